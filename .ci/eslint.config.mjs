@@ -2,9 +2,9 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["internal/web/dist"] },
+  { ignores: ["internal/server/web/dist"] },
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   { files: ["**/*.mjs"], languageOptions: { globals: globals.nodeBuiltin } },
-  { files: ["internal/browser/*.js"], languageOptions: { globals: globals.browser, sourceType: "script" } },
+  { files: ["internal/host/browser/*.js"], languageOptions: { globals: globals.browser, sourceType: "script" } },
 ];

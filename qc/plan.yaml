@@ -31,7 +31,7 @@ cases:
       - No finished step is done again, and the run that was cut off is finished.
       - The work gets none of the server's credentials.
     required_evidence: [restart_log, ticks, work_log, environment]
-    command: [go, test, -vet=off, -count=1, -v, -run, ^TestQCCaseSchedulerRestart$, ../internal/e2e]
+    command: [go, test, -vet=off, -count=1, -v, -run, ^TestQCCaseSchedulerRestart$, ../internal/test/e2e]
     timeout: 10m
 
   - id: terminal-markdown
@@ -50,7 +50,7 @@ cases:
       - Every word is there, and no markup.
       - The streamed answer ends up as the one that came whole.
     required_evidence: [screens, viewports_and_keys]
-    command: [go, test, -vet=off, -count=1, -v, -run, ^TestQCCaseTerminalMarkdown$, ../internal/e2e]
+    command: [go, test, -vet=off, -count=1, -v, -run, ^TestQCCaseTerminalMarkdown$, ../internal/test/e2e]
     timeout: 10m
 
   - id: browser-local-target
@@ -68,7 +68,7 @@ cases:
       - The agent is told why, and the trace has the refusal.
       - Chromium's processes and profile are gone when the run has ended.
     required_evidence: [page_snapshot, screenshot, console_network_log, cleanup_log]
-    command: [go, test, -vet=off, -count=1, -v, -run, ^TestQCCaseBrowserLocalTarget$, ../internal/e2e]
+    command: [go, test, -vet=off, -count=1, -v, -run, ^TestQCCaseBrowserLocalTarget$, ../internal/test/e2e]
     timeout: 10m
 
   - id: gateway-restart
@@ -86,5 +86,5 @@ cases:
       - No credential is in the chat, the trace or the log.
       - The transcript that errand qc keeps has no user's id.
     required_evidence: [channel_transcript, restart_log, delivery_state]
-    command: [go, test, -vet=off, -count=1, -v, -run, ^TestQCCaseGatewayRestart$, ../internal/e2e]
+    command: [go, test, -vet=off, -count=1, -v, -run, ^TestQCCaseGatewayRestart$, ../internal/test/e2e]
     timeout: 10m

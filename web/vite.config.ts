@@ -2,7 +2,7 @@ import { defineConfig } from "vite";
 
 export default defineConfig({
   build: {
-    outDir: "../internal/web/dist",
+    outDir: "../internal/server/web/dist",
     emptyOutDir: true,
     // The oldest browsers that have light-dark(), CSS nesting and popovers.
     target: ["chrome123", "firefox125", "safari17.5"],

@@ -54,10 +54,13 @@ type Turn struct {
 	Isolated bool
 
 	// Dir is the absolute path of an existing folder to work in.
-	Dir     string
-	Prompt  string
-	Files   []File
-	History []Exchange // oldest first
+	Dir    string
+	Prompt string
+	// AllowCommand lets the back end run Prompt as one of its own commands, such as /compact. Without
+	// it, the adapter must send Prompt so that the back end reads it as plain text.
+	AllowCommand bool
+	Files        []File
+	History      []Exchange // oldest first
 	// Effects are what the turn may do unasked, for a back end that cannot ask.
 	Effects []Effect
 	// Tools is nil for a turn that has none. It comes only with Isolated, to an agent that TakesTools.

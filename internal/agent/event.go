@@ -1,5 +1,7 @@
 package agent
 
+import "errand/internal/core/trace"
+
 // An Event is something that happened during a turn: one of the types in this file.
 type Event interface{ event() }
 
@@ -11,13 +13,7 @@ type Text string
 type Thought string
 
 // A Plan replaces the agent's earlier plan.
-type Plan []PlanItem
-
-// A PlanItem is one line of a Plan.
-type PlanItem struct {
-	Text   string `json:"text"`
-	Status string `json:"status"` // pending, in_progress or completed
-}
+type Plan []trace.PlanItem
 
 // ToolStarted announces a tool call, once.
 type ToolStarted struct {
@@ -39,15 +35,7 @@ type ToolEnded struct {
 }
 
 // Usage counts tokens. A turn's Usage events add up.
-type Usage struct {
-	InputTokens  int64 `json:"input_tokens"`
-	OutputTokens int64 `json:"output_tokens"`
-}
-
-// Plus returns the sum of two counts.
-func (u Usage) Plus(more Usage) Usage {
-	return Usage{u.InputTokens + more.InputTokens, u.OutputTokens + more.OutputTokens}
-}
+type Usage trace.Usage
 
 // A Stage is a slow part of a turn that is not the agent's own work, such as starting its process.
 type Stage string

@@ -10,11 +10,11 @@ import (
 	"errand/internal/channel"
 	"errand/internal/client"
 	"errand/internal/config"
-	"errand/internal/delivery"
-	"errand/internal/run"
-	"errand/internal/runner"
-	"errand/internal/schedule"
-	"errand/internal/store"
+	"errand/internal/core/run"
+	"errand/internal/engine/delivery"
+	"errand/internal/engine/runner"
+	"errand/internal/source/schedule"
+	"errand/internal/storage/store"
 )
 
 // alone is the stand of a process that does all the work itself.

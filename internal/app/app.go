@@ -10,11 +10,11 @@ import (
 	"slices"
 	"time"
 
-	"errand/internal/backup"
 	"errand/internal/config"
-	"errand/internal/proc"
-	"errand/internal/redact"
-	"errand/internal/store"
+	"errand/internal/host/proc"
+	"errand/internal/storage/backup"
+	"errand/internal/storage/store"
+	"errand/internal/text/redact"
 )
 
 // ErrLocked means that another process has the data directory. Find says how to reach it.

@@ -9,12 +9,12 @@ import (
 
 	"errand/internal/agent"
 	"errand/internal/channel"
-	"errand/internal/chat"
 	"errand/internal/config"
-	"errand/internal/delivery"
-	"errand/internal/i18n"
-	"errand/internal/run"
-	"errand/internal/runner"
+	"errand/internal/core/run"
+	"errand/internal/engine/delivery"
+	"errand/internal/engine/runner"
+	"errand/internal/source/chat"
+	"errand/internal/text/i18n"
 )
 
 // An arrangement is a config with its adapters. It does not change once it is in force.

@@ -1,6 +1,6 @@
 package app
 
-import "errand/internal/preset"
+import "errand/internal/agent/preset"
 
 // FirstConfig returns the text that `errand init` writes, and the agents that it offers.
 func FirstConfig() (text string, agents []string) {

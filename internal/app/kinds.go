@@ -11,6 +11,7 @@ import (
 	"errand/internal/agent/echo"
 	"errand/internal/agent/hermes"
 	"errand/internal/agent/openai"
+	"errand/internal/agent/preset"
 	"errand/internal/channel"
 	"errand/internal/channel/discord"
 	"errand/internal/channel/feishu"
@@ -19,8 +20,7 @@ import (
 	"errand/internal/channel/webhook"
 	"errand/internal/channel/wecom"
 	"errand/internal/config"
-	"errand/internal/preset"
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 // supplies are what adapters are made with.

@@ -8,13 +8,13 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/client"
-	"errand/internal/cluster"
 	"errand/internal/config"
-	"errand/internal/delivery"
-	"errand/internal/run"
-	"errand/internal/runner"
-	"errand/internal/schedule"
-	"errand/internal/store"
+	"errand/internal/core/run"
+	"errand/internal/engine/cluster"
+	"errand/internal/engine/delivery"
+	"errand/internal/engine/runner"
+	"errand/internal/source/schedule"
+	"errand/internal/storage/store"
 )
 
 // member is the stand of a node, which does the work that falls to it.

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 
 	"errand/internal/config"
-	"errand/internal/files"
-	"errand/internal/store"
+	"errand/internal/storage/blob"
+	"errand/internal/storage/store"
 )
 
 // Migrate copies the SQLite installation in a config's data directory into its PostgreSQL database, and
@@ -32,7 +32,7 @@ func Migrate(ctx context.Context, c *config.Config) (map[string]int64, error) {
 	if err != nil {
 		return nil, err
 	}
-	paths, err := files.All(filepath.Join(c.Data, files.DirName))
+	paths, err := blob.All(filepath.Join(c.Data, blob.DirName))
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ import (
 	"errand/internal/channel"
 	"errand/internal/client"
 	"errand/internal/config"
-	"errand/internal/runner"
+	"errand/internal/engine/runner"
 )
 
 // version is set by a release's linker flags.

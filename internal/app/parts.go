@@ -8,22 +8,22 @@ import (
 	"sync/atomic"
 	"time"
 
-	"errand/internal/api"
-	"errand/internal/browser"
-	"errand/internal/chat"
 	"errand/internal/config"
-	"errand/internal/draft"
-	"errand/internal/files"
-	"errand/internal/library"
-	"errand/internal/mcp"
-	"errand/internal/metrics"
-	"errand/internal/models"
-	"errand/internal/redact"
-	"errand/internal/run"
-	"errand/internal/runner"
-	"errand/internal/schedule"
-	"errand/internal/store"
-	"errand/internal/web"
+	"errand/internal/core/run"
+	"errand/internal/engine/flowrepo"
+	"errand/internal/engine/runner"
+	"errand/internal/host/browser"
+	"errand/internal/server/api"
+	"errand/internal/server/mcp"
+	"errand/internal/server/metrics"
+	"errand/internal/server/openaiapi"
+	"errand/internal/server/web"
+	"errand/internal/source/chat"
+	"errand/internal/source/draft"
+	"errand/internal/source/schedule"
+	"errand/internal/storage/blob"
+	"errand/internal/storage/store"
+	"errand/internal/text/redact"
 )
 
 // parts last as long as the process does. What the config decides is in an arrangement.
@@ -34,8 +34,8 @@ type parts struct {
 	redactor  *redact.Redactor
 	runner    *runner.Runner
 	stand     stand
-	library   *library.Library
-	files     *files.Shelf
+	library   *flowrepo.Library
+	files     *blob.Shelf
 	desk      *chat.Desk
 	schedules *schedule.Scheduler
 	browser   *browser.Browser
@@ -61,7 +61,7 @@ func assemble(options Options, stand stand, redactor *redact.Redactor, with supp
 	c, log, ledger := options.Config, with.log, stand.ledger()
 	p := &parts{supplies: with, serving: options.Serve, stand: stand, store: ledger, redactor: redactor, url: s.address.URL, port: s.port()}
 	p.life, p.end = context.WithCancel(context.Background())
-	p.library = library.New(ledger, p.flowSurroundings)
+	p.library = flowrepo.New(ledger, p.flowSurroundings)
 	p.browser = browser.New(p.procs, log)
 
 	// The runner calls back into these two, and they start runs, so they are filled in last.
@@ -69,7 +69,7 @@ func assemble(options Options, stand stand, redactor *redact.Redactor, with supp
 	p.tools = mcp.New(mcp.Parts{
 		URL: s.address.URL, Version: Version(), Store: ledger, Desk: p.desk, Browser: p.browser, Procs: p.procs, HTTP: p.http, Redactor: redactor, Log: log,
 	})
-	p.files = files.New(filepath.Join(c.Data, files.DirName), p.desk.Fetcher)
+	p.files = blob.New(filepath.Join(c.Data, blob.DirName), p.desk.Fetcher)
 	peers, ended := stand.enlist(p)
 	p.runner = runner.New(runner.Parts{
 		Store: ledger, Procs: p.procs, Outbox: stand, Peers: peers, Files: p.files, Redactor: redactor, Log: log, Program: p.library.Program,
@@ -83,7 +83,7 @@ func assemble(options Options, stand stand, redactor *redact.Redactor, with supp
 		Store: ledger, Runner: p.runner, Library: p.library, Outbox: stand, Files: p.files, Schedules: stand.schedules(), Redactor: redactor,
 	}
 	*p.drafter = draft.Drafter{
-		Runner: p.runner, Library: p.library, Folder: library.NewFolder(c.Workspace), Files: p.files, Agents: p.draftAgents, Channels: p.channelNames,
+		Runner: p.runner, Library: p.library, Folder: flowrepo.NewFolder(c.Workspace), Files: p.files, Agents: p.draftAgents, Channels: p.channelNames,
 	}
 	return p
 }
@@ -95,7 +95,7 @@ func (p *parts) handler(s *server) http.Handler {
 		Version: Version(), Door: s.door(p.current().config, p.tools.Admits), Data: s.data,
 		Store: p.store, Runner: p.runner, Library: p.library, Desk: p.desk, Resend: p.stand.Resend, Drafts: p.drafter.Folder, Drafter: p.drafter,
 		Monitor: health, Metrics: p.metrics.Handler(health.Status), Tools: p.tools, Page: web.Handler(), Callback: p.callback,
-		Models: models.Handler(models.Parts{
+		Models: openaiapi.Handler(openaiapi.Parts{
 			Store: p.store, Runner: p.runner, Library: p.library, Files: p.files,
 			Agents: func() map[string]runner.Agent { return p.current().agents },
 		}),

@@ -17,8 +17,8 @@ import (
 	"sync"
 	"time"
 
-	"errand/internal/api"
 	"errand/internal/config"
+	"errand/internal/server/api"
 )
 
 // The files in the data directory that say how to reach its owner.

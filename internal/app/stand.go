@@ -8,11 +8,11 @@ import (
 	"errand/internal/channel"
 	"errand/internal/client"
 	"errand/internal/config"
-	"errand/internal/delivery"
-	"errand/internal/run"
-	"errand/internal/runner"
-	"errand/internal/schedule"
-	"errand/internal/store"
+	"errand/internal/core/run"
+	"errand/internal/engine/delivery"
+	"errand/internal/engine/runner"
+	"errand/internal/source/schedule"
+	"errand/internal/storage/store"
 )
 
 // A stand is all that differs between a process that is alone with its SQLite and a node among others.

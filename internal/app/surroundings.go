@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"errand/internal/draft"
-	"errand/internal/flow"
+	"errand/internal/core/flow"
+	"errand/internal/source/draft"
 )
 
 // examinePatience is how long a draft waits to learn which agents work.

@@ -6,6 +6,8 @@ package channel
 import (
 	"context"
 	"io"
+
+	"errand/internal/core/message"
 )
 
 // A Channel is one bot account on one platform. Its methods are safe for concurrent use, and its
@@ -71,14 +73,14 @@ type Receiver interface {
 	SetBookmark(bookmark string) error
 }
 
-// An Address is where a message goes.
-type Address struct {
-	// Chat is a group's id or, for a direct chat, the id of the person. An address that somebody
-	// typed has only this, whichever kind it is.
-	Chat   string `json:"chat"`
-	Thread string `json:"thread,omitempty"`
-	Group  bool   `json:"group,omitempty"`
-	// Reply is whatever the adapter needs in order to answer one inbound message. It is stored, and
-	// empty for a message that answers none.
-	Reply string `json:"reply,omitempty"`
-}
+// These types are stored with runs, so the core defines them.
+type (
+	// An Address is where a message goes.
+	Address = message.Address
+	// An Attachment is a received file that is still on the platform.
+	Attachment = message.Attachment
+	// A Button is shown with a message.
+	Button = message.Button
+	// A File is a local file to send.
+	File = message.File
+)

@@ -14,6 +14,9 @@ type Message struct {
 	Text string
 	// Quote is the text of the message that this one quotes or replies to.
 	Quote string
+	// Forwarded is set if the platform marks Text as somebody else's message, passed on by Sender. Such
+	// text is shown to the agent as a quotation, and is never a command or an answer.
+	Forwarded *Forward
 	// Ambient marks a message in a group that neither mentions the bot nor replies to it.
 	Ambient bool
 	// Attachments has the quoted message's too.
@@ -22,12 +25,8 @@ type Message struct {
 	Unsupported string
 }
 
-// An Attachment is a file that is still on the platform. It is stored, and all but its Ref is the
-// sender's word or absent.
-type Attachment struct {
-	// Ref is whatever the adapter needs in order to fetch it.
-	Ref       string `json:"ref"`
-	Name      string `json:"name,omitempty"`
-	MediaType string `json:"media_type,omitempty"`
-	Size      int64  `json:"size,omitempty"`
+// A Forward describes the origin of a forwarded message.
+type Forward struct {
+	// Author is the name or id of the original writer. It is empty if the platform does not say.
+	Author string
 }

@@ -14,8 +14,8 @@ import (
 	"slices"
 )
 
-// Open opens the file. Its error is a Refusal.
-func (f *File) Open() (*os.File, error) {
+// OpenFile opens the file. Its error is a Refusal.
+func OpenFile(f *File) (*os.File, error) {
 	file, err := os.Open(f.Path)
 	if err != nil {
 		return nil, Refuse(Rejected, fmt.Errorf("the file %s is no longer there to send: %w", f.Name, err))
@@ -23,9 +23,9 @@ func (f *File) Open() (*os.File, error) {
 	return file, nil
 }
 
-// Form returns a POST of a multipart form with some fields, and the file under the name field. The
+// FileForm returns a POST of a multipart form with some fields, and the file under the name field. The
 // file is read from disk as the request is written. Any error is a Refusal.
-func (f *File) Form(ctx context.Context, url string, fields map[string]string, field string) (*http.Request, error) {
+func FileForm(f *File, ctx context.Context, url string, fields map[string]string, field string) (*http.Request, error) {
 	var around bytes.Buffer // writing to it cannot fail
 	form := multipart.NewWriter(&around)
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
@@ -42,7 +42,7 @@ func (f *File) Form(ctx context.Context, url string, fields map[string]string, f
 	if err != nil {
 		return nil, Refuse(Rejected, fmt.Errorf("the address to send %s to is not a URL", f.Name))
 	}
-	file, err := f.Open()
+	file, err := OpenFile(f)
 	if err != nil {
 		return nil, err
 	}

@@ -27,23 +27,6 @@ type Content struct {
 // MaxButtons is the most that one message has.
 const MaxButtons = 5
 
-// A Button stays on its message, and each click on it arrives as a Message of its own from whoever
-// clicked, in the button's chat and thread.
-type Button struct {
-	// Label is plain text of at most 20 characters, and Value at most 64 bytes of ASCII.
-	Label string `json:"label"`
-	Value string `json:"value"`
-}
-
-// A File is not empty, and within Limits.MaxFile.
-type File struct {
-	// Name has no path separator or control character.
-	Name      string `json:"name"`
-	MediaType string `json:"media_type"`
-	Path      string `json:"path"`
-	Size      int64  `json:"size"`
-}
-
 // A Frame is the whole text of a bubble so far. Its Key names the bubble, and it has no File.
 type Frame struct {
 	Post

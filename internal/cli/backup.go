@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"errand/internal/backup"
+	"errand/internal/storage/backup"
 )
 
 func backupCommand(in *invocation) *cobra.Command {

@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"errand/internal/app"
-	"errand/internal/browser"
 	"errand/internal/config"
-	"errand/internal/proc"
-	"errand/internal/redact"
+	"errand/internal/host/browser"
+	"errand/internal/host/proc"
+	"errand/internal/text/redact"
 )
 
 func browseCommand(in *invocation) *cobra.Command {

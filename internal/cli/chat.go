@@ -19,10 +19,10 @@ import (
 	"golang.org/x/term"
 
 	"errand/internal/client"
-	"errand/internal/runner"
-	"errand/internal/trace"
-	"errand/internal/tui"
-	"errand/internal/tui/link"
+	"errand/internal/client/tui"
+	"errand/internal/client/tui/link"
+	"errand/internal/core/trace"
+	"errand/internal/engine/runner"
 )
 
 const (

@@ -19,7 +19,7 @@ import (
 	"errand/internal/app"
 	"errand/internal/client"
 	"errand/internal/config"
-	"errand/internal/yamlfile"
+	"errand/internal/config/yamlfile"
 )
 
 // The exit codes besides zero.

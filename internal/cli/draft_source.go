@@ -7,7 +7,7 @@ import (
 	"net/http"
 
 	"errand/internal/client"
-	"errand/internal/document"
+	"errand/internal/source/document"
 )
 
 // A bundle is a document that was read here, and goes to the server as its texts. It may be nil.

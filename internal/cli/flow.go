@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"errand/internal/client"
-	"errand/internal/flow"
-	"errand/internal/yamlfile"
+	"errand/internal/config/yamlfile"
+	"errand/internal/core/flow"
 )
 
 func flowCommand(in *invocation) *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"errand/internal/client"
-	"errand/internal/trace"
+	"errand/internal/core/trace"
 )
 
 // A follower stays with a run until it has settled: it shows progress, puts questions to the person
@@ -163,7 +163,7 @@ func (f *follower) show(ctx context.Context, e trace.Event) {
 		if isTurn {
 			return
 		}
-	case trace.RunReceived, trace.RunStarted, trace.RunStopping, trace.RunEnded, trace.Thought, trace.Session, trace.Usage, trace.Plan, trace.DeliveryEnded:
+	case trace.RunReceived, trace.RunStarted, trace.RunStopping, trace.RunEnded, trace.Thought, trace.Session, trace.TokensUsed, trace.Plan, trace.DeliveryEnded:
 		return
 	case trace.ToolEnded:
 		if e.Status != "failed" {

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"errand/internal/app"
-	"errand/internal/mcp"
+	"errand/internal/server/mcp"
 )
 
 func mcpCommand(in *invocation) *cobra.Command {

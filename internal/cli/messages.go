@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"errand/internal/client"
-	"errand/internal/files"
+	"errand/internal/storage/blob"
 )
 
 func sendCommand(in *invocation) *cobra.Command {
@@ -45,8 +45,8 @@ func (c *connection) upload(ctx context.Context, paths []string) (ids []string, 
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil {
 			return nil, usageError{err}
-		} else if info.IsDir() || info.Size() > files.MaxSize {
-			return nil, usagef("%s is a folder, or over the limit of %d MiB", path, files.MaxSize>>20)
+		} else if info.IsDir() || info.Size() > blob.MaxSize {
+			return nil, usagef("%s is a folder, or over the limit of %d MiB", path, blob.MaxSize>>20)
 		}
 		content, err := os.Open(path)
 		if err != nil {

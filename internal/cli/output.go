@@ -15,8 +15,8 @@ import (
 	"golang.org/x/term"
 
 	"errand/internal/client"
-	"errand/internal/flow"
-	"errand/internal/printable"
+	"errand/internal/core/flow"
+	"errand/internal/text/printable"
 )
 
 // harmless shows control characters as symbols, so that no text from an agent or a chat can drive

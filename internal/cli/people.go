@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"errand/internal/client"
-	"errand/internal/yamlfile"
+	"errand/internal/config/yamlfile"
 )
 
 func pairCommand(in *invocation) *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"errand/internal/trace"
+	"errand/internal/core/trace"
 )
 
 // asked takes in a new question. At a terminal it waits for its turn.

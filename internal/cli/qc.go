@@ -12,7 +12,7 @@ import (
 
 	"errand/internal/app"
 	"errand/internal/client"
-	"errand/internal/qc"
+	"errand/internal/source/qc"
 )
 
 func qcCommand(in *invocation) *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"errand/internal/client"
-	"errand/internal/trace"
+	"errand/internal/core/trace"
 )
 
 func runsCommand(in *invocation) *cobra.Command {

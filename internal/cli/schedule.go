@@ -10,7 +10,7 @@ import (
 
 	"errand/internal/client"
 	"errand/internal/config"
-	"errand/internal/cron"
+	"errand/internal/config/cron"
 )
 
 // maxNextTimes bounds `schedule next`.

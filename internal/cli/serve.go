@@ -15,7 +15,7 @@ import (
 
 	"errand/internal/app"
 	"errand/internal/config"
-	"errand/internal/redact"
+	"errand/internal/text/redact"
 )
 
 const joinRetry = 500 * time.Millisecond

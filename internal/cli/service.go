@@ -12,8 +12,8 @@ import (
 
 	"errand/internal/app"
 	"errand/internal/config"
-	"errand/internal/proc"
-	"errand/internal/service"
+	"errand/internal/host/proc"
+	"errand/internal/host/service"
 )
 
 func serviceCommand(in *invocation) *cobra.Command {

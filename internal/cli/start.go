@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"errand/internal/client"
-	"errand/internal/runner"
+	"errand/internal/engine/runner"
 )
 
 func askCommand(in *invocation) *cobra.Command {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"errand/internal/trace"
+	"errand/internal/core/trace"
 )
 
 // describe puts an event into words. began has the time at which each step last started.
@@ -68,7 +68,7 @@ func describe(e trace.Event, began map[string]time.Time) string {
 		return words("Errand's tool", e.Text, brief(e.Input, 100), e.Status) + prefixed(": ", brief(e.Result, 160))
 	case trace.Permission:
 		return words(e.Kind, "permission", e.Status, "by", e.By) + ": " + brief(cmp.Or(e.Text, e.Input), 100)
-	case trace.Usage:
+	case trace.TokensUsed:
 		return fmt.Sprintf("used %d tokens in, %d out", e.Usage.InputTokens, e.Usage.OutputTokens)
 	case trace.DeliveryDelayed:
 		return "message to " + e.To + " delayed: " + e.Error

@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"time"
 
-	"errand/internal/agent"
+	"errand/internal/core/trace"
 )
 
 // A Pairing is a stranger's request to use a bot, or their leave to.
@@ -41,7 +41,7 @@ type Usage struct {
 	Person string `json:"person" doc:"CHANNEL/SENDER, or owner."`
 	Agent  string `json:"agent"`
 	Runs   int    `json:"runs"`
-	agent.Usage
+	trace.Usage
 }
 
 // Pairings yields who is paired, or waits to be.

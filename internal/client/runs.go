@@ -13,8 +13,7 @@ import (
 	"strconv"
 	"time"
 
-	"errand/internal/agent"
-	"errand/internal/trace"
+	"errand/internal/core/trace"
 )
 
 // A Run is one piece of work: a turn of an agent, or a flow.
@@ -38,7 +37,7 @@ type Run struct {
 	Sender       string `json:"sender,omitempty"`
 	Chat         string `json:"chat,omitempty" doc:"CHANNEL/CHAT."`
 
-	Usage map[string]agent.Usage `json:"usage,omitempty" doc:"The tokens so far, by agent."`
+	Usage map[string]trace.Usage `json:"usage,omitempty" doc:"The tokens so far, by agent."`
 
 	Created time.Time `json:"created"`
 	Started time.Time `json:"started,omitzero"`

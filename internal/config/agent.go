@@ -7,7 +7,7 @@ import (
 	"time"
 	"unicode"
 
-	"errand/internal/yamlfile"
+	"errand/internal/config/yamlfile"
 )
 
 // echo is the name and the kind of the agent that every configuration has.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"errand/internal/yamlfile"
+	"errand/internal/config/yamlfile"
 )
 
 // MaxPlaceholderLength is the most characters in a channel's placeholder.

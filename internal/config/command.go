@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"strings"
 
-	"errand/internal/yamlfile"
+	"errand/internal/config/yamlfile"
 )
 
 func (d *decoder) command(p place) Command {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"errand/internal/yamlfile"
+	"errand/internal/config/yamlfile"
 )
 
 // decoder fills Go values from a file's tree and collects every fault on the way.

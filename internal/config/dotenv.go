@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"errand/internal/yamlfile"
+	"errand/internal/config/yamlfile"
 )
 
 // ParseDotEnv reads NAME=value lines. Nothing in a value is expanded, and of two lines with one

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"errand/internal/config"
-	"errand/internal/yamlfile"
+	"errand/internal/config/yamlfile"
 )
 
 // expectFaults compares err with faults written as "LINE:COLUMN part of the problem".

@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"slices"
 
-	"errand/internal/yamlfile"
+	"errand/internal/config/yamlfile"
 )
 
 // entry fills the common keys of an agent or channel, and returns the settings of its kind.

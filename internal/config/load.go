@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"errand/internal/cron"
-	"errand/internal/yamlfile"
+	"errand/internal/config/cron"
+	"errand/internal/config/yamlfile"
 )
 
 // MinTokenLength is the fewest characters of a configured token.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"errand/internal/yamlfile"
+	"errand/internal/config/yamlfile"
 )
 
 // A field is a struct field with a yaml tag. A string field may also list its choices, which are

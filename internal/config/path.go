@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"errand/internal/yamlfile"
+	"errand/internal/config/yamlfile"
 )
 
 // path makes a field that holds a path absolute, unless it is empty.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"errand/internal/yamlfile"
+	"errand/internal/config/yamlfile"
 )
 
 // A Preset is an agent's entry that a file takes by name, and may override key by key.

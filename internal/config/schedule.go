@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"errand/internal/cron"
-	"errand/internal/yamlfile"
+	"errand/internal/config/cron"
+	"errand/internal/config/yamlfile"
 )
 
 // MaxOnlyIf bounds a schedule's condition, in bytes.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"errand/internal/yamlfile"
+	"errand/internal/config/yamlfile"
 )
 
 // secrets is the set of values to mask.

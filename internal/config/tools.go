@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"errand/internal/yamlfile"
+	"errand/internal/config/yamlfile"
 )
 
 // ToolGroups are the names of Errand's own tools in an agent's entry.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"errand/internal/yamlfile"
+	"errand/internal/config/yamlfile"
 )
 
 // MaxValueSize is the most bytes in one value once its variables are filled in.

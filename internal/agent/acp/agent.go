@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"errand/internal/agent"
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 // Agent implements agent.Agent.

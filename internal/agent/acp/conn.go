@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"sync"
 
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"os/exec"
 	"strings"
 
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 // This file words the errors that people read.

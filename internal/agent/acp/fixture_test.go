@@ -12,7 +12,7 @@ import (
 	"errand/internal/agent/acp"
 	"errand/internal/agent/acp/acptest"
 	"errand/internal/agent/agenttest"
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 func TestMain(m *testing.M) {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"sync"
 
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 // maxBacklog is how many bytes may wait for a process that is not reading.

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 // exitPatience is how long a process that has closed its output may take to exit by itself, and so

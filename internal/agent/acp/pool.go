@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"errand/internal/agent"
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 // This file decides which process serves a turn, and when sessions and processes end.

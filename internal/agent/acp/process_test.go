@@ -20,7 +20,7 @@ import (
 	"errand/internal/agent/acp"
 	"errand/internal/agent/acp/acptest"
 	"errand/internal/agent/agenttest"
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 const (

@@ -15,8 +15,8 @@ import (
 	"errand/internal/agent"
 	"errand/internal/agent/acp"
 	"errand/internal/agent/agenttest"
-	"errand/internal/testkit/outside"
-	"errand/internal/testkit/realagent"
+	"errand/internal/test/testkit/outside"
+	"errand/internal/test/testkit/realagent"
 )
 
 func TestRealOpenCode(t *testing.T) { driveRealAgent(t, realagent.OpenCode, true) }

@@ -14,7 +14,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/agent/acp"
 	"errand/internal/agent/agenttest"
-	"errand/internal/testkit/outside"
+	"errand/internal/test/testkit/outside"
 )
 
 func TestRecordings(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"errand/internal/agent"
+	"errand/internal/core/trace"
 )
 
 // update tells the host what a session/update means. Kinds that it does not know are ignored.
@@ -27,7 +28,7 @@ func (t *turn) update(u *update) {
 	case "plan":
 		plan := make(agent.Plan, len(u.Entries))
 		for i, entry := range u.Entries {
-			plan[i] = agent.PlanItem{Text: entry.Content, Status: entry.Status}
+			plan[i] = trace.PlanItem{Text: entry.Content, Status: entry.Status}
 		}
 		t.host.Observe(plan)
 	case "tool_call", "tool_call_update":

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"errand/internal/agent"
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 // Agent implements agent.Agent.

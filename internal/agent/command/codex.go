@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"errand/internal/agent"
+	"errand/internal/core/trace"
 )
 
 // codexLine is a line of "codex exec --json".
@@ -66,7 +67,7 @@ func (item *codexItem) tell(t *transcript, complete bool) {
 	case item.Type == "todo_list":
 		plan := make(agent.Plan, len(item.Items))
 		for i, todo := range item.Items {
-			if plan[i] = (agent.PlanItem{Text: todo.Text, Status: "pending"}); todo.Completed {
+			if plan[i] = (trace.PlanItem{Text: todo.Text, Status: "pending"}); todo.Completed {
 				plan[i].Status = "completed"
 			}
 		}

@@ -7,7 +7,7 @@ import (
 
 	"errand/internal/agent"
 	"errand/internal/agent/command"
-	"errand/internal/testkit/outside"
+	"errand/internal/test/testkit/outside"
 )
 
 // expectEvents has a program print lines, once with their dialect named and once without.

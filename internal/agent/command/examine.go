@@ -7,7 +7,7 @@ import (
 	"os/exec"
 
 	"errand/internal/agent"
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 var _ agent.Examiner = (*Agent)(nil)

@@ -14,7 +14,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/agent/agenttest"
 	"errand/internal/agent/command"
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 const programFlag = "-program"

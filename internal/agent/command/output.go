@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"errand/internal/agent"
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 // An output turns what a program prints into events. Its Write never fails.

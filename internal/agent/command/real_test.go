@@ -8,8 +8,8 @@ import (
 	"errand/internal/agent"
 	"errand/internal/agent/agenttest"
 	"errand/internal/agent/command"
-	"errand/internal/testkit/outside"
-	"errand/internal/testkit/realagent"
+	"errand/internal/test/testkit/outside"
+	"errand/internal/test/testkit/realagent"
 )
 
 func TestRealOpenCode(t *testing.T) {

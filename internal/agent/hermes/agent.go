@@ -16,7 +16,7 @@ import (
 
 	"errand/internal/agent"
 	"errand/internal/agent/openai"
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 var errClosed = agent.Mark(errors.New("ask Hermes: the agent was closed"), agent.ErrCutOff)

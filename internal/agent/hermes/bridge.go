@@ -8,7 +8,7 @@ import (
 	"runtime"
 
 	"errand/internal/agent"
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 // A bridge is HERMES_BRIDGE_COMMAND: a shell line that reads a prompt and writes the answer.

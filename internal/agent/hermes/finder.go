@@ -14,7 +14,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/agent/openai"
 	"errand/internal/config"
-	"errand/internal/redact"
+	"errand/internal/text/redact"
 )
 
 // probeTimeout bounds the checks of one address.

@@ -18,7 +18,7 @@ import (
 	"errand/internal/agent/agenttest"
 	"errand/internal/agent/hermes"
 	"errand/internal/agent/hermes/hermestest"
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 type files = map[string]string

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"errand/internal/proc"
+	"errand/internal/host/proc"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"errand/internal/agent"
-	"errand/internal/redact"
+	"errand/internal/text/redact"
 )
 
 // A maskingHost keeps Hermes's own secrets, which Errand's config does not list, out of a turn's

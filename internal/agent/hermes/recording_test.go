@@ -19,7 +19,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/agent/agenttest"
 	"errand/internal/agent/hermes"
-	"errand/internal/testkit/outside"
+	"errand/internal/test/testkit/outside"
 )
 
 // A replay answers a route, by its last element, with a status and a recording.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"errand/internal/redact"
+	"errand/internal/text/redact"
 )
 
 // A site is a Hermes on this machine, as its files describe it at one moment.

@@ -15,7 +15,7 @@ import (
 	"errand/internal/agent/agenttest"
 	"errand/internal/agent/openai"
 	"errand/internal/agent/openai/openaitest"
-	"errand/internal/testkit/memnet"
+	"errand/internal/test/testkit/memnet"
 )
 
 // memoryURL is for clients from memnet, which reach their handler at any address.

@@ -14,8 +14,8 @@ import (
 	"errand/internal/agent/agenttest"
 	"errand/internal/agent/openai"
 	"errand/internal/agent/openai/openaitest"
-	"errand/internal/testkit/outside"
-	"errand/internal/testkit/realagent"
+	"errand/internal/test/testkit/outside"
+	"errand/internal/test/testkit/realagent"
 )
 
 const (

@@ -18,7 +18,7 @@ import (
 	"errand/internal/agent/agenttest"
 	"errand/internal/agent/openai"
 	"errand/internal/agent/openai/openaitest"
-	"errand/internal/testkit/memnet"
+	"errand/internal/test/testkit/memnet"
 )
 
 func TestWrongSettingsNameTheNextStep(t *testing.T) {

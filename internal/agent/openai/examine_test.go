@@ -9,7 +9,7 @@ import (
 
 	"errand/internal/agent/openai"
 	"errand/internal/agent/openai/openaitest"
-	"errand/internal/testkit/memnet"
+	"errand/internal/test/testkit/memnet"
 )
 
 func TestExamine(t *testing.T) {

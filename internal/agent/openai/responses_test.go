@@ -8,7 +8,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/agent/agenttest"
 	"errand/internal/agent/openai"
-	"errand/internal/testkit/memnet"
+	"errand/internal/test/testkit/memnet"
 )
 
 var (

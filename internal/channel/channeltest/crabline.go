@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"errand/internal/testkit/outside"
+	"errand/internal/test/testkit/outside"
 )
 
 //go:embed testdata/crabline.mjs

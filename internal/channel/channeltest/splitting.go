@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"errand/internal/channel"
-	"errand/internal/markdown"
+	"errand/internal/text/markdown"
 )
 
 // Each of these holds one numbered word, in some Markdown that is whole or half written.

@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 
 	"errand/internal/channel"
-	"errand/internal/testkit/memnet"
+	"errand/internal/test/testkit/memnet"
 )
 
 // A Subject is an adapter and its fake.

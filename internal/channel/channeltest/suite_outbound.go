@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"errand/internal/channel"
-	"errand/internal/testkit/proxy"
+	"errand/internal/test/testkit/proxy"
 )
 
 func send(b *bench) {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"errand/internal/channel"
-	"errand/internal/redact"
+	"errand/internal/text/redact"
 )
 
 const (
@@ -52,7 +52,7 @@ func (a api) call(ctx context.Context, method, route string, params, result any)
 
 // upload is a call that posts a file along with params.
 func (a api) upload(ctx context.Context, route string, params any, file *channel.File, result any) error {
-	request, err := file.Form(ctx, a.origin+apiPath+route, map[string]string{"payload_json": string(encode(params))}, "files[0]")
+	request, err := channel.FileForm(file, ctx, a.origin+apiPath+route, map[string]string{"payload_json": string(encode(params))}, "files[0]")
 	if err != nil {
 		return err
 	}

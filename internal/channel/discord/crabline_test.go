@@ -14,7 +14,7 @@ import (
 	"errand/internal/channel/channeltest"
 	"errand/internal/channel/discord"
 	"errand/internal/config"
-	"errand/internal/testkit/outside"
+	"errand/internal/test/testkit/outside"
 )
 
 type crablineMessage struct {

@@ -9,7 +9,7 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/channel/discord/discordtest"
-	"errand/internal/testkit/memnet"
+	"errand/internal/test/testkit/memnet"
 )
 
 func TestTrustedAddresses(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"unicode/utf16"
 
 	"errand/internal/channel"
-	"errand/internal/markdown"
+	"errand/internal/text/markdown"
 )
 
 const zeroWidthSpace = "\u200b"

@@ -8,7 +8,7 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/channel/discord/discordtest"
-	"errand/internal/markdown"
+	"errand/internal/text/markdown"
 )
 
 // spell turns ´ into a backtick, which a raw string cannot hold, and ¦ into a zero-width space.

@@ -14,7 +14,7 @@ import (
 	"errand/internal/channel/channeltest"
 	"errand/internal/channel/discord"
 	"errand/internal/channel/discord/discordtest"
-	"errand/internal/testkit/memnet"
+	"errand/internal/test/testkit/memnet"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"errand/internal/channel"
-	"errand/internal/markdown"
+	"errand/internal/text/markdown"
 )
 
 // A piece is the content of a simple message, or one part of a line in a rich one.

@@ -10,7 +10,7 @@ import (
 	"errand/internal/channel/channeltest"
 	"errand/internal/channel/feishu"
 	"errand/internal/config"
-	"errand/internal/testkit/outside"
+	"errand/internal/test/testkit/outside"
 )
 
 func TestAgainstCrabline(t *testing.T) {

@@ -43,7 +43,7 @@ func (c *Channel) upload(ctx context.Context, file *channel.File) (outgoing, err
 func (c *Channel) uploadAs(ctx context.Context, kind string, file *channel.File, fields map[string]string) (outgoing, error) {
 	var answer struct{ Data uploaded }
 	err := c.api.withToken(ctx, func(bearer string) error {
-		request, err := file.Form(ctx, c.api.base+openAPIs+"/im/v1/"+kind+"s", fields, kind)
+		request, err := channel.FileForm(file, ctx, c.api.base+openAPIs+"/im/v1/"+kind+"s", fields, kind)
 		if err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 	"errand/internal/channel/feishu"
 	"errand/internal/channel/feishu/feishutest"
 	"errand/internal/config"
-	"errand/internal/testkit/memnet"
+	"errand/internal/test/testkit/memnet"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"errand/internal/channel"
-	"errand/internal/markdown"
+	"errand/internal/text/markdown"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
 	"errand/internal/channel/feishu/feishutest"
-	"errand/internal/markdown"
+	"errand/internal/text/markdown"
 )
 
 // word matches what the texts of these tests are counted by.

@@ -20,7 +20,7 @@ import (
 	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
 	"errand/internal/channel/slack/slacktest"
-	"errand/internal/testkit/outside"
+	"errand/internal/test/testkit/outside"
 )
 
 // emulatePort is free, since the test has a network to itself.

@@ -38,7 +38,7 @@ func (c *Channel) upload(ctx context.Context, at place, f *channel.File) error {
 	// Slack has the name already, and not every parser of forms takes one with a quotation mark.
 	part := *f
 	part.Name = strings.ReplaceAll(f.Name, `"`, "'")
-	request, err := part.Form(ctx, slot.URL, nil, "filename") // the URL is its own credential
+	request, err := channel.FileForm(&part, ctx, slot.URL, nil, "filename") // the URL is its own credential
 	if err != nil {
 		return err
 	}

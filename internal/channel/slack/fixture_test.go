@@ -11,7 +11,7 @@ import (
 	"errand/internal/channel/channeltest"
 	"errand/internal/channel/slack"
 	"errand/internal/channel/slack/slacktest"
-	"errand/internal/testkit/memnet"
+	"errand/internal/test/testkit/memnet"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"errand/internal/channel"
-	"errand/internal/markdown"
+	"errand/internal/text/markdown"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"errand/internal/markdown"
+	"errand/internal/text/markdown"
 )
 
 func TestRender(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"errand/internal/channel/channeltest"
 	"errand/internal/channel/slack"
 	"errand/internal/channel/slack/slacktest"
-	"errand/internal/testkit/memnet"
+	"errand/internal/test/testkit/memnet"
 )
 
 func TestAgainLooksInTheThread(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"errand/internal/channel/telegram"
 	"errand/internal/channel/telegram/telegramtest"
 	"errand/internal/config"
-	"errand/internal/testkit/outside"
+	"errand/internal/test/testkit/outside"
 )
 
 func TestAgainstCrabline(t *testing.T) {

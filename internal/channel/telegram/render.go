@@ -7,7 +7,7 @@ import (
 	"unicode/utf16"
 
 	"errand/internal/channel"
-	"errand/internal/markdown"
+	"errand/internal/text/markdown"
 )
 
 // An entity formats a range of text, in UTF-16 units. Unlike markup it cannot fail to parse.

@@ -6,7 +6,7 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
-	"errand/internal/markdown"
+	"errand/internal/text/markdown"
 )
 
 func TestRender(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	"errand/internal/channel/telegram"
 	"errand/internal/channel/telegram/telegramtest"
 	"errand/internal/config"
-	"errand/internal/testkit/memnet"
+	"errand/internal/test/testkit/memnet"
 )
 
 const user = "1001"

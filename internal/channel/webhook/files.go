@@ -32,7 +32,7 @@ type upload struct {
 
 // sendFile reads the file twice, to sign it and to send it, and never holds it.
 func (b *bridge) sendFile(ctx context.Context, to heading, f *channel.File) error {
-	file, err := f.Open()
+	file, err := channel.OpenFile(f)
 	if err != nil {
 		return err
 	}

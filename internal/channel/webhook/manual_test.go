@@ -19,7 +19,7 @@ import (
 	"errand/internal/channel/webhook"
 	"errand/internal/channel/webhook/webhooktest"
 	"errand/internal/config"
-	"errand/internal/testkit/outside"
+	"errand/internal/test/testkit/outside"
 )
 
 // examples returns the manual's blocks of code in a language.

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"errand/internal/channel"
-	"errand/internal/markdown"
+	"errand/internal/text/markdown"
 )
 
 // render does what can be done without knowing the platform, so that the simplest bridge is safe.

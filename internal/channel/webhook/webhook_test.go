@@ -17,7 +17,7 @@ import (
 	"errand/internal/channel/webhook"
 	"errand/internal/channel/webhook/webhooktest"
 	"errand/internal/config"
-	"errand/internal/testkit/memnet"
+	"errand/internal/test/testkit/memnet"
 )
 
 var quiet = slog.New(slog.DiscardHandler)

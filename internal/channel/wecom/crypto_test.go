@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"errand/internal/testkit/outside"
+	"errand/internal/test/testkit/outside"
 )
 
 // The first two vectors are Tencent's published samples, and the third was made by its Node SDK.

@@ -16,8 +16,8 @@ import (
 	"errand/internal/channel/channeltest"
 	"errand/internal/channel/wecom"
 	"errand/internal/channel/wecom/wecomtest"
-	"errand/internal/testkit/memnet"
-	"errand/internal/testkit/proxy"
+	"errand/internal/test/testkit/memnet"
+	"errand/internal/test/testkit/proxy"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"errand/internal/channel"
-	"errand/internal/testkit/memnet"
+	"errand/internal/test/testkit/memnet"
 )
 
 func encrypted(key aesKey, plain []byte) []byte {

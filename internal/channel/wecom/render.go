@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"errand/internal/channel"
-	"errand/internal/markdown"
+	"errand/internal/text/markdown"
 )
 
 const (

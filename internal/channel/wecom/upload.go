@@ -59,7 +59,7 @@ func upload(ctx context.Context, l *link, f *channel.File) (outgoing, error) {
 }
 
 func transfer(ctx context.Context, l *link, f *channel.File, kind string) (mediaID string, err error) {
-	file, err := f.Open()
+	file, err := channel.OpenFile(f)
 	if err != nil {
 		return "", err
 	}

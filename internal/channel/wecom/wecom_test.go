@@ -15,7 +15,7 @@ import (
 	"errand/internal/channel/wecom"
 	"errand/internal/channel/wecom/wecomtest"
 	"errand/internal/config"
-	"errand/internal/testkit/memnet"
+	"errand/internal/test/testkit/memnet"
 )
 
 const user = "1001"

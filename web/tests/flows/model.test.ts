@@ -42,7 +42,7 @@ test("the forms have every key of the format", () => {
     properties: object;
     oneOf: { required: string[]; propertyNames: { enum: string[] } }[];
   }
-  const format = JSON.parse(readFileSync(new URL("../../../internal/flow/format.schema.json", import.meta.url), "utf8")) as Definition & { $defs: Record<"step" | "route", Definition> };
+  const format = JSON.parse(readFileSync(new URL("../../../internal/core/flow/format.schema.json", import.meta.url), "utf8")) as Definition & { $defs: Record<"step" | "route", Definition> };
   const onCanvas = ["steps", "finally", "branch", "parallel"];
   const wanted = (keys: string[]) => keys.filter((key) => !onCanvas.includes(key)).sort();
   const offered = (text: string, index: number) => {

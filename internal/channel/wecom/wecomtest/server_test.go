@@ -16,8 +16,8 @@ import (
 
 	"errand/internal/channel/channeltest"
 	"errand/internal/channel/wecom/wecomtest"
-	"errand/internal/testkit/memnet"
-	"errand/internal/testkit/outside"
+	"errand/internal/test/testkit/memnet"
+	"errand/internal/test/testkit/outside"
 )
 
 func TestTencentSDK(t *testing.T) {

@@ -1,0 +1,121 @@
+package preset_test
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"errand/internal/agent"
+	"errand/internal/agent/acp"
+	"errand/internal/agent/agenttest"
+	"errand/internal/agent/command"
+	"errand/internal/host/proc"
+	"errand/internal/test/testkit/outside"
+	"errand/internal/test/testkit/realagent"
+)
+
+func TestRealOpenCode(t *testing.T) {
+	if !outside.Isolate(t) {
+		return
+	}
+	file := filepath.Join(t.TempDir(), "note.txt")
+	model := realagent.Aimock(t, realagent.Fixture{WritePath: file, WriteText: "hi", Answer: "Written."})
+	_, env := realagent.OpenCode(t, model.URL)
+	a := install(t, "opencode", "opencode-linux-x64/bin/opencode", "preset: opencode", env)
+	expectToAskFirst(t, a, agent.Write, file)
+
+	// In this namespace the port can only be that of the process which the test started.
+	response, err := http.Get("http://127.0.0.1:4096/session")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusUnauthorized {
+		t.Errorf("its HTTP API answered %s", response.Status)
+	}
+}
+
+func TestRealGemini(t *testing.T) {
+	if !outside.Isolate(t) {
+		return
+	}
+	file := filepath.Join(t.TempDir(), "note.txt")
+	model := realagent.Aimock(t, realagent.Fixture{WritePath: file, WriteText: "hi", Answer: "Written."})
+	_, env := realagent.Gemini(t, model.URL)
+	env["GEMINI_MODEL"] = "gemini-2.5-flash"
+	expectToAskFirst(t, install(t, "gemini", ".bin/gemini", "preset: gemini", env), agent.Write, file)
+}
+
+func TestRealCodex(t *testing.T) {
+	if !outside.Isolate(t) {
+		return
+	}
+	file := filepath.Join(t.TempDir(), "note.txt")
+	model := realagent.Aimock(t,
+		realagent.Fixture{Prompt: "Hello.", Answer: "Hello."},
+		realagent.Fixture{Command: "touch " + file, Answer: "Written."})
+	_, env := realagent.Codex(t, model.URL)
+	a := install(t, "codex-acp", ".bin/codex-acp", "preset: codex", env)
+	found := a.(agent.Examiner).Examine(t.Context(), filepath.Dir(file), false)
+	if slices.ContainsFunc(found, func(f agent.Finding) bool { return !f.OK }) || len(found) != 3 || len(model.Requests()) > 0 {
+		t.Errorf("found %+v, with %d requests to the model", found, len(model.Requests()))
+	}
+	expectToAskFirst(t, a, agent.Command, file)
+
+	plain, host := install(t, "codex", ".bin/codex", "preset: codex, kind: command", env), new(agenttest.Host)
+	if err := host.Play(t.Context(), t, plain, agent.Turn{Prompt: "Hello.", Dir: t.TempDir()}); err != nil || host.Text() != "Hello." {
+		t.Errorf("without its adapter it said %q: %v", host.Text(), err)
+	}
+}
+
+// install puts a pinned program on PATH, and returns the agent of an entry that has these keys and
+// this env, less what the preset must see to.
+func install(t *testing.T, name, script, keys string, env map[string]string) agent.Agent {
+	t.Helper()
+	node, script := outside.Node(t), filepath.Join(outside.NodeModules(t), script)
+	bin := bareMachine(t)
+	for name, target := range map[string]string{name: script, "node": node, "touch": "/usr/bin/touch"} {
+		if err := os.Symlink(target, filepath.Join(bin, name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, name := range []string{"PATH", "OPENCODE_SERVER_PASSWORD", "OPENCODE_PERMISSION", "INITIAL_AGENT_MODE"} {
+		delete(env, name)
+	}
+	text, _ := json.Marshal(env)
+	procs, err := proc.Open(t.TempDir(), 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(procs.Close)
+	settings := load(t, "agents: {a: {"+keys+", env: "+string(text)+"}}").Agents["a"].Settings
+	if plain, ok := settings.(*command.Settings); ok {
+		return command.New(*plain, procs)
+	}
+	a := acp.New(*settings.(*acp.Settings), procs)
+	t.Cleanup(a.Close)
+	return a
+}
+
+func expectToAskFirst(t *testing.T, a agent.Agent, effect agent.Effect, file string) {
+	t.Helper()
+	host := &agenttest.Host{OnPermit: func(context.Context, agent.Permission) bool {
+		if _, err := os.Stat(file); err == nil {
+			t.Error("the file was there before the request")
+		}
+		return true
+	}}
+	if err := host.Play(t.Context(), t, a, agent.Turn{Key: "a", Prompt: "Write it.", Dir: filepath.Dir(file)}); err != nil {
+		t.Fatal(err)
+	}
+	if asked := host.Permissions(); len(asked) != 1 || asked[0].Effect != effect {
+		t.Errorf("asked %+v", asked)
+	}
+	if _, err := os.Stat(file); err != nil {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,82 @@
+package tui
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	tea "charm.land/bubbletea/v2"
+
+	"errand/internal/client"
+	"errand/internal/client/tui/link"
+	"errand/internal/client/tui/transcript"
+	"errand/internal/core/trace"
+)
+
+// withHistory returns a model of 120 by 40 that has no server, and so many messages.
+func withHistory(messages int) *model {
+	m := newModel(context.Background(), Options{Link: link.New(nil, nil), Conversation: "talk"})
+	m.Update(tea.WindowSizeMsg{Width: 120, Height: 40})
+	output, _ := json.Marshal(sample)
+	page := client.Page[client.Run]{Items: make([]client.Run, messages/2)}
+	for i := range page.Items {
+		page.Items[i] = client.Run{Status: "succeeded", Prompt: "Review it.", Output: output}
+	}
+	m.talk.showPage(page)
+	return m
+}
+
+func streaming(m *model, start string) *transcript.Turn {
+	turn := m.talk.Append("Go on.")
+	turn.Take(trace.Event{Type: trace.Text, Detail: trace.Detail{Text: start}})
+	m.View()
+	return turn
+}
+
+// streamFrames times frames that each take 16 more bytes of a text, which repeats, after start.
+func streamFrames(b *testing.B, messages int, start, text string) {
+	const piece, framesPerAnswer = 16, 500
+	m, more := withHistory(messages), strings.Repeat(text, piece*framesPerAnswer/len(text)+1)
+	var turn *transcript.Turn
+	for frame := 0; b.Loop(); frame = (frame + 1) % framesPerAnswer {
+		if frame == 0 { // so that the answer keeps to its size
+			b.StopTimer()
+			m = withHistory(messages)
+			turn = streaming(m, start)
+			b.StartTimer()
+		}
+		m.Update(callback(func() {
+			turn.Take(trace.Event{Type: trace.Text, Detail: trace.Detail{Text: more[frame*piece:][:piece]}})
+		}))
+		m.View()
+	}
+}
+
+func BenchmarkFrame(b *testing.B) {
+	for _, shape := range []struct{ name, head, text string }{
+		{"mixed", "", sample + "\n\n"},
+		{"code", "```go\n", "\tfor _, x := range xs { total += weigh(x, \"数字\") } // one of many\n"},
+		{"table", "| a | b | c |\n|-|-|-|\n", "| `unit` | ✅ 通过 | all of them on the first try |\n"},
+		{"line", "", "words and **words** "},
+	} {
+		for _, kB := range []int{10, 1000} {
+			b.Run(fmt.Sprintf("answer/%s/%dkB", shape.name, kB), func(b *testing.B) {
+				streamFrames(b, 0, shape.head+strings.Repeat(shape.text, kB*1000/len(shape.text)), shape.text)
+			})
+		}
+	}
+	for _, messages := range []int{10, 10_000} {
+		b.Run(fmt.Sprintf("history/stream/%d", messages), func(b *testing.B) { streamFrames(b, messages, sample, sample+"\n\n") })
+		b.Run(fmt.Sprintf("history/resize/%d", messages), func(b *testing.B) {
+			m := withHistory(messages)
+			m.View()
+			m.talk.ScrollPages(-messages / 10)
+			for frame := 0; b.Loop(); frame++ {
+				m.Update(tea.WindowSizeMsg{Width: 100 + frame%20, Height: 40})
+				m.View()
+			}
+		})
+	}
+}

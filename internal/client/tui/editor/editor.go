@@ -1,0 +1,199 @@
+// Package editor is a multi-line text field with a history and the usual keys of a shell.
+package editor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"errand/internal/client/tui/cells"
+	"errand/internal/text/printable"
+)
+
+// MaxText is the longest draft, in bytes. It is the server's limit on a prompt.
+const MaxText = 1 << 20
+
+// An Editor holds a draft, which is always printable. The zero value is empty.
+type Editor struct {
+	text string
+	// cursor is an offset in text, between two characters.
+	cursor int
+	ruler  cells.Ruler
+	// starts has the offset of each line on the screen, or is nil after a change. top is the first shown.
+	starts  []int
+	top     int
+	history history
+}
+
+// Text returns the draft.
+func (e *Editor) Text() string { return e.text }
+
+// Set replaces the draft.
+func (e *Editor) Set(text string) { e.replace(0, len(e.text), tidy(text)) }
+
+// Insert adds text at the cursor, or refuses all of it.
+func (e *Editor) Insert(text string) error {
+	if text = tidy(text); len(e.text)+len(text) > MaxText {
+		return fmt.Errorf("a message can have %d MiB of text; attach the rest as a file", MaxText>>20)
+	}
+	e.replace(e.cursor, e.cursor, text)
+	return nil
+}
+
+// tidy also reads the lone carriage returns with which terminals paste lines.
+func tidy(text string) string {
+	return printable.Text(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"))
+}
+
+// Word returns what has been typed of the word at the cursor.
+func (e *Editor) Word() string {
+	before := e.text[:e.cursor]
+	return before[len(strings.TrimRightFunc(before, func(r rune) bool { return !unicode.IsSpace(r) })):]
+}
+
+// SetWord replaces what Word returns.
+func (e *Editor) SetWord(word string) { e.replace(e.cursor-len(e.Word()), e.cursor, tidy(word)) }
+
+// Take empties the draft into the history, and returns it.
+func (e *Editor) Take() string {
+	text := e.text
+	e.history.add(text)
+	e.Set("")
+	return text
+}
+
+// Recall puts texts from an earlier time, oldest first, before those in the history.
+func (e *Editor) Recall(texts []string) { e.history.prepend(texts) }
+
+// Press acts on a key that moves or deletes, and reports whether it is one.
+func (e *Editor) Press(key string) bool {
+	switch key {
+	case "left", "ctrl+b":
+		e.cursor = e.previous()
+	case "right", "ctrl+f":
+		e.cursor = e.next()
+	case "alt+left", "ctrl+left", "alt+b":
+		e.cursor = e.wordStart()
+	case "alt+right", "ctrl+right", "alt+f":
+		e.cursor = e.wordEnd()
+	case "home", "ctrl+a":
+		e.cursor = e.lineStart(e.cursor)
+	case "end", "ctrl+e":
+		e.cursor = e.lineEnd()
+	case "up":
+		e.climb(-1)
+	case "down":
+		e.climb(1)
+	case "backspace", "shift+backspace", "ctrl+h":
+		e.replace(e.previous(), e.cursor, "")
+	case "delete", "ctrl+d":
+		e.replace(e.cursor, e.next(), "")
+	case "ctrl+w", "alt+backspace", "ctrl+backspace":
+		e.replace(e.wordStart(), e.cursor, "")
+	case "alt+d":
+		e.replace(e.cursor, e.wordEnd(), "")
+	case "ctrl+u":
+		e.replace(min(e.lineStart(e.cursor), e.previous()), e.cursor, "")
+	case "ctrl+k":
+		e.replace(e.cursor, max(e.lineEnd(), e.next()), "")
+	default:
+		return false
+	}
+	return true
+}
+
+func (e *Editor) replace(from, to int, with string) {
+	e.text, e.cursor, e.starts = e.text[:from]+with+e.text[to:], from+len(with), nil
+}
+
+func (e *Editor) lineStart(at int) int { return strings.LastIndexByte(e.text[:at], '\n') + 1 }
+
+func (e *Editor) lineEnd() int {
+	line, _, _ := strings.Cut(e.text[e.cursor:], "\n")
+	return e.cursor + len(line)
+}
+
+// previous reads forward from the start of the line, since characters can only be told apart that way.
+func (e *Editor) previous() (at int) {
+	for next := e.lineStart(max(0, e.cursor-1)); next < e.cursor; {
+		size, _ := e.ruler.Next(e.text[next:])
+		at, next = next, next+size
+	}
+	return at
+}
+
+func (e *Editor) next() int {
+	if e.cursor == len(e.text) {
+		return e.cursor
+	}
+	size, _ := e.ruler.Next(e.text[e.cursor:])
+	return e.cursor + size
+}
+
+func inWord(r rune) bool  { return !outside(r) }
+func outside(r rune) bool { return unicode.IsSpace(r) || unicode.IsPunct(r) && r != '_' }
+
+func (e *Editor) wordStart() int {
+	return len(strings.TrimRightFunc(strings.TrimRightFunc(e.text[:e.cursor], outside), inWord))
+}
+
+func (e *Editor) wordEnd() int {
+	return len(e.text) - len(strings.TrimLeftFunc(strings.TrimLeftFunc(e.text[e.cursor:], outside), inWord))
+}
+
+// climb moves the cursor a line up or down, and past the draft's ends goes through the history.
+func (e *Editor) climb(by int) {
+	x, y := e.position()
+	if y += by; y < 0 || y >= len(e.starts) {
+		if text, ok := e.history.step(by, e.text); ok {
+			e.Set(text)
+		}
+		return
+	}
+	line := e.line(y)
+	if y+1 < len(e.starts) { // the end of this line is the start of the next
+		_, size := utf8.DecodeLastRuneInString(line)
+		line = line[:len(line)-size]
+	}
+	e.cursor = e.starts[y] + cells.Ruler{Width: x, Method: e.ruler.Method}.Reach(line)
+}
+
+func (e *Editor) line(y int) string {
+	if y+1 < len(e.starts) {
+		return e.text[e.starts[y]:e.starts[y+1]]
+	}
+	return e.text[e.starts[y]:]
+}
+
+// position returns the cursor's cell within the whole draft.
+func (e *Editor) position() (x, y int) {
+	if e.starts == nil {
+		e.starts = []int{0}
+		for at := 0; at < len(e.text); {
+			if at += e.ruler.Break(e.text[at:]); at < len(e.text) || strings.HasSuffix(e.text, "\n") {
+				e.starts = append(e.starts, at)
+			}
+		}
+	}
+	y, exact := slices.BinarySearch(e.starts, e.cursor)
+	if !exact {
+		y--
+	}
+	return e.ruler.Measure(e.text[e.starts[y]:e.cursor]), y
+}
+
+// View returns up to height lines around the cursor, the cursor's cell among them, and how many lines
+// the whole draft has.
+func (e *Editor) View(ruler cells.Ruler, height int) (lines []cells.Line, x, y, total int) {
+	if ruler = ruler.Less(2); ruler != e.ruler { // for a space at the end of a line, and the cursor after it
+		e.ruler, e.starts = ruler, nil
+	}
+	x, y = e.position()
+	e.top = max(0, y-height+1, min(e.top, y, len(e.starts)-height))
+	for i := e.top; i < min(len(e.starts), e.top+height); i++ {
+		lines = append(lines, cells.Plain.Line(strings.TrimSuffix(e.line(i), "\n")))
+	}
+	return lines, x, y - e.top, len(e.starts)
+}

@@ -1,0 +1,166 @@
+package tui
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"image/color"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	tea "charm.land/bubbletea/v2"
+
+	"errand/internal/agent/acp/acptest"
+	"errand/internal/app"
+	"errand/internal/client"
+	"errand/internal/client/tui/link"
+	"errand/internal/client/tui/tuitest"
+)
+
+// idle is on the screen unless a turn is at work.
+const idle = "!esc stops"
+
+func TestMain(m *testing.M) {
+	acptest.Main()
+	m.Run()
+}
+
+// A site is a real server with a scripted agent named bot.
+type site struct {
+	t       *testing.T
+	dir     string
+	address app.Address
+	api     *client.Client
+}
+
+func newSite(t *testing.T) *site {
+	t.Helper()
+	t.Parallel()
+	s := &site{t: t, dir: t.TempDir()}
+	command, _ := json.Marshal(acptest.Command())
+	config, err := app.LoadConfig(s.write("errand.yaml", fmt.Sprintf(
+		"data: data\nagents:\n  bot: {kind: acp, command: %s, env: {GORACE: atexit_sleep_ms=0}, handshake_timeout: 1m}\n", command)))
+	check(t, err)
+	server, err := app.Start(app.Options{Config: config, Log: slog.DiscardHandler})
+	check(t, err)
+	s.address, s.api = server.Address, client.New(server.Address.URL, server.Address.Token)
+	t.Cleanup(func() {
+		s.api.Close()
+		check(t, server.Close())
+	})
+	return s
+}
+
+func (s *site) write(name, content string) (path string) {
+	path = filepath.Join(s.dir, name)
+	check(s.t, os.MkdirAll(filepath.Dir(path), 0o755))
+	check(s.t, os.WriteFile(path, []byte(content), 0o644))
+	return path
+}
+
+func (s *site) publish(source string) {
+	_, err := s.api.PublishFlow(s.t.Context(), client.Draft{File: "flow.yaml", Source: source})
+	check(s.t, err)
+}
+
+func (s *site) latestRun() client.Run {
+	page, err := s.api.Runs(s.t.Context(), "", "", 1)
+	check(s.t, err)
+	r, err := s.api.Run(s.t.Context(), page.Items[0].ID)
+	check(s.t, err)
+	return r
+}
+
+// A window is how a terminal differs from a dark one of 80 by 40 that shows the conversation "talk".
+type window struct {
+	width, height int
+	conversation  string
+	background    color.Color
+	env           []string
+}
+
+// A seat is the program on a terminal.
+type seat struct {
+	*tuitest.Terminal
+	program *tea.Program
+	ended   chan error
+}
+
+// cooked is a terminal's driver, which puts a return before each newline.
+type cooked struct{ *tuitest.Terminal }
+
+func (c cooked) Write(p []byte) (int, error) {
+	_, err := c.Terminal.Write(bytes.ReplaceAll(p, []byte("\n"), []byte("\r\n")))
+	return len(p), err
+}
+
+func (s *site) sit(w window) *seat {
+	s.t.Helper()
+	input, keyboard, err := os.Pipe()
+	check(s.t, err)
+	w.width, w.height, w.conversation = cmp.Or(w.width, 80), cmp.Or(w.height, 40), cmp.Or(w.conversation, "talk")
+	terminal := tuitest.New(s.t, w.width, w.height, cmp.Or[color.Color](w.background, color.Black), keyboard)
+	dial := func(context.Context) (*client.Client, error) { return client.New(s.address.URL, s.address.Token), nil }
+	api, _ := dial(s.t.Context())
+	options := Options{
+		Link: link.New(api, dial), Conversation: w.conversation, Dir: s.dir,
+		Input: input, Output: cooked{terminal}, Env: append([]string{"TERM=xterm-256color"}, w.env...),
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	seat := &seat{terminal, newProgram(ctx, newModel(ctx, options), options), make(chan error, 1)}
+	tea.WithWindowSize(w.width, w.height)(seat.program)
+	go func() {
+		defer close(seat.ended)
+		_, err := seat.program.Run()
+		seat.ended <- err
+	}()
+	s.t.Cleanup(func() {
+		seat.program.Quit()
+		<-seat.ended
+		stop()
+		options.Link.Close()
+		keyboard.Close()
+	})
+	seat.Shows("· "+w.conversation, "!… · ")
+	return seat
+}
+
+func (s *seat) resize(width, height int) {
+	s.Resize(width, height)
+	s.program.Send(tea.WindowSizeMsg{Width: width, Height: height})
+}
+
+func (s *seat) send(text string) {
+	s.Paste(text)
+	s.Type(tuitest.Enter)
+}
+
+// say returns the directive that streams text in pieces of a few characters.
+func say(text string) string {
+	words := []string{"@@say"}
+	for piece := range slices.Chunk([]rune(text), 23) {
+		words = append(words, strconv.Quote(string(piece)))
+	}
+	return strings.Join(words, " ") + " "
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantEqual[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s is:\n%v\nwant:\n%v", what, got, want)
+	}
+}

@@ -1,0 +1,56 @@
+package link
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"errand/internal/client"
+	"errand/internal/core/trace"
+)
+
+// Say uploads the files at some paths, and writes a message with them, once however often it has to try.
+func (l *Link) Say(ctx context.Context, conversation string, message client.Message, paths []string) (client.Outcome, error) {
+	for _, path := range paths {
+		file, err := Do(ctx, l, func(api *client.Client) (client.File, error) { return upload(ctx, api, path) })
+		if err != nil {
+			return client.Outcome{}, fmt.Errorf("attach %s: %w", filepath.Base(path), err)
+		}
+		message.Files = append(message.Files, file.ID)
+	}
+	key := rand.Text()
+	return Do(ctx, l, func(api *client.Client) (client.Outcome, error) { return api.Once(key).Say(ctx, conversation, message) })
+}
+
+func upload(ctx context.Context, api *client.Client, path string) (client.File, error) {
+	content, err := os.Open(path)
+	if err != nil {
+		return client.File{}, err
+	}
+	defer content.Close()
+	return api.Upload(ctx, filepath.Base(path), content)
+}
+
+// Follow gives take each of a run's events after the given one, once and in order, and returns the
+// run as it has settled.
+func (l *Link) Follow(ctx context.Context, id string, after int64, take func(trace.Event)) (client.Run, error) {
+	for {
+		r, err := Do(ctx, l, func(api *client.Client) (client.Run, error) {
+			for event, err := range api.Follow(ctx, id, after) {
+				if err != nil {
+					return client.Run{}, err
+				}
+				if event.Seq > after {
+					after = event.Seq
+					take(event)
+				}
+			}
+			return api.Run(ctx, id)
+		})
+		if ctx.Err() != nil || err != nil && !lost(err) || err == nil && r.Settled() {
+			return r, err
+		}
+	}
+}

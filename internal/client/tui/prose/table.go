@@ -1,0 +1,166 @@
+package prose
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"errand/internal/client/tui/cells"
+	"errand/internal/text/printable"
+)
+
+const (
+	divider = " │ "
+	// minColumn is the narrowest that a column is squeezed. With less room, each row becomes a list of its cells.
+	minColumn  = 8
+	maxColumns = 64
+)
+
+// A table is what its rows share.
+type table struct {
+	head    []string
+	columns []column
+	// revision changes whenever a column widens.
+	revision int
+}
+
+type column struct {
+	// before is the share of a cell's spare room that goes before its text, in halves.
+	before int
+	// widest is by ansi.Method.
+	widest [2]int
+}
+
+// newTable returns nil unless rule is like |---|:-:|, with a cell for each of the head's.
+func newTable(head, rule string) *table {
+	if !strings.Contains(rule, "|") || strings.Trim(rule, "|-: \t") != "" {
+		return nil
+	}
+	t := &table{head: splitCells(head)}
+	for _, cell := range splitCells(rule) {
+		dashes, left := strings.CutPrefix(cell, ":")
+		dashes, right := strings.CutSuffix(dashes, ":")
+		var c column
+		switch {
+		case dashes == "" || strings.Trim(dashes, "-") != "":
+			return nil
+		case left && right:
+			c.before = 1
+		case right:
+			c.before = 2
+		}
+		t.columns = append(t.columns, c)
+	}
+	if len(t.columns) != len(t.head) || len(t.columns) > maxColumns {
+		return nil
+	}
+	return t
+}
+
+func splitCells(text string) (texts []string) {
+	text = strings.TrimPrefix(strings.Trim(text, " \t"), "|")
+	for start, i := 0, 0; start < len(text); i++ {
+		if i == len(text) || text[i] == '|' && (i == 0 || text[i-1] != '\\') {
+			texts, start = append(texts, strings.ReplaceAll(strings.Trim(text[start:i], " \t"), `\|`, "|")), i+1
+		}
+	}
+	return texts
+}
+
+// cellsOf returns a cell for each column. Any beyond them join the last, where GFM would drop them.
+func (t *table) cellsOf(text string) []cells.Line {
+	texts, row := splitCells(text), make([]cells.Line, len(t.columns))
+	if last := len(row) - 1; len(texts) > len(row) {
+		texts = append(texts[:last], strings.Join(texts[last:], " | "))
+	}
+	for i, text := range texts {
+		row[i] = inline(text)
+		for j := range row[i] {
+			if span := &row[i][j]; span.Style&cells.Warn == 0 { // not in code
+				span.Text = strings.ReplaceAll(span.Text, "<br>", "\n")
+			}
+		}
+	}
+	return row
+}
+
+// measure widens the columns to fit a row.
+func (t *table) measure(text string) {
+	for i, cell := range t.cellsOf(text) {
+		for line := range strings.SplitSeq(printable.Text(cell.String()), "\n") {
+			for method, widest := range t.columns[i].widest {
+				if width := (cells.Ruler{Method: ansi.Method(method)}).Measure(line); width > widest {
+					t.columns[i].widest[method] = width
+					t.revision++
+				}
+			}
+		}
+	}
+}
+
+// widths shares the room among the columns, narrowest first. It returns nil if there is too little.
+func (t *table) widths(ruler cells.Ruler) []int {
+	widths, order := make([]int, len(t.columns)), make([]int, len(t.columns))
+	for i, c := range t.columns {
+		widths[i], order[i] = max(1, c.widest[ruler.Method]), i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return widths[a] - widths[b] })
+	room := ruler.Width - ruler.Measure(divider)*(len(widths)-1)
+	for done, i := range order {
+		share := room / (len(widths) - done)
+		if share < min(widths[i], minColumn) {
+			return nil
+		}
+		widths[i] = min(widths[i], share)
+		room -= widths[i]
+	}
+	return widths
+}
+
+// lines lays out a row. Only the head has a style.
+func (t *table) lines(text string, style cells.Style, ruler cells.Ruler) (lines []cells.Line) {
+	row, widths := t.cellsOf(text), t.widths(ruler)
+	if widths == nil {
+		return t.listed(row, style, ruler)
+	}
+	wrapped, height := make([][]cells.Line, len(row)), 0
+	for i, cell := range row {
+		wrapped[i] = cells.Ruler{Width: widths[i], Method: ruler.Method}.Wrap(cell.With(style))
+		height = max(height, len(wrapped[i]))
+	}
+	for y := range height {
+		var line cells.Line
+		for i, cell := range wrapped {
+			var part cells.Line
+			if y < len(cell) {
+				part = cells.Ruler{Width: widths[i], Method: ruler.Method}.Fit(cell[y])
+			}
+			spare := widths[i] - ruler.Measure(part.String())
+			before := spare * t.columns[i].before / 2
+			line = append(append(append(line, cells.Spaces(before)), part...), cells.Spaces(spare-before), cells.Muted.Span(divider))
+		}
+		lines = append(lines, line[:len(line)-2])
+	}
+	if style != cells.Plain {
+		dashes := make([]string, len(widths))
+		for i, width := range widths {
+			dashes[i] = strings.Repeat("─", width)
+		}
+		lines = append(lines, cells.Muted.Line(strings.Join(dashes, "─┼─")))
+	}
+	return lines
+}
+
+// listed lays out a row as "heading: cell", one below the other, and the head as a caption.
+func (t *table) listed(row []cells.Line, style cells.Style, ruler cells.Ruler) (lines []cells.Line) {
+	if style != cells.Plain {
+		return ruler.Wrap(inline(strings.Join(t.head, " · ")).With(style))
+	}
+	lines = []cells.Line{cells.Muted.Line(strings.Repeat("─", min(ruler.Width, minColumn)))}
+	for i, cell := range row {
+		entry := slices.Concat(inline(t.head[i]).With(cells.Muted), cells.Muted.Line(": "), cell)
+		lines = append(lines, cells.Hang(nil, cells.Line{cells.Spaces(2)}, ruler.Less(2).Wrap(entry))...)
+	}
+	return lines
+}

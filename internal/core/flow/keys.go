@@ -1,0 +1,118 @@
+package flow
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"errand/internal/config/yamlfile"
+)
+
+// The keys of the format. format.schema.json repeats them for editors.
+var (
+	flowKeys   = []string{"name", "description", "inputs", "outputs", "resources", "limits", "steps", "finally", "output"}
+	limitKeys  = []string{"concurrency", "steps"}
+	routeKeys  = []string{"case", "if", "when", "steps", "source"}
+	sourceKeys = []string{"file", "quote"}
+	commonKeys = []string{"id", "description", "source", "on_error"}
+	retryKeys  = []string{"retry", "backoff", "repeatable", "on_interrupt"}
+	effects    = []string{"read", "write", "command", "network"}
+
+	// kindKeys has what each kind of step takes, beside commonKeys and the kind's own key.
+	kindKeys = map[string][]string{
+		"agent":    append([]string{"prompt", "dir", "schema", "effects", "session", "timeout"}, retryKeys...),
+		"run":      append([]string{"env", "dir", "stdin", "schema", "timeout"}, retryKeys...),
+		"set":      {"repeatable"},
+		"branch":   append([]string{"judge", "prompt", "timeout"}, retryKeys...),
+		"parallel": {"join", "timeout"},
+		"for":      {"steps", "as", "concurrency", "on_item_error", "finally", "timeout"},
+		"until":    {"steps", "max", "timeout"},
+		"approve":  {"to", "by", "timeout"},
+		"ask":      {"to", "by", "schema", "timeout"},
+		"send":     {"to"},
+		"use":      {"with", "timeout"},
+		"end":      {},
+	}
+)
+
+func kinds() []string { return slices.Sorted(maps.Keys(kindKeys)) }
+
+// object reports whether n is a map, and faults each key of it that is not known.
+func (p *parser) object(n *node, what string, known []string) bool {
+	if !p.is(n, yamlfile.Map, what) {
+		return false
+	}
+	for _, entry := range n.Entries {
+		if key := entry.Key.Text; !slices.Contains(known, key) {
+			p.fault(entry.Key, "unknown key %q in %s%s", key, what, hint(key, known))
+		}
+	}
+	return true
+}
+
+// stepKind returns the kind of the step n, or "", and faults each key that this kind does not take.
+func (p *parser) stepKind(n *node) (kind string) {
+	for _, entry := range n.Entries {
+		if key := entry.Key.Text; kindKeys[key] != nil && kind == "" {
+			kind = key
+		}
+	}
+	if kind == "" {
+		for _, entry := range n.Entries {
+			if key := entry.Key.Text; takers(key) == nil && yamlfile.Closest(key, kinds()) != "" {
+				p.fault(entry.Key, "unknown key %q in a step%s", key, suggestion(key, kinds()))
+				return ""
+			}
+		}
+		p.fault(n, "this step does nothing; give it one of %s", strings.Join(kinds(), ", "))
+		return ""
+	}
+	for _, entry := range n.Entries {
+		key := entry.Key.Text
+		if key != kind && !slices.Contains(commonKeys, key) && !slices.Contains(kindKeys[kind], key) {
+			p.fault(entry.Key, "%s", misplaced(key, kind))
+		}
+	}
+	return kind
+}
+
+// misplaced explains a key that a kind of step does not take.
+func misplaced(key, kind string) string {
+	switch others := takers(key); {
+	case kindKeys[key] != nil:
+		return fmt.Sprintf("a step does one thing, and this one already has %s; move %s to a step of its own", kind, key)
+	case key == "if" || key == "when":
+		return key + " belongs on a route; put this step inside a branch"
+	case others != nil:
+		return fmt.Sprintf("%s does not apply to %s steps, only to %s", key, kind, strings.Join(others, ", "))
+	}
+	return fmt.Sprintf("unknown key %q in this %s step%s", key, kind, hint(key, slices.Concat(commonKeys, kindKeys[kind])))
+}
+
+// takers returns the kinds of step that take a key.
+func takers(key string) (takers []string) {
+	for _, kind := range kinds() {
+		if slices.Contains(kindKeys[kind], key) || slices.Contains(commonKeys, key) {
+			takers = append(takers, kind)
+		}
+	}
+	return takers
+}
+
+// need returns the value of a key that n must have. A misspelling of it has a fault already.
+func (p *parser) need(n *node, what, key string) *node {
+	value := n.Get(key)
+	misspelt := func(e yamlfile.Entry) bool {
+		return yamlfile.Closest(e.Key.Text, []string{key}) != "" && takers(e.Key.Text) == nil && !slices.Contains(routeKeys, e.Key.Text)
+	}
+	if value == nil && !slices.ContainsFunc(n.Entries, misspelt) {
+		p.fault(n, "%s needs %q", what, key)
+	}
+	return value
+}
+
+// keyOf returns the node of a key that n has.
+func keyOf(n *node, key string) *node {
+	return n.Entries[slices.IndexFunc(n.Entries, func(e yamlfile.Entry) bool { return e.Key.Text == key })].Key
+}

@@ -1,0 +1,167 @@
+package run
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"errand/internal/core/flow"
+)
+
+// isControl reports whether a step only steers other steps. A judged branch is not one until its
+// judge has answered.
+func isControl(def *flow.Step) bool {
+	switch action := def.Action.(type) {
+	case *flow.Branch:
+		return action.Judge == ""
+	case *flow.Parallel, *flow.For, *flow.Until, *flow.Use:
+		return true
+	}
+	return false
+}
+
+// openControl opens a step's first blocks.
+func (s *State) openControl(n *node) (err error) {
+	view := scope{s, n}
+	switch action := n.def.Action.(type) {
+	case *flow.Branch:
+		for slot, route := range action.Routes {
+			holds := route.If == nil
+			if !holds {
+				if holds, err = view.holds(route.If); err != nil {
+					return fmt.Errorf("case %s: %w", route.Case, err)
+				}
+			}
+			if holds {
+				s.open(n, slot)
+				return nil
+			}
+		}
+		return errors.New("no route's condition holds; add a last route with no condition as the default")
+	case *flow.Parallel:
+		for slot := range action.Lanes {
+			s.open(n, slot)
+		}
+	case *flow.For:
+		if n.Progress.Args, err = view.list(action.Items); err != nil {
+			return err
+		}
+	case *flow.Use:
+		if n.Progress.Args, err = view.inputFor(action); err != nil {
+			return err
+		}
+		s.open(n, 0)
+	}
+	s.agenda = append(s.agenda, n)
+	return nil
+}
+
+// blockEnded stops a step early where the end of one block decides it.
+func (s *State) blockEnded(n, b *node) {
+	switch action := n.def.Action.(type) {
+	case *flow.Parallel:
+		if action.Any {
+			if b.Status == Succeeded {
+				s.stop(n, laneOutputs(n, action))
+			}
+			return
+		}
+	case *flow.For:
+		if action.ContinueOnItemError && b.Status == Failed {
+			return
+		}
+	}
+	if b.Status != Succeeded {
+		s.stop(n, Outcome{Status: b.Status, Error: b.Error})
+	}
+}
+
+// advanceControl opens a step's next passes, or ends it when its blocks are done.
+func (s *State) advanceControl(n *node) {
+	if loop, ok := n.def.Action.(*flow.For); ok {
+		for n.open < loop.Concurrency && len(n.children) < len(n.items()) {
+			if !s.mayStart(n) {
+				return
+			}
+			s.open(n, len(n.children))
+		}
+	}
+	if n.open > 0 {
+		return
+	}
+	switch action := n.def.Action.(type) {
+	case *flow.Branch:
+		s.end(n, success(action.Routes[n.last().Progress.Slot].Case))
+	case *flow.Parallel:
+		if action.Any {
+			s.end(n, noLaneWon(n))
+		} else {
+			s.end(n, laneOutputs(n, action))
+		}
+	case *flow.For:
+		outputs := make([]json.RawMessage, len(n.children))
+		for i, pass := range n.children {
+			outputs[i] = pass.Output
+		}
+		s.end(n, success(outputs))
+	case *flow.Until:
+		s.advanceUntil(n, action)
+	case *flow.Use:
+		s.end(n, n.last().Outcome)
+	}
+}
+
+func (s *State) advanceUntil(n *node, loop *flow.Until) {
+	if pass := n.last(); pass != nil {
+		holds, err := scope{s, pass}.holds(loop.Condition)
+		switch {
+		case err != nil:
+			s.end(n, failure("%v", err))
+			return
+		case holds:
+			s.end(n, pass.Outcome)
+			return
+		case len(n.children) >= loop.Max:
+			s.end(n, failure("the condition still does not hold after %d passes, which is the loop's max", loop.Max))
+			return
+		}
+	}
+	if s.mayStart(n) {
+		s.open(n, len(n.children))
+	}
+}
+
+// endFlow ends the flow that holds end step n. The steps around n succeed; their other lanes and
+// passes are cancelled.
+func (s *State) endFlow(n *node, result Outcome) {
+	root := n.frame.root
+	for around := n.parent; around != root; around = around.parent {
+		if around.Progress.Verdict == nil {
+			around.Progress.Verdict = &Outcome{Status: Succeeded}
+		}
+	}
+	s.end(n, result)
+	s.stop(root, checked(n.frame.flow, result))
+}
+
+func (n *node) items() []any {
+	items, _ := n.args.of(n.Progress.Args).([]any)
+	return items
+}
+
+func laneOutputs(n *node, action *flow.Parallel) Outcome {
+	outputs := make(map[string]json.RawMessage, len(action.Lanes))
+	for slot, lane := range action.Lanes {
+		outputs[lane.Name] = n.children[slot].Output
+	}
+	return success(outputs)
+}
+
+func noLaneWon(n *node) Outcome {
+	reasons := make([]string, len(n.children))
+	for i, lane := range n.children {
+		reasons[i] = lane.Error
+	}
+	return failure("every lane failed: %s", strings.Join(reasons, "; "))
+}

@@ -1,0 +1,114 @@
+package run
+
+import (
+	"slices"
+
+	"errand/internal/core/flow"
+	"errand/internal/core/trace"
+)
+
+// A Ready step is queued, and starts with a Dispatch.
+type Ready struct {
+	Path string
+	// Work means that it runs a command or, with Agent, a turn. Any other step is over as soon as
+	// it is dispatched, or only waits.
+	Work  bool
+	Agent string
+	// Alone asks that nothing else be at work during this attempt, which is its last.
+	Alone bool
+}
+
+// Ready lists the queued steps, oldest first.
+func (s *State) Ready() []Ready {
+	s.ready = slices.DeleteFunc(s.ready, func(n *node) bool { return n.Status != Queued })
+	ready := make([]Ready, len(s.ready))
+	for i, n := range s.ready {
+		ready[i] = Ready{Path: n.Path, Work: n.isWork(), Agent: n.agent(), Alone: n.Progress.Attempts == maxAttempts-1}
+	}
+	return ready
+}
+
+// Concurrency is how many of the run's steps may be at work at once.
+func (s *State) Concurrency() int { return s.root.frame.flow.Limits.Concurrency }
+
+func (n *node) isWork() bool { return n.Kind == "run" || n.agent() != "" }
+
+func (n *node) agent() string {
+	if n.def == nil {
+		return ""
+	}
+	switch action := n.def.Action.(type) {
+	case *flow.Agent:
+		return action.Name
+	case *flow.Branch:
+		return action.Judge
+	}
+	return ""
+}
+
+// Dispatch starts a Ready step. For work, the attempt is counted and its Task is put in the Change.
+type Dispatch struct{ Path string }
+
+func (d Dispatch) apply(s *State) error {
+	n := s.nodes[d.Path]
+	if n == nil || n.Status != Queued {
+		return Refuse(ErrConflict, "step %q is not queued", d.Path)
+	}
+	switch {
+	case n == s.root:
+		n.Status, n.Started, s.Run.Started = Running, s.now, s.now
+		delete(s.leaves, n)
+		s.touch(n)
+		s.record(trace.RunStarted, "", trace.Detail{})
+		s.agenda = append(s.agenda, n)
+	case n.isWork():
+		s.handOut(n)
+	default:
+		s.start(n, trace.Detail{})
+		if err := s.perform(n); err != nil {
+			s.end(n, failure("%v", err))
+		}
+	}
+	return nil
+}
+
+func (s *State) handOut(n *node) {
+	p := &n.Progress
+	p.Dispatches++
+	p.Attempts++
+	s.start(n, trace.Detail{Agent: n.agent(), Attempt: p.Dispatches})
+	task, err := s.task(n)
+	if err != nil {
+		s.change.Aborts = append(s.change.Aborts, n.Path)
+		s.end(n, failure("%v", err))
+		return
+	}
+	p.InFlight = true
+	s.change.Starts = append(s.change.Starts, task)
+	s.openReply()
+}
+
+// perform carries out a step that needs nothing but the ledger.
+func (s *State) perform(n *node) error {
+	switch action := n.def.Action.(type) {
+	case *flow.Set:
+		s.end(n, s.compute(n, action.Value))
+	case *flow.End:
+		if result := s.compute(n, action.Value); result.Status == Succeeded {
+			s.endFlow(n, result)
+		} else {
+			s.end(n, result)
+		}
+	case *flow.Send:
+		return s.send(n, action)
+	case *flow.Approve:
+		return s.askStep(n, action.Question, Question{Kind: Approval})
+	case *flow.Ask:
+		question := Question{Kind: Request}
+		if action.Schema != nil {
+			question.Schema = action.Schema.JSON
+		}
+		return s.askStep(n, action.Question, question)
+	}
+	return nil
+}

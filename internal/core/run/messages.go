@@ -1,0 +1,238 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"errand/internal/core/flow"
+	"errand/internal/core/message"
+	"errand/internal/core/trace"
+	"errand/internal/text/markdown"
+)
+
+// Silence is the whole answer of a scheduled run that has nothing to report.
+const Silence = "[SILENT]"
+
+// A Message is something that a run owes to a chat. A live one has no text yet: it shows the run's
+// progress until a later Message with the same ID closes it.
+type Message struct {
+	ID   string
+	Run  string
+	To   Destination
+	Live bool
+	// Text is only the name of a File.
+	Text string
+	Extras
+}
+
+// Extras are what a Message may have besides its text.
+type Extras struct {
+	Buttons []message.Button `json:"buttons,omitempty"`
+	// Caption is the one line that the buttons get where they cannot go with the text.
+	Caption string        `json:"caption,omitempty"`
+	File    *message.File `json:"file,omitempty"`
+}
+
+// A Reply is a turn's answer as its chat gets it, where that differs from its output.
+type Reply struct {
+	Text  string
+	Files []message.File
+}
+
+// MessageID names a run's nth message, so that their ids sort in order.
+func MessageID(runID string, n int) string {
+	digits := strconv.Itoa(n)
+	return fmt.Sprintf("%s-%c%s", runID, 'l'+len(digits), digits) // m1 to m9, n10 to n99, and so on
+}
+
+func (s *State) nextMessageID() string {
+	s.Run.Books.Messages++
+	return MessageID(s.Run.ID, s.Run.Books.Messages)
+}
+
+// openReply opens a live message in the chat that the run came from, unless one is open.
+func (s *State) openReply() {
+	if to := s.Run.Origin.ReplyTo; to != nil && s.Run.Books.Reply == "" && s.Run.Origin.Schedule == nil {
+		s.Run.Books.Reply = s.nextMessageID()
+		s.change.Messages = append(s.change.Messages, Message{ID: s.Run.Books.Reply, Run: s.Run.ID, To: *to, Live: true})
+	}
+}
+
+// say posts text to a chat, if there is one. In the run's own chat it closes the live message, so
+// that the chat reads in order and no stream stays open while a person thinks.
+func (s *State) say(to *Destination, text string, extras Extras) {
+	if to == nil {
+		return
+	}
+	msg := Message{Run: s.Run.ID, To: *to, Text: text, Extras: extras}
+	if to == s.Run.Origin.ReplyTo {
+		msg.ID, s.Run.Books.Reply = s.Run.Books.Reply, ""
+	}
+	if msg.ID == "" {
+		msg.ID = s.nextMessageID()
+	}
+	s.change.Messages = append(s.change.Messages, msg)
+}
+
+// destination returns the chat that value names, by default the run's own. That is nil for a run
+// from no chat.
+func (s *State) destination(view scope, value *flow.Value) (*Destination, error) {
+	own := s.Run.Origin.ReplyTo
+	if value == nil {
+		return own, nil
+	}
+	name, err := view.text(value)
+	if err != nil {
+		return nil, err
+	}
+	if own != nil && name == own.String() {
+		return own, nil
+	}
+	return s.Around.Destination(name)
+}
+
+func (s *State) send(n *node, action *flow.Send) error {
+	view := scope{s, n}
+	text, err := view.text(action.Text)
+	if err != nil {
+		return err
+	}
+	to, err := s.destination(view, action.To)
+	if err != nil {
+		return err
+	}
+	sent := trace.Detail{Text: text}
+	if strings.TrimSpace(text) != "" && to != nil {
+		sent.To = to.String()
+		s.say(to, text, Extras{})
+	}
+	s.record(trace.Message, n.Path, sent)
+	s.end(n, Outcome{Status: Succeeded})
+	return nil
+}
+
+// sayQuestion shows a question, with its answers both as buttons and as text to type.
+func (s *State) sayQuestion(q *Question, agent string) {
+	phrases := s.Around.Phrases
+	allow := message.Button{Label: phrases.Allow, Value: "/allow " + q.ID}
+	deny := message.Button{Label: phrases.Deny, Value: "/deny " + q.ID}
+	text, howTo := q.Text, phrases.HowToAllow
+	choice := Extras{Buttons: []message.Button{allow, deny}, Caption: fmt.Sprintf(phrases.QuestionCaption, q.ID)}
+	switch q.Kind {
+	case Request:
+		howTo, choice = phrases.HowToAnswer, Extras{}
+	case Permission:
+		text = fmt.Sprintf(phrases.AsksPermission, agent) + "\n" + markdown.Verbatim(spelledOut(strings.TrimSpace(q.Text+"\n"+q.Detail)))
+		howTo = phrases.HowToPermit
+		choice.Buttons = []message.Button{allow, {Label: phrases.AllowForRun, Value: allow.Value + " run"}, deny}
+	}
+	if len(q.By) == 0 {
+		howTo, choice = phrases.AnswerOutside, Extras{}
+	}
+	asking := paragraphs(text, fmt.Sprintf(howTo, q.ID))
+	if !q.Forwarded {
+		s.say(q.To, asking, choice)
+		return
+	}
+	if q.To.Group { // an admin may be there, and some bots cannot write to one who has not written first
+		s.say(q.To, paragraphs(text, phrases.AdminsAsked+" "+fmt.Sprintf(howTo, q.ID)), choice)
+	} else {
+		s.say(q.To, paragraphs(text, phrases.AdminsAsked), Extras{})
+	}
+	onBehalf := fmt.Sprintf(phrases.OnBehalf, markdown.Literal(cmp.Or(s.Run.Origin.Sender, q.To.Chat)))
+	for _, admin := range q.By {
+		direct := Destination{Channel: q.To.Channel, Account: q.To.Account, Address: message.Address{Chat: admin}}
+		s.say(&direct, paragraphs(onBehalf, asking), choice)
+	}
+}
+
+// spelledOut writes as escapes the characters that would hide or reorder what a person is to allow.
+func spelledOut(text string) string {
+	var shown strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
+			shown.WriteRune(r)
+		} else {
+			shown.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return shown.String()
+}
+
+func (s *State) sayInterrupted() {
+	text := fmt.Sprintf(s.Around.Phrases.Interrupted, s.Run.ID)
+	s.say(s.Run.Origin.ReplyTo, s.headed(text), Extras{})
+}
+
+// headed says which schedule a notice is about, if it is about one.
+func (s *State) headed(notice string) string {
+	if schedule := s.Run.Origin.Schedule; schedule != nil {
+		return paragraphs(fmt.Sprintf(s.Around.Phrases.FromSchedule, markdown.Literal(schedule.Name)), notice)
+	}
+	return notice
+}
+
+// sayOutcome closes the run's reply. A flow with no output that has already said something adds nothing.
+func (s *State) sayOutcome() {
+	books, to := &s.Run.Books, s.Run.Origin.ReplyTo
+	if s.Run.Origin.Schedule != nil && s.Run.Status == Succeeded {
+		books.Silent = books.Silent || strings.TrimSpace(chatText(s.Run.Output)) == Silence
+	}
+	if to == nil || books.Silent {
+		return
+	}
+	phrases, isTurn := s.Around.Phrases, s.Run.Flow == ""
+	var reply Reply
+	switch {
+	case s.Run.Status == Cancelled:
+		reply.Text = s.headed(phrases.Cancelled)
+	case s.Run.Status == Failed:
+		reply.Text = s.headed(fmt.Sprintf(phrases.Failed, s.Run.ID)) + "\n" + markdown.Verbatim(s.Run.Error)
+		if last := s.root.last(); isTurn && last.agent() != "" {
+			reply.Text = paragraphs(chatText(last.Output), reply.Text)
+		}
+	case s.reply != nil:
+		reply = *s.reply
+	case isTurn && s.root.last().Status == Succeeded:
+		reply.Text = cmp.Or(chatText(s.Run.Output), s.headed(phrases.NoAnswer))
+	default:
+		reply.Text = chatText(s.Run.Output)
+	}
+	if books.Reply != "" {
+		reply.Text = cmp.Or(reply.Text, phrases.Done)
+	}
+	s.sayReply(reply)
+}
+
+// sayReply posts to the run's own chat. Only text can close its live message, so there must be some
+// if that is open.
+func (s *State) sayReply(reply Reply) {
+	to := s.Run.Origin.ReplyTo
+	if reply.Text != "" {
+		s.say(to, reply.Text, Extras{})
+	}
+	for _, file := range reply.Files {
+		s.say(to, file.Name, Extras{File: &file})
+	}
+}
+
+func chatText(output []byte) string {
+	data := new(lazy).of(output)
+	if text, ok := data.(string); ok || data == nil {
+		if strings.TrimSpace(text) == "" {
+			return ""
+		}
+		return text
+	}
+	return markdown.Verbatim(string(output))
+}
+
+func paragraphs(first, second string) string {
+	if first == "" {
+		return second
+	}
+	return first + "\n\n" + second
+}

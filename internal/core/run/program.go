@@ -1,0 +1,68 @@
+package run
+
+import (
+	"maps"
+	"time"
+
+	"errand/internal/core/flow"
+	"errand/internal/core/trace"
+)
+
+const (
+	// guardID is one that no flow's file can have.
+	guardID      = "only-if"
+	guardTimeout = time.Minute
+)
+
+// program returns what a run executes: f or, if that is nil, its one turn; and before either, its
+// schedule's condition.
+func (r *Run) program(f *flow.Flow) *flow.Flow {
+	if f == nil {
+		if f = flow.OneTurn(r.Agent, r.Prompt); r.Origin.Reviewed {
+			f.Steps[0].Repeatable, f.Steps[0].Action.(*flow.Agent).Effects = new(true), []string{}
+		}
+	}
+	if r.Origin.Schedule == nil || r.Origin.Schedule.OnlyIf == nil {
+		return f
+	}
+	command := &flow.Run{}
+	for _, word := range r.Origin.Schedule.OnlyIf {
+		command.Argv = append(command.Argv, flow.Literal(word))
+	}
+	guard := &flow.Step{ID: guardID, Action: command, Timeout: guardTimeout, Repeatable: new(true)}
+	guarded := *f
+	guarded.Steps, guarded.ByID = append([]*flow.Step{guard}, f.Steps...), maps.Clone(f.ByID)
+	guarded.ByID[guardID] = guard
+	return &guarded
+}
+
+// guardEnded leaves out all of the run, finally steps too, unless its condition holds. An exit code
+// other than 1 is a failure, so that a broken condition is not taken for a "no" for ever.
+func (s *State) guardEnded(n *node, f Finish) {
+	s.Run.Books.Forced = s.Run.Books.Forced || f.Error != ""
+	switch {
+	case f.Error == "":
+		s.end(n, Outcome{Status: Succeeded, Output: f.Output})
+	case f.ExitCode != nil && *f.ExitCode == 1 && !f.CutOff:
+		s.Run.Books.Silent = true
+		s.end(n, Outcome{Status: Succeeded, Output: f.Output})
+		s.stop(s.root, Outcome{Status: Succeeded})
+	default:
+		s.end(n, failure("only_if exits with 0 to go on or 1 to skip, and this did neither: %s", f.Error))
+	}
+	s.runChanged = true
+}
+
+// Amend adds to the prompt of a turn that has not started.
+type Amend struct{ Text string }
+
+func (a Amend) apply(s *State) error {
+	if s.root.Status != Queued || s.Run.Flow != "" {
+		return Refuse(ErrConflict, "run %s is not a turn that waits in line", s.Run.ID)
+	}
+	s.Run.Prompt = paragraphs(s.Run.Prompt, a.Text)
+	s.root.enter(s.Run.program(nil), "", nil)
+	s.change.Amended, s.runChanged = true, true
+	s.record(trace.Note, "", trace.Detail{Text: "a later message was added to the prompt"})
+	return nil
+}

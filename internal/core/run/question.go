@@ -1,0 +1,217 @@
+package run
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"errand/internal/core/flow"
+	"errand/internal/core/trace"
+)
+
+// DefaultQuestionTimeout is how long an approve or ask step waits unless it says otherwise.
+const DefaultQuestionTimeout = 7 * 24 * time.Hour
+
+// A Question is a run waiting for a person. It is closed once, and never changes otherwise.
+type Question struct {
+	ID     string         `json:"id"`
+	Run    string         `json:"run"`
+	Step   string         `json:"step"`
+	Kind   QuestionKind   `json:"kind"`
+	Status QuestionStatus `json:"status"`
+
+	Text string `json:"text"`
+	// Detail is exactly what a permission would allow, and Grant names the like of it.
+	Detail string          `json:"detail,omitempty"`
+	Grant  string          `json:"grant,omitempty"`
+	Schema json.RawMessage `json:"schema,omitempty"`
+	// By lists the senders on To's channel who may answer. The token's holder always may.
+	To *Destination `json:"to,omitempty"`
+	By []string     `json:"by,omitempty"`
+	// Forwarded means that it was also put to each of By in their own chat.
+	Forwarded bool `json:"forwarded,omitempty"`
+
+	Created    time.Time       `json:"created"`
+	Expires    time.Time       `json:"expires"`
+	Answer     json.RawMessage `json:"answer,omitempty"`
+	AnsweredBy string          `json:"answered_by,omitempty"`
+}
+
+// A QuestionKind says what a Question asks for.
+type QuestionKind string
+
+// The kinds of question.
+const (
+	Permission QuestionKind = "permission"
+	Approval   QuestionKind = "approve"
+	Request    QuestionKind = "ask"
+)
+
+// A QuestionStatus says whether a Question is open, or how it was closed.
+type QuestionStatus string
+
+// The statuses of a question.
+const (
+	Open     QuestionStatus = "open"
+	Allowed  QuestionStatus = "allowed"
+	Denied   QuestionStatus = "denied"
+	Answered QuestionStatus = "answered"
+	// Expired is a question that nobody answered in time, or whose step or attempt ended first.
+	Expired QuestionStatus = "expired"
+)
+
+// Admits reports whether p may answer.
+func (q *Question) Admits(p Person) bool {
+	return p.Channel == "" || q.To != nil && q.To.Channel == p.Channel && slices.Contains(q.By, p.Sender)
+}
+
+// askStep makes an approve or ask step wait.
+func (s *State) askStep(n *node, spec flow.Question, q Question) (err error) {
+	view := scope{s, n}
+	if q.Text, err = view.text(spec.Text); err != nil {
+		return err
+	}
+	if q.To, err = s.destination(view, spec.To); err != nil {
+		return err
+	}
+	by, err := spec.By.Eval(view)
+	if err != nil {
+		return err
+	}
+	switch senders, isList := by.([]any); {
+	case isList:
+		for _, sender := range senders {
+			q.By = append(q.By, flow.Text(sender))
+		}
+	case spec.By != nil:
+		q.By = []string{flow.Text(by)}
+	default:
+		q.By = s.usualAnswerers(q.To)
+	}
+	s.ask(n, q, cmp.Or(n.def.Timeout, DefaultQuestionTimeout))
+	return nil
+}
+
+// usualAnswerers returns the asker or, for another chat, the person whose chat that is and the
+// channel's admins.
+func (s *State) usualAnswerers(to *Destination) []string {
+	switch {
+	case to == nil:
+		return nil
+	case to == s.Run.Origin.ReplyTo && s.Run.Origin.Sender != "":
+		return []string{s.Run.Origin.Sender}
+	}
+	return append([]string{to.Chat}, s.Around.Admins[to.Channel]...)
+}
+
+func (s *State) ask(n *node, q Question, timeout time.Duration) (id string) {
+	s.Run.Books.Questions++
+	q.ID = fmt.Sprintf("%s-%d", s.Run.ID, s.Run.Books.Questions)
+	q.Run, q.Step, q.Status, q.Created, q.Expires = s.Run.ID, n.Path, Open, s.now, s.now.Add(timeout)
+	s.questions[q.ID] = &q
+	n.questions = append(n.questions, &q)
+	n.Status = Waiting
+	s.touch(n)
+	s.change.Questions = append(s.change.Questions, q)
+	s.record(trace.QuestionAsked, n.Path, trace.Detail{ID: q.ID, Kind: string(q.Kind), Text: q.Text, Input: q.Detail})
+	s.sayQuestion(&q, n.agent())
+	return q.ID
+}
+
+// Answer is a person's answer to a question: "allow" or "deny", "allow_run" for a permission, or a
+// value for an ask step.
+type Answer struct {
+	Question string
+	Value    any
+	By       Person
+}
+
+func (a Answer) apply(s *State) error {
+	q := s.questions[a.Question]
+	switch {
+	case q == nil || !q.Expires.After(s.now):
+		return Refuse(ErrConflict, "question %s is no longer open", a.Question)
+	case !q.Admits(a.By):
+		return Refuse(ErrForbidden, "question %s is not yours to answer", q.ID)
+	}
+	n := s.nodes[q.Step]
+	if ask, ok := n.def.Action.(*flow.Ask); ok {
+		return a.answerRequest(s, q, n, ask.Schema)
+	}
+	if q.Kind == Request { // an agent's
+		q.Answer = success(flow.Text(a.Value)).Output
+		s.close(q, Answered, a.By.String())
+		return nil
+	}
+
+	word := strings.ToLower(strings.TrimSpace(flow.Text(a.Value)))
+	forRun := word == "allow_run" && q.Kind == Permission
+	if word != "allow" && word != "deny" && !forRun {
+		return Refuse(ErrInvalid, "question %s takes allow or deny, not %s", q.ID, sample(a.Value))
+	}
+	status, outcome := Allowed, success(true)
+	if word == "deny" {
+		status, outcome = Denied, failure("denied by %s", a.By)
+	}
+	q.Answer = success(word).Output
+	s.close(q, status, a.By.String())
+	if q.Kind == Approval {
+		s.end(n, outcome)
+	} else if forRun {
+		s.Run.Books.Grants = append(s.Run.Books.Grants, q.Grant)
+		for _, id := range slices.Sorted(maps.Keys(s.questions)) {
+			if alike := s.questions[id]; alike.Kind == Permission && alike.Grant == q.Grant {
+				s.close(alike, Allowed, a.By.String())
+			}
+		}
+	}
+	return nil
+}
+
+func (a Answer) answerRequest(s *State, q *Question, n *node, schema *flow.Schema) error {
+	value, err := a.Value, schema.Check(a.Value)
+	if text, typed := value.(string); typed && err != nil {
+		value, err = schema.FromText(text)
+	}
+	if err != nil {
+		return Refuse(ErrInvalid, "the answer does not fit: %v", err)
+	}
+	outcome := success(value)
+	q.Answer = outcome.Output
+	s.close(q, Answered, a.By.String())
+	s.end(n, outcome)
+	return nil
+}
+
+func (s *State) expire(q *Question) {
+	s.close(q, Expired, "")
+	if n := s.nodes[q.Step]; !n.isWork() {
+		s.end(n, failure("nobody answered within %s", q.Expires.Sub(q.Created)))
+	}
+}
+
+// withdraw closes the questions of a step that no longer waits for them.
+func (s *State) withdraw(n *node) {
+	for len(n.questions) > 0 {
+		s.close(n.questions[0], Expired, "")
+	}
+}
+
+func (s *State) close(q *Question, status QuestionStatus, by string) {
+	q.Status, q.AnsweredBy = status, by
+	delete(s.questions, q.ID)
+	s.change.Questions = append(s.change.Questions, *q)
+	s.record(trace.QuestionClosed, q.Step, trace.Detail{ID: q.ID, Status: string(status), By: by})
+
+	n := s.nodes[q.Step]
+	n.questions = slices.DeleteFunc(n.questions, func(open *Question) bool { return open == q })
+	if n.Progress.InFlight && len(n.questions) == 0 {
+		n.Status = Running
+		s.touch(n)
+		s.openReply()
+	}
+}

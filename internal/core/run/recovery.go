@@ -1,0 +1,196 @@
+package run
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"errand/internal/core/trace"
+)
+
+// maxAttempts is how often a step may be in flight when Errand dies before a person must look.
+const maxAttempts = 3
+
+// A Stranded attempt was in flight when the run was last stored.
+type Stranded struct {
+	Attempt
+	// Agent and Session are empty for a command.
+	Agent, Session string
+}
+
+// Stranded lists the attempts in flight.
+func (s *State) Stranded() []Stranded {
+	var stranded []Stranded
+	for _, n := range s.leavesWhere(func(n *node) bool { return n.Progress.InFlight }) {
+		stranded = append(stranded, Stranded{Attempt{n.Path, n.Progress.Dispatches}, n.agent(), n.Progress.Session})
+	}
+	return stranded
+}
+
+func (s *State) leavesWhere(wanted func(*node) bool) []*node {
+	var found []*node
+	for n := range s.leaves {
+		if wanted(n) {
+			found = append(found, n)
+		}
+	}
+	slices.SortFunc(found, func(a, b *node) int { return cmp.Compare(a.N, b.N) })
+	return found
+}
+
+// Accepted stores the handle of a turn that goes on without Errand.
+type Accepted struct {
+	Attempt
+	Handle string
+}
+
+func (a Accepted) apply(s *State) error {
+	n, err := s.inFlight(a.Attempt)
+	if err == nil {
+		n.Progress.Handle = a.Handle
+		s.touch(n)
+	}
+	return err
+}
+
+// Suspend gives back an attempt that a clean shutdown has stopped. It stays in flight, for Recover.
+type Suspend struct{ Attempt }
+
+func (u Suspend) apply(s *State) error {
+	n, err := s.inFlight(u.Attempt)
+	if err == nil {
+		n.Progress.Attempts--
+		s.touch(n)
+		s.record(trace.Note, n.Path, trace.Detail{Text: "Errand is shutting down, and will take this up when it starts again"})
+	}
+	return err
+}
+
+// Recover decides what becomes of an attempt that was cut off, from what is known of its agent.
+type Recover struct {
+	Attempt
+	// Unprompted means that the agent cannot have had the prompt.
+	Unprompted bool
+	Repeatable bool
+	Restorable bool
+	// Stop leaves to a person any turn that cannot be attached to.
+	Stop bool
+	// Lost says why an attempt to attach or to restore came to nothing. That attempt is given back.
+	Lost string
+}
+
+func (r Recover) apply(s *State) error {
+	n, err := s.land(r.Attempt)
+	if err != nil || n.Progress.Verdict != nil {
+		return err
+	}
+	p := &n.Progress
+	if r.Lost != "" {
+		p.Attempts--
+		p.Handle, r.Restorable = "", r.Restorable && !p.Resume
+	}
+	var plan string
+	switch {
+	case p.Attempts >= maxAttempts:
+		s.interrupt(n, "Errand stopped during each of three attempts at this step")
+		return nil
+	case p.Handle != "":
+		plan = "attaching to the turn, which went on"
+	case r.Stop || n.def.StopOnInterrupt:
+		s.interrupt(n, "Errand stopped during this step, and on_interrupt is stop")
+		return nil
+	case r.Unprompted:
+		plan = "starting again, since the agent had not been prompted"
+	case n.repeatable(r.Repeatable):
+		plan = "starting again, since the step is repeatable"
+	case r.Restorable:
+		plan, p.Resume = "restoring the agent's session", true
+	default:
+		s.interrupt(n, "Errand stopped during this step, and "+cmp.Or(r.Lost, "it is not known to be repeatable"))
+		return nil
+	}
+	s.record(trace.StepRecovered, n.Path, trace.Detail{Text: plan})
+	s.enqueue(n)
+	return nil
+}
+
+// interrupt leaves a step to a person. No timeout around it may pass that decision by.
+func (s *State) interrupt(n *node, reason string) {
+	if s.Run.Origin.Reviewed { // there is nothing for a person to check
+		s.end(n, failure("%s", reason))
+		return
+	}
+	n.Status, n.Error = Interrupted, reason
+	for around := n.parent; around != nil; around = around.parent {
+		if !around.Progress.Due.IsZero() {
+			s.setDue(around, time.Time{})
+		}
+	}
+	s.record(trace.StepInterrupted, n.Path, trace.Detail{Error: reason})
+	s.sayInterrupted()
+}
+
+// Resolve is a person's decision on an interrupted step. Path may be empty if there is only one.
+type Resolve struct {
+	Path string
+	// Action is "retry", "skip" or "fail".
+	Action string
+	By     string
+}
+
+func (r Resolve) apply(s *State) error {
+	interrupted := s.leavesWhere(func(n *node) bool { return n.Status == Interrupted })
+	paths := make([]string, len(interrupted))
+	for i, n := range interrupted {
+		paths[i] = n.Path
+	}
+	i := slices.Index(paths, r.Path)
+	switch {
+	case !slices.Contains([]string{"retry", "skip", "fail"}, r.Action):
+		return Refuse(ErrInvalid, "%q is not one of retry, skip and fail", r.Action)
+	case len(paths) == 0:
+		return Refuse(ErrConflict, "run %s is %s, and has no interrupted step", s.Run.ID, s.Run.Status)
+	case r.Path == "" && len(paths) == 1:
+		i = 0
+	case i < 0:
+		return Refuse(ErrInvalid, "name one of the interrupted steps: %s", strings.Join(paths, ", "))
+	}
+
+	n := interrupted[i]
+	reason := n.Error
+	n.Error = ""
+	if len(interrupted) == 1 {
+		for around := n.parent; around != nil; around = around.parent {
+			s.armTimeout(around)
+		}
+	}
+	s.record(trace.StepResolved, n.Path, trace.Detail{Text: r.Action, By: r.By})
+	switch r.Action {
+	case "retry":
+		n.startAfresh()
+		s.enqueue(n)
+	case "skip":
+		s.end(n, Outcome{Status: Skipped})
+	case "fail":
+		s.end(n, failure("%s", reason))
+	}
+	return nil
+}
+
+// Cancel stops a run. Its finally steps still run, unless Force is set.
+type Cancel struct {
+	By    string
+	Force bool
+}
+
+func (c Cancel) apply(s *State) error {
+	if s.Run.Status.Ended() {
+		return Refuse(ErrConflict, "run %s has already %s", s.Run.ID, s.Run.Status)
+	}
+	s.Run.Books.Forced = s.Run.Books.Forced || c.Force || s.root.Status == Queued
+	s.record(trace.RunStopping, "", trace.Detail{By: c.By})
+	s.root.Progress.Verdict = nil
+	s.stop(s.root, Outcome{Status: Cancelled})
+	return nil
+}

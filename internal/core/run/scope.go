@@ -1,0 +1,198 @@
+package run
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"errand/internal/core/flow"
+)
+
+// scope is the run as the expressions of one step or block see it. Each look-up costs the depth of
+// the flow, whatever the size of the run.
+type scope struct {
+	state *State
+	from  *node
+}
+
+// Variable implements flow.Scope.
+func (v scope) Variable(name string) any {
+	switch name {
+	case "input":
+		return v.from.frame.input
+	case "resources":
+		bound := map[string]any{}
+		for resource := range v.from.frame.flow.Resources {
+			bound[resource] = v.state.Around.Resources[resource]
+		}
+		return bound
+	}
+	for pass := range v.passes {
+		if name == "index" {
+			return pass.Progress.Slot
+		}
+		if loop, ok := pass.parent.def.Action.(*flow.For); ok && loop.As == name {
+			return pass.parent.items()[pass.Progress.Slot]
+		}
+	}
+	return nil
+}
+
+// Step implements flow.Scope.
+func (v scope) Step(id string) any {
+	def := v.from.frame.flow.ByID[id]
+	return describe(def, v.find)
+}
+
+// Previous implements flow.Scope.
+func (v scope) Previous(id string) any {
+	def := v.from.frame.flow.ByID[id]
+	for before := range v.earlier(def) {
+		return describe(def, before.find)
+	}
+	return nil
+}
+
+// passes yields the loop passes around the step, innermost first, within its own flow.
+func (v scope) passes(yield func(*node) bool) {
+	for n := v.from; n != v.from.frame.root; n = n.parent {
+		if n.Kind == Block && isLoop(n.parent.def) && !yield(n) {
+			return
+		}
+	}
+}
+
+// earlier yields the passes before this one, latest first, of the innermost loop that also holds def.
+func (v scope) earlier(def *flow.Step) func(yield func(scope) bool) {
+	return func(yield func(scope) bool) {
+		for pass := range v.passes {
+			if !within(def, pass.parent.def) {
+				continue
+			}
+			for slot := pass.Progress.Slot - 1; slot >= 0; slot-- {
+				if !yield(scope{v.state, pass.parent.children[slot]}) {
+					break
+				}
+			}
+			return
+		}
+	}
+}
+
+func within(def, outer *flow.Step) bool {
+	for def != nil && def.Parent != outer {
+		def = def.Parent
+	}
+	return def != nil
+}
+
+// find returns the execution of def that is meant here, or nil if there was none: the one in the
+// same pass, or from outside a loop the one in its last pass.
+func (v scope) find(def *flow.Step) *node {
+	loop := def.Parent
+	for loop != nil && !isLoop(loop) {
+		loop = loop.Parent
+	}
+	if loop == nil {
+		return v.state.nodes[v.from.frame.root.prefix+def.ID]
+	}
+	for pass := range v.passes {
+		if pass.parent.def == loop {
+			return v.state.nodes[pass.prefix+def.ID]
+		}
+	}
+	if ended := v.find(loop); ended != nil && ended.last() != nil {
+		return v.state.nodes[ended.last().prefix+def.ID]
+	}
+	return nil
+}
+
+// describe returns steps.ID. A step that never began has no row: it was cancelled if its lane was,
+// and otherwise skipped.
+func describe(def *flow.Step, find func(*flow.Step) *node) any {
+	fields := map[string]any{"status": string(Skipped), "output": nil, "error": nil}
+	n := find(def)
+	if n == nil {
+		for inner := def; inner.Parent != nil; inner = inner.Parent {
+			outer := find(inner.Parent)
+			if outer == nil {
+				continue
+			}
+			for _, block := range outer.children {
+				if block.Progress.Slot == inner.Slot && block.Status == Cancelled {
+					fields["status"] = string(Cancelled)
+				}
+			}
+			break
+		}
+		return fields
+	}
+	fields["status"], fields["output"] = string(n.Status), n.output.of(n.Output)
+	if n.Error != "" {
+		fields["error"] = n.Error
+	}
+	if _, isCommand := def.Action.(*flow.Run); isCommand {
+		fields["stderr"] = n.Progress.Stderr
+		if code := n.Progress.ExitCode; code != nil {
+			fields["exit_code"] = *code
+		}
+	}
+	return fields
+}
+
+func (v scope) text(value *flow.Value) (string, error) {
+	data, err := value.Eval(v)
+	return flow.Text(data), err
+}
+
+func (v scope) holds(condition *flow.Value) (bool, error) {
+	data, err := condition.Eval(v)
+	if err != nil {
+		return false, err
+	}
+	holds, ok := data.(bool)
+	if !ok {
+		return false, fmt.Errorf("the condition gave %s, not true or false; compare it with something", sample(data))
+	}
+	return holds, nil
+}
+
+func (v scope) list(value *flow.Value) (json.RawMessage, error) {
+	data, err := value.Eval(v)
+	if err != nil {
+		return nil, err
+	}
+	items, ok := data.([]any)
+	if !ok {
+		return nil, fmt.Errorf("for needs a list, and got %s; split(TEXT, \"\\n\") or a schema makes one", sample(data))
+	}
+	if len(items) > flow.MaxItems {
+		return nil, fmt.Errorf("the list has %d items, and the limit is %d", len(items), flow.MaxItems)
+	}
+	return flow.Encode(items)
+}
+
+func (v scope) inputFor(use *flow.Use) (json.RawMessage, error) {
+	data, err := use.With.Eval(v)
+	if err != nil {
+		return nil, err
+	}
+	return CheckInput(use.Flow, data)
+}
+
+// CheckInput returns a flow's input as it is stored, with the defaults filled in.
+func CheckInput(f *flow.Flow, data any) (json.RawMessage, error) {
+	if data == nil {
+		data = map[string]any{}
+	}
+	data = f.Inputs.WithDefaults(data)
+	if err := f.Inputs.Check(data); err != nil {
+		return nil, Refuse(ErrInvalid, "the input does not fit flow %s: %v", f.Name, err)
+	}
+	return flow.Encode(data)
+}
+
+// sample shows enough of some data for an error message.
+func sample(data any) string {
+	raw, _ := flow.Encode(data)
+	return fmt.Sprintf("%.80s", raw)
+}

@@ -1,0 +1,178 @@
+package run
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"errand/internal/core/flow"
+)
+
+// A node is a Step in its place in the tree. Steps and blocks alternate: a block's children are
+// steps, and a step's children are blocks.
+type node struct {
+	Step
+	parent   *node
+	children []*node
+	open     int // children that have not ended
+	touched  bool
+	// questions are the step's open ones.
+	questions []*Question
+
+	def           *flow.Step // nil for a block
+	body, finally []*flow.Step
+	frame         *frame
+	// prefix begins the paths of the steps in this node's block, and in its lanes and routes.
+	prefix string
+
+	output, args lazy
+}
+
+// A frame is one execution of a flow: the run's own, or one that a step uses.
+type frame struct {
+	flow  *flow.Flow
+	root  *node
+	input any
+}
+
+// lazy keeps the data of a piece of JSON once an expression has needed it.
+type lazy struct {
+	data    any
+	decoded bool
+}
+
+func (l *lazy) of(raw json.RawMessage) any {
+	if !l.decoded {
+		l.data, _ = flow.Decode(raw) // it was encoded here
+		l.decoded = true
+	}
+	return l.data
+}
+
+// adopt puts a step, new or stored, into the tree.
+func (s *State) adopt(step Step, parent *node) *node {
+	step.N = len(s.nodes)
+	n := &node{Step: step, parent: parent}
+	s.nodes[n.Path] = n
+	if parent != nil {
+		n.Progress.Parent, n.frame, n.prefix = parent.N, parent.frame, parent.prefix
+		parent.children = append(parent.children, n)
+		if !n.Status.Ended() {
+			parent.open++
+		}
+		if n.Kind != Block || isLoop(parent.def) {
+			s.started++
+		}
+	}
+	return n
+}
+
+// enter makes block n the root of an execution of f.
+func (n *node) enter(f *flow.Flow, prefix string, input json.RawMessage) {
+	n.frame = &frame{flow: f, root: n, input: n.args.of(input)}
+	n.body, n.finally, n.prefix = f.Steps, f.Finally, prefix
+}
+
+// blockPath names one of a step's blocks.
+func (n *node) blockPath(slot int) string {
+	if isLoop(n.def) {
+		return fmt.Sprintf("%s[%d]", n.Path, slot)
+	}
+	return fmt.Sprintf("%s/%d", n.Path, slot)
+}
+
+// bind gives a block the steps that its parent's action has for it.
+func (n *node) bind() {
+	switch action := n.parent.def.Action.(type) {
+	case *flow.Branch:
+		n.body = action.Routes[n.Progress.Slot].Steps
+	case *flow.Parallel:
+		n.body = action.Lanes[n.Progress.Slot].Steps
+	case *flow.For:
+		n.body, n.finally, n.prefix = action.Steps, action.Finally, n.Path+"."
+	case *flow.Until:
+		n.body, n.prefix = action.Steps, n.Path+"."
+	case *flow.Use:
+		n.enter(action.Flow, n.parent.Path+".", n.parent.Progress.Args)
+	}
+}
+
+func (n *node) last() *node {
+	if len(n.children) == 0 {
+		return nil
+	}
+	return n.children[len(n.children)-1]
+}
+
+func isLoop(def *flow.Step) bool {
+	switch def.Action.(type) {
+	case *flow.For, *flow.Until:
+		return true
+	}
+	return false
+}
+
+// touch marks a step as one to store.
+func (s *State) touch(n *node) {
+	if !n.touched {
+		n.touched = true
+		s.touched = append(s.touched, n)
+	}
+}
+
+// setDue arms a step's timer, or with the zero time clears it.
+func (s *State) setDue(n *node, due time.Time) {
+	s.touch(n)
+	if n.Progress.Due = due; due.IsZero() {
+		delete(s.timed, n)
+	} else {
+		s.timed[n] = struct{}{}
+	}
+}
+
+// A Snapshot is an unfinished run as it is stored: its steps in order, and its open questions.
+type Snapshot struct {
+	Run       Run
+	Steps     []Step
+	Questions []Question
+}
+
+// Restore makes a run's state from its rows, and from f as New does. Each step in Stranded then
+// needs a Recover.
+func Restore(stored Snapshot, f *flow.Flow, around Surroundings) (*State, error) {
+	s := newState(stored.Run, around)
+	byNumber := make([]*node, 0, len(stored.Steps))
+	for _, step := range stored.Steps {
+		if step.N == 0 {
+			s.root = s.adopt(step, nil)
+			s.root.enter(stored.Run.program(f), "", stored.Run.Input)
+			byNumber = append(byNumber, s.root)
+			continue
+		}
+		n := s.adopt(step, byNumber[step.Progress.Parent])
+		if n.Kind == Block {
+			n.bind()
+		} else if n.def = n.frame.flow.ByID[strings.TrimPrefix(n.Path, n.prefix)]; n.def == nil {
+			return nil, fmt.Errorf("run %s has a step %q that its flow lacks", s.Run.ID, n.Path)
+		}
+		byNumber = append(byNumber, n)
+	}
+	for _, n := range byNumber {
+		s.outputBytes += len(n.Output)
+		if !n.Status.Ended() && len(n.children) == 0 {
+			s.leaves[n] = struct{}{}
+		}
+		if n.Status == Queued {
+			s.ready = append(s.ready, n)
+		}
+		if !n.Progress.Due.IsZero() {
+			s.timed[n] = struct{}{}
+		}
+	}
+	for _, q := range stored.Questions {
+		s.questions[q.ID] = &q
+		s.nodes[q.Step].questions = append(s.nodes[q.Step].questions, &q)
+	}
+	return s, nil
+}

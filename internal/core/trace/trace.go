@@ -1,0 +1,78 @@
+// Package trace defines the events of a run's timeline, as they are stored and as the API sends them.
+package trace
+
+import (
+	"time"
+)
+
+// An Event is one entry of a run's timeline.
+type Event struct {
+	Seq  int64     `json:"seq" doc:"Counts from 1 in each run."`
+	At   time.Time `json:"at"`
+	Type Type      `json:"type"`
+	Step string    `json:"step,omitempty" doc:"The path of the step that the event belongs to."`
+	Detail
+}
+
+// Detail holds the fields that depend on an event's type.
+type Detail struct {
+	Text    string `json:"text,omitempty"`
+	Status  string `json:"status,omitempty"`
+	Error   string `json:"error,omitempty"`
+	Kind    string `json:"kind,omitempty" doc:"The kind of step or question."`
+	Agent   string `json:"agent,omitempty"`
+	Attempt int    `json:"attempt,omitempty"`
+	By      string `json:"by,omitempty" doc:"Who asked, answered or decided."`
+	ID      string `json:"id,omitempty" doc:"The question, delivery, session or tool call."`
+	To      string `json:"to,omitempty" doc:"CHANNEL/CHAT."`
+
+	Input  string     `json:"input,omitempty" doc:"A tool's arguments."`
+	Result string     `json:"result,omitempty" doc:"What a tool gave back."`
+	Paths  []string   `json:"paths,omitempty"`
+	Plan   []PlanItem `json:"plan,omitempty"`
+	Usage  *Usage     `json:"usage,omitempty"`
+}
+
+// A Type says what happened. Readers must ignore types that they do not know.
+type Type string
+
+// What happens to a run and its steps.
+const (
+	RunReceived Type = "run.received"
+	RunStarted  Type = "run.started"
+	RunStopping Type = "run.stopping"
+	RunEnded    Type = "run.ended"
+
+	StepStarted     Type = "step.started"
+	StepRetrying    Type = "step.retrying"
+	StepRecovered   Type = "step.recovered"
+	StepInterrupted Type = "step.interrupted"
+	StepResolved    Type = "step.resolved"
+	StepEnded       Type = "step.ended"
+
+	QuestionAsked  Type = "question.asked"
+	QuestionClosed Type = "question.closed"
+	Message        Type = "message"
+)
+
+// What an agent does during a step.
+const (
+	Stage       Type = "stage"
+	Session     Type = "session"
+	Text        Type = "text"
+	Thought     Type = "thought"
+	Plan        Type = "plan"
+	ToolStarted Type = "tool.started"
+	ToolEnded   Type = "tool.ended"
+	// Call is a call to Errand's own tool server, as Errand saw it, once it has ended.
+	Call       Type = "call"
+	Permission Type = "permission"
+	TokensUsed Type = "usage"
+	Note       Type = "note"
+)
+
+// What becomes of the messages that a run owes to a chat. These may follow RunEnded.
+const (
+	DeliveryDelayed Type = "delivery.delayed"
+	DeliveryEnded   Type = "delivery.ended"
+)

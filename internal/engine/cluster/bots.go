@@ -1,0 +1,175 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"errand/internal/channel"
+	"errand/internal/core/run"
+	"errand/internal/engine/delivery"
+	"errand/internal/storage/blob"
+)
+
+const botRole = "bot"
+
+// A Bot is a channel of this node's config, and who takes its messages.
+type Bot struct {
+	delivery.Route
+	Receiver channel.Receiver
+}
+
+// Bots has each bot connected, and its messages delivered, by one node. It implements runner.Outbox.
+type Bots struct {
+	node     *Node
+	files    *blob.Shelf
+	mask     func(string) string
+	posts    topic[post]
+	previews *previews
+	// forwarding has a slot for each callback that is on its way to another node.
+	forwarding chan struct{}
+
+	// open ends when Close is called, and draining when the messages that are due have had their time.
+	open, draining context.Context
+	close, drained context.CancelFunc
+	connected      sync.WaitGroup
+
+	mu         sync.Mutex
+	configured map[string]Bot // by account
+	held       map[string]*heldBot
+}
+
+// A post says that a message has been committed, for a bot's account or, if it has none, a channel's name.
+type post struct {
+	ID string `json:"id"`
+	To string `json:"to"`
+}
+
+// NewBots gives a node its part in that. mask hides the secrets in what it reports.
+func NewBots(n *Node, shelf *blob.Shelf, mask func(string) string) *Bots {
+	b := &Bots{node: n, files: shelf, mask: mask, held: map[string]*heldBot{}, forwarding: make(chan struct{}, maxForwarding)}
+	b.open, b.close = context.WithCancel(n.life)
+	b.draining, b.drained = context.WithCancel(n.life)
+	b.posts = newTopic(n.bus, "post", b.hearPost)
+	b.previews = newPreviews(n, b.hearPreview)
+	n.duties.roles[botRole] = b
+	n.roster.addReporter(b.report)
+	return b
+}
+
+// Configure replaces the bots that this node can hold.
+func (b *Bots) Configure(bots []Bot) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.configured = map[string]Bot{}
+	for _, bot := range bots {
+		b.configured[bot.Link.Account()] = bot
+	}
+	for account := range b.held {
+		b.node.duties.stir(dutyKey(botRole, account))
+	}
+}
+
+// Close goes on delivering until nothing is due or ctx is done, and then disconnects the bots.
+func (b *Bots) Close(ctx context.Context) {
+	b.mu.Lock()
+	b.close()
+	b.mu.Unlock()
+	defer context.AfterFunc(ctx, b.drained)()
+	b.connected.Wait()
+}
+
+// Post implements runner.Outbox.
+func (b *Bots) Post(m run.Message) { b.posts.tell(post{m.ID, cmp.Or(m.To.Account, m.To.Channel)}) }
+
+// Resend is as delivery.Outbox's.
+func (b *Bots) Resend(id string) error {
+	reopened, err := b.node.Store.Reopen(id)
+	if err == nil {
+		b.Post(reopened.Message)
+	}
+	return err
+}
+
+// Preview implements runner.Outbox.
+func (b *Bots) Preview(runID, text, activity string) {
+	if p := (preview{runID, text, activity}); !b.hearPreview(p) {
+		b.previews.send(p)
+	}
+}
+
+func (b *Bots) hearPost(p post) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for account, h := range b.held {
+		if p.To == account || p.To == b.configured[account].Name {
+			h.mail.post(p.ID)
+		}
+	}
+}
+
+// hearPreview reports whether the run's live message is known to be here.
+func (b *Bots) hearPreview(p preview) (here bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, h := range b.held {
+		here = h.preview(p) || here
+	}
+	return here
+}
+
+// Health returns the state of a bot's connection, and the name of the node that has it, if one does.
+func (b *Bots) Health(account string) (health channel.Health, node string) {
+	var own Report
+	b.report(&own)
+	if health, held := own.Bots[account]; held {
+		return health, b.node.name
+	}
+	for _, p := range b.node.Peers() {
+		if health, held := p.Bots[account]; held && p.ID != b.node.Store.ID {
+			if p.Late {
+				health.Connected, health.Problem = false, "its node is silent"
+			}
+			return health, p.Name
+		}
+	}
+	return channel.Health{Since: b.node.roster.ownReport().Since, Problem: "no node holds it"}, ""
+}
+
+func (b *Bots) report(r *Report) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	r.Accounts, r.Bots = slices.Collect(maps.Keys(b.configured)), map[string]channel.Health{}
+	for account := range b.held {
+		if bot, ok := b.configured[account]; ok {
+			health := bot.Link.Health()
+			health.Problem = b.mask(health.Problem)
+			r.Bots[account] = health
+		}
+	}
+}
+
+func (b *Bots) find(account string) (Bot, bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	bot, ok := b.configured[account]
+	return bot, ok
+}
+
+func (*Bots) suits(account string, p Peer) bool { return slices.Contains(p.Accounts, account) }
+
+func (b *Bots) neglected() []string {
+	var own Report
+	b.report(&own)
+	return slices.DeleteFunc(own.Accounts, func(account string) bool {
+		return b.node.roster.any(func(p Peer) bool { _, held := p.Bots[account]; return held })
+	})
+}
+
+func (b *Bots) begin(account string, stirred <-chan struct{}) holder {
+	n := b.node
+	outbox := delivery.NewShared(n.Store.Store, n.log, delivery.Sharing{Entitled: n.lease.valid, Bring: b.files.Bring})
+	return &heldBot{Bots: b, account: account, stirred: stirred, outbox: outbox, mail: mailbox{arrived: make(chan struct{}, 1)}}
+}

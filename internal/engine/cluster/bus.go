@@ -1,0 +1,126 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+
+	"errand/internal/storage/store"
+)
+
+// A bus carries signals to all nodes, in the order in which each node gave them. They are lost with their
+// sender, or with a listener's connection, so whoever relies on one must also look again at a resync.
+type bus struct {
+	// hearers are by topic, and are all there before connect.
+	hearers map[string]func(json.RawMessage)
+
+	mu            sync.Mutex
+	unsent        []envelope
+	waiting       chan struct{}
+	stop, stopped chan struct{}
+}
+
+type envelope struct {
+	Topic string          `json:"topic"`
+	Body  json.RawMessage `json:"body"`
+}
+
+// A batch is all that a node had to say at one time.
+type batch struct {
+	From    string     `json:"from"`
+	Signals []envelope `json:"signals"`
+}
+
+func newBus() *bus {
+	return &bus{hearers: map[string]func(json.RawMessage){}, waiting: make(chan struct{}, 1), stop: make(chan struct{})}
+}
+
+// A topic is one kind of signal.
+type topic[T any] struct {
+	bus  *bus
+	name string
+	hear func(T)
+}
+
+// newTopic has hear called with each signal. It must not wait.
+func newTopic[T any](b *bus, name string, hear func(T)) topic[T] {
+	b.hearers[name] = func(body json.RawMessage) {
+		var signal T
+		if json.Unmarshal(body, &signal) == nil {
+			hear(signal)
+		}
+	}
+	return topic[T]{b, name, hear}
+}
+
+// tell signals to all nodes, and to this one at once.
+func (t topic[T]) tell(value T) {
+	t.hear(value)
+	t.tellOthers(value)
+}
+
+func (t topic[T]) tellOthers(value T) {
+	b, body := t.bus, encode(value)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.unsent = append(b.unsent, envelope{t.name, body})
+	signal(b.waiting)
+}
+
+// encode is for our own types, with which it cannot fail.
+func encode(value any) json.RawMessage {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return text
+}
+
+// connect returns once the node is listening. It calls resync each time that it begins to.
+func (b *bus) connect(s *store.Shared, resync func()) error {
+	listening := make(chan struct{}, 1)
+	go s.Listen(func() { resync(); signal(listening) }, func(text string) {
+		var heard batch
+		if json.Unmarshal([]byte(text), &heard) != nil || heard.From == s.ID {
+			return
+		}
+		for _, e := range heard.Signals {
+			if hear := b.hearers[e.Topic]; hear != nil { // a newer node may have more
+				hear(e.Body)
+			}
+		}
+	})
+	b.stopped = make(chan struct{})
+	go b.send(s)
+	select {
+	case <-listening:
+		return nil
+	case <-s.Life().Done():
+		return context.Cause(s.Life())
+	}
+}
+
+func (b *bus) send(s *store.Shared) {
+	defer close(b.stopped)
+	for stopping := false; !stopping; {
+		select {
+		case <-b.waiting:
+		case <-b.stop:
+			stopping = true
+		}
+		b.mu.Lock()
+		signals := b.unsent
+		b.unsent = nil
+		b.mu.Unlock()
+		if len(signals) > 0 && s.Signal(string(encode(batch{s.ID, signals}))) != nil {
+			s.Abandon() // the others look again once it is gone
+		}
+	}
+}
+
+// close sends what is left.
+func (b *bus) close() {
+	if close(b.stop); b.stopped != nil {
+		<-b.stopped
+	}
+}

@@ -1,0 +1,100 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"errand/internal/source/schedule"
+)
+
+const (
+	clockRole = "clock"
+	tidyEvery = 10 * time.Minute
+	// homeLife is how long an idle conversation remembers its node.
+	homeLife = 90 * 24 * time.Hour
+)
+
+// A Clock has one node keep the schedules: it fires them, and takes every change to them.
+type Clock struct {
+	// Scheduler is this node's, and is set before the node starts.
+	Scheduler *schedule.Scheduler
+
+	node *Node
+	held atomic.Bool
+	// obeying is read-locked while an order is carried out.
+	obeying sync.RWMutex
+}
+
+// NewClock gives a node its part in that.
+func NewClock(n *Node) *Clock {
+	c := &Clock{node: n}
+	n.duties.roles[clockRole] = c
+	n.roster.addReporter(func(r *Report) { r.Clock = c.held.Load() })
+	return c
+}
+
+// Book returns the schedules, wherever they are kept.
+func (c *Clock) Book() schedule.Book {
+	return schedule.Remote(func(order schedule.Order) (schedule.Outcome, error) {
+		return ask[schedule.Outcome](context.Background(), c.node, dutyKey(clockRole, ""), order, never)
+	})
+}
+
+// Held reports whether this node has the clock, and so does the upkeep that is needed only once.
+func (c *Clock) Held() bool { return c.held.Load() }
+
+func (*Clock) suits(string, Peer) bool { return true }
+
+func (c *Clock) neglected() []string {
+	if c.node.roster.any(func(p Peer) bool { return p.Clock }) {
+		return nil
+	}
+	return []string{""}
+}
+
+// begin may return the Clock itself, since a node keeps it until it stops.
+func (c *Clock) begin(string, <-chan struct{}) holder { return c }
+
+// hold passes the clock on as soon as the node begins to leave, so that no tick waits for it to drain.
+func (c *Clock) hold() (finished bool) {
+	n := c.node
+	c.held.Store(true)
+	defer c.held.Store(false)
+	var work sync.WaitGroup
+	work.Go(c.tidy)
+	c.Scheduler.Run(n.active)
+	work.Wait()
+	c.obeying.Lock()
+	defer c.obeying.Unlock()
+	other := func(p Peer) bool { return p.Ready && p.ID != n.Store.ID }
+	return n.life.Err() == nil && n.roster.any(other) && n.Store.Pass(dutyKey(clockRole, ""), n.enqueue(other)) == nil
+}
+
+func (c *Clock) tidy() {
+	for n := c.node; n.active.Err() == nil; {
+		if err := errors.Join(n.workflows.tidy(n.active, n.Store.Nodes), n.Store.PruneDuties(homeLife)); err != nil && n.active.Err() == nil {
+			n.log.Warn("cannot clear away finished duties", "error", err)
+		}
+		select {
+		case <-time.After(tidyEvery):
+		case <-n.active.Done():
+		}
+	}
+}
+
+func (c *Clock) answer(request json.RawMessage) (any, error) {
+	var order schedule.Order
+	if err := json.Unmarshal(request, &order); err != nil {
+		return nil, err
+	}
+	c.obeying.RLock()
+	defer c.obeying.RUnlock()
+	if c.node.active.Err() != nil {
+		return nil, errNotHeld
+	}
+	return c.Scheduler.Obey(order)
+}

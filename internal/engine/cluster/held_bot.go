@@ -1,0 +1,181 @@
+package cluster
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"errand/internal/channel"
+	"errand/internal/engine/delivery"
+)
+
+// A heldBot keeps one bot connected, and has an outbox of its own for that bot's messages.
+type heldBot struct {
+	*Bots
+	account string
+	stirred <-chan struct{}
+	outbox  *delivery.Outbox
+	mail    mailbox
+
+	// link is connected until disconnect is called.
+	link       *channel.Link
+	disconnect func()
+}
+
+// A mailbox has the news that a heldBot has yet to pass to its outbox.
+type mailbox struct {
+	arrived chan struct{}
+
+	mu       sync.Mutex
+	posted   []string
+	previews map[string]preview // by run
+	// behind means that the outbox may not know yet of a message that has been posted.
+	behind bool
+}
+
+func (m *mailbox) post(id string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.posted, m.behind = append(m.posted, id), true
+	signal(m.arrived)
+}
+
+// preview passes one to the outbox, after the messages that were posted before it. It reports whether the
+// outbox is known to have the run's live message.
+func (h *heldBot) preview(p preview) bool {
+	m := &h.mail
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if delete(m.previews, p.Run); h.outbox.Shows(p.Run) {
+		h.outbox.Preview(p.Run, p.Text, p.Activity)
+		return true
+	}
+	if m.behind {
+		if m.previews == nil {
+			m.previews = map[string]preview{}
+		}
+		m.previews[p.Run] = p
+	}
+	return false
+}
+
+func (h *heldBot) catchUp() error {
+	m := &h.mail
+	m.mu.Lock()
+	posted := m.posted
+	m.posted = nil
+	m.mu.Unlock()
+	err := h.outbox.CatchUp(posted)
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.behind = len(m.posted) > 0
+	for id, p := range m.previews {
+		if h.outbox.Shows(id) || !m.behind {
+			h.outbox.Preview(id, p.Text, p.Activity)
+			delete(m.previews, id)
+		}
+	}
+	return err
+}
+
+func (h *heldBot) hold() (finished bool) {
+	if !h.enter() {
+		return false
+	}
+	removed := h.work()
+	if h.open.Err() != nil {
+		_ = h.catchUp() // with what the last runs have said; the next holder has whatever this misses
+	}
+	draining, stop := context.WithTimeout(h.draining, 2*time.Second)
+	defer stop()
+	h.outbox.Close(draining)
+	if h.disconnect != nil {
+		h.disconnect()
+	}
+	h.leave()
+	if !removed {
+		return false
+	}
+	// Any node whose config still has the bot summons it again.
+	if _, err := h.node.Store.Discharge(dutyKey(botRole, h.account), "", false); err != nil {
+		h.node.Store.Abandon()
+	}
+	return true
+}
+
+func (h *heldBot) enter() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.open.Err() != nil {
+		return false
+	}
+	h.connected.Add(1)
+	h.held[h.account] = h
+	return true
+}
+
+func (h *heldBot) leave() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.held, h.account)
+	h.connected.Done()
+}
+
+// work returns when the bots are closed, or reports that the config no longer has this one.
+func (h *heldBot) work() (removed bool) {
+	for survey := h.outbox.Start; ; {
+		bot, configured := h.find(h.account)
+		if !configured {
+			return true
+		}
+		h.outbox.SetRoutes([]delivery.Route{bot.Route})
+		err := survey()
+		if err == nil {
+			survey = h.outbox.Survey
+			h.connect(bot)
+			err = h.follow()
+		}
+		if err != nil {
+			select {
+			case <-time.After(beat):
+				h.node.log.Error("cannot read a bot's messages, and will try again", "channel", bot.Name, "error", err)
+			case <-h.open.Done():
+			}
+		}
+		if h.open.Err() != nil {
+			return false
+		}
+	}
+}
+
+// follow passes on the news, until the bot is stirred or the bots are closed.
+func (h *heldBot) follow() (err error) {
+	for err == nil {
+		select {
+		case <-h.mail.arrived:
+			if len(h.stirred) > 0 { // earlier news may have been lost, and its messages go first
+				signal(h.mail.arrived)
+				<-h.stirred
+				return nil
+			}
+			err = h.catchUp()
+		case <-h.stirred:
+			return nil
+		case <-h.open.Done():
+			return nil
+		}
+	}
+	return err
+}
+
+// connect starts the bot's link, in place of any that an earlier config gave it.
+func (h *heldBot) connect(bot Bot) {
+	if h.link == bot.Link {
+		return
+	}
+	if h.disconnect != nil {
+		h.disconnect()
+	}
+	h.link, h.disconnect = bot.Link, bot.Link.Start(h.node.life, bot.Receiver)
+}

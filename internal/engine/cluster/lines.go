@@ -1,0 +1,126 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"errand/internal/core/run"
+	"errand/internal/engine/runner"
+	"errand/internal/storage/store"
+)
+
+const (
+	lineRole = "line"
+	// linger is how long a conversation stays held after its last run, so that the next need not queue.
+	linger = time.Minute
+	// recount is how long the count of unfinished runs is good for.
+	recount = 5 * time.Second
+)
+
+// Lines has each line of runs driven by one node. It implements runner.Peers.
+type Lines struct {
+	// Runner is this node's, and is set before the node starts.
+	Runner *runner.Runner
+
+	node     *Node
+	releases topic[string]
+	held     atomic.Int64
+	// surveyed means that the lines which came with no duty have been given one.
+	surveyed bool
+
+	mu         sync.Mutex
+	unfinished int
+	counted    time.Time
+}
+
+// NewLines gives a node its part in that.
+func NewLines(n *Node) *Lines {
+	l := &Lines{node: n}
+	l.releases = newTopic(n.bus, "release", func(conversation string) { l.Runner.ReleaseHere(conversation) })
+	n.duties.roles[lineRole] = l
+	n.roster.addReporter(func(r *Report) { r.Lines = int(l.held.Load()) })
+	return l
+}
+
+func has(agent string) func(Peer) bool {
+	return func(p Peer) bool { return agent == "" || slices.Contains(p.Agents, agent) }
+}
+
+// Place implements runner.Peers.
+func (l *Lines) Place(key string, change run.Change, agent string, riders []store.Rider) (id string, err error) {
+	n, duty := l.node, dutyKey(lineRole, store.LineOf(change.Run))
+	if !n.serving && len(n.Peers()) == 0 {
+		return "", errNoNodes
+	}
+	id, err = n.Store.Create(key, change, append(slices.Clip(riders), store.Summons{Key: duty, Assign: n.enqueue(has(agent))})...)
+	if err == nil {
+		n.duties.stirs.tell(duty)
+	}
+	return id, err
+}
+
+// Unfinished implements runner.Peers.
+func (l *Lines) Unfinished() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if time.Since(l.counted) > recount {
+		l.unfinished, _ = l.node.Store.CountUnfinished() // the caller's own write will fail too
+		l.counted = time.Now()
+	}
+	return l.unfinished
+}
+
+// Line implements runner.Peers.
+func (l *Lines) Line(conversation string) (ids []string, err error) {
+	runs, err := l.node.Store.Line(conversation)
+	for _, r := range runs {
+		if r.HoldsLine() {
+			ids = append(ids, r.ID)
+		}
+	}
+	return ids, err
+}
+
+// Release implements runner.Peers.
+func (l *Lines) Release(conversation string) { l.releases.tell(conversation) }
+
+// Stir implements runner.Peers.
+func (l *Lines) Stir(line string) { l.node.duties.stir(dutyKey(lineRole, line)) }
+
+// Steer implements runner.Peers.
+func (l *Lines) Steer(s runner.Steering) error {
+	r, err := l.node.Store.Run(s.Run)
+	ended := func() error {
+		status, err := l.node.Store.Status(s.Run)
+		if err == nil && status.Ended() {
+			return run.Refuse(run.ErrConflict, "run %s has already ended as %s", s.Run, status)
+		}
+		return err
+	}
+	if err == nil {
+		err = ended()
+	}
+	if err == nil {
+		_, err = ask[struct{}](context.Background(), l.node, dutyKey(lineRole, store.LineOf(r)), s, ended)
+	}
+	return err
+}
+
+// suits takes any node, since a line moves on when it comes to an agent that its node lacks.
+func (*Lines) suits(string, Peer) bool { return true }
+
+func (l *Lines) neglected() []string {
+	if l.surveyed {
+		return nil
+	}
+	lines, err := l.node.Store.UnassignedLines(dutyKey(lineRole, ""))
+	l.surveyed = err == nil && len(lines) == 0
+	return lines
+}
+
+func (l *Lines) begin(line string, stirred <-chan struct{}) holder {
+	return &heldLine{Lines: l, line: line, key: dutyKey(lineRole, line), stirred: stirred}
+}

@@ -1,0 +1,118 @@
+package cluster
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
+
+	"errand/internal/storage/store"
+)
+
+// adoptAtOnce is how many orphans are adopted side by side, and so share commits.
+const adoptAtOnce = 256
+
+// patrol keeps the roster fresh and, on a node that takes duties, sees to it that each has a holder. All
+// nodes patrol, and the ledger lets only one of them act on each finding.
+func (n *Node) patrol() {
+	var known []store.Node
+	var failing bool
+	for beats := time.Tick(beat); ; {
+		nodes, err := n.review(known)
+		if err == nil {
+			known = nodes
+			if n.serving && n.active.Err() == nil {
+				err = errors.Join(n.adoptOrphans(), n.summonNeglected())
+			}
+		}
+		if err != nil && !failing && n.life.Err() == nil {
+			n.log.Error("cannot look after the work of other nodes, and will keep trying", "error", err)
+		}
+		failing = err != nil
+		select {
+		case <-beats:
+		case <-n.roster.nudged:
+		case <-n.life.Done():
+			return
+		}
+	}
+}
+
+// review evicts the nodes whose leases have run out, and takes note of those that are gone.
+func (n *Node) review(known []store.Node) ([]store.Node, error) {
+	nodes, err := n.roster.refresh()
+	if err == nil && n.lease.valid() && slices.ContainsFunc(nodes, func(node store.Node) bool { return node.Expired }) {
+		if err = n.Store.EvictExpired(); err == nil {
+			nodes, err = n.roster.refresh()
+		}
+	}
+	for _, before := range known {
+		if err != nil || slices.ContainsFunc(nodes, func(node store.Node) bool { return node.ID == before.ID }) {
+			continue
+		}
+		if before.Serving {
+			n.log.Info("a node is gone, and the others take over its work", "node", before.Name)
+		}
+		n.resync() // it may have committed more than it has signalled
+	}
+	return nodes, err
+}
+
+func (n *Node) adoptOrphans() error {
+	orphans, err := n.Store.Orphans()
+	for some := range slices.Chunk(orphans, adoptAtOnce) {
+		err = errors.Join(err, n.adopt(some))
+	}
+	return err
+}
+
+// adopt assigns duties anew, and then has DBOS resume their workflows there. If it gets no further than the
+// first, they soon count as orphans again.
+func (n *Node) adopt(orphans []store.Duty) error {
+	ids := make([]string, len(orphans))
+	for i, duty := range orphans {
+		ids[i] = duty.Workflow
+	}
+	resumable, err := n.workflows.resumable(ids)
+	if err != nil {
+		return err
+	}
+	var mu sync.Mutex
+	var adopting errgroup.Group
+	byNode := map[string][]string{}
+	for _, orphan := range orphans {
+		adopting.Go(func() error {
+			var moved store.Duty
+			adopted, err := n.Store.Adopt(orphan.Key, func(tx pgx.Tx, duty *store.Duty) error {
+				defer func() { moved = *duty }()
+				if duty.Assignee = n.roster.choose(duty.Home, n.suits(duty.Key)); resumable[duty.Workflow] {
+					return nil
+				}
+				return n.workflows.enqueue(tx, duty)
+			})
+			if err == nil && adopted && resumable[moved.Workflow] {
+				mu.Lock()
+				defer mu.Unlock()
+				byNode[moved.Assignee] = append(byNode[moved.Assignee], moved.Workflow)
+			}
+			return err
+		})
+	}
+	err = adopting.Wait()
+	for node, workflows := range byNode {
+		err = errors.Join(err, n.workflows.resume(workflows, node))
+	}
+	return err
+}
+
+func (n *Node) summonNeglected() (err error) {
+	for kind, r := range n.duties.roles {
+		for _, name := range r.neglected() {
+			err = errors.Join(err, n.summon(dutyKey(kind, name)))
+		}
+	}
+	return err
+}

@@ -1,0 +1,132 @@
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/dbos-inc/dbos-transact-golang/dbos"
+	"github.com/jackc/pgx/v5"
+
+	"errand/internal/storage/store"
+)
+
+const (
+	// appVersion is pinned: DBOS resumes only the workflows of its own version, which by default is a hash
+	// of the binary. A duty's workflow has no steps to replay, so every release can run it.
+	appVersion   = "1"
+	workflowName = "duty"
+	// queuePoll is the longest that a duty waits in its queue. Less would cost idle CPU.
+	queuePoll = 50 * time.Millisecond
+	dbosPool  = 4
+)
+
+// workflows is all that touches DBOS. Each node has a queue, named by its id.
+type workflows struct {
+	dbos dbos.Context
+	node string
+}
+
+// openWorkflows has perform do each duty that comes to this node's queue. If perform reports that the duty
+// is unfinished, its workflow stays pending, for another node to resume.
+func openWorkflows(s *store.Shared, perform func(key, workflow string) (finished bool)) (*workflows, error) {
+	pool, err := s.NewPool(dbosPool)
+	if err != nil {
+		return nil, err
+	}
+	w := &workflows{node: s.ID}
+	err = s.Exclusively(func() (err error) {
+		w.dbos, err = dbos.NewContext(s.Life(), dbos.Config{
+			AppName: "errand", ApplicationVersion: appVersion, ExecutorID: s.ID, SystemDBPool: pool, DatabaseSchema: "errand_dbos",
+			// It would report each retry while the database is away, which the node reports once.
+			Logger: slog.New(slog.DiscardHandler),
+		})
+		return err
+	})
+	if err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("set up the queues: %w", err)
+	}
+	dbos.RegisterWorkflow(w.dbos, func(ctx dbos.Context, key string) (bool, error) {
+		id, err := dbos.GetWorkflowID(ctx)
+		if err == nil && !perform(key, id) {
+			<-w.dbos.Done()
+			return false, context.Cause(w.dbos)
+		}
+		return true, err
+	}, dbos.WithWorkflowName(workflowName))
+	return w, nil
+}
+
+func (w *workflows) launch() error {
+	if _, err := dbos.RegisterQueue(w.dbos, w.node, dbos.WithQueueBasePollingInterval(queuePoll)); err != nil {
+		return fmt.Errorf("set up this node's queue: %w", err)
+	}
+	dbos.ListenQueues(w.dbos, w.node)
+	return dbos.Launch(w.dbos)
+}
+
+// enqueue gives a duty a new workflow in its assignee's queue, which is there only if tx is committed.
+func (w *workflows) enqueue(tx pgx.Tx, duty *store.Duty) error {
+	duty.Workflow = rand.Text()
+	_, err := dbos.Enqueue[bool](w.dbos, duty.Assignee, workflowName, duty.Key,
+		dbos.WithEnqueueWorkflowID(duty.Workflow), dbos.WithEnqueueApplicationVersion(appVersion), dbos.WithEnqueueTransaction(tx))
+	return err
+}
+
+// resumable returns those of some workflows that have not finished.
+func (w *workflows) resumable(ids []string) (map[string]bool, error) {
+	found, err := w.list(dbos.WithFilterWorkflowIDs(ids...), dbos.WithFilterStatus(dbos.WorkflowStatusEnqueued, dbos.WorkflowStatusPending))
+	set := make(map[string]bool, len(found))
+	for _, id := range found {
+		set[id] = true
+	}
+	return set, err
+}
+
+// resume moves workflows to a node's queue.
+func (w *workflows) resume(ids []string, node string) error {
+	_, err := dbos.ResumeWorkflows[bool](w.dbos, ids, dbos.WithResumeQueue(node))
+	return err
+}
+
+func (w *workflows) list(filters ...dbos.ListWorkflowsOption) (ids []string, err error) {
+	found, err := dbos.ListWorkflows(w.dbos, append(filters, dbos.WithFilterLoadInput(false), dbos.WithFilterLoadOutput(false))...)
+	for _, workflow := range found {
+		ids = append(ids, workflow.ID)
+	}
+	return ids, err
+}
+
+// tidy removes the workflows that have finished, and the queues of the nodes that are gone.
+func (w *workflows) tidy(ctx context.Context, nodes func() ([]store.Node, error)) error {
+	for ctx.Err() == nil {
+		finished, err := w.list(dbos.WithFilterStatus(dbos.WorkflowStatusSuccess, dbos.WorkflowStatusError), dbos.WithFilterLimit(1000))
+		if err == nil && len(finished) > 0 {
+			err = dbos.DeleteWorkflows(w.dbos, finished)
+		}
+		if err != nil {
+			return err
+		}
+		if len(finished) < 1000 {
+			break
+		}
+	}
+	// In this order, since a node is entered before its queue.
+	queues, err := dbos.ListQueues(w.dbos)
+	if err != nil {
+		return err
+	}
+	alive, err := nodes()
+	for i := 0; err == nil && i < len(queues); i++ {
+		if name := queues[i].GetName(); !slices.ContainsFunc(alive, func(n store.Node) bool { return n.ID == name }) {
+			err = dbos.DeleteQueue(w.dbos, name)
+		}
+	}
+	return err
+}
+
+func (w *workflows) close() { _ = dbos.Shutdown(w.dbos, time.Second) } // what it leaves is another's to resume

@@ -1,0 +1,155 @@
+package flowrepo
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"errand/internal/config"
+	"errand/internal/config/yamlfile"
+	"errand/internal/core/run"
+)
+
+// A Folder is the drafts in a workspace, each flows/NAME.yaml. It is safe for concurrent use.
+type Folder struct {
+	dir string
+	mu  sync.Mutex
+}
+
+// NewFolder returns the Folder of a workspace.
+func NewFolder(workspace string) *Folder { return &Folder{dir: filepath.Join(workspace, "flows")} }
+
+// A Draft is a file in a Folder.
+type Draft struct {
+	Name, Path string
+	// Source is its text, with "\n" as its line ends. Revision changes whenever its bytes do.
+	Source, Revision string
+	Modified         time.Time
+}
+
+// List returns the drafts, without their Source and Revision.
+func (f *Folder) List() (drafts []Draft, err error) {
+	entries, err := os.ReadDir(f.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		name, isYAML := strings.CutSuffix(entry.Name(), ".yaml")
+		if info, err := os.Stat(f.path(name)); isYAML && config.ValidName(name) && err == nil && info.Mode().IsRegular() {
+			drafts = append(drafts, Draft{Name: name, Path: f.path(name), Modified: info.ModTime()})
+		}
+	}
+	return drafts, err
+}
+
+func (f *Folder) path(name string) string { return filepath.Join(f.dir, name+".yaml") }
+
+// Read returns one draft, or run.ErrNotFound.
+func (f *Folder) Read(name string) (Draft, error) {
+	draft, data, err := f.read(name)
+	if err != nil {
+		return draft, err
+	}
+	if draft.Source, err = yamlfile.Text(data); err != nil {
+		_, faults := yamlfile.Parse(draft.Path, data)
+		return draft, faults.Err()
+	}
+	return draft, nil
+}
+
+func (f *Folder) read(name string) (draft Draft, data []byte, err error) {
+	if !config.ValidName(name) {
+		return draft, nil, run.Refuse(run.ErrInvalid, "a draft's name must be 1 to %d letters, digits, - and _", config.MaxNameLength)
+	}
+	draft = Draft{Name: name, Path: f.path(name)}
+	info, err := os.Stat(draft.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return draft, nil, run.Refuse(run.ErrNotFound, "there is no draft %s", draft.Path)
+	}
+	if err == nil {
+		data, err = yamlfile.ReadFile(draft.Path)
+		draft.Modified, draft.Revision = info.ModTime(), fmt.Sprintf("%.12x", sha256.Sum256(data))
+	}
+	return draft, data, err
+}
+
+// Save replaces a draft whole, if it is still at the given revision, or with none makes a new one. It
+// keeps the file's mode, CRLF line ends and UTF-8 byte order mark. Faults in the flow do not stop it.
+func (f *Folder) Save(name, source, revision string) (Draft, error) {
+	if _, err := yamlfile.Text([]byte(source)); err != nil {
+		return Draft{}, run.Refuse(run.ErrInvalid, "the text cannot be saved as a flow: %v", err)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	path, old, err := f.expect(name, revision)
+	if err != nil {
+		return Draft{}, err
+	}
+	const mark = "\uFEFF"
+	if source = strings.TrimPrefix(source, mark); bytes.Contains(old, []byte("\r\n")) {
+		source = strings.ReplaceAll(strings.ReplaceAll(source, "\r\n", "\n"), "\n", "\r\n")
+	}
+	if bytes.HasPrefix(old, []byte(mark)) {
+		source = mark + source
+	}
+	if err := replaceFile(path, source); err != nil {
+		return Draft{}, fmt.Errorf("save the draft: %w", err)
+	}
+	return f.Read(name)
+}
+
+// Remove deletes a draft, if it is still at the given revision.
+func (f *Folder) Remove(name, revision string) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if _, _, err := f.read(name); err != nil {
+		return err
+	}
+	path, _, err := f.expect(name, revision)
+	if err != nil {
+		return err
+	}
+	return os.Remove(path)
+}
+
+func (f *Folder) expect(name, revision string) (path string, data []byte, err error) {
+	current, data, err := f.read(name)
+	switch {
+	case err != nil && !errors.Is(err, run.ErrNotFound):
+		return "", nil, err
+	case current.Revision == revision:
+		return current.Path, data, nil
+	case revision == "":
+		return "", nil, run.Refuse(run.ErrConflict, "%s is already there; choose another name", current.Path)
+	}
+	return "", nil, run.Refuse(run.ErrConflict, "%s has changed since it was read; read it again, and make the change anew", current.Path)
+}
+
+func replaceFile(path, content string) error {
+	mode := fs.FileMode(0o644)
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		if info, err := os.Stat(target); err == nil {
+			path, mode = target, info.Mode().Perm()
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	next, err := os.CreateTemp(filepath.Dir(path), ".saving-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(next.Name())
+	_, err = next.WriteString(content)
+	if err = errors.Join(err, next.Chmod(mode), next.Sync(), next.Close()); err != nil {
+		return err
+	}
+	return os.Rename(next.Name(), path)
+}

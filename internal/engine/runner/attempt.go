@@ -1,0 +1,143 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"errand/internal/agent"
+	"errand/internal/core/run"
+	"errand/internal/core/trace"
+	"errand/internal/storage/store"
+)
+
+// maxTrace is how much one attempt may add to the trace, in bytes.
+const maxTrace = 16 << 20
+
+// An attempt carries out one Task, in a goroutine of its own.
+type attempt struct {
+	job   *job
+	parts *Parts
+	task  run.Task
+	// run is as it was when the attempt began.
+	run    run.Run
+	isTurn bool // of a run that is one turn, not of a flow
+
+	stop context.CancelCauseFunc
+	// clock bounds the whole attempt, and idle each of its agent's silences.
+	clock, idle stopwatch
+	exchanges   []store.Rider
+
+	mu     sync.Mutex
+	traced int
+}
+
+func (j *job) start(task run.Task) {
+	if !j.runner.beginWork() {
+		return // it stays in flight, as after a crash
+	}
+	ctx, stop := context.WithCancelCause(j.runner.life)
+	j.running[task.Path] = stop
+	a := &attempt{job: j, parts: j.parts, task: task, run: j.state.Run, isTurn: j.state.Run.Flow == "", stop: stop}
+	go func() {
+		defer j.runner.working.Done()
+		defer stop(nil)
+		j.land(a, a.perform(ctx))
+	}()
+}
+
+// land gives the run an attempt's result.
+func (j *job) land(a *attempt, result run.Input) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	delete(j.running, a.task.Path)
+	j.spend(a.task.Path)
+	if j.feed(result) == nil {
+		j.riders = append(j.riders, a.exchanges...)
+	}
+	_ = j.settle() // a failed commit is logged there, and made again
+}
+
+func (a *attempt) perform(ctx context.Context) run.Input {
+	defer a.clock.halt()
+	defer a.idle.halt()
+	if !a.isTurn {
+		a.parts.Outbox.Preview(a.job.id, "", a.task.Path)
+	}
+	var result run.Input
+	if a.task.Turn != nil {
+		result = a.turn(ctx)
+	} else {
+		result = a.command(ctx)
+	}
+	if finish, ok := result.(run.Finish); ok && finish.Error != "" && errors.Is(context.Cause(ctx), agent.ErrLeaving) {
+		return run.Suspend{Attempt: a.task.Attempt}
+	}
+	return result
+}
+
+// failed is the result of work that err has ended.
+func (a *attempt) failed(err error) run.Finish {
+	return run.Finish{Attempt: a.task.Attempt, Error: a.parts.Redactor.String(err.Error())}
+}
+
+// limit stops the attempt after the step's timeout, or else after the given one.
+func (a *attempt) limit(otherwise time.Duration) {
+	timeout := cmp.Or(a.task.Timeout, otherwise)
+	a.clock.begin(timeout, func() {
+		a.stop(fmt.Errorf("timed out after %s; raise timeout if it needs longer", timeout))
+	})
+	if schedule := a.run.Origin.Schedule; schedule != nil && schedule.IdleTimeout > 0 && a.task.Turn != nil {
+		a.idle.begin(schedule.IdleTimeout, func() {
+			a.stop(fmt.Errorf("it showed no activity for %s; raise the schedule's idle_timeout if that is normal", schedule.IdleTimeout))
+		})
+	}
+}
+
+// dir returns the folder that the step names, or else the given one.
+func (a *attempt) dir(otherwise string) (string, error) {
+	dir := cmp.Or(a.task.Dir, otherwise)
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(a.parts.Workspace, dir)
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("dir %s is not a folder; make it, or correct the setting", dir)
+	}
+	return dir, nil
+}
+
+// record adds to the run's trace, up to the attempt's limit.
+func (a *attempt) record(kind trace.Type, detail trace.Detail) {
+	a.mu.Lock()
+	before := a.traced
+	a.traced += len(detail.Text) + len(detail.Input) + len(detail.Result)
+	if kind != trace.Text && kind != trace.Thought {
+		a.traced += 100 * (1 + len(detail.Plan) + len(detail.Paths))
+	}
+	over := a.traced > maxTrace
+	a.mu.Unlock()
+
+	if over && kind != trace.TokensUsed {
+		if before > maxTrace {
+			return
+		}
+		kind, detail = trace.Note, trace.Detail{Text: fmt.Sprintf("the trace of this attempt ends here, at its limit of %d MiB", maxTrace>>20)}
+	}
+	a.job.journal.add(a.task.Path, kind, detail, a.gather)
+}
+
+func (a *attempt) note(format string, args ...any) {
+	a.record(trace.Note, trace.Detail{Text: a.parts.Redactor.String(fmt.Sprintf(format, args...))})
+}
+
+func (a *attempt) gather() time.Duration {
+	if a.run.Origin.Source == "api" || a.parts.Store.Watched(a.job.id) {
+		return gatherWatched
+	}
+	return gatherUnwatched
+}

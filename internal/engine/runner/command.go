@@ -1,0 +1,137 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"runtime"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"errand/internal/core/flow"
+	"errand/internal/core/run"
+	"errand/internal/host/proc"
+)
+
+const (
+	// commandTimeout holds for a run step that states none.
+	commandTimeout = time.Hour
+	// maxStderr is how much of the end of a command's standard error is kept, in bytes.
+	maxStderr = 64 << 10
+)
+
+// command runs a run step's program to its end.
+func (a *attempt) command(ctx context.Context) run.Finish {
+	spec := a.task.Command
+	dir, err := a.dir(a.parts.Workspace)
+	if err != nil {
+		return a.failed(err)
+	}
+	argv := spec.Argv
+	if argv == nil {
+		argv = shell(spec.Script)
+	}
+	var stderr tail
+	process, err := a.parts.Procs.Start(ctx, proc.Spec{Argv: argv, Dir: dir, Env: spec.Env, Stderr: &stderr, Uncapped: true})
+	if err != nil {
+		return a.failed(err)
+	}
+	a.limit(commandTimeout)
+	defer context.AfterFunc(ctx, func() { process.Stop() })()
+	go func() {
+		_, _ = io.WriteString(process.Stdin(), spec.Stdin) // a command need not read it all
+		process.Stdin().Close()
+	}()
+
+	printed, _ := io.ReadAll(io.LimitReader(process.Stdout(), run.MaxOutput+1)) // a read fails only after Stop
+	if len(printed) > run.MaxOutput {
+		printed = nil
+		a.stop(fmt.Errorf("the output is over the limit of %d MiB; write it to a file", run.MaxOutput>>20))
+	}
+	exit := process.Wait()
+	if !utf8.Valid(printed) {
+		a.note("the output is not UTF-8, so each byte that does not fit reads as U+FFFD")
+	}
+	stdout := a.parts.Redactor.String(string(printed))
+	if line, ended := strings.CutSuffix(stdout, "\n"); ended {
+		stdout = strings.TrimSuffix(line, "\r")
+	}
+	errorText := a.parts.Redactor.String(stderr.String())
+
+	output, mismatch := a.commandOutput(stdout)
+	if err = context.Cause(ctx); err == nil && exit.Code != 0 {
+		err = errors.New(strings.TrimSuffix(exit.Status+": "+lastLines(cmp.Or(errorText, stdout)), ": "))
+	}
+	finish := run.Finish{Attempt: a.task.Attempt}
+	if err = cmp.Or(err, mismatch); err != nil {
+		finish = a.failed(err)
+	}
+	finish.Output, finish.Stderr, finish.ExitCode = output, errorText, &exit.Code
+	finish.CutOff = ctx.Err() != nil || exit.Code < 0
+	return finish
+}
+
+// commandOutput returns stdout as the data that the step's schema asks for, and otherwise as text.
+func (a *attempt) commandOutput(stdout string) ([]byte, error) {
+	if a.task.Schema == nil {
+		return jsonText(stdout), nil
+	}
+	data, err := flow.Decode([]byte(strings.TrimPrefix(stdout, "\uFEFF")))
+	if err != nil {
+		return jsonText(stdout), fmt.Errorf("the output is not JSON: %w", err)
+	}
+	if err := a.task.Schema.Check(data); err != nil {
+		return jsonText(stdout), fmt.Errorf("the output does not fit the schema: %w", err)
+	}
+	return flow.Encode(data)
+}
+
+func shell(script string) []string {
+	if runtime.GOOS == "windows" {
+		if _, err := exec.LookPath("sh"); err != nil {
+			return []string{"powershell", "-NoProfile", "-Command", script}
+		}
+	}
+	return []string{"sh", "-c", script}
+}
+
+// lastLines returns enough of the end of text for an error message.
+func lastLines(text string) string {
+	const most = 600
+	if text = strings.TrimSpace(text); len(text) <= most {
+		return text
+	}
+	text = text[len(text)-most:]
+	if _, rest, found := strings.Cut(text, "\n"); found {
+		text = rest
+	}
+	return "…" + strings.ToValidUTF8(text, "")
+}
+
+// A tail keeps the last maxStderr bytes that are written to it, and says what it dropped.
+type tail struct {
+	kept  []byte
+	total int
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.total += len(p)
+	if t.kept = append(t.kept, p...); len(t.kept) > 2*maxStderr {
+		t.kept = t.kept[:copy(t.kept, t.kept[len(t.kept)-maxStderr:])]
+	}
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	text := string(t.kept[max(0, len(t.kept)-maxStderr):])
+	if len(text) < t.total {
+		// The first line is dropped too, lest it begin in the middle of a secret.
+		_, text, _ = strings.Cut(text, "\n")
+		text = fmt.Sprintf("[%d earlier bytes]\n%s", t.total-len(text), text)
+	}
+	return strings.TrimSuffix(text, "\n")
+}

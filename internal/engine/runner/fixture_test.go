@@ -1,0 +1,148 @@
+package runner
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"errand/internal/agent"
+	"errand/internal/config"
+	"errand/internal/core/flow"
+	"errand/internal/core/run"
+	"errand/internal/engine/flowrepo"
+	"errand/internal/host/proc"
+	"errand/internal/storage/store"
+	"errand/internal/text/i18n"
+	"errand/internal/text/redact"
+)
+
+const secret = "hunter2-hunter2"
+
+// scripted is an agent that is a function.
+type scripted struct {
+	traits agent.Traits
+	play   func(ctx context.Context, turn agent.Turn, host agent.Host) error
+	closed bool
+}
+
+func (s *scripted) Traits() agent.Traits { return s.traits }
+func (s *scripted) Release(string)       {}
+func (s *scripted) Close()               { s.closed = true }
+func (s *scripted) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
+	return s.play(ctx, turn, host)
+}
+
+type noOutbox struct{}
+
+func (noOutbox) Post(run.Message)       {}
+func (noOutbox) Preview(_, _, _ string) {}
+
+// A fixture is a runner on a real ledger, with one agent named coder.
+type fixture struct {
+	*Runner
+	t       testing.TB
+	dir     string
+	store   *store.Store
+	library *flowrepo.Library
+	stopped bool
+}
+
+func newFixture(t testing.TB, dir string, coder agent.Agent) *fixture {
+	t.Helper()
+	ledger, err := store.Open(dir)
+	must(t, err)
+	procs, err := proc.Open(filepath.Join(dir, "processes"), 0)
+	must(t, err)
+	f := &fixture{t: t, dir: dir, store: ledger, library: flowrepo.New(ledger, func() flow.Surroundings { return flow.Surroundings{} })}
+	f.Runner = New(Parts{
+		Store: ledger, Procs: procs, Outbox: noOutbox{}, Redactor: redact.New(secret), Log: slog.New(slog.DiscardHandler),
+		Program: f.library.Program, Workspace: dir,
+	})
+	f.configure(coder)
+	must(t, f.Recover())
+	t.Cleanup(f.stop)
+	return f
+}
+
+func (f *fixture) configure(coder agent.Agent) {
+	agents := map[string]Agent{}
+	if coder != nil {
+		agents["coder"] = Agent{Agent: coder, Config: &config.Agent{Dir: f.dir, MaxTurns: 2, Timeout: time.Hour, PermissionTimeout: 3 * time.Hour}}
+	}
+	f.Configure(agents, run.Surroundings{Phrases: i18n.For("en")})
+}
+
+func (f *fixture) stop() {
+	if !f.stopped {
+		f.stopped = true
+		now, cancel := context.WithCancel(context.Background())
+		cancel()
+		f.Shutdown(now)
+		f.parts.Procs.Close()
+		must(f.t, f.store.Close())
+	}
+}
+
+// crashInto plays a kill: it starts another runner on the files as they are now.
+func (f *fixture) crashInto(coder agent.Agent) *fixture {
+	dir := f.t.TempDir()
+	for _, name := range []string{"errand.db", "errand.db-wal"} {
+		data, err := os.ReadFile(filepath.Join(f.dir, name))
+		must(f.t, err)
+		must(f.t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
+	}
+	f.stop()
+	return newFixture(f.t, dir, coder)
+}
+
+func (f *fixture) ask(conversation, prompt string) string {
+	f.t.Helper()
+	id, _, err := f.Submit(Request{Origin: run.Origin{Conversation: conversation}, Prompt: prompt})
+	must(f.t, err)
+	return id
+}
+
+func (f *fixture) draft(source string) Request {
+	f.t.Helper()
+	entry, err := f.library.Snapshot("test.yaml", source)
+	must(f.t, err)
+	return Request{Flow: entry.Flow, Program: entry.Program}
+}
+
+func (f *fixture) submit(request Request) string {
+	id, _, err := f.Submit(request)
+	must(f.t, err)
+	return id
+}
+
+// await returns a run once it needs a person or has ended.
+func (f *fixture) await(id string) run.Run {
+	changed, stop := f.store.Watch(id)
+	defer stop()
+	for {
+		status, err := f.store.Status(id)
+		if must(f.t, err); status != run.Queued && status != run.Running {
+			r, err := f.store.Run(id)
+			must(f.t, err)
+			return r
+		}
+		<-changed
+	}
+}
+
+func (f *fixture) expect(id string, status run.Status, result string) {
+	f.t.Helper()
+	if r := f.await(id); r.Status != status || string(r.Output)+r.Error != result {
+		f.t.Errorf("the run is %s with %s%s; want %s with %s", r.Status, r.Output, r.Error, status, result)
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,176 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"errand/internal/agent"
+	"errand/internal/core/run"
+	"errand/internal/core/trace"
+	"errand/internal/text/redact"
+)
+
+// maxDetail is how much of a tool's input or result the trace keeps, in bytes.
+const maxDetail = 32 << 10
+
+// A host is Errand's side of an agent's turn: it masks what the agent does, and passes it on to the
+// trace and to the chat's live message.
+type host struct {
+	*attempt
+	worker *Agent
+	turn   *agent.Turn
+
+	said, thought *redact.Stream
+	// answer is the text since the last tool call, or before it if there has been none since.
+	answer    strings.Builder
+	afterTool bool
+	overflow  error
+	// taken is the answer of the last prompt that has ended.
+	taken string
+	// forgot means that the agent's earlier session could not be restored.
+	forgot bool
+	// tools are the calls under way, oldest first.
+	tools []agent.ToolStarted
+}
+
+func newHost(a *attempt, worker *Agent, turn *agent.Turn) *host {
+	return &host{attempt: a, worker: worker, turn: turn, said: a.parts.Redactor.Stream(), thought: a.parts.Redactor.Stream()}
+}
+
+// SessionOpened implements agent.Host.
+func (h *host) SessionOpened(session agent.Session) error {
+	if err := h.parts.Store.SaveSession(h.task.Turn.Session, session); err != nil {
+		return err
+	}
+	opened := trace.Detail{ID: session.ID, Text: "new session"}
+	if h.forgot = h.turn.Session != ""; h.forgot {
+		opened.Text = "new session: the agent could not restore the earlier one, and remembers nothing of it"
+	}
+	h.record(trace.Session, opened)
+	h.turn.Session = session.ID
+	return nil
+}
+
+// TurnAccepted implements agent.Host.
+func (h *host) TurnAccepted(handle string) error {
+	return h.job.apply(run.Accepted{Attempt: h.task.Attempt, Handle: handle})
+}
+
+// Observe implements agent.Host.
+func (h *host) Observe(event agent.Event) {
+	h.idle.rewind()
+	switch e := event.(type) {
+	case agent.Text:
+		h.say(h.said.Write(string(e)))
+	case agent.Thought:
+		h.think(h.thought.Write(string(e)))
+	case agent.ToolStarted:
+		h.flush()
+		h.afterTool = true
+		e.Title = h.clip(e.Title)
+		h.tools = append(h.tools, e)
+		h.record(trace.ToolStarted, trace.Detail{ID: e.ID, Text: e.Title, Input: h.clip(e.Input), Paths: h.maskAll(e.Paths)})
+		h.preview()
+	case agent.ToolEnded:
+		ended := trace.Detail{
+			ID: e.ID, Text: h.clip(e.Title), Status: string(run.Succeeded),
+			Input: h.clip(e.Input), Result: h.clip(e.Result), Paths: h.maskAll(e.Paths),
+		}
+		if e.Failed {
+			ended.Status = string(run.Failed)
+		}
+		if i := slices.IndexFunc(h.tools, func(t agent.ToolStarted) bool { return t.ID == e.ID }); i >= 0 {
+			ended.Text = cmp.Or(ended.Text, h.tools[i].Title)
+			h.tools = slices.Delete(h.tools, i, i+1)
+		}
+		h.record(trace.ToolEnded, ended)
+		h.preview()
+	case agent.Plan:
+		plan := slices.Clone(e)
+		for i := range plan {
+			plan[i].Text = h.clip(plan[i].Text)
+		}
+		h.record(trace.Plan, trace.Detail{Plan: plan})
+	case agent.Usage:
+		h.record(trace.TokensUsed, trace.Detail{Agent: h.task.Turn.Agent, Usage: new(trace.Usage(e))})
+	case agent.Stage:
+		h.record(trace.Stage, trace.Detail{Text: h.clip(string(e))})
+	case agent.Note:
+		h.note("%s", e)
+	}
+}
+
+func (h *host) say(text string) {
+	if text == "" || h.overflow != nil {
+		return
+	}
+	h.record(trace.Text, trace.Detail{Text: text})
+	if h.afterTool {
+		if strings.TrimSpace(text) == "" {
+			return
+		}
+		h.answer.Reset()
+		h.afterTool, text = false, strings.TrimLeft(text, "\r\n")
+	}
+	if h.answer.Len()+len(text) > run.MaxOutput {
+		h.overflow = fmt.Errorf("the answer is over the limit of %d MiB; have the agent write it to a file", run.MaxOutput>>20)
+		h.stop(h.overflow)
+		return
+	}
+	h.answer.WriteString(text)
+	h.preview()
+}
+
+func (h *host) think(text string) {
+	if text != "" {
+		h.record(trace.Thought, trace.Detail{Text: text})
+	}
+}
+
+func (h *host) flush() {
+	h.think(h.thought.Flush())
+	h.say(h.said.Flush())
+}
+
+// preview shows the chat how the turn is going. A flow's turns are working notes, and stay out of it.
+func (h *host) preview() {
+	if !h.isTurn || h.run.Origin.ReplyTo == nil {
+		return
+	}
+	var activity string
+	if len(h.tools) > 0 {
+		activity = h.tools[len(h.tools)-1].Title
+	}
+	h.parts.Outbox.Preview(h.job.id, h.answer.String(), activity)
+}
+
+// takeAnswer returns the answer of the prompt that has just ended, and starts afresh.
+func (h *host) takeAnswer() string {
+	h.flush()
+	h.taken = h.answer.String()
+	h.answer.Reset()
+	h.afterTool, h.tools = false, nil
+	return h.taken
+}
+
+// clip masks text and bounds it, saying so.
+func (a *attempt) clip(text string) string {
+	if text = a.parts.Redactor.String(text); len(text) <= maxDetail {
+		return text
+	}
+	end := maxDetail
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return fmt.Sprintf("%s… [%d more bytes]", text[:end], len(text)-end)
+}
+
+func (a *attempt) maskAll(texts []string) (masked []string) {
+	for _, text := range texts {
+		masked = append(masked, a.clip(text))
+	}
+	return masked
+}

@@ -1,0 +1,126 @@
+package runner
+
+import (
+	"slices"
+	"sync"
+
+	"errand/internal/core/run"
+)
+
+// lines keep each conversation's runs in order. After a restart they are made again from the runs'
+// ids, which sort by receipt.
+type lines struct {
+	mu             sync.Mutex
+	byConversation map[string][]*place
+}
+
+// A place in a line is a run's or, with no id, a chore's.
+type place struct {
+	conversation, runID string
+	// wake is called when those ahead have left.
+	wake func()
+}
+
+// join puts p at the back of its line, and returns how many runs it found there.
+func (l *lines) join(p *place) (runs int, first bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.byConversation == nil {
+		l.byConversation = map[string][]*place{}
+	}
+	line := l.byConversation[p.conversation]
+	l.byConversation[p.conversation] = append(line, p)
+	return len(runsOf(line)), len(line) == 0
+}
+
+func runsOf(line []*place) (ids []string) {
+	for _, p := range line {
+		if p.runID != "" {
+			ids = append(ids, p.runID)
+		}
+	}
+	return ids
+}
+
+func (l *lines) leave(p *place) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	line := l.byConversation[p.conversation]
+	i := slices.Index(line, p)
+	if line = slices.Delete(line, i, i+1); len(line) == 0 {
+		delete(l.byConversation, p.conversation)
+		return
+	}
+	if l.byConversation[p.conversation] = line; i == 0 {
+		go line[0].wake()
+	}
+}
+
+// Line returns the ids of the runs in a conversation's line, the one at work first.
+func (r *Runner) Line(conversation string) ([]string, error) {
+	if r.parts.Peers != nil {
+		return r.parts.Peers.Line(conversation)
+	}
+	r.lines.mu.Lock()
+	defer r.lines.mu.Unlock()
+	return runsOf(r.lines.byConversation[conversation]), nil
+}
+
+// Release has every agent free what it holds for a conversation, processes included: after the runs
+// that are in its line now, and before any later one.
+func (r *Runner) Release(conversation string) {
+	if r.parts.Peers != nil {
+		r.parts.Peers.Release(conversation)
+	} else {
+		r.ReleaseHere(conversation)
+	}
+}
+
+// ReleaseHere is Release for this node's agents.
+func (r *Runner) ReleaseHere(conversation string) {
+	chore := &place{conversation: conversation}
+	chore.wake = func() {
+		for name, a := range r.setup.Load().agents {
+			a.Release(run.AgentKey(conversation, name))
+		}
+		r.lines.leave(chore)
+	}
+	if _, first := r.lines.join(chore); first {
+		go chore.wake()
+	}
+}
+
+// queueUp puts the run at the back of its conversation's line, unless it is in it or need not be, and
+// returns how many runs it found there.
+func (j *job) queueUp() (ahead int) {
+	if r := &j.state.Run; j.place == nil && r.HoldsLine() {
+		j.place = &place{r.Origin.Conversation, j.id, j.wake}
+		ahead, _ = j.runner.lines.join(j.place)
+	}
+	return ahead
+}
+
+// signpost shows the chat of a run that has not started that others are ahead of it.
+func (j *job) signpost(ahead int) {
+	if j.signposted = ahead > 0 && j.state.Run.Started.IsZero(); j.signposted {
+		j.parts.Outbox.Preview(j.id, "", j.state.Around.Phrases.Queued)
+	}
+}
+
+// atFront reports whether nothing holds the run up.
+func (j *job) atFront() bool {
+	if j.place == nil {
+		return true
+	}
+	l := &j.runner.lines
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.byConversation[j.place.conversation][0] == j.place
+}
+
+func (j *job) leaveLine() {
+	if j.place != nil {
+		j.runner.lines.leave(j.place)
+		j.place = nil
+	}
+}

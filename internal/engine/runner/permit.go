@@ -1,0 +1,97 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"errand/internal/agent"
+	"errand/internal/core/run"
+	"errand/internal/core/trace"
+)
+
+// Permit implements agent.Host: the config grants or refuses a request, or else a person is asked.
+func (h *host) Permit(ctx context.Context, request agent.Permission) bool {
+	rules := h.policy()
+	asked := trace.Detail{
+		Text: h.clip(request.Title), Kind: string(request.Effect),
+		Input: h.clip(cmp.Or(request.Command, request.Input)), Paths: h.maskAll(request.Paths),
+	}
+	var allowed bool
+	switch decision := rules.decide(request); {
+	case decision == grant:
+		allowed, asked.By = true, "effects"
+	case decision == refuse:
+		asked.By = "commands.deny"
+	case h.run.Origin.Reviewed:
+		asked.By = "effects"
+	default:
+		allowed, asked.By = h.permitted(ctx, asked.Text, permissionDetail(asked, request), rules.likeness(request)), "question"
+	}
+	if asked.Status = string(run.Denied); allowed {
+		asked.Status = string(run.Allowed)
+	}
+	h.record(trace.Permission, asked)
+	return allowed
+}
+
+func (h *host) policy() policy {
+	rules := policy{effects: h.turn.Effects, commands: h.worker.Config.Commands, dir: h.turn.Dir, protected: h.parts.Protected}
+	for _, file := range h.turn.Files {
+		rules.attached = append(rules.attached, file.Path)
+	}
+	if h.run.Origin.ReplyTo != nil {
+		rules.attached = append(rules.attached, h.parts.Files.Folder(h.run.Origin))
+	}
+	return rules
+}
+
+// permissionDetail is what a person is shown: the command line, or else the files and the arguments.
+func permissionDetail(masked trace.Detail, request agent.Permission) string {
+	if request.Command != "" {
+		return masked.Input
+	}
+	return strings.TrimSpace(strings.Join(masked.Paths, "\n") + "\n" + masked.Input)
+}
+
+// permitted asks a person, unless the like of the request has been allowed for the run.
+func (h *host) permitted(ctx context.Context, title, detail, likeness string) bool {
+	question := &run.AskPermission{
+		Attempt: h.task.Attempt, Title: title, Detail: detail, Timeout: h.worker.Config.PermissionTimeout,
+		Grant: fmt.Sprintf("%s %x", h.task.Turn.Agent, sha256.Sum256([]byte(likeness))),
+	}
+	closed, err := h.ask(ctx, question, &question.ID)
+	return err == nil && (question.ID == "" || closed.Status == run.Allowed)
+}
+
+// ask applies an input that may open a question and set its id, and returns that question once it is
+// closed. Meanwhile the attempt's clocks stand still.
+func (h *host) ask(ctx context.Context, input run.Input, id *string) (run.Question, error) {
+	defer h.clock.pause()()
+	defer h.idle.pause()()
+	j, closed := h.job, make(chan run.Question, 1)
+
+	j.mu.Lock()
+	refusal := j.feed(input)
+	if *id != "" {
+		if j.asking == nil {
+			j.asking = map[string]chan<- run.Question{}
+		}
+		j.asking[*id] = closed
+	}
+	_ = j.settle() // the question waits for a commit that failed, as all else does
+	j.mu.Unlock()
+
+	if *id == "" {
+		return run.Question{}, refusal
+	}
+	select {
+	case q := <-closed:
+		return q, nil
+	case <-ctx.Done():
+		_ = j.apply(run.Withdraw{Question: *id})
+		return run.Question{}, context.Cause(ctx)
+	}
+}

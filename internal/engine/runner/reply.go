@@ -1,0 +1,110 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"errand/internal/agent"
+	"errand/internal/channel"
+	"errand/internal/core/run"
+	"errand/internal/storage/blob"
+	"errand/internal/text/markdown"
+	"errand/internal/text/redact"
+)
+
+// reply takes copies of the local files that the answer embeds, and puts their names in their places.
+// Among nodes it also says if the agent's memory has stayed behind. It returns nil if nothing differs.
+func (h *host) reply() *run.Reply {
+	var reply run.Reply
+	phrases := h.job.runner.setup.Load().around.Phrases
+	reply.Text = markdown.ReplaceEmbeds(h.taken, func(target string) (string, bool) {
+		path, local := localPath(target, h.turn.Dir)
+		if !local {
+			return "", false
+		}
+		name := markdown.Literal(filepath.Base(path))
+		file, err := h.takeCopy(path, len(reply.Files))
+		if err != nil {
+			h.note("%s is not sent: %v", path, err)
+			return fmt.Sprintf(phrases.FileNotSent, name, markdown.Literal(err.Error())), true
+		}
+		reply.Files = append(reply.Files, file)
+		return "📎 " + name, true
+	})
+	if h.forgot && h.parts.Peers != nil && h.run.Origin.Schedule == nil {
+		reply.Text = phrases.MemoryLost + "\n\n" + reply.Text
+	}
+	if reply.Text == h.taken {
+		return nil
+	}
+	return &reply
+}
+
+// localPath reads an embed's target as a path, which may be percent-encoded or a file URL. One that
+// begins with two slashes names a host.
+func localPath(target, dir string) (path string, local bool) {
+	target = strings.TrimPrefix(strings.TrimPrefix(target, "file://"), "sandbox:")
+	decoded, err := url.PathUnescape(target)
+	if err != nil {
+		decoded = target
+	}
+	if strings.Contains(decoded, "://") || strings.HasPrefix(decoded, "data:") || strings.HasPrefix(filepath.ToSlash(decoded), "//") {
+		return "", false
+	}
+	for _, path = range []string{target, decoded} {
+		if !filepath.IsAbs(path) {
+			path = dir + string(filepath.Separator) + path
+		}
+		if _, err := os.Lstat(path); err == nil {
+			break
+		}
+	}
+	return path, true
+}
+
+// takeCopy gives the chat only what the agent may read unasked.
+func (h *host) takeCopy(path string, taken int) (copied channel.File, err error) {
+	if taken >= blob.MaxCount {
+		return copied, fmt.Errorf("an answer can have at most %d files", blob.MaxCount)
+	}
+	if h.policy().decide(agent.Permission{Effect: agent.Read, Paths: []string{path}}) != grant {
+		return copied, errors.New("it is not among the files that the agent may read")
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return copied, errors.New("there is no such file")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return copied, errors.New("it cannot be read")
+	}
+	defer file.Close()
+	_, copied, err = h.parts.Files.Keep(filepath.Base(path), &secretless{from: file, mask: h.parts.Redactor.Stream()})
+	return copied, err
+}
+
+// secretless fails on a file that holds a configured secret, since masking might spoil its format.
+type secretless struct {
+	from io.Reader
+	mask *redact.Stream
+	// held is what has been read, and has yet to come out of mask.
+	held string
+}
+
+func (s *secretless) Read(p []byte) (n int, err error) {
+	n, err = s.from.Read(p)
+	piece := string(p[:n])
+	safe := s.mask.Write(piece)
+	if err != nil {
+		safe += s.mask.Flush()
+	}
+	var unchanged bool
+	if s.held, unchanged = strings.CutPrefix(s.held+piece, safe); !unchanged || err != nil && s.held != "" {
+		return 0, errors.New("it holds a secret from Errand's config")
+	}
+	return n, err
+}

@@ -1,0 +1,177 @@
+// Package runner drives runs: it feeds inputs to the pure core, commits what follows, and only then
+// starts the agents and commands that the core asked for.
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"errand/internal/agent"
+	"errand/internal/core/flow"
+	"errand/internal/core/run"
+	"errand/internal/host/proc"
+	"errand/internal/storage/blob"
+	"errand/internal/storage/store"
+	"errand/internal/text/redact"
+)
+
+// Parts are what a Runner works with.
+type Parts struct {
+	Store    *store.Store
+	Procs    *proc.Supervisor
+	Outbox   Outbox
+	Files    *blob.Shelf
+	Redactor *redact.Redactor
+	Log      *slog.Logger
+	// Program returns the flow that a run was started with.
+	Program func(id string) (*flow.Flow, error)
+	// Review makes the output of a Reviewed turn from an answer. If the error is a refusal, the agent
+	// is shown it and asked again. It may be called twice with one answer, if a crash comes between.
+	Review func(ctx context.Context, r run.Run, answer string) (output any, err error)
+	// Equip opens the tools of a turn whose agent lists some, until done is called.
+	Equip func(*Turn) (tools *agent.Tools, done func())
+	// Ended, if set, is told of each run's end once that is stored. It must not wait.
+	Ended func(run.Run)
+	// Peers is nil where this process has the ledger to itself.
+	Peers Peers
+
+	// Workspace is where relative folders start from. No effect reaches into Protected.
+	Workspace string
+	Protected []string
+}
+
+// An Outbox takes what runs have for chats. Neither method may wait.
+type Outbox interface {
+	// Post hands over a message that has been committed.
+	Post(run.Message)
+	// Preview gives a run's live message the answer so far, and a line on what is going on.
+	Preview(runID, text, activity string)
+}
+
+// A Runner drives the runs that it has started or taken over. One that waits is only memory and a
+// timer. It is safe for concurrent use.
+type Runner struct {
+	parts Parts
+	setup atomic.Pointer[setup]
+	slots *slots
+	lines lines
+	// stepsPerCommit is the constant, but for a benchmark.
+	stepsPerCommit int
+
+	mu   sync.Mutex
+	jobs map[string]*job
+
+	// working counts the attempts under way. Once draining is set, under its lock, none begins.
+	working  sync.WaitGroup
+	gate     sync.RWMutex
+	draining bool
+	closed   atomic.Bool
+	closing  sync.WaitGroup // agents
+	// life is the parent of every attempt's context.
+	life context.Context
+	end  context.CancelCauseFunc
+}
+
+var errStopped = errors.New("the step was stopped")
+
+// New returns a Runner that drives no run yet, and has no agents until Configure is called.
+func New(parts Parts) *Runner {
+	r := &Runner{parts: parts, slots: newSlots(), stepsPerCommit: stepsPerCommit, jobs: map[string]*job{}}
+	r.setup.Store(&setup{})
+	r.life, r.end = context.WithCancelCause(context.Background())
+	return r
+}
+
+// Recover takes over every unfinished run. It comes before any other call.
+func (r *Runner) Recover() error {
+	ids, err := r.parts.Store.Unfinished()
+	if err != nil {
+		return fmt.Errorf("list the unfinished runs: %w", err)
+	}
+	// A step that must run alone has to be in line before any other starts.
+	r.slots.hold()
+	defer r.slots.resume()
+	if r.TakeUp(ids); len(ids) > 0 {
+		r.parts.Log.Info("took up unfinished runs", "count", len(ids))
+	}
+	return nil
+}
+
+// TakeUp takes over those of some runs that it does not drive yet, and puts them in line in that order.
+func (r *Runner) TakeUp(ids []string) {
+	r.mu.Lock()
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return r.jobs[id] != nil })
+	r.mu.Unlock()
+	jobs := make([]*job, len(ids))
+	together(len(ids), func(i int) {
+		j, err := r.job(ids[i])
+		if err != nil && !errors.Is(err, run.ErrConflict) { // it may have just ended
+			r.parts.Log.Error("cannot take up a run", "run", ids[i], "error", err)
+		}
+		jobs[i] = j
+	})
+	for _, j := range jobs {
+		if j != nil {
+			j.mu.Lock()
+			if ahead := j.queueUp(); r.parts.Peers != nil {
+				j.signpost(ahead)
+			}
+			j.mu.Unlock()
+		}
+	}
+	together(len(jobs), func(i int) {
+		if jobs[i] != nil {
+			jobs[i].wake()
+		}
+	})
+}
+
+// together calls do for 0 to n-1, enough at once for them to share commits.
+func together(n int, do func(i int)) {
+	var group errgroup.Group
+	group.SetLimit(64)
+	for i := range n {
+		group.Go(func() error { do(i); return nil })
+	}
+	_ = group.Wait()
+}
+
+// Shutdown starts no more work, and waits for what is under way until ctx is done. It then stops the
+// rest, which costs those steps no attempt, and closes the agents. Runs can still be submitted, and
+// wait for the next start.
+func (r *Runner) Shutdown(ctx context.Context) {
+	r.gate.Lock()
+	r.draining = true
+	r.gate.Unlock()
+	stop := context.AfterFunc(ctx, func() { r.end(agent.ErrLeaving) })
+	defer stop()
+	r.working.Wait()
+	r.closed.Store(true)
+	for _, a := range r.setup.Load().agents {
+		r.closing.Go(a.Close)
+	}
+	r.closing.Wait()
+}
+
+// beginWork reserves a place in working, unless the runner is shutting down.
+func (r *Runner) beginWork() bool {
+	r.gate.RLock()
+	defer r.gate.RUnlock()
+	if !r.draining {
+		r.working.Add(1)
+	}
+	return !r.draining
+}
+
+func (r *Runner) isDraining() bool {
+	r.gate.RLock()
+	defer r.gate.RUnlock()
+	return r.draining
+}

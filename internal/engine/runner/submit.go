@@ -1,0 +1,206 @@
+package runner
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"errand/internal/core/flow"
+	"errand/internal/core/run"
+	"errand/internal/engine/flowrepo"
+	"errand/internal/storage/blob"
+	"errand/internal/storage/store"
+)
+
+// Limits on what is taken in.
+const (
+	// MaxPrompt bounds a prompt, and MaxInput a flow's input as JSON, in bytes.
+	MaxPrompt = 1 << 20
+	MaxInput  = 8 << 20
+	// MaxInLine is how many runs one conversation may have unfinished, and MaxUnfinished all of them.
+	MaxInLine     = 100
+	MaxUnfinished = 100_000
+)
+
+var (
+	// ErrLineFull refuses a run for a conversation that has MaxInLine.
+	ErrLineFull = run.Refuse(run.ErrBusy, "%d runs are waiting in this conversation, which is the limit; try again when some have ended", MaxInLine)
+	errTooMany  = run.Refuse(run.ErrBusy, "%d runs are unfinished, which is the limit; try again when some have ended", MaxUnfinished)
+)
+
+// A Request asks for a turn of Agent on Prompt or, with a Flow, for a run of that on Input.
+type Request struct {
+	// Key makes the request safe to repeat: the same key never starts a second run.
+	Key    string
+	Origin run.Origin
+
+	Agent, Prompt string
+	// Brief becomes the Input of a Reviewed turn, as JSON.
+	Brief any
+
+	Flow    *flow.Flow
+	Version int
+	Program string
+	Input   any
+
+	// Riders are stored with the run, or not at all.
+	Riders []store.Rider
+}
+
+// UseFlow makes the request one for a published flow, with its input as a person types it.
+func (r *Request) UseFlow(from *flowrepo.Library, name string, fields map[string]string) error {
+	entry, err := from.Find(name)
+	if err != nil {
+		return err
+	}
+	r.Agent, r.Prompt = "", ""
+	r.Flow, r.Version, r.Program = entry.Flow, entry.Version, entry.Program
+	if r.Input, err = entry.Flow.Inputs.Inputs(fields); err != nil {
+		return run.Refuse(run.ErrInvalid, "the input does not fit flow %s: %v", entry.Flow.Name, err)
+	}
+	return nil
+}
+
+// Submit stores a run, and with the same commit starts it if nothing is ahead of it. It returns the
+// run's id or, with fresh false, the id of what came of the request's key before.
+func (r *Runner) Submit(request Request) (id string, fresh bool, err error) {
+	record, err := r.Admit(request)
+	if err != nil {
+		return "", false, err
+	}
+	record.ID = r.parts.Store.NewID()
+	state := run.New(record, request.Flow, r.setup.Load().around, time.Now())
+	if r.parts.Peers != nil {
+		id, err = r.place(request, state)
+		return id, id == record.ID, err
+	}
+	j := r.newJob(record.ID)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.state = state
+
+	if err = r.register(j); err == nil {
+		id, err = j.create(request)
+	}
+	if err != nil || id != j.id {
+		j.retire()
+	}
+	return id, id == j.id, err
+}
+
+// Admit returns the run that a request asks for, and stores nothing. Secrets in the request are
+// masked, so that they reach no agent, trace or chat.
+func (r *Runner) Admit(request Request) (run.Run, error) {
+	record := run.Run{Origin: request.Origin}
+	if f := request.Flow; f != nil {
+		input, err := run.CheckInput(f, request.Input)
+		if err != nil {
+			return record, err
+		}
+		if len(input) > MaxInput {
+			return record, run.Refuse(run.ErrTooLarge, "the input is over the limit of %d MiB; pass a file's path instead", MaxInput>>20)
+		}
+		record.Flow, record.Version, record.Program = f.Name, request.Version, request.Program
+		record.Input = r.maskJSON(input)
+		return record, r.checkNeeds(f, map[*flow.Flow]bool{})
+	}
+	switch {
+	case len(request.Prompt) > MaxPrompt:
+		return record, run.Refuse(run.ErrTooLarge, "the prompt is over the limit of %d KiB; put the text in a file that the agent can read", MaxPrompt>>10)
+	case len(request.Origin.Attachments) > blob.MaxCount:
+		return record, run.Refuse(run.ErrTooLarge, "a prompt can have at most %d files", blob.MaxCount)
+	case strings.TrimSpace(request.Prompt) == "":
+		return record, run.Refuse(run.ErrInvalid, "the prompt is empty")
+	}
+	name, err := r.chooseAgent(request.Agent)
+	record.Agent, record.Prompt = name, r.parts.Redactor.String(request.Prompt)
+	if err == nil && request.Brief != nil {
+		record.Input, err = flow.Encode(request.Brief)
+		record.Input = r.maskJSON(record.Input)
+	}
+	return record, err
+}
+
+// checkNeeds refuses a flow that would come to a missing agent or resource, in a sub-flow too.
+func (r *Runner) checkNeeds(f *flow.Flow, checked map[*flow.Flow]bool) (err error) {
+	if checked[f] {
+		return nil
+	}
+	checked[f] = true
+	for _, name := range slices.Sorted(maps.Keys(f.Resources)) {
+		value := r.setup.Load().around.Resources[name]
+		if value == "" {
+			return run.Refuse(run.ErrInvalid, "flow %s needs the %s %q; bind it under resources in errand.yaml", f.Name, f.Resources[name], name)
+		}
+		if f.Resources[name] == flow.Folder {
+			if info, err := os.Stat(value); err != nil || !info.IsDir() {
+				return run.Refuse(run.ErrInvalid, "flow %s needs the folder %q, and errand.yaml binds it to no folder that exists", f.Name, name)
+			}
+		}
+	}
+	for step := range f.Walk {
+		switch action := step.Action.(type) {
+		case *flow.Agent:
+			_, err = r.agent(action.Name)
+		case *flow.Branch:
+			if action.Judge != "" {
+				_, err = r.agent(action.Judge)
+			}
+		case *flow.Use:
+			err = r.checkNeeds(action.Flow, checked)
+		}
+		if err != nil {
+			return fmt.Errorf("step %s: %w", step.ID, err)
+		}
+	}
+	return nil
+}
+
+func (r *Runner) register(j *job) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.jobs) >= MaxUnfinished {
+		return errTooMany
+	}
+	r.jobs[j.id] = j
+	return nil
+}
+
+// create makes a new run's first commit.
+func (j *job) create(request Request) (id string, err error) {
+	ahead := j.queueUp()
+	if ahead >= MaxInLine {
+		return "", ErrLineFull
+	}
+	more := j.dispatch()
+	change, _ := j.state.Unsaved()
+	if id, err = j.parts.Store.Create(request.Key, change, request.Riders...); err != nil {
+		return "", err
+	}
+	if id == j.id {
+		j.committed(change)
+		j.signpost(ahead)
+		j.carryOn(more)
+	}
+	return id, nil
+}
+
+// maskJSON masks the secrets in JSON. One that is not inside a string turns the whole into text.
+func (r *Runner) maskJSON(raw []byte) []byte {
+	masked := r.parts.Redactor.String(string(raw))
+	if masked == string(raw) {
+		return raw
+	}
+	if _, err := flow.Decode([]byte(masked)); err != nil {
+		return jsonText(masked)
+	}
+	return []byte(masked)
+}
+
+func jsonText(text string) []byte {
+	raw, _ := flow.Encode(text) // any string can be encoded
+	return raw
+}

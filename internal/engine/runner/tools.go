@@ -1,0 +1,105 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"errand/internal/config"
+	"errand/internal/core/flow"
+	"errand/internal/core/run"
+	"errand/internal/core/trace"
+	"errand/internal/text/markdown"
+)
+
+// equip gives the turn its agent's tools, unless its step narrows the agent's effects: a tool could
+// start work that has them all again.
+func (h *host) equip() (done func()) {
+	if len(h.worker.Config.Tools) == 0 || !h.worker.Traits().TakesTools || h.task.Turn.Effects != nil {
+		return func() {}
+	}
+	// Some agents offer each session the tools of all that share its process.
+	h.turn.Isolated = true
+	h.turn.Tools, done = h.parts.Equip(&Turn{Run: h.run, Agent: h.task.Turn.Agent, Session: h.task.Turn.Session, host: h})
+	return done
+}
+
+// A Turn is one in flight, as its tools see it. It is safe for concurrent use.
+type Turn struct {
+	// Run is as it was when the turn began.
+	Run run.Run
+	// Session is the key that the agent's session is stored under.
+	Agent, Session string
+
+	host *host
+}
+
+// Working says that a call is under way, which counts as activity, until done is called.
+func (t *Turn) Working() (done func()) {
+	t.host.idle.rewind()
+	return t.host.idle.pause()
+}
+
+// Note adds a remark to the trace.
+func (t *Turn) Note(text string) { t.host.note("%s", text) }
+
+// Called adds a call that has ended to the trace.
+func (t *Turn) Called(tool, input, result string, status run.Status) {
+	h := t.host
+	h.record(trace.Call, trace.Detail{Text: h.clip(tool), Input: h.clip(input), Result: h.clip(result), Status: string(status)})
+}
+
+// Permit reports whether a call may go ahead: by the rules, or else by a person's word.
+func (t *Turn) Permit(ctx context.Context, rules config.CommandRules, tool, input string) bool {
+	h := t.host
+	if Hides(rules, tool) {
+		return false
+	}
+	asks := matchesAny(rules.Ask, tool) || len(rules.Allow) > 0 && !matchesAny(rules.Allow, tool)
+	return !asks || h.permitted(ctx, h.clip(tool), h.clip(input), "tool "+tool)
+}
+
+// Hides reports whether rules deny a tool, so that it is not even listed.
+func Hides(rules config.CommandRules, tool string) bool { return matchesAny(rules.Deny, tool) }
+
+// Tell sends text, and files that the agent may read, to the run's chat.
+func (t *Turn) Tell(text string, paths []string) error {
+	h := t.host
+	reply := run.Reply{Text: strings.TrimSpace(h.parts.Redactor.String(text))}
+	if len(text) > MaxPrompt {
+		return fmt.Errorf("the text is over the limit of %d KiB; send it as a file", MaxPrompt>>10)
+	}
+	var names []string
+	for _, target := range paths {
+		path, _ := localPath(target, h.turn.Dir)
+		file, err := h.takeCopy(path, len(reply.Files))
+		if err != nil {
+			return fmt.Errorf("nothing was sent, because of %s: %w", target, err)
+		}
+		reply.Files, names = append(reply.Files, file), append(names, "📎 "+markdown.Literal(filepath.Base(path)))
+	}
+	if reply.Text == "" && len(names) == 0 {
+		return errors.New("give some text or a file")
+	} else if reply.Text == "" {
+		reply.Text = strings.Join(slices.Compact(names), "\n")
+	}
+	return h.job.apply(run.Tell{Attempt: h.task.Attempt, Reply: reply})
+}
+
+// Ask puts a question to whoever the run is for, and returns their answer.
+func (t *Turn) Ask(ctx context.Context, text string) (string, error) {
+	h := t.host
+	question := &run.AskPerson{Attempt: h.task.Attempt, Text: h.clip(text), Timeout: h.worker.Config.PermissionTimeout}
+	closed, err := h.ask(ctx, question, &question.ID)
+	if err != nil {
+		return "", err
+	}
+	if closed.Status != run.Answered {
+		return "", fmt.Errorf("nobody answered within %s", question.Timeout)
+	}
+	answer, err := flow.Decode(closed.Answer)
+	return flow.Text(answer), err
+}

@@ -1,0 +1,137 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"errand/internal/agent"
+	"errand/internal/config"
+	"errand/internal/core/run"
+)
+
+const (
+	resumeNote = "You were given the request below, and were cut off before you had answered. " +
+		"Check what is already done, do not do it twice, finish the rest, and give your whole answer.\n\n"
+	schemaNote = "\n\nEnd your answer with one JSON value that fits this JSON Schema:\n"
+)
+
+// turn has an agent answer the task's prompt.
+func (a *attempt) turn(ctx context.Context) run.Input {
+	spec := a.task.Turn
+	worker, err := a.job.runner.employ(spec.Agent)
+	if err != nil {
+		return a.failed(err)
+	}
+	defer worker.turns.Done()
+	turn, err := a.prepare(worker)
+	if err == nil && a.isTurn && len(a.run.Origin.Attachments) > 0 {
+		turn.Files, err = a.parts.Files.Attachments(ctx, a.run.Origin)
+	}
+	if err != nil {
+		return a.failed(err)
+	}
+	if !spec.Kept {
+		defer a.release(worker)
+	} else if !spec.Shared {
+		a.job.keep(spec.Key, worker)
+	}
+	a.limit(worker.Config.Timeout)
+
+	h := newHost(a, worker, &turn)
+	unequip := h.equip()
+	output, err := a.converse(ctx, worker, h)
+	unequip()
+	if errors.Is(err, agent.ErrSessionLost) || errors.Is(err, agent.ErrTurnLost) {
+		facts, _ := a.job.runner.recoveryFacts(run.Stranded{Attempt: a.task.Attempt, Agent: spec.Agent, Session: spec.Session})
+		facts.Unprompted, facts.Lost = false, a.failed(err).Error
+		return facts
+	}
+	finish := run.Finish{Attempt: a.task.Attempt}
+	if err != nil {
+		finish = a.failed(fmt.Errorf("agent %s: %w", spec.Agent, err))
+		finish.CutOff = errors.Is(err, agent.ErrCutOff) || ctx.Err() != nil
+		finish.Repeatable = worker.repeatable()
+		a.exchanges = nil
+	}
+	if finish.Output = output; err == nil && a.isTurn && a.run.Origin.ReplyTo != nil {
+		finish.Reply = h.reply()
+	}
+	return finish
+}
+
+// release ends a session's processes without holding up its result. Shutdown waits for it.
+func (a *attempt) release(worker *Agent) {
+	a.job.runner.working.Go(func() { worker.Release(a.task.Turn.Key) })
+}
+
+func (j *job) keep(session string, worker *Agent) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.kept == nil {
+		j.kept = map[string]*Agent{}
+	}
+	j.kept[session] = worker
+}
+
+// prepare gathers what the agent needs to remember, and where it works.
+func (a *attempt) prepare(worker *Agent) (turn agent.Turn, err error) {
+	spec, traits := a.task.Turn, worker.Traits()
+	turn = agent.Turn{Key: spec.Key, Prompt: spec.Prompt, Attach: spec.Attach, Isolated: !spec.Shared}
+	if len(spec.Prompt) > 2*run.MaxOutput {
+		return turn, fmt.Errorf("the prompt is over the limit of %d MiB; give the agent a file's path instead", 2*run.MaxOutput>>20)
+	}
+	for _, effect := range worker.Config.Effects {
+		if spec.Effects == nil || slices.Contains(spec.Effects, effect) {
+			turn.Effects = append(turn.Effects, agent.Effect(effect))
+		}
+	}
+	if a.task.Schema != nil {
+		turn.Prompt += schemaNote + string(a.task.Schema.JSON)
+	}
+	if spec.Resume && spec.Attach == "" {
+		turn.Prompt, turn.MustRestore = resumeNote+turn.Prompt, true
+	}
+
+	dir := worker.Config.Dir
+	if a.task.Dir == "" && strings.Contains(dir, config.ConversationPlaceholder) {
+		dir = strings.ReplaceAll(dir, config.ConversationPlaceholder, folderName(cmp.Or(a.run.Origin.Conversation, a.job.id)))
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return turn, fmt.Errorf("make the conversation's folder: %w", err)
+		}
+	}
+	if turn.Dir, err = a.dir(dir); err != nil {
+		return turn, err
+	}
+
+	if traits.OpensSessions {
+		session, err := a.parts.Store.Session(spec.Session)
+		if err != nil {
+			return turn, fmt.Errorf("read the agent's session: %w", err)
+		}
+		turn.Session = session.ID
+	}
+	if traits.NeedsHistory && spec.Kept {
+		if turn.History, err = a.parts.Store.History(spec.Session); err != nil {
+			return turn, fmt.Errorf("read the conversation's history: %w", err)
+		}
+	}
+	return turn, nil
+}
+
+// folderName makes a safe and distinct file name of any key.
+func folderName(key string) string {
+	readable := strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '-'
+	}, strings.ToLower(key))
+	hash := sha256.Sum256([]byte(key))
+	return fmt.Sprintf("%s-%x", strings.Trim(readable[max(0, len(readable)-40):], "-"), hash[:8])
+}

@@ -1,0 +1,131 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"strings"
+
+	"errand/internal/text/markdown"
+)
+
+const (
+	// maxPage is the size of the largest page that is read, in bytes once unpacked.
+	maxPage      = 8 << 20
+	maxRedirects = 10
+)
+
+var errTooLarge = fmt.Errorf("it is larger than %d MiB", maxPage>>20)
+
+// Fetch reads a page with one request and no JavaScript. Of an article it keeps the main text.
+func (b *Browser) Fetch(ctx context.Context, rawURL string, note func(string)) (Page, error) {
+	evidence := newEvidence(note)
+	u, err := parseURL(rawURL)
+	if err != nil {
+		return Page{}, evidence.refused(err)
+	}
+	ctx, cancel := b.patiently(ctx, b.life)
+	defer cancel()
+	page, err := b.fetch(ctx, u, evidence)
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err
+	}
+	if err != nil && !errors.Is(err, ErrBlocked) {
+		err = fmt.Errorf("fetch %s: %w", oneLine(withoutPassword(u.String()), maxLine), cmp.Or(context.Cause(ctx), err))
+	}
+	return page, evidence.refused(err)
+}
+
+func (b *Browser) fetch(ctx context.Context, u *url.URL, evidence *evidence) (Page, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	if err != nil {
+		return Page{}, err
+	}
+	request.Header.Set("User-Agent", "Mozilla/5.0 (compatible; Errand)")
+	request.Header.Set("Accept", "text/html, application/xhtml+xml, text/*;q=0.9, */*;q=0.8")
+	answered := func(r *http.Response) {
+		evidence.add(requests, "%d GET %s", r.StatusCode, withoutPassword(r.Request.URL.String()))
+	}
+	jar, _ := cookiejar.New(nil) // Some sites set a cookie, and redirect until they see it.
+	client := &http.Client{Transport: b.guard, Jar: jar, CheckRedirect: func(next *http.Request, before []*http.Request) error {
+		if answered(next.Response); len(before) > maxRedirects {
+			return fmt.Errorf("it redirects more than %d times", maxRedirects)
+		}
+		return nil
+	}}
+	response, err := client.Do(request)
+	if err != nil {
+		return Page{}, err
+	}
+	defer response.Body.Close()
+	answered(response)
+
+	page, err := b.readResponse(ctx, response)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode)))
+		return Page{}, errors.New(strings.TrimSuffix(status+": "+oneLine(page.Markdown, maxLine), ": "))
+	}
+	if err == nil && page.Markdown == "" {
+		page.Markdown = "(The page has no text. If it needs JavaScript, open it in the browser.)"
+	}
+	return page, err
+}
+
+func (b *Browser) readResponse(ctx context.Context, response *http.Response) (Page, error) {
+	kind, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	unknown := kind == "" || kind == "application/octet-stream"
+	switch packing := strings.ToLower(response.Header.Get("Content-Encoding")); {
+	case !unknown && !isText(kind):
+		return Page{}, notText(kind)
+	case response.ContentLength > maxPage:
+		return Page{}, errTooLarge
+	case packing == "br" || packing == "zstd" || packing == "deflate":
+		return Page{}, fmt.Errorf("it came packed as %s, which was not asked for; open it in the browser", packing)
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxPage+1))
+	if err != nil {
+		return Page{}, fmt.Errorf("the download broke off: %w", err)
+	}
+	if len(body) > maxPage {
+		return Page{}, errTooLarge
+	}
+	if unknown {
+		if kind, _, _ = strings.Cut(http.DetectContentType(body), ";"); !isText(kind) {
+			return Page{}, notText(kind)
+		}
+	}
+	page := Page{URL: withoutPassword(response.Request.URL.String())}
+	text := decode(body, parameters["charset"], kind)
+	if !isHTML(kind) {
+		page.Markdown = textAsMarkdown(text, kind)
+		return page, nil
+	}
+	page.Title, page.Markdown, err = b.convert(ctx, text, page.URL, true)
+	return page, err
+}
+
+func notText(kind string) error { return fmt.Errorf("it is %.100s, and only text can be read", kind) }
+
+func isHTML(kind string) bool { return kind == "text/html" || kind == "application/xhtml+xml" }
+
+func isText(kind string) bool {
+	switch kind[strings.LastIndexAny(kind, "/+-")+1:] {
+	case "json", "ndjson", "jsonl", "xml", "javascript", "yaml", "toml", "sh", "sql":
+		return true
+	}
+	return strings.HasPrefix(kind, "text/")
+}
+
+// textAsMarkdown leaves prose as it is, and puts data and code in a code block.
+func textAsMarkdown(text, kind string) string {
+	if text == "" || kind == "text/plain" || strings.HasSuffix(kind, "markdown") {
+		return text
+	}
+	return markdown.Verbatim(text)
+}

@@ -1,0 +1,101 @@
+package browser
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"errand/internal/config"
+	"errand/internal/host/proc"
+)
+
+// gateName is the one name that Chromium can resolve.
+const gateName = "gate.invalid"
+
+// noBypass ends Chromium's habit of reaching loopback and link-local addresses without its proxy.
+const noBypass = "<-loopback>"
+
+// findChromium looks in the usual places.
+func findChromium() (config.Command, error) {
+	names := []string{"chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge"}
+	switch runtime.GOOS {
+	case "darwin":
+		for _, app := range []string{"Chromium", "Google Chrome", "Microsoft Edge"} {
+			names = append(names, "/Applications/"+app+".app/Contents/MacOS/"+app)
+		}
+	case "windows":
+		for _, program := range []string{`Chromium\Application\chrome.exe`, `Google\Chrome\Application\chrome.exe`, `Microsoft\Edge\Application\msedge.exe`} {
+			for _, variable := range []string{"ProgramFiles", "ProgramFiles(x86)", "LocalAppData"} {
+				if folder := os.Getenv(variable); folder != "" {
+					names = append(names, filepath.Join(folder, program))
+				}
+			}
+		}
+	}
+	for _, name := range names {
+		if program, err := proc.Find(name, "", nil); err == nil {
+			return config.Command{program}, nil
+		}
+	}
+	return nil, errors.New("found no Chromium, Chrome or Edge; install one, or set browser.command")
+}
+
+// environment keeps the temporary folder short enough for the socket that Chromium makes in it.
+func environment() map[string]string {
+	if runtime.GOOS == "linux" && len(os.TempDir()) > 40 {
+		return map[string]string{"TMPDIR": "/tmp"}
+	}
+	return nil
+}
+
+// preferences keep pages to the web's own schemes, since Chromium would hand a mailto: link to another
+// program unasked. They also keep error pages from calling home, and take unlabelled text for UTF-8.
+const preferences = `{
+	"policy": {"url_blocklist": ["*"], "url_allowlist": ["http://*", "https://*", "about://*", "blob://*", "data://*"]},
+	"alternate_error_pages": {"enabled": false},
+	"intl": {"charset_default": "UTF-8"}
+}`
+
+func makeProfile(folder string) error {
+	folder = filepath.Join(folder, "Default")
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(folder, "Preferences"), []byte(preferences), 0o600)
+}
+
+// flags returns Chromium's arguments. Pages get the gate as their proxy when their context is made.
+// All else that Chromium does has a proxy that does not exist, and were a policy to replace either,
+// no name or address would resolve.
+func flags(setup proc.Setup, profile, gateAddress string) []string {
+	all := []string{
+		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + profile, "--no-startup-window",
+
+		"--proxy-server=http://nowhere.invalid", "--proxy-bypass-list=" + noBypass,
+		"--host-resolver-rules=MAP " + gateName + " " + gateAddress + ", MAP * ~NOTFOUND",
+		"--disable-quic",
+		"--webrtc-ip-handling-policy=disable_non_proxied_udp", "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+
+		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings",
+		"--disable-extensions", "--disable-default-apps", "--disable-component-extensions-with-background-pages",
+		"--no-first-run", "--password-store=basic", "--use-mock-keychain", "--deny-permission-prompts",
+		"--breakpad-dump-location=" + setup.Temp, "--disable-gpu", "--mute-audio", "--disable-auto-reload",
+		"--disable-features=" + strings.Join([]string{
+			"MediaRouter", "DialMediaRouteProvider", "WebRtcHideLocalIpsWithMdns", // multicast
+			"AutofillServerCommunication", "OptimizationHints", "Translate", "AimEnabled", "AimServerEligibilityEnabled", "PreconnectToSearch", // calls home
+			"HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "HttpsFirstModeIncognito", // warnings that nobody could answer
+			"BackForwardCache", "Prerender2", // pages that appear with no load
+			"WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "PreloadTopChromeWebUI", // processes for windows that nobody sees
+		}, ","),
+	}
+	if runtime.GOOS == "windows" {
+		all = append(all, fmt.Sprintf("--remote-debugging-io-pipes=%d,%d", setup.In, setup.Out))
+	}
+	if os.Geteuid() == 0 {
+		all = append(all, "--no-sandbox") // As root it refuses to start otherwise.
+	}
+	return all
+}

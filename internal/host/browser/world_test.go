@@ -1,0 +1,233 @@
+package browser
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"errand/internal/config"
+	"errand/internal/host/proc"
+	"errand/internal/test/testkit/outside"
+)
+
+// patience bounds every wait. Only a failing test comes near it.
+const patience = 2 * time.Minute
+
+// A world is a Browser, a site on loopback that it may reach, and a resolver that knows only what
+// the test tells it.
+type world struct {
+	*Browser
+	t    *testing.T
+	mux  *http.ServeMux
+	site string // HOST:PORT
+
+	mu    sync.Mutex
+	names map[string][]string // the answers to come, of which the last one stays
+	notes []string
+	noted chan struct{}
+}
+
+func newWorld(t *testing.T) *world {
+	t.Helper()
+	procs, err := proc.Open(t.TempDir(), 0)
+	check(t, err)
+	t.Cleanup(procs.Close)
+	w := &world{Browser: New(procs, slog.New(slog.DiscardHandler)), t: t, mux: http.NewServeMux(), names: map[string][]string{}, noted: make(chan struct{})}
+	server := httptest.NewServer(w.mux)
+	t.Cleanup(server.Close)
+	t.Cleanup(func() {
+		if w.Close(); t.Failed() {
+			t.Log(w.evidence())
+		}
+	})
+	w.site = server.Listener.Addr().String()
+	w.callPatience, w.loadPatience = patience, patience
+	w.guard.lookup = w.lookup
+	w.guard.upstream = func(*http.Request) (*url.URL, error) { return nil, nil }
+	w.allow()
+	w.mux.HandleFunc("/redirect", func(rw http.ResponseWriter, r *http.Request) {
+		rw.Header().Set("Location", r.FormValue("to"))
+		rw.WriteHeader(http.StatusFound)
+	})
+	return w
+}
+
+// isolatedWorld returns nil in the first process, as outside.Isolate returns false.
+func isolatedWorld(t *testing.T) *world {
+	t.Helper()
+	t.Parallel()
+	if !outside.Isolate(t) {
+		return nil
+	}
+	return newWorld(t)
+}
+
+func chromiumWorld(t *testing.T) *world {
+	t.Helper()
+	if _, err := findChromium(); err != nil {
+		outside.Skip(t, "needs Chromium: %v", err)
+	}
+	w := isolatedWorld(t)
+	if w != nil {
+		check(t, os.Setenv("HOME", t.TempDir())) // The process is this test's alone.
+	}
+	return w
+}
+
+// allow lists the site and these.
+func (w *world) allow(more ...string) { w.Configure(config.Browser{Allow: append(more, w.site)}, 0) }
+
+func (w *world) url(path string) string { return "http://" + w.site + path }
+
+func (w *world) redirect(to string) string { return w.url("/redirect?to=" + url.QueryEscape(to)) }
+
+// serve returns the URL of a new page.
+func (w *world) serve(path, contentType, body string) string {
+	w.mux.HandleFunc(path, func(rw http.ResponseWriter, _ *http.Request) {
+		rw.Header()["Content-Type"] = []string{contentType}
+		_, _ = io.WriteString(rw, body)
+	})
+	return w.url(path)
+}
+
+func (w *world) page(path, body string) string {
+	return w.serve(path, "text/html; charset=utf-8", body)
+}
+
+// name sets what each look-up of a host gives in turn: addresses, with blanks between.
+func (w *world) name(host string, answers ...string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.names[host] = answers
+}
+
+func (w *world) lookup(_ context.Context, _, host string) (found []netip.Addr, _ error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	answers := w.names[host]
+	if len(answers) == 0 {
+		return nil, &net.DNSError{Err: "no such host", Name: host}
+	}
+	if len(answers) > 1 {
+		w.names[host] = answers[1:]
+	}
+	for address := range strings.FieldsSeq(answers[0]) {
+		found = append(found, netip.MustParseAddr(address))
+	}
+	return found, nil
+}
+
+func (w *world) note(line string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.notes = append(w.notes, line)
+	close(w.noted)
+	w.noted = make(chan struct{})
+}
+
+func (w *world) evidence() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return strings.Join(w.notes, "\n")
+}
+
+// await returns when a line with this text has been noted.
+func (w *world) await(text string) {
+	w.t.Helper()
+	for deadline := time.After(patience); ; {
+		w.mu.Lock()
+		noted, found := w.noted, slices.ContainsFunc(w.notes, func(line string) bool { return strings.Contains(line, text) })
+		w.mu.Unlock()
+		if found {
+			return
+		}
+		select {
+		case <-noted:
+		case <-deadline:
+			w.t.Fatalf("%q was never noted", text)
+		}
+	}
+}
+
+func (w *world) get(url string) (Page, error) { return w.Fetch(w.t.Context(), url, w.note) }
+
+// must passes on a page that was read.
+func (w *world) must(page Page, err error) Page {
+	w.t.Helper()
+	check(w.t, err)
+	return page
+}
+
+// forbidden returns the address of a server that fails the test if anything has connected to it.
+func (w *world) forbidden(address string) string {
+	w.t.Helper()
+	listener, err := net.Listen("tcp", address)
+	check(w.t, err)
+	first := make(chan string, 1)
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			select {
+			case first <- conn.RemoteAddr().String():
+			default:
+			}
+			conn.Close()
+		}
+	}()
+	w.t.Cleanup(func() {
+		defer listener.Close()
+		// Connections are accepted in order, so ours is the first only if there was no other.
+		own, err := net.Dial("tcp", listener.Addr().String())
+		check(w.t, err)
+		defer own.Close()
+		if <-first != own.LocalAddr().String() {
+			w.t.Errorf("%s was connected to", listener.Addr())
+		}
+	})
+	return listener.Addr().String()
+}
+
+func portOf(address string) string { return address[strings.LastIndexByte(address, ':'):] }
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// contains fails the test unless value, as text, has each of the parts.
+func contains(t *testing.T, value any, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if text := fmt.Sprint(value); !strings.Contains(text, part) {
+			t.Errorf("no %q in:\n%.3000s", part, text)
+		}
+	}
+}
+
+func lacks(t *testing.T, value any, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if text := fmt.Sprint(value); strings.Contains(text, part) {
+			t.Errorf("%q is in:\n%.3000s", part, text)
+		}
+	}
+}
+
+func errorOf(_ Page, err error) error { return err }

@@ -1,0 +1,165 @@
+// Package api serves Errand over HTTP. Each resource has a file, with its routes and its handlers.
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"errand/internal/config/yamlfile"
+	"errand/internal/core/run"
+	"errand/internal/engine/flowrepo"
+	"errand/internal/engine/runner"
+	"errand/internal/source/chat"
+	"errand/internal/source/draft"
+	"errand/internal/storage/store"
+)
+
+const (
+	// maxBody is the largest request, in bytes. It leaves room for the escapes in the largest input.
+	maxBody = 16 << 20
+	// bodyPatience is how long a request may take to arrive. One without a body is cancelled then.
+	bodyPatience = 5 * time.Minute
+	// These need no token. Each channel under callbackPath checks its platform's signature.
+	healthPath   = "/healthz"
+	callbackPath = "/channels/"
+)
+
+// owner is the token's holder.
+var owner run.Person
+
+// Parts are what the API serves.
+type Parts struct {
+	Version string
+	Door    Door
+	Store   *store.Store
+	Runner  *runner.Runner
+	Library *flowrepo.Library
+	Drafts  *flowrepo.Folder
+	Drafter *draft.Drafter
+	Desk    *chat.Desk
+	Monitor Monitor
+	// Resend makes a delivery due again.
+	Resend func(id string) error
+	// Data is the data directory.
+	Data string
+	// Tools serves MCP, and Metrics Prometheus.
+	Tools, Metrics http.Handler
+	// Page serves the workbench.
+	Page http.Handler
+	// Models serves the paths under /v1/.
+	Models http.Handler
+	// Callback returns the handler of a channel that its platform calls, or nil.
+	Callback func(channel string) http.Handler
+}
+
+// New returns the handler of every route.
+func New(parts Parts) http.Handler {
+	// The typed routes are built at their first use, since many a server only ever chats.
+	typed := sync.OnceValue(func() http.Handler { return typedRoutes(parts) })
+	mux := http.NewServeMux()
+	mux.Handle("/mcp", parts.Tools)
+	mux.Handle("GET /metrics", parts.Metrics)
+	mux.Handle("/v1/", parts.Models)
+	mux.HandleFunc(callbackPath+"{name}", func(w http.ResponseWriter, r *http.Request) {
+		if handler := parts.Callback(r.PathValue("name")); handler != nil {
+			handler.ServeHTTP(w, r)
+		} else {
+			writeProblem(w, http.StatusNotFound, "no channel of that name takes callbacks")
+		}
+	})
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		if isPage(r) && r.URL.Path != healthPath {
+			parts.Page.ServeHTTP(w, r)
+		} else {
+			typed().ServeHTTP(w, r)
+		}
+	})
+	return parts.Door.guard(mux)
+}
+
+// typedRoutes are those of the OpenAPI document.
+func typedRoutes(parts Parts) http.Handler {
+	config := huma.DefaultConfig("Errand", parts.Version)
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "/api/openapi", "", "", nil
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+	mux := http.NewServeMux()
+	api := humago.New(mux, config)
+
+	runs{parts.Store, parts.Runner, parts.Library}.register(api)
+	timeline{parts.Store}.register(api)
+	questions{parts.Store, parts.Runner}.register(api)
+	flows{parts.Library}.register(api)
+	drafts{parts.Drafts}.register(api)
+	drafting{parts.Store, parts.Drafter}.register(api)
+	messages{parts.Store, parts.Desk, parts.Resend}.register(api)
+	people{parts.Store, parts.Desk}.register(api)
+	conversations{parts.Store, parts.Desk}.register(api)
+	schedules{parts.Store, parts.Desk.Schedules, parts.Desk.Redactor}.register(api)
+	registerStatus(api, parts.Monitor)
+	registerBackup(api, parts.Store, parts.Data)
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		writeProblem(w, http.StatusNotFound, "there is no such route, or it takes another method; /api/openapi.json lists them")
+	})
+	return mux
+}
+
+// A reply is a response whose status is the operation's usual one.
+type reply[T any] struct{ Body T }
+
+// route registers an operation, and turns its errors into problems.
+func route[In, Out any](api huma.API, id, method, path, summary string, handle func(context.Context, *In) (*Out, error), adjust ...func(*huma.Operation)) {
+	operation := huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary, MaxBodyBytes: maxBody, BodyReadTimeout: bodyPatience}
+	for _, change := range adjust {
+		change(&operation)
+	}
+	huma.Register(api, operation, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handle(ctx, in)
+		if err != nil {
+			return nil, problemOf(err)
+		}
+		return out, nil
+	})
+}
+
+func problemOf(err error) error {
+	if faults, ok := errors.AsType[yamlfile.Faults](err); ok {
+		details := make([]error, len(faults))
+		for i, f := range faults {
+			details[i] = &huma.ErrorDetail{Location: fmt.Sprintf("%s:%d:%d", f.File, f.Line, f.Column), Message: f.Problem}
+		}
+		return huma.Error422UnprocessableEntity("the file has faults", details...)
+	}
+	for kind, status := range map[error]int{
+		run.ErrNotFound: http.StatusNotFound, run.ErrConflict: http.StatusConflict, run.ErrInvalid: http.StatusUnprocessableEntity,
+		run.ErrForbidden: http.StatusForbidden, run.ErrTooLarge: http.StatusRequestEntityTooLarge, run.ErrBusy: http.StatusTooManyRequests,
+		store.ErrEvicted: http.StatusServiceUnavailable,
+	} {
+		if errors.Is(err, kind) {
+			return huma.NewError(status, err.Error())
+		}
+	}
+	return huma.Error500InternalServerError(err.Error())
+}
+
+func created(o *huma.Operation) { o.DefaultStatus = http.StatusCreated }
+
+// Repeatable is the parameter of a request that can safely be made again.
+type Repeatable struct {
+	Key string `header:"Idempotency-Key" maxLength:"255" doc:"For 30 days, a request with the same key does nothing more."`
+}
+
+// key keeps the keys of different kinds of request apart.
+func (r Repeatable) key(kind ...string) string {
+	if r.Key == "" {
+		return ""
+	}
+	return run.Key(append(kind, r.Key)...)
+}

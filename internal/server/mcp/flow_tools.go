@@ -1,0 +1,104 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"errand/internal/core/flow"
+	"errand/internal/core/run"
+	"errand/internal/source/chat"
+)
+
+const (
+	// maxStarted is how many runs one run may start.
+	maxStarted = 10
+	// runPatience is how long a call waits for a run's end. Clients tend to give up after a minute.
+	runPatience = 45 * time.Second
+)
+
+type flowInput struct {
+	Flow string `json:"flow" jsonschema:"A name from flow_list."`
+	// Some model APIs refuse an object with no stated properties.
+	Input string `json:"input,omitempty" jsonschema:"The flow's input, as JSON text."`
+}
+
+type readInput struct {
+	Run  string `json:"run" jsonschema:"The run's id."`
+	Wait bool   `json:"wait,omitempty" jsonschema:"Wait a while for it to end."`
+}
+
+func (c *caller) addFlowTools(server *sdk.Server) {
+	if c.has("flow") {
+		add(server, "flow_list", "List the flows that you can run, with their inputs.", c.listFlows)
+		add(server, "flow_run", "Run a flow, and wait a while for its result. In a chat, the flow reports there by itself.", c.runFlow)
+	}
+	if c.has("flow", "run") {
+		add(server, "run_read", "Read the status and the result of one of this conversation's runs.", c.readRun)
+	}
+}
+
+func (c *caller) listFlows(context.Context, struct{}) (string, error) {
+	deputy, err := c.deputy()
+	if err != nil {
+		return "", err
+	}
+	entries, err := deputy.Flows()
+	lines := []string{fmt.Sprintf("There are %d flows.", len(entries))}
+	for _, entry := range entries {
+		line := entry.Flow.Name + ": " + entry.Flow.Description
+		if entry.Flow.Inputs != nil {
+			line += " Input: " + string(entry.Flow.Inputs.JSON)
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n"), err
+}
+
+func (c *caller) runFlow(ctx context.Context, in flowInput) (string, error) {
+	input, err := flow.Decode([]byte(in.Input))
+	if err != nil {
+		return "", fmt.Errorf("the input is not JSON: %w", err)
+	}
+	deputy, err := c.deputy()
+	if err = cmp.Or(err, c.spend("new runs", maxStarted)); err != nil {
+		return "", err
+	}
+	id, err := deputy.StartFlow(in.Flow, input)
+	if err != nil {
+		return "", err
+	}
+	return c.report(ctx, deputy, id, true)
+}
+
+func (c *caller) readRun(ctx context.Context, in readInput) (string, error) {
+	deputy, err := c.deputy()
+	if err != nil {
+		return "", err
+	}
+	return c.report(ctx, deputy, in.Run, in.Wait && in.Run != c.run().ID)
+}
+
+// report describes a run. With wait it first gives the run a while to get as far as it can by itself.
+func (c *caller) report(ctx context.Context, deputy *chat.Deputy, id string, wait bool) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, runPatience)
+	defer cancel()
+	var r run.Run
+	var err error
+	c.parts.Store.Await(ctx, id, func() bool {
+		r, err = deputy.Run(id)
+		return err != nil || !wait || r.Status != run.Queued && r.Status != run.Running
+	})
+	if err != nil {
+		return "", err
+	}
+	text, err := flow.Encode(struct {
+		Run string `json:"run"`
+		run.Outcome
+	}{r.ID, r.Outcome})
+	return string(text), err
+}

@@ -1,0 +1,120 @@
+package openaiapi
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"errand/internal/core/flow"
+	"errand/internal/core/run"
+	"errand/internal/core/trace"
+)
+
+const (
+	// heartbeat keeps clients and proxies from giving up on a run that is quiet, or waits for a person.
+	heartbeat = 15 * time.Second
+	// statusPatience is how long an answer that is no stream holds back its status. Some clients give up
+	// on that after five minutes, and ask again.
+	statusPatience = 4 * time.Minute
+)
+
+// answer follows a run, and writes what comes of it. It reports whether it saw the run settle.
+func (h *handler) answer(ctx context.Context, w http.ResponseWriter, d dialect, c call, id string) (settled bool) {
+	out := newEvents(w)
+	if c.stream {
+		return h.answerStream(ctx, out, d, c, id)
+	}
+	begun, asked := false, time.Now()
+	r, err := h.follow(ctx, id, func() error { return nil }, func() error {
+		if begun = time.Since(asked) >= statusPatience; !begun {
+			return nil
+		}
+		w.Header().Set("Content-Type", "application/json")
+		out.write("\n") // JSON may begin with any number of them
+		return out.flush()
+	})
+	text, failure := outcome(r, err, c.schema)
+	status, body := http.StatusOK, d.whole(r, text)
+	if failure != nil {
+		status, body = failure.status, failure.body()
+	}
+	if out.allowTime(); begun {
+		_ = json.NewEncoder(w).Encode(body) // the client has gone
+	} else {
+		writeJSON(w, status, body)
+	}
+	return err == nil
+}
+
+// follow returns a run once it has ended or is interrupted. It calls changed at first and after each
+// commit, and beat at each heartbeat; an error from either ends it.
+func (h *handler) follow(ctx context.Context, id string, changed, beat func() error) (run.Run, error) {
+	committed, stop := h.Store.Watch(id)
+	defer stop()
+	beats := time.NewTicker(heartbeat)
+	defer beats.Stop()
+	for {
+		// The status is read first, so that changed sees all that led to it.
+		status, err := h.Store.Status(id)
+		if err == nil {
+			err = changed()
+		}
+		if err == nil && (status.Ended() || status == run.Interrupted) {
+			return h.Store.Run(id)
+		}
+		if err == nil {
+			select {
+			case <-committed:
+			case <-beats.C:
+				err = beat()
+			case <-ctx.Done():
+				err = ctx.Err()
+			}
+		}
+		if err != nil {
+			return run.Run{ID: id}, err
+		}
+	}
+}
+
+// outcome returns the answer of a run that has been followed, or why there is none.
+func outcome(r run.Run, lost error, schema *flow.Schema) (string, *problem) {
+	switch {
+	case lost != nil:
+		return "", unanswered("run_lost", "run %s cannot be followed: %v", r.ID, lost)
+	case r.Status == run.Cancelled:
+		return "", unanswered("run_cancelled", "run %s was cancelled", r.ID)
+	case r.Status == run.Failed:
+		return "", unanswered("run_failed", "run %s failed: %s", r.ID, r.Error)
+	case r.Status != run.Succeeded:
+		return "", unanswered("run_interrupted", "run %s is interrupted: %s; `errand resolve` settles it", r.ID, r.Error)
+	case schema == nil:
+		return outputText(r), nil
+	}
+	data, err := schema.Find(outputText(r))
+	var text []byte
+	if err == nil {
+		text, err = flow.Encode(data)
+	}
+	if err != nil {
+		return "", unanswered("format_mismatch", "the answer of run %s does not fit the format: %v", r.ID, err)
+	}
+	return string(text), nil
+}
+
+// outputText is a run's output: a string as it is, and any other value as JSON.
+func outputText(r run.Run) (text string) {
+	if json.Unmarshal(r.Output, &text) != nil {
+		return string(r.Output)
+	}
+	return text
+}
+
+// tokens adds up those of all the run's agents.
+func tokens(r run.Run) (sum trace.Usage) {
+	for _, usage := range r.Books.Usage {
+		sum = sum.Plus(usage)
+	}
+	return sum
+}

@@ -1,0 +1,113 @@
+package openaiapi
+
+import (
+	"encoding/json"
+	"slices"
+
+	"errand/internal/core/run"
+)
+
+// chat is a request for a chat completion.
+type chat struct {
+	shared
+	Messages      []inputItem `json:"messages"`
+	Format        format      `json:"response_format"`
+	StreamOptions struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options"`
+
+	N          int               `json:"n"`
+	Logprobs   bool              `json:"logprobs"`
+	Modalities []string          `json:"modalities"`
+	Functions  []json.RawMessage `json:"functions"`
+}
+
+func (c *chat) call() (call, error) {
+	switch {
+	case c.N > 1:
+		return call{}, unsupported("n", "a call is one run, and has one answer; make a call for each")
+	case c.Logprobs:
+		return call{}, unsupported("logprobs", "agents do not report them")
+	case slices.ContainsFunc(c.Modalities, func(m string) bool { return m != "text" }):
+		return call{}, unsupported("modalities", "an answer is text")
+	case len(c.Functions) > 0:
+		return call{}, unsupported("functions", ownTools)
+	}
+	return c.shared.call("messages", c.Messages, c.Format)
+}
+
+// A completion is a whole answer, or one chunk of it.
+type completion struct {
+	ID      string     `json:"id"`
+	Object  string     `json:"object"`
+	Created int64      `json:"created"`
+	Model   string     `json:"model"`
+	Choices []choice   `json:"choices"`
+	Usage   *chatUsage `json:"usage,omitempty"`
+}
+
+type choice struct {
+	Index        int          `json:"index"`
+	Message      *chatMessage `json:"message,omitempty"`
+	Delta        *chatMessage `json:"delta,omitempty"`
+	FinishReason *string      `json:"finish_reason"`
+}
+
+type chatMessage struct {
+	Role    string  `json:"role,omitempty"`
+	Content *string `json:"content,omitempty"`
+}
+
+type chatUsage struct {
+	Prompt     int64 `json:"prompt_tokens"`
+	Completion int64 `json:"completion_tokens"`
+	Total      int64 `json:"total_tokens"`
+}
+
+func chatUsageOf(r run.Run) *chatUsage {
+	sum := tokens(r)
+	return &chatUsage{sum.InputTokens, sum.OutputTokens, sum.InputTokens + sum.OutputTokens}
+}
+
+func (c *chat) completion(object string, r run.Run) completion {
+	return completion{ID: "chatcmpl-" + r.ID, Object: object, Created: r.Created.Unix(), Model: c.Model}
+}
+
+func (c *chat) whole(r run.Run, answer string) any {
+	whole := c.completion("chat.completion", r)
+	whole.Choices, whole.Usage = []choice{{Message: &chatMessage{assistant, &answer}, FinishReason: new("stop")}}, chatUsageOf(r)
+	return whole
+}
+
+func (c *chat) stream(to *events, r run.Run) speaker {
+	s := &chatStream{to, c.completion("chat.completion.chunk", r), c.StreamOptions.IncludeUsage}
+	s.send(choice{Delta: &chatMessage{assistant, new("")}})
+	return s
+}
+
+type chatStream struct {
+	to         *events
+	chunk      completion
+	wantsUsage bool
+}
+
+func (s *chatStream) send(choices ...choice) {
+	s.chunk.Choices = append([]choice{}, choices...)
+	s.to.send("", s.chunk)
+}
+
+func (s *chatStream) say(piece string) { s.send(choice{Delta: &chatMessage{Content: &piece}}) }
+
+// setAside does nothing, since this dialect has one message and cannot take back any of it.
+func (*chatStream) setAside() {}
+
+func (s *chatStream) complete(r run.Run, _ string) {
+	s.send(choice{Delta: &chatMessage{}, FinishReason: new("stop")})
+	if s.wantsUsage {
+		s.chunk.Usage = chatUsageOf(r)
+		s.send()
+	}
+	s.to.write("data: [DONE]\n\n")
+}
+
+func (s *chatStream) fail(p *problem) { s.to.send("", p.body()) }

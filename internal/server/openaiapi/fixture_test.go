@@ -1,0 +1,238 @@
+package openaiapi_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"errand/internal/agent"
+	"errand/internal/config"
+	"errand/internal/core/flow"
+	"errand/internal/core/run"
+	"errand/internal/engine/flowrepo"
+	"errand/internal/engine/runner"
+	"errand/internal/server/openaiapi"
+	"errand/internal/storage/blob"
+	"errand/internal/storage/store"
+	"errand/internal/test/testkit/memnet"
+	"errand/internal/text/i18n"
+	"errand/internal/text/redact"
+)
+
+// scripted is an agent that plays the parts of its prompt's first line, which "|" divides: a duration
+// is a silence, "tool" and "fail" are those, and anything else is said. Without a "|" it says "ok".
+type scripted struct {
+	remembers bool
+	turns     *[]agent.Turn
+}
+
+func (s scripted) Traits() agent.Traits { return agent.Traits{NeedsHistory: s.remembers} }
+func (scripted) Release(string)         {}
+func (scripted) Close()                 {}
+
+func (s scripted) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
+	*s.turns = append(*s.turns, turn)
+	script, _, _ := strings.Cut(turn.Prompt, "\n")
+	if !strings.Contains(script, "|") {
+		script = "ok"
+	}
+	for part := range strings.SplitSeq(script, "|") {
+		switch silence, notOne := time.ParseDuration(part); {
+		case notOne == nil:
+			select {
+			case <-time.After(silence):
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		case part == "tool":
+			host.Observe(agent.ToolStarted{ID: "1", Title: "grep"})
+		case part == "fail":
+			return errors.New("out of credit")
+		case part == "ramble": // past the limit of the trace
+			host.Observe(agent.Thought(strings.Repeat("x", 17<<20)))
+		default:
+			host.Observe(agent.Text(strings.ReplaceAll(part, `\n`, "\n")))
+		}
+	}
+	return nil
+}
+
+type noOutbox struct{}
+
+func (noOutbox) Post(run.Message)       {}
+func (noOutbox) Preview(_, _, _ string) {}
+
+// A fixture is the handler on a real ledger and runner. Its agent coder remembers, and script does not.
+type fixture struct {
+	openaiapi.Parts
+	t     *testing.T
+	http  *http.Client
+	turns []agent.Turn
+}
+
+func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		dir, f := t.TempDir(), &fixture{t: t}
+		var err error
+		f.Store, err = store.Open(dir)
+		must(t, err)
+		f.Library = flowrepo.New(f.Store, func() flow.Surroundings { return flow.Surroundings{} })
+		f.Files = blob.New(filepath.Join(dir, "files"), nil)
+		f.Runner = runner.New(runner.Parts{
+			Store: f.Store, Outbox: noOutbox{}, Files: f.Files, Redactor: redact.New(), Log: slog.New(slog.DiscardHandler),
+			Program: f.Library.Program, Workspace: dir,
+		})
+		entry := &config.Agent{Dir: dir, MaxTurns: 1, Timeout: time.Hour}
+		agents := map[string]runner.Agent{
+			"coder": {Agent: scripted{true, &f.turns}, Config: entry}, "script": {Agent: scripted{false, &f.turns}, Config: entry},
+		}
+		f.Agents = func() map[string]runner.Agent { return agents }
+		f.Runner.Configure(agents, run.Surroundings{Phrases: i18n.For("en")})
+		t.Cleanup(func() {
+			synctest.Wait()
+			f.Runner.Shutdown(t.Context())
+			must(t, f.Store.Close())
+		})
+		f.http = memnet.Serve(t, openaiapi.Handler(f.Parts))
+		test(t, f)
+	})
+}
+
+func (f *fixture) publish(source string) {
+	_, _, err := f.Library.Publish("flow.yaml", source)
+	must(f.t, err)
+}
+
+// send posts to responses or, if the body has messages, to chat completions.
+func (f *fixture) send(ctx context.Context, body, key string) (*http.Response, error) {
+	url := "http://errand/v1/responses"
+	if strings.Contains(body, `"messages"`) {
+		url = "http://errand/v1/chat/completions"
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body))
+	must(f.t, err)
+	request.Header.Set("Idempotency-Key", key)
+	return f.http.Do(request)
+}
+
+// A reply has the fields of both dialects' answers and events, and of an error.
+type reply struct {
+	status int
+	header http.Header
+	text   string
+
+	ID, Type string
+	Delta    string
+	Sequence int `json:"sequence_number"`
+	Choices  []struct{ Message, Delta struct{ Content string } }
+	Item     message
+	Output   []message
+	Response *reply
+	Error    struct{ Message, Type, Param, Code string }
+}
+
+type message struct {
+	ID, Phase string
+	Content   []struct{ Text string }
+}
+
+func (f *fixture) post(body string) reply { return f.postWithKey(body, "") }
+
+func (f *fixture) postWithKey(body, key string) reply {
+	f.t.Helper()
+	return f.read(f.send(f.t.Context(), body, key))
+}
+
+func (f *fixture) read(response *http.Response, err error) reply {
+	f.t.Helper()
+	must(f.t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	must(f.t, err)
+	r := reply{status: response.StatusCode, header: response.Header, text: string(text)}
+	if r.header.Get("Content-Type") != "text/event-stream" {
+		must(f.t, json.Unmarshal(text, &r))
+	}
+	return r
+}
+
+func (r reply) answer() string {
+	switch {
+	case len(r.Choices) == 1:
+		return r.Choices[0].Message.Content
+	case len(r.Output) == 1:
+		return r.Output[0].Content[0].Text
+	}
+	return "no answer in " + r.text
+}
+
+func (f *fixture) events(stream reply) (events []reply) {
+	for line := range strings.Lines(stream.text) {
+		if data, ok := strings.CutPrefix(line, "data: "); ok && data != "[DONE]\n" {
+			events = append(events, reply{})
+			must(f.t, json.Unmarshal([]byte(data), &events[len(events)-1]))
+		}
+	}
+	return events
+}
+
+// streamed joins a stream's pieces of text.
+func (f *fixture) streamed(stream reply) string {
+	var text strings.Builder
+	for _, event := range f.events(stream) {
+		if text.WriteString(event.Delta); len(event.Choices) > 0 {
+			text.WriteString(event.Choices[0].Delta.Content)
+		}
+	}
+	return text.String()
+}
+
+func (f *fixture) runs() []run.Run {
+	synctest.Wait()
+	runs, err := f.Store.Runs(f.t.Context(), store.RunFilter{}, "", 100)
+	must(f.t, err)
+	return runs
+}
+
+func (f *fixture) lastTurn() agent.Turn { return f.turns[len(f.turns)-1] }
+
+// inBoth returns a request in each dialect, with a prompt for coder and any more keys.
+func inBoth(prompt, keys string) []string {
+	text, _ := json.Marshal(prompt)
+	return []string{
+		`{"model": "coder", "messages": [{"role": "user", "content": ` + string(text) + `}]` + keys + `}`,
+		`{"model": "coder", "input": ` + string(text) + keys + `}`,
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %#v, want %#v", what, got, want)
+	}
+}
+
+func contains(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("no %q in %.2000q", part, text)
+		}
+	}
+}

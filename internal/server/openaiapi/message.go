@@ -1,0 +1,157 @@
+package openaiapi
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"errand/internal/core/run"
+	"errand/internal/storage/blob"
+)
+
+// The roles of a message.
+const (
+	system    = "system"
+	user      = "user"
+	assistant = "assistant"
+)
+
+const ownTools = "an agent uses its own tools, and cannot call the client's"
+
+// A message is one of a request's, in either dialect.
+type message struct {
+	role, text string
+	files      []upload
+}
+
+type upload struct {
+	name string
+	data []byte
+}
+
+// An inputItem is a message as a client sends it. In the Responses dialect it may be of another Type.
+type inputItem struct {
+	Type      string            `json:"type"`
+	Role      string            `json:"role"`
+	Content   content           `json:"content"`
+	ToolCalls []json.RawMessage `json:"tool_calls"`
+}
+
+// A content comes as parts, or as a string.
+type content []part
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	if data[0] != '"' {
+		return json.Unmarshal(data, (*[]part)(c))
+	}
+	*c = content{{Type: "text"}}
+	return json.Unmarshal(data, &(*c)[0].Text)
+}
+
+// A part has a file's keys under File in one dialect, and among its own in the other.
+type part struct {
+	Type     string    `json:"type"`
+	Text     string    `json:"text"`
+	Refusal  string    `json:"refusal"`
+	ImageURL reference `json:"image_url"`
+	File     fileKeys  `json:"file"`
+	fileKeys
+}
+
+type fileKeys struct {
+	Name string `json:"filename"`
+	Data string `json:"file_data"`
+}
+
+// A reference comes as a string, or as an object with that as its url or id.
+type reference string
+
+func (r *reference) UnmarshalJSON(data []byte) error {
+	if data[0] != '{' {
+		return json.Unmarshal(data, (*string)(r))
+	}
+	var object struct{ URL, ID string }
+	err := json.Unmarshal(data, &object)
+	*r = reference(cmp.Or(object.URL, object.ID))
+	return err
+}
+
+// readMessages reads the items of the parameter with the given name.
+func readMessages(param string, items []inputItem) (messages []message, err error) {
+	uploads := 0
+	for i, item := range items {
+		where, m := fmt.Sprintf("%s[%d]", param, i), message{role: item.Role}
+		switch {
+		case item.Type == "reasoning": // another model's, which a client hands back unread
+			continue
+		case item.Type != "" && item.Type != "message":
+			return nil, unsupported(where, fmt.Sprintf("it is a %.40q, and only messages can be passed to an agent", item.Type))
+		case m.role == "tool" || m.role == "function" || len(item.ToolCalls) > 0:
+			return nil, unsupported(where, ownTools)
+		case m.role == "developer":
+			m.role = system
+		case m.role != system && m.role != user && m.role != assistant:
+			return nil, invalid(where+".role", "the role of %s must be system, developer, user or assistant", where)
+		}
+		if err := m.fill(item.Content, &uploads); run.IsRefusal(err) {
+			return nil, err
+		} else if err != nil {
+			return nil, invalid(where+".content", "%s: %v", where, err)
+		}
+		messages = append(messages, m)
+	}
+	return messages, nil
+}
+
+// fill gives a message its text and its files, and counts those among a request's uploads.
+func (m *message) fill(parts content, uploads *int) error {
+	var texts []string
+	for _, p := range parts {
+		switch p.Type {
+		case "text", "input_text", "output_text", "refusal":
+			texts = append(texts, p.Text+p.Refusal)
+		case "image_url", "input_image", "file", "input_file":
+			if *uploads++; *uploads > blob.MaxCount {
+				return run.Refuse(run.ErrTooLarge, "a request can have at most %d images and files", blob.MaxCount)
+			}
+			data, err := p.decode()
+			if err != nil {
+				return err
+			}
+			m.files = append(m.files, upload{cmp.Or(p.Name, p.File.Name, fmt.Sprintf("file-%d", *uploads)), data})
+		default:
+			return fmt.Errorf("a part of type %.40q cannot be passed to an agent; send text, images and files", p.Type)
+		}
+	}
+	m.text = strings.Join(texts, "\n\n")
+	return nil
+}
+
+// decode returns the content of an image or a file: a data URL or, for a file, bare base64.
+func (p part) decode() (data []byte, err error) {
+	source := cmp.Or(p.Data, p.File.Data)
+	if source != "" && !strings.Contains(source, ":") {
+		source = "data:;base64," + source
+	}
+	header, payload, _ := strings.Cut(cmp.Or(source, string(p.ImageURL)), ",")
+	switch header = strings.ToLower(header); {
+	case !strings.HasPrefix(header, "data:"):
+		return nil, errors.New("an image or a file must come as a data URL, since Errand fetches no URL for a client and has no file ids")
+	case strings.HasSuffix(header, ";base64"):
+		data, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(payload, "=\r\n"))
+	default:
+		payload, err = url.PathUnescape(payload)
+		data = []byte(payload)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("a data URL cannot be decoded: %w", err)
+	}
+	if len(data) == 0 {
+		return nil, errors.New("an image or a file is empty")
+	}
+	return data, nil
+}

@@ -1,0 +1,65 @@
+package openaiapi
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"errand/internal/core/run"
+)
+
+// A problem is an error in the shape that clients expect.
+type problem struct {
+	status  int
+	Message string `json:"message"`
+	Type    string `json:"type"`
+	Param   string `json:"param,omitempty"`
+	Code    string `json:"code,omitempty"`
+}
+
+func (p *problem) Error() string { return p.Message }
+
+// invalid refuses one parameter of a request.
+func invalid(param, format string, args ...any) error {
+	return &problem{status: http.StatusBadRequest, Param: param, Message: fmt.Sprintf(format, args...)}
+}
+
+// unsupported refuses a parameter that asks for what no run can give.
+func unsupported(param, why string) error {
+	return &problem{status: http.StatusBadRequest, Param: param, Code: "unsupported_parameter", Message: param + " is not supported: " + why}
+}
+
+// unanswered is for a run that has given no answer. Clients repeat a request after any status from
+// 500 up, and this one may have done part of its work, so it gets a status that none of them repeats.
+func unanswered(code, format string, args ...any) *problem {
+	return &problem{status: http.StatusFailedDependency, Type: "server_error", Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func problemOf(err error) *problem {
+	p, known := errors.AsType[*problem](err)
+	if !known {
+		p = &problem{status: http.StatusBadRequest, Message: err.Error()}
+	}
+	switch {
+	case errors.Is(err, run.ErrNotFound):
+		p.status = http.StatusNotFound
+	case errors.Is(err, run.ErrTooLarge):
+		p.status = http.StatusRequestEntityTooLarge
+	case errors.Is(err, run.ErrBusy):
+		p.status, p.Type = http.StatusTooManyRequests, "rate_limit_error"
+	case !known && !run.IsRefusal(err):
+		p.status, p.Type = http.StatusInternalServerError, "server_error"
+	}
+	p.Type = cmp.Or(p.Type, "invalid_request_error")
+	return p
+}
+
+// body is the problem as a whole answer, or as an event of a stream.
+func (p *problem) body() any {
+	return struct {
+		Error *problem `json:"error"`
+	}{p}
+}
+
+func (p *problem) write(w http.ResponseWriter) { writeJSON(w, p.status, p.body()) }

@@ -1,0 +1,105 @@
+package openaiapi
+
+import (
+	"strings"
+
+	"errand/internal/core/run"
+)
+
+// A responseEvent has the fields that its Type calls for.
+type responseEvent struct {
+	Type     string `json:"type"`
+	Sequence int    `json:"sequence_number"`
+
+	Response *response      `json:"response,omitempty"`
+	Index    *int           `json:"output_index,omitempty"`
+	Item     *outputMessage `json:"item,omitempty"`
+	*inPart
+	Part     *outputPart `json:"part,omitempty"`
+	Delta    string      `json:"delta,omitempty"`
+	Text     *string     `json:"text,omitempty"`
+	Logprobs []struct{}  `json:"logprobs,omitzero"`
+
+	// Some clients look for an error in Error, and others in Code and Message.
+	Error   *problem `json:"error,omitempty"`
+	Code    string   `json:"code,omitempty"`
+	Message string   `json:"message,omitempty"`
+}
+
+type inPart struct {
+	ItemID    string `json:"item_id"`
+	PartIndex int    `json:"content_index"`
+}
+
+// A responseStream has a message for each stretch of narration, and a last one for the answer.
+type responseStream struct {
+	to       *events
+	request  *responses
+	run      run.Run
+	sequence int
+
+	// index is that of the current message, which is open once it has said anything.
+	index int
+	open  bool
+	said  strings.Builder
+}
+
+func (q *responses) stream(to *events, r run.Run) speaker {
+	s := &responseStream{to: to, request: q, run: r}
+	s.send(responseEvent{Type: "response.created", Response: new(q.begun(r))})
+	s.send(responseEvent{Type: "response.in_progress", Response: new(q.begun(r))})
+	return s
+}
+
+func (s *responseStream) send(event responseEvent) {
+	event.Sequence = s.sequence
+	s.sequence++
+	s.to.send(event.Type, event)
+}
+
+// sendPart sends an event about the text of the current message.
+func (s *responseStream) sendPart(event responseEvent) {
+	event.Index, event.inPart = &s.index, &inPart{ItemID: newMessage(s.run.ID, s.index).ID}
+	s.send(event)
+}
+
+func (s *responseStream) openMessage() {
+	if !s.open {
+		s.open = true
+		s.send(responseEvent{Type: "response.output_item.added", Index: &s.index, Item: new(newMessage(s.run.ID, s.index))})
+		s.sendPart(responseEvent{Type: "response.content_part.added", Part: &outputPart{Type: "output_text"}})
+	}
+}
+
+func (s *responseStream) closeMessage(phase, text string) {
+	s.openMessage()
+	message := newMessage(s.run.ID, s.index).done(phase, text)
+	s.sendPart(responseEvent{Type: "response.output_text.done", Text: &text, Logprobs: []struct{}{}})
+	s.sendPart(responseEvent{Type: "response.content_part.done", Part: &message.Content[0]})
+	s.send(responseEvent{Type: "response.output_item.done", Index: &s.index, Item: &message})
+}
+
+func (s *responseStream) say(piece string) {
+	s.openMessage()
+	s.said.WriteString(piece)
+	s.sendPart(responseEvent{Type: "response.output_text.delta", Delta: piece, Logprobs: []struct{}{}})
+}
+
+func (s *responseStream) setAside() {
+	s.closeMessage("commentary", s.said.String())
+	s.index, s.open = s.index+1, false
+	s.said.Reset()
+}
+
+// complete leaves the narration out of the response, since clients join all its messages as its text.
+func (s *responseStream) complete(r run.Run, answer string) {
+	s.closeMessage("final_answer", answer)
+	s.send(responseEvent{Type: "response.completed", Response: new(s.request.completed(r, s.index, answer))})
+}
+
+func (s *responseStream) fail(p *problem) {
+	failed := s.request.begun(s.run)
+	failed.Status, failed.Error = "failed", &problem{Type: p.Type, Code: "server_error", Message: p.Message} // its codes are a closed list
+	s.send(responseEvent{Type: "error", Error: p, Code: p.Code, Message: p.Message})
+	s.send(responseEvent{Type: "response.failed", Response: &failed})
+}

@@ -1,0 +1,128 @@
+// Package openaiapi offers each agent and each published flow as a model, in the two dialects that
+// clients of language models speak: chat completions and Responses. Each call is a run.
+package openaiapi
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"errand/internal/core/run"
+	"errand/internal/engine/flowrepo"
+	"errand/internal/engine/runner"
+	"errand/internal/storage/blob"
+	"errand/internal/storage/store"
+)
+
+// Parts are what the handler works with.
+type Parts struct {
+	Store   *store.Store
+	Runner  *runner.Runner
+	Library *flowrepo.Library
+	Files   *blob.Shelf
+	// Agents returns the enabled ones, by name.
+	Agents func() map[string]runner.Agent
+}
+
+type handler struct {
+	Parts
+	started time.Time
+	// continuing is held from finding that a response is its conversation's latest to storing the next.
+	continuing sync.Mutex
+}
+
+// Handler serves the paths under /v1/. It takes every caller for the token's holder.
+func Handler(parts Parts) http.Handler {
+	h, mux := &handler{Parts: parts, started: time.Now()}, http.NewServeMux()
+	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
+		"GET /v1/models":            h.list,
+		"GET /v1/models/{id}":       h.get,
+		"POST /v1/chat/completions": func(w http.ResponseWriter, r *http.Request) error { return h.serve(w, r, new(chat)) },
+		"POST /v1/responses":        func(w http.ResponseWriter, r *http.Request) error { return h.serve(w, r, new(responses)) },
+		"/":                         func(http.ResponseWriter, *http.Request) error { return errNoRoute },
+	} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			if err := serve(w, r); err != nil {
+				problemOf(err).write(w)
+			}
+		})
+	}
+	return mux
+}
+
+var errNoRoute = run.Refuse(run.ErrNotFound, "Errand serves GET /v1/models, POST /v1/chat/completions and POST /v1/responses, and nothing else under /v1")
+
+type model struct {
+	ID      string `json:"id"`
+	Object  string `json:"object"`
+	Created int64  `json:"created"`
+	OwnedBy string `json:"owned_by"`
+}
+
+func (h *handler) agentModel(name string) model {
+	return model{name, "model", h.started.Unix(), "agent"}
+}
+
+func flowModel(id string, published time.Time) model {
+	return model{id, "model", published.Unix(), "flow"}
+}
+
+// list names a flow with its version where an agent has its name.
+func (h *handler) list(w http.ResponseWriter, _ *http.Request) error {
+	flows, err := h.Store.Flows("", math.MaxInt32)
+	if err != nil {
+		return err
+	}
+	agents, all := h.Agents(), []model{}
+	for _, name := range slices.Sorted(maps.Keys(agents)) {
+		all = append(all, h.agentModel(name))
+	}
+	for _, f := range flows {
+		if _, taken := agents[f.Name]; taken {
+			f.Name = fmt.Sprintf("%s@%d", f.Name, f.Number)
+		}
+		all = append(all, flowModel(f.Name, f.Published))
+	}
+	writeJSON(w, http.StatusOK, struct {
+		Object string  `json:"object"`
+		Data   []model `json:"data"`
+	}{"list", all})
+	return nil
+}
+
+func (h *handler) get(w http.ResponseWriter, r *http.Request) error {
+	id := r.PathValue("id")
+	if _, isAgent := h.Agents()[id]; isAgent {
+		writeJSON(w, http.StatusOK, h.agentModel(id))
+		return nil
+	}
+	entry, err := h.flow(id)
+	if err == nil {
+		writeJSON(w, http.StatusOK, flowModel(id, entry.Published))
+	}
+	return err
+}
+
+// flow returns the published flow that a model stands for, which is no agent.
+func (h *handler) flow(id string) (flowrepo.Entry, error) {
+	entry, err := h.Library.Find(id)
+	if errors.Is(err, run.ErrNotFound) || errors.Is(err, run.ErrInvalid) {
+		err = &problem{
+			status: http.StatusNotFound, Param: "model", Code: "model_not_found",
+			Message: fmt.Sprintf("%.100q is neither an enabled agent nor a published flow; GET /v1/models lists them", id),
+		}
+	}
+	return entry, err
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // the client has gone
+}

@@ -1,0 +1,151 @@
+package openaiapi
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"errand/internal/channel"
+	"errand/internal/core/flow"
+	"errand/internal/core/run"
+	"errand/internal/engine/runner"
+	"errand/internal/storage/store"
+)
+
+const (
+	// A conversation's key begins with namedKind if the token's holder has named it, here or in the
+	// API, and with chainKind if it is a chain of responses.
+	namedKind = "api"
+	chainKind = "responses"
+	// runsPerRead is how many whole runs are read at once.
+	runsPerRead = 20
+)
+
+// start stores the run that a call asks for.
+func (h *handler) start(c call, key string, riders ...store.Rider) (id string, err error) {
+	request := runner.Request{Key: key, Riders: riders, Origin: run.Origin{Source: "api"}}
+	if c.previous != "" {
+		h.continuing.Lock()
+		defer h.continuing.Unlock()
+	}
+	if worker, isAgent := h.Agents()[c.model]; isAgent {
+		traits := worker.Traits()
+		err = h.askAgent(&request, c, traits.NeedsHistory || traits.OpensSessions)
+	} else {
+		err = h.askFlow(&request, c)
+	}
+	if err == nil {
+		id, _, err = h.Runner.Submit(request)
+	}
+	return id, err
+}
+
+// askFlow gives a flow the latest message alone: as its input if that is a JSON object, and otherwise,
+// or if the flow takes only that, as its text.
+func (h *handler) askFlow(request *runner.Request, c call) error {
+	entry, err := h.flow(c.model)
+	if err != nil {
+		return err
+	}
+	_, latest := divide(c.messages)
+	if len(latest.files) > 0 {
+		return invalid("model", "%s is a flow, and takes only text", c.model)
+	}
+	request.Flow, request.Version, request.Program = entry.Flow, entry.Version, entry.Program
+	request.Input = map[string]any{"text": latest.text}
+	_, notText := run.CheckInput(entry.Flow, request.Input)
+	data, notJSON := flow.Decode([]byte(latest.text))
+	if object, ok := data.(map[string]any); ok && notJSON == nil {
+		if _, misfit := run.CheckInput(entry.Flow, object); misfit == nil || notText != nil {
+			request.Input = object
+		}
+	} else if notText != nil {
+		return fmt.Errorf("%w; send its input as a message that is one JSON object", notText)
+	}
+	return nil
+}
+
+// askAgent makes one prompt of the call's messages. An agent that remembers gets a conversation if a
+// later call may go on from this one.
+func (h *handler) askAgent(request *runner.Request, c call, remembers bool) (err error) {
+	origin, before := &request.Origin, ""
+	switch {
+	case c.conversation != "":
+		origin.Conversation = run.Key(namedKind, c.conversation)
+		var conversation store.Conversation
+		conversation, err = h.Store.Conversation(origin.Conversation)
+		origin.Generation = conversation.Generation
+	case c.previous != "":
+		before, err = h.goOnFrom(c, origin)
+	}
+	if err != nil {
+		return err
+	}
+	if origin.Conversation == "" && remembers && c.continuable {
+		origin.Conversation = run.Key(chainKind, h.Store.NewID())
+	}
+	request.Agent, request.Prompt = c.model, prompt(before, c.messages, c.schema)
+	if _, err := h.Runner.Admit(*request); err != nil { // before any file is stored for it
+		return err
+	}
+	for _, m := range c.messages {
+		for _, upload := range m.files {
+			id, file, err := h.Files.Keep(upload.name, bytes.NewReader(upload.data))
+			if err != nil {
+				return fmt.Errorf("keep file %.100q: %w", upload.name, err)
+			}
+			origin.Attachments = append(origin.Attachments, channel.Attachment{Ref: id, Name: file.Name, MediaType: file.MediaType, Size: file.Size})
+		}
+	}
+	return nil
+}
+
+// goOnFrom puts origin in the previous response's conversation, if the agent's session there ends with
+// that response. Otherwise it returns all that was said up to it, and gives origin the files.
+func (h *handler) goOnFrom(c call, origin *run.Origin) (said string, err error) {
+	previous, err := h.Store.Run(c.previous)
+	if errors.Is(err, run.ErrNotFound) || err == nil && previous.Status != run.Succeeded {
+		return "", &problem{
+			status: http.StatusBadRequest, Param: "previous_response_id", Code: "previous_response_not_found",
+			Message: "previous_response_id must be the id of a response that has completed",
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	if conversation := previous.Origin.Conversation; strings.HasPrefix(conversation, chainKind+"/") && previous.Agent == c.model {
+		if latest, err := h.Store.LastRun(run.Person{}, conversation); err != nil || latest.ID == previous.ID {
+			origin.Conversation = conversation
+			return "", err
+		}
+	}
+	runs, err := h.runsUpTo(previous)
+	var transcript strings.Builder
+	for _, r := range runs {
+		transcript.WriteString(requote(cmp.Or(r.Prompt, string(r.Input))) + quote(message{role: assistant, text: outputText(r)}))
+		origin.Attachments = append(origin.Attachments, r.Origin.Attachments...)
+	}
+	return transcript.String(), err
+}
+
+// runsUpTo lists, oldest first, the runs that have succeeded in the last one's conversation.
+func (h *handler) runsUpTo(last run.Run) ([]run.Run, error) {
+	runs, size := []run.Run{last}, 0
+	for before := last.ID; size <= runner.MaxPrompt; {
+		page, err := h.Store.OwnRuns(last.Origin.Conversation, before, runsPerRead)
+		if err != nil || len(page) == 0 {
+			slices.Reverse(runs)
+			return runs, err
+		}
+		for _, r := range page {
+			if before = r.ID; r.Status == run.Succeeded && r.Origin.Generation == last.Origin.Generation {
+				runs, size = append(runs, r), size+len(r.Prompt)+len(r.Input)+len(r.Output)
+			}
+		}
+	}
+	return nil, run.Refuse(run.ErrTooLarge, "the responses up to the previous one are over the limit of %d KiB for a prompt; start afresh", runner.MaxPrompt>>10)
+}

@@ -1,0 +1,155 @@
+package chat
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"errand/internal/core/run"
+	"errand/internal/storage/store"
+	"errand/internal/text/markdown"
+)
+
+const (
+	codeLife   = time.Hour
+	codeLength = 8
+	// maxRequests is how many strangers may wait to be approved by one bot.
+	maxRequests = 100
+)
+
+// turnAway gives a stranger a code and nothing more, and tells the owner their id in the log.
+func (b *Bot) turnAway(sender string, to run.Destination, key string) error {
+	if _, repeat, err := b.desk.Store.Received(key); repeat || err != nil {
+		return err
+	}
+	if !b.strangers.first(sender, mostTold) {
+		return b.ignore(key)
+	}
+	log := b.log.With("sender", sender, "chat", to.Chat)
+	request, err := b.desk.Store.Pairing(b.account, sender)
+	waiting := request.Code != ""
+	if err == nil && !waiting && b.rules.Load().Pairing {
+		request = store.Pairing{Sender: sender, ReplyTo: to, Code: rand.Text()[:codeLength], Expires: time.Now().Add(codeLife)}
+		waiting, err = b.desk.Store.AskPairing(request, maxRequests)
+	}
+	if err != nil {
+		return err
+	}
+	if !waiting {
+		log.Warn("ignored a sender who is not under allow")
+		return b.ignore(key)
+	}
+	log.Warn("a stranger asks to be let in; approve them, or add their id under allow", "approve", "errand pair approve "+request.Code)
+	minutes := int(time.Until(request.Expires).Round(time.Minute).Minutes())
+	text := fmt.Sprintf(b.desk.phrases().PairingCode, markdown.Literal(sender), request.Code, max(1, minutes))
+	return b.desk.post(key, run.Message{To: to, Text: text})
+}
+
+// ignore notes a stranger's message, lest the platform offer it again once they have been let in.
+func (b *Bot) ignore(key string) error {
+	if !b.ignored.first(key, mostNoted) {
+		return nil
+	}
+	return b.desk.Store.Note(key)
+}
+
+// pairings lists those of some bots, each under its channel's present name.
+func (d *Desk) pairings(bots []*Bot) (all []store.Pairing, err error) {
+	for _, b := range bots {
+		pairings, err := d.Store.Pairings(b.account)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range pairings {
+			p.ReplyTo.Channel = b.name
+			all = append(all, p)
+		}
+	}
+	return all, nil
+}
+
+// Pairings lists who is paired, or waits to be, on any channel.
+func (d *Desk) Pairings() ([]store.Pairing, error) { return d.pairings(d.botsByName()) }
+
+// Approve lets in the stranger who has a code.
+func (d *Desk) Approve(code string) (store.Pairing, error) {
+	return d.approve(d.botsByName(), code, run.Person{})
+}
+
+// lookAlikes are the digits that a code never has, and that people type for its letters.
+var lookAlikes = strings.NewReplacer("0", "O", "1", "I", "8", "B", "-", "", " ", "", "`", "")
+
+func (d *Desk) approve(bots []*Bot, code string, by run.Person) (store.Pairing, error) {
+	pairings, err := d.pairings(bots)
+	for _, p := range pairings {
+		if p.Code == "" || p.Code != lookAlikes.Replace(strings.ToUpper(code)) {
+			continue
+		}
+		p.Approved, p.ApprovedBy = time.Now(), by.String()
+		welcome := run.Message{ID: run.MessageID(d.Store.NewID(), 1), To: p.ReplyTo, Text: d.phrases().Welcome}
+		welcome.To.Reply = ""
+		var approved bool
+		if approved, err = d.Store.ApprovePairing(p, welcome); approved && err == nil {
+			d.Outbox.Post(welcome)
+			p.Code, p.Expires = "", time.Time{}
+			return p, nil
+		}
+	}
+	if err == nil {
+		err = run.Refuse(run.ErrNotFound, "no request has the code %q; a code lasts an hour, and `errand pair list` shows those that wait", code)
+	}
+	return store.Pairing{}, err
+}
+
+// Revoke ends a sender's pairing, or drops their request, and stops what they have running.
+func (d *Desk) Revoke(person run.Person) error {
+	b, err := d.bot(person.Channel)
+	if err != nil {
+		return err
+	}
+	switch revoked, err := d.Store.RevokePairing(b.account, person.Sender); {
+	case err != nil:
+		return err
+	case b.listed(person.Sender):
+		return run.Refuse(run.ErrConflict, "%s is let in by allow or admins; change that in errand.yaml", person)
+	case !revoked:
+		return run.Refuse(run.ErrNotFound, "%s is not paired; `errand pair list` shows who is", person)
+	}
+	runs, err := d.Store.UnfinishedRuns(person)
+	for _, r := range slices.Backward(runs) {
+		err = errors.Join(err, d.cancel(r.ID, run.Person{}))
+	}
+	return err
+}
+
+// pair is /pair.
+func (v *visit) pair(code string) (Outcome, error) {
+	bots := []*Bot{v.bot}
+	switch {
+	case !v.admin:
+		return reply(v.phrases.AdminsOnly)
+	case v.bot == nil:
+		bots = v.botsByName()
+	}
+	if code != "" {
+		p, err := v.approve(bots, code, v.person())
+		if errors.Is(err, run.ErrNotFound) {
+			return reply(v.phrases.NoSuchCode)
+		}
+		return Outcome{Reply: fmt.Sprintf(v.phrases.Paired, markdown.Literal(p.Sender))}, err
+	}
+	pairings, err := v.pairings(bots)
+	var lines []string
+	for _, p := range pairings {
+		if p.Code != "" {
+			lines = append(lines, fmt.Sprintf("`%s`: %s", p.Code, markdown.Literal(p.ReplyTo.Channel+"/"+p.Sender)))
+		}
+	}
+	if err != nil || len(lines) == 0 {
+		return Outcome{Reply: v.phrases.NoPairings}, err
+	}
+	return reply(v.phrases.Pairings + "\n\n" + bullets(lines))
+}

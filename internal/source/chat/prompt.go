@@ -1,0 +1,157 @@
+package chat
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"errand/internal/channel"
+	"errand/internal/core/run"
+	"errand/internal/engine/runner"
+	"errand/internal/storage/blob"
+	"errand/internal/storage/store"
+	"errand/internal/text/markdown"
+)
+
+// withoutText stands in for the text of a message that has only files or a quote.
+const withoutText = "(This came with no text of its own.)"
+
+// prompt handles a message that is no command: as the answer that is being waited for, or else as a turn.
+func (v *visit) prompt(text string) (Outcome, error) {
+	line, err := v.Runner.Line(v.origin.Conversation)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if q, err := v.awaitedBy(text, line); err != nil || q != nil {
+		if repeat, failed := v.isRepeat(); err != nil || repeat || failed != nil {
+			return Outcome{}, errors.Join(err, failed)
+		}
+		return v.settle(*q, text, true)
+	}
+	if strings.TrimSpace(text) == "" {
+		text = withoutText
+	}
+	if quote := strings.TrimSpace(v.quote); quote != "" {
+		text = "> " + strings.ReplaceAll(quote, "\n", "\n> ") + "\n\n" + text
+	}
+	if v.rules.Busy == "merge" && len(line) > 1 {
+		if outcome, merged, err := v.merge(line[len(line)-1], text); merged || err != nil {
+			return outcome, err
+		}
+	}
+	outcome, err := v.turn(text)
+	if err == nil && outcome.Run != "" && v.rules.Busy == "interrupt" {
+		err = v.interrupt(line)
+	}
+	return outcome, err
+}
+
+// turn starts the conversation's next run.
+func (v *visit) turn(text string) (Outcome, error) {
+	target, attachments := v.answerer(), v.origin.Attachments
+	switch {
+	case len(text) > runner.MaxPrompt:
+		return replyf(v.phrases.TooLong, runner.MaxPrompt>>10)
+	case len(attachments) > blob.MaxCount || slices.ContainsFunc(attachments, func(a channel.Attachment) bool { return a.Size > blob.MaxSize }):
+		return replyf(v.phrases.FilesTooLarge, blob.MaxCount, blob.MaxSize>>20)
+	case len(attachments) > 0 && target.Flow != "":
+		return replyf(v.phrases.OnlyText, markdown.Literal(target.Flow))
+	}
+	request := runner.Request{Agent: target.Agent, Prompt: text}
+	if v.rules.IdleReset > 0 {
+		if err := v.renewIfIdle(); err != nil {
+			return Outcome{}, err
+		}
+		request.Riders = []store.Rider{store.Latest(v.origin.Conversation)}
+	}
+	if request.Origin = v.origin; target.Flow != "" {
+		if err := request.UseFlow(v.Library, target.Flow, nil); err != nil {
+			return Outcome{}, err
+		}
+		request.Input = map[string]any{"text": text}
+	}
+	return v.submit(request)
+}
+
+func (v *visit) submit(request runner.Request) (Outcome, error) {
+	if spent, err := v.dayIsSpent(); err != nil {
+		return Outcome{}, err
+	} else if spent {
+		return replyf(v.phrases.DailyLimit, v.rules.DailyTurns)
+	}
+	request.Key = v.key
+	id, fresh, err := v.Runner.Submit(request)
+	switch {
+	case errors.Is(err, runner.ErrLineFull):
+		return replyf(v.phrases.QueueFull, runner.MaxInLine)
+	case err != nil || !fresh:
+		return Outcome{}, err
+	}
+	v.Files.Prefetch(request.Origin)
+	return Outcome{Run: id}, nil
+}
+
+func (v *visit) renewIfIdle() error {
+	if v.conversation.LastRun == "" {
+		return nil
+	}
+	last, err := v.Store.Run(v.conversation.LastRun)
+	pruned := errors.Is(err, run.ErrNotFound)
+	if !pruned && (err != nil || last.Ended.IsZero() || time.Since(last.Ended) < v.rules.IdleReset) {
+		return err
+	}
+	return v.renew()
+}
+
+// renew has the conversation's later turns start in new sessions.
+func (v *visit) renew() error {
+	if err := v.Store.Renew(v.origin.Conversation); err != nil {
+		return err
+	}
+	v.origin.Generation++
+	v.Runner.Release(v.origin.Conversation)
+	return nil
+}
+
+// merge adds text to the last turn in line, if that is the sender's own and has not started.
+func (v *visit) merge(id, text string) (outcome Outcome, merged bool, err error) {
+	if repeat, err := v.isRepeat(); repeat || err != nil {
+		return outcome, true, err
+	}
+	last, err := v.Store.Run(id)
+	if err != nil && !errors.Is(err, run.ErrNotFound) { // one in line may be on its way to the ledger
+		return outcome, false, err
+	}
+	alike := last.Origin.Person() == v.person() && last.Origin.ReplyTo.SamePlace(v.origin.ReplyTo) &&
+		last.Origin.Generation == v.origin.Generation && last.Agent == v.answerer().Agent
+	if !alike || len(v.origin.Attachments) > 0 || len(last.Prompt+"\n\n"+text) > runner.MaxPrompt {
+		return outcome, false, nil
+	}
+	if err = v.Runner.Amend(id, text, v.key); run.IsRefusal(err) {
+		return outcome, false, nil
+	}
+	return Outcome{Reply: v.phrases.Merged, keyUsed: true}, true, err
+}
+
+// interrupt cancels those of the runs that are the sender's own, the last first so that none starts.
+func (v *visit) interrupt(ids []string) error {
+	for _, id := range slices.Backward(ids) {
+		r, err := v.Store.Run(id)
+		if err == nil && r.Origin.Person() == v.person() {
+			err = v.cancel(id, v.person())
+		}
+		if err != nil && !errors.Is(err, run.ErrNotFound) { // one in line may be on its way to the ledger
+			return err
+		}
+	}
+	return nil
+}
+
+// cancel stops a run, unless it has just ended.
+func (d *Desk) cancel(id string, by run.Person) error {
+	if err := d.Runner.Cancel(id, run.Cancel{By: by.String()}); !errors.Is(err, run.ErrConflict) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,147 @@
+package document
+
+import (
+	"archive/zip"
+	"bytes"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/simplifiedchinese"
+
+	"errand/internal/core/run"
+)
+
+// Read reads a text file, a folder or a zip.
+func Read(path string) (*Document, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		return readFolder(path)
+	}
+	data, err := io.ReadAll(io.LimitReader(file, MaxBundle+1))
+	if err != nil {
+		return nil, err
+	}
+	name := filepath.Base(path)
+	if len(data) > MaxBundle {
+		return nil, run.Refuse(run.ErrTooLarge, "%s is over the limit of %d MiB", name, MaxBundle>>20)
+	}
+	if bytes.HasPrefix(data, []byte("PK\x03\x04")) || bytes.HasPrefix(data, []byte("PK\x05\x06")) {
+		return readZip(name, data)
+	}
+	var b builder
+	if err := b.add(name, data, true); err != nil {
+		return nil, err
+	}
+	return b.finish(name)
+}
+
+func readFolder(dir string) (*Document, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	var b builder
+	entries := 0
+	err = fs.WalkDir(root.FS(), ".", func(found string, entry fs.DirEntry, err error) error {
+		if err != nil || found == "." {
+			return err
+		}
+		if entries++; entries > MaxEntries {
+			return tooMany(dir)
+		}
+		name, err := cleanName(found)
+		if err != nil {
+			return err
+		}
+		if b.skips(name) {
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+			return nil
+		}
+		info, err := entry.Info()
+		if err != nil || info.IsDir() {
+			return err
+		}
+		if err := b.admit(name, info.Mode(), uint64(info.Size())); err != nil {
+			return err
+		}
+		return b.take(name, func() (io.ReadCloser, error) { return root.Open(found) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	return b.finish(dir)
+}
+
+// readZip inflates nothing until all that the zip's directory says is within the limits. The reader
+// fails an entry that turns out larger than was said.
+func readZip(what string, data []byte) (*Document, error) {
+	if bytes.Count(data, []byte("PK\x01\x02")) > MaxEntries { // which begins each record of the directory
+		return nil, tooMany(what)
+	}
+	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if archive == nil { // with an archive, the error is about paths, which are refused below
+		return nil, run.Refuse(run.ErrInvalid, "%s is damaged (%v); pack it again", what, err)
+	}
+	var b builder
+	var wanted []*zip.File
+	for _, entry := range archive.File {
+		if !utf8.ValidString(entry.Name) { // as Windows packs Chinese names
+			entry.Name, _ = simplifiedchinese.GB18030.NewDecoder().String(entry.Name)
+		}
+		name, err := cleanName(entry.Name)
+		switch {
+		case err != nil:
+			return nil, err
+		case name == "[Content_Types].xml" || name == "mimetype":
+			return nil, run.Refuse(run.ErrInvalid, "%s is an office document; save it as plain text or Markdown", what)
+		case b.skips(name) || entry.Mode().IsDir():
+			continue
+		case entry.Flags&1 != 0:
+			return nil, run.Refuse(run.ErrInvalid, "%s is encrypted; pack it without a password", name)
+		}
+		if err := b.admit(name, entry.Mode(), entry.UncompressedSize64); err != nil {
+			return nil, err
+		}
+		entry.Name, wanted = name, append(wanted, entry)
+	}
+	for _, entry := range wanted {
+		if err := b.take(entry.Name, entry.Open); err != nil {
+			return nil, err
+		}
+	}
+	return b.finish(what)
+}
+
+// admit refuses a file that must not be opened.
+func (b *builder) admit(name string, mode fs.FileMode, size uint64) error {
+	switch {
+	case mode&fs.ModeSymlink != 0:
+		return run.Refuse(run.ErrInvalid, "%s is a link, which could lead out of the bundle; put a copy in its place", name)
+	case !mode.IsRegular():
+		return run.Refuse(run.ErrInvalid, "%s is not an ordinary file; take it out of the bundle", name)
+	}
+	return b.reserve(name, size)
+}
+
+func (b *builder) take(name string, open func() (io.ReadCloser, error)) error {
+	var data []byte
+	file, err := open()
+	if err == nil {
+		defer file.Close()
+		data, err = io.ReadAll(io.LimitReader(file, MaxBundle))
+	}
+	if err != nil {
+		return run.Refuse(run.ErrInvalid, "%s cannot be read: %v", name, err)
+	}
+	return b.add(name, data, false)
+}

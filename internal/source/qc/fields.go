@@ -1,0 +1,140 @@
+package qc
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"errand/internal/config/yamlfile"
+)
+
+type node = yamlfile.Node
+
+// maxFaults is how many faults are listed.
+const maxFaults = 1000
+
+// A parser collects a plan's faults and warnings. Its methods take a nil node for an absent value.
+type parser struct {
+	file string
+	// typed means JSON, where a number or null is no text. In YAML, a value is text as it was typed.
+	typed            bool
+	faults, warnings yamlfile.Faults
+}
+
+func (p *parser) note(list *yamlfile.Faults, n *node, format string, args []any) {
+	if len(*list) < maxFaults {
+		*list = append(*list, yamlfile.Fault{File: p.file, Line: max(n.Line, 1), Column: max(n.Column, 1), Problem: fmt.Sprintf(format, args...)})
+	}
+}
+
+func (p *parser) fault(n *node, format string, args ...any) { p.note(&p.faults, n, format, args) }
+
+func (p *parser) warn(n *node, format string, args ...any) { p.note(&p.warnings, n, format, args) }
+
+// is reports whether n is there and of this kind, and faults one of another kind.
+func (p *parser) is(n *node, kind yamlfile.Kind, what string) bool {
+	if n != nil && n.Kind != kind {
+		p.fault(n, "%s must be %s, not %s", what, kind, n.Kind)
+	}
+	return n != nil && n.Kind == kind
+}
+
+// object reports whether n is a map, and faults each required key that it lacks. The format allows
+// any other key, so only one that looks like a slip gets a warning.
+func (p *parser) object(n *node, what string, required, optional []string) bool {
+	if !p.is(n, yamlfile.Map, what) {
+		return false
+	}
+	known, slips := slices.Concat(required, optional), map[string]*node{}
+	for _, entry := range n.Entries {
+		if key := entry.Key; !slices.Contains(known, key.Text) && len(p.faults) < maxFaults {
+			slips[yamlfile.Closest(key.Text, known)] = key
+		}
+	}
+	for _, key := range known {
+		switch slip, needed := slips[key], slices.Contains(required, key); {
+		case n.Get(key) != nil:
+		case slip != nil && needed:
+			p.fault(slip, "%s needs %q; is %q meant to be that?", what, key, slip.Text)
+		case slip != nil:
+			p.warn(slip, "%q means nothing to Errand; did you mean %q?", slip.Text, key)
+		case needed:
+			p.fault(n, "%s needs %q", what, key)
+		}
+	}
+	return true
+}
+
+// optional returns the value of a key. In YAML, a key with no value is absent.
+func (p *parser) optional(n *node, key string) *node {
+	if value := n.Get(key); value != nil && (p.typed || value.Kind != yamlfile.Null) {
+		return value
+	}
+	return nil
+}
+
+func (p *parser) isText(n *node, what string) bool {
+	if !p.is(n, yamlfile.Scalar, what) {
+		return false
+	}
+	if p.typed && !n.Quoted {
+		p.fault(n, "%s must be text; put it in quotes", what)
+		return false
+	}
+	return true
+}
+
+// prose reads text that may be empty.
+func (p *parser) prose(n *node, what string) string {
+	if !p.isText(n, what) {
+		return ""
+	}
+	return n.Text
+}
+
+// filled reads text that is not blank. It is empty after a fault.
+func (p *parser) filled(n *node, what string) string {
+	if !p.isText(n, what) {
+		return ""
+	}
+	if strings.TrimSpace(n.Text) == "" {
+		p.fault(n, "%s needs a value", what)
+		return ""
+	}
+	return n.Text
+}
+
+// A reader reads one text, which faults call what.
+type reader func(n *node, what string) string
+
+func (p *parser) oneOf(choices []string) reader {
+	return func(n *node, what string) string {
+		word := p.filled(n, what)
+		if word != "" && !slices.Contains(choices, word) {
+			p.fault(n, "%s cannot be %.60q; %s", what, word, yamlfile.Suggest(word, choices))
+			return ""
+		}
+		return word
+	}
+}
+
+// items returns those of a list that has from least to most of them.
+func (p *parser) items(n *node, what string, least, most int) []*node {
+	switch {
+	case !p.is(n, yamlfile.List, what):
+	case len(n.Items) < least:
+		p.fault(n, "%s needs at least one item", what)
+	case len(n.Items) > most:
+		p.fault(n, "%s has %d items, and the limit is %d", what, len(n.Items), most)
+	default:
+		return n.Items
+	}
+	return nil
+}
+
+func (p *parser) list(n *node, what string, least int, read reader) (texts []string) {
+	for _, item := range p.items(n, what, least, MaxItems) {
+		texts = append(texts, read(item, "an item of "+what))
+	}
+	return texts
+}

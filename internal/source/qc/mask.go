@@ -1,0 +1,113 @@
+package qc
+
+import (
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"errand/internal/config"
+	"errand/internal/text/redact"
+)
+
+// A shape is a way in which credentials are written.
+type shape struct {
+	// cues are in lower case. A line with none of them is spared the pattern, which is far slower.
+	cues    []string
+	pattern *regexp.Regexp
+	// with replaces a match.
+	with string
+}
+
+type patterns struct {
+	lines                []shape
+	privateKey, password *regexp.Regexp
+	person, word         *regexp.Regexp
+}
+
+var compiled = sync.OnceValue(func() patterns {
+	const (
+		name = `(?:token|secret|password|passwd|passphrase|credentials?|authorization|cookie|` +
+			`(?:api|access|secret|private|[_?&-])key|[_-](?:auth|dsn|pass|pat|pwd))`
+		word = `\w+(?:[.@-]+\w+)*`
+		// The quotes may be escaped, in JSON that is inside JSON.
+		assigned = name + `(?:\\*["'])?[ \t]*[:=][ \t]*`
+	)
+	names := []string{"token", "secret", "pass", "credential", "auth", "cookie", "key", "dsn", "_pat", "-pat", "pwd"}
+	keep := "${1}" + redact.Mask
+	line := func(pattern, with string, cues ...string) shape {
+		return shape{cues, regexp.MustCompile(pattern), with}
+	}
+	return patterns{
+		lines: []shape{
+			line(`(?i)(`+assigned+`(?:\[\s*)?")(?:[^"\\\n]|\\.){6,}"`, keep+`"`, names...),
+			line(`(?i)(`+assigned+`(?:\\+"|'))[^"'\\\n]{6,}`, keep, names...),
+			line(`(?i)((?:authorization|cookie):[ \t]*)[^\s"'\\][^"'\\\r\n]{5,}`, keep, "authorization", "cookie"),
+			line(`(?i)(`+name+`[ \t]*[:=][ \t]*)[^\s"'\\&\[{=][^\s"'\\&]{5,}`, keep, names...),
+			line(`(?i)(--[\w-]*`+name+`(?:[ \t]+"?|", ?"))[^\s"'\\-][^\s"'\\]{5,}`, keep, names...),
+			line(`(?i)(\bbearer +)[\w.~+/=-]{12,}`, keep, "bearer"),
+			line(`(://[^\s/:@"']*:)[^\s/"']+@`, keep+"@", "@"),
+			line(`\b(?:sk-|[rs]k_(?:live|test)_|gh[opsur]_|github_pat_|glpat-|npm_|xox[abeprs]-|xapp-|AIza)[\w-]{20,}`, redact.Mask,
+				"sk-", "k_live_", "k_test_", "gho_", "ghp_", "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-", "npm_", "xox", "xapp-", "aiza"),
+			line(`\bA[KS]IA[A-Z0-9]{16}\b`, redact.Mask, "akia", "asia"),
+			line(`\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`, redact.Mask, "eyj"),
+			line(`\d{6,}:AA[\w-]{30,}`, redact.Mask, ":aa"),
+		},
+		privateKey: regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:-?[\w\s+/=:,]|\\[nr/])*(?:-----END [A-Z ]*-----)?`),
+		person:     regexp.MustCompile(`(?i)\b(?:sender|user|(?:sender|user|open|union|chat)_?id)(?:\\*"[ \t]*:[ \t]*|=)\\*"?-?(` + word + `)`),
+		word:       regexp.MustCompile(word),
+		password:   regexp.MustCompile(`://[^\s/:@]*:([^\s/]+)@`),
+	}
+})
+
+// passwordIn returns the password of a URL in text, if there is one.
+func passwordIn(text string) string {
+	if match := compiled().password.FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// A masker hides known secrets, and whatever has the shape of a credential. JSON stays JSON.
+type masker struct{ known *redact.Redactor }
+
+// newMasker knows the secrets, and the credentials in an environment.
+func newMasker(secrets []string, env map[string]string) masker {
+	secrets = slices.Clone(secrets)
+	for name, value := range env {
+		if secrets = append(secrets, passwordIn(value)); config.LooksSecret(name) {
+			secrets = append(secrets, strings.TrimSpace(value))
+		}
+	}
+	return masker{redact.New(secrets...)}
+}
+
+func (m masker) mask(text string) string {
+	text = m.known.String(text)
+	if strings.Contains(text, "PRIVATE KEY") {
+		text = compiled().privateKey.ReplaceAllLiteralString(text, redact.Mask)
+	}
+	var masked strings.Builder
+	masked.Grow(len(text))
+	for line := range strings.Lines(text) {
+		lower := strings.ToLower(line)
+		for _, s := range compiled().lines {
+			if slices.ContainsFunc(s.cues, func(cue string) bool { return strings.Contains(lower, cue) }) {
+				line = s.pattern.ReplaceAllString(line, s.with)
+			}
+		}
+		masked.WriteString(line)
+	}
+	return masked.String()
+}
+
+type maskingWriter struct {
+	masker
+	to io.Writer
+}
+
+func (w maskingWriter) Write(p []byte) (int, error) {
+	_, err := io.WriteString(w.to, w.mask(string(p)))
+	return len(p), err
+}

@@ -1,0 +1,143 @@
+package qc
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"errand/internal/client"
+	"errand/internal/config/yamlfile"
+)
+
+const evidenceVariable = "QC_EVIDENCE_DIR"
+
+// fixedEnv is the same for every case on every machine. An SSH agent would lend the caller's keys.
+var fixedEnv = map[string]string{"TZ": "UTC", "LANG": "C.UTF-8", "LC_ALL": "C.UTF-8", "LANGUAGE": "", "SSH_AUTH_SOCK": ""}
+
+// Options say where a plan is run from.
+type Options struct {
+	// Out is the folder for the results.
+	Out string
+	// Environ is the caller's environment, as os.Environ gives it.
+	Environ []string
+	// Secrets are masked, beside the credentials in Environ.
+	Secrets []string
+}
+
+// A Trial is one execution of a plan: run its Flow, Judge the steps, and Close it.
+type Trial struct {
+	// Flow has a step for each case that can run, and is nil if none can.
+	Flow *client.Draft
+
+	masker
+	plan *Plan
+	// names are those of the cases, in the plan's order.
+	names []caseNames
+	out   results
+	// raw is a private folder for evidence as the commands leave it. Being new, it holds nothing
+	// that an earlier trial proved.
+	raw string
+}
+
+// Prepare readies a trial, and removes the results of an earlier one from options.Out.
+func Prepare(plan *Plan, options Options) (_ *Trial, err error) {
+	env := map[string]string{}
+	for _, entry := range options.Environ {
+		name, value, _ := strings.Cut(entry, "=")
+		env[name] = value
+	}
+	t := &Trial{masker: newMasker(options.Secrets, env), plan: plan, names: nameCases(plan.Cases), out: results(options.Out)}
+	if t.raw, err = os.MkdirTemp("", "errand-qc-"); err == nil {
+		t.raw, err = filepath.Abs(t.raw)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("make a folder for the evidence: %w", err)
+	}
+	if err = t.compose(t.environment(env)); err == nil {
+		err = t.out.clear()
+	}
+	if err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
+	return t, nil
+}
+
+// Close removes the evidence that is not redacted.
+func (t *Trial) Close() error { return os.RemoveAll(t.raw) }
+
+// Masking returns a writer that redacts each write as the evidence is.
+func (t *Trial) Masking(to io.Writer) io.Writer { return maskingWriter{t.masker, to} }
+
+// environment returns what every command gets on top of a step's base environment. PATH and HOME
+// are among it because the step may be run by a server that has others.
+func (t *Trial) environment(caller map[string]string) map[string]string {
+	env := map[string]string{}
+	for _, name := range append([]string{"PATH", "HOME"}, t.plan.PassEnv...) {
+		if value, set := caller[name]; set {
+			env[name] = value
+		}
+	}
+	for name, value := range caller {
+		if _, passed := env[name]; passwordIn(value) != "" && (passed || isProxy(name)) {
+			env[name] = ""
+		}
+	}
+	maps.Copy(env, fixedEnv)
+	return env
+}
+
+func isProxy(variable string) bool {
+	scheme, found := strings.CutSuffix(strings.ToUpper(variable), "_PROXY")
+	return found && (scheme == "HTTP" || scheme == "HTTPS" || scheme == "ALL")
+}
+
+// compose writes the flow, and makes each step's folder.
+func (t *Trial) compose(shared map[string]string) error {
+	type step struct {
+		ID      string            `json:"id"`
+		Run     []string          `json:"run"`
+		Dir     string            `json:"dir"`
+		Env     map[string]string `json:"env"`
+		Timeout string            `json:"timeout"`
+		OnError string            `json:"on_error"`
+	}
+	literal := strings.NewReplacer("{{", `{{ "{{" }}`).Replace
+	var steps []step
+	for i, c := range t.plan.Cases {
+		if !c.runs() {
+			continue
+		}
+		dir := filepath.Join(t.raw, t.names[i].folder)
+		if err := os.Mkdir(dir, 0o700); err != nil {
+			return fmt.Errorf("make a folder for the evidence: %w", err)
+		}
+		s := step{
+			ID: t.names[i].step, Dir: literal(t.plan.Dir), Env: map[string]string{evidenceVariable: literal(dir)},
+			Timeout: fmt.Sprintf("%dms", c.Timeout.Milliseconds()), OnError: "continue",
+		}
+		for _, argument := range c.Command {
+			s.Run = append(s.Run, literal(argument))
+		}
+		for name, value := range shared {
+			s.Env[name] = literal(value)
+		}
+		steps = append(steps, s)
+	}
+	if steps == nil {
+		return nil
+	}
+	source, err := json.MarshalIndent(struct {
+		Steps  []step `json:"steps"`
+		Output string `json:"output"`
+	}{steps, "The verdicts are in the report of errand qc run."}, "", " ")
+	if len(source) > yamlfile.MaxSize {
+		return fmt.Errorf("the commands and their environments come to over %d MiB, the limit of a flow; split the plan", yamlfile.MaxSize>>20)
+	}
+	t.Flow = &client.Draft{File: "qc.json", Source: string(source)}
+	return err
+}

@@ -1,0 +1,110 @@
+package schedule
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"errand/internal/config"
+	"errand/internal/core/run"
+	"errand/internal/storage/store"
+)
+
+const (
+	// MaxStored bounds the stored schedules.
+	MaxStored = 100_000
+	// MaxEach bounds those of one sender that have times to come.
+	MaxEach = 20
+	// MinGap is the least time between two ticks of a sender's schedule.
+	MinGap = time.Minute
+)
+
+// Add stores a schedule whose run could start now. From a chat, origin gives it its owner and the
+// place that it reports to.
+func (s *Scheduler) Add(name string, spec config.Schedule, origin run.Origin) (View, error) {
+	var problems []string
+	spec.Check(func(key, problem string) {
+		if key != "" && !strings.HasPrefix(problem, key+" ") {
+			problem = key + ": " + problem
+		}
+		problems = append(problems, problem)
+	})
+	if !config.ValidName(name) {
+		problems = append(problems, fmt.Sprintf("the name must be 1 to %d letters, digits, - and _", config.MaxNameLength))
+	}
+	if len(problems) > 0 {
+		return View{}, run.Refuse(run.ErrInvalid, "the schedule is not valid: %s", strings.Join(problems, "; "))
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.load(); err != nil {
+		return View{}, err
+	}
+	row := store.Schedule{Name: name, Definition: store.Definition{Spec: &spec, Owner: origin.Sender}}
+	if origin.ReplyTo != nil {
+		row.ReplyTo = new(*origin.ReplyTo)
+		row.ReplyTo.Reply = "" // its reports answer no message
+	}
+	e := newEntry(row, &spec, s.config.Location())
+	e.retime(s.now())
+	err := s.admit(e)
+	if err == nil {
+		err = s.parts.Store.RemoveSchedule(name) // the history of one that the config had
+	}
+	if err == nil {
+		err = s.parts.Store.SaveSchedules([]store.Schedule{e.Schedule})
+	}
+	if err != nil {
+		return View{}, err
+	}
+	s.entries[name] = e
+	s.requeue(e, e.next())
+	s.signal()
+	return s.view(e), nil
+}
+
+// admit checks a new entry, and settles what must not change under it: its agent, and its only time.
+func (s *Scheduler) admit(e *entry) error {
+	switch {
+	case s.entries[e.Name] != nil:
+		return run.Refuse(run.ErrConflict, "there is already a schedule named %s", e.Name)
+	case len(s.entries) >= MaxStored:
+		return run.Refuse(run.ErrBusy, "there are %d schedules, which is the limit; remove some", MaxStored)
+	case e.next().IsZero():
+		return run.Refuse(run.ErrInvalid, "%s is in the past", e.timing.At.In(e.timing.Zone).Format(time.RFC3339))
+	}
+	if e.ReplyTo != nil {
+		if err := s.admitForSender(e); err != nil {
+			return err
+		}
+	}
+	request, err := s.request(e)
+	if err != nil {
+		return err
+	}
+	record, err := s.parts.Runner.Admit(request)
+	if e.spec.Agent, e.spec.Prompt = record.Agent, record.Prompt; e.spec.At != "" {
+		e.spec.At = e.timing.At.Format(time.RFC3339)
+	}
+	return err
+}
+
+func (s *Scheduler) admitForSender(e *entry) error {
+	if len(e.spec.OnlyIf) > 0 {
+		return run.Refuse(run.ErrForbidden, "a schedule from chat cannot have only_if, which runs a command")
+	}
+	theirs := 0
+	for _, other := range s.entries {
+		if other.ReplyTo != nil && other.owner() == e.owner() && !other.spent() {
+			theirs++
+		}
+	}
+	if theirs >= MaxEach {
+		return run.Refuse(run.ErrInvalid, "you have %d schedules, which is the limit; remove one", MaxEach)
+	}
+	if next := s.view(e).Next; len(next) > 2 && min(next[1].Sub(next[0]), next[2].Sub(next[1])) < MinGap {
+		return run.Refuse(run.ErrInvalid, "a schedule from chat can run at most once a minute")
+	}
+	return nil
+}

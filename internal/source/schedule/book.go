@@ -1,0 +1,125 @@
+package schedule
+
+import (
+	"time"
+
+	"errand/internal/config"
+	"errand/internal/config/cron"
+	"errand/internal/core/run"
+)
+
+// A Book is where people manage schedules: a Scheduler, whose methods have the contracts, or a Remote.
+type Book interface {
+	Add(name string, spec config.Schedule, origin run.Origin) (View, error)
+	List(as run.Person, after string, limit int) ([]View, error)
+	Get(as run.Person, name string) (View, error)
+	Pause(as run.Person, name string) (View, error)
+	Resume(as run.Person, name string) (View, error)
+	Remove(as run.Person, name string) (View, error)
+	RunNow(as run.Person, name, key string) (id string, err error)
+}
+
+// An Order is a call to a Book, in a form that can be sent to another node.
+type Order struct {
+	Verb      string
+	As        run.Person
+	Name, Key string
+	Limit     int
+	Spec      config.Schedule
+	Origin    run.Origin
+}
+
+// An Outcome answers an Order. Zones has the name of each view's.
+type Outcome struct {
+	Views []View
+	Zones []string
+	Run   string
+}
+
+// Obey carries out an order from a Remote.
+func (s *Scheduler) Obey(o Order) (outcome Outcome, err error) {
+	outcome.Views = make([]View, 1)
+	switch one := &outcome.Views[0]; o.Verb {
+	case "add":
+		*one, err = s.Add(o.Name, o.Spec, o.Origin)
+	case "list":
+		outcome.Views, err = s.List(o.As, o.Name, o.Limit)
+	case "get":
+		*one, err = s.Get(o.As, o.Name)
+	case "pause":
+		*one, err = s.Pause(o.As, o.Name)
+	case "resume":
+		*one, err = s.Resume(o.As, o.Name)
+	case "remove":
+		*one, err = s.Remove(o.As, o.Name)
+	case "run":
+		outcome.Run, err = s.RunNow(o.As, o.Name, o.Key)
+	default:
+		err = run.Refuse(run.ErrInvalid, "the node that keeps the schedules cannot %s one; upgrade it", o.Verb)
+	}
+	for _, view := range outcome.Views {
+		outcome.Zones = append(outcome.Zones, view.Zone.String())
+	}
+	return outcome, err
+}
+
+// A Remote is a Book that has another node's Scheduler Obey.
+type Remote func(Order) (Outcome, error)
+
+func (send Remote) views(o Order) ([]View, error) {
+	outcome, err := send(o)
+	for i := range outcome.Views {
+		view := &outcome.Views[i]
+		if view.Zone, _ = cron.LoadZone(outcome.Zones[i]); view.Zone == nil {
+			view.Zone = time.Local
+		}
+		for n, at := range view.Next {
+			view.Next[n] = at.In(view.Zone)
+		}
+	}
+	return outcome.Views, err
+}
+
+func (send Remote) view(o Order) (View, error) {
+	views, err := send.views(o)
+	if err != nil {
+		return View{}, err
+	}
+	return views[0], nil
+}
+
+// Add implements Book.
+func (send Remote) Add(name string, spec config.Schedule, origin run.Origin) (View, error) {
+	return send.view(Order{Verb: "add", Name: name, Spec: spec, Origin: origin})
+}
+
+// List implements Book.
+func (send Remote) List(as run.Person, after string, limit int) ([]View, error) {
+	return send.views(Order{Verb: "list", As: as, Name: after, Limit: limit})
+}
+
+// Get implements Book.
+func (send Remote) Get(as run.Person, name string) (View, error) {
+	return send.view(Order{Verb: "get", As: as, Name: name})
+}
+
+// Pause implements Book.
+func (send Remote) Pause(as run.Person, name string) (View, error) {
+	return send.view(Order{Verb: "pause", As: as, Name: name})
+}
+
+// Resume implements Book.
+func (send Remote) Resume(as run.Person, name string) (View, error) {
+	return send.view(Order{Verb: "resume", As: as, Name: name})
+}
+
+// Remove implements Book.
+func (send Remote) Remove(as run.Person, name string) (View, error) {
+	return send.view(Order{Verb: "remove", As: as, Name: name})
+}
+
+// RunNow implements Book.
+func (send Remote) RunNow(as run.Person, name, key string) (string, error) {
+	outcome, err := send(Order{Verb: "run", As: as, Name: name, Key: key})
+	return outcome.Run, err
+}

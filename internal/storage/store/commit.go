@@ -1,0 +1,121 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+
+	"errand/internal/core/run"
+)
+
+// ErrStale refuses a commit for a run that has been claimed since.
+var ErrStale = errors.New("the run has a newer owner")
+
+// A Rider is more that belongs in the same transaction as a run's change.
+type Rider interface {
+	ride(t *tx, runID string) error
+}
+
+func (t *tx) putRiders(riders []Rider, runID string) error {
+	for _, rider := range riders {
+		if err := rider.ride(t, runID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Create stores a new run with its first change. With a key that has been received before it stores
+// nothing, and returns the id of what came of that key.
+func (s *Store) Create(key string, change run.Change, riders ...Rider) (id string, err error) {
+	r := change.Run
+	err = s.write(func(t *tx) (err error) {
+		if id, err = t.receive(key, r.ID); err != nil || id != r.ID {
+			return err
+		}
+		err = t.exec(`INSERT INTO runs (`+runColumns+`, prompt, input, output, person, conversation)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			r.ID, r.Epoch, string(r.Status), micros(r.Created), micros(r.Started), micros(r.Ended), r.Agent, r.Flow, r.Version, r.Program,
+			toJSON(r.Origin), toJSON(r.Books), r.Error, r.Prompt, string(r.Input), string(r.Output), personColumn(r.Origin.Person()), conversationColumn(r.Origin))
+		if err == nil {
+			err = t.putRiders(riders, r.ID)
+		}
+		if err != nil {
+			return err
+		}
+		return t.putChange(change, 0)
+	})
+	return id, err
+}
+
+// Commit stores a run's change in one transaction.
+func (s *Store) Commit(change run.Change, riders ...Rider) error {
+	r := change.Run
+	return s.write(func(t *tx) error {
+		var lastEvent int64
+		t.lock(r.ID)
+		err := t.row(`SELECT (`+lastEventQuery+`) FROM runs WHERE id = ? AND epoch = ?`, r.ID, r.ID, r.Epoch).Scan(&lastEvent)
+		if errors.Is(err, sql.ErrNoRows) {
+			return fmt.Errorf("run %s: %w", r.ID, ErrStale)
+		}
+		if err == nil && change.RunChanged {
+			err = t.exec(`UPDATE runs SET status = ?, started = ?, ended = ?, books = ?, error = ?, output = ? WHERE id = ?`,
+				string(r.Status), micros(r.Started), micros(r.Ended), toJSON(r.Books), r.Error, string(r.Output), r.ID)
+		}
+		if err == nil && change.Amended {
+			err = t.exec(`UPDATE runs SET prompt = ? WHERE id = ?`, r.Prompt, r.ID)
+		}
+		if err == nil {
+			err = t.putRiders(riders, r.ID)
+		}
+		if err == nil && r.Status.Ended() && !r.SharesSession() {
+			err = t.dropSessions(r.ID)
+		}
+		if err != nil {
+			return err
+		}
+		return t.putChange(change, lastEvent)
+	})
+}
+
+func (t *tx) putChange(change run.Change, lastEvent int64) error {
+	for _, step := range change.Steps {
+		err := t.exec(`INSERT INTO steps (run, `+stepColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+			ON CONFLICT (run, n) DO UPDATE SET status = excluded.status, started = excluded.started, ended = excluded.ended,
+				progress = excluded.progress, error = excluded.error, output = excluded.output`,
+			change.Run.ID, step.N, step.Path, step.Kind, string(step.Status), micros(step.Started), micros(step.Ended),
+			toJSON(step.Progress), step.Error, string(step.Output))
+		if err != nil {
+			return err
+		}
+	}
+	for _, q := range change.Questions {
+		if err := t.putQuestion(q); err != nil {
+			return err
+		}
+	}
+	if err := t.putMessages(change.Messages); err != nil {
+		return err
+	}
+	return t.putEvents(change.Run.ID, lastEvent, change.Events)
+}
+
+// Claim takes over an unfinished run: it raises the epoch, and returns all that is stored.
+func (s *Store) Claim(id string) (stored run.Snapshot, err error) {
+	err = s.write(func(t *tx) (err error) {
+		t.lock(id)
+		if err = t.exec(`UPDATE runs SET epoch = epoch + 1 WHERE id = ? AND ended = 0`, id); err != nil {
+			return err
+		}
+		if stored.Run, err = getRun(t, id); err != nil || stored.Run.Status.Ended() {
+			return err
+		}
+		if stored.Steps, err = list(t, scanStep, `SELECT `+stepColumns+` FROM steps WHERE run = ? ORDER BY n`, id); err != nil {
+			return err
+		}
+		stored.Questions, err = openQuestions(t, id, id+afterAll, math.MaxInt32)
+		return err
+	})
+	return stored, err
+}

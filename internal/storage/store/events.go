@@ -1,0 +1,115 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"errand/internal/core/trace"
+)
+
+const lastEventQuery = `SELECT coalesce(max(seq), 0) FROM events WHERE run = ?`
+
+// putEvents numbers events from last+1.
+func (t *tx) putEvents(runID string, last int64, events []trace.Event) error {
+	for _, e := range events {
+		last++
+		err := t.exec(`INSERT INTO events (run, seq, at, type, step, detail) VALUES (?, ?, ?, ?, ?, ?)`,
+			runID, last, micros(e.At), string(e.Type), e.Step, toJSON(e.Detail))
+		if err != nil {
+			return err
+		}
+	}
+	t.traced = append(t.traced, runID)
+	return nil
+}
+
+// AddEvents adds to the trace of a run, which may have ended.
+func (s *Store) AddEvents(runID string, events ...trace.Event) error {
+	return s.write(func(t *tx) error { return t.addEvents(runID, events) })
+}
+
+func (t *tx) addEvents(runID string, events []trace.Event) error {
+	var last int64
+	t.lock(runID)
+	if err := t.row(lastEventQuery, runID).Scan(&last); err != nil {
+		return err
+	}
+	return t.putEvents(runID, last, events)
+}
+
+// Events returns up to limit of a run's events that come after the given number.
+func (s *Store) Events(runID string, after int64, limit int) ([]trace.Event, error) {
+	return list(s.db, func(from scanner) (e trace.Event, err error) {
+		err = from.Scan(&e.Seq, asTime(&e.At), &e.Type, &e.Step, asJSON(&e.Detail))
+		return e, err
+	}, `SELECT seq, at, type, step, detail FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?`, runID, after, limit)
+}
+
+type watches struct {
+	mu    sync.Mutex
+	byRun map[string]map[chan struct{}]struct{}
+}
+
+// Watch signals after each commit to a run, until stop is called. Signals merge, so a slow reader
+// holds up nobody: it reads what is new from the ledger. Watch first, then read.
+func (s *Store) Watch(runID string) (changed <-chan struct{}, stop func()) {
+	w, signal := &s.watches, make(chan struct{}, 1)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.byRun == nil {
+		w.byRun = map[string]map[chan struct{}]struct{}{}
+	}
+	if w.byRun[runID] == nil {
+		w.byRun[runID] = map[chan struct{}]struct{}{}
+	}
+	w.byRun[runID][signal] = struct{}{}
+	return signal, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if delete(w.byRun[runID], signal); len(w.byRun[runID]) == 0 {
+			delete(w.byRun, runID)
+		}
+	}
+}
+
+// Await returns when ctx is done or holds is true, which is tested now and at each signal of a Watch.
+func (s *Store) Await(ctx context.Context, id string, holds func() bool) {
+	changed, stop := s.Watch(id)
+	defer stop()
+	for !holds() {
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Watched reports whether anybody is following a run.
+func (s *Store) Watched(runID string) bool {
+	s.watches.mu.Lock()
+	defer s.watches.mu.Unlock()
+	return s.watches.byRun[runID] != nil
+}
+
+// watched lists the runs that anybody is following.
+func (w *watches) watched() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Collect(maps.Keys(w.byRun))
+}
+
+func (w *watches) wake(runs []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, id := range runs {
+		for signal := range w.byRun[id] {
+			select {
+			case signal <- struct{}{}:
+			default:
+			}
+		}
+	}
+}

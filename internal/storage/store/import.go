@@ -1,0 +1,185 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"errand/internal/core/run"
+)
+
+// Import copies every table of an SQLite store, with its token and the files at some paths by their
+// folders, into a PostgreSQL database that is not in use. It reads all of it back and compares it, and
+// only then commits. It returns how many rows each table has.
+func Import(ctx context.Context, from *Store, url, token string, files map[string]string) (counts map[string]int64, err error) {
+	db, err := openPostgres(url, "import", 0)
+	if err != nil {
+		return nil, err
+	}
+	defer db.close()
+	local := from.db.(*sqliteDB)
+	tables, err := list(local, scanText, `SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> 'migrations' AND name NOT LIKE 'sqlite%' ORDER BY name`)
+	if err != nil {
+		return nil, err
+	}
+	counts = map[string]int64{"files": int64(len(files))}
+	return counts, pgx.BeginFunc(ctx, db.pool, func(open pgx.Tx) (err error) {
+		t := &postgresTx{ctx: ctx, open: open}
+		if err := checkUnused(t, tables); err != nil {
+			return err
+		}
+		for _, table := range tables {
+			if counts[table], err = importTable(t, local, table); err != nil {
+				return fmt.Errorf("copy the table %s: %w", table, err)
+			}
+		}
+		for folder, path := range files {
+			if err := importFile(t, folder, path); err != nil {
+				return fmt.Errorf("copy the file %s: %w", path, err)
+			}
+		}
+		_, err = t.changes(`INSERT INTO settings (name, value) VALUES ('token', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, token)
+		return err
+	})
+}
+
+// checkUnused also keeps nodes from joining until t ends.
+func checkUnused(t *postgresTx, tables []string) error {
+	t.hold(`LOCK TABLE nodes`)
+	if busy, err := t.changes(`SELECT FROM nodes WHERE expires > now()`); err != nil {
+		return err
+	} else if busy {
+		return run.Refuse(run.ErrConflict, "a node is using the PostgreSQL database; stop it first")
+	}
+	for _, table := range tables {
+		if used, err := t.changes(`SELECT FROM ` + table + ` LIMIT 1`); err != nil {
+			return err
+		} else if used {
+			return run.Refuse(run.ErrConflict, "the PostgreSQL database already has Errand's %s, so nothing was copied; name an empty one", table)
+		}
+	}
+	return nil
+}
+
+func importTable(t *postgresTx, local *sqliteDB, table string) (count int64, err error) {
+	columns, err := list(local, scanText, `SELECT name FROM pragma_table_info(?) ORDER BY cid`, table)
+	if err != nil {
+		return 0, err
+	}
+	flags, err := list(local, scanInt, `SELECT cid FROM pragma_table_info(?) WHERE type = 'BOOLEAN'`, table)
+	if err != nil {
+		return 0, err
+	}
+	key, err := list(local, scanText, `SELECT name FROM pragma_table_info(?) WHERE pk > 0 ORDER BY pk`, table)
+	if err != nil {
+		return 0, err
+	}
+	query := `SELECT ` + strings.Join(columns, ", ") + ` FROM ` + table + ` ORDER BY ` + strings.Join(key, ", ")
+	rows, err := local.readers.QueryContext(t.ctx, query)
+	if err != nil {
+		return 0, err
+	}
+	defer rows.Close()
+	var sent, stored digest
+	count, err = t.open.CopyFrom(t.ctx, pgx.Identifier{table}, columns, pgx.CopyFromFunc(func() ([]any, error) {
+		if !rows.Next() {
+			return nil, rows.Err()
+		}
+		row, err := scanAny(rows, len(columns), flags)
+		sent.add(row)
+		return convertText(row, escape), err
+	}))
+	if err != nil {
+		return 0, err
+	}
+	if err = stored.addAll(t.open.Query(t.ctx, query)); err == nil && stored != sent {
+		err = errors.New("what PostgreSQL gives back differs from what it was given, so nothing was copied")
+	}
+	return count, err
+}
+
+// scanAny reads a row of any table. The columns at flags are booleans, which SQLite keeps as numbers.
+func scanAny(rows scanner, width int, flags []int) ([]any, error) {
+	row, into := make([]any, width), make([]any, width)
+	for i := range row {
+		into[i] = &row[i]
+	}
+	err := rows.Scan(into...)
+	for _, i := range flags {
+		if number, ok := row[i].(int64); ok {
+			row[i] = number != 0
+		}
+	}
+	return row, err
+}
+
+// A digest stands for a set of distinct rows, in any order.
+type digest [sha256.Size]byte
+
+func (d *digest) add(row []any) {
+	sum := sha256.New()
+	for _, value := range row {
+		text := fmt.Sprint(value)
+		fmt.Fprintf(sum, "%T %d %s", value, len(text), text)
+	}
+	for i, b := range sum.Sum(nil) {
+		d[i] ^= b
+	}
+}
+
+func (d *digest) addAll(rows pgx.Rows, err error) error {
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		row, err := rows.Values()
+		if err != nil {
+			return err
+		}
+		d.add(convertText(row, unescape))
+	}
+	return rows.Err()
+}
+
+func importFile(t *postgresTx, folder, path string) error {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	t.hold(putFile, folder, filepath.Base(path), micros(time.Now()), content)
+	sum := sha256.Sum256(content)
+	same, err := t.changes(`SELECT FROM files WHERE folder = ? AND sha256(content) = ?`, folder, sum[:])
+	if err == nil && !same {
+		err = errors.New("PostgreSQL has other content for it, so nothing was copied")
+	}
+	return err
+}
+
+// checkImported keeps an installation from seeming to have lost its history when database is set.
+func (s *Shared) checkImported(dir string) error {
+	const anyRun = `SELECT count(*) FROM (SELECT 1 FROM runs LIMIT 1) one`
+	file := filepath.Join(dir, FileName)
+	if _, absent := os.Stat(file); absent != nil {
+		return nil //nolint:nilerr // there is nothing to import
+	}
+	if shared, err := scanInt(s.pg.row(anyRun)); err != nil || shared > 0 {
+		return err
+	}
+	local, err := connect(file, "query_only(1)")
+	if err != nil {
+		return err
+	}
+	defer local.Close()
+	if runs, _ := scanInt(local.QueryRow(anyRun)); runs > 0 {
+		return fmt.Errorf("PostgreSQL has no runs, and %s has; copy them with `errand migrate`, or move that file away to start afresh", file)
+	}
+	return nil
+}

@@ -1,0 +1,66 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"time"
+
+	"errand/internal/core/run"
+)
+
+// InboxLife is how long a received key is known for.
+const InboxLife = 30 * 24 * time.Hour
+
+// receive notes that key started the given run, and returns the run that it started first.
+func (t *tx) receive(key, runID string) (first string, err error) {
+	if key == "" {
+		return runID, nil
+	}
+	fresh, err := t.changes(`INSERT INTO inbox (key, run, at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, key, runID, micros(time.Now()))
+	if err != nil || fresh {
+		return runID, err
+	}
+	return scanText(t.row(`SELECT run FROM inbox WHERE key = ?`, key))
+}
+
+// A Receipt is a Rider: the key of the message that has brought a change about.
+type Receipt string
+
+func (key Receipt) ride(t *tx, runID string) error {
+	_, err := t.receive(string(key), runID)
+	return err
+}
+
+// Received reports whether a key is known, and the id of what came of it.
+func (s *Store) Received(key string) (id string, known bool, err error) {
+	id, err = scanText(s.db.row(`SELECT run FROM inbox WHERE key = ?`, key))
+	if errors.Is(err, sql.ErrNoRows) {
+		return "", false, nil
+	}
+	return id, err == nil, err
+}
+
+// Reply stores one or more messages that belong to no run, unless their key is known.
+func (s *Store) Reply(key string, messages ...run.Message) (stored bool, err error) {
+	err = s.write(func(t *tx) error {
+		first, err := t.receive(key, messages[0].ID)
+		if stored = first == messages[0].ID; err != nil || !stored {
+			return err
+		}
+		return t.putMessages(messages)
+	})
+	return stored, err
+}
+
+// Bookmark returns a bot's note of how far it has read, which is empty at first.
+func (s *Store) Bookmark(account string) (string, error) {
+	return orZero(scanText(s.db.row(`SELECT bookmark FROM bookmarks WHERE account = ?`, account)))
+}
+
+// SetBookmark replaces a bot's bookmark.
+func (s *Store) SetBookmark(account, bookmark string) error {
+	return s.write(func(t *tx) error {
+		return t.exec(`INSERT INTO bookmarks (account, bookmark) VALUES (?, ?)
+			ON CONFLICT (account) DO UPDATE SET bookmark = excluded.bookmark`, account, bookmark)
+	})
+}

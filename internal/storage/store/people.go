@@ -1,0 +1,90 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"errand/internal/core/run"
+	"errand/internal/core/trace"
+)
+
+func personColumn(p run.Person) string {
+	if p.Channel == "" {
+		return ""
+	}
+	return p.String()
+}
+
+// ofPerson is the condition, with personColumn as its parameter, that lets a query use a partial index.
+func ofPerson(p run.Person) string {
+	if p.Channel == "" {
+		return `person = '' AND person = ?`
+	}
+	return `person <> '' AND person = ?`
+}
+
+// LastRun returns a person's latest run in a conversation. Its ID is empty if there is none.
+func (s *Store) LastRun(p run.Person, conversation string) (run.Run, error) {
+	query := `SELECT id FROM runs WHERE ` + ofPerson(p) + ` AND conversation <> '' AND conversation = ? ORDER BY id DESC LIMIT 1`
+	id, err := orZero(scanText(s.db.row(query, personColumn(p), conversation)))
+	if id == "" {
+		return run.Run{}, err
+	}
+	return s.Run(id)
+}
+
+// UnfinishedRuns lists a person's, as Runs does but oldest first.
+func (s *Store) UnfinishedRuns(p run.Person) ([]run.Run, error) {
+	return list(s.db, scanRun, listedRuns+`ended = 0 AND person = ? ORDER BY id`, personColumn(p))
+}
+
+// RunsSince counts the runs that a person has had since a time.
+func (s *Store) RunsSince(p run.Person, since time.Time) (int, error) {
+	return scanInt(s.db.row(`SELECT count(*) FROM runs WHERE `+ofPerson(p)+` AND id >= ?`, personColumn(p), firstID(since)))
+}
+
+// A Usage is what one person has had of one agent.
+type Usage struct {
+	Person, Agent string
+	Runs          int
+	trace.Usage
+}
+
+// Usage adds up the runs that were received since a time, by person and agent. A flow counts for each
+// agent that has reported tokens in it.
+func (s *Store) Usage(ctx context.Context, since time.Time) ([]Usage, error) {
+	done, err := s.awaitScan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	return s.usage(`id >= ?`, firstID(since))
+}
+
+// UsageOf is one person's Usage.
+func (s *Store) UsageOf(p run.Person, since time.Time) ([]Usage, error) {
+	return s.usage(ofPerson(p)+` AND id >= ?`, personColumn(p), firstID(since))
+}
+
+func (s *Store) usage(filter string, args ...any) ([]Usage, error) {
+	sums := map[[2]string]Usage{}
+	_, err := list(s.db, func(from scanner) (_ struct{}, err error) {
+		var person, turnAgent string
+		books := run.Books{Usage: map[string]trace.Usage{}}
+		err = from.Scan(&person, &turnAgent, asJSON(&books))
+		if turnAgent != "" {
+			books.Usage[turnAgent] = books.Usage[turnAgent].Plus(trace.Usage{})
+		}
+		for name, tokens := range books.Usage {
+			key := [2]string{cmp.Or(person, run.Person{}.String()), name}
+			sums[key] = Usage{key[0], name, sums[key].Runs + 1, sums[key].Plus(tokens)}
+		}
+		return struct{}{}, err
+	}, `SELECT person, agent, books FROM runs WHERE `+filter, args...)
+	return slices.SortedFunc(maps.Values(sums), func(a, b Usage) int {
+		return cmp.Or(cmp.Compare(a.Person, b.Person), cmp.Compare(a.Agent, b.Agent))
+	}), err
+}

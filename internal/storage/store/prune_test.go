@@ -1,0 +1,96 @@
+package store
+
+import (
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"errand/internal/core/run"
+	"errand/internal/text/i18n"
+)
+
+const day = 24 * time.Hour
+
+// chatRun stores a turn that has ended unless state is empty, with its answer's delivery in that state.
+func chatRun(t *testing.T, s *Store, program string, state DeliveryState) (id string) {
+	t.Helper()
+	record := run.Run{ID: s.NewID(), Agent: "echo", Prompt: strings.Repeat("x", 1000), Program: program, Origin: run.Origin{ReplyTo: &run.Destination{}}}
+	core := run.New(record, nil, run.Surroundings{Phrases: i18n.For("en")}, time.Now())
+	if state != "" {
+		must(t, core.Apply(run.Cancel{}, time.Now()))
+	}
+	change, _ := core.Unsaved()
+	_, err := s.Create("key of "+record.ID, change)
+	must(t, err)
+	if state != "" && state != Due {
+		must(t, s.SaveDelivery(Delivery{Message: change.Messages[0], State: state, Ended: time.Now()}))
+	}
+	return record.ID
+}
+
+func rowsIn(t *testing.T, s *Store, table string) int {
+	t.Helper()
+	n, err := scanInt(s.db.row(`SELECT count(*) FROM ` + table))
+	must(t, err)
+	return n
+}
+
+func TestPruneSparesWhatIsUnfinished(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, err := Open(t.TempDir())
+		must(t, err)
+		defer s.Close()
+		for _, id := range []string{"published", "in use", "unused"} {
+			must(t, s.SaveProgram(Program{ID: id}))
+		}
+		_, _, err = s.Publish("flow", "published")
+		must(t, err)
+		must(t, s.SaveSchedules([]Schedule{{Name: "daily"}}))
+		must(t, s.SaveTicks([]Tick{{Schedule: "daily", At: time.Now()}, {Schedule: "daily", At: time.Now().Add(day)}}))
+		kept := []string{chatRun(t, s, "in use", ""), chatRun(t, s, "", Due), chatRun(t, s, "", Held)}
+		for range 2*pruneBatch + 1 {
+			chatRun(t, s, "unused", Accepted)
+		}
+		chatRun(t, s, "", Dead)
+		time.Sleep(40 * day)
+		kept = append(kept, chatRun(t, s, "", Accepted))
+
+		must(t, s.Prune(t.Context(), 0))
+		if runs, keys := rowsIn(t, s, "runs"), rowsIn(t, s, "inbox"); runs != 2*pruneBatch+6 || keys != 1 {
+			t.Errorf("with no retention there are %d runs and %d keys", runs, keys)
+		}
+		must(t, s.Prune(t.Context(), 30*day))
+		for _, id := range kept {
+			_, err := s.Run(id)
+			must(t, err)
+		}
+		for table, want := range map[string]int{"runs": 4, "steps": 4, "deliveries": 4, "(SELECT DISTINCT run FROM events)": 4, "programs": 2, "ticks": 1} {
+			if got := rowsIn(t, s, table); got != want {
+				t.Errorf("%s has %d rows, want %d", table, got, want)
+			}
+		}
+	})
+}
+
+func TestRetentionBoundsTheDatabase(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, err := Open(t.TempDir())
+		must(t, err)
+		defer s.Close()
+		var pages []int
+		for range 8 {
+			for range 100 {
+				chatRun(t, s, "", Accepted)
+			}
+			time.Sleep(20 * day)
+			must(t, s.Prune(t.Context(), 30*day))
+			n, err := scanInt(s.db.row(`PRAGMA page_count`))
+			must(t, err)
+			pages = append(pages, n)
+		}
+		if pages[7] > pages[2]*11/10 {
+			t.Errorf("the database keeps growing: %v pages", pages)
+		}
+	})
+}

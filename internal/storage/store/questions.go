@@ -1,0 +1,33 @@
+package store
+
+import (
+	"math"
+
+	"errand/internal/core/run"
+)
+
+func (t *tx) putQuestion(q run.Question) error {
+	return t.exec(`INSERT INTO questions (id, status, body) VALUES (?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body`, q.ID, string(q.Status), toJSON(q))
+}
+
+// Question returns one question, open or not, or run.ErrNotFound.
+func (s *Store) Question(id string) (run.Question, error) {
+	q, err := scanJSON[run.Question](s.db.row(`SELECT body FROM questions WHERE id = ?`, id))
+	return q, missing(err, "there is no question %q; `errand questions` lists the open ones", id)
+}
+
+// OpenQuestions lists up to limit open questions whose ids sort after the given one.
+func (s *Store) OpenQuestions(after string, limit int) ([]run.Question, error) {
+	return openQuestions(s.db, after, afterAll, limit)
+}
+
+// OpenQuestionsOf lists a run's open questions.
+func (s *Store) OpenQuestionsOf(runID string) ([]run.Question, error) {
+	return openQuestions(s.db, runID, runID+afterAll, math.MaxInt32)
+}
+
+func openQuestions(from source, after, before string, limit int) ([]run.Question, error) {
+	return list(from, scanJSON[run.Question], `SELECT body FROM questions WHERE status = 'open' AND id > ? AND id < ? ORDER BY id LIMIT ?`,
+		after, before, limit)
+}

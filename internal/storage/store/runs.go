@@ -1,0 +1,116 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"errand/internal/core/run"
+)
+
+const (
+	runColumns  = `id, epoch, status, created, started, ended, agent, flow, version, program, origin, books, error`
+	stepColumns = `n, path, kind, status, started, ended, progress, error, output`
+
+	listedRuns = `SELECT ` + runColumns + `, substr(prompt, 1, 200), '', '' FROM runs WHERE `
+
+	// afterAll sorts after any id, and after any suffix that an id may get.
+	afterAll = "~"
+)
+
+func scanRun(from scanner) (r run.Run, err error) {
+	err = from.Scan(&r.ID, &r.Epoch, &r.Status, asTime(&r.Created), asTime(&r.Started), asTime(&r.Ended), &r.Agent, &r.Flow,
+		&r.Version, &r.Program, asJSON(&r.Origin), asJSON(&r.Books), &r.Error, &r.Prompt, asRaw(&r.Input), asRaw(&r.Output))
+	return r, err
+}
+
+func scanStep(from scanner) (s run.Step, err error) {
+	err = from.Scan(&s.N, &s.Path, &s.Kind, &s.Status, asTime(&s.Started), asTime(&s.Ended), asJSON(&s.Progress), &s.Error, asRaw(&s.Output))
+	return s, err
+}
+
+// Run returns one run, or run.ErrNotFound.
+func (s *Store) Run(id string) (run.Run, error) { return getRun(s.db, id) }
+
+func getRun(from source, id string) (run.Run, error) {
+	r, err := scanRun(from.row(`SELECT `+runColumns+`, prompt, input, output FROM runs WHERE id = ?`, id))
+	return r, runMissing(id, err)
+}
+
+func runMissing(id string, err error) error {
+	return missing(err, "there is no run %q; `errand runs` lists them", id)
+}
+
+// Status returns a run's status alone, or run.ErrNotFound.
+func (s *Store) Status(id string) (run.Status, error) {
+	status, err := scanText(s.db.row(`SELECT status FROM runs WHERE id = ?`, id))
+	return run.Status(status), runMissing(id, err)
+}
+
+// A RunFilter narrows a list by each of its fields that is not empty.
+type RunFilter struct {
+	Status run.Status
+	// Words is looked for in a run's id, person, conversation, agent, flow, error and the start of its
+	// prompt, whatever the case of its Latin letters.
+	Words string
+}
+
+// Runs lists up to limit runs that are older than the one with the id before, newest first. A listed
+// run has only the start of its prompt, and no input or output.
+func (s *Store) Runs(ctx context.Context, only RunFilter, before string, limit int) ([]run.Run, error) {
+	if only.Words != "" {
+		done, err := s.awaitScan(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+	}
+	var filter string // which names an index
+	switch status := only.Status; {
+	case status == "" || status == run.Succeeded:
+		filter = `? IN ('', status)`
+	case status.Ended():
+		filter = `ended <> 0 AND status <> 'succeeded' AND status = ?`
+	default:
+		filter = `ended = 0 AND status = ?`
+	}
+	pattern := "%" + likeEscapes.Replace(only.Words) + "%"
+	return list(s.db, scanRun, listedRuns+filter+` AND id < ? AND (? = '' OR
+		id || ' ' || person || ' ' || conversation || ' ' || agent || ' ' || flow || ' ' || error || ' ' || substr(prompt, 1, 2000) LIKE ? ESCAPE '!')
+		ORDER BY id DESC LIMIT ?`, string(only.Status), cmp.Or(before, afterAll), only.Words, pattern, limit)
+}
+
+var likeEscapes = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
+
+// Unfinished lists the ids of the runs that have not ended, oldest first.
+func (s *Store) Unfinished() ([]string, error) {
+	return list(s.db, scanText, `SELECT id FROM runs WHERE ended = 0 ORDER BY id`)
+}
+
+// Steps lists up to limit of a run's steps, blocks aside, whose number is above after.
+func (s *Store) Steps(id string, after, limit int) ([]run.Step, error) {
+	return list(s.db, scanStep, `SELECT `+stepColumns+` FROM steps WHERE run = ? AND n > ? AND kind <> ? ORDER BY n LIMIT ?`,
+		id, after, run.Block, limit)
+}
+
+// Counts returns how many unfinished runs have each status, and how many deliveries have each state
+// other than Accepted.
+func (s *Store) Counts() (runs, deliveries map[string]int, err error) {
+	if runs, err = s.count(`SELECT status, count(*) FROM runs WHERE ended = 0 GROUP BY status`); err != nil {
+		return nil, nil, err
+	}
+	deliveries, err = s.count(`SELECT state, count(*) FROM deliveries WHERE ended = 0 GROUP BY state UNION ALL
+		SELECT state, count(*) FROM deliveries WHERE ended <> 0 AND state <> 'accepted' GROUP BY state`)
+	return runs, deliveries, err
+}
+
+func (s *Store) count(query string) (map[string]int, error) {
+	counts := map[string]int{}
+	_, err := list(s.db, func(from scanner) (name string, err error) {
+		var count int
+		err = from.Scan(&name, &count)
+		counts[name] = count
+		return name, err
+	}, query)
+	return counts, err
+}

@@ -1,0 +1,151 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"errand/internal/core/run"
+)
+
+// A database is SQLite or PostgreSQL. Queries are written once, in what the two have in common and with
+// SQLite's parameters. As a source it reads what is committed.
+type database interface {
+	source
+	// transact commits all that apply does, or nothing. Its calls come one at a time, and it may call
+	// apply again after a rollback.
+	transact(apply func(transaction) error) error
+	// fault says why nothing can be stored now, if so.
+	fault() error
+	check() error
+	size() int64
+	close() error
+}
+
+// A source runs queries. No read transaction outlives a call.
+type source interface {
+	row(query string, args ...any) scanner
+	each(query string, args []any, visit func(scanner) error) error
+}
+
+type transaction interface {
+	source
+	// exec may leave its error to a later call, or to the commit.
+	exec(query string, args ...any) error
+	// changes runs a statement, and reports whether it changed any row.
+	changes(query string, args ...any) (bool, error)
+	// lock waits for the other transactions that have locked a name. It comes before a read on which a
+	// write depends.
+	lock(name string)
+}
+
+// A tx is a transaction of the writer's.
+type tx struct {
+	transaction
+	// traced are the runs that have new events.
+	traced []string
+}
+
+type scanner interface{ Scan(into ...any) error }
+
+type failedRow struct{ err error }
+
+func (f failedRow) Scan(...any) error { return f.err }
+
+func list[T any](from source, scan func(scanner) (T, error), query string, args ...any) (all []T, err error) {
+	err = from.each(query, args, func(r scanner) error {
+		one, err := scan(r)
+		all = append(all, one)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// lastFault implements a database's fault.
+type lastFault struct{ latest atomic.Pointer[error] }
+
+func (f *lastFault) fault() error {
+	if err := f.latest.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func scanText(r scanner) (text string, err error) {
+	err = r.Scan(&text)
+	return text, err
+}
+
+// orZero takes a missing row for the zero value.
+func orZero[T any](value T, err error) (T, error) {
+	if errors.Is(err, sql.ErrNoRows) {
+		return *new(T), nil
+	}
+	return value, err
+}
+
+// missing turns a missing row into run.ErrNotFound.
+func missing(err error, format string, args ...any) error {
+	if errors.Is(err, sql.ErrNoRows) {
+		return run.Refuse(run.ErrNotFound, format, args...)
+	}
+	return err
+}
+
+func scanJSON[T any](r scanner) (value T, err error) {
+	err = r.Scan(asJSON(&value))
+	return value, err
+}
+
+func scanInt(r scanner) (n int, err error) {
+	err = r.Scan(&n)
+	return n, err
+}
+
+// toJSON encodes one of our own structs, which cannot fail.
+func toJSON(value any) string {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}
+
+// column adapts a function to sql.Scanner.
+type column[T any] func(T) error
+
+func (set column[T]) Scan(value any) error {
+	typed, ok := value.(T)
+	if !ok {
+		return fmt.Errorf("a column holds %T, not %T", value, typed)
+	}
+	return set(typed)
+}
+
+func asJSON(into any) column[string] {
+	return func(text string) error { return json.Unmarshal([]byte(text), into) }
+}
+
+func asRaw(into *json.RawMessage) column[string] {
+	return func(text string) error {
+		if text != "" {
+			*into = json.RawMessage(text)
+		}
+		return nil
+	}
+}
+
+func asTime(into *time.Time) column[int64] {
+	return func(micros int64) error {
+		if micros != 0 {
+			*into = time.UnixMicro(micros)
+		}
+		return nil
+	}
+}

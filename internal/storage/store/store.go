@@ -1,0 +1,145 @@
+// Package store is the ledger: all SQL, the migrations, and the wake-up after a commit. It is in SQLite,
+// or in a PostgreSQL that several nodes share.
+//
+// A method that writes returns once its transaction is on disk, and cannot be abandoned halfway,
+// so it takes no context.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/pressly/goose/v3"
+
+	"errand/internal/core/run"
+)
+
+//go:embed migrations
+var migrations embed.FS
+
+// ErrLocked means that another process owns the data directory.
+var ErrLocked = errors.New("another Errand is using the data directory")
+
+// A Store is the database of one data directory. It is safe for concurrent use.
+type Store struct {
+	lock    *flock.Flock
+	db      database
+	writer  *writer
+	ids     ids
+	watches watches
+	// scans has one slot. See awaitScan.
+	scans chan struct{}
+}
+
+// Open takes the directory's lock, and brings the SQLite database in it up to date.
+func Open(dir string) (*Store, error) {
+	lock, err := lockDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	file := filepath.Join(dir, FileName)
+	db, err := openSQLite(file)
+	if err != nil {
+		lock.Close()
+		return nil, fmt.Errorf("open %s: %w", file, explain(err))
+	}
+	s := &Store{lock: lock, db: db}
+	return s, s.begin(s.watches.wake)
+}
+
+func lockDir(dir string) (*flock.Flock, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("make the data directory: %w; set data in errand.yaml to a folder that you can write to", err)
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("lock the data directory: %w", err)
+	} else if !locked {
+		return nil, fmt.Errorf("%w %s", ErrLocked, dir)
+	}
+	return lock, nil
+}
+
+// begin starts the writer. After an error the store is closed.
+func (s *Store) begin(committed func(runs []string)) error {
+	s.writer, s.scans = newWriter(s.db, committed), make(chan struct{}, 1)
+	err := s.write(func(t *tx) error {
+		return t.row(`SELECT coalesce(max(id), '') FROM runs`).Scan(&s.ids.last)
+	})
+	if err != nil {
+		_ = s.Close()
+	}
+	return err
+}
+
+func migrate(db *sql.DB, dialect goose.Dialect, folder string) error {
+	files, err := fs.Sub(migrations, "migrations/"+folder)
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(dialect, db, files, goose.WithTableName("migrations"))
+	if err != nil {
+		return err
+	}
+	ctx := context.Background()
+	stored, known, err := provider.GetVersions(ctx)
+	switch {
+	case err != nil:
+		return err
+	case stored > known:
+		return fmt.Errorf("a newer Errand wrote it (format %d, and this one knows %d); upgrade Errand", stored, known)
+	case stored < known:
+		_, err = provider.Up(ctx)
+	}
+	return err
+}
+
+// Close finishes the writes that are under way, and gives up the directory.
+func (s *Store) Close() error {
+	s.writer.close()
+	return errors.Join(s.db.close(), s.lock.Close())
+}
+
+// awaitScan waits for the turn of a read that may go through every run. Such reads take seconds on a large
+// database, and a few at once would leave no connection for chat.
+func (s *Store) awaitScan(ctx context.Context) (done func(), err error) {
+	select {
+	case s.scans <- struct{}{}:
+		return func() { <-s.scans }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Check looks the database over.
+func (s *Store) Check() error { return s.db.check() }
+
+// Size returns how many bytes the database has on disk.
+func (s *Store) Size() int64 { return s.db.size() }
+
+// Fault says why the database takes no commits, or is nil while it does.
+func (s *Store) Fault() error { return s.db.fault() }
+
+// Copy writes an SQLite database, as it is at one moment, to a file that does not exist yet. No commit
+// waits for it.
+func (s *Store) Copy(ctx context.Context, to string) error {
+	if local, ok := s.db.(*sqliteDB); ok {
+		return local.copy(ctx, to)
+	}
+	return run.Refuse(run.ErrConflict, "the data and the files are in PostgreSQL; back them up with pg_dump")
+}
+
+func micros(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMicro()
+}

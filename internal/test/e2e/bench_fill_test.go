@@ -1,0 +1,113 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"database/sql"
+	"encoding/base32"
+	byteorder "encoding/binary"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"errand/internal/storage/store"
+)
+
+const (
+	storedPeople = 10_000
+	// storedSpan is short of every retention, and of the time that /usage looks back over.
+	storedSpan = 29 * 24 * time.Hour
+	// fillBatch is how many runs are written at once. Batches mix the tables' pages, as use does.
+	fillBatch = 1000
+)
+
+func storedPerson(n int) string { return fmt.Sprint(7_000_000 + n) }
+
+// storedID is a run's id as the store would have made it at a time.
+func storedID(at time.Time) string {
+	bits := append(byteorder.BigEndian.AppendUint64(nil, uint64(at.UnixMilli())<<16), 0, 0)
+	return base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").EncodeToString(bits)
+}
+
+// fill has the server play one turn, and then copies that turn's rows until the database has so many
+// runs. Person 0 gets one in a hundred, and the others the rest in turn. It returns the size in bytes.
+func (n bench) fill(runs int) int64 {
+	srv := n.online()
+	post := n.chat.Say("987654321987654321", benchText)
+	id := srv.received(1)[0]
+	srv.delivered(id)
+	srv.terminate()
+
+	file := filepath.Join(n.dir, "../data", store.FileName)
+	db, err := sql.Open("sqlite", file)
+	check(n.t, err)
+	defer db.Close()
+	db.SetMaxOpenConns(1)
+	exec := func(statement string, args ...any) {
+		_, err := db.Exec(statement, args...)
+		check(n.t, err)
+	}
+	exec(`PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -500000; PRAGMA temp_store = MEMORY;
+		CREATE TEMP TABLE copies (run, person, message, age)`)
+	var copiers []string
+	for _, table := range []string{"runs", "steps", "events", "inbox", "deliveries"} {
+		exec(fmt.Sprintf(`CREATE TEMP TABLE first_%s AS SELECT * FROM %[1]s`, table))
+		copiers = append(copiers, n.copier(db, table, map[string]string{"run": id, "person": post.User, "message": post.ID}))
+	}
+
+	now := time.Now()
+	for i := 1; i < runs; {
+		exec(`BEGIN; DELETE FROM copies`)
+		for end := min(runs, i+fillBatch); i < end; i++ {
+			age, person := storedSpan/time.Duration(runs)*time.Duration(runs-i), 1+i%(storedPeople-1)
+			if i%100 == 0 {
+				person = 0
+			}
+			exec(`INSERT INTO copies VALUES (?, ?, ?, ?)`, storedID(now.Add(-age)), storedPerson(person), rand.Text(), age.Microseconds())
+		}
+		exec(strings.Join(copiers, ";") + `; COMMIT`)
+	}
+	check(n.t, db.Close())
+
+	// Left to the system, the writing would go on during the measurements.
+	written, err := os.OpenFile(file, os.O_RDWR, 0)
+	check(n.t, err)
+	defer written.Close()
+	check(n.t, written.Sync())
+	info, err := written.Stat()
+	check(n.t, err)
+
+	srv = n.online()
+	defer srv.terminate()
+	page, err := srv.api.Runs(n.t.Context(), "", "", 2)
+	check(n.t, err)
+	wantEqual(n.t, "events of a copy", len(srv.timeline(page.Items[1].ID)), len(srv.timeline(id)))
+	n.exchange(storedPerson(0), "/usage", fmt.Sprintf(english.UsageLine, "`echo`", (runs-1)/100, 0, 0))
+	return info.Size()
+}
+
+// copier returns a statement that repeats a table's first rows for each row of copies. It moves times
+// back by the copy's age, and puts each column of copies in the place of its text among originals.
+func (n bench) copier(db *sql.DB, table string, originals map[string]string) string {
+	var columns string
+	check(n.t, db.QueryRow(`SELECT group_concat(name, ' ' ORDER BY cid) FROM pragma_table_info(?)`, table).Scan(&columns))
+	var values []string
+	for column := range strings.FieldsSeq(columns) {
+		value := "f." + column
+		holds := func(condition string) (found bool) {
+			check(n.t, db.QueryRow(fmt.Sprintf(`SELECT count(*) > 0 FROM first_%s f WHERE %s`, table, condition)).Scan(&found))
+			return found
+		}
+		if holds("f." + column + " BETWEEN 1e15 AND 1e16 AND typeof(f." + column + ") = 'integer'") {
+			value = "max(0, " + value + " - c.age)"
+		}
+		for name, original := range originals {
+			if holds(fmt.Sprintf("instr(f.%s, '%s')", column, original)) {
+				value = fmt.Sprintf("replace(%s, '%s', c.%s)", value, original, name)
+			}
+		}
+		values = append(values, value)
+	}
+	return fmt.Sprintf(`INSERT INTO %s SELECT %s FROM copies c CROSS JOIN first_%[1]s f`, table, strings.Join(values, ", "))
+}

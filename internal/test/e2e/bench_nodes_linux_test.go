@@ -1,0 +1,116 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"errand/internal/agent/openai/openaitest"
+	"errand/internal/channel/channeltest"
+	"errand/internal/test/testkit/postgres"
+)
+
+const (
+	// agentTime is how long the model takes for each answer, the first half of which it says at once.
+	agentTime = time.Second
+	turnsEach = 8
+)
+
+// BenchmarkNodes has each of some chats write again as soon as it has its answer. No nodes is SQLite.
+func BenchmarkNodes(b *testing.B) {
+	model := openaitest.Start(b, func(r openaitest.Request) openaitest.Reply {
+		gate := make(chan struct{})
+		time.AfterFunc(agentTime, func() { close(gate) })
+		return openaitest.Reply{Pieces: []string{benchText}, Gate: gate, Rest: []string{r.Prompt()}}
+	})
+	for _, chats := range []int{30, 100, 300, 600} {
+		for _, count := range []int{0, 1, 3} {
+			b.Run(fmt.Sprintf("%d chats/%d nodes", chats, count), func(b *testing.B) {
+				n := newBench(b, oneAgent(modelEntry(model, "max_turns: 1000")), "bot")
+				servers, database := n.startNodes(count)
+				n.converse(chats, 1) // which places the conversations
+				errandBefore, databaseBefore := cpuTime(servers), cpuTime(database)
+				var delays []time.Duration
+				for b.Loop() {
+					delays = append(delays, n.converse(chats, turnsEach)...)
+				}
+				perTurn := func(d time.Duration) float64 { return d.Seconds() * 1000 / float64(len(delays)) }
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(float64(len(delays))/b.Elapsed().Seconds(), "turns/s")
+				b.ReportMetric(perTurn(cpuTime(servers)-errandBefore), "errand-cpu-ms/turn")
+				b.ReportMetric(perTurn(cpuTime(database)-databaseBefore), "postgres-cpu-ms/turn")
+				reportQuantiles(b, "added", delays)
+			})
+		}
+	}
+}
+
+// startNodes returns the ids of the servers' processes, and of the database's.
+func (n bench) startNodes(count int) (servers, database []int) {
+	if count == 0 {
+		return []int{n.online().cmd.Process.Pid}, nil
+	}
+	server := postgres.Start(n.t)
+	url := server.Database()
+	_, config, _ := strings.Cut(n.read("errand.yaml"), token+"\n")
+	var nodes []node
+	for i := range count {
+		nodes = append(nodes, n.launchNode(fmt.Sprint("n", i), url, config)())
+		servers = append(servers, nodes[i].cmd.Process.Pid)
+	}
+	awaitNodes(nodes...)
+	return servers, []int{server.PID()}
+}
+
+// converse returns by how much each turn took longer than its agent did.
+func (n bench) converse(chats, turns int) []time.Duration {
+	delays := make([][]time.Duration, chats)
+	var all sync.WaitGroup
+	for i := range chats {
+		all.Go(func() {
+			user := strconv.Itoa(10_000 + i)
+			time.Sleep(agentTime * time.Duration(i) / time.Duration(chats)) // people do not write in step
+			for range turns {
+				earlier, sent := len(n.chat.Bubbles(user)), time.Now()
+				n.chat.Say(user, "ping")
+				// Waiting on the fake would wake every chat at each frame, and take the cores from Errand.
+				var bubbles []channeltest.Bubble
+				for time.Sleep(agentTime); len(bubbles) <= earlier || bubbles[earlier].Open; bubbles = n.chat.Bubbles(user) {
+					time.Sleep(max(5*time.Millisecond, (time.Since(sent)-agentTime)/10))
+				}
+				answer := bubbles[earlier]
+				contains(n.t, answer.Text, "ping")
+				delays[i] = append(delays[i], answer.Frames[len(answer.Frames)-1].At.Sub(sent)-agentTime)
+			}
+		})
+	}
+	all.Wait()
+	return slices.Concat(delays...)
+}
+
+// cpuTime adds up what some processes and their children have used.
+func cpuTime(pids []int) (used time.Duration) {
+	const tick = 10 * time.Millisecond
+	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, file := range stats {
+		stat, err := os.ReadFile(file)
+		if err != nil {
+			continue
+		}
+		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+		pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
+		if parent, _ := strconv.Atoi(fields[1]); slices.Contains(pids, pid) || slices.Contains(pids, parent) {
+			for _, field := range fields[11:15] { // its own times, and those of the children that have ended
+				ticks, _ := strconv.Atoi(field)
+				used += time.Duration(ticks) * tick
+			}
+		}
+	}
+	return used
+}

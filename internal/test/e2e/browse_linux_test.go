@@ -1,0 +1,127 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"errand/internal/host/browser"
+	"errand/internal/test/testkit/outside"
+	"errand/internal/test/testkit/proxy"
+)
+
+// browsingSite returns a site that may read the pages at url. They lead to other, a server that
+// fails the test if it is connected to.
+func browsingSite(t *testing.T) (s *site, url, other string) {
+	var connections atomic.Int32
+	forbidden := httptest.NewUnstartedServer(http.NotFoundHandler())
+	forbidden.Config.ConnState = func(net.Conn, http.ConnState) { connections.Add(1) }
+	forbidden.Start()
+	t.Cleanup(func() {
+		if forbidden.Close(); connections.Load() > 0 {
+			t.Error("the forbidden server was connected to")
+		}
+	})
+	mux := http.NewServeMux()
+	mux.Handle("/away", http.RedirectHandler(forbidden.URL, http.StatusFound))
+	mux.HandleFunc("/slow", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `<!doctype html><title>Sums</title><h1>Total</h1><p id="sum">Pending&#27;[2J</p><img src=%q>
+			<script>sum.textContent = "It is " + 6 * 7; console.log("added up")</script>`, forbidden.URL)
+	})
+	allowed := httptest.NewServer(mux)
+	t.Cleanup(allowed.Close)
+	return newSite(t, fmt.Sprintf("browser: {allow: [%q, docs.test:443]}\n", allowed.Listener.Addr())), allowed.URL, forbidden.URL
+}
+
+func TestBrowse(t *testing.T) {
+	t.Parallel()
+	if !outside.Isolate(t) {
+		return
+	}
+	s, url, other := browsingSite(t)
+	stdout, stderr := s.errand(0, "browse", url)
+	contains(t, stdout, "Title: Sums\nURL: "+url+"\n\n# Total\n\nPending␛[2J")
+	contains(t, stderr, "200 GET "+url)
+
+	for target, why := range map[string]string{other: "loopback", url + "/away": "loopback", "file:///none": "scheme", s.serve().url: "Errand's own port"} {
+		contains(t, jsonOf[struct{ Error string }](s, 1, "browse", target).Error, "blocked", why)
+	}
+	s.errand(2, "browse")
+
+	corporate := proxy.Start(t)
+	corporate.Serve("docs.test", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "By way of the proxy") }))
+	s.env = append(s.env, corporate.Env()...)
+	if got := jsonOf[browser.Page](s, 0, "browse", "docs.test"); got != (browser.Page{URL: "https://docs.test", Markdown: "By way of the proxy"}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+// chromiumOf waits until a command has started Chromium, and returns that one's folder.
+func chromiumOf(p *process) string {
+	p.await(p.stderr, "/profile\n")
+	return regexp.MustCompile(`profile (.+)/profile\n`).FindStringSubmatch(p.stderr.String())[1]
+}
+
+// remainsOf lists a folder if it exists, and the processes whose command lines name it.
+func remainsOf(folder string) []string {
+	remains, _ := filepath.Glob(folder)
+	files, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	for _, file := range files {
+		if line, _ := os.ReadFile(file); bytes.Contains(line, []byte(folder)) {
+			remains = append(remains, filepath.Dir(file))
+		}
+	}
+	return remains
+}
+
+func TestBrowseInChromium(t *testing.T) {
+	t.Parallel()
+	if _, err := os.Stat("/usr/bin/chromium"); err != nil {
+		outside.Skip(t, "needs Chromium: %v", err)
+	}
+	if !outside.Isolate(t) {
+		return
+	}
+	s, url, other := browsingSite(t)
+	wantGone := func(folder string) {
+		t.Helper()
+		if remains := remainsOf(folder); len(remains) > 0 {
+			t.Errorf("left behind: %v", remains)
+		}
+	}
+	p := s.start("browse", "--browser", url)
+	if code := p.wait(); code != 0 {
+		t.Fatalf("exit %d", code)
+	}
+	contains(t, p.stdout.String(), "Title: Sums", "It is 42")
+	contains(t, p.stderr.String(), "console log: added up", "blocked: "+strings.TrimPrefix(other, "http://"), "its profile is removed")
+	wantGone(chromiumOf(p))
+
+	// Chromium ends by itself when its pipes close. One that is stopped cannot, and must be killed.
+	p = s.start("browse", "--browser", url+"/slow")
+	folder := chromiumOf(p)
+	var pid int
+	_, err := fmt.Sscanf(p.stderr.String(), "started Chromium: process %d", &pid)
+	check(t, err)
+	s.serve().kill()
+	if len(remainsOf(folder)) < 2 {
+		t.Fatal("a server that started beside the command ended its browser")
+	}
+	check(t, syscall.Kill(pid, syscall.SIGSTOP))
+	p.kill()
+	if len(remainsOf(folder)) < 2 {
+		t.Fatal("the kill left nothing to clear up")
+	}
+	s.serve()
+	wantGone(folder)
+}

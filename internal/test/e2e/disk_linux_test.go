@@ -1,0 +1,72 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"errand/internal/agent/openai/openaitest"
+	"errand/internal/client"
+	"errand/internal/test/testkit/outside"
+)
+
+const smallDisk = 8 << 20
+
+// onSmallDisk returns a command that runs argv with a small file system at dir, which only it sees.
+func onSmallDisk(dir string, argv ...string) *exec.Cmd {
+	script := fmt.Sprintf(`mkdir -p "$0" && mount -t tmpfs -o size=%d tmpfs "$0" && exec "$@"`, smallDisk)
+	cmd := exec.Command("sh", append([]string{"-c", script, dir}, argv...)...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
+	if os.Geteuid() != 0 {
+		cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
+		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
+		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
+	}
+	return cmd
+}
+
+func TestFullDisk(t *testing.T) {
+	onEachPlatform(t, func(t *testing.T, chat chatPlatform) {
+		if output, err := onSmallDisk(t.TempDir(), "true").CombinedOutput(); err != nil {
+			outside.Skip(t, "needs a mount namespace: %v: %s", err, output)
+		}
+		gate := make(chan struct{})
+		model := openaitest.Start(t, func(r openaitest.Request) openaitest.Reply {
+			return openaitest.Reply{Pieces: []string{"re "}, Gate: gate, Rest: []string{r.Prompt()}}
+		})
+		s := newSite(t, oneAgent(modelEntry(model, ""))+chat.channel(""))
+		data := filepath.Join(s.dir, "../data")
+		srv := s.served(s.launch(onSmallDisk(data, binary, "serve", "--json")))
+		srv.awaitHealth("ok")
+		chat.Say(userAlice, "before")
+		model.Await(0)
+
+		filler := fmt.Sprintf("/proc/%d/root%s/filler", srv.cmd.Process.Pid, data)
+		if err := os.WriteFile(filler, make([]byte, smallDisk), 0o600); !errors.Is(err, syscall.ENOSPC) {
+			t.Fatalf("fill the disk: %v", err)
+		}
+		close(gate)
+		chat.Say(userBob, "during")
+		chat.shows(userBob, "the disk is full")
+		srv.await(srv.stderr, "a run is held up")
+		wantProblem(t, srv.request("POST", "/api/runs", `{"prompt": "refused"}`), http.StatusInternalServerError, "the disk is full")
+		bodyOf[struct{}](t, srv.request("GET", "/healthz", ""), http.StatusServiceUnavailable)
+		contains(t, srv.report().StorageProblem, "the disk is full")
+		checkup, err := srv.api.Checkup(t.Context(), client.CheckupRequest{})
+		check(t, err)
+		wantEqual(t, "the doctor is content", checkup.OK, false)
+		contains(t, inline(checkup), "the disk is full")
+
+		check(t, os.Remove(filler))
+		srv.delivered(srv.received(2)...)
+		chat.wantChat(userAlice, "re before")
+		wantEqual(t, "answers to the message that waited", len(bubblesWith(chat.Bubbles(userBob), "re during")), 1)
+		wantEqual(t, "turns", len(model.Requests()), 2)
+		srv.awaitHealth("ok")
+	})
+}

@@ -1,0 +1,131 @@
+package e2e
+
+import (
+	"archive/zip"
+	"bytes"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"errand/internal/agent/openai/openaitest"
+	"errand/internal/client"
+	"errand/internal/core/trace"
+	"errand/internal/test/testkit/outside"
+	"errand/internal/test/testkit/realagent"
+)
+
+func (s *server) propose(request client.DraftRequest) (id string) {
+	s.t.Helper()
+	r, err := s.api.StartDraft(s.t.Context(), request)
+	check(s.t, err)
+	return r.ID
+}
+
+// proposal waits for a run to succeed, and returns its output.
+func (s *server) proposal(id string) client.Proposal {
+	s.t.Helper()
+	if r := s.settled(id); r.Status != "succeeded" {
+		s.t.Fatalf("the run is %s: %s", r.Status, r.Error)
+	}
+	p, err := s.api.Proposal(s.t.Context(), id)
+	check(s.t, err)
+	return p
+}
+
+func (s *server) uploadZip(fill func(*zip.Writer) error) *client.Document {
+	s.t.Helper()
+	var packed bytes.Buffer
+	w := zip.NewWriter(&packed)
+	check(s.t, fill(w))
+	check(s.t, w.Close())
+	file, err := s.api.Upload(s.t.Context(), "skill.zip", &packed)
+	check(s.t, err)
+	return &client.Document{Upload: file.ID}
+}
+
+func TestDraftFromAnUploadSaysWhereEachQuoteIs(t *testing.T) {
+	t.Parallel()
+	skill, faithful := expenses(t)
+	s, _ := scriptedSite(t, faithful)
+	srv := s.serve()
+	doc := srv.uploadZip(func(w *zip.Writer) error { return w.AddFS(os.DirFS(skill)) })
+	r := bodyOf[client.Run](t, srv.request("POST", "/api/flow-drafts?wait=true", inline(client.DraftRequest{Document: doc})), http.StatusCreated)
+	wantEqual(t, "the run", r.Source+" "+r.Status, "draft succeeded")
+	p := srv.proposal(r.ID)
+	wantEqual(t, "the file, before it is applied", s.read("flows/"+p.Name+".yaml"), "")
+
+	var passages []string
+	for _, quote := range p.Grounding.Quotes {
+		for _, file := range p.Grounding.Files {
+			for _, span := range quote.Spans {
+				if file.Name == quote.File {
+					passages = append(passages, string(utf16.Decode(utf16.Encode([]rune(file.Text))[span.Start:span.End])))
+				}
+			}
+		}
+	}
+	contains(t, strings.Join(passages, "|"), "|Go through **each|note its amount|look up the\nbudget of the team|", "|直到银行确认为止**（最多三次）|")
+	wantEqual(t, "steps and routes", len(p.Grounding.Quotes), 13)
+
+	again, err := srv.api.CheckGrounding(t.Context(), client.GroundingRequest{Draft: client.Draft{File: "flows/" + p.Name + ".yaml", Source: p.Source}, Document: *doc})
+	check(t, err)
+	wantEqual(t, "the check by itself", inline(again), inline(p.Grounding))
+
+	leaving := srv.uploadZip(func(w *zip.Writer) error { _, err := w.Create("../up.md"); return err })
+	for want, doc := range map[string]*client.Document{`"../up.md" leaves the bundle`: leaving, "one of upload and files": {}} {
+		wantProblem(t, srv.request("POST", "/api/flow-drafts", inline(client.DraftRequest{Document: doc})), http.StatusUnprocessableEntity, want)
+	}
+	wantProblem(t, srv.request("POST", "/api/flow-drafts", inline(client.DraftRequest{Goal: strings.Repeat("x", 33<<10)})), http.StatusRequestEntityTooLarge, "32 KiB")
+	wantProblem(t, srv.request("GET", "/api/runs/"+srv.submit(client.RunRequest{Agent: "echo", Prompt: "Hi"})+"/proposal", ""), http.StatusNotFound, "neither drafts")
+}
+
+func TestADraftAlwaysReachesAFinalStatus(t *testing.T) {
+	t.Parallel()
+	const answer = `{"name": "one", "summary": "One.", "flow": {"steps": [{"id": "one", "set": 1}]}}`
+	held := openaitest.Reply{Pieces: []string{"Thinking it over."}, Gate: make(chan struct{})}
+	nonsense := openaitest.Say("No.")
+	model := openaitest.Start(t, openaitest.Sequence(held, openaitest.Say(answer), held, nonsense))
+	s := newSite(t, oneAgent(modelEntry(model, "repeatable: false")))
+	srv := s.serve()
+
+	id := srv.propose(client.DraftRequest{Goal: "One"})
+	contains(t, "Thinking it over.", srv.event(id, trace.Text, "").Text)
+	wantProblem(t, srv.request("GET", "/api/runs/"+id+"/proposal", ""), http.StatusConflict, "running")
+	srv = s.crash(srv)
+	wantEqual(t, "the name after a crash", srv.proposal(id).Name, "one")
+
+	id = srv.propose(client.DraftRequest{Goal: "Two"})
+	model.Await(2)
+	s.errand(0, "cancel", id)
+	wantEqual(t, "the status", srv.settled(id).Status, "cancelled")
+
+	failed := jsonOf[client.Run](s, 1, "flow", "draft", "Three")
+	contains(t, failed.Status+" "+failed.Error, "failed ", "asked 3 times", "no JSON was found")
+	wantEqual(t, "prompts", len(model.Requests()), 6)
+}
+
+func TestDraftThroughRealOpenCode(t *testing.T) {
+	t.Parallel()
+	if !outside.Isolate(t) {
+		return
+	}
+	skill, faithful := expenses(t)
+	s := newSite(t, "")
+	model := realagent.Aimock(t,
+		// When it is denied a tool, opencode ends its turn with no answer, and so is asked again.
+		realagent.Fixture{Prompt: "Draft a flow: Pay claims", WritePath: filepath.Join(s.dir, "unasked.txt"), WriteText: "Written.", Answer: "Done."},
+		realagent.Fixture{Prompt: "no JSON was found", Earlier: "Keep the receipts for seven years.", Answer: faithful},
+		realagent.Fixture{Answer: "A title"},
+	)
+	s.configure(oneAgent(realEntry(t, realagent.OpenCode, model.URL, "effects: [read, write]")))
+	srv := s.serve()
+	p := jsonOf[proposed](s, 0, "flow", "draft", "Pay claims", "--from", skill)
+	asked := srv.event(p.Run, trace.Permission, "")
+	wantEqual(t, "its request", asked.Kind+" "+asked.Status, "write denied")
+	wantEqual(t, "unasked.txt", s.read("unasked.txt"), "")
+	contains(t, srv.traced(p.Run, trace.Note), "asking again")
+	s.errand(0, "flow", "check", "flows/expense-claims.yaml", "--source", skill)
+}

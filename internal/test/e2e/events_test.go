@@ -1,0 +1,69 @@
+package e2e
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+
+	"errand/internal/agent/acp/acptest"
+	"errand/internal/core/trace"
+)
+
+// resume reads a run's stream from after the events seen, and adds to them until one has the last type.
+func (s *server) resume(id string, seen []trace.Event, last trace.Type) []trace.Event {
+	s.t.Helper()
+	var lastID string
+	if len(seen) > 0 {
+		lastID = strconv.FormatInt(seen[len(seen)-1].Seq, 10)
+	}
+	response := s.request("GET", "/api/runs/"+id+"/events", "", "Last-Event-ID", lastID)
+	defer response.Body.Close()
+	wantEqual(s.t, "Content-Type", response.Header.Get("Content-Type"), "text/event-stream")
+	var fields string
+	lines := bufio.NewScanner(response.Body)
+	for lines.Scan() {
+		data, isData := strings.CutPrefix(lines.Text(), "data: ")
+		if !isData {
+			fields += strings.TrimPrefix(lines.Text(), ":")
+			continue
+		}
+		var e trace.Event
+		check(s.t, json.Unmarshal([]byte(data), &e))
+		wantEqual(s.t, "the event's fields", fields, fmt.Sprintf("id: %devent: %s", e.Seq, e.Type))
+		if seen, fields = append(seen, e), ""; e.Type == last {
+			return seen
+		}
+	}
+	check(s.t, lines.Err())
+	return seen
+}
+
+func TestEventsResumeWithNoGapAndNoRepeat(t *testing.T) {
+	t.Parallel()
+	gate := acptest.NewGate(t)
+	s := newSite(t, oneAgent(acpEntry("")))
+	srv := s.serve()
+	// More events than the server reads at once.
+	id := srv.prompt("", "@@think hmm "+strings.Repeat("@@tool look found ", 300)+"@@count 50 "+gate.Directive("")+" @@say end")
+	seen := srv.resume(id, nil, trace.Thought)
+	seen = srv.resume(id, seen, trace.Text)
+	gate.Wait()
+
+	srv = s.crash(srv)
+	seen = srv.resume(id, seen, trace.StepRecovered)
+	gate.Wait().Pass()
+	seen = srv.resume(id, seen, "")
+
+	for i, e := range seen {
+		if e.Seq != int64(i+1) {
+			t.Fatalf("event %d has the number %d", i+1, e.Seq)
+		}
+	}
+	wantEqual(t, "the last event", seen[len(seen)-1].Type, trace.RunEnded)
+	wantEqual(t, "the streams equal the stored trace", inline(seen) == inline(srv.timeline(id)), true)
+	wantEqual(t, "events in one stream", len(srv.resume(id, nil, "")), len(seen))
+	wantEqual(t, "events after the end", len(srv.resume(id, seen, "")), len(seen))
+}

@@ -1,0 +1,139 @@
+//go:build unix
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"errand/internal/agent/openai/openaitest"
+	"errand/internal/client"
+)
+
+// examplePath returns the path of a file in examples.
+func examplePath(t *testing.T, name string) string {
+	t.Helper()
+	path, err := filepath.Abs("../../../examples/" + name + ".yaml")
+	check(t, err)
+	return path
+}
+
+// newRepository returns a site whose workspace is a git repository.
+func newRepository(t *testing.T, config string) *site {
+	t.Helper()
+	if _, err := os.Stat("/usr/bin/git"); err != nil {
+		t.Skip("needs git")
+	}
+	s := newSite(t, config)
+	s.write("../home/.gitconfig", "[user]\nname = Author A\nemail = a@example.com\n")
+	s.write(".gitignore", "errand.yaml\n")
+	s.shell("git init -q -b main && git add . && git commit -qm Begin")
+	return s
+}
+
+// wantNoWorktree expects no worktree but the repository's own, and no folder of one.
+func (s *site) wantNoWorktree() {
+	s.t.Helper()
+	folders, _ := filepath.Glob(s.dir + ".*")
+	wantEqual(s.t, "folders left", strings.Join(folders, " "), "")
+	wantEqual(s.t, "worktrees", strings.Count(s.shell("git worktree list"), "\n"), 1)
+}
+
+func TestExampleHotspots(t *testing.T) {
+	t.Parallel()
+	s := newRepository(t, "")
+	s.shell(`
+		change() { echo line >> "$1"; git add .; git commit -qm Change --author "$2 <x@example.com>"; }
+		for i in 1 2 3 4; do change gone.txt "Author A"; done
+		git rm -q gone.txt
+		change "说明 [1].md" "Author B"; change "说明 [1].md" "Author B"; change "说明 [1].md" "Author A"
+		change main.go "Author A"; change main.go "Author A"`)
+	stdout, _ := s.errand(0, "run", examplePath(t, "hotspots"), "--input", "top=2")
+	wantEqual(t, "the table", stdout, `Changes   Lines  File (main author)
+      3       3  说明 [1].md (Author B)
+      2       2  main.go (Author A)
+`)
+	stdout, _ = s.errand(0, "run", examplePath(t, "hotspots"))
+	contains(t, stdout, "1       1  .gitignore")
+}
+
+func TestExampleReview(t *testing.T) {
+	t.Parallel()
+	model := openaitest.Start(t, openaitest.Sequence(openaitest.Say(`{"risk": "low", "summary": "It adds a greeting."}`)))
+	s := newRepository(t, "agents: {coder: "+modelEntry(model, "")+"}")
+	s.shell("git switch -qc greet; echo hello > hello.txt; git add .; git commit -qm Greet; git switch -q main")
+	review := examplePath(t, "review")
+	wantOutput(t, jsonOf[client.Run](s, 0, "run", review, "--input", "branch=main"), `"main adds nothing to main."`)
+	wantOutput(t, jsonOf[client.Run](s, 0, "run", review, "--input", "branch=greet", "--input", "test=grep hello hello.txt"),
+		`"greet is ready to merge. It adds a greeting."`)
+	contains(t, model.Await(0).Prompt(), "+hello")
+
+	p := s.start("run", review, "--input", "branch=greet", "--input", "test=grep goodbye hello.txt")
+	id := p.announcedRun()
+	p.await(p.stderr, "Pass greet anyway? Its tests failed")
+	s.errand(0, "answer", id+"-1", "deny")
+	wantEqual(t, "exit code", p.wait(), 1)
+	s.wantNoWorktree()
+}
+
+func TestExampleFixIssues(t *testing.T) {
+	t.Parallel()
+	// Issue 1 takes two tries, the fix for 2 is refused, 3 never passes, and 4 is left out by triage.
+	task := regexp.MustCompile(`Fix issue (\d).* in (\S+) and`)
+	model := openaitest.Start(t, func(r openaitest.Request) openaitest.Reply {
+		match := task.FindStringSubmatch(r.Prompt())
+		if match == nil {
+			return openaitest.Say(`{"easy": [1, 2, 3, 99]}`)
+		}
+		if match[1] == "2" || match[1] == "1" && len(r.Earlier()) == 1 && strings.Contains(r.Prompt(), "fix.txt: No such file") {
+			if err := os.WriteFile(filepath.Join(match[2], "fix.txt"), []byte(match[1]), 0o644); err != nil {
+				t.Error(err)
+			}
+		}
+		return openaitest.Say("Done.")
+	})
+	s := newRepository(t, "agents: {coder: "+modelEntry(model, "effects: [read, write]")+"}\nresources: {repo: ., GH_TOKEN: token-of-the-tracker}")
+	s.write("../bin/gh", `#!/bin/sh
+[ "$GH_TOKEN $*" = "token-of-the-tracker issue list --label=bug --limit=10 --json=number,title,body" ] || exit 4
+echo '[{"number": 1, "title": "A $(typo)", "body": ""}, {"number": 2, "title": "B", "body": ""},
+	{"number": 3, "title": "C", "body": ""}, {"number": 4, "title": "D", "body": ""}]'`)
+	s.shell("chmod +x ../bin/gh; git init -q --bare ../origin; git remote add origin \"$PWD/../origin\"")
+	s.env = append(s.env, "PATH="+filepath.Join(s.dir, "../bin")+":/usr/bin:/bin")
+	srv := s.serve()
+	id := jsonOf[client.Run](s, 0, "run", examplePath(t, "fix-issues"), "--input", "test=cat fix.txt", "--detach").ID
+
+	first, second := srv.nthQuestion(id, 1), srv.nthQuestion(id, 2)
+	if strings.Contains(first.Text, "#2") {
+		first, second = second, first
+	}
+	contains(t, first.Text, "#1", "fix.txt")
+	wantEqual(t, "pushed before any answer", s.shell("git -C ../origin branch"), "")
+	srv.answerWith(first, "allow")
+	srv.answerWith(second, "deny")
+	wantOutput(t, srv.settled(id), `{"left": [2, 3, 4], "pushed": [1]}`)
+	wantEqual(t, "pushed", s.shell("git -C ../origin branch --format='%(refname:short) %(subject)'"), "fix-1 Fix #1: A $(typo)\n")
+	s.wantNoWorktree()
+}
+
+func TestExampleReleaseNotes(t *testing.T) {
+	t.Parallel()
+	model := openaitest.Start(t, func(r openaitest.Request) openaitest.Reply {
+		switch {
+		case strings.Contains(r.Prompt(), "Add export"):
+			return openaitest.Say(`{"kind": "feature", "sentence": "Orders can be exported."}`)
+		case strings.Contains(r.Prompt(), "Round totals"):
+			return openaitest.Say(`{"kind": "fix", "sentence": "Totals are right."}`)
+		}
+		return openaitest.Say(`{"kind": "internal", "sentence": "Tidying."}`)
+	})
+	s := newRepository(t, "agents: {coder: "+modelEntry(model, "")+"}")
+	s.shell(`git tag v1; for subject in "Round totals" "Tidy up" "Add export"; do git commit -q --allow-empty -m "$subject"; done`)
+	s.errand(0, "flow", "publish", examplePath(t, "classify-change"))
+	listed, _ := s.errand(0, "flow", "list")
+	contains(t, listed, "classify-change@1 (capability)", "takes {commit: string}", "gives {kind:")
+	stdout, _ := s.errand(0, "run", examplePath(t, "release-notes"), "--input", "since=v1")
+	wantEqual(t, "the notes", stdout, "## New\n- Orders can be exported.\n\n## Fixed\n- Totals are right.\n")
+}

@@ -1,0 +1,45 @@
+package e2e
+
+import (
+	"path/filepath"
+	"testing"
+
+	"errand/internal/core/trace"
+	"errand/internal/test/testkit/outside"
+	"errand/internal/test/testkit/realagent"
+)
+
+func TestFlowFromRealOpenCodeToRealGemini(t *testing.T) {
+	t.Parallel()
+	if !outside.Isolate(t) {
+		return
+	}
+	s := newSite(t, "")
+	model := realagent.Aimock(t,
+		realagent.Fixture{Prompt: "Write the plan", WritePath: filepath.Join(s.dir, "plan.txt"), WriteText: "Plant it.\n", Answer: `Done. {"topic": "PINEAPPLE"}`},
+		realagent.Fixture{Prompt: "Review the plan for PINEAPPLE", WritePath: filepath.Join(s.dir, "review.txt"), WriteText: "Fine.\n", Answer: "The plan is sound."},
+		realagent.Fixture{Answer: "A title"},
+	)
+	entry := func(setUp recipe) string { return realEntry(t, setUp, model.URL, "effects: [read, write]") }
+	s.configure("agents:\n  opencode: " + entry(realagent.OpenCode) + "\n  gemini: " + entry(realagent.Gemini))
+	srv := s.serve()
+	id := srv.startDraft(`
+steps:
+  - id: plan
+    agent: opencode
+    prompt: Write the plan.
+    schema: {type: object, required: [topic], properties: {topic: {type: string}}}
+  - id: review
+    agent: gemini
+    effects: [read]
+    prompt: Review the plan for {{ steps.plan.output.topic }}.`)
+
+	granted := srv.event(id, trace.Permission, "plan")
+	wantEqual(t, "opencode's request", granted.Kind+" "+granted.Status+" by "+granted.By, "write allowed by effects")
+	question := srv.nthQuestion(id, 1)
+	contains(t, question.Step+" "+question.Input, "review ", "review.txt")
+	srv.answerWith(question, "deny")
+	wantOutput(t, srv.settled(id), `"The plan is sound."`)
+	wantEqual(t, "plan.txt", s.read("plan.txt"), "Plant it.\n")
+	wantEqual(t, "review.txt", s.read("review.txt"), "")
+}

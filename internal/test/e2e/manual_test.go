@@ -1,0 +1,70 @@
+package e2e
+
+import (
+	"encoding/json"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func manualPage(t *testing.T, name string) string {
+	t.Helper()
+	page, err := os.ReadFile("../../../docs/" + name)
+	check(t, err)
+	return string(page)
+}
+
+func TestTheManualHasEachCommandAndFlag(t *testing.T) {
+	t.Parallel()
+	s, page := newSite(t, ""), manualPage(t, "cli.md")
+	commandLine, flagLine := regexp.MustCompile(`(?m)^  ([a-z]+) +[A-Z][a-z]`), regexp.MustCompile(`(?m)^ {6}(--[a-z-]+)`)
+	var visit func(path ...string) (commands int)
+	visit = func(path ...string) (commands int) {
+		help, _ := s.errand(0, append(slices.Clone(path), "--help")...)
+		help, _, _ = strings.Cut(help, "Global Flags:")
+		for _, match := range commandLine.FindAllStringSubmatch(help, -1) {
+			if name := match[1]; name != "help" && name != "completion" {
+				commands += visit(append(slices.Clone(path), name)...)
+			}
+		}
+		if commands > 0 {
+			return commands
+		}
+		row := regexp.MustCompile("(?m)^\\| `errand " + strings.Join(path, " ") + "[ `].*").FindString(page)
+		if row == "" {
+			t.Errorf("docs/cli.md has no row for errand %s", strings.Join(path, " "))
+		}
+		for _, match := range flagLine.FindAllStringSubmatch(help, -1) {
+			contains(t, row, match[1])
+		}
+		return 1
+	}
+	wantEqual(t, "commands in the manual", strings.Count(page, "\n| `errand "), visit())
+}
+
+func TestTheManualsFlowsHaveNoFaultsAndItHasEachKey(t *testing.T) {
+	t.Parallel()
+	s, page := newSite(t, "agents: {coder: {kind: echo}}"), manualPage(t, "flows.md")
+	s.serve()
+	for _, block := range strings.Split(page, "```yaml\n")[1:] {
+		source, _, _ := strings.Cut(block, "```")
+		s.write("draft.yaml", source)
+		s.errand(0, "flow", "check", "draft.yaml")
+	}
+
+	type object struct{ Properties map[string]json.RawMessage }
+	schema := jsonOf[struct {
+		object
+		Parts map[string]object `json:"$defs"`
+	}](s, 0, "flow", "schema")
+	for _, part := range []object{schema.object, schema.Parts["step"], schema.Parts["route"], schema.Parts["source"]} {
+		wantEqual(t, "the schema has keys", len(part.Properties) > 0, true)
+		for key := range part.Properties {
+			if !strings.Contains(page, "`"+key+"`") && !strings.Contains(page, "`"+key+": ") {
+				t.Errorf("docs/flows.md lacks the key %s", key)
+			}
+		}
+	}
+}

@@ -1,0 +1,133 @@
+package e2e
+
+import (
+	"fmt"
+	"image/color"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"errand/internal/channel/channeltest"
+	"errand/internal/client/tui/tuitest"
+)
+
+// A console is `errand chat` on a pseudo-terminal, with an emulator at its other end.
+type console struct {
+	*tuitest.Terminal
+	*process
+	tty *os.File
+	// before is how the terminal's driver was set at the start.
+	before unix.Termios
+}
+
+func openConsole(s *site, args ...string) *console {
+	s.t.Helper()
+	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
+	if err != nil {
+		s.t.Skipf("needs a pseudo-terminal: %v", err)
+	}
+	check(s.t, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetUint32(int(master.Fd()), unix.TIOCGPTN)
+	check(s.t, err)
+	tty, err := os.OpenFile(fmt.Sprintf("/dev/pts/%d", number), os.O_RDWR|syscall.O_NOCTTY, 0)
+	check(s.t, err)
+	s.t.Cleanup(func() {
+		tty.Close()
+		master.Close()
+	})
+	c := &console{Terminal: tuitest.New(s.t, 100, 40, color.Black, master), tty: tty}
+	check(s.t, unix.IoctlSetWinsize(int(tty.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Col: 100, Row: 40}))
+	c.before = c.settings(s.t)
+	go io.Copy(c.Terminal, master) //nolint:errcheck // it ends with the terminal
+
+	cmd := exec.Command("sh", append([]string{"-c", `TERM=xterm-256color exec "$0" chat --conversation talk "$@" >&0`, binary}, args...)...)
+	cmd.Stdin, cmd.SysProcAttr = tty, &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	c.process = s.launch(cmd)
+	c.Shows("· talk", "!… · ")
+	return c
+}
+
+func (c *console) settings(t testing.TB) unix.Termios {
+	settings, err := unix.IoctlGetTermios(int(c.tty.Fd()), unix.TCGETS)
+	check(t, err)
+	return *settings
+}
+
+func TestTheTerminalIsRestored(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	for _, signal := range []syscall.Signal{0, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
+		c := openConsole(s)
+		if c.settings(t) == c.before || len(c.Altered()) == 0 {
+			t.Fatal("the running program has altered nothing")
+		}
+		if signal == 0 {
+			c.Type("hello", tuitest.Enter)
+			c.Shows("\nhello\n", "!esc stops")
+			c.Type(tuitest.Ctrl('d'))
+			c.await(c.stderr, `--conversation "talk"`)
+		} else {
+			c.signal(signal)
+		}
+		wantEqual(t, fmt.Sprint("the exit code after ", signal), c.wait(), 0)
+		c.Until(fmt.Sprint("its modes back after ", signal), func() bool { return len(c.Altered()) == 0 })
+		wantEqual(t, fmt.Sprint("the driver's settings after ", signal), c.settings(t), c.before)
+	}
+}
+
+func TestTheTerminalOutlivesACrashOfTheServer(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, oneAgent("{kind: command, command: [sh, answer.sh], repeatable: true}"))
+	s.write("answer.sh", `printf 'Begun, %s' "$(cat)"; if [ ! -e cut ]; then touch cut; read _ < first; fi; printf ' ended.'`)
+	reached, srv := s.latch("first"), s.serve()
+	c := openConsole(s)
+	c.Type("one", tuitest.Enter)
+	reached()
+	c.Shows("\nBegun, one\n")
+	srv.kill()
+	c.Shows("The server is away")
+	c.Type("two", tuitest.Enter)
+	c.Shows("❯ two\n")
+
+	s.serve() // on another port
+	screen := c.Shows("Cut off by a restart", "\nBegun, one ended.\n\n❯ two\n\nBegun, two ended.\n", "!esc stops")
+	wantEqual(t, "answers on the screen", strings.Count(screen, "Begun"), 2)
+}
+
+func TestChatAndTerminalHaveTheSameCommands(t *testing.T) {
+	t.Parallel()
+	chat := fakeTelegram(t)
+	s := newSite(t, chat.channel(""))
+	s.online()
+	c := openConsole(s)
+
+	chat.Say(userAlice, "/help")
+	help := chat.shows(userAlice, "/whoami")[0].Text
+	commands := regexp.MustCompile(`(?m)^• (/\w+).*?: (.*)$`).FindAllStringSubmatch(help, -1)
+	wantEqual(t, "chat has commands", len(commands) > 10, true)
+	c.Type("/")
+	for _, command := range commands {
+		c.Shows("› "+command[1], command[2])
+		c.Type(tuitest.Down)
+	}
+	c.Type(tuitest.Tab) // the selection has stopped at the last, so there are no others
+	c.Shows("❯ " + commands[len(commands)-1][1] + "\n")
+
+	for i, command := range []string{"/help", "/stop", "/allow", "/retry", "/new", "/run"} {
+		if i > 0 {
+			chat.Say(userAlice, command)
+		}
+		reply := chat.Wait(t, userAlice, func(bubbles []channeltest.Bubble) bool { return len(bubbles) > i && !bubbles[i].Open })[i].Text
+		c.Type(tuitest.Ctrl('u'), command, tuitest.Enter)
+		squeezed := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+		c.Until(reply, func() bool {
+			return strings.Contains(squeezed(c.Screen()), squeezed("❯ "+command+" "+reply+" ──"))
+		})
+	}
+}

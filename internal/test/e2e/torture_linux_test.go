@@ -1,0 +1,124 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"errand/internal/channel"
+	"errand/internal/channel/channeltest"
+	"errand/internal/test/testkit/outside"
+)
+
+var tortureKills = flag.Int("kills", 20, "how often the torture test kills the server")
+
+const tortureDisk = 256 << 20
+
+// A torture is a workload on one server at a time, with a disk that can fill.
+type torture struct {
+	*workload
+	// disk is a process that holds the data directory's small file system between the servers.
+	disk     *process
+	troubles map[string]int
+}
+
+// TestTorture is short by default. docs/performance.md has the figures of a long one.
+func TestTorture(t *testing.T) {
+	t.Parallel()
+	w := newTorture(t)
+	for round := range *tortureKills {
+		w.round(round)
+		w.srv.kill()
+		w.freeDisk()
+		w.startServer()
+	}
+	w.settle()
+	w.checkChats()
+	w.checkFlows()
+	w.checkTicks()
+	t.Logf("seed %d: %d kills, and %v", *workloadSeed, *tortureKills, w.troubles)
+}
+
+func newTorture(t *testing.T) *torture {
+	if _, err := exec.LookPath("nsenter"); err != nil {
+		outside.Skip(t, "needs nsenter")
+	}
+	if output, err := onSmallDisk(t.TempDir(), "true").CombinedOutput(); err != nil {
+		outside.Skip(t, "needs a mount namespace: %v: %s", err, output)
+	}
+	w := &torture{workload: newWorkload(t), troubles: map[string]int{}}
+	w.disk = w.launch(onSmallDisk(w.data(), "sh", "-c", fmt.Sprintf(`mount -o remount,size=%d "$0" && echo ready && exec sleep infinity`, tortureDisk), w.data()))
+	w.disk.await(w.disk.stdout, "ready")
+	w.startServer()
+	w.srv.awaitHealth("ok")
+	w.say("keyed", userBob, "hello.")
+	return w
+}
+
+func (w *torture) data() string { return filepath.Join(w.dir, "../data") }
+
+func (w *torture) filler() string {
+	return fmt.Sprintf("/proc/%d/root%s/filler", w.disk.cmd.Process.Pid, w.data())
+}
+
+func (w *torture) startServer() {
+	args := []string{"--target", strconv.Itoa(w.disk.cmd.Process.Pid), "--mount", "--wd=" + w.dir}
+	if os.Geteuid() != 0 {
+		args = append(args, "--user", "--preserve-credentials")
+	}
+	w.srv = w.served(w.launch(exec.Command("nsenter", append(args, binary, "serve", "--json", "--config", filepath.Join(w.dir, "errand.yaml"))...)))
+}
+
+func (w *torture) fillDisk() {
+	file, err := os.Create(w.filler())
+	check(w.t, err)
+	defer file.Close()
+	for at, step := int64(0), int64(tortureDisk); step >= 4096; {
+		if unix.Fallocate(int(file.Fd()), 0, at, step) == nil {
+			at += step
+		} else {
+			step /= 2
+		}
+	}
+}
+
+func (w *torture) freeDisk() { _ = os.Remove(w.filler()) }
+
+// round has a few things happen, at random moments. The server may be in any state, so none has to work.
+func (w *torture) round(round int) {
+	for _, p := range w.platforms {
+		p.Intercept(nil)
+	}
+	for i := range 3 + w.random.IntN(8) {
+		name := []string{"keyless", "keyed"}[w.random.IntN(2)]
+		switch p, roll := w.platforms[name], w.random.IntN(100); {
+		case roll < 50:
+			w.say(name, []string{userAlice, userBob}[w.random.IntN(2)], fmt.Sprintf("message %d/%d.", round, i))
+		case roll < 60:
+			w.flows[fmt.Sprintf("flow-%d-%d", round, i)] = ""
+			fallthrough
+		case roll < 80:
+			w.attend()
+		case roll < 86:
+			w.troubles["dropped connections"]++
+			p.Drop()
+		case roll < 92:
+			w.troubles["rate limits"]++
+			p.Intercept(channeltest.Once(channeltest.Refuse(channel.Unavailable, time.Second), nil))
+		case roll < 96:
+			w.troubles["withheld receipts"]++
+			p.Intercept(channeltest.Once(channeltest.Verdict{Withhold: true}, nil))
+		default:
+			w.troubles["full disks"]++
+			w.fillDisk()
+		}
+		time.Sleep(time.Duration(w.random.IntN(60)) * time.Millisecond) // the moment of the kill is what varies
+	}
+}

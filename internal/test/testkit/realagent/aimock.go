@@ -1,0 +1,128 @@
+package realagent
+
+import (
+	"bufio"
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"errand/internal/test/testkit/outside"
+)
+
+//go:embed testdata/aimock.mjs
+var aimockDriver string
+
+// A Fixture scripts the model's reply to a prompt. The first one that matches is used, as often
+// as it matches; a request that none matches gets HTTP 404.
+type Fixture struct {
+	// Prompt must occur in the newest user message. Empty matches any.
+	Prompt string
+	// Earlier must occur in a message before that one, so the Answer proves that history arrived.
+	Earlier string
+
+	// WritePath makes the model first call the agent's own tool to write WriteText to that file.
+	// The Answer follows the tool's result.
+	WritePath, WriteText string
+	// Command is like WritePath, for the agent's tool that runs a command line.
+	Command string
+	// Tool is like WritePath, for one of Errand's tools, with Arguments as JSON.
+	Tool, Arguments string
+
+	// Answer is streamed eight characters at a time, after Reasoning.
+	Answer, Reasoning string
+	// Pause comes before each chunk.
+	Pause time.Duration
+	// CutAfter drops the connection after this many chunks.
+	CutAfter int
+	// Status refuses the request with this HTTP status, and Answer as the message.
+	Status int
+}
+
+// Slow returns a fixture that streams for ten minutes, for a turn that will be cancelled. It counts,
+// since Gemini CLI ends a turn whose model repeats itself.
+func Slow(prompt string) Fixture {
+	var numbers strings.Builder
+	for i := range 6000 {
+		fmt.Fprintf(&numbers, "%6d, ", i)
+	}
+	return Fixture{Prompt: prompt, Answer: numbers.String(), Pause: 100 * time.Millisecond}
+}
+
+// A Model is a running aimock, which speaks the OpenAI, Gemini and Anthropic dialects.
+type Model struct {
+	// URL has no path. OpenAI clients add /v1.
+	URL string
+
+	t   *testing.T
+	log string
+}
+
+// A Request is what the model was asked, in the same form for every dialect.
+type Request struct {
+	Messages []Message
+	// Tools is empty when an agent asks for a title and not for a turn.
+	Tools []string
+}
+
+// A Message is from system, user, assistant or tool.
+type Message struct {
+	Role, Text string
+}
+
+// Aimock starts a scripted model on loopback for the rest of the test.
+func Aimock(t *testing.T, fixtures ...Fixture) *Model {
+	t.Helper()
+	node, modules, dir := outside.Node(t), outside.NodeModules(t), t.TempDir()
+	script, err := json.Marshal(fixtures)
+	if err != nil {
+		t.Fatal(err)
+	}
+	log := writeFile(t, filepath.Join(dir, "requests.jsonl"), "")
+	cmd := exec.CommandContext(t.Context(), node,
+		writeFile(t, filepath.Join(dir, "aimock.mjs"), aimockDriver), modules,
+		writeFile(t, filepath.Join(dir, "fixtures.json"), string(script)), log)
+	cmd.Env, cmd.Stderr = []string{"HOME=" + dir}, t.Output()
+	// The driver ends with its input, so it does not outlive a test that is killed.
+	if _, err := cmd.StdinPipe(); err != nil {
+		t.Fatal(err)
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Start(); err != nil {
+		t.Fatalf("start aimock: %v", err)
+	}
+	t.Cleanup(func() { _ = cmd.Wait() }) // killed by the test's context
+
+	url, err := bufio.NewReader(stdout).ReadString('\n')
+	if !strings.HasPrefix(url, "http://127.0.0.1:") {
+		t.Fatalf("start aimock: got %q for its URL: %v", url, err)
+	}
+	return &Model{URL: strings.TrimSpace(url), t: t, log: log}
+}
+
+// Requests returns what the model has been asked so far, oldest first.
+func (m *Model) Requests() []Request {
+	m.t.Helper()
+	log, err := os.ReadFile(m.log)
+	if err != nil {
+		m.t.Fatal(err)
+	}
+	var requests []Request
+	for line := range bytes.Lines(log[:bytes.LastIndexByte(log, '\n')+1]) {
+		var request Request
+		if err := json.Unmarshal(line, &request); err != nil {
+			m.t.Fatalf("read aimock's requests: %v", err)
+		}
+		requests = append(requests, request)
+	}
+	return requests
+}

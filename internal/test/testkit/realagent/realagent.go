@@ -1,0 +1,128 @@
+// Package realagent sets up other people's agents, and a scripted model for them to call.
+//
+// The agents report usage and look for updates unless told otherwise, so they are handed out only
+// inside outside.Isolate, with a fresh home and a dummy key.
+package realagent
+
+import (
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"errand/internal/test/testkit/outside"
+)
+
+const openCodeConfig = `{
+  "autoupdate": false,
+  "share": "disabled",
+  "model": "local/scripted",
+  "small_model": "local/scripted",
+  "enabled_providers": ["local"],
+  "provider": {
+    "local": {
+      "npm": "@ai-sdk/openai-compatible",
+      "options": {"baseURL": %q, "apiKey": "dummy"},
+      "models": {"scripted": {"tool_call": true, "limit": {"context": 128000, "output": 4096}}}
+    }
+  }
+}`
+
+// OpenCode returns the command that runs opencode as an ACP agent against the model at modelURL,
+// and its whole environment. Sessions are kept in that environment's HOME, so a restart that
+// should remember them uses the same one. It asks before it writes a file or runs a command.
+func OpenCode(t *testing.T, modelURL string) (command []string, env map[string]string) {
+	t.Helper()
+	env = environment(t, map[string]string{
+		"OPENCODE_DISABLE_AUTOUPDATE":      "1",
+		"OPENCODE_DISABLE_CLAUDE_CODE":     "1",
+		"OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+		"OPENCODE_DISABLE_LSP_DOWNLOAD":    "1",
+		"OPENCODE_DISABLE_MODELS_FETCH":    "1",
+		"OPENCODE_PERMISSION":              `{"edit": "ask", "bash": "ask"}`,
+		"OPENCODE_PURE":                    "1",
+		"OPENCODE_SERVER_PASSWORD":         rand.Text(), // for the HTTP API that it also opens
+		"npm_config_offline":               "true",
+	})
+	writeFile(t, filepath.Join(env["HOME"], ".config/opencode/opencode.json"), fmt.Sprintf(openCodeConfig, modelURL+"/v1"))
+	return []string{filepath.Join(outside.NodeModules(t), "opencode-linux-x64/bin/opencode"), "acp"}, env
+}
+
+const geminiSettings = `{
+  "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+  "privacy": {"usageStatisticsEnabled": false},
+  "security": {"auth": {"selectedType": "gemini-api-key"}},
+  "telemetry": {"enabled": false}
+}`
+
+// Gemini is like OpenCode, for Gemini CLI.
+func Gemini(t *testing.T, modelURL string) (command []string, env map[string]string) {
+	t.Helper()
+	env = environment(t, map[string]string{
+		"GEMINI_API_KEY":             "dummy-" + rand.Text(), // unlike any word that masking could hit
+		"GEMINI_CLI_NO_RELAUNCH":     "true",
+		"GEMINI_CLI_TRUST_WORKSPACE": "true",
+		"GOOGLE_GEMINI_BASE_URL":     modelURL,
+	})
+	writeFile(t, filepath.Join(env["HOME"], ".gemini/settings.json"), geminiSettings)
+	script := filepath.Join(outside.NodeModules(t), "@google/gemini-cli/bundle/gemini.js")
+	return []string{outside.Node(t), script, "--acp", "-m", "gemini-2.5-flash"}, env
+}
+
+const codexConfig = `model = "scripted"
+model_provider = "local"
+check_for_update_on_startup = false
+web_search = "disabled"
+cli_auth_credentials_store = "file"
+analytics.enabled = false
+feedback.enabled = false
+features = {plugins = false, apps = false}
+
+[model_providers.local]
+name = "local"
+base_url = %q
+env_key = "LOCAL_KEY"
+wire_api = "responses"
+`
+
+// Codex is like OpenCode, for Codex behind its ACP adapter. It writes files by running commands.
+func Codex(t *testing.T, modelURL string) (command []string, env map[string]string) {
+	t.Helper()
+	env = environment(t, map[string]string{
+		"INITIAL_AGENT_MODE": "read-only",
+		"LOCAL_KEY":          "dummy-" + rand.Text(),
+		"NO_BROWSER":         "1",
+	})
+	writeFile(t, filepath.Join(env["HOME"], ".codex/config.toml"), fmt.Sprintf(codexConfig, modelURL+"/v1"))
+	return []string{outside.Node(t), filepath.Join(outside.NodeModules(t), "@agentclientprotocol/codex-acp/dist/index.js")}, env
+}
+
+// environment returns what every agent gets, plus its own.
+func environment(t *testing.T, own map[string]string) map[string]string {
+	t.Helper()
+	outside.RequireIsolation(t)
+	env := map[string]string{
+		"AWS_EC2_METADATA_DISABLED": "true",
+		"DO_NOT_TRACK":              "1",
+		"HOME":                      t.TempDir(),
+		"LANG":                      "C.UTF-8",
+		"METADATA_SERVER_DETECTION": "none",
+		"PATH":                      filepath.Dir(outside.Node(t)) + ":/usr/bin:/bin",
+		"TMPDIR":                    t.TempDir(),
+	}
+	maps.Copy(env, own)
+	return env
+}
+
+func writeFile(t *testing.T, path, content string) string {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
