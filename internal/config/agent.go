@@ -53,6 +53,13 @@ func (d *decoder) agent(p place, a *Agent) {
 	for i := range a.Effects {
 		d.oneOf("effect", &a.Effects[i], "read", "write", "command", "network")
 	}
+	for i := range a.AgentCommands {
+		name := &a.AgentCommands[i]
+		*name = strings.TrimPrefix(strings.TrimSpace(*name), "/")
+		if *name == "" || strings.ContainsFunc(*name, notInCommandName) {
+			d.reject(name, "agent_commands takes names with no arguments or wildcards, as in [compact, review]")
+		}
+	}
 	d.oneOf("on_interrupt", &a.OnInterrupt, "recover", "stop")
 	if a.MaxTurns < 1 {
 		d.reject(&a.MaxTurns, "max_turns must be at least 1")
@@ -63,6 +70,11 @@ func (d *decoder) agent(p place, a *Agent) {
 	if a.Timeout <= 0 {
 		d.reject(&a.Timeout, "timeout must be longer than zero")
 	}
+}
+
+// notInCommandName reports whether r cannot be part of a slash command's name, such as "git:commit" or "team/deploy".
+func notInCommandName(r rune) bool {
+	return !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) && !strings.ContainsRune("-_.:/$", r)
 }
 
 func (d *decoder) agentDir(a *Agent) {

@@ -31,7 +31,8 @@ type Config struct {
 	// Retention is how long finished work is kept. Zero is for ever.
 	Retention time.Duration `yaml:"retention"`
 	// MaxProcesses caps the agent processes that are alive at once.
-	MaxProcesses int `yaml:"max_processes"`
+	MaxProcesses int    `yaml:"max_processes"`
+	Limits       Limits `yaml:"limits"`
 
 	Agents    map[string]*Agent     `yaml:"agents"`
 	Channels  map[string]*Channel   `yaml:"channels"`
@@ -40,6 +41,12 @@ type Config struct {
 	Browser   Browser               `yaml:"browser"`
 	// Resources are what flows may ask for: folders, as absolute paths, and secrets.
 	Resources map[string]string `yaml:"resources"`
+}
+
+// Limits caps what Errand stores.
+type Limits struct {
+	// Files is the maximum total size of all stored files, in bytes.
+	Files int64 `yaml:"files"`
 }
 
 // Agent holds the keys that every kind of agent has.
@@ -51,6 +58,8 @@ type Agent struct {
 	Dir      string       `yaml:"dir"`
 	Effects  []string     `yaml:"effects"`
 	Commands CommandRules `yaml:"commands"`
+	// AgentCommands names the agent's own slash commands that everyone may use. The names have no slash.
+	AgentCommands []string `yaml:"agent_commands"`
 	// Tools names groups of Errand's own, and servers under MCP. ToolRules are by the tools' own names.
 	Tools     []string      `yaml:"tools"`
 	ToolRules CommandRules  `yaml:"tool_rules"`

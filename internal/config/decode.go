@@ -90,6 +90,9 @@ func (d *decoder) value(p place, v reflect.Value) {
 	case *time.Duration:
 		scalar(d, p, yamlfile.Duration, func(t time.Duration) { *target = t })
 		return
+	case *int64: // Sizes in bytes have this type. Counts are ints.
+		scalar(d, p, yamlfile.Size, func(n int64) { *target = n })
+		return
 	case *Secret:
 		if text, ok := d.text(p); ok {
 			*target = Secret(strings.TrimSpace(text)) // Pasting tends to bring blanks along.

@@ -36,7 +36,7 @@ func Load(file string, kinds Kinds) (*Config, error) {
 	}
 	c := &Config{
 		Listen: "127.0.0.1:8700", Language: "en", MaxProcesses: 32, Lease: 10 * time.Second, Retention: 90 * 24 * time.Hour,
-		Agents: map[string]*Agent{}, Channels: map[string]*Channel{},
+		Limits: Limits{Files: 10 << 30}, Agents: map[string]*Agent{}, Channels: map[string]*Channel{},
 	}
 	data, err := c.read(file)
 	if err != nil {
@@ -119,6 +119,9 @@ func (d *decoder) settle(c *Config) {
 	d.oneOf("language", &c.Language, "en", "zh")
 	if c.MaxProcesses < 1 {
 		d.reject(&c.MaxProcesses, "max_processes must be at least 1")
+	}
+	if c.Limits.Files < 1 {
+		d.reject(&c.Limits.Files, "files must be more than zero, such as 10GiB")
 	}
 	if c.Retention != 0 && c.Retention < 24*time.Hour {
 		d.reject(&c.Retention, "retention must be at least 1d, or 0s to keep everything")

@@ -146,6 +146,19 @@ language: ZH
 	})
 }
 
+func TestFileLimit(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]int64{"": 10 << 30, "2GiB": 2 << 30, "500 mb": 500e6, "1.5G": 1.5e9, "100B": 100} {
+		equal(t, mustLoad(t, "limits:\n  files: "+text, "").Limits.Files, want)
+	}
+}
+
+func TestAgentCommandsLoseTheirSlash(t *testing.T) {
+	t.Parallel()
+	c := mustLoad(t, "agents: {a: {kind: echo, agent_commands: [compact, /review, 'git:commit']}}", "")
+	equal(t, c.Agents["a"].AgentCommands, []string{"compact", "review", "git:commit"})
+}
+
 func TestVariablesAndSecrets(t *testing.T) {
 	t.Setenv("T_BOTH", "environment")
 	c := mustLoad(t, `

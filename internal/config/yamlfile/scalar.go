@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize"
 )
 
 // Bool reads true, yes, on, false, no or off, in any letter case.
@@ -29,6 +31,19 @@ func Int(text string) (int, error) {
 		return 0, errors.New("must be a whole number, in digits only")
 	}
 	return n, nil
+}
+
+// Size parses a number of bytes such as 500MB, 1.5 GB or 10GiB. KB and K are 1,000 bytes, and KiB is 1,024.
+func Size(text string) (int64, error) {
+	text = strings.TrimSpace(text)
+	n, err := humanize.ParseBytes(text)
+	switch {
+	case err != nil || n > math.MaxInt64 || strings.Contains(text, ","): // "1,5GB" would be read as 15GB.
+		return 0, errors.New("must be a size such as 500MB, 1.5GB or 10GiB")
+	case strings.Trim(text, "0123456789.") == "":
+		return 0, errors.New("needs a unit after the number, as in 500MB or 10GiB")
+	}
+	return int64(n), nil
 }
 
 // Duration reads a length of time such as 500ms, 90s, 10m, 1h30m or 2d. A day is 24 hours.
