@@ -15,6 +15,7 @@ import (
 	"errand/internal/config"
 	"errand/internal/config/yamlfile"
 	"errand/internal/core/run"
+	"errand/internal/host/durable"
 )
 
 // A Folder is the drafts in a workspace, each flows/NAME.yaml. It is safe for concurrent use.
@@ -116,7 +117,10 @@ func (f *Folder) Remove(name, revision string) error {
 	if err != nil {
 		return err
 	}
-	return os.Remove(path)
+	if err := os.Remove(path); err != nil {
+		return err
+	}
+	return durable.Sync(f.dir)
 }
 
 func (f *Folder) expect(name, revision string) (path string, data []byte, err error) {
@@ -139,17 +143,12 @@ func replaceFile(path, content string) error {
 			path, mode = target, info.Mode().Perm()
 		}
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	next, err := os.CreateTemp(filepath.Dir(path), ".saving-")
-	if err != nil {
+	if err := durable.Sync(filepath.Dir(dir)); err != nil { // The folder may be new.
 		return err
 	}
-	defer os.Remove(next.Name())
-	_, err = next.WriteString(content)
-	if err = errors.Join(err, next.Chmod(mode), next.Sync(), next.Close()); err != nil {
-		return err
-	}
-	return os.Rename(next.Name(), path)
+	return durable.WriteFile(path, []byte(content), mode)
 }
