@@ -34,7 +34,7 @@ type parts struct {
 	redactor  *redact.Redactor
 	runner    *runner.Runner
 	stand     stand
-	library   *flowrepo.Library
+	library   *flowrepo.Repo
 	files     *blob.Shelf
 	desk      *chat.Desk
 	schedules *schedule.Scheduler
@@ -83,7 +83,7 @@ func assemble(options Options, stand stand, redactor *redact.Redactor, with supp
 		Store: ledger, Runner: p.runner, Library: p.library, Outbox: stand, Files: p.files, Schedules: stand.schedules(), Redactor: redactor,
 	}
 	*p.drafter = draft.Drafter{
-		Runner: p.runner, Library: p.library, Folder: flowrepo.NewFolder(c.Workspace), Files: p.files, Agents: p.draftAgents, Channels: p.channelNames,
+		Runner: p.runner, Flows: p.library, Drafts: flowrepo.NewFolder(c.Workspace), Files: p.files, Agents: p.draftAgents, Channels: p.channelNames,
 	}
 	return p
 }
@@ -93,7 +93,7 @@ func (p *parts) handler(s *server) http.Handler {
 	health := monitor{p, s.data, p.current().config.Database != "", time.Now()}
 	return api.New(api.Parts{
 		Version: Version(), Door: s.door(p.current().config, p.tools.Admits), Data: s.data,
-		Store: p.store, Runner: p.runner, Library: p.library, Desk: p.desk, Resend: p.stand.Resend, Drafts: p.drafter.Folder, Drafter: p.drafter,
+		Store: p.store, Runner: p.runner, Library: p.library, Desk: p.desk, Resend: p.stand.Resend, Drafts: p.drafter.Drafts, Drafter: p.drafter,
 		Monitor: health, Metrics: p.metrics.Handler(health.Status), Tools: p.tools, Page: web.Handler(), Callback: p.callback,
 		Models: openaiapi.Handler(openaiapi.Parts{
 			Store: p.store, Runner: p.runner, Library: p.library, Files: p.files,

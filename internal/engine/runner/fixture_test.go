@@ -46,7 +46,7 @@ type fixture struct {
 	t       testing.TB
 	dir     string
 	store   *store.Store
-	library *flowrepo.Library
+	library *flowrepo.Repo
 	stopped bool
 }
 

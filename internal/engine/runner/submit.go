@@ -51,7 +51,7 @@ type Request struct {
 }
 
 // UseFlow makes the request one for a published flow, with its input as a person types it.
-func (r *Request) UseFlow(from *flowrepo.Library, name string, fields map[string]string) error {
+func (r *Request) UseFlow(from *flowrepo.Repo, name string, fields map[string]string) error {
 	entry, err := from.Find(name)
 	if err != nil {
 		return err

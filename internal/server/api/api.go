@@ -40,7 +40,7 @@ type Parts struct {
 	Door    Door
 	Store   *store.Store
 	Runner  *runner.Runner
-	Library *flowrepo.Library
+	Library *flowrepo.Repo
 	Drafts  *flowrepo.Folder
 	Drafter *draft.Drafter
 	Desk    *chat.Desk

@@ -69,7 +69,7 @@ func (h drafting) proposal(_ context.Context, in *ByID) (*reply[client.Proposal]
 	switch {
 	case err != nil:
 		return nil, err
-	case !draft.Proposes(r):
+	case !draft.HasProposal(r):
 		return nil, run.Refuse(run.ErrNotFound, "run %s neither drafts nor revises a flow", r.ID)
 	case r.Status != run.Succeeded:
 		return nil, run.Refuse(run.ErrConflict, "run %s has no proposal, since its status is %s", r.ID, r.Status)
@@ -79,6 +79,6 @@ func (h drafting) proposal(_ context.Context, in *ByID) (*reply[client.Proposal]
 }
 
 func (h drafting) ground(_ context.Context, in *struct{ Body client.GroundingRequest }) (*reply[client.Grounding], error) {
-	grounding, err := h.drafter.Ground(in.Body)
+	grounding, err := h.drafter.CheckQuotes(in.Body)
 	return &reply[client.Grounding]{grounding}, err
 }

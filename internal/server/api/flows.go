@@ -11,7 +11,7 @@ import (
 	"errand/internal/engine/flowrepo"
 )
 
-type flows struct{ library *flowrepo.Library }
+type flows struct{ library *flowrepo.Repo }
 
 func (h flows) register(api huma.API) {
 	route(api, "checkFlow", http.MethodPost, "/api/flow-checks", "Check a draft", h.check)
@@ -87,12 +87,12 @@ func showFlow(entry flowrepo.Entry) client.Flow {
 	f := entry.Flow
 	shown := client.Flow{
 		Name: f.Name, Version: entry.Version, Description: f.Description, Steps: len(f.ByID), Published: entry.Published,
-		Capability: entry.Capability(), Resources: map[string]string{},
+		Capability: entry.IsCapability(), Resources: map[string]string{},
 	}
 	if f.Inputs != nil {
 		shown.Inputs = f.Inputs.JSON
 	}
-	if outputs := entry.Gives(); outputs != nil {
+	if outputs := entry.OutputSchema(); outputs != nil {
 		shown.Outputs = outputs.JSON
 	}
 	for name, kind := range f.Resources {

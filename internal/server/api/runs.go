@@ -23,7 +23,7 @@ const cancelPatience = 5 * time.Second
 type runs struct {
 	store   *store.Store
 	runner  *runner.Runner
-	library *flowrepo.Library
+	library *flowrepo.Repo
 }
 
 func (h runs) register(api huma.API) {

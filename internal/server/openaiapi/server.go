@@ -24,7 +24,7 @@ import (
 type Parts struct {
 	Store   *store.Store
 	Runner  *runner.Runner
-	Library *flowrepo.Library
+	Library *flowrepo.Repo
 	Files   *blob.Shelf
 	// Agents returns the enabled ones, by name.
 	Agents func() map[string]runner.Agent

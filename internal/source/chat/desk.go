@@ -25,7 +25,7 @@ import (
 type Desk struct {
 	Store     *store.Store
 	Runner    *runner.Runner
-	Library   *flowrepo.Library
+	Library   *flowrepo.Repo
 	Outbox    runner.Outbox
 	Files     *blob.Shelf
 	Schedules schedule.Book

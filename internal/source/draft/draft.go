@@ -20,10 +20,10 @@ import (
 
 // The limits of a request, in bytes. With document.MaxText and maxCatalogue, they fit one prompt.
 const (
-	// MaxWords bounds a goal, and a request about a flow.
-	MaxWords = 32 << 10
-	// MaxRevised bounds the flow that is revised.
-	MaxRevised = 256 << 10
+	// MaxRequestSize bounds a goal, and a request about a flow.
+	MaxRequestSize = 32 << 10
+	// MaxFlowSize bounds the flow that is revised.
+	MaxFlowSize = 256 << 10
 )
 
 // The sources of the runs that a Drafter starts.
@@ -34,10 +34,10 @@ const (
 
 // A Drafter starts the runs that draft and revise, and reviews their answers.
 type Drafter struct {
-	Runner  *runner.Runner
-	Library *flowrepo.Library
-	Folder  *flowrepo.Folder
-	Files   *blob.Shelf
+	Runner *runner.Runner
+	Flows  *flowrepo.Repo
+	Drafts *flowrepo.Folder
+	Files  *blob.Shelf
 	// Agents returns the enabled agents, by name.
 	Agents func(ctx context.Context) []Agent
 	// Channels returns the names of the config's channels.
@@ -60,8 +60,8 @@ type brief struct {
 	Note string `json:"note,omitempty"`
 }
 
-// Proposes reports whether a run's output is a client.Proposal.
-func Proposes(r run.Run) bool { return r.Origin.Source == drafting || r.Origin.Source == revising }
+// HasProposal reports whether a run's output is a client.Proposal.
+func HasProposal(r run.Run) bool { return r.Origin.Source == drafting || r.Origin.Source == revising }
 
 // Draft starts a run that proposes a new flow, and returns its id.
 func (d *Drafter) Draft(ctx context.Context, request client.DraftRequest) (id string, err error) {
@@ -130,8 +130,8 @@ func (d *Drafter) Revise(ctx context.Context, name string, request client.Revise
 }
 
 func (d *Drafter) newBrief(words string, given *client.Document) (b *brief, err error) {
-	if len(words) > MaxWords {
-		return nil, run.Refuse(run.ErrTooLarge, "the request is over the limit of %d KiB; give a long text as a document", MaxWords>>10)
+	if len(words) > MaxRequestSize {
+		return nil, run.Refuse(run.ErrTooLarge, "the request is over the limit of %d KiB; give a long text as a document", MaxRequestSize>>10)
 	}
 	b = &brief{Words: strings.TrimSpace(words)}
 	if given != nil {
@@ -169,7 +169,7 @@ func (d *Drafter) claim(name string, replace bool) (revision string, err error) 
 	if _, _, err := flow.SplitRef(name); err != nil {
 		return "", run.Refuse(run.ErrInvalid, "%v", err)
 	}
-	file, err := d.Folder.Read(name)
+	file, err := d.Drafts.Read(name)
 	switch {
 	case errors.Is(err, run.ErrNotFound):
 		return "", nil
@@ -183,16 +183,16 @@ func (d *Drafter) claim(name string, replace bool) (revision string, err error) 
 
 // revisable returns a draft that can be edited. It may have faults as a flow, but not as YAML.
 func (d *Drafter) revisable(name string) (flowrepo.Draft, error) {
-	file, err := d.Folder.Read(name)
+	file, err := d.Drafts.Read(name)
 	if err != nil {
 		return file, err
 	}
-	if len(file.Source) > MaxRevised {
-		return file, run.Refuse(run.ErrTooLarge, "%s is over the limit of %d KiB for revising; move some steps to a sub-flow", file.Path, MaxRevised>>10)
+	if len(file.Source) > MaxFlowSize {
+		return file, run.Refuse(run.ErrTooLarge, "%s is over the limit of %d KiB for revising; move some steps to a sub-flow", file.Path, MaxFlowSize>>10)
 	}
 	root, faults := yamlfile.Parse(file.Path, []byte(file.Source))
 	if faults != nil || root.Kind != yamlfile.Map {
-		_, err = d.Library.Check(file.Path, file.Source)
+		_, err = d.Flows.Check(file.Path, file.Source)
 	}
 	return file, err
 }

@@ -12,14 +12,14 @@ import (
 	"errand/internal/source/document"
 )
 
-// Ground looks for a draft's quotes in a document. Its error is about the document, or the draft's faults.
-func (d *Drafter) Ground(request client.GroundingRequest) (client.Grounding, error) {
+// CheckQuotes looks for a draft's quotes in a document. Its error is about the document, or the draft's faults.
+func (d *Drafter) CheckQuotes(request client.GroundingRequest) (client.Grounding, error) {
 	doc, err := d.read(request.Document)
 	if err != nil {
 		return client.Grounding{}, err
 	}
 	draft := request.Draft
-	if _, err := d.Library.Check(draft.File, draft.Source); err != nil {
+	if _, err := d.Flows.Check(draft.File, draft.Source); err != nil {
 		return client.Grounding{}, err
 	}
 	root, _ := yamlfile.Parse(draft.File, []byte(draft.Source))

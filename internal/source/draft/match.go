@@ -31,7 +31,7 @@ func (d *Drafter) match(b *brief) (client.Proposal, error) {
 	if err != nil {
 		return client.Proposal{}, err
 	}
-	capabilities = slices.DeleteFunc(capabilities, func(e flowrepo.Entry) bool { return !e.Capability() })
+	capabilities = slices.DeleteFunc(capabilities, func(e flowrepo.Entry) bool { return !e.IsCapability() })
 	passages := b.passages()
 	picks, unmatched := pickFor(passages, newIndex(capabilities))
 	if len(picks) == 0 {
@@ -137,7 +137,7 @@ func contractOf(schema *flow.Schema, otherwise string) (c contract) {
 // add appends a capability. Each input that it needs is the field of that name from the step before,
 // or that step's text if it is the first input to want text, or else an input of the flow.
 func (c *chain) add(entry flowrepo.Entry, from passage) {
-	l := link{ID: c.freeID(entry.Flow.Name), Use: entry.Flow.Name, With: map[string]string{}, gives: contractOf(entry.Gives(), "string")}
+	l := link{ID: c.freeID(entry.Flow.Name), Use: entry.Flow.Name, With: map[string]string{}, gives: contractOf(entry.OutputSchema(), "string")}
 	if from.file != "" {
 		l.Source = map[string]string{"file": from.file, "quote": from.text}
 	}

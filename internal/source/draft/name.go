@@ -15,7 +15,7 @@ import (
 func (d *Drafter) freeName(words string) (string, error) {
 	parts := strings.FieldsFunc(strings.ToLower(words), func(r rune) bool { return !unicode.In(r, unicode.Ll, unicode.Lo, unicode.Nd) })
 	stem := cmp.Or(strings.TrimRight(fmt.Sprintf("%.48s", strings.Join(parts, "-")), "-"), "draft")
-	drafts, err := d.Folder.List()
+	drafts, err := d.Drafts.List()
 	if err != nil {
 		return "", err
 	}
@@ -24,7 +24,7 @@ func (d *Drafter) freeName(words string) (string, error) {
 		taken[strings.ToLower(draft.Name)] = true
 	}
 	for name, n := stem, 2; ; name, n = fmt.Sprintf("%s-%d", stem, n), n+1 {
-		switch _, err := d.Library.Find(name); {
+		switch _, err := d.Flows.Find(name); {
 		case err == nil || taken[name]:
 		case errors.Is(err, run.ErrNotFound):
 			return name, nil

@@ -42,7 +42,7 @@ func (d *Drafter) prompt(source string, b *brief, agents []Agent) (string, error
 	}
 	var faults error
 	if source == revising {
-		_, faults = d.Library.Check(fileOf(b.Name), b.Source)
+		_, faults = d.Flows.Check(fileOf(b.Name), b.Source)
 	}
 	var prompt strings.Builder
 	err = prompts().ExecuteTemplate(&prompt, source, struct {
@@ -72,7 +72,7 @@ func catalogue(flows []flowrepo.Entry, text string) (lines []string) {
 	room := maxCatalogue
 	for _, i := range order {
 		f := flows[i].Flow
-		line := fmt.Sprintf("%s: %q", f.Name, f.Description) + schemaAfter("; takes ", f.Inputs) + schemaAfter("; gives ", flows[i].Gives())
+		line := fmt.Sprintf("%s: %q", f.Name, f.Description) + schemaAfter("; takes ", f.Inputs) + schemaAfter("; gives ", flows[i].OutputSchema())
 		if len(line) < room {
 			lines, room = append(lines, line), room-len(line)-1
 		}

@@ -115,7 +115,7 @@ func fileOf(name string) string { return "flows/" + name + ".yaml" }
 // complete checks the flow of a proposal, and adds what follows from it. A refusal has all that is wrong.
 func (d *Drafter) complete(b *brief, p client.Proposal) (client.Proposal, error) {
 	file := fileOf(p.Name)
-	_, err := d.Library.Check(file, p.Source)
+	_, err := d.Flows.Check(file, p.Source)
 	faults, _ := errors.AsType[yamlfile.Faults](err)
 	if err != nil && faults == nil {
 		return p, err

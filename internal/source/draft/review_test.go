@@ -25,11 +25,11 @@ func newDrafter(t *testing.T, published ...string) *Drafter {
 	t.Cleanup(func() { ledger.Close() })
 	around := flow.Surroundings{Agents: map[string][]string{"reader": {"read"}, "coder": {"read", "write", "command"}}}
 	d := &Drafter{
-		Library: flowrepo.New(ledger, func() flow.Surroundings { return around }),
-		Folder:  flowrepo.NewFolder(t.TempDir()), Channels: func() []string { return []string{"work"} },
+		Flows:  flowrepo.New(ledger, func() flow.Surroundings { return around }),
+		Drafts: flowrepo.NewFolder(t.TempDir()), Channels: func() []string { return []string{"work"} },
 	}
 	for i := 0; i < len(published); i += 2 {
-		if _, _, err := d.Library.Publish(published[i]+".yaml", published[i+1]); err != nil {
+		if _, _, err := d.Flows.Publish(published[i]+".yaml", published[i+1]); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -66,7 +66,7 @@ func documentOf(files ...string) *document.Document {
 
 func TestADraftComesOutTidyUnderAFreeName(t *testing.T) {
 	d := newDrafter(t, "say-hi", "steps: [{id: a, set: 1}]")
-	if _, err := d.Folder.Save("say-hi-2", "mine", ""); err != nil {
+	if _, err := d.Drafts.Save("say-hi-2", "mine", ""); err != nil {
 		t.Fatal(err)
 	}
 	p, err := review(t, d, brief{}, "Here it is:\n```json\n"+`{"name": "../Say Hi!", "summary": "Greets.", "flow": {"name": "other", "output": null,
@@ -216,7 +216,7 @@ func TestThePromptTeachesTheWholeFormat(t *testing.T) {
 		}
 	}
 	example := strings.TrimPrefix(strings.Split(prompt, "```")[1], "json")
-	if _, err := d.Library.Check("example.yaml", strings.Replace(example, "AGENT", "reader", 1)); err != nil {
+	if _, err := d.Flows.Check("example.yaml", strings.Replace(example, "AGENT", "reader", 1)); err != nil {
 		t.Error(err)
 	}
 }

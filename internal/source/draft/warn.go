@@ -22,7 +22,7 @@ type comparison struct {
 
 // warnings compares the steps of a flow with those that it had, which for a new flow are none.
 func (d *Drafter) warnings(before, now []*element) []client.Warning {
-	c := &comparison{Drafter: d, granted: d.Library.Surroundings().Agents}
+	c := &comparison{Drafter: d, granted: d.Flows.CheckEnv().Agents}
 	old := byName(before)
 	for _, e := range now {
 		switch was := old[e.elementName]; {
@@ -128,7 +128,7 @@ func (c *comparison) deedsOf(e *element) (found deeds) {
 		}
 	}
 	if use := e.get("use"); use != nil {
-		if entry, err := c.Library.Find(use.Text); err == nil { // the old flow may name one that is gone
+		if entry, err := c.Flows.Find(use.Text); err == nil { // the old flow may name one that is gone
 			visit(entry.Flow)
 		}
 	}

@@ -92,7 +92,7 @@ func (x *index) compare(text string) map[int]likeness {
 // published returns the newest version of every published flow.
 func (d *Drafter) published() (all []flowrepo.Entry, err error) {
 	for after := ""; ; after = all[len(all)-1].Flow.Name {
-		page, err := d.Library.List(after, 500)
+		page, err := d.Flows.List(after, 500)
 		if err != nil || len(page) == 0 {
 			return all, err
 		}

@@ -34,7 +34,7 @@ const (
 type Parts struct {
 	Store   *store.Store
 	Runner  *runner.Runner
-	Library *flowrepo.Library
+	Library *flowrepo.Repo
 	Outbox  runner.Outbox
 	Log     *slog.Logger
 	// Permits returns a refusal unless the sender of origin may start target now: run.ErrForbidden if

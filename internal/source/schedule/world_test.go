@@ -56,7 +56,7 @@ type world struct {
 
 	store   *store.Store
 	runner  *runner.Runner
-	library *flowrepo.Library
+	library *flowrepo.Repo
 	desk    *chat.Desk
 	bot     *chat.Bot
 	stop    func()

@@ -20,8 +20,8 @@ import (
 // maxCached bounds the parsed flows that are kept for their next run.
 const maxCached = 256
 
-// A Library is the flows of one data directory. It is safe for concurrent use.
-type Library struct {
+// A Repo is the flows of one data directory. It is safe for concurrent use.
+type Repo struct {
 	store  *store.Store
 	around func() flow.Surroundings
 
@@ -37,36 +37,36 @@ type Entry struct {
 	Published time.Time
 }
 
-// Capability reports whether the flow is one agent step.
-func (e Entry) Capability() bool {
+// IsCapability reports whether the flow is one agent step.
+func (e Entry) IsCapability() bool {
 	_, isTurn := e.Flow.Steps[0].Action.(*flow.Agent)
 	return isTurn && len(e.Flow.ByID) == 1
 }
 
-// Gives returns the schema of the flow's result, or nil if nothing says what that is.
-func (e Entry) Gives() *flow.Schema {
-	if f := e.Flow; f.Outputs == nil && f.Output == nil && e.Capability() {
+// OutputSchema returns the schema of the flow's result, or nil if nothing says what that is.
+func (e Entry) OutputSchema() *flow.Schema {
+	if f := e.Flow; f.Outputs == nil && f.Output == nil && e.IsCapability() {
 		return f.Steps[0].Action.(*flow.Agent).Schema
 	}
 	return e.Flow.Outputs
 }
 
 // New returns a Library that checks flows against the agents and channels that around returns.
-func New(s *store.Store, around func() flow.Surroundings) *Library {
-	return &Library{store: s, around: around, cached: map[string]*flow.Flow{}}
+func New(s *store.Store, around func() flow.Surroundings) *Repo {
+	return &Repo{store: s, around: around, cached: map[string]*flow.Flow{}}
 }
 
-// Surroundings returns the agents and channels that flows are checked against now.
-func (l *Library) Surroundings() flow.Surroundings { return l.around() }
+// CheckEnv returns the agents and channels that flows are checked against now.
+func (l *Repo) CheckEnv() flow.Surroundings { return l.around() }
 
 // Check returns the flow in a file's text, or its faults as yamlfile.Faults.
-func (l *Library) Check(file, source string) (*flow.Flow, error) {
+func (l *Repo) Check(file, source string) (*flow.Flow, error) {
 	f, _, err := l.link(file, source)
 	return f, err
 }
 
 // Snapshot stores a draft as it is now, with the versions of its sub-flows.
-func (l *Library) Snapshot(file, source string) (Entry, error) {
+func (l *Repo) Snapshot(file, source string) (Entry, error) {
 	f, program, err := l.link(file, source)
 	if err != nil {
 		return Entry{}, err
@@ -75,7 +75,7 @@ func (l *Library) Snapshot(file, source string) (Entry, error) {
 }
 
 // Publish makes a draft the newest version of its name, and reports false if it already was.
-func (l *Library) Publish(file, source string) (entry Entry, fresh bool, err error) {
+func (l *Repo) Publish(file, source string) (entry Entry, fresh bool, err error) {
 	if entry, err = l.Snapshot(file, source); err != nil {
 		return entry, false, err
 	}
@@ -85,7 +85,7 @@ func (l *Library) Publish(file, source string) (entry Entry, fresh bool, err err
 }
 
 // Find returns the published flow NAME or NAME@VERSION.
-func (l *Library) Find(ref string) (Entry, error) {
+func (l *Repo) Find(ref string) (Entry, error) {
 	name, number, err := flow.SplitRef(ref)
 	if err != nil {
 		return Entry{}, run.Refuse(run.ErrInvalid, "%v", err)
@@ -93,7 +93,7 @@ func (l *Library) Find(ref string) (Entry, error) {
 	return l.find(name, number)
 }
 
-func (l *Library) find(name string, number int) (Entry, error) {
+func (l *Repo) find(name string, number int) (Entry, error) {
 	version, err := l.store.Version(name, number)
 	if err != nil {
 		return Entry{}, err
@@ -102,11 +102,11 @@ func (l *Library) find(name string, number int) (Entry, error) {
 }
 
 // List returns the newest version of up to limit flows whose names sort after the given one.
-func (l *Library) List(after string, limit int) ([]Entry, error) {
+func (l *Repo) List(after string, limit int) ([]Entry, error) {
 	return l.entries(l.store.Flows(after, limit))
 }
 
-func (l *Library) entries(versions []store.Version, err error) ([]Entry, error) {
+func (l *Repo) entries(versions []store.Version, err error) ([]Entry, error) {
 	entries := make([]Entry, len(versions))
 	for i := 0; err == nil && i < len(versions); i++ {
 		entries[i], err = l.entry(versions[i])
@@ -115,26 +115,26 @@ func (l *Library) entries(versions []store.Version, err error) ([]Entry, error) 
 }
 
 // Versions lists up to limit of a flow's versions below a number, or with 0 from the newest.
-func (l *Library) Versions(name string, below, limit int) ([]Entry, error) {
+func (l *Repo) Versions(name string, below, limit int) ([]Entry, error) {
 	return l.entries(l.store.Versions(name, below, limit))
 }
 
 // Source returns the text of a program.
-func (l *Library) Source(id string) (string, error) {
+func (l *Repo) Source(id string) (string, error) {
 	program, err := l.store.Program(id)
 	return program.Source, err
 }
 
 // Remove withdraws a flow. Runs of it, and flows that were published with it, go on as before.
-func (l *Library) Remove(name string) error { return l.store.RemoveFlow(name) }
+func (l *Repo) Remove(name string) error { return l.store.RemoveFlow(name) }
 
-func (l *Library) entry(version store.Version) (Entry, error) {
+func (l *Repo) entry(version store.Version) (Entry, error) {
 	f, err := l.Program(version.Program)
 	return Entry{Flow: f, Program: version.Program, Version: version.Number, Published: version.Published}, err
 }
 
 // link checks a draft, and pins each sub-flow to the program that its name means now.
-func (l *Library) link(file, source string) (*flow.Flow, store.Program, error) {
+func (l *Repo) link(file, source string) (*flow.Flow, store.Program, error) {
 	program := store.Program{File: filepath.Base(file), Uses: map[string]string{}}
 	around := l.around()
 	around.Published = func(name string, number int) (*flow.Flow, error) {
@@ -158,7 +158,7 @@ func (l *Library) link(file, source string) (*flow.Flow, store.Program, error) {
 }
 
 // Program returns a stored flow. It is not held to today's config, so it always loads.
-func (l *Library) Program(id string) (*flow.Flow, error) {
+func (l *Repo) Program(id string) (*flow.Flow, error) {
 	l.mu.Lock()
 	f := l.cached[id]
 	l.mu.Unlock()
