@@ -34,6 +34,7 @@ type Run struct {
 	Source       string `json:"source" doc:"What started the run, such as chat, schedule or api."`
 	Schedule     string `json:"schedule,omitempty"`
 	Conversation string `json:"conversation,omitempty" doc:"Its name, for a run that was started in one through the API."`
+	Background   bool   `json:"background,omitempty" doc:"True if the run was started from a conversation, as by /run, and is not one of its turns."`
 	Sender       string `json:"sender,omitempty"`
 	Chat         string `json:"chat,omitempty" doc:"CHANNEL/CHAT."`
 

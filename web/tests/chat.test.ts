@@ -3,6 +3,7 @@ import { test } from "node:test";
 import type { Page } from "playwright-core";
 import { withCoder } from "./harness/agents.ts";
 import { checkAccessibility, open } from "./harness/index.ts";
+import { list, type Run } from "./harness/runs.ts";
 
 async function say(page: Page, text: string) {
   const box = page.getByRole("textbox", { name: "Message" });
@@ -40,6 +41,28 @@ test("a chat streams, shows tools, asks inline and stops", async (t) => {
   await log.getByRole("button", { name: "Show the work" }).first().click();
   await log.locator("summary", { hasText: "Tool Run the tests" }).click();
   await log.getByText("42 passed").waitFor();
+});
+
+test("Stop cancels the turn, and not a flow that was started in the chat", async (t) => {
+  const { page, server } = await open(t, withCoder({ forever: [{ say: "Still going" }, { until: "never" }] }));
+  await server.call("POST", "/api/flows", { file: "pay.yaml", source: "inputs: {type: object, properties: {text: {type: string}}}\nsteps: [{id: boss, approve: Pay it?}]\noutput: Paid" });
+  await page.getByRole("link", { name: "Chat with coder" }).click();
+  const log = page.getByRole("log");
+  const stop = page.getByRole("button", { name: "Stop" });
+  await say(page, "/run pay");
+  await log.getByText("Pay it?").waitFor();
+  await say(page, "go on forever");
+  await log.getByText("Still going").waitFor();
+  await stop.click();
+  await stop.waitFor({ state: "detached" });
+  assert.deepEqual((await list<Run>(server, "/api/runs")).map((run) => run.status), ["cancelled", "waiting"]);
+
+  // A flow that answers the conversation's messages is the turn.
+  await say(page, "/agent pay");
+  await say(page, "the invoice");
+  await stop.click();
+  await stop.waitFor({ state: "detached" });
+  assert.deepEqual((await list<Run>(server, "/api/runs")).map((run) => run.status), ["cancelled", "cancelled", "waiting"]);
 });
 
 test("a chat takes files and commands, and keeps a message that was not sent", async (t) => {

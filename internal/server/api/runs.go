@@ -231,6 +231,7 @@ func showRun(r run.Run) client.Run {
 		Agent: r.Agent, Prompt: r.Prompt, Flow: r.Flow, Version: r.Version, Input: r.Input,
 		Source: r.Origin.Source, Sender: r.Origin.Sender, Created: r.Created, Started: r.Started, Ended: r.Ended,
 		Conversation: conversationName(cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)), Usage: r.Books.Usage,
+		Background: r.Origin.StartedIn != "",
 	}
 	if r.Origin.Schedule != nil {
 		shown.Schedule = r.Origin.Schedule.Name

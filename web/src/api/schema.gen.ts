@@ -1274,6 +1274,8 @@ export interface components {
         };
         Run: {
             agent?: string;
+            /** @description True if the run was started from a conversation, as by /run, and is not one of its turns. */
+            background?: boolean;
             /** @description CHANNEL/CHAT. */
             chat?: string;
             /** @description Its name, for a run that was started in one through the API. */

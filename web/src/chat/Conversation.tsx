@@ -36,6 +36,8 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
   const stored = history.data?.map((run): Exchange => ({ key: run.id, run })) ?? [];
   const exchanges = [...new Map([...sent, ...stored].map((one) => [one.key, one])).values()].sort((a, b) => (a.key < b.key ? -1 : 1));
   const atWork = exchanges.flatMap(({ run }) => (run && !settled(run) ? [run.id] : []));
+  // Stop cancels only turns. A flow that /run started goes on until someone cancels it on its own page.
+  const stoppable = exchanges.flatMap(({ run }) => (run && !settled(run) && !run.background ? [run.id] : []));
 
   function changed(run?: Run) {
     if (run) setSent((all) => all.map((one) => (one.key === run.id ? { ...one, run } : one)));
@@ -56,7 +58,7 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
 
   // The newest first, so that none starts in place of the one before it.
   const stop = useAction(async () => {
-    for (const id of atWork.toReversed()) changed(await api.post("/api/runs/{id}/cancel", { path: { id } }).catch(unlessEnded));
+    for (const id of stoppable.toReversed()) changed(await api.post("/api/runs/{id}/cancel", { path: { id } }).catch(unlessEnded));
   });
 
   return (
@@ -84,7 +86,7 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
       <Composer placeholder={t.placeholder(answerer)} onSend={say}>
         <Select hideLabel label={common.agent} value={answerer} onChange={setPicked} options={[...new Set([...agents, answerer])].filter(Boolean)} />
         <span className="grow" />
-        {atWork.length > 0 && <Button icon="stop" pending={stop.pending} onClick={stop.run}>{t.stop}</Button>}
+        {stoppable.length > 0 && <Button icon="stop" pending={stop.pending} onClick={stop.run}>{t.stop}</Button>}
       </Composer>
     </div>
   );
