@@ -68,6 +68,7 @@ func Start(options Options) (_ *App, err error) {
 	}
 	app.stops, app.Lost = append(app.stops, stand.close), stand.lost()
 	backup.ClearScratch(c.Data)
+	app.onClose(func() { backup.ClearScratch(c.Data) })
 	if app.server, err = listen(options, stand); err != nil {
 		return nil, err
 	}

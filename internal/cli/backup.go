@@ -4,53 +4,82 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"errand/internal/config"
 	"errand/internal/storage/backup"
 )
 
 func backupCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "backup [FILE]", Short: "Write the database and the chats' files to a zip archive, also while serving", Args: cobra.MaximumNArgs(1),
-		RunE: in.connected(func(ctx context.Context, c *connection, args []string) error {
-			path := append(args, time.Now().Format("errand-20060102-150405.zip"))[0]
-			if _, err := os.Lstat(path); err == nil {
-				return usagef("%s is already there; name a file that is not", path)
+		Long: "Write the database and the chats' files to a zip archive, also while serving.\n" +
+			"Without FILE, the archive goes to ~/.local/share/errand/backups, away from the folders that agents work in.",
+		RunE: interruptible(in.connected(func(ctx context.Context, c *connection, args []string) (err error) {
+			var result struct {
+				File  string `json:"file"`
+				Bytes int64  `json:"bytes"`
 			}
-			partial, err := os.CreateTemp(filepath.Dir(path), ".errand-backup-")
-			if err != nil {
-				return usagef("cannot write to the folder of %s: %v", path, errors.Unwrap(err))
+			if len(args) > 0 {
+				result.File = args[0]
+			} else {
+				result.File = filepath.Join(backupDir(c.config), time.Now().Format("errand-20060102-150405.zip"))
 			}
-			defer os.Remove(partial.Name())
-			size, err := c.Backup(ctx, partial)
-			if err = errors.Join(err, partial.Sync(), partial.Close()); err == nil {
-				err = os.Rename(partial.Name(), path)
+			err = createFile(result.File, func(w io.Writer) (err error) {
+				result.Bytes, err = c.Backup(ctx, w)
+				return err
+			})
+			if errors.Is(err, fs.ErrExist) {
+				return usagef("%s is already there; name a file that is not", result.File)
 			}
 			if err != nil {
 				return fmt.Errorf("no backup was written: %w", err)
 			}
-			return in.result(struct {
-				File  string `json:"file"`
-				Bytes int64  `json:"bytes"`
-			}{path, size}, func() { fmt.Fprintf(in.out, "Wrote %s (%d KiB).\n", path, (size+1023)>>10) })
-		}),
+			return in.result(result, func() {
+				fmt.Fprintf(in.out, "Wrote %s (%d KiB).\n", result.File, (result.Bytes+1023)>>10)
+				fmt.Fprintln(in.progress, "It has everyone's messages. Keep a copy on another disk, where no agent can read it.")
+			})
+		})),
 	}
+}
+
+// backupDir creates and returns the default folder for backups. The first choice is in the user's
+// data folder, so that backups survive the loss of the data directory. If agents work in a folder
+// above that one, or it cannot be created, backups go to the data directory, which policy closes to agents.
+func backupDir(c *config.Config) string {
+	base := os.Getenv("XDG_DATA_HOME")
+	if !filepath.IsAbs(base) {
+		home, _ := os.UserHomeDir() // Without a home, base stays relative.
+		base = filepath.Join(home, ".local", "share")
+	}
+	dir := filepath.Join(base, "errand", "backups", filepath.Base(c.Workspace))
+	exposed := isInside(dir, c.Workspace)
+	for _, agent := range c.Agents {
+		exposed = exposed || isInside(dir, agent.Dir)
+	}
+	if !filepath.IsAbs(dir) || exposed || os.MkdirAll(dir, 0o700) != nil {
+		dir = filepath.Join(c.Data, "backups")
+		_ = os.Mkdir(dir, 0o700) // createFile reports a folder that is missing.
+	}
+	return dir
 }
 
 func restoreCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "restore FILE", Short: "Unpack a backup into a data directory that has no database", Args: cobra.ExactArgs(1),
-		RunE: in.do(func(_ context.Context, args []string) error {
+		RunE: interruptible(in.do(func(ctx context.Context, args []string) error {
 			c, err := in.loadConfig()
 			if err == nil {
-				err = backup.Restore(args[0], c.Data)
+				err = backup.Restore(ctx, args[0], c.Data)
 			}
 			switch {
-			case errors.Is(err, backup.ErrUnusable):
+			case errors.Is(err, backup.ErrInvalidArchive):
 				return usageError{err}
 			case err != nil:
 				return err
@@ -58,6 +87,6 @@ func restoreCommand(in *invocation) *cobra.Command {
 				return in.done("Restored into %s, as SQLite. PostgreSQL is unchanged; `errand migrate` copies this into an empty one.", c.Data)
 			}
 			return in.done("Restored into %s. `errand serve` takes up what was unfinished.", c.Data)
-		}),
+		})),
 	}
 }

@@ -69,12 +69,57 @@ func Main(args []string) int {
 
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	command, err := root.ExecuteContextC(ctx)
+	command, err := checkSubcommand(root, args)
+	if err == nil {
+		command, err = root.ExecuteContextC(ctx)
+	}
 	if err != nil && !in.ran {
 		in.json = in.json || slices.Contains(args, "--json") // the flags may not have been read
 		err = usageError{fmt.Errorf("%w\nUsage: %s\n`%s --help` says more", err, command.UseLine(), command.CommandPath())}
 	}
 	return in.exit(err)
+}
+
+// checkSubcommand refuses a command line that names an unknown subcommand, and returns the last
+// command that is known. Cobra itself often prints help for such a line, and succeeds.
+func checkSubcommand(root *cobra.Command, args []string) (*cobra.Command, error) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	command, rest, _ := root.Find(args)
+	isHelp := command.Name() == "help"
+	if !isHelp && !command.HasSubCommands() {
+		return command, nil
+	}
+	command.InitDefaultHelpFlag()
+	_ = command.ParseFlags(rest) // Execute reports a bad flag.
+	words := command.Flags().Args()
+	if isHelp {
+		command, words, _ = root.Find(words)
+	}
+	// Cobra adds the hidden commands for shell completion only when it executes.
+	if len(words) == 0 || strings.HasPrefix(words[0], cobra.ShellCompRequestCmd) {
+		return command, nil
+	}
+	hint := "it has no subcommands"
+	if command.HasSubCommands() {
+		var names []string
+		for _, subcommand := range command.Commands() {
+			names = append(names, subcommand.Name())
+		}
+		hint = yamlfile.Suggest(words[0], names)
+	}
+	return command, fmt.Errorf("unknown command %.60q for %q; %s", words[0], command.CommandPath(), hint)
+}
+
+// interruptible makes Ctrl-C cancel a command's context instead of killing the program, so that a
+// command that writes a file can remove the incomplete file.
+func interruptible(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt)
+		defer stop()
+		command.SetContext(ctx)
+		return run(command, args)
+	}
 }
 
 // do adapts a command's body. An error from before it began is one of usage.

@@ -98,7 +98,7 @@ func reviseCommand(in *invocation) *cobra.Command {
 func applyCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "apply RUN", Short: "Write what a run has proposed, unless the file has changed since", Args: cobra.ExactArgs(1),
-		RunE: in.connected(func(ctx context.Context, c *connection, args []string) error {
+		RunE: interruptible(in.connected(func(ctx context.Context, c *connection, args []string) error {
 			p, err := c.proposalOf(ctx, args[0])
 			if err == nil {
 				err = p.apply(ctx, c)
@@ -107,7 +107,7 @@ func applyCommand(in *invocation) *cobra.Command {
 				return err
 			}
 			return in.result(p, func() { fmt.Fprintf(in.out, "Wrote %s.\n", p.Path) })
-		}),
+		})),
 	}
 }
 

@@ -76,9 +76,9 @@ func checkCommand(in *invocation) *cobra.Command {
 	return command
 }
 
-// group returns a command that only holds others, and refuses a word that names none of them.
+// group returns a command that only holds subcommands.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	parent := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
+	parent := &cobra.Command{Use: name, Short: short}
 	parent.AddCommand(commands...)
 	return parent
 }

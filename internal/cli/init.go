@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,12 +18,20 @@ import (
 func initCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "init", Short: "Write an errand.yaml with the agents that are installed", Args: cobra.NoArgs,
-		RunE: in.do(func(context.Context, []string) error {
+		RunE: interruptible(in.do(func(context.Context, []string) error {
 			file := cmp.Or(in.configFile, "errand.yaml")
 			text, agents := app.FirstConfig()
-			if err := create(file, text); errors.Is(err, fs.ErrExist) {
+			if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+				return err
+			}
+			err := createFile(file, func(w io.Writer) error {
+				_, err := io.WriteString(w, text)
+				return err
+			})
+			if errors.Is(err, fs.ErrExist) {
 				return fmt.Errorf("%s is already there, and was left as it is", file)
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			return in.result(struct {
@@ -32,19 +41,6 @@ func initCommand(in *invocation) *cobra.Command {
 				fmt.Fprintf(in.out, "Wrote %s.\n", file)
 				fmt.Fprintf(in.progress, "Next: `errand doctor`, then `errand ask --agent %s hello`. Add a channel, and run `errand serve`.\n", agents[0])
 			})
-		}),
+		})),
 	}
-}
-
-// create writes a file that does not exist yet.
-func create(file, text string) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-		return err
-	}
-	f, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = f.WriteString(text)
-	return errors.Join(err, f.Close())
 }

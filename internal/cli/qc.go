@@ -50,6 +50,7 @@ func qcRunCommand(in *invocation) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		in.catchInterrupts()             // Ctrl-C must not leave partial results, or evidence that is not redacted.
 		address, _ := app.Find(c.config) // for a token that the config does not hold
 		trial, err := qc.Prepare(plan, qc.Options{Out: *out, Environ: os.Environ(), Secrets: append([]string{address.Token}, c.config.Secrets...)})
 		if err != nil {
@@ -97,7 +98,6 @@ func (in *invocation) runTrial(ctx context.Context, c *connection, trial *qc.Tri
 	if trial.Flow == nil {
 		return "", nil, nil
 	}
-	in.catchInterrupts()
 	started, err := c.Start(ctx, client.RunRequest{Draft: trial.Flow})
 	if err != nil {
 		return "", nil, err

@@ -19,7 +19,7 @@ import (
 func serviceCommand(in *invocation) *cobra.Command {
 	return group("service", "Have systemd or launchd keep errand serve running", &cobra.Command{
 		Use: "install", Short: "Install and start the service, with this binary, config and PATH", Args: cobra.NoArgs,
-		RunE: in.withService(in.installService),
+		RunE: interruptible(in.withService(in.installService)),
 	}, &cobra.Command{
 		Use: "uninstall", Short: "Stop and remove the service; the config and the data stay", Args: cobra.NoArgs,
 		RunE: in.withService(in.uninstallService),

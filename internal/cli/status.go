@@ -86,7 +86,7 @@ func doctorCommand(in *invocation) *cobra.Command {
 	command := &cobra.Command{Use: "doctor", Short: "Check the config, the storage, and each agent and channel", Args: cobra.NoArgs}
 	var request client.CheckupRequest
 	command.Flags().BoolVar(&request.Fix, "fix", false, "repair what can safely be repaired")
-	command.RunE = in.connected(func(ctx context.Context, c *connection, _ []string) error {
+	command.RunE = interruptible(in.connected(func(ctx context.Context, c *connection, _ []string) error {
 		checkup, err := c.Checkup(ctx, request)
 		if err != nil {
 			return err
@@ -106,7 +106,7 @@ func doctorCommand(in *invocation) *cobra.Command {
 			return errReported
 		}
 		return err
-	})
+	}))
 	return command
 }
 

@@ -16,6 +16,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"errand/internal/host/durable"
 )
 
 const (
@@ -83,7 +85,12 @@ func (s *Service) Install(ctx context.Context, spec Spec) (replaced bool, err er
 	if replaced, err = s.installed(); err != nil {
 		return false, err
 	}
-	if err := writeWhole(s.File, s.manager.define(spec)); err != nil {
+	err = os.MkdirAll(filepath.Dir(s.File), 0o755)
+	if err == nil {
+		// Only the owner may read the file, because a proxy's URL may have a password.
+		err = durable.WriteFile(s.File, []byte(s.manager.define(spec)), 0o600)
+	}
+	if err != nil {
 		return false, fmt.Errorf("write the service's file: %w", err)
 	}
 	if err := s.manager.start(ctx, s.File); err != nil {
@@ -115,19 +122,6 @@ func (s *Service) installed() (bool, error) {
 		return false, fmt.Errorf("%s was not written by errand service install, and is left alone; stop that service and move its file away first", s.File)
 	}
 	return err == nil, err
-}
-
-// writeWhole never leaves half a file. Only its owner may read it, for a proxy's URL may have a password.
-func writeWhole(file, content string) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-		return err
-	}
-	draft := file + ".new"
-	defer os.Remove(draft)
-	if err := os.WriteFile(draft, []byte(content), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(draft, file)
 }
 
 // control runs one of the manager's commands. The error has what it printed.

@@ -194,3 +194,12 @@ func TestWhichPathAServiceGets(t *testing.T) {
 		}
 	}
 }
+
+func TestInstallKeepsOtherFiles(t *testing.T) {
+	s, _ := scratch(t, "linux", "")
+	other := script(t, s.File+".new", "")
+	install(t, s, plain)
+	if _, err := os.Stat(other); err != nil {
+		t.Error(err)
+	}
+}

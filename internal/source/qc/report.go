@@ -40,7 +40,12 @@ type Gate struct {
 var bestFirst = []string{Passed, Waived, Blocked, Exhausted, Failed}
 
 // Judge writes the verdicts, the evidence and the report, from the steps of the Flow's run.
-func (t *Trial) Judge(run string, steps []client.Step, now time.Time) (*Report, error) {
+func (t *Trial) Judge(run string, steps []client.Step, now time.Time) (_ *Report, err error) {
+	defer func() {
+		if err != nil {
+			_ = t.out.clear() // Partial results could be mistaken for complete ones.
+		}
+	}()
 	byPath := map[string]client.Step{}
 	for _, step := range steps {
 		byPath[step.Path] = step

@@ -217,3 +217,14 @@ func TestOnlyEarlierResultsAreReplaced(t *testing.T) {
 		t.Errorf("someone's own folder: %v", err)
 	}
 }
+
+func TestAFailedWriteLeavesNoPartialResults(t *testing.T) {
+	trial := prepare(t, mustParse(t, goodPlan))
+	check(t, os.Mkdir(trial.out.path(reportJSON), 0o755)) // The last write fails on this folder.
+	if _, err := trial.Judge("r1", []client.Step{succeeded}, today); err == nil {
+		t.Fatal("the write did not fail")
+	}
+	if entries, _ := os.ReadDir(string(trial.out)); len(entries) != 1 || entries[0].Name() != markFile {
+		t.Errorf("the folder has %v, want only %s", entries, markFile)
+	}
+}

@@ -1,4 +1,7 @@
-// Package backup copies a data directory that is in use into a zip archive, and back.
+// Package backup writes a data directory to a zip archive while it is in use, and restores it.
+//
+// The data directory may also hold the owner's own files. This package never archives, replaces
+// or removes them.
 package backup
 
 import (
@@ -10,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -17,20 +21,21 @@ import (
 	"errand/internal/storage/store"
 )
 
-// scratchPattern names the folders, in the data directory, in which copies are made.
-const scratchPattern = ".errand-scratch-*"
+const (
+	// scratchPrefix and a random number name each temporary folder in the data directory.
+	scratchPrefix = ".errand-scratch-"
+	// archiveComment marks a backup. A zip archive's comment is its last bytes.
+	archiveComment = "Errand backup"
+)
 
-// ErrUnusable means that a file is missing, or is no whole archive of this kind.
-var ErrUnusable = errors.New("cannot be read as a whole backup of Errand's")
-
-// A Backup is a copy of the database that waits to be written out.
+// A Backup is a temporary copy of the database that is ready to be archived.
 type Backup struct{ data, scratch string }
 
-// Take copies the database of the data directory.
-func Take(ctx context.Context, ledger *store.Store, data string) (*Backup, error) {
-	scratch, err := os.MkdirTemp(data, scratchPattern)
+// Take copies the database of the data directory. The caller must close the Backup.
+func Take(ctx context.Context, db *store.Store, data string) (*Backup, error) {
+	scratch, err := os.MkdirTemp(data, scratchPrefix)
 	if err == nil {
-		err = ledger.Copy(ctx, filepath.Join(scratch, store.FileName))
+		err = db.Copy(ctx, filepath.Join(scratch, store.FileName))
 	}
 	if err != nil {
 		os.RemoveAll(scratch)
@@ -39,29 +44,39 @@ func Take(ctx context.Context, ledger *store.Store, data string) (*Backup, error
 	return &Backup{data, scratch}, nil
 }
 
-// Close removes the copy.
+// Close removes the temporary copy.
 func (b *Backup) Close() { os.RemoveAll(b.scratch) }
 
-// ClearScratch removes the copies that a crash has left in a data directory, which the caller owns.
+// ClearScratch removes the temporary folders of unfinished backups and restores. The caller must
+// hold the data directory's lock.
 func ClearScratch(data string) {
-	left, _ := fs.Glob(os.DirFS(data), scratchPattern) // the pattern is well formed
-	for _, name := range left {
-		os.RemoveAll(filepath.Join(data, name))
+	entries, _ := os.ReadDir(data) // The next start tries again.
+	for _, entry := range entries {
+		number, found := strings.CutPrefix(entry.Name(), scratchPrefix)
+		if found && entry.IsDir() && number != "" && strings.Trim(number, "0123456789") == "" {
+			os.RemoveAll(filepath.Join(data, entry.Name()))
+		}
 	}
 }
 
-// Write writes the archive: the database, and the files of chats.
+// Write writes the archive: first the database, which IsArchive relies on, then the stored files.
 func (b *Backup) Write(w io.Writer) error {
 	archive := zip.NewWriter(w)
-	if err := add(archive, os.DirFS(b.scratch), store.FileName); err != nil {
+	if err := addFile(archive, os.DirFS(b.scratch), store.FileName); err != nil {
 		return err
 	}
+	// Package blob stores each file as files/GROUP/ID/NAME. Everything else there is the owner's.
+	blobFolder := regexp.MustCompile(`^` + blob.DirName + `(/([0-9a-f]{24}|kept)(/[0-9a-z]{24,64})?)?$`)
 	data := os.DirFS(b.data)
 	err := fs.WalkDir(data, blob.DirName, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			err = add(archive, data, name)
+		switch {
+		case err != nil:
+		case entry.IsDir() && !blobFolder.MatchString(name):
+			return fs.SkipDir
+		case entry.Type().IsRegular() && strings.Count(name, "/") == 3:
+			err = addFile(archive, data, name)
 		}
-		if errors.Is(err, fs.ErrNotExist) { // it has been cleared away meanwhile
+		if errors.Is(err, fs.ErrNotExist) { // Clean-up has just removed the file.
 			return nil
 		}
 		return err
@@ -69,10 +84,10 @@ func (b *Backup) Write(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return archive.Close()
+	return errors.Join(archive.SetComment(archiveComment), archive.Close())
 }
 
-func add(archive *zip.Writer, from fs.FS, name string) error {
+func addFile(archive *zip.Writer, from fs.FS, name string) error {
 	file, err := from.Open(name)
 	if err != nil {
 		return err
@@ -85,68 +100,20 @@ func add(archive *zip.Writer, from fs.FS, name string) error {
 	return err
 }
 
-// Restore unpacks an archive into a data directory that has no database. It checks the one that it
-// brings first, so that after an error the directory still has none.
-func Restore(file, data string) error {
-	database := filepath.Join(data, store.FileName)
-	for _, path := range []string{database, filepath.Join(data, blob.DirName)} {
-		if _, err := os.Lstat(path); err == nil {
-			return fmt.Errorf("%s already has a database or its files, which most commands make if there are none; stop Errand, move that folder away, and restore next", data)
-		}
+// IsArchive reports whether a file is a backup, whatever its name. It reads only a few bytes.
+//
+// A backup ends with archiveComment. An incomplete backup, or one from the first release, has no
+// comment, so any zip archive whose first entry is the database counts too.
+func IsArchive(r io.ReaderAt, size int64) bool {
+	hasAt := func(offset int64, want string) bool {
+		got := make([]byte, len(want))
+		n, _ := r.ReadAt(got, offset)
+		return string(got[:n]) == want
 	}
-	archive, err := zip.OpenReader(file)
-	if err == nil {
-		defer archive.Close()
-		_, err = fs.Stat(archive, store.FileName)
-	}
-	if err != nil {
-		return fmt.Errorf("%s %w: %w", file, ErrUnusable, err)
-	}
-	if err := os.MkdirAll(data, 0o700); err != nil {
-		return err
-	}
-	scratch, err := os.MkdirTemp(data, scratchPattern)
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	for _, entry := range archive.File {
-		if err := unpack(entry, scratch); err != nil {
-			return fmt.Errorf("unpack %s from %s: %w", entry.Name, file, err)
-		}
-	}
-
-	ledger, err := store.Open(scratch)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(ledger.Check(), ledger.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(filepath.Join(scratch, blob.DirName), filepath.Join(data, blob.DirName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	os.Remove(database + "-wal") // that of an earlier database would be applied to this one
-	return os.Rename(filepath.Join(scratch, store.FileName), database)
-}
-
-func unpack(entry *zip.File, into string) error {
-	if !fs.ValidPath(entry.Name) || !filepath.IsLocal(entry.Name) || entry.Name != store.FileName && !strings.HasPrefix(entry.Name, blob.DirName+"/") {
-		return errors.New("no backup has such a file")
-	}
-	path := filepath.Join(into, filepath.FromSlash(entry.Name))
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	content, err := entry.Open()
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Sync(), file.Close())
+	// In a zip archive, a 16-bit little-endian length comes before the comment. An entry's header
+	// has the length of its name at offset 26, and the name at offset 30.
+	lengthOf := func(text string) string { return string([]byte{byte(len(text)), 0}) }
+	end := lengthOf(archiveComment) + archiveComment
+	return hasAt(max(0, size-int64(len(end))), end) ||
+		hasAt(0, "PK\x03\x04") && hasAt(26, lengthOf(store.FileName)) && hasAt(30, store.FileName)
 }

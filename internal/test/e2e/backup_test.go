@@ -1,0 +1,119 @@
+package e2e
+
+import (
+	"archive/zip"
+	"bytes"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// filesUnder returns the paths of the files below a folder, separated by spaces.
+func filesUnder(dir string) string {
+	var names []string
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			names = append(names, name)
+		}
+		return nil // A folder that is missing has no files.
+	})
+	return strings.Join(names, " ")
+}
+
+func TestBackupGoesOutsideTheWorkspaceByDefault(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ config, env, want string }{
+		"the user's data folder":  {"", "", "home/.local/share/errand/backups/work"},
+		"XDG_DATA_HOME":           {"", "XDG_DATA_HOME=ROOT/share", "share/errand/backups/work"},
+		"the workspace is home":   {"", "HOME=ROOT/work", "data/backups"},
+		"an agent works in home":  {"agents: {bot: {kind: echo, dir: ../home}}", "", "data/backups"},
+		"there is no home folder": {"", "HOME=", "data/backups"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, c.config)
+			root := filepath.Dir(s.dir)
+			check(t, os.Mkdir(filepath.Join(root, "home"), 0o755))
+			if c.env != "" {
+				s.env = append(s.env, strings.Replace(c.env, "ROOT", root, 1))
+			}
+			stdout, _ := s.errand(0, "backup")
+			wantEqual(t, "the workspace", filesUnder(s.dir), "errand.yaml")
+
+			dir := filepath.Join(root, c.want)
+			archive := filepath.Join(dir, filesUnder(dir))
+			contains(t, stdout, archive)
+			for path, mode := range map[string]fs.FileMode{dir: 0o700, archive: 0o600} {
+				info, err := os.Stat(path)
+				check(t, err)
+				wantEqual(t, "the mode of "+path, info.Mode().Perm(), mode)
+			}
+			newSite(t, "").errand(0, "restore", archive)
+		})
+	}
+}
+
+func TestStoppedBackupLeavesNoFile(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	s.serve() // It holds the data directory's lock, so commands use the address in server.json.
+	downloading := make(chan struct{})
+	stalled := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, "{}")
+		if r.URL.Path == "/api/backup" {
+			w.(http.Flusher).Flush()
+			downloading <- struct{}{}
+			<-r.Context().Done()
+		}
+	}))
+	defer stalled.Close()
+	s.write("../data/server.json", inline(map[string]string{"url": stalled.URL}))
+
+	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		p := s.start("backup", "copy.zip")
+		<-downloading
+		p.signal(signal)
+		code := p.wait()
+		wantEqual(t, "the workspace after "+signal.String(), filesUnder(s.dir), "errand.yaml")
+		wantEqual(t, "the exit code", code, 1)
+		contains(t, p.stderr.String(), "no backup was written")
+	}
+}
+
+func TestInterruptedRestoreLeavesNoFile(t *testing.T) {
+	t.Parallel()
+	var content bytes.Buffer
+	archive := zip.NewWriter(&content)
+	for i := range 20_000 { // With this many files, restore is still busy when the signal comes.
+		_, err := archive.Create(fmt.Sprintf("files/kept/%026d/a.txt", i))
+		check(t, err)
+	}
+	database, err := archive.Create("errand.db")
+	check(t, err)
+	fmt.Fprint(database, "never opened")
+	check(t, archive.Close())
+	s := newSite(t, "")
+	s.write("big.zip", content.String())
+
+	data := filepath.Join(s.dir, "../data")
+	p := s.start("restore", "big.zip")
+	pollUntil(t, "restore has begun", func() bool { return strings.Contains(filesUnder(data), "a.txt") })
+	p.signal(os.Interrupt)
+	wantEqual(t, "the exit code", p.wait(), 1)
+	contains(t, p.stderr.String(), "nothing was restored")
+	wantEqual(t, "unpacked files", strings.Count(filesUnder(data), "a.txt"), 0)
+}
+
+func TestFailedInitLeavesNoFile(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	p := s.launch(exec.Command("sh", "-c", `ulimit -f 0; exec "$0" init --config new.yaml`, binary))
+	wantEqual(t, "the exit code", p.wait(), 1)
+	wantEqual(t, "the workspace", filesUnder(s.dir), "errand.yaml")
+}
