@@ -18,7 +18,8 @@ import (
 	"errand/internal/host/durable"
 )
 
-// A Folder is the drafts in a workspace, each flows/NAME.yaml. It is safe for concurrent use.
+// A Folder reads and writes a workspace's drafts, which are the files flows/NAME.yaml. It is safe for
+// concurrent use.
 type Folder struct {
 	dir string
 	mu  sync.Mutex
@@ -30,7 +31,7 @@ func NewFolder(workspace string) *Folder { return &Folder{dir: filepath.Join(wor
 // A Draft is a file in a Folder.
 type Draft struct {
 	Name, Path string
-	// Source is its text, with "\n" as its line ends. Revision changes whenever its bytes do.
+	// Source is the file's text, with LF line endings. Revision is a hash of the file's bytes.
 	Source, Revision string
 	Modified         time.Time
 }
@@ -52,7 +53,7 @@ func (f *Folder) List() (drafts []Draft, err error) {
 
 func (f *Folder) path(name string) string { return filepath.Join(f.dir, name+".yaml") }
 
-// Read returns one draft, or run.ErrNotFound.
+// Read returns the named draft, or run.ErrNotFound.
 func (f *Folder) Read(name string) (Draft, error) {
 	draft, data, err := f.read(name)
 	if err != nil {
@@ -81,24 +82,26 @@ func (f *Folder) read(name string) (draft Draft, data []byte, err error) {
 	return draft, data, err
 }
 
-// Save replaces a draft whole, if it is still at the given revision, or with none makes a new one. It
-// keeps the file's mode, CRLF line ends and UTF-8 byte order mark. Faults in the flow do not stop it.
+// Save replaces a draft if the file still has the given revision. With an empty revision, it creates a new
+// draft. It keeps the file's mode, CRLF line endings and UTF-8 byte order mark. A flow with faults can be
+// saved.
 func (f *Folder) Save(name, source, revision string) (Draft, error) {
 	if _, err := yamlfile.Text([]byte(source)); err != nil {
 		return Draft{}, run.Refuse(run.ErrInvalid, "the text cannot be saved as a flow: %v", err)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	path, old, err := f.expect(name, revision)
+	path, old, err := f.checkRevision(name, revision)
 	if err != nil {
 		return Draft{}, err
 	}
-	const mark = "\uFEFF"
-	if source = strings.TrimPrefix(source, mark); bytes.Contains(old, []byte("\r\n")) {
+	const bom = "\uFEFF"
+	source = strings.TrimPrefix(source, bom)
+	if bytes.Contains(old, []byte("\r\n")) {
 		source = strings.ReplaceAll(strings.ReplaceAll(source, "\r\n", "\n"), "\n", "\r\n")
 	}
-	if bytes.HasPrefix(old, []byte(mark)) {
-		source = mark + source
+	if bytes.HasPrefix(old, []byte(bom)) {
+		source = bom + source
 	}
 	if err := replaceFile(path, source); err != nil {
 		return Draft{}, fmt.Errorf("save the draft: %w", err)
@@ -106,14 +109,14 @@ func (f *Folder) Save(name, source, revision string) (Draft, error) {
 	return f.Read(name)
 }
 
-// Remove deletes a draft, if it is still at the given revision.
+// Remove deletes a draft if the file still has the given revision.
 func (f *Folder) Remove(name, revision string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if _, _, err := f.read(name); err != nil {
 		return err
 	}
-	path, _, err := f.expect(name, revision)
+	path, _, err := f.checkRevision(name, revision)
 	if err != nil {
 		return err
 	}
@@ -123,7 +126,8 @@ func (f *Folder) Remove(name, revision string) error {
 	return durable.Sync(f.dir)
 }
 
-func (f *Folder) expect(name, revision string) (path string, data []byte, err error) {
+// checkRevision reads a draft, and returns run.ErrConflict if it does not have the given revision.
+func (f *Folder) checkRevision(name, revision string) (path string, data []byte, err error) {
 	current, data, err := f.read(name)
 	switch {
 	case err != nil && !errors.Is(err, run.ErrNotFound):
@@ -136,6 +140,7 @@ func (f *Folder) expect(name, revision string) (path string, data []byte, err er
 	return "", nil, run.Refuse(run.ErrConflict, "%s has changed since it was read; read it again, and make the change anew", current.Path)
 }
 
+// replaceFile writes a file durably. It keeps the mode of an existing file, and writes through a symbolic link.
 func replaceFile(path, content string) error {
 	mode := fs.FileMode(0o644)
 	if target, err := filepath.EvalSymlinks(path); err == nil {

@@ -1,5 +1,8 @@
-// Package flowrepo keeps flows: it checks their text, publishes versions, and loads what a run was
-// started with.
+// Package flowrepo stores flows. It checks their source, publishes versions, and loads the exact flow that a
+// run was started with.
+//
+// A program is a flow's source together with the exact versions of its sub-flows. Its id is a hash of that
+// content, so a program never changes.
 package flowrepo
 
 import (
@@ -17,19 +20,19 @@ import (
 	"errand/internal/storage/store"
 )
 
-// maxCached bounds the parsed flows that are kept for their next run.
+// maxCached is the largest number of parsed flows in the cache.
 const maxCached = 256
 
-// A Repo is the flows of one data directory. It is safe for concurrent use.
+// A Repo holds the stored flows of one data directory. It is safe for concurrent use.
 type Repo struct {
-	store  *store.Store
-	around func() flow.Surroundings
+	store    *store.Store
+	checkEnv func() flow.Surroundings
 
-	mu     sync.Mutex
-	cached map[string]*flow.Flow // by program
+	mu    sync.Mutex
+	cache map[string]*flow.Flow // by program id
 }
 
-// An Entry is a flow that can be run. A draft has no Version, and was not Published.
+// An Entry is a flow that can be run. For a draft, Version and Published are zero.
 type Entry struct {
 	Flow      *flow.Flow
 	Program   string
@@ -37,13 +40,13 @@ type Entry struct {
 	Published time.Time
 }
 
-// IsCapability reports whether the flow is one agent step.
+// IsCapability reports whether the flow consists of a single agent step.
 func (e Entry) IsCapability() bool {
-	_, isTurn := e.Flow.Steps[0].Action.(*flow.Agent)
-	return isTurn && len(e.Flow.ByID) == 1
+	_, isAgent := e.Flow.Steps[0].Action.(*flow.Agent)
+	return isAgent && len(e.Flow.ByID) == 1
 }
 
-// OutputSchema returns the schema of the flow's result, or nil if nothing says what that is.
+// OutputSchema returns the schema of the flow's result, or nil if the flow declares none.
 func (e Entry) OutputSchema() *flow.Schema {
 	if f := e.Flow; f.Outputs == nil && f.Output == nil && e.IsCapability() {
 		return f.Steps[0].Action.(*flow.Agent).Schema
@@ -51,140 +54,144 @@ func (e Entry) OutputSchema() *flow.Schema {
 	return e.Flow.Outputs
 }
 
-// New returns a Library that checks flows against the agents and channels that around returns.
-func New(s *store.Store, around func() flow.Surroundings) *Repo {
-	return &Repo{store: s, around: around, cached: map[string]*flow.Flow{}}
+// New returns a Repo that checks flows against the agents and channels that checkEnv returns.
+func New(s *store.Store, checkEnv func() flow.Surroundings) *Repo {
+	return &Repo{store: s, checkEnv: checkEnv, cache: map[string]*flow.Flow{}}
 }
 
-// CheckEnv returns the agents and channels that flows are checked against now.
-func (l *Repo) CheckEnv() flow.Surroundings { return l.around() }
+// CheckEnv returns the current agents and channels, against which flows are checked.
+func (r *Repo) CheckEnv() flow.Surroundings { return r.checkEnv() }
 
-// Check returns the flow in a file's text, or its faults as yamlfile.Faults.
-func (l *Repo) Check(file, source string) (*flow.Flow, error) {
-	f, _, err := l.link(file, source)
+// Check parses and validates a flow's source. Faults in the source are returned as yamlfile.Faults.
+func (r *Repo) Check(file, source string) (*flow.Flow, error) {
+	f, _, err := r.compile(file, source)
 	return f, err
 }
 
-// Snapshot stores a draft as it is now, with the versions of its sub-flows.
-func (l *Repo) Snapshot(file, source string) (Entry, error) {
-	f, program, err := l.link(file, source)
+// Snapshot stores a draft as a program, so that it can be run without being published.
+func (r *Repo) Snapshot(file, source string) (Entry, error) {
+	f, program, err := r.compile(file, source)
 	if err != nil {
 		return Entry{}, err
 	}
-	return Entry{Flow: f, Program: program.ID}, l.store.SaveProgram(program)
+	return Entry{Flow: f, Program: program.ID}, r.store.SaveProgram(program)
 }
 
-// Publish makes a draft the newest version of its name, and reports false if it already was.
-func (l *Repo) Publish(file, source string) (entry Entry, fresh bool, err error) {
-	if entry, err = l.Snapshot(file, source); err != nil {
+// Publish stores a draft as the newest version of its flow. If the newest version has the same content,
+// Publish returns that version and created is false.
+func (r *Repo) Publish(file, source string) (entry Entry, created bool, err error) {
+	if entry, err = r.Snapshot(file, source); err != nil {
 		return entry, false, err
 	}
-	version, fresh, err := l.store.Publish(entry.Flow.Name, entry.Program)
+	version, created, err := r.store.Publish(entry.Flow.Name, entry.Program)
 	entry.Version, entry.Published = version.Number, version.Published
-	return entry, fresh, err
+	return entry, created, err
 }
 
 // Find returns the published flow NAME or NAME@VERSION.
-func (l *Repo) Find(ref string) (Entry, error) {
+func (r *Repo) Find(ref string) (Entry, error) {
 	name, number, err := flow.SplitRef(ref)
 	if err != nil {
 		return Entry{}, run.Refuse(run.ErrInvalid, "%v", err)
 	}
-	return l.find(name, number)
+	return r.find(name, number)
 }
 
-func (l *Repo) find(name string, number int) (Entry, error) {
-	version, err := l.store.Version(name, number)
+func (r *Repo) find(name string, number int) (Entry, error) {
+	version, err := r.store.Version(name, number)
 	if err != nil {
 		return Entry{}, err
 	}
-	return l.entry(version)
+	return r.entry(version)
 }
 
-// List returns the newest version of up to limit flows whose names sort after the given one.
-func (l *Repo) List(after string, limit int) ([]Entry, error) {
-	return l.entries(l.store.Flows(after, limit))
+// List returns the newest version of each flow whose name sorts after the given name, up to limit.
+func (r *Repo) List(after string, limit int) ([]Entry, error) {
+	return r.entries(r.store.Flows(after, limit))
 }
 
-func (l *Repo) entries(versions []store.Version, err error) ([]Entry, error) {
+func (r *Repo) entries(versions []store.Version, err error) ([]Entry, error) {
 	entries := make([]Entry, len(versions))
 	for i := 0; err == nil && i < len(versions); i++ {
-		entries[i], err = l.entry(versions[i])
+		entries[i], err = r.entry(versions[i])
 	}
 	return entries, err
 }
 
-// Versions lists up to limit of a flow's versions below a number, or with 0 from the newest.
-func (l *Repo) Versions(name string, below, limit int) ([]Entry, error) {
-	return l.entries(l.store.Versions(name, below, limit))
+// Versions returns up to limit versions of a flow that are older than version number below. If below is 0,
+// the list starts at the newest version.
+func (r *Repo) Versions(name string, below, limit int) ([]Entry, error) {
+	return r.entries(r.store.Versions(name, below, limit))
 }
 
-// Source returns the text of a program.
-func (l *Repo) Source(id string) (string, error) {
-	program, err := l.store.Program(id)
+// Source returns the YAML source of a program.
+func (r *Repo) Source(id string) (string, error) {
+	program, err := r.store.Program(id)
 	return program.Source, err
 }
 
-// Remove withdraws a flow. Runs of it, and flows that were published with it, go on as before.
-func (l *Repo) Remove(name string) error { return l.store.RemoveFlow(name) }
+// Remove unpublishes a flow. Its runs, and the published flows that use it, keep working.
+func (r *Repo) Remove(name string) error { return r.store.RemoveFlow(name) }
 
-func (l *Repo) entry(version store.Version) (Entry, error) {
-	f, err := l.Program(version.Program)
+func (r *Repo) entry(version store.Version) (Entry, error) {
+	f, err := r.Program(version.Program)
 	return Entry{Flow: f, Program: version.Program, Version: version.Number, Published: version.Published}, err
 }
 
-// link checks a draft, and pins each sub-flow to the program that its name means now.
-func (l *Repo) link(file, source string) (*flow.Flow, store.Program, error) {
+// compile checks a draft and builds its program. Each sub-flow is pinned to the version that its name refers
+// to at this moment.
+func (r *Repo) compile(file, source string) (*flow.Flow, store.Program, error) {
 	program := store.Program{File: filepath.Base(file), Uses: map[string]string{}}
-	around := l.around()
-	around.Published = func(name string, number int) (*flow.Flow, error) {
-		entry, err := l.find(name, number)
+	checkEnv := r.checkEnv()
+	checkEnv.Published = func(name string, number int) (*flow.Flow, error) {
+		entry, err := r.find(name, number)
 		if errors.Is(err, run.ErrNotFound) {
 			return nil, flow.ErrNotPublished
 		}
 		program.Uses[useKey(name, number)] = entry.Program
 		return entry.Flow, err
 	}
-	f, err := flow.Load(file, []byte(source), around)
+	f, err := flow.Load(file, []byte(source), checkEnv)
 	if err != nil {
 		return nil, program, err
 	}
 	if program.Source, err = yamlfile.Text([]byte(source)); err != nil {
 		return nil, program, err
 	}
-	identity, err := json.Marshal([]any{f.Name, program.Source, program.Uses})
-	program.ID = fmt.Sprintf("%x", sha256.Sum256(identity))
+	content, err := json.Marshal([]any{f.Name, program.Source, program.Uses})
+	program.ID = fmt.Sprintf("%x", sha256.Sum256(content))
 	return f, program, err
 }
 
-// Program returns a stored flow. It is not held to today's config, so it always loads.
-func (l *Repo) Program(id string) (*flow.Flow, error) {
-	l.mu.Lock()
-	f := l.cached[id]
-	l.mu.Unlock()
+// Program loads a stored flow by its program id. The flow is not checked against the current config, so a
+// later change to the config cannot stop it from loading.
+func (r *Repo) Program(id string) (*flow.Flow, error) {
+	r.mu.Lock()
+	f := r.cache[id]
+	r.mu.Unlock()
 	if f != nil {
 		return f, nil
 	}
 
-	program, err := l.store.Program(id)
+	program, err := r.store.Program(id)
 	if err != nil {
 		return nil, err
 	}
 	f, err = flow.Load(program.File, []byte(program.Source), flow.Surroundings{
 		Published: func(name string, number int) (*flow.Flow, error) {
-			return l.Program(program.Uses[useKey(name, number)])
+			return r.Program(program.Uses[useKey(name, number)])
 		},
 	})
 	if err != nil {
 		return nil, err
 	}
 
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.cached) >= maxCached {
-		clear(l.cached)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.cache) >= maxCached {
+		clear(r.cache)
 	}
-	l.cached[id] = f
+	r.cache[id] = f
 	return f, nil
 }
 

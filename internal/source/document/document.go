@@ -1,15 +1,15 @@
-// Package document reads written procedures, from a file, a folder or a zip, and finds quotes in them.
-// A document is untrusted. Errors about one are refusals that name the file.
+// Package document reads a written procedure from a file or from a bundle (a folder or a zip), and finds
+// quotes in it. A document is untrusted input. Each error about a document is a refusal that names the file.
 package document
 
 import (
 	"cmp"
-	"errors"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"errand/internal/client"
 	"errand/internal/core/run"
@@ -17,67 +17,71 @@ import (
 
 // The limits of a document.
 const (
-	// MaxText is in bytes of UTF-8, for all of its files.
+	// MaxText is the largest total size of a document's text, in bytes of UTF-8.
 	MaxText = 512 << 10
-	// MaxEntries counts the files and folders of a bundle.
+	// MaxEntries is the largest number of files and folders in a bundle.
 	MaxEntries = 2000
-	// MaxBundle is in bytes, for a zip and for the files of a bundle as they are unpacked.
+	// MaxBundle is the largest size of a bundle in bytes, both packed and unpacked.
 	MaxBundle = 32 << 20
-	// maxName is the longest path in a bundle, in bytes.
-	maxName = 512
+	// maxPathLength is the longest path in a bundle, in bytes.
+	maxPathLength = 512
 )
 
-// A Document is one or more texts, the main one first. Their lines end with "\n".
+// A Document is one or more text files, with the main file first. All line endings are LF.
 type Document struct {
 	Files   []client.DocumentFile `json:"files"`
 	LeftOut []client.LeftOutFile  `json:"left_out,omitempty"`
 }
 
-// FromTexts returns the document that a bundle of these files would be.
+// FromTexts builds a document from files in memory, with the same rules as for a bundle.
 func FromTexts(files []client.DocumentFile) (*Document, error) {
 	if len(files) > MaxEntries {
-		return nil, tooMany("the document")
+		return nil, tooManyEntries("the document")
 	}
 	var b builder
 	for _, file := range files {
 		name, err := cleanName(file.Name)
-		if err == nil && (len(files) == 1 || !b.skips(name)) {
+		if err == nil && (len(files) == 1 || !b.exclude(name)) {
 			err = b.add(name, []byte(file.Text), len(files) == 1)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return b.finish("the document")
+	return b.build("the document")
 }
 
-// A builder gathers the files of a bundle.
+// A builder collects the files of a bundle and enforces the limits.
 type builder struct {
 	Document
 	textSize, unpacked int64
 }
 
 var (
-	drive   = regexp.MustCompile(`^[A-Za-z]:`)
-	licence = regexp.MustCompile(`(?i)^(licen[cs]e|copying)(\.|$)`)
+	driveLetter = regexp.MustCompile(`^[A-Za-z]:`)
+	licenceName = regexp.MustCompile(`(?i)^(licen[cs]e|copying)(\.|$)`)
 )
 
-// cleanName returns a path with / between its folders, and refuses one that is not inside the bundle.
-func cleanName(given string) (string, error) {
-	name := strings.ReplaceAll(given, `\`, "/")
+// cleanName normalizes a path to forward slashes. It refuses a path that is invalid or leads outside the
+// bundle.
+func cleanName(raw string) (string, error) {
+	name := strings.ReplaceAll(raw, `\`, "/")
 	switch {
-	case len(name) > maxName:
-		return "", run.Refuse(run.ErrTooLarge, "the path %.60q… is over the limit of %d bytes", given, maxName)
+	case len(name) > maxPathLength:
+		return "", run.Refuse(run.ErrTooLarge, "the path %.60q… is over the limit of %d bytes", raw, maxPathLength)
+	case !utf8.ValidString(name):
+		return "", run.Refuse(run.ErrInvalid, "the name %q is not UTF-8: it may be in GBK or another encoding; rename the file, or unpack the zip and give its folder", raw)
 	case name == "" || strings.ContainsFunc(name, unicode.IsControl):
-		return "", run.Refuse(run.ErrInvalid, "%q cannot name a file of a document; rename it", given)
-	case name[0] == '/' || drive.MatchString(name) || slices.Contains(strings.Split(name, "/"), ".."):
-		return "", run.Refuse(run.ErrInvalid, "the path %q leaves the bundle; pack only files from inside its folder", given)
+		return "", run.Refuse(run.ErrInvalid, "%q cannot name a file of a document; rename it", raw)
+	case name[0] == '/' || driveLetter.MatchString(name) || slices.Contains(strings.Split(name, "/"), ".."):
+		return "", run.Refuse(run.ErrInvalid, "the path %q leaves the bundle; pack only files from inside its folder", raw)
 	}
 	return path.Clean(name), nil
 }
 
-// skips reports whether a path is no part of a procedure, and notes the file or folder that makes it so.
-func (b *builder) skips(name string) bool {
+// exclude reports whether a path is left out of the document. If so, it records the file or folder in LeftOut
+// with the reason.
+func (b *builder) exclude(name string) bool {
 	elements := strings.Split(name, "/")
 	for i, element := range elements {
 		var reason string
@@ -86,7 +90,7 @@ func (b *builder) skips(name string) bool {
 			reason = "it is hidden"
 		case element == "node_modules":
 			reason = "it holds installed packages"
-		case i == len(elements)-1 && licence.MatchString(element):
+		case i == len(elements)-1 && licenceName.MatchString(element):
 			reason = "it is a licence"
 		default:
 			continue
@@ -97,38 +101,42 @@ func (b *builder) skips(name string) bool {
 	return false
 }
 
-// reserve charges a file to the limit of the bundle, before it is read.
+// reserve counts a file's size against MaxBundle. It is called before the file is read.
 func (b *builder) reserve(name string, size uint64) error {
-	if b.unpacked += int64(min(size, MaxBundle+1)); b.unpacked > MaxBundle {
+	b.unpacked += int64(min(size, MaxBundle+1))
+	if b.unpacked > MaxBundle {
 		return run.Refuse(run.ErrTooLarge, "with %s the bundle is over the limit of %d MiB; take out what the procedure does not need", name, MaxBundle>>20)
 	}
 	return nil
 }
 
-// add takes in a file. One that is not text at all is left out, unless it is needed or named as text.
-func (b *builder) add(name string, data []byte, needed bool) error {
-	text, err := decode(data)
+// add decodes a file and adds it to the document. A file that cannot be decoded is left out, unless it is
+// required or has the extension of a text document.
+func (b *builder) add(name string, data []byte, required bool) error {
+	text, err := decodeText(data)
 	switch {
-	case errors.Is(err, errNotText) && !needed && !isProse(name):
-		b.LeftOut = append(b.LeftOut, client.LeftOutFile{Name: name, Reason: errNotText.Error()})
+	case err != nil && !required && !hasTextExtension(name):
+		b.LeftOut = append(b.LeftOut, client.LeftOutFile{Name: name, Reason: "it is not UTF-8 text"})
 		return nil
 	case err != nil:
-		return run.Refuse(run.ErrInvalid, "%s cannot be read, since %v; save it as plain text in UTF-8", name, err)
+		return run.Refuse(run.ErrInvalid, "%s cannot be read: %v", name, err)
 	}
-	if b.textSize += int64(len(text)); b.textSize > MaxText {
+	b.textSize += int64(len(text))
+	if b.textSize > MaxText {
 		return run.Refuse(run.ErrTooLarge, "with %s the document's text is over the limit of %d KiB; take out what the procedure does not need", name, MaxText>>10)
 	}
 	b.Files = append(b.Files, client.DocumentFile{Name: name, Text: text})
 	return nil
 }
 
-func isProse(name string) bool {
+func hasTextExtension(name string) bool {
 	return slices.Contains([]string{".md", ".mdx", ".markdown", ".txt"}, strings.ToLower(path.Ext(name)))
 }
 
-func (b *builder) finish(what string) (*Document, error) {
+// build sorts the files and returns the document. Errors refer to the document by label.
+func (b *builder) build(label string) (*Document, error) {
 	if !slices.ContainsFunc(b.Files, func(f client.DocumentFile) bool { return strings.TrimSpace(f.Text) != "" }) {
-		return nil, run.Refuse(run.ErrInvalid, "%s holds no text", what)
+		return nil, run.Refuse(run.ErrInvalid, "%s holds no text", label)
 	}
 	b.dropCommonFolders()
 	slices.SortFunc(b.Files, func(x, y client.DocumentFile) int {
@@ -136,7 +144,7 @@ func (b *builder) finish(what string) (*Document, error) {
 	})
 	for i, file := range b.Files[1:] {
 		if file.Name == b.Files[i].Name {
-			return nil, run.Refuse(run.ErrInvalid, "%s has two files named %s", what, file.Name)
+			return nil, run.Refuse(run.ErrInvalid, "%s has two files named %s", label, file.Name)
 		}
 	}
 	slices.SortFunc(b.LeftOut, func(x, y client.LeftOutFile) int { return cmp.Compare(x.Name, y.Name) })
@@ -144,7 +152,8 @@ func (b *builder) finish(what string) (*Document, error) {
 	return &b.Document, nil
 }
 
-// dropCommonFolders gives a file the same name in a folder as in a zip of that folder.
+// dropCommonFolders removes the leading folders that all files share, so that a folder and its zip give the
+// same file names.
 func (b *builder) dropCommonFolders() {
 	for {
 		folder, _, _ := strings.Cut(b.Files[0].Name, "/")
@@ -161,7 +170,7 @@ func (b *builder) dropCommonFolders() {
 	}
 }
 
-// rank puts SKILL.md first, and a folder's files before those of its folders.
+// rank orders files: SKILL.md is first, and a folder's own files come before the files in its subfolders.
 func rank(name string) int {
 	if strings.EqualFold(name, "SKILL.md") {
 		return -1
@@ -169,6 +178,6 @@ func rank(name string) int {
 	return strings.Count(name, "/")
 }
 
-func tooMany(what string) error {
-	return run.Refuse(run.ErrTooLarge, "%s has more than the limit of %d files and folders; take out what the procedure does not need", what, MaxEntries)
+func tooManyEntries(label string) error {
+	return run.Refuse(run.ErrTooLarge, "%s has more than the limit of %d files and folders; take out what the procedure does not need", label, MaxEntries)
 }

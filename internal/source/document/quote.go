@@ -14,15 +14,15 @@ import (
 	"errand/internal/client"
 )
 
-// A quote needs this many Latin characters, or Chinese ones, or a mix in proportion. Each piece
-// around an ellipsis needs half as many.
+// The minimum length of a quote, in Latin or in Chinese characters. A quote that mixes both counts each in
+// proportion. Each piece of a quote with an ellipsis needs half of the minimum.
 const (
 	MinLatin   = 20
 	MinChinese = 8
 	minWeight  = MinLatin * MinChinese
 )
 
-// Why a quote is refused. Each reads on from "the quote".
+// The reasons why a quote is refused. Each message completes a sentence that starts with "the quote".
 var (
 	ErrTooShort   = fmt.Errorf("is too short: it needs %d letters, %d Chinese characters or a whole line", MinLatin, MinChinese)
 	ErrShortPiece = fmt.Errorf("has a piece that is too short: each needs %d letters or %d Chinese characters", MinLatin/2, MinChinese/2)
@@ -32,44 +32,44 @@ var (
 
 var ellipsis = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[(?:\.{3}|…+)\]|\.{3,}|…+`) })
 
-// A Finder looks for quotes in one text.
+// A Finder searches one text for quotes.
 type Finder struct {
-	// A quote may be copied from the text as it is typed, or as it is shown.
-	typed, shown *view
-	lineStarts   []int
+	// A quote may be copied from the Markdown source or from the rendered text, so both are indexed.
+	source, rendered *tokenIndex
+	lineStarts       []int
 }
 
 // NewFinder indexes a text.
 func NewFinder(text string) *Finder {
-	f := &Finder{typed: newView(text, false), shown: newView(text, true)}
-	at := 0
+	f := &Finder{source: newTokenIndex(text, false), rendered: newTokenIndex(text, true)}
+	offset := 0
 	for line := range strings.Lines(text) {
-		f.lineStarts = append(f.lineStarts, at)
-		at += units(line)
+		f.lineStarts = append(f.lineStarts, offset)
+		offset += utf16Length(line)
 	}
 	return f
 }
 
-// Line returns the line, from 1, that has a place.
-func (f *Finder) Line(at int) int {
-	line, _ := slices.BinarySearch(f.lineStarts, at+1)
+// Line returns the number of the line that contains a UTF-16 offset. The first line is 1.
+func (f *Finder) Line(offset int) int {
+	line, _ := slices.BinarySearch(f.lineStarts, offset+1)
 	return line
 }
 
-// Find returns the first place of a quote, or of each of its pieces around an ellipsis. It forgives
-// white space, letter case, Markdown's markers and full-width punctuation.
+// Find returns the first occurrence of a quote. If the quote has ellipses, it returns one span for each
+// piece. It ignores differences in white space, letter case, Markdown markers and full-width punctuation.
 func (f *Finder) Find(quote string) ([]client.Span, error) {
-	for _, v := range []*view{f.typed, f.shown} {
-		if span, whole := v.lines[join(v.read(quote))]; whole {
+	for _, x := range []*tokenIndex{f.source, f.rendered} {
+		if span, whole := x.lines[joinTokens(x.tokenizeQuote(quote))]; whole {
 			return []client.Span{span}, nil
 		}
 	}
-	says, pieces := weight(f.shown.read(quote)), ellipsis().Split(quote, -1)
-	span, found := f.first(quote, 0) // in which case any ellipsis is the text's own
+	length, pieces := weight(f.rendered.tokenizeQuote(quote)), ellipsis().Split(quote, -1)
+	span, found := f.findFirst(quote, 0) // If the whole quote is found, its ellipses are part of the text.
 	switch {
-	case !found && says > 0 && len(pieces) == 1:
+	case !found && length > 0 && len(pieces) == 1:
 		return nil, ErrNotFound
-	case says < minWeight:
+	case length < minWeight:
 		return nil, ErrTooShort
 	case found:
 		return []client.Span{span}, nil
@@ -80,16 +80,16 @@ func (f *Finder) Find(quote string) ([]client.Span, error) {
 func (f *Finder) findPieces(pieces []string) (spans []client.Span, err error) {
 	from := 0
 	for _, piece := range pieces {
-		tokens := f.typed.read(piece)
+		tokens := f.source.tokenizeQuote(piece)
 		if len(tokens) == 0 {
 			continue
 		}
 		if weight := weight(tokens); weight > 0 && weight < minWeight/2 {
-			err = ErrShortPiece // unless there is worse to say
+			err = ErrShortPiece // A piece that is missing or out of order takes priority.
 		}
-		span, found := f.first(piece, from)
+		span, found := f.findFirst(piece, from)
 		if !found {
-			if _, found = f.first(piece, 0); found {
+			if _, found = f.findFirst(piece, 0); found {
 				return nil, ErrOutOfOrder
 			}
 			return nil, ErrNotFound
@@ -102,16 +102,17 @@ func (f *Finder) findPieces(pieces []string) (spans []client.Span, err error) {
 	return spans, nil
 }
 
-func (f *Finder) first(piece string, from int) (client.Span, bool) {
-	typed, isTyped := f.typed.find(f.typed.read(piece), from)
-	shown, isShown := f.shown.find(f.shown.read(piece), from)
-	if isShown && (!isTyped || shown.End < typed.End) {
-		return shown, true
+func (f *Finder) findFirst(piece string, from int) (client.Span, bool) {
+	source, inSource := f.source.find(f.source.tokenizeQuote(piece), from)
+	rendered, inRendered := f.rendered.find(f.rendered.tokenizeQuote(piece), from)
+	if inRendered && (!inSource || rendered.End < source.End) {
+		return rendered, true
 	}
-	return typed, isTyped
+	return source, inSource
 }
 
-// weight measures how much tokens say. The spaces between words count, and marks do not.
+// weight returns the length of the tokens for comparison with minWeight. Spaces between words count, and
+// punctuation does not.
 func weight(tokens []token) (total int) {
 	space := 0
 	for _, t := range tokens {
@@ -125,68 +126,71 @@ func weight(tokens []token) (total int) {
 	return total
 }
 
-// A view is a text as tokens.
-type view struct {
-	shown bool // without what only lays it out
-	// joined is the tokens as join has them. For each, offsets has the space before it there.
-	joined  []byte
-	offsets []int
-	spans   []client.Span
-	index   *suffixarray.Index
-	// lines has the first place of each line that says anything.
+// A tokenIndex is a searchable index of a text's tokens.
+type tokenIndex struct {
+	rendered bool // If true, Markdown syntax is left out.
+	// joined is all the tokens in the format of joinTokens. offsets has the position in joined of the space
+	// before each token.
+	joined   []byte
+	offsets  []int
+	spans    []client.Span
+	suffixes *suffixarray.Index
+	// lines maps each line that contains a word, in the format of joinTokens, to its first occurrence.
 	lines map[string]client.Span
 }
 
-func newView(text string, shown bool) *view {
-	v := &view{shown: shown, lines: map[string]client.Span{}}
-	at := 0
+func newTokenIndex(text string, rendered bool) *tokenIndex {
+	x := &tokenIndex{rendered: rendered, lines: map[string]client.Span{}}
+	offset := 0
 	for line := range strings.Lines(text) {
-		tokens := v.readLine(line, at, true)
-		at += units(line)
+		tokens := x.tokenizeLine(line, offset, true)
+		offset += utf16Length(line)
 		for _, t := range tokens {
-			v.offsets, v.spans = append(v.offsets, len(v.joined)), append(v.spans, t.Span)
-			v.joined = append(append(v.joined, ' '), t.text...)
+			x.offsets, x.spans = append(x.offsets, len(x.joined)), append(x.spans, t.Span)
+			x.joined = append(append(x.joined, ' '), t.text...)
 		}
-		key := join(tokens)
-		if _, seen := v.lines[key]; !seen && weight(tokens) > 0 {
-			v.lines[key] = client.Span{Start: tokens[0].Start, End: tokens[len(tokens)-1].End}
+		key := joinTokens(tokens)
+		if _, seen := x.lines[key]; !seen && weight(tokens) > 0 {
+			x.lines[key] = client.Span{Start: tokens[0].Start, End: tokens[len(tokens)-1].End}
 		}
 	}
-	v.joined = append(v.joined, ' ')
-	v.index = suffixarray.New(v.joined)
-	return v
+	x.joined = append(x.joined, ' ')
+	x.suffixes = suffixarray.New(x.joined)
+	return x
 }
 
-func (v *view) readLine(line string, at int, links bool) []token {
-	if v.shown {
-		return tokenize(line, at, structure(line, links))
+func (x *tokenIndex) tokenizeLine(line string, offset int, links bool) []token {
+	if x.rendered {
+		return tokenize(line, offset, markupRanges(line, links))
 	}
-	return tokenize(line, at, nil)
+	return tokenize(line, offset, nil)
 }
 
-// read returns the tokens of a quote. Its links stay whole, so that it cannot give one another address.
-func (v *view) read(quote string) (tokens []token) {
+// tokenizeQuote returns the tokens of a quote. It keeps the addresses of links, so that a quote with a
+// changed address does not match.
+func (x *tokenIndex) tokenizeQuote(quote string) (tokens []token) {
 	for line := range strings.Lines(quote) {
-		tokens = append(tokens, v.readLine(line, 0, false)...)
+		tokens = append(tokens, x.tokenizeLine(line, 0, false)...)
 	}
 	return tokens
 }
 
-// find returns the first place of some tokens that is not before from.
-func (v *view) find(tokens []token, from int) (client.Span, bool) {
-	const few = 32
-	first, _ := slices.BinarySearchFunc(v.spans, from, func(s client.Span, from int) int { return s.Start - from })
-	if len(tokens) == 0 || first == len(v.spans) {
+// find returns the first occurrence of the tokens at or after the UTF-16 offset from.
+func (x *tokenIndex) find(tokens []token, from int) (client.Span, bool) {
+	const maxLookup = 32
+	first, _ := slices.BinarySearchFunc(x.spans, from, func(s client.Span, from int) int { return s.Start - from })
+	if len(tokens) == 0 || first == len(x.spans) {
 		return client.Span{}, false
 	}
-	wanted, start := []byte(join(tokens)), v.offsets[first]
-	places := v.index.Lookup(wanted, few)
-	if len(places) == few { // there may be more, in no order
-		places = []int{start + bytes.Index(v.joined[start:], wanted)}
+	pattern, start := []byte(joinTokens(tokens)), x.offsets[first]
+	matches := x.suffixes.Lookup(pattern, maxLookup)
+	if len(matches) == maxLookup { // The lookup is unordered and may have missed the first match.
+		matches = []int{start + bytes.Index(x.joined[start:], pattern)}
 	}
-	if places = slices.DeleteFunc(places, func(at int) bool { return at < start }); len(places) == 0 {
+	matches = slices.DeleteFunc(matches, func(offset int) bool { return offset < start })
+	if len(matches) == 0 {
 		return client.Span{}, false
 	}
-	first, _ = slices.BinarySearch(v.offsets, slices.Min(places))
-	return client.Span{Start: v.spans[first].Start, End: v.spans[first+len(tokens)-1].End}, true
+	first, _ = slices.BinarySearch(x.offsets, slices.Min(matches))
+	return client.Span{Start: x.spans[first].Start, End: x.spans[first+len(tokens)-1].End}, true
 }

@@ -55,7 +55,7 @@ func textAt(text string, spans ...client.Span) string {
 	return strings.Join(pieces, "|")
 }
 
-func TestFaithfulQuotesAreFoundWhereTheyAre(t *testing.T) {
+func TestFindReturnsThePositionOfAQuote(t *testing.T) {
 	f := NewFinder(procedure)
 	for _, c := range []struct{ quote, want string }{
 		{"**If the order is older than 30 days**, it is", "If the order is older than 30 days**, it is"},
@@ -91,7 +91,7 @@ func TestFaithfulQuotesAreFoundWhereTheyAre(t *testing.T) {
 	}
 }
 
-func TestNothingElseIsForgiven(t *testing.T) {
+func TestFindRefusesAlteredAndShortQuotes(t *testing.T) {
 	f := NewFinder(procedure)
 	for want, quotes := range map[error][]string{
 		ErrNotFound: {
@@ -114,7 +114,7 @@ func TestNothingElseIsForgiven(t *testing.T) {
 	}
 }
 
-func TestAnyRunOfWordsIsFoundAsItWasCopied(t *testing.T) {
+func TestFindAcceptsAnyCopiedSequenceOfWords(t *testing.T) {
 	f, words := NewFinder(procedure), strings.Fields(procedure)
 	for from := range words {
 		for to := from + 1; to <= min(from+12, len(words)); to++ {
@@ -126,7 +126,7 @@ func TestAnyRunOfWordsIsFoundAsItWasCopied(t *testing.T) {
 	}
 }
 
-func TestARepeatedPieceIsTakenAfterThePieceBefore(t *testing.T) {
+func TestFindMatchesARepeatedPieceAfterThePreviousPiece(t *testing.T) {
 	text := strings.Repeat("Run all the tests again. ", 100) + "Only then merge it. " + strings.Repeat("Run all the tests again. ", 100)
 	spans, err := NewFinder(text).Find("Only then merge it … run all the tests")
 	if want := []client.Span{{Start: 2500, End: 2518}, {Start: 2520, End: 2537}}; err != nil || !reflect.DeepEqual(spans, want) {
@@ -159,7 +159,8 @@ func TestUncoveredSections(t *testing.T) {
 	}
 }
 
-// BenchmarkQuotesAtTheLimits looks for as many quotes as a flow has steps, in the largest text.
+// BenchmarkQuotesAtTheLimits searches the largest allowed text for one quote for each step of the largest
+// allowed flow.
 func BenchmarkQuotesAtTheLimits(b *testing.B) {
 	var text strings.Builder
 	for i := 0; text.Len() < MaxText; i++ {

@@ -7,9 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/simplifiedchinese"
 
 	"errand/internal/core/run"
 )
@@ -39,7 +36,7 @@ func Read(path string) (*Document, error) {
 	if err := b.add(name, data, true); err != nil {
 		return nil, err
 	}
-	return b.finish(name)
+	return b.build(name)
 }
 
 func readFolder(dir string) (*Document, error) {
@@ -54,14 +51,15 @@ func readFolder(dir string) (*Document, error) {
 		if err != nil || found == "." {
 			return err
 		}
-		if entries++; entries > MaxEntries {
-			return tooMany(dir)
+		entries++
+		if entries > MaxEntries {
+			return tooManyEntries(dir)
 		}
 		name, err := cleanName(found)
 		if err != nil {
 			return err
 		}
-		if b.skips(name) {
+		if b.exclude(name) {
 			if entry.IsDir() {
 				return fs.SkipDir
 			}
@@ -71,59 +69,56 @@ func readFolder(dir string) (*Document, error) {
 		if err != nil || info.IsDir() {
 			return err
 		}
-		if err := b.admit(name, info.Mode(), uint64(info.Size())); err != nil {
+		if err := b.checkFile(name, info.Mode(), uint64(info.Size())); err != nil {
 			return err
 		}
-		return b.take(name, func() (io.ReadCloser, error) { return root.Open(found) })
+		return b.readFile(name, func() (io.ReadCloser, error) { return root.Open(found) })
 	})
 	if err != nil {
 		return nil, err
 	}
-	return b.finish(dir)
+	return b.build(dir)
 }
 
-// readZip inflates nothing until all that the zip's directory says is within the limits. The reader
-// fails an entry that turns out larger than was said.
-func readZip(what string, data []byte) (*Document, error) {
-	if bytes.Count(data, []byte("PK\x01\x02")) > MaxEntries { // which begins each record of the directory
-		return nil, tooMany(what)
+// readZip checks the zip's whole directory against the limits before it decompresses anything. archive/zip
+// returns an error for an entry that is larger than the directory says.
+func readZip(label string, data []byte) (*Document, error) {
+	if bytes.Count(data, []byte("PK\x01\x02")) > MaxEntries { // This signature starts each directory record.
+		return nil, tooManyEntries(label)
 	}
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
-	if archive == nil { // with an archive, the error is about paths, which are refused below
-		return nil, run.Refuse(run.ErrInvalid, "%s is damaged (%v); pack it again", what, err)
+	if archive == nil { // An error that comes with an archive is about unsafe paths, which cleanName refuses.
+		return nil, run.Refuse(run.ErrInvalid, "%s is damaged (%v); pack it again", label, err)
 	}
 	var b builder
-	var wanted []*zip.File
+	var included []*zip.File
 	for _, entry := range archive.File {
-		if !utf8.ValidString(entry.Name) { // as Windows packs Chinese names
-			entry.Name, _ = simplifiedchinese.GB18030.NewDecoder().String(entry.Name)
-		}
 		name, err := cleanName(entry.Name)
 		switch {
 		case err != nil:
 			return nil, err
 		case name == "[Content_Types].xml" || name == "mimetype":
-			return nil, run.Refuse(run.ErrInvalid, "%s is an office document; save it as plain text or Markdown", what)
-		case b.skips(name) || entry.Mode().IsDir():
+			return nil, run.Refuse(run.ErrInvalid, "%s is an office document; save it as plain text or Markdown", label)
+		case b.exclude(name) || entry.Mode().IsDir():
 			continue
 		case entry.Flags&1 != 0:
 			return nil, run.Refuse(run.ErrInvalid, "%s is encrypted; pack it without a password", name)
 		}
-		if err := b.admit(name, entry.Mode(), entry.UncompressedSize64); err != nil {
+		if err := b.checkFile(name, entry.Mode(), entry.UncompressedSize64); err != nil {
 			return nil, err
 		}
-		entry.Name, wanted = name, append(wanted, entry)
+		entry.Name, included = name, append(included, entry)
 	}
-	for _, entry := range wanted {
-		if err := b.take(entry.Name, entry.Open); err != nil {
+	for _, entry := range included {
+		if err := b.readFile(entry.Name, entry.Open); err != nil {
 			return nil, err
 		}
 	}
-	return b.finish(what)
+	return b.build(label)
 }
 
-// admit refuses a file that must not be opened.
-func (b *builder) admit(name string, mode fs.FileMode, size uint64) error {
+// checkFile refuses a file that is not a regular file, or that would exceed MaxBundle.
+func (b *builder) checkFile(name string, mode fs.FileMode, size uint64) error {
 	switch {
 	case mode&fs.ModeSymlink != 0:
 		return run.Refuse(run.ErrInvalid, "%s is a link, which could lead out of the bundle; put a copy in its place", name)
@@ -133,7 +128,7 @@ func (b *builder) admit(name string, mode fs.FileMode, size uint64) error {
 	return b.reserve(name, size)
 }
 
-func (b *builder) take(name string, open func() (io.ReadCloser, error)) error {
+func (b *builder) readFile(name string, open func() (io.ReadCloser, error)) error {
 	var data []byte
 	file, err := open()
 	if err == nil {

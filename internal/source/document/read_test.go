@@ -28,8 +28,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// save writes files, given as name and content, to a new folder.
-func save(t *testing.T, files ...string) (dir string) {
+// writeFolder writes files to a new folder. The arguments alternate between name and content.
+func writeFolder(t *testing.T, files ...string) (dir string) {
 	t.Helper()
 	dir = t.TempDir()
 	for i := 0; i < len(files); i += 2 {
@@ -41,12 +41,12 @@ func save(t *testing.T, files ...string) (dir string) {
 	return dir
 }
 
-func saveOne(t *testing.T, name, content string) string {
-	return filepath.Join(save(t, name, content), name)
+func writeFile(t *testing.T, name, content string) string {
+	return filepath.Join(writeFolder(t, name, content), name)
 }
 
-// pack is like save, for a zip. Adjust, unless nil, may add entries of its own.
-func pack(t *testing.T, adjust func(*zip.Writer), files ...string) (path string) {
+// writeZip is like writeFolder, but writes a zip. If adjust is not nil, it can add more entries.
+func writeZip(t *testing.T, adjust func(*zip.Writer), files ...string) (path string) {
 	var packed bytes.Buffer
 	w := zip.NewWriter(&packed)
 	for i := 0; i < len(files); i += 2 {
@@ -56,7 +56,7 @@ func pack(t *testing.T, adjust func(*zip.Writer), files ...string) (path string)
 		adjust(w)
 	}
 	w.Close()
-	return saveOne(t, "skill.zip", packed.String())
+	return writeFile(t, "skill.zip", packed.String())
 }
 
 func wantRefusal(t *testing.T, path string, kind error, part string) {
@@ -66,18 +66,18 @@ func wantRefusal(t *testing.T, path string, kind error, part string) {
 	}
 }
 
-func TestEncodingsAndLineEndsReadAlike(t *testing.T) {
+func TestSupportedEncodingsAndLineEndingsGiveTheSameText(t *testing.T) {
 	for _, text := range []string{
 		"# 报销流程\n\n一、上传发票，为每一张填写金额（含税）。\nAsk first → 𠮷 😀\n", "上一为一上为一\n", "# Steps\n\nCheck the café’s bill — then pay.\n",
 	} {
 		for name, encoding := range map[string]encoding.Encoding{
-			"UTF-8": unicode.UTF8, "UTF-8 with a mark": unicode.UTF8BOM, "GB18030": simplifiedchinese.GB18030,
-			"UTF-16LE": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), "UTF-16LE with a mark": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
-			"UTF-16BE": unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), "UTF-16BE with a mark": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+			"UTF-8": unicode.UTF8, "UTF-8 with a mark": unicode.UTF8BOM,
+			"UTF-16LE with a mark": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+			"UTF-16BE with a mark": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 		} {
 			for _, lineEnd := range []string{"\n", "\r\n", "\r"} {
 				saved := must(encoding.NewEncoder().String(strings.ReplaceAll(text, "\n", lineEnd)))
-				if doc, err := Read(saveOne(t, "SKILL.md", saved)); err != nil || doc.Files[0].Text != text {
+				if doc, err := Read(writeFile(t, "SKILL.md", saved)); err != nil || doc.Files[0].Text != text {
 					t.Errorf("%s with %q: got %+v, %v; want %q", name, lineEnd, doc, err, text)
 				}
 			}
@@ -85,24 +85,30 @@ func TestEncodingsAndLineEndsReadAlike(t *testing.T) {
 	}
 }
 
-func TestWhatWouldBeMisreadIsRefused(t *testing.T) {
+func TestUndecodableFilesAreRefusedWithTheCause(t *testing.T) {
+	gbk := func(text string) string { return must(simplifiedchinese.GB18030.NewEncoder().String(text)) }
+	latin := func(text string) string { return must(charmap.Windows1252.NewEncoder().String(text)) }
 	for content, want := range map[string]string{
-		must(charmap.Windows1252.NewEncoder().String("One\nDie Prüfung für Bücher\n")): "line 2 is not UTF-8",
-		must(charmap.Windows1252.NewEncoder().String("The team’s plan\n")):             "line 1 is not UTF-8",
-		"# 报销\n上传发票并填写\xe9\x87\n":                                                      "line 2 is not UTF-8",
-		"\xff\xfe\x00\x00a\x00\x00\x00":                                                "UTF-32",
-		"\xff\xfea\x00\x3d\xd8":                                                        "not text",
-		"%PDF-1.4\n1 0 obj":                                                            "not text",
-		"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR":                                          "not text",
-		" \r\n":                                                                        "holds no text",
+		latin("One\nDie Prüfung für Bücher\n"): "line 2, column 7: this character is not UTF-8",
+		latin("The team’s plan\n"):             "line 1, column 9: this character is not UTF-8",
+		gbk("# 报销流程\n"):                        "the file may be in GBK, Latin-1 or another encoding; save it as UTF-8",
+		"# 报销\n上传发票并填写\xe9\x87\n":              "line 2, column 8: this character is not UTF-8",
+		"a\x00\n\x00":                         "UTF-16 without a byte order mark; save it as UTF-8",
+		"\xff\xfe\x00\x00a\x00\x00\x00":       "UTF-32",
+		"\xff\xfea\x00\x3d\xd8":               "UTF-16 character is damaged",
+		"%PDF-1.4\n1 0 obj":                   "it is a PDF",
+		"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR": "not UTF-8",
+		"One\r\x01":                           "line 2: control character U+0001 is not text",
+		" \r\n":                               "holds no text",
 	} {
-		wantRefusal(t, saveOne(t, "SKILL.md", content), run.ErrInvalid, want)
+		wantRefusal(t, writeFile(t, "SKILL.md", content), run.ErrInvalid, want)
 	}
-	wantRefusal(t, pack(t, nil, "[Content_Types].xml", "<Types/>", "word/document.xml", "<w/>"), run.ErrInvalid, "office document")
-	wantRefusal(t, save(t, "SKILL.md", "Fine.", "more.md", "\x00\x01"), run.ErrInvalid, "more.md")
+	wantRefusal(t, writeZip(t, nil, "[Content_Types].xml", "<Types/>", "word/document.xml", "<w/>"), run.ErrInvalid, "office document")
+	wantRefusal(t, writeZip(t, nil, gbk("说明.md"), "Text"), run.ErrInvalid, "is not UTF-8: it may be in GBK or another encoding; rename the file")
+	wantRefusal(t, writeFolder(t, "SKILL.md", "Fine.", "more.md", "\x00\x01"), run.ErrInvalid, "more.md")
 }
 
-func TestAFolderItsZipAndItsTextsAreOneDocument(t *testing.T) {
+func TestFolderZipAndTextsGiveTheSameDocument(t *testing.T) {
 	files := []string{
 		"a/deep.md", "Deep\r\n", "SKILL.md", "Main", "A.txt", "First", "说明.md", "中文", "logo.png", "\x89PNG\x00", "LICENSE.txt", "Free",
 		".env", "KEY=1", ".git/config", "x", ".git/HEAD", "x", "a/node_modules/p/index.js", "x",
@@ -111,19 +117,19 @@ func TestAFolderItsZipAndItsTextsAreOneDocument(t *testing.T) {
 		Files: []client.DocumentFile{{Name: "SKILL.md", Text: "Main"}, {Name: "A.txt", Text: "First"}, {Name: "说明.md", Text: "中文"}, {Name: "a/deep.md", Text: "Deep\n"}},
 		LeftOut: []client.LeftOutFile{
 			{Name: ".env", Reason: "it is hidden"}, {Name: ".git", Reason: "it is hidden"}, {Name: "LICENSE.txt", Reason: "it is a licence"},
-			{Name: "a/node_modules", Reason: "it holds installed packages"}, {Name: "logo.png", Reason: "it is not text"},
+			{Name: "a/node_modules", Reason: "it holds installed packages"}, {Name: "logo.png", Reason: "it is not UTF-8 text"},
 		},
 	}
 	var fromWindows []string
 	var texts []client.DocumentFile
 	for i := 0; i < len(files); i += 2 {
-		name := must(simplifiedchinese.GB18030.NewEncoder().String(strings.ReplaceAll("skill/"+files[i], "/", `\`)))
+		name := strings.ReplaceAll("skill/"+files[i], "/", `\`)
 		fromWindows = append(fromWindows, name, files[i+1])
 		texts = append(texts, client.DocumentFile{Name: "./skill/" + files[i], Text: files[i+1]})
 	}
 	for how, got := range map[string]*Document{
-		"folder": must(Read(save(t, files...))), "zip": must(Read(pack(t, nil, files...))),
-		"zip from Windows": must(Read(pack(t, nil, fromWindows...))), "texts": must(FromTexts(texts)),
+		"folder": must(Read(writeFolder(t, files...))), "zip": must(Read(writeZip(t, nil, files...))),
+		"zip from Windows": must(Read(writeZip(t, nil, fromWindows...))), "texts": must(FromTexts(texts)),
 	} {
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v", how, got)
@@ -131,55 +137,55 @@ func TestAFolderItsZipAndItsTextsAreOneDocument(t *testing.T) {
 	}
 }
 
-func TestWaysOutOfABundleAreRefusedByName(t *testing.T) {
+func TestPathsOutsideTheBundleAreRefused(t *testing.T) {
 	for _, name := range []string{"../up.md", "a/../../up.md", "/root.md", `..\up.md`, `C:\up.md`} {
 		want := fmt.Sprintf("%q leaves the bundle", name)
-		wantRefusal(t, pack(t, nil, "SKILL.md", "Main", name, "x"), run.ErrInvalid, want)
+		wantRefusal(t, writeZip(t, nil, "SKILL.md", "Main", name, "x"), run.ErrInvalid, want)
 		if _, err := FromTexts([]client.DocumentFile{{Name: name, Text: "x"}}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("as a text: got %v, want %s", err, want)
 		}
 	}
-	wantRefusal(t, pack(t, nil, "a.md", "One", "./a.md", "Two"), run.ErrInvalid, "two files named a.md")
-	wantRefusal(t, pack(t, nil, "a\nb.md", "One"), run.ErrInvalid, `"a\nb.md" cannot name`)
-	wantRefusal(t, pack(t, func(w *zip.Writer) {
+	wantRefusal(t, writeZip(t, nil, "a.md", "One", "./a.md", "Two"), run.ErrInvalid, "two files named a.md")
+	wantRefusal(t, writeZip(t, nil, "a\nb.md", "One"), run.ErrInvalid, `"a\nb.md" cannot name`)
+	wantRefusal(t, writeZip(t, func(w *zip.Writer) {
 		header := &zip.FileHeader{Name: "more.md"}
 		header.SetMode(fs.ModeSymlink)
 		must(w.CreateHeader(header))
 	}, "SKILL.md", "Main"), run.ErrInvalid, "more.md is a link")
 
-	dir := save(t, "SKILL.md", "Main")
-	if err := os.Symlink(saveOne(t, "private.md", "Private"), filepath.Join(dir, "more.md")); err != nil {
+	dir := writeFolder(t, "SKILL.md", "Main")
+	if err := os.Symlink(writeFile(t, "private.md", "Private"), filepath.Join(dir, "more.md")); err != nil {
 		t.Skip(err)
 	}
 	wantRefusal(t, dir, run.ErrInvalid, "more.md is a link")
 }
 
-func TestLimitsOfABundle(t *testing.T) {
+func TestBundleLimits(t *testing.T) {
 	half := strings.Repeat("x", MaxText/2)
-	if _, err := Read(save(t, "a.md", half, "b.md", half)); err != nil {
+	if _, err := Read(writeFolder(t, "a.md", half, "b.md", half)); err != nil {
 		t.Errorf("at the limit: %v", err)
 	}
-	wantRefusal(t, save(t, "a.md", half, "b.md", half+"x"), run.ErrTooLarge, "with b.md the document's text is over the limit of 512 KiB")
+	wantRefusal(t, writeFolder(t, "a.md", half, "b.md", half+"x"), run.ErrTooLarge, "with b.md the document's text is over the limit of 512 KiB")
 
 	var many []string
 	for i := range MaxEntries + 1 {
 		many = append(many, fmt.Sprintf("%d.md", i), "")
 	}
-	wantRefusal(t, save(t, many...), run.ErrTooLarge, "more than the limit of 2000 files")
-	wantRefusal(t, pack(t, func(w *zip.Writer) {
+	wantRefusal(t, writeFolder(t, many...), run.ErrTooLarge, "more than the limit of 2000 files")
+	wantRefusal(t, writeZip(t, func(w *zip.Writer) {
 		for i := range MaxEntries + 1 {
 			must(w.CreateRaw(&zip.FileHeader{Name: many[2*i]}))
 		}
 	}), run.ErrTooLarge, "more than the limit of 2000 files")
 
-	// Neither entry can be inflated, so only a refusal that comes first can name the second.
-	wantRefusal(t, pack(t, func(w *zip.Writer) {
+	// Neither entry can be decompressed. The error names the second entry only if sizes are checked first.
+	wantRefusal(t, writeZip(t, func(w *zip.Writer) {
 		for _, name := range []string{"first.bin", "second.bin"} {
 			must(w.CreateRaw(&zip.FileHeader{Name: name, Method: zip.Deflate, UncompressedSize64: MaxBundle/2 + 1}))
 		}
 	}), run.ErrTooLarge, "with second.bin the bundle is over the limit of 32 MiB")
-	wantRefusal(t, pack(t, func(w *zip.Writer) {
+	wantRefusal(t, writeZip(t, func(w *zip.Writer) {
 		must(must(w.CreateRaw(&zip.FileHeader{Name: "small.md", CompressedSize64: MaxText / 2, UncompressedSize64: 1})).Write([]byte(half)))
 	}), run.ErrInvalid, "small.md cannot be read")
-	wantRefusal(t, saveOne(t, "skill.zip", "PK\x03\x04 and no more"), run.ErrInvalid, "skill.zip is damaged")
+	wantRefusal(t, writeFile(t, "skill.zip", "PK\x03\x04 and no more"), run.ErrInvalid, "skill.zip is damaged")
 }

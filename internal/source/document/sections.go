@@ -8,17 +8,17 @@ import (
 	"errand/internal/client"
 )
 
-// Uncovered returns the sections of a file that none of the spans reaches into. A heading with no text
-// of its own is no section, and neither is front matter. A file that is not prose is one section.
+// Uncovered returns the sections of a file that no span overlaps. Front matter, and a heading with no text
+// below it, are not sections. A file that is not Markdown or plain text is a single section.
 func Uncovered(file client.DocumentFile, spans []client.Span) []client.Section {
 	spans = slices.SortedFunc(slices.Values(spans), func(a, b client.Span) int { return a.Start - b.Start })
 	var uncovered []client.Section
-	reach := 0
+	coveredEnd := 0
 	for _, section := range sections(file) {
 		for ; len(spans) > 0 && spans[0].Start < section.End; spans = spans[1:] {
-			reach = max(reach, spans[0].End)
+			coveredEnd = max(coveredEnd, spans[0].End)
 		}
-		if reach <= section.Start {
+		if coveredEnd <= section.Start {
 			uncovered = append(uncovered, section)
 		}
 	}
@@ -26,37 +26,38 @@ func Uncovered(file client.DocumentFile, spans []client.Span) []client.Section {
 }
 
 func sections(file client.DocumentFile) (all []client.Section) {
-	isMarkdown := isProse(file.Name) || path.Ext(file.Name) == ""
+	isMarkdown := hasTextExtension(file.Name) || path.Ext(file.Name) == ""
 	lines := slices.Collect(strings.Lines(file.Text))
 	number := 0
 	if isMarkdown {
-		number = frontMatter(lines)
+		number = frontMatterLength(lines)
 	}
-	at := units(strings.Join(lines[:number], ""))
-	current, hasText := client.Section{File: file.Name, Line: number + 1, Span: client.Span{Start: at}}, false
+	offset := utf16Length(strings.Join(lines[:number], ""))
+	current, hasText := client.Section{File: file.Name, Line: number + 1, Span: client.Span{Start: offset}}, false
 	finish := func() {
-		if current.End = at; hasText {
+		current.End = offset
+		if hasText {
 			all = append(all, current)
 		}
 	}
 	for fence := ""; number < len(lines); {
 		line := strings.TrimSpace(lines[number])
-		title, length := heading(lines, number)
+		title, length := parseHeading(lines, number)
 		if isMarkdown && fence == "" && length > 0 {
 			finish()
-			current, hasText = client.Section{File: file.Name, Title: title, Line: number + 1, Span: client.Span{Start: at}}, false
+			current, hasText = client.Section{File: file.Name, Title: title, Line: number + 1, Span: client.Span{Start: offset}}, false
 		} else {
 			length, hasText, fence = 1, hasText || strings.Trim(line, "-*_") != "", fenceAfter(line, fence)
 		}
-		at += units(strings.Join(lines[number:number+length], ""))
+		offset += utf16Length(strings.Join(lines[number:number+length], ""))
 		number += length
 	}
 	finish()
 	return all
 }
 
-// frontMatter returns how many of the first lines are settings between two of "---".
-func frontMatter(lines []string) int {
+// frontMatterLength returns the number of lines in the YAML front matter, including both "---" lines.
+func frontMatterLength(lines []string) int {
 	isRule := func(line string) bool { return strings.TrimSpace(line) == "---" }
 	if len(lines) > 1 && isRule(lines[0]) && strings.Contains(lines[1], ":") {
 		if closing := slices.IndexFunc(lines[1:], isRule); closing >= 0 {
@@ -66,8 +67,9 @@ func frontMatter(lines []string) int {
 	return 0
 }
 
-// heading returns the title that begins on a line and how many lines it takes, which is 0 if none does.
-func heading(lines []string, number int) (title string, length int) {
+// parseHeading returns the title of the heading that starts at lines[number], and its length in lines. The
+// length is 0 if no heading starts there.
+func parseHeading(lines []string, number int) (title string, length int) {
 	line := strings.TrimSpace(lines[number])
 	if line == "" || strings.HasPrefix(lines[number], "    ") {
 		return "", 0
@@ -86,7 +88,8 @@ func heading(lines []string, number int) (title string, length int) {
 	return "", 0
 }
 
-// fenceAfter returns the fence of the code block that is open after a line, given the one before it.
+// fenceAfter returns the fence of the code block that is open after a line, or "" if no block is open. The
+// argument open is the fence that was open before the line.
 func fenceAfter(line, open string) string {
 	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
 		return open

@@ -9,29 +9,31 @@ import (
 	"errand/internal/core/run"
 )
 
-// An Agent is one that a flow could use.
+// An Agent describes a configured agent that a flow can use.
 type Agent struct {
 	Name, Kind string
 	Effects    []string
-	// Problem is why it would not work now, or empty.
+	// Problem says why the agent does not work at the moment. It is empty if the agent works.
 	Problem string
 }
 
-func (a Agent) writes() bool { return a.Kind != "echo" }
+func (a Agent) canWriteFlows() bool { return a.Kind != "echo" }
 
-// choose returns the agent of a name or, for none, the only one that could write a flow, or else echo.
-func choose(agents []Agent, name string) (Agent, error) {
-	var all, able []string
+// chooseAgent returns the named agent. If name is empty, it returns the only working agent that can write a
+// flow, or echo if there is no such agent.
+func chooseAgent(agents []Agent, name string) (Agent, error) {
+	var all, usable []string
 	for _, a := range agents {
-		if all = append(all, a.Name); a.writes() && a.Problem == "" {
-			able = append(able, a.Name)
+		all = append(all, a.Name)
+		if a.canWriteFlows() && a.Problem == "" {
+			usable = append(usable, a.Name)
 		}
 	}
 	if name == "" {
-		if len(able) > 1 {
-			return Agent{}, run.Refuse(run.ErrInvalid, "name the agent to ask, one of: %s", strings.Join(able, ", "))
+		if len(usable) > 1 {
+			return Agent{}, run.Refuse(run.ErrInvalid, "name the agent to ask, one of: %s", strings.Join(usable, ", "))
 		}
-		name = append(able, "echo")[0]
+		name = append(usable, "echo")[0]
 	}
 	if at := slices.Index(all, name); at >= 0 {
 		return agents[at], nil
@@ -39,12 +41,12 @@ func choose(agents []Agent, name string) (Agent, error) {
 	return Agent{}, run.Refuse(run.ErrInvalid, "there is no enabled agent %q; %s", name, yamlfile.Suggest(name, all))
 }
 
-// broken says which agents do not work, and why.
-func broken(agents []Agent) (said string) {
+// describeProblems returns one sentence for each agent that does not work.
+func describeProblems(agents []Agent) (text string) {
 	for _, a := range agents {
 		if a.Problem != "" {
-			said = sentences(said, fmt.Sprintf("The agent %s does not work: %s.", a.Name, strings.TrimRight(a.Problem, ". \n")))
+			text = joinSentences(text, fmt.Sprintf("The agent %s does not work: %s.", a.Name, strings.TrimRight(a.Problem, ". \n")))
 		}
 	}
-	return said
+	return text
 }

@@ -2,6 +2,7 @@ package draft
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -9,7 +10,10 @@ import (
 	"pgregory.net/rapid"
 )
 
-// patch applies a unified diff, and is strict about its headers and its context.
+// omittedCount matches a range in a hunk header that leaves out its line count, which is then 1.
+var omittedCount = regexp.MustCompile(`([-+]\d+) `)
+
+// patch applies a unified diff. It fails the test if a hunk header or a context line is wrong.
 func patch(t rapid.TB, text, diff string) string {
 	old := slices.Collect(strings.Lines(text))
 	var patched []string
@@ -17,6 +21,7 @@ func patch(t rapid.TB, text, diff string) string {
 	for _, hunk := range strings.Split(diff, "\n@@ ")[1:] {
 		var oldStart, oldCount, newStart, newCount int
 		header, body, _ := strings.Cut(hunk, "\n")
+		header = omittedCount.ReplaceAllString(header, "$1,1 ")
 		if _, err := fmt.Sscanf(header, "-%d,%d +%d,%d @@", &oldStart, &oldCount, &newStart, &newCount); err != nil {
 			t.Fatal(err)
 		}
@@ -29,7 +34,8 @@ func patch(t rapid.TB, text, diff string) string {
 				patched = append(patched, content)
 			}
 			if line[0] != '+' {
-				if at++; old[at-1] != content {
+				at++
+				if old[at-1] != content {
 					t.Fatalf("line %d is not %q:\n%s", at, content, diff)
 				}
 			}
@@ -41,7 +47,7 @@ func patch(t rapid.TB, text, diff string) string {
 	return strings.Join(append(patched, old[at:]...), "")
 }
 
-func TestADiffLeadsFromOneTextToTheOther(t *testing.T) {
+func TestDiffAppliesToTheOldText(t *testing.T) {
 	lines := rapid.SliceOfN(rapid.SampledFrom([]string{"a\n", "b\n", "\n", "-c", strings.Repeat("same\n", 7)}), 0, 12)
 	rapid.Check(t, func(t *rapid.T) {
 		before, after := strings.Join(lines.Draw(t, "before"), ""), strings.Join(lines.Draw(t, "after"), "")
@@ -49,9 +55,9 @@ func TestADiffLeadsFromOneTextToTheOther(t *testing.T) {
 			t.Fatalf("got %q", got)
 		}
 	})
-	before, after := strings.Repeat("a\n", maxDistance), strings.Repeat("b\n", maxDistance)
+	before, after := strings.Repeat("a\n", 1000), strings.Repeat("b\n", 1000)
 	if patch(t, before, unifiedDiff("f", before, after)) != after {
-		t.Error("past maxDistance, the diff is wrong")
+		t.Error("the diff of two long, unrelated texts is wrong")
 	}
 	want := "--- a/f\n+++ b/f\n@@ -2,7 +2,7 @@\n 2\n 3\n 4\n-5\n+five\n 6\n 7\n 8\n"
 	if got := unifiedDiff("f", "1\n2\n3\n4\n5\n6\n7\n8\n9\n", "1\n2\n3\n4\nfive\n6\n7\n8\n9\n"); got != want {

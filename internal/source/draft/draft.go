@@ -1,5 +1,6 @@
-// Package draft turns a goal or a document into a flow, and a request into a change to one. Each is a
-// run of one turn, whose answer is reviewed here and becomes a client.Proposal. It writes no file.
+// Package draft asks an agent to write a flow from a goal or a document, or to revise an existing flow. Each
+// request is a run of one turn. The package checks the agent's answer and converts it to a client.Proposal.
+// It never writes a file.
 package draft
 
 import (
@@ -18,151 +19,160 @@ import (
 	"errand/internal/storage/blob"
 )
 
-// The limits of a request, in bytes. With document.MaxText and maxCatalogue, they fit one prompt.
+// The limits of a request, in bytes. Together with document.MaxText and maxCatalogueSize, they fit in one
+// prompt.
 const (
-	// MaxRequestSize bounds a goal, and a request about a flow.
+	// MaxRequestSize is the largest size of a goal or of a revision request.
 	MaxRequestSize = 32 << 10
-	// MaxFlowSize bounds the flow that is revised.
+	// MaxFlowSize is the largest size of a flow that can be revised.
 	MaxFlowSize = 256 << 10
 )
 
-// The sources of the runs that a Drafter starts.
+// The values of run.Origin.Source for the runs that a Drafter starts.
 const (
-	drafting = "draft"
-	revising = "revise"
+	sourceDraft  = "draft"
+	sourceRevise = "revise"
 )
 
-// A Drafter starts the runs that draft and revise, and reviews their answers.
+// A Drafter starts the runs that draft and revise flows, and checks the agents' answers.
 type Drafter struct {
 	Runner *runner.Runner
 	Flows  *flowrepo.Repo
 	Drafts *flowrepo.Folder
 	Files  *blob.Shelf
-	// Agents returns the enabled agents, by name.
+	// Agents returns the enabled agents, sorted by name.
 	Agents func(ctx context.Context) []Agent
-	// Channels returns the names of the config's channels.
+	// Channels returns the names of the configured channels.
 	Channels func() []string
 }
 
-// A brief is what a review needs to know of its request. It is the run's input, and so outlives a crash.
-type brief struct {
-	// Words are the goal or the request.
-	Words string `json:"words"`
-	// Name is empty where it is still to be chosen. Revision and Source are those of its file.
+// A task holds the parts of a request that Review needs. It is stored as the run's input, so it survives a
+// crash.
+type task struct {
+	// Request is the goal of a new flow, or the revision request.
+	Request string `json:"words"`
+	// Name is the flow's name, or empty if the name has not been chosen yet. Revision and Source describe the
+	// flow's existing file.
 	Name     string `json:"name,omitempty"`
 	Revision string `json:"revision,omitempty"`
 	Source   string `json:"source,omitempty"`
 
 	Document *document.Document `json:"document,omitempty"`
-	// Matching means that no agent is asked.
+	// Matching is true if the flow is built by matching words, without an agent.
 	Matching bool `json:"matching,omitempty"`
-	// Note goes at the end of the summary.
+	// Note is appended to the proposal's summary.
 	Note string `json:"note,omitempty"`
 }
 
 // HasProposal reports whether a run's output is a client.Proposal.
-func HasProposal(r run.Run) bool { return r.Origin.Source == drafting || r.Origin.Source == revising }
+func HasProposal(r run.Run) bool {
+	return r.Origin.Source == sourceDraft || r.Origin.Source == sourceRevise
+}
 
 // Draft starts a run that proposes a new flow, and returns its id.
 func (d *Drafter) Draft(ctx context.Context, request client.DraftRequest) (id string, err error) {
-	b, err := d.newBrief(request.Goal, request.Document)
+	t, err := d.newTask(request.Goal, request.Document)
 	if err != nil {
 		return "", err
 	}
-	if b.Words == "" && b.Document == nil {
+	if t.Request == "" && t.Document == nil {
 		return "", run.Refuse(run.ErrInvalid, "say what the flow is for, or give a document to follow")
 	}
-	if b.Name = request.Name; b.Name != "" || request.Replace {
-		if b.Revision, err = d.claim(b.Name, request.Replace); err != nil {
+	t.Name = request.Name
+	if t.Name != "" || request.Replace {
+		if t.Revision, err = d.checkName(t.Name, request.Replace); err != nil {
 			return "", err
 		}
 	}
 	agents := d.Agents(ctx)
-	author, err := choose(agents, request.Agent)
+	author, err := chooseAgent(agents, request.Agent)
 	if err != nil {
 		return "", err
 	}
-	turn := runner.Request{Origin: run.Origin{Source: drafting, Reviewed: true}, Agent: author.Name, Brief: b}
-	if b.Matching = !author.writes(); b.Matching {
-		turn.Prompt, b.Note = "Match against published capabilities: "+b.goal(), broken(agents)
-	} else if turn.Prompt, err = d.prompt(drafting, b, agents); err != nil {
+	turn := runner.Request{Origin: run.Origin{Source: sourceDraft, Reviewed: true}, Agent: author.Name, Brief: t}
+	t.Matching = !author.canWriteFlows()
+	if t.Matching {
+		turn.Prompt, t.Note = "Match against published capabilities: "+t.goal(), describeProblems(agents)
+	} else if turn.Prompt, err = d.prompt(sourceDraft, t, agents); err != nil {
 		return "", err
 	}
 	id, _, err = d.Runner.Submit(turn)
 	return id, err
 }
 
-// Revise starts a run that answers a question about a draft or proposes a change, and returns its id.
+// Revise starts a run that answers a question about a draft or proposes a change to it, and returns the run's
+// id.
 func (d *Drafter) Revise(ctx context.Context, name string, request client.ReviseRequest) (id string, err error) {
-	b, err := d.newBrief(request.Request, request.Document)
+	t, err := d.newTask(request.Request, request.Document)
 	if err != nil {
 		return "", err
 	}
-	if b.Words == "" {
+	if t.Request == "" {
 		return "", run.Refuse(run.ErrInvalid, "say what to change, or what you want to know")
 	}
-	file, err := d.revisable(name)
+	file, err := d.readForRevision(name)
 	if err != nil {
 		return "", err
 	}
-	b.Name, b.Revision, b.Source = name, file.Revision, file.Source
+	t.Name, t.Revision, t.Source = name, file.Revision, file.Source
 	agents := d.Agents(ctx)
-	author, err := choose(agents, request.Agent)
+	author, err := chooseAgent(agents, request.Agent)
 	if err != nil {
 		return "", err
 	}
-	if !author.writes() {
-		return "", run.Refuse(run.ErrInvalid, "%s", sentences("Revising needs a working agent other than echo; `errand doctor` checks those in errand.yaml.", broken(agents)))
+	if !author.canWriteFlows() {
+		return "", run.Refuse(run.ErrInvalid, "%s", joinSentences("Revising needs a working agent other than echo; `errand doctor` checks those in errand.yaml.", describeProblems(agents)))
 	}
-	turn := runner.Request{Origin: run.Origin{Source: revising, Reviewed: true}, Agent: author.Name, Brief: b}
+	turn := runner.Request{Origin: run.Origin{Source: sourceRevise, Reviewed: true}, Agent: author.Name, Brief: t}
 	if request.Conversation != "" {
-		turn.Origin.Conversation = run.Key(revising, name, request.Conversation)
+		turn.Origin.Conversation = run.Key(sourceRevise, name, request.Conversation)
 	}
-	if turn.Prompt, err = d.prompt(revising, b, agents); err != nil {
+	if turn.Prompt, err = d.prompt(sourceRevise, t, agents); err != nil {
 		return "", err
 	}
-	// A run keeps only a masked copy, and applying a change to that would write the mask to the file.
-	if masked, err := d.Runner.Admit(turn); err == nil && !strings.Contains(masked.Prompt, b.Source) {
+	// A run stores its input with secrets masked. A change to that copy would write the mask into the file.
+	if masked, err := d.Runner.Admit(turn); err == nil && !strings.Contains(masked.Prompt, t.Source) {
 		return "", run.Refuse(run.ErrInvalid, "%s holds a secret from errand.yaml, which no agent is shown; make it a resource first", file.Path)
 	}
 	id, _, err = d.Runner.Submit(turn)
 	return id, err
 }
 
-func (d *Drafter) newBrief(words string, given *client.Document) (b *brief, err error) {
-	if len(words) > MaxRequestSize {
+func (d *Drafter) newTask(request string, input *client.Document) (t *task, err error) {
+	if len(request) > MaxRequestSize {
 		return nil, run.Refuse(run.ErrTooLarge, "the request is over the limit of %d KiB; give a long text as a document", MaxRequestSize>>10)
 	}
-	b = &brief{Words: strings.TrimSpace(words)}
-	if given != nil {
-		b.Document, err = d.read(*given)
+	t = &task{Request: strings.TrimSpace(request)}
+	if input != nil {
+		t.Document, err = d.readDocument(*input)
 	}
-	return b, err
+	return t, err
 }
 
-func (b *brief) goal() string {
-	if b.Words == "" {
-		return "Follow the procedure in " + b.Document.Files[0].Name + "."
+func (t *task) goal() string {
+	if t.Request == "" {
+		return "Follow the procedure in " + t.Document.Files[0].Name + "."
 	}
-	return b.Words
+	return t.Request
 }
 
-func (d *Drafter) read(given client.Document) (*document.Document, error) {
-	if (given.Upload == "") == (len(given.Files) == 0) {
+func (d *Drafter) readDocument(input client.Document) (*document.Document, error) {
+	if (input.Upload == "") == (len(input.Files) == 0) {
 		return nil, run.Refuse(run.ErrInvalid, "a document needs one of upload and files")
 	}
-	if given.Upload == "" {
-		return document.FromTexts(given.Files)
+	if input.Upload == "" {
+		return document.FromTexts(input.Files)
 	}
-	kept, err := d.Files.Kept(given.Upload)
+	upload, err := d.Files.Kept(input.Upload)
 	if err != nil {
 		return nil, err
 	}
-	return document.Read(kept.Path)
+	return document.Read(upload.Path)
 }
 
-// claim checks a name that was asked for, and returns the revision of the file that it would replace.
-func (d *Drafter) claim(name string, replace bool) (revision string, err error) {
+// checkName checks the requested name of a new flow. It returns the revision of the file that the flow would
+// replace, or "" if there is no such file.
+func (d *Drafter) checkName(name string, replace bool) (revision string, err error) {
 	if name == "" {
 		return "", run.Refuse(run.ErrInvalid, "name the draft that is to be replaced")
 	}
@@ -181,8 +191,9 @@ func (d *Drafter) claim(name string, replace bool) (revision string, err error) 
 	return file.Revision, nil
 }
 
-// revisable returns a draft that can be edited. It may have faults as a flow, but not as YAML.
-func (d *Drafter) revisable(name string) (flowrepo.Draft, error) {
+// readForRevision reads a draft that is to be revised. The draft must be valid YAML, but may have faults as a
+// flow.
+func (d *Drafter) readForRevision(name string) (flowrepo.Draft, error) {
 	file, err := d.Drafts.Read(name)
 	if err != nil {
 		return file, err
@@ -197,7 +208,7 @@ func (d *Drafter) revisable(name string) (flowrepo.Draft, error) {
 	return file, err
 }
 
-// sentences joins those that are not empty.
-func sentences(all ...string) string {
+// joinSentences joins the sentences that are not empty.
+func joinSentences(all ...string) string {
 	return strings.Join(slices.DeleteFunc(all, func(s string) bool { return s == "" }), " ")
 }

@@ -8,20 +8,21 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// An editor makes the tree that a revision asks for.
+// An editor builds the YAML tree of a revised flow.
 type editor struct {
 	old map[elementName]*element
-	// replacements has, by id, the lists that are yet to take a step's place.
+	// replacements maps a step's id to the list of steps that replaces it. An entry is deleted once it is
+	// used.
 	replacements map[string]*node
 	placed       map[*node]bool
 	problems     []error
 }
 
-// edit returns a flow's text after a revision. Replace maps ids to the steps that take their place, and
-// set maps the flow's own keys to their new values, or to null. Either may be nil. In any list of steps,
-// an id stands for the step that has it now.
-func edit(source string, replace, set *node) (string, error) {
-	root, _ := yamlfile.Parse("", []byte(source)) // revisable has seen it
+// applyRevision returns a flow's source with a revision applied. The replace argument maps step ids to the
+// steps that replace them. The set argument maps top-level keys to new values, or to null to remove them.
+// Both may be nil. In any list of steps, a bare id refers to the existing step with that id.
+func applyRevision(source string, replace, set *node) (string, error) {
+	root, _ := yamlfile.Parse("", []byte(source)) // readForRevision has checked that it parses.
 	e := &editor{old: byName(elementsOf(root)), replacements: map[string]*node{}, placed: map[*node]bool{}}
 	for _, entry := range entriesOf(replace) {
 		e.replacements[entry.Key.Text] = entry.Value
@@ -29,11 +30,11 @@ func edit(source string, replace, set *node) (string, error) {
 	want := &node{Kind: yamlfile.Map}
 	for _, entry := range root.Entries {
 		if key := entry.Key.Text; set.Get(key) == nil {
-			want.Entries = append(want.Entries, yamlfile.Entry{Key: entry.Key, Value: e.revise(entry.Value, wholeFlow.under(key))})
+			want.Entries = append(want.Entries, yamlfile.Entry{Key: entry.Key, Value: e.revise(entry.Value, flowNode.valueType(key))})
 		}
 	}
 	if set != nil {
-		want.Entries = append(want.Entries, e.resolve(tidy(set, wholeFlow), wholeFlow).Entries...)
+		want.Entries = append(want.Entries, e.resolve(normalize(set, flowNode), flowNode).Entries...)
 	}
 	sortKeys(want, flowOrder)
 
@@ -55,8 +56,8 @@ func entriesOf(n *node) []yamlfile.Entry {
 	return n.Entries
 }
 
-// revise returns a part of the old flow, with the replacements made in it.
-func (e *editor) revise(n *node, s shape) *node {
+// revise returns a copy of a node of the old flow, with the replacements applied.
+func (e *editor) revise(n *node, s nodeType) *node {
 	return rebuild(n, s, e.revise, func(step *node) []*node {
 		id := step.TextOf("id")
 		replacement := e.replacements[id]
@@ -64,15 +65,15 @@ func (e *editor) revise(n *node, s shape) *node {
 			return e.place(step)
 		}
 		delete(e.replacements, id)
-		return e.resolve(tidy(replacement, steps), steps).Items
+		return e.resolve(normalize(replacement, stepListNode), stepListNode).Items
 	})
 }
 
-// resolve returns a part that the agent wrote, with the old step in the place of each id.
-func (e *editor) resolve(n *node, s shape) *node {
+// resolve returns a copy of a node that the agent wrote, with each bare id replaced by the existing step.
+func (e *editor) resolve(n *node, s nodeType) *node {
 	return rebuild(n, s, e.resolve, func(step *node) []*node {
 		if step.Kind != yamlfile.Scalar {
-			return []*node{e.resolve(step, aStep)}
+			return []*node{e.resolve(step, stepNode)}
 		}
 		if old := e.find(step.Text); old != nil {
 			return e.place(old.node)
@@ -81,14 +82,14 @@ func (e *editor) resolve(n *node, s shape) *node {
 	})
 }
 
-// place returns an old step, which has only one place to go to.
+// place returns an existing step for the new tree. It records a problem if the step is used twice.
 func (e *editor) place(step *node) []*node {
 	if e.placed[step] {
 		e.problems = append(e.problems, fmt.Errorf("step %s would be there twice; to move it, also replace it with []", step.TextOf("id")))
 		return nil
 	}
 	e.placed[step] = true
-	return []*node{e.revise(step, aStep)}
+	return []*node{e.revise(step, stepNode)}
 }
 
 func (e *editor) find(id string) *element {
@@ -99,23 +100,23 @@ func (e *editor) find(id string) *element {
 	return found
 }
 
-// rebuild copies one level of a tree. Each step in it becomes what forStep returns, and each other part
-// what forPart does.
-func rebuild(n *node, s shape, forPart func(*node, shape) *node, forStep func(*node) []*node) *node {
-	if s == plainValue {
+// rebuild copies one level of a tree. It replaces each step with the result of mapStep, and each other child
+// with the result of mapChild.
+func rebuild(n *node, s nodeType, mapChild func(*node, nodeType) *node, mapStep func(*node) []*node) *node {
+	if s == valueNode {
 		return n
 	}
 	rebuilt := *n
 	rebuilt.Items, rebuilt.Entries = nil, slices.Clone(n.Entries)
 	for _, item := range n.Items {
-		if s == steps {
-			rebuilt.Items = append(rebuilt.Items, forStep(item)...)
+		if s == stepListNode {
+			rebuilt.Items = append(rebuilt.Items, mapStep(item)...)
 		} else {
-			rebuilt.Items = append(rebuilt.Items, forPart(item, s.item()))
+			rebuilt.Items = append(rebuilt.Items, mapChild(item, s.itemType()))
 		}
 	}
 	for i, entry := range rebuilt.Entries {
-		rebuilt.Entries[i].Value = forPart(entry.Value, s.under(entry.Key.Text))
+		rebuilt.Entries[i].Value = mapChild(entry.Value, s.valueType(entry.Key.Text))
 	}
 	return &rebuilt
 }

@@ -22,44 +22,46 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func edited(t rapid.TB, source, change string) (string, error) {
+func applyAnswer(t rapid.TB, source, change string) (string, error) {
 	t.Helper()
-	answer, err := readAnswer(answerSchemas()[revising], change)
+	answer, err := parseAnswer(answerSchemas()[sourceRevise], change)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return edit(source, answer.Get("replace"), answer.Get("set"))
+	return applyRevision(source, answer.Get("replace"), answer.Get("set"))
 }
 
-// A typedStep is a step as a person has typed it.
-type typedStep struct {
+// A generatedStep is a step with the exact text that was generated for it.
+type generatedStep struct {
 	id string
-	// text runs from the comment above it to the comment beside it; in brackets, from { to }.
+	// text includes the comments above and beside the step. For a step inside brackets, it runs from { to }.
 	text    string
 	comment string
-	parent  *typedStep
+	parent  *generatedStep
 }
 
-func (s *typedStep) isIn(other *typedStep) bool {
+func (s *generatedStep) isIn(other *generatedStep) bool {
 	return s != nil && (s == other || s.parent.isIn(other))
 }
 
-// A typist makes up a flow in every style that YAML has.
-type typist struct {
+// A flowGenerator generates a random flow that mixes all YAML styles.
+type flowGenerator struct {
 	*rapid.T
-	steps []*typedStep
+	steps []*generatedStep
 }
 
-func (t *typist) pick(choices ...string) string { return rapid.SampledFrom(choices).Draw(t.T, "") }
+func (t *flowGenerator) pick(choices ...string) string {
+	return rapid.SampledFrom(choices).Draw(t.T, "")
+}
 
-func (t *typist) newStep(parent *typedStep) *typedStep {
-	s := &typedStep{id: fmt.Sprintf("s%d", len(t.steps)), parent: parent}
+func (t *flowGenerator) newStep(parent *generatedStep) *generatedStep {
+	s := &generatedStep{id: fmt.Sprintf("s%d", len(t.steps)), parent: parent}
 	t.steps = append(t.steps, s)
 	return s
 }
 
-// list returns what follows a key at an indentation.
-func (t *typist) list(parent *typedStep, indent string, depth int) (text string) {
+// list returns the text of a list of steps, starting after the colon of its key.
+func (t *flowGenerator) list(parent *generatedStep, indent string, depth int) (text string) {
 	count := rapid.IntRange(1, 3).Draw(t.T, "steps")
 	switch t.pick("block", "block", "block", "line", "lines") {
 	case "line":
@@ -79,7 +81,7 @@ func (t *typist) list(parent *typedStep, indent string, depth int) (text string)
 	return "\n" + text
 }
 
-func (t *typist) bracketed(parent *typedStep, count, depth int) string {
+func (t *flowGenerator) bracketed(parent *generatedStep, count, depth int) string {
 	var items []string
 	for range count {
 		items = append(items, t.inline(parent, depth).text)
@@ -87,7 +89,7 @@ func (t *typist) bracketed(parent *typedStep, count, depth int) string {
 	return "[" + strings.Join(items, t.pick(", ", ",", " , ")) + "]"
 }
 
-func (t *typist) inline(parent *typedStep, depth int) *typedStep {
+func (t *flowGenerator) inline(parent *generatedStep, depth int) *generatedStep {
 	s := t.newStep(parent)
 	action := t.pick(`approve: "合并 ]}, # \"no\" \u4e2d?"`, `run: [git,   'it''s', a:b]`, `set: {"k": [1, {id: s0}]}`, "send:   好 😀", `"ask": 'x'`, "nested")
 	if action == "nested" && depth > 0 {
@@ -99,7 +101,7 @@ func (t *typist) inline(parent *typedStep, depth int) *typedStep {
 	return s
 }
 
-func (t *typist) step(parent *typedStep, indent string, depth int) (s *typedStep) {
+func (t *flowGenerator) step(parent *generatedStep, indent string, depth int) (s *generatedStep) {
 	if t.pick("block", "block", "inline") == "inline" {
 		s = t.inline(parent, depth)
 		s.text = indent + "- " + s.text + t.pick("", "   # beside "+s.id) + "\n"
@@ -117,7 +119,7 @@ func (t *typist) step(parent *typedStep, indent string, depth int) (s *typedStep
 	return s
 }
 
-func (t *typist) action(s *typedStep, in string, depth int) string {
+func (t *flowGenerator) action(s *generatedStep, in string, depth int) string {
 	kinds := []string{
 		"approve: 'Go on?'\nby: [007,lisi]\n", "agent: coder\nprompt: |\n  # A heading\n\n  - id: not a step [\n", "send: >-\n   it's\n   folded\n",
 		"run:\n- ls\n- \"-l\" # long\n", "ask: \"two\n  # lines\"\n", "set: [\n  1, # one\n  2]\n", "send: plain\n  and continued\n",
@@ -146,16 +148,16 @@ func unindented(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-func TestARevisionLeavesUntouchedStepsByteForByte(t *testing.T) {
+func TestRevisionKeepsUntouchedStepsByteForByte(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
-		t := &typist{T: rt}
+		t := &flowGenerator{T: rt}
 		head := t.pick("", "# yaml-language-server: x\n\n", "---\n") + "description:   kept as it is\n"
 		source := head + "steps:" + t.list(nil, "", 2) + t.pick("", "\n# The end.\n", "output: 1 # one\n")
 
 		replace := map[string][]any{}
-		var replaced, moved, gone []*typedStep
+		var replaced, moved, gone []*generatedStep
 		for i, target := range rapid.SliceOfN(rapid.SampledFrom(t.steps), 1, 3).Draw(rt, "targets") {
-			if slices.ContainsFunc(replaced, func(s *typedStep) bool { return s.isIn(target) || target.isIn(s) }) {
+			if slices.ContainsFunc(replaced, func(s *generatedStep) bool { return s.isIn(target) || target.isIn(s) }) {
 				continue
 			}
 			replaced = append(replaced, target)
@@ -176,7 +178,7 @@ func TestARevisionLeavesUntouchedStepsByteForByte(t *testing.T) {
 			}
 		}
 		change, _ := json.Marshal(map[string]any{"replace": replace})
-		revised, err := edited(rt, source, string(change))
+		revised, err := applyAnswer(rt, source, string(change))
 		failf := func(format string, args ...any) {
 			rt.Fatalf("%s\n%s\nafter %s is\n%s", fmt.Sprintf(format, args...), source, change, revised)
 		}
@@ -190,7 +192,7 @@ func TestARevisionLeavesUntouchedStepsByteForByte(t *testing.T) {
 			failf("the head has changed, or a new step is missing")
 		}
 		for _, s := range t.steps {
-			holdsAChange := slices.ContainsFunc(replaced, func(r *typedStep) bool { return r.parent.isIn(s) })
+			holdsAChange := slices.ContainsFunc(replaced, func(r *generatedStep) bool { return r.parent.isIn(s) })
 			switch {
 			case slices.ContainsFunc(gone, s.isIn):
 				if !slices.Contains(gone, s) && strings.Contains(revised, s.text) {
@@ -210,7 +212,7 @@ func TestARevisionLeavesUntouchedStepsByteForByte(t *testing.T) {
 	})
 }
 
-const commented = `# Releases.
+const commentedFlow = `# Releases.
 description: Release.
 
 steps:
@@ -232,15 +234,15 @@ steps:
   - {id: tell, send: Done.}
 `
 
-func TestEditsAsTheyComeOut(t *testing.T) {
+func TestRevisionChangesOnlyTheExpectedLines(t *testing.T) {
 	for _, c := range []struct{ name, change, diff string }{
 		{"one key", `{"replace": {"test": [{"retry": 3, "timeout": "5m", "run": "go test ./...", "id": "test"}]}}`,
 			"-    retry: 2 # flaky\n+    timeout: 5m\n+    retry: 3 # flaky\n"},
-		{"the first step goes", `{"replace": {"test": []}}`,
+		{"the first step is removed", `{"replace": {"test": []}}`,
 			"-  # Fast ones only.\n-  - id: test\n-    run: go test ./...   # no -race\n-    retry: 2 # flaky\n-\n"},
-		{"a heading outlives the step below it", `{"replace": {"route": []}}`,
-			"-  # Legal wants this.\n-  - id: route\n-    branch:\n-      # Most are.\n-      - case: small\n-        if: \"true\"\n" +
-				"-      - {case: big, steps: [{id: gate,   approve: Go?}]} # rare\n-\n"},
+		{"a heading stays when the step below it is removed", `{"replace": {"route": []}}`,
+			"-\n-  # Legal wants this.\n-  - id: route\n-    branch:\n-      # Most are.\n-      - case: small\n-        if: \"true\"\n" +
+				"-      - {case: big, steps: [{id: gate,   approve: Go?}]} # rare\n"},
 		{"a step moves into a route", `{"replace": {"tell": [], "gate": ["gate", "tell"]}}`,
 			"-      - {case: big, steps: [{id: gate,   approve: Go?}]} # rare\n-\n-  - {id: tell, send: Done.}\n" +
 				"+      - case: big # rare\n+        steps:\n+          - {id: gate,   approve: Go?}\n+          - {id: tell, send: Done.}\n"},
@@ -249,34 +251,36 @@ func TestEditsAsTheyComeOut(t *testing.T) {
 		{"the flow's keys", `{"set": {"description": null, "finally": [{"id": "bye", "send": "Bye."}], "inputs": {"type": "object"}}}`,
 			"-description: Release.\n+inputs: {type: object}\n+finally:\n+  - id: bye\n+    send: Bye.\n"},
 	} {
-		revised, err := edited(t, commented, c.change)
-		script := editScript(slices.Collect(strings.Lines(commented)), slices.Collect(strings.Lines(revised)))
-		if got := strings.Join(slices.DeleteFunc(script, func(line string) bool { return line[0] == ' ' }), ""); err != nil || got != c.diff {
+		revised, err := applyAnswer(t, commentedFlow, c.change)
+		changes := slices.DeleteFunc(slices.Collect(strings.Lines(unifiedDiff("f", commentedFlow, revised))), func(line string) bool {
+			return line[0] == ' ' || line[0] == '@'
+		})
+		if got := strings.TrimPrefix(strings.Join(changes, ""), "--- a/f\n+++ b/f\n"); err != nil || got != c.diff {
 			t.Errorf("%s: %v\n%s", c.name, err, got)
 		}
 	}
 }
 
-func TestAFlowInJSONOrWithAnchorsIsRevisedToo(t *testing.T) {
+func TestRevisionOfJSONAndAnchors(t *testing.T) {
 	const untouched = "{\n      \"id\": \"a\",\n      \"send\": \"Hi\"\n    }"
-	revised, err := edited(t, "{\n  \"steps\": [\n    "+untouched+"\n  ]\n}", `{"replace": {"a": ["a", {"id": "b", "set": 1}]}}`)
+	revised, err := applyAnswer(t, "{\n  \"steps\": [\n    "+untouched+"\n  ]\n}", `{"replace": {"a": ["a", {"id": "b", "set": 1}]}}`)
 	if want := "steps:\n  - " + untouched + "\n\n  - id: b\n    set: 1\n"; err != nil || revised != want {
 		t.Errorf("%v:\n%s", err, revised)
 	}
 
 	const anchored = "steps:\n  - &base\n    id: a\n    run: ls\n    env: &env {A: b}\n  - <<: *base\n    id: b\n  - {id: c, run: ls, env: *env}\n"
-	revised, err = edited(t, anchored, `{"replace": {"b": [{"id": "b", "run": "pwd"}]}}`)
+	revised, err = applyAnswer(t, anchored, `{"replace": {"b": [{"id": "b", "run": "pwd"}]}}`)
 	if want := strings.Replace(anchored, "<<: *base\n    id: b\n", "id: b\n    run: pwd\n", 1); err != nil || revised != want {
 		t.Errorf("%v:\n%s", err, revised)
 	}
 	for _, change := range []string{`{"replace": {"a": [{"id": "a", "run": "pwd", "env": {"A": "b"}}]}}`, `{"replace": {"a": []}}`} {
-		if _, err = edited(t, anchored, change); err == nil || !strings.Contains(err.Error(), "&anchor") {
+		if _, err = applyAnswer(t, anchored, change); err == nil || !strings.Contains(err.Error(), "&anchor") {
 			t.Errorf("a change to what other steps refer to: got %v", err)
 		}
 	}
 }
 
-func TestEditsThatMakeNoSenseAreRefused(t *testing.T) {
+func TestInvalidRevisionsAreRefused(t *testing.T) {
 	for change, want := range map[string]string{
 		`{"replace": {"tets": []}}`:              `the flow has no step "tets"`,
 		`{"replace": {"test": ["nope"]}}`:        `the flow has no step "nope"`,
@@ -284,7 +288,7 @@ func TestEditsThatMakeNoSenseAreRefused(t *testing.T) {
 		`{"replace": {"gate": ["route"]}}`:       "step route would be there twice",
 		`{"replace": {"route": [], "gate": []}}`: "step gate lies in something else that is replaced",
 	} {
-		if _, err := edited(t, commented, change); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := applyAnswer(t, commentedFlow, change); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", change, err, want)
 		}
 	}

@@ -15,41 +15,42 @@ import (
 	"errand/internal/engine/flowrepo"
 )
 
-// A passage is a clause of the goal or, with a file, a line of the document.
+// A passage is a clause of the goal, or a line of the document. file is set only for a line of the document.
 type passage struct{ file, text string }
 
-// A pick is a capability, with the passage that is most like it.
-type pick struct {
+// A candidate is a capability, with the index and the score of the passage that is most similar to it.
+type candidate struct {
 	flowrepo.Entry
-	at    int
-	score float64
+	passage int
+	score   float64
 }
 
-// match drafts with no agent: the capabilities that the passages are most like, in their order.
-func (d *Drafter) match(b *brief) (client.Proposal, error) {
-	capabilities, err := d.published()
+// draftByMatching drafts a flow without an agent. The flow runs the capabilities that are most similar to the
+// passages, in the order of the passages.
+func (d *Drafter) draftByMatching(t *task) (client.Proposal, error) {
+	capabilities, err := d.publishedFlows()
 	if err != nil {
 		return client.Proposal{}, err
 	}
 	capabilities = slices.DeleteFunc(capabilities, func(e flowrepo.Entry) bool { return !e.IsCapability() })
-	passages := b.passages()
-	picks, unmatched := pickFor(passages, newIndex(capabilities))
-	if len(picks) == 0 {
-		return client.Proposal{}, errors.New(sentences("no agent could be asked, and no published capability matches these words. "+
-			"`errand flow list` shows the capabilities, and `errand doctor` checks the agents.", b.Note))
+	passages := t.passages()
+	candidates, unmatched := selectCapabilities(passages, newFlowIndex(capabilities))
+	if len(candidates) == 0 {
+		return client.Proposal{}, errors.New(joinSentences("no agent could be asked, and no published capability matches these words. "+
+			"`errand flow list` shows the capabilities, and `errand doctor` checks the agents.", t.Note))
 	}
 
-	chain := chain{Description: b.goal()}
+	matched := matchedFlow{Description: t.goal()}
 	var names []string
-	for _, p := range picks {
-		chain.add(p.Entry, passages[p.at])
+	for _, p := range candidates {
+		matched.add(p.Entry, passages[p.passage])
 		names = append(names, p.Flow.Name)
 	}
 	summary := "No agent wrote this. It runs the published capabilities whose words match, in order: " + strings.Join(names, ", ") + "."
 	if len(unmatched) > 0 {
 		summary += fmt.Sprintf(" Nothing matches %s.", strings.Join(unmatched, ", "))
 	}
-	encoded, err := flow.Encode(map[string]any{"name": strings.Join(names, " ") + " flow", "summary": summary, "flow": chain})
+	encoded, err := flow.Encode(matchedAnswer{Name: strings.Join(names, " ") + " flow", Summary: summary, Flow: matched})
 	if err != nil {
 		return client.Proposal{}, err
 	}
@@ -57,21 +58,21 @@ func (d *Drafter) match(b *brief) (client.Proposal, error) {
 	if faults != nil {
 		return client.Proposal{}, faults
 	}
-	proposal, err := d.reviewFlow(b, "matching", answer)
+	proposal, err := d.reviewFlow(t, "matching", answer)
 	if err != nil {
-		err = errors.New(err.Error()) // no refusal, since there is nobody to ask again
+		err = errors.New(err.Error()) // A refusal would make the runner ask again, but there is no agent to ask.
 	}
 	return proposal, err
 }
 
-func (b *brief) passages() (all []passage) {
-	if b.Document == nil {
-		for _, clause := range clauseBreak().Split(b.Words, -1) {
+func (t *task) passages() (all []passage) {
+	if t.Document == nil {
+		for _, clause := range clauseBreak().Split(t.Request, -1) {
 			all = append(all, passage{text: strings.TrimSpace(clause)})
 		}
 		return all
 	}
-	for _, file := range b.Document.Files {
+	for _, file := range t.Document.Files {
 		for line := range strings.Lines(file.Text) {
 			all = append(all, passage{file.Name, strings.TrimSpace(line)})
 		}
@@ -79,113 +80,124 @@ func (b *brief) passages() (all []passage) {
 	return all
 }
 
-// pickFor takes the capability that is most like each passage, once. It also quotes the clauses that are
-// like none. A document has more words that match by chance, so its lines must share two.
-func pickFor(passages []passage, x *index) (picks []pick, unmatched []string) {
-	best := map[int]pick{}
+// selectCapabilities returns the most similar capability for each passage, with no capability twice. It also
+// returns the clauses that match nothing. A line of a document must share two terms with a capability,
+// because a document has more words that match by chance.
+func selectCapabilities(passages []passage, x *flowIndex) (candidates []candidate, unmatched []string) {
+	best := map[int]candidate{}
 	for at, p := range passages {
-		likes := x.compare(p.text)
-		maps.DeleteFunc(likes, func(_ int, l likeness) bool { return p.file != "" && l.shared < 2 })
-		if len(likes) == 0 {
-			if p.file == "" && len(termsIn(p.text)) > 0 {
+		similarities := x.compare(p.text)
+		maps.DeleteFunc(similarities, func(_ int, s similarity) bool { return p.file != "" && s.shared < 2 })
+		if len(similarities) == 0 {
+			if p.file == "" && len(searchTerms(p.text)) > 0 {
 				unmatched = append(unmatched, fmt.Sprintf("%q", excerpt(p.text)))
 			}
 			continue
 		}
-		i := slices.MaxFunc(slices.Sorted(maps.Keys(likes)), func(i, j int) int { return cmp.Compare(likes[i].score, likes[j].score) })
-		if likes[i].score > best[i].score {
-			best[i] = pick{x.flows[i], at, likes[i].score}
+		i := slices.MaxFunc(slices.Sorted(maps.Keys(similarities)), func(i, j int) int { return cmp.Compare(similarities[i].score, similarities[j].score) })
+		if similarities[i].score > best[i].score {
+			best[i] = candidate{x.flows[i], at, similarities[i].score}
 		}
 	}
-	return slices.SortedFunc(maps.Values(best), func(a, b pick) int { return a.at - b.at }), unmatched
+	return slices.SortedFunc(maps.Values(best), func(a, b candidate) int { return a.passage - b.passage }), unmatched
 }
 
-// A chain is a flow of capabilities, as an agent would answer with it.
-type chain struct {
-	Description string    `json:"description"`
-	Inputs      *contract `json:"inputs,omitempty"`
-	Steps       []link    `json:"steps"`
+// A matchedAnswer has the JSON format of an agent's answer, so that both get the same checks.
+type matchedAnswer struct {
+	Name    string      `json:"name"`
+	Summary string      `json:"summary"`
+	Flow    matchedFlow `json:"flow"`
 }
 
-type link struct {
+// A matchedFlow runs capabilities in sequence.
+type matchedFlow struct {
+	Description string         `json:"description"`
+	Inputs      *schemaSummary `json:"inputs,omitempty"`
+	Steps       []matchedStep  `json:"steps"`
+}
+
+type matchedStep struct {
 	ID     string            `json:"id"`
 	Source map[string]string `json:"source,omitempty"`
 	Use    string            `json:"use"`
 	With   map[string]string `json:"with,omitempty"`
-	// gives is the contract of its output.
-	gives contract
+	// output is the schema of the step's output.
+	output schemaSummary
 }
 
-// A contract is as much of a schema as it takes to join two capabilities.
-type contract struct {
-	Type        any                 `json:"type,omitempty"`
-	Description string              `json:"description,omitempty"`
-	Enum        json.RawMessage     `json:"enum,omitempty"`
-	Default     json.RawMessage     `json:"default,omitempty"`
-	Required    []string            `json:"required,omitempty"`
-	Properties  map[string]contract `json:"properties,omitempty"`
+// A schemaSummary has the parts of a JSON Schema that are needed to connect two capabilities.
+type schemaSummary struct {
+	Type        any                      `json:"type,omitempty"`
+	Description string                   `json:"description,omitempty"`
+	Enum        json.RawMessage          `json:"enum,omitempty"`
+	Default     json.RawMessage          `json:"default,omitempty"`
+	Required    []string                 `json:"required,omitempty"`
+	Properties  map[string]schemaSummary `json:"properties,omitempty"`
 }
 
-func contractOf(schema *flow.Schema, otherwise string) (c contract) {
+func summarizeSchema(schema *flow.Schema, defaultType string) (c schemaSummary) {
 	if schema == nil {
-		return contract{Type: otherwise}
+		return schemaSummary{Type: defaultType}
 	}
-	_ = json.Unmarshal(schema.JSON, &c) // a part of another form, such as true, is left empty
+	_ = json.Unmarshal(schema.JSON, &c) // A part that does not fit, such as the schema true, stays empty.
 	return c
 }
 
-// add appends a capability. Each input that it needs is the field of that name from the step before,
-// or that step's text if it is the first input to want text, or else an input of the flow.
-func (c *chain) add(entry flowrepo.Entry, from passage) {
-	l := link{ID: c.freeID(entry.Flow.Name), Use: entry.Flow.Name, With: map[string]string{}, gives: contractOf(entry.OutputSchema(), "string")}
+// add appends a step that uses a capability. Each required input takes the first of these that exists:
+//   - the field of the same name in the previous step's output,
+//   - the previous step's text output, for the first text input only,
+//   - a new input of the flow.
+func (c *matchedFlow) add(entry flowrepo.Entry, from passage) {
+	step := matchedStep{ID: c.unusedID(entry.Flow.Name), Use: entry.Flow.Name, With: map[string]string{}, output: summarizeSchema(entry.OutputSchema(), "string")}
 	if from.file != "" {
-		l.Source = map[string]string{"file": from.file, "quote": from.text}
+		step.Source = map[string]string{"file": from.file, "quote": from.text}
 	}
-	var previous link
+	var previous matchedStep
 	if len(c.Steps) > 0 {
 		previous = c.Steps[len(c.Steps)-1]
 	}
-	takes, hasText := contractOf(entry.Flow.Inputs, "object"), previous.gives.Type == "string"
-	for _, name := range takes.Required {
-		wanted, output := takes.Properties[name], "steps."+previous.ID+".output"
-		switch _, given := previous.gives.Properties[name]; {
-		case wanted.Default != nil:
+	inputs, hasText := summarizeSchema(entry.Flow.Inputs, "object"), previous.output.Type == "string"
+	for _, name := range inputs.Required {
+		property, output := inputs.Properties[name], "steps."+previous.ID+".output"
+		_, given := previous.output.Properties[name]
+		switch {
+		case property.Default != nil:
 		case given:
-			l.With[name] = field(output, name)
-		case hasText && wanted.Type == "string" && wanted.Enum == nil:
-			l.With[name], hasText = "{{ "+output+" }}", false
+			step.With[name] = fieldTemplate(output, name)
+		case hasText && property.Type == "string" && property.Enum == nil:
+			step.With[name], hasText = "{{ "+output+" }}", false
 		default:
-			l.With[name] = field("input", name)
-			c.need(name, wanted)
+			step.With[name] = fieldTemplate("input", name)
+			c.requireInput(name, property)
 		}
 	}
-	c.Steps = append(c.Steps, l)
+	c.Steps = append(c.Steps, step)
 }
 
-func (c *chain) need(name string, wanted contract) {
+func (c *matchedFlow) requireInput(name string, property schemaSummary) {
 	if c.Inputs == nil {
-		c.Inputs = &contract{Type: "object", Properties: map[string]contract{}}
+		c.Inputs = &schemaSummary{Type: "object", Properties: map[string]schemaSummary{}}
 	}
 	if !slices.Contains(c.Inputs.Required, name) {
-		c.Inputs.Required, c.Inputs.Properties[name] = append(c.Inputs.Required, name), wanted
+		c.Inputs.Required, c.Inputs.Properties[name] = append(c.Inputs.Required, name), property
 	}
 }
 
-func (c *chain) freeID(name string) string {
+func (c *matchedFlow) unusedID(name string) string {
 	id := strings.ReplaceAll(name, "-", "_")
-	for n := len(c.Steps) + 1; !isPlain(id) || slices.ContainsFunc(c.Steps, func(l link) bool { return l.ID == id }); n++ {
+	for n := len(c.Steps) + 1; !isIdentifier(id) || slices.ContainsFunc(c.Steps, func(step matchedStep) bool { return step.ID == id }); n++ {
 		id = fmt.Sprintf("step_%d", n)
 	}
 	return id
 }
 
-func field(of, name string) string {
-	if isPlain(name) {
+func fieldTemplate(of, name string) string {
+	if isIdentifier(name) {
 		return fmt.Sprintf("{{ %s.%s }}", of, name)
 	}
 	return fmt.Sprintf("{{ %s[%q] }}", of, name)
 }
 
-func isPlain(name string) bool {
+func isIdentifier(name string) bool {
 	return name != "" && 'a' <= name[0] && name[0] <= 'z' && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_") == ""
 }

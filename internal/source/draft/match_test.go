@@ -8,9 +8,9 @@ import (
 )
 
 func TestMatchingWithNoAgent(t *testing.T) {
-	capability := func(description, takes, schema string) string {
+	capability := func(description, inputs, schema string) string {
 		return fmt.Sprintf("description: %s\ninputs: {type: object, required: [%s], properties: {%[2]s: {type: string}}}\n"+
-			"steps: [{id: a, agent: reader, prompt: Go., %s}]", description, takes, schema)
+			"steps: [{id: a, agent: reader, prompt: Go., %s}]", description, inputs, schema)
 	}
 	d := newDrafter(t,
 		"summarise", capability("Make a short summary of a text.", "text", "retry: 1"),
@@ -22,17 +22,17 @@ func TestMatchingWithNoAgent(t *testing.T) {
 		"translate-twice", "description: Translate into French.\nsteps: [{id: a, set: 1}]",
 	)
 	for _, c := range []struct {
-		b     brief
+		b     task
 		name  string
 		parts []string
 	}{
-		{brief{Words: "Translating the letter, then summarize it and water the plants"}, "translate-summarise-flow", []string{
+		{task{Request: "Translating the letter, then summarize it and water the plants"}, "translate-summarise-flow", []string{
 			"No agent wrote this.", `in order: translate, summarise. Nothing matches "water the plants".`,
 			"required: [original]", `with: {original: "{{ input.original }}"}`, `with: {text: "{{ steps.translate.output }}"}`,
 		}},
-		{brief{Words: "Find the author and greet them"}, "find-author-greet-flow", []string{`input["the-text"]`, "{{ steps.find_author.output.person }}"}},
-		{brief{Words: "先整理今天的会议纪要再翻译成英文"}, "会议纪要-翻译-flow", []string{"in order: 会议纪要, 翻译.", "{{ steps.step_1.output }}"}},
-		{brief{Document: documentOf("SKILL.md", "# Letters\n\nTake a short walk.\n1. Translate it into **French**.\n2. Write a short summary.\n")}, "translate-summarise-flow",
+		{task{Request: "Find the author and greet them"}, "find-author-greet-flow", []string{`input["the-text"]`, "{{ steps.find_author.output.person }}"}},
+		{task{Request: "先整理今天的会议纪要再翻译成英文"}, "会议纪要-翻译-flow", []string{"in order: 会议纪要, 翻译.", "{{ steps.step_1.output }}"}},
+		{task{Document: documentOf("SKILL.md", "# Letters\n\nTake a short walk.\n1. Translate it into **French**.\n2. Write a short summary.\n")}, "translate-summarise-flow",
 			[]string{"quote: 1. Translate it into **French**.", "quote: 2. Write a short summary."}},
 	} {
 		c.b.Matching = true
@@ -40,9 +40,9 @@ func TestMatchingWithNoAgent(t *testing.T) {
 		if err != nil || p.Made != "matching" || p.Name != c.name {
 			t.Errorf("%s: got %+v, %v", c.name, p, err)
 		}
-		wantParts(t, p.Summary+p.Source, c.parts...)
+		assertContains(t, p.Summary+p.Source, c.parts...)
 	}
-	if _, err := review(t, d, brief{Words: "Water the plants", Matching: true}, ""); err == nil || run.IsRefusal(err) {
+	if _, err := review(t, d, task{Request: "Water the plants", Matching: true}, ""); err == nil || run.IsRefusal(err) {
 		t.Errorf("got %v, want an error that does not ask again", err)
 	}
 }

@@ -10,10 +10,10 @@ import (
 	"errand/internal/core/run"
 )
 
-// freeName makes a flow's name of any words. No draft has it, and no published flow, of which it
-// would otherwise become the next version.
-func (d *Drafter) freeName(words string) (string, error) {
-	parts := strings.FieldsFunc(strings.ToLower(words), func(r rune) bool { return !unicode.In(r, unicode.Ll, unicode.Lo, unicode.Nd) })
+// unusedName converts text to a flow name that no draft and no published flow has. With the name of a
+// published flow, the draft would become that flow's next version.
+func (d *Drafter) unusedName(text string) (string, error) {
+	parts := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.In(r, unicode.Ll, unicode.Lo, unicode.Nd) })
 	stem := cmp.Or(strings.TrimRight(fmt.Sprintf("%.48s", strings.Join(parts, "-")), "-"), "draft")
 	drafts, err := d.Drafts.List()
 	if err != nil {
@@ -24,7 +24,8 @@ func (d *Drafter) freeName(words string) (string, error) {
 		taken[strings.ToLower(draft.Name)] = true
 	}
 	for name, n := stem, 2; ; name, n = fmt.Sprintf("%s-%d", stem, n), n+1 {
-		switch _, err := d.Flows.Find(name); {
+		_, err := d.Flows.Find(name)
+		switch {
 		case err == nil || taken[name]:
 		case errors.Is(err, run.ErrNotFound):
 			return name, nil

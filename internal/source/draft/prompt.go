@@ -14,8 +14,8 @@ import (
 	"errand/internal/engine/flowrepo"
 )
 
-// maxCatalogue is how much of a prompt may describe the published flows, in bytes.
-const maxCatalogue = 64 << 10
+// maxCatalogueSize is the largest size of the list of published flows in a prompt, in bytes.
+const maxCatalogueSize = 64 << 10
 
 //go:embed prompt.md
 var promptText string
@@ -24,37 +24,38 @@ var prompts = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Delims("<%", "%>").Parse(promptText))
 })
 
-// prompt returns all that the agent is told, by the template of a run's source. It notes in the brief
-// what had to be left out.
-func (d *Drafter) prompt(source string, b *brief, agents []Agent) (string, error) {
-	flows, err := d.published()
+// prompt builds the agent's prompt from the template that is named after the run's source. If some published
+// flows do not fit, it says so in the task's Note.
+func (d *Drafter) prompt(source string, t *task, agents []Agent) (string, error) {
+	flows, err := d.publishedFlows()
 	if err != nil {
 		return "", err
 	}
-	flows = slices.DeleteFunc(flows, func(e flowrepo.Entry) bool { return e.Flow.Name == b.Name })
-	about := b.Words
-	if b.Document != nil {
-		about += "\n" + b.Document.Files[0].Text
+	flows = slices.DeleteFunc(flows, func(e flowrepo.Entry) bool { return e.Flow.Name == t.Name })
+	query := t.Request
+	if t.Document != nil {
+		query += "\n" + t.Document.Files[0].Text
 	}
-	shown := catalogue(flows, about)
+	shown := catalogue(flows, query)
 	if len(shown) < len(flows) {
-		b.Note = fmt.Sprintf("Of the %d published flows, the agent was shown the %d nearest to the request.", len(flows), len(shown))
+		t.Note = fmt.Sprintf("Of the %d published flows, the agent was shown the %d nearest to the request.", len(flows), len(shown))
 	}
 	var faults error
-	if source == revising {
-		_, faults = d.Flows.Check(fileOf(b.Name), b.Source)
+	if source == sourceRevise {
+		_, faults = d.Flows.Check(draftPath(t.Name), t.Source)
 	}
 	var prompt strings.Builder
 	err = prompts().ExecuteTemplate(&prompt, source, struct {
-		Brief           *brief
+		Task            *task
 		Goal, File      string
 		Faults          error
 		Agents          []Agent
 		Channels, Flows []string
-		// Fence encloses what other people wrote. They cannot know it, and so cannot close it.
+		// Fence marks the start and end of untrusted text. It is random, so that text cannot forge the end
+		// mark.
 		Fence, Schema string
 	}{
-		Brief: b, Goal: b.goal(), File: fileOf(b.Name), Faults: faults,
+		Task: t, Goal: t.goal(), File: draftPath(t.Name), Faults: faults,
 		Agents:   slices.DeleteFunc(slices.Clone(agents), func(a Agent) bool { return a.Problem != "" || a.Name == "echo" }),
 		Channels: d.Channels(), Flows: shown,
 		Fence: "FENCE-" + rand.Text()[:16], Schema: string(answerSchemas()[source].JSON),
@@ -62,27 +63,28 @@ func (d *Drafter) prompt(source string, b *brief, agents []Agent) (string, error
 	return prompt.String(), err
 }
 
-// catalogue describes flows, a line for each: those most like a text first, and as many as there is room for.
+// catalogue returns one line for each flow, with the flows most similar to text first. It leaves out the
+// flows that do not fit in maxCatalogueSize.
 func catalogue(flows []flowrepo.Entry, text string) (lines []string) {
-	likes, order := newIndex(flows).compare(text), make([]int, len(flows))
+	similarities, order := newFlowIndex(flows).compare(text), make([]int, len(flows))
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(likes[j].score, likes[i].score) })
-	room := maxCatalogue
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(similarities[j].score, similarities[i].score) })
+	remaining := maxCatalogueSize
 	for _, i := range order {
 		f := flows[i].Flow
-		line := fmt.Sprintf("%s: %q", f.Name, f.Description) + schemaAfter("; takes ", f.Inputs) + schemaAfter("; gives ", flows[i].OutputSchema())
-		if len(line) < room {
-			lines, room = append(lines, line), room-len(line)-1
+		line := fmt.Sprintf("%s: %q", f.Name, f.Description) + labelledSchema("; takes ", f.Inputs) + labelledSchema("; gives ", flows[i].OutputSchema())
+		if len(line) < remaining {
+			lines, remaining = append(lines, line), remaining-len(line)-1
 		}
 	}
 	return lines
 }
 
-func schemaAfter(words string, schema *flow.Schema) string {
+func labelledSchema(label string, schema *flow.Schema) string {
 	if schema == nil {
 		return ""
 	}
-	return words + string(schema.JSON)
+	return label + string(schema.JSON)
 }

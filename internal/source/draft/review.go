@@ -11,27 +11,30 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"errand/internal/client"
 	"errand/internal/config/yamlfile"
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
 )
 
-// maxFaults is how many faults an agent is shown at a time. Every refused quote is shown.
+// maxFaults is the largest number of faults that an agent is shown at once. Refused quotes are not limited.
 const maxFaults = 30
 
-// The schemas of the answers. They leave the steps to the checker, which explains more.
+// The JSON Schemas of the agent's answers. They do not describe steps, because the flow checker gives better
+// messages.
 const (
-	draftAnswer = `{"type": "object", "required": ["name", "summary", "flow"], "additionalProperties": false, "properties": {` +
+	draftAnswerSchema = `{"type": "object", "required": ["name", "summary", "flow"], "additionalProperties": false, "properties": {` +
 		`"name": {"type": "string"}, "summary": {"type": "string"}, "flow": {"type": "object", "required": ["steps"]}}}`
-	reviseAnswer = `{"type": "object", "minProperties": 1, "additionalProperties": false, "properties": {` +
+	reviseAnswerSchema = `{"type": "object", "minProperties": 1, "additionalProperties": false, "properties": {` +
 		`"answer": {"type": "string"}, "summary": {"type": "string"}, ` +
 		`"replace": {"type": "object", "additionalProperties": {"type": "array"}}, "set": {"type": "object"}}}`
 )
 
 var answerSchemas = sync.OnceValue(func() map[string]*flow.Schema {
 	schemas := map[string]*flow.Schema{}
-	for source, text := range map[string]string{drafting: draftAnswer, revising: reviseAnswer} {
+	for source, text := range map[string]string{sourceDraft: draftAnswerSchema, sourceRevise: reviseAnswerSchema} {
 		var err error
 		if schemas[source], err = flow.NewSchema([]byte(text)); err != nil {
 			panic(err)
@@ -40,29 +43,30 @@ var answerSchemas = sync.OnceValue(func() map[string]*flow.Schema {
 	return schemas
 })
 
-// Review has the contract of runner.Parts.Review. What it returns is a client.Proposal.
+// Review checks an agent's answer and returns a client.Proposal. The runner calls it at the end of the turn,
+// and asks the agent again if the error is a refusal.
 func (d *Drafter) Review(_ context.Context, r run.Run, text string) (any, error) {
-	var b brief
-	if err := json.Unmarshal(r.Input, &b); err != nil {
+	var t task
+	if err := json.Unmarshal(r.Input, &t); err != nil {
 		return nil, fmt.Errorf("read the request: %w", err)
 	}
-	if b.Matching {
-		return d.match(&b)
+	if t.Matching {
+		return d.draftByMatching(&t)
 	}
-	answer, err := readAnswer(answerSchemas()[r.Origin.Source], text)
+	answer, err := parseAnswer(answerSchemas()[r.Origin.Source], text)
 	if err != nil {
 		return nil, refuse("the answer does not fit the schema: %v", err)
 	}
-	if r.Origin.Source == revising {
-		return d.reviewChange(&b, answer)
+	if r.Origin.Source == sourceRevise {
+		return d.reviewChange(&t, answer)
 	}
-	return d.reviewFlow(&b, "agent", answer)
+	return d.reviewFlow(&t, "agent", answer)
 }
 
 func refuse(format string, args ...any) error { return run.Refuse(run.ErrInvalid, format, args...) }
 
-// readAnswer returns the JSON in an answer as a tree, with its keys in the order that they were written.
-func readAnswer(schema *flow.Schema, text string) (*node, error) {
+// parseAnswer finds the JSON in an answer and parses it as a YAML tree, which keeps the order of the keys.
+func parseAnswer(schema *flow.Schema, text string) (*node, error) {
 	found, err := schema.FindJSON(text)
 	var compact bytes.Buffer
 	if err == nil {
@@ -78,77 +82,87 @@ func readAnswer(schema *flow.Schema, text string) (*node, error) {
 	return answer, nil
 }
 
-func (d *Drafter) reviewFlow(b *brief, made string, answer *node) (p client.Proposal, err error) {
-	root := tidy(answer.Get("flow"), wholeFlow)
-	root.Entries = slices.DeleteFunc(root.Entries, func(e yamlfile.Entry) bool { return e.Key.Text == "name" }) // the file's will do
-	p = client.Proposal{Name: b.Name, Made: made, Summary: answer.TextOf("summary"), Source: yamlfile.Format(root)}
+func (d *Drafter) reviewFlow(t *task, made string, answer *node) (p client.Proposal, err error) {
+	root := normalize(answer.Get("flow"), flowNode)
+	// The file name gives the flow its name.
+	root.Entries = slices.DeleteFunc(root.Entries, func(e yamlfile.Entry) bool { return e.Key.Text == "name" })
+	p = client.Proposal{Name: t.Name, Made: made, Summary: answer.TextOf("summary"), Source: yamlfile.Format(root)}
 	if p.Name == "" {
-		if p.Name, err = d.freeName(answer.TextOf("name")); err != nil {
+		if p.Name, err = d.unusedName(answer.TextOf("name")); err != nil {
 			return p, err
 		}
 	}
-	return d.complete(b, p)
+	return d.checkProposal(t, p)
 }
 
-func (d *Drafter) reviewChange(b *brief, answer *node) (p client.Proposal, err error) {
+func (d *Drafter) reviewChange(t *task, answer *node) (p client.Proposal, err error) {
 	replace, set := answer.Get("replace"), answer.Get("set")
-	said := strings.TrimSpace(answer.TextOf("answer"))
-	p = client.Proposal{Name: b.Name, Made: "agent"}
+	reply := strings.TrimSpace(answer.TextOf("answer"))
+	p = client.Proposal{Name: t.Name, Made: "agent"}
 	if len(entriesOf(replace))+len(entriesOf(set)) == 0 {
-		if p.Answer = said; said == "" {
+		p.Answer = reply
+		if reply == "" {
 			return p, refuse("the answer has neither an answer nor a change; give answer, or summary with replace or set")
 		}
 		return p, nil
 	}
-	p.Summary = sentences(said, answer.TextOf("summary"))
-	if p.Source, err = edit(b.Source, replace, set); err != nil {
+	p.Summary = joinSentences(reply, answer.TextOf("summary"))
+	if p.Source, err = applyRevision(t.Source, replace, set); err != nil {
 		return p, refuse("the change cannot be made: %v", err)
 	}
-	if p.Diff = unifiedDiff(fileOf(b.Name), b.Source, p.Source); p.Diff == "" {
+	p.Diff = unifiedDiff(draftPath(t.Name), t.Source, p.Source)
+	if p.Diff == "" {
 		return p, refuse("the change leaves the flow as it is; if it needs none, say so under answer")
 	}
-	return d.complete(b, p)
+	return d.checkProposal(t, p)
 }
 
-func fileOf(name string) string { return "flows/" + name + ".yaml" }
+// unifiedDiff returns the diff of two versions of a file, or "" if they are equal.
+func unifiedDiff(file, before, after string) string {
+	return udiff.Unified("a/"+file, "b/"+file, before, after)
+}
 
-// complete checks the flow of a proposal, and adds what follows from it. A refusal has all that is wrong.
-func (d *Drafter) complete(b *brief, p client.Proposal) (client.Proposal, error) {
-	file := fileOf(p.Name)
+func draftPath(name string) string { return "flows/" + name + ".yaml" }
+
+// checkProposal checks a proposal's flow, and adds its quotes and warnings. A refusal lists every problem.
+func (d *Drafter) checkProposal(t *task, p client.Proposal) (client.Proposal, error) {
+	file := draftPath(p.Name)
 	_, err := d.Flows.Check(file, p.Source)
 	faults, _ := errors.AsType[yamlfile.Faults](err)
 	if err != nil && faults == nil {
 		return p, err
 	}
 	root, _ := yamlfile.Parse(file, []byte(p.Source))
-	oldRoot, _ := yamlfile.Parse(file, []byte(b.Source))
-	now, before := elementsOf(root), elementsOf(oldRoot)
-	problems := explain(faults, p.Source, root, now)
+	oldRoot, _ := yamlfile.Parse(file, []byte(t.Source))
+	after, before := elementsOf(root), elementsOf(oldRoot)
+	problems := describeFaults(faults, p.Source, root, after)
 
-	if b.Document != nil {
-		p.Grounding = new(ground(file, now, b.Document, false))
+	if t.Document != nil {
+		p.Grounding = new(findQuotes(file, after, t.Document, false))
 	}
 	old := byName(before)
-	for i, e := range now {
-		switch was := old[e.elementName]; {
-		case !e.changed(was):
-		case b.Document != nil && p.Grounding.Quotes[i].Problem != "":
+	for i, e := range after {
+		previous := old[e.elementName]
+		switch {
+		case !e.changed(previous):
+		case t.Document != nil && p.Grounding.Quotes[i].Problem != "":
 			problems = append(problems, p.Grounding.Quotes[i].Problem)
-		case b.Document == nil && e.Get("source") != nil && e.differs(was, "source"):
+		case t.Document == nil && e.Get("source") != nil && e.differs(previous, "source"):
 			problems = append(problems, e.String()+" has a new source, but there is no document to quote; leave it out")
 		}
 	}
 	if problems != nil {
 		return p, refuse("the flow cannot be accepted:\n- %s", strings.Join(problems, "\n- "))
 	}
-	p.Summary, p.Revision = sentences(strings.TrimSpace(p.Summary), b.Note), b.Revision
-	p.Warnings = d.warnings(before, now)
+	p.Summary, p.Revision = joinSentences(strings.TrimSpace(p.Summary), t.Note), t.Revision
+	p.Warnings = d.warnings(before, after)
 	return p, nil
 }
 
-// explain words faults for an agent, which has not seen the file: by their step, and the text of their line.
-func explain(faults yamlfile.Faults, source string, root *node, elements []*element) (problems []string) {
-	owners := map[int]string{} // by the line of each key
+// describeFaults formats faults for an agent. The agent has not seen the generated file, so each message
+// names the step and quotes the line, and gives no line number.
+func describeFaults(faults yamlfile.Faults, source string, root *node, elements []*element) (problems []string) {
+	owners := map[int]string{} // For the line of each key, the step or top-level key that it belongs to.
 	for _, entry := range entriesOf(root) {
 		owners[entry.Key.Line] = "the flow's " + entry.Key.Text
 	}

@@ -8,64 +8,68 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// Flows are handled here as YAML, so that nothing of the format is lost, and one with faults can be too.
+// This package works on YAML nodes, not on parsed flows. That keeps every key, and also works for a flow with
+// faults.
 type node = yamlfile.Node
 
-// A shape is what a place in a flow holds.
-type shape int
+// A nodeType says what a YAML node means in a flow.
+type nodeType int
 
 const (
-	plainValue shape = iota
-	wholeFlow
-	aStep
-	aRoute
-	steps
-	routes
-	lanes
-	aSource
+	valueNode nodeType = iota
+	flowNode
+	stepNode
+	routeNode
+	stepListNode
+	routeListNode
+	laneMapNode
+	sourceNode
 )
 
-// under returns the shape of the value of a key.
-func (s shape) under(key string) shape {
+// valueType returns the type of the value under a key.
+func (s nodeType) valueType(key string) nodeType {
 	switch {
-	case s == lanes, key == "steps" && s.hasKeys(), key == "finally" && s.hasKeys():
-		return steps
-	case s == aStep && key == "branch":
-		return routes
-	case s == aStep && key == "parallel":
-		return lanes
-	case s.hasKeys() && key == "source":
-		return aSource
+	case s == laneMapNode, key == "steps" && s.hasFlowKeys(), key == "finally" && s.hasFlowKeys():
+		return stepListNode
+	case s == stepNode && key == "branch":
+		return routeListNode
+	case s == stepNode && key == "parallel":
+		return laneMapNode
+	case s.hasFlowKeys() && key == "source":
+		return sourceNode
 	}
-	return plainValue
+	return valueNode
 }
 
-// item returns the shape of a list's items.
-func (s shape) item() shape {
+// itemType returns the type of a list's items.
+func (s nodeType) itemType() nodeType {
 	switch s {
-	case steps:
-		return aStep
-	case routes:
-		return aRoute
+	case stepListNode:
+		return stepNode
+	case routeListNode:
+		return routeNode
 	}
-	return plainValue
+	return valueNode
 }
 
-func (s shape) hasKeys() bool { return s == wholeFlow || s == aStep || s == aRoute }
+func (s nodeType) hasFlowKeys() bool { return s == flowNode || s == stepNode || s == routeNode }
 
-func (s shape) holdsSteps() bool { return s == steps || s == routes || s == lanes }
+func (s nodeType) holdsSteps() bool {
+	return s == stepListNode || s == routeListNode || s == laneMapNode
+}
 
 // An element is a step or a route.
 type element struct {
 	*node
-	shape shape
-	// parent is nil at the top of the flow. Key is what leads here from it, such as steps or a lane's name.
+	nodeType nodeType
+	// parent is nil for a top-level step. key is the key in the parent that holds this element, such as
+	// "steps" or the name of a lane.
 	parent *element
 	key    string
 	elementName
 }
 
-// An elementName is a step's id or, for a route, its branch's id and its case.
+// An elementName identifies a step by its id, or a route by its branch step's id and its case.
 type elementName struct{ step, route string }
 
 func (n elementName) String() string {
@@ -75,28 +79,28 @@ func (n elementName) String() string {
 	return "step " + cmp.Or(n.step, "with no id")
 }
 
-// elementsOf lists the steps and routes of a flow, which may be nil, each before those that it holds.
+// elementsOf lists the steps and routes of a flow, with parents before their children. The root may be nil.
 func elementsOf(root *node) (all []*element) {
-	var visit func(n *node, s shape, parent *element, key string)
-	visit = func(n *node, s shape, parent *element, key string) {
-		if (s == aStep || s == aRoute) && n.Kind == yamlfile.Map {
+	var visit func(n *node, s nodeType, parent *element, key string)
+	visit = func(n *node, s nodeType, parent *element, key string) {
+		if (s == stepNode || s == routeNode) && n.Kind == yamlfile.Map {
 			e := &element{n, s, parent, key, elementName{step: n.TextOf("id")}}
-			if s == aRoute {
+			if s == routeNode {
 				e.elementName = elementName{parent.step, n.TextOf("case")}
 			}
 			all, parent = append(all, e), e
 		}
 		for _, entry := range n.Entries {
-			if below := s.under(entry.Key.Text); below.holdsSteps() {
+			if below := s.valueType(entry.Key.Text); below.holdsSteps() {
 				visit(entry.Value, below, parent, entry.Key.Text)
 			}
 		}
 		for _, item := range n.Items {
-			visit(item, s.item(), parent, key)
+			visit(item, s.itemType(), parent, key)
 		}
 	}
 	if root != nil {
-		visit(root, wholeFlow, nil, "")
+		visit(root, flowNode, nil, "")
 	}
 	return all
 }
@@ -109,7 +113,7 @@ func byName(elements []*element) map[elementName]*element {
 	return named
 }
 
-// get returns the value of a key. The element may be nil.
+// get is like Get, but returns nil if the element is nil.
 func (e *element) get(key string) *node {
 	if e == nil {
 		return nil
@@ -117,19 +121,20 @@ func (e *element) get(key string) *node {
 	return e.Get(key)
 }
 
-// differs reports whether an element has another value for one of the keys than before, which may be nil.
+// differs reports whether any of the keys has a different value in before, which may be nil.
 func (e *element) differs(before *element, keys ...string) bool {
 	return slices.ContainsFunc(keys, func(key string) bool { return !yamlfile.Equal(e.get(key), before.get(key)) })
 }
 
-// changed reports whether an element is new or other than before. The steps that it holds do not count.
+// changed reports whether an element is new or differs from before. It ignores nested steps.
 func (e *element) changed(before *element) bool {
 	return before == nil || slices.ContainsFunc(slices.Concat(e.Entries, before.Entries), func(entry yamlfile.Entry) bool {
-		return !e.shape.under(entry.Key.Text).holdsSteps() && e.differs(before, entry.Key.Text)
+		return !e.nodeType.valueType(entry.Key.Text).holdsSteps() && e.differs(before, entry.Key.Text)
 	})
 }
 
-// keyOrder is how the keys of a tidy file follow each other, but for a flow's own.
+// The order in which keys are written: flowOrder for the top level, and keyOrder for steps, routes and
+// sources.
 var (
 	flowOrder = []string{"name", "description", "inputs", "outputs", "resources", "limits", "steps", "output", "finally"}
 	keyOrder  = []string{
@@ -141,32 +146,32 @@ var (
 	}
 )
 
-// tidy returns a copy of what an agent wrote, with the format's keys in order and none that is null for
-// nothing.
-func tidy(n *node, s shape) *node {
-	if s == plainValue {
+// normalize returns a copy of a node that an agent wrote, with its keys sorted. It removes null values,
+// except under "end" and "set", where null has a meaning.
+func normalize(n *node, s nodeType) *node {
+	if s == valueNode {
 		return n
 	}
-	tidied := &node{Kind: n.Kind, Text: n.Text, Quoted: n.Quoted}
+	normalized := &node{Kind: n.Kind, Text: n.Text, Quoted: n.Quoted}
 	for _, item := range n.Items {
-		tidied.Items = append(tidied.Items, tidy(item, s.item()))
+		normalized.Items = append(normalized.Items, normalize(item, s.itemType()))
 	}
 	for _, e := range n.Entries {
 		if key := e.Key.Text; e.Value.Kind != yamlfile.Null || key == "end" || key == "set" {
-			tidied.Entries = append(tidied.Entries, yamlfile.Entry{Key: e.Key, Value: tidy(e.Value, s.under(key))})
+			normalized.Entries = append(normalized.Entries, yamlfile.Entry{Key: e.Key, Value: normalize(e.Value, s.valueType(key))})
 		}
 	}
 	switch s {
-	case wholeFlow:
-		sortKeys(tidied, flowOrder)
-	case aStep, aRoute, aSource:
-		sortKeys(tidied, keyOrder)
+	case flowNode:
+		sortKeys(normalized, flowOrder)
+	case stepNode, routeNode, sourceNode:
+		sortKeys(normalized, keyOrder)
 	}
-	return tidied
+	return normalized
 }
 
 func sortKeys(n *node, order []string) {
 	slices.SortStableFunc(n.Entries, func(a, b yamlfile.Entry) int {
-		return cmp.Compare(uint(slices.Index(order, a.Key.Text)), uint(slices.Index(order, b.Key.Text))) // unknown ones last
+		return cmp.Compare(uint(slices.Index(order, a.Key.Text)), uint(slices.Index(order, b.Key.Text))) // As a uint, -1 sorts unknown keys last.
 	})
 }

@@ -12,9 +12,10 @@ import (
 	"errand/internal/source/document"
 )
 
-// CheckQuotes looks for a draft's quotes in a document. Its error is about the document, or the draft's faults.
+// CheckQuotes searches a document for a draft's quotes. It returns an error if the document cannot be read or
+// the draft has faults. A quote that is not found is reported in the result.
 func (d *Drafter) CheckQuotes(request client.GroundingRequest) (client.Grounding, error) {
-	doc, err := d.read(request.Document)
+	doc, err := d.readDocument(request.Document)
 	if err != nil {
 		return client.Grounding{}, err
 	}
@@ -30,13 +31,14 @@ func (d *Drafter) CheckQuotes(request client.GroundingRequest) (client.Grounding
 			named = append(named, name)
 		}
 	}
-	// One file for a flow that quotes one is that file, under whatever name it has been saved since.
-	return ground(draft.File, elements, doc, len(doc.Files) == 1 && len(slices.Compact(named)) == 1), nil
+	// If the flow quotes one file and the document has one file, the names need not match: the file may have
+	// been renamed.
+	return findQuotes(draft.File, elements, doc, len(doc.Files) == 1 && len(slices.Compact(named)) == 1), nil
 }
 
-// ground returns a Grounding with a quote for each element, in their order.
-func ground(flowFile string, elements []*element, doc *document.Document, anyName bool) client.Grounding {
-	g := grounder{texts: map[string]string{}, finders: map[string]*document.Finder{}, first: doc.Files[0].Name, anyName: anyName}
+// findQuotes returns a Grounding with one quote for each element, in the same order.
+func findQuotes(flowFile string, elements []*element, doc *document.Document, ignoreFileName bool) client.Grounding {
+	g := quoteLocator{texts: map[string]string{}, finders: map[string]*document.Finder{}, mainFile: doc.Files[0].Name, ignoreFileName: ignoreFileName}
 	for _, file := range doc.Files {
 		g.texts[file.Name] = file.Text
 	}
@@ -49,7 +51,7 @@ func ground(flowFile string, elements []*element, doc *document.Document, anyNam
 			Step: e.step, Case: e.route, Location: fmt.Sprintf("%s:%d:%d", flowFile, at.Line, at.Column),
 			File: source.TextOf("file"), Quote: source.TextOf("quote"),
 		}
-		if problem := g.find(&quote); problem != "" {
+		if problem := g.locate(&quote); problem != "" {
 			quote.Problem = e.String() + " " + problem
 		}
 		grounding.Quotes, spans[quote.File] = append(grounding.Quotes, quote), append(spans[quote.File], quote.Spans...)
@@ -60,18 +62,19 @@ func ground(flowFile string, elements []*element, doc *document.Document, anyNam
 	return grounding
 }
 
-type grounder struct {
-	texts   map[string]string
-	finders map[string]*document.Finder
-	first   string
-	anyName bool
+type quoteLocator struct {
+	texts          map[string]string
+	finders        map[string]*document.Finder
+	mainFile       string
+	ignoreFileName bool
 }
 
-// find fills in where a quote is, or returns what is wrong with the step or route that has it.
-func (g grounder) find(q *client.Quote) (problem string) {
+// locate fills in the position of a quote. If that fails, it returns the problem, worded to follow the name
+// of the step or route.
+func (g quoteLocator) locate(q *client.Quote) (problem string) {
 	name := path.Clean(strings.ReplaceAll(q.File, `\`, "/"))
-	if g.anyName || q.File == "" && len(g.texts) == 1 {
-		name = g.first
+	if g.ignoreFileName || q.File == "" && len(g.texts) == 1 {
+		name = g.mainFile
 	}
 	text, known := g.texts[name]
 	switch {
@@ -94,7 +97,7 @@ func (g grounder) find(q *client.Quote) (problem string) {
 	return ""
 }
 
-// excerpt makes one short line of any text.
+// excerpt shortens text to one line of at most 80 characters.
 func excerpt(text string) string {
 	line := strings.Join(strings.Fields(text), " ")
 	if short := fmt.Sprintf("%.80s", line); short != line {
