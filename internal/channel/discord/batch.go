@@ -57,9 +57,6 @@ func (l *listener) store(ctx context.Context, b *batch) error {
 			return fmt.Errorf("store messages from Discord: %w", err)
 		}
 	}
-	for _, k := range b.clicks {
-		l.answers.Go(func() { l.answer(ctx, k) })
-	}
 	for _, m := range b.passed {
 		l.mark.pass(m)
 	}

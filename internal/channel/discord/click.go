@@ -46,13 +46,17 @@ func (c *Channel) translateClick(ctx context.Context, k *click) (channel.Message
 }
 
 // answer keeps Discord from telling the person that their click failed. The click counts either way.
-func (c *Channel) answer(ctx context.Context, k *click) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), clickLife)
-	defer cancel()
-	route := "/interactions/" + k.ID.String() + "/" + url.PathEscape(k.Token) + "/callback"
-	if err := c.api.call(ctx, http.MethodPost, route, struct {
-		Type int `json:"type"`
-	}{silentAnswer}, nil); err != nil {
-		c.log.Info("a click is stored, but Discord may show it as failed", "error", err)
-	}
+func (c *Channel) answer(ctx context.Context, conn *connection, k *click) {
+	conn.Go(func() error {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), clickLife)
+		defer cancel()
+		route := "/interactions/" + k.ID.String() + "/" + url.PathEscape(k.Token) + "/callback"
+		response := struct {
+			Type int `json:"type"`
+		}{silentAnswer}
+		if err := c.api.call(ctx, http.MethodPost, route, response, nil); err != nil {
+			c.log.Info("a click is stored, but Discord may show it as failed", "error", err)
+		}
+		return nil
+	})
 }

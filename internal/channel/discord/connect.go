@@ -28,28 +28,28 @@ const spareStarts = 10
 var errBadToken = errors.New("the token is not accepted; " + tokenAdvice)
 
 // resume connects, and asks for the events that followed the bookmark.
-func (l *listener) resume(ctx context.Context) (*socket, error) {
-	s, err := l.dial(ctx, l.mark.Session.URL, &l.stored)
+func (l *listener) resume(ctx context.Context) (*connection, error) {
+	conn, err := l.dial(ctx, l.mark.Session.URL, &l.stored)
 	if err != nil && ctx.Err() == nil { // the session's own gateway may be gone for good
 		var g gateway
 		if g, err = l.gateway(ctx); err == nil {
-			s, err = l.dial(ctx, g.URL, &l.stored)
+			conn, err = l.dial(ctx, g.URL, &l.stored)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	s.greet(opResume, struct {
+	conn.send(opResume, struct {
 		Token   string `json:"token"`
 		Session string `json:"session_id"`
 		Seq     int64  `json:"seq"`
 	}{l.api.token, l.mark.Session.ID, l.mark.Session.Seq})
-	return s, nil
+	return conn, nil
 }
 
 // identify connects, and asks for a new session. That is counted before it is asked for, so that a
 // process that keeps crashing cannot use up the day's allowance.
-func (l *listener) identify(ctx context.Context) (*socket, error) {
+func (l *listener) identify(ctx context.Context) (*connection, error) {
 	if wait := l.mark.Starts.wait(time.Now()); wait > 0 {
 		l.log.Warn("waiting to start a session, since Discord rations them", "wait", wait.Round(time.Second))
 		pause(ctx, wait)
@@ -62,28 +62,21 @@ func (l *listener) identify(ctx context.Context) (*socket, error) {
 		return nil, fmt.Errorf("the bot may start only %d more sessions today before Discord resets its token; stop whatever else uses it, and wait %s",
 			g.Starts.Remaining, (time.Duration(g.Starts.ResetAfter) * time.Millisecond).Round(time.Minute))
 	}
-	s, err := l.dial(ctx, g.URL, &l.stored)
+	conn, err := l.dial(ctx, g.URL, &l.stored)
 	if err != nil {
 		return nil, err
 	}
 	l.mark.Starts.count(time.Now())
 	if err := l.save(); err != nil {
-		s.close()
+		conn.Close()
 		return nil, err
 	}
-	s.greet(opIdentify, struct {
+	conn.send(opIdentify, struct {
 		Token      string            `json:"token"`
 		Intents    intents           `json:"intents"`
 		Properties map[string]string `json:"properties"`
 	}{l.api.token, l.intents, map[string]string{"os": runtime.GOOS, "browser": "errand", "device": "errand"}})
-	return s, nil
-}
-
-// greet writes the first frame. If that fails, the socket ends with the reason.
-func (s *socket) greet(op int, data any) {
-	if err := s.write(op, data); err != nil {
-		s.fail(err)
-	}
+	return conn, nil
 }
 
 type gateway struct {
@@ -106,12 +99,12 @@ func (c *Channel) gateway(ctx context.Context) (g gateway, err error) {
 }
 
 // explain says what the end of a connection means.
-func (s *socket) explain(err error) error {
+func (c *connection) explainClose(err error) error {
 	closed, ok := errors.AsType[websocket.CloseError](err)
 	if !ok {
 		return fmt.Errorf("read from Discord's gateway: %w", err)
 	}
-	what := fmt.Sprintf("Discord closed the connection with code %d, %s", closed.Code, s.api.quote(closed.Reason))
+	what := fmt.Sprintf("Discord closed the connection with code %d, %s", closed.Code, c.api.quote(closed.Reason))
 	var why error
 	switch closed.Code {
 	case 4003, 4007, 4009:

@@ -46,9 +46,8 @@ func FuzzEvent(f *testing.F) {
 		})), slog.New(slog.DiscardHandler))
 		inbox := &collector{}
 		l := &listener{Channel: c, inbox: inbox}
-		defer l.answers.Wait()
 		events := []frame{{Type: "MESSAGE_CREATE", Seq: 1, Data: []byte(data)}, {Type: "INTERACTION_CREATE", Seq: 2, Data: []byte(data)}}
-		if err := l.handle(t.Context(), events); err != nil || l.mark.Session.Seq != 2 {
+		if err := l.handle(t.Context(), events, func(*click) {}); err != nil || l.mark.Session.Seq != 2 {
 			t.Fatalf("the listener stuck at %d: %v", l.mark.Session.Seq, err)
 		}
 		for _, m := range inbox.messages {

@@ -32,9 +32,13 @@ type fileRef struct {
 	URL     string    `json:"url"`
 }
 
-// files returns the attachments of m, and those of the message that it quotes.
+// files returns the attachments of m, and of the messages that it replies to or forwards.
 func (m *message) files() []attachment {
-	return slices.Concat(m.Attachments, m.quoted().Attachments)
+	files := slices.Concat(m.Attachments, m.parent().Attachments)
+	for _, snapshot := range slices.Concat(m.Forwards, m.parent().Forwards) {
+		files = append(files, snapshot.Message.Attachments...)
+	}
+	return files
 }
 
 func (m *message) attachments() (attachments []channel.Attachment) {

@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/channel/socket"
 )
 
 // saveDelay is how long the bookmark may lag. That spares each message a second commit, and costs
@@ -21,7 +21,6 @@ type listener struct {
 	*Channel
 	inbox     channel.Inbox
 	connected bool
-	answers   sync.WaitGroup // to clicks
 
 	mark   bookmark
 	saved  string       // mark as the inbox has it
@@ -35,7 +34,6 @@ func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 	if err := l.load(); err != nil {
 		return err
 	}
-	defer l.answers.Wait()
 	defer func() {
 		if err := l.save(); err != nil {
 			c.log.Warn("some of Discord's events will be read again", "error", err)
@@ -82,28 +80,24 @@ func (l *listener) save() error {
 }
 
 // hold runs one connection, and handles all that it read before it ended.
-func (l *listener) hold(ctx context.Context, connect func(context.Context) (*socket, error)) error {
-	s, err := connect(ctx)
+func (l *listener) hold(ctx context.Context, connect func(context.Context) (*connection, error)) error {
+	conn, err := connect(ctx)
 	if err != nil {
 		return err
 	}
-	defer s.close()
+	defer conn.Close()
 	var saveDue <-chan time.Time
 	for err == nil {
 		select {
 		case <-saveDue:
 			saveDue, err = nil, l.save()
-		case first, open := <-s.events:
+		case first, open := <-conn.events:
 			if !open {
-				err = context.Cause(s.alive)
+				err = conn.Err()
 				break
 			}
-			events := []frame{first}
-			for range len(s.events) {
-				events = append(events, <-s.events)
-			}
 			if err = l.begin(ctx, first); err == nil {
-				err = l.handle(ctx, events)
+				err = l.handle(ctx, socket.Batch(first, conn.events), func(k *click) { l.answer(ctx, conn, k) })
 			}
 			if saveDue == nil {
 				saveDue = time.After(saveDelay)
@@ -143,7 +137,7 @@ func (l *listener) begin(ctx context.Context, first frame) error {
 }
 
 // handle stores what the events bring, and only then moves past them.
-func (l *listener) handle(ctx context.Context, events []frame) error {
+func (l *listener) handle(ctx context.Context, events []frame, acknowledge func(*click)) error {
 	var b batch
 	seq := l.mark.Session.Seq
 	for _, event := range events {
@@ -166,7 +160,11 @@ func (l *listener) handle(ctx context.Context, events []frame) error {
 	if err := l.store(ctx, &b); err != nil {
 		return err
 	}
-	if l.mark.Session.Seq = seq; b.newPlace {
+	for _, k := range b.clicks {
+		acknowledge(k)
+	}
+	l.mark.Session.Seq = seq
+	if b.newPlace {
 		return l.save() // at once, since Discord has no list of a bot's direct chats to recover it from
 	}
 	return nil

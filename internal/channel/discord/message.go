@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -43,15 +44,15 @@ type message struct {
 	} `json:"message_snapshots"`
 }
 
-// quoted returns the message that m replies to or forwards, or an empty one.
-func (m *message) quoted() *message {
-	switch {
-	case m.RepliesTo != nil:
-		return m.RepliesTo
-	case len(m.Forwards) > 0:
-		return &m.Forwards[0].Message
+// parent returns the message that m replies to, or an empty message.
+func (m *message) parent() *message { return cmp.Or(m.RepliesTo, &message{}) }
+
+// forwarded returns the text of the messages that m forwards. Discord does not name their authors.
+func (m *message) forwarded(bot snowflake) (quotations []channel.Quotation) {
+	for _, snapshot := range m.Forwards {
+		quotations = append(quotations, channel.Quotation{Text: snapshot.Message.text(bot)})
 	}
-	return new(message)
+	return quotations
 }
 
 func (m *message) byPerson() bool {
@@ -64,7 +65,7 @@ func (m *message) mentions(id snowflake) bool {
 
 // addresses reports whether m is meant for the bot.
 func (m *message) addresses(bot snowflake) bool {
-	return m.Server == 0 || m.mentions(bot) || m.quoted().Author.ID == bot
+	return m.Server == 0 || m.mentions(bot) || m.parent().Author.ID == bot
 }
 
 // translate returns nothing for a message that is not to be handed on.
@@ -76,11 +77,13 @@ func (c *Channel) translate(ctx context.Context, m *message) ([]channel.Message,
 		ID:          m.ID.String(),
 		Sender:      m.Author.ID.String(),
 		Text:        m.text(c.bot),
-		Quote:       m.quoted().text(c.bot),
+		Quote:       m.parent().text(c.bot),
 		Ambient:     !m.addresses(c.bot),
 		Attachments: m.attachments(),
 	}
-	withheld := m.Content == "" && len(m.Attachments) == 0 && m.Server != 0 && !m.mentions(c.bot)
+	in.AddQuote(m.parent().forwarded(c.bot)...)
+	in.AddForwarded(m.forwarded(c.bot)...)
+	withheld := m.Content == "" && len(m.Attachments)+len(m.Forwards) == 0 && m.Server != 0 && !m.mentions(c.bot)
 	switch {
 	case in.Ambient && (withheld || c.intents&contentIntent == 0): // history may show more than was asked for
 		return nil, nil

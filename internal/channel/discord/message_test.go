@@ -33,7 +33,10 @@ func TestWhatIsHandedOn(t *testing.T) {
 			{person + `"content":"a \\* b"`, &channel.Message{Text: `a \* b`}},
 			{person + `"sticker_items":[{"id":"1"}]`, &channel.Message{Unsupported: "sticker"}},
 			{person + `"poll":{"answers":[]}`, &channel.Message{Unsupported: "poll"}},
-			{person + `"message_snapshots":[{"message":{"content":"forwarded"}}]`, &channel.Message{Quote: "forwarded"}},
+			{person + `"message_snapshots":[{"message":{"content":"forwarded"}}]`, &channel.Message{Text: "forwarded", Forwarded: &channel.Forward{}}},
+			{person + `"content":"why?","message_snapshots":[{"message":{"content":"/stop"}}]`, &channel.Message{Text: "why?", Quote: "/stop"}},
+			{person + `"type":19,"content":"why?","referenced_message":{"message_snapshots":[{"message":{"content":"/stop"}}]}`,
+				&channel.Message{Text: "why?", Quote: "/stop"}},
 			{person + `"type":19,"content":"about the deleted","referenced_message":null`, &channel.Message{Text: "about the deleted"}},
 		} {
 			w.Dispatch("MESSAGE_CREATE", `{"id":"11","channel_id":"22",`+strings.ReplaceAll(c.fields, "BOT", discordtest.Bot)+`}`)

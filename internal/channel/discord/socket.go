@@ -5,15 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"log/slog"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/coder/websocket"
+	"errand/internal/channel/socket"
 )
 
 // The gateway's opcodes.
@@ -29,19 +28,17 @@ const (
 )
 
 const (
-	dialTimeout  = 15 * time.Second // up to the hello
-	writeTimeout = 10 * time.Second
-	// maxFrame is far above any message. Only the description of a large server, which is not
-	// needed, can exceed it.
+	// maxFrame is far larger than any message. Only the description of a large server can exceed it, and
+	// Errand does not need that.
 	maxFrame = 1 << 20
-	// maxWaiting is how many events are read ahead of those that are being stored.
-	maxWaiting = 256
+	// maxReadAhead is how many events may be read and not yet handled.
+	maxReadAhead = 256
 )
 
 var (
-	errSessionGone = errors.New("the session with Discord has ended, so a new one is needed")
-	errReconnect   = errors.New("the gateway asked for a new connection")
-	errZombie      = errors.New("the gateway fell silent: a heartbeat was not answered")
+	errSessionGone    = errors.New("the session with Discord has ended, so a new one is needed")
+	errReconnect      = errors.New("the gateway asked for a new connection")
+	errNoHeartbeatAck = errors.New("the gateway fell silent: a heartbeat was not answered")
 )
 
 type frame struct {
@@ -51,159 +48,125 @@ type frame struct {
 	Data json.RawMessage `json:"d"`
 }
 
-// A socket is one connection to the gateway, which it keeps alive.
-type socket struct {
-	*Channel
-	conn     *websocket.Conn
-	interval time.Duration // between heartbeats
+// A connection is one WebSocket to the gateway. It sends its own heartbeats.
+type connection struct {
+	*socket.Conn
+	api api
+	log *slog.Logger
+	// events is closed when the connection has ended.
+	events <-chan frame
 
-	// events is closed once the connection has ended, and the cause of alive says why.
-	events chan frame
-	alive  context.Context
-	fail   context.CancelCauseFunc
-	tasks  sync.WaitGroup
-
-	// stored is the number that heartbeats report. Discord may forget the events up to it, so it is
-	// the bookmark's, and not that of the last event read.
-	stored     *atomic.Int64
-	unanswered atomic.Bool
+	// savedSeq is the sequence number that heartbeats report. Discord may forget the events up to that
+	// number, so it comes from the stored bookmark and not from the last event that was read.
+	savedSeq    *atomic.Int64
+	awaitingAck atomic.Bool
 }
 
-// dial connects to a gateway and waits for its hello.
-func (c *Channel) dial(ctx context.Context, address string, stored *atomic.Int64) (*socket, error) {
+// dial connects to a gateway, waits for its hello frame, and starts reading.
+func (c *Channel) dial(ctx context.Context, address string, savedSeq *atomic.Int64) (*connection, error) {
 	u, err := url.Parse(address)
 	if err != nil || !c.api.trusts(address, "discord.gg") {
 		return nil, fmt.Errorf("the gateway %s is neither Discord's nor at url, so it was not given the token", c.api.quote(address))
 	}
 	u.RawQuery = "v=10&encoding=json"
-	opening, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	options := &websocket.DialOptions{HTTPClient: c.client, HTTPHeader: http.Header{"User-Agent": {userAgent}}}
-	conn, _, err := websocket.Dial(opening, u.String(), options) //nolint:bodyclose // Dial owns the body
+	options := socket.Options{Client: c.client, Header: http.Header{"User-Agent": {userAgent}}, Log: c.log, MaxFrame: maxFrame}
+	ws, err := socket.Dial(ctx, u.String(), options)
 	if err != nil {
 		return nil, fmt.Errorf("connect to Discord's gateway: %w", err)
 	}
-	conn.SetReadLimit(-1) // next has its own, which spares the connection
-
-	s := &socket{Channel: c, conn: conn, events: make(chan frame, maxWaiting), stored: stored}
-	if err := s.hello(opening); err != nil {
-		_ = conn.CloseNow()
+	conn := &connection{Conn: ws, api: c.api, log: c.log, savedSeq: savedSeq}
+	interval, err := conn.readHello()
+	if err != nil {
+		conn.Close()
 		return nil, err
 	}
-	s.alive, s.fail = context.WithCancelCause(ctx)
-	s.tasks.Go(func() { s.fail(s.keepAlive()) })
-	s.tasks.Go(func() {
-		s.fail(s.follow())
-		close(s.events)
-	})
-	return s, nil
+	conn.Go(func() error { return conn.keepAlive(interval) })
+	conn.events = socket.ReadAhead(ws, maxReadAhead, conn.nextEvent)
+	return conn, nil
 }
 
-// close sends no closing frame: one with the code 1000 or 1001 would end the session.
-func (s *socket) close() {
-	s.fail(nil)
-	_ = s.conn.CloseNow()
-	s.tasks.Wait()
-}
-
-func (s *socket) hello(ctx context.Context) error {
-	f, err := s.next(ctx)
+// readHello reads the gateway's first frame, and returns the heartbeat interval in it.
+func (c *connection) readHello() (time.Duration, error) {
+	data, err := c.ReadWithin(socket.HandshakeTimeout)
 	if err != nil {
-		return err
+		return 0, c.explainClose(err)
 	}
 	var hello struct {
-		Milliseconds float64 `json:"heartbeat_interval"`
+		Op   int `json:"op"`
+		Data struct {
+			Milliseconds float64 `json:"heartbeat_interval"`
+		} `json:"d"`
 	}
-	if f.Op != opHello || json.Unmarshal(f.Data, &hello) != nil || hello.Milliseconds < 1000 || hello.Milliseconds > 600_000 {
-		return errors.New("the gateway did not greet as Discord's does; check url and any proxy")
+	if json.Unmarshal(data, &hello) != nil || hello.Op != opHello || hello.Data.Milliseconds < 1000 || hello.Data.Milliseconds > 600_000 {
+		return 0, errors.New("the gateway did not greet as Discord's does; check url and any proxy")
 	}
-	s.interval = time.Duration(hello.Milliseconds) * time.Millisecond
-	return nil
+	return time.Duration(hello.Data.Milliseconds) * time.Millisecond, nil
 }
 
-// next returns the next frame that is well formed. Ending the connection for another would only have
-// it replayed.
-func (s *socket) next(ctx context.Context) (frame, error) {
+// nextFrame returns the next well-formed frame. It skips bad frames and keeps the connection, because
+// Discord would replay them after a reconnect.
+func (c *connection) nextFrame() (frame, error) {
 	for {
-		var data []byte
-		_, r, err := s.conn.Reader(ctx)
-		if err == nil {
-			data, err = io.ReadAll(io.LimitReader(r, maxFrame+1))
-		}
-		if err == nil && len(data) > maxFrame {
-			_, err = io.Copy(io.Discard, r)
-		}
 		f := frame{Op: -1}
-		switch {
+		switch data, err := c.Read(); {
+		case errors.Is(err, socket.ErrTooBig):
+			c.log.Info("skipped a frame from Discord that is larger than any message", "limit", maxFrame)
 		case err != nil:
-			return f, s.explain(err)
-		case len(data) > maxFrame:
-			s.log.Info("skipped a frame from Discord that is larger than any message", "limit", maxFrame)
+			return f, c.explainClose(err)
 		case json.Unmarshal(data, &f) != nil:
-			s.log.Warn("skipped a malformed frame from Discord")
+			c.log.Warn("skipped a malformed frame from Discord")
 		default:
 			return f, nil
 		}
 	}
 }
 
-// follow reads until the connection ends, and returns the reason.
-func (s *socket) follow() error {
+// nextEvent returns the next event, and handles the control frames that arrive before it.
+func (c *connection) nextEvent() (frame, error) {
 	for {
-		f, err := s.next(s.alive)
+		f, err := c.nextFrame()
 		if err != nil {
-			return err
+			return f, err
 		}
 		switch f.Op {
 		case opEvent:
-			select {
-			case s.events <- f:
-			case <-s.alive.Done():
-				return nil
-			}
+			return f, nil
 		case opHeartbeat:
-			if err := s.beat(); err != nil {
-				return err
-			}
+			c.sendHeartbeat()
 		case opHeartbeatAck:
-			s.unanswered.Store(false)
+			c.awaitingAck.Store(false)
 		case opReconnect:
-			return errReconnect
+			return f, errReconnect
 		case opInvalidSession:
 			if resumable := string(f.Data) == "true"; resumable {
-				return errReconnect
+				return f, errReconnect
 			}
-			return errSessionGone
+			return f, errSessionGone
 		}
 	}
 }
 
-func (s *socket) keepAlive() error {
-	for wait := rand.N(s.interval); ; wait = s.interval {
-		if pause(s.alive, wait); s.alive.Err() != nil {
-			return nil
+// keepAlive sends heartbeats until the connection ends or Discord stops answering. Discord asks clients to
+// send the first heartbeat after a random part of the interval.
+func (c *connection) keepAlive(interval time.Duration) error {
+	for wait := rand.N(interval); c.Sleep(wait); wait = interval {
+		if c.awaitingAck.Swap(true) {
+			return errNoHeartbeatAck
 		}
-		if s.unanswered.Swap(true) {
-			return errZombie
-		}
-		if err := s.beat(); err != nil {
-			return err
-		}
-	}
-}
-
-func (s *socket) beat() error {
-	if seq := s.stored.Load(); seq > 0 {
-		return s.write(opHeartbeat, seq)
-	}
-	return s.write(opHeartbeat, nil)
-}
-
-func (s *socket) write(op int, data any) error {
-	ctx, cancel := context.WithTimeout(s.alive, writeTimeout)
-	defer cancel()
-	if err := s.conn.Write(ctx, websocket.MessageText, encode(frame{Op: op, Data: encode(data)})); err != nil {
-		return fmt.Errorf("write to Discord's gateway: %w", err)
+		c.sendHeartbeat()
 	}
 	return nil
+}
+
+func (c *connection) sendHeartbeat() {
+	if seq := c.savedSeq.Load(); seq > 0 {
+		c.send(opHeartbeat, seq)
+	} else {
+		c.send(opHeartbeat, nil)
+	}
+}
+
+// send writes a frame. A failed write ends the connection, so there is no error to return.
+func (c *connection) send(op int, data any) {
+	_ = c.Write(encode(frame{Op: op, Data: encode(data)}))
 }

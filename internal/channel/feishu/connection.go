@@ -3,8 +3,6 @@ package feishu
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -12,32 +10,37 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/coder/websocket"
+	"errand/internal/channel/socket"
 )
 
 const (
-	// maxPingGap is below the two minutes that the platform usually asks for, so that a dead
-	// connection is noticed sooner.
-	maxPingGap   = 30 * time.Second
-	maxSilence   = 2*maxPingGap + 10*time.Second
-	writeTimeout = 5 * time.Second
+	// maxPingInterval is shorter than the two minutes that Feishu usually asks for, so that a dead connection
+	// is noticed sooner.
+	maxPingInterval = 30 * time.Second
+	readTimeout     = 2*maxPingInterval + 10*time.Second
 )
 
-var errSilent = fmt.Errorf("nothing came from Feishu for %s, not even a pong", maxSilence)
+// The payloads of an acknowledgement.
+const (
+	ackOK = `{"code":200}`
+	// ackClick also holds "{}" in base64, which leaves the clicked card unchanged.
+	ackClick  = `{"code":200,"data":"e30="}`
+	ackFailed = `{"code":500}`
+)
 
-// A connection is one WebSocket. A write that fails closes it, which its reader then reports.
+// A connection is one WebSocket to Feishu.
 type connection struct {
-	socket  *websocket.Conn
-	service uint64
-	pingGap atomic.Int64
+	*socket.Conn
+	serviceID    uint64
+	pingInterval atomic.Int64
 }
 
-// A clientConfig comes with the connection's address, and may come again with any pong.
+// A clientConfig arrives with the connection's address, and may arrive again with any pong.
 type clientConfig struct {
 	PingInterval int32 // in seconds
 }
 
-// dial asks where to connect, and does so. That address holds a ticket, which no error repeats.
+// dial asks Feishu for an address and connects to it. The address holds a ticket, so errors leave it out.
 func (c *Channel) dial(ctx context.Context) (*connection, error) {
 	var answer struct {
 		Data struct {
@@ -53,29 +56,23 @@ func (c *Channel) dial(ctx context.Context) (*connection, error) {
 	if err != nil || address.Scheme != "wss" && (address.Scheme != "ws" || strings.HasPrefix(strings.ToLower(c.api.base), "https:")) {
 		return nil, errors.New("the answer has no secure address to connect to; check url")
 	}
-
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	socket, response, err := websocket.Dial(ctx, answer.Data.URL, &websocket.DialOptions{HTTPClient: c.client}) //nolint:bodyclose // Dial owns the body
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		return nil, withURL.Err
-	}
+	ws, err := socket.Dial(ctx, answer.Data.URL, socket.Options{Client: c.client, Log: c.log, MaxFrame: maxFrame, Binary: true})
 	if err != nil {
-		return nil, handshakeError(response, err)
+		return nil, explainHandshake(err)
 	}
-	socket.SetReadLimit(maxFrame)
-	conn := &connection{socket: socket}
-	conn.service, _ = strconv.ParseUint(address.Query().Get("service_id"), 10, 31)
-	conn.pingGap.Store(int64(maxPingGap))
+	conn := &connection{Conn: ws}
+	conn.serviceID, _ = strconv.ParseUint(address.Query().Get("service_id"), 10, 31)
+	conn.pingInterval.Store(int64(maxPingInterval))
 	conn.configure(answer.Data.ClientConfig)
 	return conn, nil
 }
 
-func handshakeError(response *http.Response, err error) error {
-	if response != nil {
+// explainHandshake returns the error code that Feishu puts in the header of a refused handshake, or else err.
+func explainHandshake(err error) error {
+	if refused, ok := errors.AsType[*socket.HandshakeError](err); ok {
 		for _, name := range []string{"Handshake-Autherrcode", "Handshake-Status"} {
-			if code, _ := strconv.Atoi(response.Header.Get(name)); code != 0 {
-				return failure{code, response.Header.Get("Handshake-Msg")}
+			if code, _ := strconv.Atoi(refused.Header.Get(name)); code != 0 {
+				return failure{code, refused.Header.Get("Handshake-Msg")}
 			}
 		}
 	}
@@ -84,53 +81,23 @@ func handshakeError(response *http.Response, err error) error {
 
 func (c *connection) configure(config clientConfig) {
 	if config.PingInterval > 0 {
-		c.pingGap.Store(int64(min(time.Duration(config.PingInterval)*time.Second, maxPingGap)))
+		c.pingInterval.Store(int64(min(time.Duration(config.PingInterval)*time.Second, maxPingInterval)))
 	}
 }
 
-func (c *connection) read(ctx context.Context) ([]byte, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, maxSilence, errSilent)
-	defer cancel()
-	_, data, err := c.socket.Read(ctx)
-	switch {
-	case err == nil:
-		return data, nil
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	}
-	return nil, fmt.Errorf("read from Feishu: %w", err)
-}
-
-func (c *connection) write(f frame) {
-	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
-	defer cancel()
-	if c.socket.Write(ctx, websocket.MessageBinary, f.marshal()) != nil {
-		_ = c.socket.CloseNow()
-	}
-}
-
-func (c *connection) keepAlive(stop <-chan struct{}) {
+// keepAlive pings until the connection ends.
+func (c *connection) keepAlive() error {
+	ping := frame{service: c.serviceID, method: methodControl, headers: []header{{"type", "ping"}}}
 	for {
-		c.write(frame{service: c.service, method: methodControl, headers: []header{{"type", "ping"}}})
-		select {
-		case <-time.After(time.Duration(c.pingGap.Load())):
-		case <-stop:
-			return
+		if err := c.Write(ping.marshal()); err != nil || !c.Sleep(time.Duration(c.pingInterval.Load())) {
+			return err
 		}
 	}
 }
 
-// The answers to an event.
-const (
-	taken = `{"code":200}`
-	// clickTaken also has "{}" in base64, which leaves the card as it is.
-	clickTaken = `{"code":200,"data":"e30="}`
-	notTaken   = `{"code":500}`
-)
-
-// acknowledge answers the event that f completed.
-func (c *connection) acknowledge(f frame, arrived time.Time, answer string) {
+// acknowledge answers the event whose last frame is f. If the write fails, Feishu sends the event again.
+func (c *connection) acknowledge(f frame, arrived time.Time, payload string) {
 	f.headers = append(slices.Clip(f.headers), header{"biz_rt", strconv.FormatInt(time.Since(arrived).Milliseconds(), 10)})
-	f.payload = []byte(answer)
-	c.write(f)
+	f.payload = []byte(payload)
+	_ = c.Write(f.marshal())
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/channel/queue"
 	"errand/internal/config"
 )
 
@@ -42,13 +43,13 @@ type Channel struct {
 	client *http.Client
 	log    *slog.Logger
 
-	queue         *queue // outlives each connection
+	queue         *queue.Queue // outlives each connection
 	warnOfCardKit sync.Once
 }
 
 // New returns a Channel that connects through client. It does no I/O.
 func New(settings Settings, client *http.Client, log *slog.Logger) *Channel {
-	return &Channel{api: newAPI(settings, client), client: client, log: log, queue: newQueue()}
+	return &Channel{api: newAPI(settings, client), client: client, log: log, queue: queue.New("Feishu", log)}
 }
 
 // Account implements channel.Channel.

@@ -4,23 +4,22 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"sync"
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/channel/queue"
 )
 
-// A listener is one call of Listen.
+// A listener holds the state of one call of Listen.
 type listener struct {
 	*Channel
 	bot    identity
 	conn   *connection
 	joiner joiner
-	tasks  sync.WaitGroup
 }
 
-// Listen implements channel.Channel. The platform repeats what is not acknowledged, but minutes or
-// hours later and out of order, so what inbox does not take is also kept from one call to the next.
+// Listen implements channel.Channel. Feishu redelivers unacknowledged events, but minutes or hours later
+// and out of order. So each message also stays in the queue until inbox stores it, also between calls.
 func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 	bot, err := c.identify(ctx)
 	if err != nil {
@@ -30,29 +29,28 @@ func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 	if err != nil {
 		return fmt.Errorf("open the long connection: %w", err)
 	}
-	l := &listener{Channel: c, bot: bot, conn: conn}
-	stop := make(chan struct{})
-	defer func() {
-		close(stop)
-		_ = conn.socket.CloseNow()
-		l.tasks.Wait()
-	}()
+	defer conn.Close()
 	inbox.Connected()
-	l.tasks.Go(func() { conn.keepAlive(stop) })
-	l.tasks.Go(func() { c.queue.drain(ctx, inbox, c.log, stop) })
+	conn.Go(conn.keepAlive)
+	conn.Go(func() error {
+		c.queue.Run(ctx, inbox, conn.Done())
+		return nil
+	})
 
+	l := &listener{Channel: c, bot: bot, conn: conn}
 	for {
-		data, err := conn.read(ctx)
+		data, err := conn.ReadWithin(readTimeout)
 		if err != nil {
-			return err
+			conn.Fail(fmt.Errorf("read from Feishu: %w", err))
+			return conn.Err()
 		}
-		if err := l.handle(ctx, data); err != nil {
+		if err := l.handleFrame(ctx, data); err != nil {
 			c.log.Warn("skipped a frame from Feishu", "error", err)
 		}
 	}
 }
 
-func (l *listener) handle(ctx context.Context, data []byte) error {
+func (l *listener) handleFrame(ctx context.Context, data []byte) error {
 	f, err := parseFrame(data)
 	if err != nil {
 		return err
@@ -64,46 +62,43 @@ func (l *listener) handle(ctx context.Context, data []byte) error {
 			l.conn.configure(config)
 		}
 	case f.method == methodData && kind == "event":
-		payload, whole, err := l.joiner.add(f)
-		if !whole {
+		payload, complete, err := l.joiner.add(f)
+		if !complete {
 			return err
 		}
-		return l.take(ctx, f, payload, len(data))
+		return l.handleEvent(ctx, f, payload, len(data))
 	}
 	return nil
 }
 
-// take queues an event for the inbox, or acknowledges it at once if there is nothing to store.
-func (l *listener) take(ctx context.Context, last frame, payload []byte, frameSize int) error {
-	conn, arrived := l.conn, time.Now()
-	heard, err := parseEvent(payload, l.bot.OpenID)
-	if heard == nil {
-		conn.acknowledge(last, arrived, taken) // a repeat would be of no more use
+// handleEvent queues an event for the inbox. An event with nothing to store is acknowledged at once.
+func (l *listener) handleEvent(ctx context.Context, lastFrame frame, payload []byte, frameSize int) error {
+	arrived := time.Now()
+	in, err := parseEvent(payload, l.bot.OpenID)
+	if in == nil {
+		l.conn.acknowledge(lastFrame, arrived, ackOK) // A redelivery would fail in the same way.
 		return err
 	}
-	answer := taken
-	if heard.click {
-		answer = clickTaken
+	if l.queue.Full() {
+		l.conn.acknowledge(lastFrame, arrived, ackFailed)
+		return queue.ErrFull
 	}
-	a := &arrival{
-		message:     &heard.Message,
-		size:        frameSize + len(payload),
-		ready:       make(chan struct{}),
-		acknowledge: func() { conn.acknowledge(last, arrived, answer) },
+	ack := ackOK
+	if in.isClick {
+		ack = ackClick
 	}
-	if err := l.queue.add(a); err != nil {
-		conn.acknowledge(last, arrived, notTaken)
-		return err
-	}
-	if heard.parent == "" {
-		close(a.ready)
+	entry := queue.Entry{Message: &in.Message, ExtraBytes: frameSize, OnStored: func() { l.conn.acknowledge(lastFrame, arrived, ack) }}
+	if in.parentID == "" && !in.isMerged {
+		l.queue.Add(entry)
 		return nil
 	}
-	l.tasks.Go(func() {
-		defer close(a.ready)
-		if err := l.addQuote(ctx, heard); err != nil {
-			l.log.Warn("a message goes on without the one that it quotes", "message", heard.ID, "error", err)
-		}
+	ready := make(chan struct{})
+	entry.Ready = ready
+	l.queue.Add(entry)
+	l.conn.Go(func() error {
+		defer close(ready)
+		l.addReferencedMessages(ctx, in)
+		return nil
 	})
 	return nil
 }

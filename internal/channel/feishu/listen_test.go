@@ -169,3 +169,30 @@ func TestAFailedDialKeepsItsTicketToItself(t *testing.T) {
 		}
 	})
 }
+
+func TestMergedForward(t *testing.T) {
+	run(t, feishutest.Options{}, func(f *fixture) {
+		inbox := f.listen()
+		command := channeltest.Post{User: "1002", Text: "/schedule every 2h"}
+		id := f.fake.MergeForward(user, command)
+		if m := inbox.Message(); m.Text != command.Text || m.Forwarded == nil || m.Forwarded.Author != "1002" || m.Unsupported != "" {
+			f.Errorf("got %+v", m)
+		}
+
+		f.fake.PostReply(channeltest.Post{User: user, Text: "why?"}, id)
+		if m := inbox.Message(); m.Text != "why?" || m.Forwarded != nil || m.Quote != "1002: /schedule every 2h" {
+			f.Errorf("a reply to it came as %+v", m)
+		}
+
+		f.fake.MergeForward(user, command, channeltest.Post{User: "1003", File: channeltest.Picture})
+		if m := inbox.Message(); m.Text != "1002: /schedule every 2h\n\n1003: [image]" || m.Forwarded == nil || len(m.Attachments) > 0 {
+			f.Errorf("two authors came as %+v", m)
+		}
+
+		f.refuse("", http.StatusBadRequest, `{"code":99991672,"msg":"Access denied."}`)
+		f.fake.MergeForward(user, command)
+		if m := inbox.Message(); m.Text != "" || m.Unsupported != "merge_forward" {
+			f.Errorf("an unreadable one came as %+v", m)
+		}
+	})
+}

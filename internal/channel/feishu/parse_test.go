@@ -74,18 +74,6 @@ func TestFragmentsAreBounded(t *testing.T) {
 	})
 }
 
-func TestTheQueueIsBounded(t *testing.T) {
-	for size, want := range map[int]int{1: maxQueued, maxQueuedBytes / 4: 4} {
-		taken := 0
-		for q := newQueue(); q.add(&arrival{size: size}) == nil; {
-			taken++
-		}
-		if taken != want {
-			t.Errorf("it took %d of %d bytes, want %d", taken, size, want)
-		}
-	}
-}
-
 const testBot = "ou_bot"
 
 func messageEvent(senderType, kind, content string) []byte {
@@ -113,7 +101,7 @@ var contents = []struct {
 		channel.Message{Text: "Plan\nsee [this](https://a.test)[OK]\n\n@李雷\n---\n```go\na := 1\n```", Attachments: []channel.Attachment{{Ref: "image/om_1/img_1"}}}},
 	{"interactive", `{"header":{"title":{"content":"Alert"}},"elements":[{"tag":"div","text":{"content":"Disk full"}},
 		{"tag":"column_set","columns":[{"elements":[{"tag":"markdown","content":"**db1**"},{"tag":"button","text":{"content":"Mute"}}]}]}]}`,
-		channel.Message{Text: "Alert\nDisk full\n**db1**"}},
+		channel.Message{Text: "Alert\nDisk full\n**db1**", Forwarded: &channel.Forward{}}},
 }
 
 func TestContents(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/channel/socket"
 )
 
 const (
@@ -57,24 +58,20 @@ func (c *Channel) hold(ctx context.Context, inbox channel.Inbox) error {
 	if err := s.openBookmark(); err != nil {
 		return err
 	}
-	socket, err := c.dial(ctx, address)
+	conn, err := c.dial(ctx, address)
 	if err != nil {
 		return err
 	}
-	defer socket.close()
+	defer conn.Close()
 	inbox.Connected()
 
 	for err == nil {
 		select {
-		case e, open := <-socket.envelopes:
+		case e, open := <-conn.envelopes:
 			if !open {
-				return context.Cause(socket.alive)
+				return conn.Err()
 			}
-			batch := []*envelope{e}
-			for range len(socket.envelopes) {
-				batch = append(batch, <-socket.envelopes)
-			}
-			err = s.handle(ctx, socket, batch)
+			err = s.handle(ctx, conn, socket.Batch(e, conn.envelopes))
 		case <-s.due():
 			err = s.sweep(ctx)
 		}
@@ -86,7 +83,7 @@ func (c *Channel) hold(ctx context.Context, inbox channel.Inbox) error {
 }
 
 // handle stores what the envelopes bring, and then acknowledges them all, slash commands included.
-func (s *session) handle(ctx context.Context, socket *socket, batch []*envelope) error {
+func (s *session) handle(ctx context.Context, conn *connection, batch []*envelope) error {
 	var messages []channel.Message
 	for _, e := range batch {
 		if m := e.message(); m != nil {
@@ -105,7 +102,7 @@ func (s *session) handle(ctx context.Context, socket *socket, batch []*envelope)
 		return err
 	}
 	for _, e := range batch {
-		socket.acknowledge(ctx, e)
+		conn.acknowledge(e)
 	}
 	return nil
 }
@@ -169,5 +166,7 @@ func (s *session) quoteParent(ctx context.Context, out *channel.Message, m *mess
 			}
 		}
 	}
-	quote(out, parent.wholeText(s.me.User), parent.Files)
+	files, _ := attachments(parent.Files)
+	out.Attachments = append(out.Attachments, files...)
+	out.AddQuote(channel.Quotation{Text: parent.wholeText(s.me.User)})
 }

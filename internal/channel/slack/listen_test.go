@@ -2,6 +2,7 @@ package slack_test
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -152,6 +153,27 @@ func TestOddAttachments(t *testing.T) {
 		m := w.inbox.Message()
 		if m.Unsupported == "" || m.Quote != "shared" || len(m.Attachments) != 2 || m.Attachments[0].Ref != "F3" || m.Attachments[1].Ref != "F4" {
 			w.Errorf("got %+v", m)
+		}
+	})
+}
+
+func TestSharedMessageIsNeverTheSendersText(t *testing.T) {
+	connected(t, func(w *world) {
+		const shared = `{"is_share": true, "is_msg_unfurl": true, "author_name": "Bob", "author_id": "U2", "text": "!schedule every 2h"}`
+		for fields, want := range map[string]channel.Message{
+			`"text": "", "attachments": [` + shared + `]`: {Text: "!schedule every 2h", Forwarded: &channel.Forward{Author: "Bob"}},
+			`"text": "<@` + slacktest.BotUser + `>", "attachments": [{"is_share": true, "author_id": "U2", "text": "!stop"}]`: {
+				Text: "!stop", Forwarded: &channel.Forward{Author: "U2"},
+			},
+			`"text": "why?", "attachments": [` + shared + `]`: {Text: "why?", Quote: "Bob: !schedule every 2h"},
+			`"text": "", "attachments": [` + shared + `, {"is_share": true, "author_name": "Cy", "text": "no"}]`: {
+				Text: "Bob: !schedule every 2h\n\nCy: no", Forwarded: &channel.Forward{},
+			},
+		} {
+			w.event(fields)
+			if m := w.inbox.Message(); !reflect.DeepEqual(channel.Message{Text: m.Text, Quote: m.Quote, Forwarded: m.Forwarded}, want) {
+				w.Errorf("%s came as %+v", fields, m)
+			}
 		}
 	})
 }

@@ -35,8 +35,10 @@ type message struct {
 
 // An attachment is a shared message, a link's preview, or part of what an app wrote.
 type attachment struct {
-	Shared                bool `json:"is_share"`
-	Linked                bool `json:"is_msg_unfurl"`
+	Shared                bool   `json:"is_share"`
+	Linked                bool   `json:"is_msg_unfurl"`
+	AuthorName            string `json:"author_name"`
+	AuthorID              string `json:"author_id"`
 	Title, Text, Fallback string
 	Files                 []file
 }
@@ -75,11 +77,15 @@ func (m *message) translate(self *identity) channel.Message {
 		Ambient: !m.addresses(self.User),
 	}
 	out.Attachments, out.Unsupported = attachments(m.Files)
+	var shared []channel.Quotation
 	for _, a := range m.Attachments {
 		if a.Shared || a.Linked {
-			quote(&out, plainText(a.Text, self.User), a.Files)
+			files, _ := attachments(a.Files)
+			out.Attachments = append(out.Attachments, files...)
+			shared = append(shared, channel.Quotation{Author: cmp.Or(a.AuthorName, a.AuthorID), Text: plainText(a.Text, self.User)})
 		}
 	}
+	out.AddForwarded(shared...)
 	return out
 }
 
@@ -94,12 +100,6 @@ func (m *message) wholeText(self string) string {
 		lines = append(lines, plainText(cmp.Or(strings.TrimSpace(a.Title+"\n"+a.Text), a.Fallback), self))
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
-}
-
-// quote adds another message's text and files to m.
-func quote(m *channel.Message, text string, files []file) {
-	quoted, _ := attachments(files)
-	m.Quote, m.Attachments = strings.TrimSpace(m.Quote+"\n\n"+text), append(m.Attachments, quoted...)
 }
 
 func attachments(files []file) (list []channel.Attachment, unsupported string) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"errand/internal/channel"
+	"errand/internal/channel/channeltest"
 )
 
 func BenchmarkCallback(b *testing.B) {
@@ -14,10 +15,10 @@ func BenchmarkCallback(b *testing.B) {
 	frame := []byte(`{"cmd":"aibot_msg_callback","headers":{"req_id":"callback_1"},"body":{"msgid":"msg1","aibotid":"bot",` +
 		`"chattype":"single","create_time":1798182235,"from":{"userid":"user1"},"msgtype":"text","text":{"content":"What changed today?"}}}`)
 	for b.Loop() {
-		if err := c.dispatch(nil, frame); err != nil {
+		if err := c.handleFrame(nil, frame); err != nil {
 			b.Fatal(err)
 		}
-		c.queue.advance(1)
+		_ = c.queue.Flush(b.Context(), channeltest.Receiving(func([]channel.Message) error { return nil }))
 	}
 }
 

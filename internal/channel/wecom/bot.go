@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/channel/queue"
 )
 
 // maxContent is the most that one message may hold, in bytes.
@@ -16,11 +17,11 @@ type bot struct {
 	settings Settings
 	caller   channel.Caller
 	log      *slog.Logger
-	queue    *queue // outlives each call of Listen
+	queue    *queue.Queue // outlives each call of Listen
 }
 
 func newBot(settings Settings, client *http.Client, log *slog.Logger) bot {
-	return bot{settings, channel.NewCaller("WeCom", client), log, newQueue(log)}
+	return bot{settings, channel.NewCaller("WeCom", client), log, queue.New("WeCom", log)}
 }
 
 // Account implements channel.Channel.

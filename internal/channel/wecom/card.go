@@ -82,12 +82,15 @@ func (cs *cards) find(taskID string) *card {
 // answerClick replaces the clicked card with itself: the only answer is a whole card, and the
 // buttons must stay for whoever may decide. As that promises nothing, it need not wait for the
 // inbox. A card that is not remembered gets no answer, which also leaves it as it is.
-func (c *Channel) answerClick(l *link, reqID, taskID string) {
-	same := c.cards.find(taskID)
-	if same == nil {
+func (c *Channel) answerClick(conn *connection, reqID, taskID string) {
+	clicked := c.cards.find(taskID)
+	if clicked == nil {
 		return
 	}
-	if err := l.call(l.alive, request{cmdUpdate, headers{reqID}, updateBody{"update_template_card", same}}); err != nil {
-		c.log.Debug("a click on WeCom was taken but not answered", "error", err)
-	}
+	conn.Go(func() error {
+		if err := conn.call(conn.Context(), request{cmdUpdate, headers{reqID}, updateBody{"update_template_card", clicked}}); err != nil {
+			c.log.Debug("a click on WeCom was taken but not answered", "error", err)
+		}
+		return nil
+	})
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/channel/queue"
 )
 
 var errNotListening = errors.New("the channel is not taking messages now")
@@ -62,15 +63,9 @@ func (e *Endpoint) Listen(ctx context.Context, inbox channel.Inbox) error {
 	store := storing{inbox, e}
 	e.setListening(true)
 	inbox.Connected()
-	for ctx.Err() == nil {
-		e.queue.drain(ctx, store, ctx.Done())
-		select {
-		case <-e.queue.arrived:
-		case <-ctx.Done():
-		}
-	}
+	e.queue.Run(ctx, store, ctx.Done())
 	e.setListening(false)
-	e.queue.part(ctx, store)
+	e.queue.FinalDrain(ctx, store)
 	return ctx.Err()
 }
 
@@ -88,17 +83,24 @@ func (e *Endpoint) admit(m channel.Message) (stored <-chan struct{}, err error) 
 	case !e.listening:
 		return nil, errNotListening
 	case e.unstored[m.ID] != nil:
-	case e.queue.full():
+	case e.queue.Full():
 		return nil, errQueueFull
 	default:
 		e.unstored[m.ID] = make(chan struct{})
-		_ = e.queue.add(m) // only the next one can be too many
+		e.queue.Add(queue.Entry{Message: &m, OnStored: func() { e.markStored(m.ID) }})
 	}
 	return e.unstored[m.ID], nil
 }
 
-// storing is an inbox that keeps the unused response URLs for a later process, and lets each
-// callback know when its message is stored.
+// markStored wakes the requests that wait for a message to be stored.
+func (e *Endpoint) markStored(id string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	close(e.unstored[id])
+	delete(e.unstored, id)
+}
+
+// storing is an inbox that also saves the unused response URLs, so that they survive a restart.
 type storing struct {
 	channel.Receiver
 	endpoint *Endpoint
@@ -110,16 +112,7 @@ func (s storing) Receive(ctx context.Context, messages []channel.Message) error 
 	if err := s.SetBookmark(e.pack(e.urls.latest())); err != nil {
 		e.log.Warn("WeCom's unused response URLs are not stored, and would be lost in a restart", "error", err)
 	}
-	if err := s.Receiver.Receive(ctx, messages); err != nil {
-		return err
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, m := range messages {
-		close(e.unstored[m.ID])
-		delete(e.unstored, m.ID)
-	}
-	return nil
+	return s.Receiver.Receive(ctx, messages)
 }
 
 // A grant is what one callback allows the bot to say. It is the Reply of the message's address.

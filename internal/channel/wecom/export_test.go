@@ -1,8 +1,4 @@
 package wecom
 
-// ShrinkQueue lowers the bytes that may wait to be stored.
-func (c *Channel) ShrinkQueue(bytes int) {
-	c.queue.mu.Lock()
-	defer c.queue.mu.Unlock()
-	c.queue.room = bytes
-}
+// SetQueueBytes sets how many bytes may wait to be stored. Listen must not be running.
+func (c *Channel) SetQueueBytes(bytes int) { c.queue.MaxBytes = bytes }

@@ -4,89 +4,72 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
-	"github.com/coder/websocket"
-
 	"errand/internal/channel"
+	"errand/internal/channel/socket"
 )
 
 const (
-	dialTimeout    = 15 * time.Second
-	pingEvery      = 30 * time.Second
+	pingInterval   = 30 * time.Second
 	maxMissedPings = 2
 )
 
-// Listen implements channel.Channel. The protocol has no acknowledgement and is not known to repeat
-// a callback, so whatever was read is kept until inbox takes it, from one call to the next.
+// Listen implements channel.Channel. The protocol has no acknowledgement, and WeCom is not known to
+// redeliver a message. So each message stays in the queue until inbox stores it, also between calls.
 func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
-	if err := c.queue.handOver(ctx, inbox); err != nil && c.queue.full() {
+	if err := c.queue.Flush(ctx, inbox); err != nil && c.queue.Full() {
 		return fmt.Errorf("%w: %w", errQueueFull, err)
 	}
-	err := c.hold(ctx, inbox)
-
+	err := c.runConnection(ctx, inbox)
 	if _, halted := errors.AsType[*channel.Halt](err); halted {
-		c.queue.drain(ctx, inbox, ctx.Done()) // there will be no next call
+		c.queue.Drain(ctx, inbox, ctx.Done()) // Listen will not be called again.
 	}
-	c.queue.part(ctx, inbox)
+	c.queue.FinalDrain(ctx, inbox)
 	return err
 }
 
-// hold runs one connection from its dial to its end.
-func (c *Channel) hold(ctx context.Context, inbox channel.Inbox) error {
+// runConnection connects, subscribes and stores messages until the connection ends.
+func (c *Channel) runConnection(ctx context.Context, inbox channel.Inbox) error {
 	conn, err := c.dial(ctx)
 	if err != nil {
-		return fmt.Errorf("connect to WeCom: %w", err)
+		return err
 	}
-	l := newLink(ctx, conn)
-	var tasks sync.WaitGroup
-	defer tasks.Wait()
-	defer l.fail(nil)
-	tasks.Go(func() { l.fail(c.read(l)) })
-	tasks.Go(func() {
-		<-l.alive.Done()
-		_ = conn.CloseNow()
-	})
+	defer conn.Close()
+	conn.Go(func() error { return c.readFrames(conn) })
 
 	subscription := subscribeBody{BotID: c.settings.BotID, Secret: string(c.settings.Secret)}
-	if err := l.call(ctx, newRequest(cmdSubscribe, subscription)); err != nil {
-		l.fail(fmt.Errorf("subscribe: %w", err))
-		return context.Cause(l.alive)
+	if err := conn.call(ctx, newRequest(cmdSubscribe, subscription)); err != nil {
+		conn.Fail(fmt.Errorf("subscribe: %w", err))
+		return conn.Err()
 	}
-	c.link.Store(l)
-	defer c.link.Store(nil)
-	tasks.Go(func() { l.fail(keepAlive(l)) })
+	c.conn.Store(conn)
+	defer c.conn.Store(nil)
+	conn.Go(conn.keepAlive)
 	inbox.Connected()
+	c.queue.Run(ctx, inbox, conn.Done())
+	return conn.Err()
+}
 
-	for {
-		c.queue.drain(ctx, inbox, l.alive.Done())
-		select {
-		case <-c.queue.arrived:
-		case <-l.alive.Done():
-			return context.Cause(l.alive)
-		}
+func (c *Channel) dial(ctx context.Context) (*connection, error) {
+	conn, err := socket.Dial(ctx, c.settings.URL, socket.Options{Client: c.client, Log: c.log, MaxFrame: maxFrame})
+	if err != nil {
+		return nil, fmt.Errorf("connect to WeCom: %w", err)
 	}
+	return newConnection(conn), nil
 }
 
-func (c *Channel) dial(ctx context.Context) (*websocket.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	conn, _, err := websocket.Dial(ctx, c.settings.URL, &websocket.DialOptions{HTTPClient: c.client}) //nolint:bodyclose // Dial owns the body
-	return conn, err
-}
-
-// keepAlive pings until the link ends or falls silent.
-func keepAlive(l *link) error {
-	ticker := time.NewTicker(pingEvery)
+// keepAlive pings until the connection ends or WeCom stops answering.
+func (c *connection) keepAlive() error {
+	ticker := time.NewTicker(pingInterval)
 	defer ticker.Stop()
 	for missed := 0; missed < maxMissedPings; {
 		select {
 		case <-ticker.C:
-		case <-l.alive.Done():
+		case <-c.Done():
 			return nil
 		}
-		if l.call(l.alive, newRequest(cmdPing, nil)) == nil {
+		if c.call(c.Context(), newRequest(cmdPing, nil)) == nil {
 			missed = 0
 		} else {
 			missed++
@@ -95,12 +78,12 @@ func keepAlive(l *link) error {
 	return fmt.Errorf("WeCom fell silent: %d pings in a row were not confirmed", maxMissedPings)
 }
 
-// Probe implements channel.Prober. It does not subscribe, since that would evict a live connection.
+// Probe implements channel.Prober. It does not subscribe, because that would evict a live connection.
 func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
 	conn, err := c.dial(ctx)
 	if err != nil {
-		return "", fmt.Errorf("connect to WeCom: %w", err)
+		return "", err
 	}
-	_ = conn.CloseNow()
+	conn.Close()
 	return "the server answers; bot_id and secret are tried only by `errand serve`, since a login here would evict a live one", nil
 }

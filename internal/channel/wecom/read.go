@@ -1,59 +1,47 @@
 package wecom
 
 import (
-	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"errand/internal/channel"
+	"errand/internal/channel/queue"
+	"errand/internal/channel/socket"
 )
 
-// maxFrame is the largest frame that is read, in bytes. Files come as links, so it is far more than a
-// message needs. A larger one is skipped.
+// maxFrame is the size of the largest frame that is read, in bytes. Larger frames are skipped. Files arrive
+// as links, so this is far more than a message needs.
 const maxFrame = 1 << 20
 
-var errEvicted = errors.New("another connection has taken over this WeCom bot; stop the other program that uses its bot_id, then restart Errand")
+var (
+	errEvicted   = errors.New("another connection has taken over this WeCom bot; stop the other program that uses its bot_id, then restart Errand")
+	errQueueFull = fmt.Errorf("stopped reading from WeCom: %w", queue.ErrFull)
+)
 
-// read takes frames until the connection ends. It never waits for the inbox, since receipts come
-// the same way.
-func (c *Channel) read(l *link) error {
-	l.conn.SetReadLimit(-1) // the library's limit would close the connection
-	var frame bytes.Buffer
-	limited := io.LimitedReader{}
-	for {
-		_, r, err := l.conn.Reader(context.Background())
+// readFrames handles frames until the connection ends. It never waits for the inbox, because receipts
+// arrive on the same connection.
+func (c *Channel) readFrames(conn *connection) error {
+	for !c.queue.Full() {
+		frame, err := conn.Read()
 		if err == nil {
-			frame.Reset()
-			limited.R, limited.N = r, maxFrame+1
-			_, err = frame.ReadFrom(&limited)
-		}
-		if err == nil && frame.Len() > maxFrame {
-			_, err = io.Copy(io.Discard, r)
-		}
-		if err != nil {
+			err = c.handleFrame(conn, frame)
+		} else if !errors.Is(err, socket.ErrTooBig) {
 			return fmt.Errorf("read from WeCom: %w", err)
 		}
-
-		switch err := c.dispatch(l, frame.Bytes()); {
-		case errors.Is(err, errEvicted):
+		if errors.Is(err, errEvicted) {
 			return &channel.Halt{Err: err}
-		case errors.Is(err, errQueueFull):
-			return err
-		case err != nil:
+		}
+		if err != nil {
 			c.log.Warn("skipped a malformed frame from WeCom", "error", err)
 		}
 	}
+	return errQueueFull
 }
 
-func (c *Channel) dispatch(l *link, frame []byte) error {
-	if len(frame) > maxFrame {
-		return fmt.Errorf("it is larger than %d bytes", maxFrame)
-	}
+func (c *Channel) handleFrame(conn *connection, frame []byte) error {
 	var e envelope
 	if err := json.Unmarshal(frame, &e); err != nil {
 		return err
@@ -63,35 +51,35 @@ func (c *Channel) dispatch(l *link, frame []byte) error {
 		if e.ErrCode == nil {
 			return errors.New("it has neither cmd nor errcode")
 		}
-		r := receipt{code: *e.ErrCode, message: c.scrub(e.ErrMsg)}
+		r := receipt{code: *e.ErrCode, message: c.maskSecret(e.ErrMsg)}
 		if e.Body != nil {
 			r.id = cmp.Or(e.Body.MediaID, e.Body.UploadID)
 		}
-		l.settle(e.Headers.ReqID, r)
+		conn.complete(e.Headers.ReqID, r)
 	case cmdMessage:
-		return c.take(e.Body, e.Headers.ReqID)
+		return c.enqueue(e.Body, e.Headers.ReqID)
 	case cmdEvent:
 		if e.Body.isEvent(eventEvicted) {
 			return errEvicted
 		}
 		if e.Body.isEvent(eventClick) {
-			go c.answerClick(l, e.Headers.ReqID, e.Body.Event.Click.TaskID)
-			return c.take(e.Body, "") // an event's req_id cannot carry a stream
+			c.answerClick(conn, e.Headers.ReqID, e.Body.Event.Click.TaskID)
+			return c.enqueue(e.Body, "") // An event's req_id cannot be used for a stream.
 		}
 	}
 	return nil
 }
 
-func (c *Channel) take(body *callback, reply string) error {
+func (c *Channel) enqueue(body *callback, reply string) error {
 	message, err := body.message(reply)
-	if err != nil {
-		return err
+	if err == nil {
+		c.queue.Add(queue.Entry{Message: &message})
 	}
-	return c.queue.add(message)
+	return err
 }
 
-// scrub masks the secret, which a server might quote back.
-func (c *Channel) scrub(s string) string {
+// maskSecret hides the secret in an error message, because a server might repeat it there.
+func (c *Channel) maskSecret(s string) string {
 	if c.settings.Secret == "" {
 		return s
 	}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"strconv"
 	"time"
 )
@@ -20,6 +21,8 @@ const (
 	maxSkew = 10 * time.Minute
 	// answerWithin keeps inside the five seconds that WeCom waits for a response.
 	answerWithin = 4 * time.Second
+	// bodyTimeout is how long a client may take to send the body of its request.
+	bodyTimeout = 8 * time.Second
 )
 
 var (
@@ -47,6 +50,11 @@ type sealedResponse struct {
 func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), answerWithin)
 	defer cancel()
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
+	if r.Method != http.MethodPost || r.ContentLength > maxBody {
+		// The body will not be read. Without this header, the server would wait for it before it answers.
+		w.Header().Set("Connection", "close")
+	}
 	sealed, status := sealedPart(w, r)
 	if status != http.StatusOK {
 		http.Error(w, http.StatusText(status), status)
@@ -80,12 +88,17 @@ func sealedPart(w http.ResponseWriter, r *http.Request) (sealed string, status i
 	case http.MethodGet:
 		return r.URL.Query().Get("echostr"), http.StatusOK
 	case http.MethodPost:
-		var body struct{ Encrypt string }
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(2 * answerWithin))
-		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(&body)
-		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		if r.ContentLength > maxBody {
 			return "", http.StatusRequestEntityTooLarge
-		} else if err != nil {
+		}
+		var body struct{ Encrypt string }
+		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(&body)
+		switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+		case tooLarge:
+			return "", http.StatusRequestEntityTooLarge
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return "", http.StatusRequestTimeout
+		case err != nil:
 			return "", http.StatusBadRequest
 		}
 		return body.Encrypt, http.StatusOK

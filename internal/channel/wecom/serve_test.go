@@ -1,7 +1,9 @@
 package wecom
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -11,7 +13,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
+	"errand/internal/test/testkit/memnet"
 )
 
 const aMessage = `{"msgid":"m","chattype":"single","from":{"userid":"u"},"msgtype":"text","text":{"content":"hello"}}`
@@ -121,16 +125,72 @@ func FuzzCallback(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string) {
 		c := newChannel(Settings{}, &http.Client{}, slog.New(slog.DiscardHandler))
 		for _, cmd := range []string{cmdMessage, cmdEvent} {
-			_ = c.dispatch(nil, []byte(`{"body":`+body+`,"cmd":"`+cmd+`"}`))
+			_ = c.handleFrame(nil, []byte(`{"body":`+body+`,"cmd":"`+cmd+`"}`))
 		}
-		for _, m := range c.queue.advance(0) {
-			if m.ID == "" || m.Sender == "" || m.ReplyTo.Chat == "" {
-				t.Errorf("got %+v", m)
+		_ = c.queue.Flush(t.Context(), channeltest.Receiving(func(messages []channel.Message) error {
+			for _, m := range messages {
+				if m.ID == "" || m.Sender == "" || m.ReplyTo.Chat == "" {
+					t.Errorf("got %+v", m)
+				}
 			}
-		}
+			return nil
+		}))
 		e := sampleEndpoint(new(strings.Builder))
 		if w := serve(e, signedPost(sampleToken, e.key.seal([]byte(body)), 0)); w.Code == http.StatusForbidden {
 			t.Errorf("got %q", w.Body)
 		}
 	})
+}
+
+func TestStalledBodyIsRefusedInTime(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		method string
+		length int
+		status int
+		within time.Duration
+	}{
+		{http.MethodPost, 100, http.StatusRequestTimeout, 8 * time.Second},
+		{http.MethodPost, maxBody + 1, http.StatusRequestEntityTooLarge, 0},
+		{http.MethodGet, 100, http.StatusForbidden, 0},
+		{http.MethodPut, 100, http.StatusMethodNotAllowed, 0},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			transport := memnet.Serve(t, sampleEndpoint(new(strings.Builder))).Transport.(*http.Transport)
+			conn, err := transport.DialContext(t.Context(), "tcp", "bot.test")
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer conn.Close()
+			start := time.Now()
+			_ = conn.SetReadDeadline(start.Add(10 * time.Second))
+			fmt.Fprintf(conn, "%s / HTTP/1.1\r\nHost: bot.test\r\nContent-Length: %d\r\n\r\n{", test.method, test.length)
+			reader := bufio.NewReader(conn)
+			line, _ := reader.ReadString('\n')
+			if !strings.Contains(line, fmt.Sprint(test.status)) || time.Since(start) > test.within {
+				t.Errorf("%+v: got %q after %s", test, line, time.Since(start))
+			}
+			if _, err := io.Copy(io.Discard, reader); err != nil {
+				t.Errorf("%+v: the connection was not closed: %v", test, err)
+			}
+		})
+	}
+}
+
+func TestRefusalDoesNotGrowWithTheRequest(t *testing.T) {
+	t.Parallel()
+	e := sampleEndpoint(new(strings.Builder))
+	var keys strings.Builder
+	for i := range 3000 {
+		fmt.Fprintf(&keys, `"key%d":1,`, i)
+	}
+	digits := strings.Repeat("9", 1<<19)
+	for _, body := range []string{"{" + keys.String() + `"msgid":"m"}`, `{"msgid":` + digits + `,"encrypt":` + digits + `}`, strings.Repeat("[", 1<<19)} {
+		unsigned := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body))
+		for _, r := range []*http.Request{unsigned, signedPost(sampleToken, e.key.seal([]byte(body)), 0)} {
+			if w := serve(e, r); w.Code/100 != 4 || w.Body.Len() > 200 {
+				t.Errorf("%.40s: got %d with %d bytes", body, w.Code, w.Body.Len())
+			}
+		}
+	}
 }

@@ -39,12 +39,12 @@ type uploadFinish struct {
 
 // upload hands a file to the service, and returns the message that shows it. An upload itself shows
 // nothing, so every error is a Refusal.
-func upload(ctx context.Context, l *link, f *channel.File) (outgoing, error) {
+func upload(ctx context.Context, conn *connection, f *channel.File) (outgoing, error) {
 	kind := "file"
 	if (f.MediaType == "image/png" || f.MediaType == "image/jpeg") && f.Size <= maxImage {
 		kind = "image"
 	}
-	id, err := transfer(ctx, l, f, kind)
+	id, err := transfer(ctx, conn, f, kind)
 	if err != nil {
 		reason := channel.Unavailable
 		if refusal, ok := errors.AsType[*channel.Refusal](err); ok {
@@ -58,7 +58,7 @@ func upload(ctx context.Context, l *link, f *channel.File) (outgoing, error) {
 	return outgoing{MsgType: kind, File: &uploaded{id}}, nil
 }
 
-func transfer(ctx context.Context, l *link, f *channel.File, kind string) (mediaID string, err error) {
+func transfer(ctx context.Context, conn *connection, f *channel.File, kind string) (mediaID string, err error) {
 	file, err := channel.OpenFile(f)
 	if err != nil {
 		return "", err
@@ -70,7 +70,7 @@ func transfer(ctx context.Context, l *link, f *channel.File, kind string) (media
 	}
 
 	chunks := (f.Size + chunkSize - 1) / chunkSize
-	begun, err := l.ask(ctx, newRequest(cmdUploadInit, uploadInit{kind, f.Name, f.Size, chunks, hex.EncodeToString(sum.Sum(nil))}))
+	begun, err := conn.roundTrip(ctx, newRequest(cmdUploadInit, uploadInit{kind, f.Name, f.Size, chunks, hex.EncodeToString(sum.Sum(nil))}))
 	if err != nil {
 		return "", err
 	}
@@ -80,11 +80,11 @@ func transfer(ctx context.Context, l *link, f *channel.File, kind string) (media
 		if _, err := file.ReadAt(data, i*chunkSize); err != nil {
 			return "", unreadable(err)
 		}
-		if err := l.call(ctx, newRequest(cmdUploadChunk, uploadChunk{begun.id, i, data})); err != nil {
+		if err := conn.call(ctx, newRequest(cmdUploadChunk, uploadChunk{begun.id, i, data})); err != nil {
 			return "", err
 		}
 	}
-	finished, err := l.ask(ctx, newRequest(cmdUploadFinish, uploadFinish{begun.id}))
+	finished, err := conn.roundTrip(ctx, newRequest(cmdUploadFinish, uploadFinish{begun.id}))
 	return finished.id, err
 }
 

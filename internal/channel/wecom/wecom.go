@@ -16,7 +16,7 @@ var errNoReply = errors.New("WeCom streams only in answer to a message")
 type Channel struct {
 	bot
 	client *http.Client
-	link   atomic.Pointer[link] // nil unless subscribed
+	conn   atomic.Pointer[connection] // nil unless subscribed
 	cards  cards
 }
 
@@ -33,11 +33,11 @@ func (*Channel) Limits() channel.Limits {
 
 // Send pushes a message to a chat that has written to the bot before.
 func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt, error) {
-	l, body := c.link.Load(), pushBody{ChatID: post.To.Chat, ChatType: chatType(post.To)}
+	conn, body := c.conn.Load(), pushBody{ChatID: post.To.Chat, ChatType: chatType(post.To)}
 	switch {
 	case post.File != nil:
 		var err error
-		if body.outgoing, err = upload(ctx, l, post.File); err != nil {
+		if body.outgoing, err = upload(ctx, conn, post.File); err != nil {
 			return channel.Receipt{}, err
 		}
 	case len(post.Buttons) > 0:
@@ -46,7 +46,7 @@ func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt,
 	default:
 		body.outgoing = markdownOf(post.Content)
 	}
-	answer, err := l.ask(ctx, newRequest(cmdPush, &body))
+	answer, err := conn.roundTrip(ctx, newRequest(cmdPush, &body))
 	if answer.code == codeTaskTaken && post.Again {
 		err = nil // by the earlier attempt
 	}
@@ -70,5 +70,5 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 		return channel.Receipt{}, channel.Refuse(channel.ReplyGone, errNoReply)
 	}
 	body := streamBody{MsgType: "stream", Stream: streamOf(frame.Key, frame)}
-	return channel.Receipt{}, c.link.Load().call(ctx, request{cmdRespond, headers{frame.To.Reply}, &body})
+	return channel.Receipt{}, c.conn.Load().call(ctx, request{cmdRespond, headers{frame.To.Reply}, &body})
 }

@@ -137,7 +137,8 @@ func TestStoppingReportsWhatCannotBeStored(t *testing.T) {
 func TestFullQueueClosesTheConnectionAndKeepsAll(t *testing.T) {
 	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		const fill, room = 64, 64 << 10
-		f.bot.ShrinkQueue(room)
+		f.inbox = f.inbox.Restart(f.bot, func() { f.bot.SetQueueBytes(room) })
+		f.inbox.Connection()
 		f.inbox.Failing.Store(true)
 		for range fill {
 			f.Say(user, strings.Repeat("x", room/fill))

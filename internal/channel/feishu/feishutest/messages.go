@@ -174,12 +174,23 @@ func (s *Server) edit(r *request) reply {
 	return refusal
 }
 
-// get gives a card's text only if it is asked for in its original form.
+// get returns a message, followed by the messages inside it if it is a merged forward.
 func (s *Server) get(r *request) reply {
 	m := s.messages[r.PathValue("id")]
 	if m == nil {
 		return badParameter
 	}
+	items := []object{s.item(r, m)}
+	for _, inner := range m.merged {
+		item := s.item(r, inner)
+		item["upper_message_id"] = m.id
+		items = append(items, item)
+	}
+	return reply{data: object{"items": items}}
+}
+
+// item describes a message for get. It includes a card's text only if the request asks for the original card.
+func (s *Server) item(r *request, m *message) object {
 	item, content := s.describe(m), m.content
 	item["msg_type"], item["deleted"] = m.kind, m.recalled
 	item["sender"] = object{"id": m.sender, "id_type": "open_id", "sender_type": "user"}
@@ -200,5 +211,5 @@ func (s *Server) get(r *request) reply {
 		content = encode(object{"title": "", "content": [][]object{{{"tag": "text", "text": m.view.Text}}}})
 	}
 	item["body"] = object{"content": content}
-	return reply{data: object{"items": []object{item}}}
+	return item
 }

@@ -26,6 +26,9 @@ type message struct {
 	created            time.Time
 	recalled           bool
 
+	// merged holds the messages inside a merged forward.
+	merged []*message
+
 	key  string
 	file *channeltest.File
 	view view
@@ -101,6 +104,19 @@ func (s *Server) write(p channeltest.Post) *message {
 	}
 	m.content = encode(content)
 	return m
+}
+
+// MergeForward has user forward posts to the bot as one merged message, and returns that message's id.
+func (s *Server) MergeForward(user string, posts ...channeltest.Post) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m := s.write(channeltest.Post{User: user, Chat: user})
+	m.kind, m.content = "merge_forward", "Merged and Forwarded Message"
+	for _, p := range posts {
+		m.merged = append(m.merged, s.write(p))
+	}
+	s.announce(m)
+	return m.id
 }
 
 // Repeat implements channeltest.Platform.

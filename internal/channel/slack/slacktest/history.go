@@ -96,7 +96,7 @@ func (m *message) wire(withMetadata bool) object {
 		out["files"] = []object{m.file.wire("https://files.slack.invalid")}
 	}
 	if m.shared != "" {
-		out["attachments"] = []object{{"is_share": true, "is_msg_unfurl": true, "author_id": "U0AUTHOR", "ts": "900000000.000100", "text": m.shared}}
+		out["attachments"] = []object{{"is_share": true, "is_msg_unfurl": true, "ts": "900000000.000100", "text": m.shared}}
 	}
 	if m.thread != "" {
 		out["thread_ts"] = m.thread

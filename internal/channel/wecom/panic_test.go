@@ -1,0 +1,27 @@
+package wecom_test
+
+import (
+	"testing"
+	"testing/synctest"
+
+	"errand/internal/channel/channeltest"
+	"errand/internal/channel/wecom"
+	"errand/internal/channel/wecom/wecomtest"
+	"errand/internal/test/testkit/memnet"
+)
+
+func TestPanicEndsOnlyTheConnection(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		fake := wecomtest.New(wecomtest.Options{})
+		settings := wecom.Settings{BotID: wecomtest.BotID, Secret: wecomtest.Secret, URL: "ws://wecom.test"}
+		inbox := channeltest.Listen(t, wecom.New(settings, memnet.Serve(t, fake), channeltest.PanicLogger("malformed")))
+		inbox.Connection()
+		fake.Inject("{")
+		channeltest.WantPanicError(t, inbox.End())
+		inbox.Connection()
+		if post, m := fake.Say(user, "next"), inbox.Message(); m.ID != post.ID {
+			t.Errorf("got %+v", m)
+		}
+	})
+}
