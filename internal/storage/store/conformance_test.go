@@ -305,10 +305,13 @@ func whatIsOldIsPruned(t *testing.T, s *Store) {
 	for _, state := range []DeliveryState{"", Due, Held, Accepted, Dead} {
 		chatRun(t, s, "in use", state)
 	}
-	for _, old := range append([]sweep{oldKeys}, oldWork...) {
-		must(t, s.sweep(t.Context(), old, time.Now().Add(day)))
+	must(t, errors.Join(s.Choose("idle/1", Target{Agent: "echo"}), s.SaveSession("idle/1/echo/0", agent.Session{ID: "old"})))
+	must(t, s.write(func(t *tx) error { return Exchange{Session: "idle/1/echo/0"}.ride(t, "") }))
+	p := pruner{store: s, removed: map[string]int{}}
+	for _, rule := range append([]pruneRule{inboxRule}, retentionRules...) {
+		must(t, p.apply(t.Context(), rule, time.Now().Add(day)))
 	}
-	for table, want := range map[string]int{"inbox": 0, "runs": 3, "steps": 3, "deliveries": 3, "programs": 1, "ticks": 1} {
+	for table, want := range map[string]int{"inbox": 0, "runs": 3, "steps": 3, "deliveries": 3, "programs": 1, "ticks": 1, "conversations": 0, "sessions": 0, "history": 0} {
 		same(t, table, rowsIn(t, s, table), want)
 	}
 }

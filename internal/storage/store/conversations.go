@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"time"
 
 	"errand/internal/core/run"
 )
@@ -28,19 +29,20 @@ func (s *Store) Conversation(key string) (c Conversation, err error) {
 	return orZero(c, err)
 }
 
-const upsertConversation = `INSERT INTO conversations (key, generation, agent, flow, last_run) VALUES (?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET `
+const upsertConversation = `INSERT INTO conversations (key, generation, agent, flow, last_run, changed) VALUES (?, ?, ?, ?, ?, ?)
+	ON CONFLICT (key) DO UPDATE SET changed = excluded.changed, `
 
 // Choose stores who answers in a conversation.
 func (s *Store) Choose(key string, chosen Target) error {
 	return s.write(func(t *tx) error {
-		return t.exec(upsertConversation+`agent = excluded.agent, flow = excluded.flow`, key, 0, chosen.Agent, chosen.Flow, "")
+		return t.exec(upsertConversation+`agent = excluded.agent, flow = excluded.flow`, key, 0, chosen.Agent, chosen.Flow, "", micros(time.Now()))
 	})
 }
 
 // Renew begins a conversation's next generation, and forgets its sessions.
 func (s *Store) Renew(key string) error {
 	return s.write(func(t *tx) error {
-		if err := t.exec(upsertConversation+`generation = conversations.generation + 1, last_run = ''`, key, 1, "", "", ""); err != nil {
+		if err := t.exec(upsertConversation+`generation = conversations.generation + 1, last_run = ''`, key, 1, "", "", "", micros(time.Now())); err != nil {
 			return err
 		}
 		return t.dropSessions(key)
@@ -51,7 +53,7 @@ func (s *Store) Renew(key string) error {
 type Latest string
 
 func (key Latest) ride(t *tx, runID string) error {
-	return t.exec(upsertConversation+`last_run = excluded.last_run`, string(key), 0, "", "", runID)
+	return t.exec(upsertConversation+`last_run = excluded.last_run`, string(key), 0, "", "", runID, micros(time.Now()))
 }
 
 // conversationColumn also puts the flows that the token's holder starts into their conversation's history.

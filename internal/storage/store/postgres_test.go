@@ -237,6 +237,8 @@ func anImportIsWhole(t *testing.T, _ *postgres.Server, url string) {
 	name, content, err := shared.File("kept/1")
 	same(t, "the file", got(name+string(content), err), "report.bin\x00\xff")
 
+	same(t, "their size", got(shared.FilesSize()), int64(2))
+
 	for _, spared := range [][]string{{"kept/1"}, nil} {
 		must(t, shared.PruneFiles(time.Now(), spared))
 		same(t, "files", rowsIn(t, shared.Store, "files"), len(spared))

@@ -4,94 +4,175 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
+	"strings"
 	"time"
-
-	"errand/internal/core/run"
 )
 
-// pruneBatch is how many things one transaction removes, so that no other commit waits for long.
+// pruneBatch is how many items one transaction removes, so that other commits do not wait long.
 const pruneBatch = 100
 
-// A sweep removes one kind of thing. find selects their keys in order, from after :key, and the removals
-// are run for each of them as :key, the rest only if the first has removed something. All may use the horizon, as :time and as the run's :id of that time.
-type sweep struct {
-	find     string
-	removals []string
+// A pruneRule removes one kind of old item. Its queries may use the cutoff as :time, and as :id in
+// the form of a run's id.
+type pruneRule struct {
+	// name is the kind of item, for the log.
+	name string
+	// find selects the keys of the old items, in order, after :key.
+	find string
+	// deletes run for each :key. If the first one deletes nothing, the others are skipped.
+	deletes []string
+	// perConversation keeps the items of conversations that still have a run.
+	perConversation bool
 }
 
-const ofRun = `id > :key AND id < :key || '` + afterAll + `'`
+const idOfRun = `id > :key AND id < :key || '` + afterAll + `'`
 
-var (
-	oldKeys = sweep{`SELECT key FROM inbox WHERE key > :key AND at < :time ORDER BY key`, []string{`DELETE FROM inbox WHERE key = :key`}}
-	oldWork = []sweep{{
-		`SELECT id FROM runs r WHERE id > :key AND id < :id AND ended <> 0 AND ended < :time AND NOT EXISTS (SELECT 1 FROM deliveries
-			WHERE id > r.id AND id < r.id || '` + afterAll + `' AND (ended = 0 OR ended >= :time OR state = 'held')) ORDER BY id`,
-		[]string{
-			// A message may have been sent again since the run was found.
-			`DELETE FROM runs WHERE id = :key AND NOT EXISTS (SELECT 1 FROM deliveries WHERE ended = 0 AND ` + ofRun + `)`,
-			`DELETE FROM events WHERE run = :key`, `DELETE FROM steps WHERE run = :key`,
-			`DELETE FROM questions WHERE ` + ofRun, `DELETE FROM deliveries WHERE ` + ofRun,
-		},
-	}, {
-		`SELECT id FROM deliveries WHERE id > :key AND id < :id AND run = '' AND ended <> 0 AND ended < :time AND state <> 'held' ORDER BY id`,
-		[]string{`DELETE FROM deliveries WHERE id = :key AND ended <> 0`},
-	}, {
-		`SELECT id FROM programs WHERE id > :key AND saved < :time
-			AND id NOT IN (SELECT program FROM flows) AND id NOT IN (SELECT program FROM runs) ORDER BY id`,
-		[]string{`DELETE FROM programs WHERE id = :key AND saved < :time`},
-	}, {
-		`SELECT name FROM schedules WHERE name > :key AND EXISTS (SELECT 1 FROM ticks WHERE schedule = name AND at < :time) ORDER BY name`,
-		// A schedule's latest tick says what it still owes.
-		[]string{`DELETE FROM ticks WHERE schedule = :key AND at < :time
-			AND (manual OR at < (SELECT max(at) FROM ticks WHERE schedule = :key AND NOT manual))`},
-	}}
-)
+var inboxRule = pruneRule{
+	name:    "message_ids",
+	find:    `SELECT key FROM inbox WHERE key > :key AND at < :time ORDER BY key`,
+	deletes: []string{`DELETE FROM inbox WHERE key = :key`},
+}
 
-// Prune forgets the received keys that are older than InboxLife and, unless retention is zero, what
-// ended longer ago than that. It spares whatever is unfinished, or is held for a person.
-func (s *Store) Prune(ctx context.Context, retention time.Duration) error {
-	err := s.sweep(ctx, oldKeys, time.Now().Add(-InboxLife))
-	for i := 0; retention > 0 && i < len(oldWork); i++ {
-		err = errors.Join(err, s.sweep(ctx, oldWork[i], time.Now().Add(-retention)))
+// retentionRules must start with the runs, because later rules keep what the remaining runs need.
+var retentionRules = []pruneRule{{
+	name: "runs",
+	find: `SELECT id FROM runs r WHERE id > :key AND id < :id AND ended <> 0 AND ended < :time AND NOT EXISTS (SELECT 1 FROM deliveries
+		WHERE id > r.id AND id < r.id || '` + afterAll + `' AND (ended = 0 OR ended >= :time OR state = 'held')) ORDER BY id`,
+	deletes: []string{
+		// Somebody may have resent a message since the run was found.
+		`DELETE FROM runs WHERE id = :key AND NOT EXISTS (SELECT 1 FROM deliveries WHERE ended = 0 AND ` + idOfRun + `)`,
+		`DELETE FROM events WHERE run = :key`, `DELETE FROM steps WHERE run = :key`,
+		`DELETE FROM questions WHERE ` + idOfRun, `DELETE FROM deliveries WHERE ` + idOfRun,
+	},
+}, {
+	name:    "messages",
+	find:    `SELECT id FROM deliveries WHERE id > :key AND id < :id AND run = '' AND ended <> 0 AND ended < :time AND state <> 'held' ORDER BY id`,
+	deletes: []string{`DELETE FROM deliveries WHERE id = :key AND ended <> 0`},
+}, {
+	name: "flow_texts",
+	find: `SELECT id FROM programs WHERE id > :key AND saved < :time
+		AND id NOT IN (SELECT program FROM flows) AND id NOT IN (SELECT program FROM runs) ORDER BY id`,
+	deletes: []string{`DELETE FROM programs WHERE id = :key AND saved < :time`},
+}, {
+	name: "schedule_histories",
+	find: `SELECT name FROM schedules WHERE name > :key AND EXISTS (SELECT 1 FROM ticks WHERE schedule = name AND at < :time) ORDER BY name`,
+	// The latest tick stays, because the schedule's next time is computed from it.
+	deletes: []string{`DELETE FROM ticks WHERE schedule = :key AND at < :time
+		AND (manual OR at < (SELECT max(at) FROM ticks WHERE schedule = :key AND NOT manual))`},
+}, {
+	name: "sessions", perConversation: true,
+	find:    `SELECT key FROM sessions WHERE key > :key ORDER BY key`,
+	deletes: []string{`DELETE FROM sessions WHERE key = :key`},
+}, {
+	name: "histories", perConversation: true,
+	find:    `SELECT DISTINCT session FROM history WHERE session > :key ORDER BY session`,
+	deletes: []string{`DELETE FROM history WHERE session = :key`},
+}, {
+	name: "conversations", perConversation: true,
+	find:    `SELECT key FROM conversations WHERE key > :key AND changed < :time ORDER BY key`,
+	deletes: []string{`DELETE FROM conversations WHERE key = :key AND changed < :time`},
+}}
+
+// Prune removes the message ids that are older than InboxLife. Unless retention is zero, it also
+// removes work that ended longer ago than that, and conversations that have no run left. Unfinished
+// work and held deliveries stay. The result counts the removed items by kind.
+func (s *Store) Prune(ctx context.Context, retention time.Duration) (removed map[string]int, err error) {
+	p := pruner{store: s, removed: map[string]int{}}
+	err = p.apply(ctx, inboxRule, time.Now().Add(-InboxLife))
+	for i := 0; retention > 0 && i < len(retentionRules); i++ {
+		err = errors.Join(err, p.apply(ctx, retentionRules[i], time.Now().Add(-retention)))
 	}
-	return err
+	return p.removed, err
 }
 
-func (s *Store) sweep(ctx context.Context, old sweep, horizon time.Time) error {
-	with := func(key string) []any {
-		return []any{sql.Named("key", key), sql.Named("time", micros(horizon)), sql.Named("id", firstID(horizon)), sql.Named("most", pruneBatch)}
+type pruner struct {
+	store   *Store
+	removed map[string]int
+	// active holds the conversations that have a run, and the ids of unfinished runs. It is
+	// complete up to the run id scannedTo.
+	active    map[string]bool
+	scannedTo string
+}
+
+func (p *pruner) apply(ctx context.Context, rule pruneRule, cutoff time.Time) error {
+	args := func(key string) []any {
+		return []any{sql.Named("key", key), sql.Named("time", micros(cutoff)), sql.Named("id", firstID(cutoff)), sql.Named("limit", pruneBatch)}
 	}
 	for after := ""; ctx.Err() == nil; {
-		keys, err := list(s.db, scanText, old.find+` LIMIT :most`, with(after)...)
+		keys, err := list(p.store.db, scanText, rule.find+` LIMIT :limit`, args(after)...)
 		if err != nil || len(keys) == 0 {
 			return err
 		}
 		after = keys[len(keys)-1]
-		err = s.write(func(t *tx) error {
-			for _, key := range keys {
-				removed, err := t.changes(old.removals[0], with(key)...)
-				for i := 1; removed && err == nil && i < len(old.removals); i++ {
-					err = t.exec(old.removals[i], with(key)...)
-				}
-				if err != nil {
-					return err
-				}
+		if rule.perConversation {
+			if keys, err = p.dropActive(p.store.db, keys); err != nil {
+				return err
 			}
-			return nil
-		})
-		if err != nil {
-			return err
+		}
+		if len(keys) > 0 {
+			if err := p.delete(rule, keys, args); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// FilesInUse returns the origins of the unfinished runs, and the files of the messages that are owed or held.
-func (s *Store) FilesInUse() (origins []run.Origin, messages []run.Extras, err error) {
-	origins, err = list(s.db, scanJSON[run.Origin], `SELECT origin FROM runs WHERE ended = 0`)
-	if err == nil {
-		messages, err = list(s.db, scanJSON[run.Extras], `SELECT extras FROM deliveries WHERE ended = 0
-			UNION ALL SELECT extras FROM deliveries WHERE ended <> 0 AND state <> 'accepted' AND state = 'held'`)
+func (p *pruner) delete(rule pruneRule, keys []string, args func(key string) []any) error {
+	var count int
+	err := p.store.write(func(t *tx) (err error) {
+		count = 0
+		if rule.perConversation { // a run may have arrived since the keys were found
+			if keys, err = p.dropActive(t, keys); err != nil {
+				return err
+			}
+		}
+		for _, key := range keys {
+			deleted, err := t.changes(rule.deletes[0], args(key)...)
+			for i := 1; deleted && err == nil && i < len(rule.deletes); i++ {
+				err = t.exec(rule.deletes[i], args(key)...)
+			}
+			if err != nil {
+				return err
+			}
+			if deleted {
+				count++
+			}
+		}
+		return nil
+	})
+	if err == nil && count > 0 {
+		p.removed[rule.name] += count
 	}
-	return origins, messages, err
+	return err
+}
+
+// dropActive returns the keys that do not belong to an active conversation or run. The first call
+// reads all runs, and later calls read only the newest ones.
+func (p *pruner) dropActive(from source, keys []string) ([]string, error) {
+	// The margin covers runs that are not committed yet, and the clocks of other nodes.
+	next := firstID(time.Now().Add(-time.Minute))
+	found, err := list(from, scanText, `SELECT conversation FROM runs WHERE id >= ? UNION SELECT id FROM runs WHERE id >= ? AND ended = 0`,
+		p.scannedTo, p.scannedTo)
+	if err != nil {
+		return nil, err
+	}
+	if p.active == nil {
+		p.active = make(map[string]bool, len(found))
+	}
+	for _, key := range found {
+		p.active[key] = true
+	}
+	p.scannedTo = next
+	return slices.DeleteFunc(keys, p.isActive), nil
+}
+
+// isActive also accepts a session's key, which starts with a conversation or a run id and a slash.
+func (p *pruner) isActive(key string) bool {
+	for end := len(key); end > 0; end = strings.LastIndexByte(key[:end], '/') {
+		if p.active[key[:end]] {
+			return true
+		}
+	}
+	return false
 }

@@ -1,11 +1,13 @@
 package store
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"errand/internal/agent"
 	"errand/internal/core/run"
 	"errand/internal/text/i18n"
 )
@@ -56,11 +58,11 @@ func TestPruneSparesWhatIsUnfinished(t *testing.T) {
 		time.Sleep(40 * day)
 		kept = append(kept, chatRun(t, s, "", Accepted))
 
-		must(t, s.Prune(t.Context(), 0))
+		got(s.Prune(t.Context(), 0))
 		if runs, keys := rowsIn(t, s, "runs"), rowsIn(t, s, "inbox"); runs != 2*pruneBatch+6 || keys != 1 {
 			t.Errorf("with no retention there are %d runs and %d keys", runs, keys)
 		}
-		must(t, s.Prune(t.Context(), 30*day))
+		got(s.Prune(t.Context(), 30*day))
 		for _, id := range kept {
 			_, err := s.Run(id)
 			must(t, err)
@@ -84,7 +86,7 @@ func TestRetentionBoundsTheDatabase(t *testing.T) {
 				chatRun(t, s, "", Accepted)
 			}
 			time.Sleep(20 * day)
-			must(t, s.Prune(t.Context(), 30*day))
+			got(s.Prune(t.Context(), 30*day))
 			n, err := scanInt(s.db.row(`PRAGMA page_count`))
 			must(t, err)
 			pages = append(pages, n)
@@ -92,5 +94,40 @@ func TestRetentionBoundsTheDatabase(t *testing.T) {
 		if pages[7] > pages[2]*11/10 {
 			t.Errorf("the database keeps growing: %v pages", pages)
 		}
+	})
+}
+
+func TestPruneForgetsIdleConversations(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := open(t, t.TempDir())
+		defer s.Close()
+		remember := func(conversation string) {
+			must(t, s.Choose(conversation, Target{Agent: "echo"}))
+			must(t, s.SaveSession(conversation+"/echo/0", agent.Session{ID: "session"}))
+		}
+		turn := func(conversation string) {
+			origin := run.Origin{Conversation: conversation}
+			state := run.New(run.Run{ID: s.NewID(), Agent: "echo", Origin: origin}, nil, run.Surroundings{}, time.Now())
+			must(t, state.Apply(run.Cancel{}, time.Now()))
+			change, _ := state.Unsaved()
+			got(s.Create("", change, Exchange{Session: conversation + "/echo/0"}))
+		}
+		for i := range pruneBatch + 1 {
+			remember(fmt.Sprint("responses/", i))
+			turn(fmt.Sprint("responses/", i))
+		}
+		remember("chat/bot/ann/")
+		turn("chat/bot/ann/")
+		unfinished := got(s.Create("", received(s.NewID())))
+		must(t, s.SaveSession(unfinished+"/step/1", agent.Session{ID: "session"}))
+		time.Sleep(40 * day)
+		turn("chat/bot/ann/")
+		must(t, s.Choose("chat/bot/bob/", Target{Agent: "echo"})) // and no run yet
+
+		removed := got(s.Prune(t.Context(), 30*day))
+		same(t, "removed", removed, map[string]int{"runs": 102, "sessions": 101, "histories": 101, "conversations": 101})
+		same(t, "conversations", got(list(s.db, scanText, `SELECT key FROM conversations ORDER BY key`)), []string{"chat/bot/ann/", "chat/bot/bob/"})
+		same(t, "sessions", got(list(s.db, scanText, `SELECT key FROM sessions ORDER BY key`)), []string{unfinished + "/step/1", "chat/bot/ann//echo/0"})
+		same(t, "history", rowsIn(t, s, "history"), 2)
 	})
 }

@@ -114,3 +114,13 @@ func (s *Store) count(query string) (map[string]int, error) {
 	}, query)
 	return counts, err
 }
+
+// FilesInUse returns the origins of the unfinished runs, and the files of the messages that are owed or held.
+func (s *Store) FilesInUse() (origins []run.Origin, messages []run.Extras, err error) {
+	origins, err = list(s.db, scanJSON[run.Origin], `SELECT origin FROM runs WHERE ended = 0`)
+	if err == nil {
+		messages, err = list(s.db, scanJSON[run.Extras], `SELECT extras FROM deliveries WHERE ended = 0
+			UNION ALL SELECT extras FROM deliveries WHERE ended <> 0 AND state <> 'accepted' AND state = 'held'`)
+	}
+	return origins, messages, err
+}

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -28,15 +29,14 @@ type sqliteDB struct {
 	readers, writers *sql.DB
 	conn             *sql.Conn
 	writing          *statements
+	// opened describes the database file and its log, as they were when they were opened.
+	opened [2]fs.FileInfo
 }
 
 func openSQLite(file string) (_ *sqliteDB, err error) {
-	// SQLite gives its other files the mode of this one.
-	created, err := os.OpenFile(file, os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
+	if err := createIfNew(file); err != nil {
 		return nil, err
 	}
-	created.Close()
 	db := &sqliteDB{file: file}
 	if db.writers, err = connect(file, "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)", "journal_size_limit(16777216)"); err != nil {
 		return nil, err
@@ -56,6 +56,11 @@ func openSQLite(file string) (_ *sqliteDB, err error) {
 	if db.readers, err = connect(file, "query_only(1)", "cache_size(-512)"); err != nil {
 		return nil, err
 	}
+	for i, suffix := range fileSuffixes {
+		if db.opened[i], err = os.Stat(file + suffix); err != nil {
+			return nil, err
+		}
+	}
 	db.readers.SetMaxOpenConns(maxReaders)
 	db.readers.SetMaxIdleConns(maxReaders)
 	db.statements, db.writing = &statements{on: db.readers}, &statements{on: db.conn}
@@ -72,6 +77,9 @@ func connect(file string, pragmas ...string) (*sql.DB, error) {
 }
 
 func (db *sqliteDB) transact(apply func(transaction) error) error {
+	if err := db.checkFiles(); err != nil {
+		return err
+	}
 	err := db.writing.exec(`BEGIN IMMEDIATE`)
 	if err == nil {
 		err = apply(db.writing)
@@ -94,9 +102,15 @@ func (db *sqliteDB) transact(apply func(transaction) error) error {
 
 // check tests that the disk has room, and has SQLite look the database's pages over.
 func (db *sqliteDB) check() error {
-	probe := filepath.Join(filepath.Dir(db.file), "probe")
-	defer os.Remove(probe)
-	if err := os.WriteFile(probe, make([]byte, 1<<20), 0o600); err != nil {
+	if err := db.checkFiles(); err != nil {
+		return err
+	}
+	probe, err := os.CreateTemp(filepath.Dir(db.file), ".errand-probe-")
+	if err == nil {
+		_, err = probe.Write(make([]byte, 1<<20))
+		err = errors.Join(err, probe.Close(), os.Remove(probe.Name()))
+	}
+	if err != nil {
 		return fmt.Errorf("the disk is full or failing; check the data directory: %w", err)
 	}
 	verdict, err := scanText(db.row(`PRAGMA quick_check(1)`))
@@ -117,7 +131,7 @@ func (db *sqliteDB) copy(ctx context.Context, to string) error {
 }
 
 func (db *sqliteDB) size() (size int64) {
-	for _, suffix := range []string{"", "-wal"} {
+	for _, suffix := range fileSuffixes {
 		if info, err := os.Stat(db.file + suffix); err == nil {
 			size += info.Size()
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -147,7 +148,7 @@ func TestAKeyIsKnownForThirtyDays(t *testing.T) {
 		must(t, err)
 		for _, repeat := range []bool{true, false} {
 			time.Sleep(InboxLife - time.Hour)
-			must(t, s.Prune(t.Context(), 0))
+			got(s.Prune(t.Context(), 0))
 			if id, err := s.Create("key", received(s.NewID())); err != nil || (id == first) != repeat {
 				t.Errorf("got %s after %s, %v", id, first, err)
 			}
@@ -173,4 +174,53 @@ func TestIDsRiseWhenTheClockIsSetBack(t *testing.T) {
 			last = id
 		}
 	})
+}
+
+func TestALostDatabaseDoesNotStartAfresh(t *testing.T) {
+	t.Parallel()
+	for name, lose := range map[string]func(file string) error{
+		"cut to nothing":  func(file string) error { return os.Truncate(file, 0) },
+		"cut to one byte": func(file string) error { return os.Truncate(file, 1) },
+		"only its log":    func(file string) error { return os.Rename(file, file+"-wal") },
+	} {
+		dir := t.TempDir()
+		must(t, open(t, dir).Close())
+		must(t, lose(filepath.Join(dir, FileName)))
+		if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "to start afresh") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func TestNothingIsAcceptedOnceTheDatabaseIsGone(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("an open file cannot be removed")
+	}
+	for name, lose := range map[string]func(dir string) error{
+		"the folder is removed": os.RemoveAll,
+		"the log is removed":    func(dir string) error { return os.Remove(filepath.Join(dir, FileName+"-wal")) },
+		"the file is emptied":   func(dir string) error { return os.Truncate(filepath.Join(dir, FileName), 0) },
+	} {
+		dir := t.TempDir()
+		s := open(t, dir)
+		must(t, lose(dir))
+		if s.Fault() == nil {
+			t.Errorf("%s: no fault is reported", name)
+		}
+		if _, err := s.Create("key", received(s.NewID())); err == nil {
+			t.Errorf("%s: a run was accepted", name)
+		}
+		_ = s.Close()
+	}
+}
+
+func TestCheckLeavesTheOwnersFiles(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "probe"), []byte("mine"), 0o600))
+	s := open(t, dir)
+	defer s.Close()
+	must(t, s.Check())
+	same(t, "the file", string(got(os.ReadFile(filepath.Join(dir, "probe")))), "mine")
 }
