@@ -36,6 +36,8 @@ type Traits struct {
 	OpensSessions bool
 	// TakesTools means that it hands Turn.Tools to the back end.
 	TakesTools bool
+	// HasFiles means that the back end can read files on this machine. Only then can its answer send one.
+	HasFiles bool
 }
 
 // A Turn is one prompt in a session.

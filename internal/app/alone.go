@@ -14,6 +14,7 @@ import (
 	"errand/internal/engine/delivery"
 	"errand/internal/engine/runner"
 	"errand/internal/source/schedule"
+	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
 )
 
@@ -32,6 +33,7 @@ type alone struct {
 func (a *alone) ledger() *store.Store     { return a.store }
 func (a *alone) token() (string, error)   { return keptToken(a.data) }
 func (a *alone) schedules() schedule.Book { return a.parts.schedules }
+func (*alone) remoteFiles() blob.Remote   { return nil }
 func (*alone) has(*config.Agent) bool     { return true }
 func (*alone) nodes() []client.NodeStatus { return nil }
 func (*alone) keepsSchedules() bool       { return true }

@@ -59,6 +59,7 @@ func (p *parts) configure(c *config.Config) error {
 		})
 	}
 	p.browser.Configure(c.Browser, p.port)
+	p.files.SetLimit(c.Limits.Files)
 	p.tools.Configure(c)
 	p.runner.Configure(next.agents, around)
 	p.desk.Configure(c, receivers)

@@ -14,6 +14,7 @@ import (
 	"errand/internal/engine/delivery"
 	"errand/internal/engine/runner"
 	"errand/internal/source/schedule"
+	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
 )
 
@@ -37,6 +38,7 @@ func joinNodes(options Options, log *slog.Logger) (stand, error) {
 }
 
 func (m *member) ledger() *store.Store          { return m.node.Store.Store }
+func (m *member) remoteFiles() blob.Remote      { return m.node.Store }
 func (m *member) schedules() schedule.Book      { return m.clock.Book() }
 func (m *member) has(a *config.Agent) bool      { return m.joined.Has(a) }
 func (m *member) keepsSchedules() bool          { return m.clock.Held() }
@@ -59,7 +61,6 @@ func (m *member) token() (string, error) {
 }
 
 func (m *member) enlist(p *parts) (runner.Peers, func(run.Run)) {
-	p.files.Share(m.node.Store)
 	m.parts, m.Bots = p, cluster.NewBots(m.node, p.files, p.redactor.String)
 	return m.lines, m.node.ShareEndings(p.ended)
 }

@@ -32,7 +32,7 @@ func Migrate(ctx context.Context, c *config.Config) (map[string]int64, error) {
 	if err != nil {
 		return nil, err
 	}
-	paths, err := blob.All(filepath.Join(c.Data, blob.DirName))
+	paths, err := blob.List(filepath.Join(c.Data, blob.DirName))
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ type parts struct {
 	runner    *runner.Runner
 	stand     stand
 	library   *flowrepo.Repo
-	files     *blob.Shelf
+	files     *blob.Store
 	desk      *chat.Desk
 	schedules *schedule.Scheduler
 	browser   *browser.Browser
@@ -69,7 +69,7 @@ func assemble(options Options, stand stand, redactor *redact.Redactor, with supp
 	p.tools = mcp.New(mcp.Parts{
 		URL: s.address.URL, Version: Version(), Store: ledger, Desk: p.desk, Browser: p.browser, Procs: p.procs, HTTP: p.http, Redactor: redactor, Log: log,
 	})
-	p.files = blob.New(filepath.Join(c.Data, blob.DirName), p.desk.Fetcher)
+	p.files = blob.New(filepath.Join(c.Data, blob.DirName), stand.remoteFiles(), p.desk.Fetcher)
 	peers, ended := stand.enlist(p)
 	p.runner = runner.New(runner.Parts{
 		Store: ledger, Procs: p.procs, Outbox: stand, Peers: peers, Files: p.files, Redactor: redactor, Log: log, Program: p.library.Program,

@@ -3,7 +3,9 @@ package app
 import (
 	"context"
 	"errors"
+	"maps"
 	"runtime/debug"
+	"slices"
 	"time"
 )
 
@@ -65,20 +67,34 @@ func (p *parts) tidy() {
 		case <-p.life.Done():
 			return
 		}
-		err := p.tidyFiles()
-		if p.stand.keepsSchedules() {
-			err = errors.Join(err, p.store.Prune(p.life, p.current().config.Retention), p.schedules.Tidy())
-		}
-		if err != nil {
+		if err := p.removeExpired(); err != nil {
 			p.log.Warn("cannot clear away what is old", "error", err)
 		}
 	}
 }
 
-func (p *parts) tidyFiles() error {
-	origins, messages, err := p.store.FilesInUse()
-	if err != nil {
-		return err
+// removeExpired applies retention, and logs what it removed.
+func (p *parts) removeExpired() (err error) {
+	removed := map[string]int{}
+	if p.stand.keepsSchedules() {
+		var pruneErr error
+		removed, pruneErr = p.store.Prune(p.life, p.current().config.Retention)
+		removed["schedules"], err = p.schedules.Tidy()
+		err = errors.Join(pruneErr, err)
 	}
-	return p.files.Tidy(origins, messages)
+	origins, messages, filesErr := p.store.FilesInUse()
+	if filesErr == nil {
+		removed["files"], filesErr = p.files.Prune(origins, messages)
+	}
+
+	var counts []any
+	for _, kind := range slices.Sorted(maps.Keys(removed)) {
+		if removed[kind] > 0 {
+			counts = append(counts, kind, removed[kind])
+		}
+	}
+	if len(counts) > 0 {
+		p.log.Info("retention removed old data", counts...)
+	}
+	return errors.Join(err, filesErr)
 }

@@ -12,6 +12,7 @@ import (
 	"errand/internal/engine/delivery"
 	"errand/internal/engine/runner"
 	"errand/internal/source/schedule"
+	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
 )
 
@@ -25,6 +26,7 @@ type stand interface {
 	// runner tells of a run's end.
 	enlist(*parts) (peers runner.Peers, ended func(run.Run))
 	schedules() schedule.Book
+	remoteFiles() blob.Remote
 	// has reports whether an agent may run here.
 	has(*config.Agent) bool
 	// arrange puts a config's bots in force.

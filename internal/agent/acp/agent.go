@@ -35,7 +35,9 @@ func New(settings Settings, procs *proc.Supervisor) *Agent {
 }
 
 // Traits implements agent.Agent.
-func (*Agent) Traits() agent.Traits { return agent.Traits{OpensSessions: true, TakesTools: true} }
+func (*Agent) Traits() agent.Traits {
+	return agent.Traits{OpensSessions: true, TakesTools: true, HasFiles: true}
+}
 
 // Run implements agent.Agent.
 func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {

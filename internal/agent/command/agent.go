@@ -37,7 +37,9 @@ func New(settings Settings, procs *proc.Supervisor) *Agent {
 }
 
 // Traits implements agent.Agent.
-func (a *Agent) Traits() agent.Traits { return agent.Traits{NeedsHistory: a.settings.History} }
+func (a *Agent) Traits() agent.Traits {
+	return agent.Traits{NeedsHistory: a.settings.History, HasFiles: true}
+}
 
 // Run implements agent.Agent.
 func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {

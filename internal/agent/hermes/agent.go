@@ -53,7 +53,7 @@ func New(settings Settings, client *http.Client, procs *proc.Supervisor, log *sl
 
 // Traits implements agent.Agent. Releases differ in what they remember, so Errand keeps the history.
 func (a *Agent) Traits() agent.Traits {
-	return agent.Traits{NeedsHistory: a.bridge == nil, OpensSessions: a.bridge == nil}
+	return agent.Traits{NeedsHistory: a.bridge == nil, OpensSessions: a.bridge == nil, HasFiles: true}
 }
 
 // Start implements agent.Starter: it finds the gateway, and repairs it if need be.

@@ -24,7 +24,7 @@ type Bot struct {
 // Bots has each bot connected, and its messages delivered, by one node. It implements runner.Outbox.
 type Bots struct {
 	node     *Node
-	files    *blob.Shelf
+	files    *blob.Store
 	mask     func(string) string
 	posts    topic[post]
 	previews *previews
@@ -48,7 +48,7 @@ type post struct {
 }
 
 // NewBots gives a node its part in that. mask hides the secrets in what it reports.
-func NewBots(n *Node, shelf *blob.Shelf, mask func(string) string) *Bots {
+func NewBots(n *Node, shelf *blob.Store, mask func(string) string) *Bots {
 	b := &Bots{node: n, files: shelf, mask: mask, held: map[string]*heldBot{}, forwarding: make(chan struct{}, maxForwarding)}
 	b.open, b.close = context.WithCancel(n.life)
 	b.draining, b.drained = context.WithCancel(n.life)
@@ -170,6 +170,6 @@ func (b *Bots) neglected() []string {
 
 func (b *Bots) begin(account string, stirred <-chan struct{}) holder {
 	n := b.node
-	outbox := delivery.NewShared(n.Store.Store, n.log, delivery.Sharing{Entitled: n.lease.valid, Bring: b.files.Bring})
+	outbox := delivery.NewShared(n.Store.Store, n.log, delivery.Sharing{Entitled: n.lease.valid, Bring: b.files.Fetch})
 	return &heldBot{Bots: b, account: account, stirred: stirred, outbox: outbox, mail: mailbox{arrived: make(chan struct{}, 1)}}
 }

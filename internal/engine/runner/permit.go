@@ -43,7 +43,7 @@ func (h *host) policy() policy {
 		rules.attached = append(rules.attached, file.Path)
 	}
 	if h.run.Origin.ReplyTo != nil {
-		rules.attached = append(rules.attached, h.parts.Files.Folder(h.run.Origin))
+		rules.attached = append(rules.attached, h.parts.Files.ChatFolder(h.run.Origin))
 	}
 	return rules
 }

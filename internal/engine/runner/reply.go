@@ -83,7 +83,7 @@ func (h *host) takeCopy(path string, taken int) (copied channel.File, err error)
 		return copied, errors.New("it cannot be read")
 	}
 	defer file.Close()
-	_, copied, err = h.parts.Files.Keep(filepath.Base(path), &secretless{from: file, mask: h.parts.Redactor.Stream()})
+	_, copied, err = h.parts.Files.Put(filepath.Base(path), &secretless{from: file, mask: h.parts.Redactor.Stream()})
 	return copied, err
 }
 

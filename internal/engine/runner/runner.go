@@ -27,7 +27,7 @@ type Parts struct {
 	Store    *store.Store
 	Procs    *proc.Supervisor
 	Outbox   Outbox
-	Files    *blob.Shelf
+	Files    *blob.Store
 	Redactor *redact.Redactor
 	Log      *slog.Logger
 	// Program returns the flow that a run was started with.

@@ -47,7 +47,7 @@ func (u *upload) Resolve(ctx huma.Context) []error {
 }
 
 func (h messages) upload(_ context.Context, in *upload) (*reply[client.File], error) {
-	id, file, err := h.desk.Files.Keep(in.Name, in.content)
+	id, file, err := h.desk.Files.Put(in.Name, in.content)
 	if err != nil {
 		return nil, fmt.Errorf("take the file %s: %w", in.Name, err)
 	}

@@ -25,7 +25,7 @@ type Parts struct {
 	Store   *store.Store
 	Runner  *runner.Runner
 	Library *flowrepo.Repo
-	Files   *blob.Shelf
+	Files   *blob.Store
 	// Agents returns the enabled ones, by name.
 	Agents func() map[string]runner.Agent
 }

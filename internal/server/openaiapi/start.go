@@ -94,7 +94,7 @@ func (h *handler) askAgent(request *runner.Request, c call, remembers bool) (err
 	}
 	for _, m := range c.messages {
 		for _, upload := range m.files {
-			id, file, err := h.Files.Keep(upload.name, bytes.NewReader(upload.data))
+			id, file, err := h.Files.Put(upload.name, bytes.NewReader(upload.data))
 			if err != nil {
 				return fmt.Errorf("keep file %.100q: %w", upload.name, err)
 			}

@@ -27,7 +27,7 @@ type Desk struct {
 	Runner    *runner.Runner
 	Library   *flowrepo.Repo
 	Outbox    runner.Outbox
-	Files     *blob.Shelf
+	Files     *blob.Store
 	Schedules schedule.Book
 	Redactor  *redact.Redactor
 

@@ -114,7 +114,7 @@ func TestFilesOut(t *testing.T) {
 func TestSend(t *testing.T) {
 	play(t, team, func(w *world) {
 		w.say(ann, "hello")
-		file, _, err := w.desk.Files.Keep("log.txt", strings.NewReader("lines"))
+		file, _, err := w.desk.Files.Put("log.txt", strings.NewReader("lines"))
 		w.must(err)
 		var ids []string
 		w.after(ann, func() {

@@ -28,7 +28,7 @@ func (d *Desk) Hear(u Utterance) (Outcome, error) {
 		return Outcome{}, err
 	}
 	for _, id := range u.Files {
-		file, err := d.Files.Kept(id)
+		file, err := d.Files.Get(id)
 		if err != nil {
 			return Outcome{}, err
 		}
@@ -99,7 +99,7 @@ func (d *Desk) Send(to, text string, fileIDs []string, key string) (id string, e
 		messages = append(messages, run.Message{To: destination, Text: text})
 	}
 	for _, id := range fileIDs {
-		file, err := d.Files.Kept(id)
+		file, err := d.Files.Get(id)
 		if err != nil {
 			return "", err
 		}

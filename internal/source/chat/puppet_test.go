@@ -32,9 +32,11 @@ type puppet struct {
 	stage *stage
 }
 
-func (puppet) Traits() agent.Traits { return agent.Traits{Repeatable: true, NeedsHistory: true} }
-func (puppet) Release(string)       {}
-func (puppet) Close()               {}
+func (p puppet) Traits() agent.Traits {
+	return agent.Traits{Repeatable: true, NeedsHistory: true, HasFiles: p.name != "remote"}
+}
+func (puppet) Release(string) {}
+func (puppet) Close()         {}
 
 func (p puppet) Run(ctx context.Context, turn agent.Turn, host agent.Host) (err error) {
 	p.stage.mu.Lock()

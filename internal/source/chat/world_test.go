@@ -23,6 +23,7 @@ import (
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
 	"errand/internal/source/chat"
+	"errand/internal/source/schedule"
 	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
 	"errand/internal/test/testkit/memnet"
@@ -54,12 +55,13 @@ type world struct {
 	workspace, data string
 	stage           *stage
 
-	store  *store.Store
-	runner *runner.Runner
-	outbox *delivery.Outbox
-	desk   *chat.Desk
-	config *config.Config
-	stop   func()
+	store     *store.Store
+	runner    *runner.Runner
+	outbox    *delivery.Outbox
+	desk      *chat.Desk
+	schedules *schedule.Scheduler
+	config    *config.Config
+	stop      func()
 }
 
 // play runs a test in a world whose channel work has these keys.
@@ -91,7 +93,12 @@ func (w *world) write(name, content string) (path string) {
 func (w *world) load(keys, top string) {
 	file := w.write("errand.yaml", fmt.Sprintf(`data: unused
 zone: Asia/Shanghai
-agents: {main: {kind: puppet, timeout: 2d}, spare: {kind: puppet}, hidden: {kind: puppet, effects: [], repeatable: false}}
+agents:
+  main: {kind: puppet, timeout: 2d, agent_commands: [compact]}
+  spare: {kind: puppet}
+  hidden: {kind: puppet, effects: [], repeatable: false}
+  own: {kind: puppet, dir: "chats/{{ conversation }}"}
+  remote: {kind: puppet}
 channels:
   work: {%s, agent: main, %s}
   home: {%s, agent: main, allow: [ann]}
@@ -119,12 +126,16 @@ func (w *world) start() {
 	})
 	w.outbox = delivery.New(w.store, quiet)
 	w.desk = &chat.Desk{Store: w.store, Library: flows, Outbox: w.outbox, Redactor: redactor}
-	w.desk.Files = blob.New(filepath.Join(w.data, "files"), w.desk.Fetcher)
+	w.desk.Files = blob.New(filepath.Join(w.data, "files"), nil, w.desk.Fetcher)
 	w.runner = runner.New(runner.Parts{
 		Store: w.store, Outbox: w.outbox, Files: w.desk.Files, Redactor: redactor, Log: quiet, Program: flows.Program,
 		Workspace: w.workspace, Protected: []string{w.data, w.config.File, filepath.Join(w.workspace, ".env")},
 	})
 	w.desk.Runner = w.runner
+	w.schedules = schedule.New(schedule.Parts{
+		Store: w.store, Runner: w.runner, Library: flows, Outbox: w.outbox, Log: quiet, Permits: w.desk.Permits, Now: time.Now,
+	})
+	w.desk.Schedules = w.schedules
 	for name, p := range w.platforms() {
 		adapter := webhook.New(*w.config.Channels[name].Settings.(*webhook.Settings), p.client, quiet)
 		p.link, p.bot = channel.NewLink(adapter, quiet), w.desk.NewBot(name, adapter, quiet)
@@ -166,6 +177,7 @@ func (w *world) configure() {
 	w.runner.Configure(agents, around)
 	w.outbox.SetRoutes(routes)
 	w.desk.Configure(w.config, bots)
+	w.schedules.Configure(w.config, around)
 }
 
 // edit puts a config in force in which work has these keys, and the file any others at its top level.

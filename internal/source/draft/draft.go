@@ -39,7 +39,7 @@ type Drafter struct {
 	Runner *runner.Runner
 	Flows  *flowrepo.Repo
 	Drafts *flowrepo.Folder
-	Files  *blob.Shelf
+	Files  *blob.Store
 	// Agents returns the enabled agents, sorted by name.
 	Agents func(ctx context.Context) []Agent
 	// Channels returns the names of the configured channels.
@@ -163,7 +163,7 @@ func (d *Drafter) readDocument(input client.Document) (*document.Document, error
 	if input.Upload == "" {
 		return document.FromTexts(input.Files)
 	}
-	upload, err := d.Files.Kept(input.Upload)
+	upload, err := d.Files.Get(input.Upload)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -153,15 +152,20 @@ func (s *Scheduler) remove(e *entry) error {
 	return nil
 }
 
-// Tidy removes the stored schedules whose only time is long past.
-func (s *Scheduler) Tidy() error {
+// Tidy removes the stored schedules whose only time is long past, and counts them.
+func (s *Scheduler) Tidy() (removed int, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err := s.load()
+	if err := s.load(); err != nil {
+		return 0, err
+	}
 	for _, e := range s.entries {
 		if e.Spec != nil && e.spent() && s.now().Sub(e.timing.At) > spentLife {
-			err = errors.Join(err, s.remove(e))
+			if err := s.remove(e); err != nil {
+				return removed, err
+			}
+			removed++
 		}
 	}
-	return err
+	return removed, nil
 }

@@ -216,7 +216,8 @@ func TestTidyRemovesOnlyWhatIsLongSpent(t *testing.T) {
 		w.schedule("bob", "in 5d a")
 		w.schedule("bob", "cron @yearly a")
 		w.killUntil("2000-02-02 00:00")
-		must(t, w.Tidy())
+		_, tidyErr := w.Tidy()
+		must(t, tidyErr)
 		views, err := w.List(holder, "", 10)
 		must(t, err)
 		for _, view := range views {

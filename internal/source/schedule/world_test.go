@@ -117,7 +117,7 @@ func (w *world) boot() {
 	log, ledger := slog.New(slog.DiscardHandler), w.store
 	w.library = flowrepo.New(ledger, func() flow.Surroundings { return flow.Surroundings{} })
 	w.desk = &chat.Desk{Store: ledger, Library: w.library, Outbox: w, Redactor: redact.New()}
-	w.desk.Files = blob.New(filepath.Join(w.data, "files"), w.desk.Fetcher)
+	w.desk.Files = blob.New(filepath.Join(w.data, "files"), nil, w.desk.Fetcher)
 	w.runner = w.newRunner(procs)
 	w.Scheduler = schedule.New(schedule.Parts{
 		Store: ledger, Runner: w.runner, Library: w.library, Outbox: w, Log: log, Permits: w.desk.Permits, Now: w.now,

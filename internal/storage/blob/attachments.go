@@ -22,34 +22,34 @@ const (
 	downloadTimeout = 5 * time.Minute
 )
 
-// Folder is where the attachments of a run's chat are, or is empty for a run from no chat.
-func (s *Shelf) Folder(origin run.Origin) string {
+// ChatFolder returns the folder with the attachments of a run's chat, or "" if the run has no chat.
+func (s *Store) ChatFolder(origin run.Origin) string {
 	if origin.ReplyTo == nil {
 		return ""
 	}
 	return filepath.Join(s.dir, digest(run.Key(origin.ReplyTo.Account, origin.ReplyTo.Chat)))
 }
 
-func (s *Shelf) folderOf(origin run.Origin, attachment channel.Attachment) string {
+func (s *Store) attachmentFolder(origin run.Origin, attachment channel.Attachment) string {
 	if origin.ReplyTo == nil {
-		return filepath.Join(s.dir, "kept", attachment.Ref)
+		return filepath.Join(s.dir, uploadGroup, attachment.Ref)
 	}
-	return filepath.Join(s.Folder(origin), digest(attachment.Ref))
+	return filepath.Join(s.ChatFolder(origin), digest(attachment.Ref))
 }
 
 func digest(text string) string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(text))) }
 
 // Prefetch starts to download a run's attachments, since some platforms keep them for only minutes and
-// the run may wait for longer. What fails is tried again, and reported, by Attachments.
-func (s *Shelf) Prefetch(origin run.Origin) {
+// the run may wait for longer. Attachments retries a failed download, and reports its error.
+func (s *Store) Prefetch(origin run.Origin) {
 	if len(origin.Attachments) > 0 {
-		s.working.Go(func() { _, _ = s.Attachments(s.life, origin) })
+		s.wg.Go(func() { _, _ = s.Attachments(s.ctx, origin) })
 	}
 }
 
-// Attachments returns a run's attachments once they are all here. Those of a run from no chat have as
-// their Ref an id from Keep.
-func (s *Shelf) Attachments(ctx context.Context, origin run.Origin) ([]agent.File, error) {
+// Attachments waits until all of a run's attachments are downloaded, and returns them. For a run without
+// a chat, each Ref is an id from Put.
+func (s *Store) Attachments(ctx context.Context, origin run.Origin) ([]agent.File, error) {
 	var all []agent.File
 	for i, attachment := range origin.Attachments {
 		file, err := s.attachment(ctx, origin, attachment)
@@ -61,11 +61,11 @@ func (s *Shelf) Attachments(ctx context.Context, origin run.Origin) ([]agent.Fil
 	return all, nil
 }
 
-func (s *Shelf) attachment(ctx context.Context, origin run.Origin, attachment channel.Attachment) (channel.File, error) {
+func (s *Store) attachment(ctx context.Context, origin run.Origin, attachment channel.Attachment) (channel.File, error) {
 	if origin.ReplyTo == nil {
-		return s.Kept(attachment.Ref)
+		return s.Get(attachment.Ref)
 	}
-	folder := s.folderOf(origin, attachment)
+	folder := s.attachmentFolder(origin, attachment)
 	download := s.downloads.DoChan(folder, func() (any, error) {
 		if file, err := s.find(folder); err == nil {
 			return file, nil
@@ -80,22 +80,26 @@ func (s *Shelf) attachment(ctx context.Context, origin run.Origin, attachment ch
 	}
 }
 
-func (s *Shelf) download(account string, attachment channel.Attachment, folder string) (file channel.File, err error) {
+func (s *Store) download(account string, attachment channel.Attachment, folder string) (file channel.File, err error) {
 	fetcher := s.fetcher(account)
 	if fetcher == nil {
 		return file, errors.New("errand.yaml no longer has the channel that it came on")
 	}
 	s.slots <- struct{}{}
 	defer func() { <-s.slots }()
-	ctx, cancel := context.WithTimeout(s.life, downloadTimeout)
+	ctx, cancel := context.WithTimeout(s.ctx, downloadTimeout)
 	defer cancel()
 	for try := 1; ; try++ {
-		file, err = s.put(folder, func(w io.Writer) (string, error) {
+		var partial string
+		partial, err = s.writePartial(filepath.Dir(folder), &s.quota, func(w io.Writer) (string, error) {
 			name, err := fetcher.Fetch(ctx, attachment, w)
 			return cmp.Or(attachment.Name, name), err
 		})
+		if err == nil {
+			return s.commitAndShare(partial, folder)
+		}
 		refusal, refused := errors.AsType[*channel.Refusal](err)
-		if err == nil || run.IsRefusal(err) || refused && refusal.Reason == channel.Rejected || try == downloadTries {
+		if run.IsRefusal(err) || refused && refusal.Reason == channel.Rejected || try == downloadTries {
 			return file, err
 		}
 		select {

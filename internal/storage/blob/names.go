@@ -24,7 +24,7 @@ var (
 	windowsDevice = regexp.MustCompile(`(?i)^(con|prn|aux|nul|com\d|lpt\d)\s*(\.|$)`)
 )
 
-// safeName returns a name that is one visible file on any system, and does not read as an option.
+// safeName returns a file name that is valid on every system, is not hidden, and does not look like a flag.
 func safeName(name, sniffed string) string {
 	name = name[strings.LastIndexAny(name, `/\`)+1:]
 	name = strings.Map(func(r rune) rune {
@@ -60,7 +60,8 @@ func sniff(path string) string {
 	return sniffed
 }
 
-// mediaType goes by content where that is telling, and otherwise by name. Only content makes a picture.
+// mediaType prefers the detected type, and uses the name only if that type is generic. A name alone never
+// makes a file an image.
 func mediaType(name, sniffed string) string {
 	named, _, _ := strings.Cut(mime.TypeByExtension(path.Ext(name)), ";")
 	vague := sniffed == "application/octet-stream" || sniffed == "application/zip"

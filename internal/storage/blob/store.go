@@ -1,15 +1,21 @@
-// Package blob keeps the files that come from chats and go to them, in the data directory.
+// Package blob stores the files that come from chats and go to them, in the data directory.
+//
+// Each file has a folder of its own, so that it keeps its name. The path is GROUP/ID/NAME, where the
+// group is a hash of the chat for a download, and "kept" for any other file.
 package blob
 
 import (
 	"context"
-	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -18,9 +24,10 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/core/run"
+	"errand/internal/host/durable"
 )
 
-// DirName is a Shelf's folder in the data directory.
+// DirName is the name of a Store's folder in the data directory.
 const DirName = "files"
 
 const (
@@ -28,155 +35,152 @@ const (
 	MaxSize = channel.MaxAttachment
 	// MaxCount is how many files one message may have.
 	MaxCount = 20
-	// Life is how long a file is kept.
-	Life = 7 * 24 * time.Hour
+	// Retention is how long a file is kept.
+	Retention = 7 * 24 * time.Hour
+
+	uploadGroup = "kept"
 )
 
-var errTooLarge = run.Refuse(run.ErrTooLarge, "it is over the limit of %d MiB", MaxSize>>20)
+// These patterns match the folder names that a Store makes. The data directory may also hold the
+// owner's files, which the Store must never count, copy or remove.
+var (
+	groupPattern   = regexp.MustCompile(`^(kept|[0-9a-f]{24})$`)
+	idPattern      = regexp.MustCompile(`^([a-z2-7]{26}|[0-9a-f]{24})$`)
+	partialPattern = regexp.MustCompile(`^partial-[0-9]+$`)
+)
 
-// A Shelf has each file in a folder of its own, so that it keeps its name. It is safe for concurrent use.
-type Shelf struct {
+// A Store holds files up to a total size. It is safe for concurrent use.
+type Store struct {
 	dir string
-	// fetcher returns a bot's adapter, or nil.
+	// fetcher returns the adapter of a bot, or nil.
 	fetcher func(account string) channel.Fetcher
-	// vault is nil unless there are other nodes.
-	vault Vault
+	// remote is nil unless there are other nodes.
+	remote Remote
+	quota  quota
+	// mu keeps Prune from removing a folder that Put is about to reuse.
+	mu sync.Mutex
 
 	downloads singleflight.Group
 	slots     chan struct{}
-	life      context.Context
-	end       context.CancelFunc
-	working   sync.WaitGroup
+	ctx       context.Context
+	cancel    context.CancelFunc
+	wg        sync.WaitGroup
 }
 
-// New returns a Shelf in dir, which it makes when it is first needed.
-func New(dir string, fetcher func(account string) channel.Fetcher) *Shelf {
-	s := &Shelf{dir: dir, fetcher: fetcher, slots: make(chan struct{}, maxDownloads)}
-	s.life, s.end = context.WithCancel(context.Background())
+// New returns a Store in dir, which is created when it is first needed. remote may be nil.
+func New(dir string, remote Remote, fetcher func(account string) channel.Fetcher) *Store {
+	s := &Store{dir: dir, remote: remote, fetcher: fetcher, slots: make(chan struct{}, maxDownloads)}
+	s.quota = quota{limit: math.MaxInt64, measure: s.measure}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
 }
 
 // Close stops the downloads.
-func (s *Shelf) Close() {
-	s.end()
-	s.working.Wait()
+func (s *Store) Close() {
+	s.cancel()
+	s.wg.Wait()
 }
 
-// Keep stores a copy of content, and returns its id.
-func (s *Shelf) Keep(name string, content io.Reader) (id string, file channel.File, err error) {
-	id = strings.ToLower(rand.Text())
-	file, err = s.put(filepath.Join(s.dir, "kept", id), func(w io.Writer) (string, error) {
-		_, err := io.Copy(w, content)
+// Put stores a copy of content, and returns its id. The same name and content give the same id, and
+// are stored once.
+func (s *Store) Put(name string, content io.Reader) (id string, file channel.File, err error) {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%q", name)
+	partial, err := s.writePartial(filepath.Join(s.dir, uploadGroup), &s.quota, func(w io.Writer) (string, error) {
+		_, err := io.Copy(io.MultiWriter(w, hash), content)
 		return name, err
 	})
+	if err != nil {
+		return "", file, err
+	}
+	id = strings.ToLower(base32.StdEncoding.EncodeToString(hash.Sum(nil)))[:26]
+	file, err = s.commitAndShare(partial, filepath.Join(s.dir, uploadGroup, id))
 	return id, file, err
 }
 
-// Kept returns a file by the id that Keep gave it.
-func (s *Shelf) Kept(id string) (channel.File, error) {
-	if id != "" && len(id) < maxName && strings.Trim(id, "abcdefghijklmnopqrstuvwxyz234567") == "" {
-		if file, err := s.find(filepath.Join(s.dir, "kept", id)); !errors.Is(err, fs.ErrNotExist) {
+// Get returns a file by the id that Put gave it.
+func (s *Store) Get(id string) (channel.File, error) {
+	if idPattern.MatchString(id) {
+		if file, err := s.find(filepath.Join(s.dir, uploadGroup, id)); !errors.Is(err, fs.ErrNotExist) {
 			return file, err
 		}
 	}
-	return channel.File{}, run.Refuse(run.ErrNotFound, "there is no file %q; an upload is kept for %d days", id, Life/(24*time.Hour))
+	return channel.File{}, run.Refuse(run.ErrNotFound, "there is no file %.100q; an upload is kept for %d days", id, Retention/(24*time.Hour))
 }
 
-// put makes a folder that holds one file. The folder appears only once the file is whole and on disk.
-func put(folder string, write func(io.Writer) (name string, err error)) (channel.File, error) {
-	if err := os.MkdirAll(filepath.Dir(folder), 0o700); err != nil {
-		return channel.File{}, err
+// writePartial writes one file into a new temporary folder under group, and returns that folder.
+// With a nil quota, the file is not counted.
+func (s *Store) writePartial(group string, quota *quota, write func(io.Writer) (name string, err error)) (partial string, err error) {
+	if err := os.MkdirAll(group, 0o700); err != nil {
+		return "", err
 	}
-	partial, err := os.MkdirTemp(filepath.Dir(folder), "partial-")
-	if err != nil {
-		return channel.File{}, err
+	if partial, err = os.MkdirTemp(group, "partial-"); err != nil {
+		return "", err
 	}
-	defer os.RemoveAll(partial)
 	file, err := os.CreateTemp(partial, "")
 	if err != nil {
-		return channel.File{}, err
+		return "", errors.Join(err, os.Remove(partial))
 	}
-	bounded := &boundedWriter{to: file}
-	name, err := write(bounded)
-	if err == nil && bounded.written == 0 {
+	limited := &limitedWriter{to: file, quota: quota}
+	name, err := write(limited)
+	if err == nil && limited.written == 0 {
 		err = run.Refuse(run.ErrInvalid, "it is empty")
 	}
-	if err == nil {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
-		return channel.File{}, err
-	}
-	if err = os.Rename(file.Name(), filepath.Join(partial, safeName(name, sniff(file.Name())))); err == nil {
-		err = os.Rename(partial, folder)
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = durable.Rename(file.Name(), filepath.Join(partial, safeName(name, sniff(file.Name()))))
 	}
 	if err != nil {
-		return channel.File{}, err
+		s.remove(partial)
 	}
-	return look(folder)
+	return partial, err
 }
 
-// look describes the one file in a folder.
-func look(folder string) (channel.File, error) {
-	entries, err := os.ReadDir(folder)
-	if err != nil {
+// commit gives a partial folder its final name. If that folder exists, it has the same file, and is
+// kept for another Retention.
+func (s *Store) commit(partial, folder string) (channel.File, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.remove(partial)
+	if _, err := describe(folder); err == nil {
+		if err := os.Chtimes(folder, time.Time{}, time.Now()); err != nil {
+			return channel.File{}, err
+		}
+		return describe(folder)
+	}
+	_ = os.Remove(folder) // somebody may have deleted the file in it
+
+	// The group's folder and the store's folder may be new, so their parents are synced too.
+	if err := errors.Join(durable.Rename(partial, folder), durable.Sync(s.dir), durable.Sync(filepath.Dir(s.dir))); err != nil {
 		return channel.File{}, err
 	}
-	if len(entries) == 0 {
-		return channel.File{}, fmt.Errorf("%s: %w", folder, fs.ErrNotExist)
+	return describe(folder)
+}
+
+// remove deletes a folder, and gives its file's size back to the quota.
+func (s *Store) remove(folder string) {
+	if file, err := stat(folder); os.RemoveAll(folder) == nil && err == nil {
+		s.quota.release(file.Size())
 	}
-	info, err := entries[0].Info()
+}
+
+// stat returns the one file in a folder.
+func stat(folder string) (fs.FileInfo, error) {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	if len(entries) == 0 {
+		return nil, fmt.Errorf("%s: %w", folder, fs.ErrNotExist)
+	}
+	return entries[0].Info()
+}
+
+// describe is like stat, and also detects the media type.
+func describe(folder string) (channel.File, error) {
+	info, err := stat(folder)
 	if err != nil {
 		return channel.File{}, err
 	}
 	path := filepath.Join(folder, info.Name())
 	return channel.File{Name: info.Name(), MediaType: mediaType(info.Name(), sniff(path)), Path: path, Size: info.Size()}, nil
-}
-
-type boundedWriter struct {
-	to      io.Writer
-	written int
-}
-
-func (w *boundedWriter) Write(p []byte) (int, error) {
-	if w.written += len(p); w.written > MaxSize {
-		return 0, errTooLarge
-	}
-	return w.to.Write(p)
-}
-
-// Tidy removes the files that are older than Life, but for those of some runs and messages.
-func (s *Shelf) Tidy(origins []run.Origin, messages []run.Extras) error {
-	inUse := map[string]bool{}
-	for _, origin := range origins {
-		for _, attachment := range origin.Attachments {
-			inUse[s.folderOf(origin, attachment)] = true
-		}
-	}
-	for _, message := range messages {
-		if message.File != nil {
-			inUse[s.folderHere(*message.File)] = true
-		}
-	}
-	if err := s.tidyVault(inUse); err != nil {
-		return err
-	}
-	groups, err := os.ReadDir(s.dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for _, group := range groups {
-		dir := filepath.Join(s.dir, group.Name())
-		folders, failed := os.ReadDir(dir)
-		err = errors.Join(err, failed)
-		for _, folder := range folders {
-			if info, gone := folder.Info(); gone == nil && time.Since(info.ModTime()) > Life && !inUse[filepath.Join(dir, folder.Name())] {
-				err = errors.Join(err, os.RemoveAll(filepath.Join(dir, folder.Name())))
-			}
-		}
-		if info, gone := group.Info(); gone == nil && len(folders) == 0 && time.Since(info.ModTime()) > time.Hour {
-			_ = os.Remove(dir) // unless a file has just come
-		}
-	}
-	return err
 }

@@ -1,6 +1,7 @@
 package blob
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -22,13 +23,13 @@ func (f fetcher) Fetch(ctx context.Context, _ channel.Attachment, w io.Writer) (
 	return "", f(ctx, w)
 }
 
-func newShelf(t *testing.T, fetch fetcher) *Shelf {
-	s := New(t.TempDir(), func(string) channel.Fetcher { return fetch })
+func newStore(t *testing.T, fetch fetcher) *Store {
+	s := New(t.TempDir(), nil, func(string) channel.Fetcher { return fetch })
 	t.Cleanup(s.Close)
 	return s
 }
 
-func (s *Shelf) folders() []string {
+func (s *Store) folders() []string {
 	found, _ := filepath.Glob(filepath.Join(s.dir, "*", "*"))
 	return found
 }
@@ -62,7 +63,7 @@ func TestDownload(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				var tries atomic.Int32
-				s := newShelf(t, func(ctx context.Context, w io.Writer) error {
+				s := newStore(t, func(ctx context.Context, w io.Writer) error {
 					time.Sleep(time.Second)
 					return c.fetch(ctx, tries.Add(1), w)
 				})
@@ -73,7 +74,7 @@ func TestDownload(t *testing.T) {
 				}
 				if c.problem != "" {
 					if err == nil || !strings.Contains(err.Error(), c.problem) || s.folders() != nil {
-						t.Errorf("got %v, and the shelf has %q; want %q, and nothing", err, s.folders(), c.problem)
+						t.Errorf("got %v, and the store has %q; want %q, and nothing", err, s.folders(), c.problem)
 					}
 					return
 				}
@@ -88,48 +89,107 @@ func TestDownload(t *testing.T) {
 	}
 }
 
-func TestKeptTakesOnlyItsOwnIDs(t *testing.T) {
-	s := newShelf(t, nil)
-	id, _, err := s.Keep("claims.png", strings.NewReader("\x00\x01"))
-	if file, failed := s.Kept(id); err != nil || failed != nil || file.Name != "claims.png" || file.MediaType != "application/octet-stream" {
+func TestGetTakesOnlyItsOwnIDs(t *testing.T) {
+	s := newStore(t, nil)
+	id, _, err := s.Put("claims.png", strings.NewReader("\x00\x01"))
+	if file, failed := s.Get(id); err != nil || failed != nil || file.Name != "claims.png" || file.MediaType != "application/octet-stream" {
 		t.Errorf("got %+v, %v, %v", file, err, failed)
 	}
 	for _, other := range []string{"", ".", "../kept/" + id, "a/../" + id, "aaaa", strings.Repeat("a", 300)} {
-		if _, err := s.Kept(other); !errors.Is(err, run.ErrNotFound) {
+		if _, err := s.Get(other); !errors.Is(err, run.ErrNotFound) {
 			t.Errorf("%q gave %v", other, err)
 		}
 	}
 }
 
-func TestTidy(t *testing.T) {
-	s := newShelf(t, func(_ context.Context, w io.Writer) error { _, err := io.WriteString(w, "x"); return err })
+func TestPrune(t *testing.T) {
+	s := newStore(t, func(_ context.Context, w io.Writer) error { _, err := io.WriteString(w, "x"); return err })
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
+	mustPrune := func(_ int, err error) { t.Helper(); must(err) }
 	age := func(path string, by time.Duration) { must(os.Chtimes(path, time.Time{}, time.Now().Add(-by))) }
-	must(New(filepath.Join(s.dir, "not made yet"), nil).Tidy(nil, nil))
+	mustPrune(New(filepath.Join(s.dir, "not made yet"), nil, nil).Prune(nil, nil))
 	old, err := s.Attachments(t.Context(), withAttachment)
 	must(err)
-	_, recent, err := s.Keep("recent", strings.NewReader("x"))
+	_, recent, err := s.Put("recent", strings.NewReader("x"))
 	must(err)
-	age(filepath.Dir(old[0].Path), Life+time.Minute)
-	age(filepath.Dir(recent.Path), Life-time.Minute)
+	age(filepath.Dir(old[0].Path), Retention+time.Minute)
+	age(filepath.Dir(recent.Path), Retention-time.Minute)
 
-	must(s.Tidy([]run.Origin{withAttachment}, nil))
-	must(s.Tidy(nil, []run.Extras{{File: &channel.File{Path: old[0].Path}}}))
+	mustPrune(s.Prune([]run.Origin{withAttachment}, nil))
+	mustPrune(s.Prune(nil, []run.Extras{{File: &channel.File{Path: old[0].Path}}}))
 	if left := s.folders(); len(left) != 2 {
-		t.Errorf("the shelf has %q, want the file that is in use too", left)
+		t.Errorf("the store has %q, want the file that is in use too", left)
 	}
-	must(s.Tidy(nil, nil))
+	mustPrune(s.Prune(nil, nil))
 	if left := s.folders(); len(left) != 1 || left[0] != filepath.Dir(recent.Path) {
-		t.Errorf("the shelf has %q, want only the recent file", left)
+		t.Errorf("the store has %q, want only the recent file", left)
 	}
-	age(s.Folder(withAttachment), 24*time.Hour)
-	must(s.Tidy(nil, nil))
-	if _, err := os.Stat(s.Folder(withAttachment)); err == nil {
+	age(s.ChatFolder(withAttachment), 24*time.Hour)
+	mustPrune(s.Prune(nil, nil))
+	if _, err := os.Stat(s.ChatFolder(withAttachment)); err == nil {
 		t.Error("the chat's empty folder is still there")
 	}
+}
+
+func TestPruneRemovesOnlyWhatErrandMade(t *testing.T) {
+	s := newStore(t, nil)
+	owners := []string{"2026/taxes.pdf", "photos/holiday/a.jpg", "kept/letters/b.txt", "readme.txt", "empty/"}
+	for _, name := range owners {
+		path := filepath.Join(s.dir, name)
+		err := os.MkdirAll(filepath.Dir(s.dir+"/"+name), 0o700)
+		if err == nil && !strings.HasSuffix(name, "/") {
+			err = os.WriteFile(path, []byte("mine"), 0o600)
+		}
+		for ; err == nil && path != s.dir; path = filepath.Dir(path) {
+			err = os.Chtimes(path, time.Time{}, time.Now().Add(-5*Retention))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := s.Prune(nil, nil); err != nil {
+		t.Error(err)
+	}
+	for _, name := range owners {
+		if _, err := os.Stat(filepath.Join(s.dir, name)); err != nil {
+			t.Error(err)
+		}
+	}
+	if listed, err := List(s.dir); len(listed) > 0 || err != nil {
+		t.Errorf("the owner's files count as Errand's: %v, %v", listed, err)
+	}
+}
+
+func TestTheTotalSizeIsLimited(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStore(t, func(_ context.Context, w io.Writer) error { _, err := w.Write(make([]byte, 40)); return err })
+		s.SetLimit(100)
+		put := func(name string, size int) error {
+			_, _, err := s.Put(name, bytes.NewReader(make([]byte, size)))
+			return err
+		}
+		if err := errors.Join(put("a", 30), put("a", 30), put("a", 30), put("a", 30), put("b", 40)); err != nil {
+			t.Fatal("repeats or failures were counted:", err)
+		}
+		_, downloadErr := s.Attachments(t.Context(), withAttachment)
+		for _, err := range []error{put("c", 31), downloadErr} {
+			if !errors.Is(err, run.ErrTooLarge) || !strings.Contains(err.Error(), "limits.files") {
+				t.Errorf("got %v", err)
+			}
+		}
+		if err := put("c", 30); err != nil || len(s.folders()) != 3 {
+			t.Errorf("got %v, and the store has %q", err, s.folders())
+		}
+
+		restarted := New(s.dir, nil, nil)
+		restarted.SetLimit(100)
+		if _, _, err := restarted.Put("d", strings.NewReader("x")); !errors.Is(err, run.ErrTooLarge) {
+			t.Errorf("after a restart: got %v", err)
+		}
+	})
 }
