@@ -81,6 +81,7 @@ func Start(options Options) (_ *App, err error) {
 		return nil, err
 	}
 	app.onClose(procs.Close)
+	procs.Redactor = redactor
 
 	p := assemble(options, stand, redactor, supplies{newHTTPClient(), procs, log}, app.server)
 	app.onClose(p.shutDown)

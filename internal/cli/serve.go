@@ -39,7 +39,8 @@ func serveCommand(in *invocation) *cobra.Command {
 		}
 
 		in.catchInterrupts()
-		signal.Ignore(syscall.SIGPIPE) // a log that nobody reads any more must not end the server
+		// A log that nobody reads must not end the server. The signal is caught, because children would inherit an ignored one.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		ctx, cancel := in.untilInterrupted(ctx)
 		defer cancel()
 		server, err := startServer(ctx, options, false)

@@ -90,7 +90,7 @@ func startGateway(program []string, h home, restart bool) (*gateway, error) {
 		Path: program[0], Args: slices.Concat(program, arguments), Dir: h.path(), Stdout: log, Stderr: log,
 		Env: proc.Environ(map[string]string{"HERMES_HOME": h.path()}, gatewayVariables...), SysProcAttr: detached(),
 	}
-	if err := g.cmd.Start(); err != nil {
+	if err := proc.StartCommand(g.cmd); err != nil {
 		return nil, fmt.Errorf("start Hermes: %w; check this agent's command", err)
 	}
 	go func() {

@@ -3,11 +3,8 @@ package proc
 import (
 	"io"
 	"os"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
-	"unicode"
 )
 
 const (
@@ -45,52 +42,4 @@ func (o *output) Read(buf []byte) (int, error) {
 func (o *output) finish() {
 	o.finished.Store(true)
 	_ = o.file.SetReadDeadline(time.Now().Add(linger))
-}
-
-// A tail keeps the last tailSize bytes written to it.
-type tail struct {
-	copyTo io.Writer
-
-	mu   sync.Mutex
-	kept []byte
-	cut  bool
-}
-
-func (t *tail) Write(data []byte) (int, error) {
-	if t.copyTo != nil {
-		_, _ = t.copyTo.Write(data) // The pipe must be drained whatever becomes of the copy.
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.kept = append(t.kept, data...)
-	if extra := len(t.kept) - tailSize; extra > 0 {
-		t.kept, t.cut = append(t.kept[:0], t.kept[extra:]...), true
-	}
-	return len(data), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	text, cut := string(t.kept), t.cut
-	t.mu.Unlock()
-	if cut {
-		// Half a word could be half a secret, which no mask would match.
-		text = "…" + strings.TrimLeftFunc(text, func(r rune) bool { return !unicode.IsSpace(r) })
-	}
-	return strings.TrimSpace(printable(text))
-}
-
-// printable drops colour codes, and other characters that would steer a terminal.
-func printable(text string) string {
-	escaped := false
-	return strings.Map(func(r rune) rune {
-		switch {
-		case escaped || r == '\x1b':
-			escaped = !unicode.IsLetter(r)
-			return -1
-		case unicode.IsControl(r) && r != '\n' && r != '\t':
-			return -1
-		}
-		return r
-	}, text)
 }

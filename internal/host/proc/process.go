@@ -28,7 +28,8 @@ type Process struct {
 	tree           *tree
 	stdin          *os.File
 	stdout, stderr *output
-	tail           tail
+	tail           *Tail
+	stderrCopy     io.Writer
 
 	dismissed chan struct{} // it is to end
 	exited    chan struct{} // the leader has ended
@@ -48,6 +49,7 @@ func newProcess(s *Supervisor, capped bool) *Process {
 	return &Process{
 		supervisor: s,
 		capped:     capped,
+		tail:       NewTail(tailSize, s.Redactor),
 		dismissed:  make(chan struct{}),
 		exited:     make(chan struct{}),
 		drained:    make(chan struct{}),
@@ -133,7 +135,7 @@ func (p *Process) launch(program string, spec Spec, env map[string]string) (err 
 	}
 	p.record.addLeader(p.Pid())
 	p.stdin, p.stdout, p.stderr = stdin, &output{file: stdout}, &output{file: stderr}
-	p.tail.copyTo = spec.Stderr
+	p.stderrCopy = spec.Stderr
 	return nil
 }
 
@@ -141,7 +143,17 @@ func (p *Process) launch(program string, spec Spec, env map[string]string) (err 
 func (p *Process) supervise() {
 	go func() {
 		defer close(p.drained)
-		_, _ = io.CopyBuffer(&p.tail, p.stderr, make([]byte, tailSize))
+		buf := make([]byte, tailSize)
+		for {
+			n, err := p.stderr.Read(buf)
+			if err != nil {
+				return
+			}
+			if p.stderrCopy != nil {
+				_, _ = p.stderrCopy.Write(buf[:n]) // The pipe must be drained even if the copy fails.
+			}
+			_, _ = p.tail.Write(buf[:n])
+		}
 	}()
 	go func() {
 		_ = p.cmd.Wait() // The outcome is in ProcessState.

@@ -11,6 +11,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"unicode/utf8"
+
+	"errand/internal/text/redact"
 )
 
 func open(t testing.TB, limit int) *Supervisor {
@@ -123,11 +126,27 @@ func TestFindingPrograms(t *testing.T) {
 
 func TestTailKeepsWholeWords(t *testing.T) {
 	t.Parallel()
-	var kept tail
+	kept := NewTail(tailSize, redact.New())
 	_, _ = kept.Write([]byte(strings.Repeat("secret ", 1000)))
 	_, _ = kept.Write([]byte("\x1b[1mlast\x1b[0m\a\n"))
 	if got := kept.String(); len(got) > tailSize || !strings.HasPrefix(got, "… secret ") || !strings.HasSuffix(got, " last") {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestTailMasksBeforeItCuts(t *testing.T) {
+	t.Parallel()
+	secret := strings.Repeat("s3cret-", 100)
+	for padding := 0; padding < 2*tailSize; padding += 97 {
+		tail := NewTail(tailSize, redact.New(secret))
+		for _, piece := range []string{secret[:9], secret[9:], strings.Repeat("字", padding/3), "s3"} {
+			_, _ = tail.Write([]byte(piece))
+		}
+		text, dropped := tail.Text()
+		if strings.Contains(text, "cret-") || !strings.HasSuffix(text, "s3") || !utf8.ValidString(text) ||
+			dropped+len(text) != len(redact.Mask)+padding/3*3+2 {
+			t.Fatalf("with %d bytes of padding: %d bytes dropped before %q", padding, dropped, text)
+		}
 	}
 }
 
@@ -147,4 +166,13 @@ func BenchmarkShortCommand(b *testing.B) {
 			}
 		}
 	})
+}
+
+func TestStderrTailKeepsTheEndOfALongLine(t *testing.T) {
+	t.Parallel()
+	p := start(t, open(t, 0), shell(`head -c 70000 /dev/zero | tr '\0' x >&2; printf :cause >&2`))
+	p.Wait()
+	if got := p.StderrTail(); !strings.HasSuffix(got, "xxx:cause") {
+		t.Errorf("got %q", got)
+	}
 }

@@ -12,6 +12,8 @@ import (
 	"io"
 	"os"
 	"sync"
+
+	"errand/internal/text/redact"
 )
 
 // ErrClosed is returned by Start once Close has been called.
@@ -47,6 +49,9 @@ type Setup struct {
 
 // A Supervisor owns a set of processes. It is safe for concurrent use.
 type Supervisor struct {
+	// Redactor masks each process's StderrTail. It may be replaced before the first Start.
+	Redactor *redact.Redactor
+
 	dir     string
 	limit   int
 	closing chan struct{}
@@ -71,7 +76,7 @@ func Open(dir string, maxProcesses int) (*Supervisor, error) {
 	if err := endLeftovers(dir); err != nil {
 		return nil, fmt.Errorf("end leftover processes: %w", err)
 	}
-	return &Supervisor{dir: dir, limit: maxProcesses, closing: make(chan struct{}), live: map[*Process]struct{}{}}, nil
+	return &Supervisor{Redactor: redact.New(), dir: dir, limit: maxProcesses, closing: make(chan struct{}), live: map[*Process]struct{}{}}, nil
 }
 
 // Start starts a process, which is busy until it is marked Idle. At the cap it evicts the process

@@ -14,7 +14,7 @@ type tree struct{ group int }
 
 func startTree(cmd *exec.Cmd, _ string) (*tree, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
+	if err := StartCommand(cmd); err != nil {
 		return nil, err
 	}
 	return &tree{group: cmd.Process.Pid}, nil

@@ -26,7 +26,7 @@ func startTree(cmd *exec.Cmd, temp string) (*tree, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	t := newTree(temp)
 	t.started = time.Now()
-	if err := cmd.Start(); err != nil {
+	if err := StartCommand(cmd); err != nil {
 		return nil, err
 	}
 	t.leader = cmd.Process.Pid

@@ -18,6 +18,14 @@ const Mask = "[secret]"
 // ordinary text, which masking them would garble.
 const MinLength = 6
 
+// TokenPrefix starts each signed token that Errand issues, such as the code of a sign-in link. Another
+// process may have issued the token, so every Redactor masks the prefix with the capital letters and digits after it.
+// The first letter is a rare one, because a Stream holds back a piece's ending that could start the prefix.
+const TokenPrefix = "XERRAND"
+
+// maxTokenLength bounds how much text is masked, or held back, as one token.
+const maxTokenLength = 128
+
 // A Redactor masks a set of secrets, which only grows. It is safe for concurrent use.
 type Redactor struct {
 	adding sync.Mutex
@@ -32,7 +40,7 @@ type table [256][]string
 func New(secrets ...string) *Redactor {
 	r := new(Redactor)
 	r.known.Store(new(table))
-	r.Add(secrets...)
+	r.Add(append(slices.Clip(secrets), TokenPrefix)...)
 	return r
 }
 
@@ -134,6 +142,12 @@ func (t *table) match(s string) (length int, unfinished bool) {
 		} else if s[1] == secret[1] && strings.HasPrefix(s, secret) {
 			length = max(length, len(secret))
 		}
+	}
+	if length > 0 && strings.HasPrefix(s, TokenPrefix) {
+		token := s[:min(len(s), maxTokenLength)]
+		rest := strings.TrimLeft(token, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789")
+		length = max(length, len(token)-len(rest))
+		unfinished = unfinished || rest == "" && len(s) < maxTokenLength
 	}
 	return length, unfinished
 }

@@ -63,6 +63,18 @@ func TestStreamHoldsBackOnlyAPossibleSecret(t *testing.T) {
 	}
 }
 
+func TestSignedTokensAreMaskedAtAnyCut(t *testing.T) {
+	t.Parallel()
+	token := redact.TokenPrefix + "A2B3C4D5E6"
+	text, want := "?code="+token+". XERR "+token+strings.Repeat("Z", 112)+" "+token, "?code=[secret]. XERR [secret]Z [secret]"
+	stream := redact.New().Stream()
+	for cut := range len(text) {
+		if got := stream.Write(text[:cut]) + stream.Write(text[cut:]) + stream.Flush(); got != want {
+			t.Fatalf("cut at %d: got %q, want %q", cut, got, want)
+		}
+	}
+}
+
 func TestAnyCuttingEqualsTheWhole(t *testing.T) {
 	t.Parallel()
 	// Two letters make secrets that overlap each other and themselves.

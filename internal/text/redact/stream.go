@@ -18,6 +18,12 @@ func (s *Stream) Write(piece string) (safe string) {
 	return safe
 }
 
+// Peek returns what Flush would return, without ending the text.
+func (s *Stream) Peek() string {
+	safe, _ := s.redactor.mask(s.held, false)
+	return safe
+}
+
 // Flush ends the text and returns what was held back. The Stream is then ready for another.
 func (s *Stream) Flush() (safe string) {
 	safe, s.held = s.redactor.mask(s.held, false)
