@@ -92,7 +92,7 @@ func assemble(options Options, stand stand, redactor *redact.Redactor, with supp
 func (p *parts) handler(s *server) http.Handler {
 	health := monitor{p, s.data, p.current().config.Database != "", time.Now()}
 	return api.New(api.Parts{
-		Version: Version(), Door: s.door(p.current().config, p.tools.Admits), Data: s.data,
+		Version: Version(), Auth: s.authenticator(p.current().config, p.tools.Admits, p.store.UseOnce), Data: s.data,
 		Store: p.store, Runner: p.runner, Library: p.library, Desk: p.desk, Resend: p.stand.Resend, Drafts: p.drafter.Drafts, Drafter: p.drafter,
 		Monitor: health, Metrics: p.metrics.Handler(health.Status), Tools: p.tools, Page: web.Handler(), Callback: p.callback,
 		Models: openaiapi.Handler(openaiapi.Parts{

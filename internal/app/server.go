@@ -18,7 +18,8 @@ import (
 	"time"
 
 	"errand/internal/config"
-	"errand/internal/server/api"
+	"errand/internal/server/auth"
+	"errand/internal/server/httplimit"
 )
 
 // The files in the data directory that say how to reach its owner.
@@ -33,8 +34,8 @@ type Address struct {
 	Token string `json:"token"`
 }
 
-// SignInLink opens the workbench, for the next hour.
-func (a Address) SignInLink() string { return api.SignInLink(a.URL, a.Token) }
+// SignInLink returns a new link to the workbench, which works once, within an hour.
+func (a Address) SignInLink() string { return auth.SignInLink(a.URL, a.Token) }
 
 // Find returns the address that a data directory's owner has left there. It may be stale.
 func Find(c *config.Config) (address Address, err error) {
@@ -97,9 +98,9 @@ func writeToken(data, token string) error {
 	return os.WriteFile(filepath.Join(data, tokenFile), []byte(token+"\n"), 0o600)
 }
 
-func (s *server) door(c *config.Config, guest func(*http.Request) bool) api.Door {
-	return api.Door{
-		Token: s.address.Token, Hosts: c.Hosts, Bound: s.host, Guest: guest,
+func (s *server) authenticator(c *config.Config, hasRouteToken func(*http.Request) bool, useOnce func(string) (bool, error)) auth.Authenticator {
+	return auth.Authenticator{
+		Token: s.address.Token, Hosts: c.Hosts, ListenHost: s.host, HasRouteToken: hasRouteToken, UseOnce: useOnce,
 		AnyAddress: !s.listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
 	}
 }
@@ -107,10 +108,10 @@ func (s *server) door(c *config.Config, guest func(*http.Request) bool) api.Door
 func (s *server) port() int { return s.listener.Addr().(*net.TCPAddr).Port }
 
 func (s *server) start(log *slog.Logger, handler http.Handler) error {
-	s.http.Handler, s.http.ConnState = handler, s.count
+	s.http.Handler, s.http.ConnState = httplimit.Handler(handler), s.count
 	s.http.ReadHeaderTimeout, s.http.IdleTimeout, s.http.MaxHeaderBytes = 10*time.Second, 2*time.Minute, 64<<10
 	s.http.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelWarn)
-	go s.http.Serve(s.listener) //nolint:errcheck // it ends when the listener is closed
+	go s.http.Serve(httplimit.Listener(s.listener)) //nolint:errcheck // it ends when the listener is closed
 
 	address, err := json.Marshal(s.address)
 	if err == nil {

@@ -43,7 +43,7 @@ test("language and theme are chosen by keyboard and kept, and a person can sign 
   assert.equal((await page.reload())?.status(), 401);
   await checkAccessibility(page);
 
-  await page.goto(server.signIn);
+  await page.goto(await server.newSignInLink());
   await page.getByText("就绪").waitFor();
   await page.evaluate(() => localStorage.clear());
   await page.reload();

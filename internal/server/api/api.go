@@ -3,32 +3,21 @@ package api
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
+	"reflect"
 	"sync"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"errand/internal/config/yamlfile"
 	"errand/internal/core/run"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
+	"errand/internal/server/auth"
+	"errand/internal/server/httplimit"
 	"errand/internal/source/chat"
 	"errand/internal/source/draft"
 	"errand/internal/storage/store"
-)
-
-const (
-	// maxBody is the largest request, in bytes. It leaves room for the escapes in the largest input.
-	maxBody = 16 << 20
-	// bodyPatience is how long a request may take to arrive. One without a body is cancelled then.
-	bodyPatience = 5 * time.Minute
-	// These need no token. Each channel under callbackPath checks its platform's signature.
-	healthPath   = "/healthz"
-	callbackPath = "/channels/"
 )
 
 // owner is the token's holder.
@@ -37,7 +26,7 @@ var owner run.Person
 // Parts are what the API serves.
 type Parts struct {
 	Version string
-	Door    Door
+	Auth    auth.Authenticator
 	Store   *store.Store
 	Runner  *runner.Runner
 	Library *flowrepo.Repo
@@ -67,21 +56,21 @@ func New(parts Parts) http.Handler {
 	mux.Handle("/mcp", parts.Tools)
 	mux.Handle("GET /metrics", parts.Metrics)
 	mux.Handle("/v1/", parts.Models)
-	mux.HandleFunc(callbackPath+"{name}", func(w http.ResponseWriter, r *http.Request) {
+	mux.HandleFunc(auth.CallbackPath+"{name}", func(w http.ResponseWriter, r *http.Request) {
 		if handler := parts.Callback(r.PathValue("name")); handler != nil {
 			handler.ServeHTTP(w, r)
 		} else {
-			writeProblem(w, http.StatusNotFound, "no channel of that name takes callbacks")
+			httplimit.WriteProblem(w, http.StatusNotFound, "no channel of that name takes callbacks")
 		}
 	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		if isPage(r) && r.URL.Path != healthPath {
+		if auth.IsPage(r) && r.URL.Path != auth.HealthPath {
 			parts.Page.ServeHTTP(w, r)
 		} else {
 			typed().ServeHTTP(w, r)
 		}
 	})
-	return parts.Door.guard(mux)
+	return parts.Auth.Wrap(mux)
 }
 
 // typedRoutes are those of the OpenAPI document.
@@ -90,6 +79,7 @@ func typedRoutes(parts Parts) http.Handler {
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "/api/openapi", "", "", nil
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
+	config.Transformers = []huma.Transformer{shortenProblem}
 	mux := http.NewServeMux()
 	api := humago.New(mux, config)
 
@@ -106,7 +96,7 @@ func typedRoutes(parts Parts) http.Handler {
 	registerStatus(api, parts.Monitor)
 	registerBackup(api, parts.Store, parts.Data)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		writeProblem(w, http.StatusNotFound, "there is no such route, or it takes another method; /api/openapi.json lists them")
+		httplimit.WriteProblem(w, http.StatusNotFound, "there is no such route, or it takes another method; /api/openapi.json lists them")
 	})
 	return mux
 }
@@ -116,7 +106,11 @@ type reply[T any] struct{ Body T }
 
 // route registers an operation, and turns its errors into problems.
 func route[In, Out any](api huma.API, id, method, path, summary string, handle func(context.Context, *In) (*Out, error), adjust ...func(*huma.Operation)) {
-	operation := huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary, MaxBodyBytes: maxBody, BodyReadTimeout: bodyPatience}
+	// The limits of huma are turned off, because limitBody and package httplimit apply theirs.
+	operation := huma.Operation{OperationID: id, Method: method, Path: path, Summary: summary, MaxBodyBytes: -1, BodyReadTimeout: -1}
+	if _, hasBody := reflect.TypeFor[In]().FieldByName("Body"); hasBody {
+		operation.Middlewares = huma.Middlewares{limitBody}
+	}
 	for _, change := range adjust {
 		change(&operation)
 	}
@@ -127,26 +121,6 @@ func route[In, Out any](api huma.API, id, method, path, summary string, handle f
 		}
 		return out, nil
 	})
-}
-
-func problemOf(err error) error {
-	if faults, ok := errors.AsType[yamlfile.Faults](err); ok {
-		details := make([]error, len(faults))
-		for i, f := range faults {
-			details[i] = &huma.ErrorDetail{Location: fmt.Sprintf("%s:%d:%d", f.File, f.Line, f.Column), Message: f.Problem}
-		}
-		return huma.Error422UnprocessableEntity("the file has faults", details...)
-	}
-	for kind, status := range map[error]int{
-		run.ErrNotFound: http.StatusNotFound, run.ErrConflict: http.StatusConflict, run.ErrInvalid: http.StatusUnprocessableEntity,
-		run.ErrForbidden: http.StatusForbidden, run.ErrTooLarge: http.StatusRequestEntityTooLarge, run.ErrBusy: http.StatusTooManyRequests,
-		store.ErrEvicted: http.StatusServiceUnavailable,
-	} {
-		if errors.Is(err, kind) {
-			return huma.NewError(status, err.Error())
-		}
-	}
-	return huma.Error500InternalServerError(err.Error())
 }
 
 func created(o *huma.Operation) { o.DefaultStatus = http.StatusCreated }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -66,16 +67,29 @@ func (h messages) send(ctx context.Context, in *struct {
 },
 ) (*reply[client.Page[client.Delivery]], error) {
 	const most = 1 + blob.MaxCount
-	id, err := h.desk.Send(in.Body.To, in.Body.Text, in.Body.Files, in.key("send"))
+	id, err := h.sendOnce(in.Body, in.key("send"))
 	if err != nil {
 		return nil, err
 	}
 	rows, err := h.store.Deliveries(id, "", most)
-	if err == nil && in.Wait {
+	// A repeated request has no rows if retention has removed its deliveries.
+	if err == nil && in.Wait && len(rows) > 0 {
 		h.awaitEnd(ctx, rows[len(rows)-1].ID) // they go in order
 		rows, err = h.store.Deliveries(id, "", most)
 	}
 	return page(rows, most, showDelivery, nil), err
+}
+
+// sendOnce returns the id that the deliveries of a message share. The key is looked up first, so that a repeat
+// gets its result even if the channel or the uploads have been removed.
+func (h messages) sendOnce(body client.SendRequest, key string) (id string, err error) {
+	if key != "" {
+		if first, known, err := h.store.Received(key); known || err != nil {
+			id, _, _ = strings.Cut(first, "-")
+			return id, err
+		}
+	}
+	return h.desk.Send(body.To, body.Text, body.Files, key)
 }
 
 func (h messages) awaitEnd(ctx context.Context, id string) {

@@ -21,7 +21,7 @@ type questions struct {
 func (h questions) register(api huma.API) {
 	route(api, "listQuestions", http.MethodGet, "/api/questions", "List the open questions", h.list)
 	route(api, "getQuestion", http.MethodGet, "/api/questions/{id}", "Get a question, open or not", h.get)
-	route(api, "answerQuestion", http.MethodPost, "/api/questions/{id}", "Answer a question, once", h.answer)
+	route(api, "answerQuestion", http.MethodPost, "/api/questions/{id}", "Answer a question, once", h.answer, allowLargeField("answer"))
 }
 
 func (h questions) list(_ context.Context, in *Paging) (*reply[client.Page[client.Question]], error) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -27,7 +28,7 @@ type runs struct {
 }
 
 func (h runs) register(api huma.API) {
-	route(api, "startRun", http.MethodPost, "/api/runs", "Start a turn or a flow", h.start, created)
+	route(api, "startRun", http.MethodPost, "/api/runs", "Start a turn or a flow", h.start, created, allowLargeField("input"))
 	route(api, "listRuns", http.MethodGet, "/api/runs", "List runs, newest first", h.list)
 	route(api, "getRun", http.MethodGet, "/api/runs/{id}", "Get a run", h.get)
 	route(api, "cancelRun", http.MethodPost, "/api/runs/{id}/cancel", "Cancel a run", h.cancel)
@@ -52,21 +53,13 @@ func (h runs) start(ctx context.Context, in *struct {
 	Body client.RunRequest
 },
 ) (*started, error) {
-	request, err := h.request(in.Body)
-	if err != nil {
-		return nil, err
-	}
-	request.Key = in.key("api")
-	id, fresh, err := h.runner.Submit(request)
-	if err != nil {
-		return nil, err
-	}
+	id, isNew, err := h.submit(in.Body, in.key("api"))
 	status := http.StatusCreated
-	if !fresh {
-		if err := h.checkRepeat(request, id); err != nil {
-			return nil, err
-		}
-		status = http.StatusOK
+	if err == nil && !isNew {
+		status, err = http.StatusOK, h.checkRepeat(in.Body, id)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if in.Wait {
 		h.await(ctx, id, settled)
@@ -75,20 +68,45 @@ func (h runs) start(ctx context.Context, in *struct {
 	return &started{status, showRun(r)}, err
 }
 
-// checkRepeat refuses a request that asks for other work than the run which its key has started.
+// submit starts a run, or returns the run that the key has already started. The key is looked up first, so
+// that a repeat gets its run even if the queue is full or the flow has been withdrawn.
+func (h runs) submit(body client.RunRequest, key string) (id string, isNew bool, err error) {
+	if key != "" {
+		if id, known, err := h.store.Received(key); known || err != nil {
+			return id, false, err
+		}
+	}
+	request, err := h.request(body)
+	if err != nil {
+		return "", false, err
+	}
+	request.Key = key
+	return h.runner.Submit(request)
+}
+
+// checkRepeat refuses a request that asks for other work than the run that its key has started.
 // A published flow may have gained a version in between.
-func (h runs) checkRepeat(request runner.Request, id string) error {
+func (h runs) checkRepeat(body client.RunRequest, id string) error {
 	first, err := h.store.Run(id)
 	if err != nil {
 		return err
 	}
-	again, err := h.runner.Admit(request)
-	if err != nil {
+	var repeat run.Run
+	request, err := h.request(body)
+	if err == nil {
+		repeat, err = h.runner.Admit(request)
+	}
+	sameProgram := first.Program == repeat.Program || first.Version > 0 && repeat.Version > 0
+	same := first.Agent == repeat.Agent && first.Prompt == repeat.Prompt && first.Origin.Conversation == repeat.Origin.Conversation &&
+		first.Flow == repeat.Flow && sameProgram && bytes.Equal(first.Input, repeat.Input)
+	if run.IsRefusal(err) {
+		// The agent or the flow may have been removed, so only the names and the prompt can be compared.
+		flowName, _, _ := strings.Cut(body.Flow, "@")
+		same = cmp.Or(body.Agent, first.Agent) == first.Agent && body.Prompt == first.Prompt && flowName == first.Flow
+	} else if err != nil {
 		return err
 	}
-	sameProgram := first.Program == again.Program || first.Version > 0 && again.Version > 0
-	if first.Agent != again.Agent || first.Prompt != again.Prompt || first.Origin.Conversation != again.Origin.Conversation ||
-		first.Flow != again.Flow || !sameProgram || !bytes.Equal(first.Input, again.Input) {
+	if !same {
 		return run.Refuse(run.ErrInvalid, "this Idempotency-Key was used for another request, which started run %s", id)
 	}
 	return nil

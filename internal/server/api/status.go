@@ -7,6 +7,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"errand/internal/client"
+	"errand/internal/server/auth"
 )
 
 // A Monitor knows how the whole installation is doing.
@@ -26,7 +27,7 @@ func registerStatus(api huma.API, monitor Monitor) {
 		Status int
 		Body   health
 	}
-	route(api, "getHealth", http.MethodGet, healthPath, "Say whether the server works: 503 when nothing can be stored",
+	route(api, "getHealth", http.MethodGet, auth.HealthPath, "Say whether the server works: 503 when nothing can be stored",
 		func(context.Context, *struct{}) (*healthReply, error) {
 			answer := &healthReply{http.StatusOK, health{monitor.Health()}}
 			if answer.Body.Status == "failing" {

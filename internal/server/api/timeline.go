@@ -20,10 +20,8 @@ import (
 
 const (
 	eventsPerRead = 500
-	// heartbeat keeps proxies from closing a quiet stream. A reader that takes nothing for
-	// writePatience is dropped.
-	heartbeat     = 20 * time.Second
-	writePatience = time.Minute
+	// heartbeat keeps proxies from closing a quiet stream.
+	heartbeat = 20 * time.Second
 )
 
 // timeline serves what a run is made of.
@@ -108,7 +106,6 @@ func (h timeline) stream(ctx context.Context, w http.ResponseWriter, id string, 
 	changed, stop := h.store.Watch(id)
 	defer stop()
 	control := http.NewResponseController(w)
-	defer control.SetWriteDeadline(time.Time{}) //nolint:errcheck // the connection may be gone
 	for {
 		// The status is read first, so that the events which led to it are among those read.
 		status, err := h.store.Status(id)
@@ -119,7 +116,6 @@ func (h timeline) stream(ctx context.Context, w http.ResponseWriter, id string, 
 		if err != nil {
 			return err
 		}
-		_ = control.SetWriteDeadline(time.Now().Add(writePatience))
 		for _, event := range events {
 			data, err := json.Marshal(event)
 			if err != nil {

@@ -18,6 +18,7 @@ import (
 	"errand/internal/config"
 	"errand/internal/core/run"
 	"errand/internal/engine/runner"
+	"errand/internal/server/httplimit"
 	"errand/internal/source/chat"
 	"errand/internal/text/redact"
 )
@@ -140,11 +141,13 @@ func (c *caller) call(ctx context.Context, call *sdk.CallToolRequest, own func(c
 func (c *caller) perform(ctx context.Context, call *sdk.CallToolRequest, own func(context.Context) (sdk.Result, error)) *sdk.CallToolResult {
 	var result sdk.Result
 	var err error
+	var isOwn bool
 	server, tool, _ := strings.Cut(call.Params.Name, "_")
 	if upstream := c.gateway.upstream(server); upstream != nil && c.has(server) {
 		result, err = upstream.call(ctx, tool, call.Params.Arguments, c.note)
 	} else {
 		result, err = own(ctx)
+		isOwn = true
 	}
 	outcome, ok := result.(*sdk.CallToolResult)
 	if err != nil || !ok || outcome == nil {
@@ -153,6 +156,9 @@ func (c *caller) perform(ctx context.Context, call *sdk.CallToolRequest, own fun
 	for _, content := range outcome.Content { // text may be JSON itself, with escapes of its own
 		if text, ok := content.(*sdk.TextContent); ok {
 			text.Text = c.parts.Redactor.String(text.Text)
+			if isOwn && outcome.IsError { // The message may quote the arguments.
+				text.Text = httplimit.Shorten(text.Text, httplimit.MaxMessage)
+			}
 		}
 	}
 	if outcome, err = masked(c.parts.Redactor, outcome); err != nil {

@@ -101,7 +101,7 @@ func (s *Server) Close() {
 	s.gateway.close()
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.handler().ServeHTTP(w, r) }
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { limitRequest(s.handler(), w, r) }
 
 // Equip has the contract of runner.Parts.Equip.
 func (s *Server) Equip(turn *runner.Turn) (*agent.Tools, func()) {

@@ -39,7 +39,7 @@ func (h *handler) answer(ctx context.Context, w http.ResponseWriter, d dialect, 
 	if failure != nil {
 		status, body = failure.status, failure.body()
 	}
-	if out.allowTime(); begun {
+	if begun {
 		_ = json.NewEncoder(w).Encode(body) // the client has gone
 	} else {
 		writeJSON(w, status, body)

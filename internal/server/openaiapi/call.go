@@ -5,13 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
+	"errand/internal/server/httplimit"
 	"errand/internal/storage/store"
 )
 
@@ -19,8 +18,8 @@ const (
 	// maxBody is the largest request, in bytes, with its files in base64.
 	maxBody = 32 << 20
 	maxKey  = 255
-	// bodyPatience is how long a request may take to arrive.
-	bodyPatience = 5 * time.Minute
+	// maxValues is how many JSON values a request may have.
+	maxValues = 200_000
 )
 
 // A dialect is one request, as JSON fills it in, and the way to answer it.
@@ -107,7 +106,7 @@ func (f format) compile() (*flow.Schema, error) {
 
 // serve returns an error only if it has written nothing.
 func (h *handler) serve(w http.ResponseWriter, r *http.Request, d dialect) error {
-	body, err := readBody(w, r, d)
+	body, err := readBody(r, d)
 	if err != nil {
 		return err
 	}
@@ -129,17 +128,12 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, d dialect) error
 	return nil
 }
 
-func readBody(w http.ResponseWriter, r *http.Request, into dialect) ([]byte, error) {
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(bodyPatience))
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, run.Refuse(run.ErrTooLarge, "the request is over the limit of %d MiB", maxBody>>20)
+func readBody(r *http.Request, into dialect) ([]byte, error) {
+	body, _, err := httplimit.ReadJSON(r, maxBody, maxValues)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		_ = control.SetReadDeadline(time.Time{})
-		err = json.Unmarshal(body, into)
-	}
+	err = json.Unmarshal(body, into)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
 		return nil, invalid(jsonPath(mismatch.Field), "%s cannot be a JSON %s", jsonPath(mismatch.Field), mismatch.Value)
 	} else if ok {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"errand/internal/core/run"
+	"errand/internal/server/httplimit"
 )
 
 // A problem is an error in the shape that clients expect.
@@ -46,12 +47,15 @@ func problemOf(err error) *problem {
 		p.status = http.StatusNotFound
 	case errors.Is(err, run.ErrTooLarge):
 		p.status = http.StatusRequestEntityTooLarge
+	case errors.Is(err, httplimit.ErrSlowBody):
+		p.status = http.StatusRequestTimeout
 	case errors.Is(err, run.ErrBusy):
 		p.status, p.Type = http.StatusTooManyRequests, "rate_limit_error"
 	case !known && !run.IsRefusal(err):
 		p.status, p.Type = http.StatusInternalServerError, "server_error"
 	}
 	p.Type = cmp.Or(p.Type, "invalid_request_error")
+	p.Message = httplimit.Shorten(p.Message, httplimit.MaxMessage)
 	return p
 }
 

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
 	"unicode"
 
 	"errand/internal/core/run"
@@ -15,8 +14,6 @@ import (
 
 const (
 	eventsPerRead = 500
-	// writePatience is how long a client may take nothing before it counts as gone.
-	writePatience = time.Minute
 )
 
 // A speaker writes one answer as a dialect's stream.
@@ -119,10 +116,7 @@ type events struct {
 
 func newEvents(w http.ResponseWriter) *events { return &events{w, http.NewResponseController(w)} }
 
-func (e *events) allowTime() { _ = e.control.SetWriteDeadline(time.Now().Add(writePatience)) }
-
 func (e *events) write(text string) {
-	e.allowTime()
 	_, _ = io.WriteString(e.w, text)
 }
 
@@ -136,6 +130,5 @@ func (e *events) send(name string, data any) {
 }
 
 func (e *events) flush() error {
-	e.allowTime()
 	return e.control.Flush()
 }

@@ -40,6 +40,17 @@ func (s *Store) Received(key string) (id string, known bool, err error) {
 	return id, err == nil, err
 }
 
+// UseOnce records a key for InboxLife, and reports whether the key is new.
+func (s *Store) UseOnce(key string) (isNew bool, err error) {
+	id := s.NewID()
+	err = s.write(func(t *tx) error {
+		first, err := t.receive(key, id)
+		isNew = first == id
+		return err
+	})
+	return isNew, err
+}
+
 // Reply stores one or more messages that belong to no run, unless their key is known.
 func (s *Store) Reply(key string, messages ...run.Message) (stored bool, err error) {
 	err = s.write(func(t *tx) error {

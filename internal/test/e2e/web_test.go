@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"errand/internal/server/api"
+	"errand/internal/server/auth"
 )
 
 // visit makes a request as a browser would: without the token. It follows no redirect, and returns the
@@ -49,8 +49,8 @@ func TestBrowserNeedsCookieAndKey(t *testing.T) {
 	srv := newSite(t, "").serve()
 	cookie, key := srv.signIn()
 	name, pass, _ := strings.Cut(cookie, "=")
-	_, proof, _ := strings.Cut(pass, ".")
-	_, code, _ := strings.Cut(api.SignInLink("", token), "=")
+	proof := pass[len(pass)-32:]
+	_, code, _ := strings.Cut(auth.SignInLink("", token), "=")
 
 	for _, c := range []struct {
 		what, method, path, cookie, key string
@@ -68,10 +68,10 @@ func TestBrowserNeedsCookieAndKey(t *testing.T) {
 		{"the cookie alone, for tools", "GET", "/mcp", cookie, "", 401},
 		{"the cookie alone, for models", "GET", "/v1/models", cookie, "", 401},
 		{"the cookie's proof as the key", "GET", "/api/runs", cookie, proof, 401},
-		{"a cookie with a later end", "GET", "/", name + "=zzzzzzz." + proof, "", 401},
+		{"a cookie with a later end", "GET", "/", name + "=" + pass[:len(pass)-42] + "9999999999" + proof, "", 401},
 		{"a link's code as the cookie", "GET", "/", name + "=" + code, "", 401},
 		{"the cookie as a link's code", "GET", "/signin?code=" + pass, "", "", 401},
-		{"a link of another token", "GET", api.SignInLink("", "another-token"), "", "", 401},
+		{"a link of another token", "GET", auth.SignInLink("", "another-token"), "", "", 401},
 		{"a link with no code", "GET", "/signin", cookie, key, 401},
 	} {
 		response, _ := srv.visit(c.method, c.path, "Cookie", c.cookie, "X-Errand-Key", c.key)
@@ -82,7 +82,7 @@ func TestBrowserNeedsCookieAndKey(t *testing.T) {
 	wantEqual(t, "signing out from another port", response.StatusCode, http.StatusForbidden)
 	response, _ = srv.visit("DELETE", "/signin", "Cookie", cookie)
 	contains(t, response.Header.Get("Set-Cookie"), name+"=;", "Max-Age=0")
-	response, _ = srv.visit("GET", api.SignInLink("", token), "X-Forwarded-Proto", "https")
+	response, _ = srv.visit("GET", auth.SignInLink("", token), "X-Forwarded-Proto", "https")
 	contains(t, response.Header.Get("Set-Cookie"), "Secure")
 	_, page := srv.visit("GET", "/inbox", "Accept", "text/html")
 	contains(t, page, "<code>errand status</code>")

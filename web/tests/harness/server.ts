@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { promisify } from "node:util";
 
 const token = "the-token-of-a-test";
 
@@ -56,6 +57,15 @@ export class Server {
       }
     }
     assert.fail(`errand serve ended: ${log}`);
+  }
+
+  /** Returns another sign-in link, since each works once. */
+  async newSignInLink(): Promise<string> {
+    const { stdout } = await promisify(execFile)(resolve(process.env.ERRAND_BINARY ?? ""), ["status", "--config", "errand.yaml"], {
+      cwd: this.dir,
+      env: { HOME: join(this.dir, ".home") },
+    });
+    return /\S+\/signin\S+/.exec(stdout)?.[0] ?? assert.fail(stdout);
   }
 
   /** SIGKILL is a crash. */
