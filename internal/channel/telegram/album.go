@@ -50,6 +50,7 @@ func (g *gatherer) whole(events []event, polled time.Time) []event {
 func merge(album, part *channel.Message) {
 	album.Text = strings.TrimSpace(album.Text + "\n\n" + part.Text)
 	album.Quote = cmp.Or(album.Quote, part.Quote)
+	album.Forwarded = cmp.Or(album.Forwarded, part.Forwarded)
 	album.Ambient = album.Ambient && part.Ambient
 	for _, a := range part.Attachments {
 		if !slices.Contains(album.Attachments, a) { // each part has those of a quoted message

@@ -21,14 +21,17 @@ type update struct {
 }
 
 type user struct {
-	ID       int64  `json:"id"`
-	IsBot    bool   `json:"is_bot"`
-	Username string `json:"username"`
+	ID        int64  `json:"id"`
+	IsBot     bool   `json:"is_bot"`
+	Username  string `json:"username"`
+	FirstName string `json:"first_name"`
+	LastName  string `json:"last_name"`
 }
 
 type chat struct {
-	ID   int64  `json:"id"`
-	Type string `json:"type"`
+	ID    int64  `json:"id"`
+	Type  string `json:"type"`
+	Title string `json:"title"`
 }
 
 type incoming struct {
@@ -46,6 +49,7 @@ type incoming struct {
 	Caption         string `json:"caption"`
 	CaptionEntities []mark `json:"caption_entities"`
 	media
+	forwardFields
 
 	// RepliedTo is in the same chat and topic, and Elsewhere in another. Quote is a passage of either.
 	RepliedTo *incoming `json:"reply_to_message"`
@@ -105,7 +109,7 @@ func (in *incoming) event(bot user) event {
 	}
 	m := &channel.Message{
 		ID: decimal(in.ID), Sender: decimal(sender), ReplyTo: in.address(),
-		Attachments: in.attachments(), Unsupported: in.unsupported(),
+		Attachments: in.attachments(), Unsupported: in.unsupported(), Forwarded: in.forward(),
 	}
 	text, marks := in.words()
 	isNotice := text == "" && len(m.Attachments) == 0 && m.Unsupported == "" // such as of a new member

@@ -119,3 +119,37 @@ func FuzzUpdates(f *testing.F) {
 		}
 	})
 }
+
+func TestForwarded(t *testing.T) {
+	t.Parallel()
+	for origin, author := range map[string]string{
+		`"forward_origin":{"type":"user","sender_user":{"id":9,"first_name":"Eve","last_name":"Lee"}}`: "Eve Lee",
+		`"forward_origin":{"type":"user","sender_user":{"id":9}}`:                                      "9",
+		`"forward_origin":{"type":"hidden_user","sender_user_name":"Eve"}`:                             "Eve",
+		`"forward_origin":{"type":"chat","sender_chat":{"id":-9,"title":"Team"}}`:                      "Team",
+		`"forward_origin":{"type":"channel","chat":{"id":-9,"title":"News"}}`:                          "News",
+		`"forward_origin":{"type":"something new"}`:                                                    "",
+		`"forward_date":1,"forward_from":{"id":9,"first_name":"Eve"}`:                                  "Eve",
+		`"forward_date":1,"forward_sender_name":"Eve"`:                                                 "Eve",
+		`"forward_from_chat":{"id":-9,"title":"News"}`:                                                 "News",
+		`"forward_date":1`: "",
+	} {
+		for _, content := range []string{`"text":"/new"`, `"caption":"/new","photo":[{"file_id":"p"}]`} {
+			if m := read(t, content+","+origin); m.Text != "/new" || m.Forwarded == nil || m.Forwarded.Author != author {
+				t.Errorf("%s,%s gives %+v, want a forward from %q", content, origin, m, author)
+			}
+		}
+		if m := read(t, `"text":"/new","reply_to_message":{"text":"x",`+origin+`}`); m.Forwarded != nil {
+			t.Errorf("a reply to a forwarded message is marked as forwarded: %s", origin)
+		}
+	}
+}
+
+func TestAlbumWithAForwardedPartIsForwarded(t *testing.T) {
+	t.Parallel()
+	album := read(t, `"photo":[{"file_id":"a"}]`)
+	merge(album, read(t, `"caption":"/new","photo":[{"file_id":"b"}],"forward_origin":{"sender_user_name":"Eve"}`))
+	if album.Forwarded == nil || album.Forwarded.Author != "Eve" {
+		t.Errorf("got %+v", album)
+	}
+}

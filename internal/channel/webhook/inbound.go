@@ -40,9 +40,15 @@ type received struct {
 	Context     string       `json:"context"`
 	Text        string       `json:"text"`
 	Quote       string       `json:"quote"`
+	Forwarded   *forward     `json:"forwarded"`
 	Ambient     bool         `json:"ambient"`
 	Attachments []attachment `json:"attachments"`
 	Unsupported string       `json:"unsupported"`
+}
+
+// forward marks the text as another person's message that the sender has passed on.
+type forward struct {
+	Author string `json:"author"`
 }
 
 type attachment struct {
@@ -95,6 +101,8 @@ func (r *received) check(base *url.URL) error {
 		return errors.New("data.group must differ from data.sender; leave it out for a direct chat")
 	case r.Text == "" && r.Quote == "" && len(r.Attachments) == 0 && r.Unsupported == "":
 		return errors.New("data needs one of text, quote, attachments and unsupported")
+	case r.Forwarded != nil && checkID(r.Forwarded.Author) != "":
+		return errors.New("data.forwarded.author " + checkID(r.Forwarded.Author))
 	case len(r.Attachments) > maxAttachments:
 		return fmt.Errorf("data.attachments may have at most %d items", maxAttachments)
 	}
@@ -126,7 +134,8 @@ func checkLength(s string, limit int) (problem string) {
 func (r *received) message() channel.Message {
 	m := channel.Message{
 		ID: r.ID, Sender: r.Sender, Text: r.Text, Quote: r.Quote, Ambient: r.Ambient && r.Group != "", Unsupported: r.Unsupported,
-		ReplyTo: channel.Address{Chat: cmp.Or(r.Group, r.Sender), Thread: r.Thread, Group: r.Group != "", Reply: cmp.Or(r.Context, r.ID)},
+		Forwarded: (*channel.Forward)(r.Forwarded),
+		ReplyTo:   channel.Address{Chat: cmp.Or(r.Group, r.Sender), Thread: r.Thread, Group: r.Group != "", Reply: cmp.Or(r.Context, r.ID)},
 	}
 	for _, a := range r.Attachments {
 		m.Attachments = append(m.Attachments, channel.Attachment{Ref: a.URL, Name: a.Name, MediaType: a.MediaType, Size: a.Size})

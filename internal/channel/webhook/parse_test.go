@@ -3,9 +3,12 @@ package webhook
 import (
 	"net/http"
 	"net/url"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
+
+	"errand/internal/channel"
 )
 
 // The figures are the test vector of the Standard Webhooks libraries.
@@ -61,4 +64,25 @@ func FuzzDecode(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestForwarded(t *testing.T) {
+	parse := func(fields string) (channel.Message, error) {
+		return decode([]byte(`{"type":"message.received","data":{"id":"1","sender":"a","text":"/new"`+fields+`}}`), new(url.URL))
+	}
+	for fields, want := range map[string]*channel.Forward{
+		``: nil, `,"forwarded":null`: nil, `,"forwarded":{}`: {}, `,"forwarded":{"author":"Eve"}`: {Author: "Eve"},
+	} {
+		if m, err := parse(fields); err != nil || !reflect.DeepEqual(m.Forwarded, want) {
+			t.Errorf("%s gives %+v, %v; want %+v", fields, m.Forwarded, err, want)
+		}
+	}
+	for fields, want := range map[string]string{
+		`,"forwarded":true`: "data.forwarded must be an object",
+		`,"forwarded":{"author":"` + strings.Repeat("x", 257) + `"}`: "data.forwarded.author may have at most 256 bytes",
+	} {
+		if _, err := parse(fields); err == nil || err.Error() != want {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
 }
