@@ -45,7 +45,7 @@ func (m monitor) Health() string {
 		return "failing"
 	}
 	for _, b := range m.current().bots {
-		if health, _ := m.stand.health(b.link); m.serving && !health.Connected {
+		if health, _ := m.stand.health(b.link); m.serving && (!health.Connected || health.Problem != "") {
 			return "degraded"
 		}
 	}
@@ -203,10 +203,10 @@ func (m monitor) examineLink(ctx context.Context, link *channel.Link) []agent.Fi
 		health = link.Health()
 	}
 	switch {
+	case health.Problem != "":
+		return []agent.Finding{{Check: "connection", Detail: health.Problem}}
 	case health.Connected && (!isCalled || !canProbe):
 		return findings("connection", "connected since "+health.Since.Format(time.DateTime), nil)
-	case health.Problem != "" && !health.Connected:
-		return []agent.Finding{{Check: "connection", Detail: health.Problem}}
 	case !canProbe:
 		return findings("connection", "not checked; `errand serve` connects it", nil)
 	}

@@ -52,6 +52,16 @@ type Prober interface {
 	Probe(ctx context.Context) (confirmed string, err error)
 }
 
+// A Pinger is a Channel that can check whether new messages get through. After an attempt with an
+// unknown outcome, delivery waits for a successful ping before it risks a second copy. An adapter needs
+// no Ping if the keys of all its posts outlast an outage.
+type Pinger interface {
+	// Ping makes a request that is as close as possible to sending post, but shows nothing: usually an
+	// empty message, which the platform rejects. It reads only post.To and whether post.File is set.
+	// A nil error, or a Refusal for any reason but Unavailable, means that the platform is up.
+	Ping(ctx context.Context, post Post) error
+}
+
 // An Inbox takes what a connection hears.
 type Inbox interface {
 	// Connected says that the platform has accepted the credentials and will deliver messages.

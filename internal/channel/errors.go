@@ -35,6 +35,12 @@ const (
 	Rejected
 )
 
+// A ServerError is an HTTP 5xx response or the platform's equivalent. The request may have taken effect.
+type ServerError struct{ Err error }
+
+func (e *ServerError) Error() string { return e.Err.Error() }
+func (e *ServerError) Unwrap() error { return e.Err }
+
 // A Halt ends Listen for good, where connecting again would do harm: two processes that each
 // evict the other, say.
 type Halt struct{ Err error }

@@ -52,7 +52,10 @@ func (a Answer) RetryAfter() time.Duration {
 // Foreign explains an answer that is not the API's own, such as a gateway's error page.
 func (c Caller) Foreign(a Answer) error {
 	err := fmt.Errorf("HTTP %d came back with no answer from %s; check url and any proxy", a.Status, c.platform)
-	if a.Status >= http.StatusMultipleChoices && a.Status < http.StatusInternalServerError {
+	switch {
+	case a.Status >= http.StatusInternalServerError:
+		return &ServerError{err}
+	case a.Status >= http.StatusMultipleChoices:
 		return &Refusal{Reason: Unavailable, RetryAfter: a.RetryAfter(), Err: err}
 	}
 	return err

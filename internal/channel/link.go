@@ -3,7 +3,10 @@ package channel
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -24,26 +27,43 @@ type Link struct {
 	mu     sync.Mutex
 	health Health
 	up     chan struct{} // closed while connected
+	// stuck maps each chat whose messages do not get through to the latest error.
+	stuck map[string]string
 }
 
 // Health is the state of a Link.
 type Health struct {
 	Connected bool
 	Since     time.Time
-	// Problem is why the last connection ended.
+	// Problem says why the last connection ended or, while connected, why messages are stuck.
 	Problem string
 }
 
 // NewLink returns a Link that is not connected yet.
 func NewLink(c Channel, log *slog.Logger) *Link {
-	return &Link{Channel: c, log: log, health: Health{Since: time.Now()}, up: make(chan struct{})}
+	return &Link{Channel: c, log: log, health: Health{Since: time.Now()}, up: make(chan struct{}), stuck: map[string]string{}}
 }
 
 // Health reports the link's state.
 func (l *Link) Health() Health {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.health
+	health := l.health
+	if health.Connected && len(l.stuck) > 0 {
+		health.Problem = fmt.Sprintf("messages are stuck in %d chat(s), and are being retried: %s", len(l.stuck), slices.Min(slices.Collect(maps.Values(l.stuck))))
+	}
+	return health
+}
+
+// SetStuck records why a chat's messages do not get through. An empty problem clears the record.
+func (l *Link) SetStuck(chat, problem string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if problem == "" {
+		delete(l.stuck, chat)
+	} else {
+		l.stuck[chat] = problem
+	}
 }
 
 // Up returns a channel that is closed if the link is connected, or else once it is.
@@ -67,7 +87,7 @@ func (l *Link) Start(ctx context.Context, receiver Receiver) (stop func()) {
 // Run listens, and connects again after each failure, until ctx is done or the channel halts.
 func (l *Link) Run(ctx context.Context, receiver Receiver) {
 	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
-		err := l.Listen(ctx, linkInbox{receiver, l})
+		err := Guard(l.log, func() error { return l.Listen(ctx, linkInbox{receiver, l}) })
 		if lasted := l.disconnected(err); lasted >= steadyAfter {
 			backoff = firstBackoff
 		}

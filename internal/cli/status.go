@@ -65,7 +65,7 @@ func (in *invocation) printStatus(s client.Status) {
 	for _, c := range s.Channels {
 		state := "off"
 		if c.Connected {
-			state = "connected" + prefixed(" on ", c.Node) + " since " + localTime(c.Since)
+			state = "connected" + prefixed(" on ", c.Node) + " since " + localTime(c.Since) + prefixed("; ", brief(c.Problem, 300))
 		} else if s.Serving || len(s.Nodes) > 0 {
 			state = "not connected since " + localTime(c.Since) + prefixed(": ", brief(c.Problem, 300))
 		}

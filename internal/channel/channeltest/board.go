@@ -52,6 +52,16 @@ func (b *Board) Calls(chat string) []Call {
 	return slices.Clone(b.calls[chat])
 }
 
+// CallCount returns the number of calls to all chats.
+func (b *Board) CallCount() (n int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, calls := range b.calls {
+		n += len(calls)
+	}
+	return n
+}
+
 // Wait returns a chat's bubbles once holds is true of them.
 func (b *Board) Wait(t testing.TB, chat string, holds func([]Bubble) bool) (bubbles []Bubble) {
 	t.Helper()

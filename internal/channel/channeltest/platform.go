@@ -35,6 +35,7 @@ type Platform interface {
 
 	Bubbles(chat string) []Bubble
 	Calls(chat string) []Call
+	CallCount() int
 	Wait(t testing.TB, chat string, holds func([]Bubble) bool) []Bubble
 	WaitCalls(t testing.TB, chat string, n int) []Call
 	WaitConnections(t testing.TB, n int)
@@ -140,9 +141,13 @@ func Once(verdict Verdict, matches func(Call) bool) func(Call) Verdict {
 }
 
 // Serve runs a platform on loopback until the test ends, and returns its host and port.
-func Serve(t testing.TB, platform Platform) string {
+func Serve(t testing.TB, platform Platform) string { return NewGateway(platform).Serve(t) }
+
+// Serve runs the gateway and its platform on loopback until the test ends, and returns the host and port.
+func (g *Gateway) Serve(t testing.TB) string {
+	platform := g.platform
 	closeAtEnd(t, platform)
-	server := httptest.NewServer(platform)
+	server := httptest.NewServer(g)
 	t.Cleanup(func() {
 		platform.Drop()
 		server.CloseClientConnections()

@@ -56,6 +56,8 @@ func Run(t *testing.T, subject Subject) {
 		"unwritten is a refusal":        unwritten,
 		"withheld receipt is unknown":   withheldReceipt,
 		"lost connection is unknown":    lostConnection,
+		"burst of 5xx":                  serverErrorBurst,
+		"ping shows nothing":            pingShowsNothing,
 		"cancelling spares other sends": cancelledSend,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -65,7 +67,10 @@ func Run(t *testing.T, subject Subject) {
 			}
 			synctest.Test(t, func(t *testing.T) {
 				platform := subject.NewPlatform()
-				test(newBench(t, subject, platform, fakeURL, memnet.Serve(t, platform)))
+				gateway := NewGateway(platform)
+				b := newBench(t, subject, platform, fakeURL, memnet.Serve(t, gateway))
+				b.gateway = gateway
+				test(b)
 			})
 		})
 	}
@@ -83,6 +88,7 @@ type bench struct {
 	*testing.T
 	subject  Subject
 	platform Platform
+	gateway  *Gateway
 	client   *http.Client
 	channel  channel.Channel
 	inbox    *Listener

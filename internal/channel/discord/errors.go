@@ -61,7 +61,7 @@ func (f failure) Error() string {
 // classify says what to do about f. wait is what the answer's header asked for.
 func (f failure) classify(wait time.Duration) error {
 	if f.status >= http.StatusInternalServerError {
-		return f // the message may have gone out before the server failed
+		return &channel.ServerError{Err: f}
 	}
 	if f.RetryAfter > 0 { // finer than the header
 		wait = time.Duration(min(f.RetryAfter, 24*60*60) * float64(time.Second))

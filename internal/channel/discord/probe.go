@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
+
+	"errand/internal/channel"
 )
 
 // contentFlags are those of an application that may ask for contentIntent.
@@ -30,4 +32,13 @@ func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
 		return "", errors.New("the bot may not read message content; " + contentAdvice)
 	}
 	return "the token is accepted, for @" + me.Name, nil
+}
+
+// Ping implements channel.Pinger. Discord rejects an empty message.
+func (c *Channel) Ping(ctx context.Context, post channel.Post) error {
+	target, err := c.target(ctx, post.To)
+	if err != nil {
+		return err
+	}
+	return c.api.call(ctx, http.MethodPost, target.route()+"/messages", outgoing{Components: []component{}}, nil)
 }

@@ -86,7 +86,7 @@ func (f failure) classify(answer channel.Answer) error {
 		refusal.Reason = channel.BubbleGone
 	default:
 		if answer.Status >= http.StatusInternalServerError {
-			return f // the message may have gone out before the server failed
+			return &channel.ServerError{Err: f}
 		}
 		if answer.Status == http.StatusTooManyRequests || answer.Status == http.StatusUnauthorized {
 			refusal.Reason = channel.Unavailable

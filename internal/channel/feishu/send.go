@@ -64,3 +64,9 @@ func (c *Channel) post(ctx context.Context, post channel.Post, out outgoing) (po
 	err := c.api.call(ctx, http.MethodPost, "/im/v1/messages?receive_id_type="+kind, out, &answer)
 	return answer.Data, err
 }
+
+// Ping implements channel.Pinger. Feishu rejects a message that has no content.
+func (c *Channel) Ping(ctx context.Context, post channel.Post) error {
+	_, err := c.post(ctx, channel.Post{To: post.To}, outgoing{Kind: "post"})
+	return err
+}

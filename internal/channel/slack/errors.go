@@ -39,7 +39,7 @@ func (f failure) classify(answer channel.Answer) error {
 	reason := channel.Rejected
 	switch f.code {
 	case "internal_error", "fatal_error", "request_timeout", "service_unavailable", "update_failed":
-		return f // part of the call may have taken effect
+		return &channel.ServerError{Err: f} // part of the call may have taken effect
 	case "ratelimited", "rate_limited", "message_limit_exceeded", "missing_scope", "accesslimited", "edit_conflict",
 		"streaming_state_conflict", "org_login_required", "team_added_to_org", "external_channel_migrating":
 		reason = channel.Unavailable
@@ -50,7 +50,7 @@ func (f failure) classify(answer channel.Answer) error {
 	}
 	switch {
 	case answer.Status >= http.StatusInternalServerError:
-		return f
+		return &channel.ServerError{Err: f}
 	case answer.Status == http.StatusTooManyRequests, slices.Contains(badToken, f.code):
 		reason = channel.Unavailable
 	}

@@ -97,3 +97,12 @@ func (c *Channel) find(ctx context.Context, at place, key string) (ts string, er
 	}
 	return "", nil
 }
+
+// Ping implements channel.Pinger. Slack rejects a message that has no text.
+func (c *Channel) Ping(ctx context.Context, post channel.Post) error {
+	at, err := c.locate(ctx, post.To)
+	if err != nil {
+		return err
+	}
+	return c.bot.call(ctx, "chat.postMessage", params{"channel": at.conversation}, nil)
+}

@@ -46,7 +46,7 @@ func (f failure) classify() error {
 	reason := channel.Rejected
 	switch {
 	case f.Code >= http.StatusInternalServerError:
-		return f // the message may have gone out before the server failed
+		return &channel.ServerError{Err: f}
 	case f.Code == http.StatusForbidden, f.Code == http.StatusRequestEntityTooLarge:
 	case f.Code != http.StatusBadRequest:
 		reason = channel.Unavailable

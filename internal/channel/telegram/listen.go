@@ -64,7 +64,7 @@ func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 			}
 		}
 		if len(b.clicks) > 0 {
-			answering.Go(func() { c.answerClicks(ctx, b.clicks) })
+			answering.Go(func() { _ = channel.Guard(c.log, func() error { c.answerClicks(ctx, b.clicks); return nil }) })
 		}
 		switch next.Offset = b.offset; {
 		case len(ready) == 0 && len(events) > 0:

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"errand/internal/channel"
 )
 
 // queryTimeout is for a call that shows nothing and is not held.
@@ -20,4 +22,14 @@ func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
 		return "", errors.New("the bot has a webhook, which rules out polling; remove it with the Bot API's deleteWebhook")
 	}
 	return "the token is accepted, for @" + me.Username, nil
+}
+
+// Ping implements channel.Pinger. Telegram rejects a message that has no text or file.
+func (c *Channel) Ping(ctx context.Context, post channel.Post) error {
+	method := "sendMessage"
+	if post.File != nil {
+		method = "sendDocument"
+	}
+	_, err := call[ignored](ctx, c.api, method, outgoing{ChatID: post.To.Chat}, queryTimeout)
+	return err
 }

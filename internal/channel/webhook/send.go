@@ -143,7 +143,7 @@ func outcome(answer channel.Answer) error {
 	case status < http.StatusBadRequest, status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
 		err = fmt.Errorf("%w; check url", err)
 	case status >= http.StatusInternalServerError && status != http.StatusServiceUnavailable:
-		return err
+		return &channel.ServerError{Err: err}
 	}
 	return &channel.Refusal{Reason: reason, RetryAfter: answer.RetryAfter(), Err: err}
 }

@@ -278,7 +278,7 @@ func TestResponseURLs(t *testing.T) {
 			t.Errorf("the reason is %q", refusal)
 		}
 		time.Sleep(time.Hour)
-		_ = channeltest.WantRefusal(t, f.send(to, "too late"), channel.Rejected)
+		_ = channeltest.WantRefusal(t, f.send(to, "too late"), channel.Unavailable) // It waits for the next message.
 		f.want()
 
 		// A card may be left from the long connection.

@@ -43,6 +43,10 @@ func (e *Endpoint) Send(ctx context.Context, post channel.Post) (channel.Receipt
 	body, _ := json.Marshal(markdownOf(post.Content))
 	for {
 		target, found := e.urls.pick(own)
+		if !found && own.URL != "" && time.Since(own.At) >= urlLife {
+			// The answer is late, for example after an outage. The chat's next message brings a new URL.
+			return channel.Receipt{}, channel.Refuse(channel.Unavailable, errNoURL)
+		}
 		if !found {
 			return channel.Receipt{}, channel.Refuse(channel.Rejected, errNoURL)
 		}
@@ -64,6 +68,12 @@ func (e *Endpoint) Send(ctx context.Context, post channel.Post) (channel.Receipt
 		}
 		return channel.Receipt{}, answer.refusal(cmdPush)
 	}
+}
+
+// Ping implements channel.Pinger. WeCom rejects a request that has no response code.
+func (e *Endpoint) Ping(ctx context.Context, _ channel.Post) error {
+	_, err := e.post(ctx, strings.TrimRight(e.settings.server(), "/")+"/cgi-bin/aibot/response", []byte("{}"))
+	return err
 }
 
 func (e *Endpoint) post(ctx context.Context, target string, body []byte) (receipt, error) {

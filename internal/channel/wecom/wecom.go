@@ -72,3 +72,8 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 	body := streamBody{MsgType: "stream", Stream: streamOf(frame.Key, frame)}
 	return channel.Receipt{}, c.conn.Load().call(ctx, request{cmdRespond, headers{frame.To.Reply}, &body})
 }
+
+// Ping implements channel.Pinger, on the connection that messages use.
+func (c *Channel) Ping(ctx context.Context, _ channel.Post) error {
+	return c.conn.Load().call(ctx, newRequest(cmdPing, nil))
+}

@@ -53,6 +53,14 @@ func (d *item) draft(mail mailbox) {
 	if text == "" || text == d.shown && !repeat {
 		return
 	}
+	if d.needsPing() {
+		if err := d.ping(); err != nil {
+			d.retryLater(err)
+			d.save()
+		}
+		d.showAgain()
+		return
+	}
 	if r := d.lane.route; !d.begun && !r.KeyedStreams && r.Placeholder == "" {
 		text += unfinished
 	}

@@ -30,9 +30,13 @@ func (d *item) deliver() {
 		d.end(store.Held, "a send was not confirmed, and on_unknown is hold")
 	case p.Copies > 1:
 		d.settlePart("neither a send nor its one repeat was confirmed")
-	case d.needsPlaceholder():
-		p.Resting = false
-		if attempted, err := d.frame(channel.Content{Markdown: r.Placeholder}, "", false); attempted {
+	case d.needsPing():
+		if err := d.ping(); err != nil {
+			d.afterAttempt(err, false)
+		}
+	case d.needsPlaceholder() || d.needsPlaceholderAfterOutage():
+		p.Resting = p.Outage // After a crash, this attempt must not count as a copy of the text.
+		if attempted, err := d.frame(channel.Content{Markdown: cmp.Or(r.Placeholder, fallbackPlaceholder)}, "", false); attempted {
 			d.afterAttempt(err, true)
 		}
 	default:
@@ -53,6 +57,7 @@ func (d *item) sendPart() {
 		_, err = r.Link.Send(d.lane.outbox.life, channel.Post{
 			To: d.To.Address, Key: fmt.Sprintf("%s-p%d", d.ID, p.Bubble), Again: d.unsure || p.Copies > 0, Content: content, File: d.file(),
 		})
+		d.recordOutcome(err)
 	}
 	_, refused := reasonOf(err)
 	switch {
@@ -116,7 +121,7 @@ func (d *item) settlePart(doubt string) {
 	d.unsure = false
 	d.leaveBubble()
 	p.Part, p.Doubt = p.Part+1, cmp.Or(p.Doubt, doubt)
-	p.Copies, p.Strays, p.Plain, p.Resting = 0, 0, false, true
+	p.Copies, p.Strays, p.Plain, p.Outage, p.Resting = 0, 0, false, false, true
 	d.failures, d.Error = 0, ""
 	if p.Part < len(d.parts) {
 		d.save()

@@ -36,6 +36,8 @@ type item struct {
 	// begun means that a frame may have reached the current bubble, and unsure that its closing frame,
 	// or a post with a key, may have arrived. confirmed means that the last frame did.
 	begun, unsure, confirmed bool
+	// pinged means that a ping has succeeded since the last attempt.
+	pinged bool
 	// shown is the bubble's last draft, and worded whether that had any of the answer.
 	shown  string
 	worded bool
@@ -70,7 +72,7 @@ func (d *item) resume() {
 		d.begun, d.unsure = true, attempted
 	case d.streams() && d.lane.route.KeyedStreams:
 	case d.needsPlaceholder() || d.Live:
-		if mayHaveBegun && !p.Resting {
+		if mayHaveBegun && !p.Resting && !p.Outage {
 			d.strayed()
 		}
 	case attempted && d.keyed():
@@ -84,7 +86,7 @@ func (d *item) resume() {
 // streams reports whether the item may use a bubble.
 func (d *item) streams() bool {
 	r := d.lane.route
-	return r.streamer != nil && !d.Progress.NoBubbles && (d.To.Reply != "" || !r.StreamsNeedReply) && !d.part().apart
+	return r.Link.CanStream() && !d.Progress.NoBubbles && (d.To.Reply != "" || !r.StreamsNeedReply) && !d.part().apart
 }
 
 // keyed reports whether a post of the current part can be repeated with no second copy.
@@ -132,11 +134,12 @@ func (d *item) frame(content channel.Content, body string, done bool) (attempted
 	if !d.begun && !d.mayPost(true) || !d.save() {
 		return false, nil
 	}
-	receipt, err := r.streamer.Stream(d.lane.outbox.life, channel.Frame{
+	receipt, err := r.Link.Stream(d.lane.outbox.life, channel.Frame{
 		Post: channel.Post{To: d.To.Address, Key: fmt.Sprintf("%s-%d", d.ID, p.Bubble), Again: d.begun && !d.confirmed, Content: content},
 		Ref:  p.Ref, Body: body, Done: done,
 	})
 	d.lane.lastFrame, d.confirmed = time.Now(), err == nil
+	d.recordOutcome(err)
 	_, refused := errors.AsType[*channel.Refusal](err)
 	switch {
 	case err == nil:
@@ -147,7 +150,7 @@ func (d *item) frame(content channel.Content, body string, done bool) (attempted
 	case refused || d.begun:
 	case r.KeyedStreams:
 		d.begun = true
-	default:
+	case !isServerError(err): // Giving up on bubbles during an outage would put the text at risk.
 		d.strayed()
 	}
 	return true, err
@@ -165,7 +168,7 @@ func (d *item) leaveBubble() {
 		p.Copies++
 	}
 	p.Bubble, p.Ref, p.Opened, p.Retiring = p.Bubble+1, "", time.Time{}, false
-	d.begun, d.unsure, d.shown, d.worded = false, false, "", false
+	d.begun, d.unsure, d.confirmed, d.shown, d.worded = false, false, false, "", false
 }
 
 // reroute acts on a refusal that is about the bubble and not the text, and reports whether it was one.
@@ -185,7 +188,11 @@ func (d *item) backOff(err error) {
 	if d.failures == 0 {
 		d.failingSince = now
 	}
-	d.notBefore = now.Add(min(firstBackoff<<min(d.failures, 10), maxBackoff))
+	initial := firstBackoff
+	if isServerError(err) && !d.begun && !d.unsure {
+		initial = serverErrorBackoff
+	}
+	d.notBefore = now.Add(min(initial<<min(d.failures, 10), maxBackoff))
 	d.failures++
 	if refusal, ok := errors.AsType[*channel.Refusal](err); ok && refusal.RetryAfter > 0 {
 		d.lane.quietUntil = now.Add(refusal.RetryAfter)

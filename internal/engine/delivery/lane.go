@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"errand/internal/channel"
 	"errand/internal/core/run"
 )
 
@@ -25,6 +26,8 @@ type lane struct {
 	lastFrame time.Time
 	// quietUntil is when a wait that the platform asked for ends.
 	quietUntil time.Time
+	// stuckOn is the link whose health reports this chat as stuck, or nil.
+	stuckOn *channel.Link
 }
 
 func (l *lane) signal() {
@@ -71,6 +74,7 @@ func (l *lane) finished(d *item) {
 
 func (l *lane) loop() {
 	life := l.outbox.life
+	defer l.clearHealth()
 	for life.Err() == nil {
 		up, open, empty := l.way()
 		if empty {
@@ -84,6 +88,7 @@ func (l *lane) loop() {
 			}
 			if step != nil {
 				step()
+				l.reportHealth()
 				continue
 			}
 			if !at.IsZero() {
@@ -149,6 +154,7 @@ func (l *lane) next(now time.Time) (step func(), at time.Time) {
 		}
 		if d.keyForgotten(now) {
 			d.leaveBubble()
+			d.Progress.Resting = !d.Live
 		}
 	}
 	first := l.firstDue()

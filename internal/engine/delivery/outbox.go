@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"errand/internal/channel"
@@ -30,8 +31,9 @@ type Route struct {
 type route struct {
 	Route
 	channel.Limits
-	streamer channel.Streamer // nil if the platform has no streams
-	pacer    *pacer
+	pacer *pacer
+	// maybeDown is set by an attempt with an unknown outcome, and cleared by a receipt or a successful ping.
+	maybeDown atomic.Bool
 }
 
 // An Outbox delivers messages, each chat's in order and no chat's behind another's.
@@ -77,7 +79,6 @@ func (o *Outbox) SetRoutes(routes []Route) {
 	for _, settings := range routes {
 		account := settings.Link.Account()
 		r := &route{Route: settings, Limits: settings.Link.Limits()}
-		r.streamer, _ = r.Link.Channel.(channel.Streamer)
 		if old := o.routes[account]; old != nil && old.Unpaced == r.Unpaced {
 			r.pacer = old.pacer
 		} else if r.pacer = new(pacer); !r.Unpaced {

@@ -3,12 +3,14 @@ package delivery_test
 import (
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -39,9 +41,12 @@ var (
 type world struct {
 	*testing.T
 	channeltest.Platform
-	on     platform
-	client *http.Client
-	agent  *scripted
+	on      platform
+	client  *http.Client
+	agent   *scripted
+	gateway *channeltest.Gateway
+	// unreachable makes every request fail as if the connection was refused.
+	unreachable atomic.Bool
 	// called is the bot that a platform reaches when it calls, or nil while there is none.
 	called atomic.Pointer[http.Handler]
 
@@ -58,7 +63,9 @@ type world struct {
 
 func newWorld(t *testing.T, on platform) *world {
 	w := &world{T: t, Platform: on.fake(), on: on, agent: &scripted{}, dir: t.TempDir(), runs: map[string]string{}}
-	w.client = memnet.Serve(t, w.Platform)
+	w.gateway = channeltest.NewGateway(w.Platform)
+	w.client = memnet.Serve(t, w.gateway)
+	w.client.Transport = refusingTransport{w.client.Transport.(*http.Transport), &w.unreachable}
 	w.layLedger()
 	w.start()
 	if caller, calls := w.Platform.(channeltest.Caller); calls {
@@ -73,6 +80,20 @@ func newWorld(t *testing.T, on platform) *world {
 		time.Sleep(time.Hour) // for the fake's delayed receipts
 	})
 	return w
+}
+
+// refusingTransport fails to connect while unreachable is set.
+type refusingTransport struct {
+	*http.Transport
+	unreachable *atomic.Bool
+}
+
+func (t refusingTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if t.unreachable.Load() {
+		refuse := func(context.Context, string, string) (net.Conn, error) { return nil, syscall.ECONNREFUSED }
+		return (&http.Transport{DialContext: refuse}).RoundTrip(r)
+	}
+	return t.Transport.RoundTrip(r)
 }
 
 // emptyLedger has the database that a first world has migrated, which spares the others that.

@@ -55,6 +55,8 @@ type Progress struct {
 	Resting bool `json:"resting,omitempty"`
 	// Copies counts the routes that were given up and may each have shown this part.
 	Copies int `json:"copies,omitempty"`
+	// Outage means that the platform has answered with a 5xx or failed a ping while this part was pending.
+	Outage bool `json:"outage,omitempty"`
 	// Doubt says why a settled part may have been shown twice or never.
 	Doubt string `json:"doubt,omitempty"`
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -93,8 +94,11 @@ func (w *torture) freeDisk() { _ = os.Remove(w.filler()) }
 
 // round has a few things happen, at random moments. The server may be in any state, so none has to work.
 func (w *torture) round(round int) {
-	for _, p := range w.platforms {
+	for name, p := range w.platforms {
 		p.Intercept(nil)
+		if w.random.IntN(2) == 0 { // Half of the outages continue after the restart.
+			w.gateways[name].Restore()
+		}
 	}
 	for i := range 3 + w.random.IntN(8) {
 		name := []string{"keyless", "keyed"}[w.random.IntN(2)]
@@ -104,8 +108,12 @@ func (w *torture) round(round int) {
 		case roll < 60:
 			w.flows[fmt.Sprintf("flow-%d-%d", round, i)] = ""
 			fallthrough
-		case roll < 80:
+		case roll < 74:
 			w.attend()
+		case roll < 80:
+			w.troubles["bursts of 5xx"]++
+			status := []int{http.StatusInternalServerError, http.StatusBadGateway, http.StatusGatewayTimeout}[w.random.IntN(3)]
+			w.gateways[name].Fail(channeltest.Outage{Status: status, Applied: w.random.IntN(2) == 0})
 		case roll < 86:
 			w.troubles["dropped connections"]++
 			p.Drop()

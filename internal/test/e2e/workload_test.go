@@ -12,6 +12,7 @@ import (
 	"errand/internal/agent/openai/openaitest"
 	"errand/internal/channel/channeltest"
 	"errand/internal/channel/feishu/feishutest"
+	"errand/internal/channel/telegram/telegramtest"
 	"errand/internal/client"
 )
 
@@ -33,6 +34,7 @@ type workload struct {
 	config    string
 	random    *rand.Rand
 	platforms map[string]chatPlatform
+	gateways  map[string]*channeltest.Gateway
 	// srv is the server that is asked.
 	srv *server
 
@@ -43,10 +45,15 @@ type workload struct {
 type saying struct{ channel, user, text string }
 
 func newWorkload(t *testing.T) *workload {
-	feishu := feishutest.New(feishutest.Options{Eager: true})
+	telegram, feishu := telegramtest.New(), feishutest.New(feishutest.Options{Eager: true})
+	keyless, keyed := channeltest.NewGateway(telegram), channeltest.NewGateway(feishu)
 	w := &workload{
 		random: rand.New(rand.NewPCG(*workloadSeed, 0)), flows: map[string]string{},
-		platforms: map[string]chatPlatform{"keyless": fakeTelegram(t), "keyed": {Platform: feishu, t: t, keys: feishutest.Keys(channeltest.Serve(t, feishu))}},
+		platforms: map[string]chatPlatform{
+			"keyless": {Platform: telegram, t: t, keys: telegramtest.Keys(keyless.Serve(t))},
+			"keyed":   {Platform: feishu, t: t, keys: feishutest.Keys(keyed.Serve(t))},
+		},
+		gateways: map[string]*channeltest.Gateway{"keyless": keyless, "keyed": keyed},
 	}
 	model := openaitest.Start(t, func(r openaitest.Request) openaitest.Reply {
 		gate := make(chan struct{})
@@ -91,7 +98,8 @@ func (w *workload) attend() {
 
 // settle lets the last server finish everything in peace.
 func (w *workload) settle() {
-	for _, p := range w.platforms {
+	for name, p := range w.platforms {
+		w.gateways[name].Restore()
 		p.Intercept(nil)
 		p.Drop() // a receipt that is being withheld would be waited for
 	}

@@ -1,0 +1,74 @@
+package channel
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"runtime/debug"
+)
+
+// Guard calls f and returns a panic in f as an error. The stack goes to the log. An adapter also uses
+// Guard in its own goroutines, where the Link cannot recover.
+func Guard(log *slog.Logger, f func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			log.Error("a channel adapter panicked", "panic", value, "stack", string(debug.Stack()))
+			err = errors.New("the channel's adapter crashed; report this bug with the stack from the log")
+		}
+	}()
+	return f()
+}
+
+// Send calls the adapter's Send. After a panic the outcome is unknown.
+func (l *Link) Send(ctx context.Context, post Post) (receipt Receipt, err error) {
+	err = Guard(l.log, func() (err error) {
+		receipt, err = l.Channel.Send(ctx, post)
+		return err
+	})
+	return receipt, err
+}
+
+// CanStream reports whether the adapter is a Streamer.
+func (l *Link) CanStream() bool {
+	_, ok := l.Channel.(Streamer)
+	return ok
+}
+
+// Stream calls the adapter's Stream, and requires CanStream. After a panic the outcome is unknown.
+func (l *Link) Stream(ctx context.Context, frame Frame) (receipt Receipt, err error) {
+	err = Guard(l.log, func() (err error) {
+		receipt, err = l.Channel.(Streamer).Stream(ctx, frame)
+		return err
+	})
+	return receipt, err
+}
+
+// Ping returns nil if the platform is up or the adapter is not a Pinger. Its error is always an
+// Unavailable Refusal, because a ping shows nothing.
+func (l *Link) Ping(ctx context.Context, post Post) error {
+	pinger, ok := l.Channel.(Pinger)
+	if !ok {
+		return nil
+	}
+	err := Guard(l.log, func() error { return pinger.Ping(ctx, post) })
+	refusal, refused := errors.AsType[*Refusal](err)
+	switch {
+	case err == nil, refused && refusal.Reason != Unavailable:
+		return nil
+	case refused:
+		return err
+	}
+	return Refuse(Unavailable, err)
+}
+
+// Limits returns the adapter's limits. If their Size function panics, the size is the length in bytes.
+func (l *Link) Limits() Limits {
+	limits := l.Channel.Limits()
+	measure := limits.Size
+	limits.Size = func(markdown string) int {
+		size := len(markdown)
+		_ = Guard(l.log, func() error { size = measure(markdown); return nil })
+		return size
+	}
+	return limits
+}
