@@ -55,7 +55,7 @@ func (p *parts) configure(c *config.Config) error {
 		around.Admins[name], receivers[name] = chat.Admins(entry), bots[name].chat
 		routes = append(routes, delivery.Route{
 			Name: name, Link: bots[name].link, Phrases: phrases, Placeholder: entry.Placeholder,
-			Unpaced: entry.SendRate == "unlimited", Hold: entry.OnUnknown == "hold",
+			NoRateLimit: entry.SendRate == "unlimited", HoldUnconfirmed: entry.OnUnknown == "hold",
 		})
 	}
 	p.browser.Configure(c.Browser, p.port)

@@ -41,9 +41,9 @@ type ServerError struct{ Err error }
 func (e *ServerError) Error() string { return e.Err.Error() }
 func (e *ServerError) Unwrap() error { return e.Err }
 
-// A Halt ends Listen for good, where connecting again would do harm: two processes that each
+// A FatalError ends Listen for good, where connecting again would do harm: two processes that each
 // evict the other, say.
-type Halt struct{ Err error }
+type FatalError struct{ Err error }
 
-func (h *Halt) Error() string { return h.Err.Error() }
-func (h *Halt) Unwrap() error { return h.Err }
+func (h *FatalError) Error() string { return h.Err.Error() }
+func (h *FatalError) Unwrap() error { return h.Err }

@@ -17,31 +17,31 @@ import (
 // maxAnswer is the largest answer to a call that is read, in bytes.
 const maxAnswer = 32 << 20
 
-// A Caller makes single attempts at a platform's HTTP API, and tells an attempt that was never
+// A HTTPClient makes single attempts at a platform's HTTP API, and tells an attempt that was never
 // written from one whose outcome is unknown. Its errors leave out the URL, which may hold a credential.
-type Caller struct {
+type HTTPClient struct {
 	platform string
 	client   *http.Client
 }
 
-// NewCaller returns a Caller that names the platform in its errors.
-func NewCaller(platform string, client *http.Client) Caller {
+// NewHTTPClient returns a Caller that names the platform in its errors.
+func NewHTTPClient(platform string, client *http.Client) HTTPClient {
 	own := *client
 	own.Timeout = 0 // each call has its own
 	// Following a redirect would be a second attempt, and would pass the URL on as the referrer.
 	own.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return Caller{platform, &own}
+	return HTTPClient{platform, &own}
 }
 
-// An Answer is a response of any status.
-type Answer struct {
+// An Response is a response of any status.
+type Response struct {
 	Status int
 	Header http.Header
 	Body   []byte
 }
 
 // RetryAfter is the wait in seconds that the answer's header asks for, up to a day.
-func (a Answer) RetryAfter() time.Duration {
+func (a Response) RetryAfter() time.Duration {
 	seconds, err := strconv.ParseFloat(a.Header.Get("Retry-After"), 64)
 	if err != nil || !(seconds > 0) {
 		return 0
@@ -49,8 +49,8 @@ func (a Answer) RetryAfter() time.Duration {
 	return time.Duration(math.Min(seconds, 86400) * float64(time.Second))
 }
 
-// Foreign explains an answer that is not the API's own, such as a gateway's error page.
-func (c Caller) Foreign(a Answer) error {
+// UnexpectedResponse explains an answer that is not the API's own, such as a gateway's error page.
+func (c HTTPClient) UnexpectedResponse(a Response) error {
 	err := fmt.Errorf("HTTP %d came back with no answer from %s; check url and any proxy", a.Status, c.platform)
 	switch {
 	case a.Status >= http.StatusInternalServerError:
@@ -62,7 +62,7 @@ func (c Caller) Foreign(a Answer) error {
 }
 
 // Do makes a request. Its error is a Refusal if the request certainly had no effect.
-func (c Caller) Do(request *http.Request, timeout time.Duration) (answer Answer, err error) {
+func (c HTTPClient) Do(request *http.Request, timeout time.Duration) (answer Response, err error) {
 	err = c.exchange(request, timeout, func(response *http.Response) (err error) {
 		answer.Status, answer.Header = response.StatusCode, response.Header
 		if answer.Body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer+1)); len(answer.Body) > maxAnswer {
@@ -75,7 +75,7 @@ func (c Caller) Do(request *http.Request, timeout time.Duration) (answer Answer,
 
 // Download makes a request, and copies the body to w if the status is 200. For any other, the Answer
 // has the start of the body, and there is an error too.
-func (c Caller) Download(request *http.Request, timeout time.Duration, w io.Writer) (answer Answer, err error) {
+func (c HTTPClient) Download(request *http.Request, timeout time.Duration, w io.Writer) (answer Response, err error) {
 	err = c.exchange(request, timeout, func(response *http.Response) (err error) {
 		if answer.Status, answer.Header = response.StatusCode, response.Header; answer.Status != http.StatusOK {
 			answer.Body, err = io.ReadAll(io.LimitReader(response.Body, 4<<10))
@@ -92,7 +92,7 @@ func (c Caller) Download(request *http.Request, timeout time.Duration, w io.Writ
 
 var errSilent = errors.New("no answer in time")
 
-func (c Caller) exchange(request *http.Request, timeout time.Duration, read func(*http.Response) error) error {
+func (c HTTPClient) exchange(request *http.Request, timeout time.Duration, read func(*http.Response) error) error {
 	if err := request.Context().Err(); err != nil {
 		if request.Body != nil {
 			_ = request.Body.Close()

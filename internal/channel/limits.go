@@ -12,43 +12,43 @@ type Limits struct {
 
 	// Rates pace new messages and bubbles; frames for an open bubble do not count.
 	Rates []Rate
-	// FrameGap and GroupFrameGap are the least time between two updates in a chat.
-	FrameGap, GroupFrameGap time.Duration
-	// ProgressLag, if set, means that a frame's line on progress may show only if the frame is repeated
+	// FrameInterval and GroupFrameInterval are the least time between two updates in a chat.
+	FrameInterval, GroupFrameInterval time.Duration
+	// ProgressDelay, if set, means that a frame's line on progress may show only if the frame is repeated
 	// this much later.
-	ProgressLag time.Duration
+	ProgressDelay time.Duration
 
 	// Buttons says where a message may have them, and MaxFile is the largest File in bytes.
-	Buttons ButtonPlace
+	Buttons ButtonSupport
 	MaxFile int64
 
-	// KeyLife is how long after its first attempt a Post with text can be sent Again without a second
+	// KeyTTL is how long after its first attempt a Post with text can be sent Again without a second
 	// copy, or zero if it cannot be. KeyedFiles says the same of a Post with a File.
-	KeyLife    time.Duration
+	KeyTTL     time.Duration
 	KeyedFiles bool
 
-	// StreamLife is how long after its first frame a bubble can safely be written to, or zero for
+	// StreamTTL is how long after its first frame a bubble can safely be written to, or zero for
 	// no end.
-	StreamLife time.Duration
+	StreamTTL time.Duration
 	// KeyedStreams means that Frame.Key identifies a bubble, so that even its first frame can be
-	// repeated: for KeyLife, if that is set. Otherwise each frame without a Ref makes a new bubble.
+	// repeated: for KeyTTL, if that is set. Otherwise each frame without a Ref makes a new bubble.
 	KeyedStreams bool
 	// StreamsNeedReply means that a bubble can be opened only at an Address with a Reply.
 	StreamsNeedReply bool
-	// Duplex means that messages leave through the connection that Listen holds.
-	Duplex bool
+	// SendsOverConnection means that messages leave through the connection that Listen holds.
+	SendsOverConnection bool
 }
 
-// A ButtonPlace says which messages may have buttons.
-type ButtonPlace int
+// A ButtonSupport says which messages may have buttons.
+type ButtonSupport int
 
 // The places for buttons.
 const (
-	NoButtons ButtonPlace = iota
-	// ButtonsApart: a Post of their own, whose text is one plain line of at most 100 characters.
-	ButtonsApart
-	// ButtonsBelow: any Post with text, and any closing frame.
-	ButtonsBelow
+	NoButtons ButtonSupport = iota
+	// ButtonsSeparate: a Post of their own, whose text is one plain line of at most 100 characters.
+	ButtonsSeparate
+	// ButtonsInline: any Post with text, and any closing frame.
+	ButtonsInline
 )
 
 // A Rate allows Count new messages in any span of length Per.
@@ -63,7 +63,7 @@ type Scope int
 
 // The scopes of a Rate.
 const (
-	EachChat Scope = iota
-	EachGroup
-	WholeAccount
+	PerChat Scope = iota
+	PerGroup
+	PerAccount
 )

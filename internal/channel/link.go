@@ -94,7 +94,7 @@ func (l *Link) Run(ctx context.Context, receiver Receiver) {
 		if ctx.Err() != nil {
 			return
 		}
-		if _, halted := errors.AsType[*Halt](err); halted {
+		if _, halted := errors.AsType[*FatalError](err); halted {
 			l.log.Error("channel stopped until Errand is restarted", "error", err)
 			return
 		}

@@ -48,7 +48,7 @@ func TestLinkBacksOffUntilAConnectionLasts(t *testing.T) {
 				inbox.Connected()
 				time.Sleep(10 * time.Second)
 			case 14:
-				return &channel.Halt{Err: errors.New("evicted")}
+				return &channel.FatalError{Err: errors.New("evicted")}
 			}
 			ended = time.Now()
 			return errors.New("lost")
@@ -92,7 +92,7 @@ func TestLinkHealth(t *testing.T) {
 		<-link.Up()
 		want(true, "")
 
-		lose <- &channel.Halt{Err: errors.New("evicted")}
+		lose <- &channel.FatalError{Err: errors.New("evicted")}
 		want(false, "evicted")
 		time.Sleep(time.Hour)
 		if link.Health().Connected {
@@ -110,7 +110,7 @@ func TestLinkPassesOnMessagesAndStopsWithItsContext(t *testing.T) {
 			return inbox.Receive(ctx, []channel.Message{{Text: "hello"}})
 		})
 		began := time.Now()
-		link.Run(ctx, channeltest.Receiving(func(messages []channel.Message) error {
+		link.Run(ctx, channeltest.ReceiverFunc(func(messages []channel.Message) error {
 			return errors.New("cannot store " + messages[0].Text)
 		}))
 		if problem, took := link.Health().Problem, time.Since(began); problem != "cannot store hello" || took != 50*time.Millisecond {

@@ -23,9 +23,9 @@ func OpenFile(f *File) (*os.File, error) {
 	return file, nil
 }
 
-// FileForm returns a POST of a multipart form with some fields, and the file under the name field. The
+// NewUploadRequest returns a POST of a multipart form with some fields, and the file under the name field. The
 // file is read from disk as the request is written. Any error is a Refusal.
-func FileForm(f *File, ctx context.Context, url string, fields map[string]string, field string) (*http.Request, error) {
+func NewUploadRequest(ctx context.Context, f *File, url string, fields map[string]string, field string) (*http.Request, error) {
 	var around bytes.Buffer // writing to it cannot fail
 	form := multipart.NewWriter(&around)
 	for _, name := range slices.Sorted(maps.Keys(fields)) {

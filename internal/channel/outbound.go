@@ -4,10 +4,10 @@ package channel
 type Post struct {
 	To Address
 	// Key is Errand's name for the message: letters, digits and hyphens, at most 40 bytes.
-	// See Limits.KeyLife.
+	// See Limits.KeyTTL.
 	Key string
-	// Again means that an earlier attempt with this Key may have taken effect unconfirmed.
-	Again bool
+	// Retry means that an earlier attempt with this Key may have taken effect unconfirmed.
+	Retry bool
 
 	Content
 	File *File

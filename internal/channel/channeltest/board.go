@@ -13,8 +13,8 @@ import (
 // defaultPatience is how long a wait lasts before it fails its test.
 const defaultPatience = 2 * time.Minute
 
-// A Board records what a fake shows and holds the faults that a test has asked for.
-type Board struct {
+// A Recorder records what a fake shows and holds the faults that a test has asked for.
+type Recorder struct {
 	mu          sync.Mutex
 	changed     chan struct{} // closed and replaced at each change
 	bubbles     map[string][]Bubble
@@ -22,15 +22,15 @@ type Board struct {
 	connections int
 
 	patience time.Duration
-	judge    func(Call) Verdict
+	judge    func(Call) Fault
 	muted    bool
 	rates    []channel.Rate
 	admitted []admission
 }
 
-// NewBoard returns an empty Board.
-func NewBoard() *Board {
-	return &Board{
+// NewRecorder returns an empty Board.
+func NewRecorder() *Recorder {
+	return &Recorder{
 		changed:  make(chan struct{}),
 		bubbles:  map[string][]Bubble{},
 		calls:    map[string][]Call{},
@@ -39,21 +39,21 @@ func NewBoard() *Board {
 }
 
 // Bubbles returns what a chat shows, oldest first.
-func (b *Board) Bubbles(chat string) []Bubble {
+func (b *Recorder) Bubbles(chat string) []Bubble {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.Clone(b.bubbles[chat])
 }
 
 // Calls returns every attempt to show something in a chat, whatever became of it.
-func (b *Board) Calls(chat string) []Call {
+func (b *Recorder) Calls(chat string) []Call {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.Clone(b.calls[chat])
 }
 
 // CallCount returns the number of calls to all chats.
-func (b *Board) CallCount() (n int) {
+func (b *Recorder) CallCount() (n int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, calls := range b.calls {
@@ -63,7 +63,7 @@ func (b *Board) CallCount() (n int) {
 }
 
 // Wait returns a chat's bubbles once holds is true of them.
-func (b *Board) Wait(t testing.TB, chat string, holds func([]Bubble) bool) (bubbles []Bubble) {
+func (b *Recorder) Wait(t testing.TB, chat string, holds func([]Bubble) bool) (bubbles []Bubble) {
 	t.Helper()
 	if !b.wait(func() bool { bubbles = b.Bubbles(chat); return holds(bubbles) }) {
 		t.Fatalf("gave up waiting for chat %s, which shows %s after %d calls", chat, bubbles, len(b.Calls(chat)))
@@ -72,7 +72,7 @@ func (b *Board) Wait(t testing.TB, chat string, holds func([]Bubble) bool) (bubb
 }
 
 // WaitCalls returns a chat's calls once there are at least n. The last may not have had its effect.
-func (b *Board) WaitCalls(t testing.TB, chat string, n int) (calls []Call) {
+func (b *Recorder) WaitCalls(t testing.TB, chat string, n int) (calls []Call) {
 	t.Helper()
 	if !b.wait(func() bool { calls = b.Calls(chat); return len(calls) >= n }) {
 		t.Fatalf("gave up waiting for %d calls to chat %s, after %d", n, chat, len(calls))
@@ -81,49 +81,49 @@ func (b *Board) WaitCalls(t testing.TB, chat string, n int) (calls []Call) {
 }
 
 // WaitConnections returns once the bot has connected n times in all.
-func (b *Board) WaitConnections(t testing.TB, n int) {
+func (b *Recorder) WaitConnections(t testing.TB, n int) {
 	t.Helper()
 	if !b.wait(func() bool { b.mu.Lock(); defer b.mu.Unlock(); return b.connections >= n }) {
 		t.Fatalf("gave up waiting for connection %d", n)
 	}
 }
 
-// SetPatience changes how long a wait lasts from two minutes, for tests that run on a fake clock.
-func (b *Board) SetPatience(d time.Duration) { b.change(func() { b.patience = d }) }
+// SetWaitTimeout changes how long a wait lasts from two minutes, for tests that run on a fake clock.
+func (b *Recorder) SetWaitTimeout(d time.Duration) { b.change(func() { b.patience = d }) }
 
 // Intercept has judge decide on each Call from now on; nil lets all through. The judge may block,
 // and calls for different chats reach it concurrently.
-func (b *Board) Intercept(judge func(Call) Verdict) { b.change(func() { b.judge = judge }) }
+func (b *Recorder) Intercept(judge func(Call) Fault) { b.change(func() { b.judge = judge }) }
 
 // Mute has the platform keep connections open but say and do nothing, until it is turned off.
-func (b *Board) Mute(on bool) { b.change(func() { b.muted = on }) }
+func (b *Recorder) Mute(on bool) { b.change(func() { b.muted = on }) }
 
 // Muted tells a fake whether Mute is on.
-func (b *Board) Muted() bool {
+func (b *Recorder) Muted() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.muted
 }
 
 // Connected is how a fake reports that the bot has connected.
-func (b *Board) Connected() { b.change(func() { b.connections++ }) }
+func (b *Recorder) Connected() { b.change(func() { b.connections++ }) }
 
-// Judge is how a fake reports a Call and learns what to do with it.
-func (b *Board) Judge(call Call) Verdict {
+// RecordCall is how a fake reports a Call and learns what to do with it.
+func (b *Recorder) RecordCall(call Call) Fault {
 	call.At = time.Now()
-	var judge func(Call) Verdict
+	var judge func(Call) Fault
 	b.change(func() {
 		b.calls[call.Chat] = append(b.calls[call.Chat], call)
 		judge = b.judge
 	})
 	if judge == nil {
-		return Verdict{}
+		return Fault{}
 	}
 	return judge(call)
 }
 
 // Show is how a fake adds a frame to the bubble with bubble's ID, or to bubble if there is none yet.
-func (b *Board) Show(chat string, bubble Bubble, frame Frame) {
+func (b *Recorder) Show(chat string, bubble Bubble, frame Frame) {
 	frame.At = time.Now()
 	b.change(func() {
 		i := slices.IndexFunc(b.bubbles[chat], func(old Bubble) bool { return old.ID == bubble.ID })
@@ -136,7 +136,7 @@ func (b *Board) Show(chat string, bubble Bubble, frame Frame) {
 	})
 }
 
-func (b *Board) change(apply func()) {
+func (b *Recorder) change(apply func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	apply()
@@ -144,7 +144,7 @@ func (b *Board) change(apply func()) {
 	b.changed = make(chan struct{})
 }
 
-func (b *Board) wait(holds func() bool) bool {
+func (b *Recorder) wait(holds func() bool) bool {
 	b.mu.Lock()
 	deadline := time.NewTimer(b.patience)
 	b.mu.Unlock()

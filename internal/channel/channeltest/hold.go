@@ -5,12 +5,12 @@ import (
 	"time"
 )
 
-// A Line is the connection of one request that a fake is serving. Gone is closed when the client
+// A Conn is the connection of one request that a fake is serving. Gone is closed when the client
 // leaves, and Dropped by the platform's Drop.
-type Line struct{ Gone, Dropped <-chan struct{} }
+type Conn struct{ Gone, Dropped <-chan struct{} }
 
-// Hold waits for an event, or for ever if it is nil. If the line ends first, it aborts the handler.
-func (l Line) Hold(event <-chan time.Time) {
+// Block waits for an event, or for ever if it is nil. If the line ends first, it aborts the handler.
+func (l Conn) Block(event <-chan time.Time) {
 	select {
 	case <-event:
 		return

@@ -47,7 +47,7 @@ func listen(t testing.TB, ch channel.Channel, bookmark string) *Listener {
 		for ctx.Err() == nil {
 			err := ch.Listen(ctx, l)
 			l.ended <- err
-			if _, halted := errors.AsType[*channel.Halt](err); halted {
+			if _, halted := errors.AsType[*channel.FatalError](err); halted {
 				return
 			}
 			select {
@@ -106,26 +106,26 @@ func (l *Listener) Restart(ch channel.Channel, meanwhile func()) *Listener {
 	return listen(l.t, ch, bookmark)
 }
 
-// Connection waits for the next call of Connected.
-func (l *Listener) Connection() {
+// WaitConnected waits for the next call of Connected.
+func (l *Listener) WaitConnected() {
 	l.t.Helper()
 	next(l.t, l.connected, "a connection")
 }
 
-// Message waits for the next message that is stored.
-func (l *Listener) Message() channel.Message {
+// NextMessage waits for the next message that is stored.
+func (l *Listener) NextMessage() channel.Message {
 	l.t.Helper()
 	return next(l.t, l.stored, "a message")
 }
 
-// Refused waits for the next batch that Receive fails on.
-func (l *Listener) Refused() []channel.Message {
+// NextFailedBatch waits for the next batch that Receive fails on.
+func (l *Listener) NextFailedBatch() []channel.Message {
 	l.t.Helper()
 	return next(l.t, l.refused, "a batch to refuse")
 }
 
-// End waits for the next time that Listen returns, and gives its reason.
-func (l *Listener) End() error {
+// WaitDisconnect waits for the next time that Listen returns, and gives its reason.
+func (l *Listener) WaitDisconnect() error {
 	l.t.Helper()
 	err := next(l.t, l.ended, "Listen to return")
 	if err == nil {
@@ -165,14 +165,16 @@ func WantUnknown(t testing.TB, err error) {
 	}
 }
 
-// Receiving is a channel.Receiver that keeps no bookmark.
-type Receiving func(messages []channel.Message) error
+// ReceiverFunc is a channel.Receiver that keeps no bookmark.
+type ReceiverFunc func(messages []channel.Message) error
 
 // Receive calls the function.
-func (r Receiving) Receive(_ context.Context, messages []channel.Message) error { return r(messages) }
+func (r ReceiverFunc) Receive(_ context.Context, messages []channel.Message) error {
+	return r(messages)
+}
 
 // Bookmark is always empty.
-func (Receiving) Bookmark() (string, error) { return "", nil }
+func (ReceiverFunc) Bookmark() (string, error) { return "", nil }
 
 // SetBookmark does nothing.
-func (Receiving) SetBookmark(string) error { return nil }
+func (ReceiverFunc) SetBookmark(string) error { return nil }

@@ -39,15 +39,15 @@ type Platform interface {
 	Wait(t testing.TB, chat string, holds func([]Bubble) bool) []Bubble
 	WaitCalls(t testing.TB, chat string, n int) []Call
 	WaitConnections(t testing.TB, n int)
-	SetPatience(d time.Duration)
-	Intercept(judge func(Call) Verdict)
+	SetWaitTimeout(d time.Duration)
+	Intercept(judge func(Call) Fault)
 	Limit(rates ...channel.Rate)
 	Mute(on bool)
 }
 
-// A Caller is a Platform that calls the bot. If it would go on trying for ever it is an io.Closer
+// A CallbackPlatform is a Platform that calls the bot. If it would go on trying for ever it is an io.Closer
 // too, and is closed when its test ends.
-type Caller interface {
+type CallbackPlatform interface {
 	// CallBack gives it the bot's URL, in place of any earlier one.
 	CallBack(url string, client *http.Client)
 }
@@ -113,30 +113,30 @@ type Call struct {
 	Open bool
 }
 
-// A Verdict decides what becomes of a Call. The zero Verdict lets it through.
-type Verdict struct {
+// A Fault decides what becomes of a Call. The zero Verdict lets it through.
+type Fault struct {
 	// Refusal makes the platform show nothing and answer with its own error for that reason.
 	Refusal *channel.Refusal
-	// Withhold lets the call take effect and never confirms it. Delay confirms it late.
-	Withhold bool
-	Delay    time.Duration
+	// NoResponse lets the call take effect and never confirms it. Delay confirms it late.
+	NoResponse bool
+	Delay      time.Duration
 }
 
 // Refuse returns the Verdict that refuses a call. Unavailable is a rate limit, with retryAfter where
 // the platform can say so; Rejected is a chat that does not exist.
-func Refuse(reason channel.Reason, retryAfter time.Duration) Verdict {
-	return Verdict{Refusal: &channel.Refusal{Reason: reason, RetryAfter: retryAfter}}
+func Refuse(reason channel.Reason, retryAfter time.Duration) Fault {
+	return Fault{Refusal: &channel.Refusal{Reason: reason, RetryAfter: retryAfter}}
 }
 
 // Once returns a judge for Intercept that passes verdict on the first call that matches. A nil
 // matches takes any call.
-func Once(verdict Verdict, matches func(Call) bool) func(Call) Verdict {
+func Once(verdict Fault, matches func(Call) bool) func(Call) Fault {
 	var spent atomic.Bool
-	return func(call Call) Verdict {
+	return func(call Call) Fault {
 		if (matches == nil || matches(call)) && spent.CompareAndSwap(false, true) {
 			return verdict
 		}
-		return Verdict{}
+		return Fault{}
 	}
 }
 

@@ -12,20 +12,20 @@ type admission struct {
 }
 
 // Limit has the platform refuse new bubbles beyond rates. At first there are none.
-func (b *Board) Limit(rates ...channel.Rate) { b.change(func() { b.rates = rates }) }
+func (b *Recorder) Limit(rates ...channel.Rate) { b.change(func() { b.rates = rates }) }
 
 // Admit is how a fake counts a new bubble. It returns how long the bot must wait first, and counts
 // the bubble only if that is zero.
-func (b *Board) Admit(chat string, group bool) (wait time.Duration) {
+func (b *Recorder) Admit(chat string, group bool) (wait time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, rate := range b.rates {
-		if rate.Scope == channel.EachGroup && !group {
+		if rate.Scope == channel.PerGroup && !group {
 			continue
 		}
 		var counted []time.Time
 		for _, a := range b.admitted {
-			if a.chat == chat || rate.Scope == channel.WholeAccount {
+			if a.chat == chat || rate.Scope == channel.PerAccount {
 				counted = append(counted, a.at)
 			}
 		}

@@ -21,8 +21,8 @@ type Subject struct {
 	Secret, WrongSecret string
 	// CatchesUp means that what was written to the bot while no process listened arrives afterwards.
 	CatchesUp bool
-	// Inapplicable gives the reason for each of the suite's tests that the platform cannot have.
-	Inapplicable map[string]string
+	// Skip gives the reason for each of the suite's tests that the platform cannot have.
+	Skip map[string]string
 }
 
 const (
@@ -62,7 +62,7 @@ func Run(t *testing.T, subject Subject) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if reason := subject.Inapplicable[name]; reason != "" {
+			if reason := subject.Skip[name]; reason != "" {
 				t.Skip(reason)
 			}
 			synctest.Test(t, func(t *testing.T) {
@@ -76,7 +76,7 @@ func Run(t *testing.T, subject Subject) {
 	}
 	t.Run("through a proxy", func(t *testing.T) {
 		t.Parallel()
-		if reason := subject.Inapplicable["through a proxy"]; reason != "" {
+		if reason := subject.Skip["through a proxy"]; reason != "" {
 			t.Skip(reason)
 		}
 		throughProxy(t, subject)
@@ -107,7 +107,7 @@ func newBench(t *testing.T, subject Subject, platform Platform, url string, clie
 
 func (b *bench) connect() {
 	b.Helper()
-	b.inbox.Connection()
+	b.inbox.WaitConnected()
 	if b.called() {
 		b.callBack(b.channel)
 	}
@@ -115,13 +115,13 @@ func (b *bench) connect() {
 
 // called reports whether the platform calls the bot, which then holds no connection.
 func (b *bench) called() bool {
-	_, calls := b.platform.(Caller)
+	_, calls := b.platform.(CallbackPlatform)
 	_, answers := b.channel.(http.Handler)
 	return calls && answers
 }
 
 func (b *bench) callBack(ch channel.Channel) {
-	b.platform.(Caller).CallBack("http://bot.test/channels/chat", memnet.Serve(b, ch.(http.Handler)))
+	b.platform.(CallbackPlatform).CallBack("http://bot.test/channels/chat", memnet.Serve(b, ch.(http.Handler)))
 }
 
 // restart replaces the adapter with a new one that knows only the bookmark.
@@ -141,7 +141,7 @@ func (b *bench) post(to channel.Address, text string) channel.Post {
 func (b *bench) greet() channel.Address {
 	b.Helper()
 	b.platform.Say(user, "hello")
-	return b.inbox.Message().ReplyTo
+	return b.inbox.NextMessage().ReplyTo
 }
 
 func (b *bench) send(to channel.Address, text string) error {

@@ -29,7 +29,7 @@ func buttons(b *bench) {
 	_, err := b.channel.Send(b.Context(), post)
 	b.must(err)
 	want := []string{"May I?"}
-	if streamer, ok := b.channel.(channel.Streamer); ok && place == channel.ButtonsBelow {
+	if streamer, ok := b.channel.(channel.Streamer); ok && place == channel.ButtonsInline {
 		frame := channel.Frame{Post: b.post(to, "Let me see"), Body: "Let me see"}
 		receipt, err := streamer.Stream(b.Context(), frame)
 		b.must(err)
@@ -49,9 +49,9 @@ func buttons(b *bench) {
 		}
 		for i, clicker := range []string{user, other, other} {
 			b.platform.Click(clicker, group, bubble, choices[min(i, 1)].Label)
-			m := b.inbox.Message()
+			m := b.inbox.NextMessage()
 			for m.Text == "ask us" { // a new process may be given it again
-				m = b.inbox.Message()
+				m = b.inbox.NextMessage()
 			}
 			if m.Text != choices[min(i, 1)].Value || m.Sender != clicker || m.Ambient || ids[m.ID] || m.ReplyTo.Chat != group || !m.ReplyTo.Group {
 				b.Fatalf("click %d came as %+v", i, m)
@@ -108,7 +108,7 @@ func outboundFiles(b *bench) {
 		_, err := b.channel.Send(b.Context(), post)
 		b.must(b.discreet(err))
 		if limits.KeyedFiles {
-			post.Again = true
+			post.Retry = true
 			_, err = b.channel.Send(b.Context(), post)
 			b.must(err)
 		}

@@ -9,7 +9,7 @@ import (
 
 func (b *bench) wantMessage(post Post) channel.Message {
 	b.Helper()
-	m := b.inbox.Message()
+	m := b.inbox.NextMessage()
 	if m.ID != post.ID || m.Sender != post.User || m.Text != post.Text || m.ReplyTo.Chat != post.Chat || m.ReplyTo.Group != (post.Chat != post.User) {
 		b.Fatalf("got %+v for %+v", m, post)
 	}
@@ -41,9 +41,9 @@ func inboundGroup(b *bench) {
 	group := b.platform.Group()
 	b.platform.Post(Post{User: other, Chat: group, Text: "among ourselves", Ambient: true})
 	addressed := b.platform.Post(Post{User: user, Chat: group, Text: "1 < 2 && a_b > c"})
-	m := b.inbox.Message()
+	m := b.inbox.NextMessage()
 	if m.Ambient && m.Sender == other {
-		m = b.inbox.Message()
+		m = b.inbox.NextMessage()
 	}
 	if m.ID != addressed.ID || m.Text != addressed.Text || m.Ambient || m.ReplyTo.Chat != group || !m.ReplyTo.Group {
 		b.Fatalf("got %+v for %+v", m, addressed)
@@ -72,7 +72,7 @@ func catchingUp(b *bench) {
 		time.Sleep(10 * time.Second)
 	})
 	for len(missed) > 0 {
-		switch m := b.inbox.Message(); {
+		switch m := b.inbox.NextMessage(); {
 		case m.ID == missed[0].ID && m.Text == missed[0].Text:
 			seen[m.ID], missed = true, missed[1:]
 		case !seen[m.ID]:
@@ -84,10 +84,10 @@ func catchingUp(b *bench) {
 func inboxFails(b *bench) {
 	b.inbox.Failing.Store(true)
 	first := b.platform.Say(user, "first")
-	b.inbox.Refused()
-	b.inbox.Refused()
+	b.inbox.NextFailedBatch()
+	b.inbox.NextFailedBatch()
 	if b.platform.Drop(); !b.called() {
-		b.inbox.Connection()
+		b.inbox.WaitConnected()
 	}
 	second := b.platform.Say(user, "second")
 	time.Sleep(time.Minute)
@@ -102,17 +102,17 @@ func muteLink(b *bench) {
 		b.Skip("the platform calls the bot, so there is no link")
 	}
 	b.platform.Mute(true)
-	_ = b.discreet(b.inbox.End())
-	_ = b.discreet(b.inbox.End()) // nor may a new connection wait for ever
+	_ = b.discreet(b.inbox.WaitDisconnect())
+	_ = b.discreet(b.inbox.WaitDisconnect()) // nor may a new connection wait for ever
 	b.platform.Mute(false)
-	b.inbox.Connection()
+	b.inbox.WaitConnected()
 	b.wantMessage(b.platform.Say(user, "are you there?"))
 }
 
 func quietLink(b *bench) {
 	b.wantQuiet()
 	b.inbox.Stop()
-	_ = b.inbox.End()
+	_ = b.inbox.WaitDisconnect()
 }
 
 func badCredentials(b *bench) {
@@ -128,7 +128,7 @@ func badCredentials(b *bench) {
 		if time.Sleep(time.Minute); len(inbox.stored) > 0 {
 			b.Error("a message was taken with the wrong secret")
 		}
-	} else if _ = b.discreet(inbox.End()); inbox.Unseen() > 0 {
+	} else if _ = b.discreet(inbox.WaitDisconnect()); inbox.Unseen() > 0 {
 		b.Error("Connected was called")
 	}
 	_, err := impostor.Send(b.Context(), b.post(to, "hello"))

@@ -19,7 +19,7 @@ func (b *bench) ping(to channel.Address) (text, file error) {
 // needsNoPing reports whether the adapter's keys make every retry safe for longer than an outage.
 func (b *bench) needsNoPing() bool {
 	limits := b.channel.Limits()
-	return limits.KeyLife >= 24*time.Hour && limits.KeyedFiles
+	return limits.KeyTTL >= 24*time.Hour && limits.KeyedFiles
 }
 
 func pingShowsNothing(b *bench) {
@@ -36,10 +36,10 @@ func pingShowsNothing(b *bench) {
 // serverErrorBurst checks that a 5xx is never reported as a refusal, since the message may be shown, and
 // that pings fail for as long as the burst lasts.
 func serverErrorBurst(b *bench) {
-	if b.channel.Limits().Duplex {
+	if b.channel.Limits().SendsOverConnection {
 		b.gateway.Fail(Outage{Status: http.StatusBadGateway})
 		b.platform.Drop()
-		_ = b.discreet(b.inbox.End())
+		_ = b.discreet(b.inbox.WaitDisconnect())
 		to := channel.Address{Chat: user}
 		_ = WantRefusal(b, b.send(to, "not connected"), channel.Unavailable)
 		pingErr, _ := b.ping(to)

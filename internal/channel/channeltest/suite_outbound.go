@@ -56,27 +56,27 @@ func closedByNextProcess(b *bench) {
 	b.must(err)
 
 	b.restart(func() { time.Sleep(time.Second) })
-	frame.Body, frame.Markdown, frame.Done, frame.Again = "The answer.", "The answer.", true, true
+	frame.Body, frame.Markdown, frame.Done, frame.Retry = "The answer.", "The answer.", true, true
 	_, err = b.channel.(channel.Streamer).Stream(b.Context(), frame)
 	b.must(err)
 	b.wantTexts(user, "The answer.")
 }
 
 func keyedSend(b *bench) {
-	life := b.channel.Limits().KeyLife
+	life := b.channel.Limits().KeyTTL
 	if life == 0 {
 		b.Skip("the platform has no keys")
 	}
 	to := b.greet()
 	shown, neverSent := b.post(to, "the same"), b.post(to, "the same")
-	b.platform.Intercept(Once(Verdict{Withhold: true}, nil))
+	b.platform.Intercept(Once(Fault{NoResponse: true}, nil))
 	began := time.Now()
 	_, err := b.channel.Send(b.Context(), shown)
 	WantUnknown(b, err)
 
 	b.restart(func() { time.Sleep(life - time.Since(began) - time.Second) })
 	for _, post := range []channel.Post{shown, neverSent} {
-		post.Again = true
+		post.Retry = true
 		_, err = b.channel.Send(b.Context(), post)
 		b.must(err)
 	}
@@ -88,12 +88,12 @@ func keyedBubble(b *bench) {
 		b.Skip("the platform has no keys for bubbles")
 	}
 	frame := channel.Frame{Post: b.post(b.greet(), "Working on it…")}
-	b.platform.Intercept(Once(Verdict{Withhold: true}, nil))
+	b.platform.Intercept(Once(Fault{NoResponse: true}, nil))
 	_, err := b.channel.(channel.Streamer).Stream(b.Context(), frame)
 	WantUnknown(b, err)
 
 	b.restart(func() {})
-	frame.Body, frame.Markdown, frame.Done, frame.Again = "The answer.", "The answer.", true, true
+	frame.Body, frame.Markdown, frame.Done, frame.Retry = "The answer.", "The answer.", true, true
 	_, err = b.channel.(channel.Streamer).Stream(b.Context(), frame)
 	b.must(err)
 	b.wantTexts(user, "The answer.")
@@ -195,7 +195,7 @@ func unwritten(b *bench) {
 
 func withheldReceipt(b *bench) {
 	to := b.greet()
-	b.platform.Intercept(Once(Verdict{Withhold: true}, nil))
+	b.platform.Intercept(Once(Fault{NoResponse: true}, nil))
 	WantUnknown(b, b.send(to, "unconfirmed"))
 	b.must(b.send(to, "next"))
 	b.wantTexts(user, "unconfirmed", "next")
@@ -203,7 +203,7 @@ func withheldReceipt(b *bench) {
 
 // sendUnconfirmed starts a send, and returns once it is shown and waits for its receipt.
 func (b *bench) sendUnconfirmed(ctx context.Context, to channel.Address) <-chan error {
-	b.platform.Intercept(Once(Verdict{Withhold: true}, nil))
+	b.platform.Intercept(Once(Fault{NoResponse: true}, nil))
 	result := make(chan error, 1)
 	go func() {
 		_, err := b.channel.Send(ctx, b.post(to, "unconfirmed"))
@@ -254,7 +254,7 @@ func throughProxy(t *testing.T, subject Subject) {
 	} {
 		if !b.called() {
 			inbox := Listen(t, blocked)
-			_ = b.discreet(inbox.End())
+			_ = b.discreet(inbox.WaitDisconnect())
 			inbox.Stop()
 		}
 		_, err := blocked.Send(t.Context(), b.post(to, "blocked"))

@@ -24,13 +24,13 @@ const (
 )
 
 type api struct {
-	caller channel.Caller
+	caller channel.HTTPClient
 	origin string
 	token  string
 }
 
 func newAPI(settings Settings, client *http.Client) api {
-	return api{channel.NewCaller("Discord", client), strings.TrimRight(settings.URL, "/"), string(settings.Token)}
+	return api{channel.NewHTTPClient("Discord", client), strings.TrimRight(settings.URL, "/"), string(settings.Token)}
 }
 
 // call makes one attempt at a route. params and result may be nil. Its error is a Refusal only if
@@ -52,7 +52,7 @@ func (a api) call(ctx context.Context, method, route string, params, result any)
 
 // upload is a call that posts a file along with params.
 func (a api) upload(ctx context.Context, route string, params any, file *channel.File, result any) error {
-	request, err := channel.FileForm(file, ctx, a.origin+apiPath+route, map[string]string{"payload_json": string(encode(params))}, "files[0]")
+	request, err := channel.NewUploadRequest(ctx, file, a.origin+apiPath+route, map[string]string{"payload_json": string(encode(params))}, "files[0]")
 	if err != nil {
 		return err
 	}
@@ -68,13 +68,13 @@ func (a api) do(request *http.Request, timeout time.Duration, result any) error 
 	}
 	if answer.Status < http.StatusMultipleChoices {
 		if result != nil && json.Unmarshal(answer.Body, result) != nil {
-			return a.caller.Foreign(answer)
+			return a.caller.UnexpectedResponse(answer)
 		}
 		return nil
 	}
 	f := failure{status: answer.Status}
 	if json.Unmarshal(answer.Body, &f) != nil || f.Message == "" {
-		return a.caller.Foreign(answer)
+		return a.caller.UnexpectedResponse(answer)
 	}
 	f.Message = a.quote(f.Message)
 	return f.classify(answer.RetryAfter())

@@ -34,8 +34,8 @@ func subject(messageContent bool) channeltest.Subject {
 func TestConformance(t *testing.T) {
 	t.Parallel()
 	s := subject(false)
-	s.Inapplicable = map[string]string{"inbound quote": "on a server, Discord shows what others wrote only with the message content intent"}
-	s.Inapplicable["full size fits"] = "it is slow, and TestConformanceWithMessageContent measures the same text"
+	s.Skip = map[string]string{"inbound quote": "on a server, Discord shows what others wrote only with the message content intent"}
+	s.Skip["full size fits"] = "it is slow, and TestConformanceWithMessageContent measures the same text"
 	channeltest.Run(t, s)
 }
 

@@ -91,7 +91,7 @@ type gateway struct {
 func (c *Channel) gateway(ctx context.Context) (g gateway, err error) {
 	switch err := c.read(ctx, "/gateway/bot", &g); {
 	case failureOf(err).status == http.StatusUnauthorized: // enough of these get the address banned
-		return g, &channel.Halt{Err: errBadToken}
+		return g, &channel.FatalError{Err: errBadToken}
 	case err != nil:
 		return g, fmt.Errorf("find Discord's gateway: %w", err)
 	}
@@ -120,5 +120,5 @@ func (c *connection) explainClose(err error) error {
 	default:
 		return errors.New(what)
 	}
-	return &channel.Halt{Err: fmt.Errorf("%s: %w", what, why)}
+	return &channel.FatalError{Err: fmt.Errorf("%s: %w", what, why)}
 }

@@ -53,11 +53,11 @@ func TestAgainstCrabline(t *testing.T) {
 		t.Fatalf("the account is %s: %v", bot.Account(), err)
 	}
 	inbox := channeltest.Listen(t, bot)
-	inbox.Connection()
+	inbox.WaitConnected()
 
 	// A mention in a thread is answered there, in one message that grows.
 	say(map[string]any{"channelId": thread, "parentChannelId": server.Fixture.ChannelID, "guildId": server.Fixture.GuildID, "content": "<@" + server.BotUserID + "> 你好 🙂"})
-	asked := inbox.Message()
+	asked := inbox.NextMessage()
 	if asked.Text != "你好 🙂" || asked.Sender != person || asked.Ambient || asked.ReplyTo.Chat != server.Fixture.ChannelID || asked.ReplyTo.Thread != thread {
 		t.Fatalf("got %+v", asked)
 	}
@@ -73,14 +73,14 @@ func TestAgainstCrabline(t *testing.T) {
 
 	// A file goes out, and comes back as the attachment of a quote.
 	say(map[string]any{"channelId": direct, "content": "a file, please"})
-	to, picture := inbox.Message().ReplyTo, channeltest.Picture
+	to, picture := inbox.NextMessage().ReplyTo, channeltest.Picture
 	file := &channel.File{Name: picture.Name, MediaType: picture.MediaType, Path: filepath.Join(t.TempDir(), "file"), Size: int64(len(picture.Data))}
 	must(t, os.WriteFile(file.Path, picture.Data, 0o600))
 	_, err = bot.Send(t.Context(), channel.Post{To: to, Key: "file", File: file})
 	must(t, err)
 	say(map[string]any{"channelId": direct, "content": "this one?", "message_reference": map[string]string{"message_id": latestIn(t, server, direct).ID}})
 	var data bytes.Buffer
-	if m := inbox.Message(); len(m.Attachments) != 1 || m.Attachments[0].Name != picture.Name {
+	if m := inbox.NextMessage(); len(m.Attachments) != 1 || m.Attachments[0].Name != picture.Name {
 		t.Fatalf("got %+v", m)
 	} else if _, err := bot.Fetch(t.Context(), m.Attachments[0], &data); err != nil || !bytes.Equal(data.Bytes(), picture.Data) {
 		t.Errorf("fetched %q: %v", data.Bytes(), err)
@@ -95,7 +95,7 @@ func TestAgainstCrabline(t *testing.T) {
 	}
 	_, first := bookmark()
 	inbox = inbox.Restart(newBot(), func() {})
-	inbox.Connection()
+	inbox.WaitConnected()
 	if _, second := bookmark(); second != first {
 		t.Errorf("session %s was followed by %s", first, second)
 	}
@@ -107,7 +107,7 @@ func TestAgainstCrabline(t *testing.T) {
 		must(t, inbox.SetBookmark(strings.NewReplacer(session, "expired", `"starts"`, `"forgotten"`).Replace(text)))
 		say(map[string]any{"channelId": direct, "content": "while down"})
 	})
-	if m := inbox.Message(); m.Text != "while down" || m.ReplyTo != to {
+	if m := inbox.NextMessage(); m.Text != "while down" || m.ReplyTo != to {
 		t.Errorf("got %+v", m)
 	}
 

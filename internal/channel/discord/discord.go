@@ -79,16 +79,16 @@ var limits = channel.Limits{
 	MaxSize: 2000,
 	Size:    size,
 	Rates: []channel.Rate{
-		{Count: 5, Per: 5 * time.Second, Scope: channel.EachChat},
-		{Count: 40, Per: time.Second, Scope: channel.WholeAccount}, // of 50, which edits share
+		{Count: 5, Per: 5 * time.Second, Scope: channel.PerChat},
+		{Count: 40, Per: time.Second, Scope: channel.PerAccount}, // of 50, which edits share
 	},
-	FrameGap:      frameGap,
-	GroupFrameGap: frameGap,
-	Buttons:       channel.ButtonsBelow,
-	MaxFile:       10 << 20,
-	KeyLife:       2 * time.Minute, // Discord keeps a nonce for "a few minutes"
-	KeyedFiles:    true,
-	KeyedStreams:  true,
+	FrameInterval:      frameGap,
+	GroupFrameInterval: frameGap,
+	Buttons:            channel.ButtonsInline,
+	MaxFile:            10 << 20,
+	KeyTTL:             2 * time.Minute, // Discord keeps a nonce for "a few minutes"
+	KeyedFiles:         true,
+	KeyedStreams:       true,
 }
 
 // Limits implements channel.Channel.

@@ -78,7 +78,7 @@ func TestHeartbeatsGoOnAndConfirmNothingThatIsNotStored(t *testing.T) {
 
 // A memory is an inbox that has only a bookmark.
 type memory struct {
-	channeltest.Receiving
+	channeltest.ReceiverFunc
 	bookmark  string
 	writes    int
 	connected func()
@@ -102,7 +102,7 @@ func TestTheBookmarkCostsFewCommits(t *testing.T) {
 	inWorld(t, func(w *world) {
 		ctx, cancel := context.WithTimeout(w.Context(), time.Hour)
 		defer cancel()
-		inbox := &memory{Receiving: func([]channel.Message) error { return nil }, connected: func() {
+		inbox := &memory{ReceiverFunc: func([]channel.Message) error { return nil }, connected: func() {
 			go func() {
 				for range 100 {
 					w.Say(user, "again")
@@ -151,10 +151,10 @@ func TestNoSessionIsStartedUncountedOrNearTheDaysLimit(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.SetRules(discordtest.Rules{OtherStarts: 995})
 		w.inbox = channeltest.Listen(w.T, w.bot)
-		wantError(w, w.inbox.End(), "only 5 more sessions today")
+		wantError(w, w.inbox.WaitDisconnect(), "only 5 more sessions today")
 		w.inbox.Failing.Store(true)
 		w.SetRules(discordtest.Rules{})
-		wantError(w, w.inbox.End(), "store the bookmark")
+		wantError(w, w.inbox.WaitDisconnect(), "store the bookmark")
 		w.wantStarts(0)
 	})
 }
@@ -171,13 +171,13 @@ func TestCloseCodes(t *testing.T) {
 			inWorld(t, func(w *world) {
 				w.listen()
 				w.Disconnect(code)
-				err := w.inbox.End()
+				err := w.inbox.WaitDisconnect()
 				wantError(w, err, strconv.Itoa(code))
-				if _, halted := errors.AsType[*channel.Halt](err); halted != (outcome == halts) {
+				if _, halted := errors.AsType[*channel.FatalError](err); halted != (outcome == halts) {
 					w.Fatalf("got %#v", err)
 				}
 				if outcome != halts {
-					w.inbox.Connection()
+					w.inbox.WaitConnected()
 					w.wantStarts(outcome)
 				}
 			})
@@ -190,8 +190,8 @@ func TestRequestsFromTheGateway(t *testing.T) {
 		w.listen()
 		for _, frame := range []string{`{"op":7,"d":null}`, `{"op":9,"d":true}`} {
 			w.Inject(frame)
-			wantError(w, w.inbox.End(), "asked for a new connection")
-			w.inbox.Connection()
+			wantError(w, w.inbox.WaitDisconnect(), "asked for a new connection")
+			w.inbox.WaitConnected()
 		}
 		w.wantStarts(1)
 
@@ -199,7 +199,7 @@ func TestRequestsFromTheGateway(t *testing.T) {
 		for range 121 {
 			w.Inject(`{"op":1,"d":null}`)
 		}
-		wantError(w, w.inbox.End(), "4008")
+		wantError(w, w.inbox.WaitDisconnect(), "4008")
 	})
 }
 
@@ -208,7 +208,7 @@ func TestAZombieIsLeftAndResumed(t *testing.T) {
 		w.listen()
 		w.Mute(true)
 		w.Say(user, "unheard")
-		wantError(w, w.inbox.End(), "fell silent")
+		wantError(w, w.inbox.WaitDisconnect(), "fell silent")
 		w.Mute(false)
 		w.hear("unheard")
 		w.wantStarts(1)
@@ -244,7 +244,7 @@ func TestSettingsThatDiscordRefusesHalt(t *testing.T) {
 		for _, advice := range []string{"Message Content Intent", "check token"} {
 			w.renew()
 			err := w.bot.Listen(w.Context(), &memory{})
-			if _, halted := errors.AsType[*channel.Halt](err); !halted {
+			if _, halted := errors.AsType[*channel.FatalError](err); !halted {
 				w.Fatalf("got %#v", err)
 			}
 			wantError(w, err, advice)

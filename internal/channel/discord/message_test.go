@@ -45,7 +45,7 @@ func TestWhatIsHandedOn(t *testing.T) {
 				continue
 			}
 			c.want.ID, c.want.Sender, c.want.ReplyTo = "11", user, channel.Address{Chat: user, Reply: "22"}
-			if got := w.inbox.Message(); !reflect.DeepEqual(got, *c.want) {
+			if got := w.inbox.NextMessage(); !reflect.DeepEqual(got, *c.want) {
 				w.Errorf("%s came as %+v", c.fields, got)
 			}
 		}
@@ -113,7 +113,7 @@ func TestAClickIsAnsweredOnlyOnceItIsStored(t *testing.T) {
 
 		w.inbox.Failing.Store(true)
 		w.Click(user, user, w.Bubbles(user)[0], "Yes")
-		w.inbox.Refused()
+		w.inbox.NextFailedBatch()
 		if synctest.Wait(); w.Answered() != 0 {
 			w.Error("a click that was not stored was answered")
 		}

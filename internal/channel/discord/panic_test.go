@@ -19,10 +19,10 @@ func TestPanicEndsOnlyTheConnection(t *testing.T) {
 		t.Run(trigger, func(t *testing.T) {
 			inWorld(t, func(w *world) {
 				w.inbox = channeltest.Listen(w.T, discord.New(w.settings, w.client, channeltest.PanicLogger(trigger)))
-				w.inbox.Connection()
+				w.inbox.WaitConnected()
 				send(w)
-				channeltest.WantPanicError(w, w.inbox.End())
-				w.inbox.Connection()
+				channeltest.WantPanicError(w, w.inbox.WaitDisconnect())
+				w.inbox.WaitConnected()
 				w.hearNoMore()
 			})
 		})

@@ -89,7 +89,7 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 		}
 		// A nonce that Discord knows brings back the message as an earlier attempt left it.
 		stale := first.Content != strings.TrimSpace(out.Content) || len(first.Components) != len(out.Components)
-		if id = first.ID; !frame.Again || !stale {
+		if id = first.ID; !frame.Retry || !stale {
 			return channel.Receipt{Ref: id.String()}, nil
 		}
 	}

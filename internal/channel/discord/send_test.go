@@ -98,7 +98,7 @@ func TestARepeatedFirstFrame(t *testing.T) {
 			}
 			return receipt
 		}
-		frame.Again = true // though Discord never saw the first attempt
+		frame.Retry = true // though Discord never saw the first attempt
 		stream(1)
 		stream(1)
 		frame.Done, frame.Buttons = true, []channel.Button{{Label: "Yes", Value: "/allow 1"}}

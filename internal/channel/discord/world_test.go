@@ -58,7 +58,7 @@ func (w *world) listen() {
 	w.Helper()
 	w.renew()
 	w.inbox = channeltest.Listen(w.T, w.bot)
-	w.inbox.Connection()
+	w.inbox.WaitConnected()
 }
 
 // restart stops the bot, calls meanwhile, and starts another that has only the bookmark.
@@ -67,7 +67,7 @@ func (w *world) restart(meanwhile func()) {
 	synctest.Wait()
 	w.renew()
 	w.inbox = w.inbox.Restart(w.bot, func() { synctest.Wait(); meanwhile() })
-	w.inbox.Connection()
+	w.inbox.WaitConnected()
 }
 
 // kill is a restart in which the bot gets to store nothing more.
@@ -98,7 +98,7 @@ func (w *world) answer(suffix string, times, status int, body string) {
 func (w *world) hear(texts ...string) (m channel.Message) {
 	w.Helper()
 	for _, text := range texts {
-		if m = w.inbox.Message(); m.Text != text {
+		if m = w.inbox.NextMessage(); m.Text != text {
 			w.Fatalf("got %+v, want %q", m, text)
 		}
 	}

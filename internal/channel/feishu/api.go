@@ -21,7 +21,7 @@ const (
 
 // An api makes calls as the app.
 type api struct {
-	caller              channel.Caller
+	caller              channel.HTTPClient
 	base, appID, secret string
 	// token holds the current one, and is empty while somebody looks at it or renews it.
 	token chan token
@@ -34,7 +34,7 @@ type token struct {
 
 func newAPI(settings Settings, client *http.Client) *api {
 	a := &api{
-		caller: channel.NewCaller("Feishu", client),
+		caller: channel.NewHTTPClient("Feishu", client),
 		base:   strings.TrimRight(settings.URL, "/"),
 		appID:  settings.AppID,
 		secret: string(settings.AppSecret),
@@ -85,20 +85,20 @@ func (a *api) do(request *http.Request, timeout time.Duration, result any) error
 		err = a.check(answer)
 	}
 	if err == nil && result != nil && json.Unmarshal(answer.Body, result) != nil {
-		err = a.caller.Foreign(answer)
+		err = a.caller.UnexpectedResponse(answer)
 	}
 	return err
 }
 
 // check returns the error that an answer reports. A failure may come with any HTTP status.
-func (a *api) check(answer channel.Answer) error {
+func (a *api) check(answer channel.Response) error {
 	var outcome struct {
 		Code *int
 		Msg  string
 	}
 	switch {
 	case json.Unmarshal(answer.Body, &outcome) != nil || outcome.Code == nil:
-		return a.caller.Foreign(answer)
+		return a.caller.UnexpectedResponse(answer)
 	case *outcome.Code == 0:
 		return nil
 	case a.secret != "":

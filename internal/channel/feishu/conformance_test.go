@@ -27,6 +27,6 @@ func TestConformance(t *testing.T) {
 func TestConformanceWithoutCardKit(t *testing.T) {
 	t.Parallel()
 	without := subject(feishutest.Options{NoCardKit: true})
-	without.Inapplicable = map[string]string{"full size fits": "it is slow, and TestConformance measures the same text"}
+	without.Skip = map[string]string{"full size fits": "it is slow, and TestConformance measures the same text"}
 	channeltest.Run(t, without)
 }

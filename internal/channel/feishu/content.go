@@ -118,7 +118,7 @@ func (p piece) markdown() string {
 		}
 		return "@" + cmp.Or(p.UserName, p.UserID)
 	case "code_block":
-		return strings.Replace(markdown.Verbatim(p.Text), "\n", strings.ToLower(p.Language)+"\n", 1)
+		return strings.Replace(markdown.CodeBlock(p.Text), "\n", strings.ToLower(p.Language)+"\n", 1)
 	case "emotion":
 		return "[" + p.Emoji + "]"
 	case "hr":

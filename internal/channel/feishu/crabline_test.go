@@ -25,12 +25,12 @@ func TestAgainstCrabline(t *testing.T) {
 	server.await("websocket.pong")
 
 	server.say(`"chatId": "oc_direct", "text": "你好 🙂", "fragments": 5, "fragmentOrder": [3, 0, 4, 2, 1]`)
-	alone := inbox.Message()
+	alone := inbox.NextMessage()
 	if ack := server.await("sdk.ack"); ack.Code != http.StatusOK || alone.Text != "你好 🙂" || alone.ReplyTo.Chat != "ou_ann" {
 		t.Fatalf("got %+v, acknowledged with %d", alone, ack.Code)
 	}
 	server.say(`"chatId": "oc_team", "chatType": "group", "text": "among ourselves"`)
-	inGroup := inbox.Message()
+	inGroup := inbox.NextMessage()
 	if !inGroup.Ambient || inGroup.ReplyTo.Chat != "oc_team" {
 		t.Fatalf("got %+v", inGroup)
 	}

@@ -72,7 +72,7 @@ func (f failure) Error() string {
 	return fmt.Sprintf("Feishu answered %d (%.400s)%s", f.code, f.message, advice)
 }
 
-func (f failure) classify(answer channel.Answer) error {
+func (f failure) classify(answer channel.Response) error {
 	refusal := &channel.Refusal{Reason: channel.Rejected, Err: f}
 	switch f.code {
 	case codeBeingSent, codeCardKitFailed:

@@ -59,18 +59,18 @@ var limits = channel.Limits{
 	MaxSize: maxText,
 	Size:    size,
 	Rates: []channel.Rate{
-		{Count: 5, Per: time.Second, Scope: channel.EachChat},
-		{Count: 50, Per: time.Second, Scope: channel.WholeAccount},
-		{Count: 1000, Per: time.Minute, Scope: channel.WholeAccount},
+		{Count: 5, Per: time.Second, Scope: channel.PerChat},
+		{Count: 50, Per: time.Second, Scope: channel.PerAccount},
+		{Count: 1000, Per: time.Minute, Scope: channel.PerAccount},
 	},
-	FrameGap:      500 * time.Millisecond,
-	GroupFrameGap: 500 * time.Millisecond,
-	Buttons:       channel.ButtonsBelow,
-	MaxFile:       maxFile,
-	KeyLife:       55 * time.Minute, // the service remembers a uuid for an hour
-	KeyedFiles:    true,
+	FrameInterval:      500 * time.Millisecond,
+	GroupFrameInterval: 500 * time.Millisecond,
+	Buttons:            channel.ButtonsInline,
+	MaxFile:            maxFile,
+	KeyTTL:             55 * time.Minute, // the service remembers a uuid for an hour
+	KeyedFiles:         true,
 	// A card streams for ten minutes, but it can be replaced whole for 14 days.
-	StreamLife:   13 * 24 * time.Hour,
+	StreamTTL:    13 * 24 * time.Hour,
 	KeyedStreams: true,
 }
 

@@ -43,7 +43,7 @@ func (c *Channel) upload(ctx context.Context, file *channel.File) (outgoing, err
 func (c *Channel) uploadAs(ctx context.Context, kind string, file *channel.File, fields map[string]string) (outgoing, error) {
 	var answer struct{ Data uploaded }
 	err := c.api.withToken(ctx, func(bearer string) error {
-		request, err := channel.FileForm(file, ctx, c.api.base+openAPIs+"/im/v1/"+kind+"s", fields, kind)
+		request, err := channel.NewUploadRequest(ctx, file, c.api.base+openAPIs+"/im/v1/"+kind+"s", fields, kind)
 		if err != nil {
 			return err
 		}
@@ -66,7 +66,7 @@ func (c *Channel) Fetch(ctx context.Context, attachment channel.Attachment, w io
 		return "", fmt.Errorf("%.100q names no file of Feishu's", attachment.Ref)
 	}
 	path := openAPIs + "/im/v1/messages/" + parts[1] + "/resources/" + parts[2] + "?type=" + parts[0]
-	var answer channel.Answer
+	var answer channel.Response
 	err = c.api.withToken(ctx, func(bearer string) error {
 		request, err := c.api.request(ctx, http.MethodGet, path, nil)
 		if err != nil {

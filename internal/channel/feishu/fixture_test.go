@@ -58,7 +58,7 @@ func (f *fixture) restart() { f.bot = newChannel(fakeURL, feishutest.AppSecret, 
 
 func (f *fixture) listen() *channeltest.Listener {
 	inbox := channeltest.Listen(f, f.bot)
-	inbox.Connection()
+	inbox.WaitConnected()
 	synctest.Wait()
 	return inbox
 }

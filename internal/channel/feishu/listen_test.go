@@ -17,17 +17,17 @@ func TestAcknowledgesOnlyWhatIsStored(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
 		inbox := f.listen()
 		f.fake.Say(user, strings.Repeat("长 fragments ", 5000))
-		if m := inbox.Message(); m.Text != strings.TrimSpace(strings.Repeat("长 fragments ", 5000)) {
+		if m := inbox.NextMessage(); m.Text != strings.TrimSpace(strings.Repeat("长 fragments ", 5000)) {
 			f.Fatalf("got %d bytes", len(m.Text))
 		}
 		f.wantUnacknowledged(0)
 
 		inbox.Failing.Store(true)
 		lost := f.fake.Say(user, "never stored by this process")
-		inbox.Refused()
+		inbox.NextFailedBatch()
 		f.wantUnacknowledged(1)
 		f.restart()
-		if m := inbox.Restart(f.bot, func() {}).Message(); m.ID != lost.ID {
+		if m := inbox.Restart(f.bot, func() {}).NextMessage(); m.ID != lost.ID {
 			f.Fatalf("got %+v", m)
 		}
 		f.wantUnacknowledged(0)
@@ -37,7 +37,7 @@ func TestAcknowledgesOnlyWhatIsStored(t *testing.T) {
 func TestAnEagerFakeRepeatsOnConnecting(t *testing.T) {
 	run(t, feishutest.Options{Eager: true}, func(f *fixture) {
 		post, began := f.fake.Say(user, "while down"), time.Now()
-		if m := f.listen().Message(); m.ID != post.ID || time.Since(began) > 0 {
+		if m := f.listen().NextMessage(); m.ID != post.ID || time.Since(began) > 0 {
 			f.Fatalf("got %+v after %s", m, time.Since(began))
 		}
 	})
@@ -58,7 +58,7 @@ func TestSlowQuotesHoldNothingPastTheDeadline(t *testing.T) {
 			time.Sleep(700 * time.Millisecond)
 		}
 		for i := range 10 {
-			if m := inbox.Message(); m.Text != strconv.Itoa(i) || m.Quote != "" {
+			if m := inbox.NextMessage(); m.Text != strconv.Itoa(i) || m.Quote != "" {
 				f.Fatalf("message %d is %+v", i, m)
 			}
 		}
@@ -77,7 +77,7 @@ func TestRepliesToTheBot(t *testing.T) {
 
 		for _, bubble := range f.fake.Bubbles(group.Chat) {
 			f.fake.PostReply(channeltest.Post{User: user, Chat: group.Chat, Text: "why?", Ambient: true}, bubble.ID)
-			if m := inbox.Message(); m.Ambient || m.Quote != bubble.Text || m.ReplyTo.Thread != "" {
+			if m := inbox.NextMessage(); m.Ambient || m.Quote != bubble.Text || m.ReplyTo.Thread != "" {
 				f.Errorf("a reply to %s came as %+v", bubble, m)
 			}
 		}
@@ -88,18 +88,18 @@ func TestRepliesToPeople(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
 		inbox, group := f.listen(), f.fake.Group()
 		first := f.fake.Post(channeltest.Post{User: "1002", Chat: group, Text: "it broke", File: channeltest.Picture, Ambient: true})
-		picture := inbox.Message().Attachments[0]
+		picture := inbox.NextMessage().Attachments[0]
 
 		f.fake.PostReply(channeltest.Post{User: user, Chat: group, Text: "again?", Ambient: true}, first.ID)
-		if m := inbox.Message(); !m.Ambient {
+		if m := inbox.NextMessage(); !m.Ambient {
 			f.Errorf("got %+v", m)
 		}
 		f.fake.Post(channeltest.Post{User: user, Chat: group, Thread: first.ID, Text: "what is this?"})
-		if m := inbox.Message(); m.Quote != "it broke" || len(m.Attachments) != 1 || m.Attachments[0] != picture || m.ReplyTo.Thread != first.ID {
+		if m := inbox.NextMessage(); m.Quote != "it broke" || len(m.Attachments) != 1 || m.Attachments[0] != picture || m.ReplyTo.Thread != first.ID {
 			f.Errorf("got %+v", m)
 		}
 		f.fake.Post(channeltest.Post{User: user, Chat: group, Thread: "om_began_with_a_mention", Text: "and then?"})
-		if m := inbox.Message(); m.Quote != "" {
+		if m := inbox.NextMessage(); m.Quote != "" {
 			f.Errorf("got %+v", m)
 		}
 	})
@@ -109,7 +109,7 @@ func TestAClickKeepsItsChatAndThread(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
 		inbox, group := f.listen(), f.fake.Group()
 		f.fake.Post(channeltest.Post{User: user, Chat: group, Thread: "om_topic", Text: "go on"})
-		for _, to := range []channel.Address{inbox.Message().ReplyTo, direct, {Chat: group}} {
+		for _, to := range []channel.Address{inbox.NextMessage().ReplyTo, direct, {Chat: group}} {
 			post := f.post(to, "May I?")
 			post.Buttons = []channel.Button{{Label: "Allow", Value: "/allow 1"}}
 			must(f, f.send(post))
@@ -117,7 +117,7 @@ func TestAClickKeepsItsChatAndThread(t *testing.T) {
 			asked := bubbles[len(bubbles)-1]
 			f.fake.Click(user, to.Chat, asked, "Allow")
 			want := channel.Address{Chat: to.Chat, Thread: to.Thread, Group: to.Chat == group, Reply: asked.ID}
-			if m := inbox.Message(); m.ReplyTo != want || m.Text != "/allow 1" {
+			if m := inbox.NextMessage(); m.ReplyTo != want || m.Text != "/allow 1" {
 				f.Errorf("got %+v, want it from %+v", m, want)
 			}
 		}
@@ -132,7 +132,7 @@ func TestWhatIsOfNoUseIsSkipped(t *testing.T) {
 			f.fake.Publish(payload)
 		}
 		f.fake.Say(feishutest.BotID, "its own")
-		if post, m := f.fake.Say(user, "hello"), inbox.Message(); m.ID != post.ID {
+		if post, m := f.fake.Say(user, "hello"), inbox.NextMessage(); m.ID != post.ID {
 			f.Fatalf("got %+v", m)
 		}
 		if f.wantUnacknowledged(0); inbox.Unseen() > 0 {
@@ -140,7 +140,7 @@ func TestWhatIsOfNoUseIsSkipped(t *testing.T) {
 		}
 
 		f.fake.Inject(make([]byte, 4<<20+1))
-		if err := inbox.End(); !strings.Contains(err.Error(), "too big") {
+		if err := inbox.WaitDisconnect(); !strings.Contains(err.Error(), "too big") {
 			f.Errorf("got %v", err)
 		}
 	})
@@ -175,23 +175,23 @@ func TestMergedForward(t *testing.T) {
 		inbox := f.listen()
 		command := channeltest.Post{User: "1002", Text: "/schedule every 2h"}
 		id := f.fake.MergeForward(user, command)
-		if m := inbox.Message(); m.Text != command.Text || m.Forwarded == nil || m.Forwarded.Author != "1002" || m.Unsupported != "" {
+		if m := inbox.NextMessage(); m.Text != command.Text || m.Forwarded == nil || m.Forwarded.Author != "1002" || m.Unsupported != "" {
 			f.Errorf("got %+v", m)
 		}
 
 		f.fake.PostReply(channeltest.Post{User: user, Text: "why?"}, id)
-		if m := inbox.Message(); m.Text != "why?" || m.Forwarded != nil || m.Quote != "1002: /schedule every 2h" {
+		if m := inbox.NextMessage(); m.Text != "why?" || m.Forwarded != nil || m.Quote != "1002: /schedule every 2h" {
 			f.Errorf("a reply to it came as %+v", m)
 		}
 
 		f.fake.MergeForward(user, command, channeltest.Post{User: "1003", File: channeltest.Picture})
-		if m := inbox.Message(); m.Text != "1002: /schedule every 2h\n\n1003: [image]" || m.Forwarded == nil || len(m.Attachments) > 0 {
+		if m := inbox.NextMessage(); m.Text != "1002: /schedule every 2h\n\n1003: [image]" || m.Forwarded == nil || len(m.Attachments) > 0 {
 			f.Errorf("two authors came as %+v", m)
 		}
 
 		f.refuse("", http.StatusBadRequest, `{"code":99991672,"msg":"Access denied."}`)
 		f.fake.MergeForward(user, command)
-		if m := inbox.Message(); m.Text != "" || m.Unsupported != "merge_forward" {
+		if m := inbox.NextMessage(); m.Text != "" || m.Unsupported != "merge_forward" {
 			f.Errorf("an unreadable one came as %+v", m)
 		}
 	})

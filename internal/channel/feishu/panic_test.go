@@ -25,10 +25,10 @@ func TestPanicEndsOnlyTheConnection(t *testing.T) {
 				f.bot = feishu.New(settings, f.client, channeltest.PanicLogger(trigger))
 				inbox := f.listen()
 				send(f, inbox)
-				channeltest.WantPanicError(f, inbox.End())
+				channeltest.WantPanicError(f, inbox.WaitDisconnect())
 				inbox.Failing.Store(false)
-				inbox.Connection()
-				if m := inbox.Message(); m.Text != "kept" {
+				inbox.WaitConnected()
+				if m := inbox.NextMessage(); m.Text != "kept" {
 					f.Errorf("got %+v", m)
 				}
 			})

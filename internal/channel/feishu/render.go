@@ -44,7 +44,7 @@ var mentionTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 func renderText(src string, plain bool) string {
 	text := strings.ToValidUTF8(src, "\uFFFD")
 	if !plain {
-		text = markdown.Inert(markdown.ImagesAsLinks(text))
+		text = markdown.EscapeTags(markdown.ImagesAsLinks(text))
 	}
 	return mentionTag().ReplaceAllString(text, "<"+zeroWidthSpace+"$1")
 }

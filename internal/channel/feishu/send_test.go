@@ -83,17 +83,17 @@ func TestAnswersFindTheirPlace(t *testing.T) {
 			}
 		}
 		f.fake.Say(user, "alone")
-		wantAt(inbox.Message().ReplyTo, "", "")
+		wantAt(inbox.NextMessage().ReplyTo, "", "")
 
 		question := f.fake.Post(channeltest.Post{User: user, Chat: group, Text: "in the open"})
-		to := inbox.Message().ReplyTo
+		to := inbox.NextMessage().ReplyTo
 		wantAt(to, "", question.ID)
 		f.fake.Recall(question.ID)
 		wantAt(to, "", "")
 
 		for chat, thread := range map[string]string{group: "om_topic", user: "om_aside"} {
 			question = f.fake.Post(channeltest.Post{User: user, Chat: chat, Thread: thread, Text: "in a thread"})
-			to = inbox.Message().ReplyTo
+			to = inbox.NextMessage().ReplyTo
 			wantAt(to, thread, "")
 			wantAt(channel.Address{Chat: chat, Thread: to.Thread}, thread, "")
 			f.fake.Recall(question.ID)
@@ -160,7 +160,7 @@ func TestAwkwardDownloads(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
 		inbox := f.listen()
 		post := f.fake.Post(channeltest.Post{User: user, File: channeltest.Picture})
-		attachment := inbox.Message().Attachments[0]
+		attachment := inbox.NextMessage().Attachments[0]
 		f.fake.ExpireTokens()
 		var data bytes.Buffer
 		if _, err := f.bot.Fetch(f.Context(), attachment, &data); err != nil || !bytes.Equal(data.Bytes(), channeltest.Picture.Data) {

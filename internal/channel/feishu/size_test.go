@@ -103,7 +103,7 @@ func TestTheFullestCardFits(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
 		inbox := f.listen()
 		f.fake.Post(channeltest.Post{User: user, Chat: f.fake.Group(), Thread: "om_" + strings.Repeat("f", 32), Text: "go"})
-		post := f.post(inbox.Message().ReplyTo, strings.Repeat("🙂", f.bot.Limits().MaxSize/4))
+		post := f.post(inbox.NextMessage().ReplyTo, strings.Repeat("🙂", f.bot.Limits().MaxSize/4))
 		post.Key, post.Buttons = strings.Repeat("k", 40), widest
 		must(f, f.send(post))
 	})

@@ -48,7 +48,7 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 		if b, err = parseRef(frame.Ref); err == nil {
 			err = c.update(ctx, b, d, frame.Done)
 		}
-	case frame.Again:
+	case frame.Retry:
 		b, err = c.reopen(ctx, frame, d)
 	default:
 		b, err = c.open(ctx, frame, d)

@@ -44,7 +44,7 @@ func TestSequenceRisesAcrossRestarts(t *testing.T) {
 				f.Fatalf("the chat shows %s", b)
 			}
 		}
-		time.Sleep(f.bot.Limits().StreamLife)
+		time.Sleep(f.bot.Limits().StreamTTL)
 		f.restart()
 		must(f, f.stream(frame, "The answer.", true))
 		f.wantShown("The answer.")
@@ -84,7 +84,7 @@ func TestALostRef(t *testing.T) {
 				must(f, f.stream(frame, "a draft", false))
 				for i, text := range []string{"another draft", "The answer.", "The answer."} {
 					f.restart()
-					frame.Ref, frame.Again = "", true
+					frame.Ref, frame.Retry = "", true
 					err := f.stream(frame, text, i > 0)
 					if test.found {
 						must(f, err)
@@ -97,7 +97,7 @@ func TestALostRef(t *testing.T) {
 				}
 
 				neverSent := &channel.Frame{Post: f.post(direct, "")}
-				neverSent.Again = true
+				neverSent.Retry = true
 				must(f, f.stream(neverSent, "new", false))
 				must(f, f.stream(neverSent, "new, and done", true))
 				if bubbles := f.fake.Bubbles(user); len(bubbles) != 2 || bubbles[1].Text != "new, and done" || bubbles[1].Open {
@@ -117,7 +117,7 @@ func TestARefusalAfterSomethingShowedIsUnknown(t *testing.T) {
 		must(f, f.stream(frame, "first", true))
 
 		neverSent := &channel.Frame{Post: f.post(direct, "")}
-		neverSent.Again = true
+		neverSent.Retry = true
 		channeltest.WantUnknown(f, f.stream(neverSent, "second", true))
 		f.wantShown("first", "second")
 	})

@@ -32,7 +32,7 @@ func TestQueueIsBounded(t *testing.T) {
 func TestEntriesAreStoredInOrderAndOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var batches []string
-		inbox := channeltest.Receiving(func(messages []channel.Message) error {
+		inbox := channeltest.ReceiverFunc(func(messages []channel.Message) error {
 			ids := ""
 			for _, m := range messages {
 				ids += m.ID

@@ -22,7 +22,7 @@ const (
 
 // An api calls the Web API with one token.
 type api struct {
-	channel.Caller
+	channel.HTTPClient
 	base string
 	// key is the token's name in the config.
 	key, token string
@@ -63,13 +63,13 @@ func (a *api) exchange(ctx context.Context, method string, with params, result a
 	return answer.Header, nil
 }
 
-func (a *api) interpret(answer channel.Answer, result any) error {
+func (a *api) interpret(answer channel.Response, result any) error {
 	var outcome struct {
 		OK            bool
 		Error, Needed string
 	}
 	if decode(answer.Body, &outcome) != nil || !outcome.OK && outcome.Error == "" {
-		return a.Foreign(answer)
+		return a.UnexpectedResponse(answer)
 	}
 	if !outcome.OK {
 		hide := strings.NewReplacer(a.token, a.key).Replace

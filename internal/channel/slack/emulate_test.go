@@ -99,7 +99,7 @@ func TestAgainstEmulate(t *testing.T) {
 	must(t, err)
 
 	// A post to a person is found again by its metadata.
-	post := channel.Post{To: channel.Address{Chat: person}, Key: "key-1", Again: true, Content: channel.Content{Markdown: "**once**"}}
+	post := channel.Post{To: channel.Address{Chat: person}, Key: "key-1", Retry: true, Content: channel.Content{Markdown: "**once**"}}
 	first, err := bot.Send(t.Context(), post)
 	must(t, err)
 	second, err := bot.Send(t.Context(), post)
@@ -111,7 +111,7 @@ func TestAgainstEmulate(t *testing.T) {
 
 	// What was written while the bot was away comes from history.
 	inbox := channeltest.Listen(t, bot)
-	inbox.Connection()
+	inbox.WaitConnected()
 	var question string
 	inbox = inbox.Restart(bot, func() {
 		must(t, inbox.SetBookmark(fmt.Sprintf("%d.000000", time.Now().Add(-time.Minute).Unix()))) // emulate's clock has whole seconds
@@ -119,12 +119,12 @@ func TestAgainstEmulate(t *testing.T) {
 		question = call("ann", "chat.postMessage", "channel", team, "text", "<@"+self+"> why?").TS
 		call("ann", "chat.postMessage", "channel", team, "thread_ts", question, "text", "<@"+self+"> and how?")
 	})
-	m := inbox.Message()
+	m := inbox.NextMessage()
 	if m.Text != "你好 & 🙂" || m.ReplyTo.Chat != person || m.ReplyTo.Group {
 		t.Fatalf("got %+v", m)
 	}
 	for _, want := range []string{"why?", "and how?"} {
-		if m = inbox.Message(); m.Text != want || m.Ambient || m.ReplyTo.Chat != team || m.ReplyTo.Thread != question {
+		if m = inbox.NextMessage(); m.Text != want || m.Ambient || m.ReplyTo.Chat != team || m.ReplyTo.Thread != question {
 			t.Fatalf("got %+v, want %q", m, want)
 		}
 	}

@@ -35,7 +35,7 @@ func (f failure) Error() string {
 	return fmt.Sprintf("Slack answered %.80q%s", f.code, advice)
 }
 
-func (f failure) classify(answer channel.Answer) error {
+func (f failure) classify(answer channel.Response) error {
 	reason := channel.Rejected
 	switch f.code {
 	case "internal_error", "fatal_error", "request_timeout", "service_unavailable", "update_failed":

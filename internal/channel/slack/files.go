@@ -38,13 +38,13 @@ func (c *Channel) upload(ctx context.Context, at place, f *channel.File) error {
 	// Slack has the name already, and not every parser of forms takes one with a quotation mark.
 	part := *f
 	part.Name = strings.ReplaceAll(f.Name, `"`, "'")
-	request, err := channel.FileForm(&part, ctx, slot.URL, nil, "filename") // the URL is its own credential
+	request, err := channel.NewUploadRequest(ctx, &part, slot.URL, nil, "filename") // the URL is its own credential
 	if err != nil {
 		return err
 	}
 	answer, err := c.bot.Do(request, transferTimeout)
 	if err == nil && answer.Status != http.StatusOK {
-		err = c.bot.Foreign(answer)
+		err = c.bot.UnexpectedResponse(answer)
 	}
 	if err != nil {
 		return unshown(fmt.Errorf("upload %s: %w", f.Name, err))

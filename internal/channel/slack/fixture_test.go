@@ -51,7 +51,7 @@ func connected(t *testing.T, test func(*world)) {
 
 func (w *world) listen() {
 	w.inbox = channeltest.Listen(w, w.bot)
-	w.inbox.Connection()
+	w.inbox.WaitConnected()
 }
 
 // restart has the bot be away until Slack has given up on whatever happens meanwhile.
@@ -62,13 +62,13 @@ func (w *world) restart(meanwhile func()) {
 		meanwhile()
 		time.Sleep(retriesOver)
 	})
-	w.inbox.Connection()
+	w.inbox.WaitConnected()
 }
 
 // mention has a user address the bot in the channel, and returns what arrives.
 func (w *world) mention(user, thread, text string) channel.Message {
 	w.Post(channeltest.Post{User: user, Chat: general, Thread: thread, Text: text})
-	return w.inbox.Message()
+	return w.inbox.NextMessage()
 }
 
 // chat has a user write in the channel without a mention, and returns the post's id.
@@ -88,7 +88,7 @@ func (w *world) send(to channel.Address, text string) string {
 // heard returns the texts of the messages that have come, once the bot is idle.
 func (w *world) heard() (texts []string) {
 	for synctest.Wait(); w.inbox.Unseen() > 0; {
-		texts = append(texts, w.inbox.Message().Text)
+		texts = append(texts, w.inbox.NextMessage().Text)
 	}
 	return texts
 }

@@ -26,7 +26,7 @@ func TestAcknowledgesOnlyWhatIsStored(t *testing.T) {
 		w.wantHeard("stored")
 		w.inbox.Failing.Store(true)
 		w.Say(ann, "not stored")
-		w.inbox.Refused()
+		w.inbox.NextFailedBatch()
 		if synctest.Wait(); w.Unacknowledged() != 1 {
 			w.Errorf("%d envelopes are unacknowledged, want 1", w.Unacknowledged())
 		}
@@ -56,7 +56,7 @@ func TestAcknowledgesWhatItIgnores(t *testing.T) {
 func TestOversizedFrameEndsTheConnection(t *testing.T) {
 	connected(t, func(w *world) {
 		w.Write(strings.Repeat(" ", 4<<20+1))
-		if err := w.inbox.End(); !strings.Contains(err.Error(), "too big") {
+		if err := w.inbox.WaitDisconnect(); !strings.Contains(err.Error(), "too big") {
 			w.Errorf("Listen ended with %v", err)
 		}
 	})
@@ -78,14 +78,14 @@ func TestRoutineDisconnect(t *testing.T) {
 		time.Sleep(time.Minute)
 		w.Disconnect("refresh_requested")
 		w.Say(ann, "in the gap")
-		w.inbox.Connection()
+		w.inbox.WaitConnected()
 		w.wantHeard("in the gap") // and Listen has not returned
 
 		w.Disconnect("warning")
-		_ = w.inbox.End() // since so soon is not routine
-		w.inbox.Connection()
+		_ = w.inbox.WaitDisconnect() // since so soon is not routine
+		w.inbox.WaitConnected()
 		w.Disconnect("link_disabled")
-		if err := w.inbox.End(); !strings.Contains(err.Error(), "Socket Mode") {
+		if err := w.inbox.WaitDisconnect(); !strings.Contains(err.Error(), "Socket Mode") {
 			w.Errorf("Listen ended with %v", err)
 		}
 	})
@@ -100,9 +100,9 @@ func TestThreads(t *testing.T) {
 			}
 		}
 		theirs := w.Post(channeltest.Post{User: bob, Chat: general, Text: "a < b", Ambient: true, File: channeltest.Picture}).ID
-		want(w.inbox.Message(), theirs, "", true)
+		want(w.inbox.NextMessage(), theirs, "", true)
 		w.chat(ann, theirs, "hm")
-		want(w.inbox.Message(), theirs, "", true)
+		want(w.inbox.NextMessage(), theirs, "", true)
 		called := w.mention(ann, theirs, "why?")
 		if want(called, theirs, "a < b", false); len(called.Attachments) != 1 {
 			w.Errorf("the parent's file is not in %+v", called)
@@ -112,16 +112,16 @@ func TestThreads(t *testing.T) {
 		digest := strings.Repeat("A long digest. ", 100) + "<end>"
 		bots := w.send(channel.Address{Chat: general}, digest)
 		w.chat(ann, bots, "explain")
-		want(w.inbox.Message(), bots, digest, false)
+		want(w.inbox.NextMessage(), bots, digest, false)
 
 		begun := w.mention(ann, "", "start").ID
 		want(w.mention(ann, begun, "go on"), begun, "", false)
 		w.wantCount("conversations.replies", 2)
 
 		direct := w.Say(ann, "top").ID
-		want(w.inbox.Message(), "", "", false)
+		want(w.inbox.NextMessage(), "", "", false)
 		w.Post(channeltest.Post{User: ann, Thread: direct, Text: "aside"})
-		want(w.inbox.Message(), direct, "top", false)
+		want(w.inbox.NextMessage(), direct, "top", false)
 
 		w.restart(func() {})
 		w.heard()
@@ -134,12 +134,12 @@ func TestThreads(t *testing.T) {
 func TestClickKeepsItsThread(t *testing.T) {
 	connected(t, func(w *world) {
 		w.Say(ann, "hello")
-		for _, to := range []channel.Address{w.inbox.Message().ReplyTo, w.mention(ann, "", "hello").ReplyTo} {
+		for _, to := range []channel.Address{w.inbox.NextMessage().ReplyTo, w.mention(ann, "", "hello").ReplyTo} {
 			content := channel.Content{Markdown: "May I?", Buttons: []channel.Button{{Label: "Yes", Value: "/allow 1"}}}
 			_, err := w.bot.Send(w.Context(), channel.Post{To: to, Content: content})
 			must(w, err)
 			w.Click(ann, to.Chat, w.Bubbles(to.Chat)[0], "Yes")
-			if m := w.inbox.Message(); m.ReplyTo != to {
+			if m := w.inbox.NextMessage(); m.ReplyTo != to {
 				w.Errorf("a click came from %+v, want %+v", m.ReplyTo, to)
 			}
 		}
@@ -150,7 +150,7 @@ func TestOddAttachments(t *testing.T) {
 	connected(t, func(w *world) {
 		w.event(`"files": [{"id": "F1", "is_external": true}, {"id": "F2", "mode": "tombstone"}, {"id": "F3", "file_access": "check_file_info"}],
 			"attachments": [{"text": "a link's preview"}, {"is_share": true, "text": "shared", "files": [{"id": "F4"}]}]`)
-		m := w.inbox.Message()
+		m := w.inbox.NextMessage()
 		if m.Unsupported == "" || m.Quote != "shared" || len(m.Attachments) != 2 || m.Attachments[0].Ref != "F3" || m.Attachments[1].Ref != "F4" {
 			w.Errorf("got %+v", m)
 		}
@@ -171,7 +171,7 @@ func TestSharedMessageIsNeverTheSendersText(t *testing.T) {
 			},
 		} {
 			w.event(fields)
-			if m := w.inbox.Message(); !reflect.DeepEqual(channel.Message{Text: m.Text, Quote: m.Quote, Forwarded: m.Forwarded}, want) {
+			if m := w.inbox.NextMessage(); !reflect.DeepEqual(channel.Message{Text: m.Text, Quote: m.Quote, Forwarded: m.Forwarded}, want) {
 				w.Errorf("%s came as %+v", fields, m)
 			}
 		}

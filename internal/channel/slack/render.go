@@ -53,9 +53,9 @@ func breakLures(text string) string {
 func render(src string) string {
 	src = strings.ToValidUTF8(src, "\uFFFD")
 	if mayLure(src) && lure().MatchString(src) {
-		src = markdown.EditProse(src, breakLures)
+		src = markdown.MapOutsideCode(src, breakLures)
 	}
-	if src = markdown.Inert(src); !strings.Contains(src, "<@") && !strings.Contains(src, "<#") && !strings.Contains(src, "<!") {
+	if src = markdown.EscapeTags(src); !strings.Contains(src, "<@") && !strings.Contains(src, "<#") && !strings.Contains(src, "<!") {
 		return src
 	}
 	return tag().ReplaceAllStringFunc(src, func(match string) string { return "<" + zeroWidthSpace + match[1:] })

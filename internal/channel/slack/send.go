@@ -41,7 +41,7 @@ func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt,
 		return channel.Receipt{}, err
 	case post.File != nil:
 		return channel.Receipt{}, c.upload(ctx, at, post.File)
-	case post.Again && post.Key != "":
+	case post.Retry && post.Key != "":
 		ts, err := c.find(ctx, at, post.Key)
 		if err != nil {
 			return channel.Receipt{}, unshown(fmt.Errorf("look for an earlier copy: %w", err))

@@ -23,7 +23,7 @@ func TestAgainLooksInTheThread(t *testing.T) {
 		}
 		first, err := w.bot.Send(w.Context(), post)
 		must(w, err)
-		post.Again = true
+		post.Retry = true
 		second, err := newBot(fakeURL, slacktest.BotToken, w.client).Send(w.Context(), post)
 		if must(w, err); second != first || len(w.Bubbles(general)) != 1 {
 			w.Errorf("the receipts are %v and %v, and the chat shows %s", first, second, w.Bubbles(general))
@@ -36,7 +36,7 @@ func TestAgainDoesNotTakeADraftForTheAnswer(t *testing.T) {
 		frame := channel.Frame{Post: channel.Post{To: channel.Address{Chat: ann}, Key: "key", Content: channel.Content{Markdown: "draft"}}}
 		_, err := w.bot.Stream(w.Context(), frame)
 		must(w, err)
-		frame.Markdown, frame.Done, frame.Again = "answer", true, true
+		frame.Markdown, frame.Done, frame.Retry = "answer", true, true
 		for range 2 {
 			_, err = w.bot.Stream(w.Context(), frame)
 			must(w, err)
@@ -60,7 +60,7 @@ func TestAgainSendsNothingIfItCannotTell(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			unconnected(t, func(w *world) {
 				obstruct(w)
-				_, err := w.bot.Send(w.Context(), channel.Post{To: channel.Address{Chat: general}, Key: "key", Again: true, Content: channel.Content{Markdown: "x"}})
+				_, err := w.bot.Send(w.Context(), channel.Post{To: channel.Address{Chat: general}, Key: "key", Retry: true, Content: channel.Content{Markdown: "x"}})
 				_ = channeltest.WantRefusal(w, err, channel.Unavailable)
 				w.wantCount("chat.postMessage", 0)
 			})

@@ -79,11 +79,11 @@ type Channel struct {
 
 // New returns a Channel that connects through client. It does no I/O.
 func New(settings Settings, client *http.Client, log *slog.Logger) *Channel {
-	caller, base := channel.NewCaller("Slack", client), strings.TrimRight(settings.URL, "/")
+	caller, base := channel.NewHTTPClient("Slack", client), strings.TrimRight(settings.URL, "/")
 	return &Channel{
 		appID:  appID(string(settings.AppToken)),
-		bot:    &api{Caller: caller, base: base, key: "bot_token", token: string(settings.BotToken)},
-		app:    &api{Caller: caller, base: base, key: "app_token", token: string(settings.AppToken)},
+		bot:    &api{HTTPClient: caller, base: base, key: "bot_token", token: string(settings.BotToken)},
+		app:    &api{HTTPClient: caller, base: base, key: "app_token", token: string(settings.AppToken)},
 		client: client,
 		log:    log,
 	}
@@ -97,15 +97,15 @@ var limits = channel.Limits{
 	MaxSize: maxText,
 	Size:    size,
 	Rates: []channel.Rate{
-		{Count: 5, Per: 5 * time.Second, Scope: channel.EachChat}, // one a second, with a short burst
-		{Count: 300, Per: time.Minute, Scope: channel.WholeAccount},
+		{Count: 5, Per: 5 * time.Second, Scope: channel.PerChat}, // one a second, with a short burst
+		{Count: 300, Per: time.Minute, Scope: channel.PerAccount},
 	},
-	FrameGap:      2 * time.Second,
-	GroupFrameGap: 2 * time.Second,
-	ProgressLag:   stallAfter,
-	Buttons:       channel.ButtonsBelow,
-	MaxFile:       maxFile,
-	KeyLife:       keyLife,
+	FrameInterval:      2 * time.Second,
+	GroupFrameInterval: 2 * time.Second,
+	ProgressDelay:      stallAfter,
+	Buttons:            channel.ButtonsInline,
+	MaxFile:            maxFile,
+	KeyTTL:             keyLife,
 }
 
 // Limits implements channel.Channel.

@@ -96,7 +96,7 @@ func TestUnconfirmedTextIsNotAppendedAgain(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			streaming(t, func(w *writer) {
 				w.draft("one")
-				w.Intercept(channeltest.Once(channeltest.Verdict{Withhold: true}, nil))
+				w.Intercept(channeltest.Once(channeltest.Fault{NoResponse: true}, nil))
 				channeltest.WantUnknown(w, w.try("one two", "", done))
 				must(w, w.try("one two", "", done))
 				for _, frame := range w.finish("one two").Frames {
@@ -191,7 +191,7 @@ func TestNoStreamWhereSlackHasNone(t *testing.T) {
 func TestDeletedBubble(t *testing.T) {
 	streaming(t, func(w *writer) {
 		w.draft("one")
-		w.Intercept(func(channeltest.Call) channeltest.Verdict { return channeltest.Refuse(channel.BubbleGone, 0) })
+		w.Intercept(func(channeltest.Call) channeltest.Fault { return channeltest.Refuse(channel.BubbleGone, 0) })
 		time.Sleep(6 * time.Minute)
 		_ = channeltest.WantRefusal(w, w.try("one two", "", true), channel.BubbleGone)
 	})

@@ -18,7 +18,7 @@ func picture(from, caption string) channeltest.Post {
 // wantNext checks the next message's text and number of files.
 func (f fixture) wantNext(t *testing.T, text string, files int) {
 	t.Helper()
-	if m := f.inbox.Message(); m.Text != text || len(m.Attachments) != files {
+	if m := f.inbox.NextMessage(); m.Text != text || len(m.Attachments) != files {
 		t.Fatalf("got %+v, want %q with %d files", m, text, files)
 	}
 }
@@ -43,7 +43,7 @@ func TestAlbumAcrossPolls(t *testing.T) {
 			time.Sleep(700 * time.Millisecond)
 		}
 		f.Say(user, "after")
-		if m := f.inbox.Message(); m.ID != ids[0] || m.Text != "0\n\n2" || len(m.Attachments) != 4 || m.Ambient {
+		if m := f.inbox.NextMessage(); m.ID != ids[0] || m.Text != "0\n\n2" || len(m.Attachments) != 4 || m.Ambient {
 			t.Errorf("got %+v", m)
 		}
 		f.wantNext(t, "after", 0)
@@ -87,7 +87,7 @@ func TestAlbumAtTheEndOfAFullPoll(t *testing.T) {
 				f.PostInAlbum("b", picture(user, ""))
 			}
 		})
-		f.inbox.Connection()
+		f.inbox.WaitConnected()
 		f.wantNext(t, "a", 2)
 		for _, text := range texts {
 			f.wantNext(t, text, 0)
@@ -109,9 +109,9 @@ func TestHalfAnAlbumOutlivesTheProcess(t *testing.T) {
 func TestLatePartIsNotLost(t *testing.T) {
 	connected(t, func(t *testing.T, f fixture) {
 		f.PostInAlbum("a", picture(user, ""))
-		album := f.inbox.Message()
+		album := f.inbox.NextMessage()
 		f.PostInAlbum("a", picture(user, ""))
-		if late := f.inbox.Message(); late.ID == album.ID || len(late.Attachments) != 1 {
+		if late := f.inbox.NextMessage(); late.ID == album.ID || len(late.Attachments) != 1 {
 			t.Errorf("got %+v after %+v", late, album)
 		}
 	})

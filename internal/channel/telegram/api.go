@@ -16,7 +16,7 @@ import (
 var errBadURL = errors.New("url and token do not make a URL; check both")
 
 type api struct {
-	channel.Caller
+	channel.HTTPClient
 	// methods and files are where those URLs begin. They hold the token, and key is its secret half.
 	methods, files, key string
 }
@@ -58,7 +58,7 @@ func do[Result any](a api, method string, request *http.Request, timeout time.Du
 			envelope.Description = a.scrub(envelope.Description)
 			err = envelope.classify()
 		default:
-			err = a.Foreign(answer)
+			err = a.UnexpectedResponse(answer)
 		}
 	}
 	return none, fmt.Errorf("%s: %w", method, a.withoutToken(err))

@@ -25,12 +25,12 @@ func TestAgainstCrabline(t *testing.T) {
 
 	server.Say(t, user, "while down")
 	inbox := channeltest.Listen(t, bot)
-	first := inbox.Message()
+	first := inbox.NextMessage()
 	inbox.Failing.Store(true)
 	server.Say(t, user, "你好 🙂")
-	inbox.Refused()
+	inbox.NextFailedBatch()
 	inbox.Failing.Store(false)
-	second := inbox.Message() // delivered again, unlike the first
+	second := inbox.NextMessage() // delivered again, unlike the first
 	if first.Text != "while down" || second.Text != "你好 🙂" || second.Sender != user || second.ReplyTo.Group {
 		t.Fatalf("got %+v and %+v", first, second)
 	}

@@ -46,7 +46,7 @@ func (c *Channel) upload(ctx context.Context, method, field string, to channel.A
 		}
 		fields["reply_parameters"] = string(encoded)
 	}
-	request, err := channel.FileForm(file, ctx, c.api.methods+method, fields, field)
+	request, err := channel.NewUploadRequest(ctx, file, c.api.methods+method, fields, field)
 	if err != nil {
 		return sent{}, err
 	}

@@ -23,7 +23,7 @@ func onDisk(t *testing.T, f *channeltest.File) *channel.File {
 func TestPicturesArePhotosWhereTheyCanBe(t *testing.T) {
 	connected(t, func(t *testing.T, f fixture) {
 		asked := f.Post(channeltest.Post{User: user, Chat: f.Group(), Thread: "42", Text: "show me"})
-		to := f.inbox.Message().ReplyTo
+		to := f.inbox.NextMessage().ReplyTo
 		for i, test := range []struct {
 			file *channeltest.File
 			name string // a photo has none
@@ -39,7 +39,7 @@ func TestPicturesArePhotosWhereTheyCanBe(t *testing.T) {
 			}
 		}
 
-		f.Intercept(channeltest.Once(channeltest.Verdict{Withhold: true}, nil))
+		f.Intercept(channeltest.Once(channeltest.Fault{NoResponse: true}, nil))
 		_, err := f.bot.Send(t.Context(), channel.Post{To: to, File: onDisk(t, channeltest.Picture)})
 		if channeltest.WantUnknown(t, err); len(f.Bubbles(to.Chat)) != 4 {
 			t.Error("an unconfirmed photo was sent again")
@@ -50,7 +50,7 @@ func TestPicturesArePhotosWhereTheyCanBe(t *testing.T) {
 func TestDownloadLimitIsExplained(t *testing.T) {
 	connected(t, func(t *testing.T, f fixture) {
 		f.Post(channeltest.Post{User: user, File: &channeltest.File{Name: "big.zip", Data: make([]byte, 20<<20+1)}})
-		if _, err := f.bot.Fetch(t.Context(), f.inbox.Message().Attachments[0], io.Discard); err == nil || !strings.Contains(err.Error(), "20 MB") {
+		if _, err := f.bot.Fetch(t.Context(), f.inbox.NextMessage().Attachments[0], io.Discard); err == nil || !strings.Contains(err.Error(), "20 MB") {
 			t.Errorf("got %v", err)
 		}
 	})

@@ -53,7 +53,7 @@ func New(settings Settings, client *http.Client, log *slog.Logger) *Channel {
 	server, bot := strings.TrimRight(settings.URL, "/"), "/bot"+string(settings.Token)+"/"
 	return &Channel{
 		botID: botID, log: log,
-		api: api{Caller: channel.NewCaller("Telegram", client), methods: server + bot, files: server + "/file" + bot, key: key},
+		api: api{HTTPClient: channel.NewHTTPClient("Telegram", client), methods: server + bot, files: server + "/file" + bot, key: key},
 	}
 }
 
@@ -64,14 +64,14 @@ var limits = channel.Limits{
 	MaxSize: maxText,
 	Size:    size,
 	Rates: []channel.Rate{
-		{Count: 5, Per: 5 * time.Second, Scope: channel.EachChat}, // one a second, with a short burst
-		{Count: 20, Per: time.Minute, Scope: channel.EachGroup},
-		{Count: 30, Per: time.Second, Scope: channel.WholeAccount},
+		{Count: 5, Per: 5 * time.Second, Scope: channel.PerChat}, // one a second, with a short burst
+		{Count: 20, Per: time.Minute, Scope: channel.PerGroup},
+		{Count: 30, Per: time.Second, Scope: channel.PerAccount},
 	},
-	FrameGap:      time.Second,
-	GroupFrameGap: 3 * time.Second,
-	Buttons:       channel.ButtonsBelow,
-	MaxFile:       maxUpload,
+	FrameInterval:      time.Second,
+	GroupFrameInterval: 3 * time.Second,
+	Buttons:            channel.ButtonsInline,
+	MaxFile:            maxUpload,
 }
 
 // Limits implements channel.Channel.

@@ -52,7 +52,7 @@ func connected(t *testing.T, test func(*testing.T, fixture)) {
 		f.bot = newBot(t, f.Server, f.log)
 		began := time.Now()
 		f.inbox = channeltest.Listen(t, f.bot)
-		if f.inbox.Connection(); time.Since(began) > 0 {
+		if f.inbox.WaitConnected(); time.Since(began) > 0 {
 			t.Errorf("connecting took %s", time.Since(began))
 		}
 		test(t, f)
@@ -68,7 +68,7 @@ func TestOffsetMovesOnlyOnceStored(t *testing.T) {
 			t.Fatalf("%d updates are unconfirmed, want 1", n)
 		}
 		f.inbox.Failing.Store(false)
-		f.inbox.Message()
+		f.inbox.NextMessage()
 		synctest.Wait()
 		if n := f.Unconfirmed(); n != 0 {
 			t.Fatalf("%d updates are unconfirmed, want 0", n)
@@ -79,7 +79,7 @@ func TestOffsetMovesOnlyOnceStored(t *testing.T) {
 func TestClickIsAnsweredOnceStored(t *testing.T) {
 	connected(t, func(t *testing.T, f fixture) {
 		f.Post(channeltest.Post{User: user, Chat: f.Group(), Thread: "42", Text: "hi"})
-		post := channel.Post{To: f.inbox.Message().ReplyTo, Content: hello}
+		post := channel.Post{To: f.inbox.NextMessage().ReplyTo, Content: hello}
 		post.Buttons = []channel.Button{{Label: "1", Value: "one"}, {Label: "2", Value: "two"}, {Label: "3", Value: "three"}}
 		_, err := f.bot.Send(t.Context(), post)
 		must(t, err)
@@ -90,7 +90,7 @@ func TestClickIsAnsweredOnceStored(t *testing.T) {
 			t.Error("a click was answered before it was stored")
 		}
 		f.inbox.Failing.Store(false)
-		m := f.inbox.Message()
+		m := f.inbox.NextMessage()
 		if synctest.Wait(); m.Text != "three" || m.ReplyTo.Thread != "42" || f.Unanswered() > 0 {
 			t.Errorf("got %+v, with %d unanswered", m, f.Unanswered())
 		}
@@ -112,11 +112,11 @@ func TestProbe(t *testing.T) {
 func TestUpdateIDsMayRestart(t *testing.T) {
 	connected(t, func(t *testing.T, f fixture) {
 		f.Say(user, "before")
-		f.inbox.Message()
+		f.inbox.NextMessage()
 		time.Sleep(time.Minute)
 		f.RestartIDs()
 		f.Say(user, "after")
-		if m := f.inbox.Message(); m.Text != "after" {
+		if m := f.inbox.NextMessage(); m.Text != "after" {
 			t.Errorf("got %+v", m)
 		}
 	})
@@ -129,7 +129,7 @@ func TestMalformedUpdatesAreSkipped(t *testing.T) {
 		f.Inject(`{"message_id":8,"chat":{"id":-5,"type":"group"},"from":{"id":1},"new_chat_members":[]}`)
 		f.Say(user, "after")
 		f.Inject(`{"text":"from nowhere"}`)
-		if a, b := f.inbox.Message(), f.inbox.Message(); a.Text != "before" || b.Text != "after" {
+		if a, b := f.inbox.NextMessage(), f.inbox.NextMessage(); a.Text != "before" || b.Text != "after" {
 			t.Errorf("got %+v and %+v", a, b)
 		}
 		time.Sleep(time.Minute)
@@ -147,14 +147,14 @@ func TestTopicsAndQuotes(t *testing.T) {
 	connected(t, func(t *testing.T, f fixture) {
 		for _, post := range []channeltest.Post{{User: user, Chat: "-7", Thread: "42", Text: "hi"}, {User: user, Text: "hi"}} {
 			post = f.Post(post)
-			_, err := f.bot.Send(t.Context(), channel.Post{To: f.inbox.Message().ReplyTo, Content: hello})
+			_, err := f.bot.Send(t.Context(), channel.Post{To: f.inbox.NextMessage().ReplyTo, Content: hello})
 			must(t, err)
 			if b := f.Bubbles(post.Chat)[0]; b.Thread != post.Thread || (b.Quotes == post.ID) != (post.Chat != user) {
 				t.Errorf("the answer to %+v is in thread %q and quotes %q", post, b.Thread, b.Quotes)
 			}
 		}
 		f.Inject(`{"message_id":9,"chat":{"id":-7,"type":"supergroup"},"from":{"id":1087968824,"is_bot":true},"sender_chat":{"id":-7},"message_thread_id":3,"text":"a reply"}`)
-		if m := f.inbox.Message(); m.ReplyTo.Thread != "" || m.Sender != "-7" {
+		if m := f.inbox.NextMessage(); m.ReplyTo.Thread != "" || m.Sender != "-7" {
 			t.Errorf("an anonymous reply outside any topic gave %+v", m)
 		}
 	})
@@ -164,12 +164,12 @@ func TestConflictsAreExplained(t *testing.T) {
 	connected(t, func(t *testing.T, f fixture) {
 		synctest.Wait()
 		rival := channeltest.Listen(t, newBot(t, f.Server, io.Discard))
-		if err := f.inbox.End(); !strings.Contains(err.Error(), "another program is polling") {
+		if err := f.inbox.WaitDisconnect(); !strings.Contains(err.Error(), "another program is polling") {
 			t.Errorf("a second poller gave %v", err)
 		}
 		rival.Stop()
 		f.SetWebhook(true)
-		if err := f.inbox.End(); !strings.Contains(err.Error(), "deleteWebhook") {
+		if err := f.inbox.WaitDisconnect(); !strings.Contains(err.Error(), "deleteWebhook") {
 			t.Errorf("a webhook gave %v", err)
 		}
 	})
@@ -178,7 +178,7 @@ func TestConflictsAreExplained(t *testing.T) {
 func TestRefusalsOfAnEdit(t *testing.T) {
 	connected(t, func(t *testing.T, f fixture) {
 		f.Say(user, "hi")
-		frame := channel.Frame{Post: channel.Post{To: f.inbox.Message().ReplyTo, Content: hello}, Ref: "99"}
+		frame := channel.Frame{Post: channel.Post{To: f.inbox.NextMessage().ReplyTo, Content: hello}, Ref: "99"}
 		_, err := f.bot.Stream(t.Context(), frame)
 		_ = channeltest.WantRefusal(t, err, channel.BubbleGone)
 		for reason := channel.Unavailable; reason <= channel.Rejected; reason++ {
@@ -248,7 +248,7 @@ func TestPollsObeyRetryAfterAndNeverSpin(t *testing.T) {
 			}
 			_, _ = io.WriteString(w, `{"ok":true,"result":[]}`)
 		}), io.Discard))
-		if inbox.Connection(); time.Since(began) != 17*time.Second {
+		if inbox.WaitConnected(); time.Since(began) != 17*time.Second {
 			t.Errorf("connected after %s", time.Since(began))
 		}
 		if time.Sleep(10 * time.Second); polls.Load() > 50 {

@@ -50,7 +50,7 @@ func listening(t *testing.T, test func(*testing.T, channel.Channel, *channeltest
 	synctest.Test(t, func(t *testing.T) {
 		bot := newBot(t, webhooktest.New())
 		inbox := channeltest.Listen(t, bot)
-		inbox.Connection()
+		inbox.WaitConnected()
 		test(t, bot, inbox)
 	})
 }
@@ -86,7 +86,7 @@ func TestOnlySignedRequestsAreTaken(t *testing.T) {
 		}
 		wantStatus(t, deliver(bot, httptest.NewRequest(http.MethodGet, "/", nil)), http.StatusMethodNotAllowed, "POST")
 		if inbox.Unseen() > 0 {
-			t.Fatalf("took %+v", inbox.Message())
+			t.Fatalf("took %+v", inbox.NextMessage())
 		}
 
 		for _, request := range []*http.Request{
@@ -95,7 +95,7 @@ func TestOnlySignedRequestsAreTaken(t *testing.T) {
 			signedAs("event", now.Add(300*time.Second), body),
 		} {
 			wantStatus(t, deliver(bot, request), http.StatusNoContent, "")
-			inbox.Message()
+			inbox.NextMessage()
 		}
 	})
 }
@@ -130,7 +130,7 @@ func TestMalformedMessagesAreExplained(t *testing.T) {
 		}
 		wantStatus(t, deliver(bot, signed(received(hi+`,"quote":"`+long(1<<20)+`"`))), http.StatusRequestEntityTooLarge, "1048576")
 		if inbox.Unseen() > 0 {
-			t.Fatalf("took %+v", inbox.Message())
+			t.Fatalf("took %+v", inbox.NextMessage())
 		}
 		wantStatus(t, deliver(bot, signed(attached("HTTP://Bridge.test:80/f"))), http.StatusNoContent, "")
 	})
@@ -142,7 +142,7 @@ func TestOptionalAndUnknownFields(t *testing.T) {
 	listening(t, func(t *testing.T, bot channel.Channel, inbox *channeltest.Listener) {
 		body := `{"type":"message.received","timestamp":"2026-01-01T00:00:00Z","data":{` + hi + `,"context":"token","ambient":true,"group":null,"mood":{}}}`
 		wantStatus(t, deliver(bot, signed(body)), http.StatusNoContent, "")
-		if m := inbox.Message(); m.Ambient || m.ReplyTo != (channel.Address{Chat: "ann", Reply: "token"}) {
+		if m := inbox.NextMessage(); m.Ambient || m.ReplyTo != (channel.Address{Chat: "ann", Reply: "token"}) {
 			t.Errorf("got %+v", m)
 		}
 	})
@@ -160,7 +160,7 @@ func TestUnavailableUnlessStored(t *testing.T) {
 	})
 }
 
-type slowInbox struct{ channeltest.Receiving }
+type slowInbox struct{ channeltest.ReceiverFunc }
 
 func (slowInbox) Connected() {}
 

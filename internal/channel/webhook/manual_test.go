@@ -42,7 +42,7 @@ func TestTheManualsShellExample(t *testing.T) {
 	}
 	bot := newBot(t, webhooktest.New())
 	inbox := channeltest.Listen(t, bot)
-	inbox.Connection()
+	inbox.WaitConnected()
 	server := httptest.NewServer(bot.(http.Handler))
 	defer server.Close()
 
@@ -55,7 +55,7 @@ func TestTheManualsShellExample(t *testing.T) {
 	if output, err := cmd.CombinedOutput(); err != nil || string(output) != "204\n" {
 		t.Fatalf("%v: %s", err, output)
 	}
-	if m := inbox.Message(); m.Sender != "ann" || m.Text != "Hello" {
+	if m := inbox.NextMessage(); m.Sender != "ann" || m.Text != "Hello" {
 		t.Errorf("got %+v", m)
 	}
 }
@@ -68,7 +68,7 @@ func TestTheManualsJSONExamples(t *testing.T) {
 		bodies <- body
 	}))
 	inbox := channeltest.Listen(t, bot)
-	inbox.Connection()
+	inbox.WaitConnected()
 	blocks := examples(t, "json")
 
 	wantStatus(t, deliver(bot, signed(blocks[0])), http.StatusNoContent, "")
@@ -77,7 +77,7 @@ func TestTheManualsJSONExamples(t *testing.T) {
 		ReplyTo:     channel.Address{Chat: "ops", Thread: "t-4", Group: true, Reply: "m-17"},
 		Attachments: []channel.Attachment{{Ref: "/files/93", Name: "log.txt", MediaType: "text/plain", Size: 5120}},
 	}
-	if m := inbox.Message(); !reflect.DeepEqual(m, want) {
+	if m := inbox.NextMessage(); !reflect.DeepEqual(m, want) {
 		t.Errorf("got %+v", m)
 	}
 

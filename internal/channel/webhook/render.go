@@ -14,7 +14,7 @@ func render(content channel.Content) string {
 	if content.Plain {
 		return src
 	}
-	return markdown.Inert(markdown.EditProse(src, breakMentions))
+	return markdown.EscapeTags(markdown.MapOutsideCode(src, breakMentions))
 }
 
 // size counts bytes of UTF-8, which are never fewer than a platform's characters. Rendering only adds.

@@ -118,7 +118,7 @@ func (b *bridge) attempt(ctx context.Context, signer signer, body io.Reader, len
 
 // outcome reads an answer. Only a status that a bridge gives on purpose ends a message, since a wrong
 // url, secret or proxy can be put right.
-func outcome(answer channel.Answer) error {
+func outcome(answer channel.Response) error {
 	status := answer.Status
 	if status >= http.StatusOK && status < http.StatusMultipleChoices {
 		return nil

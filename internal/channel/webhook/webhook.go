@@ -69,7 +69,7 @@ type bridge struct {
 	url     *url.URL
 	key     signingKey
 	limits  channel.Limits
-	caller  channel.Caller
+	caller  channel.HTTPClient
 	log     *slog.Logger
 
 	listening atomic.Pointer[session]
@@ -84,15 +84,15 @@ func New(settings Settings, client *http.Client, log *slog.Logger) channel.Chann
 	}
 	b := &bridge{
 		account: "webhook:" + cmp.Or(settings.Account, fingerprint(u)),
-		url:     u, key: parseSecret(string(settings.Secret)), caller: channel.NewCaller("the bridge", client), log: log,
+		url:     u, key: parseSecret(string(settings.Secret)), caller: channel.NewHTTPClient("the bridge", client), log: log,
 		limits: channel.Limits{
 			MaxSize: settings.MaxSize, Size: size, MaxFile: int64(settings.MaxFile),
-			FrameGap: time.Second, GroupFrameGap: time.Second,
-			KeyLife: keyLife, KeyedFiles: true, KeyedStreams: settings.Stream,
+			FrameInterval: time.Second, GroupFrameInterval: time.Second,
+			KeyTTL: keyLife, KeyedFiles: true, KeyedStreams: settings.Stream,
 		},
 	}
 	if settings.Buttons {
-		b.limits.Buttons = channel.ButtonsBelow
+		b.limits.Buttons = channel.ButtonsInline
 	}
 	if settings.Stream {
 		return streamingBridge{b}

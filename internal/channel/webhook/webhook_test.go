@@ -167,7 +167,7 @@ func TestDefaultsAskOnlyForText(t *testing.T) {
 	t.Parallel()
 	bot := webhook.New(*webhook.Defaults(), &http.Client{}, quiet)
 	_, streams := bot.(channel.Streamer)
-	if l := bot.Limits(); streams || l.KeyedStreams || l.Buttons != channel.NoButtons || l.MaxFile != 0 || l.KeyLife == 0 {
+	if l := bot.Limits(); streams || l.KeyedStreams || l.Buttons != channel.NoButtons || l.MaxFile != 0 || l.KeyTTL == 0 {
 		t.Errorf("streams: %t, limits: %+v", streams, l)
 	}
 }

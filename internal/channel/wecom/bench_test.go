@@ -18,7 +18,7 @@ func BenchmarkCallback(b *testing.B) {
 		if err := c.handleFrame(nil, frame); err != nil {
 			b.Fatal(err)
 		}
-		_ = c.queue.Flush(b.Context(), channeltest.Receiving(func([]channel.Message) error { return nil }))
+		_ = c.queue.Flush(b.Context(), channeltest.ReceiverFunc(func([]channel.Message) error { return nil }))
 	}
 }
 

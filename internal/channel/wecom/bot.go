@@ -15,13 +15,13 @@ const maxContent = 20480
 // A bot is what the two modes have in common.
 type bot struct {
 	settings Settings
-	caller   channel.Caller
+	caller   channel.HTTPClient
 	log      *slog.Logger
 	queue    *queue.Queue // outlives each call of Listen
 }
 
 func newBot(settings Settings, client *http.Client, log *slog.Logger) bot {
-	return bot{settings, channel.NewCaller("WeCom", client), log, queue.New("WeCom", log)}
+	return bot{settings, channel.NewHTTPClient("WeCom", client), log, queue.New("WeCom", log)}
 }
 
 // Account implements channel.Channel.
@@ -31,12 +31,12 @@ var commonLimits = channel.Limits{
 	MaxSize: maxContent,
 	Size:    size,
 	Rates: []channel.Rate{
-		{Count: 30, Per: time.Minute, Scope: channel.EachChat},
-		{Count: 1000, Per: time.Hour, Scope: channel.EachChat},
+		{Count: 30, Per: time.Minute, Scope: channel.PerChat},
+		{Count: 1000, Per: time.Hour, Scope: channel.PerChat},
 	},
-	FrameGap:         400 * time.Millisecond,
-	GroupFrameGap:    400 * time.Millisecond,
-	StreamLife:       5 * time.Minute, // the service allows six
-	KeyedStreams:     true,
-	StreamsNeedReply: true,
+	FrameInterval:      400 * time.Millisecond,
+	GroupFrameInterval: 400 * time.Millisecond,
+	StreamTTL:          5 * time.Minute, // the service allows six
+	KeyedStreams:       true,
+	StreamsNeedReply:   true,
 }

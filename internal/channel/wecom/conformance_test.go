@@ -42,7 +42,7 @@ func TestCallbackConformance(t *testing.T) {
 		},
 		Secret:      wecomtest.Token,
 		WrongSecret: wrongSecret,
-		Inapplicable: map[string]string{
+		Skip: map[string]string{
 			"a key gives one bubble": "a pulled draft has no receipt to withhold; see TestRestartBeforeTheFirstResponse",
 			"bad credentials":        "a response URL takes no credential; see TestOnlySignedCallbacksAreTaken",
 			"through a proxy":        "the fake must know its own origin; see TestCallbackModeThroughAProxy",

@@ -50,7 +50,7 @@ func (*Endpoint) Limits() channel.Limits { return commonLimits }
 // times at most, so a message is also kept here until inbox takes it.
 func (e *Endpoint) Listen(ctx context.Context, inbox channel.Inbox) error {
 	if e.keyFault != nil {
-		return &channel.Halt{Err: fmt.Errorf("aes_key: %w", e.keyFault)}
+		return &channel.FatalError{Err: fmt.Errorf("aes_key: %w", e.keyFault)}
 	}
 	bookmark, err := inbox.Bookmark()
 	if err != nil {

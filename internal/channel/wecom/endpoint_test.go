@@ -56,7 +56,7 @@ func called(t *testing.T, test func(*testing.T, *callbacks)) {
 }
 
 func (f *callbacks) connect() {
-	f.inbox.Connection()
+	f.inbox.WaitConnected()
 	f.CallBack(botURL, memnet.Serve(f.t, f.bot))
 }
 
@@ -72,7 +72,7 @@ func (f *callbacks) restart() {
 
 func (f *callbacks) hear(text string) channel.Address {
 	f.Say(user, text)
-	return f.inbox.Message().ReplyTo
+	return f.inbox.NextMessage().ReplyTo
 }
 
 func frameOf(to channel.Address, key, text string, done bool) channel.Frame {
@@ -121,12 +121,12 @@ func TestAnUnansweredMessageOpensNoBubble(t *testing.T) {
 func TestARepeatOpensNoSecondBubble(t *testing.T) {
 	called(t, func(t *testing.T, f *callbacks) {
 		post := f.Say(user, "hello")
-		must(t, f.stream(f.inbox.Message().ReplyTo, "answer", true))
+		must(t, f.stream(f.inbox.NextMessage().ReplyTo, "answer", true))
 		for _, between := range []func(){func() {}, f.restart} {
 			time.Sleep(time.Second)
 			between()
 			f.Repeat(post)
-			f.inbox.Message()
+			f.inbox.NextMessage()
 			time.Sleep(time.Minute)
 			f.want("answer")
 		}
@@ -283,7 +283,7 @@ func TestResponseURLs(t *testing.T) {
 
 		// A card may be left from the long connection.
 		f.Click(user, user, channeltest.Bubble{ID: "card", Buttons: choices}, "Allow")
-		m := f.inbox.Message()
+		m := f.inbox.NextMessage()
 		_ = channeltest.WantRefusal(t, f.stream(m.ReplyTo, m.Text, true), channel.ReplyGone)
 		must(t, f.send(m.ReplyTo, m.Text))
 		f.want("/allow 1")
@@ -296,7 +296,7 @@ func TestACallbackIsNotAcknowledgedUntilStored(t *testing.T) {
 		post := f.Say(user, "hello")
 		time.Sleep(8 * time.Second)
 		f.restart() // which loses what was held in memory
-		if m := f.inbox.Message(); m.ID != post.ID {
+		if m := f.inbox.NextMessage(); m.ID != post.ID {
 			t.Errorf("got %+v", m)
 		}
 	})
@@ -306,7 +306,7 @@ func TestAnUnusableKeyHalts(t *testing.T) {
 	t.Parallel()
 	settings := callbackSettings(fakeOrigin)
 	settings.AESKey = "short"
-	if err, halt := channeltest.Listen(t, newEndpoint(settings, &http.Client{})).End(), new(*channel.Halt); !errors.As(err, halt) {
+	if err, halt := channeltest.Listen(t, newEndpoint(settings, &http.Client{})).WaitDisconnect(), new(*channel.FatalError); !errors.As(err, halt) {
 		t.Errorf("Listen ended with %v", err)
 	}
 }
@@ -318,12 +318,12 @@ func TestCallbackModeThroughAProxy(t *testing.T) {
 	p.Serve("wecom.test", fake)
 	bot := newEndpoint(callbackSettings("https://wecom.test"), p.Client())
 	inbox := channeltest.Listen(t, bot)
-	inbox.Connection()
+	inbox.WaitConnected()
 	p.Serve("bot.test", bot)
 	fake.CallBack("https://bot.test/channels/work", p.Client())
 
 	fake.Post(channeltest.Post{User: user, File: channeltest.Picture})
-	m := inbox.Message()
+	m := inbox.NextMessage()
 	var picture strings.Builder
 	_, err := bot.Fetch(t.Context(), m.Attachments[0], &picture)
 	must(t, err)

@@ -32,10 +32,10 @@ func (f fixture) sendFile(mediaType string, size int) error {
 func TestACardIsShownOnce(t *testing.T) {
 	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		post := channel.Post{To: f.to, Key: "key-1", Content: channel.Content{Markdown: strings.Repeat("问", 100), Buttons: choices}}
-		f.Intercept(channeltest.Once(channeltest.Verdict{Withhold: true}, nil))
+		f.Intercept(channeltest.Once(channeltest.Fault{NoResponse: true}, nil))
 		channeltest.WantUnknown(t, f.send(post))
 		_ = channeltest.WantRefusal(t, f.send(post), channel.Rejected)
-		post.Again = true
+		post.Retry = true
 		must(t, f.send(post))
 		f.wantBubble(post.Markdown, false)
 	})
@@ -51,7 +51,7 @@ func TestAClickIsAnsweredWithTheSameCard(t *testing.T) {
 			t.Errorf("the card is now %+v", b)
 		}
 		f.inbox.Failing.Store(false)
-		if m := f.inbox.Message(); m.Text != "/deny 1" || m.ReplyTo != (channel.Address{Chat: user}) {
+		if m := f.inbox.NextMessage(); m.Text != "/deny 1" || m.ReplyTo != (channel.Address{Chat: user}) {
 			t.Errorf("got %+v", m)
 		}
 	})
@@ -86,7 +86,7 @@ func TestUploads(t *testing.T) {
 		f.Mute(true) // an upload that is not confirmed has shown nothing
 		_ = channeltest.WantRefusal(t, f.sendFile("text/plain", 100), channel.Unavailable)
 		f.Mute(false)
-		f.Intercept(channeltest.Once(channeltest.Verdict{Withhold: true}, nil))
+		f.Intercept(channeltest.Once(channeltest.Fault{NoResponse: true}, nil))
 		channeltest.WantUnknown(t, f.sendFile("text/plain", 100))
 	})
 }
@@ -95,7 +95,7 @@ func TestFilesThatAreQuotedOrOld(t *testing.T) {
 	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		clip := &channeltest.File{Name: "a+b 100%.mp4", MediaType: "video/mp4", Data: bytes.Repeat([]byte{32}, 64)}
 		f.Post(channeltest.Post{User: user, Chat: f.Group(), Text: "what is this?", File: clip})
-		m := f.inbox.Message()
+		m := f.inbox.NextMessage()
 		var data bytes.Buffer
 		name, err := f.bot.Fetch(t.Context(), m.Attachments[0], &data)
 		if must(t, err); m.Text != "what is this?" || name != clip.Name || !bytes.Equal(data.Bytes(), clip.Data) {

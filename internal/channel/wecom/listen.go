@@ -22,7 +22,7 @@ func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 		return fmt.Errorf("%w: %w", errQueueFull, err)
 	}
 	err := c.runConnection(ctx, inbox)
-	if _, halted := errors.AsType[*channel.Halt](err); halted {
+	if _, halted := errors.AsType[*channel.FatalError](err); halted {
 		c.queue.Drain(ctx, inbox, ctx.Done()) // Listen will not be called again.
 	}
 	c.queue.FinalDrain(ctx, inbox)

@@ -16,11 +16,11 @@ func TestPanicEndsOnlyTheConnection(t *testing.T) {
 		fake := wecomtest.New(wecomtest.Options{})
 		settings := wecom.Settings{BotID: wecomtest.BotID, Secret: wecomtest.Secret, URL: "ws://wecom.test"}
 		inbox := channeltest.Listen(t, wecom.New(settings, memnet.Serve(t, fake), channeltest.PanicLogger("malformed")))
-		inbox.Connection()
+		inbox.WaitConnected()
 		fake.Inject("{")
-		channeltest.WantPanicError(t, inbox.End())
-		inbox.Connection()
-		if post, m := fake.Say(user, "next"), inbox.Message(); m.ID != post.ID {
+		channeltest.WantPanicError(t, inbox.WaitDisconnect())
+		inbox.WaitConnected()
+		if post, m := fake.Say(user, "next"), inbox.NextMessage(); m.ID != post.ID {
 			t.Errorf("got %+v", m)
 		}
 	})

@@ -32,7 +32,7 @@ func (c *Channel) readFrames(conn *connection) error {
 			return fmt.Errorf("read from WeCom: %w", err)
 		}
 		if errors.Is(err, errEvicted) {
-			return &channel.Halt{Err: err}
+			return &channel.FatalError{Err: err}
 		}
 		if err != nil {
 			c.log.Warn("skipped a malformed frame from WeCom", "error", err)

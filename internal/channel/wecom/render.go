@@ -30,7 +30,7 @@ func streamOf(id string, frame channel.Frame) stream {
 func render(content channel.Content) string {
 	content.Markdown = strings.ToValidUTF8(content.Markdown, "\uFFFD") // as size counts it
 	if !content.Plain {
-		return markdown.Inert(content.Markdown)
+		return markdown.EscapeTags(content.Markdown)
 	}
 	// The service takes nothing but Markdown, where only code is shown as it stands.
 	fence := strings.Repeat("`", fenceLength(content.Markdown))
@@ -71,5 +71,5 @@ func size(src string) int {
 	if fence := fenceLength(src); fence > 0 {
 		plain += 2 * (fence + len("\n"))
 	}
-	return max(plain, len(markdown.Inert(src))) + len("\n"+draftMark)
+	return max(plain, len(markdown.EscapeTags(src))) + len("\n"+draftMark)
 }

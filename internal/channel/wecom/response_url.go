@@ -92,7 +92,7 @@ func (e *Endpoint) post(ctx context.Context, target string, body []byte) (receip
 	}
 	var result envelope
 	if json.Unmarshal(answer.Body, &result) != nil || result.ErrCode == nil {
-		return receipt{}, e.caller.Foreign(answer)
+		return receipt{}, e.caller.UnexpectedResponse(answer)
 	}
 	return receipt{code: *result.ErrCode, message: fmt.Sprintf("%.300s", result.ErrMsg)}, nil
 }

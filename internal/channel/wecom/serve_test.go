@@ -60,7 +60,7 @@ func TestOnlySignedCallbacksAreTaken(t *testing.T) {
 			t.Errorf("got %d before Listen", w.Code)
 		}
 		inbox := channeltest.Listen(t, e)
-		inbox.Connection()
+		inbox.WaitConnected()
 
 		for name, test := range map[string]struct {
 			request *http.Request
@@ -87,7 +87,7 @@ func TestOnlySignedCallbacksAreTaken(t *testing.T) {
 		if strings.Count(log.String(), "check token") != 1 {
 			t.Errorf("log:\n%s", &log)
 		}
-		if w := serve(e, signedPost(sampleToken, good, 9*time.Minute)); w.Code != http.StatusOK || w.Body.Len() > 0 || inbox.Message().Text != "hello" {
+		if w := serve(e, signedPost(sampleToken, good, 9*time.Minute)); w.Code != http.StatusOK || w.Body.Len() > 0 || inbox.NextMessage().Text != "hello" {
 			t.Errorf("got %d %q", w.Code, w.Body)
 		}
 	})
@@ -127,7 +127,7 @@ func FuzzCallback(f *testing.F) {
 		for _, cmd := range []string{cmdMessage, cmdEvent} {
 			_ = c.handleFrame(nil, []byte(`{"body":`+body+`,"cmd":"`+cmd+`"}`))
 		}
-		_ = c.queue.Flush(t.Context(), channeltest.Receiving(func(messages []channel.Message) error {
+		_ = c.queue.Flush(t.Context(), channeltest.ReceiverFunc(func(messages []channel.Message) error {
 			for _, m := range messages {
 				if m.ID == "" || m.Sender == "" || m.ReplyTo.Chat == "" {
 					t.Errorf("got %+v", m)

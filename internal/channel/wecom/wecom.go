@@ -27,7 +27,7 @@ func newChannel(settings Settings, client *http.Client, log *slog.Logger) *Chann
 // Limits implements channel.Channel.
 func (*Channel) Limits() channel.Limits {
 	limits := commonLimits
-	limits.Buttons, limits.MaxFile, limits.Duplex = channel.ButtonsApart, maxFile, true
+	limits.Buttons, limits.MaxFile, limits.SendsOverConnection = channel.ButtonsSeparate, maxFile, true
 	return limits
 }
 
@@ -47,7 +47,7 @@ func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt,
 		body.outgoing = markdownOf(post.Content)
 	}
 	answer, err := conn.roundTrip(ctx, newRequest(cmdPush, &body))
-	if answer.code == codeTaskTaken && post.Again {
+	if answer.code == codeTaskTaken && post.Retry {
 		err = nil // by the earlier attempt
 	}
 	return channel.Receipt{}, err

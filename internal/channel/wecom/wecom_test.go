@@ -48,9 +48,9 @@ func connected(t *testing.T, options wecomtest.Options, test func(*testing.T, fi
 		f := fixture{Server: wecomtest.New(options), t: t, log: new(strings.Builder)}
 		f.bot = newBot(t, f.Server, wecomtest.Secret, f.log)
 		f.inbox = channeltest.Listen(t, f.bot)
-		f.inbox.Connection()
+		f.inbox.WaitConnected()
 		f.Say(user, "hello")
-		f.to = f.inbox.Message().ReplyTo
+		f.to = f.inbox.NextMessage().ReplyTo
 		test(t, f)
 	})
 }
@@ -69,9 +69,9 @@ func (f fixture) wantBubble(text string, open bool) {
 
 func TestLateReceiptIsNotTakenForTheNext(t *testing.T) {
 	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
-		f.Intercept(func(call channeltest.Call) channeltest.Verdict {
+		f.Intercept(func(call channeltest.Call) channeltest.Fault {
 			if call.Open {
-				return channeltest.Verdict{Delay: 15 * time.Second}
+				return channeltest.Fault{Delay: 15 * time.Second}
 			}
 			return channeltest.Refuse(channel.BubbleGone, 0)
 		})
@@ -85,11 +85,11 @@ func TestLateReceiptIsNotTakenForTheNext(t *testing.T) {
 
 func TestLostReceiptNeedsANewConnection(t *testing.T) {
 	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
-		f.Intercept(channeltest.Once(channeltest.Verdict{Withhold: true}, nil))
+		f.Intercept(channeltest.Once(channeltest.Fault{NoResponse: true}, nil))
 		channeltest.WantUnknown(t, f.stream("draft", false))
 		_ = channeltest.WantRefusal(t, f.stream("final", true), channel.Unavailable)
 		f.wantBubble("draft", true)
-		f.inbox.Connection()
+		f.inbox.WaitConnected()
 		must(t, f.stream("final", true))
 		f.wantBubble("final", false)
 	})
@@ -102,8 +102,8 @@ func TestReceiptsPassAStuckInbox(t *testing.T) {
 			f.Say(user, "waiting")
 		}
 		must(t, f.stream("answer", true))
-		f.inbox.Refused()
-		if batch := f.inbox.Refused(); len(batch) != 3 {
+		f.inbox.NextFailedBatch()
+		if batch := f.inbox.NextFailedBatch(); len(batch) != 3 {
 			t.Errorf("what had gathered came as a batch of %d", len(batch))
 		}
 	})
@@ -116,7 +116,7 @@ func TestStoppingHandsOverWhatWasRead(t *testing.T) {
 		synctest.Wait()
 		f.inbox.Failing.Store(false)
 		f.inbox.Stop()
-		if m := f.inbox.Message(); m.Text != "last" {
+		if m := f.inbox.NextMessage(); m.Text != "last" {
 			t.Errorf("got %+v", m)
 		}
 	})
@@ -126,7 +126,7 @@ func TestStoppingReportsWhatCannotBeStored(t *testing.T) {
 	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		f.inbox.Failing.Store(true)
 		f.Say(user, "last")
-		f.inbox.Refused()
+		f.inbox.NextFailedBatch()
 		f.inbox.Stop()
 		if log := f.log.String(); !strings.Contains(log, "level=ERROR") || !strings.Contains(log, "messages=1") {
 			t.Errorf("log:\n%s", log)
@@ -138,21 +138,21 @@ func TestFullQueueClosesTheConnectionAndKeepsAll(t *testing.T) {
 	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		const fill, room = 64, 64 << 10
 		f.inbox = f.inbox.Restart(f.bot, func() { f.bot.SetQueueBytes(room) })
-		f.inbox.Connection()
+		f.inbox.WaitConnected()
 		f.inbox.Failing.Store(true)
 		for range fill {
 			f.Say(user, strings.Repeat("x", room/fill))
 		}
 		for range 2 {
-			if err := f.inbox.End(); !strings.Contains(err.Error(), "wait to be stored") {
+			if err := f.inbox.WaitDisconnect(); !strings.Contains(err.Error(), "wait to be stored") {
 				t.Fatalf("Listen ended with %v", err)
 			}
 		}
 		f.inbox.Failing.Store(false)
 		for range fill {
-			f.inbox.Message()
+			f.inbox.NextMessage()
 		}
-		f.inbox.Connection()
+		f.inbox.WaitConnected()
 	})
 }
 
@@ -162,7 +162,7 @@ func TestMalformedFramesAreSkipped(t *testing.T) {
 		for _, frame := range bad {
 			f.Inject(frame)
 			f.Inject(`{"cmd":"aibot_event_callback","body":{"msgtype":"event","event":{"eventtype":"enter_chat"}}}`)
-			if post, m := f.Say(user, "next"), f.inbox.Message(); m.ID != post.ID {
+			if post, m := f.Say(user, "next"), f.inbox.NextMessage(); m.ID != post.ID {
 				t.Fatalf("got %+v", m)
 			}
 		}
@@ -176,11 +176,11 @@ func TestEvictionHaltsAfterHandingOver(t *testing.T) {
 	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		f.inbox.Failing.Store(true)
 		f.Say(user, "last")
-		channeltest.Listen(t, newBot(t, f.Server, wecomtest.Secret, io.Discard)).Connection()
+		channeltest.Listen(t, newBot(t, f.Server, wecomtest.Secret, io.Discard)).WaitConnected()
 		time.Sleep(time.Minute)
 		f.inbox.Failing.Store(false)
-		f.inbox.Message()
-		if err, halt := f.inbox.End(), new(*channel.Halt); !errors.As(err, halt) {
+		f.inbox.NextMessage()
+		if err, halt := f.inbox.WaitDisconnect(), new(*channel.FatalError); !errors.As(err, halt) {
 			t.Errorf("Listen ended with %v", err)
 		}
 	})
@@ -188,7 +188,7 @@ func TestEvictionHaltsAfterHandingOver(t *testing.T) {
 
 func TestWrongSecretNamesTheKeys(t *testing.T) {
 	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
-		if err := channeltest.Listen(t, newBot(t, f.Server, "wrong", io.Discard)).End(); !strings.Contains(err.Error(), "check bot_id and secret") {
+		if err := channeltest.Listen(t, newBot(t, f.Server, "wrong", io.Discard)).WaitDisconnect(); !strings.Contains(err.Error(), "check bot_id and secret") {
 			t.Errorf("Listen ended with %v", err)
 		}
 	})
@@ -197,7 +197,7 @@ func TestWrongSecretNamesTheKeys(t *testing.T) {
 func TestLostSubscriptionEndsListen(t *testing.T) {
 	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		// The refusal of one request must not become that of another, which was shown.
-		f.Intercept(channeltest.Once(channeltest.Verdict{Withhold: true}, nil))
+		f.Intercept(channeltest.Once(channeltest.Fault{NoResponse: true}, nil))
 		shown := make(chan error)
 		go func() {
 			_, err := f.bot.Send(t.Context(), channel.Post{To: f.to, Content: channel.Content{Markdown: "shown"}})
@@ -207,7 +207,7 @@ func TestLostSubscriptionEndsListen(t *testing.T) {
 		f.Unsubscribe()
 		_ = channeltest.WantRefusal(t, f.stream("text", true), channel.Unavailable)
 		channeltest.WantUnknown(t, <-shown)
-		if err := f.inbox.End(); !strings.Contains(err.Error(), "846609") {
+		if err := f.inbox.WaitDisconnect(); !strings.Contains(err.Error(), "846609") {
 			t.Errorf("Listen ended with %v", err)
 		}
 	})
@@ -216,7 +216,7 @@ func TestLostSubscriptionEndsListen(t *testing.T) {
 func TestForgetfulReconnectLeavesOnlySend(t *testing.T) {
 	connected(t, wecomtest.Options{Forgetful: true}, func(t *testing.T, f fixture) {
 		f.Drop()
-		f.inbox.Connection()
+		f.inbox.WaitConnected()
 		_ = channeltest.WantRefusal(t, f.stream("text", true), channel.ReplyGone)
 		_, err := f.bot.Send(t.Context(), channel.Post{To: f.to, Content: channel.Content{Markdown: "pushed"}})
 		must(t, err)
@@ -230,7 +230,7 @@ func TestStreamExpiry(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			connected(t, wecomtest.Options{SilentExpiry: silent}, func(t *testing.T, f fixture) {
 				must(t, f.stream("first", false))
-				time.Sleep(f.bot.Limits().StreamLife)
+				time.Sleep(f.bot.Limits().StreamTTL)
 				must(t, f.stream("in time", false))
 				time.Sleep(time.Minute)
 				if err := f.stream("too late", true); silent {

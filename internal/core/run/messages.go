@@ -125,7 +125,7 @@ func (s *State) sayQuestion(q *Question, agent string) {
 	case Request:
 		howTo, choice = phrases.HowToAnswer, Extras{}
 	case Permission:
-		text = fmt.Sprintf(phrases.AsksPermission, agent) + "\n" + markdown.Verbatim(spelledOut(strings.TrimSpace(q.Text+"\n"+q.Detail)))
+		text = fmt.Sprintf(phrases.AsksPermission, agent) + "\n" + markdown.CodeBlock(spelledOut(strings.TrimSpace(q.Text+"\n"+q.Detail)))
 		howTo = phrases.HowToPermit
 		choice.Buttons = []message.Button{allow, {Label: phrases.AllowForRun, Value: allow.Value + " run"}, deny}
 	}
@@ -142,7 +142,7 @@ func (s *State) sayQuestion(q *Question, agent string) {
 	} else {
 		s.say(q.To, paragraphs(text, phrases.AdminsAsked), Extras{})
 	}
-	onBehalf := fmt.Sprintf(phrases.OnBehalf, markdown.Literal(cmp.Or(s.Run.Origin.Sender, q.To.Chat)))
+	onBehalf := fmt.Sprintf(phrases.OnBehalf, markdown.InlineCode(cmp.Or(s.Run.Origin.Sender, q.To.Chat)))
 	for _, admin := range q.By {
 		direct := Destination{Channel: q.To.Channel, Account: q.To.Account, Address: message.Address{Chat: admin}}
 		s.say(&direct, paragraphs(onBehalf, asking), choice)
@@ -170,7 +170,7 @@ func (s *State) sayInterrupted() {
 // headed says which schedule a notice is about, if it is about one.
 func (s *State) headed(notice string) string {
 	if schedule := s.Run.Origin.Schedule; schedule != nil {
-		return paragraphs(fmt.Sprintf(s.Around.Phrases.FromSchedule, markdown.Literal(schedule.Name)), notice)
+		return paragraphs(fmt.Sprintf(s.Around.Phrases.FromSchedule, markdown.InlineCode(schedule.Name)), notice)
 	}
 	return notice
 }
@@ -190,7 +190,7 @@ func (s *State) sayOutcome() {
 	case s.Run.Status == Cancelled:
 		reply.Text = s.headed(phrases.Cancelled)
 	case s.Run.Status == Failed:
-		reply.Text = s.headed(fmt.Sprintf(phrases.Failed, s.Run.ID)) + "\n" + markdown.Verbatim(s.Run.Error)
+		reply.Text = s.headed(fmt.Sprintf(phrases.Failed, s.Run.ID)) + "\n" + markdown.CodeBlock(s.Run.Error)
 		if last := s.root.last(); isTurn && last.agent() != "" {
 			reply.Text = paragraphs(chatText(last.Output), reply.Text)
 		}
@@ -227,7 +227,7 @@ func chatText(output []byte) string {
 		}
 		return text
 	}
-	return markdown.Verbatim(string(output))
+	return markdown.CodeBlock(string(output))
 }
 
 func paragraphs(first, second string) string {

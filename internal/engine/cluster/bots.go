@@ -170,6 +170,6 @@ func (b *Bots) neglected() []string {
 
 func (b *Bots) begin(account string, stirred <-chan struct{}) holder {
 	n := b.node
-	outbox := delivery.NewShared(n.Store.Store, n.log, delivery.Sharing{Entitled: n.lease.valid, Bring: b.files.Fetch})
+	outbox := delivery.NewForCluster(n.Store.Store, n.log, delivery.ClusterDeps{HasLease: n.lease.valid, FetchFile: b.files.Fetch})
 	return &heldBot{Bots: b, account: account, stirred: stirred, outbox: outbox, mail: mailbox{arrived: make(chan struct{}, 1)}}
 }

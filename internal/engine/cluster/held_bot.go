@@ -46,7 +46,7 @@ func (h *heldBot) preview(p preview) bool {
 	m := &h.mail
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if delete(m.previews, p.Run); h.outbox.Shows(p.Run) {
+	if delete(m.previews, p.Run); h.outbox.HasLive(p.Run) {
 		h.outbox.Preview(p.Run, p.Text, p.Activity)
 		return true
 	}
@@ -65,13 +65,13 @@ func (h *heldBot) catchUp() error {
 	posted := m.posted
 	m.posted = nil
 	m.mu.Unlock()
-	err := h.outbox.CatchUp(posted)
+	err := h.outbox.Load(posted)
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.behind = len(m.posted) > 0
 	for id, p := range m.previews {
-		if h.outbox.Shows(id) || !m.behind {
+		if h.outbox.HasLive(id) || !m.behind {
 			h.outbox.Preview(id, p.Text, p.Activity)
 			delete(m.previews, id)
 		}
@@ -132,7 +132,7 @@ func (h *heldBot) work() (removed bool) {
 		h.outbox.SetRoutes([]delivery.Route{bot.Route})
 		err := survey()
 		if err == nil {
-			survey = h.outbox.Survey
+			survey = h.outbox.LoadPending
 			h.connect(bot)
 			err = h.follow()
 		}

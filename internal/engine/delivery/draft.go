@@ -24,7 +24,7 @@ const (
 
 // wantsDraft reports whether a live item has something new to show.
 func (d *item) wantsDraft() bool {
-	return d.mail.unread && !d.mail.due && !d.muted && !d.Progress.Retiring && d.streams()
+	return d.mail.unread && !d.mail.due && !d.muted && !d.Progress.Rotating && d.streams()
 }
 
 // nextDraft returns when the next draft may go: a first frame and the first words do not wait.
@@ -33,9 +33,9 @@ func (d *item) nextDraft() time.Time {
 		return time.Time{}
 	}
 	if d.To.Group {
-		return d.lane.lastFrame.Add(d.lane.route.GroupFrameGap)
+		return d.lane.lastFrame.Add(d.lane.route.GroupFrameInterval)
 	}
-	return d.lane.lastFrame.Add(d.lane.route.FrameGap)
+	return d.lane.lastFrame.Add(d.lane.route.FrameInterval)
 }
 
 // draft shows how far a run has come. Only the closing frame is owed, so a draft that fails is
@@ -69,7 +69,7 @@ func (d *item) draft(mail mailbox) {
 	case !attempted:
 	case err == nil:
 		d.repeatAt = time.Time{}
-		if lag := d.lane.route.ProgressLag; lag > 0 && mail.activity != "" && text != d.shown {
+		if lag := d.lane.route.ProgressDelay; lag > 0 && mail.activity != "" && text != d.shown {
 			d.repeatAt = time.Now().Add(lag)
 		}
 		d.shown, d.worded = text, whole && !isBlank(mail.text)
@@ -100,7 +100,7 @@ func (d *item) showAgain() {
 func (d *item) draftText(mail mailbox) (text, body string) {
 	r := d.lane.route
 	if !isBlank(mail.text) {
-		head, whole := markdown.Head(mail.text, r.MaxSize-footRoom, r.Size)
+		head, whole := markdown.FirstPart(mail.text, r.MaxSize-footRoom, r.Size)
 		if text, body = head, head; !whole {
 			rest := utf8.RuneCountInString(mail.text[min(len(head), len(mail.text)):])
 			text += "\n\n" + fmt.Sprintf(r.Phrases.MoreToCome, rest)
@@ -110,7 +110,7 @@ func (d *item) draftText(mail mailbox) (text, body string) {
 	case mail.activity == r.Phrases.Queued: // as its body too, since a platform that appends shows no other line
 		return "⏳ " + mail.activity, "⏳ " + mail.activity
 	case !isBlank(mail.activity):
-		activity := markdown.Literal(fmt.Sprintf("%.*s", maxActivity, strings.TrimSpace(mail.activity)))
+		activity := markdown.InlineCode(fmt.Sprintf("%.*s", maxActivity, strings.TrimSpace(mail.activity)))
 		return strings.TrimPrefix(text+"\n\n⏳ "+activity, "\n\n"), body
 	case d.Progress.Bubble > 0 && !d.begun:
 		return text, body
@@ -125,8 +125,8 @@ func (d *item) retire() {
 		d.abandon()
 		return
 	}
-	if !d.Progress.Retiring {
-		d.Progress.Retiring, d.failures = true, 0
+	if !d.Progress.Rotating {
+		d.Progress.Rotating, d.failures = true, 0
 	}
 	attempted, err := d.frame(channel.Content{Markdown: d.lane.route.Phrases.Continued}, "", true)
 	if !attempted {
@@ -137,7 +137,7 @@ func (d *item) retire() {
 		return
 	}
 	d.leaveBubble()
-	d.Progress.Resting, d.failures = !d.Live, 0
+	d.Progress.Idle, d.failures = !d.Live, 0
 	d.showAgain()
 	d.save()
 }
@@ -151,6 +151,6 @@ func (d *item) abandon() {
 		}
 	}
 	d.leaveBubble()
-	d.Progress.Resting = true
+	d.Progress.Idle = true
 	d.save()
 }

@@ -61,7 +61,7 @@ func TestButtonsGoWithTheLastPart(t *testing.T) {
 		for _, b := range w.Bubbles(ann)[1:] {
 			buttons = append(buttons, len(b.Buttons))
 		}
-		want := map[channel.ButtonPlace][]int{channel.NoButtons: {0, 0}, channel.ButtonsBelow: {0, 1}, channel.ButtonsApart: {0, 0, 1}}
+		want := map[channel.ButtonSupport][]int{channel.NoButtons: {0, 0}, channel.ButtonsInline: {0, 1}, channel.ButtonsSeparate: {0, 0, 1}}
 		if !slices.Equal(buttons, want[limits.Buttons]) {
 			w.Errorf("the parts have %v buttons, want %v", buttons, want[limits.Buttons])
 		}
@@ -72,7 +72,7 @@ func TestRefusedButtonsLeaveTheText(t *testing.T) {
 	t.Parallel()
 	playEach(t, []platform{onWeCom, onTelegram, onDiscord}, func(w *world) {
 		w.introduce(ann)
-		apart := w.link.Limits().Buttons == channel.ButtonsApart
+		apart := w.link.Limits().Buttons == channel.ButtonsSeparate
 		w.Intercept(channeltest.Once(channeltest.Refuse(channel.Rejected, 0), func(c call) bool { return !apart || c.Text != "May I?" }))
 		w.sendWith("May I?", choice)
 		w.wantFinished(ann, "hello", "May I?")
@@ -162,7 +162,7 @@ func TestResendWhatIsHeld(t *testing.T) {
 		w.introduce(ann)
 		w.once(withheld, "news")
 		w.send(ann, "news")
-		w.crash(w.link.Limits().KeyLife)
+		w.crash(w.link.Limits().KeyTTL)
 		w.wantState("news", store.Held)
 		w.must(w.resend("news"))
 		w.wantFinished(ann, "hello", "news", "news")

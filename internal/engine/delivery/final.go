@@ -24,18 +24,18 @@ func (d *item) deliver() {
 		d.end(d.State, d.Error)
 	case p.Part >= len(d.parts):
 		d.conclude()
-	case outlived || p.Retiring:
+	case outlived || p.Rotating:
 		d.retire()
-	case p.Copies > 0 && r.Hold:
+	case p.PossibleCopies > 0 && r.HoldUnconfirmed:
 		d.end(store.Held, "a send was not confirmed, and on_unknown is hold")
-	case p.Copies > 1:
+	case p.PossibleCopies > 1:
 		d.settlePart("neither a send nor its one repeat was confirmed")
 	case d.needsPing():
 		if err := d.ping(); err != nil {
 			d.afterAttempt(err, false)
 		}
 	case d.needsPlaceholder() || d.needsPlaceholderAfterOutage():
-		p.Resting = p.Outage // After a crash, this attempt must not count as a copy of the text.
+		p.Idle = p.Outage // After a crash, this attempt must not count as a copy of the text.
 		if attempted, err := d.frame(channel.Content{Markdown: cmp.Or(r.Placeholder, fallbackPlaceholder)}, "", false); attempted {
 			d.afterAttempt(err, true)
 		}
@@ -50,21 +50,21 @@ func (d *item) sendPart() {
 	p, r, content := &d.Progress, d.lane.route, d.content()
 	var attempted bool
 	var err error
-	inBubble, wasResting := d.begun || d.streams() && r.KeyedStreams, p.Resting
-	if p.Resting = false; inBubble {
+	inBubble, wasResting := d.begun || d.streams() && r.KeyedStreams, p.Idle
+	if p.Idle = false; inBubble {
 		attempted, err = d.frame(content, content.Markdown, true)
 	} else if attempted = d.mayPost(d.keyed() && !d.unsure) && d.save(); attempted {
 		_, err = r.Link.Send(d.lane.outbox.life, channel.Post{
-			To: d.To.Address, Key: fmt.Sprintf("%s-p%d", d.ID, p.Bubble), Again: d.unsure || p.Copies > 0, Content: content, File: d.file(),
+			To: d.To.Address, Key: fmt.Sprintf("%s-p%d", d.ID, p.Bubble), Retry: d.unsure || p.PossibleCopies > 0, Content: content, File: d.file(),
 		})
 		d.recordOutcome(err)
 	}
 	_, refused := reasonOf(err)
 	switch {
 	case !attempted:
-		p.Resting = wasResting
+		p.Idle = wasResting
 		return
-	case err == nil && p.Copies > 0:
+	case err == nil && p.PossibleCopies > 0:
 		d.settlePart("a send was not confirmed, so it was repeated once, with a label")
 		return
 	case err == nil:
@@ -74,7 +74,7 @@ func (d *item) sendPart() {
 	case inBubble || d.keyed():
 		d.unsure = true
 	default:
-		p.Copies++
+		p.PossibleCopies++
 	}
 	d.afterAttempt(err, inBubble)
 }
@@ -98,10 +98,10 @@ func (d *item) afterAttempt(err error, inBubble bool) {
 		p.Plain = true
 	case inBubble && d.reroute(reason):
 	case inBubble && reason != channel.Unavailable:
-		if p.NoBubbles, p.Retiring = true, d.begun && !d.unsure; !p.Retiring {
+		if p.NoBubbles, p.Rotating = true, d.begun && !d.unsure; !p.Rotating {
 			d.leaveBubble()
 		}
-	case d.unsure || p.Copies > 0:
+	case d.unsure || p.PossibleCopies > 0:
 		d.end(store.Unknown, "a send was not confirmed, and then: "+err.Error())
 		return
 	case d.file() != nil && reason != channel.Unavailable:
@@ -111,7 +111,7 @@ func (d *item) afterAttempt(err error, inBubble bool) {
 		d.end(store.Dead, err.Error())
 		return
 	}
-	p.Resting = err != nil && !d.unsure
+	p.Idle = err != nil && !d.unsure
 	d.save(events...)
 }
 
@@ -120,8 +120,8 @@ func (d *item) settlePart(doubt string) {
 	p := &d.Progress
 	d.unsure = false
 	d.leaveBubble()
-	p.Part, p.Doubt = p.Part+1, cmp.Or(p.Doubt, doubt)
-	p.Copies, p.Strays, p.Plain, p.Outage, p.Resting = 0, 0, false, false, true
+	p.Part, p.UnknownReason = p.Part+1, cmp.Or(p.UnknownReason, doubt)
+	p.PossibleCopies, p.OrphanPlaceholders, p.Plain, p.Outage, p.Idle = 0, 0, false, false, true
 	d.failures, d.Error = 0, ""
 	if p.Part < len(d.parts) {
 		d.save()
@@ -135,8 +135,8 @@ func (d *item) conclude() {
 	switch p := &d.Progress; {
 	case p.FileRefused != "":
 		d.end(store.Dead, p.FileRefused)
-	case p.Doubt != "":
-		d.end(store.Unknown, p.Doubt)
+	case p.UnknownReason != "":
+		d.end(store.Unknown, p.UnknownReason)
 	default:
 		d.end(store.Accepted, "")
 	}

@@ -64,22 +64,22 @@ type mailbox struct {
 // resume assumes the worst of what an earlier process may have been doing.
 func (d *item) resume() {
 	p := &d.Progress
-	attempted := d.suspect && !p.Resting && !p.Retiring
+	attempted := d.suspect && !p.Idle && !p.Rotating
 	d.inherited, d.suspect = false, false
-	mayHaveBegun := d.streams() && (p.Bubble == 0 || !p.Opened.IsZero())
+	mayHaveBegun := d.streams() && (p.Bubble == 0 || !p.OpenedAt.IsZero())
 	switch {
 	case p.Ref != "" || mayHaveBegun && d.lane.route.KeyedStreams:
 		d.begun, d.unsure = true, attempted
 	case d.streams() && d.lane.route.KeyedStreams:
 	case d.needsPlaceholder() || d.Live:
-		if mayHaveBegun && !p.Resting && !p.Outage {
+		if mayHaveBegun && !p.Idle && !p.Outage {
 			d.strayed()
 		}
 	case attempted && d.keyed():
 		d.unsure = true
 	case attempted:
-		p.Copies++
-		p.Resting = true
+		p.PossibleCopies++
+		p.Idle = true
 	}
 }
 
@@ -92,26 +92,26 @@ func (d *item) streams() bool {
 // keyed reports whether a post of the current part can be repeated with no second copy.
 func (d *item) keyed() bool {
 	r := d.lane.route
-	return r.KeyLife > 0 && (d.part().file == nil || r.KeyedFiles)
+	return r.KeyTTL > 0 && (d.part().file == nil || r.KeyedFiles)
 }
 
 // keyForgotten reports whether the platform no longer knows the key of what it may be showing.
 func (d *item) keyForgotten(now time.Time) bool {
-	life := d.lane.route.KeyLife
-	return life > 0 && (d.begun || d.unsure) && d.Progress.Ref == "" && now.Sub(cmp.Or(d.Progress.Opened, d.Created)) >= life
+	life := d.lane.route.KeyTTL
+	return life > 0 && (d.begun || d.unsure) && d.Progress.Ref == "" && now.Sub(cmp.Or(d.Progress.OpenedAt, d.Created)) >= life
 }
 
 // needsPlaceholder reports whether the text must wait until a bubble's id is stored: on a platform
 // with no keys, that is the only way to make its send repeatable.
 func (d *item) needsPlaceholder() bool {
 	r := d.lane.route
-	return d.streams() && !d.begun && !r.KeyedStreams && r.Placeholder != "" && d.Run != "" && (d.Live || r.KeyLife == 0)
+	return d.streams() && !d.begun && !r.KeyedStreams && r.Placeholder != "" && d.Run != "" && (d.Live || r.KeyTTL == 0)
 }
 
 // endOfLife returns when the current bubble must be closed, if it must.
 func (d *item) endOfLife() (end time.Time, mortal bool) {
-	life := d.lane.route.StreamLife
-	return cmp.Or(d.Progress.Opened, d.Created).Add(life), d.begun && life > 0
+	life := d.lane.route.StreamTTL
+	return cmp.Or(d.Progress.OpenedAt, d.Created).Add(life), d.begun && life > 0
 }
 
 // mayPost takes a new message's place in the platform's rates, or else has the item wait for one.
@@ -122,7 +122,7 @@ func (d *item) mayPost(ages bool) bool {
 		return false
 	}
 	if ages && (d.Progress.Bubble > 0 || now.Sub(d.Created) > promptly) {
-		d.Progress.Opened = now
+		d.Progress.OpenedAt = now
 	}
 	return true
 }
@@ -135,7 +135,7 @@ func (d *item) frame(content channel.Content, body string, done bool) (attempted
 		return false, nil
 	}
 	receipt, err := r.Link.Stream(d.lane.outbox.life, channel.Frame{
-		Post: channel.Post{To: d.To.Address, Key: fmt.Sprintf("%s-%d", d.ID, p.Bubble), Again: d.begun && !d.confirmed, Content: content},
+		Post: channel.Post{To: d.To.Address, Key: fmt.Sprintf("%s-%d", d.ID, p.Bubble), Retry: d.begun && !d.confirmed, Content: content},
 		Ref:  p.Ref, Body: body, Done: done,
 	})
 	d.lane.lastFrame, d.confirmed = time.Now(), err == nil
@@ -157,17 +157,17 @@ func (d *item) frame(content channel.Content, body string, done bool) (attempted
 }
 
 func (d *item) strayed() {
-	d.Progress.Strays++
-	d.Progress.NoBubbles = d.Progress.Strays >= maxStrays
+	d.Progress.OrphanPlaceholders++
+	d.Progress.NoBubbles = d.Progress.OrphanPlaceholders >= maxStrays
 }
 
 // leaveBubble gives up the current bubble, and counts the copy that it may be showing.
 func (d *item) leaveBubble() {
 	p := &d.Progress
 	if d.unsure {
-		p.Copies++
+		p.PossibleCopies++
 	}
-	p.Bubble, p.Ref, p.Opened, p.Retiring = p.Bubble+1, "", time.Time{}, false
+	p.Bubble, p.Ref, p.OpenedAt, p.Rotating = p.Bubble+1, "", time.Time{}, false
 	d.begun, d.unsure, d.confirmed, d.shown, d.worded = false, false, false, "", false
 }
 

@@ -83,7 +83,7 @@ func (l *lane) loop() {
 		var timeout <-chan time.Time
 		if open {
 			step, at := l.next(time.Now())
-			if sharing := l.outbox.sharing; sharing != nil && !sharing.Entitled() {
+			if sharing := l.outbox.sharing; sharing != nil && !sharing.HasLease() {
 				return
 			}
 			if step != nil {
@@ -119,7 +119,7 @@ func (l *lane) way() (up <-chan struct{}, open, empty bool) {
 		delete(l.outbox.lanes, l.laneKey)
 		return nil, false, true
 	}
-	if l.route = l.outbox.routes[l.account]; l.route == nil || !l.route.Duplex {
+	if l.route = l.outbox.routes[l.account]; l.route == nil || !l.route.SendsOverConnection {
 		return nil, l.route != nil, false
 	}
 	up = l.route.Link.Up()
@@ -154,7 +154,7 @@ func (l *lane) next(now time.Time) (step func(), at time.Time) {
 		}
 		if d.keyForgotten(now) {
 			d.leaveBubble()
-			d.Progress.Resting = !d.Live
+			d.Progress.Idle = !d.Live
 		}
 	}
 	first := l.firstDue()
@@ -166,7 +166,7 @@ func (l *lane) next(now time.Time) (step func(), at time.Time) {
 		if d == first {
 			continue
 		}
-		if end, mortal := d.endOfLife(); d.Progress.Retiring && isTime(d, now) || mortal && isTime(d, end) {
+		if end, mortal := d.endOfLife(); d.Progress.Rotating && isTime(d, now) || mortal && isTime(d, end) {
 			return d.retire, at
 		}
 		if !d.repeatAt.IsZero() && !d.mail.due && !d.muted && isTime(d, d.repeatAt) {
@@ -190,7 +190,7 @@ func (l *lane) next(now time.Time) (step func(), at time.Time) {
 func (l *lane) restOne() bool {
 	l.outbox.mu.Lock()
 	i := slices.IndexFunc(l.items, func(d *item) bool {
-		return d.mail.due && !d.suspect && !d.unsure && !d.Progress.Resting && d.Ended.IsZero()
+		return d.mail.due && !d.suspect && !d.unsure && !d.Progress.Idle && d.Ended.IsZero()
 	})
 	if i < 0 {
 		l.outbox.mu.Unlock()
@@ -198,7 +198,7 @@ func (l *lane) restOne() bool {
 	}
 	d := l.items[i]
 	l.outbox.mu.Unlock()
-	d.Progress.Resting = true
+	d.Progress.Idle = true
 	d.save()
 	return true
 }

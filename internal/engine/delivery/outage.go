@@ -29,7 +29,7 @@ const (
 // needsPing reports whether the next attempt would create a new message while the platform may be down.
 func (d *item) needsPing() bool {
 	p := &d.Progress
-	return !d.begun && !d.unsure && !d.pinged && (p.Outage || p.Copies > 0 || p.Strays > 0 || d.lane.route.maybeDown.Load())
+	return !d.begun && !d.unsure && !d.pinged && (p.Outage || p.PossibleCopies > 0 || p.OrphanPlaceholders > 0 || d.lane.route.maybeDown.Load())
 }
 
 // ping checks whether the platform is up. A successful ping allows one attempt.

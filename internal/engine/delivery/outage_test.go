@@ -36,7 +36,7 @@ var outages = map[string]func(*world){
 // failWith starts an outage. WeCom sends over its open connection, which stops responding.
 func (w *world) failWith(outage channeltest.Outage) {
 	w.gateway.Fail(outage)
-	w.Mute(w.link.Limits().Duplex)
+	w.Mute(w.link.Limits().SendsOverConnection)
 }
 
 func (w *world) endOutage() {

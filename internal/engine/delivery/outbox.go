@@ -24,8 +24,8 @@ type Route struct {
 	Link        *channel.Link
 	Phrases     *i18n.Phrases
 	Placeholder string
-	// Unpaced lifts the platform's rates. Hold leaves an unconfirmed send to a person.
-	Unpaced, Hold bool
+	// NoRateLimit lifts the platform's rates. Hold leaves an unconfirmed send to a person.
+	NoRateLimit, HoldUnconfirmed bool
 }
 
 type route struct {
@@ -42,7 +42,7 @@ type Outbox struct {
 	store *store.Store
 	log   *slog.Logger
 	// sharing is nil unless other nodes commit messages too.
-	sharing *Sharing
+	sharing *ClusterDeps
 
 	life    context.Context
 	end     context.CancelFunc
@@ -79,9 +79,9 @@ func (o *Outbox) SetRoutes(routes []Route) {
 	for _, settings := range routes {
 		account := settings.Link.Account()
 		r := &route{Route: settings, Limits: settings.Link.Limits()}
-		if old := o.routes[account]; old != nil && old.Unpaced == r.Unpaced {
+		if old := o.routes[account]; old != nil && old.NoRateLimit == r.NoRateLimit {
 			r.pacer = old.pacer
-		} else if r.pacer = new(pacer); !r.Unpaced {
+		} else if r.pacer = new(pacer); !r.NoRateLimit {
 			r.pacer.rates = r.Rates
 		}
 		next[account] = r

@@ -34,7 +34,7 @@ func TestPacing(t *testing.T) {
 	t.Parallel()
 	playEach(t, []platform{onWeCom, onTelegram, onWeCom.unpaced(), onTelegram.unpaced()}, func(w *world) {
 		w.introduce(ann)
-		if !w.on.route.Unpaced {
+		if !w.on.route.NoRateLimit {
 			w.Limit(w.on.rates...)
 		}
 		want, before := []string{"hello"}, len(w.Calls(ann))
@@ -43,7 +43,7 @@ func TestPacing(t *testing.T) {
 			w.send(ann, want[i+1])
 			w.setRoute() // a reload must not forget the pace
 		}
-		if !w.on.route.Unpaced {
+		if !w.on.route.NoRateLimit {
 			w.pass(2 * time.Minute)
 		}
 		w.wantTexts(ann, want...)

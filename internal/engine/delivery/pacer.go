@@ -36,9 +36,9 @@ func (p *pacer) take(to channel.Address, now time.Time) (retry time.Time) {
 	var windows []window
 	for _, rate := range p.rates {
 		w := window{rate, to.Chat}
-		if rate.Scope == channel.WholeAccount {
+		if rate.Scope == channel.PerAccount {
 			w.chat = ""
-		} else if rate.Scope == channel.EachGroup && !to.Group {
+		} else if rate.Scope == channel.PerGroup && !to.Group {
 			continue
 		}
 		times := slices.DeleteFunc(p.recent[w], func(at time.Time) bool { return now.Sub(at) >= w.span() })

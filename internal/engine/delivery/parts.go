@@ -51,9 +51,9 @@ func (d *item) split() {
 	}
 	switch {
 	case d.Buttons == nil || len(texts) == 0:
-	case r.Buttons == channel.ButtonsBelow:
+	case r.Buttons == channel.ButtonsInline:
 		d.parts[len(texts)-1].buttons = d.Buttons
-	case r.Buttons == channel.ButtonsApart:
+	case r.Buttons == channel.ButtonsSeparate:
 		d.parts = append(d.parts, part{text: d.Caption, buttons: d.Buttons, apart: true})
 	}
 }
@@ -70,7 +70,7 @@ func (d *item) filePart() part {
 	default:
 		return part{file: d.File, apart: true}
 	}
-	return part{text: fmt.Sprintf(r.Phrases.FileNotSent, markdown.Literal(d.File.Name), markdown.Literal(fmt.Sprintf("%.300s", p.FileRefused)))}
+	return part{text: fmt.Sprintf(r.Phrases.FileNotSent, markdown.InlineCode(d.File.Name), markdown.InlineCode(fmt.Sprintf("%.300s", p.FileRefused)))}
 }
 
 // part returns the current part, which is the zero value for an item that is live or has none left.
@@ -92,7 +92,7 @@ func (d *item) content() channel.Content {
 	if !p.Plain {
 		content.Buttons = current.buttons
 	}
-	if p.Copies > 0 {
+	if p.PossibleCopies > 0 {
 		content.Markdown = d.lane.route.Phrases.PossibleRepeat + "\n\n" + content.Markdown
 	}
 	return content
@@ -101,7 +101,7 @@ func (d *item) content() channel.Content {
 // file is the current part's, with the label of a repeat in its name.
 func (d *item) file() *channel.File {
 	file := d.part().file
-	if file != nil && d.Progress.Copies > 0 {
+	if file != nil && d.Progress.PossibleCopies > 0 {
 		file = new(*file)
 		file.Name = d.lane.route.Phrases.RepeatedFile + file.Name
 	}

@@ -26,7 +26,7 @@ import (
 type (
 	bubble  = channeltest.Bubble
 	call    = channeltest.Call
-	verdict = channeltest.Verdict
+	verdict = channeltest.Fault
 )
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -103,12 +103,12 @@ func (p platform) bare() platform {
 }
 
 func (p platform) holding() platform {
-	p.name, p.route.Hold = p.name+"-hold", true
+	p.name, p.route.HoldUnconfirmed = p.name+"-hold", true
 	return p
 }
 
 func (p platform) unpaced() platform {
-	p.name, p.route.Unpaced = p.name+"-unpaced", true
+	p.name, p.route.NoRateLimit = p.name+"-unpaced", true
 	return p
 }
 

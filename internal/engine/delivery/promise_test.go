@@ -129,7 +129,7 @@ func (s *storm) check() {
 				}
 			}
 			switch {
-			case len(copies) > 2, len(copies) != 1 && state == store.Accepted, len(copies) > 1 && s.on.route.Hold:
+			case len(copies) > 2, len(copies) != 1 && state == store.Accepted, len(copies) > 1 && s.on.route.HoldUnconfirmed:
 				s.Errorf("%s has %d copies, and its delivery is %s", mark, len(copies), state)
 			case len(copies) == 2 && !strings.HasPrefix(copies[1], phrases.PossibleRepeat):
 				s.Errorf("the second copy of %s has no label", mark)

@@ -10,24 +10,24 @@ import (
 	"errand/internal/storage/store"
 )
 
-// Sharing is what an Outbox needs where other nodes commit messages too, and deliver those of other bots.
-type Sharing struct {
-	// Entitled reports whether this node is sure to hold its bots still. It is asked before each attempt.
-	Entitled func() bool
-	// Bring returns a file as it is on this node.
-	Bring func(channel.File) (channel.File, error)
+// ClusterDeps is what an Outbox needs where other nodes commit messages too, and deliver those of other bots.
+type ClusterDeps struct {
+	// HasLease reports whether this node is sure to hold its bots still. It is asked before each attempt.
+	HasLease func() bool
+	// FetchFile returns a file as it is on this node.
+	FetchFile func(channel.File) (channel.File, error)
 }
 
-// NewShared returns an Outbox for only the messages of its routes. Nothing is posted to it: it learns of
-// them by Start, CatchUp and Survey, which are called one at a time.
-func NewShared(s *store.Store, log *slog.Logger, sharing Sharing) *Outbox {
+// NewForCluster returns an Outbox for only the messages of its routes. Nothing is posted to it: it learns of
+// them by Start, Load and Survey, which are called one at a time.
+func NewForCluster(s *store.Store, log *slog.Logger, sharing ClusterDeps) *Outbox {
 	o := New(s, log)
 	o.sharing = &sharing
 	return o
 }
 
-// CatchUp reads what has been committed of some messages, and takes it in that order.
-func (o *Outbox) CatchUp(ids []string) error {
+// Load reads what has been committed of some messages, and takes it in that order.
+func (o *Outbox) Load(ids []string) error {
 	for _, id := range ids {
 		// Asked before the read, since one that is due may end at any moment.
 		if o.isDue(id) {
@@ -51,8 +51,8 @@ func (o *Outbox) CatchUp(ids []string) error {
 	return nil
 }
 
-// Survey catches up with all that is owed, for when news of it may have been lost.
-func (o *Outbox) Survey() error {
+// LoadPending catches up with all that is owed, for when news of it may have been lost.
+func (o *Outbox) LoadPending() error {
 	owed, err := o.store.Owed()
 	if err != nil {
 		return err
@@ -61,11 +61,11 @@ func (o *Outbox) Survey() error {
 	for _, delivery := range o.routed(owed) {
 		ids = append(ids, delivery.ID)
 	}
-	return o.CatchUp(ids)
+	return o.Load(ids)
 }
 
-// Shows reports whether a run's live message is here.
-func (o *Outbox) Shows(runID string) bool {
+// HasLive reports whether a run's live message is here.
+func (o *Outbox) HasLive(runID string) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.live[runID] != nil
@@ -102,7 +102,7 @@ func (o *Outbox) ours(deliveries []store.Delivery) ([]store.Delivery, error) {
 			continue
 		}
 		// A file that cannot be had is refused when it is sent, and its chat is told.
-		if here, err := o.sharing.Bring(*d.File); errors.Is(err, store.ErrEvicted) {
+		if here, err := o.sharing.FetchFile(*d.File); errors.Is(err, store.ErrEvicted) {
 			return nil, err
 		} else if err == nil {
 			*d.File = here

@@ -78,7 +78,7 @@ func TestFirstWordsAtOnceThenThrottled(t *testing.T) {
 		for range 500 {
 			steps = append(steps, work(10*time.Millisecond), say("word "))
 		}
-		began, gap := time.Now(), w.link.Limits().FrameGap
+		began, gap := time.Now(), w.link.Limits().FrameInterval
 		w.ask(ann, "q", steps...)
 		w.pass(5 * time.Second)
 		w.wantState("q", store.Accepted)

@@ -11,7 +11,7 @@ import (
 	"errand/internal/storage/store"
 )
 
-var withheld = verdict{Withhold: true}
+var withheld = verdict{NoResponse: true}
 
 func TestUnconfirmedSend(t *testing.T) {
 	t.Parallel()
@@ -63,7 +63,7 @@ func TestUnconfirmedNewMessage(t *testing.T) {
 					w.crash(time.Second)
 				}
 				w.pass(time.Hour)
-				if w.on.route.Hold {
+				if w.on.route.HoldUnconfirmed {
 					w.wantFinished(ann, "hello", "news")
 					w.wantState("news", store.Held)
 				} else {
@@ -119,13 +119,13 @@ func TestUnconfirmedNewMessageWithAKey(t *testing.T) {
 func TestKeyHasOutlivedItsLife(t *testing.T) {
 	t.Parallel()
 	playEach(t, append([]platform{onDiscord.holding(), onSlack.holding()}, onKeyed...), func(w *world) {
-		life := w.link.Limits().KeyLife
+		life := w.link.Limits().KeyTTL
 		w.introduce(ann)
 		w.once(withheld, "news")
 		w.send(ann, "news")
 		w.crash(life)
 		w.pass(time.Minute)
-		if w.on.route.Hold {
+		if w.on.route.HoldUnconfirmed {
 			w.wantFinished(ann, "hello", "news")
 			w.wantState("news", store.Held)
 		} else {
@@ -138,7 +138,7 @@ func TestKeyHasOutlivedItsLife(t *testing.T) {
 func TestKeyAgesFromItsFirstAttempt(t *testing.T) {
 	t.Parallel()
 	playEach(t, onKeyed, func(w *world) {
-		life := w.link.Limits().KeyLife
+		life := w.link.Limits().KeyTTL
 		w.introduce(ann)
 		w.outbox.SetRoutes(nil)
 		w.send(ann, "news")
@@ -159,7 +159,7 @@ func TestUnconfirmedEditOutlivesTheKey(t *testing.T) {
 		w.once(withheld, "answer")
 		w.ask(ann, "q", late("answer")...)
 		w.pass(2 * time.Second)
-		w.crash(2 * w.link.Limits().KeyLife)
+		w.crash(2 * w.link.Limits().KeyTTL)
 		w.pass(time.Minute)
 		w.wantFinished(ann, "answer")
 		w.wantState("q", store.Accepted)

@@ -68,7 +68,7 @@ func newWorld(t *testing.T, on platform) *world {
 	w.client.Transport = refusingTransport{w.client.Transport.(*http.Transport), &w.unreachable}
 	w.layLedger()
 	w.start()
-	if caller, calls := w.Platform.(channeltest.Caller); calls {
+	if caller, calls := w.Platform.(channeltest.CallbackPlatform); calls {
 		caller.CallBack("http://bot.test/channels/bot", memnet.Serve(t, http.HandlerFunc(w.answerCall)))
 	}
 	t.Cleanup(func() {
@@ -175,7 +175,7 @@ func (w *world) connect() {
 // bookmarked is a receiver whose bookmark outlives a crash.
 type bookmarked struct {
 	ledger *store.Store
-	channeltest.Receiving
+	channeltest.ReceiverFunc
 }
 
 func (b bookmarked) Bookmark() (string, error)         { return b.ledger.Bookmark("bot") }

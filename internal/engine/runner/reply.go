@@ -27,11 +27,11 @@ func (h *host) reply() *run.Reply {
 		if !local {
 			return "", false
 		}
-		name := markdown.Literal(filepath.Base(path))
+		name := markdown.InlineCode(filepath.Base(path))
 		file, err := h.takeCopy(path, len(reply.Files))
 		if err != nil {
 			h.note("%s is not sent: %v", path, err)
-			return fmt.Sprintf(phrases.FileNotSent, name, markdown.Literal(err.Error())), true
+			return fmt.Sprintf(phrases.FileNotSent, name, markdown.InlineCode(err.Error())), true
 		}
 		reply.Files = append(reply.Files, file)
 		return "📎 " + name, true

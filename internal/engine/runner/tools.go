@@ -79,7 +79,7 @@ func (t *Turn) Tell(text string, paths []string) error {
 		if err != nil {
 			return fmt.Errorf("nothing was sent, because of %s: %w", target, err)
 		}
-		reply.Files, names = append(reply.Files, file), append(names, "📎 "+markdown.Literal(filepath.Base(path)))
+		reply.Files, names = append(reply.Files, file), append(names, "📎 "+markdown.InlineCode(filepath.Base(path)))
 	}
 	if reply.Text == "" && len(names) == 0 {
 		return errors.New("give some text or a file")

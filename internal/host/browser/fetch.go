@@ -127,5 +127,5 @@ func textAsMarkdown(text, kind string) string {
 	if text == "" || kind == "text/plain" || strings.HasSuffix(kind, "markdown") {
 		return text
 	}
-	return markdown.Verbatim(text)
+	return markdown.CodeBlock(text)
 }

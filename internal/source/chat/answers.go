@@ -159,11 +159,11 @@ func (v *visit) settle(q run.Question, value string, inWords bool) (Outcome, err
 	switch {
 	case errors.Is(err, run.ErrConflict):
 		if q, err = v.Store.Question(q.ID); err == nil && q.AnsweredBy != "" {
-			return replyf(v.phrases.AlreadyAnswered, markdown.Literal(q.AnsweredBy))
+			return replyf(v.phrases.AlreadyAnswered, markdown.InlineCode(q.AnsweredBy))
 		}
 		return Outcome{Reply: v.phrases.Expired}, err
 	case run.IsRefusal(err):
-		return reply(v.phrases.NotAnswered + "\n" + markdown.Verbatim(err.Error()))
+		return reply(v.phrases.NotAnswered + "\n" + markdown.CodeBlock(err.Error()))
 	case q.Kind == run.Request:
 		return Outcome{Reply: v.phrases.Answered, keyUsed: true}, err
 	case value == "deny":

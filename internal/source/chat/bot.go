@@ -89,7 +89,7 @@ func (b *Bot) handle(m channel.Message) error {
 	var outcome Outcome
 	switch {
 	case m.Unsupported != "":
-		outcome.Reply = fmt.Sprintf(v.phrases.Unsupported, markdown.Literal(m.Unsupported))
+		outcome.Reply = fmt.Sprintf(v.phrases.Unsupported, markdown.InlineCode(m.Unsupported))
 	case strings.TrimSpace(m.Text) == "" && m.Quote == "" && len(m.Attachments) == 0:
 	default:
 		outcome, err = v.hear(m.Text)
@@ -181,7 +181,7 @@ func (b *Bot) apologise(ctx context.Context, m channel.Message, cause error) {
 		return
 	}
 	b.log.Error("cannot store a message, and will keep trying", "chat", m.ReplyTo.Chat, "error", cause)
-	text := b.desk.phrases().NotStored + "\n" + markdown.Verbatim(cause.Error())
+	text := b.desk.phrases().NotStored + "\n" + markdown.CodeBlock(cause.Error())
 	if _, err := b.channel.Send(ctx, channel.Post{To: m.ReplyTo, Key: b.desk.Store.NewID(), Content: channel.Content{Markdown: text}}); err != nil {
 		b.log.Error("cannot tell the chat either", "chat", m.ReplyTo.Chat, "error", err)
 	}

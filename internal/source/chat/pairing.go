@@ -44,7 +44,7 @@ func (b *Bot) turnAway(sender string, to run.Destination, key string) error {
 	}
 	log.Warn("a stranger asks to be let in; approve them, or add their id under allow", "approve", "errand pair approve "+request.Code)
 	minutes := int(time.Until(request.Expires).Round(time.Minute).Minutes())
-	text := fmt.Sprintf(b.desk.phrases().PairingCode, markdown.Literal(sender), request.Code, max(1, minutes))
+	text := fmt.Sprintf(b.desk.phrases().PairingCode, markdown.InlineCode(sender), request.Code, max(1, minutes))
 	return b.desk.post(key, run.Message{To: to, Text: text})
 }
 
@@ -139,13 +139,13 @@ func (v *visit) pair(code string) (Outcome, error) {
 		if errors.Is(err, run.ErrNotFound) {
 			return reply(v.phrases.NoSuchCode)
 		}
-		return Outcome{Reply: fmt.Sprintf(v.phrases.Paired, markdown.Literal(p.Sender))}, err
+		return Outcome{Reply: fmt.Sprintf(v.phrases.Paired, markdown.InlineCode(p.Sender))}, err
 	}
 	pairings, err := v.pairings(bots)
 	var lines []string
 	for _, p := range pairings {
 		if p.Code != "" {
-			lines = append(lines, fmt.Sprintf("`%s`: %s", p.Code, markdown.Literal(p.ReplyTo.Channel+"/"+p.Sender)))
+			lines = append(lines, fmt.Sprintf("`%s`: %s", p.Code, markdown.InlineCode(p.ReplyTo.Channel+"/"+p.Sender)))
 		}
 	}
 	if err != nil || len(lines) == 0 {

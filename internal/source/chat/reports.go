@@ -26,7 +26,7 @@ func (v *visit) status(string) (Outcome, error) {
 	var lines []string
 	for _, r := range runs[:min(len(runs), maxListed)] {
 		lines = append(lines, fmt.Sprintf("`%s` %s, %s: %s", r.ID, v.phrases.Statuses[string(r.Status)],
-			time.Since(r.Created).Round(time.Second), markdown.Literal(brief(cmp.Or(r.Flow, r.Prompt)))))
+			time.Since(r.Created).Round(time.Second), markdown.InlineCode(brief(cmp.Or(r.Flow, r.Prompt)))))
 	}
 	if len(runs) > maxListed {
 		lines = append(lines, fmt.Sprintf("… +%d", len(runs)-maxListed))
@@ -35,7 +35,7 @@ func (v *visit) status(string) (Outcome, error) {
 }
 
 func (v *visit) answering() string {
-	return fmt.Sprintf(v.phrases.Answering, markdown.Literal(v.answerer().Name()))
+	return fmt.Sprintf(v.phrases.Answering, markdown.InlineCode(v.answerer().Name()))
 }
 
 // usage is /usage.
@@ -51,7 +51,7 @@ func (v *visit) usage(string) (Outcome, error) {
 	}
 	lines := []string{fmt.Sprintf(v.phrases.TurnsToday, today)}
 	for _, u := range all {
-		lines = append(lines, fmt.Sprintf(v.phrases.UsageLine, markdown.Literal(u.Agent), u.Runs, u.InputTokens, u.OutputTokens))
+		lines = append(lines, fmt.Sprintf(v.phrases.UsageLine, markdown.InlineCode(u.Agent), u.Runs, u.InputTokens, u.OutputTokens))
 	}
 	return Outcome{Reply: bullets(lines)}, err
 }
@@ -61,7 +61,7 @@ func (v *visit) whoami(string) (Outcome, error) {
 	if v.bot == nil {
 		return reply(v.phrases.YouAreOwner)
 	}
-	text := fmt.Sprintf(v.phrases.WhoAmI, markdown.Literal(v.origin.Sender), markdown.Literal(v.origin.ReplyTo.String()))
+	text := fmt.Sprintf(v.phrases.WhoAmI, markdown.InlineCode(v.origin.Sender), markdown.InlineCode(v.origin.ReplyTo.String()))
 	if v.admin {
 		text += " " + v.phrases.YouAreAdmin
 	}

@@ -58,7 +58,7 @@ func (v *visit) listSchedules() (Outcome, error) {
 }
 
 func (v *visit) describe(view schedule.View) string {
-	line := markdown.Literal(view.Name) + " " + markdown.Literal(brief(cmp.Or(view.Spec.Prompt, view.Spec.Input["text"], view.Spec.Flow)))
+	line := markdown.InlineCode(view.Name) + " " + markdown.InlineCode(brief(cmp.Or(view.Spec.Prompt, view.Spec.Input["text"], view.Spec.Flow)))
 	switch {
 	case view.Paused != "":
 		return line + ", " + v.phrases.ScheduleIsPaused
@@ -74,7 +74,7 @@ func clock(t time.Time) string { return t.Format("2006-01-02 15:04 (UTC-07:00)")
 func (v *visit) addSchedule(kind, args string) (Outcome, error) {
 	spec, text, err := parseSchedule(kind, args, v.zone)
 	if err != nil {
-		return reply(v.phrases.Refused + "\n" + markdown.Verbatim(err.Error()) + "\n\n" + v.phrases.ScheduleHelp)
+		return reply(v.phrases.Refused + "\n" + markdown.CodeBlock(err.Error()) + "\n\n" + v.phrases.ScheduleHelp)
 	}
 	if target := v.answerer(); target.Flow != "" {
 		spec.Flow, spec.Input = target.Flow, config.Fields{"text": text}
@@ -90,5 +90,5 @@ func (v *visit) addSchedule(kind, args string) (Outcome, error) {
 	if err != nil || len(view.Next) == 0 {
 		return Outcome{Reply: v.phrases.Done}, err
 	}
-	return replyf(v.phrases.ScheduleAdded, markdown.Literal(name), clock(view.Next[0]))
+	return replyf(v.phrases.ScheduleAdded, markdown.InlineCode(name), clock(view.Next[0]))
 }

@@ -101,7 +101,7 @@ func (v *visit) pickAgent(name string) (Outcome, error) {
 	}
 	chosen, found := named(targets, name)
 	if !found {
-		return replyf(v.phrases.NotOnOffer+"%s", markdown.Literal(brief(name)), v.choices(targets))
+		return replyf(v.phrases.NotOnOffer+"%s", markdown.InlineCode(brief(name)), v.choices(targets))
 	}
 	if err := v.checkTarget(chosen); err != nil {
 		return Outcome{}, err
@@ -126,7 +126,7 @@ func named(targets []store.Target, name string) (store.Target, bool) {
 func (v *visit) choices(targets []store.Target) string {
 	var names []string
 	for _, t := range targets {
-		names = append(names, markdown.Literal(t.Name()))
+		names = append(names, markdown.InlineCode(t.Name()))
 	}
 	if len(names) == 1 && targets[0] == v.answerer() {
 		return ""
@@ -147,9 +147,9 @@ func (v *visit) runFlow(args string) (Outcome, error) {
 	case name == "":
 		return v.listFlows(targets)
 	case !found:
-		return replyf(v.phrases.NotOnOffer, markdown.Literal(brief(name)))
+		return replyf(v.phrases.NotOnOffer, markdown.InlineCode(brief(name)))
 	case len(v.origin.Attachments) > 0:
-		return replyf(v.phrases.OnlyText, markdown.Literal(target.Flow))
+		return replyf(v.phrases.OnlyText, markdown.InlineCode(target.Flow))
 	}
 	request := runner.Request{Origin: v.origin}
 	request.Origin.StartedIn, request.Origin.Conversation, request.Origin.Generation = v.origin.Conversation, "", 0
@@ -164,7 +164,7 @@ func (v *visit) listFlows(targets []store.Target) (Outcome, error) {
 	for _, t := range targets {
 		entry, err := v.Library.Find(t.Flow)
 		if err == nil {
-			lines = append(lines, strings.TrimSuffix(markdown.Literal(t.Flow)+": "+brief(entry.Flow.Description), ": "))
+			lines = append(lines, strings.TrimSuffix(markdown.InlineCode(t.Flow)+": "+brief(entry.Flow.Description), ": "))
 		} else if !run.IsRefusal(err) {
 			return Outcome{}, err
 		}

@@ -70,7 +70,7 @@ func (v *visit) hear(text string) (outcome Outcome, err error) {
 		outcome, err = cmd.do(v, args)
 	}
 	if run.IsRefusal(err) {
-		return reply(v.phrases.Refused + "\n" + markdown.Verbatim(err.Error()))
+		return reply(v.phrases.Refused + "\n" + markdown.CodeBlock(err.Error()))
 	}
 	return outcome, err
 }

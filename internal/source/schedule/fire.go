@@ -166,14 +166,14 @@ func (s *Scheduler) replyTo(e *entry) (*run.Destination, error) {
 // refuse records a tick whose run could not be started, and reports it. A limit that stands in the way is
 // no failure, and is reported only where there is no later tick.
 func (s *Scheduler) refuse(e *entry, tick store.Tick, cause error) error {
-	phrases, name := s.around.Phrases, markdown.Literal(e.Name)
+	phrases, name := s.around.Phrases, markdown.InlineCode(e.Name)
 	tick.Outcome, tick.Reason = store.Refused, redact.New(s.config.Secrets...).String(cause.Error())
 	if errors.Is(cause, run.ErrBusy) {
 		tick.Outcome = store.Skipped
 	}
 	var notice []run.Message
 	if !errors.Is(cause, run.ErrForbidden) && (tick.Outcome == store.Refused || !e.timing.At.IsZero()) {
-		notice = s.notice(e, fmt.Sprintf(phrases.FromSchedule, name)+"\n\n"+phrases.Refused+"\n"+markdown.Verbatim(tick.Reason))
+		notice = s.notice(e, fmt.Sprintf(phrases.FromSchedule, name)+"\n\n"+phrases.Refused+"\n"+markdown.CodeBlock(tick.Reason))
 	}
 	if err := s.parts.Store.SaveTicks([]store.Tick{tick}, notice...); err != nil {
 		return err
@@ -194,7 +194,7 @@ func (s *Scheduler) review(e *entry) error {
 	results, err := s.parts.Store.Results(e.Name, e.Since, maxFailures)
 	if err == nil && len(results) == maxFailures && !slices.ContainsFunc(results, func(t store.Tick) bool { return !t.Failed() }) {
 		s.parts.Log.Error("a schedule keeps failing, and is paused", "schedule", e.Name, "error", results[0].Reason)
-		notice := s.notice(e, fmt.Sprintf(s.around.Phrases.ScheduleGaveUp, markdown.Literal(e.Name), maxFailures))
+		notice := s.notice(e, fmt.Sprintf(s.around.Phrases.ScheduleGaveUp, markdown.InlineCode(e.Name), maxFailures))
 		err = s.pause(e, fmt.Sprintf("it failed %d times in a row", maxFailures), notice)
 	}
 	e.doubtful = err != nil

@@ -186,7 +186,7 @@ func aDeliverysLife(t *testing.T, s *Store) {
 	due := change.Messages[len(change.Messages)-1]
 	must(t, s.Rest([]string{due.ID}))
 	owed := got(s.Owed())
-	if len(owed) != 2 || owed[0].ID != live.ID || !owed[0].Live || owed[1].Text != due.Text || !owed[1].Progress.Resting {
+	if len(owed) != 2 || owed[0].ID != live.ID || !owed[0].Live || owed[1].Text != due.Text || !owed[1].Progress.Idle {
 		t.Fatalf("owed: %+v", owed)
 	}
 	same(t, "due", got(s.Troubled(Due, "", 10))[0].ID, due.ID)

@@ -35,13 +35,13 @@ type Delivery struct {
 type Progress struct {
 	// Bubble counts the bubbles before the current one, and so gives that one its key. Ref is the
 	// platform's id for it, and Opened is when its key was first used, if later than the delivery was made.
-	Bubble int       `json:"bubble,omitempty"`
-	Ref    string    `json:"ref,omitempty"`
-	Opened time.Time `json:"opened,omitzero"`
-	// Strays counts the placeholders that may have been posted without their Ref being stored.
-	Strays int `json:"strays,omitempty"`
-	// Retiring means that the bubble is being closed without the answer, and takes no other text.
-	Retiring bool `json:"retiring,omitempty"`
+	Bubble   int       `json:"bubble,omitempty"`
+	Ref      string    `json:"ref,omitempty"`
+	OpenedAt time.Time `json:"opened,omitzero"`
+	// OrphanPlaceholders counts the placeholders that may have been posted without their Ref being stored.
+	OrphanPlaceholders int `json:"strays,omitempty"`
+	// Rotating means that the bubble is being closed without the answer, and takes no other text.
+	Rotating bool `json:"retiring,omitempty"`
 	// NoBubbles means that the rest goes by plain sends, and Plain that this part goes unformatted.
 	NoBubbles bool `json:"no_bubbles,omitempty"`
 	Plain     bool `json:"plain,omitempty"`
@@ -51,14 +51,14 @@ type Progress struct {
 
 	// Part counts the parts of the text that are settled.
 	Part int `json:"part,omitempty"`
-	// Resting means that no attempt at this part is under way, and none is unconfirmed.
-	Resting bool `json:"resting,omitempty"`
-	// Copies counts the routes that were given up and may each have shown this part.
-	Copies int `json:"copies,omitempty"`
+	// Idle means that no attempt at this part is under way, and none is unconfirmed.
+	Idle bool `json:"resting,omitempty"`
+	// PossibleCopies counts the routes that were given up and may each have shown this part.
+	PossibleCopies int `json:"copies,omitempty"`
 	// Outage means that the platform has answered with a 5xx or failed a ping while this part was pending.
 	Outage bool `json:"outage,omitempty"`
-	// Doubt says why a settled part may have been shown twice or never.
-	Doubt string `json:"doubt,omitempty"`
+	// UnknownReason says why a settled part may have been shown twice or never.
+	UnknownReason string `json:"doubt,omitempty"`
 }
 
 const deliveryColumns = `id, run, state, created, ended, destination, progress, extras, error, text`
@@ -81,7 +81,7 @@ func (t *tx) putMessages(messages []run.Message) error {
 		err := t.exec(`INSERT INTO deliveries (id, run, state, created, due, ended, destination, progress, extras, error, text)
 			VALUES (?, ?, ?, ?, ?, 0, ?, ?, ?, '', ?)
 			ON CONFLICT (id) DO UPDATE SET state = excluded.state, due = excluded.due, extras = excluded.extras, text = excluded.text`,
-			m.ID, m.Run, string(state), now, now, toJSON(m.To), toJSON(Progress{Resting: shared && !m.Live}), toJSON(m.Extras), m.Text)
+			m.ID, m.Run, string(state), now, now, toJSON(m.To), toJSON(Progress{Idle: shared && !m.Live}), toJSON(m.Extras), m.Text)
 		if err != nil {
 			return err
 		}
@@ -119,8 +119,8 @@ func (s *Store) Reopen(id string) (d Delivery, err error) {
 		if d.Ended.IsZero() || d.State == Accepted {
 			return run.Refuse(run.ErrConflict, "delivery %s is %s; only a dead, held or unknown one can be sent again", id, d.State)
 		}
-		again := Progress{Bubble: d.Progress.Bubble + 1, NoBubbles: true, Resting: true}
-		if d.Progress.Doubt == "" && d.File == nil {
+		again := Progress{Bubble: d.Progress.Bubble + 1, NoBubbles: true, Idle: true}
+		if d.Progress.UnknownReason == "" && d.File == nil {
 			again.Part = d.Progress.Part
 		}
 		d.State, d.Ended, d.Error, d.Progress = Due, time.Time{}, "", again
@@ -138,7 +138,7 @@ func (s *Store) Rest(ids []string) error {
 	return s.write(func(t *tx) error {
 		for _, id := range ids {
 			d, err := getDelivery(t, id)
-			if d.Progress.Resting = true; err == nil {
+			if d.Progress.Idle = true; err == nil {
 				err = t.exec(`UPDATE deliveries SET progress = ? WHERE id = ?`, toJSON(d.Progress), id)
 			}
 			if err != nil {

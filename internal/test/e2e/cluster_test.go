@@ -226,7 +226,7 @@ func anyNodeTakesACallback(t *testing.T, database string) {
 	nodes := []node{startNode(t, "a", database, config), startNode(t, "b", database, config)}
 	awaitNodes(nodes...)
 	other := holderFirst("chat", nodes)[1]
-	chat.Platform.(channeltest.Caller).CallBack(other.url+"/channels/chat", &http.Client{Transport: &http.Transport{DisableKeepAlives: true}})
+	chat.Platform.(channeltest.CallbackPlatform).CallBack(other.url+"/channels/chat", &http.Client{Transport: &http.Transport{DisableKeepAlives: true}})
 	chat.Say(userAlice, "passed on")
 	chat.shows(userAlice, "passed on")
 	wantEqual(t, "an unsigned one", other.request("POST", "/channels/chat", "{}").StatusCode, http.StatusUnauthorized)

@@ -93,8 +93,8 @@ func (k *killing) answerUnconfirmed(runs int, user, prompt string) {
 	k.say(user, prompt)
 	k.chat.drafts(user, "answer")
 	k.chat.Mute(k.pulled)
-	k.chat.Intercept(func(call channeltest.Call) channeltest.Verdict {
-		return channeltest.Verdict{Withhold: !call.Open && strings.HasSuffix(call.Text, prompt)}
+	k.chat.Intercept(func(call channeltest.Call) channeltest.Fault {
+		return channeltest.Fault{NoResponse: !call.Open && strings.HasSuffix(call.Text, prompt)}
 	})
 	close(gate)
 	if k.srv.settled(k.srv.received(runs)[runs-1]); !k.pulled {

@@ -18,7 +18,7 @@ func TestOutageDegradesHealthAndLosesNoAnswer(t *testing.T) {
 	srv := s.online()
 
 	// Only sends fail, so the channel stays connected.
-	telegram.Intercept(func(channeltest.Call) channeltest.Verdict { return channeltest.Refuse(channel.Unavailable, 0) })
+	telegram.Intercept(func(channeltest.Call) channeltest.Fault { return channeltest.Refuse(channel.Unavailable, 0) })
 	gateway.Fail(channeltest.Outage{Status: http.StatusBadGateway, CallsOnly: true})
 	chat.Say(userAlice, "hello")
 	srv.awaitHealth("degraded")

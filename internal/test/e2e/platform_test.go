@@ -66,7 +66,7 @@ func onEveryAdapter(t *testing.T, test func(*testing.T, adapterCase, chatPlatfor
 func (p chatPlatform) join(s *site) *server {
 	p.t.Helper()
 	srv := s.online()
-	if caller, calls := p.Platform.(channeltest.Caller); calls {
+	if caller, calls := p.Platform.(channeltest.CallbackPlatform); calls {
 		caller.CallBack(srv.url+"/channels/chat", &http.Client{Transport: &http.Transport{DisableKeepAlives: true}})
 	}
 	return srv

@@ -19,8 +19,8 @@ func TestQCCaseGatewayRestart(t *testing.T) {
 			model := openaitest.Start(t, openaitest.Sequence(openaitest.Say("The key is "+openaitest.Key+"."), openaitest.Say("Bye.")))
 			s := newSite(t, oneAgent(modelEntry(model, ""))+chat.channel(""))
 			const answer = "The key is [secret]."
-			chat.Intercept(func(call channeltest.Call) channeltest.Verdict {
-				return channeltest.Verdict{Withhold: !call.Open && call.Text == answer}
+			chat.Intercept(func(call channeltest.Call) channeltest.Fault {
+				return channeltest.Fault{NoResponse: !call.Open && call.Text == answer}
 			})
 			first := s.online()
 			question := chat.Say(userAlice, "What is the key?")

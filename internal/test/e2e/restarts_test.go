@@ -27,8 +27,8 @@ func TestUnconfirmedSend(t *testing.T) {
 			t.Parallel()
 			chat := c.start(t)
 			var withheld atomic.Int32
-			chat.Intercept(func(call channeltest.Call) (verdict channeltest.Verdict) {
-				if verdict.Withhold = !call.Open && strings.Contains(call.Text, "parcel"); verdict.Withhold {
+			chat.Intercept(func(call channeltest.Call) (verdict channeltest.Fault) {
+				if verdict.NoResponse = !call.Open && strings.Contains(call.Text, "parcel"); verdict.NoResponse {
 					withheld.Add(1)
 				}
 				return verdict

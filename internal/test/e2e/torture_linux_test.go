@@ -122,7 +122,7 @@ func (w *torture) round(round int) {
 			p.Intercept(channeltest.Once(channeltest.Refuse(channel.Unavailable, time.Second), nil))
 		case roll < 96:
 			w.troubles["withheld receipts"]++
-			p.Intercept(channeltest.Once(channeltest.Verdict{Withhold: true}, nil))
+			p.Intercept(channeltest.Once(channeltest.Fault{NoResponse: true}, nil))
 		default:
 			w.troubles["full disks"]++
 			w.fillDisk()

@@ -40,7 +40,7 @@ func BenchmarkFrame(b *testing.B) {
 		})
 		b.Run("Inert/"+name, func(b *testing.B) {
 			for b.Loop() {
-				Inert(src)
+				EscapeTags(src)
 			}
 		})
 	}
@@ -66,7 +66,7 @@ func BenchmarkSplit(b *testing.B) {
 		})
 		b.Run(fmt.Sprintf("Head/%dKiB", n>>10), func(b *testing.B) {
 			for b.Loop() {
-				Head(src, 4096, entitySize)
+				FirstPart(src, 4096, entitySize)
 			}
 		})
 	}

@@ -124,7 +124,7 @@ func TestFastPathsEqualParsing(t *testing.T) {
 func TestPlainTextAllocatesNothing(t *testing.T) {
 	const src = "Done: 3 files changed (see above).\n\n好的，已经完成。 "
 	allocs := testing.AllocsPerRun(10, func() {
-		if text, _ := Entities(src); text != strings.TrimRightFunc(src, unicode.IsSpace) || Inert(src) != src {
+		if text, _ := Entities(src); text != strings.TrimRightFunc(src, unicode.IsSpace) || EscapeTags(src) != src {
 			t.Error("plain text changed")
 		}
 	})

@@ -52,7 +52,7 @@ ls
 `)
 
 func bytesOf(s string) int   { return len(s) }
-func inertSize(s string) int { return len(Inert(s)) }
+func inertSize(s string) int { return len(EscapeTags(s)) }
 
 func entitySize(s string) int {
 	text, _ := Entities(s)

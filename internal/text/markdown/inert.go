@@ -6,13 +6,13 @@ import (
 	"github.com/yuin/goldmark/ast"
 )
 
-// Inert returns Markdown that looks like src but in which, outside code, nothing
+// EscapeTags returns Markdown that looks like src but in which, outside code, nothing
 // can be read as a tag or a mention: a zero-width space follows every "<". Code
 // is left byte for byte, and an open fence is closed.
 //
 // Inline code is treated as text in a document with a malformed table or absurd
 // nesting, where renderers disagree about what is code.
-func Inert(src string) string {
+func EscapeTags(src string) string {
 	if !strings.Contains(src, "<") && !strings.Contains(src, "```") && !strings.Contains(src, "~~~") {
 		return src
 	}

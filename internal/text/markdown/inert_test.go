@@ -24,7 +24,7 @@ func TestInert(t *testing.T) {
 		"|a|b|\n|-|-|\n|´x|<@all>´|":   "|a|b|\n|-|-|\n|´x|<·@all>´|",
 		"|a|b|\n|-|-|\n|´x|<@all>´|z|": "|a|b|\n|-|-|\n|´x|<·@all>´|z|",
 	} {
-		if got := strings.ReplaceAll(Inert(ticks(src)), zeroWidthSpace, "·"); got != ticks(want) {
+		if got := strings.ReplaceAll(EscapeTags(ticks(src)), zeroWidthSpace, "·"); got != ticks(want) {
 			t.Errorf("Inert(%q) = %q, want %q", src, got, want)
 		}
 	}
@@ -32,12 +32,12 @@ func TestInert(t *testing.T) {
 
 func checkInert(t rapid.TB, src string) {
 	t.Helper()
-	got := Inert(src)
+	got := EscapeTags(src)
 	visible := func(s string) string { return strings.ReplaceAll(s, zeroWidthSpace, "") }
 	if !strings.HasPrefix(visible(got), visible(src)) || got != parse(src).inert() {
 		t.Fatalf("Inert(%q) = %q", src, got)
 	}
-	if again := Inert(got); again != got {
+	if again := EscapeTags(got); again != got {
 		t.Fatalf("Inert(%q) = %q, which is not settled: %q", src, got, again)
 	}
 }
@@ -49,7 +49,7 @@ func TestInertLeavesNoTag(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		src := soup.Draw(t, "src")
 		checkInert(t, src)
-		got := Inert(src)
+		got := EscapeTags(src)
 		walk(stock.Parse(text.NewReader([]byte(got))), func(n ast.Node) bool {
 			live := n.Kind() == ast.KindRawHTML || n.Kind() == ast.KindHTMLBlock
 			if words, ok := n.(*ast.Text); ok {
@@ -68,9 +68,9 @@ func TestInertLeavesNoTag(t *testing.T) {
 func TestVerbatim(t *testing.T) {
 	t.Parallel()
 	for _, want := range []string{"rm -rf *.go <@all>", "a\n```\n**b**\n`````", `"\n" &amp; 😀`} {
-		src := Verbatim(want)
+		src := CodeBlock(want)
 		text, spans := Entities(src)
-		if text != want || len(spans) != 1 || spans[0] != (Span{Style: Pre, End: UTF16Len(want)}) || Inert(src) != src {
+		if text != want || len(spans) != 1 || spans[0] != (Span{Style: Pre, End: UTF16Len(want)}) || EscapeTags(src) != src {
 			t.Errorf("Verbatim(%q) renders as %q, %+v", want, text, spans)
 		}
 	}

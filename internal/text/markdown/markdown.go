@@ -17,8 +17,8 @@ func UTF16Len(s string) int {
 	return n
 }
 
-// Verbatim returns Markdown that shows text exactly, as a code block.
-func Verbatim(text string) string {
+// CodeBlock returns Markdown that shows text exactly, as a code block.
+func CodeBlock(text string) string {
 	longest, run := 2, 0
 	for i := range len(text) {
 		if text[i] != '`' {
@@ -32,9 +32,9 @@ func Verbatim(text string) string {
 	return fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
 }
 
-// Literal returns Markdown that shows a short text as code within a line. Its white space is evened
+// InlineCode returns Markdown that shows a short text as code within a line. Its white space is evened
 // out, and its backticks become apostrophes.
-func Literal(text string) string {
+func InlineCode(text string) string {
 	return "`" + strings.Join(strings.Fields(strings.ReplaceAll(text, "`", "'")), " ") + "`"
 }
 

@@ -6,8 +6,8 @@ import (
 	"github.com/yuin/goldmark/ast"
 )
 
-// EditProse returns src with edit applied to each stretch that Inert would not take for code.
-func EditProse(src string, edit func(string) string) string {
+// MapOutsideCode returns src with edit applied to each stretch that Inert would not take for code.
+func MapOutsideCode(src string, edit func(string) string) string {
 	var out strings.Builder
 	d, done := parse(src), 0
 	walk(d.root, func(n ast.Node) bool {

@@ -12,7 +12,7 @@ func TestEditProse(t *testing.T) {
 		"a\n´´´go\nb\n´´´\nc":      "A\n´´´GO\nb\n´´´\nC",
 		"a\n\n    b\n\n> ~~~\n> c": "A\n\n    b\n\n> ~~~\n> c",
 	} {
-		if got := EditProse(ticks(src), strings.ToUpper); got != ticks(want) {
+		if got := MapOutsideCode(ticks(src), strings.ToUpper); got != ticks(want) {
 			t.Errorf("EditProse(%q) = %q, want %q", src, got, want)
 		}
 	}

@@ -33,9 +33,9 @@ func Split(src string, limit int, size func(string) int) []string {
 	return parts
 }
 
-// Head returns the first part that Split would, and whether there is no other.
+// FirstPart returns the first part that Split would, and whether there is no other.
 // Its cost depends on limit, and not on how much text follows.
-func Head(src string, limit int, size func(string) int) (head string, whole bool) {
+func FirstPart(src string, limit int, size func(string) int) (head string, whole bool) {
 	s := newSplitter(src, limit, size)
 	for head == "" && s.rest != "" {
 		head = s.next()

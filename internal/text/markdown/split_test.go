@@ -68,7 +68,7 @@ func TestTooLong(t *testing.T) {
 		var text, pre string
 		for _, part := range checkSplit(t, src, c.limit, c.size) {
 			checkEntities(t, part)
-			if Inert(part) != part {
+			if EscapeTags(part) != part {
 				t.Errorf("a part leaves its fence open or its code outside one: %q", part)
 			}
 			shown, spans := Entities(part)
@@ -101,7 +101,7 @@ func checkSplit(t rapid.TB, src string, limit int, size func(string) int) []stri
 			}
 		}
 	}
-	head, whole := Head(src, limit, size)
+	head, whole := FirstPart(src, limit, size)
 	if len(parts) > 0 && (head != parts[0] || whole != (len(parts) == 1)) {
 		t.Fatalf("Head(%q, %d) = %q, %v, but Split gives %q", src, limit, head, whole, parts)
 	}
@@ -137,7 +137,7 @@ func TestSplitMeasuresLittle(t *testing.T) {
 		}
 	}
 	measured = 0
-	if _, whole := Head(strings.Repeat(answer, 5000), limit, size); whole || measured > 10*limit {
+	if _, whole := FirstPart(strings.Repeat(answer, 5000), limit, size); whole || measured > 10*limit {
 		t.Errorf("Head measured %d bytes; whole = %v", measured, whole)
 	}
 }

@@ -33,8 +33,8 @@ const (
 
 // Rates are Discord's limits on new messages, for Limit.
 var Rates = []channel.Rate{
-	{Count: 5, Per: 5 * time.Second, Scope: channel.EachChat},
-	{Count: 50, Per: time.Second, Scope: channel.WholeAccount},
+	{Count: 5, Per: 5 * time.Second, Scope: channel.PerChat},
+	{Count: 50, Per: time.Second, Scope: channel.PerAccount},
 }
 
 // Keys returns the inline YAML keys that lead a channel to a Server.
@@ -44,7 +44,7 @@ func Keys(hostPort string) string {
 
 // A Server is a channeltest.Platform. Each session that begins or is resumed counts as a connection.
 type Server struct {
-	*channeltest.Board
+	*channeltest.Recorder
 	routes *http.ServeMux
 
 	mu       sync.Mutex
@@ -76,7 +76,7 @@ type Rules struct {
 // New returns a Server with one group, and no messages.
 func New() *Server {
 	s := &Server{
-		Board: channeltest.NewBoard(), routes: http.NewServeMux(), lastID: 100_000_000_000_000_000,
+		Recorder: channeltest.NewRecorder(), routes: http.NewServeMux(), lastID: 100_000_000_000_000_000,
 		rooms: map[string]*room{}, directs: map[string]*room{}, messages: map[string]*message{}, nonces: map[string]*message{},
 		files: map[string]*file{}, clicks: map[string]*click{}, sessions: map[string]*session{}, dropped: make(chan struct{}),
 	}
@@ -122,7 +122,7 @@ func (s *Server) Drop() {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if s.Muted() {
-		s.begin(r).Hold(nil)
+		s.begin(r).Block(nil)
 	}
 	s.routes.ServeHTTP(w, r)
 }
@@ -130,13 +130,13 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // An exchange is one request in progress.
 type exchange struct {
 	*http.Request
-	channeltest.Line
+	channeltest.Conn
 	body []byte
 }
 
 func (s *Server) begin(r *http.Request) exchange {
 	s.mu.Lock()
-	e := exchange{Request: r, Line: channeltest.Line{Gone: r.Context().Done(), Dropped: s.dropped}}
+	e := exchange{Request: r, Conn: channeltest.Conn{Gone: r.Context().Done(), Dropped: s.dropped}}
 	s.mu.Unlock()
 	e.body, _ = io.ReadAll(io.LimitReader(r.Body, maxRequest+1))
 	r.Body = io.NopCloser(bytes.NewReader(e.body))

@@ -90,7 +90,7 @@ func (s *Server) write(e exchange, r *room) answer {
 	d.Content = strings.TrimSpace(d.Content)
 	text, _ := Display(d.Content)
 	id := e.PathValue("message")
-	verdict := s.Judge(channeltest.Call{Chat: r.chat, Bubble: id, Text: text})
+	verdict := s.RecordCall(channeltest.Call{Chat: r.chat, Bubble: id, Text: text})
 	var a answer
 	switch {
 	case verdict.Refusal != nil:
@@ -100,10 +100,10 @@ func (s *Server) write(e exchange, r *room) answer {
 	default:
 		a = s.edit(e, r, d)
 	}
-	if verdict.Withhold {
-		e.Hold(nil)
+	if verdict.NoResponse {
+		e.Block(nil)
 	}
-	e.Hold(time.After(verdict.Delay))
+	e.Block(time.After(verdict.Delay))
 	return a
 }
 

@@ -19,7 +19,7 @@ import (
 type request struct {
 	*http.Request
 	body    []byte
-	verdict channeltest.Verdict
+	verdict channeltest.Fault
 }
 
 func (r *request) decode(params any) bool {

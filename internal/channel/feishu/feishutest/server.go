@@ -28,8 +28,8 @@ const tokenLife = 2 * time.Hour
 // Rates are the service's limits on new messages, for Limit.
 var Rates = []channel.Rate{
 	{Count: 5, Per: time.Second},
-	{Count: 50, Per: time.Second, Scope: channel.WholeAccount},
-	{Count: 1000, Per: time.Minute, Scope: channel.WholeAccount},
+	{Count: 50, Per: time.Second, Scope: channel.PerAccount},
+	{Count: 1000, Per: time.Minute, Scope: channel.PerAccount},
 }
 
 // Keys returns the YAML keys that lead a channel to a Server.
@@ -57,7 +57,7 @@ type Options struct {
 // A Server is a channeltest.Platform. A user's name is their open_id, a thread's is the id of its first
 // message, and a Bubble's text is the Markdown that was sent.
 type Server struct {
-	*channeltest.Board
+	*channeltest.Recorder
 	options Options
 	routes  *http.ServeMux
 
@@ -79,7 +79,7 @@ type Server struct {
 // New returns a Server with one group and no messages.
 func New(options Options) *Server {
 	s := &Server{
-		Board: channeltest.NewBoard(), options: options, routes: http.NewServeMux(),
+		Recorder: channeltest.NewRecorder(), options: options, routes: http.NewServeMux(),
 		dropped: make(chan struct{}), tokens: map[string]time.Time{}, tickets: map[string]bool{},
 		messages: map[string]*message{}, byUUID: map[string]*message{},
 		cards: map[string]*entity{}, uploads: map[string]*channeltest.File{},
@@ -122,15 +122,15 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, handle func(*requ
 	s.mu.Lock()
 	dropped := s.dropped
 	if s.Muted() {
-		req.verdict.Withhold = true
+		req.verdict.NoResponse = true
 	} else if answer = s.authorize(r); answer.code == 0 {
 		answer = handle(req)
 	}
 	s.mu.Unlock()
 
-	if req.verdict.Withhold || req.verdict.Delay > 0 {
+	if req.verdict.NoResponse || req.verdict.Delay > 0 {
 		var late <-chan time.Time
-		if !req.verdict.Withhold {
+		if !req.verdict.NoResponse {
 			late = time.After(req.verdict.Delay)
 		}
 		select {
@@ -166,7 +166,7 @@ func (s *Server) authorize(r *http.Request) reply {
 func (s *Server) judge(r *request, call channeltest.Call) reply {
 	s.mu.Unlock()
 	defer s.mu.Lock()
-	if r.verdict = s.Judge(call); r.verdict.Refusal == nil {
+	if r.verdict = s.RecordCall(call); r.verdict.Refusal == nil {
 		return reply{}
 	}
 	answer := refusals[r.verdict.Refusal.Reason]

@@ -22,8 +22,8 @@ var refusals = map[channel.Reason]string{
 // judged puts a call before the Board, and does apply unless the call is refused.
 func (s *Server) judged(e exchange, c *conversation, call channeltest.Call, apply func() answer) answer {
 	call.Chat, call.Text = c.chat, visible(call.Text)
-	var verdict channeltest.Verdict
-	s.unlocked(func() { verdict = s.Judge(call) })
+	var verdict channeltest.Fault
+	s.unlocked(func() { verdict = s.RecordCall(call) })
 	if refusal := verdict.Refusal; refusal != nil {
 		return answer{code: refusals[refusal.Reason], wait: refusal.RetryAfter}
 	}
@@ -34,10 +34,10 @@ func (s *Server) judged(e exchange, c *conversation, call channeltest.Call, appl
 	}
 	a := apply()
 	switch {
-	case verdict.Withhold:
-		s.unlocked(func() { e.Hold(nil) })
+	case verdict.NoResponse:
+		s.unlocked(func() { e.Block(nil) })
 	case verdict.Delay > 0:
-		s.unlocked(func() { e.Hold(time.After(verdict.Delay)) })
+		s.unlocked(func() { e.Block(time.After(verdict.Delay)) })
 	}
 	return a
 }

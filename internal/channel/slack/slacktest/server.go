@@ -30,8 +30,8 @@ const botID = "B0ERRAND"
 
 // Rates are Slack's limits on new messages, for Limit. See also Throttle.
 var Rates = []channel.Rate{
-	{Count: 5, Per: 5 * time.Second, Scope: channel.EachChat},
-	{Count: 300, Per: time.Minute, Scope: channel.WholeAccount},
+	{Count: 5, Per: 5 * time.Second, Scope: channel.PerChat},
+	{Count: 300, Per: time.Minute, Scope: channel.PerAccount},
 }
 
 // Keys returns the inline YAML keys that lead a channel to a Server.
@@ -42,7 +42,7 @@ func Keys(hostPort string) string {
 // A Server is a channeltest.Platform. The direct chat of user 1001 has the id D1001, and every
 // chat whose id begins with C is a channel once somebody has posted in it.
 type Server struct {
-	*channeltest.Board
+	*channeltest.Recorder
 
 	mu            sync.Mutex
 	conversations map[string]*conversation
@@ -61,7 +61,7 @@ type Server struct {
 // New returns a Server with one empty channel.
 func New() *Server {
 	s := &Server{
-		Board: channeltest.NewBoard(), conversations: map[string]*conversation{}, files: map[string]*file{},
+		Recorder: channeltest.NewRecorder(), conversations: map[string]*conversation{}, files: map[string]*file{},
 		throttles: map[string]int{}, called: map[string][]time.Time{}, tickets: map[string]bool{},
 		unacked: map[string]*delivery{}, dropped: make(chan struct{}),
 		scopes: strings.Fields(`app_mentions:read channels:history channels:read chat:write files:read files:write
@@ -141,7 +141,7 @@ type exchange struct {
 	url.Values
 	// origin is the scheme and host that the client used.
 	origin string
-	channeltest.Line
+	channeltest.Conn
 }
 
 // A method is served with the server's lock held.
@@ -171,14 +171,14 @@ var methods = map[string]method{
 // addresses that they give out.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
-	e := exchange{origin: "http://" + r.Host, Line: channeltest.Line{Gone: r.Context().Done(), Dropped: s.dropped}}
+	e := exchange{origin: "http://" + r.Host, Conn: channeltest.Conn{Gone: r.Context().Done(), Dropped: s.dropped}}
 	s.mu.Unlock()
 	if r.TLS != nil {
 		e.origin = "https://" + r.Host
 	}
 	if s.Muted() {
 		_, _ = io.Copy(io.Discard, r.Body)
-		e.Hold(nil)
+		e.Block(nil)
 	}
 	switch root, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/"); root {
 	case "api":

@@ -20,17 +20,17 @@ const (
 
 // write handles a new message or an edit that is well formed.
 func (s *Server) write(e exchange, edit bool) answer {
-	verdict := s.Judge(channeltest.Call{Chat: e.ChatID.String(), Bubble: e.MessageID.String(), Text: e.Text})
+	verdict := s.RecordCall(channeltest.Call{Chat: e.ChatID.String(), Bubble: e.MessageID.String(), Text: e.Text})
 	var a answer
 	if verdict.Refusal != nil {
 		a = refuse(verdict.Refusal)
 	} else {
 		a = s.show(e.params, edit)
 	}
-	if verdict.Withhold {
-		e.Hold(nil)
+	if verdict.NoResponse {
+		e.Block(nil)
 	}
-	e.Hold(time.After(verdict.Delay))
+	e.Block(time.After(verdict.Delay))
 	return a
 }
 

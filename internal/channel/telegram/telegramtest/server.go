@@ -30,15 +30,15 @@ func Keys(hostPort string) string {
 
 // Rates are the limits that Telegram advises, for Limit.
 var Rates = []channel.Rate{
-	{Count: 5, Per: 5 * time.Second, Scope: channel.EachChat},
-	{Count: 20, Per: time.Minute, Scope: channel.EachGroup},
-	{Count: 30, Per: time.Second, Scope: channel.WholeAccount},
+	{Count: 5, Per: 5 * time.Second, Scope: channel.PerChat},
+	{Count: 20, Per: time.Minute, Scope: channel.PerGroup},
+	{Count: 30, Per: time.Second, Scope: channel.PerAccount},
 }
 
 // A Server is a channeltest.Platform. A poll that asks not to be held counts as a connection. The bot
 // sees all that is written in its groups, as it does with privacy mode off.
 type Server struct {
-	*channeltest.Board
+	*channeltest.Recorder
 
 	mu         sync.Mutex
 	chats      map[string]*chat
@@ -64,7 +64,7 @@ type chat struct {
 // New returns a Server with no chats.
 func New() *Server {
 	return &Server{
-		Board: channeltest.NewBoard(), chats: map[string]*chat{}, nextUpdate: 500_000,
+		Recorder: channeltest.NewRecorder(), chats: map[string]*chat{}, nextUpdate: 500_000,
 		files: map[string]stored{}, clicks: map[string]bool{},
 		arrived: make(chan struct{}), polled: make(chan struct{}), dropped: make(chan struct{}),
 	}
@@ -92,17 +92,17 @@ func (s *Server) SetWebhook(on bool) {
 // An exchange is one request in progress.
 type exchange struct {
 	params
-	channeltest.Line
+	channeltest.Conn
 }
 
 // ServeHTTP answers the methods that Errand calls, and serves files.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
-	e := exchange{Line: channeltest.Line{Gone: r.Context().Done(), Dropped: s.dropped}}
+	e := exchange{Conn: channeltest.Conn{Gone: r.Context().Done(), Dropped: s.dropped}}
 	s.mu.Unlock()
 	body, _ := io.ReadAll(r.Body)
 	if s.Muted() {
-		e.Hold(nil)
+		e.Block(nil)
 	}
 
 	if path, isFile := strings.CutPrefix(r.URL.Path, "/file/bot"+Token+"/"); isFile && s.download(w, path) {

@@ -68,7 +68,7 @@ func (s *Server) getUpdates(e exchange) answer {
 	defer timeout.Stop()
 	for expired := false; ; {
 		if s.Muted() {
-			e.Hold(nil)
+			e.Block(nil)
 		}
 		batch, arrived := s.confirm(e.params)
 		if len(batch) > 0 || expired {
@@ -81,9 +81,9 @@ func (s *Server) getUpdates(e exchange) answer {
 		case <-superseded:
 			return fail(http.StatusConflict, "Conflict: terminated by other getUpdates request")
 		case <-e.Gone:
-			e.Hold(nil)
+			e.Block(nil)
 		case <-e.Dropped:
-			e.Hold(nil)
+			e.Block(nil)
 		}
 	}
 }

@@ -42,7 +42,7 @@ func Keys(hostPort string) string {
 // A Bridge is a channeltest.Platform and a channeltest.Caller. Each CallBack counts as a connection.
 // It keeps a message until the bot has taken it, so it must be closed.
 type Bridge struct {
-	*channeltest.Board
+	*channeltest.Recorder
 
 	mu     sync.Mutex
 	lastID int
@@ -63,7 +63,7 @@ type Bridge struct {
 
 // New returns a Bridge with no chats.
 func New() *Bridge {
-	b := &Bridge{Board: channeltest.NewBoard(), chats: map[string]bool{}, files: map[string]*channeltest.File{}, shown: map[string]shown{}}
+	b := &Bridge{Recorder: channeltest.NewRecorder(), chats: map[string]bool{}, files: map[string]*channeltest.File{}, shown: map[string]shown{}}
 	b.link, b.cut = context.WithCancel(context.Background())
 	return b
 }
@@ -111,7 +111,7 @@ func signed(header http.Header, payload []byte) bool {
 // An exchange is one request in progress.
 type exchange struct {
 	id string
-	channeltest.Line
+	channeltest.Conn
 }
 
 // An answer is a status, with the body of an error.
@@ -125,14 +125,14 @@ type answer struct {
 // ServeHTTP takes events by POST at any path, and serves attachments by GET.
 func (b *Bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	b.mu.Lock()
-	e, file := exchange{r.Header.Get("Webhook-Id"), channeltest.Line{Gone: r.Context().Done(), Dropped: b.link.Done()}}, b.files[r.URL.RequestURI()]
+	e, file := exchange{r.Header.Get("Webhook-Id"), channeltest.Conn{Gone: r.Context().Done(), Dropped: b.link.Done()}}, b.files[r.URL.RequestURI()]
 	b.mu.Unlock()
 	payload, _ := io.ReadAll(r.Body)
 	if r.Method == http.MethodGet {
 		payload = []byte(r.URL.RequestURI())
 	}
 	if b.Muted() {
-		e.Hold(nil)
+		e.Block(nil)
 	}
 
 	var a answer

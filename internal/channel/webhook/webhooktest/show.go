@@ -74,17 +74,17 @@ func (b *Bridge) take(e exchange, body []byte) answer {
 	b.mu.Lock()
 	bubble := b.shown[o.Data.Key].bubble
 	b.mu.Unlock()
-	verdict := b.Judge(channeltest.Call{Chat: o.Data.Chat, Bubble: bubble, Text: visible(o.Data.Text), Open: o.isDraft()})
+	verdict := b.RecordCall(channeltest.Call{Chat: o.Data.Chat, Bubble: bubble, Text: visible(o.Data.Text), Open: o.isDraft()})
 	var a answer
 	if verdict.Refusal != nil {
 		a = refuse(verdict.Refusal)
 	} else {
 		a = b.show(&o)
 	}
-	if verdict.Withhold {
-		e.Hold(nil)
+	if verdict.NoResponse {
+		e.Block(nil)
 	}
-	e.Hold(time.After(verdict.Delay))
+	e.Block(time.After(verdict.Delay))
 	return a
 }
 

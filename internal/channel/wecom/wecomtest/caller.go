@@ -53,7 +53,7 @@ type grant struct {
 // loopback learns that from Keys instead.
 func NewCaller(origin string) *Caller {
 	c := &Caller{
-		service: service{Board: channeltest.NewBoard()}, origin: origin,
+		service: service{Recorder: channeltest.NewRecorder()}, origin: origin,
 		lines: map[string][]*exchange{}, exchanges: map[string]*exchange{}, active: map[string]int{}, grants: map[string]*grant{},
 	}
 	c.spell, c.endSpell = context.WithCancel(context.Background())
@@ -129,12 +129,12 @@ func (c *Caller) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := c.during(r.Context())
 	defer cancel()
 	data, _ := io.ReadAll(r.Body)
-	outcome, verdict := ok, channeltest.Verdict{Withhold: true}
+	outcome, verdict := ok, channeltest.Fault{NoResponse: true}
 	if !c.Muted() {
 		outcome, verdict = c.post(r.URL.Query().Get("response_code"), data)
 	}
 	confirm := time.After(verdict.Delay)
-	if verdict.Withhold {
+	if verdict.NoResponse {
 		confirm = nil
 	}
 	select {
@@ -145,7 +145,7 @@ func (c *Caller) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (c *Caller) post(code string, data []byte) (result, channeltest.Verdict) {
+func (c *Caller) post(code string, data []byte) (result, channeltest.Fault) {
 	var req request
 	err := json.Unmarshal(data, &req.Body)
 	text := req.Body.Markdown.Content
@@ -154,14 +154,14 @@ func (c *Caller) post(code string, data []byte) (result, channeltest.Verdict) {
 	c.mu.Unlock()
 	switch {
 	case g == nil || time.Since(g.at) > urlLife:
-		return urlSpent, channeltest.Verdict{}
+		return urlSpent, channeltest.Fault{}
 	case err != nil || req.Body.MsgType != "markdown" || text == "":
-		return badParameter, channeltest.Verdict{}
+		return badParameter, channeltest.Fault{}
 	case len(text) > maxContent:
-		return tooLong, channeltest.Verdict{}
+		return tooLong, channeltest.Fault{}
 	}
 	shown := display(text, false)
-	verdict := c.Judge(channeltest.Call{Chat: g.chat, Text: shown.Text})
+	verdict := c.RecordCall(channeltest.Call{Chat: g.chat, Text: shown.Text})
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

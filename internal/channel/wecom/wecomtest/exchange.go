@@ -151,7 +151,7 @@ func (c *Caller) pull(x *exchange, next frame) error {
 	case last.Finish || next == last || next.Content == "" && !next.Finish:
 		return nil
 	}
-	if c.Judge(call).Refusal != nil || last.ID == "" && c.Admit(x.chat, x.chat != x.user) > 0 {
+	if c.RecordCall(call).Refusal != nil || last.ID == "" && c.Admit(x.chat, x.chat != x.user) > 0 {
 		return errors.New("the response was lost")
 	}
 

@@ -29,7 +29,7 @@ func (s *Server) answer(ctx context.Context, c *conn, req request) {
 	subscribed := s.subscriber == c
 	s.mu.Unlock()
 
-	outcome, verdict := badParameter, channeltest.Verdict{}
+	outcome, verdict := badParameter, channeltest.Fault{}
 	switch {
 	case req.Cmd == "aibot_subscribe":
 		s.subscribe(c, req)
@@ -55,18 +55,18 @@ func (s *Server) answer(ctx context.Context, c *conn, req request) {
 	case <-ctx.Done():
 	}
 	c.inFlight.Delete(req.Headers.ReqID)
-	if !verdict.Withhold {
+	if !verdict.NoResponse {
 		c.write(req.receipt(outcome))
 	}
 }
 
-func (s *Server) push(req request) (result, channeltest.Verdict) {
+func (s *Server) push(req request) (result, channeltest.Fault) {
 	bubble, frame, outcome := s.compose(req)
 	if outcome != ok {
-		return outcome, channeltest.Verdict{}
+		return outcome, channeltest.Fault{}
 	}
 	chat, task := req.Body.ChatID, req.Body.Card.TaskID
-	verdict := s.Judge(channeltest.Call{Chat: chat, Text: frame.Text})
+	verdict := s.RecordCall(channeltest.Call{Chat: chat, Text: frame.Text})
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	group, hasWritten := s.isGroup[chat]
@@ -106,7 +106,7 @@ func (s *Server) compose(req request) (channeltest.Bubble, channeltest.Frame, re
 	return bubble, channeltest.Frame{}, ok
 }
 
-func (s *Server) respond(c *conn, req request) (result, channeltest.Verdict) {
+func (s *Server) respond(c *conn, req request) (result, channeltest.Fault) {
 	next := req.Body.Stream
 	id, frame := req.Headers.ReqID+"/"+next.ID, display(next.Content, !next.Finish)
 	call := channeltest.Call{Text: frame.Text, Open: frame.Open}
@@ -117,10 +117,10 @@ func (s *Server) respond(c *conn, req request) (result, channeltest.Verdict) {
 	}
 	s.mu.Unlock()
 	if origin == nil {
-		return requestUnknown, channeltest.Verdict{}
+		return requestUnknown, channeltest.Fault{}
 	}
 	call.Chat = origin.chat
-	verdict := s.Judge(call)
+	verdict := s.RecordCall(call)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()

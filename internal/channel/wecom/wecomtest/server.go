@@ -44,7 +44,7 @@ type Server struct {
 // New returns a Server with no chats.
 func New(options Options) *Server {
 	return &Server{
-		service: service{Board: channeltest.NewBoard()}, options: options,
+		service: service{Recorder: channeltest.NewRecorder()}, options: options,
 		conns: map[*conn]bool{}, isGroup: map[string]bool{}, callbacks: map[string]*callback{},
 		tasks: map[string]bool{}, clicks: map[string]clicked{}, uploads: map[string]*upload{},
 	}

@@ -94,7 +94,7 @@ func TestStrictness(t *testing.T) {
 		server.Say("1001", "hello")
 		read(0)
 
-		server.Intercept(channeltest.Once(channeltest.Verdict{Delay: time.Second}, nil))
+		server.Intercept(channeltest.Once(channeltest.Fault{Delay: time.Second}, nil))
 		stream("<@all> `<think>`", false)
 		stream("collides", false)
 		read(6000)

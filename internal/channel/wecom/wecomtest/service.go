@@ -40,7 +40,7 @@ var Rates = []channel.Rate{{Count: 30, Per: time.Minute}, {Count: 1000, Per: tim
 
 // A service is what the two modes have in common.
 type service struct {
-	*channeltest.Board
+	*channeltest.Recorder
 	serial    atomic.Int64
 	downloads sync.Map // by path
 }

@@ -110,7 +110,7 @@ func Output(output json.RawMessage) string {
 	if isText {
 		return text
 	}
-	fence, rest, _ := strings.Cut(markdown.Verbatim(text), "\n")
+	fence, rest, _ := strings.Cut(markdown.CodeBlock(text), "\n")
 	return fence + "json\n" + rest
 }
 
