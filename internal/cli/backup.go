@@ -16,16 +16,18 @@ import (
 	"errand/internal/storage/backup"
 )
 
+type backupResult struct {
+	File  string `json:"file"`
+	Bytes int64  `json:"bytes"`
+}
+
 func backupCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "backup [FILE]", Short: "Write the database and the chats' files to a zip archive, also while serving", Args: cobra.MaximumNArgs(1),
 		Long: "Write the database and the chats' files to a zip archive, also while serving.\n" +
 			"Without FILE, the archive goes to ~/.local/share/errand/backups, away from the folders that agents work in.",
 		RunE: interruptible(in.connected(func(ctx context.Context, c *connection, args []string) (err error) {
-			var result struct {
-				File  string `json:"file"`
-				Bytes int64  `json:"bytes"`
-			}
+			var result backupResult
 			if len(args) > 0 {
 				result.File = args[0]
 			} else {

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
-	"os"
-	"os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -24,13 +22,11 @@ func browseCommand(in *invocation) *cobra.Command {
 	var inChromium bool
 	command := &cobra.Command{
 		Use: "browse URL", Short: "Show a web page as an agent would get it", Args: cobra.ExactArgs(1),
-		RunE: in.do(func(ctx context.Context, args []string) error {
+		RunE: interruptible(in.do(func(ctx context.Context, args []string) error {
 			settings, err := in.loadConfig()
 			if err != nil {
 				return err
 			}
-			ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
-			defer stop()
 			page, err := in.browse(ctx, settings, args[0], inChromium)
 			if err != nil {
 				return err
@@ -42,13 +38,13 @@ func browseCommand(in *invocation) *cobra.Command {
 				fmt.Fprintf(in.out, "URL: %s\n\n%s", page.URL, page.Markdown)
 				in.out.endLine()
 			})
-		}),
+		})),
 	}
 	command.Flags().BoolVar(&inChromium, "browser", false, "open it in Chromium, which runs its JavaScript")
 	return command
 }
 
-// browse needs no server, and prints the evidence as progress.
+// browse loads a page without a server. It prints what the browser does as progress.
 func (in *invocation) browse(ctx context.Context, settings *config.Config, address string, inChromium bool) (_ browser.Page, err error) {
 	var procs *proc.Supervisor
 	if inChromium {
@@ -68,7 +64,7 @@ func (in *invocation) browse(ctx context.Context, settings *config.Config, addre
 	return b.Fetch(ctx, address, note)
 }
 
-// ownPort is the port that the server has, or would have.
+// serverPort returns the port of the running server, or else the port in the config.
 func ownPort(settings *config.Config) int {
 	digits := settings.Listen[strings.LastIndexByte(settings.Listen, ':')+1:]
 	if running, err := app.Find(settings); err == nil {

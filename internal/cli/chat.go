@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,7 +10,6 @@ import (
 	"net/url"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -49,13 +47,14 @@ func chatCommand(in *invocation) *cobra.Command {
 	return command
 }
 
-// chatting is one run of `errand chat`.
+// A chatSession is one run of `errand chat`.
 type chatting struct {
 	*invocation
 	agent, conversation string
 }
 
-// local waits for an `errand serve` that has gone, but takes over from another command's server.
+// runLocal chats through the server that owns the data directory. If `errand serve` stops, runLocal waits for
+// it to restart. If another command's embedded server stops, runLocal starts its own.
 func (c *chatting) local(ctx context.Context, server *connection, _ []string) error {
 	return c.chat(ctx, server.Client, func(ctx context.Context) (*client.Client, error) {
 		switch {
@@ -92,9 +91,10 @@ func readToken(name string) (string, error) {
 		}
 		defer file.Close()
 		content, err := io.ReadAll(io.LimitReader(file, maxTokenFile+1))
-		if token = string(content); err != nil {
+		if err != nil {
 			return "", err
 		}
+		token = string(content)
 	}
 	if token = strings.TrimSpace(token); token == "" || len(token) > maxTokenFile || strings.ContainsAny(token, "\r\n") {
 		return "", fmt.Errorf("--url needs the server's token, on one line, in %s or in the file given to --token-file", tokenVariable)
@@ -102,7 +102,8 @@ func readToken(name string) (string, error) {
 	return token, nil
 }
 
-// chat first makes sure of the server, the name and the agent, while an error can still be printed.
+// run checks the server, the conversation's name and the agent, and then starts the chat. The checks come
+// first because errors cannot be printed after the terminal UI has taken the screen.
 func (c *chatting) chat(ctx context.Context, api *client.Client, dial link.Dial) (err error) {
 	c.conversation = cmp.Or(c.conversation, tui.NewName())
 	l := link.New(api, dial)
@@ -139,21 +140,8 @@ func (c *chatting) onScreen(ctx context.Context, l *link.Link) error {
 	return err
 }
 
-// hold keeps back what is written until release, so that the log of a command's own server stays off the screen.
-func (h *harmless) hold() (release func()) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	to, held := h.to, &bytes.Buffer{}
-	h.to = held
-	return func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		h.to = to
-		_, _ = held.WriteTo(to)
-	}
-}
-
-// byLines takes each line for a message, once the runs before it have ended or are asking something.
+// runLineMode sends each input line as a message. It reads the next line when the earlier runs have ended or
+// are asking a question.
 func (c *chatting) byLines(ctx context.Context, l *link.Link) error {
 	l.OnChange = func(away bool) {
 		if away {
@@ -184,5 +172,5 @@ func (c *chatting) byLines(ctx context.Context, l *link.Link) error {
 	case errors.Is(err, context.Canceled):
 		return errors.New("stopped; any unfinished run goes on under `errand serve`")
 	}
-	return cmp.Or(slices.Insert(failures, 0, err)...)
+	return cmp.Or(err, cmp.Or(failures...))
 }

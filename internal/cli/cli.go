@@ -1,5 +1,5 @@
-// Package cli is Errand's commands. They reach stored state only through the API, of a running
-// server or of one that they start for themselves.
+// Package cli implements Errand's commands. They reach stored state only through the API. If no server is
+// running, a command starts an embedded server for as long as the command runs.
 package cli
 
 import (
@@ -22,24 +22,24 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// The exit codes besides zero.
+// Exit codes other than zero.
 const (
 	exitFailed = 1
 	exitUsage  = 2
 )
 
-// An invocation is one run of the program: the flags that every command has, and its outputs.
+// An invocation is one run of the program. It holds the global flags and the output streams.
 type invocation struct {
 	configFile string
 	json       bool
-	// out takes results, and progress all else. Neither passes on a terminal's control codes.
+	// out is for results, and progress is for everything else. Both escape terminal control codes.
 	out, progress *harmless
-	// interrupts has each Ctrl-C.
+	// interrupts receives each Ctrl-C after catchInterrupts is called.
 	interrupts chan os.Signal
 	ran        bool
 }
 
-// Main runs a command line, and returns the exit code.
+// Main runs a command line and returns the exit code.
 func Main(args []string) int {
 	in := &invocation{out: &harmless{to: os.Stdout}, progress: &harmless{to: os.Stderr}, interrupts: make(chan os.Signal, 2)}
 	root := &cobra.Command{
@@ -74,7 +74,7 @@ func Main(args []string) int {
 		command, err = root.ExecuteContextC(ctx)
 	}
 	if err != nil && !in.ran {
-		in.json = in.json || slices.Contains(args, "--json") // the flags may not have been read
+		in.json = in.json || slices.Contains(args, "--json") // Cobra may not have parsed the flags.
 		err = usageError{fmt.Errorf("%w\nUsage: %s\n`%s --help` says more", err, command.UseLine(), command.CommandPath())}
 	}
 	return in.exit(err)
@@ -111,9 +111,12 @@ func checkSubcommand(root *cobra.Command, args []string) (*cobra.Command, error)
 	return command, fmt.Errorf("unknown command %.60q for %q; %s", words[0], command.CommandPath(), hint)
 }
 
+// A runFunc is the RunE of a cobra command.
+type runFunc = func(*cobra.Command, []string) error
+
 // interruptible makes Ctrl-C cancel a command's context instead of killing the program, so that a
 // command that writes a file can remove the incomplete file.
-func interruptible(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+func interruptible(run runFunc) runFunc {
 	return func(command *cobra.Command, args []string) error {
 		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt)
 		defer stop()
@@ -122,15 +125,16 @@ func interruptible(run func(*cobra.Command, []string) error) func(*cobra.Command
 	}
 }
 
-// do adapts a command's body. An error from before it began is one of usage.
-func (in *invocation) do(body func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+// action adapts a command's body for cobra. It records that the body has started, because any earlier error
+// is a usage error.
+func (in *invocation) do(body func(ctx context.Context, args []string) error) runFunc {
 	return func(command *cobra.Command, args []string) error {
 		in.ran = true
 		return body(command.Context(), args)
 	}
 }
 
-// catchInterrupts keeps Ctrl-C from ending the program, for a command that stops by itself.
+// catchInterrupts sends Ctrl-C to in.interrupts instead of killing the program.
 func (in *invocation) catchInterrupts() { signal.Notify(in.interrupts, os.Interrupt) }
 
 type usageError struct{ error }
@@ -139,10 +143,10 @@ func (u usageError) Unwrap() error { return u.error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// errReported is a failure whose result has said all there is to say.
+// errReported means that the command failed and has already printed the reason.
 var errReported = errors.New("failed")
 
-// exit reports err, as a problem on stdout too if JSON was asked for, and returns the exit code.
+// exit prints err and returns the exit code. With --json, it also prints the error as JSON on stdout.
 func (in *invocation) exit(err error) int {
 	if err == nil {
 		return 0
@@ -160,7 +164,7 @@ func (in *invocation) exit(err error) int {
 			problem.Errors = append(problem.Errors, client.Fault{Location: fmt.Sprintf("%s:%d:%d", f.File, f.Line, f.Column), Message: f.Problem})
 		}
 	}
-	for i, fault := range problem.Errors { // a flag has the name of the field that it fills
+	for i, fault := range problem.Errors { // Each flag has the name of the request field that it sets.
 		for _, part := range []string{"query.", "body."} {
 			if field, ok := strings.CutPrefix(fault.Location, part); ok && !strings.Contains(field, ":") {
 				problem.Errors[i].Location = "errand: --" + strings.ReplaceAll(field, "_", "-")

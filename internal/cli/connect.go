@@ -8,33 +8,33 @@ import (
 	"os"
 	"time"
 
-	"github.com/spf13/cobra"
-
 	"errand/internal/app"
 	"errand/internal/client"
 	"errand/internal/config"
 )
 
 const (
-	// ownerPatience is how long a data directory's owner may take to start answering, or to let go.
+	// lockTimeout is how long to wait for the process that has locked the data directory to answer requests
+	// or to release the lock.
 	ownerPatience = 15 * time.Second
 	ownerRecheck  = 50 * time.Millisecond
 )
 
-// A connection is a command's way to the ledger.
+// A connection is a command's API client, with facts about the server behind it.
 type connection struct {
 	*client.Client
 	config *config.Config
-	// faults are those of a config that is only partial.
+	// configErr is set if the config is invalid and was loaded only in part.
 	faults error
-	// own is the server that this command started, if there was none.
+	// embedded is the server that this command started because none was running. It may be nil.
 	own *app.App
-	// servesHere means that the other end is `errand serve`, and serving that it is or that some node is.
+	// servingHere means that the client talks to `errand serve`. serving means that `errand serve` runs here
+	// or on another node.
 	servesHere, serving bool
 }
 
-// connected adapts the body of a command that needs the API.
-func (in *invocation) connected(body func(ctx context.Context, c *connection, args []string) error) func(*cobra.Command, []string) error {
+// withConnection adapts the body of a command that needs the API.
+func (in *invocation) connected(body func(ctx context.Context, c *connection, args []string) error) runFunc {
 	return in.do(func(ctx context.Context, args []string) error {
 		c, err := in.connect(ctx)
 		if err != nil {
@@ -50,7 +50,8 @@ func (in *invocation) connect(ctx context.Context) (*connection, error) {
 		c := &connection{config: settings}
 		return c, c.dial(ctx, in)
 	}
-	// A running server has kept its config from before a bad edit, or has variables that this shell lacks.
+	// A running server may still work: it keeps its config after a bad edit, and it may have environment
+	// variables that this shell lacks.
 	if invalid, ok := errors.AsType[*config.InvalidError](err); ok {
 		if c := (&connection{config: invalid.Partial, faults: err}); c.join(ctx) {
 			return c, nil
@@ -59,7 +60,7 @@ func (in *invocation) connect(ctx context.Context) (*connection, error) {
 	return nil, err
 }
 
-// dial reaches whoever owns the data directory, and becomes its owner if nobody is.
+// dial connects to the server that owns the data directory. If there is none, it starts an embedded server.
 func (c *connection) dial(ctx context.Context, in *invocation) error {
 	return whileLocked(ctx, func() (err error) {
 		log := slog.NewTextHandler(in.progress, &slog.HandlerOptions{Level: slog.LevelError})
@@ -72,7 +73,8 @@ func (c *connection) dial(ctx context.Context, in *invocation) error {
 	})
 }
 
-// join reports whether the address in the data directory has a server behind it.
+// connectExisting connects to the address that is stored in the data directory, and reports whether a server
+// answered.
 func (c *connection) join(ctx context.Context) bool {
 	address, err := app.Find(c.config)
 	if err != nil {
@@ -88,7 +90,8 @@ func (c *connection) join(ctx context.Context) bool {
 	return err == nil
 }
 
-// whileLocked tries again for as long as the data directory may only be changing hands.
+// retryWhileLocked calls try again while another process has locked the data directory, for up to
+// lockTimeout.
 func whileLocked(ctx context.Context, try func() error) error {
 	for deadline := time.Now().Add(ownerPatience); ; time.Sleep(ownerRecheck) {
 		if err := try(); !errors.Is(err, app.ErrLocked) || time.Now().After(deadline) || ctx.Err() != nil {
@@ -97,7 +100,7 @@ func whileLocked(ctx context.Context, try func() error) error {
 	}
 }
 
-// rejoin waits for a server that has gone away to come back.
+// reconnect waits for a stopped server to restart, and reports whether it did.
 func (c *connection) rejoin(ctx context.Context, interrupts <-chan os.Signal) bool {
 	c.Close()
 	for deadline := time.Now().Add(4 * ownerPatience); c.own == nil && time.Now().Before(deadline); {
@@ -115,7 +118,7 @@ func (c *connection) rejoin(ctx context.Context, interrupts <-chan os.Signal) bo
 	return false
 }
 
-// close stops the command's own server, once any other command that has joined it is done.
+// close closes the client. It stops the embedded server, if any, after other commands have finished using it.
 func (c *connection) close(ctx context.Context, in *invocation) error {
 	c.Close()
 	if c.own == nil {
@@ -127,7 +130,7 @@ func (c *connection) close(ctx context.Context, in *invocation) error {
 	return c.own.Close()
 }
 
-// untilInterrupted returns a context that also ends at the next interrupt.
+// untilInterrupted returns a context that the next Ctrl-C cancels.
 func (in *invocation) untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {

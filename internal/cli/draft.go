@@ -111,7 +111,7 @@ func applyCommand(in *invocation) *cobra.Command {
 	}
 }
 
-// A proposal is a client.Proposal, with what has become of it.
+// A proposal adds the run, the file's path and the outcome to a client.Proposal.
 type proposal struct {
 	Run     string `json:"run"`
 	Path    string `json:"path"`
@@ -128,7 +128,8 @@ func (p *proposal) apply(ctx context.Context, c *connection) error {
 	if p.Source == "" {
 		return fmt.Errorf("run %s answered a question, and proposed no change", p.Run)
 	}
-	if file, err := c.DraftFile(ctx, p.Name); err != nil || file.Source != p.Source { // else it has been applied
+	// Saving is skipped if the proposal was already applied.
+	if file, err := c.DraftFile(ctx, p.Name); err != nil || file.Source != p.Source {
 		if _, err := c.SaveDraft(ctx, p.Name, client.SaveRequest{Source: p.Source, Revision: p.Revision}); err != nil {
 			return fmt.Errorf("%w\nNothing was written. `errand show %s` has the proposal", err, p.Run)
 		}
@@ -137,36 +138,39 @@ func (p *proposal) apply(ctx context.Context, c *connection) error {
 	return nil
 }
 
-// propose starts a run on the document that a command's --from names, and follows it to its proposal.
+// runProposal starts a drafting run with the document named by --from, follows the run, and returns its
+// proposal.
 func (in *invocation) propose(ctx context.Context, c *connection, command *cobra.Command, start func(*client.Document) (client.Run, error)) (*proposal, error) {
-	var doc *bundle
+	var doc *client.Document
+	var leftOut []client.LeftOutFile
 	if from := command.Flag("from"); from.Changed {
-		var err error
-		if doc, err = in.readBundle(from.Value.String()); err != nil {
+		local, err := in.readBundle(from.Value.String())
+		if err != nil {
 			return nil, err
 		}
+		doc, leftOut = &client.Document{Files: local.Files}, local.LeftOut
 	}
-	started, err := start(doc.texts())
+	started, err := start(doc)
 	if err != nil {
 		return nil, err
 	}
 	in.catchInterrupts()
 	fmt.Fprintf(in.progress, "Run %s of %s\n", started.ID, subject(started))
-	unstreamed := *in
-	unstreamed.json = true // the agent's own words are not the result
-	f := &follower{invocation: &unstreamed, api: c, run: started}
+	f := &follower{invocation: in, api: c, run: started, hideText: true}
 	if err := f.follow(ctx); err != nil {
 		return nil, err
 	}
-	if f.invocation = in; f.run.Status != "succeeded" {
+	if f.run.Status != "succeeded" {
 		return nil, f.report()
 	}
 	p, err := c.proposalOf(ctx, started.ID)
-	doc.complete(p.Grounding)
+	if p.Grounding != nil {
+		p.Grounding.LeftOut = leftOut // The server never received these files.
+	}
 	return p, err
 }
 
-// confirm asks the person at the terminal. With none there, the answer is no.
+// confirm asks a yes-or-no question on the terminal. Without a terminal, the answer is no.
 func (in *invocation) confirm(ctx context.Context, question string) bool {
 	keys := openKeyboard()
 	if keys == nil {
@@ -184,7 +188,7 @@ func (in *invocation) confirm(ctx context.Context, question string) bool {
 	return false
 }
 
-// draftName takes the path of a draft in the workspace for its name.
+// draftName returns a draft's name. The argument is that name, or the path of a draft in the workspace.
 func (c *connection) draftName(arg string) (string, error) {
 	if !isFile(arg) {
 		return arg, nil
@@ -198,7 +202,7 @@ func (c *connection) draftName(arg string) (string, error) {
 	return name, nil
 }
 
-// nearby shortens a path that lies below the working directory.
+// relativePath shortens a path that is inside the working directory.
 func nearby(path string) string {
 	here, _ := os.Getwd()
 	if relative, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(relative) {

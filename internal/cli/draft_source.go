@@ -10,10 +10,7 @@ import (
 	"errand/internal/source/document"
 )
 
-// A bundle is a document that was read here, and goes to the server as its texts. It may be nil.
-type bundle document.Document
-
-func (in *invocation) readBundle(path string) (*bundle, error) {
+func (in *invocation) readBundle(path string) (*document.Document, error) {
 	if path == "" {
 		return nil, usagef("the document's path is empty")
 	}
@@ -24,34 +21,21 @@ func (in *invocation) readBundle(path string) (*bundle, error) {
 	for _, file := range doc.LeftOut {
 		fmt.Fprintf(in.progress, "Leaving out %s, since %s.\n", file.Name, file.Reason)
 	}
-	return (*bundle)(doc), nil
+	return doc, nil
 }
 
-func (b *bundle) texts() *client.Document {
-	if b == nil {
-		return nil
-	}
-	return &client.Document{Files: b.Files}
-}
-
-// complete adds to a grounding, which may be nil, the files that the server was never sent.
-func (b *bundle) complete(grounding *client.Grounding) {
-	if b != nil && grounding != nil {
-		grounding.LeftOut = b.LeftOut
-	}
-}
-
-// checkGrounding reports each quote that is refused as a fault of the draft.
+// checkGrounding checks a draft's quotes against a document, and reports each invalid quote as an error in
+// the draft.
 func (in *invocation) checkGrounding(ctx context.Context, c *connection, draft client.Draft, checked client.Flow, path string) error {
 	doc, err := in.readBundle(path)
 	if err != nil {
 		return err
 	}
-	grounding, err := c.CheckGrounding(ctx, client.GroundingRequest{Draft: draft, Document: *doc.texts()})
+	grounding, err := c.CheckGrounding(ctx, client.GroundingRequest{Draft: draft, Document: client.Document{Files: doc.Files}})
 	if err != nil {
 		return err
 	}
-	doc.complete(&grounding)
+	grounding.LeftOut = doc.LeftOut // The server never received these files.
 	refusal := &client.Problem{Status: http.StatusUnprocessableEntity}
 	for _, quote := range grounding.Quotes {
 		if quote.Problem != "" {

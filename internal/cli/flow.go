@@ -83,7 +83,7 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	return parent
 }
 
-func (in *invocation) withDraft(body func(context.Context, *connection, client.Draft) error) func(*cobra.Command, []string) error {
+func (in *invocation) withDraft(body func(context.Context, *connection, client.Draft) error) runFunc {
 	return in.connected(func(ctx context.Context, c *connection, args []string) error {
 		draft, err := readDraft(c, args[0])
 		if err != nil {
@@ -93,14 +93,14 @@ func (in *invocation) withDraft(body func(context.Context, *connection, client.D
 	})
 }
 
-// isFile tells a file's path from a flow's name, which has neither a dot nor a slash.
+// isFilePath reports whether arg is a file's path rather than a flow's name. A name has no dot or slash.
 func isFile(arg string) bool { return strings.ContainsAny(arg, `./\`) }
 
 func (c *connection) draftPath(name string) string {
 	return filepath.Join(c.config.Workspace, "flows", name+".yaml")
 }
 
-// readDraft reads a flow file. A bare name stands for flows/NAME.yaml in the workspace.
+// readDraft reads a flow file. A plain name means flows/NAME.yaml in the workspace.
 func readDraft(c *connection, file string) (client.Draft, error) {
 	if info, err := os.Stat(file); !isFile(file) && (errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir()) {
 		file = c.draftPath(file)
@@ -144,7 +144,8 @@ func contractLine(verb, what string) string {
 	return "  " + verb + " " + what + "\n"
 }
 
-// signature sums up a schema: an object as its fields, with a ? after those that may be left out.
+// summarizeSchema describes a JSON Schema in one line. An object is shown as its fields, with "?" after
+// optional fields.
 func signature(raw json.RawMessage) string {
 	var schema struct {
 		Type       json.RawMessage

@@ -11,26 +11,30 @@ import (
 	"errand/internal/core/trace"
 )
 
-// A follower stays with a run until it has settled: it shows progress, puts questions to the person
-// at the terminal, and turns Ctrl-C into a cancel.
+// A follower watches a run until it has ended or is interrupted. It prints progress, asks the run's questions
+// on the terminal, and cancels the run on Ctrl-C.
 type follower struct {
 	*invocation
 	api *connection
 	run client.Run
-	// after is the last event shown.
+	// lastSeq is the sequence number of the last event that was shown.
 	after int64
-	// detach stops following as soon as the run waits for a person.
+	// stopWhenWaiting makes follow return as soon as the run waits for a person.
 	detach bool
+	// hideText keeps the agent's text off stdout, for a run whose result is something else.
+	hideText bool
 
-	began    map[string]time.Time // by step
-	open     []trace.Event        // the questions, the first of which is being asked
-	keyboard *keyboard            // nil without a terminal
+	began    map[string]time.Time // Keyed by step path.
+	open     []trace.Event        // The open questions. The first one is being asked.
+	keyboard *keyboard            // Nil without a terminal.
 	cancels  int
-	// streamed is the part of a turn's answer that is on stdout, and paused whether a tool came since.
+	// streamed means that some of the agent's answer is already on stdout. needsNewline means that progress
+	// was printed after that text.
 	streamed, paused bool
 }
 
-// follow returns when f.run is the run as it has settled.
+// follow watches the run and reconnects if the server restarts. On success, f.run holds the run's latest
+// state.
 func (f *follower) follow(ctx context.Context) error {
 	f.began = map[string]time.Time{}
 	if !f.detach {
@@ -57,7 +61,7 @@ func (f *follower) follow(ctx context.Context) error {
 	}
 }
 
-// watch handles the run's events for as long as one connection lasts.
+// streamEvents handles the run's events, typed lines and Ctrl-C until the event stream ends.
 func (f *follower) watch(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -94,7 +98,7 @@ func (f *follower) watch(ctx context.Context) error {
 	}
 }
 
-// take shows an event, and reports false if it had been shown before.
+// handleEvent shows an event. It returns false if the event was already shown.
 func (f *follower) take(ctx context.Context, e trace.Event) bool {
 	if e.Seq <= f.after {
 		return false
@@ -104,9 +108,9 @@ func (f *follower) take(ctx context.Context, e trace.Event) bool {
 	return true
 }
 
-// waits reports whether the run can get no further without a person, and has no agent waiting with
-// it, which would not outlive this command. The status can be ahead of the stream, so it first
-// shows the events that led there.
+// waitsForPerson reports whether the run needs a person and this command may exit. It may not exit while an
+// agent waits for a permission, because the agent would stop with the embedded server.
+// The run's status can be ahead of the event stream, so the missing events are shown first.
 func (f *follower) waits(ctx context.Context) bool {
 	if r, err := f.api.Run(ctx, f.run.ID); err != nil || r.Status != "waiting" {
 		return false
@@ -122,14 +126,14 @@ func (f *follower) waits(ctx context.Context) bool {
 
 func (f *follower) cancel(ctx context.Context) {
 	f.out.endLine()
-	f.open = nil // they expire with their steps
+	f.open = nil // The questions expire when their steps are cancelled.
 	if f.cancels++; f.cancels == 1 {
 		fmt.Fprintln(f.progress, "\nCancelling. Press Ctrl-C again to leave out any finally steps.")
 	} else {
 		fmt.Fprintln(f.progress, "\nLeaving out the finally steps.")
 	}
-	// A cancel answers only when the run has ended, and the events show that. One that is refused
-	// came too late.
+	// The request blocks until the run has ended, and the event stream shows that too. An error means that
+	// the run had already ended.
 	go f.api.Cancel(ctx, f.run.ID, client.CancelRequest{Force: f.cancels > 1}) //nolint:errcheck // see above
 }
 
@@ -137,7 +141,7 @@ func (f *follower) show(ctx context.Context, e trace.Event) {
 	isTurn := f.run.Flow == ""
 	switch e.Type {
 	case trace.Text:
-		if isTurn && !f.json {
+		if isTurn && !f.json && !f.hideText {
 			if f.paused {
 				f.out.endLine()
 			}
@@ -149,7 +153,7 @@ func (f *follower) show(ctx context.Context, e trace.Event) {
 		f.asked(ctx, e)
 		return
 	case trace.QuestionClosed:
-		if f.placeOf(e.ID) >= 0 { // else it was answered, or cancelled, from here
+		if f.placeOf(e.ID) >= 0 { // A question that was answered or cancelled here is already gone.
 			f.print(e)
 			f.forget(ctx, e.ID)
 		}
@@ -173,7 +177,7 @@ func (f *follower) show(ctx context.Context, e trace.Event) {
 	f.print(e)
 }
 
-// print writes a line of progress, above the prompt if there is one.
+// printEvent writes a line of progress above the input prompt, if there is one.
 func (f *follower) print(e trace.Event) {
 	line := describe(e, f.began)
 	if e.Step != "" && f.run.Flow != "" {
@@ -188,11 +192,11 @@ func (f *follower) print(e trace.Event) {
 	}
 }
 
-// report prints the run's result, and fails unless the run succeeded.
+// report prints the run's result. It returns errReported if the run failed, was cancelled or is interrupted.
 func (f *follower) report() error {
 	r := f.run
 	err := f.result(r, func() {
-		if text := plainText(r.Output); text != "" && !f.streamed {
+		if text := client.OutputText(r.Output); text != "" && !f.streamed {
 			fmt.Fprintln(f.out, text)
 		}
 	})

@@ -7,11 +7,11 @@ import (
 	"golang.org/x/term"
 )
 
-// A keyboard reads lines from the terminal, and only when one is wanted: reading would stop a job
-// in the background, and swallow what was typed ahead for the shell.
+// A keyboard reads lines from the terminal, but only on request. Reading earlier would suspend a background
+// job, and would consume input that the user typed ahead for the shell.
 type keyboard struct {
 	lines *bufio.Scanner
-	// pending gives the line that is being read, or is closed at the end of input.
+	// pending receives the line that is being read. It is closed at the end of input.
 	pending chan string
 }
 
@@ -23,9 +23,9 @@ func openKeyboard() *keyboard {
 	return &keyboard{lines: bufio.NewScanner(os.Stdin)}
 }
 
-// listen drops what has been typed so far, and has line give the next line.
+// startRead discards what has been typed so far, and starts to read the next line.
 func (k *keyboard) listen() {
-	_ = discardInput(os.Stdin.Fd()) // a terminal that cannot do so is still worth asking
+	_ = discardInput(os.Stdin.Fd()) // If this fails, the question can still be asked.
 	if k.pending != nil && len(k.pending) == 0 {
 		return
 	}
@@ -40,7 +40,8 @@ func (k *keyboard) listen() {
 	}()
 }
 
-// line returns nil, which blocks for ever, while no line is being read.
+// line returns the channel that receives the next line. It is nil, and so blocks forever, if no line is being
+// read.
 func (k *keyboard) line() <-chan string {
 	if k == nil {
 		return nil

@@ -40,7 +40,7 @@ func sendCommand(in *invocation) *cobra.Command {
 	return command
 }
 
-// upload returns the ids that the files at some paths are given.
+// upload uploads the files at the given paths and returns their ids.
 func (c *connection) upload(ctx context.Context, paths []string) (ids []string, err error) {
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil {
@@ -53,7 +53,8 @@ func (c *connection) upload(ctx context.Context, paths []string) (ids []string, 
 			return nil, usageError{err}
 		}
 		file, err := c.Upload(ctx, filepath.Base(path), content)
-		if content.Close(); err != nil {
+		content.Close()
+		if err != nil {
 			return nil, err
 		}
 		ids = append(ids, file.ID)
@@ -61,7 +62,8 @@ func (c *connection) upload(ctx context.Context, paths []string) (ids []string, 
 	return ids, nil
 }
 
-// reportDeliveries fails unless the platform has taken them all.
+// reportDeliveries prints the deliveries. It returns errReported unless the platform has accepted all of
+// them.
 func (in *invocation) reportDeliveries(result any, deliveries ...client.Delivery) error {
 	err := in.result(result, func() {
 		for _, d := range deliveries {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -15,16 +16,15 @@ import (
 	"golang.org/x/term"
 
 	"errand/internal/client"
-	"errand/internal/core/flow"
 	"errand/internal/text/printable"
 )
 
-// harmless shows control characters as symbols, so that no text from an agent or a chat can drive
-// the terminal. Each Write must hold whole characters.
+// A safeWriter replaces control characters with visible symbols, so that text from an agent or a chat cannot
+// control the terminal. Each Write must hold complete UTF-8 characters.
 type harmless struct {
 	to io.Writer
 	mu sync.Mutex
-	// midLine means that the last thing written did not end its line.
+	// midLine means that the last write did not end with a newline.
 	midLine bool
 }
 
@@ -48,7 +48,7 @@ func (h *harmless) endLine() {
 	}
 }
 
-// dropLine erases an unfinished line from a terminal, and elsewhere ends it.
+// eraseLine erases an unfinished line on a terminal. On other outputs, it ends the line.
 func (h *harmless) dropLine() {
 	if file, ok := h.to.(*os.File); ok && os.Getenv("TERM") != "" && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd())) {
 		h.mu.Lock()
@@ -61,14 +61,30 @@ func (h *harmless) dropLine() {
 	h.endLine()
 }
 
-// lineEnded notes that something else has ended the line, such as a person's Enter.
+// pause buffers all writes until resume is called. This keeps an embedded server's log out of the terminal
+// UI.
+func (h *harmless) hold() (release func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	to, held := h.to, &bytes.Buffer{}
+	h.to = held
+	return func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.to = to
+		_, _ = held.WriteTo(to)
+	}
+}
+
+// markLineEnded records that something else ended the line, such as the user pressing Enter.
 func (h *harmless) lineEnded() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.midLine = false
 }
 
-// printJSON escapes the control characters that JSON would let through, and so loses nothing.
+// printJSON prints value on stdout. It also escapes the control characters that JSON allows, so the output is
+// both exact and safe for a terminal.
 func (in *invocation) printJSON(value any) error {
 	var encoded, safe strings.Builder
 	encoder := json.NewEncoder(&encoded)
@@ -88,7 +104,7 @@ func (in *invocation) printJSON(value any) error {
 	return err
 }
 
-// result prints value as JSON if that was asked for, and otherwise has plain print it.
+// printResult prints value as JSON if --json is set. Otherwise it calls plain.
 func (in *invocation) result(value any, plain func()) error {
 	if in.json {
 		return in.printJSON(value)
@@ -97,7 +113,7 @@ func (in *invocation) result(value any, plain func()) error {
 	return nil
 }
 
-// table prints rows in columns.
+// printTable prints rows in aligned columns.
 func (in *invocation) table(rows [][]string) {
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
@@ -110,7 +126,7 @@ func (in *invocation) table(rows [][]string) {
 	}
 }
 
-// listing prints a page as JSON or else as a table, or says that it is empty.
+// printPage prints a page as JSON or as a table. If the table would be empty, it prints emptyText instead.
 func listing[T any](in *invocation, page client.Page[T], none string, head []string, row func(T) []string) error {
 	return in.result(page, func() {
 		if len(page.Items) == 0 {
@@ -128,7 +144,7 @@ func listing[T any](in *invocation, page client.Page[T], none string, head []str
 	})
 }
 
-// listAll is listing for a list that is not paged.
+// printAll collects all items and prints them as one page.
 func listAll[T any](in *invocation, items iter.Seq2[T, error], none string, head []string, row func(T) []string) error {
 	all, err := client.Collect(items)
 	if err != nil {
@@ -137,12 +153,12 @@ func listAll[T any](in *invocation, items iter.Seq2[T, error], none string, head
 	return listing(in, client.Page[T]{Items: all}, none, head, row)
 }
 
-// done reports a change that has no result.
+// printDone confirms a change that has no result. With --json, it prints an empty object.
 func (in *invocation) done(format string, args ...any) error {
 	return in.result(struct{}{}, func() { fmt.Fprintf(in.out, format+"\n", args...) })
 }
 
-// brief makes one short line of any text.
+// shorten turns any text into one line of at most limit characters.
 func brief(text string, most int) string {
 	line := []rune(strings.Join(strings.Fields(text[:min(len(text), 16*most)]), " "))
 	if len(line) > most {
@@ -151,25 +167,11 @@ func brief(text string, most int) string {
 	return string(line)
 }
 
-// plainText is an output as a person reads it: a string as it is, and the rest as JSON.
-func plainText(output json.RawMessage) string {
-	data, _ := flow.Decode(output)
-	if _, isText := data.(string); isText || data == nil {
-		return flow.Text(data)
-	}
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(output) // it came as JSON
-	return strings.TrimSuffix(text.String(), "\n")
-}
-
 func indent(text, by string) string { return strings.ReplaceAll(text, "\n", "\n"+by) }
 
 func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
 
-// took rounds a duration to what matters at its size.
+// formatDuration rounds a duration to a precision that suits its size.
 func took(d time.Duration) string {
 	switch {
 	case d >= time.Minute:

@@ -66,8 +66,9 @@ func bindCommand(in *invocation) *cobra.Command {
 	command.MarkFlagsMutuallyExclusive("sender", "chat")
 	command.MarkFlagsMutuallyExclusive("agent", "flow", "remove")
 	command.RunE = in.connected(func(ctx context.Context, c *connection, args []string) (err error) {
-		if b.Scope, b.ID = "sender", *sender+*chat; *chat != "" {
-			b.Scope = "chat"
+		b.Scope, b.ID = "sender", *sender
+		if *chat != "" {
+			b.Scope, b.ID = "chat", *chat
 		}
 		switch target := b.Agent + b.Flow; {
 		case len(args) == 0 && b.ID+target == "" && !*remove:
@@ -77,7 +78,8 @@ func bindCommand(in *invocation) *cobra.Command {
 		case len(args) == 0 || b.ID == "" || target == "" && !*remove:
 			return usagef("give a channel, one of --sender and --chat, and one of --agent, --flow and --remove")
 		}
-		if b.Channel = args[0]; *remove {
+		b.Channel = args[0]
+		if *remove {
 			if err = c.Unbind(ctx, b); err != nil {
 				return err
 			}

@@ -9,7 +9,7 @@ import (
 	"errand/internal/core/trace"
 )
 
-// asked takes in a new question. At a terminal it waits for its turn.
+// addQuestion handles a new question. On a terminal, questions are asked one at a time.
 func (f *follower) asked(ctx context.Context, q trace.Event) {
 	f.open = append(f.open, q)
 	if f.keyboard == nil {
@@ -36,7 +36,8 @@ func (f *follower) printQuestion(q trace.Event) {
 
 func questionText(text, detail string) string { return strings.TrimSpace(text + "\n" + detail) }
 
-// pose puts the first open question to the person. Nothing typed before it can answer it.
+// askNext asks the first open question. Input that was typed earlier is discarded, so it cannot answer the
+// question.
 func (f *follower) pose(ctx context.Context) {
 	q := f.open[0]
 	f.keyboard.listen()
@@ -49,8 +50,8 @@ func (f *follower) pose(ctx context.Context) {
 	f.prompt()
 }
 
-// prompt writes the line on which the person types. It names the step, since the progress of other
-// lanes may have come between it and the question.
+// prompt prints the input prompt. The prompt names the step, because progress from parallel steps may
+// separate it from the question.
 func (f *follower) prompt() {
 	q := f.open[0]
 	choices := map[string]string{"approve": "[y]es or [n]o", "permission": "[y]es, for this [r]un, or [n]o", "ask": "your answer"}[q.Kind]
@@ -60,9 +61,10 @@ func (f *follower) prompt() {
 	fmt.Fprintf(f.progress, "  %s> ", choices)
 }
 
-// typed handles a line from the keyboard, or the end of its input.
+// handleLine handles a typed line. If more is false, the input has ended.
 func (f *follower) typed(ctx context.Context, line string, more bool) {
-	if f.keyboard.pending = nil; !more {
+	f.keyboard.pending = nil
+	if !more {
 		f.keyboard = nil
 		for _, q := range f.open {
 			f.sayHowToAnswer(q)
@@ -70,7 +72,7 @@ func (f *follower) typed(ctx context.Context, line string, more bool) {
 		return
 	}
 	if len(f.open) == 0 {
-		return // its question was answered elsewhere
+		return // The question was answered elsewhere.
 	}
 	f.progress.lineEnded()
 	q := f.open[0]
@@ -91,7 +93,7 @@ func (f *follower) typed(ctx context.Context, line string, more bool) {
 	f.prompt()
 }
 
-// decision reads the short ways to say allow and deny.
+// parseDecision expands short answers such as "y" and "n". It returns other text unchanged.
 func decision(typed string) string {
 	switch strings.ToLower(strings.TrimSpace(typed)) {
 	case "y", "yes", "allow":
@@ -104,19 +106,21 @@ func decision(typed string) string {
 	return typed
 }
 
-// placeOf returns a question's index in f.open, or -1.
+// questionIndex returns a question's index in f.questions, or -1.
 func (f *follower) placeOf(id string) int {
 	return slices.IndexFunc(f.open, func(q trace.Event) bool { return q.ID == id })
 }
 
-// forget drops a question that is closed, and poses the next if it was the one being asked.
+// removeQuestion removes a closed question. If that question was being asked, it asks the next one.
 func (f *follower) forget(ctx context.Context, id string) {
 	i := f.placeOf(id)
 	if i < 0 {
 		return
 	}
-	if f.open = slices.Delete(f.open, i, i+1); i == 0 && f.keyboard != nil {
-		if f.progress.dropLine(); len(f.open) > 0 {
+	f.open = slices.Delete(f.open, i, i+1)
+	if i == 0 && f.keyboard != nil {
+		f.progress.dropLine()
+		if len(f.open) > 0 {
 			f.pose(ctx)
 		}
 	}

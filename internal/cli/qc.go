@@ -40,7 +40,7 @@ func qcRunCommand(in *invocation) *cobra.Command {
 	command := &cobra.Command{Use: "run PLAN", Short: "Run a plan's cases, and write verdicts, evidence and a report", Args: cobra.ExactArgs(1)}
 	out := command.Flags().String("out", "qc-results", "the `DIR` for the results, which replace those of an earlier run")
 	command.RunE = in.connected(func(ctx context.Context, c *connection, args []string) error {
-		if c.faults != nil { // the evidence would keep the secrets that could not be read
+		if c.faults != nil { // Secrets that could not be loaded would stay unmasked in the evidence.
 			return c.faults
 		}
 		if c.config.Database != "" {
@@ -51,7 +51,7 @@ func qcRunCommand(in *invocation) *cobra.Command {
 			return err
 		}
 		in.catchInterrupts()             // Ctrl-C must not leave partial results, or evidence that is not redacted.
-		address, _ := app.Find(c.config) // for a token that the config does not hold
+		address, _ := app.Find(c.config) // A generated token is not in the config, but must be masked too.
 		trial, err := qc.Prepare(plan, qc.Options{Out: *out, Environ: os.Environ(), Secrets: append([]string{address.Token}, c.config.Secrets...)})
 		if err != nil {
 			return err
@@ -81,7 +81,7 @@ func qcRunCommand(in *invocation) *cobra.Command {
 	return command
 }
 
-// loadPlan prints the plan's warnings as progress.
+// loadPlan loads a plan and prints its warnings as progress.
 func (in *invocation) loadPlan(file string) (*qc.Plan, error) {
 	plan, err := qc.Load(file, time.Now())
 	if err != nil {
@@ -93,7 +93,7 @@ func (in *invocation) loadPlan(file string) (*qc.Plan, error) {
 	return plan, nil
 }
 
-// runTrial follows a trial's flow, if it has one, and returns the run's id and steps.
+// runPlan runs the plan's flow, if there is one, and returns the run's id and steps.
 func (in *invocation) runTrial(ctx context.Context, c *connection, trial *qc.Trial) (string, []client.Step, error) {
 	if trial.Flow == nil {
 		return "", nil, nil
@@ -110,7 +110,7 @@ func (in *invocation) runTrial(ctx context.Context, c *connection, trial *qc.Tri
 
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), 4*ownerPatience)
 	defer stop()
-	if lost != nil || f.run.Status == "interrupted" { // nobody would judge the rest
+	if lost != nil || f.run.Status == "interrupted" { // The remaining cases would never be evaluated.
 		if _, err := c.Cancel(ctx, started.ID, client.CancelRequest{}); err != nil {
 			return "", nil, errors.Join(lost, err)
 		}

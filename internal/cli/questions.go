@@ -36,7 +36,7 @@ func questionsCommand(in *invocation) *cobra.Command {
 func answerCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "answer ID allow|deny|TEXT", Short: "Answer a question", Args: cobra.MinimumNArgs(2),
-		Long: "Answer a question. A tool permission also takes allow_run, which allows the like of it for the rest of the run.",
+		Long: "Answer a question. A tool permission also takes allow_run, which allows similar requests for the rest of the run.",
 		RunE: in.connected(func(ctx context.Context, c *connection, args []string) error {
 			q, err := c.Question(ctx, args[0])
 			if err != nil {

@@ -48,7 +48,7 @@ func subject(r client.Run) string {
 	return fmt.Sprintf("%s@%d", r.Flow, r.Version)
 }
 
-// A record is all there is to know of a run.
+// runDetails is a run with its steps, deliveries and events.
 type record struct {
 	client.Run
 	Steps      []client.Step     `json:"steps"`
@@ -88,13 +88,14 @@ func (in *invocation) printRecord(r record, unattended bool) {
 
 	outputs, began := map[string]string{}, map[string]time.Time{}
 	for _, step := range r.Steps {
-		outputs[step.Path] = brief(plainText(step.Output), 100)
+		outputs[step.Path] = brief(client.OutputText(step.Output), 100)
 	}
 	for _, e := range joinPieces(r.Events) {
 		line := describe(e, began)
 		switch {
 		case e.Type == trace.StepStarted:
-			if began[e.Step] = e.At; e.Kind == "set" || e.Kind == "send" || e.Kind == "end" {
+			began[e.Step] = e.At
+			if e.Kind == "set" || e.Kind == "send" || e.Kind == "end" {
 				continue
 			}
 		case e.Type == trace.StepEnded && r.Flow == "":
@@ -113,7 +114,7 @@ func (in *invocation) printRecord(r record, unattended bool) {
 			fmt.Fprintf(in.out, "\nA message to %s has yet to be delivered%s\n", d.To, prefixed(": ", d.Error))
 		}
 	}
-	switch output := plainText(r.Output); {
+	switch output := client.OutputText(r.Output); {
 	case output != "":
 		fmt.Fprintf(in.out, "\n%s\n", output)
 	case r.Status == "interrupted":
@@ -132,7 +133,7 @@ func cancelCommand(in *invocation) *cobra.Command {
 	command.RunE = in.connected(func(ctx context.Context, c *connection, args []string) error {
 		r, err := c.Cancel(ctx, args[0], request)
 		for err == nil && c.own != nil && (r.Status == "running" || r.Status == "queued") {
-			r, err = c.Cancel(ctx, args[0], request) // its finally steps have no other server
+			r, err = c.Cancel(ctx, args[0], request) // Keep the embedded server alive for the finally steps.
 		}
 		if err != nil {
 			return err
@@ -149,7 +150,7 @@ func cancelCommand(in *invocation) *cobra.Command {
 }
 
 func resolveCommand(in *invocation) *cobra.Command {
-	command := &cobra.Command{Use: "resolve RUN --retry|--skip|--fail", Short: "Settle a step that a crash has interrupted", Args: cobra.ExactArgs(1)}
+	command := &cobra.Command{Use: "resolve RUN --retry|--skip|--fail", Short: "Retry, skip or fail a step that a crash has interrupted", Args: cobra.ExactArgs(1)}
 	var request client.ResolveRequest
 	command.Flags().StringVar(&request.Step, "step", "", "the step's `PATH`, if several are interrupted")
 	actions := map[string]*bool{
@@ -175,8 +176,8 @@ func resolveCommand(in *invocation) *cobra.Command {
 	return command
 }
 
-// steer acts on a run and reports. With no other server to drive the run on, it first follows it for
-// as far as it gets without a person.
+// updateRun applies a change to a run and reports the result. With an embedded server, nothing else would
+// continue the run, so updateRun first follows the run until it ends or needs a person.
 func (in *invocation) steer(ctx context.Context, c *connection, id string, act func() error, report func(client.Run) error) error {
 	f := &follower{invocation: in, api: c, detach: true}
 	if c.own != nil {

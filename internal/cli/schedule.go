@@ -13,7 +13,7 @@ import (
 	"errand/internal/config/cron"
 )
 
-// maxNextTimes bounds `schedule next`.
+// maxNextTimes is the largest --count of `schedule next`.
 const maxNextTimes = 100_000
 
 func scheduleCommand(in *invocation) *cobra.Command {
@@ -96,7 +96,7 @@ func addScheduleCommand(in *invocation) *cobra.Command {
 	}
 	var r client.ScheduleRequest
 	flags := command.Flags()
-	flags.StringVar(&r.Cron, "cron", "", "a crontab `EXPR`, or @daily and its kin")
+	flags.StringVar(&r.Cron, "cron", "", "a crontab `EXPR`, or a shortcut such as @daily")
 	flags.StringVar(&r.Every, "every", "", "a `SPAN`, such as 90s or 2h")
 	flags.StringVar(&r.At, "at", "", "one `TIME`, such as '2027-01-04 09:00'")
 	flags.StringVar(&r.Zone, "zone", "", "a `ZONE`, such as Europe/Berlin (default: the config's, or this machine's)")
@@ -191,7 +191,7 @@ func nextCommand(in *invocation) *cobra.Command {
 	return command
 }
 
-// zone returns the one with a name or, for none, the one that a schedule would get.
+// zone loads the named time zone. If name is empty, it returns the default zone for schedules.
 func (in *invocation) zone(name string) (*time.Location, error) {
 	if name == "" {
 		settings, err := in.loadConfig()

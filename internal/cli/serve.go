@@ -64,13 +64,13 @@ func serveCommand(in *invocation) *cobra.Command {
 	return command
 }
 
-// keepServing closes the server when ctx is done. One that loses its place among the nodes is closed at
-// once, and joins them again.
+// keepServing closes the server when ctx is done. If the server loses its lease in the cluster, keepServing
+// closes it at once and starts a new one.
 func keepServing(ctx context.Context, server *app.App, options app.Options) (err error) {
 	for {
 		select {
 		case <-ctx.Done():
-			signal.Reset(os.Interrupt) // a second Ctrl-C is a crash, which is safe
+			signal.Reset(os.Interrupt) // A second Ctrl-C kills the process. Recovery makes that safe.
 			return server.Close()
 		case <-server.Lost:
 		}
@@ -79,23 +79,26 @@ func keepServing(ctx context.Context, server *app.App, options app.Options) (err
 		if edited, err := app.LoadConfig(options.Config.File); err == nil {
 			options.Config = edited
 		}
-		if server, err = startServer(ctx, options, true); ctx.Err() != nil && err != nil {
+		server, err = startServer(ctx, options, true)
+		if err != nil && ctx.Err() != nil {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
 }
 
-// startServer waits for a data directory that is changing hands, for a database that is away, and for the
-// lease of an earlier node with the same name. A server that has run before waits out every error.
+// startServer starts the server. It retries while the data directory is locked, the database is unreachable,
+// or an earlier node with the same name still has its lease. On a restart, it retries after every error.
 func startServer(ctx context.Context, options app.Options, again bool) (server *app.App, err error) {
 	c, said := options.Config, ""
 	for began := time.Now(); ; {
 		err = whileLocked(ctx, func() (err error) {
 			server, err = app.Start(options)
 			if other := (&connection{config: c}); errors.Is(err, app.ErrLocked) && other.join(ctx) {
-				if other.Close(); other.servesHere {
+				other.Close()
+				if other.servesHere {
 					return fmt.Errorf("another Errand is already serving from the data directory %s; stop it first, or set data in errand.yaml", c.Data)
 				}
 			}

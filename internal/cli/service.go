@@ -26,7 +26,7 @@ func serviceCommand(in *invocation) *cobra.Command {
 	})
 }
 
-func (in *invocation) withService(body func(context.Context, *service.Service) error) func(*cobra.Command, []string) error {
+func (in *invocation) withService(body func(context.Context, *service.Service) error) runFunc {
 	return in.do(func(ctx context.Context, _ []string) error {
 		s, err := service.For(runtime.GOOS)
 		if err != nil {
@@ -48,7 +48,8 @@ func (in *invocation) installService(ctx context.Context, s *service.Service) er
 	if c.File == "" {
 		return usagef("a service needs a config file; write one with `errand init`, or name one with --config")
 	}
-	// XDG_STATE_HOME decides where the data is. An SSH agent's socket would not outlive this login.
+	// XDG_STATE_HOME is kept because it sets the default data directory. SSH_AUTH_SOCK is dropped because the
+	// socket disappears when the user logs out.
 	env := slices.DeleteFunc(proc.Environ(nil, "XDG_STATE_HOME"), func(entry string) bool { return strings.HasPrefix(entry, "SSH_AUTH_SOCK=") })
 	bare, err := loadWithOnly(env, c.File)
 	if err != nil {
@@ -78,13 +79,13 @@ func (in *invocation) installService(ctx context.Context, s *service.Service) er
 	})
 }
 
-// loadWithOnly reads a config as a process with this environment would.
+// loadConfigWithEnv loads a config as a process with the given environment would.
 func loadWithOnly(env []string, file string) (*config.Config, error) {
 	become := func(env []string) {
 		os.Clearenv()
 		for _, entry := range env {
 			name, value, _ := strings.Cut(entry, "=")
-			_ = os.Setenv(name, value) // it came from an environment
+			_ = os.Setenv(name, value) // The entry came from a valid environment.
 		}
 	}
 	defer become(os.Environ())

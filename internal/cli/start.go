@@ -27,7 +27,7 @@ func askCommand(in *invocation) *cobra.Command {
 		if request.Prompt, err = textOf(args); err != nil {
 			return err
 		}
-		return in.startAndFollow(ctx, c, request)
+		return in.followStarted(ctx, c, func() (client.Run, error) { return c.Start(ctx, request) })
 	})
 	return command
 }
@@ -44,8 +44,8 @@ func runCommand(in *invocation) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		request := client.RunRequest{Fields: fields}
-		if request.Flow = args[0]; isFile(args[0]) {
+		request := client.RunRequest{Flow: args[0], Fields: fields}
+		if isFile(args[0]) {
 			draft, err := readDraft(c, args[0])
 			if err != nil {
 				return err
@@ -53,7 +53,7 @@ func runCommand(in *invocation) *cobra.Command {
 			request.Flow, request.Draft = "", &draft
 		}
 		if !*detach {
-			return c.advise(request.Flow, in.startAndFollow(ctx, c, request))
+			return c.advise(request.Flow, in.followStarted(ctx, c, func() (client.Run, error) { return c.Start(ctx, request) }))
 		}
 		if !c.serving {
 			return errors.New("--detach needs a server to leave the run to; start `errand serve` first")
@@ -67,7 +67,7 @@ func runCommand(in *invocation) *cobra.Command {
 	return command
 }
 
-// textOf joins arguments, of which a last "-" stands for standard input.
+// readText joins arguments with spaces. If the last argument is "-", standard input takes its place.
 func textOf(args []string) (string, error) {
 	last := len(args) - 1
 	if last < 0 || args[last] != "-" {
@@ -80,7 +80,7 @@ func textOf(args []string) (string, error) {
 	return strings.TrimPrefix(strings.Join(args[:last], " ")+"\n\n"+string(piped), "\n\n"), nil
 }
 
-// fieldsOf reads the values of --input.
+// parseInputs parses the KEY=VALUE pairs of --input.
 func fieldsOf(pairs []string) (map[string]string, error) {
 	fields := map[string]string{}
 	for _, pair := range pairs {
@@ -93,7 +93,8 @@ func fieldsOf(pairs []string) (map[string]string, error) {
 	return fields, nil
 }
 
-// advise adds the next step to a refusal to run a flow, where only the command line knows it.
+// addRunHint adds a next step to the server's refusal to run a flow. The server cannot add it, because it is
+// specific to the command line.
 func (c *connection) advise(name string, err error) error {
 	switch problem, refused := errors.AsType[*client.Problem](err); {
 	case !refused:
@@ -107,11 +108,7 @@ func (c *connection) advise(name string, err error) error {
 	return err
 }
 
-func (in *invocation) startAndFollow(ctx context.Context, c *connection, request client.RunRequest) error {
-	return in.followStarted(ctx, c, func() (client.Run, error) { return c.Start(ctx, request) })
-}
-
-// followStarted follows the run that start returns to its end, and reports on it.
+// followStarted calls start, follows the new run to its end, and prints the result.
 func (in *invocation) followStarted(ctx context.Context, c *connection, start func() (client.Run, error)) error {
 	in.catchInterrupts()
 	started, err := start()
@@ -129,7 +126,7 @@ func (in *invocation) followStarted(ctx context.Context, c *connection, start fu
 	return f.report()
 }
 
-// mentionOwed says so if a run has messages that no server is there to deliver.
+// warnUndelivered prints a notice if a run has messages that wait for `errand serve` to send them.
 func (in *invocation) mentionOwed(ctx context.Context, c *connection, id string) {
 	if c.serving {
 		return

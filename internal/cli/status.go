@@ -74,6 +74,7 @@ func (in *invocation) printStatus(s client.Status) {
 	in.table(append(rows, []string{"runs", tally(s.Runs, "none unfinished")}, []string{"messages", tally(s.Deliveries, "all accepted")}))
 }
 
+// formatCounts lists counts by name, such as "2 queued, 1 running". Without counts, it returns emptyText.
 func tally(counts map[string]int, none string) string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(counts)) {

@@ -10,7 +10,7 @@ import (
 	"errand/internal/core/trace"
 )
 
-// describe puts an event into words. began has the time at which each step last started.
+// describeEvent describes an event in words. stepStarts holds the latest start time of each step.
 func describe(e trace.Event, began map[string]time.Time) string {
 	switch e.Type {
 	case trace.RunReceived:
@@ -23,7 +23,7 @@ func describe(e trace.Event, began map[string]time.Time) string {
 		return e.Status + prefixed(": ", e.Error)
 	case trace.StepStarted:
 		line := words(e.Kind, e.Agent, "started")
-		if e.Kind == "run" { // which would read as the whole run
+		if e.Kind == "run" { // "run started" would sound like the whole run.
 			line = "command started"
 		}
 		if e.Attempt > 1 {
@@ -81,7 +81,7 @@ func describe(e trace.Event, began map[string]time.Time) string {
 	return cmp.Or(e.Text, string(e.Type))
 }
 
-// mark is the sign in front of a line of progress.
+// eventSymbol returns the symbol that begins an event's line of progress.
 func mark(e trace.Event) string {
 	switch {
 	case e.Type == trace.StepStarted:
@@ -94,11 +94,12 @@ func mark(e trace.Event) string {
 	return "·"
 }
 
-// words joins those that are not empty.
+// joinWords joins the non-empty parts with spaces.
 func words(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
 }
 
+// withPrefix returns prefix+text, or "" if text is empty.
 func prefixed(prefix, text string) string {
 	if text == "" {
 		return ""
@@ -106,9 +107,9 @@ func prefixed(prefix, text string) string {
 	return prefix + text
 }
 
-// joinPieces makes one event of each stretch of a step's text or thought.
+// mergeTextEvents merges each step's consecutive text events, and its consecutive thought events.
 func joinPieces(events []trace.Event) (joined []trace.Event) {
-	const enough = 4096 // for a line of the timeline
+	const enough = 4096 // The timeline shows only the start of the text.
 	latest := map[string]int{}
 	for _, e := range events {
 		if i, ok := latest[e.Step]; ok && joined[i].Type == e.Type && (e.Type == trace.Text || e.Type == trace.Thought) {

@@ -1,4 +1,4 @@
-// Package client holds the API's types, and a Go client for it.
+// Package client defines the API's request and response types, and a Go client for the API.
 package client
 
 import (
@@ -16,19 +16,28 @@ import (
 
 // A Client talks to one server. It is safe for concurrent use.
 type Client struct {
-	url, token string
-	http       *http.Client
+	url, token, idempotencyKey string
+	http                       *http.Client
 }
 
-// New returns a client for the server at a base URL. It keeps its connections until Close.
+// New returns a client for the server at a base URL. The client keeps connections open until Close.
 func New(url, token string) *Client {
-	return &Client{strings.TrimSuffix(url, "/"), token, &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment}}}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment}
+	return &Client{url: strings.TrimSuffix(url, "/"), token: token, http: &http.Client{Transport: transport}}
 }
 
-// Close lets go of the client's idle connections.
+// WithIdempotencyKey returns a client that sends an Idempotency-Key header, so that a request can be
+// repeated safely if its response is lost. The new client shares c's connections.
+func (c *Client) Once(key string) *Client {
+	keyed := *c
+	keyed.idempotencyKey = key
+	return &keyed
+}
+
+// Close closes the client's idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
-// A Problem is an error that the server answered with, as RFC 9457 has it.
+// A Problem is an error response from the server, in the format of RFC 9457.
 type Problem struct {
 	Status int     `json:"status"`
 	Title  string  `json:"title"`
@@ -36,7 +45,7 @@ type Problem struct {
 	Errors []Fault `json:"errors,omitempty"`
 }
 
-// A Fault is one mistake in a request. In a file, its Location is FILE:LINE:COLUMN.
+// A Fault is one error in a request. For an error in a file, Location is FILE:LINE:COLUMN.
 type Fault struct {
 	Location string `json:"location"`
 	Message  string `json:"message"`
@@ -53,14 +62,14 @@ func (p *Problem) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// A Page is part of a list.
+// A Page is one page of a list.
 type Page[T any] struct {
 	Items []T    `json:"items" nullable:"false"`
 	Next  string `json:"next" doc:"The cursor of the next page, or empty after the last."`
 }
 
-// open makes a request, and returns the body of a successful answer. A body that is no io.Reader goes
-// as JSON.
+// do sends a request and returns the body of a successful response. The request body is encoded as JSON
+// unless it is an io.Reader.
 func (c *Client) open(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
 	payload, raw := body.(io.Reader)
 	mediaType := "application/octet-stream"
@@ -79,6 +88,9 @@ func (c *Client) open(ctx context.Context, method, path string, body any) (io.Re
 	}
 	request.Header.Set("Authorization", "Bearer "+c.token)
 	request.Header.Set("Content-Type", mediaType)
+	if c.idempotencyKey != "" {
+		request.Header.Set("Idempotency-Key", c.idempotencyKey)
+	}
 	response, err := c.http.Do(request)
 	if err != nil {
 		return nil, err
@@ -88,7 +100,7 @@ func (c *Client) open(ctx context.Context, method, path string, body any) (io.Re
 	}
 	defer response.Body.Close()
 	problem := &Problem{Status: response.StatusCode, Detail: "the server answered " + response.Status}
-	_ = json.NewDecoder(response.Body).Decode(problem) // without it, the status must do
+	_ = json.NewDecoder(response.Body).Decode(problem) // If the body is not a Problem, the status is the message.
 	return nil, problem
 }
 
@@ -113,14 +125,14 @@ func remove(ctx context.Context, c *Client, path string) error {
 	return err
 }
 
-// onePage returns a page of a list. The cursor is empty for the first.
+// getPage returns one page of a list. An empty cursor selects the first page.
 func onePage[T any](ctx context.Context, c *Client, path string, query url.Values, cursor string, limit int) (Page[T], error) {
 	query.Set("cursor", cursor)
 	query.Set("limit", strconv.Itoa(limit))
 	return call[Page[T]](ctx, c, http.MethodGet, path+"?"+query.Encode(), nil)
 }
 
-// all yields every item of a paged list, and stops after an error.
+// listAll yields every item of a paged list. It stops after an error.
 func all[T any](ctx context.Context, c *Client, path string) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		join := "?"
@@ -145,7 +157,7 @@ func all[T any](ctx context.Context, c *Client, path string) iter.Seq2[T, error]
 	}
 }
 
-// Collect gathers a list.
+// Collect returns all items of a list, or the first error.
 func Collect[T any](items iter.Seq2[T, error]) ([]T, error) {
 	list := []T{}
 	for item, err := range items {

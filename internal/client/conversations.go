@@ -7,27 +7,27 @@ import (
 	"net/url"
 )
 
-// A Conversation is one that the token's holder has through the API.
+// A Conversation is a named series of messages that the API's caller has with an agent or flow.
 type Conversation struct {
 	Name     string `json:"name"`
 	Answerer string `json:"answerer" doc:"The agent or flow that gets its next message."`
 	Latest   *Run   `json:"latest,omitempty" doc:"Its latest run, as lists have runs."`
 }
 
-// A Message is what a person types in a conversation: a prompt, an answer or a command.
+// A Message is what a person types in a conversation: a prompt, an answer to a question, or a command.
 type Message struct {
 	Text  string   `json:"text,omitempty"`
 	Agent string   `json:"agent,omitempty" doc:"Who answers, from this message on."`
 	Files []string `json:"files,omitempty" doc:"The ids of uploads."`
 }
 
-// An Outcome is what came of a Message.
+// An Outcome is the result of posting a Message.
 type Outcome struct {
 	Run   *Run   `json:"run,omitempty" doc:"The run that it started, if any."`
 	Reply string `json:"reply,omitempty" doc:"What Errand itself says to it, in Markdown."`
 }
 
-// A Command is one that a Message, or a message in a chat, can be.
+// A Command describes a slash command. The same commands work in a Message and in chat.
 type Command struct {
 	Name string `json:"name"`
 	Args string `json:"args,omitempty"`
@@ -38,27 +38,27 @@ func conversationPath(name, rest string) string {
 	return "/api/conversations/" + url.PathEscape(name) + rest
 }
 
-// Conversations returns a page of those that have runs, the latest first.
+// Conversations returns a page of the conversations that have runs, most recent first.
 func (c *Client) Conversations(ctx context.Context, cursor string, limit int) (Page[Conversation], error) {
 	return onePage[Conversation](ctx, c, "/api/conversations", url.Values{}, cursor, limit)
 }
 
-// Conversation returns one by its name. Every name has one.
+// Conversation returns a conversation by name. An unused name gives an empty conversation.
 func (c *Client) Conversation(ctx context.Context, name string) (Conversation, error) {
 	return call[Conversation](ctx, c, http.MethodGet, conversationPath(name, ""), nil)
 }
 
-// History returns a page of a conversation's runs, whole and newest first.
+// History returns a page of a conversation's runs, newest first, with their full prompts and outputs.
 func (c *Client) History(ctx context.Context, name, cursor string, limit int) (Page[Run], error) {
 	return onePage[Run](ctx, c, conversationPath(name, "/runs"), url.Values{}, cursor, limit)
 }
 
-// Say writes a message in a conversation.
+// PostMessage posts a message to a conversation.
 func (c *Client) Say(ctx context.Context, name string, message Message) (Outcome, error) {
 	return call[Outcome](ctx, c, http.MethodPost, conversationPath(name, "/messages"), message)
 }
 
-// Commands yields them all.
+// Commands yields all slash commands.
 func (c *Client) Commands(ctx context.Context) iter.Seq2[Command, error] {
 	return all[Command](ctx, c, "/api/commands")
 }

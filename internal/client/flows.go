@@ -15,7 +15,7 @@ type Draft struct {
 	Source string `json:"source"`
 }
 
-// A Flow describes a flow and its contracts.
+// A Flow describes a flow, with its inputs, outputs and required resources.
 type Flow struct {
 	Name        string            `json:"name"`
 	Version     int               `json:"version,omitempty" doc:"Absent for a draft."`
@@ -55,12 +55,12 @@ func (c *Client) SaveDraft(ctx context.Context, name string, request SaveRequest
 	return call[DraftFile](ctx, c, http.MethodPut, "/api/drafts/"+url.PathEscape(name), request)
 }
 
-// CheckFlow checks a draft. Its faults come as a Problem.
+// CheckFlow validates a draft. If the draft is invalid, the error is a Problem that lists the faults.
 func (c *Client) CheckFlow(ctx context.Context, draft Draft) (Flow, error) {
 	return call[Flow](ctx, c, http.MethodPost, "/api/flow-checks", draft)
 }
 
-// PublishFlow makes a draft the newest version of its name.
+// PublishFlow stores a draft as the newest version of the flow with that name.
 func (c *Client) PublishFlow(ctx context.Context, draft Draft) (Flow, error) {
 	return call[Flow](ctx, c, http.MethodPost, "/api/flows", draft)
 }
@@ -70,7 +70,7 @@ func (c *Client) Flows(ctx context.Context) iter.Seq2[Flow, error] {
 	return all[Flow](ctx, c, "/api/flows")
 }
 
-// RemoveFlow withdraws every version of a flow.
+// RemoveFlow removes every published version of a flow.
 func (c *Client) RemoveFlow(ctx context.Context, name string) error {
 	return remove(ctx, c, "/api/flows/"+url.PathEscape(name))
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// A Delivery is a message that Errand owes, or owed, to a chat.
+// A Delivery is an outgoing message to a chat, with its delivery status.
 type Delivery struct {
 	ID      string    `json:"id"`
 	Run     string    `json:"run,omitempty"`
@@ -22,7 +22,7 @@ type Delivery struct {
 	Ended   time.Time `json:"ended,omitzero"`
 }
 
-// A File has been uploaded, to go with a message.
+// A File is an uploaded file that can be attached to a message.
 type File struct {
 	ID        string `json:"id"`
 	Name      string `json:"name"`
@@ -30,7 +30,7 @@ type File struct {
 	Size      int64  `json:"size"`
 }
 
-// A SendRequest is a message to a chat.
+// A SendRequest asks the server to send a message to a chat.
 type SendRequest struct {
 	To    string   `json:"to" doc:"CHANNEL/CHAT."`
 	Text  string   `json:"text,omitempty" doc:"Markdown."`
@@ -42,17 +42,19 @@ func (c *Client) Upload(ctx context.Context, name string, content io.Reader) (Fi
 	return call[File](ctx, c, http.MethodPost, "/api/files?name="+url.QueryEscape(name), content)
 }
 
-// Send sends a message, and waits a while for the end of its deliveries.
+// Send sends a message to a chat, and waits a limited time for its deliveries to finish.
 func (c *Client) Send(ctx context.Context, request SendRequest) (Page[Delivery], error) {
 	return call[Page[Delivery]](ctx, c, http.MethodPost, "/api/messages?wait=true", request)
 }
 
-// Troubled returns a page of the deliveries with a status, or of all that are dead, held or unknown.
+// FailedDeliveries returns a page of the deliveries that are dead, held or unknown. A non-empty status
+// selects the deliveries with that status instead.
 func (c *Client) Troubled(ctx context.Context, status, cursor string, limit int) (Page[Delivery], error) {
 	return onePage[Delivery](ctx, c, "/api/deliveries", url.Values{"status": {status}}, cursor, limit)
 }
 
-// Resend sends a delivery again that is dead, held or unknown. With wait, it waits a while for its end.
+// Resend retries a delivery that is dead, held or unknown. If wait is set, it waits a limited time for the
+// result.
 func (c *Client) Resend(ctx context.Context, id string, wait bool) (Delivery, error) {
 	return call[Delivery](ctx, c, http.MethodPost, "/api/deliveries/"+url.PathEscape(id)+"/resend?wait="+strconv.FormatBool(wait), nil)
 }

@@ -10,7 +10,7 @@ import (
 	"errand/internal/core/trace"
 )
 
-// A Pairing is a stranger's request to use a bot, or their leave to.
+// A Pairing is an unknown sender's request to use a bot. It is either waiting or approved.
 type Pairing struct {
 	Channel    string    `json:"channel"`
 	Sender     string    `json:"sender"`
@@ -21,12 +21,12 @@ type Pairing struct {
 	ApprovedBy string    `json:"approved_by,omitempty"`
 }
 
-// An ApproveRequest lets in the stranger who was given a code.
+// An ApproveRequest approves the pairing that has the given code.
 type ApproveRequest struct {
 	Code string `json:"code" maxLength:"64"`
 }
 
-// A Binding says who answers a sender, or everyone in a chat.
+// A Binding selects the agent or flow that answers a sender, or everyone in a chat.
 type Binding struct {
 	Channel string `json:"channel"`
 	Scope   string `json:"scope" enum:"sender,chat"`
@@ -36,7 +36,7 @@ type Binding struct {
 	Session string `json:"session,omitempty" enum:"thread,chat,fixed" default:"thread" doc:"One for each thread, one for each chat, or one for the whole binding."`
 }
 
-// A Usage is what one person has had of one agent.
+// A Usage counts one person's runs and tokens with one agent.
 type Usage struct {
 	Person string `json:"person" doc:"CHANNEL/SENDER, or owner."`
 	Agent  string `json:"agent"`
@@ -44,22 +44,22 @@ type Usage struct {
 	trace.Usage
 }
 
-// Pairings yields who is paired, or waits to be.
+// Pairings yields all pairings, both approved and waiting.
 func (c *Client) Pairings(ctx context.Context) iter.Seq2[Pairing, error] {
 	return all[Pairing](ctx, c, "/api/pairings")
 }
 
-// Approve lets in the stranger who has a code.
+// Approve approves the pairing that has the given code.
 func (c *Client) Approve(ctx context.Context, code string) (Pairing, error) {
 	return call[Pairing](ctx, c, http.MethodPost, "/api/pairings", ApproveRequest{code})
 }
 
-// Revoke ends a sender's pairing, or drops their request.
+// Revoke removes a sender's pairing, whether it is approved or waiting.
 func (c *Client) Revoke(ctx context.Context, channel, sender string) error {
 	return remove(ctx, c, "/api/pairings/"+url.PathEscape(channel)+"/"+url.PathEscape(sender))
 }
 
-// Bindings yields them all.
+// Bindings yields all bindings.
 func (c *Client) Bindings(ctx context.Context) iter.Seq2[Binding, error] {
 	return all[Binding](ctx, c, "/api/bindings")
 }
@@ -74,7 +74,7 @@ func (c *Client) Unbind(ctx context.Context, b Binding) error {
 	return remove(ctx, c, "/api/bindings/"+url.PathEscape(b.Channel)+"/"+b.Scope+"/"+url.PathEscape(b.ID))
 }
 
-// Usage yields the runs and tokens since a time, by person and agent.
+// Usage yields the runs and tokens since the given time, by person and agent.
 func (c *Client) Usage(ctx context.Context, since time.Time) iter.Seq2[Usage, error] {
 	return all[Usage](ctx, c, "/api/usage?since="+url.QueryEscape(since.Format(time.RFC3339)))
 }

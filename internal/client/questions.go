@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// A Question is a run waiting for a person.
+// A Question is a run's request for a person's permission, approval or input.
 type Question struct {
 	ID     string `json:"id"`
 	Run    string `json:"run"`
@@ -34,12 +34,12 @@ type AnswerRequest struct {
 	Answer json.RawMessage `json:"answer" doc:"allow or deny; for a permission also allow_run; for an ask step any value, or text to convert by its schema."`
 }
 
-// Questions yields the open questions, by the age of their runs.
+// Questions yields the open questions, ordered by the age of their runs.
 func (c *Client) Questions(ctx context.Context) iter.Seq2[Question, error] {
 	return all[Question](ctx, c, "/api/questions")
 }
 
-// Question returns one question, open or not.
+// Question returns one question, whether it is open or closed.
 func (c *Client) Question(ctx context.Context, id string) (Question, error) {
 	return call[Question](ctx, c, http.MethodGet, "/api/questions/"+url.PathEscape(id), nil)
 }

@@ -50,7 +50,18 @@ func (r Run) Settled() bool {
 	return r.Status != "queued" && r.Status != "running" && r.Status != "waiting"
 }
 
-// A Step is one execution of a flow's step.
+// OutputText formats the output of a run or step for a person. A string is shown without quotes,
+// null as nothing, and any other value as indented JSON.
+func OutputText(output json.RawMessage) (text string) {
+	if len(output) == 0 || json.Unmarshal(output, &text) == nil {
+		return text
+	}
+	var indented bytes.Buffer
+	_ = json.Indent(&indented, output, "", "  ") // The output was decoded from valid JSON.
+	return indented.String()
+}
+
+// A Step is one execution of a step in a flow.
 type Step struct {
 	Path     string          `json:"path"`
 	Kind     string          `json:"kind"`
@@ -64,7 +75,7 @@ type Step struct {
 	Ended    time.Time       `json:"ended,omitzero"`
 }
 
-// A RunRequest names an agent and a prompt, or a published flow, or a draft.
+// A RunRequest starts a run. It holds an agent and a prompt, or the name of a published flow, or a draft.
 type RunRequest struct {
 	Agent        string `json:"agent,omitempty" doc:"By default the only agent besides echo, or echo if there is none."`
 	Prompt       string `json:"prompt,omitempty"`
@@ -81,7 +92,7 @@ type CancelRequest struct {
 	Force bool `json:"force,omitempty" doc:"Also stop, or leave out, the finally steps."`
 }
 
-// A ResolveRequest settles an interrupted step.
+// A ResolveRequest says what to do with an interrupted step.
 type ResolveRequest struct {
 	Action string `json:"action" enum:"retry,skip,fail"`
 	Step   string `json:"step,omitempty" doc:"Needed only if several are interrupted."`
@@ -109,28 +120,28 @@ func (c *Client) Cancel(ctx context.Context, id string, request CancelRequest) (
 	return call[Run](ctx, c, http.MethodPost, runPath(id, "/cancel"), request)
 }
 
-// Resolve settles an interrupted step.
+// Resolve retries, skips or fails an interrupted step.
 func (c *Client) Resolve(ctx context.Context, id string, request ResolveRequest) (Run, error) {
 	return call[Run](ctx, c, http.MethodPost, runPath(id, "/resolve"), request)
 }
 
-// Steps yields a run's steps in the order in which they began.
+// Steps yields a run's steps in the order in which they started.
 func (c *Client) Steps(ctx context.Context, id string) iter.Seq2[Step, error] {
 	return all[Step](ctx, c, runPath(id, "/steps"))
 }
 
-// Deliveries yields a run's messages to chats.
+// Deliveries yields a run's outgoing messages.
 func (c *Client) Deliveries(ctx context.Context, id string) iter.Seq2[Delivery, error] {
 	return all[Delivery](ctx, c, runPath(id, "/deliveries"))
 }
 
-// Trace yields a run's events so far.
+// Trace yields the events that a run has recorded so far.
 func (c *Client) Trace(ctx context.Context, id string) iter.Seq2[trace.Event, error] {
 	return all[trace.Event](ctx, c, runPath(id, "/trace"))
 }
 
-// Follow yields a run's events after the given number as they come, until the run has ended or is
-// interrupted. If the connection is lost first, it ends with an error.
+// Follow streams a run's events whose sequence number is greater than after, until the run has ended or is
+// interrupted. If the connection is lost first, the last value is an error.
 func (c *Client) Follow(ctx context.Context, id string, after int64) iter.Seq2[trace.Event, error] {
 	return func(yield func(trace.Event, error) bool) {
 		body, err := c.open(ctx, http.MethodGet, runPath(id, "/events?after="+strconv.FormatInt(after, 10)), nil)
@@ -149,7 +160,11 @@ func (c *Client) Follow(ctx context.Context, id string, after int64) iter.Seq2[t
 			if err == nil && isData {
 				err = json.Unmarshal(data, &event)
 			}
-			if (isData || err != nil) && (!yield(event, err) || err != nil) {
+			if err != nil {
+				yield(event, err)
+				return
+			}
+			if isData && !yield(event, nil) {
 				return
 			}
 		}

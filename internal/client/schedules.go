@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-// A ScheduleRequest has the keys of a schedule in errand.yaml. Durations are text, such as 90s or 2h.
+// A ScheduleRequest defines a schedule with the same keys as errand.yaml. Durations are text, such as 90s or
+// 2h.
 type ScheduleRequest struct {
 	Name  string `json:"name"`
 	Cron  string `json:"cron,omitempty"`
@@ -31,7 +32,7 @@ type ScheduleRequest struct {
 	MaySchedule bool     `json:"may_schedule,omitempty" doc:"Let its agent's tools add schedules."`
 }
 
-// A Schedule is one as it stands.
+// A Schedule is a schedule's definition and its current state.
 type Schedule struct {
 	ScheduleRequest
 	Stored bool        `json:"stored" doc:"False for one in errand.yaml."`
@@ -42,7 +43,7 @@ type Schedule struct {
 	Last   *Tick       `json:"last,omitempty"`
 }
 
-// A Tick is one of a schedule's times, and what came of it.
+// A Tick is one time at which a schedule was due, with the outcome.
 type Tick struct {
 	At      time.Time `json:"at" doc:"In the schedule's zone."`
 	Outcome string    `json:"outcome" enum:"missed,skipped,refused,silent,queued,running,waiting,succeeded,failed,cancelled,interrupted"`
@@ -54,7 +55,7 @@ type Tick struct {
 
 func schedulePath(name, rest string) string { return "/api/schedules/" + url.PathEscape(name) + rest }
 
-// Schedules yields them all, by name.
+// Schedules yields all schedules, ordered by name.
 func (c *Client) Schedules(ctx context.Context) iter.Seq2[Schedule, error] {
 	return all[Schedule](ctx, c, "/api/schedules")
 }
@@ -64,12 +65,12 @@ func (c *Client) AddSchedule(ctx context.Context, request ScheduleRequest) (Sche
 	return call[Schedule](ctx, c, http.MethodPost, "/api/schedules", request)
 }
 
-// PauseSchedule stops a schedule's ticks.
+// PauseSchedule stops a schedule from starting runs.
 func (c *Client) PauseSchedule(ctx context.Context, name string) (Schedule, error) {
 	return call[Schedule](ctx, c, http.MethodPost, schedulePath(name, "/pause"), nil)
 }
 
-// ResumeSchedule lets a schedule go on from now.
+// ResumeSchedule restarts a paused schedule from the current time.
 func (c *Client) ResumeSchedule(ctx context.Context, name string) (Schedule, error) {
 	return call[Schedule](ctx, c, http.MethodPost, schedulePath(name, "/resume"), nil)
 }

@@ -9,12 +9,12 @@ import (
 	"errand/internal/agent"
 )
 
-// Status is how an installation is doing.
+// Status describes the health and load of an installation.
 type Status struct {
 	Health   string `json:"health" enum:"ok,degraded,failing" doc:"Degraded: a channel is down, or the config has an edit that was refused. Failing: nothing can be stored."`
 	Version  string `json:"version"`
 	Language string `json:"language" enum:"en,zh"`
-	// Serving is false for the server that a command starts for itself.
+	// Serving is false for the embedded server that a command starts when `errand serve` is not running.
 	Serving bool      `json:"serving"`
 	URL     string    `json:"url,omitempty"`
 	Since   time.Time `json:"since"`
@@ -32,17 +32,17 @@ type Status struct {
 	Deliveries map[string]int  `json:"deliveries" doc:"Deliveries other than accepted ones, by status."`
 }
 
-// AgentStatus is one agent's load.
+// AgentStatus describes one agent's load.
 type AgentStatus struct {
 	Name    string `json:"name"`
 	Kind    string `json:"kind"`
 	Busy    int    `json:"busy"`
 	Waiting int    `json:"waiting"`
-	// Nodes is nil with SQLite.
+	// Nodes is nil when the database is SQLite.
 	Nodes []string `json:"nodes,omitzero" nullable:"false" doc:"With PostgreSQL, the nodes that have it. Busy and waiting are this node's."`
 }
 
-// ChannelStatus is one channel's connection.
+// ChannelStatus describes one channel's connection.
 type ChannelStatus struct {
 	Name      string    `json:"name"`
 	Kind      string    `json:"kind"`
@@ -52,7 +52,7 @@ type ChannelStatus struct {
 	Node      string    `json:"node,omitempty" doc:"The one that holds the connection."`
 }
 
-// NodeStatus is what one node last reported.
+// NodeStatus is the latest report from one node of a cluster.
 type NodeStatus struct {
 	Name    string    `json:"name"`
 	State   string    `json:"state" enum:"ready,unready,silent" doc:"Unready: it is starting or leaving. Silent: it has missed some renewals of its lease."`
@@ -64,29 +64,29 @@ type NodeStatus struct {
 	Clock   bool      `json:"clock" doc:"It fires the schedules."`
 }
 
-// A Checkup is what the doctor found.
+// A Checkup is the result of `errand doctor`.
 type Checkup struct {
 	OK       bool      `json:"ok"`
 	Findings []Finding `json:"findings" nullable:"false"`
 }
 
-// A Finding is one check of one part.
+// A Finding is the result of one check of one component.
 type Finding struct {
 	Part string `json:"part" doc:"config, storage, agent NAME, channel NAME or mcp NAME."`
 	agent.Finding
 }
 
-// A CheckupRequest asks the doctor to look.
+// A CheckupRequest holds the options of `errand doctor`.
 type CheckupRequest struct {
 	Fix bool `json:"fix,omitempty" doc:"Also repair what can safely be repaired."`
 }
 
-// Status reports on the installation.
+// Status returns the health and load of the installation.
 func (c *Client) Status(ctx context.Context) (Status, error) {
 	return call[Status](ctx, c, http.MethodGet, "/api/status", nil)
 }
 
-// Backup writes an archive of the database and the files to w.
+// Backup writes a zip archive of the database and the stored files to w.
 func (c *Client) Backup(ctx context.Context, w io.Writer) (size int64, err error) {
 	archive, err := c.open(ctx, http.MethodGet, "/api/backup", nil)
 	if err != nil {

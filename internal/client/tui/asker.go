@@ -11,22 +11,23 @@ import (
 	"errand/internal/client/tui/transcript"
 )
 
-// readingTime is how long a question is on the screen before a key can answer it, so that one which
-// was meant for the draft cannot.
+// answerDelay is how long a question must be on the screen before a key can answer it. The delay keeps a key
+// that was meant for the draft from answering by accident.
 const readingTime = 400 * time.Millisecond
 
-// An asker puts one question at a time to the person.
+// A questionPrompt asks the user one question at a time.
 type asker struct {
 	*session
 	question *transcript.Question
-	// posed counts the questions put, and armed means that a key answers this one.
+	// generation increases whenever the question changes. ready means that keys can answer the current
+	// question.
 	posed int
 	armed bool
-	// takes is the schema that the answer must fit.
+	// schema is the JSON Schema that the answer must match.
 	takes string
 }
 
-// pose puts a question, or none for nil.
+// show displays a question. If q is nil, it hides the prompt.
 func (a *asker) pose(q *transcript.Question) {
 	if q == a.question {
 		return
@@ -48,7 +49,7 @@ func (a *asker) pose(q *transcript.Question) {
 
 func (a *asker) wantsText() bool { return a.question != nil && a.question.Kind == "ask" }
 
-// press reports whether a key has answered. While there is a draft, only one with Alt can.
+// handleKey reports whether the key answered the question. While there is a draft, the key needs Alt.
 func (a *asker) press(key string, drafting bool) bool {
 	key, alt := strings.CutPrefix(key, "alt+")
 	if !a.armed || a.wantsText() || drafting && !alt {
@@ -67,7 +68,7 @@ func (a *asker) press(key string, drafting bool) bool {
 	return true
 }
 
-// answer calls refused, if it is set, when the answer has not counted.
+// answer sends an answer. If the server refuses it, answer calls onError, which may be nil.
 func (a *asker) answer(text string, refused func()) {
 	id, posed := a.question.ID, a.posed
 	a.armed = false
@@ -76,7 +77,8 @@ func (a *asker) answer(text string, refused func()) {
 			return
 		}
 		a.complain(err)
-		if a.armed = a.armed || a.posed == posed; refused != nil {
+		a.armed = a.armed || a.posed == posed
+		if refused != nil {
 			refused()
 		}
 	})
@@ -87,7 +89,7 @@ func isConflict(err error) bool {
 	return answered && problem.Status == http.StatusConflict
 }
 
-// view returns up to height lines of the question, and then how to answer it.
+// view returns up to height lines of the question, followed by the possible answers.
 func (a *asker) view(ruler cells.Ruler, height int, drafting bool) []cells.Line {
 	q := a.question
 	if q == nil {

@@ -10,18 +10,20 @@ import (
 	"unicode"
 
 	"errand/internal/channel"
+	"errand/internal/config"
 )
 
 const (
-	// maxEntries is how many of a folder's names are read for completion, and maxOffers how many are offered.
+	// Completion reads up to maxDirEntries names from a folder, and offers up to maxCompletions of them.
 	maxEntries = 10_000
 	maxOffers  = 200
-	// maxPastedPaths is the longest paste, in bytes, that may be paths.
+	// maxPastedPathBytes is the size of the largest paste that is checked for file paths.
 	maxPastedPaths = 16 << 10
 )
 
-// attachments ties files to a draft. One goes with any message that has its "@PATH", but only once the
-// person has completed, typed or pasted that very path: a longer paste that mentions it attaches nothing.
+// attachments tracks the files that are attached to a draft. A file is sent with any message that contains
+// its "@PATH", but only after the user has completed, typed or pasted exactly that path. A longer paste that
+// mentions a path attaches nothing.
 type attachments struct {
 	dir     string
 	claimed []string
@@ -47,7 +49,7 @@ func (a *attachments) size(path string) (size int64, isFile bool) {
 	return info.Size(), info.Mode().IsRegular()
 }
 
-// claim attaches the file that a word like "@PATH" names, if it does.
+// attach attaches the file if word is "@PATH" and PATH is a regular file.
 func (a *attachments) claim(word string, complain func(error)) {
 	path, marked := strings.CutPrefix(word, "@")
 	if !marked || slices.Contains(a.claimed, path) {
@@ -60,7 +62,7 @@ func (a *attachments) claim(word string, complain func(error)) {
 	}
 }
 
-// in returns the files that go with a text.
+// pathsIn returns the paths of the attached files that text mentions.
 func (a *attachments) in(text string) (paths []string) {
 	for _, path := range a.claimed {
 		if mentions(text, "@"+path) {
@@ -78,7 +80,7 @@ func (a *attachments) names(text string) []string {
 	return paths
 }
 
-// mentions reports whether text has word, and after it at most punctuation before the next space.
+// mentions reports whether text contains word, followed only by punctuation up to the next space.
 func mentions(text, word string) bool {
 	for found := true; found; {
 		if _, text, found = strings.Cut(text, word); found {
@@ -90,7 +92,7 @@ func mentions(text, word string) bool {
 	return false
 }
 
-// complete returns the paths that begin with what was typed. A folder's ends in a slash.
+// complete returns the paths that begin with the typed text. Folders end in a slash.
 func (a *attachments) complete(typed string) (paths []string) {
 	dir, start := filepath.Split(typed)
 	if info, err := os.Stat(a.resolve(dir)); err != nil || !info.IsDir() {
@@ -101,7 +103,7 @@ func (a *attachments) complete(typed string) (paths []string) {
 		return nil
 	}
 	defer folder.Close()
-	names, _ := folder.Readdirnames(maxEntries) // those that could be read will do
+	names, _ := folder.Readdirnames(maxEntries) // After an error, use the names that were read.
 	names = slices.DeleteFunc(names, func(name string) bool {
 		return !strings.HasPrefix(strings.ToLower(name), strings.ToLower(start)) || start == "" && name[0] == '.'
 	})
@@ -115,8 +117,8 @@ func (a *attachments) complete(typed string) (paths []string) {
 	return paths
 }
 
-// pasted returns the files that a text names, as it is or as a terminal quotes what is dropped on it.
-// It returns nil if the text has anything else.
+// pastedPaths returns the files that pasted text names. The text is one plain path, or several paths that a
+// terminal has quoted for drag and drop. If the text has anything else, pastedPaths returns nil.
 func (a *attachments) pasted(text string) []string {
 	if text = strings.TrimSpace(text); len(text) > maxPastedPaths {
 		return nil
@@ -124,7 +126,10 @@ func (a *attachments) pasted(text string) []string {
 	if _, isFile := a.size(text); isFile {
 		return []string{text}
 	}
-	paths := shellWords(text)
+	paths, err := config.SplitCommand(strings.ReplaceAll(text, "\r", "\n"))
+	if err != nil {
+		return nil
+	}
 	for i, path := range paths {
 		if address, err := url.Parse(path); err == nil && address.Scheme == "file" {
 			paths[i] = address.Path
@@ -134,31 +139,4 @@ func (a *attachments) pasted(text string) []string {
 		}
 	}
 	return paths
-}
-
-// shellWords splits text at the white space that is neither in quotes nor after a backslash.
-func shellWords(text string) (words []string) {
-	var word []rune
-	var quote rune
-	var escaped bool
-	for _, r := range text + " " {
-		switch {
-		case escaped:
-			word, escaped = append(word, r), false
-		case r == '\\' && quote == 0 && os.PathSeparator != '\\':
-			escaped = true
-		case r == quote:
-			quote = 0
-		case quote == 0 && (r == '"' || r == '\''):
-			quote = r
-		case quote != 0 || !unicode.IsSpace(r):
-			word = append(word, r)
-		case len(word) > 0:
-			words, word = append(words, string(word)), nil
-		}
-	}
-	if len(word) > 0 { // a quote was left open
-		return nil
-	}
-	return words
 }

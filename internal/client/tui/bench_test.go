@@ -15,7 +15,7 @@ import (
 	"errand/internal/core/trace"
 )
 
-// withHistory returns a model of 120 by 40 that has no server, and so many messages.
+// modelWithHistory returns a model of 120 by 40 cells that has the given number of messages and no server.
 func withHistory(messages int) *model {
 	m := newModel(context.Background(), Options{Link: link.New(nil, nil), Conversation: "talk"})
 	m.Update(tea.WindowSizeMsg{Width: 120, Height: 40})
@@ -35,13 +35,14 @@ func streaming(m *model, start string) *transcript.Turn {
 	return turn
 }
 
-// streamFrames times frames that each take 16 more bytes of a text, which repeats, after start.
+// streamFrames measures frames while an answer is streamed. The answer begins with start, and each frame
+// appends 16 bytes of the repeated text.
 func streamFrames(b *testing.B, messages int, start, text string) {
 	const piece, framesPerAnswer = 16, 500
 	m, more := withHistory(messages), strings.Repeat(text, piece*framesPerAnswer/len(text)+1)
 	var turn *transcript.Turn
 	for frame := 0; b.Loop(); frame = (frame + 1) % framesPerAnswer {
-		if frame == 0 { // so that the answer keeps to its size
+		if frame == 0 { // Start again, so that the answer's size stays the same.
 			b.StopTimer()
 			m = withHistory(messages)
 			turn = streaming(m, start)

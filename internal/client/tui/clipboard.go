@@ -17,15 +17,15 @@ import (
 )
 
 const (
-	// maxCopy keeps a sequence within the 1 MiB that tmux reads of one.
+	// maxCopyBytes keeps the escape sequence within tmux's limit of 1 MiB.
 	maxCopy = 512 << 10
-	// maxCopyChoices is about how many answers and blocks of code are offered.
+	// maxCopyChoices is the approximate number of answers and code blocks in the copy picker.
 	maxCopyChoices = 100
 	tmuxPatience   = 2 * time.Second
 )
 
-// pickCopy offers the answers, from the view upwards, and the code in each.
-func pickCopy(s *session, env environment, from *transcript.Transcript) *picker {
+// newCopyPicker lists the answers, from the visible ones back to the oldest, each with its code blocks.
+func pickCopy(s *session, env tea.EnvMsg, from *transcript.Transcript) *picker {
 	var items []item
 	offer := func(label, text string) {
 		items = append(items, item{label: cells.Plain.Line(label), detail: cells.Gist(text), pick: func() { copyText(s, env, text) }})
@@ -42,14 +42,16 @@ func pickCopy(s *session, env environment, from *transcript.Transcript) *picker 
 	return newPicker(s, "Copy", items...)
 }
 
-// copyText asks the terminal to put text on its clipboard, without anything that would act when pasted.
-func copyText(s *session, env environment, text string) {
+// copyText asks the terminal to put text on the clipboard. Control characters are replaced, because they
+// could run commands when pasted.
+func copyText(s *session, env tea.EnvMsg, text string) {
 	if text = printable.Text(text); len(text) > maxCopy {
 		s.complain(fmt.Errorf("that is over the %d KiB that can be copied; `errand show RUN` prints it", maxCopy>>10))
 		return
 	}
-	sequence, term, socket := ansi.SetSystemClipboard(text), env.get("TERM"), env.get("TMUX")
-	if socket != "" || strings.HasPrefix(term, "tmux") { // it takes one form or the other, by its settings
+	sequence, term, socket := ansi.SetSystemClipboard(text), env.Getenv("TERM"), env.Getenv("TMUX")
+	// tmux accepts the plain or the wrapped sequence, depending on its settings.
+	if socket != "" || strings.HasPrefix(term, "tmux") {
 		sequence += ansi.TmuxPassthrough(sequence)
 	}
 	s.start(tea.Raw(sequence))
@@ -62,11 +64,12 @@ func copyText(s *session, env environment, text string) {
 	s.tell("Copied.")
 }
 
-// loadBuffer has tmux send the sequence itself, since out of the box it takes neither form.
+// loadTmuxBuffer has tmux send the clipboard sequence itself. With default settings, tmux ignores the
+// sequences that copyText writes.
 func loadBuffer(ctx context.Context, socket, text string) {
 	ctx, cancel := context.WithTimeout(ctx, tmuxPatience)
 	defer cancel()
 	tmux := exec.CommandContext(ctx, "tmux", "load-buffer", "-w", "-")
 	tmux.Env, tmux.Stdin = []string{"TMUX=" + socket}, strings.NewReader(text)
-	_ = tmux.Run() // before version 3.2, the sequences have to do
+	_ = tmux.Run() // This fails before tmux 3.2, where only the escape sequences work.
 }

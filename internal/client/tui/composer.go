@@ -13,19 +13,19 @@ import (
 	"errand/internal/client/tui/editor"
 )
 
-// A draft is a message's text, and the files that go with it.
+// A draft is the text of a message, with the paths of its attachments.
 type draft struct {
 	text  string
 	paths []string
 }
 
-// A composer is the editor, with completion and attachments.
+// A composer is the message editor, with completion and attachments.
 type composer struct {
 	*session
 	editor.Editor
 	attachments attachments
 	commands    []client.Command
-	// offers are the completions of the word at the cursor.
+	// completions lists the completions of the word at the cursor.
 	offers menu
 }
 
@@ -39,7 +39,8 @@ func newComposer(s *session, options Options) *composer {
 	return c
 }
 
-// press handles any key but the Enter that sends, and reports whether it meant something here.
+// handleKey reports whether the composer used the key. The Enter key that sends a message is left to the
+// caller.
 func (c *composer) press(key tea.KeyPressMsg) bool {
 	name, offering := key.String(), len(c.offers.items) > 0
 	switch {
@@ -59,7 +60,7 @@ func (c *composer) press(key tea.KeyPressMsg) bool {
 		c.insert(key.Text)
 	case !c.Press(name):
 		return false
-	case name != "backspace": // moving about, above all through the history, offers nothing
+	case name != "backspace": // Moving the cursor or browsing the history closes the completions.
 		c.offers = menu{}
 		return true
 	}
@@ -75,7 +76,7 @@ func (c *composer) insert(text string) {
 	}
 }
 
-// paste attaches the files that a text names, if it is nothing but their paths.
+// paste inserts text. If the text consists only of file paths, paste attaches those files.
 func (c *composer) paste(text string) {
 	c.offers = menu{}
 	if word := c.Word(); (word == "" || word == "@") && !c.isCommand() {
@@ -100,7 +101,7 @@ func (c *composer) attach(path string) {
 	c.insert("@" + path + " ")
 }
 
-// offer finds the completions of the word at the cursor.
+// updateCompletions finds the completions of the word at the cursor.
 func (c *composer) offer() {
 	var items []item
 	word := c.Word()
@@ -115,7 +116,8 @@ func (c *composer) offer() {
 	if typed, ok := strings.CutPrefix(word, "@"); ok {
 		for _, path := range c.attachments.complete(typed) {
 			items = append(items, item{key: path, label: cells.Plain.Line(path), pick: func() {
-				if c.SetWord(""); strings.HasSuffix(path, "/") {
+				c.SetWord("")
+				if strings.HasSuffix(path, "/") {
 					c.insert("@" + path)
 				} else {
 					c.attach(path)
@@ -126,7 +128,7 @@ func (c *composer) offer() {
 	c.offers = menu{items: items}
 }
 
-// take empties the editor. It reports false if there was nothing to send.
+// takeDraft returns the draft and clears the editor. It returns false if the draft is blank.
 func (c *composer) take() (d draft, ok bool) {
 	if strings.TrimSpace(c.Text()) == "" {
 		return d, false
@@ -136,14 +138,15 @@ func (c *composer) take() (d draft, ok bool) {
 	return d, true
 }
 
-// restore gives back a draft that was not taken. If another has been begun, the history still has it.
+// restore puts an unsent draft back into the editor. If the user has started another draft, the unsent one is
+// only in the history.
 func (c *composer) restore(d draft) {
 	if c.Text() == "" {
 		c.Set(d.text)
 	}
 }
 
-// view returns the editor in up to height lines, then the attachments, and the cursor's cell.
+// view returns up to height lines of the editor, a line about attachments, and the cursor's position.
 func (c *composer) view(ruler cells.Ruler, height int) (lines []cells.Line, x, y int) {
 	lines, x, y, total := c.View(ruler.Less(2), height)
 	lines = cells.Hang((cells.Accent | cells.Bold).Line("❯ "), cells.Line{cells.Spaces(2)}, lines)

@@ -13,37 +13,39 @@ import (
 	"errand/internal/client/tui/transcript"
 )
 
-// historyPage is how many turns are fetched at a time.
+// historyPageSize is how many turns are fetched at a time.
 const historyPage = 50
 
-// A conversation is a thread in which the person writes. Its history comes page by page, as it is scrolled to.
+// A conversation is a runView that the user can send messages to. Its history is loaded page by page as the
+// user scrolls up.
 type conversation struct {
 	*thread
 	composer *composer
 	name     string
-	// answerer gets the next message. With chosen, the server has yet to hear of that.
+	// answerer is the agent or flow that gets the next message. answererPending means that the server has not
+	// been told about that choice yet.
 	answerer string
 	chosen   bool
 
-	// older is the cursor of the next page, if more is set. toStart fetches them all.
+	// nextCursor selects the next older page, if hasMore is set. loadAll loads pages until the first turn.
 	older                  string
 	more, loading, toStart bool
-	// used means that it has had a run.
+	// hasRuns means that the conversation has at least one run.
 	used bool
-	// outbox has the messages that the server has yet to take. The first is on its way.
+	// outbox holds the messages that the server has not accepted yet. The first one is being sent.
 	outbox []*letter
 }
 
-// A letter is a message that has been written.
+// An outgoingMessage is a message that waits in the outbox.
 type letter struct {
 	draft
 	turn    *transcript.Turn
 	abandon context.CancelFunc
-	// regretted means that its run is to be stopped as soon as there is one.
+	// stopWhenStarted means that the user pressed Esc before the message's run existed.
 	regretted bool
 }
 
-// openConversation starts with the given answerer, or with the one that the conversation has.
+// openConversation opens a conversation. If answerer is empty, the conversation keeps its current answerer.
 func openConversation(s *session, composer *composer, name, answerer string) *conversation {
 	c := &conversation{thread: newThread(s), composer: composer, name: name, answerer: answerer, chosen: answerer != ""}
 	c.refresh()
@@ -51,7 +53,7 @@ func openConversation(s *session, composer *composer, name, answerer string) *co
 	return c
 }
 
-// refresh learns who answers.
+// loadAnswerer asks the server which agent or flow answers.
 func (c *conversation) refresh() {
 	request(c.ctx, c.session, func(api *client.Client) (client.Conversation, error) { return api.Conversation(c.ctx, c.name) },
 		func(stored client.Conversation) {
@@ -61,7 +63,7 @@ func (c *conversation) refresh() {
 		})
 }
 
-// loadAhead fetches older turns before they come into view.
+// prefetch loads older turns before they become visible.
 func (c *conversation) loadAhead() {
 	if c.more && !c.loading && (c.toStart || c.NearStart()) {
 		c.loadPage()
@@ -73,15 +75,15 @@ func (c *conversation) loadPage() {
 	c.loading, c.more = true, false
 	attempt(c.ctx, c.session, func(api *client.Client) (client.Page[client.Run], error) {
 		return api.History(c.ctx, c.name, cursor, historyPage)
-	},
-		func(page client.Page[client.Run], err error) {
-			if c.loading = false; err != nil {
-				c.complain(err)
-				return
-			}
-			c.showPage(page)
-			c.deliver()
-		})
+	}, func(page client.Page[client.Run], err error) {
+		c.loading = false
+		if err != nil {
+			c.complain(err)
+			return
+		}
+		c.showPage(page)
+		c.deliver()
+	})
 }
 
 func (c *conversation) showPage(page client.Page[client.Run]) {
@@ -89,22 +91,26 @@ func (c *conversation) showPage(page client.Page[client.Run]) {
 	for _, run := range page.Items {
 		turn := c.Prepend(transcript.Prompt(run))
 		turn.Run, c.used, prompts = run, true, append(prompts, run.Prompt)
-		if turn.Attach(run.Files); run.Settled() && run.Status != "interrupted" {
+		turn.Attach(run.Files)
+		if run.Settled() && run.Status != "interrupted" {
 			turn.Settle(run)
 		} else {
 			c.follow(turn)
 			c.mentionIfIdle(turn)
 		}
 	}
-	if slices.Reverse(prompts); c.older == "" {
+	slices.Reverse(prompts)
+	if c.older == "" {
 		c.composer.Recall(prompts)
 	}
-	if c.older, c.more = page.Next, page.Next != ""; c.toStart {
+	c.older, c.more = page.Next, page.Next != ""
+	if c.toStart {
 		c.ToStart()
 	}
 }
 
-// mentionIfIdle explains a run that nothing drives: a command's own server takes up no earlier work.
+// warnIfStalled adds a note to an unfinished run that no server is working on. An embedded server does not
+// resume earlier runs.
 func (c *conversation) mentionIfIdle(turn *transcript.Turn) {
 	if run := turn.Run; run.Status == "running" || run.Status == "queued" {
 		request(c.ctx, c.session, func(api *client.Client) (client.Status, error) { return api.Status(c.ctx) }, func(status client.Status) {
@@ -115,7 +121,7 @@ func (c *conversation) mentionIfIdle(turn *transcript.Turn) {
 	}
 }
 
-// say shows a message at once, and sends it after those before it.
+// send shows a message at once, and adds it to the outbox.
 func (c *conversation) say(d draft) {
 	l := &letter{draft: d, turn: c.Append(d.text)}
 	var names []string
@@ -128,8 +134,9 @@ func (c *conversation) say(d draft) {
 	c.deliver()
 }
 
-// deliver sends the next message. It waits for the first page of history, which could else have it too.
-// A message outlives the thread, so that changing conversations loses none.
+// sendNext sends the first message in the outbox. It waits for the first page of history, which could
+// otherwise contain the message too. Sending continues after the view is closed, so switching conversations
+// loses no message.
 func (c *conversation) deliver() {
 	if len(c.outbox) == 0 || c.outbox[0].abandon != nil || c.loading && c.older == "" {
 		return
@@ -152,7 +159,8 @@ func (c *conversation) deliver() {
 }
 
 func (c *conversation) delivered(l *letter, outcome client.Outcome, err error) {
-	if c.chosen = false; err != nil {
+	c.chosen = false
+	if err != nil {
 		c.giveBack(l, err)
 		c.refresh()
 		return
@@ -166,7 +174,8 @@ func (c *conversation) delivered(l *letter, outcome client.Outcome, err error) {
 		return
 	}
 	l.turn.Run, c.used = *outcome.Run, true
-	if c.follow(l.turn); l.regretted {
+	c.follow(l.turn)
+	if l.regretted {
 		c.stop(l.turn)
 	}
 }
@@ -180,7 +189,8 @@ func (c *conversation) giveBack(l *letter, err error) {
 	c.composer.restore(l.draft)
 }
 
-// interrupt stops the turn at work, or else the message on its way, and reports whether there was one.
+// interrupt stops the current turn, or else the message that is being sent. It returns false if there is
+// nothing to stop.
 func (c *conversation) interrupt() bool {
 	switch turn := c.current(); {
 	case len(c.outbox) > 0 && c.link.Away() && c.outbox[0].abandon != nil:

@@ -24,7 +24,7 @@ import (
 	"errand/internal/client/tui/tuitest"
 )
 
-// idle is on the screen unless a turn is at work.
+// idle is an argument for WaitFor. It matches the screen when no turn is running.
 const idle = "!esc stops"
 
 func TestMain(m *testing.M) {
@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// A site is a real server with a scripted agent named bot.
+// A fixture is a real server with a scripted agent named bot.
 type site struct {
 	t       *testing.T
 	dir     string
@@ -78,7 +78,7 @@ func (s *site) latestRun() client.Run {
 	return r
 }
 
-// A window is how a terminal differs from a dark one of 80 by 40 that shows the conversation "talk".
+// uiOptions override the defaults: a dark terminal of 80 by 40 cells that shows the conversation "talk".
 type window struct {
 	width, height int
 	conversation  string
@@ -86,14 +86,14 @@ type window struct {
 	env           []string
 }
 
-// A seat is the program on a terminal.
+// A testUI is the program running on an emulated terminal.
 type seat struct {
 	*tuitest.Terminal
 	program *tea.Program
 	ended   chan error
 }
 
-// cooked is a terminal's driver, which puts a return before each newline.
+// A crlfWriter adds a carriage return before each newline, as a terminal driver does.
 type cooked struct{ *tuitest.Terminal }
 
 func (c cooked) Write(p []byte) (int, error) {
@@ -142,7 +142,7 @@ func (s *seat) send(text string) {
 	s.Type(tuitest.Enter)
 }
 
-// say returns the directive that streams text in pieces of a few characters.
+// say returns the agent directive that streams text in small pieces.
 func say(text string) string {
 	words := []string{"@@say"}
 	for piece := range slices.Chunk([]rune(text), 23) {

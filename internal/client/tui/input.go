@@ -5,8 +5,8 @@ import (
 	"unicode/utf8"
 )
 
-// wholeCharacters is a terminal's input in which no read ends within a character. Bubble Tea drops one
-// whose rest is 50 ms late, as it can be in a long paste over SSH.
+// A utf8Reader reads terminal input and never ends a read in the middle of a character. Bubble Tea drops a
+// character whose last bytes arrive 50 ms late, which can happen in a long paste over SSH.
 type wholeCharacters struct {
 	*os.File
 	held []byte

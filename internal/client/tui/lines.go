@@ -10,15 +10,15 @@ import (
 	"errand/internal/core/trace"
 )
 
-// A Printer shows what comes of the messages where there is no screen. Its functions are called one at a time.
+// A Printer prints the results of messages in line mode. Its functions are never called concurrently.
 type Printer struct {
 	Reply    func(markdown string)
 	Question func(asked trace.Event)
 	Settled  func(client.Run)
 }
 
-// Lines takes each line of input for a message, as soon as the runs before it have ended or one of
-// them asks something. It returns when the input and all its runs have ended.
+// RunLines sends each input line as a message. It reads the next line when the earlier runs have ended or one
+// of them asks a question. It returns when the input and all runs have ended.
 func Lines(ctx context.Context, l *link.Link, conversation string, input *bufio.Scanner, printer Printer) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -63,10 +63,10 @@ type lineReader struct {
 	link         *link.Link
 	conversation string
 	printer      Printer
-	// news has what the runs' followers have for Lines to do.
+	// updates receives functions from the goroutines that follow runs. RunLines calls them.
 	news      chan func() error
 	unsettled int
-	// open has the questions that the next line may answer.
+	// openQuestions holds the ids of the questions that the next line may answer.
 	open map[string]bool
 }
 
@@ -82,7 +82,7 @@ func (r *lineReader) say(ctx context.Context, text string) error {
 		r.unsettled++
 		go r.follow(ctx, outcome.Run.ID)
 	}
-	for id := range r.open { // its event may come later than the next line
+	for id := range r.open { // The event that closes a question may arrive after the next line.
 		q, err := link.Do(ctx, r.link, func(api *client.Client) (client.Question, error) { return api.Question(ctx, id) })
 		if err != nil {
 			return err
@@ -114,7 +114,8 @@ func (r *lineReader) follow(ctx context.Context, id string) {
 		})
 	})
 	tell(func() error {
-		if r.unsettled--; err == nil {
+		r.unsettled--
+		if err == nil {
 			r.printer.Settled(run)
 		}
 		return err

@@ -11,7 +11,7 @@ import (
 	"errand/internal/client/tui/transcript"
 )
 
-// runsRefresh is how often the open list of runs is fetched again.
+// runsRefreshInterval is how often the list of runs is reloaded while it is open.
 const runsRefresh = time.Second
 
 func itemsOf[T any](page client.Page[T], show func(T) item) client.Page[item] {
@@ -60,7 +60,7 @@ func pickRun(s *session, open func(id string)) *picker {
 
 func when(t time.Time) string { return t.Local().Format("Jan _2 15:04") }
 
-// keys is every key that is not a shell's own.
+// keyHelp describes all keys except the usual editing keys of a shell.
 var keys = [][2]string{
 	{"enter", "send"},
 	{"alt+enter, ctrl+j", "new line"},

@@ -6,25 +6,26 @@ import (
 	"errand/internal/client/tui/cells"
 )
 
-// An item is one choice in a menu.
+// A menuItem is one choice in a menu.
 type item struct {
-	// key tells it from the others, also after the list has changed.
+	// key identifies the item, also after the list has been reloaded.
 	key    string
 	label  cells.Line
 	detail string
 	pick   func()
 }
 
-// A menu is a list with one item selected.
+// A menu is a list with one selected item.
 type menu struct {
 	items []item
-	// at is the selected item and top the first shown, of height.
+	// cursor is the index of the selected item, and top is the index of the first visible item. height is the
+	// number of visible lines.
 	at, top, height int
 }
 
 func (m *menu) selected() item { return m.items[m.at] }
 
-// set replaces the items, and keeps the selection on the same one if it is still there.
+// set replaces the items. The selected item stays selected if it is still in the list.
 func (m *menu) set(items []item) {
 	at := 0
 	if len(m.items) > 0 {
@@ -35,7 +36,7 @@ func (m *menu) set(items []item) {
 
 func (m *menu) move(by int) { m.at = max(0, min(m.at+by, len(m.items)-1)) }
 
-// press reports whether a key moves the selection.
+// handleKey moves the selection, and reports whether the key is a movement key.
 func (m *menu) press(key string) bool {
 	switch key {
 	case "up", "ctrl+p":
@@ -52,13 +53,14 @@ func (m *menu) press(key string) bool {
 	return true
 }
 
-// view returns up to height lines, with the details in a column.
+// view returns up to height lines, with the items' details aligned in a column.
 func (m *menu) view(ruler cells.Ruler, height int) (lines []cells.Line) {
 	m.height, m.top = height, max(0, m.at-height+1, min(m.top, m.at, len(m.items)-height))
 	shown := m.items[min(m.top, len(m.items)):min(len(m.items), m.top+height)]
 	labels, column := make([]cells.Line, len(shown)), 0
 	for i, item := range shown {
-		if labels[i] = ruler.Fit(item.label); item.detail != "" {
+		labels[i] = ruler.Fit(item.label)
+		if item.detail != "" {
 			labels[i] = ruler.Less(ruler.Width / 3).Fit(item.label)
 			column = max(column, ruler.Measure(labels[i].String()))
 		}

@@ -10,13 +10,14 @@ import (
 	"errand/internal/client/tui/cells"
 )
 
-// wheelLines is how far one notch of the mouse's wheel scrolls.
+// wheelLines is how many lines one step of the mouse wheel scrolls.
 const wheelLines = 3
 
-// The model shows a picker if there is one, else a watched run, else the conversation.
+// model is the Bubble Tea model. It shows the picker if one is open, else the watched run, else the
+// conversation.
 type model struct {
 	*session
-	env    environment
+	env    tea.EnvMsg
 	ruler  cells.Ruler
 	height int
 	theme  cells.Theme
@@ -38,7 +39,7 @@ func newModel(ctx context.Context, options Options) *model {
 }
 
 func (m *model) Init() tea.Cmd {
-	if m.env.get("NO_COLOR") != "" {
+	if m.env.Getenv("NO_COLOR") != "" {
 		m.theme = cells.Colourless
 	} else {
 		m.start(tea.RequestBackgroundColor)
@@ -68,12 +69,13 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 	case tea.WindowSizeMsg:
 		m.ruler.Width, m.height = msg.Width, msg.Height
-	case tea.ModeReportMsg: // Bubble Tea counts by the same rule
+	case tea.ModeReportMsg: // Measure text in the same way as Bubble Tea.
 		if msg.Mode == ansi.ModeUnicodeCore && (msg.Value.IsSet() || msg.Value == ansi.ModeReset) {
 			m.ruler.Method = ansi.GraphemeWidth
 		}
 	case tea.BackgroundColorMsg:
-		if m.theme = cells.Light; msg.IsDark() {
+		m.theme = cells.Light
+		if msg.IsDark() {
 			m.theme = cells.Dark
 		}
 	}
@@ -87,7 +89,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return m, m.takeWanted()
 }
 
-// front returns the thread in view, or behind the picker.
+// activeView returns the runView that is on the screen, or behind the picker.
 func (m *model) front() *thread {
 	if m.watched != nil {
 		return m.watched
@@ -95,7 +97,7 @@ func (m *model) front() *thread {
 	return m.talk.thread
 }
 
-// composing reports whether the editor is in view, given that no picker is.
+// editorVisible reports whether the editor is on the screen when no picker is open.
 func (m *model) composing() bool { return m.watched == nil || m.asker.wantsText() }
 
 func (m *model) drafting() bool { return m.composing() && m.composer.Text() != "" }
@@ -183,7 +185,7 @@ func (m *model) pressInRun(key string) {
 	}
 }
 
-// scroll reports whether a key moves or unfolds the transcript.
+// handleScrollKey reports whether the key scrolled or unfolded the transcript.
 func (m *model) scroll(key string) bool {
 	front := m.front()
 	switch {
@@ -206,7 +208,8 @@ func (m *model) scroll(key string) bool {
 
 func (m *model) wheel(button tea.MouseButton) {
 	by := map[tea.MouseButton]int{tea.MouseWheelUp: -1, tea.MouseWheelDown: 1}[button]
-	if m.talk.toStart = false; m.picker == nil {
+	m.talk.toStart = false
+	if m.picker == nil {
 		m.front().Scroll(by * wheelLines)
 		return
 	}
@@ -214,7 +217,8 @@ func (m *model) wheel(button tea.MouseButton) {
 	m.picker.loadAhead()
 }
 
-// send gives the draft to the question that wants text, unless it is a command, or else to the conversation.
+// send sends the draft. If a question is waiting for text and the draft is not a command, the draft is the
+// answer. Otherwise the draft goes to the conversation.
 func (m *model) send() {
 	isAnswer := m.asker.wantsText() && !m.composer.isCommand()
 	if isAnswer && !m.asker.armed {
@@ -236,12 +240,13 @@ func (m *model) pick(p *picker) {
 	m.picker = p
 }
 
-// watch shows a run, or for no id the conversation again.
+// watch shows a run. If id is empty, it shows the conversation again.
 func (m *model) watch(id string) {
 	if m.watched != nil {
 		m.watched.close()
 	}
-	if m.watched, m.watching = nil, id; id != "" {
+	m.watched, m.watching = nil, id
+	if id != "" {
 		m.watched = watch(m.session, id)
 	}
 }

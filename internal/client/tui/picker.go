@@ -13,13 +13,13 @@ import (
 	"errand/internal/client/tui/editor"
 )
 
-// listPage is how many items are fetched at a time.
+// listPageSize is how many items are fetched at a time.
 const listPage = 100
 
-// A source returns a page of items, and the cursor of the next. It runs beside Update.
+// A pageLoader returns a page of items. It runs concurrently with Update.
 type source func(ctx context.Context, api *client.Client, cursor string) (client.Page[item], error)
 
-// A picker is a menu that fills the screen, and narrows as the person types.
+// A picker is a full-screen menu that the user filters by typing.
 type picker struct {
 	*session
 	ctx   context.Context
@@ -28,7 +28,7 @@ type picker struct {
 
 	source source
 	all    []item
-	// next is the cursor of the next page, if there is one.
+	// next is the cursor of the next page, or empty after the last page.
 	next    string
 	loading bool
 
@@ -42,7 +42,7 @@ func newPicker(s *session, title string, items ...item) *picker {
 	return p
 }
 
-// from adds the items of a source, page by page as they are needed.
+// withLoader makes the picker load its items page by page, as they are needed.
 func (p *picker) from(source source) *picker {
 	p.source = source
 	p.loadPage()
@@ -68,7 +68,7 @@ func (p *picker) loadAhead() {
 	}
 }
 
-// refreshEvery keeps the first page up to date.
+// refreshEvery reloads the first page at an interval.
 func (p *picker) refreshEvery(interval time.Duration) *picker {
 	p.after(interval, func() {
 		p.fetch("", func(page client.Page[item]) {
@@ -94,7 +94,7 @@ func (p *picker) matching(items []item) []item {
 	})
 }
 
-// press handles any key but Esc and Enter.
+// handleKey handles every key except Esc and Enter.
 func (p *picker) press(key tea.KeyPressMsg) {
 	if !p.menu.press(key.String()) {
 		p.filter.Press(key.String())
@@ -103,16 +103,16 @@ func (p *picker) press(key tea.KeyPressMsg) {
 	p.loadAhead()
 }
 
-// narrow adds text to the filter.
+// addFilter appends text to the filter.
 func (p *picker) narrow(text string) {
 	const maxFilter = 200
 	if len(p.filter.Text())+len(text) <= maxFilter {
-		_ = p.filter.Insert(text) // far below the editor's limit
+		_ = p.filter.Insert(text) // The filter is far below the editor's limit.
 	}
 	p.menu = menu{items: p.matching(p.all)}
 }
 
-// view returns the title and the filter on one line and then the items, and the cursor's column.
+// view returns a line with the title and the filter, followed by the items. x is the cursor's column.
 func (p *picker) view(ruler cells.Ruler, height int) (lines []cells.Line, x int) {
 	title := p.title + " ❯ "
 	filter, x, _, _ := p.filter.View(ruler.Less(ruler.Measure(title)), 1)

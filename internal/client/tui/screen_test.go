@@ -24,7 +24,7 @@ const sample = "# Review\n\n" +
 	"| Check | 状态 | Notes |\n|---|:-:|--:|\n| unit | ✅ 通过 | all of them on the first try |\n| lint | 警告 | e\u0301 |\n\n" +
 	"1. Fix it:\n   ```go\n   func sum(xs []int) int { // adds 数字, in a line that is long\n   \treturn 42\n   }\n   ```\n2. Ship.\n\nThe end."
 
-// shownAt is the sample as it must look at each width.
+// shownAt holds the expected rendering of sample at each width.
 var shownAt = map[int]string{
 	40: `Review
 
@@ -76,7 +76,7 @@ lint  │  警告   │                            e´
 
 The end.`
 
-// showsSample waits for the end of the turn, and then for the sample as it looks at a width.
+// waitForSample waits until the turn has ended and the screen shows sample at the given width.
 func showsSample(s *seat, width int) {
 	s.Shows("\n"+strings.ReplaceAll(shownAt[width], "´", "\u0301")+"\n", idle, "\n"+strings.Repeat("─", width)+"\n")
 }
@@ -88,7 +88,7 @@ func TestWidths(t *testing.T) {
 		streamed := s.sit(w)
 		streamed.send(say(sample))
 		showsSample(streamed, width)
-		showsSample(s.sit(w), width) // from the history, in one go
+		showsSample(s.sit(w), width) // A second terminal loads the whole answer from the history.
 	}
 }
 

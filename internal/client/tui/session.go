@@ -11,20 +11,21 @@ import (
 	"errand/internal/client/tui/link"
 )
 
-// noticeLife is how long good news stays. Bad news stays until the next key.
+// infoTimeout is how long an informational notice is shown. An error stays until the next key press.
 const noticeLife = 4 * time.Second
 
-// A callback is a message that knows what to do with itself. It runs within Update.
+// A callback is a Bubble Tea message that Update calls.
 type callback func()
 
-// A session is what the model's children share: the way to the server, the work that they have asked
-// for, and the line on which they tell the person something.
+// A session holds what all components of the UI share: the connection to the server, the commands that wait
+// to be started, and the notice in the footer.
 type session struct {
 	ctx  context.Context
 	link *link.Link
-	// inbox takes callbacks from work that has many. Those that are waiting share one frame.
+	// inbox receives callbacks from background work. All waiting callbacks run before the next frame is
+	// drawn.
 	inbox chan callback
-	// wanted is the work to start when the present Update ends.
+	// pendingCmds start when the current Update returns.
 	wanted []tea.Cmd
 	notice cells.Span
 }
@@ -34,13 +35,13 @@ func newSession(ctx context.Context, l *link.Link) *session {
 	l.OnChange = func(bool) {
 		select {
 		case s.inbox <- func() {}:
-		default: // a frame is on its way
+		default: // The inbox is full, so a frame will be drawn anyway.
 		}
 	}
 	return s
 }
 
-// start has Bubble Tea run some work, which makes it restore the terminal if the work panics.
+// start runs background work through Bubble Tea, which restores the terminal if the work panics.
 func (s *session) start(work tea.Cmd) { s.wanted = append(s.wanted, work) }
 
 func (s *session) takeWanted() tea.Cmd {
@@ -48,7 +49,7 @@ func (s *session) takeWanted() tea.Cmd {
 	return tea.Batch(s.wanted...)
 }
 
-// post hands a callback to Update. It is dropped if ctx is done first.
+// post schedules a callback to run in Update. The callback is dropped if ctx is done first.
 func (s *session) post(ctx context.Context, do callback) {
 	select {
 	case s.inbox <- func() {
@@ -60,7 +61,7 @@ func (s *session) post(ctx context.Context, do callback) {
 	}
 }
 
-// listen empties the inbox whenever it has something.
+// listen runs the callbacks in the inbox as they arrive.
 func (s *session) listen() {
 	s.start(func() tea.Msg {
 		select {
@@ -82,7 +83,8 @@ func (s *session) after(delay time.Duration, do callback) {
 	s.start(tea.Tick(delay, func(time.Time) tea.Msg { return do }))
 }
 
-// attempt makes a request that is safe to repeat, and gives then the result, unless ctx is done first.
+// requestWithError makes an idempotent request in the background, and passes the result to then in Update. If
+// ctx is done first, then is not called.
 func attempt[T any](ctx context.Context, s *session, do func(*client.Client) (T, error), then func(T, error)) {
 	s.start(func() tea.Msg {
 		result, err := link.Do(ctx, s.link, do)
@@ -91,7 +93,7 @@ func attempt[T any](ctx context.Context, s *session, do func(*client.Client) (T,
 	})
 }
 
-// request is attempt where a failure only needs to be told.
+// request is like requestWithError, but shows an error in the footer instead of passing it on.
 func request[T any](ctx context.Context, s *session, do func(*client.Client) (T, error), then func(T)) {
 	attempt(ctx, s, do, func(result T, err error) {
 		if err != nil {

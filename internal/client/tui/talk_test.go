@@ -39,7 +39,7 @@ func TestEscStopsTheTurn(t *testing.T) {
 	seat.Type(tuitest.Esc)
 	seat.Shows("Begun\n\n· Stopped.\n\n❯ @@say Next\n\nNext\n", idle)
 
-	seat.Type("@@hang", tuitest.Enter, tuitest.Esc) // before there is a run
+	seat.Type("@@hang", tuitest.Enter, tuitest.Esc) // Esc arrives before the run exists.
 	seat.Shows("❯ @@hang\n\n· Stopped.", idle)
 	wantEqual(t, "the run", s.latestRun().Status, "cancelled")
 }

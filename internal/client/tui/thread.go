@@ -12,17 +12,17 @@ import (
 	"errand/internal/core/trace"
 )
 
-// A thread is a transcript whose runs are followed as they go on.
+// A runView is a transcript that follows its runs and shows their events live.
 type thread struct {
 	*session
 	*transcript.Transcript
-	// ctx ends with close, and with it all that the thread is waiting for.
+	// ctx is cancelled by close, which stops the view's background requests.
 	ctx   context.Context
 	close context.CancelFunc
 
-	// live has the turns that are being followed, and stuck those whose runs are interrupted.
+	// active holds the turns that are being followed. interrupted holds the turns whose runs are interrupted.
 	live, stuck []*transcript.Turn
-	// stopping has the runs that have been asked to stop.
+	// stopping holds the ids of the runs that the user has asked to stop.
 	stopping map[string]bool
 }
 
@@ -32,7 +32,7 @@ func newThread(s *session) *thread {
 	return t
 }
 
-// follow shows a turn's events until its run has settled.
+// follow shows a turn's events until its run has ended or is interrupted.
 func (t *thread) follow(turn *transcript.Turn) {
 	at, _ := slices.BinarySearchFunc(t.live, turn, func(a, b *transcript.Turn) int { return a.Run.Created.Compare(b.Run.Created) })
 	t.live = slices.Insert(t.live, at, turn)
@@ -40,7 +40,7 @@ func (t *thread) follow(turn *transcript.Turn) {
 	t.start(func() tea.Msg {
 		run, err := t.link.Follow(t.ctx, id, after, func(e trace.Event) {
 			t.post(t.ctx, func() { turn.Take(e) })
-			if isFlow && e.Type == trace.QuestionAsked { // its answer may depend on them
+			if isFlow && e.Type == trace.QuestionAsked { // The user may need the steps' outputs to answer.
 				t.fetchOutputs(turn, id)
 			}
 		})
@@ -52,7 +52,8 @@ func (t *thread) follow(turn *transcript.Turn) {
 	})
 }
 
-// fetchOutputs runs beside Update. Without the outputs, the steps still show what they did.
+// fetchOutputs loads the outputs of a flow's steps. It runs concurrently with Update. Errors are ignored,
+// because the steps are still shown without their outputs.
 func (t *thread) fetchOutputs(turn *transcript.Turn, id string) {
 	steps, _ := link.Do(t.ctx, t.link, func(api *client.Client) ([]client.Step, error) { return client.Collect(api.Steps(t.ctx, id)) })
 	t.post(t.ctx, func() { turn.ShowOutputs(steps) })
@@ -71,7 +72,7 @@ func (t *thread) settle(turn *transcript.Turn, run client.Run, err error, follow
 	}
 }
 
-// revive follows the interrupted runs again, since a command may have resolved one.
+// followInterrupted follows the interrupted runs again, because a command may have resolved one of them.
 func (t *thread) revive() {
 	for _, turn := range t.stuck {
 		t.follow(turn)
@@ -79,23 +80,22 @@ func (t *thread) revive() {
 	t.stuck = nil
 }
 
-// stop cancels a turn's run. The second time, it leaves out the finally steps.
+// stop cancels a turn's run. A second call also skips the run's finally steps.
 func (t *thread) stop(turn *transcript.Turn) {
 	id, force := turn.Run.ID, t.stopping[turn.Run.ID]
 	t.stopping[id] = true
 	ctx := t.session.ctx
 	attempt(ctx, t.session, func(api *client.Client) (client.Run, error) {
 		return api.Cancel(ctx, id, client.CancelRequest{Force: force})
-	},
-		func(_ client.Run, err error) {
-			if err != nil && !isConflict(err) { // which means that it has just ended
-				t.complain(err)
-			}
-		})
+	}, func(_ client.Run, err error) {
+		if err != nil && !isConflict(err) { // A conflict means that the run has just ended.
+			t.complain(err)
+		}
+	})
 }
 
-// current returns the turn that is shown as being at work, or nil: the oldest, unless a flow that goes
-// its own way is older than a prompt.
+// current returns the turn that the status line shows, or nil. That is the oldest active agent turn, or else
+// the oldest active flow.
 func (t *thread) current() *transcript.Turn {
 	if len(t.live) == 0 {
 		return nil
@@ -103,7 +103,7 @@ func (t *thread) current() *transcript.Turn {
 	return t.live[max(0, slices.IndexFunc(t.live, func(u *transcript.Turn) bool { return u.Run.Flow == "" }))]
 }
 
-// question returns the one to answer next, or nil.
+// question returns the next question to answer, or nil.
 func (t *thread) question() *transcript.Question {
 	for _, turn := range t.live {
 		if len(turn.Questions) > 0 {
@@ -113,7 +113,7 @@ func (t *thread) question() *transcript.Question {
 	return nil
 }
 
-// watch returns a thread of one run, from its first event on.
+// watchRun returns a view of one run, starting from its first event.
 func watch(s *session, id string) *thread {
 	t := newThread(s)
 	request(t.ctx, s, func(api *client.Client) (client.Run, error) { return api.Run(t.ctx, id) }, func(run client.Run) {

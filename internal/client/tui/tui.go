@@ -1,8 +1,10 @@
-// Package tui is the terminal's face: conversations, questions and runs, through the API alone.
+// Package tui is the terminal UI of `errand chat`. It shows conversations, questions and runs, and uses only
+// the API.
 //
-// One Bubble Tea model routes keys and stacks the screen. Its children each have one job: a thread
-// holds a conversation or a watched run, the composer the draft, the asker the question in hand, and a
-// picker any list. They reach the server through a session, which hands results back as callbacks.
+// One Bubble Tea model routes the keys and arranges the components on the screen. A runView shows a
+// conversation or a watched run, the composer edits the draft, the questionPrompt asks the current question,
+// and a picker shows a list. The components make requests through a session, which returns the results as
+// callbacks.
 package tui
 
 import (
@@ -11,7 +13,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,11 +23,11 @@ import (
 	"errand/internal/client/tui/link"
 )
 
-// Options say where to talk, and on which terminal.
+// Options select the server, the conversation and the terminal.
 type Options struct {
 	Link         *link.Link
 	Conversation string
-	// Dir is where the relative paths of attachments begin, by default the working directory.
+	// Dir is the base of attachments' relative paths. The default is the working directory.
 	Dir string
 
 	Input  *os.File
@@ -34,17 +35,17 @@ type Options struct {
 	Env    []string
 }
 
-// A Parting is how things stood at the end.
+// A Result describes the state of the UI when it exited.
 type Parting struct {
-	// Conversation is the last one shown, if it has any messages.
+	// Conversation is the name of the last conversation shown. It is empty if that conversation has no runs.
 	Conversation string
 	Unfinished   []client.Run
-	// Unsent has the messages that the server had yet to take.
+	// Unsent holds the messages that the server had not accepted yet.
 	Unsent []string
 }
 
-// Run takes over the terminal until the person quits or ctx is done. It restores the terminal's modes
-// however it ends, also after a panic, which it prints and returns as an error.
+// Run shows the UI until the user quits or ctx is done. It always restores the terminal's modes. A panic is
+// printed and returned as an error.
 func Run(ctx context.Context, options Options) (Parting, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -59,22 +60,11 @@ func Run(ctx context.Context, options Options) (Parting, error) {
 func newProgram(ctx context.Context, m tea.Model, options Options) *tea.Program {
 	return tea.NewProgram(m, tea.WithContext(ctx), tea.WithoutSignalHandler(),
 		tea.WithInput(&wholeCharacters{File: options.Input}), tea.WithOutput(options.Output), tea.WithEnvironment(options.Env),
-		tea.WithColorProfile(colorprofile.Env(options.Env))) // detecting it would give tmux the environment, with any token
+		// Automatic detection would run tmux with our environment, which may hold a token.
+		tea.WithColorProfile(colorprofile.Env(options.Env)))
 }
 
-// NewName returns one for a conversation that begins now.
+// NewConversationName returns a name for a new conversation, from the current time and a random suffix.
 func NewName() string {
 	return strings.ToLower(time.Now().Format("Jan2-1504-") + rand.Text()[:4])
-}
-
-// An environment is a list of NAME=VALUE.
-type environment []string
-
-func (e environment) get(name string) string {
-	for _, entry := range slices.Backward(e) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }

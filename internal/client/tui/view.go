@@ -29,8 +29,9 @@ func (m *model) View() tea.View {
 	} else {
 		lines, view.Cursor = m.threadScreen()
 	}
-	if over := len(lines) - m.height; over > 0 { // in a tiny window, the bottom matters most
-		if lines = lines[over:]; view.Cursor != nil {
+	if over := len(lines) - m.height; over > 0 { // In a very small window, keep the bottom lines.
+		lines = lines[over:]
+		if view.Cursor != nil {
 			view.Cursor.Y = max(0, view.Cursor.Y-over)
 		}
 	}
@@ -66,13 +67,14 @@ func (m *model) threadScreen() (lines []cells.Line, cursor *tea.Cursor) {
 	if m.watched == nil && m.talk.Empty() && !m.talk.loading && len(lines) > 1 {
 		copy(lines[1:], m.ruler.Wrap(cells.Muted.Line("Write to "+cmp.Or(m.talk.answerer, "an agent")+". / lists the commands, @ attaches a file, F1 shows the keys.")))
 	}
-	if lines = append(append(lines, m.rule()), above...); cursor != nil {
+	lines = append(append(lines, m.rule()), above...)
+	if cursor != nil {
 		cursor.Y += len(lines)
 	}
 	return slices.Concat(lines, editor, footer), cursor
 }
 
-// footer has the notice if there is one, or else a title and as many of the hints as fit.
+// footer returns the notice, if there is one. Otherwise it returns the title and as many hints as fit.
 func (m *model) footer(title string, hints ...string) []cells.Line {
 	if m.notice.Text != "" {
 		const most = 3
@@ -86,7 +88,7 @@ func (m *model) footer(title string, hints ...string) []cells.Line {
 	return []cells.Line{m.ruler.Spread(cells.Muted.Line(title), cells.Muted.Line(strings.Join(hints, between)))}
 }
 
-// rule divides the transcript from the rest, and says what is going on.
+// divider returns the line below the transcript, which also shows the current status.
 func (m *model) rule() cells.Line {
 	var line cells.Line
 	add := func(part cells.Line) {
@@ -133,7 +135,7 @@ func (m *model) status() cells.Line {
 	return nil
 }
 
-// A spinner turns only while there is work, so that an idle terminal costs nothing.
+// A spinner animates only while a run is active, so that an idle terminal uses no CPU.
 type spinner struct {
 	frame   int
 	turning bool

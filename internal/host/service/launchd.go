@@ -10,7 +10,8 @@ import (
 	"time"
 )
 
-// The standard output has a sign-in link, which belongs in no log.
+// plistFormat is the launchd property list. Standard output is not logged, because it may hold a sign-in
+// link.
 const plistFormat = `<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
 <!-- %s -->
@@ -32,7 +33,7 @@ const plistFormat = `<?xml version="1.0" encoding="UTF-8"?>
 </plist>
 `
 
-// unloadRecheck is how often launchd is asked whether the service has gone.
+// unloadPollInterval is how often stop asks launchd whether the service is unloaded.
 const unloadRecheck = 100 * time.Millisecond
 
 type launchd struct{ domain, log string }
@@ -61,7 +62,7 @@ func (l launchd) define(spec Spec) string {
 
 func xmlText(text string) string {
 	var escaped strings.Builder
-	_ = xml.EscapeText(&escaped, []byte(text)) // a Builder takes all
+	_ = xml.EscapeText(&escaped, []byte(text)) // Writing to a Builder cannot fail.
 	return escaped.String()
 }
 
@@ -82,13 +83,14 @@ func (l launchd) start(ctx context.Context, file string) error {
 	return nil
 }
 
-// stop waits, because bootout returns before the service has gone, and until then bootstrap fails.
+// stop waits until the service is unloaded. bootout returns earlier, and bootstrap would fail in the
+// meantime.
 func (l launchd) stop(ctx context.Context) error {
 	loaded := func() bool { return control(ctx, "launchctl", "print", l.target()) == nil }
 	if !loaded() {
 		return ctx.Err()
 	}
-	refusal := control(ctx, "launchctl", "bootout", l.target()) // which may only say that it is under way
+	refusal := control(ctx, "launchctl", "bootout", l.target()) // An error may only mean that unloading is in progress.
 	for deadline := time.Now().Add(stopTimeout + restartDelay); loaded(); time.Sleep(unloadRecheck) {
 		if time.Now().Before(deadline) {
 			continue

@@ -9,8 +9,8 @@ import (
 	"regexp"
 )
 
-// Program returns the absolute path of the running program, for a service to start. Where it was
-// called through a link, that is the link, which a package manager keeps across upgrades.
+// ProgramPath returns the absolute path of the running program. If the program was started through a symbolic
+// link, it returns the link, because package managers keep links stable across upgrades.
 func Program() (string, error) {
 	actual, err := os.Executable()
 	if err != nil {
@@ -20,7 +20,7 @@ func Program() (string, error) {
 }
 
 func lastingPath(actual, calledAs string) (string, error) {
-	// The go command builds in a temporary folder, and runs from its cache the next time.
+	// `go run` starts a binary from a temporary folder the first time, and from the build cache after that.
 	if regexp.MustCompile(`/go-build\d+/b\d+/exe/[^/]+$|/[0-9a-f]{64}-d/[^/]+$`).MatchString(filepath.ToSlash(actual)) {
 		return "", errors.New("this binary was made by `go run`, and will be deleted; run `go install .` in the checkout, then `errand service install` with the binary that it installs")
 	}

@@ -1,5 +1,8 @@
-// Package service has the system keep a program running for the current user: through systemd on
-// Linux, and launchd on macOS.
+// Package service installs a program as a service of the current user, with systemd on Linux and launchd on
+// macOS.
+//
+// It does not use kardianos/service, whose systemd template (v1.3.0) targets multi-user.target; a user unit
+// needs default.target.
 package service
 
 import (
@@ -22,45 +25,45 @@ import (
 
 const (
 	name = "errand"
-	// mark tells a file that Install wrote from one that a person did.
+	// marker identifies a file that Install wrote.
 	mark = "Written by errand service install, which replaces it."
-	// stopTimeout is how long the program may take to stop before it is killed. Errand needs five
-	// seconds to drain, and a few more to end its processes and close its database.
+	// stopTimeout is how long the program may take to stop before it is killed. Errand needs five seconds to
+	// finish work in progress, and a few more to stop its processes and close its database.
 	stopTimeout = 30 * time.Second
-	// restartDelay follows each failure.
+	// restartDelay is the wait before a restart after a failure.
 	restartDelay = 5 * time.Second
 )
 
-// A Spec says what to keep running.
+// A Spec describes the program to run.
 type Spec struct {
-	// Argv begins with an absolute path.
+	// Argv[0] must be an absolute path.
 	Argv []string
-	// Env is as os.Environ gives it.
+	// Env has the format of os.Environ.
 	Env []string
 }
 
-// A Service is the user's one service, whether it is installed or not.
+// A Service is the user's Errand service, which may not be installed yet.
 type Service struct {
-	// File defines it.
+	// File is the path of the unit file or property list.
 	File string
-	// Advice says where its log is, and when it runs.
+	// Hints tell the user where the log is, and when the service runs.
 	Advice []string
 
 	manager manager
 }
 
-// A manager is the system's keeper of services.
+// A manager is the system's service manager.
 type manager interface {
 	define(Spec) string
-	// start starts the service afresh from its file, now and at each login.
+	// start restarts the service from its file, and enables it for each login.
 	start(ctx context.Context, file string) error
-	// stop returns once the service has ended.
+	// stop returns after the service has stopped.
 	stop(context.Context) error
-	// forget follows the removal of the file.
+	// reload is called after the service's file has been removed.
 	forget(context.Context) error
 }
 
-// For returns the service on a system, which is a value of runtime.GOOS.
+// New returns the service for an operating system, which is a value of runtime.GOOS.
 func For(system string) (*Service, error) {
 	home, err := os.UserHomeDir()
 	switch {
@@ -74,11 +77,12 @@ func For(system string) (*Service, error) {
 	return launchdService(home), nil
 }
 
-// Install writes the file and starts the service. It reports whether that replaced an earlier one.
+// Install writes the service's file and starts the service. It reports whether it replaced an earlier
+// installation.
 func (s *Service) Install(ctx context.Context, spec Spec) (replaced bool, err error) {
 	for _, text := range slices.Concat(spec.Argv, spec.Env) {
 		if !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
-			shown, _, _ := strings.Cut(text, "=") // a variable's value may be a secret
+			shown, _, _ := strings.Cut(text, "=") // A variable's value may be a secret.
 			return false, fmt.Errorf("%q has a control character or is not UTF-8, which a service's file cannot hold; change it", shown)
 		}
 	}
@@ -99,7 +103,7 @@ func (s *Service) Install(ctx context.Context, spec Spec) (replaced bool, err er
 	return replaced, nil
 }
 
-// Uninstall stops the service and removes its file. It reports false if there was none.
+// Uninstall stops the service and removes its file. It returns false if the service was not installed.
 func (s *Service) Uninstall(ctx context.Context) (removed bool, err error) {
 	if installed, err := s.installed(); !installed {
 		return false, err
@@ -124,7 +128,7 @@ func (s *Service) installed() (bool, error) {
 	return err == nil, err
 }
 
-// control runs one of the manager's commands. The error has what it printed.
+// runCommand runs a command of the service manager. An error includes the command's output.
 func control(ctx context.Context, argv ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*stopTimeout)
 	defer cancel()

@@ -13,10 +13,11 @@ import (
 	"testing"
 )
 
-// odd has all that a unit or a property list gives a meaning to.
+// specialChars has every character that is special in a unit file or a property list.
 const odd = `a b "c" 'd' 100% %h $HOME ${X} \n; <&> 重启`
 
-// launchctl has one job, which takes two more looks to go after a bootout, as the real one takes time.
+// fakeLaunchctl manages one job. Like the real launchctl, it unloads the job slowly: two queries after a
+// bootout.
 const launchctl = `job=$HOME/job; state=; [ -f "$job" ] && read -r state < "$job"
 case $1:$state in
 print:|bootout:) exit 113 ;;
@@ -41,8 +42,8 @@ func script(t *testing.T, file, body string) string {
 	return file
 }
 
-// scratch returns a service in a new home, where PATH has nothing but a stand-in for its manager.
-// calls returns what that has been asked since the last time.
+// newTestService returns a service in a new home folder, with only a fake service manager on PATH. calls
+// returns the arguments that the fake has received since the last call.
 func scratch(t *testing.T, system, standIn string) (s *Service, calls func() string) {
 	t.Helper()
 	home := t.TempDir()
@@ -122,7 +123,7 @@ func TestSystemdReadsTheUnitAsItIsMeant(t *testing.T) {
 		if complaints := verify("info"); strings.Contains(complaints, unit) {
 			t.Error(complaints)
 		}
-		// The dump quotes words for a shell, and has $$ still: that becomes $ when the service starts.
+		// The dump quotes words for a shell. It still has $$, which becomes $ when the service starts.
 		dumped := func(word string) string {
 			return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$\$`).Replace(word) + `"`
 		}

@@ -12,9 +12,9 @@ import (
 
 const unit = name + ".service"
 
-// With KillMode=mixed only Errand gets SIGTERM, so that its agents live through the drain. With
-// OOMPolicy=continue an agent that runs out of memory does not take Errand with it. The standard
-// output has a sign-in link, which belongs in no log.
+// unitFormat is the systemd unit. With KillMode=mixed only Errand gets SIGTERM, so agents can finish their
+// work during shutdown. With OOMPolicy=continue, Errand survives if an agent runs out of memory. Standard
+// output is not logged, because it may hold a sign-in link.
 const unitFormat = `# %s
 # Keep your own settings in a drop-in: systemctl --user edit errand
 
@@ -55,7 +55,8 @@ func systemdService(home string) *Service {
 
 func (systemd) define(spec Spec) string {
 	argv := spec.Argv
-	if strings.ContainsAny(argv[0], `"'\$`) { // systemd refuses these in a program's path, however they are escaped
+	// systemd rejects these characters in a program's path, even when they are escaped.
+	if strings.ContainsAny(argv[0], `"'\$`) {
 		argv = append([]string{"/bin/sh", "-c", `exec "$0" "$@"`}, argv...)
 	}
 	words := make([]string, len(argv))

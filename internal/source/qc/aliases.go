@@ -6,18 +6,19 @@ import (
 	"strings"
 )
 
-// minID is the length of the shortest id that gets an alias. Shorter ones occur in ordinary text.
+// minIDLength is the length of the shortest id that gets an alias. Shorter ids also occur in ordinary text.
 const minID = 3
 
-// aliases stand in for the ids of people and chats, so that a transcript still shows who is who.
+// aliases maps the ids of people and chats to placeholders. A redacted transcript then still shows who wrote
+// what.
 type aliases map[string]string
 
-// learn finds the ids that text has in fields such as sender and user_id.
+// collect assigns an alias to each id that text has in a field such as sender or user_id.
 func (a aliases) learn(text string) {
 	for _, match := range compiled().person.FindAllStringSubmatch(text, -1) {
 		switch id := match[1]; {
 		case len(id) < minID, a[id] != "", id == "null", id == "true", id == "false":
-		case strings.Trim(id, "0123456789") == "": // it stays a number, so that JSON stays JSON
+		case strings.Trim(id, "0123456789") == "": // A numeric id gets a numeric alias, so that JSON stays valid.
 			a[id] = strconv.Itoa(900001 + len(a))
 		default:
 			a[id] = "user-" + strconv.Itoa(1+len(a))
@@ -25,7 +26,7 @@ func (a aliases) learn(text string) {
 	}
 }
 
-// replace changes each id wherever it is a whole word.
+// replace replaces each id that appears as a whole word with its alias.
 func (a aliases) replace(text string) string {
 	if len(a) == 0 {
 		return text

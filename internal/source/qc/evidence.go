@@ -13,12 +13,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"errand/internal/client"
+	"errand/internal/text/decode"
 )
 
-// The limits of what one case may leave.
+// Limits on the evidence of one case.
 const (
 	// MaxFiles counts folders too.
 	MaxFiles = 1000
@@ -29,45 +28,38 @@ const (
 
 // Evidence describes one file in the results.
 type Evidence struct {
-	// ID is the item of required_evidence that the file is named for, or else the file's name.
+	// ID is the required_evidence item that the file's name matches, or else the file's name.
 	ID   string `json:"id"`
 	Kind string `json:"kind"`
-	// Source is the file's path within the results, and Scope is its case.
+	// Source is the file's path within the results folder. Scope is the id of its case.
 	Source string `json:"source"`
 	Scope  string `json:"scope"`
-	// Redaction says what masking did to it.
+	// Redaction says whether the file was searched for secrets, and whether any were masked.
 	Redaction string `json:"redaction"`
 	Size      int    `json:"size"`
 	SHA256    string `json:"sha256"`
 }
 
-// A dossier gathers the evidence of one case.
+// A collector gathers the evidence of one case.
 type dossier struct {
 	*Trial
 	Case
 	folder   string
 	exhibits []exhibit
-	// proved has the required evidence that was found, and refused says what could not be taken.
+	// found holds the required evidence that exists. problems lists the reasons why evidence was rejected.
 	proved  map[string]bool
 	refused []string
 }
 
-// An exhibit is evidence before it is redacted. Its name is its path in the case's folder.
+// A rawEvidence is an evidence file before redaction. Its name is its path in the case's folder.
 type exhibit struct{ id, kind, name, content string }
 
-// text is the content, in UTF-8 if it was in UTF-16: Windows PowerShell writes that, and no secret
-// would be seen in it.
-func (e exhibit) text() string {
-	if !strings.HasPrefix(e.content, "\xff\xfe") && !strings.HasPrefix(e.content, "\xfe\xff") {
-		return e.content
-	}
-	text, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().String(e.content) // it replaces what it cannot read
-	return text
-}
+// text decodes the content. Windows PowerShell writes UTF-16, in which no secret would be found otherwise.
+func (e exhibit) text() string { return decode.Output([]byte(e.content)) }
 
 func (d *dossier) takeLog(step client.Step) {
 	var stdout string
-	_ = json.Unmarshal(step.Output, &stdout) // null, if it never started
+	_ = json.Unmarshal(step.Output, &stdout) // The output is null if the command never started.
 	exit := "none"
 	if step.ExitCode != nil {
 		exit = fmt.Sprint(*step.ExitCode)
@@ -77,8 +69,8 @@ func (d *dossier) takeLog(step client.Step) {
 	d.exhibits = append(d.exhibits, exhibit{"command", "command-log", "command.log", log})
 }
 
-// takeFiles reads the regular files that the command left. It follows no link, since that could
-// publish any file of the machine.
+// collectFiles reads the regular files that the command left. It does not follow links, because a link could
+// publish any file on the machine.
 func (d *dossier) takeFiles() {
 	dir := filepath.Join(d.raw, d.folder)
 	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
@@ -89,7 +81,8 @@ func (d *dossier) takeFiles() {
 	if d.Surface != "" {
 		kind = "surface-artifact"
 	}
-	_ = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error { // each error is a refusal
+	// The callback records each error as a problem.
+	_ = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if count > MaxFiles {
 			d.refuse("it left over %d files, the limit; pack them", MaxFiles)
 			return fs.SkipAll
@@ -121,7 +114,8 @@ func (d *dossier) takeFiles() {
 	})
 }
 
-// redactor returns what hides this case's secrets, and in a chat's transcript its people too.
+// redactor returns a function that masks secrets. For a chat transcript, the function also replaces people's
+// ids.
 func (d *dossier) redactor() func(string) string {
 	if d.Surface != "channel-ui" {
 		return d.mask
@@ -142,7 +136,7 @@ func (d *dossier) redactor() func(string) string {
 
 func isBinary(text string) bool { return strings.ContainsRune(text, 0) }
 
-// publish writes each exhibit to the results.
+// writeEvidence redacts each evidence file and writes it to the results folder.
 func (d *dossier) publish(redact func(string) string) ([]Evidence, error) {
 	all, names := []Evidence{}, taken{}
 	for _, e := range d.exhibits {
@@ -169,8 +163,8 @@ func (d *dossier) refuse(format string, args ...any) {
 	d.refused = append(d.refused, fmt.Sprintf(format, args...))
 }
 
-// requiredBy returns the required evidence that a file is named for, with or without an extension.
-// One file proves one item, which is the longest that fits.
+// requiredName returns the required_evidence item that a file's name matches, with or without an extension. A
+// file counts for only one item: the longest match.
 func (d *dossier) requiredBy(file string) (required string) {
 	for _, name := range d.Evidence {
 		rest, fits := strings.CutPrefix(file, name)

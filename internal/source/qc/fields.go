@@ -10,13 +10,13 @@ import (
 
 type node = yamlfile.Node
 
-// maxFaults is how many faults are listed.
+// maxFaults limits how many faults, and how many warnings, are reported.
 const maxFaults = 1000
 
-// A parser collects a plan's faults and warnings. Its methods take a nil node for an absent value.
+// A parser collects a plan's faults and warnings. Its methods treat a nil node as a missing value.
 type parser struct {
 	file string
-	// typed means JSON, where a number or null is no text. In YAML, a value is text as it was typed.
+	// isJSON means that only quoted values are text. In YAML, any scalar is text.
 	typed            bool
 	faults, warnings yamlfile.Faults
 }
@@ -31,7 +31,7 @@ func (p *parser) fault(n *node, format string, args ...any) { p.note(&p.faults, 
 
 func (p *parser) warn(n *node, format string, args ...any) { p.note(&p.warnings, n, format, args) }
 
-// is reports whether n is there and of this kind, and faults one of another kind.
+// hasKind reports whether n exists and has the given kind. It records a fault if n has another kind.
 func (p *parser) is(n *node, kind yamlfile.Kind, what string) bool {
 	if n != nil && n.Kind != kind {
 		p.fault(n, "%s must be %s, not %s", what, kind, n.Kind)
@@ -39,8 +39,8 @@ func (p *parser) is(n *node, kind yamlfile.Kind, what string) bool {
 	return n != nil && n.Kind == kind
 }
 
-// object reports whether n is a map, and faults each required key that it lacks. The format allows
-// any other key, so only one that looks like a slip gets a warning.
+// object reports whether n is a map, and records a fault for each missing required key. The format allows
+// unknown keys, so an unknown key gets a warning only if it looks like a typo.
 func (p *parser) object(n *node, what string, required, optional []string) bool {
 	if !p.is(n, yamlfile.Map, what) {
 		return false
@@ -65,7 +65,7 @@ func (p *parser) object(n *node, what string, required, optional []string) bool 
 	return true
 }
 
-// optional returns the value of a key. In YAML, a key with no value is absent.
+// optional returns the value of a key, or nil. In YAML, a key without a value counts as missing.
 func (p *parser) optional(n *node, key string) *node {
 	if value := n.Get(key); value != nil && (p.typed || value.Kind != yamlfile.Null) {
 		return value
@@ -84,7 +84,7 @@ func (p *parser) isText(n *node, what string) bool {
 	return true
 }
 
-// prose reads text that may be empty.
+// text reads text that may be empty.
 func (p *parser) prose(n *node, what string) string {
 	if !p.isText(n, what) {
 		return ""
@@ -92,7 +92,7 @@ func (p *parser) prose(n *node, what string) string {
 	return n.Text
 }
 
-// filled reads text that is not blank. It is empty after a fault.
+// nonBlank reads text that must not be blank. It returns "" after a fault.
 func (p *parser) filled(n *node, what string) string {
 	if !p.isText(n, what) {
 		return ""
@@ -104,7 +104,7 @@ func (p *parser) filled(n *node, what string) string {
 	return n.Text
 }
 
-// A reader reads one text, which faults call what.
+// A textReader reads one text value. The argument what names the value in error messages.
 type reader func(n *node, what string) string
 
 func (p *parser) oneOf(choices []string) reader {
@@ -118,7 +118,7 @@ func (p *parser) oneOf(choices []string) reader {
 	}
 }
 
-// items returns those of a list that has from least to most of them.
+// items returns a list's items. It records a fault unless there are between minItems and maxItems.
 func (p *parser) items(n *node, what string, least, most int) []*node {
 	switch {
 	case !p.is(n, yamlfile.List, what):

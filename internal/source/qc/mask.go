@@ -8,16 +8,17 @@ import (
 	"sync"
 
 	"errand/internal/config"
+	"errand/internal/text/decode"
 	"errand/internal/text/redact"
 )
 
-// A shape is a way in which credentials are written.
+// A secretPattern matches one common format of credential.
 type shape struct {
-	// cues are in lower case. A line with none of them is spared the pattern, which is far slower.
+	// hints are lowercase substrings. The regexp is much slower, so it runs only on lines that contain a
+	// hint.
 	cues    []string
 	pattern *regexp.Regexp
-	// with replaces a match.
-	with string
+	with    string
 }
 
 type patterns struct {
@@ -31,7 +32,7 @@ var compiled = sync.OnceValue(func() patterns {
 		name = `(?:token|secret|password|passwd|passphrase|credentials?|authorization|cookie|` +
 			`(?:api|access|secret|private|[_?&-])key|[_-](?:auth|dsn|pass|pat|pwd))`
 		word = `\w+(?:[.@-]+\w+)*`
-		// The quotes may be escaped, in JSON that is inside JSON.
+		// Quotes may be escaped, as in JSON that is nested in a JSON string.
 		assigned = name + `(?:\\*["'])?[ \t]*[:=][ \t]*`
 	)
 	names := []string{"token", "secret", "pass", "credential", "auth", "cookie", "key", "dsn", "_pat", "-pat", "pwd"}
@@ -69,14 +70,16 @@ func passwordIn(text string) string {
 	return ""
 }
 
-// A masker hides known secrets, and whatever has the shape of a credential. JSON stays JSON.
+// A masker hides known secrets, and text that looks like a credential. Valid JSON stays valid.
 type masker struct{ known *redact.Redactor }
 
-// newMasker knows the secrets, and the credentials in an environment.
+// newMasker returns a masker for the given secrets and for the credentials in env.
 func newMasker(secrets []string, env map[string]string) masker {
 	secrets = slices.Clone(secrets)
 	for name, value := range env {
-		if secrets = append(secrets, passwordIn(value)); config.LooksSecret(name) {
+		value = decode.Output([]byte(value)) // The evidence is decoded in the same way.
+		secrets = append(secrets, passwordIn(value))
+		if config.LooksSecret(name) {
 			secrets = append(secrets, strings.TrimSpace(value))
 		}
 	}

@@ -5,17 +5,17 @@ import (
 	"strings"
 )
 
-// caseNames are what a case's id becomes where not every text will do.
+// caseNames are the folder name and the step id that are derived from a case's id.
 type caseNames struct{ folder, step string }
 
-// maxName leaves room in a step's id for a prefix and a number.
+// maxNameLength leaves room in a step id for a prefix and a number.
 const maxName = 54
 
-// nameCases gives each case a folder that is safe on every system, and a step's id. Both are
-// unique, whatever the letter case.
+// nameCases gives each case a step id, and a folder name that is valid on every system. Both are unique,
+// ignoring letter case.
 func nameCases(cases []Case) []caseNames {
 	folders, steps := taken{"con": true, "prn": true, "aux": true, "nul": true}, taken{}
-	for i := range 10 { // Windows keeps these for devices too
+	for i := range 10 { // Windows also reserves these names for devices.
 		folders["com"+strconv.Itoa(i)], folders["lpt"+strconv.Itoa(i)] = true, true
 	}
 	names := make([]caseNames, len(cases))
@@ -35,10 +35,10 @@ func nameCases(cases []Case) []caseNames {
 	return names
 }
 
-// taken is a set of names in lower case.
+// A nameSet holds the names that are in use, in lower case.
 type taken map[string]bool
 
-// claim returns name, with a number after it if need be.
+// reserve adds a name to the set and returns it. If the name is in use, a number is appended first.
 func (t taken) claim(name, separator string) string {
 	free := name
 	for n := 2; t[strings.ToLower(free)]; n++ {

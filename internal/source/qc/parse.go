@@ -15,7 +15,7 @@ import (
 )
 
 func parse(file string, data []byte, now time.Time) (*Plan, error) {
-	text, _ := yamlfile.Text(data) // Parse reports what is wrong with it
+	text, _ := yamlfile.Text(data) // yamlfile.Parse reports decoding errors.
 	if line := commentInJSON(text); line > 0 {
 		return nil, yamlfile.Faults{{File: file, Line: line, Column: 1, Problem: "JSON has no comments; remove this line, or begin it with #"}}
 	}
@@ -37,8 +37,8 @@ func parse(file string, data []byte, now time.Time) (*Plan, error) {
 	return plan, nil
 }
 
-// commentInJSON returns the number of the first line that begins with //, which YAML would take for
-// a part of a key. It is zero if there is none, or if text is not laid out as JSON.
+// commentInJSON returns the number of the first line that begins with //, which YAML would read as part of a
+// key. It returns zero if there is no such line, or if text does not look like JSON.
 func commentInJSON(text string) int {
 	text = strings.TrimRight(text, " \t\n")
 	for i, line := range strings.Split(text, "\n") {
@@ -71,7 +71,7 @@ func (p *parser) plan(n *node, now time.Time) *Plan {
 		Gates:          distinct(p.list(n.Get("required_gates"), "required_gates", 1, p.oneOf(gates))),
 		PassEnv:        p.list(p.optional(n, "pass_env"), "pass_env", 0, p.variable),
 	}
-	lines := map[string]int{} // by id
+	lines := map[string]int{} // Maps each case's id to its line.
 	for _, item := range p.items(n.Get("cases"), "cases", 1, MaxCases) {
 		c := p.testCase(item, plan, now)
 		if line, taken := lines[c.ID]; taken {
@@ -158,7 +158,7 @@ func (p *parser) timeout(n *node) time.Duration {
 	return length
 }
 
-// waiver returns nil for one that has expired.
+// waiver parses a waiver. It returns nil if the waiver is missing or has expired.
 func (p *parser) waiver(n *node, now time.Time) *Waiver {
 	if !p.object(n, "a waiver", []string{"approver", "reason", "scope", "expires"}, nil) {
 		return nil
@@ -196,7 +196,8 @@ func (p *parser) variable(n *node, what string) string {
 	return name
 }
 
-// gaps warns where a valid plan falls short of the gate matrix, or of its own words.
+// warnAboutGaps warns about gates that a profile requires but the plan lacks, and about profiles and gates
+// that have no case.
 func (p *parser) gaps(plan *Plan, root *node) {
 	for _, item := range root.Get("project_profiles").Items {
 		missing := slices.DeleteFunc(slices.Clone(matrix[item.Text]), func(gate string) bool { return slices.Contains(plan.Gates, gate) })

@@ -22,7 +22,7 @@ import (
 
 var today = time.Date(2030, 1, 31, 23, 0, 0, 0, time.UTC)
 
-// goodPlan has no fault and no gap.
+// goodPlan has no faults and no warnings.
 const goodPlan = `schema_version: 0.5.0
 id: shop
 project_profiles: [agent-distribution-release]

@@ -1,5 +1,5 @@
-// Package qc checks and runs test plans in the Agent QC format. A plan becomes the text of one
-// flow, and is judged from that flow's steps and from the files that they leave.
+// Package qc checks and runs test plans in the Agent QC format. A plan is converted to one flow. Each case's
+// verdict depends on its step in that flow, and on the files that the step leaves.
 package qc
 
 import (
@@ -12,41 +12,41 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// The limits of a plan, beside those that yamlfile sets for any file.
+// Limits on a plan, in addition to the limits that package yamlfile sets for every file.
 const (
 	MaxCases = 500
-	// MaxItems is for any other list.
+	// MaxItems limits every list except the cases.
 	MaxItems = 256
 )
 
-// defaultTimeout holds for a case that states none.
+// defaultTimeout applies to a case that has no timeout.
 const defaultTimeout = 30 * time.Minute
 
-// A Plan is what Errand needs of a valid plan.
+// A Plan holds the parts of a valid plan that Errand uses.
 type Plan struct {
 	ID, TargetProject, RiskLevel, EvidencePolicy string
 	Profiles, Gates                              []string
 	Cases                                        []Case
-	// PassEnv names the caller's variables that the commands get.
+	// PassEnv names the caller's environment variables that the commands receive.
 	PassEnv []string
-	// Dir is the plan's folder, where its commands work.
+	// Dir is the plan's folder. The commands run there.
 	Dir      string
 	Warnings []client.Fault
 }
 
-// A Case is one claim, and what proves it.
+// A Case is one test: a claim, a command that checks it, and the required evidence.
 type Case struct {
 	ID, Profile, Target, Risk, Surface string
-	// Gates are the case's own, or else the plan's.
+	// Gates are the case's own gates, or else the plan's.
 	Gates              []string
 	Expected, Evidence []string
 	Command            []string
 	Timeout            time.Duration
-	// Waiver is nil unless one is in force.
+	// Waiver is nil if the case has no waiver, or if the waiver has expired.
 	Waiver *Waiver
 }
 
-// A Waiver excuses a case until it expires.
+// A Waiver skips a case until the waiver expires.
 type Waiver struct {
 	Approver string `json:"approver"`
 	Reason   string `json:"reason"`
@@ -56,7 +56,7 @@ type Waiver struct {
 
 func (c Case) runs() bool { return c.Command != nil && c.Waiver == nil }
 
-// Load reads a plan in JSON or YAML, and tests its waivers against now. For an invalid plan the
+// Load reads a plan in JSON or YAML. Waivers that expired before now are ignored. If the plan is invalid, the
 // error is a yamlfile.Faults.
 func Load(file string, now time.Time) (*Plan, error) {
 	data, err := yamlfile.ReadFile(file)
@@ -71,7 +71,7 @@ func Load(file string, now time.Time) (*Plan, error) {
 	return plan, err
 }
 
-// The words of the format.
+// The values that the format allows.
 var (
 	versions   = []string{"0.4.0", "0.5.0"}
 	riskLevels = []string{"low", "medium", "high", "critical"}
@@ -81,7 +81,7 @@ var (
 		"static", "unit", "property-fuzz", "contract-protocol", "fake-integration", "runtime-e2e", "ui-interaction",
 		"live-provider", "stress-concurrency", "distribution-release", "semantic-eval", "benchmark-eval", "review",
 	}
-	// matrix has the least gates for each profile.
+	// profileGates lists the gates that each profile requires.
 	matrix = map[string][]string{
 		"agent-runtime-cli":           {"static", "unit", "contract-protocol", "runtime-e2e"},
 		"agent-sdk-api":               {"static", "unit", "contract-protocol", "fake-integration"},
@@ -95,7 +95,7 @@ var (
 	}
 )
 
-// distinct returns the items in the order of their first appearance, without the empty one.
+// distinct removes duplicates and empty strings, and keeps the order.
 func distinct(items []string) []string {
 	kept := []string{}
 	for _, item := range items {

@@ -13,13 +13,13 @@ import (
 	"errand/internal/text/printable"
 )
 
-// A Report is the outcome of a trial.
+// A Report is the result of running a plan.
 type Report struct {
 	Plan          string `json:"plan"`
 	TargetProject string `json:"target_project,omitempty"`
 	// OK means that every case passed or was waived.
 	OK bool `json:"ok"`
-	// Run is the id of the flow's run, if there was one.
+	// Run is the id of the flow's run. It is empty if no case had a command to run.
 	Run      string         `json:"run,omitempty"`
 	Created  time.Time      `json:"created_at"`
 	Profiles []string       `json:"project_profiles"`
@@ -29,17 +29,18 @@ type Report struct {
 	Warnings []client.Fault `json:"warnings"`
 }
 
-// A Gate is a required gate, with the worst status among its cases. One with no case is blocked.
+// A Gate is a required gate, with the worst status among its cases. A gate without cases is blocked.
 type Gate struct {
 	Gate   string   `json:"gate"`
 	Status string   `json:"status"`
 	Cases  []string `json:"cases"`
 }
 
-// bestFirst orders the statuses.
+// statusOrder lists the statuses from best to worst.
 var bestFirst = []string{Passed, Waived, Blocked, Exhausted, Failed}
 
-// Judge writes the verdicts, the evidence and the report, from the steps of the Flow's run.
+// Evaluate decides each case from the steps of the flow's run, and writes the verdicts, the evidence and the
+// report.
 func (t *Trial) Judge(run string, steps []client.Step, now time.Time) (_ *Report, err error) {
 	defer func() {
 		if err != nil {
@@ -82,7 +83,7 @@ func (r *Report) gate(name string) Gate {
 	return gate
 }
 
-// Tally reads "3 passed, 1 failed".
+// Summary counts the verdicts, for example "3 passed, 1 failed".
 func (r *Report) Tally() string {
 	counts := map[string]int{}
 	for _, v := range r.Verdicts {
@@ -155,12 +156,12 @@ func (r *Report) markdown(plan *Plan) string {
 	return page.String()
 }
 
-// inline makes any text one line of Markdown that shows as it was written.
+// escapeMarkdown turns any text into one line of Markdown that renders as that text.
 func inline(text string) string {
 	var line strings.Builder
 	previous := ' '
 	for _, r := range printable.Text(strings.Join(strings.Fields(text), " ")) {
-		// After a letter, _ can only end an emphasis, and none has begun.
+		// An underscore after a letter cannot start emphasis, so it needs no escape.
 		if strings.ContainsRune("\\`*[]<|&~", r) || r == '_' && !unicode.IsLetter(previous) {
 			line.WriteByte('\\')
 		}

@@ -9,20 +9,20 @@ import (
 	"path/filepath"
 )
 
-// What a folder of results holds.
+// Names in the results folder.
 const (
-	// ReportFile is the report for people.
+	// ReportFile is the human-readable report.
 	ReportFile  = "report.md"
 	reportJSON  = "report.json"
 	casesFolder = "cases"
-	// markFile says that the others are Errand's to replace.
+	// markerFile shows that Errand wrote the other files, and may replace them.
 	markFile = ".errand-qc"
 )
 
-// results is the folder that a trial writes to. Names within it are written with slashes.
+// A resultsDir is the path of the results folder. Its methods take slash-separated names.
 type results string
 
-// clear removes an earlier trial's results, and nothing of anyone else's.
+// clear removes earlier results. It refuses to remove files that Errand did not write.
 func (r results) clear() error {
 	_, unmarked := os.Lstat(r.path(markFile))
 	for _, name := range []string{reportJSON, ReportFile, casesFolder} {

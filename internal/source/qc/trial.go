@@ -16,35 +16,36 @@ import (
 
 const evidenceVariable = "QC_EVIDENCE_DIR"
 
-// fixedEnv is the same for every case on every machine. An SSH agent would lend the caller's keys.
+// fixedEnv is set for every case on every machine. SSH_AUTH_SOCK is blank so that commands cannot use the
+// caller's SSH keys.
 var fixedEnv = map[string]string{"TZ": "UTC", "LANG": "C.UTF-8", "LC_ALL": "C.UTF-8", "LANGUAGE": "", "SSH_AUTH_SOCK": ""}
 
-// Options say where a plan is run from.
+// Options configure an Execution.
 type Options struct {
 	// Out is the folder for the results.
 	Out string
-	// Environ is the caller's environment, as os.Environ gives it.
+	// Environ is the caller's environment, in the format of os.Environ.
 	Environ []string
-	// Secrets are masked, beside the credentials in Environ.
+	// Secrets are masked, in addition to the credentials in Environ.
 	Secrets []string
 }
 
-// A Trial is one execution of a plan: run its Flow, Judge the steps, and Close it.
+// An Execution is one run of a plan. The caller runs its Flow, passes the steps to Evaluate, and calls Close.
 type Trial struct {
-	// Flow has a step for each case that can run, and is nil if none can.
+	// Flow has a step for each case that can run. It is nil if no case can run.
 	Flow *client.Draft
 
 	masker
 	plan *Plan
-	// names are those of the cases, in the plan's order.
+	// names has an entry for each case, in the plan's order.
 	names []caseNames
 	out   results
-	// raw is a private folder for evidence as the commands leave it. Being new, it holds nothing
-	// that an earlier trial proved.
+	// rawDir is a private folder for unredacted evidence. It is new for each execution, so old evidence
+	// cannot make a case pass.
 	raw string
 }
 
-// Prepare readies a trial, and removes the results of an earlier one from options.Out.
+// Prepare creates an Execution, and removes earlier results from options.Out.
 func Prepare(plan *Plan, options Options) (_ *Trial, err error) {
 	env := map[string]string{}
 	for _, entry := range options.Environ {
@@ -67,14 +68,14 @@ func Prepare(plan *Plan, options Options) (_ *Trial, err error) {
 	return t, nil
 }
 
-// Close removes the evidence that is not redacted.
+// Close removes the unredacted evidence.
 func (t *Trial) Close() error { return os.RemoveAll(t.raw) }
 
-// Masking returns a writer that redacts each write as the evidence is.
+// MaskingWriter returns a writer that masks the same secrets as in the evidence.
 func (t *Trial) Masking(to io.Writer) io.Writer { return maskingWriter{t.masker, to} }
 
-// environment returns what every command gets on top of a step's base environment. PATH and HOME
-// are among it because the step may be run by a server that has others.
+// environment returns the variables that every command gets in addition to a step's base environment. It
+// includes PATH and HOME because the server that runs the step may have different values.
 func (t *Trial) environment(caller map[string]string) map[string]string {
 	env := map[string]string{}
 	for _, name := range append([]string{"PATH", "HOME"}, t.plan.PassEnv...) {
@@ -96,7 +97,7 @@ func isProxy(variable string) bool {
 	return found && (scheme == "HTTP" || scheme == "HTTPS" || scheme == "ALL")
 }
 
-// compose writes the flow, and makes each step's folder.
+// buildFlow sets Flow, and creates each step's evidence folder.
 func (t *Trial) compose(shared map[string]string) error {
 	type step struct {
 		ID      string            `json:"id"`

@@ -31,7 +31,7 @@ func leave(t *testing.T, dir string, files map[string]string) {
 	}
 }
 
-// judged returns the verdict on a plan's one case, once fill has stood in for its command.
+// evaluate returns the verdict of a plan's only case. fill creates the evidence in place of the command.
 func judged(t *testing.T, plan string, step client.Step, fill func(dir string)) (Verdict, results) {
 	t.Helper()
 	trial := prepare(t, mustParse(t, plan))
@@ -226,5 +226,23 @@ func TestAFailedWriteLeavesNoPartialResults(t *testing.T) {
 	}
 	if entries, _ := os.ReadDir(string(trial.out)); len(entries) != 1 || entries[0].Name() != markFile {
 		t.Errorf("the folder has %v, want only %s", entries, markFile)
+	}
+}
+
+func TestSecretsAreMaskedInDamagedText(t *testing.T) {
+	plan := mustParse(t, goodPlan)
+	trial, err := Prepare(plan, Options{Out: t.TempDir(), Environ: []string{"PGPASSWORD=s\xe9same-ouvre-toi"}, Secrets: []string{"opensesame"}})
+	check(t, err)
+	defer trial.Close()
+	leave(t, filepath.Join(trial.raw, "unpacks"), map[string]string{
+		"latin-1":        "a s\xe9same-ouvre-toi b",
+		"cut-off-utf-16": "\xfe\xff\x00" + strings.Join(strings.Split("opensesame", ""), "\x00") + "\x00",
+	})
+	_, err = trial.Judge("r1", []client.Step{succeeded}, today)
+	check(t, err)
+	for name, want := range map[string]string{"latin-1": "a [secret] b", "cut-off-utf-16": "[secret]\ufffd"} {
+		if got := content(t, trial.out, "cases/unpacks/evidence/"+name); got != want {
+			t.Errorf("%s has %q, want %q", name, got, want)
+		}
 	}
 }

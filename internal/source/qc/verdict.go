@@ -10,7 +10,7 @@ import (
 	"errand/internal/client"
 )
 
-// The statuses that Errand gives a case.
+// The statuses that Errand gives to a case.
 const (
 	Passed    = "passed"
 	Waived    = "waived"
@@ -19,8 +19,8 @@ const (
 	Failed    = "failed"
 )
 
-// A Verdict is what became of a case. It has the fields of the format's schema, and those that its
-// prose adds.
+// A Verdict is the result of one case. It has the fields of the format's schema, and the fields that the
+// format's documentation adds.
 type Verdict struct {
 	CaseID        string   `json:"case_id"`
 	Pass          bool     `json:"pass"`
@@ -34,15 +34,15 @@ type Verdict struct {
 	Attempts      int      `json:"attempts,omitempty"`
 	Waiver        *Waiver  `json:"waiver,omitempty"`
 	RemainingRisk string   `json:"remaining_risk,omitempty"`
-	// EvidenceRefs are paths within the results.
+	// EvidenceRefs are paths within the results folder.
 	EvidenceRefs []string   `json:"evidence_refs"`
 	Evidence     []Evidence `json:"evidence"`
 }
 
-// open reports whether the verdict leaves something to be done.
+// needsAction reports whether the case neither passed nor was waived.
 func (v Verdict) open() bool { return v.Status != Passed && v.Status != Waived }
 
-// judge decides a case by its step, which is zero if there was none, and writes its folder.
+// evaluateCase decides a case and writes its folder. The step is the zero value if the case did not run.
 func (t *Trial) judge(c Case, folder string, step client.Step) (Verdict, error) {
 	d := &dossier{Trial: t, Case: c, folder: folder, proved: map[string]bool{}}
 	if step.Attempts > 0 {

@@ -1,19 +1,18 @@
-// Package cells measures, wraps and paints styled text for a terminal's grid. Text and style stay
-// apart until Theme.Paint, which writes the only escape sequences that a frame has.
+// Package cells measures, wraps and renders styled text for a terminal. Text and style are kept separate
+// until Theme.Render, which is the only source of escape sequences in a frame.
 package cells
 
 import "strings"
 
-// A Style is a set of attributes. Of several colours, the last one below wins.
+// A Style is a set of attributes. If it has several colours, the colour that is declared last applies.
 type Style uint16
 
-// The attributes, and then the colours, which are named for their use.
+// The attributes come first. The colours follow, and are named for their purpose.
 const (
 	Bold Style = 1 << iota
 	Italic
 	Underline
 	Strike
-	Inverse
 
 	Muted
 	Accent
@@ -37,7 +36,7 @@ func (s Style) Span(text string) Span { return Span{text, s} }
 // Line returns a line that is all in this style.
 func (s Style) Line(text string) Line { return Line{{text, s}} }
 
-// A Line is a row of spans. Lines are shared, so nothing changes one in place.
+// A Line is a sequence of spans. Lines are shared, so they must not be modified in place.
 type Line []Span
 
 func (l Line) String() string {
@@ -51,7 +50,7 @@ func (l Line) String() string {
 	return text.String()
 }
 
-// With returns the line with a style added throughout.
+// WithStyle returns a copy of the line with a style added to every span.
 func (l Line) With(style Style) Line {
 	styled := make(Line, len(l))
 	for i, span := range l {
@@ -60,7 +59,7 @@ func (l Line) With(style Style) Line {
 	return styled
 }
 
-// split cuts the line after n bytes of its text. The rest reuses l, which is spent.
+// split cuts the line after n bytes of text. It modifies l, so the caller must not use l again.
 func (l Line) split(n int) (head, rest Line) {
 	for len(l) > 0 && len(l[0].Text) <= n {
 		head, n, l = append(head, l[0]), n-len(l[0].Text), l[1:]
@@ -72,10 +71,10 @@ func (l Line) split(n int) (head, rest Line) {
 	return head, l
 }
 
-// Spaces returns a span of n spaces, or of none if n is negative.
+// Spaces returns a span of n spaces. A negative n counts as zero.
 func Spaces(n int) Span { return Span{Text: strings.Repeat(" ", max(0, n))} }
 
-// Hang returns lines with lead before the first and hang before the others.
+// Prefix returns the lines with first added before the first line, and rest before the others.
 func Hang(lead, hang Line, lines []Line) []Line {
 	hung := make([]Line, len(lines))
 	for i, line := range lines {

@@ -9,23 +9,23 @@ import (
 	"errand/internal/text/printable"
 )
 
-// tab is what a tab is shown as.
+// tabSpaces replaces each tab on the screen.
 const tab = "    "
 
-// noStart has the punctuation that may not begin a line of Chinese or Japanese.
+// noLineStart holds the punctuation that must not begin a line of Chinese or Japanese text.
 const noStart = "，。、；：！？）」』】》”’…,.;:!?)"
 
-// A Ruler is the room that text has, and how the terminal counts it.
+// A Layout fits text into a given width, measured in terminal cells.
 type Ruler struct {
 	Width int
-	// Method matters to emoji of several code points, on which terminals disagree.
+	// Method selects how to measure emoji that consist of several code points. Terminals differ in this.
 	Method ansi.Method
 }
 
-// Less returns a ruler that is shorter by n cells, and has at least one.
+// Narrow returns a layout that is n cells narrower, but at least one cell wide.
 func (r Ruler) Less(n int) Ruler { return Ruler{max(1, r.Width-n), r.Method} }
 
-// Next returns the length in bytes, and the width, of the character that printable text begins with.
+// NextChar returns the size in bytes and the width of the first character. The text must be printable.
 func (r Ruler) Next(text string) (size, width int) {
 	switch {
 	case text[0] == '\t':
@@ -46,7 +46,7 @@ func (r Ruler) Measure(text string) (width int) {
 	return width
 }
 
-// Reach returns how many bytes of printable text fit, in whole characters.
+// FitBytes returns the size in bytes of the longest prefix of printable text that fits the width.
 func (r Ruler) Reach(text string) (end int) {
 	for used := 0; end < len(text); {
 		size, width := r.Next(text[end:])
@@ -58,8 +58,9 @@ func (r Ruler) Reach(text string) (end int) {
 	return end
 }
 
-// Break returns how many bytes of printable text go on its first line: whole words if it can, and at
-// least one character. The newline or space that ends the line is among them, whether it fits or not.
+// LineBreak returns how many bytes of printable text go on the first line. It breaks between words if
+// possible, and takes at least one character. The count includes the newline or space that ends the line,
+// even if that space does not fit.
 func (r Ruler) Break(text string) int {
 	var used, wordEnd int
 	var begun, afterWide bool
@@ -69,7 +70,8 @@ func (r Ruler) Break(text string) int {
 		if begun && (afterWide || width == 2) && !strings.Contains(noStart, character) {
 			wordEnd = at
 		}
-		switch used += width; {
+		used += width
+		switch {
 		case character == "\n", used > r.Width && (character == " " || at == 0):
 			return at + size
 		case used > r.Width && wordEnd > 0:
@@ -77,7 +79,8 @@ func (r Ruler) Break(text string) int {
 		case used > r.Width:
 			return at
 		}
-		if at += size; character != " " && character != "\t" {
+		at += size
+		if character != " " && character != "\t" {
 			begun = true
 		} else if begun {
 			wordEnd = at
@@ -96,13 +99,14 @@ func (r Ruler) Wrap(line Line) (lines []Line) {
 		var head Line
 		head, rest = rest.split(shown)
 		_, rest = rest.split(end - shown)
-		if lines, text = append(lines, head), text[end:]; text == "" {
+		lines, text = append(lines, head), text[end:]
+		if text == "" {
 			return lines
 		}
 	}
 }
 
-// Fit makes any text one printable line, which ends in an ellipsis if it was too long.
+// Truncate turns any text into one printable line. A line that is too long is cut and ends in an ellipsis.
 func (r Ruler) Fit(line Line) Line {
 	line = clean(line)
 	for i := range line {
@@ -116,7 +120,8 @@ func (r Ruler) Fit(line Line) Line {
 	return append(line, Muted.Span("…"))
 }
 
-// Spread puts right at the end of a line that begins with left, if there is room for both.
+// Justify returns a line with left at its start and right at its end. If both do not fit, it returns only
+// left.
 func (r Ruler) Spread(left, right Line) Line {
 	left, right = r.Fit(left), r.Fit(right)
 	if gap := r.Width - r.Measure(left.String()) - r.Measure(right.String()); gap >= 2 {
@@ -133,7 +138,8 @@ func clean(line Line) Line {
 	return cleaned
 }
 
-// Gist returns the start of a text of any length, with its white space evened out, for Fit to finish.
+// Preview returns the start of a text, with each run of white space replaced by one space. The result may
+// still need Truncate.
 func Gist(text string) string {
 	const enough = 1024
 	return strings.Join(strings.Fields(strings.ToValidUTF8(text[:min(len(text), enough)], "")), " ")

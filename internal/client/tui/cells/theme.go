@@ -9,10 +9,10 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// A Theme has the SGR parameters of each colour, from Muted to Bad. None sets a background.
+// A Theme holds the ANSI SGR parameters of each colour, from Muted to Error. No theme sets a background.
 type Theme [6]string
 
-// The themes. Native has the terminal's own colours, for a background that is not known.
+// The themes. Native uses the terminal's own colours, for when the background colour is unknown.
 var (
 	Native     = Theme{"2", "36", "35", "32", "33", "31"}
 	Dark       = Theme{"38;5;246", "38;5;75", "38;5;176", "38;5;114", "38;5;179", "38;5;210"}
@@ -20,10 +20,10 @@ var (
 	Colourless = Theme{"2"}
 )
 
-// attributes has the SGR parameters from Bold to Inverse.
-var attributes = [...]string{"1", "3", "4", "9", "7"}
+// attributes holds the ANSI SGR parameters of the styles from Bold to Strike.
+var attributes = [...]string{"1", "3", "4", "9"}
 
-// Paint returns a frame. Whatever the lines hold, each is printable and fits the ruler.
+// Render returns the lines as a frame. Each line is made printable and is truncated to the layout's width.
 func (t Theme) Paint(lines []Line, r Ruler) string {
 	var frame strings.Builder
 	for i, line := range lines {
@@ -57,8 +57,8 @@ func (t Theme) paint(frame *strings.Builder, span Span) {
 	frame.WriteString("m" + span.Text + "\x1b[m")
 }
 
-// unjoined drops the invisible marks that join emoji or widen a symbol. A terminal that has not said
-// how it counts may or may not heed them, and the rest of the line would shift.
+// splitEmoji removes the invisible characters that join emoji or widen a symbol. Unless a terminal reports
+// how it measures them, their width is unknown, and the rest of the line could shift.
 func unjoined(text string) string {
 	const joiner, emojiForm = "\u200d", "\ufe0f"
 	text = strings.ReplaceAll(text, emojiForm, "")
@@ -67,7 +67,8 @@ func unjoined(text string) string {
 	}
 	parts := strings.Split(text, joiner)
 	for i := 1; i < len(parts); i++ {
-		if first, _ := utf8.DecodeRuneInString(parts[i]); !unicode.IsSymbol(first) { // some scripts spell with it
+		// Some scripts need the joiner between letters.
+		if first, _ := utf8.DecodeRuneInString(parts[i]); !unicode.IsSymbol(first) {
 			parts[i] = joiner + parts[i]
 		}
 	}

@@ -1,4 +1,7 @@
-// Package editor is a multi-line text field with a history and the usual keys of a shell.
+// Package editor is a multi-line text field with a history and the usual editing keys of a shell.
+//
+// The textarea of bubbles v2.2.2 does not suit pasted code and logs: it turns tabs into spaces, drops all
+// lines after the 10,000th, and takes 617 ms per key in a 1 MB draft. This editor takes 14 ms (BenchmarkKey).
 package editor
 
 import (
@@ -12,16 +15,17 @@ import (
 	"errand/internal/text/printable"
 )
 
-// MaxText is the longest draft, in bytes. It is the server's limit on a prompt.
+// MaxTextBytes limits the size of a draft. It equals the server's limit on a prompt.
 const MaxText = 1 << 20
 
-// An Editor holds a draft, which is always printable. The zero value is empty.
+// An Editor holds a draft, which contains only printable text. The zero value is an empty editor.
 type Editor struct {
 	text string
-	// cursor is an offset in text, between two characters.
+	// cursor is a byte offset in text, at a boundary between characters.
 	cursor int
 	ruler  cells.Ruler
-	// starts has the offset of each line on the screen, or is nil after a change. top is the first shown.
+	// lineStarts holds the offset of each wrapped line. It is nil after a change. top is the index of the
+	// first visible line.
 	starts  []int
 	top     int
 	history history
@@ -30,10 +34,10 @@ type Editor struct {
 // Text returns the draft.
 func (e *Editor) Text() string { return e.text }
 
-// Set replaces the draft.
+// SetText replaces the draft.
 func (e *Editor) Set(text string) { e.replace(0, len(e.text), tidy(text)) }
 
-// Insert adds text at the cursor, or refuses all of it.
+// Insert adds text at the cursor. If the draft would become too long, it adds nothing and returns an error.
 func (e *Editor) Insert(text string) error {
 	if text = tidy(text); len(e.text)+len(text) > MaxText {
 		return fmt.Errorf("a message can have %d MiB of text; attach the rest as a file", MaxText>>20)
@@ -42,21 +46,22 @@ func (e *Editor) Insert(text string) error {
 	return nil
 }
 
-// tidy also reads the lone carriage returns with which terminals paste lines.
+// normalize makes text printable and converts line endings. Terminals paste lines with a single carriage
+// return.
 func tidy(text string) string {
 	return printable.Text(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"))
 }
 
-// Word returns what has been typed of the word at the cursor.
+// Word returns the part of the current word that is before the cursor.
 func (e *Editor) Word() string {
 	before := e.text[:e.cursor]
 	return before[len(strings.TrimRightFunc(before, func(r rune) bool { return !unicode.IsSpace(r) })):]
 }
 
-// SetWord replaces what Word returns.
+// SetWord replaces the text that Word returns.
 func (e *Editor) SetWord(word string) { e.replace(e.cursor-len(e.Word()), e.cursor, tidy(word)) }
 
-// Take empties the draft into the history, and returns it.
+// Submit adds the draft to the history, clears the editor, and returns the draft.
 func (e *Editor) Take() string {
 	text := e.text
 	e.history.add(text)
@@ -64,10 +69,10 @@ func (e *Editor) Take() string {
 	return text
 }
 
-// Recall puts texts from an earlier time, oldest first, before those in the history.
+// PrependHistory adds older texts, given oldest first, to the start of the history.
 func (e *Editor) Recall(texts []string) { e.history.prepend(texts) }
 
-// Press acts on a key that moves or deletes, and reports whether it is one.
+// HandleKey handles a key that moves the cursor or deletes text. It returns false for other keys.
 func (e *Editor) Press(key string) bool {
 	switch key {
 	case "left", "ctrl+b":
@@ -115,7 +120,8 @@ func (e *Editor) lineEnd() int {
 	return e.cursor + len(line)
 }
 
-// previous reads forward from the start of the line, since characters can only be told apart that way.
+// prevOffset returns the offset of the character before the cursor. It scans from the start of the line,
+// because character boundaries can only be found by reading forward.
 func (e *Editor) previous() (at int) {
 	for next := e.lineStart(max(0, e.cursor-1)); next < e.cursor; {
 		size, _ := e.ruler.Next(e.text[next:])
@@ -143,7 +149,8 @@ func (e *Editor) wordEnd() int {
 	return len(e.text) - len(strings.TrimLeftFunc(strings.TrimLeftFunc(e.text[e.cursor:], outside), inWord))
 }
 
-// climb moves the cursor a line up or down, and past the draft's ends goes through the history.
+// moveVertically moves the cursor up or down by one line. From the first or last line, it moves through the
+// history.
 func (e *Editor) climb(by int) {
 	x, y := e.position()
 	if y += by; y < 0 || y >= len(e.starts) {
@@ -153,7 +160,7 @@ func (e *Editor) climb(by int) {
 		return
 	}
 	line := e.line(y)
-	if y+1 < len(e.starts) { // the end of this line is the start of the next
+	if y+1 < len(e.starts) { // The offset at the end of this line belongs to the next line.
 		_, size := utf8.DecodeLastRuneInString(line)
 		line = line[:len(line)-size]
 	}
@@ -167,7 +174,7 @@ func (e *Editor) line(y int) string {
 	return e.text[e.starts[y]:]
 }
 
-// position returns the cursor's cell within the whole draft.
+// position returns the cursor's column and line within the whole draft.
 func (e *Editor) position() (x, y int) {
 	if e.starts == nil {
 		e.starts = []int{0}
@@ -184,10 +191,10 @@ func (e *Editor) position() (x, y int) {
 	return e.ruler.Measure(e.text[e.starts[y]:e.cursor]), y
 }
 
-// View returns up to height lines around the cursor, the cursor's cell among them, and how many lines
-// the whole draft has.
+// View returns up to height lines around the cursor, the cursor's position within them, and the total number
+// of lines.
 func (e *Editor) View(ruler cells.Ruler, height int) (lines []cells.Line, x, y, total int) {
-	if ruler = ruler.Less(2); ruler != e.ruler { // for a space at the end of a line, and the cursor after it
+	if ruler = ruler.Less(2); ruler != e.ruler { // Leave room for a trailing space and the cursor.
 		e.ruler, e.starts = ruler, nil
 	}
 	x, y = e.position()

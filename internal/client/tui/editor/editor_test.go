@@ -7,7 +7,7 @@ import (
 	"errand/internal/client/tui/cells"
 )
 
-// ruler has room for ten cells of text.
+// layout has room for ten cells of text.
 var ruler = cells.Ruler{Width: 12}
 
 func TestKeys(t *testing.T) {
@@ -74,5 +74,18 @@ func TestTooMuchIsRefusedWhole(t *testing.T) {
 	e.Set("kept")
 	if err := e.Insert(strings.Repeat("x", MaxText)); err == nil || e.Text() != "kept" {
 		t.Errorf("got %v, and %d bytes", err, len(e.Text()))
+	}
+}
+
+// BenchmarkKey measures typing one character in a 1 MB draft, and drawing the editor.
+func BenchmarkKey(b *testing.B) {
+	var e Editor
+	line := strings.Repeat("word ", 22) + "\n"
+	e.Set(strings.Repeat(line, 1_000_000/len(line)))
+	for b.Loop() {
+		if err := e.Insert("a"); err != nil {
+			b.Fatal(err)
+		}
+		e.View(cells.Ruler{Width: 120}, 10)
 	}
 }

@@ -8,16 +8,18 @@ import (
 // maxHistory is how many earlier drafts are kept.
 const maxHistory = 500
 
-// A history is the earlier drafts, oldest first.
+// A history holds the earlier drafts, oldest first.
 type history struct {
 	texts []string
-	// back is how far back the shown one lies, and draft what was being written before the first step.
+	// offset counts the steps back to the text that is shown. draft saves the text that was being written
+	// before the first step.
 	back  int
 	draft string
 }
 
 func (h *history) add(text string) {
-	if h.back = 0; strings.TrimSpace(text) != "" {
+	h.back = 0
+	if strings.TrimSpace(text) != "" {
 		h.texts = append(slices.DeleteFunc(h.texts, func(old string) bool { return old == text }), text)
 		h.texts = h.texts[max(0, len(h.texts)-maxHistory):]
 	}
@@ -31,7 +33,8 @@ func (h *history) prepend(texts []string) {
 	}
 }
 
-// step returns the text that is older, for -1, or newer than the shown one, if there is such a text.
+// move returns the next older text if by is -1, or the next newer text if by is 1. It returns false if there
+// is no such text.
 func (h *history) step(by int, shown string) (text string, ok bool) {
 	back := h.back - by
 	if back < 0 || back > len(h.texts) {
@@ -40,7 +43,8 @@ func (h *history) step(by int, shown string) (text string, ok bool) {
 	if h.back == 0 {
 		h.draft = shown
 	}
-	if h.back = back; back == 0 {
+	h.back = back
+	if back == 0 {
 		return h.draft, true
 	}
 	return h.texts[len(h.texts)-back], true

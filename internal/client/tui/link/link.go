@@ -1,4 +1,4 @@
-// Package link keeps a terminal in touch with a server that may restart, perhaps at another address.
+// Package reconnect retries API requests while a server restarts, possibly at another address.
 package link
 
 import (
@@ -16,43 +16,46 @@ const (
 	firstPause   = 100 * time.Millisecond
 	longestPause = 2 * time.Second
 	dialPatience = 15 * time.Second
-	// maxTries ends a request that breaks its connection every time, although the server is there.
+	// maxAttempts stops the retries of a request that always loses its connection although the server is
+	// running.
 	maxTries = 5
 )
 
-// A Dial returns a client for the server as it is now, or an error if it cannot tell where that is.
-// Calls do not overlap.
+// A DialFunc returns a client for the server's current address, or an error if the address is unknown. It is
+// never called concurrently.
 type Dial func(context.Context) (*client.Client, error)
 
-// A Link is safe for concurrent use.
+// A Conn is an API connection that reconnects by itself. It is safe for concurrent use.
 type Link struct {
-	// OnChange, if it is set before the first request, hears when the server goes and comes. It must not block.
+	// OnChange is called when the connection is lost or restored. It must be set before the first request,
+	// and must not block.
 	OnChange func(away bool)
 
 	dial Dial
 	api  atomic.Pointer[client.Client]
 	away atomic.Bool
-	// dialling is held by the one who looks for the server.
+	// dialLock is held by the goroutine that is reconnecting.
 	dialling chan struct{}
 }
 
-// New returns a link that starts with a client.
+// New returns a connection that uses api until a request fails, and then calls dial.
 func New(api *client.Client, dial Dial) *Link {
 	l := &Link{dial: dial, dialling: make(chan struct{}, 1)}
 	l.api.Store(api)
 	return l
 }
 
-// Close waits for any search for the server, whose context must be done, and lets go of the connections.
+// Close waits for any reconnection to end, and closes the client. The contexts of all requests must be done
+// first.
 func (l *Link) Close() {
 	l.dialling <- struct{}{}
 	l.api.Load().Close()
 }
 
-// Away reports whether the server is being waited for.
+// Disconnected reports whether the connection is waiting for the server.
 func (l *Link) Away() bool { return l.away.Load() }
 
-// Do makes a request that is safe to repeat. If the server is away, it waits for as long as ctx lasts.
+// Do makes an idempotent request. If the server is unreachable, Do waits for it until ctx is done.
 func Do[T any](ctx context.Context, l *Link, request func(*client.Client) (T, error)) (result T, err error) {
 	for range maxTries {
 		api := l.api.Load()
@@ -66,7 +69,7 @@ func Do[T any](ctx context.Context, l *Link, request func(*client.Client) (T, er
 	return result, err
 }
 
-// lost reports whether an error came from the way to the server.
+// isConnectionError reports whether err means that the server could not be reached.
 func lost(err error) bool {
 	if problem, answered := errors.AsType[*client.Problem](err); answered {
 		return http.StatusBadGateway <= problem.Status && problem.Status <= http.StatusGatewayTimeout
@@ -75,7 +78,7 @@ func lost(err error) bool {
 	return err != nil && !local
 }
 
-// reconnect returns when the server answers again, or ctx is done.
+// reconnect returns when the server answers again, or when ctx is done.
 func (l *Link) reconnect(ctx context.Context, broken *client.Client) error {
 	select {
 	case l.dialling <- struct{}{}:

@@ -27,7 +27,8 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// through returns a link to a real server, whose answers pass through meddle, and a client that is spared that.
+// newProxiedConn starts a real server. It returns a connection whose responses pass through modify, and a
+// client that talks to the server directly.
 func through(t *testing.T, meddle func(*http.Response) error) (*Link, *client.Client) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "errand.yaml")
@@ -70,7 +71,7 @@ func TestAMessageWhoseAnswerIsLostStartsOneRun(t *testing.T) {
 	}
 }
 
-// cutOff fails where it would end.
+// A brokenReader returns an error instead of EOF.
 type cutOff struct{ io.Reader }
 
 func (c cutOff) Read(p []byte) (int, error) {
@@ -90,7 +91,7 @@ func TestAStreamThatKeepsBreakingHasNoGapAndNoRepeat(t *testing.T) {
 		defer r.Body.Close()
 		stream, err := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(strings.NewReader(string(stream)))
-		if first, rest, _ := strings.Cut(string(stream), "\n\n"); rest != "" { // one event, and the start of the next
+		if first, rest, _ := strings.Cut(string(stream), "\n\n"); rest != "" { // Pass one event and the start of the next.
 			cuts.Add(1)
 			r.Body = io.NopCloser(cutOff{strings.NewReader(first + "\n\n" + rest[:strings.Index(rest, "data: ")+10])})
 		}

@@ -11,7 +11,8 @@ import (
 	"errand/internal/core/trace"
 )
 
-// Say uploads the files at some paths, and writes a message with them, once however often it has to try.
+// PostMessage uploads the files at the given paths and posts a message with them. Retries use the same
+// idempotency key, so the message starts only one run.
 func (l *Link) Say(ctx context.Context, conversation string, message client.Message, paths []string) (client.Outcome, error) {
 	for _, path := range paths {
 		file, err := Do(ctx, l, func(api *client.Client) (client.File, error) { return upload(ctx, api, path) })
@@ -33,8 +34,8 @@ func upload(ctx context.Context, api *client.Client, path string) (client.File, 
 	return api.Upload(ctx, filepath.Base(path), content)
 }
 
-// Follow gives take each of a run's events after the given one, once and in order, and returns the
-// run as it has settled.
+// Follow passes each event after the given sequence number to handle, exactly once and in order. It returns
+// the run when it has ended or is interrupted.
 func (l *Link) Follow(ctx context.Context, id string, after int64, take func(trace.Event)) (client.Run, error) {
 	for {
 		r, err := Do(ctx, l, func(api *client.Client) (client.Run, error) {

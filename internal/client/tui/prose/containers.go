@@ -5,18 +5,19 @@ import (
 	"unicode/utf8"
 )
 
-// maxDepth bounds how deep quotes and lists nest. Deeper markers are shown as they are.
+// maxDepth limits the nesting of quotes and lists. Deeper markers are shown as plain text.
 const maxDepth = 12
 
-// A container is a quote or a list item.
+// A container is a block quote or a list item.
 type container struct {
-	// indent is how far an item's text is indented in the source. A quote has none.
+	// indent is the indentation of a list item's text in the source. It is zero for a quote.
 	indent int
-	// marker goes before its first line, and margin before the others.
+	// marker is shown before the container's first line, and margin before its other lines.
 	marker, margin string
 }
 
-// enter takes from a line what continues the open containers, and returns how many it continues.
+// matchContainers removes the prefixes of the open containers from a line. It returns the rest, and the
+// number of containers that the line continues.
 func (p *parser) enter(text string) (string, int) {
 	for depth, c := range p.open {
 		switch indent, rest := indentOf(text); {
@@ -31,13 +32,13 @@ func (p *parser) enter(text string) (string, int) {
 	return text, len(p.open)
 }
 
-// leave ends the block that is under way, and all but the outermost containers.
+// closeContainers ends the current block, and closes all containers except the outermost depth.
 func (p *parser) leave(depth int) {
 	p.endLeaf()
 	p.open = p.open[:depth]
 }
 
-// openContainers takes from a line the markers of the containers that it begins.
+// openContainers opens a container for each marker at the start of a line, and returns the rest of the line.
 func (p *parser) openContainers(text string) string {
 	for len(p.open) < maxDepth {
 		indent, rest := indentOf(text)

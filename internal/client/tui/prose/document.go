@@ -1,8 +1,9 @@
-// Package prose lays out Markdown for a terminal while it is still being written.
+// Package mdview lays out Markdown for a terminal while the text is still being streamed.
 //
-// A document is read line by line into rows. A finished line is read once, and a row is laid out only
-// when it is asked for, so neither a new piece nor a frame costs more as the document grows. That is
-// why blocks are parsed here; what lies within a line is left to package markdown, as it is in chat.
+// A document is parsed line by line into rows. A complete line is parsed once, and a row is laid out only
+// when it is shown. The cost of a frame therefore does not grow with the document. This is why the package
+// parses blocks itself: glamour took 130 ms to render 16 kB. Package markdown parses the inline syntax, as it
+// does for chat.
 package prose
 
 import (
@@ -13,20 +14,20 @@ import (
 	"errand/internal/client/tui/cells"
 )
 
-// maxRow bounds the text of a row, in bytes. A longer line or paragraph goes on in the next.
+// maxRowBytes limits the text of a row. A longer line or paragraph continues in the next row.
 const maxRow = 4096
 
-// A Document is a text that can grow. The zero value is an empty one in Markdown.
+// A Document is a text that can be appended to. The zero value is an empty Markdown document.
 type Document struct {
 	source strings.Builder
-	// read is how much of the source the parser has had.
+	// parsed is the number of source bytes that the parser has read.
 	read   int
 	parser parser
-	// tail is the rows that more text could still change. It is nil until it is needed.
+	// tail caches the last rows, which more text could still change. It is nil until it is needed.
 	tail []row
 }
 
-// Markdown returns a finished document.
+// Markdown returns a complete Markdown document.
 func Markdown(text string) *Document {
 	d := &Document{}
 	d.Append(text)
@@ -34,14 +35,14 @@ func Markdown(text string) *Document {
 	return d
 }
 
-// Verbatim returns a document that shows its text as it is, and can be appended to.
+// Verbatim returns a document that shows plain text in one style. It can be appended to.
 func Verbatim(text string, style cells.Style) *Document {
 	d := &Document{parser: parser{verbatim: true, style: style}}
 	d.Append(text)
 	return d
 }
 
-// Append adds text, which may be cut anywhere.
+// Append adds text. The text may end anywhere, even inside a character.
 func (d *Document) Append(text string) {
 	d.source.WriteString(text)
 	d.tail = nil
@@ -60,7 +61,7 @@ func (d *Document) Append(text string) {
 	}
 }
 
-// pieceEnd returns where to cut a line that is longer than a row.
+// splitPoint returns where to split a line that is longer than maxRowBytes.
 func pieceEnd(line string) int {
 	if space := strings.LastIndexByte(line[:maxRow], ' '); space > maxRow/2 {
 		return space + 1
@@ -80,12 +81,12 @@ func (d *Document) Close() {
 	d.read, d.tail = d.source.Len(), nil
 }
 
-// Source returns all the text so far.
+// Source returns all the text that has been appended.
 func (d *Document) Source() string { return d.source.String() }
 
 func (d *Document) unread() string { return d.Source()[d.read:] }
 
-// unfinished returns the rows that the document would end with if no more came.
+// tailRows returns the last rows that the document would have if no more text were appended.
 func (d *Document) unfinished() []row {
 	if d.tail == nil {
 		trial := d.parser
@@ -109,10 +110,10 @@ func (d *Document) row(i int) *row {
 	return &d.unfinished()[i-len(d.parser.rows)]
 }
 
-// Row returns the lines of a row, of which there is at least one.
+// Row returns the screen lines of a row. There is always at least one.
 func (d *Document) Row(i int, ruler cells.Ruler) []cells.Line { return d.row(i).lines(ruler) }
 
-// LastLine returns the latest of the last few rows that says something.
+// LastLine returns the text of the last non-blank row. It looks at only the last three rows.
 func (d *Document) LastLine() string {
 	for i := d.Len() - 1; i >= max(0, d.Len()-3); i-- {
 		if text := cells.Gist(d.row(i).text); text != "" {
@@ -122,10 +123,10 @@ func (d *Document) LastLine() string {
 	return ""
 }
 
-// Code is a block of code, as it was written.
+// Code is a code block with its original text.
 type Code struct{ Language, Text string }
 
-// Code returns the document's blocks of code.
+// Code returns the document's code blocks.
 func (d *Document) Code() (blocks []Code) {
 	for i := 0; i < d.Len(); i++ {
 		if d.row(i).kind != codeStart {
@@ -134,7 +135,8 @@ func (d *Document) Code() (blocks []Code) {
 		var text strings.Builder
 		language := d.row(i).text
 		for ; i+1 < d.Len() && d.row(i+1).kind == code; i++ {
-			if text.WriteString(d.row(i + 1).text); !d.row(i + 1).cut {
+			text.WriteString(d.row(i + 1).text)
+			if !d.row(i + 1).cut {
 				text.WriteByte('\n')
 			}
 		}

@@ -69,7 +69,7 @@ func TestHighlighting(t *testing.T) {
 		var got []string
 		for _, line := range linesOf(Markdown("~~~"+source), cells.Ruler{Width: 80})[1:] {
 			var marked strings.Builder
-			for _, span := range line[2:] { // after the margin and the gutter
+			for _, span := range line[2:] { // Skip the margin and the gutter.
 				if mark := marks[span.Style]; mark != "" {
 					span.Text = mark + "<" + span.Text + ">"
 				}
@@ -106,7 +106,7 @@ func rulers() *rapid.Generator[cells.Ruler] {
 	})
 }
 
-// The document is drawn after each piece, and at changing widths, as it is on a screen.
+// The test lays out the document after each piece, and at changing widths, as a terminal does.
 func TestCuttingAStreamChangesNothing(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {

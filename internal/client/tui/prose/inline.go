@@ -9,7 +9,8 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// opening goes before a text so that none of it, such as a cell that says "# of runs", is taken for a block.
+// inlinePrefix is added before inline text, so that a text such as the table cell "# of runs" is not parsed
+// as a block.
 const opening = ". "
 
 var inlineStyles = [...]cells.Style{
@@ -17,7 +18,7 @@ var inlineStyles = [...]cells.Style{
 	markdown.Code: cells.Warn, markdown.Pre: cells.Warn, markdown.Link: cells.Underline | cells.Accent, markdown.Quote: cells.Plain,
 }
 
-// inline styles a paragraph's text. A link's address is shown after its label, so that none is hidden.
+// renderInline styles a paragraph's text. A link's URL is shown after its label, so that no URL is hidden.
 func inline(source string) (line cells.Line) {
 	text, spans := markdown.Entities(opening + source)
 	if len(spans) == 0 {
@@ -40,7 +41,8 @@ func inline(source string) (line cells.Line) {
 				address = span.URL
 			}
 		}
-		if line = append(line, style.Span(string(utf16.Decode(units[start:end])))); address != "" {
+		line = append(line, style.Span(string(utf16.Decode(units[start:end]))))
+		if address != "" {
 			line = append(line, cells.Muted.Span(" ("+address+")"))
 		}
 	}

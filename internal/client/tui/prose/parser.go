@@ -7,31 +7,31 @@ import (
 	"errand/internal/client/tui/cells"
 )
 
-// A parser turns lines into rows. It follows CommonMark's blocks and GFM's tables, without raw HTML and
-// link definitions. A copy with its own rows and open can go on without touching the original.
+// A parser turns lines into rows. It supports CommonMark blocks and GFM tables, but not raw HTML or link
+// definitions. A copy of a parser is independent if it gets its own rows and open slices.
 type parser struct {
-	// verbatim makes each line a row of its own, in style.
+	// verbatim turns off Markdown: each line becomes one row, in the given style.
 	verbatim bool
 	style    cells.Style
-	// trial marks a copy that reads an unfinished line.
+	// lookahead marks a temporary copy that parses an incomplete line.
 	trial bool
 
 	rows []row
-	// open is the quotes and list items around the current line, outermost first.
+	// open holds the quotes and list items around the current line, outermost first.
 	open []container
-	// At most one of these is under way.
+	// At most one of these three blocks is open at a time.
 	paragraph row
 	code      codeBlock
 	table     *table
 
-	// begun means that there has been a row, and blanks counts the empty lines since the last.
+	// hasRows means that a row has been added. blanks counts the blank lines since the last row.
 	begun  bool
 	blanks int
-	// cut means that the line before was only the start of this one.
+	// split means that the previous call to parseLine got only the start of the current line.
 	cut bool
 }
 
-// A codeBlock is fenced, or else indented.
+// A codeBlock is a fenced code block, or an indented one if fence is empty.
 type codeBlock struct {
 	open   bool
 	fence  string
@@ -39,10 +39,12 @@ type codeBlock struct {
 	lexer  lexer
 }
 
-// line reads the next line, or with cut the next piece of a long one.
+// parseLine parses the next line. If split is set, text is only a part of a long line, and the next call
+// continues it.
 func (p *parser) line(text string, cut bool) {
 	continued := p.cut
-	if p.cut = cut; !cut {
+	p.cut = cut
+	if !cut {
 		text = strings.TrimSuffix(text, "\r")
 	}
 	switch {
@@ -104,11 +106,13 @@ func (p *parser) startLeaf(text string) {
 	}
 }
 
-// continueParagraph reports whether a line belongs to the paragraph, or makes a heading or a table of it.
+// continueParagraph reports whether a line continues the open paragraph, or turns it into a heading or a
+// table.
 func (p *parser) continueParagraph(text string, inside bool) bool {
 	indent, rest := indentOf(text)
 	if inside && indent < codeIndent {
-		if level := underlineOf(rest); level > 0 && (!p.trial || len(rest) > 2) { // "-" may yet become an item
+		// An incomplete line "-" may still become a list item.
+		if level := underlineOf(rest); level > 0 && (!p.trial || len(rest) > 2) {
 			p.paragraph = p.paragraph.asHeading(level)
 			p.endParagraph()
 			return true
@@ -129,7 +133,8 @@ func (p *parser) continueParagraph(text string, inside bool) bool {
 	return true
 }
 
-// startTable reports whether text is the rule under a table's head, which is the paragraph's last line.
+// startTable starts a table if text is a delimiter row. The paragraph's last line then becomes the table's
+// header.
 func (p *parser) startTable(text string) bool {
 	start := strings.LastIndexByte(p.paragraph.text, '\n') + 1
 	head := p.paragraph.text[start:]
@@ -150,7 +155,8 @@ func (p *parser) startTable(text string) bool {
 func (p *parser) tableRow(text string, style cells.Style) {
 	r := p.newRow(tableRow, text)
 	r.table, r.style = p.table, style
-	if isHead := style != cells.Plain; isHead || !p.trial { // a trial has a table of its own only from its head
+	// A lookahead parser may only change a table that it has created itself.
+	if isHead := style != cells.Plain; isHead || !p.trial {
 		p.table.measure(text)
 	}
 	p.add(r)
@@ -162,12 +168,12 @@ func (p *parser) startCode(block codeBlock, language string) {
 	p.add(p.newRow(codeStart, language))
 }
 
-// continueCode reports whether a line belongs to the block of code.
+// continueCode reports whether a line belongs to the open code block.
 func (p *parser) continueCode(text string) bool {
 	indent, rest := indentOf(text)
 	switch fence := p.code.fence; {
 	case fence == "" && rest == "":
-		p.blanks++ // part of the block only if more code follows
+		p.blanks++ // Blank lines belong to the block only if more code follows.
 	case fence == "" && indent < codeIndent:
 		return false
 	case fence != "" && indent < codeIndent && strings.HasPrefix(rest, fence) && isBlank(strings.TrimLeft(rest, fence[:1])):
@@ -196,13 +202,14 @@ func (p *parser) endParagraph() {
 }
 
 func (p *parser) endLeaf() {
-	if p.endParagraph(); p.code.open {
+	p.endParagraph()
+	if p.code.open {
 		p.add(p.newRow(codeEnd, ""))
 	}
 	p.code, p.table = codeBlock{}, nil
 }
 
-// newRow returns a row within the open containers, and gives it the markers that none has shown yet.
+// newRow returns a row inside the open containers. The first row of a container gets its marker.
 func (p *parser) newRow(kind kind, text string) row {
 	r := row{kind: kind, text: text}
 	for i := range p.open {

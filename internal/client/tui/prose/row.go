@@ -18,14 +18,14 @@ const (
 	tableRow
 )
 
-// A row is the unit of layout: a paragraph, a line of code, a row of a table.
+// A row is the unit of layout: a paragraph, a line of code, or a row of a table.
 type row struct {
 	kind  kind
 	style cells.Style
-	// cut means that the next row is the rest of this line of code.
+	// split means that this line of code continues in the next row.
 	cut  bool
 	text string
-	// lead goes before the first line, and hang before the others.
+	// firstPrefix is shown before the row's first screen line, and restPrefix before the others.
 	lead, hang string
 	lexer      lexer
 	table      *table
@@ -33,7 +33,7 @@ type row struct {
 	laid *layout
 }
 
-// A layout is a row's lines, and what they depend on.
+// A rowCache holds a row's screen lines, with the layout and table revision that they were made for.
 type layout struct {
 	ruler    cells.Ruler
 	revision int
@@ -41,7 +41,8 @@ type layout struct {
 }
 
 func (r row) asHeading(level int) row {
-	if r.style = cells.Bold; level <= 2 {
+	r.style = cells.Bold
+	if level <= 2 {
 		r.style |= cells.Accent
 	}
 	return r
@@ -54,7 +55,7 @@ func (r *row) lines(ruler cells.Ruler) []cells.Line {
 	}
 	if r.laid == nil || r.laid.ruler != ruler || r.laid.revision != revision {
 		lead, hang := r.lead, r.hang
-		if ruler.Measure(hang) > ruler.Width/2 { // the text matters more than its depth
+		if ruler.Measure(hang) > ruler.Width/2 { // Drop deep indentation to leave room for the text.
 			lead, hang = "", ""
 		}
 		lines := r.content(ruler.Less(ruler.Measure(hang)))

@@ -2,12 +2,12 @@ package prose
 
 import "strings"
 
-// codeIndent is the indentation that makes a line code, and the distance between tab stops.
+// codeIndent is the indentation that starts a code block. It is also the distance between tab stops.
 const codeIndent = 4
 
 func isBlank(text string) bool { return strings.Trim(text, " \t") == "" }
 
-// indentOf returns the columns of white space that a line begins with, and what follows.
+// splitIndent returns the width of a line's indentation in columns, and the rest of the line.
 func indentOf(text string) (columns int, rest string) {
 	for i := range len(text) {
 		switch text[i] {
@@ -22,7 +22,7 @@ func indentOf(text string) (columns int, rest string) {
 	return columns, ""
 }
 
-// skip takes up to n columns of white space from the start of a line.
+// trimIndent removes up to n columns of white space from the start of a line.
 func skip(text string, n int) string {
 	for column := 0; column < n && text != "" && isBlank(text[:1]); text = text[1:] {
 		if text[0] == ' ' {
@@ -34,13 +34,13 @@ func skip(text string, n int) string {
 	return text
 }
 
-// runOf returns the start of text that consists of the given characters.
+// leadingRun returns the longest prefix of text that consists of the given characters.
 func runOf(text, characters string) string {
 	return text[:len(text)-len(strings.TrimLeft(text, characters))]
 }
 
-// startsBlock reports whether a line begins anything but a paragraph. Within one, an empty item and a
-// number other than 1 begin nothing.
+// startsBlock reports whether a line starts a block other than a paragraph. Inside a paragraph, an empty list
+// item or a number other than 1 does not start a list.
 func startsBlock(text string, inParagraph bool) bool {
 	indent, rest := indentOf(text)
 	marker := markerOf(rest)
@@ -52,7 +52,7 @@ func startsBlock(text string, inParagraph bool) bool {
 	return indent < codeIndent && (marker != "" || level > 0 || fence != "" || isRule(rest) || strings.HasPrefix(rest, ">"))
 }
 
-// markerOf returns the "-" or "12." that a list item begins with.
+// listMarker returns the marker at the start of a list item, such as "-" or "12.", or "" if there is none.
 func markerOf(text string) string {
 	const maxDigits = 9
 	digits, marks := len(runOf(text, "0123456789")), ".)"
@@ -78,7 +78,8 @@ func headingOf(text string) (level int, title string) {
 	return level, strings.Trim(title, " \t")
 }
 
-// underlineOf returns the level of the heading that a line of = or - makes of the text above it.
+// underlineLevel returns the heading level that a line of = or - gives to the text above it, or zero for
+// other lines.
 func underlineOf(text string) int {
 	for i, mark := range []string{"=", "-"} {
 		if isBlank(strings.TrimLeft(text, mark)) {

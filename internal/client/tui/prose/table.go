@@ -12,27 +12,29 @@ import (
 
 const (
 	divider = " │ "
-	// minColumn is the narrowest that a column is squeezed. With less room, each row becomes a list of its cells.
+	// minColumnWidth is the smallest width that a column is reduced to. If the table still does not fit, each
+	// row is shown as a list.
 	minColumn  = 8
 	maxColumns = 64
 )
 
-// A table is what its rows share.
+// A table holds the header and column widths that all its rows share.
 type table struct {
 	head    []string
 	columns []column
-	// revision changes whenever a column widens.
+	// revision increases whenever a column gets wider.
 	revision int
 }
 
 type column struct {
-	// before is the share of a cell's spare room that goes before its text, in halves.
+	// align is 0 for left, 1 for centre and 2 for right. It is the number of halves of the padding that go
+	// before the text.
 	before int
-	// widest is by ansi.Method.
+	// widest is the width of the widest cell, indexed by ansi.Method.
 	widest [2]int
 }
 
-// newTable returns nil unless rule is like |---|:-:|, with a cell for each of the head's.
+// newTable returns nil unless delimiterRow looks like |---|:-:| and has as many cells as the header.
 func newTable(head, rule string) *table {
 	if !strings.Contains(rule, "|") || strings.Trim(rule, "|-: \t") != "" {
 		return nil
@@ -68,7 +70,8 @@ func splitCells(text string) (texts []string) {
 	return texts
 }
 
-// cellsOf returns a cell for each column. Any beyond them join the last, where GFM would drop them.
+// parseRow returns one cell for each column. Extra cells are joined to the last one, although GFM would drop
+// them.
 func (t *table) cellsOf(text string) []cells.Line {
 	texts, row := splitCells(text), make([]cells.Line, len(t.columns))
 	if last := len(row) - 1; len(texts) > len(row) {
@@ -77,7 +80,7 @@ func (t *table) cellsOf(text string) []cells.Line {
 	for i, text := range texts {
 		row[i] = inline(text)
 		for j := range row[i] {
-			if span := &row[i][j]; span.Style&cells.Warn == 0 { // not in code
+			if span := &row[i][j]; span.Style&cells.Warn == 0 { // Inline code keeps its <br>.
 				span.Text = strings.ReplaceAll(span.Text, "<br>", "\n")
 			}
 		}
@@ -99,7 +102,8 @@ func (t *table) measure(text string) {
 	}
 }
 
-// widths shares the room among the columns, narrowest first. It returns nil if there is too little.
+// widths divides the available width among the columns, narrowest first. It returns nil if the table does not
+// fit.
 func (t *table) widths(ruler cells.Ruler) []int {
 	widths, order := make([]int, len(t.columns)), make([]int, len(t.columns))
 	for i, c := range t.columns {
@@ -118,7 +122,7 @@ func (t *table) widths(ruler cells.Ruler) []int {
 	return widths
 }
 
-// lines lays out a row. Only the head has a style.
+// lines lays out a row. Only the header row has a style.
 func (t *table) lines(text string, style cells.Style, ruler cells.Ruler) (lines []cells.Line) {
 	row, widths := t.cellsOf(text), t.widths(ruler)
 	if widths == nil {
@@ -152,7 +156,7 @@ func (t *table) lines(text string, style cells.Style, ruler cells.Ruler) (lines 
 	return lines
 }
 
-// listed lays out a row as "heading: cell", one below the other, and the head as a caption.
+// asList lays out a row as one "heading: cell" entry per column. The header row becomes a caption.
 func (t *table) listed(row []cells.Line, style cells.Style, ruler cells.Ruler) (lines []cells.Line) {
 	if style != cells.Plain {
 		return ruler.Wrap(inline(strings.Join(t.head, " · ")).With(style))

@@ -10,13 +10,13 @@ import (
 	"errand/internal/core/trace"
 )
 
-// A tool is a call and its arguments.
+// A tool is the fold of one tool call, with the call's arguments.
 type tool struct {
 	*fold
 	input string
 }
 
-// Take shows the run's next event.
+// Apply updates the turn with the run's next event.
 func (u *Turn) Take(e trace.Event) {
 	u.After = e.Seq
 	switch {
@@ -37,11 +37,11 @@ func (u *Turn) Take(e trace.Event) {
 
 func (u *Turn) ask(e trace.Event) {
 	text := e.Text
-	if text != e.Input && !strings.HasSuffix(text, " "+e.Input) { // a title may end in the very command
+	if text != e.Input && !strings.HasSuffix(text, " "+e.Input) { // The title may already end with the command.
 		text = strings.TrimSpace(text + "\n" + e.Input)
 	}
 	q := &Question{ID: e.ID, Kind: e.Kind, Text: prose.Verbatim(text, cells.Plain)}
-	if s := u.steps[e.Step]; s != nil && e.Kind != "permission" { // the step is the question
+	if s := u.steps[e.Step]; s != nil && e.Kind != "permission" { // The question is shown in its step's fold.
 		s.status, s.question, q.fold = "waiting", text, &fold{}
 		s.preview = cells.Gist(e.Text)
 		s.addLine(text)
@@ -84,7 +84,8 @@ func (u *Turn) takeOfAgent(e trace.Event) {
 	}
 }
 
-// startOver takes back the text of an attempt that was cut off. Its tool calls did happen, and stay.
+// discardAttempt removes the text of an attempt that was cut off. Its tool calls stay, because they did
+// happen.
 func (u *Turn) startOver() {
 	for _, text := range u.said {
 		*text = prose.Document{}
@@ -93,7 +94,7 @@ func (u *Turn) startOver() {
 	u.endTools()
 }
 
-// endTools stops showing calls as running whose end will never be heard of.
+// endTools clears the status of running tool calls, because no event will report their end.
 func (u *Turn) endTools() {
 	for _, t := range u.tools {
 		if t.status == "running" {
@@ -148,7 +149,7 @@ func (u *Turn) showPlan(plan []trace.PlanItem) {
 
 func (u *Turn) showTool(e trace.Event) {
 	t := u.tools[e.ID]
-	if t == nil || e.Type == trace.ToolStarted { // an id can come again in another attempt
+	if t == nil || e.Type == trace.ToolStarted { // Another attempt can reuse an id.
 		if u.tools == nil {
 			u.tools = map[string]*tool{}
 		}
@@ -162,11 +163,13 @@ func (u *Turn) showTool(e trace.Event) {
 	}
 	t.status, t.title, t.input = cmp.Or(e.Status, "running"), cmp.Or(cells.Gist(e.Text), t.title), cmp.Or(e.Input, t.input)
 	paths := strings.Join(e.Paths, " ")
-	if t.preview = cells.Gist(cmp.Or(paths, t.input)); e.Status == "failed" {
+	t.preview = cells.Gist(cmp.Or(paths, t.input))
+	if e.Status == "failed" {
 		t.preview = cells.Gist(e.Result)
 	}
 	t.setBody(paths, t.input, e.Result)
-	if u.Activity = ""; e.Type == trace.ToolStarted {
+	u.Activity = ""
+	if e.Type == trace.ToolStarted {
 		u.Activity = t.title
 	}
 }

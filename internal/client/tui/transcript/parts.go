@@ -7,7 +7,7 @@ import (
 	"errand/internal/client/tui/prose"
 )
 
-// marked is a text beside a sign, such as a prompt or an error.
+// A markedText is a text with a symbol before it, such as a prompt or an error.
 type marked struct {
 	sign cells.Span
 	*prose.Document
@@ -22,10 +22,10 @@ func (m marked) Row(i int, ruler cells.Ruler) []cells.Line {
 	return cells.Hang(lead, margin, m.Document.Row(i, ruler.Less(2)))
 }
 
-// A fold is one line that opens to show more: a tool call, a thought, a plan, a question or a step.
+// A fold is one line that can be expanded: a tool call, a thought, a plan, a question or a step.
 type fold struct {
 	status, title, detail string
-	// preview stands for the body while the fold is closed.
+	// preview is shown instead of the body while the fold is closed.
 	preview string
 	body    *prose.Document
 	open    bool
@@ -35,7 +35,7 @@ func newFold(status, title string) *fold {
 	return &fold{status: status, title: cells.Gist(title), body: prose.Verbatim("", cells.Muted)}
 }
 
-// setBody shows those of some texts that are not empty, one below the other.
+// setBody replaces the body with the non-empty texts, each on its own lines.
 func (f *fold) setBody(texts ...string) {
 	f.body = prose.Verbatim("", cells.Muted)
 	for _, text := range texts {
@@ -43,7 +43,7 @@ func (f *fold) setBody(texts ...string) {
 	}
 }
 
-// addLine adds a text, unless it is empty, on lines of its own.
+// addLine appends a text to the body on a new line. It ignores an empty text.
 func (f *fold) addLine(text string) {
 	if text != "" {
 		f.body.Close()
@@ -73,7 +73,7 @@ func (f *fold) Row(i int, ruler cells.Ruler) []cells.Line {
 	return []cells.Line{ruler.Fit(cells.Line{cells.Muted.Span(handle), Sign(f.status), cells.Plain.Span(" " + f.title), cells.Muted.Span("  " + about)})}
 }
 
-// Sign stands for the status of a run, a step, a tool call or a question.
+// StatusSymbol returns the symbol for the status of a run, a step, a tool call or a question.
 func Sign(status string) cells.Span {
 	switch status {
 	case "running", "retrying":

@@ -11,10 +11,10 @@ import (
 	"errand/internal/core/trace"
 )
 
-// A step is one of a flow's. Its body is a log of what it does, and then its output.
+// A step is the fold of one step of a flow. Its body is a log while the step runs, and the output afterwards.
 type step struct {
 	*fold
-	// kind is its agent's name, if it has one.
+	// kind is the agent's name for an agent step, and otherwise the step's kind.
 	kind, question string
 	began          time.Time
 }
@@ -62,17 +62,18 @@ func (u *Turn) takeOfFlow(e trace.Event) {
 		s.addLine("tool: " + e.Text)
 		s.preview = cells.Gist(e.Text)
 	case trace.Message:
-		if s.addLine(e.Text); e.To == "" { // it is for whoever started the run
+		s.addLine(e.Text)
+		if e.To == "" { // A message without a recipient is for the user who started the run.
 			u.Reply(e.Text)
 		}
 	}
 }
 
-// ShowOutputs gives those steps that have an output that as their body, since no event carries it.
+// ShowOutputs puts each step's output into its body. Events do not carry outputs.
 func (u *Turn) ShowOutputs(steps []client.Step) {
 	for _, stored := range steps {
-		if output, _ := plain(stored.Output); u.steps[stored.Path] != nil && output+stored.Stderr != "" {
-			s := u.steps[stored.Path]
+		s, output := u.steps[stored.Path], client.OutputText(stored.Output)
+		if s != nil && output+stored.Stderr != "" {
 			s.setBody(s.question, output, stored.Stderr, stored.Error)
 		}
 	}

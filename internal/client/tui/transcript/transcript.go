@@ -1,5 +1,5 @@
-// Package transcript shows runs as a text that scrolls. A frame lays out only what it shows: the
-// position is a place in the text, never a count of lines from its top.
+// Package transcript shows runs as scrollable text. A frame lays out only the visible rows. This is possible
+// because the scroll position points to a row, and is not a line count from the top.
 package transcript
 
 import (
@@ -9,16 +9,17 @@ import (
 	"errand/internal/client/tui/prose"
 )
 
-// A part is a stretch of the text. Each of its rows has at least one line.
+// A block is a piece of the transcript, such as a prompt or an answer. Each of its rows has at least one
+// screen line.
 type part interface {
 	Len() int
 	Row(i int, ruler cells.Ruler) []cells.Line
 }
 
-// A node is a part in the ring of them all.
+// A node is an element of the transcript's circular list of blocks.
 type node struct {
 	part
-	// gap puts an empty row before a part that has any.
+	// gap adds an empty row before the block, unless the block is empty.
 	gap        bool
 	prev, next *node
 }
@@ -30,22 +31,22 @@ func (n *node) rows() int {
 	return n.Len()
 }
 
-// A place is one line on the screen.
+// A position identifies one screen line.
 type place struct {
 	*node
 	row, line int
 }
 
-// A Transcript is made by New.
+// A Transcript is a scrollable list of turns. Create it with New.
 type Transcript struct {
-	// end closes the ring, and has no rows.
+	// sentinel is both the start and the end of the circular list. It has no rows.
 	end *node
-	// top is the first line shown. Unless scrolled, it moves to keep the last line in view.
+	// top is the first visible line. Unless scrolled is set, top moves to keep the last line visible.
 	top      place
 	scrolled bool
 	unfolded bool
 
-	// These are as of the last View. shown has each line's node.
+	// These fields describe the last View. shown holds the node of each visible line.
 	ruler  cells.Ruler
 	height int
 	shown  []*node
@@ -79,7 +80,8 @@ func (t *Transcript) lines(p place) []cells.Line {
 	return p.Row(p.row, t.ruler)
 }
 
-// valid returns p, or the next line if a fold, a resize or new text has taken p's away.
+// clamp returns p if that line still exists, or else a nearby line. Folding, resizing and new text can remove
+// lines.
 func (t *Transcript) valid(p place) place {
 	for p.node != t.end && p.row >= p.rows() {
 		p = place{node: p.next}
@@ -90,7 +92,7 @@ func (t *Transcript) valid(p place) place {
 	return p
 }
 
-// up returns the place n lines above p, and false if the text began before that.
+// up returns the position n lines above p. If there are fewer lines, it returns the first line and false.
 func (t *Transcript) up(p place, n int) (place, bool) {
 	for n > p.line {
 		above := place{node: p.node, row: p.row - 1}
@@ -107,7 +109,7 @@ func (t *Transcript) up(p place, n int) (place, bool) {
 	return p, true
 }
 
-// down returns the place n lines below p, or the end.
+// down returns the position n lines below p, or the sentinel if there are fewer lines.
 func (t *Transcript) down(p place, n int) place {
 	for p.node != t.end {
 		left := len(t.lines(p)) - p.line
@@ -119,7 +121,7 @@ func (t *Transcript) down(p place, n int) place {
 	return p
 }
 
-// anchor makes top valid, and stops scrolling if the last line is in view.
+// updateTop makes top valid. If the last line is visible, the view follows new text again.
 func (t *Transcript) anchor() {
 	if t.scrolled {
 		t.top = t.valid(t.top)
@@ -143,9 +145,10 @@ func (t *Transcript) View(ruler cells.Ruler, height int) []cells.Line {
 	return view
 }
 
-// Scroll moves the view down by some lines, or up by a negative number.
+// Scroll moves the view down by a number of lines, or up if the number is negative.
 func (t *Transcript) Scroll(lines int) {
-	if t.anchor(); lines < 0 {
+	t.anchor()
+	if lines < 0 {
 		t.top, _ = t.up(t.top, -lines)
 	} else {
 		t.top = t.down(t.top, lines)
@@ -154,16 +157,16 @@ func (t *Transcript) Scroll(lines int) {
 	t.anchor()
 }
 
-// ScrollPages is Scroll by screens, of which a line stays in view.
+// ScrollPages scrolls by whole screens, with one line of overlap.
 func (t *Transcript) ScrollPages(pages int) { t.Scroll(pages * max(1, t.height-1)) }
 
-// ToStart shows the first line.
+// ScrollToStart shows the first line.
 func (t *Transcript) ToStart() { t.top, t.scrolled = place{node: t.end.next}, true }
 
-// ToEnd shows the last line, and keeps it in view.
+// ScrollToEnd shows the last line, and keeps it visible as text is added.
 func (t *Transcript) ToEnd() { t.scrolled = false }
 
-// Scrolled reports whether there is more below the view.
+// Scrolled reports whether there are more lines below the view.
 func (t *Transcript) Scrolled() bool { return t.scrolled }
 
 // NearStart reports whether the first line is within two screens of the view.
@@ -173,7 +176,7 @@ func (t *Transcript) NearStart() bool {
 	return !more
 }
 
-// ToggleAll opens every fold, present and future, or closes them all.
+// ToggleAll opens or closes all folds, including folds that are added later.
 func (t *Transcript) ToggleAll() {
 	t.unfolded = !t.unfolded
 	for n := t.end.next; n != t.end; n = n.next {
@@ -183,19 +186,20 @@ func (t *Transcript) ToggleAll() {
 	}
 }
 
-// Toggle opens or closes the fold on a line of the view, if there is one, and keeps the view where it is.
+// Toggle opens or closes the fold on screen line y, if there is one. The view does not move.
 func (t *Transcript) Toggle(y int) {
 	if y < 0 || y >= len(t.shown) {
 		return
 	}
 	if f, folds := t.shown[y].part.(*fold); folds {
-		if f.open, t.scrolled = !f.open, true; t.top.node == t.shown[y] {
+		f.open, t.scrolled = !f.open, true
+		if t.top.node == t.shown[y] {
 			t.top = place{node: t.top.node}
 		}
 	}
 }
 
-// Answers yields the answers, from the lowest in view upwards.
+// Answers yields the answers, from the last visible one back to the oldest.
 func (t *Transcript) Answers() iter.Seq[*prose.Document] {
 	return func(yield func(*prose.Document) bool) {
 		n := t.end.prev

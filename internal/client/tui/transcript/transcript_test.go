@@ -26,7 +26,7 @@ func succeeded(output string) client.Run {
 	return client.Run{Status: "succeeded", Output: encoded}
 }
 
-// counted counts the rows that are laid out.
+// A countingBlock counts the rows that are laid out.
 type counted struct {
 	part
 	rows *int

@@ -1,7 +1,6 @@
 package transcript
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"slices"
@@ -13,20 +12,21 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// A Turn is a message and all that comes of it.
+// A Turn shows one message and the run that it started.
 type Turn struct {
-	// Run is as last heard of. It has no id until there is one.
+	// Run is the run's last known state. Its ID is empty until the server has started the run.
 	Run client.Run
-	// After is the last event taken.
+	// LastSeq is the sequence number of the last event that was applied.
 	After int64
-	// Questions are the open ones, oldest first.
+	// Questions holds the open questions, oldest first.
 	Questions []*Question
-	// Activity is what the run is doing, if more is known than that it runs.
+	// Activity describes what the run is doing. It is empty if that is unknown.
 	Activity string
 
 	transcript *Transcript
 	last       *node
-	// said has the texts of the present attempt. answer is the one that is being written, if any.
+	// attemptTexts holds the agent's texts in the current attempt. answer is the text that is being streamed,
+	// or nil.
 	said    []*prose.Document
 	answer  *prose.Document
 	thought *fold
@@ -35,10 +35,10 @@ type Turn struct {
 	steps   map[string]*step
 }
 
-// Append starts a turn at the end.
+// Append adds a turn after all other turns.
 func (t *Transcript) Append(prompt string) *Turn { return t.begin(t.end.prev, prompt) }
 
-// Prepend starts a turn before all others.
+// Prepend adds a turn before all other turns.
 func (t *Transcript) Prepend(prompt string) *Turn { return t.begin(t.end, prompt) }
 
 func (t *Transcript) begin(after *node, prompt string) *Turn {
@@ -46,10 +46,10 @@ func (t *Transcript) begin(after *node, prompt string) *Turn {
 	return &Turn{transcript: t, last: t.insert(after, text, true)}
 }
 
-// Prompt returns what a person typed, or would type, to start a run.
+// Prompt returns the text that a person typed, or would type, to start a run.
 func Prompt(r client.Run) string {
 	var input struct{ Text string }
-	_ = json.Unmarshal(r.Input, &input) // any other input has no text
+	_ = json.Unmarshal(r.Input, &input) // Other kinds of input have no text.
 	return cmp.Or(r.Prompt, input.Text, "/run "+r.Flow)
 }
 
@@ -59,23 +59,23 @@ func (u *Turn) add(p part) {
 	u.last = u.transcript.insert(u.last, p, !folds || !afterFold)
 }
 
-// Attach shows the names of the prompt's files.
+// AddFiles shows the names of the prompt's attachments.
 func (u *Turn) Attach(names []string) {
 	if len(names) > 0 {
 		u.last = u.transcript.insert(u.last, marked{cells.Muted.Span("+"), prose.Verbatim(strings.Join(names, ", "), cells.Muted)}, false)
 	}
 }
 
-// Reply adds a finished text in Markdown.
+// AddReply adds a complete Markdown text.
 func (u *Turn) Reply(text string) { u.add(prose.Markdown(text)) }
 
-// Note adds a remark, beside the sign of a status.
+// AddNote adds a remark with the symbol of a status.
 func (u *Turn) Note(status, text string) {
 	sign := Sign(status)
 	u.add(marked{sign, prose.Verbatim(text, sign.Style)})
 }
 
-// Settle shows how the run has ended, or that it is interrupted. Its output replaces what was streamed.
+// Finish shows how the run ended, or that it is interrupted. The run's output replaces the streamed answer.
 func (u *Turn) Settle(r client.Run) {
 	u.Run, u.Questions, u.Activity = r, nil, ""
 	u.endTools()
@@ -104,29 +104,21 @@ func (u *Turn) Settle(r client.Run) {
 	}
 }
 
-// Output returns a run's output as Markdown: a string as it is, and the rest as a block of JSON.
+// outputMarkdown returns a run's output as Markdown. A string is unchanged, and other values become a JSON
+// code block.
 func Output(output json.RawMessage) string {
-	text, isText := plain(output)
-	if isText {
+	text := client.OutputText(output)
+	if text == "" || output[0] == '"' {
 		return text
 	}
 	fence, rest, _ := strings.Cut(markdown.CodeBlock(text), "\n")
 	return fence + "json\n" + rest
 }
 
-func plain(output json.RawMessage) (text string, isText bool) {
-	if len(output) == 0 || json.Unmarshal(output, &text) == nil {
-		return text, true
-	}
-	var indented bytes.Buffer
-	_ = json.Indent(&indented, output, "", "  ") // it came as JSON
-	return indented.String(), false
-}
-
-// A Question is one that a run has put.
+// A Question is an open question of a run.
 type Question struct {
 	ID, Kind, Step string
-	// Text has what is asked, and then what it would allow.
+	// Text holds the question, followed by the details of what would be allowed.
 	Text *prose.Document
 
 	fold *fold

@@ -1,4 +1,4 @@
-// Package tuitest is a terminal emulator that tests type on and wait for.
+// Package tuitest is a terminal emulator for tests. A test types keys and waits for text on the screen.
 package tuitest
 
 import (
@@ -16,14 +16,14 @@ import (
 	"github.com/charmbracelet/x/vt"
 )
 
-// patience bounds every wait. Only a failing test comes near it.
+// timeout limits every wait. Only a failing test reaches it.
 const patience = time.Minute
 
-// What some keys send.
+// The byte sequences of special keys.
 const (
 	Enter    = "\r"
 	Tab      = "\t"
-	Esc      = "\x1b[27u" // the form that cannot be taken for the start of another key
+	Esc      = "\x1b[27u" // This encoding cannot be mistaken for the start of another key.
 	Up       = "\x1b[A"
 	Down     = "\x1b[B"
 	PageUp   = "\x1b[5~"
@@ -32,10 +32,10 @@ const (
 	AltEnter = "\x1b\r"
 )
 
-// Ctrl returns what a letter sends with the control key.
+// Ctrl returns the byte that a letter sends together with the control key.
 func Ctrl(letter byte) string { return string(letter & 0x1f) }
 
-// A Terminal takes a program's output through Write.
+// A Terminal is an emulated terminal. The program under test writes its output to it.
 type Terminal struct {
 	t        testing.TB
 	keyboard io.Writer
@@ -47,7 +47,7 @@ type Terminal struct {
 	changed  chan struct{}
 }
 
-// New returns a terminal whose keys, and answers to the program's queries, go to keyboard.
+// New returns a terminal. It writes typed keys, and its replies to the program's queries, to keyboard.
 func New(t testing.TB, width, height int, background color.Color, keyboard io.Writer) *Terminal {
 	term := &Terminal{t: t, keyboard: keyboard, emulator: vt.NewEmulator(width, height), modes: map[ansi.Mode]bool{}, changed: make(chan struct{})}
 	term.emulator.SetBackgroundColor(background)
@@ -57,7 +57,7 @@ func New(t testing.TB, width, height int, background color.Color, keyboard io.Wr
 	})
 	go func() {
 		_, _ = io.Copy(keyboard, term.emulator)
-		_, _ = io.Copy(io.Discard, term.emulator) // an answer that nobody reads would block Write
+		_, _ = io.Copy(io.Discard, term.emulator) // An unread reply to a query would block Write.
 	}()
 	t.Cleanup(func() { term.emulator.InputPipe().(io.Closer).Close() })
 	return term
@@ -80,14 +80,14 @@ func (term *Terminal) Paste(text string) {
 	term.Type(ansi.BracketedPasteStart, text, ansi.BracketedPasteEnd)
 }
 
-// Resize changes the grid. Telling the program is up to the caller.
+// Resize changes the terminal's size. The caller must notify the program.
 func (term *Terminal) Resize(width, height int) {
 	term.mu.Lock()
 	defer term.mu.Unlock()
 	term.emulator.Resize(width, height)
 }
 
-// Screen returns the text on it, without the spaces at the ends of lines.
+// Screen returns the visible text, without trailing spaces.
 func (term *Terminal) Screen() string {
 	term.mu.Lock()
 	defer term.mu.Unlock()
@@ -98,14 +98,14 @@ func (term *Terminal) Screen() string {
 	return strings.Join(lines, "\n")
 }
 
-// Received returns every byte that the program has written.
+// Output returns every byte that the program has written.
 func (term *Terminal) Received() string {
 	term.mu.Lock()
 	defer term.mu.Unlock()
 	return term.received.String()
 }
 
-// Altered lists the ways in which the terminal is not as a shell expects it.
+// ChangedModes lists the terminal settings that differ from what a shell expects.
 func (term *Terminal) Altered() (ways []string) {
 	received := term.Received()
 	if strings.LastIndex(received, ansi.SetModifyOtherKeys2) > strings.LastIndex(received, ansi.ResetModifyOtherKeys) {
@@ -128,7 +128,7 @@ func (term *Terminal) Altered() (ways []string) {
 	return ways
 }
 
-// Until returns when holds is true, which is tested after each write.
+// WaitUntil returns when condition is true. The condition is tested after each write.
 func (term *Terminal) Until(what string, holds func() bool) {
 	term.t.Helper()
 	for deadline := time.After(patience); ; {
@@ -146,7 +146,8 @@ func (term *Terminal) Until(what string, holds func() bool) {
 	}
 }
 
-// Shows returns the first screen that has each of some texts. One that begins with "!" must be absent.
+// WaitFor waits until the screen contains all the texts, and returns that screen. A text that begins with "!"
+// must be absent.
 func (term *Terminal) Shows(texts ...string) (screen string) {
 	term.t.Helper()
 	term.Until(fmt.Sprintf("%q", texts), func() bool {
@@ -159,7 +160,7 @@ func (term *Terminal) Shows(texts ...string) (screen string) {
 	return screen
 }
 
-// Receives returns when the program has written a sequence.
+// WaitForOutput returns when the program has written the given bytes.
 func (term *Terminal) Receives(sequence string) {
 	term.t.Helper()
 	term.Until(fmt.Sprintf("the bytes %q", sequence), func() bool { return strings.Contains(term.Received(), sequence) })
