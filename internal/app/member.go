@@ -96,7 +96,7 @@ func (m *member) nodes() (nodes []client.NodeStatus) {
 	for _, p := range m.node.Peers() {
 		node := client.NodeStatus{
 			Name: p.Name, State: "ready", URL: p.URL, Version: p.Version, Since: p.Since,
-			Agents: append([]string{}, p.Agents...), Lines: p.Lines, Clock: p.Clock,
+			Agents: append([]string{}, p.Agents...), Queues: p.Lines, RunsSchedules: p.Clock,
 		}
 		if p.Late {
 			node.State = "silent"

@@ -26,7 +26,7 @@ func backupCommand(in *invocation) *cobra.Command {
 		Use: "backup [FILE]", Short: "Write the database and the chats' files to a zip archive, also while serving", Args: cobra.MaximumNArgs(1),
 		Long: "Write the database and the chats' files to a zip archive, also while serving.\n" +
 			"Without FILE, the archive goes to ~/.local/share/errand/backups, away from the folders that agents work in.",
-		RunE: interruptible(in.connected(func(ctx context.Context, c *connection, args []string) (err error) {
+		RunE: interruptible(in.withConnection(func(ctx context.Context, c *connection, args []string) (err error) {
 			var result backupResult
 			if len(args) > 0 {
 				result.File = args[0]
@@ -43,7 +43,7 @@ func backupCommand(in *invocation) *cobra.Command {
 			if err != nil {
 				return fmt.Errorf("no backup was written: %w", err)
 			}
-			return in.result(result, func() {
+			return in.printResult(result, func() {
 				fmt.Fprintf(in.out, "Wrote %s (%d KiB).\n", result.File, (result.Bytes+1023)>>10)
 				fmt.Fprintln(in.progress, "It has everyone's messages. Keep a copy on another disk, where no agent can read it.")
 			})
@@ -75,7 +75,7 @@ func backupDir(c *config.Config) string {
 func restoreCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "restore FILE", Short: "Unpack a backup into a data directory that has no database", Args: cobra.ExactArgs(1),
-		RunE: interruptible(in.do(func(ctx context.Context, args []string) error {
+		RunE: interruptible(in.action(func(ctx context.Context, args []string) error {
 			c, err := in.loadConfig()
 			if err == nil {
 				err = backup.Restore(ctx, args[0], c.Data)
@@ -86,9 +86,9 @@ func restoreCommand(in *invocation) *cobra.Command {
 			case err != nil:
 				return err
 			case c.Database != "":
-				return in.done("Restored into %s, as SQLite. PostgreSQL is unchanged; `errand migrate` copies this into an empty one.", c.Data)
+				return in.printDone("Restored into %s, as SQLite. PostgreSQL is unchanged; `errand migrate` copies this into an empty one.", c.Data)
 			}
-			return in.done("Restored into %s. `errand serve` takes up what was unfinished.", c.Data)
+			return in.printDone("Restored into %s. `errand serve` takes up what was unfinished.", c.Data)
 		})),
 	}
 }

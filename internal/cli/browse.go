@@ -19,19 +19,19 @@ import (
 )
 
 func browseCommand(in *invocation) *cobra.Command {
-	var inChromium bool
+	var useChromium bool
 	command := &cobra.Command{
 		Use: "browse URL", Short: "Show a web page as an agent would get it", Args: cobra.ExactArgs(1),
-		RunE: interruptible(in.do(func(ctx context.Context, args []string) error {
-			settings, err := in.loadConfig()
+		RunE: interruptible(in.action(func(ctx context.Context, args []string) error {
+			cfg, err := in.loadConfig()
 			if err != nil {
 				return err
 			}
-			page, err := in.browse(ctx, settings, args[0], inChromium)
+			page, err := in.browse(ctx, cfg, args[0], useChromium)
 			if err != nil {
 				return err
 			}
-			return in.result(page, func() {
+			return in.printResult(page, func() {
 				if page.Title != "" {
 					fmt.Fprintln(in.out, "Title:", page.Title)
 				}
@@ -40,38 +40,38 @@ func browseCommand(in *invocation) *cobra.Command {
 			})
 		})),
 	}
-	command.Flags().BoolVar(&inChromium, "browser", false, "open it in Chromium, which runs its JavaScript")
+	command.Flags().BoolVar(&useChromium, "browser", false, "open it in Chromium, which runs its JavaScript")
 	return command
 }
 
 // browse loads a page without a server. It prints what the browser does as progress.
-func (in *invocation) browse(ctx context.Context, settings *config.Config, address string, inChromium bool) (_ browser.Page, err error) {
+func (in *invocation) browse(ctx context.Context, cfg *config.Config, address string, useChromium bool) (_ browser.Page, err error) {
 	var procs *proc.Supervisor
-	if inChromium {
-		if procs, err = proc.OpenGuest(filepath.Join(settings.Data, "processes")); err != nil {
+	if useChromium {
+		if procs, err = proc.OpenGuest(filepath.Join(cfg.Data, "processes")); err != nil {
 			return browser.Page{}, err
 		}
 		defer procs.Close()
 	}
-	redactor := redact.New(settings.Secrets...)
+	redactor := redact.New(cfg.Secrets...)
 	note := func(line string) { fmt.Fprintln(in.progress, redactor.String(line)) }
 	b := browser.New(procs, slog.New(redactor.Handler(slog.NewTextHandler(in.progress, nil))))
 	defer b.Close()
-	b.Configure(settings.Browser, ownPort(settings))
-	if inChromium {
+	b.Configure(cfg.Browser, serverPort(cfg))
+	if useChromium {
 		return b.Session(note).Open(ctx, address)
 	}
 	return b.Fetch(ctx, address, note)
 }
 
 // serverPort returns the port of the running server, or else the port in the config.
-func ownPort(settings *config.Config) int {
-	digits := settings.Listen[strings.LastIndexByte(settings.Listen, ':')+1:]
-	if running, err := app.Find(settings); err == nil {
+func serverPort(cfg *config.Config) int {
+	portText := cfg.Listen[strings.LastIndexByte(cfg.Listen, ':')+1:]
+	if running, err := app.Find(cfg); err == nil {
 		if u, err := url.Parse(running.URL); err == nil {
-			digits = u.Port()
+			portText = u.Port()
 		}
 	}
-	port, _ := strconv.Atoi(digits)
+	port, _ := strconv.Atoi(portText)
 	return port
 }

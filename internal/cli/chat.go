@@ -18,14 +18,14 @@ import (
 
 	"errand/internal/client"
 	"errand/internal/client/tui"
-	"errand/internal/client/tui/link"
+	"errand/internal/client/tui/reconnect"
 	"errand/internal/core/trace"
 	"errand/internal/engine/runner"
 )
 
 const (
-	tokenVariable = "ERRAND_TOKEN"
-	maxTokenFile  = 4096
+	tokenEnvVar   = "ERRAND_TOKEN"
+	maxTokenBytes = 4096
 )
 
 func chatCommand(in *invocation) *cobra.Command {
@@ -33,33 +33,33 @@ func chatCommand(in *invocation) *cobra.Command {
 		Use: "chat", Short: "Talk with agents, answer their questions and follow runs, in the terminal", Args: cobra.NoArgs,
 		Example: "  errand chat --agent coder\n  errand chat --url https://errand.example.com --token-file ~/.errand-token",
 	}
-	c := &chatting{invocation: in}
+	c := &chatSession{invocation: in}
 	command.Flags().StringVar(&c.agent, "agent", "", "the `NAME` of the agent that answers")
 	command.Flags().StringVar(&c.conversation, "conversation", "", "the `NAME` of a conversation to reopen or begin (default: a new one)")
-	address := command.Flags().String("url", "", "the `URL` of a server elsewhere, whose token is in "+tokenVariable)
+	address := command.Flags().String("url", "", "the `URL` of a server elsewhere, whose token is in "+tokenEnvVar)
 	tokenFile := command.Flags().String("token-file", "", "with --url, a `FILE` that holds the token")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if *address == "" && *tokenFile == "" {
-			return in.connected(c.local)(command, args)
+			return in.withConnection(c.runLocal)(command, args)
 		}
-		return in.do(func(ctx context.Context, _ []string) error { return c.remote(ctx, *address, *tokenFile) })(command, args)
+		return in.action(func(ctx context.Context, _ []string) error { return c.runRemote(ctx, *address, *tokenFile) })(command, args)
 	}
 	return command
 }
 
 // A chatSession is one run of `errand chat`.
-type chatting struct {
+type chatSession struct {
 	*invocation
 	agent, conversation string
 }
 
 // runLocal chats through the server that owns the data directory. If `errand serve` stops, runLocal waits for
 // it to restart. If another command's embedded server stops, runLocal starts its own.
-func (c *chatting) local(ctx context.Context, server *connection, _ []string) error {
-	return c.chat(ctx, server.Client, func(ctx context.Context) (*client.Client, error) {
+func (c *chatSession) runLocal(ctx context.Context, server *connection, _ []string) error {
+	return c.start(ctx, server.Client, func(ctx context.Context) (*client.Client, error) {
 		switch {
-		case server.own != nil, server.join(ctx):
-		case server.servesHere:
+		case server.embedded != nil, server.connectExisting(ctx):
+		case server.servingHere:
 			return nil, errors.New("no server answers")
 		default:
 			if err := server.dial(ctx, c.invocation); err != nil {
@@ -70,7 +70,7 @@ func (c *chatting) local(ctx context.Context, server *connection, _ []string) er
 	})
 }
 
-func (c *chatting) remote(ctx context.Context, address, tokenFile string) error {
+func (c *chatSession) runRemote(ctx context.Context, address, tokenFile string) error {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" || parsed.User != nil || strings.ContainsAny(address, "?#") {
 		return usagef("--url takes a server's address and nothing else, such as https://errand.example.com")
@@ -79,39 +79,39 @@ func (c *chatting) remote(ctx context.Context, address, tokenFile string) error 
 	if err != nil {
 		return usageError{err}
 	}
-	return c.chat(ctx, client.New(address, token), func(context.Context) (*client.Client, error) { return client.New(address, token), nil })
+	return c.start(ctx, client.New(address, token), func(context.Context) (*client.Client, error) { return client.New(address, token), nil })
 }
 
 func readToken(name string) (string, error) {
-	token := os.Getenv(tokenVariable)
+	token := os.Getenv(tokenEnvVar)
 	if name != "" {
 		file, err := os.Open(name)
 		if err != nil {
 			return "", err
 		}
 		defer file.Close()
-		content, err := io.ReadAll(io.LimitReader(file, maxTokenFile+1))
+		content, err := io.ReadAll(io.LimitReader(file, maxTokenBytes+1))
 		if err != nil {
 			return "", err
 		}
 		token = string(content)
 	}
-	if token = strings.TrimSpace(token); token == "" || len(token) > maxTokenFile || strings.ContainsAny(token, "\r\n") {
-		return "", fmt.Errorf("--url needs the server's token, on one line, in %s or in the file given to --token-file", tokenVariable)
+	if token = strings.TrimSpace(token); token == "" || len(token) > maxTokenBytes || strings.ContainsAny(token, "\r\n") {
+		return "", fmt.Errorf("--url needs the server's token, on one line, in %s or in the file given to --token-file", tokenEnvVar)
 	}
 	return token, nil
 }
 
 // run checks the server, the conversation's name and the agent, and then starts the chat. The checks come
 // first because errors cannot be printed after the terminal UI has taken the screen.
-func (c *chatting) chat(ctx context.Context, api *client.Client, dial link.Dial) (err error) {
-	c.conversation = cmp.Or(c.conversation, tui.NewName())
-	l := link.New(api, dial)
-	defer l.Close()
+func (c *chatSession) start(ctx context.Context, api *client.Client, dial reconnect.DialFunc) (err error) {
+	c.conversation = cmp.Or(c.conversation, tui.NewConversationName())
+	conn := reconnect.New(api, dial)
+	defer conn.Close()
 	if c.agent == "" {
 		_, err = api.Conversation(ctx, c.conversation)
 	} else {
-		_, err = api.Say(ctx, c.conversation, client.Message{Text: "/agent", Agent: c.agent})
+		_, err = api.PostMessage(ctx, c.conversation, client.Message{Text: "/agent", Agent: c.agent})
 	}
 	if err != nil {
 		return err
@@ -119,48 +119,48 @@ func (c *chatting) chat(ctx context.Context, api *client.Client, dial link.Dial)
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGQUIT)
 	defer stop()
 	if c.json || os.Getenv("TERM") == "dumb" || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
-		return c.byLines(ctx, l)
+		return c.runLineMode(ctx, conn)
 	}
-	return c.onScreen(ctx, l)
+	return c.runFullScreen(ctx, conn)
 }
 
-func (c *chatting) onScreen(ctx context.Context, l *link.Link) error {
-	release := c.progress.hold()
-	parting, err := tui.Run(ctx, tui.Options{Link: l, Conversation: c.conversation, Input: os.Stdin, Output: os.Stdout, Env: os.Environ()})
-	release()
-	for _, r := range parting.Unfinished {
+func (c *chatSession) runFullScreen(ctx context.Context, conn *reconnect.Conn) error {
+	resume := c.progress.pause()
+	result, err := tui.Run(ctx, tui.Options{Conn: conn, Conversation: c.conversation, Input: os.Stdin, Output: os.Stdout, Env: os.Environ()})
+	resume()
+	for _, r := range result.Unfinished {
 		fmt.Fprintf(c.progress, "Run %s is unfinished, and goes on under `errand serve`.\n", r.ID)
 	}
-	for _, text := range parting.Unsent {
+	for _, text := range result.Unsent {
 		fmt.Fprintf(c.progress, "The server may not have this message:\n%s\n", text)
 	}
-	if parting.Conversation != "" {
-		fmt.Fprintf(c.progress, "To come back, add --conversation %q\n", parting.Conversation)
+	if result.Conversation != "" {
+		fmt.Fprintf(c.progress, "To come back, add --conversation %q\n", result.Conversation)
 	}
 	return err
 }
 
 // runLineMode sends each input line as a message. It reads the next line when the earlier runs have ended or
 // are asking a question.
-func (c *chatting) byLines(ctx context.Context, l *link.Link) error {
-	l.OnChange = func(away bool) {
-		if away {
+func (c *chatSession) runLineMode(ctx context.Context, conn *reconnect.Conn) error {
+	conn.OnChange = func(disconnected bool) {
+		if disconnected {
 			fmt.Fprintln(c.progress, "The server has gone away. Waiting for it to come back…")
 		}
 	}
 	input := bufio.NewScanner(os.Stdin)
 	input.Buffer(nil, runner.MaxPrompt+len("\r\n"))
 	var failures []error
-	err := tui.Lines(ctx, l, c.conversation, input, tui.Printer{
+	err := tui.RunLines(ctx, conn, c.conversation, input, tui.Printer{
 		Reply: func(reply string) {
-			failures = append(failures, c.result(client.Outcome{Reply: reply}, func() { fmt.Fprintln(c.out, reply) }))
+			failures = append(failures, c.printResult(client.Outcome{Reply: reply}, func() { fmt.Fprintln(c.out, reply) }))
 		},
 		Question: func(q trace.Event) {
-			how := "/allow or /deny"
+			hint := "/allow or /deny"
 			if q.Kind == "ask" {
-				how = "/answer TEXT"
+				hint = "/answer TEXT"
 			}
-			fmt.Fprintf(c.progress, "? %s\n  Waiting for %s, or `errand answer %s`\n", indent(questionText(q.Text, q.Input), "    "), how, q.ID)
+			fmt.Fprintf(c.progress, "? %s\n  Waiting for %s, or `errand answer %s`\n", indent(questionText(q.Text, q.Input), "    "), hint, q.ID)
 		},
 		Settled: func(r client.Run) {
 			failures = append(failures, (&follower{invocation: c.invocation, run: r}).report())

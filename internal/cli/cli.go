@@ -33,15 +33,15 @@ type invocation struct {
 	configFile string
 	json       bool
 	// out is for results, and progress is for everything else. Both escape terminal control codes.
-	out, progress *harmless
+	out, progress *safeWriter
 	// interrupts receives each Ctrl-C after catchInterrupts is called.
 	interrupts chan os.Signal
-	ran        bool
+	started    bool
 }
 
 // Main runs a command line and returns the exit code.
 func Main(args []string) int {
-	in := &invocation{out: &harmless{to: os.Stdout}, progress: &harmless{to: os.Stderr}, interrupts: make(chan os.Signal, 2)}
+	in := &invocation{out: &safeWriter{to: os.Stdout}, progress: &safeWriter{to: os.Stderr}, interrupts: make(chan os.Signal, 2)}
 	root := &cobra.Command{
 		Use:           "errand",
 		Short:         "Put any AI agent to work from chat, on a schedule and in flows",
@@ -73,7 +73,7 @@ func Main(args []string) int {
 	if err == nil {
 		command, err = root.ExecuteContextC(ctx)
 	}
-	if err != nil && !in.ran {
+	if err != nil && !in.started {
 		in.json = in.json || slices.Contains(args, "--json") // Cobra may not have parsed the flags.
 		err = usageError{fmt.Errorf("%w\nUsage: %s\n`%s --help` says more", err, command.UseLine(), command.CommandPath())}
 	}
@@ -127,9 +127,9 @@ func interruptible(run runFunc) runFunc {
 
 // action adapts a command's body for cobra. It records that the body has started, because any earlier error
 // is a usage error.
-func (in *invocation) do(body func(ctx context.Context, args []string) error) runFunc {
+func (in *invocation) action(body func(ctx context.Context, args []string) error) runFunc {
 	return func(command *cobra.Command, args []string) error {
-		in.ran = true
+		in.started = true
 		return body(command.Context(), args)
 	}
 }
@@ -154,8 +154,8 @@ func (in *invocation) exit(err error) int {
 	if errors.Is(err, errReported) {
 		return exitFailed
 	}
-	problem, answered := errors.AsType[*client.Problem](err)
-	if !answered {
+	problem, isProblem := errors.AsType[*client.Problem](err)
+	if !isProblem {
 		problem = &client.Problem{Detail: err.Error()}
 	}
 	if faults, ok := errors.AsType[yamlfile.Faults](err); ok {
@@ -182,8 +182,8 @@ func (in *invocation) exit(err error) int {
 			Faults []client.Fault `json:"faults,omitempty"`
 		}{problem.Error(), problem.Errors})
 	}
-	_, misused := errors.AsType[usageError](err)
-	if misused || problem.Status == http.StatusUnprocessableEntity || problem.Status == http.StatusRequestEntityTooLarge {
+	_, isUsage := errors.AsType[usageError](err)
+	if isUsage || problem.Status == http.StatusUnprocessableEntity || problem.Status == http.StatusRequestEntityTooLarge {
 		return exitUsage
 	}
 	return exitFailed
@@ -191,7 +191,7 @@ func (in *invocation) exit(err error) int {
 
 func (in *invocation) loadConfig() (*config.Config, error) {
 	c, err := app.LoadConfig(in.configFile)
-	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+	if _, isPathError := errors.AsType[*fs.PathError](err); isPathError {
 		err = usageError{err}
 	}
 	return c, err

@@ -16,8 +16,8 @@ import (
 const (
 	// lockTimeout is how long to wait for the process that has locked the data directory to answer requests
 	// or to release the lock.
-	ownerPatience = 15 * time.Second
-	ownerRecheck  = 50 * time.Millisecond
+	lockTimeout       = 15 * time.Second
+	lockRetryInterval = 50 * time.Millisecond
 )
 
 // A connection is a command's API client, with facts about the server behind it.
@@ -25,17 +25,17 @@ type connection struct {
 	*client.Client
 	config *config.Config
 	// configErr is set if the config is invalid and was loaded only in part.
-	faults error
+	configErr error
 	// embedded is the server that this command started because none was running. It may be nil.
-	own *app.App
+	embedded *app.App
 	// servingHere means that the client talks to `errand serve`. serving means that `errand serve` runs here
 	// or on another node.
-	servesHere, serving bool
+	servingHere, serving bool
 }
 
 // withConnection adapts the body of a command that needs the API.
-func (in *invocation) connected(body func(ctx context.Context, c *connection, args []string) error) runFunc {
-	return in.do(func(ctx context.Context, args []string) error {
+func (in *invocation) withConnection(body func(ctx context.Context, c *connection, args []string) error) runFunc {
+	return in.action(func(ctx context.Context, args []string) error {
 		c, err := in.connect(ctx)
 		if err != nil {
 			return err
@@ -45,15 +45,15 @@ func (in *invocation) connected(body func(ctx context.Context, c *connection, ar
 }
 
 func (in *invocation) connect(ctx context.Context) (*connection, error) {
-	settings, err := in.loadConfig()
+	cfg, err := in.loadConfig()
 	if err == nil {
-		c := &connection{config: settings}
+		c := &connection{config: cfg}
 		return c, c.dial(ctx, in)
 	}
 	// A running server may still work: it keeps its config after a bad edit, and it may have environment
 	// variables that this shell lacks.
 	if invalid, ok := errors.AsType[*config.InvalidError](err); ok {
-		if c := (&connection{config: invalid.Partial, faults: err}); c.join(ctx) {
+		if c := (&connection{config: invalid.Partial, configErr: err}); c.connectExisting(ctx) {
 			return c, nil
 		}
 	}
@@ -62,11 +62,11 @@ func (in *invocation) connect(ctx context.Context) (*connection, error) {
 
 // dial connects to the server that owns the data directory. If there is none, it starts an embedded server.
 func (c *connection) dial(ctx context.Context, in *invocation) error {
-	return whileLocked(ctx, func() (err error) {
+	return retryWhileLocked(ctx, func() (err error) {
 		log := slog.NewTextHandler(in.progress, &slog.HandlerOptions{Level: slog.LevelError})
-		if c.own, err = app.Start(app.Options{Config: c.config, Log: log}); err == nil {
-			c.Client, c.servesHere, c.serving = client.New(c.own.Address.URL, c.own.Address.Token), false, c.own.HasNodes
-		} else if errors.Is(err, app.ErrLocked) && c.join(ctx) {
+		if c.embedded, err = app.Start(app.Options{Config: c.config, Log: log}); err == nil {
+			c.Client, c.servingHere, c.serving = client.New(c.embedded.Address.URL, c.embedded.Address.Token), false, c.embedded.HasNodes
+		} else if errors.Is(err, app.ErrLocked) && c.connectExisting(ctx) {
 			return nil
 		}
 		return err
@@ -75,25 +75,25 @@ func (c *connection) dial(ctx context.Context, in *invocation) error {
 
 // connectExisting connects to the address that is stored in the data directory, and reports whether a server
 // answered.
-func (c *connection) join(ctx context.Context) bool {
+func (c *connection) connectExisting(ctx context.Context) bool {
 	address, err := app.Find(c.config)
 	if err != nil {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(ctx, ownerPatience)
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	api := client.New(address.URL, address.Token)
 	status, err := api.Status(ctx)
 	if err == nil {
-		c.Client, c.servesHere, c.serving = api, status.Serving, status.Serving || len(status.Nodes) > 0
+		c.Client, c.servingHere, c.serving = api, status.Serving, status.Serving || len(status.Nodes) > 0
 	}
 	return err == nil
 }
 
 // retryWhileLocked calls try again while another process has locked the data directory, for up to
 // lockTimeout.
-func whileLocked(ctx context.Context, try func() error) error {
-	for deadline := time.Now().Add(ownerPatience); ; time.Sleep(ownerRecheck) {
+func retryWhileLocked(ctx context.Context, try func() error) error {
+	for deadline := time.Now().Add(lockTimeout); ; time.Sleep(lockRetryInterval) {
 		if err := try(); !errors.Is(err, app.ErrLocked) || time.Now().After(deadline) || ctx.Err() != nil {
 			return err
 		}
@@ -101,17 +101,17 @@ func whileLocked(ctx context.Context, try func() error) error {
 }
 
 // reconnect waits for a stopped server to restart, and reports whether it did.
-func (c *connection) rejoin(ctx context.Context, interrupts <-chan os.Signal) bool {
+func (c *connection) reconnect(ctx context.Context, interrupts <-chan os.Signal) bool {
 	c.Close()
-	for deadline := time.Now().Add(4 * ownerPatience); c.own == nil && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(4 * lockTimeout); c.embedded == nil && time.Now().Before(deadline); {
 		select {
-		case <-time.After(4 * ownerRecheck):
+		case <-time.After(4 * lockRetryInterval):
 		case <-interrupts:
 			return false
 		case <-ctx.Done():
 			return false
 		}
-		if c.join(ctx) {
+		if c.connectExisting(ctx) {
 			return true
 		}
 	}
@@ -121,13 +121,13 @@ func (c *connection) rejoin(ctx context.Context, interrupts <-chan os.Signal) bo
 // close closes the client. It stops the embedded server, if any, after other commands have finished using it.
 func (c *connection) close(ctx context.Context, in *invocation) error {
 	c.Close()
-	if c.own == nil {
+	if c.embedded == nil {
 		return nil
 	}
 	ctx, cancel := in.untilInterrupted(ctx)
 	defer cancel()
-	c.own.AwaitClients(ctx, func() { fmt.Fprintln(in.progress, "Waiting for another command that is using this one's server.") })
-	return c.own.Close()
+	c.embedded.AwaitClients(ctx, func() { fmt.Fprintln(in.progress, "Waiting for another command that is using this one's server.") })
+	return c.embedded.Close()
 }
 
 // untilInterrupted returns a context that the next Ctrl-C cancels.

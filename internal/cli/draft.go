@@ -29,11 +29,11 @@ func draftCommand(in *invocation) *cobra.Command {
 	command.Flags().StringVar(&request.Agent, "agent", "", agentHelp)
 	command.Flags().StringVar(&request.Name, "name", "", "the flow's `NAME` (default: a free one of the agent's choice)")
 	command.Flags().BoolVar(&request.Replace, "replace", false, "write over the draft of that name")
-	command.RunE = in.connected(func(ctx context.Context, c *connection, args []string) (err error) {
-		if request.Goal, err = textOf(args); err != nil {
+	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) (err error) {
+		if request.Goal, err = readText(args); err != nil {
 			return err
 		}
-		p, err := in.propose(ctx, c, command, func(doc *client.Document) (client.Run, error) {
+		p, err := in.runProposal(ctx, c, command, func(doc *client.Document) (client.Run, error) {
 			request.Document = doc
 			return c.StartDraft(ctx, request)
 		})
@@ -43,7 +43,7 @@ func draftCommand(in *invocation) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return in.result(p, func() {
+		return in.printResult(p, func() {
 			fmt.Fprintf(in.out, "Wrote %s.\n", p.Path)
 			in.printProposal(p.Proposal)
 			fmt.Fprintf(in.progress, "\nNothing has been run or published. Read it, and then try it: errand run %s\n", p.Path)
@@ -61,16 +61,16 @@ func reviseCommand(in *invocation) *cobra.Command {
 	command.Flags().String("from", "", fromHelp)
 	command.Flags().StringVar(&request.Agent, "agent", "", agentHelp)
 	command.Flags().StringVar(&request.Conversation, "conversation", "default", "a `NAME` under which the agent remembers earlier requests about this draft")
-	unasked := command.Flags().Bool("apply", false, "write the change without asking")
-	command.RunE = in.connected(func(ctx context.Context, c *connection, args []string) error {
+	applyNow := command.Flags().Bool("apply", false, "write the change without asking")
+	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) error {
 		name, err := c.draftName(args[0])
 		if err != nil {
 			return err
 		}
-		if request.Request, err = textOf(args[1:]); err != nil {
+		if request.Request, err = readText(args[1:]); err != nil {
 			return err
 		}
-		p, err := in.propose(ctx, c, command, func(doc *client.Document) (client.Run, error) {
+		p, err := in.runProposal(ctx, c, command, func(doc *client.Document) (client.Run, error) {
 			request.Document = doc
 			return c.StartRevision(ctx, name, request)
 		})
@@ -82,7 +82,7 @@ func reviseCommand(in *invocation) *cobra.Command {
 		}
 		switch {
 		case p.Source == "":
-		case *unasked || !in.json && in.confirm(ctx, "Apply this change?"):
+		case *applyNow || !in.json && in.confirm(ctx, "Apply this change?"):
 			if err := p.apply(ctx, c); err != nil {
 				return err
 			}
@@ -90,7 +90,7 @@ func reviseCommand(in *invocation) *cobra.Command {
 		default:
 			fmt.Fprintf(in.progress, "\nNothing has been changed. To apply this: errand flow apply %s\n", p.Run)
 		}
-		return in.result(p, func() {})
+		return in.printResult(p, func() {})
 	})
 	return command
 }
@@ -98,15 +98,15 @@ func reviseCommand(in *invocation) *cobra.Command {
 func applyCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "apply RUN", Short: "Write what a run has proposed, unless the file has changed since", Args: cobra.ExactArgs(1),
-		RunE: interruptible(in.connected(func(ctx context.Context, c *connection, args []string) error {
-			p, err := c.proposalOf(ctx, args[0])
+		RunE: interruptible(in.withConnection(func(ctx context.Context, c *connection, args []string) error {
+			p, err := c.loadProposal(ctx, args[0])
 			if err == nil {
 				err = p.apply(ctx, c)
 			}
 			if err != nil {
 				return err
 			}
-			return in.result(p, func() { fmt.Fprintf(in.out, "Wrote %s.\n", p.Path) })
+			return in.printResult(p, func() { fmt.Fprintf(in.out, "Wrote %s.\n", p.Path) })
 		})),
 	}
 }
@@ -119,9 +119,9 @@ type proposal struct {
 	client.Proposal
 }
 
-func (c *connection) proposalOf(ctx context.Context, id string) (*proposal, error) {
+func (c *connection) loadProposal(ctx context.Context, id string) (*proposal, error) {
 	proposed, err := c.Proposal(ctx, id)
-	return &proposal{Run: id, Path: nearby(c.draftPath(proposed.Name)), Proposal: proposed}, err
+	return &proposal{Run: id, Path: relativePath(c.draftPath(proposed.Name)), Proposal: proposed}, err
 }
 
 func (p *proposal) apply(ctx context.Context, c *connection) error {
@@ -140,11 +140,11 @@ func (p *proposal) apply(ctx context.Context, c *connection) error {
 
 // runProposal starts a drafting run with the document named by --from, follows the run, and returns its
 // proposal.
-func (in *invocation) propose(ctx context.Context, c *connection, command *cobra.Command, start func(*client.Document) (client.Run, error)) (*proposal, error) {
+func (in *invocation) runProposal(ctx context.Context, c *connection, command *cobra.Command, start func(*client.Document) (client.Run, error)) (*proposal, error) {
 	var doc *client.Document
 	var leftOut []client.LeftOutFile
 	if from := command.Flag("from"); from.Changed {
-		local, err := in.readBundle(from.Value.String())
+		local, err := in.readDocument(from.Value.String())
 		if err != nil {
 			return nil, err
 		}
@@ -155,7 +155,7 @@ func (in *invocation) propose(ctx context.Context, c *connection, command *cobra
 		return nil, err
 	}
 	in.catchInterrupts()
-	fmt.Fprintf(in.progress, "Run %s of %s\n", started.ID, subject(started))
+	fmt.Fprintf(in.progress, "Run %s of %s\n", started.ID, runTarget(started))
 	f := &follower{invocation: in, api: c, run: started, hideText: true}
 	if err := f.follow(ctx); err != nil {
 		return nil, err
@@ -163,7 +163,7 @@ func (in *invocation) propose(ctx context.Context, c *connection, command *cobra
 	if f.run.Status != "succeeded" {
 		return nil, f.report()
 	}
-	p, err := c.proposalOf(ctx, started.ID)
+	p, err := c.loadProposal(ctx, started.ID)
 	if p.Grounding != nil {
 		p.Grounding.LeftOut = leftOut // The server never received these files.
 	}
@@ -176,12 +176,12 @@ func (in *invocation) confirm(ctx context.Context, question string) bool {
 	if keys == nil {
 		return false
 	}
-	keys.listen()
+	keys.startRead()
 	fmt.Fprintf(in.progress, "\n%s [y]es or [n]o> ", question)
 	select {
 	case line := <-keys.line():
-		in.progress.lineEnded()
-		return decision(line) == "allow"
+		in.progress.markLineEnded()
+		return parseDecision(line) == "allow"
 	case <-in.interrupts:
 	case <-ctx.Done():
 	}
@@ -190,32 +190,32 @@ func (in *invocation) confirm(ctx context.Context, question string) bool {
 
 // draftName returns a draft's name. The argument is that name, or the path of a draft in the workspace.
 func (c *connection) draftName(arg string) (string, error) {
-	if !isFile(arg) {
+	if !isFilePath(arg) {
 		return arg, nil
 	}
 	name := strings.TrimSuffix(filepath.Base(arg), ".yaml")
 	given, err := os.Stat(arg)
-	own, missing := os.Stat(c.draftPath(name))
-	if errors.Join(err, missing) != nil || !os.SameFile(given, own) {
-		return "", usageError{cmp.Or(err, fmt.Errorf("only a draft in the workspace can be revised; move %s to %s", arg, nearby(c.draftPath("NAME"))))}
+	inWorkspace, statErr := os.Stat(c.draftPath(name))
+	if errors.Join(err, statErr) != nil || !os.SameFile(given, inWorkspace) {
+		return "", usageError{cmp.Or(err, fmt.Errorf("only a draft in the workspace can be revised; move %s to %s", arg, relativePath(c.draftPath("NAME"))))}
 	}
 	return name, nil
 }
 
 // relativePath shortens a path that is inside the working directory.
-func nearby(path string) string {
-	here, _ := os.Getwd()
-	if relative, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(relative) {
+func relativePath(path string) string {
+	cwd, _ := os.Getwd()
+	if relative, err := filepath.Rel(cwd, path); err == nil && filepath.IsLocal(relative) {
 		return relative
 	}
 	return path
 }
 
 func (in *invocation) printProposal(p client.Proposal) {
-	if said := cmp.Or(p.Answer, p.Summary); said != "" {
-		fmt.Fprintln(in.out, said)
+	if reply := cmp.Or(p.Answer, p.Summary); reply != "" {
+		fmt.Fprintln(in.out, reply)
 	}
-	fmt.Fprint(in.out, prefixed("\n", p.Diff))
+	fmt.Fprint(in.out, withPrefix("\n", p.Diff))
 	if p.Grounding != nil {
 		in.printGrounding(*p.Grounding)
 	}

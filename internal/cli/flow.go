@@ -20,14 +20,14 @@ import (
 )
 
 func flowCommand(in *invocation) *cobra.Command {
-	return group("flow", "Draft, check, publish and list flows", draftCommand(in), reviseCommand(in), applyCommand(in), checkCommand(in), &cobra.Command{
+	return commandGroup("flow", "Draft, check, publish and list flows", draftCommand(in), reviseCommand(in), applyCommand(in), checkCommand(in), &cobra.Command{
 		Use: "publish FILE", Short: "Store a flow as the next version of its name", Args: cobra.ExactArgs(1),
 		RunE: in.withDraft(func(ctx context.Context, c *connection, draft client.Draft) error {
 			published, err := c.PublishFlow(ctx, draft)
 			if err != nil {
 				return err
 			}
-			return in.result(published, func() {
+			return in.printResult(published, func() {
 				if published.Unchanged {
 					fmt.Fprintf(in.out, "%s@%d already is this flow.\n", published.Name, published.Version)
 				} else {
@@ -37,26 +37,26 @@ func flowCommand(in *invocation) *cobra.Command {
 		}),
 	}, &cobra.Command{
 		Use: "list", Short: "List the published flows, with their contracts", Args: cobra.NoArgs,
-		RunE: in.connected(func(ctx context.Context, c *connection, _ []string) error {
+		RunE: in.withConnection(func(ctx context.Context, c *connection, _ []string) error {
 			flows, err := client.Collect(c.Flows(ctx))
 			if err != nil {
 				return err
 			}
-			return in.result(client.Page[client.Flow]{Items: flows}, func() { in.printFlows(flows) })
+			return in.printResult(client.Page[client.Flow]{Items: flows}, func() { in.printFlows(flows) })
 		}),
 	}, &cobra.Command{
 		Use: "remove NAME", Short: "Withdraw a flow; its runs stay readable", Args: cobra.ExactArgs(1),
-		RunE: in.connected(func(ctx context.Context, c *connection, args []string) error {
+		RunE: in.withConnection(func(ctx context.Context, c *connection, args []string) error {
 			if err := c.RemoveFlow(ctx, args[0]); err != nil {
 				return err
 			}
-			return in.result(struct {
+			return in.printResult(struct {
 				Removed string `json:"removed"`
 			}{args[0]}, func() { fmt.Fprintf(in.out, "Removed %s.\n", args[0]) })
 		}),
 	}, &cobra.Command{
 		Use: "schema", Short: "Print the JSON Schema of flow files, for editors", Args: cobra.NoArgs,
-		RunE: in.do(func(context.Context, []string) error { return in.printJSON(json.RawMessage(flow.FormatSchema())) }),
+		RunE: in.action(func(context.Context, []string) error { return in.printJSON(json.RawMessage(flow.FormatSchema())) }),
 	})
 }
 
@@ -71,20 +71,20 @@ func checkCommand(in *invocation) *cobra.Command {
 		if command.Flags().Changed("source") {
 			return in.checkGrounding(ctx, c, draft, checked, *source)
 		}
-		return in.result(checked, func() { fmt.Fprintf(in.out, "%s has no faults.\n", draft.File) })
+		return in.printResult(checked, func() { fmt.Fprintf(in.out, "%s has no faults.\n", draft.File) })
 	})
 	return command
 }
 
-// group returns a command that only holds subcommands.
-func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+// commandGroup returns a command that only holds subcommands.
+func commandGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
 	parent := &cobra.Command{Use: name, Short: short}
 	parent.AddCommand(commands...)
 	return parent
 }
 
 func (in *invocation) withDraft(body func(context.Context, *connection, client.Draft) error) runFunc {
-	return in.connected(func(ctx context.Context, c *connection, args []string) error {
+	return in.withConnection(func(ctx context.Context, c *connection, args []string) error {
 		draft, err := readDraft(c, args[0])
 		if err != nil {
 			return err
@@ -94,7 +94,7 @@ func (in *invocation) withDraft(body func(context.Context, *connection, client.D
 }
 
 // isFilePath reports whether arg is a file's path rather than a flow's name. A name has no dot or slash.
-func isFile(arg string) bool { return strings.ContainsAny(arg, `./\`) }
+func isFilePath(arg string) bool { return strings.ContainsAny(arg, `./\`) }
 
 func (c *connection) draftPath(name string) string {
 	return filepath.Join(c.config.Workspace, "flows", name+".yaml")
@@ -102,7 +102,7 @@ func (c *connection) draftPath(name string) string {
 
 // readDraft reads a flow file. A plain name means flows/NAME.yaml in the workspace.
 func readDraft(c *connection, file string) (client.Draft, error) {
-	if info, err := os.Stat(file); !isFile(file) && (errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir()) {
+	if info, err := os.Stat(file); !isFilePath(file) && (errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir()) {
 		file = c.draftPath(file)
 	}
 	data, err := yamlfile.ReadFile(file)
@@ -128,25 +128,25 @@ func (in *invocation) printFlows(flows []client.Flow) {
 		} else if f.Steps == 1 {
 			kind = "1 step"
 		}
-		fmt.Fprintf(in.out, "%s@%d (%s)%s\n", f.Name, f.Version, kind, prefixed("  ", brief(f.Description, 200)))
-		var needs []string
+		fmt.Fprintf(in.out, "%s@%d (%s)%s\n", f.Name, f.Version, kind, withPrefix("  ", shorten(f.Description, 200)))
+		var resources []string
 		for _, name := range slices.Sorted(maps.Keys(f.Resources)) {
-			needs = append(needs, name+": "+f.Resources[name])
+			resources = append(resources, name+": "+f.Resources[name])
 		}
-		fmt.Fprint(in.out, contractLine("takes", signature(f.Inputs)), contractLine("gives", signature(f.Outputs)), contractLine("needs", strings.Join(needs, ", ")))
+		fmt.Fprint(in.out, labeledLine("takes", summarizeSchema(f.Inputs)), labeledLine("gives", summarizeSchema(f.Outputs)), labeledLine("needs", strings.Join(resources, ", ")))
 	}
 }
 
-func contractLine(verb, what string) string {
-	if what == "" {
+func labeledLine(label, text string) string {
+	if text == "" {
 		return ""
 	}
-	return "  " + verb + " " + what + "\n"
+	return "  " + label + " " + text + "\n"
 }
 
 // summarizeSchema describes a JSON Schema in one line. An object is shown as its fields, with "?" after
 // optional fields.
-func signature(raw json.RawMessage) string {
+func summarizeSchema(raw json.RawMessage) string {
 	var schema struct {
 		Type       json.RawMessage
 		Enum       json.RawMessage
@@ -159,7 +159,7 @@ func signature(raw json.RawMessage) string {
 	case json.Unmarshal(raw, &schema) != nil:
 		return "any"
 	case schema.Enum != nil:
-		return brief(string(schema.Enum), 60)
+		return shorten(string(schema.Enum), 60)
 	case len(schema.Properties) == 0 && schema.Type == nil:
 		return "any"
 	case len(schema.Properties) == 0:
@@ -171,7 +171,7 @@ func signature(raw json.RawMessage) string {
 		if !slices.Contains(schema.Required, name) {
 			field += "?"
 		}
-		fields = append(fields, field+": "+signature(schema.Properties[name]))
+		fields = append(fields, field+": "+summarizeSchema(schema.Properties[name]))
 	}
 	return "{" + strings.Join(fields, ", ") + "}"
 }

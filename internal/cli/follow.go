@@ -18,80 +18,80 @@ type follower struct {
 	api *connection
 	run client.Run
 	// lastSeq is the sequence number of the last event that was shown.
-	after int64
+	lastSeq int64
 	// stopWhenWaiting makes follow return as soon as the run waits for a person.
-	detach bool
+	stopWhenWaiting bool
 	// hideText keeps the agent's text off stdout, for a run whose result is something else.
 	hideText bool
 
-	began    map[string]time.Time // Keyed by step path.
-	open     []trace.Event        // The open questions. The first one is being asked.
-	keyboard *keyboard            // Nil without a terminal.
-	cancels  int
+	stepStarts  map[string]time.Time // Keyed by step path.
+	questions   []trace.Event        // The open questions. The first one is being asked.
+	keyboard    *keyboard            // Nil without a terminal.
+	cancelCount int
 	// streamed means that some of the agent's answer is already on stdout. needsNewline means that progress
 	// was printed after that text.
-	streamed, paused bool
+	streamed, needsNewline bool
 }
 
 // follow watches the run and reconnects if the server restarts. On success, f.run holds the run's latest
 // state.
 func (f *follower) follow(ctx context.Context) error {
-	f.began = map[string]time.Time{}
-	if !f.detach {
+	f.stepStarts = map[string]time.Time{}
+	if !f.stopWhenWaiting {
 		f.keyboard = openKeyboard()
 	}
 	for {
-		err := f.watch(ctx)
+		err := f.streamEvents(ctx)
 		if err == nil {
 			f.run, err = f.api.Run(ctx, f.run.ID)
 		}
 		f.out.endLine()
-		if err == nil && (f.run.Settled() || f.detach) {
+		if err == nil && (f.run.Settled() || f.stopWhenWaiting) {
 			return nil
 		}
-		if _, refused := errors.AsType[*client.Problem](err); refused {
+		if _, isProblem := errors.AsType[*client.Problem](err); isProblem {
 			return err
 		}
 		if err != nil && ctx.Err() == nil {
 			fmt.Fprintln(f.progress, "The server has gone away. Waiting for it to come back…")
 		}
-		if err != nil && !f.api.rejoin(ctx, f.interrupts) {
+		if err != nil && !f.api.reconnect(ctx, f.interrupts) {
 			return fmt.Errorf("run %s is unfinished, and goes on under `errand serve`", f.run.ID)
 		}
 	}
 }
 
 // streamEvents handles the run's events, typed lines and Ctrl-C until the event stream ends.
-func (f *follower) watch(ctx context.Context) error {
+func (f *follower) streamEvents(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	type arrival struct {
+	type streamResult struct {
 		trace.Event
 		err error
 	}
-	arrivals := make(chan arrival)
+	results := make(chan streamResult)
 	go func(events func(func(trace.Event, error) bool)) {
-		defer close(arrivals)
+		defer close(results)
 		for event, err := range events {
 			select {
-			case arrivals <- arrival{event, err}:
+			case results <- streamResult{event, err}:
 			case <-ctx.Done():
 				return
 			}
 		}
-	}(f.api.Follow(ctx, f.run.ID, f.after))
+	}(f.api.Follow(ctx, f.run.ID, f.lastSeq))
 
 	for {
 		select {
-		case next, more := <-arrivals:
+		case next, more := <-results:
 			if !more || next.err != nil {
 				return errors.Join(next.err, ctx.Err())
 			}
-			if f.take(ctx, next.Event) && f.detach && (next.Type == trace.StepEnded || next.Type == trace.QuestionAsked) && f.waits(ctx) {
+			if f.handleEvent(ctx, next.Event) && f.stopWhenWaiting && (next.Type == trace.StepEnded || next.Type == trace.QuestionAsked) && f.waitsForPerson(ctx) {
 				return nil
 			}
 		case line, more := <-f.keyboard.line():
-			f.typed(ctx, line, more)
+			f.handleLine(ctx, line, more)
 		case <-f.interrupts:
 			f.cancel(ctx)
 		}
@@ -99,19 +99,19 @@ func (f *follower) watch(ctx context.Context) error {
 }
 
 // handleEvent shows an event. It returns false if the event was already shown.
-func (f *follower) take(ctx context.Context, e trace.Event) bool {
-	if e.Seq <= f.after {
+func (f *follower) handleEvent(ctx context.Context, e trace.Event) bool {
+	if e.Seq <= f.lastSeq {
 		return false
 	}
-	f.after = e.Seq
-	f.show(ctx, e)
+	f.lastSeq = e.Seq
+	f.showEvent(ctx, e)
 	return true
 }
 
 // waitsForPerson reports whether the run needs a person and this command may exit. It may not exit while an
 // agent waits for a permission, because the agent would stop with the embedded server.
 // The run's status can be ahead of the event stream, so the missing events are shown first.
-func (f *follower) waits(ctx context.Context) bool {
+func (f *follower) waitsForPerson(ctx context.Context) bool {
 	if r, err := f.api.Run(ctx, f.run.ID); err != nil || r.Status != "waiting" {
 		return false
 	}
@@ -119,47 +119,47 @@ func (f *follower) waits(ctx context.Context) bool {
 		if err != nil {
 			return false
 		}
-		f.take(ctx, event)
+		f.handleEvent(ctx, event)
 	}
-	return !slices.ContainsFunc(f.open, func(q trace.Event) bool { return q.Kind == "permission" })
+	return !slices.ContainsFunc(f.questions, func(q trace.Event) bool { return q.Kind == "permission" })
 }
 
 func (f *follower) cancel(ctx context.Context) {
 	f.out.endLine()
-	f.open = nil // The questions expire when their steps are cancelled.
-	if f.cancels++; f.cancels == 1 {
+	f.questions = nil // The questions expire when their steps are cancelled.
+	if f.cancelCount++; f.cancelCount == 1 {
 		fmt.Fprintln(f.progress, "\nCancelling. Press Ctrl-C again to leave out any finally steps.")
 	} else {
 		fmt.Fprintln(f.progress, "\nLeaving out the finally steps.")
 	}
 	// The request blocks until the run has ended, and the event stream shows that too. An error means that
 	// the run had already ended.
-	go f.api.Cancel(ctx, f.run.ID, client.CancelRequest{Force: f.cancels > 1}) //nolint:errcheck // see above
+	go f.api.Cancel(ctx, f.run.ID, client.CancelRequest{Force: f.cancelCount > 1}) //nolint:errcheck // see above
 }
 
-func (f *follower) show(ctx context.Context, e trace.Event) {
+func (f *follower) showEvent(ctx context.Context, e trace.Event) {
 	isTurn := f.run.Flow == ""
 	switch e.Type {
 	case trace.Text:
 		if isTurn && !f.json && !f.hideText {
-			if f.paused {
+			if f.needsNewline {
 				f.out.endLine()
 			}
-			f.streamed, f.paused = true, false
+			f.streamed, f.needsNewline = true, false
 			fmt.Fprint(f.out, e.Text)
 		}
 		return
 	case trace.QuestionAsked:
-		f.asked(ctx, e)
+		f.addQuestion(ctx, e)
 		return
 	case trace.QuestionClosed:
-		if f.placeOf(e.ID) >= 0 { // A question that was answered or cancelled here is already gone.
-			f.print(e)
-			f.forget(ctx, e.ID)
+		if f.questionIndex(e.ID) >= 0 { // A question that was answered or cancelled here is already gone.
+			f.printEvent(e)
+			f.removeQuestion(ctx, e.ID)
 		}
 		return
 	case trace.StepStarted:
-		f.began[e.Step] = e.At
+		f.stepStarts[e.Step] = e.At
 		if isTurn || e.Attempt == 0 {
 			return
 		}
@@ -174,20 +174,20 @@ func (f *follower) show(ctx context.Context, e trace.Event) {
 			return
 		}
 	}
-	f.print(e)
+	f.printEvent(e)
 }
 
 // printEvent writes a line of progress above the input prompt, if there is one.
-func (f *follower) print(e trace.Event) {
-	line := describe(e, f.began)
+func (f *follower) printEvent(e trace.Event) {
+	line := describeEvent(e, f.stepStarts)
 	if e.Step != "" && f.run.Flow != "" {
 		line = e.Step + ": " + line
 	}
 	f.out.endLine()
-	f.progress.dropLine()
-	f.paused = true
-	fmt.Fprintln(f.progress, mark(e), indent(line, "    "))
-	if f.keyboard != nil && len(f.open) > 0 {
+	f.progress.eraseLine()
+	f.needsNewline = true
+	fmt.Fprintln(f.progress, eventSymbol(e), indent(line, "    "))
+	if f.keyboard != nil && len(f.questions) > 0 {
 		f.prompt()
 	}
 }
@@ -195,7 +195,7 @@ func (f *follower) print(e trace.Event) {
 // report prints the run's result. It returns errReported if the run failed, was cancelled or is interrupted.
 func (f *follower) report() error {
 	r := f.run
-	err := f.result(r, func() {
+	err := f.printResult(r, func() {
 		if text := client.OutputText(r.Output); text != "" && !f.streamed {
 			fmt.Fprintln(f.out, text)
 		}

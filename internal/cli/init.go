@@ -18,7 +18,7 @@ import (
 func initCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "init", Short: "Write an errand.yaml with the agents that are installed", Args: cobra.NoArgs,
-		RunE: interruptible(in.do(func(context.Context, []string) error {
+		RunE: interruptible(in.action(func(context.Context, []string) error {
 			file := cmp.Or(in.configFile, "errand.yaml")
 			text, agents := app.FirstConfig()
 			if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
@@ -34,7 +34,7 @@ func initCommand(in *invocation) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return in.result(struct {
+			return in.printResult(struct {
 				File   string   `json:"file"`
 				Agents []string `json:"agents"`
 			}{file, agents}, func() {

@@ -10,7 +10,7 @@ import (
 // A keyboard reads lines from the terminal, but only on request. Reading earlier would suspend a background
 // job, and would consume input that the user typed ahead for the shell.
 type keyboard struct {
-	lines *bufio.Scanner
+	scanner *bufio.Scanner
 	// pending receives the line that is being read. It is closed at the end of input.
 	pending chan string
 }
@@ -20,11 +20,11 @@ func openKeyboard() *keyboard {
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		return nil
 	}
-	return &keyboard{lines: bufio.NewScanner(os.Stdin)}
+	return &keyboard{scanner: bufio.NewScanner(os.Stdin)}
 }
 
 // startRead discards what has been typed so far, and starts to read the next line.
-func (k *keyboard) listen() {
+func (k *keyboard) startRead() {
 	_ = discardInput(os.Stdin.Fd()) // If this fails, the question can still be asked.
 	if k.pending != nil && len(k.pending) == 0 {
 		return
@@ -32,8 +32,8 @@ func (k *keyboard) listen() {
 	pending := make(chan string, 1)
 	k.pending = pending
 	go func() {
-		if k.lines.Scan() {
-			pending <- k.lines.Text()
+		if k.scanner.Scan() {
+			pending <- k.scanner.Text()
 		} else {
 			close(pending)
 		}

@@ -12,7 +12,7 @@ import (
 func mcpCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "mcp", Short: "Offer Errand's tools over MCP on standard input and output, with your rights", Args: cobra.NoArgs,
-		RunE: in.connected(func(ctx context.Context, c *connection, _ []string) error {
+		RunE: in.withConnection(func(ctx context.Context, c *connection, _ []string) error {
 			address, err := app.Find(c.config)
 			if err != nil {
 				return err

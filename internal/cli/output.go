@@ -21,66 +21,66 @@ import (
 
 // A safeWriter replaces control characters with visible symbols, so that text from an agent or a chat cannot
 // control the terminal. Each Write must hold complete UTF-8 characters.
-type harmless struct {
+type safeWriter struct {
 	to io.Writer
 	mu sync.Mutex
 	// midLine means that the last write did not end with a newline.
 	midLine bool
 }
 
-func (h *harmless) Write(p []byte) (int, error) {
+func (w *safeWriter) Write(p []byte) (int, error) {
 	text := printable.Text(string(p))
-	h.mu.Lock()
-	defer h.mu.Unlock()
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if text != "" {
-		h.midLine = !strings.HasSuffix(text, "\n")
+		w.midLine = !strings.HasSuffix(text, "\n")
 	}
-	_, err := io.WriteString(h.to, text)
+	_, err := io.WriteString(w.to, text)
 	return len(p), err
 }
 
-func (h *harmless) endLine() {
-	h.mu.Lock()
-	midLine := h.midLine
-	h.mu.Unlock()
+func (w *safeWriter) endLine() {
+	w.mu.Lock()
+	midLine := w.midLine
+	w.mu.Unlock()
 	if midLine {
-		fmt.Fprintln(h)
+		fmt.Fprintln(w)
 	}
 }
 
 // eraseLine erases an unfinished line on a terminal. On other outputs, it ends the line.
-func (h *harmless) dropLine() {
-	if file, ok := h.to.(*os.File); ok && os.Getenv("TERM") != "" && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd())) {
-		h.mu.Lock()
-		if h.midLine {
+func (w *safeWriter) eraseLine() {
+	if file, ok := w.to.(*os.File); ok && os.Getenv("TERM") != "" && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd())) {
+		w.mu.Lock()
+		if w.midLine {
 			fmt.Fprint(file, "\r\x1b[K")
 		}
-		h.midLine = false
-		h.mu.Unlock()
+		w.midLine = false
+		w.mu.Unlock()
 	}
-	h.endLine()
+	w.endLine()
 }
 
 // pause buffers all writes until resume is called. This keeps an embedded server's log out of the terminal
 // UI.
-func (h *harmless) hold() (release func()) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	to, held := h.to, &bytes.Buffer{}
-	h.to = held
+func (w *safeWriter) pause() (resume func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	to, buffer := w.to, &bytes.Buffer{}
+	w.to = buffer
 	return func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		h.to = to
-		_, _ = held.WriteTo(to)
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.to = to
+		_, _ = buffer.WriteTo(to)
 	}
 }
 
 // markLineEnded records that something else ended the line, such as the user pressing Enter.
-func (h *harmless) lineEnded() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.midLine = false
+func (w *safeWriter) markLineEnded() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.midLine = false
 }
 
 // printJSON prints value on stdout. It also escapes the control characters that JSON allows, so the output is
@@ -105,7 +105,7 @@ func (in *invocation) printJSON(value any) error {
 }
 
 // printResult prints value as JSON if --json is set. Otherwise it calls plain.
-func (in *invocation) result(value any, plain func()) error {
+func (in *invocation) printResult(value any, plain func()) error {
 	if in.json {
 		return in.printJSON(value)
 	}
@@ -114,7 +114,7 @@ func (in *invocation) result(value any, plain func()) error {
 }
 
 // printTable prints rows in aligned columns.
-func (in *invocation) table(rows [][]string) {
+func (in *invocation) printTable(rows [][]string) {
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
@@ -127,17 +127,17 @@ func (in *invocation) table(rows [][]string) {
 }
 
 // printPage prints a page as JSON or as a table. If the table would be empty, it prints emptyText instead.
-func listing[T any](in *invocation, page client.Page[T], none string, head []string, row func(T) []string) error {
-	return in.result(page, func() {
+func printPage[T any](in *invocation, page client.Page[T], emptyText string, header []string, row func(T) []string) error {
+	return in.printResult(page, func() {
 		if len(page.Items) == 0 {
-			fmt.Fprintln(in.progress, none)
+			fmt.Fprintln(in.progress, emptyText)
 			return
 		}
-		rows := [][]string{head}
+		rows := [][]string{header}
 		for _, item := range page.Items {
 			rows = append(rows, row(item))
 		}
-		in.table(rows)
+		in.printTable(rows)
 		if page.Next != "" {
 			fmt.Fprintf(in.progress, "For older ones, add --before %s\n", page.Next)
 		}
@@ -145,34 +145,34 @@ func listing[T any](in *invocation, page client.Page[T], none string, head []str
 }
 
 // printAll collects all items and prints them as one page.
-func listAll[T any](in *invocation, items iter.Seq2[T, error], none string, head []string, row func(T) []string) error {
+func printAll[T any](in *invocation, items iter.Seq2[T, error], emptyText string, header []string, row func(T) []string) error {
 	all, err := client.Collect(items)
 	if err != nil {
 		return err
 	}
-	return listing(in, client.Page[T]{Items: all}, none, head, row)
+	return printPage(in, client.Page[T]{Items: all}, emptyText, header, row)
 }
 
 // printDone confirms a change that has no result. With --json, it prints an empty object.
-func (in *invocation) done(format string, args ...any) error {
-	return in.result(struct{}{}, func() { fmt.Fprintf(in.out, format+"\n", args...) })
+func (in *invocation) printDone(format string, args ...any) error {
+	return in.printResult(struct{}{}, func() { fmt.Fprintf(in.out, format+"\n", args...) })
 }
 
 // shorten turns any text into one line of at most limit characters.
-func brief(text string, most int) string {
-	line := []rune(strings.Join(strings.Fields(text[:min(len(text), 16*most)]), " "))
-	if len(line) > most {
-		return string(line[:most-1]) + "…"
+func shorten(text string, limit int) string {
+	line := []rune(strings.Join(strings.Fields(text[:min(len(text), 16*limit)]), " "))
+	if len(line) > limit {
+		return string(line[:limit-1]) + "…"
 	}
 	return string(line)
 }
 
-func indent(text, by string) string { return strings.ReplaceAll(text, "\n", "\n"+by) }
+func indent(text, prefix string) string { return strings.ReplaceAll(text, "\n", "\n"+prefix) }
 
-func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
+func formatLocalTime(t time.Time) string { return t.Local().Format(time.DateTime) }
 
 // formatDuration rounds a duration to a precision that suits its size.
-func took(d time.Duration) string {
+func formatDuration(d time.Duration) string {
 	switch {
 	case d >= time.Minute:
 		return d.Round(time.Second).String()

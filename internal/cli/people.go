@@ -15,29 +15,29 @@ import (
 )
 
 func pairCommand(in *invocation) *cobra.Command {
-	return group("pair", "Let strangers use a bot, or stop them", &cobra.Command{
+	return commandGroup("pair", "Let strangers use a bot, or stop them", &cobra.Command{
 		Use: "list", Short: "List who is paired, or waits to be", Args: cobra.NoArgs,
-		RunE: in.connected(func(ctx context.Context, c *connection, _ []string) error {
-			return listAll(in, c.Pairings(ctx), "Nobody is paired, or waits to be.", []string{"WHO", "STATUS", "CODE", "WHEN"}, func(p client.Pairing) []string {
-				when := "until " + localTime(p.Expires)
+		RunE: in.withConnection(func(ctx context.Context, c *connection, _ []string) error {
+			return printAll(in, c.Pairings(ctx), "Nobody is paired, or waits to be.", []string{"WHO", "STATUS", "CODE", "WHEN"}, func(p client.Pairing) []string {
+				when := "until " + formatLocalTime(p.Expires)
 				if p.Code == "" {
-					when = fmt.Sprintf("since %s, by %s", localTime(p.Approved), p.ApprovedBy)
+					when = fmt.Sprintf("since %s, by %s", formatLocalTime(p.Approved), p.ApprovedBy)
 				}
-				return []string{brief(p.Channel+"/"+p.Sender, 120), p.Status, p.Code, when}
+				return []string{shorten(p.Channel+"/"+p.Sender, 120), p.Status, p.Code, when}
 			})
 		}),
 	}, &cobra.Command{
 		Use: "approve CODE", Short: "Let in the person who was given a code", Args: cobra.ExactArgs(1),
-		RunE: in.connected(func(ctx context.Context, c *connection, args []string) error {
+		RunE: in.withConnection(func(ctx context.Context, c *connection, args []string) error {
 			p, err := c.Approve(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			return in.result(p, func() { fmt.Fprintf(in.out, "%s/%s may now use the bot.\n", p.Channel, p.Sender) })
+			return in.printResult(p, func() { fmt.Fprintf(in.out, "%s/%s may now use the bot.\n", p.Channel, p.Sender) })
 		}),
 	}, &cobra.Command{
 		Use: "revoke CHANNEL/SENDER", Short: "End a person's pairing, and stop their runs", Args: cobra.ExactArgs(1),
-		RunE: in.connected(func(ctx context.Context, c *connection, args []string) error {
+		RunE: in.withConnection(func(ctx context.Context, c *connection, args []string) error {
 			channel, sender, _ := strings.Cut(args[0], "/")
 			if channel == "" || sender == "" {
 				return usagef("%q is not CHANNEL/SENDER; `errand pair list` shows them", args[0])
@@ -45,7 +45,7 @@ func pairCommand(in *invocation) *cobra.Command {
 			if err := c.Revoke(ctx, channel, sender); err != nil {
 				return err
 			}
-			return in.done("%s may no longer use the bot.", args[0])
+			return in.printDone("%s may no longer use the bot.", args[0])
 		}),
 	})
 }
@@ -65,15 +65,15 @@ func bindCommand(in *invocation) *cobra.Command {
 	remove := flags.Bool("remove", false, "remove the binding")
 	command.MarkFlagsMutuallyExclusive("sender", "chat")
 	command.MarkFlagsMutuallyExclusive("agent", "flow", "remove")
-	command.RunE = in.connected(func(ctx context.Context, c *connection, args []string) (err error) {
+	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) (err error) {
 		b.Scope, b.ID = "sender", *sender
 		if *chat != "" {
 			b.Scope, b.ID = "chat", *chat
 		}
 		switch target := b.Agent + b.Flow; {
 		case len(args) == 0 && b.ID+target == "" && !*remove:
-			return listAll(in, c.Bindings(ctx), "No bindings.", []string{"CHANNEL", "WHO", "ANSWERED BY", "SESSION"}, func(b client.Binding) []string {
-				return []string{b.Channel, b.Scope + " " + brief(b.ID, 120), answerer(b.Agent, b.Flow), b.Session}
+			return printAll(in, c.Bindings(ctx), "No bindings.", []string{"CHANNEL", "WHO", "ANSWERED BY", "SESSION"}, func(b client.Binding) []string {
+				return []string{b.Channel, b.Scope + " " + shorten(b.ID, 120), formatTarget(b.Agent, b.Flow), b.Session}
 			})
 		case len(args) == 0 || b.ID == "" || target == "" && !*remove:
 			return usagef("give a channel, one of --sender and --chat, and one of --agent, --flow and --remove")
@@ -83,33 +83,35 @@ func bindCommand(in *invocation) *cobra.Command {
 			if err = c.Unbind(ctx, b); err != nil {
 				return err
 			}
-			return in.done("The %s %s is no longer bound.", b.Scope, b.ID)
+			return in.printDone("The %s %s is no longer bound.", b.Scope, b.ID)
 		}
 		if b, err = c.Bind(ctx, b); err != nil {
 			return err
 		}
-		return in.result(b, func() {
-			fmt.Fprintf(in.out, "On %s, the %s %s is answered by %s.\n", b.Channel, b.Scope, b.ID, answerer(b.Agent, b.Flow))
+		return in.printResult(b, func() {
+			fmt.Fprintf(in.out, "On %s, the %s %s is answered by %s.\n", b.Channel, b.Scope, b.ID, formatTarget(b.Agent, b.Flow))
 		})
 	})
 	return command
 }
 
-func answerer(agent, flow string) string { return cmp.Or(prefixed("flow ", flow), "agent "+agent) }
+func formatTarget(agent, flow string) string {
+	return cmp.Or(withPrefix("flow ", flow), "agent "+agent)
+}
 
 func usageCommand(in *invocation) *cobra.Command {
 	command := &cobra.Command{Use: "usage", Short: "Add up runs and tokens by person and agent", Args: cobra.NoArgs}
 	since := command.Flags().String("since", "30d", "how far back: a `SPAN` such as 24h, or a date such as 2027-01-01")
-	command.RunE = in.connected(func(ctx context.Context, c *connection, _ []string) error {
+	command.RunE = in.withConnection(func(ctx context.Context, c *connection, _ []string) error {
 		from, err := time.ParseInLocation(time.DateOnly, *since, c.config.Location())
-		if span, notOne := yamlfile.Duration(*since); notOne == nil {
+		if span, spanErr := yamlfile.Duration(*since); spanErr == nil {
 			from = time.Now().Add(-span)
 		} else if err != nil {
 			return usagef("--since %q is neither a span, such as 7d, nor a date, such as 2027-01-01", *since)
 		}
-		head := []string{"PERSON", "AGENT", "RUNS", "TOKENS IN", "TOKENS OUT"}
-		return listAll(in, c.Usage(ctx, from), "No agent has been asked since "+localTime(from)+".", head, func(u client.Usage) []string {
-			return []string{brief(u.Person, 120), u.Agent, strconv.Itoa(u.Runs), fmt.Sprint(u.InputTokens), fmt.Sprint(u.OutputTokens)}
+		header := []string{"PERSON", "AGENT", "RUNS", "TOKENS IN", "TOKENS OUT"}
+		return printAll(in, c.Usage(ctx, from), "No agent has been asked since "+formatLocalTime(from)+".", header, func(u client.Usage) []string {
+			return []string{shorten(u.Person, 120), u.Agent, strconv.Itoa(u.Runs), fmt.Sprint(u.InputTokens), fmt.Sprint(u.OutputTokens)}
 		})
 	})
 	return command

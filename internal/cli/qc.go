@@ -16,18 +16,18 @@ import (
 )
 
 func qcCommand(in *invocation) *cobra.Command {
-	return group("qc", "Check and run test plans in the Agent QC format", qcCheckCommand(in), qcRunCommand(in))
+	return commandGroup("qc", "Check and run test plans in the Agent QC format", qcCheckCommand(in), qcRunCommand(in))
 }
 
 func qcCheckCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "check PLAN", Short: "Report every fault in a plan, and its gaps against the gate matrix", Args: cobra.ExactArgs(1),
-		RunE: in.do(func(_ context.Context, args []string) error {
+		RunE: in.action(func(_ context.Context, args []string) error {
 			plan, err := in.loadPlan(args[0])
 			if err != nil {
 				return err
 			}
-			return in.result(struct {
+			return in.printResult(struct {
 				Plan     string         `json:"plan"`
 				Cases    int            `json:"cases"`
 				Warnings []client.Fault `json:"warnings"`
@@ -39,9 +39,9 @@ func qcCheckCommand(in *invocation) *cobra.Command {
 func qcRunCommand(in *invocation) *cobra.Command {
 	command := &cobra.Command{Use: "run PLAN", Short: "Run a plan's cases, and write verdicts, evidence and a report", Args: cobra.ExactArgs(1)}
 	out := command.Flags().String("out", "qc-results", "the `DIR` for the results, which replace those of an earlier run")
-	command.RunE = in.connected(func(ctx context.Context, c *connection, args []string) error {
-		if c.faults != nil { // Secrets that could not be loaded would stay unmasked in the evidence.
-			return c.faults
+	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) error {
+		if c.configErr != nil { // Secrets that could not be loaded would stay unmasked in the evidence.
+			return c.configErr
 		}
 		if c.config.Database != "" {
 			return usagef("a plan's commands must run on this machine, and any node might take them; pass --config with a file that has no database")
@@ -52,26 +52,26 @@ func qcRunCommand(in *invocation) *cobra.Command {
 		}
 		in.catchInterrupts()             // Ctrl-C must not leave partial results, or evidence that is not redacted.
 		address, _ := app.Find(c.config) // A generated token is not in the config, but must be masked too.
-		trial, err := qc.Prepare(plan, qc.Options{Out: *out, Environ: os.Environ(), Secrets: append([]string{address.Token}, c.config.Secrets...)})
+		execution, err := qc.Prepare(plan, qc.Options{Out: *out, Environ: os.Environ(), Secrets: append([]string{address.Token}, c.config.Secrets...)})
 		if err != nil {
 			return err
 		}
-		defer trial.Close()
-		id, steps, err := in.runTrial(ctx, c, trial)
+		defer execution.Close()
+		id, steps, err := in.runPlan(ctx, c, execution)
 		if err != nil {
 			return err
 		}
-		report, err := trial.Judge(id, steps, time.Now())
+		report, err := execution.Evaluate(id, steps, time.Now())
 		if err != nil {
 			return err
 		}
-		err = in.result(report, func() {
+		err = in.printResult(report, func() {
 			rows := [][]string{{"CASE", "VERDICT", "WHY"}}
 			for _, v := range report.Verdicts {
-				rows = append(rows, []string{brief(v.CaseID, 60), v.Status, brief(v.Feedback, 160)})
+				rows = append(rows, []string{shorten(v.CaseID, 60), v.Status, shorten(v.Feedback, 160)})
 			}
-			in.table(rows)
-			fmt.Fprintf(in.out, "%s. The report is %s\n", report.Tally(), filepath.Join(*out, qc.ReportFile))
+			in.printTable(rows)
+			fmt.Fprintf(in.out, "%s. The report is %s\n", report.Summary(), filepath.Join(*out, qc.ReportFile))
 		})
 		if !report.OK {
 			return errReported
@@ -94,25 +94,25 @@ func (in *invocation) loadPlan(file string) (*qc.Plan, error) {
 }
 
 // runPlan runs the plan's flow, if there is one, and returns the run's id and steps.
-func (in *invocation) runTrial(ctx context.Context, c *connection, trial *qc.Trial) (string, []client.Step, error) {
-	if trial.Flow == nil {
+func (in *invocation) runPlan(ctx context.Context, c *connection, execution *qc.Execution) (string, []client.Step, error) {
+	if execution.Flow == nil {
 		return "", nil, nil
 	}
-	started, err := c.Start(ctx, client.RunRequest{Draft: trial.Flow})
+	started, err := c.Start(ctx, client.RunRequest{Draft: execution.Flow})
 	if err != nil {
 		return "", nil, err
 	}
 	fmt.Fprintf(in.progress, "Run %s of the plan's commands\n", started.ID)
 	masked := *in
-	masked.progress = &harmless{to: trial.Masking(in.progress)}
+	masked.progress = &safeWriter{to: execution.MaskingWriter(in.progress)}
 	f := &follower{invocation: &masked, api: c, run: started}
-	lost := f.follow(ctx)
+	followErr := f.follow(ctx)
 
-	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), 4*ownerPatience)
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), 4*lockTimeout)
 	defer stop()
-	if lost != nil || f.run.Status == "interrupted" { // The remaining cases would never be evaluated.
+	if followErr != nil || f.run.Status == "interrupted" { // The remaining cases would never be evaluated.
 		if _, err := c.Cancel(ctx, started.ID, client.CancelRequest{}); err != nil {
-			return "", nil, errors.Join(lost, err)
+			return "", nil, errors.Join(followErr, err)
 		}
 	}
 	steps, err := client.Collect(c.Steps(ctx, started.ID))

@@ -13,17 +13,17 @@ import (
 func questionsCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "questions", Short: "List what waits for a person", Args: cobra.NoArgs,
-		RunE: in.connected(func(ctx context.Context, c *connection, _ []string) error {
+		RunE: in.withConnection(func(ctx context.Context, c *connection, _ []string) error {
 			open, err := client.Collect(c.Questions(ctx))
 			if err != nil {
 				return err
 			}
-			return in.result(client.Page[client.Question]{Items: open}, func() {
+			return in.printResult(client.Page[client.Question]{Items: open}, func() {
 				if len(open) == 0 {
 					fmt.Fprintln(in.progress, "Nothing waits for an answer.")
 				}
 				for _, q := range open {
-					fmt.Fprintf(in.out, "%s  %s in step %s, until %s\n  %s\n", q.ID, q.Kind, q.Step, localTime(q.Expires), indent(questionText(q.Text, q.Detail), "  "))
+					fmt.Fprintf(in.out, "%s  %s in step %s, until %s\n  %s\n", q.ID, q.Kind, q.Step, formatLocalTime(q.Expires), indent(questionText(q.Text, q.Detail), "  "))
 					if q.Schema != nil {
 						fmt.Fprintf(in.out, "  The answer must fit: %s\n", q.Schema)
 					}
@@ -37,20 +37,20 @@ func answerCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "answer ID allow|deny|TEXT", Short: "Answer a question", Args: cobra.MinimumNArgs(2),
 		Long: "Answer a question. A tool permission also takes allow_run, which allows similar requests for the rest of the run.",
-		RunE: in.connected(func(ctx context.Context, c *connection, args []string) error {
+		RunE: in.withConnection(func(ctx context.Context, c *connection, args []string) error {
 			q, err := c.Question(ctx, args[0])
 			if err != nil {
 				return err
 			}
 			text := strings.Join(args[1:], " ")
 			if q.Kind != "ask" {
-				text = decision(text)
+				text = parseDecision(text)
 			}
-			return in.steer(ctx, c, q.Run, func() (err error) {
+			return in.updateRun(ctx, c, q.Run, func() (err error) {
 				q, err = c.Answer(ctx, q.ID, text)
 				return err
 			}, func(r client.Run) error {
-				return in.result(q, func() { fmt.Fprintf(in.out, "Question %s is %s. Run %s is now %s.\n", q.ID, q.Status, r.ID, r.Status) })
+				return in.printResult(q, func() { fmt.Fprintf(in.out, "Question %s is %s. Run %s is now %s.\n", q.ID, q.Status, r.ID, r.Status) })
 			})
 		}),
 	}

@@ -16,29 +16,29 @@ func runsCommand(in *invocation) *cobra.Command {
 	status := command.Flags().String("status", "", "only runs with this `STATUS`, such as waiting or interrupted")
 	limit := command.Flags().Int("limit", 20, "how many, up to 500")
 	cursor := command.Flags().String("before", "", "only runs older than this `RUN`")
-	command.RunE = in.connected(func(ctx context.Context, c *connection, _ []string) error {
+	command.RunE = in.withConnection(func(ctx context.Context, c *connection, _ []string) error {
 		page, err := c.Runs(ctx, *status, *cursor, *limit)
 		if err != nil {
 			return err
 		}
-		return listing(in, page, "No runs.", []string{"RUN", "STATUS", "RECEIVED", "FROM", "WHAT"}, func(r client.Run) []string {
-			return []string{r.ID, r.Status, localTime(r.Created), origin(r), subject(r) + prefixed(": ", brief(r.Prompt, 50))}
+		return printPage(in, page, "No runs.", []string{"RUN", "STATUS", "RECEIVED", "FROM", "WHAT"}, func(r client.Run) []string {
+			return []string{r.ID, r.Status, formatLocalTime(r.Created), runSource(r), runTarget(r) + withPrefix(": ", shorten(r.Prompt, 50))}
 		})
 	})
 	return command
 }
 
-func origin(r client.Run) string {
+func runSource(r client.Run) string {
 	if r.Schedule != "" {
 		return "schedule " + r.Schedule
 	}
 	if r.Chat != "" {
-		return brief(r.Chat, 40)
+		return shorten(r.Chat, 40)
 	}
 	return r.Source
 }
 
-func subject(r client.Run) string {
+func runTarget(r client.Run) string {
 	switch {
 	case r.Flow == "":
 		return r.Agent
@@ -49,7 +49,7 @@ func subject(r client.Run) string {
 }
 
 // runDetails is a run with its steps, deliveries and events.
-type record struct {
+type runDetails struct {
 	client.Run
 	Steps      []client.Step     `json:"steps"`
 	Deliveries []client.Delivery `json:"deliveries"`
@@ -59,8 +59,8 @@ type record struct {
 func showCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "show RUN", Short: "Show a run's timeline, from receipt to the platform's receipt", Args: cobra.ExactArgs(1),
-		RunE: in.connected(func(ctx context.Context, c *connection, args []string) (err error) {
-			var r record
+		RunE: in.withConnection(func(ctx context.Context, c *connection, args []string) (err error) {
+			var r runDetails
 			if r.Run, err = c.Run(ctx, args[0]); err != nil {
 				return err
 			}
@@ -73,45 +73,45 @@ func showCommand(in *invocation) *cobra.Command {
 			if r.Deliveries, err = client.Collect(c.Deliveries(ctx, r.ID)); err != nil {
 				return err
 			}
-			return in.result(r, func() { in.printRecord(r, c.own != nil) })
+			return in.printResult(r, func() { in.printRunDetails(r, c.embedded != nil) })
 		}),
 	}
 }
 
-func (in *invocation) printRecord(r record, unattended bool) {
-	fmt.Fprintf(in.out, "Run %s of %s: %s\nReceived %s\n", r.ID, subject(r.Run), r.Status, localTime(r.Created))
+func (in *invocation) printRunDetails(r runDetails, noServer bool) {
+	fmt.Fprintf(in.out, "Run %s of %s: %s\nReceived %s\n", r.ID, runTarget(r.Run), r.Status, formatLocalTime(r.Created))
 	if r.Flow == "" {
 		fmt.Fprintf(in.out, "Prompt: %s\n\n", indent(r.Prompt, "  "))
 	} else {
-		fmt.Fprintf(in.out, "Input: %s\n\n", brief(string(r.Input), 500))
+		fmt.Fprintf(in.out, "Input: %s\n\n", shorten(string(r.Input), 500))
 	}
 
-	outputs, began := map[string]string{}, map[string]time.Time{}
+	outputs, stepStarts := map[string]string{}, map[string]time.Time{}
 	for _, step := range r.Steps {
-		outputs[step.Path] = brief(client.OutputText(step.Output), 100)
+		outputs[step.Path] = shorten(client.OutputText(step.Output), 100)
 	}
-	for _, e := range joinPieces(r.Events) {
-		line := describe(e, began)
+	for _, e := range mergeTextEvents(r.Events) {
+		line := describeEvent(e, stepStarts)
 		switch {
 		case e.Type == trace.StepStarted:
-			began[e.Step] = e.At
+			stepStarts[e.Step] = e.At
 			if e.Kind == "set" || e.Kind == "send" || e.Kind == "end" {
 				continue
 			}
 		case e.Type == trace.StepEnded && r.Flow == "":
 			continue
 		case e.Type == trace.StepEnded && e.Error == "":
-			line += prefixed(": ", outputs[e.Step])
+			line += withPrefix(": ", outputs[e.Step])
 		}
 		if r.Flow != "" && e.Step != "" {
 			line = e.Step + ": " + line
 		}
-		fmt.Fprintf(in.out, "%9s  %s\n", "+"+took(max(0, e.At.Sub(r.Created))), indent(line, "             "))
+		fmt.Fprintf(in.out, "%9s  %s\n", "+"+formatDuration(max(0, e.At.Sub(r.Created))), indent(line, "             "))
 	}
 
 	for _, d := range r.Deliveries {
 		if d.Status == "due" {
-			fmt.Fprintf(in.out, "\nA message to %s has yet to be delivered%s\n", d.To, prefixed(": ", d.Error))
+			fmt.Fprintf(in.out, "\nA message to %s has yet to be delivered%s\n", d.To, withPrefix(": ", d.Error))
 		}
 	}
 	switch output := client.OutputText(r.Output); {
@@ -121,7 +121,7 @@ func (in *invocation) printRecord(r record, unattended bool) {
 		fmt.Fprintf(in.progress, "\nCheck what was done, then: errand resolve %s --retry|--skip|--fail\n", r.ID)
 	case r.Status == "waiting":
 		fmt.Fprintln(in.progress, "\n`errand questions` shows what it waits for.")
-	case !r.Settled() && unattended:
+	case !r.Settled() && noServer:
 		fmt.Fprintln(in.progress, "\nNo server is running. `errand serve` takes this run up again.")
 	}
 }
@@ -130,15 +130,15 @@ func cancelCommand(in *invocation) *cobra.Command {
 	command := &cobra.Command{Use: "cancel RUN", Short: "Stop a run, and all the processes that it started", Args: cobra.ExactArgs(1)}
 	var request client.CancelRequest
 	command.Flags().BoolVar(&request.Force, "force", false, "also stop, or leave out, its finally steps")
-	command.RunE = in.connected(func(ctx context.Context, c *connection, args []string) error {
+	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) error {
 		r, err := c.Cancel(ctx, args[0], request)
-		for err == nil && c.own != nil && (r.Status == "running" || r.Status == "queued") {
+		for err == nil && c.embedded != nil && (r.Status == "running" || r.Status == "queued") {
 			r, err = c.Cancel(ctx, args[0], request) // Keep the embedded server alive for the finally steps.
 		}
 		if err != nil {
 			return err
 		}
-		return in.result(r, func() {
+		return in.printResult(r, func() {
 			if r.Settled() {
 				fmt.Fprintf(in.out, "Run %s is %s.\n", r.ID, r.Status)
 			} else {
@@ -160,17 +160,17 @@ func resolveCommand(in *invocation) *cobra.Command {
 	}
 	command.MarkFlagsOneRequired("retry", "skip", "fail")
 	command.MarkFlagsMutuallyExclusive("retry", "skip", "fail")
-	command.RunE = in.connected(func(ctx context.Context, c *connection, args []string) error {
+	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) error {
 		for action, chosen := range actions {
 			if *chosen {
 				request.Action = action
 			}
 		}
-		return in.steer(ctx, c, args[0], func() error {
+		return in.updateRun(ctx, c, args[0], func() error {
 			_, err := c.Resolve(ctx, args[0], request)
 			return err
 		}, func(r client.Run) error {
-			return in.result(r, func() { fmt.Fprintf(in.out, "Run %s is now %s.\n", r.ID, r.Status) })
+			return in.printResult(r, func() { fmt.Fprintf(in.out, "Run %s is now %s.\n", r.ID, r.Status) })
 		})
 	})
 	return command
@@ -178,23 +178,23 @@ func resolveCommand(in *invocation) *cobra.Command {
 
 // updateRun applies a change to a run and reports the result. With an embedded server, nothing else would
 // continue the run, so updateRun first follows the run until it ends or needs a person.
-func (in *invocation) steer(ctx context.Context, c *connection, id string, act func() error, report func(client.Run) error) error {
-	f := &follower{invocation: in, api: c, detach: true}
-	if c.own != nil {
+func (in *invocation) updateRun(ctx context.Context, c *connection, id string, change func() error, report func(client.Run) error) error {
+	f := &follower{invocation: in, api: c, stopWhenWaiting: true}
+	if c.embedded != nil {
 		in.catchInterrupts()
 		for event, err := range c.Trace(ctx, id) {
 			if err == nil {
-				f.after = event.Seq
+				f.lastSeq = event.Seq
 			}
 		}
 	}
-	err := act()
+	err := change()
 	if err == nil {
 		f.run, err = c.Run(ctx, id)
 	}
-	if err == nil && c.own != nil {
+	if err == nil && c.embedded != nil {
 		err = f.follow(ctx)
-		in.mentionOwed(ctx, c, id)
+		in.warnUndelivered(ctx, c, id)
 	}
 	if err != nil {
 		return err

@@ -20,17 +20,17 @@ func scheduleCommand(in *invocation) *cobra.Command {
 	change := func(use, short string, do func(*client.Client, context.Context, string) (client.Schedule, error)) *cobra.Command {
 		return &cobra.Command{
 			Use: use, Short: short, Args: cobra.ExactArgs(1),
-			RunE: in.connected(func(ctx context.Context, c *connection, args []string) error {
+			RunE: in.withConnection(func(ctx context.Context, c *connection, args []string) error {
 				s, err := do(c.Client, ctx, args[0])
 				return in.reportSchedule(c, s, err)
 			}),
 		}
 	}
-	return group("schedule", "Start prompts and flows at set times", &cobra.Command{
+	return commandGroup("schedule", "Start prompts and flows at set times", &cobra.Command{
 		Use: "list", Short: "List the schedules, with their next times", Args: cobra.NoArgs,
-		RunE: in.connected(func(ctx context.Context, c *connection, _ []string) error {
-			head := []string{"NAME", "WHEN", "NEXT", "LAST", "TO", "WHAT"}
-			return listAll(in, c.Schedules(ctx), "No schedules. `errand schedule add` makes one.", head, scheduleRow)
+		RunE: in.withConnection(func(ctx context.Context, c *connection, _ []string) error {
+			header := []string{"NAME", "WHEN", "NEXT", "LAST", "TO", "WHAT"}
+			return printAll(in, c.Schedules(ctx), "No schedules. `errand schedule add` makes one.", header, scheduleRow)
 		}),
 	},
 		addScheduleCommand(in),
@@ -38,49 +38,49 @@ func scheduleCommand(in *invocation) *cobra.Command {
 		change("resume NAME", "Let a schedule go on from now", (*client.Client).ResumeSchedule),
 		&cobra.Command{
 			Use: "run NAME", Short: "Start a schedule's run now, and follow it", Args: cobra.ExactArgs(1),
-			RunE: in.connected(func(ctx context.Context, c *connection, args []string) error {
+			RunE: in.withConnection(func(ctx context.Context, c *connection, args []string) error {
 				return in.followStarted(ctx, c, func() (client.Run, error) { return c.RunSchedule(ctx, args[0]) })
 			}),
 		},
 		&cobra.Command{
 			Use: "remove NAME", Short: "Remove a stored schedule, with its history", Args: cobra.ExactArgs(1),
-			RunE: in.connected(func(ctx context.Context, c *connection, args []string) error {
+			RunE: in.withConnection(func(ctx context.Context, c *connection, args []string) error {
 				if err := c.RemoveSchedule(ctx, args[0]); err != nil {
 					return err
 				}
-				return in.done("Removed schedule %s.", args[0])
+				return in.printDone("Removed schedule %s.", args[0])
 			}),
 		},
 		historyCommand(in), nextCommand(in),
 	)
 }
 
-func zonedTime(t time.Time) string { return t.Format("Mon 2006-01-02 15:04:05 -07:00") }
+func formatZonedTime(t time.Time) string { return t.Format("Mon 2006-01-02 15:04:05 -07:00") }
 
 func scheduleRow(s client.Schedule) []string {
 	next, last := cmp.Or(s.Reason, s.Status), "-"
 	if len(s.Next) > 0 {
-		next = zonedTime(s.Next[0])
+		next = formatZonedTime(s.Next[0])
 	}
 	if s.Last != nil {
 		last = s.Last.Outcome
 	}
-	when := s.Cron + prefixed("every ", s.Every) + prefixed("at ", s.At) + prefixed(" in ", s.Zone)
-	return []string{s.Name, when, brief(next, 60), last, cmp.Or(brief(s.To, 40), "-"), s.Agent + s.Flow + prefixed(": ", brief(s.Prompt, 40))}
+	when := s.Cron + withPrefix("every ", s.Every) + withPrefix("at ", s.At) + withPrefix(" in ", s.Zone)
+	return []string{s.Name, when, shorten(next, 60), last, cmp.Or(shorten(s.To, 40), "-"), s.Agent + s.Flow + withPrefix(": ", shorten(s.Prompt, 40))}
 }
 
 func (in *invocation) reportSchedule(c *connection, s client.Schedule, err error) error {
 	if err != nil {
 		return err
 	}
-	return in.result(s, func() {
+	return in.printResult(s, func() {
 		if len(s.Next) == 0 {
 			fmt.Fprintf(in.out, "Schedule %s is %s.\n", s.Name, s.Status)
 			return
 		}
 		fmt.Fprintf(in.out, "Schedule %s runs next at:\n", s.Name)
 		for _, at := range s.Next {
-			fmt.Fprintln(in.out, " ", zonedTime(at))
+			fmt.Fprintln(in.out, " ", formatZonedTime(at))
 		}
 		if !c.serving {
 			fmt.Fprintln(in.progress, "Schedules run while `errand serve` does.")
@@ -113,12 +113,12 @@ func addScheduleCommand(in *invocation) *cobra.Command {
 	flags.BoolVar(&r.MaySchedule, "may-schedule", false, "let its agent's tools add schedules")
 	command.MarkFlagsOneRequired("cron", "every", "at")
 	command.MarkFlagsMutuallyExclusive("cron", "every", "at")
-	command.RunE = in.connected(func(ctx context.Context, c *connection, args []string) (err error) {
+	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) (err error) {
 		r.Name = args[0]
-		if r.Prompt, err = textOf(args[1:]); err != nil {
+		if r.Prompt, err = readText(args[1:]); err != nil {
 			return err
 		}
-		if r.Input, err = fieldsOf(*pairs); err != nil {
+		if r.Input, err = parseInputs(*pairs); err != nil {
 			return err
 		}
 		if r.OnlyIf, err = config.SplitCommand(*onlyIf); err != nil {
@@ -134,19 +134,19 @@ func historyCommand(in *invocation) *cobra.Command {
 	command := &cobra.Command{Use: "history NAME", Short: "List a schedule's ticks, and what came of each", Args: cobra.ExactArgs(1)}
 	limit := command.Flags().Int("limit", 20, "how many, up to 500")
 	cursor := command.Flags().String("before", "", "the `CURSOR` that the page before gave")
-	command.RunE = in.connected(func(ctx context.Context, c *connection, args []string) error {
+	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) error {
 		page, err := c.Ticks(ctx, args[0], *cursor, *limit)
 		if err != nil {
 			return err
 		}
-		return listing(in, page, "It has had no tick yet.", []string{"TICK", "OUTCOME", "RUN", "NOTE"}, func(t client.Tick) []string {
-			note := brief(t.Reason, 100)
+		return printPage(in, page, "It has had no tick yet.", []string{"TICK", "OUTCOME", "RUN", "NOTE"}, func(t client.Tick) []string {
+			note := shorten(t.Reason, 100)
 			if t.Count > 1 {
 				note = fmt.Sprintf("and the %d before it", t.Count-1)
 			} else if t.Manual {
-				note = "by hand" + prefixed("; ", note)
+				note = "by hand" + withPrefix("; ", note)
 			}
-			return []string{zonedTime(t.At), t.Outcome, t.Run, note}
+			return []string{formatZonedTime(t.At), t.Outcome, t.Run, note}
 		})
 	})
 	return command
@@ -160,7 +160,7 @@ func nextCommand(in *invocation) *cobra.Command {
 	zoneName := command.Flags().String("zone", "", "a `ZONE`, such as Europe/Berlin (default: the config's, or this machine's)")
 	from := command.Flags().String("from", "", "only times after this `TIME` (default: now)")
 	count := command.Flags().Int("count", 5, "how many")
-	command.RunE = in.do(func(_ context.Context, args []string) error {
+	command.RunE = in.action(func(_ context.Context, args []string) error {
 		expression, err := cron.Parse(args[0])
 		if err != nil {
 			return usageError{err}
@@ -182,7 +182,7 @@ func nextCommand(in *invocation) *cobra.Command {
 		for at = expression.Next(at, zone); !at.IsZero() && len(times) < *count; at = expression.Next(at, zone) {
 			times = append(times, at.In(zone).Format(time.RFC3339))
 		}
-		return in.result(client.Page[string]{Items: times}, func() {
+		return in.printResult(client.Page[string]{Items: times}, func() {
 			for _, text := range times {
 				fmt.Fprintln(in.out, text)
 			}
@@ -194,11 +194,11 @@ func nextCommand(in *invocation) *cobra.Command {
 // zone loads the named time zone. If name is empty, it returns the default zone for schedules.
 func (in *invocation) zone(name string) (*time.Location, error) {
 	if name == "" {
-		settings, err := in.loadConfig()
+		cfg, err := in.loadConfig()
 		if err != nil {
 			return nil, err
 		}
-		return settings.Location(), nil
+		return cfg.Location(), nil
 	}
 	zone, err := cron.LoadZone(name)
 	if err != nil {

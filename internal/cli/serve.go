@@ -18,12 +18,12 @@ import (
 	"errand/internal/text/redact"
 )
 
-const joinRetry = 500 * time.Millisecond
+const joinRetryInterval = 500 * time.Millisecond
 
 func serveCommand(in *invocation) *cobra.Command {
 	command := &cobra.Command{Use: "serve", Short: "Run the channels, the schedules, the API and the workbench", Args: cobra.NoArgs}
 	listen := command.Flags().String("listen", "", "the `ADDR` of the API (default: listen in errand.yaml, or 127.0.0.1:8700)")
-	command.RunE = in.do(func(ctx context.Context, _ []string) error {
+	command.RunE = in.action(func(ctx context.Context, _ []string) error {
 		c, err := in.loadConfig()
 		if err != nil {
 			return err
@@ -47,7 +47,7 @@ func serveCommand(in *invocation) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		_ = in.result(struct {
+		_ = in.printResult(struct {
 			URL    string `json:"url"`
 			SignIn string `json:"sign_in"`
 			Data   string `json:"data"`
@@ -91,29 +91,29 @@ func keepServing(ctx context.Context, server *app.App, options app.Options) (err
 
 // startServer starts the server. It retries while the data directory is locked, the database is unreachable,
 // or an earlier node with the same name still has its lease. On a restart, it retries after every error.
-func startServer(ctx context.Context, options app.Options, again bool) (server *app.App, err error) {
-	c, said := options.Config, ""
-	for began := time.Now(); ; {
-		err = whileLocked(ctx, func() (err error) {
+func startServer(ctx context.Context, options app.Options, isRestart bool) (server *app.App, err error) {
+	c, lastCause := options.Config, ""
+	for start := time.Now(); ; {
+		err = retryWhileLocked(ctx, func() (err error) {
 			server, err = app.Start(options)
-			if other := (&connection{config: c}); errors.Is(err, app.ErrLocked) && other.join(ctx) {
+			if other := (&connection{config: c}); errors.Is(err, app.ErrLocked) && other.connectExisting(ctx) {
 				other.Close()
-				if other.servesHere {
+				if other.servingHere {
 					return fmt.Errorf("another Errand is already serving from the data directory %s; stop it first, or set data in errand.yaml", c.Data)
 				}
 			}
 			return err
 		})
-		mayPass := again || errors.Is(err, app.ErrAway) || errors.Is(err, app.ErrNameTaken) && time.Since(began) < c.Lease+time.Second
-		if err == nil || !mayPass {
+		retryable := isRestart || errors.Is(err, app.ErrAway) || errors.Is(err, app.ErrNameTaken) && time.Since(start) < c.Lease+time.Second
+		if err == nil || !retryable {
 			return server, err
 		}
-		if cause, _, _ := strings.Cut(err.Error(), ":"); cause != said {
-			said = cause
+		if cause, _, _ := strings.Cut(err.Error(), ":"); cause != lastCause {
+			lastCause = cause
 			slog.New(redact.New(c.Secrets...).Handler(options.Log)).Warn("cannot join the other nodes yet, and will keep trying", "error", err)
 		}
 		select {
-		case <-time.After(joinRetry):
+		case <-time.After(joinRetryInterval):
 		case <-ctx.Done():
 			return nil, err
 		}

@@ -17,7 +17,7 @@ import (
 )
 
 func serviceCommand(in *invocation) *cobra.Command {
-	return group("service", "Have systemd or launchd keep errand serve running", &cobra.Command{
+	return commandGroup("service", "Have systemd or launchd keep errand serve running", &cobra.Command{
 		Use: "install", Short: "Install and start the service, with this binary, config and PATH", Args: cobra.NoArgs,
 		RunE: interruptible(in.withService(in.installService)),
 	}, &cobra.Command{
@@ -27,8 +27,8 @@ func serviceCommand(in *invocation) *cobra.Command {
 }
 
 func (in *invocation) withService(body func(context.Context, *service.Service) error) runFunc {
-	return in.do(func(ctx context.Context, _ []string) error {
-		s, err := service.For(runtime.GOOS)
+	return in.action(func(ctx context.Context, _ []string) error {
+		s, err := service.New(runtime.GOOS)
 		if err != nil {
 			return err
 		}
@@ -37,7 +37,7 @@ func (in *invocation) withService(body func(context.Context, *service.Service) e
 }
 
 func (in *invocation) installService(ctx context.Context, s *service.Service) error {
-	program, err := service.Program()
+	program, err := service.ProgramPath()
 	if err != nil {
 		return err
 	}
@@ -51,19 +51,19 @@ func (in *invocation) installService(ctx context.Context, s *service.Service) er
 	// XDG_STATE_HOME is kept because it sets the default data directory. SSH_AUTH_SOCK is dropped because the
 	// socket disappears when the user logs out.
 	env := slices.DeleteFunc(proc.Environ(nil, "XDG_STATE_HOME"), func(entry string) bool { return strings.HasPrefix(entry, "SSH_AUTH_SOCK=") })
-	bare, err := loadWithOnly(env, c.File)
+	serviceConfig, err := loadConfigWithEnv(env, c.File)
 	if err != nil {
 		fmt.Fprintln(in.progress, "The config needs variables of this shell's, which a service does not get. Put them in .env.")
 		return err
 	}
-	if !slices.Equal(bare.Secrets, c.Secrets) {
+	if !slices.Equal(serviceConfig.Secrets, c.Secrets) {
 		fmt.Fprintln(in.progress, "warning: a key or a token comes from this shell, and the service will not have it. Put it in .env.")
 	}
 	replaced, err := s.Install(ctx, service.Spec{Argv: []string{program, "serve", "--config", c.File}, Env: env})
 	if err != nil {
 		return err
 	}
-	return in.result(struct {
+	return in.printResult(struct {
 		File     string `json:"file"`
 		Program  string `json:"program"`
 		Config   string `json:"config"`
@@ -75,21 +75,21 @@ func (in *invocation) installService(ctx context.Context, s *service.Service) er
 		}
 		fmt.Fprintf(in.out, "%s %s, and started it for %s\n", verb, s.File, c.File)
 		fmt.Fprintln(in.out, "Its health, and a sign-in link: errand status")
-		fmt.Fprintln(in.out, strings.Join(s.Advice, "\n"))
+		fmt.Fprintln(in.out, strings.Join(s.Hints, "\n"))
 	})
 }
 
 // loadConfigWithEnv loads a config as a process with the given environment would.
-func loadWithOnly(env []string, file string) (*config.Config, error) {
-	become := func(env []string) {
+func loadConfigWithEnv(env []string, file string) (*config.Config, error) {
+	setEnv := func(env []string) {
 		os.Clearenv()
 		for _, entry := range env {
 			name, value, _ := strings.Cut(entry, "=")
 			_ = os.Setenv(name, value) // The entry came from a valid environment.
 		}
 	}
-	defer become(os.Environ())
-	become(env)
+	defer setEnv(os.Environ())
+	setEnv(env)
 	return app.LoadConfig(file)
 }
 
@@ -98,7 +98,7 @@ func (in *invocation) uninstallService(ctx context.Context, s *service.Service) 
 	if err != nil {
 		return err
 	}
-	return in.result(struct {
+	return in.printResult(struct {
 		File    string `json:"file"`
 		Removed bool   `json:"removed"`
 	}{s.File, removed}, func() {

@@ -23,8 +23,8 @@ func askCommand(in *invocation) *cobra.Command {
 	var request client.RunRequest
 	command.Flags().StringVar(&request.Agent, "agent", "", "the agent's `NAME` (default: the only one besides echo)")
 	command.Flags().StringVar(&request.Conversation, "conversation", "", "a `NAME` under which the agent remembers earlier prompts")
-	command.RunE = in.connected(func(ctx context.Context, c *connection, args []string) (err error) {
-		if request.Prompt, err = textOf(args); err != nil {
+	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) (err error) {
+		if request.Prompt, err = readText(args); err != nil {
 			return err
 		}
 		return in.followStarted(ctx, c, func() (client.Run, error) { return c.Start(ctx, request) })
@@ -39,13 +39,13 @@ func runCommand(in *invocation) *cobra.Command {
 	}
 	pairs := command.Flags().StringArray("input", nil, "one `KEY=VALUE` of the flow's input, converted by its schema")
 	detach := command.Flags().Bool("detach", false, "print the run's id, and leave the run to errand serve")
-	command.RunE = in.connected(func(ctx context.Context, c *connection, args []string) error {
-		fields, err := fieldsOf(*pairs)
+	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) error {
+		fields, err := parseInputs(*pairs)
 		if err != nil {
 			return err
 		}
 		request := client.RunRequest{Flow: args[0], Fields: fields}
-		if isFile(args[0]) {
+		if isFilePath(args[0]) {
 			draft, err := readDraft(c, args[0])
 			if err != nil {
 				return err
@@ -53,22 +53,22 @@ func runCommand(in *invocation) *cobra.Command {
 			request.Flow, request.Draft = "", &draft
 		}
 		if !*detach {
-			return c.advise(request.Flow, in.followStarted(ctx, c, func() (client.Run, error) { return c.Start(ctx, request) }))
+			return c.addRunHint(request.Flow, in.followStarted(ctx, c, func() (client.Run, error) { return c.Start(ctx, request) }))
 		}
 		if !c.serving {
 			return errors.New("--detach needs a server to leave the run to; start `errand serve` first")
 		}
 		started, err := c.Start(ctx, request)
 		if err != nil {
-			return c.advise(request.Flow, err)
+			return c.addRunHint(request.Flow, err)
 		}
-		return in.result(started, func() { fmt.Fprintln(in.out, started.ID) })
+		return in.printResult(started, func() { fmt.Fprintln(in.out, started.ID) })
 	})
 	return command
 }
 
 // readText joins arguments with spaces. If the last argument is "-", standard input takes its place.
-func textOf(args []string) (string, error) {
+func readText(args []string) (string, error) {
 	last := len(args) - 1
 	if last < 0 || args[last] != "-" {
 		return strings.Join(args, " "), nil
@@ -81,11 +81,11 @@ func textOf(args []string) (string, error) {
 }
 
 // parseInputs parses the KEY=VALUE pairs of --input.
-func fieldsOf(pairs []string) (map[string]string, error) {
+func parseInputs(pairs []string) (map[string]string, error) {
 	fields := map[string]string{}
 	for _, pair := range pairs {
 		key, value, found := strings.Cut(pair, "=")
-		if _, twice := fields[key]; !found || key == "" || twice {
+		if _, duplicate := fields[key]; !found || key == "" || duplicate {
 			return nil, usagef("--input %q: give each key once, as KEY=VALUE", pair)
 		}
 		fields[key] = value
@@ -95,11 +95,11 @@ func fieldsOf(pairs []string) (map[string]string, error) {
 
 // addRunHint adds a next step to the server's refusal to run a flow. The server cannot add it, because it is
 // specific to the command line.
-func (c *connection) advise(name string, err error) error {
-	switch problem, refused := errors.AsType[*client.Problem](err); {
-	case !refused:
+func (c *connection) addRunHint(name string, err error) error {
+	switch problem, isProblem := errors.AsType[*client.Problem](err); {
+	case !isProblem:
 	case problem.Status == http.StatusNotFound:
-		if _, missing := os.Stat(c.draftPath(name)); missing == nil {
+		if _, statErr := os.Stat(c.draftPath(name)); statErr == nil {
 			return fmt.Errorf("%w\nTo try the draft: errand run %s", err, c.draftPath(name))
 		}
 	case strings.Contains(problem.Detail, " is missing"):
@@ -116,18 +116,18 @@ func (in *invocation) followStarted(ctx context.Context, c *connection, start fu
 		return err
 	}
 	if started.Flow != "" {
-		fmt.Fprintf(in.progress, "Run %s of %s\n", started.ID, subject(started))
+		fmt.Fprintf(in.progress, "Run %s of %s\n", started.ID, runTarget(started))
 	}
 	f := &follower{invocation: in, api: c, run: started}
 	if err := f.follow(ctx); err != nil {
 		return err
 	}
-	in.mentionOwed(ctx, c, started.ID)
+	in.warnUndelivered(ctx, c, started.ID)
 	return f.report()
 }
 
 // warnUndelivered prints a notice if a run has messages that wait for `errand serve` to send them.
-func (in *invocation) mentionOwed(ctx context.Context, c *connection, id string) {
+func (in *invocation) warnUndelivered(ctx context.Context, c *connection, id string) {
 	if c.serving {
 		return
 	}

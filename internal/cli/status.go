@@ -18,12 +18,12 @@ import (
 func statusCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "status", Short: "Show the server's health and its unfinished work", Args: cobra.NoArgs,
-		RunE: in.connected(func(ctx context.Context, c *connection, _ []string) error {
+		RunE: in.withConnection(func(ctx context.Context, c *connection, _ []string) error {
 			status, err := c.Status(ctx)
 			if err != nil {
 				return err
 			}
-			return in.result(status, func() {
+			return in.printResult(status, func() {
 				in.printStatus(status)
 				if address, err := app.Find(c.config); err == nil && status.Serving {
 					fmt.Fprintf(in.out, "\nOpen the workbench: %s\n", address.SignInLink())
@@ -36,21 +36,21 @@ func statusCommand(in *invocation) *cobra.Command {
 func (in *invocation) printStatus(s client.Status) {
 	server := "not running; `errand serve` starts it"
 	if s.Serving {
-		server = fmt.Sprintf("%s, on %s since %s", s.Health, s.URL, localTime(s.Since))
+		server = fmt.Sprintf("%s, on %s since %s", s.Health, s.URL, formatLocalTime(s.Since))
 	} else if len(s.Nodes) > 0 {
 		server = "not running here"
 	}
 	rows := [][]string{
 		{"server", server},
-		{"config", cmp.Or(s.Config, "none") + prefixed("; the last edit was refused: ", brief(s.ConfigProblem, 300))},
-		{"data", s.Data + prefixed("; ", s.StorageProblem)},
+		{"config", cmp.Or(s.Config, "none") + withPrefix("; the last edit was refused: ", shorten(s.ConfigProblem, 300))},
+		{"data", s.Data + withPrefix("; ", s.StorageProblem)},
 	}
 	for _, n := range s.Nodes {
-		holds := fmt.Sprint(n.Lines, " of the conversations and runs")
-		if n.Clock {
-			holds += ", and the schedules"
+		work := fmt.Sprint(n.Queues, " of the conversations and runs")
+		if n.RunsSchedules {
+			work += ", and the schedules"
 		}
-		rows = append(rows, []string{"node " + n.Name, fmt.Sprintf("%s, %s on %s since %s; holds %s", n.State, n.Version, n.URL, localTime(n.Since), holds)})
+		rows = append(rows, []string{"node " + n.Name, fmt.Sprintf("%s, %s on %s since %s; holds %s", n.State, n.Version, n.URL, formatLocalTime(n.Since), work)})
 	}
 	for _, a := range s.Agents {
 		load := ""
@@ -65,42 +65,42 @@ func (in *invocation) printStatus(s client.Status) {
 	for _, c := range s.Channels {
 		state := "off"
 		if c.Connected {
-			state = "connected" + prefixed(" on ", c.Node) + " since " + localTime(c.Since) + prefixed("; ", brief(c.Problem, 300))
+			state = "connected" + withPrefix(" on ", c.Node) + " since " + formatLocalTime(c.Since) + withPrefix("; ", shorten(c.Problem, 300))
 		} else if s.Serving || len(s.Nodes) > 0 {
-			state = "not connected since " + localTime(c.Since) + prefixed(": ", brief(c.Problem, 300))
+			state = "not connected since " + formatLocalTime(c.Since) + withPrefix(": ", shorten(c.Problem, 300))
 		}
 		rows = append(rows, []string{"channel " + c.Name, c.Kind + ", " + state})
 	}
-	in.table(append(rows, []string{"runs", tally(s.Runs, "none unfinished")}, []string{"messages", tally(s.Deliveries, "all accepted")}))
+	in.printTable(append(rows, []string{"runs", formatCounts(s.Runs, "none unfinished")}, []string{"messages", formatCounts(s.Deliveries, "all accepted")}))
 }
 
 // formatCounts lists counts by name, such as "2 queued, 1 running". Without counts, it returns emptyText.
-func tally(counts map[string]int, none string) string {
+func formatCounts(counts map[string]int, emptyText string) string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
 		parts = append(parts, fmt.Sprintf("%d %s", counts[name], name))
 	}
-	return cmp.Or(strings.Join(parts, ", "), none)
+	return cmp.Or(strings.Join(parts, ", "), emptyText)
 }
 
 func doctorCommand(in *invocation) *cobra.Command {
 	command := &cobra.Command{Use: "doctor", Short: "Check the config, the storage, and each agent and channel", Args: cobra.NoArgs}
 	var request client.CheckupRequest
 	command.Flags().BoolVar(&request.Fix, "fix", false, "repair what can safely be repaired")
-	command.RunE = interruptible(in.connected(func(ctx context.Context, c *connection, _ []string) error {
+	command.RunE = interruptible(in.withConnection(func(ctx context.Context, c *connection, _ []string) error {
 		checkup, err := c.Checkup(ctx, request)
 		if err != nil {
 			return err
 		}
-		err = in.result(checkup, func() {
+		err = in.printResult(checkup, func() {
 			for _, f := range checkup.Findings {
-				sign := "✓"
+				symbol := "✓"
 				if !f.OK {
-					sign = "✗"
+					symbol = "✗"
 				} else if f.Check == "warning" {
-					sign = "!"
+					symbol = "!"
 				}
-				fmt.Fprintf(in.out, "%s %s, %s%s\n", sign, f.Part, f.Check, prefixed(": ", indent(f.Detail, "    ")))
+				fmt.Fprintf(in.out, "%s %s, %s%s\n", symbol, f.Part, f.Check, withPrefix(": ", indent(f.Detail, "    ")))
 			}
 		})
 		if !checkup.OK {
@@ -114,13 +114,13 @@ func doctorCommand(in *invocation) *cobra.Command {
 func versionCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-		RunE: in.do(func(context.Context, []string) error {
+		RunE: in.action(func(context.Context, []string) error {
 			build := struct {
 				Version  string `json:"version"`
 				Go       string `json:"go"`
 				Platform string `json:"platform"`
 			}{app.Version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-			return in.result(build, func() { fmt.Fprintf(in.out, "errand %s (%s, %s)\n", build.Version, build.Go, build.Platform) })
+			return in.printResult(build, func() { fmt.Fprintf(in.out, "errand %s (%s, %s)\n", build.Version, build.Go, build.Platform) })
 		}),
 	}
 }

@@ -11,18 +11,18 @@ import (
 )
 
 // describeEvent describes an event in words. stepStarts holds the latest start time of each step.
-func describe(e trace.Event, began map[string]time.Time) string {
+func describeEvent(e trace.Event, stepStarts map[string]time.Time) string {
 	switch e.Type {
 	case trace.RunReceived:
-		return words("received by", e.Kind, prefixed("from ", e.By), prefixed("in ", e.To))
+		return joinWords("received by", e.Kind, withPrefix("from ", e.By), withPrefix("in ", e.To))
 	case trace.RunStarted:
 		return "started"
 	case trace.RunStopping:
-		return words("cancel asked for", prefixed("by ", e.By))
+		return joinWords("cancel asked for", withPrefix("by ", e.By))
 	case trace.RunEnded:
-		return e.Status + prefixed(": ", e.Error)
+		return e.Status + withPrefix(": ", e.Error)
 	case trace.StepStarted:
-		line := words(e.Kind, e.Agent, "started")
+		line := joinWords(e.Kind, e.Agent, "started")
 		if e.Kind == "run" { // "run started" would sound like the whole run.
 			line = "command started"
 		}
@@ -32,10 +32,10 @@ func describe(e trace.Event, began map[string]time.Time) string {
 		return line
 	case trace.StepEnded:
 		line := e.Status
-		if start, ok := began[e.Step]; ok && e.At.After(start) {
-			line += " after " + took(e.At.Sub(start))
+		if start, ok := stepStarts[e.Step]; ok && e.At.After(start) {
+			line += " after " + formatDuration(e.At.Sub(start))
 		}
-		return line + prefixed(": ", e.Error)
+		return line + withPrefix(": ", e.Error)
 	case trace.StepRetrying:
 		return e.Text + ", after: " + e.Error
 	case trace.StepRecovered:
@@ -47,27 +47,27 @@ func describe(e trace.Event, began map[string]time.Time) string {
 	case trace.QuestionAsked:
 		return "question " + e.ID + ": " + questionText(e.Text, e.Input)
 	case trace.QuestionClosed:
-		return words("question", e.ID, e.Status, prefixed("by ", e.By))
+		return joinWords("question", e.ID, e.Status, withPrefix("by ", e.By))
 	case trace.Message:
-		return "message" + prefixed(" to ", e.To) + ": " + e.Text
+		return "message" + withPrefix(" to ", e.To) + ": " + e.Text
 	case trace.Text:
-		return "says: " + brief(e.Text, 200)
+		return "says: " + shorten(e.Text, 200)
 	case trace.Thought:
-		return "thinks: " + brief(e.Text, 200)
+		return "thinks: " + shorten(e.Text, 200)
 	case trace.Plan:
 		lines := []string{"plans:"}
 		for _, item := range e.Plan {
-			lines = append(lines, fmt.Sprintf("[%s] %s", item.Status, brief(item.Text, 100)))
+			lines = append(lines, fmt.Sprintf("[%s] %s", item.Status, shorten(item.Text, 100)))
 		}
 		return strings.Join(lines, "\n")
 	case trace.ToolStarted:
-		return words("tool", brief(e.Text, 100), brief(e.Input, 100))
+		return joinWords("tool", shorten(e.Text, 100), shorten(e.Input, 100))
 	case trace.ToolEnded:
-		return words("tool", brief(e.Text, 100), e.Status, brief(strings.Join(e.Paths, " "), 100)) + prefixed(": ", brief(e.Result, 160))
+		return joinWords("tool", shorten(e.Text, 100), e.Status, shorten(strings.Join(e.Paths, " "), 100)) + withPrefix(": ", shorten(e.Result, 160))
 	case trace.Call:
-		return words("Errand's tool", e.Text, brief(e.Input, 100), e.Status) + prefixed(": ", brief(e.Result, 160))
+		return joinWords("Errand's tool", e.Text, shorten(e.Input, 100), e.Status) + withPrefix(": ", shorten(e.Result, 160))
 	case trace.Permission:
-		return words(e.Kind, "permission", e.Status, "by", e.By) + ": " + brief(cmp.Or(e.Text, e.Input), 100)
+		return joinWords(e.Kind, "permission", e.Status, "by", e.By) + ": " + shorten(cmp.Or(e.Text, e.Input), 100)
 	case trace.TokensUsed:
 		return fmt.Sprintf("used %d tokens in, %d out", e.Usage.InputTokens, e.Usage.OutputTokens)
 	case trace.DeliveryDelayed:
@@ -82,7 +82,7 @@ func describe(e trace.Event, began map[string]time.Time) string {
 }
 
 // eventSymbol returns the symbol that begins an event's line of progress.
-func mark(e trace.Event) string {
+func eventSymbol(e trace.Event) string {
 	switch {
 	case e.Type == trace.StepStarted:
 		return "▸"
@@ -95,12 +95,12 @@ func mark(e trace.Event) string {
 }
 
 // joinWords joins the non-empty parts with spaces.
-func words(parts ...string) string {
+func joinWords(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
 }
 
 // withPrefix returns prefix+text, or "" if text is empty.
-func prefixed(prefix, text string) string {
+func withPrefix(prefix, text string) string {
 	if text == "" {
 		return ""
 	}
@@ -108,17 +108,17 @@ func prefixed(prefix, text string) string {
 }
 
 // mergeTextEvents merges each step's consecutive text events, and its consecutive thought events.
-func joinPieces(events []trace.Event) (joined []trace.Event) {
-	const enough = 4096 // The timeline shows only the start of the text.
+func mergeTextEvents(events []trace.Event) (merged []trace.Event) {
+	const maxTextBytes = 4096 // The timeline shows only the start of the text.
 	latest := map[string]int{}
 	for _, e := range events {
-		if i, ok := latest[e.Step]; ok && joined[i].Type == e.Type && (e.Type == trace.Text || e.Type == trace.Thought) {
-			if len(joined[i].Text) < enough {
-				joined[i].Text += e.Text
+		if i, ok := latest[e.Step]; ok && merged[i].Type == e.Type && (e.Type == trace.Text || e.Type == trace.Thought) {
+			if len(merged[i].Text) < maxTextBytes {
+				merged[i].Text += e.Text
 			}
 			continue
 		}
-		latest[e.Step], joined = len(joined), append(joined, e)
+		latest[e.Step], merged = len(merged), append(merged, e)
 	}
-	return joined
+	return merged
 }

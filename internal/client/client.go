@@ -28,7 +28,7 @@ func New(url, token string) *Client {
 
 // WithIdempotencyKey returns a client that sends an Idempotency-Key header, so that a request can be
 // repeated safely if its response is lost. The new client shares c's connections.
-func (c *Client) Once(key string) *Client {
+func (c *Client) WithIdempotencyKey(key string) *Client {
 	keyed := *c
 	keyed.idempotencyKey = key
 	return &keyed
@@ -70,10 +70,10 @@ type Page[T any] struct {
 
 // do sends a request and returns the body of a successful response. The request body is encoded as JSON
 // unless it is an io.Reader.
-func (c *Client) open(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
-	payload, raw := body.(io.Reader)
+func (c *Client) do(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
+	payload, isRaw := body.(io.Reader)
 	mediaType := "application/octet-stream"
-	if !raw && body != nil {
+	if !isRaw && body != nil {
 		var encoded bytes.Buffer
 		encoder := json.NewEncoder(&encoded)
 		encoder.SetEscapeHTML(false)
@@ -105,12 +105,12 @@ func (c *Client) open(ctx context.Context, method, path string, body any) (io.Re
 }
 
 func call[T any](ctx context.Context, c *Client, method, path string, body any) (result T, err error) {
-	answer, err := c.open(ctx, method, path, body)
+	response, err := c.do(ctx, method, path, body)
 	if err != nil {
 		return result, err
 	}
-	defer answer.Close()
-	data, err := io.ReadAll(answer)
+	defer response.Close()
+	data, err := io.ReadAll(response)
 	if err == nil && len(data) > 0 {
 		err = json.Unmarshal(data, &result)
 	}
@@ -120,27 +120,27 @@ func call[T any](ctx context.Context, c *Client, method, path string, body any) 
 	return result, err
 }
 
-func remove(ctx context.Context, c *Client, path string) error {
+func callDelete(ctx context.Context, c *Client, path string) error {
 	_, err := call[struct{}](ctx, c, http.MethodDelete, path, nil)
 	return err
 }
 
 // getPage returns one page of a list. An empty cursor selects the first page.
-func onePage[T any](ctx context.Context, c *Client, path string, query url.Values, cursor string, limit int) (Page[T], error) {
+func getPage[T any](ctx context.Context, c *Client, path string, query url.Values, cursor string, limit int) (Page[T], error) {
 	query.Set("cursor", cursor)
 	query.Set("limit", strconv.Itoa(limit))
 	return call[Page[T]](ctx, c, http.MethodGet, path+"?"+query.Encode(), nil)
 }
 
 // listAll yields every item of a paged list. It stops after an error.
-func all[T any](ctx context.Context, c *Client, path string) iter.Seq2[T, error] {
+func listAll[T any](ctx context.Context, c *Client, path string) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		join := "?"
+		separator := "?"
 		if strings.Contains(path, "?") {
-			join = "&"
+			separator = "&"
 		}
 		for cursor := ""; ; {
-			page, err := call[Page[T]](ctx, c, http.MethodGet, path+join+"limit=500&cursor="+url.QueryEscape(cursor), nil)
+			page, err := call[Page[T]](ctx, c, http.MethodGet, path+separator+"limit=500&cursor="+url.QueryEscape(cursor), nil)
 			if err != nil {
 				yield(*new(T), err)
 				return

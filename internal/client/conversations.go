@@ -40,7 +40,7 @@ func conversationPath(name, rest string) string {
 
 // Conversations returns a page of the conversations that have runs, most recent first.
 func (c *Client) Conversations(ctx context.Context, cursor string, limit int) (Page[Conversation], error) {
-	return onePage[Conversation](ctx, c, "/api/conversations", url.Values{}, cursor, limit)
+	return getPage[Conversation](ctx, c, "/api/conversations", url.Values{}, cursor, limit)
 }
 
 // Conversation returns a conversation by name. An unused name gives an empty conversation.
@@ -50,15 +50,15 @@ func (c *Client) Conversation(ctx context.Context, name string) (Conversation, e
 
 // History returns a page of a conversation's runs, newest first, with their full prompts and outputs.
 func (c *Client) History(ctx context.Context, name, cursor string, limit int) (Page[Run], error) {
-	return onePage[Run](ctx, c, conversationPath(name, "/runs"), url.Values{}, cursor, limit)
+	return getPage[Run](ctx, c, conversationPath(name, "/runs"), url.Values{}, cursor, limit)
 }
 
 // PostMessage posts a message to a conversation.
-func (c *Client) Say(ctx context.Context, name string, message Message) (Outcome, error) {
+func (c *Client) PostMessage(ctx context.Context, name string, message Message) (Outcome, error) {
 	return call[Outcome](ctx, c, http.MethodPost, conversationPath(name, "/messages"), message)
 }
 
 // Commands yields all slash commands.
 func (c *Client) Commands(ctx context.Context) iter.Seq2[Command, error] {
-	return all[Command](ctx, c, "/api/commands")
+	return listAll[Command](ctx, c, "/api/commands")
 }

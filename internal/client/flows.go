@@ -67,10 +67,10 @@ func (c *Client) PublishFlow(ctx context.Context, draft Draft) (Flow, error) {
 
 // Flows yields the newest version of each published flow.
 func (c *Client) Flows(ctx context.Context) iter.Seq2[Flow, error] {
-	return all[Flow](ctx, c, "/api/flows")
+	return listAll[Flow](ctx, c, "/api/flows")
 }
 
 // RemoveFlow removes every published version of a flow.
 func (c *Client) RemoveFlow(ctx context.Context, name string) error {
-	return remove(ctx, c, "/api/flows/"+url.PathEscape(name))
+	return callDelete(ctx, c, "/api/flows/"+url.PathEscape(name))
 }

@@ -46,7 +46,7 @@ type Usage struct {
 
 // Pairings yields all pairings, both approved and waiting.
 func (c *Client) Pairings(ctx context.Context) iter.Seq2[Pairing, error] {
-	return all[Pairing](ctx, c, "/api/pairings")
+	return listAll[Pairing](ctx, c, "/api/pairings")
 }
 
 // Approve approves the pairing that has the given code.
@@ -56,12 +56,12 @@ func (c *Client) Approve(ctx context.Context, code string) (Pairing, error) {
 
 // Revoke removes a sender's pairing, whether it is approved or waiting.
 func (c *Client) Revoke(ctx context.Context, channel, sender string) error {
-	return remove(ctx, c, "/api/pairings/"+url.PathEscape(channel)+"/"+url.PathEscape(sender))
+	return callDelete(ctx, c, "/api/pairings/"+url.PathEscape(channel)+"/"+url.PathEscape(sender))
 }
 
 // Bindings yields all bindings.
 func (c *Client) Bindings(ctx context.Context) iter.Seq2[Binding, error] {
-	return all[Binding](ctx, c, "/api/bindings")
+	return listAll[Binding](ctx, c, "/api/bindings")
 }
 
 // Bind stores a binding.
@@ -71,10 +71,10 @@ func (c *Client) Bind(ctx context.Context, b Binding) (Binding, error) {
 
 // Unbind removes the binding with b's channel, scope and id.
 func (c *Client) Unbind(ctx context.Context, b Binding) error {
-	return remove(ctx, c, "/api/bindings/"+url.PathEscape(b.Channel)+"/"+b.Scope+"/"+url.PathEscape(b.ID))
+	return callDelete(ctx, c, "/api/bindings/"+url.PathEscape(b.Channel)+"/"+b.Scope+"/"+url.PathEscape(b.ID))
 }
 
 // Usage yields the runs and tokens since the given time, by person and agent.
 func (c *Client) Usage(ctx context.Context, since time.Time) iter.Seq2[Usage, error] {
-	return all[Usage](ctx, c, "/api/usage?since="+url.QueryEscape(since.Format(time.RFC3339)))
+	return listAll[Usage](ctx, c, "/api/usage?since="+url.QueryEscape(since.Format(time.RFC3339)))
 }

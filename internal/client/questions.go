@@ -36,7 +36,7 @@ type AnswerRequest struct {
 
 // Questions yields the open questions, ordered by the age of their runs.
 func (c *Client) Questions(ctx context.Context) iter.Seq2[Question, error] {
-	return all[Question](ctx, c, "/api/questions")
+	return listAll[Question](ctx, c, "/api/questions")
 }
 
 // Question returns one question, whether it is open or closed.

@@ -112,7 +112,7 @@ func (c *Client) Run(ctx context.Context, id string) (Run, error) {
 
 // Runs returns a page of runs, newest first. Status and cursor may be empty.
 func (c *Client) Runs(ctx context.Context, status, cursor string, limit int) (Page[Run], error) {
-	return onePage[Run](ctx, c, "/api/runs", url.Values{"status": {status}}, cursor, limit)
+	return getPage[Run](ctx, c, "/api/runs", url.Values{"status": {status}}, cursor, limit)
 }
 
 // Cancel stops a run, and waits a few seconds for it to end.
@@ -127,24 +127,24 @@ func (c *Client) Resolve(ctx context.Context, id string, request ResolveRequest)
 
 // Steps yields a run's steps in the order in which they started.
 func (c *Client) Steps(ctx context.Context, id string) iter.Seq2[Step, error] {
-	return all[Step](ctx, c, runPath(id, "/steps"))
+	return listAll[Step](ctx, c, runPath(id, "/steps"))
 }
 
 // Deliveries yields a run's outgoing messages.
 func (c *Client) Deliveries(ctx context.Context, id string) iter.Seq2[Delivery, error] {
-	return all[Delivery](ctx, c, runPath(id, "/deliveries"))
+	return listAll[Delivery](ctx, c, runPath(id, "/deliveries"))
 }
 
 // Trace yields the events that a run has recorded so far.
 func (c *Client) Trace(ctx context.Context, id string) iter.Seq2[trace.Event, error] {
-	return all[trace.Event](ctx, c, runPath(id, "/trace"))
+	return listAll[trace.Event](ctx, c, runPath(id, "/trace"))
 }
 
 // Follow streams a run's events whose sequence number is greater than after, until the run has ended or is
 // interrupted. If the connection is lost first, the last value is an error.
 func (c *Client) Follow(ctx context.Context, id string, after int64) iter.Seq2[trace.Event, error] {
 	return func(yield func(trace.Event, error) bool) {
-		body, err := c.open(ctx, http.MethodGet, runPath(id, "/events?after="+strconv.FormatInt(after, 10)), nil)
+		body, err := c.do(ctx, http.MethodGet, runPath(id, "/events?after="+strconv.FormatInt(after, 10)), nil)
 		if err != nil {
 			yield(trace.Event{}, err)
 			return

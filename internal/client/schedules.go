@@ -57,7 +57,7 @@ func schedulePath(name, rest string) string { return "/api/schedules/" + url.Pat
 
 // Schedules yields all schedules, ordered by name.
 func (c *Client) Schedules(ctx context.Context) iter.Seq2[Schedule, error] {
-	return all[Schedule](ctx, c, "/api/schedules")
+	return listAll[Schedule](ctx, c, "/api/schedules")
 }
 
 // AddSchedule stores a schedule.
@@ -82,10 +82,10 @@ func (c *Client) RunSchedule(ctx context.Context, name string) (Run, error) {
 
 // RemoveSchedule removes a stored schedule.
 func (c *Client) RemoveSchedule(ctx context.Context, name string) error {
-	return remove(ctx, c, schedulePath(name, ""))
+	return callDelete(ctx, c, schedulePath(name, ""))
 }
 
 // Ticks returns a page of a schedule's history, newest first.
 func (c *Client) Ticks(ctx context.Context, name, cursor string, limit int) (Page[Tick], error) {
-	return onePage[Tick](ctx, c, schedulePath(name, "/ticks"), url.Values{}, cursor, limit)
+	return getPage[Tick](ctx, c, schedulePath(name, "/ticks"), url.Values{}, cursor, limit)
 }

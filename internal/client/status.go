@@ -54,14 +54,14 @@ type ChannelStatus struct {
 
 // NodeStatus is the latest report from one node of a cluster.
 type NodeStatus struct {
-	Name    string    `json:"name"`
-	State   string    `json:"state" enum:"ready,unready,silent" doc:"Unready: it is starting or leaving. Silent: it has missed some renewals of its lease."`
-	URL     string    `json:"url"`
-	Version string    `json:"version"`
-	Since   time.Time `json:"since"`
-	Agents  []string  `json:"agents" nullable:"false"`
-	Lines   int       `json:"lines" doc:"The conversations, and the runs outside any, that it holds."`
-	Clock   bool      `json:"clock" doc:"It fires the schedules."`
+	Name          string    `json:"name"`
+	State         string    `json:"state" enum:"ready,unready,silent" doc:"Unready: it is starting or leaving. Silent: it has missed some renewals of its lease."`
+	URL           string    `json:"url"`
+	Version       string    `json:"version"`
+	Since         time.Time `json:"since"`
+	Agents        []string  `json:"agents" nullable:"false"`
+	Queues        int       `json:"lines" doc:"The conversations, and the runs outside any, that it holds."`
+	RunsSchedules bool      `json:"clock" doc:"It fires the schedules."`
 }
 
 // A Checkup is the result of `errand doctor`.
@@ -88,7 +88,7 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 
 // Backup writes a zip archive of the database and the stored files to w.
 func (c *Client) Backup(ctx context.Context, w io.Writer) (size int64, err error) {
-	archive, err := c.open(ctx, http.MethodGet, "/api/backup", nil)
+	archive, err := c.do(ctx, http.MethodGet, "/api/backup", nil)
 	if err != nil {
 		return 0, err
 	}

@@ -15,18 +15,18 @@ import (
 
 const (
 	// Completion reads up to maxDirEntries names from a folder, and offers up to maxCompletions of them.
-	maxEntries = 10_000
-	maxOffers  = 200
+	maxDirEntries  = 10_000
+	maxCompletions = 200
 	// maxPastedPathBytes is the size of the largest paste that is checked for file paths.
-	maxPastedPaths = 16 << 10
+	maxPastedPathBytes = 16 << 10
 )
 
 // attachments tracks the files that are attached to a draft. A file is sent with any message that contains
 // its "@PATH", but only after the user has completed, typed or pasted exactly that path. A longer paste that
 // mentions a path attaches nothing.
 type attachments struct {
-	dir     string
-	claimed []string
+	dir      string
+	attached []string
 }
 
 func (a *attachments) resolve(path string) string {
@@ -50,21 +50,21 @@ func (a *attachments) size(path string) (size int64, isFile bool) {
 }
 
 // attach attaches the file if word is "@PATH" and PATH is a regular file.
-func (a *attachments) claim(word string, complain func(error)) {
-	path, marked := strings.CutPrefix(word, "@")
-	if !marked || slices.Contains(a.claimed, path) {
+func (a *attachments) attach(word string, showError func(error)) {
+	path, found := strings.CutPrefix(word, "@")
+	if !found || slices.Contains(a.attached, path) {
 		return
 	}
 	if size, isFile := a.size(path); isFile && size > channel.MaxAttachment {
-		complain(fmt.Errorf("%s is not attached: it is over the limit of %d MiB", filepath.Base(path), channel.MaxAttachment>>20))
+		showError(fmt.Errorf("%s is not attached: it is over the limit of %d MiB", filepath.Base(path), channel.MaxAttachment>>20))
 	} else if isFile {
-		a.claimed = append(a.claimed, path)
+		a.attached = append(a.attached, path)
 	}
 }
 
 // pathsIn returns the paths of the attached files that text mentions.
-func (a *attachments) in(text string) (paths []string) {
-	for _, path := range a.claimed {
+func (a *attachments) pathsIn(text string) (paths []string) {
+	for _, path := range a.attached {
 		if mentions(text, "@"+path) {
 			paths = append(paths, a.resolve(path))
 		}
@@ -72,8 +72,8 @@ func (a *attachments) in(text string) (paths []string) {
 	return paths
 }
 
-func (a *attachments) names(text string) []string {
-	paths := a.in(text)
+func (a *attachments) namesIn(text string) []string {
+	paths := a.pathsIn(text)
 	for i, path := range paths {
 		paths[i] = filepath.Base(path)
 	}
@@ -103,12 +103,12 @@ func (a *attachments) complete(typed string) (paths []string) {
 		return nil
 	}
 	defer folder.Close()
-	names, _ := folder.Readdirnames(maxEntries) // After an error, use the names that were read.
+	names, _ := folder.Readdirnames(maxDirEntries) // After an error, use the names that were read.
 	names = slices.DeleteFunc(names, func(name string) bool {
 		return !strings.HasPrefix(strings.ToLower(name), strings.ToLower(start)) || start == "" && name[0] == '.'
 	})
 	slices.Sort(names)
-	for _, name := range names[:min(len(names), maxOffers)] {
+	for _, name := range names[:min(len(names), maxCompletions)] {
 		if info, err := os.Stat(a.resolve(dir + name)); err == nil && info.IsDir() {
 			name += "/"
 		}
@@ -119,8 +119,8 @@ func (a *attachments) complete(typed string) (paths []string) {
 
 // pastedPaths returns the files that pasted text names. The text is one plain path, or several paths that a
 // terminal has quoted for drag and drop. If the text has anything else, pastedPaths returns nil.
-func (a *attachments) pasted(text string) []string {
-	if text = strings.TrimSpace(text); len(text) > maxPastedPaths {
+func (a *attachments) pastedPaths(text string) []string {
+	if text = strings.TrimSpace(text); len(text) > maxPastedPathBytes {
 		return nil
 	}
 	if _, isFile := a.size(text); isFile {

@@ -10,27 +10,27 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"errand/internal/client"
-	"errand/internal/client/tui/link"
+	"errand/internal/client/tui/reconnect"
 	"errand/internal/client/tui/transcript"
 	"errand/internal/core/trace"
 )
 
 // modelWithHistory returns a model of 120 by 40 cells that has the given number of messages and no server.
-func withHistory(messages int) *model {
-	m := newModel(context.Background(), Options{Link: link.New(nil, nil), Conversation: "talk"})
+func modelWithHistory(messages int) *model {
+	m := newModel(context.Background(), Options{Conn: reconnect.New(nil, nil), Conversation: "talk"})
 	m.Update(tea.WindowSizeMsg{Width: 120, Height: 40})
 	output, _ := json.Marshal(sample)
 	page := client.Page[client.Run]{Items: make([]client.Run, messages/2)}
 	for i := range page.Items {
 		page.Items[i] = client.Run{Status: "succeeded", Prompt: "Review it.", Output: output}
 	}
-	m.talk.showPage(page)
+	m.conversation.showPage(page)
 	return m
 }
 
-func streaming(m *model, start string) *transcript.Turn {
-	turn := m.talk.Append("Go on.")
-	turn.Take(trace.Event{Type: trace.Text, Detail: trace.Detail{Text: start}})
+func startStreaming(m *model, start string) *transcript.Turn {
+	turn := m.conversation.Append("Go on.")
+	turn.Apply(trace.Event{Type: trace.Text, Detail: trace.Detail{Text: start}})
 	m.View()
 	return turn
 }
@@ -39,17 +39,17 @@ func streaming(m *model, start string) *transcript.Turn {
 // appends 16 bytes of the repeated text.
 func streamFrames(b *testing.B, messages int, start, text string) {
 	const piece, framesPerAnswer = 16, 500
-	m, more := withHistory(messages), strings.Repeat(text, piece*framesPerAnswer/len(text)+1)
+	m, more := modelWithHistory(messages), strings.Repeat(text, piece*framesPerAnswer/len(text)+1)
 	var turn *transcript.Turn
 	for frame := 0; b.Loop(); frame = (frame + 1) % framesPerAnswer {
 		if frame == 0 { // Start again, so that the answer's size stays the same.
 			b.StopTimer()
-			m = withHistory(messages)
-			turn = streaming(m, start)
+			m = modelWithHistory(messages)
+			turn = startStreaming(m, start)
 			b.StartTimer()
 		}
 		m.Update(callback(func() {
-			turn.Take(trace.Event{Type: trace.Text, Detail: trace.Detail{Text: more[frame*piece:][:piece]}})
+			turn.Apply(trace.Event{Type: trace.Text, Detail: trace.Detail{Text: more[frame*piece:][:piece]}})
 		}))
 		m.View()
 	}
@@ -71,9 +71,9 @@ func BenchmarkFrame(b *testing.B) {
 	for _, messages := range []int{10, 10_000} {
 		b.Run(fmt.Sprintf("history/stream/%d", messages), func(b *testing.B) { streamFrames(b, messages, sample, sample+"\n\n") })
 		b.Run(fmt.Sprintf("history/resize/%d", messages), func(b *testing.B) {
-			m := withHistory(messages)
+			m := modelWithHistory(messages)
 			m.View()
-			m.talk.ScrollPages(-messages / 10)
+			m.conversation.ScrollPages(-messages / 10)
 			for frame := 0; b.Loop(); frame++ {
 				m.Update(tea.WindowSizeMsg{Width: 100 + frame%20, Height: 40})
 				m.View()

@@ -18,17 +18,17 @@ import (
 
 const (
 	// maxCopyBytes keeps the escape sequence within tmux's limit of 1 MiB.
-	maxCopy = 512 << 10
+	maxCopyBytes = 512 << 10
 	// maxCopyChoices is the approximate number of answers and code blocks in the copy picker.
 	maxCopyChoices = 100
-	tmuxPatience   = 2 * time.Second
+	tmuxTimeout    = 2 * time.Second
 )
 
 // newCopyPicker lists the answers, from the visible ones back to the oldest, each with its code blocks.
-func pickCopy(s *session, env tea.EnvMsg, from *transcript.Transcript) *picker {
-	var items []item
+func newCopyPicker(s *session, env tea.EnvMsg, from *transcript.Transcript) *picker {
+	var items []menuItem
 	offer := func(label, text string) {
-		items = append(items, item{label: cells.Plain.Line(label), detail: cells.Gist(text), pick: func() { copyText(s, env, text) }})
+		items = append(items, menuItem{label: cells.Plain.Line(label), detail: cells.Preview(text), onSelect: func() { copyText(s, env, text) }})
 	}
 	for answer := range from.Answers() {
 		offer("answer", answer.Source())
@@ -45,8 +45,8 @@ func pickCopy(s *session, env tea.EnvMsg, from *transcript.Transcript) *picker {
 // copyText asks the terminal to put text on the clipboard. Control characters are replaced, because they
 // could run commands when pasted.
 func copyText(s *session, env tea.EnvMsg, text string) {
-	if text = printable.Text(text); len(text) > maxCopy {
-		s.complain(fmt.Errorf("that is over the %d KiB that can be copied; `errand show RUN` prints it", maxCopy>>10))
+	if text = printable.Text(text); len(text) > maxCopyBytes {
+		s.showError(fmt.Errorf("that is over the %d KiB that can be copied; `errand show RUN` prints it", maxCopyBytes>>10))
 		return
 	}
 	sequence, term, socket := ansi.SetSystemClipboard(text), env.Getenv("TERM"), env.Getenv("TMUX")
@@ -57,17 +57,17 @@ func copyText(s *session, env tea.EnvMsg, text string) {
 	s.start(tea.Raw(sequence))
 	if socket != "" {
 		s.start(func() tea.Msg {
-			loadBuffer(s.ctx, socket, text)
+			loadTmuxBuffer(s.ctx, socket, text)
 			return nil
 		})
 	}
-	s.tell("Copied.")
+	s.showInfo("Copied.")
 }
 
 // loadTmuxBuffer has tmux send the clipboard sequence itself. With default settings, tmux ignores the
 // sequences that copyText writes.
-func loadBuffer(ctx context.Context, socket, text string) {
-	ctx, cancel := context.WithTimeout(ctx, tmuxPatience)
+func loadTmuxBuffer(ctx context.Context, socket, text string) {
+	ctx, cancel := context.WithTimeout(ctx, tmuxTimeout)
 	defer cancel()
 	tmux := exec.CommandContext(ctx, "tmux", "load-buffer", "-w", "-")
 	tmux.Env, tmux.Stdin = []string{"TMUX=" + socket}, strings.NewReader(text)

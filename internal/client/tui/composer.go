@@ -26,7 +26,7 @@ type composer struct {
 	attachments attachments
 	commands    []client.Command
 	// completions lists the completions of the word at the cursor.
-	offers menu
+	completions menu
 }
 
 func newComposer(s *session, options Options) *composer {
@@ -34,53 +34,53 @@ func newComposer(s *session, options Options) *composer {
 	request(s.ctx, s, func(api *client.Client) ([]client.Command, error) { return client.Collect(api.Commands(s.ctx)) },
 		func(commands []client.Command) {
 			c.commands = commands
-			c.offer()
+			c.updateCompletions()
 		})
 	return c
 }
 
 // handleKey reports whether the composer used the key. The Enter key that sends a message is left to the
 // caller.
-func (c *composer) press(key tea.KeyPressMsg) bool {
-	name, offering := key.String(), len(c.offers.items) > 0
+func (c *composer) handleKey(key tea.KeyPressMsg) bool {
+	name, completing := key.String(), len(c.completions.items) > 0
 	switch {
-	case offering && name == "esc":
-		c.offers = menu{}
+	case completing && name == "esc":
+		c.completions = menu{}
 		return true
-	case offering && (name == "up" || name == "down"):
-		return c.offers.press(name)
-	case offering && (name == "tab" || name == "enter" && !c.commandIsTyped()):
-		c.offers.selected().pick()
+	case completing && (name == "up" || name == "down"):
+		return c.completions.handleKey(name)
+	case completing && (name == "tab" || name == "enter" && !c.commandIsTyped()):
+		c.completions.selected().onSelect()
 	case name == "alt+enter" || name == "shift+enter" || name == "ctrl+j":
 		c.insert("\n")
 	case name == "space":
-		c.attachments.claim(c.Word(), c.complain)
+		c.attachments.attach(c.Word(), c.showError)
 		c.insert(" ")
 	case key.Text != "":
 		c.insert(key.Text)
-	case !c.Press(name):
+	case !c.HandleKey(name):
 		return false
 	case name != "backspace": // Moving the cursor or browsing the history closes the completions.
-		c.offers = menu{}
+		c.completions = menu{}
 		return true
 	}
-	c.offer()
+	c.updateCompletions()
 	return true
 }
 
-func (c *composer) commandIsTyped() bool { return c.Text() == c.offers.selected().key }
+func (c *composer) commandIsTyped() bool { return c.Text() == c.completions.selected().key }
 
 func (c *composer) insert(text string) {
 	if err := c.Insert(text); err != nil {
-		c.complain(err)
+		c.showError(err)
 	}
 }
 
 // paste inserts text. If the text consists only of file paths, paste attaches those files.
 func (c *composer) paste(text string) {
-	c.offers = menu{}
+	c.completions = menu{}
 	if word := c.Word(); (word == "" || word == "@") && !c.isCommand() {
-		if paths := c.attachments.pasted(text); paths != nil {
+		if paths := c.attachments.pastedPaths(text); paths != nil {
 			c.SetWord("")
 			for _, path := range paths {
 				c.attach(path)
@@ -97,25 +97,25 @@ func (c *composer) isCommand() bool {
 }
 
 func (c *composer) attach(path string) {
-	c.attachments.claim("@"+path, c.complain)
+	c.attachments.attach("@"+path, c.showError)
 	c.insert("@" + path + " ")
 }
 
 // updateCompletions finds the completions of the word at the cursor.
-func (c *composer) offer() {
-	var items []item
+func (c *composer) updateCompletions() {
+	var items []menuItem
 	word := c.Word()
 	if typed, ok := strings.CutPrefix(word, "/"); ok && word == c.Text() {
 		for _, command := range c.commands {
 			if name := "/" + command.Name; strings.HasPrefix(command.Name, strings.ToLower(typed)) {
-				items = append(items, item{key: name, label: cells.Line{cells.Plain.Span(name), cells.Muted.Span(" " + command.Args)},
-					detail: command.Help, pick: func() { c.SetWord(name + " ") }})
+				items = append(items, menuItem{key: name, label: cells.Line{cells.Plain.Span(name), cells.Muted.Span(" " + command.Args)},
+					detail: command.Help, onSelect: func() { c.SetWord(name + " ") }})
 			}
 		}
 	}
 	if typed, ok := strings.CutPrefix(word, "@"); ok {
 		for _, path := range c.attachments.complete(typed) {
-			items = append(items, item{key: path, label: cells.Plain.Line(path), pick: func() {
+			items = append(items, menuItem{key: path, label: cells.Plain.Line(path), onSelect: func() {
 				c.SetWord("")
 				if strings.HasSuffix(path, "/") {
 					c.insert("@" + path)
@@ -125,16 +125,16 @@ func (c *composer) offer() {
 			}})
 		}
 	}
-	c.offers = menu{items: items}
+	c.completions = menu{items: items}
 }
 
 // takeDraft returns the draft and clears the editor. It returns false if the draft is blank.
-func (c *composer) take() (d draft, ok bool) {
+func (c *composer) takeDraft() (d draft, ok bool) {
 	if strings.TrimSpace(c.Text()) == "" {
 		return d, false
 	}
-	d.paths, c.offers = c.attachments.in(c.Text()), menu{}
-	d.text = strings.TrimRight(c.Take(), " \n")
+	d.paths, c.completions = c.attachments.pathsIn(c.Text()), menu{}
+	d.text = strings.TrimRight(c.Submit(), " \n")
 	return d, true
 }
 
@@ -142,23 +142,23 @@ func (c *composer) take() (d draft, ok bool) {
 // only in the history.
 func (c *composer) restore(d draft) {
 	if c.Text() == "" {
-		c.Set(d.text)
+		c.SetText(d.text)
 	}
 }
 
 // view returns up to height lines of the editor, a line about attachments, and the cursor's position.
-func (c *composer) view(ruler cells.Ruler, height int) (lines []cells.Line, x, y int) {
-	lines, x, y, total := c.View(ruler.Less(2), height)
-	lines = cells.Hang((cells.Accent | cells.Bold).Line("❯ "), cells.Line{cells.Spaces(2)}, lines)
-	var about []string
+func (c *composer) view(layout cells.Layout, height int) (lines []cells.Line, x, y int) {
+	lines, x, y, total := c.View(layout.Narrow(2), height)
+	lines = cells.Prefix((cells.Accent | cells.Bold).Line("❯ "), cells.Line{cells.Spaces(2)}, lines)
+	var details []string
 	if total > height {
-		about = append(about, fmt.Sprintf("%d lines", total))
+		details = append(details, fmt.Sprintf("%d lines", total))
 	}
-	if names := c.attachments.names(c.Text()); len(names) > 0 {
-		about = append(about, "attached: "+strings.Join(names, ", "))
+	if names := c.attachments.namesIn(c.Text()); len(names) > 0 {
+		details = append(details, "attached: "+strings.Join(names, ", "))
 	}
-	if len(about) > 0 {
-		lines = append(lines, cells.Muted.Line("  "+strings.Join(about, " · ")))
+	if len(details) > 0 {
+		lines = append(lines, cells.Muted.Line("  "+strings.Join(details, " · ")))
 	}
 	return lines, x + 2, y
 }

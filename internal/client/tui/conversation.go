@@ -14,75 +14,75 @@ import (
 )
 
 // historyPageSize is how many turns are fetched at a time.
-const historyPage = 50
+const historyPageSize = 50
 
 // A conversation is a runView that the user can send messages to. Its history is loaded page by page as the
 // user scrolls up.
 type conversation struct {
-	*thread
+	*runView
 	composer *composer
 	name     string
 	// answerer is the agent or flow that gets the next message. answererPending means that the server has not
 	// been told about that choice yet.
-	answerer string
-	chosen   bool
+	answerer        string
+	answererPending bool
 
 	// nextCursor selects the next older page, if hasMore is set. loadAll loads pages until the first turn.
-	older                  string
-	more, loading, toStart bool
+	nextCursor                string
+	hasMore, loading, loadAll bool
 	// hasRuns means that the conversation has at least one run.
-	used bool
+	hasRuns bool
 	// outbox holds the messages that the server has not accepted yet. The first one is being sent.
-	outbox []*letter
+	outbox []*outgoingMessage
 }
 
 // An outgoingMessage is a message that waits in the outbox.
-type letter struct {
+type outgoingMessage struct {
 	draft
-	turn    *transcript.Turn
-	abandon context.CancelFunc
+	turn   *transcript.Turn
+	cancel context.CancelFunc
 	// stopWhenStarted means that the user pressed Esc before the message's run existed.
-	regretted bool
+	stopWhenStarted bool
 }
 
 // openConversation opens a conversation. If answerer is empty, the conversation keeps its current answerer.
 func openConversation(s *session, composer *composer, name, answerer string) *conversation {
-	c := &conversation{thread: newThread(s), composer: composer, name: name, answerer: answerer, chosen: answerer != ""}
-	c.refresh()
+	c := &conversation{runView: newThread(s), composer: composer, name: name, answerer: answerer, answererPending: answerer != ""}
+	c.loadAnswerer()
 	c.loadPage()
 	return c
 }
 
 // loadAnswerer asks the server which agent or flow answers.
-func (c *conversation) refresh() {
+func (c *conversation) loadAnswerer() {
 	request(c.ctx, c.session, func(api *client.Client) (client.Conversation, error) { return api.Conversation(c.ctx, c.name) },
 		func(stored client.Conversation) {
-			if !c.chosen {
+			if !c.answererPending {
 				c.answerer = stored.Answerer
 			}
 		})
 }
 
 // prefetch loads older turns before they become visible.
-func (c *conversation) loadAhead() {
-	if c.more && !c.loading && (c.toStart || c.NearStart()) {
+func (c *conversation) prefetch() {
+	if c.hasMore && !c.loading && (c.loadAll || c.NearStart()) {
 		c.loadPage()
 	}
 }
 
 func (c *conversation) loadPage() {
-	cursor := c.older
-	c.loading, c.more = true, false
-	attempt(c.ctx, c.session, func(api *client.Client) (client.Page[client.Run], error) {
-		return api.History(c.ctx, c.name, cursor, historyPage)
+	cursor := c.nextCursor
+	c.loading, c.hasMore = true, false
+	requestWithError(c.ctx, c.session, func(api *client.Client) (client.Page[client.Run], error) {
+		return api.History(c.ctx, c.name, cursor, historyPageSize)
 	}, func(page client.Page[client.Run], err error) {
 		c.loading = false
 		if err != nil {
-			c.complain(err)
+			c.showError(err)
 			return
 		}
 		c.showPage(page)
-		c.deliver()
+		c.sendNext()
 	})
 }
 
@@ -90,115 +90,115 @@ func (c *conversation) showPage(page client.Page[client.Run]) {
 	var prompts []string
 	for _, run := range page.Items {
 		turn := c.Prepend(transcript.Prompt(run))
-		turn.Run, c.used, prompts = run, true, append(prompts, run.Prompt)
-		turn.Attach(run.Files)
+		turn.Run, c.hasRuns, prompts = run, true, append(prompts, run.Prompt)
+		turn.AddFiles(run.Files)
 		if run.Settled() && run.Status != "interrupted" {
-			turn.Settle(run)
+			turn.Finish(run)
 		} else {
 			c.follow(turn)
-			c.mentionIfIdle(turn)
+			c.warnIfStalled(turn)
 		}
 	}
 	slices.Reverse(prompts)
-	if c.older == "" {
-		c.composer.Recall(prompts)
+	if c.nextCursor == "" {
+		c.composer.PrependHistory(prompts)
 	}
-	c.older, c.more = page.Next, page.Next != ""
-	if c.toStart {
-		c.ToStart()
+	c.nextCursor, c.hasMore = page.Next, page.Next != ""
+	if c.loadAll {
+		c.ScrollToStart()
 	}
 }
 
 // warnIfStalled adds a note to an unfinished run that no server is working on. An embedded server does not
 // resume earlier runs.
-func (c *conversation) mentionIfIdle(turn *transcript.Turn) {
+func (c *conversation) warnIfStalled(turn *transcript.Turn) {
 	if run := turn.Run; run.Status == "running" || run.Status == "queued" {
 		request(c.ctx, c.session, func(api *client.Client) (client.Status, error) { return api.Status(c.ctx) }, func(status client.Status) {
 			if !status.Serving && run.Created.Before(status.Since) {
-				turn.Note("interrupted", "This was left unfinished. It goes on under `errand serve`, or Esc stops it.")
+				turn.AddNote("interrupted", "This was left unfinished. It goes on under `errand serve`, or Esc stops it.")
 			}
 		})
 	}
 }
 
 // send shows a message at once, and adds it to the outbox.
-func (c *conversation) say(d draft) {
-	l := &letter{draft: d, turn: c.Append(d.text)}
+func (c *conversation) send(d draft) {
+	outgoing := &outgoingMessage{draft: d, turn: c.Append(d.text)}
 	var names []string
 	for _, path := range d.paths {
 		names = append(names, filepath.Base(path))
 	}
-	l.turn.Attach(names)
-	c.outbox, c.toStart = append(c.outbox, l), false
-	c.ToEnd()
-	c.deliver()
+	outgoing.turn.AddFiles(names)
+	c.outbox, c.loadAll = append(c.outbox, outgoing), false
+	c.ScrollToEnd()
+	c.sendNext()
 }
 
 // sendNext sends the first message in the outbox. It waits for the first page of history, which could
 // otherwise contain the message too. Sending continues after the view is closed, so switching conversations
 // loses no message.
-func (c *conversation) deliver() {
-	if len(c.outbox) == 0 || c.outbox[0].abandon != nil || c.loading && c.older == "" {
+func (c *conversation) sendNext() {
+	if len(c.outbox) == 0 || c.outbox[0].cancel != nil || c.loading && c.nextCursor == "" {
 		return
 	}
-	l, message := c.outbox[0], client.Message{Text: c.outbox[0].text}
-	if c.chosen {
+	outgoing, message := c.outbox[0], client.Message{Text: c.outbox[0].text}
+	if c.answererPending {
 		message.Agent = c.answerer
 	}
 	var ctx context.Context
-	ctx, l.abandon = context.WithCancel(c.session.ctx)
+	ctx, outgoing.cancel = context.WithCancel(c.session.ctx)
 	c.start(func() tea.Msg {
-		outcome, err := c.link.Say(ctx, c.name, message, l.paths)
+		outcome, err := c.conn.PostMessage(ctx, c.name, message, outgoing.paths)
 		return callback(func() {
-			l.abandon()
+			outgoing.cancel()
 			c.outbox = c.outbox[1:]
-			c.delivered(l, outcome, err)
-			c.deliver()
+			c.handleSent(outgoing, outcome, err)
+			c.sendNext()
 		})
 	})
 }
 
-func (c *conversation) delivered(l *letter, outcome client.Outcome, err error) {
-	c.chosen = false
+func (c *conversation) handleSent(outgoing *outgoingMessage, outcome client.Outcome, err error) {
+	c.answererPending = false
 	if err != nil {
-		c.giveBack(l, err)
-		c.refresh()
+		c.handleSendError(outgoing, err)
+		c.loadAnswerer()
 		return
 	}
 	if outcome.Reply != "" {
-		l.turn.Reply(outcome.Reply)
+		outgoing.turn.AddReply(outcome.Reply)
 	}
 	if outcome.Run == nil {
-		c.refresh()
-		c.revive()
+		c.loadAnswerer()
+		c.followInterrupted()
 		return
 	}
-	l.turn.Run, c.used = *outcome.Run, true
-	c.follow(l.turn)
-	if l.regretted {
-		c.stop(l.turn)
+	outgoing.turn.Run, c.hasRuns = *outcome.Run, true
+	c.follow(outgoing.turn)
+	if outgoing.stopWhenStarted {
+		c.stop(outgoing.turn)
 	}
 }
 
-func (c *conversation) giveBack(l *letter, err error) {
+func (c *conversation) handleSendError(outgoing *outgoingMessage, err error) {
 	if errors.Is(err, context.Canceled) {
-		l.turn.Note("", "Given up, with no word from the server.")
+		outgoing.turn.AddNote("", "Given up, with no word from the server.")
 	} else {
-		l.turn.Note("failed", "Not sent: "+err.Error())
+		outgoing.turn.AddNote("failed", "Not sent: "+err.Error())
 	}
-	c.composer.restore(l.draft)
+	c.composer.restore(outgoing.draft)
 }
 
 // interrupt stops the current turn, or else the message that is being sent. It returns false if there is
 // nothing to stop.
 func (c *conversation) interrupt() bool {
 	switch turn := c.current(); {
-	case len(c.outbox) > 0 && c.link.Away() && c.outbox[0].abandon != nil:
-		c.outbox[0].abandon()
+	case len(c.outbox) > 0 && c.conn.Disconnected() && c.outbox[0].cancel != nil:
+		c.outbox[0].cancel()
 	case turn != nil && (turn.Run.Flow == "" || len(c.outbox) == 0):
 		c.stop(turn)
 	case len(c.outbox) > 0:
-		c.outbox[0].regretted = true
+		c.outbox[0].stopWhenStarted = true
 	default:
 		return false
 	}
@@ -207,15 +207,15 @@ func (c *conversation) interrupt() bool {
 
 func (c *conversation) title() string { return cmp.Or(c.answerer, "…") + " · " + c.name }
 
-func (c *conversation) parting() (p Parting) {
-	if c.used {
+func (c *conversation) result() (p Result) {
+	if c.hasRuns {
 		p.Conversation = c.name
 	}
-	for _, turn := range c.live {
+	for _, turn := range c.active {
 		p.Unfinished = append(p.Unfinished, turn.Run)
 	}
-	for _, l := range c.outbox {
-		p.Unsent = append(p.Unsent, l.text)
+	for _, outgoing := range c.outbox {
+		p.Unsent = append(p.Unsent, outgoing.text)
 	}
 	return p
 }

@@ -17,10 +17,12 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"go.uber.org/goleak"
+
 	"errand/internal/agent/acp/acptest"
 	"errand/internal/app"
 	"errand/internal/client"
-	"errand/internal/client/tui/link"
+	"errand/internal/client/tui/reconnect"
 	"errand/internal/client/tui/tuitest"
 )
 
@@ -29,21 +31,21 @@ const idle = "!esc stops"
 
 func TestMain(m *testing.M) {
 	acptest.Main()
-	m.Run()
+	goleak.VerifyTestMain(m)
 }
 
 // A fixture is a real server with a scripted agent named bot.
-type site struct {
+type fixture struct {
 	t       *testing.T
 	dir     string
 	address app.Address
 	api     *client.Client
 }
 
-func newSite(t *testing.T) *site {
+func newFixture(t *testing.T) *fixture {
 	t.Helper()
 	t.Parallel()
-	s := &site{t: t, dir: t.TempDir()}
+	s := &fixture{t: t, dir: t.TempDir()}
 	command, _ := json.Marshal(acptest.Command())
 	config, err := app.LoadConfig(s.write("errand.yaml", fmt.Sprintf(
 		"data: data\nagents:\n  bot: {kind: acp, command: %s, env: {GORACE: atexit_sleep_ms=0}, handshake_timeout: 1m}\n", command)))
@@ -58,19 +60,19 @@ func newSite(t *testing.T) *site {
 	return s
 }
 
-func (s *site) write(name, content string) (path string) {
+func (s *fixture) write(name, content string) (path string) {
 	path = filepath.Join(s.dir, name)
 	check(s.t, os.MkdirAll(filepath.Dir(path), 0o755))
 	check(s.t, os.WriteFile(path, []byte(content), 0o644))
 	return path
 }
 
-func (s *site) publish(source string) {
+func (s *fixture) publish(source string) {
 	_, err := s.api.PublishFlow(s.t.Context(), client.Draft{File: "flow.yaml", Source: source})
 	check(s.t, err)
 }
 
-func (s *site) latestRun() client.Run {
+func (s *fixture) latestRun() client.Run {
 	page, err := s.api.Runs(s.t.Context(), "", "", 1)
 	check(s.t, err)
 	r, err := s.api.Run(s.t.Context(), page.Items[0].ID)
@@ -79,7 +81,7 @@ func (s *site) latestRun() client.Run {
 }
 
 // uiOptions override the defaults: a dark terminal of 80 by 40 cells that shows the conversation "talk".
-type window struct {
+type uiOptions struct {
 	width, height int
 	conversation  string
 	background    color.Color
@@ -87,21 +89,21 @@ type window struct {
 }
 
 // A testUI is the program running on an emulated terminal.
-type seat struct {
+type testUI struct {
 	*tuitest.Terminal
 	program *tea.Program
 	ended   chan error
 }
 
 // A crlfWriter adds a carriage return before each newline, as a terminal driver does.
-type cooked struct{ *tuitest.Terminal }
+type crlfWriter struct{ *tuitest.Terminal }
 
-func (c cooked) Write(p []byte) (int, error) {
+func (c crlfWriter) Write(p []byte) (int, error) {
 	_, err := c.Terminal.Write(bytes.ReplaceAll(p, []byte("\n"), []byte("\r\n")))
 	return len(p), err
 }
 
-func (s *site) sit(w window) *seat {
+func (s *fixture) openUI(w uiOptions) *testUI {
 	s.t.Helper()
 	input, keyboard, err := os.Pipe()
 	check(s.t, err)
@@ -110,34 +112,34 @@ func (s *site) sit(w window) *seat {
 	dial := func(context.Context) (*client.Client, error) { return client.New(s.address.URL, s.address.Token), nil }
 	api, _ := dial(s.t.Context())
 	options := Options{
-		Link: link.New(api, dial), Conversation: w.conversation, Dir: s.dir,
-		Input: input, Output: cooked{terminal}, Env: append([]string{"TERM=xterm-256color"}, w.env...),
+		Conn: reconnect.New(api, dial), Conversation: w.conversation, Dir: s.dir,
+		Input: input, Output: crlfWriter{terminal}, Env: append([]string{"TERM=xterm-256color"}, w.env...),
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	seat := &seat{terminal, newProgram(ctx, newModel(ctx, options), options), make(chan error, 1)}
-	tea.WithWindowSize(w.width, w.height)(seat.program)
+	ui := &testUI{terminal, newProgram(ctx, newModel(ctx, options), options), make(chan error, 1)}
+	tea.WithWindowSize(w.width, w.height)(ui.program)
 	go func() {
-		defer close(seat.ended)
-		_, err := seat.program.Run()
-		seat.ended <- err
+		defer close(ui.ended)
+		_, err := ui.program.Run()
+		ui.ended <- err
 	}()
 	s.t.Cleanup(func() {
-		seat.program.Quit()
-		<-seat.ended
+		ui.program.Quit()
+		<-ui.ended
 		stop()
-		options.Link.Close()
+		options.Conn.Close()
 		keyboard.Close()
 	})
-	seat.Shows("· "+w.conversation, "!… · ")
-	return seat
+	ui.WaitFor("· "+w.conversation, "!… · ")
+	return ui
 }
 
-func (s *seat) resize(width, height int) {
+func (s *testUI) resize(width, height int) {
 	s.Resize(width, height)
 	s.program.Send(tea.WindowSizeMsg{Width: width, Height: height})
 }
 
-func (s *seat) send(text string) {
+func (s *testUI) send(text string) {
 	s.Paste(text)
 	s.Type(tuitest.Enter)
 }

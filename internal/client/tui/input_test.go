@@ -5,12 +5,12 @@ import (
 	"testing"
 )
 
-func TestAReadEndsWithAWholeCharacter(t *testing.T) {
+func TestReadNeverSplitsACharacter(t *testing.T) {
 	input, keyboard, err := os.Pipe()
 	check(t, err)
 	defer input.Close()
 	defer keyboard.Close()
-	reader, buffer := &wholeCharacters{File: input}, make([]byte, 64)
+	reader, buffer := &utf8Reader{File: input}, make([]byte, 64)
 	for _, c := range [][2]string{{"a\xe4", "a"}, {"\xb8", ""}, {"\xad\xf0\x9f\x8e", "中"}, {"\x89\x1b", "🎉\x1b"}, {"\xff", "\xff"}} {
 		_, err := keyboard.WriteString(c[0])
 		check(t, err)

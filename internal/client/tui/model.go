@@ -18,34 +18,34 @@ const wheelLines = 3
 type model struct {
 	*session
 	env    tea.EnvMsg
-	ruler  cells.Ruler
+	layout cells.Layout
 	height int
 	theme  cells.Theme
 
-	talk     *conversation
-	watched  *thread
-	watching string
-	picker   *picker
-	composer *composer
-	asker    asker
-	spinner  spinner
+	conversation *conversation
+	watched      *runView
+	watchedID    string
+	picker       *picker
+	composer     *composer
+	prompt       questionPrompt
+	spinner      spinner
 }
 
 func newModel(ctx context.Context, options Options) *model {
-	s := newSession(ctx, options.Link)
-	m := &model{session: s, env: options.Env, theme: cells.Native, composer: newComposer(s, options), asker: asker{session: s}}
-	m.talk = openConversation(s, m.composer, options.Conversation, "")
+	s := newSession(ctx, options.Conn)
+	m := &model{session: s, env: options.Env, theme: cells.Native, composer: newComposer(s, options), prompt: questionPrompt{session: s}}
+	m.conversation = openConversation(s, m.composer, options.Conversation, "")
 	return m
 }
 
 func (m *model) Init() tea.Cmd {
 	if m.env.Getenv("NO_COLOR") != "" {
-		m.theme = cells.Colourless
+		m.theme = cells.NoColor
 	} else {
 		m.start(tea.RequestBackgroundColor)
 	}
 	m.listen()
-	return m.takeWanted()
+	return m.takePendingCmds()
 }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -54,24 +54,24 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		msg()
 	case tea.KeyPressMsg:
 		m.notice = cells.Span{}
-		m.press(msg)
+		m.handleKey(msg)
 	case tea.PasteMsg:
 		if m.picker != nil {
-			m.picker.narrow(msg.Content)
-		} else if m.composing() {
+			m.picker.addFilter(msg.Content)
+		} else if m.editorVisible() {
 			m.composer.paste(msg.Content)
 		}
 	case tea.MouseWheelMsg:
-		m.wheel(msg.Button)
+		m.handleWheel(msg.Button)
 	case tea.MouseClickMsg:
 		if m.picker == nil && msg.Button == tea.MouseLeft {
-			m.front().Toggle(msg.Y)
+			m.view().Toggle(msg.Y)
 		}
 	case tea.WindowSizeMsg:
-		m.ruler.Width, m.height = msg.Width, msg.Height
+		m.layout.Width, m.height = msg.Width, msg.Height
 	case tea.ModeReportMsg: // Measure text in the same way as Bubble Tea.
 		if msg.Mode == ansi.ModeUnicodeCore && (msg.Value.IsSet() || msg.Value == ansi.ModeReset) {
-			m.ruler.Method = ansi.GraphemeWidth
+			m.layout.Method = ansi.GraphemeWidth
 		}
 	case tea.BackgroundColorMsg:
 		m.theme = cells.Light
@@ -80,67 +80,67 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 	}
 	if m.picker == nil {
-		m.asker.pose(m.front().question())
+		m.prompt.show(m.view().question())
 	} else {
-		m.asker.pose(nil)
+		m.prompt.show(nil)
 	}
-	m.talk.loadAhead()
-	m.spinner.turn(m.session, m.picker == nil && m.front().current() != nil && m.asker.question == nil)
-	return m, m.takeWanted()
+	m.conversation.prefetch()
+	m.spinner.tick(m.session, m.picker == nil && m.view().current() != nil && m.prompt.question == nil)
+	return m, m.takePendingCmds()
 }
 
 // activeView returns the runView that is on the screen, or behind the picker.
-func (m *model) front() *thread {
+func (m *model) view() *runView {
 	if m.watched != nil {
 		return m.watched
 	}
-	return m.talk.thread
+	return m.conversation.runView
 }
 
 // editorVisible reports whether the editor is on the screen when no picker is open.
-func (m *model) composing() bool { return m.watched == nil || m.asker.wantsText() }
+func (m *model) editorVisible() bool { return m.watched == nil || m.prompt.wantsText() }
 
-func (m *model) drafting() bool { return m.composing() && m.composer.Text() != "" }
+func (m *model) hasDraft() bool { return m.editorVisible() && m.composer.Text() != "" }
 
-func (m *model) press(key tea.KeyPressMsg) {
+func (m *model) handleKey(key tea.KeyPressMsg) {
 	switch name := key.String(); {
-	case m.pressAnywhere(name):
+	case m.handleGlobalKey(name):
 	case m.picker != nil:
-		m.pressInPicker(key)
-	case m.asker.press(name, m.drafting()), m.scroll(name):
-	case name == "ctrl+d" && !m.drafting():
+		m.handlePickerKey(key)
+	case m.prompt.handleKey(name, m.hasDraft()), m.handleScrollKey(name):
+	case name == "ctrl+d" && !m.hasDraft():
 		m.start(tea.Quit)
-	case m.composing() && m.composer.press(key):
-	case name == "enter" && m.composing():
+	case m.editorVisible() && m.composer.handleKey(key):
+	case name == "enter" && m.editorVisible():
 		m.send()
-	case name == "ctrl+c" && m.drafting():
-		m.composer.take()
+	case name == "ctrl+c" && m.hasDraft():
+		m.composer.takeDraft()
 	case name == "ctrl+n":
-		m.open(NewName(), m.talk.answerer)
+		m.switchConversation(NewConversationName(), m.conversation.answerer)
 	case m.watched != nil:
-		m.pressInRun(name)
+		m.handleRunKey(name)
 	case name == "esc":
-		m.talk.interrupt()
-	case name == "ctrl+c" && (m.link.Away() || !m.talk.interrupt()):
+		m.conversation.interrupt()
+	case name == "ctrl+c" && (m.conn.Disconnected() || !m.conversation.interrupt()):
 		m.start(tea.Quit)
 	}
 }
 
-func (m *model) pressAnywhere(key string) bool {
+func (m *model) handleGlobalKey(key string) bool {
 	switch key {
 	case "ctrl+t":
-		m.pick(pickConversation(m.session, func(name string) { m.open(name, "") }))
+		m.setPicker(newConversationPicker(m.session, func(name string) { m.switchConversation(name, "") }))
 	case "ctrl+g":
-		m.pick(pickAgent(m.session, func(name string) {
+		m.setPicker(newAgentPicker(m.session, func(name string) {
 			m.watch("")
-			m.talk.say(draft{text: "/agent " + name})
+			m.conversation.send(draft{text: "/agent " + name})
 		}))
 	case "ctrl+r":
-		m.pick(pickRun(m.session, m.watch))
+		m.setPicker(newRunPicker(m.session, m.watch))
 	case "ctrl+y":
-		m.pick(pickCopy(m.session, m.env, m.front().Transcript))
+		m.setPicker(newCopyPicker(m.session, m.env, m.view().Transcript))
 	case "f1":
-		m.pick(showKeys(m.session))
+		m.setPicker(newHelpPicker(m.session))
 	case "ctrl+l":
 		m.start(tea.ClearScreen)
 	case "ctrl+z":
@@ -151,27 +151,27 @@ func (m *model) pressAnywhere(key string) bool {
 	return true
 }
 
-func (m *model) pressInPicker(key tea.KeyPressMsg) {
+func (m *model) handlePickerKey(key tea.KeyPressMsg) {
 	switch p := m.picker; key.String() {
 	case "esc", "ctrl+c":
-		m.pick(nil)
+		m.setPicker(nil)
 	case "ctrl+d":
 		m.start(tea.Quit)
 	case "enter":
 		if len(p.menu.items) > 0 {
-			m.pick(nil)
-			p.menu.selected().pick()
+			m.setPicker(nil)
+			p.menu.selected().onSelect()
 		}
 	default:
-		p.press(key)
+		p.handleKey(key)
 	}
 }
 
-func (m *model) pressInRun(key string) {
+func (m *model) handleRunKey(key string) {
 	switch key {
 	case "esc":
 		m.watch("")
-		m.pick(pickRun(m.session, m.watch))
+		m.setPicker(newRunPicker(m.session, m.watch))
 	case "ctrl+c":
 		m.watch("")
 	case "ctrl+x":
@@ -186,54 +186,54 @@ func (m *model) pressInRun(key string) {
 }
 
 // handleScrollKey reports whether the key scrolled or unfolded the transcript.
-func (m *model) scroll(key string) bool {
-	front := m.front()
+func (m *model) handleScrollKey(key string) bool {
+	view := m.view()
 	switch {
 	case key == "pgup":
-		front.ScrollPages(-1)
+		view.ScrollPages(-1)
 	case key == "pgdown":
-		front.ScrollPages(1)
-	case key == "ctrl+home", key == "home" && !m.drafting():
-		front.ToStart()
-	case key == "ctrl+end", key == "end" && !m.drafting():
-		front.ToEnd()
+		view.ScrollPages(1)
+	case key == "ctrl+home", key == "home" && !m.hasDraft():
+		view.ScrollToStart()
+	case key == "ctrl+end", key == "end" && !m.hasDraft():
+		view.ScrollToEnd()
 	case key == "ctrl+o":
-		front.ToggleAll()
+		view.ToggleAll()
 	default:
 		return false
 	}
-	m.talk.toStart = m.watched == nil && strings.HasSuffix(key, "home")
+	m.conversation.loadAll = m.watched == nil && strings.HasSuffix(key, "home")
 	return true
 }
 
-func (m *model) wheel(button tea.MouseButton) {
+func (m *model) handleWheel(button tea.MouseButton) {
 	by := map[tea.MouseButton]int{tea.MouseWheelUp: -1, tea.MouseWheelDown: 1}[button]
-	m.talk.toStart = false
+	m.conversation.loadAll = false
 	if m.picker == nil {
-		m.front().Scroll(by * wheelLines)
+		m.view().Scroll(by * wheelLines)
 		return
 	}
 	m.picker.menu.move(by)
-	m.picker.loadAhead()
+	m.picker.prefetch()
 }
 
 // send sends the draft. If a question is waiting for text and the draft is not a command, the draft is the
 // answer. Otherwise the draft goes to the conversation.
 func (m *model) send() {
-	isAnswer := m.asker.wantsText() && !m.composer.isCommand()
-	if isAnswer && !m.asker.armed {
+	isAnswer := m.prompt.wantsText() && !m.composer.isCommand()
+	if isAnswer && !m.prompt.ready {
 		return
 	}
-	switch d, ok := m.composer.take(); {
+	switch d, ok := m.composer.takeDraft(); {
 	case ok && isAnswer:
-		m.asker.answer(d.text, func() { m.composer.restore(d) })
+		m.prompt.answer(d.text, func() { m.composer.restore(d) })
 	case ok:
 		m.watch("")
-		m.talk.say(d)
+		m.conversation.send(d)
 	}
 }
 
-func (m *model) pick(p *picker) {
+func (m *model) setPicker(p *picker) {
 	if m.picker != nil {
 		m.picker.close()
 	}
@@ -245,14 +245,14 @@ func (m *model) watch(id string) {
 	if m.watched != nil {
 		m.watched.close()
 	}
-	m.watched, m.watching = nil, id
+	m.watched, m.watchedID = nil, id
 	if id != "" {
-		m.watched = watch(m.session, id)
+		m.watched = watchRun(m.session, id)
 	}
 }
 
-func (m *model) open(name, answerer string) {
+func (m *model) switchConversation(name, answerer string) {
 	m.watch("")
-	m.talk.close()
-	m.talk = openConversation(m.session, m.composer, name, answerer)
+	m.conversation.close()
+	m.conversation = openConversation(m.session, m.composer, name, answerer)
 }

@@ -77,136 +77,136 @@ lint  │  警告   │                            e´
 The end.`
 
 // waitForSample waits until the turn has ended and the screen shows sample at the given width.
-func showsSample(s *seat, width int) {
-	s.Shows("\n"+strings.ReplaceAll(shownAt[width], "´", "\u0301")+"\n", idle, "\n"+strings.Repeat("─", width)+"\n")
+func waitForSample(s *testUI, width int) {
+	s.WaitFor("\n"+strings.ReplaceAll(shownAt[width], "´", "\u0301")+"\n", idle, "\n"+strings.Repeat("─", width)+"\n")
 }
 
-func TestWidths(t *testing.T) {
-	s := newSite(t)
+func TestAnswerRendersAtEachWidth(t *testing.T) {
+	s := newFixture(t)
 	for width := range shownAt {
-		w := window{width: width, conversation: fmt.Sprint("at", width)}
-		streamed := s.sit(w)
+		w := uiOptions{width: width, conversation: fmt.Sprint("at", width)}
+		streamed := s.openUI(w)
 		streamed.send(say(sample))
-		showsSample(streamed, width)
-		showsSample(s.sit(w), width) // A second terminal loads the whole answer from the history.
+		waitForSample(streamed, width)
+		waitForSample(s.openUI(w), width) // A second terminal loads the whole answer from the history.
 	}
 }
 
 func TestResizeMidStream(t *testing.T) {
-	s := newSite(t)
-	gate, seat := acptest.NewGate(t), s.sit(window{width: 200})
+	s := newFixture(t)
+	gate, ui := acptest.NewGate(t), s.openUI(uiOptions{width: 200})
 	first, rest, _ := strings.Cut(sample, "| lint")
-	seat.send(say(first) + gate.Directive("half") + " " + say("| lint"+rest))
+	ui.send(say(first) + gate.Directive("half") + " " + say("| lint"+rest))
 	half := gate.Wait()
-	seat.Shows("│ all of them on the first try\n", "esc stops")
-	seat.resize(40, 40)
-	seat.Shows("│     all of them on the\n", "esc stops", "!\nThe end.")
+	ui.WaitFor("│ all of them on the first try\n", "esc stops")
+	ui.resize(40, 40)
+	ui.WaitFor("│     all of them on the\n", "esc stops", "!\nThe end.")
 	half.Pass()
-	showsSample(seat, 40)
-	seat.resize(80, 30)
-	showsSample(seat, 80)
-	seat.resize(3, 2)
-	seat.resize(200, 40)
-	showsSample(seat, 200)
+	waitForSample(ui, 40)
+	ui.resize(80, 30)
+	waitForSample(ui, 80)
+	ui.resize(3, 2)
+	ui.resize(200, 40)
+	waitForSample(ui, 200)
 }
 
 func TestCopyByOSC52(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	const code = "all:\n\techo 你好"
 	const answer = "Try:\n\n```make\n" + code + "\n```\n\nDone\x1b[201~."
 	osc52 := func(text string) string { return "\x1b]52;c;" + base64.StdEncoding.EncodeToString([]byte(text)) + "\a" }
 
-	plain := s.sit(window{})
+	plain := s.openUI(uiOptions{})
 	plain.send(say(answer))
-	plain.Shows("\nDone", idle)
+	plain.WaitFor("\nDone", idle)
 	plain.Type(tuitest.Ctrl('y'), tuitest.Enter)
-	plain.Receives(osc52(strings.ReplaceAll(answer, "\x1b", "␛")))
+	plain.WaitForOutput(osc52(strings.ReplaceAll(answer, "\x1b", "␛")))
 	plain.Type(tuitest.Ctrl('y'), tuitest.Down, tuitest.Enter)
-	plain.Receives(osc52(code))
-	wantEqual(t, "sequences for tmux", strings.Count(plain.Received(), "\x1bPtmux;"), 0)
+	plain.WaitForOutput(osc52(code))
+	wantEqual(t, "sequences for tmux", strings.Count(plain.Output(), "\x1bPtmux;"), 0)
 
-	inTmux := s.sit(window{env: []string{"TERM=tmux-256color"}})
-	inTmux.Shows("\nDone")
+	inTmux := s.openUI(uiOptions{env: []string{"TERM=tmux-256color"}})
+	inTmux.WaitFor("\nDone")
 	inTmux.Type(tuitest.Ctrl('y'), "make", tuitest.Down, tuitest.Enter)
-	inTmux.Receives(osc52(code) + "\x1bPtmux;\x1b" + osc52(code) + "\x1b\\")
+	inTmux.WaitForOutput(osc52(code) + "\x1bPtmux;\x1b" + osc52(code) + "\x1b\\")
 }
 
-func TestHostileEscapes(t *testing.T) {
-	s := newSite(t)
+func TestEscapeSequencesNeverReachTheTerminal(t *testing.T) {
+	s := newFixture(t)
 	const hostile = "A\x1b]0;pwned\aB\x1b]52;c;cHduZWQ=\x1b\\C\x1b[?1337h\u009b1337mD\x1bP1337\x1b\\\r\b\u202eE"
 	const shown = "A␛]0;pwned␇B␛]52;c;cHduZWQ=␛\\C␛[?1337h\ufffd1337mD␛P1337␛\\␍␈\ufffdE"
 	quoted := strconv.Quote(hostile)
-	seat := s.sit(window{width: 200, height: 60})
-	seat.Type(tuitest.Ctrl('o'))
-	seat.send(fmt.Sprintf("@@think %[1]s @@plan %[1]s @@fail %[1]s %[1]s ", quoted) +
+	ui := s.openUI(uiOptions{width: 200, height: 60})
+	ui.Type(tuitest.Ctrl('o'))
+	ui.send(fmt.Sprintf("@@think %[1]s @@plan %[1]s @@fail %[1]s %[1]s ", quoted) +
 		say("```"+hostile+"\n"+hostile+"\n```\n\n| a |\n|-|\n| "+hostile+" |\n\n&#27;[?1337h [link](https://example.com/&#27;]0;pwned&#7;)\n\n") +
 		"@@ask execute command=" + quoted + " @@error " + quoted)
-	seat.Shows("\n    "+shown, "[ ] "+shown, "│ "+shown, "\n␛[?1337h ", "? execute "+shown, "[y] yes")
-	seat.Type("y")
-	seat.Shows("Failed: ", idle)
+	ui.WaitFor("\n    "+shown, "[ ] "+shown, "│ "+shown, "\n␛[?1337h ", "? execute "+shown, "[y] yes")
+	ui.Type("y")
+	ui.WaitFor("Failed: ", idle)
 	for key, title := range map[byte]string{'r': "Runs", 't': "Conversations", 'y': "Copy"} {
-		seat.Type(tuitest.Ctrl(key))
-		seat.Shows(title+" ❯", "› ")
+		ui.Type(tuitest.Ctrl(key))
+		ui.WaitFor(title+" ❯", "› ")
 	}
-	seat.Type(tuitest.Esc)
-	seat.Paste("F\x1b]0;pwned\a")
-	seat.Shows("❯ F")
+	ui.Type(tuitest.Esc)
+	ui.Paste("F\x1b]0;pwned\a")
+	ui.WaitFor("❯ F")
 	for _, sequence := range []string{"\x1b]0;", "\x1b]52", "\x1b[?1337", "\u009b", "\x1bP1337", "\u202e"} {
-		if strings.Contains(seat.Received(), sequence) {
+		if strings.Contains(ui.Output(), sequence) {
 			t.Errorf("the terminal got %q", sequence)
 		}
 	}
 }
 
 func TestModesAreRestored(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	for name, c := range map[string]struct {
-		end  func(*seat)
+		end  func(*testUI)
 		want error
 	}{
-		"quit":            {func(s *seat) { s.Type(tuitest.Ctrl('d')) }, nil},
-		"panic in Update": {func(s *seat) { s.program.Send(callback(func() { panic("on purpose") })) }, tea.ErrProgramPanic},
-		"panic beside it": {func(s *seat) { s.program.Send(tea.BatchMsg{func() tea.Msg { panic("on purpose") }}) }, tea.ErrProgramPanic},
+		"quit":            {func(s *testUI) { s.Type(tuitest.Ctrl('d')) }, nil},
+		"panic in Update": {func(s *testUI) { s.program.Send(callback(func() { panic("on purpose") })) }, tea.ErrProgramPanic},
+		"panic beside it": {func(s *testUI) { s.program.Send(tea.BatchMsg{func() tea.Msg { panic("on purpose") }}) }, tea.ErrProgramPanic},
 	} {
-		seat := s.sit(window{})
+		ui := s.openUI(uiOptions{})
 		for _, mode := range []string{"mode 1002", "mode 1049", "mode 2004", "keyboard protocol"} {
-			if !slices.Contains(seat.Altered(), mode) {
-				t.Fatalf("the running program has altered only %q", seat.Altered())
+			if !slices.Contains(ui.ChangedModes(), mode) {
+				t.Fatalf("the running program has altered only %q", ui.ChangedModes())
 			}
 		}
-		c.end(seat)
-		if err := <-seat.ended; !errors.Is(err, c.want) {
+		c.end(ui)
+		if err := <-ui.ended; !errors.Is(err, c.want) {
 			t.Errorf("%s: ended with %v", name, err)
 		}
-		wantEqual(t, "what is altered after "+name, strings.Join(seat.Altered(), ", "), "")
+		wantEqual(t, "what is altered after "+name, strings.Join(ui.ChangedModes(), ", "), "")
 	}
 }
 
 func TestColours(t *testing.T) {
-	s := newSite(t)
+	s := newFixture(t)
 	keyword := func(theme cells.Theme) string { return theme[2] + "mfunc" }
-	dark := s.sit(window{})
+	dark := s.openUI(uiOptions{})
 	dark.send(say(sample))
-	dark.Receives(keyword(cells.Dark))
-	showsSample(dark, 80)
-	s.sit(window{background: color.White}).Receives(keyword(cells.Light))
+	dark.WaitForOutput(keyword(cells.Dark))
+	waitForSample(dark, 80)
+	s.openUI(uiOptions{background: color.White}).WaitForOutput(keyword(cells.Light))
 
-	bare := s.sit(window{env: []string{"NO_COLOR=please"}})
-	showsSample(bare, 80)
-	if colour := regexp.MustCompile(`\x1b\[(\d+;)*(3[0-8]|4[0-8]|9[0-7])(;\d+)*m`); colour.MatchString(bare.Received()) || !colour.MatchString(dark.Received()) {
-		t.Errorf("with NO_COLOR, the terminal got %q", colour.FindString(bare.Received()))
+	bare := s.openUI(uiOptions{env: []string{"NO_COLOR=please"}})
+	waitForSample(bare, 80)
+	if colour := regexp.MustCompile(`\x1b\[(\d+;)*(3[0-8]|4[0-8]|9[0-7])(;\d+)*m`); colour.MatchString(bare.Output()) || !colour.MatchString(dark.Output()) {
+		t.Errorf("with NO_COLOR, the terminal got %q", colour.FindString(bare.Output()))
 	}
 }
 
 func TestFolds(t *testing.T) {
-	seat := newSite(t).sit(window{})
-	seat.send(`@@think "first\n" second @@plan read fix @@say Looking. @@tool grep "two\nhits" @@fail build oops @@say Found.`)
-	screen := seat.Shows("▸ · Thought  second\n▸ · Plan 0/2  read\n\nLooking.\n\n▸ ✓ grep\n▸ ✗ build  oops\n\nFound.\n", idle)
+	ui := newFixture(t).openUI(uiOptions{})
+	ui.send(`@@think "first\n" second @@plan read fix @@say Looking. @@tool grep "two\nhits" @@fail build oops @@say Found.`)
+	screen := ui.WaitFor("▸ · Thought  second\n▸ · Plan 0/2  read\n\nLooking.\n\n▸ ✓ grep\n▸ ✗ build  oops\n\nFound.\n", idle)
 	row := slices.Index(strings.Split(screen, "\n"), "▸ ✓ grep")
-	seat.Type(ansi.MouseSgr(0, 3, row, false))
-	seat.Shows("▾ ✓ grep\n    two\n    hits\n▸ ✗ build")
-	seat.Type(tuitest.Ctrl('o'))
-	seat.Shows("▾ · Thought\n    first\n    second\n▾ · Plan 0/2\n    [ ] read\n    [ ] fix\n", "▾ ✗ build\n    oops")
-	seat.Type(tuitest.Ctrl('o'))
-	seat.Shows("!▾", "Found.")
+	ui.Type(ansi.MouseSgr(0, 3, row, false))
+	ui.WaitFor("▾ ✓ grep\n    two\n    hits\n▸ ✗ build")
+	ui.Type(tuitest.Ctrl('o'))
+	ui.WaitFor("▾ · Thought\n    first\n    second\n▾ · Plan 0/2\n    [ ] read\n    [ ] fix\n", "▾ ✗ build\n    oops")
+	ui.Type(tuitest.Ctrl('o'))
+	ui.WaitFor("!▾", "Found.")
 }

@@ -8,11 +8,11 @@ import (
 
 	"errand/internal/client"
 	"errand/internal/client/tui/cells"
-	"errand/internal/client/tui/link"
+	"errand/internal/client/tui/reconnect"
 )
 
 // infoTimeout is how long an informational notice is shown. An error stays until the next key press.
-const noticeLife = 4 * time.Second
+const infoTimeout = 4 * time.Second
 
 // A callback is a Bubble Tea message that Update calls.
 type callback func()
@@ -21,18 +21,18 @@ type callback func()
 // to be started, and the notice in the footer.
 type session struct {
 	ctx  context.Context
-	link *link.Link
+	conn *reconnect.Conn
 	// inbox receives callbacks from background work. All waiting callbacks run before the next frame is
 	// drawn.
 	inbox chan callback
 	// pendingCmds start when the current Update returns.
-	wanted []tea.Cmd
-	notice cells.Span
+	pendingCmds []tea.Cmd
+	notice      cells.Span
 }
 
-func newSession(ctx context.Context, l *link.Link) *session {
-	s := &session{ctx: ctx, link: l, inbox: make(chan callback, 1024)}
-	l.OnChange = func(bool) {
+func newSession(ctx context.Context, conn *reconnect.Conn) *session {
+	s := &session{ctx: ctx, conn: conn, inbox: make(chan callback, 1024)}
+	conn.OnChange = func(bool) {
 		select {
 		case s.inbox <- func() {}:
 		default: // The inbox is full, so a frame will be drawn anyway.
@@ -42,11 +42,11 @@ func newSession(ctx context.Context, l *link.Link) *session {
 }
 
 // start runs background work through Bubble Tea, which restores the terminal if the work panics.
-func (s *session) start(work tea.Cmd) { s.wanted = append(s.wanted, work) }
+func (s *session) start(work tea.Cmd) { s.pendingCmds = append(s.pendingCmds, work) }
 
-func (s *session) takeWanted() tea.Cmd {
-	defer func() { s.wanted = nil }()
-	return tea.Batch(s.wanted...)
+func (s *session) takePendingCmds() tea.Cmd {
+	defer func() { s.pendingCmds = nil }()
+	return tea.Batch(s.pendingCmds...)
 }
 
 // post schedules a callback to run in Update. The callback is dropped if ctx is done first.
@@ -85,9 +85,9 @@ func (s *session) after(delay time.Duration, do callback) {
 
 // requestWithError makes an idempotent request in the background, and passes the result to then in Update. If
 // ctx is done first, then is not called.
-func attempt[T any](ctx context.Context, s *session, do func(*client.Client) (T, error), then func(T, error)) {
+func requestWithError[T any](ctx context.Context, s *session, do func(*client.Client) (T, error), then func(T, error)) {
 	s.start(func() tea.Msg {
-		result, err := link.Do(ctx, s.link, do)
+		result, err := reconnect.Do(ctx, s.conn, do)
 		s.post(ctx, func() { then(result, err) })
 		return nil
 	})
@@ -95,21 +95,21 @@ func attempt[T any](ctx context.Context, s *session, do func(*client.Client) (T,
 
 // request is like requestWithError, but shows an error in the footer instead of passing it on.
 func request[T any](ctx context.Context, s *session, do func(*client.Client) (T, error), then func(T)) {
-	attempt(ctx, s, do, func(result T, err error) {
+	requestWithError(ctx, s, do, func(result T, err error) {
 		if err != nil {
-			s.complain(err)
+			s.showError(err)
 			return
 		}
 		then(result)
 	})
 }
 
-func (s *session) complain(err error) { s.notice = cells.Bad.Span(cells.Gist(err.Error())) }
+func (s *session) showError(err error) { s.notice = cells.Error.Span(cells.Preview(err.Error())) }
 
-func (s *session) tell(news string) {
-	notice := cells.Good.Span(news)
+func (s *session) showInfo(text string) {
+	notice := cells.Success.Span(text)
 	s.notice = notice
-	s.after(noticeLife, func() {
+	s.after(infoTimeout, func() {
 		if s.notice == notice {
 			s.notice = cells.Span{}
 		}

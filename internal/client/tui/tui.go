@@ -20,12 +20,12 @@ import (
 	"github.com/charmbracelet/colorprofile"
 
 	"errand/internal/client"
-	"errand/internal/client/tui/link"
+	"errand/internal/client/tui/reconnect"
 )
 
 // Options select the server, the conversation and the terminal.
 type Options struct {
-	Link         *link.Link
+	Conn         *reconnect.Conn
 	Conversation string
 	// Dir is the base of attachments' relative paths. The default is the working directory.
 	Dir string
@@ -36,7 +36,7 @@ type Options struct {
 }
 
 // A Result describes the state of the UI when it exited.
-type Parting struct {
+type Result struct {
 	// Conversation is the name of the last conversation shown. It is empty if that conversation has no runs.
 	Conversation string
 	Unfinished   []client.Run
@@ -46,7 +46,7 @@ type Parting struct {
 
 // Run shows the UI until the user quits or ctx is done. It always restores the terminal's modes. A panic is
 // printed and returned as an error.
-func Run(ctx context.Context, options Options) (Parting, error) {
+func Run(ctx context.Context, options Options) (Result, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	m := newModel(ctx, options)
@@ -54,17 +54,17 @@ func Run(ctx context.Context, options Options) (Parting, error) {
 	if ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic) {
 		err = nil
 	}
-	return m.talk.parting(), err
+	return m.conversation.result(), err
 }
 
 func newProgram(ctx context.Context, m tea.Model, options Options) *tea.Program {
 	return tea.NewProgram(m, tea.WithContext(ctx), tea.WithoutSignalHandler(),
-		tea.WithInput(&wholeCharacters{File: options.Input}), tea.WithOutput(options.Output), tea.WithEnvironment(options.Env),
+		tea.WithInput(&utf8Reader{File: options.Input}), tea.WithOutput(options.Output), tea.WithEnvironment(options.Env),
 		// Automatic detection would run tmux with our environment, which may hold a token.
 		tea.WithColorProfile(colorprofile.Env(options.Env)))
 }
 
 // NewConversationName returns a name for a new conversation, from the current time and a random suffix.
-func NewName() string {
+func NewConversationName() string {
 	return strings.ToLower(time.Now().Format("Jan2-1504-") + rand.Text()[:4])
 }

@@ -34,21 +34,21 @@ const plistFormat = `<?xml version="1.0" encoding="UTF-8"?>
 `
 
 // unloadPollInterval is how often stop asks launchd whether the service is unloaded.
-const unloadRecheck = 100 * time.Millisecond
+const unloadPollInterval = 100 * time.Millisecond
 
 type launchd struct{ domain, log string }
 
 func launchdService(home string) *Service {
-	l := launchd{fmt.Sprintf("gui/%d", os.Getuid()), filepath.Join(home, "Library", "Logs", name+".log")}
+	l := launchd{fmt.Sprintf("gui/%d", os.Getuid()), filepath.Join(home, "Library", "Logs", serviceName+".log")}
 	return &Service{
-		File: filepath.Join(home, "Library", "LaunchAgents", name+".plist"), manager: l,
-		Advice: []string{"Its log: " + l.log, "It runs while you are logged in to the desktop."},
+		File: filepath.Join(home, "Library", "LaunchAgents", serviceName+".plist"), manager: l,
+		Hints: []string{"Its log: " + l.log, "It runs while you are logged in to the desktop."},
 	}
 }
 
-func (l launchd) target() string { return l.domain + "/" + name }
+func (l launchd) target() string { return l.domain + "/" + serviceName }
 
-func (l launchd) define(spec Spec) string {
+func (l launchd) render(spec Spec) string {
 	var argv, env strings.Builder
 	for _, word := range spec.Argv {
 		fmt.Fprintf(&argv, "\t\t<string>%s</string>\n", xmlText(word))
@@ -57,7 +57,7 @@ func (l launchd) define(spec Spec) string {
 		variable, value, _ := strings.Cut(entry, "=")
 		fmt.Fprintf(&env, "\t\t<key>%s</key><string>%s</string>\n", xmlText(variable), xmlText(value))
 	}
-	return fmt.Sprintf(plistFormat, mark, name, &argv, &env, restartDelay.Seconds(), stopTimeout.Seconds(), xmlText(l.log))
+	return fmt.Sprintf(plistFormat, marker, serviceName, &argv, &env, restartDelay.Seconds(), stopTimeout.Seconds(), xmlText(l.log))
 }
 
 func xmlText(text string) string {
@@ -73,9 +73,9 @@ func (l launchd) start(ctx context.Context, file string) error {
 	if err := l.stop(ctx); err != nil {
 		return err
 	}
-	err := control(ctx, "launchctl", "enable", l.target())
+	err := runCommand(ctx, "launchctl", "enable", l.target())
 	if err == nil {
-		err = control(ctx, "launchctl", "bootstrap", l.domain, file)
+		err = runCommand(ctx, "launchctl", "bootstrap", l.domain, file)
 	}
 	if err != nil {
 		return fmt.Errorf("%w\nThis user must be logged in to the desktop; the service starts at the next such login", err)
@@ -86,21 +86,21 @@ func (l launchd) start(ctx context.Context, file string) error {
 // stop waits until the service is unloaded. bootout returns earlier, and bootstrap would fail in the
 // meantime.
 func (l launchd) stop(ctx context.Context) error {
-	loaded := func() bool { return control(ctx, "launchctl", "print", l.target()) == nil }
+	loaded := func() bool { return runCommand(ctx, "launchctl", "print", l.target()) == nil }
 	if !loaded() {
 		return ctx.Err()
 	}
-	refusal := control(ctx, "launchctl", "bootout", l.target()) // An error may only mean that unloading is in progress.
-	for deadline := time.Now().Add(stopTimeout + restartDelay); loaded(); time.Sleep(unloadRecheck) {
+	bootoutErr := runCommand(ctx, "launchctl", "bootout", l.target()) // An error may only mean that unloading is in progress.
+	for deadline := time.Now().Add(stopTimeout + restartDelay); loaded(); time.Sleep(unloadPollInterval) {
 		if time.Now().Before(deadline) {
 			continue
 		}
-		if refusal != nil {
-			return refusal
+		if bootoutErr != nil {
+			return bootoutErr
 		}
 		return fmt.Errorf("launchd has not unloaded the service; see `launchctl print %s`", l.target())
 	}
 	return ctx.Err()
 }
 
-func (launchd) forget(context.Context) error { return nil }
+func (launchd) reload(context.Context) error { return nil }

@@ -11,15 +11,15 @@ import (
 
 // ProgramPath returns the absolute path of the running program. If the program was started through a symbolic
 // link, it returns the link, because package managers keep links stable across upgrades.
-func Program() (string, error) {
+func ProgramPath() (string, error) {
 	actual, err := os.Executable()
 	if err != nil {
 		return "", fmt.Errorf("find this program's file: %w", err)
 	}
-	return lastingPath(actual, os.Args[0])
+	return stablePath(actual, os.Args[0])
 }
 
-func lastingPath(actual, calledAs string) (string, error) {
+func stablePath(actual, calledAs string) (string, error) {
 	// `go run` starts a binary from a temporary folder the first time, and from the build cache after that.
 	if regexp.MustCompile(`/go-build\d+/b\d+/exe/[^/]+$|/[0-9a-f]{64}-d/[^/]+$`).MatchString(filepath.ToSlash(actual)) {
 		return "", errors.New("this binary was made by `go run`, and will be deleted; run `go install .` in the checkout, then `errand service install` with the binary that it installs")

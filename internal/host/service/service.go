@@ -24,9 +24,9 @@ import (
 )
 
 const (
-	name = "errand"
+	serviceName = "errand"
 	// marker identifies a file that Install wrote.
-	mark = "Written by errand service install, which replaces it."
+	marker = "Written by errand service install, which replaces it."
 	// stopTimeout is how long the program may take to stop before it is killed. Errand needs five seconds to
 	// finish work in progress, and a few more to stop its processes and close its database.
 	stopTimeout = 30 * time.Second
@@ -47,24 +47,24 @@ type Service struct {
 	// File is the path of the unit file or property list.
 	File string
 	// Hints tell the user where the log is, and when the service runs.
-	Advice []string
+	Hints []string
 
 	manager manager
 }
 
 // A manager is the system's service manager.
 type manager interface {
-	define(Spec) string
+	render(Spec) string
 	// start restarts the service from its file, and enables it for each login.
 	start(ctx context.Context, file string) error
 	// stop returns after the service has stopped.
 	stop(context.Context) error
 	// reload is called after the service's file has been removed.
-	forget(context.Context) error
+	reload(context.Context) error
 }
 
 // New returns the service for an operating system, which is a value of runtime.GOOS.
-func For(system string) (*Service, error) {
+func New(system string) (*Service, error) {
 	home, err := os.UserHomeDir()
 	switch {
 	case system != "linux" && system != "darwin":
@@ -92,7 +92,7 @@ func (s *Service) Install(ctx context.Context, spec Spec) (replaced bool, err er
 	err = os.MkdirAll(filepath.Dir(s.File), 0o755)
 	if err == nil {
 		// Only the owner may read the file, because a proxy's URL may have a password.
-		err = durable.WriteFile(s.File, []byte(s.manager.define(spec)), 0o600)
+		err = durable.WriteFile(s.File, []byte(s.manager.render(spec)), 0o600)
 	}
 	if err != nil {
 		return false, fmt.Errorf("write the service's file: %w", err)
@@ -114,7 +114,7 @@ func (s *Service) Uninstall(ctx context.Context) (removed bool, err error) {
 	if err := os.Remove(s.File); err != nil {
 		return false, err
 	}
-	return true, s.manager.forget(ctx)
+	return true, s.manager.reload(ctx)
 }
 
 func (s *Service) installed() (bool, error) {
@@ -122,14 +122,14 @@ func (s *Service) installed() (bool, error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return false, nil
-	case err == nil && !bytes.Contains(content, []byte(mark)):
+	case err == nil && !bytes.Contains(content, []byte(marker)):
 		return false, fmt.Errorf("%s was not written by errand service install, and is left alone; stop that service and move its file away first", s.File)
 	}
 	return err == nil, err
 }
 
 // runCommand runs a command of the service manager. An error includes the command's output.
-func control(ctx context.Context, argv ...string) error {
+func runCommand(ctx context.Context, argv ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*stopTimeout)
 	defer cancel()
 	output, err := exec.CommandContext(ctx, argv[0], argv[1:]...).CombinedOutput()

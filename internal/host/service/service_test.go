@@ -14,11 +14,11 @@ import (
 )
 
 // specialChars has every character that is special in a unit file or a property list.
-const odd = `a b "c" 'd' 100% %h $HOME ${X} \n; <&> 重启`
+const specialChars = `a b "c" 'd' 100% %h $HOME ${X} \n; <&> 重启`
 
 // fakeLaunchctl manages one job. Like the real launchctl, it unloads the job slowly: two queries after a
 // bootout.
-const launchctl = `job=$HOME/job; state=; [ -f "$job" ] && read -r state < "$job"
+const fakeLaunchctl = `job=$HOME/job; state=; [ -f "$job" ] && read -r state < "$job"
 case $1:$state in
 print:|bootout:) exit 113 ;;
 print:leaving) echo nearly > "$job" ;;
@@ -35,7 +35,7 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func script(t *testing.T, file, body string) string {
+func writeScript(t *testing.T, file, body string) string {
 	t.Helper()
 	check(t, os.MkdirAll(filepath.Dir(file), 0o755))
 	check(t, os.WriteFile(file, []byte("#!/bin/sh\n"+body+"\n"), 0o755))
@@ -44,15 +44,15 @@ func script(t *testing.T, file, body string) string {
 
 // newTestService returns a service in a new home folder, with only a fake service manager on PATH. calls
 // returns the arguments that the fake has received since the last call.
-func scratch(t *testing.T, system, standIn string) (s *Service, calls func() string) {
+func newTestService(t *testing.T, system, fake string) (s *Service, calls func() string) {
 	t.Helper()
 	home := t.TempDir()
 	t.Setenv("HOME", home)
 	t.Setenv("XDG_CONFIG_HOME", "")
 	t.Setenv("PATH", filepath.Join(home, "bin"))
 	program := map[string]string{"linux": "systemctl", "darwin": "launchctl"}[system]
-	script(t, filepath.Join(home, "bin", program), `printf '%s; ' "$*" >> "$HOME/calls"`+"\n"+standIn)
-	s, err := For(system)
+	writeScript(t, filepath.Join(home, "bin", program), `printf '%s; ' "$*" >> "$HOME/calls"`+"\n"+fake)
+	s, err := New(system)
 	check(t, err)
 	return s, func() string {
 		defer os.Remove(filepath.Join(home, "calls"))
@@ -70,7 +70,7 @@ func install(t *testing.T, s *Service, spec Spec) string {
 	return string(content)
 }
 
-var plain = Spec{Argv: []string{"/opt/errand", "serve"}}
+var plainSpec = Spec{Argv: []string{"/opt/errand", "serve"}}
 
 func TestInstallReplaceAndUninstall(t *testing.T) {
 	const (
@@ -79,11 +79,11 @@ func TestInstallReplaceAndUninstall(t *testing.T) {
 		look    = "print gui/errand; "
 		unload  = look + "bootout gui/errand; " + look + look + look
 	)
-	for _, c := range []struct{ system, standIn, file, first, again, remove string }{
+	for _, c := range []struct{ system, fake, file, first, again, remove string }{
 		{"linux", "", ".config/systemd/user/errand.service", restart, restart, "--user disable --now errand.service; --user daemon-reload; "},
-		{"darwin", launchctl, "Library/LaunchAgents/errand.plist", look + load, unload + load, unload},
+		{"darwin", fakeLaunchctl, "Library/LaunchAgents/errand.plist", look + load, unload + load, unload},
 	} {
-		s, calls := scratch(t, c.system, c.standIn)
+		s, calls := newTestService(t, c.system, c.fake)
 		expect := func(what string, wantWas bool, wantCalls string) func(bool, error) {
 			return func(was bool, err error) {
 				if asked := calls(); err != nil || was != wantWas || asked != wantCalls {
@@ -91,26 +91,26 @@ func TestInstallReplaceAndUninstall(t *testing.T) {
 				}
 			}
 		}
-		expect("install", false, c.first)(s.Install(t.Context(), plain))
+		expect("install", false, c.first)(s.Install(t.Context(), plainSpec))
 		if info, err := os.Stat(filepath.Join(os.Getenv("HOME"), c.file)); err != nil || info.Mode().Perm() != 0o600 {
 			t.Errorf("%s: %v, %v", c.file, info, err)
 		}
-		expect("install again", true, c.again)(s.Install(t.Context(), plain))
+		expect("install again", true, c.again)(s.Install(t.Context(), plainSpec))
 		expect("uninstall", true, c.remove)(s.Uninstall(t.Context()))
 		expect("uninstall again", false, "")(s.Uninstall(t.Context()))
 	}
 }
 
-func TestSystemdReadsTheUnitAsItIsMeant(t *testing.T) {
+func TestSystemdParsesTheUnit(t *testing.T) {
 	analyze, err := exec.LookPath("systemd-analyze")
 	if err != nil {
 		t.Skip("needs systemd-analyze")
 	}
-	for _, folder := range []string{"a b 100% %h", odd} {
-		s, _ := scratch(t, "linux", "")
+	for _, folder := range []string{"a b 100% %h", specialChars} {
+		s, _ := newTestService(t, "linux", "")
 		home := os.Getenv("HOME")
-		program := script(t, filepath.Join(home, folder, "errand"), "")
-		install(t, s, Spec{Argv: []string{program, "serve", "--config", "/" + odd}, Env: []string{"PATH=/" + odd}})
+		program := writeScript(t, filepath.Join(home, folder, "errand"), "")
+		install(t, s, Spec{Argv: []string{program, "serve", "--config", "/" + specialChars}, Env: []string{"PATH=/" + specialChars}})
 		verify := func(level string) string {
 			cmd := exec.Command(analyze, "--user", "--man=no", "verify", s.File)
 			cmd.Env = []string{"HOME=" + home, "XDG_RUNTIME_DIR=" + t.TempDir(), "SYSTEMD_LOG_LEVEL=" + level}
@@ -120,8 +120,8 @@ func TestSystemdReadsTheUnitAsItIsMeant(t *testing.T) {
 			}
 			return string(output)
 		}
-		if complaints := verify("info"); strings.Contains(complaints, unit) {
-			t.Error(complaints)
+		if warnings := verify("info"); strings.Contains(warnings, unitName) {
+			t.Error(warnings)
 		}
 		// The dump quotes words for a shell. It still has $$, which becomes $ when the service starts.
 		dumped := func(word string) string {
@@ -129,31 +129,31 @@ func TestSystemdReadsTheUnitAsItIsMeant(t *testing.T) {
 		}
 		dump := verify("debug")
 		for _, want := range []string{
-			dumped(program) + " serve --config " + dumped("/"+odd) + "\n", "Environment: PATH=/" + odd + "\n",
+			dumped(program) + " serve --config " + dumped("/"+specialChars) + "\n", "Environment: PATH=/" + specialChars + "\n",
 			"Restart: on-failure", "TimeoutStopSec: 30s", "KillMode: mixed",
 		} {
 			if !strings.Contains(dump, want) {
-				t.Errorf("no %s in:\n%s", want, dump[max(0, strings.Index(dump, "-> Unit "+unit)):])
+				t.Errorf("no %s in:\n%s", want, dump[max(0, strings.Index(dump, "-> Unit "+unitName)):])
 			}
 		}
 	}
 }
 
-func TestThePropertyListKeepsEachText(t *testing.T) {
-	s, _ := scratch(t, "darwin", launchctl)
-	argv := []string{"/" + odd + "/errand", "serve", "--config", "/" + odd}
+func TestPropertyListEscapesSpecialCharacters(t *testing.T) {
+	s, _ := newTestService(t, "darwin", fakeLaunchctl)
+	argv := []string{"/" + specialChars + "/errand", "serve", "--config", "/" + specialChars}
 	var plist struct {
 		Argv []string `xml:"dict>array>string"`
 		Env  []string `xml:"dict>dict>string"`
 	}
-	check(t, xml.Unmarshal([]byte(install(t, s, Spec{Argv: argv, Env: []string{"PATH=/a=b:" + odd}})), &plist))
-	if !slices.Equal(plist.Argv, argv) || !slices.Equal(plist.Env, []string{"/a=b:" + odd}) {
+	check(t, xml.Unmarshal([]byte(install(t, s, Spec{Argv: argv, Env: []string{"PATH=/a=b:" + specialChars}})), &plist))
+	if !slices.Equal(plist.Argv, argv) || !slices.Equal(plist.Env, []string{"/a=b:" + specialChars}) {
 		t.Errorf("got %q", plist)
 	}
 }
 
-func TestRefusals(t *testing.T) {
-	refused := func(want string) func(bool, error) {
+func TestInstallAndUninstallErrors(t *testing.T) {
+	wantError := func(want string) func(bool, error) {
 		return func(_ bool, err error) {
 			t.Helper()
 			if err == nil || !strings.Contains(err.Error(), want) {
@@ -161,45 +161,45 @@ func TestRefusals(t *testing.T) {
 			}
 		}
 	}
-	s, calls := scratch(t, "linux", "echo Failed to connect to bus >&2; exit 1")
-	refused("control character")(s.Install(t.Context(), Spec{Argv: []string{"/a\nExecStartPre=/b"}}))
-	script(t, s.File, "someone's own")
-	refused("left alone")(s.Install(t.Context(), plain))
-	refused("left alone")(s.Uninstall(t.Context()))
+	s, calls := newTestService(t, "linux", "echo Failed to connect to bus >&2; exit 1")
+	wantError("control character")(s.Install(t.Context(), Spec{Argv: []string{"/a\nExecStartPre=/b"}}))
+	writeScript(t, s.File, "someone's own")
+	wantError("left alone")(s.Install(t.Context(), plainSpec))
+	wantError("left alone")(s.Uninstall(t.Context()))
 	if asked := calls(); asked != "" {
 		t.Errorf("asked %q", asked)
 	}
 
 	check(t, os.Remove(s.File))
-	refused("Failed to connect to bus\nLog in as this user")(s.Install(t.Context(), plain))
-	refused("is kept")(s.Uninstall(t.Context()))
+	wantError("Failed to connect to bus\nLog in as this user")(s.Install(t.Context(), plainSpec))
+	wantError("is kept")(s.Uninstall(t.Context()))
 	t.Setenv("PATH", t.TempDir())
-	refused("Without systemd")(s.Install(t.Context(), plain))
-	_, err := For("windows")
-	refused("windows has neither")(false, err)
+	wantError("Without systemd")(s.Install(t.Context(), plainSpec))
+	_, err := New("windows")
+	wantError("windows has neither")(false, err)
 }
 
-func TestWhichPathAServiceGets(t *testing.T) {
+func TestStablePath(t *testing.T) {
 	for _, made := range []string{"/tmp/go-build2817/b001/exe/errand", "/home/a/.cache/go-build/3f/" + strings.Repeat("3f", 32) + "-d/errand"} {
-		if _, err := lastingPath(made, made); err == nil || !strings.Contains(err.Error(), "go install") {
+		if _, err := stablePath(made, made); err == nil || !strings.Contains(err.Error(), "go install") {
 			t.Errorf("%s: %v", made, err)
 		}
 	}
 	dir := t.TempDir()
-	actual, link := script(t, filepath.Join(dir, "go-build", "1.0", "errand"), ""), filepath.Join(dir, "errand")
+	actual, link := writeScript(t, filepath.Join(dir, "go-build", "1.0", "errand"), ""), filepath.Join(dir, "errand")
 	check(t, os.Symlink(actual, link))
 	t.Setenv("PATH", dir)
-	for calledAs, want := range map[string]string{"errand": link, "gone": actual, script(t, filepath.Join(dir, "other"), ""): actual} {
-		if got, err := lastingPath(actual, calledAs); got != want || err != nil {
+	for calledAs, want := range map[string]string{"errand": link, "gone": actual, writeScript(t, filepath.Join(dir, "other"), ""): actual} {
+		if got, err := stablePath(actual, calledAs); got != want || err != nil {
 			t.Errorf("called as %s: %s, %v", calledAs, got, err)
 		}
 	}
 }
 
 func TestInstallKeepsOtherFiles(t *testing.T) {
-	s, _ := scratch(t, "linux", "")
-	other := script(t, s.File+".new", "")
-	install(t, s, plain)
+	s, _ := newTestService(t, "linux", "")
+	other := writeScript(t, s.File+".new", "")
+	install(t, s, plainSpec)
 	if _, err := os.Stat(other); err != nil {
 		t.Error(err)
 	}

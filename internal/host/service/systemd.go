@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-const unit = name + ".service"
+const unitName = serviceName + ".service"
 
 // unitFormat is the systemd unit. With KillMode=mixed only Errand gets SIGTERM, so agents can finish their
 // work during shutdown. With OOMPolicy=continue, Errand survives if an agent runs out of memory. Standard
@@ -45,15 +45,15 @@ func systemdService(home string) *Service {
 		config = filepath.Join(home, ".config")
 	}
 	return &Service{
-		File: filepath.Join(config, "systemd", "user", unit), manager: systemd{},
-		Advice: []string{
-			"Its log: journalctl --user -u " + name,
+		File: filepath.Join(config, "systemd", "user", unitName), manager: systemd{},
+		Hints: []string{
+			"Its log: journalctl --user -u " + serviceName,
 			"It runs while you are logged in. To have it start at boot and stay after you log out: loginctl enable-linger",
 		},
 	}
 }
 
-func (systemd) define(spec Spec) string {
+func (systemd) render(spec Spec) string {
 	argv := spec.Argv
 	// systemd rejects these characters in a program's path, even when they are escaped.
 	if strings.ContainsAny(argv[0], `"'\$`) {
@@ -67,7 +67,7 @@ func (systemd) define(spec Spec) string {
 	for _, entry := range spec.Env {
 		fmt.Fprintf(&env, "Environment=%s\n", unitQuote(entry))
 	}
-	return fmt.Sprintf(unitFormat, mark, strings.Join(words, " "), &env, restartDelay.Seconds(), stopTimeout.Seconds())
+	return fmt.Sprintf(unitFormat, marker, strings.Join(words, " "), &env, restartDelay.Seconds(), stopTimeout.Seconds())
 }
 
 func unitQuote(word string) string {
@@ -75,7 +75,7 @@ func unitQuote(word string) string {
 }
 
 func (systemd) start(ctx context.Context, _ string) error {
-	for _, args := range [][]string{{"daemon-reload"}, {"enable", unit}, {"restart", unit}} {
+	for _, args := range [][]string{{"daemon-reload"}, {"enable", unitName}, {"restart", unitName}} {
 		if err := systemctl(ctx, args...); err != nil {
 			return err
 		}
@@ -83,12 +83,12 @@ func (systemd) start(ctx context.Context, _ string) error {
 	return nil
 }
 
-func (systemd) stop(ctx context.Context) error { return systemctl(ctx, "disable", "--now", unit) }
+func (systemd) stop(ctx context.Context) error { return systemctl(ctx, "disable", "--now", unitName) }
 
-func (systemd) forget(ctx context.Context) error { return systemctl(ctx, "daemon-reload") }
+func (systemd) reload(ctx context.Context) error { return systemctl(ctx, "daemon-reload") }
 
 func systemctl(ctx context.Context, args ...string) error {
-	err := control(ctx, append([]string{"systemctl", "--user"}, args...)...)
+	err := runCommand(ctx, append([]string{"systemctl", "--user"}, args...)...)
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		return fmt.Errorf("%w\nWithout systemd, have your own supervisor run `errand serve --config FILE`", err)

@@ -7,17 +7,17 @@ import (
 )
 
 // minIDLength is the length of the shortest id that gets an alias. Shorter ids also occur in ordinary text.
-const minID = 3
+const minIDLength = 3
 
 // aliases maps the ids of people and chats to placeholders. A redacted transcript then still shows who wrote
 // what.
 type aliases map[string]string
 
 // collect assigns an alias to each id that text has in a field such as sender or user_id.
-func (a aliases) learn(text string) {
-	for _, match := range compiled().person.FindAllStringSubmatch(text, -1) {
+func (a aliases) collect(text string) {
+	for _, match := range compiledPatterns().person.FindAllStringSubmatch(text, -1) {
 		switch id := match[1]; {
-		case len(id) < minID, a[id] != "", id == "null", id == "true", id == "false":
+		case len(id) < minIDLength, a[id] != "", id == "null", id == "true", id == "false":
 		case strings.Trim(id, "0123456789") == "": // A numeric id gets a numeric alias, so that JSON stays valid.
 			a[id] = strconv.Itoa(900001 + len(a))
 		default:
@@ -31,5 +31,5 @@ func (a aliases) replace(text string) string {
 	if len(a) == 0 {
 		return text
 	}
-	return compiled().word.ReplaceAllStringFunc(text, func(word string) string { return cmp.Or(a[word], word) })
+	return compiledPatterns().word.ReplaceAllStringFunc(text, func(word string) string { return cmp.Or(a[word], word) })
 }

@@ -41,23 +41,23 @@ type Evidence struct {
 }
 
 // A collector gathers the evidence of one case.
-type dossier struct {
-	*Trial
+type collector struct {
+	*Execution
 	Case
-	folder   string
-	exhibits []exhibit
+	folder string
+	items  []rawEvidence
 	// found holds the required evidence that exists. problems lists the reasons why evidence was rejected.
-	proved  map[string]bool
-	refused []string
+	found    map[string]bool
+	problems []string
 }
 
 // A rawEvidence is an evidence file before redaction. Its name is its path in the case's folder.
-type exhibit struct{ id, kind, name, content string }
+type rawEvidence struct{ id, kind, name, content string }
 
 // text decodes the content. Windows PowerShell writes UTF-16, in which no secret would be found otherwise.
-func (e exhibit) text() string { return decode.Output([]byte(e.content)) }
+func (e rawEvidence) text() string { return decode.Output([]byte(e.content)) }
 
-func (d *dossier) takeLog(step client.Step) {
+func (c *collector) collectLog(step client.Step) {
 	var stdout string
 	_ = json.Unmarshal(step.Output, &stdout) // The output is null if the command never started.
 	exit := "none"
@@ -65,30 +65,30 @@ func (d *dossier) takeLog(step client.Step) {
 		exit = fmt.Sprint(*step.ExitCode)
 	}
 	log := fmt.Sprintf("command: %q\nfolder: %s\nexit code: %s\n\n--- standard output\n%s\n\n--- standard error\n%s\n",
-		d.Command, d.plan.Dir, exit, stdout, step.Stderr)
-	d.exhibits = append(d.exhibits, exhibit{"command", "command-log", "command.log", log})
+		c.Command, c.plan.Dir, exit, stdout, step.Stderr)
+	c.items = append(c.items, rawEvidence{"command", "command-log", "command.log", log})
 }
 
 // collectFiles reads the regular files that the command left. It does not follow links, because a link could
 // publish any file on the machine.
-func (d *dossier) takeFiles() {
-	dir := filepath.Join(d.raw, d.folder)
+func (c *collector) collectFiles() {
+	dir := filepath.Join(c.rawDir, c.folder)
 	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
-		d.refuse("%s is no longer a folder", evidenceVariable)
+		c.addProblem("%s is no longer a folder", evidenceEnvVar)
 		return
 	}
 	files, count, size, kind := os.DirFS(dir), 0, 0, "test-report"
-	if d.Surface != "" {
+	if c.Surface != "" {
 		kind = "surface-artifact"
 	}
 	// The callback records each error as a problem.
 	_ = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if count > MaxFiles {
-			d.refuse("it left over %d files, the limit; pack them", MaxFiles)
+			c.addProblem("it left over %d files, the limit; pack them", MaxFiles)
 			return fs.SkipAll
 		}
 		count++
-		content, required := "", d.requiredBy(name)
+		content, required := "", c.requiredName(name)
 		switch {
 		case err != nil:
 		case entry.Type().IsRegular():
@@ -99,35 +99,35 @@ func (d *dossier) takeFiles() {
 			return nil
 		}
 		if err != nil {
-			d.refuse("%s: %v", name, err)
+			c.addProblem("%s: %v", name, err)
 			return nil
 		}
 		if size += len(content); size > MaxEvidenceSize {
-			d.refuse("its files come to over %d MiB, the limit", MaxEvidenceSize>>20)
+			c.addProblem("its files come to over %d MiB, the limit", MaxEvidenceSize>>20)
 			return fs.SkipAll
 		}
 		if content != "" {
-			d.proved[required] = true
+			c.found[required] = true
 		}
-		d.exhibits = append(d.exhibits, exhibit{cmp.Or(required, name), kind, path.Join("evidence", name), content})
+		c.items = append(c.items, rawEvidence{cmp.Or(required, name), kind, path.Join("evidence", name), content})
 		return nil
 	})
 }
 
 // redactor returns a function that masks secrets. For a chat transcript, the function also replaces people's
 // ids.
-func (d *dossier) redactor() func(string) string {
-	if d.Surface != "channel-ui" {
-		return d.mask
+func (c *collector) redactor() func(string) string {
+	if c.Surface != "channel-ui" {
+		return c.mask
 	}
 	people := aliases{}
-	for _, e := range d.exhibits {
+	for _, e := range c.items {
 		if text := e.text(); !isBinary(text) {
-			people.learn(text)
+			people.collect(text)
 		}
 	}
 	return func(text string) string {
-		if text = d.mask(text); isBinary(text) {
+		if text = c.mask(text); isBinary(text) {
 			return text
 		}
 		return people.replace(text)
@@ -137,53 +137,53 @@ func (d *dossier) redactor() func(string) string {
 func isBinary(text string) bool { return strings.ContainsRune(text, 0) }
 
 // writeEvidence redacts each evidence file and writes it to the results folder.
-func (d *dossier) publish(redact func(string) string) ([]Evidence, error) {
-	all, names := []Evidence{}, taken{}
-	for _, e := range d.exhibits {
+func (c *collector) writeEvidence(redact func(string) string) ([]Evidence, error) {
+	all, names := []Evidence{}, nameSet{}
+	for _, e := range c.items {
 		text, redaction := e.text(), "searched; nothing found"
 		if redacted := redact(text); redacted != text {
 			e.content, redaction = redacted, "masked"
 		} else if isBinary(text) {
 			redaction = "not text; what it shows or packs was not searched"
 		}
-		source := path.Join(casesFolder, d.folder, names.claim(redact(e.name), "-"))
+		source := path.Join(casesFolder, c.folder, names.reserve(redact(e.name), "-"))
 		content := []byte(e.content)
-		if err := d.out.write(source, content); err != nil {
+		if err := c.out.write(source, content); err != nil {
 			return nil, err
 		}
 		all = append(all, Evidence{
-			ID: redact(e.id), Kind: e.kind, Source: source, Scope: d.ID, Redaction: redaction,
+			ID: redact(e.id), Kind: e.kind, Source: source, Scope: c.ID, Redaction: redaction,
 			Size: len(content), SHA256: fmt.Sprintf("%x", sha256.Sum256(content)),
 		})
 	}
 	return all, nil
 }
 
-func (d *dossier) refuse(format string, args ...any) {
-	d.refused = append(d.refused, fmt.Sprintf(format, args...))
+func (c *collector) addProblem(format string, args ...any) {
+	c.problems = append(c.problems, fmt.Sprintf(format, args...))
 }
 
 // requiredName returns the required_evidence item that a file's name matches, with or without an extension. A
 // file counts for only one item: the longest match.
-func (d *dossier) requiredBy(file string) (required string) {
-	for _, name := range d.Evidence {
-		rest, fits := strings.CutPrefix(file, name)
-		if fits && len(name) > len(required) && (rest == "" || rest[0] == '.' && !strings.Contains(rest, "/")) {
+func (c *collector) requiredName(file string) (required string) {
+	for _, name := range c.Evidence {
+		rest, matches := strings.CutPrefix(file, name)
+		if matches && len(name) > len(required) && (rest == "" || rest[0] == '.' && !strings.Contains(rest, "/")) {
 			required = name
 		}
 	}
 	return required
 }
 
-func readUpTo(files fs.FS, name string, most int) (string, error) {
+func readUpTo(files fs.FS, name string, limit int) (string, error) {
 	file, err := files.Open(name)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, int64(most)+1))
-	if len(content) > most {
-		return "", fmt.Errorf("it is over the limit of %d MiB", most>>20)
+	content, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	if len(content) > limit {
+		return "", fmt.Errorf("it is over the limit of %d MiB", limit>>20)
 	}
 	return string(content), err
 }

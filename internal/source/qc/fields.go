@@ -17,22 +17,22 @@ const maxFaults = 1000
 type parser struct {
 	file string
 	// isJSON means that only quoted values are text. In YAML, any scalar is text.
-	typed            bool
+	isJSON           bool
 	faults, warnings yamlfile.Faults
 }
 
-func (p *parser) note(list *yamlfile.Faults, n *node, format string, args []any) {
+func (p *parser) record(list *yamlfile.Faults, n *node, format string, args []any) {
 	if len(*list) < maxFaults {
 		*list = append(*list, yamlfile.Fault{File: p.file, Line: max(n.Line, 1), Column: max(n.Column, 1), Problem: fmt.Sprintf(format, args...)})
 	}
 }
 
-func (p *parser) fault(n *node, format string, args ...any) { p.note(&p.faults, n, format, args) }
+func (p *parser) fault(n *node, format string, args ...any) { p.record(&p.faults, n, format, args) }
 
-func (p *parser) warn(n *node, format string, args ...any) { p.note(&p.warnings, n, format, args) }
+func (p *parser) warn(n *node, format string, args ...any) { p.record(&p.warnings, n, format, args) }
 
 // hasKind reports whether n exists and has the given kind. It records a fault if n has another kind.
-func (p *parser) is(n *node, kind yamlfile.Kind, what string) bool {
+func (p *parser) hasKind(n *node, kind yamlfile.Kind, what string) bool {
 	if n != nil && n.Kind != kind {
 		p.fault(n, "%s must be %s, not %s", what, kind, n.Kind)
 	}
@@ -42,22 +42,22 @@ func (p *parser) is(n *node, kind yamlfile.Kind, what string) bool {
 // object reports whether n is a map, and records a fault for each missing required key. The format allows
 // unknown keys, so an unknown key gets a warning only if it looks like a typo.
 func (p *parser) object(n *node, what string, required, optional []string) bool {
-	if !p.is(n, yamlfile.Map, what) {
+	if !p.hasKind(n, yamlfile.Map, what) {
 		return false
 	}
-	known, slips := slices.Concat(required, optional), map[string]*node{}
+	known, typos := slices.Concat(required, optional), map[string]*node{}
 	for _, entry := range n.Entries {
 		if key := entry.Key; !slices.Contains(known, key.Text) && len(p.faults) < maxFaults {
-			slips[yamlfile.Closest(key.Text, known)] = key
+			typos[yamlfile.Closest(key.Text, known)] = key
 		}
 	}
 	for _, key := range known {
-		switch slip, needed := slips[key], slices.Contains(required, key); {
+		switch typo, needed := typos[key], slices.Contains(required, key); {
 		case n.Get(key) != nil:
-		case slip != nil && needed:
-			p.fault(slip, "%s needs %q; is %q meant to be that?", what, key, slip.Text)
-		case slip != nil:
-			p.warn(slip, "%q means nothing to Errand; did you mean %q?", slip.Text, key)
+		case typo != nil && needed:
+			p.fault(typo, "%s needs %q; is %q meant to be that?", what, key, typo.Text)
+		case typo != nil:
+			p.warn(typo, "%q means nothing to Errand; did you mean %q?", typo.Text, key)
 		case needed:
 			p.fault(n, "%s needs %q", what, key)
 		}
@@ -67,17 +67,17 @@ func (p *parser) object(n *node, what string, required, optional []string) bool 
 
 // optional returns the value of a key, or nil. In YAML, a key without a value counts as missing.
 func (p *parser) optional(n *node, key string) *node {
-	if value := n.Get(key); value != nil && (p.typed || value.Kind != yamlfile.Null) {
+	if value := n.Get(key); value != nil && (p.isJSON || value.Kind != yamlfile.Null) {
 		return value
 	}
 	return nil
 }
 
 func (p *parser) isText(n *node, what string) bool {
-	if !p.is(n, yamlfile.Scalar, what) {
+	if !p.hasKind(n, yamlfile.Scalar, what) {
 		return false
 	}
-	if p.typed && !n.Quoted {
+	if p.isJSON && !n.Quoted {
 		p.fault(n, "%s must be text; put it in quotes", what)
 		return false
 	}
@@ -85,7 +85,7 @@ func (p *parser) isText(n *node, what string) bool {
 }
 
 // text reads text that may be empty.
-func (p *parser) prose(n *node, what string) string {
+func (p *parser) text(n *node, what string) string {
 	if !p.isText(n, what) {
 		return ""
 	}
@@ -93,7 +93,7 @@ func (p *parser) prose(n *node, what string) string {
 }
 
 // nonBlank reads text that must not be blank. It returns "" after a fault.
-func (p *parser) filled(n *node, what string) string {
+func (p *parser) nonBlank(n *node, what string) string {
 	if !p.isText(n, what) {
 		return ""
 	}
@@ -105,11 +105,11 @@ func (p *parser) filled(n *node, what string) string {
 }
 
 // A textReader reads one text value. The argument what names the value in error messages.
-type reader func(n *node, what string) string
+type textReader func(n *node, what string) string
 
-func (p *parser) oneOf(choices []string) reader {
+func (p *parser) oneOf(choices []string) textReader {
 	return func(n *node, what string) string {
-		word := p.filled(n, what)
+		word := p.nonBlank(n, what)
 		if word != "" && !slices.Contains(choices, word) {
 			p.fault(n, "%s cannot be %.60q; %s", what, word, yamlfile.Suggest(word, choices))
 			return ""
@@ -119,21 +119,21 @@ func (p *parser) oneOf(choices []string) reader {
 }
 
 // items returns a list's items. It records a fault unless there are between minItems and maxItems.
-func (p *parser) items(n *node, what string, least, most int) []*node {
+func (p *parser) items(n *node, what string, minItems, maxItems int) []*node {
 	switch {
-	case !p.is(n, yamlfile.List, what):
-	case len(n.Items) < least:
+	case !p.hasKind(n, yamlfile.List, what):
+	case len(n.Items) < minItems:
 		p.fault(n, "%s needs at least one item", what)
-	case len(n.Items) > most:
-		p.fault(n, "%s has %d items, and the limit is %d", what, len(n.Items), most)
+	case len(n.Items) > maxItems:
+		p.fault(n, "%s has %d items, and the limit is %d", what, len(n.Items), maxItems)
 	default:
 		return n.Items
 	}
 	return nil
 }
 
-func (p *parser) list(n *node, what string, least int, read reader) (texts []string) {
-	for _, item := range p.items(n, what, least, MaxItems) {
+func (p *parser) list(n *node, what string, minItems int, read textReader) (texts []string) {
+	for _, item := range p.items(n, what, minItems, MaxItems) {
 		texts = append(texts, read(item, "an item of "+what))
 	}
 	return texts

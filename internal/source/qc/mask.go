@@ -13,21 +13,21 @@ import (
 )
 
 // A secretPattern matches one common format of credential.
-type shape struct {
+type secretPattern struct {
 	// hints are lowercase substrings. The regexp is much slower, so it runs only on lines that contain a
 	// hint.
-	cues    []string
-	pattern *regexp.Regexp
-	with    string
+	hints       []string
+	pattern     *regexp.Regexp
+	replacement string
 }
 
 type patterns struct {
-	lines                []shape
+	lines                []secretPattern
 	privateKey, password *regexp.Regexp
 	person, word         *regexp.Regexp
 }
 
-var compiled = sync.OnceValue(func() patterns {
+var compiledPatterns = sync.OnceValue(func() patterns {
 	const (
 		name = `(?:token|secret|password|passwd|passphrase|credentials?|authorization|cookie|` +
 			`(?:api|access|secret|private|[_?&-])key|[_-](?:auth|dsn|pass|pat|pwd))`
@@ -37,11 +37,11 @@ var compiled = sync.OnceValue(func() patterns {
 	)
 	names := []string{"token", "secret", "pass", "credential", "auth", "cookie", "key", "dsn", "_pat", "-pat", "pwd"}
 	keep := "${1}" + redact.Mask
-	line := func(pattern, with string, cues ...string) shape {
-		return shape{cues, regexp.MustCompile(pattern), with}
+	line := func(pattern, with string, cues ...string) secretPattern {
+		return secretPattern{cues, regexp.MustCompile(pattern), with}
 	}
 	return patterns{
-		lines: []shape{
+		lines: []secretPattern{
 			line(`(?i)(`+assigned+`(?:\[\s*)?")(?:[^"\\\n]|\\.){6,}"`, keep+`"`, names...),
 			line(`(?i)(`+assigned+`(?:\\+"|'))[^"'\\\n]{6,}`, keep, names...),
 			line(`(?i)((?:authorization|cookie):[ \t]*)[^\s"'\\][^"'\\\r\n]{5,}`, keep, "authorization", "cookie"),
@@ -64,7 +64,7 @@ var compiled = sync.OnceValue(func() patterns {
 
 // passwordIn returns the password of a URL in text, if there is one.
 func passwordIn(text string) string {
-	if match := compiled().password.FindStringSubmatch(text); match != nil {
+	if match := compiledPatterns().password.FindStringSubmatch(text); match != nil {
 		return match[1]
 	}
 	return ""
@@ -89,15 +89,15 @@ func newMasker(secrets []string, env map[string]string) masker {
 func (m masker) mask(text string) string {
 	text = m.known.String(text)
 	if strings.Contains(text, "PRIVATE KEY") {
-		text = compiled().privateKey.ReplaceAllLiteralString(text, redact.Mask)
+		text = compiledPatterns().privateKey.ReplaceAllLiteralString(text, redact.Mask)
 	}
 	var masked strings.Builder
 	masked.Grow(len(text))
 	for line := range strings.Lines(text) {
 		lower := strings.ToLower(line)
-		for _, s := range compiled().lines {
-			if slices.ContainsFunc(s.cues, func(cue string) bool { return strings.Contains(lower, cue) }) {
-				line = s.pattern.ReplaceAllString(line, s.with)
+		for _, s := range compiledPatterns().lines {
+			if slices.ContainsFunc(s.hints, func(hint string) bool { return strings.Contains(lower, hint) }) {
+				line = s.pattern.ReplaceAllString(line, s.replacement)
 			}
 		}
 		masked.WriteString(line)

@@ -39,8 +39,8 @@ func TestMasking(t *testing.T) {
 			t.Errorf("%q became %q, want %q", text, got, want)
 		}
 	}
-	const harmless = "--- PASS: TestSomething\n" + `{"key": "ctrl+enter", "input_tokens": 1000000} /etc/shop /srv/shop http://h:8700/a@b task-of-more-than-twenty-letters`
-	if got := m.mask(harmless); got != harmless {
+	const ordinary = "--- PASS: TestSomething\n" + `{"key": "ctrl+enter", "input_tokens": 1000000} /etc/shop /srv/shop http://h:8700/a@b task-of-more-than-twenty-letters`
+	if got := m.mask(ordinary); got != ordinary {
 		t.Errorf("ordinary text became %q", got)
 	}
 }

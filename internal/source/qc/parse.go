@@ -23,12 +23,12 @@ func parse(file string, data []byte, now time.Time) (*Plan, error) {
 	if root == nil {
 		return nil, faults.Err()
 	}
-	p := &parser{file: file, typed: json.Valid([]byte(text)), faults: faults}
+	p := &parser{file: file, isJSON: json.Valid([]byte(text)), faults: faults}
 	plan := p.plan(root, now)
 	if err := p.faults.Err(); err != nil {
 		return nil, err
 	}
-	p.gaps(plan, root)
+	p.warnAboutGaps(plan, root)
 	slices.SortStableFunc(p.warnings, func(a, b yamlfile.Fault) int { return a.Line - b.Line })
 	plan.Warnings = make([]client.Fault, len(p.warnings))
 	for i, w := range p.warnings {
@@ -49,7 +49,7 @@ func commentInJSON(text string) int {
 	return 0
 }
 
-func profiles() []string { return slices.Sorted(maps.Keys(matrix)) }
+func profiles() []string { return slices.Sorted(maps.Keys(profileGates)) }
 
 func (p *parser) plan(n *node, now time.Time) *Plan {
 	if !p.object(n, "the plan",
@@ -57,24 +57,24 @@ func (p *parser) plan(n *node, now time.Time) *Plan {
 		[]string{"target_project", "risk_domains", "waiver_policy", "pass_env"}) {
 		return nil
 	}
-	if version := p.filled(n.Get("schema_version"), "schema_version"); version != "" && !slices.Contains(versions, version) {
+	if version := p.nonBlank(n.Get("schema_version"), "schema_version"); version != "" && !slices.Contains(versions, version) {
 		p.fault(n.Get("schema_version"), "schema_version cannot be %.60q; Errand reads %s", version, strings.Join(versions, " and "))
 	}
-	p.list(p.optional(n, "risk_domains"), "risk_domains", 0, p.prose)
-	p.prose(p.optional(n, "waiver_policy"), "waiver_policy")
+	p.list(p.optional(n, "risk_domains"), "risk_domains", 0, p.text)
+	p.text(p.optional(n, "waiver_policy"), "waiver_policy")
 	plan := &Plan{
-		ID:             p.filled(n.Get("id"), "id"),
-		TargetProject:  p.prose(p.optional(n, "target_project"), "target_project"),
+		ID:             p.nonBlank(n.Get("id"), "id"),
+		TargetProject:  p.text(p.optional(n, "target_project"), "target_project"),
 		RiskLevel:      p.oneOf(riskLevels)(n.Get("risk_level"), "risk_level"),
-		EvidencePolicy: p.filled(n.Get("evidence_policy"), "evidence_policy"),
+		EvidencePolicy: p.nonBlank(n.Get("evidence_policy"), "evidence_policy"),
 		Profiles:       distinct(p.list(n.Get("project_profiles"), "project_profiles", 1, p.oneOf(profiles()))),
 		Gates:          distinct(p.list(n.Get("required_gates"), "required_gates", 1, p.oneOf(gates))),
-		PassEnv:        p.list(p.optional(n, "pass_env"), "pass_env", 0, p.variable),
+		PassEnv:        p.list(p.optional(n, "pass_env"), "pass_env", 0, p.envVarName),
 	}
 	lines := map[string]int{} // Maps each case's id to its line.
 	for _, item := range p.items(n.Get("cases"), "cases", 1, MaxCases) {
 		c := p.testCase(item, plan, now)
-		if line, taken := lines[c.ID]; taken {
+		if line, duplicate := lines[c.ID]; duplicate {
 			p.fault(item.Get("id"), "the case on line %d has this id too; give each its own", line)
 		} else if c.ID != "" {
 			lines[c.ID] = item.Line
@@ -90,18 +90,18 @@ func (p *parser) testCase(n *node, plan *Plan, now time.Time) Case {
 		[]string{"name", "risk", "risk_domains", "required_gates", "status", "surface", "command", "timeout", "waiver"}) {
 		return Case{}
 	}
-	p.prose(p.optional(n, "name"), "name")
-	p.list(n.Get("steps"), "steps", 1, p.filled)
-	p.list(p.optional(n, "risk_domains"), "risk_domains", 0, p.prose)
+	p.text(p.optional(n, "name"), "name")
+	p.list(n.Get("steps"), "steps", 1, p.nonBlank)
+	p.list(p.optional(n, "risk_domains"), "risk_domains", 0, p.text)
 	c := Case{
-		ID:       p.filled(n.Get("id"), "id"),
+		ID:       p.nonBlank(n.Get("id"), "id"),
 		Profile:  p.oneOf(profiles())(n.Get("project_profile"), "project_profile"),
-		Target:   p.filled(n.Get("target"), "target"),
-		Risk:     p.prose(p.optional(n, "risk"), "risk"),
+		Target:   p.nonBlank(n.Get("target"), "target"),
+		Risk:     p.text(p.optional(n, "risk"), "risk"),
 		Surface:  p.oneOf(surfaces)(p.optional(n, "surface"), "surface"),
 		Gates:    distinct(p.list(p.optional(n, "required_gates"), "required_gates", 0, p.oneOf(gates))),
-		Expected: p.list(n.Get("expected"), "expected", 1, p.filled),
-		Evidence: distinct(p.list(n.Get("required_evidence"), "required_evidence", 1, p.filled)),
+		Expected: p.list(n.Get("expected"), "expected", 1, p.nonBlank),
+		Evidence: distinct(p.list(n.Get("required_evidence"), "required_evidence", 1, p.nonBlank)),
 		Command:  p.command(p.optional(n, "command")),
 		Timeout:  p.timeout(p.optional(n, "timeout")),
 		Waiver:   p.waiver(p.optional(n, "waiver"), now),
@@ -146,7 +146,7 @@ func (p *parser) command(n *node) (argv []string) {
 }
 
 func (p *parser) timeout(n *node) time.Duration {
-	if !p.is(n, yamlfile.Scalar, "timeout") {
+	if !p.hasKind(n, yamlfile.Scalar, "timeout") {
 		return defaultTimeout
 	}
 	length, err := yamlfile.Duration(n.Text)
@@ -163,7 +163,7 @@ func (p *parser) waiver(n *node, now time.Time) *Waiver {
 	if !p.object(n, "a waiver", []string{"approver", "reason", "scope", "expires"}, nil) {
 		return nil
 	}
-	field := func(key string) string { return p.filled(n.Get(key), key) }
+	field := func(key string) string { return p.nonBlank(n.Get(key), key) }
 	w := &Waiver{field("approver"), field("reason"), field("scope"), field("expires")}
 	end, err := time.Parse(time.RFC3339, w.Expires)
 	if err != nil {
@@ -181,8 +181,8 @@ func (p *parser) waiver(n *node, now time.Time) *Waiver {
 	return w
 }
 
-func (p *parser) variable(n *node, what string) string {
-	name := p.filled(n, what)
+func (p *parser) envVarName(n *node, what string) string {
+	name := p.nonBlank(n, what)
 	_, fixed := fixedEnv[name]
 	switch {
 	case name == "":
@@ -190,7 +190,7 @@ func (p *parser) variable(n *node, what string) string {
 		p.fault(n, "%s must name an environment variable, in letters, digits and _", what)
 	case config.LooksSecret(name):
 		p.fault(n, "%s looks like a credential, and no case gets one; have the command read it from a file", name)
-	case fixed || name == evidenceVariable:
+	case fixed || name == evidenceEnvVar:
 		p.fault(n, "Errand sets %s for every case; to change it, begin the command with env", name)
 	}
 	return name
@@ -198,9 +198,9 @@ func (p *parser) variable(n *node, what string) string {
 
 // warnAboutGaps warns about gates that a profile requires but the plan lacks, and about profiles and gates
 // that have no case.
-func (p *parser) gaps(plan *Plan, root *node) {
+func (p *parser) warnAboutGaps(plan *Plan, root *node) {
 	for _, item := range root.Get("project_profiles").Items {
-		missing := slices.DeleteFunc(slices.Clone(matrix[item.Text]), func(gate string) bool { return slices.Contains(plan.Gates, gate) })
+		missing := slices.DeleteFunc(slices.Clone(profileGates[item.Text]), func(gate string) bool { return slices.Contains(plan.Gates, gate) })
 		if len(missing) > 0 {
 			p.warn(item, "%s calls for gates that required_gates lacks: %s", item.Text, strings.Join(missing, ", "))
 		}

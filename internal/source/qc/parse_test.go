@@ -53,7 +53,7 @@ func mustParse(t *testing.T, text string) *Plan {
 	return plan
 }
 
-func edited(t *testing.T, old, replacement string) string {
+func editedPlan(t *testing.T, old, replacement string) string {
 	t.Helper()
 	if !strings.Contains(goodPlan, old) {
 		t.Fatalf("the plan has no %q", old)
@@ -89,7 +89,7 @@ func TestFaults(t *testing.T) {
 		{"cases:", "pass_env: [TZ]\ncases:", "7:12: Errand sets TZ"},
 		{"cases:", "pass_env: [A=b]\ncases:", "7:12: an item of pass_env must name an environment variable"},
 	} {
-		_, err := parse("plan", []byte(edited(t, c.old, c.replacement)), today)
+		_, err := parse("plan", []byte(editedPlan(t, c.old, c.replacement)), today)
 		if faults, _ := errors.AsType[yamlfile.Faults](err); len(faults) != 1 || !strings.HasPrefix(err.Error(), "plan:"+c.want) {
 			t.Errorf("with %.40q: got %v, want only %s", c.replacement, err, c.want)
 		}
@@ -113,7 +113,7 @@ func TestWarnings(t *testing.T) {
 		{"[log]", "[../log]", []string{"the case cannot pass"}},
 	} {
 		var got []string
-		for _, w := range mustParse(t, edited(t, c.old, c.replacement)).Warnings {
+		for _, w := range mustParse(t, editedPlan(t, c.old, c.replacement)).Warnings {
 			got = append(got, w.Location+" "+w.Message)
 		}
 		if !slices.EqualFunc(got, c.want, strings.Contains) {
@@ -122,13 +122,13 @@ func TestWarnings(t *testing.T) {
 	}
 }
 
-func TestJSONAsProgramsAndEditorsSaveIt(t *testing.T) {
+func TestJSONFormattingDoesNotChangeThePlan(t *testing.T) {
 	const compact = `{"schema_version":"0.5.0","id":"shop \ud83d\ude00\/\u00e9","project_profiles":["agent-distribution-release"],"risk_level":"high",` +
 		`"required_gates":["static","distribution-release"],"evidence_policy":"Masked.","cases":[{"id":"unpacks","project_profile":"agent-distribution-release",` +
 		`"target":"the archive","steps":["Unpack it"],"expected":["It runs"],"required_evidence":["log"],"command":["./check"]}]}`
 	var tabs bytes.Buffer
 	check(t, json.Indent(&tabs, []byte(compact), "", "\t"))
-	want := mustParse(t, edited(t, "id: shop", "id: shop 😀/é"))
+	want := mustParse(t, editedPlan(t, "id: shop", "id: shop 😀/é"))
 	for _, text := range []string{compact, tabs.String(), "\uFEFF" + strings.ReplaceAll(tabs.String(), "\n", "\r\n")} {
 		if got := mustParse(t, text); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v from %q", got, text)
@@ -157,7 +157,7 @@ func readJSON(t *testing.T, file string) (object map[string]any) {
 	return object
 }
 
-func TestTheChecksAgreeWithThePublishedSchemas(t *testing.T) {
+func TestValidationMatchesPublishedSchemas(t *testing.T) {
 	schema := publishedSchema(t, "qc-plan.schema.json")
 	plan := readJSON(t, filepath.Join(outside.Shared(t), "data", "agentqc", "example-hermes-qc-plan.json"))
 	plan["cases"], plan["waiver_policy"] = plan["cases"].([]any)[:1], "None."

@@ -54,7 +54,7 @@ type Waiver struct {
 	Expires  string `json:"expires"`
 }
 
-func (c Case) runs() bool { return c.Command != nil && c.Waiver == nil }
+func (c Case) shouldRun() bool { return c.Command != nil && c.Waiver == nil }
 
 // Load reads a plan in JSON or YAML. Waivers that expired before now are ignored. If the plan is invalid, the
 // error is a yamlfile.Faults.
@@ -82,7 +82,7 @@ var (
 		"live-provider", "stress-concurrency", "distribution-release", "semantic-eval", "benchmark-eval", "review",
 	}
 	// profileGates lists the gates that each profile requires.
-	matrix = map[string][]string{
+	profileGates = map[string][]string{
 		"agent-runtime-cli":           {"static", "unit", "contract-protocol", "runtime-e2e"},
 		"agent-sdk-api":               {"static", "unit", "contract-protocol", "fake-integration"},
 		"agent-tool-mcp-gateway":      {"contract-protocol", "fake-integration", "runtime-e2e"},

@@ -37,14 +37,14 @@ type Gate struct {
 }
 
 // statusOrder lists the statuses from best to worst.
-var bestFirst = []string{Passed, Waived, Blocked, Exhausted, Failed}
+var statusOrder = []string{Passed, Waived, Blocked, Exhausted, Failed}
 
 // Evaluate decides each case from the steps of the flow's run, and writes the verdicts, the evidence and the
 // report.
-func (t *Trial) Judge(run string, steps []client.Step, now time.Time) (_ *Report, err error) {
+func (x *Execution) Evaluate(run string, steps []client.Step, now time.Time) (_ *Report, err error) {
 	defer func() {
 		if err != nil {
-			_ = t.out.clear() // Partial results could be mistaken for complete ones.
+			_ = x.out.clear() // Partial results could be mistaken for complete ones.
 		}
 	}()
 	byPath := map[string]client.Step{}
@@ -52,45 +52,45 @@ func (t *Trial) Judge(run string, steps []client.Step, now time.Time) (_ *Report
 		byPath[step.Path] = step
 	}
 	r := &Report{
-		Plan: t.plan.ID, TargetProject: t.plan.TargetProject, Run: run, Created: now.UTC().Truncate(time.Second),
-		Profiles: t.plan.Profiles, Warnings: t.plan.Warnings,
+		Plan: x.plan.ID, TargetProject: x.plan.TargetProject, Run: run, Created: now.UTC().Truncate(time.Second),
+		Profiles: x.plan.Profiles, Warnings: x.plan.Warnings,
 	}
-	for i, c := range t.plan.Cases {
-		verdict, err := t.judge(c, t.names[i].folder, byPath[t.names[i].step])
+	for i, c := range x.plan.Cases {
+		verdict, err := x.evaluateCase(c, x.names[i].folder, byPath[x.names[i].step])
 		if err != nil {
 			return nil, err
 		}
 		r.Verdicts, r.Surfaces = append(r.Verdicts, verdict), append(r.Surfaces, c.Surface)
 	}
-	r.OK, r.Surfaces = !slices.ContainsFunc(r.Verdicts, Verdict.open), distinct(r.Surfaces)
-	for _, name := range t.plan.Gates {
+	r.OK, r.Surfaces = !slices.ContainsFunc(r.Verdicts, Verdict.needsAction), distinct(r.Surfaces)
+	for _, name := range x.plan.Gates {
 		r.Gates = append(r.Gates, r.gate(name))
 	}
-	if err := t.out.write(ReportFile, []byte(r.markdown(t.plan))); err != nil {
+	if err := x.out.write(ReportFile, []byte(r.markdown(x.plan))); err != nil {
 		return nil, err
 	}
-	return r, t.out.writeJSON(reportJSON, r)
+	return r, x.out.writeJSON(reportJSON, r)
 }
 
 func (r *Report) gate(name string) Gate {
 	gate, worst := Gate{Gate: name, Status: Blocked, Cases: []string{}}, 0
 	for _, v := range r.Verdicts {
 		if slices.Contains(v.Gates, name) {
-			worst = max(worst, slices.Index(bestFirst, v.Status))
-			gate.Status, gate.Cases = bestFirst[worst], append(gate.Cases, v.CaseID)
+			worst = max(worst, slices.Index(statusOrder, v.Status))
+			gate.Status, gate.Cases = statusOrder[worst], append(gate.Cases, v.CaseID)
 		}
 	}
 	return gate
 }
 
 // Summary counts the verdicts, for example "3 passed, 1 failed".
-func (r *Report) Tally() string {
+func (r *Report) Summary() string {
 	counts := map[string]int{}
 	for _, v := range r.Verdicts {
 		counts[v.Status]++
 	}
 	var parts []string
-	for _, status := range bestFirst {
+	for _, status := range statusOrder {
 		if counts[status] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
 		}
@@ -101,40 +101,40 @@ func (r *Report) Tally() string {
 func (r *Report) markdown(plan *Plan) string {
 	var page strings.Builder
 	add := func(format string, args ...any) { fmt.Fprintf(&page, format+"\n", args...) }
-	fact := func(name, value string) {
+	addField := func(name, value string) {
 		if value != "" {
-			add("- %s: %s", name, inline(value))
+			add("- %s: %s", name, escapeMarkdown(value))
 		}
 	}
 	next := "Nothing is open."
 	if !r.OK {
 		next = "Mend or waive each case that is open, and run the plan again."
 	}
-	add("# %s\n\n**%s.** %s\n", inline(r.Plan), r.Tally(), next)
-	fact("Project", r.TargetProject)
-	fact("Risk", plan.RiskLevel)
-	fact("Profiles", strings.Join(r.Profiles, ", "))
-	fact("Surfaces", strings.Join(r.Surfaces, ", "))
-	fact("Evidence policy", plan.EvidencePolicy)
-	fact("Run", r.Run)
-	fact("Judged", r.Created.Format(time.RFC3339))
+	add("# %s\n\n**%s.** %s\n", escapeMarkdown(r.Plan), r.Summary(), next)
+	addField("Project", r.TargetProject)
+	addField("Risk", plan.RiskLevel)
+	addField("Profiles", strings.Join(r.Profiles, ", "))
+	addField("Surfaces", strings.Join(r.Surfaces, ", "))
+	addField("Evidence policy", plan.EvidencePolicy)
+	addField("Run", r.Run)
+	addField("Judged", r.Created.Format(time.RFC3339))
 
 	add("\n| Case | Verdict |\n| --- | --- |")
 	for _, v := range r.Verdicts {
-		add("| %s | %s |", inline(v.CaseID), v.Status)
+		add("| %s | %s |", escapeMarkdown(v.CaseID), v.Status)
 	}
 	add("\n| Required gate | Verdict | Cases |\n| --- | --- | --- |")
 	for _, g := range r.Gates {
-		add("| %s | %s | %s |", g.Gate, g.Status, cmp.Or(inline(strings.Join(g.Cases, ", ")), "None"))
+		add("| %s | %s | %s |", g.Gate, g.Status, cmp.Or(escapeMarkdown(strings.Join(g.Cases, ", ")), "None"))
 	}
 	for i, v := range r.Verdicts {
-		add("\n## %s: %s\n", inline(v.CaseID), v.Status)
-		fact("Target", plan.Cases[i].Target)
+		add("\n## %s: %s\n", escapeMarkdown(v.CaseID), v.Status)
+		addField("Target", plan.Cases[i].Target)
 		for _, expected := range plan.Cases[i].Expected {
-			fact("Expected", expected)
+			addField("Expected", expected)
 		}
-		fact("Found", v.Feedback)
-		fact("Remaining risk", v.RemainingRisk)
+		addField("Found", v.Feedback)
+		addField("Remaining risk", v.RemainingRisk)
 		if len(v.Evidence) > 0 {
 			add("\n| Evidence | Bytes | Redaction |\n| --- | --- | --- |")
 		}
@@ -144,20 +144,20 @@ func (r *Report) markdown(plan *Plan) string {
 			for i, part := range parts {
 				parts[i] = strings.ReplaceAll(url.QueryEscape(part), "+", "%20")
 			}
-			add("| [%s](%s) | %d | %s |", inline(name), strings.Join(parts, "/"), e.Size, e.Redaction)
+			add("| [%s](%s) | %d | %s |", escapeMarkdown(name), strings.Join(parts, "/"), e.Size, e.Redaction)
 		}
 	}
 	if len(r.Warnings) > 0 {
 		add("\n## Gaps in the plan\n")
 	}
 	for _, w := range r.Warnings {
-		add("- At %s", inline(w.Location+": "+w.Message))
+		add("- At %s", escapeMarkdown(w.Location+": "+w.Message))
 	}
 	return page.String()
 }
 
 // escapeMarkdown turns any text into one line of Markdown that renders as that text.
-func inline(text string) string {
+func escapeMarkdown(text string) string {
 	var line strings.Builder
 	previous := ' '
 	for _, r := range printable.Text(strings.Join(strings.Fields(text), " ")) {

@@ -16,32 +16,34 @@ const (
 	reportJSON  = "report.json"
 	casesFolder = "cases"
 	// markerFile shows that Errand wrote the other files, and may replace them.
-	markFile = ".errand-qc"
+	markerFile = ".errand-qc"
 )
 
 // A resultsDir is the path of the results folder. Its methods take slash-separated names.
-type results string
+type resultsDir string
 
 // clear removes earlier results. It refuses to remove files that Errand did not write.
-func (r results) clear() error {
-	_, unmarked := os.Lstat(r.path(markFile))
+func (r resultsDir) clear() error {
+	_, markerErr := os.Lstat(r.path(markerFile))
 	for _, name := range []string{reportJSON, ReportFile, casesFolder} {
-		if _, absent := os.Lstat(r.path(name)); absent != nil {
+		if _, statErr := os.Lstat(r.path(name)); statErr != nil {
 			continue
 		}
-		if unmarked != nil {
+		if markerErr != nil {
 			return fmt.Errorf("%s was not written by errand qc, and would be replaced; choose another folder with --out", r.path(name))
 		}
 		if err := os.RemoveAll(r.path(name)); err != nil {
 			return fmt.Errorf("remove the earlier results: %w", err)
 		}
 	}
-	return r.write(markFile, []byte("Each errand qc run replaces the report and the cases in this folder.\n"))
+	return r.write(markerFile, []byte("Each errand qc run replaces the report and the cases in this folder.\n"))
 }
 
-func (r results) path(name string) string { return filepath.Join(string(r), filepath.FromSlash(name)) }
+func (r resultsDir) path(name string) string {
+	return filepath.Join(string(r), filepath.FromSlash(name))
+}
 
-func (r results) write(name string, content []byte) error {
+func (r resultsDir) write(name string, content []byte) error {
 	err := os.MkdirAll(filepath.Dir(r.path(name)), 0o755)
 	if err == nil {
 		err = os.WriteFile(r.path(name), content, 0o644)
@@ -52,7 +54,7 @@ func (r results) write(name string, content []byte) error {
 	return nil
 }
 
-func (r results) writeJSON(name string, value any) error {
+func (r resultsDir) writeJSON(name string, value any) error {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)

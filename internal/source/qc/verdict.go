@@ -40,21 +40,21 @@ type Verdict struct {
 }
 
 // needsAction reports whether the case neither passed nor was waived.
-func (v Verdict) open() bool { return v.Status != Passed && v.Status != Waived }
+func (v Verdict) needsAction() bool { return v.Status != Passed && v.Status != Waived }
 
 // evaluateCase decides a case and writes its folder. The step is the zero value if the case did not run.
-func (t *Trial) judge(c Case, folder string, step client.Step) (Verdict, error) {
-	d := &dossier{Trial: t, Case: c, folder: folder, proved: map[string]bool{}}
+func (x *Execution) evaluateCase(c Case, folder string, step client.Step) (Verdict, error) {
+	collected := &collector{Execution: x, Case: c, folder: folder, found: map[string]bool{}}
 	if step.Attempts > 0 {
-		d.takeLog(step)
-		d.takeFiles()
+		collected.collectLog(step)
+		collected.collectFiles()
 	}
-	redact := d.redactor()
-	evidence, err := d.publish(redact)
+	redact := collected.redactor()
+	evidence, err := collected.writeEvidence(redact)
 	if err != nil {
 		return Verdict{}, err
 	}
-	status, feedback := d.decide(step)
+	status, feedback := collected.decide(step)
 	v := Verdict{
 		CaseID: c.ID, Pass: status == Passed, Status: status, Severity: "none", Feedback: redact(feedback),
 		GateFamily: c.Gates[0], Gates: c.Gates, Waiver: c.Waiver, EvidenceRefs: []string{}, Evidence: evidence,
@@ -63,7 +63,7 @@ func (t *Trial) judge(c Case, folder string, step client.Step) (Verdict, error) 
 		v.EvidenceRefs = append(v.EvidenceRefs, e.Source)
 	}
 	if !v.Pass {
-		v.Severity, v.RemainingRisk = t.plan.RiskLevel, cmp.Or(c.Risk, "Not shown: "+strings.Join(c.Expected, "; "))
+		v.Severity, v.RemainingRisk = x.plan.RiskLevel, cmp.Or(c.Risk, "Not shown: "+strings.Join(c.Expected, "; "))
 	}
 	switch status {
 	case Failed:
@@ -73,15 +73,15 @@ func (t *Trial) judge(c Case, folder string, step client.Step) (Verdict, error) 
 	case Exhausted:
 		v.Attempts = step.Attempts
 	}
-	return v, t.out.writeJSON(path.Join(casesFolder, folder, "verdict.json"), v)
+	return v, x.out.writeJSON(path.Join(casesFolder, folder, "verdict.json"), v)
 }
 
-func (d *dossier) decide(step client.Step) (status, feedback string) {
-	missing := slices.DeleteFunc(slices.Clone(d.Evidence), func(name string) bool { return d.proved[name] })
+func (collected *collector) decide(step client.Step) (status, feedback string) {
+	missing := slices.DeleteFunc(slices.Clone(collected.Evidence), func(name string) bool { return collected.found[name] })
 	switch {
-	case d.Waiver != nil:
-		return Waived, fmt.Sprintf("Waived by %s until %s: %s", d.Waiver.Approver, d.Waiver.Expires, d.Waiver.Reason)
-	case d.Command == nil:
+	case collected.Waiver != nil:
+		return Waived, fmt.Sprintf("Waived by %s until %s: %s", collected.Waiver.Approver, collected.Waiver.Expires, collected.Waiver.Reason)
+	case collected.Command == nil:
 		return Blocked, "It has no command. Give it one, or a waiver."
 	case step.Status != "succeeded" && step.Status != "failed":
 		return Blocked, "The run was stopped before this case had ended. Run the plan again."
@@ -91,10 +91,10 @@ func (d *dossier) decide(step client.Step) (status, feedback string) {
 		return Exhausted, "The command " + step.Error
 	case step.Status == "failed":
 		return Failed, "The command failed: " + step.Error
-	case len(d.refused) > 0:
-		return Failed, "The command succeeded, but its evidence was refused: " + strings.Join(d.refused[:min(len(d.refused), 5)], "; ")
+	case len(collected.problems) > 0:
+		return Failed, "The command succeeded, but its evidence was refused: " + strings.Join(collected.problems[:min(len(collected.problems), 5)], "; ")
 	case len(missing) > 0:
-		return Failed, fmt.Sprintf("The command succeeded, but left no file with content in %s for %s.", evidenceVariable, strings.Join(missing, ", "))
+		return Failed, fmt.Sprintf("The command succeeded, but left no file with content in %s for %s.", evidenceEnvVar, strings.Join(missing, ", "))
 	}
-	return Passed, fmt.Sprintf("The command succeeded, and left %s.", strings.Join(d.Evidence, ", "))
+	return Passed, fmt.Sprintf("The command succeeded, and left %s.", strings.Join(collected.Evidence, ", "))
 }

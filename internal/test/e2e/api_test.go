@@ -142,7 +142,7 @@ func TestAFlowStartedByACommandIsInItsConversation(t *testing.T) {
 	srv := s.serve()
 	s.write("flows/one.yaml", "steps: [{id: it, set: 1}]")
 	s.errand(0, "flow", "publish", "one")
-	outcome, err := srv.api.Say(t.Context(), "mine", client.Message{Text: "/run one"})
+	outcome, err := srv.api.PostMessage(t.Context(), "mine", client.Message{Text: "/run one"})
 	check(t, err)
 	history, err := srv.api.History(t.Context(), "mine", "", 10)
 	check(t, err)

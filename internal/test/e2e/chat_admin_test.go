@@ -99,7 +99,7 @@ func TestConversationsOverTheAPI(t *testing.T) {
 	srv, ctx := newSite(t, oneAgent(acpEntry(""))).serve(), t.Context()
 	say := func(conversation string, message client.Message) client.Outcome {
 		t.Helper()
-		outcome, err := srv.api.Say(ctx, conversation, message)
+		outcome, err := srv.api.PostMessage(ctx, conversation, message)
 		check(t, err)
 		return outcome
 	}

@@ -166,7 +166,7 @@ func aChatAndItsAgentAreApart(t *testing.T, database string) {
 	chat.shows(userAlice, fmt.Sprintf("image/png of %d bytes", len(channeltest.Picture.Data)))
 	upload, err := a.api.Upload(t.Context(), "picture.png", bytes.NewReader(channeltest.Picture.Data))
 	check(t, err)
-	outcome, err := a.api.Say(t.Context(), "mine", client.Message{Files: []string{upload.ID}})
+	outcome, err := a.api.PostMessage(t.Context(), "mine", client.Message{Files: []string{upload.ID}})
 	check(t, err)
 	contains(t, a.reply(outcome.Run.ID), "image/png of")
 
@@ -181,9 +181,9 @@ func aChatAndItsAgentAreApart(t *testing.T, database string) {
 	pid, _ := strconv.Atoi(child)
 	chat.Say(userAlice, "/new")
 	chat.shows(userAlice, english.Renewed)
-	_, err = a.api.Say(t.Context(), "other", client.Message{Text: "/new"})
+	_, err = a.api.PostMessage(t.Context(), "other", client.Message{Text: "/new"})
 	check(t, err)
-	_, err = a.api.Say(t.Context(), "mine", client.Message{Text: "/new"})
+	_, err = a.api.PostMessage(t.Context(), "mine", client.Message{Text: "/new"})
 	check(t, err)
 	acptest.AwaitExit(t, pid)
 }

@@ -148,7 +148,7 @@ func TestKillAtEveryStage(t *testing.T) {
 		k.restart()
 		k.wantAnswers(runs, "1004", "final")
 		wantEqual(t, "turns for the one that had ended", k.turnsFor("final"), 1)
-		troubled, err := k.srv.api.Troubled(t.Context(), "", "", 10)
+		troubled, err := k.srv.api.FailedDeliveries(t.Context(), "", "", 10)
 		check(t, err)
 		wantEqual(t, "deliveries in doubt", len(troubled.Items), 0)
 	})

@@ -47,7 +47,7 @@ func TestBackupWhileServingAndRestore(t *testing.T) {
 	wantEqual(t, "the finished run", restored.reply(done), "before the backup")
 	restored.answerWith(question, "allow")
 	wantEqual(t, "the waiting run", restored.reply(waiting), "went on")
-	_, err = restored.api.Say(t.Context(), "c", client.Message{Files: []string{file.ID}})
+	_, err = restored.api.PostMessage(t.Context(), "c", client.Message{Files: []string{file.ID}})
 	check(t, err)
 	if info, err := os.Stat(archive); err != nil || info.Mode().Perm()&0o077 != 0 {
 		t.Errorf("others can read the archive: %v, %v", info, err)

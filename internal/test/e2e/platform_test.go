@@ -145,7 +145,7 @@ func TestEverydayChat(t *testing.T) {
 
 func (s *server) owesNothing() bool {
 	s.t.Helper()
-	due, err := s.api.Troubled(s.t.Context(), "due", "", 1)
+	due, err := s.api.FailedDeliveries(s.t.Context(), "due", "", 1)
 	check(s.t, err)
 	return len(due.Items) == 0
 }

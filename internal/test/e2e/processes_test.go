@@ -21,7 +21,7 @@ func TestOrphans(t *testing.T) {
 		"shutdown":         func(_ *site, srv *server) { srv.terminate() },
 		"kill and restart": func(s *site, srv *server) { s.crash(srv) },
 		"new": func(s *site, srv *server) {
-			_, err := srv.api.Say(s.t.Context(), "c", client.Message{Text: "/new"})
+			_, err := srv.api.PostMessage(s.t.Context(), "c", client.Message{Text: "/new"})
 			check(s.t, err)
 		},
 	} {

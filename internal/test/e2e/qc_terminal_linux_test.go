@@ -34,14 +34,14 @@ func TestQCCaseTerminalMarkdown(t *testing.T) {
 			c := openConsole(s, "--conversation", fmt.Sprint("talk-", width, how))
 			c.Resize(width, rows)
 			check(t, unix.IoctlSetWinsize(int(c.tty.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(width), Row: rows}))
-			c.Shows("\n" + strings.Repeat("─", width) + "\n")
+			c.WaitFor("\n" + strings.Repeat("─", width) + "\n")
 			c.Paste(prompt)
 			c.Type(tuitest.Enter)
 			proof.note("viewports_and_keys.txt", "%d×%d, %s: pasted %q, and pressed Enter", width, rows, how, prompt)
 			return c
 		}
 		capture := func(c *console, when string, texts ...string) string {
-			screen := c.Shows(texts...)
+			screen := c.WaitFor(texts...)
 			proof.add("screens.txt", fmt.Sprintf("==== %d columns, %s\n%s\n", width, when, screen))
 			return screen
 		}

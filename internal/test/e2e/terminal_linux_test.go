@@ -49,7 +49,7 @@ func openConsole(s *site, args ...string) *console {
 	cmd := exec.Command("sh", append([]string{"-c", `TERM=xterm-256color exec "$0" chat --conversation talk "$@" >&0`, binary}, args...)...)
 	cmd.Stdin, cmd.SysProcAttr = tty, &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	c.process = s.launch(cmd)
-	c.Shows("· talk", "!… · ")
+	c.WaitFor("· talk", "!… · ")
 	return c
 }
 
@@ -64,19 +64,19 @@ func TestTheTerminalIsRestored(t *testing.T) {
 	s := newSite(t, "")
 	for _, signal := range []syscall.Signal{0, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
 		c := openConsole(s)
-		if c.settings(t) == c.before || len(c.Altered()) == 0 {
+		if c.settings(t) == c.before || len(c.ChangedModes()) == 0 {
 			t.Fatal("the running program has altered nothing")
 		}
 		if signal == 0 {
 			c.Type("hello", tuitest.Enter)
-			c.Shows("\nhello\n", "!esc stops")
+			c.WaitFor("\nhello\n", "!esc stops")
 			c.Type(tuitest.Ctrl('d'))
 			c.await(c.stderr, `--conversation "talk"`)
 		} else {
 			c.signal(signal)
 		}
 		wantEqual(t, fmt.Sprint("the exit code after ", signal), c.wait(), 0)
-		c.Until(fmt.Sprint("its modes back after ", signal), func() bool { return len(c.Altered()) == 0 })
+		c.WaitUntil(fmt.Sprint("its modes back after ", signal), func() bool { return len(c.ChangedModes()) == 0 })
 		wantEqual(t, fmt.Sprint("the driver's settings after ", signal), c.settings(t), c.before)
 	}
 }
@@ -89,14 +89,14 @@ func TestTheTerminalOutlivesACrashOfTheServer(t *testing.T) {
 	c := openConsole(s)
 	c.Type("one", tuitest.Enter)
 	reached()
-	c.Shows("\nBegun, one\n")
+	c.WaitFor("\nBegun, one\n")
 	srv.kill()
-	c.Shows("The server is away")
+	c.WaitFor("The server is away")
 	c.Type("two", tuitest.Enter)
-	c.Shows("❯ two\n")
+	c.WaitFor("❯ two\n")
 
 	s.serve() // on another port
-	screen := c.Shows("Cut off by a restart", "\nBegun, one ended.\n\n❯ two\n\nBegun, two ended.\n", "!esc stops")
+	screen := c.WaitFor("Cut off by a restart", "\nBegun, one ended.\n\n❯ two\n\nBegun, two ended.\n", "!esc stops")
 	wantEqual(t, "answers on the screen", strings.Count(screen, "Begun"), 2)
 }
 
@@ -113,11 +113,11 @@ func TestChatAndTerminalHaveTheSameCommands(t *testing.T) {
 	wantEqual(t, "chat has commands", len(commands) > 10, true)
 	c.Type("/")
 	for _, command := range commands {
-		c.Shows("› "+command[1], command[2])
+		c.WaitFor("› "+command[1], command[2])
 		c.Type(tuitest.Down)
 	}
 	c.Type(tuitest.Tab) // the selection has stopped at the last, so there are no others
-	c.Shows("❯ " + commands[len(commands)-1][1] + "\n")
+	c.WaitFor("❯ " + commands[len(commands)-1][1] + "\n")
 
 	for i, command := range []string{"/help", "/stop", "/allow", "/retry", "/new", "/run"} {
 		if i > 0 {
@@ -126,7 +126,7 @@ func TestChatAndTerminalHaveTheSameCommands(t *testing.T) {
 		reply := chat.Wait(t, userAlice, func(bubbles []channeltest.Bubble) bool { return len(bubbles) > i && !bubbles[i].Open })[i].Text
 		c.Type(tuitest.Ctrl('u'), command, tuitest.Enter)
 		squeezed := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-		c.Until(reply, func() bool {
+		c.WaitUntil(reply, func() bool {
 			return strings.Contains(squeezed(c.Screen()), squeezed("❯ "+command+" "+reply+" ──"))
 		})
 	}

@@ -17,9 +17,9 @@ const (
 	Muted
 	Accent
 	Keyword
-	Good
-	Warn
-	Bad
+	Success
+	Warning
+	Error
 
 	Plain Style = 0
 )
@@ -51,7 +51,7 @@ func (l Line) String() string {
 }
 
 // WithStyle returns a copy of the line with a style added to every span.
-func (l Line) With(style Style) Line {
+func (l Line) WithStyle(style Style) Line {
 	styled := make(Line, len(l))
 	for i, span := range l {
 		styled[i] = Span{span.Text, span.Style | style}
@@ -75,10 +75,10 @@ func (l Line) split(n int) (head, rest Line) {
 func Spaces(n int) Span { return Span{Text: strings.Repeat(" ", max(0, n))} }
 
 // Prefix returns the lines with first added before the first line, and rest before the others.
-func Hang(lead, hang Line, lines []Line) []Line {
-	hung := make([]Line, len(lines))
+func Prefix(first, rest Line, lines []Line) []Line {
+	prefixed := make([]Line, len(lines))
 	for i, line := range lines {
-		hung[i], lead = append(lead[:len(lead):len(lead)], line...), hang
+		prefixed[i], first = append(first[:len(first):len(first)], line...), rest
 	}
-	return hung
+	return prefixed
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // layout has room for ten cells of text.
-var ruler = cells.Ruler{Width: 12}
+var layout = cells.Layout{Width: 12}
 
 func TestKeys(t *testing.T) {
 	for _, c := range []struct{ text, keys, want string }{
@@ -27,10 +27,10 @@ func TestKeys(t *testing.T) {
 		{"a\r\nb\rc\x1b", "", "a\nb\nc␛|"},
 	} {
 		var e Editor
-		e.Set(c.text)
+		e.SetText(c.text)
 		for key := range strings.FieldsSeq(c.keys) {
-			e.View(ruler, 5)
-			e.Press(key)
+			e.View(layout, 5)
+			e.HandleKey(key)
 		}
 		if got := e.text[:e.cursor] + "|" + e.text[e.cursor:]; got != c.want {
 			t.Errorf("%q after %s is %q, want %q", c.text, c.keys, got, c.want)
@@ -38,14 +38,14 @@ func TestKeys(t *testing.T) {
 	}
 }
 
-func TestTheViewKeepsToTheCursor(t *testing.T) {
+func TestViewFollowsTheCursor(t *testing.T) {
 	var e Editor
-	e.Set("1\n2\n3\n中文\n")
-	if lines, x, y, total := e.View(ruler, 2); lines[0].String() != "中文" || x != 0 || y != 1 || total != 5 {
+	e.SetText("1\n2\n3\n中文\n")
+	if lines, x, y, total := e.View(layout, 2); lines[0].String() != "中文" || x != 0 || y != 1 || total != 5 {
 		t.Errorf("got %q of %d, with the cursor at %d,%d", lines, total, x, y)
 	}
-	e.Press("left")
-	if _, x, y, _ := e.View(ruler, 2); x != 4 || y != 0 {
+	e.HandleKey("left")
+	if _, x, y, _ := e.View(layout, 2); x != 4 || y != 0 {
 		t.Errorf("the cursor is at %d,%d", x, y)
 	}
 }
@@ -53,15 +53,15 @@ func TestTheViewKeepsToTheCursor(t *testing.T) {
 func TestHistory(t *testing.T) {
 	var e Editor
 	for _, text := range []string{"b", "c", "b"} {
-		e.Set(text)
-		e.Take()
+		e.SetText(text)
+		e.Submit()
 	}
-	e.Recall([]string{"a", "c"})
-	e.Set("new")
+	e.PrependHistory([]string{"a", "c"})
+	e.SetText("new")
 	var seen []string
 	for key := range strings.FieldsSeq("up up up up down down down down") {
-		e.View(ruler, 5)
-		e.Press(key)
+		e.View(layout, 5)
+		e.HandleKey(key)
 		seen = append(seen, e.Text())
 	}
 	if got := strings.Join(seen, " "); got != "b c a a c b new new" {
@@ -69,10 +69,10 @@ func TestHistory(t *testing.T) {
 	}
 }
 
-func TestTooMuchIsRefusedWhole(t *testing.T) {
+func TestOversizedInsertChangesNothing(t *testing.T) {
 	var e Editor
-	e.Set("kept")
-	if err := e.Insert(strings.Repeat("x", MaxText)); err == nil || e.Text() != "kept" {
+	e.SetText("kept")
+	if err := e.Insert(strings.Repeat("x", MaxTextBytes)); err == nil || e.Text() != "kept" {
 		t.Errorf("got %v, and %d bytes", err, len(e.Text()))
 	}
 }
@@ -81,11 +81,11 @@ func TestTooMuchIsRefusedWhole(t *testing.T) {
 func BenchmarkKey(b *testing.B) {
 	var e Editor
 	line := strings.Repeat("word ", 22) + "\n"
-	e.Set(strings.Repeat(line, 1_000_000/len(line)))
+	e.SetText(strings.Repeat(line, 1_000_000/len(line)))
 	for b.Loop() {
 		if err := e.Insert("a"); err != nil {
 			b.Fatal(err)
 		}
-		e.View(cells.Ruler{Width: 120}, 10)
+		e.View(cells.Layout{Width: 120}, 10)
 	}
 }

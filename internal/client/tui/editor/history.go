@@ -13,12 +13,12 @@ type history struct {
 	texts []string
 	// offset counts the steps back to the text that is shown. draft saves the text that was being written
 	// before the first step.
-	back  int
-	draft string
+	offset int
+	draft  string
 }
 
 func (h *history) add(text string) {
-	h.back = 0
+	h.offset = 0
 	if strings.TrimSpace(text) != "" {
 		h.texts = append(slices.DeleteFunc(h.texts, func(old string) bool { return old == text }), text)
 		h.texts = h.texts[max(0, len(h.texts)-maxHistory):]
@@ -35,17 +35,17 @@ func (h *history) prepend(texts []string) {
 
 // move returns the next older text if by is -1, or the next newer text if by is 1. It returns false if there
 // is no such text.
-func (h *history) step(by int, shown string) (text string, ok bool) {
-	back := h.back - by
-	if back < 0 || back > len(h.texts) {
+func (h *history) move(by int, shown string) (text string, ok bool) {
+	offset := h.offset - by
+	if offset < 0 || offset > len(h.texts) {
 		return "", false
 	}
-	if h.back == 0 {
+	if h.offset == 0 {
 		h.draft = shown
 	}
-	h.back = back
-	if back == 0 {
+	h.offset = offset
+	if offset == 0 {
 		return h.draft, true
 	}
-	return h.texts[len(h.texts)-back], true
+	return h.texts[len(h.texts)-offset], true
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"errand/internal/client/tui/cells"
-	"errand/internal/client/tui/prose"
+	"errand/internal/client/tui/mdview"
 	"errand/internal/core/trace"
 )
 
@@ -17,118 +17,118 @@ type tool struct {
 }
 
 // Apply updates the turn with the run's next event.
-func (u *Turn) Take(e trace.Event) {
-	u.After = e.Seq
+func (turn *Turn) Apply(e trace.Event) {
+	turn.LastSeq = e.Seq
 	switch {
 	case e.Type == trace.RunStarted, e.Type == trace.StepResolved:
-		u.Run.Status = "running"
+		turn.Run.Status = "running"
 	case e.Type == trace.RunStopping:
-		u.Activity = "stopping"
+		turn.Activity = "stopping"
 	case e.Type == trace.QuestionAsked:
-		u.ask(e)
+		turn.addQuestion(e)
 	case e.Type == trace.QuestionClosed:
-		u.closeQuestion(e.ID, e.Status)
-	case u.Run.Flow != "":
-		u.takeOfFlow(e)
+		turn.closeQuestion(e.ID, e.Status)
+	case turn.Run.Flow != "":
+		turn.applyFlowEvent(e)
 	default:
-		u.takeOfAgent(e)
+		turn.applyAgentEvent(e)
 	}
 }
 
-func (u *Turn) ask(e trace.Event) {
+func (turn *Turn) addQuestion(e trace.Event) {
 	text := e.Text
 	if text != e.Input && !strings.HasSuffix(text, " "+e.Input) { // The title may already end with the command.
 		text = strings.TrimSpace(text + "\n" + e.Input)
 	}
-	q := &Question{ID: e.ID, Kind: e.Kind, Text: prose.Verbatim(text, cells.Plain)}
-	if s := u.steps[e.Step]; s != nil && e.Kind != "permission" { // The question is shown in its step's fold.
+	q := &Question{ID: e.ID, Kind: e.Kind, Text: mdview.Verbatim(text, cells.Plain)}
+	if s := turn.steps[e.Step]; s != nil && e.Kind != "permission" { // The question is shown in its step's fold.
 		s.status, s.question, q.fold = "waiting", text, &fold{}
-		s.preview = cells.Gist(e.Text)
+		s.preview = cells.Preview(e.Text)
 		s.addLine(text)
 	} else {
 		q.fold = newFold("waiting", "Asked: "+e.Text)
 		q.fold.setBody(text)
-		u.add(q.fold)
+		turn.add(q.fold)
 	}
-	if u.Run.Flow != "" {
+	if turn.Run.Flow != "" {
 		q.Step = e.Step
 	}
-	u.Questions = append(u.Questions, q)
+	turn.Questions = append(turn.Questions, q)
 }
 
-func (u *Turn) takeOfAgent(e trace.Event) {
+func (turn *Turn) applyAgentEvent(e trace.Event) {
 	switch e.Type {
 	case trace.Text:
-		u.say(e.Text)
+		turn.appendAnswer(e.Text)
 	case trace.Thought:
-		u.think(e.Text)
+		turn.appendThought(e.Text)
 	case trace.Plan:
-		u.showPlan(e.Plan)
+		turn.showPlan(e.Plan)
 	case trace.ToolStarted, trace.ToolEnded:
-		u.showTool(e)
+		turn.showTool(e)
 	case trace.Stage:
-		u.Activity = cells.Gist(e.Text)
+		turn.Activity = cells.Preview(e.Text)
 	case trace.Note:
-		u.Note("", e.Text)
+		turn.AddNote("", e.Text)
 	case trace.Permission:
 		if e.Status == "denied" && e.By != "question" {
-			u.Note(e.Status, "Refused by "+e.By+": "+cmp.Or(e.Text, e.Input))
+			turn.AddNote(e.Status, "Refused by "+e.By+": "+cmp.Or(e.Text, e.Input))
 		}
 	case trace.StepStarted:
-		u.startOver()
+		turn.discardAttempt()
 	case trace.StepRetrying:
-		u.Note("", e.Text+", after: "+e.Error)
+		turn.AddNote("", e.Text+", after: "+e.Error)
 	case trace.StepRecovered:
-		u.startOver()
-		u.Note("", "Cut off by a restart; "+e.Text)
+		turn.discardAttempt()
+		turn.AddNote("", "Cut off by a restart; "+e.Text)
 	}
 }
 
 // discardAttempt removes the text of an attempt that was cut off. Its tool calls stay, because they did
 // happen.
-func (u *Turn) startOver() {
-	for _, text := range u.said {
-		*text = prose.Document{}
+func (turn *Turn) discardAttempt() {
+	for _, text := range turn.attemptTexts {
+		*text = mdview.Document{}
 	}
-	u.said, u.answer, u.thought = nil, nil, nil
-	u.endTools()
+	turn.attemptTexts, turn.answer, turn.thought = nil, nil, nil
+	turn.endTools()
 }
 
 // endTools clears the status of running tool calls, because no event will report their end.
-func (u *Turn) endTools() {
-	for _, t := range u.tools {
+func (turn *Turn) endTools() {
+	for _, t := range turn.tools {
 		if t.status == "running" {
 			t.status = ""
 		}
 	}
 }
 
-func (u *Turn) say(text string) {
-	if u.answer == nil {
+func (turn *Turn) appendAnswer(text string) {
+	if turn.answer == nil {
 		if strings.TrimSpace(text) == "" {
 			return
 		}
-		u.answer, text = &prose.Document{}, strings.TrimLeft(text, "\r\n")
-		u.said = append(u.said, u.answer)
-		u.add(u.answer)
+		turn.answer, text = &mdview.Document{}, strings.TrimLeft(text, "\r\n")
+		turn.attemptTexts = append(turn.attemptTexts, turn.answer)
+		turn.add(turn.answer)
 	}
-	u.answer.Append(text)
-	u.Activity = ""
+	turn.answer.Append(text)
+	turn.Activity = ""
 }
 
-func (u *Turn) think(text string) {
-	if u.thought == nil || u.last.part != u.thought {
-		u.thought = newFold("", "Thought")
-		u.add(u.thought)
+func (turn *Turn) appendThought(text string) {
+	if turn.thought == nil || turn.last.block != turn.thought {
+		turn.thought = newFold("", "Thought")
+		turn.add(turn.thought)
 	}
-	u.thought.body.Append(text)
-	u.thought.preview, u.Activity = u.thought.body.LastLine(), "thinking"
+	turn.thought.body.Append(text)
+	turn.thought.preview, turn.Activity = turn.thought.body.LastLine(), "thinking"
 }
 
-func (u *Turn) showPlan(plan []trace.PlanItem) {
-	if u.plan == nil {
-		u.plan = newFold("", "")
-		u.add(u.plan)
+func (turn *Turn) showPlan(plan []trace.PlanItem) {
+	if turn.plan == nil {
+		turn.plan = newFold("", "")
+		turn.add(turn.plan)
 	}
 	lines, done, next := make([]string, len(plan)), 0, ""
 	for i, item := range plan {
@@ -143,33 +143,33 @@ func (u *Turn) showPlan(plan []trace.PlanItem) {
 		}
 		lines[i] = box + item.Text
 	}
-	u.plan.title, u.plan.preview = fmt.Sprintf("Plan %d/%d", done, len(plan)), cells.Gist(next)
-	u.plan.setBody(lines...)
+	turn.plan.title, turn.plan.preview = fmt.Sprintf("Plan %d/%d", done, len(plan)), cells.Preview(next)
+	turn.plan.setBody(lines...)
 }
 
-func (u *Turn) showTool(e trace.Event) {
-	t := u.tools[e.ID]
+func (turn *Turn) showTool(e trace.Event) {
+	t := turn.tools[e.ID]
 	if t == nil || e.Type == trace.ToolStarted { // Another attempt can reuse an id.
-		if u.tools == nil {
-			u.tools = map[string]*tool{}
+		if turn.tools == nil {
+			turn.tools = map[string]*tool{}
 		}
 		t = &tool{fold: newFold("", "Tool")}
-		u.tools[e.ID] = t
-		u.add(t.fold)
+		turn.tools[e.ID] = t
+		turn.add(t.fold)
 	}
-	if e.Type == trace.ToolStarted && u.answer != nil {
-		u.answer.Close()
-		u.answer = nil
+	if e.Type == trace.ToolStarted && turn.answer != nil {
+		turn.answer.Close()
+		turn.answer = nil
 	}
-	t.status, t.title, t.input = cmp.Or(e.Status, "running"), cmp.Or(cells.Gist(e.Text), t.title), cmp.Or(e.Input, t.input)
+	t.status, t.title, t.input = cmp.Or(e.Status, "running"), cmp.Or(cells.Preview(e.Text), t.title), cmp.Or(e.Input, t.input)
 	paths := strings.Join(e.Paths, " ")
-	t.preview = cells.Gist(cmp.Or(paths, t.input))
+	t.preview = cells.Preview(cmp.Or(paths, t.input))
 	if e.Status == "failed" {
-		t.preview = cells.Gist(e.Result)
+		t.preview = cells.Preview(e.Result)
 	}
 	t.setBody(paths, t.input, e.Result)
-	u.Activity = ""
+	turn.Activity = ""
 	if e.Type == trace.ToolStarted {
-		u.Activity = t.title
+		turn.Activity = t.title
 	}
 }

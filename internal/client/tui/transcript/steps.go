@@ -16,63 +16,63 @@ type step struct {
 	*fold
 	// kind is the agent's name for an agent step, and otherwise the step's kind.
 	kind, question string
-	began          time.Time
+	started        time.Time
 }
 
-func (u *Turn) stepAt(path string) *step {
-	s := u.steps[path]
+func (turn *Turn) stepFor(path string) *step {
+	s := turn.steps[path]
 	if s == nil {
-		if u.steps == nil {
-			u.steps = map[string]*step{}
+		if turn.steps == nil {
+			turn.steps = map[string]*step{}
 		}
 		s = &step{fold: newFold("running", path)}
-		u.steps[path] = s
-		u.add(s.fold)
+		turn.steps[path] = s
+		turn.add(s.fold)
 	}
 	return s
 }
 
-func (u *Turn) takeOfFlow(e trace.Event) {
+func (turn *Turn) applyFlowEvent(e trace.Event) {
 	if e.Step == "" {
 		return
 	}
-	s := u.stepAt(e.Step)
+	s := turn.stepFor(e.Step)
 	switch e.Type {
 	case trace.StepStarted:
-		s.status, s.kind, s.began = "running", cmp.Or(e.Agent, e.Kind), e.At
-		s.detail, s.preview, u.Activity = s.kind, "", u.Run.Flow
+		s.status, s.kind, s.started = "running", cmp.Or(e.Agent, e.Kind), e.At
+		s.detail, s.preview, turn.Activity = s.kind, "", turn.Run.Flow
 		s.setBody()
 	case trace.StepEnded:
-		s.status, s.detail, s.preview = e.Status, strings.TrimSpace(s.kind+" "+e.Status), cells.Gist(e.Error)
-		if took := e.At.Sub(s.began); !s.began.IsZero() && took >= time.Second/10 {
-			s.detail += fmt.Sprintf(" after %v", took.Round(time.Second/10))
+		s.status, s.detail, s.preview = e.Status, strings.TrimSpace(s.kind+" "+e.Status), cells.Preview(e.Error)
+		if elapsed := e.At.Sub(s.started); !s.started.IsZero() && elapsed >= time.Second/10 {
+			s.detail += fmt.Sprintf(" after %v", elapsed.Round(time.Second/10))
 		}
 		s.addLine(e.Error)
 	case trace.StepRetrying:
-		s.status, s.detail = "retrying", cells.Gist(e.Text+", after: "+e.Error)
+		s.status, s.detail = "retrying", cells.Preview(e.Text+", after: "+e.Error)
 	case trace.StepRecovered:
 		s.detail = "cut off by a restart; " + e.Text
 		s.setBody()
 	case trace.StepInterrupted:
-		s.status, s.detail = "interrupted", cells.Gist(e.Error)
+		s.status, s.detail = "interrupted", cells.Preview(e.Error)
 	case trace.Text:
 		s.body.Append(e.Text)
 		s.preview = s.body.LastLine()
 	case trace.ToolStarted:
 		s.addLine("tool: " + e.Text)
-		s.preview = cells.Gist(e.Text)
+		s.preview = cells.Preview(e.Text)
 	case trace.Message:
 		s.addLine(e.Text)
 		if e.To == "" { // A message without a recipient is for the user who started the run.
-			u.Reply(e.Text)
+			turn.AddReply(e.Text)
 		}
 	}
 }
 
 // ShowOutputs puts each step's output into its body. Events do not carry outputs.
-func (u *Turn) ShowOutputs(steps []client.Step) {
+func (turn *Turn) ShowOutputs(steps []client.Step) {
 	for _, stored := range steps {
-		s, output := u.steps[stored.Path], client.OutputText(stored.Output)
+		s, output := turn.steps[stored.Path], client.OutputText(stored.Output)
 		if s != nil && output+stored.Stderr != "" {
 			s.setBody(s.question, output, stored.Stderr, stored.Error)
 		}

@@ -12,10 +12,10 @@ import (
 	"errand/internal/core/trace"
 )
 
-var ruler = cells.Ruler{Width: 30}
+var layout = cells.Layout{Width: 30}
 
 func view(t *Transcript, height int) (lines []string) {
-	for _, line := range t.View(ruler, height) {
+	for _, line := range t.View(layout, height) {
 		lines = append(lines, strings.TrimRight(line.String(), " "))
 	}
 	return lines
@@ -27,24 +27,24 @@ func succeeded(output string) client.Run {
 }
 
 // A countingBlock counts the rows that are laid out.
-type counted struct {
-	part
+type countingBlock struct {
+	block
 	rows *int
 }
 
-func (c counted) Row(i int, ruler cells.Ruler) []cells.Line {
+func (c countingBlock) Row(i int, layout cells.Layout) []cells.Line {
 	*c.rows++
-	return c.part.Row(i, ruler)
+	return c.block.Row(i, layout)
 }
 
 func TestOnlyWhatIsVisibleIsDrawn(t *testing.T) {
 	const messages, height = 10_000, 20
 	transcript, rows := New(), 0
 	for i := range messages / 2 {
-		transcript.Append(fmt.Sprint("question ", i)).Settle(succeeded(fmt.Sprint("answer ", i)))
+		transcript.Append(fmt.Sprint("question ", i)).Finish(succeeded(fmt.Sprint("answer ", i)))
 	}
-	for n := transcript.end.next; n != transcript.end; n = n.next {
-		n.part = counted{n.part, &rows}
+	for n := transcript.sentinel.next; n != transcript.sentinel; n = n.next {
+		n.block = countingBlock{n.block, &rows}
 	}
 	for _, c := range []struct {
 		move func()
@@ -52,9 +52,9 @@ func TestOnlyWhatIsVisibleIsDrawn(t *testing.T) {
 	}{
 		{func() {}, "answer 4999"},
 		{func() { transcript.ScrollPages(-1) }, "answer 4992"},
-		{transcript.ToStart, "❯ question 0"},
+		{transcript.ScrollToStart, "❯ question 0"},
 		{func() { transcript.ScrollPages(1) }, "answer 7"},
-		{transcript.ToEnd, "answer 4999"},
+		{transcript.ScrollToEnd, "answer 4999"},
 	} {
 		rows = 0
 		c.move()
@@ -67,7 +67,7 @@ func TestOnlyWhatIsVisibleIsDrawn(t *testing.T) {
 func TestScrollingShowsEachLineOnce(t *testing.T) {
 	transcript := New()
 	for i := range 5 {
-		transcript.Append("go").Settle(succeeded(strings.Repeat(fmt.Sprint("word", i, " "), 4*i+1) + "\n\n- a\n- b"))
+		transcript.Append("go").Finish(succeeded(strings.Repeat(fmt.Sprint("word", i, " "), 4*i+1) + "\n\n- a\n- b"))
 	}
 	const height = 6
 	all := view(transcript, 200)
@@ -84,14 +84,14 @@ func TestScrollingShowsEachLineOnce(t *testing.T) {
 
 	transcript.Scroll(-9)
 	before := view(transcript, height)
-	transcript.Prepend("older").Settle(succeeded("older"))
-	transcript.Append("newer").Settle(succeeded("newer"))
+	transcript.Prepend("older").Finish(succeeded("older"))
+	transcript.Append("newer").Finish(succeeded("newer"))
 	if after := view(transcript, height); !slices.Equal(before, after) {
 		t.Errorf("other turns moved the view from %q to %q", before, after)
 	}
 }
 
-func TestTheAnswer(t *testing.T) {
+func TestTurnShowsEventsAndFinalOutput(t *testing.T) {
 	text := func(text string) trace.Event { return trace.Event{Type: trace.Text, Detail: trace.Detail{Text: text}} }
 	tool := trace.Event{Type: trace.ToolStarted, Detail: trace.Detail{ID: "1", Text: "grep"}}
 	thought := trace.Event{Type: trace.Thought, Detail: trace.Detail{Text: "hm"}}
@@ -115,10 +115,10 @@ func TestTheAnswer(t *testing.T) {
 		transcript := New()
 		turn := transcript.Append("go")
 		for _, event := range c.events {
-			turn.Take(event)
+			turn.Apply(event)
 			view(transcript, 20)
 		}
-		turn.Settle(c.end)
+		turn.Finish(c.end)
 		if got := strings.Trim(strings.Join(view(transcript, 20)[2:], "|"), "| "); got != c.want {
 			t.Errorf("%s: %s\nwant %s", c.name, got, c.want)
 		}

@@ -8,7 +8,7 @@ import (
 
 	"errand/internal/client"
 	"errand/internal/client/tui/cells"
-	"errand/internal/client/tui/prose"
+	"errand/internal/client/tui/mdview"
 	"errand/internal/text/markdown"
 )
 
@@ -17,7 +17,7 @@ type Turn struct {
 	// Run is the run's last known state. Its ID is empty until the server has started the run.
 	Run client.Run
 	// LastSeq is the sequence number of the last event that was applied.
-	After int64
+	LastSeq int64
 	// Questions holds the open questions, oldest first.
 	Questions []*Question
 	// Activity describes what the run is doing. It is empty if that is unknown.
@@ -27,22 +27,22 @@ type Turn struct {
 	last       *node
 	// attemptTexts holds the agent's texts in the current attempt. answer is the text that is being streamed,
 	// or nil.
-	said    []*prose.Document
-	answer  *prose.Document
-	thought *fold
-	plan    *fold
-	tools   map[string]*tool
-	steps   map[string]*step
+	attemptTexts []*mdview.Document
+	answer       *mdview.Document
+	thought      *fold
+	plan         *fold
+	tools        map[string]*tool
+	steps        map[string]*step
 }
 
 // Append adds a turn after all other turns.
-func (t *Transcript) Append(prompt string) *Turn { return t.begin(t.end.prev, prompt) }
+func (t *Transcript) Append(prompt string) *Turn { return t.insertTurn(t.sentinel.prev, prompt) }
 
 // Prepend adds a turn before all other turns.
-func (t *Transcript) Prepend(prompt string) *Turn { return t.begin(t.end, prompt) }
+func (t *Transcript) Prepend(prompt string) *Turn { return t.insertTurn(t.sentinel, prompt) }
 
-func (t *Transcript) begin(after *node, prompt string) *Turn {
-	text := marked{(cells.Accent | cells.Bold).Span("❯"), prose.Verbatim(prompt, cells.Bold)}
+func (t *Transcript) insertTurn(after *node, prompt string) *Turn {
+	text := markedText{(cells.Accent | cells.Bold).Span("❯"), mdview.Verbatim(prompt, cells.Bold)}
 	return &Turn{transcript: t, last: t.insert(after, text, true)}
 }
 
@@ -53,60 +53,60 @@ func Prompt(r client.Run) string {
 	return cmp.Or(r.Prompt, input.Text, "/run "+r.Flow)
 }
 
-func (u *Turn) add(p part) {
-	_, folds := p.(*fold)
-	_, afterFold := u.last.part.(*fold)
-	u.last = u.transcript.insert(u.last, p, !folds || !afterFold)
+func (turn *Turn) add(p block) {
+	_, isFold := p.(*fold)
+	_, afterFold := turn.last.block.(*fold)
+	turn.last = turn.transcript.insert(turn.last, p, !isFold || !afterFold)
 }
 
 // AddFiles shows the names of the prompt's attachments.
-func (u *Turn) Attach(names []string) {
+func (turn *Turn) AddFiles(names []string) {
 	if len(names) > 0 {
-		u.last = u.transcript.insert(u.last, marked{cells.Muted.Span("+"), prose.Verbatim(strings.Join(names, ", "), cells.Muted)}, false)
+		turn.last = turn.transcript.insert(turn.last, markedText{cells.Muted.Span("+"), mdview.Verbatim(strings.Join(names, ", "), cells.Muted)}, false)
 	}
 }
 
 // AddReply adds a complete Markdown text.
-func (u *Turn) Reply(text string) { u.add(prose.Markdown(text)) }
+func (turn *Turn) AddReply(text string) { turn.add(mdview.Markdown(text)) }
 
 // AddNote adds a remark with the symbol of a status.
-func (u *Turn) Note(status, text string) {
-	sign := Sign(status)
-	u.add(marked{sign, prose.Verbatim(text, sign.Style)})
+func (turn *Turn) AddNote(status, text string) {
+	symbol := StatusSymbol(status)
+	turn.add(markedText{symbol, mdview.Verbatim(text, symbol.Style)})
 }
 
 // Finish shows how the run ended, or that it is interrupted. The run's output replaces the streamed answer.
-func (u *Turn) Settle(r client.Run) {
-	u.Run, u.Questions, u.Activity = r, nil, ""
-	u.endTools()
-	switch output := Output(r.Output); {
-	case output != "" && len(u.said) > 0:
-		if last := u.said[len(u.said)-1]; last.Source() != output {
-			*last = prose.Document{}
+func (turn *Turn) Finish(r client.Run) {
+	turn.Run, turn.Questions, turn.Activity = r, nil, ""
+	turn.endTools()
+	switch output := outputMarkdown(r.Output); {
+	case output != "" && len(turn.attemptTexts) > 0:
+		if last := turn.attemptTexts[len(turn.attemptTexts)-1]; last.Source() != output {
+			*last = mdview.Document{}
 			last.Append(output)
 		}
 	case output != "":
-		u.Reply(output)
-	case r.Status == "succeeded" && len(u.said) == 0:
-		u.Note(r.Status, "Done.")
+		turn.AddReply(output)
+	case r.Status == "succeeded" && len(turn.attemptTexts) == 0:
+		turn.AddNote(r.Status, "Done.")
 	}
-	for _, text := range u.said {
+	for _, text := range turn.attemptTexts {
 		text.Close()
 	}
-	u.answer = nil
+	turn.answer = nil
 	switch r.Status {
 	case "failed":
-		u.Note(r.Status, "Failed: "+r.Error)
+		turn.AddNote(r.Status, "Failed: "+r.Error)
 	case "cancelled":
-		u.Note(r.Status, "Stopped.")
+		turn.AddNote(r.Status, "Stopped.")
 	case "interrupted":
-		u.Note(r.Status, "Interrupted: "+r.Error+"\nCheck what was done, then /retry "+r.ID+" or /stop "+r.ID+".")
+		turn.AddNote(r.Status, "Interrupted: "+r.Error+"\nCheck what was done, then /retry "+r.ID+" or /stop "+r.ID+".")
 	}
 }
 
 // outputMarkdown returns a run's output as Markdown. A string is unchanged, and other values become a JSON
 // code block.
-func Output(output json.RawMessage) string {
+func outputMarkdown(output json.RawMessage) string {
 	text := client.OutputText(output)
 	if text == "" || output[0] == '"' {
 		return text
@@ -119,14 +119,14 @@ func Output(output json.RawMessage) string {
 type Question struct {
 	ID, Kind, Step string
 	// Text holds the question, followed by the details of what would be allowed.
-	Text *prose.Document
+	Text *mdview.Document
 
 	fold *fold
 }
 
-func (u *Turn) closeQuestion(id, status string) {
-	if i := slices.IndexFunc(u.Questions, func(q *Question) bool { return q.ID == id }); i >= 0 {
-		u.Questions[i].fold.status, u.Questions[i].fold.detail = status, status
-		u.Questions = slices.Delete(u.Questions, i, i+1)
+func (turn *Turn) closeQuestion(id, status string) {
+	if i := slices.IndexFunc(turn.Questions, func(q *Question) bool { return q.ID == id }); i >= 0 {
+		turn.Questions[i].fold.status, turn.Questions[i].fold.detail = status, status
+		turn.Questions = slices.Delete(turn.Questions, i, i+1)
 	}
 }

@@ -17,7 +17,7 @@ import (
 )
 
 // timeout limits every wait. Only a failing test reaches it.
-const patience = time.Minute
+const timeout = time.Minute
 
 // The byte sequences of special keys.
 const (
@@ -99,43 +99,43 @@ func (term *Terminal) Screen() string {
 }
 
 // Output returns every byte that the program has written.
-func (term *Terminal) Received() string {
+func (term *Terminal) Output() string {
 	term.mu.Lock()
 	defer term.mu.Unlock()
 	return term.received.String()
 }
 
 // ChangedModes lists the terminal settings that differ from what a shell expects.
-func (term *Terminal) Altered() (ways []string) {
-	received := term.Received()
+func (term *Terminal) ChangedModes() (changes []string) {
+	received := term.Output()
 	if strings.LastIndex(received, ansi.SetModifyOtherKeys2) > strings.LastIndex(received, ansi.ResetModifyOtherKeys) {
-		ways = append(ways, "modified keys")
+		changes = append(changes, "modified keys")
 	}
 	if strings.Count(received, ansi.PushKittyKeyboard(1)) != strings.Count(received, ansi.PopKittyKeyboard(1)) {
-		ways = append(ways, "keyboard protocol")
+		changes = append(changes, "keyboard protocol")
 	}
 	term.mu.Lock()
 	defer term.mu.Unlock()
 	for mode := range term.modes {
 		if mode != ansi.ModeTextCursorEnable && mode != ansi.ModeAutoWrap {
-			ways = append(ways, fmt.Sprint("mode ", mode.Mode()))
+			changes = append(changes, fmt.Sprint("mode ", mode.Mode()))
 		}
 	}
 	if term.emulator.CursorHidden() {
-		ways = append(ways, "hidden cursor")
+		changes = append(changes, "hidden cursor")
 	}
-	slices.Sort(ways)
-	return ways
+	slices.Sort(changes)
+	return changes
 }
 
 // WaitUntil returns when condition is true. The condition is tested after each write.
-func (term *Terminal) Until(what string, holds func() bool) {
+func (term *Terminal) WaitUntil(what string, condition func() bool) {
 	term.t.Helper()
-	for deadline := time.After(patience); ; {
+	for deadline := time.After(timeout); ; {
 		term.mu.Lock()
 		changed := term.changed
 		term.mu.Unlock()
-		if holds() {
+		if condition() {
 			return
 		}
 		select {
@@ -148,9 +148,9 @@ func (term *Terminal) Until(what string, holds func() bool) {
 
 // WaitFor waits until the screen contains all the texts, and returns that screen. A text that begins with "!"
 // must be absent.
-func (term *Terminal) Shows(texts ...string) (screen string) {
+func (term *Terminal) WaitFor(texts ...string) (screen string) {
 	term.t.Helper()
-	term.Until(fmt.Sprintf("%q", texts), func() bool {
+	term.WaitUntil(fmt.Sprintf("%q", texts), func() bool {
 		screen = term.Screen()
 		return !slices.ContainsFunc(texts, func(text string) bool {
 			text, absent := strings.CutPrefix(text, "!")
@@ -161,7 +161,7 @@ func (term *Terminal) Shows(texts ...string) (screen string) {
 }
 
 // WaitForOutput returns when the program has written the given bytes.
-func (term *Terminal) Receives(sequence string) {
+func (term *Terminal) WaitForOutput(sequence string) {
 	term.t.Helper()
-	term.Until(fmt.Sprintf("the bytes %q", sequence), func() bool { return strings.Contains(term.Received(), sequence) })
+	term.WaitUntil(fmt.Sprintf("the bytes %q", sequence), func() bool { return strings.Contains(term.Output(), sequence) })
 }

@@ -1,4 +1,4 @@
-package prose
+package mdview
 
 import (
 	"strings"
@@ -13,29 +13,29 @@ import (
 type lexer struct {
 	language *language
 	// open is the comment or string that the previous line did not close.
-	within *enclosure
+	open *region
 }
 
 // A language holds the rules for highlighting one programming language.
 type language struct {
 	// names and keywords are lists of words, with a space before and after each word.
 	names, keywords string
-	anyCase         bool
+	ignoreCase      bool
 	// regions are tried in order.
-	enclosures []enclosure
+	regions []region
 	// lineStyle, if set, styles whole lines and replaces the other rules.
-	byLine func(line string) cells.Style
+	lineStyle func(line string) cells.Style
 	// highlightKeys highlights a word or string that is followed by a colon.
-	keys bool
+	highlightKeys bool
 }
 
 // A region is a kind of comment or string. If end is empty, the region runs to the end of the line.
-type enclosure struct {
+type region struct {
 	start, end string
 	style      cells.Style
 	// A raw region has no backslash escapes. A multiline region can span lines. An afterSpace region begins
 	// only after white space or at the start of a line.
-	raw, long, apart bool
+	raw, multiline, afterSpace bool
 }
 
 func lexerFor(name string) lexer {
@@ -55,8 +55,8 @@ func (l *lexer) scan(line string, emit func(cells.Span)) {
 	case l.language == nil:
 		emit(cells.Plain.Span(line))
 		return
-	case l.language.byLine != nil:
-		emit(l.language.byLine(line).Span(line))
+	case l.language.lineStyle != nil:
+		emit(l.language.lineStyle(line).Span(line))
 		return
 	}
 	plain := 0
@@ -74,19 +74,19 @@ func (l *lexer) scan(line string, emit func(cells.Span)) {
 
 func (l *lexer) token(line string, at int) (size int, style cells.Style) {
 	rest := line[at:]
-	if e := l.within; e != nil {
-		return l.enclosed(e, rest, 0), e.style
+	if e := l.open; e != nil {
+		return l.scanRegion(e, rest, 0), e.style
 	}
-	for i := range l.language.enclosures {
-		if e := &l.language.enclosures[i]; strings.HasPrefix(rest, e.start) && (!e.apart || at == 0 || isBlank(line[at-1:at])) {
-			size, style = l.enclosed(e, rest, len(e.start)), e.style
+	for i := range l.language.regions {
+		if e := &l.language.regions[i]; strings.HasPrefix(rest, e.start) && (!e.afterSpace || at == 0 || isBlank(line[at-1:at])) {
+			size, style = l.scanRegion(e, rest, len(e.start)), e.style
 			break
 		}
 	}
 	if size == 0 {
-		size, style = l.language.word(rest)
+		size, style = l.language.scanWord(rest)
 	}
-	if l.language.keys && size > 0 && style != cells.Muted && (rest[size:] == ":" || strings.HasPrefix(rest[size:], ": ")) {
+	if l.language.highlightKeys && size > 0 && style != cells.Muted && (rest[size:] == ":" || strings.HasPrefix(rest[size:], ": ")) {
 		style = cells.Accent
 	}
 	return max(1, size), style
@@ -94,8 +94,8 @@ func (l *lexer) token(line string, at int) (size int, style cells.Style) {
 
 // scanRegion returns the offset in text at which a region ends. It records a multiline region that is still
 // open.
-func (l *lexer) enclosed(e *enclosure, text string, from int) int {
-	l.within = nil
+func (l *lexer) scanRegion(e *region, text string, from int) int {
+	l.open = nil
 	for i := from; e.end != "" && i < len(text); i++ {
 		if strings.HasPrefix(text[i:], e.end) {
 			return i + len(e.end)
@@ -104,26 +104,26 @@ func (l *lexer) enclosed(e *enclosure, text string, from int) int {
 			i++
 		}
 	}
-	if e.long {
-		l.within = e
+	if e.multiline {
+		l.open = e
 	}
 	return len(text)
 }
 
 // scanWord returns the size and style of the name or number at the start of text. The size is zero if there
 // is none.
-func (l *language) word(text string) (size int, style cells.Style) {
-	for size < len(text) && (isWordByte(text[size]) || l.keys && size > 0 && text[size] == '-') {
+func (l *language) scanWord(text string) (size int, style cells.Style) {
+	for size < len(text) && (isWordByte(text[size]) || l.highlightKeys && size > 0 && text[size] == '-') {
 		size++
 	}
 	word := text[:size]
-	if l.anyCase {
+	if l.ignoreCase {
 		word = strings.ToLower(word)
 	}
 	switch {
 	case size == 0:
 	case '0' <= word[0] && word[0] <= '9':
-		style = cells.Warn
+		style = cells.Warning
 	case hasWord(l.keywords, word):
 		style = cells.Keyword
 	case strings.HasPrefix(text[size:], "("):

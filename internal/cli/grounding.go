@@ -10,7 +10,7 @@ import (
 	"errand/internal/source/document"
 )
 
-func (in *invocation) readBundle(path string) (*document.Document, error) {
+func (in *invocation) readDocument(path string) (*document.Document, error) {
 	if path == "" {
 		return nil, usagef("the document's path is empty")
 	}
@@ -27,7 +27,7 @@ func (in *invocation) readBundle(path string) (*document.Document, error) {
 // checkGrounding checks a draft's quotes against a document, and reports each invalid quote as an error in
 // the draft.
 func (in *invocation) checkGrounding(ctx context.Context, c *connection, draft client.Draft, checked client.Flow, path string) error {
-	doc, err := in.readBundle(path)
+	doc, err := in.readDocument(path)
 	if err != nil {
 		return err
 	}
@@ -36,16 +36,16 @@ func (in *invocation) checkGrounding(ctx context.Context, c *connection, draft c
 		return err
 	}
 	grounding.LeftOut = doc.LeftOut // The server never received these files.
-	refusal := &client.Problem{Status: http.StatusUnprocessableEntity}
+	problem := &client.Problem{Status: http.StatusUnprocessableEntity}
 	for _, quote := range grounding.Quotes {
 		if quote.Problem != "" {
-			refusal.Errors = append(refusal.Errors, client.Fault{Location: quote.Location, Message: quote.Problem})
+			problem.Errors = append(problem.Errors, client.Fault{Location: quote.Location, Message: quote.Problem})
 		}
 	}
-	if refusal.Errors != nil {
-		return refusal
+	if problem.Errors != nil {
+		return problem
 	}
-	return in.result(struct {
+	return in.printResult(struct {
 		client.Flow
 		Grounding client.Grounding `json:"grounding"`
 	}{checked, grounding}, func() {
@@ -57,22 +57,22 @@ func (in *invocation) checkGrounding(ctx context.Context, c *connection, draft c
 func (in *invocation) printGrounding(grounding client.Grounding) {
 	rows := [][]string{{"STEP", "FROM", "QUOTE"}}
 	for _, quote := range grounding.Quotes {
-		place := fmt.Sprintf("%s:%d", quote.File, quote.Line)
+		location := fmt.Sprintf("%s:%d", quote.File, quote.Line)
 		if quote.Problem != "" {
-			place = "not found"
+			location = "not found"
 		}
-		rows = append(rows, []string{quote.Step + prefixed(" / ", quote.Case), place, brief(quote.Quote, 70)})
+		rows = append(rows, []string{quote.Step + withPrefix(" / ", quote.Case), location, shorten(quote.Quote, 70)})
 	}
 	fmt.Fprintln(in.out)
-	in.table(rows)
+	in.printTable(rows)
 	if len(grounding.Uncovered) == 0 {
 		fmt.Fprintln(in.out, "\nEvery section of the document is quoted.")
 		return
 	}
 	rows = nil
 	for _, section := range grounding.Uncovered {
-		rows = append(rows, []string{fmt.Sprintf("  %s:%d", section.File, section.Line), brief(cmp.Or(section.Title, "(no heading)"), 70)})
+		rows = append(rows, []string{fmt.Sprintf("  %s:%d", section.File, section.Line), shorten(cmp.Or(section.Title, "(no heading)"), 70)})
 	}
 	fmt.Fprintln(in.out, "\nNo step covers these sections:")
-	in.table(rows)
+	in.printTable(rows)
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"errand/internal/client"
-	"errand/internal/client/tui/link"
+	"errand/internal/client/tui/reconnect"
 	"errand/internal/core/trace"
 )
 
@@ -19,10 +19,10 @@ type Printer struct {
 
 // RunLines sends each input line as a message. It reads the next line when the earlier runs have ended or one
 // of them asks a question. It returns when the input and all runs have ended.
-func Lines(ctx context.Context, l *link.Link, conversation string, input *bufio.Scanner, printer Printer) error {
+func RunLines(ctx context.Context, conn *reconnect.Conn, conversation string, input *bufio.Scanner, printer Printer) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	r := &lineReader{link: l, conversation: conversation, printer: printer, news: make(chan func() error), open: map[string]bool{}}
+	r := &lineSession{conn: conn, conversation: conversation, printer: printer, updates: make(chan func() error), openQuestions: map[string]bool{}}
 	lines := make(chan string)
 	go func() {
 		defer close(lines)
@@ -34,9 +34,9 @@ func Lines(ctx context.Context, l *link.Link, conversation string, input *bufio.
 			}
 		}
 	}()
-	for unread := lines; unread != nil || r.unsettled > 0; {
+	for unread := lines; unread != nil || r.activeRuns > 0; {
 		next := unread
-		if r.unsettled > 0 && len(r.open) == 0 {
+		if r.activeRuns > 0 && len(r.openQuestions) == 0 {
 			next = nil
 		}
 		var err error
@@ -45,10 +45,10 @@ func Lines(ctx context.Context, l *link.Link, conversation string, input *bufio.
 			if !more {
 				unread = nil
 			} else if strings.TrimSpace(line) != "" {
-				err = r.say(ctx, line)
+				err = r.send(ctx, line)
 			}
-		case show := <-r.news:
-			err = show()
+		case update := <-r.updates:
+			err = update()
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
@@ -59,19 +59,19 @@ func Lines(ctx context.Context, l *link.Link, conversation string, input *bufio.
 	return input.Err()
 }
 
-type lineReader struct {
-	link         *link.Link
+type lineSession struct {
+	conn         *reconnect.Conn
 	conversation string
 	printer      Printer
 	// updates receives functions from the goroutines that follow runs. RunLines calls them.
-	news      chan func() error
-	unsettled int
+	updates    chan func() error
+	activeRuns int
 	// openQuestions holds the ids of the questions that the next line may answer.
-	open map[string]bool
+	openQuestions map[string]bool
 }
 
-func (r *lineReader) say(ctx context.Context, text string) error {
-	outcome, err := r.link.Say(ctx, r.conversation, client.Message{Text: text}, nil)
+func (r *lineSession) send(ctx context.Context, text string) error {
+	outcome, err := r.conn.PostMessage(ctx, r.conversation, client.Message{Text: text}, nil)
 	if err != nil {
 		return err
 	}
@@ -79,42 +79,42 @@ func (r *lineReader) say(ctx context.Context, text string) error {
 		r.printer.Reply(outcome.Reply)
 	}
 	if outcome.Run != nil {
-		r.unsettled++
+		r.activeRuns++
 		go r.follow(ctx, outcome.Run.ID)
 	}
-	for id := range r.open { // The event that closes a question may arrive after the next line.
-		q, err := link.Do(ctx, r.link, func(api *client.Client) (client.Question, error) { return api.Question(ctx, id) })
+	for id := range r.openQuestions { // The event that closes a question may arrive after the next line.
+		q, err := reconnect.Do(ctx, r.conn, func(api *client.Client) (client.Question, error) { return api.Question(ctx, id) })
 		if err != nil {
 			return err
 		}
 		if q.Status != "open" {
-			delete(r.open, id)
+			delete(r.openQuestions, id)
 		}
 	}
 	return nil
 }
 
-func (r *lineReader) follow(ctx context.Context, id string) {
-	tell := func(show func() error) {
+func (r *lineSession) follow(ctx context.Context, id string) {
+	post := func(update func() error) {
 		select {
-		case r.news <- show:
+		case r.updates <- update:
 		case <-ctx.Done():
 		}
 	}
-	run, err := r.link.Follow(ctx, id, 0, func(e trace.Event) {
-		tell(func() error {
+	run, err := r.conn.Follow(ctx, id, 0, func(e trace.Event) {
+		post(func() error {
 			switch e.Type {
 			case trace.QuestionAsked:
-				r.open[e.ID] = true
+				r.openQuestions[e.ID] = true
 				r.printer.Question(e)
 			case trace.QuestionClosed:
-				delete(r.open, e.ID)
+				delete(r.openQuestions, e.ID)
 			}
 			return nil
 		})
 	})
-	tell(func() error {
-		r.unsettled--
+	post(func() error {
+		r.activeRuns--
 		if err == nil {
 			r.printer.Settled(run)
 		}

@@ -49,8 +49,8 @@ func (c *Client) Send(ctx context.Context, request SendRequest) (Page[Delivery],
 
 // FailedDeliveries returns a page of the deliveries that are dead, held or unknown. A non-empty status
 // selects the deliveries with that status instead.
-func (c *Client) Troubled(ctx context.Context, status, cursor string, limit int) (Page[Delivery], error) {
-	return onePage[Delivery](ctx, c, "/api/deliveries", url.Values{"status": {status}}, cursor, limit)
+func (c *Client) FailedDeliveries(ctx context.Context, status, cursor string, limit int) (Page[Delivery], error) {
+	return getPage[Delivery](ctx, c, "/api/deliveries", url.Values{"status": {status}}, cursor, limit)
 }
 
 // Resend retries a delivery that is dead, held or unknown. If wait is set, it waits a limited time for the

@@ -1,4 +1,4 @@
-package prose
+package mdview
 
 import (
 	"cmp"
@@ -14,7 +14,7 @@ type parser struct {
 	verbatim bool
 	style    cells.Style
 	// lookahead marks a temporary copy that parses an incomplete line.
-	trial bool
+	lookahead bool
 
 	rows []row
 	// open holds the quotes and list items around the current line, outermost first.
@@ -25,10 +25,10 @@ type parser struct {
 	table     *table
 
 	// hasRows means that a row has been added. blanks counts the blank lines since the last row.
-	begun  bool
-	blanks int
+	hasRows bool
+	blanks  int
 	// split means that the previous call to parseLine got only the start of the current line.
-	cut bool
+	split bool
 }
 
 // A codeBlock is a fenced code block, or an indented one if fence is empty.
@@ -41,33 +41,33 @@ type codeBlock struct {
 
 // parseLine parses the next line. If split is set, text is only a part of a long line, and the next call
 // continues it.
-func (p *parser) line(text string, cut bool) {
-	continued := p.cut
-	p.cut = cut
-	if !cut {
+func (p *parser) parseLine(text string, split bool) {
+	continued := p.split
+	p.split = split
+	if !split {
 		text = strings.TrimSuffix(text, "\r")
 	}
 	switch {
 	case p.verbatim:
 		p.rows = append(p.rows, row{kind: literal, text: text, style: p.style})
 	case continued && p.code.open:
-		p.codeLine(text)
+		p.addCodeLine(text)
 	case continued:
-		p.endLeaf()
+		p.endBlock()
 		p.paragraph = p.newRow(paragraph, text)
 	default:
-		p.markdown(text)
+		p.parseMarkdown(text)
 	}
 }
 
-func (p *parser) markdown(text string) {
-	text, depth := p.enter(text)
+func (p *parser) parseMarkdown(text string) {
+	text, depth := p.matchContainers(text)
 	inside := depth == len(p.open)
 	if inside && p.code.open && p.continueCode(text) {
 		return
 	}
 	if isBlank(text) {
-		p.leave(depth)
+		p.closeContainers(depth)
 		p.blanks++
 		return
 	}
@@ -75,26 +75,26 @@ func (p *parser) markdown(text string) {
 		return
 	}
 	if inside && p.table != nil && !startsBlock(text, false) {
-		p.tableRow(text, cells.Plain)
+		p.addTableRow(text, cells.Plain)
 		return
 	}
-	p.leave(depth)
-	if p.blanks > 0 && p.begun {
+	p.closeContainers(depth)
+	if p.blanks > 0 && p.hasRows {
 		p.add(p.newRow(literal, ""))
 	}
 	p.blanks = 0
-	p.startLeaf(p.openContainers(text))
+	p.startBlock(p.openContainers(text))
 }
 
-func (p *parser) startLeaf(text string) {
-	indent, rest := indentOf(text)
-	fence, language := fenceOf(rest)
-	switch level, title := headingOf(rest); {
+func (p *parser) startBlock(text string) {
+	indent, rest := splitIndent(text)
+	fence, language := parseFence(rest)
+	switch level, title := parseHeading(rest); {
 	case rest == "":
 		p.add(p.newRow(literal, ""))
 	case indent >= codeIndent:
 		p.startCode(codeBlock{indent: codeIndent}, "")
-		p.codeLine(skip(text, codeIndent))
+		p.addCodeLine(trimIndent(text, codeIndent))
 	case fence != "":
 		p.startCode(codeBlock{fence: fence, indent: indent}, language)
 	case level > 0:
@@ -109,10 +109,10 @@ func (p *parser) startLeaf(text string) {
 // continueParagraph reports whether a line continues the open paragraph, or turns it into a heading or a
 // table.
 func (p *parser) continueParagraph(text string, inside bool) bool {
-	indent, rest := indentOf(text)
+	indent, rest := splitIndent(text)
 	if inside && indent < codeIndent {
 		// An incomplete line "-" may still become a list item.
-		if level := underlineOf(rest); level > 0 && (!p.trial || len(rest) > 2) {
+		if level := underlineLevel(rest); level > 0 && (!p.lookahead || len(rest) > 2) {
 			p.paragraph = p.paragraph.asHeading(level)
 			p.endParagraph()
 			return true
@@ -124,7 +124,7 @@ func (p *parser) continueParagraph(text string, inside bool) bool {
 	switch {
 	case startsBlock(text, inside):
 		return false
-	case len(p.paragraph.text)+len(rest) > maxRow:
+	case len(p.paragraph.text)+len(rest) > maxRowBytes:
 		p.endParagraph()
 		p.paragraph = p.newRow(paragraph, rest)
 	default:
@@ -141,22 +141,22 @@ func (p *parser) startTable(text string) bool {
 	if p.table = newTable(head, text); p.table == nil {
 		return false
 	}
-	lead := p.paragraph.lead
+	firstPrefix := p.paragraph.firstPrefix
 	if start > 0 {
-		p.paragraph.text, lead = p.paragraph.text[:start-1], p.paragraph.hang
+		p.paragraph.text, firstPrefix = p.paragraph.text[:start-1], p.paragraph.restPrefix
 		p.endParagraph()
 	}
 	p.paragraph = row{}
-	p.tableRow(head, cells.Bold)
-	p.rows[len(p.rows)-1].lead = lead
+	p.addTableRow(head, cells.Bold)
+	p.rows[len(p.rows)-1].firstPrefix = firstPrefix
 	return true
 }
 
-func (p *parser) tableRow(text string, style cells.Style) {
+func (p *parser) addTableRow(text string, style cells.Style) {
 	r := p.newRow(tableRow, text)
 	r.table, r.style = p.table, style
 	// A lookahead parser may only change a table that it has created itself.
-	if isHead := style != cells.Plain; isHead || !p.trial {
+	if isHead := style != cells.Plain; isHead || !p.lookahead {
 		p.table.measure(text)
 	}
 	p.add(r)
@@ -170,26 +170,26 @@ func (p *parser) startCode(block codeBlock, language string) {
 
 // continueCode reports whether a line belongs to the open code block.
 func (p *parser) continueCode(text string) bool {
-	indent, rest := indentOf(text)
+	indent, rest := splitIndent(text)
 	switch fence := p.code.fence; {
 	case fence == "" && rest == "":
 		p.blanks++ // Blank lines belong to the block only if more code follows.
 	case fence == "" && indent < codeIndent:
 		return false
 	case fence != "" && indent < codeIndent && strings.HasPrefix(rest, fence) && isBlank(strings.TrimLeft(rest, fence[:1])):
-		p.endLeaf()
+		p.endBlock()
 	default:
 		for ; p.blanks > 0; p.blanks-- {
-			p.codeLine("")
+			p.addCodeLine("")
 		}
-		p.codeLine(skip(text, p.code.indent))
+		p.addCodeLine(trimIndent(text, p.code.indent))
 	}
 	return true
 }
 
-func (p *parser) codeLine(text string) {
+func (p *parser) addCodeLine(text string) {
 	r := p.newRow(code, text)
-	r.lexer, r.cut = p.code.lexer, p.cut
+	r.lexer, r.split = p.code.lexer, p.split
 	p.code.lexer.scan(text, func(cells.Span) {})
 	p.add(r)
 }
@@ -201,7 +201,7 @@ func (p *parser) endParagraph() {
 	p.paragraph = row{}
 }
 
-func (p *parser) endLeaf() {
+func (p *parser) endBlock() {
 	p.endParagraph()
 	if p.code.open {
 		p.add(p.newRow(codeEnd, ""))
@@ -210,13 +210,13 @@ func (p *parser) endLeaf() {
 }
 
 // newRow returns a row inside the open containers. The first row of a container gets its marker.
-func (p *parser) newRow(kind kind, text string) row {
+func (p *parser) newRow(kind rowKind, text string) row {
 	r := row{kind: kind, text: text}
 	for i := range p.open {
 		c := &p.open[i]
-		r.lead, r.hang, c.marker = r.lead+cmp.Or(c.marker, c.margin), r.hang+c.margin, ""
+		r.firstPrefix, r.restPrefix, c.marker = r.firstPrefix+cmp.Or(c.marker, c.margin), r.restPrefix+c.margin, ""
 	}
 	return r
 }
 
-func (p *parser) add(r row) { p.rows, p.begun = append(p.rows, r), true }
+func (p *parser) add(r row) { p.rows, p.hasRows = append(p.rows, r), true }

@@ -20,12 +20,12 @@ func sendCommand(in *invocation) *cobra.Command {
 		Example: "  errand send work/zhangsan 'The build is **green**.'\n  make test 2>&1 | errand send work/zhangsan - --file report.pdf",
 	}
 	paths := command.Flags().StringArray("file", nil, "also send the file at `PATH`")
-	command.RunE = in.connected(func(ctx context.Context, c *connection, args []string) (err error) {
+	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) (err error) {
 		request := client.SendRequest{To: args[0]}
 		if !c.serving {
 			return errors.New("send needs a server with its channels connected; start `errand serve` first")
 		}
-		if request.Text, err = textOf(args[1:]); err != nil {
+		if request.Text, err = readText(args[1:]); err != nil {
 			return err
 		}
 		if request.Files, err = c.upload(ctx, *paths); err != nil {
@@ -65,13 +65,13 @@ func (c *connection) upload(ctx context.Context, paths []string) (ids []string, 
 // reportDeliveries prints the deliveries. It returns errReported unless the platform has accepted all of
 // them.
 func (in *invocation) reportDeliveries(result any, deliveries ...client.Delivery) error {
-	err := in.result(result, func() {
+	err := in.printResult(result, func() {
 		for _, d := range deliveries {
 			status := d.Status
 			if status == "due" {
 				status = "stored, and still on its way"
 			}
-			fmt.Fprintf(in.out, "Message %s to %s is %s%s\n", d.ID, d.To, status, cmp.Or(prefixed(": ", d.Error), "."))
+			fmt.Fprintf(in.out, "Message %s to %s is %s%s\n", d.ID, d.To, status, cmp.Or(withPrefix(": ", d.Error), "."))
 		}
 	})
 	for _, d := range deliveries {
@@ -87,13 +87,13 @@ func deliveriesCommand(in *invocation) *cobra.Command {
 	status := command.Flags().String("status", "", "only those with this `STATUS`: dead, held, unknown, due or live")
 	limit := command.Flags().Int("limit", 20, "how many, up to 500")
 	cursor := command.Flags().String("before", "", "only those older than this `DELIVERY`")
-	command.RunE = in.connected(func(ctx context.Context, c *connection, _ []string) error {
-		page, err := c.Troubled(ctx, *status, *cursor, *limit)
+	command.RunE = in.withConnection(func(ctx context.Context, c *connection, _ []string) error {
+		page, err := c.FailedDeliveries(ctx, *status, *cursor, *limit)
 		if err != nil {
 			return err
 		}
-		return listing(in, page, "None.", []string{"DELIVERY", "STATUS", "MADE", "TO", "TEXT", "WHY"}, func(d client.Delivery) []string {
-			return []string{d.ID, d.Status, localTime(d.Created), brief(d.To, 40), brief(d.Text, 30), brief(d.Error, 80)}
+		return printPage(in, page, "None.", []string{"DELIVERY", "STATUS", "MADE", "TO", "TEXT", "WHY"}, func(d client.Delivery) []string {
+			return []string{d.ID, d.Status, formatLocalTime(d.Created), shorten(d.To, 40), shorten(d.Text, 30), shorten(d.Error, 80)}
 		})
 	})
 	return command
@@ -102,13 +102,13 @@ func deliveriesCommand(in *invocation) *cobra.Command {
 func resendCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "resend DELIVERY", Short: "Send a dead, held or unknown message again", Args: cobra.ExactArgs(1),
-		RunE: in.connected(func(ctx context.Context, c *connection, args []string) error {
+		RunE: in.withConnection(func(ctx context.Context, c *connection, args []string) error {
 			d, err := c.Resend(ctx, args[0], c.serving)
 			switch {
 			case err != nil:
 				return err
 			case !c.serving:
-				return in.result(d, func() { fmt.Fprintf(in.out, "Message %s is due again, and will be sent by `errand serve`.\n", d.ID) })
+				return in.printResult(d, func() { fmt.Fprintf(in.out, "Message %s is due again, and will be sent by `errand serve`.\n", d.ID) })
 			}
 			return in.reportDeliveries(d, d)
 		}),

@@ -1,4 +1,4 @@
-package prose
+package mdview
 
 import (
 	"strings"
@@ -18,13 +18,13 @@ type container struct {
 
 // matchContainers removes the prefixes of the open containers from a line. It returns the rest, and the
 // number of containers that the line continues.
-func (p *parser) enter(text string) (string, int) {
+func (p *parser) matchContainers(text string) (string, int) {
 	for depth, c := range p.open {
-		switch indent, rest := indentOf(text); {
+		switch indent, rest := splitIndent(text); {
 		case c.indent > 0 && (indent >= c.indent || rest == ""):
-			text = skip(text, c.indent)
+			text = trimIndent(text, c.indent)
 		case c.indent == 0 && indent < codeIndent && strings.HasPrefix(rest, ">"):
-			text = skip(rest[1:], 1)
+			text = trimIndent(rest[1:], 1)
 		default:
 			return text, depth
 		}
@@ -33,22 +33,22 @@ func (p *parser) enter(text string) (string, int) {
 }
 
 // closeContainers ends the current block, and closes all containers except the outermost depth.
-func (p *parser) leave(depth int) {
-	p.endLeaf()
+func (p *parser) closeContainers(depth int) {
+	p.endBlock()
 	p.open = p.open[:depth]
 }
 
 // openContainers opens a container for each marker at the start of a line, and returns the rest of the line.
 func (p *parser) openContainers(text string) string {
 	for len(p.open) < maxDepth {
-		indent, rest := indentOf(text)
-		switch marker := markerOf(rest); {
+		indent, rest := splitIndent(text)
+		switch marker := listMarker(rest); {
 		case indent >= codeIndent || isRule(rest):
 			return text
 		case strings.HasPrefix(rest, ">"):
-			p.open, text = append(p.open, container{margin: "▎ "}), skip(rest[1:], 1)
+			p.open, text = append(p.open, container{margin: "▎ "}), trimIndent(rest[1:], 1)
 		case marker != "":
-			gap, content := indentOf(rest[len(marker):])
+			gap, content := splitIndent(rest[len(marker):])
 			if gap > codeIndent || content == "" {
 				gap = 1
 			}
@@ -57,7 +57,7 @@ func (p *parser) openContainers(text string) string {
 				shown = "• "
 			}
 			p.open = append(p.open, container{indent + len(marker) + gap, shown, strings.Repeat(" ", utf8.RuneCountInString(shown))})
-			text = skip(rest[len(marker):], gap)
+			text = trimIndent(rest[len(marker):], gap)
 		default:
 			return text
 		}

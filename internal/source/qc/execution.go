@@ -14,7 +14,7 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-const evidenceVariable = "QC_EVIDENCE_DIR"
+const evidenceEnvVar = "QC_EVIDENCE_DIR"
 
 // fixedEnv is set for every case on every machine. SSH_AUTH_SOCK is blank so that commands cannot use the
 // caller's SSH keys.
@@ -31,7 +31,7 @@ type Options struct {
 }
 
 // An Execution is one run of a plan. The caller runs its Flow, passes the steps to Evaluate, and calls Close.
-type Trial struct {
+type Execution struct {
 	// Flow has a step for each case that can run. It is nil if no case can run.
 	Flow *client.Draft
 
@@ -39,46 +39,46 @@ type Trial struct {
 	plan *Plan
 	// names has an entry for each case, in the plan's order.
 	names []caseNames
-	out   results
+	out   resultsDir
 	// rawDir is a private folder for unredacted evidence. It is new for each execution, so old evidence
 	// cannot make a case pass.
-	raw string
+	rawDir string
 }
 
 // Prepare creates an Execution, and removes earlier results from options.Out.
-func Prepare(plan *Plan, options Options) (_ *Trial, err error) {
+func Prepare(plan *Plan, options Options) (_ *Execution, err error) {
 	env := map[string]string{}
 	for _, entry := range options.Environ {
 		name, value, _ := strings.Cut(entry, "=")
 		env[name] = value
 	}
-	t := &Trial{masker: newMasker(options.Secrets, env), plan: plan, names: nameCases(plan.Cases), out: results(options.Out)}
-	if t.raw, err = os.MkdirTemp("", "errand-qc-"); err == nil {
-		t.raw, err = filepath.Abs(t.raw)
+	x := &Execution{masker: newMasker(options.Secrets, env), plan: plan, names: nameCases(plan.Cases), out: resultsDir(options.Out)}
+	if x.rawDir, err = os.MkdirTemp("", "errand-qc-"); err == nil {
+		x.rawDir, err = filepath.Abs(x.rawDir)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for the evidence: %w", err)
 	}
-	if err = t.compose(t.environment(env)); err == nil {
-		err = t.out.clear()
+	if err = x.buildFlow(x.environment(env)); err == nil {
+		err = x.out.clear()
 	}
 	if err != nil {
-		return nil, errors.Join(err, t.Close())
+		return nil, errors.Join(err, x.Close())
 	}
-	return t, nil
+	return x, nil
 }
 
 // Close removes the unredacted evidence.
-func (t *Trial) Close() error { return os.RemoveAll(t.raw) }
+func (x *Execution) Close() error { return os.RemoveAll(x.rawDir) }
 
 // MaskingWriter returns a writer that masks the same secrets as in the evidence.
-func (t *Trial) Masking(to io.Writer) io.Writer { return maskingWriter{t.masker, to} }
+func (x *Execution) MaskingWriter(to io.Writer) io.Writer { return maskingWriter{x.masker, to} }
 
 // environment returns the variables that every command gets in addition to a step's base environment. It
 // includes PATH and HOME because the server that runs the step may have different values.
-func (t *Trial) environment(caller map[string]string) map[string]string {
+func (x *Execution) environment(caller map[string]string) map[string]string {
 	env := map[string]string{}
-	for _, name := range append([]string{"PATH", "HOME"}, t.plan.PassEnv...) {
+	for _, name := range append([]string{"PATH", "HOME"}, x.plan.PassEnv...) {
 		if value, set := caller[name]; set {
 			env[name] = value
 		}
@@ -98,7 +98,7 @@ func isProxy(variable string) bool {
 }
 
 // buildFlow sets Flow, and creates each step's evidence folder.
-func (t *Trial) compose(shared map[string]string) error {
+func (x *Execution) buildFlow(shared map[string]string) error {
 	type step struct {
 		ID      string            `json:"id"`
 		Run     []string          `json:"run"`
@@ -107,25 +107,25 @@ func (t *Trial) compose(shared map[string]string) error {
 		Timeout string            `json:"timeout"`
 		OnError string            `json:"on_error"`
 	}
-	literal := strings.NewReplacer("{{", `{{ "{{" }}`).Replace
+	escapeTemplate := strings.NewReplacer("{{", `{{ "{{" }}`).Replace
 	var steps []step
-	for i, c := range t.plan.Cases {
-		if !c.runs() {
+	for i, c := range x.plan.Cases {
+		if !c.shouldRun() {
 			continue
 		}
-		dir := filepath.Join(t.raw, t.names[i].folder)
+		dir := filepath.Join(x.rawDir, x.names[i].folder)
 		if err := os.Mkdir(dir, 0o700); err != nil {
 			return fmt.Errorf("make a folder for the evidence: %w", err)
 		}
 		s := step{
-			ID: t.names[i].step, Dir: literal(t.plan.Dir), Env: map[string]string{evidenceVariable: literal(dir)},
+			ID: x.names[i].step, Dir: escapeTemplate(x.plan.Dir), Env: map[string]string{evidenceEnvVar: escapeTemplate(dir)},
 			Timeout: fmt.Sprintf("%dms", c.Timeout.Milliseconds()), OnError: "continue",
 		}
 		for _, argument := range c.Command {
-			s.Run = append(s.Run, literal(argument))
+			s.Run = append(s.Run, escapeTemplate(argument))
 		}
 		for name, value := range shared {
-			s.Env[name] = literal(value)
+			s.Env[name] = escapeTemplate(value)
 		}
 		steps = append(steps, s)
 	}
@@ -139,6 +139,6 @@ func (t *Trial) compose(shared map[string]string) error {
 	if len(source) > yamlfile.MaxSize {
 		return fmt.Errorf("the commands and their environments come to over %d MiB, the limit of a flow; split the plan", yamlfile.MaxSize>>20)
 	}
-	t.Flow = &client.Draft{File: "qc.json", Source: string(source)}
+	x.Flow = &client.Draft{File: "qc.json", Source: string(source)}
 	return err
 }

@@ -16,42 +16,42 @@ import (
 
 var succeeded = client.Step{Path: "unpacks", Status: "succeeded", Attempts: 1, ExitCode: new(0), Output: json.RawMessage(`"done"`)}
 
-func prepare(t *testing.T, plan *Plan) *Trial {
+func prepare(t *testing.T, plan *Plan) *Execution {
 	t.Helper()
-	trial, err := Prepare(plan, Options{Out: t.TempDir(), Secrets: []string{"opensesame"}})
+	execution, err := Prepare(plan, Options{Out: t.TempDir(), Secrets: []string{"opensesame"}})
 	check(t, err)
-	t.Cleanup(func() { check(t, trial.Close()) })
-	return trial
+	t.Cleanup(func() { check(t, execution.Close()) })
+	return execution
 }
 
-func leave(t *testing.T, dir string, files map[string]string) {
+func writeFiles(t *testing.T, dir string, files map[string]string) {
 	t.Helper()
 	for name, content := range files {
-		check(t, results(dir).write(name, []byte(content)))
+		check(t, resultsDir(dir).write(name, []byte(content)))
 	}
 }
 
 // evaluate returns the verdict of a plan's only case. fill creates the evidence in place of the command.
-func judged(t *testing.T, plan string, step client.Step, fill func(dir string)) (Verdict, results) {
+func evaluate(t *testing.T, plan string, step client.Step, fill func(dir string)) (Verdict, resultsDir) {
 	t.Helper()
-	trial := prepare(t, mustParse(t, plan))
-	fill(filepath.Join(trial.raw, "unpacks"))
-	report, err := trial.Judge("r1", []client.Step{step}, today)
+	execution := prepare(t, mustParse(t, plan))
+	fill(filepath.Join(execution.rawDir, "unpacks"))
+	report, err := execution.Evaluate("r1", []client.Step{step}, today)
 	check(t, err)
 	if v := report.Verdicts[0]; report.OK != (v.Status == Passed || v.Status == Waived) || report.Gates[0].Status != v.Status {
 		t.Errorf("the report is at odds with its verdict: %+v", report)
 	}
-	return report.Verdicts[0], trial.out
+	return report.Verdicts[0], execution.out
 }
 
-func content(t *testing.T, out results, name string) string {
+func readResult(t *testing.T, out resultsDir, name string) string {
 	t.Helper()
 	data, err := os.ReadFile(out.path(name))
 	check(t, err)
 	return string(data)
 }
 
-func TestEachStatus(t *testing.T) {
+func TestVerdictStatuses(t *testing.T) {
 	failed := func(why string, code *int) client.Step {
 		return client.Step{Path: "unpacks", Status: "failed", Attempts: 1, Error: why, ExitCode: code}
 	}
@@ -65,11 +65,11 @@ func TestEachStatus(t *testing.T) {
 		{goodPlan, failed("timed out after 1s", new(-1)), Exhausted, "attempts"},
 		{goodPlan, failed("no such program", nil), Blocked, "blocker"},
 		{goodPlan, client.Step{Path: "unpacks", Status: "cancelled", Attempts: 1}, Blocked, "blocker"},
-		{edited(t, "command: [./check]", "status: passed"), client.Step{}, Blocked, "blocker"},
+		{editedPlan(t, "command: [./check]", "status: passed"), client.Step{}, Blocked, "blocker"},
 		{goodPlan + "    " + waiverUntil("2030-01-31"), client.Step{}, Waived, "waiver"},
 	} {
 		t.Run(c.status, func(t *testing.T) {
-			v, out := judged(t, c.plan, c.step, func(dir string) { leave(t, dir, map[string]string{"log": "x"}) })
+			v, out := evaluate(t, c.plan, c.step, func(dir string) { writeFiles(t, dir, map[string]string{"log": "x"}) })
 			written := readJSON(t, out.path("cases/unpacks/verdict.json"))
 			if v.Status != c.status || written["pass"] != (c.status == Passed) || written[c.field] == nil {
 				t.Errorf("got %v", written)
@@ -81,7 +81,7 @@ func TestEachStatus(t *testing.T) {
 	}
 }
 
-func TestWhichFilesProveACase(t *testing.T) {
+func TestRequiredEvidenceMatching(t *testing.T) {
 	type files = map[string]string
 	for _, c := range []struct {
 		required string
@@ -96,16 +96,16 @@ func TestWhichFilesProveACase(t *testing.T) {
 		{"[log, log.full]", files{"log.full": "x"}, false},
 		{"[../log]", files{"../log": "x"}, false},
 	} {
-		v, _ := judged(t, edited(t, "[log]", c.required), succeeded, func(dir string) { leave(t, dir, c.left) })
+		v, _ := evaluate(t, editedPlan(t, "[log]", c.required), succeeded, func(dir string) { writeFiles(t, dir, c.left) })
 		if v.Pass != c.passes {
 			t.Errorf("%s with %v: %s", c.required, c.left, v.Feedback)
 		}
 	}
 }
 
-func TestEvidenceThatIsRefused(t *testing.T) {
+func TestInvalidEvidenceFailsTheCase(t *testing.T) {
 	elsewhere := t.TempDir()
-	leave(t, elsewhere, map[string]string{"log": "private"})
+	writeFiles(t, elsewhere, map[string]string{"log": "private"})
 	for want, fill := range map[string]func(dir string){
 		"it is a link": func(dir string) { check(t, os.Symlink(filepath.Join(elsewhere, "log"), filepath.Join(dir, "log"))) },
 		"no longer a folder": func(dir string) {
@@ -113,7 +113,7 @@ func TestEvidenceThatIsRefused(t *testing.T) {
 			check(t, os.Symlink(elsewhere, dir))
 		},
 		"over the limit of 64 MiB": func(dir string) {
-			leave(t, dir, map[string]string{"log": "x"})
+			writeFiles(t, dir, map[string]string{"log": "x"})
 			check(t, os.Truncate(filepath.Join(dir, "log"), MaxFileSize+1))
 		},
 		"over 1000 files": func(dir string) {
@@ -122,7 +122,7 @@ func TestEvidenceThatIsRefused(t *testing.T) {
 			}
 		},
 	} {
-		if v, _ := judged(t, goodPlan, succeeded, fill); v.Status != Failed || !strings.Contains(v.Feedback, want) || len(v.Evidence) != 1 {
+		if v, _ := evaluate(t, goodPlan, succeeded, fill); v.Status != Failed || !strings.Contains(v.Feedback, want) || len(v.Evidence) != 1 {
 			t.Errorf("want %q and only the command's log, got %+v", want, v)
 		}
 	}
@@ -131,48 +131,48 @@ func TestEvidenceThatIsRefused(t *testing.T) {
 func TestNoSecretReachesTheResults(t *testing.T) {
 	const picture = "\x89PNG\r\n\x00\xff"
 	step := client.Step{Path: "unpacks", Status: "failed", Attempts: 1, ExitCode: new(1), Error: "exit status 1: opensesame", Stderr: "opensesame"}
-	_, out := judged(t, goodPlan, step, func(dir string) {
-		leave(t, dir, map[string]string{
+	_, out := evaluate(t, goodPlan, step, func(dir string) {
+		writeFiles(t, dir, map[string]string{
 			"log": "a opensesame b", "opensesame.txt": "x", "shot.png": picture,
 			"wide": "\xff\xfe" + strings.Join(strings.Split("opensesame", ""), "\x00") + "\x00",
 		})
 	})
 	check(t, fs.WalkDir(os.DirFS(string(out)), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && strings.Contains(name+content(t, out, name), "opensesame") {
+		if err == nil && !entry.IsDir() && strings.Contains(name+readResult(t, out, name), "opensesame") {
 			t.Errorf("%s has the secret", name)
 		}
 		return err
 	}))
 	for name, want := range map[string]string{"log": "a [secret] b", "wide": "[secret]", "shot.png": picture, "[secret].txt": "x"} {
-		if got := content(t, out, "cases/unpacks/evidence/"+name); got != want {
+		if got := readResult(t, out, "cases/unpacks/evidence/"+name); got != want {
 			t.Errorf("%s has %q, want %q", name, got, want)
 		}
 	}
 }
 
-func TestAChatsTranscriptNamesNobody(t *testing.T) {
+func TestChatTranscriptIDsGetAliases(t *testing.T) {
 	files := map[string]string{
 		"a":   "li.si wrote to work/1001. It took 10010 ms, for li.si.x",
 		"log": `{"user_id": 1001, "to": [1001], "sender":"li.si", "user": null, "chat": "1001"}` + "\nlevel=INFO open_id=ou_7d8a",
 	}
-	_, out := judged(t, goodPlan+"    surface: channel-ui", succeeded, func(dir string) { leave(t, dir, files) })
+	_, out := evaluate(t, goodPlan+"    surface: channel-ui", succeeded, func(dir string) { writeFiles(t, dir, files) })
 	for name, want := range map[string]string{
 		"a":   "user-2 wrote to work/900001. It took 10010 ms, for li.si.x",
 		"log": `{"user_id": 900001, "to": [900001], "sender":"user-2", "user": null, "chat": "900001"}` + "\nlevel=INFO open_id=user-3",
 	} {
-		if got := content(t, out, "cases/unpacks/evidence/"+name); got != want {
+		if got := readResult(t, out, "cases/unpacks/evidence/"+name); got != want {
 			t.Errorf("%s has %s", name, got)
 		}
 	}
-	_, out = judged(t, goodPlan, succeeded, func(dir string) { leave(t, dir, files) })
-	if got := content(t, out, "cases/unpacks/evidence/log"); got != files["log"] {
+	_, out = evaluate(t, goodPlan, succeeded, func(dir string) { writeFiles(t, dir, files) })
+	if got := readResult(t, out, "cases/unpacks/evidence/log"); got != files["log"] {
 		t.Errorf("on another surface: %s", got)
 	}
 }
 
-func TestThePlansTextStaysTextInTheReport(t *testing.T) {
-	_, out := judged(t, edited(t, "id: unpacks", `id: "a|b\n# <img> [x](y) _z_\e"`), client.Step{}, func(string) {})
-	if report, want := content(t, out, ReportFile), `| a\|b # \<img> \[x\](y) \_z_␛ | blocked |`; !strings.Contains(report, want) {
+func TestReportEscapesMarkdown(t *testing.T) {
+	_, out := evaluate(t, editedPlan(t, "id: unpacks", `id: "a|b\n# <img> [x](y) _z_\e"`), client.Step{}, func(string) {})
+	if report, want := readResult(t, out, ReportFile), `| a\|b # \<img> \[x\](y) \_z_␛ | blocked |`; !strings.Contains(report, want) {
 		t.Errorf("no %s in:\n%s", want, report)
 	}
 }
@@ -201,47 +201,47 @@ func TestAnyIDGetsSafeNames(t *testing.T) {
 func TestOnlyEarlierResultsAreReplaced(t *testing.T) {
 	plan := mustParse(t, goodPlan)
 	first := prepare(t, plan)
-	_, err := first.Judge("r1", nil, today)
+	_, err := first.Evaluate("r1", nil, today)
 	check(t, err)
-	leave(t, string(first.out), map[string]string{"notes": "mine"})
+	writeFiles(t, string(first.out), map[string]string{"notes": "mine"})
 	second, err := Prepare(plan, Options{Out: string(first.out)})
 	check(t, err)
 	check(t, second.Close())
-	if left, _ := fs.Glob(os.DirFS(string(first.out)), "*"); !slices.Equal(left, []string{markFile, "notes"}) {
+	if left, _ := fs.Glob(os.DirFS(string(first.out)), "*"); !slices.Equal(left, []string{markerFile, "notes"}) {
 		t.Errorf("the folder has %q", left)
 	}
 
 	other := t.TempDir()
-	leave(t, other, map[string]string{"cases/mine": "mine"})
-	if _, err := Prepare(plan, Options{Out: other}); err == nil || content(t, results(other), "cases/mine") != "mine" {
+	writeFiles(t, other, map[string]string{"cases/mine": "mine"})
+	if _, err := Prepare(plan, Options{Out: other}); err == nil || readResult(t, resultsDir(other), "cases/mine") != "mine" {
 		t.Errorf("someone's own folder: %v", err)
 	}
 }
 
 func TestAFailedWriteLeavesNoPartialResults(t *testing.T) {
-	trial := prepare(t, mustParse(t, goodPlan))
-	check(t, os.Mkdir(trial.out.path(reportJSON), 0o755)) // The last write fails on this folder.
-	if _, err := trial.Judge("r1", []client.Step{succeeded}, today); err == nil {
+	execution := prepare(t, mustParse(t, goodPlan))
+	check(t, os.Mkdir(execution.out.path(reportJSON), 0o755)) // The last write fails on this folder.
+	if _, err := execution.Evaluate("r1", []client.Step{succeeded}, today); err == nil {
 		t.Fatal("the write did not fail")
 	}
-	if entries, _ := os.ReadDir(string(trial.out)); len(entries) != 1 || entries[0].Name() != markFile {
-		t.Errorf("the folder has %v, want only %s", entries, markFile)
+	if entries, _ := os.ReadDir(string(execution.out)); len(entries) != 1 || entries[0].Name() != markerFile {
+		t.Errorf("the folder has %v, want only %s", entries, markerFile)
 	}
 }
 
 func TestSecretsAreMaskedInDamagedText(t *testing.T) {
 	plan := mustParse(t, goodPlan)
-	trial, err := Prepare(plan, Options{Out: t.TempDir(), Environ: []string{"PGPASSWORD=s\xe9same-ouvre-toi"}, Secrets: []string{"opensesame"}})
+	execution, err := Prepare(plan, Options{Out: t.TempDir(), Environ: []string{"PGPASSWORD=s\xe9same-ouvre-toi"}, Secrets: []string{"opensesame"}})
 	check(t, err)
-	defer trial.Close()
-	leave(t, filepath.Join(trial.raw, "unpacks"), map[string]string{
+	defer execution.Close()
+	writeFiles(t, filepath.Join(execution.rawDir, "unpacks"), map[string]string{
 		"latin-1":        "a s\xe9same-ouvre-toi b",
 		"cut-off-utf-16": "\xfe\xff\x00" + strings.Join(strings.Split("opensesame", ""), "\x00") + "\x00",
 	})
-	_, err = trial.Judge("r1", []client.Step{succeeded}, today)
+	_, err = execution.Evaluate("r1", []client.Step{succeeded}, today)
 	check(t, err)
 	for name, want := range map[string]string{"latin-1": "a [secret] b", "cut-off-utf-16": "[secret]\ufffd"} {
-		if got := content(t, trial.out, "cases/unpacks/evidence/"+name); got != want {
+		if got := readResult(t, execution.out, "cases/unpacks/evidence/"+name); got != want {
 			t.Errorf("%s has %q, want %q", name, got, want)
 		}
 	}

@@ -4,22 +4,22 @@ import (
 	"strings"
 
 	"errand/internal/client/tui/cells"
-	"errand/internal/client/tui/prose"
+	"errand/internal/client/tui/mdview"
 )
 
 // A markedText is a text with a symbol before it, such as a prompt or an error.
-type marked struct {
-	sign cells.Span
-	*prose.Document
+type markedText struct {
+	symbol cells.Span
+	*mdview.Document
 }
 
-func (m marked) Row(i int, ruler cells.Ruler) []cells.Line {
+func (m markedText) Row(i int, layout cells.Layout) []cells.Line {
 	margin := cells.Line{cells.Spaces(2)}
-	lead := margin
+	first := margin
 	if i == 0 {
-		lead = cells.Line{m.sign, cells.Spaces(1)}
+		first = cells.Line{m.symbol, cells.Spaces(1)}
 	}
-	return cells.Hang(lead, margin, m.Document.Row(i, ruler.Less(2)))
+	return cells.Prefix(first, margin, m.Document.Row(i, layout.Narrow(2)))
 }
 
 // A fold is one line that can be expanded: a tool call, a thought, a plan, a question or a step.
@@ -27,17 +27,17 @@ type fold struct {
 	status, title, detail string
 	// preview is shown instead of the body while the fold is closed.
 	preview string
-	body    *prose.Document
+	body    *mdview.Document
 	open    bool
 }
 
 func newFold(status, title string) *fold {
-	return &fold{status: status, title: cells.Gist(title), body: prose.Verbatim("", cells.Muted)}
+	return &fold{status: status, title: cells.Preview(title), body: mdview.Verbatim("", cells.Muted)}
 }
 
 // setBody replaces the body with the non-empty texts, each on its own lines.
 func (f *fold) setBody(texts ...string) {
-	f.body = prose.Verbatim("", cells.Muted)
+	f.body = mdview.Verbatim("", cells.Muted)
 	for _, text := range texts {
 		f.addLine(text)
 	}
@@ -59,33 +59,33 @@ func (f *fold) Len() int {
 	return 1
 }
 
-func (f *fold) Row(i int, ruler cells.Ruler) []cells.Line {
+func (f *fold) Row(i int, layout cells.Layout) []cells.Line {
 	if i > 0 {
 		margin := cells.Line{cells.Spaces(4)}
-		return cells.Hang(margin, margin, f.body.Row(i-1, ruler.Less(4)))
+		return cells.Prefix(margin, margin, f.body.Row(i-1, layout.Narrow(4)))
 	}
-	handle, about := "▸ ", strings.TrimSpace(f.detail+"  "+f.preview)
+	arrow, summary := "▸ ", strings.TrimSpace(f.detail+"  "+f.preview)
 	if f.body.Len() == 0 {
-		handle = "  "
+		arrow = "  "
 	} else if f.open {
-		handle, about = "▾ ", f.detail
+		arrow, summary = "▾ ", f.detail
 	}
-	return []cells.Line{ruler.Fit(cells.Line{cells.Muted.Span(handle), Sign(f.status), cells.Plain.Span(" " + f.title), cells.Muted.Span("  " + about)})}
+	return []cells.Line{layout.Truncate(cells.Line{cells.Muted.Span(arrow), StatusSymbol(f.status), cells.Plain.Span(" " + f.title), cells.Muted.Span("  " + summary)})}
 }
 
 // StatusSymbol returns the symbol for the status of a run, a step, a tool call or a question.
-func Sign(status string) cells.Span {
+func StatusSymbol(status string) cells.Span {
 	switch status {
 	case "running", "retrying":
 		return cells.Accent.Span("●")
 	case "waiting":
-		return cells.Warn.Span("?")
+		return cells.Warning.Span("?")
 	case "succeeded", "allowed", "answered":
-		return cells.Good.Span("✓")
+		return cells.Success.Span("✓")
 	case "failed", "denied":
-		return cells.Bad.Span("✗")
+		return cells.Error.Span("✗")
 	case "interrupted":
-		return cells.Warn.Span("!")
+		return cells.Warning.Span("!")
 	}
 	return cells.Muted.Span("·")
 }

@@ -4,7 +4,7 @@
 // when it is shown. The cost of a frame therefore does not grow with the document. This is why the package
 // parses blocks itself: glamour took 130 ms to render 16 kB. Package markdown parses the inline syntax, as it
 // does for chat.
-package prose
+package mdview
 
 import (
 	"slices"
@@ -15,13 +15,13 @@ import (
 )
 
 // maxRowBytes limits the text of a row. A longer line or paragraph continues in the next row.
-const maxRow = 4096
+const maxRowBytes = 4096
 
 // A Document is a text that can be appended to. The zero value is an empty Markdown document.
 type Document struct {
 	source strings.Builder
 	// parsed is the number of source bytes that the parser has read.
-	read   int
+	parsed int
 	parser parser
 	// tail caches the last rows, which more text could still change. It is nil until it is needed.
 	tail []row
@@ -47,14 +47,14 @@ func (d *Document) Append(text string) {
 	d.source.WriteString(text)
 	d.tail = nil
 	for {
-		rest := d.unread()
-		if end := strings.IndexByte(rest[:min(len(rest), maxRow+1)], '\n'); end >= 0 {
-			d.parser.line(rest[:end], false)
-			d.read += end + 1
-		} else if len(rest) > maxRow {
-			end = pieceEnd(rest)
-			d.parser.line(rest[:end], true)
-			d.read += end
+		rest := d.unparsed()
+		if end := strings.IndexByte(rest[:min(len(rest), maxRowBytes+1)], '\n'); end >= 0 {
+			d.parser.parseLine(rest[:end], false)
+			d.parsed += end + 1
+		} else if len(rest) > maxRowBytes {
+			end = splitPoint(rest)
+			d.parser.parseLine(rest[:end], true)
+			d.parsed += end
 		} else {
 			return
 		}
@@ -62,12 +62,12 @@ func (d *Document) Append(text string) {
 }
 
 // splitPoint returns where to split a line that is longer than maxRowBytes.
-func pieceEnd(line string) int {
-	if space := strings.LastIndexByte(line[:maxRow], ' '); space > maxRow/2 {
+func splitPoint(line string) int {
+	if space := strings.LastIndexByte(line[:maxRowBytes], ' '); space > maxRowBytes/2 {
 		return space + 1
 	}
-	end := maxRow
-	for end > maxRow-utf8.UTFMax && !utf8.RuneStart(line[end]) {
+	end := maxRowBytes
+	for end > maxRowBytes-utf8.UTFMax && !utf8.RuneStart(line[end]) {
 		end--
 	}
 	return end
@@ -75,48 +75,48 @@ func pieceEnd(line string) int {
 
 // Close ends the last line.
 func (d *Document) Close() {
-	if rest := d.unread(); rest != "" {
-		d.parser.line(rest, false)
+	if rest := d.unparsed(); rest != "" {
+		d.parser.parseLine(rest, false)
 	}
-	d.read, d.tail = d.source.Len(), nil
+	d.parsed, d.tail = d.source.Len(), nil
 }
 
 // Source returns all the text that has been appended.
 func (d *Document) Source() string { return d.source.String() }
 
-func (d *Document) unread() string { return d.Source()[d.read:] }
+func (d *Document) unparsed() string { return d.Source()[d.parsed:] }
 
 // tailRows returns the last rows that the document would have if no more text were appended.
-func (d *Document) unfinished() []row {
+func (d *Document) tailRows() []row {
 	if d.tail == nil {
-		trial := d.parser
-		trial.rows, trial.open, trial.trial = []row{}, slices.Clone(trial.open), true
-		if rest := d.unread(); rest != "" {
-			trial.line(rest, false)
+		lookahead := d.parser
+		lookahead.rows, lookahead.open, lookahead.lookahead = []row{}, slices.Clone(lookahead.open), true
+		if rest := d.unparsed(); rest != "" {
+			lookahead.parseLine(rest, false)
 		}
-		trial.endParagraph()
-		d.tail = trial.rows
+		lookahead.endParagraph()
+		d.tail = lookahead.rows
 	}
 	return d.tail
 }
 
 // Len returns the number of rows.
-func (d *Document) Len() int { return len(d.parser.rows) + len(d.unfinished()) }
+func (d *Document) Len() int { return len(d.parser.rows) + len(d.tailRows()) }
 
 func (d *Document) row(i int) *row {
 	if i < len(d.parser.rows) {
 		return &d.parser.rows[i]
 	}
-	return &d.unfinished()[i-len(d.parser.rows)]
+	return &d.tailRows()[i-len(d.parser.rows)]
 }
 
 // Row returns the screen lines of a row. There is always at least one.
-func (d *Document) Row(i int, ruler cells.Ruler) []cells.Line { return d.row(i).lines(ruler) }
+func (d *Document) Row(i int, ruler cells.Layout) []cells.Line { return d.row(i).lines(ruler) }
 
 // LastLine returns the text of the last non-blank row. It looks at only the last three rows.
 func (d *Document) LastLine() string {
 	for i := d.Len() - 1; i >= max(0, d.Len()-3); i-- {
-		if text := cells.Gist(d.row(i).text); text != "" {
+		if text := cells.Preview(d.row(i).text); text != "" {
 			return text
 		}
 	}
@@ -136,7 +136,7 @@ func (d *Document) Code() (blocks []Code) {
 		language := d.row(i).text
 		for ; i+1 < d.Len() && d.row(i+1).kind == code; i++ {
 			text.WriteString(d.row(i + 1).text)
-			if !d.row(i + 1).cut {
+			if !d.row(i + 1).split {
 				text.WriteByte('\n')
 			}
 		}

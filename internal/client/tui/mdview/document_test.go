@@ -1,4 +1,4 @@
-package prose
+package mdview
 
 import (
 	"flag"
@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func linesOf(d *Document, ruler cells.Ruler) (lines []cells.Line) {
+func allLines(d *Document, ruler cells.Layout) (lines []cells.Line) {
 	for i := range d.Len() {
 		lines = append(lines, d.Row(i, ruler)...)
 	}
@@ -47,7 +47,7 @@ func TestLayout(t *testing.T) {
 		{"no line begins with a stop", "一二三四五六七八九十一二三四。五", "一二三四五六七八九十一二三\n四。五"},
 	} {
 		var got []string
-		for _, line := range linesOf(Markdown(c.source), cells.Ruler{Width: 28}) {
+		for _, line := range allLines(Markdown(c.source), cells.Layout{Width: 28}) {
 			got = append(got, strings.TrimRight(line.String(), " "))
 		}
 		if shown := strings.Join(got, "\n"); shown != c.want {
@@ -57,7 +57,7 @@ func TestLayout(t *testing.T) {
 }
 
 func TestHighlighting(t *testing.T) {
-	marks := map[cells.Style]string{cells.Keyword: "k", cells.Good: "s", cells.Muted: "c", cells.Warn: "n", cells.Accent: "a", cells.Bad: "x"}
+	marks := map[cells.Style]string{cells.Keyword: "k", cells.Success: "s", cells.Muted: "c", cells.Warning: "n", cells.Accent: "a", cells.Error: "x"}
 	for source, want := range map[string]string{
 		"Go\nif f(\"a\\\"//\", 1) /* b\n\nc */ iffy `\nif`": `k<if> a<f>(s<"a\"//">, n<1>) c</* b>||c<c */> iffy s<` + "`>|s<if`>",
 		"sh\necho $# 'a' # b":                               "echo $# s<'a'> c<# b>",
@@ -67,7 +67,7 @@ func TestHighlighting(t *testing.T) {
 		"unknown\nif 1":                                     "if 1",
 	} {
 		var got []string
-		for _, line := range linesOf(Markdown("~~~"+source), cells.Ruler{Width: 80})[1:] {
+		for _, line := range allLines(Markdown("~~~"+source), cells.Layout{Width: 80})[1:] {
 			var marked strings.Builder
 			for _, span := range line[2:] { // Skip the margin and the gutter.
 				if mark := marks[span.Style]; mark != "" {
@@ -84,43 +84,43 @@ func TestHighlighting(t *testing.T) {
 }
 
 var (
-	starts = []string{"", "", "", "- ", "1. ", "2) ", "> ", "  ", "   ", "    ", "# "}
-	bodies = []string{
+	linePrefixes = []string{"", "", "", "- ", "1. ", "2) ", "> ", "  ", "   ", "    ", "# "}
+	bodies       = []string{
 		"", "", "plain words that go on for a while", "```", "```go", "~~~", "````", "---", "===", "-", "**bold", "more** `code`",
 		"| a | 中文 |", "|---|:-:|", "| a | b |\n|-|-|\n| 1 | 2 |\n| 👨‍👩‍👧‍👦 wider than before | ⚠️ |", "/* open", "close */ \"text\"", "[a](https://b.c/d)",
 		"这是一段没有空格的中文，它需要在任何地方换行。", "e\u0301\u0302 👍🏽 🇨🇳 स्ते",
 	}
-	oddities = []string{"\tx", "a\r", "\x1b[2J&#27;", "\xff", strings.Repeat("长", maxRow/2), strings.Repeat("word ", maxRow/4)}
+	edgeCases = []string{"\tx", "a\r", "\x1b[2J&#27;", "\xff", strings.Repeat("长", maxRowBytes/2), strings.Repeat("word ", maxRowBytes/4)}
 )
 
 func sources(bodies []string) *rapid.Generator[string] {
 	line := rapid.Custom(func(t *rapid.T) string {
-		return strings.Join(rapid.SliceOfN(rapid.SampledFrom(starts), 0, 2).Draw(t, "starts"), "") + rapid.SampledFrom(bodies).Draw(t, "body")
+		return strings.Join(rapid.SliceOfN(rapid.SampledFrom(linePrefixes), 0, 2).Draw(t, "starts"), "") + rapid.SampledFrom(bodies).Draw(t, "body")
 	})
 	return rapid.Map(rapid.SliceOfN(line, 1, 25), func(lines []string) string { return strings.Join(lines, "\n") })
 }
 
-func rulers() *rapid.Generator[cells.Ruler] {
-	return rapid.Custom(func(t *rapid.T) cells.Ruler {
-		return cells.Ruler{Width: rapid.IntRange(24, 200).Draw(t, "width"), Method: ansi.Method(rapid.IntRange(0, 1).Draw(t, "method"))}
+func layouts() *rapid.Generator[cells.Layout] {
+	return rapid.Custom(func(t *rapid.T) cells.Layout {
+		return cells.Layout{Width: rapid.IntRange(24, 200).Draw(t, "width"), Method: ansi.Method(rapid.IntRange(0, 1).Draw(t, "method"))}
 	})
 }
 
 // The test lays out the document after each piece, and at changing widths, as a terminal does.
-func TestCuttingAStreamChangesNothing(t *testing.T) {
+func TestStreamedDocumentMatchesCompleteDocument(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		source, ruler := sources(slices.Concat(bodies, bodies, bodies, oddities)).Draw(t, "source"), rulers().Draw(t, "ruler")
+		source, ruler := sources(slices.Concat(bodies, bodies, bodies, edgeCases)).Draw(t, "source"), layouts().Draw(t, "ruler")
 		cuts := rapid.SliceOfN(rapid.IntRange(0, len(source)), 1, 12).Draw(t, "cuts")
 		slices.Sort(cuts)
 		streamed, from := &Document{}, 0
 		for _, cut := range append(cuts, len(source)) {
 			streamed.Append(source[from:cut])
-			linesOf(streamed, ruler.Less(cut%5/4))
+			allLines(streamed, ruler.Narrow(cut%5/4))
 			from = cut
 		}
 		streamed.Close()
-		got, want := cells.Dark.Paint(linesOf(streamed, ruler), ruler), cells.Dark.Paint(linesOf(Markdown(source), ruler), ruler)
+		got, want := cells.Dark.Render(allLines(streamed, ruler), ruler), cells.Dark.Render(allLines(Markdown(source), ruler), ruler)
 		if got != want {
 			t.Fatalf("streamed:\n%s\nin one go:\n%s", got, want)
 		}
@@ -130,8 +130,8 @@ func TestCuttingAStreamChangesNothing(t *testing.T) {
 func TestNoLineIsTooWide(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		source, ruler := sources(slices.Concat(bodies, bodies, oddities)).Draw(t, "source"), rulers().Draw(t, "ruler")
-		for _, line := range linesOf(Markdown(source), ruler) {
+		source, ruler := sources(slices.Concat(bodies, bodies, edgeCases)).Draw(t, "source"), layouts().Draw(t, "ruler")
+		for _, line := range allLines(Markdown(source), ruler) {
 			if width := ruler.Method.StringWidth(line.String()); width > ruler.Width || strings.ContainsAny(line.String(), "\x1b\r\n\t") {
 				t.Fatalf("%q has %d cells", line, width)
 			}
@@ -139,7 +139,7 @@ func TestNoLineIsTooWide(t *testing.T) {
 	})
 }
 
-func TestCodeIsWhereCommonMarkHasIt(t *testing.T) {
+func TestCodeBlocksMatchGoldmark(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		source := sources(slices.DeleteFunc(slices.Clone(bodies), func(body string) bool { return strings.Contains(body, "|") || body == "-" || body == "" })).Draw(t, "source")
@@ -160,7 +160,7 @@ func TestCodeIsWhereCommonMarkHasIt(t *testing.T) {
 }
 
 func TestALongLineOfCodeIsCopiedWhole(t *testing.T) {
-	code := "a\n" + strings.Repeat("长 ", 2*maxRow) + "\n\tb"
+	code := "a\n" + strings.Repeat("长 ", 2*maxRowBytes) + "\n\tb"
 	if got := Markdown("```js\n" + code + "\n```").Code(); len(got) != 1 || got[0] != (Code{"js", code}) {
 		t.Errorf("got %.80q", got)
 	}

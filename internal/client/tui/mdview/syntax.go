@@ -1,4 +1,4 @@
-package prose
+package mdview
 
 import "strings"
 
@@ -8,7 +8,7 @@ const codeIndent = 4
 func isBlank(text string) bool { return strings.Trim(text, " \t") == "" }
 
 // splitIndent returns the width of a line's indentation in columns, and the rest of the line.
-func indentOf(text string) (columns int, rest string) {
+func splitIndent(text string) (columns int, rest string) {
 	for i := range len(text) {
 		switch text[i] {
 		case ' ':
@@ -23,7 +23,7 @@ func indentOf(text string) (columns int, rest string) {
 }
 
 // trimIndent removes up to n columns of white space from the start of a line.
-func skip(text string, n int) string {
+func trimIndent(text string, n int) string {
 	for column := 0; column < n && text != "" && isBlank(text[:1]); text = text[1:] {
 		if text[0] == ' ' {
 			column++
@@ -35,27 +35,27 @@ func skip(text string, n int) string {
 }
 
 // leadingRun returns the longest prefix of text that consists of the given characters.
-func runOf(text, characters string) string {
+func leadingRun(text, characters string) string {
 	return text[:len(text)-len(strings.TrimLeft(text, characters))]
 }
 
 // startsBlock reports whether a line starts a block other than a paragraph. Inside a paragraph, an empty list
 // item or a number other than 1 does not start a list.
 func startsBlock(text string, inParagraph bool) bool {
-	indent, rest := indentOf(text)
-	marker := markerOf(rest)
+	indent, rest := splitIndent(text)
+	marker := listMarker(rest)
 	if inParagraph && (isBlank(rest[len(marker):]) || len(marker) > 1 && marker[:len(marker)-1] != "1") {
 		marker = ""
 	}
-	level, _ := headingOf(rest)
-	fence, _ := fenceOf(rest)
+	level, _ := parseHeading(rest)
+	fence, _ := parseFence(rest)
 	return indent < codeIndent && (marker != "" || level > 0 || fence != "" || isRule(rest) || strings.HasPrefix(rest, ">"))
 }
 
 // listMarker returns the marker at the start of a list item, such as "-" or "12.", or "" if there is none.
-func markerOf(text string) string {
+func listMarker(text string) string {
 	const maxDigits = 9
-	digits, marks := len(runOf(text, "0123456789")), ".)"
+	digits, marks := len(leadingRun(text, "0123456789")), ".)"
 	if digits == 0 {
 		marks = "-+*"
 	}
@@ -66,8 +66,8 @@ func markerOf(text string) string {
 	return text[:end]
 }
 
-func headingOf(text string) (level int, title string) {
-	level = len(runOf(text, "#"))
+func parseHeading(text string) (level int, title string) {
+	level = len(leadingRun(text, "#"))
 	if title = text[level:]; level == 0 || level > 6 || title != "" && !isBlank(title[:1]) {
 		return 0, ""
 	}
@@ -80,7 +80,7 @@ func headingOf(text string) (level int, title string) {
 
 // underlineLevel returns the heading level that a line of = or - gives to the text above it, or zero for
 // other lines.
-func underlineOf(text string) int {
+func underlineLevel(text string) int {
 	for i, mark := range []string{"=", "-"} {
 		if isBlank(strings.TrimLeft(text, mark)) {
 			return i + 1
@@ -89,9 +89,9 @@ func underlineOf(text string) int {
 	return 0
 }
 
-func fenceOf(text string) (fence, language string) {
+func parseFence(text string) (fence, language string) {
 	for _, mark := range []string{"`", "~"} {
-		fence = runOf(text, mark)
+		fence = leadingRun(text, mark)
 		if info := text[len(fence):]; len(fence) >= 3 && (mark == "~" || !strings.Contains(info, mark)) {
 			language, _, _ = strings.Cut(strings.TrimSpace(info), " ")
 			return fence, language

@@ -1,4 +1,4 @@
-package prose
+package mdview
 
 import (
 	"strings"
@@ -6,10 +6,10 @@ import (
 	"errand/internal/client/tui/cells"
 )
 
-type kind uint8
+type rowKind uint8
 
 const (
-	literal kind = iota
+	literal rowKind = iota
 	paragraph
 	rule
 	codeStart
@@ -20,22 +20,22 @@ const (
 
 // A row is the unit of layout: a paragraph, a line of code, or a row of a table.
 type row struct {
-	kind  kind
+	kind  rowKind
 	style cells.Style
 	// split means that this line of code continues in the next row.
-	cut  bool
-	text string
+	split bool
+	text  string
 	// firstPrefix is shown before the row's first screen line, and restPrefix before the others.
-	lead, hang string
-	lexer      lexer
-	table      *table
+	firstPrefix, restPrefix string
+	lexer                   lexer
+	table                   *table
 
-	laid *layout
+	cache *rowCache
 }
 
 // A rowCache holds a row's screen lines, with the layout and table revision that they were made for.
-type layout struct {
-	ruler    cells.Ruler
+type rowCache struct {
+	ruler    cells.Layout
 	revision int
 	lines    []cells.Line
 }
@@ -48,35 +48,35 @@ func (r row) asHeading(level int) row {
 	return r
 }
 
-func (r *row) lines(ruler cells.Ruler) []cells.Line {
+func (r *row) lines(ruler cells.Layout) []cells.Line {
 	var revision int
 	if r.table != nil {
 		revision = r.table.revision
 	}
-	if r.laid == nil || r.laid.ruler != ruler || r.laid.revision != revision {
-		lead, hang := r.lead, r.hang
-		if ruler.Measure(hang) > ruler.Width/2 { // Drop deep indentation to leave room for the text.
-			lead, hang = "", ""
+	if r.cache == nil || r.cache.ruler != ruler || r.cache.revision != revision {
+		firstPrefix, restPrefix := r.firstPrefix, r.restPrefix
+		if ruler.Measure(restPrefix) > ruler.Width/2 { // Drop deep indentation to leave room for the text.
+			firstPrefix, restPrefix = "", ""
 		}
-		lines := r.content(ruler.Less(ruler.Measure(hang)))
-		r.laid = &layout{ruler, revision, cells.Hang(cells.Muted.Line(lead), cells.Muted.Line(hang), lines)}
+		lines := r.content(ruler.Narrow(ruler.Measure(restPrefix)))
+		r.cache = &rowCache{ruler, revision, cells.Prefix(cells.Muted.Line(firstPrefix), cells.Muted.Line(restPrefix), lines)}
 	}
-	return r.laid.lines
+	return r.cache.lines
 }
 
-func (r *row) content(ruler cells.Ruler) []cells.Line {
+func (r *row) content(ruler cells.Layout) []cells.Line {
 	switch r.kind {
 	case paragraph:
-		return ruler.Wrap(inline(r.text).With(r.style))
+		return ruler.Wrap(renderInline(r.text).WithStyle(r.style))
 	case rule:
 		return []cells.Line{cells.Muted.Line(strings.Repeat("─", ruler.Width))}
 	case codeStart:
-		return []cells.Line{ruler.Fit(cells.Muted.Line("╭─ " + r.text))}
+		return []cells.Line{ruler.Truncate(cells.Muted.Line("╭─ " + r.text))}
 	case code:
 		var line cells.Line
 		lexer := r.lexer
 		lexer.scan(r.text, func(span cells.Span) { line = append(line, span) })
-		return cells.Hang(cells.Muted.Line("│ "), cells.Muted.Line("┆ "), ruler.Less(2).Wrap(line))
+		return cells.Prefix(cells.Muted.Line("│ "), cells.Muted.Line("┆ "), ruler.Narrow(2).Wrap(line))
 	case codeEnd:
 		return []cells.Line{cells.Muted.Line("╰─")}
 	case tableRow:

@@ -1,4 +1,4 @@
-package prose
+package mdview
 
 import (
 	"slices"
@@ -14,8 +14,8 @@ const (
 	divider = " │ "
 	// minColumnWidth is the smallest width that a column is reduced to. If the table still does not fit, each
 	// row is shown as a list.
-	minColumn  = 8
-	maxColumns = 64
+	minColumnWidth = 8
+	maxColumns     = 64
 )
 
 // A table holds the header and column widths that all its rows share.
@@ -29,7 +29,7 @@ type table struct {
 type column struct {
 	// align is 0 for left, 1 for centre and 2 for right. It is the number of halves of the padding that go
 	// before the text.
-	before int
+	align int
 	// widest is the width of the widest cell, indexed by ansi.Method.
 	widest [2]int
 }
@@ -48,9 +48,9 @@ func newTable(head, rule string) *table {
 		case dashes == "" || strings.Trim(dashes, "-") != "":
 			return nil
 		case left && right:
-			c.before = 1
+			c.align = 1
 		case right:
-			c.before = 2
+			c.align = 2
 		}
 		t.columns = append(t.columns, c)
 	}
@@ -72,15 +72,15 @@ func splitCells(text string) (texts []string) {
 
 // parseRow returns one cell for each column. Extra cells are joined to the last one, although GFM would drop
 // them.
-func (t *table) cellsOf(text string) []cells.Line {
+func (t *table) parseRow(text string) []cells.Line {
 	texts, row := splitCells(text), make([]cells.Line, len(t.columns))
 	if last := len(row) - 1; len(texts) > len(row) {
 		texts = append(texts[:last], strings.Join(texts[last:], " | "))
 	}
 	for i, text := range texts {
-		row[i] = inline(text)
+		row[i] = renderInline(text)
 		for j := range row[i] {
-			if span := &row[i][j]; span.Style&cells.Warn == 0 { // Inline code keeps its <br>.
+			if span := &row[i][j]; span.Style&cells.Warning == 0 { // Inline code keeps its <br>.
 				span.Text = strings.ReplaceAll(span.Text, "<br>", "\n")
 			}
 		}
@@ -90,10 +90,10 @@ func (t *table) cellsOf(text string) []cells.Line {
 
 // measure widens the columns to fit a row.
 func (t *table) measure(text string) {
-	for i, cell := range t.cellsOf(text) {
+	for i, cell := range t.parseRow(text) {
 		for line := range strings.SplitSeq(printable.Text(cell.String()), "\n") {
 			for method, widest := range t.columns[i].widest {
-				if width := (cells.Ruler{Method: ansi.Method(method)}).Measure(line); width > widest {
+				if width := (cells.Layout{Method: ansi.Method(method)}).Measure(line); width > widest {
 					t.columns[i].widest[method] = width
 					t.revision++
 				}
@@ -104,33 +104,33 @@ func (t *table) measure(text string) {
 
 // widths divides the available width among the columns, narrowest first. It returns nil if the table does not
 // fit.
-func (t *table) widths(ruler cells.Ruler) []int {
+func (t *table) widths(ruler cells.Layout) []int {
 	widths, order := make([]int, len(t.columns)), make([]int, len(t.columns))
 	for i, c := range t.columns {
 		widths[i], order[i] = max(1, c.widest[ruler.Method]), i
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return widths[a] - widths[b] })
-	room := ruler.Width - ruler.Measure(divider)*(len(widths)-1)
+	available := ruler.Width - ruler.Measure(divider)*(len(widths)-1)
 	for done, i := range order {
-		share := room / (len(widths) - done)
-		if share < min(widths[i], minColumn) {
+		share := available / (len(widths) - done)
+		if share < min(widths[i], minColumnWidth) {
 			return nil
 		}
 		widths[i] = min(widths[i], share)
-		room -= widths[i]
+		available -= widths[i]
 	}
 	return widths
 }
 
 // lines lays out a row. Only the header row has a style.
-func (t *table) lines(text string, style cells.Style, ruler cells.Ruler) (lines []cells.Line) {
-	row, widths := t.cellsOf(text), t.widths(ruler)
+func (t *table) lines(text string, style cells.Style, ruler cells.Layout) (lines []cells.Line) {
+	row, widths := t.parseRow(text), t.widths(ruler)
 	if widths == nil {
-		return t.listed(row, style, ruler)
+		return t.asList(row, style, ruler)
 	}
 	wrapped, height := make([][]cells.Line, len(row)), 0
 	for i, cell := range row {
-		wrapped[i] = cells.Ruler{Width: widths[i], Method: ruler.Method}.Wrap(cell.With(style))
+		wrapped[i] = cells.Layout{Width: widths[i], Method: ruler.Method}.Wrap(cell.WithStyle(style))
 		height = max(height, len(wrapped[i]))
 	}
 	for y := range height {
@@ -138,11 +138,11 @@ func (t *table) lines(text string, style cells.Style, ruler cells.Ruler) (lines 
 		for i, cell := range wrapped {
 			var part cells.Line
 			if y < len(cell) {
-				part = cells.Ruler{Width: widths[i], Method: ruler.Method}.Fit(cell[y])
+				part = cells.Layout{Width: widths[i], Method: ruler.Method}.Truncate(cell[y])
 			}
-			spare := widths[i] - ruler.Measure(part.String())
-			before := spare * t.columns[i].before / 2
-			line = append(append(append(line, cells.Spaces(before)), part...), cells.Spaces(spare-before), cells.Muted.Span(divider))
+			padding := widths[i] - ruler.Measure(part.String())
+			before := padding * t.columns[i].align / 2
+			line = append(append(append(line, cells.Spaces(before)), part...), cells.Spaces(padding-before), cells.Muted.Span(divider))
 		}
 		lines = append(lines, line[:len(line)-2])
 	}
@@ -157,14 +157,14 @@ func (t *table) lines(text string, style cells.Style, ruler cells.Ruler) (lines 
 }
 
 // asList lays out a row as one "heading: cell" entry per column. The header row becomes a caption.
-func (t *table) listed(row []cells.Line, style cells.Style, ruler cells.Ruler) (lines []cells.Line) {
+func (t *table) asList(row []cells.Line, style cells.Style, ruler cells.Layout) (lines []cells.Line) {
 	if style != cells.Plain {
-		return ruler.Wrap(inline(strings.Join(t.head, " · ")).With(style))
+		return ruler.Wrap(renderInline(strings.Join(t.head, " · ")).WithStyle(style))
 	}
-	lines = []cells.Line{cells.Muted.Line(strings.Repeat("─", min(ruler.Width, minColumn)))}
+	lines = []cells.Line{cells.Muted.Line(strings.Repeat("─", min(ruler.Width, minColumnWidth)))}
 	for i, cell := range row {
-		entry := slices.Concat(inline(t.head[i]).With(cells.Muted), cells.Muted.Line(": "), cell)
-		lines = append(lines, cells.Hang(nil, cells.Line{cells.Spaces(2)}, ruler.Less(2).Wrap(entry))...)
+		entry := slices.Concat(renderInline(t.head[i]).WithStyle(cells.Muted), cells.Muted.Line(": "), cell)
+		lines = append(lines, cells.Prefix(nil, cells.Line{cells.Spaces(2)}, ruler.Narrow(2).Wrap(entry))...)
 	}
 	return lines
 }

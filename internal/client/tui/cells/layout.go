@@ -10,47 +10,47 @@ import (
 )
 
 // tabSpaces replaces each tab on the screen.
-const tab = "    "
+const tabSpaces = "    "
 
 // noLineStart holds the punctuation that must not begin a line of Chinese or Japanese text.
-const noStart = "，。、；：！？）」』】》”’…,.;:!?)"
+const noLineStart = "，。、；：！？）」』】》”’…,.;:!?)"
 
 // A Layout fits text into a given width, measured in terminal cells.
-type Ruler struct {
+type Layout struct {
 	Width int
 	// Method selects how to measure emoji that consist of several code points. Terminals differ in this.
 	Method ansi.Method
 }
 
 // Narrow returns a layout that is n cells narrower, but at least one cell wide.
-func (r Ruler) Less(n int) Ruler { return Ruler{max(1, r.Width-n), r.Method} }
+func (l Layout) Narrow(n int) Layout { return Layout{max(1, l.Width-n), l.Method} }
 
 // NextChar returns the size in bytes and the width of the first character. The text must be printable.
-func (r Ruler) Next(text string) (size, width int) {
+func (l Layout) NextChar(text string) (size, width int) {
 	switch {
 	case text[0] == '\t':
-		return 1, len(tab)
+		return 1, len(tabSpaces)
 	case text[0] < utf8.RuneSelf && (len(text) == 1 || text[1] < utf8.RuneSelf):
 		return 1, 1
 	}
-	cluster, width := ansi.FirstGraphemeCluster(text, r.Method)
+	cluster, width := ansi.FirstGraphemeCluster(text, l.Method)
 	return len(cluster), width
 }
 
 // Measure returns the width of printable text that has no newline.
-func (r Ruler) Measure(text string) (width int) {
+func (l Layout) Measure(text string) (width int) {
 	for text != "" {
-		size, cells := r.Next(text)
+		size, cells := l.NextChar(text)
 		text, width = text[size:], width+cells
 	}
 	return width
 }
 
 // FitBytes returns the size in bytes of the longest prefix of printable text that fits the width.
-func (r Ruler) Reach(text string) (end int) {
+func (l Layout) FitBytes(text string) (end int) {
 	for used := 0; end < len(text); {
-		size, width := r.Next(text[end:])
-		if used += width; used > r.Width {
+		size, width := l.NextChar(text[end:])
+		if used += width; used > l.Width {
 			break
 		}
 		end += size
@@ -61,28 +61,28 @@ func (r Ruler) Reach(text string) (end int) {
 // LineBreak returns how many bytes of printable text go on the first line. It breaks between words if
 // possible, and takes at least one character. The count includes the newline or space that ends the line,
 // even if that space does not fit.
-func (r Ruler) Break(text string) int {
+func (l Layout) LineBreak(text string) int {
 	var used, wordEnd int
-	var begun, afterWide bool
+	var seenText, afterWide bool
 	for at := 0; at < len(text); {
-		size, width := r.Next(text[at:])
+		size, width := l.NextChar(text[at:])
 		character := text[at : at+size]
-		if begun && (afterWide || width == 2) && !strings.Contains(noStart, character) {
+		if seenText && (afterWide || width == 2) && !strings.Contains(noLineStart, character) {
 			wordEnd = at
 		}
 		used += width
 		switch {
-		case character == "\n", used > r.Width && (character == " " || at == 0):
+		case character == "\n", used > l.Width && (character == " " || at == 0):
 			return at + size
-		case used > r.Width && wordEnd > 0:
+		case used > l.Width && wordEnd > 0:
 			return wordEnd
-		case used > r.Width:
+		case used > l.Width:
 			return at
 		}
 		at += size
 		if character != " " && character != "\t" {
-			begun = true
-		} else if begun {
+			seenText = true
+		} else if seenText {
 			wordEnd = at
 		}
 		afterWide = width == 2
@@ -91,10 +91,10 @@ func (r Ruler) Break(text string) int {
 }
 
 // Wrap makes any text printable, and breaks it into one or more lines.
-func (r Ruler) Wrap(line Line) (lines []Line) {
-	rest := clean(line)
+func (l Layout) Wrap(line Line) (lines []Line) {
+	rest := sanitize(line)
 	for text := rest.String(); ; {
-		end := r.Break(text)
+		end := l.LineBreak(text)
 		shown := len(strings.TrimRight(text[:end], " \n"))
 		var head Line
 		head, rest = rest.split(shown)
@@ -107,40 +107,40 @@ func (r Ruler) Wrap(line Line) (lines []Line) {
 }
 
 // Truncate turns any text into one printable line. A line that is too long is cut and ends in an ellipsis.
-func (r Ruler) Fit(line Line) Line {
-	line = clean(line)
+func (l Layout) Truncate(line Line) Line {
+	line = sanitize(line)
 	for i := range line {
 		line[i].Text = strings.ReplaceAll(line[i].Text, "\n", " ")
 	}
 	text := line.String()
-	if r.Reach(text) == len(text) {
+	if l.FitBytes(text) == len(text) {
 		return line
 	}
-	line, _ = line.split(Ruler{r.Width - 1, r.Method}.Reach(text))
+	line, _ = line.split(Layout{l.Width - 1, l.Method}.FitBytes(text))
 	return append(line, Muted.Span("…"))
 }
 
 // Justify returns a line with left at its start and right at its end. If both do not fit, it returns only
 // left.
-func (r Ruler) Spread(left, right Line) Line {
-	left, right = r.Fit(left), r.Fit(right)
-	if gap := r.Width - r.Measure(left.String()) - r.Measure(right.String()); gap >= 2 {
+func (l Layout) Justify(left, right Line) Line {
+	left, right = l.Truncate(left), l.Truncate(right)
+	if gap := l.Width - l.Measure(left.String()) - l.Measure(right.String()); gap >= 2 {
 		return append(append(left, Spaces(gap)), right...)
 	}
 	return left
 }
 
-func clean(line Line) Line {
+func sanitize(line Line) Line {
 	cleaned := make(Line, len(line))
 	for i, span := range line {
-		cleaned[i] = Span{strings.ReplaceAll(printable.Text(span.Text), "\t", tab), span.Style}
+		cleaned[i] = Span{strings.ReplaceAll(printable.Text(span.Text), "\t", tabSpaces), span.Style}
 	}
 	return cleaned
 }
 
 // Preview returns the start of a text, with each run of white space replaced by one space. The result may
 // still need Truncate.
-func Gist(text string) string {
-	const enough = 1024
-	return strings.Join(strings.Fields(strings.ToValidUTF8(text[:min(len(text), enough)], "")), " ")
+func Preview(text string) string {
+	const maxBytes = 1024
+	return strings.Join(strings.Fields(strings.ToValidUTF8(text[:min(len(text), maxBytes)], "")), " ")
 }

@@ -1,4 +1,4 @@
-package prose
+package mdview
 
 import (
 	"slices"
@@ -11,21 +11,21 @@ import (
 
 // inlinePrefix is added before inline text, so that a text such as the table cell "# of runs" is not parsed
 // as a block.
-const opening = ". "
+const inlinePrefix = ". "
 
 var inlineStyles = [...]cells.Style{
 	markdown.Bold: cells.Bold, markdown.Italic: cells.Italic, markdown.Strike: cells.Strike,
-	markdown.Code: cells.Warn, markdown.Pre: cells.Warn, markdown.Link: cells.Underline | cells.Accent, markdown.Quote: cells.Plain,
+	markdown.Code: cells.Warning, markdown.Pre: cells.Warning, markdown.Link: cells.Underline | cells.Accent, markdown.Quote: cells.Plain,
 }
 
 // renderInline styles a paragraph's text. A link's URL is shown after its label, so that no URL is hidden.
-func inline(source string) (line cells.Line) {
-	text, spans := markdown.Entities(opening + source)
+func renderInline(source string) (line cells.Line) {
+	text, spans := markdown.Entities(inlinePrefix + source)
 	if len(spans) == 0 {
-		return cells.Plain.Line(text[min(len(opening), len(text)):])
+		return cells.Plain.Line(text[min(len(inlinePrefix), len(text)):])
 	}
 	units := utf16.Encode([]rune(text))
-	edges := []int{len(opening), len(units)}
+	edges := []int{len(inlinePrefix), len(units)}
 	for _, span := range spans {
 		edges = append(edges, span.Start, span.End)
 	}

@@ -1,4 +1,4 @@
-package link
+package reconnect
 
 import (
 	"context"
@@ -13,16 +13,18 @@ import (
 
 // PostMessage uploads the files at the given paths and posts a message with them. Retries use the same
 // idempotency key, so the message starts only one run.
-func (l *Link) Say(ctx context.Context, conversation string, message client.Message, paths []string) (client.Outcome, error) {
+func (c *Conn) PostMessage(ctx context.Context, conversation string, message client.Message, paths []string) (client.Outcome, error) {
 	for _, path := range paths {
-		file, err := Do(ctx, l, func(api *client.Client) (client.File, error) { return upload(ctx, api, path) })
+		file, err := Do(ctx, c, func(api *client.Client) (client.File, error) { return upload(ctx, api, path) })
 		if err != nil {
 			return client.Outcome{}, fmt.Errorf("attach %s: %w", filepath.Base(path), err)
 		}
 		message.Files = append(message.Files, file.ID)
 	}
 	key := rand.Text()
-	return Do(ctx, l, func(api *client.Client) (client.Outcome, error) { return api.Once(key).Say(ctx, conversation, message) })
+	return Do(ctx, c, func(api *client.Client) (client.Outcome, error) {
+		return api.WithIdempotencyKey(key).PostMessage(ctx, conversation, message)
+	})
 }
 
 func upload(ctx context.Context, api *client.Client, path string) (client.File, error) {
@@ -36,21 +38,21 @@ func upload(ctx context.Context, api *client.Client, path string) (client.File, 
 
 // Follow passes each event after the given sequence number to handle, exactly once and in order. It returns
 // the run when it has ended or is interrupted.
-func (l *Link) Follow(ctx context.Context, id string, after int64, take func(trace.Event)) (client.Run, error) {
+func (c *Conn) Follow(ctx context.Context, id string, after int64, handle func(trace.Event)) (client.Run, error) {
 	for {
-		r, err := Do(ctx, l, func(api *client.Client) (client.Run, error) {
+		r, err := Do(ctx, c, func(api *client.Client) (client.Run, error) {
 			for event, err := range api.Follow(ctx, id, after) {
 				if err != nil {
 					return client.Run{}, err
 				}
 				if event.Seq > after {
 					after = event.Seq
-					take(event)
+					handle(event)
 				}
 			}
 			return api.Run(ctx, id)
 		})
-		if ctx.Err() != nil || err != nil && !lost(err) || err == nil && r.Settled() {
+		if ctx.Err() != nil || err != nil && !isConnectionError(err) || err == nil && r.Settled() {
 			return r, err
 		}
 	}
