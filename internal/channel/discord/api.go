@@ -33,8 +33,8 @@ func newAPI(settings Settings, client *http.Client) api {
 	return api{channel.NewHTTPClient("Discord", client), strings.TrimRight(settings.URL, "/"), string(settings.Token)}
 }
 
-// call makes one attempt at a route. params and result may be nil. Its error is a Refusal only if
-// the call had no effect.
+// call makes one request. params and result may be nil. The error is a Refusal only if the request had no
+// effect.
 func (a api) call(ctx context.Context, method, route string, params, result any) error {
 	var body []byte
 	if params != nil {
@@ -50,7 +50,7 @@ func (a api) call(ctx context.Context, method, route string, params, result any)
 	return a.do(request, callTimeout, result)
 }
 
-// upload is a call that posts a file along with params.
+// upload posts a file together with params.
 func (a api) upload(ctx context.Context, route string, params any, file *channel.File, result any) error {
 	request, err := channel.NewUploadRequest(ctx, file, a.origin+apiPath+route, map[string]string{"payload_json": string(encode(params))}, "files[0]")
 	if err != nil {
@@ -80,13 +80,14 @@ func (a api) do(request *http.Request, timeout time.Duration, result any) error 
 	return f.classify(answer.RetryAfter())
 }
 
-// quote makes Discord's own words fit for an error.
+// quote prepares text from Discord for an error message: it masks the token, and shortens and quotes the
+// text.
 func (a api) quote(words string) string {
 	return fmt.Sprintf("%.300q", redact.New(a.token).String(words))
 }
 
-// trusts reports whether an address that Discord named leads to the configured server, or else
-// securely to one of the domains.
+// trusts reports whether an address from Discord points to the configured server, or over TLS to one of the
+// domains.
 func (a api) trusts(address string, domains ...string) bool {
 	u, err := url.Parse(address)
 	own, ownErr := url.Parse(a.origin)
@@ -105,7 +106,8 @@ func (a api) trusts(address string, domains ...string) bool {
 	return false
 }
 
-// read gets a route for the listener, which has nobody to hand a rate limit to and so waits it out.
+// read makes a GET request, and waits and retries when it is rate-limited. The listener uses it, because it
+// has no caller that would retry.
 func (c *Channel) read(ctx context.Context, route string, result any) error {
 	for {
 		err := c.api.call(ctx, http.MethodGet, route, nil, result)
@@ -125,7 +127,7 @@ func pause(ctx context.Context, d time.Duration) {
 	}
 }
 
-// encode is for this package's own types, which always have an encoding.
+// encode returns the JSON for one of this package's own types, which cannot fail.
 func encode(value any) []byte {
 	data, _ := json.Marshal(value)
 	return data

@@ -8,7 +8,7 @@ import (
 	"errand/internal/channel"
 )
 
-// A batch is what goes to the inbox in one call, and what is due once that has returned.
+// A batch holds the messages for one call of the inbox, and the work to do once they are stored.
 type batch struct {
 	inbound  []channel.Message
 	passed   []*message
@@ -16,7 +16,7 @@ type batch struct {
 	newPlace bool
 }
 
-// decodeMessage returns nil for one that is malformed.
+// decodeMessage returns nil for a malformed message.
 func (c *Channel) decodeMessage(data []byte) *message {
 	m := new(message)
 	if err := json.Unmarshal(data, m); err != nil || m.ID == 0 || m.Place == 0 {
@@ -26,7 +26,7 @@ func (c *Channel) decodeMessage(data []byte) *message {
 	return m
 }
 
-// decodeClick returns nil for an interaction that is malformed, or of another kind.
+// decodeClick returns nil for an interaction that is malformed or is not a click.
 func (c *Channel) decodeClick(data []byte) *click {
 	k := new(click)
 	if err := json.Unmarshal(data, k); err != nil || k.Type != componentInteraction || k.ID == 0 || k.PlaceID == 0 || k.person() == 0 {

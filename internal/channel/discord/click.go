@@ -12,9 +12,9 @@ import (
 
 const (
 	componentInteraction = 3
-	// silentAnswer tells Discord that a click was taken, and changes nothing.
+	// silentAnswer is the response type that acknowledges a click and changes nothing.
 	silentAnswer = 6
-	// clickLife is how long Discord waits for that answer.
+	// clickLife is how long Discord waits for the acknowledgement.
 	clickLife = 3 * time.Second
 )
 
@@ -45,7 +45,8 @@ func (c *Channel) translateClick(ctx context.Context, k *click) (channel.Message
 	return channel.Message{ID: k.ID.String(), Sender: k.person().String(), ReplyTo: to, Text: k.Data.Value}, err
 }
 
-// answer keeps Discord from telling the person that their click failed. The click counts either way.
+// answer responds to a click in the background, so that Discord does not show it as failed. The click is
+// stored even if the response fails.
 func (c *Channel) answer(ctx context.Context, conn *connection, k *click) {
 	conn.Go(func() error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), clickLife)

@@ -13,7 +13,7 @@ import (
 	"errand/internal/channel"
 )
 
-// intents choose the events of a session.
+// intents is a bit set that selects which events a session receives.
 type intents int
 
 const (
@@ -21,13 +21,13 @@ const (
 	contentIntent intents = 1 << 15
 )
 
-// spareStarts is how many of the day's new sessions are left unused, since another program may be
-// using them too.
+// spareStarts is how many of the day's session starts are left unused, because another program may be using
+// the same token.
 const spareStarts = 10
 
 var errBadToken = errors.New("the token is not accepted; " + tokenAdvice)
 
-// resume connects, and asks for the events that followed the bookmark.
+// resume connects, and asks Discord to replay the events after the bookmark.
 func (l *listener) resume(ctx context.Context) (*connection, error) {
 	conn, err := l.dial(ctx, l.mark.Session.URL, &l.stored)
 	if err != nil && ctx.Err() == nil { // the session's own gateway may be gone for good
@@ -47,8 +47,8 @@ func (l *listener) resume(ctx context.Context) (*connection, error) {
 	return conn, nil
 }
 
-// identify connects, and asks for a new session. That is counted before it is asked for, so that a
-// process that keeps crashing cannot use up the day's allowance.
+// identify connects, and starts a new session. It saves the start in the bookmark first, so that a process
+// that keeps crashing cannot use up the daily limit.
 func (l *listener) identify(ctx context.Context) (*connection, error) {
 	if wait := l.mark.Starts.wait(time.Now()); wait > 0 {
 		l.log.Warn("waiting to start a session, since Discord rations them", "wait", wait.Round(time.Second))
@@ -98,7 +98,7 @@ func (c *Channel) gateway(ctx context.Context) (g gateway, err error) {
 	return g, nil
 }
 
-// explain says what the end of a connection means.
+// explain converts a read error to an error that says what to do, based on Discord's close code.
 func (c *connection) explainClose(err error) error {
 	closed, ok := errors.AsType[websocket.CloseError](err)
 	if !ok {

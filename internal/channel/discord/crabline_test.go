@@ -71,7 +71,7 @@ func TestAgainstCrabline(t *testing.T) {
 		t.Errorf("crabline has %+v", m)
 	}
 
-	// A file goes out, and comes back as the attachment of a quote.
+	// A file is sent, and comes back as the attachment of a quoted message.
 	say(map[string]any{"channelId": direct, "content": "a file, please"})
 	to, picture := inbox.NextMessage().ReplyTo, channeltest.Picture
 	file := &channel.File{Name: picture.Name, MediaType: picture.MediaType, Path: filepath.Join(t.TempDir(), "file"), Size: int64(len(picture.Data))}
@@ -100,8 +100,8 @@ func TestAgainstCrabline(t *testing.T) {
 		t.Errorf("session %s was followed by %s", first, second)
 	}
 
-	// crabline neither replays events nor lets a session expire. So the bookmark is given one that it
-	// does not know, and loses its count of starts, which would only make the test wait.
+	// crabline neither replays events nor lets a session expire, so the test puts an unknown session in the
+	// bookmark. It also removes the record of starts, which would only make the test wait.
 	inbox = inbox.Restart(newBot(), func() {
 		text, session := bookmark()
 		must(t, inbox.SetBookmark(strings.NewReplacer(session, "expired", `"starts"`, `"forgotten"`).Replace(text)))

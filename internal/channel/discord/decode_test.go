@@ -34,7 +34,7 @@ func TestTrustedAddresses(t *testing.T) {
 	}
 }
 
-// Whatever an event holds, what is handed on names its sender and can be answered.
+// FuzzEvent checks that every message that reaches the inbox has a sender and an address for the answer.
 func FuzzEvent(f *testing.F) {
 	f.Add(`{"id":"1","channel_id":"2","author":{"id":"3"},"content":"<@4> <:a:5>","mentions":[{"id":"4","username":"x"}]}`)
 	f.Add(`{"id":"1","channel_id":"2","guild_id":"3","channel_type":11,"author":{"id":"3"},"type":19,"content":"x",` +

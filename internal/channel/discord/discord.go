@@ -1,4 +1,5 @@
-// Package discord speaks Discord's bot API: the gateway in, and messages and their edits out.
+// Package discord is the adapter for a Discord bot. Events arrive over the gateway, a WebSocket. Messages and
+// edits are sent over HTTP.
 package discord
 
 import (
@@ -12,15 +13,15 @@ import (
 	"errand/internal/config"
 )
 
-// Settings are the keys of a channel of kind discord.
+// Settings are the config keys of a channel of kind discord.
 type Settings struct {
 	Token config.Secret `yaml:"token,required"`
 	URL   string        `yaml:"url"`
-	// MessageContent asks for the privileged intent that shows a bot what is not addressed to it.
+	// MessageContent requests the privileged intent that lets a bot read messages that do not address it.
 	MessageContent bool `yaml:"message_content"`
 }
 
-// Defaults returns the settings that hold where the config says nothing.
+// Defaults returns the default settings.
 func Defaults() *Settings { return &Settings{URL: "https://discord.com"} }
 
 // Check implements config.Checker.
@@ -35,7 +36,7 @@ func (s *Settings) Check(fault func(key, problem string)) {
 	}
 }
 
-// botOf returns the user id that a token begins with, or zero if it is not a token.
+// botOf returns the user id at the start of a bot token, or zero if the token is malformed.
 func botOf(token string) snowflake {
 	parts := strings.Split(token, ".")
 	if len(parts) != 3 || parts[2] == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
@@ -72,7 +73,7 @@ func New(settings Settings, client *http.Client, log *slog.Logger) *Channel {
 // Account implements channel.Channel.
 func (c *Channel) Account() string { return "discord:" + c.bot.String() }
 
-// frameGap leaves room for a closing frame within the five edits that five seconds are said to allow.
+// frameGap leaves room for a final frame within the reported limit of five edits in five seconds.
 const frameGap = 1250 * time.Millisecond
 
 var limits = channel.Limits{

@@ -9,7 +9,7 @@ import (
 	"errand/internal/channel"
 )
 
-// Codes in the body of a failed call.
+// Discord's error codes.
 const (
 	codeUnknownChannel   = 10003
 	codeUnknownMessage   = 10008
@@ -30,7 +30,7 @@ const (
 
 const tokenAdvice = "check token, or reset it on the Bot page of Discord's developer portal"
 
-// A failure is Discord's account of a call that went wrong.
+// A failure is an error response from Discord.
 type failure struct {
 	status     int
 	Code       int     `json:"code"`
@@ -58,7 +58,8 @@ func (f failure) Error() string {
 	return fmt.Sprintf("Discord answered HTTP %d, code %d, %s%s", f.status, f.Code, f.Message, advice)
 }
 
-// classify says what to do about f. wait is what the answer's header asked for.
+// classify returns a Refusal if the request certainly had no effect. wait is the value of the Retry-After
+// header.
 func (f failure) classify(wait time.Duration) error {
 	if f.status >= http.StatusInternalServerError {
 		return &channel.ServerError{Err: f}
@@ -78,7 +79,7 @@ func (f failure) classify(wait time.Duration) error {
 	return &channel.Refusal{Reason: channel.Unavailable, RetryAfter: wait, Err: f}
 }
 
-// failureOf returns the failure behind err, or the zero one.
+// failureOf returns the apiError in err, or the zero value.
 func failureOf(err error) failure {
 	f, _ := errors.AsType[failure](err)
 	return f

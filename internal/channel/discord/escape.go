@@ -10,21 +10,23 @@ import (
 )
 
 const (
-	// inlineMarkup acts anywhere, and lineMarkup after the blanks and digits that open a line.
+	// inlineMarkup has an effect anywhere. lineMarkup has an effect only after the spaces and digits that
+	// start a line.
 	inlineMarkup = "\\*_~|`[<"
 	lineMarkup   = "#>-."
-	// unsafeInLink would end a link, or the emphasis around it.
+	// unsafeInLink holds the characters that would end a link or the emphasis around it.
 	unsafeInLink = "\\*|`<>\""
 	maxEmojiName = 64
 )
 
-// escape returns what Discord shows as text, with no formatting, mention or emoji. Links stay links.
+// escape makes Discord show text literally, with no formatting, mentions or emoji. Links stay links.
 func escape(text string) string {
 	var out strings.Builder
 	out.Grow(len(text) + len(text)/8)
 	for opening := true; text != ""; {
 		if link := leadingLink(text); link != "" {
-			// A backslash would become part of a link, and so would whatever follows it unbracketed.
+			// Links are put in angle brackets. Otherwise a backslash and the text after it would become part
+			// of the link.
 			out.WriteString("<" + link + ">")
 			text, opening = text[len(link):], false
 			continue
@@ -44,13 +46,13 @@ func escape(text string) string {
 	return out.String()
 }
 
-// endsEmoji reports whether text, after a colon, completes something like :smile:.
+// endsEmoji reports whether text, which follows a colon, completes an emoji name such as :smile:.
 func endsEmoji(text string) bool {
 	end := strings.IndexFunc(text[:min(len(text), maxEmojiName)], func(r rune) bool { return !isWord(r) && r != '+' && r != '-' })
 	return end > 0 && text[end] == ':'
 }
 
-// leadingLink returns the web address that text begins with, without the punctuation after it.
+// leadingLink returns the web address at the start of text, without trailing punctuation.
 func leadingLink(text string) string {
 	if !strings.HasPrefix(text, "https://") && !strings.HasPrefix(text, "http://") {
 		return ""
@@ -73,7 +75,7 @@ func leadingLink(text string) string {
 	return link
 }
 
-// encodeLink percent-encodes the unsafe bytes in an address, and a tilde that follows another.
+// encodeLink percent-encodes the unsafe bytes in an address, and any tilde that follows another tilde.
 func encodeLink(address, unsafe string) string {
 	var out strings.Builder
 	for i := range len(address) {
@@ -86,12 +88,12 @@ func encodeLink(address, unsafe string) string {
 	return out.String()
 }
 
-// escapes matches code, in which a backslash is itself, or else an escape.
+// escapes matches a backslash escape. It also matches code as a whole, because a backslash is literal there.
 var escapes = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile("(?s)(```.*?```|``.*?``|`.*?`)|\\\\([[:punct:]])")
 })
 
-// unescape takes out of one of the bot's own messages what only Discord needed.
+// unescape removes the escapes and zero-width spaces from one of the bot's own messages.
 func unescape(content string) string {
 	return strings.ReplaceAll(escapes().ReplaceAllString(content, "$1$2"), zeroWidthSpace, "")
 }

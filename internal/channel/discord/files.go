@@ -17,14 +17,14 @@ import (
 type attachment struct {
 	ID       snowflake `json:"id"`
 	Filename string    `json:"filename"`
-	// Title is the name as it was sent, without its extension, if Discord had to simplify it.
+	// Title is the original name without its extension. It is set if Discord had to simplify the name.
 	Title     string `json:"title"`
 	MediaType string `json:"content_type"`
 	Size      int64  `json:"size"`
 	URL       string `json:"url"`
 }
 
-// A fileRef is an Attachment's Ref. The URL expires, and the message then has a new one.
+// A fileRef is the content of an Attachment's Ref. The URL expires, so the ids are kept to fetch a new URL.
 type fileRef struct {
 	Place   snowflake `json:"channel"`
 	Message snowflake `json:"message"`
@@ -76,7 +76,7 @@ func (c *Channel) Fetch(ctx context.Context, file channel.Attachment, w io.Write
 	return "", errors.New("the file has been removed from its message; send it again")
 }
 
-// download sends no credential, since the link is signed.
+// download fetches a signed link. It sends no credentials.
 func (c *Channel) download(ctx context.Context, link string, w io.Writer) (status int, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, link, nil)
 	if err != nil || !c.api.trusts(link, "discordapp.com", "discordapp.net") {

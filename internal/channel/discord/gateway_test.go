@@ -21,7 +21,7 @@ func (w *world) wantStarts(n int) {
 	}
 }
 
-// A first message from somebody is in no history that the bot knows of, so only a resume brings it.
+// The bot does not track a chat before its first message, so only a resumed session can deliver that message.
 func TestARestartResumes(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.listen()
@@ -50,7 +50,7 @@ func TestAKillRepeatsOnlyTheLastSeconds(t *testing.T) {
 	})
 }
 
-// slowInbox stores nothing until its context ends.
+// slowInbox blocks until its context ends, and stores nothing.
 type slowInbox struct{ channel.Inbox }
 
 func (slowInbox) Receive(ctx context.Context, _ []channel.Message) error {
@@ -76,7 +76,7 @@ func TestHeartbeatsGoOnAndConfirmNothingThatIsNotStored(t *testing.T) {
 	})
 }
 
-// A memory is an inbox that has only a bookmark.
+// A memory is an inbox that stores only a bookmark.
 type memory struct {
 	channeltest.ReceiverFunc
 	bookmark  string
@@ -195,7 +195,7 @@ func TestRequestsFromTheGateway(t *testing.T) {
 		}
 		w.wantStarts(1)
 
-		// The fake counts the heartbeats that it asked for against its limit on frames.
+		// The bot answers each request for a heartbeat, and so exceeds the fake's limit on frames.
 		for range 121 {
 			w.Inject(`{"op":1,"d":null}`)
 		}

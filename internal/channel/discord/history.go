@@ -10,16 +10,16 @@ import (
 )
 
 const (
-	// Catching up reads at most maxPages in each watched place, and nothing older than maxAge.
+	// Catching up reads at most maxPages in each tracked channel, and nothing older than maxCatchUpAge.
 	pageSize = 100
 	maxPages = 10
 	maxAge   = 24 * time.Hour
-	// historyPatience is how long history that cannot be read holds up what came after it.
+	// historyPatience is how long failures to read history may delay newer messages.
 	historyPatience = 5 * time.Minute
 )
 
-// catchUp hands on what was written between the last session and this one. It comes before the
-// session's events, so that each chat keeps its order; the inbox drops what is in both.
+// catchUp stores the messages that were written between the last session and this one. It runs before the
+// session's events are handled, to keep each chat in order. The inbox drops duplicates.
 func (l *listener) catchUp(ctx context.Context) error {
 	if l.mark.Behind.IsZero() {
 		return nil
@@ -63,7 +63,7 @@ func (l *listener) catchUpIn(ctx context.Context, place snowflake) error {
 	return nil
 }
 
-// nextPage returns the messages that follow the bookmark in a watched place, oldest first.
+// nextPage returns the next messages after a channel's read position, oldest first.
 func (l *listener) nextPage(ctx context.Context, place snowflake) (messages []*message, more bool, err error) {
 	w := l.mark.Watched[place]
 	after := max(w.Last, snowflakeAt(time.Now().Add(-maxAge)))

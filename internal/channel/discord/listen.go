@@ -12,11 +12,11 @@ import (
 	"errand/internal/channel/socket"
 )
 
-// saveDelay is how long the bookmark may lag. That spares each message a second commit, and costs
-// only some repeats after a crash.
+// saveDelay is how long saving the bookmark may be delayed. The delay avoids a second commit for each
+// message, and causes only some repeats after a crash.
 const saveDelay = 10 * time.Second
 
-// A listener is one call of Listen.
+// A listener holds the state of one call of Listen.
 type listener struct {
 	*Channel
 	inbox     channel.Inbox
@@ -27,8 +27,8 @@ type listener struct {
 	stored atomic.Int64 // the Seq in saved
 }
 
-// Listen implements channel.Channel. It ends when inbox fails, and the next call has Discord replay
-// what was not stored.
+// Listen implements channel.Channel. It returns when inbox fails. The next call asks Discord to replay the
+// events that were not stored.
 func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 	l := &listener{Channel: c, inbox: inbox}
 	if err := l.load(); err != nil {
@@ -42,7 +42,8 @@ func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 
 	if l.mark.Session.ID != "" {
 		err := l.hold(ctx, l.resume)
-		// The session may be an earlier token's. If this one is bad too, identify finds out before it connects.
+		// The session may belong to an earlier token. If the current token is bad too, identify detects that
+		// before it connects.
 		if l.connected || !errors.Is(err, errSessionGone) && !errors.Is(err, errBadToken) {
 			return err
 		}
@@ -79,7 +80,8 @@ func (l *listener) save() error {
 	return nil
 }
 
-// hold runs one connection, and handles all that it read before it ended.
+// hold connects and handles events until the connection ends, including the events that were read before the
+// end.
 func (l *listener) hold(ctx context.Context, connect func(context.Context) (*connection, error)) error {
 	conn, err := connect(ctx)
 	if err != nil {
@@ -110,7 +112,8 @@ func (l *listener) hold(ctx context.Context, connect func(context.Context) (*con
 	return err
 }
 
-// begin does what must precede a connection's first event.
+// begin runs before a connection's first event is handled. It saves a new session, reports the connection,
+// and catches up.
 func (l *listener) begin(ctx context.Context, first frame) error {
 	if l.connected {
 		return nil
@@ -136,7 +139,8 @@ func (l *listener) begin(ctx context.Context, first frame) error {
 	return l.catchUp(ctx)
 }
 
-// handle stores what the events bring, and only then moves past them.
+// handle stores the messages and clicks in events. Only then does it acknowledge the clicks and advance the
+// bookmark.
 func (l *listener) handle(ctx context.Context, events []frame, acknowledge func(*click)) error {
 	var b batch
 	seq := l.mark.Session.Seq

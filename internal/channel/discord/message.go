@@ -11,7 +11,7 @@ import (
 	"errand/internal/channel"
 )
 
-// The types of message that people write. The rest are notices, such as that of a pin.
+// The message types that people write. All other types are notices, such as the notice of a pinned message.
 const (
 	plainMessage = 0
 	replyMessage = 19
@@ -68,7 +68,7 @@ func (m *message) addresses(bot snowflake) bool {
 	return m.Server == 0 || m.mentions(bot) || m.parent().Author.ID == bot
 }
 
-// translate returns nothing for a message that is not to be handed on.
+// translate converts m to a channel.Message. The result is empty if m is ignored.
 func (c *Channel) translate(ctx context.Context, m *message) ([]channel.Message, error) {
 	if !m.byPerson() {
 		return nil, nil
@@ -100,7 +100,7 @@ func (c *Channel) translate(ctx context.Context, m *message) ([]channel.Message,
 	return []channel.Message{in}, err
 }
 
-// replyAddress returns where to answer a person who wrote or clicked in a place.
+// replyAddress returns the address for answering a person who wrote or clicked in a channel.
 func (c *Channel) replyAddress(ctx context.Context, p place, server, person, quote snowflake) (channel.Address, error) {
 	if server == 0 {
 		return channel.Address{Chat: person.String(), Reply: p.ID.String()}, nil
@@ -112,10 +112,10 @@ func (c *Channel) replyAddress(ctx context.Context, p place, server, person, quo
 	return to, err
 }
 
-// tags matches a mention with the space after it, or a server's own emoji.
+// tags matches a mention and the space after it, or a custom emoji.
 var tags = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<@!?(\d+)>( ?)|<a?(:\w+:)\d+>`) })
 
-// text returns the content with names for Discord's tags, and without the mention of the bot.
+// text returns the content with Discord's tags replaced by names, and without mentions of the bot.
 func (m *message) text(bot snowflake) string {
 	text := m.Content
 	if m.Author.ID == bot {

@@ -94,7 +94,7 @@ func TestThreads(t *testing.T) {
 			w.Errorf("got %+v", m)
 		}
 
-		// A channel's parent is its category, which makes it no thread.
+		// A channel's parent is its category. Having a parent does not make the channel a thread.
 		w.Post(channeltest.Post{User: user, Chat: w.Group(), Text: "outside"})
 		if m := w.hear("outside"); m.ReplyTo.Chat != w.Group() || m.ReplyTo.Thread != "" {
 			w.Errorf("got %+v", m)

@@ -10,10 +10,10 @@ import (
 	"errand/internal/channel"
 )
 
-// maxMemo is how many look-ups of each kind are remembered.
+// maxMemo is how many entries an idCache holds.
 const maxMemo = 4096
 
-// A memo remembers look-ups whose results never change. When it is full it starts afresh.
+// A memo caches lookups whose results never change. It is cleared when it is full.
 type memo struct {
 	mu    sync.Mutex
 	known map[snowflake]snowflake
@@ -39,11 +39,11 @@ func (m *memo) get(key snowflake, lookUp func() (snowflake, error)) (snowflake, 
 	return value, nil
 }
 
-// A place is what Discord calls a channel: one on a server, a thread, or a direct chat.
+// A place describes a Discord channel, which may be a server's channel, a thread or a direct chat.
 type place struct {
 	ID   snowflake  `json:"id"`
 	Type *placeType `json:"type"` // nil if not known
-	// Parent is a thread's channel, or a channel's category.
+	// Parent is the channel that holds a thread, or the category that holds a channel.
 	Parent snowflake `json:"parent_id"`
 }
 
@@ -53,7 +53,7 @@ func (t *placeType) isThread() bool { return t != nil && 10 <= *t && *t <= 12 }
 
 func (s snowflake) route() string { return "/channels/" + s.String() }
 
-// groupAddress returns the address of a place on a server, asking Discord for what p leaves open.
+// groupAddress returns the address of a channel on a server. It asks Discord for any details that info lacks.
 func (c *Channel) groupAddress(ctx context.Context, p place) (channel.Address, error) {
 	parent, err := c.parents.get(p.ID, func() (snowflake, error) {
 		if p.Type == nil || p.Type.isThread() && p.Parent == 0 {
@@ -75,8 +75,8 @@ func (c *Channel) groupAddress(ctx context.Context, p place) (channel.Address, e
 	return channel.Address{Chat: parent.String(), Thread: p.ID.String(), Group: true}, nil
 }
 
-// target returns the place to write in for an address. In a direct chat, Reply is that place; in a
-// group it is the message to quote. Any error is a Refusal.
+// target returns the Discord channel to write to for an address. In a direct chat, Reply holds that channel's
+// id. In a group, Reply is the message to quote. Every error is a Refusal.
 func (c *Channel) target(ctx context.Context, to channel.Address) (snowflake, error) {
 	name, typed := to.Chat, false
 	switch {
@@ -107,7 +107,8 @@ func (c *Channel) target(ctx context.Context, to channel.Address) (snowflake, er
 	return 0, err
 }
 
-// findTyped takes id for a channel's or, if there is no such channel, for a person's.
+// findTyped returns the channel with this id. If there is none, it treats id as a person's id and opens a
+// direct chat.
 func (c *Channel) findTyped(ctx context.Context, id snowflake) (snowflake, error) {
 	var found place
 	err := c.api.call(ctx, http.MethodGet, id.route(), nil, &found)

@@ -8,12 +8,12 @@ import (
 	"errand/internal/channel"
 )
 
-// contentFlags are those of an application that may ask for contentIntent.
+// contentFlags are the application flags that allow contentIntent.
 const contentFlags = 1<<18 | 1<<19
 
 const contentAdvice = "turn on Message Content Intent on the Bot page of Discord's developer portal, or remove message_content"
 
-// Probe implements channel.Prober. It opens no session, since Discord rations those.
+// Probe implements channel.Prober. It starts no session, because Discord limits the number of sessions.
 func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
 	var me user
 	if err := c.api.call(ctx, http.MethodGet, "/users/@me", nil, &me); err != nil {

@@ -11,13 +11,13 @@ import (
 
 const zeroWidthSpace = "\u200b"
 
-// size counts UTF-16 units, which are never fewer than Discord's characters.
+// size returns the rendered length in UTF-16 units, which is never less than the length that Discord counts.
 func size(src string) int {
 	return max(markdown.UTF16Len(escape(src)), markdown.UTF16Len(render(channel.Content{Markdown: src})))
 }
 
-// render writes content afresh in Discord's dialect, which differs from Markdown in most details.
-// So the only markup in the result is what it puts there.
+// render converts content to Discord's dialect, which differs from Markdown in most details. It parses the
+// Markdown and writes new markup, so no markup from the source passes through unchecked.
 func render(content channel.Content) string {
 	if content.Plain {
 		return escape(content.Markdown)
@@ -31,7 +31,7 @@ func render(content channel.Content) string {
 	return w.out.String()
 }
 
-// A writer works through a text and its spans.
+// A writer writes a text and its style spans in Discord's dialect.
 type writer struct {
 	text   []uint16
 	at     int
@@ -40,7 +40,7 @@ type writer struct {
 	out    strings.Builder
 }
 
-// until writes the text up to end, with the spans in it.
+// until writes the text up to end, including the spans that start before end.
 func (w *writer) until(end int) {
 	for len(w.spans) > 0 && w.spans[0].Start < end {
 		span := w.spans[0]
@@ -87,8 +87,8 @@ func (w *writer) emphasis(marker string, s markdown.Span) {
 	w.mark(marker)
 }
 
-// link puts the address after a label that Discord would not take, or would find markup in: a
-// backslash does nothing there.
+// link writes a link. If Discord would reject the label or find markup in it, the address follows the label
+// in parentheses, because backslash escapes do not work in a label.
 func (w *writer) link(s markdown.Span) {
 	label := w.peek(s.End)
 	styled := len(w.spans) > 0 && w.spans[0].Start < s.End
@@ -111,14 +111,14 @@ func (w *writer) link(s markdown.Span) {
 	}
 }
 
-// safeLabel reports whether label has nothing that could be markup, a list's marker included.
+// safeLabel reports whether label has nothing that could be markup, including a list marker.
 func safeLabel(label string) bool {
 	return strings.IndexFunc(label, unicode.IsLetter) == 0 && !strings.ContainsFunc(label, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(` .,;!?'"/&+=%-’“”，。、：`, r)
 	})
 }
 
-// peek returns the text from where the writer is up to end, and take also moves there.
+// peek returns the text from the current position to end. take does the same, and moves the position to end.
 func (w *writer) peek(end int) string { return string(utf16.Decode(w.text[w.at:end])) }
 
 func (w *writer) take(end int) string {
@@ -127,7 +127,7 @@ func (w *writer) take(end int) string {
 	return text
 }
 
-// mark writes markup, and keeps it from running into what came before.
+// mark writes markup, and separates it from an equal character just before it.
 func (w *writer) mark(markup string) {
 	if w.last() == markup[0] {
 		w.write(zeroWidthSpace)
@@ -142,7 +142,7 @@ func (w *writer) write(s string) {
 	w.out.WriteString(s)
 }
 
-// last returns the last byte written, or a newline if there is none.
+// last returns the last byte written, or a newline if nothing was written.
 func (w *writer) last() byte {
 	if out := w.out.String(); out != "" {
 		return out[len(out)-1]
@@ -150,7 +150,8 @@ func (w *writer) last() byte {
 	return '\n'
 }
 
-// breakTicks breaks up each run of more than most backticks, since Discord has no longer fences.
+// breakTicks splits each run of more than maxRun backticks with a zero-width space, because Discord has no
+// longer code fences.
 func breakTicks(code string, most int) string {
 	var out strings.Builder
 	run := 0

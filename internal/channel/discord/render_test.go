@@ -51,7 +51,7 @@ func visible(text string) string {
 	return strings.Join(strings.Fields(strings.ReplaceAll(text, zeroWidthSpace, "")), " ")
 }
 
-// check renders src both ways, and returns what Discord would show of it as Markdown.
+// check renders src as plain text and as Markdown, and returns what Discord would show for the Markdown.
 func check(t *testing.T, src string) (shown string) {
 	t.Helper()
 	text, spans := markdown.Entities(src)
@@ -76,7 +76,7 @@ func check(t *testing.T, src string) (shown string) {
 
 func TestSplittingAndRenderingLoseNothingAndFit(t *testing.T) {
 	t.Parallel()
-	// Each Q must survive. None can follow a fence on its line, where it would name a language.
+	// Each Q must survive. No Q can follow a code fence on the same line, where it would name a language.
 	pieces := strings.Split(spell("Q|Q|Q |Q word. | |  |\t|\n|\n|\n\n|*|**|_|__|x~~|x~|x´|x´´|\n´´´\n|\n´´´go\n|\n~~~~\n|> |- |1. |# |-# |>>> |[|]|\\|:|@|<|"+
 		"](https://a.example)|](mailto:a@b.example)|https://a.example/a_b|everyone|<@1>|:smile:|&amp;|中文。|👩‍💻"), "|")
 	pieces = append(pieces, "|", "||", "\n\n|a|b|\n|-|-|\n|", "\n\n|a|b|\n|-|-|\n|c|")

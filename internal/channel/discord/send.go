@@ -21,11 +21,12 @@ const (
 	greyButton      = 2
 )
 
-// An outgoing is the body of a new message or of an edit.
+// An outgoing is the body of a request that sends or edits a message.
 type outgoing struct {
 	Content string `json:"content"`
 	Flags   int    `json:"flags"`
-	// Mentions allows none. An edit that left it out would allow them all.
+	// Mentions is always sent empty, to allow no mentions. An edit without this field would allow all
+	// mentions.
 	Mentions struct {
 		Parse [0]string `json:"parse"`
 	} `json:"allowed_mentions"`
@@ -47,7 +48,7 @@ type component struct {
 	Components []component `json:"components,omitempty"`
 }
 
-// A posted is Discord's answer to a new message.
+// A posted is Discord's response to a new message.
 type posted struct {
 	ID         snowflake  `json:"id"`
 	Content    string     `json:"content"`
@@ -66,7 +67,7 @@ func newOutgoing(content channel.Content) outgoing {
 	return out
 }
 
-// Send implements channel.Channel. In a group the message quotes the one that it answers.
+// Send implements channel.Channel. In a group, the new message quotes the message that it answers.
 func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt, error) {
 	target, err := c.target(ctx, post.To)
 	if err == nil {
@@ -75,7 +76,7 @@ func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt,
 	return channel.Receipt{}, err
 }
 
-// Stream implements channel.Streamer. The first frame is a new message and the rest edit it.
+// Stream implements channel.Streamer. The first frame creates a message, and later frames edit it.
 func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Receipt, error) {
 	target, err := c.target(ctx, frame.To)
 	if err != nil {
@@ -87,7 +88,8 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 		if err != nil {
 			return channel.Receipt{}, err
 		}
-		// A nonce that Discord knows brings back the message as an earlier attempt left it.
+		// If Discord knows the nonce, it returns the message from the earlier attempt, whose text may be out
+		// of date.
 		stale := first.Content != strings.TrimSpace(out.Content) || len(first.Components) != len(out.Components)
 		if id = first.ID; !frame.Retry || !stale {
 			return channel.Receipt{Ref: id.String()}, nil
@@ -125,7 +127,8 @@ func (c *Channel) create(ctx context.Context, target snowflake, post channel.Pos
 	return created, nil
 }
 
-// nonce is a digest, since keys are longer than Discord allows and may differ anywhere.
+// nonce returns a hash of key. Keys are longer than Discord allows, and truncating them could make two keys
+// equal.
 func nonce(key string) string {
 	digest := sha256.Sum256([]byte(key))
 	return base64.RawURLEncoding.EncodeToString(digest[:])[:maxNonce]

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// A snowflake is the id of anything on Discord, and zero is none. Being a number, it is safe in a
-// path. Later things have greater ids.
+// A snowflake is a Discord id. Zero means no id. It is a number, so it is safe in a URL path. Newer ids are
+// greater.
 type snowflake uint64
 
 // parseSnowflake returns zero for text that is not an id.
@@ -19,7 +19,7 @@ func parseSnowflake(text string) snowflake {
 	return snowflake(n)
 }
 
-// snowflakeAt returns the least id of anything made at t.
+// snowflakeAt returns the smallest id that can be created at time t.
 func snowflakeAt(t time.Time) snowflake {
 	const epoch, timeShift = 1420070400000, 22
 	return snowflake(max(0, t.UnixMilli()-epoch)) << timeShift

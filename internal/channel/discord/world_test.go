@@ -24,7 +24,7 @@ const (
 	fakeURL = "http://discord.test"
 )
 
-// A world is a bot and a fake Discord, on a fake clock and a network in memory.
+// A world is a bot and a fake Discord, on a fake clock and an in-memory network.
 type world struct {
 	*testing.T
 	*discordtest.Server
@@ -61,7 +61,7 @@ func (w *world) listen() {
 	w.inbox.WaitConnected()
 }
 
-// restart stops the bot, calls meanwhile, and starts another that has only the bookmark.
+// restart stops the bot, calls meanwhile, and starts a new bot that has only the bookmark.
 func (w *world) restart(meanwhile func()) {
 	w.Helper()
 	synctest.Wait()
@@ -70,7 +70,7 @@ func (w *world) restart(meanwhile func()) {
 	w.inbox.WaitConnected()
 }
 
-// kill is a restart in which the bot gets to store nothing more.
+// kill is a restart in which the old bot cannot store anything more.
 func (w *world) kill(meanwhile func()) {
 	w.Helper()
 	synctest.Wait()
@@ -78,10 +78,10 @@ func (w *world) kill(meanwhile func()) {
 	w.restart(meanwhile)
 }
 
-// outlastSession lets so much time pass that nothing can be resumed.
+// outlastSession sleeps until no session can be resumed.
 func outlastSession() { time.Sleep(discordtest.SessionLife + time.Second) }
 
-// answer has requests whose path ends in suffix answered with a status and a body, so many times.
+// answer sends this status and body to the next few requests whose path ends in suffix.
 func (w *world) answer(suffix string, times, status int, body string) {
 	var seen atomic.Int64
 	w.front.Store(new(func(rw http.ResponseWriter, r *http.Request) bool {

@@ -13,17 +13,18 @@ import (
 
 const (
 	callTimeout = 15 * time.Second
-	// tokenMargin is how long before its end a token is renewed.
+	// tokenMargin is how long before its expiry a token is renewed.
 	tokenMargin = 5 * time.Minute
-	// openAPIs is where every route lies but the long connection's.
+	// openAPIs is the prefix of every route, except the route for the long connection.
 	openAPIs = "/open-apis"
 )
 
-// An api makes calls as the app.
+// An api calls Feishu's HTTP API with the app's credentials.
 type api struct {
 	caller              channel.HTTPClient
 	base, appID, secret string
-	// token holds the current one, and is empty while somebody looks at it or renews it.
+	// token holds the current token and also works as a lock: it is empty while a caller reads or renews the
+	// token.
 	token chan token
 }
 
@@ -44,8 +45,8 @@ func newAPI(settings Settings, client *http.Client) *api {
 	return a
 }
 
-// call makes one attempt at a route, and decodes the answer into result unless that is nil. Its error
-// is a Refusal only if the call had no effect.
+// call makes one request, and decodes the response into result unless that is nil. The error is a Refusal
+// only if the request had no effect.
 func (a *api) call(ctx context.Context, method, route string, params, result any) error {
 	return a.withToken(ctx, func(bearer string) error {
 		request, err := a.request(ctx, method, openAPIs+route, params)
@@ -57,7 +58,7 @@ func (a *api) call(ctx context.Context, method, route string, params, result any
 	})
 }
 
-// logIn posts credentials to a route that takes no token.
+// logIn posts credentials to a route that needs no token.
 func (a *api) logIn(ctx context.Context, path string, credentials, result any) error {
 	request, err := a.request(ctx, http.MethodPost, path, credentials)
 	if err != nil {
@@ -90,7 +91,7 @@ func (a *api) do(request *http.Request, timeout time.Duration, result any) error
 	return err
 }
 
-// check returns the error that an answer reports. A failure may come with any HTTP status.
+// check returns the error that a response reports. Feishu may report an error with any HTTP status.
 func (a *api) check(answer channel.Response) error {
 	var outcome struct {
 		Code *int
@@ -107,7 +108,8 @@ func (a *api) check(answer channel.Response) error {
 	return failure{*outcome.Code, outcome.Msg}.classify(answer)
 }
 
-// withToken makes an attempt, and one more with a new token if that one had ended before its time.
+// withToken calls attempt with the current token. If Feishu rejects the token, it renews the token and calls
+// attempt once more.
 func (a *api) withToken(ctx context.Context, attempt func(bearer string) error) (err error) {
 	var value string
 	for range 2 {
@@ -121,7 +123,7 @@ func (a *api) withToken(ctx context.Context, attempt func(bearer string) error) 
 	return err
 }
 
-// tokenBut returns the tenant token, and renews it first if it is due or is the rejected one.
+// tokenBut returns the tenant token. It renews the token first if it is about to expire or equals rejected.
 func (a *api) tokenBut(ctx context.Context, rejected string) (string, error) {
 	var current token
 	select {
@@ -148,8 +150,8 @@ func (a *api) tokenBut(ctx context.Context, rejected string) (string, error) {
 	return current.value, nil
 }
 
-// encode returns the JSON of one of this package's own values, which cannot fail. HTML is not escaped,
-// since the size limits count the bytes of a request.
+// encode returns the JSON for one of this package's own types, which cannot fail. It does not escape HTML,
+// because the size limits count the bytes of a request.
 func encode(value any) string {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)

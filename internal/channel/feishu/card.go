@@ -1,9 +1,9 @@
 package feishu
 
-// textElement is the id of the element that a card's text streams into.
+// textElement is the id of the card element that receives the streamed text.
 const textElement = "text"
 
-// A card is in the platform's JSON 2.0.
+// A card is a message card in Feishu's "card JSON 2.0" format.
 type card struct {
 	Schema string     `json:"schema"`
 	Config cardConfig `json:"config"`
@@ -12,7 +12,7 @@ type card struct {
 
 type cardConfig struct {
 	Streaming bool `json:"streaming_mode"`
-	// Shared has everybody see the same card, without which it cannot be updated.
+	// Shared makes everybody see the same card. Only a shared card can be updated.
 	Shared  bool     `json:"update_multi"`
 	Summary cardText `json:"summary,omitzero"`
 }
@@ -39,7 +39,8 @@ type behavior struct {
 	Value buttonValue `json:"value"`
 }
 
-// A buttonValue comes back with each click, which by itself names neither its thread nor its kind of chat.
+// A buttonValue is sent back with each click. It holds the thread and the kind of chat, because the click
+// event does not.
 type buttonValue struct {
 	Value  string `json:"errand"`
 	Group  bool   `json:"group,omitempty"`
@@ -54,7 +55,7 @@ func (d draft) config(streaming bool) cardConfig {
 	return config
 }
 
-// card returns the draft as the JSON of a card.
+// card returns the message as the JSON of a card.
 func (d draft) card(streaming bool) string {
 	elements := []element{{Tag: "markdown", ID: textElement, Content: d.text}}
 	if d.plain {
@@ -74,10 +75,10 @@ func (d draft) card(streaming bool) string {
 	return encode(card{"2.0", d.config(streaming), element{Elements: elements}})
 }
 
-// inlineCard is the draft as a message that holds a card of its own, which needs no CardKit.
+// inlineCard returns a message that embeds the whole card, and so does not need CardKit.
 func (d draft) inlineCard() outgoing { return outgoing{Kind: "interactive", Content: d.card(false)} }
 
-// cardByID is a message that shows a card which CardKit keeps.
+// cardByID returns a message that shows a card stored in CardKit.
 func cardByID(id string) outgoing {
 	return outgoing{Kind: "interactive", Content: `{"type":"card","data":{"card_id":` + encode(id) + `}}`}
 }

@@ -9,11 +9,12 @@ import (
 	"errand/internal/channel"
 )
 
-// clockLeeway is how far this machine's clock may be behind the platform's.
+// clockLeeway is how far this machine's clock may be behind Feishu's clock.
 const clockLeeway = 24 * time.Hour
 
-// nextSequence returns a number above that of every earlier change to the card, from any process: the
-// message's age in milliseconds, once the clock has ticked. That stays below 2³¹ for the card's life.
+// nextSequence returns a sequence number that is higher than that of every earlier update to the card, also
+// across restarts. The number is the message's age in milliseconds, read after the clock has ticked. It stays
+// below 2³¹ for the card's lifetime.
 func (b bubble) nextSequence() int64 {
 	for began := time.Now().UnixMilli(); time.Now().UnixMilli() == began; {
 		time.Sleep(time.Millisecond)
@@ -26,7 +27,7 @@ type cardSource struct {
 	Data string `json:"data"`
 }
 
-// A change has one of its first three fields. It needs no uuid, since making it twice does no harm.
+// A change sets exactly one of its first three fields. It needs no uuid, because repeating it does no harm.
 type change struct {
 	Content  string     `json:"content,omitempty"`
 	Card     cardSource `json:"card,omitzero"`
@@ -34,7 +35,8 @@ type change struct {
 	Sequence int64      `json:"sequence"`
 }
 
-// cardKit makes a call. Errand can do without CardKit, so it does not wait for a missing permission.
+// cardKit calls the CardKit API. Errand can work without CardKit, so a missing permission is a permanent
+// error here and is not retried.
 func (c *Channel) cardKit(ctx context.Context, method, route string, params, result any) error {
 	err := c.api.call(ctx, method, "/cardkit/v1/cards"+route, params, result)
 	if hasCode(err, codeNoPermission) {
@@ -58,12 +60,12 @@ func (c *Channel) askForCard(ctx context.Context, route string, params any) (id 
 	return answer.Data.ID, nil
 }
 
-// createCard makes a streaming card, which shows nowhere until it is sent.
+// createCard creates a streaming card. Nobody sees the card until it is sent in a message.
 func (c *Channel) createCard(ctx context.Context, d draft) (id string, err error) {
 	return c.askForCard(ctx, "", cardSource{"card_json", d.card(true)})
 }
 
-// findCard is the only way from a message to its card. The platform has deprecated it.
+// findCard returns the id of a message's card. Feishu has deprecated this call, but offers no other.
 func (c *Channel) findCard(ctx context.Context, message string) (id string, err error) {
 	return c.askForCard(ctx, "/id_convert", struct {
 		Message string `json:"message_id"`

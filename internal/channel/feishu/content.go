@@ -10,7 +10,7 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// A piece is the content of a simple message, or one part of a line in a rich one.
+// A piece is the content of a simple message, or one part of a line in a rich-text message.
 type piece struct {
 	Tag, Text, Href, Language string
 	UserID                    string `json:"user_id"`
@@ -21,14 +21,14 @@ type piece struct {
 	FileName                  string `json:"file_name"`
 }
 
-// A reader turns one message's content into text and attachments.
+// A reader converts one message's content to text and attachments.
 type reader struct {
 	messageID   string
 	lines       []string
 	attachments []channel.Attachment
 }
 
-// readContent fills in the Text, Attachments and Unsupported of a message of some kind.
+// readContent returns a message with only Text, Attachments and Unsupported set.
 func readContent(messageID, kind, content string, names *strings.Replacer) channel.Message {
 	r := reader{messageID: messageID}
 	r.read(kind, []byte(content))
@@ -40,7 +40,8 @@ func readContent(messageID, kind, content string, names *strings.Replacer) chann
 	return m
 }
 
-// read takes what it can. A part that has an unforeseen shape does not keep the rest from being decoded.
+// read decodes as much as it can. It ignores JSON errors, so that one part with an unexpected shape does not
+// hide the rest.
 func (r *reader) read(kind string, content []byte) {
 	switch kind {
 	case "text", "image", "file", "audio", "media":
@@ -86,7 +87,7 @@ func (r *reader) addElements(elements ...element) {
 	}
 }
 
-// addLine leaves out a line that has only attachments.
+// addLine adds the text and attachments of one line. A line with only attachments adds no text.
 func (r *reader) addLine(pieces ...piece) {
 	var line strings.Builder
 	attached := len(r.attachments)

@@ -11,7 +11,7 @@ import (
 	"errand/internal/channel"
 )
 
-// The platform's error codes.
+// Feishu's error codes.
 const (
 	codeBadCredentials     = 514
 	codeUnknownApp         = 10003
@@ -45,7 +45,7 @@ const (
 	codeTooManyConnections = 1000040350
 )
 
-// A failure is the platform's account of a call that went wrong.
+// A failure is an error response from Feishu.
 type failure struct {
 	code    int
 	message string
@@ -109,12 +109,13 @@ func refusedFor(err error, reasons ...channel.Reason) bool {
 	return ok && slices.Contains(reasons, refusal.Reason)
 }
 
-// isFinal reports whether the same call would only be refused again.
+// isFinal reports whether repeating the call would fail in the same way.
 func isFinal(err error) bool {
 	return refusedFor(err, channel.BadMarkup, channel.BubbleGone, channel.Rejected)
 }
 
-// unconfirmed is err for a call that came after one which may have shown something: never a Refusal.
+// unconfirmed removes the Refusal from err. Use it when an earlier call of the same attempt may already have
+// shown something.
 func unconfirmed(err error) error {
 	if refusal, ok := errors.AsType[*channel.Refusal](err); ok {
 		return refusal.Err

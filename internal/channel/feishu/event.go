@@ -21,7 +21,7 @@ type inbound struct {
 	isMerged bool
 }
 
-// parseEvent returns nil for an event that is neither a person's message nor their click.
+// parseEvent returns nil for an event that is neither a person's message nor a click.
 func parseEvent(payload []byte, botID string) (*inbound, error) {
 	var envelope struct {
 		Header struct {
@@ -81,7 +81,8 @@ func parseMessage(data []byte, botID string) (*inbound, error) {
 		in.ReplyTo.Chat, in.ReplyTo.Group, in.Ambient = m.Chat, true, !m.Mentions.include(botID)
 	}
 	if m.Thread != "" {
-		// A thread goes by its first message, since the way to write in it is to reply to one.
+		// A thread is identified by its first message, because the only way to write in a thread is to reply
+		// to a message.
 		in.ReplyTo.Thread = cmp.Or(m.Root, m.ID)
 	}
 	return in, nil

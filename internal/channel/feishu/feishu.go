@@ -1,5 +1,5 @@
-// Package feishu speaks the open platform of Feishu and Lark: events come in over its long
-// connection, and messages and streaming cards go out over HTTP.
+// Package feishu is the adapter for Feishu and Lark. Events arrive over the long connection, a WebSocket.
+// Messages and streaming cards are sent over HTTP.
 package feishu
 
 import (
@@ -17,14 +17,14 @@ import (
 	"errand/internal/config"
 )
 
-// Settings are the keys of a channel of kind feishu.
+// Settings are the config keys of a channel of kind feishu.
 type Settings struct {
 	AppID     string        `yaml:"app_id,required"`
 	AppSecret config.Secret `yaml:"app_secret,required"`
 	URL       string        `yaml:"url"`
 }
 
-// Defaults returns the settings that hold where the config says nothing.
+// Defaults returns the default settings.
 func Defaults() *Settings { return &Settings{URL: "https://open.feishu.cn"} }
 
 // Check implements config.Checker.
@@ -69,7 +69,7 @@ var limits = channel.Limits{
 	MaxFile:            maxFile,
 	KeyTTL:             55 * time.Minute, // the service remembers a uuid for an hour
 	KeyedFiles:         true,
-	// A card streams for ten minutes, but it can be replaced whole for 14 days.
+	// A card can stream for ten minutes, but its whole content can be replaced for 14 days.
 	StreamTTL:    13 * 24 * time.Hour,
 	KeyedStreams: true,
 }
@@ -77,7 +77,7 @@ var limits = channel.Limits{
 // Limits implements channel.Channel.
 func (c *Channel) Limits() channel.Limits { return limits }
 
-// An identity is how the bot appears in chats.
+// An identity holds the bot's name and id.
 type identity struct {
 	Name   string `json:"app_name"`
 	OpenID string `json:"open_id"`
@@ -95,8 +95,8 @@ func (c *Channel) identify(ctx context.Context) (identity, error) {
 	return answer.Bot, nil
 }
 
-// Probe implements channel.Prober. It does not connect, since a second connection would be given a
-// share of the events. The card that it makes is sent nowhere.
+// Probe implements channel.Prober. It does not connect, because a second connection would receive a share of
+// the events. It creates a test card, but does not send it.
 func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
 	bot, err := c.identify(ctx)
 	if err != nil {
@@ -109,13 +109,13 @@ func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
 	return confirmed, nil
 }
 
-// isChat tells a chat's id from a person's.
+// isChat reports whether id belongs to a chat and not to a person.
 func isChat(id string) bool { return strings.HasPrefix(id, "oc_") }
 
-// maxID is the longest id or key that is taken, in bytes.
+// maxID is the length of the longest accepted id or key, in bytes.
 const maxID = 256
 
-// isID reports whether s has the form of the platform's ids and keys, and so is safe in a path.
+// isID reports whether s looks like one of Feishu's ids or keys, and so is safe in a URL path.
 func isID(s string) bool {
 	return s != "" && len(s) <= maxID && !strings.ContainsFunc(s, func(r rune) bool {
 		return r != '_' && r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')

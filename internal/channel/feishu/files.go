@@ -23,14 +23,15 @@ const (
 
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp", "image/bmp"}
 
-// An uploaded has one key. It is both the answer to an upload and the content of its message.
+// An uploaded has one of its two keys set. It is both the response to an upload and the content of the
+// message that shows the file.
 type uploaded struct {
 	Image string `json:"image_key,omitempty"`
 	File  string `json:"file_key,omitempty"`
 }
 
-// upload returns the message that shows a file, as a picture if the platform takes it for one. An
-// upload shows nothing, so any error is a Refusal.
+// upload sends a file to Feishu, and returns the message that shows it: as an image if Feishu accepts it as
+// one. The upload itself shows nothing in the chat, so every error is a Refusal.
 func (c *Channel) upload(ctx context.Context, file *channel.File) (outgoing, error) {
 	if file.Size <= maxImage && slices.Contains(imageTypes, file.MediaType) {
 		if out, err := c.uploadAs(ctx, "image", file, map[string]string{"image_type": "message"}); !isFinal(err) {
@@ -56,10 +57,10 @@ func (c *Channel) uploadAs(ctx context.Context, kind string, file *channel.File,
 	return outgoing{Kind: kind, Content: encode(answer.Data)}, err
 }
 
-// resourceRef names an image or a file of a message.
+// resourceRef returns the Ref of an image or a file in a message.
 func resourceRef(kind, message, key string) string { return kind + "/" + message + "/" + key }
 
-// Fetch implements channel.Fetcher. It asks only the channel's own url.
+// Fetch implements channel.Fetcher. It sends requests only to the configured url.
 func (c *Channel) Fetch(ctx context.Context, attachment channel.Attachment, w io.Writer) (name string, err error) {
 	parts := strings.Split(attachment.Ref, "/")
 	if len(parts) != 3 || slices.ContainsFunc(parts, func(part string) bool { return !isID(part) }) {

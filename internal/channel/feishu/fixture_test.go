@@ -34,7 +34,7 @@ type fixture struct {
 	fake   *feishutest.Server
 	bot    *feishu.Channel
 	client *http.Client
-	// divert may answer a request in the fake's place. It is set while none is under way.
+	// divert may handle a request instead of the fake. Set it only while no request is in progress.
 	divert func(http.ResponseWriter, *http.Request) (answered bool)
 	keys   int
 }
@@ -73,7 +73,7 @@ func (f *fixture) send(post channel.Post) error {
 	return err
 }
 
-// stream shows text in frame's bubble, and keeps the first Ref.
+// stream sends a frame with this text, and keeps the first Ref in frame.
 func (f *fixture) stream(frame *channel.Frame, text string, done bool) error {
 	frame.Markdown, frame.Done = text, done
 	receipt, err := f.bot.Stream(f.Context(), *frame)
@@ -83,7 +83,7 @@ func (f *fixture) stream(frame *channel.Frame, text string, done bool) error {
 	return err
 }
 
-// wantShown checks that the user's chat has these finished bubbles and no others.
+// wantShown checks that the user's chat has exactly these finished messages.
 func (f *fixture) wantShown(texts ...string) {
 	f.Helper()
 	bubbles := f.fake.Bubbles(user)

@@ -10,17 +10,18 @@ import (
 )
 
 const (
-	// maxFrame is the largest frame in bytes, and the most that fragments may hold between them.
+	// maxFrame is the size of the largest frame in bytes. It also limits the total size of buffered
+	// fragments.
 	maxFrame     = 4 << 20
 	maxFragments = 1024
-	// fragmentLife is how long the fragments of unfinished events are kept after the last one came.
+	// fragmentLife is how long the fragments of incomplete events are kept after the last fragment arrived.
 	fragmentLife = 10 * time.Second
 )
 
 var errTooManyFragments = fmt.Errorf("unfinished events have over %d fragments or %d MiB", maxFragments, maxFrame>>20)
 
-// A joiner puts together the events that come in fragments, in any order and interleaved. What it
-// drops was not acknowledged, so the platform sends it again.
+// A joiner reassembles events from fragments, which may be interleaved and in any order. Fragments that it
+// drops were not acknowledged, so Feishu sends them again.
 type joiner struct {
 	unfinished   map[eventKey]map[int][]byte
 	count, bytes int
@@ -32,7 +33,7 @@ type eventKey struct {
 	sum int
 }
 
-// add returns the whole payload, if f completes one.
+// add buffers a fragment. If the fragment completes an event, add returns the event's payload.
 func (j *joiner) add(f frame) (payload []byte, whole bool, err error) {
 	sum, sumErr := strconv.Atoi(cmp.Or(f.header("sum"), "1"))
 	seq, seqErr := strconv.Atoi(cmp.Or(f.header("seq"), "0"))

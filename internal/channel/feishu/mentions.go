@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// An openID names a person or a bot. It comes as a string, or in an object with their other ids.
+// An openID identifies a person or a bot. In JSON it is a string, or an object that also has their other ids.
 type openID string
 
 func (id *openID) UnmarshalJSON(data []byte) error {
@@ -19,7 +19,7 @@ func (id *openID) UnmarshalJSON(data []byte) error {
 	}{(*string)(id)})
 }
 
-// A mention explains a key, such as @_user_1, that stands for somebody in a message's text.
+// A mention maps a placeholder in a message's text, such as @_user_1, to a person.
 type mention struct {
 	Key, Name string
 	ID        openID
@@ -31,7 +31,7 @@ func (ms mentions) include(id string) bool {
 	return slices.ContainsFunc(ms, func(m mention) bool { return string(m.ID) == id })
 }
 
-// replacer turns each key into its name, and takes out the bot's.
+// replacer returns a Replacer that turns each placeholder into a name, and removes mentions of the bot.
 func (ms mentions) replacer(botID string) *strings.Replacer {
 	longestFirst := func(a, b mention) int { return len(b.Key) - len(a.Key) } // @_user_10 begins like @_user_1
 	var pairs []string

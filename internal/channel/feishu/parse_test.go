@@ -35,7 +35,7 @@ func fragment(id string, sum, seq int, payload []byte) frame {
 	return frame{headers: []header{{"message_id", id}, {"sum", strconv.Itoa(sum)}, {"seq", strconv.Itoa(seq)}}, payload: payload}
 }
 
-// FuzzFragments reads each three bytes as an event, its sum and a seq.
+// FuzzFragments reads each group of three bytes as a fragment: an event id, a fragment count and an index.
 func FuzzFragments(f *testing.F) {
 	f.Add([]byte{1, 3, 2, 2, 2, 0, 1, 3, 0, 1, 3, 0, 2, 2, 1, 1, 3, 1, 1, 2, 7, 1, 2, 255})
 	f.Fuzz(func(t *testing.T, script []byte) {

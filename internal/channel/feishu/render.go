@@ -11,17 +11,18 @@ import (
 )
 
 const (
-	// maxText is the most bytes that text may take up in a request. That may have 30 KB, and the rest
-	// is for the card around the text, and its buttons.
+	// maxText is how many bytes of a request the text may use. A request may have 30 KB, and the rest is for
+	// the card around the text and for its buttons.
 	maxText = 25_000
-	// maxTables is the most that a card takes. tableWeight makes one more exceed maxText.
+	// maxTables is how many tables a card may have. Each table counts as tableWeight bytes, so that one table
+	// too many exceeds maxText and the text is split.
 	maxTables   = 3
 	tableWeight = maxText/(maxTables+1) + 1
 
 	zeroWidthSpace = "\u200b"
 )
 
-// A draft is content in the platform's dialect.
+// A draft is a message whose text has been converted to Feishu's Markdown dialect.
 type draft struct {
 	text    string
 	plain   bool
@@ -39,8 +40,8 @@ func render(post channel.Post) (draft, error) {
 
 var mentionTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<(at\b)`) })
 
-// renderText breaks the tag of a mention even in code and in plain text, so that nobody is notified
-// if the platform has another idea of where those end.
+// renderText converts text to Feishu's dialect. It breaks mention tags even in code and in plain text, so
+// that nobody is notified if Feishu parses the text differently.
 func renderText(src string, plain bool) string {
 	text := strings.ToValidUTF8(src, "\uFFFD")
 	if !plain {
@@ -49,7 +50,7 @@ func renderText(src string, plain bool) string {
 	return mentionTag().ReplaceAllString(text, "<"+zeroWidthSpace+"$1")
 }
 
-// wireSize is how many bytes text adds to a request, where it is JSON within a JSON string.
+// wireSize returns how many bytes text adds to a request, where it is JSON inside a JSON string.
 func wireSize(text string) int { return len(encode(encode(text))) - len(`"\"\""`) }
 
 func size(src string) int {
@@ -57,7 +58,7 @@ func size(src string) int {
 	return max(wireSize(formatted), wireSize(renderText(src, true)), markdown.CountTables(formatted)*tableWeight)
 }
 
-// summary is the start of the text, for the list of chats and for notifications.
+// summary returns the start of the text, which Feishu shows in the chat list and in notifications.
 func (d draft) summary() string {
 	text := fmt.Sprintf("%.200s", d.text)
 	if !d.plain {
@@ -66,14 +67,14 @@ func (d draft) summary() string {
 	return renderText(fmt.Sprintf("%.50s", strings.Join(strings.Fields(text), " ")), true)
 }
 
-// richText is the draft as a message of the kind post, which has no buttons.
+// richText returns the message in Feishu's "post" format, which has no buttons.
 func (d draft) richText() outgoing {
 	type run struct {
 		Tag  string `json:"tag"`
 		Text string `json:"text"`
 	}
 	var post struct {
-		// A message in one language is shown to everybody.
+		// If a post has only one language, Feishu shows it to everybody.
 		Only struct {
 			Lines [1][1]run `json:"content"`
 		} `json:"zh_cn"`

@@ -7,7 +7,7 @@ import (
 	"errand/internal/channel"
 )
 
-// An outgoing is the body of a call that sends a message, or replies with one.
+// An outgoing is the body of a request that sends a message or a reply.
 type outgoing struct {
 	Receiver string `json:"receive_id,omitempty"`
 	Kind     string `json:"msg_type"`
@@ -16,13 +16,13 @@ type outgoing struct {
 	UUID     string `json:"uuid,omitempty"`
 }
 
-// A posted is a message that the platform has taken.
+// A posted is Feishu's response to a new message.
 type posted struct {
 	ID      string `json:"message_id"`
 	Created string `json:"create_time"` // in Unix milliseconds
 }
 
-// Send implements channel.Channel. Text goes as rich text, or as a card if it has buttons.
+// Send implements channel.Channel. Text is sent as rich text, or as a card if it has buttons.
 func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt, error) {
 	out, err := c.compose(ctx, post)
 	if err == nil {
@@ -42,8 +42,8 @@ func (c *Channel) compose(ctx context.Context, post channel.Post) (outgoing, err
 	return d.richText(), err
 }
 
-// post sends out under the post's key. In a group or a thread it is a reply to the message that it
-// answers, or else to the thread's first; if those have been recalled, it goes to the chat.
+// post sends out with the post's Key as its uuid. In a group or a thread, it replies to the message that it
+// answers, or else to the thread's first message. If those were recalled, it sends to the chat.
 func (c *Channel) post(ctx context.Context, post channel.Post, out outgoing) (posted, error) {
 	var answer struct{ Data posted }
 	to := post.To

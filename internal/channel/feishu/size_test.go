@@ -14,13 +14,13 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// word matches what the texts of these tests are counted by.
+// word matches the numbered words that these tests count.
 var word = regexp.MustCompile(`w\d+x`)
 
-// widest are the buttons that take the most room.
+// widest are the largest buttons that a message can have.
 var widest = slices.Repeat([]channel.Button{{Label: strings.Repeat("🙂", 20), Value: strings.Repeat(`"`, 64)}}, channel.MaxButtons)
 
-// deliver shows each part of text in a bubble, and checks that every word arrived once and in order.
+// deliver splits text, streams each part, and checks that every word arrived once and in order.
 func (f *fixture) deliver(text string, limit int, plain bool) (parts []string) {
 	f.Helper()
 	size, before := f.bot.Limits().Size, len(f.fake.Bubbles(user))

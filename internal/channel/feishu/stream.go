@@ -12,7 +12,8 @@ import (
 	"errand/internal/channel"
 )
 
-// A bubble is a message with a card. Without CardKit's id for the card it grows by edits.
+// A bubble is a card message that is being streamed. If it has no CardKit id, it is updated by editing the
+// message.
 type bubble struct {
 	message, card string
 	created       int64 // in Unix milliseconds, by the platform's clock
@@ -59,7 +60,7 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 	return channel.Receipt{Ref: b.ref()}, nil
 }
 
-// open shows a first frame, by CardKit if more are to come and it is to be had.
+// open sends the first frame. It uses CardKit if more frames will follow and CardKit is available.
 func (c *Channel) open(ctx context.Context, frame channel.Frame, d draft) (bubble, error) {
 	out, card := d.inlineCard(), ""
 	if !frame.Done {
@@ -77,8 +78,9 @@ func (c *Channel) open(ctx context.Context, frame channel.Frame, d draft) (bubbl
 	return newBubble(message, card), err
 }
 
-// reopen shows a frame whose bubble may exist, though its Ref is lost. Sending under the same key either
-// makes the message or finds it, and does not say which, so it is then updated too.
+// reopen shows a frame whose message may already exist, but whose Ref was lost. Sending with the same key
+// either creates the message or returns the existing one. The response does not say which, so the message is
+// also updated.
 func (c *Channel) reopen(ctx context.Context, frame channel.Frame, d draft) (bubble, error) {
 	message, err := c.post(ctx, frame.Post, d.inlineCard())
 	if err != nil {
@@ -95,7 +97,8 @@ func (c *Channel) reopen(ctx context.Context, frame channel.Frame, d draft) (bub
 		b.card = ""
 		err = c.update(ctx, b, d, frame.Done)
 	}
-	// A card that was sent just now can be edited. So this one is older, and shows nothing new.
+	// A card that was sent just now can always be edited. If the edit was refused, the card is from an
+	// earlier attempt, and this attempt has shown nothing.
 	switch {
 	case refusedFor(err, channel.BadMarkup) && !d.plain:
 		return b, err
@@ -113,7 +116,7 @@ func (c *Channel) update(ctx context.Context, b bubble, d draft, done bool) erro
 		return c.api.call(ctx, http.MethodPatch, "/im/v1/messages/"+b.message, edit, nil)
 	}
 	if !done && !d.plain {
-		// Once the card's streaming has closed itself this is refused, but the card can be replaced.
+		// Feishu rejects this call once the card's stream has timed out, but the card can still be replaced.
 		if err := c.streamText(ctx, b, d); !refusedFor(err, channel.Rejected) {
 			return err
 		}
@@ -121,7 +124,7 @@ func (c *Channel) update(ctx context.Context, b bubble, d draft, done bool) erro
 	if err := c.replaceCard(ctx, b, d, !done); err != nil || !done {
 		return err
 	}
-	// The answer is shown by now, and a stream that cannot be closed will close itself.
+	// The answer is already shown. If the stream cannot be closed, Feishu closes it after a timeout.
 	if err := c.closeCard(ctx, b, d); !isFinal(err) {
 		return unconfirmed(err)
 	}

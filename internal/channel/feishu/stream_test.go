@@ -12,7 +12,7 @@ import (
 	"errand/internal/channel/feishu/feishutest"
 )
 
-// draft opens a bubble in the user's chat.
+// draft starts a stream in the user's chat.
 func (f *fixture) draft() *channel.Frame {
 	f.Helper()
 	frame := &channel.Frame{Post: f.post(direct, "")}
@@ -20,7 +20,7 @@ func (f *fixture) draft() *channel.Frame {
 	return frame
 }
 
-// refuse answers in the fake's place each request whose path ends so.
+// refuse sends this response to each request whose path ends in suffix.
 func (f *fixture) refuse(suffix string, status int, body string) {
 	f.divert = func(w http.ResponseWriter, r *http.Request) bool {
 		if !strings.HasSuffix(r.URL.Path, suffix) {

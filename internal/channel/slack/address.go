@@ -8,11 +8,11 @@ import (
 	"errand/internal/channel"
 )
 
-// A place is where a message goes, in Slack's terms.
+// A place is an address in Slack's terms.
 type place struct {
-	// conversation is the id of a channel or a direct chat, and thread the ts of a message in it.
+	// conversation is the id of a channel or a direct chat. thread is the ts of a thread's first message.
 	conversation, thread string
-	// user and team name who is being answered, if anyone is.
+	// user and team identify the person who is being answered. They may be empty.
 	user, team string
 }
 
@@ -28,8 +28,8 @@ func (p place) address() channel.Address {
 	return to
 }
 
-// locate is the reverse of address. For a person's id alone it asks Slack for the direct chat. Any
-// error is a Refusal.
+// locate converts an address to a destination. If the address is only a person's id, it asks Slack for the
+// direct chat. Every error is a Refusal.
 func (c *Channel) locate(ctx context.Context, to channel.Address) (place, error) {
 	if reply := strings.Split(to.Reply, "/"); len(reply) == 3 {
 		return place{conversation: reply[0], thread: to.Thread, user: reply[1], team: reply[2]}, nil

@@ -16,25 +16,25 @@ import (
 
 const (
 	callTimeout = 30 * time.Second
-	// minSkew is the least difference between two clocks that a Date header can prove.
+	// minSkew is the smallest clock difference that the Date header can show reliably.
 	minSkew = 2 * time.Second
 )
 
-// An api calls the Web API with one token.
+// An api calls Slack's Web API with one token.
 type api struct {
 	channel.HTTPClient
 	base string
-	// key is the token's name in the config.
+	// tokenKey is the token's config key, for error messages.
 	key, token string
-	// skew is how far Slack's clock is ahead of ours.
+	// skew is how far Slack's clock is ahead of this machine's clock.
 	skew atomic.Int64
 }
 
-// params are a method's arguments. They go as a form, which unlike JSON every method takes, and the
-// empty ones are left out.
+// params are a method's arguments. They are sent as a form, because not every method accepts JSON. Empty
+// values are left out.
 type params map[string]string
 
-// call makes one attempt at a method, and decodes its answer into result unless that is nil.
+// call makes one request, and decodes the response into result unless that is nil.
 func (a *api) call(ctx context.Context, method string, with params, result any) error {
 	_, err := a.exchange(ctx, method, with, result)
 	return err
@@ -84,11 +84,11 @@ func (a *api) interpret(answer channel.Response, result any) error {
 	return decode(answer.Body, result)
 }
 
-// now is the time on Slack's clock, which is the one that stamps messages.
+// now returns the time on Slack's clock, which sets the timestamps of messages.
 func (a *api) now() time.Time { return time.Now().Add(time.Duration(a.skew.Load())) }
 
-// decode leaves out a field of an unexpected type, since Slack gives one name several: a channel is
-// an id in one event and an object in the next.
+// decode unmarshals JSON and ignores fields of an unexpected type. Slack uses one field name for several
+// types: "channel" is an id in one event and an object in another.
 func decode(data []byte, into any) error {
 	err := json.Unmarshal(data, into)
 	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
@@ -97,7 +97,7 @@ func decode(data []byte, into any) error {
 	return err
 }
 
-// encode is for values that are made of strings.
+// encode returns the JSON for a value that holds only strings, which cannot fail.
 func encode(value any) string {
 	data, _ := json.Marshal(value)
 	return string(data)

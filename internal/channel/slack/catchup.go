@@ -12,26 +12,27 @@ import (
 )
 
 const (
-	// bookmarkLag is how far the bookmark stays behind the newest message, since Slack retries an event
-	// for about six minutes. It is also the least that the bookmark is moved by.
+	// bookmarkLag is how far the bookmark stays behind the newest message, because Slack retries an event for
+	// about six minutes. It is also the smallest step by which the bookmark advances.
 	bookmarkLag = 10 * time.Minute
 	retryAfter  = 30 * time.Second
 )
 
-// A backlog is what a session has yet to read of what was written while nobody listened. It is read
-// one conversation at a time, between envelopes.
+// A backlog tracks the reading of messages that were written while Errand was disconnected. The listener
+// reads one conversation at a time, between envelopes.
 type backlog struct {
-	// bookmark is a time before which nothing is owed, and at first that of the first connection.
-	// newest is that of the latest message heard.
+	// bookmark is the time up to which all messages are stored. It starts as the time of the first
+	// connection. newest is the time of the latest message received.
 	bookmark, newest time.Time
-	// behind means that some conversation is unread: one in unread or, until listed, any not in read.
+	// catchingUp means that some conversations have not been read. listed means that pending has been filled
+	// with their ids. done holds the conversations that have been read.
 	behind, listed bool
 	unread         []string
 	read           map[string]bool
 	notBefore      time.Time
 }
 
-// openBookmark finds where to catch up from. Before the first connection it stores the present.
+// openBookmark loads the time to catch up from. On the first connection, it stores the current time.
 func (s *session) openBookmark() error {
 	stored, err := s.inbox.Bookmark()
 	if err != nil {
@@ -48,7 +49,8 @@ func (s *session) openBookmark() error {
 	return nil
 }
 
-// moveBookmark follows the messages heard. A bookmark that lags costs only repeats.
+// moveBookmark moves the bookmark forward as messages arrive. A late bookmark causes only repeats, which the
+// inbox drops.
 func (s *session) moveBookmark() {
 	if next := s.newest.Add(-bookmarkLag); !s.behind && next.After(s.bookmark.Add(bookmarkLag)) {
 		s.bookmark = next
@@ -58,7 +60,7 @@ func (s *session) moveBookmark() {
 	}
 }
 
-// due returns a channel that is ready when sweep has work.
+// due returns a channel that is ready when catchUpStep has work to do.
 func (b *backlog) due() <-chan time.Time {
 	if !b.behind {
 		return nil
@@ -66,7 +68,7 @@ func (b *backlog) due() <-chan time.Time {
 	return time.After(time.Until(b.notBefore))
 }
 
-// sweep takes one step through the backlog.
+// sweep does one step of catching up: it lists the conversations, or reads one of them.
 func (s *session) sweep(ctx context.Context) error {
 	switch {
 	case !s.listed:
@@ -84,7 +86,7 @@ func (s *session) sweep(ctx context.Context) error {
 	return nil
 }
 
-// list finds the bot's conversations, and puts the direct chats first.
+// list fetches the bot's conversations, and puts the direct chats first.
 func (s *session) list(ctx context.Context) {
 	var direct, channels []string
 	for page, err := range s.pages(ctx, "users.conversations", params{"types": "im,mpim,public_channel,private_channel", "exclude_archived": "true"}) {
@@ -102,7 +104,7 @@ func (s *session) list(ctx context.Context) {
 	s.listed, s.unread = true, slices.Concat(direct, channels)
 }
 
-// postpone reports whether reading is worth another try after err, and if so sets a time for it.
+// postpone reports whether reading should be retried after err. If so, it sets the time of the retry.
 func (s *session) postpone(ctx context.Context, err error) bool {
 	if permanent(err) || answered(err, "missing_scope") || errors.Is(err, errTooMany) {
 		s.log.Warn("some of what was written on Slack while Errand was away may be missed", "error", err)
@@ -118,8 +120,8 @@ func (s *session) postpone(ctx context.Context, err error) bool {
 	return true
 }
 
-// catchUpFirst keeps a conversation in order when it has news before its turn in the backlog. The news
-// does not wait for a history that Slack will not give now.
+// catchUpFirst reads a conversation's missed messages before a live event in it, to keep them in order. The
+// event does not wait if Slack is refusing history requests.
 func (s *session) catchUpFirst(ctx context.Context, conversation string) error {
 	if !s.behind || time.Now().Before(s.notBefore) {
 		return nil
@@ -127,7 +129,7 @@ func (s *session) catchUpFirst(ctx context.Context, conversation string) error {
 	return s.catchUp(ctx, conversation)
 }
 
-// catchUp stores what was missed in a conversation and marks it read, unless that must be postponed.
+// catchUp stores a conversation's missed messages and marks it as done, unless a retry was scheduled.
 func (s *session) catchUp(ctx context.Context, conversation string) error {
 	if s.read[conversation] {
 		return nil

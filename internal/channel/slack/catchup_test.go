@@ -92,7 +92,8 @@ func TestNewsWaitsOnlyForItsOwnChat(t *testing.T) {
 
 func TestNewsFollowsWhatWasMissed(t *testing.T) {
 	connected(t, func(w *world) {
-		// The news comes while the list of chats is on its way, and so before the chat's turn.
+		// The live message arrives while the chats are being listed, and so before its chat's history is
+		// read.
 		w.client = memnet.Serve(w, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/api/users.conversations" {
 				w.Say(bob, "news")

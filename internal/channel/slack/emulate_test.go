@@ -23,11 +23,11 @@ import (
 	"errand/internal/test/testkit/outside"
 )
 
-// emulatePort is free, since the test has a network to itself.
+// emulatePort is always free, because the test has its own network namespace.
 const emulatePort = "4003"
 
-// startEmulate runs the emulator and returns its URL. It has no Socket Mode, so that is the fake's,
-// and no users.conversations, so conversations.list answers for it.
+// startEmulate runs the emulator and returns its URL. The emulator has no Socket Mode, so the fake serves
+// that. It also lacks users.conversations, so conversations.list is used instead.
 func startEmulate(t *testing.T) string {
 	fake, emulator := slacktest.New(), httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "127.0.0.1:" + emulatePort})
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -109,7 +109,7 @@ func TestAgainstEmulate(t *testing.T) {
 		t.Fatalf("the receipts are %v and %v, and the chat has %d messages", first, second, len(shown))
 	}
 
-	// What was written while the bot was away comes from history.
+	// Messages that were written while the bot was offline come from history.
 	inbox := channeltest.Listen(t, bot)
 	inbox.WaitConnected()
 	var question string

@@ -9,10 +9,10 @@ import (
 	"errand/internal/channel"
 )
 
-// A failure is the Web API's account of a call that went wrong.
+// A failure is an error response from the Web API.
 type failure struct {
 	code string
-	// scope is the one that the token lacks, and key the token's name in the config.
+	// scope is the scope that the token lacks. tokenKey is the token's config key.
 	scope, key string
 }
 
@@ -57,19 +57,19 @@ func (f failure) classify(answer channel.Response) error {
 	return &channel.Refusal{Reason: reason, RetryAfter: answer.RetryAfter(), Err: f}
 }
 
-// answered reports whether err is Slack's answer with that code.
+// answered reports whether err is an error response with this code.
 func answered(err error, code string) bool {
 	f, ok := errors.AsType[failure](err)
 	return ok && f.code == code
 }
 
-// permanent reports whether err is a refusal that the same call would meet again.
+// permanent reports whether repeating the call would fail in the same way.
 func permanent(err error) bool {
 	refusal, ok := errors.AsType[*channel.Refusal](err)
 	return ok && refusal.Reason != channel.Unavailable
 }
 
-// unshown makes a refusal of the error of a step that shows nothing, whatever became of it.
+// unshown makes err a Refusal. Use it for a call that shows nothing in the chat, even if the call succeeded.
 func unshown(err error) error {
 	if _, refused := errors.AsType[*channel.Refusal](err); refused || err == nil {
 		return err

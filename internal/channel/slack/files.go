@@ -17,7 +17,7 @@ import (
 
 const transferTimeout = 5 * time.Minute
 
-// A file is one that a message has, or that files.info describes.
+// A file is a file object from a message or from files.info.
 type file struct {
 	ID, Name, Mimetype, Mode string
 	Size                     int64
@@ -26,7 +26,7 @@ type file struct {
 	URL      string `json:"url_private"`
 }
 
-// upload shares a file, in three steps of which only the last shows anything.
+// upload shares a file in three steps. Only the last step shows anything in the chat.
 func (c *Channel) upload(ctx context.Context, at place, f *channel.File) error {
 	var slot struct {
 		URL string `json:"upload_url"`
@@ -35,7 +35,7 @@ func (c *Channel) upload(ctx context.Context, at place, f *channel.File) error {
 	if err := c.bot.call(ctx, "files.getUploadURLExternal", params{"filename": f.Name, "length": strconv.FormatInt(f.Size, 10)}, &slot); err != nil {
 		return unshown(err)
 	}
-	// Slack has the name already, and not every parser of forms takes one with a quotation mark.
+	// Slack already has the real name, and some form parsers reject a name with a quotation mark.
 	part := *f
 	part.Name = strings.ReplaceAll(f.Name, `"`, "'")
 	request, err := channel.NewUploadRequest(ctx, &part, slot.URL, nil, "filename") // the URL is its own credential
@@ -53,8 +53,8 @@ func (c *Channel) upload(ctx context.Context, at place, f *channel.File) error {
 	return c.bot.call(ctx, "files.completeUploadExternal", params{"files": encode(files), "channel_id": at.conversation, "thread_ts": at.thread}, nil)
 }
 
-// Fetch implements channel.Fetcher. A Ref is a file's id, since the event for a file in a channel
-// that is shared between workspaces has nothing else.
+// Fetch implements channel.Fetcher. The attachment's Ref is the file's id, because in a channel that is
+// shared between workspaces the event holds nothing else.
 func (c *Channel) Fetch(ctx context.Context, attachment channel.Attachment, w io.Writer) (name string, err error) {
 	var info struct{ File file }
 	if err := c.bot.call(ctx, "files.info", params{"file": attachment.Ref}, &info); err != nil {
@@ -71,8 +71,8 @@ func (c *Channel) Fetch(ctx context.Context, attachment channel.Attachment, w io
 	return info.File.Name, nil
 }
 
-// storedAt reports whether u is among the files of the service at base, and so may be sent the token.
-// Whoever adds a file from another service chooses its URL.
+// storedAt reports whether u points to Slack's own file storage, and so may receive the token. The check is
+// needed because whoever adds an external file chooses its URL.
 func storedAt(base string, u *url.URL) bool {
 	service, err := url.Parse(base)
 	return err == nil && u.Scheme == service.Scheme && (u.Host == service.Host || u.Host == "files."+service.Host) &&

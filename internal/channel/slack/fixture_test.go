@@ -18,7 +18,7 @@ const (
 	ann, bob = "1001", "1002"
 	general  = "C0GENERAL"
 	fakeURL  = "http://slack.test"
-	// retriesOver is longer than Slack repeats an event for.
+	// retriesOver is longer than Slack keeps retrying an event.
 	retriesOver = 7 * time.Minute
 )
 
@@ -31,7 +31,7 @@ type world struct {
 	inbox  *channeltest.Listener
 }
 
-// unconnected runs a test in which the bot does not listen yet.
+// unconnected runs a test with a bot that is not listening yet.
 func unconnected(t *testing.T, test func(*world)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
@@ -54,7 +54,7 @@ func (w *world) listen() {
 	w.inbox.WaitConnected()
 }
 
-// restart has the bot be away until Slack has given up on whatever happens meanwhile.
+// restart stops the bot, calls meanwhile, and starts a new bot after Slack has stopped retrying the events.
 func (w *world) restart(meanwhile func()) {
 	synctest.Wait()
 	w.bot = newBot(fakeURL, slacktest.BotToken, w.client)
@@ -65,18 +65,18 @@ func (w *world) restart(meanwhile func()) {
 	w.inbox.WaitConnected()
 }
 
-// mention has a user address the bot in the channel, and returns what arrives.
+// mention posts a message that mentions the bot in the channel, and returns what the bot receives.
 func (w *world) mention(user, thread, text string) channel.Message {
 	w.Post(channeltest.Post{User: user, Chat: general, Thread: thread, Text: text})
 	return w.inbox.NextMessage()
 }
 
-// chat has a user write in the channel without a mention, and returns the post's id.
+// chat posts a message without a mention in the channel, and returns its id.
 func (w *world) chat(user, thread, text string) string {
 	return w.Post(channeltest.Post{User: user, Chat: general, Thread: thread, Text: text, Ambient: true}).ID
 }
 
-// send has the bot write, and returns the message's id.
+// send sends a message from the bot, and returns its id.
 func (w *world) send(to channel.Address, text string) string {
 	w.Helper()
 	_, err := w.bot.Send(w.Context(), channel.Post{To: to, Content: channel.Content{Markdown: text}})
@@ -85,7 +85,7 @@ func (w *world) send(to channel.Address, text string) string {
 	return bubbles[len(bubbles)-1].ID
 }
 
-// heard returns the texts of the messages that have come, once the bot is idle.
+// heard waits until the bot is idle, and returns the texts of the messages that it has received.
 func (w *world) heard() (texts []string) {
 	for synctest.Wait(); w.inbox.Unseen() > 0; {
 		texts = append(texts, w.inbox.NextMessage().Text)

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// A list is read for at most maxPages of pageSize.
+// At most maxPages of pageSize items are read from a list.
 const (
 	pageSize = 200
 	maxPages = 5
@@ -17,7 +17,7 @@ const (
 
 var errTooMany = fmt.Errorf("there are more than the %d that are read", pageSize*maxPages)
 
-// instant is the time of a ts such as 1700000000.000100, and the zero time for anything else.
+// instant parses a ts such as 1700000000.000100. It returns the zero time for invalid input.
 func instant(ts string) time.Time {
 	whole, fraction, _ := strings.Cut(ts, ".")
 	micros, err := strconv.ParseUint(whole+fraction, 10, 60)
@@ -29,7 +29,7 @@ func instant(ts string) time.Time {
 
 func stamp(t time.Time) string { return fmt.Sprintf("%d.%06d", t.Unix(), t.Nanosecond()/1000) }
 
-// A page is part of a list of messages or of conversations.
+// A page is one page of a list of messages or conversations.
 type page struct {
 	Messages []message
 	Channels []struct{ ID string }
@@ -38,7 +38,7 @@ type page struct {
 	} `json:"response_metadata"`
 }
 
-// pages yields a list page by page. It ends with errTooMany if that has more than maxPages.
+// pages yields the pages of a list. It ends with errTooManyPages if there are more than maxPages.
 func (c *Channel) pages(ctx context.Context, method string, with params) iter.Seq2[page, error] {
 	return func(yield func(page, error) bool) {
 		with["limit"] = strconv.Itoa(pageSize)
@@ -53,8 +53,8 @@ func (c *Channel) pages(ctx context.Context, method string, with params) iter.Se
 	}
 }
 
-// history yields the messages of a thread from its parent on, or else a conversation's own from the
-// newest back.
+// history yields a thread's messages, oldest first. Without a thread, it yields the conversation's top-level
+// messages, newest first.
 func (c *Channel) history(ctx context.Context, at place, with params) iter.Seq2[page, error] {
 	with["channel"], with["ts"] = at.conversation, at.thread
 	if at.thread != "" {

@@ -11,15 +11,15 @@ import (
 )
 
 const (
-	// minLife is how long a connection must have lasted for its renewal to count as routine.
+	// minLife is how long a connection must have lasted for Slack's request to reconnect to count as routine.
 	minLife      = 10 * time.Second
 	quoteTimeout = 5 * time.Second
-	// maxRemembered bounds the messages and threads that a session remembers.
+	// maxRemembered limits how many messages and threads a listener remembers.
 	maxRemembered = 4096
 )
 
-// Listen implements channel.Channel. Slack renews a connection every few hours, which is no failure
-// and does not end the call.
+// Listen implements channel.Channel. Slack asks for a new connection every few hours. That is not a failure,
+// so Listen reconnects without returning.
 func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 	for {
 		began := time.Now()
@@ -29,16 +29,16 @@ func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 	}
 }
 
-// A session is the work of one connection, all done on one goroutine. It ends as soon as inbox fails,
-// so what it remembers as handed on has been stored, and the next session finds the rest in history.
+// A session handles the events of one connection, on one goroutine. It stops as soon as the inbox fails. So
+// every message that it remembers has been stored, and the next listener finds the rest in history.
 type session struct {
 	*Channel
 	inbox channel.Inbox
 	me    *identity
 	backlog
 
-	// heard has the way by which each recent message came first, and joined the threads in which the
-	// bot has been addressed.
+	// seen maps each recent message to the source that delivered it first. joinedThreads holds the threads in
+	// which the bot has been addressed.
 	heard  map[messageID]string
 	joined map[messageID]bool
 }
@@ -82,7 +82,8 @@ func (c *Channel) hold(ctx context.Context, inbox channel.Inbox) error {
 	return err
 }
 
-// handle stores what the envelopes bring, and then acknowledges them all, slash commands included.
+// handle stores the messages and clicks in the envelopes. Then it acknowledges all envelopes, including those
+// that it ignores, such as slash commands.
 func (s *session) handle(ctx context.Context, conn *connection, batch []*envelope) error {
 	var messages []channel.Message
 	for _, e := range batch {
@@ -117,8 +118,9 @@ func (s *session) store(ctx context.Context, messages []channel.Message) error {
 	return nil
 }
 
-// collect adds m to messages, unless no person wrote it or it has come by another way: one mention is
-// a message event, an app_mention event and part of history. A true repeat is for the inbox to drop.
+// collect appends m to messages, unless no person wrote m or another source has delivered it. One mention can
+// arrive from three sources: a message event, an app_mention event and history. The inbox drops repeats from
+// the same source.
 func (s *session) collect(ctx context.Context, messages []channel.Message, m *message, way string) []channel.Message {
 	id := messageID{m.Channel, m.TS}
 	if first, ok := s.heard[id]; ok && first != way || !m.byPerson(s.me.User) {
@@ -139,7 +141,7 @@ func (s *session) collect(ctx context.Context, messages []channel.Message, m *me
 	return append(messages, out)
 }
 
-// remember forgets everything when it is full, which costs only some repeated work.
+// remember clears the cache when it is full, which causes only some repeated work.
 func remember[V any](memory map[messageID]V, id messageID, value V) {
 	if len(memory) >= maxRemembered {
 		clear(memory)
@@ -147,7 +149,8 @@ func remember[V any](memory map[messageID]V, id messageID, value V) {
 	memory[id] = value
 }
 
-// quoteParent has out quote the parent of m's thread, if m is the first to address the bot there.
+// quoteParent adds the thread's first message to out as a quote, if m is the first message in the thread that
+// addresses the bot.
 func (s *session) quoteParent(ctx context.Context, out *channel.Message, m *message) {
 	ctx, cancel := context.WithTimeout(ctx, quoteTimeout)
 	defer cancel()

@@ -13,7 +13,8 @@ import (
 	"errand/internal/channel/slack/slacktest"
 )
 
-// event delivers an event in Ann's direct chat, with more fields.
+// event delivers a message event in Ann's direct chat. fields adds to the event's JSON fields, or overrides
+// them.
 func (w *world) event(fields string) {
 	time.Sleep(time.Second)
 	w.Deliver("events_api", fmt.Sprintf(`{"event": {"type": "message", "channel": "D1001", "user": "1001", "text": "words", "ts": "%d.000100", %s}}`,

@@ -8,10 +8,10 @@ import (
 	"errand/internal/channel"
 )
 
-// slackbot is the user behind Slack's own notices.
+// slackbot is the user who sends Slack's own notices.
 const slackbot = "USLACKBOT"
 
-// A message is one from an event or from history. The second kind comes without its Channel.
+// A message comes from an event or from history. Slack leaves out Channel in history.
 type message struct {
 	Type, Subtype, Channel, TS string
 	User, Team, Text           string
@@ -26,14 +26,14 @@ type message struct {
 	Thread     string `json:"thread_ts"`
 	ParentUser string `json:"parent_user_id"`
 
-	// These are set on a thread's parent. Repliers may be fewer than ReplierCount.
+	// These fields are set on a thread's first message. Repliers may list fewer users than ReplierCount.
 	ReplyCount   int      `json:"reply_count"`
 	LatestReply  string   `json:"latest_reply"`
 	Repliers     []string `json:"reply_users"`
 	ReplierCount int      `json:"reply_users_count"`
 }
 
-// An attachment is a shared message, a link's preview, or part of what an app wrote.
+// An attachment is a shared message, a link preview, or part of an app's message.
 type attachment struct {
 	Shared                bool   `json:"is_share"`
 	Linked                bool   `json:"is_msg_unfurl"`
@@ -43,7 +43,7 @@ type attachment struct {
 	Files                 []file
 }
 
-// byPerson reports whether m is something that a person wrote, and not an edit, a notice or a bot's.
+// byPerson reports whether a person wrote m. It is false for edits, notices and messages from bots.
 func (m *message) byPerson(self string) bool {
 	return m.User != "" && m.User != self && m.User != slackbot && m.BotID == "" && !instant(m.TS).IsZero() &&
 		slices.Contains([]string{"", "file_share", "thread_broadcast", "me_message"}, m.Subtype) &&
@@ -52,12 +52,12 @@ func (m *message) byPerson(self string) bool {
 
 func (m *message) isReply() bool { return m.Thread != "" && m.Thread != m.TS }
 
-// addresses reports whether m is meant for the user self.
+// addresses reports whether m is meant for the user with the id self.
 func (m *message) addresses(self string) bool {
 	return isDirect(m.Channel) || m.Type == "app_mention" || mentions(m.Text, self) || m.isReply() && m.ParentUser == self
 }
 
-// thread is the one that m is answered in: its own or, in a channel, a new one under it.
+// thread returns the thread in which to answer m. In a channel, a top-level message starts a new thread.
 func (m *message) thread() string {
 	switch {
 	case m.isReply():
@@ -89,7 +89,8 @@ func (m *message) translate(self *identity) channel.Message {
 	return out
 }
 
-// wholeText is all that m says. An app's words are in its blocks, and its text may be only a summary.
+// wholeText returns all text in m, including its attachments. For an app's message it reads the blocks,
+// because the text field may be only a summary.
 func (m *message) wholeText(self string) string {
 	text := plainText(m.Text, self)
 	if !m.byPerson(self) {

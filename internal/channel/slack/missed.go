@@ -9,16 +9,16 @@ import (
 )
 
 const (
-	// maxDowntime is the age of the oldest message that is caught up with.
+	// maxDowntime is the age of the oldest missed message that is read.
 	maxDowntime = 24 * time.Hour
-	// threadAge is how far back parents are looked for, beyond the first page of a chat's history, and
-	// maxThreads how many of its threads are read.
+	// threadAge is how far back history is searched for the first messages of threads, after the first page.
+	// maxThreads is how many threads are read in each conversation.
 	threadAge  = 7 * 24 * time.Hour
 	maxThreads = 40
 )
 
-// missed returns a conversation's messages since the bookmark, with those of the bot's threads, oldest
-// first. It returns false if reading was postponed.
+// missed returns a conversation's messages since the bookmark, oldest first, including replies in the bot's
+// threads. It returns false if a retry was scheduled.
 func (s *session) missed(ctx context.Context, conversation string) (missed []*message, ok bool) {
 	since := slices.MaxFunc([]time.Time{s.bookmark, s.bot.now().Add(-maxDowntime)}, time.Time.Compare)
 	recent, err := s.recent(ctx, conversation, since)
@@ -42,12 +42,14 @@ func (s *session) missed(ctx context.Context, conversation string) (missed []*me
 	}
 	missed = slices.DeleteFunc(append(replies, recent...), func(m *message) bool { return instant(m.TS).Before(since) })
 	slices.SortStableFunc(missed, func(a, b *message) int { return instant(a.TS).Compare(instant(b.TS)) })
-	// A parent is in both lists, and so is a reply that was also sent to the channel.
+	// Remove duplicates. A thread's first message is in both lists, and so is a reply that was also sent to
+	// the channel.
 	return slices.CompactFunc(missed, func(a, b *message) bool { return a.TS == b.TS }), true
 }
 
-// recent returns a conversation's own messages back to since, and on to threadAge if they are few
-// enough: history says nothing of a new reply but on its parent.
+// recent returns a conversation's top-level messages back to since, and further back to maxThreadAge if the
+// page limit allows. The older messages are needed because history shows a new reply only as a field of the
+// thread's first message.
 func (s *session) recent(ctx context.Context, conversation string, since time.Time) (messages []*message, _ error) {
 	reached := s.bot.now()
 	for page, err := range s.history(ctx, place{conversation: conversation}, params{}) {
@@ -65,7 +67,7 @@ func (s *session) recent(ctx context.Context, conversation string, since time.Ti
 	return messages, nil
 }
 
-// activeThreads returns the messages whose threads have a reply since then and may involve the bot.
+// activeThreads returns the first messages of the threads that have a new reply and may involve the bot.
 func (s *session) activeThreads(messages []*message, since time.Time) (parents []*message) {
 	self := s.me.User
 	for _, m := range messages {

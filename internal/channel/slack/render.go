@@ -18,25 +18,26 @@ const (
 )
 
 var (
-	// tag matches the start of a mention in Slack's own syntax. That is broken even in code, which
-	// Slack does not promise to leave unparsed; <!DOCTYPE and <!-- are not among its matches.
+	// tag matches the start of a mention in Slack's own syntax, but not <!DOCTYPE or <!--. These mentions are
+	// broken even in code, because Slack does not promise to leave code unparsed.
 	tag = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`<(?:@\w|#[CGD]|!(?i:here|channel|everyone|group|subteam|date))`)
 	})
-	// lure matches what Slack may turn into a mention: a bare @here, or a link that leads to one.
+	// lure matches text that Slack may turn into a mention: a bare @here, or a link whose target is a
+	// mention.
 	lure = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`@(?i:here|channel|everyone)|\]\(\s*(?:!|@)`)
 	})
 	escaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 )
 
-// mayLure spares most texts the regular expression, which is slow.
+// mayLure is a quick check that lets most texts skip the slow regular expression.
 func mayLure(text string) bool {
 	return strings.Contains(text, "@") || strings.Contains(text, "](") && strings.Contains(text, "!")
 }
 
-// breakLures puts a zero-width space before the last character of each lure. No later text can change
-// where that is.
+// breakLures inserts a zero-width space before the last character of each implicit mention. Appending more
+// text never changes that position, so the result is safe to stream.
 func breakLures(text string) string {
 	if !mayLure(text) {
 		return text
@@ -49,7 +50,7 @@ func breakLures(text string) string {
 	return text
 }
 
-// render returns the Markdown of a whole message.
+// render converts a complete message to Slack's Markdown.
 func render(src string) string {
 	src = strings.ToValidUTF8(src, "\uFFFD")
 	if mayLure(src) && lure().MatchString(src) {
@@ -61,8 +62,8 @@ func render(src string) string {
 	return tag().ReplaceAllStringFunc(src, func(match string) string { return "<" + zeroWidthSpace + match[1:] })
 }
 
-// renderDraft returns the Markdown of a text that is still being appended to. What looks like code
-// now may not be later, so it spares none, and the rendering of a longer text extends this one.
+// renderDraft converts text that is still growing. It escapes code too, because text that looks like code now
+// may not be code later. So the result for a longer text always extends the result for a shorter one.
 func renderDraft(src string) string {
 	return strings.ReplaceAll(breakLures(strings.ToValidUTF8(src, "\uFFFD")), "<", "<"+zeroWidthSpace)
 }
@@ -102,8 +103,8 @@ func buttonBlocks(buttons []channel.Button) []any {
 	return []any{row}
 }
 
-// contentParams returns the arguments with which chat.postMessage and chat.update show content. Plain
-// text goes as rich text, in which Slack parses nothing.
+// contentParams returns the arguments that make chat.postMessage and chat.update show content. Plain text is
+// sent as rich text, in which Slack parses no markup.
 func contentParams(conversation string, content channel.Content) params {
 	summary := content.Markdown
 	body := block{Type: "rich_text", Elements: []block{{Type: "rich_text_section", Elements: []block{{Type: "text", Text: content.Markdown}}}}}
@@ -119,7 +120,7 @@ func contentParams(conversation string, content channel.Content) params {
 	}
 }
 
-// checkSize refuses content that is over the limit.
+// checkSize returns a Refusal if content is too long for one message.
 func checkSize(content channel.Content) error {
 	if n := size(content.Markdown); n > maxText {
 		return channel.Refuse(channel.Rejected, fmt.Errorf("a message of %d characters is over Slack's limit of %d", n, maxText))

@@ -41,7 +41,8 @@ func checkRendering(t *testing.T, src string, cut int) {
 
 func TestSplittingAndRenderingLoseNothing(t *testing.T) {
 	t.Parallel()
-	// Only the first pieces have the characters that are counted, so a cut cannot repeat or drop one.
+	// Only the first three pieces have characters that are counted. Markup is not counted, because splitting
+	// may repeat it.
 	pieces := []string{
 		"汉", "🙂", "字 ", "\n", "\n\n", " ", "word ", "**", "`", "\n```\n", "\n````\n", "\n> ", "\n- ", "<", "<@U1>", "<!channel>", "@here", "](", "\xff",
 	}

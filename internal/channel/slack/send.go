@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// keyEvent is the type of the metadata that holds a Post's Key.
+	// keyEvent is the event_type of the metadata that holds a Post's Key.
 	keyEvent = "errand_message"
-	// searchMargin is how much further back than keyLife a search goes.
+	// searchMargin extends the search for an earlier copy beyond keyLifetime.
 	searchMargin = 5 * time.Minute
 )
 
@@ -29,8 +29,8 @@ func keyed(key string) (m metadata) {
 	return m
 }
 
-// Send implements channel.Channel. Slack has no idempotency key, so a text carries its Key as
-// metadata, and one that comes Again is first looked for in the chat.
+// Send implements channel.Channel. Slack has no idempotency key, so each text message carries its Key as
+// metadata. Before a retry, Send searches the chat for that Key.
 func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt, error) {
 	if err := checkSize(post.Content); err != nil {
 		return channel.Receipt{}, err
@@ -66,7 +66,7 @@ func (c *Channel) post(ctx context.Context, at place, content channel.Content, k
 	return made.receipt(), nil
 }
 
-// create calls a method that makes a message.
+// create calls a method that creates a message.
 func (c *Channel) create(ctx context.Context, method string, with params) (bubble, error) {
 	var made struct{ TS string }
 	err := c.bot.call(ctx, method, with, &made)
@@ -76,7 +76,7 @@ func (c *Channel) create(ctx context.Context, method string, with params) (bubbl
 	return bubble{conversation: with["channel"], ts: made.TS}, err
 }
 
-// find returns the ts of the bot's message with a key, or "" if there is certainly none.
+// find returns the ts of the bot's message with this key, or "" if there is certainly no such message.
 func (c *Channel) find(ctx context.Context, at place, key string) (ts string, err error) {
 	self := c.self.Load()
 	if self == nil {

@@ -118,7 +118,7 @@ func TestAnswers(t *testing.T) {
 	})
 }
 
-// Every host here leads to the one fake, in memory.
+// All hosts in this test lead to the same in-memory fake.
 func TestTokenGoesOnlyToSlacksFiles(t *testing.T) {
 	unconnected(t, func(w *world) {
 		var fetched []string

@@ -1,4 +1,5 @@
-// Package slack speaks to Slack as an app's bot: Socket Mode in, and the Web API out.
+// Package slack is the adapter for a Slack app's bot. Events arrive over Socket Mode, and messages are sent
+// through the Web API.
 package slack
 
 import (
@@ -17,27 +18,27 @@ import (
 )
 
 const (
-	// maxText is the most that one message may hold, in UTF-16 units.
+	// maxText is the length of the longest message, in UTF-16 units.
 	maxText = 12_000
 	maxFile = 100 << 20
 	// keyLife is how far back a chat is searched for a message that may have been sent.
 	keyLife = time.Hour
 )
 
-// scopes are those that the bot token needs.
+// scopes are the OAuth scopes that the bot token needs.
 var scopes = []string{
 	"channels:history", "channels:read", "chat:write", "files:read", "files:write",
 	"groups:history", "groups:read", "im:history", "im:read", "im:write", "mpim:history", "mpim:read",
 }
 
-// Settings are the keys of a channel of kind slack.
+// Settings are the config keys of a channel of kind slack.
 type Settings struct {
 	BotToken config.Secret `yaml:"bot_token,required"`
 	AppToken config.Secret `yaml:"app_token,required"`
 	URL      string        `yaml:"url"`
 }
 
-// Defaults returns the settings that hold where the config says nothing.
+// Defaults returns the default settings.
 func Defaults() *Settings { return &Settings{URL: "https://slack.com"} }
 
 // Check implements config.Checker.
@@ -57,7 +58,7 @@ func wellFormed(token, prefix string) bool {
 	return strings.HasPrefix(token, prefix) && token != prefix && !strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
-// appID returns the APP of a token of the form xapp-1-APP-NUMBER-SECRET, and "" for any other.
+// appID returns the APP part of a token of the form xapp-1-APP-NUMBER-SECRET, or "" for any other token.
 func appID(token string) string {
 	if parts := strings.Split(token, "-"); wellFormed(token, "xapp-") && len(parts) > 3 && strings.HasPrefix(parts[2], "A") {
 		return parts[2]
@@ -92,7 +93,7 @@ func New(settings Settings, client *http.Client, log *slog.Logger) *Channel {
 // Account implements channel.Channel.
 func (c *Channel) Account() string { return "slack:" + c.appID }
 
-// limits has no StreamLife, since a bubble whose stream has expired can still be edited.
+// limits sets no time limit for streams, because a message can still be edited after its stream has expired.
 var limits = channel.Limits{
 	MaxSize: maxText,
 	Size:    size,
@@ -111,7 +112,7 @@ var limits = channel.Limits{
 // Limits implements channel.Channel.
 func (c *Channel) Limits() channel.Limits { return limits }
 
-// An identity says whose the bot token is.
+// An identity describes the bot user that the bot token belongs to.
 type identity struct {
 	User      string `json:"user_id"`
 	Team      string `json:"team_id"`
@@ -121,7 +122,7 @@ type identity struct {
 	scopes string
 }
 
-// identify tries the bot token, and remembers whose it is.
+// identify checks the bot token, and caches its identity.
 func (c *Channel) identify(ctx context.Context) (*identity, error) {
 	var self identity
 	header, err := c.bot.exchange(ctx, "auth.test", nil, &self)
@@ -136,7 +137,8 @@ func (c *Channel) identify(ctx context.Context) (*identity, error) {
 	return &self, nil
 }
 
-// Probe implements channel.Prober. It opens no socket, since that would take a share of the events.
+// Probe implements channel.Prober. It does not connect, because a second connection would receive a share of
+// the events.
 func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
 	self, err := c.identify(ctx)
 	if err != nil {

@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	// stallAfter is how long a stream may go without new text before a frame that brings none, and so
-	// only news of progress, is worth giving it up for. A stream cannot take back a line.
+	// stallAfter is how long a stream may go without new text before it is stopped to show progress lines.
+	// Progress is shown by editing, because a stream cannot remove a line later.
 	stallAfter = 10 * time.Second
-	// forgetAfter is when a stream that nobody closed is dropped from memory. Slack has ended it by then.
+	// forgetAfter is how long the state of an unclosed stream is kept. Slack has ended the stream by then.
 	forgetAfter = 15 * time.Minute
 )
 
-// A bubble is one of the bot's messages. It is native if it began as a stream.
+// A bubble identifies one of the bot's messages. It is native if it was started with Slack's streaming API.
 type bubble struct {
 	conversation, ts string
 	native           bool
@@ -41,9 +41,10 @@ func bubbleOf(ref string) (b bubble) {
 	return b
 }
 
-// A stream is what this process knows of a native bubble. The zero value knows nothing.
+// A stream is what this process knows about a native stream. The zero value means that the state is unknown.
 type stream struct {
-	// open means that the bubble shows exactly sent, and stopped that it can be edited.
+	// open means that the message shows exactly the text in sent. stopped means that the message can be
+	// edited.
 	open, stopped bool
 	sent          string
 	changed       time.Time
@@ -54,7 +55,7 @@ type streams struct {
 	known map[bubble]stream
 }
 
-// take returns what is known of a bubble, and forgets it: an attempt that fails leaves it in doubt.
+// take returns a stream's state and removes it, so that the state is unknown if the next request fails.
 func (s *streams) take(b bubble) stream {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -72,9 +73,9 @@ func (s *streams) put(b bubble, state stream) {
 	s.known[b] = state
 }
 
-// Stream implements channel.Streamer. A bubble in a thread begins as one of Slack's streams, which can
-// only be appended to. A repeated append would double its text, so once there is any doubt of what a
-// stream shows it is stopped, and edited from then on like a bubble outside a thread.
+// Stream implements channel.Streamer. In a thread it uses Slack's streaming API, which can only append.
+// Repeating an append would duplicate text. So when the stream's content is uncertain, the stream is stopped
+// and the message is edited from then on. Outside a thread, the message is always edited.
 func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Receipt, error) {
 	if frame.Ref == "" && frame.Done {
 		return c.Send(ctx, frame.Post)
@@ -96,7 +97,8 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 	return b.receipt(), c.bot.call(ctx, "chat.update", with, nil)
 }
 
-// open makes a bubble. A draft carries no key, lest it be found in place of the finished message.
+// open creates the message for a first frame. A draft carries no key, so that findByKey cannot mistake it for
+// the finished message.
 func (c *Channel) open(ctx context.Context, frame channel.Frame) (channel.Receipt, error) {
 	at, err := c.locate(ctx, frame.To)
 	if err != nil {
@@ -121,7 +123,8 @@ func (c *Channel) open(ctx context.Context, frame channel.Frame) (channel.Receip
 	return b.receipt(), nil
 }
 
-// advance shows a frame in a native bubble's stream if it can, and otherwise stops the stream.
+// advance appends a frame to a native stream. If that is not possible, it stops the stream and returns false,
+// and the caller edits the message.
 func (c *Channel) advance(ctx context.Context, b bubble, frame channel.Frame) (shown bool, err error) {
 	state := c.streams.take(b)
 	more, appendable := state.missing(frame)
@@ -145,7 +148,8 @@ func (c *Channel) advance(ctx context.Context, b bubble, frame channel.Frame) (s
 	}
 
 	if !state.stopped && !answered(err, "message_not_in_streaming_state") {
-		// If the stream has ended already, or the message is gone, the edit will tell.
+		// A permanent error means that the stream has already ended or the message is gone. The edit will
+		// show which.
 		if err := c.stop(ctx, b, "", nil); err != nil && !permanent(err) {
 			return false, unshown(err)
 		}
@@ -154,7 +158,8 @@ func (c *Channel) advance(ctx context.Context, b bubble, frame channel.Frame) (s
 	return false, nil
 }
 
-// missing returns the text that the stream lacks in order to show frame, if appending can do that.
+// missing returns the text to append so that the stream shows frame. It returns false if appending cannot do
+// that.
 func (s stream) missing(frame channel.Frame) (more string, ok bool) {
 	switch {
 	case !s.open || frame.Plain:
@@ -166,7 +171,7 @@ func (s stream) missing(frame channel.Frame) (more string, ok bool) {
 	return more, ok && (more != "" || time.Since(s.changed) < stallAfter)
 }
 
-// stop ends a stream, with any last text and buttons.
+// stop ends a stream, and adds any final text and buttons.
 func (c *Channel) stop(ctx context.Context, b bubble, more string, buttons []channel.Button) error {
 	with := params{"channel": b.conversation, "ts": b.ts, "markdown_text": more}
 	if len(buttons) > 0 {

@@ -38,7 +38,8 @@ func (w *writer) draft(bodies ...string) {
 	}
 }
 
-// finish closes the bubble, and checks that the thread shows it alone and that it mentioned nobody.
+// finish sends the final frame. It checks that the thread shows only this message, and that no frame
+// mentioned anybody.
 func (w *writer) finish(text string) channeltest.Bubble {
 	w.Helper()
 	must(w, w.try(text, "", true))
@@ -69,7 +70,6 @@ func TestStreamAppendsOnlyWhatIsNew(t *testing.T) {
 	})
 }
 
-// This is the case slack-expiry.
 func TestStreamOutlivesItsExpiry(t *testing.T) {
 	t.Parallel()
 	for name, drafts := range map[string][]string{"met by an append": {"alpha beta"}, "met by the close": nil} {

@@ -8,7 +8,7 @@ import (
 
 var unescaper = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">")
 
-// plainText turns a message's text back into what was typed, less any mention of the user self.
+// plainText converts a message's text back to what the person typed, and removes mentions of the user self.
 func plainText(text, self string) string {
 	var out strings.Builder
 	for {
@@ -28,7 +28,7 @@ func plainText(text, self string) string {
 	}
 }
 
-// spell returns the text for <target|label>.
+// spell returns the plain text for Slack's <target|label> syntax.
 func spell(target, label string) string {
 	switch sigil := target[:min(1, len(target))]; {
 	case sigil == "@", sigil == "#":
@@ -38,7 +38,7 @@ func spell(target, label string) string {
 	case label == "":
 		return target
 	}
-	// Slack makes a link of whatever looks like an address, be it main.py.
+	// Slack turns anything that looks like an address into a link, even a file name such as main.py.
 	for _, scheme := range []string{"", "http://", "https://", "mailto:", "tel:"} {
 		if target == scheme+label {
 			return label
@@ -51,7 +51,7 @@ func mentions(text, user string) bool {
 	return strings.Contains(text, "<@"+user+">") || strings.Contains(text, "<@"+user+"|")
 }
 
-// A node is any block or element of a message that was read, as far as it has words.
+// A node holds the text fields of any block or element in a received message.
 type node struct {
 	Type, URL        string
 	Text             words
@@ -59,7 +59,7 @@ type node struct {
 	Rows             [][]node
 }
 
-// words are a string in some nodes, and an object that holds one in others.
+// words decodes a "text" field, which is a string in some blocks and an object in others.
 type words struct{ Type, Text string }
 
 func (w *words) UnmarshalJSON(data []byte) error {
@@ -69,7 +69,7 @@ func (w *words) UnmarshalJSON(data []byte) error {
 	return decode(data, (*struct{ Type, Text string })(w))
 }
 
-// blockText returns the words in a message's blocks, a line for each block. Buttons are left out.
+// blockText returns the text in a message's blocks, one line for each block. It leaves out buttons.
 func blockText(blocks []node) string {
 	var out strings.Builder
 	writeNodes(&out, blocks, "\n")

@@ -9,10 +9,10 @@ import (
 	"errand/internal/channel/queue"
 )
 
-// maxContent is the most that one message may hold, in bytes.
+// maxContent is the size of the largest message, in bytes.
 const maxContent = 20480
 
-// A bot is what the two modes have in common.
+// A bot holds the state that both modes need.
 type bot struct {
 	settings Settings
 	caller   channel.HTTPClient

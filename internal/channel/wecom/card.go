@@ -9,16 +9,16 @@ import (
 )
 
 const (
-	// maxTitle is how many characters a title shows. A subtitle shows 112.
+	// maxTitle is how many characters a card's title shows. A subtitle shows 112.
 	maxTitle = 26
-	// maxCards is how many of the latest cards are remembered.
+	// maxCards is how many of the most recent cards are cached.
 	maxCards = 1000
 
 	styleFilled = 1
 	styleQuiet  = 2
 )
 
-// A card is a line of plain text over buttons. The service takes each TaskID once.
+// A card is a line of plain text with buttons below it. WeCom accepts each TaskID only once.
 type card struct {
 	Type      string `json:"card_type"`
 	MainTitle struct {
@@ -54,7 +54,7 @@ func newCard(post channel.Post) *card {
 	return c
 }
 
-// cards are those that this process has sent lately.
+// cards holds the cards that this process has sent recently.
 type cards struct {
 	mu     sync.Mutex
 	latest []*card
@@ -69,7 +69,7 @@ func (cs *cards) add(c *card) {
 	cs.latest = append(cs.latest, c)
 }
 
-// find returns the first with that id, since a later one was refused.
+// find returns the first card with this id, because WeCom refused any later card with the same id.
 func (cs *cards) find(taskID string) *card {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
@@ -79,9 +79,10 @@ func (cs *cards) find(taskID string) *card {
 	return nil
 }
 
-// answerClick replaces the clicked card with itself: the only answer is a whole card, and the
-// buttons must stay for whoever may decide. As that promises nothing, it need not wait for the
-// inbox. A card that is not remembered gets no answer, which also leaves it as it is.
+// answerClick replaces the clicked card with an identical card. WeCom accepts only a whole card as the
+// response to a click, and the buttons must stay for the people who may decide. The response confirms
+// nothing, so it does not wait for the inbox. A card that is not cached gets no response, which also leaves
+// it unchanged.
 func (c *Channel) answerClick(conn *connection, reqID, taskID string) {
 	clicked := c.cards.find(taskID)
 	if clicked == nil {

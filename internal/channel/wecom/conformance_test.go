@@ -50,8 +50,8 @@ func TestCallbackConformance(t *testing.T) {
 	})
 }
 
-// The suite sends several messages for one that it receives. In callback mode that takes a chat with
-// response URLs to spare, so talkative's user has written before, unseen by the suite.
+// A talkative is a fake whose user has already written once, which the suite does not see. The suite sends
+// several messages for each one that it receives, and in callback mode that needs spare response URLs.
 type talkative struct {
 	*wecomtest.Caller
 	begun bool
@@ -67,8 +67,8 @@ func (p *talkative) CallBack(url string, client *http.Client) {
 	}
 }
 
-// settled hides the small talk, and gives WeCom time to pull and show each frame, since the suite
-// looks at the chat as soon as Stream returns.
+// A settled hides the earlier message from the suite. It also gives WeCom time to poll for each frame,
+// because the suite checks the chat as soon as Stream returns.
 type settled struct{ *wecom.Endpoint }
 
 func (s settled) Listen(ctx context.Context, inbox channel.Inbox) error {

@@ -15,19 +15,20 @@ import (
 )
 
 const (
-	// padTo is the block of WeCom's PKCS#7 padding, which is twice that of AES.
+	// padTo is the block size of WeCom's PKCS#7 padding. It is twice the block size of AES.
 	padTo = 32
-	// A sealed message begins with saltSize random bytes and its length in four.
+	// The plaintext of an encrypted message starts with saltSize random bytes and a four-byte length.
 	saltSize = 16
 	headSize = saltSize + 4
 )
 
 var errGarbled = errors.New("the data is damaged or was encrypted with another key")
 
-// An aesKey is for AES-256-CBC, with its own first half as the IV.
+// An aesKey is a key for AES-256-CBC. WeCom uses the first half of the key as the IV.
 type aesKey [32]byte
 
-// parseKey takes base64 with or without padding. It is not strict, as WeCom's keys have stray bits.
+// parseKey decodes base64 with or without padding. It does not use strict decoding, because WeCom's keys have
+// non-zero trailing bits.
 func parseKey(encoded string) (aesKey, error) {
 	raw, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))
 	if err != nil || len(raw) != len(aesKey{}) {
@@ -45,7 +46,7 @@ func (k aesKey) decrypter() cipher.BlockMode {
 	return cipher.NewCBCDecrypter(k.block(), k[:aes.BlockSize])
 }
 
-// seal encrypts a message for the empty receive id, which is that of a company's own bot.
+// seal encrypts a message. It appends no receive id, because a company's own bot has an empty receive id.
 func (k aesKey) seal(message []byte) string {
 	data := make([]byte, saltSize, headSize+len(message)+padTo)
 	_, _ = rand.Read(data)
@@ -56,7 +57,8 @@ func (k aesKey) seal(message []byte) string {
 	return base64.StdEncoding.EncodeToString(data)
 }
 
-// open undoes seal, for any receive id. It does not authenticate, so a signature is checked first.
+// open decrypts a message and ignores its receive id. It does not authenticate the message, so the caller
+// must check the signature first.
 func (k aesKey) open(sealed string) ([]byte, error) {
 	data, err := base64.StdEncoding.DecodeString(sealed)
 	if err == nil {
@@ -72,7 +74,7 @@ func (k aesKey) open(sealed string) ([]byte, error) {
 	return rest[:length], nil
 }
 
-// decryptLast decrypts the end of a ciphertext in place, and removes its padding.
+// decryptLast decrypts the last blocks of a ciphertext in place, and removes the padding.
 func decryptLast(mode cipher.BlockMode, data []byte) ([]byte, error) {
 	if len(data) == 0 || len(data)%aes.BlockSize != 0 {
 		return nil, errGarbled

@@ -17,12 +17,12 @@ import (
 
 var errNotListening = errors.New("the channel is not taking messages now")
 
-// An Endpoint is a bot in callback mode. It is a channel.Channel, Streamer and Fetcher, and the
+// An Endpoint is a bot in callback mode. It implements channel.Channel, Streamer and Fetcher, and is the
 // http.Handler that WeCom calls.
 //
-// Such a bot cannot write when it likes. Each message grants it one bubble, which the response to the
-// callback must open and whose frames WeCom then pulls, and one further message by its response_url.
-// So it has no buttons: their card would use that message up, and a click grants no bubble.
+// In this mode a bot can only reply. Each incoming message allows two replies: one stream, which the response
+// to the callback must open and which WeCom then polls, and one message to its response_url. So an Endpoint
+// has no buttons: their card would use up the response_url, and a click allows no stream.
 type Endpoint struct {
 	bot
 	key      aesKey
@@ -46,8 +46,8 @@ func newEndpoint(settings Settings, client *http.Client, log *slog.Logger) *Endp
 // Limits implements channel.Channel.
 func (*Endpoint) Limits() channel.Limits { return commonLimits }
 
-// Listen implements channel.Channel. It stores what ServeHTTP takes. WeCom repeats a callback a few
-// times at most, so a message is also kept here until inbox takes it.
+// Listen implements channel.Channel. It stores the messages that ServeHTTP receives. WeCom retries a callback
+// only a few times, so each message also stays in the queue until inbox stores it.
 func (e *Endpoint) Listen(ctx context.Context, inbox channel.Inbox) error {
 	if e.keyFault != nil {
 		return &channel.FatalError{Err: fmt.Errorf("aes_key: %w", e.keyFault)}
@@ -75,7 +75,8 @@ func (e *Endpoint) setListening(on bool) {
 	e.listening = on
 }
 
-// admit queues a message, unless it is waiting already.
+// admit adds a message to the queue, unless it is there already. The returned channel is closed when the
+// message is stored.
 func (e *Endpoint) admit(m channel.Message) (stored <-chan struct{}, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -108,27 +109,30 @@ type storing struct {
 
 func (s storing) Receive(ctx context.Context, messages []channel.Message) error {
 	e := s.endpoint
-	// The messages matter more, and an inbox that is broken fails on them too.
+	// The messages matter more than the URLs, so this error is only logged. A broken inbox fails below too.
 	if err := s.SetBookmark(e.pack(e.urls.latest())); err != nil {
 		e.log.Warn("WeCom's unused response URLs are not stored, and would be lost in a restart", "error", err)
 	}
 	return s.Receiver.Receive(ctx, messages)
 }
 
-// A grant is what one callback allows the bot to say. It is the Reply of the message's address.
+// A grant holds what the bot needs to reply to one callback. It is stored, encrypted, in the Reply field of
+// the message's address.
 type grant struct {
 	Stream string    `json:"stream,omitempty"` // a click has none
 	URL    string    `json:"url,omitempty"`
 	At     time.Time `json:"at"`
 }
 
-// pack encrypts what is to be stored, since whoever has a response URL can write as the bot.
+// pack encodes v as JSON and encrypts it. Stored response URLs are encrypted too, because anyone who has one
+// can write as the bot.
 func (e *Endpoint) pack(v any) string {
 	data, _ := json.Marshal(v) // only strings and times
 	return e.key.seal(data)
 }
 
-// unpack leaves v alone if packed is empty, or comes from the other mode or an earlier key.
+// unpack decrypts JSON into v. It leaves v unchanged if the input is empty, comes from the other mode, or was
+// encrypted with an earlier key.
 func (e *Endpoint) unpack(packed string, v any) {
 	if data, err := e.key.open(packed); err == nil {
 		_ = json.Unmarshal(data, v)

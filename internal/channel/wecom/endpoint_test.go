@@ -60,7 +60,7 @@ func (f *callbacks) connect() {
 	f.CallBack(botURL, memnet.Serve(f.t, f.bot))
 }
 
-// restart cuts the process off, and starts the next a moment later.
+// restart disconnects the bot, and starts a new one a moment later.
 func (f *callbacks) restart() {
 	f.Mute(true)
 	f.Drop()
@@ -89,7 +89,7 @@ func (f *callbacks) send(to channel.Address, text string) error {
 	return err
 }
 
-// want lets WeCom poll, and checks the chat. A bubble that is still open ends in "_".
+// want lets WeCom poll, and then checks the chat. The text of an open stream ends in "_".
 func (f *callbacks) want(texts ...string) {
 	f.t.Helper()
 	time.Sleep(2*wecomtest.PollEvery + time.Millisecond) // and so between two polls
@@ -216,7 +216,7 @@ func TestTheNextProcessKeepsAStreamOpen(t *testing.T) {
 		must(t, f.stream(to, "final", true))
 		f.want("final")
 
-		// One that was closed before the restart is not asked for again.
+		// WeCom does not poll for a stream that was closed before the restart.
 		f.restart()
 		_ = channeltest.WantRefusal(t, f.stream(to, "final", true), channel.ReplyGone)
 	})
@@ -281,7 +281,7 @@ func TestResponseURLs(t *testing.T) {
 		_ = channeltest.WantRefusal(t, f.send(to, "too late"), channel.Unavailable) // It waits for the next message.
 		f.want()
 
-		// A card may be left from the long connection.
+		// The chat may still have a card from a time when the bot used the long connection.
 		f.Click(user, user, channeltest.Bubble{ID: "card", Buttons: choices}, "Allow")
 		m := f.inbox.NextMessage()
 		_ = channeltest.WantRefusal(t, f.stream(m.ReplyTo, m.Text, true), channel.ReplyGone)

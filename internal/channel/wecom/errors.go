@@ -22,14 +22,14 @@ const (
 	codeBadCredentials = 853000
 )
 
-// A receipt is the service's answer to a request.
+// A receipt is WeCom's response to a request.
 type receipt struct {
 	code    int
 	message string
 	id      string // of an upload, or of what it has uploaded
 }
 
-// refusal explains a receipt whose code is not zero.
+// refusal returns the error for a receipt whose code is not zero.
 func (r receipt) refusal(cmd string) error {
 	reason, advice := channel.Unavailable, ""
 	switch r.code {

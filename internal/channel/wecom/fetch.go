@@ -20,11 +20,11 @@ const fetchTimeout = 5 * time.Minute
 
 var errTooLarge = fmt.Errorf("the file is larger than %d MiB", channel.MaxAttachment>>20)
 
-// ref is the key, which is empty in callback mode, a space and the URL.
+// ref returns the Ref of an attachment: the key, a space and the URL. The key is empty in callback mode.
 func (m *media) ref() string { return m.AESKey + " " + strings.TrimSpace(m.URL) }
 
-// Fetch implements channel.Fetcher. The link is on any host that WeCom names, and is sent nothing of
-// ours. After an error, what w was given must be discarded.
+// Fetch implements channel.Fetcher. The link may point to any host that WeCom names, so the request carries
+// no credentials. After an error, the caller must discard what was written to w.
 func (b *bot) Fetch(ctx context.Context, attachment channel.Attachment, w io.Writer) (name string, err error) {
 	encodedKey, link, _ := strings.Cut(attachment.Ref, " ")
 	key, err := parseKey(cmp.Or(encodedKey, string(b.settings.AESKey)))
@@ -49,13 +49,14 @@ func (b *bot) Fetch(ctx context.Context, attachment channel.Attachment, w io.Wri
 	return fileName(answer.Header.Get("Content-Disposition")), plain.finish()
 }
 
-// mayFetch allows a plain link only from a server that is itself reached without TLS.
+// mayFetch allows https links. It allows http links only if the configured server does not use TLS either.
 func (b *bot) mayFetch(link *url.URL) bool {
 	scheme, _, _ := strings.Cut(strings.ToLower(b.settings.server()), ":")
 	return link.Scheme == "https" || link.Scheme == "http" && (scheme == "ws" || scheme == "http")
 }
 
-// fileName reads a Content-Disposition, whose plain filename the service encodes as in a form.
+// fileName returns the file name in a Content-Disposition header. WeCom form-encodes the plain filename
+// parameter.
 func fileName(disposition string) string {
 	_, parameters, _ := mime.ParseMediaType(disposition)
 	name := parameters["filename"]
@@ -65,7 +66,8 @@ func fileName(disposition string) string {
 	return name
 }
 
-// A decrypter passes on the plaintext of what is written to it, but for the end, which may be padding.
+// A decrypter decrypts what is written to it, and writes the plaintext to w. It holds back the last block
+// until finish is called, because that block has the padding.
 type decrypter struct {
 	mode cipher.BlockMode
 	w    io.Writer

@@ -9,7 +9,7 @@ import (
 	"errand/internal/channel"
 )
 
-// message translates a message or a click.
+// message converts a message or a click to a channel.Message.
 func (b *callback) message(reply string) (channel.Message, error) {
 	if b == nil || b.MsgID == "" || b.MsgType == "" || b.From.UserID == "" {
 		return channel.Message{}, errors.New("a message lacks its msgid, msgtype or sender")
@@ -33,7 +33,7 @@ func (b *callback) message(reply string) (channel.Message, error) {
 		m.Quote, _ = b.Quote.read(&m.Attachments) // the message can do without a quote of a strange kind
 	}
 	if m.ReplyTo.Group {
-		// A bare mention is kept, so that no message comes out empty.
+		// A mention with nothing after it is kept, so that the message is not empty.
 		if rest := stripMention(m.Text); rest != "" || m.Unsupported != "" || len(m.Attachments) > 0 {
 			m.Text = rest
 		}
@@ -41,7 +41,8 @@ func (b *callback) message(reply string) (channel.Message, error) {
 	return m, nil
 }
 
-// read returns a part's text or else its kind, and adds its files to attachments.
+// read returns the text of a part, or its type if that is unsupported. It appends the part's files to
+// attachments.
 func (p *part) read(attachments *[]channel.Attachment) (text, unsupported string) {
 	if p.MsgType != "mixed" || p.Mixed == nil {
 		return p.readOne(attachments)
@@ -73,8 +74,8 @@ func (p *part) readOne(attachments *[]channel.Attachment) (text, unsupported str
 	return "", p.MsgType
 }
 
-// stripMention removes the "@Name" that addresses the bot in a group. The callback does not give
-// the name, so it is taken to end at the first space.
+// stripMention removes the leading "@Name" that addresses the bot in a group. The callback does not give the
+// bot's name, so the name is assumed to end at the first space.
 func stripMention(text string) string {
 	if !strings.HasPrefix(text, "@") {
 		return text

@@ -12,11 +12,11 @@ import (
 )
 
 const (
-	// pollLife is how long after a message WeCom polls for its stream.
+	// pollLife is how long after a message WeCom keeps polling for its stream.
 	pollLife = 6 * time.Minute
-	// pullTimeout is how long a closing frame waits for a poll.
+	// pullTimeout is how long a final frame waits for a poll.
 	pullTimeout = 10 * time.Second
-	// forsakenText closes a bubble whose answer went another way. WeCom ignores a blank one.
+	// forsakenText closes a stream whose answer was sent in another way. WeCom ignores a blank final frame.
 	forsakenText = "…"
 )
 
@@ -28,8 +28,9 @@ var (
 	errTooLong      = fmt.Errorf("the text is longer than WeCom's %d bytes", maxContent)
 )
 
-// Stream implements channel.Streamer. A draft is only held for WeCom's next poll, while a closing
-// frame is confirmed once a poll has taken it. The first Key to write for a Reply has its one bubble.
+// Stream implements channel.Streamer. It keeps a draft for WeCom's next poll and returns at once. For a final
+// frame, it waits until a poll has fetched the frame. A message allows one stream, which belongs to the first
+// Key that writes to it.
 func (e *Endpoint) Stream(ctx context.Context, frame channel.Frame) (channel.Receipt, error) {
 	var g grant
 	e.unpack(frame.To.Reply, &g)
@@ -56,19 +57,19 @@ type bubbles struct {
 
 type bubble struct {
 	since time.Time
-	// written is closed at the first frame, and pulled once WeCom has taken the closing one.
+	// written is closed at the first frame. delivered is closed once WeCom has fetched the final frame.
 	written, pulled chan struct{}
 
 	key   string
 	frame stream
-	// offered means that the closing frame has been put in a response since it was last written.
+	// offered means that a response has included the final frame since that frame was last written.
 	offered bool
-	// forsaken means that it takes no more frames, since WeCom is not going to ask for them.
+	// forsaken means that the stream accepts no more frames, because WeCom will not poll for them.
 	forsaken bool
 }
 
-// get returns a stream's bubble. One that is not known may be an earlier process's, so it is open and
-// has no text until delivery repeats its frame. The caller holds mu.
+// get returns the stream with this id, and creates it if needed. An unknown stream may come from an earlier
+// process, so it starts open and empty until delivery repeats its frame. The caller holds mu.
 func (bs *bubbles) get(id string) *bubble {
 	if b := bs.byStream[id]; b != nil {
 		return b
@@ -85,7 +86,7 @@ func (bs *bubbles) get(id string) *bubble {
 	return b
 }
 
-// write makes next the latest frame and, if it is the last, waits for WeCom to pull it.
+// write makes next the stream's latest frame. For a final frame, it waits until WeCom has fetched it.
 func (bs *bubbles) write(ctx context.Context, key string, next stream) error {
 	bs.mu.Lock()
 	b := bs.get(next.ID)
@@ -129,13 +130,13 @@ func (b *bubble) take(key string, next stream) error {
 	return nil
 }
 
-// forsake withdraws the text, so that a refusal holds even if a poll comes after all.
+// forsake replaces the stream's text, so that a late poll cannot show a frame that was reported as refused.
 func (b *bubble) forsake() {
 	b.forsaken, b.frame.Finish, b.frame.Content = true, true, forsakenText
 }
 
-// await reports whether a stream has a frame to open with. One that has none by ctx's deadline can
-// never open. If ctx is cancelled instead, WeCom has hung up and may call again.
+// await reports whether the stream got its first frame in time. If ctx's deadline passes first, the stream is
+// abandoned. If ctx is cancelled, the stream stays usable, because WeCom has disconnected and may call again.
 func (bs *bubbles) await(ctx context.Context, id string) bool {
 	bs.mu.Lock()
 	b := bs.get(id)
@@ -152,7 +153,7 @@ func (bs *bubbles) await(ctx context.Context, id string) bool {
 	return isClosed(b.written) && !b.forsaken
 }
 
-// offer returns a stream's latest frame, and what to call once that has gone out in full.
+// offer returns a stream's latest frame, and a function to call once the whole response has been sent.
 func (bs *bubbles) offer(id string) (frame stream, taken func()) {
 	bs.mu.Lock()
 	defer bs.mu.Unlock()

@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// draftMark, a zero-width space, ends every frame but the closing one. The service drops a
-	// closing frame that equals the frame before it, and this way the answer itself stays clean.
+	// draftMark is a zero-width space that ends every frame except the final one. WeCom drops a final frame
+	// that equals the previous frame. Marking the drafts avoids that and leaves the answer unchanged.
 	draftMark = "\u200b"
-	// markupBytes are the characters that can begin inline markup, or a heading or quotation.
+	// markupBytes are the characters that can start inline markup, a heading or a quotation.
 	markupBytes = "\\`*_~[<>#|&"
 )
 
@@ -32,7 +32,7 @@ func render(content channel.Content) string {
 	if !content.Plain {
 		return markdown.EscapeTags(content.Markdown)
 	}
-	// The service takes nothing but Markdown, where only code is shown as it stands.
+	// WeCom accepts only Markdown, so plain text goes into a code block to be shown literally.
 	fence := strings.Repeat("`", fenceLength(content.Markdown))
 	if fence == "" {
 		return content.Markdown
@@ -40,7 +40,7 @@ func render(content channel.Content) string {
 	return fence + "\n" + content.Markdown + "\n" + fence
 }
 
-// fenceLength is the number of backticks that can enclose s, or zero if s holds no markup.
+// fenceLength returns how many backticks a code fence around s needs, or zero if s has no markup.
 func fenceLength(s string) int {
 	if !strings.ContainsAny(s, markupBytes) {
 		return 0
@@ -64,7 +64,7 @@ func markDraft(content string) string {
 	return content + draftMark
 }
 
-// size is the most bytes that any frame or message made from src can hold.
+// size returns an upper bound on the bytes of any frame or message that is rendered from src.
 func size(src string) int {
 	src = strings.ToValidUTF8(src, "\uFFFD")
 	plain := len(src)

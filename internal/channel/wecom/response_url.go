@@ -18,9 +18,9 @@ import (
 
 const (
 	urlLife = 59 * time.Minute // the service allows an hour
-	// maxURL is the longest response URL that is kept, in bytes.
+	// maxURL is the length of the longest response URL that is kept, in bytes.
 	maxURL = 2048
-	// maxURLs are remembered in all, and the latest maxSavedURLs unused ones outlive the process.
+	// The cache holds at most maxURLs. The most recent maxSavedURLs unused ones are saved for a restart.
 	maxURLs      = 2000
 	maxSavedURLs = 100
 )
@@ -31,8 +31,8 @@ var (
 	errTextOnly = errors.New("in callback mode a WeCom bot sends only text; use the long connection for files and buttons")
 )
 
-// Send posts to an unused response URL of the chat: that of the message which it answers if it can,
-// since in a group WeCom quotes that message, and otherwise the latest.
+// Send posts to one of the chat's unused response URLs. It prefers the URL of the message that it answers,
+// because in a group WeCom quotes that message. Otherwise it uses the most recent URL.
 func (e *Endpoint) Send(ctx context.Context, post channel.Post) (channel.Receipt, error) {
 	if post.File != nil || len(post.Buttons) > 0 {
 		return channel.Receipt{}, channel.Refuse(channel.Rejected, errTextOnly)
@@ -50,7 +50,8 @@ func (e *Endpoint) Send(ctx context.Context, post channel.Post) (channel.Receipt
 		if !found {
 			return channel.Receipt{}, channel.Refuse(channel.Rejected, errNoURL)
 		}
-		// After an unknown outcome the URL is kept: if it was used, the service will say so.
+		// After an unknown outcome the URL stays in the cache. If it was used, WeCom says so on the next
+		// attempt.
 		answer, err := e.post(ctx, target.URL, body)
 		if err != nil {
 			return channel.Receipt{}, err
@@ -99,7 +100,7 @@ func (e *Endpoint) post(ctx context.Context, target string, body []byte) (receip
 
 func origin(u *url.URL) string { return u.Scheme + "://" + strings.ToLower(u.Host) }
 
-// A responseURL takes one message for its chat.
+// A responseURL accepts one message for its chat.
 type responseURL struct {
 	Chat  string    `json:"chat"`
 	URL   string    `json:"url"`
@@ -109,7 +110,8 @@ type responseURL struct {
 
 func (u responseURL) usable() bool { return u.URL != "" && !u.spent && time.Since(u.At) < urlLife }
 
-// responseURLs are those of the last hour, used or not, in the order in which they became known.
+// responseURLs holds the used and unused response URLs of the last hour, in the order in which they were
+// added.
 type responseURLs struct {
 	mu   sync.Mutex
 	list []responseURL
@@ -129,7 +131,7 @@ func (us *responseURLs) spend(u responseURL) {
 	us.entry(u).spent = true
 }
 
-// entry finds u in the list, or adds it. The caller holds mu.
+// entry returns the cached entry for u, and adds it if needed. The caller holds mu.
 func (us *responseURLs) entry(u responseURL) *responseURL {
 	i := us.index(u.URL)
 	if i < 0 {
@@ -145,7 +147,8 @@ func (us *responseURLs) index(link string) int {
 	return slices.IndexFunc(us.list, func(u responseURL) bool { return u.URL == link })
 }
 
-// pick returns own unless it is known to be of no use, and else the latest usable one of its chat.
+// pick returns preferred, unless it is used or expired. Otherwise it returns the chat's most recent usable
+// URL.
 func (us *responseURLs) pick(own responseURL) (responseURL, bool) {
 	us.mu.Lock()
 	defer us.mu.Unlock()
@@ -160,7 +163,7 @@ func (us *responseURLs) pick(own responseURL) (responseURL, bool) {
 	return responseURL{}, false
 }
 
-// latest returns those that are worth storing.
+// latest returns the most recent usable URLs, oldest first.
 func (us *responseURLs) latest() []responseURL {
 	us.mu.Lock()
 	defer us.mu.Unlock()

@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	// maxBody has room for maxFrame in base64.
+	// maxBody is large enough for maxFrame bytes in base64.
 	maxBody = 2 << 20
-	// maxSkew is how far a callback's timestamp may be from this clock.
+	// maxSkew is how far a callback's timestamp may differ from this machine's clock.
 	maxSkew = 10 * time.Minute
-	// answerWithin keeps inside the five seconds that WeCom waits for a response.
+	// answerWithin is shorter than the five seconds that WeCom waits for a response.
 	answerWithin = 4 * time.Second
 	// bodyTimeout is how long a client may take to send the body of its request.
 	bodyTimeout = 8 * time.Second
@@ -31,7 +31,7 @@ var (
 	errNotStored = errors.New("the message is not stored yet")
 )
 
-// A posted is the plaintext of a callback.
+// A posted is the decrypted body of a callback.
 type posted struct {
 	callback
 	ResponseURL string `json:"response_url"`
@@ -45,8 +45,8 @@ type sealedResponse struct {
 	Nonce     string `json:"nonce"`
 }
 
-// ServeHTTP answers WeCom's check of the URL, its callbacks and its polls for frames. Only messages
-// need Listen to be running.
+// ServeHTTP handles WeCom's URL verification, its callbacks and its polls for stream frames. Only incoming
+// messages need Listen to be running.
 func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), answerWithin)
 	defer cancel()
@@ -82,7 +82,7 @@ func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// sealedPart returns the ciphertext of a request, or the status that refuses it.
+// sealedPart returns the ciphertext in a request, or the HTTP status to reject the request with.
 func sealedPart(w http.ResponseWriter, r *http.Request) (sealed string, status int) {
 	switch r.Method {
 	case http.MethodGet:
@@ -107,7 +107,7 @@ func sealedPart(w http.ResponseWriter, r *http.Request) (sealed string, status i
 	return "", http.StatusMethodNotAllowed
 }
 
-// verify returns the plaintext of a request that WeCom has signed lately.
+// verify checks a request's signature and timestamp, and returns the plaintext.
 func (e *Endpoint) verify(r *http.Request, sealed string) ([]byte, error) {
 	query := r.URL.Query()
 	want := sign(string(e.settings.Token), query.Get("timestamp"), query.Get("nonce"), sealed)
@@ -126,7 +126,8 @@ func (e *Endpoint) verify(r *http.Request, sealed string) ([]byte, error) {
 	return plain, nil
 }
 
-// turnAway refuses a request. Anyone can send a bad signature, so that is logged once a minute at most.
+// turnAway sends an error response and logs it. Anyone can send a bad signature, so that error is logged at
+// most once a minute.
 func (e *Endpoint) turnAway(w http.ResponseWriter, status int, err error) {
 	http.Error(w, err.Error(), status)
 	if errors.Is(err, errForged) {
@@ -138,8 +139,8 @@ func (e *Endpoint) turnAway(w http.ResponseWriter, status int, err error) {
 	e.log.Warn("turned away a callback for WeCom", "error", err)
 }
 
-// serveMessage acknowledges a message once it is stored. The response is the one chance to open a
-// bubble, so it waits for the first frame; without one it is empty, and nothing is left spinning.
+// serveMessage acknowledges a message once it is stored. The response is the only chance to open a stream, so
+// it waits for the first frame. If no frame comes in time, the response is empty and no stream opens.
 func (e *Endpoint) serveMessage(ctx context.Context, w http.ResponseWriter, r *http.Request, p *posted) {
 	g := grant{At: time.Now()}
 	if len(p.ResponseURL) <= maxURL {
@@ -170,13 +171,14 @@ func (e *Endpoint) serveMessage(ctx context.Context, w http.ResponseWriter, r *h
 	}
 }
 
-// streamID is the same for each delivery of a message, to any process.
+// streamID derives a stream's id from the message id, so that it is the same for every redelivery and after a
+// restart.
 func streamID(msgID string) string {
 	sum := sha256.Sum256([]byte(msgID))
 	return hex.EncodeToString(sum[:16])
 }
 
-// respond gives WeCom a stream's latest frame.
+// respond writes a stream's latest frame as the response.
 func (e *Endpoint) respond(w http.ResponseWriter, r *http.Request, id string) {
 	frame, taken := e.bubbles.offer(id)
 	response := sealedResponse{Encrypt: e.pack(streamBody{"stream", frame}), Timestamp: time.Now().Unix(), Nonce: r.URL.Query().Get("nonce")}

@@ -1,6 +1,6 @@
-// Package wecom speaks for a WeCom AI bot, in either of its two modes. A Channel holds the long
-// connection: one WebSocket that carries callbacks in, and frames and their receipts out and back.
-// An Endpoint is the URL that WeCom calls instead.
+// Package wecom is the adapter for a WeCom AI bot, which has two modes. A Channel uses the long connection:
+// one WebSocket that carries messages, replies and receipts. An Endpoint serves the URL that WeCom calls in
+// callback mode.
 package wecom
 
 import (
@@ -22,18 +22,18 @@ const (
 	apiURL        = "https://qyapi.weixin.qq.com"
 )
 
-// Settings are the keys of a channel of kind wecom.
+// Settings are the config keys of a channel of kind wecom.
 type Settings struct {
 	BotID string `yaml:"bot_id,required"`
 	Mode  string `yaml:"mode" oneof:"connection callback"`
-	// Secret belongs to the long connection, and Token and AESKey to callbacks.
+	// Secret is for the long connection. Token and AESKey are for callback mode.
 	Secret config.Secret `yaml:"secret"`
 	Token  config.Secret `yaml:"token"`
 	AESKey config.Secret `yaml:"aes_key"`
 	URL    string        `yaml:"url"`
 }
 
-// Defaults returns the settings that hold where the config says nothing.
+// Defaults returns the default settings.
 func Defaults() *Settings { return &Settings{Mode: ModeConnection, URL: connectionURL} }
 
 // Check implements config.Checker.
@@ -58,7 +58,7 @@ func (s *Settings) Check(fault func(key, problem string)) {
 	}
 }
 
-// server is URL, whose default depends on the mode.
+// server returns URL, or the default for callback mode if URL was not set.
 func (s *Settings) server() string {
 	if s.Mode == ModeCallback && s.URL == connectionURL {
 		return apiURL

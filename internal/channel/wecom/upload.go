@@ -14,8 +14,8 @@ import (
 const (
 	maxFile  = 20 << 20
 	maxImage = 10 << 20
-	// chunkSize is half of what the service allows, since every chat's frames wait behind a chunk.
-	// maxFile is then 80 of the 100 chunks that an upload may have.
+	// chunkSize is half of what WeCom allows, because the frames of all chats wait while a chunk is written.
+	// The largest file then needs 80 of the 100 chunks that an upload may have.
 	chunkSize = 256 << 10
 )
 
@@ -37,8 +37,8 @@ type uploadFinish struct {
 	UploadID string `json:"upload_id"`
 }
 
-// upload hands a file to the service, and returns the message that shows it. An upload itself shows
-// nothing, so every error is a Refusal.
+// upload sends a file to WeCom, and returns the message that shows the file. The upload itself shows nothing
+// in the chat, so every error is a Refusal.
 func upload(ctx context.Context, conn *connection, f *channel.File) (outgoing, error) {
 	kind := "file"
 	if (f.MediaType == "image/png" || f.MediaType == "image/jpeg") && f.Size <= maxImage {

@@ -12,7 +12,7 @@ import (
 
 var errNoReply = errors.New("WeCom streams only in answer to a message")
 
-// A Channel is a bot on the long connection. It is a channel.Channel, Streamer, Fetcher and Prober.
+// A Channel is a bot on the long connection. It implements channel.Channel, Streamer, Fetcher and Prober.
 type Channel struct {
 	bot
 	client *http.Client
@@ -53,7 +53,8 @@ func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt,
 	return channel.Receipt{}, err
 }
 
-// chatType leaves it to the service to tell what an address that somebody typed is.
+// chatType returns the chat_type for an address. An address that a user typed does not say what kind of chat
+// it names, so WeCom is left to detect that.
 func chatType(to channel.Address) int {
 	switch {
 	case to.Group:

@@ -41,7 +41,7 @@ type fixture struct {
 	to    channel.Address
 }
 
-// connected runs test on a fake clock, with a bot that has had one message.
+// connected runs test on a fake clock, with a bot that has received one message.
 func connected(t *testing.T, options wecomtest.Options, test func(*testing.T, fixture)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
@@ -196,7 +196,7 @@ func TestWrongSecretNamesTheKeys(t *testing.T) {
 
 func TestLostSubscriptionEndsListen(t *testing.T) {
 	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
-		// The refusal of one request must not become that of another, which was shown.
+		// The refusal of one request must not be reported for another request, whose message was shown.
 		f.Intercept(channeltest.Once(channeltest.Fault{NoResponse: true}, nil))
 		shown := make(chan error)
 		go func() {

@@ -36,7 +36,7 @@ type request struct {
 	Body    any     `json:"body,omitempty"`
 }
 
-// newRequest makes a request under a req_id of its own.
+// newRequest returns a request with a new req_id.
 func newRequest(cmd string, body any) request {
 	return request{cmd, headers{cmd + "_" + rand.Text()}, body}
 }
@@ -63,7 +63,7 @@ type pushBody struct {
 	outgoing
 }
 
-// An outgoing is a new message, with the one field that MsgType names.
+// An outgoing is a new message. Only the field that MsgType names is set.
 type outgoing struct {
 	MsgType  string    `json:"msgtype"`
 	Markdown text      `json:"markdown,omitzero"`
@@ -80,7 +80,7 @@ type uploaded struct {
 	MediaID string `json:"media_id"`
 }
 
-// An envelope is any frame from the service. One without a Cmd is a receipt.
+// An envelope is any frame from WeCom. An envelope without a Cmd is a receipt.
 type envelope struct {
 	Cmd     string    `json:"cmd"`
 	Headers headers   `json:"headers"`
@@ -89,8 +89,8 @@ type envelope struct {
 	Body    *callback `json:"body"`
 }
 
-// A callback is a message or an event, in either mode. What is rare is behind pointers, so that a
-// text message does not pay for it.
+// A callback is an incoming message or event, in either mode. Rarely used fields are pointers, so that a text
+// message allocates less.
 type callback struct {
 	part
 	MsgID    string `json:"msgid"`
@@ -102,7 +102,7 @@ type callback struct {
 	Quote *part  `json:"quote"`
 	Event *event `json:"event"`
 
-	// The body of an upload's receipt has one of these instead.
+	// The body of an upload's receipt has one of these fields and none of the fields above.
 	UploadID string `json:"upload_id"`
 	MediaID  string `json:"media_id"`
 }
