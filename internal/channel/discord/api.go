@@ -17,7 +17,7 @@ import (
 
 const (
 	apiPath   = "/api/v10"
-	userAgent = "DiscordBot (errand, 1)" // Discord may block any other form
+	userAgent = "DiscordBot (errand, 1)" // Discord may block a User-Agent in any other form.
 
 	callTimeout     = 30 * time.Second
 	transferTimeout = 5 * time.Minute

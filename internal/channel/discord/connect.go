@@ -30,7 +30,7 @@ var errBadToken = errors.New("the token is not accepted; " + tokenAdvice)
 // resume connects, and asks Discord to replay the events after the bookmark.
 func (l *listener) resume(ctx context.Context) (*connection, error) {
 	conn, err := l.dial(ctx, l.mark.Session.URL, &l.stored)
-	if err != nil && ctx.Err() == nil { // the session's own gateway may be gone for good
+	if err != nil && ctx.Err() == nil { // The session's own gateway may no longer exist.
 		var g gateway
 		if g, err = l.gateway(ctx); err == nil {
 			conn, err = l.dial(ctx, g.URL, &l.stored)
@@ -90,7 +90,7 @@ type gateway struct {
 
 func (c *Channel) gateway(ctx context.Context) (g gateway, err error) {
 	switch err := c.read(ctx, "/gateway/bot", &g); {
-	case failureOf(err).status == http.StatusUnauthorized: // enough of these get the address banned
+	case failureOf(err).status == http.StatusUnauthorized: // Discord bans an IP address after many 401s.
 		return g, &channel.FatalError{Err: errBadToken}
 	case err != nil:
 		return g, fmt.Errorf("find Discord's gateway: %w", err)

@@ -57,8 +57,8 @@ type Channel struct {
 	client  *http.Client
 	log     *slog.Logger
 
-	parents memo // the channel that a thread is in, and zero for any other channel
-	targets memo // the channel that a typed address leads to
+	parents memo // from a thread to its parent channel; zero for other channels
+	targets memo // from an id that a user typed to the channel to write to
 }
 
 // New returns a Channel that connects through client. It does no I/O.
@@ -81,7 +81,7 @@ var limits = channel.Limits{
 	Size:    size,
 	Rates: []channel.Rate{
 		{Count: 5, Per: 5 * time.Second, Scope: channel.PerChat},
-		{Count: 40, Per: time.Second, Scope: channel.PerAccount}, // of 50, which edits share
+		{Count: 40, Per: time.Second, Scope: channel.PerAccount}, // The limit is 50, and edits count too.
 	},
 	FrameInterval:      frameGap,
 	GroupFrameInterval: frameGap,

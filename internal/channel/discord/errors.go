@@ -64,7 +64,7 @@ func (f failure) classify(wait time.Duration) error {
 	if f.status >= http.StatusInternalServerError {
 		return &channel.ServerError{Err: f}
 	}
-	if f.RetryAfter > 0 { // finer than the header
+	if f.RetryAfter > 0 { // The body is more precise than the header.
 		wait = time.Duration(min(f.RetryAfter, 24*60*60) * float64(time.Second))
 	}
 	switch f.Code {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -89,13 +88,11 @@ func encodeLink(address, unsafe string) string {
 }
 
 // escapes matches a backslash escape. It also matches code as a whole, because a backslash is literal there.
-var escapes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("(?s)(```.*?```|``.*?``|`.*?`)|\\\\([[:punct:]])")
-})
+var escapes = regexp.MustCompile("(?s)(```.*?```|``.*?``|`.*?`)|\\\\([[:punct:]])")
 
 // unescape removes the escapes and zero-width spaces from one of the bot's own messages.
 func unescape(content string) string {
-	return strings.ReplaceAll(escapes().ReplaceAllString(content, "$1$2"), zeroWidthSpace, "")
+	return strings.ReplaceAll(escapes.ReplaceAllString(content, "$1$2"), zeroWidthSpace, "")
 }
 
 func isWord(r rune) bool {

@@ -44,7 +44,8 @@ func (m *message) files() []attachment {
 func (m *message) attachments() (attachments []channel.Attachment) {
 	for _, a := range m.files() {
 		name := a.Filename
-		if extension := path.Ext(name); a.Title != "" {
+		if a.Title != "" {
+			extension := path.Ext(name)
 			name = strings.TrimSuffix(a.Title, extension) + extension
 		}
 		ref := encode(fileRef{m.Place, m.ID, a.ID, a.URL})

@@ -117,7 +117,8 @@ func TestHistoryThatCannotBeRead(t *testing.T) {
 				began := time.Now()
 				w.Say(user, "live")
 				time.Sleep(max(0, c.within-time.Minute))
-				if w.hear(c.heard...); time.Since(began) != c.within {
+				w.hear(c.heard...)
+				if time.Since(began) != c.within {
 					w.Errorf("it took %s, want %s", time.Since(began), c.within)
 				}
 			})

@@ -23,8 +23,8 @@ type listener struct {
 	connected bool
 
 	mark   bookmark
-	saved  string       // mark as the inbox has it
-	stored atomic.Int64 // the Seq in saved
+	saved  string       // the bookmark as it was last saved
+	stored atomic.Int64 // the sequence number that was last saved
 }
 
 // Listen implements channel.Channel. It returns when inbox fails. The next call asks Discord to replay the
@@ -169,7 +169,7 @@ func (l *listener) handle(ctx context.Context, events []frame, acknowledge func(
 	}
 	l.mark.Session.Seq = seq
 	if b.newPlace {
-		return l.save() // at once, since Discord has no list of a bot's direct chats to recover it from
+		return l.save() // Save at once, because Discord cannot list a bot's direct chats after a crash.
 	}
 	return nil
 }

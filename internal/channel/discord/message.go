@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"errand/internal/channel"
 )
@@ -85,7 +84,7 @@ func (c *Channel) translate(ctx context.Context, m *message) ([]channel.Message,
 	in.AddForwarded(m.forwarded(c.bot)...)
 	withheld := m.Content == "" && len(m.Attachments)+len(m.Forwards) == 0 && m.Server != 0 && !m.mentions(c.bot)
 	switch {
-	case in.Ambient && (withheld || c.intents&contentIntent == 0): // history may show more than was asked for
+	case in.Ambient && (withheld || c.intents&contentIntent == 0): // History may include content even without the intent.
 		return nil, nil
 	case in.Text != "":
 	case len(m.Stickers) > 0:
@@ -113,7 +112,7 @@ func (c *Channel) replyAddress(ctx context.Context, p place, server, person, quo
 }
 
 // tags matches a mention and the space after it, or a custom emoji.
-var tags = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<@!?(\d+)>( ?)|<a?(:\w+:)\d+>`) })
+var tags = regexp.MustCompile(`<@!?(\d+)>( ?)|<a?(:\w+:)\d+>`)
 
 // text returns the content with Discord's tags replaced by names, and without mentions of the bot.
 func (m *message) text(bot snowflake) string {
@@ -125,8 +124,8 @@ func (m *message) text(bot snowflake) string {
 	for _, u := range m.Mentions {
 		names[u.ID] = u.Name
 	}
-	return strings.TrimSpace(tags().ReplaceAllStringFunc(text, func(tag string) string {
-		parts := tags().FindStringSubmatch(tag)
+	return strings.TrimSpace(tags.ReplaceAllStringFunc(text, func(tag string) string {
+		parts := tags.FindStringSubmatch(tag)
 		id, space, emoji := parseSnowflake(parts[1]), parts[2], parts[3]
 		switch {
 		case emoji != "":

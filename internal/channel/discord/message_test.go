@@ -114,12 +114,14 @@ func TestAClickIsAnsweredOnlyOnceItIsStored(t *testing.T) {
 		w.inbox.Failing.Store(true)
 		w.Click(user, user, w.Bubbles(user)[0], "Yes")
 		w.inbox.NextFailedBatch()
-		if synctest.Wait(); w.Answered() != 0 {
+		synctest.Wait()
+		if w.Answered() != 0 {
 			w.Error("a click that was not stored was answered")
 		}
 		w.inbox.Failing.Store(false)
 		m := w.hear("/allow 1")
-		if synctest.Wait(); w.Answered() != 1 || m.Sender != user || m.ReplyTo.Chat != user || m.ReplyTo.Group {
+		synctest.Wait()
+		if w.Answered() != 1 || m.Sender != user || m.ReplyTo.Chat != user || m.ReplyTo.Group {
 			w.Errorf("got %+v, with %d clicks answered", m, w.Answered())
 		}
 

@@ -67,7 +67,7 @@ func (c *Channel) groupAddress(ctx context.Context, p place) (channel.Address, e
 		return p.Parent, nil
 	})
 	switch {
-	case err != nil && !isRejected(err): // a place that is gone must not hold up the others
+	case err != nil && !isRejected(err): // A deleted channel must not block other messages.
 		return channel.Address{}, fmt.Errorf("look up channel %s: %w", p.ID, err)
 	case parent == 0:
 		return channel.Address{Chat: p.ID.String(), Group: true}, nil
@@ -102,7 +102,7 @@ func (c *Channel) target(ctx context.Context, to channel.Address) (snowflake, er
 	}
 	err = fmt.Errorf("look up %s: %w", name, err)
 	if _, refused := errors.AsType[*channel.Refusal](err); !refused {
-		err = channel.Refuse(channel.Unavailable, err) // whatever became of it, a look-up shows nothing
+		err = channel.Refuse(channel.Unavailable, err) // A lookup never shows anything in the chat.
 	}
 	return 0, err
 }

@@ -73,7 +73,8 @@ func (w *writer) span(s markdown.Span) {
 	case markdown.Link:
 		w.link(s)
 	case markdown.Quote:
-		if w.quoted = w.last() == '\n'; w.quoted { // Discord has no quote inside a list item
+		w.quoted = w.last() == '\n'
+		if w.quoted { // Discord has no quote inside a list item
 			w.write("> ")
 		}
 		w.until(s.End)
@@ -100,7 +101,7 @@ func (w *writer) link(s markdown.Span) {
 		w.write("[" + w.take(s.End) + "](<" + encodeLink(s.URL, unsafeInLink+"()") + ">)")
 	default:
 		if last := w.last(); last != ' ' && last != '\n' {
-			w.write(zeroWidthSpace) // lest "@" and a label make a mention
+			w.write(zeroWidthSpace) // Otherwise "@" and the label could form a mention.
 		}
 		w.until(s.End)
 		if web {
@@ -156,7 +157,8 @@ func breakTicks(code string, most int) string {
 	var out strings.Builder
 	run := 0
 	for i := range len(code) {
-		if run++; code[i] != '`' {
+		run++
+		if code[i] != '`' {
 			run = 0
 		} else if run > most {
 			out.WriteString(zeroWidthSpace)

@@ -62,7 +62,8 @@ func check(t *testing.T, src string) (shown string) {
 			want = string([]rune(src))
 		}
 		var triggered []string
-		switch shown, triggered = discordtest.Display(content); {
+		shown, triggered = discordtest.Display(content)
+		switch {
 		case markdown.UTF16Len(content) > size(src):
 			t.Fatalf("%q measures %d and renders as %q", src, size(src), content)
 		case len(triggered) > 0:

@@ -14,7 +14,7 @@ import (
 
 const (
 	maxNonce       = 25
-	suppressEmbeds = 1 << 2 // or Discord would fetch every link that an agent writes
+	suppressEmbeds = 1 << 2 // Without this flag, Discord fetches every link that an agent writes.
 
 	rowComponent    = 1
 	buttonComponent = 2
@@ -91,7 +91,8 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 		// If Discord knows the nonce, it returns the message from the earlier attempt, whose text may be out
 		// of date.
 		stale := first.Content != strings.TrimSpace(out.Content) || len(first.Components) != len(out.Components)
-		if id = first.ID; !frame.Retry || !stale {
+		id = first.ID
+		if !frame.Retry || !stale {
 			return channel.Receipt{Ref: id.String()}, nil
 		}
 	}
@@ -114,7 +115,7 @@ func (c *Channel) create(ctx context.Context, target snowflake, post channel.Pos
 		}
 		return c.api.call(ctx, http.MethodPost, target.route()+"/messages", out, &created)
 	}
-	if err = attempt(); failureOf(err).Code == codeReplyForbidden { // quoting takes a permission of its own
+	if err = attempt(); failureOf(err).Code == codeReplyForbidden { // Quoting needs a separate permission.
 		out.Quoted.ID = 0
 		err = attempt()
 	}

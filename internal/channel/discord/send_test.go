@@ -60,7 +60,8 @@ func TestAnswersToASend(t *testing.T) {
 		} {
 			w.answer("/messages", 1, c.status, c.body)
 			err := w.send(channel.Address{Chat: w.Group(), Group: true}, "hello")
-			if wantError(w, err, c.words); c.reason == unknown {
+			wantError(w, err, c.words)
+			if c.reason == unknown {
 				channeltest.WantUnknown(w, err)
 			} else if wait := channeltest.WantRefusal(w, err, c.reason).RetryAfter; wait != c.wait {
 				w.Errorf("%s asks for %s", c.body, wait)
@@ -145,7 +146,8 @@ func TestSettings(t *testing.T) {
 		{discordtest.Token, fakeURL + "/api/v10/", "url"},
 	} {
 		faulty, settings := "", discord.Settings{Token: config.Secret(c.token), URL: c.url}
-		if settings.Check(func(key, _ string) { faulty += key }); faulty != c.faulty {
+		settings.Check(func(key, _ string) { faulty += key })
+		if faulty != c.faulty {
 			t.Errorf("%q at %q: faults in %q, want %q", c.token, c.url, faulty, c.faulty)
 		}
 	}

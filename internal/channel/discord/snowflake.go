@@ -30,7 +30,8 @@ func (s snowflake) String() string { return strconv.FormatUint(uint64(s), 10) }
 func (s snowflake) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
 func (s *snowflake) UnmarshalText(text []byte) error {
-	if *s = parseSnowflake(string(text)); *s == 0 && string(text) != "0" {
+	*s = parseSnowflake(string(text))
+	if *s == 0 && string(text) != "0" {
 		return errors.New("an id is not a number")
 	}
 	return nil

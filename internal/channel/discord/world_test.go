@@ -98,7 +98,8 @@ func (w *world) answer(suffix string, times, status int, body string) {
 func (w *world) hear(texts ...string) (m channel.Message) {
 	w.Helper()
 	for _, text := range texts {
-		if m = w.inbox.NextMessage(); m.Text != text {
+		m = w.inbox.NextMessage()
+		if m.Text != text {
 			w.Fatalf("got %+v, want %q", m, text)
 		}
 	}

@@ -62,7 +62,7 @@ func (r *reader) read(kind string, content []byte) {
 		var whole struct {
 			Header   struct{ Title cardText }
 			Body     element
-			Elements []element // of a card in the older form
+			Elements []element // used by the older card format
 		}
 		_ = json.Unmarshal(content, &whole)
 		r.addText(whole.Header.Title.Content)
@@ -93,7 +93,7 @@ func (r *reader) addLine(pieces ...piece) {
 	attached := len(r.attachments)
 	for _, p := range pieces {
 		switch {
-		case p.FileKey != "": // a video also has an image, its cover
+		case p.FileKey != "": // Checked first, because a video also has a cover image.
 			r.attachments = append(r.attachments, channel.Attachment{Ref: resourceRef("file", r.messageID, p.FileKey), Name: p.FileName})
 		case p.ImageKey != "":
 			r.attachments = append(r.attachments, channel.Attachment{Ref: resourceRef("image", r.messageID, p.ImageKey)})
@@ -115,7 +115,7 @@ func (p piece) markdown() string {
 		return "[" + p.Text + "](" + p.Href + ")"
 	case "at":
 		if strings.HasPrefix(p.UserID, "@_") {
-			return p.UserID // a mention's key
+			return p.UserID // The mentions' replacer turns this placeholder into a name.
 		}
 		return "@" + cmp.Or(p.UserName, p.UserID)
 	case "code_block":

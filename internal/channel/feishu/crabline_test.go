@@ -67,7 +67,8 @@ type crablineStep struct {
 func (c crabline) await(stage string) crablineStep {
 	for {
 		var event struct{ Body crablineStep }
-		if c.NextEvent(&event); event.Body.Stage == stage {
+		c.NextEvent(&event)
+		if event.Body.Stage == stage {
 			return event.Body
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"errand/internal/channel"
 )
 
-var errNameless = errors.New("its event does not say who wrote what where")
+var errNameless = errors.New("the event lacks a valid message id, sender or chat")
 
 // An inbound is a message or a click that was parsed from an event.
 type inbound struct {
@@ -102,7 +102,7 @@ func parseClick(data []byte, eventID string) (*inbound, error) {
 	}
 	value, sender := event.Action.Value, string(event.Operator)
 	if value.Value == "" {
-		return nil, nil // on a card that another program sent as this app
+		return nil, nil // Another program sent this card, using the same app.
 	}
 	to := channel.Address{Chat: sender, Thread: value.Thread, Group: value.Group, Reply: event.Context.Message}
 	if to.Group {

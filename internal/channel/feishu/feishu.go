@@ -67,7 +67,7 @@ var limits = channel.Limits{
 	GroupFrameInterval: 500 * time.Millisecond,
 	Buttons:            channel.ButtonsInline,
 	MaxFile:            maxFile,
-	KeyTTL:             55 * time.Minute, // the service remembers a uuid for an hour
+	KeyTTL:             55 * time.Minute, // Feishu remembers a uuid for one hour.
 	KeyedFiles:         true,
 	// A card can stream for ten minutes, but its whole content can be replaced for 14 days.
 	StreamTTL:    13 * 24 * time.Hour,

@@ -74,7 +74,8 @@ func (c *Channel) Fetch(ctx context.Context, attachment channel.Attachment, w io
 			return err
 		}
 		request.Header.Set("Authorization", bearer)
-		if answer, err = c.api.caller.Download(request, transferTimeout, w); len(answer.Body) > 0 {
+		answer, err = c.api.caller.Download(request, transferTimeout, w)
+		if len(answer.Body) > 0 {
 			return cmp.Or(c.api.check(answer), err)
 		}
 		return err

@@ -42,7 +42,7 @@ func (j *joiner) add(f frame) (payload []byte, whole bool, err error) {
 	case sumErr == nil && sum <= 1:
 		return f.payload, true, nil
 	case sumErr != nil || seqErr != nil || seq < 0 || seq >= sum || len(key.id) > maxID:
-		return nil, false, errors.New("it is a fragment with no place in an event")
+		return nil, false, errors.New("it is a fragment with an invalid sum, seq or message_id")
 	case j.unfinished == nil || time.Since(j.last) > fragmentLife:
 		*j = joiner{unfinished: map[eventKey]map[int][]byte{}}
 	}
@@ -53,7 +53,7 @@ func (j *joiner) add(f frame) (payload []byte, whole bool, err error) {
 		j.unfinished[key] = pieces
 	}
 	if _, repeated := pieces[seq]; !repeated {
-		pieces[seq] = bytes.Clone(f.payload) // lest it hold on to the rest of its frame
+		pieces[seq] = bytes.Clone(f.payload) // Copy, so that the rest of the frame can be freed.
 		j.count, j.bytes, j.last = j.count+1, j.bytes+len(f.payload), time.Now()
 	}
 	if j.count > maxFragments || j.bytes > maxFrame {

@@ -1,12 +1,13 @@
 package feishu
 
 import (
-	"encoding/binary"
 	"errors"
 	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// A frame is one message of the long connection, in either direction. It travels as protobuf.
+// A frame is one protobuf message on the long connection, in either direction.
 type frame struct {
 	seqID, logID, service, method          uint64
 	headers                                []header
@@ -23,28 +24,20 @@ const (
 	maxHeaders = 64
 )
 
-// Protobuf's wire types.
+// The field numbers of a frame, and of a header.
 const (
-	wireVarint  = 0
-	wireFixed64 = 1
-	wireBytes   = 2
-	wireFixed32 = 5
-)
+	fieldSeqID           = 1
+	fieldLogID           = 2
+	fieldService         = 3
+	fieldMethod          = 4
+	fieldHeader          = 5
+	fieldPayloadEncoding = 6
+	fieldPayloadType     = 7
+	fieldPayload         = 8
+	fieldLogIDNew        = 9
 
-// Each field's tag is its number and its wire type.
-const (
-	tagSeqID           = 1<<3 | wireVarint
-	tagLogID           = 2<<3 | wireVarint
-	tagService         = 3<<3 | wireVarint
-	tagMethod          = 4<<3 | wireVarint
-	tagHeader          = 5<<3 | wireBytes
-	tagPayloadEncoding = 6<<3 | wireBytes
-	tagPayloadType     = 7<<3 | wireBytes
-	tagPayload         = 8<<3 | wireBytes
-	tagLogIDNew        = 9<<3 | wireBytes
-
-	tagKey   = 1<<3 | wireBytes
-	tagValue = 2<<3 | wireBytes
+	fieldKey   = 1
+	fieldValue = 2
 )
 
 var errMalformed = errors.New("it is not a well-formed frame")
@@ -56,105 +49,96 @@ func (f frame) header(key string) string {
 	return ""
 }
 
-// marshal writes the four numbers even when they are zero, since the schema requires them.
+// marshal encodes the frame. It writes the four numbers even when they are zero, because the schema requires them.
 func (f frame) marshal() (out []byte) {
-	out = binary.AppendUvarint(append(out, tagSeqID), f.seqID)
-	out = binary.AppendUvarint(append(out, tagLogID), f.logID)
-	out = binary.AppendUvarint(append(out, tagService), f.service)
-	out = binary.AppendUvarint(append(out, tagMethod), f.method)
+	out = appendVarint(out, fieldSeqID, f.seqID)
+	out = appendVarint(out, fieldLogID, f.logID)
+	out = appendVarint(out, fieldService, f.service)
+	out = appendVarint(out, fieldMethod, f.method)
 	for _, h := range f.headers {
-		out = appendBytes(out, tagHeader, appendBytes(appendBytes(nil, tagKey, h.key), tagValue, h.value))
+		out = appendBytes(out, fieldHeader, appendBytes(appendBytes(nil, fieldKey, h.key), fieldValue, h.value))
 	}
-	out = appendBytes(out, tagPayloadEncoding, f.payloadEncoding)
-	out = appendBytes(out, tagPayloadType, f.payloadType)
-	out = appendBytes(out, tagPayload, f.payload)
-	return appendBytes(out, tagLogIDNew, f.logIDNew)
+	out = appendBytes(out, fieldPayloadEncoding, f.payloadEncoding)
+	out = appendBytes(out, fieldPayloadType, f.payloadType)
+	out = appendBytes(out, fieldPayload, f.payload)
+	return appendBytes(out, fieldLogIDNew, f.logIDNew)
 }
 
-func appendBytes[T string | []byte](out []byte, tag byte, value T) []byte {
-	return append(binary.AppendUvarint(append(out, tag), uint64(len(value))), value...)
+func appendVarint(out []byte, field protowire.Number, value uint64) []byte {
+	return protowire.AppendVarint(protowire.AppendTag(out, field, protowire.VarintType), value)
 }
 
-// parseFrame skips the fields that it does not know. The payload is a part of data.
+func appendBytes[T string | []byte](out []byte, field protowire.Number, value T) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(out, field, protowire.BytesType), []byte(value))
+}
+
+// parseFrame decodes a frame and skips unknown fields. The frame's payload points into data.
 func parseFrame(data []byte) (f frame, err error) {
-	for len(data) > 0 {
-		var next field
-		if next, data, err = cutField(data); err != nil {
-			return frame{}, err
-		}
-		switch next.tag {
-		case tagSeqID:
-			f.seqID = next.number
-		case tagLogID:
-			f.logID = next.number
-		case tagService:
-			f.service = next.number
-		case tagMethod:
-			f.method = next.number
-		case tagHeader:
-			h, err := parseHeader(next.bytes)
-			if err != nil || len(f.headers) == maxHeaders {
-				return frame{}, errMalformed
-			}
+	ok := forEachField(data, func(field protowire.Number, number uint64, value []byte) bool {
+		switch field {
+		case fieldSeqID:
+			f.seqID = number
+		case fieldLogID:
+			f.logID = number
+		case fieldService:
+			f.service = number
+		case fieldMethod:
+			f.method = number
+		case fieldHeader:
+			h, ok := parseHeader(value)
 			f.headers = append(f.headers, h)
-		case tagPayloadEncoding:
-			f.payloadEncoding = string(next.bytes)
-		case tagPayloadType:
-			f.payloadType = string(next.bytes)
-		case tagPayload:
-			f.payload = next.bytes
-		case tagLogIDNew:
-			f.logIDNew = string(next.bytes)
+			return ok && len(f.headers) <= maxHeaders
+		case fieldPayloadEncoding:
+			f.payloadEncoding = string(value)
+		case fieldPayloadType:
+			f.payloadType = string(value)
+		case fieldPayload:
+			f.payload = value
+		case fieldLogIDNew:
+			f.logIDNew = string(value)
 		}
+		return true
+	})
+	if !ok {
+		return frame{}, errMalformed
 	}
 	return f, nil
 }
 
-func parseHeader(data []byte) (h header, err error) {
-	for len(data) > 0 && err == nil {
-		var next field
-		switch next, data, err = cutField(data); next.tag {
-		case tagKey:
-			h.key = string(next.bytes)
-		case tagValue:
-			h.value = string(next.bytes)
+func parseHeader(data []byte) (h header, ok bool) {
+	ok = forEachField(data, func(field protowire.Number, _ uint64, value []byte) bool {
+		switch field {
+		case fieldKey:
+			h.key = string(value)
+		case fieldValue:
+			h.value = string(value)
 		}
-	}
-	return h, err
+		return true
+	})
+	return h, ok
 }
 
-// A field has a number or bytes, as the wire type in its tag says.
-type field struct {
-	tag, number uint64
-	bytes       []byte
-}
-
-func cutField(data []byte) (f field, rest []byte, err error) {
-	tag, n := binary.Uvarint(data)
-	if n <= 0 {
-		return field{}, nil, errMalformed
-	}
-	f.tag, data = tag, data[n:]
-	var length uint64
-	switch n = 0; tag & 7 {
-	case wireVarint:
-		if f.number, n = binary.Uvarint(data); n <= 0 {
-			return field{}, nil, errMalformed
+// forEachField calls visit for each field in a protobuf message, with the field's number or bytes. It returns
+// false if the message is malformed or visit returns false.
+func forEachField(data []byte, visit func(field protowire.Number, number uint64, value []byte) bool) bool {
+	for len(data) > 0 {
+		field, wireType, length := protowire.ConsumeField(data)
+		if length < 0 {
+			return false
 		}
-	case wireBytes:
-		if length, n = binary.Uvarint(data); n <= 0 {
-			return field{}, nil, errMalformed
+		_, _, tagLength := protowire.ConsumeTag(data)
+		var number uint64
+		var value []byte
+		switch wireType {
+		case protowire.VarintType:
+			number, _ = protowire.ConsumeVarint(data[tagLength:])
+		case protowire.BytesType:
+			value, _ = protowire.ConsumeBytes(data[tagLength:])
 		}
-	case wireFixed64:
-		length = 8
-	case wireFixed32:
-		length = 4
-	default:
-		return field{}, nil, errMalformed
+		if !visit(field, number, value) {
+			return false
+		}
+		data = data[length:]
 	}
-	if data = data[n:]; length > uint64(len(data)) {
-		return field{}, nil, errMalformed
-	}
-	f.bytes = data[:length]
-	return f, data[length:], nil
+	return true
 }

@@ -48,7 +48,7 @@ func TestSlowQuotesHoldNothingPastTheDeadline(t *testing.T) {
 		f.divert = func(_ http.ResponseWriter, r *http.Request) bool {
 			if strings.Contains(r.URL.Path, "/messages/") {
 				<-r.Context().Done()
-				panic(http.ErrAbortHandler) // since a late answer might still be read
+				panic(http.ErrAbortHandler) // Otherwise the bot might still read a late response.
 			}
 			return false
 		}
@@ -135,7 +135,8 @@ func TestWhatIsOfNoUseIsSkipped(t *testing.T) {
 		if post, m := f.fake.Say(user, "hello"), inbox.NextMessage(); m.ID != post.ID {
 			f.Fatalf("got %+v", m)
 		}
-		if f.wantUnacknowledged(0); inbox.Unseen() > 0 {
+		f.wantUnacknowledged(0)
+		if inbox.Unseen() > 0 {
 			f.Fatal("the connection did not last")
 		}
 

@@ -33,7 +33,7 @@ func (ms mentions) include(id string) bool {
 
 // replacer returns a Replacer that turns each placeholder into a name, and removes mentions of the bot.
 func (ms mentions) replacer(botID string) *strings.Replacer {
-	longestFirst := func(a, b mention) int { return len(b.Key) - len(a.Key) } // @_user_10 begins like @_user_1
+	longestFirst := func(a, b mention) int { return len(b.Key) - len(a.Key) } // @_user_1 is a prefix of @_user_10.
 	var pairs []string
 	for _, m := range slices.SortedFunc(slices.Values(ms), longestFirst) {
 		switch {

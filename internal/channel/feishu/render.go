@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"sync"
 
 	"errand/internal/channel"
+	"errand/internal/text/decode"
 	"errand/internal/text/markdown"
 )
 
@@ -38,16 +38,16 @@ func render(post channel.Post) (draft, error) {
 	return d, nil
 }
 
-var mentionTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)<(at\b)`) })
+var mentionTag = regexp.MustCompile(`(?i)<(at\b)`)
 
 // renderText converts text to Feishu's dialect. It breaks mention tags even in code and in plain text, so
 // that nobody is notified if Feishu parses the text differently.
 func renderText(src string, plain bool) string {
-	text := strings.ToValidUTF8(src, "\uFFFD")
+	text := decode.Repair(src)
 	if !plain {
 		text = markdown.EscapeTags(markdown.ImagesAsLinks(text))
 	}
-	return mentionTag().ReplaceAllString(text, "<"+zeroWidthSpace+"$1")
+	return mentionTag.ReplaceAllString(text, "<"+zeroWidthSpace+"$1")
 }
 
 // wireSize returns how many bytes text adds to a request, where it is JSON inside a JSON string.

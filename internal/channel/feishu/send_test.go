@@ -65,7 +65,8 @@ func TestTypedAddresses(t *testing.T) {
 			f.Errorf("the group shows %s", bubbles)
 		}
 		err := f.send(f.post(channel.Address{Chat: "oc_elsewhere"}, "lost"))
-		if _ = channeltest.WantRefusal(f, err, channel.Rejected); !strings.Contains(err.Error(), "add the bot to the group") {
+		_ = channeltest.WantRefusal(f, err, channel.Rejected)
+		if !strings.Contains(err.Error(), "add the bot to the group") {
 			f.Errorf("got %v", err)
 		}
 	})
@@ -195,7 +196,8 @@ func TestSettings(t *testing.T) {
 		{AppID: "Errand", URL: "wss://open.feishu.cn"}:                "app_id url ",
 	} {
 		faults := ""
-		if settings.Check(func(key, _ string) { faults += key + " " }); faults != want {
+		settings.Check(func(key, _ string) { faults += key + " " })
+		if faults != want {
 			t.Errorf("%+v has faults in %q, want %q", settings, faults, want)
 		}
 	}

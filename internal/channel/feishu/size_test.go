@@ -63,10 +63,11 @@ func TestManyTables(t *testing.T) {
 			}
 			text := tables.String()
 			err := f.stream(&channel.Frame{Post: f.post(direct, "")}, text, true)
-			if _ = channeltest.WantRefusal(f, err, channel.BadMarkup); !strings.Contains(err.Error(), "230099") {
+			_ = channeltest.WantRefusal(f, err, channel.BadMarkup)
+			if !strings.Contains(err.Error(), "230099") {
 				f.Fatalf("all seven at once gave %v", err)
 			}
-			for _, room := range []int{0, 128, 512} { // as delivery keeps for its own lines
+			for _, room := range []int{0, 128, 512} { // Delivery reserves this much for its own lines.
 				if parts := f.deliver(text, f.bot.Limits().MaxSize-room, false); len(parts) != 3 {
 					f.Errorf("tables of %d rows took %d messages", rows, len(parts))
 				}

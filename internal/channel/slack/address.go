@@ -37,7 +37,7 @@ func (c *Channel) locate(ctx context.Context, to channel.Address) (place, error)
 	if isConversation(to.Chat) {
 		return place{conversation: to.Chat, thread: to.Thread}, nil
 	}
-	if strings.Contains(to.Chat, ",") { // Slack would open a chat among them all
+	if strings.Contains(to.Chat, ",") { // Slack would open a group chat with all of them.
 		return place{}, channel.Refuse(channel.Rejected, errors.New("an address on Slack is the id of one person or channel"))
 	}
 	var opened struct{ Channel struct{ ID string } }

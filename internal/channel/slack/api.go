@@ -68,7 +68,7 @@ func (a *api) interpret(answer channel.Response, result any) error {
 		OK            bool
 		Error, Needed string
 	}
-	if decode(answer.Body, &outcome) != nil || !outcome.OK && outcome.Error == "" {
+	if decodeJSON(answer.Body, &outcome) != nil || !outcome.OK && outcome.Error == "" {
 		return a.UnexpectedResponse(answer)
 	}
 	if !outcome.OK {
@@ -81,15 +81,15 @@ func (a *api) interpret(answer channel.Response, result any) error {
 	if result == nil {
 		return nil
 	}
-	return decode(answer.Body, result)
+	return decodeJSON(answer.Body, result)
 }
 
 // now returns the time on Slack's clock, which sets the timestamps of messages.
 func (a *api) now() time.Time { return time.Now().Add(time.Duration(a.skew.Load())) }
 
-// decode unmarshals JSON and ignores fields of an unexpected type. Slack uses one field name for several
+// decodeJSON unmarshals JSON and ignores fields of an unexpected type. Slack uses one field name for several
 // types: "channel" is an id in one event and an object in another.
-func decode(data []byte, into any) error {
+func decodeJSON(data []byte, into any) error {
 	err := json.Unmarshal(data, into)
 	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
 		return nil

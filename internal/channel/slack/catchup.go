@@ -38,7 +38,8 @@ func (s *session) openBookmark() error {
 	if err != nil {
 		return fmt.Errorf("read the bookmark: %w", err)
 	}
-	if s.bookmark = instant(stored); !s.bookmark.IsZero() {
+	s.bookmark = instant(stored)
+	if !s.bookmark.IsZero() {
 		s.behind, s.read = true, map[string]bool{}
 		return nil
 	}
@@ -78,7 +79,8 @@ func (s *session) sweep(ctx context.Context) error {
 	default:
 		conversation := s.unread[0]
 		err := s.catchUp(ctx, conversation)
-		if s.unread = s.unread[1:]; !s.read[conversation] {
+		s.unread = s.unread[1:]
+		if !s.read[conversation] {
 			s.unread = append(s.unread, conversation)
 		}
 		return err
@@ -114,7 +116,8 @@ func (s *session) postpone(ctx context.Context, err error) bool {
 	if refusal, ok := errors.AsType[*channel.Refusal](err); ok {
 		wait = cmp.Or(refusal.RetryAfter, wait)
 	}
-	if s.notBefore = time.Now().Add(wait); ctx.Err() == nil {
+	s.notBefore = time.Now().Add(wait)
+	if ctx.Err() == nil {
 		s.log.Info("catching up with Slack has to wait", "error", err, "retry_in", wait)
 	}
 	return true

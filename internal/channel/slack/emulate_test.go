@@ -86,7 +86,8 @@ func TestAgainstEmulate(t *testing.T) {
 		response, err := http.DefaultClient.Do(request)
 		must(t, err)
 		defer response.Body.Close()
-		if must(t, json.NewDecoder(response.Body).Decode(&answer)); !answer.OK {
+		must(t, json.NewDecoder(response.Body).Decode(&answer))
+		if !answer.OK {
 			t.Fatalf("emulate refused %s", method)
 		}
 		return answer
@@ -124,7 +125,8 @@ func TestAgainstEmulate(t *testing.T) {
 		t.Fatalf("got %+v", m)
 	}
 	for _, want := range []string{"why?", "and how?"} {
-		if m = inbox.NextMessage(); m.Text != want || m.Ambient || m.ReplyTo.Chat != team || m.ReplyTo.Thread != question {
+		m = inbox.NextMessage()
+		if m.Text != want || m.Ambient || m.ReplyTo.Chat != team || m.ReplyTo.Thread != question {
 			t.Fatalf("got %+v, want %q", m, want)
 		}
 	}
@@ -149,7 +151,8 @@ func TestAgainstEmulate(t *testing.T) {
 	}
 	var data bytes.Buffer
 	name, err := bot.Fetch(t.Context(), channel.Attachment{Ref: thread[3].Files[0].ID}, &data)
-	if must(t, err); name != document.Name || !bytes.Equal(data.Bytes(), document.Data) {
+	must(t, err)
+	if name != document.Name || !bytes.Equal(data.Bytes(), document.Data) {
 		t.Errorf("the file came back as %q, of %d bytes", name, data.Len())
 	}
 }

@@ -38,7 +38,7 @@ func (c *Channel) upload(ctx context.Context, at place, f *channel.File) error {
 	// Slack already has the real name, and some form parsers reject a name with a quotation mark.
 	part := *f
 	part.Name = strings.ReplaceAll(f.Name, `"`, "'")
-	request, err := channel.NewUploadRequest(ctx, &part, slot.URL, nil, "filename") // the URL is its own credential
+	request, err := channel.NewUploadRequest(ctx, &part, slot.URL, nil, "filename") // The upload URL needs no token.
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,8 @@ func (c *Channel) pages(ctx context.Context, method string, with params) iter.Se
 		for range maxPages {
 			var p page
 			err := c.bot.call(ctx, method, with, &p)
-			if with["cursor"] = p.Next.Cursor; !yield(p, err) || err != nil || p.Next.Cursor == "" {
+			with["cursor"] = p.Next.Cursor
+			if !yield(p, err) || err != nil || p.Next.Cursor == "" {
 				return
 			}
 		}

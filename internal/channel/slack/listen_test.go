@@ -28,7 +28,8 @@ func TestAcknowledgesOnlyWhatIsStored(t *testing.T) {
 		w.inbox.Failing.Store(true)
 		w.Say(ann, "not stored")
 		w.inbox.NextFailedBatch()
-		if synctest.Wait(); w.Unacknowledged() != 1 {
+		synctest.Wait()
+		if w.Unacknowledged() != 1 {
 			w.Errorf("%d envelopes are unacknowledged, want 1", w.Unacknowledged())
 		}
 	})
@@ -48,7 +49,8 @@ func TestAcknowledgesWhatItIgnores(t *testing.T) {
 			w.event(fields)
 		}
 		w.event(`"subtype": "thread_broadcast"`)
-		if w.wantHeard("words"); w.Unacknowledged() > 0 {
+		w.wantHeard("words")
+		if w.Unacknowledged() > 0 {
 			w.Errorf("%d envelopes are unacknowledged", w.Unacknowledged())
 		}
 	})
@@ -83,7 +85,7 @@ func TestRoutineDisconnect(t *testing.T) {
 		w.wantHeard("in the gap") // and Listen has not returned
 
 		w.Disconnect("warning")
-		_ = w.inbox.WaitDisconnect() // since so soon is not routine
+		_ = w.inbox.WaitDisconnect() // A second disconnect so soon is not routine.
 		w.inbox.WaitConnected()
 		w.Disconnect("link_disabled")
 		if err := w.inbox.WaitDisconnect(); !strings.Contains(err.Error(), "Socket Mode") {
@@ -105,7 +107,8 @@ func TestThreads(t *testing.T) {
 		w.chat(ann, theirs, "hm")
 		want(w.inbox.NextMessage(), theirs, "", true)
 		called := w.mention(ann, theirs, "why?")
-		if want(called, theirs, "a < b", false); len(called.Attachments) != 1 {
+		want(called, theirs, "a < b", false)
+		if len(called.Attachments) != 1 {
 			w.Errorf("the parent's file is not in %+v", called)
 		}
 		want(w.mention(bob, theirs, "and?"), theirs, "", false)

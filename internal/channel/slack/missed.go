@@ -28,7 +28,7 @@ func (s *session) missed(ctx context.Context, conversation string) (missed []*me
 	var replies []*message
 	for _, parent := range s.activeThreads(recent, since) {
 		if parent.thread() != "" && parent.byPerson(s.me.User) && parent.addresses(s.me.User) {
-			remember(s.joined, messageID{conversation, parent.TS}, true) // which spares quoteParent its call
+			remember(s.joined, messageID{conversation, parent.TS}, true) // This saves a request in quoteParent.
 		}
 		for page, err := range s.history(ctx, place{conversation: conversation, thread: parent.TS}, params{"oldest": stamp(since), "inclusive": "true"}) {
 			if err != nil && s.postpone(ctx, fmt.Errorf("read a thread in %s: %w", conversation, err)) {

@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"errand/internal/channel"
+	"errand/internal/text/decode"
 	"errand/internal/text/markdown"
 )
 
@@ -20,14 +20,10 @@ const (
 var (
 	// tag matches the start of a mention in Slack's own syntax, but not <!DOCTYPE or <!--. These mentions are
 	// broken even in code, because Slack does not promise to leave code unparsed.
-	tag = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`<(?:@\w|#[CGD]|!(?i:here|channel|everyone|group|subteam|date))`)
-	})
+	tag = regexp.MustCompile(`<(?:@\w|#[CGD]|!(?i:here|channel|everyone|group|subteam|date))`)
 	// lure matches text that Slack may turn into a mention: a bare @here, or a link whose target is a
 	// mention.
-	lure = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`@(?i:here|channel|everyone)|\]\(\s*(?:!|@)`)
-	})
+	lure    = regexp.MustCompile(`@(?i:here|channel|everyone)|\]\(\s*(?:!|@)`)
 	escaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 )
 
@@ -42,8 +38,8 @@ func breakLures(text string) string {
 	if !mayLure(text) {
 		return text
 	}
-	for range 2 { // the end of one may begin another, as in "](@here"
-		text = lure().ReplaceAllStringFunc(text, func(match string) string {
+	for range 2 { // Two matches can overlap, as in "](@here".
+		text = lure.ReplaceAllStringFunc(text, func(match string) string {
 			return match[:len(match)-1] + zeroWidthSpace + match[len(match)-1:]
 		})
 	}
@@ -52,20 +48,21 @@ func breakLures(text string) string {
 
 // render converts a complete message to Slack's Markdown.
 func render(src string) string {
-	src = strings.ToValidUTF8(src, "\uFFFD")
-	if mayLure(src) && lure().MatchString(src) {
+	src = decode.Repair(src)
+	if mayLure(src) && lure.MatchString(src) {
 		src = markdown.MapOutsideCode(src, breakLures)
 	}
-	if src = markdown.EscapeTags(src); !strings.Contains(src, "<@") && !strings.Contains(src, "<#") && !strings.Contains(src, "<!") {
+	src = markdown.EscapeTags(src)
+	if !strings.Contains(src, "<@") && !strings.Contains(src, "<#") && !strings.Contains(src, "<!") {
 		return src
 	}
-	return tag().ReplaceAllStringFunc(src, func(match string) string { return "<" + zeroWidthSpace + match[1:] })
+	return tag.ReplaceAllStringFunc(src, func(match string) string { return "<" + zeroWidthSpace + match[1:] })
 }
 
 // renderDraft converts text that is still growing. It escapes code too, because text that looks like code now
 // may not be code later. So the result for a longer text always extends the result for a shorter one.
 func renderDraft(src string) string {
-	return strings.ReplaceAll(breakLures(strings.ToValidUTF8(src, "\uFFFD")), "<", "<"+zeroWidthSpace)
+	return strings.ReplaceAll(breakLures(decode.Repair(src)), "<", "<"+zeroWidthSpace)
 }
 
 func size(src string) int {
@@ -115,7 +112,7 @@ func contentParams(conversation string, content channel.Content) params {
 	return params{
 		"channel": conversation,
 		"blocks":  encode(append([]any{body}, buttonBlocks(content.Buttons)...)),
-		"text":    escaper.Replace(breakLures(fmt.Sprintf("%.*s", maxSummary, strings.ToValidUTF8(summary, "\uFFFD")))),
+		"text":    escaper.Replace(breakLures(fmt.Sprintf("%.*s", maxSummary, decode.Repair(summary)))),
 		"parse":   "none",
 	}
 }

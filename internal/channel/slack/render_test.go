@@ -61,7 +61,8 @@ func TestSplittingAndRenderingLoseNothing(t *testing.T) {
 			src.WriteString(pieces[random.IntN(len(pieces))])
 		}
 		for _, part := range markdown.Split(src.String(), limit, limits.Size) {
-			if checkRendering(t, part, random.IntN(len(part))); size(part) > limit {
+			checkRendering(t, part, random.IntN(len(part)))
+			if size(part) > limit {
 				t.Fatalf("a part has size %d", size(part))
 			}
 			shown.WriteString(render(part))

@@ -25,7 +25,8 @@ func TestAgainLooksInTheThread(t *testing.T) {
 		must(w, err)
 		post.Retry = true
 		second, err := newBot(fakeURL, slacktest.BotToken, w.client).Send(w.Context(), post)
-		if must(w, err); second != first || len(w.Bubbles(general)) != 1 {
+		must(w, err)
+		if second != first || len(w.Bubbles(general)) != 1 {
 			w.Errorf("the receipts are %v and %v, and the chat shows %s", first, second, w.Bubbles(general))
 		}
 	})
@@ -138,7 +139,8 @@ func TestTokenGoesOnlyToSlacksFiles(t *testing.T) {
 			}
 		}
 		_, err := w.bot.Fetch(w.Context(), channel.Attachment{Ref: w.AddRemoteFile("http://files.slack.test/files-pri/F1/a")}, io.Discard)
-		if must(w, err); !slices.Equal(fetched, []string{"files.slack.test/files-pri/F1/a"}) {
+		must(w, err)
+		if !slices.Equal(fetched, []string{"files.slack.test/files-pri/F1/a"}) {
 			w.Errorf("fetched %q", fetched)
 		}
 	})

@@ -78,7 +78,7 @@ func (c *Channel) dial(ctx context.Context, address string) (*connection, error)
 	}
 	var hello envelope
 	data, err := ws.ReadWithin(socket.HandshakeTimeout)
-	if err == nil && (decode(data, &hello) != nil || hello.Type != "hello") {
+	if err == nil && (decodeJSON(data, &hello) != nil || hello.Type != "hello") {
 		err = errors.New("something else came; check that Socket Mode is on")
 	}
 	if err != nil {
@@ -102,7 +102,7 @@ func (c *connection) nextEnvelope(log *slog.Logger) (*envelope, error) {
 			return nil, fmt.Errorf("read from Slack's socket: %w", err)
 		}
 		e := new(envelope)
-		switch err := decode(data, e); {
+		switch err := decodeJSON(data, e); {
 		case err != nil:
 			log.Warn("skipped a malformed frame from Slack", "error", err)
 		case e.Type == "disconnect" && e.Reason == "link_disabled":

@@ -140,7 +140,7 @@ func (c *Channel) advance(ctx context.Context, b bubble, frame channel.Frame) (s
 			c.streams.put(b, stream{open: true, sent: state.sent + more, changed: time.Now()})
 		}
 	}
-	if appendable && !permanent(err) { // expiry is one of the permanent refusals
+	if appendable && !permanent(err) { // An expired stream is a permanent error.
 		if _, refused := errors.AsType[*channel.Refusal](err); refused {
 			c.streams.put(b, state)
 		}

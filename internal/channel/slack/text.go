@@ -66,7 +66,7 @@ func (w *words) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(data, &w.Text) == nil {
 		return nil
 	}
-	return decode(data, (*struct{ Type, Text string })(w))
+	return decodeJSON(data, (*struct{ Type, Text string })(w))
 }
 
 // blockText returns the text in a message's blocks, one line for each block. It leaves out buttons.

@@ -39,7 +39,7 @@ func TestWholeTextOfAnAppsMessage(t *testing.T) {
 	t.Parallel()
 	const want = "Disk <full>\non db1 (https://a.test) & db2\n97%\nSee https://b.test\none\ntwo\n\na | b\nSince\n09:00\na graph"
 	var m message
-	if err := decode([]byte(alert), &m); err != nil || m.wholeText("UBOT") != want {
+	if err := decodeJSON([]byte(alert), &m); err != nil || m.wholeText("UBOT") != want {
 		t.Errorf("got %q, %v", m.wholeText("UBOT"), err)
 	}
 }
@@ -63,7 +63,7 @@ func FuzzEnvelope(f *testing.F) {
 	self := &identity{User: "UBOT", Team: "T1"}
 	f.Fuzz(func(t *testing.T, frame string) {
 		var e envelope
-		if decode([]byte(frame), &e) != nil {
+		if decodeJSON([]byte(frame), &e) != nil {
 			return
 		}
 		if text := e.Payload.Event.wholeText(self.User); len(text) > 3*len(frame) { // an invalid byte becomes three

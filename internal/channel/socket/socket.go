@@ -10,11 +10,12 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/coder/websocket"
+
+	"errand/internal/channel"
 )
 
 const (
@@ -102,13 +103,7 @@ func (c *Conn) Close() {
 func (c *Conn) Go(task func() error) { c.tasks.Go(func() { c.run(task) }) }
 
 func (c *Conn) run(task func() error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			c.options.Log.Error("panic while handling an event; please report this bug", "panic", cause, "stack", string(debug.Stack()))
-			c.Fail(fmt.Errorf("internal error while handling an event: %.200s", fmt.Sprint(cause)))
-		}
-	}()
-	if err := task(); err != nil {
+	if err := channel.Guard(c.options.Log, task); err != nil {
 		c.Fail(err)
 	}
 }

@@ -36,7 +36,7 @@ var commonLimits = channel.Limits{
 	},
 	FrameInterval:      400 * time.Millisecond,
 	GroupFrameInterval: 400 * time.Millisecond,
-	StreamTTL:          5 * time.Minute, // the service allows six
+	StreamTTL:          5 * time.Minute, // WeCom allows six minutes.
 	KeyedStreams:       true,
 	StreamsNeedReply:   true,
 }

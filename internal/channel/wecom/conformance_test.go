@@ -60,7 +60,8 @@ type talkative struct {
 const smallTalk = "small talk"
 
 func (p *talkative) CallBack(url string, client *http.Client) {
-	if p.Caller.CallBack(url, client); !p.begun {
+	p.Caller.CallBack(url, client)
+	if !p.begun {
 		p.begun = true
 		p.Say(user, smallTalk)
 		time.Sleep(5 * time.Second)

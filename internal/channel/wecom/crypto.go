@@ -38,7 +38,7 @@ func parseKey(encoded string) (aesKey, error) {
 }
 
 func (k aesKey) block() cipher.Block {
-	block, _ := aes.NewCipher(k[:]) // the length is right
+	block, _ := aes.NewCipher(k[:]) // The key always has a valid length.
 	return block
 }
 

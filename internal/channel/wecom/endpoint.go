@@ -34,7 +34,7 @@ type Endpoint struct {
 
 	mu        sync.Mutex
 	listening bool
-	unstored  map[string]chan struct{} // by message id; each is closed once its message is stored
+	unstored  map[string]chan struct{} // by message id; closed when that message is stored
 }
 
 func newEndpoint(settings Settings, client *http.Client, log *slog.Logger) *Endpoint {
@@ -57,7 +57,7 @@ func (e *Endpoint) Listen(ctx context.Context, inbox channel.Inbox) error {
 		return fmt.Errorf("read the stored response URLs: %w", err)
 	}
 	var saved []responseURL
-	e.unpack(bookmark, &saved) // there are none after a change of key
+	e.unpack(bookmark, &saved) // After a change of aes_key, the saved URLs cannot be read.
 	e.urls.add(saved...)
 
 	store := storing{inbox, e}
@@ -119,7 +119,7 @@ func (s storing) Receive(ctx context.Context, messages []channel.Message) error 
 // A grant holds what the bot needs to reply to one callback. It is stored, encrypted, in the Reply field of
 // the message's address.
 type grant struct {
-	Stream string    `json:"stream,omitempty"` // a click has none
+	Stream string    `json:"stream,omitempty"` // empty for a click
 	URL    string    `json:"url,omitempty"`
 	At     time.Time `json:"at"`
 }
@@ -127,7 +127,7 @@ type grant struct {
 // pack encodes v as JSON and encrypts it. Stored response URLs are encrypted too, because anyone who has one
 // can write as the bot.
 func (e *Endpoint) pack(v any) string {
-	data, _ := json.Marshal(v) // only strings and times
+	data, _ := json.Marshal(v) // Strings and times always encode.
 	return e.key.seal(data)
 }
 

@@ -92,7 +92,7 @@ func (f *callbacks) send(to channel.Address, text string) error {
 // want lets WeCom poll, and then checks the chat. The text of an open stream ends in "_".
 func (f *callbacks) want(texts ...string) {
 	f.t.Helper()
-	time.Sleep(2*wecomtest.PollEvery + time.Millisecond) // and so between two polls
+	time.Sleep(2*wecomtest.PollEvery + time.Millisecond) // This ends between two polls.
 	var got []string
 	for _, b := range f.Bubbles(user) {
 		if b.Open {
@@ -109,7 +109,8 @@ func TestAnUnansweredMessageOpensNoBubble(t *testing.T) {
 	called(t, func(t *testing.T, f *callbacks) {
 		to := f.hear("from a stranger")
 		time.Sleep(time.Minute)
-		if f.want(); f.inbox.Unseen() > 0 {
+		f.want()
+		if f.inbox.Unseen() > 0 {
 			t.Error("the callback was not acknowledged in time, and came again")
 		}
 		_ = channeltest.WantRefusal(t, f.stream(to, "late", false), channel.ReplyGone)
@@ -141,7 +142,8 @@ func TestAClosingFrameWaitsToBePulled(t *testing.T) {
 		f.Mute(true)
 		time.AfterFunc(5*time.Second, func() { f.Mute(false) })
 		began := time.Now()
-		if must(t, f.stream(to, "final", true)); time.Since(began) < 5*time.Second {
+		must(t, f.stream(to, "final", true))
+		if time.Since(began) < 5*time.Second {
 			t.Error("it was confirmed before any poll")
 		}
 		_ = channeltest.WantRefusal(t, f.stream(to, "other words", true), channel.BubbleGone)
@@ -295,7 +297,7 @@ func TestACallbackIsNotAcknowledgedUntilStored(t *testing.T) {
 		f.inbox.Failing.Store(true)
 		post := f.Say(user, "hello")
 		time.Sleep(8 * time.Second)
-		f.restart() // which loses what was held in memory
+		f.restart() // The restart loses the queue.
 		if m := f.inbox.NextMessage(); m.ID != post.ID {
 			t.Errorf("got %+v", m)
 		}

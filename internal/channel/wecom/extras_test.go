@@ -44,7 +44,7 @@ func TestACardIsShownOnce(t *testing.T) {
 func TestAClickIsAnsweredWithTheSameCard(t *testing.T) {
 	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		must(t, f.send(channel.Post{To: f.to, Key: "key-1", Content: channel.Content{Markdown: "May I?", Buttons: choices}}))
-		f.inbox.Failing.Store(true) // the five seconds run all the same
+		f.inbox.Failing.Store(true) // The click must be answered even if it cannot be stored.
 		f.Click(user, user, f.Bubbles(user)[0], "Deny")
 		synctest.Wait()
 		if b := f.Bubbles(user)[0]; len(b.Frames) != 2 || b.Text != "May I?" || !slices.Equal(b.Buttons, choices) {
@@ -98,7 +98,8 @@ func TestFilesThatAreQuotedOrOld(t *testing.T) {
 		m := f.inbox.NextMessage()
 		var data bytes.Buffer
 		name, err := f.bot.Fetch(t.Context(), m.Attachments[0], &data)
-		if must(t, err); m.Text != "what is this?" || name != clip.Name || !bytes.Equal(data.Bytes(), clip.Data) {
+		must(t, err)
+		if m.Text != "what is this?" || name != clip.Name || !bytes.Equal(data.Bytes(), clip.Data) {
 			t.Errorf("got %+v, and %q with %q", m, name, &data)
 		}
 		time.Sleep(6 * time.Minute)

@@ -95,7 +95,8 @@ func (d *decrypter) finish() error {
 }
 
 func (d *decrypter) pass(plain []byte) error {
-	if d.room -= len(plain); d.room < 0 {
+	d.room -= len(plain)
+	if d.room < 0 {
 		return errTooLarge
 	}
 	_, err := d.w.Write(plain)

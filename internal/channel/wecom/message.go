@@ -22,7 +22,8 @@ func (b *callback) message(reply string) (channel.Message, error) {
 		m.ReplyTo.Chat, m.ReplyTo.Group = b.ChatID, true
 	}
 	if b.isEvent(eventClick) {
-		if m.Text = b.Event.Click.Key; m.Text == "" {
+		m.Text = b.Event.Click.Key
+		if m.Text == "" {
 			return channel.Message{}, errors.New("a click lacks its event_key")
 		}
 		return m, nil
@@ -30,7 +31,7 @@ func (b *callback) message(reply string) (channel.Message, error) {
 
 	m.Text, m.Unsupported = b.read(&m.Attachments)
 	if b.Quote != nil {
-		m.Quote, _ = b.Quote.read(&m.Attachments) // the message can do without a quote of a strange kind
+		m.Quote, _ = b.Quote.read(&m.Attachments) // A quote of an unsupported type is ignored.
 	}
 	if m.ReplyTo.Group {
 		// A mention with nothing after it is kept, so that the message is not empty.
@@ -50,7 +51,8 @@ func (p *part) read(attachments *[]channel.Attachment) (text, unsupported string
 	var lines []string
 	for _, item := range p.Mixed.Items {
 		line, kind := item.readOne(attachments)
-		if unsupported = cmp.Or(unsupported, kind); line != "" {
+		unsupported = cmp.Or(unsupported, kind)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}

@@ -21,8 +21,8 @@ const (
 )
 
 var (
-	errNoBubble     = errors.New("in callback mode WeCom allows one bubble for a message, opened at once and for six minutes")
-	errClosed       = errors.New("the bubble is closed")
+	errNoBubble     = errors.New("in callback mode WeCom allows one streamed reply to a message, opened at once and for six minutes")
+	errClosed       = errors.New("the stream is closed")
 	errNotPulled    = fmt.Errorf("WeCom did not ask for the text within %s", pullTimeout)
 	errPullBrokeOff = errors.New("WeCom asked for the text, but the connection broke")
 	errTooLong      = fmt.Errorf("the text is longer than WeCom's %d bytes", maxContent)
@@ -42,7 +42,7 @@ func (e *Endpoint) Stream(ctx context.Context, frame channel.Frame) (channel.Rec
 		return channel.Receipt{}, channel.Refuse(channel.ReplyGone, errNoReply)
 	case time.Since(g.At) >= pollLife:
 		return channel.Receipt{}, channel.Refuse(channel.ReplyGone, errNoBubble)
-	case len(next.Content) > maxContent: // a response gets no error back
+	case len(next.Content) > maxContent: // WeCom cannot report an error for a polled frame.
 		return channel.Receipt{}, channel.Refuse(channel.Rejected, errTooLong)
 	}
 	return channel.Receipt{}, e.bubbles.write(ctx, frame.Key, next)
@@ -50,7 +50,7 @@ func (e *Endpoint) Stream(ctx context.Context, frame channel.Frame) (channel.Rec
 
 // bubbles holds the latest frame of each stream, for as long as WeCom may poll for it.
 type bubbles struct {
-	mu       sync.Mutex // also guards each bubble
+	mu       sync.Mutex // also guards the fields of each stream
 	byStream map[string]*bubble
 	swept    time.Time
 }

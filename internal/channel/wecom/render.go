@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"errand/internal/channel"
+	"errand/internal/text/decode"
 	"errand/internal/text/markdown"
 )
 
@@ -28,7 +29,7 @@ func streamOf(id string, frame channel.Frame) stream {
 }
 
 func render(content channel.Content) string {
-	content.Markdown = strings.ToValidUTF8(content.Markdown, "\uFFFD") // as size counts it
+	content.Markdown = decode.Repair(content.Markdown) // The size function counts the repaired text.
 	if !content.Plain {
 		return markdown.EscapeTags(content.Markdown)
 	}
@@ -59,14 +60,14 @@ func fenceLength(s string) int {
 
 func markDraft(content string) string {
 	if end := strings.TrimRight(content, " \t"); strings.HasSuffix(end, "```") || strings.HasSuffix(end, "~~~") {
-		return content + "\n" + draftMark // nothing may follow a closing fence on its line
+		return content + "\n" + draftMark // Nothing may follow a closing fence on its line.
 	}
 	return content + draftMark
 }
 
 // size returns an upper bound on the bytes of any frame or message that is rendered from src.
 func size(src string) int {
-	src = strings.ToValidUTF8(src, "\uFFFD")
+	src = decode.Repair(src)
 	plain := len(src)
 	if fence := fenceLength(src); fence > 0 {
 		plain += 2 * (fence + len("\n"))

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	urlLife = 59 * time.Minute // the service allows an hour
+	urlLife = 59 * time.Minute // WeCom allows one hour.
 	// maxURL is the length of the longest response URL that is kept, in bytes.
 	maxURL = 2048
 	// The cache holds at most maxURLs. The most recent maxSavedURLs unused ones are saved for a restart.
@@ -65,7 +65,7 @@ func (e *Endpoint) Send(ctx context.Context, post channel.Post) (channel.Receipt
 			continue
 		case codeBusy, codeTooOften, codeTooManyAtOnce, codeSendLimited, codeTooLong:
 		default:
-			e.urls.spend(target) // lest a dead one stand in the way of the others
+			e.urls.spend(target) // Otherwise a broken URL would block the chat's other URLs.
 		}
 		return channel.Receipt{}, answer.refusal(cmdPush)
 	}

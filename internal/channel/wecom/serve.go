@@ -186,7 +186,7 @@ func (e *Endpoint) respond(w http.ResponseWriter, r *http.Request, id string) {
 	body, _ := json.Marshal(response)
 
 	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Content-Length", strconv.Itoa(len(body))) // so that it is whole once flushed
+	w.Header().Set("Content-Length", strconv.Itoa(len(body))) // With this header, the response is complete after Flush.
 	stillThere := r.Context().Err() == nil
 	_, err := w.Write(body)
 	if err == nil {

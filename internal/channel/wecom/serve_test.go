@@ -110,7 +110,8 @@ func TestWhatIsRememberedIsBounded(t *testing.T) {
 			t.Errorf("%d URLs, %d to be stored, and %d cards", len(e.urls.list), len(e.urls.latest()), len(sent.latest))
 		}
 		time.Sleep(time.Hour)
-		if remember("next"); len(e.urls.list) != 1 || len(e.bubbles.byStream) != 1 {
+		remember("next")
+		if len(e.urls.list) != 1 || len(e.bubbles.byStream) != 1 {
 			t.Errorf("after an hour, %d URLs and %d bubbles", len(e.urls.list), len(e.bubbles.byStream))
 		}
 	})

@@ -48,7 +48,7 @@ func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt,
 	}
 	answer, err := conn.roundTrip(ctx, newRequest(cmdPush, &body))
 	if answer.code == codeTaskTaken && post.Retry {
-		err = nil // by the earlier attempt
+		err = nil // An earlier attempt has sent this card.
 	}
 	return channel.Receipt{}, err
 }

@@ -233,7 +233,8 @@ func TestStreamExpiry(t *testing.T) {
 				time.Sleep(f.bot.Limits().StreamTTL)
 				must(t, f.stream("in time", false))
 				time.Sleep(time.Minute)
-				if err := f.stream("too late", true); silent {
+				err := f.stream("too late", true)
+				if silent {
 					must(t, err)
 				} else {
 					_ = channeltest.WantRefusal(t, err, channel.BubbleGone)

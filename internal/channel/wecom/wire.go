@@ -110,7 +110,7 @@ type callback struct {
 type part struct {
 	MsgType string `json:"msgtype"`
 	Text    text   `json:"text"`
-	Voice   *text  `json:"voice"` // transcribed by the service
+	Voice   *text  `json:"voice"` // transcribed by WeCom
 	Image   *media `json:"image"`
 	File    *media `json:"file"`
 	Video   *media `json:"video"`

@@ -47,8 +47,11 @@ func File(data []byte) (string, error) {
 // Output decodes what a program or a server wrote, and removes its byte order mark. It cannot fail: each run of
 // invalid bytes becomes one U+FFFD.
 func Output(data []byte) string {
-	return strings.ToValidUTF8(string(toUTF8(data)), string(utf8.RuneError))
+	return Repair(string(toUTF8(data)))
 }
+
+// Repair replaces each run of invalid bytes in text with one U+FFFD.
+func Repair(text string) string { return strings.ToValidUTF8(text, string(utf8.RuneError)) }
 
 // toUTF8 converts UTF-16 that has a byte order mark. Other data is not converted or checked.
 func toUTF8(data []byte) []byte {

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// A rule is one kind of markup. Its pattern's first group is the whole of it, and the second is its text.
+// A rule matches one kind of markup. The pattern's first group is the whole markup, and the second group is
+// the text inside it.
 type rule struct {
 	first   byte
 	pattern *regexp.Regexp
@@ -17,15 +18,15 @@ type effect int
 const (
 	literal effect = iota // the text is shown as it is
 	styled                // the text may have markup of its own
-	trigger               // something that no plain answer should bring about
+	trigger               // markup that an agent's answer must never activate
 )
 
 func newRule(first byte, e effect, pattern string) rule {
 	return rule{first, regexp.MustCompile(`(?s)^` + strings.ReplaceAll(pattern, "´", "`")), e}
 }
 
-// rules are tried in order at each place, as Discord's clients do. Unlike Markdown they have no
-// fence longer than three, no escapes in a link, and no regard for what surrounds an asterisk.
+// rules are tried in order at each position, as Discord's clients do. Unlike Markdown, there are no fences
+// longer than three backticks and no escapes in links, and the characters around an asterisk do not matter.
 var rules = []rule{
 	newRule('\\', literal, `(\\([^0-9A-Za-z\s]))`),
 	newRule('`', literal, `(´´´(?:[\w+.#-]+\n)?\n*([^\n].*?)\n*´´´)`),
@@ -47,8 +48,8 @@ var rules = []rule{
 
 var lineMarkup = regexp.MustCompile(`^ *(?:>>> |> |#{1,3} |-# |[-*] |\d+\. )`)
 
-// Display returns the text that people see of a message's content, and the markup in it that does more
-// than style text or quote it: mentions, tags, emoji, spoilers, headings and lists.
+// Display returns the text that people see for a message's content. It also returns the markup that does more
+// than style or quote text: mentions, tags, emoji, spoilers, headings and lists.
 func Display(content string) (text string, triggered []string) {
 	var d display
 	d.read(content, true)
@@ -75,7 +76,7 @@ func (d *display) read(s string, mayQuote bool) {
 	}
 }
 
-// quote and inline show what s begins with, and return its length.
+// quote renders the block quote at the start of s, and returns its length.
 func (d *display) quote(s string) (length int) {
 	var inner strings.Builder
 	for line := range strings.Lines(s) {

@@ -31,7 +31,7 @@ func (s *Server) keep(f channeltest.File) *file {
 
 var unfitForName = regexp.MustCompile(`[^\w.-]+`)
 
-// describe simplifies the file's name, and gives it a newly signed link.
+// describe returns the file as an attachment, with a simplified name and a newly signed link.
 func (f *file) describe(origin string) attachment {
 	a := attachment{ID: f.id, Filename: unfitForName.ReplaceAllString(f.Name, "_"), MediaType: f.MediaType, Size: len(f.Data)}
 	if a.Filename != f.Name {
@@ -46,7 +46,7 @@ func sign(id string, expiry int64) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, id, expiry)))
 }
 
-// serveFile refuses a request that bears the token, which the file store has no business seeing.
+// serveFile rejects a request that carries the token, because the file store must never receive it.
 func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	f := s.files[r.PathValue("id")]

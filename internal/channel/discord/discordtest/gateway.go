@@ -16,7 +16,7 @@ const (
 	framesPerMinute   = 120
 )
 
-// A link is one connection to the gateway. The Server's lock guards it.
+// A link is one connection to the gateway. Server.mu guards its fields.
 type link struct {
 	origin  string
 	session *session
@@ -26,7 +26,7 @@ type link struct {
 	wake    chan struct{}
 }
 
-// An output is a frame, or else the end of the connection.
+// An output is a frame to write. If code is set, it closes the connection instead.
 type output struct {
 	data   []byte
 	code   websocket.StatusCode
@@ -90,14 +90,14 @@ func (s *Server) serveGateway(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// speak writes what is queued on a link, until the link ends.
+// speak writes a connection's queued frames until the connection ends.
 func (s *Server) speak(ctx context.Context, conn *websocket.Conn, l *link) {
 	for {
 		var unmuted <-chan time.Time
 		var outputs []output
 		s.mu.Lock()
 		if s.Muted() {
-			unmuted = time.After(100 * time.Millisecond) // the Board has no signal for this
+			unmuted = time.After(100 * time.Millisecond) // There is no signal for unmuting, so poll.
 		} else {
 			outputs, l.waiting = l.waiting, nil
 		}
@@ -133,7 +133,8 @@ func (s *Server) hear(l *link, data []byte) {
 	case len(data) > maxClientFrame || json.Unmarshal(data, &f) != nil:
 		l.close(4002, "Error while decoding payload.")
 	case f.Op == 1 && json.Unmarshal(f.Data, &seq) == nil:
-		if l.silence.Reset(heartbeatInterval * 3 / 2); l.session != nil {
+		l.silence.Reset(heartbeatInterval * 3 / 2)
+		if l.session != nil {
 			l.session.forget(seq)
 		}
 		l.say(11, nil)
@@ -150,7 +151,8 @@ func (s *Server) hear(l *link, data []byte) {
 	}
 }
 
-// leave lets a link's session wait for a resume, unless the bot said that it was done.
+// leave detaches a connection from its session. The session can be resumed, unless the bot closed the
+// connection normally.
 func (s *Server) leave(l *link, code websocket.StatusCode) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

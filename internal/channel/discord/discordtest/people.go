@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// bystander wrote whatever a Post quotes.
+	// bystander is the author of the message that a Post quotes.
 	bystander = "9009"
 	clickLife = 3 * time.Second
 )
@@ -23,8 +23,8 @@ func (s *Server) Say(user, text string) channeltest.Post {
 	return s.Post(channeltest.Post{User: user, Text: text})
 }
 
-// Post implements channeltest.Platform. What is posted while the bot has no session is only in history.
-// A Quote in a group reaches only a bot that has the message content intent.
+// Post implements channeltest.Platform. A message that is posted while the bot has no session is only in
+// history. In a group, the bot sees a Quote only if it has the message content intent.
 func (s *Server) Post(p channeltest.Post) channeltest.Post {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -44,7 +44,8 @@ func (s *Server) Post(p channeltest.Post) channeltest.Post {
 	return p
 }
 
-// Reply has a user reply to a bubble. Discord mentions its author unless they turn that off.
+// Reply posts a user's reply to one of the bot's messages. mention says whether the reply mentions the bot,
+// as it does by default in Discord.
 func (s *Server) Reply(from string, bubble channeltest.Bubble, text string, mention bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -85,7 +86,7 @@ type member struct {
 	User user `json:"user"`
 }
 
-// Click implements channeltest.Platform. History keeps no clicks.
+// Click implements channeltest.Platform. Clicks do not appear in history.
 func (s *Server) Click(from, _ string, bubble channeltest.Bubble, label string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -101,12 +102,13 @@ func (s *Server) Click(from, _ string, bubble channeltest.Bubble, label string) 
 	} else {
 		k.Member = &member{clicker}
 	}
-	if s.clicks[k.ID] = k; !s.rules.ClicksElsewhere {
+	s.clicks[k.ID] = k
+	if !s.rules.ClicksElsewhere {
 		s.dispatch("INTERACTION_CREATE", 0, func(*session) any { return k })
 	}
 }
 
-// Answered counts the clicks that the bot answered in time.
+// Answered returns how many clicks the bot acknowledged in time.
 func (s *Server) Answered() (n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

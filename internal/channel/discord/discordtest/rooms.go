@@ -8,21 +8,21 @@ import (
 	"time"
 )
 
-// The types of room.
+// The channel types.
 const (
 	textRoom   = 0
 	directRoom = 1
 	threadRoom = 11
 )
 
-// A room is what Discord calls a channel.
+// A room is a Discord channel: a server's channel, a thread or a direct chat.
 type room struct {
 	ID      string `json:"id"`
 	Type    int    `json:"type"`
 	GuildID string `json:"guild_id,omitempty"`
 	Parent  string `json:"parent_id,omitempty"`
 
-	chat, thread string // as the Board knows it
+	chat, thread string // the names that tests use
 	history      []*message
 }
 
@@ -31,7 +31,7 @@ func isPerson(id string) bool {
 	return err == nil && n < 1e9
 }
 
-// room returns the room for a chat and thread, which it makes if need be.
+// room returns the channel for a chat and thread, and creates it if needed.
 func (s *Server) room(chat, thread string) *room {
 	var r *room
 	switch {
@@ -51,7 +51,7 @@ func (s *Server) room(chat, thread string) *room {
 	return r
 }
 
-// add puts a new message in a room, and tells each session.
+// add appends a new message to a channel, and sends its event to each session.
 func (s *Server) add(r *room, m *message) *message {
 	m.ID, m.RoomID, m.Time, m.room = s.newID(), r.ID, time.Now(), r
 	if m.RepliesTo != nil {
@@ -74,8 +74,8 @@ func (s *Server) announce(event string, m *message) {
 	})
 }
 
-// view returns a message as the bot sees it. Without the privileged intent, that is only the outline
-// of one that does not concern it, even where it is quoted.
+// view returns a message as the bot sees it. Without the privileged intent, the bot does not see the content
+// of messages that do not involve it, even when they are quoted.
 func (m *message) view(origin string, privileged bool) *message {
 	view := *m
 	if m.RepliesTo != nil {
@@ -126,7 +126,7 @@ func (s *Server) openDirect(e exchange) answer {
 	return succeed(s.room(params.Recipient, ""))
 }
 
-// getHistory lists the oldest messages after an id, newest first.
+// getHistory returns the first page of messages after an id, newest first.
 func (s *Server) getHistory(e exchange, r *room) answer {
 	after, badAfter := strconv.ParseUint(e.FormValue("after"), 10, 63)
 	limit, badLimit := strconv.Atoi(cmp.Or(e.FormValue("limit"), "50"))
@@ -160,7 +160,7 @@ func (s *Server) getMessage(e exchange, r *room) answer {
 
 func (s *Server) mayLookBack(r *room) bool { return !s.rules.NoHistory || r.GuildID == "" }
 
-// Delete removes a message, as a moderator would. The Board still shows it.
+// Delete removes a message, as a moderator would. Tests can still see that it was shown.
 func (s *Server) Delete(id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -1,7 +1,7 @@
 // Package discordtest is a fake of Discord's API, gateway and file store.
 //
-// People are the numbers below a billion, and all share a server with the bot. Any other chat is a
-// channel on that server, and a Post's Thread is the id of a thread in it.
+// Ids below one billion are people, who all share a server with the bot. Any other chat id is a channel on
+// that server, and a Post's Thread is the id of a thread in that channel.
 package discordtest
 
 import (
@@ -18,7 +18,7 @@ import (
 	"errand/internal/channel/channeltest"
 )
 
-// Token is the one that a Server accepts, and Bot the user that it belongs to.
+// Token is the token that a Server accepts. Bot is the id of its bot user.
 const (
 	Token = "OTAwMDAwMDAwMDAwMDAwMDAx.G7fake.discord_5d1e9b7c3a20"
 	Bot   = "900000000000000001"
@@ -37,12 +37,12 @@ var Rates = []channel.Rate{
 	{Count: 50, Per: time.Second, Scope: channel.PerAccount},
 }
 
-// Keys returns the inline YAML keys that lead a channel to a Server.
+// Keys returns inline YAML that configures a channel to use the Server at hostPort.
 func Keys(hostPort string) string {
 	return `kind: discord, token: "` + Token + `", url: "http://` + hostPort + `"`
 }
 
-// A Server is a channeltest.Platform. Each session that begins or is resumed counts as a connection.
+// A Server is a channeltest.Platform. Each new or resumed session counts as a connection.
 type Server struct {
 	*channeltest.Recorder
 	routes *http.ServeMux
@@ -61,13 +61,14 @@ type Server struct {
 	dropped  chan struct{} // closed and replaced by Drop
 }
 
-// Rules are the ways in which a Server can be less obliging than it is at first.
+// Rules are restrictions that a test can turn on.
 type Rules struct {
-	// NoContent is an application that may not ask for the message content intent.
+	// NoContent denies the application the message content intent.
 	NoContent bool
-	// NoHistory is a bot without the permission to read history on the server, which replying takes too.
+	// NoHistory denies the bot the permission to read history on the server. Replies need that permission
+	// too.
 	NoHistory bool
-	// ClicksElsewhere is an application with an interactions endpoint.
+	// ClicksElsewhere gives the application an interactions endpoint, so clicks do not reach the gateway.
 	ClicksElsewhere bool
 	// OtherStarts is how many sessions other programs have started today.
 	OtherStarts int
@@ -127,7 +128,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.routes.ServeHTTP(w, r)
 }
 
-// An exchange is one request in progress.
+// An exchange is an HTTP request whose body has been read.
 type exchange struct {
 	*http.Request
 	channeltest.Conn
@@ -147,7 +148,7 @@ func (e exchange) decode(params any) bool {
 	return e.Header.Get("Content-Type") == "application/json" && json.Unmarshal(e.body, params) == nil
 }
 
-// origin is the Server's own address, as the client reached it.
+// origin returns the scheme and host that the client used to reach the Server.
 func origin(r *http.Request) string {
 	if r.TLS != nil {
 		return "https://" + r.Host
@@ -172,14 +173,14 @@ func (s *Server) endpoint(handle func(exchange) answer) http.HandlerFunc {
 	}
 }
 
-// accepts stops doing so once too many sessions were started, which resets a bot's token.
+// accepts reports whether a token is valid. Discord resets the token of a bot that starts too many sessions.
 func (s *Server) accepts(token string, present bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return present && token == Token && s.startsLeft() >= 0
 }
 
-// newID returns a snowflake, which holds the time unless a fake clock is set before 2015.
+// newID returns a new snowflake. It encodes the current time, unless a fake clock is set before 2015.
 func (s *Server) newID() string {
 	s.lastID = max(s.lastID+1, uint64(max(0, time.Now().UnixMilli()-1420070400000))<<22)
 	return strconv.FormatUint(s.lastID, 10)

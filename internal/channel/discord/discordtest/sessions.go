@@ -9,12 +9,12 @@ import (
 	"github.com/coder/websocket"
 )
 
-// The intents that the fake knows.
+// The intents that the fake supports.
 const (
 	guildMessages  = 1 << 9
 	directMessages = 1 << 12
 	messageContent = 1 << 15
-	// membersAndPresences are privileged too, and never granted.
+	// membersAndPresences are also privileged intents. The fake never grants them.
 	membersAndPresences = 1<<1 | 1<<8
 )
 
@@ -26,14 +26,14 @@ const (
 	startGap     = 5 * time.Second
 )
 
-// A session numbers its events, and keeps those that no heartbeat has confirmed.
+// A session numbers its events, and keeps each event until a heartbeat confirms it.
 type session struct {
 	id, origin string
 	intents    int
-	forgotten  int // how many events
+	forgotten  int // the number of confirmed events that were removed
 	events     [][]byte
-	link       *link     // nil while there is none
-	left       time.Time // since when
+	link       *link // nil while disconnected
+	left       time.Time
 }
 
 func (s *session) seq() int { return s.forgotten + len(s.events) }
@@ -43,7 +43,8 @@ func (s *session) expired() bool { return s.link == nil && time.Since(s.left) > 
 func (s *session) push(event string, data any) {
 	seq := s.seq() + 1
 	f := encode(frame{Seq: &seq, Type: &event, Data: encode(data)})
-	if s.events = append(s.events, f); s.link != nil {
+	s.events = append(s.events, f)
+	if s.link != nil {
 		s.link.queue(output{data: f})
 	}
 }
@@ -54,7 +55,7 @@ func (s *session) forget(seq int) {
 	}
 }
 
-// dispatch gives an event to each session that has the intent.
+// dispatch sends an event to each session that has the intent.
 func (s *Server) dispatch(event string, intent int, data func(*session) any) {
 	for id, to := range s.sessions {
 		if to.expired() {
@@ -81,7 +82,7 @@ func (s *Server) getGateway(e exchange) answer {
 	}{gatewayURL(origin(e.Request)), map[string]int{"total": startsPerDay, "remaining": s.startsLeft(), "reset_after": 3_600_000, "max_concurrency": 1}})
 }
 
-// A greeting is an identify or a resume.
+// A greeting is the payload of an identify or a resume frame.
 type greeting struct {
 	Token      string
 	Intents    *int
@@ -92,7 +93,8 @@ type greeting struct {
 
 func (s *Server) identify(l *link, g greeting) {
 	tooSoon := len(s.starts) > 0 && time.Since(s.starts[len(s.starts)-1]) < startGap
-	switch s.starts = append(s.starts, time.Now()); {
+	s.starts = append(s.starts, time.Now())
+	switch {
 	case g.Properties.OS == "" || g.Properties.Browser == "" || g.Properties.Device == "":
 		l.close(4002, "Error while decoding payload.")
 	case g.Intents == nil:
@@ -133,7 +135,7 @@ func (s *Server) resume(l *link, g greeting) {
 	}
 }
 
-// Starts counts the sessions that the bot has asked for in the last 24 hours.
+// Starts returns how many new sessions the bot has requested in the last 24 hours.
 func (s *Server) Starts() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -141,7 +143,7 @@ func (s *Server) Starts() int {
 	return len(s.starts)
 }
 
-// EndSessions makes every session impossible to resume, and tells those that are connected.
+// EndSessions invalidates every session, and notifies the connected ones.
 func (s *Server) EndSessions() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -156,14 +158,14 @@ func (s *Server) Disconnect(code int) {
 	s.eachLink(func(l *link) { l.close(websocket.StatusCode(code), "Closed.") })
 }
 
-// Inject writes a frame as it stands to each session's connection.
+// Inject writes a raw frame to each session's connection.
 func (s *Server) Inject(frame string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.eachLink(func(l *link) { l.queue(output{data: []byte(frame)}) })
 }
 
-// Dispatch gives each session an event, with data in JSON.
+// Dispatch sends an event with this JSON data to each session.
 func (s *Server) Dispatch(event, data string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

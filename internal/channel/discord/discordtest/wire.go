@@ -99,7 +99,8 @@ func rateLimited(wait time.Duration) answer {
 	return answer{http.StatusTooManyRequests, encode(failure{Message: "You are being rate limited.", RetryAfter: wait.Seconds()}), wait}
 }
 
-// refuse returns the nearest that Discord has to a reason. It has no error for bad markup.
+// refuse returns the Discord error that is closest to a refusal's reason. Discord has no error for bad
+// markup.
 func refuse(refusal *channel.Refusal) answer {
 	switch refusal.Reason {
 	case channel.Unavailable:

@@ -20,7 +20,7 @@ const (
 	nonceLife  = 3 * time.Minute
 )
 
-// A draft is a new message or an edit.
+// A draft is the body of a request that sends or edits a message.
 type draft struct {
 	Content      string       `json:"content"`
 	Nonce        string       `json:"nonce"`
@@ -49,7 +49,7 @@ func (d *draft) read(e exchange) bool {
 	return err == nil && json.Unmarshal([]byte(e.FormValue("payload_json")), d) == nil
 }
 
-// buttons returns those of rows, unless any is malformed.
+// buttons returns the buttons in rows, or false if any is malformed.
 func buttons(rows []component) (all []channel.Button, ok bool) {
 	for _, row := range rows {
 		if row.Type != 1 || len(row.Components) == 0 || len(row.Components) > 5 {
@@ -76,7 +76,7 @@ func (d *draft) valid() bool {
 	return len(utf16.Encode([]rune(d.Content))) <= maxContent && len(d.Nonce) <= maxNonce
 }
 
-// write handles a new message or an edit.
+// write handles a request that sends or edits a message.
 func (s *Server) write(e exchange, r *room) answer {
 	var d draft
 	switch {
@@ -133,7 +133,8 @@ func (s *Server) create(e exchange, r *room, d draft) answer {
 	if d.file != nil {
 		m.file = s.keep(*d.file)
 	}
-	if s.add(r, m); d.Nonce != "" {
+	s.add(r, m)
+	if d.Nonce != "" {
 		s.nonces[d.Nonce] = m
 	}
 	return s.show(e, m, d)
@@ -149,7 +150,8 @@ func (s *Server) edit(e exchange, r *room, d draft) answer {
 	case m.Author != botUser:
 		return fail(http.StatusForbidden, 50005, "Cannot edit a message authored by another user")
 	}
-	if m.Content = d.Content; d.Components != nil {
+	m.Content = d.Content
+	if d.Components != nil {
 		m.Components = *d.Components
 	}
 	s.announce("MESSAGE_UPDATE", m)

@@ -11,8 +11,8 @@ const (
 	cardLife   = 14 * 24 * time.Hour
 )
 
-// An entity is a card that CardKit keeps. Only its settings open or close its streaming: whether
-// replacing the card does so too is not documented.
+// An entity is a card stored in CardKit. Only a settings update starts or stops its streaming, because Feishu
+// does not document whether replacing the card does.
 type entity struct {
 	id       string
 	view     view
@@ -83,8 +83,8 @@ func (s *Server) convertID(r *request) reply {
 	return reply{data: object{"card_id": m.card.id}}
 }
 
-// change checks what every change must satisfy, and applies the view that next makes of the card. A
-// change to the text is a Call.
+// change validates an update to a card, and applies the view that next returns. A change to the text is
+// reported to the test as a Call.
 func (s *Server) change(r *request, sequence int32, isCall bool, next func(*entity) (view, reply)) reply {
 	e := s.cards[r.PathValue("id")]
 	switch {

@@ -17,7 +17,7 @@ const (
 
 var fileTypes = []string{"opus", "mp4", "pdf", "doc", "xls", "ppt", "stream"}
 
-// formFile returns nil unless the form has a file of a fitting size.
+// formFile returns the file in a form. It returns nil if the file is missing, empty or too large.
 func (r *request) formFile(field string, most int) *channeltest.File {
 	r.Body = io.NopCloser(bytes.NewReader(r.body))
 	file, header, err := r.FormFile(field)
@@ -32,7 +32,7 @@ func (r *request) formFile(field string, most int) *channeltest.File {
 	return &channeltest.File{MediaType: header.Header.Get("Content-Type"), Data: data}
 }
 
-// uploadImage keeps no name.
+// uploadImage stores an image. Feishu does not keep an image's name.
 func (s *Server) uploadImage(r *request) reply {
 	file := r.formFile("image", maxImage)
 	if file == nil || r.FormValue("image_type") != "message" {

@@ -14,11 +14,11 @@ const (
 	service     = 33554678
 	maxConns    = 50
 	ackDeadline = 3 * time.Second
-	// fragmentSize is far below the service's, so that joining is often needed.
+	// fragmentSize is much smaller than Feishu's, so that tests often need reassembly.
 	fragmentSize = 1024
 )
 
-// retries are the waits after each attempt at an event that is not acknowledged.
+// retries are the delays before each redelivery of an unacknowledged event.
 var retries = []time.Duration{15 * time.Second, 5 * time.Minute, time.Hour, 6 * time.Hour}
 
 var clientConfig = object{"PingInterval": 120, "ReconnectCount": -1, "ReconnectInterval": 120, "ReconnectNonce": 30}
@@ -26,7 +26,7 @@ var clientConfig = object{"PingInterval": 120, "ReconnectCount": -1, "ReconnectI
 type conn struct {
 	socket *websocket.Conn
 	unsent chan []byte
-	// awaited has each attempt by its message_id.
+	// awaited holds the unacknowledged delivery attempts, by message_id.
 	awaited map[string]attempt
 }
 
@@ -44,7 +44,7 @@ type attempt struct {
 	at   time.Time
 }
 
-// send loses what a bot is too slow to take.
+// send queues a frame, and drops it if the bot reads too slowly.
 func (c *conn) send(data []byte) {
 	select {
 	case c.unsent <- data:
@@ -81,7 +81,8 @@ func (s *Server) connect(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusForbidden)
 		return
 	}
-	// The connection takes events from before the bot can know that it is open.
+	// Register the connection under the lock, so that it gets events as soon as the bot can know that it is
+	// open.
 	c := &conn{unsent: make(chan []byte, 1<<13), awaited: map[string]attempt{}}
 	var err error
 	s.mu.Lock()
@@ -116,7 +117,7 @@ func (s *Server) hold(c *conn) {
 	_ = c.socket.CloseNow()
 }
 
-// hear reports whether a frame is a proper ping or acknowledgement.
+// hear handles a frame from the bot, and reports whether it is a valid ping or acknowledgement.
 func (s *Server) hear(c *conn, f frame) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -148,9 +149,10 @@ func (s *Server) publish(payload string, retries []time.Duration) {
 	s.attempt(e)
 }
 
-// attempt gives an event to any one connection, in fragments from the last to the first.
+// attempt sends an event to one of the connections. It sends the fragments in reverse order.
 func (s *Server) attempt(e *event) {
-	if id := s.newID("push-"); len(s.conns) > 0 && !s.Muted() {
+	id := s.newID("push-")
+	if len(s.conns) > 0 && !s.Muted() {
 		c := s.conns[s.serial%len(s.conns)]
 		pieces := slices.Collect(slices.Chunk(e.payload, fragmentSize))
 		for seq, piece := range slices.Backward(pieces) {
@@ -178,7 +180,7 @@ func (s *Server) attempt(e *event) {
 	e.retries = e.retries[1:]
 }
 
-// retry makes another attempt at the events that are due, or at all of them, oldest first.
+// retry redelivers the events that are due, or all events, oldest first.
 func (s *Server) retry(all bool) {
 	for _, e := range slices.Clone(s.pending) {
 		if all {
@@ -197,7 +199,7 @@ func (s *Server) settle(e *event) {
 	s.pending = slices.DeleteFunc(s.pending, func(other *event) bool { return other == e })
 }
 
-// Unacknowledged counts the events that will be repeated.
+// Unacknowledged returns how many events will be redelivered.
 func (s *Server) Unacknowledged() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -211,7 +213,7 @@ func (s *Server) Publish(payload string) {
 	s.publish(payload, retries)
 }
 
-// Inject writes any bytes to each connection.
+// Inject writes raw bytes to each connection.
 func (s *Server) Inject(data []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

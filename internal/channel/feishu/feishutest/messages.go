@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxRequest is the most bytes that a request with a card or rich text may have.
+	// maxRequest is the size limit in bytes of a request with a card or rich text.
 	maxRequest = 30_000
 	maxUUID    = 50
 	uuidLife   = time.Hour
@@ -109,7 +109,7 @@ func (s *Server) sentAs(uuid string) *message {
 	return nil
 }
 
-// compose works out what a new message will show.
+// compose validates a new message's content, and sets its view.
 func (s *Server) compose(m *message) (refusal reply) {
 	var content struct {
 		Image string `json:"image_key"`
@@ -125,13 +125,15 @@ func (s *Server) compose(m *message) (refusal reply) {
 	case m.kind == "interactive" && !isReference:
 		m.view, refusal = viewCard(m.content)
 	case m.kind == "interactive":
-		if m.card = s.cards[content.Data.Card]; content.Type != "card" || m.card == nil || m.card.message != nil {
+		m.card = s.cards[content.Data.Card]
+		if content.Type != "card" || m.card == nil || m.card.message != nil {
 			return badCard // it can be sent only once
 		}
 		m.view, m.sentByID = m.card.view, true
 	case m.kind == "image" && strings.HasPrefix(content.Image, "img_"), m.kind == "file" && strings.HasPrefix(content.File, "file_"):
 		m.key = content.Image + content.File
-		if m.file = s.uploads[m.key]; m.file == nil {
+		m.file = s.uploads[m.key]
+		if m.file == nil {
 			return badParameter
 		}
 	default:
@@ -166,7 +168,8 @@ func (s *Server) edit(r *request) reply {
 		refusal = s.judge(r, channeltest.Call{Chat: m.chat, Bubble: m.id, Text: next.Text, Open: next.Open})
 	}
 	if refusal.code == 0 {
-		if m.view = next; m.card != nil {
+		m.view = next
+		if m.card != nil {
 			m.card.view = next
 		}
 		s.show(m)

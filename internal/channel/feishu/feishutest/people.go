@@ -10,17 +10,18 @@ import (
 )
 
 const (
-	// bystander wrote the messages that posts quote.
+	// bystander is the author of the message that a Post quotes.
 	bystander = "1999"
-	// directPrefix and a user's name make the id of their own chat.
+	// directPrefix followed by a user's name is the id of their direct chat.
 	directPrefix = "oc_with_"
 	botKey       = "@_user_1"
 )
 
-// A message is a person's or the bot's.
+// A message was written by a person or by the bot.
 type message struct {
 	id, sender, kind, content string
-	// chat is as a test names it. root is set in a thread, also for its first message.
+	// chat is the name that tests use for the chat. root is set for every message in a thread, including the
+	// first.
 	chat, root, parent string
 	mentionsBot        bool
 	created            time.Time
@@ -32,7 +33,8 @@ type message struct {
 	key  string
 	file *channeltest.File
 	view view
-	// card is set once CardKit knows the message. It keeps the card if that was sent by its id.
+	// card is set once CardKit has an id for the message's card. sentByID means that the message was sent
+	// with that id.
 	card     *entity
 	sentByID bool
 }
@@ -49,11 +51,11 @@ func (s *Server) Say(user, text string) channeltest.Post {
 	return s.Post(channeltest.Post{User: user, Text: text})
 }
 
-// Post implements channeltest.Platform. The app may read all of a group's messages. A group's id must
-// begin with oc_, and a thread that is new begins with a mention of the bot.
+// Post implements channeltest.Platform. The app can read all messages in a group. A group's id must start
+// with oc_. An unknown thread is created with a first message that mentions the bot.
 func (s *Server) Post(p channeltest.Post) channeltest.Post { return s.PostReply(p, "") }
 
-// PostReply is Post for a reply to the message or bubble with that id.
+// PostReply is like Post, but replies to the message with the id parent.
 func (s *Server) PostReply(p channeltest.Post, parent string) channeltest.Post {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -126,14 +128,14 @@ func (s *Server) Repeat(p channeltest.Post) {
 	s.announce(s.messages[p.ID])
 }
 
-// Recall takes back a message or a bubble, which stays on the Board.
+// Recall deletes a message from the platform. Tests can still see that it was shown.
 func (s *Server) Recall(id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.messages[id].recalled = true
 }
 
-// describe has the fields that events and answers share.
+// describe returns the message fields that events and API responses have in common.
 func (s *Server) describe(m *message) object {
 	described := object{"message_id": m.id, "chat_id": s.chatID(m.chat), "create_time": strconv.FormatInt(m.created.UnixMilli(), 10)}
 	if m.parent != "" {

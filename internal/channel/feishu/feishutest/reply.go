@@ -26,24 +26,24 @@ func (r *request) decode(params any) bool {
 	return strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") && decode(string(r.body), params)
 }
 
-// decode takes no field that it does not know.
+// decode parses JSON, and rejects unknown fields.
 func decode(text string, value any) bool {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.DisallowUnknownFields()
 	return decoder.Decode(value) == nil
 }
 
-// A reply is a failure if it has a code, and by default then has the status 400.
+// A reply is an error if it has a code. The default HTTP status of an error is 400.
 type reply struct {
 	status, code int
 	msg          string
 	retryAfter   time.Duration
-	// Most results are under "data", and a few beside it.
+	// data is sent in the "data" field, where most results go. topLevel is added to the outer object.
 	data, beside object
 	file         *channeltest.File
 }
 
-// The service's failures, with its codes.
+// Feishu's error responses.
 var (
 	missingToken  = reply{code: 99991661, msg: "Missing access token for authorization."}
 	badToken      = reply{code: 99991663, msg: "Invalid access token for authorization."}
@@ -88,7 +88,8 @@ func (r reply) write(w http.ResponseWriter) {
 		return
 	}
 	body := object{"code": r.code, "msg": cmp.Or(r.msg, "success")}
-	if maps.Copy(body, r.beside); r.data != nil {
+	maps.Copy(body, r.beside)
+	if r.data != nil {
 		body["data"] = r.data
 	}
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")

@@ -1,5 +1,5 @@
-// Package feishutest is a fake of the Feishu open platform with one app. Where the service's behaviour
-// is undocumented it takes the harsher reading, or offers both.
+// Package feishutest is a fake of the Feishu open platform with one app. Where Feishu's behaviour is
+// undocumented, the fake assumes the worst case or offers an option.
 package feishutest
 
 import (
@@ -25,37 +25,37 @@ const (
 
 const tokenLife = 2 * time.Hour
 
-// Rates are the service's limits on new messages, for Limit.
+// Rates are Feishu's limits on new messages, for Limit.
 var Rates = []channel.Rate{
 	{Count: 5, Per: time.Second},
 	{Count: 50, Per: time.Second, Scope: channel.PerAccount},
 	{Count: 1000, Per: time.Minute, Scope: channel.PerAccount},
 }
 
-// Keys returns the YAML keys that lead a channel to a Server.
+// Keys returns inline YAML that configures a channel to use the Server at hostPort.
 func Keys(hostPort string) string {
 	return fmt.Sprintf(`kind: feishu, app_id: %q, app_secret: %q, url: "http://%s"`, AppID, AppSecret, hostPort)
 }
 
-// Options vary the app and the service. The last three each deny something that is likely, but that
-// no document promises.
+// Options change how the fake behaves. Each of the last three turns off a behaviour that is likely but not
+// documented.
 type Options struct {
-	// NoCardKit is an app without that permission.
+	// NoCardKit denies the app the CardKit permission.
 	NoCardKit bool
-	// Eager repeats unacknowledged events as soon as the bot connects, which spares a test on the real
-	// clock 15 seconds. The service is not known to.
+	// Eager redelivers unacknowledged events as soon as the bot connects, which saves 15 seconds in a test on
+	// the real clock. Feishu is not known to do that.
 	Eager bool
 
-	// NamelessRepeats answers a repeated uuid without the first message's id.
+	// NamelessRepeats leaves out the message id from the response to a repeated uuid.
 	NamelessRepeats bool
-	// NoIDConvert refuses the deprecated call that leads from a message to its card.
+	// NoIDConvert rejects the deprecated call that finds a message's card.
 	NoIDConvert bool
-	// NoEntityEdits refuses to edit a message whose card CardKit keeps.
+	// NoEntityEdits rejects edits to a message whose card is stored in CardKit.
 	NoEntityEdits bool
 }
 
-// A Server is a channeltest.Platform. A user's name is their open_id, a thread's is the id of its first
-// message, and a Bubble's text is the Markdown that was sent.
+// A Server is a channeltest.Platform. Users are named by their open_id, and threads by the id of their first
+// message. The text that it records is the Markdown that was sent.
 type Server struct {
 	*channeltest.Recorder
 	options Options
@@ -64,7 +64,7 @@ type Server struct {
 	mu      sync.Mutex
 	serial  int
 	dropped chan struct{}        // closed and replaced by Drop
-	tokens  map[string]time.Time // when each ends
+	tokens  map[string]time.Time // the expiry time of each token
 	tickets map[string]bool
 	conns   []*conn
 	pending []*event
@@ -162,11 +162,13 @@ func (s *Server) authorize(r *http.Request) reply {
 	return reply{}
 }
 
-// judge reports a call without the lock, and returns the refusal that a test has asked for, if any.
+// judge releases the lock and reports a call to the test. It returns the error that the test asks for, if
+// any.
 func (s *Server) judge(r *request, call channeltest.Call) reply {
 	s.mu.Unlock()
 	defer s.mu.Lock()
-	if r.verdict = s.RecordCall(call); r.verdict.Refusal == nil {
+	r.verdict = s.RecordCall(call)
+	if r.verdict.Refusal == nil {
 		return reply{}
 	}
 	answer := refusals[r.verdict.Refusal.Reason]
@@ -207,7 +209,7 @@ func (s *Server) botInfo(*request) reply {
 	return reply{beside: object{"bot": object{"app_name": "Errand", "open_id": BotID}}}
 }
 
-// ExpireTokens ends every token before its time.
+// ExpireTokens makes every token invalid before its expiry time.
 func (s *Server) ExpireTokens() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -229,7 +231,7 @@ func (s *Server) Drop() {
 	}
 }
 
-// An object is JSON that the fake writes.
+// An object is a JSON object that the fake writes.
 type object = map[string]any
 
 func encode(value any) string {

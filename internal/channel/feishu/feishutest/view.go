@@ -19,16 +19,17 @@ const maxTables = 3
 
 var (
 	gfm = goldmark.New(goldmark.WithExtensions(extension.Table)).Parser()
-	// mentionTag takes effect anywhere, since where the service ignores it is not documented.
+	// mentionTag matches a mention anywhere, even in code, because Feishu does not document where it ignores
+	// one.
 	mentionTag = regexp.MustCompile(`(?i)<at\s[^>]*>`)
 )
 
-// A view is what a client makes of a card or of rich text.
+// A view is what a client shows for a card or for rich text.
 type view struct {
 	channeltest.Frame
 	source string
 	tables int
-	// values has what a click brings back, by the button's label.
+	// values maps each button's label to the value that a click sends.
 	values map[string]json.RawMessage
 }
 
@@ -78,7 +79,7 @@ func viewCard(source string) (view, reply) {
 	return v, refusal
 }
 
-// withText returns the card's view with new content in one of its outermost elements.
+// withText returns the card's view after the content of one top-level element is replaced.
 func (v view) withText(id, content string) (view, reply) {
 	var c card
 	decode(v.source, &c)
@@ -144,7 +145,7 @@ func (v *view) addText(s string) {
 	v.Triggered = append(v.Triggered, mentionTag.FindAllString(s, -1)...)
 }
 
-// addMarkdown takes any HTML for one of the service's tags.
+// addMarkdown treats any HTML as one of Feishu's own tags.
 func (v *view) addMarkdown(markdown string) (refusal reply) {
 	v.addText(markdown)
 	source := []byte(markdown)

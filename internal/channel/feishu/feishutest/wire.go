@@ -8,7 +8,8 @@ import (
 	"slices"
 )
 
-// A frame is the long connection's protobuf message. The fake shares no code with the adapter.
+// A frame is the long connection's protobuf message. The fake has its own encoder, so that it checks the
+// adapter's.
 type frame struct {
 	seqID, logID, service, method uint64
 	headers                       map[string]string
@@ -29,7 +30,7 @@ func delimited(field byte, data []byte) []byte {
 	return append(binary.AppendUvarint([]byte{field<<3 | 2}, uint64(len(data))), data...)
 }
 
-// unmarshal insists on the fields that the schema requires.
+// unmarshal returns false if a required field is missing.
 func unmarshal(data []byte) (f frame, ok bool) {
 	numbers, blobs, ok := fields(data)
 	f = frame{numbers[1], numbers[2], numbers[3], numbers[4], map[string]string{}, bytes.Join(blobs[8], nil)}

@@ -19,7 +19,7 @@ var refusals = map[channel.Reason]string{
 	channel.Rejected:    "channel_not_found",
 }
 
-// judged puts a call before the Board, and does apply unless the call is refused.
+// judged reports a call to the test, and runs apply unless the test or a rate limit refuses the call.
 func (s *Server) judged(e exchange, c *conversation, call channeltest.Call, apply func() answer) answer {
 	call.Chat, call.Text = c.chat, visible(call.Text)
 	var verdict channeltest.Fault
@@ -42,7 +42,7 @@ func (s *Server) judged(e exchange, c *conversation, call channeltest.Call, appl
 	return a
 }
 
-// create adds a message of the bot's, which the bot then hears of like any other.
+// create adds a message from the bot. The bot gets an event for it, as for any other message.
 func (s *Server) create(e exchange, c *conversation, m *message) answer {
 	return s.judged(e, c, channeltest.Call{Text: m.body, Open: m.streaming}, func() answer {
 		m.user, m.thread = BotUser, e.Get("thread_ts")
@@ -86,7 +86,8 @@ func (s *Server) postMessage(e exchange) answer {
 			Type    string `json:"event_type"`
 			Payload object `json:"event_payload"`
 		}
-		if m.metadata = []byte(e.Get("metadata")); json.Unmarshal(m.metadata, &metadata) != nil || metadata.Type == "" || metadata.Payload == nil {
+		m.metadata = []byte(e.Get("metadata"))
+		if json.Unmarshal(m.metadata, &metadata) != nil || metadata.Type == "" || metadata.Payload == nil {
 			return fail("invalid_metadata_format")
 		}
 	}
@@ -110,8 +111,8 @@ func (s *Server) startStream(e exchange) answer {
 	return s.create(e, c, &message{display: display{}.withMarkdown(e.Get("markdown_text")), streaming: true})
 }
 
-// change alters a message of the bot's. It asks next what the message would show, or why it cannot,
-// both before and after the judge has had its time.
+// change updates one of the bot's messages. next returns the new content or an error code. It is called
+// twice, because the message may change while the test holds the call.
 func (s *Server) change(e exchange, open bool, next func(*message) (display, string)) answer {
 	c := s.conversations[e.Get("channel")]
 	if c == nil {
@@ -129,7 +130,8 @@ func (s *Server) change(e exchange, open bool, next func(*message) (display, str
 		return fail(code)
 	}
 	return s.judged(e, c, channeltest.Call{Bubble: m.ts, Text: d.body, Open: open}, func() answer {
-		if d, code = next(m); code != "" {
+		d, code = next(m)
+		if code != "" {
 			return fail(code)
 		}
 		m.display, m.streaming = d, open
@@ -154,7 +156,8 @@ func (s *Server) update(e exchange) answer {
 }
 
 func (e exchange) appended(m *message) (d display, code string) {
-	switch d = m.withMarkdown(e.Get("markdown_text")); {
+	d = m.withMarkdown(e.Get("markdown_text"))
+	switch {
 	case !m.streaming:
 		return d, "message_not_in_streaming_state"
 	case length(d.body) > maxMarkdown:

@@ -20,7 +20,7 @@ const (
 	maxValue      = 2_000
 )
 
-// live assumes the worst of Slack: that mentions are found in code too, and without their brackets.
+// live matches what would notify somebody in the worst case: mentions in code too, and without brackets.
 var live = regexp.MustCompile(`<(@\w+|#[CGD]\w*|!(here|channel|everyone|subteam\^\w+))(\|[^>]*)?>|@(here|channel|everyone)\b`)
 
 func length(s string) int { return len(utf16.Encode([]rune(s))) }
@@ -39,15 +39,16 @@ func (b block) text() (text string) {
 	return text
 }
 
-// withMarkdown returns d with more Markdown at its end.
+// withMarkdown returns d with more Markdown appended.
 func (d display) withMarkdown(more string) display {
-	if d.body += more; strings.ContainsAny(d.body, "@#!") {
+	d.body += more
+	if strings.ContainsAny(d.body, "@#!") {
 		d.triggered = live.FindAllString(d.body, -1)
 	}
 	return d
 }
 
-// withBlocks returns d with blocks below it, or else an error's code.
+// withBlocks returns d with blocks appended, or an error code.
 func (d display) withBlocks(encoded string) (_ display, code string) {
 	var blocks []block
 	if json.Unmarshal([]byte(encoded), &blocks) != nil {
@@ -104,8 +105,8 @@ func buttons(b block) (list []channel.Button, valid bool) {
 	return list, len(list) > 0 && len(list) <= maxButtons
 }
 
-// content reads the text and blocks of chat.postMessage or chat.update. The text is in the
-// notification even when blocks take its place.
+// content reads the text and blocks of chat.postMessage or chat.update. Mentions in the text count even if
+// there are blocks, because the notification shows the text.
 func (e exchange) content() (d display, code string) {
 	switch {
 	case e.Has("markdown_text") && (e.Has("text") || e.Has("blocks")):

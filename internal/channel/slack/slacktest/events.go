@@ -19,8 +19,8 @@ func (s *Server) Say(user, text string) channeltest.Post {
 	return s.Post(channeltest.Post{User: user, Text: text})
 }
 
-// Post implements channeltest.Platform. A Quote is a shared message, and a Thread the ID of a post or
-// a bubble. One that is neither still makes a thread, whose parent history does not have.
+// Post implements channeltest.Platform. A Quote becomes a shared message with no author. Thread is the id of
+// an earlier message. An unknown id also makes a thread, but its first message is not in history.
 func (s *Server) Post(p channeltest.Post) channeltest.Post {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -46,7 +46,7 @@ func (s *Server) Repeat(p channeltest.Post) {
 	s.announce(c, c.find(p.ID))
 }
 
-// announce sends a message's events: two for a mention of the bot in a channel.
+// announce sends a message's events. A mention of the bot in a channel causes two events.
 func (s *Server) announce(c *conversation, m *message) {
 	event := m.wire(false)
 	event["channel"], event["event_ts"] = c.id, m.ts
@@ -65,7 +65,7 @@ func (s *Server) publish(event object) {
 	s.offer(&delivery{kind: "events_api", payload: object{"type": "event_callback", "team_id": Team, "event_id": s.newID("Ev"), "event": event}})
 }
 
-// Click implements channeltest.Platform. Slack does not repeat a click that nobody takes.
+// Click implements channeltest.Platform. Slack does not retry a click.
 func (s *Server) Click(user, chat string, bubble channeltest.Bubble, label string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

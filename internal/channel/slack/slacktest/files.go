@@ -17,9 +17,9 @@ const maxUpload = 1 << 30
 type file struct {
 	channeltest.File
 	id string
-	// promised is the length of an upload that is not complete yet.
+	// promised is the declared size of an upload that is not complete yet.
 	promised int
-	// elsewhere is the address of a file that another service holds.
+	// elsewhere is the URL of a file that another service stores.
 	elsewhere string
 }
 
@@ -29,7 +29,7 @@ func (s *Server) newFile(content channeltest.File) *file {
 	return f
 }
 
-// AddRemoteFile makes a file whose url_private is any address, and returns its id.
+// AddRemoteFile adds a file whose url_private is address, and returns its id.
 func (s *Server) AddRemoteFile(address string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()

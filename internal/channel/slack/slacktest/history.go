@@ -13,11 +13,11 @@ import (
 	"errand/internal/channel"
 )
 
-// maxRepliers is how many of those who replied are named on a thread's parent.
+// maxRepliers is how many of the users who replied are listed on a thread's first message.
 const maxRepliers = 5
 
 type conversation struct {
-	// chat is the Board's name for it.
+	// chat is the name that tests use for the conversation.
 	id, chat string
 	messages []*message
 }
@@ -31,7 +31,7 @@ func (c *conversation) find(ts string) *message {
 	return nil
 }
 
-// order compares two times in the form of a ts.
+// order compares two ts values.
 func order(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }
 
 type message struct {
@@ -41,20 +41,20 @@ type message struct {
 	parent                 *message
 	replies                []*message
 
-	// The rest is for the bot's own.
+	// The remaining fields are set only for the bot's messages.
 	display
 	metadata  json.RawMessage
 	streaming bool
 }
 
-// A display is what one of the bot's messages shows.
+// A display is the visible content of one of the bot's messages.
 type display struct {
 	body      string
 	buttons   []channel.Button
 	triggered []string
 }
 
-// conversation returns the one with a Board's name, which it makes if need be.
+// conversation returns the conversation that tests call chat, and creates it if needed.
 func (s *Server) conversation(chat string) *conversation {
 	id := chat
 	if !strings.HasPrefix(chat, "C") {
@@ -73,14 +73,15 @@ func (s *Server) newTS() string {
 
 func (s *Server) add(c *conversation, m *message) *message {
 	m.ts = s.newTS()
-	if m.parent = c.find(m.thread); m.parent != nil {
+	m.parent = c.find(m.thread)
+	if m.parent != nil {
 		m.parent.replies = append(m.parent.replies, m)
 	}
 	c.messages = append(c.messages, m)
 	return m
 }
 
-// wire is the message as history has it.
+// wire returns the message as the history methods return it.
 func (m *message) wire(withMetadata bool) object {
 	out := object{"type": "message", "ts": m.ts, "user": m.user, "team": Team, "text": m.text}
 	if m.user == BotUser {
@@ -119,7 +120,7 @@ func (m *message) wire(withMetadata bool) object {
 	return out
 }
 
-// paged answers with the page of items that the exchange asks for.
+// paged returns the requested page of items.
 func paged[T any](e exchange, name string, items []T, wire func(T) object) answer {
 	start, _ := strconv.Atoi(e.Get("cursor"))
 	limit, _ := strconv.Atoi(cmp.Or(e.Get("limit"), "100"))
@@ -140,7 +141,7 @@ func (e exchange) pageOf(messages []*message) answer {
 	return paged(e, "messages", messages, func(m *message) object { return m.wire(e.Get("include_all_metadata") == "true") })
 }
 
-// excludes reports whether m is outside the times that the exchange asks for.
+// excludes reports whether m is outside the requested time range.
 func (e exchange) excludes(m *message) bool {
 	oldest, latest := e.Get("oldest"), e.Get("latest")
 	if m.ts == oldest || m.ts == latest {
@@ -159,7 +160,7 @@ func (s *Server) history(e exchange) answer {
 	return e.pageOf(messages)
 }
 
-// replies begins with the parent, whatever times are asked for.
+// replies always returns the thread's first message, even outside the requested time range.
 func (s *Server) replies(e exchange) answer {
 	c := s.conversations[e.Get("channel")]
 	if c == nil {

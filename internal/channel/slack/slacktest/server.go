@@ -34,13 +34,13 @@ var Rates = []channel.Rate{
 	{Count: 300, Per: time.Minute, Scope: channel.PerAccount},
 }
 
-// Keys returns the inline YAML keys that lead a channel to a Server.
+// Keys returns inline YAML that configures a channel to use the Server at hostPort.
 func Keys(hostPort string) string {
 	return fmt.Sprintf(`kind: slack, bot_token: %q, app_token: %q, url: "http://%s"`, BotToken, AppToken, hostPort)
 }
 
-// A Server is a channeltest.Platform. The direct chat of user 1001 has the id D1001, and every
-// chat whose id begins with C is a channel once somebody has posted in it.
+// A Server is a channeltest.Platform. The direct chat of user 1001 has the id D1001. A chat whose id starts
+// with C is a channel, which exists once somebody has posted in it.
 type Server struct {
 	*channeltest.Recorder
 
@@ -82,21 +82,21 @@ func (s *Server) Drop() {
 	s.dropped, s.sockets = make(chan struct{}), nil
 }
 
-// Revoke takes a scope from the bot token.
+// Revoke removes a scope from the bot token.
 func (s *Server) Revoke(scope string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.scopes = slices.DeleteFunc(s.scopes, func(granted string) bool { return granted == scope })
 }
 
-// Throttle allows only so many calls of a method in any minute. At first there is no such limit.
+// Throttle limits how many calls of a method are accepted in any minute. By default there is no limit.
 func (s *Server) Throttle(method string, perMinute int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.throttles[method] = perMinute
 }
 
-// Count returns how many calls of a method were let in.
+// Count returns how many calls of a method were accepted.
 func (s *Server) Count(method string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -108,10 +108,10 @@ func (s *Server) newID(prefix string) string {
 	return fmt.Sprintf("%s%08d", prefix, s.serial)
 }
 
-// An object is some JSON that the server writes.
+// An object is a JSON object that the server writes.
 type object map[string]any
 
-// An answer is what a method comes to.
+// An answer is the result of a method. It is an error if code is set.
 type answer struct {
 	code   string
 	wait   time.Duration
@@ -125,7 +125,8 @@ func (a answer) write(w http.ResponseWriter) {
 	if a.fields == nil {
 		a.fields = object{}
 	}
-	if a.fields["ok"] = a.code == ""; a.code != "" {
+	a.fields["ok"] = a.code == ""
+	if a.code != "" {
 		a.fields["error"] = a.code
 	}
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
@@ -136,7 +137,7 @@ func (a answer) write(w http.ResponseWriter) {
 	_ = json.NewEncoder(w).Encode(a.fields)
 }
 
-// An exchange is one request in progress.
+// An exchange holds the arguments of one HTTP request.
 type exchange struct {
 	url.Values
 	// origin is the scheme and host that the client used.
@@ -167,8 +168,8 @@ var methods = map[string]method{
 	"users.conversations":          {"channels:read", (*Server).listConversations},
 }
 
-// ServeHTTP serves the methods that the adapter uses, with their arguments in a form, and the
-// addresses that they give out.
+// ServeHTTP serves the methods that the adapter uses, and the URLs that those methods return. Arguments must
+// be sent as a form.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	e := exchange{origin: "http://" + r.Host, Conn: channeltest.Conn{Gone: r.Context().Done(), Dropped: s.dropped}}
@@ -224,7 +225,7 @@ func (s *Server) serveMethod(header http.Header, name, token string, e exchange)
 	return m.serve(s, e)
 }
 
-// unlocked is how a method does something that may block.
+// unlocked runs do without the server's lock. Methods use it for anything that may block.
 func (s *Server) unlocked(do func()) {
 	s.mu.Unlock()
 	defer s.mu.Lock()

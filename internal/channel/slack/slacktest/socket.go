@@ -15,10 +15,10 @@ import (
 // pingEvery is how often the server pings.
 const pingEvery = 10 * time.Second
 
-// retries are the waits for an event's acknowledgement, after each of which it is sent again.
+// retries are the delays before each redelivery of an unacknowledged event.
 var retries = []time.Duration{3 * time.Second, time.Minute, 5 * time.Minute}
 
-// A delivery is a payload on its way to the bot.
+// A delivery is a payload that is being sent to the bot.
 type delivery struct {
 	kind    string
 	payload any
@@ -26,7 +26,7 @@ type delivery struct {
 	acked   bool
 }
 
-// A socket has the frames that a connection has yet to write, under the server's lock.
+// A socket holds the frames that wait to be written to one connection. Server.mu guards it.
 type socket struct {
 	unsent [][]byte
 	wake   chan struct{}
@@ -48,7 +48,7 @@ func encode(value object) []byte {
 	return data
 }
 
-// offer makes an attempt at a delivery, on the newest connection. With none, the attempt is lost.
+// offer makes one delivery attempt on the newest connection. If there is no connection, the attempt is lost.
 func (s *Server) offer(d *delivery) {
 	if n := len(s.sockets); n > 0 && !s.Muted() {
 		id := s.newID("envelope-")
@@ -61,7 +61,8 @@ func (s *Server) offer(d *delivery) {
 	time.AfterFunc(retries[d.attempt], func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if d.attempt++; !d.acked {
+		d.attempt++
+		if !d.acked {
 			s.offer(d)
 		}
 	})
@@ -74,7 +75,7 @@ func (s *Server) Unacknowledged() int {
 	return len(s.unacked)
 }
 
-// Write sends a frame as it stands, on every connection.
+// Write writes a raw frame to every connection.
 func (s *Server) Write(frame string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -83,8 +84,8 @@ func (s *Server) Write(frame string) {
 	}
 }
 
-// Disconnect tells the bot to leave its connections, for a reason such as refresh_requested, and sends
-// nothing more on them.
+// Disconnect asks the bot to close its connections, with a reason such as refresh_requested. Nothing more is
+// sent on them.
 func (s *Server) Disconnect(reason string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

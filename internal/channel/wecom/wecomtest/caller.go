@@ -19,19 +19,19 @@ const (
 	urlLife      = time.Hour
 )
 
-// A Caller is the callback mode: a channeltest.Platform and channeltest.Caller. It must be closed,
-// as channeltest.Serve does.
+// A Caller is the fake for callback mode. It is a channeltest.Platform that makes HTTP requests to the bot.
+// It must be closed, which channeltest.Serve does.
 //
-// A frame that it pulls is a Call if it changes anything. There is no receipt to withhold or delay
-// for one, and a refusal stands for a response that was lost on the way.
+// A polled frame is reported to the test as a Call if it changes anything. It has no receipt that could be
+// withheld or delayed, and a refusal simulates a lost response.
 type Caller struct {
 	service
 
 	mu     sync.Mutex
-	origin string // by which the bot reaches this Caller
+	origin string // the URL at which the bot reaches this fake
 	bot    string
 	client *http.Client
-	// spell is replaced by each Drop, which ends the requests that began during it.
+	// spell is cancelled and replaced by each Drop, which ends the requests in progress.
 	spell    context.Context
 	endSpell context.CancelFunc
 	closed   bool
@@ -49,8 +49,8 @@ type grant struct {
 	at    time.Time
 }
 
-// NewCaller returns a Caller that the bot reaches at origin, such as http://wecom.test. One on
-// loopback learns that from Keys instead.
+// NewCaller returns a fake that the bot reaches at origin, such as http://wecom.test. A fake on loopback gets
+// its origin from Keys instead.
 func NewCaller(origin string) *Caller {
 	c := &Caller{
 		service: service{Recorder: channeltest.NewRecorder()}, origin: origin,
@@ -60,8 +60,7 @@ func NewCaller(origin string) *Caller {
 	return c
 }
 
-// Keys tells the Caller where on loopback it is served, and returns the inline YAML keys that lead a
-// channel to it.
+// Keys sets the fake's loopback address, and returns inline YAML that configures a channel to use it.
 func (c *Caller) Keys(hostPort string) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -69,8 +68,8 @@ func (c *Caller) Keys(hostPort string) string {
 	return fmt.Sprintf("kind: wecom, mode: callback, bot_id: %s, token: %s, aes_key: %s, url: %q", BotID, Token, AESKey, c.origin)
 }
 
-// CallBack implements channeltest.Caller. As the console does, it takes a URL only if that echoes a
-// challenge, which counts as a connection.
+// CallBack sets the bot's URL. Like WeCom's console, it accepts the URL only if the bot echoes a challenge.
+// That counts as a connection.
 func (c *Caller) CallBack(url string, client *http.Client) {
 	challenge := rand.Text()
 	if echo, _, err := c.request(client, http.MethodGet, url, []byte(challenge)); err != nil || string(echo) != challenge {
@@ -86,7 +85,8 @@ func (c *Caller) CallBack(url string, client *http.Client) {
 func (c *Caller) Drop() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.endSpell(); !c.closed {
+	c.endSpell()
+	if !c.closed {
 		c.spell, c.endSpell = context.WithCancel(context.Background())
 	}
 }
@@ -109,14 +109,14 @@ func (c *Caller) during(parent context.Context) (context.Context, context.Cancel
 	return ctx, cancel
 }
 
-// newResponseURL grants a chat one message. The caller holds mu.
+// newResponseURL returns a URL that accepts one message for the chat. The caller holds mu.
 func (c *Caller) newResponseURL(chat string, group bool) string {
 	code := rand.Text()
 	c.grants[code] = &grant{chat, group, time.Now()}
 	return c.origin + responsePath + "?response_code=" + code
 }
 
-// ServeHTTP takes a message at a response_url, or serves a file that was posted.
+// ServeHTTP accepts a message at a response_url, or serves a file that a user posted.
 func (c *Caller) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case strings.HasPrefix(r.URL.Path, mediaPath):

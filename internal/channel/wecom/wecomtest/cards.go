@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// cardPrefix and a card's task_id make its bubble's ID.
+	// cardPrefix followed by a card's task_id is the ID of the card's message.
 	cardPrefix = "card/"
 	clickLife  = 5 * time.Second
 )
@@ -31,7 +31,7 @@ type card struct {
 	TaskID string `json:"task_id"`
 }
 
-// display cuts the texts at the lengths that the service advises.
+// display validates the card and returns what it shows. Texts are cut at the lengths that WeCom advises.
 func (c card) display() (channeltest.Frame, result) {
 	cut := func(s string, n int) string { return string([]rune(s)[:min(n, len([]rune(s)))]) }
 	frame := channeltest.Frame{Text: strings.Trim(cut(c.MainTitle.Title, 26)+"\n"+cut(c.Subtitle, 112), "\n")}
@@ -56,7 +56,7 @@ type clicked struct {
 	at         time.Time
 }
 
-// clickOn is the event for a press of the button with that label, which the bubble must have.
+// clickOn returns the event for a click on the button with this label. It panics if there is no such button.
 func (s *service) clickOn(user, chat string, bubble channeltest.Bubble, label string) body {
 	i := slices.IndexFunc(bubble.Buttons, func(b channel.Button) bool { return b.Label == label })
 	if i < 0 {
@@ -68,8 +68,8 @@ func (s *service) clickOn(user, chat string, bubble channeltest.Bubble, label st
 	return b
 }
 
-// Click implements channeltest.Platform. A click that no bot hears is lost. An answer to one adds a
-// frame to the bubble, and is not a Call.
+// Click implements channeltest.Platform. A click is lost if no bot is subscribed. The bot's response adds a
+// frame to the card's message, and is not reported as a Call.
 func (s *Server) Click(user, chat string, bubble channeltest.Bubble, label string) {
 	event, reqID := s.clickOn(user, chat, bubble, label), s.newID("event")
 	s.mu.Lock()

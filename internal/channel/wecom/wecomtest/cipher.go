@@ -13,7 +13,8 @@ import (
 	"strings"
 )
 
-// This is the service's side of the encryption. It shares no code with the adapter's, which it checks.
+// This file is WeCom's side of the encryption. It shares no code with the adapter, so that it checks the
+// adapter.
 
 func botKey() []byte {
 	key, _ := base64.StdEncoding.DecodeString(AESKey + "=")
@@ -32,7 +33,7 @@ func encrypt(key, data []byte) []byte {
 	return data
 }
 
-// framed puts 16 bytes of salt and the length before a message, and no receive id after it.
+// framed returns the plaintext layout: 16 bytes of salt, the length and the message, with no receive id.
 func framed(salt, message []byte) []byte {
 	return slices.Concat(salt[:16], binary.BigEndian.AppendUint32(nil, uint32(len(message))), message)
 }
@@ -41,7 +42,7 @@ func seal(message []byte) string {
 	return base64.StdEncoding.EncodeToString(encrypt(botKey(), framed([]byte(rand.Text()), message)))
 }
 
-// open takes only what seal could have made.
+// open decrypts a message. It accepts only the exact layout that encryptMessage produces.
 func open(sealed string) (message []byte, valid bool) {
 	data, err := base64.StdEncoding.DecodeString(sealed)
 	if err != nil || len(data) == 0 || len(data)%32 != 0 {

@@ -16,7 +16,7 @@ var (
 	clientTag = regexp.MustCompile(`(?i)</?(think|font)\b|<@[^>\s]*`)
 )
 
-// display is what the client makes of Markdown.
+// display returns what WeCom's client shows for Markdown.
 func display(markdown string, open bool) channeltest.Frame {
 	frame := channeltest.Frame{Text: invisible.Replace(markdown), Open: open}
 	if clientTag.MatchString(markdown) {

@@ -16,25 +16,25 @@ import (
 	"errand/internal/channel/channeltest"
 )
 
-// PollEvery is how often a Caller asks for an open stream's text. The service's pace is not known.
+// PollEvery is how often the fake polls for an open stream's text. WeCom's real interval is not known.
 const PollEvery = 200 * time.Millisecond
 
 const (
 	responseTimeout = 5 * time.Second
-	// maxActive is how many streams a user may have open. Their next message waits.
+	// maxActive is how many open streams a user may have. At the limit, their next message waits.
 	maxActive = 3
 )
 
-// retryAfter has the waits before each further attempt at a message. A click has one attempt.
+// retryAfter holds the delays before each retry of a message. A click is not retried.
 var retryAfter = []time.Duration{time.Second, 4 * time.Second, 10 * time.Second}
 
-// An exchange is a message or a click, and the stream that answers it. Its steps wait on timers and
-// not in goroutines, so that none is left over in a synctest bubble.
+// An exchange is a message or a click, and the stream that answers it. Its steps run on timers, so that no
+// waiting goroutine is left over at the end of a synctest test.
 type exchange struct {
 	body       body
 	user, chat string
 	at         time.Time
-	// stream is the last frame shown, and has an ID from the first response on. Caller.mu guards it.
+	// stream is the last frame shown. It has an ID after the first response. The fake's mutex guards it.
 	stream frame
 }
 
@@ -50,7 +50,7 @@ func (c *Caller) Post(p channeltest.Post) channeltest.Post {
 	return p
 }
 
-// Repeat implements channeltest.Platform. A repeat belongs to the same exchange.
+// Repeat implements channeltest.Platform. A repeat shares the stream of the original message.
 func (c *Caller) Repeat(p channeltest.Post) {
 	if p.Ambient {
 		return
@@ -63,7 +63,8 @@ func (c *Caller) Repeat(p channeltest.Post) {
 	c.enqueue(c.exchanges[p.ID])
 }
 
-// Click implements channeltest.Platform, for a card that the chat has from elsewhere.
+// Click implements channeltest.Platform. The card must come from elsewhere, because callback mode cannot send
+// one.
 func (c *Caller) Click(user, chat string, bubble channeltest.Bubble, label string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -76,12 +77,13 @@ func (c *Caller) newExchange(b body, chat string) *exchange {
 }
 
 func (c *Caller) enqueue(x *exchange) {
-	if c.lines[x.chat] = append(c.lines[x.chat], x); len(c.lines[x.chat]) == 1 {
+	c.lines[x.chat] = append(c.lines[x.chat], x)
+	if len(c.lines[x.chat]) == 1 {
 		go c.deliver(x, 0)
 	}
 }
 
-// deliver makes an attempt at the first callback in a chat's line.
+// deliver makes one attempt at the first callback in a chat's queue.
 func (c *Caller) deliver(x *exchange, attempt int) {
 	c.mu.Lock()
 	closed, crowded := c.closed, c.active[x.user] >= maxActive && x.stream.ID == ""
@@ -95,13 +97,14 @@ func (c *Caller) deliver(x *exchange, attempt int) {
 	default:
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.lines[x.chat] = c.lines[x.chat][1:]; len(c.lines[x.chat]) > 0 {
+		c.lines[x.chat] = c.lines[x.chat][1:]
+		if len(c.lines[x.chat]) > 0 {
 			go c.deliver(c.lines[x.chat][0], 0)
 		}
 	}
 }
 
-// poll asks for a stream's text until it is finished or too old, whatever goes wrong meanwhile.
+// poll asks for a stream's text until the stream is finished or too old. It ignores errors.
 func (c *Caller) poll(x *exchange) {
 	b := newBody(c.newID("poll"), x.user, x.chat)
 	c.mu.Lock()
@@ -117,7 +120,7 @@ func (c *Caller) poll(x *exchange) {
 	}
 }
 
-// call posts a callback, and shows the frame that comes back, if one does.
+// call posts a callback, and shows the frame in the response, if there is one.
 func (c *Caller) call(x *exchange, b body) error {
 	c.mu.Lock()
 	bot, client := c.bot, c.client
@@ -157,20 +160,21 @@ func (c *Caller) pull(x *exchange, next frame) error {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if x.stream != last { // a repeat and a poll have crossed
+	if x.stream != last { // A concurrent request has already updated the stream.
 		return nil
 	}
-	if x.stream = next; last.ID == "" && !next.Finish {
+	x.stream = next
+	if last.ID == "" && !next.Finish {
 		c.active[x.user]++
 		time.AfterFunc(PollEvery, func() { c.poll(x) })
 	}
-	// A closing frame that is blank ends the polls, and leaves the bubble spinning.
+	// A blank final frame ends the polling, but the message still shows as in progress.
 	shown.Open = shown.Open || strings.TrimSpace(shown.Text) == ""
 	c.Show(x.chat, channeltest.Bubble{ID: id}, shown)
 	return nil
 }
 
-// request makes one signed request, and returns the body of a 200.
+// request makes one signed request, and returns the response body if the status is 200.
 func (c *Caller) request(client *http.Client, method, bot string, plain []byte) (data []byte, nonce string, err error) {
 	sealed, now := seal(plain), time.Now().Unix()
 	nonce = rand.Text()
@@ -195,7 +199,8 @@ func (c *Caller) request(client *http.Client, method, bot string, plain []byte) 
 		return nil, nonce, err
 	}
 	defer response.Body.Close()
-	if data, err = io.ReadAll(response.Body); response.StatusCode != http.StatusOK {
+	data, err = io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusOK {
 		err = errors.New(response.Status)
 	}
 	return data, nonce, err

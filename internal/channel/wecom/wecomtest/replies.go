@@ -10,7 +10,7 @@ import (
 
 const replyLife = 24 * time.Hour
 
-// A callback is a delivered message, whose req_id can carry streams.
+// A callback is a delivered message. The bot can open streams with its req_id.
 type callback struct {
 	chat    string
 	conn    *conn
@@ -84,7 +84,7 @@ func (s *Server) push(req request) (result, channeltest.Fault) {
 	return ok, verdict
 }
 
-// compose returns what a push would show, if it is well formed.
+// compose validates a pushed message, and returns what it would show.
 func (s *Server) compose(req request) (channeltest.Bubble, channeltest.Frame, result) {
 	bubble, b := channeltest.Bubble{ID: s.newID("push")}, req.Body
 	switch {

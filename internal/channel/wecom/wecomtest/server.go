@@ -14,9 +14,9 @@ import (
 	"errand/internal/channel/channeltest"
 )
 
-// Options choose among the behaviours that have been reported of the service.
+// Options choose between behaviours of WeCom on which reports disagree.
 type Options struct {
-	// Forgetful answers 846605 to a reply whose callback came on an earlier connection.
+	// Forgetful answers 846605 to a reply if its message arrived on an earlier connection.
 	Forgetful bool
 	// SilentExpiry accepts and ignores frames for an expired stream, instead of answering 846608.
 	SilentExpiry bool
@@ -24,7 +24,8 @@ type Options struct {
 	Backlog bool
 }
 
-// A Server is the long connection, and a channeltest.Platform. A Bubble's text is the Markdown that was sent.
+// A Server is the fake for the long connection. It is a channeltest.Platform. The text that it records is the
+// Markdown that was sent.
 type Server struct {
 	service
 	options Options
@@ -52,7 +53,7 @@ func New(options Options) *Server {
 
 type conn struct {
 	socket   *websocket.Conn
-	origin   string   // by which the bot reaches this Server over HTTP
+	origin   string   // the HTTP URL at which the bot reaches this Server
 	inFlight sync.Map // of req_ids
 }
 
@@ -61,7 +62,7 @@ func (c *conn) write(frame any) {
 	_ = c.socket.Write(context.Background(), websocket.MessageText, data)
 }
 
-// ServeHTTP holds one connection, or serves a file that was posted.
+// ServeHTTP serves one WebSocket connection, or a file that a user posted.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if strings.HasPrefix(r.URL.Path, mediaPath) {
 		s.serveMedia(w, r)
@@ -119,14 +120,14 @@ func (s *Server) Drop() {
 	}
 }
 
-// Unsubscribe forgets the subscription and keeps its connection, whose requests then get 846609.
+// Unsubscribe drops the subscription but keeps the connection open. Later requests get 846609.
 func (s *Server) Unsubscribe() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.subscriber = nil
 }
 
-// Inject writes any frame to the subscriber.
+// Inject writes a raw frame to the subscriber.
 func (s *Server) Inject(frame string) {
 	s.mu.Lock()
 	c := s.subscriber
@@ -170,7 +171,7 @@ func (s *Server) Repeat(p channeltest.Post) {
 	}
 }
 
-// subscribe makes c the one connection that counts, and evicts the one before it.
+// subscribe makes c the bot's active connection, and evicts the previous one.
 func (s *Server) subscribe(c *conn, req request) {
 	c.inFlight.Delete(req.Headers.ReqID)
 	if req.Body.BotID != BotID || req.Body.Secret != Secret {
@@ -192,7 +193,7 @@ func (s *Server) subscribe(c *conn, req request) {
 	s.Connected()
 }
 
-// Keys returns the inline YAML keys that lead a channel to a Server on loopback.
+// Keys returns inline YAML that configures a channel to use the Server at hostPort.
 func Keys(hostPort string) string {
 	return fmt.Sprintf("kind: wecom, bot_id: %s, secret: %s, url: %q", BotID, Secret, "ws://"+hostPort)
 }

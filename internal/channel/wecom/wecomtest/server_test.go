@@ -53,7 +53,8 @@ func TestTencentSDK(t *testing.T) {
 	}
 }
 
-// The adapter's tests mean something only if the fake catches what a careless client does.
+// TestStrictness checks that the fake catches the mistakes of a careless client. The adapter's tests rely on
+// that.
 func TestStrictness(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {

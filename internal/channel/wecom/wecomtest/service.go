@@ -1,6 +1,6 @@
-// Package wecomtest has fakes of the WeCom AI bot's two modes: a Server for the long connection and
-// a Caller for callbacks. Where the service's behaviour is undocumented they take the harsher
-// reading, or offer both.
+// Package wecomtest has fakes for the two modes of a WeCom AI bot: Server for the long connection, and
+// CallbackServer for callback mode. Where WeCom's behaviour is undocumented, they assume the worst case or
+// offer an option.
 package wecomtest
 
 import (
@@ -20,7 +20,7 @@ import (
 	"errand/internal/channel/channeltest"
 )
 
-// The credentials that the fakes accept: Secret for a Server, Token and AESKey for a Caller.
+// The credentials that the fakes accept: Secret for a Server, and Token and AESKey for a CallbackServer.
 const (
 	BotID  = "aib-errand"
 	Secret = "wecom-4f9c2e7b1d08a635"
@@ -35,10 +35,10 @@ const (
 	mediaPath  = "/media/"
 )
 
-// Rates are the service's documented limits, for Limit.
+// Rates are WeCom's documented limits, for Limit.
 var Rates = []channel.Rate{{Count: 30, Per: time.Minute}, {Count: 1000, Per: time.Hour}}
 
-// A service is what the two modes have in common.
+// A service holds the state that both fakes need.
 type service struct {
 	*channeltest.Recorder
 	serial    atomic.Int64
@@ -63,8 +63,9 @@ func (s *service) stamp(p channeltest.Post) channeltest.Post {
 	return p
 }
 
-// message is how a post reaches the bot. Its file is offered at origin, under key or else a key of
-// its own. Only a picture can have a caption or go to a group, so any other file that does is quoted.
+// message returns the callback body for a post. The post's file is served at origin, and encrypted with key,
+// or with a new key if key is nil. Only a picture can have a caption or go to a group, so any other file in
+// those cases is sent as a quote.
 func (s *service) message(p channeltest.Post, origin string, key []byte) body {
 	b := newBody(p.ID, p.User, p.Chat)
 	if p.Chat != p.User {

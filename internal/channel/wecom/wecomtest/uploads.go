@@ -26,7 +26,7 @@ type uploadIDs struct {
 	MediaID  string `json:"media_id,omitempty"`
 }
 
-// An uploadStep is the body of any of an upload's three commands.
+// An uploadStep is the body of any of the three upload commands.
 type uploadStep struct {
 	Type        string `json:"type"`
 	Filename    string `json:"filename"`
@@ -96,7 +96,7 @@ func (s *Server) finishUpload(u *upload) result {
 	return outcome
 }
 
-// uploaded returns the file with that media_id and type, if there is one. Only a picture has a MediaType.
+// uploaded returns the file with this media_id and type, or nil. Only a picture has a MediaType.
 func (s *Server) uploaded(kind, mediaID string) *channeltest.File {
 	s.mu.Lock()
 	defer s.mu.Unlock()

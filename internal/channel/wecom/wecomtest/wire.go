@@ -32,7 +32,8 @@ var (
 	badCredentials = coded(853000, "invalid bot_id or secret")
 )
 
-// refusals has no code of its own for BadMarkup: the service takes any Markdown.
+// refusals maps each reason to WeCom's closest error. There is none for BadMarkup, because WeCom accepts any
+// Markdown.
 var refusals = map[channel.Reason]result{
 	channel.Unavailable: sendLimited,
 	channel.BadMarkup:   badParameter,
@@ -103,7 +104,7 @@ type part struct {
 
 func textPart(text string) part { return part{MsgType: "text", Text: &content{text}} }
 
-// A body is a message, an event or a poll.
+// A body is the body of a message, an event or a poll.
 type body struct {
 	MsgID    string `json:"msgid"`
 	BotID    string `json:"aibotid"`
@@ -131,7 +132,8 @@ type click struct {
 
 func newBody(id, user, chat string) body {
 	b := body{MsgID: id, BotID: BotID, Created: time.Now().Unix(), ChatType: "single"}
-	if b.From.UserID = user; chat != user {
+	b.From.UserID = user
+	if chat != user {
 		b.ChatType, b.ChatID = "group", chat
 	}
 	return b
