@@ -8,15 +8,17 @@ import (
 )
 
 const (
-	// quiet is how long the network must rest before a page counts as settled.
+	// networkIdleTime is how long a page must make no requests before it counts as loaded.
 	quiet = 500 * time.Millisecond
-	// probePatience is how long a page that timed out has to show that it is alive.
+	// probeTimeout is how long a page has to respond after a call has timed out. Otherwise the page counts as
+	// hung.
 	probePatience = 2 * time.Second
 )
 
 var errHung = errors.New("the page hangs, so the browser was ended; it starts afresh at the next call")
 
-// begin forgets what would be blamed on the coming call, or would hold it up.
+// beginCall clears the state of earlier calls: their blocked error, and unfinished requests that would delay
+// the next call.
 func (c *chromium) begin() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -28,7 +30,7 @@ func (c *chromium) begin() {
 	}
 }
 
-// current returns a copy of the current tab's state.
+// currentTab returns a copy of the current tab's state.
 func (c *chromium) current() (tab, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -38,12 +40,12 @@ func (c *chromium) current() (tab, error) {
 	return *c.tabs[len(c.tabs)-1], nil
 }
 
-// newTab returns once the tab has answered, so that none of its events can be missed.
+// newTab opens a tab and waits until it responds, so that none of its later events are missed.
 func (c *chromium) newTab(ctx context.Context) (tab, error) {
 	if err := c.call(ctx, "", createTarget{Context: c.context, URL: blank}, nil); err != nil {
 		return tab{}, err
 	}
-	t, err := c.current() // It is adopted before the answer comes.
+	t, err := c.current() // addTab has run before the response arrives.
 	if err != nil {
 		return t, err
 	}
@@ -75,7 +77,7 @@ func (c *chromium) open(ctx context.Context, url string) error {
 func (c *chromium) click(ctx context.Context, target string) error {
 	var aim struct {
 		X, Y   float64
-		Scheme string // of the link there, if any
+		Scheme string // the scheme of the link at that point, if any
 	}
 	t, err := c.script(ctx, &aim, "aim", target)
 	if err != nil {
@@ -113,7 +115,7 @@ func (c *chromium) fill(ctx context.Context, target, text string, submit bool) e
 	return c.input(ctx, t, events...)
 }
 
-// input gives a tab some events, which may well close it.
+// sendInput sends input events to a tab. Protocol errors are ignored, because the events may close the tab.
 func (c *chromium) input(ctx context.Context, t tab, events ...command) error {
 	if err := c.callEach(ctx, t.session, events...); err != nil && !isProtocolError(err) {
 		return err
@@ -126,7 +128,8 @@ func isProtocolError(err error) bool {
 	return ok
 }
 
-// react gives the page time to answer what was just done to it.
+// waitAfterAction gives the page at least networkIdleTime to react to an action, and then waits for it to
+// load.
 func (c *chromium) react(ctx context.Context) error {
 	c.mu.Lock()
 	c.stir()
@@ -134,7 +137,8 @@ func (c *chromium) react(ctx context.Context) error {
 	return c.settle(ctx)
 }
 
-// settle waits until the current tab has loaded and its network is quiet, or it has had time enough.
+// waitForLoad waits until the current tab has loaded and its network is idle, or until loadTimeout has
+// passed.
 func (c *chromium) settle(ctx context.Context) error {
 	for began := time.Now(); ; {
 		c.mu.Lock()
@@ -177,7 +181,8 @@ func (c *chromium) screenshot(ctx context.Context) ([]byte, error) {
 	return shot.Data, err
 }
 
-// abandon leaves Chromium fit for the next call after one was cut short, and returns that one's error.
+// abortCall prepares Chromium for the next call after a call was cancelled. It returns the error for the
+// cancelled call.
 func (c *chromium) abandon(life context.Context, cause error) error {
 	t, err := c.current()
 	if err != nil {

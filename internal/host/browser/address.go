@@ -13,10 +13,10 @@ import (
 	"sync"
 )
 
-// maxURL is the longest URL that is taken, in bytes.
+// maxURL is the size limit of a URL, in bytes.
 const maxURL = 16 << 10
 
-// parseURL reads a URL as a person or an agent types it. One with no scheme is taken for https.
+// parseURL parses a URL as a person or an agent types it. The scheme defaults to https.
 func parseURL(raw string) (*url.URL, error) {
 	if raw = strings.TrimSpace(raw); len(raw) > maxURL {
 		return nil, fmt.Errorf("the URL is longer than %d KiB", maxURL>>10)
@@ -39,7 +39,8 @@ func parseURL(raw string) (*url.URL, error) {
 	return u, nil
 }
 
-// escapeQuery encodes what a browser would, and Go would send as it is.
+// escapeQuery escapes spaces, control characters and non-ASCII bytes as a browser does. net/http would send
+// them unchanged.
 func escapeQuery(query string) string {
 	var escaped strings.Builder
 	for _, c := range []byte(query) {
@@ -59,7 +60,7 @@ func checkScheme(scheme string) error {
 	return fmt.Errorf("%w: the scheme is %.30q, and only http and https are allowed", ErrBlocked, scheme)
 }
 
-// hostPort returns where a URL's connection goes.
+// hostPort returns the HOST:PORT of a URL, with the scheme's default port if there is none.
 func hostPort(u *url.URL) string {
 	if u.Scheme == "http" {
 		return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "80"))
@@ -67,7 +68,7 @@ func hostPort(u *url.URL) string {
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "443"))
 }
 
-// parseAddress reads a host that is an address, in any spelling that a browser takes: IPv4 may have
+// parseIP parses a host that is an IP address, in any form that a browser accepts. An IPv4 address can have
 // fewer than four parts, in decimal, octal or hexadecimal.
 func parseAddress(host string) (netip.Addr, bool) {
 	if address, err := netip.ParseAddr(host); err == nil {
@@ -102,7 +103,7 @@ type addressRange struct {
 	kind string
 }
 
-// ranges follows IANA's registries of special addresses. The first that fits decides.
+// addressRanges follows IANA's registries of special-purpose addresses. The first matching range applies.
 var ranges = sync.OnceValue(func() (all []addressRange) {
 	for _, group := range []struct{ kind, prefixes string }{
 		{"a cloud's metadata address", "169.254.169.254/32 100.100.100.200/32 168.63.129.16/32 192.0.0.192/32 fd00:ec2::254/128"},
@@ -122,8 +123,8 @@ var ranges = sync.OnceValue(func() (all []addressRange) {
 	return all
 })
 
-// classify says what kind of address this is, or "" for one on the public internet. An IPv6 address
-// that stands for an IPv4 one is judged as that.
+// classify describes a non-public address, and returns "" for a public address. An IPv6 address that embeds
+// an IPv4 address is classified by the IPv4 address.
 func classify(address netip.Addr) string {
 	address = address.Unmap().WithZone("")
 	switch bytes := address.As16(); {
@@ -142,7 +143,7 @@ func classify(address netip.Addr) string {
 
 // machineAddresses lists the addresses of this machine's interfaces.
 func machineAddresses() (all []netip.Addr) {
-	found, _ := net.InterfaceAddrs() // Where this is forbidden, the ranges still hold.
+	found, _ := net.InterfaceAddrs() // If the system forbids this call, addressRanges still applies.
 	for _, a := range found {
 		if prefix, err := netip.ParsePrefix(a.String()); err == nil {
 			all = append(all, prefix.Addr())

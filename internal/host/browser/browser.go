@@ -1,7 +1,7 @@
-// Package browser reads web pages for agents, by a plain request or in Chromium.
+// Package browser reads web pages for agents, with a plain HTTP request or in Chromium.
 //
-// Both go through one guard, which keeps them off this machine and its network. Chromium is driven
-// by the DevTools protocol over a pair of pipes, and can reach nothing but a proxy in front of that guard.
+// Both ways connect through the guard, which blocks this machine and its private network. Chromium is
+// controlled with the DevTools protocol over two pipes, and can reach only a local proxy that uses the guard.
 package browser
 
 import (
@@ -19,31 +19,33 @@ import (
 )
 
 const (
-	// callPatience bounds a fetch, an action, and each of the wait for a browser and its start.
+	// callTimeout limits a fetch, an action, the wait for a free slot, and the start of Chromium, each
+	// separately.
 	callPatience = 45 * time.Second
-	// loadPatience is how long a page that has begun to show may stay busy before it is read anyway.
+	// loadTimeout is how long a page may keep loading after it first appears. Then it is read as it is.
 	loadPatience = 5 * time.Second
-	// maxConversions is how many pages are turned into Markdown at once, which bounds the memory for it.
+	// maxConversions is how many pages are converted to Markdown at once. It limits the memory for
+	// conversions.
 	maxConversions = 2
 )
 
 var errClosed = errors.New("the browser has been closed")
 
-// A Page is what an agent gets to read.
+// A Page is a web page in the form that an agent reads.
 type Page struct {
 	// URL is where the page was found, after any redirects.
 	URL   string `json:"url"`
 	Title string `json:"title"`
-	// Markdown is never cut short. In a session it ends with a list of what can be clicked or typed
-	// into, each with a ref that serves as a target.
+	// Markdown is never truncated. In a Session it ends with a list of the page's controls, each with a ref
+	// that Click and Type accept as a target.
 	Markdown string `json:"markdown"`
 }
 
-// A Browser fetches pages and hands out sessions. It is safe for concurrent use.
+// A Browser fetches pages and creates sessions. It is safe for concurrent use.
 //
-// Its methods take a note function, which may be nil, for lines of evidence. That is called from any
-// goroutine, one line at a time, and never after the fetch or the session's Close has returned.
-// It must not call the session.
+// Fetch and Session take an optional note function, which receives lines for the run's trace. The function is
+// called from any goroutine, one line at a time, and never after Fetch or Session.Close has returned. It must
+// not call the session.
 type Browser struct {
 	procs                      *proc.Supervisor
 	log                        *slog.Logger
@@ -56,8 +58,8 @@ type Browser struct {
 	mu       sync.Mutex
 	settings config.Browser
 	sessions map[*Session]struct{}
-	running  int           // Chromiums that hold a place
-	vacancy  chan struct{} // closed and replaced when a place may have come free
+	running  int           // Chromium processes that hold a slot
+	vacancy  chan struct{} // closed and replaced when a slot may be free
 }
 
 // New returns a Browser with the default settings. It does no I/O. Only sessions need procs.
@@ -70,7 +72,8 @@ func New(procs *proc.Supervisor, log *slog.Logger) *Browser {
 	return b
 }
 
-// Configure sets the rules for every connection from now on, and for every Chromium yet to start.
+// Configure applies the settings to all new connections and new Chromium processes. ownPort is the port of
+// Errand's API.
 func (b *Browser) Configure(settings config.Browser, ownPort int) {
 	r := &rules{ownPort: ownPort}
 	for _, entry := range settings.Allow {
@@ -85,7 +88,7 @@ func (b *Browser) Configure(settings config.Browser, ownPort int) {
 	b.announceVacancy()
 }
 
-// Close cuts every call short, and closes every session.
+// Close cancels all calls and closes all sessions.
 func (b *Browser) Close() {
 	b.end(errClosed)
 	b.mu.Lock()
@@ -98,8 +101,8 @@ func (b *Browser) Close() {
 	all.Wait()
 }
 
-// takePlace waits until one more Chromium may start, and returns its command. The cap is apart from
-// max_processes: agents that fill that one would otherwise wait for each other.
+// acquireSlot waits until another Chromium may start, and returns the configured command. This limit is
+// separate from max_processes. Otherwise agents that use up max_processes would wait for each other forever.
 func (b *Browser) takePlace(ctx context.Context) (config.Command, error) {
 	for {
 		b.mu.Lock()
@@ -127,18 +130,18 @@ func (b *Browser) leavePlace() {
 	b.announceVacancy()
 }
 
-// announceVacancy needs b.mu.
+// notifySlotWaiters wakes the calls that wait in acquireSlot. The caller must hold b.mu.
 func (b *Browser) announceVacancy() {
 	close(b.vacancy)
 	b.vacancy = make(chan struct{})
 }
 
-// A timeout is the cause of a call's end when Errand's own patience has run out.
+// A timeoutError is the cause of a call that was cancelled after callTimeout.
 type timeout time.Duration
 
 func (t timeout) Error() string { return fmt.Sprintf("gave up after %v", time.Duration(t)) }
 
-// patiently returns a context that also ends after callPatience, or with life.
+// withCallTimeout returns a context that is also cancelled after callTimeout, or when ownerCtx is done.
 func (b *Browser) patiently(ctx, life context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	if life.Err() != nil {

@@ -10,13 +10,17 @@ import (
 	"sync"
 )
 
-// maxMessage is the size of the largest message from Chromium that is read. Larger ones are skipped.
+// maxMessage is the size limit of a message from Chromium. Larger messages are skipped.
 const maxMessage = 4 * maxPage
 
-// A link speaks the DevTools protocol: JSON messages, each ended by a zero byte.
+// A cdpConn is a connection that uses the Chrome DevTools protocol: JSON messages that each end with a zero
+// byte.
+//
+// chromedp v0.24.0 would replace only this file and protocol.go, because it does not pause a new tab until
+// the tab is set up. It adds 1.8 MB and 51,000 lines to a program.
 type link struct {
 	outbox chan []byte
-	// life ends when the link does, with the reason as its cause.
+	// ctx is cancelled when the connection ends, with the reason as its cause.
 	life context.Context
 	cut  context.CancelCauseFunc
 
@@ -25,7 +29,7 @@ type link struct {
 	waiting map[int]chan message
 }
 
-// A message is an answer, which has an ID, or else an event.
+// A message is a response if it has an ID, and otherwise an event.
 type message struct {
 	ID      int             `json:"id"`
 	Session string          `json:"sessionId"`
@@ -35,7 +39,7 @@ type message struct {
 	Error   *protocolError  `json:"error"`
 }
 
-// A protocolError is Chromium's refusal of a command.
+// A protocolError is Chromium's error response to a command.
 type protocolError struct {
 	Message string `json:"message"`
 }
@@ -50,14 +54,15 @@ func newLink() *link {
 	return l
 }
 
-// run passes events to handle, in order, until from ends. Handle may send, but not call.
+// run passes events to handle, in order, until the reader ends. The handler may use send. It must not use
+// call, which would deadlock.
 func (l *link) run(to io.Writer, from io.Reader, handle func(message)) {
 	defer l.cut(errCrashed)
 	go func() {
 		for {
 			select {
 			case data := <-l.outbox:
-				_, _ = to.Write(data) // A broken pipe ends the reading too.
+				_, _ = to.Write(data) // A broken pipe also ends the read loop.
 			case <-l.life.Done():
 				return
 			}
@@ -85,7 +90,7 @@ func (l *link) run(to io.Writer, from io.Reader, handle func(message)) {
 	}
 }
 
-// readMessage returns nothing for a message that is too large.
+// readMessage reads one message. It returns no data for a message over maxMessage.
 func readMessage(reader *bufio.Reader) (data []byte, _ error) {
 	for size := 0; ; {
 		part, err := reader.ReadSlice(0)
@@ -103,10 +108,10 @@ func readMessage(reader *bufio.Reader) (data []byte, _ error) {
 	}
 }
 
-// send gives a command to a session, or to the browser if that is "", and ignores the answer.
+// send sends a command to a session, or to the browser if session is "". It ignores the response.
 func (l *link) send(session string, c command) { l.post(l.life, session, c, nil) }
 
-// call gives a command, and decodes its result unless result is nil.
+// call sends a command and waits for the response, which it decodes into result unless result is nil.
 func (l *link) call(ctx context.Context, session string, c command, result any) error {
 	answer := make(chan message, 1)
 	id := l.post(ctx, session, c, answer)
@@ -138,7 +143,7 @@ func (l *link) post(ctx context.Context, session string, c command, answer chan 
 		l.waiting[id] = answer
 	}
 	l.mu.Unlock()
-	data, _ := json.Marshal(struct { // Commands hold nothing that could fail.
+	data, _ := json.Marshal(struct { // Commands always encode.
 		ID      int     `json:"id"`
 		Session string  `json:"sessionId,omitempty"`
 		Method  string  `json:"method"`

@@ -12,7 +12,7 @@ import (
 	"errand/internal/host/proc"
 )
 
-// A chromium is one process tree with its profile, its gate and its tabs.
+// A chromium is one running Chromium with its profile, its proxy and its tabs.
 type chromium struct {
 	*link
 	browser  *Browser
@@ -20,20 +20,20 @@ type chromium struct {
 	gate     *gate
 	process  *proc.Process
 	profile  string
-	gone     chan struct{} // closed when nothing of it is left
+	gone     chan struct{} // closed when the processes and the profile are gone
 
 	mu       sync.Mutex
-	context  string        // the pages' own, which has the gate for its proxy
-	tabs     []*tab        // the last is the current one
-	changed  chan struct{} // closed and replaced when a page does something
-	stirred  time.Time     // when that last happened
-	download string        // the URL of the last one that was refused
-	// refusal and remarks are what the agent has yet to be told.
+	context  string        // the browser context of the pages, which uses the proxy
+	tabs     []*tab        // the last tab is the current tab
+	changed  chan struct{} // closed and replaced at each page event
+	stirred  time.Time     // the time of the last page event
+	download string        // the URL of the last blocked download
+	// blockErr and notices are reported to the agent by the next read.
 	refusal error
 	remarks []string
 }
 
-// startChromium waits for a place, and then for Chromium to be ready.
+// startChromium waits for a free slot, starts Chromium, and waits until it is ready.
 func (b *Browser) startChromium(ctx, life context.Context, evidence *evidence) (*chromium, error) {
 	c := &chromium{link: newLink(), browser: b, evidence: evidence, gone: make(chan struct{}), changed: make(chan struct{})}
 	waiting, cancel := b.patiently(ctx, life)
@@ -108,7 +108,8 @@ func (c *chromium) callEach(ctx context.Context, session string, commands ...com
 	return nil
 }
 
-// clearUp waits for the link to be cut, by a crash or by stop, and then removes all the rest.
+// cleanUp waits until the connection ends, by a crash or by stop. It then ends the processes and the proxy,
+// and frees the slot.
 func (c *chromium) clearUp() {
 	defer close(c.gone)
 	defer c.browser.leavePlace()
@@ -130,7 +131,7 @@ func (c *chromium) clearUp() {
 	}
 }
 
-// stop ends Chromium, unless it has ended for another cause, and waits until it is gone.
+// stop ends Chromium and waits for cleanUp. The cause is ignored if Chromium has already ended.
 func (c *chromium) stop(cause error) {
 	c.cut(cause)
 	<-c.gone

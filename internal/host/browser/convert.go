@@ -15,12 +15,12 @@ import (
 	"golang.org/x/net/html"
 )
 
-// maxArticleWeight is that of the heaviest page in which an article is looked for.
+// maxArticleCost is the highest document.searchCost at which a page is searched for an article.
 const maxArticleWeight = 32 << 20
 
 const articleRemark = "\n\n(This is the page's main text. The browser also shows what is around it.)"
 
-// convert turns HTML into Markdown. With article, it leaves out what surrounds the main text.
+// convert turns HTML into Markdown. If article is true, it keeps only the page's main text.
 func (b *Browser) convert(ctx context.Context, source, pageURL string, article bool) (title, text string, err error) {
 	select {
 	case b.conversions <- struct{}{}:
@@ -29,7 +29,7 @@ func (b *Browser) convert(ctx context.Context, source, pageURL string, article b
 		return "", "", context.Cause(ctx)
 	}
 	defer func() {
-		if cause := recover(); cause != nil { // No page may end the server through a library's bug.
+		if cause := recover(); cause != nil { // A page that triggers a bug in a library must not crash the server.
 			err = fmt.Errorf("its HTML cannot be read: %v", cause)
 		}
 	}()
@@ -45,7 +45,7 @@ func (b *Browser) convert(ctx context.Context, source, pageURL string, article b
 	if article && page.weight <= maxArticleWeight {
 		root, remark = mainText(root, location)
 	}
-	// Escapes would only hinder a model that quotes the text, and finding them takes quadratic time.
+	// Escaping is off, because it takes quadratic time and makes the text harder for a model to quote.
 	conversion := converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled), converter.WithPlugins(
 		base.NewBasePlugin(),
 		commonmark.NewCommonmarkPlugin(commonmark.WithListEndComment(false), commonmark.WithLinkEmptyContentBehavior(commonmark.LinkBehaviorSkip),
@@ -57,11 +57,11 @@ func (b *Browser) convert(ctx context.Context, source, pageURL string, article b
 	return page.title, string(converted) + remark, err
 }
 
-// mainText returns a page's article, and a remark that says so. Where that would lose half the text,
-// as in a forum or an index, it returns the whole.
+// mainText returns a page's article, and a notice that says so. It returns the whole page if the article is
+// under half of the text, as in a forum or an index.
 func mainText(root *html.Node, location *url.URL) (*html.Node, string) {
 	parser := readability.NewParser()
-	parser.KeepClasses = true // They name the language of a code block.
+	parser.KeepClasses = true // Classes name the language of a code block.
 	if !parser.CheckDocument(root) {
 		return root, ""
 	}

@@ -10,13 +10,14 @@ import (
 )
 
 const (
-	// maxLines is how many lines are noted on each subject, so that a chatty page cannot crowd out a refusal.
+	// maxLines is how many lines are logged in each category, so that a noisy page cannot hide a blocked
+	// request.
 	maxLines = 200
-	// maxLine is the length of one, in bytes.
+	// maxLine is the size limit of a line, in bytes.
 	maxLine = 500
 )
 
-// A subject is a kind of evidence.
+// A category is a kind of log line. Each category has its own limit.
 type subject string
 
 const (
@@ -28,10 +29,10 @@ const (
 	cleanUp     subject = "clean-ups"
 )
 
-// evidence passes a bounded number of short lines to a note function, one at a time.
+// An activityLog passes a limited number of short lines to a note function, one at a time.
 type evidence struct {
 	mu     sync.Mutex
-	note   func(string) // nil drops them
+	note   func(string) // nil discards the lines
 	counts map[subject]int
 }
 
@@ -51,7 +52,7 @@ func (e *evidence) add(s subject, format string, args ...any) {
 	}
 }
 
-// refused notes err if it is a refusal, and returns it.
+// addIfBlocked logs err if it matches ErrBlocked, and returns err.
 func (e *evidence) refused(err error) error {
 	if errors.Is(err, ErrBlocked) {
 		e.add(refusals, "%v", err)
@@ -59,15 +60,16 @@ func (e *evidence) refused(err error) error {
 	return err
 }
 
-// end drops whatever comes later.
+// close makes the log discard all later lines.
 func (e *evidence) end() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.note = nil
 }
 
-// oneLine evens out blanks and control characters, and cuts text to about most bytes. It cuts
-// between words or the parts of a URL, since half a secret would match no mask.
+// oneLine replaces runs of spaces and control characters with one space, and cuts text to about limit bytes.
+// It cuts between words or between the parts of a URL, because the redactor would not recognize half of a
+// secret.
 func oneLine(text string, most int) string {
 	if len(text) > most {
 		text = text[:most]
@@ -80,7 +82,7 @@ func oneLine(text string, most int) string {
 	return strings.Join(words, " ")
 }
 
-// withoutPassword returns a URL fit to be shown.
+// withoutPassword removes the user name and the password from a URL.
 func withoutPassword(raw string) string {
 	if u, err := url.Parse(raw); err == nil && u.User != nil {
 		u.User = nil

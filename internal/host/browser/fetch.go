@@ -16,14 +16,15 @@ import (
 )
 
 const (
-	// maxPage is the size of the largest page that is read, in bytes once unpacked.
+	// maxPage is the size limit of a page after decompression, in bytes.
 	maxPage      = 8 << 20
 	maxRedirects = 10
 )
 
 var errTooLarge = fmt.Errorf("it is larger than %d MiB", maxPage>>20)
 
-// Fetch reads a page with one request and no JavaScript. Of an article it keeps the main text.
+// Fetch reads a page with a plain HTTP request, without JavaScript. If the page is an article, Fetch keeps
+// only the main text.
 func (b *Browser) Fetch(ctx context.Context, rawURL string, note func(string)) (Page, error) {
 	evidence := newEvidence(note)
 	u, err := parseURL(rawURL)
@@ -122,7 +123,7 @@ func isText(kind string) bool {
 	return strings.HasPrefix(kind, "text/")
 }
 
-// textAsMarkdown leaves prose as it is, and puts data and code in a code block.
+// textAsMarkdown returns prose unchanged, and puts data and code in a code block.
 func textAsMarkdown(text, kind string) string {
 	if text == "" || kind == "text/plain" || strings.HasSuffix(kind, "markdown") {
 		return text

@@ -132,7 +132,7 @@ func TestFetchIsCutShort(t *testing.T) {
 	contains(t, errorOf(w.get(w.url("/close"))), "closed")
 }
 
-// shapes are pages of about n parts that a naive conversion would multiply.
+// costlyPages returns pages of about n parts that would make a simple converter slow or its output huge.
 func shapes(n int) map[string]string {
 	var unclosed strings.Builder
 	for i := range 200 {

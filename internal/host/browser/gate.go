@@ -12,10 +12,11 @@ import (
 	"sync"
 )
 
-// maxOutcomes is how many hosts a gate remembers.
+// maxProxyResults is how many hosts a localProxy remembers.
 const maxOutcomes = 1024
 
-// A gate is one Chromium's only way out: an HTTP proxy on loopback in front of the guard.
+// A localProxy is an HTTP proxy on loopback that connects through the guard. It is one Chromium's only access
+// to the network.
 type gate struct {
 	address  string
 	guard    *guard
@@ -25,7 +26,8 @@ type gate struct {
 	cancel   context.CancelFunc
 
 	mu sync.Mutex
-	// outcomes has how the last connection to each HOST:PORT went, which Chromium cannot be told.
+	// results holds the error of the last connection to each HOST:PORT, because a proxy cannot pass that
+	// error to Chromium.
 	outcomes map[string]error
 }
 
@@ -40,14 +42,14 @@ func openGate(guard *guard, evidence *evidence, log *slog.Logger) (*gate, error)
 	g.server = &http.Server{Handler: g, ErrorLog: complaints, ReadHeaderTimeout: callPatience, BaseContext: func(net.Listener) context.Context { return life }}
 	g.forward = &httputil.ReverseProxy{
 		Transport: guard, FlushInterval: -1, ErrorLog: complaints,
-		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery }, // not tidied
+		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery }, // ReverseProxy would drop parameters that it cannot parse.
 		ModifyResponse: func(r *http.Response) error {
 			g.record(hostPort(r.Request.URL), nil)
 			return nil
 		},
 		ErrorHandler: func(_ http.ResponseWriter, r *http.Request, err error) {
 			g.record(hostPort(r.URL), err)
-			panic(http.ErrAbortHandler) // Any answer would pass for the site's own.
+			panic(http.ErrAbortHandler) // Chromium would show any response as the site's own.
 		},
 	}
 	go func() { _ = g.server.Serve(listener) }()
@@ -85,7 +87,8 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(client, site)
 }
 
-// record keeps an outcome, and notes it unless it is the same as the last.
+// record stores the result of a connection, and logs it unless it repeats the previous result for that
+// address.
 func (g *gate) record(address string, err error) {
 	if errors.Is(err, context.Canceled) {
 		return
@@ -108,7 +111,7 @@ func (g *gate) record(address string, err error) {
 	}
 }
 
-// failure returns why the last connection to HOST:PORT failed, if it did.
+// lastError returns the error of the last connection to HOST:PORT, or nil.
 func (g *gate) failure(address string) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()

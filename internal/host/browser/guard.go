@@ -18,10 +18,10 @@ import (
 	"errand/internal/config"
 )
 
-// ErrBlocked is matched by every refusal.
+// ErrBlocked matches every error about a request that is not allowed.
 var ErrBlocked = errors.New("blocked")
 
-// attemptPatience is how long one address is tried while the host has others.
+// attemptTimeout limits the connection attempt to one address if the host has more addresses to try.
 const attemptPatience = 4 * time.Second
 
 // rules say which connections may be made.
@@ -34,7 +34,8 @@ func (r *rules) lists(host string, port uint16) bool {
 	return slices.Contains(r.allow, config.Allowed{Host: host, Port: port})
 }
 
-// objection says why a connection may not be made, or "" if it may. Machine has our own addresses.
+// blockReason returns why a connection is not allowed, or "" if it is allowed. machine lists this machine's
+// addresses.
 func (r *rules) objection(to netip.AddrPort, machine []netip.Addr) string {
 	address, port := to.Addr().Unmap(), to.Port()
 	kind := classify(address)
@@ -44,8 +45,8 @@ func (r *rules) objection(to netip.AddrPort, machine []netip.Addr) string {
 	switch {
 	case r.lists(address.String(), port):
 		return ""
-	// A router may forward the port from an address that we cannot know, but the web's own ports
-	// cannot be refused everywhere.
+	// Errand's port is blocked on public addresses too, because a router may forward it to this machine.
+	// Ports 80 and 443 are exceptions, because blocking them would block the whole web.
 	case int(port) == r.ownPort && (kind != "" || port != 80 && port != 443):
 		return "on Errand's own port"
 	case slices.ContainsFunc(r.allow, func(a config.Allowed) bool { return a.Range.Contains(address) }):
@@ -54,12 +55,12 @@ func (r *rules) objection(to netip.AddrPort, machine []netip.Addr) string {
 	return kind
 }
 
-// A guard makes every connection of fetch and of Chromium. It resolves a name once for each, and
-// connects to the very address that it has judged. It keeps none open between requests.
+// A guard makes all connections for Fetch and for Chromium. It resolves the name once for each connection,
+// and connects to the same address that it has checked. It does not reuse connections.
 type guard struct {
 	rules  atomic.Pointer[rules]
 	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
-	// upstream names the proxy that the environment wants for a request, if any.
+	// upstream returns the proxy that the environment sets for a request, or nil.
 	upstream        func(*http.Request) (*url.URL, error)
 	dialed, proxied *http.Transport
 }
@@ -79,7 +80,7 @@ func newGuard() *guard {
 	return g
 }
 
-// viaKey passes a request's upstream proxy, which may be nil, to its transport.
+// upstreamKey is the context key that passes a request's upstream proxy, which may be nil, to the transport.
 type viaKey struct{}
 
 // RoundTrip implements http.RoundTripper.
@@ -98,7 +99,7 @@ func (g *guard) RoundTrip(r *http.Request) (*http.Response, error) {
 	return g.dialed.RoundTrip(r)
 }
 
-// tunnel connects to HOST:PORT as it would for https.
+// tunnel connects to HOST:PORT, through the upstream proxy for https if there is one.
 func (g *guard) tunnel(ctx context.Context, address string) (net.Conn, error) {
 	via, err := g.upstream(&http.Request{URL: &url.URL{Scheme: "https", Host: address}})
 	if err != nil {
@@ -117,7 +118,7 @@ func (g *guard) dial(ctx context.Context, address string, via *url.URL) (conn ne
 	if via != nil {
 		return dialUpstream(ctx, via, address)
 	}
-	// Where IPv4 is missing it fails at once, whereas a broken IPv6 tends to hang.
+	// IPv4 is tried first. A missing IPv4 route fails at once, but a broken IPv6 route often hangs.
 	slices.SortStableFunc(admitted, func(a, b netip.AddrPort) int { return a.Addr().BitLen() - b.Addr().BitLen() })
 	var first error
 	for i, to := range admitted {
@@ -133,8 +134,9 @@ func (g *guard) dial(ctx context.Context, address string, via *url.URL) (conn ne
 	return nil, first
 }
 
-// admit returns the addresses by which HOST:PORT may be reached. An upstream proxy picks for itself,
-// so then all of them must pass, and a listed name need not resolve here.
+// allowedAddresses resolves HOST:PORT and returns the addresses that are allowed. An upstream proxy chooses
+// the address itself. So with a proxy all addresses must be allowed, and a name in browser.allow is not
+// resolved here.
 func (g *guard) admit(ctx context.Context, address string, proxied bool) (admitted []netip.AddrPort, _ error) {
 	typed, digits, _ := net.SplitHostPort(address)
 	port, err := strconv.ParseUint(digits, 10, 16)

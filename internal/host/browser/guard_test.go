@@ -17,7 +17,7 @@ import (
 	"errand/internal/test/testkit/proxy"
 )
 
-// This test judges addresses, and connects to none.
+// This test only checks addresses. It makes no connections.
 func TestAddressRule(t *testing.T) {
 	t.Parallel()
 	b := New(nil, nil)
@@ -71,7 +71,7 @@ func TestParseURL(t *testing.T) {
 	}
 }
 
-// spellings are hosts that all mean this machine.
+// loopbackHosts are different ways to name this machine.
 var spellings = []string{
 	"127.0.0.1", "127.0.0.1.", "2130706433", "0x7f000001", "0X7F.1", "0177.0.0.1", "127.1", "127.0.1", "１２７．０．０．１", "0", "0.0.0.0",
 	"[::ffff:127.0.0.1]", "[::ffff:7f00:1]", "[::1]", "localhost", "LocalHost.", "app.localhost", "inside.test", "user:word@127.0.0.1",
@@ -84,7 +84,8 @@ func wantBlocked(t *testing.T, what string, err error, why string) {
 	}
 }
 
-// rebind makes a name that leads to the site once, and then to a forbidden server on the same port.
+// rebind returns a name that resolves first to the fixture's server, and then to a forbidden server on the
+// same port.
 func (w *world) rebind() (host string) {
 	w.forbidden("127.0.0.2" + portOf(w.site))
 	w.name("rebind.test", "127.0.0.1", "127.0.0.2")
@@ -122,7 +123,7 @@ func TestFetchIsGuarded(t *testing.T) {
 	wantBlocked(t, "another port of a listed name", errorOf(w.get("http://inside.test"+port)), "loopback")
 }
 
-// behind sends everything but the site through a proxy.
+// useProxy sends all requests through a proxy, except those to the fixture's server.
 func (w *world) behind(proxyURL string) {
 	w.guard.upstream = func(r *http.Request) (*url.URL, error) {
 		if r.URL.Hostname() == "127.0.0.1" {

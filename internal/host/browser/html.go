@@ -13,14 +13,14 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// The parser and the converter can be made to multiply a small page many times over. What is done
-// here keeps their work in proportion to its size.
+// A small crafted page can make the parser and the converter do a huge amount of work. These limits, and the
+// code in this file, keep the work proportional to the size of the page.
 const (
 	maxTags = 300_000
-	// maxDepth is how deep elements go, and maxNesting how deep lists and quotations do, before the
-	// rest is taken as plain text.
+	// maxDepth limits the nesting of elements, and maxNesting the nesting of lists and quotations. Deeper
+	// content becomes plain text.
 	maxDepth, maxNesting = 64, 8
-	// maxSpan is the most rows or columns that a cell covers.
+	// maxSpan limits the rows or columns that one table cell covers.
 	maxSpan = 50
 )
 
@@ -31,12 +31,13 @@ type document struct {
 	root  *html.Node
 	title string
 	base  *url.URL
-	// weight is each node's size times its depth, as the search for an article reads it once for each ancestor.
+	// searchCost sums each node's size times its depth, because the search for an article reads a node once
+	// for each ancestor.
 	weight    int
 	linkBytes int
 }
 
-// An impatientReader ends with its context, which is the only way to stop the parser.
+// A contextReader fails when its context is done. This is the only way to cancel the HTML parser.
 type impatientReader struct {
 	ctx context.Context
 	io.Reader
@@ -63,8 +64,9 @@ func parseHTML(ctx context.Context, source string, location *url.URL) (d *docume
 	return d, nil
 }
 
-// sift takes the title and the base, and drops the tokens that say nothing. It also lets each kind
-// of emphasis be open only once, since the parser repeats all that are open in every later paragraph.
+// filterTokens extracts the title and the base URL, and drops the tokens that Markdown cannot show. It also
+// drops nested emphasis of the same kind, because the parser repeats all open emphasis in every later
+// paragraph.
 func (d *document) sift(source string) (string, error) {
 	var kept strings.Builder
 	var inside atom.Atom // the element whose raw text comes next
@@ -126,7 +128,7 @@ func isUseless(a html.Attribute) bool {
 	return true
 }
 
-// tidy empties what is hidden, makes links absolute, and flattens what is too deep or is no real table.
+// simplify empties hidden elements, makes links absolute, and flattens deep nesting and layout tables.
 func (d *document) tidy(parent *html.Node, depth, nesting int) {
 	for _, n := range slices.Collect(parent.ChildNodes()) {
 		if d.weight += depth * (len(n.Data) + 50); n.Type != html.ElementNode || d.linkBytes > maxPage {
@@ -159,7 +161,7 @@ func (d *document) tidy(parent *html.Node, depth, nesting int) {
 }
 
 func isHidden(n *html.Node) bool {
-	if n.DataAtom == atom.Html || n.DataAtom == atom.Body { // hidden until a script has run
+	if n.DataAtom == atom.Html || n.DataAtom == atom.Body { // Some pages hide these until a script has run.
 		return false
 	}
 	return n.DataAtom == atom.Svg || n.DataAtom == atom.Template ||
@@ -180,7 +182,8 @@ func (d *document) resolveLinks(n *html.Node) {
 	}
 }
 
-// isGrid reports whether a table can be one in Markdown, at a size in proportion to its cells.
+// fitsMarkdownTable reports whether a table can become a Markdown table whose size is proportional to its
+// number of cells.
 func isGrid(table *html.Node) bool {
 	var rows, cells, width, widest, covered int
 	for n := range table.Descendants() {
@@ -214,7 +217,7 @@ func escapeBars(table *html.Node) {
 	}
 }
 
-// dissolveTable makes a paragraph of each row.
+// tableToParagraphs turns each row of a table into a paragraph.
 func dissolveTable(n *html.Node) {
 	if n.DataAtom == atom.Td || n.DataAtom == atom.Th {
 		n.Data, n.DataAtom = "span", atom.Span
@@ -230,7 +233,7 @@ func dissolveTable(n *html.Node) {
 	}
 }
 
-// flatten leaves an element with nothing but its text.
+// flatten replaces the children of an element with their text.
 func flatten(n *html.Node) {
 	var text strings.Builder
 	for inner := range n.Descendants() {

@@ -12,13 +12,13 @@ import (
 	"errand/internal/host/proc"
 )
 
-// gateName is the one name that Chromium can resolve.
+// proxyHost is the only name that Chromium can resolve.
 const gateName = "gate.invalid"
 
-// noBypass ends Chromium's habit of reaching loopback and link-local addresses without its proxy.
+// noBypass makes Chromium use its proxy for loopback and link-local addresses too.
 const noBypass = "<-loopback>"
 
-// findChromium looks in the usual places.
+// findChromium looks for Chromium, Chrome or Edge where they are usually installed.
 func findChromium() (config.Command, error) {
 	names := []string{"chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge"}
 	switch runtime.GOOS {
@@ -43,7 +43,7 @@ func findChromium() (config.Command, error) {
 	return nil, errors.New("found no Chromium, Chrome or Edge; install one, or set browser.command")
 }
 
-// environment keeps the temporary folder short enough for the socket that Chromium makes in it.
+// environment keeps the path of the temporary folder short enough for the socket that Chromium creates in it.
 func environment() map[string]string {
 	if runtime.GOOS == "linux" && len(os.TempDir()) > 40 {
 		return map[string]string{"TMPDIR": "/tmp"}
@@ -51,8 +51,8 @@ func environment() map[string]string {
 	return nil
 }
 
-// preferences keep pages to the web's own schemes, since Chromium would hand a mailto: link to another
-// program unasked. They also keep error pages from calling home, and take unlabelled text for UTF-8.
+// preferences restrict pages to web schemes, because Chromium would pass a mailto: link to another program
+// without asking. They also stop error pages from contacting the vendor, and make UTF-8 the default charset.
 const preferences = `{
 	"policy": {"url_blocklist": ["*"], "url_allowlist": ["http://*", "https://*", "about://*", "blob://*", "data://*"]},
 	"alternate_error_pages": {"enabled": false},
@@ -67,9 +67,9 @@ func makeProfile(folder string) error {
 	return os.WriteFile(filepath.Join(folder, "Preferences"), []byte(preferences), 0o600)
 }
 
-// flags returns Chromium's arguments. Pages get the gate as their proxy when their context is made.
-// All else that Chromium does has a proxy that does not exist, and were a policy to replace either,
-// no name or address would resolve.
+// flags returns Chromium's arguments. Pages get the local proxy when their browser context is created. All
+// other traffic of Chromium goes to a proxy that does not exist. If a system policy replaces either proxy,
+// the resolver rules still block every name and address.
 func flags(setup proc.Setup, profile, gateAddress string) []string {
 	all := []string{
 		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + profile, "--no-startup-window",
@@ -85,17 +85,17 @@ func flags(setup proc.Setup, profile, gateAddress string) []string {
 		"--breakpad-dump-location=" + setup.Temp, "--disable-gpu", "--mute-audio", "--disable-auto-reload",
 		"--disable-features=" + strings.Join([]string{
 			"MediaRouter", "DialMediaRouteProvider", "WebRtcHideLocalIpsWithMdns", // multicast
-			"AutofillServerCommunication", "OptimizationHints", "Translate", "AimEnabled", "AimServerEligibilityEnabled", "PreconnectToSearch", // calls home
-			"HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "HttpsFirstModeIncognito", // warnings that nobody could answer
-			"BackForwardCache", "Prerender2", // pages that appear with no load
-			"WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "PreloadTopChromeWebUI", // processes for windows that nobody sees
+			"AutofillServerCommunication", "OptimizationHints", "Translate", "AimEnabled", "AimServerEligibilityEnabled", "PreconnectToSearch", // requests to the vendor
+			"HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "HttpsFirstModeIncognito", // warning pages that need a person
+			"BackForwardCache", "Prerender2", // pages that appear without load events
+			"WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "PreloadTopChromeWebUI", // extra processes for the browser's own UI
 		}, ","),
 	}
 	if runtime.GOOS == "windows" {
 		all = append(all, fmt.Sprintf("--remote-debugging-io-pipes=%d,%d", setup.In, setup.Out))
 	}
 	if os.Geteuid() == 0 {
-		all = append(all, "--no-sandbox") // As root it refuses to start otherwise.
+		all = append(all, "--no-sandbox") // Chromium does not start as root with its sandbox.
 	}
 	return all
 }

@@ -16,7 +16,7 @@ import (
 	"errand/internal/config"
 )
 
-// processesOf lists the live processes whose command line names a Chromium's folder and has a word.
+// processesOf lists the running processes whose command line has both the Chromium's folder and word.
 func processesOf(c *chromium, word string) (pids []int) {
 	files, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 	for _, file := range files {
@@ -52,7 +52,7 @@ func TestCrashes(t *testing.T) {
 	contains(t, w.evidence(), "signal: killed", "restarting Chromium")
 	wantGone(t, first)
 
-	// Now only the page's process dies, in the middle of a call.
+	// This time only the renderer process dies, during a call.
 	second := s.chromium
 	w.mux.HandleFunc("/crash", func(_ http.ResponseWriter, r *http.Request) {
 		for _, pid := range processesOf(second, "--type=renderer") {
@@ -129,7 +129,7 @@ func TestChromiumThatDoesNotStart(t *testing.T) {
 		"(exit status 3); check browser.command: no display": {"sh", "-c", "echo no display; exit 3"},
 	} {
 		w.Configure(config.Browser{Command: command, Max: new(1)}, 0)
-		for range 2 { // Its place must come free again.
+		for range 2 { // The second attempt shows that the slot was freed.
 			contains(t, errorOf(s.Open(t.Context(), w.url("/"))), want)
 		}
 	}

@@ -2,10 +2,10 @@ package browser
 
 import "encoding/json"
 
-// A command is the parameters of one method of the DevTools protocol.
+// A command holds the parameters of one method of the DevTools protocol.
 type command interface{ method() string }
 
-// bare is a method with no parameters.
+// A simpleCommand is a method that has no parameters.
 type bare string
 
 func (b bare) method() string             { return string(b) }
@@ -101,7 +101,7 @@ func (mouseEvent) method() string      { return "Input.dispatchMouseEvent" }
 func (keyEvent) method() string        { return "Input.dispatchKeyEvent" }
 func (insertText) method() string      { return "Input.insertText" }
 
-// An event has the parameters of all the events that are heeded. Each fills a few.
+// An event has the parameters of all the events that are handled. Each kind of event sets only a few fields.
 type event struct {
 	Session string `json:"sessionId"`
 	Target  struct {
@@ -119,7 +119,7 @@ type event struct {
 	URL         string `json:"url"`
 	Disposition string `json:"disposition"`
 
-	// Type is that of a resource, a dialog or a console message.
+	// Type is the type of a resource, a dialog or a console message.
 	Type      string   `json:"type"`
 	RequestID string   `json:"requestId"`
 	LoaderID  string   `json:"loaderId"`
@@ -150,7 +150,7 @@ type exception struct {
 
 func (e exception) String() string { return e.Text + " " + e.Thrown.String() }
 
-// A remoteValue is a value of JavaScript's.
+// A remoteValue is a JavaScript value.
 type remoteValue struct {
 	Type        string          `json:"type"`
 	Value       json.RawMessage `json:"value"`

@@ -10,32 +10,32 @@ import (
 	"strings"
 )
 
-// pageScript is an expression for an object with the functions that run in a page.
-//
+// pageScript is a JavaScript expression. Its value is an object with the functions that run in a page.
 //go:embed page.js
 var pageScript string
 
-// readAttempts is how often a page is read that keeps being replaced meanwhile.
+// readAttempts limits the attempts to read a page that navigates away during the read.
 const readAttempts = 3
 
-// A snapshot is what a page shows.
+// A snapshot is the visible content of a page, as page.js returns it.
 type snapshot struct {
 	URL, Title string
-	// Kind is its media type, and Content is HTML or plain text accordingly.
+	// MediaType says whether Content is HTML or plain text.
 	Kind, Content string
 	TooLarge      bool
 	Controls      []control
-	// Refs is how many have been given out in the session by now.
+	// Refs is how many refs the session has assigned so far.
 	Refs int
 }
 
-// A control is something to click or type into.
+// A control is an element that can be clicked or typed into.
 type control struct {
 	Ref, Role, Name, Value string
 	States, Options        []string
 }
 
-// script calls a function of pageScript in the current tab, out of reach of the page's own scripts.
+// callScript calls a function of pageScript in the current tab. The function runs in an isolated world, so
+// the page's scripts cannot change it.
 func (c *chromium) script(ctx context.Context, result any, function string, args ...any) (tab, error) {
 	t, err := c.current()
 	if err != nil {
@@ -50,7 +50,7 @@ func (c *chromium) script(ctx context.Context, result any, function string, args
 	if err := c.call(ctx, t.session, createWorld{Frame: t.target, Name: "errand"}, &world); err != nil {
 		return t, err
 	}
-	list, _ := json.Marshal(args) // They are strings and numbers.
+	list, _ := json.Marshal(args) // Strings and numbers always encode.
 	var answer struct {
 		Result    remoteValue
 		Exception *exception `json:"exceptionDetails"`
@@ -65,7 +65,7 @@ func (c *chromium) script(ctx context.Context, result any, function string, args
 	return t, json.Unmarshal(answer.Result.Value, result)
 }
 
-// read returns the current page, or the refusal that the last action met with.
+// read returns the current page, or an error if the last action was blocked.
 func (c *chromium) read(ctx context.Context, refs *int) (Page, error) {
 	var shown snapshot
 	t, err := c.script(ctx, &shown, "snapshot", *refs, maxPage)

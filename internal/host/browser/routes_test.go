@@ -12,7 +12,7 @@ import (
 	"errand/internal/config"
 )
 
-// routes are the ways by which a page can ask for a connection, here to TARGET.
+// connectionMethods are the ways in which a page can open a connection, here to TARGET.
 var routes = map[string]string{
 	"frame":          `<iframe src="http://TARGET/"></iframe>`,
 	"nested frame":   `<iframe sandbox="allow-scripts" srcdoc="<img src='http://TARGET/'>"></iframe>`,
@@ -47,7 +47,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 		return
 	}
 	command, _ := findChromium()
-	// WebRTC would otherwise try nothing where there is only loopback.
+	// Without this flag, WebRTC makes no attempt on a machine that has only loopback.
 	w.Configure(config.Browser{Allow: []string{w.site}, Command: append(command, "--allow-loopback-in-peer-connection")}, 0)
 	helpers := t.TempDir()
 	for _, name := range []string{"xdg-open", "xdg-email", "xdg-settings"} {
@@ -56,7 +56,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	check(t, os.Setenv("PATH", helpers+":"+os.Getenv("PATH")))
 	s, ctx := w.Session(w.note), t.Context()
 
-	// Each route has a server of its own, so a refusal shows that the route was really taken.
+	// Each method has its own server, so a blocked connection proves that the page tried that method.
 	w.mux.HandleFunc("/worker", func(rw http.ResponseWriter, r *http.Request) {
 		rw.Header().Set("Content-Type", "text/javascript")
 		fmt.Fprintf(rw, `fetch("http://%s/")`, r.FormValue("to"))

@@ -9,15 +9,15 @@ import (
 )
 
 const (
-	// The most bytes in a target, and in what is typed.
+	// maxTarget and maxTyped are the size limits of a target and of typed text, in bytes.
 	maxTarget = 1 << 10
 	maxTyped  = 256 << 10
 )
 
 var errNoPage = errors.New("no page is open; open one first")
 
-// A Session is one run's Chromium, with cookies of its own. It is safe for concurrent use, and takes
-// calls one at a time. A target is a ref from the latest Page, or a CSS selector.
+// A Session is one run's Chromium, with its own cookies. It is safe for concurrent use, and runs one call at
+// a time. A target is a ref from the latest Page, or a CSS selector.
 type Session struct {
 	browser  *Browser
 	evidence *evidence
@@ -25,11 +25,12 @@ type Session struct {
 	end      context.CancelCauseFunc
 	closing  sync.Once
 
-	// turn is held for a call, and guards the rest.
+	// callLock is held during a call, and guards the fields below. It is a channel so that waiting can be
+	// cancelled.
 	turn     chan struct{}
 	chromium *chromium
 	lastURL  string
-	// refs counts those given out. None is used twice, so a stale one can never hit the wrong thing.
+	// refs counts the assigned refs. A ref is never reused, so an old ref cannot select the wrong element.
 	refs int
 }
 
@@ -43,7 +44,7 @@ func (b *Browser) Session(note func(string)) *Session {
 	return s
 }
 
-// Close cuts a call short, and returns once Chromium and its profile are gone.
+// Close cancels the current call, and returns when Chromium and its profile are gone.
 func (s *Session) Close() {
 	s.closing.Do(func() {
 		s.end(errClosed)
@@ -59,7 +60,7 @@ func (s *Session) Close() {
 	})
 }
 
-// Open goes to a page, and reads it once it has settled.
+// Open navigates to a URL, and returns the page once it has loaded.
 func (s *Session) Open(ctx context.Context, rawURL string) (Page, error) {
 	u, err := parseURL(rawURL)
 	if err != nil {
@@ -81,7 +82,8 @@ func (s *Session) Click(ctx context.Context, target string) (Page, error) {
 	return s.act(ctx, touches, func(ctx context.Context, c *chromium) error { return c.click(ctx, target) })
 }
 
-// Type replaces the text of a field, or picks the option of a list. With submit it then presses Enter.
+// Type replaces the text of a field, or selects an option of a list. If submit is true, it then presses
+// Enter.
 func (s *Session) Type(ctx context.Context, target, text string, submit bool) (Page, error) {
 	if err := checkTarget(target); err != nil {
 		return Page{}, err
@@ -108,7 +110,7 @@ func checkTarget(target string) error {
 	return nil
 }
 
-// An intent is what a call wants with the current page, which decides how it goes on after a crash.
+// A callKind says how a call uses the current page. This decides how the call continues after a crash.
 type intent int
 
 const (
@@ -117,7 +119,7 @@ const (
 	touches
 )
 
-// act does something and reads the page.
+// actAndRead runs an action and then reads the page.
 func (s *Session) act(ctx context.Context, i intent, action func(context.Context, *chromium) error) (page Page, err error) {
 	err = s.use(ctx, i, func(ctx context.Context, c *chromium) (err error) {
 		if err = action(ctx, c); err == nil {
@@ -131,7 +133,7 @@ func (s *Session) act(ctx context.Context, i intent, action func(context.Context
 	return page, err
 }
 
-// use takes a turn with a Chromium that is alive.
+// withChromium takes callLock, starts or restarts Chromium if necessary, and calls work.
 func (s *Session) use(ctx context.Context, i intent, work func(context.Context, *chromium) error) (err error) {
 	select {
 	case s.turn <- struct{}{}:

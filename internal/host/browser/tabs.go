@@ -19,30 +19,31 @@ const (
 	viewportWidth, viewportHeight = 1280, 800
 
 	blank = "about:blank"
-	// aborted is Chromium's word for a navigation that leaves the old page, and shows no error.
+	// netErrAborted is Chromium's error for a navigation that keeps the old page and shows no error page.
 	aborted = "net::ERR_ABORTED"
 )
 
-// A tab is what is known of one from its events. Its chromium's mutex guards all but its ids.
+// A tab is the state of a browser tab, built from its events. chromium.mu guards all fields except the ids.
 type tab struct {
-	// target is also the id of its main frame.
+	// target is also the id of the tab's main frame.
 	target, session string
-	// navigating lasts until the next page begins to show, and loading until that has all its parts.
+	// navigating is true until the next page first appears, and loading is true until that page has loaded
+	// completely.
 	navigating, loading bool
 	shown               time.Time
 	pending             map[string]request
 
-	// The rest is about the latest page.
-	document    string // the id of its request
+	// The remaining fields describe the latest page.
+	document    string // the id of the page's request
 	response    response
 	errorText   string
-	unreachable string // the URL that an error page stands for
+	unreachable string // on an error page, the URL that failed
 }
 
-// handle follows one event.
+// handleEvent updates the state of the tabs for one event.
 func (c *chromium) handle(m message) {
 	var e event
-	_ = json.Unmarshal(m.Params, &e) // An event that is not heeded may have other types under these names.
+	_ = json.Unmarshal(m.Params, &e) // An event that is not handled may use these field names with other types.
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch m.Method {
@@ -64,7 +65,7 @@ func (c *chromium) handle(m message) {
 
 var errDownload = fmt.Errorf("%w: that is a file to download, and downloads are off", ErrBlocked)
 
-// adopt sets a new tab up while it is paused, and makes it the current one.
+// addTab sets up a new tab while it is paused, and makes it the current tab.
 func (c *chromium) adopt(e event) {
 	defer c.send(e.Session, bare("Runtime.runIfWaitingForDebugger"))
 	if e.Target.Context != c.context {
@@ -115,7 +116,7 @@ func (c *chromium) followPage(t *tab, method string, e event) {
 		t.loading = true
 	case "Page.frameNavigated":
 		if t.navigating && e.Frame.URL == blank {
-			return // A new tab's empty page may be reported after the next has been asked for.
+			return // A new tab's blank page can be reported after the next navigation has started.
 		}
 		t.navigating, t.loading, t.shown, t.unreachable = false, true, time.Now(), e.Frame.Unreachable
 		clear(t.pending)
@@ -141,7 +142,7 @@ func (c *chromium) followNetwork(t *tab, method string, e event) {
 		if e.Type == "Document" && e.FrameID == t.target {
 			t.navigating, t.document, t.response, t.errorText = true, e.RequestID, response{}, ""
 		}
-		// A worker's script has no loader, and its end is told only to the worker.
+		// A worker's script has no loader id, and only the worker gets the event for its completion.
 		if e.LoaderID == "" || !strings.HasPrefix(e.Request.URL, "http") || len(t.pending) >= maxPending {
 			return
 		}
@@ -151,19 +152,20 @@ func (c *chromium) followNetwork(t *tab, method string, e event) {
 		if e.RequestID == t.document {
 			t.response = e.Response
 		}
-		// These may never end, or end where we do not listen.
+		// These requests may never finish, or may finish in a session that is not attached.
 		if e.Type == "EventSource" || e.Type == "Media" || e.Type == "Document" {
 			delete(t.pending, e.RequestID)
 		}
 	case "Network.loadingFailed":
 		ended(cmp.Or(e.ErrorText, "failed"))
 		if e.RequestID == t.document {
-			// A page that came and was not shown is a download, whose own event may come too late.
+			// A response that arrived but was not displayed is a download. The download event may arrive too
+			// late.
 			if t.navigating && t.response.Status == http.StatusOK && e.ErrorText == aborted {
 				c.download = t.response.URL
 				c.refuse(errDownload)
 			}
-			t.navigating, t.errorText = t.navigating && e.ErrorText != aborted, e.ErrorText // An error page is yet to show.
+			t.navigating, t.errorText = t.navigating && e.ErrorText != aborted, e.ErrorText // Chromium will still navigate to an error page.
 		}
 		delete(t.pending, e.RequestID)
 	case "Network.loadingFinished":
@@ -174,7 +176,8 @@ func (c *chromium) followNetwork(t *tab, method string, e event) {
 	c.stir()
 }
 
-// stir, refuse and remark need c.mu.
+// notifyChange records page activity and wakes waitForLoad. The caller must hold c.mu, as for setBlocked and
+// addNotice.
 func (c *chromium) stir() {
 	c.stirred = time.Now()
 	close(c.changed)
@@ -189,7 +192,7 @@ func (c *chromium) remark(text string) {
 	}
 }
 
-// explain says why a tab shows an error page.
+// loadError returns the reason why a tab shows an error page.
 func (c *chromium) explain(t tab) error {
 	where := oneLine(withoutPassword(t.unreachable), maxLine)
 	switch t.errorText {

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/net/proxy"
 )
 
-// errBadUpstream does not repeat the proxy's URL, which may hold a password.
+// errBadUpstream omits the proxy's URL, which may contain a password.
 var errBadUpstream = errors.New("HTTPS_PROXY and HTTP_PROXY must be http, https or socks5 URLs")
 
 // dialUpstream connects to HOST:PORT through the environment's proxy.
@@ -53,7 +53,7 @@ func askForTunnel(conn net.Conn, user *url.Userinfo, address string) error {
 	if err := request.Write(conn); err != nil {
 		return err
 	}
-	// The buffer takes nothing of the tunnel's, since in TLS and WebSocket the client speaks first.
+	// The buffer cannot consume tunnel data, because the client sends first in TLS and in WebSocket.
 	response, err := http.ReadResponse(bufio.NewReader(io.LimitReader(conn, 64<<10)), request) //nolint:bodyclose // the body is the tunnel
 	if err != nil {
 		return err

@@ -22,11 +22,10 @@ import (
 	"errand/internal/test/testkit/outside"
 )
 
-// patience bounds every wait. Only a failing test comes near it.
+// testTimeout limits every wait. Only a failing test reaches it.
 const patience = 2 * time.Minute
 
-// A world is a Browser, a site on loopback that it may reach, and a resolver that knows only what
-// the test tells it.
+// A fixture has a Browser, a loopback server that the Browser may reach, and a fake resolver.
 type world struct {
 	*Browser
 	t    *testing.T
@@ -34,7 +33,7 @@ type world struct {
 	site string // HOST:PORT
 
 	mu    sync.Mutex
-	names map[string][]string // the answers to come, of which the last one stays
+	names map[string][]string // the resolver's next answers; the last answer repeats
 	notes []string
 	noted chan struct{}
 }
@@ -64,7 +63,7 @@ func newWorld(t *testing.T) *world {
 	return w
 }
 
-// isolatedWorld returns nil in the first process, as outside.Isolate returns false.
+// newIsolatedFixture runs the test again in a network namespace. It returns nil in the outer process.
 func isolatedWorld(t *testing.T) *world {
 	t.Helper()
 	t.Parallel()
@@ -81,12 +80,12 @@ func chromiumWorld(t *testing.T) *world {
 	}
 	w := isolatedWorld(t)
 	if w != nil {
-		check(t, os.Setenv("HOME", t.TempDir())) // The process is this test's alone.
+		check(t, os.Setenv("HOME", t.TempDir())) // This test has its own process.
 	}
 	return w
 }
 
-// allow lists the site and these.
+// allow sets browser.allow to the fixture's server and the given entries.
 func (w *world) allow(more ...string) { w.Configure(config.Browser{Allow: append(more, w.site)}, 0) }
 
 func (w *world) url(path string) string { return "http://" + w.site + path }
@@ -106,7 +105,8 @@ func (w *world) page(path, body string) string {
 	return w.serve(path, "text/html; charset=utf-8", body)
 }
 
-// name sets what each look-up of a host gives in turn: addresses, with blanks between.
+// setDNS sets the answers to successive lookups of a host. Each answer is a space-separated list of
+// addresses.
 func (w *world) name(host string, answers ...string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -143,7 +143,7 @@ func (w *world) evidence() string {
 	return strings.Join(w.notes, "\n")
 }
 
-// await returns when a line with this text has been noted.
+// waitForNote waits until a logged line contains text.
 func (w *world) await(text string) {
 	w.t.Helper()
 	for deadline := time.After(patience); ; {
@@ -163,14 +163,14 @@ func (w *world) await(text string) {
 
 func (w *world) get(url string) (Page, error) { return w.Fetch(w.t.Context(), url, w.note) }
 
-// must passes on a page that was read.
+// must fails the test on an error, and otherwise returns the page.
 func (w *world) must(page Page, err error) Page {
 	w.t.Helper()
 	check(w.t, err)
 	return page
 }
 
-// forbidden returns the address of a server that fails the test if anything has connected to it.
+// listenForbidden starts a server and returns its address. The test fails if anything connects to it.
 func (w *world) forbidden(address string) string {
 	w.t.Helper()
 	listener, err := net.Listen("tcp", address)
@@ -191,7 +191,7 @@ func (w *world) forbidden(address string) string {
 	}()
 	w.t.Cleanup(func() {
 		defer listener.Close()
-		// Connections are accepted in order, so ours is the first only if there was no other.
+		// Connections are accepted in order, so this connection is the first only if there was no other.
 		own, err := net.Dial("tcp", listener.Addr().String())
 		check(w.t, err)
 		defer own.Close()

@@ -9,7 +9,7 @@ import (
 
 const windows = runtime.GOOS == "windows"
 
-// inherited reports whether a variable of ours is part of every child's base environment.
+// isInherited reports whether every child inherits this environment variable from Errand.
 func inherited(name string) bool {
 	switch name {
 	case "PATH", "HOME", "LANG", "LANGUAGE", "TZ", "SSH_AUTH_SOCK",
@@ -24,7 +24,7 @@ func inherited(name string) bool {
 	return false
 }
 
-// tempVariables are the names under which a child is told of its private temporary folder.
+// tempVariables returns the names of the variables that point a child to its private temporary folder.
 func tempVariables() []string {
 	if windows {
 		return []string{"TMPDIR", "TMP", "TEMP"}
@@ -32,8 +32,8 @@ func tempVariables() []string {
 	return []string{"TMPDIR"}
 }
 
-// Environ returns the environment for a process that no Supervisor starts: the base environment
-// and those variables of ours that also names, with own on top.
+// Environ returns the environment for a process that no Supervisor starts. It has the base environment, the
+// variables named in inherit, and the overrides.
 func Environ(own map[string]string, also ...string) []string {
 	return flatten(environment(own, also...))
 }

@@ -9,16 +9,16 @@ import (
 	"path/filepath"
 )
 
-// Find returns the full path of the program that a child with this folder and this Spec.Env would
-// run. It skips relative folders in PATH: what an agent writes must not stand in for a command.
-// A bare name that is nowhere on PATH gives exec.ErrNotFound.
+// Find returns the full path of the program that a child would run with this working folder and this
+// Spec.Env. It skips relative folders in PATH, so that a file written by an agent cannot replace a command.
+// If a bare name is not in PATH, the error is exec.ErrNotFound.
 func Find(name, dir string, env map[string]string) (string, error) {
 	return findProgram(name, dir, environment(env)["PATH"])
 }
 
 func findProgram(name, dir, path string) (string, error) {
 	if dir != "" {
-		// The system would blame a missing folder on the program.
+		// Without this check, the system's error would say that the program is missing.
 		if _, err := os.Stat(dir); err != nil {
 			return "", fmt.Errorf("use its working folder: %w", err)
 		}

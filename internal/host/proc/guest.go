@@ -11,12 +11,13 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// guestPrefix starts the name of a guest's folder of records. The guest holds a lock beside that
-// folder from before it is made, so a folder whose lock is free has been abandoned.
+// sharedPrefix starts the name of a folder that OpenShared creates for its records. OpenShared locks a file
+// beside the folder before creating the folder, so an unlocked folder is abandoned.
 const guestPrefix = "guest-"
 
-// OpenGuest returns a Supervisor with no cap, for a command that does not own dir. Any number may
-// live beside its owner. What one leaves running is ended by the next Open or OpenGuest.
+// OpenShared returns a Supervisor with no process limit, for a command that does not own dir. Any number of
+// these can run beside the owner of dir. The next Open or OpenShared ends the processes that such a
+// Supervisor leaves behind.
 func OpenGuest(dir string) (*Supervisor, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("keep process records: %w", err)
@@ -45,7 +46,7 @@ func endGuests(dir string) {
 		guest := filepath.Join(dir, entry.Name())
 		lock := flock.New(guest + ".lock")
 		if abandoned, _ := lock.TryLock(); abandoned {
-			_ = endLeftovers(guest) // It fails if the guest has just left.
+			_ = endLeftovers(guest) // It fails only if the folder's Supervisor has just closed.
 			removeGuest(guest, lock)
 		}
 	}

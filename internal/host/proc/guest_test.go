@@ -21,7 +21,7 @@ func TestGuests(t *testing.T) {
 	defer guest.Close()
 	living := start(t, guest, cat())
 
-	// Records that lie in a guest's folder with no lock held are those of a guest that was killed.
+	// An unlocked folder looks like the folder of a Supervisor that was killed.
 	killed, err := Open(filepath.Join(dir, guestPrefix+"killed"), 0)
 	if err != nil {
 		t.Fatal(err)

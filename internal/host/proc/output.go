@@ -10,12 +10,12 @@ import (
 const (
 	// tailSize is how many bytes of standard error are kept.
 	tailSize = 2 << 10
-	// linger is how long an empty pipe is read after its tree is gone.
+	// drainTimeout is how long a read waits on an empty pipe after the process tree has ended.
 	linger = 250 * time.Millisecond
 )
 
-// An output is our end of a pipe. It comes to an end even if a process that could not be traced
-// holds the other end open.
+// An outputPipe is the reading end of a child's output. It reaches EOF even if a descendant that could not be
+// found keeps the writing end open.
 type output struct {
 	file     *os.File
 	finished atomic.Bool
@@ -38,7 +38,7 @@ func (o *output) Read(buf []byte) (int, error) {
 	}
 }
 
-// finish says that the tree is gone, and wakes a Read that began before.
+// finish records that the process tree has ended, and sets a deadline for a Read that is already blocked.
 func (o *output) finish() {
 	o.finished.Store(true)
 	_ = o.file.SetReadDeadline(time.Now().Add(linger))

@@ -10,14 +10,14 @@ import (
 )
 
 const (
-	// stopGrace is the time between asking a tree to end and killing it.
+	// stopGrace is the time between asking a process tree to end and killing it.
 	stopGrace = time.Second
-	// killPatience bounds the wait for a killed tree: a process can be stuck in the kernel.
+	// killTimeout limits the wait for a killed tree, because a process can be stuck in the kernel.
 	killPatience = 2 * time.Second
 )
 
-// A Process is a running program and all that it starts. Its owner reads Stdout to the end or
-// calls Stop, or both.
+// A Process is a running program and its descendants. The caller must read Stdout to the end, or call Stop,
+// or both.
 type Process struct {
 	supervisor *Supervisor
 	capped     bool
@@ -31,17 +31,17 @@ type Process struct {
 	tail           *Tail
 	stderrCopy     io.Writer
 
-	dismissed chan struct{} // it is to end
-	exited    chan struct{} // the leader has ended
-	drained   chan struct{} // stderr has been read
-	done      chan struct{} // nothing is left
+	dismissed chan struct{} // closed when the process must stop
+	exited    chan struct{} // closed when the main process has exited
+	drained   chan struct{} // closed when stderr has been read to the end
+	done      chan struct{} // closed when the tree and its temporary folder are gone
 }
 
-// An Exit is how a process ended.
+// An Exit describes how a process ended.
 type Exit struct {
-	// Code is -1 if a signal ended it.
+	// Code is -1 if a signal ended the process.
 	Code int
-	// Status reads "exit status 3" or "signal: killed".
+	// Status is text such as "exit status 3" or "signal: killed".
 	Status string
 }
 
@@ -69,13 +69,13 @@ func (p *Process) TryWrite(data []byte) (int, error) { return tryWrite(p.stdin, 
 // Stdout is the process's standard output. It can be read to its end after the process is gone.
 func (p *Process) Stdout() io.Reader { return p.stdout }
 
-// StderrTail is the end of the standard error so far, as text fit for an error message.
+// StderrTail returns the masked end of the standard error so far, for use in an error message.
 func (p *Process) StderrTail() string { return p.tail.String() }
 
-// Done is closed when the process and its tree are gone.
+// Done is closed when the process and its descendants have ended.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
-// Wait waits for Done.
+// Wait blocks until Done is closed, and returns how the process ended.
 func (p *Process) Wait() Exit {
 	<-p.done
 	state := p.cmd.ProcessState
@@ -139,7 +139,8 @@ func (p *Process) launch(program string, spec Spec, env map[string]string) (err 
 	return nil
 }
 
-// supervise waits until the process exits or is dismissed, and then clears up after it.
+// supervise waits until the process exits or is asked to stop. It then ends the descendants and releases the
+// resources.
 func (p *Process) supervise() {
 	go func() {
 		defer close(p.drained)
@@ -156,13 +157,14 @@ func (p *Process) supervise() {
 		}
 	}()
 	go func() {
-		_ = p.cmd.Wait() // The outcome is in ProcessState.
+		_ = p.cmd.Wait() // The result is in ProcessState.
 		p.dismiss()
 		close(p.exited)
 	}()
 	<-p.dismissed
 
-	// Look first: a leader that exits when its input closes takes the trail to its children with it.
+	// Find the descendants before closing stdin. The main process may then exit, and its children could no
+	// longer be found by their parent.
 	alive := p.tree.alive()
 	_ = p.stdin.Close()
 	if alive {
@@ -179,8 +181,8 @@ func (p *Process) supervise() {
 	close(p.done)
 }
 
-// end asks a tree to end, and kills it after the grace. It polls, since only a process's parent is
-// told of its death.
+// stopTree asks a tree to end, and kills it after stopGrace. It polls, because the system reports an exit
+// only to the parent.
 func end(t *tree) {
 	t.terminate()
 	start := time.Now()

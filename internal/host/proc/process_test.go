@@ -56,7 +56,7 @@ func TestOneShotCommand(t *testing.T) {
 		t.Fatal(err)
 	}
 	_ = p.Stdin().Close()
-	exit := p.Wait() // Its output must still be there afterwards.
+	exit := p.Wait() // The output must still be readable after the exit.
 	if out := readAll(t, p); out != "hello" || exit != (Exit{4, "exit status 4"}) || stderr.String() != "oops\n" || p.StderrTail() != "oops" {
 		t.Errorf("got %q, %q, %q and %+v", out, &stderr, p.StderrTail(), exit)
 	}
@@ -64,7 +64,8 @@ func TestOneShotCommand(t *testing.T) {
 
 func TestStop(t *testing.T) {
 	t.Parallel()
-	// The first shell starts no child: one that was signalled before its exec would put off the trap.
+	// The first script starts no child, because a child that is signalled before its exec would delay the
+	// trap.
 	for script, want := range map[string]string{
 		"trap 'exit 7' TERM; echo; while :; do :; done": "exit status 7",
 		"trap '' TERM; echo; exec sleep 60":             "signal: killed",

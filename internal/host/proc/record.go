@@ -10,22 +10,23 @@ import (
 	"sync"
 )
 
-// recordPrefix starts the name of a record's file, and of the temporary folder that shares it.
+// recordPrefix starts the name of a record's file. The process's temporary folder has the same name.
 const recordPrefix = "errand-"
 
-// A record is what the next Open needs to find a tree. Its file holds one JSON object from before
-// the start and one from after, so a crash in between still leaves the first. It is not synced:
-// what would lose it ends the processes too.
+// A record holds what the next Open needs to find a process tree after a crash. Its file gets one JSON line
+// before the process starts and a second line after, so a crash in between still leaves the first line. The
+// file is not synced, because a power failure also ends the processes.
 type record struct {
 	file string
 
 	Temp   string `json:"temp"`
 	Leader int    `json:"leader,omitempty"`
-	// Birth tells Leader from a later process with the same id.
+	// StartTime distinguishes Leader from a later process with the same id.
 	Birth string `json:"birth,omitempty"`
 }
 
-// newRecord writes a record in dir, then makes its temporary folder in tempRoot or the system's.
+// newRecord writes a record in dir, and then creates the temporary folder in tempRoot, or else in the
+// system's temporary folder.
 func newRecord(dir, tempRoot string) (record, error) {
 	if tempRoot == "" {
 		tempRoot = os.TempDir()
@@ -48,7 +49,8 @@ func newRecord(dir, tempRoot string) (record, error) {
 	return r, nil
 }
 
-// addLeader does its best: the process runs by now, and is not given up for want of this line.
+// addLeader records the id of the main process. A write error is ignored, because the process is already
+// running.
 func (r *record) addLeader(pid int) {
 	r.Leader, r.Birth = pid, birth(pid)
 	_ = r.write()
@@ -71,12 +73,12 @@ func (r *record) remove() {
 	_ = os.Remove(r.file)
 }
 
-// leaderLives reports whether Leader is still the process that was recorded.
+// leaderIsRunning reports whether the recorded main process is still running.
 func (r *record) leaderLives() bool {
 	return r.Leader > 1 && r.Birth != "" && birth(r.Leader) == r.Birth
 }
 
-// readRecord reports false for a file that is too damaged to act on.
+// readRecord returns false for a file that is too damaged to use.
 func readRecord(path string) (record, bool) {
 	r := record{file: path}
 	data, err := os.ReadFile(path)
@@ -84,7 +86,7 @@ func readRecord(path string) (record, bool) {
 		return r, false
 	}
 	for line := range strings.Lines(string(data)) {
-		_ = json.Unmarshal([]byte(line), &r) // A torn line changes nothing.
+		_ = json.Unmarshal([]byte(line), &r) // A partly written line is ignored.
 	}
 	return r, filepath.IsAbs(r.Temp) && filepath.Base(r.Temp) == filepath.Base(path)
 }

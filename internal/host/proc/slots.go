@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Idle says that the process has no work, and may be stopped to make room for another.
+// Idle marks the process as having no work, so that it may be stopped to free a slot for another process.
 func (p *Process) Idle() {
 	s := p.supervisor
 	s.mu.Lock()
@@ -17,7 +17,7 @@ func (p *Process) Idle() {
 	}
 }
 
-// Busy takes Idle back. It reports false if that comes too late: the process is ending or gone.
+// Busy cancels Idle. It returns false if the process is already stopping or has ended.
 func (p *Process) Busy() bool {
 	s := p.supervisor
 	s.mu.Lock()
@@ -46,15 +46,15 @@ func (s *Supervisor) takeSlot(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !slices.Contains(s.line, granted) {
-		s.taken-- // It was granted at the last moment.
+		s.taken-- // The slot was granted just as the wait ended.
 	}
 	s.line = without(s.line, granted)
 	s.serveLine()
 	return err
 }
 
-// serveLine hands out the free slots, and evicts idle processes for those still in line.
-// The caller holds s.mu.
+// grantSlots gives the free slots to waiting Start calls, and stops idle processes for the calls that still
+// wait. The caller must hold s.mu.
 func (s *Supervisor) serveLine() {
 	for len(s.line) > 0 && s.taken < s.limit {
 		s.taken++
@@ -66,7 +66,7 @@ func (s *Supervisor) serveLine() {
 	}
 }
 
-// dismiss has p's goroutine end it. The caller holds s.mu.
+// requestStop tells the goroutine that supervises p to stop the process. The caller must hold s.mu.
 func (s *Supervisor) dismiss(p *Process) {
 	if p.ending {
 		return
@@ -79,7 +79,7 @@ func (s *Supervisor) dismiss(p *Process) {
 	}
 }
 
-// forget frees the slot of a process that is gone or never started.
+// release frees the slot of a process that has ended or failed to start.
 func (s *Supervisor) forget(p *Process) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

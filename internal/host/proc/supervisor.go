@@ -1,8 +1,8 @@
-// Package proc starts other people's programs, and sees to it that they end.
+// Package proc starts external programs and makes sure that they end.
 //
-// Each process gets a minimal environment, a process group and a private temporary folder. When it
-// ends, so does all that it started; what a crash leaves behind is ended by the next Open. How much
-// of a tree can be found depends on the system: see the tree type in each system's file.
+// Each process gets a minimal environment, its own process group and a private temporary folder. When a
+// process ends, its descendants are ended too. After a crash, the next Open ends the processes that were
+// left. Which descendants can be found depends on the system: see the tree type in each tree_*.go file.
 package proc
 
 import (
@@ -19,31 +19,32 @@ import (
 // ErrClosed is returned by Start once Close has been called.
 var ErrClosed = errors.New("shutting down")
 
-// A Spec says what to start.
+// A Spec describes the process to start.
 type Spec struct {
 	// Argv is the program and its arguments. A bare name is looked up in the child's own PATH, and
 	// a relative path starts from Dir.
 	Argv []string
 	Dir  string
-	// Env is added to the base environment. A TMPDIR here says where the private one is made.
+	// Env is added to the base environment. If Env has TMPDIR, the private temporary folder is created inside
+	// that folder.
 	Env map[string]string
-	// Stderr, if set, is given all of the standard error. It must not block.
+	// Stderr, if set, receives all of the standard error. Its Write must not block.
 	Stderr io.Writer
-	// Uncapped starts the process at once, and leaves it out of the count of live processes. It is
-	// for a short command, or one that has a cap of its own.
+	// Uncapped starts the process at once, and does not count it toward max_processes. Use it for a short
+	// command, or for a program that has its own limit.
 	Uncapped bool
-	// SidePipes joins Stdin and Stdout to two extra files of the child's. Its standard input is then
-	// empty, and its standard output goes with its standard error.
+	// SidePipes connects Stdin and Stdout to two extra file descriptors of the child. The child's standard
+	// input is then empty, and its standard output is merged into its standard error.
 	SidePipes bool
 	// Prepare, if set, is called just before the start, and returns the arguments that follow Argv.
 	Prepare func(Setup) ([]string, error)
 }
 
-// A Setup is what is known of a process only just before it starts.
+// A Setup holds the values that are known only just before a process starts.
 type Setup struct {
-	// Temp is its private temporary folder.
+	// Temp is the process's private temporary folder.
 	Temp string
-	// In and Out are its side pipes as it knows them: descriptors 3 and 4, or handles on Windows.
+	// In and Out identify the side pipes in the child: descriptors 3 and 4, or handles on Windows.
 	In, Out uintptr
 }
 
@@ -56,19 +57,19 @@ type Supervisor struct {
 	limit   int
 	closing chan struct{}
 	running sync.WaitGroup
-	leave   func() // set for a guest
+	leave   func() // set by OpenShared; removes its folder and its lock
 
 	mu      sync.Mutex
 	closed  bool
 	live    map[*Process]struct{}
-	taken   int             // slots under the cap that are in use
-	freeing int             // those of them whose process is ending
+	taken   int             // slots that are in use
+	freeing int             // used slots whose process is stopping
 	idle    []*Process      // longest idle first
-	line    []chan struct{} // starts that wait for a slot, oldest first
+	line    []chan struct{} // Start calls that wait for a slot, oldest first
 }
 
-// Open ends whatever the records in dir say was left running, and returns a Supervisor that keeps
-// its own there. No other live Supervisor may use dir. A maxProcesses of zero means no cap.
+// Open ends the leftover processes that are recorded in dir, and returns a Supervisor that records its
+// processes there. No other open Supervisor may use dir. A maxProcesses of zero means no limit.
 func Open(dir string, maxProcesses int) (*Supervisor, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("keep process records: %w", err)
@@ -79,8 +80,8 @@ func Open(dir string, maxProcesses int) (*Supervisor, error) {
 	return &Supervisor{Redactor: redact.New(), dir: dir, limit: maxProcesses, closing: make(chan struct{}), live: map[*Process]struct{}{}}, nil
 }
 
-// Start starts a process, which is busy until it is marked Idle. At the cap it evicts the process
-// that has been idle longest, or else waits in line. Only that wait is governed by ctx.
+// Start starts a process, which counts as busy until Idle is called. At the process limit, Start stops the
+// process that has been idle longest, or else waits for a free slot. The context cancels only that wait.
 func (s *Supervisor) Start(ctx context.Context, spec Spec) (*Process, error) {
 	if len(spec.Argv) == 0 {
 		return nil, errors.New("start a program: the command is empty")
@@ -124,7 +125,7 @@ func (s *Supervisor) start(ctx context.Context, spec Spec) (*Process, error) {
 	return p, nil
 }
 
-// enter makes Close wait for the caller, unless it is too late.
+// beginStart makes Close wait for the caller. It returns false if Close has already been called.
 func (s *Supervisor) enter() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

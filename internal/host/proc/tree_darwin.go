@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A tree is a process group. A descendant that leaves the group gets away, and after a crash a
-// group is ended only if its leader was recorded and still lives.
+// A tree is a process group. A descendant that leaves the group escapes. After a crash, a group is ended only
+// if its leader was recorded and is still running.
 type tree struct{ group int }
 
 func startTree(cmd *exec.Cmd, _ string) (*tree, error) {

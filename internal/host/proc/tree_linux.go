@@ -11,15 +11,15 @@ import (
 	"time"
 )
 
-// A tree is a process and its descendants, found in /proc. A process belongs to it if its TMPDIR is
-// the tree's private folder, or if its parent or anything else in its session belongs. Only one
-// that has changed its TMPDIR, left the session and lost its parent gets away.
+// A tree is a process and its descendants, as found in /proc. A process belongs to the tree if its TMPDIR is
+// the tree's private folder, or if its parent or another process in its session belongs. A process escapes
+// only if it changes its TMPDIR, leaves the session and loses its parent.
 type tree struct {
 	marker   []byte
-	leader   int // zero for a leftover
+	leader   int // zero for a tree that was left by a crash
 	started  time.Time
 	sessions map[int]bool
-	members  []int // as alive last found them
+	members  []int // the result of the last call to alive
 }
 
 func startTree(cmd *exec.Cmd, temp string) (*tree, error) {
@@ -50,7 +50,7 @@ func (t *tree) alive() bool {
 	self, _ := readStat(os.Getpid())
 	var others []stat
 	for _, pid := range listPids(t.lowestPid()) {
-		// Our own session is spared even if we were started from inside the tree.
+		// Errand's own session is skipped, even if Errand was started from inside the tree.
 		s, ok := readStat(pid)
 		if !ok || s.dead || s.session == self.session || s.session == 0 {
 			continue
@@ -75,8 +75,8 @@ func (t *tree) alive() bool {
 	return len(t.members) > 0
 }
 
-// lowestPid spares a short command the search of older processes. Ids rise until they wrap around,
-// which they cannot do all the way in so little time.
+// lowestPid returns the lowest id that a member can have, so that a short command does not search older
+// processes. Ids rise until they wrap around, and they cannot complete a full cycle within half a second.
 func (t *tree) lowestPid() int {
 	if t.leader == 0 || time.Since(t.started) > 500*time.Millisecond {
 		return 0
@@ -108,8 +108,8 @@ func (t *tree) signal(sig syscall.Signal) {
 	}
 }
 
-// release kills the leader's group, for what was forked during the last search, or in case /proc
-// is not there to search.
+// release kills the process group of the main process. This covers children that were forked during the last
+// search, and systems without /proc.
 func (t *tree) release() { _ = syscall.Kill(-t.leader, syscall.SIGKILL) }
 
 func listPids(lowest int) []int {
@@ -128,7 +128,7 @@ func listPids(lowest int) []int {
 	return pids
 }
 
-// A stat is part of /proc/PID/stat.
+// A procStat holds some fields of /proc/PID/stat.
 type stat struct {
 	pid, parent, session int
 	dead                 bool
@@ -136,7 +136,7 @@ type stat struct {
 }
 
 func readStat(pid int) (stat, bool) {
-	// The fields after the program's name, which may itself hold spaces and brackets.
+	// These indexes count from the field after the program's name, which can contain spaces and brackets.
 	const state, parent, session, threads, started = 0, 1, 3, 17, 19
 	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	fields := strings.Fields(string(data[bytes.LastIndexByte(data, ')')+1:]))

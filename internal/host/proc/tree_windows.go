@@ -10,9 +10,9 @@ import (
 	win "golang.org/x/sys/windows"
 )
 
-// A tree is a job object, which the system ends when Errand does, so a crash leaves nothing behind.
-// What a process starts in the instant before it joins the job gets away. There is no SIGTERM: the
-// end of its input is the only warning that a process gets.
+// A tree is a job object. Windows ends the job when Errand exits, so a crash leaves no processes. A child
+// that is started just before its parent joins the job escapes. Windows has no SIGTERM, so the closing of
+// stdin is a process's only warning.
 type tree struct{ job win.Handle }
 
 func startTree(cmd *exec.Cmd, _ string) (*tree, error) {
@@ -22,7 +22,7 @@ func startTree(cmd *exec.Cmd, _ string) (*tree, error) {
 	}
 	t := &tree{job: job}
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: win.CREATE_NEW_PROCESS_GROUP}
-	for _, file := range cmd.ExtraFiles { // There are no numbered descriptors to pass on.
+	for _, file := range cmd.ExtraFiles { // Windows passes handles, not numbered descriptors.
 		cmd.SysProcAttr.AdditionalInheritedHandles = append(cmd.SysProcAttr.AdditionalInheritedHandles, syscall.Handle(file.Fd()))
 	}
 	cmd.ExtraFiles = nil
@@ -88,5 +88,5 @@ func (t *tree) release() { _ = win.CloseHandle(t.job) }
 func leftoverTree(record) *tree { return nil }
 func birth(int) string          { return "" }
 
-// tryWrite writes nothing, since any write to a pipe may wait here.
+// tryWrite writes nothing, because any write to a pipe can block on Windows.
 func tryWrite(*os.File, []byte) (int, error) { return 0, nil }

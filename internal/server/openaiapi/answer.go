@@ -12,14 +12,16 @@ import (
 )
 
 const (
-	// heartbeat keeps clients and proxies from giving up on a run that is quiet, or waits for a person.
+	// heartbeat is the interval of keep-alive writes. They stop clients and proxies from timing out while a
+	// run is silent or waits for a person.
 	heartbeat = 15 * time.Second
-	// statusPatience is how long an answer that is no stream holds back its status. Some clients give up
-	// on that after five minutes, and ask again.
+	// maxHeaderDelay is how long a response without streaming delays its status and headers. Some clients
+	// wait only five minutes for the headers, and then retry.
 	statusPatience = 4 * time.Minute
 )
 
-// answer follows a run, and writes what comes of it. It reports whether it saw the run settle.
+// writeAnswer waits for a run and writes its answer or its error. It reports whether the run ended or was
+// interrupted while the client was connected.
 func (h *handler) answer(ctx context.Context, w http.ResponseWriter, d dialect, c call, id string) (settled bool) {
 	out := newEvents(w)
 	if c.stream {
@@ -31,7 +33,7 @@ func (h *handler) answer(ctx context.Context, w http.ResponseWriter, d dialect, 
 			return nil
 		}
 		w.Header().Set("Content-Type", "application/json")
-		out.write("\n") // JSON may begin with any number of them
+		out.write("\n") // JSON may start with any amount of white space.
 		return out.flush()
 	})
 	text, failure := outcome(r, err, c.schema)
@@ -40,22 +42,22 @@ func (h *handler) answer(ctx context.Context, w http.ResponseWriter, d dialect, 
 		status, body = failure.status, failure.body()
 	}
 	if begun {
-		_ = json.NewEncoder(w).Encode(body) // the client has gone
+		_ = json.NewEncoder(w).Encode(body) // A write fails only if the client has disconnected.
 	} else {
 		writeJSON(w, status, body)
 	}
 	return err == nil
 }
 
-// follow returns a run once it has ended or is interrupted. It calls changed at first and after each
-// commit, and beat at each heartbeat; an error from either ends it.
+// waitForRun returns a run once it has ended or is interrupted. It calls onChange at the start and after each
+// commit, and onHeartbeat at each heartbeat. An error from either callback ends the wait.
 func (h *handler) follow(ctx context.Context, id string, changed, beat func() error) (run.Run, error) {
 	committed, stop := h.Store.Watch(id)
 	defer stop()
 	beats := time.NewTicker(heartbeat)
 	defer beats.Stop()
 	for {
-		// The status is read first, so that changed sees all that led to it.
+		// The status is read first, so that onChange sees every event that led to that status.
 		status, err := h.Store.Status(id)
 		if err == nil {
 			err = changed()
@@ -78,7 +80,7 @@ func (h *handler) follow(ctx context.Context, id string, changed, beat func() er
 	}
 }
 
-// outcome returns the answer of a run that has been followed, or why there is none.
+// answerOf returns the answer of a run after waitForRun, or the reason why there is no answer.
 func outcome(r run.Run, lost error, schema *flow.Schema) (string, *problem) {
 	switch {
 	case lost != nil:
@@ -103,7 +105,7 @@ func outcome(r run.Run, lost error, schema *flow.Schema) (string, *problem) {
 	return string(text), nil
 }
 
-// outputText is a run's output: a string as it is, and any other value as JSON.
+// outputText returns a run's output: a string unchanged, and any other value as JSON.
 func outputText(r run.Run) (text string) {
 	if json.Unmarshal(r.Output, &text) != nil {
 		return string(r.Output)
@@ -111,7 +113,7 @@ func outputText(r run.Run) (text string) {
 	return text
 }
 
-// tokens adds up those of all the run's agents.
+// totalUsage adds up the tokens of all agents in a run.
 func tokens(r run.Run) (sum trace.Usage) {
 	for _, usage := range r.Books.Usage {
 		sum = sum.Plus(usage)

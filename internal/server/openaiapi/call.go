@@ -15,23 +15,23 @@ import (
 )
 
 const (
-	// maxBody is the largest request, in bytes, with its files in base64.
+	// maxBody is the size limit of a request in bytes, including its files in base64.
 	maxBody = 32 << 20
 	maxKey  = 255
 	// maxValues is how many JSON values a request may have.
 	maxValues = 200_000
 )
 
-// A dialect is one request, as JSON fills it in, and the way to answer it.
+// An apiRequest is the decoded request of one endpoint. It also builds that endpoint's responses.
 type dialect interface {
 	call() (call, error)
-	// whole returns the body that answers a request for no stream.
+	// response returns the response body for a request without streaming.
 	whole(r run.Run, answer string) any
-	// stream begins the answer to a request for one.
+	// startStream starts the response to a streaming request.
 	stream(to *events, r run.Run) speaker
 }
 
-// A call is what a request asks for, whatever its dialect.
+// A call is the content of a request, independent of its endpoint.
 type call struct {
 	model    string
 	messages []message
@@ -39,14 +39,15 @@ type call struct {
 	schema *flow.Schema
 	stream bool
 
-	// previous is the id of a run to go on from, and conversation the name of one to be in.
+	// previous is the id of the run to continue from, and conversation is the name of the conversation to
+	// use.
 	previous, conversation string
-	// continuable means that a later call may well go on from this one.
+	// continuable means that a later call may continue from this call.
 	continuable bool
 }
 
-// shared are the parameters that both dialects have. Those that no struct lists, such as the ones
-// for sampling, are ignored.
+// commonParams are the parameters of both endpoints. Parameters that no struct lists, such as temperature,
+// are ignored.
 type shared struct {
 	Model      string            `json:"model"`
 	Stream     bool              `json:"stream"`
@@ -71,7 +72,7 @@ func (s shared) call(param string, items []inputItem, wanted format) (c call, er
 	return c, err
 }
 
-// A format has its schema under Named in one dialect, and among its own keys in the other.
+// A responseFormat has its schema under json_schema in Chat Completions, and at the top level in Responses.
 type format struct {
 	Type   string          `json:"type"`
 	Schema json.RawMessage `json:"schema"`
@@ -80,7 +81,7 @@ type format struct {
 	} `json:"json_schema"`
 }
 
-// maxSchema bounds the schema of a format, in bytes.
+// maxSchema is the size limit of a response format's schema, in bytes.
 const maxSchema = 256 << 10
 
 func (f format) compile() (*flow.Schema, error) {
@@ -104,7 +105,7 @@ func (f format) compile() (*flow.Schema, error) {
 	return schema, nil
 }
 
-// serve returns an error only if it has written nothing.
+// handleCall starts a run and writes its answer. It returns an error only if it has written nothing.
 func (h *handler) serve(w http.ResponseWriter, r *http.Request, d dialect) error {
 	body, err := readBody(r, d)
 	if err != nil {
@@ -121,9 +122,10 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, d dialect) error
 	}
 	w.Header().Set("X-Request-Id", id)
 	w.Header().Set("X-Should-Retry", "false")
-	// Whoever sends a key can come back for the answer. Otherwise nobody would get it.
+	// A client that sent a key can repeat the request to get the answer. Without a key nobody would get it,
+	// so the run is cancelled.
 	if settled := h.answer(r.Context(), w, d, c, id); !settled && key == "" {
-		_ = h.Runner.Cancel(id, run.Cancel{By: "a client that went away"}) // it may have just ended
+		_ = h.Runner.Cancel(id, run.Cancel{By: "a client that went away"}) // The run may have just ended.
 	}
 	return nil
 }
@@ -144,7 +146,7 @@ func readBody(r *http.Request, into dialect) ([]byte, error) {
 	return body, nil
 }
 
-// jsonPath leaves the embedded structs out of a path from encoding/json.
+// jsonPath removes the names of embedded structs from a field path that encoding/json reports.
 var jsonPath = strings.NewReplacer("shared.", "", "fileKeys.", "").Replace
 
 // startOnce returns the run that the request's key has started, or else starts one.
@@ -155,7 +157,8 @@ func (h *handler) startOnce(c call, key string, body []byte) (id string, err err
 	if len(key) > maxKey {
 		return "", invalid("", "an Idempotency-Key has at most %d characters", maxKey)
 	}
-	// A second key, stored with the run, tells a repeat from another request under the same key.
+	// A second key includes the hash of the body. It distinguishes a repeat from a different request with the
+	// same key.
 	exact := run.Key("models", key, fmt.Sprintf("%x", sha256.Sum256(body)))
 	key = run.Key("models", key)
 	id, known, err := h.Store.Received(key)

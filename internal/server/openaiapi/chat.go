@@ -7,7 +7,7 @@ import (
 	"errand/internal/core/run"
 )
 
-// chat is a request for a chat completion.
+// A chatRequest is a request to Chat Completions.
 type chat struct {
 	shared
 	Messages      []inputItem `json:"messages"`
@@ -98,7 +98,8 @@ func (s *chatStream) send(choices ...choice) {
 
 func (s *chatStream) say(piece string) { s.send(choice{Delta: &chatMessage{Content: &piece}}) }
 
-// setAside does nothing, since this dialect has one message and cannot take back any of it.
+// endCommentary does nothing, because a chat completion has only one message and sent text cannot be
+// withdrawn.
 func (*chatStream) setAside() {}
 
 func (s *chatStream) complete(r run.Run, _ string) {

@@ -27,8 +27,9 @@ import (
 	"errand/internal/text/redact"
 )
 
-// scripted is an agent that plays the parts of its prompt's first line, which "|" divides: a duration
-// is a silence, "tool" and "fail" are those, and anything else is said. Without a "|" it says "ok".
+// A scriptedAgent treats the first line of its prompt as a script whose steps are separated by "|". A
+// duration is a pause, "tool" starts a tool call, "fail" fails the turn, and other steps are output as text.
+// Without a "|" the agent answers "ok".
 type scripted struct {
 	remembers bool
 	turns     *[]agent.Turn
@@ -56,7 +57,7 @@ func (s scripted) Run(ctx context.Context, turn agent.Turn, host agent.Host) err
 			host.Observe(agent.ToolStarted{ID: "1", Title: "grep"})
 		case part == "fail":
 			return errors.New("out of credit")
-		case part == "ramble": // past the limit of the trace
+		case part == "ramble": // This exceeds the size limit of the trace.
 			host.Observe(agent.Thought(strings.Repeat("x", 17<<20)))
 		default:
 			host.Observe(agent.Text(strings.ReplaceAll(part, `\n`, "\n")))
@@ -70,7 +71,8 @@ type noOutbox struct{}
 func (noOutbox) Post(run.Message)       {}
 func (noOutbox) Preview(_, _, _ string) {}
 
-// A fixture is the handler on a real ledger and runner. Its agent coder remembers, and script does not.
+// A fixture is the handler with a real store and runner. The agent named coder keeps history, and the agent
+// named script does not.
 type fixture struct {
 	openaiapi.Parts
 	t     *testing.T
@@ -124,7 +126,7 @@ func (f *fixture) send(ctx context.Context, body, key string) (*http.Response, e
 	return f.http.Do(request)
 }
 
-// A reply has the fields of both dialects' answers and events, and of an error.
+// A reply has the fields of the responses, events and errors of both endpoints.
 type reply struct {
 	status int
 	header http.Header
@@ -205,7 +207,7 @@ func (f *fixture) runs() []run.Run {
 
 func (f *fixture) lastTurn() agent.Turn { return f.turns[len(f.turns)-1] }
 
-// inBoth returns a request in each dialect, with a prompt for coder and any more keys.
+// requestBodies returns a request body for each endpoint, with a prompt for coder and extra JSON keys.
 func inBoth(prompt, keys string) []string {
 	text, _ := json.Marshal(prompt)
 	return []string{

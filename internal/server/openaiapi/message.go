@@ -22,7 +22,7 @@ const (
 
 const ownTools = "an agent uses its own tools, and cannot call the client's"
 
-// A message is one of a request's, in either dialect.
+// A message is one message of a request, independent of the endpoint.
 type message struct {
 	role, text string
 	files      []upload
@@ -33,7 +33,8 @@ type upload struct {
 	data []byte
 }
 
-// An inputItem is a message as a client sends it. In the Responses dialect it may be of another Type.
+// An inputItem is a message as a client sends it. In Responses, Type can also name an item that is not a
+// message.
 type inputItem struct {
 	Type      string            `json:"type"`
 	Role      string            `json:"role"`
@@ -41,7 +42,7 @@ type inputItem struct {
 	ToolCalls []json.RawMessage `json:"tool_calls"`
 }
 
-// A content comes as parts, or as a string.
+// A content is a list of parts in JSON, or a single string.
 type content []part
 
 func (c *content) UnmarshalJSON(data []byte) error {
@@ -52,7 +53,7 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &(*c)[0].Text)
 }
 
-// A part has a file's keys under File in one dialect, and among its own in the other.
+// A contentPart has its file fields under "file" in Chat Completions, and at the top level in Responses.
 type part struct {
 	Type     string    `json:"type"`
 	Text     string    `json:"text"`
@@ -67,7 +68,7 @@ type fileKeys struct {
 	Data string `json:"file_data"`
 }
 
-// A reference comes as a string, or as an object with that as its url or id.
+// A reference is a string in JSON, or an object with a url or an id.
 type reference string
 
 func (r *reference) UnmarshalJSON(data []byte) error {
@@ -80,13 +81,13 @@ func (r *reference) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// readMessages reads the items of the parameter with the given name.
+// parseMessages converts and validates input items. param names their parameter in errors.
 func readMessages(param string, items []inputItem) (messages []message, err error) {
 	uploads := 0
 	for i, item := range items {
 		where, m := fmt.Sprintf("%s[%d]", param, i), message{role: item.Role}
 		switch {
-		case item.Type == "reasoning": // another model's, which a client hands back unread
+		case item.Type == "reasoning": // Clients send back other models' reasoning unchanged.
 			continue
 		case item.Type != "" && item.Type != "message":
 			return nil, unsupported(where, fmt.Sprintf("it is a %.40q, and only messages can be passed to an agent", item.Type))
@@ -107,7 +108,8 @@ func readMessages(param string, items []inputItem) (messages []message, err erro
 	return messages, nil
 }
 
-// fill gives a message its text and its files, and counts those among a request's uploads.
+// setContent sets a message's text and files. It adds the files to uploads, which counts the files of the
+// whole request.
 func (m *message) fill(parts content, uploads *int) error {
 	var texts []string
 	for _, p := range parts {
@@ -131,7 +133,8 @@ func (m *message) fill(parts content, uploads *int) error {
 	return nil
 }
 
-// decode returns the content of an image or a file: a data URL or, for a file, bare base64.
+// decode returns the bytes of an image or a file. Both come as a data URL, and a file can also be plain
+// base64.
 func (p part) decode() (data []byte, err error) {
 	source := cmp.Or(p.Data, p.File.Data)
 	if source != "" && !strings.Contains(source, ":") {

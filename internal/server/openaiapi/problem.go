@@ -10,7 +10,7 @@ import (
 	"errand/internal/server/httplimit"
 )
 
-// A problem is an error in the shape that clients expect.
+// An apiError is an error in the format of the OpenAI API.
 type problem struct {
 	status  int
 	Message string `json:"message"`
@@ -21,18 +21,18 @@ type problem struct {
 
 func (p *problem) Error() string { return p.Message }
 
-// invalid refuses one parameter of a request.
+// invalidParam returns the error for a wrong parameter.
 func invalid(param, format string, args ...any) error {
 	return &problem{status: http.StatusBadRequest, Param: param, Message: fmt.Sprintf(format, args...)}
 }
 
-// unsupported refuses a parameter that asks for what no run can give.
+// unsupportedParam returns the error for a feature that runs do not have.
 func unsupported(param, why string) error {
 	return &problem{status: http.StatusBadRequest, Param: param, Code: "unsupported_parameter", Message: param + " is not supported: " + why}
 }
 
-// unanswered is for a run that has given no answer. Clients repeat a request after any status from
-// 500 up, and this one may have done part of its work, so it gets a status that none of them repeats.
+// runError returns the error for a run that gave no answer. Its status is 424, because clients retry any
+// status from 500 up, and the run may already have done part of its work.
 func unanswered(code, format string, args ...any) *problem {
 	return &problem{status: http.StatusFailedDependency, Type: "server_error", Code: code, Message: fmt.Sprintf(format, args...)}
 }
@@ -59,7 +59,7 @@ func problemOf(err error) *problem {
 	return p
 }
 
-// body is the problem as a whole answer, or as an event of a stream.
+// body wraps the error for use as a response body or as a stream event.
 func (p *problem) body() any {
 	return struct {
 		Error *problem `json:"error"`

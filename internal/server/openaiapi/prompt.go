@@ -7,7 +7,7 @@ import (
 	"errand/internal/core/flow"
 )
 
-// An agent takes one prompt, so all but the latest message are quoted at its start.
+// An agent takes a single prompt, so the earlier messages are quoted at its start.
 const (
 	beginEarlier = "<earlier_messages>\n"
 	endEarlier   = "</earlier_messages>\n\n"
@@ -16,7 +16,8 @@ const (
 
 func (m message) isEmpty() bool { return strings.TrimSpace(m.text) == "" && len(m.files) == 0 }
 
-// divide returns as latest all that the user has said since the assistant last spoke.
+// splitLatest joins the user's messages after the last assistant message into latest, and returns the other
+// messages as earlier.
 func divide(messages []message) (earlier []message, latest message) {
 	since := len(messages)
 	for since > 0 && messages[since-1].role != assistant {
@@ -36,7 +37,8 @@ func divide(messages []message) (earlier []message, latest message) {
 	return earlier, latest
 }
 
-// prompt returns messages as one text, after those that are quoted already. A lone one stays as it is.
+// buildPrompt joins the already quoted transcript and the messages into one prompt. A single user message is
+// returned unchanged.
 func prompt(quoted string, messages []message, schema *flow.Schema) string {
 	earlier, latest := divide(messages)
 	var text strings.Builder
@@ -68,7 +70,8 @@ func fileNames(m message) string {
 	return names.String()
 }
 
-// requote quotes an earlier prompt, and does not nest the messages that it quoted in its turn.
+// quotePrompt quotes an earlier prompt as a user message. Messages that the prompt itself quotes are moved to
+// the top level.
 func requote(prompt string) string {
 	if rest, quotes := strings.CutPrefix(prompt, beginEarlier); quotes {
 		if earlier, latest, whole := strings.Cut(rest, endEarlier); whole {

@@ -11,11 +11,11 @@ import (
 
 const (
 	responsePrefix = "resp_"
-	// maxConversation is the longest name of one, as in the API.
+	// maxConversation is the length limit of a conversation's name. It is the same as in /api.
 	maxConversation = 200
 )
 
-// responses is a request for a response.
+// A responsesRequest is a request to the Responses endpoint.
 type responses struct {
 	shared
 	Input        input     `json:"input"`
@@ -31,7 +31,7 @@ type responses struct {
 	Template   *json.RawMessage `json:"prompt"`
 }
 
-// An input comes as items, or as the user's text.
+// An input is a list of items in JSON, or a string with the user's text.
 type input []inputItem
 
 func (in *input) UnmarshalJSON(data []byte) error {
@@ -71,7 +71,7 @@ type response struct {
 	Usage    *responseUsage  `json:"usage"`
 	Previous string          `json:"previous_response_id,omitempty"`
 
-	// Strict clients want these, although they never vary here.
+	// Strict clients require these fields, although their values are constant here.
 	Incomplete    *struct{}   `json:"incomplete_details"`
 	Tools         [0]struct{} `json:"tools"`
 	ToolChoice    string      `json:"tool_choice"`
@@ -105,7 +105,7 @@ type responseUsage struct {
 	} `json:"output_tokens_details"`
 }
 
-// begun is the response of a run that has no answer yet.
+// inProgress returns the response of a run that has no answer yet.
 func (q *responses) begun(r run.Run) response {
 	return response{
 		ID: responsePrefix + r.ID, Object: "response", Created: r.Created.Unix(), Status: "in_progress", Model: q.Model,
@@ -113,7 +113,7 @@ func (q *responses) begun(r run.Run) response {
 	}
 }
 
-// completed is the response whose one message has the given index in its stream.
+// completed returns the final response. index is the position of the answer among the messages of the stream.
 func (q *responses) completed(r run.Run, index int, answer string) response {
 	whole, sum := q.begun(r), tokens(r)
 	whole.Status, whole.Output = "completed", []outputMessage{newMessage(r.ID, index).done("final_answer", answer)}

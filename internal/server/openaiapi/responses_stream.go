@@ -6,7 +6,7 @@ import (
 	"errand/internal/core/run"
 )
 
-// A responseEvent has the fields that its Type calls for.
+// A responseEvent is one event of a Responses stream. Its Type decides which fields are set.
 type responseEvent struct {
 	Type     string `json:"type"`
 	Sequence int    `json:"sequence_number"`
@@ -31,14 +31,14 @@ type inPart struct {
 	PartIndex int    `json:"content_index"`
 }
 
-// A responseStream has a message for each stretch of narration, and a last one for the answer.
+// A responseStream sends each section of commentary as a message, and the answer as the last message.
 type responseStream struct {
 	to       *events
 	request  *responses
 	run      run.Run
 	sequence int
 
-	// index is that of the current message, which is open once it has said anything.
+	// index is the position of the current message. The message is open once it has text.
 	index int
 	open  bool
 	said  strings.Builder
@@ -91,7 +91,7 @@ func (s *responseStream) setAside() {
 	s.said.Reset()
 }
 
-// complete leaves the narration out of the response, since clients join all its messages as its text.
+// complete omits the commentary from the final response, because clients join all its messages into one text.
 func (s *responseStream) complete(r run.Run, answer string) {
 	s.closeMessage("final_answer", answer)
 	s.send(responseEvent{Type: "response.completed", Response: new(s.request.completed(r, s.index, answer))})
@@ -99,7 +99,7 @@ func (s *responseStream) complete(r run.Run, answer string) {
 
 func (s *responseStream) fail(p *problem) {
 	failed := s.request.begun(s.run)
-	failed.Status, failed.Error = "failed", &problem{Type: p.Type, Code: "server_error", Message: p.Message} // its codes are a closed list
+	failed.Status, failed.Error = "failed", &problem{Type: p.Type, Code: "server_error", Message: p.Message} // The API allows only a fixed list of codes here.
 	s.send(responseEvent{Type: "error", Error: p, Code: p.Code, Message: p.Message})
 	s.send(responseEvent{Type: "response.failed", Response: &failed})
 }

@@ -1,5 +1,5 @@
-// Package openaiapi offers each agent and each published flow as a model, in the two dialects that
-// clients of language models speak: chat completions and Responses. Each call is a run.
+// Package openaiapi serves each agent and each published flow as a model of an OpenAI-compatible API. It
+// supports two endpoints: Chat Completions and Responses. Each call starts a run.
 package openaiapi
 
 import (
@@ -20,24 +20,26 @@ import (
 	"errand/internal/storage/store"
 )
 
-// Parts are what the handler works with.
+// Deps are the handler's dependencies.
 type Parts struct {
 	Store   *store.Store
 	Runner  *runner.Runner
 	Library *flowrepo.Repo
 	Files   *blob.Store
-	// Agents returns the enabled ones, by name.
+	// Agents returns the enabled agents by name.
 	Agents func() map[string]runner.Agent
 }
 
 type handler struct {
 	Parts
 	started time.Time
-	// continuing is held from finding that a response is its conversation's latest to storing the next.
+	// chainMu is held from checking that a response is the latest in its conversation until the next run is
+	// stored.
 	continuing sync.Mutex
 }
 
-// Handler serves the paths under /v1/. It takes every caller for the token's holder.
+// Handler serves the paths under /v1/. It does not authenticate: it treats every caller as the holder of the
+// API token.
 func Handler(parts Parts) http.Handler {
 	h, mux := &handler{Parts: parts, started: time.Now()}, http.NewServeMux()
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
@@ -73,7 +75,7 @@ func flowModel(id string, published time.Time) model {
 	return model{id, "model", published.Unix(), "flow"}
 }
 
-// list names a flow with its version where an agent has its name.
+// listModels lists the agents and the flows. A flow that has the name of an agent is listed as NAME@VERSION.
 func (h *handler) list(w http.ResponseWriter, _ *http.Request) error {
 	flows, err := h.Store.Flows("", math.MaxInt32)
 	if err != nil {
@@ -109,7 +111,7 @@ func (h *handler) get(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-// flow returns the published flow that a model stands for, which is no agent.
+// findFlow returns the published flow for a model id that is not an agent's name.
 func (h *handler) flow(id string) (flowrepo.Entry, error) {
 	entry, err := h.Library.Find(id)
 	if errors.Is(err, run.ErrNotFound) || errors.Is(err, run.ErrInvalid) {
@@ -124,5 +126,5 @@ func (h *handler) flow(id string) (flowrepo.Entry, error) {
 func writeJSON(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // the client has gone
+	_ = json.NewEncoder(w).Encode(body) // A write fails only if the client has disconnected.
 }

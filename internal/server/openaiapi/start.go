@@ -17,15 +17,15 @@ import (
 )
 
 const (
-	// A conversation's key begins with namedKind if the token's holder has named it, here or in the
-	// API, and with chainKind if it is a chain of responses.
+	// A conversation's key starts with namedKind if the caller has named it, here or in /api. It starts with
+	// chainKind if the conversation is a chain of responses.
 	namedKind = "api"
 	chainKind = "responses"
 	// runsPerRead is how many whole runs are read at once.
 	runsPerRead = 20
 )
 
-// start stores the run that a call asks for.
+// startRun submits the run for a call, and returns its id.
 func (h *handler) start(c call, key string, riders ...store.Rider) (id string, err error) {
 	request := runner.Request{Key: key, Riders: riders, Origin: run.Origin{Source: "api"}}
 	if c.previous != "" {
@@ -44,8 +44,9 @@ func (h *handler) start(c call, key string, riders ...store.Rider) (id string, e
 	return id, err
 }
 
-// askFlow gives a flow the latest message alone: as its input if that is a JSON object, and otherwise,
-// or if the flow takes only that, as its text.
+// setFlow fills in a request to run a flow, which gets only the latest message. A message that is a JSON
+// object becomes the input, unless the flow accepts only text. Any other message becomes the input's text
+// field.
 func (h *handler) askFlow(request *runner.Request, c call) error {
 	entry, err := h.flow(c.model)
 	if err != nil {
@@ -69,8 +70,8 @@ func (h *handler) askFlow(request *runner.Request, c call) error {
 	return nil
 }
 
-// askAgent makes one prompt of the call's messages. An agent that remembers gets a conversation if a
-// later call may go on from this one.
+// setAgent fills in a request for an agent's turn, with all messages in one prompt. An agent that keeps
+// history gets a conversation if a later call may continue from this call.
 func (h *handler) askAgent(request *runner.Request, c call, remembers bool) (err error) {
 	origin, before := &request.Origin, ""
 	switch {
@@ -89,7 +90,7 @@ func (h *handler) askAgent(request *runner.Request, c call, remembers bool) (err
 		origin.Conversation = run.Key(chainKind, h.Store.NewID())
 	}
 	request.Agent, request.Prompt = c.model, prompt(before, c.messages, c.schema)
-	if _, err := h.Runner.Admit(*request); err != nil { // before any file is stored for it
+	if _, err := h.Runner.Admit(*request); err != nil { // Validate before storing any file.
 		return err
 	}
 	for _, m := range c.messages {
@@ -104,8 +105,9 @@ func (h *handler) askAgent(request *runner.Request, c call, remembers bool) (err
 	return nil
 }
 
-// goOnFrom puts origin in the previous response's conversation, if the agent's session there ends with
-// that response. Otherwise it returns all that was said up to it, and gives origin the files.
+// continueFrom puts origin in the conversation of the previous response, if that response is the last in the
+// agent's session. Otherwise it returns a transcript up to that response, and adds the earlier attachments to
+// origin.
 func (h *handler) goOnFrom(c call, origin *run.Origin) (said string, err error) {
 	previous, err := h.Store.Run(c.previous)
 	if errors.Is(err, run.ErrNotFound) || err == nil && previous.Status != run.Succeeded {
@@ -132,7 +134,7 @@ func (h *handler) goOnFrom(c call, origin *run.Origin) (said string, err error) 
 	return transcript.String(), err
 }
 
-// runsUpTo lists, oldest first, the runs that have succeeded in the last one's conversation.
+// runsUpTo lists the successful runs of a conversation up to and including last, oldest first.
 func (h *handler) runsUpTo(last run.Run) ([]run.Run, error) {
 	runs, size := []run.Run{last}, 0
 	for before := last.ID; size <= runner.MaxPrompt; {

@@ -16,10 +16,10 @@ const (
 	eventsPerRead = 500
 )
 
-// A speaker writes one answer as a dialect's stream.
+// A streamWriter writes one answer in the stream format of an endpoint.
 type speaker interface {
 	say(piece string)
-	// setAside says that the pieces so far were narration, and that the answer is still to come.
+	// endCommentary marks the text so far as commentary, which is not part of the answer.
 	setAside()
 	complete(r run.Run, answer string)
 	fail(p *problem)
@@ -34,7 +34,8 @@ func (h *handler) answerStream(ctx context.Context, out *events, d dialect, c ca
 	out.w.Header().Set("Content-Type", "text/event-stream")
 	out.w.Header().Set("X-Accel-Buffering", "no")
 	words := relay{to: d.stream(out, r)}
-	// A flow's turns are working notes, and JSON must be checked whole.
+	// Only an agent's plain text is streamed live. A flow's turns are intermediate results, and JSON must be
+	// validated as a whole.
 	live, after := r.Flow == "" && c.schema == nil, int64(0)
 	r, err = h.follow(ctx, id, func() error {
 		for more := live; more; {
@@ -62,11 +63,12 @@ func (h *handler) answerStream(ctx context.Context, out *events, d dialect, c ca
 	return err == nil
 }
 
-// A relay passes on what an agent says as it comes. Only a later tool call, or a second attempt, shows
-// that some of it was not the answer.
+// A textRelay streams an agent's text as it arrives. A later tool call or a retry can show that the text so
+// far was only commentary.
 type relay struct {
 	to speaker
-	// said is what would be the answer if the turn ended now. Superseded means that more text replaces it.
+	// text is what the answer would be if the turn ended now. superseded means that any further text replaces
+	// it.
 	said       strings.Builder
 	superseded bool
 }
@@ -96,7 +98,7 @@ func (r *relay) say(piece string) {
 	}
 }
 
-// catchUp says whatever of the answer the trace did not have.
+// writeRemainder streams the part of the answer that was missing from the trace.
 func (r *relay) catchUp(answer string) {
 	if r.said.Len() == 0 {
 		r.say(answer)
@@ -108,7 +110,7 @@ func (r *relay) catchUp(answer string) {
 	r.say(rest)
 }
 
-// events writes to a client that may be slow or gone. An error shows at the next flush.
+// An sseWriter writes server-sent events. A write error is reported by the next flush.
 type events struct {
 	w       http.ResponseWriter
 	control *http.ResponseController
@@ -120,12 +122,12 @@ func (e *events) write(text string) {
 	_, _ = io.WriteString(e.w, text)
 }
 
-// send writes a server-sent event, which may have no name.
+// send writes one event. The name may be empty.
 func (e *events) send(name string, data any) {
 	if name != "" {
 		e.write("event: " + name + "\n")
 	}
-	text, _ := json.Marshal(data) // our own structs cannot fail
+	text, _ := json.Marshal(data) // This package's structs always encode.
 	e.write("data: " + string(text) + "\n\n")
 }
 

@@ -14,11 +14,13 @@ import (
 //go:embed dist
 var dist embed.FS
 
-// policy lets the page load and reach nothing but this server, and turn no string into markup or script.
+// contentSecurityPolicy lets the page load from and connect to this server only, and forbids turning strings
+// into markup or scripts.
 const policy = "default-src 'self'; base-uri 'none'; object-src 'none'; form-action 'none'; frame-ancestors 'none'; " +
 	"require-trusted-types-for 'script'"
 
-// mediaTypes are not left to package mime, which asks the system and may be told that a script is text.
+// mediaTypes replaces package mime, which reads the system's settings. Those can wrongly map .js to plain
+// text.
 var mediaTypes = map[string]string{
 	".html": "text/html; charset=utf-8",
 	".js":   "text/javascript; charset=utf-8",
@@ -27,7 +29,8 @@ var mediaTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
-// Handler serves the page's files, and the page itself at any other path, since it has its own routes.
+// Handler serves the workbench's files. Any other path gets index.html, because the page does its own
+// routing.
 func Handler() http.Handler { return http.HandlerFunc(serve) }
 
 func serve(w http.ResponseWriter, r *http.Request) {
@@ -48,13 +51,14 @@ func serve(w http.ResponseWriter, r *http.Request) {
 	}
 	defer file.Close()
 	if isAsset {
-		header.Set("Cache-Control", "private, max-age=31536000, immutable") // its name has its hash
+		header.Set("Cache-Control", "private, max-age=31536000, immutable") // The file's name contains its hash.
 	}
 	header.Set("Content-Type", mediaTypes[path.Ext(name)])
 	send(w, r, file)
 }
 
-// send compresses as it goes. A browser asks for each file once, so to keep the result would only cost memory.
+// writeFile sends a file, compressed if the client accepts gzip. The result is not cached, because a browser
+// requests each file only once.
 func send(w http.ResponseWriter, r *http.Request, file fs.File) {
 	w.Header().Set("Vary", "Accept-Encoding")
 	if !strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
