@@ -95,7 +95,7 @@ func (p *parts) handler(s *server) http.Handler {
 		Version: Version(), Auth: s.authenticator(p.current().config, p.tools.Admits, p.store.UseOnce), Data: s.data,
 		Store: p.store, Runner: p.runner, Library: p.library, Desk: p.desk, Resend: p.stand.Resend, Drafts: p.drafter.Drafts, Drafter: p.drafter,
 		Monitor: health, Metrics: p.metrics.Handler(health.Status), Tools: p.tools, Page: web.Handler(), Callback: p.callback,
-		Models: openaiapi.Handler(openaiapi.Parts{
+		Models: openaiapi.Handler(openaiapi.Deps{
 			Store: p.store, Runner: p.runner, Library: p.library, Files: p.files,
 			Agents: func() map[string]runner.Agent { return p.current().agents },
 		}),

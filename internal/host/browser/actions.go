@@ -9,20 +9,20 @@ import (
 
 const (
 	// networkIdleTime is how long a page must make no requests before it counts as loaded.
-	quiet = 500 * time.Millisecond
+	networkIdleTime = 500 * time.Millisecond
 	// probeTimeout is how long a page has to respond after a call has timed out. Otherwise the page counts as
 	// hung.
-	probePatience = 2 * time.Second
+	probeTimeout = 2 * time.Second
 )
 
 var errHung = errors.New("the page hangs, so the browser was ended; it starts afresh at the next call")
 
 // beginCall clears the state of earlier calls: their blocked error, and unfinished requests that would delay
 // the next call.
-func (c *chromium) begin() {
+func (c *chromium) beginCall() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.refusal = nil
+	c.blockErr = nil
 	for _, t := range c.tabs {
 		if !t.loading {
 			clear(t.pending)
@@ -31,7 +31,7 @@ func (c *chromium) begin() {
 }
 
 // currentTab returns a copy of the current tab's state.
-func (c *chromium) current() (tab, error) {
+func (c *chromium) currentTab() (tab, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.tabs) == 0 {
@@ -42,10 +42,10 @@ func (c *chromium) current() (tab, error) {
 
 // newTab opens a tab and waits until it responds, so that none of its later events are missed.
 func (c *chromium) newTab(ctx context.Context) (tab, error) {
-	if err := c.call(ctx, "", createTarget{Context: c.context, URL: blank}, nil); err != nil {
+	if err := c.call(ctx, "", createTarget{Context: c.contextID, URL: blankURL}, nil); err != nil {
 		return tab{}, err
 	}
-	t, err := c.current() // addTab has run before the response arrives.
+	t, err := c.currentTab() // addTab has run before the response arrives.
 	if err != nil {
 		return t, err
 	}
@@ -53,7 +53,7 @@ func (c *chromium) newTab(ctx context.Context) (tab, error) {
 }
 
 func (c *chromium) open(ctx context.Context, url string) error {
-	t, err := c.current()
+	t, err := c.currentTab()
 	if err != nil {
 		if t, err = c.newTab(ctx); err != nil {
 			return err
@@ -68,35 +68,35 @@ func (c *chromium) open(ctx context.Context, url string) error {
 		return err
 	case result.IsDownload:
 		return errDownload
-	case result.ErrorText == aborted:
+	case result.ErrorText == netErrAborted:
 		return fmt.Errorf("open %s: it gave no page to show", oneLine(withoutPassword(url), maxLine))
 	}
-	return c.react(ctx)
+	return c.waitAfterAction(ctx)
 }
 
 func (c *chromium) click(ctx context.Context, target string) error {
-	var aim struct {
+	var point struct {
 		X, Y   float64
 		Scheme string // the scheme of the link at that point, if any
 	}
-	t, err := c.script(ctx, &aim, "aim", target)
+	t, err := c.callScript(ctx, &point, "aim", target)
 	if err != nil {
 		return err
 	}
-	if aim.Scheme != "" && aim.Scheme != "javascript" {
-		if err := checkScheme(aim.Scheme); err != nil {
-			return c.evidence.refused(err)
+	if point.Scheme != "" && point.Scheme != "javascript" {
+		if err := checkScheme(point.Scheme); err != nil {
+			return c.activity.addIfBlocked(err)
 		}
 	}
-	return c.input(ctx, t,
-		mouseEvent{Type: "mouseMoved", X: aim.X, Y: aim.Y},
-		mouseEvent{Type: "mousePressed", X: aim.X, Y: aim.Y, Button: "left", Clicks: 1},
-		mouseEvent{Type: "mouseReleased", X: aim.X, Y: aim.Y, Button: "left", Clicks: 1})
+	return c.sendInput(ctx, t,
+		mouseEvent{Type: "mouseMoved", X: point.X, Y: point.Y},
+		mouseEvent{Type: "mousePressed", X: point.X, Y: point.Y, Button: "left", Clicks: 1},
+		mouseEvent{Type: "mouseReleased", X: point.X, Y: point.Y, Button: "left", Clicks: 1})
 }
 
-func (c *chromium) fill(ctx context.Context, target, text string, submit bool) error {
-	var wantsKeys bool
-	t, err := c.script(ctx, &wantsKeys, "prepare", target, text)
+func (c *chromium) typeText(ctx context.Context, target, text string, submit bool) error {
+	var needsKeys bool
+	t, err := c.callScript(ctx, &needsKeys, "prepare", target, text)
 	if err != nil {
 		return err
 	}
@@ -104,23 +104,23 @@ func (c *chromium) fill(ctx context.Context, target, text string, submit bool) e
 	press := func(key string, code int, text string) {
 		events = append(events, keyEvent{"keyDown", key, key, code, text}, keyEvent{"keyUp", key, key, code, ""})
 	}
-	if wantsKeys && text == "" {
+	if needsKeys && text == "" {
 		press("Delete", 46, "")
-	} else if wantsKeys {
+	} else if needsKeys {
 		events = append(events, insertText{text})
 	}
 	if submit {
 		press("Enter", 13, "\r")
 	}
-	return c.input(ctx, t, events...)
+	return c.sendInput(ctx, t, events...)
 }
 
 // sendInput sends input events to a tab. Protocol errors are ignored, because the events may close the tab.
-func (c *chromium) input(ctx context.Context, t tab, events ...command) error {
+func (c *chromium) sendInput(ctx context.Context, t tab, events ...command) error {
 	if err := c.callEach(ctx, t.session, events...); err != nil && !isProtocolError(err) {
 		return err
 	}
-	return c.react(ctx)
+	return c.waitAfterAction(ctx)
 }
 
 func isProtocolError(err error) bool {
@@ -130,26 +130,26 @@ func isProtocolError(err error) bool {
 
 // waitAfterAction gives the page at least networkIdleTime to react to an action, and then waits for it to
 // load.
-func (c *chromium) react(ctx context.Context) error {
+func (c *chromium) waitAfterAction(ctx context.Context) error {
 	c.mu.Lock()
-	c.stir()
+	c.notifyChange()
 	c.mu.Unlock()
-	return c.settle(ctx)
+	return c.waitForLoad(ctx)
 }
 
 // waitForLoad waits until the current tab has loaded and its network is idle, or until loadTimeout has
 // passed.
-func (c *chromium) settle(ctx context.Context) error {
+func (c *chromium) waitForLoad(ctx context.Context) error {
 	for began := time.Now(); ; {
 		c.mu.Lock()
 		changed, wait := c.changed, time.Duration(0)
 		if len(c.tabs) > 0 {
 			t := c.tabs[len(c.tabs)-1]
-			wait = c.browser.loadPatience - min(time.Since(began), time.Since(t.shown))
+			wait = c.browser.loadTimeout - min(time.Since(began), time.Since(t.appearedAt))
 			if t.navigating {
-				wait = c.browser.callPatience
+				wait = c.browser.callTimeout
 			} else if !t.loading && len(t.pending) == 0 {
-				wait = min(wait, quiet-time.Since(c.stirred))
+				wait = min(wait, networkIdleTime-time.Since(c.lastEvent))
 			}
 		}
 		c.mu.Unlock()
@@ -161,30 +161,30 @@ func (c *chromium) settle(ctx context.Context) error {
 		case <-time.After(wait):
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-c.life.Done():
-			return context.Cause(c.life)
+		case <-c.ctx.Done():
+			return context.Cause(c.ctx)
 		}
 	}
 }
 
 func (c *chromium) screenshot(ctx context.Context) ([]byte, error) {
-	t, err := c.current()
+	t, err := c.currentTab()
 	if err != nil {
 		return nil, err
 	}
-	if t.unreachable != "" {
-		return nil, c.explain(t)
+	if t.failedURL != "" {
+		return nil, c.loadError(t)
 	}
 	var shot struct{ Data []byte }
-	c.send(t.session, bare("Page.bringToFront"))
-	err = c.call(ctx, t.session, bare("Page.captureScreenshot"), &shot)
+	c.send(t.session, simpleCommand("Page.bringToFront"))
+	err = c.call(ctx, t.session, simpleCommand("Page.captureScreenshot"), &shot)
 	return shot.Data, err
 }
 
 // abortCall prepares Chromium for the next call after a call was cancelled. It returns the error for the
 // cancelled call.
-func (c *chromium) abandon(life context.Context, cause error) error {
-	t, err := c.current()
+func (c *chromium) abortCall(sessionCtx context.Context, cause error) error {
+	t, err := c.currentTab()
 	if err != nil {
 		return cause
 	}
@@ -193,10 +193,10 @@ func (c *chromium) abandon(life context.Context, cause error) error {
 		t.navigating = false
 	}
 	c.mu.Unlock()
-	ctx, cancel := context.WithTimeout(life, probePatience)
+	ctx, cancel := context.WithTimeout(sessionCtx, probeTimeout)
 	defer cancel()
-	c.post(ctx, t.session, bare("Page.stopLoading"), nil)
-	if _, timedOut := errors.AsType[timeout](cause); !timedOut {
+	c.enqueue(ctx, t.session, simpleCommand("Page.stopLoading"), nil)
+	if _, timedOut := errors.AsType[timeoutError](cause); !timedOut {
 		return cause
 	}
 	if errors.Is(c.call(ctx, t.session, evaluate{Expression: "0"}, nil), context.DeadlineExceeded) {

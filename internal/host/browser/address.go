@@ -70,7 +70,7 @@ func hostPort(u *url.URL) string {
 
 // parseIP parses a host that is an IP address, in any form that a browser accepts. An IPv4 address can have
 // fewer than four parts, in decimal, octal or hexadecimal.
-func parseAddress(host string) (netip.Addr, bool) {
+func parseIP(host string) (netip.Addr, bool) {
 	if address, err := netip.ParseAddr(host); err == nil {
 		return address, true
 	}
@@ -104,7 +104,7 @@ type addressRange struct {
 }
 
 // addressRanges follows IANA's registries of special-purpose addresses. The first matching range applies.
-var ranges = sync.OnceValue(func() (all []addressRange) {
+var addressRanges = sync.OnceValue(func() (all []addressRange) {
 	for _, group := range []struct{ kind, prefixes string }{
 		{"a cloud's metadata address", "169.254.169.254/32 100.100.100.200/32 168.63.129.16/32 192.0.0.192/32 fd00:ec2::254/128"},
 		{"a loopback address", "127.0.0.0/8 ::1/128"},
@@ -133,7 +133,7 @@ func classify(address netip.Addr) string {
 	case bytes[0] == 0x20 && bytes[1] == 0x02: // 6to4
 		address = netip.AddrFrom4([4]byte(bytes[2:6]))
 	}
-	for _, r := range ranges() {
+	for _, r := range addressRanges() {
 		if r.Contains(address) {
 			return r.kind
 		}

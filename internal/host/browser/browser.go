@@ -21,9 +21,9 @@ import (
 const (
 	// callTimeout limits a fetch, an action, the wait for a free slot, and the start of Chromium, each
 	// separately.
-	callPatience = 45 * time.Second
+	callTimeout = 45 * time.Second
 	// loadTimeout is how long a page may keep loading after it first appears. Then it is read as it is.
-	loadPatience = 5 * time.Second
+	loadTimeout = 5 * time.Second
 	// maxConversions is how many pages are converted to Markdown at once. It limits the memory for
 	// conversions.
 	maxConversions = 2
@@ -47,28 +47,28 @@ type Page struct {
 // called from any goroutine, one line at a time, and never after Fetch or Session.Close has returned. It must
 // not call the session.
 type Browser struct {
-	procs                      *proc.Supervisor
-	log                        *slog.Logger
-	guard                      *guard
-	callPatience, loadPatience time.Duration
-	conversions                chan struct{}
-	life                       context.Context
-	end                        context.CancelCauseFunc
+	procs                    *proc.Supervisor
+	log                      *slog.Logger
+	guard                    *guard
+	callTimeout, loadTimeout time.Duration
+	conversions              chan struct{}
+	ctx                      context.Context
+	cancel                   context.CancelCauseFunc
 
-	mu       sync.Mutex
-	settings config.Browser
-	sessions map[*Session]struct{}
-	running  int           // Chromium processes that hold a slot
-	vacancy  chan struct{} // closed and replaced when a slot may be free
+	mu        sync.Mutex
+	settings  config.Browser
+	sessions  map[*Session]struct{}
+	running   int           // Chromium processes that hold a slot
+	slotFreed chan struct{} // closed and replaced when a slot may be free
 }
 
 // New returns a Browser with the default settings. It does no I/O. Only sessions need procs.
 func New(procs *proc.Supervisor, log *slog.Logger) *Browser {
 	b := &Browser{
-		procs: procs, log: log, guard: newGuard(), callPatience: callPatience, loadPatience: loadPatience,
-		conversions: make(chan struct{}, maxConversions), sessions: map[*Session]struct{}{}, vacancy: make(chan struct{}),
+		procs: procs, log: log, guard: newGuard(), callTimeout: callTimeout, loadTimeout: loadTimeout,
+		conversions: make(chan struct{}, maxConversions), sessions: map[*Session]struct{}{}, slotFreed: make(chan struct{}),
 	}
-	b.life, b.end = context.WithCancelCause(context.Background())
+	b.ctx, b.cancel = context.WithCancelCause(context.Background())
 	return b
 }
 
@@ -85,12 +85,12 @@ func (b *Browser) Configure(settings config.Browser, ownPort int) {
 	defer b.mu.Unlock()
 	b.guard.rules.Store(r)
 	b.settings = settings
-	b.announceVacancy()
+	b.notifySlotWaiters()
 }
 
 // Close cancels all calls and closes all sessions.
 func (b *Browser) Close() {
-	b.end(errClosed)
+	b.cancel(errClosed)
 	b.mu.Lock()
 	sessions := slices.Collect(maps.Keys(b.sessions))
 	b.mu.Unlock()
@@ -103,10 +103,10 @@ func (b *Browser) Close() {
 
 // acquireSlot waits until another Chromium may start, and returns the configured command. This limit is
 // separate from max_processes. Otherwise agents that use up max_processes would wait for each other forever.
-func (b *Browser) takePlace(ctx context.Context) (config.Command, error) {
+func (b *Browser) acquireSlot(ctx context.Context) (config.Command, error) {
 	for {
 		b.mu.Lock()
-		settings, vacancy := b.settings, b.vacancy
+		settings, vacancy := b.settings, b.slotFreed
 		free := b.running < settings.Limit()
 		if free {
 			b.running++
@@ -123,31 +123,31 @@ func (b *Browser) takePlace(ctx context.Context) (config.Command, error) {
 	}
 }
 
-func (b *Browser) leavePlace() {
+func (b *Browser) releaseSlot() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.running--
-	b.announceVacancy()
+	b.notifySlotWaiters()
 }
 
 // notifySlotWaiters wakes the calls that wait in acquireSlot. The caller must hold b.mu.
-func (b *Browser) announceVacancy() {
-	close(b.vacancy)
-	b.vacancy = make(chan struct{})
+func (b *Browser) notifySlotWaiters() {
+	close(b.slotFreed)
+	b.slotFreed = make(chan struct{})
 }
 
 // A timeoutError is the cause of a call that was cancelled after callTimeout.
-type timeout time.Duration
+type timeoutError time.Duration
 
-func (t timeout) Error() string { return fmt.Sprintf("gave up after %v", time.Duration(t)) }
+func (t timeoutError) Error() string { return fmt.Sprintf("gave up after %v", time.Duration(t)) }
 
 // withCallTimeout returns a context that is also cancelled after callTimeout, or when ownerCtx is done.
-func (b *Browser) patiently(ctx, life context.Context) (context.Context, func()) {
+func (b *Browser) withCallTimeout(ctx, life context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	if life.Err() != nil {
 		cancel(errClosed)
 	}
-	timer := time.AfterFunc(b.callPatience, func() { cancel(timeout(b.callPatience)) })
+	timer := time.AfterFunc(b.callTimeout, func() { cancel(timeoutError(b.callTimeout)) })
 	stop := context.AfterFunc(life, func() { cancel(errClosed) })
 	return ctx, func() {
 		timer.Stop()

@@ -18,15 +18,15 @@ const maxMessage = 4 * maxPage
 //
 // chromedp v0.24.0 would replace only this file and protocol.go, because it does not pause a new tab until
 // the tab is set up. It adds 1.8 MB and 51,000 lines to a program.
-type link struct {
-	outbox chan []byte
+type cdpConn struct {
+	writeQueue chan []byte
 	// ctx is cancelled when the connection ends, with the reason as its cause.
-	life context.Context
-	cut  context.CancelCauseFunc
+	ctx    context.Context
+	cancel context.CancelCauseFunc
 
 	mu      sync.Mutex
 	lastID  int
-	waiting map[int]chan message
+	pending map[int]chan message
 }
 
 // A message is a response if it has an ID, and otherwise an event.
@@ -48,22 +48,22 @@ func (e *protocolError) Error() string { return e.Message }
 
 var errCrashed = errors.New("the browser crashed; it starts afresh at the next call")
 
-func newLink() *link {
-	l := &link{outbox: make(chan []byte, 256), waiting: map[int]chan message{}}
-	l.life, l.cut = context.WithCancelCause(context.Background())
+func newCDPConn() *cdpConn {
+	l := &cdpConn{writeQueue: make(chan []byte, 256), pending: map[int]chan message{}}
+	l.ctx, l.cancel = context.WithCancelCause(context.Background())
 	return l
 }
 
 // run passes events to handle, in order, until the reader ends. The handler may use send. It must not use
 // call, which would deadlock.
-func (l *link) run(to io.Writer, from io.Reader, handle func(message)) {
-	defer l.cut(errCrashed)
+func (l *cdpConn) run(to io.Writer, from io.Reader, handle func(message)) {
+	defer l.cancel(errCrashed)
 	go func() {
 		for {
 			select {
-			case data := <-l.outbox:
+			case data := <-l.writeQueue:
 				_, _ = to.Write(data) // A broken pipe also ends the read loop.
-			case <-l.life.Done():
+			case <-l.ctx.Done():
 				return
 			}
 		}
@@ -82,9 +82,9 @@ func (l *link) run(to io.Writer, from io.Reader, handle func(message)) {
 			continue
 		}
 		l.mu.Lock()
-		if answer, ok := l.waiting[m.ID]; ok {
-			delete(l.waiting, m.ID)
-			answer <- m
+		if reply, ok := l.pending[m.ID]; ok {
+			delete(l.pending, m.ID)
+			reply <- m
 		}
 		l.mu.Unlock()
 	}
@@ -109,23 +109,23 @@ func readMessage(reader *bufio.Reader) (data []byte, _ error) {
 }
 
 // send sends a command to a session, or to the browser if session is "". It ignores the response.
-func (l *link) send(session string, c command) { l.post(l.life, session, c, nil) }
+func (l *cdpConn) send(session string, c command) { l.enqueue(l.ctx, session, c, nil) }
 
 // call sends a command and waits for the response, which it decodes into result unless result is nil.
-func (l *link) call(ctx context.Context, session string, c command, result any) error {
-	answer := make(chan message, 1)
-	id := l.post(ctx, session, c, answer)
+func (l *cdpConn) call(ctx context.Context, session string, c command, result any) error {
+	reply := make(chan message, 1)
+	id := l.enqueue(ctx, session, c, reply)
 	defer func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		delete(l.waiting, id)
+		delete(l.pending, id)
 	}()
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-l.life.Done():
-		return context.Cause(l.life)
-	case m := <-answer:
+	case <-l.ctx.Done():
+		return context.Cause(l.ctx)
+	case m := <-reply:
 		switch {
 		case m.Error != nil:
 			return fmt.Errorf("%s: %w", c.method(), m.Error)
@@ -136,11 +136,11 @@ func (l *link) call(ctx context.Context, session string, c command, result any) 
 	}
 }
 
-func (l *link) post(ctx context.Context, session string, c command, answer chan message) (id int) {
+func (l *cdpConn) enqueue(ctx context.Context, session string, c command, reply chan message) (id int) {
 	l.mu.Lock()
 	l.lastID++
-	if id = l.lastID; answer != nil {
-		l.waiting[id] = answer
+	if id = l.lastID; reply != nil {
+		l.pending[id] = reply
 	}
 	l.mu.Unlock()
 	data, _ := json.Marshal(struct { // Commands always encode.
@@ -150,9 +150,9 @@ func (l *link) post(ctx context.Context, session string, c command, answer chan 
 		Params  command `json:"params"`
 	}{id, session, c.method(), c})
 	select {
-	case l.outbox <- append(data, 0):
+	case l.writeQueue <- append(data, 0):
 	case <-ctx.Done():
-	case <-l.life.Done():
+	case <-l.ctx.Done():
 	}
 	return id
 }

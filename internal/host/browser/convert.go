@@ -16,9 +16,9 @@ import (
 )
 
 // maxArticleCost is the highest document.searchCost at which a page is searched for an article.
-const maxArticleWeight = 32 << 20
+const maxArticleCost = 32 << 20
 
-const articleRemark = "\n\n(This is the page's main text. The browser also shows what is around it.)"
+const articleNotice = "\n\n(This is the page's main text. The browser also shows what is around it.)"
 
 // convert turns HTML into Markdown. If article is true, it keeps only the page's main text.
 func (b *Browser) convert(ctx context.Context, source, pageURL string, article bool) (title, text string, err error) {
@@ -41,9 +41,9 @@ func (b *Browser) convert(ctx context.Context, source, pageURL string, article b
 	if err != nil {
 		return "", "", err
 	}
-	root, remark := page.root, ""
-	if article && page.weight <= maxArticleWeight {
-		root, remark = mainText(root, location)
+	root, notice := page.root, ""
+	if article && page.searchCost <= maxArticleCost {
+		root, notice = mainText(root, location)
 	}
 	// Escaping is off, because it takes quadratic time and makes the text harder for a model to quote.
 	conversion := converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled), converter.WithPlugins(
@@ -54,7 +54,7 @@ func (b *Browser) convert(ctx context.Context, source, pageURL string, article b
 		table.NewTablePlugin(table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal), table.WithNewlineBehavior(table.NewlineBehaviorPreserve)),
 	))
 	converted, err := conversion.ConvertNode(root)
-	return page.title, string(converted) + remark, err
+	return page.title, string(converted) + notice, err
 }
 
 // mainText returns a page's article, and a notice that says so. It returns the whole page if the article is
@@ -72,7 +72,7 @@ func mainText(root *html.Node, location *url.URL) (*html.Node, string) {
 	if kept, all := textLength(found.Node), textLength(root); kept < all/2 || kept >= all {
 		return root, ""
 	}
-	return found.Node, articleRemark
+	return found.Node, articleNotice
 }
 
 func textLength(root *html.Node) (length int) {

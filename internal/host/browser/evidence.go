@@ -18,29 +18,29 @@ const (
 )
 
 // A category is a kind of log line. Each category has its own limit.
-type subject string
+type category string
 
 const (
-	console     subject = "console messages"
-	requests    subject = "requests"
-	connections subject = "connections"
-	refusals    subject = "refusals"
-	restarts    subject = "starts and crashes"
-	cleanUp     subject = "clean-ups"
+	logConsole     category = "console messages"
+	logRequests    category = "requests"
+	logConnections category = "connections"
+	logBlocked     category = "refusals"
+	logRestarts    category = "starts and crashes"
+	logCleanUp     category = "clean-ups"
 )
 
 // An activityLog passes a limited number of short lines to a note function, one at a time.
-type evidence struct {
+type activityLog struct {
 	mu     sync.Mutex
 	note   func(string) // nil discards the lines
-	counts map[subject]int
+	counts map[category]int
 }
 
-func newEvidence(note func(string)) *evidence {
-	return &evidence{note: note, counts: map[subject]int{}}
+func newActivityLog(note func(string)) *activityLog {
+	return &activityLog{note: note, counts: map[category]int{}}
 }
 
-func (e *evidence) add(s subject, format string, args ...any) {
+func (e *activityLog) add(s category, format string, args ...any) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	switch e.counts[s]++; {
@@ -53,15 +53,15 @@ func (e *evidence) add(s subject, format string, args ...any) {
 }
 
 // addIfBlocked logs err if it matches ErrBlocked, and returns err.
-func (e *evidence) refused(err error) error {
+func (e *activityLog) addIfBlocked(err error) error {
 	if errors.Is(err, ErrBlocked) {
-		e.add(refusals, "%v", err)
+		e.add(logBlocked, "%v", err)
 	}
 	return err
 }
 
 // close makes the log discard all later lines.
-func (e *evidence) end() {
+func (e *activityLog) close() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.note = nil
@@ -70,9 +70,9 @@ func (e *evidence) end() {
 // oneLine replaces runs of spaces and control characters with one space, and cuts text to about limit bytes.
 // It cuts between words or between the parts of a URL, because the redactor would not recognize half of a
 // secret.
-func oneLine(text string, most int) string {
-	if len(text) > most {
-		text = text[:most]
+func oneLine(text string, limit int) string {
+	if len(text) > limit {
+		text = text[:limit]
 		if end := strings.LastIndexFunc(text, func(r rune) bool { return r > '~' || strings.ContainsRune(" \t\n\"?&,", r) }); end >= 0 {
 			text = text[:end]
 		}

@@ -26,12 +26,12 @@ var errTooLarge = fmt.Errorf("it is larger than %d MiB", maxPage>>20)
 // Fetch reads a page with a plain HTTP request, without JavaScript. If the page is an article, Fetch keeps
 // only the main text.
 func (b *Browser) Fetch(ctx context.Context, rawURL string, note func(string)) (Page, error) {
-	evidence := newEvidence(note)
+	evidence := newActivityLog(note)
 	u, err := parseURL(rawURL)
 	if err != nil {
-		return Page{}, evidence.refused(err)
+		return Page{}, evidence.addIfBlocked(err)
 	}
-	ctx, cancel := b.patiently(ctx, b.life)
+	ctx, cancel := b.withCallTimeout(ctx, b.ctx)
 	defer cancel()
 	page, err := b.fetch(ctx, u, evidence)
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
@@ -40,22 +40,22 @@ func (b *Browser) Fetch(ctx context.Context, rawURL string, note func(string)) (
 	if err != nil && !errors.Is(err, ErrBlocked) {
 		err = fmt.Errorf("fetch %s: %w", oneLine(withoutPassword(u.String()), maxLine), cmp.Or(context.Cause(ctx), err))
 	}
-	return page, evidence.refused(err)
+	return page, evidence.addIfBlocked(err)
 }
 
-func (b *Browser) fetch(ctx context.Context, u *url.URL, evidence *evidence) (Page, error) {
+func (b *Browser) fetch(ctx context.Context, u *url.URL, evidence *activityLog) (Page, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
 		return Page{}, err
 	}
 	request.Header.Set("User-Agent", "Mozilla/5.0 (compatible; Errand)")
 	request.Header.Set("Accept", "text/html, application/xhtml+xml, text/*;q=0.9, */*;q=0.8")
-	answered := func(r *http.Response) {
-		evidence.add(requests, "%d GET %s", r.StatusCode, withoutPassword(r.Request.URL.String()))
+	logResponse := func(r *http.Response) {
+		evidence.add(logRequests, "%d GET %s", r.StatusCode, withoutPassword(r.Request.URL.String()))
 	}
 	jar, _ := cookiejar.New(nil) // Some sites set a cookie, and redirect until they see it.
-	client := &http.Client{Transport: b.guard, Jar: jar, CheckRedirect: func(next *http.Request, before []*http.Request) error {
-		if answered(next.Response); len(before) > maxRedirects {
+	client := &http.Client{Transport: b.guard, Jar: jar, CheckRedirect: func(next *http.Request, previous []*http.Request) error {
+		if logResponse(next.Response); len(previous) > maxRedirects {
 			return fmt.Errorf("it redirects more than %d times", maxRedirects)
 		}
 		return nil
@@ -65,7 +65,7 @@ func (b *Browser) fetch(ctx context.Context, u *url.URL, evidence *evidence) (Pa
 		return Page{}, err
 	}
 	defer response.Body.Close()
-	answered(response)
+	logResponse(response)
 
 	page, err := b.readResponse(ctx, response)
 	if response.StatusCode >= http.StatusMultipleChoices {
@@ -79,15 +79,15 @@ func (b *Browser) fetch(ctx context.Context, u *url.URL, evidence *evidence) (Pa
 }
 
 func (b *Browser) readResponse(ctx context.Context, response *http.Response) (Page, error) {
-	kind, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
-	unknown := kind == "" || kind == "application/octet-stream"
-	switch packing := strings.ToLower(response.Header.Get("Content-Encoding")); {
-	case !unknown && !isText(kind):
-		return Page{}, notText(kind)
+	mediaType, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	unknown := mediaType == "" || mediaType == "application/octet-stream"
+	switch compression := strings.ToLower(response.Header.Get("Content-Encoding")); {
+	case !unknown && !isText(mediaType):
+		return Page{}, notTextError(mediaType)
 	case response.ContentLength > maxPage:
 		return Page{}, errTooLarge
-	case packing == "br" || packing == "zstd" || packing == "deflate":
-		return Page{}, fmt.Errorf("it came packed as %s, which was not asked for; open it in the browser", packing)
+	case compression == "br" || compression == "zstd" || compression == "deflate":
+		return Page{}, fmt.Errorf("it came packed as %s, which was not asked for; open it in the browser", compression)
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxPage+1))
 	if err != nil {
@@ -97,35 +97,39 @@ func (b *Browser) readResponse(ctx context.Context, response *http.Response) (Pa
 		return Page{}, errTooLarge
 	}
 	if unknown {
-		if kind, _, _ = strings.Cut(http.DetectContentType(body), ";"); !isText(kind) {
-			return Page{}, notText(kind)
+		if mediaType, _, _ = strings.Cut(http.DetectContentType(body), ";"); !isText(mediaType) {
+			return Page{}, notTextError(mediaType)
 		}
 	}
 	page := Page{URL: withoutPassword(response.Request.URL.String())}
-	text := decode(body, parameters["charset"], kind)
-	if !isHTML(kind) {
-		page.Markdown = textAsMarkdown(text, kind)
+	text := decode(body, parameters["charset"], mediaType)
+	if !isHTML(mediaType) {
+		page.Markdown = textAsMarkdown(text, mediaType)
 		return page, nil
 	}
 	page.Title, page.Markdown, err = b.convert(ctx, text, page.URL, true)
 	return page, err
 }
 
-func notText(kind string) error { return fmt.Errorf("it is %.100s, and only text can be read", kind) }
+func notTextError(mediaType string) error {
+	return fmt.Errorf("it is %.100s, and only text can be read", mediaType)
+}
 
-func isHTML(kind string) bool { return kind == "text/html" || kind == "application/xhtml+xml" }
+func isHTML(mediaType string) bool {
+	return mediaType == "text/html" || mediaType == "application/xhtml+xml"
+}
 
-func isText(kind string) bool {
-	switch kind[strings.LastIndexAny(kind, "/+-")+1:] {
+func isText(mediaType string) bool {
+	switch mediaType[strings.LastIndexAny(mediaType, "/+-")+1:] {
 	case "json", "ndjson", "jsonl", "xml", "javascript", "yaml", "toml", "sh", "sql":
 		return true
 	}
-	return strings.HasPrefix(kind, "text/")
+	return strings.HasPrefix(mediaType, "text/")
 }
 
 // textAsMarkdown returns prose unchanged, and puts data and code in a code block.
-func textAsMarkdown(text, kind string) string {
-	if text == "" || kind == "text/plain" || strings.HasSuffix(kind, "markdown") {
+func textAsMarkdown(text, mediaType string) string {
+	if text == "" || mediaType == "text/plain" || strings.HasSuffix(mediaType, "markdown") {
 		return text
 	}
 	return markdown.CodeBlock(text)

@@ -14,7 +14,7 @@ import (
 
 func TestFetchKeepsTheArticle(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newFixture(t)
 	prose := strings.Repeat("<p>"+strings.Repeat("The tide comes in twice a day, and goes out again. ", 8)+"</p>", 5)
 	url := w.page("/docs/tides", `<!doctype html><title>Tides &amp; moons</title><script>secret()</script>
 		<nav><a href="/">Home</a></nav><article><h2>Why</h2>`+prose+`<p>See <a href="moon?a=1&amp;b=2">the <b>moon</b></a>.</p>
@@ -25,24 +25,24 @@ func TestFetchKeepsTheArticle(t *testing.T) {
 		t.Errorf("got %q at %s", page.Title, page.URL)
 	}
 	contains(t, page.Markdown, "## Why", "[the **moon**]("+w.url("/docs/moon?a=1&b=2")+")", "```go\na := b < c\n```", `| Brest\|Iroise | 7 m |`, "main text")
-	lacks(t, page.Markdown, "secret", "Home", "Imprint")
+	wantAbsent(t, page.Markdown, "secret", "Home", "Imprint")
 }
 
-func TestFetchKeepsAllOfAnyOtherPage(t *testing.T) {
+func TestFetchKeepsAllOfANonArticle(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newFixture(t)
 	page := w.must(w.get(w.page("/", `<base href="/root/"><nav><a href="a">First</a></nav><svg><title>icon</title><style/></svg>
 		<p hidden>unseen</p><p style="display: none">unseen</p><noscript><p>Without <i>scripts</i></p></noscript>
 		<img alt="dot" src="data:image/png;base64,AAAA"><a href="javascript:go()">Go</a>
 		<table><tr><td><h1>Layout</h1></td></tr><tr><td>left</td><td>right</td></tr></table>`)))
 	contains(t, page.Markdown, "[First]("+w.url("/root/a")+")", "Without *scripts*", "Go", "# Layout\n\nleft right")
-	lacks(t, page.Markdown, "unseen", "icon", "base64", "javascript", "main text")
+	wantAbsent(t, page.Markdown, "unseen", "icon", "base64", "javascript", "main text")
 	contains(t, w.must(w.get(w.page("/app", `<div id="app"></div><script>start()</script>`))), "needs JavaScript")
 }
 
 func TestFetchReadsText(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newFixture(t)
 	const chinese, latin = "今天下午三点开会，请带上报告。", "Un été à la mer, déjà fini."
 	japanese := strings.Repeat("きょうは天気がいいので、みんなで公園に行きました。", 3)
 	traditional := strings.Repeat("我們今天下午在會議室開會，請大家準時到。", 3)
@@ -84,7 +84,7 @@ func TestFetchReadsText(t *testing.T) {
 
 func TestFetchFails(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newFixture(t)
 	w.mux.HandleFunc("/loop", func(rw http.ResponseWriter, r *http.Request) { http.Redirect(rw, r, "/loop", http.StatusFound) })
 	w.mux.HandleFunc("/endless", func(rw http.ResponseWriter, _ *http.Request) {
 		rw.Header().Set("Content-Encoding", "gzip")
@@ -98,7 +98,7 @@ func TestFetchFails(t *testing.T) {
 		fmt.Fprint(rw, "the start")
 	})
 	for url, want := range map[string]string{
-		"http://ann:sesame@" + w.site + "/none":            "HTTP 404 Not Found: 404 page not found",
+		"http://ann:sesame@" + w.host + "/none":            "HTTP 404 Not Found: 404 page not found",
 		w.url("/loop"):                                     "more than 10 times",
 		w.url("/endless"):                                  "larger than 8 MiB",
 		w.url("/cut"):                                      "broke off",
@@ -111,13 +111,13 @@ func TestFetchFails(t *testing.T) {
 	} {
 		err := errorOf(w.get(url))
 		contains(t, err, want)
-		lacks(t, fmt.Sprint(err, w.evidence()), "sesame")
+		wantAbsent(t, fmt.Sprint(err, w.allNotes()), "sesame")
 	}
 }
 
-func TestFetchIsCutShort(t *testing.T) {
+func TestFetchIsCancelled(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newFixture(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	for path, interrupt := range map[string]func(){"/slow": func() {}, "/cancel": cancel, "/close": w.Close} {
 		w.mux.HandleFunc(path, func(_ http.ResponseWriter, r *http.Request) {
@@ -125,15 +125,15 @@ func TestFetchIsCutShort(t *testing.T) {
 			<-r.Context().Done()
 		})
 	}
-	w.callPatience = 20 * time.Millisecond
+	w.callTimeout = 20 * time.Millisecond
 	contains(t, errorOf(w.get(w.url("/slow"))), "gave up after 20ms")
-	w.callPatience = patience
+	w.callTimeout = testTimeout
 	contains(t, errorOf(w.Fetch(ctx, w.url("/cancel"), nil)), "canceled")
 	contains(t, errorOf(w.get(w.url("/close"))), "closed")
 }
 
 // costlyPages returns pages of about n parts that would make a simple converter slow or its output huge.
-func shapes(n int) map[string]string {
+func costlyPages(n int) map[string]string {
 	var unclosed strings.Builder
 	for i := range 200 {
 		fmt.Fprintf(&unclosed, "<b id=%d><i id=%d>", i, i)
@@ -168,10 +168,10 @@ func shapes(n int) map[string]string {
 	}
 }
 
-func TestMarkdownIsInProportion(t *testing.T) {
+func TestMarkdownSizeIsBounded(t *testing.T) {
 	t.Parallel()
 	b := New(nil, nil)
-	for name, source := range shapes(300) {
+	for name, source := range costlyPages(300) {
 		_, text, err := b.convert(t.Context(), source, "http://example.test/", true)
 		if err != nil || len(text) < 300 || len(text) > 4*len(source) {
 			t.Errorf("%s: %d bytes became %d: %v", name, len(source), len(text), err)
@@ -183,7 +183,7 @@ func TestMarkdownIsInProportion(t *testing.T) {
 
 func BenchmarkConvert(b *testing.B) {
 	for _, n := range []int{5000, 50_000} {
-		for name, source := range shapes(n) {
+		for name, source := range costlyPages(n) {
 			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
 				b.ReportAllocs()
 				b.SetBytes(int64(len(source)))
@@ -196,16 +196,16 @@ func BenchmarkConvert(b *testing.B) {
 	}
 }
 
-func TestEvidenceIsBounded(t *testing.T) {
+func TestActivityLogIsBounded(t *testing.T) {
 	t.Parallel()
 	var lines []string
-	e := newEvidence(func(line string) { lines = append(lines, line) })
+	e := newActivityLog(func(line string) { lines = append(lines, line) })
 	for range 3 * maxLines {
-		e.add(console, "one\n\x1b[2Jline %s", strings.Repeat("token-1234 ", 100))
+		e.add(logConsole, "one\n\x1b[2Jline %s", strings.Repeat("token-1234 ", 100))
 	}
-	_ = e.refused(errDownload)
-	e.end()
-	e.add(cleanUp, "too late")
+	_ = e.addIfBlocked(errDownload)
+	e.close()
+	e.add(logCleanUp, "too late")
 	if len(lines) != maxLines+2 || len(lines[0]) > maxLine+len("…") || !strings.HasPrefix(lines[0], "one [2Jline") || !strings.HasSuffix(lines[0], "1234…") {
 		t.Fatalf("got %d lines, the first of them %q", len(lines), lines[0])
 	}

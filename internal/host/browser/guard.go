@@ -22,7 +22,7 @@ import (
 var ErrBlocked = errors.New("blocked")
 
 // attemptTimeout limits the connection attempt to one address if the host has more addresses to try.
-const attemptPatience = 4 * time.Second
+const attemptTimeout = 4 * time.Second
 
 // rules say which connections may be made.
 type rules struct {
@@ -30,20 +30,20 @@ type rules struct {
 	ownPort int
 }
 
-func (r *rules) lists(host string, port uint16) bool {
+func (r *rules) isListed(host string, port uint16) bool {
 	return slices.Contains(r.allow, config.Allowed{Host: host, Port: port})
 }
 
 // blockReason returns why a connection is not allowed, or "" if it is allowed. machine lists this machine's
 // addresses.
-func (r *rules) objection(to netip.AddrPort, machine []netip.Addr) string {
+func (r *rules) blockReason(to netip.AddrPort, machine []netip.Addr) string {
 	address, port := to.Addr().Unmap(), to.Port()
 	kind := classify(address)
 	if kind == "" && slices.Contains(machine, address.WithZone("")) {
 		kind = "an address of this machine"
 	}
 	switch {
-	case r.lists(address.String(), port):
+	case r.isListed(address.String(), port):
 		return ""
 	// Errand's port is blocked on public addresses too, because a router may forward it to this machine.
 	// Ports 80 and 443 are exceptions, because blocking them would block the whole web.
@@ -61,70 +61,70 @@ type guard struct {
 	rules  atomic.Pointer[rules]
 	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	// upstream returns the proxy that the environment sets for a request, or nil.
-	upstream        func(*http.Request) (*url.URL, error)
-	dialed, proxied *http.Transport
+	upstream                          func(*http.Request) (*url.URL, error)
+	dialTransport, httpProxyTransport *http.Transport
 }
 
 func newGuard() *guard {
 	g := &guard{lookup: net.DefaultResolver.LookupNetIP, upstream: http.ProxyFromEnvironment}
 	g.rules.Store(&rules{})
-	g.dialed = &http.Transport{DisableKeepAlives: true, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: 1 << 20, TLSHandshakeTimeout: callPatience}
-	g.proxied = &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: 1 << 20, TLSHandshakeTimeout: callPatience}
-	g.dialed.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
-		return g.dial(ctx, address, ctx.Value(viaKey{}).(*url.URL))
+	g.dialTransport = &http.Transport{DisableKeepAlives: true, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: 1 << 20, TLSHandshakeTimeout: callTimeout}
+	g.httpProxyTransport = &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: 1 << 20, TLSHandshakeTimeout: callTimeout}
+	g.dialTransport.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
+		return g.dial(ctx, address, ctx.Value(upstreamKey{}).(*url.URL))
 	}
-	g.proxied.Proxy = func(r *http.Request) (*url.URL, error) {
-		_, err := g.admit(r.Context(), hostPort(r.URL), true)
-		return r.Context().Value(viaKey{}).(*url.URL), err
+	g.httpProxyTransport.Proxy = func(r *http.Request) (*url.URL, error) {
+		_, err := g.allowedAddresses(r.Context(), hostPort(r.URL), true)
+		return r.Context().Value(upstreamKey{}).(*url.URL), err
 	}
 	return g
 }
 
 // upstreamKey is the context key that passes a request's upstream proxy, which may be nil, to the transport.
-type viaKey struct{}
+type upstreamKey struct{}
 
 // RoundTrip implements http.RoundTripper.
 func (g *guard) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err := checkScheme(r.URL.Scheme); err != nil {
 		return nil, err
 	}
-	via, err := g.upstream(r)
+	upstream, err := g.upstream(r)
 	if err != nil {
 		return nil, errBadUpstream
 	}
-	r = r.WithContext(context.WithValue(r.Context(), viaKey{}, via))
-	if via != nil && r.URL.Scheme == "http" {
-		return g.proxied.RoundTrip(r) // Many proxies refuse a tunnel to port 80.
+	r = r.WithContext(context.WithValue(r.Context(), upstreamKey{}, upstream))
+	if upstream != nil && r.URL.Scheme == "http" {
+		return g.httpProxyTransport.RoundTrip(r) // Many proxies refuse a tunnel to port 80.
 	}
-	return g.dialed.RoundTrip(r)
+	return g.dialTransport.RoundTrip(r)
 }
 
 // tunnel connects to HOST:PORT, through the upstream proxy for https if there is one.
 func (g *guard) tunnel(ctx context.Context, address string) (net.Conn, error) {
-	via, err := g.upstream(&http.Request{URL: &url.URL{Scheme: "https", Host: address}})
+	upstream, err := g.upstream(&http.Request{URL: &url.URL{Scheme: "https", Host: address}})
 	if err != nil {
 		return nil, errBadUpstream
 	}
-	return g.dial(ctx, address, via)
+	return g.dial(ctx, address, upstream)
 }
 
-func (g *guard) dial(ctx context.Context, address string, via *url.URL) (conn net.Conn, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callPatience)
+func (g *guard) dial(ctx context.Context, address string, upstream *url.URL) (conn net.Conn, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	admitted, err := g.admit(ctx, address, via != nil)
+	allowed, err := g.allowedAddresses(ctx, address, upstream != nil)
 	if err != nil {
 		return nil, err
 	}
-	if via != nil {
-		return dialUpstream(ctx, via, address)
+	if upstream != nil {
+		return dialUpstream(ctx, upstream, address)
 	}
 	// IPv4 is tried first. A missing IPv4 route fails at once, but a broken IPv6 route often hangs.
-	slices.SortStableFunc(admitted, func(a, b netip.AddrPort) int { return a.Addr().BitLen() - b.Addr().BitLen() })
+	slices.SortStableFunc(allowed, func(a, b netip.AddrPort) int { return a.Addr().BitLen() - b.Addr().BitLen() })
 	var first error
-	for i, to := range admitted {
+	for i, to := range allowed {
 		var dialer net.Dialer
-		if i < len(admitted)-1 {
-			dialer.Timeout = attemptPatience
+		if i < len(allowed)-1 {
+			dialer.Timeout = attemptTimeout
 		}
 		if conn, err = dialer.DialContext(ctx, "tcp", to.String()); err == nil {
 			return conn, nil
@@ -137,45 +137,45 @@ func (g *guard) dial(ctx context.Context, address string, via *url.URL) (conn ne
 // allowedAddresses resolves HOST:PORT and returns the addresses that are allowed. An upstream proxy chooses
 // the address itself. So with a proxy all addresses must be allowed, and a name in browser.allow is not
 // resolved here.
-func (g *guard) admit(ctx context.Context, address string, proxied bool) (admitted []netip.AddrPort, _ error) {
-	typed, digits, _ := net.SplitHostPort(address)
-	port, err := strconv.ParseUint(digits, 10, 16)
-	if err != nil || typed == "" {
+func (g *guard) allowedAddresses(ctx context.Context, address string, proxied bool) (allowed []netip.AddrPort, _ error) {
+	rawHost, rawPort, _ := net.SplitHostPort(address)
+	port, err := strconv.ParseUint(rawPort, 10, 16)
+	if err != nil || rawHost == "" {
 		return nil, fmt.Errorf("%.100q is not a host with a port up to 65535", address)
 	}
-	rules, host := g.rules.Load(), strings.TrimSuffix(strings.ToLower(typed), ".")
-	listed := rules.lists(host, uint16(port))
+	rules, host := g.rules.Load(), strings.TrimSuffix(strings.ToLower(rawHost), ".")
+	listed := rules.isListed(host, uint16(port))
 	if listed && proxied {
 		return nil, nil
 	}
 	found, err := g.resolve(ctx, host)
 	switch {
 	case err != nil && proxied && ctx.Err() == nil:
-		return nil, fmt.Errorf("%w: %s has no address here that could be checked; to leave that to the proxy, add %s to browser.allow", ErrBlocked, typed, address)
+		return nil, fmt.Errorf("%w: %s has no address here that could be checked; to leave that to the proxy, add %s to browser.allow", ErrBlocked, rawHost, address)
 	case err != nil:
 		return nil, err
 	}
-	var refusal error
+	var blockErr error
 	machine := machineAddresses()
 	for _, ip := range found {
 		to := netip.AddrPortFrom(ip.Unmap(), uint16(port))
-		switch why := rules.objection(to, machine); {
-		case why == "" || listed:
-			admitted = append(admitted, to)
-		case to.Addr().String() == typed:
-			refusal = fmt.Errorf("%w: %s is %s, and browser.allow does not list it", ErrBlocked, address, why)
-		case refusal == nil:
-			refusal = fmt.Errorf("%w: %s is %s, %s, and browser.allow does not list it", ErrBlocked, address, to.Addr(), why)
+		switch reason := rules.blockReason(to, machine); {
+		case reason == "" || listed:
+			allowed = append(allowed, to)
+		case to.Addr().String() == rawHost:
+			blockErr = fmt.Errorf("%w: %s is %s, and browser.allow does not list it", ErrBlocked, address, reason)
+		case blockErr == nil:
+			blockErr = fmt.Errorf("%w: %s is %s, %s, and browser.allow does not list it", ErrBlocked, address, to.Addr(), reason)
 		}
 	}
-	if len(admitted) == 0 || proxied && refusal != nil {
-		return nil, cmp.Or(refusal, fmt.Errorf("%s has no address", typed))
+	if len(allowed) == 0 || proxied && blockErr != nil {
+		return nil, cmp.Or(blockErr, fmt.Errorf("%s has no address", rawHost))
 	}
-	return admitted, nil
+	return allowed, nil
 }
 
 func (g *guard) resolve(ctx context.Context, host string) ([]netip.Addr, error) {
-	if address, ok := parseAddress(host); ok {
+	if address, ok := parseIP(host); ok {
 		return []netip.Addr{address}, nil
 	}
 	if host == "localhost" || strings.HasSuffix(host, ".localhost") {

@@ -37,12 +37,12 @@ func TestAddressRule(t *testing.T) {
 			"10.0.0.5:443 [::ffff:10.0.0.5]:443 [fd00::5]:80 10.0.0.6:8700 172.20.3.4:22",
 	} {
 		for address := range strings.FieldsSeq(addresses) {
-			if got := b.guard.rules.Load().objection(netip.MustParseAddrPort(address), machine); !strings.Contains(got, want) || want == "" && got != "" {
+			if got := b.guard.rules.Load().blockReason(netip.MustParseAddrPort(address), machine); !strings.Contains(got, want) || want == "" && got != "" {
 				t.Errorf("%s: got %q, want %q", address, got, want)
 			}
 		}
 	}
-	if got := (&rules{ownPort: 443}).objection(netip.MustParseAddrPort("9.9.9.9:443"), machine); got != "" {
+	if got := (&rules{ownPort: 443}).blockReason(netip.MustParseAddrPort("9.9.9.9:443"), machine); got != "" {
 		t.Errorf("with Errand on 443, the rest of the web is %s", got)
 	}
 }
@@ -72,7 +72,7 @@ func TestParseURL(t *testing.T) {
 }
 
 // loopbackHosts are different ways to name this machine.
-var spellings = []string{
+var loopbackHosts = []string{
 	"127.0.0.1", "127.0.0.1.", "2130706433", "0x7f000001", "0X7F.1", "0177.0.0.1", "127.1", "127.0.1", "１２７．０．０．１", "0", "0.0.0.0",
 	"[::ffff:127.0.0.1]", "[::ffff:7f00:1]", "[::1]", "localhost", "LocalHost.", "app.localhost", "inside.test", "user:word@127.0.0.1",
 }
@@ -86,45 +86,45 @@ func wantBlocked(t *testing.T, what string, err error, why string) {
 
 // rebind returns a name that resolves first to the fixture's server, and then to a forbidden server on the
 // same port.
-func (w *world) rebind() (host string) {
-	w.forbidden("127.0.0.2" + portOf(w.site))
-	w.name("rebind.test", "127.0.0.1", "127.0.0.2")
-	return "rebind.test" + portOf(w.site)
+func (w *fixture) rebind() (host string) {
+	w.listenForbidden("127.0.0.2" + portOf(w.host))
+	w.setDNS("rebind.test", "127.0.0.1", "127.0.0.2")
+	return "rebind.test" + portOf(w.host)
 }
 
 func TestFetchIsGuarded(t *testing.T) {
-	w := isolatedWorld(t)
+	w := newIsolatedFixture(t)
 	if w == nil {
 		return
 	}
-	port := portOf(w.forbidden("127.0.0.1:0"))
-	w.name("inside.test", "127.0.0.1")
-	for _, host := range spellings {
+	port := portOf(w.listenForbidden("127.0.0.1:0"))
+	w.setDNS("inside.test", "127.0.0.1")
+	for _, host := range loopbackHosts {
 		for _, url := range []string{"http://" + host + port, "https://" + host + port, w.redirect("http://" + host + port)} {
 			wantBlocked(t, url, errorOf(w.get(url)), "browser.allow")
 		}
 	}
 	wantBlocked(t, "a redirect to another scheme", errorOf(w.get(w.redirect("ftp://127.0.0.1"+port))), "scheme")
-	contains(t, w.evidence(), "302 GET "+w.url("/redirect"), "blocked: inside.test"+port+" is 127.0.0.1, a loopback address")
+	contains(t, w.allNotes(), "302 GET "+w.url("/redirect"), "blocked: inside.test"+port+" is 127.0.0.1, a loopback address")
 
 	w.page("/page", "hello")
 	rebound := "http://" + w.rebind() + "/page"
 	contains(t, w.must(w.get(rebound)), "hello")
 	wantBlocked(t, "a rebound name", errorOf(w.get(rebound)), "127.0.0.2")
-	w.name("rebind.test", "127.0.0.2 127.0.0.1")
+	w.setDNS("rebind.test", "127.0.0.2 127.0.0.1")
 	contains(t, w.must(w.get(rebound)), "hello")
 
-	own, _ := strconv.Atoi(portOf(w.site)[1:])
+	own, _ := strconv.Atoi(portOf(w.host)[1:])
 	w.Configure(config.Browser{Allow: []string{"127.0.0.0/8"}}, own)
 	wantBlocked(t, "our own port", errorOf(w.get(w.url("/page"))), "Errand's own port")
-	w.Configure(config.Browser{Allow: []string{"Inside.Test" + portOf(w.site)}}, own)
-	contains(t, w.must(w.get("http://inside.test."+portOf(w.site)+"/page")), "hello")
+	w.Configure(config.Browser{Allow: []string{"Inside.Test" + portOf(w.host)}}, own)
+	contains(t, w.must(w.get("http://inside.test."+portOf(w.host)+"/page")), "hello")
 	wantBlocked(t, "the address of a listed name", errorOf(w.get(w.url("/page"))), "own port")
 	wantBlocked(t, "another port of a listed name", errorOf(w.get("http://inside.test"+port)), "loopback")
 }
 
 // useProxy sends all requests through a proxy, except those to the fixture's server.
-func (w *world) behind(proxyURL string) {
+func (w *fixture) useProxy(proxyURL string) {
 	w.guard.upstream = func(r *http.Request) (*url.URL, error) {
 		if r.URL.Hostname() == "127.0.0.1" {
 			return nil, nil
@@ -134,7 +134,7 @@ func (w *world) behind(proxyURL string) {
 }
 
 func TestBehindAProxy(t *testing.T) {
-	w := isolatedWorld(t)
+	w := newIsolatedFixture(t)
 	if w == nil {
 		return
 	}
@@ -142,12 +142,12 @@ func TestBehindAProxy(t *testing.T) {
 	for _, name := range []string{"checked.test", "listed.test", "inside.test", "mixed.test", "unknown.test"} {
 		corporate.Serve(name, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(rw, r.Proto+" at "+r.Host) }))
 	}
-	w.behind(corporate.URL)
-	w.guard.dialed.TLSClientConfig = corporate.Client().Transport.(*http.Transport).TLSClientConfig
+	w.useProxy(corporate.URL)
+	w.guard.dialTransport.TLSClientConfig = corporate.Client().Transport.(*http.Transport).TLSClientConfig
 	w.allow("127.0.0.3:443", "127.0.0.3:80", "listed.test:443")
-	w.name("checked.test", "127.0.0.3")
-	w.name("inside.test", "127.0.0.2")
-	w.name("mixed.test", "127.0.0.3 127.0.0.2")
+	w.setDNS("checked.test", "127.0.0.3")
+	w.setDNS("inside.test", "127.0.0.2")
+	w.setDNS("mixed.test", "127.0.0.3 127.0.0.2")
 
 	contains(t, w.must(w.get("https://checked.test")), "HTTP/2.0 at checked.test")
 	contains(t, w.must(w.get("https://listed.test")), "at listed.test")
@@ -167,18 +167,18 @@ func TestBehindAProxy(t *testing.T) {
 		rw.WriteHeader(http.StatusProxyAuthRequired)
 	}))
 	defer strict.Close()
-	w.behind("http://ann:sesame@" + strict.Listener.Addr().String())
+	w.useProxy("http://ann:sesame@" + strict.Listener.Addr().String())
 	for url, want := range map[string]string{"http://checked.test/a": "GET http://checked.test/a", "https://checked.test": "CONNECT checked.test:443"} {
 		err := errorOf(w.get(url))
 		contains(t, err, "HTTP 407")
-		lacks(t, err, "sesame")
+		wantAbsent(t, err, "sesame")
 		contains(t, <-asked, want+" Basic YW5uOnNlc2FtZQ==")
 	}
 }
 
 func TestBehindASocksProxy(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newFixture(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	defer listener.Close()
@@ -195,7 +195,7 @@ func TestBehindASocksProxy(t *testing.T) {
 			}
 		}
 	}()
-	w.behind("socks5://" + listener.Addr().String())
+	w.useProxy("socks5://" + listener.Addr().String())
 	w.allow("listed.test:443")
 	conn, err := w.guard.tunnel(t.Context(), "listed.test:443")
 	check(t, err)

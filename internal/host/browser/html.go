@@ -33,17 +33,17 @@ type document struct {
 	base  *url.URL
 	// searchCost sums each node's size times its depth, because the search for an article reads a node once
 	// for each ancestor.
-	weight    int
-	linkBytes int
+	searchCost int
+	linkBytes  int
 }
 
 // A contextReader fails when its context is done. This is the only way to cancel the HTML parser.
-type impatientReader struct {
+type contextReader struct {
 	ctx context.Context
 	io.Reader
 }
 
-func (r impatientReader) Read(buf []byte) (int, error) {
+func (r contextReader) Read(buf []byte) (int, error) {
 	if err := r.ctx.Err(); err != nil {
 		return 0, err
 	}
@@ -52,13 +52,13 @@ func (r impatientReader) Read(buf []byte) (int, error) {
 
 func parseHTML(ctx context.Context, source string, location *url.URL) (d *document, err error) {
 	d = &document{base: location}
-	if source, err = d.sift(source); err != nil {
+	if source, err = d.filterTokens(source); err != nil {
 		return nil, err
 	}
-	if d.root, err = html.Parse(impatientReader{ctx, strings.NewReader(source)}); err != nil {
+	if d.root, err = html.Parse(contextReader{ctx, strings.NewReader(source)}); err != nil {
 		return nil, fmt.Errorf("its HTML cannot be read (%w); open it in the browser", err)
 	}
-	if d.tidy(d.root, 0, 0); d.linkBytes > maxPage {
+	if d.simplify(d.root, 0, 0); d.linkBytes > maxPage {
 		return nil, errTooComplex
 	}
 	return d, nil
@@ -67,7 +67,7 @@ func parseHTML(ctx context.Context, source string, location *url.URL) (d *docume
 // filterTokens extracts the title and the base URL, and drops the tokens that Markdown cannot show. It also
 // drops nested emphasis of the same kind, because the parser repeats all open emphasis in every later
 // paragraph.
-func (d *document) sift(source string) (string, error) {
+func (d *document) filterTokens(source string) (string, error) {
 	var kept strings.Builder
 	var inside atom.Atom // the element whose raw text comes next
 	open := map[atom.Atom]bool{}
@@ -110,7 +110,7 @@ func (d *document) sift(source string) (string, error) {
 			if tags > maxTags {
 				return "", errTooComplex
 			}
-			token.Attr = slices.DeleteFunc(token.Attr, isUseless)
+			token.Attr = slices.DeleteFunc(token.Attr, isDroppedAttribute)
 			token.Attr = token.Attr[:min(len(token.Attr), 8)]
 			kept.WriteString(token.String())
 		}
@@ -118,7 +118,7 @@ func (d *document) sift(source string) (string, error) {
 	return kept.String(), nil
 }
 
-func isUseless(a html.Attribute) bool {
+func isDroppedAttribute(a html.Attribute) bool {
 	switch a.Key {
 	case "href", "src":
 		return len(a.Val) > maxURL
@@ -129,9 +129,9 @@ func isUseless(a html.Attribute) bool {
 }
 
 // simplify empties hidden elements, makes links absolute, and flattens deep nesting and layout tables.
-func (d *document) tidy(parent *html.Node, depth, nesting int) {
+func (d *document) simplify(parent *html.Node, depth, nesting int) {
 	for _, n := range slices.Collect(parent.ChildNodes()) {
-		if d.weight += depth * (len(n.Data) + 50); n.Type != html.ElementNode || d.linkBytes > maxPage {
+		if d.searchCost += depth * (len(n.Data) + 50); n.Type != html.ElementNode || d.linkBytes > maxPage {
 			continue
 		}
 		if isHidden(n) {
@@ -146,14 +146,14 @@ func (d *document) tidy(parent *html.Node, depth, nesting int) {
 				n.Data, n.DataAtom = "div", atom.Div
 			}
 		case atom.Table:
-			if isGrid(n) {
-				escapeBars(n)
+			if fitsMarkdownTable(n) {
+				escapePipes(n)
 			} else {
-				dissolveTable(n)
+				tableToParagraphs(n)
 			}
 		}
 		if depth < maxDepth {
-			d.tidy(n, depth+1, nested)
+			d.simplify(n, depth+1, nested)
 		} else {
 			flatten(n)
 		}
@@ -184,7 +184,7 @@ func (d *document) resolveLinks(n *html.Node) {
 
 // fitsMarkdownTable reports whether a table can become a Markdown table whose size is proportional to its
 // number of cells.
-func isGrid(table *html.Node) bool {
+func fitsMarkdownTable(table *html.Node) bool {
 	var rows, cells, width, widest, covered int
 	for n := range table.Descendants() {
 		switch n.DataAtom {
@@ -193,7 +193,7 @@ func isGrid(table *html.Node) bool {
 		case atom.Tr:
 			rows, width = rows+1, 0
 		case atom.Td, atom.Th:
-			across, down := span(n, "colspan"), span(n, "rowspan")
+			across, down := cellSpan(n, "colspan"), cellSpan(n, "rowspan")
 			if across > maxSpan || down > maxSpan {
 				return false
 			}
@@ -204,12 +204,12 @@ func isGrid(table *html.Node) bool {
 	return attribute(table.Attr, "role") != "presentation" && max(rows*widest, covered) <= 8*cells
 }
 
-func span(cell *html.Node, key string) int {
+func cellSpan(cell *html.Node, key string) int {
 	n, _ := strconv.Atoi(attribute(cell.Attr, key))
 	return max(n, 1)
 }
 
-func escapeBars(table *html.Node) {
+func escapePipes(table *html.Node) {
 	for n := range table.Descendants() {
 		if n.Type == html.TextNode {
 			n.Data = strings.ReplaceAll(n.Data, "|", `\|`)
@@ -218,7 +218,7 @@ func escapeBars(table *html.Node) {
 }
 
 // tableToParagraphs turns each row of a table into a paragraph.
-func dissolveTable(n *html.Node) {
+func tableToParagraphs(n *html.Node) {
 	if n.DataAtom == atom.Td || n.DataAtom == atom.Th {
 		n.Data, n.DataAtom = "span", atom.Span
 		n.AppendChild(&html.Node{Type: html.TextNode, Data: " "})
@@ -228,7 +228,7 @@ func dissolveTable(n *html.Node) {
 	for child := range n.ChildNodes() {
 		switch child.DataAtom {
 		case atom.Thead, atom.Tbody, atom.Tfoot, atom.Tr, atom.Td, atom.Th:
-			dissolveTable(child)
+			tableToParagraphs(child)
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // proxyHost is the only name that Chromium can resolve.
-const gateName = "gate.invalid"
+const proxyHost = "gate.invalid"
 
 // noBypass makes Chromium use its proxy for loopback and link-local addresses too.
 const noBypass = "<-loopback>"
@@ -75,7 +75,7 @@ func flags(setup proc.Setup, profile, gateAddress string) []string {
 		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + profile, "--no-startup-window",
 
 		"--proxy-server=http://nowhere.invalid", "--proxy-bypass-list=" + noBypass,
-		"--host-resolver-rules=MAP " + gateName + " " + gateAddress + ", MAP * ~NOTFOUND",
+		"--host-resolver-rules=MAP " + proxyHost + " " + gateAddress + ", MAP * ~NOTFOUND",
 		"--disable-quic",
 		"--webrtc-ip-handling-policy=disable_non_proxied_udp", "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 

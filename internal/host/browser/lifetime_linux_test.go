@@ -36,7 +36,7 @@ func wantGone(t *testing.T, c *chromium) {
 }
 
 func TestCrashes(t *testing.T) {
-	w := chromiumWorld(t)
+	w := newChromiumFixture(t)
 	if w == nil {
 		return
 	}
@@ -47,9 +47,9 @@ func TestCrashes(t *testing.T) {
 		t.Fatalf("there is no profile or no process to look for: %v", err)
 	}
 	check(t, syscall.Kill(first.process.Pid(), syscall.SIGKILL))
-	w.await("the browser crashed")
+	w.waitForNote("the browser crashed")
 	contains(t, w.must(s.Read(ctx)), "was restarted", "hello")
-	contains(t, w.evidence(), "signal: killed", "restarting Chromium")
+	contains(t, w.allNotes(), "signal: killed", "restarting Chromium")
 	wantGone(t, first)
 
 	// This time only the renderer process dies, during a call.
@@ -67,19 +67,19 @@ func TestCrashes(t *testing.T) {
 	spin := w.page("/spin", `<script>console.log("spinning"); for (;;);</script>`)
 	opening, cancel := context.WithCancelCause(ctx)
 	go func() {
-		w.await("spinning")
-		cancel(timeout(time.Second))
+		w.waitForNote("spinning")
+		cancel(timeoutError(time.Second))
 	}()
 	contains(t, errorOf(s.Open(opening, spin)), "the page hangs")
 	wantGone(t, s.chromium)
 }
 
-func TestCapAndClose(t *testing.T) {
-	w := chromiumWorld(t)
+func TestBrowserLimitAndClose(t *testing.T) {
+	w := newChromiumFixture(t)
 	if w == nil {
 		return
 	}
-	w.Configure(config.Browser{Allow: []string{w.site}, Max: new(1)}, 0)
+	w.Configure(config.Browser{Allow: []string{w.host}, Max: new(1)}, 0)
 	url := w.page("/page", `<body><script>document.write("[" + document.cookie + "]"); document.cookie = "seen=1; max-age=999"</script>`)
 	asked := make(chan struct{})
 	w.mux.HandleFunc("/slow", func(_ http.ResponseWriter, r *http.Request) {
@@ -104,13 +104,13 @@ func TestCapAndClose(t *testing.T) {
 	go func() { opened <- fmt.Sprint(second.Open(ctx, url)) }()
 	first.Close()
 	wantGone(t, first.chromium)
-	if !strings.HasSuffix(w.evidence(), "its profile is removed") {
+	if !strings.HasSuffix(w.allNotes(), "its profile is removed") {
 		t.Error("the clean-up is not the last thing noted")
 	}
 	contains(t, errorOf(first.Read(ctx)), "closed")
 	fresh := <-opened
 	contains(t, fresh, "]} <nil>")
-	lacks(t, fresh, "seen=1")
+	wantAbsent(t, fresh, "seen=1")
 
 	go func() { opened <- fmt.Sprint(second.Open(ctx, w.url("/slow"))) }()
 	<-asked
@@ -122,7 +122,7 @@ func TestCapAndClose(t *testing.T) {
 
 func TestChromiumThatDoesNotStart(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t)
+	w := newFixture(t)
 	s := w.Session(w.note)
 	for want, command := range map[string]config.Command{
 		"install the program":                                {filepath.Join(t.TempDir(), "none")},

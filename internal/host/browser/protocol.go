@@ -6,17 +6,17 @@ import "encoding/json"
 type command interface{ method() string }
 
 // A simpleCommand is a method that has no parameters.
-type bare string
+type simpleCommand string
 
-func (b bare) method() string             { return string(b) }
-func (bare) MarshalJSON() ([]byte, error) { return []byte("{}"), nil }
+func (b simpleCommand) method() string             { return string(b) }
+func (simpleCommand) MarshalJSON() ([]byte, error) { return []byte("{}"), nil }
 
 type (
 	createContext struct {
 		Proxy  string `json:"proxyServer"`
 		Bypass string `json:"proxyBypassList"`
 	}
-	setDownloads struct {
+	setDownloadBehavior struct {
 		Context  string `json:"browserContextId"`
 		Behavior string `json:"behavior"`
 		Events   bool   `json:"eventsEnabled"`
@@ -37,7 +37,7 @@ type (
 	closeTarget struct {
 		Target string `json:"targetId"`
 	}
-	watchNetwork struct {
+	enableNetwork struct {
 		MaxPostData int `json:"maxPostDataSize"`
 		MaxBuffer   int `json:"maxTotalBufferSize"`
 	}
@@ -47,16 +47,16 @@ type (
 		Scale  int  `json:"deviceScaleFactor"`
 		Mobile bool `json:"mobile"`
 	}
-	holdFileChooser struct {
+	interceptFileChooser struct {
 		Enabled bool `json:"enabled"`
 	}
-	answerDialog struct {
+	handleDialog struct {
 		Accept bool `json:"accept"`
 	}
 	navigate struct {
 		URL string `json:"url"`
 	}
-	createWorld struct {
+	createIsolatedWorld struct {
 		Frame string `json:"frameId"`
 		Name  string `json:"worldName"`
 	}
@@ -85,21 +85,21 @@ type (
 	}
 )
 
-func (createContext) method() string   { return "Target.createBrowserContext" }
-func (setDownloads) method() string    { return "Browser.setDownloadBehavior" }
-func (autoAttach) method() string      { return "Target.setAutoAttach" }
-func (createTarget) method() string    { return "Target.createTarget" }
-func (closeTarget) method() string     { return "Target.closeTarget" }
-func (watchNetwork) method() string    { return "Network.enable" }
-func (setViewport) method() string     { return "Emulation.setDeviceMetricsOverride" }
-func (holdFileChooser) method() string { return "Page.setInterceptFileChooserDialog" }
-func (answerDialog) method() string    { return "Page.handleJavaScriptDialog" }
-func (navigate) method() string        { return "Page.navigate" }
-func (createWorld) method() string     { return "Page.createIsolatedWorld" }
-func (evaluate) method() string        { return "Runtime.evaluate" }
-func (mouseEvent) method() string      { return "Input.dispatchMouseEvent" }
-func (keyEvent) method() string        { return "Input.dispatchKeyEvent" }
-func (insertText) method() string      { return "Input.insertText" }
+func (createContext) method() string        { return "Target.createBrowserContext" }
+func (setDownloadBehavior) method() string  { return "Browser.setDownloadBehavior" }
+func (autoAttach) method() string           { return "Target.setAutoAttach" }
+func (createTarget) method() string         { return "Target.createTarget" }
+func (closeTarget) method() string          { return "Target.closeTarget" }
+func (enableNetwork) method() string        { return "Network.enable" }
+func (setViewport) method() string          { return "Emulation.setDeviceMetricsOverride" }
+func (interceptFileChooser) method() string { return "Page.setInterceptFileChooserDialog" }
+func (handleDialog) method() string         { return "Page.handleJavaScriptDialog" }
+func (navigate) method() string             { return "Page.navigate" }
+func (createIsolatedWorld) method() string  { return "Page.createIsolatedWorld" }
+func (evaluate) method() string             { return "Runtime.evaluate" }
+func (mouseEvent) method() string           { return "Input.dispatchMouseEvent" }
+func (keyEvent) method() string             { return "Input.dispatchKeyEvent" }
+func (insertText) method() string           { return "Input.insertText" }
 
 // An event has the parameters of all the events that are handled. Each kind of event sets only a few fields.
 type event struct {

@@ -11,6 +11,7 @@ import (
 )
 
 // pageScript is a JavaScript expression. Its value is an object with the functions that run in a page.
+//
 //go:embed page.js
 var pageScript string
 
@@ -21,9 +22,9 @@ const readAttempts = 3
 type snapshot struct {
 	URL, Title string
 	// MediaType says whether Content is HTML or plain text.
-	Kind, Content string
-	TooLarge      bool
-	Controls      []control
+	MediaType, Content string
+	TooLarge           bool
+	Controls           []control
 	// Refs is how many refs the session has assigned so far.
 	Refs int
 }
@@ -36,85 +37,85 @@ type control struct {
 
 // callScript calls a function of pageScript in the current tab. The function runs in an isolated world, so
 // the page's scripts cannot change it.
-func (c *chromium) script(ctx context.Context, result any, function string, args ...any) (tab, error) {
-	t, err := c.current()
+func (c *chromium) callScript(ctx context.Context, result any, function string, args ...any) (tab, error) {
+	t, err := c.currentTab()
 	if err != nil {
 		return t, err
 	}
-	if t.unreachable != "" {
-		return t, c.explain(t)
+	if t.failedURL != "" {
+		return t, c.loadError(t)
 	}
 	var world struct {
 		ID int `json:"executionContextId"`
 	}
-	if err := c.call(ctx, t.session, createWorld{Frame: t.target, Name: "errand"}, &world); err != nil {
+	if err := c.call(ctx, t.session, createIsolatedWorld{Frame: t.target, Name: "errand"}, &world); err != nil {
 		return t, err
 	}
 	list, _ := json.Marshal(args) // Strings and numbers always encode.
-	var answer struct {
+	var evaluated struct {
 		Result    remoteValue
 		Exception *exception `json:"exceptionDetails"`
 	}
 	expression := fmt.Sprintf("(%s).%s(...%s)", pageScript, function, list)
-	switch err := c.call(ctx, t.session, evaluate{Context: world.ID, Expression: expression, ByValue: true, Await: true}, &answer); {
+	switch err := c.call(ctx, t.session, evaluate{Context: world.ID, Expression: expression, ByValue: true, Await: true}, &evaluated); {
 	case err != nil:
 		return t, err
-	case answer.Exception != nil:
-		return t, errors.New(oneLine(answer.Exception.Thrown.String(), maxLine))
+	case evaluated.Exception != nil:
+		return t, errors.New(oneLine(evaluated.Exception.Thrown.String(), maxLine))
 	}
-	return t, json.Unmarshal(answer.Result.Value, result)
+	return t, json.Unmarshal(evaluated.Result.Value, result)
 }
 
 // read returns the current page, or an error if the last action was blocked.
 func (c *chromium) read(ctx context.Context, refs *int) (Page, error) {
-	var shown snapshot
-	t, err := c.script(ctx, &shown, "snapshot", *refs, maxPage)
+	var snap snapshot
+	t, err := c.callScript(ctx, &snap, "snapshot", *refs, maxPage)
 	for attempt := 1; isProtocolError(err) && attempt < readAttempts; attempt++ {
-		if err = c.react(ctx); err == nil {
-			t, err = c.script(ctx, &shown, "snapshot", *refs, maxPage)
+		if err = c.waitAfterAction(ctx); err == nil {
+			t, err = c.callScript(ctx, &snap, "snapshot", *refs, maxPage)
 		}
 	}
 	if err != nil {
 		return Page{}, err
 	}
-	*refs = shown.Refs
+	*refs = snap.Refs
 	c.mu.Lock()
-	remarks := c.remarks
-	c.remarks, err = nil, c.refusal
+	notices := c.notices
+	c.notices, err = nil, c.blockErr
 	c.mu.Unlock()
 	if err != nil {
 		return Page{}, err
 	}
 
-	page := Page{URL: withoutPassword(shown.URL), Title: oneLine(shown.Title, maxLine)}
+	page := Page{URL: withoutPassword(snap.URL), Title: oneLine(snap.Title, maxLine)}
 	var text string
 	switch {
-	case shown.TooLarge:
+	case snap.TooLarge:
 		err = errTooLarge
-	case isHTML(shown.Kind):
-		_, text, err = c.browser.convert(ctx, shown.Content, page.URL, false)
-	case isText(shown.Kind):
-		text = textAsMarkdown(shown.Content, shown.Kind)
+	case isHTML(snap.MediaType):
+		_, text, err = c.browser.convert(ctx, snap.Content, page.URL, false)
+	case isText(snap.MediaType):
+		text = textAsMarkdown(snap.Content, snap.MediaType)
 	default:
-		remarks = append(remarks, fmt.Sprintf("This is %s, which has no text to read.", shown.Kind))
+		notices = append(notices, fmt.Sprintf("This is %s, which has no text to read.", snap.MediaType))
 	}
 	if err != nil {
 		return Page{}, fmt.Errorf("read the page: %w", err)
 	}
 	if t.response.Status >= http.StatusBadRequest {
-		remarks = append(remarks, fmt.Sprintf("The server answered HTTP %d.", t.response.Status))
+		notices = append(notices, fmt.Sprintf("The server answered HTTP %d.", t.response.Status))
 	}
 	if t.loading {
-		remarks = append(remarks, "The page is still loading; read it again for more.")
+		notices = append(notices, "The page is still loading; read it again for more.")
 	}
-	page.Markdown = compose(remarks, text, shown.Controls)
+	page.Markdown = formatPage(notices, text, snap.Controls)
 	return page, nil
 }
 
-func compose(remarks []string, text string, controls []control) string {
+func formatPage(notices []string, text string, controls []control) string {
 	var all strings.Builder
-	for _, remark := range remarks {
-		fmt.Fprintf(&all, "(%s)\n\n", remark)
+	for _, notice := range notices {
+		fmt.Fprintf(&all, "(%s)\n\n", notice)
 	}
 	all.WriteString(text)
 	if len(controls) > 0 {

@@ -13,7 +13,7 @@ import (
 )
 
 // connectionMethods are the ways in which a page can open a connection, here to TARGET.
-var routes = map[string]string{
+var connectionMethods = map[string]string{
 	"frame":          `<iframe src="http://TARGET/"></iframe>`,
 	"nested frame":   `<iframe sandbox="allow-scripts" srcdoc="<img src='http://TARGET/'>"></iframe>`,
 	"image":          `<img src="http://TARGET/">`,
@@ -34,21 +34,21 @@ var routes = map[string]string{
 	"TURN over TCP":  `<script>call("turn:TARGET?transport=tcp")</script>`,
 }
 
-const caller = `<script>function call(urls, done) {
+const webRTCScript = `<script>function call(urls, done) {
   const peer = (window[urls] = new RTCPeerConnection({iceServers: [{urls, username: "a", credential: "b"}]}));
   peer.onicegatheringstatechange = () => peer.iceGatheringState === "complete" && done?.();
   peer.createDataChannel("a");
   peer.setLocalDescription();
 }</script>`
 
-func TestEveryRouteIsGuarded(t *testing.T) {
-	w := chromiumWorld(t)
+func TestEveryConnectionMethodIsGuarded(t *testing.T) {
+	w := newChromiumFixture(t)
 	if w == nil {
 		return
 	}
 	command, _ := findChromium()
 	// Without this flag, WebRTC makes no attempt on a machine that has only loopback.
-	w.Configure(config.Browser{Allow: []string{w.site}, Command: append(command, "--allow-loopback-in-peer-connection")}, 0)
+	w.Configure(config.Browser{Allow: []string{w.host}, Command: append(command, "--allow-loopback-in-peer-connection")}, 0)
 	helpers := t.TempDir()
 	for _, name := range []string{"xdg-open", "xdg-email", "xdg-settings"} {
 		check(t, os.WriteFile(filepath.Join(helpers, name), []byte("#!/bin/sh\nmkdir \"$0.ran\"\n"), 0o755))
@@ -61,26 +61,26 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 		rw.Header().Set("Content-Type", "text/javascript")
 		fmt.Fprintf(rw, `fetch("http://%s/")`, r.FormValue("to"))
 	})
-	page, targets := caller, map[string]string{}
-	for name, source := range routes {
-		targets[name] = w.forbidden("127.0.0.1:0")
+	page, targets := webRTCScript, map[string]string{}
+	for name, source := range connectionMethods {
+		targets[name] = w.listenForbidden("127.0.0.1:0")
 		page += strings.ReplaceAll(source, "TARGET", targets[name])
 	}
 	w.must(s.Open(ctx, w.page("/routes", page)))
 	t.Log(targets)
 	for _, target := range targets {
-		w.await("blocked: " + target + " is a loopback address")
+		w.waitForNote("blocked: " + target + " is a loopback address")
 	}
 
 	udp, err := net.ListenPacket("udp", "127.0.0.1:0")
 	check(t, err)
 	defer udp.Close()
-	w.must(s.Open(ctx, w.page("/udp", caller+strings.ReplaceAll(`<script>
+	w.must(s.Open(ctx, w.page("/udp", webRTCScript+strings.ReplaceAll(`<script>
 		call("stun:TARGET", () => console.log("WebRTC is done"));
 		new WebTransport("https://TARGET/").ready.catch(() => console.log("WebTransport is done"));
 	</script>`, "TARGET", udp.LocalAddr().String()))))
-	w.await("WebRTC is done")
-	w.await("WebTransport is done")
+	w.waitForNote("WebRTC is done")
+	w.waitForNote("WebTransport is done")
 	_, err = udp.WriteTo([]byte("own"), udp.LocalAddr())
 	check(t, err)
 	first := make([]byte, 100)
@@ -88,9 +88,9 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 		t.Errorf("a datagram got through: %q", first[:n])
 	}
 
-	target := w.forbidden("127.0.0.1:0")
-	w.name("inside.test", "127.0.0.1")
-	for _, host := range spellings {
+	target := w.listenForbidden("127.0.0.1:0")
+	w.setDNS("inside.test", "127.0.0.1")
+	for _, host := range loopbackHosts {
 		url := "http://" + host + portOf(target)
 		wantBlocked(t, url, errorOf(s.Open(ctx, url)), "browser.allow")
 	}
@@ -123,7 +123,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	for id, why := range map[string]string{
 		"file": "scheme", "mail": "scheme", "download": "download", "upload": "upload", "popup": "loopback", "tab": "loopback", "form": "loopback",
 	} {
-		lacks(t, w.must(s.Open(ctx, links)), "private words")
+		wantAbsent(t, w.must(s.Open(ctx, links)), "private words")
 		wantBlocked(t, id, errorOf(s.Click(ctx, "#"+id)), why)
 	}
 	if ran, _ := filepath.Glob(filepath.Join(helpers, "*.ran")); len(ran) > 0 {

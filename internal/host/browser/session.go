@@ -19,15 +19,15 @@ var errNoPage = errors.New("no page is open; open one first")
 // A Session is one run's Chromium, with its own cookies. It is safe for concurrent use, and runs one call at
 // a time. A target is a ref from the latest Page, or a CSS selector.
 type Session struct {
-	browser  *Browser
-	evidence *evidence
-	life     context.Context
-	end      context.CancelCauseFunc
-	closing  sync.Once
+	browser   *Browser
+	activity  *activityLog
+	ctx       context.Context
+	cancel    context.CancelCauseFunc
+	closeOnce sync.Once
 
 	// callLock is held during a call, and guards the fields below. It is a channel so that waiting can be
 	// cancelled.
-	turn     chan struct{}
+	callLock chan struct{}
 	chromium *chromium
 	lastURL  string
 	// refs counts the assigned refs. A ref is never reused, so an old ref cannot select the wrong element.
@@ -36,8 +36,8 @@ type Session struct {
 
 // Session returns a session whose Chromium starts at first use. It must be closed.
 func (b *Browser) Session(note func(string)) *Session {
-	s := &Session{browser: b, evidence: newEvidence(note), turn: make(chan struct{}, 1)}
-	s.life, s.end = context.WithCancelCause(b.life)
+	s := &Session{browser: b, activity: newActivityLog(note), callLock: make(chan struct{}, 1)}
+	s.ctx, s.cancel = context.WithCancelCause(b.ctx)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.sessions[s] = struct{}{}
@@ -46,14 +46,14 @@ func (b *Browser) Session(note func(string)) *Session {
 
 // Close cancels the current call, and returns when Chromium and its profile are gone.
 func (s *Session) Close() {
-	s.closing.Do(func() {
-		s.end(errClosed)
-		s.turn <- struct{}{}
-		defer func() { <-s.turn }()
+	s.closeOnce.Do(func() {
+		s.cancel(errClosed)
+		s.callLock <- struct{}{}
+		defer func() { <-s.callLock }()
 		if s.chromium != nil {
 			s.chromium.stop(errClosed)
 		}
-		s.evidence.end()
+		s.activity.close()
 		s.browser.mu.Lock()
 		defer s.browser.mu.Unlock()
 		delete(s.browser.sessions, s)
@@ -64,14 +64,14 @@ func (s *Session) Close() {
 func (s *Session) Open(ctx context.Context, rawURL string) (Page, error) {
 	u, err := parseURL(rawURL)
 	if err != nil {
-		return Page{}, s.evidence.refused(err)
+		return Page{}, s.activity.addIfBlocked(err)
 	}
-	return s.act(ctx, opens, func(ctx context.Context, c *chromium) error { return c.open(ctx, u.String()) })
+	return s.actAndRead(ctx, callOpens, func(ctx context.Context, c *chromium) error { return c.open(ctx, u.String()) })
 }
 
 // Read returns the page as it is now.
 func (s *Session) Read(ctx context.Context) (Page, error) {
-	return s.act(ctx, looks, func(ctx context.Context, c *chromium) error { return c.settle(ctx) })
+	return s.actAndRead(ctx, callReads, func(ctx context.Context, c *chromium) error { return c.waitForLoad(ctx) })
 }
 
 // Click clicks on a target, and reads the page that results, in a new tab if one opens.
@@ -79,7 +79,7 @@ func (s *Session) Click(ctx context.Context, target string) (Page, error) {
 	if err := checkTarget(target); err != nil {
 		return Page{}, err
 	}
-	return s.act(ctx, touches, func(ctx context.Context, c *chromium) error { return c.click(ctx, target) })
+	return s.actAndRead(ctx, callInteracts, func(ctx context.Context, c *chromium) error { return c.click(ctx, target) })
 }
 
 // Type replaces the text of a field, or selects an option of a list. If submit is true, it then presses
@@ -91,12 +91,12 @@ func (s *Session) Type(ctx context.Context, target, text string, submit bool) (P
 	if len(text) > maxTyped {
 		return Page{}, fmt.Errorf("the text is longer than %d KiB", maxTyped>>10)
 	}
-	return s.act(ctx, touches, func(ctx context.Context, c *chromium) error { return c.fill(ctx, target, text, submit) })
+	return s.actAndRead(ctx, callInteracts, func(ctx context.Context, c *chromium) error { return c.typeText(ctx, target, text, submit) })
 }
 
 // Screenshot returns what is in the window, as a PNG.
 func (s *Session) Screenshot(ctx context.Context) (png []byte, err error) {
-	err = s.use(ctx, looks, func(ctx context.Context, c *chromium) (err error) {
+	err = s.withChromium(ctx, callReads, func(ctx context.Context, c *chromium) (err error) {
 		png, err = c.screenshot(ctx)
 		return err
 	})
@@ -111,17 +111,17 @@ func checkTarget(target string) error {
 }
 
 // A callKind says how a call uses the current page. This decides how the call continues after a crash.
-type intent int
+type callKind int
 
 const (
-	opens intent = iota
-	looks
-	touches
+	callOpens callKind = iota
+	callReads
+	callInteracts
 )
 
 // actAndRead runs an action and then reads the page.
-func (s *Session) act(ctx context.Context, i intent, action func(context.Context, *chromium) error) (page Page, err error) {
-	err = s.use(ctx, i, func(ctx context.Context, c *chromium) (err error) {
+func (s *Session) actAndRead(ctx context.Context, i callKind, action func(context.Context, *chromium) error) (page Page, err error) {
+	err = s.withChromium(ctx, i, func(ctx context.Context, c *chromium) (err error) {
 		if err = action(ctx, c); err == nil {
 			page, err = c.read(ctx, &s.refs)
 		}
@@ -134,18 +134,18 @@ func (s *Session) act(ctx context.Context, i intent, action func(context.Context
 }
 
 // withChromium takes callLock, starts or restarts Chromium if necessary, and calls work.
-func (s *Session) use(ctx context.Context, i intent, work func(context.Context, *chromium) error) (err error) {
+func (s *Session) withChromium(ctx context.Context, i callKind, work func(context.Context, *chromium) error) (err error) {
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.callLock <- struct{}{}:
+		defer func() { <-s.callLock }()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	fresh := s.chromium == nil || s.chromium.life.Err() != nil
+	fresh := s.chromium == nil || s.chromium.ctx.Err() != nil
 	switch {
-	case s.life.Err() != nil:
+	case s.ctx.Err() != nil:
 		return errClosed
-	case fresh && i != opens && !strings.HasPrefix(s.lastURL, "http"):
+	case fresh && i != callOpens && !strings.HasPrefix(s.lastURL, "http"):
 		return errNoPage
 	case fresh:
 		if err := s.start(ctx); err != nil {
@@ -154,36 +154,36 @@ func (s *Session) use(ctx context.Context, i intent, work func(context.Context, 
 	}
 
 	c := s.chromium
-	ctx, cancel := s.browser.patiently(ctx, s.life)
+	ctx, cancel := s.browser.withCallTimeout(ctx, s.ctx)
 	defer cancel()
-	c.begin()
-	if fresh && i != opens {
+	c.beginCall()
+	if fresh && i != callOpens {
 		err = c.open(ctx, s.lastURL)
 	}
-	if err == nil && fresh && i == touches {
+	if err == nil && fresh && i == callInteracts {
 		return errors.New("nothing was done, since the browser had crashed and was restarted; read the page again")
 	}
 	if err == nil {
 		err = work(ctx, c)
 	}
 	if err != nil && ctx.Err() != nil {
-		return c.abandon(s.life, context.Cause(ctx))
+		return c.abortCall(s.ctx, context.Cause(ctx))
 	}
 	return err
 }
 
 func (s *Session) start(ctx context.Context) error {
 	if s.chromium != nil {
-		<-s.chromium.gone
-		s.evidence.add(restarts, "restarting Chromium")
+		<-s.chromium.done
+		s.activity.add(logRestarts, "restarting Chromium")
 	}
-	c, err := s.browser.startChromium(ctx, s.life, s.evidence)
+	c, err := s.browser.startChromium(ctx, s.ctx, s.activity)
 	if err != nil {
 		return err
 	}
 	if s.chromium != nil {
 		c.mu.Lock()
-		c.remark("The browser was restarted, so its cookies and anything typed are gone.")
+		c.addNotice("The browser was restarted, so its cookies and anything typed are gone.")
 		c.mu.Unlock()
 	}
 	s.chromium = c

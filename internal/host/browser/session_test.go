@@ -16,8 +16,8 @@ import (
 	"github.com/coder/websocket"
 )
 
-// ref finds a control in a page's list, by its role and name.
-func ref(t *testing.T, page Page, role, name string) string {
+// findRef finds a control in a page's list, by its role and name.
+func findRef(t *testing.T, page Page, role, name string) string {
 	t.Helper()
 	found := regexp.MustCompile(`(?m)^- (e\d+) ` + regexp.QuoteMeta(fmt.Sprintf("%s %q", role, name))).FindStringSubmatch(page.Markdown)
 	if found == nil {
@@ -51,7 +51,7 @@ const shop = `<!doctype html><title>Shop</title><body style="background: rgb(0, 
 </script>`
 
 func TestSession(t *testing.T) {
-	w := chromiumWorld(t)
+	w := newChromiumFixture(t)
 	if w == nil {
 		return
 	}
@@ -70,15 +70,15 @@ func TestSession(t *testing.T) {
 	})
 	s, ctx := w.Session(w.note), t.Context()
 	contains(t, errorOf(s.Read(ctx)), "no page is open")
-	lacks(t, w.evidence(), "started")
+	wantAbsent(t, w.allNotes(), "started")
 
 	page := w.must(s.Open(ctx, w.page("/shop", shop)))
-	contains(t, page, "Shop", "# Stock", "还有 3 件", "**In the shadow**", "```\na\n  b\n```", "Order {"+ref(t, page, "button", "Order")+"}",
+	contains(t, page, "Shop", "# Stock", "还有 3 件", "**In the shadow**", "```\na\n  b\n```", "Order {"+findRef(t, page, "button", "Order")+"}",
 		`textbox "Item" = "old"`, `password "PIN", filled`, `select "Size" = "Small", options ["Small" "Large"]`, `button "Later", disabled`)
-	lacks(t, page, "unseen", "Loading", "sesame")
-	w.await("console log: Pushed")
+	wantAbsent(t, page, "unseen", "Loading", "sesame")
+	w.waitForNote("console log: Pushed")
 	contains(t, w.must(s.Read(ctx)), "Pushed")
-	contains(t, w.evidence(), "console warning: low on 3 Object", "ReferenceError: missing is not defined", "200 GET "+w.url("/stock"))
+	contains(t, w.allNotes(), "console warning: low on 3 Object", "ReferenceError: missing is not defined", "200 GET "+w.url("/stock"))
 
 	shot, err := s.Screenshot(ctx)
 	check(t, err)
@@ -88,31 +88,31 @@ func TestSession(t *testing.T) {
 		t.Errorf("the screenshot is %v, with %v for its background", image.Bounds(), image.At(1000, 700))
 	}
 
-	contains(t, errorOf(s.Click(ctx, ref(t, page, "button", "Under"))), `covered by a div ("Cookies?")`)
-	contains(t, errorOf(s.Click(ctx, ref(t, page, "button", "Later"))), "disabled")
+	contains(t, errorOf(s.Click(ctx, findRef(t, page, "button", "Under"))), `covered by a div ("Cookies?")`)
+	contains(t, errorOf(s.Click(ctx, findRef(t, page, "button", "Later"))), "disabled")
 	contains(t, errorOf(s.Click(ctx, `"); alert(1); ("`)), "not on the page")
 	contains(t, errorOf(s.Click(ctx, "")), "a target is")
-	contains(t, errorOf(s.Type(ctx, ref(t, page, "button", "Order"), "a", false)), "takes no text")
-	contains(t, errorOf(s.Type(ctx, ref(t, page, "select", "Size"), "Huge", false)), `no option "Huge"`)
-	contains(t, errorOf(s.Type(ctx, ref(t, page, "date", "Day"), "tomorrow", false)), "2030-12-31")
+	contains(t, errorOf(s.Type(ctx, findRef(t, page, "button", "Order"), "a", false)), "takes no text")
+	contains(t, errorOf(s.Type(ctx, findRef(t, page, "select", "Size"), "Huge", false)), `no option "Huge"`)
+	contains(t, errorOf(s.Type(ctx, findRef(t, page, "date", "Day"), "tomorrow", false)), "2030-12-31")
 
-	contains(t, w.must(s.Click(ctx, ref(t, page, "button", "Framed"))), "Pressed in the frame")
-	contains(t, w.must(s.Click(ctx, ref(t, page, "clickable", "Remove"))), `A dialog was accepted: "Sure?"`, "Removed")
-	help := w.must(s.Click(ctx, ref(t, page, "link", "Help")))
-	contains(t, w.must(s.Click(ctx, ref(t, help, "button", "Done"))), "# Stock")
+	contains(t, w.must(s.Click(ctx, findRef(t, page, "button", "Framed"))), "Pressed in the frame")
+	contains(t, w.must(s.Click(ctx, findRef(t, page, "clickable", "Remove"))), `A dialog was accepted: "Sure?"`, "Removed")
+	help := w.must(s.Click(ctx, findRef(t, page, "link", "Help")))
+	contains(t, w.must(s.Click(ctx, findRef(t, help, "button", "Done"))), "# Stock")
 
-	contains(t, w.must(s.Click(ctx, ref(t, page, "checkbox", "Gift"))), `checkbox "Gift", checked`)
-	w.must(s.Type(ctx, ref(t, page, "select", "Size"), "Large", false))
-	w.must(s.Type(ctx, ref(t, page, "date", "Day"), "2030-01-02", false))
+	contains(t, w.must(s.Click(ctx, findRef(t, page, "checkbox", "Gift"))), `checkbox "Gift", checked`)
+	w.must(s.Type(ctx, findRef(t, page, "select", "Size"), "Large", false))
+	w.must(s.Type(ctx, findRef(t, page, "date", "Day"), "2030-01-02", false))
 	w.must(s.Type(ctx, "[name=gone]", "", false))
-	contains(t, w.must(s.Type(ctx, ref(t, page, "textbox", "Item"), `茶 "<b>`, true)),
+	contains(t, w.must(s.Type(ctx, findRef(t, page, "textbox", "Item"), `茶 "<b>`, true)),
 		w.url("/order"), `map[day:[2030-01-02] gift:[on] gone:[] item:[茶 "<b>] pin:[sesame] size:[l]] [basket=1]`)
-	lacks(t, w.evidence(), "sesame", "茶")
+	wantAbsent(t, w.allNotes(), "sesame", "茶")
 
 	contains(t, w.must(s.Open(ctx, w.url("/none"))), "HTTP 404", "page not found")
 	contains(t, w.must(s.Open(ctx, w.serve("/json", "application/json", `{"a": "<b>中"}`))), "```\n{\"a\": \"<b>中\"}\n```")
 	contains(t, w.must(s.Open(ctx, w.serve("/gbk", "text/html; charset=gbk", "\xc4\xe3\xba\xc3<a href=/>x</a>"))), "你好")
-	contains(t, errorOf(s.Click(ctx, ref(t, page, "button", "Framed"))), "not on the page")
+	contains(t, errorOf(s.Click(ctx, findRef(t, page, "button", "Framed"))), "not on the page")
 	contains(t, errorOf(s.Open(ctx, "http://nowhere.test/")), "no such host")
 	contains(t, w.must(s.Open(ctx, w.serve("/xml", "application/xml", "<a><b>one</b></a>"))), "```\n<a><b>one</b></a>\n```")
 	contains(t, w.must(s.Open(ctx, w.serve("/text", "text/plain", "今天下午开会"))), "今天下午开会")
@@ -132,7 +132,7 @@ func TestSession(t *testing.T) {
 	w.allow(untrusted.Listener.Addr().String())
 	contains(t, errorOf(s.Open(ctx, untrusted.URL)), "ERR_CERT_AUTHORITY_INVALID")
 
-	for line := range strings.Lines(w.evidence()) {
+	for line := range strings.Lines(w.allNotes()) {
 		if (strings.HasPrefix(line, "connected") || strings.HasPrefix(line, "cannot reach")) && !strings.Contains(line, "127.0.0.1:") && !strings.Contains(line, "nowhere.test") {
 			t.Errorf("Chromium went somewhere of its own accord: %s", line)
 		}

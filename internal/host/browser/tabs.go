@@ -14,13 +14,13 @@ import (
 const (
 	maxTabs    = 8
 	maxPending = 1024
-	maxRemarks = 5
+	maxNotices = 5
 
 	viewportWidth, viewportHeight = 1280, 800
 
-	blank = "about:blank"
+	blankURL = "about:blank"
 	// netErrAborted is Chromium's error for a navigation that keeps the old page and shows no error page.
-	aborted = "net::ERR_ABORTED"
+	netErrAborted = "net::ERR_ABORTED"
 )
 
 // A tab is the state of a browser tab, built from its events. chromium.mu guards all fields except the ids.
@@ -30,50 +30,50 @@ type tab struct {
 	// navigating is true until the next page first appears, and loading is true until that page has loaded
 	// completely.
 	navigating, loading bool
-	shown               time.Time
+	appearedAt          time.Time
 	pending             map[string]request
 
 	// The remaining fields describe the latest page.
-	document    string // the id of the page's request
-	response    response
-	errorText   string
-	unreachable string // on an error page, the URL that failed
+	documentID string // the id of the page's request
+	response   response
+	errorText  string
+	failedURL  string // on an error page, the URL that failed
 }
 
 // handleEvent updates the state of the tabs for one event.
-func (c *chromium) handle(m message) {
+func (c *chromium) handleEvent(m message) {
 	var e event
 	_ = json.Unmarshal(m.Params, &e) // An event that is not handled may use these field names with other types.
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch m.Method {
 	case "Target.attachedToTarget":
-		c.adopt(e)
+		c.addTab(e)
 	case "Target.detachedFromTarget":
 		c.tabs = slices.DeleteFunc(c.tabs, func(t *tab) bool { return t.session == e.Session })
-		c.stir()
+		c.notifyChange()
 	case "Browser.downloadWillBegin":
 		if e.URL != c.download {
-			c.refuse(errDownload)
+			c.setBlocked(errDownload)
 		}
 	}
 	if i := slices.IndexFunc(c.tabs, func(t *tab) bool { return t.session == m.Session }); i >= 0 {
-		c.followPage(c.tabs[i], m.Method, e)
-		c.followNetwork(c.tabs[i], m.Method, e)
+		c.handlePageEvent(c.tabs[i], m.Method, e)
+		c.handleNetworkEvent(c.tabs[i], m.Method, e)
 	}
 }
 
 var errDownload = fmt.Errorf("%w: that is a file to download, and downloads are off", ErrBlocked)
 
 // addTab sets up a new tab while it is paused, and makes it the current tab.
-func (c *chromium) adopt(e event) {
-	defer c.send(e.Session, bare("Runtime.runIfWaitingForDebugger"))
-	if e.Target.Context != c.context {
+func (c *chromium) addTab(e event) {
+	defer c.send(e.Session, simpleCommand("Runtime.runIfWaitingForDebugger"))
+	if e.Target.Context != c.contextID {
 		return
 	}
 	for _, command := range []command{
-		bare("Page.enable"), bare("Runtime.enable"), bare("Inspector.enable"), watchNetwork{MaxPostData: 1, MaxBuffer: 1},
-		setViewport{Width: viewportWidth, Height: viewportHeight, Scale: 1}, holdFileChooser{Enabled: true},
+		simpleCommand("Page.enable"), simpleCommand("Runtime.enable"), simpleCommand("Inspector.enable"), enableNetwork{MaxPostData: 1, MaxBuffer: 1},
+		setViewport{Width: viewportWidth, Height: viewportHeight, Scale: 1}, interceptFileChooser{Enabled: true},
 	} {
 		c.send(e.Session, command)
 	}
@@ -82,31 +82,31 @@ func (c *chromium) adopt(e event) {
 		c.send("", closeTarget{c.tabs[0].target})
 		c.tabs = c.tabs[1:]
 	}
-	c.stir()
+	c.notifyChange()
 }
 
-func (c *chromium) followPage(t *tab, method string, e event) {
+func (c *chromium) handlePageEvent(t *tab, method string, e event) {
 	switch method {
 	case "Inspector.targetCrashed":
-		c.cut(errCrashed)
+		c.cancel(errCrashed)
 	case "Runtime.consoleAPICalled":
 		words := make([]string, len(e.Args))
 		for i, arg := range e.Args {
 			words[i] = arg.String()
 		}
-		c.evidence.add(console, "console %s: %s", e.Type, strings.Join(words, " "))
+		c.activity.add(logConsole, "console %s: %s", e.Type, strings.Join(words, " "))
 	case "Runtime.exceptionThrown":
-		c.evidence.add(console, "console error: %s", e.Exception)
+		c.activity.add(logConsole, "console error: %s", e.Exception)
 	case "Page.javascriptDialogOpening":
-		c.send(t.session, answerDialog{Accept: e.Type != "prompt"})
+		c.send(t.session, handleDialog{Accept: e.Type != "prompt"})
 		answer := "accepted"
 		if e.Type == "prompt" {
 			answer = "dismissed"
 		}
-		c.evidence.add(console, "%s dialog, %s: %s", e.Type, answer, e.Message)
-		c.remark(fmt.Sprintf("A dialog was %s: %q", answer, oneLine(e.Message, maxLine)))
+		c.activity.add(logConsole, "%s dialog, %s: %s", e.Type, answer, e.Message)
+		c.addNotice(fmt.Sprintf("A dialog was %s: %q", answer, oneLine(e.Message, maxLine)))
 	case "Page.fileChooserOpened":
-		c.refuse(fmt.Errorf("%w: files cannot be uploaded", ErrBlocked))
+		c.setBlocked(fmt.Errorf("%w: files cannot be uploaded", ErrBlocked))
 	}
 	if cmp.Or(e.FrameID, e.Frame.ID) != t.target {
 		return
@@ -115,10 +115,10 @@ func (c *chromium) followPage(t *tab, method string, e event) {
 	case "Page.frameStartedLoading":
 		t.loading = true
 	case "Page.frameNavigated":
-		if t.navigating && e.Frame.URL == blank {
+		if t.navigating && e.Frame.URL == blankURL {
 			return // A new tab's blank page can be reported after the next navigation has started.
 		}
-		t.navigating, t.loading, t.shown, t.unreachable = false, true, time.Now(), e.Frame.Unreachable
+		t.navigating, t.loading, t.appearedAt, t.failedURL = false, true, time.Now(), e.Frame.Unreachable
 		clear(t.pending)
 	case "Page.frameStoppedLoading":
 		t.loading = false
@@ -126,21 +126,21 @@ func (c *chromium) followPage(t *tab, method string, e event) {
 	default:
 		return
 	}
-	c.stir()
+	c.notifyChange()
 }
 
-func (c *chromium) followNetwork(t *tab, method string, e event) {
-	asked, known := t.pending[e.RequestID]
-	ended := func(outcome any) {
+func (c *chromium) handleNetworkEvent(t *tab, method string, e event) {
+	sent, known := t.pending[e.RequestID]
+	logResult := func(outcome any) {
 		if known {
-			c.evidence.add(requests, "%v %s %s", outcome, asked.Method, asked.URL)
+			c.activity.add(logRequests, "%v %s %s", outcome, sent.Method, sent.URL)
 		}
 	}
 	switch method {
 	case "Network.requestWillBeSent":
-		ended(e.Redirect.Status)
+		logResult(e.Redirect.Status)
 		if e.Type == "Document" && e.FrameID == t.target {
-			t.navigating, t.document, t.response, t.errorText = true, e.RequestID, response{}, ""
+			t.navigating, t.documentID, t.response, t.errorText = true, e.RequestID, response{}, ""
 		}
 		// A worker's script has no loader id, and only the worker gets the event for its completion.
 		if e.LoaderID == "" || !strings.HasPrefix(e.Request.URL, "http") || len(t.pending) >= maxPending {
@@ -148,8 +148,8 @@ func (c *chromium) followNetwork(t *tab, method string, e event) {
 		}
 		t.pending[e.RequestID] = request{e.Request.Method, oneLine(withoutPassword(e.Request.URL), maxLine)}
 	case "Network.responseReceived":
-		ended(e.Response.Status)
-		if e.RequestID == t.document {
+		logResult(e.Response.Status)
+		if e.RequestID == t.documentID {
 			t.response = e.Response
 		}
 		// These requests may never finish, or may finish in a session that is not attached.
@@ -157,15 +157,15 @@ func (c *chromium) followNetwork(t *tab, method string, e event) {
 			delete(t.pending, e.RequestID)
 		}
 	case "Network.loadingFailed":
-		ended(cmp.Or(e.ErrorText, "failed"))
-		if e.RequestID == t.document {
+		logResult(cmp.Or(e.ErrorText, "failed"))
+		if e.RequestID == t.documentID {
 			// A response that arrived but was not displayed is a download. The download event may arrive too
 			// late.
-			if t.navigating && t.response.Status == http.StatusOK && e.ErrorText == aborted {
+			if t.navigating && t.response.Status == http.StatusOK && e.ErrorText == netErrAborted {
 				c.download = t.response.URL
-				c.refuse(errDownload)
+				c.setBlocked(errDownload)
 			}
-			t.navigating, t.errorText = t.navigating && e.ErrorText != aborted, e.ErrorText // Chromium will still navigate to an error page.
+			t.navigating, t.errorText = t.navigating && e.ErrorText != netErrAborted, e.ErrorText // Chromium will still navigate to an error page.
 		}
 		delete(t.pending, e.RequestID)
 	case "Network.loadingFinished":
@@ -173,41 +173,41 @@ func (c *chromium) followNetwork(t *tab, method string, e event) {
 	default:
 		return
 	}
-	c.stir()
+	c.notifyChange()
 }
 
 // notifyChange records page activity and wakes waitForLoad. The caller must hold c.mu, as for setBlocked and
 // addNotice.
-func (c *chromium) stir() {
-	c.stirred = time.Now()
+func (c *chromium) notifyChange() {
+	c.lastEvent = time.Now()
 	close(c.changed)
 	c.changed = make(chan struct{})
 }
 
-func (c *chromium) refuse(err error) { c.refusal = c.evidence.refused(err) }
+func (c *chromium) setBlocked(err error) { c.blockErr = c.activity.addIfBlocked(err) }
 
-func (c *chromium) remark(text string) {
-	if len(c.remarks) < maxRemarks {
-		c.remarks = append(c.remarks, text)
+func (c *chromium) addNotice(text string) {
+	if len(c.notices) < maxNotices {
+		c.notices = append(c.notices, text)
 	}
 }
 
 // loadError returns the reason why a tab shows an error page.
-func (c *chromium) explain(t tab) error {
-	where := oneLine(withoutPassword(t.unreachable), maxLine)
+func (c *chromium) loadError(t tab) error {
+	where := oneLine(withoutPassword(t.failedURL), maxLine)
 	switch t.errorText {
 	case "net::ERR_HTTP_RESPONSE_CODE_FAILURE":
 		return fmt.Errorf("open %s: HTTP %d, with no text", where, t.response.Status)
 	case "net::ERR_UNSAFE_PORT":
-		return c.evidence.refused(fmt.Errorf("%w: %s is on a port that browsers do not use", ErrBlocked, where))
+		return c.activity.addIfBlocked(fmt.Errorf("%w: %s is on a port that browsers do not use", ErrBlocked, where))
 	case "net::ERR_UNSAFE_REDIRECT", "net::ERR_UNKNOWN_URL_SCHEME":
-		return c.evidence.refused(fmt.Errorf("%w: %s leads to a scheme other than http and https", ErrBlocked, where))
+		return c.activity.addIfBlocked(fmt.Errorf("%w: %s leads to a scheme other than http and https", ErrBlocked, where))
 	}
-	if u, err := url.Parse(t.unreachable); err == nil {
+	if u, err := url.Parse(t.failedURL); err == nil {
 		if err := checkScheme(u.Scheme); err != nil {
-			return c.evidence.refused(err)
+			return c.activity.addIfBlocked(err)
 		}
-		if err := c.gate.failure(hostPort(u)); err != nil {
+		if err := c.proxy.lastError(hostPort(u)); err != nil {
 			return fmt.Errorf("open %s: %w", where, err)
 		}
 	}

@@ -20,14 +20,14 @@ import (
 var errBadUpstream = errors.New("HTTPS_PROXY and HTTP_PROXY must be http, https or socks5 URLs")
 
 // dialUpstream connects to HOST:PORT through the environment's proxy.
-func dialUpstream(ctx context.Context, via *url.URL, address string) (conn net.Conn, err error) {
-	switch via.Scheme {
+func dialUpstream(ctx context.Context, upstream *url.URL, address string) (conn net.Conn, err error) {
+	switch upstream.Scheme {
 	case "http":
-		conn, err = new(net.Dialer).DialContext(ctx, "tcp", hostPort(via))
+		conn, err = new(net.Dialer).DialContext(ctx, "tcp", hostPort(upstream))
 	case "https":
-		conn, err = new(tls.Dialer).DialContext(ctx, "tcp", hostPort(via))
+		conn, err = new(tls.Dialer).DialContext(ctx, "tcp", hostPort(upstream))
 	default:
-		socks, err := proxy.FromURL(via, proxy.Direct)
+		socks, err := proxy.FromURL(upstream, proxy.Direct)
 		if err != nil {
 			return nil, errBadUpstream
 		}
@@ -37,14 +37,14 @@ func dialUpstream(ctx context.Context, via *url.URL, address string) (conn net.C
 		return nil, fmt.Errorf("reach the proxy: %w", err)
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	if err = askForTunnel(conn, via.User, address); !stop() || err != nil {
+	if err = sendConnect(conn, upstream.User, address); !stop() || err != nil {
 		_ = conn.Close()
 		return nil, fmt.Errorf("ask the proxy for %s: %w", address, cmp.Or(ctx.Err(), err))
 	}
 	return conn, nil
 }
 
-func askForTunnel(conn net.Conn, user *url.Userinfo, address string) error {
+func sendConnect(conn net.Conn, user *url.Userinfo, address string) error {
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
 	if user != nil {
 		password, _ := user.Password()

@@ -23,36 +23,36 @@ import (
 )
 
 // testTimeout limits every wait. Only a failing test reaches it.
-const patience = 2 * time.Minute
+const testTimeout = 2 * time.Minute
 
 // A fixture has a Browser, a loopback server that the Browser may reach, and a fake resolver.
-type world struct {
+type fixture struct {
 	*Browser
 	t    *testing.T
 	mux  *http.ServeMux
-	site string // HOST:PORT
+	host string // HOST:PORT
 
 	mu    sync.Mutex
-	names map[string][]string // the resolver's next answers; the last answer repeats
+	dns   map[string][]string // the resolver's next answers; the last answer repeats
 	notes []string
 	noted chan struct{}
 }
 
-func newWorld(t *testing.T) *world {
+func newFixture(t *testing.T) *fixture {
 	t.Helper()
 	procs, err := proc.Open(t.TempDir(), 0)
 	check(t, err)
 	t.Cleanup(procs.Close)
-	w := &world{Browser: New(procs, slog.New(slog.DiscardHandler)), t: t, mux: http.NewServeMux(), names: map[string][]string{}, noted: make(chan struct{})}
+	w := &fixture{Browser: New(procs, slog.New(slog.DiscardHandler)), t: t, mux: http.NewServeMux(), dns: map[string][]string{}, noted: make(chan struct{})}
 	server := httptest.NewServer(w.mux)
 	t.Cleanup(server.Close)
 	t.Cleanup(func() {
 		if w.Close(); t.Failed() {
-			t.Log(w.evidence())
+			t.Log(w.allNotes())
 		}
 	})
-	w.site = server.Listener.Addr().String()
-	w.callPatience, w.loadPatience = patience, patience
+	w.host = server.Listener.Addr().String()
+	w.callTimeout, w.loadTimeout = testTimeout, testTimeout
 	w.guard.lookup = w.lookup
 	w.guard.upstream = func(*http.Request) (*url.URL, error) { return nil, nil }
 	w.allow()
@@ -64,21 +64,21 @@ func newWorld(t *testing.T) *world {
 }
 
 // newIsolatedFixture runs the test again in a network namespace. It returns nil in the outer process.
-func isolatedWorld(t *testing.T) *world {
+func newIsolatedFixture(t *testing.T) *fixture {
 	t.Helper()
 	t.Parallel()
 	if !outside.Isolate(t) {
 		return nil
 	}
-	return newWorld(t)
+	return newFixture(t)
 }
 
-func chromiumWorld(t *testing.T) *world {
+func newChromiumFixture(t *testing.T) *fixture {
 	t.Helper()
 	if _, err := findChromium(); err != nil {
 		outside.Skip(t, "needs Chromium: %v", err)
 	}
-	w := isolatedWorld(t)
+	w := newIsolatedFixture(t)
 	if w != nil {
 		check(t, os.Setenv("HOME", t.TempDir())) // This test has its own process.
 	}
@@ -86,14 +86,14 @@ func chromiumWorld(t *testing.T) *world {
 }
 
 // allow sets browser.allow to the fixture's server and the given entries.
-func (w *world) allow(more ...string) { w.Configure(config.Browser{Allow: append(more, w.site)}, 0) }
+func (w *fixture) allow(more ...string) { w.Configure(config.Browser{Allow: append(more, w.host)}, 0) }
 
-func (w *world) url(path string) string { return "http://" + w.site + path }
+func (w *fixture) url(path string) string { return "http://" + w.host + path }
 
-func (w *world) redirect(to string) string { return w.url("/redirect?to=" + url.QueryEscape(to)) }
+func (w *fixture) redirect(to string) string { return w.url("/redirect?to=" + url.QueryEscape(to)) }
 
 // serve returns the URL of a new page.
-func (w *world) serve(path, contentType, body string) string {
+func (w *fixture) serve(path, contentType, body string) string {
 	w.mux.HandleFunc(path, func(rw http.ResponseWriter, _ *http.Request) {
 		rw.Header()["Content-Type"] = []string{contentType}
 		_, _ = io.WriteString(rw, body)
@@ -101,27 +101,27 @@ func (w *world) serve(path, contentType, body string) string {
 	return w.url(path)
 }
 
-func (w *world) page(path, body string) string {
+func (w *fixture) page(path, body string) string {
 	return w.serve(path, "text/html; charset=utf-8", body)
 }
 
 // setDNS sets the answers to successive lookups of a host. Each answer is a space-separated list of
 // addresses.
-func (w *world) name(host string, answers ...string) {
+func (w *fixture) setDNS(host string, answers ...string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.names[host] = answers
+	w.dns[host] = answers
 }
 
-func (w *world) lookup(_ context.Context, _, host string) (found []netip.Addr, _ error) {
+func (w *fixture) lookup(_ context.Context, _, host string) (found []netip.Addr, _ error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	answers := w.names[host]
+	answers := w.dns[host]
 	if len(answers) == 0 {
 		return nil, &net.DNSError{Err: "no such host", Name: host}
 	}
 	if len(answers) > 1 {
-		w.names[host] = answers[1:]
+		w.dns[host] = answers[1:]
 	}
 	for address := range strings.FieldsSeq(answers[0]) {
 		found = append(found, netip.MustParseAddr(address))
@@ -129,7 +129,7 @@ func (w *world) lookup(_ context.Context, _, host string) (found []netip.Addr, _
 	return found, nil
 }
 
-func (w *world) note(line string) {
+func (w *fixture) note(line string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.notes = append(w.notes, line)
@@ -137,16 +137,16 @@ func (w *world) note(line string) {
 	w.noted = make(chan struct{})
 }
 
-func (w *world) evidence() string {
+func (w *fixture) allNotes() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return strings.Join(w.notes, "\n")
 }
 
 // waitForNote waits until a logged line contains text.
-func (w *world) await(text string) {
+func (w *fixture) waitForNote(text string) {
 	w.t.Helper()
-	for deadline := time.After(patience); ; {
+	for deadline := time.After(testTimeout); ; {
 		w.mu.Lock()
 		noted, found := w.noted, slices.ContainsFunc(w.notes, func(line string) bool { return strings.Contains(line, text) })
 		w.mu.Unlock()
@@ -161,17 +161,17 @@ func (w *world) await(text string) {
 	}
 }
 
-func (w *world) get(url string) (Page, error) { return w.Fetch(w.t.Context(), url, w.note) }
+func (w *fixture) get(url string) (Page, error) { return w.Fetch(w.t.Context(), url, w.note) }
 
 // must fails the test on an error, and otherwise returns the page.
-func (w *world) must(page Page, err error) Page {
+func (w *fixture) must(page Page, err error) Page {
 	w.t.Helper()
 	check(w.t, err)
 	return page
 }
 
 // listenForbidden starts a server and returns its address. The test fails if anything connects to it.
-func (w *world) forbidden(address string) string {
+func (w *fixture) listenForbidden(address string) string {
 	w.t.Helper()
 	listener, err := net.Listen("tcp", address)
 	check(w.t, err)
@@ -221,7 +221,7 @@ func contains(t *testing.T, value any, parts ...string) {
 	}
 }
 
-func lacks(t *testing.T, value any, parts ...string) {
+func wantAbsent(t *testing.T, value any, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if text := fmt.Sprint(value); strings.Contains(text, part) {

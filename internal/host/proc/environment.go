@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-const windows = runtime.GOOS == "windows"
+const isWindows = runtime.GOOS == "windows"
 
 // isInherited reports whether every child inherits this environment variable from Errand.
-func inherited(name string) bool {
+func isInherited(name string) bool {
 	switch name {
 	case "PATH", "HOME", "LANG", "LANGUAGE", "TZ", "SSH_AUTH_SOCK",
 		"LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_MESSAGES", "LC_MONETARY", "LC_NUMERIC", "LC_TIME",
@@ -19,14 +19,14 @@ func inherited(name string) bool {
 		return true
 	case "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "USERPROFILE", "HOMEDRIVE", "HOMEPATH",
 		"APPDATA", "LOCALAPPDATA", "PROGRAMDATA", "PROGRAMFILES", "PROGRAMFILES(X86)":
-		return windows
+		return isWindows
 	}
 	return false
 }
 
 // tempVariables returns the names of the variables that point a child to its private temporary folder.
 func tempVariables() []string {
-	if windows {
+	if isWindows {
 		return []string{"TMPDIR", "TMP", "TEMP"}
 	}
 	return []string{"TMPDIR"}
@@ -34,31 +34,31 @@ func tempVariables() []string {
 
 // Environ returns the environment for a process that no Supervisor starts. It has the base environment, the
 // variables named in inherit, and the overrides.
-func Environ(own map[string]string, also ...string) []string {
-	return flatten(environment(own, also...))
+func Environ(overrides map[string]string, inherit ...string) []string {
+	return toEnvList(buildEnv(overrides, inherit...))
 }
 
-func environment(own map[string]string, also ...string) map[string]string {
+func buildEnv(overrides map[string]string, inherit ...string) map[string]string {
 	env := map[string]string{}
 	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); inherited(canonical(name)) || slices.Contains(also, canonical(name)) {
-			env[canonical(name)] = value
+		if name, value, _ := strings.Cut(entry, "="); isInherited(canonicalName(name)) || slices.Contains(inherit, canonicalName(name)) {
+			env[canonicalName(name)] = value
 		}
 	}
-	for name, value := range own {
-		env[canonical(name)] = value
+	for name, value := range overrides {
+		env[canonicalName(name)] = value
 	}
 	return env
 }
 
-func canonical(name string) string {
-	if windows {
+func canonicalName(name string) string {
+	if isWindows {
 		return strings.ToUpper(name)
 	}
 	return name
 }
 
-func flatten(env map[string]string) []string {
+func toEnvList(env map[string]string) []string {
 	entries := make([]string, 0, len(env))
 	for name, value := range env {
 		entries = append(entries, name+"="+value)

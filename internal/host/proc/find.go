@@ -13,7 +13,7 @@ import (
 // Spec.Env. It skips relative folders in PATH, so that a file written by an agent cannot replace a command.
 // If a bare name is not in PATH, the error is exec.ErrNotFound.
 func Find(name, dir string, env map[string]string) (string, error) {
-	return findProgram(name, dir, environment(env)["PATH"])
+	return findProgram(name, dir, buildEnv(env)["PATH"])
 }
 
 func findProgram(name, dir, path string) (string, error) {

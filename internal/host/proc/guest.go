@@ -13,46 +13,46 @@ import (
 
 // sharedPrefix starts the name of a folder that OpenShared creates for its records. OpenShared locks a file
 // beside the folder before creating the folder, so an unlocked folder is abandoned.
-const guestPrefix = "guest-"
+const sharedPrefix = "guest-"
 
 // OpenShared returns a Supervisor with no process limit, for a command that does not own dir. Any number of
 // these can run beside the owner of dir. The next Open or OpenShared ends the processes that such a
 // Supervisor leaves behind.
-func OpenGuest(dir string) (*Supervisor, error) {
+func OpenShared(dir string) (*Supervisor, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("keep process records: %w", err)
 	}
-	endGuests(dir)
-	own := filepath.Join(dir, guestPrefix+rand.Text())
-	lock := flock.New(own + ".lock")
+	cleanAbandonedShared(dir)
+	ownDir := filepath.Join(dir, sharedPrefix+rand.Text())
+	lock := flock.New(ownDir + ".lock")
 	if err := lock.Lock(); err != nil {
 		return nil, fmt.Errorf("keep process records: %w", err)
 	}
-	s, err := Open(own, 0)
+	s, err := Open(ownDir, 0)
 	if err != nil {
-		removeGuest(own, lock)
+		removeShared(ownDir, lock)
 		return nil, err
 	}
-	s.leave = sync.OnceFunc(func() { removeGuest(own, lock) })
+	s.onClose = sync.OnceFunc(func() { removeShared(ownDir, lock) })
 	return s, nil
 }
 
-func endGuests(dir string) {
+func cleanAbandonedShared(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), guestPrefix) {
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), sharedPrefix) {
 			continue
 		}
-		guest := filepath.Join(dir, entry.Name())
-		lock := flock.New(guest + ".lock")
+		sharedDir := filepath.Join(dir, entry.Name())
+		lock := flock.New(sharedDir + ".lock")
 		if abandoned, _ := lock.TryLock(); abandoned {
-			_ = endLeftovers(guest) // It fails only if the folder's Supervisor has just closed.
-			removeGuest(guest, lock)
+			_ = stopLeftovers(sharedDir) // It fails only if the folder's Supervisor has just closed.
+			removeShared(sharedDir, lock)
 		}
 	}
 }
 
-func removeGuest(dir string, lock *flock.Flock) {
+func removeShared(dir string, lock *flock.Flock) {
 	_ = os.Remove(dir)
 	_ = lock.Close()
 	_ = os.Remove(lock.Path())

@@ -11,18 +11,18 @@ import (
 	"testing"
 )
 
-func TestGuests(t *testing.T) {
+func TestOpenShared(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	guest, err := OpenGuest(dir)
+	shared, err := OpenShared(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer guest.Close()
-	living := start(t, guest, cat())
+	defer shared.Close()
+	alive := start(t, shared, cat())
 
 	// An unlocked folder looks like the folder of a Supervisor that was killed.
-	killed, err := Open(filepath.Join(dir, guestPrefix+"killed"), 0)
+	killed, err := Open(filepath.Join(dir, sharedPrefix+"killed"), 0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,12 +35,12 @@ func TestGuests(t *testing.T) {
 	}
 	defer owner.Close()
 	orphan.Wait()
-	_, _ = io.WriteString(living.Stdin(), "still here")
-	_ = living.Stdin().Close()
-	if got := readAll(t, living); got != "still here" {
+	_, _ = io.WriteString(alive.Stdin(), "still here")
+	_ = alive.Stdin().Close()
+	if got := readAll(t, alive); got != "still here" {
 		t.Errorf("the living guest's process said %q", got)
 	}
-	guest.Close()
+	shared.Close()
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
@@ -48,7 +48,7 @@ func TestGuests(t *testing.T) {
 
 func TestSidePipes(t *testing.T) {
 	t.Parallel()
-	s := open(t, 0)
+	s := openSupervisor(t, 0)
 	p := start(t, s, Spec{Argv: []string{"sh", "-c"}, SidePipes: true, Prepare: func(setup Setup) ([]string, error) {
 		return []string{fmt.Sprintf(`cat; echo noise; test "$TMPDIR" = %q && cat <&%d >&%d`, setup.Temp, setup.In, setup.Out)}, nil
 	}})

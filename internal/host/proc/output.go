@@ -11,21 +11,21 @@ const (
 	// tailSize is how many bytes of standard error are kept.
 	tailSize = 2 << 10
 	// drainTimeout is how long a read waits on an empty pipe after the process tree has ended.
-	linger = 250 * time.Millisecond
+	drainTimeout = 250 * time.Millisecond
 )
 
 // An outputPipe is the reading end of a child's output. It reaches EOF even if a descendant that could not be
 // found keeps the writing end open.
-type output struct {
+type outputPipe struct {
 	file     *os.File
 	finished atomic.Bool
 }
 
-func (o *output) Read(buf []byte) (int, error) {
+func (o *outputPipe) Read(buf []byte) (int, error) {
 	for {
 		finished := o.finished.Load()
 		if finished {
-			_ = o.file.SetReadDeadline(time.Now().Add(linger))
+			_ = o.file.SetReadDeadline(time.Now().Add(drainTimeout))
 		}
 		n, err := o.file.Read(buf)
 		switch {
@@ -39,7 +39,7 @@ func (o *output) Read(buf []byte) (int, error) {
 }
 
 // finish records that the process tree has ended, and sets a deadline for a Read that is already blocked.
-func (o *output) finish() {
+func (o *outputPipe) finish() {
 	o.finished.Store(true)
-	_ = o.file.SetReadDeadline(time.Now().Add(linger))
+	_ = o.file.SetReadDeadline(time.Now().Add(drainTimeout))
 }

@@ -13,7 +13,7 @@ const (
 	// stopGrace is the time between asking a process tree to end and killing it.
 	stopGrace = time.Second
 	// killTimeout limits the wait for a killed tree, because a process can be stuck in the kernel.
-	killPatience = 2 * time.Second
+	killTimeout = 2 * time.Second
 )
 
 // A Process is a running program and its descendants. The caller must read Stdout to the end, or call Stop,
@@ -21,20 +21,20 @@ const (
 type Process struct {
 	supervisor *Supervisor
 	capped     bool
-	ending     bool // guarded by supervisor.mu
+	stopping   bool // guarded by supervisor.mu
 
 	cmd            *exec.Cmd
 	record         record
 	tree           *tree
 	stdin          *os.File
-	stdout, stderr *output
+	stdout, stderr *outputPipe
 	tail           *Tail
 	stderrCopy     io.Writer
 
-	dismissed chan struct{} // closed when the process must stop
-	exited    chan struct{} // closed when the main process has exited
-	drained   chan struct{} // closed when stderr has been read to the end
-	done      chan struct{} // closed when the tree and its temporary folder are gone
+	stopRequested chan struct{} // closed when the process must stop
+	exited        chan struct{} // closed when the main process has exited
+	stderrDrained chan struct{} // closed when stderr has been read to the end
+	done          chan struct{} // closed when the tree and its temporary folder are gone
 }
 
 // An Exit describes how a process ended.
@@ -47,13 +47,13 @@ type Exit struct {
 
 func newProcess(s *Supervisor, capped bool) *Process {
 	return &Process{
-		supervisor: s,
-		capped:     capped,
-		tail:       NewTail(tailSize, s.Redactor),
-		dismissed:  make(chan struct{}),
-		exited:     make(chan struct{}),
-		drained:    make(chan struct{}),
-		done:       make(chan struct{}),
+		supervisor:    s,
+		capped:        capped,
+		tail:          NewTail(tailSize, s.Redactor),
+		stopRequested: make(chan struct{}),
+		exited:        make(chan struct{}),
+		stderrDrained: make(chan struct{}),
+		done:          make(chan struct{}),
 	}
 }
 
@@ -85,16 +85,16 @@ func (p *Process) Wait() Exit {
 // Stop closes Stdin, asks the whole tree to end, kills what is left after a short grace, and waits.
 // Output that has not been read by then is dropped.
 func (p *Process) Stop() Exit {
-	p.dismiss()
+	p.requestStop()
 	exit := p.Wait()
 	_ = p.stdout.file.Close()
 	return exit
 }
 
-func (p *Process) dismiss() {
+func (p *Process) requestStop() {
 	p.supervisor.mu.Lock()
 	defer p.supervisor.mu.Unlock()
-	p.supervisor.dismiss(p)
+	p.supervisor.requestStop(p)
 }
 
 func (p *Process) launch(program string, spec Spec, env map[string]string) (err error) {
@@ -110,13 +110,13 @@ func (p *Process) launch(program string, spec Spec, env map[string]string) (err 
 	stderr, childErr, errErr := os.Pipe()
 	defer closeAll(childIn, childOut, childErr)
 	p.cmd = &exec.Cmd{
-		Path: program, Args: spec.Argv, Dir: spec.Dir, Env: flatten(env),
+		Path: program, Args: spec.Argv, Dir: spec.Dir, Env: toEnvList(env),
 		Stdin: childIn, Stdout: childOut, Stderr: childErr,
 	}
 	setup := Setup{Temp: p.record.Temp, In: 3, Out: 4}
 	if spec.SidePipes {
 		p.cmd.Stdin, p.cmd.Stdout, p.cmd.ExtraFiles = nil, childErr, []*os.File{childIn, childOut}
-		if windows {
+		if isWindows {
 			setup.In, setup.Out = childIn.Fd(), childOut.Fd()
 		}
 	}
@@ -134,7 +134,7 @@ func (p *Process) launch(program string, spec Spec, env map[string]string) (err 
 		return err
 	}
 	p.record.addLeader(p.Pid())
-	p.stdin, p.stdout, p.stderr = stdin, &output{file: stdout}, &output{file: stderr}
+	p.stdin, p.stdout, p.stderr = stdin, &outputPipe{file: stdout}, &outputPipe{file: stderr}
 	p.stderrCopy = spec.Stderr
 	return nil
 }
@@ -143,7 +143,7 @@ func (p *Process) launch(program string, spec Spec, env map[string]string) (err 
 // resources.
 func (p *Process) supervise() {
 	go func() {
-		defer close(p.drained)
+		defer close(p.stderrDrained)
 		buf := make([]byte, tailSize)
 		for {
 			n, err := p.stderr.Read(buf)
@@ -158,32 +158,32 @@ func (p *Process) supervise() {
 	}()
 	go func() {
 		_ = p.cmd.Wait() // The result is in ProcessState.
-		p.dismiss()
+		p.requestStop()
 		close(p.exited)
 	}()
-	<-p.dismissed
+	<-p.stopRequested
 
 	// Find the descendants before closing stdin. The main process may then exit, and its children could no
 	// longer be found by their parent.
 	alive := p.tree.alive()
 	_ = p.stdin.Close()
 	if alive {
-		end(p.tree)
+		stopTree(p.tree)
 	}
 	p.tree.release()
 	<-p.exited
 
 	p.stdout.finish()
 	p.stderr.finish()
-	<-p.drained
+	<-p.stderrDrained
 	p.record.remove()
-	p.supervisor.forget(p)
+	p.supervisor.release(p)
 	close(p.done)
 }
 
 // stopTree asks a tree to end, and kills it after stopGrace. It polls, because the system reports an exit
 // only to the parent.
-func end(t *tree) {
+func stopTree(t *tree) {
 	t.terminate()
 	start := time.Now()
 	for pause := time.Millisecond; t.alive(); pause = min(2*pause, 50*time.Millisecond) {
@@ -191,7 +191,7 @@ func end(t *tree) {
 		if waited > stopGrace {
 			t.kill()
 		}
-		if waited > stopGrace+killPatience {
+		if waited > stopGrace+killTimeout {
 			return
 		}
 		time.Sleep(pause)

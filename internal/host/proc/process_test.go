@@ -16,7 +16,7 @@ import (
 	"errand/internal/text/redact"
 )
 
-func open(t testing.TB, limit int) *Supervisor {
+func openSupervisor(t testing.TB, limit int) *Supervisor {
 	t.Helper()
 	s, err := Open(t.TempDir(), limit)
 	if err != nil {
@@ -51,7 +51,7 @@ func TestOneShotCommand(t *testing.T) {
 	var stderr bytes.Buffer
 	spec := shell("cat; echo oops >&2; exit 4")
 	spec.Stderr = &stderr
-	p := start(t, open(t, 0), spec)
+	p := start(t, openSupervisor(t, 0), spec)
 	if _, err := io.WriteString(p.Stdin(), "hello"); err != nil {
 		t.Fatal(err)
 	}
@@ -70,7 +70,7 @@ func TestStop(t *testing.T) {
 		"trap 'exit 7' TERM; echo; while :; do :; done": "exit status 7",
 		"trap '' TERM; echo; exec sleep 60":             "signal: killed",
 	} {
-		p := start(t, open(t, 0), shell(script))
+		p := start(t, openSupervisor(t, 0), shell(script))
 		if _, err := p.Stdout().Read(make([]byte, 1)); err != nil {
 			t.Fatal(err)
 		}
@@ -82,7 +82,7 @@ func TestStop(t *testing.T) {
 
 func TestPrivateTemporaryFolder(t *testing.T) {
 	t.Parallel()
-	s, root := open(t, 0), t.TempDir()
+	s, root := openSupervisor(t, 0), t.TempDir()
 	spec := shell(`touch "$TMPDIR/file" && printf %s "$TMPDIR"`)
 	spec.Env = map[string]string{"TMPDIR": root}
 	p := start(t, s, spec)
@@ -97,9 +97,9 @@ func TestPrivateTemporaryFolder(t *testing.T) {
 	}
 }
 
-func TestFindingPrograms(t *testing.T) {
+func TestFindProgram(t *testing.T) {
 	t.Parallel()
-	s, dir := open(t, 1), t.TempDir()
+	s, dir := openSupervisor(t, 1), t.TempDir()
 	sh, err := exec.LookPath("sh")
 	if err = errors.Join(err, os.Symlink(sh, filepath.Join(dir, "mine")), os.WriteFile(filepath.Join(dir, "text"), nil, 0o600)); err != nil {
 		t.Fatal(err)
@@ -153,7 +153,7 @@ func TestTailMasksBeforeItCuts(t *testing.T) {
 
 func BenchmarkShortCommand(b *testing.B) {
 	b.Run("supervised", func(b *testing.B) {
-		s := open(b, 0)
+		s := openSupervisor(b, 0)
 		for b.Loop() {
 			p := start(b, s, Spec{Argv: []string{"true"}, Uncapped: true})
 			readAll(b, p)
@@ -171,7 +171,7 @@ func BenchmarkShortCommand(b *testing.B) {
 
 func TestStderrTailKeepsTheEndOfALongLine(t *testing.T) {
 	t.Parallel()
-	p := start(t, open(t, 0), shell(`head -c 70000 /dev/zero | tr '\0' x >&2; printf :cause >&2`))
+	p := start(t, openSupervisor(t, 0), shell(`head -c 70000 /dev/zero | tr '\0' x >&2; printf :cause >&2`))
 	p.Wait()
 	if got := p.StderrTail(); !strings.HasSuffix(got, "xxx:cause") {
 		t.Errorf("got %q", got)

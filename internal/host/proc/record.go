@@ -22,7 +22,7 @@ type record struct {
 	Temp   string `json:"temp"`
 	Leader int    `json:"leader,omitempty"`
 	// StartTime distinguishes Leader from a later process with the same id.
-	Birth string `json:"birth,omitempty"`
+	StartTime string `json:"birth,omitempty"`
 }
 
 // newRecord writes a record in dir, and then creates the temporary folder in tempRoot, or else in the
@@ -52,7 +52,7 @@ func newRecord(dir, tempRoot string) (record, error) {
 // addLeader records the id of the main process. A write error is ignored, because the process is already
 // running.
 func (r *record) addLeader(pid int) {
-	r.Leader, r.Birth = pid, birth(pid)
+	r.Leader, r.StartTime = pid, startTime(pid)
 	_ = r.write()
 }
 
@@ -74,8 +74,8 @@ func (r *record) remove() {
 }
 
 // leaderIsRunning reports whether the recorded main process is still running.
-func (r *record) leaderLives() bool {
-	return r.Leader > 1 && r.Birth != "" && birth(r.Leader) == r.Birth
+func (r *record) leaderIsRunning() bool {
+	return r.Leader > 1 && r.StartTime != "" && startTime(r.Leader) == r.StartTime
 }
 
 // readRecord returns false for a file that is too damaged to use.
@@ -91,7 +91,7 @@ func readRecord(path string) (record, bool) {
 	return r, filepath.IsAbs(r.Temp) && filepath.Base(r.Temp) == filepath.Base(path)
 }
 
-func endLeftovers(dir string) error {
+func stopLeftovers(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err
@@ -108,12 +108,12 @@ func endLeftovers(dir string) error {
 				return
 			}
 			if t := leftoverTree(r); t != nil && t.alive() {
-				end(t)
+				stopTree(t)
 			}
 			r.remove()
 		})
 	}
-	endGuests(dir)
+	cleanAbandonedShared(dir)
 	all.Wait()
 	return nil
 }

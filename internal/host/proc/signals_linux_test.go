@@ -20,7 +20,7 @@ func TestChildHasDefaultSignals(t *testing.T) {
 	}
 	defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &previous, nil) }()
 
-	p := start(t, open(t, 0), Spec{Argv: []string{"grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"}})
+	p := start(t, openSupervisor(t, 0), Spec{Argv: []string{"grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"}})
 	if got, want := readAll(t, p), "SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

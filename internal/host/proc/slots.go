@@ -11,9 +11,9 @@ func (p *Process) Idle() {
 	s := p.supervisor
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if p.capped && !p.ending && !slices.Contains(s.idle, p) {
+	if p.capped && !p.stopping && !slices.Contains(s.idle, p) {
 		s.idle = append(s.idle, p)
-		s.serveLine()
+		s.grantSlots()
 	}
 }
 
@@ -23,14 +23,14 @@ func (p *Process) Busy() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.idle = without(s.idle, p)
-	return !p.ending
+	return !p.stopping
 }
 
-func (s *Supervisor) takeSlot(ctx context.Context) error {
+func (s *Supervisor) acquireSlot(ctx context.Context) error {
 	granted := make(chan struct{})
 	s.mu.Lock()
-	s.line = append(s.line, granted)
-	s.serveLine()
+	s.waiters = append(s.waiters, granted)
+	s.grantSlots()
 	s.mu.Unlock()
 
 	var err error
@@ -45,50 +45,50 @@ func (s *Supervisor) takeSlot(ctx context.Context) error {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !slices.Contains(s.line, granted) {
-		s.taken-- // The slot was granted just as the wait ended.
+	if !slices.Contains(s.waiters, granted) {
+		s.slotsUsed-- // The slot was granted just as the wait ended.
 	}
-	s.line = without(s.line, granted)
-	s.serveLine()
+	s.waiters = without(s.waiters, granted)
+	s.grantSlots()
 	return err
 }
 
 // grantSlots gives the free slots to waiting Start calls, and stops idle processes for the calls that still
 // wait. The caller must hold s.mu.
-func (s *Supervisor) serveLine() {
-	for len(s.line) > 0 && s.taken < s.limit {
-		s.taken++
-		close(s.line[0])
-		s.line = s.line[1:]
+func (s *Supervisor) grantSlots() {
+	for len(s.waiters) > 0 && s.slotsUsed < s.limit {
+		s.slotsUsed++
+		close(s.waiters[0])
+		s.waiters = s.waiters[1:]
 	}
-	for len(s.line) > s.freeing && len(s.idle) > 0 {
-		s.dismiss(s.idle[0])
+	for len(s.waiters) > s.slotsStopping && len(s.idle) > 0 {
+		s.requestStop(s.idle[0])
 	}
 }
 
 // requestStop tells the goroutine that supervises p to stop the process. The caller must hold s.mu.
-func (s *Supervisor) dismiss(p *Process) {
-	if p.ending {
+func (s *Supervisor) requestStop(p *Process) {
+	if p.stopping {
 		return
 	}
-	p.ending = true
-	close(p.dismissed)
+	p.stopping = true
+	close(p.stopRequested)
 	if p.capped {
-		s.freeing++
+		s.slotsStopping++
 		s.idle = without(s.idle, p)
 	}
 }
 
 // release frees the slot of a process that has ended or failed to start.
-func (s *Supervisor) forget(p *Process) {
+func (s *Supervisor) release(p *Process) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.dismiss(p)
+	s.requestStop(p)
 	delete(s.live, p)
 	if p.capped {
-		s.taken--
-		s.freeing--
-		s.serveLine()
+		s.slotsUsed--
+		s.slotsStopping--
+		s.grantSlots()
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 func cat() Spec { return Spec{Argv: []string{"cat"}} }
 
-func gone(p *Process) bool {
+func hasEnded(p *Process) bool {
 	select {
 	case <-p.Done():
 		return true
@@ -22,7 +22,7 @@ func gone(p *Process) bool {
 
 func TestCapEvictsTheLongestIdle(t *testing.T) {
 	t.Parallel()
-	s := open(t, 3)
+	s := openSupervisor(t, 3)
 	busy, newer, older := start(t, s, cat()), start(t, s, cat()), start(t, s, cat())
 	busy.Idle()
 	older.Idle()
@@ -37,7 +37,7 @@ func TestCapEvictsTheLongestIdle(t *testing.T) {
 
 func TestCapMakesStartsWait(t *testing.T) {
 	t.Parallel()
-	s := open(t, 1)
+	s := openSupervisor(t, 1)
 	first := start(t, s, cat())
 
 	ctx, cancel := context.WithCancel(t.Context())
@@ -62,7 +62,7 @@ func TestCapMakesStartsWait(t *testing.T) {
 	if err := <-started; !errors.Is(err, ErrClosed) {
 		t.Errorf("the second in line got %v", err)
 	}
-	if !gone(first) || !gone(uncapped) {
+	if !hasEnded(first) || !hasEnded(uncapped) {
 		t.Error("a process outlived Close")
 	}
 }

@@ -57,15 +57,15 @@ type Supervisor struct {
 	limit   int
 	closing chan struct{}
 	running sync.WaitGroup
-	leave   func() // set by OpenShared; removes its folder and its lock
+	onClose func() // set by OpenShared; removes its folder and its lock
 
-	mu      sync.Mutex
-	closed  bool
-	live    map[*Process]struct{}
-	taken   int             // slots that are in use
-	freeing int             // used slots whose process is stopping
-	idle    []*Process      // longest idle first
-	line    []chan struct{} // Start calls that wait for a slot, oldest first
+	mu            sync.Mutex
+	closed        bool
+	live          map[*Process]struct{}
+	slotsUsed     int             // slots that are in use
+	slotsStopping int             // used slots whose process is stopping
+	idle          []*Process      // longest idle first
+	waiters       []chan struct{} // Start calls that wait for a slot, oldest first
 }
 
 // Open ends the leftover processes that are recorded in dir, and returns a Supervisor that records its
@@ -74,7 +74,7 @@ func Open(dir string, maxProcesses int) (*Supervisor, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("keep process records: %w", err)
 	}
-	if err := endLeftovers(dir); err != nil {
+	if err := stopLeftovers(dir); err != nil {
 		return nil, fmt.Errorf("end leftover processes: %w", err)
 	}
 	return &Supervisor{Redactor: redact.New(), dir: dir, limit: maxProcesses, closing: make(chan struct{}), live: map[*Process]struct{}{}}, nil
@@ -94,24 +94,24 @@ func (s *Supervisor) Start(ctx context.Context, spec Spec) (*Process, error) {
 }
 
 func (s *Supervisor) start(ctx context.Context, spec Spec) (*Process, error) {
-	env := environment(spec.Env)
+	env := buildEnv(spec.Env)
 	program, err := findProgram(spec.Argv[0], spec.Dir, env["PATH"])
 	if err != nil {
 		return nil, err
 	}
-	if !s.enter() {
+	if !s.beginStart() {
 		return nil, ErrClosed
 	}
 	defer s.running.Done()
 
 	p := newProcess(s, !spec.Uncapped && s.limit > 0)
 	if p.capped {
-		if err := s.takeSlot(ctx); err != nil {
+		if err := s.acquireSlot(ctx); err != nil {
 			return nil, err
 		}
 	}
 	if err := p.launch(program, spec, env); err != nil {
-		s.forget(p)
+		s.release(p)
 		return nil, err
 	}
 
@@ -119,14 +119,14 @@ func (s *Supervisor) start(ctx context.Context, spec Spec) (*Process, error) {
 	defer s.mu.Unlock()
 	s.live[p] = struct{}{}
 	if s.closed {
-		s.dismiss(p)
+		s.requestStop(p)
 	}
 	s.running.Go(p.supervise)
 	return p, nil
 }
 
 // beginStart makes Close wait for the caller. It returns false if Close has already been called.
-func (s *Supervisor) enter() bool {
+func (s *Supervisor) beginStart() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.closed {
@@ -143,11 +143,11 @@ func (s *Supervisor) Close() {
 		close(s.closing)
 	}
 	for p := range s.live {
-		s.dismiss(p)
+		s.requestStop(p)
 	}
 	s.mu.Unlock()
 	s.running.Wait()
-	if s.leave != nil {
-		s.leave()
+	if s.onClose != nil {
+		s.onClose()
 	}
 }

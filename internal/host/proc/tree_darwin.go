@@ -21,7 +21,7 @@ func startTree(cmd *exec.Cmd, _ string) (*tree, error) {
 }
 
 func leftoverTree(r record) *tree {
-	if !r.leaderLives() {
+	if !r.leaderIsRunning() {
 		return nil
 	}
 	return &tree{group: r.Leader}
@@ -32,7 +32,7 @@ func (t *tree) terminate()  { _ = syscall.Kill(-t.group, syscall.SIGTERM) }
 func (t *tree) kill()       { _ = syscall.Kill(-t.group, syscall.SIGKILL) }
 func (*tree) release()      {}
 
-func birth(pid int) string {
+func startTime(pid int) string {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {
 		return ""

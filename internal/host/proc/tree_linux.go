@@ -36,7 +36,7 @@ func startTree(cmd *exec.Cmd, temp string) (*tree, error) {
 
 func leftoverTree(r record) *tree {
 	t := newTree(r.Temp)
-	if r.leaderLives() {
+	if r.leaderIsRunning() {
 		t.sessions[r.Leader] = true
 	}
 	return t
@@ -48,14 +48,14 @@ func newTree(temp string) *tree {
 
 func (t *tree) alive() bool {
 	self, _ := readStat(os.Getpid())
-	var others []stat
+	var others []procStat
 	for _, pid := range listPids(t.lowestPid()) {
 		// Errand's own session is skipped, even if Errand was started from inside the tree.
 		s, ok := readStat(pid)
 		if !ok || s.dead || s.session == self.session || s.session == 0 {
 			continue
 		}
-		if !t.sessions[s.session] && t.marks(pid) {
+		if !t.sessions[s.session] && t.hasMarker(pid) {
 			t.sessions[s.session] = true
 		}
 		others = append(others, s)
@@ -89,7 +89,7 @@ func (t *tree) lowestPid() int {
 	return t.leader
 }
 
-func (t *tree) marks(pid int) bool {
+func (t *tree) hasMarker(pid int) bool {
 	environ, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
 	for entry := range bytes.SplitSeq(environ, []byte{0}) {
 		if bytes.HasPrefix(entry, t.marker) {
@@ -129,21 +129,21 @@ func listPids(lowest int) []int {
 }
 
 // A procStat holds some fields of /proc/PID/stat.
-type stat struct {
+type procStat struct {
 	pid, parent, session int
 	dead                 bool
 	started              string // in ticks since boot
 }
 
-func readStat(pid int) (stat, bool) {
+func readStat(pid int) (procStat, bool) {
 	// These indexes count from the field after the program's name, which can contain spaces and brackets.
 	const state, parent, session, threads, started = 0, 1, 3, 17, 19
 	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	fields := strings.Fields(string(data[bytes.LastIndexByte(data, ')')+1:]))
 	if len(fields) <= started {
-		return stat{}, false
+		return procStat{}, false
 	}
-	s := stat{pid: pid, started: fields[started], dead: fields[state] == "Z" && fields[threads] == "1"}
+	s := procStat{pid: pid, started: fields[started], dead: fields[state] == "Z" && fields[threads] == "1"}
 	s.parent, _ = strconv.Atoi(fields[parent])
 	s.session, _ = strconv.Atoi(fields[session])
 	return s, true
@@ -154,7 +154,7 @@ var bootID = sync.OnceValue(func() string {
 	return string(bytes.TrimSpace(id))
 })
 
-func birth(pid int) string {
+func startTime(pid int) string {
 	s, ok := readStat(pid)
 	if !ok {
 		return ""

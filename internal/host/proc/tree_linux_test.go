@@ -9,12 +9,12 @@ import (
 	"testing"
 )
 
-func running(pid int) bool {
+func isRunning(pid int) bool {
 	s, ok := readStat(pid)
 	return ok && !s.dead
 }
 
-func TestTreeIsTraced(t *testing.T) {
+func TestStopEndsDescendants(t *testing.T) {
 	t.Parallel()
 	if _, err := exec.LookPath("setsid"); err != nil {
 		t.Skip("needs setsid")
@@ -27,12 +27,12 @@ func TestTreeIsTraced(t *testing.T) {
 	} {
 		t.Run(by, func(t *testing.T) {
 			t.Parallel()
-			p := start(t, open(t, 0), shell(script))
+			p := start(t, openSupervisor(t, 0), shell(script))
 			var pid int
-			if _, err := fmt.Fscan(p.Stdout(), &pid); err != nil || !running(pid) {
+			if _, err := fmt.Fscan(p.Stdout(), &pid); err != nil || !isRunning(pid) {
 				t.Fatalf("the child did not start: %v", err)
 			}
-			if p.Stop(); running(pid) {
+			if p.Stop(); isRunning(pid) {
 				t.Error("the child survived")
 			}
 		})
@@ -41,15 +41,15 @@ func TestTreeIsTraced(t *testing.T) {
 
 func TestLeaderExitEndsTheTree(t *testing.T) {
 	t.Parallel()
-	p := start(t, open(t, 0), shell("sleep 60 & echo $!"))
+	p := start(t, openSupervisor(t, 0), shell("sleep 60 & echo $!"))
 	var pid int
 	_, err := fmt.Sscan(readAll(t, p), &pid)
-	if exit := p.Wait(); err != nil || exit.Code != 0 || running(pid) {
+	if exit := p.Wait(); err != nil || exit.Code != 0 || isRunning(pid) {
 		t.Errorf("got %+v, and child %d may be left: %v", exit, pid, err)
 	}
 }
 
-func TestLeftovers(t *testing.T) {
+func TestOpenStopsLeftovers(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
 		marked bool
@@ -59,7 +59,7 @@ func TestLeftovers(t *testing.T) {
 		"crash before the id was recorded": {true, func(*record, int) {}, true},
 		"leader with another environment":  {false, (*record).addLeader, true},
 		"reused id": {false, func(r *record, pid int) {
-			r.Leader, r.Birth = pid, bootID()+"/1"
+			r.Leader, r.StartTime = pid, bootID()+"/1"
 			_ = r.write()
 		}, false},
 		"empty record": {false, func(r *record, _ int) { _ = os.Truncate(r.file, 0) }, false},
@@ -88,7 +88,7 @@ func TestLeftovers(t *testing.T) {
 			if _, err := Open(dir, 0); err != nil {
 				t.Fatal(err)
 			}
-			if running(cmd.Process.Pid) == test.ended {
+			if isRunning(cmd.Process.Pid) == test.ended {
 				t.Errorf("running is %v", test.ended)
 			}
 			if left, _ := filepath.Glob(filepath.Join(dir, "*")); len(left) > 0 {

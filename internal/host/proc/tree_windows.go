@@ -86,7 +86,7 @@ func (t *tree) kill()    { _ = win.TerminateJobObject(t.job, 1) }
 func (t *tree) release() { _ = win.CloseHandle(t.job) }
 
 func leftoverTree(record) *tree { return nil }
-func birth(int) string          { return "" }
+func startTime(int) string      { return "" }
 
 // tryWrite writes nothing, because any write to a pipe can block on Windows.
 func tryWrite(*os.File, []byte) (int, error) { return 0, nil }

@@ -17,31 +17,31 @@ const (
 	heartbeat = 15 * time.Second
 	// maxHeaderDelay is how long a response without streaming delays its status and headers. Some clients
 	// wait only five minutes for the headers, and then retry.
-	statusPatience = 4 * time.Minute
+	maxHeaderDelay = 4 * time.Minute
 )
 
 // writeAnswer waits for a run and writes its answer or its error. It reports whether the run ended or was
 // interrupted while the client was connected.
-func (h *handler) answer(ctx context.Context, w http.ResponseWriter, d dialect, c call, id string) (settled bool) {
-	out := newEvents(w)
+func (h *handler) writeAnswer(ctx context.Context, w http.ResponseWriter, req apiRequest, c call, id string) (settled bool) {
+	out := newSSEWriter(w)
 	if c.stream {
-		return h.answerStream(ctx, out, d, c, id)
+		return h.streamAnswer(ctx, out, req, c, id)
 	}
-	begun, asked := false, time.Now()
-	r, err := h.follow(ctx, id, func() error { return nil }, func() error {
-		if begun = time.Since(asked) >= statusPatience; !begun {
+	headerSent, start := false, time.Now()
+	r, err := h.waitForRun(ctx, id, func() error { return nil }, func() error {
+		if headerSent = time.Since(start) >= maxHeaderDelay; !headerSent {
 			return nil
 		}
 		w.Header().Set("Content-Type", "application/json")
 		out.write("\n") // JSON may start with any amount of white space.
 		return out.flush()
 	})
-	text, failure := outcome(r, err, c.schema)
-	status, body := http.StatusOK, d.whole(r, text)
+	text, failure := answerOf(r, err, c.schema)
+	status, body := http.StatusOK, req.response(r, text)
 	if failure != nil {
 		status, body = failure.status, failure.body()
 	}
-	if begun {
+	if headerSent {
 		_ = json.NewEncoder(w).Encode(body) // A write fails only if the client has disconnected.
 	} else {
 		writeJSON(w, status, body)
@@ -51,16 +51,16 @@ func (h *handler) answer(ctx context.Context, w http.ResponseWriter, d dialect, 
 
 // waitForRun returns a run once it has ended or is interrupted. It calls onChange at the start and after each
 // commit, and onHeartbeat at each heartbeat. An error from either callback ends the wait.
-func (h *handler) follow(ctx context.Context, id string, changed, beat func() error) (run.Run, error) {
+func (h *handler) waitForRun(ctx context.Context, id string, onChange, onHeartbeat func() error) (run.Run, error) {
 	committed, stop := h.Store.Watch(id)
 	defer stop()
-	beats := time.NewTicker(heartbeat)
-	defer beats.Stop()
+	ticker := time.NewTicker(heartbeat)
+	defer ticker.Stop()
 	for {
 		// The status is read first, so that onChange sees every event that led to that status.
 		status, err := h.Store.Status(id)
 		if err == nil {
-			err = changed()
+			err = onChange()
 		}
 		if err == nil && (status.Ended() || status == run.Interrupted) {
 			return h.Store.Run(id)
@@ -68,8 +68,8 @@ func (h *handler) follow(ctx context.Context, id string, changed, beat func() er
 		if err == nil {
 			select {
 			case <-committed:
-			case <-beats.C:
-				err = beat()
+			case <-ticker.C:
+				err = onHeartbeat()
 			case <-ctx.Done():
 				err = ctx.Err()
 			}
@@ -81,16 +81,16 @@ func (h *handler) follow(ctx context.Context, id string, changed, beat func() er
 }
 
 // answerOf returns the answer of a run after waitForRun, or the reason why there is no answer.
-func outcome(r run.Run, lost error, schema *flow.Schema) (string, *problem) {
+func answerOf(r run.Run, waitErr error, schema *flow.Schema) (string, *apiError) {
 	switch {
-	case lost != nil:
-		return "", unanswered("run_lost", "run %s cannot be followed: %v", r.ID, lost)
+	case waitErr != nil:
+		return "", runError("run_lost", "run %s cannot be followed: %v", r.ID, waitErr)
 	case r.Status == run.Cancelled:
-		return "", unanswered("run_cancelled", "run %s was cancelled", r.ID)
+		return "", runError("run_cancelled", "run %s was cancelled", r.ID)
 	case r.Status == run.Failed:
-		return "", unanswered("run_failed", "run %s failed: %s", r.ID, r.Error)
+		return "", runError("run_failed", "run %s failed: %s", r.ID, r.Error)
 	case r.Status != run.Succeeded:
-		return "", unanswered("run_interrupted", "run %s is interrupted: %s; `errand resolve` settles it", r.ID, r.Error)
+		return "", runError("run_interrupted", "run %s is interrupted: %s; `errand resolve` settles it", r.ID, r.Error)
 	case schema == nil:
 		return outputText(r), nil
 	}
@@ -100,7 +100,7 @@ func outcome(r run.Run, lost error, schema *flow.Schema) (string, *problem) {
 		text, err = flow.Encode(data)
 	}
 	if err != nil {
-		return "", unanswered("format_mismatch", "the answer of run %s does not fit the format: %v", r.ID, err)
+		return "", runError("format_mismatch", "the answer of run %s does not fit the format: %v", r.ID, err)
 	}
 	return string(text), nil
 }
@@ -114,7 +114,7 @@ func outputText(r run.Run) (text string) {
 }
 
 // totalUsage adds up the tokens of all agents in a run.
-func tokens(r run.Run) (sum trace.Usage) {
+func totalUsage(r run.Run) (sum trace.Usage) {
 	for _, usage := range r.Books.Usage {
 		sum = sum.Plus(usage)
 	}

@@ -22,11 +22,11 @@ func TestNarrationAndTheAnswer(t *testing.T) {
 			{`Done.|tool|\n`, "Done.", "Done.", "final_answer"},
 			{"tool|", "", "", "final_answer"},
 		} {
-			for _, body := range inBoth(c.script, "") {
+			for _, body := range requestBodies(c.script, "") {
 				equal(t, body, f.post(body).answer(), c.answer)
 			}
 			var stream reply
-			for _, body := range inBoth(c.script, streaming) {
+			for _, body := range requestBodies(c.script, streaming) {
 				stream = f.post(body)
 				equal(t, body, f.streamed(stream), c.streamed)
 			}
@@ -47,14 +47,14 @@ func TestNarrationAndTheAnswer(t *testing.T) {
 
 func TestAStreamHasTheAnswerThatItsTraceLacks(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
-		equal(t, "the rest", f.streamed(f.post(inBoth("It |ramble|is.", streaming)[0])), "It is.")
-		equal(t, "the whole", f.streamed(f.post(inBoth("Look.|ramble|tool|It is.", streaming)[0])), "Look.\n\nIt is.")
+		equal(t, "the rest", f.streamed(f.post(requestBodies("It |ramble|is.", streaming)[0])), "It is.")
+		equal(t, "the whole", f.streamed(f.post(requestBodies("Look.|ramble|tool|It is.", streaming)[0])), "Look.\n\nIt is.")
 	})
 }
 
 func TestAStreamIsLiveAndKeptAlive(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
-		for _, body := range inBoth("early|61s|late", streaming) {
+		for _, body := range requestBodies("early|61s|late", streaming) {
 			stream := f.post(body).text
 			between := stream[strings.Index(stream, "early"):strings.Index(stream, "late")]
 			equal(t, "keep-alives", strings.Count(between, ": keep-alive\n\n"), 4)
@@ -64,13 +64,13 @@ func TestAStreamIsLiveAndKeptAlive(t *testing.T) {
 
 func TestAFailedRun(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
-		for _, body := range inBoth("3m|fail", "") {
+		for _, body := range requestBodies("3m|fail", "") {
 			r := f.post(body)
 			equal(t, "the status", r.status, http.StatusFailedDependency)
 			equal(t, "X-Should-Retry", r.header.Get("X-Should-Retry"), "false")
 			contains(t, r.Error.Message, r.header.Get("X-Request-Id"), "out of credit")
 		}
-		for _, body := range inBoth("half|fail", streaming) {
+		for _, body := range requestBodies("half|fail", streaming) {
 			stream := f.post(body)
 			if contains(t, stream.text, "half", "run_failed"); strings.Contains(stream.text, "[DONE]") || strings.Contains(stream.text, "response.completed") {
 				t.Errorf("it ends well: %s", stream.text)
@@ -82,10 +82,10 @@ func TestAFailedRun(t *testing.T) {
 func TestALongWaitForAWholeAnswerIsKeptAlive(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		asked := time.Now()
-		response, err := f.send(t.Context(), inBoth("10m1s|late", "")[0], "")
+		response, err := f.send(t.Context(), requestBodies("10m1s|late", "")[0], "")
 		equal(t, "the wait for the status", time.Since(asked), 4*time.Minute)
 		equal(t, "the answer", f.read(response, err).answer(), "late")
-		equal(t, "a late error", f.post(inBoth("10m1s|fail", "")[0]).Error.Code, "run_failed")
+		equal(t, "a late error", f.post(requestBodies("10m1s|fail", "")[0]).Error.Code, "run_failed")
 	})
 }
 
@@ -100,10 +100,10 @@ func TestAClientThatGoesAway(t *testing.T) {
 			}
 			return f.runs()[0].Status
 		}
-		for _, body := range append(inBoth("1m|late", ""), inBoth("1m|late", streaming)...) {
+		for _, body := range append(requestBodies("1m|late", ""), requestBodies("1m|late", streaming)...) {
 			equal(t, body, leave(body, ""), run.Cancelled)
 		}
-		body := inBoth("early |1m|late", streaming)[0]
+		body := requestBodies("early |1m|late", streaming)[0]
 		equal(t, "with a key", leave(body, "k"), run.Running)
 		equal(t, "on coming back", f.streamed(f.postWithKey(body, "k")), "early late")
 		equal(t, "runs", len(f.runs()), 5)
@@ -112,7 +112,7 @@ func TestAClientThatGoesAway(t *testing.T) {
 
 func TestARunThatSomebodyCancels(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
-		response, err := f.send(t.Context(), inBoth("1m|late", streaming)[1], "")
+		response, err := f.send(t.Context(), requestBodies("1m|late", streaming)[1], "")
 		must(t, f.Runner.Cancel(f.runs()[0].ID, run.Cancel{}))
 		contains(t, f.read(response, err).text, "run_cancelled", "event: response.failed")
 	})
@@ -120,10 +120,10 @@ func TestARunThatSomebodyCancels(t *testing.T) {
 
 func TestIdempotencyKey(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
-		body := inBoth("two", `, "previous_response_id": "`+f.post(inBoth("one", "")[1]).ID+`"`)[1]
+		body := requestBodies("two", `, "previous_response_id": "`+f.post(requestBodies("one", "")[1]).ID+`"`)[1]
 		first := f.postWithKey(body, "k")
 		equal(t, "the repeat", f.postWithKey(body, "k").text, first.text)
-		contains(t, f.postWithKey(inBoth("other", "")[1], "k").Error.Message, "another request", first.header.Get("X-Request-Id"))
+		contains(t, f.postWithKey(requestBodies("other", "")[1], "k").Error.Message, "another request", first.header.Get("X-Request-Id"))
 		contains(t, f.postWithKey(body, strings.Repeat("k", 256)).Error.Message, "at most 255")
 		equal(t, "runs", len(f.runs()), 2)
 	})
@@ -133,11 +133,11 @@ func TestAnAnswerInJSON(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		const format = `, "response_format": {"type": "json_schema", "json_schema": {"schema": {"required": ["n"], "type": "object"}}},
 			"text": {"format": {"type": "json_schema", "schema": {"required": ["n"], "type": "object"}}}`
-		for _, body := range inBoth(`Here: |{"n": 1}| as asked.`, format+streaming) {
+		for _, body := range requestBodies(`Here: |{"n": 1}| as asked.`, format+streaming) {
 			equal(t, "the answer", f.streamed(f.post(body)), `{"n":1}`)
 			contains(t, f.lastTurn().Prompt, `"required": ["n"]`)
 		}
-		equal(t, "a misfit", f.post(inBoth(`|{"m": 1}`, format)[0]).Error.Code, "format_mismatch")
-		equal(t, "any object", f.post(inBoth(`So |{"m": 1}`, `, "response_format": {"type": "json_object"}`)[0]).answer(), `{"m":1}`)
+		equal(t, "a misfit", f.post(requestBodies(`|{"m": 1}`, format)[0]).Error.Code, "format_mismatch")
+		equal(t, "any object", f.post(requestBodies(`So |{"m": 1}`, `, "response_format": {"type": "json_object"}`)[0]).answer(), `{"m":1}`)
 	})
 }

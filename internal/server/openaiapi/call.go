@@ -23,12 +23,12 @@ const (
 )
 
 // An apiRequest is the decoded request of one endpoint. It also builds that endpoint's responses.
-type dialect interface {
-	call() (call, error)
+type apiRequest interface {
+	toCall() (call, error)
 	// response returns the response body for a request without streaming.
-	whole(r run.Run, answer string) any
+	response(r run.Run, answer string) any
 	// startStream starts the response to a streaming request.
-	stream(to *events, r run.Run) speaker
+	startStream(to *sseWriter, r run.Run) streamWriter
 }
 
 // A call is the content of a request, independent of its endpoint.
@@ -48,32 +48,32 @@ type call struct {
 
 // commonParams are the parameters of both endpoints. Parameters that no struct lists, such as temperature,
 // are ignored.
-type shared struct {
+type commonParams struct {
 	Model      string            `json:"model"`
 	Stream     bool              `json:"stream"`
 	Tools      []json.RawMessage `json:"tools"`
 	ToolChoice json.RawMessage   `json:"tool_choice"`
 }
 
-func (s shared) call(param string, items []inputItem, wanted format) (c call, err error) {
+func (s commonParams) newCall(param string, items []inputItem, answerFormat responseFormat) (c call, err error) {
 	switch {
 	case s.Model == "":
-		return c, invalid("model", "model must name an agent or a published flow; GET /v1/models lists them")
+		return c, invalidParam("model", "model must name an agent or a published flow; GET /v1/models lists them")
 	case len(s.Tools) > 0 && string(s.ToolChoice) != `"none"`:
-		return c, unsupported("tools", ownTools)
+		return c, unsupportedParam("tools", noClientToolsReason)
 	}
 	c.model, c.stream = s.Model, s.Stream
-	if c.schema, err = wanted.compile(); err == nil {
-		c.messages, err = readMessages(param, items)
+	if c.schema, err = answerFormat.compile(); err == nil {
+		c.messages, err = parseMessages(param, items)
 	}
-	if _, latest := divide(c.messages); err == nil && latest.isEmpty() {
-		err = invalid(param, "%s must end with a message from the user that is not empty", param)
+	if _, latest := splitLatest(c.messages); err == nil && latest.isEmpty() {
+		err = invalidParam(param, "%s must end with a message from the user that is not empty", param)
 	}
 	return c, err
 }
 
 // A responseFormat has its schema under json_schema in Chat Completions, and at the top level in Responses.
-type format struct {
+type responseFormat struct {
 	Type   string          `json:"type"`
 	Schema json.RawMessage `json:"schema"`
 	Named  struct {
@@ -84,7 +84,7 @@ type format struct {
 // maxSchema is the size limit of a response format's schema, in bytes.
 const maxSchema = 256 << 10
 
-func (f format) compile() (*flow.Schema, error) {
+func (f responseFormat) compile() (*flow.Schema, error) {
 	if f.Schema == nil {
 		f.Schema = f.Named.Schema
 	}
@@ -94,24 +94,24 @@ func (f format) compile() (*flow.Schema, error) {
 	case f.Type == "json_object":
 		f.Schema = json.RawMessage(`{"type":"object"}`)
 	case f.Type != "json_schema" || f.Schema == nil:
-		return nil, invalid("", "the answer's format must be text, json_object, or json_schema with a schema")
+		return nil, invalidParam("", "the answer's format must be text, json_object, or json_schema with a schema")
 	case len(f.Schema) > maxSchema:
 		return nil, run.Refuse(run.ErrTooLarge, "the schema of the answer's format is over the limit of %d KiB", maxSchema>>10)
 	}
 	schema, err := flow.NewSchema(f.Schema)
 	if err != nil {
-		return nil, invalid("", "the schema of the answer's format is not valid: %v", err)
+		return nil, invalidParam("", "the schema of the answer's format is not valid: %v", err)
 	}
 	return schema, nil
 }
 
 // handleCall starts a run and writes its answer. It returns an error only if it has written nothing.
-func (h *handler) serve(w http.ResponseWriter, r *http.Request, d dialect) error {
-	body, err := readBody(r, d)
+func (h *handler) handleCall(w http.ResponseWriter, r *http.Request, req apiRequest) error {
+	body, err := readBody(r, req)
 	if err != nil {
 		return err
 	}
-	c, err := d.call()
+	c, err := req.toCall()
 	if err != nil {
 		return err
 	}
@@ -124,24 +124,24 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request, d dialect) error
 	w.Header().Set("X-Should-Retry", "false")
 	// A client that sent a key can repeat the request to get the answer. Without a key nobody would get it,
 	// so the run is cancelled.
-	if settled := h.answer(r.Context(), w, d, c, id); !settled && key == "" {
+	if settled := h.writeAnswer(r.Context(), w, req, c, id); !settled && key == "" {
 		_ = h.Runner.Cancel(id, run.Cancel{By: "a client that went away"}) // The run may have just ended.
 	}
 	return nil
 }
 
-func readBody(r *http.Request, into dialect) ([]byte, error) {
+func readBody(r *http.Request, into apiRequest) ([]byte, error) {
 	body, _, err := httplimit.ReadJSON(r, maxBody, maxValues)
 	if err != nil {
 		return nil, err
 	}
 	err = json.Unmarshal(body, into)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return nil, invalid(jsonPath(mismatch.Field), "%s cannot be a JSON %s", jsonPath(mismatch.Field), mismatch.Value)
+		return nil, invalidParam(jsonPath(mismatch.Field), "%s cannot be a JSON %s", jsonPath(mismatch.Field), mismatch.Value)
 	} else if ok {
-		return nil, invalid("", "the request must be a JSON object")
+		return nil, invalidParam("", "the request must be a JSON object")
 	} else if err != nil {
-		return nil, invalid("", "the request cannot be read as JSON: %v", err)
+		return nil, invalidParam("", "the request cannot be read as JSON: %v", err)
 	}
 	return body, nil
 }
@@ -152,24 +152,24 @@ var jsonPath = strings.NewReplacer("shared.", "", "fileKeys.", "").Replace
 // startOnce returns the run that the request's key has started, or else starts one.
 func (h *handler) startOnce(c call, key string, body []byte) (id string, err error) {
 	if key == "" {
-		return h.start(c, "")
+		return h.startRun(c, "")
 	}
 	if len(key) > maxKey {
-		return "", invalid("", "an Idempotency-Key has at most %d characters", maxKey)
+		return "", invalidParam("", "an Idempotency-Key has at most %d characters", maxKey)
 	}
 	// A second key includes the hash of the body. It distinguishes a repeat from a different request with the
 	// same key.
-	exact := run.Key("models", key, fmt.Sprintf("%x", sha256.Sum256(body)))
+	bodyKey := run.Key("models", key, fmt.Sprintf("%x", sha256.Sum256(body)))
 	key = run.Key("models", key)
 	id, known, err := h.Store.Received(key)
 	if err == nil && !known {
-		id, err = h.start(c, key, store.Receipt(exact))
+		id, err = h.startRun(c, key, store.Receipt(bodyKey))
 	}
 	if err == nil {
-		_, known, err = h.Store.Received(exact)
+		_, known, err = h.Store.Received(bodyKey)
 	}
 	if err == nil && !known {
-		err = invalid("", "this Idempotency-Key was used for another request, which started run %s", id)
+		err = invalidParam("", "this Idempotency-Key was used for another request, which started run %s", id)
 	}
 	return id, err
 }

@@ -8,10 +8,10 @@ import (
 )
 
 // A chatRequest is a request to Chat Completions.
-type chat struct {
-	shared
-	Messages      []inputItem `json:"messages"`
-	Format        format      `json:"response_format"`
+type chatRequest struct {
+	commonParams
+	Messages      []inputItem    `json:"messages"`
+	Format        responseFormat `json:"response_format"`
 	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
@@ -22,18 +22,18 @@ type chat struct {
 	Functions  []json.RawMessage `json:"functions"`
 }
 
-func (c *chat) call() (call, error) {
+func (c *chatRequest) toCall() (call, error) {
 	switch {
 	case c.N > 1:
-		return call{}, unsupported("n", "a call is one run, and has one answer; make a call for each")
+		return call{}, unsupportedParam("n", "a call is one run, and has one answer; make a call for each")
 	case c.Logprobs:
-		return call{}, unsupported("logprobs", "agents do not report them")
+		return call{}, unsupportedParam("logprobs", "agents do not report them")
 	case slices.ContainsFunc(c.Modalities, func(m string) bool { return m != "text" }):
-		return call{}, unsupported("modalities", "an answer is text")
+		return call{}, unsupportedParam("modalities", "an answer is text")
 	case len(c.Functions) > 0:
-		return call{}, unsupported("functions", ownTools)
+		return call{}, unsupportedParam("functions", noClientToolsReason)
 	}
-	return c.shared.call("messages", c.Messages, c.Format)
+	return c.commonParams.newCall("messages", c.Messages, c.Format)
 }
 
 // A completion is a whole answer, or one chunk of it.
@@ -65,42 +65,42 @@ type chatUsage struct {
 }
 
 func chatUsageOf(r run.Run) *chatUsage {
-	sum := tokens(r)
+	sum := totalUsage(r)
 	return &chatUsage{sum.InputTokens, sum.OutputTokens, sum.InputTokens + sum.OutputTokens}
 }
 
-func (c *chat) completion(object string, r run.Run) completion {
+func (c *chatRequest) completion(object string, r run.Run) completion {
 	return completion{ID: "chatcmpl-" + r.ID, Object: object, Created: r.Created.Unix(), Model: c.Model}
 }
 
-func (c *chat) whole(r run.Run, answer string) any {
+func (c *chatRequest) response(r run.Run, answer string) any {
 	whole := c.completion("chat.completion", r)
-	whole.Choices, whole.Usage = []choice{{Message: &chatMessage{assistant, &answer}, FinishReason: new("stop")}}, chatUsageOf(r)
+	whole.Choices, whole.Usage = []choice{{Message: &chatMessage{roleAssistant, &answer}, FinishReason: new("stop")}}, chatUsageOf(r)
 	return whole
 }
 
-func (c *chat) stream(to *events, r run.Run) speaker {
+func (c *chatRequest) startStream(to *sseWriter, r run.Run) streamWriter {
 	s := &chatStream{to, c.completion("chat.completion.chunk", r), c.StreamOptions.IncludeUsage}
-	s.send(choice{Delta: &chatMessage{assistant, new("")}})
+	s.send(choice{Delta: &chatMessage{roleAssistant, new("")}})
 	return s
 }
 
 type chatStream struct {
-	to         *events
+	out        *sseWriter
 	chunk      completion
 	wantsUsage bool
 }
 
 func (s *chatStream) send(choices ...choice) {
 	s.chunk.Choices = append([]choice{}, choices...)
-	s.to.send("", s.chunk)
+	s.out.send("", s.chunk)
 }
 
-func (s *chatStream) say(piece string) { s.send(choice{Delta: &chatMessage{Content: &piece}}) }
+func (s *chatStream) writeText(piece string) { s.send(choice{Delta: &chatMessage{Content: &piece}}) }
 
 // endCommentary does nothing, because a chat completion has only one message and sent text cannot be
 // withdrawn.
-func (*chatStream) setAside() {}
+func (*chatStream) endCommentary() {}
 
 func (s *chatStream) complete(r run.Run, _ string) {
 	s.send(choice{Delta: &chatMessage{}, FinishReason: new("stop")})
@@ -108,7 +108,7 @@ func (s *chatStream) complete(r run.Run, _ string) {
 		s.chunk.Usage = chatUsageOf(r)
 		s.send()
 	}
-	s.to.write("data: [DONE]\n\n")
+	s.out.write("data: [DONE]\n\n")
 }
 
-func (s *chatStream) fail(p *problem) { s.to.send("", p.body()) }
+func (s *chatStream) fail(p *apiError) { s.out.send("", p.body()) }

@@ -30,26 +30,26 @@ import (
 // A scriptedAgent treats the first line of its prompt as a script whose steps are separated by "|". A
 // duration is a pause, "tool" starts a tool call, "fail" fails the turn, and other steps are output as text.
 // Without a "|" the agent answers "ok".
-type scripted struct {
-	remembers bool
-	turns     *[]agent.Turn
+type scriptedAgent struct {
+	keepsHistory bool
+	turns        *[]agent.Turn
 }
 
-func (s scripted) Traits() agent.Traits { return agent.Traits{NeedsHistory: s.remembers} }
-func (scripted) Release(string)         {}
-func (scripted) Close()                 {}
+func (s scriptedAgent) Traits() agent.Traits { return agent.Traits{NeedsHistory: s.keepsHistory} }
+func (scriptedAgent) Release(string)         {}
+func (scriptedAgent) Close()                 {}
 
-func (s scripted) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
+func (s scriptedAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
 	*s.turns = append(*s.turns, turn)
 	script, _, _ := strings.Cut(turn.Prompt, "\n")
 	if !strings.Contains(script, "|") {
 		script = "ok"
 	}
 	for part := range strings.SplitSeq(script, "|") {
-		switch silence, notOne := time.ParseDuration(part); {
-		case notOne == nil:
+		switch pause, parseErr := time.ParseDuration(part); {
+		case parseErr == nil:
 			select {
-			case <-time.After(silence):
+			case <-time.After(pause):
 			case <-ctx.Done():
 				return context.Cause(ctx)
 			}
@@ -74,7 +74,7 @@ func (noOutbox) Preview(_, _, _ string) {}
 // A fixture is the handler with a real store and runner. The agent named coder keeps history, and the agent
 // named script does not.
 type fixture struct {
-	openaiapi.Parts
+	openaiapi.Deps
 	t     *testing.T
 	http  *http.Client
 	turns []agent.Turn
@@ -95,7 +95,7 @@ func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 		})
 		entry := &config.Agent{Dir: dir, MaxTurns: 1, Timeout: time.Hour}
 		agents := map[string]runner.Agent{
-			"coder": {Agent: scripted{true, &f.turns}, Config: entry}, "script": {Agent: scripted{false, &f.turns}, Config: entry},
+			"coder": {Agent: scriptedAgent{true, &f.turns}, Config: entry}, "script": {Agent: scriptedAgent{false, &f.turns}, Config: entry},
 		}
 		f.Agents = func() map[string]runner.Agent { return agents }
 		f.Runner.Configure(agents, run.Surroundings{Phrases: i18n.For("en")})
@@ -104,7 +104,7 @@ func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 			f.Runner.Shutdown(t.Context())
 			must(t, f.Store.Close())
 		})
-		f.http = memnet.Serve(t, openaiapi.Handler(f.Parts))
+		f.http = memnet.Serve(t, openaiapi.Handler(f.Deps))
 		test(t, f)
 	})
 }
@@ -208,7 +208,7 @@ func (f *fixture) runs() []run.Run {
 func (f *fixture) lastTurn() agent.Turn { return f.turns[len(f.turns)-1] }
 
 // requestBodies returns a request body for each endpoint, with a prompt for coder and extra JSON keys.
-func inBoth(prompt, keys string) []string {
+func requestBodies(prompt, keys string) []string {
 	text, _ := json.Marshal(prompt)
 	return []string{
 		`{"model": "coder", "messages": [{"role": "user", "content": ` + string(text) + `}]` + keys + `}`,

@@ -15,12 +15,12 @@ import (
 
 // The roles of a message.
 const (
-	system    = "system"
-	user      = "user"
-	assistant = "assistant"
+	roleSystem    = "system"
+	roleUser      = "user"
+	roleAssistant = "assistant"
 )
 
-const ownTools = "an agent uses its own tools, and cannot call the client's"
+const noClientToolsReason = "an agent uses its own tools, and cannot call the client's"
 
 // A message is one message of a request, independent of the endpoint.
 type message struct {
@@ -43,27 +43,27 @@ type inputItem struct {
 }
 
 // A content is a list of parts in JSON, or a single string.
-type content []part
+type content []contentPart
 
 func (c *content) UnmarshalJSON(data []byte) error {
 	if data[0] != '"' {
-		return json.Unmarshal(data, (*[]part)(c))
+		return json.Unmarshal(data, (*[]contentPart)(c))
 	}
 	*c = content{{Type: "text"}}
 	return json.Unmarshal(data, &(*c)[0].Text)
 }
 
 // A contentPart has its file fields under "file" in Chat Completions, and at the top level in Responses.
-type part struct {
-	Type     string    `json:"type"`
-	Text     string    `json:"text"`
-	Refusal  string    `json:"refusal"`
-	ImageURL reference `json:"image_url"`
-	File     fileKeys  `json:"file"`
-	fileKeys
+type contentPart struct {
+	Type     string     `json:"type"`
+	Text     string     `json:"text"`
+	Refusal  string     `json:"refusal"`
+	ImageURL reference  `json:"image_url"`
+	File     fileFields `json:"file"`
+	fileFields
 }
 
-type fileKeys struct {
+type fileFields struct {
 	Name string `json:"filename"`
 	Data string `json:"file_data"`
 }
@@ -82,7 +82,7 @@ func (r *reference) UnmarshalJSON(data []byte) error {
 }
 
 // parseMessages converts and validates input items. param names their parameter in errors.
-func readMessages(param string, items []inputItem) (messages []message, err error) {
+func parseMessages(param string, items []inputItem) (messages []message, err error) {
 	uploads := 0
 	for i, item := range items {
 		where, m := fmt.Sprintf("%s[%d]", param, i), message{role: item.Role}
@@ -90,18 +90,18 @@ func readMessages(param string, items []inputItem) (messages []message, err erro
 		case item.Type == "reasoning": // Clients send back other models' reasoning unchanged.
 			continue
 		case item.Type != "" && item.Type != "message":
-			return nil, unsupported(where, fmt.Sprintf("it is a %.40q, and only messages can be passed to an agent", item.Type))
+			return nil, unsupportedParam(where, fmt.Sprintf("it is a %.40q, and only messages can be passed to an agent", item.Type))
 		case m.role == "tool" || m.role == "function" || len(item.ToolCalls) > 0:
-			return nil, unsupported(where, ownTools)
+			return nil, unsupportedParam(where, noClientToolsReason)
 		case m.role == "developer":
-			m.role = system
-		case m.role != system && m.role != user && m.role != assistant:
-			return nil, invalid(where+".role", "the role of %s must be system, developer, user or assistant", where)
+			m.role = roleSystem
+		case m.role != roleSystem && m.role != roleUser && m.role != roleAssistant:
+			return nil, invalidParam(where+".role", "the role of %s must be system, developer, user or assistant", where)
 		}
-		if err := m.fill(item.Content, &uploads); run.IsRefusal(err) {
+		if err := m.setContent(item.Content, &uploads); run.IsRefusal(err) {
 			return nil, err
 		} else if err != nil {
-			return nil, invalid(where+".content", "%s: %v", where, err)
+			return nil, invalidParam(where+".content", "%s: %v", where, err)
 		}
 		messages = append(messages, m)
 	}
@@ -110,7 +110,7 @@ func readMessages(param string, items []inputItem) (messages []message, err erro
 
 // setContent sets a message's text and files. It adds the files to uploads, which counts the files of the
 // whole request.
-func (m *message) fill(parts content, uploads *int) error {
+func (m *message) setContent(parts content, uploads *int) error {
 	var texts []string
 	for _, p := range parts {
 		switch p.Type {
@@ -135,7 +135,7 @@ func (m *message) fill(parts content, uploads *int) error {
 
 // decode returns the bytes of an image or a file. Both come as a data URL, and a file can also be plain
 // base64.
-func (p part) decode() (data []byte, err error) {
+func (p contentPart) decode() (data []byte, err error) {
 	source := cmp.Or(p.Data, p.File.Data)
 	if source != "" && !strings.Contains(source, ":") {
 		source = "data:;base64," + source

@@ -11,7 +11,7 @@ import (
 )
 
 // An apiError is an error in the format of the OpenAI API.
-type problem struct {
+type apiError struct {
 	status  int
 	Message string `json:"message"`
 	Type    string `json:"type"`
@@ -19,28 +19,28 @@ type problem struct {
 	Code    string `json:"code,omitempty"`
 }
 
-func (p *problem) Error() string { return p.Message }
+func (p *apiError) Error() string { return p.Message }
 
 // invalidParam returns the error for a wrong parameter.
-func invalid(param, format string, args ...any) error {
-	return &problem{status: http.StatusBadRequest, Param: param, Message: fmt.Sprintf(format, args...)}
+func invalidParam(param, format string, args ...any) error {
+	return &apiError{status: http.StatusBadRequest, Param: param, Message: fmt.Sprintf(format, args...)}
 }
 
 // unsupportedParam returns the error for a feature that runs do not have.
-func unsupported(param, why string) error {
-	return &problem{status: http.StatusBadRequest, Param: param, Code: "unsupported_parameter", Message: param + " is not supported: " + why}
+func unsupportedParam(param, why string) error {
+	return &apiError{status: http.StatusBadRequest, Param: param, Code: "unsupported_parameter", Message: param + " is not supported: " + why}
 }
 
 // runError returns the error for a run that gave no answer. Its status is 424, because clients retry any
 // status from 500 up, and the run may already have done part of its work.
-func unanswered(code, format string, args ...any) *problem {
-	return &problem{status: http.StatusFailedDependency, Type: "server_error", Code: code, Message: fmt.Sprintf(format, args...)}
+func runError(code, format string, args ...any) *apiError {
+	return &apiError{status: http.StatusFailedDependency, Type: "server_error", Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-func problemOf(err error) *problem {
-	p, known := errors.AsType[*problem](err)
+func toAPIError(err error) *apiError {
+	p, known := errors.AsType[*apiError](err)
 	if !known {
-		p = &problem{status: http.StatusBadRequest, Message: err.Error()}
+		p = &apiError{status: http.StatusBadRequest, Message: err.Error()}
 	}
 	switch {
 	case errors.Is(err, run.ErrNotFound):
@@ -60,10 +60,10 @@ func problemOf(err error) *problem {
 }
 
 // body wraps the error for use as a response body or as a stream event.
-func (p *problem) body() any {
+func (p *apiError) body() any {
 	return struct {
-		Error *problem `json:"error"`
+		Error *apiError `json:"error"`
 	}{p}
 }
 
-func (p *problem) write(w http.ResponseWriter) { writeJSON(w, p.status, p.body()) }
+func (p *apiError) write(w http.ResponseWriter) { writeJSON(w, p.status, p.body()) }

@@ -9,56 +9,56 @@ import (
 
 // An agent takes a single prompt, so the earlier messages are quoted at its start.
 const (
-	beginEarlier = "<earlier_messages>\n"
-	endEarlier   = "</earlier_messages>\n\n"
-	schemaNote   = "\n\nAnswer with one JSON value that fits this JSON Schema:\n"
+	historyStart      = "<earlier_messages>\n"
+	historyEnd        = "</earlier_messages>\n\n"
+	schemaInstruction = "\n\nAnswer with one JSON value that fits this JSON Schema:\n"
 )
 
 func (m message) isEmpty() bool { return strings.TrimSpace(m.text) == "" && len(m.files) == 0 }
 
 // splitLatest joins the user's messages after the last assistant message into latest, and returns the other
 // messages as earlier.
-func divide(messages []message) (earlier []message, latest message) {
+func splitLatest(messages []message) (earlier []message, latest message) {
 	since := len(messages)
-	for since > 0 && messages[since-1].role != assistant {
+	for since > 0 && messages[since-1].role != roleAssistant {
 		since--
 	}
 	var texts []string
 	for i, m := range messages {
 		switch {
 		case m.isEmpty():
-		case i < since || m.role != user:
+		case i < since || m.role != roleUser:
 			earlier = append(earlier, m)
 		default:
 			texts, latest.files = append(texts, m.text), append(latest.files, m.files...)
 		}
 	}
-	latest.role, latest.text = user, strings.Join(texts, "\n\n")
+	latest.role, latest.text = roleUser, strings.Join(texts, "\n\n")
 	return earlier, latest
 }
 
 // buildPrompt joins the already quoted transcript and the messages into one prompt. A single user message is
 // returned unchanged.
-func prompt(quoted string, messages []message, schema *flow.Schema) string {
-	earlier, latest := divide(messages)
+func buildPrompt(quoted string, messages []message, schema *flow.Schema) string {
+	earlier, latest := splitLatest(messages)
 	var text strings.Builder
 	if quoted != "" || len(earlier) > 0 {
-		text.WriteString(beginEarlier + quoted)
+		text.WriteString(historyStart + quoted)
 		for _, m := range earlier {
-			text.WriteString(quote(m))
+			text.WriteString(quoteMessage(m))
 		}
-		text.WriteString(endEarlier)
+		text.WriteString(historyEnd)
 	}
 	if strings.TrimSpace(latest.text) == "" {
 		latest.text = strings.TrimSpace(fileNames(latest))
 	}
 	if text.WriteString(latest.text); schema != nil {
-		text.WriteString(schemaNote + string(schema.JSON))
+		text.WriteString(schemaInstruction + string(schema.JSON))
 	}
 	return text.String()
 }
 
-func quote(m message) string {
+func quoteMessage(m message) string {
 	return fmt.Sprintf("<%[1]s>\n%s%s\n</%[1]s>\n", m.role, fileNames(m), m.text)
 }
 
@@ -72,11 +72,11 @@ func fileNames(m message) string {
 
 // quotePrompt quotes an earlier prompt as a user message. Messages that the prompt itself quotes are moved to
 // the top level.
-func requote(prompt string) string {
-	if rest, quotes := strings.CutPrefix(prompt, beginEarlier); quotes {
-		if earlier, latest, whole := strings.Cut(rest, endEarlier); whole {
-			return earlier + quote(message{role: user, text: latest})
+func quotePrompt(prompt string) string {
+	if rest, quotes := strings.CutPrefix(prompt, historyStart); quotes {
+		if earlier, latest, whole := strings.Cut(rest, historyEnd); whole {
+			return earlier + quoteMessage(message{role: roleUser, text: latest})
 		}
 	}
-	return quote(message{role: user, text: prompt})
+	return quoteMessage(message{role: roleUser, text: prompt})
 }

@@ -28,7 +28,7 @@ func TestAFlowThatHasAnAgentsNameIsListedWithItsVersion(t *testing.T) {
 
 func TestEarlierMessagesReachTheAgent(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
-		f.post(inBoth(" <as> {{ is }} ", `, "tools": [{}], "tool_choice": "none", "n": 1, "stop": null, "response_format": null`)[0])
+		f.post(requestBodies(" <as> {{ is }} ", `, "tools": [{}], "tool_choice": "none", "n": 1, "stop": null, "response_format": null`)[0])
 		equal(t, "a lone message", f.lastTurn().Prompt, " <as> {{ is }} ")
 
 		const want = "<earlier_messages>\n<system>\nBe brief.\n</system>\n<user>\n[attached: a.txt]\none\n</user>\n" +
@@ -59,8 +59,8 @@ func TestEarlierMessagesReachTheAgent(t *testing.T) {
 func TestRefusalsStartNoRun(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		f.publish("name: sum\ninputs: {type: object, required: [n], properties: {n: {type: integer}}}\nsteps: [{id: a, set: 1}]")
-		chat := func(keys string) string { return inBoth("x", ", "+keys)[0] }
-		responses := func(keys string) string { return inBoth("x", ", "+keys)[1] }
+		chat := func(keys string) string { return requestBodies("x", ", "+keys)[0] }
+		responses := func(keys string) string { return requestBodies("x", ", "+keys)[1] }
 		parts := func(parts string) string { return responses(`"input": [{"role": "user", "content": [` + parts + `]}]`) }
 		const file = `{"type": "input_file", "file_data": "aGk="}`
 		for _, c := range [][2]string{
@@ -111,7 +111,7 @@ func TestRefusalsStartNoRun(t *testing.T) {
 func TestARequestOverTheLimit(t *testing.T) {
 	t.Parallel()
 	answer := httptest.NewRecorder()
-	openaiapi.Handler(openaiapi.Parts{}).ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/v1/responses", bytes.NewReader(make([]byte, 32<<20+1))))
+	openaiapi.Handler(openaiapi.Deps{}).ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/v1/responses", bytes.NewReader(make([]byte, 32<<20+1))))
 	equal(t, "the status", answer.Code, http.StatusRequestEntityTooLarge)
 }
 
@@ -127,8 +127,8 @@ func TestWhatAFlowGets(t *testing.T) {
 			{"words", `{"n": 2}`, `{"n": 2}`},
 		} {
 			keys := fmt.Sprintf(`, "model": %q, "instructions": "Be brief."`, c[0])
-			equal(t, c[1], f.post(inBoth(c[1], keys)[1]).answer(), c[2])
-			equal(t, c[1]+" streamed", f.streamed(f.post(inBoth(c[1], keys+`, "stream": true`)[0])), c[2])
+			equal(t, c[1], f.post(requestBodies(c[1], keys)[1]).answer(), c[2])
+			equal(t, c[1]+" streamed", f.streamed(f.post(requestBodies(c[1], keys+`, "stream": true`)[0])), c[2])
 		}
 	})
 }

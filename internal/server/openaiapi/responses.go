@@ -16,15 +16,15 @@ const (
 )
 
 // A responsesRequest is a request to the Responses endpoint.
-type responses struct {
-	shared
+type responsesRequest struct {
+	commonParams
 	Input        input     `json:"input"`
 	Instructions string    `json:"instructions"`
 	Previous     string    `json:"previous_response_id"`
 	Conversation reference `json:"conversation"`
 	Store        *bool     `json:"store"`
 	Text         struct {
-		Format format `json:"format"`
+		Format responseFormat `json:"format"`
 	} `json:"text"`
 
 	Background bool             `json:"background"`
@@ -38,23 +38,23 @@ func (in *input) UnmarshalJSON(data []byte) error {
 	if data[0] != '"' {
 		return json.Unmarshal(data, (*[]inputItem)(in))
 	}
-	*in = input{{Role: user}}
+	*in = input{{Role: roleUser}}
 	return json.Unmarshal(data, &(*in)[0].Content)
 }
 
-func (q *responses) call() (call, error) {
+func (q *responsesRequest) toCall() (call, error) {
 	switch {
 	case q.Background:
-		return call{}, unsupported("background", "POST /api/runs starts a run that nobody waits for")
+		return call{}, unsupportedParam("background", "POST /api/runs starts a run that nobody waits for")
 	case q.Template != nil:
-		return call{}, unsupported("prompt", "Errand stores no prompts; publish a flow, and name it as the model")
+		return call{}, unsupportedParam("prompt", "Errand stores no prompts; publish a flow, and name it as the model")
 	case q.Previous != "" && q.Conversation != "":
-		return call{}, invalid("conversation", "give either previous_response_id or conversation")
+		return call{}, invalidParam("conversation", "give either previous_response_id or conversation")
 	case utf8.RuneCountInString(string(q.Conversation)) > maxConversation:
-		return call{}, invalid("conversation", "a conversation's name has at most %d characters", maxConversation)
+		return call{}, invalidParam("conversation", "a conversation's name has at most %d characters", maxConversation)
 	}
-	c, err := q.shared.call("input", q.Input, q.Text.Format)
-	c.messages = append([]message{{role: system, text: q.Instructions}}, c.messages...)
+	c, err := q.commonParams.newCall("input", q.Input, q.Text.Format)
+	c.messages = append([]message{{role: roleSystem, text: q.Instructions}}, c.messages...)
 	c.previous, c.conversation = strings.TrimPrefix(q.Previous, responsePrefix), string(q.Conversation)
 	c.continuable = q.Store == nil || *q.Store
 	return c, err
@@ -67,7 +67,7 @@ type response struct {
 	Status   string          `json:"status"`
 	Model    string          `json:"model"`
 	Output   []outputMessage `json:"output"`
-	Error    *problem        `json:"error"`
+	Error    *apiError       `json:"error"`
 	Usage    *responseUsage  `json:"usage"`
 	Previous string          `json:"previous_response_id,omitempty"`
 
@@ -106,7 +106,7 @@ type responseUsage struct {
 }
 
 // inProgress returns the response of a run that has no answer yet.
-func (q *responses) begun(r run.Run) response {
+func (q *responsesRequest) inProgress(r run.Run) response {
 	return response{
 		ID: responsePrefix + r.ID, Object: "response", Created: r.Created.Unix(), Status: "in_progress", Model: q.Model,
 		Output: []outputMessage{}, Previous: q.Previous, ToolChoice: "none",
@@ -114,17 +114,17 @@ func (q *responses) begun(r run.Run) response {
 }
 
 // completed returns the final response. index is the position of the answer among the messages of the stream.
-func (q *responses) completed(r run.Run, index int, answer string) response {
-	whole, sum := q.begun(r), tokens(r)
+func (q *responsesRequest) completed(r run.Run, index int, answer string) response {
+	whole, sum := q.inProgress(r), totalUsage(r)
 	whole.Status, whole.Output = "completed", []outputMessage{newMessage(r.ID, index).done("final_answer", answer)}
 	whole.Usage = &responseUsage{Input: sum.InputTokens, Output: sum.OutputTokens, Total: sum.InputTokens + sum.OutputTokens}
 	return whole
 }
 
-func (q *responses) whole(r run.Run, answer string) any { return q.completed(r, 0, answer) }
+func (q *responsesRequest) response(r run.Run, answer string) any { return q.completed(r, 0, answer) }
 
 func newMessage(runID string, index int) outputMessage {
-	return outputMessage{ID: fmt.Sprintf("msg_%s_%d", runID, index), Type: "message", Role: assistant, Status: "in_progress", Content: []outputPart{}}
+	return outputMessage{ID: fmt.Sprintf("msg_%s_%d", runID, index), Type: "message", Role: roleAssistant, Status: "in_progress", Content: []outputPart{}}
 }
 
 func (m outputMessage) done(phase, text string) outputMessage {

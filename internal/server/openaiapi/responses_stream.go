@@ -14,52 +14,52 @@ type responseEvent struct {
 	Response *response      `json:"response,omitempty"`
 	Index    *int           `json:"output_index,omitempty"`
 	Item     *outputMessage `json:"item,omitempty"`
-	*inPart
+	*partPosition
 	Part     *outputPart `json:"part,omitempty"`
 	Delta    string      `json:"delta,omitempty"`
 	Text     *string     `json:"text,omitempty"`
 	Logprobs []struct{}  `json:"logprobs,omitzero"`
 
 	// Some clients look for an error in Error, and others in Code and Message.
-	Error   *problem `json:"error,omitempty"`
-	Code    string   `json:"code,omitempty"`
-	Message string   `json:"message,omitempty"`
+	Error   *apiError `json:"error,omitempty"`
+	Code    string    `json:"code,omitempty"`
+	Message string    `json:"message,omitempty"`
 }
 
-type inPart struct {
+type partPosition struct {
 	ItemID    string `json:"item_id"`
 	PartIndex int    `json:"content_index"`
 }
 
 // A responseStream sends each section of commentary as a message, and the answer as the last message.
 type responseStream struct {
-	to       *events
-	request  *responses
+	out      *sseWriter
+	request  *responsesRequest
 	run      run.Run
 	sequence int
 
 	// index is the position of the current message. The message is open once it has text.
 	index int
 	open  bool
-	said  strings.Builder
+	text  strings.Builder
 }
 
-func (q *responses) stream(to *events, r run.Run) speaker {
-	s := &responseStream{to: to, request: q, run: r}
-	s.send(responseEvent{Type: "response.created", Response: new(q.begun(r))})
-	s.send(responseEvent{Type: "response.in_progress", Response: new(q.begun(r))})
+func (q *responsesRequest) startStream(to *sseWriter, r run.Run) streamWriter {
+	s := &responseStream{out: to, request: q, run: r}
+	s.send(responseEvent{Type: "response.created", Response: new(q.inProgress(r))})
+	s.send(responseEvent{Type: "response.in_progress", Response: new(q.inProgress(r))})
 	return s
 }
 
 func (s *responseStream) send(event responseEvent) {
 	event.Sequence = s.sequence
 	s.sequence++
-	s.to.send(event.Type, event)
+	s.out.send(event.Type, event)
 }
 
 // sendPart sends an event about the text of the current message.
 func (s *responseStream) sendPart(event responseEvent) {
-	event.Index, event.inPart = &s.index, &inPart{ItemID: newMessage(s.run.ID, s.index).ID}
+	event.Index, event.partPosition = &s.index, &partPosition{ItemID: newMessage(s.run.ID, s.index).ID}
 	s.send(event)
 }
 
@@ -79,16 +79,16 @@ func (s *responseStream) closeMessage(phase, text string) {
 	s.send(responseEvent{Type: "response.output_item.done", Index: &s.index, Item: &message})
 }
 
-func (s *responseStream) say(piece string) {
+func (s *responseStream) writeText(piece string) {
 	s.openMessage()
-	s.said.WriteString(piece)
+	s.text.WriteString(piece)
 	s.sendPart(responseEvent{Type: "response.output_text.delta", Delta: piece, Logprobs: []struct{}{}})
 }
 
-func (s *responseStream) setAside() {
-	s.closeMessage("commentary", s.said.String())
+func (s *responseStream) endCommentary() {
+	s.closeMessage("commentary", s.text.String())
 	s.index, s.open = s.index+1, false
-	s.said.Reset()
+	s.text.Reset()
 }
 
 // complete omits the commentary from the final response, because clients join all its messages into one text.
@@ -97,9 +97,9 @@ func (s *responseStream) complete(r run.Run, answer string) {
 	s.send(responseEvent{Type: "response.completed", Response: new(s.request.completed(r, s.index, answer))})
 }
 
-func (s *responseStream) fail(p *problem) {
-	failed := s.request.begun(s.run)
-	failed.Status, failed.Error = "failed", &problem{Type: p.Type, Code: "server_error", Message: p.Message} // The API allows only a fixed list of codes here.
+func (s *responseStream) fail(p *apiError) {
+	failed := s.request.inProgress(s.run)
+	failed.Status, failed.Error = "failed", &apiError{Type: p.Type, Code: "server_error", Message: p.Message} // The API allows only a fixed list of codes here.
 	s.send(responseEvent{Type: "error", Error: p, Code: p.Code, Message: p.Message})
 	s.send(responseEvent{Type: "response.failed", Response: &failed})
 }

@@ -21,7 +21,7 @@ import (
 )
 
 // Deps are the handler's dependencies.
-type Parts struct {
+type Deps struct {
 	Store   *store.Store
 	Runner  *runner.Runner
 	Library *flowrepo.Repo
@@ -31,27 +31,27 @@ type Parts struct {
 }
 
 type handler struct {
-	Parts
+	Deps
 	started time.Time
 	// chainMu is held from checking that a response is the latest in its conversation until the next run is
 	// stored.
-	continuing sync.Mutex
+	chainMu sync.Mutex
 }
 
 // Handler serves the paths under /v1/. It does not authenticate: it treats every caller as the holder of the
 // API token.
-func Handler(parts Parts) http.Handler {
-	h, mux := &handler{Parts: parts, started: time.Now()}, http.NewServeMux()
+func Handler(parts Deps) http.Handler {
+	h, mux := &handler{Deps: parts, started: time.Now()}, http.NewServeMux()
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
-		"GET /v1/models":            h.list,
-		"GET /v1/models/{id}":       h.get,
-		"POST /v1/chat/completions": func(w http.ResponseWriter, r *http.Request) error { return h.serve(w, r, new(chat)) },
-		"POST /v1/responses":        func(w http.ResponseWriter, r *http.Request) error { return h.serve(w, r, new(responses)) },
+		"GET /v1/models":            h.listModels,
+		"GET /v1/models/{id}":       h.getModel,
+		"POST /v1/chat/completions": func(w http.ResponseWriter, r *http.Request) error { return h.handleCall(w, r, new(chatRequest)) },
+		"POST /v1/responses":        func(w http.ResponseWriter, r *http.Request) error { return h.handleCall(w, r, new(responsesRequest)) },
 		"/":                         func(http.ResponseWriter, *http.Request) error { return errNoRoute },
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			if err := serve(w, r); err != nil {
-				problemOf(err).write(w)
+				toAPIError(err).write(w)
 			}
 		})
 	}
@@ -76,7 +76,7 @@ func flowModel(id string, published time.Time) model {
 }
 
 // listModels lists the agents and the flows. A flow that has the name of an agent is listed as NAME@VERSION.
-func (h *handler) list(w http.ResponseWriter, _ *http.Request) error {
+func (h *handler) listModels(w http.ResponseWriter, _ *http.Request) error {
 	flows, err := h.Store.Flows("", math.MaxInt32)
 	if err != nil {
 		return err
@@ -98,13 +98,13 @@ func (h *handler) list(w http.ResponseWriter, _ *http.Request) error {
 	return nil
 }
 
-func (h *handler) get(w http.ResponseWriter, r *http.Request) error {
+func (h *handler) getModel(w http.ResponseWriter, r *http.Request) error {
 	id := r.PathValue("id")
 	if _, isAgent := h.Agents()[id]; isAgent {
 		writeJSON(w, http.StatusOK, h.agentModel(id))
 		return nil
 	}
-	entry, err := h.flow(id)
+	entry, err := h.findFlow(id)
 	if err == nil {
 		writeJSON(w, http.StatusOK, flowModel(id, entry.Published))
 	}
@@ -112,10 +112,10 @@ func (h *handler) get(w http.ResponseWriter, r *http.Request) error {
 }
 
 // findFlow returns the published flow for a model id that is not an agent's name.
-func (h *handler) flow(id string) (flowrepo.Entry, error) {
+func (h *handler) findFlow(id string) (flowrepo.Entry, error) {
 	entry, err := h.Library.Find(id)
 	if errors.Is(err, run.ErrNotFound) || errors.Is(err, run.ErrInvalid) {
-		err = &problem{
+		err = &apiError{
 			status: http.StatusNotFound, Param: "model", Code: "model_not_found",
 			Message: fmt.Sprintf("%.100q is neither an enabled agent nor a published flow; GET /v1/models lists them", id),
 		}

@@ -26,17 +26,17 @@ const (
 )
 
 // startRun submits the run for a call, and returns its id.
-func (h *handler) start(c call, key string, riders ...store.Rider) (id string, err error) {
+func (h *handler) startRun(c call, key string, riders ...store.Rider) (id string, err error) {
 	request := runner.Request{Key: key, Riders: riders, Origin: run.Origin{Source: "api"}}
 	if c.previous != "" {
-		h.continuing.Lock()
-		defer h.continuing.Unlock()
+		h.chainMu.Lock()
+		defer h.chainMu.Unlock()
 	}
-	if worker, isAgent := h.Agents()[c.model]; isAgent {
-		traits := worker.Traits()
-		err = h.askAgent(&request, c, traits.NeedsHistory || traits.OpensSessions)
+	if agent, isAgent := h.Agents()[c.model]; isAgent {
+		traits := agent.Traits()
+		err = h.setAgent(&request, c, traits.NeedsHistory || traits.OpensSessions)
 	} else {
-		err = h.askFlow(&request, c)
+		err = h.setFlow(&request, c)
 	}
 	if err == nil {
 		id, _, err = h.Runner.Submit(request)
@@ -47,32 +47,32 @@ func (h *handler) start(c call, key string, riders ...store.Rider) (id string, e
 // setFlow fills in a request to run a flow, which gets only the latest message. A message that is a JSON
 // object becomes the input, unless the flow accepts only text. Any other message becomes the input's text
 // field.
-func (h *handler) askFlow(request *runner.Request, c call) error {
-	entry, err := h.flow(c.model)
+func (h *handler) setFlow(request *runner.Request, c call) error {
+	entry, err := h.findFlow(c.model)
 	if err != nil {
 		return err
 	}
-	_, latest := divide(c.messages)
+	_, latest := splitLatest(c.messages)
 	if len(latest.files) > 0 {
-		return invalid("model", "%s is a flow, and takes only text", c.model)
+		return invalidParam("model", "%s is a flow, and takes only text", c.model)
 	}
 	request.Flow, request.Version, request.Program = entry.Flow, entry.Version, entry.Program
 	request.Input = map[string]any{"text": latest.text}
-	_, notText := run.CheckInput(entry.Flow, request.Input)
-	data, notJSON := flow.Decode([]byte(latest.text))
-	if object, ok := data.(map[string]any); ok && notJSON == nil {
-		if _, misfit := run.CheckInput(entry.Flow, object); misfit == nil || notText != nil {
+	_, textErr := run.CheckInput(entry.Flow, request.Input)
+	data, jsonErr := flow.Decode([]byte(latest.text))
+	if object, ok := data.(map[string]any); ok && jsonErr == nil {
+		if _, objectErr := run.CheckInput(entry.Flow, object); objectErr == nil || textErr != nil {
 			request.Input = object
 		}
-	} else if notText != nil {
-		return fmt.Errorf("%w; send its input as a message that is one JSON object", notText)
+	} else if textErr != nil {
+		return fmt.Errorf("%w; send its input as a message that is one JSON object", textErr)
 	}
 	return nil
 }
 
 // setAgent fills in a request for an agent's turn, with all messages in one prompt. An agent that keeps
 // history gets a conversation if a later call may continue from this call.
-func (h *handler) askAgent(request *runner.Request, c call, remembers bool) (err error) {
+func (h *handler) setAgent(request *runner.Request, c call, keepsHistory bool) (err error) {
 	origin, before := &request.Origin, ""
 	switch {
 	case c.conversation != "":
@@ -81,15 +81,15 @@ func (h *handler) askAgent(request *runner.Request, c call, remembers bool) (err
 		conversation, err = h.Store.Conversation(origin.Conversation)
 		origin.Generation = conversation.Generation
 	case c.previous != "":
-		before, err = h.goOnFrom(c, origin)
+		before, err = h.continueFrom(c, origin)
 	}
 	if err != nil {
 		return err
 	}
-	if origin.Conversation == "" && remembers && c.continuable {
+	if origin.Conversation == "" && keepsHistory && c.continuable {
 		origin.Conversation = run.Key(chainKind, h.Store.NewID())
 	}
-	request.Agent, request.Prompt = c.model, prompt(before, c.messages, c.schema)
+	request.Agent, request.Prompt = c.model, buildPrompt(before, c.messages, c.schema)
 	if _, err := h.Runner.Admit(*request); err != nil { // Validate before storing any file.
 		return err
 	}
@@ -108,10 +108,10 @@ func (h *handler) askAgent(request *runner.Request, c call, remembers bool) (err
 // continueFrom puts origin in the conversation of the previous response, if that response is the last in the
 // agent's session. Otherwise it returns a transcript up to that response, and adds the earlier attachments to
 // origin.
-func (h *handler) goOnFrom(c call, origin *run.Origin) (said string, err error) {
+func (h *handler) continueFrom(c call, origin *run.Origin) (history string, err error) {
 	previous, err := h.Store.Run(c.previous)
 	if errors.Is(err, run.ErrNotFound) || err == nil && previous.Status != run.Succeeded {
-		return "", &problem{
+		return "", &apiError{
 			status: http.StatusBadRequest, Param: "previous_response_id", Code: "previous_response_not_found",
 			Message: "previous_response_id must be the id of a response that has completed",
 		}
@@ -128,7 +128,7 @@ func (h *handler) goOnFrom(c call, origin *run.Origin) (said string, err error) 
 	runs, err := h.runsUpTo(previous)
 	var transcript strings.Builder
 	for _, r := range runs {
-		transcript.WriteString(requote(cmp.Or(r.Prompt, string(r.Input))) + quote(message{role: assistant, text: outputText(r)}))
+		transcript.WriteString(quotePrompt(cmp.Or(r.Prompt, string(r.Input))) + quoteMessage(message{role: roleAssistant, text: outputText(r)}))
 		origin.Attachments = append(origin.Attachments, r.Origin.Attachments...)
 	}
 	return transcript.String(), err

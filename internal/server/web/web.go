@@ -16,7 +16,7 @@ var dist embed.FS
 
 // contentSecurityPolicy lets the page load from and connect to this server only, and forbids turning strings
 // into markup or scripts.
-const policy = "default-src 'self'; base-uri 'none'; object-src 'none'; form-action 'none'; frame-ancestors 'none'; " +
+const contentSecurityPolicy = "default-src 'self'; base-uri 'none'; object-src 'none'; form-action 'none'; frame-ancestors 'none'; " +
 	"require-trusted-types-for 'script'"
 
 // mediaTypes replaces package mime, which reads the system's settings. Those can wrongly map .js to plain
@@ -35,7 +35,7 @@ func Handler() http.Handler { return http.HandlerFunc(serve) }
 
 func serve(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
-	header.Set("Content-Security-Policy", policy)
+	header.Set("Content-Security-Policy", contentSecurityPolicy)
 	header.Set("Cross-Origin-Opener-Policy", "same-origin")
 	header.Set("Cross-Origin-Resource-Policy", "same-origin")
 	header.Set("Referrer-Policy", "same-origin")
@@ -54,19 +54,19 @@ func serve(w http.ResponseWriter, r *http.Request) {
 		header.Set("Cache-Control", "private, max-age=31536000, immutable") // The file's name contains its hash.
 	}
 	header.Set("Content-Type", mediaTypes[path.Ext(name)])
-	send(w, r, file)
+	writeFile(w, r, file)
 }
 
 // writeFile sends a file, compressed if the client accepts gzip. The result is not cached, because a browser
 // requests each file only once.
-func send(w http.ResponseWriter, r *http.Request, file fs.File) {
+func writeFile(w http.ResponseWriter, r *http.Request, file fs.File) {
 	w.Header().Set("Vary", "Accept-Encoding")
 	if !strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
 		_, _ = io.Copy(w, file)
 		return
 	}
 	w.Header().Set("Content-Encoding", "gzip")
-	packer := gzip.NewWriter(w)
-	defer packer.Close()
-	_, _ = io.Copy(packer, file)
+	compressor := gzip.NewWriter(w)
+	defer compressor.Close()
+	_, _ = io.Copy(compressor, file)
 }
