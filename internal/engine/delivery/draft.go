@@ -12,145 +12,111 @@ import (
 )
 
 const (
-	// footRoom is kept free in a draft for the lines below its text.
-	footRoom    = 512
-	maxActivity = 80
-	// retireTries bounds the attempts to close a bubble that the answer will not be in.
-	retireTries = 6
-	// unfinished ends a draft that opens a bubble with neither a key nor a placeholder. If that is never
-	// confirmed it stays behind, and must not pass for the answer.
-	unfinished = "\n\n…"
+	// footerSize is the space that a draft keeps free for the status lines below its text.
+	footerSize        = 512
+	maxActivityLength = 80
+	// unfinishedSuffix ends a draft that opens a bubble without a key or a placeholder. If that draft is never
+	// confirmed it stays in the chat, where it must not look like the complete answer.
+	unfinishedSuffix = "\n\n…"
 )
 
-// wantsDraft reports whether a live item has something new to show.
-func (d *item) wantsDraft() bool {
-	return d.mail.unread && !d.mail.due && !d.muted && !d.Progress.Rotating && d.streams()
+// needsDraft reports whether a live message has something new to show.
+func (m *pendingMessage) needsDraft() bool {
+	return m.latest.dirty && !m.latest.due && !m.draftsDisabled && !m.Progress.Rotating && m.canStream()
 }
 
-// nextDraft returns when the next draft may go: a first frame and the first words do not wait.
-func (d *item) nextDraft() time.Time {
-	if d.shown == "" || !d.worded && !isBlank(d.mail.text) {
+// nextDraftAt returns the earliest time for the next draft. The first frame and the first words do not wait.
+func (m *pendingMessage) nextDraftAt() time.Time {
+	if m.bubble.lastDraft == "" || !m.bubble.showsAnswer && !isBlank(m.latest.text) {
 		return time.Time{}
 	}
-	if d.To.Group {
-		return d.lane.lastFrame.Add(d.lane.route.GroupFrameInterval)
+	if m.To.Group {
+		return m.queue.lastFrameAt.Add(m.queue.route.GroupFrameInterval)
 	}
-	return d.lane.lastFrame.Add(d.lane.route.FrameInterval)
+	return m.queue.lastFrameAt.Add(m.queue.route.FrameInterval)
 }
 
-// draft shows how far a run has come. Only the closing frame is owed, so a draft that fails is
-// replaced by a later one.
-func (d *item) draft(mail mailbox) {
-	text, body := d.draftText(mail)
-	whole := true
-	if d.needsPlaceholder() && text != "" {
-		text, body, whole = d.lane.route.Placeholder, "", isBlank(mail.text) && mail.activity == ""
+// sendDraft shows a run's preview. A draft that fails is replaced by a later one, because only the closing
+// frame has to arrive.
+func (m *pendingMessage) sendDraft(preview runUpdate) {
+	r := m.queue.route
+	text, body := m.draftText(preview)
+	complete := true // Whether this frame shows all that the preview has.
+	if m.needsPlaceholder() && text != "" {
+		text, body, complete = r.Placeholder, "", isBlank(preview.text) && preview.activity == ""
 	}
-	repeat := !d.repeatAt.IsZero() && !time.Now().Before(d.repeatAt)
+	repeat := !m.repeatDraftAt.IsZero() && !time.Now().Before(m.repeatDraftAt)
 	if repeat {
-		d.repeatAt = time.Time{}
+		m.repeatDraftAt = time.Time{}
 	}
-	if text == "" || text == d.shown && !repeat {
+	if text == "" || text == m.bubble.lastDraft && !repeat {
 		return
 	}
-	if d.needsPing() {
-		if err := d.ping(); err != nil {
-			d.retryLater(err)
-			d.save()
+	if m.needsPing() {
+		if err := m.ping(); err != nil {
+			m.scheduleRetry(err)
+			m.save()
 		}
-		d.showAgain()
+		m.markDirty()
 		return
 	}
-	if r := d.lane.route; !d.begun && !r.KeyedStreams && r.Placeholder == "" {
-		text += unfinished
+	if !m.bubble.mayExist && !r.KeyedStreams && r.Placeholder == "" {
+		text += unfinishedSuffix
 	}
-	attempted, err := d.frame(channel.Content{Markdown: text, Plain: d.plainDrafts}, body, false)
-	switch reason, _ := reasonOf(err); {
+	attempted, err := m.sendFrame(channel.Content{Markdown: text, Plain: m.plainDrafts}, body, false)
+	switch reason := reasonOf(err); {
 	case !attempted:
 	case err == nil:
-		d.repeatAt = time.Time{}
-		if lag := d.lane.route.ProgressDelay; lag > 0 && mail.activity != "" && text != d.shown {
-			d.repeatAt = time.Now().Add(lag)
+		m.repeatDraftAt = time.Time{}
+		if r.ProgressDelay > 0 && preview.activity != "" && text != m.bubble.lastDraft {
+			m.repeatDraftAt = time.Now().Add(r.ProgressDelay)
 		}
-		d.shown, d.worded = text, whole && !isBlank(mail.text)
-	case d.reroute(reason):
+		m.bubble.lastDraft, m.bubble.showsAnswer = text, complete && !isBlank(preview.text)
+	case isBubbleRefusal(reason):
+		m.dropRefusedBubble(reason)
 	case reason == channel.Unavailable:
-		d.retryLater(err)
-	case reason == channel.BadMarkup && !d.plainDrafts:
-		d.plainDrafts = true
+		m.scheduleRetry(err)
+	case reason == channel.BadMarkup && !m.plainDrafts:
+		m.plainDrafts = true
 	default:
-		d.muted, d.Progress.NoBubbles = true, !d.begun
+		m.draftsDisabled, m.Progress.NoBubbles = true, !m.bubble.mayExist
 	}
-	if !attempted || err != nil || !whole {
-		d.showAgain()
+	if !attempted || err != nil || !complete {
+		m.markDirty()
 	}
 	if attempted {
-		d.save()
+		m.save()
 	}
 }
 
-func (d *item) showAgain() {
-	d.lane.outbox.mu.Lock()
-	defer d.lane.outbox.mu.Unlock()
-	d.mail.unread = true
+// markDirty makes the queue send the latest preview again.
+func (m *pendingMessage) markDirty() {
+	m.queue.outbox.mu.Lock()
+	defer m.queue.outbox.mu.Unlock()
+	m.latest.dirty = true
 }
 
-// draftText is as much of the answer as one message holds, and a line on what is going on. A later
-// bubble is not opened for a placeholder alone.
-func (d *item) draftText(mail mailbox) (text, body string) {
-	r := d.lane.route
-	if !isBlank(mail.text) {
-		head, whole := markdown.FirstPart(mail.text, r.MaxSize-footRoom, r.Size)
-		if text, body = head, head; !whole {
-			rest := utf8.RuneCountInString(mail.text[min(len(head), len(mail.text)):])
-			text += "\n\n" + fmt.Sprintf(r.Phrases.MoreToCome, rest)
+// draftText returns as much of the answer as fits in one message, followed by a line about the current
+// activity. body is the answer's share of text. If there is nothing to show, the first bubble gets the
+// placeholder, and a later bubble is not opened.
+func (m *pendingMessage) draftText(preview runUpdate) (text, body string) {
+	r := m.queue.route
+	if !isBlank(preview.text) {
+		first, complete := markdown.FirstPart(preview.text, r.MaxSize-footerSize, r.Size)
+		text, body = first, first
+		if !complete {
+			remaining := utf8.RuneCountInString(preview.text[min(len(first), len(preview.text)):])
+			text += "\n\n" + fmt.Sprintf(r.Phrases.MoreToCome, remaining)
 		}
 	}
 	switch {
-	case mail.activity == r.Phrases.Queued: // as its body too, since a platform that appends shows no other line
-		return "⏳ " + mail.activity, "⏳ " + mail.activity
-	case !isBlank(mail.activity):
-		activity := markdown.InlineCode(fmt.Sprintf("%.*s", maxActivity, strings.TrimSpace(mail.activity)))
+	case preview.activity == r.Phrases.Queued: // This line is the body too, because a platform that only appends shows only the body.
+		return "⏳ " + preview.activity, "⏳ " + preview.activity
+	case !isBlank(preview.activity):
+		activity := markdown.InlineCode(fmt.Sprintf("%.*s", maxActivityLength, strings.TrimSpace(preview.activity)))
 		return strings.TrimPrefix(text+"\n\n⏳ "+activity, "\n\n"), body
-	case d.Progress.Bubble > 0 && !d.begun:
+	case m.Progress.Bubble > 0 && !m.bubble.mayExist:
 		return text, body
 	}
 	return cmp.Or(text, r.Placeholder), body
-}
-
-// retire closes a bubble that is about to expire. It is closed on a notice and the whole text moves
-// on to the next, so that no half of an answer stays behind to be contradicted.
-func (d *item) retire() {
-	if d.unsure {
-		d.abandon()
-		return
-	}
-	if !d.Progress.Rotating {
-		d.Progress.Rotating, d.failures = true, 0
-	}
-	attempted, err := d.frame(channel.Content{Markdown: d.lane.route.Phrases.Continued}, "", true)
-	if !attempted {
-		return
-	}
-	if reason, _ := reasonOf(err); err != nil && reason == channel.Unavailable && d.failures < retireTries-1 {
-		d.backOff(err)
-		return
-	}
-	d.leaveBubble()
-	d.Progress.Idle, d.failures = !d.Live, 0
-	d.showAgain()
-	d.save()
-}
-
-// abandon gives up an outlived bubble whose close was attempted, and so takes no other text. The same
-// closing frame goes once more, lest the bubble stay open, but by now a receipt proves nothing.
-func (d *item) abandon() {
-	if content := d.content(); content.Markdown != "" {
-		if attempted, _ := d.frame(content, content.Markdown, true); !attempted {
-			return
-		}
-	}
-	d.leaveBubble()
-	d.Progress.Idle = true
-	d.save()
 }

@@ -1,7 +1,6 @@
 package delivery
 
 import (
-	"errors"
 	"time"
 
 	"errand/internal/channel"
@@ -18,8 +17,6 @@ import (
 //  3. Where there are no bubbles, the text or file is repeated once, with a label.
 
 const (
-	// serverErrorBackoff is the first wait after a 5xx to a new message. It outlasts most bursts.
-	serverErrorBackoff = 3 * time.Second
 	// stuckAfter is how long a due message may be delayed before the channel's health reports it.
 	stuckAfter = 3 * time.Second
 	// fallbackPlaceholder opens a bubble after an outage if the channel has no placeholder.
@@ -27,60 +24,56 @@ const (
 )
 
 // needsPing reports whether the next attempt would create a new message while the platform may be down.
-func (d *item) needsPing() bool {
-	p := &d.Progress
-	return !d.begun && !d.unsure && !d.pinged && (p.Outage || p.PossibleCopies > 0 || p.OrphanPlaceholders > 0 || d.lane.route.maybeDown.Load())
+func (m *pendingMessage) needsPing() bool {
+	p := &m.Progress
+	maybeDown := p.Outage || p.PossibleCopies > 0 || p.OrphanPlaceholders > 0 || m.queue.route.maybeDown.Load()
+	return maybeDown && !m.pinged && !m.bubble.mayExist && !m.textUnconfirmed
 }
 
 // ping checks whether the platform is up. A successful ping allows one attempt.
-func (d *item) ping() error {
-	r := d.lane.route
-	err := r.Link.Ping(d.lane.outbox.life, channel.Post{To: d.To.Address, File: d.part().file})
-	d.pinged = err == nil
+func (m *pendingMessage) ping() error {
+	r := m.queue.route
+	err := r.Link.Ping(m.queue.outbox.ctx, channel.Post{To: m.To.Address, File: m.currentPart().file})
+	m.pinged = err == nil
 	r.maybeDown.Store(err != nil)
 	if err != nil {
-		d.Progress.Outage = true
+		m.Progress.Outage = true
 	}
 	return err
 }
 
-// recordOutcome notes what an attempt has revealed about the platform.
-func (d *item) recordOutcome(err error) {
-	d.pinged = false
-	if _, refused := reasonOf(err); !refused {
-		d.lane.route.maybeDown.Store(err != nil)
+// recordOutcome records whether an attempt suggests that the platform is down.
+func (m *pendingMessage) recordOutcome(err error) {
+	m.pinged = false
+	if !isRefusal(err) {
+		m.queue.route.maybeDown.Store(err != nil)
 	}
 	if isServerError(err) {
-		d.Progress.Outage = true
+		m.Progress.Outage = true
 	}
 }
 
 // needsPlaceholderAfterOutage reports whether the text must wait for a confirmed bubble. See rule 2 above.
-func (d *item) needsPlaceholderAfterOutage() bool {
-	return d.Progress.Outage && d.streams() && d.Progress.Ref == "" && !d.confirmed && !d.unsure
+func (m *pendingMessage) needsPlaceholderAfterOutage() bool {
+	return m.Progress.Outage && m.canStream() && m.Progress.Ref == "" && !m.bubble.lastFrameConfirmed && !m.textUnconfirmed
 }
 
-// reportHealth tells the link whether the chat's next due message is stuck.
-func (l *lane) reportHealth() {
-	l.outbox.mu.Lock()
-	d := l.firstDue()
-	l.outbox.mu.Unlock()
-	if d == nil || d.failures == 0 || d.notBefore.Sub(d.failingSince) < stuckAfter || d.Error == "" {
-		l.clearHealth()
-		return
+// reportStuck tells the link whether the chat's first due message is stuck, for the health report.
+func (q *chatQueue) reportStuck() {
+	m := q.find(func(m *pendingMessage) bool { return m.latest.due })
+	stuck := m != nil && m.failures > 0 && m.retryAt.Sub(m.failingSince) >= stuckAfter
+	if !stuck || q.stuckLink != q.route.Link {
+		q.clearStuck()
 	}
-	l.stuckOn = l.route.Link
-	l.stuckOn.SetStuck(l.chat, d.Error)
-}
-
-func (l *lane) clearHealth() {
-	if l.stuckOn != nil {
-		l.stuckOn.SetStuck(l.chat, "")
-		l.stuckOn = nil
+	if stuck {
+		q.stuckLink = q.route.Link
+		q.stuckLink.SetStuck(q.chat, m.Error)
 	}
 }
 
-func isServerError(err error) bool {
-	_, ok := errors.AsType[*channel.ServerError](err)
-	return ok
+func (q *chatQueue) clearStuck() {
+	if q.stuckLink != nil {
+		q.stuckLink.SetStuck(q.chat, "")
+		q.stuckLink = nil
+	}
 }

@@ -1,10 +1,6 @@
-// Package delivery takes what runs owe to chats, and sees each message through to the platform's
-// receipt. Streaming, pacing, splitting, rolling over, retrying and falling back all live here, for
-// every platform; docs/delivery.md states the promise that they keep.
 package delivery
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -14,197 +10,211 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/core/run"
+	"errand/internal/core/trace"
 	"errand/internal/storage/store"
 	"errand/internal/text/i18n"
 )
 
-// A Route is a channel with its settings for sending.
+// Store is the part of the database that an Outbox uses.
+type Store interface {
+	// Delivery returns one delivery, or run.ErrNotFound.
+	Delivery(id string) (store.Delivery, error)
+	// Owed lists the unfinished deliveries, in the order in which they became due.
+	Owed() ([]store.Delivery, error)
+	// SaveDelivery stores a delivery's progress and state, and adds the events to its run's trace.
+	SaveDelivery(d store.Delivery, events ...trace.Event) error
+	// Reopen makes a failed delivery due again.
+	Reopen(id string) (store.Delivery, error)
+	// Rest records that these deliveries have not been sent yet.
+	Rest(ids []string) error
+}
+
+// A Route is a channel and its settings for sending.
 type Route struct {
 	Name        string
 	Link        *channel.Link
 	Phrases     *i18n.Phrases
 	Placeholder string
-	// NoRateLimit lifts the platform's rates. Hold leaves an unconfirmed send to a person.
-	NoRateLimit, HoldUnconfirmed bool
+	// NoRateLimit ignores the platform's rate limits for new messages.
+	NoRateLimit bool
+	// HoldUnconfirmed leaves an unconfirmed message for a person to check, instead of repeating it.
+	HoldUnconfirmed bool
 }
 
-type route struct {
+// activeRoute is a Route with its platform's limits and the state that all its chats share.
+type activeRoute struct {
 	Route
 	channel.Limits
-	pacer *pacer
-	// maybeDown is set by an attempt with an unknown outcome, and cleared by a receipt or a successful ping.
+	limiter *rateLimiter
+	// maybeDown is set by an unconfirmed attempt, and cleared by a confirmed attempt or a successful ping.
 	maybeDown atomic.Bool
 }
 
-// An Outbox delivers messages, each chat's in order and no chat's behind another's.
+// An Outbox delivers each chat's messages in order. A slow or failing chat does not delay other chats.
 // It is safe for concurrent use.
 type Outbox struct {
-	store *store.Store
+	store Store
 	log   *slog.Logger
-	// sharing is nil unless other nodes commit messages too.
-	sharing *ClusterDeps
+	// cluster is nil on a single node.
+	cluster *ClusterDeps
 
-	life    context.Context
-	end     context.CancelFunc
+	ctx     context.Context
+	cancel  context.CancelFunc
 	workers sync.WaitGroup
 
-	// mu guards these, each lane's list, and each item's mailbox.
+	// mu guards the fields below, each queue's list of messages, and each message's latest update.
 	mu      sync.Mutex
 	started bool
-	// untried has the ids of the messages that were posted with no Start.
-	untried []string
-	routes  map[string]*route // by account
-	lanes   map[laneKey]*lane
-	// unplaced has no goroutine. It keeps the messages that name only a channel, which has no route.
-	unplaced *lane
-	live     map[string]*item // by run
-	items    map[string]*item // by id
-	due      int
-	drained  chan struct{} // closed when nothing is due
+	// unattempted has the ids of the messages that were posted while the Outbox was not started.
+	unattempted []string
+	routes      map[string]*activeRoute // by account
+	queues      map[chatKey]*chatQueue
+	// unrouted holds the messages that have no account and whose channel has no route. It has no goroutine.
+	unrouted  *chatQueue
+	liveByRun map[string]*pendingMessage
+	byID      map[string]*pendingMessage
+	dueCount  int
+	// drained is set by Close, and closed when dueCount reaches zero.
+	drained chan struct{}
 }
 
-// New returns an Outbox that leaves every message in the ledger until it is started.
-func New(s *store.Store, log *slog.Logger) *Outbox {
-	o := &Outbox{store: s, log: log, lanes: map[laneKey]*lane{}, live: map[string]*item{}, items: map[string]*item{}}
-	o.unplaced = &lane{outbox: o}
-	o.life, o.end = context.WithCancel(context.Background())
+// New returns an Outbox. It sends nothing until Start is called.
+func New(s Store, log *slog.Logger) *Outbox {
+	o := &Outbox{
+		store: s, log: log,
+		queues: map[chatKey]*chatQueue{}, liveByRun: map[string]*pendingMessage{}, byID: map[string]*pendingMessage{},
+	}
+	o.unrouted = &chatQueue{outbox: o}
+	o.ctx, o.cancel = context.WithCancel(context.Background())
 	return o
 }
 
-// SetRoutes replaces the routes. The messages of a bot that has none wait until it has one again.
+// SetRoutes replaces the routes. Messages for a bot without a route wait until it has a route again.
 func (o *Outbox) SetRoutes(routes []Route) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	next := make(map[string]*route, len(routes))
+	previous := o.routes
+	o.routes = make(map[string]*activeRoute, len(routes))
 	for _, settings := range routes {
 		account := settings.Link.Account()
-		r := &route{Route: settings, Limits: settings.Link.Limits()}
-		if old := o.routes[account]; old != nil && old.NoRateLimit == r.NoRateLimit {
-			r.pacer = old.pacer
-		} else if r.pacer = new(pacer); !r.NoRateLimit {
-			r.pacer.rates = r.Rates
+		r := &activeRoute{Route: settings, Limits: settings.Link.Limits()}
+		switch old := previous[account]; {
+		case r.NoRateLimit:
+			r.limiter = newRateLimiter(nil)
+		case old != nil && !old.NoRateLimit:
+			r.limiter = old.limiter
+		default:
+			r.limiter = newRateLimiter(r.Rates)
 		}
-		next[account] = r
+		o.routes[account] = r
 	}
-	o.routes = next
-	for _, l := range o.lanes {
-		l.signal()
+	for _, q := range o.queues {
+		q.notify()
 	}
-	unplaced := o.unplaced.items
-	o.unplaced.items = nil
-	for _, d := range unplaced {
-		o.place(d)
+	unrouted := o.unrouted.messages
+	o.unrouted.messages = nil
+	for _, m := range unrouted {
+		o.enqueue(m)
 	}
 }
 
-// Start takes up whatever is owed. It comes after SetRoutes, and before anything is posted.
+// Start loads the unfinished deliveries and begins sending. Call it after SetRoutes and before Post.
 func (o *Outbox) Start() error {
-	owed, err := o.store.Owed()
-	if err == nil && o.sharing != nil {
-		owed, err = o.ours(owed)
+	pending, err := o.store.Owed()
+	if err == nil && o.cluster != nil {
+		pending = o.withRoute(pending)
+		err = o.fetchFiles(pending...)
 	}
 	if err != nil {
-		return fmt.Errorf("list the messages that are owed: %w", err)
+		return fmt.Errorf("list the pending messages: %w", err)
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.started, o.untried = true, nil
-	// Runs that share a commit post in any order, so the ledger cannot say whose message went first.
-	// It can for the messages of one run.
-	type queue struct {
-		lane *lane
-		run  string
-	}
-	led := map[queue]bool{}
-	for _, delivery := range owed {
-		d := o.add(delivery)
-		if d == nil {
-			continue
-		}
-		d.inherited = true
-		if q := (queue{d.lane, cmp.Or(d.Run, d.ID)}); !d.Live && (!led[q] || d.lane == o.unplaced) {
-			d.suspect, led[q] = true, true
-		}
-	}
+	o.started, o.unattempted = true, nil
+	o.restore(pending)
 	return nil
 }
 
-// Post hands over a message that has been committed: a new one, or the text of a live one.
+// Post queues a message that has been committed: a new message, or the final text of a live message.
 func (o *Outbox) Post(message run.Message) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.started && !message.Live {
-		o.untried = append(o.untried, message.ID)
+		o.unattempted = append(o.unattempted, message.ID)
 	}
-	if d := o.live[message.Run]; d != nil && d.ID == message.ID {
-		delete(o.live, message.Run)
-		d.lane.fallDue(d, message)
+	if m := o.liveByRun[message.Run]; m != nil && m.ID == message.ID {
+		delete(o.liveByRun, message.Run)
+		m.queue.markDue(m, message)
 		return
 	}
 	o.add(store.Delivery{Message: message, Created: time.Now()})
 }
 
-// Resend makes a delivery due again that has ended otherwise than accepted.
+// Resend queues a dead, held or unknown delivery again.
 func (o *Outbox) Resend(id string) error {
 	delivery, err := o.store.Reopen(id)
-	if err == nil {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		o.add(delivery)
+	if err != nil {
+		return err
 	}
-	return err
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.add(delivery)
+	return nil
 }
 
-// Preview gives a run's live message the answer so far, and a line on what is going on. It never
-// waits: the chat is shown the latest whenever its pace allows.
+// Preview sets the answer so far, and a line about the current activity, on a run's live message. It never
+// blocks. The chat shows the latest preview as often as the platform allows.
 func (o *Outbox) Preview(runID, text, activity string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	d := o.live[runID]
-	if d == nil {
+	m := o.liveByRun[runID]
+	if m == nil {
 		return
 	}
-	news := !d.mail.unread || isBlank(d.mail.text)
-	d.mail.text, d.mail.activity, d.mail.unread = text, activity, true
-	if news {
-		d.lane.signal()
+	// If an unshown draft is already waiting for its turn, only the first words need to wake the queue.
+	if !m.latest.dirty || isBlank(m.latest.text) {
+		m.queue.notify()
 	}
+	m.latest.text, m.latest.activity, m.latest.dirty = text, activity, true
 }
 
-func (o *Outbox) add(delivery store.Delivery) *item {
-	if !o.started || o.life.Err() != nil {
+// add starts tracking a delivery. It returns nil if the Outbox is not running. The caller holds mu.
+func (o *Outbox) add(delivery store.Delivery) *pendingMessage {
+	if !o.started || o.ctx.Err() != nil {
 		return nil
 	}
 	if o.routes[o.accountOf(delivery.To)] == nil {
 		o.log.Warn("a message waits for a bot that the config does not have", "delivery", delivery.ID, "to", delivery.To)
 	}
-	d := &item{Delivery: delivery, saved: delivery.Progress}
-	o.items[d.ID] = d
-	o.place(d)
-	if d.Live {
-		d.mail.unread = true
-		o.live[d.Run] = d
+	m := &pendingMessage{Delivery: delivery, savedProgress: delivery.Progress}
+	o.byID[m.ID] = m
+	o.enqueue(m)
+	if m.Live {
+		m.latest.dirty = true
+		o.liveByRun[m.Run] = m
 	} else {
-		d.lane.fallDue(d, d.Message)
+		m.queue.markDue(m, m.Message)
 	}
-	return d
+	return m
 }
 
-// place puts an item at the end of its chat's lane, which it starts if need be.
-func (o *Outbox) place(d *item) {
-	key := laneKey{o.accountOf(d.To), d.To.Chat}
-	switch d.lane = o.lanes[key]; {
-	case key.account == "" || o.life.Err() != nil:
-		d.lane = o.unplaced
-	case d.lane == nil:
-		d.lane = &lane{outbox: o, laneKey: key, wake: make(chan struct{}, 1)}
-		o.lanes[key] = d.lane
-		o.workers.Go(d.lane.loop)
+// enqueue appends a message to its chat's queue, and starts the queue if necessary. The caller holds mu.
+func (o *Outbox) enqueue(m *pendingMessage) {
+	key := chatKey{o.accountOf(m.To), m.To.Chat}
+	q := o.queues[key]
+	switch {
+	case key.account == "" || o.ctx.Err() != nil:
+		q = o.unrouted
+	case q == nil:
+		q = &chatQueue{outbox: o, chatKey: key, wake: make(chan struct{}, 1)}
+		o.queues[key] = q
+		o.workers.Go(q.run)
 	}
-	d.lane.items = append(d.lane.items, d)
-	d.lane.signal()
+	m.queue, q.messages = q, append(q.messages, m)
+	q.notify()
 }
 
+// accountOf returns the destination's account, or else the account of the route with its channel's name.
 func (o *Outbox) accountOf(to run.Destination) string {
 	if to.Account == "" {
 		for account, r := range o.routes {
@@ -216,12 +226,12 @@ func (o *Outbox) accountOf(to run.Destination) string {
 	return to.Account
 }
 
-// Close goes on delivering until nothing is due or ctx is done. The rest, and the live messages, are
-// left for the next Start.
+// Close keeps sending until no message is due or ctx is done. The remaining messages, including the live
+// ones, are sent after the next Start.
 func (o *Outbox) Close(ctx context.Context) {
 	o.mu.Lock()
 	drained := make(chan struct{})
-	if o.due == 0 {
+	if o.dueCount == 0 {
 		close(drained)
 	} else {
 		o.drained = drained
@@ -232,11 +242,11 @@ func (o *Outbox) Close(ctx context.Context) {
 	case <-ctx.Done():
 	}
 	o.mu.Lock()
-	o.end()
-	untried := o.untried
+	o.cancel()
+	unattempted := o.unattempted
 	o.mu.Unlock()
 	o.workers.Wait()
-	if err := o.store.Rest(untried); err != nil {
+	if err := o.store.Rest(unattempted); err != nil {
 		o.log.Warn("messages that were never tried may be labelled as repeats", "error", err)
 	}
 }

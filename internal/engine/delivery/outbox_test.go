@@ -103,7 +103,7 @@ func TestNoGoroutineWhenNothingIsOwed(t *testing.T) {
 	lanes := func() int {
 		var stacks bytes.Buffer
 		_ = pprof.Lookup("goroutine").WriteTo(&stacks, 2)
-		return bytes.Count(stacks.Bytes(), []byte("delivery.(*lane).loop("))
+		return bytes.Count(stacks.Bytes(), []byte("delivery.(*chatQueue).run("))
 	}
 	for _, on := range onBoth {
 		synctest.Test(t, func(t *testing.T) {

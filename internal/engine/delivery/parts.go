@@ -8,84 +8,85 @@ import (
 )
 
 const (
-	// labelRoom is kept free in each part for the label of a repeat. Changing it changes where the
-	// texts that are being delivered are cut.
-	labelRoom = 128
-	// MaxParts is how many messages one text may become.
+	// repeatLabelSize is the space that each part keeps free for the label of a repeat. Progress is stored by
+	// part number, so changing this value moves the splits of texts that are half delivered at an upgrade.
+	repeatLabelSize = 128
+	// MaxParts is the maximum number of messages that one text is split into.
 	MaxParts = 64
 )
 
-// Fits reports whether all of a text would be shown.
-func Fits(text string, limits channel.Limits) bool { return len(cut(text, limits)) <= MaxParts }
+// Fits reports whether a text fits in MaxParts messages.
+func Fits(text string, limits channel.Limits) bool { return len(splitText(text, limits)) <= MaxParts }
 
-func cut(text string, limits channel.Limits) []string {
-	return markdown.Split(text, limits.MaxSize-labelRoom, limits.Size)
+func splitText(text string, limits channel.Limits) []string {
+	return markdown.Split(text, limits.MaxSize-repeatLabelSize, limits.Size)
 }
 
-// A part is one of the messages that a delivery becomes.
+// A part is one of the platform messages that a delivery is split into.
 type part struct {
 	text    string
 	buttons []channel.Button
 	file    *channel.File
-	// apart means that it cannot go in a bubble.
-	apart bool
+	// standalone means that the part cannot be sent in a bubble.
+	standalone bool
 }
 
-// split cuts a due item into parts, once.
-func (d *item) split() {
-	if d.parts != nil || d.Live {
+// split divides a due message into parts, unless that has been done.
+func (m *pendingMessage) split() {
+	if m.parts != nil || m.Live {
 		return
 	}
-	if d.File != nil {
-		d.parts = []part{d.filePart()}
+	if m.File != nil {
+		m.parts = []part{m.filePart()}
 		return
 	}
-	r := d.lane.route
-	texts := cut(d.Text, r.Limits)
+	r := m.queue.route
+	texts := splitText(m.Text, r.Limits)
 	if len(texts) > MaxParts {
-		texts = append(texts[:MaxParts-1], fmt.Sprintf(r.Phrases.TooManyParts, d.Run))
+		texts = append(texts[:MaxParts-1], fmt.Sprintf(r.Phrases.TooManyParts, m.Run))
 	}
-	d.parts = make([]part, len(texts))
+	m.parts = make([]part, len(texts))
 	for i, text := range texts {
-		d.parts[i].text = text
+		m.parts[i].text = text
 	}
 	switch {
-	case d.Buttons == nil || len(texts) == 0:
+	case m.Buttons == nil || len(texts) == 0:
 	case r.Buttons == channel.ButtonsInline:
-		d.parts[len(texts)-1].buttons = d.Buttons
+		m.parts[len(texts)-1].buttons = m.Buttons
 	case r.Buttons == channel.ButtonsSeparate:
-		d.parts = append(d.parts, part{text: d.Caption, buttons: d.Buttons, apart: true})
+		m.parts = append(m.parts, part{text: m.Caption, buttons: m.Buttons, standalone: true})
 	}
 }
 
-// filePart is the file or, if the platform will not take it, a notice.
-func (d *item) filePart() part {
-	p, r := &d.Progress, d.lane.route
+// filePart returns the part that sends the file, or a notice if the platform does not accept the file.
+func (m *pendingMessage) filePart() part {
+	p, r := &m.Progress, m.queue.route
 	switch {
 	case p.FileRefused != "":
 	case r.MaxFile == 0:
 		p.FileRefused = "this channel cannot send files"
-	case d.File.Size > r.MaxFile:
+	case m.File.Size > r.MaxFile:
 		p.FileRefused = fmt.Sprintf("it is over this channel's limit of %.3g MiB", float64(r.MaxFile)/(1<<20))
 	default:
-		return part{file: d.File, apart: true}
+		return part{file: m.File, standalone: true}
 	}
-	return part{text: fmt.Sprintf(r.Phrases.FileNotSent, markdown.InlineCode(d.File.Name), markdown.InlineCode(fmt.Sprintf("%.300s", p.FileRefused)))}
+	return part{text: fmt.Sprintf(r.Phrases.FileNotSent, markdown.InlineCode(m.File.Name), markdown.InlineCode(fmt.Sprintf("%.300s", p.FileRefused)))}
 }
 
-// part returns the current part, which is the zero value for an item that is live or has none left.
-func (d *item) part() part {
-	if d.split(); d.Progress.Part < len(d.parts) {
-		return d.parts[d.Progress.Part]
+// currentPart returns the part to send next. It returns the zero value if the message is live or fully sent.
+func (m *pendingMessage) currentPart() part {
+	m.split()
+	if m.Progress.Part < len(m.parts) {
+		return m.parts[m.Progress.Part]
 	}
 	return part{}
 }
 
-// content is the current part's, with a label if the chat may have it already. Text that goes plain
-// after a refusal goes without its buttons.
-func (d *item) content() channel.Content {
-	current, p := d.part(), &d.Progress
-	if current.apart || current.text == "" {
+// content returns the current part's text and buttons, with a label if the chat may already have a copy. Text
+// that is sent plain after a refusal has no buttons.
+func (m *pendingMessage) content() channel.Content {
+	current, p := m.currentPart(), &m.Progress
+	if current.standalone || current.text == "" {
 		return channel.Content{Markdown: current.text, Plain: true, Buttons: current.buttons}
 	}
 	content := channel.Content{Markdown: current.text, Plain: p.Plain}
@@ -93,17 +94,17 @@ func (d *item) content() channel.Content {
 		content.Buttons = current.buttons
 	}
 	if p.PossibleCopies > 0 {
-		content.Markdown = d.lane.route.Phrases.PossibleRepeat + "\n\n" + content.Markdown
+		content.Markdown = m.queue.route.Phrases.PossibleRepeat + "\n\n" + content.Markdown
 	}
 	return content
 }
 
-// file is the current part's, with the label of a repeat in its name.
-func (d *item) file() *channel.File {
-	file := d.part().file
-	if file != nil && d.Progress.PossibleCopies > 0 {
+// file returns the current part's file, with a label in its name if the chat may already have a copy.
+func (m *pendingMessage) file() *channel.File {
+	file := m.currentPart().file
+	if file != nil && m.Progress.PossibleCopies > 0 {
 		file = new(*file)
-		file.Name = d.lane.route.Phrases.RepeatedFile + file.Name
+		file.Name = m.queue.route.Phrases.RepeatedFile + file.Name
 	}
 	return file
 }

@@ -1,0 +1,114 @@
+package delivery
+
+import (
+	"errors"
+	"log/slog"
+	"slices"
+
+	"errand/internal/channel"
+	"errand/internal/core/run"
+	"errand/internal/storage/store"
+)
+
+// ClusterDeps is what an Outbox needs in a cluster. There, any node can commit a message, and the node that
+// holds the bot's connection sends it.
+type ClusterDeps struct {
+	// HasLease reports whether this node still holds its bots. It is called before each attempt.
+	HasLease func() bool
+	// FetchFile copies a file to this node, and returns it with its local path.
+	FetchFile func(channel.File) (channel.File, error)
+}
+
+// NewForCluster returns an Outbox that sends only the messages of its own routes. Do not call Post on it. It
+// reads messages from the store in Start, Load and LoadPending, which must not be called concurrently.
+func NewForCluster(s Store, log *slog.Logger, deps ClusterDeps) *Outbox {
+	o := New(s, log)
+	o.cluster = &deps
+	return o
+}
+
+// Load reads these deliveries from the store, and queues them in the given order.
+func (o *Outbox) Load(ids []string) error {
+	for _, id := range ids {
+		// This check must come before the read, because a due message can finish at any moment.
+		if o.isDue(id) {
+			continue
+		}
+		delivery, err := o.store.Delivery(id)
+		if err != nil && !errors.Is(err, run.ErrNotFound) {
+			return err
+		}
+		if err != nil || !delivery.Ended.IsZero() || !o.hasRoute(delivery) {
+			continue
+		}
+		if err := o.fetchFiles(delivery); err != nil {
+			return err
+		}
+		o.addOrUpdate(delivery)
+	}
+	return nil
+}
+
+// LoadPending loads all unfinished deliveries. Call it when notifications from other nodes may have been lost.
+func (o *Outbox) LoadPending() error {
+	pending, err := o.store.Owed()
+	if err != nil {
+		return err
+	}
+	var ids []string
+	for _, delivery := range o.withRoute(pending) {
+		ids = append(ids, delivery.ID)
+	}
+	return o.Load(ids)
+}
+
+// HasLive reports whether this Outbox has the run's live message.
+func (o *Outbox) HasLive(runID string) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.liveByRun[runID] != nil
+}
+
+func (o *Outbox) isDue(id string) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.byID[id] != nil && o.byID[id].latest.due
+}
+
+func (o *Outbox) addOrUpdate(delivery store.Delivery) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if m := o.byID[delivery.ID]; m == nil {
+		o.add(delivery)
+	} else if !delivery.Live {
+		delete(o.liveByRun, delivery.Run)
+		m.queue.markDue(m, delivery.Message)
+	}
+}
+
+func (o *Outbox) hasRoute(d store.Delivery) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.routes[o.accountOf(d.To)] != nil
+}
+
+// withRoute removes the deliveries that have no route on this node.
+func (o *Outbox) withRoute(deliveries []store.Delivery) []store.Delivery {
+	return slices.DeleteFunc(deliveries, func(d store.Delivery) bool { return !o.hasRoute(d) })
+}
+
+// fetchFiles copies the deliveries' files to this node, and updates their paths. A missing file is not an
+// error here: sending it fails later, and the chat gets a notice.
+func (o *Outbox) fetchFiles(deliveries ...store.Delivery) error {
+	for _, d := range deliveries {
+		if d.File == nil {
+			continue
+		}
+		if local, err := o.cluster.FetchFile(*d.File); errors.Is(err, store.ErrEvicted) {
+			return err
+		} else if err == nil {
+			*d.File = local
+		}
+	}
+	return nil
+}
