@@ -23,24 +23,24 @@ const (
 	transferTimeout = 5 * time.Minute
 )
 
-type api struct {
-	caller channel.HTTPClient
-	origin string
-	token  string
+type apiClient struct {
+	caller  channel.HTTPClient
+	baseURL string
+	token   string
 }
 
-func newAPI(settings Settings, client *http.Client) api {
-	return api{channel.NewHTTPClient("Discord", client), strings.TrimRight(settings.URL, "/"), string(settings.Token)}
+func newAPI(settings Settings, client *http.Client) apiClient {
+	return apiClient{channel.NewHTTPClient("Discord", client), strings.TrimRight(settings.URL, "/"), string(settings.Token)}
 }
 
 // call makes one request. params and result may be nil. The error is a Refusal only if the request had no
 // effect.
-func (a api) call(ctx context.Context, method, route string, params, result any) error {
+func (a apiClient) call(ctx context.Context, method, route string, params, result any) error {
 	var body []byte
 	if params != nil {
-		body = encode(params)
+		body = encodeJSON(params)
 	}
-	request, err := http.NewRequestWithContext(ctx, method, a.origin+apiPath+route, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, a.baseURL+apiPath+route, bytes.NewReader(body))
 	if err != nil {
 		return channel.Refuse(channel.Unavailable, errors.New("url is not a URL; check it"))
 	}
@@ -51,15 +51,15 @@ func (a api) call(ctx context.Context, method, route string, params, result any)
 }
 
 // upload posts a file together with params.
-func (a api) upload(ctx context.Context, route string, params any, file *channel.File, result any) error {
-	request, err := channel.NewUploadRequest(ctx, file, a.origin+apiPath+route, map[string]string{"payload_json": string(encode(params))}, "files[0]")
+func (a apiClient) upload(ctx context.Context, route string, params any, file *channel.File, result any) error {
+	request, err := channel.NewUploadRequest(ctx, file, a.baseURL+apiPath+route, map[string]string{"payload_json": string(encodeJSON(params))}, "files[0]")
 	if err != nil {
 		return err
 	}
 	return a.do(request, transferTimeout, result)
 }
 
-func (a api) do(request *http.Request, timeout time.Duration, result any) error {
+func (a apiClient) do(request *http.Request, timeout time.Duration, result any) error {
 	request.Header.Set("Authorization", "Bot "+a.token)
 	request.Header.Set("User-Agent", userAgent)
 	answer, err := a.caller.Do(request, timeout)
@@ -72,25 +72,25 @@ func (a api) do(request *http.Request, timeout time.Duration, result any) error 
 		}
 		return nil
 	}
-	f := failure{status: answer.Status}
+	f := apiError{status: answer.Status}
 	if json.Unmarshal(answer.Body, &f) != nil || f.Message == "" {
 		return a.caller.UnexpectedResponse(answer)
 	}
-	f.Message = a.quote(f.Message)
+	f.Message = a.sanitize(f.Message)
 	return f.classify(answer.RetryAfter())
 }
 
-// quote prepares text from Discord for an error message: it masks the token, and shortens and quotes the
+// sanitize prepares text from Discord for an error message: it masks the token, and shortens and quotes the
 // text.
-func (a api) quote(words string) string {
+func (a apiClient) sanitize(words string) string {
 	return fmt.Sprintf("%.300q", redact.New(a.token).String(words))
 }
 
-// trusts reports whether an address from Discord points to the configured server, or over TLS to one of the
+// isTrustedURL reports whether an address from Discord points to the configured server, or over TLS to one of the
 // domains.
-func (a api) trusts(address string, domains ...string) bool {
+func (a apiClient) isTrustedURL(address string, domains ...string) bool {
 	u, err := url.Parse(address)
-	own, ownErr := url.Parse(a.origin)
+	own, ownErr := url.Parse(a.baseURL)
 	if err != nil || ownErr != nil {
 		return false
 	}
@@ -106,9 +106,9 @@ func (a api) trusts(address string, domains ...string) bool {
 	return false
 }
 
-// read makes a GET request, and waits and retries when it is rate-limited. The listener uses it, because it
+// getWithRetry makes a GET request, and waits and retries when it is rate-limited. The listener uses it, because it
 // has no caller that would retry.
-func (c *Channel) read(ctx context.Context, route string, result any) error {
+func (c *Channel) getWithRetry(ctx context.Context, route string, result any) error {
 	for {
 		err := c.api.call(ctx, http.MethodGet, route, nil, result)
 		refusal, refused := errors.AsType[*channel.Refusal](err)
@@ -116,19 +116,19 @@ func (c *Channel) read(ctx context.Context, route string, result any) error {
 			return err
 		}
 		c.log.Warn("Discord asks for a pause", "wait", refusal.RetryAfter)
-		pause(ctx, refusal.RetryAfter)
+		sleep(ctx, refusal.RetryAfter)
 	}
 }
 
-func pause(ctx context.Context, d time.Duration) {
+func sleep(ctx context.Context, d time.Duration) {
 	select {
 	case <-time.After(d):
 	case <-ctx.Done():
 	}
 }
 
-// encode returns the JSON for one of this package's own types, which cannot fail.
-func encode(value any) []byte {
+// encodeJSON returns the JSON for one of this package's own types, which cannot fail.
+func encodeJSON(value any) []byte {
 	data, _ := json.Marshal(value)
 	return data
 }

@@ -12,21 +12,21 @@ import (
 
 const (
 	componentInteraction = 3
-	// silentAnswer is the response type that acknowledges a click and changes nothing.
-	silentAnswer = 6
-	// clickLife is how long Discord waits for the acknowledgement.
-	clickLife = 3 * time.Second
+	// responseDeferredUpdate is the response type that acknowledges a click and changes nothing.
+	responseDeferredUpdate = 6
+	// clickAckTimeout is how long Discord waits for the acknowledgement.
+	clickAckTimeout = 3 * time.Second
 )
 
 type click struct {
-	ID      snowflake `json:"id"`
-	Type    int       `json:"type"`
-	Token   string    `json:"token"`
-	Server  snowflake `json:"guild_id"`
-	PlaceID snowflake `json:"channel_id"`
-	Place   place     `json:"channel"`
-	User    user      `json:"user"` // in a direct chat
-	Member  struct {
+	ID        snowflake   `json:"id"`
+	Type      int         `json:"type"`
+	Token     string      `json:"token"`
+	GuildID   snowflake   `json:"guild_id"`
+	ChannelID snowflake   `json:"channel_id"`
+	Channel   channelInfo `json:"channel"`
+	User      user        `json:"user"` // in a direct chat
+	Member    struct {
 		User user `json:"user"`
 	} `json:"member"` // on a server
 	Data struct {
@@ -37,24 +37,24 @@ type click struct {
 	} `json:"message"`
 }
 
-func (k *click) person() snowflake { return cmp.Or(k.Member.User.ID, k.User.ID) }
+func (k *click) userID() snowflake { return cmp.Or(k.Member.User.ID, k.User.ID) }
 
-func (c *Channel) translateClick(ctx context.Context, k *click) (channel.Message, error) {
-	k.Place.ID = k.PlaceID
-	to, err := c.replyAddress(ctx, k.Place, k.Server, k.person(), k.Message.ID)
-	return channel.Message{ID: k.ID.String(), Sender: k.person().String(), ReplyTo: to, Text: k.Data.Value}, err
+func (c *Channel) convertClick(ctx context.Context, k *click) (channel.Message, error) {
+	k.Channel.ID = k.ChannelID
+	to, err := c.replyAddress(ctx, k.Channel, k.GuildID, k.userID(), k.Message.ID)
+	return channel.Message{ID: k.ID.String(), Sender: k.userID().String(), ReplyTo: to, Text: k.Data.Value}, err
 }
 
-// answer responds to a click in the background, so that Discord does not show it as failed. The click is
+// acknowledgeClick responds to a click in the background, so that Discord does not show it as failed. The click is
 // stored even if the response fails.
-func (c *Channel) answer(ctx context.Context, conn *connection, k *click) {
+func (c *Channel) acknowledgeClick(ctx context.Context, conn *connection, k *click) {
 	conn.Go(func() error {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), clickLife)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), clickAckTimeout)
 		defer cancel()
 		route := "/interactions/" + k.ID.String() + "/" + url.PathEscape(k.Token) + "/callback"
 		response := struct {
 			Type int `json:"type"`
-		}{silentAnswer}
+		}{responseDeferredUpdate}
 		if err := c.api.call(ctx, http.MethodPost, route, response, nil); err != nil {
 			c.log.Info("a click is stored, but Discord may show it as failed", "error", err)
 		}

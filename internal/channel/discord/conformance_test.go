@@ -18,7 +18,7 @@ func subject(messageContent bool) channeltest.Subject {
 	return channeltest.Subject{
 		NewPlatform: func() channeltest.Platform {
 			platform := discordtest.New()
-			platform.SetRules(discordtest.Rules{NoContent: !messageContent})
+			platform.SetOptions(discordtest.Options{NoContentIntent: !messageContent})
 			return platform
 		},
 		NewChannel: func(url, token string, client *http.Client) channel.Channel {

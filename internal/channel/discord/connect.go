@@ -21,19 +21,19 @@ const (
 	contentIntent intents = 1 << 15
 )
 
-// spareStarts is how many of the day's session starts are left unused, because another program may be using
+// reservedStarts is how many of the day's session starts are left unused, because another program may be using
 // the same token.
-const spareStarts = 10
+const reservedStarts = 10
 
 var errBadToken = errors.New("the token is not accepted; " + tokenAdvice)
 
 // resume connects, and asks Discord to replay the events after the bookmark.
 func (l *listener) resume(ctx context.Context) (*connection, error) {
-	conn, err := l.dial(ctx, l.mark.Session.URL, &l.stored)
+	conn, err := l.dial(ctx, l.bookmark.Session.URL, &l.savedSeq)
 	if err != nil && ctx.Err() == nil { // The session's own gateway may no longer exist.
-		var g gateway
-		if g, err = l.gateway(ctx); err == nil {
-			conn, err = l.dial(ctx, g.URL, &l.stored)
+		var g gatewayInfo
+		if g, err = l.fetchGateway(ctx); err == nil {
+			conn, err = l.dial(ctx, g.URL, &l.savedSeq)
 		}
 	}
 	if err != nil {
@@ -43,31 +43,31 @@ func (l *listener) resume(ctx context.Context) (*connection, error) {
 		Token   string `json:"token"`
 		Session string `json:"session_id"`
 		Seq     int64  `json:"seq"`
-	}{l.api.token, l.mark.Session.ID, l.mark.Session.Seq})
+	}{l.api.token, l.bookmark.Session.ID, l.bookmark.Session.Seq})
 	return conn, nil
 }
 
 // identify connects, and starts a new session. It saves the start in the bookmark first, so that a process
 // that keeps crashing cannot use up the daily limit.
 func (l *listener) identify(ctx context.Context) (*connection, error) {
-	if wait := l.mark.Starts.wait(time.Now()); wait > 0 {
+	if wait := l.bookmark.Starts.delay(time.Now()); wait > 0 {
 		l.log.Warn("waiting to start a session, since Discord rations them", "wait", wait.Round(time.Second))
-		pause(ctx, wait)
+		sleep(ctx, wait)
 	}
-	g, err := l.gateway(ctx)
+	g, err := l.fetchGateway(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if g.Starts.Total > 0 && g.Starts.Remaining <= spareStarts {
+	if g.Starts.Total > 0 && g.Starts.Remaining <= reservedStarts {
 		return nil, fmt.Errorf("the bot may start only %d more sessions today before Discord resets its token; stop whatever else uses it, and wait %s",
 			g.Starts.Remaining, (time.Duration(g.Starts.ResetAfter) * time.Millisecond).Round(time.Minute))
 	}
-	conn, err := l.dial(ctx, g.URL, &l.stored)
+	conn, err := l.dial(ctx, g.URL, &l.savedSeq)
 	if err != nil {
 		return nil, err
 	}
-	l.mark.Starts.count(time.Now())
-	if err := l.save(); err != nil {
+	l.bookmark.Starts.record(time.Now())
+	if err := l.saveBookmark(); err != nil {
 		conn.Close()
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (l *listener) identify(ctx context.Context) (*connection, error) {
 	return conn, nil
 }
 
-type gateway struct {
+type gatewayInfo struct {
 	URL    string `json:"url"`
 	Starts struct {
 		Total      int   `json:"total"`
@@ -88,9 +88,9 @@ type gateway struct {
 	} `json:"session_start_limit"`
 }
 
-func (c *Channel) gateway(ctx context.Context) (g gateway, err error) {
-	switch err := c.read(ctx, "/gateway/bot", &g); {
-	case failureOf(err).status == http.StatusUnauthorized: // Discord bans an IP address after many 401s.
+func (c *Channel) fetchGateway(ctx context.Context) (g gatewayInfo, err error) {
+	switch err := c.getWithRetry(ctx, "/gateway/bot", &g); {
+	case asAPIError(err).status == http.StatusUnauthorized: // Discord bans an IP address after many 401s.
 		return g, &channel.FatalError{Err: errBadToken}
 	case err != nil:
 		return g, fmt.Errorf("find Discord's gateway: %w", err)
@@ -104,7 +104,7 @@ func (c *connection) explainClose(err error) error {
 	if !ok {
 		return fmt.Errorf("read from Discord's gateway: %w", err)
 	}
-	what := fmt.Sprintf("Discord closed the connection with code %d, %s", closed.Code, c.api.quote(closed.Reason))
+	what := fmt.Sprintf("Discord closed the connection with code %d, %s", closed.Code, c.api.sanitize(closed.Reason))
 	var why error
 	switch closed.Code {
 	case 4003, 4007, 4009:

@@ -14,7 +14,7 @@ import (
 
 func TestTrustedAddresses(t *testing.T) {
 	t.Parallel()
-	a := api{origin: "https://own.test:8443"}
+	a := apiClient{baseURL: "https://own.test:8443"}
 	for address, want := range map[string]bool{
 		"wss://own.test:8443/gateway":     true,
 		"wss://gateway.vendor.test":       true,
@@ -28,7 +28,7 @@ func TestTrustedAddresses(t *testing.T) {
 		"https://other.test/.vendor.test": false,
 		"":                                false,
 	} {
-		if got := a.trusts(address, "vendor.test"); got != want {
+		if got := a.isTrustedURL(address, "vendor.test"); got != want {
 			t.Errorf("trusts(%q) = %t", address, got)
 		}
 	}
@@ -47,15 +47,15 @@ func FuzzEvent(f *testing.F) {
 		inbox := &collector{}
 		l := &listener{Channel: c, inbox: inbox}
 		events := []frame{{Type: "MESSAGE_CREATE", Seq: 1, Data: []byte(data)}, {Type: "INTERACTION_CREATE", Seq: 2, Data: []byte(data)}}
-		if err := l.handle(t.Context(), events, func(*click) {}); err != nil || l.mark.Session.Seq != 2 {
-			t.Fatalf("the listener stuck at %d: %v", l.mark.Session.Seq, err)
+		if err := l.handleEvents(t.Context(), events, func(*click) {}); err != nil || l.bookmark.Session.Seq != 2 {
+			t.Fatalf("the listener stuck at %d: %v", l.bookmark.Session.Seq, err)
 		}
 		for _, m := range inbox.messages {
-			if _, err := c.target(t.Context(), m.ReplyTo); err != nil || parseSnowflake(m.ID) == 0 || parseSnowflake(m.Sender) == 0 {
+			if _, err := c.resolveChannel(t.Context(), m.ReplyTo); err != nil || parseSnowflake(m.ID) == 0 || parseSnowflake(m.Sender) == 0 {
 				t.Fatalf("got %+v: %v", m, err)
 			}
 		}
-		if err := json.Unmarshal(encode(l.mark), new(bookmark)); err != nil {
+		if err := json.Unmarshal(encodeJSON(l.bookmark), new(bookmark)); err != nil {
 			t.Fatalf("the bookmark cannot be read back: %v", err)
 		}
 	})

@@ -26,7 +26,7 @@ func Defaults() *Settings { return &Settings{URL: "https://discord.com"} }
 
 // Check implements config.Checker.
 func (s *Settings) Check(fault func(key, problem string)) {
-	if s.Token != "" && botOf(string(s.Token)) == 0 {
+	if s.Token != "" && botIDFromToken(string(s.Token)) == 0 {
 		fault("token", `this is not a bot token; copy it from the Bot page of Discord's developer portal: three parts with dots between them, and no "Bot " before them`)
 	}
 	if problem := config.CheckURL(s.URL, "https", "http"); problem != "" {
@@ -36,8 +36,8 @@ func (s *Settings) Check(fault func(key, problem string)) {
 	}
 }
 
-// botOf returns the user id at the start of a bot token, or zero if the token is malformed.
-func botOf(token string) snowflake {
+// botIDFromToken returns the user id at the start of a bot token, or zero if the token is malformed.
+func botIDFromToken(token string) snowflake {
 	parts := strings.Split(token, ".")
 	if len(parts) != 3 || parts[2] == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return 0
@@ -51,19 +51,19 @@ func botOf(token string) snowflake {
 
 // A Channel is one Discord bot. It implements channel.Channel, Streamer, Fetcher and Prober.
 type Channel struct {
-	bot     snowflake
+	botID   snowflake
 	intents intents
-	api     api
+	api     apiClient
 	client  *http.Client
 	log     *slog.Logger
 
-	parents memo // from a thread to its parent channel; zero for other channels
-	targets memo // from an id that a user typed to the channel to write to
+	parents idCache // from a thread to its parent channel; zero for other channels
+	targets idCache // from an id that a user typed to the channel to write to
 }
 
 // New returns a Channel that connects through client. It does no I/O.
 func New(settings Settings, client *http.Client, log *slog.Logger) *Channel {
-	c := &Channel{bot: botOf(string(settings.Token)), intents: basicIntents, api: newAPI(settings, client), client: client, log: log}
+	c := &Channel{botID: botIDFromToken(string(settings.Token)), intents: basicIntents, api: newAPI(settings, client), client: client, log: log}
 	if settings.MessageContent {
 		c.intents |= contentIntent
 	}
@@ -71,20 +71,20 @@ func New(settings Settings, client *http.Client, log *slog.Logger) *Channel {
 }
 
 // Account implements channel.Channel.
-func (c *Channel) Account() string { return "discord:" + c.bot.String() }
+func (c *Channel) Account() string { return "discord:" + c.botID.String() }
 
-// frameGap leaves room for a final frame within the reported limit of five edits in five seconds.
-const frameGap = 1250 * time.Millisecond
+// editInterval leaves room for a final frame within the reported limit of five edits in five seconds.
+const editInterval = 1250 * time.Millisecond
 
 var limits = channel.Limits{
 	MaxSize: 2000,
-	Size:    size,
+	Size:    renderedSize,
 	Rates: []channel.Rate{
 		{Count: 5, Per: 5 * time.Second, Scope: channel.PerChat},
 		{Count: 40, Per: time.Second, Scope: channel.PerAccount}, // The limit is 50, and edits count too.
 	},
-	FrameInterval:      frameGap,
-	GroupFrameInterval: frameGap,
+	FrameInterval:      editInterval,
+	GroupFrameInterval: editInterval,
 	Buttons:            channel.ButtonsInline,
 	MaxFile:            10 << 20,
 	KeyTTL:             2 * time.Minute, // Discord keeps a nonce for "a few minutes"

@@ -30,15 +30,15 @@ const (
 
 const tokenAdvice = "check token, or reset it on the Bot page of Discord's developer portal"
 
-// A failure is an error response from Discord.
-type failure struct {
+// A apiError is an error response from Discord.
+type apiError struct {
 	status     int
 	Code       int     `json:"code"`
 	Message    string  `json:"message"`
 	RetryAfter float64 `json:"retry_after"` // in seconds
 }
 
-func (f failure) Error() string {
+func (f apiError) Error() string {
 	advice := ""
 	switch f.Code {
 	case codeUnknownChannel, codeUnknownUser, codeBadRecipient:
@@ -60,7 +60,7 @@ func (f failure) Error() string {
 
 // classify returns a Refusal if the request certainly had no effect. wait is the value of the Retry-After
 // header.
-func (f failure) classify(wait time.Duration) error {
+func (f apiError) classify(wait time.Duration) error {
 	if f.status >= http.StatusInternalServerError {
 		return &channel.ServerError{Err: f}
 	}
@@ -79,9 +79,9 @@ func (f failure) classify(wait time.Duration) error {
 	return &channel.Refusal{Reason: channel.Unavailable, RetryAfter: wait, Err: f}
 }
 
-// failureOf returns the apiError in err, or the zero value.
-func failureOf(err error) failure {
-	f, _ := errors.AsType[failure](err)
+// asAPIError returns the apiError in err, or the zero value.
+func asAPIError(err error) apiError {
+	f, _ := errors.AsType[apiError](err)
 	return f
 }
 

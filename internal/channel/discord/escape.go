@@ -33,7 +33,7 @@ func escape(text string) string {
 		r, n := utf8.DecodeRuneInString(text)
 		text = text[n:]
 		if strings.ContainsRune(inlineMarkup, r) || opening && strings.ContainsRune(lineMarkup, r) ||
-			r == ':' && (strings.HasPrefix(text, "//") || endsEmoji(text)) {
+			r == ':' && (strings.HasPrefix(text, "//") || completesEmoji(text)) {
 			out.WriteByte('\\')
 		}
 		out.WriteRune(r)
@@ -45,9 +45,9 @@ func escape(text string) string {
 	return out.String()
 }
 
-// endsEmoji reports whether text, which follows a colon, completes an emoji name such as :smile:.
-func endsEmoji(text string) bool {
-	end := strings.IndexFunc(text[:min(len(text), maxEmojiName)], func(r rune) bool { return !isWord(r) && r != '+' && r != '-' })
+// completesEmoji reports whether text, which follows a colon, completes an emoji name such as :smile:.
+func completesEmoji(text string) bool {
+	end := strings.IndexFunc(text[:min(len(text), maxEmojiName)], func(r rune) bool { return !isWordChar(r) && r != '+' && r != '-' })
 	return end > 0 && text[end] == ':'
 }
 
@@ -87,14 +87,14 @@ func encodeLink(address, unsafe string) string {
 	return out.String()
 }
 
-// escapes matches a backslash escape. It also matches code as a whole, because a backslash is literal there.
-var escapes = regexp.MustCompile("(?s)(```.*?```|``.*?``|`.*?`)|\\\\([[:punct:]])")
+// escapePattern matches a backslash escape. It also matches code as a whole, because a backslash is literal there.
+var escapePattern = regexp.MustCompile("(?s)(```.*?```|``.*?``|`.*?`)|\\\\([[:punct:]])")
 
 // unescape removes the escapes and zero-width spaces from one of the bot's own messages.
 func unescape(content string) string {
-	return strings.ReplaceAll(escapes.ReplaceAllString(content, "$1$2"), zeroWidthSpace, "")
+	return strings.ReplaceAll(escapePattern.ReplaceAllString(content, "$1$2"), zeroWidthSpace, "")
 }
 
-func isWord(r rune) bool {
+func isWordChar(r rune) bool {
 	return r == '_' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
 }

@@ -26,10 +26,10 @@ type attachment struct {
 
 // A fileRef is the content of an Attachment's Ref. The URL expires, so the ids are kept to fetch a new URL.
 type fileRef struct {
-	Place   snowflake `json:"channel"`
-	Message snowflake `json:"message"`
-	ID      snowflake `json:"id"`
-	URL     string    `json:"url"`
+	ChannelID snowflake `json:"channel"`
+	MessageID snowflake `json:"message"`
+	ID        snowflake `json:"id"`
+	URL       string    `json:"url"`
 }
 
 // files returns the attachments of m, and of the messages that it replies to or forwards.
@@ -48,7 +48,7 @@ func (m *message) attachments() (attachments []channel.Attachment) {
 			extension := path.Ext(name)
 			name = strings.TrimSuffix(a.Title, extension) + extension
 		}
-		ref := encode(fileRef{m.Place, m.ID, a.ID, a.URL})
+		ref := encodeJSON(fileRef{m.ChannelID, m.ID, a.ID, a.URL})
 		attachments = append(attachments, channel.Attachment{Ref: string(ref), Name: name, MediaType: a.MediaType, Size: a.Size})
 	}
 	return attachments
@@ -65,7 +65,7 @@ func (c *Channel) Fetch(ctx context.Context, file channel.Attachment, w io.Write
 		return "", err
 	}
 	var m message
-	if err := c.api.call(ctx, http.MethodGet, ref.Place.route()+"/messages/"+ref.Message.String(), nil, &m); err != nil {
+	if err := c.api.call(ctx, http.MethodGet, ref.ChannelID.channelPath()+"/messages/"+ref.MessageID.String(), nil, &m); err != nil {
 		return "", fmt.Errorf("renew the link to a file: %w", err)
 	}
 	for _, a := range m.files() {
@@ -80,7 +80,7 @@ func (c *Channel) Fetch(ctx context.Context, file channel.Attachment, w io.Write
 // download fetches a signed link. It sends no credentials.
 func (c *Channel) download(ctx context.Context, link string, w io.Writer) (status int, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, link, nil)
-	if err != nil || !c.api.trusts(link, "discordapp.com", "discordapp.net") {
+	if err != nil || !c.api.isTrustedURL(link, "discordapp.com", "discordapp.net") {
 		return 0, errors.New("the file's link does not lead to Discord, so it was not followed")
 	}
 	request.Header.Set("User-Agent", userAgent)

@@ -16,7 +16,7 @@ import (
 
 func (w *world) wantStarts(n int) {
 	w.Helper()
-	if got := w.Starts(); got != n {
+	if got := w.SessionStarts(); got != n {
 		w.Fatalf("%d sessions were started, want %d", got, n)
 	}
 }
@@ -120,7 +120,7 @@ func TestTheBookmarkCostsFewCommits(t *testing.T) {
 func TestACrashLoopKeepsTheToken(t *testing.T) {
 	inWorld(t, func(w *world) {
 		disk, began := &memory{}, time.Now()
-		for time.Since(began) < 4*time.Hour && w.Starts() < 1000 {
+		for time.Since(began) < 4*time.Hour && w.SessionStarts() < 1000 {
 			ctx, crash := context.WithCancel(w.Context())
 			process := &memory{bookmark: disk.bookmark}
 			process.connected = func() { disk.bookmark = process.bookmark; crash() }
@@ -128,11 +128,11 @@ func TestACrashLoopKeepsTheToken(t *testing.T) {
 			_ = w.bot.Listen(ctx, process)
 			crash()
 			w.EndSessions()
-			if w.Starts() == 10 && time.Since(began) > time.Minute {
+			if w.SessionStarts() == 10 && time.Since(began) > time.Minute {
 				w.Fatalf("the first ten starts took %s", time.Since(began))
 			}
 		}
-		if n := w.Starts(); n < 120 || n > 131 { // the burst, and one every two minutes
+		if n := w.SessionStarts(); n < 120 || n > 131 { // the burst, and one every two minutes
 			w.Errorf("%d sessions were started in four hours", n)
 		}
 	})
@@ -149,11 +149,11 @@ func TestAClockSetBackDoesNotHoldUpAStart(t *testing.T) {
 
 func TestNoSessionIsStartedUncountedOrNearTheDaysLimit(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.SetRules(discordtest.Rules{OtherStarts: 995})
+		w.SetOptions(discordtest.Options{OtherStarts: 995})
 		w.inbox = channeltest.Listen(w.T, w.bot)
 		wantError(w, w.inbox.WaitDisconnect(), "only 5 more sessions today")
 		w.inbox.Failing.Store(true)
-		w.SetRules(discordtest.Rules{})
+		w.SetOptions(discordtest.Options{})
 		wantError(w, w.inbox.WaitDisconnect(), "store the bookmark")
 		w.wantStarts(0)
 	})
@@ -239,7 +239,7 @@ func TestNewIntentsNeedANewSession(t *testing.T) {
 
 func TestSettingsThatDiscordRefusesHalt(t *testing.T) {
 	inWorld(t, func(w *world) {
-		w.SetRules(discordtest.Rules{NoContent: true})
+		w.SetOptions(discordtest.Options{NoContentIntent: true})
 		w.settings.MessageContent = true
 		for _, advice := range []string{"Message Content Intent", "check token"} {
 			w.renew()

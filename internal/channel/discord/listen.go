@@ -22,67 +22,67 @@ type listener struct {
 	inbox     channel.Inbox
 	connected bool
 
-	mark   bookmark
-	saved  string       // the bookmark as it was last saved
-	stored atomic.Int64 // the sequence number that was last saved
+	bookmark  bookmark
+	savedJSON string       // the bookmark as it was last saved
+	savedSeq  atomic.Int64 // the sequence number that was last saved
 }
 
 // Listen implements channel.Channel. It returns when inbox fails. The next call asks Discord to replay the
 // events that were not stored.
 func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 	l := &listener{Channel: c, inbox: inbox}
-	if err := l.load(); err != nil {
+	if err := l.loadBookmark(); err != nil {
 		return err
 	}
 	defer func() {
-		if err := l.save(); err != nil {
+		if err := l.saveBookmark(); err != nil {
 			c.log.Warn("some of Discord's events will be read again", "error", err)
 		}
 	}()
 
-	if l.mark.Session.ID != "" {
-		err := l.hold(ctx, l.resume)
+	if l.bookmark.Session.ID != "" {
+		err := l.runConnection(ctx, l.resume)
 		// The session may belong to an earlier token. If the current token is bad too, identify detects that
 		// before it connects.
 		if l.connected || !errors.Is(err, errSessionGone) && !errors.Is(err, errBadToken) {
 			return err
 		}
-		l.mark.Session = session{}
-		l.stored.Store(0)
+		l.bookmark.Session = session{}
+		l.savedSeq.Store(0)
 	}
-	return l.hold(ctx, l.identify)
+	return l.runConnection(ctx, l.identify)
 }
 
-func (l *listener) load() (err error) {
-	if l.saved, err = l.inbox.Bookmark(); err != nil {
+func (l *listener) loadBookmark() (err error) {
+	if l.savedJSON, err = l.inbox.Bookmark(); err != nil {
 		return fmt.Errorf("read the bookmark: %w", err)
 	}
-	if l.saved != "" && json.Unmarshal([]byte(l.saved), &l.mark) != nil {
+	if l.savedJSON != "" && json.Unmarshal([]byte(l.savedJSON), &l.bookmark) != nil {
 		l.log.Warn("the bookmark cannot be read, so messages written meanwhile are missed")
-		l.mark = bookmark{}
+		l.bookmark = bookmark{}
 	}
-	if l.mark.Session.Intents != l.intents {
-		l.mark.Session = session{}
+	if l.bookmark.Session.Intents != l.intents {
+		l.bookmark.Session = session{}
 	}
-	l.saved = string(encode(l.mark))
-	l.stored.Store(l.mark.Session.Seq)
+	l.savedJSON = string(encodeJSON(l.bookmark))
+	l.savedSeq.Store(l.bookmark.Session.Seq)
 	return nil
 }
 
-func (l *listener) save() error {
-	if text := string(encode(l.mark)); text != l.saved {
+func (l *listener) saveBookmark() error {
+	if text := string(encodeJSON(l.bookmark)); text != l.savedJSON {
 		if err := l.inbox.SetBookmark(text); err != nil {
 			return fmt.Errorf("store the bookmark: %w", err)
 		}
-		l.saved = text
-		l.stored.Store(l.mark.Session.Seq)
+		l.savedJSON = text
+		l.savedSeq.Store(l.bookmark.Session.Seq)
 	}
 	return nil
 }
 
-// hold connects and handles events until the connection ends, including the events that were read before the
+// runConnection connects and handles events until the connection ends, including the events that were read before the
 // end.
-func (l *listener) hold(ctx context.Context, connect func(context.Context) (*connection, error)) error {
+func (l *listener) runConnection(ctx context.Context, connect func(context.Context) (*connection, error)) error {
 	conn, err := connect(ctx)
 	if err != nil {
 		return err
@@ -92,14 +92,14 @@ func (l *listener) hold(ctx context.Context, connect func(context.Context) (*con
 	for err == nil {
 		select {
 		case <-saveDue:
-			saveDue, err = nil, l.save()
+			saveDue, err = nil, l.saveBookmark()
 		case first, open := <-conn.events:
 			if !open {
 				err = conn.Err()
 				break
 			}
-			if err = l.begin(ctx, first); err == nil {
-				err = l.handle(ctx, socket.Batch(first, conn.events), func(k *click) { l.answer(ctx, conn, k) })
+			if err = l.prepareSession(ctx, first); err == nil {
+				err = l.handleEvents(ctx, socket.Batch(first, conn.events), func(k *click) { l.acknowledgeClick(ctx, conn, k) })
 			}
 			if saveDue == nil {
 				saveDue = time.After(saveDelay)
@@ -107,18 +107,18 @@ func (l *listener) hold(ctx context.Context, connect func(context.Context) (*con
 		}
 	}
 	if errors.Is(err, errSessionGone) {
-		l.mark.Session = session{}
+		l.bookmark.Session = session{}
 	}
 	return err
 }
 
-// begin runs before a connection's first event is handled. It saves a new session, reports the connection,
+// prepareSession runs before a connection's first event is handled. It saves a new session, reports the connection,
 // and catches up.
-func (l *listener) begin(ctx context.Context, first frame) error {
+func (l *listener) prepareSession(ctx context.Context, first frame) error {
 	if l.connected {
 		return nil
 	}
-	if l.mark.Session.ID == "" {
+	if l.bookmark.Session.ID == "" {
 		var ready struct {
 			Session string `json:"session_id"`
 			URL     string `json:"resume_gateway_url"`
@@ -126,11 +126,11 @@ func (l *listener) begin(ctx context.Context, first frame) error {
 		if first.Type != "READY" || json.Unmarshal(first.Data, &ready) != nil || ready.Session == "" {
 			return errors.New("the gateway did not begin a session as Discord's does; check url and any proxy")
 		}
-		l.mark.Session = session{ready.Session, ready.URL, first.Seq, l.intents}
-		if len(l.mark.Watched) > 0 && l.mark.Behind.IsZero() {
-			l.mark.Behind = time.Now()
+		l.bookmark.Session = session{ready.Session, ready.URL, first.Seq, l.intents}
+		if len(l.bookmark.Positions) > 0 && l.bookmark.CatchUpSince.IsZero() {
+			l.bookmark.CatchUpSince = time.Now()
 		}
-		if err := l.save(); err != nil {
+		if err := l.saveBookmark(); err != nil {
 			return err
 		}
 	}
@@ -139,11 +139,11 @@ func (l *listener) begin(ctx context.Context, first frame) error {
 	return l.catchUp(ctx)
 }
 
-// handle stores the messages and clicks in events. Only then does it acknowledge the clicks and advance the
+// handleEvents stores the messages and clicks in events. Only then does it acknowledge the clicks and advance the
 // bookmark.
-func (l *listener) handle(ctx context.Context, events []frame, acknowledge func(*click)) error {
+func (l *listener) handleEvents(ctx context.Context, events []frame, acknowledge func(*click)) error {
 	var b batch
-	seq := l.mark.Session.Seq
+	seq := l.bookmark.Session.Seq
 	for _, event := range events {
 		seq = max(seq, event.Seq)
 		switch event.Type {
@@ -167,9 +167,9 @@ func (l *listener) handle(ctx context.Context, events []frame, acknowledge func(
 	for _, k := range b.clicks {
 		acknowledge(k)
 	}
-	l.mark.Session.Seq = seq
-	if b.newPlace {
-		return l.save() // Save at once, because Discord cannot list a bot's direct chats after a crash.
+	l.bookmark.Session.Seq = seq
+	if b.hasNewChannel {
+		return l.saveBookmark() // Save at once, because Discord cannot list a bot's direct chats after a crash.
 	}
 	return nil
 }

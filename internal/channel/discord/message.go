@@ -23,13 +23,13 @@ type user struct {
 }
 
 type message struct {
-	ID        snowflake  `json:"id"`
-	Type      int        `json:"type"`
-	Place     snowflake  `json:"channel_id"`
-	PlaceType *placeType `json:"channel_type"`
-	Server    snowflake  `json:"guild_id"` // absent from history
-	Author    user       `json:"author"`
-	Webhook   snowflake  `json:"webhook_id"`
+	ID          snowflake    `json:"id"`
+	Type        int          `json:"type"`
+	ChannelID   snowflake    `json:"channel_id"`
+	ChannelType *channelType `json:"channel_type"`
+	GuildID     snowflake    `json:"guild_id"` // absent from history
+	Author      user         `json:"author"`
+	Webhook     snowflake    `json:"webhook_id"`
 
 	Content     string       `json:"content"`
 	Mentions    []user       `json:"mentions"`
@@ -54,7 +54,7 @@ func (m *message) forwarded(bot snowflake) (quotations []channel.Quotation) {
 	return quotations
 }
 
-func (m *message) byPerson() bool {
+func (m *message) isFromPerson() bool {
 	return m.Author.ID != 0 && !m.Author.Bot && m.Webhook == 0 && (m.Type == plainMessage || m.Type == replyMessage)
 }
 
@@ -62,27 +62,27 @@ func (m *message) mentions(id snowflake) bool {
 	return slices.ContainsFunc(m.Mentions, func(u user) bool { return u.ID == id })
 }
 
-// addresses reports whether m is meant for the bot.
-func (m *message) addresses(bot snowflake) bool {
-	return m.Server == 0 || m.mentions(bot) || m.parent().Author.ID == bot
+// isAddressedTo reports whether m is meant for the bot.
+func (m *message) isAddressedTo(bot snowflake) bool {
+	return m.GuildID == 0 || m.mentions(bot) || m.parent().Author.ID == bot
 }
 
-// translate converts m to a channel.Message. The result is empty if m is ignored.
-func (c *Channel) translate(ctx context.Context, m *message) ([]channel.Message, error) {
-	if !m.byPerson() {
+// convertMessage converts m to a channel.Message. The result is empty if m is ignored.
+func (c *Channel) convertMessage(ctx context.Context, m *message) ([]channel.Message, error) {
+	if !m.isFromPerson() {
 		return nil, nil
 	}
 	in := channel.Message{
 		ID:          m.ID.String(),
 		Sender:      m.Author.ID.String(),
-		Text:        m.text(c.bot),
-		Quote:       m.parent().text(c.bot),
-		Ambient:     !m.addresses(c.bot),
+		Text:        m.text(c.botID),
+		Quote:       m.parent().text(c.botID),
+		Ambient:     !m.isAddressedTo(c.botID),
 		Attachments: m.attachments(),
 	}
-	in.AddQuote(m.parent().forwarded(c.bot)...)
-	in.AddForwarded(m.forwarded(c.bot)...)
-	withheld := m.Content == "" && len(m.Attachments)+len(m.Forwards) == 0 && m.Server != 0 && !m.mentions(c.bot)
+	in.AddQuote(m.parent().forwarded(c.botID)...)
+	in.AddForwarded(m.forwarded(c.botID)...)
+	withheld := m.Content == "" && len(m.Attachments)+len(m.Forwards) == 0 && m.GuildID != 0 && !m.mentions(c.botID)
 	switch {
 	case in.Ambient && (withheld || c.intents&contentIntent == 0): // History may include content even without the intent.
 		return nil, nil
@@ -95,12 +95,12 @@ func (c *Channel) translate(ctx context.Context, m *message) ([]channel.Message,
 		in.Unsupported = "reply with its mention turned off"
 	}
 	var err error
-	in.ReplyTo, err = c.replyAddress(ctx, place{ID: m.Place, Type: m.PlaceType}, m.Server, m.Author.ID, m.ID)
+	in.ReplyTo, err = c.replyAddress(ctx, channelInfo{ID: m.ChannelID, Type: m.ChannelType}, m.GuildID, m.Author.ID, m.ID)
 	return []channel.Message{in}, err
 }
 
 // replyAddress returns the address for answering a person who wrote or clicked in a channel.
-func (c *Channel) replyAddress(ctx context.Context, p place, server, person, quote snowflake) (channel.Address, error) {
+func (c *Channel) replyAddress(ctx context.Context, p channelInfo, server, person, quote snowflake) (channel.Address, error) {
 	if server == 0 {
 		return channel.Address{Chat: person.String(), Reply: p.ID.String()}, nil
 	}
@@ -111,8 +111,8 @@ func (c *Channel) replyAddress(ctx context.Context, p place, server, person, quo
 	return to, err
 }
 
-// tags matches a mention and the space after it, or a custom emoji.
-var tags = regexp.MustCompile(`<@!?(\d+)>( ?)|<a?(:\w+:)\d+>`)
+// tagPattern matches a mention and the space after it, or a custom emoji.
+var tagPattern = regexp.MustCompile(`<@!?(\d+)>( ?)|<a?(:\w+:)\d+>`)
 
 // text returns the content with Discord's tags replaced by names, and without mentions of the bot.
 func (m *message) text(bot snowflake) string {
@@ -124,8 +124,8 @@ func (m *message) text(bot snowflake) string {
 	for _, u := range m.Mentions {
 		names[u.ID] = u.Name
 	}
-	return strings.TrimSpace(tags.ReplaceAllStringFunc(text, func(tag string) string {
-		parts := tags.FindStringSubmatch(tag)
+	return strings.TrimSpace(tagPattern.ReplaceAllStringFunc(text, func(tag string) string {
+		parts := tagPattern.FindStringSubmatch(tag)
 		id, space, emoji := parseSnowflake(parts[1]), parts[2], parts[3]
 		switch {
 		case emoji != "":

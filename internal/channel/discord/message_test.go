@@ -115,14 +115,14 @@ func TestAClickIsAnsweredOnlyOnceItIsStored(t *testing.T) {
 		w.Click(user, user, w.Bubbles(user)[0], "Yes")
 		w.inbox.NextFailedBatch()
 		synctest.Wait()
-		if w.Answered() != 0 {
+		if w.AcknowledgedClicks() != 0 {
 			w.Error("a click that was not stored was answered")
 		}
 		w.inbox.Failing.Store(false)
 		m := w.hear("/allow 1")
 		synctest.Wait()
-		if w.Answered() != 1 || m.Sender != user || m.ReplyTo.Chat != user || m.ReplyTo.Group {
-			w.Errorf("got %+v, with %d clicks answered", m, w.Answered())
+		if w.AcknowledgedClicks() != 1 || m.Sender != user || m.ReplyTo.Chat != user || m.ReplyTo.Group {
+			w.Errorf("got %+v, with %d clicks answered", m, w.AcknowledgedClicks())
 		}
 
 		w.restart(func() {

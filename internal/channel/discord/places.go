@@ -10,18 +10,18 @@ import (
 	"errand/internal/channel"
 )
 
-// maxMemo is how many entries an idCache holds.
-const maxMemo = 4096
+// maxCacheEntries is how many entries an idCache holds.
+const maxCacheEntries = 4096
 
-// A memo caches lookups whose results never change. It is cleared when it is full.
-type memo struct {
-	mu    sync.Mutex
-	known map[snowflake]snowflake
+// A idCache caches lookups whose results never change. It is cleared when it is full.
+type idCache struct {
+	mu      sync.Mutex
+	entries map[snowflake]snowflake
 }
 
-func (m *memo) get(key snowflake, lookUp func() (snowflake, error)) (snowflake, error) {
+func (m *idCache) get(key snowflake, lookUp func() (snowflake, error)) (snowflake, error) {
 	m.mu.Lock()
-	value, ok := m.known[key]
+	value, ok := m.entries[key]
 	m.mu.Unlock()
 	if ok {
 		return value, nil
@@ -32,32 +32,32 @@ func (m *memo) get(key snowflake, lookUp func() (snowflake, error)) (snowflake, 
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.known == nil || len(m.known) >= maxMemo {
-		m.known = map[snowflake]snowflake{}
+	if m.entries == nil || len(m.entries) >= maxCacheEntries {
+		m.entries = map[snowflake]snowflake{}
 	}
-	m.known[key] = value
+	m.entries[key] = value
 	return value, nil
 }
 
-// A place describes a Discord channel, which may be a server's channel, a thread or a direct chat.
-type place struct {
-	ID   snowflake  `json:"id"`
-	Type *placeType `json:"type"` // nil if not known
+// A channelInfo describes a Discord channel, which may be a server's channel, a thread or a direct chat.
+type channelInfo struct {
+	ID   snowflake    `json:"id"`
+	Type *channelType `json:"type"` // nil if not known
 	// Parent is the channel that holds a thread, or the category that holds a channel.
 	Parent snowflake `json:"parent_id"`
 }
 
-type placeType int
+type channelType int
 
-func (t *placeType) isThread() bool { return t != nil && 10 <= *t && *t <= 12 }
+func (t *channelType) isThread() bool { return t != nil && 10 <= *t && *t <= 12 }
 
-func (s snowflake) route() string { return "/channels/" + s.String() }
+func (s snowflake) channelPath() string { return "/channels/" + s.String() }
 
 // groupAddress returns the address of a channel on a server. It asks Discord for any details that info lacks.
-func (c *Channel) groupAddress(ctx context.Context, p place) (channel.Address, error) {
+func (c *Channel) groupAddress(ctx context.Context, p channelInfo) (channel.Address, error) {
 	parent, err := c.parents.get(p.ID, func() (snowflake, error) {
 		if p.Type == nil || p.Type.isThread() && p.Parent == 0 {
-			if err := c.read(ctx, p.ID.route(), &p); err != nil {
+			if err := c.getWithRetry(ctx, p.ID.channelPath(), &p); err != nil {
 				return 0, err
 			}
 		}
@@ -75,9 +75,9 @@ func (c *Channel) groupAddress(ctx context.Context, p place) (channel.Address, e
 	return channel.Address{Chat: parent.String(), Thread: p.ID.String(), Group: true}, nil
 }
 
-// target returns the Discord channel to write to for an address. In a direct chat, Reply holds that channel's
+// resolveChannel returns the Discord channel to write to for an address. In a direct chat, Reply holds that channel's
 // id. In a group, Reply is the message to quote. Every error is a Refusal.
-func (c *Channel) target(ctx context.Context, to channel.Address) (snowflake, error) {
+func (c *Channel) resolveChannel(ctx context.Context, to channel.Address) (snowflake, error) {
 	name, typed := to.Chat, false
 	switch {
 	case to.Thread != "":
@@ -96,7 +96,7 @@ func (c *Channel) target(ctx context.Context, to channel.Address) (snowflake, er
 	if !typed {
 		return id, nil
 	}
-	id, err := c.targets.get(id, func() (snowflake, error) { return c.findTyped(ctx, id) })
+	id, err := c.targets.get(id, func() (snowflake, error) { return c.findChannelOrPerson(ctx, id) })
 	if err == nil {
 		return id, nil
 	}
@@ -107,12 +107,12 @@ func (c *Channel) target(ctx context.Context, to channel.Address) (snowflake, er
 	return 0, err
 }
 
-// findTyped returns the channel with this id. If there is none, it treats id as a person's id and opens a
+// findChannelOrPerson returns the channel with this id. If there is none, it treats id as a person's id and opens a
 // direct chat.
-func (c *Channel) findTyped(ctx context.Context, id snowflake) (snowflake, error) {
-	var found place
-	err := c.api.call(ctx, http.MethodGet, id.route(), nil, &found)
-	if failureOf(err).Code == codeUnknownChannel {
+func (c *Channel) findChannelOrPerson(ctx context.Context, id snowflake) (snowflake, error) {
+	var found channelInfo
+	err := c.api.call(ctx, http.MethodGet, id.channelPath(), nil, &found)
+	if asAPIError(err).Code == codeUnknownChannel {
 		err = c.api.call(ctx, http.MethodPost, "/users/@me/channels", struct {
 			Recipient snowflake `json:"recipient_id"`
 		}{id}, &found)

@@ -36,9 +36,9 @@ func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
 
 // Ping implements channel.Pinger. Discord rejects an empty message.
 func (c *Channel) Ping(ctx context.Context, post channel.Post) error {
-	target, err := c.target(ctx, post.To)
+	target, err := c.resolveChannel(ctx, post.To)
 	if err != nil {
 		return err
 	}
-	return c.api.call(ctx, http.MethodPost, target.route()+"/messages", outgoing{Components: []component{}}, nil)
+	return c.api.call(ctx, http.MethodPost, target.channelPath()+"/messages", outgoingMessage{Components: []component{}}, nil)
 }

@@ -11,8 +11,8 @@ import (
 
 const zeroWidthSpace = "\u200b"
 
-// size returns the rendered length in UTF-16 units, which is never less than the length that Discord counts.
-func size(src string) int {
+// renderedSize returns the rendered length in UTF-16 units, which is never less than the length that Discord counts.
+func renderedSize(src string) int {
 	return max(markdown.UTF16Len(escape(src)), markdown.UTF16Len(render(channel.Content{Markdown: src})))
 }
 
@@ -26,84 +26,84 @@ func render(content channel.Content) string {
 	if len(spans) == 0 {
 		return escape(text)
 	}
-	w := writer{text: utf16.Encode([]rune(text)), spans: spans}
-	w.until(len(w.text))
+	w := markupWriter{text: utf16.Encode([]rune(text)), spans: spans}
+	w.writeUntil(len(w.text))
 	return w.out.String()
 }
 
-// A writer writes a text and its style spans in Discord's dialect.
-type writer struct {
-	text   []uint16
-	at     int
-	spans  []markdown.Span // those not yet begun
-	quoted bool
-	out    strings.Builder
+// A markupWriter writes a text and its style spans in Discord's dialect.
+type markupWriter struct {
+	text    []uint16
+	pos     int
+	spans   []markdown.Span // those not yet begun
+	inQuote bool
+	out     strings.Builder
 }
 
-// until writes the text up to end, including the spans that start before end.
-func (w *writer) until(end int) {
+// writeUntil writes the text up to end, including the spans that start before end.
+func (w *markupWriter) writeUntil(end int) {
 	for len(w.spans) > 0 && w.spans[0].Start < end {
 		span := w.spans[0]
 		w.spans = w.spans[1:]
 		w.write(escape(w.take(span.Start)))
-		w.span(span)
+		w.writeSpan(span)
 	}
 	w.write(escape(w.take(end)))
 }
 
-func (w *writer) span(s markdown.Span) {
+func (w *markupWriter) writeSpan(s markdown.Span) {
 	switch s.Style {
 	case markdown.Bold:
-		w.emphasis("**", s)
+		w.writeEmphasis("**", s)
 	case markdown.Italic:
-		w.emphasis("*", s) // an underscore would not work inside a word
+		w.writeEmphasis("*", s) // an underscore would not work inside a word
 	case markdown.Strike:
-		w.emphasis("~~", s)
+		w.writeEmphasis("~~", s)
 	case markdown.Code:
 		code, fence := w.take(s.End), "`"
 		if strings.Contains(code, "`") {
-			code, fence = zeroWidthSpace+breakTicks(code, 1)+zeroWidthSpace, "``"
+			code, fence = zeroWidthSpace+breakBackticks(code, 1)+zeroWidthSpace, "``"
 		}
-		w.mark(fence + code + fence)
+		w.writeMarkup(fence + code + fence)
 	case markdown.Pre:
-		if strings.ContainsFunc(s.Language, func(r rune) bool { return !isWord(r) && !strings.ContainsRune("+-.#", r) }) {
+		if strings.ContainsFunc(s.Language, func(r rune) bool { return !isWordChar(r) && !strings.ContainsRune("+-.#", r) }) {
 			s.Language = ""
 		}
-		w.mark("```" + s.Language + "\n" + breakTicks(w.take(s.End), 2) + "\n```")
+		w.writeMarkup("```" + s.Language + "\n" + breakBackticks(w.take(s.End), 2) + "\n```")
 	case markdown.Link:
-		w.link(s)
+		w.writeLink(s)
 	case markdown.Quote:
-		w.quoted = w.last() == '\n'
-		if w.quoted { // Discord has no quote inside a list item
+		w.inQuote = w.lastByte() == '\n'
+		if w.inQuote { // Discord has no quote inside a list item
 			w.write("> ")
 		}
-		w.until(s.End)
-		w.quoted = false
+		w.writeUntil(s.End)
+		w.inQuote = false
 	}
 }
 
-func (w *writer) emphasis(marker string, s markdown.Span) {
-	w.mark(marker)
-	w.until(s.End)
-	w.mark(marker)
+func (w *markupWriter) writeEmphasis(marker string, s markdown.Span) {
+	w.writeMarkup(marker)
+	w.writeUntil(s.End)
+	w.writeMarkup(marker)
 }
 
-// link writes a link. If Discord would reject the label or find markup in it, the address follows the label
+// writeLink writes a link. If Discord would reject the label or find markup in it, the address follows the label
 // in parentheses, because backslash escapes do not work in a label.
-func (w *writer) link(s markdown.Span) {
+func (w *markupWriter) writeLink(s markdown.Span) {
 	label := w.peek(s.End)
 	styled := len(w.spans) > 0 && w.spans[0].Start < s.End
 	web := !strings.HasPrefix(strings.ToLower(s.URL), "mailto:")
 	switch {
 	case web && !styled && label == s.URL:
 		w.write("<" + encodeLink(w.take(s.End), unsafeInLink) + ">")
-	case web && !styled && safeLabel(label):
+	case web && !styled && isSafeLabel(label):
 		w.write("[" + w.take(s.End) + "](<" + encodeLink(s.URL, unsafeInLink+"()") + ">)")
 	default:
-		if last := w.last(); last != ' ' && last != '\n' {
+		if last := w.lastByte(); last != ' ' && last != '\n' {
 			w.write(zeroWidthSpace) // Otherwise "@" and the label could form a mention.
 		}
-		w.until(s.End)
+		w.writeUntil(s.End)
 		if web {
 			w.write(" (<" + encodeLink(s.URL, unsafeInLink) + ">)")
 		} else {
@@ -112,48 +112,48 @@ func (w *writer) link(s markdown.Span) {
 	}
 }
 
-// safeLabel reports whether label has nothing that could be markup, including a list marker.
-func safeLabel(label string) bool {
+// isSafeLabel reports whether label has nothing that could be markup, including a list marker.
+func isSafeLabel(label string) bool {
 	return strings.IndexFunc(label, unicode.IsLetter) == 0 && !strings.ContainsFunc(label, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(` .,;!?'"/&+=%-’“”，。、：`, r)
 	})
 }
 
 // peek returns the text from the current position to end. take does the same, and moves the position to end.
-func (w *writer) peek(end int) string { return string(utf16.Decode(w.text[w.at:end])) }
+func (w *markupWriter) peek(end int) string { return string(utf16.Decode(w.text[w.pos:end])) }
 
-func (w *writer) take(end int) string {
+func (w *markupWriter) take(end int) string {
 	text := w.peek(end)
-	w.at = end
+	w.pos = end
 	return text
 }
 
-// mark writes markup, and separates it from an equal character just before it.
-func (w *writer) mark(markup string) {
-	if w.last() == markup[0] {
+// writeMarkup writes markup, and separates it from an equal character just before it.
+func (w *markupWriter) writeMarkup(markup string) {
+	if w.lastByte() == markup[0] {
 		w.write(zeroWidthSpace)
 	}
 	w.write(markup)
 }
 
-func (w *writer) write(s string) {
-	if w.quoted {
+func (w *markupWriter) write(s string) {
+	if w.inQuote {
 		s = strings.ReplaceAll(s, "\n", "\n> ")
 	}
 	w.out.WriteString(s)
 }
 
-// last returns the last byte written, or a newline if nothing was written.
-func (w *writer) last() byte {
+// lastByte returns the last byte written, or a newline if nothing was written.
+func (w *markupWriter) lastByte() byte {
 	if out := w.out.String(); out != "" {
 		return out[len(out)-1]
 	}
 	return '\n'
 }
 
-// breakTicks splits each run of more than maxRun backticks with a zero-width space, because Discord has no
+// breakBackticks splits each run of more than maxRun backticks with a zero-width space, because Discord has no
 // longer code fences.
-func breakTicks(code string, most int) string {
+func breakBackticks(code string, most int) string {
 	var out strings.Builder
 	run := 0
 	for i := range len(code) {

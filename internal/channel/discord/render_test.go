@@ -11,8 +11,8 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// spell turns ´ into a backtick, which a raw string cannot hold, and ¦ into a zero-width space.
-var spell = strings.NewReplacer("´", "`", "¦", zeroWidthSpace).Replace
+// expandPlaceholders turns ´ into a backtick, which a raw string cannot hold, and ¦ into a zero-width space.
+var expandPlaceholders = strings.NewReplacer("´", "`", "¦", zeroWidthSpace).Replace
 
 var renderings = map[string]string{
 	"**bold** _italic_ ~~gone~~ ´a_b´":       "**bold** *italic* ~~gone~~ ´a_b´",
@@ -41,8 +41,8 @@ var renderings = map[string]string{
 func TestRender(t *testing.T) {
 	t.Parallel()
 	for src, want := range renderings {
-		if got := render(channel.Content{Markdown: spell(src)}); got != spell(want) {
-			t.Errorf("%q renders as %q, want %q", spell(src), got, spell(want))
+		if got := render(channel.Content{Markdown: expandPlaceholders(src)}); got != expandPlaceholders(want) {
+			t.Errorf("%q renders as %q, want %q", expandPlaceholders(src), got, expandPlaceholders(want))
 		}
 	}
 }
@@ -51,8 +51,8 @@ func visible(text string) string {
 	return strings.Join(strings.Fields(strings.ReplaceAll(text, zeroWidthSpace, "")), " ")
 }
 
-// check renders src as plain text and as Markdown, and returns what Discord would show for the Markdown.
-func check(t *testing.T, src string) (shown string) {
+// checkRendering renders src as plain text and as Markdown, and returns what Discord would show for the Markdown.
+func checkRendering(t *testing.T, src string) (shown string) {
 	t.Helper()
 	text, spans := markdown.Entities(src)
 	linked := slices.ContainsFunc(spans, func(s markdown.Span) bool { return s.Style == markdown.Link })
@@ -64,8 +64,8 @@ func check(t *testing.T, src string) (shown string) {
 		var triggered []string
 		shown, triggered = discordtest.Display(content)
 		switch {
-		case markdown.UTF16Len(content) > size(src):
-			t.Fatalf("%q measures %d and renders as %q", src, size(src), content)
+		case markdown.UTF16Len(content) > renderedSize(src):
+			t.Fatalf("%q measures %d and renders as %q", src, renderedSize(src), content)
 		case len(triggered) > 0:
 			t.Fatalf("%q renders as %q, which triggers %q", src, content, triggered)
 		case (plain || !linked) && visible(shown) != visible(want): // a link may add its address
@@ -78,7 +78,7 @@ func check(t *testing.T, src string) (shown string) {
 func TestSplittingAndRenderingLoseNothingAndFit(t *testing.T) {
 	t.Parallel()
 	// Each Q must survive. No Q can follow a code fence on the same line, where it would name a language.
-	pieces := strings.Split(spell("Q|Q|Q |Q word. | |  |\t|\n|\n|\n\n|*|**|_|__|x~~|x~|x´|x´´|\n´´´\n|\n´´´go\n|\n~~~~\n|> |- |1. |# |-# |>>> |[|]|\\|:|@|<|"+
+	pieces := strings.Split(expandPlaceholders("Q|Q|Q |Q word. | |  |\t|\n|\n|\n\n|*|**|_|__|x~~|x~|x´|x´´|\n´´´\n|\n´´´go\n|\n~~~~\n|> |- |1. |# |-# |>>> |[|]|\\|:|@|<|"+
 		"](https://a.example)|](mailto:a@b.example)|https://a.example/a_b|everyone|<@1>|:smile:|&amp;|中文。|👩‍💻"), "|")
 	pieces = append(pieces, "|", "||", "\n\n|a|b|\n|-|-|\n|", "\n\n|a|b|\n|-|-|\n|c|")
 	r := rand.New(rand.NewPCG(1, 2))
@@ -89,10 +89,10 @@ func TestSplittingAndRenderingLoseNothingAndFit(t *testing.T) {
 		}
 		words := 0
 		for _, part := range markdown.Split(src.String(), limits.MaxSize, limits.Size) {
-			if size(part) > limits.MaxSize {
-				t.Fatalf("a part measures %d", size(part))
+			if renderedSize(part) > limits.MaxSize {
+				t.Fatalf("a part measures %d", renderedSize(part))
 			}
-			words += strings.Count(check(t, part), "Q")
+			words += strings.Count(checkRendering(t, part), "Q")
 		}
 		if want := strings.Count(src.String(), "Q"); words < want { // a table's header may be repeated
 			t.Fatalf("%d of %d words are left of %q", words, want, src.String())
@@ -102,10 +102,10 @@ func TestSplittingAndRenderingLoseNothingAndFit(t *testing.T) {
 
 func FuzzRender(f *testing.F) {
 	for src := range renderings {
-		f.Add(spell(src))
+		f.Add(expandPlaceholders(src))
 	}
 	f.Fuzz(func(t *testing.T, src string) {
-		check(t, src)
+		checkRendering(t, src)
 		if got, want := unescape(escape(src)), string([]rune(src)); !strings.Contains(src, "://") && visible(got) != visible(want) {
 			t.Fatalf("%q comes back as %q", src, got)
 		}
@@ -113,7 +113,7 @@ func FuzzRender(f *testing.F) {
 }
 
 func BenchmarkRender(b *testing.B) {
-	content := channel.Content{Markdown: strings.Repeat(spell("The **cache** keeps a ´Map<K,V>´; see https://a.example/a_b.\n\n"), 25)}
+	content := channel.Content{Markdown: strings.Repeat(expandPlaceholders("The **cache** keeps a ´Map<K,V>´; see https://a.example/a_b.\n\n"), 25)}
 	for b.Loop() {
 		render(content)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	maxNonce       = 25
+	maxNonceLength = 25
 	suppressEmbeds = 1 << 2 // Without this flag, Discord fetches every link that an agent writes.
 
 	rowComponent    = 1
@@ -21,8 +21,8 @@ const (
 	greyButton      = 2
 )
 
-// An outgoing is the body of a request that sends or edits a message.
-type outgoing struct {
+// An outgoingMessage is the body of a request that sends or edits a message.
+type outgoingMessage struct {
 	Content string `json:"content"`
 	Flags   int    `json:"flags"`
 	// Mentions is always sent empty, to allow no mentions. An edit without this field would allow all
@@ -48,15 +48,15 @@ type component struct {
 	Components []component `json:"components,omitempty"`
 }
 
-// A posted is Discord's response to a new message.
-type posted struct {
+// A sentMessage is Discord's response to a new message.
+type sentMessage struct {
 	ID         snowflake  `json:"id"`
 	Content    string     `json:"content"`
 	Components []struct{} `json:"components"`
 }
 
-func newOutgoing(content channel.Content) outgoing {
-	out := outgoing{Content: render(content), Flags: suppressEmbeds, Components: []component{}}
+func newOutgoingMessage(content channel.Content) outgoingMessage {
+	out := outgoingMessage{Content: render(content), Flags: suppressEmbeds, Components: []component{}}
 	if len(content.Buttons) > 0 {
 		row := component{Type: rowComponent}
 		for _, b := range content.Buttons {
@@ -69,22 +69,22 @@ func newOutgoing(content channel.Content) outgoing {
 
 // Send implements channel.Channel. In a group, the new message quotes the message that it answers.
 func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt, error) {
-	target, err := c.target(ctx, post.To)
+	target, err := c.resolveChannel(ctx, post.To)
 	if err == nil {
-		_, err = c.create(ctx, target, post, newOutgoing(post.Content))
+		_, err = c.createMessage(ctx, target, post, newOutgoingMessage(post.Content))
 	}
 	return channel.Receipt{}, err
 }
 
 // Stream implements channel.Streamer. The first frame creates a message, and later frames edit it.
 func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Receipt, error) {
-	target, err := c.target(ctx, frame.To)
+	target, err := c.resolveChannel(ctx, frame.To)
 	if err != nil {
 		return channel.Receipt{}, err
 	}
-	out, id := newOutgoing(frame.Content), parseSnowflake(frame.Ref)
+	out, id := newOutgoingMessage(frame.Content), parseSnowflake(frame.Ref)
 	if frame.Ref == "" {
-		first, err := c.create(ctx, target, frame.Post, out)
+		first, err := c.createMessage(ctx, target, frame.Post, out)
 		if err != nil {
 			return channel.Receipt{}, err
 		}
@@ -96,13 +96,13 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 			return channel.Receipt{Ref: id.String()}, nil
 		}
 	}
-	if err := c.api.call(ctx, http.MethodPatch, target.route()+"/messages/"+id.String(), out, new(posted)); err != nil {
+	if err := c.api.call(ctx, http.MethodPatch, target.channelPath()+"/messages/"+id.String(), out, new(sentMessage)); err != nil {
 		return channel.Receipt{}, fmt.Errorf("edit a message: %w", err)
 	}
 	return channel.Receipt{Ref: id.String()}, nil
 }
 
-func (c *Channel) create(ctx context.Context, target snowflake, post channel.Post, out outgoing) (created posted, err error) {
+func (c *Channel) createMessage(ctx context.Context, target snowflake, post channel.Post, out outgoingMessage) (created sentMessage, err error) {
 	if post.Key != "" {
 		out.Nonce, out.EnforceNonce = nonce(post.Key), true
 	}
@@ -111,11 +111,11 @@ func (c *Channel) create(ctx context.Context, target snowflake, post channel.Pos
 	}
 	attempt := func() error {
 		if post.File != nil {
-			return c.api.upload(ctx, target.route()+"/messages", out, post.File, &created)
+			return c.api.upload(ctx, target.channelPath()+"/messages", out, post.File, &created)
 		}
-		return c.api.call(ctx, http.MethodPost, target.route()+"/messages", out, &created)
+		return c.api.call(ctx, http.MethodPost, target.channelPath()+"/messages", out, &created)
 	}
-	if err = attempt(); failureOf(err).Code == codeReplyForbidden { // Quoting needs a separate permission.
+	if err = attempt(); asAPIError(err).Code == codeReplyForbidden { // Quoting needs a separate permission.
 		out.Quoted.ID = 0
 		err = attempt()
 	}
@@ -132,5 +132,5 @@ func (c *Channel) create(ctx context.Context, target snowflake, post channel.Pos
 // equal.
 func nonce(key string) string {
 	digest := sha256.Sum256([]byte(key))
-	return base64.RawURLEncoding.EncodeToString(digest[:])[:maxNonce]
+	return base64.RawURLEncoding.EncodeToString(digest[:])[:maxNonceLength]
 }

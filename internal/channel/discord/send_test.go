@@ -75,9 +75,9 @@ func TestAnAnswerNeedsNoQuote(t *testing.T) {
 		w.listen()
 		asked := w.Post(channeltest.Post{User: user, Chat: w.Group(), Text: "hello"})
 		to := w.hear("hello").ReplyTo
-		w.SetRules(discordtest.Rules{NoHistory: true})
+		w.SetOptions(discordtest.Options{NoHistory: true})
 		must(w, w.send(to, "may not quote"))
-		w.SetRules(discordtest.Rules{})
+		w.SetOptions(discordtest.Options{})
 		w.Delete(asked.ID)
 		must(w, w.send(to, "nothing to quote"))
 		if bubbles := w.Bubbles(w.Group()); len(bubbles) != 2 || bubbles[0].Quotes+bubbles[1].Quotes != "" {
@@ -113,8 +113,8 @@ func TestARepeatedFirstFrame(t *testing.T) {
 
 func TestProbe(t *testing.T) {
 	inWorld(t, func(w *world) {
-		probe := func(rules discordtest.Rules) error {
-			w.SetRules(rules)
+		probe := func(rules discordtest.Options) error {
+			w.SetOptions(rules)
 			w.renew()
 			confirmed, err := w.bot.Probe(w.Context())
 			if err == nil && confirmed != "the token is accepted, for @errand" {
@@ -122,13 +122,13 @@ func TestProbe(t *testing.T) {
 			}
 			return err
 		}
-		must(w, probe(discordtest.Rules{NoContent: true}))
-		wantError(w, probe(discordtest.Rules{ClicksElsewhere: true}), "Interactions Endpoint URL")
+		must(w, probe(discordtest.Options{NoContentIntent: true}))
+		wantError(w, probe(discordtest.Options{HasInteractionsURL: true}), "Interactions Endpoint URL")
 		w.settings.MessageContent = true
-		must(w, probe(discordtest.Rules{}))
-		wantError(w, probe(discordtest.Rules{NoContent: true}), "Message Content Intent")
+		must(w, probe(discordtest.Options{}))
+		wantError(w, probe(discordtest.Options{NoContentIntent: true}), "Message Content Intent")
 		w.settings.Token = wrongToken
-		wantError(w, probe(discordtest.Rules{}), "check token")
+		wantError(w, probe(discordtest.Options{}), "check token")
 		w.wantStarts(0)
 	})
 }

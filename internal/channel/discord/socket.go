@@ -28,9 +28,9 @@ const (
 )
 
 const (
-	// maxFrame is far larger than any message. Only the description of a large server can exceed it, and
+	// maxFrameBytes is far larger than any message. Only the description of a large server can exceed it, and
 	// Errand does not need that.
-	maxFrame = 1 << 20
+	maxFrameBytes = 1 << 20
 	// maxReadAhead is how many events may be read and not yet handled.
 	maxReadAhead = 256
 )
@@ -51,7 +51,7 @@ type frame struct {
 // A connection is one WebSocket to the gateway. It sends its own heartbeats.
 type connection struct {
 	*socket.Conn
-	api api
+	api apiClient
 	log *slog.Logger
 	// events is closed when the connection has ended.
 	events <-chan frame
@@ -65,11 +65,11 @@ type connection struct {
 // dial connects to a gateway, waits for its hello frame, and starts reading.
 func (c *Channel) dial(ctx context.Context, address string, savedSeq *atomic.Int64) (*connection, error) {
 	u, err := url.Parse(address)
-	if err != nil || !c.api.trusts(address, "discord.gg") {
-		return nil, fmt.Errorf("the gateway %s is neither Discord's nor at url, so it was not given the token", c.api.quote(address))
+	if err != nil || !c.api.isTrustedURL(address, "discord.gg") {
+		return nil, fmt.Errorf("the gateway %s is neither Discord's nor at url, so it was not given the token", c.api.sanitize(address))
 	}
 	u.RawQuery = "v=10&encoding=json"
-	options := socket.Options{Client: c.client, Header: http.Header{"User-Agent": {userAgent}}, Log: c.log, MaxFrame: maxFrame}
+	options := socket.Options{Client: c.client, Header: http.Header{"User-Agent": {userAgent}}, Log: c.log, MaxFrame: maxFrameBytes}
 	ws, err := socket.Dial(ctx, u.String(), options)
 	if err != nil {
 		return nil, fmt.Errorf("connect to Discord's gateway: %w", err)
@@ -110,7 +110,7 @@ func (c *connection) nextFrame() (frame, error) {
 		f := frame{Op: -1}
 		switch data, err := c.Read(); {
 		case errors.Is(err, socket.ErrTooBig):
-			c.log.Info("skipped a frame from Discord that is larger than any message", "limit", maxFrame)
+			c.log.Info("skipped a frame from Discord that is larger than any message", "limit", maxFrameBytes)
 		case err != nil:
 			return f, c.explainClose(err)
 		case json.Unmarshal(data, &f) != nil:
@@ -168,5 +168,5 @@ func (c *connection) sendHeartbeat() {
 
 // send writes a frame. A failed write ends the connection, so there is no error to return.
 func (c *connection) send(op int, data any) {
-	_ = c.Write(encode(frame{Op: op, Data: encode(data)}))
+	_ = c.Write(encodeJSON(frame{Op: op, Data: encodeJSON(data)}))
 }

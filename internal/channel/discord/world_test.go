@@ -79,7 +79,7 @@ func (w *world) kill(meanwhile func()) {
 }
 
 // outlastSession sleeps until no session can be resumed.
-func outlastSession() { time.Sleep(discordtest.SessionLife + time.Second) }
+func outlastSession() { time.Sleep(discordtest.ResumeWindow + time.Second) }
 
 // answer sends this status and body to the next few requests whose path ends in suffix.
 func (w *world) answer(suffix string, times, status int, body string) {

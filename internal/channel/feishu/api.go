@@ -13,16 +13,16 @@ import (
 
 const (
 	callTimeout = 15 * time.Second
-	// tokenMargin is how long before its expiry a token is renewed.
-	tokenMargin = 5 * time.Minute
-	// openAPIs is the prefix of every route, except the route for the long connection.
-	openAPIs = "/open-apis"
+	// tokenRenewalMargin is how long before its expiry a token is renewed.
+	tokenRenewalMargin = 5 * time.Minute
+	// apiPrefix is the prefix of every route, except the route for the long connection.
+	apiPrefix = "/open-apis"
 )
 
-// An api calls Feishu's HTTP API with the app's credentials.
-type api struct {
-	caller              channel.HTTPClient
-	base, appID, secret string
+// An apiClient calls Feishu's HTTP API with the app's credentials.
+type apiClient struct {
+	caller                 channel.HTTPClient
+	baseURL, appID, secret string
 	// token holds the current token and also works as a lock: it is empty while a caller reads or renews the
 	// token.
 	token chan token
@@ -33,13 +33,13 @@ type token struct {
 	renewAt time.Time
 }
 
-func newAPI(settings Settings, client *http.Client) *api {
-	a := &api{
-		caller: channel.NewHTTPClient("Feishu", client),
-		base:   strings.TrimRight(settings.URL, "/"),
-		appID:  settings.AppID,
-		secret: string(settings.AppSecret),
-		token:  make(chan token, 1),
+func newAPI(settings Settings, client *http.Client) *apiClient {
+	a := &apiClient{
+		caller:  channel.NewHTTPClient("Feishu", client),
+		baseURL: strings.TrimRight(settings.URL, "/"),
+		appID:   settings.AppID,
+		secret:  string(settings.AppSecret),
+		token:   make(chan token, 1),
 	}
 	a.token <- token{}
 	return a
@@ -47,9 +47,9 @@ func newAPI(settings Settings, client *http.Client) *api {
 
 // call makes one request, and decodes the response into result unless that is nil. The error is a Refusal
 // only if the request had no effect.
-func (a *api) call(ctx context.Context, method, route string, params, result any) error {
+func (a *apiClient) call(ctx context.Context, method, route string, params, result any) error {
 	return a.withToken(ctx, func(bearer string) error {
-		request, err := a.request(ctx, method, openAPIs+route, params)
+		request, err := a.newRequest(ctx, method, apiPrefix+route, params)
 		if err != nil {
 			return err
 		}
@@ -58,21 +58,21 @@ func (a *api) call(ctx context.Context, method, route string, params, result any
 	})
 }
 
-// logIn posts credentials to a route that needs no token.
-func (a *api) logIn(ctx context.Context, path string, credentials, result any) error {
-	request, err := a.request(ctx, http.MethodPost, path, credentials)
+// postCredentials posts credentials to a route that needs no token.
+func (a *apiClient) postCredentials(ctx context.Context, path string, credentials, result any) error {
+	request, err := a.newRequest(ctx, http.MethodPost, path, credentials)
 	if err != nil {
 		return err
 	}
 	return a.do(request, callTimeout, result)
 }
 
-func (a *api) request(ctx context.Context, method, path string, params any) (*http.Request, error) {
+func (a *apiClient) newRequest(ctx context.Context, method, path string, params any) (*http.Request, error) {
 	body := ""
 	if params != nil {
-		body = encode(params)
+		body = encodeJSON(params)
 	}
-	request, err := http.NewRequestWithContext(ctx, method, a.base+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, a.baseURL+path, strings.NewReader(body))
 	if err != nil {
 		return nil, channel.Refuse(channel.Unavailable, fmt.Errorf("no request can be made for %.200q; check url", path))
 	}
@@ -80,10 +80,10 @@ func (a *api) request(ctx context.Context, method, path string, params any) (*ht
 	return request, nil
 }
 
-func (a *api) do(request *http.Request, timeout time.Duration, result any) error {
+func (a *apiClient) do(request *http.Request, timeout time.Duration, result any) error {
 	answer, err := a.caller.Do(request, timeout)
 	if err == nil {
-		err = a.check(answer)
+		err = a.responseError(answer)
 	}
 	if err == nil && result != nil && json.Unmarshal(answer.Body, result) != nil {
 		err = a.caller.UnexpectedResponse(answer)
@@ -91,8 +91,8 @@ func (a *api) do(request *http.Request, timeout time.Duration, result any) error
 	return err
 }
 
-// check returns the error that a response reports. Feishu may report an error with any HTTP status.
-func (a *api) check(answer channel.Response) error {
+// responseError returns the error that a response reports. Feishu may report an error with any HTTP status.
+func (a *apiClient) responseError(answer channel.Response) error {
 	var outcome struct {
 		Code *int
 		Msg  string
@@ -105,15 +105,15 @@ func (a *api) check(answer channel.Response) error {
 	case a.secret != "":
 		outcome.Msg = strings.ReplaceAll(outcome.Msg, a.secret, "[secret]")
 	}
-	return failure{*outcome.Code, outcome.Msg}.classify(answer)
+	return apiError{*outcome.Code, outcome.Msg}.classify(answer)
 }
 
 // withToken calls attempt with the current token. If Feishu rejects the token, it renews the token and calls
 // attempt once more.
-func (a *api) withToken(ctx context.Context, attempt func(bearer string) error) (err error) {
+func (a *apiClient) withToken(ctx context.Context, attempt func(bearer string) error) (err error) {
 	var value string
 	for range 2 {
-		if value, err = a.tokenBut(ctx, value); err != nil {
+		if value, err = a.validToken(ctx, value); err != nil {
 			return channel.Refuse(channel.Unavailable, fmt.Errorf("log in with app_id and app_secret: %w", err))
 		}
 		if err = attempt("Bearer " + value); !hasCode(err, codeBadToken) {
@@ -123,8 +123,8 @@ func (a *api) withToken(ctx context.Context, attempt func(bearer string) error) 
 	return err
 }
 
-// tokenBut returns the tenant token. It renews the token first if it is about to expire or equals rejected.
-func (a *api) tokenBut(ctx context.Context, rejected string) (string, error) {
+// validToken returns the tenant token. It renews the token first if it is about to expire or equals rejected.
+func (a *apiClient) validToken(ctx context.Context, rejected string) (string, error) {
 	var current token
 	select {
 	case current = <-a.token:
@@ -143,16 +143,16 @@ func (a *api) tokenBut(ctx context.Context, rejected string) (string, error) {
 		Token   string `json:"tenant_access_token"`
 		Seconds int32  `json:"expire"`
 	}
-	if err := a.logIn(ctx, openAPIs+"/auth/v3/tenant_access_token/internal", credentials, &answer); err != nil {
+	if err := a.postCredentials(ctx, apiPrefix+"/auth/v3/tenant_access_token/internal", credentials, &answer); err != nil {
 		return "", err
 	}
-	current = token{answer.Token, time.Now().Add(time.Duration(answer.Seconds)*time.Second - tokenMargin)}
+	current = token{answer.Token, time.Now().Add(time.Duration(answer.Seconds)*time.Second - tokenRenewalMargin)}
 	return current.value, nil
 }
 
-// encode returns the JSON for one of this package's own types, which cannot fail. It does not escape HTML,
+// encodeJSON returns the JSON for one of this package's own types, which cannot fail. It does not escape HTML,
 // because the size limits count the bytes of a request.
-func encode(value any) string {
+func encodeJSON(value any) string {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)

@@ -1,13 +1,13 @@
 package feishu
 
-// textElement is the id of the card element that receives the streamed text.
-const textElement = "text"
+// textElementID is the id of the card element that receives the streamed text.
+const textElementID = "text"
 
 // A card is a message card in Feishu's "card JSON 2.0" format.
 type card struct {
-	Schema string     `json:"schema"`
-	Config cardConfig `json:"config"`
-	Body   element    `json:"body"`
+	Schema string      `json:"schema"`
+	Config cardConfig  `json:"config"`
+	Body   cardElement `json:"body"`
 }
 
 type cardConfig struct {
@@ -17,16 +17,16 @@ type cardConfig struct {
 	Summary cardText `json:"summary,omitzero"`
 }
 
-type element struct {
-	Tag       string     `json:"tag,omitempty"`
-	ID        string     `json:"element_id,omitempty"`
-	Content   string     `json:"content,omitempty"`
-	Text      cardText   `json:"text,omitzero"`
-	Behaviors []behavior `json:"behaviors,omitempty"`
-	FlexMode  string     `json:"flex_mode,omitempty"`
-	Width     string     `json:"width,omitempty"`
-	Columns   []element  `json:"columns,omitempty"`
-	Elements  []element  `json:"elements,omitempty"`
+type cardElement struct {
+	Tag       string        `json:"tag,omitempty"`
+	ID        string        `json:"element_id,omitempty"`
+	Content   string        `json:"content,omitempty"`
+	Text      cardText      `json:"text,omitzero"`
+	Behaviors []behavior    `json:"behaviors,omitempty"`
+	FlexMode  string        `json:"flex_mode,omitempty"`
+	Width     string        `json:"width,omitempty"`
+	Columns   []cardElement `json:"columns,omitempty"`
+	Elements  []cardElement `json:"elements,omitempty"`
 }
 
 type cardText struct {
@@ -47,7 +47,7 @@ type buttonValue struct {
 	Thread string `json:"thread,omitempty"`
 }
 
-func (d draft) config(streaming bool) cardConfig {
+func (d renderedMessage) config(streaming bool) cardConfig {
 	config := cardConfig{Streaming: streaming, Shared: true}
 	if !streaming {
 		config.Summary.Content = d.summary()
@@ -56,29 +56,31 @@ func (d draft) config(streaming bool) cardConfig {
 }
 
 // card returns the message as the JSON of a card.
-func (d draft) card(streaming bool) string {
-	elements := []element{{Tag: "markdown", ID: textElement, Content: d.text}}
+func (d renderedMessage) card(streaming bool) string {
+	elements := []cardElement{{Tag: "markdown", ID: textElementID, Content: d.text}}
 	if d.plain {
-		elements[0] = element{Tag: "div", Text: cardText{"plain_text", d.text}}
+		elements[0] = cardElement{Tag: "div", Text: cardText{"plain_text", d.text}}
 	}
-	row := element{Tag: "column_set", FlexMode: "flow"}
+	row := cardElement{Tag: "column_set", FlexMode: "flow"}
 	for _, b := range d.buttons {
-		row.Columns = append(row.Columns, element{Tag: "column", Width: "auto", Elements: []element{{
+		row.Columns = append(row.Columns, cardElement{Tag: "column", Width: "auto", Elements: []cardElement{{
 			Tag:       "button",
 			Text:      cardText{"plain_text", b.Label},
-			Behaviors: []behavior{{"callback", buttonValue{b.Value, isChat(d.to.Chat), d.to.Thread}}},
+			Behaviors: []behavior{{"callback", buttonValue{b.Value, isChatID(d.to.Chat), d.to.Thread}}},
 		}}})
 	}
 	if len(row.Columns) > 0 {
 		elements = append(elements, row)
 	}
-	return encode(card{"2.0", d.config(streaming), element{Elements: elements}})
+	return encodeJSON(card{"2.0", d.config(streaming), cardElement{Elements: elements}})
 }
 
 // inlineCard returns a message that embeds the whole card, and so does not need CardKit.
-func (d draft) inlineCard() outgoing { return outgoing{Kind: "interactive", Content: d.card(false)} }
+func (d renderedMessage) inlineCard() outgoingMessage {
+	return outgoingMessage{Kind: "interactive", Content: d.card(false)}
+}
 
-// cardByID returns a message that shows a card stored in CardKit.
-func cardByID(id string) outgoing {
-	return outgoing{Kind: "interactive", Content: `{"type":"card","data":{"card_id":` + encode(id) + `}}`}
+// cardReference returns a message that shows a card stored in CardKit.
+func cardReference(id string) outgoingMessage {
+	return outgoingMessage{Kind: "interactive", Content: `{"type":"card","data":{"card_id":` + encodeJSON(id) + `}}`}
 }

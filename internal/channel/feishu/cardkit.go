@@ -9,17 +9,17 @@ import (
 	"errand/internal/channel"
 )
 
-// clockLeeway is how far this machine's clock may be behind Feishu's clock.
-const clockLeeway = 24 * time.Hour
+// maxClockSkew is how far this machine's clock may be behind Feishu's clock.
+const maxClockSkew = 24 * time.Hour
 
 // nextSequence returns a sequence number that is higher than that of every earlier update to the card, also
 // across restarts. The number is the message's age in milliseconds, read after the clock has ticked. It stays
 // below 2³¹ for the card's lifetime.
-func (b bubble) nextSequence() int64 {
+func (b streamedMessage) nextSequence() int64 {
 	for began := time.Now().UnixMilli(); time.Now().UnixMilli() == began; {
 		time.Sleep(time.Millisecond)
 	}
-	return time.Now().Add(clockLeeway).UnixMilli() - b.created
+	return time.Now().Add(maxClockSkew).UnixMilli() - b.createdMillis
 }
 
 type cardSource struct {
@@ -27,67 +27,67 @@ type cardSource struct {
 	Data string `json:"data"`
 }
 
-// A change sets exactly one of its first three fields. It needs no uuid, because repeating it does no harm.
-type change struct {
+// A cardUpdate sets exactly one of its first three fields. It needs no uuid, because repeating it does no harm.
+type cardUpdate struct {
 	Content  string     `json:"content,omitempty"`
 	Card     cardSource `json:"card,omitzero"`
 	Settings string     `json:"settings,omitempty"`
 	Sequence int64      `json:"sequence"`
 }
 
-// cardKit calls the CardKit API. Errand can work without CardKit, so a missing permission is a permanent
+// callCardKit calls the CardKit API. Errand can work without CardKit, so a missing permission is a permanent
 // error here and is not retried.
-func (c *Channel) cardKit(ctx context.Context, method, route string, params, result any) error {
+func (c *Channel) callCardKit(ctx context.Context, method, route string, params, result any) error {
 	err := c.api.call(ctx, method, "/cardkit/v1/cards"+route, params, result)
 	if hasCode(err, codeNoPermission) {
-		return channel.Refuse(channel.BubbleGone, unconfirmed(err))
+		return channel.Refuse(channel.BubbleGone, asUnknownOutcome(err))
 	}
 	return err
 }
 
-func (c *Channel) askForCard(ctx context.Context, route string, params any) (id string, err error) {
+func (c *Channel) requestCardID(ctx context.Context, route string, params any) (id string, err error) {
 	var answer struct {
 		Data struct {
 			ID string `json:"card_id"`
 		}
 	}
-	if err := c.cardKit(ctx, http.MethodPost, route, params, &answer); err != nil {
+	if err := c.callCardKit(ctx, http.MethodPost, route, params, &answer); err != nil {
 		return "", err
 	}
-	if !isID(answer.Data.ID) {
+	if !isValidID(answer.Data.ID) {
 		return "", channel.Refuse(channel.Rejected, errors.New("the answer from Feishu names no card"))
 	}
 	return answer.Data.ID, nil
 }
 
 // createCard creates a streaming card. Nobody sees the card until it is sent in a message.
-func (c *Channel) createCard(ctx context.Context, d draft) (id string, err error) {
-	return c.askForCard(ctx, "", cardSource{"card_json", d.card(true)})
+func (c *Channel) createCard(ctx context.Context, d renderedMessage) (id string, err error) {
+	return c.requestCardID(ctx, "", cardSource{"card_json", d.card(true)})
 }
 
 // findCard returns the id of a message's card. Feishu has deprecated this call, but offers no other.
 func (c *Channel) findCard(ctx context.Context, message string) (id string, err error) {
-	return c.askForCard(ctx, "/id_convert", struct {
+	return c.requestCardID(ctx, "/id_convert", struct {
 		Message string `json:"message_id"`
 	}{message})
 }
 
-func (c *Channel) streamText(ctx context.Context, b bubble, d draft) error {
-	return c.changeCard(ctx, b, http.MethodPut, "/elements/"+textElement+"/content", change{Content: d.text})
+func (c *Channel) streamText(ctx context.Context, b streamedMessage, d renderedMessage) error {
+	return c.updateCard(ctx, b, http.MethodPut, "/elements/"+textElementID+"/content", cardUpdate{Content: d.text})
 }
 
-func (c *Channel) replaceCard(ctx context.Context, b bubble, d draft, streaming bool) error {
-	return c.changeCard(ctx, b, http.MethodPut, "", change{Card: cardSource{"card_json", d.card(streaming)}})
+func (c *Channel) replaceCard(ctx context.Context, b streamedMessage, d renderedMessage, streaming bool) error {
+	return c.updateCard(ctx, b, http.MethodPut, "", cardUpdate{Card: cardSource{"card_json", d.card(streaming)}})
 }
 
-func (c *Channel) closeCard(ctx context.Context, b bubble, d draft) error {
+func (c *Channel) closeCard(ctx context.Context, b streamedMessage, d renderedMessage) error {
 	settings := struct {
 		Config cardConfig `json:"config"`
 	}{d.config(false)}
-	return c.changeCard(ctx, b, http.MethodPatch, "/settings", change{Settings: encode(settings)})
+	return c.updateCard(ctx, b, http.MethodPatch, "/settings", cardUpdate{Settings: encodeJSON(settings)})
 }
 
-func (c *Channel) changeCard(ctx context.Context, b bubble, method, route string, params change) error {
+func (c *Channel) updateCard(ctx context.Context, b streamedMessage, method, route string, params cardUpdate) error {
 	params.Sequence = b.nextSequence()
-	return c.cardKit(ctx, method, "/"+b.card+route, params, nil)
+	return c.callCardKit(ctx, method, "/"+b.cardID+route, params, nil)
 }

@@ -49,14 +49,14 @@ func (c *Channel) dial(ctx context.Context) (*connection, error) {
 		}
 	}
 	credentials := struct{ AppID, AppSecret string }{c.api.appID, c.api.secret}
-	if err := c.api.logIn(ctx, "/callback/ws/endpoint", credentials, &answer); err != nil {
+	if err := c.api.postCredentials(ctx, "/callback/ws/endpoint", credentials, &answer); err != nil {
 		return nil, err
 	}
 	address, err := url.Parse(answer.Data.URL)
-	if err != nil || address.Scheme != "wss" && (address.Scheme != "ws" || strings.HasPrefix(strings.ToLower(c.api.base), "https:")) {
+	if err != nil || address.Scheme != "wss" && (address.Scheme != "ws" || strings.HasPrefix(strings.ToLower(c.api.baseURL), "https:")) {
 		return nil, errors.New("the answer has no secure address to connect to; check url")
 	}
-	ws, err := socket.Dial(ctx, answer.Data.URL, socket.Options{Client: c.client, Log: c.log, MaxFrame: maxFrame, Binary: true})
+	ws, err := socket.Dial(ctx, answer.Data.URL, socket.Options{Client: c.client, Log: c.log, MaxFrame: maxFrameBytes, Binary: true})
 	if err != nil {
 		return nil, explainHandshake(err)
 	}
@@ -72,7 +72,7 @@ func explainHandshake(err error) error {
 	if refused, ok := errors.AsType[*socket.HandshakeError](err); ok {
 		for _, name := range []string{"Handshake-Autherrcode", "Handshake-Status"} {
 			if code, _ := strconv.Atoi(refused.Header.Get(name)); code != 0 {
-				return failure{code, refused.Header.Get("Handshake-Msg")}
+				return apiError{code, refused.Header.Get("Handshake-Msg")}
 			}
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// A piece is the content of a simple message, or one part of a line in a rich-text message.
-type piece struct {
+// A contentPart is the content of a simple message, or one part of a line in a rich-text message.
+type contentPart struct {
 	Tag, Text, Href, Language string
 	UserID                    string `json:"user_id"`
 	UserName                  string `json:"user_name"`
@@ -21,8 +21,8 @@ type piece struct {
 	FileName                  string `json:"file_name"`
 }
 
-// A reader converts one message's content to text and attachments.
-type reader struct {
+// A contentReader converts one message's content to text and attachments.
+type contentReader struct {
 	messageID   string
 	lines       []string
 	attachments []channel.Attachment
@@ -30,7 +30,7 @@ type reader struct {
 
 // readContent returns a message with only Text, Attachments and Unsupported set.
 func readContent(messageID, kind, content string, names *strings.Replacer) channel.Message {
-	r := reader{messageID: messageID}
+	r := contentReader{messageID: messageID}
 	r.read(kind, []byte(content))
 	text := strings.Join(r.lines, "\n")
 	m := channel.Message{Text: strings.TrimSpace(names.Replace(text)), Attachments: r.attachments}
@@ -42,16 +42,16 @@ func readContent(messageID, kind, content string, names *strings.Replacer) chann
 
 // read decodes as much as it can. It ignores JSON errors, so that one part with an unexpected shape does not
 // hide the rest.
-func (r *reader) read(kind string, content []byte) {
+func (r *contentReader) read(kind string, content []byte) {
 	switch kind {
 	case "text", "image", "file", "audio", "media":
-		var whole piece
+		var whole contentPart
 		_ = json.Unmarshal(content, &whole)
 		r.addLine(whole)
 	case "post":
 		var post struct {
 			Title   string
-			Content [][]piece
+			Content [][]contentPart
 		}
 		_ = json.Unmarshal(content, &post)
 		r.addText(post.Title)
@@ -61,8 +61,8 @@ func (r *reader) read(kind string, content []byte) {
 	case "interactive":
 		var whole struct {
 			Header   struct{ Title cardText }
-			Body     element
-			Elements []element // used by the older card format
+			Body     cardElement
+			Elements []cardElement // used by the older card format
 		}
 		_ = json.Unmarshal(content, &whole)
 		r.addText(whole.Header.Title.Content)
@@ -71,13 +71,13 @@ func (r *reader) read(kind string, content []byte) {
 	}
 }
 
-func (r *reader) addText(text string) {
+func (r *contentReader) addText(text string) {
 	if text != "" {
 		r.lines = append(r.lines, text)
 	}
 }
 
-func (r *reader) addElements(elements ...element) {
+func (r *contentReader) addElements(elements ...cardElement) {
 	for _, e := range elements {
 		if e.Tag != "button" {
 			r.addText(cmp.Or(e.Content, e.Text.Content))
@@ -88,7 +88,7 @@ func (r *reader) addElements(elements ...element) {
 }
 
 // addLine adds the text and attachments of one line. A line with only attachments adds no text.
-func (r *reader) addLine(pieces ...piece) {
+func (r *contentReader) addLine(pieces ...contentPart) {
 	var line strings.Builder
 	attached := len(r.attachments)
 	for _, p := range pieces {
@@ -106,7 +106,7 @@ func (r *reader) addLine(pieces ...piece) {
 	}
 }
 
-func (p piece) markdown() string {
+func (p contentPart) markdown() string {
 	switch p.Tag {
 	case "a":
 		if p.Text == "" || p.Text == p.Href {

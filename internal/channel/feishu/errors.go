@@ -17,7 +17,7 @@ const (
 	codeUnknownApp         = 10003
 	codeBadSecret          = 10014
 	codeBadCardContent     = 11310
-	codeCardNotMade        = 200220
+	codeCardCreateFailed   = 200220
 	codeBadImage           = 200570
 	codeNoSuchCard         = 200740
 	codeCardTooOld         = 200750
@@ -29,29 +29,29 @@ const (
 	codeRecalled           = 230011
 	codeNotAvailable       = 230013
 	codeNoSuchThread       = 230019
-	codeChatRate           = 230020
+	codeChatRateLimited    = 230020
 	codeTooLong            = 230025
-	codeBeingSent          = 230049
+	codeSendInProgress     = 230049
 	codeBadCard            = 230099
 	codeMessageGone        = 230110
 	codeDeleted            = 231003
 	codeCardKitFailed      = 300120
 	codeTooManyElements    = 300305
 	codeStaleSequence      = 300317
-	codeAppRate            = 99991400
-	codeAddressDenied      = 99991401
+	codeAppRateLimited     = 99991400
+	codeIPDenied           = 99991401
 	codeBadToken           = 99991663
 	codeNoPermission       = 99991672
 	codeTooManyConnections = 1000040350
 )
 
-// A failure is an error response from Feishu.
-type failure struct {
+// A apiError is an error response from Feishu.
+type apiError struct {
 	code    int
 	message string
 }
 
-func (f failure) Error() string {
+func (f apiError) Error() string {
 	advice := ""
 	switch f.code {
 	case codeBadCredentials, codeUnknownApp, codeBadSecret:
@@ -64,7 +64,7 @@ func (f failure) Error() string {
 		advice = "; add the bot to the group"
 	case codeNotAvailable:
 		advice = "; add this person to the app's availability and publish a version"
-	case codeAddressDenied:
+	case codeIPDenied:
 		advice = "; add this machine to the app's IP allowlist"
 	case codeTooManyConnections:
 		advice = "; stop the other programs that use this app"
@@ -72,14 +72,14 @@ func (f failure) Error() string {
 	return fmt.Sprintf("Feishu answered %d (%.400s)%s", f.code, f.message, advice)
 }
 
-func (f failure) classify(answer channel.Response) error {
+func (f apiError) classify(answer channel.Response) error {
 	refusal := &channel.Refusal{Reason: channel.Rejected, Err: f}
 	switch f.code {
-	case codeBeingSent, codeCardKitFailed:
+	case codeSendInProgress, codeCardKitFailed:
 		return f
-	case codeChatRate, codeAppRate, codeClickInProgress, codeBadToken, codeNoPermission, codeNoBot, codeAddressDenied:
+	case codeChatRateLimited, codeAppRateLimited, codeClickInProgress, codeBadToken, codeNoPermission, codeNoBot, codeIPDenied:
 		refusal.Reason = channel.Unavailable
-	case codeBadParameter, codeBadCard, codeBadCardContent, codeCardNotMade, codeBadImage,
+	case codeBadParameter, codeBadCard, codeBadCardContent, codeCardCreateFailed, codeBadImage,
 		codeTooManyElements, codeCardTooLarge, codeTooLong:
 		refusal.Reason = channel.BadMarkup
 	case codeRecalled, codeDeleted, codeMessageGone, codeNoSuchThread, codeNoSuchCard, codeCardTooOld, codeStaleSequence:
@@ -100,23 +100,23 @@ func (f failure) classify(answer channel.Response) error {
 }
 
 func hasCode(err error, code int) bool {
-	f, ok := errors.AsType[failure](err)
+	f, ok := errors.AsType[apiError](err)
 	return ok && f.code == code
 }
 
-func refusedFor(err error, reasons ...channel.Reason) bool {
+func isRefusal(err error, reasons ...channel.Reason) bool {
 	refusal, ok := errors.AsType[*channel.Refusal](err)
 	return ok && slices.Contains(reasons, refusal.Reason)
 }
 
-// isFinal reports whether repeating the call would fail in the same way.
-func isFinal(err error) bool {
-	return refusedFor(err, channel.BadMarkup, channel.BubbleGone, channel.Rejected)
+// isPermanent reports whether repeating the call would fail in the same way.
+func isPermanent(err error) bool {
+	return isRefusal(err, channel.BadMarkup, channel.BubbleGone, channel.Rejected)
 }
 
-// unconfirmed removes the Refusal from err. Use it when an earlier call of the same attempt may already have
+// asUnknownOutcome removes the Refusal from err. Use it when an earlier call of the same attempt may already have
 // shown something.
-func unconfirmed(err error) error {
+func asUnknownOutcome(err error) error {
 	if refusal, ok := errors.AsType[*channel.Refusal](err); ok {
 		return refusal.Err
 	}

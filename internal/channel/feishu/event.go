@@ -9,10 +9,10 @@ import (
 	"errand/internal/channel"
 )
 
-var errNameless = errors.New("the event lacks a valid message id, sender or chat")
+var errInvalidID = errors.New("the event lacks a valid message id, sender or chat")
 
-// An inbound is a message or a click that was parsed from an event.
-type inbound struct {
+// An inboundMessage is a message or a click that was parsed from an event.
+type inboundMessage struct {
 	channel.Message
 	// parentID is the id of the message that this one replies to.
 	parentID string
@@ -22,7 +22,7 @@ type inbound struct {
 }
 
 // parseEvent returns nil for an event that is neither a person's message nor a click.
-func parseEvent(payload []byte, botID string) (*inbound, error) {
+func parseEvent(payload []byte, botID string) (*inboundMessage, error) {
 	var envelope struct {
 		Header struct {
 			ID   string `json:"event_id"`
@@ -33,7 +33,7 @@ func parseEvent(payload []byte, botID string) (*inbound, error) {
 	if err := json.Unmarshal(payload, &envelope); err != nil {
 		return nil, fmt.Errorf("its event is malformed: %w", err)
 	}
-	var in *inbound
+	var in *inboundMessage
 	var err error
 	switch envelope.Header.Type {
 	case "im.message.receive_v1":
@@ -41,13 +41,13 @@ func parseEvent(payload []byte, botID string) (*inbound, error) {
 	case "card.action.trigger":
 		in, err = parseClick(envelope.Event, envelope.Header.ID)
 	}
-	if in != nil && (!isID(in.ID) || !isID(in.Sender) || !isID(in.ReplyTo.Chat)) {
-		return nil, errNameless
+	if in != nil && (!isValidID(in.ID) || !isValidID(in.Sender) || !isValidID(in.ReplyTo.Chat)) {
+		return nil, errInvalidID
 	}
 	return in, err
 }
 
-func parseMessage(data []byte, botID string) (*inbound, error) {
+func parseMessage(data []byte, botID string) (*inboundMessage, error) {
 	var event struct {
 		Sender struct {
 			ID   openID `json:"sender_id"`
@@ -72,13 +72,13 @@ func parseMessage(data []byte, botID string) (*inbound, error) {
 	if event.Sender.Type != "user" || sender == botID || m.Type == "system" {
 		return nil, nil
 	}
-	in := &inbound{Message: readContent(m.ID, m.Type, m.Content, m.Mentions.replacer(botID)), parentID: m.Parent, isMerged: m.Type == kindMerged}
+	in := &inboundMessage{Message: readContent(m.ID, m.Type, m.Content, m.Mentions.replacer(botID)), parentID: m.Parent, isMerged: m.Type == kindMerged}
 	in.ID, in.Sender, in.ReplyTo = m.ID, sender, channel.Address{Chat: sender, Reply: m.ID}
 	if m.Type == "interactive" { // People cannot write cards, so a card from a person was forwarded.
 		in.Forwarded = &channel.Forward{}
 	}
 	if m.ChatType != "p2p" {
-		in.ReplyTo.Chat, in.ReplyTo.Group, in.Ambient = m.Chat, true, !m.Mentions.include(botID)
+		in.ReplyTo.Chat, in.ReplyTo.Group, in.Ambient = m.Chat, true, !m.Mentions.contains(botID)
 	}
 	if m.Thread != "" {
 		// A thread is identified by its first message, because the only way to write in a thread is to reply
@@ -88,7 +88,7 @@ func parseMessage(data []byte, botID string) (*inbound, error) {
 	return in, nil
 }
 
-func parseClick(data []byte, eventID string) (*inbound, error) {
+func parseClick(data []byte, eventID string) (*inboundMessage, error) {
 	var event struct {
 		Operator openID
 		Action   struct{ Value buttonValue }
@@ -108,5 +108,5 @@ func parseClick(data []byte, eventID string) (*inbound, error) {
 	if to.Group {
 		to.Chat = event.Context.Chat
 	}
-	return &inbound{Message: channel.Message{ID: eventID, Sender: sender, ReplyTo: to, Text: value.Value}, isClick: true}, nil
+	return &inboundMessage{Message: channel.Message{ID: eventID, Sender: sender, ReplyTo: to, Text: value.Value}, isClick: true}, nil
 }

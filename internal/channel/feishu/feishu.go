@@ -29,7 +29,7 @@ func Defaults() *Settings { return &Settings{URL: "https://open.feishu.cn"} }
 
 // Check implements config.Checker.
 func (s *Settings) Check(fault func(key, problem string)) {
-	if s.AppID != "" && (!strings.HasPrefix(s.AppID, "cli_") || !isID(s.AppID)) {
+	if s.AppID != "" && (!strings.HasPrefix(s.AppID, "cli_") || !isValidID(s.AppID)) {
 		fault("app_id", "this is not an App ID; copy it from the app's Credentials page, such as cli_a1b2c3d4e5f60718")
 	}
 	if problem := config.CheckURL(s.URL, "https", "http"); problem != "" {
@@ -39,12 +39,12 @@ func (s *Settings) Check(fault func(key, problem string)) {
 
 // A Channel is one app's bot. It implements channel.Channel, Streamer, Fetcher and Prober.
 type Channel struct {
-	api    *api
+	api    *apiClient
 	client *http.Client
 	log    *slog.Logger
 
-	queue         *queue.Queue // outlives each connection
-	warnOfCardKit sync.Once
+	queue          *queue.Queue // outlives each connection
+	cardKitWarning sync.Once
 }
 
 // New returns a Channel that connects through client. It does no I/O.
@@ -56,8 +56,8 @@ func New(settings Settings, client *http.Client, log *slog.Logger) *Channel {
 func (c *Channel) Account() string { return "feishu:" + c.api.appID }
 
 var limits = channel.Limits{
-	MaxSize: maxText,
-	Size:    size,
+	MaxSize: maxTextBytes,
+	Size:    renderedSize,
 	Rates: []channel.Rate{
 		{Count: 5, Per: time.Second, Scope: channel.PerChat},
 		{Count: 50, Per: time.Second, Scope: channel.PerAccount},
@@ -66,7 +66,7 @@ var limits = channel.Limits{
 	FrameInterval:      500 * time.Millisecond,
 	GroupFrameInterval: 500 * time.Millisecond,
 	Buttons:            channel.ButtonsInline,
-	MaxFile:            maxFile,
+	MaxFile:            maxFileBytes,
 	KeyTTL:             55 * time.Minute, // Feishu remembers a uuid for one hour.
 	KeyedFiles:         true,
 	// A card can stream for ten minutes, but its whole content can be replaced for 14 days.
@@ -77,20 +77,20 @@ var limits = channel.Limits{
 // Limits implements channel.Channel.
 func (c *Channel) Limits() channel.Limits { return limits }
 
-// An identity holds the bot's name and id.
-type identity struct {
+// An botInfo holds the bot's name and id.
+type botInfo struct {
 	Name   string `json:"app_name"`
 	OpenID string `json:"open_id"`
 }
 
-func (c *Channel) identify(ctx context.Context) (identity, error) {
-	var answer struct{ Bot identity }
+func (c *Channel) fetchBotInfo(ctx context.Context) (botInfo, error) {
+	var answer struct{ Bot botInfo }
 	err := c.api.call(ctx, http.MethodGet, "/bot/v3/info", nil, &answer)
 	if err == nil && answer.Bot.OpenID == "" {
 		err = errors.New("the app has none; add the Bot feature and publish a version")
 	}
 	if err != nil {
-		return identity{}, fmt.Errorf("look up the bot: %w", err)
+		return botInfo{}, fmt.Errorf("look up the bot: %w", err)
 	}
 	return answer.Bot, nil
 }
@@ -98,26 +98,26 @@ func (c *Channel) identify(ctx context.Context) (identity, error) {
 // Probe implements channel.Prober. It does not connect, because a second connection would receive a share of
 // the events. It creates a test card, but does not send it.
 func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
-	bot, err := c.identify(ctx)
+	bot, err := c.fetchBotInfo(ctx)
 	if err != nil {
 		return "", err
 	}
 	confirmed = fmt.Sprintf("app_id and app_secret are accepted, for %.64q", bot.Name)
-	if _, err := c.createCard(ctx, draft{text: "Errand"}); err != nil {
+	if _, err := c.createCard(ctx, renderedMessage{text: "Errand"}); err != nil {
 		confirmed += "; answers will grow by edits, since CardKit failed: " + err.Error()
 	}
 	return confirmed, nil
 }
 
-// isChat reports whether id belongs to a chat and not to a person.
-func isChat(id string) bool { return strings.HasPrefix(id, "oc_") }
+// isChatID reports whether id belongs to a chat and not to a person.
+func isChatID(id string) bool { return strings.HasPrefix(id, "oc_") }
 
-// maxID is the length of the longest accepted id or key, in bytes.
-const maxID = 256
+// maxIDLength is the length of the longest accepted id or key, in bytes.
+const maxIDLength = 256
 
-// isID reports whether s looks like one of Feishu's ids or keys, and so is safe in a URL path.
-func isID(s string) bool {
-	return s != "" && len(s) <= maxID && !strings.ContainsFunc(s, func(r rune) bool {
+// isValidID reports whether s looks like one of Feishu's ids or keys, and so is safe in a URL path.
+func isValidID(s string) bool {
+	return s != "" && len(s) <= maxIDLength && !strings.ContainsFunc(s, func(r rune) bool {
 		return r != '_' && r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
 	})
 }

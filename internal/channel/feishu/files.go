@@ -16,35 +16,35 @@ import (
 )
 
 const (
-	maxImage        = 10_000_000
-	maxFile         = 30_000_000
+	maxImageBytes   = 10_000_000
+	maxFileBytes    = 30_000_000
 	transferTimeout = 5 * time.Minute
 )
 
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp", "image/bmp"}
 
-// An uploaded has one of its two keys set. It is both the response to an upload and the content of the
+// An fileKeys has one of its two keys set. It is both the response to an upload and the content of the
 // message that shows the file.
-type uploaded struct {
+type fileKeys struct {
 	Image string `json:"image_key,omitempty"`
 	File  string `json:"file_key,omitempty"`
 }
 
 // upload sends a file to Feishu, and returns the message that shows it: as an image if Feishu accepts it as
 // one. The upload itself shows nothing in the chat, so every error is a Refusal.
-func (c *Channel) upload(ctx context.Context, file *channel.File) (outgoing, error) {
-	if file.Size <= maxImage && slices.Contains(imageTypes, file.MediaType) {
-		if out, err := c.uploadAs(ctx, "image", file, map[string]string{"image_type": "message"}); !isFinal(err) {
+func (c *Channel) upload(ctx context.Context, file *channel.File) (outgoingMessage, error) {
+	if file.Size <= maxImageBytes && slices.Contains(imageTypes, file.MediaType) {
+		if out, err := c.uploadAs(ctx, "image", file, map[string]string{"image_type": "message"}); !isPermanent(err) {
 			return out, err
 		}
 	}
 	return c.uploadAs(ctx, "file", file, map[string]string{"file_type": "stream", "file_name": file.Name})
 }
 
-func (c *Channel) uploadAs(ctx context.Context, kind string, file *channel.File, fields map[string]string) (outgoing, error) {
-	var answer struct{ Data uploaded }
+func (c *Channel) uploadAs(ctx context.Context, kind string, file *channel.File, fields map[string]string) (outgoingMessage, error) {
+	var answer struct{ Data fileKeys }
 	err := c.api.withToken(ctx, func(bearer string) error {
-		request, err := channel.NewUploadRequest(ctx, file, c.api.base+openAPIs+"/im/v1/"+kind+"s", fields, kind)
+		request, err := channel.NewUploadRequest(ctx, file, c.api.baseURL+apiPrefix+"/im/v1/"+kind+"s", fields, kind)
 		if err != nil {
 			return err
 		}
@@ -54,7 +54,7 @@ func (c *Channel) uploadAs(ctx context.Context, kind string, file *channel.File,
 	if _, refused := errors.AsType[*channel.Refusal](err); err != nil && !refused {
 		err = channel.Refuse(channel.Unavailable, fmt.Errorf("upload %s: %w", file.Name, err))
 	}
-	return outgoing{Kind: kind, Content: encode(answer.Data)}, err
+	return outgoingMessage{Kind: kind, Content: encodeJSON(answer.Data)}, err
 }
 
 // resourceRef returns the Ref of an image or a file in a message.
@@ -63,20 +63,20 @@ func resourceRef(kind, message, key string) string { return kind + "/" + message
 // Fetch implements channel.Fetcher. It sends requests only to the configured url.
 func (c *Channel) Fetch(ctx context.Context, attachment channel.Attachment, w io.Writer) (name string, err error) {
 	parts := strings.Split(attachment.Ref, "/")
-	if len(parts) != 3 || slices.ContainsFunc(parts, func(part string) bool { return !isID(part) }) {
+	if len(parts) != 3 || slices.ContainsFunc(parts, func(part string) bool { return !isValidID(part) }) {
 		return "", fmt.Errorf("%.100q names no file of Feishu's", attachment.Ref)
 	}
-	path := openAPIs + "/im/v1/messages/" + parts[1] + "/resources/" + parts[2] + "?type=" + parts[0]
+	path := apiPrefix + "/im/v1/messages/" + parts[1] + "/resources/" + parts[2] + "?type=" + parts[0]
 	var answer channel.Response
 	err = c.api.withToken(ctx, func(bearer string) error {
-		request, err := c.api.request(ctx, http.MethodGet, path, nil)
+		request, err := c.api.newRequest(ctx, http.MethodGet, path, nil)
 		if err != nil {
 			return err
 		}
 		request.Header.Set("Authorization", bearer)
 		answer, err = c.api.caller.Download(request, transferTimeout, w)
 		if len(answer.Body) > 0 {
-			return cmp.Or(c.api.check(answer), err)
+			return cmp.Or(c.api.responseError(answer), err)
 		}
 		return err
 	})

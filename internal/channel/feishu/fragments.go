@@ -10,54 +10,54 @@ import (
 )
 
 const (
-	// maxFrame is the size of the largest frame in bytes. It also limits the total size of buffered
+	// maxFrameBytes is the size of the largest frame in bytes. It also limits the total size of buffered
 	// fragments.
-	maxFrame     = 4 << 20
-	maxFragments = 1024
-	// fragmentLife is how long the fragments of incomplete events are kept after the last fragment arrived.
-	fragmentLife = 10 * time.Second
+	maxFrameBytes = 4 << 20
+	maxFragments  = 1024
+	// fragmentTimeout is how long the fragments of incomplete events are kept after the last fragment arrived.
+	fragmentTimeout = 10 * time.Second
 )
 
-var errTooManyFragments = fmt.Errorf("unfinished events have over %d fragments or %d MiB", maxFragments, maxFrame>>20)
+var errTooManyFragments = fmt.Errorf("unfinished events have over %d fragments or %d MiB", maxFragments, maxFrameBytes>>20)
 
-// A joiner reassembles events from fragments, which may be interleaved and in any order. Fragments that it
+// A assembler reassembles events from fragments, which may be interleaved and in any order. Fragments that it
 // drops were not acknowledged, so Feishu sends them again.
-type joiner struct {
-	unfinished   map[eventKey]map[int][]byte
+type assembler struct {
+	incomplete   map[eventKey]map[int][]byte
 	count, bytes int
-	last         time.Time
+	lastArrival  time.Time
 }
 
 type eventKey struct {
-	id  string
-	sum int
+	id            string
+	fragmentCount int
 }
 
 // add buffers a fragment. If the fragment completes an event, add returns the event's payload.
-func (j *joiner) add(f frame) (payload []byte, whole bool, err error) {
+func (j *assembler) add(f frame) (payload []byte, whole bool, err error) {
 	sum, sumErr := strconv.Atoi(cmp.Or(f.header("sum"), "1"))
 	seq, seqErr := strconv.Atoi(cmp.Or(f.header("seq"), "0"))
 	key := eventKey{f.header("message_id"), sum}
 	switch {
 	case sumErr == nil && sum <= 1:
 		return f.payload, true, nil
-	case sumErr != nil || seqErr != nil || seq < 0 || seq >= sum || len(key.id) > maxID:
+	case sumErr != nil || seqErr != nil || seq < 0 || seq >= sum || len(key.id) > maxIDLength:
 		return nil, false, errors.New("it is a fragment with an invalid sum, seq or message_id")
-	case j.unfinished == nil || time.Since(j.last) > fragmentLife:
-		*j = joiner{unfinished: map[eventKey]map[int][]byte{}}
+	case j.incomplete == nil || time.Since(j.lastArrival) > fragmentTimeout:
+		*j = assembler{incomplete: map[eventKey]map[int][]byte{}}
 	}
 
-	pieces := j.unfinished[key]
+	pieces := j.incomplete[key]
 	if pieces == nil {
 		pieces = map[int][]byte{}
-		j.unfinished[key] = pieces
+		j.incomplete[key] = pieces
 	}
 	if _, repeated := pieces[seq]; !repeated {
 		pieces[seq] = bytes.Clone(f.payload) // Copy, so that the rest of the frame can be freed.
-		j.count, j.bytes, j.last = j.count+1, j.bytes+len(f.payload), time.Now()
+		j.count, j.bytes, j.lastArrival = j.count+1, j.bytes+len(f.payload), time.Now()
 	}
-	if j.count > maxFragments || j.bytes > maxFrame {
-		*j = joiner{}
+	if j.count > maxFragments || j.bytes > maxFrameBytes {
+		*j = assembler{}
 		return nil, false, errTooManyFragments
 	}
 	if len(pieces) < sum {
@@ -66,7 +66,7 @@ func (j *joiner) add(f frame) (payload []byte, whole bool, err error) {
 	for i := range sum {
 		payload = append(payload, pieces[i]...)
 	}
-	delete(j.unfinished, key)
+	delete(j.incomplete, key)
 	j.count, j.bytes = j.count-sum, j.bytes-len(payload)
 	return payload, true, nil
 }

@@ -13,15 +13,15 @@ import (
 // A listener holds the state of one call of Listen.
 type listener struct {
 	*Channel
-	bot    identity
-	conn   *connection
-	joiner joiner
+	bot       botInfo
+	conn      *connection
+	assembler assembler
 }
 
 // Listen implements channel.Channel. Feishu redelivers unacknowledged events, but minutes or hours later
 // and out of order. So each message also stays in the queue until inbox stores it, also between calls.
 func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
-	bot, err := c.identify(ctx)
+	bot, err := c.fetchBotInfo(ctx)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (l *listener) handleFrame(ctx context.Context, data []byte) error {
 			l.conn.configure(config)
 		}
 	case f.method == methodData && kind == "event":
-		payload, complete, err := l.joiner.add(f)
+		payload, complete, err := l.assembler.add(f)
 		if !complete {
 			return err
 		}

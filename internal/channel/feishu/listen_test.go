@@ -35,7 +35,7 @@ func TestAcknowledgesOnlyWhatIsStored(t *testing.T) {
 }
 
 func TestAnEagerFakeRepeatsOnConnecting(t *testing.T) {
-	run(t, feishutest.Options{Eager: true}, func(f *fixture) {
+	run(t, feishutest.Options{RetryOnConnect: true}, func(f *fixture) {
 		post, began := f.fake.Say(user, "while down"), time.Now()
 		if m := f.listen().NextMessage(); m.ID != post.ID || time.Since(began) > 0 {
 			f.Fatalf("got %+v after %s", m, time.Since(began))

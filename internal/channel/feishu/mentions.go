@@ -27,7 +27,7 @@ type mention struct {
 
 type mentions []mention
 
-func (ms mentions) include(id string) bool {
+func (ms mentions) contains(id string) bool {
 	return slices.ContainsFunc(ms, func(m mention) bool { return string(m.ID) == id })
 }
 
@@ -37,7 +37,7 @@ func (ms mentions) replacer(botID string) *strings.Replacer {
 	var pairs []string
 	for _, m := range slices.SortedFunc(slices.Values(ms), longestFirst) {
 		switch {
-		case !strings.HasPrefix(m.Key, "@_") || len(m.Key) > maxID:
+		case !strings.HasPrefix(m.Key, "@_") || len(m.Key) > maxIDLength:
 		case string(m.ID) == botID:
 			pairs = append(pairs, m.Key+" ", "", m.Key, "")
 		default:

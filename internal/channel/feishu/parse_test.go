@@ -39,7 +39,7 @@ func fragment(id string, sum, seq int, payload []byte) frame {
 func FuzzFragments(f *testing.F) {
 	f.Add([]byte{1, 3, 2, 2, 2, 0, 1, 3, 0, 1, 3, 0, 2, 2, 1, 1, 3, 1, 1, 2, 7, 1, 2, 255})
 	f.Fuzz(func(t *testing.T, script []byte) {
-		var j joiner
+		var j assembler
 		for step := range slices.Chunk(script[:len(script)/3*3], 3) {
 			id, sum, seq := step[0], int(step[1]), int(int8(step[2]))
 			payload, whole, _ := j.add(fragment(strconv.Itoa(int(id)), sum, seq, []byte{id, byte(seq)}))
@@ -56,18 +56,18 @@ func FuzzFragments(f *testing.F) {
 
 func TestFragmentsAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var j joiner
+		var j assembler
 		for i := range maxFragments + 1 {
 			if _, _, err := j.add(fragment(strconv.Itoa(i), 1<<30, 0, nil)); errors.Is(err, errTooManyFragments) != (i == maxFragments) {
 				t.Fatalf("fragment %d gave %v", i, err)
 			}
 		}
-		_, _, _ = j.add(fragment("large", 2, 0, make([]byte, maxFrame)))
+		_, _, _ = j.add(fragment("large", 2, 0, make([]byte, maxFrameBytes)))
 		if _, _, err := j.add(fragment("large", 2, 1, []byte{0})); !errors.Is(err, errTooManyFragments) {
 			t.Errorf("got %v", err)
 		}
 		_, _, _ = j.add(fragment("slow", 2, 0, nil))
-		time.Sleep(fragmentLife + 1)
+		time.Sleep(fragmentTimeout + 1)
 		if _, whole, _ := j.add(fragment("slow", 2, 1, nil)); whole {
 			t.Error("a stale fragment was used")
 		}
@@ -81,7 +81,7 @@ func messageEvent(senderType, kind, content string) []byte {
 		"sender":{"sender_id":{"open_id":"ou_ann"},"sender_type":%q},
 		"message":{"message_id":"om_1","chat_id":"oc_1","chat_type":"group","thread_id":"omt_1","message_type":%q,"content":%s,"mentions":[
 			{"key":"@_user_1","id":{"open_id":"ou_bot"},"name":"Errand"},{"key":"@_user_10","id":{"open_id":"ou_li"},"name":"李雷"}]}}}`,
-		senderType, kind, encode(content))
+		senderType, kind, encodeJSON(content))
 }
 
 var contents = []struct {

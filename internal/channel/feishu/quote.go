@@ -30,7 +30,7 @@ type fetchedMessage struct {
 
 // addReferencedMessages fetches the messages that in forwards or replies to, because the event holds only
 // an id. If that fails, in goes to the inbox without them.
-func (l *listener) addReferencedMessages(ctx context.Context, in *inbound) {
+func (l *listener) addReferencedMessages(ctx context.Context, in *inboundMessage) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	if in.isMerged {
@@ -46,7 +46,7 @@ func (l *listener) addReferencedMessages(ctx context.Context, in *inbound) {
 }
 
 // addForwarded fills in the content of a merged forward. Until that succeeds, the message is Unsupported.
-func (l *listener) addForwarded(ctx context.Context, in *inbound) error {
+func (l *listener) addForwarded(ctx context.Context, in *inboundMessage) error {
 	items, err := l.fetchMessage(ctx, in.ID)
 	if forwarded := l.mergedMessages(items); len(forwarded) > 0 {
 		in.Unsupported = ""
@@ -56,7 +56,7 @@ func (l *listener) addForwarded(ctx context.Context, in *inbound) error {
 }
 
 // addQuote adds the message that in replies to. In a thread, that is always the thread's first message.
-func (l *listener) addQuote(ctx context.Context, in *inbound) error {
+func (l *listener) addQuote(ctx context.Context, in *inboundMessage) error {
 	items, err := l.fetchMessage(ctx, in.parentID)
 	if len(items) == 0 {
 		return err
@@ -66,7 +66,7 @@ func (l *listener) addQuote(ctx context.Context, in *inbound) error {
 		in.Ambient = false
 	}
 	// A thread's first message that mentions the bot has reached the agent already.
-	if parent.Deleted || in.parentID == in.ReplyTo.Thread && parent.Mentions.include(l.bot.OpenID) {
+	if parent.Deleted || in.parentID == in.ReplyTo.Thread && parent.Mentions.contains(l.bot.OpenID) {
 		return nil
 	}
 	quoted := readContent(in.parentID, parent.Type, parent.Body.Content, parent.Mentions.replacer(l.bot.OpenID))
@@ -78,8 +78,8 @@ func (l *listener) addQuote(ctx context.Context, in *inbound) error {
 
 // fetchMessage returns a message. For a merged forward, the messages inside it follow.
 func (l *listener) fetchMessage(ctx context.Context, id string) ([]fetchedMessage, error) {
-	if !isID(id) {
-		return nil, errNameless
+	if !isValidID(id) {
+		return nil, errInvalidID
 	}
 	var answer struct {
 		Data struct{ Items []fetchedMessage }

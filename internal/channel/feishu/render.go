@@ -11,29 +11,29 @@ import (
 )
 
 const (
-	// maxText is how many bytes of a request the text may use. A request may have 30 KB, and the rest is for
+	// maxTextBytes is how many bytes of a request the text may use. A request may have 30 KB, and the rest is for
 	// the card around the text and for its buttons.
-	maxText = 25_000
+	maxTextBytes = 25_000
 	// maxTables is how many tables a card may have. Each table counts as tableWeight bytes, so that one table
-	// too many exceeds maxText and the text is split.
+	// too many exceeds maxTextBytes and the text is split.
 	maxTables   = 3
-	tableWeight = maxText/(maxTables+1) + 1
+	tableWeight = maxTextBytes/(maxTables+1) + 1
 
 	zeroWidthSpace = "\u200b"
 )
 
-// A draft is a message whose text has been converted to Feishu's Markdown dialect.
-type draft struct {
+// A renderedMessage is a message whose text has been converted to Feishu's Markdown dialect.
+type renderedMessage struct {
 	text    string
 	plain   bool
 	buttons []channel.Button
 	to      channel.Address
 }
 
-func render(post channel.Post) (draft, error) {
-	d := draft{renderText(post.Markdown, post.Plain), post.Plain, post.Buttons, post.To}
-	if n := wireSize(d.text); n > maxText {
-		return draft{}, channel.Refuse(channel.Rejected, fmt.Errorf("the text takes %d bytes, and a message holds %d", n, maxText))
+func render(post channel.Post) (renderedMessage, error) {
+	d := renderedMessage{renderText(post.Markdown, post.Plain), post.Plain, post.Buttons, post.To}
+	if n := wireSize(d.text); n > maxTextBytes {
+		return renderedMessage{}, channel.Refuse(channel.Rejected, fmt.Errorf("the text takes %d bytes, and a message holds %d", n, maxTextBytes))
 	}
 	return d, nil
 }
@@ -51,15 +51,15 @@ func renderText(src string, plain bool) string {
 }
 
 // wireSize returns how many bytes text adds to a request, where it is JSON inside a JSON string.
-func wireSize(text string) int { return len(encode(encode(text))) - len(`"\"\""`) }
+func wireSize(text string) int { return len(encodeJSON(encodeJSON(text))) - len(`"\"\""`) }
 
-func size(src string) int {
+func renderedSize(src string) int {
 	formatted := renderText(src, false)
 	return max(wireSize(formatted), wireSize(renderText(src, true)), markdown.CountTables(formatted)*tableWeight)
 }
 
 // summary returns the start of the text, which Feishu shows in the chat list and in notifications.
-func (d draft) summary() string {
+func (d renderedMessage) summary() string {
 	text := fmt.Sprintf("%.200s", d.text)
 	if !d.plain {
 		text, _ = markdown.Entities(text)
@@ -68,7 +68,7 @@ func (d draft) summary() string {
 }
 
 // richText returns the message in Feishu's "post" format, which has no buttons.
-func (d draft) richText() outgoing {
+func (d renderedMessage) richText() outgoingMessage {
 	type run struct {
 		Tag  string `json:"tag"`
 		Text string `json:"text"`
@@ -83,5 +83,5 @@ func (d draft) richText() outgoing {
 	if d.plain {
 		post.Only.Lines[0][0].Tag = "text"
 	}
-	return outgoing{Kind: "post", Content: encode(post)}
+	return outgoingMessage{Kind: "post", Content: encodeJSON(post)}
 }

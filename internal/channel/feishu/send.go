@@ -7,8 +7,8 @@ import (
 	"errand/internal/channel"
 )
 
-// An outgoing is the body of a request that sends a message or a reply.
-type outgoing struct {
+// An outgoingMessage is the body of a request that sends a message or a reply.
+type outgoingMessage struct {
 	Receiver string `json:"receive_id,omitempty"`
 	Kind     string `json:"msg_type"`
 	Content  string `json:"content"`
@@ -16,22 +16,22 @@ type outgoing struct {
 	UUID     string `json:"uuid,omitempty"`
 }
 
-// A posted is Feishu's response to a new message.
-type posted struct {
+// A sentMessage is Feishu's response to a new message.
+type sentMessage struct {
 	ID      string `json:"message_id"`
 	Created string `json:"create_time"` // in Unix milliseconds
 }
 
 // Send implements channel.Channel. Text is sent as rich text, or as a card if it has buttons.
 func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt, error) {
-	out, err := c.compose(ctx, post)
+	out, err := c.buildMessage(ctx, post)
 	if err == nil {
-		_, err = c.post(ctx, post, out)
+		_, err = c.sendMessage(ctx, post, out)
 	}
 	return channel.Receipt{}, err
 }
 
-func (c *Channel) compose(ctx context.Context, post channel.Post) (outgoing, error) {
+func (c *Channel) buildMessage(ctx context.Context, post channel.Post) (outgoingMessage, error) {
 	if post.File != nil {
 		return c.upload(ctx, post.File)
 	}
@@ -42,22 +42,22 @@ func (c *Channel) compose(ctx context.Context, post channel.Post) (outgoing, err
 	return d.richText(), err
 }
 
-// post sends out with the post's Key as its uuid. In a group or a thread, it replies to the message that it
+// sendMessage sends out with the post's Key as its uuid. In a group or a thread, it replies to the message that it
 // answers, or else to the thread's first message. If those were recalled, it sends to the chat.
-func (c *Channel) post(ctx context.Context, post channel.Post, out outgoing) (posted, error) {
-	var answer struct{ Data posted }
+func (c *Channel) sendMessage(ctx context.Context, post channel.Post, out outgoingMessage) (sentMessage, error) {
+	var answer struct{ Data sentMessage }
 	to := post.To
 	out.UUID, out.InThread = post.Key, to.Thread != ""
 	for _, parent := range []string{to.Reply, to.Thread} {
-		if !isID(parent) || !to.Group && !out.InThread {
+		if !isValidID(parent) || !to.Group && !out.InThread {
 			continue
 		}
-		if err := c.api.call(ctx, http.MethodPost, "/im/v1/messages/"+parent+"/reply", out, &answer); !refusedFor(err, channel.BubbleGone) {
+		if err := c.api.call(ctx, http.MethodPost, "/im/v1/messages/"+parent+"/reply", out, &answer); !isRefusal(err, channel.BubbleGone) {
 			return answer.Data, err
 		}
 	}
 	kind := "open_id"
-	if isChat(to.Chat) {
+	if isChatID(to.Chat) {
 		kind = "chat_id"
 	}
 	out.Receiver, out.InThread = to.Chat, false
@@ -67,6 +67,6 @@ func (c *Channel) post(ctx context.Context, post channel.Post, out outgoing) (po
 
 // Ping implements channel.Pinger. Feishu rejects a message that has no content.
 func (c *Channel) Ping(ctx context.Context, post channel.Post) error {
-	_, err := c.post(ctx, channel.Post{To: post.To}, outgoing{Kind: "post"})
+	_, err := c.sendMessage(ctx, channel.Post{To: post.To}, outgoingMessage{Kind: "post"})
 	return err
 }

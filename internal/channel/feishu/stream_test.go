@@ -71,11 +71,11 @@ func TestALostRef(t *testing.T) {
 		feishutest.Options
 		found bool
 	}{
-		"by id_convert":    {feishutest.Options{NoEntityEdits: true}, true},
+		"by id_convert":    {feishutest.Options{NoCardKitEdits: true}, true},
 		"by an edit":       {feishutest.Options{NoIDConvert: true}, true},
 		"without CardKit":  {feishutest.Options{NoCardKit: true}, true},
-		"neither way":      {feishutest.Options{NoIDConvert: true, NoEntityEdits: true}, false},
-		"nameless repeats": {feishutest.Options{NamelessRepeats: true}, false},
+		"neither way":      {feishutest.Options{NoIDConvert: true, NoCardKitEdits: true}, false},
+		"nameless repeats": {feishutest.Options{NoIDOnRepeat: true}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, test.Options, func(f *fixture) {

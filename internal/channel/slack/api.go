@@ -16,16 +16,16 @@ import (
 
 const (
 	callTimeout = 30 * time.Second
-	// minSkew is the smallest clock difference that the Date header can show reliably.
-	minSkew = 2 * time.Second
+	// minClockSkew is the smallest clock difference that the Date header can show reliably.
+	minClockSkew = 2 * time.Second
 )
 
-// An api calls Slack's Web API with one token.
-type api struct {
+// An apiClient calls Slack's Web API with one token.
+type apiClient struct {
 	channel.HTTPClient
-	base string
+	baseURL string
 	// tokenKey is the token's config key, for error messages.
-	key, token string
+	tokenKey, token string
 	// skew is how far Slack's clock is ahead of this machine's clock.
 	skew atomic.Int64
 }
@@ -35,19 +35,19 @@ type api struct {
 type params map[string]string
 
 // call makes one request, and decodes the response into result unless that is nil.
-func (a *api) call(ctx context.Context, method string, with params, result any) error {
-	_, err := a.exchange(ctx, method, with, result)
+func (a *apiClient) call(ctx context.Context, method string, with params, result any) error {
+	_, err := a.callWithHeader(ctx, method, with, result)
 	return err
 }
 
-func (a *api) exchange(ctx context.Context, method string, with params, result any) (http.Header, error) {
+func (a *apiClient) callWithHeader(ctx context.Context, method string, with params, result any) (http.Header, error) {
 	form := url.Values{}
 	for name, value := range with {
 		if value != "" {
 			form.Set(name, value)
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.base+"/api/"+method, strings.NewReader(form.Encode()))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.baseURL+"/api/"+method, strings.NewReader(form.Encode()))
 	if err != nil {
 		return nil, channel.Refuse(channel.Unavailable, errors.New("url is not a valid URL"))
 	}
@@ -55,7 +55,7 @@ func (a *api) exchange(ctx context.Context, method string, with params, result a
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	answer, err := a.Do(request, callTimeout)
 	if err == nil {
-		err = a.interpret(answer, result)
+		err = a.parseResponse(answer, result)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
@@ -63,7 +63,7 @@ func (a *api) exchange(ctx context.Context, method string, with params, result a
 	return answer.Header, nil
 }
 
-func (a *api) interpret(answer channel.Response, result any) error {
+func (a *apiClient) parseResponse(answer channel.Response, result any) error {
 	var outcome struct {
 		OK            bool
 		Error, Needed string
@@ -72,11 +72,11 @@ func (a *api) interpret(answer channel.Response, result any) error {
 		return a.UnexpectedResponse(answer)
 	}
 	if !outcome.OK {
-		hide := strings.NewReplacer(a.token, a.key).Replace
-		return failure{code: hide(outcome.Error), scope: hide(outcome.Needed), key: a.key}.classify(answer)
+		hide := strings.NewReplacer(a.token, a.tokenKey).Replace
+		return apiError{code: hide(outcome.Error), scope: hide(outcome.Needed), tokenKey: a.tokenKey}.classify(answer)
 	}
 	if date, err := http.ParseTime(answer.Header.Get("Date")); err == nil {
-		a.skew.Store(int64(time.Until(date).Truncate(minSkew)))
+		a.skew.Store(int64(time.Until(date).Truncate(minClockSkew)))
 	}
 	if result == nil {
 		return nil
@@ -85,7 +85,7 @@ func (a *api) interpret(answer channel.Response, result any) error {
 }
 
 // now returns the time on Slack's clock, which sets the timestamps of messages.
-func (a *api) now() time.Time { return time.Now().Add(time.Duration(a.skew.Load())) }
+func (a *apiClient) now() time.Time { return time.Now().Add(time.Duration(a.skew.Load())) }
 
 // decodeJSON unmarshals JSON and ignores fields of an unexpected type. Slack uses one field name for several
 // types: "channel" is an id in one event and an object in another.
@@ -97,8 +97,8 @@ func decodeJSON(data []byte, into any) error {
 	return err
 }
 
-// encode returns the JSON for a value that holds only strings, which cannot fail.
-func encode(value any) string {
+// encodeJSON returns the JSON for a value that holds only strings, which cannot fail.
+func encodeJSON(value any) string {
 	data, _ := json.Marshal(value)
 	return string(data)
 }

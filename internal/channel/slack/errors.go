@@ -9,22 +9,22 @@ import (
 	"errand/internal/channel"
 )
 
-// A failure is an error response from the Web API.
-type failure struct {
+// A apiError is an error response from the Web API.
+type apiError struct {
 	code string
 	// scope is the scope that the token lacks. tokenKey is the token's config key.
-	scope, key string
+	scope, tokenKey string
 }
 
-var badToken = []string{"not_authed", "invalid_auth", "not_allowed_token_type", "token_revoked", "token_expired", "account_inactive"}
+var badTokenCodes = []string{"not_authed", "invalid_auth", "not_allowed_token_type", "token_revoked", "token_expired", "account_inactive"}
 
-func (f failure) Error() string {
+func (f apiError) Error() string {
 	advice := ""
 	switch {
-	case slices.Contains(badToken, f.code):
-		advice = "; check " + f.key
+	case slices.Contains(badTokenCodes, f.code):
+		advice = "; check " + f.tokenKey
 	case f.code == "missing_scope":
-		advice = fmt.Sprintf("; give %s the scope %.80q and install the app again", f.key, f.scope)
+		advice = fmt.Sprintf("; give %s the scope %.80q and install the app again", f.tokenKey, f.scope)
 	case f.code == "not_in_channel":
 		advice = "; invite the bot to the channel"
 	case f.code == "channel_not_found", f.code == "user_not_found":
@@ -35,7 +35,7 @@ func (f failure) Error() string {
 	return fmt.Sprintf("Slack answered %.80q%s", f.code, advice)
 }
 
-func (f failure) classify(answer channel.Response) error {
+func (f apiError) classify(answer channel.Response) error {
 	reason := channel.Rejected
 	switch f.code {
 	case "internal_error", "fatal_error", "request_timeout", "service_unavailable", "update_failed":
@@ -51,26 +51,26 @@ func (f failure) classify(answer channel.Response) error {
 	switch {
 	case answer.Status >= http.StatusInternalServerError:
 		return &channel.ServerError{Err: f}
-	case answer.Status == http.StatusTooManyRequests, slices.Contains(badToken, f.code):
+	case answer.Status == http.StatusTooManyRequests, slices.Contains(badTokenCodes, f.code):
 		reason = channel.Unavailable
 	}
 	return &channel.Refusal{Reason: reason, RetryAfter: answer.RetryAfter(), Err: f}
 }
 
-// answered reports whether err is an error response with this code.
-func answered(err error, code string) bool {
-	f, ok := errors.AsType[failure](err)
+// hasCode reports whether err is an error response with this code.
+func hasCode(err error, code string) bool {
+	f, ok := errors.AsType[apiError](err)
 	return ok && f.code == code
 }
 
-// permanent reports whether repeating the call would fail in the same way.
-func permanent(err error) bool {
+// isPermanent reports whether repeating the call would fail in the same way.
+func isPermanent(err error) bool {
 	refusal, ok := errors.AsType[*channel.Refusal](err)
 	return ok && refusal.Reason != channel.Unavailable
 }
 
-// unshown makes err a Refusal. Use it for a call that shows nothing in the chat, even if the call succeeded.
-func unshown(err error) error {
+// asRefusal makes err a Refusal. Use it for a call that shows nothing in the chat, even if the call succeeded.
+func asRefusal(err error) error {
 	if _, refused := errors.AsType[*channel.Refusal](err); refused || err == nil {
 		return err
 	}

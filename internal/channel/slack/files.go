@@ -27,13 +27,13 @@ type file struct {
 }
 
 // upload shares a file in three steps. Only the last step shows anything in the chat.
-func (c *Channel) upload(ctx context.Context, at place, f *channel.File) error {
+func (c *Channel) upload(ctx context.Context, at destination, f *channel.File) error {
 	var slot struct {
 		URL string `json:"upload_url"`
 		ID  string `json:"file_id"`
 	}
-	if err := c.bot.call(ctx, "files.getUploadURLExternal", params{"filename": f.Name, "length": strconv.FormatInt(f.Size, 10)}, &slot); err != nil {
-		return unshown(err)
+	if err := c.botAPI.call(ctx, "files.getUploadURLExternal", params{"filename": f.Name, "length": strconv.FormatInt(f.Size, 10)}, &slot); err != nil {
+		return asRefusal(err)
 	}
 	// Slack already has the real name, and some form parsers reject a name with a quotation mark.
 	part := *f
@@ -42,38 +42,38 @@ func (c *Channel) upload(ctx context.Context, at place, f *channel.File) error {
 	if err != nil {
 		return err
 	}
-	answer, err := c.bot.Do(request, transferTimeout)
+	answer, err := c.botAPI.Do(request, transferTimeout)
 	if err == nil && answer.Status != http.StatusOK {
-		err = c.bot.UnexpectedResponse(answer)
+		err = c.botAPI.UnexpectedResponse(answer)
 	}
 	if err != nil {
-		return unshown(fmt.Errorf("upload %s: %w", f.Name, err))
+		return asRefusal(fmt.Errorf("upload %s: %w", f.Name, err))
 	}
 	files := []params{{"id": slot.ID, "title": f.Name}}
-	return c.bot.call(ctx, "files.completeUploadExternal", params{"files": encode(files), "channel_id": at.conversation, "thread_ts": at.thread}, nil)
+	return c.botAPI.call(ctx, "files.completeUploadExternal", params{"files": encodeJSON(files), "channel_id": at.conversation, "thread_ts": at.thread}, nil)
 }
 
 // Fetch implements channel.Fetcher. The attachment's Ref is the file's id, because in a channel that is
 // shared between workspaces the event holds nothing else.
 func (c *Channel) Fetch(ctx context.Context, attachment channel.Attachment, w io.Writer) (name string, err error) {
 	var info struct{ File file }
-	if err := c.bot.call(ctx, "files.info", params{"file": attachment.Ref}, &info); err != nil {
+	if err := c.botAPI.call(ctx, "files.info", params{"file": attachment.Ref}, &info); err != nil {
 		return "", err
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, info.File.URL, nil)
-	if err != nil || info.File.External || !storedAt(c.bot.base, request.URL) {
+	if err != nil || info.File.External || !isSlackFileURL(c.botAPI.baseURL, request.URL) {
 		return "", errors.New("the file is not stored on Slack; upload a copy of it instead")
 	}
-	request.Header.Set("Authorization", "Bearer "+c.bot.token)
-	if _, err := c.bot.Download(request, transferTimeout, w); err != nil {
+	request.Header.Set("Authorization", "Bearer "+c.botAPI.token)
+	if _, err := c.botAPI.Download(request, transferTimeout, w); err != nil {
 		return "", fmt.Errorf("download the file: %w", err)
 	}
 	return info.File.Name, nil
 }
 
-// storedAt reports whether u points to Slack's own file storage, and so may receive the token. The check is
+// isSlackFileURL reports whether u points to Slack's own file storage, and so may receive the token. The check is
 // needed because whoever adds an external file chooses its URL.
-func storedAt(base string, u *url.URL) bool {
+func isSlackFileURL(base string, u *url.URL) bool {
 	service, err := url.Parse(base)
 	return err == nil && u.Scheme == service.Scheme && (u.Host == service.Host || u.Host == "files."+service.Host) &&
 		strings.HasPrefix(path.Clean(u.Path), "/files-pri/")

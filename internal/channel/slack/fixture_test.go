@@ -102,7 +102,7 @@ func (w *world) wantHeard(want ...string) {
 
 func (w *world) wantCount(method string, want int) {
 	w.Helper()
-	if got := w.Count(method); got != want {
+	if got := w.MethodCalls(method); got != want {
 		w.Errorf("%s was called %d times, want %d", method, got, want)
 	}
 }

@@ -15,10 +15,10 @@ const (
 	maxPages = 5
 )
 
-var errTooMany = fmt.Errorf("there are more than the %d that are read", pageSize*maxPages)
+var errTooManyPages = fmt.Errorf("there are more than the %d that are read", pageSize*maxPages)
 
-// instant parses a ts such as 1700000000.000100. It returns the zero time for invalid input.
-func instant(ts string) time.Time {
+// parseTimestamp parses a ts such as 1700000000.000100. It returns the zero time for invalid input.
+func parseTimestamp(ts string) time.Time {
 	whole, fraction, _ := strings.Cut(ts, ".")
 	micros, err := strconv.ParseUint(whole+fraction, 10, 60)
 	if err != nil || len(fraction) != 6 {
@@ -27,7 +27,9 @@ func instant(ts string) time.Time {
 	return time.UnixMicro(int64(micros))
 }
 
-func stamp(t time.Time) string { return fmt.Sprintf("%d.%06d", t.Unix(), t.Nanosecond()/1000) }
+func formatTimestamp(t time.Time) string {
+	return fmt.Sprintf("%d.%06d", t.Unix(), t.Nanosecond()/1000)
+}
 
 // A page is one page of a list of messages or conversations.
 type page struct {
@@ -44,19 +46,19 @@ func (c *Channel) pages(ctx context.Context, method string, with params) iter.Se
 		with["limit"] = strconv.Itoa(pageSize)
 		for range maxPages {
 			var p page
-			err := c.bot.call(ctx, method, with, &p)
+			err := c.botAPI.call(ctx, method, with, &p)
 			with["cursor"] = p.Next.Cursor
 			if !yield(p, err) || err != nil || p.Next.Cursor == "" {
 				return
 			}
 		}
-		yield(page{}, fmt.Errorf("%s: %w", method, errTooMany))
+		yield(page{}, fmt.Errorf("%s: %w", method, errTooManyPages))
 	}
 }
 
 // history yields a thread's messages, oldest first. Without a thread, it yields the conversation's top-level
 // messages, newest first.
-func (c *Channel) history(ctx context.Context, at place, with params) iter.Seq2[page, error] {
+func (c *Channel) history(ctx context.Context, at destination, with params) iter.Seq2[page, error] {
 	with["channel"], with["ts"] = at.conversation, at.thread
 	if at.thread != "" {
 		return c.pages(ctx, "conversations.replies", with)

@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	// minLife is how long a connection must have lasted for Slack's request to reconnect to count as routine.
-	minLife      = 10 * time.Second
-	quoteTimeout = 5 * time.Second
-	// maxRemembered limits how many messages and threads a listener remembers.
-	maxRemembered = 4096
+	// minRoutineLifetime is how long a connection must have lasted for Slack's request to reconnect to count as routine.
+	minRoutineLifetime = 10 * time.Second
+	quoteTimeout       = 5 * time.Second
+	// maxCacheEntries limits how many messages and threads a listener remembers.
+	maxCacheEntries = 4096
 )
 
 // Listen implements channel.Channel. Slack asks for a new connection every few hours. That is not a failure,
@@ -23,30 +23,30 @@ const (
 func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 	for {
 		began := time.Now()
-		if err := c.hold(ctx, inbox); !errors.Is(err, errRefresh) || time.Since(began) < minLife {
+		if err := c.runConnection(ctx, inbox); !errors.Is(err, errRefresh) || time.Since(began) < minRoutineLifetime {
 			return err
 		}
 	}
 }
 
-// A session handles the events of one connection, on one goroutine. It stops as soon as the inbox fails. So
+// A listener handles the events of one connection, on one goroutine. It stops as soon as the inbox fails. So
 // every message that it remembers has been stored, and the next listener finds the rest in history.
-type session struct {
+type listener struct {
 	*Channel
 	inbox channel.Inbox
-	me    *identity
-	backlog
+	bot   *botInfo
+	catchUpState
 
 	// seen maps each recent message to the source that delivered it first. joinedThreads holds the threads in
 	// which the bot has been addressed.
-	heard  map[messageID]string
-	joined map[messageID]bool
+	seen          map[messageID]string
+	joinedThreads map[messageID]bool
 }
 
 type messageID struct{ conversation, ts string }
 
-func (c *Channel) hold(ctx context.Context, inbox channel.Inbox) error {
-	me, err := c.identify(ctx)
+func (c *Channel) runConnection(ctx context.Context, inbox channel.Inbox) error {
+	me, err := c.fetchBotInfo(ctx)
 	if err != nil {
 		return err
 	}
@@ -54,8 +54,8 @@ func (c *Channel) hold(ctx context.Context, inbox channel.Inbox) error {
 	if err != nil {
 		return err
 	}
-	s := &session{Channel: c, inbox: inbox, me: me, heard: map[messageID]string{}, joined: map[messageID]bool{}}
-	if err := s.openBookmark(); err != nil {
+	s := &listener{Channel: c, inbox: inbox, bot: me, seen: map[messageID]string{}, joinedThreads: map[messageID]bool{}}
+	if err := s.loadBookmark(); err != nil {
 		return err
 	}
 	conn, err := c.dial(ctx, address)
@@ -71,32 +71,32 @@ func (c *Channel) hold(ctx context.Context, inbox channel.Inbox) error {
 			if !open {
 				return conn.Err()
 			}
-			err = s.handle(ctx, conn, socket.Batch(e, conn.envelopes))
-		case <-s.due():
-			err = s.sweep(ctx)
+			err = s.handleEnvelopes(ctx, conn, socket.Batch(e, conn.envelopes))
+		case <-s.catchUpDue():
+			err = s.catchUpStep(ctx)
 		}
 		if err == nil {
-			s.moveBookmark()
+			s.advanceBookmark()
 		}
 	}
 	return err
 }
 
-// handle stores the messages and clicks in the envelopes. Then it acknowledges all envelopes, including those
+// handleEnvelopes stores the messages and clicks in the envelopes. Then it acknowledges all envelopes, including those
 // that it ignores, such as slash commands.
-func (s *session) handle(ctx context.Context, conn *connection, batch []*envelope) error {
+func (s *listener) handleEnvelopes(ctx context.Context, conn *connection, batch []*envelope) error {
 	var messages []channel.Message
 	for _, e := range batch {
 		if m := e.message(); m != nil {
-			if err := s.catchUpFirst(ctx, m.Channel); err != nil {
+			if err := s.catchUpBeforeEvent(ctx, m.Channel); err != nil {
 				return err
 			}
-			messages = s.collect(ctx, messages, m, m.Type)
+			messages = s.appendMessage(ctx, messages, m, m.Type)
 		} else if c := e.click(); c != nil {
-			if err := s.catchUpFirst(ctx, c.Channel.ID); err != nil {
+			if err := s.catchUpBeforeEvent(ctx, c.Channel.ID); err != nil {
 				return err
 			}
-			messages = append(messages, c.translate(s.me))
+			messages = append(messages, c.toMessage(s.bot))
 		}
 	}
 	if err := s.store(ctx, messages); err != nil {
@@ -108,7 +108,7 @@ func (s *session) handle(ctx context.Context, conn *connection, batch []*envelop
 	return nil
 }
 
-func (s *session) store(ctx context.Context, messages []channel.Message) error {
+func (s *listener) store(ctx context.Context, messages []channel.Message) error {
 	if len(messages) == 0 {
 		return nil
 	}
@@ -118,22 +118,22 @@ func (s *session) store(ctx context.Context, messages []channel.Message) error {
 	return nil
 }
 
-// collect appends m to messages, unless no person wrote m or another source has delivered it. One mention can
+// appendMessage appends m to messages, unless no person wrote m or another source has delivered it. One mention can
 // arrive from three sources: a message event, an app_mention event and history. The inbox drops repeats from
 // the same source.
-func (s *session) collect(ctx context.Context, messages []channel.Message, m *message, way string) []channel.Message {
+func (s *listener) appendMessage(ctx context.Context, messages []channel.Message, m *message, way string) []channel.Message {
 	id := messageID{m.Channel, m.TS}
-	if first, ok := s.heard[id]; ok && first != way || !m.byPerson(s.me.User) {
+	if first, ok := s.seen[id]; ok && first != way || !m.isFromPerson(s.bot.User) {
 		return messages
 	}
-	remember(s.heard, id, way)
-	if at := instant(m.TS); at.After(s.newest) {
+	addToCache(s.seen, id, way)
+	if at := parseTimestamp(m.TS); at.After(s.newest) {
 		s.newest = at
 	}
 
-	out := m.translate(s.me)
-	if thread := (messageID{m.Channel, m.thread()}); !out.Ambient && thread.ts != "" && !s.joined[thread] {
-		remember(s.joined, thread, true)
+	out := m.toMessage(s.bot)
+	if thread := (messageID{m.Channel, m.replyThread()}); !out.Ambient && thread.ts != "" && !s.joinedThreads[thread] {
+		addToCache(s.joinedThreads, thread, true)
 		if m.isReply() {
 			s.quoteParent(ctx, &out, m)
 		}
@@ -141,9 +141,9 @@ func (s *session) collect(ctx context.Context, messages []channel.Message, m *me
 	return append(messages, out)
 }
 
-// remember clears the cache when it is full, which causes only some repeated work.
-func remember[V any](memory map[messageID]V, id messageID, value V) {
-	if len(memory) >= maxRemembered {
+// addToCache clears the cache when it is full, which causes only some repeated work.
+func addToCache[V any](memory map[messageID]V, id messageID, value V) {
+	if len(memory) >= maxCacheEntries {
 		clear(memory)
 	}
 	memory[id] = value
@@ -151,11 +151,11 @@ func remember[V any](memory map[messageID]V, id messageID, value V) {
 
 // quoteParent adds the thread's first message to out as a quote, if m is the first message in the thread that
 // addresses the bot.
-func (s *session) quoteParent(ctx context.Context, out *channel.Message, m *message) {
+func (s *listener) quoteParent(ctx context.Context, out *channel.Message, m *message) {
 	ctx, cancel := context.WithTimeout(ctx, quoteTimeout)
 	defer cancel()
 	var parent message
-	for page, err := range s.history(ctx, place{conversation: m.Channel, thread: m.Thread}, params{"latest": m.TS}) {
+	for page, err := range s.history(ctx, destination{conversation: m.Channel, thread: m.Thread}, params{"latest": m.TS}) {
 		if err != nil {
 			s.log.Warn("a thread on Slack could not be read in full, so its first message may not be quoted", "error", err)
 		}
@@ -164,12 +164,12 @@ func (s *session) quoteParent(ctx context.Context, out *channel.Message, m *mess
 				parent = earlier
 			}
 			earlier.Channel, earlier.ParentUser = m.Channel, parent.User
-			if earlier.thread() == m.Thread && instant(earlier.TS).Before(instant(m.TS)) && earlier.byPerson(s.me.User) && earlier.addresses(s.me.User) {
+			if earlier.replyThread() == m.Thread && parseTimestamp(earlier.TS).Before(parseTimestamp(m.TS)) && earlier.isFromPerson(s.bot.User) && earlier.isAddressedTo(s.bot.User) {
 				return
 			}
 		}
 	}
-	files, _ := attachments(parent.Files)
+	files, _ := toAttachments(parent.Files)
 	out.Attachments = append(out.Attachments, files...)
-	out.AddQuote(channel.Quotation{Text: parent.wholeText(s.me.User)})
+	out.AddQuote(channel.Quotation{Text: parent.fullText(s.bot.User)})
 }

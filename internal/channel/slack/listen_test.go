@@ -37,8 +37,8 @@ func TestAcknowledgesOnlyWhatIsStored(t *testing.T) {
 
 func TestAcknowledgesWhatItIgnores(t *testing.T) {
 	connected(t, func(w *world) {
-		w.Write("not JSON")
-		w.Write(`{"type": "unheard of"}`)
+		w.Inject("not JSON")
+		w.Inject(`{"type": "unheard of"}`)
 		w.Deliver("slash_commands", `{"command": "/errand", "user_id": "1001", "text": "status"}`)
 		w.Deliver("interactive", `{"type": "view_submission", "user": {"id": "1001"}}`)
 		w.Deliver("events_api", `{"event": {"type": "channel_created", "channel": {"id": "C2"}}}`)
@@ -58,7 +58,7 @@ func TestAcknowledgesWhatItIgnores(t *testing.T) {
 
 func TestOversizedFrameEndsTheConnection(t *testing.T) {
 	connected(t, func(w *world) {
-		w.Write(strings.Repeat(" ", 4<<20+1))
+		w.Inject(strings.Repeat(" ", 4<<20+1))
 		if err := w.inbox.WaitDisconnect(); !strings.Contains(err.Error(), "too big") {
 			w.Errorf("Listen ended with %v", err)
 		}

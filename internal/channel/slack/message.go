@@ -18,7 +18,7 @@ type message struct {
 	UserTeam                   string `json:"user_team"`
 	BotID                      string `json:"bot_id"`
 	Edited                     *struct{}
-	Blocks                     []node
+	Blocks                     []blockNode
 	Files                      []file
 	Attachments                []attachment
 	Metadata                   metadata
@@ -43,22 +43,22 @@ type attachment struct {
 	Files                 []file
 }
 
-// byPerson reports whether a person wrote m. It is false for edits, notices and messages from bots.
-func (m *message) byPerson(self string) bool {
-	return m.User != "" && m.User != self && m.User != slackbot && m.BotID == "" && !instant(m.TS).IsZero() &&
+// isFromPerson reports whether a person wrote m. It is false for edits, notices and messages from bots.
+func (m *message) isFromPerson(self string) bool {
+	return m.User != "" && m.User != self && m.User != slackbot && m.BotID == "" && !parseTimestamp(m.TS).IsZero() &&
 		slices.Contains([]string{"", "file_share", "thread_broadcast", "me_message"}, m.Subtype) &&
 		(m.Type != "app_mention" || m.Edited == nil)
 }
 
 func (m *message) isReply() bool { return m.Thread != "" && m.Thread != m.TS }
 
-// addresses reports whether m is meant for the user with the id self.
-func (m *message) addresses(self string) bool {
+// isAddressedTo reports whether m is meant for the user with the id self.
+func (m *message) isAddressedTo(self string) bool {
 	return isDirect(m.Channel) || m.Type == "app_mention" || mentions(m.Text, self) || m.isReply() && m.ParentUser == self
 }
 
-// thread returns the thread in which to answer m. In a channel, a top-level message starts a new thread.
-func (m *message) thread() string {
+// replyThread returns the thread in which to answer m. In a channel, a top-level message starts a new thread.
+func (m *message) replyThread() string {
 	switch {
 	case m.isReply():
 		return m.Thread
@@ -68,19 +68,19 @@ func (m *message) thread() string {
 	return m.TS
 }
 
-func (m *message) translate(self *identity) channel.Message {
+func (m *message) toMessage(self *botInfo) channel.Message {
 	out := channel.Message{
 		ID:      m.TS,
 		Sender:  m.User,
-		ReplyTo: place{m.Channel, m.thread(), m.User, cmp.Or(m.UserTeam, m.Team, self.Team)}.address(),
+		ReplyTo: destination{m.Channel, m.replyThread(), m.User, cmp.Or(m.UserTeam, m.Team, self.Team)}.address(),
 		Text:    plainText(m.Text, self.User),
-		Ambient: !m.addresses(self.User),
+		Ambient: !m.isAddressedTo(self.User),
 	}
-	out.Attachments, out.Unsupported = attachments(m.Files)
+	out.Attachments, out.Unsupported = toAttachments(m.Files)
 	var shared []channel.Quotation
 	for _, a := range m.Attachments {
 		if a.Shared || a.Linked {
-			files, _ := attachments(a.Files)
+			files, _ := toAttachments(a.Files)
 			out.Attachments = append(out.Attachments, files...)
 			shared = append(shared, channel.Quotation{Author: cmp.Or(a.AuthorName, a.AuthorID), Text: plainText(a.Text, self.User)})
 		}
@@ -89,11 +89,11 @@ func (m *message) translate(self *identity) channel.Message {
 	return out
 }
 
-// wholeText returns all text in m, including its attachments. For an app's message it reads the blocks,
+// fullText returns all text in m, including its attachments. For an app's message it reads the blocks,
 // because the text field may be only a summary.
-func (m *message) wholeText(self string) string {
+func (m *message) fullText(self string) string {
 	text := plainText(m.Text, self)
-	if !m.byPerson(self) {
+	if !m.isFromPerson(self) {
 		text = cmp.Or(blockText(m.Blocks), text)
 	}
 	lines := []string{text}
@@ -103,7 +103,7 @@ func (m *message) wholeText(self string) string {
 	return strings.TrimSpace(strings.Join(lines, "\n"))
 }
 
-func attachments(files []file) (list []channel.Attachment, unsupported string) {
+func toAttachments(files []file) (list []channel.Attachment, unsupported string) {
 	for _, f := range files {
 		switch {
 		case f.ID == "", f.Mode == "tombstone", f.Mode == "hidden_by_limit":
@@ -135,8 +135,8 @@ func (c *click) isButton() bool {
 	return c.Type == "block_actions" && c.User.ID != "" && c.Channel.ID != "" && len(c.Actions) == 1 && c.Actions[0].Value != ""
 }
 
-func (c *click) translate(self *identity) channel.Message {
-	at := place{conversation: c.Channel.ID, user: c.User.ID, team: cmp.Or(c.User.Team, self.Team)}
+func (c *click) toMessage(self *botInfo) channel.Message {
+	at := destination{conversation: c.Channel.ID, user: c.User.ID, team: cmp.Or(c.User.Team, self.Team)}
 	if c.Message.isReply() {
 		at.thread = c.Message.Thread
 	}

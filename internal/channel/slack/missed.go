@@ -9,29 +9,29 @@ import (
 )
 
 const (
-	// maxDowntime is the age of the oldest missed message that is read.
-	maxDowntime = 24 * time.Hour
-	// threadAge is how far back history is searched for the first messages of threads, after the first page.
+	// maxCatchUpAge is the age of the oldest missed message that is read.
+	maxCatchUpAge = 24 * time.Hour
+	// maxThreadAge is how far back history is searched for the first messages of threads, after the first page.
 	// maxThreads is how many threads are read in each conversation.
-	threadAge  = 7 * 24 * time.Hour
-	maxThreads = 40
+	maxThreadAge = 7 * 24 * time.Hour
+	maxThreads   = 40
 )
 
-// missed returns a conversation's messages since the bookmark, oldest first, including replies in the bot's
+// missedMessages returns a conversation's messages since the bookmark, oldest first, including replies in the bot's
 // threads. It returns false if a retry was scheduled.
-func (s *session) missed(ctx context.Context, conversation string) (missed []*message, ok bool) {
-	since := slices.MaxFunc([]time.Time{s.bookmark, s.bot.now().Add(-maxDowntime)}, time.Time.Compare)
-	recent, err := s.recent(ctx, conversation, since)
-	if err != nil && s.postpone(ctx, fmt.Errorf("read %s: %w", conversation, err)) {
+func (s *listener) missedMessages(ctx context.Context, conversation string) (missed []*message, ok bool) {
+	since := slices.MaxFunc([]time.Time{s.bookmark, s.botAPI.now().Add(-maxCatchUpAge)}, time.Time.Compare)
+	recent, err := s.recentMessages(ctx, conversation, since)
+	if err != nil && s.scheduleRetry(ctx, fmt.Errorf("read %s: %w", conversation, err)) {
 		return nil, false
 	}
 	var replies []*message
 	for _, parent := range s.activeThreads(recent, since) {
-		if parent.thread() != "" && parent.byPerson(s.me.User) && parent.addresses(s.me.User) {
-			remember(s.joined, messageID{conversation, parent.TS}, true) // This saves a request in quoteParent.
+		if parent.replyThread() != "" && parent.isFromPerson(s.bot.User) && parent.isAddressedTo(s.bot.User) {
+			addToCache(s.joinedThreads, messageID{conversation, parent.TS}, true) // This saves a request in quoteParent.
 		}
-		for page, err := range s.history(ctx, place{conversation: conversation, thread: parent.TS}, params{"oldest": stamp(since), "inclusive": "true"}) {
-			if err != nil && s.postpone(ctx, fmt.Errorf("read a thread in %s: %w", conversation, err)) {
+		for page, err := range s.history(ctx, destination{conversation: conversation, thread: parent.TS}, params{"oldest": formatTimestamp(since), "inclusive": "true"}) {
+			if err != nil && s.scheduleRetry(ctx, fmt.Errorf("read a thread in %s: %w", conversation, err)) {
 				return nil, false
 			}
 			for _, m := range page.Messages {
@@ -40,27 +40,27 @@ func (s *session) missed(ctx context.Context, conversation string) (missed []*me
 			}
 		}
 	}
-	missed = slices.DeleteFunc(append(replies, recent...), func(m *message) bool { return instant(m.TS).Before(since) })
-	slices.SortStableFunc(missed, func(a, b *message) int { return instant(a.TS).Compare(instant(b.TS)) })
+	missed = slices.DeleteFunc(append(replies, recent...), func(m *message) bool { return parseTimestamp(m.TS).Before(since) })
+	slices.SortStableFunc(missed, func(a, b *message) int { return parseTimestamp(a.TS).Compare(parseTimestamp(b.TS)) })
 	// Remove duplicates. A thread's first message is in both lists, and so is a reply that was also sent to
 	// the channel.
 	return slices.CompactFunc(missed, func(a, b *message) bool { return a.TS == b.TS }), true
 }
 
-// recent returns a conversation's top-level messages back to since, and further back to maxThreadAge if the
+// recentMessages returns a conversation's top-level messages back to since, and further back to maxThreadAge if the
 // page limit allows. The older messages are needed because history shows a new reply only as a field of the
 // thread's first message.
-func (s *session) recent(ctx context.Context, conversation string, since time.Time) (messages []*message, _ error) {
-	reached := s.bot.now()
-	for page, err := range s.history(ctx, place{conversation: conversation}, params{}) {
-		if err != nil && (!errors.Is(err, errTooMany) || !reached.Before(since)) {
+func (s *listener) recentMessages(ctx context.Context, conversation string, since time.Time) (messages []*message, _ error) {
+	reached := s.botAPI.now()
+	for page, err := range s.history(ctx, destination{conversation: conversation}, params{}) {
+		if err != nil && (!errors.Is(err, errTooManyPages) || !reached.Before(since)) {
 			return messages, err
 		}
 		for _, m := range page.Messages {
-			m.Channel, reached = conversation, instant(m.TS)
+			m.Channel, reached = conversation, parseTimestamp(m.TS)
 			messages = append(messages, &m)
 		}
-		if s.bot.now().Sub(reached) > threadAge {
+		if s.botAPI.now().Sub(reached) > maxThreadAge {
 			break
 		}
 	}
@@ -68,11 +68,11 @@ func (s *session) recent(ctx context.Context, conversation string, since time.Ti
 }
 
 // activeThreads returns the first messages of the threads that have a new reply and may involve the bot.
-func (s *session) activeThreads(messages []*message, since time.Time) (parents []*message) {
-	self := s.me.User
+func (s *listener) activeThreads(messages []*message, since time.Time) (parents []*message) {
+	self := s.bot.User
 	for _, m := range messages {
-		news := m.ReplyCount > 0 && (m.LatestReply == "" || !instant(m.LatestReply).Before(since))
-		if news && (m.User == self || m.addresses(self) || slices.Contains(m.Repliers, self) || m.ReplierCount > len(m.Repliers)) {
+		news := m.ReplyCount > 0 && (m.LatestReply == "" || !parseTimestamp(m.LatestReply).Before(since))
+		if news && (m.User == self || m.isAddressedTo(self) || slices.Contains(m.Repliers, self) || m.ReplierCount > len(m.Repliers)) {
 			parents = append(parents, m)
 		}
 	}
@@ -80,6 +80,6 @@ func (s *session) activeThreads(messages []*message, since time.Time) (parents [
 		return parents
 	}
 	s.log.Warn("only the latest threads of a chat on Slack are caught up with", "chat", parents[0].Channel, "threads", len(parents), "read", maxThreads)
-	slices.SortFunc(parents, func(a, b *message) int { return instant(b.LatestReply).Compare(instant(a.LatestReply)) })
+	slices.SortFunc(parents, func(a, b *message) int { return parseTimestamp(b.LatestReply).Compare(parseTimestamp(a.LatestReply)) })
 	return parents[:maxThreads]
 }

@@ -13,7 +13,7 @@ func TestPanicEndsOnlyTheConnection(t *testing.T) {
 		settings := slack.Settings{BotToken: slacktest.BotToken, AppToken: slacktest.AppToken, URL: fakeURL}
 		w.bot = slack.New(settings, w.client, channeltest.PanicLogger("malformed"))
 		w.listen()
-		w.Write("not JSON")
+		w.Inject("not JSON")
 		channeltest.WantPanicError(w, w.inbox.WaitDisconnect())
 		w.inbox.WaitConnected()
 		w.Say(ann, "next")

@@ -13,33 +13,33 @@ import (
 
 const (
 	zeroWidthSpace = "\u200b"
-	// maxSummary is how many characters of a message its notification shows.
-	maxSummary = 300
+	// maxSummaryLength is how many characters of a message its notification shows.
+	maxSummaryLength = 300
 )
 
 var (
-	// tag matches the start of a mention in Slack's own syntax, but not <!DOCTYPE or <!--. These mentions are
+	// mentionTag matches the start of a mention in Slack's own syntax, but not <!DOCTYPE or <!--. These mentions are
 	// broken even in code, because Slack does not promise to leave code unparsed.
-	tag = regexp.MustCompile(`<(?:@\w|#[CGD]|!(?i:here|channel|everyone|group|subteam|date))`)
-	// lure matches text that Slack may turn into a mention: a bare @here, or a link whose target is a
+	mentionTag = regexp.MustCompile(`<(?:@\w|#[CGD]|!(?i:here|channel|everyone|group|subteam|date))`)
+	// implicitMention matches text that Slack may turn into a mention: a bare @here, or a link whose target is a
 	// mention.
-	lure    = regexp.MustCompile(`@(?i:here|channel|everyone)|\]\(\s*(?:!|@)`)
-	escaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
+	implicitMention = regexp.MustCompile(`@(?i:here|channel|everyone)|\]\(\s*(?:!|@)`)
+	escaper         = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 )
 
-// mayLure is a quick check that lets most texts skip the slow regular expression.
-func mayLure(text string) bool {
+// mayHaveImplicitMention is a quick check that lets most texts skip the slow regular expression.
+func mayHaveImplicitMention(text string) bool {
 	return strings.Contains(text, "@") || strings.Contains(text, "](") && strings.Contains(text, "!")
 }
 
-// breakLures inserts a zero-width space before the last character of each implicit mention. Appending more
+// breakImplicitMentions inserts a zero-width space before the last character of each implicit mention. Appending more
 // text never changes that position, so the result is safe to stream.
-func breakLures(text string) string {
-	if !mayLure(text) {
+func breakImplicitMentions(text string) string {
+	if !mayHaveImplicitMention(text) {
 		return text
 	}
 	for range 2 { // Two matches can overlap, as in "](@here".
-		text = lure.ReplaceAllStringFunc(text, func(match string) string {
+		text = implicitMention.ReplaceAllStringFunc(text, func(match string) string {
 			return match[:len(match)-1] + zeroWidthSpace + match[len(match)-1:]
 		})
 	}
@@ -49,23 +49,23 @@ func breakLures(text string) string {
 // render converts a complete message to Slack's Markdown.
 func render(src string) string {
 	src = decode.Repair(src)
-	if mayLure(src) && lure.MatchString(src) {
-		src = markdown.MapOutsideCode(src, breakLures)
+	if mayHaveImplicitMention(src) && implicitMention.MatchString(src) {
+		src = markdown.MapOutsideCode(src, breakImplicitMentions)
 	}
 	src = markdown.EscapeTags(src)
 	if !strings.Contains(src, "<@") && !strings.Contains(src, "<#") && !strings.Contains(src, "<!") {
 		return src
 	}
-	return tag.ReplaceAllStringFunc(src, func(match string) string { return "<" + zeroWidthSpace + match[1:] })
+	return mentionTag.ReplaceAllStringFunc(src, func(match string) string { return "<" + zeroWidthSpace + match[1:] })
 }
 
 // renderDraft converts text that is still growing. It escapes code too, because text that looks like code now
 // may not be code later. So the result for a longer text always extends the result for a shorter one.
 func renderDraft(src string) string {
-	return strings.ReplaceAll(breakLures(decode.Repair(src)), "<", "<"+zeroWidthSpace)
+	return strings.ReplaceAll(breakImplicitMentions(decode.Repair(src)), "<", "<"+zeroWidthSpace)
 }
 
-func size(src string) int {
+func renderedSize(src string) int {
 	return max(markdown.UTF16Len(src), markdown.UTF16Len(render(src)), markdown.UTF16Len(renderDraft(src)))
 }
 
@@ -76,7 +76,7 @@ type block struct {
 	Elements []block `json:"elements,omitempty"`
 }
 
-type actions struct {
+type actionsBlock struct {
 	Type     string   `json:"type"`
 	Elements []button `json:"elements"`
 }
@@ -93,7 +93,7 @@ func buttonBlocks(buttons []channel.Button) []any {
 	if len(buttons) == 0 {
 		return nil
 	}
-	row := actions{Type: "actions"}
+	row := actionsBlock{Type: "actions"}
 	for i, b := range buttons {
 		row.Elements = append(row.Elements, button{"button", block{Type: "plain_text", Text: b.Label}, "errand-" + strconv.Itoa(i), b.Value})
 	}
@@ -111,16 +111,16 @@ func contentParams(conversation string, content channel.Content) params {
 	}
 	return params{
 		"channel": conversation,
-		"blocks":  encode(append([]any{body}, buttonBlocks(content.Buttons)...)),
-		"text":    escaper.Replace(breakLures(fmt.Sprintf("%.*s", maxSummary, decode.Repair(summary)))),
+		"blocks":  encodeJSON(append([]any{body}, buttonBlocks(content.Buttons)...)),
+		"text":    escaper.Replace(breakImplicitMentions(fmt.Sprintf("%.*s", maxSummaryLength, decode.Repair(summary)))),
 		"parse":   "none",
 	}
 }
 
 // checkSize returns a Refusal if content is too long for one message.
 func checkSize(content channel.Content) error {
-	if n := size(content.Markdown); n > maxText {
-		return channel.Refuse(channel.Rejected, fmt.Errorf("a message of %d characters is over Slack's limit of %d", n, maxText))
+	if n := renderedSize(content.Markdown); n > maxTextLength {
+		return channel.Refuse(channel.Rejected, fmt.Errorf("a message of %d characters is over Slack's limit of %d", n, maxTextLength))
 	}
 	return nil
 }

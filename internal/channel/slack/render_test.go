@@ -30,8 +30,8 @@ func checkRendering(t *testing.T, src string, cut int) {
 	t.Helper()
 	visible := func(s string) string { return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), zeroWidthSpace, "") }
 	for _, got := range []string{render(src), renderDraft(src)} {
-		if !strings.HasPrefix(visible(got), visible(src)) || liveTag.MatchString(got) || markdown.UTF16Len(got) > size(src) {
-			t.Fatalf("%q, of size %d, renders as %q", src, size(src), got)
+		if !strings.HasPrefix(visible(got), visible(src)) || liveTag.MatchString(got) || markdown.UTF16Len(got) > renderedSize(src) {
+			t.Fatalf("%q, of size %d, renders as %q", src, renderedSize(src), got)
 		}
 	}
 	if head := src[:min(cut, len(src))]; utf8.ValidString(head) && !strings.HasPrefix(renderDraft(src), renderDraft(head)) {
@@ -62,8 +62,8 @@ func TestSplittingAndRenderingLoseNothing(t *testing.T) {
 		}
 		for _, part := range markdown.Split(src.String(), limit, limits.Size) {
 			checkRendering(t, part, random.IntN(len(part)))
-			if size(part) > limit {
-				t.Fatalf("a part has size %d", size(part))
+			if renderedSize(part) > limit {
+				t.Fatalf("a part has size %d", renderedSize(part))
 			}
 			shown.WriteString(render(part))
 		}

@@ -18,11 +18,11 @@ import (
 )
 
 const (
-	// maxText is the length of the longest message, in UTF-16 units.
-	maxText = 12_000
-	maxFile = 100 << 20
-	// keyLife is how far back a chat is searched for a message that may have been sent.
-	keyLife = time.Hour
+	// maxTextLength is the length of the longest message, in UTF-16 units.
+	maxTextLength = 12_000
+	maxFileBytes  = 100 << 20
+	// keyLifetime is how far back a chat is searched for a message that may have been sent.
+	keyLifetime = time.Hour
 )
 
 // scopes are the OAuth scopes that the bot token needs.
@@ -43,10 +43,10 @@ func Defaults() *Settings { return &Settings{URL: "https://slack.com"} }
 
 // Check implements config.Checker.
 func (s *Settings) Check(fault func(key, problem string)) {
-	if token := string(s.BotToken); token != "" && !wellFormed(token, "xoxb-") {
+	if token := string(s.BotToken); token != "" && !isWellFormedToken(token, "xoxb-") {
 		fault("bot_token", "this is not a bot token; paste the one that begins with xoxb- from the app's OAuth & Permissions page")
 	}
-	if token := string(s.AppToken); token != "" && appID(token) == "" {
+	if token := string(s.AppToken); token != "" && parseAppID(token) == "" {
 		fault("app_token", "this is not an app-level token; paste the one that begins with xapp- from the app's Basic Information page")
 	}
 	if problem := config.CheckURL(s.URL, "https", "http"); problem != "" {
@@ -54,13 +54,13 @@ func (s *Settings) Check(fault func(key, problem string)) {
 	}
 }
 
-func wellFormed(token, prefix string) bool {
+func isWellFormedToken(token, prefix string) bool {
 	return strings.HasPrefix(token, prefix) && token != prefix && !strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
-// appID returns the APP part of a token of the form xapp-1-APP-NUMBER-SECRET, or "" for any other token.
-func appID(token string) string {
-	if parts := strings.Split(token, "-"); wellFormed(token, "xapp-") && len(parts) > 3 && strings.HasPrefix(parts[2], "A") {
+// parseAppID returns the APP part of a token of the form xapp-1-APP-NUMBER-SECRET, or "" for any other token.
+func parseAppID(token string) string {
+	if parts := strings.Split(token, "-"); isWellFormedToken(token, "xapp-") && len(parts) > 3 && strings.HasPrefix(parts[2], "A") {
 		return parts[2]
 	}
 	return ""
@@ -69,22 +69,22 @@ func appID(token string) string {
 // A Channel is one app's bot in one workspace. It implements channel.Channel, channel.Streamer,
 // channel.Fetcher and channel.Prober.
 type Channel struct {
-	appID    string
-	bot, app *api
-	client   *http.Client
-	log      *slog.Logger
+	appID          string
+	botAPI, appAPI *apiClient
+	client         *http.Client
+	log            *slog.Logger
 
-	self    atomic.Pointer[identity]
-	streams streams
+	cachedBot atomic.Pointer[botInfo]
+	streams   streamCache
 }
 
 // New returns a Channel that connects through client. It does no I/O.
 func New(settings Settings, client *http.Client, log *slog.Logger) *Channel {
 	caller, base := channel.NewHTTPClient("Slack", client), strings.TrimRight(settings.URL, "/")
 	return &Channel{
-		appID:  appID(string(settings.AppToken)),
-		bot:    &api{HTTPClient: caller, base: base, key: "bot_token", token: string(settings.BotToken)},
-		app:    &api{HTTPClient: caller, base: base, key: "app_token", token: string(settings.AppToken)},
+		appID:  parseAppID(string(settings.AppToken)),
+		botAPI: &apiClient{HTTPClient: caller, baseURL: base, tokenKey: "bot_token", token: string(settings.BotToken)},
+		appAPI: &apiClient{HTTPClient: caller, baseURL: base, tokenKey: "app_token", token: string(settings.AppToken)},
 		client: client,
 		log:    log,
 	}
@@ -95,25 +95,25 @@ func (c *Channel) Account() string { return "slack:" + c.appID }
 
 // limits sets no time limit for streams, because a message can still be edited after its stream has expired.
 var limits = channel.Limits{
-	MaxSize: maxText,
-	Size:    size,
+	MaxSize: maxTextLength,
+	Size:    renderedSize,
 	Rates: []channel.Rate{
 		{Count: 5, Per: 5 * time.Second, Scope: channel.PerChat}, // one a second, with a short burst
 		{Count: 300, Per: time.Minute, Scope: channel.PerAccount},
 	},
 	FrameInterval:      2 * time.Second,
 	GroupFrameInterval: 2 * time.Second,
-	ProgressDelay:      stallAfter,
+	ProgressDelay:      stallTimeout,
 	Buttons:            channel.ButtonsInline,
-	MaxFile:            maxFile,
-	KeyTTL:             keyLife,
+	MaxFile:            maxFileBytes,
+	KeyTTL:             keyLifetime,
 }
 
 // Limits implements channel.Channel.
 func (c *Channel) Limits() channel.Limits { return limits }
 
-// An identity describes the bot user that the bot token belongs to.
-type identity struct {
+// An botInfo describes the bot user that the bot token belongs to.
+type botInfo struct {
 	User      string `json:"user_id"`
 	Team      string `json:"team_id"`
 	Name      string `json:"user"`
@@ -122,10 +122,10 @@ type identity struct {
 	scopes string
 }
 
-// identify checks the bot token, and caches its identity.
-func (c *Channel) identify(ctx context.Context) (*identity, error) {
-	var self identity
-	header, err := c.bot.exchange(ctx, "auth.test", nil, &self)
+// fetchBotInfo checks the bot token, and caches its identity.
+func (c *Channel) fetchBotInfo(ctx context.Context) (*botInfo, error) {
+	var self botInfo
+	header, err := c.botAPI.callWithHeader(ctx, "auth.test", nil, &self)
 	if err != nil {
 		return nil, err
 	}
@@ -133,14 +133,14 @@ func (c *Channel) identify(ctx context.Context) (*identity, error) {
 		return nil, errors.New("auth.test: Slack's answer names no user")
 	}
 	self.scopes = header.Get("X-Oauth-Scopes")
-	c.self.Store(&self)
+	c.cachedBot.Store(&self)
 	return &self, nil
 }
 
 // Probe implements channel.Prober. It does not connect, because a second connection would receive a share of
 // the events.
 func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
-	self, err := c.identify(ctx)
+	self, err := c.fetchBotInfo(ctx)
 	if err != nil {
 		return "", err
 	}

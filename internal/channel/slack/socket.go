@@ -15,8 +15,8 @@ import (
 const (
 	pingInterval = 15 * time.Second
 	pongTimeout  = 15 * time.Second
-	// maxFrame is the size of the largest frame that is read, in bytes.
-	maxFrame = 4 << 20
+	// maxFrameBytes is the size of the largest frame that is read, in bytes.
+	maxFrameBytes = 4 << 20
 	// maxReadAhead is how many envelopes may be read and not yet handled.
 	maxReadAhead = 64
 )
@@ -60,11 +60,11 @@ type connection struct {
 // socketURL returns an address that is valid for one connection. The address is a credential.
 func (c *Channel) socketURL(ctx context.Context) (string, error) {
 	var opened struct{ URL string }
-	if err := c.app.call(ctx, "apps.connections.open", nil, &opened); err != nil {
+	if err := c.appAPI.call(ctx, "apps.connections.open", nil, &opened); err != nil {
 		return "", err
 	}
 	u, err := url.Parse(opened.URL)
-	if err != nil || u.Scheme != "wss" && (u.Scheme != "ws" || !strings.HasPrefix(c.app.base, "http:")) {
+	if err != nil || u.Scheme != "wss" && (u.Scheme != "ws" || !strings.HasPrefix(c.appAPI.baseURL, "http:")) {
 		return "", errors.New("apps.connections.open: Slack's answer has no wss:// address")
 	}
 	return opened.URL, nil
@@ -72,7 +72,7 @@ func (c *Channel) socketURL(ctx context.Context) (string, error) {
 
 // dial connects, waits for Slack's hello frame, and starts reading.
 func (c *Channel) dial(ctx context.Context, address string) (*connection, error) {
-	ws, err := socket.Dial(ctx, address, socket.Options{Client: c.client, Log: c.log, MaxFrame: maxFrame})
+	ws, err := socket.Dial(ctx, address, socket.Options{Client: c.client, Log: c.log, MaxFrame: maxFrameBytes})
 	if err != nil {
 		return nil, fmt.Errorf("open the socket to Slack: %w", err)
 	}
@@ -127,5 +127,5 @@ func (c *connection) keepAlive() error {
 
 // acknowledge tells Slack not to send an envelope again. If the write fails, the inbox drops the repeat.
 func (c *connection) acknowledge(e *envelope) {
-	_ = c.Write([]byte(encode(params{"envelope_id": e.ID})))
+	_ = c.Write([]byte(encodeJSON(params{"envelope_id": e.ID})))
 }

@@ -20,7 +20,7 @@ func plainText(text, self string) string {
 		}
 		out.WriteString(unescaper.Replace(before))
 		if target, label, _ := strings.Cut(inside, "|"); target != "@"+self {
-			out.WriteString(unescaper.Replace(spell(target, label)))
+			out.WriteString(unescaper.Replace(formatMarkup(target, label)))
 		} else if strings.HasSuffix(before, " ") {
 			after = strings.TrimPrefix(after, " ")
 		}
@@ -28,8 +28,8 @@ func plainText(text, self string) string {
 	}
 }
 
-// spell returns the plain text for Slack's <target|label> syntax.
-func spell(target, label string) string {
+// formatMarkup returns the plain text for Slack's <target|label> syntax.
+func formatMarkup(target, label string) string {
 	switch sigil := target[:min(1, len(target))]; {
 	case sigil == "@", sigil == "#":
 		return sigil + cmp.Or(label, target[1:])
@@ -51,18 +51,18 @@ func mentions(text, user string) bool {
 	return strings.Contains(text, "<@"+user+">") || strings.Contains(text, "<@"+user+"|")
 }
 
-// A node holds the text fields of any block or element in a received message.
-type node struct {
+// A blockNode holds the text fields of any block or element in a received message.
+type blockNode struct {
 	Type, URL        string
-	Text             words
-	Elements, Fields []node
-	Rows             [][]node
+	Text             textField
+	Elements, Fields []blockNode
+	Rows             [][]blockNode
 }
 
-// words decodes a "text" field, which is a string in some blocks and an object in others.
-type words struct{ Type, Text string }
+// textField decodes a "text" field, which is a string in some blocks and an object in others.
+type textField struct{ Type, Text string }
 
-func (w *words) UnmarshalJSON(data []byte) error {
+func (w *textField) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(data, &w.Text) == nil {
 		return nil
 	}
@@ -70,13 +70,13 @@ func (w *words) UnmarshalJSON(data []byte) error {
 }
 
 // blockText returns the text in a message's blocks, one line for each block. It leaves out buttons.
-func blockText(blocks []node) string {
+func blockText(blocks []blockNode) string {
 	var out strings.Builder
 	writeNodes(&out, blocks, "\n")
 	return strings.TrimSpace(strings.ReplaceAll(out.String(), zeroWidthSpace, ""))
 }
 
-func writeNodes(out *strings.Builder, nodes []node, separator string) {
+func writeNodes(out *strings.Builder, nodes []blockNode, separator string) {
 	for i, n := range nodes {
 		if i > 0 {
 			out.WriteString(separator)
@@ -85,7 +85,7 @@ func writeNodes(out *strings.Builder, nodes []node, separator string) {
 		case n.Type == "actions":
 			continue
 		case n.Type == "link":
-			out.WriteString(spell(n.URL, n.Text.Text))
+			out.WriteString(formatMarkup(n.URL, n.Text.Text))
 		case n.Type == "mrkdwn", n.Text.Type == "mrkdwn":
 			out.WriteString(plainText(n.Text.Text, ""))
 		default:

@@ -39,8 +39,8 @@ func TestWholeTextOfAnAppsMessage(t *testing.T) {
 	t.Parallel()
 	const want = "Disk <full>\non db1 (https://a.test) & db2\n97%\nSee https://b.test\none\ntwo\n\na | b\nSince\n09:00\na graph"
 	var m message
-	if err := decodeJSON([]byte(alert), &m); err != nil || m.wholeText("UBOT") != want {
-		t.Errorf("got %q, %v", m.wholeText("UBOT"), err)
+	if err := decodeJSON([]byte(alert), &m); err != nil || m.fullText("UBOT") != want {
+		t.Errorf("got %q, %v", m.fullText("UBOT"), err)
 	}
 }
 
@@ -60,22 +60,22 @@ func FuzzEnvelope(f *testing.F) {
 	f.Add(`{"type": "events_api", "payload": {"event": {"type": "message", "channel": "C1", "user": "U1", "ts": "2.000000", "thread_ts": "1.000000"}}}`)
 	f.Add(`{"type": "interactive", "payload": {"type": "block_actions", "user": {"id": "U1"}, "channel": {"id": "D1"}, "actions": [{"value": "v"}]}}`)
 	f.Add(`{"type": "events_api", "payload": {"event": ` + strings.Replace(alert, "{", `{"type": "message", "channel": "C1",`, 1) + `}}`)
-	self := &identity{User: "UBOT", Team: "T1"}
+	self := &botInfo{User: "UBOT", Team: "T1"}
 	f.Fuzz(func(t *testing.T, frame string) {
 		var e envelope
 		if decodeJSON([]byte(frame), &e) != nil {
 			return
 		}
-		if text := e.Payload.Event.wholeText(self.User); len(text) > 3*len(frame) { // an invalid byte becomes three
+		if text := e.Payload.Event.fullText(self.User); len(text) > 3*len(frame) { // an invalid byte becomes three
 			t.Errorf("%d bytes of text came from %d", len(text), len(frame))
 		}
-		if m := e.message(); m != nil && m.byPerson(self.User) {
-			if out := m.translate(self); out.ID == "" || out.Sender == "" || out.ReplyTo.Chat == "" || out.ReplyTo.Group && out.ReplyTo.Thread == "" {
+		if m := e.message(); m != nil && m.isFromPerson(self.User) {
+			if out := m.toMessage(self); out.ID == "" || out.Sender == "" || out.ReplyTo.Chat == "" || out.ReplyTo.Group && out.ReplyTo.Thread == "" {
 				t.Errorf("a message came as %+v", out)
 			}
 		}
 		if c := e.click(); c != nil {
-			if out := c.translate(self); out.Text == "" || out.Sender == "" || out.ReplyTo.Chat == "" {
+			if out := c.toMessage(self); out.Text == "" || out.Sender == "" || out.ReplyTo.Chat == "" {
 				t.Errorf("a click came as %+v", out)
 			}
 		}
@@ -85,8 +85,8 @@ func FuzzEnvelope(f *testing.F) {
 func FuzzInstant(f *testing.F) {
 	f.Add("1700000000.000100")
 	f.Fuzz(func(t *testing.T, ts string) {
-		if at := instant(ts); !at.IsZero() && !instant(stamp(at)).Equal(at) {
-			t.Errorf("%q is %s, whose stamp is %q", ts, at, stamp(at))
+		if at := parseTimestamp(ts); !at.IsZero() && !parseTimestamp(formatTimestamp(at)).Equal(at) {
+			t.Errorf("%q is %s, whose stamp is %q", ts, at, formatTimestamp(at))
 		}
 	})
 }

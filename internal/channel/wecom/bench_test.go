@@ -26,7 +26,7 @@ func BenchmarkSizeAndRender(b *testing.B) {
 	content := channel.Content{Markdown: strings.Repeat("An answer of ordinary words. ", 70)}
 	b.SetBytes(int64(len(content.Markdown)))
 	for b.Loop() {
-		size(content.Markdown)
+		renderedSize(content.Markdown)
 		render(content)
 	}
 }

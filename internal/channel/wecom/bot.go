@@ -9,8 +9,8 @@ import (
 	"errand/internal/channel/queue"
 )
 
-// maxContent is the size of the largest message, in bytes.
-const maxContent = 20480
+// maxContentBytes is the size of the largest message, in bytes.
+const maxContentBytes = 20480
 
 // A bot holds the state that both modes need.
 type bot struct {
@@ -28,8 +28,8 @@ func newBot(settings Settings, client *http.Client, log *slog.Logger) bot {
 func (b *bot) Account() string { return "wecom:" + b.settings.BotID }
 
 var commonLimits = channel.Limits{
-	MaxSize: maxContent,
-	Size:    size,
+	MaxSize: maxContentBytes,
+	Size:    renderedSize,
 	Rates: []channel.Rate{
 		{Count: 30, Per: time.Minute, Scope: channel.PerChat},
 		{Count: 1000, Per: time.Hour, Scope: channel.PerChat},

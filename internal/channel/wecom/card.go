@@ -9,13 +9,13 @@ import (
 )
 
 const (
-	// maxTitle is how many characters a card's title shows. A subtitle shows 112.
-	maxTitle = 26
-	// maxCards is how many of the most recent cards are cached.
-	maxCards = 1000
+	// maxTitleLength is how many characters a card's title shows. A subtitle shows 112.
+	maxTitleLength = 26
+	// maxCachedCards is how many of the most recent cards are cached.
+	maxCachedCards = 1000
 
-	styleFilled = 1
-	styleQuiet  = 2
+	stylePrimary   = 1
+	styleSecondary = 2
 )
 
 // A card is a line of plain text with buttons below it. WeCom accepts each TaskID only once.
@@ -42,39 +42,39 @@ type updateBody struct {
 
 func newCard(post channel.Post) *card {
 	c := &card{Type: "button_interaction", TaskID: post.Key}
-	if utf8.RuneCountInString(post.Markdown) <= maxTitle {
+	if utf8.RuneCountInString(post.Markdown) <= maxTitleLength {
 		c.MainTitle.Title = post.Markdown
 	} else {
 		c.Subtitle = post.Markdown
 	}
 	for _, b := range post.Buttons {
-		c.Buttons = append(c.Buttons, button{b.Label, styleQuiet, b.Value})
+		c.Buttons = append(c.Buttons, button{b.Label, styleSecondary, b.Value})
 	}
-	c.Buttons[0].Style = styleFilled
+	c.Buttons[0].Style = stylePrimary
 	return c
 }
 
-// cards holds the cards that this process has sent recently.
-type cards struct {
+// cardCache holds the cards that this process has sent recently.
+type cardCache struct {
 	mu     sync.Mutex
-	latest []*card
+	recent []*card
 }
 
-func (cs *cards) add(c *card) {
+func (cs *cardCache) add(c *card) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	if len(cs.latest) == maxCards {
-		cs.latest = slices.Delete(cs.latest, 0, 1)
+	if len(cs.recent) == maxCachedCards {
+		cs.recent = slices.Delete(cs.recent, 0, 1)
 	}
-	cs.latest = append(cs.latest, c)
+	cs.recent = append(cs.recent, c)
 }
 
 // find returns the first card with this id, because WeCom refused any later card with the same id.
-func (cs *cards) find(taskID string) *card {
+func (cs *cardCache) find(taskID string) *card {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	if i := slices.IndexFunc(cs.latest, func(c *card) bool { return c.TaskID == taskID }); i >= 0 {
-		return cs.latest[i]
+	if i := slices.IndexFunc(cs.recent, func(c *card) bool { return c.TaskID == taskID }); i >= 0 {
+		return cs.recent[i]
 	}
 	return nil
 }

@@ -34,7 +34,9 @@ func TestConformance(t *testing.T) {
 func TestCallbackConformance(t *testing.T) {
 	t.Parallel()
 	channeltest.Run(t, channeltest.Subject{
-		NewPlatform: func() channeltest.Platform { return &talkative{Caller: wecomtest.NewCaller("http://platform.test")} },
+		NewPlatform: func() channeltest.Platform {
+			return &talkative{CallbackServer: wecomtest.NewCallbackServer("http://platform.test")}
+		},
 		NewChannel: func(url, secret string, client *http.Client) channel.Channel {
 			settings := callbackSettings(url)
 			settings.Token = config.Secret(secret)
@@ -53,14 +55,14 @@ func TestCallbackConformance(t *testing.T) {
 // A talkative is a fake whose user has already written once, which the suite does not see. The suite sends
 // several messages for each one that it receives, and in callback mode that needs spare response URLs.
 type talkative struct {
-	*wecomtest.Caller
+	*wecomtest.CallbackServer
 	begun bool
 }
 
 const smallTalk = "small talk"
 
 func (p *talkative) CallBack(url string, client *http.Client) {
-	p.Caller.CallBack(url, client)
+	p.CallbackServer.CallBack(url, client)
 	if !p.begun {
 		p.begun = true
 		p.Say(user, smallTalk)
@@ -77,7 +79,7 @@ func (s settled) Listen(ctx context.Context, inbox channel.Inbox) error {
 }
 
 func (s settled) Stream(ctx context.Context, frame channel.Frame) (channel.Receipt, error) {
-	defer time.Sleep(2 * wecomtest.PollEvery)
+	defer time.Sleep(2 * wecomtest.PollInterval)
 	return s.Endpoint.Stream(ctx, frame)
 }
 

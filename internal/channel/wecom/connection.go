@@ -75,7 +75,7 @@ func (c *connection) roundTrip(ctx context.Context, req request) (receipt, error
 	if p.receipt.code == 0 {
 		return p.receipt, nil
 	}
-	err = p.receipt.refusal(req.Cmd)
+	err = p.receipt.toError(req.Cmd)
 	if p.receipt.code == codeNotSubscribed {
 		c.Fail(err)
 	}

@@ -15,14 +15,14 @@ import (
 )
 
 const (
-	// padTo is the block size of WeCom's PKCS#7 padding. It is twice the block size of AES.
-	padTo = 32
+	// paddingBlockSize is the block size of WeCom's PKCS#7 padding. It is twice the block size of AES.
+	paddingBlockSize = 32
 	// The plaintext of an encrypted message starts with saltSize random bytes and a four-byte length.
-	saltSize = 16
-	headSize = saltSize + 4
+	saltSize   = 16
+	headerSize = saltSize + 4
 )
 
-var errGarbled = errors.New("the data is damaged or was encrypted with another key")
+var errDecrypt = errors.New("the data is damaged or was encrypted with another key")
 
 // An aesKey is a key for AES-256-CBC. WeCom uses the first half of the key as the IV.
 type aesKey [32]byte
@@ -42,48 +42,48 @@ func (k aesKey) block() cipher.Block {
 	return block
 }
 
-func (k aesKey) decrypter() cipher.BlockMode {
+func (k aesKey) cbcDecrypter() cipher.BlockMode {
 	return cipher.NewCBCDecrypter(k.block(), k[:aes.BlockSize])
 }
 
-// seal encrypts a message. It appends no receive id, because a company's own bot has an empty receive id.
-func (k aesKey) seal(message []byte) string {
-	data := make([]byte, saltSize, headSize+len(message)+padTo)
+// encrypt encrypts a message. It appends no receive id, because a company's own bot has an empty receive id.
+func (k aesKey) encrypt(message []byte) string {
+	data := make([]byte, saltSize, headerSize+len(message)+paddingBlockSize)
 	_, _ = rand.Read(data)
 	data = append(binary.BigEndian.AppendUint32(data, uint32(len(message))), message...)
-	padding := padTo - len(data)%padTo
+	padding := paddingBlockSize - len(data)%paddingBlockSize
 	data = append(data, bytes.Repeat([]byte{byte(padding)}, padding)...)
 	cipher.NewCBCEncrypter(k.block(), k[:aes.BlockSize]).CryptBlocks(data, data)
 	return base64.StdEncoding.EncodeToString(data)
 }
 
-// open decrypts a message and ignores its receive id. It does not authenticate the message, so the caller
+// decrypt decrypts a message and ignores its receive id. It does not authenticate the message, so the caller
 // must check the signature first.
-func (k aesKey) open(sealed string) ([]byte, error) {
+func (k aesKey) decrypt(sealed string) ([]byte, error) {
 	data, err := base64.StdEncoding.DecodeString(sealed)
 	if err == nil {
-		data, err = decryptLast(k.decrypter(), data)
+		data, err = decryptAndUnpad(k.cbcDecrypter(), data)
 	}
-	if err != nil || len(data) < headSize {
-		return nil, errGarbled
+	if err != nil || len(data) < headerSize {
+		return nil, errDecrypt
 	}
-	length, rest := binary.BigEndian.Uint32(data[saltSize:]), data[headSize:]
+	length, rest := binary.BigEndian.Uint32(data[saltSize:]), data[headerSize:]
 	if int64(length) > int64(len(rest)) {
-		return nil, errGarbled
+		return nil, errDecrypt
 	}
 	return rest[:length], nil
 }
 
-// decryptLast decrypts the last blocks of a ciphertext in place, and removes the padding.
-func decryptLast(mode cipher.BlockMode, data []byte) ([]byte, error) {
+// decryptAndUnpad decrypts the last blocks of a ciphertext in place, and removes the padding.
+func decryptAndUnpad(mode cipher.BlockMode, data []byte) ([]byte, error) {
 	if len(data) == 0 || len(data)%aes.BlockSize != 0 {
-		return nil, errGarbled
+		return nil, errDecrypt
 	}
 	mode.CryptBlocks(data, data)
 	last := data[len(data)-1:]
 	padding := int(last[0])
-	if padding == 0 || padding > padTo || !bytes.HasSuffix(data, bytes.Repeat(last, padding)) {
-		return nil, errGarbled
+	if padding == 0 || padding > paddingBlockSize || !bytes.HasSuffix(data, bytes.Repeat(last, padding)) {
+		return nil, errDecrypt
 	}
 	return data[:len(data)-padding], nil
 }

@@ -52,7 +52,7 @@ func TestVectors(t *testing.T) {
 		if got := sign(sampleToken, v.timestamp, v.nonce, v.sealed); got != v.signature {
 			t.Errorf("vector %d is signed %s", i, got)
 		}
-		plain, err := mustKey(t).open(v.sealed)
+		plain, err := mustKey(t).decrypt(v.sealed)
 		if err != nil || v.plain != "" && string(plain) != v.plain || v.sha256 != "" && fmt.Sprintf("%x", sha256.Sum256(plain)) != v.sha256 {
 			t.Errorf("vector %d opens as %q, %v", i, plain, err)
 		}
@@ -71,9 +71,9 @@ func TestCryptoAgreesWithTencentSDK(t *testing.T) {
 	}
 	const timestamp, nonce = "1700000000", "9Zx"
 	key, text := mustKey(t), func(i int) string { return "你" + strings.Repeat("x", i) }
-	ours := make([]signed, 2*padTo) // every length of padding
+	ours := make([]signed, 2*paddingBlockSize) // every length of padding
 	for i := range ours {
-		sealed := key.seal([]byte(text(i)))
+		sealed := key.encrypt([]byte(text(i)))
 		ours[i] = signed{sealed, sign(sampleToken, timestamp, nonce, sealed)}
 	}
 	input, _ := json.Marshal(ours)
@@ -88,7 +88,7 @@ func TestCryptoAgreesWithTencentSDK(t *testing.T) {
 		t.Fatalf("%v: %s", err, output)
 	}
 	for i, s := range theirs {
-		plain, err := key.open(s.Encrypt)
+		plain, err := key.decrypt(s.Encrypt)
 		if err != nil || string(plain) != "re: "+text(i) || s.Signature != sign(sampleToken, timestamp, nonce, s.Encrypt) {
 			t.Errorf("%+v opens as %q, %v", s, plain, err)
 		}
@@ -101,10 +101,10 @@ func FuzzOpen(f *testing.F) {
 	}
 	key := mustKey(f)
 	f.Fuzz(func(t *testing.T, s string) {
-		if plain, err := key.open(s); err == nil && len(plain) >= len(s) {
+		if plain, err := key.decrypt(s); err == nil && len(plain) >= len(s) {
 			t.Errorf("%d bytes opened as %d", len(s), len(plain))
 		}
-		if plain, err := key.open(key.seal([]byte(s))); err != nil || string(plain) != s {
+		if plain, err := key.decrypt(key.encrypt([]byte(s))); err != nil || string(plain) != s {
 			t.Errorf("came back as %q, %v", plain, err)
 		}
 	})

@@ -25,21 +25,21 @@ var errNotListening = errors.New("the channel is not taking messages now")
 // has no buttons: their card would use up the response_url, and a click allows no stream.
 type Endpoint struct {
 	bot
-	key      aesKey
-	keyFault error
-	bubbles  bubbles
-	urls     responseURLs
-	// complained is when a bad signature was last logged, in Unix seconds.
-	complained atomic.Int64
+	key     aesKey
+	keyErr  error
+	streams polledStreams
+	urls    responseURLCache
+	// lastSignatureWarning is when a bad signature was last logged, in Unix seconds.
+	lastSignatureWarning atomic.Int64
 
-	mu        sync.Mutex
-	listening bool
-	unstored  map[string]chan struct{} // by message id; closed when that message is stored
+	mu            sync.Mutex
+	listening     bool
+	storedSignals map[string]chan struct{} // by message id; closed when that message is stored
 }
 
 func newEndpoint(settings Settings, client *http.Client, log *slog.Logger) *Endpoint {
-	e := &Endpoint{bot: newBot(settings, client, log), unstored: map[string]chan struct{}{}}
-	e.key, e.keyFault = parseKey(string(settings.AESKey))
+	e := &Endpoint{bot: newBot(settings, client, log), storedSignals: map[string]chan struct{}{}}
+	e.key, e.keyErr = parseKey(string(settings.AESKey))
 	return e
 }
 
@@ -49,18 +49,18 @@ func (*Endpoint) Limits() channel.Limits { return commonLimits }
 // Listen implements channel.Channel. It stores the messages that ServeHTTP receives. WeCom retries a callback
 // only a few times, so each message also stays in the queue until inbox stores it.
 func (e *Endpoint) Listen(ctx context.Context, inbox channel.Inbox) error {
-	if e.keyFault != nil {
-		return &channel.FatalError{Err: fmt.Errorf("aes_key: %w", e.keyFault)}
+	if e.keyErr != nil {
+		return &channel.FatalError{Err: fmt.Errorf("aes_key: %w", e.keyErr)}
 	}
 	bookmark, err := inbox.Bookmark()
 	if err != nil {
 		return fmt.Errorf("read the stored response URLs: %w", err)
 	}
 	var saved []responseURL
-	e.unpack(bookmark, &saved) // After a change of aes_key, the saved URLs cannot be read.
+	e.decryptJSON(bookmark, &saved) // After a change of aes_key, the saved URLs cannot be read.
 	e.urls.add(saved...)
 
-	store := storing{inbox, e}
+	store := urlSavingInbox{inbox, e}
 	e.setListening(true)
 	inbox.Connected()
 	e.queue.Run(ctx, store, ctx.Done())
@@ -75,66 +75,66 @@ func (e *Endpoint) setListening(on bool) {
 	e.listening = on
 }
 
-// admit adds a message to the queue, unless it is there already. The returned channel is closed when the
+// enqueue adds a message to the queue, unless it is there already. The returned channel is closed when the
 // message is stored.
-func (e *Endpoint) admit(m channel.Message) (stored <-chan struct{}, err error) {
+func (e *Endpoint) enqueue(m channel.Message) (stored <-chan struct{}, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	switch {
 	case !e.listening:
 		return nil, errNotListening
-	case e.unstored[m.ID] != nil:
+	case e.storedSignals[m.ID] != nil:
 	case e.queue.Full():
 		return nil, errQueueFull
 	default:
-		e.unstored[m.ID] = make(chan struct{})
+		e.storedSignals[m.ID] = make(chan struct{})
 		e.queue.Add(queue.Entry{Message: &m, OnStored: func() { e.markStored(m.ID) }})
 	}
-	return e.unstored[m.ID], nil
+	return e.storedSignals[m.ID], nil
 }
 
 // markStored wakes the requests that wait for a message to be stored.
 func (e *Endpoint) markStored(id string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	close(e.unstored[id])
-	delete(e.unstored, id)
+	close(e.storedSignals[id])
+	delete(e.storedSignals, id)
 }
 
-// storing is an inbox that also saves the unused response URLs, so that they survive a restart.
-type storing struct {
+// urlSavingInbox is an inbox that also saves the unused response URLs, so that they survive a restart.
+type urlSavingInbox struct {
 	channel.Receiver
 	endpoint *Endpoint
 }
 
-func (s storing) Receive(ctx context.Context, messages []channel.Message) error {
+func (s urlSavingInbox) Receive(ctx context.Context, messages []channel.Message) error {
 	e := s.endpoint
 	// The messages matter more than the URLs, so this error is only logged. A broken inbox fails below too.
-	if err := s.SetBookmark(e.pack(e.urls.latest())); err != nil {
+	if err := s.SetBookmark(e.encryptJSON(e.urls.toSave())); err != nil {
 		e.log.Warn("WeCom's unused response URLs are not stored, and would be lost in a restart", "error", err)
 	}
 	return s.Receiver.Receive(ctx, messages)
 }
 
-// A grant holds what the bot needs to reply to one callback. It is stored, encrypted, in the Reply field of
+// A replyToken holds what the bot needs to reply to one callback. It is stored, encrypted, in the Reply field of
 // the message's address.
-type grant struct {
+type replyToken struct {
 	Stream string    `json:"stream,omitempty"` // empty for a click
 	URL    string    `json:"url,omitempty"`
 	At     time.Time `json:"at"`
 }
 
-// pack encodes v as JSON and encrypts it. Stored response URLs are encrypted too, because anyone who has one
+// encryptJSON encodes v as JSON and encrypts it. Stored response URLs are encrypted too, because anyone who has one
 // can write as the bot.
-func (e *Endpoint) pack(v any) string {
+func (e *Endpoint) encryptJSON(v any) string {
 	data, _ := json.Marshal(v) // Strings and times always encode.
-	return e.key.seal(data)
+	return e.key.encrypt(data)
 }
 
-// unpack decrypts JSON into v. It leaves v unchanged if the input is empty, comes from the other mode, or was
+// decryptJSON decrypts JSON into v. It leaves v unchanged if the input is empty, comes from the other mode, or was
 // encrypted with an earlier key.
-func (e *Endpoint) unpack(packed string, v any) {
-	if data, err := e.key.open(packed); err == nil {
+func (e *Endpoint) decryptJSON(packed string, v any) {
+	if data, err := e.key.decrypt(packed); err == nil {
 		_ = json.Unmarshal(data, v)
 	}
 }

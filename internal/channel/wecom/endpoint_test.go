@@ -34,7 +34,7 @@ func newEndpoint(settings wecom.Settings, client *http.Client) *wecom.Endpoint {
 }
 
 type callbacks struct {
-	*wecomtest.Caller
+	*wecomtest.CallbackServer
 	t      *testing.T
 	client *http.Client
 	bot    *wecom.Endpoint
@@ -45,9 +45,9 @@ type callbacks struct {
 func called(t *testing.T, test func(*testing.T, *callbacks)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		f := &callbacks{Caller: wecomtest.NewCaller(fakeOrigin), t: t}
+		f := &callbacks{CallbackServer: wecomtest.NewCallbackServer(fakeOrigin), t: t}
 		defer f.Close()
-		f.client = memnet.Serve(t, f.Caller)
+		f.client = memnet.Serve(t, f.CallbackServer)
 		f.bot = newEndpoint(callbackSettings(fakeOrigin), f.client)
 		f.inbox = channeltest.Listen(t, f.bot)
 		f.connect()
@@ -92,7 +92,7 @@ func (f *callbacks) send(to channel.Address, text string) error {
 // want lets WeCom poll, and then checks the chat. The text of an open stream ends in "_".
 func (f *callbacks) want(texts ...string) {
 	f.t.Helper()
-	time.Sleep(2*wecomtest.PollEvery + time.Millisecond) // This ends between two polls.
+	time.Sleep(2*wecomtest.PollInterval + time.Millisecond) // This ends between two polls.
 	var got []string
 	for _, b := range f.Bubbles(user) {
 		if b.Open {
@@ -315,7 +315,7 @@ func TestAnUnusableKeyHalts(t *testing.T) {
 
 func TestCallbackModeThroughAProxy(t *testing.T) {
 	t.Parallel()
-	p, fake := proxy.Start(t), wecomtest.NewCaller("https://wecom.test")
+	p, fake := proxy.Start(t), wecomtest.NewCallbackServer("https://wecom.test")
 	defer fake.Close()
 	p.Serve("wecom.test", fake)
 	bot := newEndpoint(callbackSettings("https://wecom.test"), p.Client())

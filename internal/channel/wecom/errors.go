@@ -7,19 +7,19 @@ import (
 )
 
 const (
-	codeBusy           = -1
-	codeCollided       = 6000
-	codeTooLong        = 40058
-	codeTaskTaken      = 42014
-	codeTooOften       = 45009
-	codeTooManyAtOnce  = 45033
-	codeURLSpent       = 60140
-	codeRequestExpired = 846604
-	codeRequestUnknown = 846605
-	codeSendLimited    = 846607
-	codeStreamExpired  = 846608
-	codeNotSubscribed  = 846609
-	codeBadCredentials = 853000
+	codeBusy               = -1
+	codeStreamConflict     = 6000
+	codeTooLong            = 40058
+	codeDuplicateTask      = 42014
+	codeRateLimited        = 45009
+	codeConcurrencyLimited = 45033
+	codeURLUsed            = 60140
+	codeRequestExpired     = 846604
+	codeRequestUnknown     = 846605
+	codeSendLimited        = 846607
+	codeStreamExpired      = 846608
+	codeNotSubscribed      = 846609
+	codeBadCredentials     = 853000
 )
 
 // A receipt is WeCom's response to a request.
@@ -29,11 +29,11 @@ type receipt struct {
 	id      string // of an upload, or of what it has uploaded
 }
 
-// refusal returns the error for a receipt whose code is not zero.
-func (r receipt) refusal(cmd string) error {
+// toError returns the error for a receipt whose code is not zero.
+func (r receipt) toError(cmd string) error {
 	reason, advice := channel.Unavailable, ""
 	switch r.code {
-	case codeBusy, codeCollided, codeTooOften, codeTooManyAtOnce, codeNotSubscribed:
+	case codeBusy, codeStreamConflict, codeRateLimited, codeConcurrencyLimited, codeNotSubscribed:
 	case codeSendLimited:
 		advice = "; the chat's send rate is used up, or it has never written to the bot"
 	case codeBadCredentials:

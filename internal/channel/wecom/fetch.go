@@ -21,7 +21,7 @@ const fetchTimeout = 5 * time.Minute
 var errTooLarge = fmt.Errorf("the file is larger than %d MiB", channel.MaxAttachment>>20)
 
 // ref returns the Ref of an attachment: the key, a space and the URL. The key is empty in callback mode.
-func (m *media) ref() string { return m.AESKey + " " + strings.TrimSpace(m.URL) }
+func (m *mediaLink) ref() string { return m.AESKey + " " + strings.TrimSpace(m.URL) }
 
 // Fetch implements channel.Fetcher. The link may point to any host that WeCom names, so the request carries
 // no credentials. After an error, the caller must discard what was written to w.
@@ -32,11 +32,11 @@ func (b *bot) Fetch(ctx context.Context, attachment channel.Attachment, w io.Wri
 		return "", fmt.Errorf("WeCom gave no usable key for the file: %w", err)
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, link, nil)
-	if err != nil || !b.mayFetch(request.URL) {
+	if err != nil || !b.canFetch(request.URL) {
 		return "", errors.New("WeCom's link to the file is not an https URL")
 	}
 
-	plain := &decrypter{mode: key.decrypter(), w: w, room: channel.MaxAttachment}
+	plain := &decryptingWriter{mode: key.cbcDecrypter(), w: w, remaining: channel.MaxAttachment}
 	answer, err := b.caller.Download(request, fetchTimeout, plain)
 	switch {
 	case errors.Is(err, errTooLarge):
@@ -49,9 +49,9 @@ func (b *bot) Fetch(ctx context.Context, attachment channel.Attachment, w io.Wri
 	return fileName(answer.Header.Get("Content-Disposition")), plain.finish()
 }
 
-// mayFetch allows https links. It allows http links only if the configured server does not use TLS either.
-func (b *bot) mayFetch(link *url.URL) bool {
-	scheme, _, _ := strings.Cut(strings.ToLower(b.settings.server()), ":")
+// canFetch allows https links. It allows http links only if the configured server does not use TLS either.
+func (b *bot) canFetch(link *url.URL) bool {
+	scheme, _, _ := strings.Cut(strings.ToLower(b.settings.serverURL()), ":")
 	return link.Scheme == "https" || link.Scheme == "http" && (scheme == "ws" || scheme == "http")
 }
 
@@ -66,37 +66,37 @@ func fileName(disposition string) string {
 	return name
 }
 
-// A decrypter decrypts what is written to it, and writes the plaintext to w. It holds back the last block
+// A decryptingWriter decrypts what is written to it, and writes the plaintext to w. It holds back the last block
 // until finish is called, because that block has the padding.
-type decrypter struct {
-	mode cipher.BlockMode
-	w    io.Writer
-	room int
-	held []byte // not yet decrypted
+type decryptingWriter struct {
+	mode      cipher.BlockMode
+	w         io.Writer
+	remaining int
+	buffer    []byte // not yet decrypted
 }
 
-func (d *decrypter) Write(p []byte) (int, error) {
-	d.held = append(d.held, p...)
-	ready := max(len(d.held)-padTo, 0) / padTo * padTo
-	d.mode.CryptBlocks(d.held[:ready], d.held[:ready])
-	if err := d.pass(d.held[:ready]); err != nil {
+func (d *decryptingWriter) Write(p []byte) (int, error) {
+	d.buffer = append(d.buffer, p...)
+	ready := max(len(d.buffer)-paddingBlockSize, 0) / paddingBlockSize * paddingBlockSize
+	d.mode.CryptBlocks(d.buffer[:ready], d.buffer[:ready])
+	if err := d.writePlaintext(d.buffer[:ready]); err != nil {
 		return 0, err
 	}
-	d.held = d.held[:copy(d.held, d.held[ready:])]
+	d.buffer = d.buffer[:copy(d.buffer, d.buffer[ready:])]
 	return len(p), nil
 }
 
-func (d *decrypter) finish() error {
-	last, err := decryptLast(d.mode, d.held)
+func (d *decryptingWriter) finish() error {
+	last, err := decryptAndUnpad(d.mode, d.buffer)
 	if err != nil {
 		return fmt.Errorf("decrypt the file from WeCom: %w", err)
 	}
-	return d.pass(last)
+	return d.writePlaintext(last)
 }
 
-func (d *decrypter) pass(plain []byte) error {
-	d.room -= len(plain)
-	if d.room < 0 {
+func (d *decryptingWriter) writePlaintext(plain []byte) error {
+	d.remaining -= len(plain)
+	if d.remaining < 0 {
 		return errTooLarge
 	}
 	_, err := d.w.Write(plain)

@@ -16,8 +16,8 @@ import (
 	"errand/internal/test/testkit/memnet"
 )
 
-func encrypted(key aesKey, plain []byte) []byte {
-	padding := padTo - len(plain)%padTo
+func encryptFile(key aesKey, plain []byte) []byte {
+	padding := paddingBlockSize - len(plain)%paddingBlockSize
 	data := slices.Concat(plain, bytes.Repeat([]byte{byte(padding)}, padding))
 	cipher.NewCBCEncrypter(key.block(), key[:16]).CryptBlocks(data, data)
 	return data
@@ -36,9 +36,9 @@ func TestFetchRefuses(t *testing.T) {
 		case "/moved":
 			http.Redirect(w, r, "/other-key", http.StatusFound)
 		case "/cut":
-			_, _ = w.Write(encrypted(mustKey(t), make([]byte, 100))[:90])
+			_, _ = w.Write(encryptFile(mustKey(t), make([]byte, 100))[:90])
 		case "/other-key":
-			_, _ = w.Write(encrypted(aesKey{1}, []byte("text")))
+			_, _ = w.Write(encryptFile(aesKey{1}, []byte("text")))
 		}
 	}))
 	for _, test := range []struct {
@@ -86,7 +86,7 @@ func FuzzDecrypter(f *testing.F) {
 	f.Fuzz(func(t *testing.T, plain []byte, step uint8) {
 		decrypt := func(data []byte, room int) ([]byte, error) {
 			var out bytes.Buffer
-			d := &decrypter{mode: key.decrypter(), w: &out, room: room}
+			d := &decryptingWriter{mode: key.cbcDecrypter(), w: &out, remaining: room}
 			for piece := range slices.Chunk(data, int(step)+1) {
 				if _, err := d.Write(piece); err != nil {
 					return nil, err
@@ -95,10 +95,10 @@ func FuzzDecrypter(f *testing.F) {
 			err := d.finish()
 			return out.Bytes(), err
 		}
-		if got, err := decrypt(encrypted(key, plain), len(plain)); err != nil || !bytes.Equal(got, plain) {
+		if got, err := decrypt(encryptFile(key, plain), len(plain)); err != nil || !bytes.Equal(got, plain) {
 			t.Errorf("came back as %q, %v", got, err)
 		}
-		if _, err := decrypt(encrypted(key, plain), len(plain)-1); !errors.Is(err, errTooLarge) {
+		if _, err := decrypt(encryptFile(key, plain), len(plain)-1); !errors.Is(err, errTooLarge) {
 			t.Errorf("with too little room: %v", err)
 		}
 		if got, err := decrypt(plain, len(plain)); err == nil && len(got) >= len(plain) {

@@ -52,7 +52,7 @@ func (c *Channel) runConnection(ctx context.Context, inbox channel.Inbox) error 
 }
 
 func (c *Channel) dial(ctx context.Context) (*connection, error) {
-	conn, err := socket.Dial(ctx, c.settings.URL, socket.Options{Client: c.client, Log: c.log, MaxFrame: maxFrame})
+	conn, err := socket.Dial(ctx, c.settings.URL, socket.Options{Client: c.client, Log: c.log, MaxFrame: maxFrameBytes})
 	if err != nil {
 		return nil, fmt.Errorf("connect to WeCom: %w", err)
 	}

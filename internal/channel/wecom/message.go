@@ -9,8 +9,8 @@ import (
 	"errand/internal/channel"
 )
 
-// message converts a message or a click to a channel.Message.
-func (b *callback) message(reply string) (channel.Message, error) {
+// toMessage converts a message or a click to a channel.Message.
+func (b *callback) toMessage(reply string) (channel.Message, error) {
 	if b == nil || b.MsgID == "" || b.MsgType == "" || b.From.UserID == "" {
 		return channel.Message{}, errors.New("a message lacks its msgid, msgtype or sender")
 	}
@@ -29,9 +29,9 @@ func (b *callback) message(reply string) (channel.Message, error) {
 		return m, nil
 	}
 
-	m.Text, m.Unsupported = b.read(&m.Attachments)
+	m.Text, m.Unsupported = b.extract(&m.Attachments)
 	if b.Quote != nil {
-		m.Quote, _ = b.Quote.read(&m.Attachments) // A quote of an unsupported type is ignored.
+		m.Quote, _ = b.Quote.extract(&m.Attachments) // A quote of an unsupported type is ignored.
 	}
 	if m.ReplyTo.Group {
 		// A mention with nothing after it is kept, so that the message is not empty.
@@ -42,15 +42,15 @@ func (b *callback) message(reply string) (channel.Message, error) {
 	return m, nil
 }
 
-// read returns the text of a part, or its type if that is unsupported. It appends the part's files to
+// extract returns the text of a part, or its type if that is unsupported. It appends the part's files to
 // attachments.
-func (p *part) read(attachments *[]channel.Attachment) (text, unsupported string) {
+func (p *messagePart) extract(attachments *[]channel.Attachment) (text, unsupported string) {
 	if p.MsgType != "mixed" || p.Mixed == nil {
-		return p.readOne(attachments)
+		return p.extractSingle(attachments)
 	}
 	var lines []string
 	for _, item := range p.Mixed.Items {
-		line, kind := item.readOne(attachments)
+		line, kind := item.extractSingle(attachments)
 		unsupported = cmp.Or(unsupported, kind)
 		if line != "" {
 			lines = append(lines, line)
@@ -59,7 +59,7 @@ func (p *part) read(attachments *[]channel.Attachment) (text, unsupported string
 	return strings.Join(lines, "\n"), unsupported
 }
 
-func (p *part) readOne(attachments *[]channel.Attachment) (text, unsupported string) {
+func (p *messagePart) extractSingle(attachments *[]channel.Attachment) (text, unsupported string) {
 	switch p.MsgType {
 	case "text":
 		return p.Text.Content, ""

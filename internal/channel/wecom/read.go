@@ -12,9 +12,9 @@ import (
 	"errand/internal/channel/socket"
 )
 
-// maxFrame is the size of the largest frame that is read, in bytes. Larger frames are skipped. Files arrive
+// maxFrameBytes is the size of the largest frame that is read, in bytes. Larger frames are skipped. Files arrive
 // as links, so this is far more than a message needs.
-const maxFrame = 1 << 20
+const maxFrameBytes = 1 << 20
 
 var (
 	errEvicted   = errors.New("another connection has taken over this WeCom bot; stop the other program that uses its bot_id, then restart Errand")
@@ -71,7 +71,7 @@ func (c *Channel) handleFrame(conn *connection, frame []byte) error {
 }
 
 func (c *Channel) enqueue(body *callback, reply string) error {
-	message, err := body.message(reply)
+	message, err := body.toMessage(reply)
 	if err == nil {
 		c.queue.Add(queue.Entry{Message: &message})
 	}

@@ -9,23 +9,23 @@ import (
 )
 
 const (
-	// draftMark is a zero-width space that ends every frame except the final one. WeCom drops a final frame
+	// draftMarker is a zero-width space that ends every frame except the final one. WeCom drops a final frame
 	// that equals the previous frame. Marking the drafts avoids that and leaves the answer unchanged.
-	draftMark = "\u200b"
-	// markupBytes are the characters that can start inline markup, a heading or a quotation.
-	markupBytes = "\\`*_~[<>#|&"
+	draftMarker = "\u200b"
+	// markupChars are the characters that can start inline markup, a heading or a quotation.
+	markupChars = "\\`*_~[<>#|&"
 )
 
-func markdownOf(content channel.Content) outgoing {
-	return outgoing{MsgType: "markdown", Markdown: text{render(content)}}
+func newMarkdownMessage(content channel.Content) outgoingMessage {
+	return outgoingMessage{MsgType: "markdown", Markdown: textContent{render(content)}}
 }
 
-func streamOf(id string, frame channel.Frame) stream {
+func newStreamFrame(id string, frame channel.Frame) streamFrame {
 	content := render(frame.Content)
 	if !frame.Done {
 		content = markDraft(content)
 	}
-	return stream{ID: id, Finish: frame.Done, Content: content}
+	return streamFrame{ID: id, Finish: frame.Done, Content: content}
 }
 
 func render(content channel.Content) string {
@@ -43,7 +43,7 @@ func render(content channel.Content) string {
 
 // fenceLength returns how many backticks a code fence around s needs, or zero if s has no markup.
 func fenceLength(s string) int {
-	if !strings.ContainsAny(s, markupBytes) {
+	if !strings.ContainsAny(s, markupChars) {
 		return 0
 	}
 	length, run := 3, 0
@@ -60,17 +60,17 @@ func fenceLength(s string) int {
 
 func markDraft(content string) string {
 	if end := strings.TrimRight(content, " \t"); strings.HasSuffix(end, "```") || strings.HasSuffix(end, "~~~") {
-		return content + "\n" + draftMark // Nothing may follow a closing fence on its line.
+		return content + "\n" + draftMarker // Nothing may follow a closing fence on its line.
 	}
-	return content + draftMark
+	return content + draftMarker
 }
 
-// size returns an upper bound on the bytes of any frame or message that is rendered from src.
-func size(src string) int {
+// renderedSize returns an upper bound on the bytes of any frame or message that is rendered from src.
+func renderedSize(src string) int {
 	src = decode.Repair(src)
 	plain := len(src)
 	if fence := fenceLength(src); fence > 0 {
 		plain += 2 * (fence + len("\n"))
 	}
-	return max(plain, len(markdown.EscapeTags(src))) + len("\n"+draftMark)
+	return max(plain, len(markdown.EscapeTags(src))) + len("\n"+draftMarker)
 }

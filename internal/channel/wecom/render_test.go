@@ -10,7 +10,7 @@ import (
 func TestSplittingAndRenderingLoseNothing(t *testing.T) {
 	t.Parallel()
 	channeltest.CheckSplitting(t, commonLimits, func(content channel.Content) (string, int) {
-		draft := streamOf("id", channel.Frame{Post: channel.Post{Content: content}}).Content
+		draft := newStreamFrame("id", channel.Frame{Post: channel.Post{Content: content}}).Content
 		return draft, len(draft)
 	})
 }

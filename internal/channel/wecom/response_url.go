@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	urlLife = 59 * time.Minute // WeCom allows one hour.
-	// maxURL is the length of the longest response URL that is kept, in bytes.
-	maxURL = 2048
+	urlLifetime = 59 * time.Minute // WeCom allows one hour.
+	// maxURLLength is the length of the longest response URL that is kept, in bytes.
+	maxURLLength = 2048
 	// The cache holds at most maxURLs. The most recent maxSavedURLs unused ones are saved for a restart.
 	maxURLs      = 2000
 	maxSavedURLs = 100
@@ -37,13 +37,13 @@ func (e *Endpoint) Send(ctx context.Context, post channel.Post) (channel.Receipt
 	if post.File != nil || len(post.Buttons) > 0 {
 		return channel.Receipt{}, channel.Refuse(channel.Rejected, errTextOnly)
 	}
-	var g grant
-	e.unpack(post.To.Reply, &g)
+	var g replyToken
+	e.decryptJSON(post.To.Reply, &g)
 	own := responseURL{Chat: post.To.Chat, URL: g.URL, At: g.At}
-	body, _ := json.Marshal(markdownOf(post.Content))
+	body, _ := json.Marshal(newMarkdownMessage(post.Content))
 	for {
 		target, found := e.urls.pick(own)
-		if !found && own.URL != "" && time.Since(own.At) >= urlLife {
+		if !found && own.URL != "" && time.Since(own.At) >= urlLifetime {
 			// The answer is late, for example after an outage. The chat's next message brings a new URL.
 			return channel.Receipt{}, channel.Refuse(channel.Unavailable, errNoURL)
 		}
@@ -58,22 +58,22 @@ func (e *Endpoint) Send(ctx context.Context, post channel.Post) (channel.Receipt
 		}
 		switch answer.code {
 		case 0:
-			e.urls.spend(target)
+			e.urls.markUsed(target)
 			return channel.Receipt{}, nil
-		case codeURLSpent:
-			e.urls.spend(target)
+		case codeURLUsed:
+			e.urls.markUsed(target)
 			continue
-		case codeBusy, codeTooOften, codeTooManyAtOnce, codeSendLimited, codeTooLong:
+		case codeBusy, codeRateLimited, codeConcurrencyLimited, codeSendLimited, codeTooLong:
 		default:
-			e.urls.spend(target) // Otherwise a broken URL would block the chat's other URLs.
+			e.urls.markUsed(target) // Otherwise a broken URL would block the chat's other URLs.
 		}
-		return channel.Receipt{}, answer.refusal(cmdPush)
+		return channel.Receipt{}, answer.toError(cmdPush)
 	}
 }
 
 // Ping implements channel.Pinger. WeCom rejects a request that has no response code.
 func (e *Endpoint) Ping(ctx context.Context, _ channel.Post) error {
-	_, err := e.post(ctx, strings.TrimRight(e.settings.server(), "/")+"/cgi-bin/aibot/response", []byte("{}"))
+	_, err := e.post(ctx, strings.TrimRight(e.settings.serverURL(), "/")+"/cgi-bin/aibot/response", []byte("{}"))
 	return err
 }
 
@@ -82,7 +82,7 @@ func (e *Endpoint) post(ctx context.Context, target string, body []byte) (receip
 	if err != nil {
 		return receipt{}, channel.Refuse(channel.Rejected, errors.New("WeCom's response URL is not a URL"))
 	}
-	if server, err := url.Parse(e.settings.server()); err != nil || origin(server) != origin(request.URL) {
+	if server, err := url.Parse(e.settings.serverURL()); err != nil || origin(server) != origin(request.URL) {
 		return receipt{}, channel.Refuse(channel.Rejected,
 			fmt.Errorf("WeCom's response URL is at %.100s; if that is your server, make it the channel's url", origin(request.URL)))
 	}
@@ -102,40 +102,40 @@ func origin(u *url.URL) string { return u.Scheme + "://" + strings.ToLower(u.Hos
 
 // A responseURL accepts one message for its chat.
 type responseURL struct {
-	Chat  string    `json:"chat"`
-	URL   string    `json:"url"`
-	At    time.Time `json:"at"`
-	spent bool
+	Chat string    `json:"chat"`
+	URL  string    `json:"url"`
+	At   time.Time `json:"at"`
+	used bool
 }
 
-func (u responseURL) usable() bool { return u.URL != "" && !u.spent && time.Since(u.At) < urlLife }
+func (u responseURL) usable() bool { return u.URL != "" && !u.used && time.Since(u.At) < urlLifetime }
 
-// responseURLs holds the used and unused response URLs of the last hour, in the order in which they were
+// responseURLCache holds the used and unused response URLs of the last hour, in the order in which they were
 // added.
-type responseURLs struct {
+type responseURLCache struct {
 	mu   sync.Mutex
 	list []responseURL
 }
 
-func (us *responseURLs) add(urls ...responseURL) {
+func (us *responseURLCache) add(urls ...responseURL) {
 	us.mu.Lock()
 	defer us.mu.Unlock()
 	for _, u := range urls {
-		us.entry(u)
+		us.findOrAdd(u)
 	}
 }
 
-func (us *responseURLs) spend(u responseURL) {
+func (us *responseURLCache) markUsed(u responseURL) {
 	us.mu.Lock()
 	defer us.mu.Unlock()
-	us.entry(u).spent = true
+	us.findOrAdd(u).used = true
 }
 
-// entry returns the cached entry for u, and adds it if needed. The caller holds mu.
-func (us *responseURLs) entry(u responseURL) *responseURL {
+// findOrAdd returns the cached entry for u, and adds it if needed. The caller holds mu.
+func (us *responseURLCache) findOrAdd(u responseURL) *responseURL {
 	i := us.index(u.URL)
 	if i < 0 {
-		for len(us.list) >= maxURLs || len(us.list) > 0 && time.Since(us.list[0].At) >= urlLife {
+		for len(us.list) >= maxURLs || len(us.list) > 0 && time.Since(us.list[0].At) >= urlLifetime {
 			us.list = us.list[1:]
 		}
 		i, us.list = len(us.list), append(us.list, u)
@@ -143,16 +143,16 @@ func (us *responseURLs) entry(u responseURL) *responseURL {
 	return &us.list[i]
 }
 
-func (us *responseURLs) index(link string) int {
+func (us *responseURLCache) index(link string) int {
 	return slices.IndexFunc(us.list, func(u responseURL) bool { return u.URL == link })
 }
 
 // pick returns preferred, unless it is used or expired. Otherwise it returns the chat's most recent usable
 // URL.
-func (us *responseURLs) pick(own responseURL) (responseURL, bool) {
+func (us *responseURLCache) pick(own responseURL) (responseURL, bool) {
 	us.mu.Lock()
 	defer us.mu.Unlock()
-	if i := us.index(own.URL); own.usable() && (i < 0 || !us.list[i].spent) {
+	if i := us.index(own.URL); own.usable() && (i < 0 || !us.list[i].used) {
 		return own, true
 	}
 	for _, u := range slices.Backward(us.list) {
@@ -163,8 +163,8 @@ func (us *responseURLs) pick(own responseURL) (responseURL, bool) {
 	return responseURL{}, false
 }
 
-// latest returns the most recent usable URLs, oldest first.
-func (us *responseURLs) latest() []responseURL {
+// toSave returns the most recent usable URLs, oldest first.
+func (us *responseURLCache) toSave() []responseURL {
 	us.mu.Lock()
 	defer us.mu.Unlock()
 	var kept []responseURL

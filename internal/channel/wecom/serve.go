@@ -15,30 +15,30 @@ import (
 )
 
 const (
-	// maxBody is large enough for maxFrame bytes in base64.
-	maxBody = 2 << 20
-	// maxSkew is how far a callback's timestamp may differ from this machine's clock.
-	maxSkew = 10 * time.Minute
-	// answerWithin is shorter than the five seconds that WeCom waits for a response.
-	answerWithin = 4 * time.Second
+	// maxBodyBytes is large enough for maxFrameBytes bytes in base64.
+	maxBodyBytes = 2 << 20
+	// maxClockSkew is how far a callback's timestamp may differ from this machine's clock.
+	maxClockSkew = 10 * time.Minute
+	// responseTimeout is shorter than the five seconds that WeCom waits for a response.
+	responseTimeout = 4 * time.Second
 	// bodyTimeout is how long a client may take to send the body of its request.
 	bodyTimeout = 8 * time.Second
 )
 
 var (
-	errForged    = errors.New("the signature is wrong; check token")
-	errStale     = fmt.Errorf("the timestamp is more than %s off; check this machine's clock", maxSkew)
-	errNotStored = errors.New("the message is not stored yet")
+	errBadSignature = errors.New("the signature is wrong; check token")
+	errBadTimestamp = fmt.Errorf("the timestamp is more than %s off; check this machine's clock", maxClockSkew)
+	errNotStored    = errors.New("the message is not stored yet")
 )
 
-// A posted is the decrypted body of a callback.
-type posted struct {
+// A callbackRequest is the decrypted body of a callback.
+type callbackRequest struct {
 	callback
-	ResponseURL string `json:"response_url"`
-	Stream      stream `json:"stream"`
+	ResponseURL string      `json:"response_url"`
+	Stream      streamFrame `json:"stream"`
 }
 
-type sealedResponse struct {
+type encryptedResponse struct {
 	Encrypt   string `json:"encrypt"`
 	Signature string `json:"msgsignature"`
 	Timestamp int64  `json:"timestamp"`
@@ -48,21 +48,21 @@ type sealedResponse struct {
 // ServeHTTP handles WeCom's URL verification, its callbacks and its polls for stream frames. Only incoming
 // messages need Listen to be running.
 func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), answerWithin)
+	ctx, cancel := context.WithTimeout(r.Context(), responseTimeout)
 	defer cancel()
 	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
-	if r.Method != http.MethodPost || r.ContentLength > maxBody {
+	if r.Method != http.MethodPost || r.ContentLength > maxBodyBytes {
 		// The body will not be read. Without this header, the server would wait for it before it answers.
 		w.Header().Set("Connection", "close")
 	}
-	sealed, status := sealedPart(w, r)
+	sealed, status := readCiphertext(w, r)
 	if status != http.StatusOK {
 		http.Error(w, http.StatusText(status), status)
 		return
 	}
 	plain, err := e.verify(r, sealed)
 	if err != nil {
-		e.turnAway(w, http.StatusForbidden, err)
+		e.reject(w, http.StatusForbidden, err)
 		return
 	}
 	if r.Method == http.MethodGet {
@@ -71,28 +71,28 @@ func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	var p posted
+	var p callbackRequest
 	switch err := json.Unmarshal(plain, &p); {
 	case err != nil:
-		e.turnAway(w, http.StatusBadRequest, fmt.Errorf("it is malformed: %w", err))
+		e.reject(w, http.StatusBadRequest, fmt.Errorf("it is malformed: %w", err))
 	case p.MsgType == "stream":
-		e.respond(w, r, p.Stream.ID)
+		e.writeStreamFrame(w, r, p.Stream.ID)
 	case p.MsgType != "event" || p.isEvent(eventClick):
-		e.serveMessage(ctx, w, r, &p)
+		e.handleMessage(ctx, w, r, &p)
 	}
 }
 
-// sealedPart returns the ciphertext in a request, or the HTTP status to reject the request with.
-func sealedPart(w http.ResponseWriter, r *http.Request) (sealed string, status int) {
+// readCiphertext returns the ciphertext in a request, or the HTTP status to reject the request with.
+func readCiphertext(w http.ResponseWriter, r *http.Request) (sealed string, status int) {
 	switch r.Method {
 	case http.MethodGet:
 		return r.URL.Query().Get("echostr"), http.StatusOK
 	case http.MethodPost:
-		if r.ContentLength > maxBody {
+		if r.ContentLength > maxBodyBytes {
 			return "", http.StatusRequestEntityTooLarge
 		}
 		var body struct{ Encrypt string }
-		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(&body)
+		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBodyBytes)).Decode(&body)
 		switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 		case tooLarge:
 			return "", http.StatusRequestEntityTooLarge
@@ -112,51 +112,51 @@ func (e *Endpoint) verify(r *http.Request, sealed string) ([]byte, error) {
 	query := r.URL.Query()
 	want := sign(string(e.settings.Token), query.Get("timestamp"), query.Get("nonce"), sealed)
 	if subtle.ConstantTimeCompare([]byte(query.Get("msg_signature")), []byte(want)) != 1 {
-		return nil, errForged
+		return nil, errBadSignature
 	}
 	now := time.Now()
 	at, err := strconv.ParseInt(query.Get("timestamp"), 10, 64)
-	if err != nil || at < now.Add(-maxSkew).Unix() || at > now.Add(maxSkew).Unix() {
-		return nil, errStale
+	if err != nil || at < now.Add(-maxClockSkew).Unix() || at > now.Add(maxClockSkew).Unix() {
+		return nil, errBadTimestamp
 	}
-	plain, err := e.key.open(sealed)
+	plain, err := e.key.decrypt(sealed)
 	if err != nil {
 		return nil, fmt.Errorf("%w; check aes_key", err)
 	}
 	return plain, nil
 }
 
-// turnAway sends an error response and logs it. Anyone can send a bad signature, so that error is logged at
+// reject sends an error response and logs it. Anyone can send a bad signature, so that error is logged at
 // most once a minute.
-func (e *Endpoint) turnAway(w http.ResponseWriter, status int, err error) {
+func (e *Endpoint) reject(w http.ResponseWriter, status int, err error) {
 	http.Error(w, err.Error(), status)
-	if errors.Is(err, errForged) {
-		now, last := time.Now().Unix(), e.complained.Load()
-		if now-last < 60 || !e.complained.CompareAndSwap(last, now) {
+	if errors.Is(err, errBadSignature) {
+		now, last := time.Now().Unix(), e.lastSignatureWarning.Load()
+		if now-last < 60 || !e.lastSignatureWarning.CompareAndSwap(last, now) {
 			return
 		}
 	}
 	e.log.Warn("turned away a callback for WeCom", "error", err)
 }
 
-// serveMessage acknowledges a message once it is stored. The response is the only chance to open a stream, so
+// handleMessage acknowledges a message once it is stored. The response is the only chance to open a stream, so
 // it waits for the first frame. If no frame comes in time, the response is empty and no stream opens.
-func (e *Endpoint) serveMessage(ctx context.Context, w http.ResponseWriter, r *http.Request, p *posted) {
-	g := grant{At: time.Now()}
-	if len(p.ResponseURL) <= maxURL {
+func (e *Endpoint) handleMessage(ctx context.Context, w http.ResponseWriter, r *http.Request, p *callbackRequest) {
+	g := replyToken{At: time.Now()}
+	if len(p.ResponseURL) <= maxURLLength {
 		g.URL = p.ResponseURL
 	}
 	if !p.isEvent(eventClick) {
 		g.Stream = streamID(p.MsgID)
 	}
-	m, err := p.message(e.pack(g))
+	m, err := p.toMessage(e.encryptJSON(g))
 	if err != nil {
-		e.turnAway(w, http.StatusBadRequest, fmt.Errorf("it is malformed: %w", err))
+		e.reject(w, http.StatusBadRequest, fmt.Errorf("it is malformed: %w", err))
 		return
 	}
 	e.urls.add(responseURL{Chat: m.ReplyTo.Chat, URL: g.URL, At: g.At})
 
-	stored, err := e.admit(m)
+	stored, err := e.enqueue(m)
 	if err == nil {
 		select {
 		case <-stored:
@@ -165,9 +165,9 @@ func (e *Endpoint) serveMessage(ctx context.Context, w http.ResponseWriter, r *h
 		}
 	}
 	if err != nil {
-		e.turnAway(w, http.StatusServiceUnavailable, err)
-	} else if g.Stream != "" && e.bubbles.await(ctx, g.Stream) {
-		e.respond(w, r, g.Stream)
+		e.reject(w, http.StatusServiceUnavailable, err)
+	} else if g.Stream != "" && e.streams.waitForFirstFrame(ctx, g.Stream) {
+		e.writeStreamFrame(w, r, g.Stream)
 	}
 }
 
@@ -178,10 +178,10 @@ func streamID(msgID string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// respond writes a stream's latest frame as the response.
-func (e *Endpoint) respond(w http.ResponseWriter, r *http.Request, id string) {
-	frame, taken := e.bubbles.offer(id)
-	response := sealedResponse{Encrypt: e.pack(streamBody{"stream", frame}), Timestamp: time.Now().Unix(), Nonce: r.URL.Query().Get("nonce")}
+// writeStreamFrame writes a stream's latest frame as the response.
+func (e *Endpoint) writeStreamFrame(w http.ResponseWriter, r *http.Request, id string) {
+	frame, taken := e.streams.frameForPoll(id)
+	response := encryptedResponse{Encrypt: e.encryptJSON(streamBody{"stream", frame}), Timestamp: time.Now().Unix(), Nonce: r.URL.Query().Get("nonce")}
 	response.Signature = sign(string(e.settings.Token), strconv.FormatInt(response.Timestamp, 10), response.Nonce, response.Encrypt)
 	body, _ := json.Marshal(response)
 

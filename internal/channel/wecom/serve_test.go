@@ -18,7 +18,7 @@ import (
 	"errand/internal/test/testkit/memnet"
 )
 
-const aMessage = `{"msgid":"m","chattype":"single","from":{"userid":"u"},"msgtype":"text","text":{"content":"hello"}}`
+const sampleMessage = `{"msgid":"m","chattype":"single","from":{"userid":"u"},"msgtype":"text","text":{"content":"hello"}}`
 
 func sampleEndpoint(log *strings.Builder) *Endpoint {
 	settings := Settings{Mode: ModeCallback, Token: sampleToken, AESKey: sampleKey, URL: "https://wecom.test"}
@@ -54,8 +54,8 @@ func TestOnlySignedCallbacksAreTaken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log strings.Builder
 		e := sampleEndpoint(&log)
-		seal := func(plain string) string { return e.key.seal([]byte(plain)) }
-		good := seal(aMessage)
+		seal := func(plain string) string { return e.key.encrypt([]byte(plain)) }
+		good := seal(sampleMessage)
 		if w := serve(e, signedPost(sampleToken, good, 0)); w.Code != http.StatusServiceUnavailable {
 			t.Errorf("got %d before Listen", w.Code)
 		}
@@ -72,11 +72,11 @@ func TestOnlySignedCallbacksAreTaken(t *testing.T) {
 			"unsigned echo":  {httptest.NewRequest(http.MethodGet, "/?echostr="+url.QueryEscape(good), nil), http.StatusForbidden, "check token"},
 			"stale":          {signedPost(sampleToken, good, 11*time.Minute), http.StatusForbidden, "clock"},
 			"early":          {signedPost(sampleToken, good, -11*time.Minute), http.StatusForbidden, "clock"},
-			"another key":    {signedPost(sampleToken, aesKey{1}.seal([]byte(aMessage)), 0), http.StatusForbidden, "check aes_key"},
+			"another key":    {signedPost(sampleToken, aesKey{1}.encrypt([]byte(sampleMessage)), 0), http.StatusForbidden, "check aes_key"},
 			"not JSON":       {httptest.NewRequest(http.MethodPost, "/", strings.NewReader("<xml>")), http.StatusBadRequest, ""},
 			"not JSON after": {signedPost(sampleToken, seal("<xml>"), 0), http.StatusBadRequest, "malformed"},
 			"no sender":      {signedPost(sampleToken, seal(`{"msgid":"m","msgtype":"text"}`), 0), http.StatusBadRequest, "lacks"},
-			"too large":      {signedPost(sampleToken, strings.Repeat("A", maxBody), 0), http.StatusRequestEntityTooLarge, ""},
+			"too large":      {signedPost(sampleToken, strings.Repeat("A", maxBodyBytes), 0), http.StatusRequestEntityTooLarge, ""},
 			"another method": {httptest.NewRequest(http.MethodPut, "/", nil), http.StatusMethodNotAllowed, ""},
 			"another event":  {signedPost(sampleToken, seal(`{"msgtype":"event","event":{"eventtype":"enter_chat"}}`), 0), http.StatusOK, ""},
 		} {
@@ -97,29 +97,29 @@ func TestWhatIsRememberedIsBounded(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		e := sampleEndpoint(new(strings.Builder))
-		var sent cards
+		var sent cardCache
 		remember := func(id string) {
 			e.urls.add(responseURL{Chat: id, URL: id, At: time.Now()})
-			e.bubbles.offer(id)
+			e.streams.frameForPoll(id)
 			sent.add(&card{TaskID: id})
 		}
 		for i := range maxURLs + 1 {
 			remember(fmt.Sprint(i))
 		}
-		if len(e.urls.list) != maxURLs || len(e.urls.latest()) != maxSavedURLs || len(sent.latest) != maxCards || sent.find(fmt.Sprint(maxURLs)) == nil {
-			t.Errorf("%d URLs, %d to be stored, and %d cards", len(e.urls.list), len(e.urls.latest()), len(sent.latest))
+		if len(e.urls.list) != maxURLs || len(e.urls.toSave()) != maxSavedURLs || len(sent.recent) != maxCachedCards || sent.find(fmt.Sprint(maxURLs)) == nil {
+			t.Errorf("%d URLs, %d to be stored, and %d cards", len(e.urls.list), len(e.urls.toSave()), len(sent.recent))
 		}
 		time.Sleep(time.Hour)
 		remember("next")
-		if len(e.urls.list) != 1 || len(e.bubbles.byStream) != 1 {
-			t.Errorf("after an hour, %d URLs and %d bubbles", len(e.urls.list), len(e.bubbles.byStream))
+		if len(e.urls.list) != 1 || len(e.streams.byID) != 1 {
+			t.Errorf("after an hour, %d URLs and %d bubbles", len(e.urls.list), len(e.streams.byID))
 		}
 	})
 }
 
 // FuzzCallback gives the same body to both modes.
 func FuzzCallback(f *testing.F) {
-	f.Add(aMessage)
+	f.Add(sampleMessage)
 	f.Add(`{"msgtype":"stream","stream":{"id":"s"}}`)
 	f.Add(`{"msgid":"m","from":{"userid":"u"},"msgtype":"event","event":{"eventtype":"template_card_event","template_card_event":{"event_key":"k"}}}`)
 	f.Add(`{"msgid":"m","chattype":"group","chatid":"g","from":{"userid":"u"},"msgtype":"mixed","mixed":{"msg_item":[{"msgtype":"image","image":{"url":"u"}}]},"quote":{"msgtype":"voice"}}`)
@@ -137,7 +137,7 @@ func FuzzCallback(f *testing.F) {
 			return nil
 		}))
 		e := sampleEndpoint(new(strings.Builder))
-		if w := serve(e, signedPost(sampleToken, e.key.seal([]byte(body)), 0)); w.Code == http.StatusForbidden {
+		if w := serve(e, signedPost(sampleToken, e.key.encrypt([]byte(body)), 0)); w.Code == http.StatusForbidden {
 			t.Errorf("got %q", w.Body)
 		}
 	})
@@ -152,7 +152,7 @@ func TestStalledBodyIsRefusedInTime(t *testing.T) {
 		within time.Duration
 	}{
 		{http.MethodPost, 100, http.StatusRequestTimeout, 8 * time.Second},
-		{http.MethodPost, maxBody + 1, http.StatusRequestEntityTooLarge, 0},
+		{http.MethodPost, maxBodyBytes + 1, http.StatusRequestEntityTooLarge, 0},
 		{http.MethodGet, 100, http.StatusForbidden, 0},
 		{http.MethodPut, 100, http.StatusMethodNotAllowed, 0},
 	} {
@@ -188,7 +188,7 @@ func TestRefusalDoesNotGrowWithTheRequest(t *testing.T) {
 	digits := strings.Repeat("9", 1<<19)
 	for _, body := range []string{"{" + keys.String() + `"msgid":"m"}`, `{"msgid":` + digits + `,"encrypt":` + digits + `}`, strings.Repeat("[", 1<<19)} {
 		unsigned := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body))
-		for _, r := range []*http.Request{unsigned, signedPost(sampleToken, e.key.seal([]byte(body)), 0)} {
+		for _, r := range []*http.Request{unsigned, signedPost(sampleToken, e.key.encrypt([]byte(body)), 0)} {
 			if w := serve(e, r); w.Code/100 != 4 || w.Body.Len() > 200 {
 				t.Errorf("%.40s: got %d with %d bytes", body, w.Code, w.Body.Len())
 			}

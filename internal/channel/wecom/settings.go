@@ -53,13 +53,13 @@ func (s *Settings) Check(fault func(key, problem string)) {
 	case s.Secret == "":
 		fault("secret", "secret is needed; give the Secret of the bot's API settings")
 	}
-	if problem := config.CheckURL(s.server(), schemes...); problem != "" {
+	if problem := config.CheckURL(s.serverURL(), schemes...); problem != "" {
 		fault("url", problem)
 	}
 }
 
-// server returns URL, or the default for callback mode if URL was not set.
-func (s *Settings) server() string {
+// serverURL returns URL, or the default for callback mode if URL was not set.
+func (s *Settings) serverURL() string {
 	if s.Mode == ModeCallback && s.URL == connectionURL {
 		return apiURL
 	}

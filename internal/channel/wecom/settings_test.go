@@ -23,7 +23,7 @@ func TestSettings(t *testing.T) {
 	}
 	for keys, says := range map[string]string{
 		wecomtest.Keys("wecom.test"):                            "",
-		wecomtest.NewCaller("").Keys("wecom.test"):              "",
+		wecomtest.NewCallbackServer("").Keys("wecom.test"):      "",
 		bot + "secret: s":                                       "",
 		bot + "mode: callback, " + callback:                     "",
 		bot + "mode: connection":                                "secret is needed",

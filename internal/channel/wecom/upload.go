@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	maxFile  = 20 << 20
-	maxImage = 10 << 20
+	maxFileBytes  = 20 << 20
+	maxImageBytes = 10 << 20
 	// chunkSize is half of what WeCom allows, because the frames of all chats wait while a chunk is written.
 	// The largest file then needs 80 of the 100 chunks that an upload may have.
 	chunkSize = 256 << 10
@@ -39,26 +39,26 @@ type uploadFinish struct {
 
 // upload sends a file to WeCom, and returns the message that shows the file. The upload itself shows nothing
 // in the chat, so every error is a Refusal.
-func upload(ctx context.Context, conn *connection, f *channel.File) (outgoing, error) {
+func upload(ctx context.Context, conn *connection, f *channel.File) (outgoingMessage, error) {
 	kind := "file"
-	if (f.MediaType == "image/png" || f.MediaType == "image/jpeg") && f.Size <= maxImage {
+	if (f.MediaType == "image/png" || f.MediaType == "image/jpeg") && f.Size <= maxImageBytes {
 		kind = "image"
 	}
-	id, err := transfer(ctx, conn, f, kind)
+	id, err := uploadChunks(ctx, conn, f, kind)
 	if err != nil {
 		reason := channel.Unavailable
 		if refusal, ok := errors.AsType[*channel.Refusal](err); ok {
 			reason = refusal.Reason
 		}
-		return outgoing{}, channel.Refuse(reason, fmt.Errorf("upload %s: %w", f.Name, err))
+		return outgoingMessage{}, channel.Refuse(reason, fmt.Errorf("upload %s: %w", f.Name, err))
 	}
 	if kind == "image" {
-		return outgoing{MsgType: kind, Image: &uploaded{id}}, nil
+		return outgoingMessage{MsgType: kind, Image: &uploadedMedia{id}}, nil
 	}
-	return outgoing{MsgType: kind, File: &uploaded{id}}, nil
+	return outgoingMessage{MsgType: kind, File: &uploadedMedia{id}}, nil
 }
 
-func transfer(ctx context.Context, conn *connection, f *channel.File, kind string) (mediaID string, err error) {
+func uploadChunks(ctx context.Context, conn *connection, f *channel.File, kind string) (mediaID string, err error) {
 	file, err := channel.OpenFile(f)
 	if err != nil {
 		return "", err
@@ -66,7 +66,7 @@ func transfer(ctx context.Context, conn *connection, f *channel.File, kind strin
 	defer file.Close()
 	sum := md5.New()
 	if _, err := io.CopyN(sum, file, f.Size); err != nil {
-		return "", unreadable(err)
+		return "", fileReadError(err)
 	}
 
 	chunks := (f.Size + chunkSize - 1) / chunkSize
@@ -78,7 +78,7 @@ func transfer(ctx context.Context, conn *connection, f *channel.File, kind strin
 	for i := range chunks {
 		data := buffer[:min(f.Size-i*chunkSize, chunkSize)]
 		if _, err := file.ReadAt(data, i*chunkSize); err != nil {
-			return "", unreadable(err)
+			return "", fileReadError(err)
 		}
 		if err := conn.call(ctx, newRequest(cmdUploadChunk, uploadChunk{begun.id, i, data})); err != nil {
 			return "", err
@@ -88,6 +88,6 @@ func transfer(ctx context.Context, conn *connection, f *channel.File, kind strin
 	return finished.id, err
 }
 
-func unreadable(err error) error {
+func fileReadError(err error) error {
 	return channel.Refuse(channel.Rejected, fmt.Errorf("it can no longer be read in full: %w", err))
 }

@@ -17,7 +17,7 @@ type Channel struct {
 	bot
 	client *http.Client
 	conn   atomic.Pointer[connection] // nil unless subscribed
-	cards  cards
+	cards  cardCache
 }
 
 func newChannel(settings Settings, client *http.Client, log *slog.Logger) *Channel {
@@ -27,7 +27,7 @@ func newChannel(settings Settings, client *http.Client, log *slog.Logger) *Chann
 // Limits implements channel.Channel.
 func (*Channel) Limits() channel.Limits {
 	limits := commonLimits
-	limits.Buttons, limits.MaxFile, limits.SendsOverConnection = channel.ButtonsSeparate, maxFile, true
+	limits.Buttons, limits.MaxFile, limits.SendsOverConnection = channel.ButtonsSeparate, maxFileBytes, true
 	return limits
 }
 
@@ -37,17 +37,17 @@ func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt,
 	switch {
 	case post.File != nil:
 		var err error
-		if body.outgoing, err = upload(ctx, conn, post.File); err != nil {
+		if body.outgoingMessage, err = upload(ctx, conn, post.File); err != nil {
 			return channel.Receipt{}, err
 		}
 	case len(post.Buttons) > 0:
-		body.outgoing = outgoing{MsgType: "template_card", Card: newCard(post)}
+		body.outgoingMessage = outgoingMessage{MsgType: "template_card", Card: newCard(post)}
 		c.cards.add(body.Card)
 	default:
-		body.outgoing = markdownOf(post.Content)
+		body.outgoingMessage = newMarkdownMessage(post.Content)
 	}
 	answer, err := conn.roundTrip(ctx, newRequest(cmdPush, &body))
-	if answer.code == codeTaskTaken && post.Retry {
+	if answer.code == codeDuplicateTask && post.Retry {
 		err = nil // An earlier attempt has sent this card.
 	}
 	return channel.Receipt{}, err
@@ -58,11 +58,11 @@ func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt,
 func chatType(to channel.Address) int {
 	switch {
 	case to.Group:
-		return groupChat
+		return chatTypeGroup
 	case to.Reply != "":
-		return singleChat
+		return chatTypeSingle
 	}
-	return eitherChat
+	return chatTypeAuto
 }
 
 // Stream implements channel.Streamer. The frame's Key is the stream's id.
@@ -70,7 +70,7 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 	if frame.To.Reply == "" {
 		return channel.Receipt{}, channel.Refuse(channel.ReplyGone, errNoReply)
 	}
-	body := streamBody{MsgType: "stream", Stream: streamOf(frame.Key, frame)}
+	body := streamBody{MsgType: "stream", Stream: newStreamFrame(frame.Key, frame)}
 	return channel.Receipt{}, c.conn.Load().call(ctx, request{cmdRespond, headers{frame.To.Reply}, &body})
 }
 

@@ -214,7 +214,7 @@ func TestLostSubscriptionEndsListen(t *testing.T) {
 }
 
 func TestForgetfulReconnectLeavesOnlySend(t *testing.T) {
-	connected(t, wecomtest.Options{Forgetful: true}, func(t *testing.T, f fixture) {
+	connected(t, wecomtest.Options{RejectOldRequests: true}, func(t *testing.T, f fixture) {
 		f.Drop()
 		f.inbox.WaitConnected()
 		_ = channeltest.WantRefusal(t, f.stream("text", true), channel.ReplyGone)

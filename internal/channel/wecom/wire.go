@@ -21,9 +21,9 @@ const (
 )
 
 const (
-	eitherChat = iota
-	singleChat
-	groupChat
+	chatTypeAuto = iota
+	chatTypeSingle
+	chatTypeGroup
 )
 
 type headers struct {
@@ -47,11 +47,11 @@ type subscribeBody struct {
 }
 
 type streamBody struct {
-	MsgType string `json:"msgtype"`
-	Stream  stream `json:"stream"`
+	MsgType string      `json:"msgtype"`
+	Stream  streamFrame `json:"stream"`
 }
 
-type stream struct {
+type streamFrame struct {
 	ID      string `json:"id"`
 	Finish  bool   `json:"finish"`
 	Content string `json:"content,omitempty"`
@@ -60,23 +60,23 @@ type stream struct {
 type pushBody struct {
 	ChatID   string `json:"chatid"`
 	ChatType int    `json:"chat_type,omitempty"`
-	outgoing
+	outgoingMessage
 }
 
-// An outgoing is a new message. Only the field that MsgType names is set.
-type outgoing struct {
-	MsgType  string    `json:"msgtype"`
-	Markdown text      `json:"markdown,omitzero"`
-	Card     *card     `json:"template_card,omitempty"`
-	Image    *uploaded `json:"image,omitempty"`
-	File     *uploaded `json:"file,omitempty"`
+// An outgoingMessage is a new message. Only the field that MsgType names is set.
+type outgoingMessage struct {
+	MsgType  string         `json:"msgtype"`
+	Markdown textContent    `json:"markdown,omitzero"`
+	Card     *card          `json:"template_card,omitempty"`
+	Image    *uploadedMedia `json:"image,omitempty"`
+	File     *uploadedMedia `json:"file,omitempty"`
 }
 
-type text struct {
+type textContent struct {
 	Content string `json:"content"`
 }
 
-type uploaded struct {
+type uploadedMedia struct {
 	MediaID string `json:"media_id"`
 }
 
@@ -92,34 +92,34 @@ type envelope struct {
 // A callback is an incoming message or event, in either mode. Rarely used fields are pointers, so that a text
 // message allocates less.
 type callback struct {
-	part
+	messagePart
 	MsgID    string `json:"msgid"`
 	ChatType string `json:"chattype"`
 	ChatID   string `json:"chatid"`
 	From     struct {
 		UserID string `json:"userid"`
 	} `json:"from"`
-	Quote *part  `json:"quote"`
-	Event *event `json:"event"`
+	Quote *messagePart `json:"quote"`
+	Event *event       `json:"event"`
 
 	// The body of an upload's receipt has one of these fields and none of the fields above.
 	UploadID string `json:"upload_id"`
 	MediaID  string `json:"media_id"`
 }
 
-type part struct {
-	MsgType string `json:"msgtype"`
-	Text    text   `json:"text"`
-	Voice   *text  `json:"voice"` // transcribed by WeCom
-	Image   *media `json:"image"`
-	File    *media `json:"file"`
-	Video   *media `json:"video"`
+type messagePart struct {
+	MsgType string       `json:"msgtype"`
+	Text    textContent  `json:"text"`
+	Voice   *textContent `json:"voice"` // transcribed by WeCom
+	Image   *mediaLink   `json:"image"`
+	File    *mediaLink   `json:"file"`
+	Video   *mediaLink   `json:"video"`
 	Mixed   *struct {
-		Items []part `json:"msg_item"`
+		Items []messagePart `json:"msg_item"`
 	} `json:"mixed"`
 }
 
-type media struct {
+type mediaLink struct {
 	URL    string `json:"url"`
 	AESKey string `json:"aeskey"`
 }

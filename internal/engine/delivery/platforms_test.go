@@ -46,9 +46,9 @@ const fakeURL = "http://platform.test"
 
 var (
 	onWeCom     = weComWith("wecom", wecomtest.Options{})
-	onForgetful = weComWith("forgetful-wecom", wecomtest.Options{Forgetful: true})
+	onForgetful = weComWith("forgetful-wecom", wecomtest.Options{RejectOldRequests: true})
 	onSilent    = weComWith("silent-wecom", wecomtest.Options{SilentExpiry: true})
-	onCallbacks = platformOf("wecom-callback", wecomtest.Rates, func() *wecomtest.Caller { return wecomtest.NewCaller(fakeURL) }, wecom.New,
+	onCallbacks = platformOf("wecom-callback", wecomtest.Rates, func() *wecomtest.CallbackServer { return wecomtest.NewCallbackServer(fakeURL) }, wecom.New,
 		wecom.Settings{Mode: wecom.ModeCallback, BotID: wecomtest.BotID, Token: wecomtest.Token, AESKey: wecomtest.AESKey, URL: fakeURL})
 	onTelegram = platformOf("telegram", telegramtest.Rates, telegramtest.New, telegram.New, telegram.Settings{Token: telegramtest.Token, URL: fakeURL})
 	onFeishu   = feishuWith("feishu", feishutest.Options{})

@@ -47,7 +47,7 @@ func fakeTelegram(t *testing.T) chatPlatform {
 func fakeWeCom(t *testing.T) chatPlatform { return fakeWeComWith(t, wecomtest.Options{}) }
 
 func forgetfulWeCom(t *testing.T) chatPlatform {
-	return fakeWeComWith(t, wecomtest.Options{Forgetful: true})
+	return fakeWeComWith(t, wecomtest.Options{RejectOldRequests: true})
 }
 
 func fakeWeComWith(t *testing.T, options wecomtest.Options) chatPlatform {

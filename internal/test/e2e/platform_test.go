@@ -32,7 +32,7 @@ var adapterCases = []adapterCase{
 	{name: "wecom", start: fakeWeCom, losesInbound: true},
 	{name: "wecom callback", start: fakeWeComCaller, pulled: true},
 	{name: "telegram", start: fakeTelegram, strays: true},
-	{name: "feishu", start: fakeOf(func() *feishutest.Server { return feishutest.New(feishutest.Options{Eager: true}) }, feishutest.Keys)},
+	{name: "feishu", start: fakeOf(func() *feishutest.Server { return feishutest.New(feishutest.Options{RetryOnConnect: true}) }, feishutest.Keys)},
 	{name: "slack", start: fakeOf(slacktest.New, slacktest.Keys), strays: true},
 	{name: "slack thread", start: fakeOf(slacktest.New, slacktest.Keys), strays: true, thread: "900000000.000001"},
 	{name: "discord", start: fakeOf(discordtest.New, discordtest.Keys)},
@@ -47,7 +47,7 @@ func fakeOf[Fake channeltest.Platform](create func() Fake, keys func(hostPort st
 }
 
 func fakeWeComCaller(t *testing.T) chatPlatform {
-	fake := wecomtest.NewCaller("")
+	fake := wecomtest.NewCallbackServer("")
 	return chatPlatform{fake, t, fake.Keys(channeltest.Serve(t, fake))}
 }
 

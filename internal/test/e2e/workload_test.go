@@ -45,7 +45,7 @@ type workload struct {
 type saying struct{ channel, user, text string }
 
 func newWorkload(t *testing.T) *workload {
-	telegram, feishu := telegramtest.New(), feishutest.New(feishutest.Options{Eager: true})
+	telegram, feishu := telegramtest.New(), feishutest.New(feishutest.Options{RetryOnConnect: true})
 	keyless, keyed := channeltest.NewGateway(telegram), channeltest.NewGateway(feishu)
 	w := &workload{
 		random: rand.New(rand.NewPCG(*workloadSeed, 0)), flows: map[string]string{},

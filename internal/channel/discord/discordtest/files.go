@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	maxFile  = 10 << 20
-	linkLife = 24 * time.Hour
+	maxFile      = 10 << 20
+	linkLifetime = 24 * time.Hour
 )
 
 type file struct {
@@ -23,21 +23,21 @@ type file struct {
 	id string
 }
 
-func (s *Server) keep(f channeltest.File) *file {
+func (s *Server) storeFile(f channeltest.File) *file {
 	kept := &file{f, s.newID()}
 	s.files[kept.id] = kept
 	return kept
 }
 
-var unfitForName = regexp.MustCompile(`[^\w.-]+`)
+var unsafeNameChars = regexp.MustCompile(`[^\w.-]+`)
 
-// describe returns the file as an attachment, with a simplified name and a newly signed link.
-func (f *file) describe(origin string) attachment {
-	a := attachment{ID: f.id, Filename: unfitForName.ReplaceAllString(f.Name, "_"), MediaType: f.MediaType, Size: len(f.Data)}
+// toAttachment returns the file as an attachment, with a simplified name and a newly signed link.
+func (f *file) toAttachment(origin string) attachment {
+	a := attachment{ID: f.id, Filename: unsafeNameChars.ReplaceAllString(f.Name, "_"), MediaType: f.MediaType, Size: len(f.Data)}
 	if a.Filename != f.Name {
 		a.Title = strings.TrimSuffix(f.Name, path.Ext(f.Name))
 	}
-	expiry := time.Now().Add(linkLife).Unix()
+	expiry := time.Now().Add(linkLifetime).Unix()
 	a.URL = fmt.Sprintf("%s/attachments/%s/%s?ex=%x&hm=%s&", origin, f.id, a.Filename, expiry, sign(f.id, expiry))
 	return a
 }

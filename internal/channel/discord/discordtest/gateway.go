@@ -16,14 +16,14 @@ const (
 	framesPerMinute   = 120
 )
 
-// A link is one connection to the gateway. Server.mu guards its fields.
-type link struct {
-	origin  string
-	session *session
-	heard   []time.Time // in the last minute
-	silence *time.Timer
-	waiting []output
-	wake    chan struct{}
+// A connection is one connection to the gateway. Server.mu guards its fields.
+type connection struct {
+	origin         string
+	session        *session
+	frameTimes     []time.Time // in the last minute
+	heartbeatTimer *time.Timer
+	waiting        []output
+	wake           chan struct{}
 }
 
 // An output is a frame to write. If code is set, it closes the connection instead.
@@ -33,7 +33,7 @@ type output struct {
 	reason string
 }
 
-func (l *link) queue(o output) {
+func (l *connection) queue(o output) {
 	l.waiting = append(l.waiting, o)
 	select {
 	case l.wake <- struct{}{}:
@@ -41,16 +41,16 @@ func (l *link) queue(o output) {
 	}
 }
 
-func (l *link) say(op int, data any) {
+func (l *connection) send(op int, data any) {
 	l.queue(output{data: encode(frame{Op: op, Data: encode(data)})})
 }
 
-func (l *link) close(code websocket.StatusCode, reason string) {
+func (l *connection) close(code websocket.StatusCode, reason string) {
 	l.queue(output{code: code, reason: reason})
 }
 
 func (s *Server) serveGateway(w http.ResponseWriter, r *http.Request) {
-	dropped := s.begin(r).Dropped
+	dropped := s.readRequest(r).Dropped
 	conn, err := websocket.Accept(w, r, nil)
 	if err != nil {
 		return
@@ -58,18 +58,18 @@ func (s *Server) serveGateway(w http.ResponseWriter, r *http.Request) {
 	defer func() { _ = conn.CloseNow() }()
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	l := &link{origin: origin(r), wake: make(chan struct{}, 1)}
-	l.silence = time.AfterFunc(heartbeatInterval*3/2, func() {
+	l := &connection{origin: origin(r), wake: make(chan struct{}, 1)}
+	l.heartbeatTimer = time.AfterFunc(heartbeatInterval*3/2, func() {
 		if !s.Muted() {
 			cancel()
 		}
 	})
-	defer l.silence.Stop()
+	defer l.heartbeatTimer.Stop()
 	if r.FormValue("v") != "10" || r.FormValue("encoding") != "json" {
 		l.close(4012, "Invalid API version.")
 	}
-	l.say(10, map[string]int64{"heartbeat_interval": heartbeatInterval.Milliseconds()})
-	go s.speak(ctx, conn, l)
+	l.send(10, map[string]int64{"heartbeat_interval": heartbeatInterval.Milliseconds()})
+	go s.writeFrames(ctx, conn, l)
 	go func() {
 		select {
 		case <-dropped:
@@ -81,17 +81,17 @@ func (s *Server) serveGateway(w http.ResponseWriter, r *http.Request) {
 	for {
 		_, data, err := conn.Read(ctx)
 		if err != nil {
-			s.leave(l, websocket.CloseStatus(err))
+			s.detach(l, websocket.CloseStatus(err))
 			return
 		}
 		if !s.Muted() {
-			s.hear(l, data)
+			s.handleFrame(l, data)
 		}
 	}
 }
 
-// speak writes a connection's queued frames until the connection ends.
-func (s *Server) speak(ctx context.Context, conn *websocket.Conn, l *link) {
+// writeFrames writes a connection's queued frames until the connection ends.
+func (s *Server) writeFrames(ctx context.Context, conn *websocket.Conn, l *connection) {
 	for {
 		var unmuted <-chan time.Time
 		var outputs []output
@@ -120,24 +120,24 @@ func (s *Server) speak(ctx context.Context, conn *websocket.Conn, l *link) {
 	}
 }
 
-func (s *Server) hear(l *link, data []byte) {
+func (s *Server) handleFrame(l *connection, data []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	l.heard = append(slices.DeleteFunc(l.heard, func(t time.Time) bool { return time.Since(t) >= time.Minute }), time.Now())
+	l.frameTimes = append(slices.DeleteFunc(l.frameTimes, func(t time.Time) bool { return time.Since(t) >= time.Minute }), time.Now())
 	var f frame
-	var g greeting
+	var g loginPayload
 	var seq int
 	switch {
-	case len(l.heard) > framesPerMinute:
+	case len(l.frameTimes) > framesPerMinute:
 		l.close(4008, "Rate limited.")
 	case len(data) > maxClientFrame || json.Unmarshal(data, &f) != nil:
 		l.close(4002, "Error while decoding payload.")
 	case f.Op == 1 && json.Unmarshal(f.Data, &seq) == nil:
-		l.silence.Reset(heartbeatInterval * 3 / 2)
+		l.heartbeatTimer.Reset(heartbeatInterval * 3 / 2)
 		if l.session != nil {
-			l.session.forget(seq)
+			l.session.confirm(seq)
 		}
-		l.say(11, nil)
+		l.send(11, nil)
 	case f.Op != 2 && f.Op != 6 || json.Unmarshal(f.Data, &g) != nil:
 		l.close(4001, "Unknown opcode.")
 	case l.session != nil:
@@ -151,15 +151,15 @@ func (s *Server) hear(l *link, data []byte) {
 	}
 }
 
-// leave detaches a connection from its session. The session can be resumed, unless the bot closed the
+// detach detaches a connection from its session. The session can be resumed, unless the bot closed the
 // connection normally.
-func (s *Server) leave(l *link, code websocket.StatusCode) {
+func (s *Server) detach(l *connection, code websocket.StatusCode) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if l.session == nil || l.session.link != l {
+	if l.session == nil || l.session.conn != l {
 		return
 	}
-	l.session.link, l.session.left = nil, time.Now()
+	l.session.conn, l.session.disconnectedAt = nil, time.Now()
 	if code == websocket.StatusNormalClosure || code == websocket.StatusGoingAway {
 		delete(s.sessions, l.session.id)
 	}

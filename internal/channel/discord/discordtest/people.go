@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	// bystander is the author of the message that a Post quotes.
-	bystander = "9009"
-	clickLife = 3 * time.Second
+	// quotedUser is the author of the message that a Post quotes.
+	quotedUser   = "9009"
+	clickTimeout = 3 * time.Second
 )
 
 // Say implements channeltest.Platform.
@@ -29,16 +29,16 @@ func (s *Server) Post(p channeltest.Post) channeltest.Post {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p.Chat = cmp.Or(p.Chat, p.User)
-	r := s.room(p.Chat, p.Thread)
+	r := s.findOrAddChannel(p.Chat, p.Thread)
 	m := &message{Author: person(p.User), Content: p.Text}
 	if r.GuildID != "" && !p.Ambient {
 		m.Content, m.Mentions = strings.TrimSpace("<@"+Bot+"> "+p.Text), []user{botUser}
 	}
 	if p.Quote != "" {
-		m.RepliesTo = &message{ID: s.newID(), RoomID: r.ID, Author: person(bystander), Content: p.Quote, room: r}
+		m.RepliesTo = &message{ID: s.newID(), ChannelID: r.ID, Author: person(quotedUser), Content: p.Quote, channel: r}
 	}
 	if p.File != nil {
-		m.file = s.keep(*p.File)
+		m.file = s.storeFile(*p.File)
 	}
 	p.ID = s.add(r, m).ID
 	return p
@@ -53,26 +53,26 @@ func (s *Server) Reply(from string, bubble channeltest.Bubble, text string, ment
 	if mention {
 		m.Mentions = []user{botUser}
 	}
-	s.add(m.RepliesTo.room, m)
+	s.add(m.RepliesTo.channel, m)
 }
 
 // Repeat implements channeltest.Platform.
 func (s *Server) Repeat(p channeltest.Post) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.announce("MESSAGE_CREATE", s.messages[p.ID])
+	s.publishMessage("MESSAGE_CREATE", s.messages[p.ID])
 }
 
 type click struct {
-	ID      string  `json:"id"`
-	Type    int     `json:"type"`
-	Token   string  `json:"token"`
-	GuildID string  `json:"guild_id,omitempty"`
-	RoomID  string  `json:"channel_id"`
-	Room    *room   `json:"channel"`
-	User    *user   `json:"user,omitempty"`
-	Member  *member `json:"member,omitempty"`
-	Data    struct {
+	ID        string       `json:"id"`
+	Type      int          `json:"type"`
+	Token     string       `json:"token"`
+	GuildID   string       `json:"guild_id,omitempty"`
+	ChannelID string       `json:"channel_id"`
+	Channel   *chatChannel `json:"channel"`
+	User      *user        `json:"user,omitempty"`
+	Member    *member      `json:"member,omitempty"`
+	Data      struct {
 		CustomID string `json:"custom_id"`
 		Type     int    `json:"component_type"`
 	} `json:"data"`
@@ -95,7 +95,7 @@ func (s *Server) Click(from, _ string, bubble channeltest.Bubble, label string) 
 		panic(fmt.Sprintf("discordtest: %s has no button %q", bubble, label))
 	}
 	m, clicker := s.messages[bubble.ID], person(from)
-	k := &click{ID: s.newID(), Type: 3, GuildID: m.room.GuildID, RoomID: m.RoomID, Room: m.room, Message: m, at: time.Now()}
+	k := &click{ID: s.newID(), Type: 3, GuildID: m.channel.GuildID, ChannelID: m.ChannelID, Channel: m.channel, Message: m, at: time.Now()}
 	k.Token, k.Data.CustomID, k.Data.Type = "click-token-"+k.ID, bubble.Buttons[i].Value, 2
 	if k.GuildID == "" {
 		k.User = &clicker
@@ -103,13 +103,13 @@ func (s *Server) Click(from, _ string, bubble channeltest.Bubble, label string) 
 		k.Member = &member{clicker}
 	}
 	s.clicks[k.ID] = k
-	if !s.rules.ClicksElsewhere {
+	if !s.options.HasInteractionsURL {
 		s.dispatch("INTERACTION_CREATE", 0, func(*session) any { return k })
 	}
 }
 
-// Answered returns how many clicks the bot acknowledged in time.
-func (s *Server) Answered() (n int) {
+// AcknowledgedClicks returns how many clicks the bot acknowledged in time.
+func (s *Server) AcknowledgedClicks() (n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, k := range s.clicks {
@@ -120,12 +120,12 @@ func (s *Server) Answered() (n int) {
 	return n
 }
 
-func (s *Server) answerClick(e exchange) answer {
+func (s *Server) answerClick(e request) response {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var params struct{ Type int }
 	switch k := s.clicks[e.PathValue("id")]; {
-	case k == nil || k.Token != e.PathValue("token") || time.Since(k.at) > clickLife:
+	case k == nil || k.Token != e.PathValue("token") || time.Since(k.at) > clickTimeout:
 		return fail(http.StatusNotFound, 10062, "Unknown interaction")
 	case k.answered:
 		return fail(http.StatusBadRequest, 40060, "Interaction has already been acknowledged.")
@@ -133,6 +133,6 @@ func (s *Server) answerClick(e exchange) answer {
 		return invalidForm
 	default:
 		k.answered = true
-		return answer{status: http.StatusNoContent}
+		return response{status: http.StatusNoContent}
 	}
 }

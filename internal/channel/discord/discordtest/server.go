@@ -48,10 +48,10 @@ type Server struct {
 	routes *http.ServeMux
 
 	mu       sync.Mutex
-	rules    Rules
+	options  Options
 	lastID   uint64
-	rooms    map[string]*room // by id
-	directs  map[string]*room // by person
+	channels map[string]*chatChannel // by id
+	directs  map[string]*chatChannel // by person
 	messages map[string]*message
 	nonces   map[string]*message
 	files    map[string]*file
@@ -61,15 +61,15 @@ type Server struct {
 	dropped  chan struct{} // closed and replaced by Drop
 }
 
-// Rules are restrictions that a test can turn on.
-type Rules struct {
-	// NoContent denies the application the message content intent.
-	NoContent bool
+// Options are restrictions that a test can turn on.
+type Options struct {
+	// NoContentIntent denies the application the message content intent.
+	NoContentIntent bool
 	// NoHistory denies the bot the permission to read history on the server. Replies need that permission
 	// too.
 	NoHistory bool
-	// ClicksElsewhere gives the application an interactions endpoint, so clicks do not reach the gateway.
-	ClicksElsewhere bool
+	// HasInteractionsURL gives the application an interactions endpoint, so clicks do not reach the gateway.
+	HasInteractionsURL bool
 	// OtherStarts is how many sessions other programs have started today.
 	OtherStarts int
 }
@@ -78,22 +78,22 @@ type Rules struct {
 func New() *Server {
 	s := &Server{
 		Recorder: channeltest.NewRecorder(), routes: http.NewServeMux(), lastID: 100_000_000_000_000_000,
-		rooms: map[string]*room{}, directs: map[string]*room{}, messages: map[string]*message{}, nonces: map[string]*message{},
+		channels: map[string]*chatChannel{}, directs: map[string]*chatChannel{}, messages: map[string]*message{}, nonces: map[string]*message{},
 		files: map[string]*file{}, clicks: map[string]*click{}, sessions: map[string]*session{}, dropped: make(chan struct{}),
 	}
-	s.room(groupID, "")
-	for pattern, handle := range map[string]func(exchange) answer{
+	s.findOrAddChannel(groupID, "")
+	for pattern, handle := range map[string]func(request) response{
 		"GET /api/v10/gateway/bot":                          s.getGateway,
-		"GET /api/v10/users/@me":                            func(exchange) answer { return succeed(botUser) },
+		"GET /api/v10/users/@me":                            func(request) response { return succeed(botUser) },
 		"GET /api/v10/oauth2/applications/@me":              s.getApplication,
 		"POST /api/v10/users/@me/channels":                  s.openDirect,
-		"GET /api/v10/channels/{room}":                      s.inRoom(s.getRoom),
-		"GET /api/v10/channels/{room}/messages":             s.inRoom(s.getHistory),
-		"GET /api/v10/channels/{room}/messages/{message}":   s.inRoom(s.getMessage),
-		"POST /api/v10/channels/{room}/messages":            s.inRoom(s.write),
-		"PATCH /api/v10/channels/{room}/messages/{message}": s.inRoom(s.write),
+		"GET /api/v10/channels/{room}":                      s.withChannel(s.getChannel),
+		"GET /api/v10/channels/{room}/messages":             s.withChannel(s.getHistory),
+		"GET /api/v10/channels/{room}/messages/{message}":   s.withChannel(s.getMessage),
+		"POST /api/v10/channels/{room}/messages":            s.withChannel(s.writeMessage),
+		"PATCH /api/v10/channels/{room}/messages/{message}": s.withChannel(s.writeMessage),
 		"POST /api/v10/interactions/{id}/{token}/callback":  s.answerClick,
-		"/": func(exchange) answer { return fail(http.StatusNotFound, 0, "404: Not Found") },
+		"/": func(request) response { return fail(http.StatusNotFound, 0, "404: Not Found") },
 	} {
 		s.routes.Handle(pattern, s.endpoint(handle))
 	}
@@ -106,11 +106,11 @@ func New() *Server {
 // Group implements channeltest.Platform.
 func (s *Server) Group() string { return groupID }
 
-// SetRules replaces the Server's Rules.
-func (s *Server) SetRules(rules Rules) {
+// SetOptions replaces the Server's Rules.
+func (s *Server) SetOptions(rules Options) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.rules = rules
+	s.options = rules
 }
 
 // Drop implements channeltest.Platform. Sessions can be resumed afterwards.
@@ -123,28 +123,28 @@ func (s *Server) Drop() {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if s.Muted() {
-		s.begin(r).Block(nil)
+		s.readRequest(r).Block(nil)
 	}
 	s.routes.ServeHTTP(w, r)
 }
 
-// An exchange is an HTTP request whose body has been read.
-type exchange struct {
+// An request is an HTTP request whose body has been read.
+type request struct {
 	*http.Request
 	channeltest.Conn
 	body []byte
 }
 
-func (s *Server) begin(r *http.Request) exchange {
+func (s *Server) readRequest(r *http.Request) request {
 	s.mu.Lock()
-	e := exchange{Request: r, Conn: channeltest.Conn{Gone: r.Context().Done(), Dropped: s.dropped}}
+	e := request{Request: r, Conn: channeltest.Conn{Gone: r.Context().Done(), Dropped: s.dropped}}
 	s.mu.Unlock()
 	e.body, _ = io.ReadAll(io.LimitReader(r.Body, maxRequest+1))
 	r.Body = io.NopCloser(bytes.NewReader(e.body))
 	return e
 }
 
-func (e exchange) decode(params any) bool {
+func (e request) decode(params any) bool {
 	return e.Header.Get("Content-Type") == "application/json" && json.Unmarshal(e.body, params) == nil
 }
 
@@ -156,10 +156,10 @@ func origin(r *http.Request) string {
 	return "http://" + r.Host
 }
 
-func (s *Server) endpoint(handle func(exchange) answer) http.HandlerFunc {
+func (s *Server) endpoint(handle func(request) response) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		var a answer
-		switch e := s.begin(r); {
+		var a response
+		switch e := s.readRequest(r); {
 		case !strings.HasPrefix(r.UserAgent(), "DiscordBot ("):
 			a = fail(http.StatusForbidden, 40333, "internal network error")
 		case !s.accepts(strings.CutPrefix(r.Header.Get("Authorization"), "Bot ")):
@@ -186,17 +186,17 @@ func (s *Server) newID() string {
 	return strconv.FormatUint(s.lastID, 10)
 }
 
-func (s *Server) getApplication(exchange) answer {
+func (s *Server) getApplication(request) response {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var application struct {
 		Flags    int    `json:"flags"`
 		Endpoint string `json:"interactions_endpoint_url,omitempty"`
 	}
-	if !s.rules.NoContent {
+	if !s.options.NoContentIntent {
 		application.Flags = 1 << 19
 	}
-	if s.rules.ClicksElsewhere {
+	if s.options.HasInteractionsURL {
 		application.Endpoint = "https://elsewhere.test/clicks"
 	}
 	return succeed(application)

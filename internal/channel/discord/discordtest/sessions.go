@@ -19,39 +19,39 @@ const (
 )
 
 const (
-	// SessionLife is how long a session without a connection can be resumed.
-	SessionLife = 3 * time.Minute
+	// ResumeWindow is how long a session without a connection can be resumed.
+	ResumeWindow = 3 * time.Minute
 
-	startsPerDay = 1000
-	startGap     = 5 * time.Second
+	startsPerDay     = 1000
+	minStartInterval = 5 * time.Second
 )
 
 // A session numbers its events, and keeps each event until a heartbeat confirms it.
 type session struct {
-	id, origin string
-	intents    int
-	forgotten  int // the number of confirmed events that were removed
-	events     [][]byte
-	link       *link // nil while disconnected
-	left       time.Time
+	id, origin     string
+	intents        int
+	confirmed      int // the number of confirmed events that were removed
+	events         [][]byte
+	conn           *connection // nil while disconnected
+	disconnectedAt time.Time
 }
 
-func (s *session) seq() int { return s.forgotten + len(s.events) }
+func (s *session) seq() int { return s.confirmed + len(s.events) }
 
-func (s *session) expired() bool { return s.link == nil && time.Since(s.left) > SessionLife }
+func (s *session) expired() bool { return s.conn == nil && time.Since(s.disconnectedAt) > ResumeWindow }
 
 func (s *session) push(event string, data any) {
 	seq := s.seq() + 1
 	f := encode(frame{Seq: &seq, Type: &event, Data: encode(data)})
 	s.events = append(s.events, f)
-	if s.link != nil {
-		s.link.queue(output{data: f})
+	if s.conn != nil {
+		s.conn.queue(output{data: f})
 	}
 }
 
-func (s *session) forget(seq int) {
-	if n := min(seq, s.seq()) - s.forgotten; n > 0 {
-		s.forgotten, s.events = s.forgotten+n, s.events[n:]
+func (s *session) confirm(seq int) {
+	if n := min(seq, s.seq()) - s.confirmed; n > 0 {
+		s.confirmed, s.events = s.confirmed+n, s.events[n:]
 	}
 }
 
@@ -68,12 +68,12 @@ func (s *Server) dispatch(event string, intent int, data func(*session) any) {
 
 func (s *Server) startsLeft() int {
 	s.starts = slices.DeleteFunc(s.starts, func(t time.Time) bool { return time.Since(t) > 24*time.Hour })
-	return startsPerDay - len(s.starts) - s.rules.OtherStarts
+	return startsPerDay - len(s.starts) - s.options.OtherStarts
 }
 
 func gatewayURL(origin string) string { return "ws" + strings.TrimPrefix(origin, "http") + "/gateway" }
 
-func (s *Server) getGateway(e exchange) answer {
+func (s *Server) getGateway(e request) response {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return succeed(struct {
@@ -82,8 +82,8 @@ func (s *Server) getGateway(e exchange) answer {
 	}{gatewayURL(origin(e.Request)), map[string]int{"total": startsPerDay, "remaining": s.startsLeft(), "reset_after": 3_600_000, "max_concurrency": 1}})
 }
 
-// A greeting is the payload of an identify or a resume frame.
-type greeting struct {
+// A loginPayload is the payload of an identify or a resume frame.
+type loginPayload struct {
 	Token      string
 	Intents    *int
 	Properties struct{ OS, Browser, Device string }
@@ -91,20 +91,20 @@ type greeting struct {
 	Seq        int
 }
 
-func (s *Server) identify(l *link, g greeting) {
-	tooSoon := len(s.starts) > 0 && time.Since(s.starts[len(s.starts)-1]) < startGap
+func (s *Server) identify(l *connection, g loginPayload) {
+	tooSoon := len(s.starts) > 0 && time.Since(s.starts[len(s.starts)-1]) < minStartInterval
 	s.starts = append(s.starts, time.Now())
 	switch {
 	case g.Properties.OS == "" || g.Properties.Browser == "" || g.Properties.Device == "":
 		l.close(4002, "Error while decoding payload.")
 	case g.Intents == nil:
 		l.close(4013, "Invalid intent(s).")
-	case *g.Intents&membersAndPresences != 0, *g.Intents&messageContent != 0 && s.rules.NoContent:
+	case *g.Intents&membersAndPresences != 0, *g.Intents&messageContent != 0 && s.options.NoContentIntent:
 		l.close(4014, "Disallowed intent(s).")
 	case tooSoon:
-		l.say(9, false)
+		l.send(9, false)
 	default:
-		l.session = &session{id: "session-" + s.newID(), origin: l.origin, intents: *g.Intents, link: l}
+		l.session = &session{id: "session-" + s.newID(), origin: l.origin, intents: *g.Intents, conn: l}
 		s.sessions[l.session.id] = l.session
 		l.session.push("READY", struct {
 			User    user   `json:"user"`
@@ -116,18 +116,18 @@ func (s *Server) identify(l *link, g greeting) {
 	}
 }
 
-func (s *Server) resume(l *link, g greeting) {
+func (s *Server) resume(l *connection, g loginPayload) {
 	switch old := s.sessions[g.Session]; {
-	case old == nil || old.expired() || g.Seq < old.forgotten:
-		l.say(9, false)
+	case old == nil || old.expired() || g.Seq < old.confirmed:
+		l.send(9, false)
 	case g.Seq > old.seq():
 		l.close(4007, "Invalid seq.")
 	default:
-		if old.link != nil {
-			old.link.close(4000, "Resumed elsewhere.")
+		if old.conn != nil {
+			old.conn.close(4000, "Resumed elsewhere.")
 		}
-		l.session, old.link, old.origin = old, l, l.origin
-		for _, f := range old.events[g.Seq-old.forgotten:] {
+		l.session, old.conn, old.origin = old, l, l.origin
+		for _, f := range old.events[g.Seq-old.confirmed:] {
 			l.queue(output{data: f})
 		}
 		old.push("RESUMED", struct{}{})
@@ -135,8 +135,8 @@ func (s *Server) resume(l *link, g greeting) {
 	}
 }
 
-// Starts returns how many new sessions the bot has requested in the last 24 hours.
-func (s *Server) Starts() int {
+// SessionStarts returns how many new sessions the bot has requested in the last 24 hours.
+func (s *Server) SessionStarts() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.startsLeft()
@@ -147,7 +147,7 @@ func (s *Server) Starts() int {
 func (s *Server) EndSessions() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.eachLink(func(l *link) { l.say(9, false) })
+	s.forEachConnection(func(l *connection) { l.send(9, false) })
 	clear(s.sessions)
 }
 
@@ -155,14 +155,14 @@ func (s *Server) EndSessions() {
 func (s *Server) Disconnect(code int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.eachLink(func(l *link) { l.close(websocket.StatusCode(code), "Closed.") })
+	s.forEachConnection(func(l *connection) { l.close(websocket.StatusCode(code), "Closed.") })
 }
 
 // Inject writes a raw frame to each session's connection.
 func (s *Server) Inject(frame string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.eachLink(func(l *link) { l.queue(output{data: []byte(frame)}) })
+	s.forEachConnection(func(l *connection) { l.queue(output{data: []byte(frame)}) })
 }
 
 // Dispatch sends an event with this JSON data to each session.
@@ -172,10 +172,10 @@ func (s *Server) Dispatch(event, data string) {
 	s.dispatch(event, 0, func(*session) any { return json.RawMessage(data) })
 }
 
-func (s *Server) eachLink(do func(*link)) {
+func (s *Server) forEachConnection(do func(*connection)) {
 	for _, session := range s.sessions {
-		if session.link != nil {
-			do(session.link)
+		if session.conn != nil {
+			do(session.conn)
 		}
 	}
 }

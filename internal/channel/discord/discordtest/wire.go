@@ -23,7 +23,7 @@ func person(id string) user { return user{ID: id, Name: "user" + id} }
 type message struct {
 	ID          string       `json:"id"`
 	Type        int          `json:"type"`
-	RoomID      string       `json:"channel_id"`
+	ChannelID   string       `json:"channel_id"`
 	GuildID     string       `json:"guild_id,omitempty"` // only on the gateway
 	Author      user         `json:"author"`
 	Content     string       `json:"content"`
@@ -33,8 +33,8 @@ type message struct {
 	RepliesTo   *message     `json:"referenced_message,omitempty"`
 	Time        time.Time    `json:"timestamp"`
 
-	room *room
-	file *file
+	channel *chatChannel
+	file    *file
 }
 
 type attachment struct {
@@ -69,7 +69,7 @@ func encode(value any) []byte {
 	return data
 }
 
-type answer struct {
+type response struct {
 	status int
 	body   []byte
 	wait   time.Duration
@@ -82,26 +82,26 @@ type failure struct {
 }
 
 var (
-	unknownRoom    = fail(http.StatusNotFound, 10003, "Unknown Channel")
+	unknownChannel = fail(http.StatusNotFound, 10003, "Unknown Channel")
 	unknownMessage = fail(http.StatusNotFound, 10008, "Unknown Message")
 	tooLarge       = fail(http.StatusRequestEntityTooLarge, 40005, "Request entity too large")
 	invalidForm    = fail(http.StatusBadRequest, 50035, "Invalid Form Body")
 	replyForbidden = fail(http.StatusForbidden, 160002, "Cannot reply without permission to read message history")
 )
 
-func succeed(result any) answer { return answer{status: http.StatusOK, body: encode(result)} }
+func succeed(result any) response { return response{status: http.StatusOK, body: encode(result)} }
 
-func fail(status, code int, words string) answer {
-	return answer{status: status, body: encode(failure{Code: code, Message: words})}
+func fail(status, code int, words string) response {
+	return response{status: status, body: encode(failure{Code: code, Message: words})}
 }
 
-func rateLimited(wait time.Duration) answer {
-	return answer{http.StatusTooManyRequests, encode(failure{Message: "You are being rate limited.", RetryAfter: wait.Seconds()}), wait}
+func rateLimited(wait time.Duration) response {
+	return response{http.StatusTooManyRequests, encode(failure{Message: "You are being rate limited.", RetryAfter: wait.Seconds()}), wait}
 }
 
 // refuse returns the Discord error that is closest to a refusal's reason. Discord has no error for bad
 // markup.
-func refuse(refusal *channel.Refusal) answer {
+func refuse(refusal *channel.Refusal) response {
 	switch refusal.Reason {
 	case channel.Unavailable:
 		return rateLimited(refusal.RetryAfter)
@@ -112,10 +112,10 @@ func refuse(refusal *channel.Refusal) answer {
 	case channel.ReplyGone:
 		return replyForbidden
 	}
-	return unknownRoom
+	return unknownChannel
 }
 
-func (a answer) write(w http.ResponseWriter) {
+func (a response) write(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "application/json")
 	if a.wait > 0 {
 		w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(a.wait.Seconds()))))

@@ -15,13 +15,13 @@ import (
 )
 
 const (
-	maxContent = 2000 // in UTF-16 units, the stricter reading of "characters"
-	maxNonce   = 25
-	nonceLife  = 3 * time.Minute
+	maxContent    = 2000 // in UTF-16 units, the stricter reading of "characters"
+	maxNonce      = 25
+	nonceLifetime = 3 * time.Minute
 )
 
-// A draft is the body of a request that sends or edits a message.
-type draft struct {
+// A messageParams is the body of a request that sends or edits a message.
+type messageParams struct {
 	Content      string       `json:"content"`
 	Nonce        string       `json:"nonce"`
 	EnforceNonce bool         `json:"enforce_nonce"`
@@ -38,7 +38,7 @@ type draft struct {
 	file *channeltest.File
 }
 
-func (d *draft) read(e exchange) bool {
+func (d *messageParams) read(e request) bool {
 	upload, header, err := e.FormFile("files[0]")
 	if err != nil {
 		return e.decode(d)
@@ -49,8 +49,8 @@ func (d *draft) read(e exchange) bool {
 	return err == nil && json.Unmarshal([]byte(e.FormValue("payload_json")), d) == nil
 }
 
-// buttons returns the buttons in rows, or false if any is malformed.
-func buttons(rows []component) (all []channel.Button, ok bool) {
+// parseButtons returns the buttons in rows, or false if any is malformed.
+func parseButtons(rows []component) (all []channel.Button, ok bool) {
 	for _, row := range rows {
 		if row.Type != 1 || len(row.Components) == 0 || len(row.Components) > 5 {
 			return nil, false
@@ -67,18 +67,18 @@ func buttons(rows []component) (all []channel.Button, ok bool) {
 	return all, len(rows) <= 5
 }
 
-func (d *draft) valid() bool {
+func (d *messageParams) valid() bool {
 	if d.Components != nil {
-		if _, ok := buttons(*d.Components); !ok {
+		if _, ok := parseButtons(*d.Components); !ok {
 			return false
 		}
 	}
 	return len(utf16.Encode([]rune(d.Content))) <= maxContent && len(d.Nonce) <= maxNonce
 }
 
-// write handles a request that sends or edits a message.
-func (s *Server) write(e exchange, r *room) answer {
-	var d draft
+// writeMessage handles a request that sends or edits a message.
+func (s *Server) writeMessage(e request, r *chatChannel) response {
+	var d messageParams
 	switch {
 	case !d.read(e) || !d.valid():
 		return invalidForm
@@ -91,7 +91,7 @@ func (s *Server) write(e exchange, r *room) answer {
 	text, _ := Display(d.Content)
 	id := e.PathValue("message")
 	verdict := s.RecordCall(channeltest.Call{Chat: r.chat, Bubble: id, Text: text})
-	var a answer
+	var a response
 	switch {
 	case verdict.Refusal != nil:
 		a = refuse(verdict.Refusal)
@@ -107,18 +107,18 @@ func (s *Server) write(e exchange, r *room) answer {
 	return a
 }
 
-func (s *Server) create(e exchange, r *room, d draft) answer {
+func (s *Server) create(e request, r *chatChannel, d messageParams) response {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if earlier := s.nonces[d.Nonce]; earlier != nil && d.EnforceNonce && time.Since(earlier.Time) < nonceLife {
+	if earlier := s.nonces[d.Nonce]; earlier != nil && d.EnforceNonce && time.Since(earlier.Time) < nonceLifetime {
 		return succeed(earlier.view(origin(e.Request), true))
 	}
 	m := &message{Author: botUser, Content: d.Content}
 	if d.Reference != nil {
 		switch quoted := s.messages[d.Reference.ID]; {
-		case !s.mayLookBack(r):
+		case !s.canReadHistory(r):
 			return replyForbidden
-		case quoted != nil && quoted.room == r:
+		case quoted != nil && quoted.channel == r:
 			m.RepliesTo = quoted
 		case d.Reference.Required == nil || *d.Reference.Required:
 			return invalidForm
@@ -131,7 +131,7 @@ func (s *Server) create(e exchange, r *room, d draft) answer {
 		m.Components = *d.Components
 	}
 	if d.file != nil {
-		m.file = s.keep(*d.file)
+		m.file = s.storeFile(*d.file)
 	}
 	s.add(r, m)
 	if d.Nonce != "" {
@@ -140,12 +140,12 @@ func (s *Server) create(e exchange, r *room, d draft) answer {
 	return s.show(e, m, d)
 }
 
-func (s *Server) edit(e exchange, r *room, d draft) answer {
+func (s *Server) edit(e request, r *chatChannel, d messageParams) response {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m := s.messages[e.PathValue("message")]
 	switch {
-	case m == nil || m.room != r:
+	case m == nil || m.channel != r:
 		return unknownMessage
 	case m.Author != botUser:
 		return fail(http.StatusForbidden, 50005, "Cannot edit a message authored by another user")
@@ -154,21 +154,21 @@ func (s *Server) edit(e exchange, r *room, d draft) answer {
 	if d.Components != nil {
 		m.Components = *d.Components
 	}
-	s.announce("MESSAGE_UPDATE", m)
+	s.publishMessage("MESSAGE_UPDATE", m)
 	return s.show(e, m, d)
 }
 
-func (s *Server) show(e exchange, m *message, d draft) answer {
-	bubble := channeltest.Bubble{ID: m.ID, Thread: m.room.thread, File: d.file}
+func (s *Server) show(e request, m *message, d messageParams) response {
+	bubble := channeltest.Bubble{ID: m.ID, Thread: m.channel.thread, File: d.file}
 	if m.RepliesTo != nil {
 		bubble.Quotes = m.RepliesTo.ID
 	}
 	var frame channeltest.Frame
 	frame.Text, frame.Triggered = Display(m.Content)
-	frame.Buttons, _ = buttons(m.Components)
+	frame.Buttons, _ = parseButtons(m.Components)
 	if a := d.Mentions; a == nil || len(a.Parse)+len(a.Users)+len(a.Roles) > 0 || a.RepliedUser {
 		frame.Triggered = append(frame.Triggered, "mentions are allowed")
 	}
-	s.Show(m.room.chat, bubble, frame)
+	s.Show(m.channel.chat, bubble, frame)
 	return succeed(m.view(origin(e.Request), true))
 }

@@ -7,13 +7,13 @@ import (
 )
 
 const (
-	streamLife = 10 * time.Minute
-	cardLife   = 14 * 24 * time.Hour
+	streamLifetime = 10 * time.Minute
+	cardLifetime   = 14 * 24 * time.Hour
 )
 
-// An entity is a card stored in CardKit. Only a settings update starts or stops its streaming, because Feishu
+// An storedCard is a card stored in CardKit. Only a settings update starts or stops its streaming, because Feishu
 // does not document whether replacing the card does.
-type entity struct {
+type storedCard struct {
 	id       string
 	view     view
 	message  *message
@@ -24,14 +24,14 @@ type entity struct {
 
 type cardSource struct{ Type, Data string }
 
-func (source cardSource) view() (view, reply) {
+func (source cardSource) view() (view, response) {
 	if source.Type != "card_json" {
 		return view{}, badCardParameter
 	}
 	return viewCard(source.Data)
 }
 
-func (s *Server) createCard(r *request) reply {
+func (s *Server) createCard(r *request) response {
 	var source cardSource
 	if !r.decode(&source) {
 		return badCardParameter
@@ -43,31 +43,31 @@ func (s *Server) createCard(r *request) reply {
 	if refusal.code != 0 {
 		return refusal
 	}
-	return reply{data: object{"card_id": s.newEntity(v).id}}
+	return response{data: object{"card_id": s.newStoredCard(v).id}}
 }
 
-func (s *Server) newEntity(v view) *entity {
-	e := &entity{id: s.newID("73553727"), view: v, created: time.Now()}
+func (s *Server) newStoredCard(v view) *storedCard {
+	e := &storedCard{id: s.newID("73553727"), view: v, created: time.Now()}
 	s.cards[e.id] = e
-	time.AfterFunc(streamLife, func() {
+	time.AfterFunc(streamLifetime, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if e.view.Open {
 			e.view.Open, e.timedOut = false, true
-			s.refresh(e)
+			s.showCard(e)
 		}
 	})
 	return e
 }
 
-func (s *Server) refresh(e *entity) {
+func (s *Server) showCard(e *storedCard) {
 	if e.message != nil {
 		e.message.view = e.view
 		s.show(e.message)
 	}
 }
 
-func (s *Server) convertID(r *request) reply {
+func (s *Server) convertID(r *request) response {
 	var params struct {
 		Message string `json:"message_id"`
 	}
@@ -77,29 +77,29 @@ func (s *Server) convertID(r *request) reply {
 		return badCardParameter
 	}
 	if m.card == nil {
-		m.card = s.newEntity(m.view)
+		m.card = s.newStoredCard(m.view)
 		m.card.message = m
 	}
-	return reply{data: object{"card_id": m.card.id}}
+	return response{data: object{"card_id": m.card.id}}
 }
 
-// change validates an update to a card, and applies the view that next returns. A change to the text is
+// updateCard validates an update to a card, and applies the view that next returns. A change to the text is
 // reported to the test as a Call.
-func (s *Server) change(r *request, sequence int32, isCall bool, next func(*entity) (view, reply)) reply {
+func (s *Server) updateCard(r *request, sequence int32, isCall bool, next func(*storedCard) (view, response)) response {
 	e := s.cards[r.PathValue("id")]
 	switch {
 	case sequence < 1:
 		return badCardParameter
 	case e == nil:
 		return noSuchCard
-	case time.Since(e.created) > cardLife:
+	case time.Since(e.created) > cardLifetime:
 		return cardTooOld
 	case len(r.body) > maxRequest:
 		return cardTooLarge
 	}
 	v, refusal := next(e)
 	if refusal.code == 0 && isCall && e.message != nil {
-		refusal = s.judge(r, channeltest.Call{Chat: e.message.chat, Bubble: e.message.id, Text: v.Text, Open: v.Open})
+		refusal = s.intercept(r, channeltest.Call{Chat: e.message.chat, Bubble: e.message.id, Text: v.Text, Open: v.Open})
 	}
 	switch {
 	case refusal.code != 0:
@@ -112,12 +112,12 @@ func (s *Server) change(r *request, sequence int32, isCall bool, next func(*enti
 	e.sequence = sequence
 	if isCall || v.Open != e.view.Open {
 		e.view = v
-		s.refresh(e)
+		s.showCard(e)
 	}
-	return reply{data: object{}}
+	return response{data: object{}}
 }
 
-func (s *Server) replaceCard(r *request) reply {
+func (s *Server) replaceCard(r *request) response {
 	var params struct {
 		Card     cardSource
 		Sequence int32
@@ -125,10 +125,10 @@ func (s *Server) replaceCard(r *request) reply {
 	if !r.decode(&params) {
 		return badCardParameter
 	}
-	return s.change(r, params.Sequence, true, func(*entity) (view, reply) { return params.Card.view() })
+	return s.updateCard(r, params.Sequence, true, func(*storedCard) (view, response) { return params.Card.view() })
 }
 
-func (s *Server) streamText(r *request) reply {
+func (s *Server) streamText(r *request) response {
 	var params struct {
 		Content  string
 		Sequence int32
@@ -136,7 +136,7 @@ func (s *Server) streamText(r *request) reply {
 	if !r.decode(&params) || params.Content == "" {
 		return badCardParameter
 	}
-	return s.change(r, params.Sequence, true, func(e *entity) (view, reply) {
+	return s.updateCard(r, params.Sequence, true, func(e *storedCard) (view, response) {
 		switch {
 		case e.timedOut:
 			e.timedOut = false
@@ -148,7 +148,7 @@ func (s *Server) streamText(r *request) reply {
 	})
 }
 
-func (s *Server) configureCard(r *request) reply {
+func (s *Server) configureCard(r *request) response {
 	var params struct {
 		Settings string
 		Sequence int32
@@ -157,9 +157,9 @@ func (s *Server) configureCard(r *request) reply {
 	if !r.decode(&params) || !decode(params.Settings, &settings) {
 		return badCardParameter
 	}
-	return s.change(r, params.Sequence, false, func(e *entity) (view, reply) {
+	return s.updateCard(r, params.Sequence, false, func(e *storedCard) (view, response) {
 		v := e.view
 		v.Open = settings.Config.Streaming
-		return v, reply{}
+		return v, response{}
 	})
 }

@@ -33,7 +33,7 @@ func (r *request) formFile(field string, most int) *channeltest.File {
 }
 
 // uploadImage stores an image. Feishu does not keep an image's name.
-func (s *Server) uploadImage(r *request) reply {
+func (s *Server) uploadImage(r *request) response {
 	file := r.formFile("image", maxImage)
 	if file == nil || r.FormValue("image_type") != "message" {
 		return badUpload
@@ -43,20 +43,20 @@ func (s *Server) uploadImage(r *request) reply {
 	}
 	key := s.newID("img_v3_")
 	s.uploads[key] = file
-	return reply{data: object{"image_key": key}}
+	return response{data: object{"image_key": key}}
 }
 
-func (s *Server) uploadFile(r *request) reply {
+func (s *Server) uploadFile(r *request) response {
 	file := r.formFile("file", maxFile)
 	if file == nil || !slices.Contains(fileTypes, r.FormValue("file_type")) || r.FormValue("file_name") == "" {
 		return badUpload
 	}
 	key := s.newID("file_v3_")
 	file.Name, s.uploads[key] = r.FormValue("file_name"), file
-	return reply{data: object{"file_key": key}}
+	return response{data: object{"file_key": key}}
 }
 
-func (s *Server) download(r *request) reply {
+func (s *Server) download(r *request) response {
 	m, key := s.messages[r.PathValue("id")], r.PathValue("key")
 	if m == nil || m.recalled || m.key != key {
 		return notInMessage
@@ -64,5 +64,5 @@ func (s *Server) download(r *request) reply {
 	if kind := r.URL.Query().Get("type"); kind != "image" && kind != "file" || (kind == "image") != strings.HasPrefix(key, "img_") {
 		return badUpload
 	}
-	return reply{file: m.file}
+	return response{file: m.file}
 }

@@ -11,23 +11,23 @@ import (
 )
 
 const (
-	service     = 33554678
+	serviceID   = 33554678
 	maxConns    = 50
 	ackDeadline = 3 * time.Second
 	// fragmentSize is much smaller than Feishu's, so that tests often need reassembly.
 	fragmentSize = 1024
 )
 
-// retries are the delays before each redelivery of an unacknowledged event.
-var retries = []time.Duration{15 * time.Second, 5 * time.Minute, time.Hour, 6 * time.Hour}
+// retryDelays are the delays before each redelivery of an unacknowledged event.
+var retryDelays = []time.Duration{15 * time.Second, 5 * time.Minute, time.Hour, 6 * time.Hour}
 
 var clientConfig = object{"PingInterval": 120, "ReconnectCount": -1, "ReconnectInterval": 120, "ReconnectNonce": 30}
 
 type conn struct {
 	socket *websocket.Conn
 	unsent chan []byte
-	// awaited holds the unacknowledged delivery attempts, by message_id.
-	awaited map[string]attempt
+	// unacked holds the unacknowledged delivery attempts, by message_id.
+	unacked map[string]attempt
 }
 
 // An event is pending until it is acknowledged in time, or has no retries left.
@@ -52,24 +52,24 @@ func (c *conn) send(data []byte) {
 	}
 }
 
-func (s *Server) endpoint(r *request) reply {
+func (s *Server) issueEndpoint(r *request) response {
 	var credentials struct{ AppID, AppSecret string }
 	switch {
 	case !r.decode(&credentials) || credentials.AppID != AppID || credentials.AppSecret != AppSecret:
-		return reply{status: http.StatusOK, code: 514, msg: "auth failed"}
+		return response{status: http.StatusOK, code: 514, msg: "auth failed"}
 	case len(s.conns) >= maxConns:
-		return reply{status: http.StatusOK, code: 1000040350, msg: "the number of connections exceeded the limit"}
+		return response{status: http.StatusOK, code: 1000040350, msg: "the number of connections exceeded the limit"}
 	}
 	scheme, ticket := "ws://", s.newID("ticket-")
 	if r.TLS != nil {
 		scheme = "wss://"
 	}
 	s.tickets[ticket] = true
-	url := scheme + r.Host + "/ws/v2?device_id=7&service_id=" + strconv.Itoa(service) + "&ticket=" + ticket
-	return reply{data: object{"URL": url, "ClientConfig": clientConfig}}
+	url := scheme + r.Host + "/ws/v2?device_id=7&service_id=" + strconv.Itoa(serviceID) + "&ticket=" + ticket
+	return response{data: object{"URL": url, "ClientConfig": clientConfig}}
 }
 
-func (s *Server) connect(w http.ResponseWriter, r *http.Request) {
+func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	ticket := r.URL.Query().Get("ticket")
 	valid := s.tickets[ticket]
@@ -83,21 +83,21 @@ func (s *Server) connect(w http.ResponseWriter, r *http.Request) {
 	}
 	// Register the connection under the lock, so that it gets events as soon as the bot can know that it is
 	// open.
-	c := &conn{unsent: make(chan []byte, 1<<13), awaited: map[string]attempt{}}
+	c := &conn{unsent: make(chan []byte, 1<<13), unacked: map[string]attempt{}}
 	var err error
 	s.mu.Lock()
 	if c.socket, err = websocket.Accept(w, r, nil); err == nil {
 		s.conns = append(s.conns, c)
-		s.retry(s.options.Eager)
+		s.retry(s.options.RetryOnConnect)
 	}
 	s.mu.Unlock()
 	if err == nil {
 		s.Connected()
-		s.hold(c)
+		s.serveConn(c)
 	}
 }
 
-func (s *Server) hold(c *conn) {
+func (s *Server) serveConn(c *conn) {
 	go func() {
 		for data := range c.unsent {
 			_ = c.socket.Write(context.Background(), websocket.MessageBinary, data)
@@ -106,7 +106,7 @@ func (s *Server) hold(c *conn) {
 	for {
 		kind, data, err := c.socket.Read(context.Background())
 		f, wellFormed := unmarshal(data)
-		if err != nil || kind != websocket.MessageBinary || !wellFormed || !s.Muted() && !s.hear(c, f) {
+		if err != nil || kind != websocket.MessageBinary || !wellFormed || !s.Muted() && !s.handleFrame(c, f) {
 			break
 		}
 	}
@@ -117,28 +117,28 @@ func (s *Server) hold(c *conn) {
 	_ = c.socket.CloseNow()
 }
 
-// hear handles a frame from the bot, and reports whether it is a valid ping or acknowledgement.
-func (s *Server) hear(c *conn, f frame) bool {
+// handleFrame handles a frame from the bot, and reports whether it is a valid ping or acknowledgement.
+func (s *Server) handleFrame(c *conn, f frame) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if f.service != service {
+	if f.service != serviceID {
 		return false
 	}
 	if f.method == 0 {
-		c.send(frame{service: service, headers: map[string]string{"type": "pong"}, payload: []byte(encode(clientConfig))}.marshal())
+		c.send(frame{service: serviceID, headers: map[string]string{"type": "pong"}, payload: []byte(encode(clientConfig))}.marshal())
 		return f.headers["type"] == "ping"
 	}
 	var ack struct {
 		Code int
 		Data []byte
 	}
-	a, awaited := c.awaited[f.headers["message_id"]]
-	delete(c.awaited, f.headers["message_id"])
+	a, awaited := c.unacked[f.headers["message_id"]]
+	delete(c.unacked, f.headers["message_id"])
 	if !awaited || f.seqID != a.last.seqID || f.logID != a.last.logID || f.headers["biz_rt"] == "" || !decode(string(f.payload), &ack) {
 		return false
 	}
 	if ack.Code == http.StatusOK && time.Since(a.at) <= ackDeadline {
-		s.settle(a.event)
+		s.removePending(a.event)
 	}
 	return true
 }
@@ -146,21 +146,21 @@ func (s *Server) hear(c *conn, f frame) bool {
 func (s *Server) publish(payload string, retries []time.Duration) {
 	e := &event{payload: []byte(payload), retries: retries}
 	s.pending = append(s.pending, e)
-	s.attempt(e)
+	s.deliver(e)
 }
 
-// attempt sends an event to one of the connections. It sends the fragments in reverse order.
-func (s *Server) attempt(e *event) {
+// deliver sends an event to one of the connections. It sends the fragments in reverse order.
+func (s *Server) deliver(e *event) {
 	id := s.newID("push-")
 	if len(s.conns) > 0 && !s.Muted() {
 		c := s.conns[s.serial%len(s.conns)]
 		pieces := slices.Collect(slices.Chunk(e.payload, fragmentSize))
 		for seq, piece := range slices.Backward(pieces) {
 			s.serial++
-			f := frame{uint64(s.serial), 1<<63 | uint64(s.serial), service, 1, map[string]string{
+			f := frame{uint64(s.serial), 1<<63 | uint64(s.serial), serviceID, 1, map[string]string{
 				"type": "event", "message_id": id, "trace_id": id, "sum": strconv.Itoa(len(pieces)), "seq": strconv.Itoa(seq),
 			}, piece}
-			c.awaited[id] = attempt{e, f, time.Now()}
+			c.unacked[id] = attempt{e, f, time.Now()}
 			c.send(f.marshal())
 		}
 	}
@@ -168,7 +168,7 @@ func (s *Server) attempt(e *event) {
 		e.timer.Stop()
 	}
 	if len(e.retries) == 0 {
-		s.settle(e)
+		s.removePending(e)
 		return
 	}
 	e.due = time.Now().Add(e.retries[0])
@@ -184,15 +184,15 @@ func (s *Server) attempt(e *event) {
 func (s *Server) retry(all bool) {
 	for _, e := range slices.Clone(s.pending) {
 		if all {
-			e.retries = retries
+			e.retries = retryDelays
 		}
 		if all || !time.Now().Before(e.due) {
-			s.attempt(e)
+			s.deliver(e)
 		}
 	}
 }
 
-func (s *Server) settle(e *event) {
+func (s *Server) removePending(e *event) {
 	if e.timer != nil {
 		e.timer.Stop()
 	}
@@ -210,7 +210,7 @@ func (s *Server) Unacknowledged() int {
 func (s *Server) Publish(payload string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.publish(payload, retries)
+	s.publish(payload, retryDelays)
 }
 
 // Inject writes raw bytes to each connection.

@@ -10,20 +10,20 @@ import (
 
 const (
 	// maxRequest is the size limit in bytes of a request with a card or rich text.
-	maxRequest = 30_000
-	maxUUID    = 50
-	uuidLife   = time.Hour
+	maxRequest   = 30_000
+	maxUUID      = 50
+	uuidLifetime = time.Hour
 )
 
-type sending struct {
+type sendParams struct {
 	Kind    string `json:"msg_type"`
 	Content string
 	UUID    string
 }
 
-func (s *Server) create(r *request) reply {
+func (s *Server) createMessage(r *request) response {
 	var params struct {
-		sending
+		sendParams
 		Receiver string `json:"receive_id"`
 	}
 	if !r.decode(&params) {
@@ -37,15 +37,15 @@ func (s *Server) create(r *request) reply {
 	case kind != "open_id" || user == "" || strings.HasPrefix(params.Receiver, "oc_"):
 		return badReceiver
 	}
-	return s.send(r, params.sending, &message{chat: user})
+	return s.send(r, params.sendParams, &message{chat: user})
 }
 
-func (s *Server) replyTo(r *request) reply {
+func (s *Server) replyTo(r *request) response {
 	var params struct {
-		sending
+		sendParams
 		InThread bool `json:"reply_in_thread"`
 	}
-	parent, refusal := s.find(r)
+	parent, refusal := s.findMessage(r)
 	switch {
 	case parent == nil:
 		return refusal
@@ -54,23 +54,23 @@ func (s *Server) replyTo(r *request) reply {
 	case params.InThread:
 		parent.root = cmp.Or(parent.root, parent.id)
 	}
-	return s.send(r, params.sending, &message{chat: parent.chat, root: parent.root, parent: parent.id})
+	return s.send(r, params.sendParams, &message{chat: parent.chat, root: parent.root, parent: parent.id})
 }
 
-func (s *Server) find(r *request) (*message, reply) {
+func (s *Server) findMessage(r *request) (*message, response) {
 	switch m := s.messages[r.PathValue("id")]; {
 	case m == nil:
 		return nil, badParameter
 	case m.recalled:
 		return nil, recalled
 	default:
-		return m, reply{}
+		return m, response{}
 	}
 }
 
-func (s *Server) send(r *request, params sending, m *message) reply {
+func (s *Server) send(r *request, params sendParams, m *message) response {
 	m.sender, m.kind, m.content = BotID, params.Kind, params.Content
-	switch refusal := s.compose(m); {
+	switch refusal := s.renderMessage(m); {
 	case len(r.body) > maxRequest:
 		return tooLong
 	case len(params.UUID) > maxUUID:
@@ -79,19 +79,19 @@ func (s *Server) send(r *request, params sending, m *message) reply {
 		return refusal
 	}
 	call := channeltest.Call{Chat: m.chat, Text: m.view.Text, Open: m.view.Open}
-	if first := s.sentAs(params.UUID); first != nil {
+	if first := s.findByUUID(params.UUID); first != nil {
 		call.Bubble = first.id
 	}
-	if refusal := s.judge(r, call); refusal.code != 0 {
+	if refusal := s.intercept(r, call); refusal.code != 0 {
 		return refusal
 	}
-	switch first := s.sentAs(params.UUID); {
-	case first != nil && s.options.NamelessRepeats:
-		return reply{data: object{}}
+	switch first := s.findByUUID(params.UUID); {
+	case first != nil && s.options.NoIDOnRepeat:
+		return response{data: object{}}
 	case first != nil:
-		return reply{data: s.describe(first)}
+		return response{data: s.messageFields(first)}
 	case s.Admit(m.chat, s.groups[m.chat]) > 0:
-		return chatRate
+		return chatRateLimited
 	}
 	m.id, m.created = s.newID("om_"), time.Now()
 	s.messages[m.id], s.byUUID[params.UUID] = m, m
@@ -99,18 +99,18 @@ func (s *Server) send(r *request, params sending, m *message) reply {
 		m.card.message = m
 	}
 	s.show(m)
-	return reply{data: s.describe(m)}
+	return response{data: s.messageFields(m)}
 }
 
-func (s *Server) sentAs(uuid string) *message {
-	if m := s.byUUID[uuid]; uuid != "" && m != nil && time.Since(m.created) < uuidLife {
+func (s *Server) findByUUID(uuid string) *message {
+	if m := s.byUUID[uuid]; uuid != "" && m != nil && time.Since(m.created) < uuidLifetime {
 		return m
 	}
 	return nil
 }
 
-// compose validates a new message's content, and sets its view.
-func (s *Server) compose(m *message) (refusal reply) {
+// renderMessage validates a new message's content, and sets its view.
+func (s *Server) renderMessage(m *message) (refusal response) {
 	var content struct {
 		Image string `json:"image_key"`
 		File  string `json:"file_key"`
@@ -150,9 +150,9 @@ func (s *Server) show(m *message) {
 	s.Show(m.chat, bubble, m.view.Frame)
 }
 
-func (s *Server) edit(r *request) reply {
+func (s *Server) editMessage(r *request) response {
 	var params struct{ Content string }
-	m, refusal := s.find(r)
+	m, refusal := s.findMessage(r)
 	switch {
 	case m == nil:
 		return refusal
@@ -160,12 +160,12 @@ func (s *Server) edit(r *request) reply {
 		return badParameter
 	case len(r.body) > maxRequest:
 		return tooLong
-	case m.kind != "interactive" || m.sentByID && s.options.NoEntityEdits:
+	case m.kind != "interactive" || m.sentByID && s.options.NoCardKitEdits:
 		return badType
 	}
 	next, refusal := viewCard(params.Content)
 	if refusal.code == 0 {
-		refusal = s.judge(r, channeltest.Call{Chat: m.chat, Bubble: m.id, Text: next.Text, Open: next.Open})
+		refusal = s.intercept(r, channeltest.Call{Chat: m.chat, Bubble: m.id, Text: next.Text, Open: next.Open})
 	}
 	if refusal.code == 0 {
 		m.view = next
@@ -177,8 +177,8 @@ func (s *Server) edit(r *request) reply {
 	return refusal
 }
 
-// get returns a message, followed by the messages inside it if it is a merged forward.
-func (s *Server) get(r *request) reply {
+// getMessage returns a message, followed by the messages inside it if it is a merged forward.
+func (s *Server) getMessage(r *request) response {
 	m := s.messages[r.PathValue("id")]
 	if m == nil {
 		return badParameter
@@ -189,12 +189,12 @@ func (s *Server) get(r *request) reply {
 		item["upper_message_id"] = m.id
 		items = append(items, item)
 	}
-	return reply{data: object{"items": items}}
+	return response{data: object{"items": items}}
 }
 
 // item describes a message for get. It includes a card's text only if the request asks for the original card.
 func (s *Server) item(r *request, m *message) object {
-	item, content := s.describe(m), m.content
+	item, content := s.messageFields(m), m.content
 	item["msg_type"], item["deleted"] = m.kind, m.recalled
 	item["sender"] = object{"id": m.sender, "id_type": "open_id", "sender_type": "user"}
 	if m.sender == BotID {

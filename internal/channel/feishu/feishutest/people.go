@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// bystander is the author of the message that a Post quotes.
-	bystander = "1999"
+	// quotedUser is the author of the message that a Post quotes.
+	quotedUser = "1999"
 	// directPrefix followed by a user's name is the id of their direct chat.
 	directPrefix = "oc_with_"
 	botKey       = "@_user_1"
@@ -35,7 +35,7 @@ type message struct {
 	view view
 	// card is set once CardKit has an id for the message's card. sentByID means that the message was sent
 	// with that id.
-	card     *entity
+	card     *storedCard
 	sentByID bool
 }
 
@@ -62,21 +62,21 @@ func (s *Server) PostReply(p channeltest.Post, parent string) channeltest.Post {
 	p.Chat = cmp.Or(p.Chat, p.User)
 	s.groups[p.Chat] = p.Chat != p.User
 	if p.Thread != "" && s.messages[p.Thread] == nil {
-		s.write(channeltest.Post{ID: p.Thread, User: bystander, Chat: p.Chat, Text: "a topic"}).mentionsBot = true
+		s.addMessage(channeltest.Post{ID: p.Thread, User: quotedUser, Chat: p.Chat, Text: "a topic"}).mentionsBot = true
 	}
 	if p.Thread != "" {
 		s.messages[p.Thread].root = p.Thread
 	}
 	if p.Quote != "" {
-		parent = s.write(channeltest.Post{User: bystander, Chat: p.Chat, Text: p.Quote, Ambient: true}).id
+		parent = s.addMessage(channeltest.Post{User: quotedUser, Chat: p.Chat, Text: p.Quote, Ambient: true}).id
 	}
-	m := s.write(p)
+	m := s.addMessage(p)
 	m.root, m.parent, p.ID = p.Thread, cmp.Or(parent, p.Thread), m.id
-	s.announce(m)
+	s.publishMessage(m)
 	return p
 }
 
-func (s *Server) write(p channeltest.Post) *message {
+func (s *Server) addMessage(p channeltest.Post) *message {
 	m := &message{
 		id: cmp.Or(p.ID, s.newID("om_")), sender: p.User, chat: p.Chat, created: time.Now(),
 		mentionsBot: s.groups[p.Chat] && !p.Ambient, file: p.File,
@@ -112,12 +112,12 @@ func (s *Server) write(p channeltest.Post) *message {
 func (s *Server) MergeForward(user string, posts ...channeltest.Post) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	m := s.write(channeltest.Post{User: user, Chat: user})
+	m := s.addMessage(channeltest.Post{User: user, Chat: user})
 	m.kind, m.content = "merge_forward", "Merged and Forwarded Message"
 	for _, p := range posts {
-		m.merged = append(m.merged, s.write(p))
+		m.merged = append(m.merged, s.addMessage(p))
 	}
-	s.announce(m)
+	s.publishMessage(m)
 	return m.id
 }
 
@@ -125,7 +125,7 @@ func (s *Server) MergeForward(user string, posts ...channeltest.Post) string {
 func (s *Server) Repeat(p channeltest.Post) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.announce(s.messages[p.ID])
+	s.publishMessage(s.messages[p.ID])
 }
 
 // Recall deletes a message from the platform. Tests can still see that it was shown.
@@ -135,8 +135,8 @@ func (s *Server) Recall(id string) {
 	s.messages[id].recalled = true
 }
 
-// describe returns the message fields that events and API responses have in common.
-func (s *Server) describe(m *message) object {
+// messageFields returns the message fields that events and API responses have in common.
+func (s *Server) messageFields(m *message) object {
 	described := object{"message_id": m.id, "chat_id": s.chatID(m.chat), "create_time": strconv.FormatInt(m.created.UnixMilli(), 10)}
 	if m.parent != "" {
 		described["root_id"], described["parent_id"] = cmp.Or(m.root, m.parent), m.parent
@@ -155,8 +155,8 @@ func (s *Server) envelope(kind string, event object) string {
 	return encode(object{"schema": "2.0", "header": object{"event_id": s.newID("ev"), "event_type": kind, "app_id": AppID}, "event": event})
 }
 
-func (s *Server) announce(m *message) {
-	described := s.describe(m)
+func (s *Server) publishMessage(m *message) {
+	described := s.messageFields(m)
 	described["message_type"], described["content"], described["chat_type"] = m.kind, m.content, "p2p"
 	if s.groups[m.chat] {
 		described["chat_type"] = "group"
@@ -165,7 +165,7 @@ func (s *Server) announce(m *message) {
 		described["mentions"] = []object{{"key": botKey, "id": userIDs(BotID), "name": "Errand"}}
 	}
 	sender := object{"sender_id": userIDs(m.sender), "sender_type": "user"}
-	s.publish(s.envelope("im.message.receive_v1", object{"sender": sender, "message": described}), retries)
+	s.publish(s.envelope("im.message.receive_v1", object{"sender": sender, "message": described}), retryDelays)
 }
 
 // Click implements channeltest.Platform. A click is never repeated.

@@ -23,7 +23,7 @@ const (
 	BotID     = "ou_errand"
 )
 
-const tokenLife = 2 * time.Hour
+const tokenLifetime = 2 * time.Hour
 
 // Rates are Feishu's limits on new messages, for Limit.
 var Rates = []channel.Rate{
@@ -42,16 +42,16 @@ func Keys(hostPort string) string {
 type Options struct {
 	// NoCardKit denies the app the CardKit permission.
 	NoCardKit bool
-	// Eager redelivers unacknowledged events as soon as the bot connects, which saves 15 seconds in a test on
+	// RetryOnConnect redelivers unacknowledged events as soon as the bot connects, which saves 15 seconds in a test on
 	// the real clock. Feishu is not known to do that.
-	Eager bool
+	RetryOnConnect bool
 
-	// NamelessRepeats leaves out the message id from the response to a repeated uuid.
-	NamelessRepeats bool
+	// NoIDOnRepeat leaves out the message id from the response to a repeated uuid.
+	NoIDOnRepeat bool
 	// NoIDConvert rejects the deprecated call that finds a message's card.
 	NoIDConvert bool
-	// NoEntityEdits rejects edits to a message whose card is stored in CardKit.
-	NoEntityEdits bool
+	// NoCardKitEdits rejects edits to a message whose card is stored in CardKit.
+	NoCardKitEdits bool
 }
 
 // A Server is a channeltest.Platform. Users are named by their open_id, and threads by the id of their first
@@ -72,7 +72,7 @@ type Server struct {
 	groups   map[string]bool
 	messages map[string]*message
 	byUUID   map[string]*message
-	cards    map[string]*entity
+	cards    map[string]*storedCard
 	uploads  map[string]*channeltest.File
 }
 
@@ -82,18 +82,18 @@ func New(options Options) *Server {
 		Recorder: channeltest.NewRecorder(), options: options, routes: http.NewServeMux(),
 		dropped: make(chan struct{}), tokens: map[string]time.Time{}, tickets: map[string]bool{},
 		messages: map[string]*message{}, byUUID: map[string]*message{},
-		cards: map[string]*entity{}, uploads: map[string]*channeltest.File{},
+		cards: map[string]*storedCard{}, uploads: map[string]*channeltest.File{},
 	}
 	s.groups = map[string]bool{s.Group(): true}
-	s.routes.HandleFunc("GET /ws/v2", s.connect)
-	for pattern, handle := range map[string]func(*request) reply{
-		"POST /callback/ws/endpoint":                                      s.endpoint,
+	s.routes.HandleFunc("GET /ws/v2", s.serveSocket)
+	for pattern, handle := range map[string]func(*request) response{
+		"POST /callback/ws/endpoint":                                      s.issueEndpoint,
 		"POST /open-apis/auth/v3/tenant_access_token/internal":            s.issueToken,
 		"GET /open-apis/bot/v3/info":                                      s.botInfo,
-		"POST /open-apis/im/v1/messages":                                  s.create,
+		"POST /open-apis/im/v1/messages":                                  s.createMessage,
 		"POST /open-apis/im/v1/messages/{id}/reply":                       s.replyTo,
-		"GET /open-apis/im/v1/messages/{id}":                              s.get,
-		"PATCH /open-apis/im/v1/messages/{id}":                            s.edit,
+		"GET /open-apis/im/v1/messages/{id}":                              s.getMessage,
+		"PATCH /open-apis/im/v1/messages/{id}":                            s.editMessage,
 		"GET /open-apis/im/v1/messages/{id}/resources/{key}":              s.download,
 		"POST /open-apis/im/v1/images":                                    s.uploadImage,
 		"POST /open-apis/im/v1/files":                                     s.uploadFile,
@@ -112,13 +112,13 @@ func New(options Options) *Server {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.ServeHTTP(w, r) }
 
 // serve calls handle with the lock held.
-func (s *Server) serve(w http.ResponseWriter, r *http.Request, handle func(*request) reply) {
+func (s *Server) serve(w http.ResponseWriter, r *http.Request, handle func(*request) response) {
 	body, err := io.ReadAll(io.LimitReader(r.Body, 2*maxFile))
 	if err != nil {
 		return
 	}
 	req := &request{Request: r, body: body}
-	var answer reply
+	var answer response
 	s.mu.Lock()
 	dropped := s.dropped
 	if s.Muted() {
@@ -148,7 +148,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, handle func(*requ
 	}
 }
 
-func (s *Server) authorize(r *http.Request) reply {
+func (s *Server) authorize(r *http.Request) response {
 	token, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 	switch path := r.URL.Path; {
 	case strings.HasPrefix(path, "/callback/") || strings.HasPrefix(path, "/open-apis/auth/"):
@@ -159,17 +159,17 @@ func (s *Server) authorize(r *http.Request) reply {
 	case s.options.NoCardKit && strings.HasPrefix(path, "/open-apis/cardkit/"):
 		return noCardKit
 	}
-	return reply{}
+	return response{}
 }
 
-// judge releases the lock and reports a call to the test. It returns the error that the test asks for, if
+// intercept releases the lock and reports a call to the test. It returns the error that the test asks for, if
 // any.
-func (s *Server) judge(r *request, call channeltest.Call) reply {
+func (s *Server) intercept(r *request, call channeltest.Call) response {
 	s.mu.Unlock()
 	defer s.mu.Lock()
 	r.verdict = s.RecordCall(call)
 	if r.verdict.Refusal == nil {
-		return reply{}
+		return response{}
 	}
 	answer := refusals[r.verdict.Refusal.Reason]
 	answer.retryAfter = r.verdict.Refusal.RetryAfter
@@ -181,16 +181,16 @@ func (s *Server) newID(prefix string) string {
 	return prefix + strconv.Itoa(s.serial)
 }
 
-func (s *Server) issueToken(r *request) reply {
+func (s *Server) issueToken(r *request) response {
 	var credentials struct {
 		ID     string `json:"app_id"`
 		Secret string `json:"app_secret"`
 	}
 	switch {
 	case !r.decode(&credentials) || credentials.ID != AppID:
-		return reply{status: http.StatusOK, code: 10003, msg: "invalid param"}
+		return response{status: http.StatusOK, code: 10003, msg: "invalid param"}
 	case credentials.Secret != AppSecret:
-		return reply{status: http.StatusOK, code: 10014, msg: "app secret invalid"}
+		return response{status: http.StatusOK, code: 10014, msg: "app secret invalid"}
 	}
 	token := ""
 	for old, end := range s.tokens {
@@ -200,13 +200,13 @@ func (s *Server) issueToken(r *request) reply {
 	}
 	if token == "" {
 		token = s.newID("t-")
-		s.tokens[token] = time.Now().Add(tokenLife)
+		s.tokens[token] = time.Now().Add(tokenLifetime)
 	}
-	return reply{beside: object{"tenant_access_token": token, "expire": int(time.Until(s.tokens[token]).Seconds())}}
+	return response{topLevel: object{"tenant_access_token": token, "expire": int(time.Until(s.tokens[token]).Seconds())}}
 }
 
-func (s *Server) botInfo(*request) reply {
-	return reply{beside: object{"bot": object{"app_name": "Errand", "open_id": BotID}}}
+func (s *Server) botInfo(*request) response {
+	return response{topLevel: object{"bot": object{"app_name": "Errand", "open_id": BotID}}}
 }
 
 // ExpireTokens makes every token invalid before its expiry time.

@@ -65,7 +65,7 @@ type plainText struct {
 	Content string `json:"content"`
 }
 
-func viewCard(source string) (view, reply) {
+func viewCard(source string) (view, response) {
 	var c card
 	if !decode(source, &c) || c.Schema != "2.0" || !c.Config.Shared || len(c.Body.Elements) == 0 {
 		return view{}, badCard
@@ -80,7 +80,7 @@ func viewCard(source string) (view, reply) {
 }
 
 // withText returns the card's view after the content of one top-level element is replaced.
-func (v view) withText(id, content string) (view, reply) {
+func (v view) withText(id, content string) (view, response) {
 	var c card
 	decode(v.source, &c)
 	for i, e := range c.Body.Elements {
@@ -92,7 +92,7 @@ func (v view) withText(id, content string) (view, reply) {
 	return view{}, badCardParameter
 }
 
-func (v *view) addElements(elements []element) (refusal reply) {
+func (v *view) addElements(elements []element) (refusal response) {
 	for _, e := range elements {
 		switch {
 		case e.Tag == "markdown":
@@ -120,7 +120,7 @@ func (v *view) addElements(elements []element) (refusal reply) {
 	return refusal
 }
 
-func viewRichText(content string) (v view, refusal reply) {
+func viewRichText(content string) (v view, refusal response) {
 	var post map[string]struct {
 		Title   string
 		Content [][]struct{ Tag, Text string }
@@ -137,7 +137,7 @@ func viewRichText(content string) (v view, refusal reply) {
 			}
 		}
 	}
-	return v, reply{}
+	return v, response{}
 }
 
 func (v *view) addText(s string) {
@@ -146,7 +146,7 @@ func (v *view) addText(s string) {
 }
 
 // addMarkdown treats any HTML as one of Feishu's own tags.
-func (v *view) addMarkdown(markdown string) (refusal reply) {
+func (v *view) addMarkdown(markdown string) (refusal response) {
 	v.addText(markdown)
 	source := []byte(markdown)
 	_ = ast.Walk(gfm.Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {

@@ -21,21 +21,21 @@ func (f frame) marshal() (out []byte) {
 		out = binary.AppendUvarint(append(out, byte(i+1)<<3), number)
 	}
 	for _, key := range slices.Sorted(maps.Keys(f.headers)) {
-		out = append(out, delimited(5, append(delimited(1, []byte(key)), delimited(2, []byte(f.headers[key]))...))...)
+		out = append(out, bytesField(5, append(bytesField(1, []byte(key)), bytesField(2, []byte(f.headers[key]))...))...)
 	}
-	return append(out, delimited(8, f.payload)...)
+	return append(out, bytesField(8, f.payload)...)
 }
 
-func delimited(field byte, data []byte) []byte {
+func bytesField(field byte, data []byte) []byte {
 	return append(binary.AppendUvarint([]byte{field<<3 | 2}, uint64(len(data))), data...)
 }
 
 // unmarshal returns false if a required field is missing.
 func unmarshal(data []byte) (f frame, ok bool) {
-	numbers, blobs, ok := fields(data)
+	numbers, blobs, ok := parseFields(data)
 	f = frame{numbers[1], numbers[2], numbers[3], numbers[4], map[string]string{}, bytes.Join(blobs[8], nil)}
 	for _, header := range blobs[5] {
-		_, pair, wellFormed := fields(header)
+		_, pair, wellFormed := parseFields(header)
 		if !wellFormed || len(pair[1]) != 1 || len(pair[2]) != 1 {
 			return f, false
 		}
@@ -44,7 +44,7 @@ func unmarshal(data []byte) (f frame, ok bool) {
 	return f, ok && slices.Equal(slices.Sorted(maps.Keys(numbers)), []byte{1, 2, 3, 4})
 }
 
-func fields(data []byte) (numbers map[byte]uint64, blobs map[byte][][]byte, ok bool) {
+func parseFields(data []byte) (numbers map[byte]uint64, blobs map[byte][][]byte, ok bool) {
 	numbers, blobs = map[byte]uint64{}, map[byte][][]byte{}
 	for r := bytes.NewReader(data); r.Len() > 0; {
 		tag, _ := r.ReadByte()

@@ -8,8 +8,8 @@ import (
 	"errand/internal/channel/channeltest"
 )
 
-// streamLife is how long after its start Slack ends a stream.
-const streamLife = 5 * time.Minute
+// streamLifetime is how long after its start Slack ends a stream.
+const streamLifetime = 5 * time.Minute
 
 var refusals = map[channel.Reason]string{
 	channel.Unavailable: "ratelimited",
@@ -19,39 +19,39 @@ var refusals = map[channel.Reason]string{
 	channel.Rejected:    "channel_not_found",
 }
 
-// judged reports a call to the test, and runs apply unless the test or a rate limit refuses the call.
-func (s *Server) judged(e exchange, c *conversation, call channeltest.Call, apply func() answer) answer {
+// intercept reports a call to the test, and runs apply unless the test or a rate limit refuses the call.
+func (s *Server) intercept(e request, c *conversation, call channeltest.Call, apply func() response) response {
 	call.Chat, call.Text = c.chat, visible(call.Text)
 	var verdict channeltest.Fault
-	s.unlocked(func() { verdict = s.RecordCall(call) })
+	s.withoutLock(func() { verdict = s.RecordCall(call) })
 	if refusal := verdict.Refusal; refusal != nil {
-		return answer{code: refusals[refusal.Reason], wait: refusal.RetryAfter}
+		return response{code: refusals[refusal.Reason], wait: refusal.RetryAfter}
 	}
 	if call.Bubble == "" {
-		if wait := s.Admit(c.chat, !c.direct()); wait > 0 {
-			return answer{code: "ratelimited", wait: wait}
+		if wait := s.Admit(c.chat, !c.isDirect()); wait > 0 {
+			return response{code: "ratelimited", wait: wait}
 		}
 	}
 	a := apply()
 	switch {
 	case verdict.NoResponse:
-		s.unlocked(func() { e.Block(nil) })
+		s.withoutLock(func() { e.Block(nil) })
 	case verdict.Delay > 0:
-		s.unlocked(func() { e.Block(time.After(verdict.Delay)) })
+		s.withoutLock(func() { e.Block(time.After(verdict.Delay)) })
 	}
 	return a
 }
 
-// create adds a message from the bot. The bot gets an event for it, as for any other message.
-func (s *Server) create(e exchange, c *conversation, m *message) answer {
-	return s.judged(e, c, channeltest.Call{Text: m.body, Open: m.streaming}, func() answer {
+// createMessage adds a message from the bot. The bot gets an event for it, as for any other message.
+func (s *Server) createMessage(e request, c *conversation, m *message) response {
+	return s.intercept(e, c, channeltest.Call{Text: m.body, Open: m.streaming}, func() response {
 		m.user, m.thread = BotUser, e.Get("thread_ts")
 		s.show(c, s.add(c, m))
-		s.announce(c, m)
+		s.publishMessage(c, m)
 		if m.streaming {
-			time.AfterFunc(streamLife, func() { s.expire(c, m) })
+			time.AfterFunc(streamLifetime, func() { s.expire(c, m) })
 		}
-		return ok(object{"channel": c.id, "ts": m.ts})
+		return success(object{"channel": c.id, "ts": m.ts})
 	})
 }
 
@@ -72,15 +72,15 @@ func (s *Server) show(c *conversation, m *message) {
 	s.Show(c.chat, bubble, channeltest.Frame{Text: visible(m.body), Open: m.streaming, Buttons: m.buttons, Triggered: m.triggered})
 }
 
-func (s *Server) postMessage(e exchange) answer {
+func (s *Server) postMessage(e request) response {
 	c := s.conversations[e.Get("channel")]
 	d, code := e.content()
 	m := &message{text: e.Get("text"), display: d}
 	switch {
 	case c == nil:
-		return fail("channel_not_found")
+		return failure("channel_not_found")
 	case code != "":
-		return fail(code)
+		return failure(code)
 	case e.Has("metadata"):
 		var metadata struct {
 			Type    string `json:"event_type"`
@@ -88,93 +88,93 @@ func (s *Server) postMessage(e exchange) answer {
 		}
 		m.metadata = []byte(e.Get("metadata"))
 		if json.Unmarshal(m.metadata, &metadata) != nil || metadata.Type == "" || metadata.Payload == nil {
-			return fail("invalid_metadata_format")
+			return failure("invalid_metadata_format")
 		}
 	}
-	return s.create(e, c, m)
+	return s.createMessage(e, c, m)
 }
 
-func (s *Server) startStream(e exchange) answer {
+func (s *Server) startStream(e request) response {
 	c := s.conversations[e.Get("channel")]
 	switch {
 	case c == nil:
-		return fail("channel_not_found")
+		return failure("channel_not_found")
 	case e.Get("thread_ts") == "":
-		return fail("invalid_thread_ts")
-	case !c.direct() && e.Get("recipient_user_id") == "":
-		return fail("missing_recipient_user_id")
-	case !c.direct() && e.Get("recipient_team_id") != Team:
-		return fail("missing_recipient_team_id")
-	case length(e.Get("markdown_text")) > maxMarkdown:
-		return fail("msg_too_long")
+		return failure("invalid_thread_ts")
+	case !c.isDirect() && e.Get("recipient_user_id") == "":
+		return failure("missing_recipient_user_id")
+	case !c.isDirect() && e.Get("recipient_team_id") != Team:
+		return failure("missing_recipient_team_id")
+	case utf16Length(e.Get("markdown_text")) > maxMarkdown:
+		return failure("msg_too_long")
 	}
-	return s.create(e, c, &message{display: display{}.withMarkdown(e.Get("markdown_text")), streaming: true})
+	return s.createMessage(e, c, &message{display: display{}.withMarkdown(e.Get("markdown_text")), streaming: true})
 }
 
-// change updates one of the bot's messages. next returns the new content or an error code. It is called
+// updateMessage updates one of the bot's messages. next returns the new content or an error code. It is called
 // twice, because the message may change while the test holds the call.
-func (s *Server) change(e exchange, open bool, next func(*message) (display, string)) answer {
+func (s *Server) updateMessage(e request, open bool, next func(*message) (display, string)) response {
 	c := s.conversations[e.Get("channel")]
 	if c == nil {
-		return fail("channel_not_found")
+		return failure("channel_not_found")
 	}
 	m := c.find(e.Get("ts"))
 	switch {
 	case m == nil:
-		return fail("message_not_found")
+		return failure("message_not_found")
 	case m.user != BotUser:
-		return fail("cant_update_message")
+		return failure("cant_update_message")
 	}
 	d, code := next(m)
 	if code != "" {
-		return fail(code)
+		return failure(code)
 	}
-	return s.judged(e, c, channeltest.Call{Bubble: m.ts, Text: d.body, Open: open}, func() answer {
+	return s.intercept(e, c, channeltest.Call{Bubble: m.ts, Text: d.body, Open: open}, func() response {
 		d, code = next(m)
 		if code != "" {
-			return fail(code)
+			return failure(code)
 		}
 		m.display, m.streaming = d, open
 		s.show(c, m)
 		if !open {
-			s.publish(object{"type": "message", "subtype": "message_changed", "channel": c.id, "ts": s.newTS(), "message": m.wire(false)})
+			s.publish(object{"type": "message", "subtype": "message_changed", "channel": c.id, "ts": s.newTS(), "message": m.toJSON(false)})
 		}
-		return ok(object{"channel": c.id, "ts": m.ts})
+		return success(object{"channel": c.id, "ts": m.ts})
 	})
 }
 
-func (s *Server) update(e exchange) answer {
-	return s.change(e, false, func(m *message) (display, string) {
+func (s *Server) update(e request) response {
+	return s.updateMessage(e, false, func(m *message) (display, string) {
 		switch {
 		case m.streaming:
 			return display{}, "streaming_state_conflict"
-		case length(e.Get("text")) > maxUpdateText:
+		case utf16Length(e.Get("text")) > maxUpdateText:
 			return display{}, "msg_too_long"
 		}
 		return e.content()
 	})
 }
 
-func (e exchange) appended(m *message) (d display, code string) {
+func (e request) appended(m *message) (d display, code string) {
 	d = m.withMarkdown(e.Get("markdown_text"))
 	switch {
 	case !m.streaming:
 		return d, "message_not_in_streaming_state"
-	case length(d.body) > maxMarkdown:
+	case utf16Length(d.body) > maxMarkdown:
 		return d, "msg_too_long"
 	}
 	return d, ""
 }
 
-func (s *Server) appendStream(e exchange) answer {
+func (s *Server) appendStream(e request) response {
 	if e.Get("markdown_text") == "" {
-		return fail("invalid_arguments")
+		return failure("invalid_arguments")
 	}
-	return s.change(e, true, e.appended)
+	return s.updateMessage(e, true, e.appended)
 }
 
-func (s *Server) stopStream(e exchange) answer {
-	return s.change(e, false, func(m *message) (display, string) {
+func (s *Server) stopStream(e request) response {
+	return s.updateMessage(e, false, func(m *message) (display, string) {
 		d, code := e.appended(m)
 		if code != "" || !e.Has("blocks") {
 			return d, code

@@ -20,10 +20,10 @@ const (
 	maxValue      = 2_000
 )
 
-// live matches what would notify somebody in the worst case: mentions in code too, and without brackets.
-var live = regexp.MustCompile(`<(@\w+|#[CGD]\w*|!(here|channel|everyone|subteam\^\w+))(\|[^>]*)?>|@(here|channel|everyone)\b`)
+// mentionPattern matches what would notify somebody in the worst case: mentions in code too, and without brackets.
+var mentionPattern = regexp.MustCompile(`<(@\w+|#[CGD]\w*|!(here|channel|everyone|subteam\^\w+))(\|[^>]*)?>|@(here|channel|everyone)\b`)
 
-func length(s string) int { return len(utf16.Encode([]rune(s))) }
+func utf16Length(s string) int { return len(utf16.Encode([]rune(s))) }
 
 func visible(s string) string { return strings.ReplaceAll(s, "\u200b", "") }
 
@@ -43,7 +43,7 @@ func (b block) text() (text string) {
 func (d display) withMarkdown(more string) display {
 	d.body += more
 	if strings.ContainsAny(d.body, "@#!") {
-		d.triggered = live.FindAllString(d.body, -1)
+		d.triggered = mentionPattern.FindAllString(d.body, -1)
 	}
 	return d
 }
@@ -72,7 +72,7 @@ func (d display) withBlocks(encoded string) (_ display, code string) {
 	switch {
 	case !valid:
 		return d, "invalid_blocks"
-	case length(d.body) > maxMarkdown:
+	case utf16Length(d.body) > maxMarkdown:
 		return d, "msg_blocks_too_long"
 	}
 	return d, ""
@@ -95,8 +95,8 @@ func buttons(b block) (list []channel.Button, valid bool) {
 	for _, element := range b.Elements {
 		var label block
 		_ = json.Unmarshal(element.Text, &label)
-		if n := length(label.text()); element.Type != "button" || label.Type != "plain_text" || n == 0 || n > maxLabel ||
-			length(element.Value) > maxValue || ids[element.ActionID] {
+		if n := utf16Length(label.text()); element.Type != "button" || label.Type != "plain_text" || n == 0 || n > maxLabel ||
+			utf16Length(element.Value) > maxValue || ids[element.ActionID] {
 			return nil, false
 		}
 		ids[element.ActionID] = true
@@ -107,7 +107,7 @@ func buttons(b block) (list []channel.Button, valid bool) {
 
 // content reads the text and blocks of chat.postMessage or chat.update. Mentions in the text count even if
 // there are blocks, because the notification shows the text.
-func (e exchange) content() (d display, code string) {
+func (e request) content() (d display, code string) {
 	switch {
 	case e.Has("markdown_text") && (e.Has("text") || e.Has("blocks")):
 		return d, "markdown_text_conflict"
@@ -115,6 +115,6 @@ func (e exchange) content() (d display, code string) {
 		return d, "no_text"
 	}
 	d, code = d.withBlocks(e.Get("blocks"))
-	d.triggered = append(d.triggered, live.FindAllString(e.Get("text"), -1)...)
+	d.triggered = append(d.triggered, mentionPattern.FindAllString(e.Get("text"), -1)...)
 	return d, code
 }

@@ -27,14 +27,14 @@ func (s *Server) Post(p channeltest.Post) channeltest.Post {
 	p.Chat = cmp.Or(p.Chat, p.User)
 	c := s.conversation(p.Chat)
 	m := &message{thread: p.Thread, user: p.User, text: escaper.Replace(p.Text), shared: escaper.Replace(p.Quote)}
-	if !c.direct() && !p.Ambient {
+	if !c.isDirect() && !p.Ambient {
 		m.text = strings.TrimSpace("<@" + BotUser + "> " + m.text)
 	}
 	if p.File != nil {
 		m.file = s.newFile(*p.File)
 	}
 	p.ID = s.add(c, m).ts
-	s.announce(c, m)
+	s.publishMessage(c, m)
 	return p
 }
 
@@ -43,14 +43,14 @@ func (s *Server) Repeat(p channeltest.Post) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := s.conversation(p.Chat)
-	s.announce(c, c.find(p.ID))
+	s.publishMessage(c, c.find(p.ID))
 }
 
-// announce sends a message's events. A mention of the bot in a channel causes two events.
-func (s *Server) announce(c *conversation, m *message) {
-	event := m.wire(false)
+// publishMessage sends a message's events. A mention of the bot in a channel causes two events.
+func (s *Server) publishMessage(c *conversation, m *message) {
+	event := m.toJSON(false)
 	event["channel"], event["event_ts"] = c.id, m.ts
-	if !c.direct() && strings.Contains(m.text, "<@"+BotUser+">") {
+	if !c.isDirect() && strings.Contains(m.text, "<@"+BotUser+">") {
 		mention := maps.Clone(event)
 		mention["type"] = "app_mention"
 		s.publish(mention)
@@ -62,7 +62,7 @@ func (s *Server) announce(c *conversation, m *message) {
 }
 
 func (s *Server) publish(event object) {
-	s.offer(&delivery{kind: "events_api", payload: object{"type": "event_callback", "team_id": Team, "event_id": s.newID("Ev"), "event": event}})
+	s.deliver(&delivery{kind: "events_api", payload: object{"type": "event_callback", "team_id": Team, "event_id": s.newID("Ev"), "event": event}})
 }
 
 // Click implements channeltest.Platform. Slack does not retry a click.
@@ -74,9 +74,9 @@ func (s *Server) Click(user, chat string, bubble channeltest.Bubble, label strin
 		panic(fmt.Sprintf("slacktest: %s has no button %q", bubble, label))
 	}
 	c := s.conversation(chat)
-	s.offer(&delivery{kind: "interactive", payload: object{
+	s.deliver(&delivery{kind: "interactive", payload: object{
 		"type": "block_actions", "user": object{"id": user, "team_id": Team}, "team": object{"id": Team},
-		"channel": object{"id": c.id}, "message": c.find(bubble.ID).wire(false),
+		"channel": object{"id": c.id}, "message": c.find(bubble.ID).toJSON(false),
 		"actions": []object{{"type": "button", "value": bubble.Buttons[i].Value, "action_ts": s.newTS()}},
 	}})
 }
@@ -85,5 +85,5 @@ func (s *Server) Click(user, chat string, bubble channeltest.Bubble, label strin
 func (s *Server) Deliver(kind, payload string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.offer(&delivery{kind: kind, payload: json.RawMessage(payload)})
+	s.deliver(&delivery{kind: kind, payload: json.RawMessage(payload)})
 }

@@ -17,10 +17,10 @@ const maxUpload = 1 << 30
 type file struct {
 	channeltest.File
 	id string
-	// promised is the declared size of an upload that is not complete yet.
-	promised int
-	// elsewhere is the URL of a file that another service stores.
-	elsewhere string
+	// declaredSize is the declared size of an upload that is not complete yet.
+	declaredSize int
+	// externalURL is the URL of a file that another service stores.
+	externalURL string
 }
 
 func (s *Server) newFile(content channeltest.File) *file {
@@ -34,23 +34,23 @@ func (s *Server) AddRemoteFile(address string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f := s.newFile(channeltest.File{Name: "remote"})
-	f.elsewhere = address
+	f.externalURL = address
 	return f.id
 }
 
-func (f *file) wire(origin string) object {
+func (f *file) toJSON(origin string) object {
 	return object{
 		"id": f.id, "name": f.Name, "mimetype": f.MediaType, "size": len(f.Data),
-		"url_private": cmp.Or(f.elsewhere, origin+"/files-pri/"+f.id+"/"+url.PathEscape(f.Name)),
+		"url_private": cmp.Or(f.externalURL, origin+"/files-pri/"+f.id+"/"+url.PathEscape(f.Name)),
 	}
 }
 
-func (s *Server) fileInfo(e exchange) answer {
+func (s *Server) fileInfo(e request) response {
 	f := s.files[e.Get("file")]
 	if f == nil {
-		return fail("file_not_found")
+		return failure("file_not_found")
 	}
-	return ok(object{"file": f.wire(e.origin)})
+	return success(object{"file": f.toJSON(e.origin)})
 }
 
 func (s *Server) serveDownload(w http.ResponseWriter, r *http.Request, path string) {
@@ -68,17 +68,17 @@ func (s *Server) serveDownload(w http.ResponseWriter, r *http.Request, path stri
 	}
 }
 
-func (s *Server) beginUpload(e exchange) answer {
+func (s *Server) beginUpload(e request) response {
 	size, _ := strconv.Atoi(e.Get("length"))
 	switch {
 	case e.Get("filename") == "" || size < 1:
-		return fail("invalid_arguments")
+		return failure("invalid_arguments")
 	case size > maxUpload:
-		return fail("file_upload_size_restricted")
+		return failure("file_upload_size_restricted")
 	}
 	f := s.newFile(channeltest.File{Name: e.Get("filename")})
-	f.promised = size
-	return ok(object{"file_id": f.id, "upload_url": e.origin + "/upload/" + f.id})
+	f.declaredSize = size
+	return success(object{"file_id": f.id, "upload_url": e.origin + "/upload/" + f.id})
 }
 
 func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request, id string) {
@@ -93,25 +93,25 @@ func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request, id string) 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f := s.files[id]
-	if f == nil || f.promised == 0 || len(data) != f.promised {
+	if f == nil || f.declaredSize == 0 || len(data) != f.declaredSize {
 		http.Error(w, "not the upload that was announced", http.StatusBadRequest)
 		return
 	}
 	f.Data, f.MediaType = data, mediaType
 }
 
-func (s *Server) completeUpload(e exchange) answer {
+func (s *Server) completeUpload(e request) response {
 	var listed []struct{ ID string }
 	if json.Unmarshal([]byte(e.Get("files")), &listed) != nil || len(listed) != 1 {
-		return fail("invalid_arguments")
+		return failure("invalid_arguments")
 	}
 	f, c := s.files[listed[0].ID], s.conversations[e.Get("channel_id")]
 	switch {
-	case f == nil || f.promised == 0 || f.Data == nil:
-		return fail("file_not_found")
+	case f == nil || f.declaredSize == 0 || f.Data == nil:
+		return failure("file_not_found")
 	case c == nil:
-		return fail("channel_not_found")
+		return failure("channel_not_found")
 	}
-	f.promised = 0
-	return s.create(e, c, &message{file: f})
+	f.declaredSize = 0
+	return s.createMessage(e, c, &message{file: f})
 }

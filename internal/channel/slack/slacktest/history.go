@@ -22,17 +22,17 @@ type conversation struct {
 	messages []*message
 }
 
-func (c *conversation) direct() bool { return c.id != c.chat }
+func (c *conversation) isDirect() bool { return c.id != c.chat }
 
 func (c *conversation) find(ts string) *message {
-	if i, found := slices.BinarySearchFunc(c.messages, ts, func(m *message, ts string) int { return order(m.ts, ts) }); found {
+	if i, found := slices.BinarySearchFunc(c.messages, ts, func(m *message, ts string) int { return compareTS(m.ts, ts) }); found {
 		return c.messages[i]
 	}
 	return nil
 }
 
-// order compares two ts values.
-func order(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }
+// compareTS compares two ts values.
+func compareTS(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }
 
 type message struct {
 	ts, thread, user, text string
@@ -81,8 +81,8 @@ func (s *Server) add(c *conversation, m *message) *message {
 	return m
 }
 
-// wire returns the message as the history methods return it.
-func (m *message) wire(withMetadata bool) object {
+// toJSON returns the message as the history methods return it.
+func (m *message) toJSON(withMetadata bool) object {
 	out := object{"type": "message", "ts": m.ts, "user": m.user, "team": Team, "text": m.text}
 	if m.user == BotUser {
 		out["bot_id"] = botID
@@ -94,7 +94,7 @@ func (m *message) wire(withMetadata bool) object {
 		out["metadata"] = m.metadata
 	}
 	if m.file != nil {
-		out["files"] = []object{m.file.wire("https://files.slack.invalid")}
+		out["files"] = []object{m.file.toJSON("https://files.slack.invalid")}
 	}
 	if m.shared != "" {
 		out["attachments"] = []object{{"is_share": true, "is_msg_unfurl": true, "ts": "900000000.000100", "text": m.shared}}
@@ -121,11 +121,11 @@ func (m *message) wire(withMetadata bool) object {
 }
 
 // paged returns the requested page of items.
-func paged[T any](e exchange, name string, items []T, wire func(T) object) answer {
+func paged[T any](e request, name string, items []T, wire func(T) object) response {
 	start, _ := strconv.Atoi(e.Get("cursor"))
 	limit, _ := strconv.Atoi(cmp.Or(e.Get("limit"), "100"))
 	if start < 0 || start > len(items) || limit < 1 || limit > 999 {
-		return fail("invalid_arguments")
+		return failure("invalid_arguments")
 	}
 	end, next, page := min(len(items), start+limit), "", []object{}
 	if end < len(items) {
@@ -134,26 +134,26 @@ func paged[T any](e exchange, name string, items []T, wire func(T) object) answe
 	for _, item := range items[start:end] {
 		page = append(page, wire(item))
 	}
-	return ok(object{name: page, "has_more": next != "", "response_metadata": object{"next_cursor": next}})
+	return success(object{name: page, "has_more": next != "", "response_metadata": object{"next_cursor": next}})
 }
 
-func (e exchange) pageOf(messages []*message) answer {
-	return paged(e, "messages", messages, func(m *message) object { return m.wire(e.Get("include_all_metadata") == "true") })
+func (e request) pageOf(messages []*message) response {
+	return paged(e, "messages", messages, func(m *message) object { return m.toJSON(e.Get("include_all_metadata") == "true") })
 }
 
 // excludes reports whether m is outside the requested time range.
-func (e exchange) excludes(m *message) bool {
+func (e request) excludes(m *message) bool {
 	oldest, latest := e.Get("oldest"), e.Get("latest")
 	if m.ts == oldest || m.ts == latest {
 		return e.Get("inclusive") != "true"
 	}
-	return order(m.ts, oldest) < 0 || latest != "" && order(m.ts, latest) > 0
+	return compareTS(m.ts, oldest) < 0 || latest != "" && compareTS(m.ts, latest) > 0
 }
 
-func (s *Server) history(e exchange) answer {
+func (s *Server) history(e request) response {
 	c := s.conversations[e.Get("channel")]
 	if c == nil {
-		return fail("channel_not_found")
+		return failure("channel_not_found")
 	}
 	messages := slices.DeleteFunc(slices.Clone(c.messages), func(m *message) bool { return m.thread != "" || e.excludes(m) })
 	slices.Reverse(messages)
@@ -161,22 +161,22 @@ func (s *Server) history(e exchange) answer {
 }
 
 // replies always returns the thread's first message, even outside the requested time range.
-func (s *Server) replies(e exchange) answer {
+func (s *Server) replies(e request) response {
 	c := s.conversations[e.Get("channel")]
 	if c == nil {
-		return fail("channel_not_found")
+		return failure("channel_not_found")
 	}
 	parent := c.find(e.Get("ts"))
 	if parent == nil {
-		return fail("thread_not_found")
+		return failure("thread_not_found")
 	}
 	return e.pageOf(append([]*message{parent}, slices.DeleteFunc(slices.Clone(parent.replies), e.excludes)...))
 }
 
-func (s *Server) listConversations(e exchange) answer {
+func (s *Server) listConversations(e request) response {
 	types := strings.Split(cmp.Or(e.Get("types"), "public_channel"), ",")
 	ids := slices.DeleteFunc(slices.Sorted(maps.Keys(s.conversations)), func(id string) bool {
-		if s.conversations[id].direct() {
+		if s.conversations[id].isDirect() {
 			return !slices.Contains(types, "im")
 		}
 		return !slices.Contains(types, "public_channel")
@@ -184,9 +184,9 @@ func (s *Server) listConversations(e exchange) answer {
 	return paged(e, "channels", ids, func(id string) object { return object{"id": id} })
 }
 
-func (s *Server) openConversation(e exchange) answer {
+func (s *Server) openConversation(e request) response {
 	if _, err := strconv.ParseUint(e.Get("users"), 10, 64); err != nil {
-		return fail("user_not_found")
+		return failure("user_not_found")
 	}
-	return ok(object{"channel": object{"id": s.conversation(e.Get("users")).id}})
+	return success(object{"channel": object{"id": s.conversation(e.Get("users")).id}})
 }

@@ -96,8 +96,8 @@ func (s *Server) Throttle(method string, perMinute int) {
 	s.throttles[method] = perMinute
 }
 
-// Count returns how many calls of a method were accepted.
-func (s *Server) Count(method string) int {
+// MethodCalls returns how many calls of a method were accepted.
+func (s *Server) MethodCalls(method string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.called[method])
@@ -111,17 +111,17 @@ func (s *Server) newID(prefix string) string {
 // An object is a JSON object that the server writes.
 type object map[string]any
 
-// An answer is the result of a method. It is an error if code is set.
-type answer struct {
+// An response is the result of a method. It is an error if code is set.
+type response struct {
 	code   string
 	wait   time.Duration
 	fields object
 }
 
-func ok(fields object) answer { return answer{fields: fields} }
-func fail(code string) answer { return answer{code: code} }
+func success(fields object) response { return response{fields: fields} }
+func failure(code string) response   { return response{code: code} }
 
-func (a answer) write(w http.ResponseWriter) {
+func (a response) write(w http.ResponseWriter) {
 	if a.fields == nil {
 		a.fields = object{}
 	}
@@ -137,8 +137,8 @@ func (a answer) write(w http.ResponseWriter) {
 	_ = json.NewEncoder(w).Encode(a.fields)
 }
 
-// An exchange holds the arguments of one HTTP request.
-type exchange struct {
+// An request holds the arguments of one HTTP request.
+type request struct {
 	url.Values
 	// origin is the scheme and host that the client used.
 	origin string
@@ -148,7 +148,7 @@ type exchange struct {
 // A method is served with the server's lock held.
 type method struct {
 	scope string
-	serve func(*Server, exchange) answer
+	serve func(*Server, request) response
 }
 
 var methods = map[string]method{
@@ -172,7 +172,7 @@ var methods = map[string]method{
 // be sent as a form.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
-	e := exchange{origin: "http://" + r.Host, Conn: channeltest.Conn{Gone: r.Context().Done(), Dropped: s.dropped}}
+	e := request{origin: "http://" + r.Host, Conn: channeltest.Conn{Gone: r.Context().Done(), Dropped: s.dropped}}
 	s.mu.Unlock()
 	if r.TLS != nil {
 		e.origin = "https://" + r.Host
@@ -201,23 +201,23 @@ func bearer(r *http.Request) string {
 	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 }
 
-func (s *Server) serveMethod(header http.Header, name, token string, e exchange) answer {
+func (s *Server) serveMethod(header http.Header, name, token string, e request) response {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m, known := methods[name]
 	switch {
 	case !known:
-		return fail("unknown_method")
+		return failure("unknown_method")
 	case token != BotToken && token != AppToken:
-		return fail("invalid_auth")
+		return failure("invalid_auth")
 	case (token == AppToken) != (name == "apps.connections.open"):
-		return fail("not_allowed_token_type")
+		return failure("not_allowed_token_type")
 	case m.scope != "" && !slices.Contains(s.scopes, m.scope):
-		return answer{code: "missing_scope", fields: object{"needed": m.scope}}
+		return response{code: "missing_scope", fields: object{"needed": m.scope}}
 	}
 	if limit, called := s.throttles[name], s.called[name]; limit > 0 && len(called) >= limit {
 		if wait := time.Minute - time.Since(called[len(called)-limit]); wait > 0 {
-			return answer{code: "ratelimited", wait: wait}
+			return response{code: "ratelimited", wait: wait}
 		}
 	}
 	s.called[name] = append(s.called[name], time.Now())
@@ -225,13 +225,13 @@ func (s *Server) serveMethod(header http.Header, name, token string, e exchange)
 	return m.serve(s, e)
 }
 
-// unlocked runs do without the server's lock. Methods use it for anything that may block.
-func (s *Server) unlocked(do func()) {
+// withoutLock runs do without the server's lock. Methods use it for anything that may block.
+func (s *Server) withoutLock(do func()) {
 	s.mu.Unlock()
 	defer s.mu.Lock()
 	do()
 }
 
-func (*Server) authTest(exchange) answer {
-	return ok(object{"user_id": BotUser, "bot_id": botID, "user": "errand", "team_id": Team, "team": "Acme"})
+func (*Server) authTest(request) response {
+	return success(object{"user_id": BotUser, "bot_id": botID, "user": "errand", "team_id": Team, "team": "Acme"})
 }

@@ -12,11 +12,11 @@ import (
 	"github.com/coder/websocket"
 )
 
-// pingEvery is how often the server pings.
-const pingEvery = 10 * time.Second
+// pingInterval is how often the server pings.
+const pingInterval = 10 * time.Second
 
-// retries are the delays before each redelivery of an unacknowledged event.
-var retries = []time.Duration{3 * time.Second, time.Minute, 5 * time.Minute}
+// retryDelays are the delays before each redelivery of an unacknowledged event.
+var retryDelays = []time.Duration{3 * time.Second, time.Minute, 5 * time.Minute}
 
 // A delivery is a payload that is being sent to the bot.
 type delivery struct {
@@ -48,22 +48,22 @@ func encode(value object) []byte {
 	return data
 }
 
-// offer makes one delivery attempt on the newest connection. If there is no connection, the attempt is lost.
-func (s *Server) offer(d *delivery) {
+// deliver makes one delivery attempt on the newest connection. If there is no connection, the attempt is lost.
+func (s *Server) deliver(d *delivery) {
 	if n := len(s.sockets); n > 0 && !s.Muted() {
 		id := s.newID("envelope-")
 		s.unacked[id] = d
 		s.sockets[n-1].send(encode(object{"type": d.kind, "envelope_id": id, "retry_attempt": d.attempt, "payload": d.payload}))
 	}
-	if d.kind != "events_api" || d.attempt == len(retries) {
+	if d.kind != "events_api" || d.attempt == len(retryDelays) {
 		return
 	}
-	time.AfterFunc(retries[d.attempt], func() {
+	time.AfterFunc(retryDelays[d.attempt], func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		d.attempt++
 		if !d.acked {
-			s.offer(d)
+			s.deliver(d)
 		}
 	})
 }
@@ -75,8 +75,8 @@ func (s *Server) Unacknowledged() int {
 	return len(s.unacked)
 }
 
-// Write writes a raw frame to every connection.
-func (s *Server) Write(frame string) {
+// Inject writes a raw frame to every connection.
+func (s *Server) Inject(frame string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, k := range s.sockets {
@@ -95,13 +95,13 @@ func (s *Server) Disconnect(reason string) {
 	s.sockets = nil
 }
 
-func (s *Server) openConnection(e exchange) answer {
+func (s *Server) openConnection(e request) response {
 	ticket := s.newID("ticket-")
 	s.tickets[ticket] = true
-	return ok(object{"url": "ws" + strings.TrimPrefix(e.origin, "http") + "/link/?ticket=" + ticket})
+	return success(object{"url": "ws" + strings.TrimPrefix(e.origin, "http") + "/link/?ticket=" + ticket})
 }
 
-func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request, e exchange) {
+func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request, e request) {
 	ticket := r.URL.Query().Get("ticket")
 	s.mu.Lock()
 	valid := s.tickets[ticket]
@@ -167,7 +167,7 @@ func (s *Server) writeFrames(ctx context.Context, conn *websocket.Conn, k *socke
 		case <-ctx.Done():
 			return
 		case <-k.wake:
-		case <-time.After(pingEvery):
+		case <-time.After(pingInterval):
 			if !s.Muted() && conn.Ping(ctx) != nil {
 				return
 			}

@@ -16,52 +16,52 @@ import (
 
 const (
 	responsePath = "/cgi-bin/aibot/response"
-	urlLife      = time.Hour
+	urlLifetime  = time.Hour
 )
 
-// A Caller is the fake for callback mode. It is a channeltest.Platform that makes HTTP requests to the bot.
+// A CallbackServer is the fake for callback mode. It is a channeltest.Platform that makes HTTP requests to the bot.
 // It must be closed, which channeltest.Serve does.
 //
 // A polled frame is reported to the test as a Call if it changes anything. It has no receipt that could be
 // withheld or delayed, and a refusal simulates a lost response.
-type Caller struct {
-	service
+type CallbackServer struct {
+	baseServer
 
 	mu     sync.Mutex
 	origin string // the URL at which the bot reaches this fake
-	bot    string
+	botURL string
 	client *http.Client
-	// spell is cancelled and replaced by each Drop, which ends the requests in progress.
-	spell    context.Context
-	endSpell context.CancelFunc
-	closed   bool
+	// requestsCtx is cancelled and replaced by each Drop, which ends the requests in progress.
+	requestsCtx    context.Context
+	cancelRequests context.CancelFunc
+	closed         bool
 
-	lines     map[string][]*exchange // by chat: the callbacks still to be made, in order
-	exchanges map[string]*exchange   // by msgid
-	active    map[string]int         // by user: their streams that are being polled
-	grants    map[string]*grant      // by response_code
+	queues       map[string][]*delivery  // by chat: the callbacks still to be made, in order
+	deliveries   map[string]*delivery    // by msgid
+	openStreams  map[string]int          // by user: their streams that are being polled
+	responseURLs map[string]*responseURL // by response_code
 }
 
-// A grant is an unused response_url.
-type grant struct {
+// A responseURL is an unused response_url.
+type responseURL struct {
 	chat  string
 	group bool
 	at    time.Time
 }
 
-// NewCaller returns a fake that the bot reaches at origin, such as http://wecom.test. A fake on loopback gets
+// NewCallbackServer returns a fake that the bot reaches at origin, such as http://wecom.test. A fake on loopback gets
 // its origin from Keys instead.
-func NewCaller(origin string) *Caller {
-	c := &Caller{
-		service: service{Recorder: channeltest.NewRecorder()}, origin: origin,
-		lines: map[string][]*exchange{}, exchanges: map[string]*exchange{}, active: map[string]int{}, grants: map[string]*grant{},
+func NewCallbackServer(origin string) *CallbackServer {
+	c := &CallbackServer{
+		baseServer: baseServer{Recorder: channeltest.NewRecorder()}, origin: origin,
+		queues: map[string][]*delivery{}, deliveries: map[string]*delivery{}, openStreams: map[string]int{}, responseURLs: map[string]*responseURL{},
 	}
-	c.spell, c.endSpell = context.WithCancel(context.Background())
+	c.requestsCtx, c.cancelRequests = context.WithCancel(context.Background())
 	return c
 }
 
 // Keys sets the fake's loopback address, and returns inline YAML that configures a channel to use it.
-func (c *Caller) Keys(hostPort string) string {
+func (c *CallbackServer) Keys(hostPort string) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.origin = "http://" + hostPort
@@ -70,54 +70,54 @@ func (c *Caller) Keys(hostPort string) string {
 
 // CallBack sets the bot's URL. Like WeCom's console, it accepts the URL only if the bot echoes a challenge.
 // That counts as a connection.
-func (c *Caller) CallBack(url string, client *http.Client) {
+func (c *CallbackServer) CallBack(url string, client *http.Client) {
 	challenge := rand.Text()
-	if echo, _, err := c.request(client, http.MethodGet, url, []byte(challenge)); err != nil || string(echo) != challenge {
+	if echo, _, err := c.sendSigned(client, http.MethodGet, url, []byte(challenge)); err != nil || string(echo) != challenge {
 		return
 	}
 	c.mu.Lock()
-	c.bot, c.client = url, client
+	c.botURL, c.client = url, client
 	c.mu.Unlock()
 	c.Connected()
 }
 
 // Drop implements channeltest.Platform.
-func (c *Caller) Drop() {
+func (c *CallbackServer) Drop() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.endSpell()
+	c.cancelRequests()
 	if !c.closed {
-		c.spell, c.endSpell = context.WithCancel(context.Background())
+		c.requestsCtx, c.cancelRequests = context.WithCancel(context.Background())
 	}
 }
 
 // Close ends all calls to the bot.
-func (c *Caller) Close() error {
+func (c *CallbackServer) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.closed = true
-	c.endSpell()
+	c.cancelRequests()
 	return nil
 }
 
-// during returns a context that ends with parent, or at the next Drop.
-func (c *Caller) during(parent context.Context) (context.Context, context.CancelFunc) {
+// requestContext returns a context that ends with parent, or at the next Drop.
+func (c *CallbackServer) requestContext(parent context.Context) (context.Context, context.CancelFunc) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	ctx, cancel := context.WithCancel(c.spell)
+	ctx, cancel := context.WithCancel(c.requestsCtx)
 	context.AfterFunc(parent, cancel)
 	return ctx, cancel
 }
 
 // newResponseURL returns a URL that accepts one message for the chat. The caller holds mu.
-func (c *Caller) newResponseURL(chat string, group bool) string {
+func (c *CallbackServer) newResponseURL(chat string, group bool) string {
 	code := rand.Text()
-	c.grants[code] = &grant{chat, group, time.Now()}
+	c.responseURLs[code] = &responseURL{chat, group, time.Now()}
 	return c.origin + responsePath + "?response_code=" + code
 }
 
 // ServeHTTP accepts a message at a response_url, or serves a file that a user posted.
-func (c *Caller) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (c *CallbackServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case strings.HasPrefix(r.URL.Path, mediaPath):
 		c.serveMedia(w, r)
@@ -126,12 +126,12 @@ func (c *Caller) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	ctx, cancel := c.during(r.Context())
+	ctx, cancel := c.requestContext(r.Context())
 	defer cancel()
 	data, _ := io.ReadAll(r.Body)
-	outcome, verdict := ok, channeltest.Fault{NoResponse: true}
+	outcome, verdict := success, channeltest.Fault{NoResponse: true}
 	if !c.Muted() {
-		outcome, verdict = c.post(r.URL.Query().Get("response_code"), data)
+		outcome, verdict = c.acceptMessage(r.URL.Query().Get("response_code"), data)
 	}
 	confirm := time.After(verdict.Delay)
 	if verdict.NoResponse {
@@ -145,16 +145,16 @@ func (c *Caller) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (c *Caller) post(code string, data []byte) (result, channeltest.Fault) {
+func (c *CallbackServer) acceptMessage(code string, data []byte) (result, channeltest.Fault) {
 	var req request
 	err := json.Unmarshal(data, &req.Body)
 	text := req.Body.Markdown.Content
 	c.mu.Lock()
-	g := c.grants[code]
+	g := c.responseURLs[code]
 	c.mu.Unlock()
 	switch {
-	case g == nil || time.Since(g.at) > urlLife:
-		return urlSpent, channeltest.Fault{}
+	case g == nil || time.Since(g.at) > urlLifetime:
+		return urlUsed, channeltest.Fault{}
 	case err != nil || req.Body.MsgType != "markdown" || text == "":
 		return badParameter, channeltest.Fault{}
 	case len(text) > maxContent:
@@ -168,12 +168,12 @@ func (c *Caller) post(code string, data []byte) (result, channeltest.Fault) {
 	switch {
 	case verdict.Refusal != nil:
 		return refusals[verdict.Refusal.Reason], verdict
-	case c.grants[code] == nil:
-		return urlSpent, verdict
+	case c.responseURLs[code] == nil:
+		return urlUsed, verdict
 	case c.Admit(g.chat, g.group) > 0:
 		return sendLimited, verdict
 	}
-	delete(c.grants, code)
+	delete(c.responseURLs, code)
 	c.Show(g.chat, channeltest.Bubble{ID: c.newID("response")}, shown)
-	return ok, verdict
+	return success, verdict
 }

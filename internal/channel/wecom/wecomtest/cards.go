@@ -12,8 +12,8 @@ import (
 
 const (
 	// cardPrefix followed by a card's task_id is the ID of the card's message.
-	cardPrefix = "card/"
-	clickLife  = 5 * time.Second
+	cardPrefix   = "card/"
+	clickTimeout = 5 * time.Second
 )
 
 var taskID = regexp.MustCompile(`^[\w@-]{1,128}$`)
@@ -46,18 +46,18 @@ func (c card) display() (channeltest.Frame, result) {
 	case c.Type != "button_interaction" || frame.Text == "" || len(c.Buttons) == 0 || len(c.Buttons) > 6:
 		return frame, badParameter
 	case !taskID.MatchString(c.TaskID):
-		return frame, taskTaken
+		return frame, duplicateTask
 	}
-	return frame, ok
+	return frame, success
 }
 
-type clicked struct {
+type pendingClick struct {
 	chat, task string
 	at         time.Time
 }
 
-// clickOn returns the event for a click on the button with this label. It panics if there is no such button.
-func (s *service) clickOn(user, chat string, bubble channeltest.Bubble, label string) body {
+// clickEvent returns the event for a click on the button with this label. It panics if there is no such button.
+func (s *baseServer) clickEvent(user, chat string, bubble channeltest.Bubble, label string) body {
 	i := slices.IndexFunc(bubble.Buttons, func(b channel.Button) bool { return b.Label == label })
 	if i < 0 {
 		panic("wecomtest: the bubble " + bubble.String() + " has no button " + label)
@@ -71,13 +71,13 @@ func (s *service) clickOn(user, chat string, bubble channeltest.Bubble, label st
 // Click implements channeltest.Platform. A click is lost if no bot is subscribed. The bot's response adds a
 // frame to the card's message, and is not reported as a Call.
 func (s *Server) Click(user, chat string, bubble channeltest.Bubble, label string) {
-	event, reqID := s.clickOn(user, chat, bubble, label), s.newID("event")
+	event, reqID := s.clickEvent(user, chat, bubble, label), s.newID("event")
 	s.mu.Lock()
 	c := s.subscriber
-	s.clicks[reqID] = clicked{chat, event.Event.Click.TaskID, time.Now()}
+	s.clicks[reqID] = pendingClick{chat, event.Event.Click.TaskID, time.Now()}
 	s.mu.Unlock()
 	if c != nil && !s.Muted() {
-		c.write(push{"aibot_event_callback", headers{reqID}, event})
+		c.write(serverFrame{"aibot_event_callback", headers{reqID}, event})
 	}
 }
 
@@ -90,11 +90,11 @@ func (s *Server) updateCard(req request) result {
 	switch {
 	case !found:
 		return requestUnknown
-	case time.Since(origin.at) > clickLife:
+	case time.Since(origin.at) > clickTimeout:
 		return requestExpired
 	case origin.task != req.Body.Card.TaskID:
 		return badParameter
-	case outcome == ok:
+	case outcome == success:
 		s.Show(origin.chat, channeltest.Bubble{ID: cardPrefix + origin.task}, frame)
 	}
 	return outcome

@@ -33,17 +33,17 @@ func encrypt(key, data []byte) []byte {
 	return data
 }
 
-// framed returns the plaintext layout: 16 bytes of salt, the length and the message, with no receive id.
-func framed(salt, message []byte) []byte {
+// withHeader returns the plaintext layout: 16 bytes of salt, the length and the message, with no receive id.
+func withHeader(salt, message []byte) []byte {
 	return slices.Concat(salt[:16], binary.BigEndian.AppendUint32(nil, uint32(len(message))), message)
 }
 
-func seal(message []byte) string {
-	return base64.StdEncoding.EncodeToString(encrypt(botKey(), framed([]byte(rand.Text()), message)))
+func encryptMessage(message []byte) string {
+	return base64.StdEncoding.EncodeToString(encrypt(botKey(), withHeader([]byte(rand.Text()), message)))
 }
 
-// open decrypts a message. It accepts only the exact layout that encryptMessage produces.
-func open(sealed string) (message []byte, valid bool) {
+// decryptMessage decrypts a message. It accepts only the exact layout that encryptMessage produces.
+func decryptMessage(sealed string) (message []byte, valid bool) {
 	data, err := base64.StdEncoding.DecodeString(sealed)
 	if err != nil || len(data) == 0 || len(data)%32 != 0 {
 		return nil, false
@@ -51,7 +51,7 @@ func open(sealed string) (message []byte, valid bool) {
 	block, _ := aes.NewCipher(botKey())
 	cipher.NewCBCDecrypter(block, botKey()[:16]).CryptBlocks(data, data)
 	message = data[20:min(20+int(binary.BigEndian.Uint32(data[16:])), len(data))]
-	return message, bytes.Equal(data, pad(framed(data, message)))
+	return message, bytes.Equal(data, pad(withHeader(data, message)))
 }
 
 func signature(timestamp int64, nonce, sealed string) string {

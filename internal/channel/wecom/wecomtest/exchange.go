@@ -16,21 +16,21 @@ import (
 	"errand/internal/channel/channeltest"
 )
 
-// PollEvery is how often the fake polls for an open stream's text. WeCom's real interval is not known.
-const PollEvery = 200 * time.Millisecond
+// PollInterval is how often the fake polls for an open stream's text. WeCom's real interval is not known.
+const PollInterval = 200 * time.Millisecond
 
 const (
 	responseTimeout = 5 * time.Second
-	// maxActive is how many open streams a user may have. At the limit, their next message waits.
-	maxActive = 3
+	// maxOpenStreams is how many open streams a user may have. At the limit, their next message waits.
+	maxOpenStreams = 3
 )
 
-// retryAfter holds the delays before each retry of a message. A click is not retried.
-var retryAfter = []time.Duration{time.Second, 4 * time.Second, 10 * time.Second}
+// retryDelays holds the delays before each retry of a message. A click is not retried.
+var retryDelays = []time.Duration{time.Second, 4 * time.Second, 10 * time.Second}
 
-// An exchange is a message or a click, and the stream that answers it. Its steps run on timers, so that no
+// An delivery is a message or a click, and the stream that answers it. Its steps run on timers, so that no
 // waiting goroutine is left over at the end of a synctest test.
-type exchange struct {
+type delivery struct {
 	body       body
 	user, chat string
 	at         time.Time
@@ -39,97 +39,97 @@ type exchange struct {
 }
 
 // Say implements channeltest.Platform.
-func (c *Caller) Say(user, text string) channeltest.Post {
+func (c *CallbackServer) Say(user, text string) channeltest.Post {
 	return c.Post(channeltest.Post{User: user, Text: text})
 }
 
 // Post implements channeltest.Platform. A chat's callbacks are made one after another.
-func (c *Caller) Post(p channeltest.Post) channeltest.Post {
-	p = c.stamp(p)
+func (c *CallbackServer) Post(p channeltest.Post) channeltest.Post {
+	p = c.withDefaults(p)
 	c.Repeat(p)
 	return p
 }
 
 // Repeat implements channeltest.Platform. A repeat shares the stream of the original message.
-func (c *Caller) Repeat(p channeltest.Post) {
+func (c *CallbackServer) Repeat(p channeltest.Post) {
 	if p.Ambient {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.exchanges[p.ID] == nil {
-		c.exchanges[p.ID] = c.newExchange(c.message(p, c.origin, botKey()), p.Chat)
+	if c.deliveries[p.ID] == nil {
+		c.deliveries[p.ID] = c.newDelivery(c.callbackBody(p, c.origin, botKey()), p.Chat)
 	}
-	c.enqueue(c.exchanges[p.ID])
+	c.enqueue(c.deliveries[p.ID])
 }
 
 // Click implements channeltest.Platform. The card must come from elsewhere, because callback mode cannot send
 // one.
-func (c *Caller) Click(user, chat string, bubble channeltest.Bubble, label string) {
+func (c *CallbackServer) Click(user, chat string, bubble channeltest.Bubble, label string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.enqueue(c.newExchange(c.clickOn(user, chat, bubble, label), chat))
+	c.enqueue(c.newDelivery(c.clickEvent(user, chat, bubble, label), chat))
 }
 
-func (c *Caller) newExchange(b body, chat string) *exchange {
+func (c *CallbackServer) newDelivery(b body, chat string) *delivery {
 	b.ResponseURL = c.newResponseURL(chat, b.ChatID != "")
-	return &exchange{body: b, user: b.From.UserID, chat: chat, at: time.Now()}
+	return &delivery{body: b, user: b.From.UserID, chat: chat, at: time.Now()}
 }
 
-func (c *Caller) enqueue(x *exchange) {
-	c.lines[x.chat] = append(c.lines[x.chat], x)
-	if len(c.lines[x.chat]) == 1 {
+func (c *CallbackServer) enqueue(x *delivery) {
+	c.queues[x.chat] = append(c.queues[x.chat], x)
+	if len(c.queues[x.chat]) == 1 {
 		go c.deliver(x, 0)
 	}
 }
 
 // deliver makes one attempt at the first callback in a chat's queue.
-func (c *Caller) deliver(x *exchange, attempt int) {
+func (c *CallbackServer) deliver(x *delivery, attempt int) {
 	c.mu.Lock()
-	closed, crowded := c.closed, c.active[x.user] >= maxActive && x.stream.ID == ""
+	closed, crowded := c.closed, c.openStreams[x.user] >= maxOpenStreams && x.stream.ID == ""
 	c.mu.Unlock()
 	switch {
 	case closed:
 	case crowded:
-		time.AfterFunc(PollEvery, func() { c.deliver(x, attempt) })
-	case c.call(x, x.body) != nil && x.body.MsgType != "event" && attempt < len(retryAfter):
-		time.AfterFunc(retryAfter[attempt], func() { c.deliver(x, attempt+1) })
+		time.AfterFunc(PollInterval, func() { c.deliver(x, attempt) })
+	case c.call(x, x.body) != nil && x.body.MsgType != "event" && attempt < len(retryDelays):
+		time.AfterFunc(retryDelays[attempt], func() { c.deliver(x, attempt+1) })
 	default:
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.lines[x.chat] = c.lines[x.chat][1:]
-		if len(c.lines[x.chat]) > 0 {
-			go c.deliver(c.lines[x.chat][0], 0)
+		c.queues[x.chat] = c.queues[x.chat][1:]
+		if len(c.queues[x.chat]) > 0 {
+			go c.deliver(c.queues[x.chat][0], 0)
 		}
 	}
 }
 
 // poll asks for a stream's text until the stream is finished or too old. It ignores errors.
-func (c *Caller) poll(x *exchange) {
+func (c *CallbackServer) poll(x *delivery) {
 	b := newBody(c.newID("poll"), x.user, x.chat)
 	c.mu.Lock()
 	b.MsgType, b.Stream.ID = "stream", x.stream.ID
-	over := c.closed || x.stream.Finish || time.Since(x.at) > streamLife
+	over := c.closed || x.stream.Finish || time.Since(x.at) > streamLifetime
 	if over {
-		c.active[x.user]--
+		c.openStreams[x.user]--
 	}
 	c.mu.Unlock()
 	if !over {
 		_ = c.call(x, b)
-		time.AfterFunc(PollEvery, func() { c.poll(x) })
+		time.AfterFunc(PollInterval, func() { c.poll(x) })
 	}
 }
 
 // call posts a callback, and shows the frame in the response, if there is one.
-func (c *Caller) call(x *exchange, b body) error {
+func (c *CallbackServer) call(x *delivery, b body) error {
 	c.mu.Lock()
-	bot, client := c.bot, c.client
+	bot, client := c.botURL, c.client
 	c.mu.Unlock()
 	if client == nil || c.Muted() {
 		return errors.New("no call is made")
 	}
 	plain, _ := json.Marshal(b)
-	data, nonce, err := c.request(client, http.MethodPost, bot, plain)
+	data, nonce, err := c.sendSigned(client, http.MethodPost, bot, plain)
 	if err != nil || len(data) == 0 {
 		return err
 	}
@@ -137,10 +137,10 @@ func (c *Caller) call(x *exchange, b body) error {
 	if !valid || b.MsgType == "event" {
 		return errors.New("the response is not one that the callback allows")
 	}
-	return c.pull(x, next)
+	return c.showFrame(x, next)
 }
 
-func (c *Caller) pull(x *exchange, next frame) error {
+func (c *CallbackServer) showFrame(x *delivery, next frame) error {
 	id, shown := x.body.MsgID+"/"+next.ID, display(next.Content, !next.Finish)
 	c.mu.Lock()
 	last := x.stream
@@ -165,8 +165,8 @@ func (c *Caller) pull(x *exchange, next frame) error {
 	}
 	x.stream = next
 	if last.ID == "" && !next.Finish {
-		c.active[x.user]++
-		time.AfterFunc(PollEvery, func() { c.poll(x) })
+		c.openStreams[x.user]++
+		time.AfterFunc(PollInterval, func() { c.poll(x) })
 	}
 	// A blank final frame ends the polling, but the message still shows as in progress.
 	shown.Open = shown.Open || strings.TrimSpace(shown.Text) == ""
@@ -174,9 +174,9 @@ func (c *Caller) pull(x *exchange, next frame) error {
 	return nil
 }
 
-// request makes one signed request, and returns the response body if the status is 200.
-func (c *Caller) request(client *http.Client, method, bot string, plain []byte) (data []byte, nonce string, err error) {
-	sealed, now := seal(plain), time.Now().Unix()
+// sendSigned makes one signed request, and returns the response body if the status is 200.
+func (c *CallbackServer) sendSigned(client *http.Client, method, bot string, plain []byte) (data []byte, nonce string, err error) {
+	sealed, now := encryptMessage(plain), time.Now().Unix()
 	nonce = rand.Text()
 	query := url.Values{"msg_signature": {signature(now, nonce, sealed)}, "timestamp": {fmt.Sprint(now)}, "nonce": {nonce}}
 	var payload []byte
@@ -188,7 +188,7 @@ func (c *Caller) request(client *http.Client, method, bot string, plain []byte) 
 
 	limit, release := context.WithTimeout(context.Background(), responseTimeout)
 	defer release()
-	ctx, cancel := c.during(limit)
+	ctx, cancel := c.requestContext(limit)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, bot+"?"+query.Encode(), bytes.NewReader(payload))
 	if err != nil {
@@ -217,7 +217,7 @@ func readResponse(data []byte, nonce string) (next frame, valid bool) {
 		return frame{}, false
 	}
 	var inner body
-	if plain, valid := open(outer.Encrypt); !valid || json.Unmarshal(plain, &inner) != nil {
+	if plain, valid := decryptMessage(outer.Encrypt); !valid || json.Unmarshal(plain, &inner) != nil {
 		return frame{}, false
 	}
 	fresh := time.Since(time.Unix(outer.Timestamp, 0)).Abs() < time.Minute

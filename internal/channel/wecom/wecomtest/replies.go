@@ -8,7 +8,7 @@ import (
 	"errand/internal/channel/channeltest"
 )
 
-const replyLife = 24 * time.Hour
+const replyWindow = 24 * time.Hour
 
 // A callback is a delivered message. The bot can open streams with its req_id.
 type callback struct {
@@ -19,12 +19,12 @@ type callback struct {
 }
 
 type stream struct {
-	opened  time.Time
-	content string
-	sealed  bool
+	opened   time.Time
+	content  string
+	finished bool
 }
 
-func (s *Server) answer(ctx context.Context, c *conn, req request) {
+func (s *Server) handleRequest(ctx context.Context, c *conn, req request) {
 	s.mu.Lock()
 	subscribed := s.subscriber == c
 	s.mu.Unlock()
@@ -37,13 +37,13 @@ func (s *Server) answer(ctx context.Context, c *conn, req request) {
 	case !subscribed:
 		outcome = notSubscribed
 	case req.Cmd == "ping":
-		outcome = ok
+		outcome = success
 	case len(req.Body.Stream.Content) > maxContent || len(req.Body.Markdown.Content) > maxContent:
 		outcome = tooLong
 	case req.Cmd == "aibot_respond_msg" && req.Body.MsgType == "stream" && req.Body.Stream.ID != "":
-		outcome, verdict = s.respond(c, req)
+		outcome, verdict = s.handleStream(c, req)
 	case req.Cmd == "aibot_send_msg":
-		outcome, verdict = s.push(req)
+		outcome, verdict = s.handlePush(req)
 	case req.Cmd == "aibot_respond_update_msg" && req.Body.ResponseType == "update_template_card":
 		outcome = s.updateCard(req)
 	case strings.HasPrefix(req.Cmd, "aibot_upload_media_"):
@@ -60,9 +60,9 @@ func (s *Server) answer(ctx context.Context, c *conn, req request) {
 	}
 }
 
-func (s *Server) push(req request) (result, channeltest.Fault) {
-	bubble, frame, outcome := s.compose(req)
-	if outcome != ok {
+func (s *Server) handlePush(req request) (result, channeltest.Fault) {
+	bubble, frame, outcome := s.renderPush(req)
+	if outcome != success {
 		return outcome, channeltest.Fault{}
 	}
 	chat, task := req.Body.ChatID, req.Body.Card.TaskID
@@ -74,39 +74,39 @@ func (s *Server) push(req request) (result, channeltest.Fault) {
 	case verdict.Refusal != nil:
 		return refusals[verdict.Refusal.Reason], verdict
 	case s.tasks[task]:
-		return taskTaken, verdict
+		return duplicateTask, verdict
 	case !hasWritten, req.Body.ChatType != 0 && group != (req.Body.ChatType == 2), s.Admit(chat, group) > 0:
 		return sendLimited, verdict
 	case task != "":
 		s.tasks[task] = true
 	}
 	s.Show(chat, bubble, frame)
-	return ok, verdict
+	return success, verdict
 }
 
-// compose validates a pushed message, and returns what it would show.
-func (s *Server) compose(req request) (channeltest.Bubble, channeltest.Frame, result) {
+// renderPush validates a pushed message, and returns what it would show.
+func (s *Server) renderPush(req request) (channeltest.Bubble, channeltest.Frame, result) {
 	bubble, b := channeltest.Bubble{ID: s.newID("push")}, req.Body
 	switch {
 	case b.MsgType == "markdown" && b.Markdown.Content != "":
-		return bubble, display(b.Markdown.Content, false), ok
+		return bubble, display(b.Markdown.Content, false), success
 	case b.MsgType == "template_card":
 		frame, outcome := b.Card.display()
 		return channeltest.Bubble{ID: cardPrefix + b.Card.TaskID}, frame, outcome
 	case b.MsgType == "image":
-		bubble.File = s.uploaded(b.MsgType, b.Image.MediaID)
+		bubble.File = s.findUpload(b.MsgType, b.Image.MediaID)
 	case b.MsgType == "file":
-		bubble.File = s.uploaded(b.MsgType, b.File.MediaID)
+		bubble.File = s.findUpload(b.MsgType, b.File.MediaID)
 	default:
 		return bubble, channeltest.Frame{}, badParameter
 	}
 	if bubble.File == nil {
 		return bubble, channeltest.Frame{}, badMedia
 	}
-	return bubble, channeltest.Frame{}, ok
+	return bubble, channeltest.Frame{}, success
 }
 
-func (s *Server) respond(c *conn, req request) (result, channeltest.Fault) {
+func (s *Server) handleStream(c *conn, req request) (result, channeltest.Fault) {
 	next := req.Body.Stream
 	id, frame := req.Headers.ReqID+"/"+next.ID, display(next.Content, !next.Finish)
 	call := channeltest.Call{Text: frame.Text, Open: frame.Open}
@@ -128,9 +128,9 @@ func (s *Server) respond(c *conn, req request) (result, channeltest.Fault) {
 	switch {
 	case verdict.Refusal != nil:
 		return refusals[verdict.Refusal.Reason], verdict
-	case s.options.Forgetful && origin.conn != c:
+	case s.options.RejectOldRequests && origin.conn != c:
 		return requestUnknown, verdict
-	case time.Since(origin.at) > replyLife:
+	case time.Since(origin.at) > replyWindow:
 		return requestExpired, verdict
 	case current == nil:
 		if s.Admit(origin.chat, s.isGroup[origin.chat]) > 0 {
@@ -140,14 +140,14 @@ func (s *Server) respond(c *conn, req request) (result, channeltest.Fault) {
 		origin.streams[next.ID] = current
 	}
 
-	expired := time.Since(current.opened) >= streamLife
+	expired := time.Since(current.opened) >= streamLifetime
 	if expired && !s.options.SilentExpiry {
 		return streamExpired, verdict
 	}
 	idle := next.Finish && (strings.TrimSpace(frame.Text) == "" || next.Content == current.content)
-	if !expired && !current.sealed && !idle {
-		current.content, current.sealed = next.Content, next.Finish
+	if !expired && !current.finished && !idle {
+		current.content, current.finished = next.Content, next.Finish
 		s.Show(origin.chat, channeltest.Bubble{ID: id}, frame)
 	}
-	return ok, verdict
+	return success, verdict
 }

@@ -16,38 +16,38 @@ import (
 
 // Options choose between behaviours of WeCom on which reports disagree.
 type Options struct {
-	// Forgetful answers 846605 to a reply if its message arrived on an earlier connection.
-	Forgetful bool
+	// RejectOldRequests answers 846605 to a reply if its message arrived on an earlier connection.
+	RejectOldRequests bool
 	// SilentExpiry accepts and ignores frames for an expired stream, instead of answering 846608.
 	SilentExpiry bool
-	// Backlog keeps posts that are made while no bot is subscribed. Otherwise they are lost.
-	Backlog bool
+	// QueueWhileOffline keeps posts that are made while no bot is subscribed. Otherwise they are lost.
+	QueueWhileOffline bool
 }
 
 // A Server is the fake for the long connection. It is a channeltest.Platform. The text that it records is the
 // Markdown that was sent.
 type Server struct {
-	service
+	baseServer
 	options Options
 
 	mu          sync.Mutex
 	conns       map[*conn]bool
 	subscriber  *conn
 	backlog     []channeltest.Post
-	isGroup     map[string]bool      // for each chat that has written
-	callbacks   map[string]*callback // by req_id
-	tasks       map[string]bool      // the task_ids of the cards shown
-	clicks      map[string]clicked   // by req_id, until answered
-	uploads     map[string]*upload   // by upload_id and by media_id
+	isGroup     map[string]bool         // for each chat that has written
+	callbacks   map[string]*callback    // by req_id
+	tasks       map[string]bool         // the task_ids of the cards shown
+	clicks      map[string]pendingClick // by req_id, until answered
+	uploads     map[string]*upload      // by upload_id and by media_id
 	uploadTimes []time.Time
 }
 
 // New returns a Server with no chats.
 func New(options Options) *Server {
 	return &Server{
-		service: service{Recorder: channeltest.NewRecorder()}, options: options,
+		baseServer: baseServer{Recorder: channeltest.NewRecorder()}, options: options,
 		conns: map[*conn]bool{}, isGroup: map[string]bool{}, callbacks: map[string]*callback{},
-		tasks: map[string]bool{}, clicks: map[string]clicked{}, uploads: map[string]*upload{},
+		tasks: map[string]bool{}, clicks: map[string]pendingClick{}, uploads: map[string]*upload{},
 	}
 }
 
@@ -92,10 +92,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			continue
 		}
 		if _, busy := c.inFlight.LoadOrStore(req.Headers.ReqID, true); busy {
-			c.write(req.receipt(collided))
+			c.write(req.receipt(streamConflict))
 			continue
 		}
-		go s.answer(r.Context(), c, req)
+		go s.handleRequest(r.Context(), c, req)
 	}
 }
 
@@ -144,7 +144,7 @@ func (s *Server) Say(user, text string) channeltest.Post {
 
 // Post implements channeltest.Platform. In a group the text gets a leading mention of the bot.
 func (s *Server) Post(p channeltest.Post) channeltest.Post {
-	p = s.stamp(p)
+	p = s.withDefaults(p)
 	s.Repeat(p)
 	return p
 }
@@ -162,12 +162,12 @@ func (s *Server) Repeat(p channeltest.Post) {
 	}
 	s.isGroup[p.Chat] = p.Chat != p.User
 	s.callbacks[reqID] = &callback{chat: p.Chat, conn: c, at: time.Now(), streams: map[string]*stream{}}
-	if c == nil && s.options.Backlog {
+	if c == nil && s.options.QueueWhileOffline {
 		s.backlog = append(s.backlog, p)
 	}
 	s.mu.Unlock()
 	if c != nil {
-		c.write(push{"aibot_msg_callback", headers{reqID}, s.message(p, c.origin, nil)})
+		c.write(serverFrame{"aibot_msg_callback", headers{reqID}, s.callbackBody(p, c.origin, nil)})
 	}
 }
 
@@ -186,7 +186,7 @@ func (s *Server) subscribe(c *conn, req request) {
 		evicted.write(evictionFrame(s.newID("event")))
 		s.close(evicted)
 	}
-	c.write(req.receipt(ok))
+	c.write(req.receipt(success))
 	for _, p := range backlog {
 		s.Repeat(p)
 	}

@@ -26,7 +26,7 @@ func TestTencentSDK(t *testing.T) {
 	if !outside.Isolate(t) {
 		return
 	}
-	server := wecomtest.New(wecomtest.Options{Backlog: true})
+	server := wecomtest.New(wecomtest.Options{QueueWhileOffline: true})
 	url := "ws://" + channeltest.Serve(t, server)
 	picture := &channeltest.File{Name: "图.png", MediaType: "image/png", Data: channeltest.Document.Data}
 	server.Post(channeltest.Post{User: "1001", Text: "你好", File: picture})

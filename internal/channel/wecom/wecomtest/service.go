@@ -29,17 +29,17 @@ const (
 )
 
 const (
-	maxContent = 20480
-	streamLife = 6 * time.Minute
-	linkLife   = 5 * time.Minute
-	mediaPath  = "/media/"
+	maxContent     = 20480
+	streamLifetime = 6 * time.Minute
+	linkLifetime   = 5 * time.Minute
+	mediaPath      = "/media/"
 )
 
 // Rates are WeCom's documented limits, for Limit.
 var Rates = []channel.Rate{{Count: 30, Per: time.Minute}, {Count: 1000, Per: time.Hour}}
 
-// A service holds the state that both fakes need.
-type service struct {
+// A baseServer holds the state that both fakes need.
+type baseServer struct {
 	*channeltest.Recorder
 	serial    atomic.Int64
 	downloads sync.Map // by path
@@ -52,21 +52,21 @@ type download struct {
 }
 
 // Group implements channeltest.Platform.
-func (*service) Group() string { return "wr2002" }
+func (*baseServer) Group() string { return "wr2002" }
 
-func (s *service) newID(prefix string) string {
+func (s *baseServer) newID(prefix string) string {
 	return prefix + strconv.FormatInt(s.serial.Add(1), 10)
 }
 
-func (s *service) stamp(p channeltest.Post) channeltest.Post {
+func (s *baseServer) withDefaults(p channeltest.Post) channeltest.Post {
 	p.ID, p.Chat = s.newID("msg"), cmp.Or(p.Chat, p.User)
 	return p
 }
 
-// message returns the callback body for a post. The post's file is served at origin, and encrypted with key,
+// callbackBody returns the callback body for a post. The post's file is served at origin, and encrypted with key,
 // or with a new key if key is nil. Only a picture can have a caption or go to a group, so any other file in
 // those cases is sent as a quote.
-func (s *service) message(p channeltest.Post, origin string, key []byte) body {
+func (s *baseServer) callbackBody(p channeltest.Post, origin string, key []byte) body {
 	b := newBody(p.ID, p.User, p.Chat)
 	if p.Chat != p.User {
 		p.Text = "@Errand " + p.Text
@@ -78,7 +78,7 @@ func (s *service) message(p channeltest.Post, origin string, key []byte) body {
 	if p.File == nil {
 		return b
 	}
-	switch file := s.offer(p.File, origin, key); {
+	switch file := s.publishFile(p.File, origin, key); {
 	case p.Text == "":
 		b.part = file
 	case file.Image != nil:
@@ -89,7 +89,7 @@ func (s *service) message(p channeltest.Post, origin string, key []byte) body {
 	return b
 }
 
-func (s *service) offer(file *channeltest.File, origin string, key []byte) part {
+func (s *baseServer) publishFile(file *channeltest.File, origin string, key []byte) part {
 	path := mediaPath + rand.Text()
 	link := &media{URL: origin + path + "?sign=q-sign-algorithm%3Dsha1"}
 	if key == nil {
@@ -107,10 +107,10 @@ func (s *service) offer(file *channeltest.File, origin string, key []byte) part 
 	return part{MsgType: "file", File: link}
 }
 
-func (s *service) serveMedia(w http.ResponseWriter, r *http.Request) {
+func (s *baseServer) serveMedia(w http.ResponseWriter, r *http.Request) {
 	entry, _ := s.downloads.Load(r.URL.Path)
 	d, found := entry.(download)
-	if !found || time.Since(d.at) > linkLife || r.Header.Get("Authorization") != "" {
+	if !found || time.Since(d.at) > linkLifetime || r.Header.Get("Authorization") != "" {
 		http.Error(w, "<Error><Code>AccessDenied</Code></Error>", http.StatusForbidden)
 		return
 	}

@@ -12,11 +12,11 @@ import (
 )
 
 const (
-	maxChunk      = 512 << 10
-	maxChunks     = 100
-	minUpload     = 5
-	uploadLife    = 30 * time.Minute
-	uploadsMinute = 30
+	maxChunk         = 512 << 10
+	maxChunks        = 100
+	minUpload        = 5
+	uploadLifetime   = 30 * time.Minute
+	uploadsPerMinute = 30
 )
 
 var maxUpload = map[string]int{"image": 10 << 20, "video": 10 << 20, "voice": 2 << 20, "file": 20 << 20}
@@ -26,8 +26,8 @@ type uploadIDs struct {
 	MediaID  string `json:"media_id,omitempty"`
 }
 
-// An uploadStep is the body of any of the three upload commands.
-type uploadStep struct {
+// An uploadBody is the body of any of the three upload commands.
+type uploadBody struct {
 	Type        string `json:"type"`
 	Filename    string `json:"filename"`
 	TotalSize   int    `json:"total_size"`
@@ -40,7 +40,7 @@ type uploadStep struct {
 }
 
 type upload struct {
-	declared uploadStep
+	declared uploadBody
 	began    time.Time
 	chunks   [][]byte
 	file     *channeltest.File // once finished
@@ -49,32 +49,32 @@ type upload struct {
 func (s *Server) upload(req request) result {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	step := req.Body.uploadStep
+	step := req.Body.uploadBody
 	switch u := s.uploads[step.UploadID]; {
 	case req.Cmd == "aibot_upload_media_init":
 		return s.beginUpload(step)
-	case u == nil || time.Since(u.began) > uploadLife:
+	case u == nil || time.Since(u.began) > uploadLifetime:
 	case req.Cmd == "aibot_upload_media_finish":
 		return s.finishUpload(u)
 	case req.Cmd == "aibot_upload_media_chunk" && step.Index >= 0 && step.Index < len(u.chunks) && len(step.Data) <= maxChunk:
 		if u.chunks[step.Index] == nil {
 			u.chunks[step.Index] = step.Data
 		}
-		return ok
+		return success
 	}
 	return badParameter
 }
 
-func (s *Server) beginUpload(step uploadStep) result {
+func (s *Server) beginUpload(step uploadBody) result {
 	s.uploadTimes = slices.DeleteFunc(s.uploadTimes, func(at time.Time) bool { return time.Since(at) >= time.Minute })
 	switch {
 	case step.Filename == "" || step.TotalSize < minUpload || step.TotalSize > maxUpload[step.Type] || step.TotalChunks < 1 || step.TotalChunks > maxChunks:
 		return badParameter
-	case len(s.uploadTimes) >= uploadsMinute:
-		return tooOften
+	case len(s.uploadTimes) >= uploadsPerMinute:
+		return rateLimited
 	}
 	s.uploadTimes = append(s.uploadTimes, time.Now())
-	outcome := ok
+	outcome := success
 	outcome.Body.UploadID = s.newID("upload")
 	s.uploads[outcome.Body.UploadID] = &upload{declared: step, began: time.Now(), chunks: make([][]byte, step.TotalChunks)}
 	return outcome
@@ -90,14 +90,14 @@ func (s *Server) finishUpload(u *upload) result {
 	if u.declared.Type == "image" {
 		u.file.MediaType = http.DetectContentType(data)
 	}
-	outcome := ok
+	outcome := success
 	outcome.Body.MediaID = s.newID("media")
 	s.uploads[outcome.Body.MediaID] = u
 	return outcome
 }
 
-// uploaded returns the file with this media_id and type, or nil. Only a picture has a MediaType.
-func (s *Server) uploaded(kind, mediaID string) *channeltest.File {
+// findUpload returns the file with this media_id and type, or nil. Only a picture has a MediaType.
+func (s *Server) findUpload(kind, mediaID string) *channeltest.File {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if u := s.uploads[mediaID]; u != nil && u.declared.Type == kind && strings.HasPrefix(mediaID, "media") {

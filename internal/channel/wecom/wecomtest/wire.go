@@ -13,23 +13,23 @@ type result struct {
 	Body    uploadIDs `json:"body,omitzero"`
 }
 
-func coded(code int, message string) result { return result{Code: code, Message: message} }
+func newResult(code int, message string) result { return result{Code: code, Message: message} }
 
 var (
-	ok             = coded(0, "ok")
-	collided       = coded(6000, "data version conflict")
-	badParameter   = coded(40058, "invalid request parameter")
-	tooLong        = coded(40058, "content exceeds max length")
-	badMedia       = coded(40007, "invalid media_id")
-	taskTaken      = coded(42014, "taskid has existed or empty or exceed max len")
-	tooOften       = coded(45009, "api freq out of limit")
-	urlSpent       = coded(60140, "invalid response code")
-	requestExpired = coded(846604, "req_id expired")
-	requestUnknown = coded(846605, "invalid req_id")
-	sendLimited    = coded(846607, "send frequency limit exceeded")
-	streamExpired  = coded(846608, "stream expired")
-	notSubscribed  = coded(846609, "not subscribed")
-	badCredentials = coded(853000, "invalid bot_id or secret")
+	success        = newResult(0, "ok")
+	streamConflict = newResult(6000, "data version conflict")
+	badParameter   = newResult(40058, "invalid request parameter")
+	tooLong        = newResult(40058, "content exceeds max length")
+	badMedia       = newResult(40007, "invalid media_id")
+	duplicateTask  = newResult(42014, "taskid has existed or empty or exceed max len")
+	rateLimited    = newResult(45009, "api freq out of limit")
+	urlUsed        = newResult(60140, "invalid response code")
+	requestExpired = newResult(846604, "req_id expired")
+	requestUnknown = newResult(846605, "invalid req_id")
+	sendLimited    = newResult(846607, "send frequency limit exceeded")
+	streamExpired  = newResult(846608, "stream expired")
+	notSubscribed  = newResult(846609, "not subscribed")
+	badCredentials = newResult(853000, "invalid bot_id or secret")
 )
 
 // refusals maps each reason to WeCom's closest error. There is none for BadMarkup, because WeCom accepts any
@@ -63,7 +63,7 @@ type request struct {
 
 		Image uploadIDs `json:"image"`
 		File  uploadIDs `json:"file"`
-		uploadStep
+		uploadBody
 	} `json:"body"`
 }
 
@@ -139,14 +139,14 @@ func newBody(id, user, chat string) body {
 	return b
 }
 
-type push struct {
+type serverFrame struct {
 	Cmd     string  `json:"cmd"`
 	Headers headers `json:"headers"`
 	Body    body    `json:"body"`
 }
 
-func evictionFrame(id string) push {
+func evictionFrame(id string) serverFrame {
 	b := body{MsgID: id, BotID: BotID, Created: time.Now().Unix()}
 	b.MsgType, b.Event.Type = "event", "disconnected_event"
-	return push{"aibot_event_callback", headers{id}, b}
+	return serverFrame{"aibot_event_callback", headers{id}, b}
 }
