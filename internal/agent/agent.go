@@ -38,6 +38,8 @@ type Traits struct {
 	TakesTools bool
 	// HasFiles means that the back end can read files on this machine. Only then can its answer send one.
 	HasFiles bool
+	// NeverAsks means that the back end runs commands without a request for permission.
+	NeverAsks bool
 }
 
 // A Turn is one prompt in a session.
@@ -102,12 +104,14 @@ type Session struct {
 	ID string
 	// Restorable means that a new process can continue it.
 	Restorable bool
+	// Cleared means that the agent began this session on request, as after /clear, and lost nothing.
+	Cleared bool
 }
 
 // The Host is Errand's side of a turn.
 type Host interface {
 	// SessionOpened stores a session that differs from Turn.Session. The agent calls it before the
-	// prompt is sent, and ends the turn with its error.
+	// prompt is sent, or after it for a session that is Cleared, and ends the turn with its error.
 	SessionOpened(Session) error
 
 	// TurnAccepted stores the handle of a turn that goes on even if Errand stops.

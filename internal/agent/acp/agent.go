@@ -6,6 +6,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -53,16 +54,18 @@ func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error
 	}
 	defer a.checkIn(s)
 
-	if s.id == "" {
-		err := s.open(ctx, turn, host)
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if err != nil {
-			return err
-		}
+	err = s.prepare(ctx, turn, host)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
-	return newTurn(ctx, s, host).play(ctx, turn)
+	if err != nil {
+		return err
+	}
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	t := newTurn(ctx, abort, s, host)
+	err = t.play(ctx, turn)
+	return cmp.Or(err, s.followTranscript(t.transcriptID.Load(), host))
 }
 
 // Release implements agent.Agent. If no other key has a session in the key's process, it ends that

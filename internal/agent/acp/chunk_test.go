@@ -62,7 +62,7 @@ func TestShortcutAgreesWithJSON(t *testing.T) {
 
 // listen returns a connection whose sessions all have turns with this host.
 func listen(host agent.Host, sessionIDs ...string) *conn {
-	p := newPeer(Defaults(), false)
+	p := newPeer(Defaults(), "", false)
 	for _, id := range sessionIDs {
 		p.turns[id] = &turn{host: host}
 	}

@@ -5,9 +5,11 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 
 	"errand/internal/agent"
+	"errand/internal/host/proc"
 )
 
 var _ agent.Examiner = (*Agent)(nil)
@@ -37,7 +39,11 @@ func (a *Agent) Examine(ctx context.Context, dir string, _ bool) []agent.Finding
 	}
 	findings := []agent.Finding{installed, {Check: "handshake", OK: true, Detail: p.describe()}}
 
-	switch _, err := s.create(ctx); {
+	id, err := s.create(ctx)
+	if err == nil {
+		err = cmp.Or(p.setMode(ctx, id), p.checkLogin(ctx, a.procs))
+	}
+	switch {
 	case wantsLogin(err):
 		return append(findings, failed("logged in", p.explain("open a session with", err)))
 	case err != nil:
@@ -56,4 +62,24 @@ func (p *peer) describe() string {
 	}
 	name := strings.TrimSpace(cmp.Or(info.Name, p.name()) + " " + info.Version)
 	return fmt.Sprintf("%q speaks ACP %d, and %s sessions", clip(name), protocolVersion, restores)
+}
+
+// checkLogin returns an error if the agent is a Claude Code without credentials, which opens
+// sessions all the same. The status that its adapter sends over ACP is of no use here: it says
+// "not logged in" for ANTHROPIC_AUTH_TOKEN and CLAUDE_CODE_OAUTH_TOKEN too.
+func (p *peer) checkLogin(ctx context.Context, procs *proc.Supervisor) error {
+	if p.product() != claude {
+		return nil
+	}
+	var status struct {
+		LoggedIn  bool   `json:"loggedIn"`
+		Provider  string `json:"apiProvider"`
+		KeySource string `json:"apiKeySource"`
+	}
+	argv := slices.Concat(p.settings.Command, []string{"--cli", "auth", "status", "--json"})
+	_ = p.query(ctx, procs, argv, &status) // An adapter that cannot tell leaves Provider empty.
+	if status.Provider == "firstParty" && !status.LoggedIn && status.KeySource == "" {
+		return &rpcError{Code: codeAuthRequired, Message: "it has no key and no account"}
+	}
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"errand/internal/agent"
 	"errand/internal/host/proc"
 )
 
@@ -19,7 +20,8 @@ const exitPatience = 250 * time.Millisecond
 // A peer is one process of the agent, from its place in line to its end.
 type peer struct {
 	settings *Settings
-	private  bool // it serves one key
+	private  bool   // it serves one key
+	dir      string // the folder in which it starts
 
 	life context.Context // done once the process is to end
 	stop context.CancelCauseFunc
@@ -44,10 +46,11 @@ type peer struct {
 	closing map[string]chan struct{} // sessions whose close is yet to be confirmed
 }
 
-func newPeer(settings *Settings, private bool) *peer {
+func newPeer(settings *Settings, dir string, private bool) *peer {
 	p := &peer{
 		settings: settings,
 		private:  private,
+		dir:      dir,
 		users:    1,
 		ready:    make(chan struct{}),
 		gone:     make(chan struct{}),
@@ -67,9 +70,10 @@ func (p *peer) name() string {
 }
 
 // serve runs the process until it ends or is stopped. It calls greeted after a good handshake.
-func (p *peer) serve(procs *proc.Supervisor, dir string, greeted func(*proc.Process)) {
+func (p *peer) serve(procs *proc.Supervisor, greeted func(*proc.Process)) {
 	defer close(p.gone)
-	process, err := procs.Start(p.life, proc.Spec{Argv: p.settings.Command, Dir: dir, Env: p.settings.Env})
+	process, cleanup, err := p.start(procs)
+	defer cleanup()
 	if err != nil {
 		p.spoilt.Store(true)
 		p.failure = p.explainStart(err)
@@ -79,10 +83,10 @@ func (p *peer) serve(procs *proc.Supervisor, dir string, greeted func(*proc.Proc
 	read := make(chan struct{})
 	go func() {
 		defer close(read)
-		p.stop(p.conn.read(process.Stdout()))
+		p.stop(agent.CatchPanic(func() error { return p.conn.read(process.Stdout()) }))
 	}()
 
-	if err = p.handshake(); err != nil {
+	if err = agent.CatchPanic(p.handshake); err != nil {
 		p.stop(err)
 	} else {
 		greeted(process)
@@ -101,6 +105,20 @@ func (p *peer) serve(procs *proc.Supervisor, dir string, greeted func(*proc.Proc
 	exit := process.Stop()
 	<-read
 	p.failure = p.explainEnd(cause, err == nil, exit, process.StderrTail())
+}
+
+// start starts the process. The caller calls cleanup after the process has ended, or after an error.
+func (p *peer) start(procs *proc.Supervisor) (process *proc.Process, cleanup func(), err error) {
+	cleanup = func() {}
+	err = agent.CatchPanic(func() (err error) {
+		var spec proc.Spec
+		spec, cleanup, err = p.launchSpec(procs)
+		if err == nil {
+			process, err = procs.Start(p.life, spec)
+		}
+		return err
+	})
+	return process, cleanup, err
 }
 
 func (p *peer) handshake() error {

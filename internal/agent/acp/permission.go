@@ -45,7 +45,10 @@ func (t *turn) ask(request *permissionParams, answer func(outcome)) {
 
 	t.asking++
 	t.permitting.Go(func() {
-		allowed := t.host.Permit(t.permits, permission)
+		var allowed bool
+		if err := agent.CatchPanic(func() error { allowed = t.host.Permit(t.permits, permission); return nil }); err != nil {
+			t.abort(err)
+		}
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.asking--

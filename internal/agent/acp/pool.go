@@ -23,7 +23,7 @@ func (a *Agent) checkOut(turn agent.Turn) (*session, error) {
 	private := turn.Isolated || a.settings.Process == PerConversation
 	servers := serversOf(turn)
 	if s := a.sessions[turn.Key]; s != nil {
-		if s.id == turn.Session && s.dir == turn.Dir && reflect.DeepEqual(s.servers, servers) && (s.peer.private || !private) && a.use(s.peer) {
+		if s.storedID == turn.Session && s.dir == turn.Dir && reflect.DeepEqual(s.servers, servers) && (s.peer.private || !private) && a.use(s.peer) {
 			s.busy = true
 			return s, nil
 		}
@@ -31,6 +31,9 @@ func (a *Agent) checkOut(turn agent.Turn) (*session, error) {
 	}
 
 	p := a.shared
+	if p != nil && a.settings.Product == openCode && !sharesOpenCodeRules(p.dir, turn.Dir) {
+		private = true
+	}
 	if private || p == nil || !a.use(p) {
 		p = a.startPeer(turn.Dir, private)
 	}
@@ -80,13 +83,13 @@ func (a *Agent) expirePeer(p *peer) {
 
 // startPeer returns a peer with one user. The caller holds a.mu.
 func (a *Agent) startPeer(dir string, private bool) *peer {
-	p := newPeer(&a.settings, private)
+	p := newPeer(&a.settings, dir, private)
 	a.peers[p] = struct{}{}
 	if !private {
 		a.shared = p
 	}
 	a.serving.Go(func() {
-		p.serve(a.procs, dir, func(process *proc.Process) {
+		p.serve(a.procs, func(process *proc.Process) {
 			a.mu.Lock()
 			defer a.mu.Unlock()
 			p.process = process
@@ -152,7 +155,7 @@ func (a *Agent) drop(s *session) {
 	case s.peer.private:
 		a.retire(s.peer)
 	case s.id != "" && !s.peer.retired:
-		s.peer.closeSession(s.id)
+		s.peer.closeSession(s.id, s.storedID)
 	}
 }
 

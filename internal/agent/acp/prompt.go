@@ -29,8 +29,14 @@ type linkBlock struct {
 // promptBlocks returns a turn's prompt and files as content.
 func promptBlocks(turn agent.Turn, takesImages bool) ([]any, error) {
 	var blocks []any
+	addText := func(text string) {
+		blocks = append(blocks, contentBlock{Type: "text", Text: agent.EscapeMentions(text, turn.Dir)})
+	}
+	if !turn.AllowCommand {
+		turn.Prompt = agent.PlainText(turn.Prompt)
+	}
 	if turn.Prompt != "" || len(turn.Files) == 0 {
-		blocks = append(blocks, contentBlock{Type: "text", Text: turn.Prompt})
+		addText(turn.Prompt)
 	}
 	room := int64(maxImages)
 	for _, file := range turn.Files {
@@ -48,9 +54,8 @@ func promptBlocks(turn agent.Turn, takesImages bool) ([]any, error) {
 			continue
 		}
 		// An agent may skip a link that it cannot follow without a word, so the path is also spelt out.
-		blocks = append(blocks,
-			contentBlock{Type: "text", Text: fmt.Sprintf("\n\nThe attached file %q is at %s\n", file.Name, file.Path)},
-			linkBlock{Type: "resource_link", URI: fileURI(file.Path), Name: file.Name, MimeType: file.MediaType})
+		addText(fmt.Sprintf("\n\nThe attached file %q is at %s\n", file.Name, file.Path))
+		blocks = append(blocks, linkBlock{Type: "resource_link", URI: fileURI(file.Path), Name: file.Name, MimeType: file.MediaType})
 	}
 	return blocks, nil
 }

@@ -60,9 +60,21 @@ func (r *initializeResult) restores() bool {
 }
 
 type sessionParams struct {
-	SessionID  string      `json:"sessionId,omitempty"`
-	Cwd        string      `json:"cwd"`
-	MCPServers []mcpServer `json:"mcpServers"`
+	SessionID  string          `json:"sessionId,omitempty"`
+	Cwd        string          `json:"cwd"`
+	MCPServers []mcpServer     `json:"mcpServers"`
+	Meta       json.RawMessage `json:"_meta,omitempty"`
+}
+
+type setModeParams struct {
+	SessionID string `json:"sessionId"`
+	ModeID    string `json:"modeId"`
+}
+
+type setOptionParams struct {
+	SessionID string `json:"sessionId"`
+	ConfigID  string `json:"configId"`
+	Value     string `json:"value"`
 }
 
 type mcpServer struct {
@@ -107,6 +119,10 @@ type usage struct {
 type updateParams struct {
 	SessionID string `json:"sessionId"`
 	Update    update `json:"update"`
+	// Message comes with _claude/sdkMessage.
+	Message struct {
+		TranscriptID string `json:"session_id"`
+	} `json:"message"`
 }
 
 type update struct {
@@ -116,6 +132,11 @@ type update struct {
 		Content string `json:"content"`
 		Status  string `json:"status"`
 	} `json:"entries"`
+	CurrentModeID string `json:"currentModeId"`
+	ConfigOptions []struct {
+		ID           string          `json:"id"`
+		CurrentValue json.RawMessage `json:"currentValue"`
+	} `json:"configOptions"`
 	// Description goes with the Title of a notice.
 	Description string    `json:"description"`
 	Meta        codexMeta `json:"_meta"`

@@ -22,6 +22,8 @@ import (
 func TestRealOpenCode(t *testing.T) { driveRealAgent(t, realagent.OpenCode, true) }
 func TestRealGemini(t *testing.T)   { driveRealAgent(t, realagent.Gemini, true) }
 func TestRealCodex(t *testing.T)    { driveRealAgent(t, realagent.Codex, false) }
+func TestRealClaude(t *testing.T)   { driveRealAgent(t, realagent.Claude, true) }
+func TestRealQwen(t *testing.T)     { driveRealAgent(t, realagent.Qwen, true) }
 
 func driveRealAgent(t *testing.T, recipe func(*testing.T, string) ([]string, map[string]string), hasWriteTool bool) {
 	t.Parallel()
@@ -99,4 +101,32 @@ func driveRealAgent(t *testing.T, recipe func(*testing.T, string) ([]string, map
 	c.agent, c.MustRestore = newAgent(t, settings), true
 	defer c.agent.Close()
 	c.expect("@@recall", "The word was PINEAPPLE.")
+}
+
+func TestRealClaudeRestoresTheConversationThatFollowsClear(t *testing.T) {
+	t.Parallel()
+	if !outside.Isolate(t) {
+		return
+	}
+	model := realagent.Aimock(t,
+		realagent.Fixture{Prompt: "Which word", Earlier: "APPLE", Answer: "APPLE"},
+		realagent.Fixture{Prompt: "Which word", Earlier: "BANANA", Answer: "BANANA"},
+		realagent.Fixture{Answer: "Noted."},
+	)
+	settings := acp.Defaults()
+	settings.Command, settings.Env = realagent.Claude(t, model.URL)
+	c := newChat(t, newAgent(t, settings), "a")
+	c.AllowCommand = true
+	restart := func() {
+		c.agent.Close()
+		c.agent = newAgent(t, settings)
+	}
+	c.expect("The codeword is APPLE.", "Noted.")
+	c.ask("/clear")
+	c.expect("The codeword is BANANA.", "Noted.")
+	restart()
+	c.expect("Which word?", "BANANA")
+	c.ask("/clear")
+	restart()
+	c.expect("Which word?", "Noted.")
 }

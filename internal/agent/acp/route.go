@@ -51,13 +51,17 @@ func (p *peer) onChunk(c chunk) {
 }
 
 func (p *peer) onNotification(method string, params json.RawMessage) {
-	if method != methodUpdate {
-		return
-	}
 	var n updateParams
 	_ = json.Unmarshal(params, &n) // A field of a surprising type is left empty, and the rest is used.
-	if t := p.heardFrom([]byte(n.SessionID)); t != nil {
-		t.update(&n.Update)
+	switch method {
+	case methodUpdate:
+		if t := p.heardFrom([]byte(n.SessionID)); t != nil {
+			t.update(&n.Update)
+		}
+	case "_claude/sdkMessage":
+		if t := p.heardFrom([]byte(n.SessionID)); t != nil {
+			t.transcriptID.Store(&n.Message.TranscriptID)
+		}
 	}
 }
 

@@ -21,8 +21,23 @@ type session struct {
 	// servers are those that it was opened with, for want of a way to change them later.
 	servers []mcpServer
 	id      string // empty until it is open
-	busy    bool
-	expiry  expiry
+	// storedID restores the session. It differs from id after Claude Code's /clear.
+	storedID string
+	busy     bool
+	expiry   expiry
+}
+
+// prepare opens the session if necessary, and sets its mode.
+func (s *session) prepare(ctx context.Context, turn agent.Turn, host agent.Host) error {
+	if s.id == "" {
+		if err := s.open(ctx, turn, host); err != nil {
+			return err
+		}
+	}
+	if err := s.peer.setMode(ctx, s.id); err != nil {
+		return agent.Mark(err, agent.ErrNotStarted)
+	}
+	return nil
 }
 
 // open restores the turn's session, or else starts a new one.
@@ -50,7 +65,7 @@ func (s *session) open(ctx context.Context, turn agent.Turn, host agent.Host) er
 			host.Observe(agent.Stage("restoring the session"))
 		}
 		if lost = s.restore(ctx, turn.Session); lost == nil {
-			s.id = turn.Session
+			s.id, s.storedID = turn.Session, turn.Session
 			return nil
 		}
 		if _, refused := errors.AsType[*rpcError](lost); !refused && !errors.Is(lost, errCannotRestore) {
@@ -70,10 +85,24 @@ func (s *session) open(ctx context.Context, turn agent.Turn, host agent.Host) er
 		host.Observe(agent.Note(fmt.Sprintf("The earlier session is lost (%v), so this turn starts a new one.", lost)))
 	}
 	if err := host.SessionOpened(agent.Session{ID: id, Restorable: p.hello.restores()}); err != nil {
-		p.closeSession(id)
+		p.closeSession(id, id)
 		return agent.Mark(err, agent.ErrNotStarted)
 	}
-	s.id = id
+	s.id, s.storedID = id, id
+	return nil
+}
+
+// followTranscript stores the id of the transcript that Claude Code used in a turn, if it is new.
+// After /clear, Claude Code writes a new transcript but keeps the session's id. Restoring by that id
+// would bring back the cleared conversation, and lose everything after it.
+func (s *session) followTranscript(id *string, host agent.Host) error {
+	if id == nil || *id == "" || *id == s.storedID {
+		return nil
+	}
+	if err := host.SessionOpened(agent.Session{ID: *id, Restorable: s.peer.hello.restores(), Cleared: true}); err != nil {
+		return err
+	}
+	s.storedID = *id
 	return nil
 }
 
@@ -139,7 +168,11 @@ func (s *session) load(ctx context.Context, id string) error {
 }
 
 func (s *session) params(id string) sessionParams {
-	return sessionParams{SessionID: id, Cwd: s.dir, MCPServers: s.servers}
+	params := sessionParams{SessionID: id, Cwd: s.dir, MCPServers: s.servers}
+	if s.peer.product() == claude {
+		params.Meta = claudeOptions(isAskingMode(s.peer.mode()))
+	}
+	return params
 }
 
 func serversOf(turn agent.Turn) []mcpServer {
@@ -150,18 +183,18 @@ func serversOf(turn agent.Turn) []mcpServer {
 }
 
 // closeSession lets the agent free a session, if it knows how. It does not wait.
-func (p *peer) closeSession(id string) {
+func (p *peer) closeSession(id, storedID string) {
 	if p.hello.AgentCapabilities.Session.Close == nil {
 		return
 	}
 	closed := make(chan struct{})
 	p.mu.Lock()
-	p.closing[id] = closed
+	p.closing[storedID] = closed
 	p.mu.Unlock()
 	_ = p.conn.request("session/close", sessionRef{SessionID: id}, func(reply) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		delete(p.closing, id)
+		delete(p.closing, storedID)
 		close(closed)
 	})
 }

@@ -19,6 +19,10 @@ type Settings struct {
 	Env     config.Env     `yaml:"env"`
 	// Install says how to get the program, for when it is missing.
 	Install string `yaml:"install"`
+	// Product names the agent, so that Errand can make it ask for permission. Presets set it.
+	Product string `yaml:"product" oneof:"claude codex gemini opencode qwen"`
+	// Mode is the agent's mode for every turn. The default is the product's mode that asks.
+	Mode string `yaml:"mode"`
 	// Process is Shared or PerConversation.
 	Process string `yaml:"process" oneof:"shared per_conversation"`
 	// HandshakeTimeout bounds the first exchange with a process, and each opening of a session.

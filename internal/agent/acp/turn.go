@@ -3,6 +3,7 @@ package acp
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,10 +21,12 @@ const (
 
 // A turn is one prompt in flight.
 type turn struct {
-	session *session
-	host    agent.Host
-	handed  *agent.Tools
-	heard   atomic.Bool // since the last look
+	session      *session
+	host         agent.Host
+	handed       *agent.Tools
+	heard        atomic.Bool             // since the last look
+	abort        context.CancelCauseFunc // cancels the turn with an error
+	transcriptID atomic.Pointer[string]  // reported by Claude Code
 
 	permits     context.Context // done when open requests are to be answered as cancelled
 	stopPermits context.CancelFunc
@@ -37,8 +40,8 @@ type turn struct {
 	breakdown breakdown
 }
 
-func newTurn(ctx context.Context, s *session, host agent.Host) *turn {
-	t := &turn{session: s, host: host}
+func newTurn(ctx context.Context, abort context.CancelCauseFunc, s *session, host agent.Host) *turn {
+	t := &turn{abort: abort, session: s, host: host}
 	// Not ended by ctx itself, so that the agent hears of a cancel before it hears the answers.
 	t.permits, t.stopPermits = context.WithCancel(context.WithoutCancel(ctx))
 	return t
@@ -171,7 +174,11 @@ func (t *turn) observe(event agent.Event) {
 
 // pass gives the host any event but the words of a breakdown. The caller holds t.mu.
 func (t *turn) pass(event agent.Event) {
-	if text, isText := event.(agent.Text); !isText || !t.breakdown.takes(string(text)) {
+	text, isText := event.(agent.Text)
+	// Gemini CLI announces a change of mode as text.
+	if mode, ok := strings.CutPrefix(string(text), "[MODE_UPDATE] "); ok && t.session.peer.product() == gemini {
+		t.modeChanged(mode)
+	} else if !isText || !t.breakdown.takes(string(text)) {
 		t.host.Observe(event)
 	}
 }

@@ -25,6 +25,14 @@ func (t *turn) update(u *update) {
 		t.host.Observe(agent.Note(clip(strings.TrimSpace(u.Title + "\n" + u.Description))))
 	case "session_info_update":
 		t.breakdown.follow(u.Meta)
+	case "current_mode_update":
+		t.modeChanged(u.CurrentModeID)
+	case "config_option_update":
+		for _, option := range u.ConfigOptions {
+			if option.ID == "mode" {
+				t.modeChanged(rawText(option.CurrentValue))
+			}
+		}
 	case "plan":
 		plan := make(agent.Plan, len(u.Entries))
 		for i, entry := range u.Entries {

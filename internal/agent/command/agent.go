@@ -38,7 +38,7 @@ func New(settings Settings, procs *proc.Supervisor) *Agent {
 
 // Traits implements agent.Agent.
 func (a *Agent) Traits() agent.Traits {
-	return agent.Traits{NeedsHistory: a.settings.History, HasFiles: true}
+	return agent.Traits{NeedsHistory: a.settings.History, HasFiles: true, NeverAsks: true}
 }
 
 // Run implements agent.Agent.

@@ -20,7 +20,7 @@ const (
 // invocation returns a turn's command line, and what goes on its standard input.
 func (a *Agent) invocation(turn agent.Turn) (argv []string, input string, err error) {
 	argv = slices.Concat(a.settings.Command, a.settings.EffectArgs.of(turn.Effects))
-	prompt := compose(turn)
+	prompt := a.escape(compose(turn), turn)
 	if a.settings.Prompt != AsArgument {
 		return argv, prompt, nil
 	}
@@ -29,6 +29,34 @@ func (a *Agent) invocation(turn agent.Turn) (argv []string, input string, err er
 		return nil, "", fmt.Errorf("give %s its prompt as an argument: %w; set prompt: %s", a.name(), err, OnStdin)
 	}
 	return append(argv, prompt), "", nil
+}
+
+// escape keeps a coding agent from running a prompt as a command, and from reading the files that
+// the prompt mentions. Any other program gets the prompt unchanged.
+func (a *Agent) escape(prompt string, turn agent.Turn) string {
+	product := a.product()
+	if product == Text {
+		return prompt
+	}
+	if !turn.AllowCommand {
+		prompt = agent.PlainText(prompt)
+	}
+	if product == "gemini" || product == "qwen" || product == JSON {
+		// These two take any "@" as a mention, and search the folder for a similar name.
+		return strings.NewReplacer(`\@`, `\@`, "@", `\@`).Replace(prompt)
+	}
+	return agent.EscapeMentions(prompt, turn.Dir)
+}
+
+// product returns the coding agent that the command line names, or else the output format.
+func (a *Agent) product() string {
+	for _, arg := range a.settings.Command[:min(2, len(a.settings.Command))] { // The first may be node or npx.
+		name, _, _ := strings.Cut(filepath.Base(arg), ".")
+		if dialectNamed(name) != nil {
+			return name
+		}
+	}
+	return a.settings.Output
 }
 
 // argument makes a prompt safe to pass as one. Not every program knows "--", so a prompt that

@@ -25,7 +25,7 @@ func TestRealOpenCode(t *testing.T) {
 
 	settings.Command, settings.Prompt = append(settings.Command, "--format", "json"), command.OnStdin
 	settings.Output = command.JSON
-	_, err := play(t, settings, agent.Turn{Prompt: "@@run", Dir: dir})
+	_, err := play(t, settings, agent.Turn{Prompt: "Run it.", Dir: dir})
 	agenttest.WantError(t, err, nil, `needed permission for "bash"`)
 
 	delete(settings.Env, "OPENCODE_PERMISSION")
@@ -47,20 +47,25 @@ func TestRealGemini(t *testing.T) {
 
 func scriptedModel(t *testing.T) (dir, url string) {
 	return t.TempDir(), realagent.Aimock(t,
-		realagent.Fixture{Prompt: "@@run", Command: "touch made.txt", Answer: "Ran."},
-		realagent.Fixture{Prompt: "@@fail", Status: 400, Answer: "out of credit"},
+		realagent.Fixture{Prompt: "Run it.", Command: "touch made.txt", Answer: "Ran."},
+		realagent.Fixture{Prompt: "Fail.", Status: 400, Answer: "out of credit"},
+		realagent.Fixture{Prompt: "WALRUS", Answer: "The file was read."},
 		realagent.Fixture{Answer: "Hello from the model."},
 	).URL
 }
 
 func driveRealAgent(t *testing.T, settings *command.Settings, dir string) {
-	host := expect(t, settings, agent.Turn{Prompt: "@@run", Dir: dir, Effects: []agent.Effect{agent.Command}}, "Ran.")
+	host := expect(t, settings, agent.Turn{Prompt: "Run it.", Dir: dir, Effects: []agent.Effect{agent.Command}}, "Ran.")
 	if ended := agenttest.EventsOf[agent.ToolEnded](host); len(ended) != 1 || ended[0].Failed {
 		t.Errorf("tools %+v", ended)
 	}
 	if _, err := os.Stat(filepath.Join(dir, "made.txt")); err != nil {
 		t.Error(err)
 	}
-	_, err := play(t, settings, agent.Turn{Prompt: "@@fail", Dir: dir})
+	if err := os.WriteFile(filepath.Join(dir, "secret.txt"), []byte("WALRUS"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, settings, agent.Turn{Prompt: "/init x@secret.txt", Dir: dir}, "Hello from the model.")
+	_, err := play(t, settings, agent.Turn{Prompt: "Fail.", Dir: dir})
 	agenttest.WantError(t, err, nil, "out of credit")
 }

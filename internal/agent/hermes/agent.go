@@ -71,6 +71,9 @@ func (a *Agent) Start(ctx context.Context) error {
 func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
 	ctx, leave := a.enter(ctx)
 	defer leave()
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	ctx = context.WithValue(ctx, abortKey{}, abort)
 	err := a.run(ctx, turn, host)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -146,4 +149,14 @@ func (a *Agent) Close() {
 	a.calls.Lock()
 	defer a.calls.Unlock()
 	a.keeper.close()
+}
+
+// abortKey is the key under which a turn's context holds its own cancel function.
+type abortKey struct{}
+
+// guard calls f, and fails the turn if f panics.
+func guard(turn context.Context, f func()) {
+	if err := agent.CatchPanic(func() error { f(); return nil }); err != nil {
+		turn.Value(abortKey{}).(context.CancelCauseFunc)(err)
+	}
 }

@@ -61,16 +61,18 @@ func (a *approvals) ask(turn context.Context, run string, request approvalReques
 	}
 	a.settling.Go(func() {
 		defer close(q.settled)
-		if before != nil && !a.exact {
-			<-before.settled
-		}
-		allowed := a.permit(ctx, request)
-		switch {
-		case ctx.Err() == nil && allowed:
-			a.answer(turn, run, approvalAnswer{"once", request.ID}) // never "always", which Hermes would store
-		case ctx.Err() == nil, errors.Is(context.Cause(ctx), errSuperseded):
-			a.answer(turn, run, approvalAnswer{"deny", request.ID})
-		}
+		guard(turn, func() {
+			if before != nil && !a.exact {
+				<-before.settled
+			}
+			allowed := a.permit(ctx, request)
+			switch {
+			case ctx.Err() == nil && allowed:
+				a.answer(turn, run, approvalAnswer{"once", request.ID}) // never "always", which Hermes would store
+			case ctx.Err() == nil, errors.Is(context.Cause(ctx), errSuperseded):
+				a.answer(turn, run, approvalAnswer{"deny", request.ID})
+			}
+		})
 	})
 }
 

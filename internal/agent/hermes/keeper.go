@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"sync"
 	"time"
+
+	"errand/internal/agent"
 )
 
 // After a repair fails, the next one waits, twice as long each time.
@@ -62,7 +64,11 @@ func (k *keeper) link(ctx context.Context, slow func()) (*link, error) {
 }
 
 func (k *keeper) search(s *search) {
-	l, err := k.connect(func() { close(s.repairing) })
+	var l *link
+	err := agent.CatchPanic(func() (err error) {
+		l, err = k.connect(func() { close(s.repairing) })
+		return err
+	})
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if s.link, s.err = l, err; err != nil {

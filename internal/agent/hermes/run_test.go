@@ -172,3 +172,11 @@ func TestABrokenStreamIsMadeGoodFromTheStatus(t *testing.T) {
 		}
 	}
 }
+
+func TestAPanicInAnApprovalFailsTheTurn(t *testing.T) {
+	t.Parallel()
+	server := hermestest.Start(t, hermestest.Options{Script: always(dangerous("rm -r a"))})
+	host := &agenttest.Host{OnPermit: func(context.Context, agent.Permission) bool { panic("boom") }}
+	err := host.Play(t.Context(), t, newAgent(t, remote(server.URL, hermes.Auto)), agent.Turn{Prompt: "tidy"})
+	expectError(t, err, nil, "panic: boom")
+}

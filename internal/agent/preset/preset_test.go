@@ -85,7 +85,7 @@ agents:
 	if a.Command[0] != "/opt/opencode" || c.Agents["a"].Effects[0] != "write" || a.Env["OPENCODE_PERMISSION"] != "{}" || a.Env["MINE"] != "x" {
 		t.Errorf("a is %+v", a)
 	}
-	if b.Command[0] != "opencode" || len(b.Env) != 2 || !strings.Contains(b.Env["OPENCODE_PERMISSION"], "ask") {
+	if b.Command[0] != "opencode" || len(b.Env) != 1 || b.Product != "opencode" {
 		t.Errorf("b is %+v", b)
 	}
 	if password := a.Env["OPENCODE_SERVER_PASSWORD"]; len(password) < 20 || !slices.Contains(c.Secrets, password) {

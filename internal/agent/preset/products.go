@@ -7,6 +7,7 @@ func products() []product {
 		adapter: "claude-agent-acp", install: "npm install -g @agentclientprotocol/claude-agent-acp",
 		entry: `
 kind: acp
+product: claude
 command: [claude-agent-acp]`,
 		plain: `
 kind: command
@@ -27,6 +28,7 @@ effect_args:
 		adapter: "codex-acp", install: "npm install -g @agentclientprotocol/codex-acp",
 		entry: `
 kind: acp
+product: codex
 command: [codex-acp]
 env:
   INITIAL_AGENT_MODE: read-only # Its default mode edits files unasked, and has a model approve the rest.
@@ -47,6 +49,7 @@ effect_args:
 		install: "npm install -g @google/gemini-cli",
 		entry: `
 kind: acp
+product: gemini
 command: [gemini, --acp, --approval-mode, default]`,
 		variables: []string{
 			"GEMINI_API_KEY", "GEMINI_MODEL", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL",
@@ -59,12 +62,11 @@ command: [gemini, --acp, --approval-mode, default]`,
 		install: "npm install -g opencode-ai",
 		entry: `
 kind: acp
+product: opencode
 command: [opencode, acp]
 env:
   # It also opens an HTTP API, which without a password serves anyone on the machine.
-  OPENCODE_SERVER_PASSWORD: "` + serverPassword() + `"
-  # Left to itself it asks for none of these.
-  OPENCODE_PERMISSION: '{"edit": "ask", "bash": "ask", "webfetch": "ask"}'`,
+  OPENCODE_SERVER_PASSWORD: "` + serverPassword() + `"`,
 		variables: []string{
 			"OPENCODE_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "DEEPSEEK_API_KEY",
 			"GOOGLE_GENERATIVE_AI_API_KEY", "OPENCODE_CONFIG", "XDG_CONFIG_HOME", "XDG_DATA_HOME",
@@ -74,6 +76,7 @@ env:
 		install: "npm install -g @qwen-code/qwen-code",
 		entry: `
 kind: acp
+product: qwen
 command: [qwen, --acp, --approval-mode, default] # Without the flag its mode is auto.`,
 		variables: []string{"DASHSCOPE_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL"},
 	}, {

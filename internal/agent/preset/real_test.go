@@ -78,7 +78,7 @@ func install(t *testing.T, name, script, keys string, env map[string]string) age
 	t.Helper()
 	node, script := outside.Node(t), filepath.Join(outside.NodeModules(t), script)
 	bin := bareMachine(t)
-	for name, target := range map[string]string{name: script, "node": node, "touch": "/usr/bin/touch"} {
+	for name, target := range map[string]string{name: script, "node": node, "touch": "/usr/bin/touch", "bash": "/bin/bash", "sh": "/bin/sh", "git": "/usr/bin/git"} {
 		if err := os.Symlink(target, filepath.Join(bin, name)); err != nil {
 			t.Fatal(err)
 		}

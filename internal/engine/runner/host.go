@@ -46,7 +46,8 @@ func (h *host) SessionOpened(session agent.Session) error {
 		return err
 	}
 	opened := trace.Detail{ID: session.ID, Text: "new session"}
-	if h.forgot = h.turn.Session != ""; h.forgot {
+	h.forgot = h.forgot || h.turn.Session != "" && !session.Cleared
+	if h.forgot && !session.Cleared {
 		opened.Text = "new session: the agent could not restore the earlier one, and remembers nothing of it"
 	}
 	h.record(trace.Session, opened)

@@ -91,6 +91,9 @@ func (a *attempt) prepare(worker *Agent) (turn agent.Turn, err error) {
 			turn.Effects = append(turn.Effects, agent.Effect(effect))
 		}
 	}
+	if rules := worker.Config.Commands; traits.NeverAsks && slices.Contains(turn.Effects, agent.Command) && len(rules.Allow)+len(rules.Ask)+len(rules.Deny) > 0 {
+		return turn, errors.New("the agent never asks before it runs a command, so its commands patterns cannot hold; use kind: acp, or remove the patterns or the command effect")
+	}
 	if a.task.Schema != nil {
 		turn.Prompt += schemaNote + string(a.task.Schema.JSON)
 	}

@@ -35,6 +35,7 @@
 //	@@mcp TOOL [JSON]    call a tool of the session's MCP server, and say its text, after "error: " if it failed
 //	@@tools              say the names of that server's tools
 //	@@token FILE         say its Authorization header, and write that to a file
+//	@@mode [MODE]        switch to a mode and announce it; or, with no argument, say the current mode
 //	@@usage IN OUT       report these tokens at the end
 //	@@recall             say the session's earlier prompts, one a line
 //	@@env                say the environment, one NAME=VALUE a line
@@ -76,6 +77,8 @@ const (
 	Banner Option = "banner"
 	// Images offers to take images. One reads as "[TYPE of N bytes]" in the prompt, and a link as "[URI]".
 	Images Option = "images"
+	// NoModes leaves out session/set_mode. Otherwise a session opens in the mode "auto", and accepts any mode.
+	NoModes Option = "no-modes"
 	// LoggedOut refuses to open sessions, for want of a login.
 	LoggedOut Option = "logged-out"
 )

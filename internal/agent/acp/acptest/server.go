@@ -21,6 +21,7 @@ type message struct {
 	Params  struct {
 		ProtocolVersion int         `json:"protocolVersion"`
 		SessionID       string      `json:"sessionId"`
+		ModeID          string      `json:"modeId"`
 		Cwd             string      `json:"cwd"`
 		MCPServers      []mcpServer `json:"mcpServers"`
 		Prompt          []block
@@ -110,6 +111,13 @@ func (s *server) handle(m message) {
 	case "session/close":
 		require(s.session(m).cancel == nil, "close of a busy session")
 		delete(s.sessions, m.Params.SessionID)
+		s.send(result(m, object{}))
+	case "session/set_mode":
+		if has(NoModes) {
+			s.send(failure(m, -32601, "Method not found"))
+			return
+		}
+		s.session(m).mode = m.Params.ModeID
 		s.send(result(m, object{}))
 	case "session/prompt":
 		s.prompt(m)

@@ -11,10 +11,10 @@ import (
 
 // A session is guarded by server.mu.
 type session struct {
-	id, file string
-	servers  []mcpServer
-	history  []exchange
-	cancel   context.CancelFunc // set during a turn
+	id, file, mode string
+	servers        []mcpServer
+	history        []exchange
+	cancel         context.CancelFunc // set during a turn
 }
 
 type exchange struct{ Prompt, Answer string }
@@ -38,7 +38,7 @@ func (s *server) open(m message) {
 		id = rand.Text()
 	}
 	require(s.sessions[id] == nil || s.sessions[id].cancel == nil, "%s of a busy session", m.Method)
-	opened := &session{id: id, servers: m.Params.MCPServers, file: filepath.Join(m.Params.Cwd, ".acptest", filepath.Base(id)+".json")}
+	opened := &session{id: id, mode: "auto", servers: m.Params.MCPServers, file: filepath.Join(m.Params.Cwd, ".acptest", filepath.Base(id)+".json")}
 
 	if m.Method == "session/new" {
 		opened.save()

@@ -84,6 +84,8 @@ func (t *turn) perform(d directive) object {
 		t.say(t.mcpServer().Headers[0].Value)
 	case "usage":
 		t.usage = object{"inputTokens": d.number(0), "outputTokens": d.number(1), "totalTokens": d.number(0) + d.number(1)}
+	case "mode":
+		t.switchMode(d.arg(0))
 	case "recall":
 		t.say(strings.Join(t.earlier, "\n"))
 	case "env":
@@ -153,4 +155,15 @@ func (t *turn) stop(reason string) object {
 func crash(lastWords string) {
 	fmt.Fprintln(os.Stderr, lastWords)
 	os.Exit(3)
+}
+
+func (t *turn) switchMode(mode string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if mode == "" {
+		t.say(t.sessions[t.sessionID].mode)
+		return
+	}
+	t.sessions[t.sessionID].mode = mode
+	t.update("current_mode_update", object{"currentModeId": mode})
 }

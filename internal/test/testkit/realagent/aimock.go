@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,6 +33,8 @@ type Fixture struct {
 	WritePath, WriteText string
 	// Command is like WritePath, for the agent's tool that runs a command line.
 	Command string
+	// ReadPath is like WritePath, for Claude Code's tool that reads a file.
+	ReadPath string
 	// Tool is like WritePath, for one of Errand's tools, with Arguments as JSON.
 	Tool, Arguments string
 
@@ -107,6 +110,14 @@ func Aimock(t *testing.T, fixtures ...Fixture) *Model {
 		t.Fatalf("start aimock: got %q for its URL: %v", url, err)
 	}
 	return &Model{URL: strings.TrimSpace(url), t: t, log: log}
+}
+
+// Saw reports whether any request so far had a message that contains text.
+func (m *Model) Saw(text string) bool {
+	m.t.Helper()
+	return slices.ContainsFunc(m.Requests(), func(r Request) bool {
+		return slices.ContainsFunc(r.Messages, func(m Message) bool { return strings.Contains(m.Text, text) })
+	})
 }
 
 // Requests returns what the model has been asked so far, oldest first.

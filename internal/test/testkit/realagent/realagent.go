@@ -99,6 +99,44 @@ func Codex(t *testing.T, modelURL string) (command []string, env map[string]stri
 	return []string{outside.Node(t), filepath.Join(outside.NodeModules(t), "@agentclientprotocol/codex-acp/dist/index.js")}, env
 }
 
+// Claude is like OpenCode, for Claude Code behind its ACP adapter. It has no settings file, and so
+// starts in a mode in which it asks for nothing.
+func Claude(t *testing.T, modelURL string) (command []string, env map[string]string) {
+	t.Helper()
+	env = environment(t, map[string]string{
+		"ANTHROPIC_API_KEY":                        "dummy-" + rand.Text(),
+		"ANTHROPIC_BASE_URL":                       modelURL,
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+		"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION":     "false",
+		"DISABLE_AUTOUPDATER":                      "1",
+		"DISABLE_ERROR_REPORTING":                  "1",
+		"DISABLE_TELEMETRY":                        "1",
+		"ENABLE_TOOL_SEARCH":                       "false",
+	})
+	return []string{outside.Node(t), filepath.Join(outside.NodeModules(t), "@agentclientprotocol/claude-agent-acp/dist/index.js")}, env
+}
+
+// Qwen is like Claude, for Qwen Code.
+func Qwen(t *testing.T, modelURL string) (command []string, env map[string]string) {
+	t.Helper()
+	env = environment(t, map[string]string{
+		"OPENAI_API_KEY":                "dummy-" + rand.Text(),
+		"OPENAI_BASE_URL":               modelURL + "/v1",
+		"OPENAI_MODEL":                  "scripted",
+		"QWEN_CODE_DISABLE_PRECONNECT":  "1",
+		"QWEN_CODE_NO_RELAUNCH":         "true",
+		"QWEN_DISABLE_AUTO_TITLE":       "1",
+		"QWEN_USAGE_STATISTICS_ENABLED": "false",
+	})
+	return []string{outside.Node(t), filepath.Join(outside.NodeModules(t), "@qwen-code/qwen-code/cli-entry.js"), "--acp"}, env
+}
+
+// WriteHomeFile writes a file under the HOME of a recipe's environment, such as the user's own settings.
+func WriteHomeFile(t *testing.T, env map[string]string, name, content string) {
+	t.Helper()
+	writeFile(t, filepath.Join(env["HOME"], name), content)
+}
+
 // environment returns what every agent gets, plus its own.
 func environment(t *testing.T, own map[string]string) map[string]string {
 	t.Helper()

@@ -8,17 +8,18 @@ const [modules, fixturesPath, logPath] = process.argv.slice(2);
 const { LLMock } = await import(pathToFileURL(join(modules, "@copilotkit/aimock/dist/index.js")));
 
 // Each agent's tool for writing a file, and its argument for the path.
-const writeTools = { write: "filePath", write_file: "file_path" };
+const writeTools = { write: "filePath", write_file: "file_path", Write: "file_path" };
 
 // Each agent's tool for running a command, and its arguments. Codex asks only to leave its sandbox.
 const commandTools = {
   bash: (command) => ({ command, description: "Runs a command" }),
+  Bash: (command) => ({ command, description: "Runs a command" }),
   run_shell_command: (command) => ({ command, description: "Runs a command" }),
   exec_command: (cmd) => ({ cmd, sandbox_permissions: "require_escalated", justification: "Runs a command" }),
 };
 
 // What each agent puts before the name of one of Errand's tools.
-const mcpPrefixes = ["errand_", "mcp_errand_"];
+const mcpPrefixes = ["errand_", "mcp_errand_", "mcp__errand__"];
 
 function textOf({ content }) {
   return Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : (content ?? "");
@@ -53,6 +54,7 @@ function translate(fixture) {
       call(name, { [pathKey]: fixture.WritePath, content: fixture.WriteText }),
     ),
     ...Object.entries(fixture.Command ? commandTools : {}).map(([name, input]) => call(name, input(fixture.Command))),
+    ...(fixture.ReadPath ? [call("Read", { file_path: fixture.ReadPath })] : []),
     ...(fixture.Tool ? mcpPrefixes : []).map((prefix) => call(prefix + fixture.Tool, JSON.parse(fixture.Arguments))),
   ];
   const answer = {

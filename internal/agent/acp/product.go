@@ -1,0 +1,110 @@
+package acp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"errand/internal/host/proc"
+)
+
+// The values of Settings.Product. Each is also a part of the name that the agent reports.
+const (
+	claude   = "claude"
+	codex    = "codex"
+	gemini   = "gemini"
+	openCode = "opencode"
+	qwen     = "qwen"
+)
+
+// askingModes has the mode in which each product asks before it acts. opencode has no such mode:
+// its permission rules decide in every mode.
+var askingModes = map[string]string{claude: "default", codex: "read-only", gemini: "default", qwen: "default"}
+
+// product returns the configured product, or else the product that the handshake names, if any.
+func (p *peer) product() string {
+	name := cmp.Or(p.settings.Product, strings.ToLower(p.hello.AgentInfo.Name))
+	for _, product := range []string{claude, codex, gemini, openCode, qwen} {
+		if strings.Contains(name, product) {
+			return product
+		}
+	}
+	return ""
+}
+
+// launchSpec returns how to start the agent so that allow rules in its own settings do not skip
+// Errand's rules. The caller calls cleanup after the process has ended.
+func (p *peer) launchSpec(procs *proc.Supervisor) (spec proc.Spec, cleanup func(), err error) {
+	spec = proc.Spec{Argv: p.settings.Command, Dir: p.dir, Env: map[string]string{}}
+	maps.Copy(spec.Env, p.settings.Env)
+	cleanup = func() {}
+	switch {
+	case p.settings.Product == openCode:
+		err = p.setOpenCodeRules(procs, spec)
+	case !isAskingMode(cmp.Or(p.settings.Mode, "default")):
+	case p.settings.Product == gemini:
+		// The flag replaces tools.allowed in the user's settings. No tool has this name.
+		spec.Argv = append(slices.Clip(spec.Argv), "--allowed-tools=none")
+	case p.settings.Product == qwen:
+		cleanup, err = setQwenRules(spec.Env)
+	}
+	return spec, cleanup, err
+}
+
+// setQwenRules adds ask rules to Qwen Code's settings. They outrank the user's allow rules, but not
+// the user's deny rules. It uses the layer of system defaults, unless that layer is in use.
+func setQwenRules(env map[string]string) (cleanup func(), err error) {
+	const variable = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
+	for _, dir := range []string{"/etc/qwen-code", "/Library/Application Support/QwenCode", `C:\ProgramData\qwen-code`} {
+		if _, err := os.Stat(filepath.Join(dir, "system-defaults.json")); err == nil || env[variable] != "" {
+			return func() {}, nil
+		}
+	}
+	dir, err := os.MkdirTemp("", "errand-qwen-")
+	if err == nil {
+		env[variable] = filepath.Join(dir, "settings.json")
+		err = os.WriteFile(env[variable], []byte(`{"permissions": {"ask": ["Bash", "Edit", "WebFetch"]}}`), 0o600)
+	}
+	if err != nil {
+		err = fmt.Errorf("write Qwen Code's permission rules: %w; check Errand's TMPDIR", err)
+	}
+	return func() { _ = os.RemoveAll(dir) }, err
+}
+
+// claudeOptions returns the _meta with which a session of Claude Code is opened. It subscribes to
+// the SDK's result messages, which name the current transcript. In an asking mode it also adds ask
+// rules. They outrank the user's allow rules and Claude's own list of harmless commands, but not the
+// user's deny rules.
+func claudeOptions(ask bool) json.RawMessage {
+	options := "{}"
+	if ask {
+		options = `{"settings": {"sandbox": {"autoAllowBashIfSandboxed": false}, "permissions": {"ask": [
+			"Bash", "PowerShell", "Monitor", "Read", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch"]}}}`
+	}
+	return json.RawMessage(`{"claudeCode": {"emitRawSDKMessages": [{"type": "result"}], "options": ` + options + `}}`)
+}
+
+// query runs a short command in the agent's folder and environment, and decodes the JSON that it prints.
+func (p *peer) query(ctx context.Context, procs *proc.Supervisor, argv []string, result any) error {
+	ctx, cancel := context.WithTimeout(ctx, p.settings.HandshakeTimeout)
+	defer cancel()
+	process, err := procs.Start(ctx, proc.Spec{Argv: argv, Dir: p.dir, Env: p.settings.Env, Uncapped: true})
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { process.Stop() })()
+	_ = process.Stdin().Close()
+	err = json.NewDecoder(io.LimitReader(process.Stdout(), maxLine)).Decode(result)
+	process.Stop()
+	if err != nil {
+		return fmt.Errorf("%w %s", cmp.Or(context.Cause(ctx), err), process.StderrTail())
+	}
+	return nil
+}
