@@ -54,8 +54,9 @@ func (b *builder) node(from ast.Node, depth int) *Node {
 		}
 	case *ast.LiteralNode:
 		n.Kind, n.Text, n.Quoted = Scalar, from.Value.Value, true
+		n.Multiline = strings.Contains(strings.TrimSpace(from.Value.Token.Origin), "\n")
 	case *ast.SequenceNode:
-		n.Kind = List
+		n.Kind, n.Bracketed = List, from.IsFlowStyle
 		for _, item := range from.Values {
 			n.Items = append(n.Items, b.node(item, depth+1))
 		}
@@ -81,6 +82,7 @@ func (b *builder) node(from ast.Node, depth int) *Node {
 	default:
 		n.Kind, n.Text = Scalar, t.Value
 		n.Quoted = t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType
+		n.Multiline = strings.Contains(strings.TrimSpace(t.Origin), "\n")
 	}
 	n.Text = restore(n.Text)
 	return n

@@ -73,7 +73,7 @@ func explain(err error, lines []string) Faults {
 	case says("end token"):
 		fault.Problem = "the bracket that opens here is never closed"
 	case says("must be specified"):
-		fault.Problem = "a comma or a closing bracket is missing before this"
+		fault.Problem = "an ordinary comma (,) or a closing bracket is missing before this"
 	case says("non-map value"), says("unexpected key name"):
 		fault.Problem = `expected "key: value" here; check the colon and the indentation`
 	case says("value is not allowed") && fault.Column == len(line)-len(strings.TrimLeft(line, " "))+1:

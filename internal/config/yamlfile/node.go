@@ -30,6 +30,10 @@ type Node struct {
 	// Quoted marks a Scalar that is text whatever it looks like: in quotes, a | or > block, or
 	// tagged !!str.
 	Quoted bool
+	// Multiline marks a Scalar whose text is written on several lines, even if YAML joins them into one.
+	Multiline bool
+	// Bracketed marks a List that is written as […].
+	Bracketed bool
 	// Items belong to a List.
 	Items []*Node
 	// Entries belong to a Map. Their keys are unique and in file order; merged ones come last.

@@ -67,6 +67,8 @@ type For struct {
 	Concurrency         int
 	ContinueOnItemError bool
 	Steps, Finally      []*Step
+	// MinPassSteps is the least that one successful pass counts towards Limits.Steps, including the pass itself.
+	MinPassSteps int
 }
 
 // Until runs passes until Condition holds after one, and fails after Max of them.

@@ -48,6 +48,8 @@ func (r *reference) read(scope Scope) (data any, err error) {
 // work, and notes what it reads.
 type binder struct {
 	source string
+	budget *budget // for compiling constant patterns
+	nodes  int     // how many nodes have been bound
 	locals []string
 	reads  []*reference
 	errors []sourceError
@@ -58,6 +60,7 @@ func (b *binder) fault(at ast.Node, format string, args ...any) {
 }
 
 func (b *binder) bind(node *ast.Node) {
+	b.nodes++
 	if *node == nil || b.bindReference(node) {
 		return
 	}
@@ -65,30 +68,29 @@ func (b *binder) bind(node *ast.Node) {
 	case *ast.MemberNode:
 		b.bind(&n.Node)
 		b.bind(&n.Property)
+		chargeOperand(&n.Property, deepCost)
 		ast.Patch(node, call("$member", n.Node, n.Property))
 	case *ast.SliceNode:
 		b.bindAll(&n.Node, &n.From, &n.To)
-		charge(&n.Node, "$cut")
+		chargeOperand(&n.Node, times(2, textCost))
 		ast.Patch(node, call("$slice", n.Node, orNil(n.From), orNil(n.To)))
 	case *ast.ChainNode: // every field of null is null, so ?. adds nothing
 		b.bind(&n.Node)
 		*node = n.Node
 	case *ast.CallNode:
-		b.bindCall(n)
+		b.bindCall(node, n)
 	case *ast.BuiltinNode:
-		b.bindArguments(n.Name, n.Arguments)
+		b.bindArguments(node, n.Name, n.Arguments)
 	case *ast.PredicateNode:
+		before := b.nodes
 		b.bind(&n.Node)
-		ast.Patch(&n.Node, call("$pass", environment(), n.Node))
+		chargeFixed(&n.Node, 4+(b.nodes-before)/2)
 	case *ast.BinaryNode:
 		b.bindAll(&n.Left, &n.Right)
-		switch n.Operator {
-		case "in":
-			charge(&n.Left, "$weigh")
-			charge(&n.Right, "$search")
-		case "==", "!=", "+", "contains", "matches":
-			charge(&n.Left, "$weigh")
-			charge(&n.Right, "$weigh")
+		if n.Operator == "matches" {
+			b.bindMatches(node, n)
+		} else {
+			chargePrice(node, priceOf(n.Operator), &n.Left, &n.Right)
 		}
 	case *ast.VariableDeclaratorNode:
 		if strings.HasPrefix(n.Name, "$") {
@@ -104,12 +106,14 @@ func (b *binder) bind(node *ast.Node) {
 		b.bindAll(&n.Cond, &n.Exp1, &n.Exp2)
 	case *ast.PairNode:
 		b.bindAll(&n.Key, &n.Value)
+		chargeOperand(&n.Key, textCost)
 	case *ast.SequenceNode:
 		b.bindEach(n.Nodes)
 	case *ast.ArrayNode:
 		b.bindEach(n.Nodes)
 	case *ast.MapNode:
 		b.bindEach(n.Pairs)
+		chargeFixed(node, objectCost+2*len(n.Pairs))
 	}
 }
 
@@ -156,6 +160,7 @@ func (b *binder) bindReference(node *ast.Node) bool {
 				b.fault(n, "%s must be followed by a name, as in %[1]s.NAME; it cannot be used whole or with a computed name", n.Value)
 			}
 			b.reads = append(b.reads, read)
+			b.nodes += deepCost(path, maxWork)
 			ast.Patch(node, call("$read", environment(), &ast.ConstantNode{Value: read}))
 			return true
 		default:
@@ -164,7 +169,7 @@ func (b *binder) bindReference(node *ast.Node) bool {
 	}
 }
 
-func (b *binder) bindCall(n *ast.CallNode) {
+func (b *binder) bindCall(node *ast.Node, n *ast.CallNode) {
 	callee, ok := n.Callee.(*ast.IdentifierNode)
 	if !ok {
 		b.fault(n.Callee, "values have no methods; call a function, as in upper(text)")
@@ -173,36 +178,77 @@ func (b *binder) bindCall(n *ast.CallNode) {
 	if _, known := builtin.Index[callee.Value]; !known {
 		b.fault(callee, "unknown function %q%s", callee.Value, suggestion(callee.Value, builtin.Names))
 	}
-	b.bindArguments(callee.Value, n.Arguments)
+	b.bindArguments(node, callee.Value, n.Arguments)
 }
 
-func (b *binder) bindArguments(function string, arguments []ast.Node) {
+func (b *binder) bindArguments(node *ast.Node, function string, arguments []ast.Node) {
 	b.bindEach(arguments)
-	switch function {
-	case "now", "timezone":
+	if function == "now" || function == "timezone" {
 		b.errors = append(b.errors, sourceError{max(0, strings.Index(b.source, function)),
 			function + "() is not available, since an expression must yield the same after a restart; use a run step"})
-	case "first", "last", "get", "take", "type":
-	default:
-		meter := "$weigh"
-		if index, known := builtin.Index[function]; function == "len" || known && builtin.Builtins[index].Predicate {
-			meter = "$cut"
-			if function == "sum" || function == "count" { // these may have no predicate to pay for them
-				meter = "$search"
-			}
+	}
+	operands := make([]*ast.Node, len(arguments))
+	for i := range arguments {
+		operands[i] = &arguments[i]
+	}
+	cost := priceOf(function)
+	if function == "date" && len(arguments) == 3 {
+		cost.call += zoneCost
+	}
+	chargePrice(node, cost, operands...)
+}
+
+// bindMatches replaces the matches operator, whose cost depends on the compiled pattern.
+func (b *binder) bindMatches(node *ast.Node, n *ast.BinaryNode) {
+	if source, isConstant := n.Right.(*ast.StringNode); isConstant {
+		compiled, err := compilePattern(source.Value, b.budget)
+		if err != nil {
+			b.fault(source, "invalid expression %s: %s", quote(b.source), explain(err))
 		}
-		for i := range arguments {
-			charge(&arguments[i], meter)
+		n.Right = &ast.ConstantNode{Value: compiled}
+	} else {
+		chargeOperand(&n.Right, textCost)
+	}
+	ast.Patch(node, call("$matches", environment(), n.Left, n.Right))
+}
+
+// A charge wraps a costFunc, because the constants of a program must be comparable.
+type charge struct{ cost costFunc }
+
+// chargePrice makes an operation pay its price.
+func chargePrice(node *ast.Node, p price, operands ...*ast.Node) {
+	for _, operand := range operands {
+		if predicate, ok := (*operand).(*ast.PredicateNode); ok {
+			chargeOperand(&predicate.Node, p.result)
+		} else {
+			chargeOperand(operand, p.operand)
 		}
+	}
+	if p.pair != nil && len(operands) >= 2 {
+		ast.Patch(operands[0], call("$hold", environment(), *operands[0]))
+		ast.Patch(operands[1], call("$payPair", environment(), *operands[1], &ast.ConstantNode{Value: &p}))
+	}
+	if p.call > 0 {
+		chargeFixed(node, p.call)
 	}
 }
 
-// charge passes an operand through a meter, unless it is too small to matter.
-func charge(node *ast.Node, meter string) {
-	switch (*node).(type) {
-	case *ast.NilNode, *ast.BoolNode, *ast.IntegerNode, *ast.FloatNode, *ast.StringNode, *ast.PredicateNode:
-	default:
-		ast.Patch(node, call(meter, environment(), *node))
+func chargeFixed(node *ast.Node, units int) {
+	ast.Patch(node, call("$pay", environment(), *node, &ast.ConstantNode{Value: &charge{func(any, int) int { return units }}}))
+}
+
+// chargeOperand makes an operand pay its cost. A small literal is left alone, so the checker still knows its type.
+func chargeOperand(node *ast.Node, cost costFunc) {
+	switch n := (*node).(type) {
+	case *ast.NilNode, *ast.BoolNode, *ast.IntegerNode, *ast.FloatNode:
+		return
+	case *ast.StringNode:
+		if len(n.Value) <= 16 {
+			return
+		}
+	}
+	if cost != nil {
+		ast.Patch(node, call("$pay", environment(), *node, &ast.ConstantNode{Value: &charge{cost}}))
 	}
 }
 

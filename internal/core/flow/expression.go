@@ -31,14 +31,17 @@ type sourceError struct {
 }
 
 // A dialect is expr as flows speak it. One serves all the expressions of a file.
-type dialect struct{ config *conf.Config }
+type dialect struct {
+	config *conf.Config
+	budget *budget // for compiling the file's patterns and schemas
+}
 
 func newDialect() dialect {
 	config := conf.CreateNew()
 	config.MaxNodes = MaxExpressionNodes
 	config.Optimize = false
 	addFunctions(config)
-	return dialect{config}
+	return dialect{config, newBudget()}
 }
 
 // compile returns the expression, or nil and all that is wrong with it.
@@ -60,7 +63,7 @@ func (d dialect) compile(source string) (*expression, []sourceError) {
 	if err != nil {
 		return invalid(err)
 	}
-	binder := binder{source: source}
+	binder := binder{source: source, budget: d.budget}
 	if binder.bind(&tree.Node); len(binder.errors) > 0 {
 		return nil, binder.errors
 	}
@@ -78,20 +81,24 @@ func (d dialect) compile(source string) (*expression, []sourceError) {
 type evaluation struct {
 	machine vm.VM
 	scope   Scope
-	work    int // what is left of maxWork
+	budget  *budget
+	// firstOperands is a stack of the operands that wait for a pairCostFunc.
+	firstOperands []any
+	// lastPattern is the latest computed pattern. A loop usually computes the same pattern in each pass.
+	lastPattern *pattern
 }
 
 var evaluations = sync.Pool{New: func() any { return new(evaluation) }}
 
-// eval returns the expression's value, and takes its size from room.
-func (e *expression) eval(scope Scope, room *int) (any, error) {
+// eval returns the expression's value, and subtracts its size and its work from left.
+func (e *expression) eval(scope Scope, left *allowance) (any, error) {
 	run := evaluations.Get().(*evaluation)
-	run.scope, run.work, run.machine.MemoryBudget = scope, maxWork, maxMemory
+	run.scope, run.budget, run.machine.MemoryBudget = scope, &left.work, maxMemory
 	result, err := run.machine.Run(e.program, run)
-	run.scope = nil
+	*run = evaluation{machine: run.machine}
 	evaluations.Put(run)
 	if err == nil {
-		result, _, err = normalise(result, room, 0)
+		result, _, err = normalise(result, &left.size, 0)
 	}
 	if err != nil {
 		return nil, e.failure(explain(err))

@@ -46,6 +46,10 @@ var faultCases = []struct{ file, want string }{
 	{"steps:\n‸\t- {id: a, set: 1}", "tab"},
 	{"steps:\n  - id: a\n    set: ‸{{ input.x }}", "in quotes"},
 
+	{"steps: [{id: a, for: [‸张三，李四], steps: [{id: b, run: [git, ‸add、x, '你好，世界', a; b]}]}]", "ordinary commas|ordinary commas"},
+	{"steps: [{id: a, ask: x, schema: {required: [‸a；b], enum: [‸low; high]}}]", "ordinary commas|ordinary commas"},
+	{"steps: [{id: a, agent: coder, prompt: x, effects: ‸read write}]", "in brackets"},
+
 	{"steps: [‸x, ‸{id: a}, ‸{set: 1}]", `a step must be|does nothing|needs "id"`},
 	{"steps: [{id: ‸A, set: 1}, {id: b, set: 1}, {id: ‸b, set: 1}]", "cannot be an id|already used on line 1"},
 	{"steps: [{id: a, ‸agnet: coder, prompt: x}]", `did you mean "agent"`},

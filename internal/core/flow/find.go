@@ -49,7 +49,10 @@ func (s *Schema) search(answer string) (*search, error) {
 	}
 	answer = strings.TrimSpace(strings.TrimPrefix(answer, "\uFEFF"))
 	own, _ := Decode(s.JSON)
-	search := &search{schema: s, shape: s.shape(), own: own}
+	search := &search{schema: s, shape: s.shape(), own: own, budget: newBudget(), allowed: map[string]bool{}}
+	for _, name := range []string{"null", "boolean", "integer", "number", "string", "array", "object"} {
+		search.allowed[name] = search.shape.allows(name)
+	}
 	search.objectsOnly = search.shape.types() == nil && search.shape.properties() != nil
 	if search.json(answer) {
 		return search, nil
@@ -57,6 +60,9 @@ func (s *Schema) search(answer string) (*search, error) {
 	spans, broken := bracketed(answer)
 	if slices.ContainsFunc(spans[:min(len(spans), MaxCandidates)], search.json) || search.scalar(answer) {
 		return search, nil
+	}
+	if search.budget.left < 0 {
+		return nil, errSchemaTooMuchWork
 	}
 	if len(spans) > MaxCandidates {
 		return nil, fmt.Errorf("the answer holds over %d pieces of JSON; give just one", MaxCandidates)
@@ -75,9 +81,11 @@ func (s *Schema) search(answer string) (*search, error) {
 // A search remembers the candidate that fits or, failing that, the likeliest: the longest of those
 // that have the right type.
 type search struct {
-	schema *Schema
-	shape  shape
-	own    any // the schema as data
+	schema  *Schema
+	shape   shape
+	own     any             // the schema as data
+	budget  *budget         // shared by all candidates
+	allowed map[string]bool // the JSON types that could fit
 	// objectsOnly is for a schema with properties and no type, which even a footnote's [1] would fit.
 	objectsOnly bool
 
@@ -98,7 +106,7 @@ func (s *search) try(data any, length int) bool {
 	if s.objectsOnly && typeOf(data) != "object" {
 		return false
 	}
-	fits, typed := s.schema.compiled.Validate(data) == nil, s.shape.allows(typeOf(data))
+	fits, typed := s.schema.validate(s.schema.compiled, data, s.budget) == nil, s.allowed[typeOf(data)]
 	if fits || typed && !s.typed || typed == s.typed && length > s.length {
 		s.best, s.length, s.typed = data, length, typed
 	}

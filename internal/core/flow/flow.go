@@ -20,6 +20,9 @@ type Flow struct {
 
 	// ByID holds every step of the tree.
 	ByID map[string]*Step
+
+	// minSteps is the fewest steps and passes that a successful run starts.
+	minSteps int
 }
 
 // A ResourceKind says what the config must bind to a resource's name.

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -21,17 +20,24 @@ func addFunctions(config *conf.Config) {
 	add("$read", func(args ...any) (any, error) { return args[1].(*reference).read(args[0].(*evaluation).scope) })
 	add("$member", func(args ...any) (any, error) { return member(args[0], args[1]) })
 	add("$slice", func(args ...any) (any, error) { return slice(args[0], args[1], args[2]) })
-	for name, cost := range map[string]func(data any, limit int) int{
-		"$pass": func(any, int) int { return 4 }, "$cut": textWeight, "$search": searchWeight, "$weigh": weight,
-	} {
-		add(name, func(args ...any) (any, error) {
-			run := args[0].(*evaluation)
-			if run.work -= cost(args[1], run.work); run.work < 0 {
-				return nil, errors.New("it needs too much work; move it to a run step")
-			}
-			return args[1], nil
-		})
-	}
+	add("$matches", func(args ...any) (any, error) { return args[0].(*evaluation).matches(args[1], args[2]) })
+	// Each of these passes its second argument through, after it has done the accounting.
+	add("$pay", func(args ...any) (any, error) {
+		b := args[0].(*evaluation).budget
+		return args[1], b.spend(args[2].(*charge).cost(args[1], b.left))
+	})
+	add("$hold", func(args ...any) (any, error) {
+		run := args[0].(*evaluation)
+		run.firstOperands = append(run.firstOperands, args[1])
+		return args[1], nil
+	})
+	add("$payPair", func(args ...any) (any, error) {
+		run := args[0].(*evaluation)
+		last := len(run.firstOperands) - 1
+		first := run.firstOperands[last]
+		run.firstOperands = run.firstOperands[:last]
+		return args[1], run.budget.spend(args[2].(*price).pair(first, args[1], run.budget.left))
+	})
 
 	replace := func(name string, function func(data any) (any, error)) {
 		add(name, func(args ...any) (any, error) {
@@ -62,6 +68,26 @@ func addFunctions(config *conf.Config) {
 		}
 		return Decode([]byte(text))
 	})
+}
+
+// matches implements the matches operator. The pattern is a *pattern if it is a constant, and otherwise text.
+func (e *evaluation) matches(subject, source any) (matched bool, err error) {
+	if subject == nil || source == nil {
+		return false, nil
+	}
+	if raw, ok := subject.([]byte); ok {
+		subject = string(raw)
+	}
+	compiled, isConstant := source.(*pattern)
+	if !isConstant {
+		if e.lastPattern == nil || e.lastPattern.re.String() != source.(string) {
+			if e.lastPattern, err = compilePattern(source.(string), e.budget); err != nil {
+				return false, err
+			}
+		}
+		compiled = e.lastPattern
+	}
+	return compiled.match(subject.(string), e.budget)
 }
 
 // member returns data.key or data[key]. Whatever is read from null is null.

@@ -12,6 +12,10 @@ const (
 	MaxUseDepth = 8
 	// MaxSchemaSize is the most bytes in one schema, written as JSON.
 	MaxSchemaSize = 64 << 10
+	// maxSchemaParts limits the objects and booleans in a schema, and the subschemas that apply to one value.
+	maxSchemaParts = 5000
+	// maxSchemaChain limits how deep references and combinators such as allOf may nest for one value.
+	maxSchemaChain = 100
 	// MaxNameLength is the most characters in the name of a flow, step, lane, case or resource.
 	MaxNameLength = 64
 	// MaxFaults is how many faults are listed before checking stops.
@@ -35,7 +39,7 @@ const (
 	MaxExpressionTotal = 512 << 10
 	// MaxExpressionNodes is how many names, operators and constants an expression may hold.
 	MaxExpressionNodes = 2000
-	// maxWork is how many list items, or words of text, an evaluation may go through.
+	// maxWork is the budget for one Value, for one schema check, and for compiling one file. See budget.go.
 	maxWork = 20_000_000
 	// maxMemory is how many list items and bytes of text an evaluation may create.
 	maxMemory = 8 << 20

@@ -117,7 +117,7 @@ func (p *parser) checkWith(ref, with *node, use *Use) {
 			p.fault(with.Entries[i].Key, "the flow %q has no input %q%s", use.Name, entry.key, hint(entry.key, inputs.properties()))
 		} else if fixed, ok := entry.value.(constant); ok {
 			for _, schema := range inputs.property(entry.key) {
-				if err := (&Schema{compiled: schema}).Check(fixed.data); err != nil {
+				if err := describeMismatches(use.Flow.Inputs.validate(schema, fixed.data, p.dialect.budget)); err != nil {
 					p.fault(with.Entries[i].Value, "this does not fit the input %s of %q: %v", entry.key, use.Name, err)
 				}
 			}

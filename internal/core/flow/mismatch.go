@@ -19,6 +19,8 @@ import (
 const (
 	maxMismatches     = 20
 	maxMismatchLength = 240
+	// maxCollected is how many mismatches are counted.
+	maxCollected = 10_000
 )
 
 // Check returns an error that lists each way in which data does not fit, by field. A nil Schema
@@ -27,17 +29,25 @@ func (s *Schema) Check(data any) error {
 	if s == nil {
 		return nil
 	}
-	var invalid *jsonschema.ValidationError
-	if err := s.compiled.Validate(data); !errors.As(err, &invalid) {
+	return describeMismatches(s.validate(s.compiled, data, newBudget()))
+}
+
+// describeMismatches rewrites the validator's error for people. It returns other errors unchanged.
+func describeMismatches(err error) error {
+	invalid, ok := errors.AsType[*jsonschema.ValidationError](err)
+	if !ok {
 		return err
 	}
 	var lines []string
-	for _, m := range mismatches(invalid) {
+	found := appendMismatches(nil, invalid)
+	for _, m := range found {
 		lines = append(lines, m.String())
 	}
 	slices.Sort(lines)
 	lines = slices.Compact(lines)
-	if rest := len(lines) - maxMismatches; rest > 0 {
+	if len(found) >= maxCollected {
+		lines = append(lines[:min(len(lines), maxMismatches)], "and many more")
+	} else if rest := len(lines) - maxMismatches; rest > 0 {
 		lines = append(lines[:maxMismatches], fmt.Sprintf("and %d more", rest))
 	}
 	return errors.New(strings.Join(lines, "; "))
@@ -51,7 +61,8 @@ type mismatch struct {
 
 func (m mismatch) String() string {
 	var path strings.Builder
-	for _, part := range m.path {
+	for _, part := range m.path[:min(len(m.path), maxMismatchLength/4)] { // A longer path would be cut off below.
+		part = clip(part, maxMismatchLength/2)
 		if _, err := strconv.Atoi(part); err == nil {
 			path.WriteString("[" + part + "]")
 		} else if quoted := strconv.Quote(part); len(quoted) != len(part)+2 {
@@ -67,9 +78,14 @@ func (m mismatch) String() string {
 	return clip(clip(subject, maxMismatchLength/2)+" "+m.problem, maxMismatchLength)
 }
 
-func mismatches(invalid *jsonschema.ValidationError) (found []mismatch) {
+// appendMismatches appends the mismatches of an error and its causes, until there are maxCollected.
+func appendMismatches(found []mismatch, invalid *jsonschema.ValidationError) []mismatch {
+	if len(found) >= maxCollected {
+		return found
+	}
+	start := len(found)
 	here := func(format string, args ...any) []mismatch {
-		return []mismatch{{invalid.InstanceLocation, fmt.Sprintf(format, args...)}}
+		return append(found[:start], mismatch{invalid.InstanceLocation, clip(fmt.Sprintf(format, args...), maxMismatchLength)})
 	}
 	each := func(names []string, problem string) []mismatch {
 		for _, name := range names {
@@ -106,15 +122,15 @@ func mismatches(invalid *jsonschema.ValidationError) (found []mismatch) {
 		return here("has too many items: it has %d and may have at most %d", k.Got, k.Want)
 	}
 	for _, cause := range invalid.Causes {
-		found = append(found, mismatches(cause)...)
+		found = appendMismatches(found, cause)
 	}
-	if len(found) == 0 {
+	if len(found) == start {
 		return here("breaks a rule (%s)", invalid.ErrorKind.LocalizedString(message.NewPrinter(language.English)))
 	}
 	switch invalid.ErrorKind.(type) {
 	case *kind.AnyOf, *kind.OneOf:
 		var reasons []string
-		for _, m := range found {
+		for _, m := range found[start:min(len(found), start+maxMismatches)] {
 			m.path = m.path[min(len(m.path), len(invalid.InstanceLocation)):]
 			reasons = append(reasons, m.String())
 		}
@@ -134,6 +150,9 @@ func decimal(number *big.Rat) string {
 
 // brief returns the start of data as JSON, for a message.
 func brief(data any) string {
+	if text, ok := data.(string); ok {
+		data = clip(text, 64)
+	}
 	raw, err := Encode(data)
 	if err != nil {
 		return fmt.Sprintf("a %T", data)

@@ -18,6 +18,9 @@ type Surroundings struct {
 	// Published returns a linked flow, the newest for version 0, or ErrNotPublished. It is asked once
 	// for each name and version. Nil leaves sub-flows unchecked and unlinked.
 	Published func(name string, version int) (*Flow, error)
+	// Stored is true for a flow that was accepted earlier. It skips the checks for likely typing mistakes, so a
+	// published flow or an unfinished run still loads when those checks become stricter.
+	Stored bool
 }
 
 // ErrNotPublished is how Surroundings.Published says that there is no such flow or version.
@@ -45,6 +48,11 @@ func Load(file string, data []byte, around Surroundings) (*Flow, error) {
 		schemas:  map[string]*Schema{},
 		subflows: map[subflowRef]*Flow{},
 		reaches:  map[*Flow]reach{},
+	}
+	if !around.Stored {
+		for _, item := range yamlfile.JoinedItems(root) {
+			p.fault(item, "%s", yamlfile.JoinedItemProblem)
+		}
 	}
 	p.top(root)
 	if !p.cutShort {
@@ -129,6 +137,7 @@ func (p *parser) top(n *node) {
 	f.Steps = p.body(p.need(n, "a flow", "steps"), "steps", place{})
 	f.Finally = p.steps(n.Get("finally"), "finally", place{finally: true})
 	f.Output = p.data(n.Get("output"), site{})
+	f.minSteps = minSteps(f.Steps) + minSteps(f.Finally)
 }
 
 func (p *parser) flowName(n *node) string {

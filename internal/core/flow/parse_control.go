@@ -84,6 +84,7 @@ func (p *parser) forEach(n *node, step *Step) *For {
 		Steps:               p.body(p.need(n, "a for step", "steps"), "steps", place{parent: step}),
 		Finally:             p.steps(n.Get("finally"), "finally", place{parent: step, finally: true}),
 	}
+	loop.MinPassSteps = 1 + minSteps(loop.Steps) + minSteps(loop.Finally)
 	switch items := n.Get("for"); items.Kind {
 	case yamlfile.List:
 		loop.Items = p.data(items, site{step: step})

@@ -36,7 +36,7 @@ func (p *parser) schema(n *node, key string) *Schema {
 		return nil
 	}
 	p.checkKeywords(n, strings.Fields(schemaKeywords+" "+schemaMapKeywords+" "+plainKeywords))
-	schema, err := NewSchema(raw)
+	schema, err := compileSchema(raw, p.dialect.budget)
 	if err != nil {
 		p.schemaFault(n, err)
 	}
@@ -77,7 +77,7 @@ func (p *parser) schemaFault(n *node, err error) {
 		p.fault(n, "invalid schema: %s", strings.ReplaceAll(err.Error(), schemaLocation, ""))
 		return
 	}
-	for _, m := range mismatches(invalid) {
+	for _, m := range appendMismatches(nil, invalid) {
 		at := n
 		for _, part := range m.path {
 			if i, err := strconv.Atoi(part); err == nil && i >= 0 && i < len(at.Items) {

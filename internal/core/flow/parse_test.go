@@ -133,7 +133,7 @@ func TestFormatSchemaKeepsInStep(t *testing.T) {
 	var described []string
 	for _, alternative := range step.alternatives() {
 		var keys []string
-		for _, key := range alternative[0].PropertyNames.Enum.Values {
+		for _, key := range alternative[0].PropertyNames.AllOf[0].Enum.Values {
 			keys = append(keys, key.(string))
 		}
 		kind := alternative[0].Required[0]
@@ -178,4 +178,10 @@ func BenchmarkParse(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestAStoredFlowStillLoadsWithALikelyTypingMistake(t *testing.T) {
+	t.Parallel()
+	_, err := Load("a.yaml", []byte("steps: [{id: a, run: [echo, 你好，世界]}]"), Surroundings{Stored: true})
+	equal(t, "error", err, nil)
 }

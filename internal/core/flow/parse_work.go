@@ -16,7 +16,9 @@ func (p *parser) agent(n *node, here site) *Agent {
 		Schema:  p.schema(n.Get("schema"), "schema"),
 		Session: p.word(n.Get("session"), "session"),
 	}
-	if list := n.Get("effects"); p.is(list, yamlfile.List, "effects") {
+	if list := n.Get("effects"); list != nil && list.Kind == yamlfile.Scalar {
+		p.fault(list, "effects must be a list; write it in brackets with ordinary commas, as in [read, write]")
+	} else if p.is(list, yamlfile.List, "effects") {
 		turn.Effects = make([]string, len(list.Items))
 		granted, known := p.around.Agents[turn.Name]
 		for i, item := range list.Items {
@@ -83,7 +85,9 @@ func (p *parser) question(n *node, kind string, here site) Question {
 	question := Question{Text: p.message(n.Get(kind), kind, here), To: p.address(n.Get("to"), here)}
 	by := n.Get("by")
 	if by == nil || by.Kind != yamlfile.List {
-		question.By = p.message(by, "by", here)
+		if text := p.message(by, "by", here); text != nil {
+			question.By = &Value{sendersTerm{text.root}}
+		}
 		return question
 	}
 	if len(by.Items) == 0 {
@@ -95,7 +99,7 @@ func (p *parser) question(n *node, kind string, here site) Question {
 			senders = append(senders, sender.root)
 		}
 	}
-	question.By = &Value{senders}
+	question.By = &Value{sendersTerm{senders}}
 	return question
 }
 

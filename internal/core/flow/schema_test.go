@@ -36,9 +36,9 @@ func TestWithDefaults(t *testing.T) {
 	schema := schemaOf(`{"properties":{"n":{"default":3},"list":{"items":{"$ref":"#"}}}}`)
 	const given = `{"list":[{},{"n":null}]}`
 	data := must(Decode([]byte(given)))
-	equal(t, "filled", Text(schema.WithDefaults(data)), `{"list":[{"n":3},{"n":null}],"n":3}`)
+	equal(t, "filled", Text(must(schema.WithDefaults(data))), `{"list":[{"n":3},{"n":null}],"n":3}`)
 	equal(t, "original", Text(data), given)
-	equal(t, "from nothing", schema.WithDefaults(nil), map[string]any{"n": 3})
+	equal(t, "from nothing", must(schema.WithDefaults(nil)), map[string]any{"n": 3})
 }
 
 func TestFind(t *testing.T) {
@@ -103,7 +103,7 @@ func TestInputs(t *testing.T) {
 func TestNilSchema(t *testing.T) {
 	t.Parallel()
 	var none *Schema
-	equal(t, "results", []any{none.Check(1), none.WithDefaults(nil), must(none.Find("1")), must(none.FromText("1")), must(none.Inputs(map[string]string{"a": "007"}))},
+	equal(t, "results", []any{none.Check(1), must(none.WithDefaults(nil)), must(none.Find("1")), must(none.FromText("1")), must(none.Inputs(map[string]string{"a": "007"}))},
 		[]any{nil, nil, "1", "1", map[string]any{"a": "007"}})
 }
 

@@ -123,10 +123,6 @@ func (s shape) allows(types ...string) bool {
 	return stated == nil || slices.ContainsFunc(types, func(t string) bool { return slices.Contains(stated, t) })
 }
 
-func (s shape) fits(data any) bool {
-	return !slices.ContainsFunc(s, func(schema *jsonschema.Schema) bool { return schema.Validate(data) != nil })
-}
-
 func (s shape) defaultValue() (any, bool) {
 	for _, schema := range s {
 		if schema.Default != nil {
@@ -138,15 +134,16 @@ func (s shape) defaultValue() (any, bool) {
 	return nil, false
 }
 
-func (s shape) fill(data any) any {
-	if s == nil {
+// fill returns a copy of data with the defaults added. The result is incomplete if the budget runs out.
+func (s shape) fill(data any, b *budget) any {
+	if s == nil || b.spend(len(s)+len(s)*len(s)/32) != nil {
 		return data
 	}
 	switch data := data.(type) {
 	case []any:
 		item, filled := s.item(), make([]any, len(data))
 		for i := range data {
-			filled[i] = item.fill(data[i])
+			filled[i] = item.fill(data[i], b)
 		}
 		return filled
 	case map[string]any:
@@ -154,10 +151,14 @@ func (s shape) fill(data any) any {
 		maps.Copy(filled, data)
 		for _, name := range s.properties() {
 			property := s.property(name)
+			if b.spend(4+len(s)+len(property)*len(property)/32) != nil {
+				break
+			}
 			if given, ok := data[name]; ok {
-				filled[name] = property.fill(given)
+				filled[name] = property.fill(given, b)
 			} else if value, ok := property.defaultValue(); ok {
 				filled[name] = value
+				_ = b.spend(objectCost + 8*deepCost(value, b.left)) // The next spend fails if this one does.
 			}
 		}
 		return filled

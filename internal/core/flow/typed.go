@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
 // FromText converts what a person typed to the schema's type, and checks it. A boolean may be yes
@@ -16,7 +18,7 @@ func (s *Schema) FromText(text string) (any, error) {
 	if s == nil {
 		return text, nil
 	}
-	data := s.shape().convert(strings.TrimSpace(text))
+	data := s.convert(s.shape(), strings.TrimSpace(text), newBudget())
 	if err := s.Check(data); err != nil {
 		return nil, err
 	}
@@ -28,11 +30,14 @@ func (s *Schema) FromText(text string) (any, error) {
 // WithDefaults and Check.
 func (s *Schema) Inputs(pairs map[string]string) (map[string]any, error) {
 	var problems []error
+	b := newBudget()
 	object, input := s.shape(), make(map[string]any, len(pairs))
 	for _, key := range slices.Sorted(maps.Keys(pairs)) {
 		property := object.property(key)
-		value := property.convert(pairs[key])
+		value := s.convert(property, pairs[key], b)
 		switch {
+		case b.left < 0:
+			return nil, errSchemaTooMuchWork
 		case object.lacks(key):
 			problems = append(problems, fmt.Errorf("unknown input %q%s", key, hint(key, object.properties())))
 		case typeOf(value) == "string" && !property.allows("string"):
@@ -47,8 +52,11 @@ func (s *Schema) Inputs(pairs map[string]string) (map[string]any, error) {
 }
 
 // convert returns the reading of text that fits best. Text that fits as it is stays text.
-func (s shape) convert(text string) any {
-	if s.fits(text) {
+func (s *Schema) convert(want shape, text string, b *budget) any {
+	fits := func(data any) bool {
+		return !slices.ContainsFunc(want, func(sub *jsonschema.Schema) bool { return s.validate(sub, data, b) != nil })
+	}
+	if fits(text) {
 		return text
 	}
 	var readings []any
@@ -66,10 +74,10 @@ func (s shape) convert(text string) any {
 	case "no", "n", "false", "否", "不", "不是":
 		readings = append(readings, false)
 	}
-	if i := slices.IndexFunc(readings, s.fits); i >= 0 {
+	if i := slices.IndexFunc(readings, fits); i >= 0 {
 		return readings[i]
 	}
-	if len(readings) > 0 && !s.allows("string") {
+	if len(readings) > 0 && !want.allows("string") {
 		return readings[0] // so that the mismatch is about the value, and not about its being text
 	}
 	return text

@@ -3,6 +3,7 @@ package flow
 import (
 	"fmt"
 	"strings"
+	"unicode"
 )
 
 // A Value is a part of a flow that is computed when its step runs: a constant, an expression, text
@@ -34,26 +35,31 @@ func (v *Value) Eval(scope Scope) (any, error) {
 	if v == nil {
 		return nil, nil
 	}
-	room := MaxValueSize
-	return v.root.eval(scope, &room)
+	return v.root.eval(scope, &allowance{size: MaxValueSize, work: budget{maxWork}})
 }
 
-// A term is a part of a Value. Expressions take the size of what they yield from room.
+// An allowance is what the expressions of one Value may still use: bytes of result, and work.
+type allowance struct {
+	size int
+	work budget
+}
+
+// A term is a part of a Value.
 type term interface {
-	eval(scope Scope, room *int) (any, error)
+	eval(scope Scope, left *allowance) (any, error)
 }
 
 type constant struct{ data any }
 
-func (c constant) eval(Scope, *int) (any, error) { return c.data, nil }
+func (c constant) eval(Scope, *allowance) (any, error) { return c.data, nil }
 
 // A textTerm joins its parts as text.
 type textTerm []term
 
-func (t textTerm) eval(scope Scope, room *int) (any, error) {
+func (t textTerm) eval(scope Scope, left *allowance) (any, error) {
 	var text strings.Builder
 	for _, part := range t {
-		data, err := part.eval(scope, room)
+		data, err := part.eval(scope, left)
 		if err != nil {
 			return nil, err
 		}
@@ -64,10 +70,10 @@ func (t textTerm) eval(scope Scope, room *int) (any, error) {
 
 type listTerm []term
 
-func (l listTerm) eval(scope Scope, room *int) (_ any, err error) {
+func (l listTerm) eval(scope Scope, left *allowance) (_ any, err error) {
 	list := make([]any, len(l))
 	for i, item := range l {
-		if list[i], err = item.eval(scope, room); err != nil {
+		if list[i], err = item.eval(scope, left); err != nil {
 			return nil, err
 		}
 	}
@@ -82,10 +88,10 @@ type objectEntry struct {
 	value term
 }
 
-func (o objectTerm) eval(scope Scope, room *int) (_ any, err error) {
+func (o objectTerm) eval(scope Scope, left *allowance) (_ any, err error) {
 	object := make(map[string]any, len(o))
 	for _, entry := range o {
-		if object[entry.key], err = entry.value.eval(scope, room); err != nil {
+		if object[entry.key], err = entry.value.eval(scope, left); err != nil {
 			return nil, err
 		}
 	}
@@ -98,10 +104,29 @@ type typedTerm struct {
 	want, words string
 }
 
-func (t typedTerm) eval(scope Scope, room *int) (any, error) {
-	data, err := t.expression.eval(scope, room)
+func (t typedTerm) eval(scope Scope, left *allowance) (any, error) {
+	data, err := t.expression.eval(scope, left)
 	if err == nil && typeOf(data) != t.want {
 		return nil, t.failure(fmt.Sprintf("it must yield %s, not %s", t.words, describe(data)))
 	}
 	return data, err
+}
+
+// A sendersTerm yields a list of sender ids. An id has no spaces or separators, so "ann, bob" is two ids.
+type sendersTerm struct{ term }
+
+func (s sendersTerm) eval(scope Scope, left *allowance) (any, error) {
+	data, err := s.term.eval(scope, left)
+	items, isList := data.([]any)
+	if !isList {
+		items = []any{data}
+	}
+	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",，、;；【】［］", r) }
+	senders := []any{}
+	for _, item := range items {
+		for id := range strings.FieldsFuncSeq(Text(item), isSeparator) {
+			senders = append(senders, id)
+		}
+	}
+	return senders, err
 }

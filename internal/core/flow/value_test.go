@@ -95,6 +95,14 @@ func TestAConditionMustBeBoolean(t *testing.T) {
 	equal(t, "error", err.Error(), "line 1: `input.name`: it must yield true or false, not text")
 }
 
+func TestSendersMayBeSeparatedInAnyWay(t *testing.T) {
+	t.Parallel()
+	for _, by := range []string{"ann, bob", "ann，bob", "ann bob", "【ann、bob】", "[ann bob]", `"{{ 'ann; bob' }}"`, `"{{ ['ann', 'bob'] }}"`} {
+		f := must(Parse("a.yaml", []byte("steps:\n- id: a\n  approve: x\n  by: "+by)))
+		equal(t, by, must(f.Steps[0].Action.(*Approve).By.Eval(nil)), any([]any{"ann", "bob"}))
+	}
+}
+
 func TestAFailureQuotesNoSecret(t *testing.T) {
 	t.Parallel()
 	f := must(Parse("a.yaml", []byte("resources: {KEY: secret}\nsteps: [{id: a, run: x, env: {A: '{{ int(resources.KEY) }}'}}]")))

@@ -80,6 +80,9 @@ func (s *State) blockEnded(n, b *node) {
 // advanceControl opens a step's next passes, or ends it when its blocks are done.
 func (s *State) advanceControl(n *node) {
 	if loop, ok := n.def.Action.(*flow.For); ok {
+		if len(n.children) == 0 && !s.mayStartLoop(n, loop) {
+			return
+		}
 		for n.open < loop.Concurrency && len(n.children) < len(n.items()) {
 			if !s.mayStart(n) {
 				return

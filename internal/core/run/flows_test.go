@@ -123,6 +123,18 @@ limits: {steps: 5}
 steps: [{id: u, on_error: continue, until: "false", max: 99, steps: [{id: a, run: [a]}]}, {id: b, run: [b]}]
 finally: [{id: z, run: [z]}]`,
 			run.Failed, "the run has started 5 steps, which is its limit; raise limits.steps if it needs more", "u[0].a u[1].a z"},
+		{"a for that cannot finish within the limit on steps starts no pass", `
+steps: [{id: e, on_error: continue, for: 1..60000, steps: [{id: a, run: [a]}]}]`,
+			run.Failed, "step e needs at least 120000 steps and passes for its 60000 items, and the run has 99999 left of its limit of 100000; raise limits.steps, or use fewer items", ""},
+		{"the steps inside a for's steps count towards its need", `
+limits: {steps: 22}
+steps:
+- {id: e, for: [1, 2], finally: [{id: z, run: [z]}], steps: [
+    {id: p, parallel: {x: [{id: a, run: [a]}], y: [{id: f, for: [1, 2], steps: [{id: b, run: [b]}]}]}},
+    {id: r, branch: [{case: x, if: "true", steps: [{id: c, set: 1}]}, {case: y, steps: [{id: d, set: 1}, {id: g, set: 1}]}]}]}`,
+			run.Failed, "step e needs at least 22 steps and passes for its 2 items, and the run has 21 left of its limit of 22; raise limits.steps, or use fewer items", ""},
+		{"a for that exactly fits the limit on steps runs", `{limits: {steps: 5}, steps: [{id: e, for: [1, 2], steps: [{id: a, set: 1}]}]}`,
+			run.Succeeded, "[1,1]", ""},
 		{"only declared resources are seen", `{resources: {repo: folder}, steps: [{id: a, set: "{{ resources.repo }}"}]}`,
 			run.Succeeded, `"/srv/shop"`, ""},
 	} {

@@ -184,8 +184,11 @@ func CheckInput(f *flow.Flow, data any) (json.RawMessage, error) {
 	if data == nil {
 		data = map[string]any{}
 	}
-	data = f.Inputs.WithDefaults(data)
-	if err := f.Inputs.Check(data); err != nil {
+	data, err := f.Inputs.WithDefaults(data)
+	if err == nil {
+		err = f.Inputs.Check(data)
+	}
+	if err != nil {
 		return nil, Refuse(ErrInvalid, "the input does not fit flow %s: %v", f.Name, err)
 	}
 	return flow.Encode(data)

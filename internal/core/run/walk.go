@@ -141,13 +141,24 @@ func (s *State) stepLimit() int { return s.root.frame.flow.Limits.Steps }
 
 // mayStart reports whether n may have one more child, and stops the run if not.
 func (s *State) mayStart(n *node) bool {
-	if s.started < s.stepLimit() {
-		return true
-	}
-	tooMany := failure("the run has started %d steps, which is its limit; raise limits.steps if it needs more", s.stepLimit())
+	return s.started < s.stepLimit() ||
+		s.mayExceedStepLimit(n, 1, failure("the run has started %d steps, which is its limit; raise limits.steps if it needs more", s.stepLimit()))
+}
+
+// mayStartLoop reports whether all passes of a for step can fit within the limit on steps, and stops the run if not.
+func (s *State) mayStartLoop(n *node, loop *flow.For) bool {
+	needed, left := len(n.items())*loop.MinPassSteps, max(s.stepLimit()-s.started, 0)
+	return needed <= left || s.mayExceedStepLimit(n, needed, failure(
+		"step %s needs at least %d steps and passes for its %d items, and the run has %d left of its limit of %d; raise limits.steps, or use fewer items",
+		n.Path, needed, len(n.items()), left, s.stepLimit()))
+}
+
+// mayExceedStepLimit reports whether n is inside finally steps whose allowance covers the needed steps. If not, it
+// stops those finally steps, or the whole run, with tooMany.
+func (s *State) mayExceedStepLimit(n *node, needed int, tooMany Outcome) bool {
 	for b := n; b != nil; b = b.parent {
 		if b.Progress.Closing {
-			if s.started < s.stepLimit()+finallyAllowance {
+			if s.started+needed <= s.stepLimit()+finallyAllowance {
 				return true
 			}
 			s.stop(n, tooMany)

@@ -178,6 +178,7 @@ func (r *Repo) Program(id string) (*flow.Flow, error) {
 		return nil, err
 	}
 	f, err = flow.Load(program.File, []byte(program.Source), flow.Surroundings{
+		Stored: true,
 		Published: func(name string, number int) (*flow.Flow, error) {
 			return r.Program(program.Uses[useKey(name, number)])
 		},

@@ -1,0 +1,47 @@
+package flow
+
+import "slices"
+
+// minSteps returns the fewest steps and loop passes that a run starts if the given steps succeed. To avoid an
+// overflow, it counts only to just above MaxStarted.
+func minSteps(steps []*Step) (total int) {
+	for _, step := range steps {
+		mayEnd := !walk([]*Step{step}, func(inner *Step) bool {
+			_, isEnd := inner.Action.(*End)
+			return !isEnd
+		})
+		if mayEnd { // The rest of this step, and the steps after it, may never start.
+			return total + 1
+		}
+		total = min(total+1+minInnerSteps(step.Action), MaxStarted+1)
+	}
+	return total
+}
+
+func minInnerSteps(action Action) int {
+	switch action := action.(type) {
+	case *For:
+		if action.Items != nil {
+			items, _ := action.Items.root.(listTerm) // A computed list may be empty.
+			return len(items) * action.MinPassSteps
+		}
+	case *Until:
+		return 1 + minSteps(action.Steps)
+	case *Use:
+		if action.Flow != nil {
+			return action.Flow.minSteps
+		}
+	case *Branch, *Parallel:
+		var counts []int
+		total := 0
+		for _, steps := range lists(action) {
+			counts = append(counts, minSteps(steps))
+			total += counts[len(counts)-1]
+		}
+		if parallel, ok := action.(*Parallel); ok && !parallel.Any || counts == nil {
+			return total
+		}
+		return slices.Min(counts)
+	}
+	return 0
+}
