@@ -68,10 +68,15 @@ var channelKinds = map[string]kind[channel.Channel]{
 }
 
 // LoadConfig reads a config as config.Load does, with every kind that Errand has.
-func LoadConfig(file string) (*config.Config, error) {
-	return config.Load(file, config.Kinds{
-		Agents: defaultsOf(agentKinds), Channels: defaultsOf(channelKinds), Presets: preset.All(), Discover: preset.Discover,
-	})
+func LoadConfig(file string) (*config.Config, error) { return config.Load(file, configKinds()) }
+
+// ReloadConfig reads a running server's config again, as config.Reload does.
+func ReloadConfig(old *config.Config) (*config.Config, error) {
+	return config.Reload(old, configKinds())
+}
+
+func configKinds() config.Kinds {
+	return config.Kinds{Agents: defaultsOf(agentKinds), Channels: defaultsOf(channelKinds), Presets: preset.All(), Discover: preset.Discover}
 }
 
 func defaultsOf[Adapter any](kinds map[string]kind[Adapter]) map[string]func() any {

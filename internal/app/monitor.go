@@ -49,7 +49,7 @@ func (m monitor) Health() string {
 			return "degraded"
 		}
 	}
-	if m.refusedEdit.Load() != nil {
+	if m.configProblem.Load() != nil {
 		return "degraded"
 	}
 	return "ok"
@@ -64,7 +64,7 @@ func (m monitor) Status() (status client.Status, err error) {
 	if status.Nodes = m.stand.nodes(); m.serving {
 		status.URL = m.url
 	}
-	if refused := m.refusedEdit.Load(); refused != nil {
+	if refused := m.configProblem.Load(); refused != nil {
 		status.ConfigProblem = m.redactor.String((*refused).Error())
 	}
 	if fault := m.store.Fault(); fault != nil {
@@ -161,7 +161,7 @@ func findings(check, detail string, err error) []agent.Finding {
 
 func (m monitor) examineConfig() []agent.Finding {
 	var refused error
-	if err := m.refusedEdit.Load(); err != nil {
+	if err := m.configProblem.Load(); err != nil {
 		refused = *err
 	}
 	found := findings("file", cmp.Or(m.current().config.File, "none, so the defaults hold; `errand init` writes one"), refused)

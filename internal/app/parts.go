@@ -47,8 +47,8 @@ type parts struct {
 	port int
 
 	arranged atomic.Pointer[arrangement]
-	// refusedEdit is why the config file is not the one in force.
-	refusedEdit atomic.Pointer[error]
+	// configProblem says why the config file is not fully in force: an edit was refused, or needs a restart.
+	configProblem atomic.Pointer[error]
 
 	// life ends when the shutdown begins, and with it the tasks.
 	life  context.Context

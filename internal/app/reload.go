@@ -1,18 +1,26 @@
 package app
 
 import (
+	"bytes"
+	"fmt"
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
 
 	"errand/internal/config"
+	"errand/internal/config/yamlfile"
 )
 
-// settleTime is how long a file must rest before it is read: editors save in several steps.
-const settleTime = 200 * time.Millisecond
+const (
+	// settleTime is how long a file must stay unchanged before it is read, because editors save in several steps.
+	settleTime = 200 * time.Millisecond
+	// truncatedSettleTime is the longer wait for a file that is valid, but looks partly written.
+	truncatedSettleTime = 5 * time.Second
+)
 
 // watchConfig applies each edit of the config or its .env, until the shutdown.
 func (p *parts) watchConfig() {
@@ -34,44 +42,71 @@ func (p *parts) watchConfig() {
 		return
 	}
 
-	settled := time.After(settleTime) // for an edit since the config was read
+	applied := readAll(files)
+	mayBePartial := false             // The last event was a write in place. A file that was renamed into place is complete.
+	settled := time.After(settleTime) // This catches an edit made since the config was read.
 	for {
 		select {
 		case event := <-watcher.Events:
 			if slices.Contains(files, event.Name) {
-				settled = time.After(settleTime)
+				settled, mayBePartial = time.After(settleTime), event.Has(fsnotify.Write)
 			}
-		case <-watcher.Errors: // events were lost
-			settled = time.After(settleTime)
+		case <-watcher.Errors: // Events were lost.
+			settled, mayBePartial = time.After(settleTime), true
 		case <-settled:
-			p.reload(first)
+			contents := readAll(files)
+			c, err := ReloadConfig(p.current().config)
+			if err == nil && mayBePartial && !slices.EqualFunc(applied, contents, looksComplete) {
+				settled, mayBePartial = time.After(truncatedSettleTime), false
+				continue
+			}
+			if err == nil {
+				err = p.applyEdit(first, c)
+			}
+			if err != nil {
+				p.configProblem.Store(new(fmt.Errorf("the last edit was refused: %w", err)))
+				p.log.Error("the edited config is refused, and the one before stays in force", "error", err)
+				continue
+			}
+			applied = contents
 		case <-p.life.Done():
 			return
 		}
 	}
 }
 
-func (p *parts) reload(first *config.Config) {
-	old := p.current().config
-	c, err := LoadConfig(old.File)
-	if err == nil && reflect.DeepEqual(c, old) {
-		p.refusedEdit.Store(nil)
-		return
+// readAll returns the content of each file. A file that cannot be read counts as empty.
+func readAll(files []string) [][]byte {
+	contents := make([][]byte, len(files))
+	for i, file := range files {
+		contents[i], _ = yamlfile.ReadFile(file)
 	}
-	if err == nil {
-		err = p.configure(c)
+	return contents
+}
+
+// looksComplete is false for a file that has only lost its end, or that has shrunk and stops in the middle of a line.
+// Such a file may still be valid YAML, but without its last agents or deny rules.
+func looksComplete(before, after []byte) bool {
+	lostNewline := bytes.HasSuffix(before, []byte("\n")) && !bytes.HasSuffix(after, []byte("\n"))
+	return len(after) >= len(before) || !bytes.HasPrefix(before, after) && !lostNewline
+}
+
+// applyEdit puts c in force, and records which of its settings need a restart. The server started with first.
+func (p *parts) applyEdit(first, c *config.Config) error {
+	changed := !reflect.DeepEqual(c, p.current().config)
+	if changed {
+		if err := p.configure(c); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		p.refusedEdit.Store(&err)
-		p.log.Error("the edited config is refused, and the one before stays in force", "error", err)
-		return
+	var problem *error
+	if keys := c.RestartKeys(first); keys != nil {
+		problem = new(fmt.Errorf("restart Errand to apply the new %s", strings.Join(keys, ", ")))
+		p.log.Warn("some settings change only at a restart", "keys", keys)
 	}
-	p.refusedEdit.Store(nil)
-	p.log.Info("config reloaded")
-	if c.Database != first.Database || c.Node != first.Node || c.Lease != first.Lease {
-		p.log.Warn("database, node and lease change only at a restart")
+	p.configProblem.Store(problem)
+	if changed {
+		p.log.Info("config reloaded")
 	}
-	if c.Listen != first.Listen || c.Data != first.Data || c.Token != first.Token || c.MaxProcesses != first.MaxProcesses || !slices.Equal(c.Hosts, first.Hosts) {
-		p.log.Warn("listen, hosts, data, token and max_processes change only at a restart")
-	}
+	return nil
 }

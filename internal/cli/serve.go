@@ -76,7 +76,7 @@ func keepServing(ctx context.Context, server *app.App, options app.Options) (err
 		}
 		slog.New(options.Log).Error("this node has lost its lease; it stops its agents and its bots, and joins again")
 		_ = server.Close()
-		if edited, err := app.LoadConfig(options.Config.File); err == nil {
+		if edited, err := app.ReloadConfig(options.Config); err == nil {
 			options.Config = edited
 		}
 		server, err = startServer(ctx, options, true)

@@ -42,7 +42,7 @@ func (in *invocation) printStatus(s client.Status) {
 	}
 	rows := [][]string{
 		{"server", server},
-		{"config", cmp.Or(s.Config, "none") + withPrefix("; the last edit was refused: ", shorten(s.ConfigProblem, 300))},
+		{"config", cmp.Or(s.Config, "none") + withPrefix("; ", shorten(s.ConfigProblem, 300))},
 		{"data", s.Data + withPrefix("; ", s.StorageProblem)},
 	}
 	for _, n := range s.Nodes {

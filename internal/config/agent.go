@@ -53,9 +53,14 @@ func (d *decoder) agent(p place, a *Agent) {
 	for i := range a.Effects {
 		d.oneOf("effect", &a.Effects[i], "read", "write", "command", "network")
 	}
+	for _, patterns := range [][]string{a.ToolRules.Allow, a.ToolRules.Ask, a.ToolRules.Deny} {
+		for i := range patterns {
+			d.checkName("tool_rules", &patterns[i])
+		}
+	}
 	for i := range a.AgentCommands {
 		name := &a.AgentCommands[i]
-		*name = strings.TrimPrefix(strings.TrimSpace(*name), "/")
+		*name = strings.TrimPrefix(*name, "/")
 		if *name == "" || strings.ContainsFunc(*name, notInCommandName) {
 			d.reject(name, "agent_commands takes names with no arguments or wildcards, as in [compact, review]")
 		}

@@ -28,21 +28,8 @@ func (d *decoder) channel(p place, c *Channel) {
 	if utf8.RuneCountInString(c.Placeholder) > MaxPlaceholderLength {
 		d.reject(&c.Placeholder, "placeholder is longer than the limit of %d characters", MaxPlaceholderLength)
 	}
-	d.senders("allow", c.Allow)
-	d.senders("admins", c.Admins)
 	if i := slices.Index(c.Admins, "*"); i >= 0 {
 		d.reject(&c.Admins[i], `admins are named one by one; "*" is only for allow`)
-	}
-}
-
-func (d *decoder) senders(key string, ids []string) {
-	for i := range ids {
-		id := &ids[i]
-		if *id = strings.TrimSpace(*id); *id == "" {
-			d.reject(id, "an id in %s is empty; fill it in or remove it", key)
-		} else if strings.ContainsAny(*id, ",，、;； \t\n") {
-			d.reject(id, "this would be read as one id; list ids in brackets with ordinary commas, as in [ann, bob]")
-		}
 	}
 }
 

@@ -33,6 +33,8 @@ func (d *decoder) command(p place) Command {
 		d.failed[p.value] = true
 	case program == "":
 		d.fail(p.value, "the program of %s is empty", p.name)
+	case strings.HasSuffix(program, ",") || p.value.Kind == yamlfile.Scalar && !strings.Contains(program, "/") && strings.ContainsAny(program, ","+wrongSeparators+wrongBrackets):
+		d.fail(p.value, "write %s with spaces, as in my-agent --acp, or in brackets with ordinary commas, as in [my-agent, --acp]", p.name)
 	case assigns && isVariableName(name):
 		d.fail(p.value, `%s must start with a program; set %s under "env"`, p.name, name)
 	case strings.ContainsAny(program, "/"+string(filepath.Separator)):

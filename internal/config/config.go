@@ -41,6 +41,11 @@ type Config struct {
 	Browser   Browser               `yaml:"browser"`
 	// Resources are what flows may ask for: folders, as absolute paths, and secrets.
 	Resources map[string]string `yaml:"resources"`
+
+	// empty is true if the file has no settings.
+	empty bool
+	// presetVariables holds the names of the variables that presets took from the environment or from .env.
+	presetVariables map[string]bool
 }
 
 // Limits caps what Errand stores.
@@ -85,9 +90,9 @@ const ConversationPlaceholder = "{{ conversation }}"
 
 // CommandRules narrow the command effect, or an agent's tools, by pattern.
 type CommandRules struct {
-	Allow []string `yaml:"allow"`
-	Ask   []string `yaml:"ask"`
-	Deny  []string `yaml:"deny"`
+	Allow []string `yaml:"allow" items:"patterns"`
+	Ask   []string `yaml:"ask" items:"patterns"`
+	Deny  []string `yaml:"deny" items:"patterns"`
 }
 
 // Channel holds the keys that every kind of channel has.

@@ -18,6 +18,9 @@ type decoder struct {
 	secrets         secrets
 	faults          yamlfile.Faults
 
+	// presetVariables collects Config.presetVariables. On a reload, oldPresetVariables is that field of the old config.
+	presetVariables, oldPresetVariables map[string]bool
+
 	// given maps the address of each filled field to its value in the file, for later checks.
 	given map[any]*yamlfile.Node
 	// failed marks the values that could not be read. Later checks say no more about them.

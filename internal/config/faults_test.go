@@ -41,7 +41,7 @@ func TestFaults(t *testing.T) {
 		{"limits: {files: '1,5GB'}", "1:17 a size such as"},
 		{"limits: {files: -1GB}", "1:17 a size such as"},
 		{"limits: {files: 9EiB}", "1:17 a size such as"},
-		{runs + "  agent_commands: [/, '*', plugin install]", "5:20 takes names", "5:23 takes names", "5:28 takes names"},
+		{runs + "  agent_commands: [/, '*', plugin install]", "5:20 takes names", "5:23 takes names", "5:28 one item"},
 		{"token: hunter2", "1:8 at least 8"},
 		{"token: ${T_EMPTY}", "1:8 at least 8"},
 		{"token: “hunter22”", "1:8 curly quotes"},

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,13 +31,40 @@ func (e *InvalidError) Unwrap() error { return e.error }
 // Load reads and checks a configuration. If file is "" it looks in the working directory, then in
 // the user's config directory, and with no file in either returns the defaults. For an invalid file
 // the error is an *InvalidError.
-func Load(file string, kinds Kinds) (*Config, error) {
+func Load(file string, kinds Kinds) (*Config, error) { return load(file, kinds, nil) }
+
+// Reload reads a running server's config again. Unlike Load, it refuses a file that has become empty, and a .env
+// that has lost a preset's variables by becoming empty or unreadable. An interrupted save leaves such files, and
+// applying them would remove agents and keys that are in use.
+func Reload(old *Config, kinds Kinds) (*Config, error) {
+	c, err := load(old.File, kinds, old.presetVariables)
+	if err == nil && c.empty && c.File != "" && !old.empty {
+		return nil, fmt.Errorf("%s has no settings, as if it were only partly saved; save it again, or write {} in it to use the defaults", c.File)
+	}
+	return c, err
+}
+
+// RestartKeys returns, in order, the keys that differ from the old config and that a server reads only when it starts.
+func (c *Config) RestartKeys(old *Config) (keys []string) {
+	for key, same := range map[string]bool{
+		"listen": c.Listen == old.Listen, "hosts": slices.Equal(c.Hosts, old.Hosts), "data": c.Data == old.Data, "token": c.Token == old.Token,
+		"max_processes": c.MaxProcesses == old.MaxProcesses, "database": c.Database == old.Database, "node": c.Node == old.Node, "lease": c.Lease == old.Lease,
+	} {
+		if !same {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+func load(file string, kinds Kinds, oldPresetVariables map[string]bool) (*Config, error) {
 	if file == "" {
 		file = find()
 	}
 	c := &Config{
 		Listen: "127.0.0.1:8700", Language: "en", MaxProcesses: 32, Lease: 10 * time.Second, Retention: 90 * 24 * time.Hour,
-		Limits: Limits{Files: 10 << 30}, Agents: map[string]*Agent{}, Channels: map[string]*Channel{},
+		Limits: Limits{Files: 10 << 30}, Agents: map[string]*Agent{}, Channels: map[string]*Channel{}, presetVariables: map[string]bool{},
 	}
 	data, err := c.read(file)
 	if err != nil {
@@ -50,6 +78,11 @@ func Load(file string, kinds Kinds) (*Config, error) {
 		d := &decoder{
 			file: file, root: root, workspace: c.Workspace, kinds: kinds, faults: faults,
 			secrets: secrets{}, given: map[any]*yamlfile.Node{}, failed: map[*yamlfile.Node]bool{},
+			presetVariables: c.presetVariables, oldPresetVariables: oldPresetVariables,
+		}
+		c.empty = root.Kind == yamlfile.Null
+		for _, item := range yamlfile.JoinedItems(root) {
+			d.fail(item, "%s", yamlfile.JoinedItemProblem)
 		}
 		d.object(place{"the file", root, root}, reflect.ValueOf(c).Elem())
 		d.settle(c)

@@ -21,6 +21,7 @@ type program struct {
 	Command config.Command `yaml:"command,required"`
 	Env     config.Env     `yaml:"env"`
 	Idle    time.Duration  `yaml:"idle"`
+	Args    []string       `yaml:"args" items:"arguments"`
 }
 
 type bot struct {

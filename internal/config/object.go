@@ -10,11 +10,13 @@ import (
 )
 
 // A field is a struct field with a yaml tag. A string field may also list its choices, which are
-// then taken in any letter case: `yaml:"process" oneof:"shared per_conversation"`.
+// then taken in any letter case: `yaml:"process" oneof:"shared per_conversation"`. A []string field holds names,
+// unless it is tagged `items:"patterns"` or `items:"arguments"`.
 type field struct {
 	value    reflect.Value
 	required bool
 	choices  []string
+	items    string
 }
 
 // fieldsOf returns the fields of the structs by key, those of embedded structs included.
@@ -23,7 +25,7 @@ func fieldsOf(structs ...reflect.Value) map[string]field {
 	for _, v := range structs {
 		for _, f := range reflect.VisibleFields(v.Type()) {
 			if key, option, _ := strings.Cut(f.Tag.Get("yaml"), ","); key != "" && key != "-" {
-				fields[key] = field{v.FieldByIndex(f.Index), option == "required", strings.Fields(f.Tag.Get("oneof"))}
+				fields[key] = field{v.FieldByIndex(f.Index), option == "required", strings.Fields(f.Tag.Get("oneof")), f.Tag.Get("items")}
 			}
 		}
 	}
@@ -79,6 +81,9 @@ func (d *decoder) field(p place, f field) {
 	d.given[f.value.Addr().Interface()] = n
 	if n.Kind != yamlfile.Null {
 		d.value(p, f.value)
+		if items, ok := f.value.Interface().([]string); ok {
+			d.checkItems(p, f.items, items)
+		}
 		if len(f.choices) > 0 {
 			choice := f.value.Addr().Convert(reflect.TypeFor[*string]()).Interface().(*string)
 			d.given[choice] = n

@@ -48,7 +48,7 @@ func (d *decoder) withPreset(entry *yamlfile.Node) (*yamlfile.Node, bool) {
 		}
 		base = bases[slices.Index(kinds, kind)]
 	}
-	if env := d.passedOn(preset.Variables); len(env.Entries) > 0 {
+	if env := d.passedOn(preset.Variables, at); len(env.Entries) > 0 {
 		base = overlay(base, &yamlfile.Node{Kind: yamlfile.Map, Entries: []yamlfile.Entry{{Key: literal("env"), Value: env}}})
 	}
 	relocate(base, at)
@@ -67,14 +67,18 @@ func (d *decoder) choice(name string, n *yamlfile.Node, choices []string) (strin
 
 // passedOn returns those of the variables that have a value. Nobody asked for the .env here, and it
 // may be another program's: so its faults do not count, and it is not read without a config file.
-func (d *decoder) passedOn(names []string) *yamlfile.Node {
+func (d *decoder) passedOn(names []string, at *yamlfile.Node) *yamlfile.Node {
 	env, quiet := &yamlfile.Node{Kind: yamlfile.Map}, decoder{file: d.file}
 	for _, name := range names {
 		value := os.Getenv(name)
 		if d.file != "" {
 			value, _ = quiet.lookup(name)
 		}
+		if value == "" && d.oldPresetVariables[name] && !d.disabled && (len(quiet.dotEnv) == 0 || quiet.faults != nil) {
+			d.fault(at, "%s was in %s, which is now empty, missing or invalid; save it again, or write the line %[1]s= to remove the value", name, d.dotEnvFile())
+		}
 		if value != "" {
+			d.presetVariables[name] = true
 			env.Entries = append(env.Entries, yamlfile.Entry{Key: literal(name), Value: literal(value)})
 		}
 	}

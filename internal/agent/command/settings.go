@@ -44,10 +44,10 @@ type Settings struct {
 // EffectArgs are further arguments for each level of trust. They are all that holds a program to a
 // turn's effects, since it has no way to ask.
 type EffectArgs struct {
-	None  []string `yaml:"none"`
-	Read  []string `yaml:"read"`
-	Write []string `yaml:"write"`
-	Full  []string `yaml:"full"`
+	None  []string `yaml:"none" items:"arguments"`
+	Read  []string `yaml:"read" items:"arguments"`
+	Write []string `yaml:"write" items:"arguments"`
+	Full  []string `yaml:"full" items:"arguments"`
 }
 
 // of returns the arguments for the strongest of the effects.
