@@ -24,9 +24,9 @@ const (
 )
 
 type apiClient struct {
-	caller  channel.HTTPClient
-	baseURL string
-	token   string
+	httpClient channel.HTTPClient
+	baseURL    string
+	token      string
 }
 
 func newAPI(settings Settings, client *http.Client) apiClient {
@@ -62,28 +62,28 @@ func (a apiClient) upload(ctx context.Context, route string, params any, file *c
 func (a apiClient) do(request *http.Request, timeout time.Duration, result any) error {
 	request.Header.Set("Authorization", "Bot "+a.token)
 	request.Header.Set("User-Agent", userAgent)
-	answer, err := a.caller.Do(request, timeout)
+	response, err := a.httpClient.Do(request, timeout)
 	if err != nil {
 		return err
 	}
-	if answer.Status < http.StatusMultipleChoices {
-		if result != nil && json.Unmarshal(answer.Body, result) != nil {
-			return a.caller.UnexpectedResponse(answer)
+	if response.Status < http.StatusMultipleChoices {
+		if result != nil && json.Unmarshal(response.Body, result) != nil {
+			return a.httpClient.UnexpectedResponse(response)
 		}
 		return nil
 	}
-	f := apiError{status: answer.Status}
-	if json.Unmarshal(answer.Body, &f) != nil || f.Message == "" {
-		return a.caller.UnexpectedResponse(answer)
+	f := apiError{status: response.Status}
+	if json.Unmarshal(response.Body, &f) != nil || f.Message == "" {
+		return a.httpClient.UnexpectedResponse(response)
 	}
 	f.Message = a.sanitize(f.Message)
-	return f.classify(answer.RetryAfter())
+	return f.classify(response.RetryAfter())
 }
 
 // sanitize prepares text from Discord for an error message: it masks the token, and shortens and quotes the
 // text.
-func (a apiClient) sanitize(words string) string {
-	return fmt.Sprintf("%.300q", redact.New(a.token).String(words))
+func (a apiClient) sanitize(text string) string {
+	return fmt.Sprintf("%.300q", redact.New(a.token).String(text))
 }
 
 // isTrustedURL reports whether an address from Discord points to the configured server, or over TLS to one of the

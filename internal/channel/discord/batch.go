@@ -28,12 +28,12 @@ func (c *Channel) decodeMessage(data []byte) *message {
 
 // decodeClick returns nil for an interaction that is malformed or is not a click.
 func (c *Channel) decodeClick(data []byte) *click {
-	k := new(click)
-	if err := json.Unmarshal(data, k); err != nil || k.Type != componentInteraction || k.ID == 0 || k.ChannelID == 0 || k.userID() == 0 {
-		c.log.Warn("skipped an interaction from Discord that is not a click on a button", "id", k.ID, "error", err)
+	clicked := new(click)
+	if err := json.Unmarshal(data, clicked); err != nil || clicked.Type != componentInteraction || clicked.ID == 0 || clicked.ChannelID == 0 || clicked.userID() == 0 {
+		c.log.Warn("skipped an interaction from Discord that is not a click on a button", "id", clicked.ID, "error", err)
 		return nil
 	}
-	return k
+	return clicked
 }
 
 func (l *listener) addMessage(ctx context.Context, b *batch, m *message) error {
@@ -45,9 +45,9 @@ func (l *listener) addMessage(ctx context.Context, b *batch, m *message) error {
 	return err
 }
 
-func (l *listener) addClick(ctx context.Context, b *batch, k *click) error {
-	inbound, err := l.convertClick(ctx, k)
-	b.inbound, b.clicks = append(b.inbound, inbound), append(b.clicks, k)
+func (l *listener) addClick(ctx context.Context, b *batch, clicked *click) error {
+	inbound, err := l.convertClick(ctx, clicked)
+	b.inbound, b.clicks = append(b.inbound, inbound), append(b.clicks, clicked)
 	return err
 }
 

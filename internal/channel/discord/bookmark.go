@@ -89,6 +89,6 @@ func (s startLimiter) delay(now time.Time) time.Duration {
 }
 
 func (s *startLimiter) record(now time.Time) {
-	owed := min(max(0, s.FullAt.Sub(now)), (startBurst-1)*startRefillInterval)
-	s.Last, s.FullAt = now, now.Add(owed+startRefillInterval)
+	refillTime := min(max(0, s.FullAt.Sub(now)), (startBurst-1)*startRefillInterval)
+	s.Last, s.FullAt = now, now.Add(refillTime+startRefillInterval)
 }

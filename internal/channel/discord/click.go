@@ -37,21 +37,21 @@ type click struct {
 	} `json:"message"`
 }
 
-func (k *click) userID() snowflake { return cmp.Or(k.Member.User.ID, k.User.ID) }
+func (clicked *click) userID() snowflake { return cmp.Or(clicked.Member.User.ID, clicked.User.ID) }
 
-func (c *Channel) convertClick(ctx context.Context, k *click) (channel.Message, error) {
-	k.Channel.ID = k.ChannelID
-	to, err := c.replyAddress(ctx, k.Channel, k.GuildID, k.userID(), k.Message.ID)
-	return channel.Message{ID: k.ID.String(), Sender: k.userID().String(), ReplyTo: to, Text: k.Data.Value}, err
+func (c *Channel) convertClick(ctx context.Context, clicked *click) (channel.Message, error) {
+	clicked.Channel.ID = clicked.ChannelID
+	to, err := c.replyAddress(ctx, clicked.Channel, clicked.GuildID, clicked.userID(), clicked.Message.ID)
+	return channel.Message{ID: clicked.ID.String(), Sender: clicked.userID().String(), ReplyTo: to, Text: clicked.Data.Value}, err
 }
 
 // acknowledgeClick responds to a click in the background, so that Discord does not show it as failed. The click is
 // stored even if the response fails.
-func (c *Channel) acknowledgeClick(ctx context.Context, conn *connection, k *click) {
+func (c *Channel) acknowledgeClick(ctx context.Context, conn *connection, clicked *click) {
 	conn.Go(func() error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), clickAckTimeout)
 		defer cancel()
-		route := "/interactions/" + k.ID.String() + "/" + url.PathEscape(k.Token) + "/callback"
+		route := "/interactions/" + clicked.ID.String() + "/" + url.PathEscape(clicked.Token) + "/callback"
 		response := struct {
 			Type int `json:"type"`
 		}{responseDeferredUpdate}

@@ -24,10 +24,10 @@ type crablineMessage struct {
 	Quotes          struct{ ID string } `json:"referenced_message"`
 }
 
-func latestIn(t *testing.T, c *channeltest.Crabline, place string) crablineMessage {
+func latestIn(t *testing.T, c *channeltest.Crabline, channelID string) crablineMessage {
 	t.Helper()
 	var page []crablineMessage
-	must(t, json.Unmarshal(c.Call(http.MethodGet, c.BaseURL+"/api/v10/channels/"+place+"/messages?limit=1", ""), &page))
+	must(t, json.Unmarshal(c.Call(http.MethodGet, c.BaseURL+"/api/v10/channels/"+channelID+"/messages?limit=1", ""), &page))
 	return page[0]
 }
 
@@ -37,28 +37,28 @@ func TestAgainstCrabline(t *testing.T) {
 	if !outside.Isolate(t) {
 		return
 	}
-	const person, direct = "135000000000001001", "135000000000002001"
-	server := channeltest.StartCrabline(t, "Discord")
+	const userID, direct = "135000000000001001", "135000000000002001"
+	guildID := channeltest.StartCrabline(t, "Discord")
 	newBot := func() *discord.Channel {
-		return discord.New(discord.Settings{Token: config.Secret(server.BotToken), URL: server.BaseURL}, &http.Client{}, slog.Default())
+		return discord.New(discord.Settings{Token: config.Secret(guildID.BotToken), URL: guildID.BaseURL}, &http.Client{}, slog.Default())
 	}
 	say := func(fields map[string]any) {
-		fields["senderId"] = person
+		fields["senderId"] = userID
 		message, err := json.Marshal(fields)
 		must(t, err)
-		server.Inbound(string(message))
+		guildID.Inbound(string(message))
 	}
 	bot := newBot()
-	if _, err := bot.Probe(t.Context()); err != nil || bot.Account() != "discord:"+server.BotUserID {
+	if _, err := bot.Probe(t.Context()); err != nil || bot.Account() != "discord:"+guildID.BotUserID {
 		t.Fatalf("the account is %s: %v", bot.Account(), err)
 	}
 	inbox := channeltest.Listen(t, bot)
 	inbox.WaitConnected()
 
 	// A mention in a thread is answered there, in one message that grows.
-	say(map[string]any{"channelId": thread, "parentChannelId": server.Fixture.ChannelID, "guildId": server.Fixture.GuildID, "content": "<@" + server.BotUserID + "> 你好 🙂"})
+	say(map[string]any{"channelId": thread, "parentChannelId": guildID.Fixture.ChannelID, "guildId": guildID.Fixture.GuildID, "content": "<@" + guildID.BotUserID + "> 你好 🙂"})
 	asked := inbox.NextMessage()
-	if asked.Text != "你好 🙂" || asked.Sender != person || asked.Ambient || asked.ReplyTo.Chat != server.Fixture.ChannelID || asked.ReplyTo.Thread != thread {
+	if asked.Text != "你好 🙂" || asked.Sender != userID || asked.Ambient || asked.ReplyTo.Chat != guildID.Fixture.ChannelID || asked.ReplyTo.Thread != thread {
 		t.Fatalf("got %+v", asked)
 	}
 	frame := channel.Frame{Post: channel.Post{To: asked.ReplyTo, Key: "key", Content: channel.Content{Markdown: "Working"}}}
@@ -67,7 +67,7 @@ func TestAgainstCrabline(t *testing.T) {
 	frame.Ref, frame.Done, frame.Markdown, frame.Buttons = receipt.Ref, true, "# Done\n@everyone", []channel.Button{{Label: "Yes", Value: "/allow 1"}}
 	_, err = bot.Stream(t.Context(), frame)
 	must(t, err)
-	if m := latestIn(t, server, thread); m.ID != receipt.Ref || !strings.HasPrefix(m.Content, "**Done**") || m.MentionEveryone || m.Quotes.ID != asked.ID || len(m.Components) != 1 {
+	if m := latestIn(t, guildID, thread); m.ID != receipt.Ref || !strings.HasPrefix(m.Content, "**Done**") || m.MentionEveryone || m.Quotes.ID != asked.ID || len(m.Components) != 1 {
 		t.Errorf("crabline has %+v", m)
 	}
 
@@ -78,7 +78,7 @@ func TestAgainstCrabline(t *testing.T) {
 	must(t, os.WriteFile(file.Path, picture.Data, 0o600))
 	_, err = bot.Send(t.Context(), channel.Post{To: to, Key: "file", File: file})
 	must(t, err)
-	say(map[string]any{"channelId": direct, "content": "this one?", "message_reference": map[string]string{"message_id": latestIn(t, server, direct).ID}})
+	say(map[string]any{"channelId": direct, "content": "this one?", "message_reference": map[string]string{"message_id": latestIn(t, guildID, direct).ID}})
 	var data bytes.Buffer
 	if m := inbox.NextMessage(); len(m.Attachments) != 1 || m.Attachments[0].Name != picture.Name {
 		t.Fatalf("got %+v", m)
@@ -111,7 +111,7 @@ func TestAgainstCrabline(t *testing.T) {
 		t.Errorf("got %+v", m)
 	}
 
-	for _, chat := range []string{person, server.Fixture.ChannelID} {
+	for _, chat := range []string{userID, guildID.Fixture.ChannelID} {
 		_, err = bot.Send(t.Context(), channel.Post{To: channel.Address{Chat: chat}, Key: chat, Content: channel.Content{Markdown: strings.Repeat("🙂", 1000)}})
 		must(t, err)
 	}

@@ -22,17 +22,17 @@ const (
 func escape(text string) string {
 	var out strings.Builder
 	out.Grow(len(text) + len(text)/8)
-	for opening := true; text != ""; {
+	for atLineStart := true; text != ""; {
 		if link := leadingLink(text); link != "" {
 			// Links are put in angle brackets. Otherwise a backslash and the text after it would become part
 			// of the link.
 			out.WriteString("<" + link + ">")
-			text, opening = text[len(link):], false
+			text, atLineStart = text[len(link):], false
 			continue
 		}
 		r, n := utf8.DecodeRuneInString(text)
 		text = text[n:]
-		if strings.ContainsRune(inlineMarkup, r) || opening && strings.ContainsRune(lineMarkup, r) ||
+		if strings.ContainsRune(inlineMarkup, r) || atLineStart && strings.ContainsRune(lineMarkup, r) ||
 			r == ':' && (strings.HasPrefix(text, "//") || completesEmoji(text)) {
 			out.WriteByte('\\')
 		}
@@ -40,7 +40,7 @@ func escape(text string) string {
 		if r == '@' && (strings.HasPrefix(text, "everyone") || strings.HasPrefix(text, "here")) {
 			out.WriteString(zeroWidthSpace)
 		}
-		opening = r == '\n' || r == '\r' || opening && (r == ' ' || r == '\t' || '0' <= r && r <= '9')
+		atLineStart = r == '\n' || r == '\r' || atLineStart && (r == ' ' || r == '\t' || '0' <= r && r <= '9')
 	}
 	return out.String()
 }

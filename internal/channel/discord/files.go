@@ -84,9 +84,9 @@ func (c *Channel) download(ctx context.Context, link string, w io.Writer) (statu
 		return 0, errors.New("the file's link does not lead to Discord, so it was not followed")
 	}
 	request.Header.Set("User-Agent", userAgent)
-	answer, err := c.api.caller.Download(request, transferTimeout, w)
+	response, err := c.api.httpClient.Download(request, transferTimeout, w)
 	if err != nil {
 		err = fmt.Errorf("download a file: %w", err)
 	}
-	return answer.Status, err
+	return response.Status, err
 }

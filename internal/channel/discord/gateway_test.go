@@ -14,148 +14,148 @@ import (
 	"errand/internal/channel/discord/discordtest"
 )
 
-func (w *world) wantStarts(n int) {
-	w.Helper()
-	if got := w.SessionStarts(); got != n {
-		w.Fatalf("%d sessions were started, want %d", got, n)
+func (f *fixture) wantStarts(n int) {
+	f.Helper()
+	if got := f.SessionStarts(); got != n {
+		f.Fatalf("%d sessions were started, want %d", got, n)
 	}
 }
 
 // The bot does not track a chat before its first message, so only a resumed session can deliver that message.
-func TestARestartResumes(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.listen()
-		w.Say(user, "before")
-		w.hear("before")
-		w.restart(func() { w.Say("1003", "while down") })
-		w.hear("while down")
-		w.hearNoMore()
-		w.wantStarts(1)
+func TestRestartResumesSession(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.listen()
+		f.Say(user, "before")
+		f.wantReceived("before")
+		f.restart(func() { f.Say("1003", "while down") })
+		f.wantReceived("while down")
+		f.wantNoMore()
+		f.wantStarts(1)
 	})
 }
 
-func TestAKillRepeatsOnlyTheLastSeconds(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.listen()
+func TestCrashRedeliversOnlyRecentMessages(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.listen()
 		for _, text := range []string{"first", "old"} {
-			w.Say(user, text)
-			w.hear(text)
+			f.Say(user, text)
+			f.wantReceived(text)
 			time.Sleep(time.Minute)
 		}
-		w.Say(user, "recent")
-		w.hear("recent")
-		w.kill(func() { w.Say("1003", "while down") })
-		w.hear("recent", "while down")
-		w.wantStarts(1)
+		f.Say(user, "recent")
+		f.wantReceived("recent")
+		f.kill(func() { f.Say("1003", "while down") })
+		f.wantReceived("recent", "while down")
+		f.wantStarts(1)
 	})
 }
 
-// slowInbox blocks until its context ends, and stores nothing.
-type slowInbox struct{ channel.Inbox }
+// blockedInbox blocks until its context ends, and stores nothing.
+type blockedInbox struct{ channel.Inbox }
 
-func (slowInbox) Receive(ctx context.Context, _ []channel.Message) error {
+func (blockedInbox) Receive(ctx context.Context, _ []channel.Message) error {
 	<-ctx.Done()
 	return ctx.Err()
 }
 
-func TestHeartbeatsGoOnAndConfirmNothingThatIsNotStored(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.listen()
-		w.restart(func() {
-			ctx, cancel := context.WithTimeout(w.Context(), 10*time.Minute)
+func TestHeartbeatsConfirmOnlyStoredEvents(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.listen()
+		f.restart(func() {
+			ctx, cancel := context.WithTimeout(f.Context(), 10*time.Minute)
 			defer cancel()
-			w.Say(user, "stuck")
-			forgetful := &memory{}
-			forgetful.bookmark, _ = w.inbox.Bookmark()
-			if err := w.bot.Listen(ctx, slowInbox{forgetful}); !errors.Is(err, context.DeadlineExceeded) {
-				w.Fatal(err)
+			f.Say(user, "stuck")
+			inbox := &bookmarkInbox{}
+			inbox.bookmark, _ = f.inbox.Bookmark()
+			if err := f.bot.Listen(ctx, blockedInbox{inbox}); !errors.Is(err, context.DeadlineExceeded) {
+				f.Fatal(err)
 			}
 		})
-		w.hear("stuck")
-		w.wantStarts(1)
+		f.wantReceived("stuck")
+		f.wantStarts(1)
 	})
 }
 
-// A memory is an inbox that stores only a bookmark.
-type memory struct {
+// A bookmarkInbox is an inbox that stores only a bookmark.
+type bookmarkInbox struct {
 	channeltest.ReceiverFunc
 	bookmark  string
 	writes    int
 	connected func()
 }
 
-func (m *memory) Bookmark() (string, error) { return m.bookmark, nil }
+func (m *bookmarkInbox) Bookmark() (string, error) { return m.bookmark, nil }
 
-func (m *memory) SetBookmark(bookmark string) error {
+func (m *bookmarkInbox) SetBookmark(bookmark string) error {
 	m.bookmark = bookmark
 	m.writes++
 	return nil
 }
 
-func (m *memory) Connected() {
+func (m *bookmarkInbox) Connected() {
 	if m.connected != nil {
 		m.connected()
 	}
 }
 
-func TestTheBookmarkCostsFewCommits(t *testing.T) {
-	inWorld(t, func(w *world) {
-		ctx, cancel := context.WithTimeout(w.Context(), time.Hour)
+func TestBookmarkIsSavedRarely(t *testing.T) {
+	run(t, func(f *fixture) {
+		ctx, cancel := context.WithTimeout(f.Context(), time.Hour)
 		defer cancel()
-		inbox := &memory{ReceiverFunc: func([]channel.Message) error { return nil }, connected: func() {
+		inbox := &bookmarkInbox{ReceiverFunc: func([]channel.Message) error { return nil }, connected: func() {
 			go func() {
 				for range 100 {
-					w.Say(user, "again")
+					f.Say(user, "again")
 					time.Sleep(50 * time.Millisecond)
 				}
 			}()
 		}}
-		_ = w.bot.Listen(ctx, inbox)
+		_ = f.bot.Listen(ctx, inbox)
 		if want := 4; inbox.writes != want { // the start, the session, the new chat, and its messages
-			w.Errorf("the bookmark was stored %d times, want %d", inbox.writes, want)
+			f.Errorf("the bookmark was stored %d times, want %d", inbox.writes, want)
 		}
 	})
 }
 
-func TestACrashLoopKeepsTheToken(t *testing.T) {
-	inWorld(t, func(w *world) {
-		disk, began := &memory{}, time.Now()
-		for time.Since(began) < 4*time.Hour && w.SessionStarts() < 1000 {
-			ctx, crash := context.WithCancel(w.Context())
-			process := &memory{bookmark: disk.bookmark}
+func TestCrashLoopStaysUnderDailySessionLimit(t *testing.T) {
+	run(t, func(f *fixture) {
+		disk, began := &bookmarkInbox{}, time.Now()
+		for time.Since(began) < 4*time.Hour && f.SessionStarts() < 1000 {
+			ctx, crash := context.WithCancel(f.Context())
+			process := &bookmarkInbox{bookmark: disk.bookmark}
 			process.connected = func() { disk.bookmark = process.bookmark; crash() }
-			w.renew()
-			_ = w.bot.Listen(ctx, process)
+			f.newBot()
+			_ = f.bot.Listen(ctx, process)
 			crash()
-			w.EndSessions()
-			if w.SessionStarts() == 10 && time.Since(began) > time.Minute {
-				w.Fatalf("the first ten starts took %s", time.Since(began))
+			f.EndSessions()
+			if f.SessionStarts() == 10 && time.Since(began) > time.Minute {
+				f.Fatalf("the first ten starts took %s", time.Since(began))
 			}
 		}
-		if n := w.SessionStarts(); n < 120 || n > 131 { // the burst, and one every two minutes
-			w.Errorf("%d sessions were started in four hours", n)
+		if n := f.SessionStarts(); n < 120 || n > 131 { // the burst, and one every two minutes
+			f.Errorf("%d sessions were started in four hours", n)
 		}
 	})
 }
 
-func TestAClockSetBackDoesNotHoldUpAStart(t *testing.T) {
-	inWorld(t, func(w *world) {
-		ctx, cancel := context.WithTimeout(w.Context(), 3*time.Minute)
+func TestClockSetBackDoesNotDelaySessionStart(t *testing.T) {
+	run(t, func(f *fixture) {
+		ctx, cancel := context.WithTimeout(f.Context(), 3*time.Minute)
 		defer cancel()
-		_ = w.bot.Listen(ctx, &memory{bookmark: `{"starts":{"last":"2030-01-01T00:00:00Z","paid":"2030-01-01T00:20:00Z"}}`, connected: cancel})
-		w.wantStarts(1)
+		_ = f.bot.Listen(ctx, &bookmarkInbox{bookmark: `{"starts":{"last":"2030-01-01T00:00:00Z","paid":"2030-01-01T00:20:00Z"}}`, connected: cancel})
+		f.wantStarts(1)
 	})
 }
 
-func TestNoSessionIsStartedUncountedOrNearTheDaysLimit(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.SetOptions(discordtest.Options{OtherStarts: 995})
-		w.inbox = channeltest.Listen(w.T, w.bot)
-		wantError(w, w.inbox.WaitDisconnect(), "only 5 more sessions today")
-		w.inbox.Failing.Store(true)
-		w.SetOptions(discordtest.Options{})
-		wantError(w, w.inbox.WaitDisconnect(), "store the bookmark")
-		w.wantStarts(0)
+func TestNoSessionStartsNearDailyLimitOrWithoutBookmark(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.SetOptions(discordtest.Options{OtherStarts: 995})
+		f.inbox = channeltest.Listen(f.T, f.bot)
+		wantError(f, f.inbox.WaitDisconnect(), "only 5 more sessions today")
+		f.inbox.Failing.Store(true)
+		f.SetOptions(discordtest.Options{})
+		wantError(f, f.inbox.WaitDisconnect(), "store the bookmark")
+		f.wantStarts(0)
 	})
 }
 
@@ -168,17 +168,17 @@ func TestCloseCodes(t *testing.T) {
 		4003: startsAnew, 4007: startsAnew, 4009: startsAnew,
 	} {
 		t.Run(strconv.Itoa(code), func(t *testing.T) {
-			inWorld(t, func(w *world) {
-				w.listen()
-				w.Disconnect(code)
-				err := w.inbox.WaitDisconnect()
-				wantError(w, err, strconv.Itoa(code))
+			run(t, func(f *fixture) {
+				f.listen()
+				f.Disconnect(code)
+				err := f.inbox.WaitDisconnect()
+				wantError(f, err, strconv.Itoa(code))
 				if _, halted := errors.AsType[*channel.FatalError](err); halted != (outcome == halts) {
-					w.Fatalf("got %#v", err)
+					f.Fatalf("got %#v", err)
 				}
 				if outcome != halts {
-					w.inbox.WaitConnected()
-					w.wantStarts(outcome)
+					f.inbox.WaitConnected()
+					f.wantStarts(outcome)
 				}
 			})
 		})
@@ -186,97 +186,97 @@ func TestCloseCodes(t *testing.T) {
 }
 
 func TestRequestsFromTheGateway(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.listen()
+	run(t, func(f *fixture) {
+		f.listen()
 		for _, frame := range []string{`{"op":7,"d":null}`, `{"op":9,"d":true}`} {
-			w.Inject(frame)
-			wantError(w, w.inbox.WaitDisconnect(), "asked for a new connection")
-			w.inbox.WaitConnected()
+			f.Inject(frame)
+			wantError(f, f.inbox.WaitDisconnect(), "asked for a new connection")
+			f.inbox.WaitConnected()
 		}
-		w.wantStarts(1)
+		f.wantStarts(1)
 
 		// The bot answers each request for a heartbeat, and so exceeds the fake's limit on frames.
 		for range 121 {
-			w.Inject(`{"op":1,"d":null}`)
+			f.Inject(`{"op":1,"d":null}`)
 		}
-		wantError(w, w.inbox.WaitDisconnect(), "4008")
+		wantError(f, f.inbox.WaitDisconnect(), "4008")
 	})
 }
 
-func TestAZombieIsLeftAndResumed(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.listen()
-		w.Mute(true)
-		w.Say(user, "unheard")
-		wantError(w, w.inbox.WaitDisconnect(), "fell silent")
-		w.Mute(false)
-		w.hear("unheard")
-		w.wantStarts(1)
+func TestSilentConnectionIsClosedAndResumed(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.listen()
+		f.Mute(true)
+		f.Say(user, "unheard")
+		wantError(f, f.inbox.WaitDisconnect(), "fell silent")
+		f.Mute(false)
+		f.wantReceived("unheard")
+		f.wantStarts(1)
 	})
 }
 
 func TestResumingWhenTheSessionsGatewayIsGone(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.listen()
-		w.answer("/gateway/resume", 100, http.StatusBadGateway, "")
-		w.restart(func() { w.Say(user, "while down") })
-		w.hear("while down")
-		w.wantStarts(1)
+	run(t, func(f *fixture) {
+		f.listen()
+		f.respondWith("/gateway/resume", 100, http.StatusBadGateway, "")
+		f.restart(func() { f.Say(user, "while down") })
+		f.wantReceived("while down")
+		f.wantStarts(1)
 	})
 }
 
 func TestNewIntentsNeedANewSession(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.listen()
-		w.settings.MessageContent = true
-		w.restart(func() {})
-		w.Post(channeltest.Post{User: user, Chat: w.Group(), Text: "chatter", Ambient: true})
-		if m := w.hear("chatter"); !m.Ambient {
-			w.Errorf("got %+v", m)
+	run(t, func(f *fixture) {
+		f.listen()
+		f.settings.MessageContent = true
+		f.restart(func() {})
+		f.Post(channeltest.Post{User: user, Chat: f.Group(), Text: "chatter", Ambient: true})
+		if m := f.wantReceived("chatter"); !m.Ambient {
+			f.Errorf("got %+v", m)
 		}
 	})
 }
 
-func TestSettingsThatDiscordRefusesHalt(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.SetOptions(discordtest.Options{NoContentIntent: true})
-		w.settings.MessageContent = true
+func TestRejectedSettingsAreFatal(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.SetOptions(discordtest.Options{NoContentIntent: true})
+		f.settings.MessageContent = true
 		for _, advice := range []string{"Message Content Intent", "check token"} {
-			w.renew()
-			err := w.bot.Listen(w.Context(), &memory{})
+			f.newBot()
+			err := f.bot.Listen(f.Context(), &bookmarkInbox{})
 			if _, halted := errors.AsType[*channel.FatalError](err); !halted {
-				w.Fatalf("got %#v", err)
+				f.Fatalf("got %#v", err)
 			}
-			wantError(w, err, advice)
-			w.settings.Token = wrongToken
+			wantError(f, err, advice)
+			f.settings.Token = wrongToken
 		}
 	})
 }
 
-func TestTheTokenGoesToNoOtherGateway(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.answer("/gateway/bot", 1, http.StatusOK, `{"url":"ws://elsewhere.test/gateway"}`)
-		wantError(w, w.bot.Listen(w.Context(), &memory{}), "was not given the token")
-		w.wantStarts(0) // every name leads to the fake
+func TestTokenIsNotSentToUntrustedGateway(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.respondWith("/gateway/bot", 1, http.StatusOK, `{"url":"ws://elsewhere.test/gateway"}`)
+		wantError(f, f.bot.Listen(f.Context(), &bookmarkInbox{}), "was not given the token")
+		f.wantStarts(0) // every name leads to the fake
 	})
 }
 
 func TestMalformedFramesAndBookmarksAreSkipped(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.listen()
+	run(t, func(f *fixture) {
+		f.listen()
 		for _, frame := range []string{"", "[", "null", `{"op":"x"}`, `{"op":99}`, `{"op":0,"t":"MESSAGE_CREATE"}`} {
-			w.Inject(frame)
+			f.Inject(frame)
 		}
-		w.Dispatch("GUILD_CREATE", `"`+strings.Repeat("x", 1<<20)+`"`)
-		w.Dispatch("MESSAGE_CREATE", `{"id":"../1","channel_id":"2","author":{"id":"3"},"content":"bad id"}`)
-		w.Dispatch("INTERACTION_CREATE", `{"id":"1","type":2,"channel_id":"2","user":{"id":"3"}}`)
-		w.hearNoMore()
-		if n := w.inbox.Unseen(); n > 0 {
-			w.Errorf("%d more connections or ends came", n)
+		f.Dispatch("GUILD_CREATE", `"`+strings.Repeat("x", 1<<20)+`"`)
+		f.Dispatch("MESSAGE_CREATE", `{"id":"../1","channel_id":"2","author":{"id":"3"},"content":"bad id"}`)
+		f.Dispatch("INTERACTION_CREATE", `{"id":"1","type":2,"channel_id":"2","user":{"id":"3"}}`)
+		f.wantNoMore()
+		if n := f.inbox.Unseen(); n > 0 {
+			f.Errorf("%d more connections or ends came", n)
 		}
 
 		time.Sleep(time.Minute)
-		w.restart(func() { must(w, w.inbox.SetBookmark("{damaged")) })
-		w.hearNoMore()
+		f.restart(func() { must(f, f.inbox.SetBookmark("{damaged")) })
+		f.wantNoMore()
 	})
 }

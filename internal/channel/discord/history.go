@@ -24,8 +24,8 @@ func (l *listener) catchUp(ctx context.Context) error {
 	if l.bookmark.CatchUpSince.IsZero() {
 		return nil
 	}
-	for _, place := range l.bookmark.channelIDs() {
-		if err := l.catchUpChannel(ctx, place); err != nil {
+	for _, channelID := range l.bookmark.channelIDs() {
+		if err := l.catchUpChannel(ctx, channelID); err != nil {
 			return err
 		}
 	}
@@ -33,20 +33,20 @@ func (l *listener) catchUp(ctx context.Context) error {
 	return l.saveBookmark()
 }
 
-func (l *listener) catchUpChannel(ctx context.Context, place snowflake) error {
+func (l *listener) catchUpChannel(ctx context.Context, channelID snowflake) error {
 	for range maxPages {
-		messages, more, err := l.nextPage(ctx, place)
+		messages, more, err := l.nextPage(ctx, channelID)
 		switch {
 		case err == nil:
 		case isRejected(err):
-			l.log.Warn("a chat's history is closed to the bot", "chat", place, "error", err)
-			delete(l.bookmark.Positions, place)
+			l.log.Warn("a chat's history is closed to the bot", "chat", channelID, "error", err)
+			delete(l.bookmark.Positions, channelID)
 			return nil
 		case ctx.Err() == nil && time.Since(l.bookmark.CatchUpSince).Abs() > historyRetryTimeout:
-			l.log.Error("gave up reading a chat's history, so messages may be missed", "chat", place, "error", err)
+			l.log.Error("gave up reading a chat's history, so messages may be missed", "chat", channelID, "error", err)
 			return nil
 		default:
-			return fmt.Errorf("read the history of channel %s: %w", place, err)
+			return fmt.Errorf("read the history of channel %s: %w", channelID, err)
 		}
 
 		var b batch
@@ -59,21 +59,21 @@ func (l *listener) catchUpChannel(ctx context.Context, place snowflake) error {
 			return err
 		}
 	}
-	l.log.Warn("a chat has more history than is read, so messages may be missed", "chat", place, "read", maxPages*pageSize)
+	l.log.Warn("a chat has more history than is read, so messages may be missed", "chat", channelID, "read", maxPages*pageSize)
 	return nil
 }
 
 // nextPage returns the next messages after a channel's read position, oldest first.
-func (l *listener) nextPage(ctx context.Context, place snowflake) (messages []*message, more bool, err error) {
-	w := l.bookmark.Positions[place]
+func (l *listener) nextPage(ctx context.Context, channelID snowflake) (messages []*message, more bool, err error) {
+	w := l.bookmark.Positions[channelID]
 	after := max(w.LastMessageID, snowflakeAt(time.Now().Add(-maxCatchUpAge)))
 	var page []json.RawMessage
-	if err := l.getWithRetry(ctx, fmt.Sprintf("%s/messages?after=%s&limit=%d", place.channelPath(), after, pageSize), &page); err != nil {
+	if err := l.getWithRetry(ctx, fmt.Sprintf("%s/messages?after=%s&limit=%d", channelID.channelPath(), after, pageSize), &page); err != nil {
 		return nil, false, err
 	}
 	for _, data := range page {
 		if m := l.decodeMessage(data); m != nil {
-			m.ChannelID, m.GuildID = place, w.GuildID
+			m.ChannelID, m.GuildID = channelID, w.GuildID
 			messages = append(messages, m)
 		}
 	}

@@ -10,88 +10,88 @@ import (
 	"errand/internal/channel/channeltest"
 )
 
-func TestHistoryMakesUpForALostSession(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.listen()
-		inThread := func(text string) { w.Post(channeltest.Post{User: user, Chat: w.Group(), Thread: thread, Text: text}) }
-		must(w, w.send(channel.Address{Chat: w.Group()}, "a digest"))
+func TestHistoryIsReadAfterSessionExpires(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.listen()
+		inThread := func(text string) { f.Post(channeltest.Post{User: user, Chat: f.Group(), Thread: thread, Text: text}) }
+		must(f, f.send(channel.Address{Chat: f.Group()}, "a digest"))
 		inThread("thread before")
-		w.Say(user, "before")
-		w.hear("thread before", "before")
+		f.Say(user, "before")
+		f.wantReceived("thread before", "before")
 
 		var missed []string
-		w.kill(func() {
-			outlastSession()
+		f.kill(func() {
+			expireSession()
 			for i := range 230 {
-				missed = append(missed, w.Say(user, strconv.Itoa(i)).Text)
+				missed = append(missed, f.Say(user, strconv.Itoa(i)).Text)
 			}
 			inThread("thread meanwhile")
-			w.Post(channeltest.Post{User: user, Chat: w.Group(), Text: "chatter", Ambient: true})
-			w.Post(channeltest.Post{User: user, Chat: w.Group(), Text: "about that digest"})
+			f.Post(channeltest.Post{User: user, Chat: f.Group(), Text: "chatter", Ambient: true})
+			f.Post(channeltest.Post{User: user, Chat: f.Group(), Text: "about that digest"})
 		})
-		if m := w.hear(missed...); m.ReplyTo.Chat != user || m.ReplyTo.Group {
-			w.Errorf("got %+v", m)
+		if m := f.wantReceived(missed...); m.ReplyTo.Chat != user || m.ReplyTo.Group {
+			f.Errorf("got %+v", m)
 		}
-		if m := w.hear("thread meanwhile"); m.ReplyTo.Chat != w.Group() || m.ReplyTo.Thread != thread || !m.ReplyTo.Group {
-			w.Errorf("got %+v", m)
+		if m := f.wantReceived("thread meanwhile"); m.ReplyTo.Chat != f.Group() || m.ReplyTo.Thread != thread || !m.ReplyTo.Group {
+			f.Errorf("got %+v", m)
 		}
-		w.hear("about that digest")
-		w.hearNoMore()
-		w.wantStarts(2)
+		f.wantReceived("about that digest")
+		f.wantNoMore()
+		f.wantStarts(2)
 	})
 }
 
-// awayFor has the user write once, and then restarts the bot after its session has expired.
-func (w *world) awayFor(meanwhile func()) {
-	w.Helper()
-	w.listen()
-	w.Say(user, "before")
-	w.hear("before")
-	w.restart(func() { outlastSession(); meanwhile() })
+// restartAfterExpiry has the user write once, and then restarts the bot after its session has expired.
+func (f *fixture) restartAfterExpiry(meanwhile func()) {
+	f.Helper()
+	f.listen()
+	f.Say(user, "before")
+	f.wantReceived("before")
+	f.restart(func() { expireSession(); meanwhile() })
 }
 
 func TestCatchingUpIsBounded(t *testing.T) {
-	inWorld(t, func(w *world) {
+	run(t, func(f *fixture) {
 		var missed []string
-		w.awayFor(func() {
-			w.Say(user, "stale")
+		f.restartAfterExpiry(func() {
+			f.Say(user, "stale")
 			time.Sleep(25 * time.Hour)
 			for i := range 1001 {
-				missed = append(missed, w.Say(user, strconv.Itoa(i)).Text)
+				missed = append(missed, f.Say(user, strconv.Itoa(i)).Text)
 			}
 		})
-		w.hear(missed[:1000]...)
-		w.hearNoMore()
+		f.wantReceived(missed[:1000]...)
+		f.wantNoMore()
 	})
 }
 
-func TestOnlyTheLatestChatsAreWatched(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.listen()
+func TestOnlyRecentChatsAreTracked(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.listen()
 		for i := range 101 {
-			w.Say(strconv.Itoa(2000+i), "before")
-			w.hear("before")
+			f.Say(strconv.Itoa(2000+i), "before")
+			f.wantReceived("before")
 		}
-		w.restart(func() {
-			outlastSession()
-			w.Say("2000", "forgotten")
-			w.Say("2001", "watched")
+		f.restart(func() {
+			expireSession()
+			f.Say("2000", "forgotten")
+			f.Say("2001", "watched")
 		})
-		w.hear("watched")
-		w.hearNoMore()
+		f.wantReceived("watched")
+		f.wantNoMore()
 	})
 }
 
 func TestCatchingUpSurvivesAKillAndKeepsTheOrder(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.awayFor(func() {
-			w.Say(user, "missed")
-			w.answer("/messages", 1, http.StatusTooManyRequests, `{"message":"Wait.","retry_after":30}`)
+	run(t, func(f *fixture) {
+		f.restartAfterExpiry(func() {
+			f.Say(user, "missed")
+			f.respondWith("/messages", 1, http.StatusTooManyRequests, `{"message":"Wait.","retry_after":30}`)
 		})
-		w.Say(user, "live")
-		w.kill(func() {})
-		w.hear("missed", "live")
-		w.wantStarts(2)
+		f.Say(user, "live")
+		f.kill(func() {})
+		f.wantReceived("missed", "live")
+		f.wantStarts(2)
 	})
 }
 
@@ -100,7 +100,7 @@ func TestHistoryThatCannotBeRead(t *testing.T) {
 	for name, c := range map[string]struct {
 		times, status int
 		body          string
-		heard         []string
+		received      []string
 		within        time.Duration
 	}{
 		"a rate limit is waited out": {1, 429, `{"message":"Wait.","retry_after":20}`, []string{"missed", "live"}, 20 * time.Second},
@@ -109,17 +109,17 @@ func TestHistoryThatCannotBeRead(t *testing.T) {
 		"a lasting fault is left":    {1000, 500, `{"message":"Oops"}`, []string{"live"}, 5*time.Minute + time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inWorld(t, func(w *world) {
-				w.awayFor(func() {
-					w.Say(user, "missed")
-					w.answer("/messages", c.times, c.status, c.body)
+			run(t, func(f *fixture) {
+				f.restartAfterExpiry(func() {
+					f.Say(user, "missed")
+					f.respondWith("/messages", c.times, c.status, c.body)
 				})
 				began := time.Now()
-				w.Say(user, "live")
+				f.Say(user, "live")
 				time.Sleep(max(0, c.within-time.Minute))
-				w.hear(c.heard...)
+				f.wantReceived(c.received...)
 				if time.Since(began) != c.within {
-					w.Errorf("it took %s, want %s", time.Since(began), c.within)
+					f.Errorf("it took %s, want %s", time.Since(began), c.within)
 				}
 			})
 		})

@@ -99,7 +99,7 @@ func (l *listener) runConnection(ctx context.Context, connect func(context.Conte
 				break
 			}
 			if err = l.prepareSession(ctx, first); err == nil {
-				err = l.handleEvents(ctx, socket.Batch(first, conn.events), func(k *click) { l.acknowledgeClick(ctx, conn, k) })
+				err = l.handleEvents(ctx, socket.Batch(first, conn.events), func(clicked *click) { l.acknowledgeClick(ctx, conn, clicked) })
 			}
 			if saveDue == nil {
 				saveDue = time.After(saveDelay)
@@ -154,8 +154,8 @@ func (l *listener) handleEvents(ctx context.Context, events []frame, acknowledge
 				}
 			}
 		case "INTERACTION_CREATE":
-			if k := l.decodeClick(event.Data); k != nil {
-				if err := l.addClick(ctx, &b, k); err != nil {
+			if clicked := l.decodeClick(event.Data); clicked != nil {
+				if err := l.addClick(ctx, &b, clicked); err != nil {
 					return err
 				}
 			}
@@ -164,8 +164,8 @@ func (l *listener) handleEvents(ctx context.Context, events []frame, acknowledge
 	if err := l.store(ctx, &b); err != nil {
 		return err
 	}
-	for _, k := range b.clicks {
-		acknowledge(k)
+	for _, clicked := range b.clicks {
+		acknowledge(clicked)
 	}
 	l.bookmark.Session.Seq = seq
 	if b.hasNewChannel {

@@ -100,9 +100,9 @@ func (c *Channel) convertMessage(ctx context.Context, m *message) ([]channel.Mes
 }
 
 // replyAddress returns the address for answering a person who wrote or clicked in a channel.
-func (c *Channel) replyAddress(ctx context.Context, p channelInfo, server, person, quote snowflake) (channel.Address, error) {
-	if server == 0 {
-		return channel.Address{Chat: person.String(), Reply: p.ID.String()}, nil
+func (c *Channel) replyAddress(ctx context.Context, p channelInfo, guildID, userID, quote snowflake) (channel.Address, error) {
+	if guildID == 0 {
+		return channel.Address{Chat: userID.String(), Reply: p.ID.String()}, nil
 	}
 	to, err := c.groupAddress(ctx, p)
 	if quote != 0 {

@@ -15,146 +15,146 @@ import (
 	"errand/internal/channel/discord/discordtest"
 )
 
-func TestWhatIsHandedOn(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.listen()
-		const person = `"author":{"id":"1001"},`
+func TestMessageConversion(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.listen()
+		const userID = `"author":{"id":"1001"},`
 		for _, c := range []struct {
 			fields string
 			want   *channel.Message
 		}{
 			{`"author":{"id":"5","bot":true},"content":"another bot"`, nil},
 			{`"author":{"id":"5"},"webhook_id":"5","content":"a webhook"`, nil},
-			{person + `"type":6`, nil}, // a pin
-			{person + `"guild_id":"1","content":""`, nil},
-			{person + `"content":"<@!BOT> /stop"`, &channel.Message{Text: "/stop"}},
-			{person + `"content":"ask <@BOT> or <@7> <a:wave:9>, not <@8>","mentions":[{"id":"7","username":"ada"}]`,
+			{userID + `"type":6`, nil}, // a pin
+			{userID + `"guild_id":"1","content":""`, nil},
+			{userID + `"content":"<@!BOT> /stop"`, &channel.Message{Text: "/stop"}},
+			{userID + `"content":"ask <@BOT> or <@7> <a:wave:9>, not <@8>","mentions":[{"id":"7","username":"ada"}]`,
 				&channel.Message{Text: "ask or @ada :wave:, not <@8>"}},
-			{person + `"content":"a \\* b"`, &channel.Message{Text: `a \* b`}},
-			{person + `"sticker_items":[{"id":"1"}]`, &channel.Message{Unsupported: "sticker"}},
-			{person + `"poll":{"answers":[]}`, &channel.Message{Unsupported: "poll"}},
-			{person + `"message_snapshots":[{"message":{"content":"forwarded"}}]`, &channel.Message{Text: "forwarded", Forwarded: &channel.Forward{}}},
-			{person + `"content":"why?","message_snapshots":[{"message":{"content":"/stop"}}]`, &channel.Message{Text: "why?", Quote: "/stop"}},
-			{person + `"type":19,"content":"why?","referenced_message":{"message_snapshots":[{"message":{"content":"/stop"}}]}`,
+			{userID + `"content":"a \\* b"`, &channel.Message{Text: `a \* b`}},
+			{userID + `"sticker_items":[{"id":"1"}]`, &channel.Message{Unsupported: "sticker"}},
+			{userID + `"poll":{"answers":[]}`, &channel.Message{Unsupported: "poll"}},
+			{userID + `"message_snapshots":[{"message":{"content":"forwarded"}}]`, &channel.Message{Text: "forwarded", Forwarded: &channel.Forward{}}},
+			{userID + `"content":"why?","message_snapshots":[{"message":{"content":"/stop"}}]`, &channel.Message{Text: "why?", Quote: "/stop"}},
+			{userID + `"type":19,"content":"why?","referenced_message":{"message_snapshots":[{"message":{"content":"/stop"}}]}`,
 				&channel.Message{Text: "why?", Quote: "/stop"}},
-			{person + `"type":19,"content":"about the deleted","referenced_message":null`, &channel.Message{Text: "about the deleted"}},
+			{userID + `"type":19,"content":"about the deleted","referenced_message":null`, &channel.Message{Text: "about the deleted"}},
 		} {
-			w.Dispatch("MESSAGE_CREATE", `{"id":"11","channel_id":"22",`+strings.ReplaceAll(c.fields, "BOT", discordtest.Bot)+`}`)
+			f.Dispatch("MESSAGE_CREATE", `{"id":"11","channel_id":"22",`+strings.ReplaceAll(c.fields, "BOT", discordtest.Bot)+`}`)
 			if c.want == nil {
-				w.hearNoMore()
+				f.wantNoMore()
 				continue
 			}
 			c.want.ID, c.want.Sender, c.want.ReplyTo = "11", user, channel.Address{Chat: user, Reply: "22"}
-			if got := w.inbox.NextMessage(); !reflect.DeepEqual(got, *c.want) {
-				w.Errorf("%s came as %+v", c.fields, got)
+			if got := f.inbox.NextMessage(); !reflect.DeepEqual(got, *c.want) {
+				f.Errorf("%s came as %+v", c.fields, got)
 			}
 		}
-		w.Dispatch("MESSAGE_UPDATE", `{"id":"11","channel_id":"22",`+person+`"content":"edited"}`)
-		w.hearNoMore()
+		f.Dispatch("MESSAGE_UPDATE", `{"id":"11","channel_id":"22",`+userID+`"content":"edited"}`)
+		f.wantNoMore()
 	})
 }
 
 func TestRepliesToTheBot(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.listen()
+	run(t, func(f *fixture) {
+		f.listen()
 		const said = "a_b < c, `d\\*` @everyone"
-		must(w, w.send(channel.Address{Chat: w.Group()}, said))
-		bubble := w.Bubbles(w.Group())[0]
-		w.Reply(user, bubble, "why?", true)
-		if m := w.hear("why?"); m.Ambient || m.Quote != said {
-			w.Errorf("got %+v", m)
+		must(f, f.send(channel.Address{Chat: f.Group()}, said))
+		bubble := f.Bubbles(f.Group())[0]
+		f.Reply(user, bubble, "why?", true)
+		if m := f.wantReceived("why?"); m.Ambient || m.Quote != said {
+			f.Errorf("got %+v", m)
 		}
-		w.Reply(user, bubble, "Discord withholds this", false)
-		if m := w.hear(""); m.Ambient || m.Unsupported == "" {
-			w.Errorf("got %+v", m)
+		f.Reply(user, bubble, "Discord withholds this", false)
+		if m := f.wantReceived(""); m.Ambient || m.Unsupported == "" {
+			f.Errorf("got %+v", m)
 		}
 	})
 }
 
 func TestThreads(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.listen()
-		w.answer("/channels/"+thread, 1, http.StatusBadGateway, "")
-		asked := w.Post(channeltest.Post{User: user, Chat: w.Group(), Thread: thread, Text: "in a thread"})
-		to := w.hear("in a thread").ReplyTo
-		if to.Chat != w.Group() || to.Thread != thread || !to.Group {
-			w.Fatalf("got %+v", to)
+	run(t, func(f *fixture) {
+		f.listen()
+		f.respondWith("/channels/"+thread, 1, http.StatusBadGateway, "")
+		asked := f.Post(channeltest.Post{User: user, Chat: f.Group(), Thread: thread, Text: "in a thread"})
+		to := f.wantReceived("in a thread").ReplyTo
+		if to.Chat != f.Group() || to.Thread != thread || !to.Group {
+			f.Fatalf("got %+v", to)
 		}
-		post := w.post(to, "May I?")
+		post := f.newPost(to, "May I?")
 		post.Buttons = []channel.Button{{Label: "Yes", Value: "/allow 1"}}
-		w.restart(func() {})
-		_, err := w.bot.Send(w.Context(), post)
-		must(w, err)
-		bubble := w.Bubbles(w.Group())[0]
+		f.restart(func() {})
+		_, err := f.bot.Send(f.Context(), post)
+		must(f, err)
+		bubble := f.Bubbles(f.Group())[0]
 		if bubble.Thread != thread || bubble.Quotes != asked.ID {
-			w.Errorf("the answer is in thread %q and quotes %q", bubble.Thread, bubble.Quotes)
+			f.Errorf("the answer is in thread %q and quotes %q", bubble.Thread, bubble.Quotes)
 		}
-		w.Click(other, w.Group(), bubble, "Yes")
-		if m := w.hear("/allow 1"); m.ReplyTo.Chat != w.Group() || m.ReplyTo.Thread != thread {
-			w.Errorf("got %+v", m)
+		f.Click(other, f.Group(), bubble, "Yes")
+		if m := f.wantReceived("/allow 1"); m.ReplyTo.Chat != f.Group() || m.ReplyTo.Thread != thread {
+			f.Errorf("got %+v", m)
 		}
 
 		// A channel's parent is its category. Having a parent does not make the channel a thread.
-		w.Post(channeltest.Post{User: user, Chat: w.Group(), Text: "outside"})
-		if m := w.hear("outside"); m.ReplyTo.Chat != w.Group() || m.ReplyTo.Thread != "" {
-			w.Errorf("got %+v", m)
+		f.Post(channeltest.Post{User: user, Chat: f.Group(), Text: "outside"})
+		if m := f.wantReceived("outside"); m.ReplyTo.Chat != f.Group() || m.ReplyTo.Thread != "" {
+			f.Errorf("got %+v", m)
 		}
 	})
 }
 
-func TestAClickIsAnsweredOnlyOnceItIsStored(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.listen()
-		post := w.post(channel.Address{Chat: user}, "May I?")
+func TestClickIsAnsweredOnlyOnceItIsStored(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.listen()
+		post := f.newPost(channel.Address{Chat: user}, "May I?")
 		post.Buttons = []channel.Button{{Label: "Yes", Value: "/allow 1"}}
-		_, err := w.bot.Send(w.Context(), post)
-		must(w, err)
+		_, err := f.bot.Send(f.Context(), post)
+		must(f, err)
 		synctest.Wait()
 
-		w.inbox.Failing.Store(true)
-		w.Click(user, user, w.Bubbles(user)[0], "Yes")
-		w.inbox.NextFailedBatch()
+		f.inbox.Failing.Store(true)
+		f.Click(user, user, f.Bubbles(user)[0], "Yes")
+		f.inbox.NextFailedBatch()
 		synctest.Wait()
-		if w.AcknowledgedClicks() != 0 {
-			w.Error("a click that was not stored was answered")
+		if f.AcknowledgedClicks() != 0 {
+			f.Error("a click that was not stored was answered")
 		}
-		w.inbox.Failing.Store(false)
-		m := w.hear("/allow 1")
+		f.inbox.Failing.Store(false)
+		m := f.wantReceived("/allow 1")
 		synctest.Wait()
-		if w.AcknowledgedClicks() != 1 || m.Sender != user || m.ReplyTo.Chat != user || m.ReplyTo.Group {
-			w.Errorf("got %+v, with %d clicks answered", m, w.AcknowledgedClicks())
+		if f.AcknowledgedClicks() != 1 || m.Sender != user || m.ReplyTo.Chat != user || m.ReplyTo.Group {
+			f.Errorf("got %+v, with %d clicks answered", m, f.AcknowledgedClicks())
 		}
 
-		w.restart(func() {
-			w.Click(user, user, w.Bubbles(user)[0], "Yes")
+		f.restart(func() {
+			f.Click(user, user, f.Bubbles(user)[0], "Yes")
 			time.Sleep(time.Minute)
 		})
-		if late := w.hear("/allow 1"); late.ID == m.ID {
-			w.Errorf("two clicks have the id %s", m.ID)
+		if late := f.wantReceived("/allow 1"); late.ID == m.ID {
+			f.Errorf("two clicks have the id %s", m.ID)
 		}
 	})
 }
 
 func TestFetch(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.listen()
-		post := w.Post(channeltest.Post{User: user, File: channeltest.Picture})
-		file := w.hear("").Attachments[0]
+	run(t, func(f *fixture) {
+		f.listen()
+		post := f.Post(channeltest.Post{User: user, File: channeltest.Picture})
+		file := f.wantReceived("").Attachments[0]
 		fetch := func(file channel.Attachment) (data []byte, err error) {
 			var buffer bytes.Buffer
-			_, err = w.bot.Fetch(context.Background(), file, &buffer)
+			_, err = f.bot.Fetch(context.Background(), file, &buffer)
 			return buffer.Bytes(), err
 		}
 
-		w.inbox.Stop()
+		f.inbox.Stop()
 		time.Sleep(25 * time.Hour)
 		if data, err := fetch(file); err != nil || !bytes.Equal(data, channeltest.Picture.Data) {
-			w.Errorf("an expired link gave %q, %v", data, err)
+			f.Errorf("an expired link gave %q, %v", data, err)
 		}
 		_, err := fetch(channel.Attachment{Ref: strings.Replace(file.Ref, "discord.test", "elsewhere.test", 1)})
-		wantError(w, err, "does not lead to Discord")
-		w.Delete(post.ID)
+		wantError(f, err, "does not lead to Discord")
+		f.Delete(post.ID)
 		_, err = fetch(file)
-		wantError(w, err, "Unknown Message")
+		wantError(f, err, "Unknown Message")
 	})
 }

@@ -9,21 +9,21 @@ import (
 
 func TestPanicEndsOnlyTheConnection(t *testing.T) {
 	t.Parallel()
-	for trigger, send := range map[string]func(*world){
-		"malformed frame": func(w *world) { w.Inject("[") },
-		"a click is stored": func(w *world) {
-			w.Dispatch("INTERACTION_CREATE", `{"id":"1","type":3,"token":"unknown","channel_id":"2","user":{"id":"3"},"data":{"custom_id":"click"}}`)
-			w.hear("click")
+	for trigger, send := range map[string]func(*fixture){
+		"malformed frame": func(f *fixture) { f.Inject("[") },
+		"a click is stored": func(f *fixture) {
+			f.Dispatch("INTERACTION_CREATE", `{"id":"1","type":3,"token":"unknown","channel_id":"2","user":{"id":"3"},"data":{"custom_id":"click"}}`)
+			f.wantReceived("click")
 		},
 	} {
 		t.Run(trigger, func(t *testing.T) {
-			inWorld(t, func(w *world) {
-				w.inbox = channeltest.Listen(w.T, discord.New(w.settings, w.client, channeltest.PanicLogger(trigger)))
-				w.inbox.WaitConnected()
-				send(w)
-				channeltest.WantPanicError(w, w.inbox.WaitDisconnect())
-				w.inbox.WaitConnected()
-				w.hearNoMore()
+			run(t, func(f *fixture) {
+				f.inbox = channeltest.Listen(f.T, discord.New(f.settings, f.client, channeltest.PanicLogger(trigger)))
+				f.inbox.WaitConnected()
+				send(f)
+				channeltest.WantPanicError(f, f.inbox.WaitDisconnect())
+				f.inbox.WaitConnected()
+				f.wantNoMore()
 			})
 		})
 	}

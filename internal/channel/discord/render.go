@@ -153,14 +153,14 @@ func (w *markupWriter) lastByte() byte {
 
 // breakBackticks splits each run of more than maxRun backticks with a zero-width space, because Discord has no
 // longer code fences.
-func breakBackticks(code string, most int) string {
+func breakBackticks(code string, maxRun int) string {
 	var out strings.Builder
 	run := 0
 	for i := range len(code) {
 		run++
 		if code[i] != '`' {
 			run = 0
-		} else if run > most {
+		} else if run > maxRun {
 			out.WriteString(zeroWidthSpace)
 			run = 1
 		}

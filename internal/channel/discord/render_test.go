@@ -87,15 +87,15 @@ func TestSplittingAndRenderingLoseNothingAndFit(t *testing.T) {
 		for range []int{10, 40, 1500}[min(i%30/14, 2)] {
 			src.WriteString(pieces[r.IntN(len(pieces))])
 		}
-		words := 0
+		text := 0
 		for _, part := range markdown.Split(src.String(), limits.MaxSize, limits.Size) {
 			if renderedSize(part) > limits.MaxSize {
 				t.Fatalf("a part measures %d", renderedSize(part))
 			}
-			words += strings.Count(checkRendering(t, part), "Q")
+			text += strings.Count(checkRendering(t, part), "Q")
 		}
-		if want := strings.Count(src.String(), "Q"); words < want { // a table's header may be repeated
-			t.Fatalf("%d of %d words are left of %q", words, want, src.String())
+		if want := strings.Count(src.String(), "Q"); text < want { // a table's header may be repeated
+			t.Fatalf("%d of %d words are left of %q", text, want, src.String())
 		}
 	}
 }

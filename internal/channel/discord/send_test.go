@@ -15,34 +15,34 @@ import (
 )
 
 func TestTypedAddresses(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.Post(channeltest.Post{User: user, Chat: w.Group(), Thread: thread, Text: "opens the thread"})
-		for _, chat := range []string{user, w.Group(), thread} {
-			must(w, w.send(channel.Address{Chat: chat}, "to "+chat))
+	run(t, func(f *fixture) {
+		f.Post(channeltest.Post{User: user, Chat: f.Group(), Thread: thread, Text: "opens the thread"})
+		for _, chat := range []string{user, f.Group(), thread} {
+			must(f, f.send(channel.Address{Chat: chat}, "to "+chat))
 		}
-		if direct, group := w.Bubbles(user), w.Bubbles(w.Group()); len(direct) != 1 || len(group) != 2 || group[0].Thread != "" || group[1].Thread != thread {
-			w.Errorf("the person has %s and the group %s", direct, group)
-		}
-
-		for chat, words := range map[string]string{"#general": "copy the id", "1/../2": "copy the id", "80000000000000999": "check the id"} {
-			wantError(w, channeltest.WantRefusal(w, w.send(channel.Address{Chat: chat}, "lost"), channel.Rejected), words)
+		if direct, group := f.Bubbles(user), f.Bubbles(f.Group()); len(direct) != 1 || len(group) != 2 || group[0].Thread != "" || group[1].Thread != thread {
+			f.Errorf("the person has %s and the group %s", direct, group)
 		}
 
-		w.answer("/users/@me/channels", 100, http.StatusBadGateway, "")
-		must(w, w.send(channel.Address{Chat: user}, "the look-up is remembered"))
-		_ = channeltest.WantRefusal(w, w.send(channel.Address{Chat: other}, "a look-up shows nothing"), channel.Unavailable)
+		for chat, text := range map[string]string{"#general": "copy the id", "1/../2": "copy the id", "80000000000000999": "check the id"} {
+			wantError(f, channeltest.WantRefusal(f, f.send(channel.Address{Chat: chat}, "lost"), channel.Rejected), text)
+		}
+
+		f.respondWith("/users/@me/channels", 100, http.StatusBadGateway, "")
+		must(f, f.send(channel.Address{Chat: user}, "the look-up is remembered"))
+		_ = channeltest.WantRefusal(f, f.send(channel.Address{Chat: other}, "a look-up shows nothing"), channel.Unavailable)
 	})
 }
 
-func TestAnswersToASend(t *testing.T) {
-	inWorld(t, func(w *world) {
+func TestErrorResponsesAreClassified(t *testing.T) {
+	run(t, func(f *fixture) {
 		const unknown = channel.Reason(-1)
 		for _, c := range []struct {
 			status int
 			body   string
 			reason channel.Reason
 			wait   time.Duration
-			words  string
+			text   string
 		}{
 			{429, `{"message":"Slow down.","retry_after":1.25,"global":true}`, channel.Unavailable, 1250 * time.Millisecond, "Slow down"},
 			{429, `{"message":"Slow mode.","retry_after":1e99,"code":20016}`, channel.Unavailable, 24 * time.Hour, "20016"},
@@ -58,44 +58,44 @@ func TestAnswersToASend(t *testing.T) {
 			{200, `<html>sign in</html>`, unknown, 0, "check url and any proxy"},
 			{200, `{}`, unknown, 0, "names no message"},
 		} {
-			w.answer("/messages", 1, c.status, c.body)
-			err := w.send(channel.Address{Chat: w.Group(), Group: true}, "hello")
-			wantError(w, err, c.words)
+			f.respondWith("/messages", 1, c.status, c.body)
+			err := f.send(channel.Address{Chat: f.Group(), Group: true}, "hello")
+			wantError(f, err, c.text)
 			if c.reason == unknown {
-				channeltest.WantUnknown(w, err)
-			} else if wait := channeltest.WantRefusal(w, err, c.reason).RetryAfter; wait != c.wait {
-				w.Errorf("%s asks for %s", c.body, wait)
+				channeltest.WantUnknown(f, err)
+			} else if wait := channeltest.WantRefusal(f, err, c.reason).RetryAfter; wait != c.wait {
+				f.Errorf("%s asks for %s", c.body, wait)
 			}
 		}
 	})
 }
 
-func TestAnAnswerNeedsNoQuote(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.listen()
-		asked := w.Post(channeltest.Post{User: user, Chat: w.Group(), Text: "hello"})
-		to := w.hear("hello").ReplyTo
-		w.SetOptions(discordtest.Options{NoHistory: true})
-		must(w, w.send(to, "may not quote"))
-		w.SetOptions(discordtest.Options{})
-		w.Delete(asked.ID)
-		must(w, w.send(to, "nothing to quote"))
-		if bubbles := w.Bubbles(w.Group()); len(bubbles) != 2 || bubbles[0].Quotes+bubbles[1].Quotes != "" {
-			w.Errorf("the group shows %s", bubbles)
+func TestAnswerIsSentIfQuotingFails(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.listen()
+		asked := f.Post(channeltest.Post{User: user, Chat: f.Group(), Text: "hello"})
+		to := f.wantReceived("hello").ReplyTo
+		f.SetOptions(discordtest.Options{NoHistory: true})
+		must(f, f.send(to, "may not quote"))
+		f.SetOptions(discordtest.Options{})
+		f.Delete(asked.ID)
+		must(f, f.send(to, "nothing to quote"))
+		if bubbles := f.Bubbles(f.Group()); len(bubbles) != 2 || bubbles[0].Quotes+bubbles[1].Quotes != "" {
+			f.Errorf("the group shows %s", bubbles)
 		}
 	})
 }
 
-func TestARepeatedFirstFrame(t *testing.T) {
-	inWorld(t, func(w *world) {
-		frame := channel.Frame{Post: w.post(channel.Address{Chat: user}, "May I?")}
+func TestRepeatedFirstFrame(t *testing.T) {
+	run(t, func(f *fixture) {
+		frame := channel.Frame{Post: f.newPost(channel.Address{Chat: user}, "May I?")}
 		stream := func(wantFrames int) (receipt channel.Receipt) {
-			w.Helper()
-			receipt, err := w.bot.Stream(w.Context(), frame)
-			must(w, err)
-			bubbles := w.Bubbles(user)
+			f.Helper()
+			receipt, err := f.bot.Stream(f.Context(), frame)
+			must(f, err)
+			bubbles := f.Bubbles(user)
 			if len(bubbles) != 1 || len(bubbles[0].Frames) != wantFrames || !slices.Equal(bubbles[0].Buttons, frame.Buttons) || receipt.Ref != bubbles[0].ID {
-				w.Fatalf("the chat shows %s, and the receipt is %q", bubbles, receipt.Ref)
+				f.Fatalf("the chat shows %s, and the receipt is %q", bubbles, receipt.Ref)
 			}
 			return receipt
 		}
@@ -105,31 +105,31 @@ func TestARepeatedFirstFrame(t *testing.T) {
 		frame.Done, frame.Buttons = true, []channel.Button{{Label: "Yes", Value: "/allow 1"}}
 		frame.Ref = stream(2).Ref
 
-		w.Delete(frame.Ref)
-		_, err := w.bot.Stream(w.Context(), frame)
-		_ = channeltest.WantRefusal(w, err, channel.BubbleGone)
+		f.Delete(frame.Ref)
+		_, err := f.bot.Stream(f.Context(), frame)
+		_ = channeltest.WantRefusal(f, err, channel.BubbleGone)
 	})
 }
 
 func TestProbe(t *testing.T) {
-	inWorld(t, func(w *world) {
+	run(t, func(f *fixture) {
 		probe := func(rules discordtest.Options) error {
-			w.SetOptions(rules)
-			w.renew()
-			confirmed, err := w.bot.Probe(w.Context())
+			f.SetOptions(rules)
+			f.newBot()
+			confirmed, err := f.bot.Probe(f.Context())
 			if err == nil && confirmed != "the token is accepted, for @errand" {
 				return errors.New(confirmed)
 			}
 			return err
 		}
-		must(w, probe(discordtest.Options{NoContentIntent: true}))
-		wantError(w, probe(discordtest.Options{HasInteractionsURL: true}), "Interactions Endpoint URL")
-		w.settings.MessageContent = true
-		must(w, probe(discordtest.Options{}))
-		wantError(w, probe(discordtest.Options{NoContentIntent: true}), "Message Content Intent")
-		w.settings.Token = wrongToken
-		wantError(w, probe(discordtest.Options{}), "check token")
-		w.wantStarts(0)
+		must(f, probe(discordtest.Options{NoContentIntent: true}))
+		wantError(f, probe(discordtest.Options{HasInteractionsURL: true}), "Interactions Endpoint URL")
+		f.settings.MessageContent = true
+		must(f, probe(discordtest.Options{}))
+		wantError(f, probe(discordtest.Options{NoContentIntent: true}), "Message Content Intent")
+		f.settings.Token = wrongToken
+		wantError(f, probe(discordtest.Options{}), "check token")
+		f.wantStarts(0)
 	})
 }
 

@@ -21,7 +21,7 @@ const (
 
 // An apiClient calls Feishu's HTTP API with the app's credentials.
 type apiClient struct {
-	caller                 channel.HTTPClient
+	httpClient             channel.HTTPClient
 	baseURL, appID, secret string
 	// token holds the current token and also works as a lock: it is empty while a caller reads or renews the
 	// token.
@@ -35,11 +35,11 @@ type token struct {
 
 func newAPI(settings Settings, client *http.Client) *apiClient {
 	a := &apiClient{
-		caller:  channel.NewHTTPClient("Feishu", client),
-		baseURL: strings.TrimRight(settings.URL, "/"),
-		appID:   settings.AppID,
-		secret:  string(settings.AppSecret),
-		token:   make(chan token, 1),
+		httpClient: channel.NewHTTPClient("Feishu", client),
+		baseURL:    strings.TrimRight(settings.URL, "/"),
+		appID:      settings.AppID,
+		secret:     string(settings.AppSecret),
+		token:      make(chan token, 1),
 	}
 	a.token <- token{}
 	return a
@@ -81,31 +81,31 @@ func (a *apiClient) newRequest(ctx context.Context, method, path string, params 
 }
 
 func (a *apiClient) do(request *http.Request, timeout time.Duration, result any) error {
-	answer, err := a.caller.Do(request, timeout)
+	response, err := a.httpClient.Do(request, timeout)
 	if err == nil {
-		err = a.responseError(answer)
+		err = a.responseError(response)
 	}
-	if err == nil && result != nil && json.Unmarshal(answer.Body, result) != nil {
-		err = a.caller.UnexpectedResponse(answer)
+	if err == nil && result != nil && json.Unmarshal(response.Body, result) != nil {
+		err = a.httpClient.UnexpectedResponse(response)
 	}
 	return err
 }
 
 // responseError returns the error that a response reports. Feishu may report an error with any HTTP status.
-func (a *apiClient) responseError(answer channel.Response) error {
-	var outcome struct {
+func (a *apiClient) responseError(response channel.Response) error {
+	var status struct {
 		Code *int
 		Msg  string
 	}
 	switch {
-	case json.Unmarshal(answer.Body, &outcome) != nil || outcome.Code == nil:
-		return a.caller.UnexpectedResponse(answer)
-	case *outcome.Code == 0:
+	case json.Unmarshal(response.Body, &status) != nil || status.Code == nil:
+		return a.httpClient.UnexpectedResponse(response)
+	case *status.Code == 0:
 		return nil
 	case a.secret != "":
-		outcome.Msg = strings.ReplaceAll(outcome.Msg, a.secret, "[secret]")
+		status.Msg = strings.ReplaceAll(status.Msg, a.secret, "[secret]")
 	}
-	return apiError{*outcome.Code, outcome.Msg}.classify(answer)
+	return apiError{*status.Code, status.Msg}.classify(response)
 }
 
 // withToken calls attempt with the current token. If Feishu rejects the token, it renews the token and calls
@@ -139,14 +139,14 @@ func (a *apiClient) validToken(ctx context.Context, rejected string) (string, er
 		ID     string `json:"app_id"`
 		Secret string `json:"app_secret"`
 	}{a.appID, a.secret}
-	var answer struct {
+	var response struct {
 		Token   string `json:"tenant_access_token"`
 		Seconds int32  `json:"expire"`
 	}
-	if err := a.postCredentials(ctx, apiPrefix+"/auth/v3/tenant_access_token/internal", credentials, &answer); err != nil {
+	if err := a.postCredentials(ctx, apiPrefix+"/auth/v3/tenant_access_token/internal", credentials, &response); err != nil {
 		return "", err
 	}
-	current = token{answer.Token, time.Now().Add(time.Duration(answer.Seconds)*time.Second - tokenRenewalMargin)}
+	current = token{response.Token, time.Now().Add(time.Duration(response.Seconds)*time.Second - tokenRenewalMargin)}
 	return current.value, nil
 }
 

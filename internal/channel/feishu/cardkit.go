@@ -46,18 +46,18 @@ func (c *Channel) callCardKit(ctx context.Context, method, route string, params,
 }
 
 func (c *Channel) requestCardID(ctx context.Context, route string, params any) (id string, err error) {
-	var answer struct {
+	var response struct {
 		Data struct {
 			ID string `json:"card_id"`
 		}
 	}
-	if err := c.callCardKit(ctx, http.MethodPost, route, params, &answer); err != nil {
+	if err := c.callCardKit(ctx, http.MethodPost, route, params, &response); err != nil {
 		return "", err
 	}
-	if !isValidID(answer.Data.ID) {
+	if !isValidID(response.Data.ID) {
 		return "", channel.Refuse(channel.Rejected, errors.New("the answer from Feishu names no card"))
 	}
-	return answer.Data.ID, nil
+	return response.Data.ID, nil
 }
 
 // createCard creates a streaming card. Nobody sees the card until it is sent in a message.

@@ -42,28 +42,28 @@ type clientConfig struct {
 
 // dial asks Feishu for an address and connects to it. The address holds a ticket, so errors leave it out.
 func (c *Channel) dial(ctx context.Context) (*connection, error) {
-	var answer struct {
+	var response struct {
 		Data struct {
 			URL          string
 			ClientConfig clientConfig
 		}
 	}
 	credentials := struct{ AppID, AppSecret string }{c.api.appID, c.api.secret}
-	if err := c.api.postCredentials(ctx, "/callback/ws/endpoint", credentials, &answer); err != nil {
+	if err := c.api.postCredentials(ctx, "/callback/ws/endpoint", credentials, &response); err != nil {
 		return nil, err
 	}
-	address, err := url.Parse(answer.Data.URL)
+	address, err := url.Parse(response.Data.URL)
 	if err != nil || address.Scheme != "wss" && (address.Scheme != "ws" || strings.HasPrefix(strings.ToLower(c.api.baseURL), "https:")) {
 		return nil, errors.New("the answer has no secure address to connect to; check url")
 	}
-	ws, err := socket.Dial(ctx, answer.Data.URL, socket.Options{Client: c.client, Log: c.log, MaxFrame: maxFrameBytes, Binary: true})
+	ws, err := socket.Dial(ctx, response.Data.URL, socket.Options{Client: c.client, Log: c.log, MaxFrame: maxFrameBytes, Binary: true})
 	if err != nil {
 		return nil, explainHandshake(err)
 	}
 	conn := &connection{Conn: ws}
 	conn.serviceID, _ = strconv.ParseUint(address.Query().Get("service_id"), 10, 31)
 	conn.pingInterval.Store(int64(maxPingInterval))
-	conn.configure(answer.Data.ClientConfig)
+	conn.configure(response.Data.ClientConfig)
 	return conn, nil
 }
 

@@ -88,10 +88,10 @@ func (r *contentReader) addElements(elements ...cardElement) {
 }
 
 // addLine adds the text and attachments of one line. A line with only attachments adds no text.
-func (r *contentReader) addLine(pieces ...contentPart) {
+func (r *contentReader) addLine(parts ...contentPart) {
 	var line strings.Builder
 	attached := len(r.attachments)
-	for _, p := range pieces {
+	for _, p := range parts {
 		switch {
 		case p.FileKey != "": // Checked first, because a video also has a cover image.
 			r.attachments = append(r.attachments, channel.Attachment{Ref: resourceRef("file", r.messageID, p.FileKey), Name: p.FileName})

@@ -72,7 +72,7 @@ func (f apiError) Error() string {
 	return fmt.Sprintf("Feishu answered %d (%.400s)%s", f.code, f.message, advice)
 }
 
-func (f apiError) classify(answer channel.Response) error {
+func (f apiError) classify(response channel.Response) error {
 	refusal := &channel.Refusal{Reason: channel.Rejected, Err: f}
 	switch f.code {
 	case codeSendInProgress, codeCardKitFailed:
@@ -85,14 +85,14 @@ func (f apiError) classify(answer channel.Response) error {
 	case codeRecalled, codeDeleted, codeMessageGone, codeNoSuchThread, codeNoSuchCard, codeCardTooOld, codeStaleSequence:
 		refusal.Reason = channel.BubbleGone
 	default:
-		if answer.Status >= http.StatusInternalServerError {
+		if response.Status >= http.StatusInternalServerError {
 			return &channel.ServerError{Err: f}
 		}
-		if answer.Status == http.StatusTooManyRequests || answer.Status == http.StatusUnauthorized {
+		if response.Status == http.StatusTooManyRequests || response.Status == http.StatusUnauthorized {
 			refusal.Reason = channel.Unavailable
 		}
 	}
-	seconds, err := strconv.ParseUint(answer.Header.Get("X-Ogw-Ratelimit-Reset"), 10, 16)
+	seconds, err := strconv.ParseUint(response.Header.Get("X-Ogw-Ratelimit-Reset"), 10, 16)
 	if err == nil && refusal.Reason == channel.Unavailable {
 		refusal.RetryAfter = time.Duration(seconds) * time.Second
 	}

@@ -84,15 +84,15 @@ type botInfo struct {
 }
 
 func (c *Channel) fetchBotInfo(ctx context.Context) (botInfo, error) {
-	var answer struct{ Bot botInfo }
-	err := c.api.call(ctx, http.MethodGet, "/bot/v3/info", nil, &answer)
-	if err == nil && answer.Bot.OpenID == "" {
+	var response struct{ Bot botInfo }
+	err := c.api.call(ctx, http.MethodGet, "/bot/v3/info", nil, &response)
+	if err == nil && response.Bot.OpenID == "" {
 		err = errors.New("the app has none; add the Bot feature and publish a version")
 	}
 	if err != nil {
 		return botInfo{}, fmt.Errorf("look up the bot: %w", err)
 	}
-	return answer.Bot, nil
+	return response.Bot, nil
 }
 
 // Probe implements channel.Prober. It does not connect, because a second connection would receive a share of

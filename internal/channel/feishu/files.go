@@ -42,19 +42,19 @@ func (c *Channel) upload(ctx context.Context, file *channel.File) (outgoingMessa
 }
 
 func (c *Channel) uploadAs(ctx context.Context, kind string, file *channel.File, fields map[string]string) (outgoingMessage, error) {
-	var answer struct{ Data fileKeys }
+	var response struct{ Data fileKeys }
 	err := c.api.withToken(ctx, func(bearer string) error {
 		request, err := channel.NewUploadRequest(ctx, file, c.api.baseURL+apiPrefix+"/im/v1/"+kind+"s", fields, kind)
 		if err != nil {
 			return err
 		}
 		request.Header.Set("Authorization", bearer)
-		return c.api.do(request, transferTimeout, &answer)
+		return c.api.do(request, transferTimeout, &response)
 	})
 	if _, refused := errors.AsType[*channel.Refusal](err); err != nil && !refused {
 		err = channel.Refuse(channel.Unavailable, fmt.Errorf("upload %s: %w", file.Name, err))
 	}
-	return outgoingMessage{Kind: kind, Content: encodeJSON(answer.Data)}, err
+	return outgoingMessage{Kind: kind, Content: encodeJSON(response.Data)}, err
 }
 
 // resourceRef returns the Ref of an image or a file in a message.
@@ -67,22 +67,22 @@ func (c *Channel) Fetch(ctx context.Context, attachment channel.Attachment, w io
 		return "", fmt.Errorf("%.100q names no file of Feishu's", attachment.Ref)
 	}
 	path := apiPrefix + "/im/v1/messages/" + parts[1] + "/resources/" + parts[2] + "?type=" + parts[0]
-	var answer channel.Response
+	var response channel.Response
 	err = c.api.withToken(ctx, func(bearer string) error {
 		request, err := c.api.newRequest(ctx, http.MethodGet, path, nil)
 		if err != nil {
 			return err
 		}
 		request.Header.Set("Authorization", bearer)
-		answer, err = c.api.caller.Download(request, transferTimeout, w)
-		if len(answer.Body) > 0 {
-			return cmp.Or(c.api.responseError(answer), err)
+		response, err = c.api.httpClient.Download(request, transferTimeout, w)
+		if len(response.Body) > 0 {
+			return cmp.Or(c.api.responseError(response), err)
 		}
 		return err
 	})
 	if err != nil {
 		return "", fmt.Errorf("download from Feishu: %w", err)
 	}
-	_, disposition, _ := mime.ParseMediaType(answer.Header.Get("Content-Disposition"))
+	_, disposition, _ := mime.ParseMediaType(response.Header.Get("Content-Disposition"))
 	return disposition["filename"], nil
 }

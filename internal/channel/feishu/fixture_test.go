@@ -34,9 +34,9 @@ type fixture struct {
 	fake   *feishutest.Server
 	bot    *feishu.Channel
 	client *http.Client
-	// divert may handle a request instead of the fake. Set it only while no request is in progress.
-	divert func(http.ResponseWriter, *http.Request) (answered bool)
-	keys   int
+	// override may handle a request instead of the fake. Set it only while no request is in progress.
+	override func(http.ResponseWriter, *http.Request) (answered bool)
+	keys     int
 }
 
 func run(t *testing.T, options feishutest.Options, test func(*fixture)) {
@@ -45,16 +45,16 @@ func run(t *testing.T, options feishutest.Options, test func(*fixture)) {
 	synctest.Test(t, func(t *testing.T) {
 		f := &fixture{T: t, fake: feishutest.New(options)}
 		f.client = memnet.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if f.divert == nil || !f.divert(w, r) {
+			if f.override == nil || !f.override(w, r) {
 				f.fake.ServeHTTP(w, r)
 			}
 		}))
-		f.restart()
+		f.newBot()
 		test(f)
 	})
 }
 
-func (f *fixture) restart() { f.bot = newChannel(fakeURL, feishutest.AppSecret, f.client) }
+func (f *fixture) newBot() { f.bot = newChannel(fakeURL, feishutest.AppSecret, f.client) }
 
 func (f *fixture) listen() *channeltest.Listener {
 	inbox := channeltest.Listen(f, f.bot)
@@ -63,7 +63,7 @@ func (f *fixture) listen() *channeltest.Listener {
 	return inbox
 }
 
-func (f *fixture) post(to channel.Address, text string) channel.Post {
+func (f *fixture) newPost(to channel.Address, text string) channel.Post {
 	f.keys++
 	return channel.Post{To: to, Key: fmt.Sprint("key-", f.keys), Content: channel.Content{Markdown: text}}
 }

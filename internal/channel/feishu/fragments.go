@@ -47,24 +47,24 @@ func (j *assembler) add(f frame) (payload []byte, whole bool, err error) {
 		*j = assembler{incomplete: map[eventKey]map[int][]byte{}}
 	}
 
-	pieces := j.incomplete[key]
-	if pieces == nil {
-		pieces = map[int][]byte{}
-		j.incomplete[key] = pieces
+	parts := j.incomplete[key]
+	if parts == nil {
+		parts = map[int][]byte{}
+		j.incomplete[key] = parts
 	}
-	if _, repeated := pieces[seq]; !repeated {
-		pieces[seq] = bytes.Clone(f.payload) // Copy, so that the rest of the frame can be freed.
+	if _, repeated := parts[seq]; !repeated {
+		parts[seq] = bytes.Clone(f.payload) // Copy, so that the rest of the frame can be freed.
 		j.count, j.bytes, j.lastArrival = j.count+1, j.bytes+len(f.payload), time.Now()
 	}
 	if j.count > maxFragments || j.bytes > maxFrameBytes {
 		*j = assembler{}
 		return nil, false, errTooManyFragments
 	}
-	if len(pieces) < sum {
+	if len(parts) < sum {
 		return nil, false, nil
 	}
 	for i := range sum {
-		payload = append(payload, pieces[i]...)
+		payload = append(payload, parts[i]...)
 	}
 	delete(j.incomplete, key)
 	j.count, j.bytes = j.count-sum, j.bytes-len(payload)

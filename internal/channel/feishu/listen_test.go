@@ -26,7 +26,7 @@ func TestAcknowledgesOnlyWhatIsStored(t *testing.T) {
 		lost := f.fake.Say(user, "never stored by this process")
 		inbox.NextFailedBatch()
 		f.wantUnacknowledged(1)
-		f.restart()
+		f.newBot()
 		if m := inbox.Restart(f.bot, func() {}).NextMessage(); m.ID != lost.ID {
 			f.Fatalf("got %+v", m)
 		}
@@ -34,7 +34,7 @@ func TestAcknowledgesOnlyWhatIsStored(t *testing.T) {
 	})
 }
 
-func TestAnEagerFakeRepeatsOnConnecting(t *testing.T) {
+func TestFakeCanRedeliverOnConnect(t *testing.T) {
 	run(t, feishutest.Options{RetryOnConnect: true}, func(f *fixture) {
 		post, began := f.fake.Say(user, "while down"), time.Now()
 		if m := f.listen().NextMessage(); m.ID != post.ID || time.Since(began) > 0 {
@@ -43,9 +43,9 @@ func TestAnEagerFakeRepeatsOnConnecting(t *testing.T) {
 	})
 }
 
-func TestSlowQuotesHoldNothingPastTheDeadline(t *testing.T) {
+func TestSlowQuoteLookupDoesNotMissAckDeadline(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
-		f.divert = func(_ http.ResponseWriter, r *http.Request) bool {
+		f.override = func(_ http.ResponseWriter, r *http.Request) bool {
 			if strings.Contains(r.URL.Path, "/messages/") {
 				<-r.Context().Done()
 				panic(http.ErrAbortHandler) // Otherwise the bot might still read a late response.
@@ -69,8 +69,8 @@ func TestSlowQuotesHoldNothingPastTheDeadline(t *testing.T) {
 func TestRepliesToTheBot(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
 		inbox, group := f.listen(), channel.Address{Chat: f.fake.Group()}
-		must(f, f.send(f.post(group, "rich <text>")))
-		frame := &channel.Frame{Post: f.post(group, "")}
+		must(f, f.send(f.newPost(group, "rich <text>")))
+		frame := &channel.Frame{Post: f.newPost(group, "")}
 		must(f, f.stream(frame, "a draft", false))
 		frame.Buttons = []channel.Button{{Label: "Allow", Value: "/allow 1"}}
 		must(f, f.stream(frame, "a **<card>**", true))
@@ -105,12 +105,12 @@ func TestRepliesToPeople(t *testing.T) {
 	})
 }
 
-func TestAClickKeepsItsChatAndThread(t *testing.T) {
+func TestClickKeepsItsChatAndThread(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
 		inbox, group := f.listen(), f.fake.Group()
 		f.fake.Post(channeltest.Post{User: user, Chat: group, Thread: "om_topic", Text: "go on"})
 		for _, to := range []channel.Address{inbox.NextMessage().ReplyTo, direct, {Chat: group}} {
-			post := f.post(to, "May I?")
+			post := f.newPost(to, "May I?")
 			post.Buttons = []channel.Button{{Label: "Allow", Value: "/allow 1"}}
 			must(f, f.send(post))
 			bubbles := f.fake.Bubbles(to.Chat)
@@ -124,7 +124,7 @@ func TestAClickKeepsItsChatAndThread(t *testing.T) {
 	})
 }
 
-func TestWhatIsOfNoUseIsSkipped(t *testing.T) {
+func TestIrrelevantAndMalformedFramesAreSkipped(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
 		inbox := f.listen()
 		f.fake.Inject([]byte("\xff\xff"))
@@ -147,7 +147,7 @@ func TestWhatIsOfNoUseIsSkipped(t *testing.T) {
 	})
 }
 
-func TestAFailedDialKeepsItsTicketToItself(t *testing.T) {
+func TestDialErrorHidesTicket(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
 		for url, want := range map[string]string{
 			"ws://feishu.test/ws/v2?ticket=hush":  "514",
@@ -155,9 +155,9 @@ func TestAFailedDialKeepsItsTicketToItself(t *testing.T) {
 			"ftp://feishu.test/ws/v2?ticket=hush": "no secure address",
 			"ws://feishu.test/%zz?ticket=hush":    "no secure address",
 		} {
-			f.refuse("/endpoint", http.StatusOK, `{"code":0,"data":{"URL":"`+url+`"}}`)
-			endpoint := f.divert
-			f.divert = func(w http.ResponseWriter, r *http.Request) bool {
+			f.respondWith("/endpoint", http.StatusOK, `{"code":0,"data":{"URL":"`+url+`"}}`)
+			endpoint := f.override
+			f.override = func(w http.ResponseWriter, r *http.Request) bool {
 				if r.URL.Path == "/hang" {
 					<-r.Context().Done()
 				}
@@ -190,7 +190,7 @@ func TestMergedForward(t *testing.T) {
 			f.Errorf("two authors came as %+v", m)
 		}
 
-		f.refuse("", http.StatusBadRequest, `{"code":99991672,"msg":"Access denied."}`)
+		f.respondWith("", http.StatusBadRequest, `{"code":99991672,"msg":"Access denied."}`)
 		f.fake.MergeForward(user, command)
 		if m := inbox.NextMessage(); m.Text != "" || m.Unsupported != "merge_forward" {
 			f.Errorf("an unreadable one came as %+v", m)

@@ -108,11 +108,11 @@ func TestContents(t *testing.T) {
 	for _, test := range contents {
 		want := test.want
 		want.ID, want.Sender, want.ReplyTo = "om_1", "ou_ann", channel.Address{Chat: "oc_1", Thread: "om_1", Group: true, Reply: "om_1"}
-		if heard, err := parseEvent(messageEvent("user", test.kind, test.content), testBot); err != nil || !reflect.DeepEqual(heard.Message, want) {
-			t.Errorf("%s gave %+v, %v; want %+v", test.kind, heard, err, want)
+		if in, err := parseEvent(messageEvent("user", test.kind, test.content), testBot); err != nil || !reflect.DeepEqual(in.Message, want) {
+			t.Errorf("%s gave %+v, %v; want %+v", test.kind, in, err, want)
 		}
-		if heard, err := parseEvent(messageEvent("bot", test.kind, test.content), testBot); heard != nil || err != nil {
-			t.Errorf("another bot's %s gave %+v, %v", test.kind, heard, err)
+		if in, err := parseEvent(messageEvent("bot", test.kind, test.content), testBot); in != nil || err != nil {
+			t.Errorf("another bot's %s gave %+v, %v", test.kind, in, err)
 		}
 	}
 }
@@ -122,9 +122,9 @@ func FuzzEvent(f *testing.F) {
 	f.Add([]byte(`{"header":{"event_id":"e1","event_type":"card.action.trigger"},"event":{"operator":{"open_id":"ou_ann"},
 		"action":{"value":{"errand":"/allow 1","group":true}},"context":{"open_message_id":"om_1","open_chat_id":"oc_1"}}}`))
 	f.Fuzz(func(t *testing.T, payload []byte) {
-		heard, err := parseEvent(payload, testBot)
-		if heard != nil && (err != nil || heard.ID == "" || heard.Sender == "" || !heard.ReplyTo.Group && heard.ReplyTo.Chat != heard.Sender) {
-			t.Errorf("got %+v, %v", heard, err)
+		in, err := parseEvent(payload, testBot)
+		if in != nil && (err != nil || in.ID == "" || in.Sender == "" || !in.ReplyTo.Group && in.ReplyTo.Chat != in.Sender) {
+			t.Errorf("got %+v, %v", in, err)
 		}
 	})
 }

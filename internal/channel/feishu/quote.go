@@ -81,13 +81,13 @@ func (l *listener) fetchMessage(ctx context.Context, id string) ([]fetchedMessag
 	if !isValidID(id) {
 		return nil, errInvalidID
 	}
-	var answer struct {
+	var response struct {
 		Data struct{ Items []fetchedMessage }
 	}
-	if err := l.api.call(ctx, http.MethodGet, "/im/v1/messages/"+id+"?card_msg_content_type=user_card_content", nil, &answer); err != nil {
+	if err := l.api.call(ctx, http.MethodGet, "/im/v1/messages/"+id+"?card_msg_content_type=user_card_content", nil, &response); err != nil {
 		return nil, err
 	}
-	return answer.Data.Items, nil
+	return response.Data.Items, nil
 }
 
 // mergedMessages returns the text of the items that are inside a merged forward. Feishu does not let a bot

@@ -45,15 +45,15 @@ func (c *Channel) buildMessage(ctx context.Context, post channel.Post) (outgoing
 // sendMessage sends out with the post's Key as its uuid. In a group or a thread, it replies to the message that it
 // answers, or else to the thread's first message. If those were recalled, it sends to the chat.
 func (c *Channel) sendMessage(ctx context.Context, post channel.Post, out outgoingMessage) (sentMessage, error) {
-	var answer struct{ Data sentMessage }
+	var response struct{ Data sentMessage }
 	to := post.To
 	out.UUID, out.InThread = post.Key, to.Thread != ""
 	for _, parent := range []string{to.Reply, to.Thread} {
 		if !isValidID(parent) || !to.Group && !out.InThread {
 			continue
 		}
-		if err := c.api.call(ctx, http.MethodPost, "/im/v1/messages/"+parent+"/reply", out, &answer); !isRefusal(err, channel.BubbleGone) {
-			return answer.Data, err
+		if err := c.api.call(ctx, http.MethodPost, "/im/v1/messages/"+parent+"/reply", out, &response); !isRefusal(err, channel.BubbleGone) {
+			return response.Data, err
 		}
 	}
 	kind := "open_id"
@@ -61,8 +61,8 @@ func (c *Channel) sendMessage(ctx context.Context, post channel.Post, out outgoi
 		kind = "chat_id"
 	}
 	out.Receiver, out.InThread = to.Chat, false
-	err := c.api.call(ctx, http.MethodPost, "/im/v1/messages?receive_id_type="+kind, out, &answer)
-	return answer.Data, err
+	err := c.api.call(ctx, http.MethodPost, "/im/v1/messages?receive_id_type="+kind, out, &response)
+	return response.Data, err
 }
 
 // Ping implements channel.Pinger. Feishu rejects a message that has no content.

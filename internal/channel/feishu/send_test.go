@@ -18,10 +18,10 @@ import (
 	"errand/internal/channel/feishu/feishutest"
 )
 
-func TestTheTokenIsSharedAndRenewed(t *testing.T) {
+func TestTokenIsSharedAndRenewed(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
 		var logins, sends atomic.Int64
-		f.divert = func(_ http.ResponseWriter, r *http.Request) bool {
+		f.override = func(_ http.ResponseWriter, r *http.Request) bool {
 			if strings.Contains(r.URL.Path, "/auth/") {
 				logins.Add(1)
 				time.Sleep(time.Second)
@@ -33,7 +33,7 @@ func TestTheTokenIsSharedAndRenewed(t *testing.T) {
 		sendFive := func(when string, wantSends int64) {
 			var senders sync.WaitGroup
 			for range 5 {
-				post := f.post(direct, when)
+				post := f.newPost(direct, when)
 				senders.Go(func() {
 					if err := f.send(post); err != nil {
 						f.Error(err)
@@ -49,7 +49,7 @@ func TestTheTokenIsSharedAndRenewed(t *testing.T) {
 		time.Sleep(2 * time.Hour)
 		sendFive("at its end", 5)
 		f.fake.ExpireTokens()
-		must(f, f.send(f.post(direct, "before its time")))
+		must(f, f.send(f.newPost(direct, "before its time")))
 		if l, s := logins.Load(), sends.Load(); l != 1 || s != 2 || len(f.fake.Bubbles(user)) != 11 {
 			f.Errorf("%d logins and %d sends, and the chat shows %s", l, s, f.fake.Bubbles(user))
 		}
@@ -58,13 +58,13 @@ func TestTheTokenIsSharedAndRenewed(t *testing.T) {
 
 func TestTypedAddresses(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
-		must(f, f.send(f.post(channel.Address{Chat: f.fake.Group()}, "to the group")))
-		must(f, f.send(f.post(direct, "to the person")))
+		must(f, f.send(f.newPost(channel.Address{Chat: f.fake.Group()}, "to the group")))
+		must(f, f.send(f.newPost(direct, "to the person")))
 		f.wantShown("to the person")
 		if bubbles := f.fake.Bubbles(f.fake.Group()); len(bubbles) != 1 {
 			f.Errorf("the group shows %s", bubbles)
 		}
-		err := f.send(f.post(channel.Address{Chat: "oc_elsewhere"}, "lost"))
+		err := f.send(f.newPost(channel.Address{Chat: "oc_elsewhere"}, "lost"))
 		_ = channeltest.WantRefusal(f, err, channel.Rejected)
 		if !strings.Contains(err.Error(), "add the bot to the group") {
 			f.Errorf("got %v", err)
@@ -72,12 +72,12 @@ func TestTypedAddresses(t *testing.T) {
 	})
 }
 
-func TestAnswersFindTheirPlace(t *testing.T) {
+func TestRepliesGoToTheRightChatAndThread(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
 		inbox, group := f.listen(), f.fake.Group()
 		wantAt := func(to channel.Address, thread, quotes string) {
 			f.Helper()
-			must(f, f.send(f.post(to, "an answer")))
+			must(f, f.send(f.newPost(to, "an answer")))
 			bubbles := f.fake.Bubbles(to.Chat)
 			if b := bubbles[len(bubbles)-1]; b.Thread != thread || b.Quotes != quotes {
 				f.Errorf("for %+v it is in thread %q and quotes %q", to, b.Thread, b.Quotes)
@@ -105,7 +105,7 @@ func TestAnswersFindTheirPlace(t *testing.T) {
 	})
 }
 
-func TestOtherAnswers(t *testing.T) {
+func TestErrorResponsesAreClassified(t *testing.T) {
 	const unknown = channel.Reason(-1)
 	run(t, feishutest.Options{}, func(f *fixture) {
 		for _, test := range []struct {
@@ -125,8 +125,8 @@ func TestOtherAnswers(t *testing.T) {
 			{"/messages", 200, `{"code":230099,"msg":"Failed to create card content."}`, channel.BadMarkup},
 			{"/messages", 400, `{"code":230022,"msg":"` + feishutest.AppSecret + strings.Repeat("!", 9000) + `"}`, channel.Rejected},
 		} {
-			f.refuse(test.path, test.status, test.body)
-			err := f.send(f.post(direct, "hello"))
+			f.respondWith(test.path, test.status, test.body)
+			err := f.send(f.newPost(direct, "hello"))
 			if test.want == unknown {
 				channeltest.WantUnknown(f, err)
 			} else {
@@ -139,16 +139,16 @@ func TestOtherAnswers(t *testing.T) {
 	})
 }
 
-func TestAwkwardUploads(t *testing.T) {
+func TestUploadErrors(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
-		post := f.post(direct, "")
+		post := f.newPost(direct, "")
 		post.File = &channel.File{Name: "not really.png", MediaType: "image/png", Path: filepath.Join(f.TempDir(), "file"), Size: 4}
 		must(f, os.WriteFile(post.File.Path, []byte("text"), 0o600))
-		must(f, f.send(f.post(channel.Address{Chat: "1002"}, "to get a token")))
+		must(f, f.send(f.newPost(channel.Address{Chat: "1002"}, "to get a token")))
 
-		f.refuse("/images", http.StatusBadGateway, "Bad Gateway")
+		f.respondWith("/images", http.StatusBadGateway, "Bad Gateway")
 		_ = channeltest.WantRefusal(f, f.send(post), channel.Unavailable)
-		f.divert = nil
+		f.override = nil
 		f.fake.ExpireTokens()
 		must(f, f.send(post))
 		if bubbles := f.fake.Bubbles(user); len(bubbles) != 1 || bubbles[0].File.Name != post.File.Name || string(bubbles[0].File.Data) != "text" {
@@ -157,7 +157,7 @@ func TestAwkwardUploads(t *testing.T) {
 	})
 }
 
-func TestAwkwardDownloads(t *testing.T) {
+func TestDownloadErrors(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
 		inbox := f.listen()
 		post := f.fake.Post(channeltest.Post{User: user, File: channeltest.Picture})

@@ -14,13 +14,13 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// word matches the numbered words that these tests count.
-var word = regexp.MustCompile(`w\d+x`)
+// wordPattern matches the numbered words that these tests count.
+var wordPattern = regexp.MustCompile(`w\d+x`)
 
-// widest are the largest buttons that a message can have.
-var widest = slices.Repeat([]channel.Button{{Label: strings.Repeat("🙂", 20), Value: strings.Repeat(`"`, 64)}}, channel.MaxButtons)
+// largestButtons are the largest buttons that a message can have.
+var largestButtons = slices.Repeat([]channel.Button{{Label: strings.Repeat("🙂", 20), Value: strings.Repeat(`"`, 64)}}, channel.MaxButtons)
 
-// deliver splits text, streams each part, and checks that every word arrived once and in order.
+// deliver splits text, streams each part, and checks that every wordPattern arrived once and in order.
 func (f *fixture) deliver(text string, limit int, plain bool) (parts []string) {
 	f.Helper()
 	size, before := f.bot.Limits().Size, len(f.fake.Bubbles(user))
@@ -29,10 +29,10 @@ func (f *fixture) deliver(text string, limit int, plain bool) (parts []string) {
 		if size(part) > limit {
 			f.Fatalf("a part measures %d, over %d", size(part), limit)
 		}
-		frame := &channel.Frame{Post: f.post(direct, "")}
+		frame := &channel.Frame{Post: f.newPost(direct, "")}
 		frame.Plain = plain
 		must(f, f.stream(frame, part, false))
-		frame.Buttons = widest
+		frame.Buttons = largestButtons
 		must(f, f.stream(frame, part, true))
 	}
 	var shown []string
@@ -44,7 +44,7 @@ func (f *fixture) deliver(text string, limit int, plain bool) (parts []string) {
 			}
 		}
 	}
-	if got, want := word.FindAllString(strings.Join(shown, ""), -1), word.FindAllString(text, -1); !slices.Equal(got, want) {
+	if got, want := wordPattern.FindAllString(strings.Join(shown, ""), -1), wordPattern.FindAllString(text, -1); !slices.Equal(got, want) {
 		f.Fatalf("%d words arrived of %d, in %d parts", len(got), len(want), len(parts))
 	}
 	return parts
@@ -62,7 +62,7 @@ func TestManyTables(t *testing.T) {
 				tables.WriteString("\n")
 			}
 			text := tables.String()
-			err := f.stream(&channel.Frame{Post: f.post(direct, "")}, text, true)
+			err := f.stream(&channel.Frame{Post: f.newPost(direct, "")}, text, true)
 			_ = channeltest.WantRefusal(f, err, channel.BadMarkup)
 			if !strings.Contains(err.Error(), "230099") {
 				f.Fatalf("all seven at once gave %v", err)
@@ -100,12 +100,12 @@ func TestSplittingAndRenderingLoseNothing(t *testing.T) {
 	})
 }
 
-func TestTheFullestCardFits(t *testing.T) {
+func TestLargestCardFits(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
 		inbox := f.listen()
 		f.fake.Post(channeltest.Post{User: user, Chat: f.fake.Group(), Thread: "om_" + strings.Repeat("f", 32), Text: "go"})
-		post := f.post(inbox.NextMessage().ReplyTo, strings.Repeat("🙂", f.bot.Limits().MaxSize/4))
-		post.Key, post.Buttons = strings.Repeat("k", 40), widest
+		post := f.newPost(inbox.NextMessage().ReplyTo, strings.Repeat("🙂", f.bot.Limits().MaxSize/4))
+		post.Key, post.Buttons = strings.Repeat("k", 40), largestButtons
 		must(f, f.send(post))
 	})
 }

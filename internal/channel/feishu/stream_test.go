@@ -12,17 +12,17 @@ import (
 	"errand/internal/channel/feishu/feishutest"
 )
 
-// draft starts a stream in the user's chat.
-func (f *fixture) draft() *channel.Frame {
+// startStream starts a stream in the user's chat.
+func (f *fixture) startStream() *channel.Frame {
 	f.Helper()
-	frame := &channel.Frame{Post: f.post(direct, "")}
+	frame := &channel.Frame{Post: f.newPost(direct, "")}
 	must(f, f.stream(frame, "Working on it…", false))
 	return frame
 }
 
-// refuse sends this response to each request whose path ends in suffix.
-func (f *fixture) refuse(suffix string, status int, body string) {
-	f.divert = func(w http.ResponseWriter, r *http.Request) bool {
+// respondWith sends this response to each request whose path ends in suffix.
+func (f *fixture) respondWith(suffix string, status int, body string) {
+	f.override = func(w http.ResponseWriter, r *http.Request) bool {
 		if !strings.HasSuffix(r.URL.Path, suffix) {
 			return false
 		}
@@ -36,16 +36,16 @@ const tooFrequent = `{"code":99991400,"msg":"request trigger frequency limit"}`
 
 func TestSequenceRisesAcrossRestarts(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
-		frame := f.draft()
+		frame := f.startStream()
 		for _, text := range []string{"a", "ab", "abc"} {
-			f.restart()
+			f.newBot()
 			must(f, f.stream(frame, text, false))
 			if b := f.fake.Bubbles(user)[0]; b.Text != text || !b.Open {
 				f.Fatalf("the chat shows %s", b)
 			}
 		}
 		time.Sleep(f.bot.Limits().StreamTTL)
-		f.restart()
+		f.newBot()
 		must(f, f.stream(frame, "The answer.", true))
 		f.wantShown("The answer.")
 
@@ -54,9 +54,9 @@ func TestSequenceRisesAcrossRestarts(t *testing.T) {
 	})
 }
 
-func TestABubbleOutlivesItsStreaming(t *testing.T) {
+func TestCardIsUpdatedAfterStreamTimeout(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
-		frame := f.draft()
+		frame := f.startStream()
 		time.Sleep(11 * time.Minute)
 		f.wantShown("Working on it…")
 		for i, text := range []string{"alpha", "alpha beta", "The answer."} {
@@ -66,7 +66,7 @@ func TestABubbleOutlivesItsStreaming(t *testing.T) {
 	})
 }
 
-func TestALostRef(t *testing.T) {
+func TestStreamRecoversFromLostRef(t *testing.T) {
 	for name, test := range map[string]struct {
 		feishutest.Options
 		found bool
@@ -79,11 +79,11 @@ func TestALostRef(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, test.Options, func(f *fixture) {
-				frame := f.draft()
+				frame := f.startStream()
 				time.Sleep(time.Minute)
 				must(f, f.stream(frame, "a draft", false))
 				for i, text := range []string{"another draft", "The answer.", "The answer."} {
-					f.restart()
+					f.newBot()
 					frame.Ref, frame.Retry = "", true
 					err := f.stream(frame, text, i > 0)
 					if test.found {
@@ -96,7 +96,7 @@ func TestALostRef(t *testing.T) {
 					}
 				}
 
-				neverSent := &channel.Frame{Post: f.post(direct, "")}
+				neverSent := &channel.Frame{Post: f.newPost(direct, "")}
 				neverSent.Retry = true
 				must(f, f.stream(neverSent, "new", false))
 				must(f, f.stream(neverSent, "new, and done", true))
@@ -108,24 +108,24 @@ func TestALostRef(t *testing.T) {
 	}
 }
 
-func TestARefusalAfterSomethingShowedIsUnknown(t *testing.T) {
+func TestErrorAfterPartialSuccessHasUnknownOutcome(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
-		frame := f.draft()
-		f.refuse("/settings", http.StatusTooManyRequests, tooFrequent)
+		frame := f.startStream()
+		f.respondWith("/settings", http.StatusTooManyRequests, tooFrequent)
 		channeltest.WantUnknown(f, f.stream(frame, "first", true))
-		f.refuse("/id_convert", http.StatusTooManyRequests, tooFrequent)
+		f.respondWith("/id_convert", http.StatusTooManyRequests, tooFrequent)
 		must(f, f.stream(frame, "first", true))
 
-		neverSent := &channel.Frame{Post: f.post(direct, "")}
+		neverSent := &channel.Frame{Post: f.newPost(direct, "")}
 		neverSent.Retry = true
 		channeltest.WantUnknown(f, f.stream(neverSent, "second", true))
 		f.wantShown("first", "second")
 	})
 }
 
-func TestARefusedClosingFrameLeavesTheDraft(t *testing.T) {
+func TestRefusedClosingFrameLeavesTheDraft(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
-		frame := f.draft()
+		frame := f.startStream()
 		f.fake.Intercept(channeltest.Once(channeltest.Refuse(channel.Unavailable, 20*time.Second), nil))
 		refusal := channeltest.WantRefusal(f, f.stream(frame, "The answer.", true), channel.Unavailable)
 		if b := f.fake.Bubbles(user)[0]; refusal.RetryAfter != 20*time.Second || len(b.Frames) != 1 {
@@ -138,7 +138,7 @@ func TestARefusedClosingFrameLeavesTheDraft(t *testing.T) {
 
 func TestFramesChangeBetweenPlainAndMarkdown(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
-		frame, text := f.draft(), ""
+		frame, text := f.startStream(), ""
 		for i, plain := range []bool{true, false, false, true} {
 			frame.Plain, text = plain, text+"*"
 			must(f, f.stream(frame, text, i == 3))
@@ -150,9 +150,9 @@ func TestFramesChangeBetweenPlainAndMarkdown(t *testing.T) {
 	})
 }
 
-func TestWithoutCardKitAnswersGrowByEdits(t *testing.T) {
+func TestStreamUsesEditsWithoutCardKit(t *testing.T) {
 	run(t, feishutest.Options{NoCardKit: true}, func(f *fixture) {
-		frame := f.draft()
+		frame := f.startStream()
 		must(f, f.stream(frame, "half", false))
 		f.wantShown("half")
 		must(f, f.stream(frame, "whole", true))
@@ -163,10 +163,10 @@ func TestWithoutCardKitAnswersGrowByEdits(t *testing.T) {
 	})
 }
 
-func TestABubbleThatCannotBeReached(t *testing.T) {
+func TestUnreachableCardIsReportedGone(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
-		frame := f.draft()
-		f.refuse("", http.StatusBadRequest, `{"code":99991672,"msg":"Access denied."}`)
+		frame := f.startStream()
+		f.respondWith("", http.StatusBadRequest, `{"code":99991672,"msg":"Access denied."}`)
 		for _, frame.Ref = range []string{frame.Ref, "nonsense", "../x/1"} {
 			_ = channeltest.WantRefusal(f, f.stream(frame, "The answer.", true), channel.BubbleGone)
 		}

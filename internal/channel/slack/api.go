@@ -35,14 +35,14 @@ type apiClient struct {
 type params map[string]string
 
 // call makes one request, and decodes the response into result unless that is nil.
-func (a *apiClient) call(ctx context.Context, method string, with params, result any) error {
-	_, err := a.callWithHeader(ctx, method, with, result)
+func (a *apiClient) call(ctx context.Context, method string, args params, result any) error {
+	_, err := a.callWithHeader(ctx, method, args, result)
 	return err
 }
 
-func (a *apiClient) callWithHeader(ctx context.Context, method string, with params, result any) (http.Header, error) {
+func (a *apiClient) callWithHeader(ctx context.Context, method string, args params, result any) (http.Header, error) {
 	form := url.Values{}
-	for name, value := range with {
+	for name, value := range args {
 		if value != "" {
 			form.Set(name, value)
 		}
@@ -53,35 +53,35 @@ func (a *apiClient) callWithHeader(ctx context.Context, method string, with para
 	}
 	request.Header.Set("Authorization", "Bearer "+a.token)
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	answer, err := a.Do(request, callTimeout)
+	response, err := a.Do(request, callTimeout)
 	if err == nil {
-		err = a.parseResponse(answer, result)
+		err = a.parseResponse(response, result)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)
 	}
-	return answer.Header, nil
+	return response.Header, nil
 }
 
-func (a *apiClient) parseResponse(answer channel.Response, result any) error {
-	var outcome struct {
+func (a *apiClient) parseResponse(response channel.Response, result any) error {
+	var status struct {
 		OK            bool
 		Error, Needed string
 	}
-	if decodeJSON(answer.Body, &outcome) != nil || !outcome.OK && outcome.Error == "" {
-		return a.UnexpectedResponse(answer)
+	if decodeJSON(response.Body, &status) != nil || !status.OK && status.Error == "" {
+		return a.UnexpectedResponse(response)
 	}
-	if !outcome.OK {
+	if !status.OK {
 		hide := strings.NewReplacer(a.token, a.tokenKey).Replace
-		return apiError{code: hide(outcome.Error), scope: hide(outcome.Needed), tokenKey: a.tokenKey}.classify(answer)
+		return apiError{code: hide(status.Error), scope: hide(status.Needed), tokenKey: a.tokenKey}.classify(response)
 	}
-	if date, err := http.ParseTime(answer.Header.Get("Date")); err == nil {
+	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
 		a.skew.Store(int64(time.Until(date).Truncate(minClockSkew)))
 	}
 	if result == nil {
 		return nil
 	}
-	return decodeJSON(answer.Body, result)
+	return decodeJSON(response.Body, result)
 }
 
 // now returns the time on Slack's clock, which sets the timestamps of messages.

@@ -15,163 +15,163 @@ import (
 )
 
 func TestCatchUp(t *testing.T) {
-	unconnected(t, func(w *world) {
-		w.Say(ann, "before the first connection")
-		joined, foreign := w.chat(bob, "", "joined"), w.chat(bob, "", "foreign")
-		w.send(channel.Address{Chat: general, Thread: joined}, "an old answer")
-		digest := w.send(channel.Address{Chat: general}, "a digest")
+	runOffline(t, func(f *fixture) {
+		f.Say(ann, "before the first connection")
+		joined, foreign := f.postAmbient(bob, "", "joined"), f.postAmbient(bob, "", "foreign")
+		f.send(channel.Address{Chat: general, Thread: joined}, "an old answer")
+		digest := f.send(channel.Address{Chat: general}, "a digest")
 		time.Sleep(30 * 24 * time.Hour)
-		w.listen()
-		w.restart(func() {
-			w.Post(channeltest.Post{User: ann, Chat: general, Thread: joined, Text: "in a thread"})
-			w.chat(ann, foreign, "not for the bot")
-			begun := w.Post(channeltest.Post{User: ann, Chat: general, Text: "in the channel"}).ID
-			w.chat(ann, digest, "about the digest")
-			w.Post(channeltest.Post{User: ann, Chat: general, Thread: begun, Text: "under it"})
-			w.Say(bob, "a new chat")
-			w.Say(bob, "its second")
+		f.listen()
+		f.restart(func() {
+			f.Post(channeltest.Post{User: ann, Chat: general, Thread: joined, Text: "in a thread"})
+			f.postAmbient(ann, foreign, "not for the bot")
+			begun := f.Post(channeltest.Post{User: ann, Chat: general, Text: "in the channel"}).ID
+			f.postAmbient(ann, digest, "about the digest")
+			f.Post(channeltest.Post{User: ann, Chat: general, Thread: begun, Text: "under it"})
+			f.Say(bob, "a new chat")
+			f.Say(bob, "its second")
 		})
-		w.wantHeard("a new chat", "its second", "in a thread", "in the channel", "about the digest", "under it")
+		f.wantReceived("a new chat", "its second", "in a thread", "in the channel", "about the digest", "under it")
 	})
 }
 
 func TestCatchUpGoesBackADay(t *testing.T) {
-	connected(t, func(w *world) {
-		w.restart(func() {
-			w.Say(ann, "stale")
+	runConnected(t, func(f *fixture) {
+		f.restart(func() {
+			f.Say(ann, "stale")
 			time.Sleep(2 * time.Hour)
-			w.Say(ann, "fresh")
+			f.Say(ann, "fresh")
 			time.Sleep(23 * time.Hour)
 		})
-		w.wantHeard("fresh")
+		f.wantReceived("fresh")
 	})
 }
 
-func TestCatchUpTakesTheLatestOfTooMany(t *testing.T) {
-	connected(t, func(w *world) {
+func TestCatchUpKeepsNewestMessagesOverLimit(t *testing.T) {
+	runConnected(t, func(f *fixture) {
 		var texts []string
-		w.restart(func() {
+		f.restart(func() {
 			for i := range 1010 {
-				texts = append(texts, w.Say(ann, strconv.Itoa(i)).Text)
+				texts = append(texts, f.Say(ann, strconv.Itoa(i)).Text)
 			}
 		})
-		if got := w.heard(); !slices.Equal(got, texts[10:]) {
-			w.Errorf("heard %d messages, beginning with %q", len(got), got[:min(1, len(got))])
+		if got := f.received(); !slices.Equal(got, texts[10:]) {
+			f.Errorf("heard %d messages, beginning with %q", len(got), got[:min(1, len(got))])
 		}
 	})
 }
 
 func TestCatchUpReadsTheLatestThreads(t *testing.T) {
-	connected(t, func(w *world) {
+	runConnected(t, func(f *fixture) {
 		var texts []string
-		w.restart(func() {
+		f.restart(func() {
 			for i := range 45 {
-				digest := w.send(channel.Address{Chat: general}, "a digest")
+				digest := f.send(channel.Address{Chat: general}, "a digest")
 				texts = append(texts, strconv.Itoa(i))
-				w.chat(ann, digest, texts[i])
+				f.postAmbient(ann, digest, texts[i])
 			}
 		})
-		w.wantHeard(texts[5:]...)
+		f.wantReceived(texts[5:]...)
 	})
 }
 
-func TestNewsWaitsOnlyForItsOwnChat(t *testing.T) {
-	connected(t, func(w *world) {
-		w.Throttle("conversations.history", 1)
-		w.restart(func() {
-			w.Say(ann, "Ann's")
-			w.Say(bob, "Bob's")
+func TestLiveMessageWaitsOnlyForItsOwnChat(t *testing.T) {
+	runConnected(t, func(f *fixture) {
+		f.Throttle("conversations.history", 1)
+		f.restart(func() {
+			f.Say(ann, "Ann's")
+			f.Say(bob, "Bob's")
 		})
-		w.wantHeard("Ann's")
-		w.Say(ann, "news")
-		w.wantHeard("news")
+		f.wantReceived("Ann's")
+		f.Say(ann, "news")
+		f.wantReceived("news")
 		time.Sleep(2 * time.Minute)
-		w.wantHeard("Bob's")
+		f.wantReceived("Bob's")
 	})
 }
 
-func TestNewsFollowsWhatWasMissed(t *testing.T) {
-	connected(t, func(w *world) {
+func TestMissedMessagesComeBeforeLiveOnes(t *testing.T) {
+	runConnected(t, func(f *fixture) {
 		// The live message arrives while the chats are being listed, and so before its chat's history is
 		// read.
-		w.client = memnet.Serve(w, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		f.client = memnet.Serve(f, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/api/users.conversations" {
-				w.Say(bob, "news")
+				f.Say(bob, "news")
 				time.Sleep(time.Second)
 			}
-			w.ServeHTTP(rw, r)
+			f.ServeHTTP(rw, r)
 		}))
-		w.restart(func() {
+		f.restart(func() {
 			for user := range 20 {
-				w.Say(strconv.Itoa(100_000+user), "")
+				f.Say(strconv.Itoa(100_000+user), "")
 			}
-			w.Say(bob, "missed")
+			f.Say(bob, "missed")
 		})
 		time.Sleep(time.Minute)
-		if got := slices.DeleteFunc(w.heard(), func(text string) bool { return text == "" }); !slices.Equal(got, []string{"missed", "news"}) {
-			w.Errorf("heard %q", got)
+		if got := slices.DeleteFunc(f.received(), func(text string) bool { return text == "" }); !slices.Equal(got, []string{"missed", "news"}) {
+			f.Errorf("heard %q", got)
 		}
 	})
 }
 
 func TestBookmarkStaysWhileAChatIsUnread(t *testing.T) {
-	connected(t, func(w *world) {
-		healthy := w.client
-		w.client = memnet.Serve(w, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+	runConnected(t, func(f *fixture) {
+		healthy := f.client
+		f.client = memnet.Serve(f, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 			if r.FormValue("channel") == "D"+ann {
 				rw.WriteHeader(http.StatusBadGateway)
 				return
 			}
-			w.ServeHTTP(rw, r)
+			f.ServeHTTP(rw, r)
 		}))
-		w.restart(func() { w.Say(ann, "missed") })
+		f.restart(func() { f.Say(ann, "missed") })
 		time.Sleep(time.Hour)
-		w.Say(bob, "news")
-		w.wantHeard("news")
-		w.client = healthy
-		w.restart(func() {})
-		w.wantHeard("missed", "news")
+		f.Say(bob, "news")
+		f.wantReceived("news")
+		f.client = healthy
+		f.restart(func() {})
+		f.wantReceived("missed", "news")
 	})
 }
 
-func TestBookmarkIsWrittenSparingly(t *testing.T) {
-	connected(t, func(w *world) {
+func TestBookmarkIsSavedRarely(t *testing.T) {
+	runConnected(t, func(f *fixture) {
 		bookmarks := map[string]bool{}
 		for range 120 {
 			time.Sleep(30 * time.Second)
-			w.Say(ann, "tick")
-			w.wantHeard("tick")
-			bookmark, _ := w.inbox.Bookmark()
+			f.Say(ann, "tick")
+			f.wantReceived("tick")
+			bookmark, _ := f.inbox.Bookmark()
 			bookmarks[bookmark] = true
 		}
-		w.restart(func() {})
-		if repeats := len(w.heard()); len(bookmarks) > 6 || repeats > 41 {
-			w.Errorf("an hour made %d bookmarks, and a restart %d repeats", len(bookmarks), repeats)
+		f.restart(func() {})
+		if repeats := len(f.received()); len(bookmarks) > 6 || repeats > 41 {
+			f.Errorf("an hour made %d bookmarks, and a restart %d repeats", len(bookmarks), repeats)
 		}
 	})
 }
 
 func TestListensWithoutHistory(t *testing.T) {
-	connected(t, func(w *world) {
-		w.Revoke("channels:history")
-		w.restart(func() { w.Say(ann, "lost") })
-		w.Say(ann, "news")
+	runConnected(t, func(f *fixture) {
+		f.Revoke("channels:history")
+		f.restart(func() { f.Say(ann, "lost") })
+		f.Say(ann, "news")
 		time.Sleep(time.Hour)
-		w.wantHeard("news")
+		f.wantReceived("news")
 	})
 }
 
-func TestBookmarkIsOnSlacksClock(t *testing.T) {
-	unconnected(t, func(w *world) {
+func TestBookmarkUsesServerTime(t *testing.T) {
+	runOffline(t, func(f *fixture) {
 		const ahead = time.Hour
-		w.bot = newBot(fakeURL, slacktest.BotToken, memnet.Serve(w, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		f.bot = newBot(fakeURL, slacktest.BotToken, memnet.Serve(f, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 			rw.Header().Set("Date", time.Now().Add(ahead).UTC().Format(http.TimeFormat))
-			w.ServeHTTP(rw, r)
+			f.ServeHTTP(rw, r)
 		})))
-		w.listen()
+		f.listen()
 		synctest.Wait()
-		if bookmark, _ := w.inbox.Bookmark(); bookmark != strconv.FormatInt(time.Now().Add(ahead).Unix(), 10)+".000000" {
-			w.Errorf("the bookmark is %s at %d", bookmark, time.Now().Unix())
+		if bookmark, _ := f.inbox.Bookmark(); bookmark != strconv.FormatInt(time.Now().Add(ahead).Unix(), 10)+".000000" {
+			f.Errorf("the bookmark is %s at %d", bookmark, time.Now().Unix())
 		}
 	})
 }

@@ -30,15 +30,15 @@ const emulatePort = "4003"
 // that. It also lacks users.conversations, so conversations.list is used instead.
 func startEmulate(t *testing.T) string {
 	fake, emulator := slacktest.New(), httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "127.0.0.1:" + emulatePort})
-	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	front := httptest.NewServer(http.HandlerFunc(func(f http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case "/api/apps.connections.open", "/link/":
-			fake.ServeHTTP(w, r)
+			fake.ServeHTTP(f, r)
 			return
 		case "/api/users.conversations":
 			r.URL.Path = "/api/conversations.list"
 		}
-		emulator.ServeHTTP(w, r)
+		emulator.ServeHTTP(f, r)
 	}))
 	t.Cleanup(front.Close)
 
@@ -55,7 +55,7 @@ func startEmulate(t *testing.T) string {
 	return front.URL
 }
 
-type emulateAnswer struct {
+type emulateResponse struct {
 	OK       bool
 	TS       string
 	UserID   string `json:"user_id"`
@@ -74,7 +74,7 @@ func TestAgainstEmulate(t *testing.T) {
 		return
 	}
 	base := startEmulate(t)
-	call := func(user, method string, pairs ...string) (answer emulateAnswer) {
+	call := func(user, method string, pairs ...string) (result emulateResponse) {
 		t.Helper()
 		form := url.Values{}
 		for pair := range slices.Chunk(pairs, 2) {
@@ -86,11 +86,11 @@ func TestAgainstEmulate(t *testing.T) {
 		response, err := http.DefaultClient.Do(request)
 		must(t, err)
 		defer response.Body.Close()
-		must(t, json.NewDecoder(response.Body).Decode(&answer))
-		if !answer.OK {
+		must(t, json.NewDecoder(response.Body).Decode(&result))
+		if !result.OK {
 			t.Fatalf("emulate refused %s", method)
 		}
-		return answer
+		return result
 	}
 	self, person := call("errand", "auth.test").UserID, call("ann", "auth.test").UserID
 	channels := call("ann", "conversations.list").Channels

@@ -35,7 +35,7 @@ func (f apiError) Error() string {
 	return fmt.Sprintf("Slack answered %.80q%s", f.code, advice)
 }
 
-func (f apiError) classify(answer channel.Response) error {
+func (f apiError) classify(response channel.Response) error {
 	reason := channel.Rejected
 	switch f.code {
 	case "internal_error", "fatal_error", "request_timeout", "service_unavailable", "update_failed":
@@ -49,12 +49,12 @@ func (f apiError) classify(answer channel.Response) error {
 		reason = channel.BubbleGone
 	}
 	switch {
-	case answer.Status >= http.StatusInternalServerError:
+	case response.Status >= http.StatusInternalServerError:
 		return &channel.ServerError{Err: f}
-	case answer.Status == http.StatusTooManyRequests, slices.Contains(badTokenCodes, f.code):
+	case response.Status == http.StatusTooManyRequests, slices.Contains(badTokenCodes, f.code):
 		reason = channel.Unavailable
 	}
-	return &channel.Refusal{Reason: reason, RetryAfter: answer.RetryAfter(), Err: f}
+	return &channel.Refusal{Reason: reason, RetryAfter: response.RetryAfter(), Err: f}
 }
 
 // hasCode reports whether err is an error response with this code.

@@ -42,9 +42,9 @@ func (c *Channel) upload(ctx context.Context, at destination, f *channel.File) e
 	if err != nil {
 		return err
 	}
-	answer, err := c.botAPI.Do(request, transferTimeout)
-	if err == nil && answer.Status != http.StatusOK {
-		err = c.botAPI.UnexpectedResponse(answer)
+	response, err := c.botAPI.Do(request, transferTimeout)
+	if err == nil && response.Status != http.StatusOK {
+		err = c.botAPI.UnexpectedResponse(response)
 	}
 	if err != nil {
 		return asRefusal(fmt.Errorf("upload %s: %w", f.Name, err))

@@ -41,13 +41,13 @@ type page struct {
 }
 
 // pages yields the pages of a list. It ends with errTooManyPages if there are more than maxPages.
-func (c *Channel) pages(ctx context.Context, method string, with params) iter.Seq2[page, error] {
+func (c *Channel) pages(ctx context.Context, method string, args params) iter.Seq2[page, error] {
 	return func(yield func(page, error) bool) {
-		with["limit"] = strconv.Itoa(pageSize)
+		args["limit"] = strconv.Itoa(pageSize)
 		for range maxPages {
 			var p page
-			err := c.botAPI.call(ctx, method, with, &p)
-			with["cursor"] = p.Next.Cursor
+			err := c.botAPI.call(ctx, method, args, &p)
+			args["cursor"] = p.Next.Cursor
 			if !yield(p, err) || err != nil || p.Next.Cursor == "" {
 				return
 			}
@@ -58,10 +58,10 @@ func (c *Channel) pages(ctx context.Context, method string, with params) iter.Se
 
 // history yields a thread's messages, oldest first. Without a thread, it yields the conversation's top-level
 // messages, newest first.
-func (c *Channel) history(ctx context.Context, at destination, with params) iter.Seq2[page, error] {
-	with["channel"], with["ts"] = at.conversation, at.thread
+func (c *Channel) history(ctx context.Context, at destination, args params) iter.Seq2[page, error] {
+	args["channel"], args["ts"] = at.conversation, at.thread
 	if at.thread != "" {
-		return c.pages(ctx, "conversations.replies", with)
+		return c.pages(ctx, "conversations.replies", args)
 	}
-	return c.pages(ctx, "conversations.history", with)
+	return c.pages(ctx, "conversations.history", args)
 }

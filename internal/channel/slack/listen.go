@@ -46,7 +46,7 @@ type listener struct {
 type messageID struct{ conversation, ts string }
 
 func (c *Channel) runConnection(ctx context.Context, inbox channel.Inbox) error {
-	me, err := c.fetchBotInfo(ctx)
+	bot, err := c.fetchBotInfo(ctx)
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (c *Channel) runConnection(ctx context.Context, inbox channel.Inbox) error 
 	if err != nil {
 		return err
 	}
-	s := &listener{Channel: c, inbox: inbox, bot: me, seen: map[messageID]string{}, joinedThreads: map[messageID]bool{}}
+	s := &listener{Channel: c, inbox: inbox, bot: bot, seen: map[messageID]string{}, joinedThreads: map[messageID]bool{}}
 	if err := s.loadBookmark(); err != nil {
 		return err
 	}
@@ -121,12 +121,12 @@ func (s *listener) store(ctx context.Context, messages []channel.Message) error 
 // appendMessage appends m to messages, unless no person wrote m or another source has delivered it. One mention can
 // arrive from three sources: a message event, an app_mention event and history. The inbox drops repeats from
 // the same source.
-func (s *listener) appendMessage(ctx context.Context, messages []channel.Message, m *message, way string) []channel.Message {
+func (s *listener) appendMessage(ctx context.Context, messages []channel.Message, m *message, source string) []channel.Message {
 	id := messageID{m.Channel, m.TS}
-	if first, ok := s.seen[id]; ok && first != way || !m.isFromPerson(s.bot.User) {
+	if first, ok := s.seen[id]; ok && first != source || !m.isFromPerson(s.bot.User) {
 		return messages
 	}
-	addToCache(s.seen, id, way)
+	addToCache(s.seen, id, source)
 	if at := parseTimestamp(m.TS); at.After(s.newest) {
 		s.newest = at
 	}
@@ -142,11 +142,11 @@ func (s *listener) appendMessage(ctx context.Context, messages []channel.Message
 }
 
 // addToCache clears the cache when it is full, which causes only some repeated work.
-func addToCache[V any](memory map[messageID]V, id messageID, value V) {
-	if len(memory) >= maxCacheEntries {
-		clear(memory)
+func addToCache[V any](cache map[messageID]V, id messageID, value V) {
+	if len(cache) >= maxCacheEntries {
+		clear(cache)
 	}
-	memory[id] = value
+	cache[id] = value
 }
 
 // quoteParent adds the thread's first message to out as a quote, if m is the first message in the thread that

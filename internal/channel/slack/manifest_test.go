@@ -9,7 +9,7 @@ import (
 	"github.com/goccy/go-yaml"
 )
 
-func TestManualsManifestHasTheScopes(t *testing.T) {
+func TestDocumentedManifestHasAllScopes(t *testing.T) {
 	t.Parallel()
 	page, err := os.ReadFile("../../../docs/slack.md")
 	if err != nil {

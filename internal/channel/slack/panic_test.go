@@ -9,14 +9,14 @@ import (
 )
 
 func TestPanicEndsOnlyTheConnection(t *testing.T) {
-	unconnected(t, func(w *world) {
+	runOffline(t, func(f *fixture) {
 		settings := slack.Settings{BotToken: slacktest.BotToken, AppToken: slacktest.AppToken, URL: fakeURL}
-		w.bot = slack.New(settings, w.client, channeltest.PanicLogger("malformed"))
-		w.listen()
-		w.Inject("not JSON")
-		channeltest.WantPanicError(w, w.inbox.WaitDisconnect())
-		w.inbox.WaitConnected()
-		w.Say(ann, "next")
-		w.wantHeard("next")
+		f.bot = slack.New(settings, f.client, channeltest.PanicLogger("malformed"))
+		f.listen()
+		f.Inject("not JSON")
+		channeltest.WantPanicError(f, f.inbox.WaitDisconnect())
+		f.inbox.WaitConnected()
+		f.Say(ann, "next")
+		f.wantReceived("next")
 	})
 }

@@ -54,26 +54,26 @@ func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt,
 }
 
 func (c *Channel) postMessage(ctx context.Context, at destination, content channel.Content, key string) (channel.Receipt, error) {
-	with := contentParams(at.conversation, content)
-	with["thread_ts"], with["unfurl_links"], with["unfurl_media"] = at.thread, "false", "false"
+	args := contentParams(at.conversation, content)
+	args["thread_ts"], args["unfurl_links"], args["unfurl_media"] = at.thread, "false", "false"
 	if key != "" {
-		with["metadata"] = encodeJSON(newKeyMetadata(key))
+		args["metadata"] = encodeJSON(newKeyMetadata(key))
 	}
-	made, err := c.createMessage(ctx, "chat.postMessage", with)
+	created, err := c.createMessage(ctx, "chat.postMessage", args)
 	if err != nil {
 		return channel.Receipt{}, err
 	}
-	return made.receipt(), nil
+	return created.receipt(), nil
 }
 
 // createMessage calls a method that creates a message.
-func (c *Channel) createMessage(ctx context.Context, method string, with params) (messageRef, error) {
-	var made struct{ TS string }
-	err := c.botAPI.call(ctx, method, with, &made)
-	if err == nil && parseTimestamp(made.TS).IsZero() {
+func (c *Channel) createMessage(ctx context.Context, method string, args params) (messageRef, error) {
+	var created struct{ TS string }
+	err := c.botAPI.call(ctx, method, args, &created)
+	if err == nil && parseTimestamp(created.TS).IsZero() {
 		err = errors.New(method + ": Slack's answer names no message")
 	}
-	return messageRef{conversation: with["channel"], ts: made.TS}, err
+	return messageRef{conversation: args["channel"], ts: created.TS}, err
 }
 
 // findByKey returns the ts of the bot's message with this key, or "" if there is certainly no such message.

@@ -92,9 +92,9 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 			return b.receipt(), err
 		}
 	}
-	with := contentParams(b.conversation, frame.Content)
-	with["ts"] = b.ts
-	return b.receipt(), c.botAPI.call(ctx, "chat.update", with, nil)
+	args := contentParams(b.conversation, frame.Content)
+	args["ts"] = b.ts
+	return b.receipt(), c.botAPI.call(ctx, "chat.update", args, nil)
 }
 
 // startStream creates the message for a first frame. A draft carries no key, so that findByKey cannot mistake it for
@@ -127,17 +127,17 @@ func (c *Channel) startStream(ctx context.Context, frame channel.Frame) (channel
 // and the caller edits the message.
 func (c *Channel) updateStream(ctx context.Context, b messageRef, frame channel.Frame) (shown bool, err error) {
 	state := c.streams.take(b)
-	more, appendable := state.textToAppend(frame)
+	suffix, appendable := state.textToAppend(frame)
 	switch {
 	case !appendable:
 	case frame.Done:
-		err = c.stopStream(ctx, b, more, frame.Buttons)
-	case more == "":
+		err = c.stopStream(ctx, b, suffix, frame.Buttons)
+	case suffix == "":
 		c.streams.put(b, state)
 	default:
-		err = c.botAPI.call(ctx, "chat.appendStream", params{"channel": b.conversation, "ts": b.ts, "markdown_text": more}, nil)
+		err = c.botAPI.call(ctx, "chat.appendStream", params{"channel": b.conversation, "ts": b.ts, "markdown_text": suffix}, nil)
 		if err == nil {
-			c.streams.put(b, streamState{open: true, sent: state.sent + more, changed: time.Now()})
+			c.streams.put(b, streamState{open: true, sent: state.sent + suffix, changed: time.Now()})
 		}
 	}
 	if appendable && !isPermanent(err) { // An expired stream is a permanent error.
@@ -160,22 +160,22 @@ func (c *Channel) updateStream(ctx context.Context, b messageRef, frame channel.
 
 // textToAppend returns the text to append so that the stream shows frame. It returns false if appending cannot do
 // that.
-func (s streamState) textToAppend(frame channel.Frame) (more string, ok bool) {
+func (s streamState) textToAppend(frame channel.Frame) (suffix string, ok bool) {
 	switch {
 	case !s.open || frame.Plain:
 		return "", false
 	case frame.Done:
 		return strings.CutPrefix(render(frame.Markdown), s.sent)
 	}
-	more, ok = strings.CutPrefix(renderDraft(frame.Body), s.sent)
-	return more, ok && (more != "" || time.Since(s.changed) < stallTimeout)
+	suffix, ok = strings.CutPrefix(renderDraft(frame.Body), s.sent)
+	return suffix, ok && (suffix != "" || time.Since(s.changed) < stallTimeout)
 }
 
 // stopStream ends a stream, and adds any final text and buttons.
-func (c *Channel) stopStream(ctx context.Context, b messageRef, more string, buttons []channel.Button) error {
-	with := params{"channel": b.conversation, "ts": b.ts, "markdown_text": more}
+func (c *Channel) stopStream(ctx context.Context, b messageRef, suffix string, buttons []channel.Button) error {
+	args := params{"channel": b.conversation, "ts": b.ts, "markdown_text": suffix}
 	if len(buttons) > 0 {
-		with["blocks"] = encodeJSON(buttonBlocks(buttons))
+		args["blocks"] = encodeJSON(buttonBlocks(buttons))
 	}
-	return c.botAPI.call(ctx, "chat.stopStream", with, nil)
+	return c.botAPI.call(ctx, "chat.stopStream", args, nil)
 }

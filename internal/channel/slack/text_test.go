@@ -35,7 +35,7 @@ const alert = `{"user": "U9", "bot_id": "B9", "ts": "1.000000", "text": "summary
 	{"type": "actions", "elements": [{"type": "button", "text": {"type": "plain_text", "text": "Mute"}}]}],
 	"attachments": [{"title": "Since", "text": "09:00"}, {"fallback": "a graph"}]}`
 
-func TestWholeTextOfAnAppsMessage(t *testing.T) {
+func TestFullTextOfAppMessage(t *testing.T) {
 	t.Parallel()
 	const want = "Disk <full>\non db1 (https://a.test) & db2\n97%\nSee https://b.test\none\ntwo\n\na | b\nSince\n09:00\na graph"
 	var m message
@@ -82,7 +82,7 @@ func FuzzEnvelope(f *testing.F) {
 	})
 }
 
-func FuzzInstant(f *testing.F) {
+func FuzzParseTimestamp(f *testing.F) {
 	f.Add("1700000000.000100")
 	f.Fuzz(func(t *testing.T, ts string) {
 		if at := parseTimestamp(ts); !at.IsZero() && !parseTimestamp(formatTimestamp(at)).Equal(at) {

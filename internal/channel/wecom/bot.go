@@ -14,10 +14,10 @@ const maxContentBytes = 20480
 
 // A bot holds the state that both modes need.
 type bot struct {
-	settings Settings
-	caller   channel.HTTPClient
-	log      *slog.Logger
-	queue    *queue.Queue // outlives each call of Listen
+	settings   Settings
+	httpClient channel.HTTPClient
+	log        *slog.Logger
+	queue      *queue.Queue // outlives each call of Listen
 }
 
 func newBot(settings Settings, client *http.Client, log *slog.Logger) bot {

@@ -60,21 +60,21 @@ type cardCache struct {
 	recent []*card
 }
 
-func (cs *cardCache) add(c *card) {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	if len(cs.recent) == maxCachedCards {
-		cs.recent = slices.Delete(cs.recent, 0, 1)
+func (cache *cardCache) add(c *card) {
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	if len(cache.recent) == maxCachedCards {
+		cache.recent = slices.Delete(cache.recent, 0, 1)
 	}
-	cs.recent = append(cs.recent, c)
+	cache.recent = append(cache.recent, c)
 }
 
 // find returns the first card with this id, because WeCom refused any later card with the same id.
-func (cs *cardCache) find(taskID string) *card {
-	cs.mu.Lock()
-	defer cs.mu.Unlock()
-	if i := slices.IndexFunc(cs.recent, func(c *card) bool { return c.TaskID == taskID }); i >= 0 {
-		return cs.recent[i]
+func (cache *cardCache) find(taskID string) *card {
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	if i := slices.IndexFunc(cache.recent, func(c *card) bool { return c.TaskID == taskID }); i >= 0 {
+		return cache.recent[i]
 	}
 	return nil
 }

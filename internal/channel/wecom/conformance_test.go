@@ -35,56 +35,56 @@ func TestCallbackConformance(t *testing.T) {
 	t.Parallel()
 	channeltest.Run(t, channeltest.Subject{
 		NewPlatform: func() channeltest.Platform {
-			return &talkative{CallbackServer: wecomtest.NewCallbackServer("http://platform.test")}
+			return &primedPlatform{CallbackServer: wecomtest.NewCallbackServer("http://platform.test")}
 		},
 		NewChannel: func(url, secret string, client *http.Client) channel.Channel {
 			settings := callbackSettings(url)
 			settings.Token = config.Secret(secret)
-			return settled{wecom.New(settings, client, slog.New(slog.DiscardHandler)).(*wecom.Endpoint)}
+			return patientEndpoint{wecom.New(settings, client, slog.New(slog.DiscardHandler)).(*wecom.Endpoint)}
 		},
 		Secret:      wecomtest.Token,
 		WrongSecret: wrongSecret,
 		Skip: map[string]string{
 			"a key gives one bubble": "a pulled draft has no receipt to withhold; see TestRestartBeforeTheFirstResponse",
-			"bad credentials":        "a response URL takes no credential; see TestOnlySignedCallbacksAreTaken",
+			"bad credentials":        "a response URL takes no credential; see TestOnlySignedCallbacksAreAccepted",
 			"through a proxy":        "the fake must know its own origin; see TestCallbackModeThroughAProxy",
 		},
 	})
 }
 
-// A talkative is a fake whose user has already written once, which the suite does not see. The suite sends
+// A primedPlatform is a fake whose user has already written once, which the suite does not see. The suite sends
 // several messages for each one that it receives, and in callback mode that needs spare response URLs.
-type talkative struct {
+type primedPlatform struct {
 	*wecomtest.CallbackServer
-	begun bool
+	primed bool
 }
 
-const smallTalk = "small talk"
+const primerText = "an earlier message"
 
-func (p *talkative) CallBack(url string, client *http.Client) {
+func (p *primedPlatform) CallBack(url string, client *http.Client) {
 	p.CallbackServer.CallBack(url, client)
-	if !p.begun {
-		p.begun = true
-		p.Say(user, smallTalk)
+	if !p.primed {
+		p.primed = true
+		p.Say(user, primerText)
 		time.Sleep(5 * time.Second)
 	}
 }
 
-// A settled hides the earlier message from the suite. It also gives WeCom time to poll for each frame,
+// A patientEndpoint hides the earlier message from the suite. It also gives WeCom time to poll for each frame,
 // because the suite checks the chat as soon as Stream returns.
-type settled struct{ *wecom.Endpoint }
+type patientEndpoint struct{ *wecom.Endpoint }
 
-func (s settled) Listen(ctx context.Context, inbox channel.Inbox) error {
-	return s.Endpoint.Listen(ctx, withoutSmallTalk{inbox})
+func (s patientEndpoint) Listen(ctx context.Context, inbox channel.Inbox) error {
+	return s.Endpoint.Listen(ctx, withoutPrimer{inbox})
 }
 
-func (s settled) Stream(ctx context.Context, frame channel.Frame) (channel.Receipt, error) {
+func (s patientEndpoint) Stream(ctx context.Context, frame channel.Frame) (channel.Receipt, error) {
 	defer time.Sleep(2 * wecomtest.PollInterval)
 	return s.Endpoint.Stream(ctx, frame)
 }
 
-type withoutSmallTalk struct{ channel.Inbox }
+type withoutPrimer struct{ channel.Inbox }
 
-func (i withoutSmallTalk) Receive(ctx context.Context, messages []channel.Message) error {
-	return i.Inbox.Receive(ctx, slices.DeleteFunc(slices.Clone(messages), func(m channel.Message) bool { return m.Text == smallTalk }))
+func (i withoutPrimer) Receive(ctx context.Context, messages []channel.Message) error {
+	return i.Inbox.Receive(ctx, slices.DeleteFunc(slices.Clone(messages), func(m channel.Message) bool { return m.Text == primerText }))
 }

@@ -59,8 +59,8 @@ func (k aesKey) encrypt(message []byte) string {
 
 // decrypt decrypts a message and ignores its receive id. It does not authenticate the message, so the caller
 // must check the signature first.
-func (k aesKey) decrypt(sealed string) ([]byte, error) {
-	data, err := base64.StdEncoding.DecodeString(sealed)
+func (k aesKey) decrypt(ciphertext string) ([]byte, error) {
+	data, err := base64.StdEncoding.DecodeString(ciphertext)
 	if err == nil {
 		data, err = decryptAndUnpad(k.cbcDecrypter(), data)
 	}
@@ -88,8 +88,8 @@ func decryptAndUnpad(mode cipher.BlockMode, data []byte) ([]byte, error) {
 	return data[:len(data)-padding], nil
 }
 
-func sign(token, timestamp, nonce, sealed string) string {
-	parts := []string{token, timestamp, nonce, sealed}
+func sign(token, timestamp, nonce, ciphertext string) string {
+	parts := []string{token, timestamp, nonce, ciphertext}
 	slices.Sort(parts)
 	sum := sha1.Sum([]byte(strings.Join(parts, "")))
 	return hex.EncodeToString(sum[:])

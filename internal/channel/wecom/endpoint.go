@@ -133,8 +133,8 @@ func (e *Endpoint) encryptJSON(v any) string {
 
 // decryptJSON decrypts JSON into v. It leaves v unchanged if the input is empty, comes from the other mode, or was
 // encrypted with an earlier key.
-func (e *Endpoint) decryptJSON(packed string, v any) {
-	if data, err := e.key.decrypt(packed); err == nil {
+func (e *Endpoint) decryptJSON(ciphertext string, v any) {
+	if data, err := e.key.decrypt(ciphertext); err == nil {
 		_ = json.Unmarshal(data, v)
 	}
 }

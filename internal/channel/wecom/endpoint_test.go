@@ -33,7 +33,7 @@ func newEndpoint(settings wecom.Settings, client *http.Client) *wecom.Endpoint {
 	return wecom.New(settings, client, slog.New(slog.DiscardHandler)).(*wecom.Endpoint)
 }
 
-type callbacks struct {
+type callbackFixture struct {
 	*wecomtest.CallbackServer
 	t      *testing.T
 	client *http.Client
@@ -41,11 +41,11 @@ type callbacks struct {
 	inbox  *channeltest.Listener
 }
 
-// called runs test on a fake clock, with a bot in callback mode.
-func called(t *testing.T, test func(*testing.T, *callbacks)) {
+// runCallbackMode runs test on a fake clock, with a bot in callback mode.
+func runCallbackMode(t *testing.T, test func(*testing.T, *callbackFixture)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		f := &callbacks{CallbackServer: wecomtest.NewCallbackServer(fakeOrigin), t: t}
+		f := &callbackFixture{CallbackServer: wecomtest.NewCallbackServer(fakeOrigin), t: t}
 		defer f.Close()
 		f.client = memnet.Serve(t, f.CallbackServer)
 		f.bot = newEndpoint(callbackSettings(fakeOrigin), f.client)
@@ -55,13 +55,13 @@ func called(t *testing.T, test func(*testing.T, *callbacks)) {
 	})
 }
 
-func (f *callbacks) connect() {
+func (f *callbackFixture) connect() {
 	f.inbox.WaitConnected()
 	f.CallBack(botURL, memnet.Serve(f.t, f.bot))
 }
 
 // restart disconnects the bot, and starts a new one a moment later.
-func (f *callbacks) restart() {
+func (f *callbackFixture) restart() {
 	f.Mute(true)
 	f.Drop()
 	f.bot = newEndpoint(callbackSettings(fakeOrigin), f.client)
@@ -70,27 +70,27 @@ func (f *callbacks) restart() {
 	f.Mute(false)
 }
 
-func (f *callbacks) hear(text string) channel.Address {
+func (f *callbackFixture) receive(text string) channel.Address {
 	f.Say(user, text)
 	return f.inbox.NextMessage().ReplyTo
 }
 
-func frameOf(to channel.Address, key, text string, done bool) channel.Frame {
+func newFrame(to channel.Address, key, text string, done bool) channel.Frame {
 	return channel.Frame{Post: channel.Post{To: to, Key: key, Content: channel.Content{Markdown: text}}, Done: done}
 }
 
-func (f *callbacks) stream(to channel.Address, text string, done bool) error {
-	_, err := f.bot.Stream(f.t.Context(), frameOf(to, "key", text, done))
+func (f *callbackFixture) stream(to channel.Address, text string, done bool) error {
+	_, err := f.bot.Stream(f.t.Context(), newFrame(to, "key", text, done))
 	return err
 }
 
-func (f *callbacks) send(to channel.Address, text string) error {
+func (f *callbackFixture) send(to channel.Address, text string) error {
 	_, err := f.bot.Send(f.t.Context(), channel.Post{To: to, Content: channel.Content{Markdown: text}})
 	return err
 }
 
-// want lets WeCom poll, and then checks the chat. The text of an open stream ends in "_".
-func (f *callbacks) want(texts ...string) {
+// wantChat lets WeCom poll, and then checks the chat. The text of an open stream ends in "_".
+func (f *callbackFixture) wantChat(texts ...string) {
 	f.t.Helper()
 	time.Sleep(2*wecomtest.PollInterval + time.Millisecond) // This ends between two polls.
 	var got []string
@@ -105,22 +105,22 @@ func (f *callbacks) want(texts ...string) {
 	}
 }
 
-func TestAnUnansweredMessageOpensNoBubble(t *testing.T) {
-	called(t, func(t *testing.T, f *callbacks) {
-		to := f.hear("from a stranger")
+func TestUnansweredMessageOpensNoStream(t *testing.T) {
+	runCallbackMode(t, func(t *testing.T, f *callbackFixture) {
+		to := f.receive("from a stranger")
 		time.Sleep(time.Minute)
-		f.want()
+		f.wantChat()
 		if f.inbox.Unseen() > 0 {
 			t.Error("the callback was not acknowledged in time, and came again")
 		}
 		_ = channeltest.WantRefusal(t, f.stream(to, "late", false), channel.ReplyGone)
 		must(t, f.send(to, "late"))
-		f.want("late")
+		f.wantChat("late")
 	})
 }
 
-func TestARepeatOpensNoSecondBubble(t *testing.T) {
-	called(t, func(t *testing.T, f *callbacks) {
+func TestRedeliveryOpensNoSecondStream(t *testing.T) {
+	runCallbackMode(t, func(t *testing.T, f *callbackFixture) {
 		post := f.Say(user, "hello")
 		must(t, f.stream(f.inbox.NextMessage().ReplyTo, "answer", true))
 		for _, between := range []func(){func() {}, f.restart} {
@@ -129,16 +129,16 @@ func TestARepeatOpensNoSecondBubble(t *testing.T) {
 			f.Repeat(post)
 			f.inbox.NextMessage()
 			time.Sleep(time.Minute)
-			f.want("answer")
+			f.wantChat("answer")
 		}
 	})
 }
 
-func TestAClosingFrameWaitsToBePulled(t *testing.T) {
-	called(t, func(t *testing.T, f *callbacks) {
-		to := f.hear("hello")
+func TestFinalFrameWaitsForPoll(t *testing.T) {
+	runCallbackMode(t, func(t *testing.T, f *callbackFixture) {
+		to := f.receive("hello")
 		must(t, f.stream(to, "draft", false))
-		f.want("draft_")
+		f.wantChat("draft_")
 		f.Mute(true)
 		time.AfterFunc(5*time.Second, func() { f.Mute(false) })
 		began := time.Now()
@@ -147,31 +147,31 @@ func TestAClosingFrameWaitsToBePulled(t *testing.T) {
 			t.Error("it was confirmed before any poll")
 		}
 		_ = channeltest.WantRefusal(t, f.stream(to, "other words", true), channel.BubbleGone)
-		_, err := f.bot.Stream(t.Context(), frameOf(to, "second", "more", true))
+		_, err := f.bot.Stream(t.Context(), newFrame(to, "second", "more", true))
 		_ = channeltest.WantRefusal(t, err, channel.ReplyGone)
-		f.want("final")
+		f.wantChat("final")
 	})
 }
 
-func TestARefusedClosingFrameIsNeverShown(t *testing.T) {
-	called(t, func(t *testing.T, f *callbacks) {
-		to := f.hear("hello")
+func TestRefusedClosingFrameIsNeverShown(t *testing.T) {
+	runCallbackMode(t, func(t *testing.T, f *callbackFixture) {
+		to := f.receive("hello")
 		must(t, f.stream(to, "draft", false))
-		f.want("draft_")
+		f.wantChat("draft_")
 		_ = channeltest.WantRefusal(t, f.stream(to, strings.Repeat("x", 20481), true), channel.Rejected)
 
 		f.Mute(true)
 		brief, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		_, err := f.bot.Stream(brief, frameOf(to, "key", "cancelled", true))
+		_, err := f.bot.Stream(brief, newFrame(to, "key", "cancelled", true))
 		_ = channeltest.WantRefusal(t, err, channel.Unavailable)
 		f.Mute(false)
-		f.want("draft_")
+		f.wantChat("draft_")
 
 		f.Mute(true)
 		_ = channeltest.WantRefusal(t, f.stream(to, "never pulled", true), channel.ReplyGone)
 		f.Mute(false)
-		f.want("…")
+		f.wantChat("…")
 	})
 }
 
@@ -179,11 +179,11 @@ type brokenWriter struct{ http.ResponseWriter }
 
 func (brokenWriter) Write([]byte) (int, error) { return 0, io.ErrClosedPipe }
 
-func TestABrokenPullIsUnknown(t *testing.T) {
-	called(t, func(t *testing.T, f *callbacks) {
-		to := f.hear("hello")
+func TestInterruptedPollHasUnknownOutcome(t *testing.T) {
+	runCallbackMode(t, func(t *testing.T, f *callbackFixture) {
+		to := f.receive("hello")
 		must(t, f.stream(to, "draft", false))
-		f.want("draft_")
+		f.wantChat("draft_")
 		f.CallBack(botURL, memnet.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodPost {
 				w = brokenWriter{w}
@@ -193,30 +193,30 @@ func TestABrokenPullIsUnknown(t *testing.T) {
 		channeltest.WantUnknown(t, f.stream(to, "final", true))
 		f.CallBack(botURL, memnet.Serve(t, f.bot))
 		must(t, f.stream(to, "final", true))
-		f.want("final")
+		f.wantChat("final")
 	})
 }
 
-func TestALostResponseIsGivenAgain(t *testing.T) {
-	called(t, func(t *testing.T, f *callbacks) {
+func TestLostResponseIsSentAgain(t *testing.T) {
+	runCallbackMode(t, func(t *testing.T, f *callbackFixture) {
 		f.Intercept(channeltest.Once(channeltest.Refuse(channel.Unavailable, 0), nil))
-		must(t, f.stream(f.hear("hello"), "final", true))
-		f.want()
+		must(t, f.stream(f.receive("hello"), "final", true))
+		f.wantChat()
 		time.Sleep(time.Second)
-		f.want("final")
+		f.wantChat("final")
 	})
 }
 
-func TestTheNextProcessKeepsAStreamOpen(t *testing.T) {
-	called(t, func(t *testing.T, f *callbacks) {
-		to := f.hear("hello")
+func TestNextProcessKeepsAStreamOpen(t *testing.T) {
+	runCallbackMode(t, func(t *testing.T, f *callbackFixture) {
+		to := f.receive("hello")
 		must(t, f.stream(to, "draft", false))
-		f.want("draft_")
+		f.wantChat("draft_")
 		f.restart()
 		time.Sleep(30 * time.Second)
-		f.want("draft_")
+		f.wantChat("draft_")
 		must(t, f.stream(to, "final", true))
-		f.want("final")
+		f.wantChat("final")
 
 		// WeCom does not poll for a stream that was closed before the restart.
 		f.restart()
@@ -225,47 +225,47 @@ func TestTheNextProcessKeepsAStreamOpen(t *testing.T) {
 }
 
 func TestRestartBeforeTheFirstResponse(t *testing.T) {
-	called(t, func(t *testing.T, f *callbacks) {
-		to := f.hear("hello")
+	runCallbackMode(t, func(t *testing.T, f *callbackFixture) {
+		to := f.receive("hello")
 		f.restart()
 		must(t, f.stream(to, "final", true))
-		f.want("final")
+		f.wantChat("final")
 	})
 }
 
 func TestPollsEndAfterSixMinutes(t *testing.T) {
-	called(t, func(t *testing.T, f *callbacks) {
-		to := f.hear("hello")
+	runCallbackMode(t, func(t *testing.T, f *callbackFixture) {
+		to := f.receive("hello")
 		must(t, f.stream(to, "draft", false))
-		f.want("draft_")
+		f.wantChat("draft_")
 		f.Mute(true)
 		time.Sleep(6 * time.Minute)
 		_ = channeltest.WantRefusal(t, f.stream(to, "too late", false), channel.ReplyGone)
 	})
 }
 
-func TestTheAnswerAfterAnApproval(t *testing.T) {
-	called(t, func(t *testing.T, f *callbacks) {
-		asked := f.hear("deploy")
+func TestAnswerAfterAnApproval(t *testing.T) {
+	runCallbackMode(t, func(t *testing.T, f *callbackFixture) {
+		asked := f.receive("deploy")
 		must(t, f.stream(asked, "Checking.", true))
-		f.want("Checking.")
+		f.wantChat("Checking.")
 		must(t, f.send(asked, "May I?"))
 		if refusal := channeltest.WantRefusal(t, f.send(asked, "one too many"), channel.Rejected); !strings.Contains(refusal.Error(), "write to the bot again") {
 			t.Errorf("the reason is %q", refusal)
 		}
-		must(t, f.stream(f.hear("/allow"), "Allowed.", true))
-		f.want("Checking.", "May I?", "Allowed.")
+		must(t, f.stream(f.receive("/allow"), "Allowed.", true))
+		f.wantChat("Checking.", "May I?", "Allowed.")
 
 		f.restart()
 		_ = channeltest.WantRefusal(t, f.send(channel.Address{Chat: "1002"}, "to another chat"), channel.Rejected)
 		must(t, f.send(asked, "Deployed."))
-		f.want("Checking.", "May I?", "Allowed.", "Deployed.")
+		f.wantChat("Checking.", "May I?", "Allowed.", "Deployed.")
 	})
 }
 
 func TestResponseURLs(t *testing.T) {
-	called(t, func(t *testing.T, f *callbacks) {
-		to := f.hear("hello")
+	runCallbackMode(t, func(t *testing.T, f *callbackFixture) {
+		to := f.receive("hello")
 		bookmark, _ := f.inbox.Bookmark()
 		if strings.Contains(to.Reply+bookmark, "response_code") || bookmark == "" {
 			t.Errorf("stored %q and %q", to.Reply, bookmark)
@@ -275,25 +275,25 @@ func TestResponseURLs(t *testing.T) {
 			_, err := f.bot.Send(t.Context(), post)
 			_ = channeltest.WantRefusal(t, err, channel.Rejected)
 		}
-		_, err := newEndpoint(callbackSettings("http://elsewhere.test"), f.client).Send(t.Context(), frameOf(to, "key", "astray", true).Post)
+		_, err := newEndpoint(callbackSettings("http://elsewhere.test"), f.client).Send(t.Context(), newFrame(to, "key", "astray", true).Post)
 		if refusal := channeltest.WantRefusal(t, err, channel.Rejected); !strings.Contains(refusal.Error(), fakeOrigin+";") {
 			t.Errorf("the reason is %q", refusal)
 		}
 		time.Sleep(time.Hour)
 		_ = channeltest.WantRefusal(t, f.send(to, "too late"), channel.Unavailable) // It waits for the next message.
-		f.want()
+		f.wantChat()
 
 		// The chat may still have a card from a time when the bot used the long connection.
 		f.Click(user, user, channeltest.Bubble{ID: "card", Buttons: choices}, "Allow")
 		m := f.inbox.NextMessage()
 		_ = channeltest.WantRefusal(t, f.stream(m.ReplyTo, m.Text, true), channel.ReplyGone)
 		must(t, f.send(m.ReplyTo, m.Text))
-		f.want("/allow 1")
+		f.wantChat("/allow 1")
 	})
 }
 
-func TestACallbackIsNotAcknowledgedUntilStored(t *testing.T) {
-	called(t, func(t *testing.T, f *callbacks) {
+func TestCallbackIsNotAcknowledgedUntilStored(t *testing.T) {
+	runCallbackMode(t, func(t *testing.T, f *callbackFixture) {
 		f.inbox.Failing.Store(true)
 		post := f.Say(user, "hello")
 		time.Sleep(8 * time.Second)
@@ -304,7 +304,7 @@ func TestACallbackIsNotAcknowledgedUntilStored(t *testing.T) {
 	})
 }
 
-func TestAnUnusableKeyHalts(t *testing.T) {
+func TestInvalidKeyIsFatal(t *testing.T) {
 	t.Parallel()
 	settings := callbackSettings(fakeOrigin)
 	settings.AESKey = "short"
@@ -329,7 +329,7 @@ func TestCallbackModeThroughAProxy(t *testing.T) {
 	var picture strings.Builder
 	_, err := bot.Fetch(t.Context(), m.Attachments[0], &picture)
 	must(t, err)
-	_, err = bot.Send(t.Context(), frameOf(m.ReplyTo, "key", "by tunnel", true).Post)
+	_, err = bot.Send(t.Context(), newFrame(m.ReplyTo, "key", "by tunnel", true).Post)
 	must(t, err)
 	if picture.String() != string(channeltest.Picture.Data) || fake.Bubbles(user)[0].Text != "by tunnel" {
 		t.Errorf("got %q, and the chat shows %s", &picture, fake.Bubbles(user))

@@ -37,16 +37,16 @@ func (b *bot) Fetch(ctx context.Context, attachment channel.Attachment, w io.Wri
 	}
 
 	plain := &decryptingWriter{mode: key.cbcDecrypter(), w: w, remaining: channel.MaxAttachment}
-	answer, err := b.caller.Download(request, fetchTimeout, plain)
+	response, err := b.httpClient.Download(request, fetchTimeout, plain)
 	switch {
 	case errors.Is(err, errTooLarge):
 		return "", errTooLarge
-	case err != nil && answer.Status/100 == 4:
+	case err != nil && response.Status/100 == 4:
 		return "", fmt.Errorf("%w; its links last five minutes, so send the file again", err)
 	case err != nil:
 		return "", err
 	}
-	return fileName(answer.Header.Get("Content-Disposition")), plain.finish()
+	return fileName(response.Header.Get("Content-Disposition")), plain.finish()
 }
 
 // canFetch allows https links. It allows http links only if the configured server does not use TLS either.

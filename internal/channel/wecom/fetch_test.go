@@ -76,9 +76,9 @@ func TestFileName(t *testing.T) {
 	}
 }
 
-// FuzzDecrypter writes a file in pieces of any size, with a size limit that fits exactly or is one byte too
+// FuzzDecryptingWriter writes a file in pieces of any size, with a size limit that fits exactly or is one byte too
 // small.
-func FuzzDecrypter(f *testing.F) {
+func FuzzDecryptingWriter(f *testing.F) {
 	for _, size := range []int{0, 1, 31, 32, 33, 64, 200} {
 		f.Add(bytes.Repeat([]byte{1}, size), uint8(size/3))
 	}

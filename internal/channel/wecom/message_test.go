@@ -7,7 +7,7 @@ import (
 )
 
 func TestContent(t *testing.T) {
-	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
+	runConnected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		const (
 			inGroup = `"chattype":"group","chatid":"g",`
 			picture = `{"msgtype":"image","image":{"url":"u","aeskey":"k"}}`

@@ -37,13 +37,13 @@ func (e *Endpoint) Send(ctx context.Context, post channel.Post) (channel.Receipt
 	if post.File != nil || len(post.Buttons) > 0 {
 		return channel.Receipt{}, channel.Refuse(channel.Rejected, errTextOnly)
 	}
-	var g replyToken
-	e.decryptJSON(post.To.Reply, &g)
-	own := responseURL{Chat: post.To.Chat, URL: g.URL, At: g.At}
+	var token replyToken
+	e.decryptJSON(post.To.Reply, &token)
+	preferred := responseURL{Chat: post.To.Chat, URL: token.URL, At: token.At}
 	body, _ := json.Marshal(newMarkdownMessage(post.Content))
 	for {
-		target, found := e.urls.pick(own)
-		if !found && own.URL != "" && time.Since(own.At) >= urlLifetime {
+		target, found := e.urls.pick(preferred)
+		if !found && preferred.URL != "" && time.Since(preferred.At) >= urlLifetime {
 			// The answer is late, for example after an outage. The chat's next message brings a new URL.
 			return channel.Receipt{}, channel.Refuse(channel.Unavailable, errNoURL)
 		}
@@ -52,11 +52,11 @@ func (e *Endpoint) Send(ctx context.Context, post channel.Post) (channel.Receipt
 		}
 		// After an unknown outcome the URL stays in the cache. If it was used, WeCom says so on the next
 		// attempt.
-		answer, err := e.post(ctx, target.URL, body)
+		response, err := e.post(ctx, target.URL, body)
 		if err != nil {
 			return channel.Receipt{}, err
 		}
-		switch answer.code {
+		switch response.code {
 		case 0:
 			e.urls.markUsed(target)
 			return channel.Receipt{}, nil
@@ -67,7 +67,7 @@ func (e *Endpoint) Send(ctx context.Context, post channel.Post) (channel.Receipt
 		default:
 			e.urls.markUsed(target) // Otherwise a broken URL would block the chat's other URLs.
 		}
-		return channel.Receipt{}, answer.toError(cmdPush)
+		return channel.Receipt{}, response.toError(cmdPush)
 	}
 }
 
@@ -87,13 +87,13 @@ func (e *Endpoint) post(ctx context.Context, target string, body []byte) (receip
 			fmt.Errorf("WeCom's response URL is at %.100s; if that is your server, make it the channel's url", origin(request.URL)))
 	}
 	request.Header.Set("Content-Type", "application/json")
-	answer, err := e.caller.Do(request, receiptTimeout)
+	response, err := e.httpClient.Do(request, receiptTimeout)
 	if err != nil {
 		return receipt{}, err
 	}
 	var result envelope
-	if json.Unmarshal(answer.Body, &result) != nil || result.ErrCode == nil {
-		return receipt{}, e.caller.UnexpectedResponse(answer)
+	if json.Unmarshal(response.Body, &result) != nil || result.ErrCode == nil {
+		return receipt{}, e.httpClient.UnexpectedResponse(response)
 	}
 	return receipt{code: *result.ErrCode, message: fmt.Sprintf("%.300s", result.ErrMsg)}, nil
 }
@@ -117,46 +117,46 @@ type responseURLCache struct {
 	list []responseURL
 }
 
-func (us *responseURLCache) add(urls ...responseURL) {
-	us.mu.Lock()
-	defer us.mu.Unlock()
+func (cache *responseURLCache) add(urls ...responseURL) {
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
 	for _, u := range urls {
-		us.findOrAdd(u)
+		cache.findOrAdd(u)
 	}
 }
 
-func (us *responseURLCache) markUsed(u responseURL) {
-	us.mu.Lock()
-	defer us.mu.Unlock()
-	us.findOrAdd(u).used = true
+func (cache *responseURLCache) markUsed(u responseURL) {
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	cache.findOrAdd(u).used = true
 }
 
 // findOrAdd returns the cached entry for u, and adds it if needed. The caller holds mu.
-func (us *responseURLCache) findOrAdd(u responseURL) *responseURL {
-	i := us.index(u.URL)
+func (cache *responseURLCache) findOrAdd(u responseURL) *responseURL {
+	i := cache.index(u.URL)
 	if i < 0 {
-		for len(us.list) >= maxURLs || len(us.list) > 0 && time.Since(us.list[0].At) >= urlLifetime {
-			us.list = us.list[1:]
+		for len(cache.list) >= maxURLs || len(cache.list) > 0 && time.Since(cache.list[0].At) >= urlLifetime {
+			cache.list = cache.list[1:]
 		}
-		i, us.list = len(us.list), append(us.list, u)
+		i, cache.list = len(cache.list), append(cache.list, u)
 	}
-	return &us.list[i]
+	return &cache.list[i]
 }
 
-func (us *responseURLCache) index(link string) int {
-	return slices.IndexFunc(us.list, func(u responseURL) bool { return u.URL == link })
+func (cache *responseURLCache) index(link string) int {
+	return slices.IndexFunc(cache.list, func(u responseURL) bool { return u.URL == link })
 }
 
 // pick returns preferred, unless it is used or expired. Otherwise it returns the chat's most recent usable
 // URL.
-func (us *responseURLCache) pick(own responseURL) (responseURL, bool) {
-	us.mu.Lock()
-	defer us.mu.Unlock()
-	if i := us.index(own.URL); own.usable() && (i < 0 || !us.list[i].used) {
-		return own, true
+func (cache *responseURLCache) pick(preferred responseURL) (responseURL, bool) {
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	if i := cache.index(preferred.URL); preferred.usable() && (i < 0 || !cache.list[i].used) {
+		return preferred, true
 	}
-	for _, u := range slices.Backward(us.list) {
-		if u.Chat == own.Chat && u.usable() {
+	for _, u := range slices.Backward(cache.list) {
+		if u.Chat == preferred.Chat && u.usable() {
 			return u, true
 		}
 	}
@@ -164,13 +164,13 @@ func (us *responseURLCache) pick(own responseURL) (responseURL, bool) {
 }
 
 // toSave returns the most recent usable URLs, oldest first.
-func (us *responseURLCache) toSave() []responseURL {
-	us.mu.Lock()
-	defer us.mu.Unlock()
+func (cache *responseURLCache) toSave() []responseURL {
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
 	var kept []responseURL
-	for i := len(us.list) - 1; i >= 0 && len(kept) < maxSavedURLs; i-- {
-		if us.list[i].usable() {
-			kept = append(kept, us.list[i])
+	for i := len(cache.list) - 1; i >= 0 && len(kept) < maxSavedURLs; i-- {
+		if cache.list[i].usable() {
+			kept = append(kept, cache.list[i])
 		}
 	}
 	slices.Reverse(kept)

@@ -55,12 +55,12 @@ func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		// The body will not be read. Without this header, the server would wait for it before it answers.
 		w.Header().Set("Connection", "close")
 	}
-	sealed, status := readCiphertext(w, r)
+	ciphertext, status := readCiphertext(w, r)
 	if status != http.StatusOK {
 		http.Error(w, http.StatusText(status), status)
 		return
 	}
-	plain, err := e.verify(r, sealed)
+	plain, err := e.verify(r, ciphertext)
 	if err != nil {
 		e.reject(w, http.StatusForbidden, err)
 		return
@@ -83,7 +83,7 @@ func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // readCiphertext returns the ciphertext in a request, or the HTTP status to reject the request with.
-func readCiphertext(w http.ResponseWriter, r *http.Request) (sealed string, status int) {
+func readCiphertext(w http.ResponseWriter, r *http.Request) (ciphertext string, status int) {
 	switch r.Method {
 	case http.MethodGet:
 		return r.URL.Query().Get("echostr"), http.StatusOK
@@ -108,9 +108,9 @@ func readCiphertext(w http.ResponseWriter, r *http.Request) (sealed string, stat
 }
 
 // verify checks a request's signature and timestamp, and returns the plaintext.
-func (e *Endpoint) verify(r *http.Request, sealed string) ([]byte, error) {
+func (e *Endpoint) verify(r *http.Request, ciphertext string) ([]byte, error) {
 	query := r.URL.Query()
-	want := sign(string(e.settings.Token), query.Get("timestamp"), query.Get("nonce"), sealed)
+	want := sign(string(e.settings.Token), query.Get("timestamp"), query.Get("nonce"), ciphertext)
 	if subtle.ConstantTimeCompare([]byte(query.Get("msg_signature")), []byte(want)) != 1 {
 		return nil, errBadSignature
 	}
@@ -119,7 +119,7 @@ func (e *Endpoint) verify(r *http.Request, sealed string) ([]byte, error) {
 	if err != nil || at < now.Add(-maxClockSkew).Unix() || at > now.Add(maxClockSkew).Unix() {
 		return nil, errBadTimestamp
 	}
-	plain, err := e.key.decrypt(sealed)
+	plain, err := e.key.decrypt(ciphertext)
 	if err != nil {
 		return nil, fmt.Errorf("%w; check aes_key", err)
 	}
@@ -142,19 +142,19 @@ func (e *Endpoint) reject(w http.ResponseWriter, status int, err error) {
 // handleMessage acknowledges a message once it is stored. The response is the only chance to open a stream, so
 // it waits for the first frame. If no frame comes in time, the response is empty and no stream opens.
 func (e *Endpoint) handleMessage(ctx context.Context, w http.ResponseWriter, r *http.Request, p *callbackRequest) {
-	g := replyToken{At: time.Now()}
+	token := replyToken{At: time.Now()}
 	if len(p.ResponseURL) <= maxURLLength {
-		g.URL = p.ResponseURL
+		token.URL = p.ResponseURL
 	}
 	if !p.isEvent(eventClick) {
-		g.Stream = streamID(p.MsgID)
+		token.Stream = streamID(p.MsgID)
 	}
-	m, err := p.toMessage(e.encryptJSON(g))
+	m, err := p.toMessage(e.encryptJSON(token))
 	if err != nil {
 		e.reject(w, http.StatusBadRequest, fmt.Errorf("it is malformed: %w", err))
 		return
 	}
-	e.urls.add(responseURL{Chat: m.ReplyTo.Chat, URL: g.URL, At: g.At})
+	e.urls.add(responseURL{Chat: m.ReplyTo.Chat, URL: token.URL, At: token.At})
 
 	stored, err := e.enqueue(m)
 	if err == nil {
@@ -166,8 +166,8 @@ func (e *Endpoint) handleMessage(ctx context.Context, w http.ResponseWriter, r *
 	}
 	if err != nil {
 		e.reject(w, http.StatusServiceUnavailable, err)
-	} else if g.Stream != "" && e.streams.waitForFirstFrame(ctx, g.Stream) {
-		e.writeStreamFrame(w, r, g.Stream)
+	} else if token.Stream != "" && e.streams.waitForFirstFrame(ctx, token.Stream) {
+		e.writeStreamFrame(w, r, token.Stream)
 	}
 }
 
@@ -180,19 +180,19 @@ func streamID(msgID string) string {
 
 // writeStreamFrame writes a stream's latest frame as the response.
 func (e *Endpoint) writeStreamFrame(w http.ResponseWriter, r *http.Request, id string) {
-	frame, taken := e.streams.frameForPoll(id)
+	frame, onSent := e.streams.frameForPoll(id)
 	response := encryptedResponse{Encrypt: e.encryptJSON(streamBody{"stream", frame}), Timestamp: time.Now().Unix(), Nonce: r.URL.Query().Get("nonce")}
 	response.Signature = sign(string(e.settings.Token), strconv.FormatInt(response.Timestamp, 10), response.Nonce, response.Encrypt)
 	body, _ := json.Marshal(response)
 
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(body))) // With this header, the response is complete after Flush.
-	stillThere := r.Context().Err() == nil
+	connected := r.Context().Err() == nil
 	_, err := w.Write(body)
 	if err == nil {
 		err = http.NewResponseController(w).Flush()
 	}
-	if stillThere && (err == nil || errors.Is(err, http.ErrNotSupported)) {
-		taken()
+	if connected && (err == nil || errors.Is(err, http.ErrNotSupported)) {
+		onSent()
 	}
 }

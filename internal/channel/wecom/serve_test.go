@@ -25,10 +25,10 @@ func sampleEndpoint(log *strings.Builder) *Endpoint {
 	return newEndpoint(settings, &http.Client{}, slog.New(slog.NewTextHandler(log, nil)))
 }
 
-func signedPost(token, sealed string, age time.Duration) *http.Request {
+func signedPost(token, ciphertext string, age time.Duration) *http.Request {
 	timestamp := fmt.Sprint(time.Now().Add(-age).Unix())
-	query := url.Values{"msg_signature": {sign(token, timestamp, "n", sealed)}, "timestamp": {timestamp}, "nonce": {"n"}}
-	return httptest.NewRequest(http.MethodPost, "/?"+query.Encode(), strings.NewReader(`{"encrypt":"`+sealed+`"}`))
+	query := url.Values{"msg_signature": {sign(token, timestamp, "n", ciphertext)}, "timestamp": {timestamp}, "nonce": {"n"}}
+	return httptest.NewRequest(http.MethodPost, "/?"+query.Encode(), strings.NewReader(`{"encrypt":"`+ciphertext+`"}`))
 }
 
 func serve(e *Endpoint, r *http.Request) *httptest.ResponseRecorder {
@@ -37,19 +37,19 @@ func serve(e *Endpoint, r *http.Request) *httptest.ResponseRecorder {
 	return w
 }
 
-func TestSetUpEchoesTencentsSample(t *testing.T) {
+func TestURLVerificationWithTencentSample(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		v := vectors[0]
 		time.Sleep(time.Until(time.Unix(1409659589, 0)))
-		query := url.Values{"msg_signature": {v.signature}, "timestamp": {v.timestamp}, "nonce": {v.nonce}, "echostr": {v.sealed}}
+		query := url.Values{"msg_signature": {v.signature}, "timestamp": {v.timestamp}, "nonce": {v.nonce}, "echostr": {v.ciphertext}}
 		if w := serve(sampleEndpoint(new(strings.Builder)), httptest.NewRequest(http.MethodGet, "/?"+query.Encode(), nil)); w.Body.String() != v.plain {
 			t.Errorf("got %d %q", w.Code, w.Body)
 		}
 	})
 }
 
-func TestOnlySignedCallbacksAreTaken(t *testing.T) {
+func TestOnlySignedCallbacksAreAccepted(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		var log strings.Builder
@@ -93,7 +93,7 @@ func TestOnlySignedCallbacksAreTaken(t *testing.T) {
 	})
 }
 
-func TestWhatIsRememberedIsBounded(t *testing.T) {
+func TestCachesAreBounded(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		e := sampleEndpoint(new(strings.Builder))

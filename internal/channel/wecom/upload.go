@@ -70,7 +70,7 @@ func uploadChunks(ctx context.Context, conn *connection, f *channel.File, kind s
 	}
 
 	chunks := (f.Size + chunkSize - 1) / chunkSize
-	begun, err := conn.roundTrip(ctx, newRequest(cmdUploadInit, uploadInit{kind, f.Name, f.Size, chunks, hex.EncodeToString(sum.Sum(nil))}))
+	initReceipt, err := conn.roundTrip(ctx, newRequest(cmdUploadInit, uploadInit{kind, f.Name, f.Size, chunks, hex.EncodeToString(sum.Sum(nil))}))
 	if err != nil {
 		return "", err
 	}
@@ -80,11 +80,11 @@ func uploadChunks(ctx context.Context, conn *connection, f *channel.File, kind s
 		if _, err := file.ReadAt(data, i*chunkSize); err != nil {
 			return "", fileReadError(err)
 		}
-		if err := conn.call(ctx, newRequest(cmdUploadChunk, uploadChunk{begun.id, i, data})); err != nil {
+		if err := conn.call(ctx, newRequest(cmdUploadChunk, uploadChunk{initReceipt.id, i, data})); err != nil {
 			return "", err
 		}
 	}
-	finished, err := conn.roundTrip(ctx, newRequest(cmdUploadFinish, uploadFinish{begun.id}))
+	finished, err := conn.roundTrip(ctx, newRequest(cmdUploadFinish, uploadFinish{initReceipt.id}))
 	return finished.id, err
 }
 

@@ -91,8 +91,8 @@ var (
 
 func succeed(result any) response { return response{status: http.StatusOK, body: encode(result)} }
 
-func fail(status, code int, words string) response {
-	return response{status: status, body: encode(failure{Code: code, Message: words})}
+func fail(status, code int, text string) response {
+	return response{status: status, body: encode(failure{Code: code, Message: text})}
 }
 
 func rateLimited(wait time.Duration) response {

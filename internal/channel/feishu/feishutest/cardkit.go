@@ -39,9 +39,9 @@ func (s *Server) createCard(r *request) response {
 	if len(r.body) > maxRequest {
 		return cardTooLarge
 	}
-	v, refusal := source.view()
-	if refusal.code != 0 {
-		return refusal
+	v, failure := source.view()
+	if failure.code != 0 {
+		return failure
 	}
 	return response{data: object{"card_id": s.newStoredCard(v).id}}
 }
@@ -97,13 +97,13 @@ func (s *Server) updateCard(r *request, sequence int32, isCall bool, next func(*
 	case len(r.body) > maxRequest:
 		return cardTooLarge
 	}
-	v, refusal := next(e)
-	if refusal.code == 0 && isCall && e.message != nil {
-		refusal = s.intercept(r, channeltest.Call{Chat: e.message.chat, Bubble: e.message.id, Text: v.Text, Open: v.Open})
+	v, failure := next(e)
+	if failure.code == 0 && isCall && e.message != nil {
+		failure = s.intercept(r, channeltest.Call{Chat: e.message.chat, Bubble: e.message.id, Text: v.Text, Open: v.Open})
 	}
 	switch {
-	case refusal.code != 0:
-		return refusal
+	case failure.code != 0:
+		return failure
 	case sequence <= e.sequence:
 		return staleSequence
 	case isCall:

@@ -18,7 +18,7 @@ const (
 var fileTypes = []string{"opus", "mp4", "pdf", "doc", "xls", "ppt", "stream"}
 
 // formFile returns the file in a form. It returns nil if the file is missing, empty or too large.
-func (r *request) formFile(field string, most int) *channeltest.File {
+func (r *request) formFile(field string, maxSize int) *channeltest.File {
 	r.Body = io.NopCloser(bytes.NewReader(r.body))
 	file, header, err := r.FormFile(field)
 	if err != nil {
@@ -26,7 +26,7 @@ func (r *request) formFile(field string, most int) *channeltest.File {
 	}
 	defer file.Close()
 	data, err := io.ReadAll(file)
-	if err != nil || len(data) == 0 || len(data) > most {
+	if err != nil || len(data) == 0 || len(data) > maxSize {
 		return nil
 	}
 	return &channeltest.File{MediaType: header.Header.Get("Content-Type"), Data: data}

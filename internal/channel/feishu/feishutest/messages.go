@@ -45,10 +45,10 @@ func (s *Server) replyTo(r *request) response {
 		sendParams
 		InThread bool `json:"reply_in_thread"`
 	}
-	parent, refusal := s.findMessage(r)
+	parent, failure := s.findMessage(r)
 	switch {
 	case parent == nil:
-		return refusal
+		return failure
 	case !r.decode(&params):
 		return badParameter
 	case params.InThread:
@@ -70,20 +70,20 @@ func (s *Server) findMessage(r *request) (*message, response) {
 
 func (s *Server) send(r *request, params sendParams, m *message) response {
 	m.sender, m.kind, m.content = BotID, params.Kind, params.Content
-	switch refusal := s.renderMessage(m); {
+	switch failure := s.renderMessage(m); {
 	case len(r.body) > maxRequest:
 		return tooLong
 	case len(params.UUID) > maxUUID:
 		return badParameter
-	case refusal.code != 0:
-		return refusal
+	case failure.code != 0:
+		return failure
 	}
 	call := channeltest.Call{Chat: m.chat, Text: m.view.Text, Open: m.view.Open}
 	if first := s.findByUUID(params.UUID); first != nil {
 		call.Bubble = first.id
 	}
-	if refusal := s.intercept(r, call); refusal.code != 0 {
-		return refusal
+	if failure := s.intercept(r, call); failure.code != 0 {
+		return failure
 	}
 	switch first := s.findByUUID(params.UUID); {
 	case first != nil && s.options.NoIDOnRepeat:
@@ -110,7 +110,7 @@ func (s *Server) findByUUID(uuid string) *message {
 }
 
 // renderMessage validates a new message's content, and sets its view.
-func (s *Server) renderMessage(m *message) (refusal response) {
+func (s *Server) renderMessage(m *message) (failure response) {
 	var content struct {
 		Image string `json:"image_key"`
 		File  string `json:"file_key"`
@@ -121,9 +121,9 @@ func (s *Server) renderMessage(m *message) (refusal response) {
 	}
 	switch isReference := decode(m.content, &content); {
 	case m.kind == "post":
-		m.view, refusal = viewRichText(m.content)
+		m.view, failure = viewRichText(m.content)
 	case m.kind == "interactive" && !isReference:
-		m.view, refusal = viewCard(m.content)
+		m.view, failure = viewCard(m.content)
 	case m.kind == "interactive":
 		m.card = s.cards[content.Data.Card]
 		if content.Type != "card" || m.card == nil || m.card.message != nil {
@@ -139,7 +139,7 @@ func (s *Server) renderMessage(m *message) (refusal response) {
 	default:
 		return badParameter
 	}
-	return refusal
+	return failure
 }
 
 func (s *Server) show(m *message) {
@@ -152,10 +152,10 @@ func (s *Server) show(m *message) {
 
 func (s *Server) editMessage(r *request) response {
 	var params struct{ Content string }
-	m, refusal := s.findMessage(r)
+	m, failure := s.findMessage(r)
 	switch {
 	case m == nil:
-		return refusal
+		return failure
 	case !r.decode(&params):
 		return badParameter
 	case len(r.body) > maxRequest:
@@ -163,18 +163,18 @@ func (s *Server) editMessage(r *request) response {
 	case m.kind != "interactive" || m.sentByID && s.options.NoCardKitEdits:
 		return badType
 	}
-	next, refusal := viewCard(params.Content)
-	if refusal.code == 0 {
-		refusal = s.intercept(r, channeltest.Call{Chat: m.chat, Bubble: m.id, Text: next.Text, Open: next.Open})
+	next, failure := viewCard(params.Content)
+	if failure.code == 0 {
+		failure = s.intercept(r, channeltest.Call{Chat: m.chat, Bubble: m.id, Text: next.Text, Open: next.Open})
 	}
-	if refusal.code == 0 {
+	if failure.code == 0 {
 		m.view = next
 		if m.card != nil {
 			m.card.view = next
 		}
 		s.show(m)
 	}
-	return refusal
+	return failure
 }
 
 // getMessage returns a message, followed by the messages inside it if it is a merged forward.

@@ -118,20 +118,20 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, handle func(*requ
 		return
 	}
 	req := &request{Request: r, body: body}
-	var answer response
+	var resp response
 	s.mu.Lock()
 	dropped := s.dropped
 	if s.Muted() {
-		req.verdict.NoResponse = true
-	} else if answer = s.authorize(r); answer.code == 0 {
-		answer = handle(req)
+		req.fault.NoResponse = true
+	} else if resp = s.authorize(r); resp.code == 0 {
+		resp = handle(req)
 	}
 	s.mu.Unlock()
 
-	if req.verdict.NoResponse || req.verdict.Delay > 0 {
+	if req.fault.NoResponse || req.fault.Delay > 0 {
 		var late <-chan time.Time
-		if !req.verdict.NoResponse {
-			late = time.After(req.verdict.Delay)
+		if !req.fault.NoResponse {
+			late = time.After(req.fault.Delay)
 		}
 		select {
 		case <-late:
@@ -144,7 +144,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, handle func(*requ
 	case <-dropped:
 		panic(http.ErrAbortHandler)
 	default:
-		answer.write(w)
+		resp.write(w)
 	}
 }
 
@@ -167,13 +167,13 @@ func (s *Server) authorize(r *http.Request) response {
 func (s *Server) intercept(r *request, call channeltest.Call) response {
 	s.mu.Unlock()
 	defer s.mu.Lock()
-	r.verdict = s.RecordCall(call)
-	if r.verdict.Refusal == nil {
+	r.fault = s.RecordCall(call)
+	if r.fault.Refusal == nil {
 		return response{}
 	}
-	answer := refusals[r.verdict.Refusal.Reason]
-	answer.retryAfter = r.verdict.Refusal.RetryAfter
-	return answer
+	resp := refusals[r.fault.Refusal.Reason]
+	resp.retryAfter = r.fault.Refusal.RetryAfter
+	return resp
 }
 
 func (s *Server) newID(prefix string) string {

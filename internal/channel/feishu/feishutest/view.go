@@ -72,11 +72,11 @@ func viewCard(source string) (view, response) {
 	}
 	v := view{source: source, values: map[string]json.RawMessage{}}
 	v.Open, v.Triggered = c.Config.Streaming, mentionTag.FindAllString(c.Config.Summary.Content, -1)
-	refusal := v.addElements(c.Body.Elements)
+	failure := v.addElements(c.Body.Elements)
 	if v.tables > maxTables {
-		refusal = tooManyTables
+		failure = tooManyTables
 	}
-	return v, refusal
+	return v, failure
 }
 
 // withText returns the card's view after the content of one top-level element is replaced.
@@ -92,17 +92,17 @@ func (v view) withText(id, content string) (view, response) {
 	return view{}, badCardParameter
 }
 
-func (v *view) addElements(elements []element) (refusal response) {
+func (v *view) addElements(elements []element) (failure response) {
 	for _, e := range elements {
 		switch {
 		case e.Tag == "markdown":
-			refusal = v.addMarkdown(e.Content)
+			failure = v.addMarkdown(e.Content)
 		case e.Tag == "div" && e.Text.Tag == "plain_text":
 			v.addText(e.Text.Content)
 		case e.Tag == "column_set":
-			refusal = v.addElements(e.Columns)
+			failure = v.addElements(e.Columns)
 		case e.Tag == "column":
-			refusal = v.addElements(e.Elements)
+			failure = v.addElements(e.Elements)
 		case e.Tag == "button" && e.Text.Tag == "plain_text" && len(e.Behaviors) == 1 && e.Behaviors[0].Type == "callback":
 			var value struct{ Errand string }
 			if json.Unmarshal(e.Behaviors[0].Value, &value) != nil {
@@ -113,14 +113,14 @@ func (v *view) addElements(elements []element) (refusal response) {
 		default:
 			return badCard
 		}
-		if refusal.code != 0 {
+		if failure.code != 0 {
 			break
 		}
 	}
-	return refusal
+	return failure
 }
 
-func viewRichText(content string) (v view, refusal response) {
+func viewRichText(content string) (v view, failure response) {
 	var post map[string]struct {
 		Title   string
 		Content [][]struct{ Tag, Text string }
@@ -146,7 +146,7 @@ func (v *view) addText(s string) {
 }
 
 // addMarkdown treats any HTML as one of Feishu's own tags.
-func (v *view) addMarkdown(markdown string) (refusal response) {
+func (v *view) addMarkdown(markdown string) (failure response) {
 	v.addText(markdown)
 	source := []byte(markdown)
 	_ = ast.Walk(gfm.Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
@@ -158,7 +158,7 @@ func (v *view) addMarkdown(markdown string) (refusal response) {
 			v.tables++
 		case *ast.Image:
 			if !strings.HasPrefix(string(node.Destination), "img_") {
-				refusal = badImageKey
+				failure = badImageKey
 			}
 		case *ast.RawHTML:
 			v.Triggered = append(v.Triggered, string(node.Segments.Value(source)))
@@ -167,5 +167,5 @@ func (v *view) addMarkdown(markdown string) (refusal response) {
 		}
 		return ast.WalkContinue, nil
 	})
-	return refusal
+	return failure
 }

@@ -22,9 +22,9 @@ var refusals = map[channel.Reason]string{
 // intercept reports a call to the test, and runs apply unless the test or a rate limit refuses the call.
 func (s *Server) intercept(e request, c *conversation, call channeltest.Call, apply func() response) response {
 	call.Chat, call.Text = c.chat, visible(call.Text)
-	var verdict channeltest.Fault
-	s.withoutLock(func() { verdict = s.RecordCall(call) })
-	if refusal := verdict.Refusal; refusal != nil {
+	var fault channeltest.Fault
+	s.withoutLock(func() { fault = s.RecordCall(call) })
+	if refusal := fault.Refusal; refusal != nil {
 		return response{code: refusals[refusal.Reason], wait: refusal.RetryAfter}
 	}
 	if call.Bubble == "" {
@@ -34,10 +34,10 @@ func (s *Server) intercept(e request, c *conversation, call channeltest.Call, ap
 	}
 	a := apply()
 	switch {
-	case verdict.NoResponse:
+	case fault.NoResponse:
 		s.withoutLock(func() { e.Block(nil) })
-	case verdict.Delay > 0:
-		s.withoutLock(func() { e.Block(time.After(verdict.Delay)) })
+	case fault.Delay > 0:
+		s.withoutLock(func() { e.Block(time.After(fault.Delay)) })
 	}
 	return a
 }

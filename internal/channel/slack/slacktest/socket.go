@@ -32,10 +32,10 @@ type socket struct {
 	wake   chan struct{}
 }
 
-func (k *socket) send(frame []byte) {
-	k.unsent = append(k.unsent, frame)
+func (sock *socket) send(frame []byte) {
+	sock.unsent = append(sock.unsent, frame)
 	select {
-	case k.wake <- struct{}{}:
+	case sock.wake <- struct{}{}:
 	default:
 	}
 }
@@ -79,8 +79,8 @@ func (s *Server) Unacknowledged() int {
 func (s *Server) Inject(frame string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, k := range s.sockets {
-		k.send([]byte(frame))
+	for _, sock := range s.sockets {
+		sock.send([]byte(frame))
 	}
 }
 
@@ -89,8 +89,8 @@ func (s *Server) Inject(frame string) {
 func (s *Server) Disconnect(reason string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, k := range s.sockets {
-		k.send(encode(object{"type": "disconnect", "reason": reason}))
+	for _, sock := range s.sockets {
+		sock.send(encode(object{"type": "disconnect", "reason": reason}))
 	}
 	s.sockets = nil
 }
@@ -116,10 +116,10 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request, e request) 
 		return
 	}
 
-	k := &socket{wake: make(chan struct{}, 1)}
+	sock := &socket{wake: make(chan struct{}, 1)}
 	s.mu.Lock()
-	s.sockets = append(s.sockets, k)
-	k.send(encode(object{"type": "hello", "num_connections": len(s.sockets)}))
+	s.sockets = append(s.sockets, sock)
+	sock.send(encode(object{"type": "hello", "num_connections": len(s.sockets)}))
 	s.mu.Unlock()
 	s.Connected()
 
@@ -127,7 +127,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request, e request) 
 	var tasks sync.WaitGroup
 	for _, task := range []func(){
 		func() { s.readAcks(ctx, conn) },
-		func() { s.writeFrames(ctx, conn, k) },
+		func() { s.writeFrames(ctx, conn, sock) },
 	} {
 		tasks.Go(func() { defer cancel(); task() })
 	}
@@ -136,7 +136,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request, e request) 
 	case <-e.Dropped:
 	}
 	s.mu.Lock()
-	s.sockets = slices.DeleteFunc(s.sockets, func(other *socket) bool { return other == k })
+	s.sockets = slices.DeleteFunc(s.sockets, func(other *socket) bool { return other == sock })
 	s.mu.Unlock()
 	cancel()
 	_ = conn.CloseNow()
@@ -161,20 +161,20 @@ func (s *Server) readAcks(ctx context.Context, conn *websocket.Conn) {
 	}
 }
 
-func (s *Server) writeFrames(ctx context.Context, conn *websocket.Conn, k *socket) {
+func (s *Server) writeFrames(ctx context.Context, conn *websocket.Conn, sock *socket) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-k.wake:
+		case <-sock.wake:
 		case <-time.After(pingInterval):
 			if !s.Muted() && conn.Ping(ctx) != nil {
 				return
 			}
 		}
 		s.mu.Lock()
-		frames := k.unsent
-		k.unsent = nil
+		frames := sock.unsent
+		sock.unsent = nil
 		s.mu.Unlock()
 		for _, frame := range frames {
 			if conn.Write(ctx, websocket.MessageText, frame) != nil {

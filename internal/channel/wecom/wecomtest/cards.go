@@ -86,7 +86,7 @@ func (s *Server) updateCard(req request) result {
 	origin, found := s.clicks[req.Headers.ReqID]
 	delete(s.clicks, req.Headers.ReqID)
 	s.mu.Unlock()
-	frame, outcome := req.Body.Card.display()
+	frame, res := req.Body.Card.display()
 	switch {
 	case !found:
 		return requestUnknown
@@ -94,8 +94,8 @@ func (s *Server) updateCard(req request) result {
 		return requestExpired
 	case origin.task != req.Body.Card.TaskID:
 		return badParameter
-	case outcome == success:
+	case res == success:
 		s.Show(origin.chat, channeltest.Bubble{ID: cardPrefix + origin.task}, frame)
 	}
-	return outcome
+	return res
 }

@@ -43,8 +43,8 @@ func encryptMessage(message []byte) string {
 }
 
 // decryptMessage decrypts a message. It accepts only the exact layout that encryptMessage produces.
-func decryptMessage(sealed string) (message []byte, valid bool) {
-	data, err := base64.StdEncoding.DecodeString(sealed)
+func decryptMessage(ciphertext string) (message []byte, valid bool) {
+	data, err := base64.StdEncoding.DecodeString(ciphertext)
 	if err != nil || len(data) == 0 || len(data)%32 != 0 {
 		return nil, false
 	}
@@ -54,7 +54,7 @@ func decryptMessage(sealed string) (message []byte, valid bool) {
 	return message, bytes.Equal(data, pad(withHeader(data, message)))
 }
 
-func signature(timestamp int64, nonce, sealed string) string {
-	parts := slices.Sorted(slices.Values([]string{Token, fmt.Sprint(timestamp), nonce, sealed}))
+func signature(timestamp int64, nonce, ciphertext string) string {
+	parts := slices.Sorted(slices.Values([]string{Token, fmt.Sprint(timestamp), nonce, ciphertext}))
 	return fmt.Sprintf("%x", sha1.Sum([]byte(strings.Join(parts, ""))))
 }

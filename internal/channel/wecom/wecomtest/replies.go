@@ -29,59 +29,59 @@ func (s *Server) handleRequest(ctx context.Context, c *conn, req request) {
 	subscribed := s.subscriber == c
 	s.mu.Unlock()
 
-	outcome, verdict := badParameter, channeltest.Fault{}
+	res, fault := badParameter, channeltest.Fault{}
 	switch {
 	case req.Cmd == "aibot_subscribe":
 		s.subscribe(c, req)
 		return
 	case !subscribed:
-		outcome = notSubscribed
+		res = notSubscribed
 	case req.Cmd == "ping":
-		outcome = success
+		res = success
 	case len(req.Body.Stream.Content) > maxContent || len(req.Body.Markdown.Content) > maxContent:
-		outcome = tooLong
+		res = tooLong
 	case req.Cmd == "aibot_respond_msg" && req.Body.MsgType == "stream" && req.Body.Stream.ID != "":
-		outcome, verdict = s.handleStream(c, req)
+		res, fault = s.handleStream(c, req)
 	case req.Cmd == "aibot_send_msg":
-		outcome, verdict = s.handlePush(req)
+		res, fault = s.handlePush(req)
 	case req.Cmd == "aibot_respond_update_msg" && req.Body.ResponseType == "update_template_card":
-		outcome = s.updateCard(req)
+		res = s.updateCard(req)
 	case strings.HasPrefix(req.Cmd, "aibot_upload_media_"):
-		outcome = s.upload(req)
+		res = s.upload(req)
 	}
 
 	select {
-	case <-time.After(verdict.Delay):
+	case <-time.After(fault.Delay):
 	case <-ctx.Done():
 	}
 	c.inFlight.Delete(req.Headers.ReqID)
-	if !verdict.NoResponse {
-		c.write(req.receipt(outcome))
+	if !fault.NoResponse {
+		c.write(req.receipt(res))
 	}
 }
 
 func (s *Server) handlePush(req request) (result, channeltest.Fault) {
-	bubble, frame, outcome := s.renderPush(req)
-	if outcome != success {
-		return outcome, channeltest.Fault{}
+	bubble, frame, res := s.renderPush(req)
+	if res != success {
+		return res, channeltest.Fault{}
 	}
 	chat, task := req.Body.ChatID, req.Body.Card.TaskID
-	verdict := s.RecordCall(channeltest.Call{Chat: chat, Text: frame.Text})
+	fault := s.RecordCall(channeltest.Call{Chat: chat, Text: frame.Text})
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	group, hasWritten := s.isGroup[chat]
 	switch {
-	case verdict.Refusal != nil:
-		return refusals[verdict.Refusal.Reason], verdict
+	case fault.Refusal != nil:
+		return refusals[fault.Refusal.Reason], fault
 	case s.tasks[task]:
-		return duplicateTask, verdict
+		return duplicateTask, fault
 	case !hasWritten, req.Body.ChatType != 0 && group != (req.Body.ChatType == 2), s.Admit(chat, group) > 0:
-		return sendLimited, verdict
+		return sendLimited, fault
 	case task != "":
 		s.tasks[task] = true
 	}
 	s.Show(chat, bubble, frame)
-	return success, verdict
+	return success, fault
 }
 
 // renderPush validates a pushed message, and returns what it would show.
@@ -91,8 +91,8 @@ func (s *Server) renderPush(req request) (channeltest.Bubble, channeltest.Frame,
 	case b.MsgType == "markdown" && b.Markdown.Content != "":
 		return bubble, display(b.Markdown.Content, false), success
 	case b.MsgType == "template_card":
-		frame, outcome := b.Card.display()
-		return channeltest.Bubble{ID: cardPrefix + b.Card.TaskID}, frame, outcome
+		frame, res := b.Card.display()
+		return channeltest.Bubble{ID: cardPrefix + b.Card.TaskID}, frame, res
 	case b.MsgType == "image":
 		bubble.File = s.findUpload(b.MsgType, b.Image.MediaID)
 	case b.MsgType == "file":
@@ -120,21 +120,21 @@ func (s *Server) handleStream(c *conn, req request) (result, channeltest.Fault) 
 		return requestUnknown, channeltest.Fault{}
 	}
 	call.Chat = origin.chat
-	verdict := s.RecordCall(call)
+	fault := s.RecordCall(call)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	current := origin.streams[next.ID]
 	switch {
-	case verdict.Refusal != nil:
-		return refusals[verdict.Refusal.Reason], verdict
+	case fault.Refusal != nil:
+		return refusals[fault.Refusal.Reason], fault
 	case s.options.RejectOldRequests && origin.conn != c:
-		return requestUnknown, verdict
+		return requestUnknown, fault
 	case time.Since(origin.at) > replyWindow:
-		return requestExpired, verdict
+		return requestExpired, fault
 	case current == nil:
 		if s.Admit(origin.chat, s.isGroup[origin.chat]) > 0 {
-			return sendLimited, verdict
+			return sendLimited, fault
 		}
 		current = &stream{opened: time.Now()}
 		origin.streams[next.ID] = current
@@ -142,12 +142,12 @@ func (s *Server) handleStream(c *conn, req request) (result, channeltest.Fault) 
 
 	expired := time.Since(current.opened) >= streamLifetime
 	if expired && !s.options.SilentExpiry {
-		return streamExpired, verdict
+		return streamExpired, fault
 	}
-	idle := next.Finish && (strings.TrimSpace(frame.Text) == "" || next.Content == current.content)
-	if !expired && !current.finished && !idle {
+	ignored := next.Finish && (strings.TrimSpace(frame.Text) == "" || next.Content == current.content)
+	if !expired && !current.finished && !ignored {
 		current.content, current.finished = next.Content, next.Finish
 		s.Show(origin.chat, channeltest.Bubble{ID: id}, frame)
 	}
-	return success, verdict
+	return success, fault
 }

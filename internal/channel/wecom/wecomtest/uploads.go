@@ -74,10 +74,10 @@ func (s *Server) beginUpload(step uploadBody) result {
 		return rateLimited
 	}
 	s.uploadTimes = append(s.uploadTimes, time.Now())
-	outcome := success
-	outcome.Body.UploadID = s.newID("upload")
-	s.uploads[outcome.Body.UploadID] = &upload{declared: step, began: time.Now(), chunks: make([][]byte, step.TotalChunks)}
-	return outcome
+	res := success
+	res.Body.UploadID = s.newID("upload")
+	s.uploads[res.Body.UploadID] = &upload{declared: step, began: time.Now(), chunks: make([][]byte, step.TotalChunks)}
+	return res
 }
 
 func (s *Server) finishUpload(u *upload) result {
@@ -90,10 +90,10 @@ func (s *Server) finishUpload(u *upload) result {
 	if u.declared.Type == "image" {
 		u.file.MediaType = http.DetectContentType(data)
 	}
-	outcome := success
-	outcome.Body.MediaID = s.newID("media")
-	s.uploads[outcome.Body.MediaID] = u
-	return outcome
+	res := success
+	res.Body.MediaID = s.newID("media")
+	s.uploads[res.Body.MediaID] = u
+	return res
 }
 
 // findUpload returns the file with this media_id and type, or nil. Only a picture has a MediaType.

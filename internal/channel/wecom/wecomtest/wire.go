@@ -78,7 +78,7 @@ type receipt struct {
 	result
 }
 
-func (r request) receipt(outcome result) receipt { return receipt{r.Headers, outcome} }
+func (r request) receipt(res result) receipt { return receipt{r.Headers, res} }
 
 type content struct {
 	Content string `json:"content"`

@@ -18,8 +18,8 @@ import (
 
 type request struct {
 	*http.Request
-	body    []byte
-	verdict channeltest.Fault
+	body  []byte
+	fault channeltest.Fault
 }
 
 func (r *request) decode(params any) bool {

@@ -29,8 +29,8 @@ func (f fixture) sendFile(mediaType string, size int) error {
 	return f.send(channel.Post{To: f.to, File: file})
 }
 
-func TestACardIsShownOnce(t *testing.T) {
-	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
+func TestCardIsShownOnce(t *testing.T) {
+	runConnected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		post := channel.Post{To: f.to, Key: "key-1", Content: channel.Content{Markdown: strings.Repeat("问", 100), Buttons: choices}}
 		f.Intercept(channeltest.Once(channeltest.Fault{NoResponse: true}, nil))
 		channeltest.WantUnknown(t, f.send(post))
@@ -41,8 +41,8 @@ func TestACardIsShownOnce(t *testing.T) {
 	})
 }
 
-func TestAClickIsAnsweredWithTheSameCard(t *testing.T) {
-	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
+func TestClickIsAnsweredWithTheSameCard(t *testing.T) {
+	runConnected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		must(t, f.send(channel.Post{To: f.to, Key: "key-1", Content: channel.Content{Markdown: "May I?", Buttons: choices}}))
 		f.inbox.Failing.Store(true) // The click must be answered even if it cannot be stored.
 		f.Click(user, user, f.Bubbles(user)[0], "Deny")
@@ -57,8 +57,8 @@ func TestAClickIsAnsweredWithTheSameCard(t *testing.T) {
 	})
 }
 
-func TestATypedAddressMayBeAGroup(t *testing.T) {
-	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
+func TestTypedAddressMayBeAGroup(t *testing.T) {
+	runConnected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		f.Post(channeltest.Post{User: user, Chat: f.Group(), Text: "hello"})
 		must(t, f.send(channel.Post{To: channel.Address{Chat: f.Group()}, Content: channel.Content{Markdown: "news"}}))
 		if bubbles := f.Bubbles(f.Group()); len(bubbles) != 1 {
@@ -68,7 +68,7 @@ func TestATypedAddressMayBeAGroup(t *testing.T) {
 }
 
 func TestUploads(t *testing.T) {
-	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
+	runConnected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		for i, test := range []struct {
 			mediaType string
 			size      int
@@ -80,7 +80,7 @@ func TestUploads(t *testing.T) {
 			}
 		}
 		_ = channeltest.WantRefusal(t, f.sendFile("text/plain", 4), channel.Rejected)
-		shrunk := &channel.File{Name: "file", Path: "extras_test.go", Size: 1 << 20}
+		shrunk := &channel.File{Name: "file", Path: "send_test.go", Size: 1 << 20}
 		_ = channeltest.WantRefusal(t, f.send(channel.Post{To: f.to, File: shrunk}), channel.Rejected)
 
 		f.Mute(true) // an upload that is not confirmed has shown nothing
@@ -92,7 +92,7 @@ func TestUploads(t *testing.T) {
 }
 
 func TestFilesThatAreQuotedOrOld(t *testing.T) {
-	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
+	runConnected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		clip := &channeltest.File{Name: "a+b 100%.mp4", MediaType: "video/mp4", Data: bytes.Repeat([]byte{32}, 64)}
 		f.Post(channeltest.Post{User: user, Chat: f.Group(), Text: "what is this?", File: clip})
 		m := f.inbox.NextMessage()

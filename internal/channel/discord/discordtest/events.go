@@ -95,16 +95,16 @@ func (s *Server) Click(from, _ string, bubble channeltest.Bubble, label string) 
 		panic(fmt.Sprintf("discordtest: %s has no button %q", bubble, label))
 	}
 	m, clicker := s.messages[bubble.ID], person(from)
-	k := &click{ID: s.newID(), Type: 3, GuildID: m.channel.GuildID, ChannelID: m.ChannelID, Channel: m.channel, Message: m, at: time.Now()}
-	k.Token, k.Data.CustomID, k.Data.Type = "click-token-"+k.ID, bubble.Buttons[i].Value, 2
-	if k.GuildID == "" {
-		k.User = &clicker
+	clicked := &click{ID: s.newID(), Type: 3, GuildID: m.channel.GuildID, ChannelID: m.ChannelID, Channel: m.channel, Message: m, at: time.Now()}
+	clicked.Token, clicked.Data.CustomID, clicked.Data.Type = "click-token-"+clicked.ID, bubble.Buttons[i].Value, 2
+	if clicked.GuildID == "" {
+		clicked.User = &clicker
 	} else {
-		k.Member = &member{clicker}
+		clicked.Member = &member{clicker}
 	}
-	s.clicks[k.ID] = k
+	s.clicks[clicked.ID] = clicked
 	if !s.options.HasInteractionsURL {
-		s.dispatch("INTERACTION_CREATE", 0, func(*session) any { return k })
+		s.dispatch("INTERACTION_CREATE", 0, func(*session) any { return clicked })
 	}
 }
 
@@ -112,8 +112,8 @@ func (s *Server) Click(from, _ string, bubble channeltest.Bubble, label string) 
 func (s *Server) AcknowledgedClicks() (n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, k := range s.clicks {
-		if k.answered {
+	for _, clicked := range s.clicks {
+		if clicked.answered {
 			n++
 		}
 	}
@@ -124,15 +124,15 @@ func (s *Server) answerClick(e request) response {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var params struct{ Type int }
-	switch k := s.clicks[e.PathValue("id")]; {
-	case k == nil || k.Token != e.PathValue("token") || time.Since(k.at) > clickTimeout:
+	switch clicked := s.clicks[e.PathValue("id")]; {
+	case clicked == nil || clicked.Token != e.PathValue("token") || time.Since(clicked.at) > clickTimeout:
 		return fail(http.StatusNotFound, 10062, "Unknown interaction")
-	case k.answered:
+	case clicked.answered:
 		return fail(http.StatusBadRequest, 40060, "Interaction has already been acknowledged.")
 	case !e.decode(&params) || params.Type != 6:
 		return invalidForm
 	default:
-		k.answered = true
+		clicked.answered = true
 		return response{status: http.StatusNoContent}
 	}
 }

@@ -71,8 +71,8 @@ func (s *listener) recentMessages(ctx context.Context, conversation string, sinc
 func (s *listener) activeThreads(messages []*message, since time.Time) (parents []*message) {
 	self := s.bot.User
 	for _, m := range messages {
-		news := m.ReplyCount > 0 && (m.LatestReply == "" || !parseTimestamp(m.LatestReply).Before(since))
-		if news && (m.User == self || m.isAddressedTo(self) || slices.Contains(m.Repliers, self) || m.ReplierCount > len(m.Repliers)) {
+		hasNewReply := m.ReplyCount > 0 && (m.LatestReply == "" || !parseTimestamp(m.LatestReply).Before(since))
+		if hasNewReply && (m.User == self || m.isAddressedTo(self) || slices.Contains(m.Repliers, self) || m.ReplierCount > len(m.Repliers)) {
 			parents = append(parents, m)
 		}
 	}

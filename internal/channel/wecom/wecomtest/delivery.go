@@ -76,52 +76,52 @@ func (c *CallbackServer) newDelivery(b body, chat string) *delivery {
 	return &delivery{body: b, user: b.From.UserID, chat: chat, at: time.Now()}
 }
 
-func (c *CallbackServer) enqueue(x *delivery) {
-	c.queues[x.chat] = append(c.queues[x.chat], x)
-	if len(c.queues[x.chat]) == 1 {
-		go c.deliver(x, 0)
+func (c *CallbackServer) enqueue(d *delivery) {
+	c.queues[d.chat] = append(c.queues[d.chat], d)
+	if len(c.queues[d.chat]) == 1 {
+		go c.deliver(d, 0)
 	}
 }
 
 // deliver makes one attempt at the first callback in a chat's queue.
-func (c *CallbackServer) deliver(x *delivery, attempt int) {
+func (c *CallbackServer) deliver(d *delivery, attempt int) {
 	c.mu.Lock()
-	closed, crowded := c.closed, c.openStreams[x.user] >= maxOpenStreams && x.stream.ID == ""
+	closed, atLimit := c.closed, c.openStreams[d.user] >= maxOpenStreams && d.stream.ID == ""
 	c.mu.Unlock()
 	switch {
 	case closed:
-	case crowded:
-		time.AfterFunc(PollInterval, func() { c.deliver(x, attempt) })
-	case c.call(x, x.body) != nil && x.body.MsgType != "event" && attempt < len(retryDelays):
-		time.AfterFunc(retryDelays[attempt], func() { c.deliver(x, attempt+1) })
+	case atLimit:
+		time.AfterFunc(PollInterval, func() { c.deliver(d, attempt) })
+	case c.call(d, d.body) != nil && d.body.MsgType != "event" && attempt < len(retryDelays):
+		time.AfterFunc(retryDelays[attempt], func() { c.deliver(d, attempt+1) })
 	default:
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.queues[x.chat] = c.queues[x.chat][1:]
-		if len(c.queues[x.chat]) > 0 {
-			go c.deliver(c.queues[x.chat][0], 0)
+		c.queues[d.chat] = c.queues[d.chat][1:]
+		if len(c.queues[d.chat]) > 0 {
+			go c.deliver(c.queues[d.chat][0], 0)
 		}
 	}
 }
 
 // poll asks for a stream's text until the stream is finished or too old. It ignores errors.
-func (c *CallbackServer) poll(x *delivery) {
-	b := newBody(c.newID("poll"), x.user, x.chat)
+func (c *CallbackServer) poll(d *delivery) {
+	b := newBody(c.newID("poll"), d.user, d.chat)
 	c.mu.Lock()
-	b.MsgType, b.Stream.ID = "stream", x.stream.ID
-	over := c.closed || x.stream.Finish || time.Since(x.at) > streamLifetime
+	b.MsgType, b.Stream.ID = "stream", d.stream.ID
+	over := c.closed || d.stream.Finish || time.Since(d.at) > streamLifetime
 	if over {
-		c.openStreams[x.user]--
+		c.openStreams[d.user]--
 	}
 	c.mu.Unlock()
 	if !over {
-		_ = c.call(x, b)
-		time.AfterFunc(PollInterval, func() { c.poll(x) })
+		_ = c.call(d, b)
+		time.AfterFunc(PollInterval, func() { c.poll(d) })
 	}
 }
 
 // call posts a callback, and shows the frame in the response, if there is one.
-func (c *CallbackServer) call(x *delivery, b body) error {
+func (c *CallbackServer) call(d *delivery, b body) error {
 	c.mu.Lock()
 	bot, client := c.botURL, c.client
 	c.mu.Unlock()
@@ -137,15 +137,15 @@ func (c *CallbackServer) call(x *delivery, b body) error {
 	if !valid || b.MsgType == "event" {
 		return errors.New("the response is not one that the callback allows")
 	}
-	return c.showFrame(x, next)
+	return c.showFrame(d, next)
 }
 
-func (c *CallbackServer) showFrame(x *delivery, next frame) error {
-	id, shown := x.body.MsgID+"/"+next.ID, display(next.Content, !next.Finish)
+func (c *CallbackServer) showFrame(d *delivery, next frame) error {
+	id, shown := d.body.MsgID+"/"+next.ID, display(next.Content, !next.Finish)
 	c.mu.Lock()
-	last := x.stream
+	last := d.stream
 	c.mu.Unlock()
-	call := channeltest.Call{Chat: x.chat, Bubble: id, Text: shown.Text, Open: shown.Open}
+	call := channeltest.Call{Chat: d.chat, Bubble: id, Text: shown.Text, Open: shown.Open}
 	switch {
 	case last.ID == "":
 		call.Bubble = ""
@@ -154,36 +154,36 @@ func (c *CallbackServer) showFrame(x *delivery, next frame) error {
 	case last.Finish || next == last || next.Content == "" && !next.Finish:
 		return nil
 	}
-	if c.RecordCall(call).Refusal != nil || last.ID == "" && c.Admit(x.chat, x.chat != x.user) > 0 {
+	if c.RecordCall(call).Refusal != nil || last.ID == "" && c.Admit(d.chat, d.chat != d.user) > 0 {
 		return errors.New("the response was lost")
 	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if x.stream != last { // A concurrent request has already updated the stream.
+	if d.stream != last { // A concurrent request has already updated the stream.
 		return nil
 	}
-	x.stream = next
+	d.stream = next
 	if last.ID == "" && !next.Finish {
-		c.openStreams[x.user]++
-		time.AfterFunc(PollInterval, func() { c.poll(x) })
+		c.openStreams[d.user]++
+		time.AfterFunc(PollInterval, func() { c.poll(d) })
 	}
 	// A blank final frame ends the polling, but the message still shows as in progress.
 	shown.Open = shown.Open || strings.TrimSpace(shown.Text) == ""
-	c.Show(x.chat, channeltest.Bubble{ID: id}, shown)
+	c.Show(d.chat, channeltest.Bubble{ID: id}, shown)
 	return nil
 }
 
 // sendSigned makes one signed request, and returns the response body if the status is 200.
 func (c *CallbackServer) sendSigned(client *http.Client, method, bot string, plain []byte) (data []byte, nonce string, err error) {
-	sealed, now := encryptMessage(plain), time.Now().Unix()
+	ciphertext, now := encryptMessage(plain), time.Now().Unix()
 	nonce = rand.Text()
-	query := url.Values{"msg_signature": {signature(now, nonce, sealed)}, "timestamp": {fmt.Sprint(now)}, "nonce": {nonce}}
+	query := url.Values{"msg_signature": {signature(now, nonce, ciphertext)}, "timestamp": {fmt.Sprint(now)}, "nonce": {nonce}}
 	var payload []byte
 	if method == http.MethodGet {
-		query.Set("echostr", sealed)
+		query.Set("echostr", ciphertext)
 	} else {
-		payload = fmt.Appendf(nil, `{"encrypt":%q}`, sealed)
+		payload = fmt.Appendf(nil, `{"encrypt":%q}`, ciphertext)
 	}
 
 	limit, release := context.WithTimeout(context.Background(), responseTimeout)

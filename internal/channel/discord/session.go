@@ -104,21 +104,21 @@ func (c *connection) explainClose(err error) error {
 	if !ok {
 		return fmt.Errorf("read from Discord's gateway: %w", err)
 	}
-	what := fmt.Sprintf("Discord closed the connection with code %d, %s", closed.Code, c.api.sanitize(closed.Reason))
-	var why error
+	reason := fmt.Sprintf("Discord closed the connection with code %d, %s", closed.Code, c.api.sanitize(closed.Reason))
+	var advice error
 	switch closed.Code {
 	case 4003, 4007, 4009:
-		return fmt.Errorf("%s: %w", what, errSessionGone)
+		return fmt.Errorf("%s: %w", reason, errSessionGone)
 	case 4004:
-		why = errBadToken
+		advice = errBadToken
 	case 4010, 4011:
-		why = errors.New("the bot is on more servers than one connection can serve; use a bot of Errand's own")
+		advice = errors.New("the bot is on more servers than one connection can serve; use a bot of Errand's own")
 	case 4012, 4013:
-		why = errors.New("it no longer speaks this version of its protocol; update Errand")
+		advice = errors.New("it no longer speaks this version of its protocol; update Errand")
 	case 4014:
-		why = errors.New(contentAdvice)
+		advice = errors.New(contentAdvice)
 	default:
-		return errors.New(what)
+		return errors.New(reason)
 	}
-	return &channel.FatalError{Err: fmt.Errorf("%s: %w", what, why)}
+	return &channel.FatalError{Err: fmt.Errorf("%s: %w", reason, advice)}
 }

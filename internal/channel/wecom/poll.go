@@ -32,15 +32,15 @@ var (
 // frame, it waits until a poll has fetched the frame. A message allows one stream, which belongs to the first
 // Key that writes to it.
 func (e *Endpoint) Stream(ctx context.Context, frame channel.Frame) (channel.Receipt, error) {
-	var g replyToken
-	e.decryptJSON(frame.To.Reply, &g)
-	next := newStreamFrame(g.Stream, frame)
+	var token replyToken
+	e.decryptJSON(frame.To.Reply, &token)
+	next := newStreamFrame(token.Stream, frame)
 	switch {
 	case ctx.Err() != nil:
 		return channel.Receipt{}, channel.Refuse(channel.Unavailable, ctx.Err())
-	case g.Stream == "":
+	case token.Stream == "":
 		return channel.Receipt{}, channel.Refuse(channel.ReplyGone, errNoReply)
-	case time.Since(g.At) >= pollWindow:
+	case time.Since(token.At) >= pollWindow:
 		return channel.Receipt{}, channel.Refuse(channel.ReplyGone, errNoStream)
 	case len(next.Content) > maxContentBytes: // WeCom cannot report an error for a polled frame.
 		return channel.Receipt{}, channel.Refuse(channel.Rejected, errTooLong)
@@ -70,29 +70,29 @@ type polledStream struct {
 
 // get returns the stream with this id, and creates it if needed. An unknown stream may come from an earlier
 // process, so it starts open and empty until delivery repeats its frame. The caller holds mu.
-func (bs *polledStreams) get(id string) *polledStream {
-	if b := bs.byID[id]; b != nil {
+func (ps *polledStreams) get(id string) *polledStream {
+	if b := ps.byID[id]; b != nil {
 		return b
 	}
 	now := time.Now()
-	if bs.byID == nil {
-		bs.byID = map[string]*polledStream{}
-	} else if now.Sub(bs.lastCleanup) > time.Minute {
-		maps.DeleteFunc(bs.byID, func(_ string, b *polledStream) bool { return now.Sub(b.created) > pollWindow })
-		bs.lastCleanup = now
+	if ps.byID == nil {
+		ps.byID = map[string]*polledStream{}
+	} else if now.Sub(ps.lastCleanup) > time.Minute {
+		maps.DeleteFunc(ps.byID, func(_ string, b *polledStream) bool { return now.Sub(b.created) > pollWindow })
+		ps.lastCleanup = now
 	}
 	b := &polledStream{created: now, written: make(chan struct{}), delivered: make(chan struct{}), frame: streamFrame{ID: id}}
-	bs.byID[id] = b
+	ps.byID[id] = b
 	return b
 }
 
 // write makes next the stream's latest frame. For a final frame, it waits until WeCom has fetched it.
-func (bs *polledStreams) write(ctx context.Context, key string, next streamFrame) error {
-	bs.mu.Lock()
-	b := bs.get(next.ID)
+func (ps *polledStreams) write(ctx context.Context, key string, next streamFrame) error {
+	ps.mu.Lock()
+	b := ps.get(next.ID)
 	before := b.frame
 	err := b.update(key, next)
-	bs.mu.Unlock()
+	ps.mu.Unlock()
 	if err != nil || !next.Finish {
 		return err
 	}
@@ -102,8 +102,8 @@ func (bs *polledStreams) write(ctx context.Context, key string, next streamFrame
 	case <-time.After(finalPollTimeout):
 	case <-ctx.Done():
 	}
-	bs.mu.Lock()
-	defer bs.mu.Unlock()
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
 	switch {
 	case isClosed(b.delivered):
 		return nil
@@ -137,16 +137,16 @@ func (b *polledStream) abandon() {
 
 // waitForFirstFrame reports whether the stream got its first frame in time. If ctx's deadline passes first, the stream is
 // abandoned. If ctx is cancelled, the stream stays usable, because WeCom has disconnected and may call again.
-func (bs *polledStreams) waitForFirstFrame(ctx context.Context, id string) bool {
-	bs.mu.Lock()
-	b := bs.get(id)
-	bs.mu.Unlock()
+func (ps *polledStreams) waitForFirstFrame(ctx context.Context, id string) bool {
+	ps.mu.Lock()
+	b := ps.get(id)
+	ps.mu.Unlock()
 	select {
 	case <-b.written:
 	case <-ctx.Done():
 	}
-	bs.mu.Lock()
-	defer bs.mu.Unlock()
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
 	if !isClosed(b.written) && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		b.abandon()
 	}
@@ -154,16 +154,16 @@ func (bs *polledStreams) waitForFirstFrame(ctx context.Context, id string) bool 
 }
 
 // frameForPoll returns a stream's latest frame, and a function to call once the whole response has been sent.
-func (bs *polledStreams) frameForPoll(id string) (frame streamFrame, taken func()) {
-	bs.mu.Lock()
-	defer bs.mu.Unlock()
-	b := bs.get(id)
-	closing := b.frame.Finish && !b.abandoned
-	b.offered = closing
+func (ps *polledStreams) frameForPoll(id string) (frame streamFrame, onSent func()) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	b := ps.get(id)
+	final := b.frame.Finish && !b.abandoned
+	b.offered = final
 	return b.frame, func() {
-		bs.mu.Lock()
-		defer bs.mu.Unlock()
-		if closing && !isClosed(b.delivered) {
+		ps.mu.Lock()
+		defer ps.mu.Unlock()
+		if final && !isClosed(b.delivered) {
 			close(b.delivered)
 		}
 	}

@@ -137,14 +137,14 @@ func (s *Server) Recall(id string) {
 
 // messageFields returns the message fields that events and API responses have in common.
 func (s *Server) messageFields(m *message) object {
-	described := object{"message_id": m.id, "chat_id": s.chatID(m.chat), "create_time": strconv.FormatInt(m.created.UnixMilli(), 10)}
+	fields := object{"message_id": m.id, "chat_id": s.chatID(m.chat), "create_time": strconv.FormatInt(m.created.UnixMilli(), 10)}
 	if m.parent != "" {
-		described["root_id"], described["parent_id"] = cmp.Or(m.root, m.parent), m.parent
+		fields["root_id"], fields["parent_id"] = cmp.Or(m.root, m.parent), m.parent
 	}
 	if m.root != "" {
-		described["thread_id"] = "omt_" + m.root
+		fields["thread_id"] = "omt_" + m.root
 	}
-	return described
+	return fields
 }
 
 func userIDs(openID string) object {
@@ -156,16 +156,16 @@ func (s *Server) envelope(kind string, event object) string {
 }
 
 func (s *Server) publishMessage(m *message) {
-	described := s.messageFields(m)
-	described["message_type"], described["content"], described["chat_type"] = m.kind, m.content, "p2p"
+	fields := s.messageFields(m)
+	fields["message_type"], fields["content"], fields["chat_type"] = m.kind, m.content, "p2p"
 	if s.groups[m.chat] {
-		described["chat_type"] = "group"
+		fields["chat_type"] = "group"
 	}
 	if m.mentionsBot {
-		described["mentions"] = []object{{"key": botKey, "id": userIDs(BotID), "name": "Errand"}}
+		fields["mentions"] = []object{{"key": botKey, "id": userIDs(BotID), "name": "Errand"}}
 	}
 	sender := object{"sender_id": userIDs(m.sender), "sender_type": "user"}
-	s.publish(s.envelope("im.message.receive_v1", object{"sender": sender, "message": described}), retryDelays)
+	s.publish(s.envelope("im.message.receive_v1", object{"sender": sender, "message": fields}), retryDelays)
 }
 
 // Click implements channeltest.Platform. A click is never repeated.

@@ -90,20 +90,20 @@ func (s *Server) writeMessage(e request, r *chatChannel) response {
 	d.Content = strings.TrimSpace(d.Content)
 	text, _ := Display(d.Content)
 	id := e.PathValue("message")
-	verdict := s.RecordCall(channeltest.Call{Chat: r.chat, Bubble: id, Text: text})
+	fault := s.RecordCall(channeltest.Call{Chat: r.chat, Bubble: id, Text: text})
 	var a response
 	switch {
-	case verdict.Refusal != nil:
-		a = refuse(verdict.Refusal)
+	case fault.Refusal != nil:
+		a = refuse(fault.Refusal)
 	case id == "":
 		a = s.create(e, r, d)
 	default:
 		a = s.edit(e, r, d)
 	}
-	if verdict.NoResponse {
+	if fault.NoResponse {
 		e.Block(nil)
 	}
-	e.Block(time.After(verdict.Delay))
+	e.Block(time.After(fault.Delay))
 	return a
 }
 

@@ -41,8 +41,8 @@ type fixture struct {
 	to    channel.Address
 }
 
-// connected runs test on a fake clock, with a bot that has received one message.
-func connected(t *testing.T, options wecomtest.Options, test func(*testing.T, fixture)) {
+// runConnected runs test on a fake clock, with a bot that has received one message.
+func runConnected(t *testing.T, options wecomtest.Options, test func(*testing.T, fixture)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := fixture{Server: wecomtest.New(options), t: t, log: new(strings.Builder)}
@@ -56,7 +56,7 @@ func connected(t *testing.T, options wecomtest.Options, test func(*testing.T, fi
 }
 
 func (f fixture) stream(text string, done bool) error {
-	_, err := f.bot.Stream(f.t.Context(), frameOf(f.to, "key", text, done))
+	_, err := f.bot.Stream(f.t.Context(), newFrame(f.to, "key", text, done))
 	return err
 }
 
@@ -67,8 +67,8 @@ func (f fixture) wantBubble(text string, open bool) {
 	}
 }
 
-func TestLateReceiptIsNotTakenForTheNext(t *testing.T) {
-	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
+func TestLateReceiptIsNotMatchedToNextRequest(t *testing.T) {
+	runConnected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		f.Intercept(func(call channeltest.Call) channeltest.Fault {
 			if call.Open {
 				return channeltest.Fault{Delay: 15 * time.Second}
@@ -84,7 +84,7 @@ func TestLateReceiptIsNotTakenForTheNext(t *testing.T) {
 }
 
 func TestLostReceiptNeedsANewConnection(t *testing.T) {
-	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
+	runConnected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		f.Intercept(channeltest.Once(channeltest.Fault{NoResponse: true}, nil))
 		channeltest.WantUnknown(t, f.stream("draft", false))
 		_ = channeltest.WantRefusal(t, f.stream("final", true), channel.Unavailable)
@@ -95,8 +95,8 @@ func TestLostReceiptNeedsANewConnection(t *testing.T) {
 	})
 }
 
-func TestReceiptsPassAStuckInbox(t *testing.T) {
-	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
+func TestReceiptsArriveWhileInboxFails(t *testing.T) {
+	runConnected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		f.inbox.Failing.Store(true)
 		for range 3 {
 			f.Say(user, "waiting")
@@ -109,8 +109,8 @@ func TestReceiptsPassAStuckInbox(t *testing.T) {
 	})
 }
 
-func TestStoppingHandsOverWhatWasRead(t *testing.T) {
-	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
+func TestStoppingStoresQueuedMessages(t *testing.T) {
+	runConnected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		f.inbox.Failing.Store(true)
 		f.Say(user, "last")
 		synctest.Wait()
@@ -123,7 +123,7 @@ func TestStoppingHandsOverWhatWasRead(t *testing.T) {
 }
 
 func TestStoppingReportsWhatCannotBeStored(t *testing.T) {
-	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
+	runConnected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		f.inbox.Failing.Store(true)
 		f.Say(user, "last")
 		f.inbox.NextFailedBatch()
@@ -135,7 +135,7 @@ func TestStoppingReportsWhatCannotBeStored(t *testing.T) {
 }
 
 func TestFullQueueClosesTheConnectionAndKeepsAll(t *testing.T) {
-	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
+	runConnected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		const fill, room = 64, 64 << 10
 		f.inbox = f.inbox.Restart(f.bot, func() { f.bot.SetQueueBytes(room) })
 		f.inbox.WaitConnected()
@@ -157,7 +157,7 @@ func TestFullQueueClosesTheConnectionAndKeepsAll(t *testing.T) {
 }
 
 func TestMalformedFramesAreSkipped(t *testing.T) {
-	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
+	runConnected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		bad := []string{"{", "{}", `{"cmd":"aibot_msg_callback"}`, `{"cmd":"aibot_msg_callback","body":{"msgid":7}}`, strings.Repeat(" ", 2<<20)}
 		for _, frame := range bad {
 			f.Inject(frame)
@@ -172,8 +172,8 @@ func TestMalformedFramesAreSkipped(t *testing.T) {
 	})
 }
 
-func TestEvictionHaltsAfterHandingOver(t *testing.T) {
-	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
+func TestEvictionIsFatalAfterQueueIsStored(t *testing.T) {
+	runConnected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		f.inbox.Failing.Store(true)
 		f.Say(user, "last")
 		channeltest.Listen(t, newBot(t, f.Server, wecomtest.Secret, io.Discard)).WaitConnected()
@@ -187,7 +187,7 @@ func TestEvictionHaltsAfterHandingOver(t *testing.T) {
 }
 
 func TestWrongSecretNamesTheKeys(t *testing.T) {
-	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
+	runConnected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		if err := channeltest.Listen(t, newBot(t, f.Server, "wrong", io.Discard)).WaitDisconnect(); !strings.Contains(err.Error(), "check bot_id and secret") {
 			t.Errorf("Listen ended with %v", err)
 		}
@@ -195,7 +195,7 @@ func TestWrongSecretNamesTheKeys(t *testing.T) {
 }
 
 func TestLostSubscriptionEndsListen(t *testing.T) {
-	connected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
+	runConnected(t, wecomtest.Options{}, func(t *testing.T, f fixture) {
 		// The refusal of one request must not be reported for another request, whose message was shown.
 		f.Intercept(channeltest.Once(channeltest.Fault{NoResponse: true}, nil))
 		shown := make(chan error)
@@ -213,8 +213,8 @@ func TestLostSubscriptionEndsListen(t *testing.T) {
 	})
 }
 
-func TestForgetfulReconnectLeavesOnlySend(t *testing.T) {
-	connected(t, wecomtest.Options{RejectOldRequests: true}, func(t *testing.T, f fixture) {
+func TestSendWorksWhenReconnectInvalidatesReply(t *testing.T) {
+	runConnected(t, wecomtest.Options{RejectOldRequests: true}, func(t *testing.T, f fixture) {
 		f.Drop()
 		f.inbox.WaitConnected()
 		_ = channeltest.WantRefusal(t, f.stream("text", true), channel.ReplyGone)
@@ -228,7 +228,7 @@ func TestStreamExpiry(t *testing.T) {
 	t.Parallel()
 	for name, silent := range map[string]bool{"with a code": false, "silently": true} {
 		t.Run(name, func(t *testing.T) {
-			connected(t, wecomtest.Options{SilentExpiry: silent}, func(t *testing.T, f fixture) {
+			runConnected(t, wecomtest.Options{SilentExpiry: silent}, func(t *testing.T, f fixture) {
 				must(t, f.stream("first", false))
 				time.Sleep(f.bot.Limits().StreamTTL)
 				must(t, f.stream("in time", false))

@@ -19,14 +19,14 @@ type idCache struct {
 	entries map[snowflake]snowflake
 }
 
-func (m *idCache) get(key snowflake, lookUp func() (snowflake, error)) (snowflake, error) {
+func (m *idCache) get(key snowflake, lookup func() (snowflake, error)) (snowflake, error) {
 	m.mu.Lock()
 	value, ok := m.entries[key]
 	m.mu.Unlock()
 	if ok {
 		return value, nil
 	}
-	value, err := lookUp()
+	value, err := lookup()
 	if err != nil {
 		return 0, err
 	}
@@ -78,7 +78,7 @@ func (c *Channel) groupAddress(ctx context.Context, p channelInfo) (channel.Addr
 // resolveChannel returns the Discord channel to write to for an address. In a direct chat, Reply holds that channel's
 // id. In a group, Reply is the message to quote. Every error is a Refusal.
 func (c *Channel) resolveChannel(ctx context.Context, to channel.Address) (snowflake, error) {
-	name, typed := to.Chat, false
+	name, isBareID := to.Chat, false
 	switch {
 	case to.Thread != "":
 		name = to.Thread
@@ -86,14 +86,14 @@ func (c *Channel) resolveChannel(ctx context.Context, to channel.Address) (snowf
 	case to.Reply != "":
 		name = to.Reply
 	default:
-		typed = true
+		isBareID = true
 	}
 	id := parseSnowflake(name)
 	if id == 0 {
 		return 0, channel.Refuse(channel.Rejected,
 			fmt.Errorf("%.64q is not the id of a Discord channel or person; turn on Developer Mode in Discord, and copy the id from its menu", name))
 	}
-	if !typed {
+	if !isBareID {
 		return id, nil
 	}
 	id, err := c.targets.get(id, func() (snowflake, error) { return c.findChannelOrPerson(ctx, id) })

@@ -46,8 +46,8 @@ func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt,
 	default:
 		body.outgoingMessage = newMarkdownMessage(post.Content)
 	}
-	answer, err := conn.roundTrip(ctx, newRequest(cmdPush, &body))
-	if answer.code == codeDuplicateTask && post.Retry {
+	response, err := conn.roundTrip(ctx, newRequest(cmdPush, &body))
+	if response.code == codeDuplicateTask && post.Retry {
 		err = nil // An earlier attempt has sent this card.
 	}
 	return channel.Receipt{}, err

@@ -129,17 +129,17 @@ func (c *CallbackServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := c.requestContext(r.Context())
 	defer cancel()
 	data, _ := io.ReadAll(r.Body)
-	outcome, verdict := success, channeltest.Fault{NoResponse: true}
+	res, fault := success, channeltest.Fault{NoResponse: true}
 	if !c.Muted() {
-		outcome, verdict = c.acceptMessage(r.URL.Query().Get("response_code"), data)
+		res, fault = c.acceptMessage(r.URL.Query().Get("response_code"), data)
 	}
-	confirm := time.After(verdict.Delay)
-	if verdict.NoResponse {
+	confirm := time.After(fault.Delay)
+	if fault.NoResponse {
 		confirm = nil
 	}
 	select {
 	case <-confirm:
-		_ = json.NewEncoder(w).Encode(outcome)
+		_ = json.NewEncoder(w).Encode(res)
 	case <-ctx.Done():
 		panic(http.ErrAbortHandler)
 	}
@@ -161,19 +161,19 @@ func (c *CallbackServer) acceptMessage(code string, data []byte) (result, channe
 		return tooLong, channeltest.Fault{}
 	}
 	shown := display(text, false)
-	verdict := c.RecordCall(channeltest.Call{Chat: g.chat, Text: shown.Text})
+	fault := c.RecordCall(channeltest.Call{Chat: g.chat, Text: shown.Text})
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case verdict.Refusal != nil:
-		return refusals[verdict.Refusal.Reason], verdict
+	case fault.Refusal != nil:
+		return refusals[fault.Refusal.Reason], fault
 	case c.responseURLs[code] == nil:
-		return urlUsed, verdict
+		return urlUsed, fault
 	case c.Admit(g.chat, g.group) > 0:
-		return sendLimited, verdict
+		return sendLimited, fault
 	}
 	delete(c.responseURLs, code)
 	c.Show(g.chat, channeltest.Bubble{ID: c.newID("response")}, shown)
-	return success, verdict
+	return success, fault
 }
