@@ -1,0 +1,64 @@
+package identity
+
+import (
+	"errors"
+	"testing"
+
+	"errand/internal/config"
+	"errand/internal/core/errs"
+)
+
+func TestRolesComeFromTheChannelsRules(t *testing.T) {
+	team := &config.Channel{Allow: []string{"ann"}, Admins: []string{"ada"}}
+	for _, c := range []struct {
+		rules  *config.Channel
+		sender string
+		want   Role
+	}{
+		{team, "ada", RoleAdmin}, {team, "ann", RoleMember}, {team, "eve", RoleGuest}, {team, "owner", RoleGuest},
+		{&config.Channel{Allow: []string{"ann"}}, "ann", RoleAdmin},
+		{&config.Channel{Allow: []string{"*"}}, "*", RoleMember},
+		{&config.Channel{Allow: []string{"*"}}, "", RoleNone},
+	} {
+		if got := Sender("work", c.sender, c.rules).Role; got != c.want {
+			t.Errorf("%q under %+v: got role %d, want %d", c.sender, c.rules, got, c.want)
+		}
+	}
+}
+
+func TestTheZeroPrincipalMayDoNothing(t *testing.T) {
+	var nobody Principal
+	for action := range requiredRole {
+		if nobody.Can(action) || !errors.Is(nobody.Check(action), errs.ErrForbidden) || !Owner().Can(action) {
+			t.Errorf("%s is decided wrongly", action)
+		}
+	}
+	for _, person := range []Person{{}, Owner().Person} {
+		if nobody.CanManageRun(person, "") || nobody.CheckStart(person) == nil {
+			t.Errorf("nobody may act for %+v", person)
+		}
+	}
+	if nobody.CanAnswer(Audience{Senders: []string{""}}) {
+		t.Error("nobody may answer")
+	}
+	if Owner().Can("do something new") {
+		t.Error("an action without a rule is allowed")
+	}
+}
+
+func TestWhoManagesARun(t *testing.T) {
+	ann, ada := Principal{Person{Channel: "work", Sender: "ann"}, RoleMember}, Principal{Person{Channel: "work", Sender: "ada"}, RoleAdmin}
+	for name, c := range map[string]struct{ got, want bool }{
+		"a member, their own":             {ann.CanManageRun(ann.Person, "work"), true},
+		"a former member, their own":      {Principal{ann.Person, RoleGuest}.CanManageRun(ann.Person, "work"), false},
+		"a member, the owner's":           {ann.CanManageRun(Owner().Person, "work"), false},
+		"an admin, a member's":            {ada.CanManageRun(ann.Person, "work"), false},
+		"an admin, the owner's here":      {ada.CanManageRun(Owner().Person, "work"), true},
+		"an admin, the owner's elsewhere": {ada.CanManageRun(Owner().Person, "home"), false},
+		"the owner, a member's":           {Owner().CanManageRun(ann.Person, "work"), true},
+	} {
+		if c.got != c.want {
+			t.Errorf("%s: got %v", name, c.got)
+		}
+	}
+}
