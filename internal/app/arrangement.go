@@ -10,6 +10,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/channel"
 	"errand/internal/config"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/delivery"
 	"errand/internal/engine/runner"
@@ -50,19 +51,21 @@ func (p *parts) configure(c *config.Config) error {
 	phrases := i18n.For(c.Language)
 	around := run.Surroundings{Phrases: phrases, Resources: c.Resources, Admins: map[string][]string{}}
 	var routes []delivery.Route
-	receivers := map[string]*chat.Bot{}
+	receivers, accounts := map[string]*chat.Bot{}, map[string]string{}
 	for name, entry := range c.Channels {
-		around.Admins[name], receivers[name] = chat.Admins(entry), bots[name].chat
+		around.Admins[name], receivers[name] = identity.Admins(entry), bots[name].chat
+		accounts[name] = bots[name].link.Account()
 		routes = append(routes, delivery.Route{
 			Name: name, Link: bots[name].link, Phrases: phrases, Placeholder: entry.Placeholder,
 			NoRateLimit: entry.SendRate == "unlimited", HoldUnconfirmed: entry.OnUnknown == "hold",
 		})
 	}
+	p.access.Configure(c, accounts) // before the runner, which checks its runs against it
 	p.browser.Configure(c.Browser, p.port)
 	p.files.SetLimit(c.Limits.Files)
 	p.tools.Configure(c)
 	p.runner.Configure(next.agents, around)
-	p.desk.Configure(c, receivers)
+	p.chat.Configure(c, receivers)
 	p.schedules.Configure(c, around)
 	p.arranged.Store(next)
 	p.stand.arrange(next, routes)
@@ -106,7 +109,7 @@ func (p *parts) arrangeBots(c *config.Config, old *arrangement) (map[string]*bot
 			with := p.supplies
 			with.log = p.log.With("channel", name)
 			adapter := channelKinds[entry.Kind].build(entry.Settings, with)
-			b = &bot{link: channel.NewLink(adapter, with.log), chat: p.desk.NewBot(name, adapter, with.log)}
+			b = &bot{link: channel.NewLink(adapter, with.log), chat: p.chat.NewBot(name, adapter, with.log)}
 		}
 		account := b.link.Account()
 		if other, taken := byAccount[account]; taken {
@@ -124,4 +127,14 @@ func (p *parts) callback(name string) http.Handler {
 		}
 	}
 	return nil
+}
+
+// fetcher returns the adapter of the bot with the given account, or nil if it cannot download files.
+func (p *parts) fetcher(account string) (fetcher channel.Fetcher) {
+	for _, b := range p.current().bots {
+		if b.link.Account() == account {
+			fetcher, _ = b.link.Channel.(channel.Fetcher)
+		}
+	}
+	return fetcher
 }

@@ -23,7 +23,7 @@ type member struct {
 	*cluster.Bots
 	node  *cluster.Node
 	lines *cluster.Lines
-	clock *cluster.Clock
+	clock *cluster.Clock[schedule.Order, schedule.Outcome]
 	// joined is the config that it has its name from.
 	joined *config.Config
 	parts  *parts
@@ -34,12 +34,12 @@ func joinNodes(options Options, log *slog.Logger) (stand, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &member{node: node, lines: cluster.NewLines(node), clock: cluster.NewClock(node), joined: options.Config}, nil
+	return &member{node: node, lines: cluster.NewLines(node), clock: cluster.NewClock[schedule.Order, schedule.Outcome](node), joined: options.Config}, nil
 }
 
 func (m *member) ledger() *store.Store          { return m.node.Store.Store }
 func (m *member) remoteFiles() blob.Remote      { return m.node.Store }
-func (m *member) schedules() schedule.Book      { return m.clock.Book() }
+func (m *member) schedules() schedule.Book      { return schedule.Remote(m.clock.Call) }
 func (m *member) has(a *config.Agent) bool      { return m.joined.Has(a) }
 func (m *member) keepsSchedules() bool          { return m.clock.Held() }
 func (m *member) lost() <-chan struct{}         { return m.node.Lost() }

@@ -8,8 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"errand/internal/agent"
 	"errand/internal/config"
 	"errand/internal/core/run"
+	"errand/internal/engine/access"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
 	"errand/internal/host/browser"
@@ -36,7 +38,8 @@ type parts struct {
 	stand     stand
 	library   *flowrepo.Repo
 	files     *blob.Store
-	desk      *chat.Desk
+	access    *access.Directory
+	chat      *chat.Service
 	schedules *schedule.Scheduler
 	browser   *browser.Browser
 	tools     *mcp.Server
@@ -64,27 +67,33 @@ func assemble(options Options, stand stand, redactor *redact.Redactor, with supp
 	p.library = flowrepo.New(ledger, p.flowSurroundings)
 	p.browser = browser.New(p.procs, log)
 
-	// The runner calls back into these two, and they start runs, so they are filled in last.
-	p.desk, p.drafter = new(chat.Desk), new(draft.Drafter)
-	p.tools = mcp.New(mcp.Parts{
-		URL: s.address.URL, Version: Version(), Store: ledger, Desk: p.desk, Browser: p.browser, Procs: p.procs, HTTP: p.http, Redactor: redactor, Log: log,
-	})
-	p.files = blob.New(filepath.Join(c.Data, blob.DirName), stand.remoteFiles(), p.desk.Fetcher)
+	p.access = access.New(ledger)
+	p.files = blob.New(filepath.Join(c.Data, blob.DirName), stand.remoteFiles(), p.fetcher)
+
+	// The drafter and the tools start runs, so they are made after the runner that calls them.
 	peers, ended := stand.enlist(p)
 	p.runner = runner.New(runner.Parts{
-		Store: ledger, Procs: p.procs, Outbox: stand, Peers: peers, Files: p.files, Redactor: redactor, Log: log, Program: p.library.Program,
-		Review: p.drafter.Review, Equip: p.tools.Equip, Ended: func(r run.Run) { ended(r); p.metrics.Ended(r) },
-		Workspace: c.Workspace, Protected: ownFiles(c),
+		Store: ledger, Procs: p.procs, Outbox: stand, Peers: peers, Files: p.files, Access: p.access, Redactor: redactor, Log: log,
+		Program: p.library.Program, Workspace: c.Workspace, Protected: ownFiles(c),
+		Review: func(ctx context.Context, r run.Run, answer string) (any, error) {
+			return p.drafter.Review(ctx, r, answer)
+		},
+		Equip: func(turn *runner.Turn) (*agent.Tools, func()) { return p.tools.Equip(turn) },
+		Ended: func(r run.Run) { ended(r); p.metrics.Ended(r) },
 	})
 	p.schedules = schedule.New(schedule.Parts{
-		Store: ledger, Runner: p.runner, Library: p.library, Outbox: stand, Log: log, Permits: p.desk.Permits, Now: time.Now,
+		Store: ledger, Runner: p.runner, Library: p.library, Access: p.access, Outbox: stand, Log: log, Now: time.Now,
 	})
-	*p.desk = chat.Desk{
-		Store: ledger, Runner: p.runner, Library: p.library, Outbox: stand, Files: p.files, Schedules: stand.schedules(), Redactor: redactor,
-	}
-	*p.drafter = draft.Drafter{
+	p.chat = chat.New(chat.Deps{
+		Store: ledger, Access: p.access, Runner: p.runner, Flows: p.library, Outbox: stand, Files: p.files, Schedules: stand.schedules(), Redactor: redactor,
+	})
+	p.drafter = &draft.Drafter{
 		Runner: p.runner, Flows: p.library, Drafts: flowrepo.NewFolder(c.Workspace), Files: p.files, Agents: p.draftAgents, Channels: p.channelNames,
 	}
+	p.tools = mcp.New(mcp.Parts{
+		URL: s.address.URL, Version: Version(), Store: ledger, Access: p.access, Runner: p.runner, Flows: p.library, Schedules: stand.schedules(),
+		Send: p.chat.Send, Browser: p.browser, Procs: p.procs, HTTP: p.http, Redactor: redactor, Log: log,
+	})
 	return p
 }
 
@@ -93,7 +102,8 @@ func (p *parts) handler(s *server) http.Handler {
 	health := monitor{p, s.data, p.current().config.Database != "", time.Now()}
 	return api.New(api.Parts{
 		Version: Version(), Auth: s.authenticator(p.current().config, p.tools.Admits, p.store.UseOnce), Data: s.data,
-		Store: p.store, Runner: p.runner, Library: p.library, Desk: p.desk, Resend: p.stand.Resend, Drafts: p.drafter.Drafts, Drafter: p.drafter,
+		Store: p.store, Runner: p.runner, Library: p.library, Chat: p.chat, Files: p.files, Schedules: p.stand.schedules(), Redactor: p.redactor,
+		Resend: p.stand.Resend, Drafts: p.drafter.Drafts, Drafter: p.drafter,
 		Monitor: health, Metrics: p.metrics.Handler(health.Status), Tools: p.tools, Page: web.Handler(), Callback: p.callback,
 		Models: openaiapi.Handler(openaiapi.Deps{
 			Store: p.store, Runner: p.runner, Library: p.library, Files: p.files,

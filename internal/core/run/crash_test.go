@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
 	"errand/internal/storage/store"
@@ -104,7 +105,7 @@ func stumble(w *world, random *rand.Rand) (crashes int) {
 			moves = append(moves, result(task))
 		}
 		for _, q := range w.open() {
-			moves = append(moves, run.Answer{Question: q.ID, Value: "allow"})
+			moves = append(moves, run.Answer{Question: q.ID, Value: "allow", By: identity.Owner()})
 		}
 		for _, step := range w.steps {
 			if step.Status == run.Interrupted { // after three crashes in a row
@@ -148,7 +149,7 @@ func TestCrashesChangeNoResultAndRepeatNoFinishedStep(t *testing.T) {
 
 		calm := newWorld(t, f, input, nil)
 		for calm.play(); len(calm.open()) > 0; calm.play() {
-			calm.apply(run.Answer{Question: calm.open()[0].ID, Value: "allow"})
+			calm.apply(run.Answer{Question: calm.open()[0].ID, Value: "allow", By: identity.Owner()})
 		}
 		calm.expect(run.Succeeded, "")
 

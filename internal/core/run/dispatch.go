@@ -14,8 +14,8 @@ type Ready struct {
 	// it is dispatched, or only waits.
 	Work  bool
 	Agent string
-	// Alone asks that nothing else be at work during this attempt, which is its last.
-	Alone bool
+	// Suspect means that Errand crashed during each earlier attempt, and that this attempt is the last.
+	Suspect bool
 }
 
 // Ready lists the queued steps, oldest first.
@@ -23,7 +23,7 @@ func (s *State) Ready() []Ready {
 	s.ready = slices.DeleteFunc(s.ready, func(n *node) bool { return n.Status != Queued })
 	ready := make([]Ready, len(s.ready))
 	for i, n := range s.ready {
-		ready[i] = Ready{Path: n.Path, Work: n.isWork(), Agent: n.agent(), Alone: n.Progress.Attempts == maxAttempts-1}
+		ready[i] = Ready{Path: n.Path, Work: n.isWork(), Agent: n.agent(), Suspect: n.Progress.Attempts == maxAttempts-1}
 	}
 	return ready
 }

@@ -191,7 +191,7 @@ func (s *State) sayOutcome() {
 		reply.Text = s.headed(phrases.Cancelled)
 	case s.Run.Status == Failed:
 		reply.Text = s.headed(fmt.Sprintf(phrases.Failed, s.Run.ID)) + "\n" + markdown.CodeBlock(s.Run.Error)
-		if last := s.root.last(); isTurn && last.agent() != "" {
+		if last := s.root.last(); isTurn && last != nil && last.agent() != "" {
 			reply.Text = paragraphs(chatText(last.Output), reply.Text)
 		}
 	case s.reply != nil:

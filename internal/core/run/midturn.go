@@ -54,8 +54,10 @@ type AskPerson struct {
 
 func (a *AskPerson) apply(s *State) error {
 	n, err := s.atWork(a.Attempt)
-	if to := s.Run.Origin.ReplyTo; err == nil {
-		a.ID = s.ask(n, Question{Kind: Request, Text: a.Text, To: to, By: s.usualAnswerers(to)}, a.Timeout)
+	if err == nil {
+		q := Question{Kind: Request, Text: a.Text, To: s.Run.Origin.ReplyTo}
+		s.setDefaultAudience(&q)
+		a.ID = s.ask(n, q, a.Timeout)
 	}
 	return err
 }

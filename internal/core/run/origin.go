@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"errand/internal/core/identity"
 	"errand/internal/core/message"
 )
 
@@ -25,6 +26,8 @@ type Origin struct {
 	Generation   int    `json:"generation,omitempty"`
 	// StartedIn is the conversation of a run that goes its own way, outside any line.
 	StartedIn string `json:"started_in,omitempty"`
+	// AllowCommand means that an admin typed the prompt, so it may be one of the agent's own commands.
+	AllowCommand bool `json:"allow_command,omitempty"`
 	// Attachments go with a turn's prompt.
 	Attachments []message.Attachment `json:"attachments,omitempty"`
 
@@ -35,12 +38,21 @@ type Origin struct {
 	AddsNoSchedules bool `json:"adds_no_schedules,omitempty"`
 }
 
-// Person returns who the run is for.
-func (o Origin) Person() Person {
-	if o.Sender == "" || o.ReplyTo == nil {
-		return Person{}
+// Person returns who the run is for. A stored run has no sender if it is the owner's. That is safe,
+// because a run is stored only if its principal is this person: see identity.Principal.CheckStart.
+func (o Origin) Person() identity.Person {
+	if o.Sender == "" {
+		return identity.Owner().Person
 	}
-	return Person{o.ReplyTo.Channel, o.Sender}
+	return identity.Person{Channel: o.Channel(), Sender: o.Sender}
+}
+
+// Channel returns the name of the channel that the run reports to, or "".
+func (o Origin) Channel() string {
+	if o.ReplyTo == nil {
+		return ""
+	}
+	return o.ReplyTo.Channel
 }
 
 // Scheduled is what a schedule asks of a run that it starts. Nobody is waiting for such a run, so its
@@ -84,16 +96,6 @@ func Key(parts ...string) string {
 	return strings.Join(parts, "/")
 }
 
-// A Person is a sender on a channel or, with no channel, the token's holder.
-type Person struct{ Channel, Sender string }
-
-func (p Person) String() string {
-	if p.Channel == "" {
-		return "owner"
-	}
-	return p.Channel + "/" + p.Sender
-}
-
 // A Destination is a chat. With an Account it is tied to that bot, whatever its channel is called.
 type Destination struct {
 	Channel string `json:"channel"`
@@ -103,9 +105,14 @@ type Destination struct {
 
 func (d Destination) String() string { return d.Channel + "/" + d.Chat }
 
+// SameChat reports whether two destinations are in the same chat. Either may be nil.
+func (d *Destination) SameChat(other *Destination) bool {
+	return d != nil && other != nil && d.Channel == other.Channel && d.Chat == other.Chat
+}
+
 // SamePlace reports whether two destinations are one thread of one chat. Either may be nil.
 func (d *Destination) SamePlace(other *Destination) bool {
-	return d != nil && other != nil && d.Channel == other.Channel && d.Chat == other.Chat && d.Thread == other.Thread
+	return d.SameChat(other) && d.Thread == other.Thread
 }
 
 // Destination reads CHANNEL/CHAT. Its error is a refusal.

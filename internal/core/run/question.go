@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"errand/internal/core/flow"
+	"errand/internal/core/identity"
 	"errand/internal/core/trace"
 )
 
@@ -32,6 +33,8 @@ type Question struct {
 	// By lists the senders on To's channel who may answer. The token's holder always may.
 	To *Destination `json:"to,omitempty"`
 	By []string     `json:"by,omitempty"`
+	// AsAdmins are those among By who lose the right to answer if they stop being admins.
+	AsAdmins []string `json:"as_admins,omitempty"`
 	// Forwarded means that it was also put to each of By in their own chat.
 	Forwarded bool `json:"forwarded,omitempty"`
 
@@ -64,9 +67,16 @@ const (
 	Expired QuestionStatus = "expired"
 )
 
-// Admits reports whether p may answer.
-func (q *Question) Admits(p Person) bool {
-	return p.Channel == "" || q.To != nil && q.To.Channel == p.Channel && slices.Contains(q.By, p.Sender)
+// Audience returns the senders who were asked.
+func (q *Question) Audience() identity.Audience {
+	if q.To == nil {
+		return identity.Audience{}
+	}
+	audience := identity.Audience{Channel: q.To.Channel, Senders: q.By, AsAdmins: q.AsAdmins}
+	if q.Kind == Permission {
+		audience.AsAdmins = q.By
+	}
+	return audience
 }
 
 // askStep makes an approve or ask step wait.
@@ -90,22 +100,24 @@ func (s *State) askStep(n *node, spec flow.Question, q Question) (err error) {
 	case spec.By != nil:
 		q.By = []string{flow.Text(by)}
 	default:
-		q.By = s.usualAnswerers(q.To)
+		s.setDefaultAudience(&q)
 	}
 	s.ask(n, q, cmp.Or(n.def.Timeout, DefaultQuestionTimeout))
 	return nil
 }
 
-// usualAnswerers returns the asker or, for another chat, the person whose chat that is and the
-// channel's admins.
-func (s *State) usualAnswerers(to *Destination) []string {
-	switch {
-	case to == nil:
-		return nil
-	case to == s.Run.Origin.ReplyTo && s.Run.Origin.Sender != "":
-		return []string{s.Run.Origin.Sender}
+// setDefaultAudience addresses a question to the person who started the run. In another chat, it
+// addresses the person whose chat that is, and the channel's admins.
+func (s *State) setDefaultAudience(q *Question) {
+	switch origin := s.Run.Origin; {
+	case q.To == nil:
+	case q.To == origin.ReplyTo && origin.Sender != "":
+		q.By = []string{origin.Sender}
+	default:
+		admins := s.Around.Admins[q.To.Channel]
+		q.By = append([]string{q.To.Chat}, admins...)
+		q.AsAdmins = slices.DeleteFunc(slices.Clone(admins), func(admin string) bool { return admin == q.To.Chat })
 	}
-	return append([]string{to.Chat}, s.Around.Admins[to.Channel]...)
 }
 
 func (s *State) ask(n *node, q Question, timeout time.Duration) (id string) {
@@ -127,7 +139,7 @@ func (s *State) ask(n *node, q Question, timeout time.Duration) (id string) {
 type Answer struct {
 	Question string
 	Value    any
-	By       Person
+	By       identity.Principal
 }
 
 func (a Answer) apply(s *State) error {
@@ -135,7 +147,7 @@ func (a Answer) apply(s *State) error {
 	switch {
 	case q == nil || !q.Expires.After(s.now):
 		return Refuse(ErrConflict, "question %s is no longer open", a.Question)
-	case !q.Admits(a.By):
+	case !a.By.CanAnswer(q.Audience()):
 		return Refuse(ErrForbidden, "question %s is not yours to answer", q.ID)
 	}
 	n := s.nodes[q.Step]

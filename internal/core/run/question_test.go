@@ -6,15 +6,17 @@ import (
 	"testing"
 	"time"
 
+	"errand/internal/config"
+	"errand/internal/core/identity"
 	"errand/internal/core/message"
 	"errand/internal/core/run"
 )
 
 var (
-	asker     = run.Person{Channel: "work", Sender: "ann"}
-	admin     = run.Person{Channel: "work", Sender: "boss"}
-	bystander = run.Person{Channel: "work", Sender: "bob"}
-	namesake  = run.Person{Channel: "phone", Sender: "ann"}
+	asker     = identity.Sender("work", "ann", &config.Channel{Admins: []string{"boss"}})
+	admin     = identity.Sender("work", "boss", &config.Channel{Admins: []string{"boss"}})
+	bystander = identity.Sender("work", "bob", &config.Channel{Admins: []string{"boss"}})
+	namesake  = identity.Sender("phone", "ann", &config.Channel{Admins: []string{"boss"}})
 )
 
 func startFromChat(t *testing.T, source string) *world {
@@ -47,7 +49,7 @@ func TestAnApprovalIsAnsweredOnceByTheRightPerson(t *testing.T) {
 	w.refuses(run.Answer{Question: id, Value: "maybe", By: asker}, run.ErrInvalid)
 	w.refuses(run.Answer{Question: id, Value: "allow_run", By: asker}, run.ErrInvalid)
 	w.apply(run.Answer{Question: id, Value: "deny", By: asker})
-	w.refuses(run.Answer{Question: id, Value: "allow"}, run.ErrConflict)
+	w.refuses(run.Answer{Question: id, Value: "allow", By: identity.Owner()}, run.ErrConflict)
 	w.expect(run.Failed, "step gate: denied by work/ann")
 }
 
@@ -68,7 +70,7 @@ func TestAQuestionExpires(t *testing.T) {
 	w := start(t, `steps: [{id: gate, approve: "Go?", timeout: 1h}]`)
 	w.crash(run.Recover{})
 	w.now = w.state.NextDue()
-	w.refuses(run.Answer{Question: w.open()[0].ID, Value: "allow"}, run.ErrConflict)
+	w.refuses(run.Answer{Question: w.open()[0].ID, Value: "allow", By: identity.Owner()}, run.ErrConflict)
 	w.apply(run.Tick{})
 	w.expect(run.Failed, "nobody answered within 1h")
 }
@@ -120,7 +122,7 @@ steps:
   - {id: other, send: Elsewhere, to: work/bob}
   - {id: c, set: The end}`)
 	w.play()
-	w.apply(run.Answer{Question: w.open()[0].ID, Value: "allow"})
+	w.apply(run.Answer{Question: w.open()[0].ID, Value: "allow", By: identity.Owner()})
 	w.play()
 	var got []string
 	for _, m := range w.messages {

@@ -72,7 +72,7 @@ func TestALostTurnAndThenALostSessionFallThroughTheRules(t *testing.T) {
 	w.expect(run.Interrupted, "the session is gone")
 }
 
-func TestTheThirdAttemptIsAloneAndTheLast(t *testing.T) {
+func TestTheThirdAttemptIsSuspectAndTheLast(t *testing.T) {
 	t.Parallel()
 	w := start(t, turnWith(", repeatable: true"))
 	for range 5 { // clean shutdowns spend none
@@ -82,7 +82,7 @@ func TestTheThirdAttemptIsAloneAndTheLast(t *testing.T) {
 	}
 	for attempt := 2; attempt <= 3; attempt++ {
 		w.crash(run.Recover{})
-		if ready := w.state.Ready(); len(ready) != 1 || ready[0].Alone != (attempt == 3) {
+		if ready := w.state.Ready(); len(ready) != 1 || ready[0].Suspect != (attempt == 3) {
 			t.Fatalf("attempt %d: %+v", attempt, ready)
 		}
 		w.dispatchAll()

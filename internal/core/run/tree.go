@@ -176,3 +176,17 @@ func Restore(stored Snapshot, f *flow.Flow, around Surroundings) (*State, error)
 	}
 	return s, nil
 }
+
+// Abandon returns the state of a stored run that cannot be restored, ended as failed with the given reason.
+func Abandon(stored Snapshot, around Surroundings, reason error, now time.Time) *State {
+	s := newState(stored.Run, around)
+	s.now = now
+	s.root = s.adopt(stored.Steps[0], nil)
+	s.root.enter(&flow.Flow{}, "", nil)
+	for _, q := range stored.Questions {
+		q.Status = Expired
+		s.change.Questions = append(s.change.Questions, q)
+	}
+	s.end(s.root, failure("the run cannot continue: %v", reason))
+	return s
+}

@@ -7,8 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"errand/internal/source/schedule"
 )
 
 const (
@@ -19,9 +17,12 @@ const (
 )
 
 // A Clock has one node keep the schedules: it fires them, and takes every change to them.
-type Clock struct {
+type Clock[Request, Reply any] struct {
 	// Scheduler is this node's, and is set before the node starts.
-	Scheduler *schedule.Scheduler
+	Scheduler interface {
+		Run(context.Context)
+		Obey(Request) (Reply, error)
+	}
 
 	node *Node
 	held atomic.Bool
@@ -30,26 +31,24 @@ type Clock struct {
 }
 
 // NewClock gives a node its part in that.
-func NewClock(n *Node) *Clock {
-	c := &Clock{node: n}
+func NewClock[Request, Reply any](n *Node) *Clock[Request, Reply] {
+	c := &Clock[Request, Reply]{node: n}
 	n.duties.roles[clockRole] = c
 	n.roster.addReporter(func(r *Report) { r.Clock = c.held.Load() })
 	return c
 }
 
-// Book returns the schedules, wherever they are kept.
-func (c *Clock) Book() schedule.Book {
-	return schedule.Remote(func(order schedule.Order) (schedule.Outcome, error) {
-		return ask[schedule.Outcome](context.Background(), c.node, dutyKey(clockRole, ""), order, never)
-	})
+// Call sends a request to the Scheduler of whichever node has the schedules.
+func (c *Clock[Request, Reply]) Call(request Request) (Reply, error) {
+	return ask[Reply](context.Background(), c.node, dutyKey(clockRole, ""), request, never)
 }
 
 // Held reports whether this node has the clock, and so does the upkeep that is needed only once.
-func (c *Clock) Held() bool { return c.held.Load() }
+func (c *Clock[Request, Reply]) Held() bool { return c.held.Load() }
 
-func (*Clock) suits(string, Peer) bool { return true }
+func (*Clock[Request, Reply]) suits(string, Peer) bool { return true }
 
-func (c *Clock) neglected() []string {
+func (c *Clock[Request, Reply]) neglected() []string {
 	if c.node.roster.any(func(p Peer) bool { return p.Clock }) {
 		return nil
 	}
@@ -57,10 +56,10 @@ func (c *Clock) neglected() []string {
 }
 
 // begin may return the Clock itself, since a node keeps it until it stops.
-func (c *Clock) begin(string, <-chan struct{}) holder { return c }
+func (c *Clock[Request, Reply]) begin(string, <-chan struct{}) holder { return c }
 
 // hold passes the clock on as soon as the node begins to leave, so that no tick waits for it to drain.
-func (c *Clock) hold() (finished bool) {
+func (c *Clock[Request, Reply]) hold() (finished bool) {
 	n := c.node
 	c.held.Store(true)
 	defer c.held.Store(false)
@@ -74,7 +73,7 @@ func (c *Clock) hold() (finished bool) {
 	return n.life.Err() == nil && n.roster.any(other) && n.Store.Pass(dutyKey(clockRole, ""), n.enqueue(other)) == nil
 }
 
-func (c *Clock) tidy() {
+func (c *Clock[Request, Reply]) tidy() {
 	for n := c.node; n.active.Err() == nil; {
 		if err := errors.Join(n.workflows.tidy(n.active, n.Store.Nodes), n.Store.PruneDuties(homeLife)); err != nil && n.active.Err() == nil {
 			n.log.Warn("cannot clear away finished duties", "error", err)
@@ -86,8 +85,8 @@ func (c *Clock) tidy() {
 	}
 }
 
-func (c *Clock) answer(request json.RawMessage) (any, error) {
-	var order schedule.Order
+func (c *Clock[Request, Reply]) answer(request json.RawMessage) (any, error) {
+	var order Request
 	if err := json.Unmarshal(request, &order); err != nil {
 		return nil, err
 	}

@@ -79,7 +79,7 @@ func (h *heldLine) takeUp() (ids []string, err error) {
 	for _, r := range runs {
 		ids = append(ids, r.ID)
 	}
-	h.Runner.TakeUp(ids)
+	h.Runner.Resume(runs)
 	if len(ids) > 0 && !h.atHome && store.IsConversation(h.line) {
 		h.atHome = h.node.Store.SetHome(h.key, h.node.name) == nil
 	}

@@ -2,10 +2,15 @@ package runner
 
 import (
 	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"errand/internal/agent"
 	"errand/internal/config"
@@ -22,6 +27,32 @@ type Agent struct {
 
 	// turns counts those under way. It grows only under the runner's gate.
 	turns *sync.WaitGroup
+	log   *slog.Logger
+}
+
+// Run calls the adapter. A panic in it fails only this turn.
+func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) (err error) {
+	defer a.recoverPanic(&err)
+	return a.Agent.Run(ctx, turn, host)
+}
+
+// Release calls the adapter, and only logs a panic in it.
+func (a *Agent) Release(key string) {
+	defer a.recoverPanic(new(error))
+	a.Agent.Release(key)
+}
+
+// Close calls the adapter, and only logs a panic in it.
+func (a *Agent) Close() {
+	defer a.recoverPanic(new(error))
+	a.Agent.Close()
+}
+
+func (a *Agent) recoverPanic(err *error) {
+	if value := recover(); value != nil {
+		a.log.Error("an agent's adapter panicked", "panic", value, "stack", string(debug.Stack()))
+		*err = agent.Mark(fmt.Errorf("internal error: %v; Errand's log has the details", value), agent.ErrCutOff)
+	}
 }
 
 func (a *Agent) repeatable() bool { return *cmp.Or(a.Config.Repeatable, new(a.Traits().Repeatable)) }
@@ -30,14 +61,40 @@ func (a *Agent) repeatable() bool { return *cmp.Or(a.Config.Repeatable, new(a.Tr
 type setup struct {
 	agents map[string]*Agent
 	around run.Surroundings
+	// dirTemplates are the agents' dir settings that have a folder for each conversation.
+	dirTemplates []string
+	// removed holds when each "agent NAME" and "channel NAME" left the config. What was already
+	// missing when the runner started counts from started.
+	removed map[string]time.Time
+	started time.Time
+}
+
+// next returns a setup without agents that remembers what a new config removes.
+func (s *setup) next(agents map[string]Agent, around run.Surroundings) *setup {
+	next := &setup{agents: map[string]*Agent{}, around: around, removed: map[string]time.Time{}, started: s.started}
+	maps.Copy(next.removed, s.removed)
+	for name := range s.agents {
+		if _, kept := agents[name]; !kept {
+			next.removed["agent "+name] = time.Now()
+		}
+	}
+	for name := range s.around.Admins {
+		if _, kept := around.Admins[name]; !kept {
+			next.removed["channel "+name] = time.Now()
+		}
+	}
+	return next
 }
 
 // Configure replaces the agents and the surroundings, one call at a time. The runner owns the
 // adapters: one that its name no longer has is closed when its turns have ended.
 func (r *Runner) Configure(agents map[string]Agent, around run.Surroundings) {
-	next, replaced := &setup{map[string]*Agent{}, around}, maps.Clone(r.setup.Load().agents)
+	next, replaced := r.setup.Load().next(agents, around), maps.Clone(r.setup.Load().agents)
 	for name, a := range agents {
-		a.turns = new(sync.WaitGroup)
+		if strings.Contains(a.Config.Dir, config.ConversationPlaceholder) {
+			next.dirTemplates = append(next.dirTemplates, a.Config.Dir)
+		}
+		a.turns, a.log = new(sync.WaitGroup), r.parts.Log.With("agent", name)
 		if old := replaced[name]; old != nil && old.Agent == a.Agent {
 			a.turns = old.turns
 			delete(replaced, name)
@@ -47,9 +104,12 @@ func (r *Runner) Configure(agents map[string]Agent, around run.Surroundings) {
 	r.gate.Lock()
 	r.setup.Store(next)
 	r.gate.Unlock()
-	if r.parts.Peers != nil {
-		go r.wakeWanting() // an agent that runs wait for may now be here
-	}
+
+	// A run may wait for an agent that is now back, or its sender may have been removed.
+	r.mu.Lock()
+	jobs := slices.Collect(maps.Values(r.jobs))
+	r.mu.Unlock()
+	go together(len(jobs), func(i int) { jobs[i].wake() })
 	for _, old := range replaced {
 		r.closing.Go(func() {
 			old.turns.Wait()
@@ -66,7 +126,7 @@ func (r *Runner) agent(name string) (*Agent, error) {
 	return nil, run.Refuse(run.ErrInvalid, "there is no enabled agent %q; %s", name, yamlfile.Suggest(name, slices.Collect(maps.Keys(agents))))
 }
 
-// chooseAgent checks a name. For none it returns the only agent besides echo, or echo if there is none.
+// chooseAgent fills in an empty name: with the only agent besides echo, or with echo if there is no other.
 func (r *Runner) chooseAgent(name string) (string, error) {
 	if name == "" {
 		others := slices.DeleteFunc(slices.Sorted(maps.Keys(r.setup.Load().agents)), func(name string) bool { return name == "echo" })
@@ -75,8 +135,13 @@ func (r *Runner) chooseAgent(name string) (string, error) {
 		}
 		name = append(others, "echo")[0]
 	}
+	return name, nil
+}
+
+// CheckAgent returns a refusal unless the config has an enabled agent with the given name.
+func (r *Runner) CheckAgent(name string) error {
 	_, err := r.agent(name)
-	return name, err
+	return err
 }
 
 // employ returns an agent that stays open until its turns.Done is called.

@@ -40,27 +40,23 @@ func rawCommitRate(b *testing.B) float64 {
 	return commits / time.Since(began).Seconds()
 }
 
-// BenchmarkSteps runs chains of set steps: as Errand commits them, and with a commit for each step,
-// which is the least that a step doing work costs.
+// BenchmarkSteps runs chains of set steps, and compares them with the rate of bare commits.
 func BenchmarkSteps(b *testing.B) {
 	for _, shape := range []struct{ runs, steps int }{{1, 100}, {200, 10}} {
-		for _, perCommit := range []int{stepsPerCommit, 1} {
-			b.Run(fmt.Sprintf("%dx%d/%d_a_commit", shape.runs, shape.steps, perCommit), func(b *testing.B) {
-				f, raw := newFixture(b, b.TempDir(), nil), rawCommitRate(b)
-				f.stepsPerCommit = perCommit
-				request, ids := f.draft(chain(shape.steps)), make([]string, shape.runs)
-				for b.Loop() {
-					together(shape.runs, func(i int) { ids[i] = f.submit(request) })
-					for _, id := range ids {
-						f.expect(id, run.Succeeded, fmt.Sprint(shape.steps-1))
-					}
+		b.Run(fmt.Sprintf("%dx%d", shape.runs, shape.steps), func(b *testing.B) {
+			f, raw := newFixture(b, b.TempDir(), nil), rawCommitRate(b)
+			request, ids := f.draft(chain(shape.steps)), make([]string, shape.runs)
+			for b.Loop() {
+				together(shape.runs, func(i int) { ids[i] = f.submit(request) })
+				for _, id := range ids {
+					f.expect(id, run.Succeeded, fmt.Sprint(shape.steps-1))
 				}
-				rate := float64(b.N*shape.runs*shape.steps) / b.Elapsed().Seconds()
-				b.ReportMetric(rate, "steps/s")
-				b.ReportMetric(raw, "raw_commits/s")
-				b.ReportMetric(rate/raw, "x_raw")
-			})
-		}
+			}
+			rate := float64(b.N*shape.runs*shape.steps) / b.Elapsed().Seconds()
+			b.ReportMetric(rate, "steps/s")
+			b.ReportMetric(raw, "raw_commits/s")
+			b.ReportMetric(rate/raw, "x_raw")
+		})
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
 	"errand/internal/host/proc"
+	"errand/internal/text/decode"
+	"errand/internal/text/redact"
 )
 
 const (
@@ -35,7 +37,7 @@ func (a *attempt) command(ctx context.Context) run.Finish {
 	if argv == nil {
 		argv = shell(spec.Script)
 	}
-	var stderr tail
+	stderr := tail{mask: a.parts.Redactor.Stream()}
 	process, err := a.parts.Procs.Start(ctx, proc.Spec{Argv: argv, Dir: dir, Env: spec.Env, Stderr: &stderr, Uncapped: true})
 	if err != nil {
 		return a.failed(err)
@@ -53,10 +55,10 @@ func (a *attempt) command(ctx context.Context) run.Finish {
 		a.stop(fmt.Errorf("the output is over the limit of %d MiB; write it to a file", run.MaxOutput>>20))
 	}
 	exit := process.Wait()
-	if !utf8.Valid(printed) {
-		a.note("the output is not UTF-8, so each byte that does not fit reads as U+FFFD")
+	stdout := a.parts.Redactor.String(decode.Output(printed))
+	if !utf8.Valid(printed) && strings.Contains(stdout, "\uFFFD") {
+		a.note("the output is not UTF-8, so the bytes that do not fit read as U+FFFD")
 	}
-	stdout := a.parts.Redactor.String(string(printed))
 	if line, ended := strings.CutSuffix(stdout, "\n"); ended {
 		stdout = strings.TrimSuffix(line, "\r")
 	}
@@ -80,7 +82,7 @@ func (a *attempt) commandOutput(stdout string) ([]byte, error) {
 	if a.task.Schema == nil {
 		return jsonText(stdout), nil
 	}
-	data, err := flow.Decode([]byte(strings.TrimPrefix(stdout, "\uFEFF")))
+	data, err := flow.Decode([]byte(stdout))
 	if err != nil {
 		return jsonText(stdout), fmt.Errorf("the output is not JSON: %w", err)
 	}
@@ -112,26 +114,34 @@ func lastLines(text string) string {
 	return "…" + strings.ToValidUTF8(text, "")
 }
 
-// A tail keeps the last maxStderr bytes that are written to it, and says what it dropped.
+// A tail keeps the last maxStderr bytes that are written to it. It masks secrets before it cuts the
+// text, because half of a secret could not be recognised.
 type tail struct {
+	mask  *redact.Stream
 	kept  []byte
 	total int
 }
 
 func (t *tail) Write(p []byte) (int, error) {
-	t.total += len(p)
-	if t.kept = append(t.kept, p...); len(t.kept) > 2*maxStderr {
-		t.kept = t.kept[:copy(t.kept, t.kept[len(t.kept)-maxStderr:])]
-	}
+	t.add(t.mask.Write(string(p)))
 	return len(p), nil
 }
 
-func (t *tail) String() string {
-	text := string(t.kept[max(0, len(t.kept)-maxStderr):])
-	if len(text) < t.total {
-		// The first line is dropped too, lest it begin in the middle of a secret.
-		_, text, _ = strings.Cut(text, "\n")
-		text = fmt.Sprintf("[%d earlier bytes]\n%s", t.total-len(text), text)
+func (t *tail) add(text string) {
+	t.total += len(text)
+	t.kept = append(t.kept, text...)
+	if len(t.kept) > 2*maxStderr {
+		t.kept = t.kept[:copy(t.kept, t.kept[len(t.kept)-maxStderr:])]
 	}
-	return strings.TrimSuffix(text, "\n")
+}
+
+// String ends the text, and returns it with a note on how much was dropped.
+func (t *tail) String() string {
+	t.add(t.mask.Flush())
+	kept := t.kept[max(0, len(t.kept)-maxStderr):]
+	text := strings.TrimSuffix(decode.Output(kept), "\n")
+	if dropped := t.total - len(kept); dropped > 0 {
+		return fmt.Sprintf("[%d earlier bytes]\n%s", dropped, text)
+	}
+	return text
 }

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"database/sql"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/config"
 	"errand/internal/core/flow"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/host/proc"
@@ -100,7 +102,7 @@ func (f *fixture) crashInto(coder agent.Agent) *fixture {
 
 func (f *fixture) ask(conversation, prompt string) string {
 	f.t.Helper()
-	id, _, err := f.Submit(Request{Origin: run.Origin{Conversation: conversation}, Prompt: prompt})
+	id, _, err := f.Submit(Request{By: identity.Owner(), Origin: run.Origin{Conversation: conversation}, Prompt: prompt})
 	must(f.t, err)
 	return id
 }
@@ -109,7 +111,7 @@ func (f *fixture) draft(source string) Request {
 	f.t.Helper()
 	entry, err := f.library.Snapshot("test.yaml", source)
 	must(f.t, err)
-	return Request{Flow: entry.Flow, Program: entry.Program}
+	return Request{By: identity.Owner(), Flow: entry.Flow, Program: entry.Program}
 }
 
 func (f *fixture) submit(request Request) string {
@@ -145,4 +147,14 @@ func must(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// execSQL changes the database behind the runner's back.
+func (f *fixture) execSQL(statement string) {
+	f.t.Helper()
+	db, err := sql.Open("sqlite", filepath.Join(f.dir, store.FileName))
+	must(f.t, err)
+	defer db.Close()
+	_, err = db.Exec(statement)
+	must(f.t, err)
 }

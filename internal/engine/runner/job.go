@@ -11,12 +11,8 @@ import (
 	"errand/internal/storage/store"
 )
 
-const (
-	// stepsPerCommit is how many steps that do no work may share one commit.
-	stepsPerCommit = 64
-	// commitRetry is the wait after the disk has refused a commit.
-	commitRetry = time.Second
-)
+// commitRetry is the wait after the store has failed.
+const commitRetry = time.Second
 
 // A job is one unfinished run in this process. Its lock is held from an input through the commit to
 // the commands, so a run's transitions are serial while those of different runs share commits.
@@ -26,18 +22,24 @@ type job struct {
 	id      string
 	journal journal
 
-	mu       sync.Mutex
-	state    *run.State
-	unusable error // why there is no state
-	retired  bool
-	place    *place // in its conversation's line
+	mu      sync.Mutex
+	state   *run.State // nil until the run is loaded
+	resumed bool       // the run was found unfinished, and must be retried until it loads
+	retired bool
+	place   *place // in its conversation's line
 	// signposted means that its chat has been shown that it waits in line.
 	signposted bool
 	stalled    bool // the last commit failed
 	riders     []store.Rider
 	// wants is an agent that a ready step needs, and that only other nodes have.
 	wants string
-	timer *time.Timer
+	// authorized is the setup under which the run's sender was last found to be allowed.
+	authorized *setup
+	// recheckAt is when to look again at something that the run waits for. It may be zero.
+	recheckAt time.Time
+	// waitingFor names the agent or channel that the trace last reported as missing.
+	waitingFor string
+	timer      *time.Timer
 
 	// These are by step path. A ticket is held from a step's first wait for a slot to its result.
 	tickets map[string]*ticket
@@ -60,6 +62,9 @@ func (r *Runner) newJob(id string) *job {
 func (j *job) apply(input run.Input) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if err := j.load(); err != nil {
+		return err
+	}
 	refusal := j.feed(input)
 	return errors.Join(refusal, j.settle())
 }
@@ -90,7 +95,7 @@ func (j *job) settle() error {
 	if j.retired {
 		return nil
 	}
-	j.queueUp()
+	j.queueUp(&j.state.Run)
 	more := j.dispatch()
 	if change, changed := j.state.Unsaved(); changed {
 		if err := j.parts.Store.Commit(change, j.riders...); err != nil {
@@ -107,59 +112,17 @@ func (j *job) commitFailed(err error) error {
 		j.retire()
 		return err
 	}
-	if !j.stalled {
-		j.parts.Log.Error("a run is held up until it can be stored", "run", j.id, "error", err)
-	}
-	j.stalled = true
-	j.wakeIn(commitRetry)
+	j.retryLater("a run is held up until it can be stored", err)
 	return fmt.Errorf("%w (Errand keeps trying)", err)
 }
 
-// dispatch starts the ready steps that have all they need, and reports whether it left any for the
-// next commit.
-func (j *job) dispatch() (more bool) {
-	if j.wants = ""; !j.atFront() || j.runner.isDraining() {
-		return false
+// retryLater wakes the job again after a storage error. It logs only the first error in a row.
+func (j *job) retryLater(message string, err error) {
+	if !j.stalled {
+		j.parts.Log.Error(message, "run", j.id, "error", err)
 	}
-	now, budget := time.Now(), j.runner.stepsPerCommit
-	for progressed := true; progressed; {
-		progressed = false
-		for _, ready := range j.state.Ready() {
-			if a := j.runner.setup.Load().agents[ready.Agent]; a != nil && a.Elsewhere {
-				j.wants = ready.Agent
-				continue
-			}
-			if ready.Work && !j.hasSlot(ready) {
-				continue
-			}
-			if !ready.Work {
-				if budget--; budget < 0 {
-					return true
-				}
-			}
-			// A step that an earlier one has just cancelled is refused, which is as it should be.
-			_ = j.state.Apply(run.Dispatch{Path: ready.Path}, now)
-			progressed = true
-		}
-	}
-	return false
-}
-
-// hasSlot reports whether a step may start its work, and otherwise has it wait in line.
-func (j *job) hasSlot(ready run.Ready) bool {
-	t := j.tickets[ready.Path]
-	if t == nil {
-		if len(j.tickets) >= j.state.Concurrency() {
-			return false
-		}
-		limit := maxCommands
-		if a := j.runner.setup.Load().agents[ready.Agent]; a != nil {
-			limit = a.Config.MaxTurns
-		}
-		t = j.runner.slots.request(ready.Agent, limit, ready.Alone, j.wake)
-		j.tickets[ready.Path] = t
-	}
-	return t.granted.Load()
+	j.stalled = true
+	j.wakeIn(commitRetry)
 }
 
 func (j *job) spend(path string) {
@@ -203,7 +166,11 @@ func (j *job) committed(change run.Change) {
 func (j *job) carryOn(more bool) {
 	j.returnSpent()
 	r := &j.state.Run
-	switch due := j.state.NextDue(); {
+	due := j.state.NextDue()
+	if !j.recheckAt.IsZero() && (due.IsZero() || j.recheckAt.Before(due)) {
+		due = j.recheckAt
+	}
+	switch {
 	case r.Status.Ended():
 		if r.Status == run.Failed {
 			j.parts.Log.Warn("run failed", "run", j.id, "error", r.Error)

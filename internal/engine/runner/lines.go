@@ -92,8 +92,8 @@ func (r *Runner) ReleaseHere(conversation string) {
 
 // queueUp puts the run at the back of its conversation's line, unless it is in it or need not be, and
 // returns how many runs it found there.
-func (j *job) queueUp() (ahead int) {
-	if r := &j.state.Run; j.place == nil && r.HoldsLine() {
+func (j *job) queueUp(r *run.Run) (ahead int) {
+	if j.place == nil && r.HoldsLine() {
 		j.place = &place{r.Origin.Conversation, j.id, j.wake}
 		ahead, _ = j.runner.lines.join(j.place)
 	}

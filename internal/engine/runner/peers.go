@@ -1,16 +1,13 @@
 package runner
 
 import (
-	"maps"
-	"slices"
-
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
 	"errand/internal/storage/store"
 )
 
 // Peers are the nodes that share a ledger. One of them at a time drives the runs of a line, so a Runner
-// that has Peers only stores what it is submitted, and is told what to TakeUp.
+// that has Peers only stores what it is submitted, and is told what to Resume.
 type Peers interface {
 	// Place is store.Create for a run that some node is then to take up, at best one that has the agent.
 	Place(key string, change run.Change, agent string, riders []store.Rider) (id string, err error)
@@ -96,18 +93,4 @@ func (r *Runner) jobsOf(ids []string) (jobs []*job) {
 		}
 	}
 	return jobs
-}
-
-func (r *Runner) wakeWanting() {
-	r.mu.Lock()
-	jobs := slices.Collect(maps.Values(r.jobs))
-	r.mu.Unlock()
-	for _, j := range jobs {
-		j.mu.Lock()
-		waits := j.wants != ""
-		j.mu.Unlock()
-		if waits {
-			j.wake()
-		}
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
+	"errand/internal/engine/policy"
 )
 
 // Permit implements agent.Host: the config grants or refuses a request, or else a person is asked.
@@ -20,15 +21,15 @@ func (h *host) Permit(ctx context.Context, request agent.Permission) bool {
 		Input: h.clip(cmp.Or(request.Command, request.Input)), Paths: h.maskAll(request.Paths),
 	}
 	var allowed bool
-	switch decision := rules.decide(request); {
-	case decision == grant:
+	switch decision := rules.Decide(request); {
+	case decision == policy.Allow:
 		allowed, asked.By = true, "effects"
-	case decision == refuse:
+	case decision == policy.Deny:
 		asked.By = "commands.deny"
 	case h.run.Origin.Reviewed:
 		asked.By = "effects"
 	default:
-		allowed, asked.By = h.permitted(ctx, asked.Text, permissionDetail(asked, request), rules.likeness(request)), "question"
+		allowed, asked.By = h.permitted(ctx, asked.Text, permissionDetail(asked, request), rules.GrantKey(request)), "question"
 	}
 	if asked.Status = string(run.Denied); allowed {
 		asked.Status = string(run.Allowed)
@@ -37,13 +38,16 @@ func (h *host) Permit(ctx context.Context, request agent.Permission) bool {
 	return allowed
 }
 
-func (h *host) policy() policy {
-	rules := policy{effects: h.turn.Effects, commands: h.worker.Config.Commands, dir: h.turn.Dir, protected: h.parts.Protected}
+func (h *host) policy() policy.Policy {
+	rules := policy.Policy{
+		Effects: h.turn.Effects, Commands: h.worker.Config.Commands, Dir: h.turn.Dir,
+		Protected: h.parts.Protected, DirTemplates: h.job.runner.setup.Load().dirTemplates,
+	}
 	for _, file := range h.turn.Files {
-		rules.attached = append(rules.attached, file.Path)
+		rules.Attachments = append(rules.Attachments, file.Path)
 	}
 	if h.run.Origin.ReplyTo != nil {
-		rules.attached = append(rules.attached, h.parts.Files.ChatFolder(h.run.Origin))
+		rules.Attachments = append(rules.Attachments, h.parts.Files.ChatFolder(h.run.Origin))
 	}
 	return rules
 }
@@ -57,10 +61,10 @@ func permissionDetail(masked trace.Detail, request agent.Permission) string {
 }
 
 // permitted asks a person, unless the like of the request has been allowed for the run.
-func (h *host) permitted(ctx context.Context, title, detail, likeness string) bool {
+func (h *host) permitted(ctx context.Context, title, detail, grantKey string) bool {
 	question := &run.AskPermission{
 		Attempt: h.task.Attempt, Title: title, Detail: detail, Timeout: h.worker.Config.PermissionTimeout,
-		Grant: fmt.Sprintf("%s %x", h.task.Turn.Agent, sha256.Sum256([]byte(likeness))),
+		Grant: fmt.Sprintf("%s %x", h.task.Turn.Agent, sha256.Sum256([]byte(grantKey))),
 	}
 	closed, err := h.ask(ctx, question, &question.ID)
 	return err == nil && (question.ID == "" || closed.Status == run.Allowed)

@@ -7,33 +7,43 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"errand/internal/agent"
-	"errand/internal/channel"
 	"errand/internal/core/run"
 	"errand/internal/storage/blob"
 	"errand/internal/text/markdown"
 	"errand/internal/text/redact"
 )
 
+// maxEmbeds is how many different paths in one answer are tried.
+const maxEmbeds = 5 * blob.MaxCount
+
+var errTooManyFiles = fmt.Errorf("an answer can have at most %d files", blob.MaxCount)
+
 // reply takes copies of the local files that the answer embeds, and puts their names in their places.
 // Among nodes it also says if the agent's memory has stayed behind. It returns nil if nothing differs.
 func (h *host) reply() *run.Reply {
 	var reply run.Reply
+	results := map[string]error{} // by path, so that a file is read only once
 	phrases := h.job.runner.setup.Load().around.Phrases
 	reply.Text = markdown.ReplaceEmbeds(h.taken, func(target string) (string, bool) {
 		path, local := localPath(target, h.turn.Dir)
-		if !local {
+		if !local || !h.worker.Traits().HasFiles {
 			return "", false
 		}
 		name := markdown.InlineCode(filepath.Base(path))
-		file, err := h.takeCopy(path, len(reply.Files))
+		err, tried := results[path]
+		if !tried && len(results) < maxEmbeds {
+			err = h.attach(&reply, path)
+			results[path] = err
+		} else if !tried {
+			err = errTooManyFiles
+		}
 		if err != nil {
 			h.note("%s is not sent: %v", path, err)
 			return fmt.Sprintf(phrases.FileNotSent, name, markdown.InlineCode(err.Error())), true
 		}
-		reply.Files = append(reply.Files, file)
 		return "📎 " + name, true
 	})
 	if h.forgot && h.parts.Peers != nil && h.run.Origin.Schedule == nil {
@@ -67,24 +77,21 @@ func localPath(target, dir string) (path string, local bool) {
 	return path, true
 }
 
-// takeCopy gives the chat only what the agent may read unasked.
-func (h *host) takeCopy(path string, taken int) (copied channel.File, err error) {
-	if taken >= blob.MaxCount {
-		return copied, fmt.Errorf("an answer can have at most %d files", blob.MaxCount)
+// attach stores a copy of a file and adds it to the reply, unless the reply already has it.
+func (h *host) attach(reply *run.Reply, path string) error {
+	if len(reply.Files) >= blob.MaxCount {
+		return errTooManyFiles
 	}
-	if h.policy().decide(agent.Permission{Effect: agent.Read, Paths: []string{path}}) != grant {
-		return copied, errors.New("it is not among the files that the agent may read")
-	}
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return copied, errors.New("there is no such file")
-	}
-	file, err := os.Open(path)
+	file, err := h.policy().OpenToSend(path)
 	if err != nil {
-		return copied, errors.New("it cannot be read")
+		return err
 	}
 	defer file.Close()
-	_, copied, err = h.parts.Files.Put(filepath.Base(path), &secretless{from: file, mask: h.parts.Redactor.Stream()})
-	return copied, err
+	_, stored, err := h.parts.Files.Put(filepath.Base(path), &secretless{from: file, mask: h.parts.Redactor.Stream()})
+	if err == nil && !slices.Contains(reply.Files, stored) {
+		reply.Files = append(reply.Files, stored)
+	}
+	return err
 }
 
 // secretless fails on a file that holds a configured secret, since masking might spoil its format.

@@ -5,17 +5,17 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"errand/internal/agent"
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
+	"errand/internal/engine/access"
 	"errand/internal/host/proc"
 	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
@@ -28,6 +28,7 @@ type Parts struct {
 	Procs    *proc.Supervisor
 	Outbox   Outbox
 	Files    *blob.Store
+	Access   *access.Directory
 	Redactor *redact.Redactor
 	Log      *slog.Logger
 	// Program returns the flow that a run was started with.
@@ -62,8 +63,6 @@ type Runner struct {
 	setup atomic.Pointer[setup]
 	slots *slots
 	lines lines
-	// stepsPerCommit is the constant, but for a benchmark.
-	stepsPerCommit int
 
 	mu   sync.Mutex
 	jobs map[string]*job
@@ -83,54 +82,10 @@ var errStopped = errors.New("the step was stopped")
 
 // New returns a Runner that drives no run yet, and has no agents until Configure is called.
 func New(parts Parts) *Runner {
-	r := &Runner{parts: parts, slots: newSlots(), stepsPerCommit: stepsPerCommit, jobs: map[string]*job{}}
-	r.setup.Store(&setup{})
+	r := &Runner{parts: parts, slots: newSlots(), jobs: map[string]*job{}}
+	r.setup.Store(&setup{started: time.Now()})
 	r.life, r.end = context.WithCancelCause(context.Background())
 	return r
-}
-
-// Recover takes over every unfinished run. It comes before any other call.
-func (r *Runner) Recover() error {
-	ids, err := r.parts.Store.Unfinished()
-	if err != nil {
-		return fmt.Errorf("list the unfinished runs: %w", err)
-	}
-	// A step that must run alone has to be in line before any other starts.
-	r.slots.hold()
-	defer r.slots.resume()
-	if r.TakeUp(ids); len(ids) > 0 {
-		r.parts.Log.Info("took up unfinished runs", "count", len(ids))
-	}
-	return nil
-}
-
-// TakeUp takes over those of some runs that it does not drive yet, and puts them in line in that order.
-func (r *Runner) TakeUp(ids []string) {
-	r.mu.Lock()
-	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return r.jobs[id] != nil })
-	r.mu.Unlock()
-	jobs := make([]*job, len(ids))
-	together(len(ids), func(i int) {
-		j, err := r.job(ids[i])
-		if err != nil && !errors.Is(err, run.ErrConflict) { // it may have just ended
-			r.parts.Log.Error("cannot take up a run", "run", ids[i], "error", err)
-		}
-		jobs[i] = j
-	})
-	for _, j := range jobs {
-		if j != nil {
-			j.mu.Lock()
-			if ahead := j.queueUp(); r.parts.Peers != nil {
-				j.signpost(ahead)
-			}
-			j.mu.Unlock()
-		}
-	}
-	together(len(jobs), func(i int) {
-		if jobs[i] != nil {
-			jobs[i].wake()
-		}
-	})
 }
 
 // together calls do for 0 to n-1, enough at once for them to share commits.

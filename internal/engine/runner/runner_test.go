@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"errand/internal/agent"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 )
 
@@ -93,13 +94,13 @@ func TestAConversationGoesInOrderWithinTheAgentsSlots(t *testing.T) {
 			synctest.Wait()
 		}
 		f.expect(last, run.Succeeded, `"a3"`)
-		if len(f.jobs)+len(f.lines.byConversation)+f.slots.busy > 0 {
-			t.Errorf("left behind: %v, %v, %d slots", f.jobs, f.lines.byConversation, f.slots.busy)
+		if len(f.jobs)+len(f.lines.byConversation)+f.slots.pools["coder"].busy > 0 {
+			t.Errorf("left behind: %v, %v, %d slots", f.jobs, f.lines.byConversation, f.slots.pools["coder"].busy)
 		}
 	})
 }
 
-func TestAThirdAttemptRunsAloneAndThenHoldsUpNothing(t *testing.T) {
+func TestAThirdAttemptIsTheLastAndThenHoldsUpNothing(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		d := newDesk()
 		f := newFixture(t, t.TempDir(), d)
@@ -110,7 +111,7 @@ func TestAThirdAttemptRunsAloneAndThenHoldsUpNothing(t *testing.T) {
 		f.ask("b", "innocent")
 		d.has(t, "poison", "innocent")
 		restart()
-		d.has(t, "poison")
+		d.has(t, "poison", "innocent")
 		restart()
 		d.has(t, "next", "innocent")
 		if r := f.await(poison); r.Status != run.Interrupted {
@@ -169,7 +170,7 @@ func TestATimeoutStandsStillWhileAPersonIsAsked(t *testing.T) {
 		id := f.ask("", "go")
 		f.await(id)
 		time.Sleep(2 * time.Hour)
-		must(t, f.Answer(run.Answer{Question: id + "-1", Value: "allow"}, ""))
+		must(t, f.Answer(run.Answer{Question: id + "-1", Value: "allow", By: identity.Owner()}, ""))
 		answered := time.Now()
 		f.expect(id, run.Failed, "agent coder: timed out after 1h0m0s; raise timeout if it needs longer")
 		if steps, _ := f.store.Steps(id, 0, 1); time.Since(answered) != time.Hour || string(steps[0].Output) != `"true"` {
@@ -241,7 +242,7 @@ func TestALongLineIsRefused(t *testing.T) {
 		for i := range MaxInLine {
 			f.ask("a", fmt.Sprint(i))
 		}
-		if _, _, err := f.Submit(Request{Origin: run.Origin{Conversation: "a"}, Prompt: "more"}); !errors.Is(err, run.ErrBusy) {
+		if _, _, err := f.Submit(Request{By: identity.Owner(), Origin: run.Origin{Conversation: "a"}, Prompt: "more"}); !errors.Is(err, run.ErrBusy) {
 			t.Errorf("got %v", err)
 		}
 		f.ask("b", "elsewhere")

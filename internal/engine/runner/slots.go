@@ -6,18 +6,17 @@ import (
 	"sync/atomic"
 )
 
-// maxCommands is how many of flows' commands may run at once, across all runs.
+// maxCommands is how many run steps may execute at once, across all runs.
 const maxCommands = 256
 
-// slots bound the work under way, for each agent, in order of asking. Waiting takes no goroutine.
+// slots limit how many steps run at once. Each agent has a pool, and commands share one. Requests
+// are served in order, and waiting needs no goroutine.
 type slots struct {
 	mu    sync.Mutex
 	pools map[string]*pool
-	// lonely tickets wait for all work to end, and nothing overtakes them.
-	lonely list.List
-	busy   int
-	alone  bool
-	held   bool
+	// suspects admits one step at a time among those that may have crashed Errand. If the next
+	// crash comes from that step, the other suspects still have their last attempt.
+	suspects pool
 }
 
 type pool struct {
@@ -25,19 +24,21 @@ type pool struct {
 	waiting     list.List
 }
 
-// A ticket is a place in line, and then a slot.
+// A ticket is a request for one slot in each of its pools.
 type ticket struct {
 	granted atomic.Bool
-	pool    *pool
-	line    *list.List
-	place   *list.Element
+	pools   []*pool
+	// held counts the pools in which it has a slot. It waits in the next pool, at element.
+	held    int
+	element *list.Element
 	wake    func()
 }
 
-func newSlots() *slots { return &slots{pools: map[string]*pool{}} }
+func newSlots() *slots { return &slots{pools: map[string]*pool{}, suspects: pool{limit: 1}} }
 
-// request returns a ticket. If that is not granted at once, wake is called when it is.
-func (s *slots) request(name string, limit int, alone bool, wake func()) *ticket {
+// request returns a ticket for the named pool. If the ticket is not granted at once, wake is called
+// when it is.
+func (s *slots) request(name string, limit int, suspect bool, wake func()) *ticket {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p := s.pools[name]
@@ -46,66 +47,47 @@ func (s *slots) request(name string, limit int, alone bool, wake func()) *ticket
 		s.pools[name] = p
 	}
 	p.limit = limit
-	t := &ticket{pool: p, line: &p.waiting}
-	if alone {
-		t.line = &s.lonely
+	t := &ticket{pools: []*pool{p}}
+	if suspect {
+		t.pools = []*pool{&s.suspects, p}
 	}
-	t.place = t.line.PushBack(t)
-	s.serve()
+	t.advance()
 	t.wake = wake
 	return t
 }
 
-// release gives back a ticket, granted or not.
+// release returns a ticket, granted or not.
 func (s *slots) release(t *ticket) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if t.granted.Load() {
-		t.pool.busy--
-		s.busy--
-		s.alone = false
-	} else {
-		t.line.Remove(t.place)
+	if t.held < len(t.pools) {
+		t.pools[t.held].waiting.Remove(t.element)
 	}
-	s.serve()
-}
-
-// hold grants nothing until resume.
-func (s *slots) hold() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.held = true
-}
-
-func (s *slots) resume() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.held = false
-	s.serve()
-}
-
-func (s *slots) serve() {
-	switch {
-	case s.held || s.alone:
-	case s.lonely.Len() > 0:
-		if s.alone = s.busy == 0; s.alone {
-			s.grantFirst(&s.lonely)
-		}
-	default:
-		for _, p := range s.pools {
-			for p.busy < p.limit && p.waiting.Len() > 0 {
-				s.grantFirst(&p.waiting)
-			}
-		}
+	for _, p := range t.pools[:t.held] {
+		p.busy--
+		p.serve()
 	}
 }
 
-func (s *slots) grantFirst(line *list.List) {
-	t := line.Remove(line.Front()).(*ticket)
-	t.pool.busy++
-	s.busy++
+// advance queues the ticket in its next pool, or grants it if it has all of its slots.
+func (t *ticket) advance() {
+	if t.held < len(t.pools) {
+		p := t.pools[t.held]
+		t.element = p.waiting.PushBack(t)
+		p.serve()
+		return
+	}
 	t.granted.Store(true)
 	if t.wake != nil {
 		go t.wake()
+	}
+}
+
+func (p *pool) serve() {
+	for p.busy < p.limit && p.waiting.Len() > 0 {
+		t := p.waiting.Remove(p.waiting.Front()).(*ticket)
+		p.busy++
+		t.held++
+		t.advance()
 	}
 }

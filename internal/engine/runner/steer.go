@@ -3,8 +3,6 @@ package runner
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
-	"time"
 
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
@@ -82,84 +80,22 @@ func (r *Runner) steer(s Steering) error {
 
 // Obey steers a run here, and takes it over if need be.
 func (r *Runner) Obey(s Steering) error {
-	j, err := r.job(s.Run)
-	if err != nil {
-		return err
-	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	refusal := j.feed(s.input())
-	if refusal == nil && s.Key != "" {
-		j.riders = append(j.riders, store.Receipt(s.Key))
-	}
-	return errors.Join(refusal, j.settle())
-}
-
-// job returns an unfinished run's job, and takes the run over if it has none.
-func (r *Runner) job(id string) (*job, error) {
 	r.mu.Lock()
-	j := r.jobs[id]
+	j := r.jobs[s.Run]
 	if j == nil {
-		j = r.newJob(id)
-		r.jobs[id] = j
+		j = r.newJob(s.Run)
+		r.jobs[s.Run] = j
 	}
 	r.mu.Unlock()
 
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.state == nil && j.unusable == nil {
-		if j.unusable = j.takeOver(); j.unusable != nil {
-			j.retire()
-		}
-	}
-	if j.unusable != nil {
-		return nil, j.unusable
-	}
-	return j, nil
-}
-
-// takeOver reads a run from the ledger, and decides on each attempt that was cut off. The next
-// settle commits those decisions.
-func (j *job) takeOver() error {
-	stored, err := j.parts.Store.Claim(j.id)
-	if err != nil {
+	if err := j.load(); err != nil {
 		return err
 	}
-	if stored.Run.Status.Ended() {
-		return run.Refuse(run.ErrConflict, "run %s has already ended as %s", j.id, stored.Run.Status)
+	refusal := j.feed(s.input())
+	if refusal == nil && s.Key != "" {
+		j.riders = append(j.riders, store.Receipt(s.Key))
 	}
-	var f *flow.Flow
-	if stored.Run.Program != "" {
-		if f, err = j.parts.Program(stored.Run.Program); err != nil {
-			return fmt.Errorf("load flow %s: %w", stored.Run.Flow, err)
-		}
-	}
-	state, err := run.Restore(stored, f, j.runner.setup.Load().around)
-	if err != nil {
-		return err
-	}
-	for _, stranded := range state.Stranded() {
-		facts, err := j.runner.recoveryFacts(stranded)
-		if err == nil {
-			err = state.Apply(facts, time.Now())
-		}
-		if err != nil {
-			return err
-		}
-	}
-	j.state = state
-	return state.Apply(run.Tick{}, time.Now())
-}
-
-func (r *Runner) recoveryFacts(stranded run.Stranded) (run.Recover, error) {
-	facts := run.Recover{Attempt: stranded.Attempt}
-	a := r.setup.Load().agents[stranded.Agent]
-	if a == nil {
-		return facts, nil
-	}
-	session, err := r.parts.Store.Session(stranded.Session)
-	facts.Unprompted = a.Traits().OpensSessions && session.ID == ""
-	facts.Repeatable, facts.Restorable = a.repeatable(), session.Restorable
-	facts.Stop = a.Config.OnInterrupt == "stop"
-	return facts, err
+	return errors.Join(refusal, j.settle())
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"errand/internal/core/flow"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/storage/blob"
@@ -34,7 +36,9 @@ var (
 // A Request asks for a turn of Agent on Prompt or, with a Flow, for a run of that on Input.
 type Request struct {
 	// Key makes the request safe to repeat: the same key never starts a second run.
-	Key    string
+	Key string
+	// By must be the person of Origin.
+	By     identity.Principal
 	Origin run.Origin
 
 	Agent, Prompt string
@@ -67,6 +71,17 @@ func (r *Request) UseFlow(from *flowrepo.Repo, name string, fields map[string]st
 // Submit stores a run, and with the same commit starts it if nothing is ahead of it. It returns the
 // run's id or, with fresh false, the id of what came of the request's key before.
 func (r *Runner) Submit(request Request) (id string, fresh bool, err error) {
+	id, fresh, err = r.submit(request)
+	if request.Key != "" && run.IsRefusal(err) && !errors.Is(err, run.ErrForbidden) {
+		// A repeated request gets its first result, even if a new request would now be refused.
+		if first, known, _ := r.parts.Store.Received(request.Key); known {
+			return first, false, nil
+		}
+	}
+	return id, fresh, err
+}
+
+func (r *Runner) submit(request Request) (id string, fresh bool, err error) {
 	record, err := r.Admit(request)
 	if err != nil {
 		return "", false, err
@@ -95,7 +110,20 @@ func (r *Runner) Submit(request Request) (id string, fresh bool, err error) {
 // masked, so that they reach no agent, trace or chat.
 func (r *Runner) Admit(request Request) (run.Run, error) {
 	record := run.Run{Origin: request.Origin}
+	if err := request.By.CheckStart(request.Origin.Person()); err != nil {
+		return record, err
+	}
+	// Nobody can repeat a schedule's tick, so its run is accepted, and waits for the agent.
+	checkAgent := func(name string) error {
+		if request.Origin.Schedule != nil && time.Since(r.setup.Load().removed["agent "+name]) < removalGrace {
+			return nil
+		}
+		return r.CheckAgent(name)
+	}
 	if f := request.Flow; f != nil {
+		if request.Version == 0 && !request.By.Can(identity.RunFlowText) {
+			return record, request.By.Check(identity.RunFlowText)
+		}
 		input, err := run.CheckInput(f, request.Input)
 		if err != nil {
 			return record, err
@@ -105,7 +133,7 @@ func (r *Runner) Admit(request Request) (run.Run, error) {
 		}
 		record.Flow, record.Version, record.Program = f.Name, request.Version, request.Program
 		record.Input = r.maskJSON(input)
-		return record, r.checkNeeds(f, map[*flow.Flow]bool{})
+		return record, r.checkNeeds(f, checkAgent, map[*flow.Flow]bool{})
 	}
 	switch {
 	case len(request.Prompt) > MaxPrompt:
@@ -116,6 +144,9 @@ func (r *Runner) Admit(request Request) (run.Run, error) {
 		return record, run.Refuse(run.ErrInvalid, "the prompt is empty")
 	}
 	name, err := r.chooseAgent(request.Agent)
+	if err == nil {
+		err = checkAgent(name)
+	}
 	record.Agent, record.Prompt = name, r.parts.Redactor.String(request.Prompt)
 	if err == nil && request.Brief != nil {
 		record.Input, err = flow.Encode(request.Brief)
@@ -125,7 +156,7 @@ func (r *Runner) Admit(request Request) (run.Run, error) {
 }
 
 // checkNeeds refuses a flow that would come to a missing agent or resource, in a sub-flow too.
-func (r *Runner) checkNeeds(f *flow.Flow, checked map[*flow.Flow]bool) (err error) {
+func (r *Runner) checkNeeds(f *flow.Flow, checkAgent func(name string) error, checked map[*flow.Flow]bool) (err error) {
 	if checked[f] {
 		return nil
 	}
@@ -144,13 +175,13 @@ func (r *Runner) checkNeeds(f *flow.Flow, checked map[*flow.Flow]bool) (err erro
 	for step := range f.Walk {
 		switch action := step.Action.(type) {
 		case *flow.Agent:
-			_, err = r.agent(action.Name)
+			err = checkAgent(action.Name)
 		case *flow.Branch:
 			if action.Judge != "" {
-				_, err = r.agent(action.Judge)
+				err = checkAgent(action.Judge)
 			}
 		case *flow.Use:
-			err = r.checkNeeds(action.Flow, checked)
+			err = r.checkNeeds(action.Flow, checkAgent, checked)
 		}
 		if err != nil {
 			return fmt.Errorf("step %s: %w", step.ID, err)
@@ -171,7 +202,7 @@ func (r *Runner) register(j *job) error {
 
 // create makes a new run's first commit.
 func (j *job) create(request Request) (id string, err error) {
-	ahead := j.queueUp()
+	ahead := j.queueUp(&j.state.Run)
 	if ahead >= MaxInLine {
 		return "", ErrLineFull
 	}

@@ -12,6 +12,7 @@ import (
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
+	"errand/internal/engine/policy"
 	"errand/internal/text/markdown"
 )
 
@@ -55,15 +56,9 @@ func (t *Turn) Called(tool, input, result string, status run.Status) {
 // Permit reports whether a call may go ahead: by the rules, or else by a person's word.
 func (t *Turn) Permit(ctx context.Context, rules config.CommandRules, tool, input string) bool {
 	h := t.host
-	if Hides(rules, tool) {
-		return false
-	}
-	asks := matchesAny(rules.Ask, tool) || len(rules.Allow) > 0 && !matchesAny(rules.Allow, tool)
-	return !asks || h.permitted(ctx, h.clip(tool), h.clip(input), "tool "+tool)
+	decision := policy.DecideTool(rules, tool)
+	return decision == policy.Allow || decision == policy.Ask && h.permitted(ctx, h.clip(tool), h.clip(input), "tool "+tool)
 }
-
-// Hides reports whether rules deny a tool, so that it is not even listed.
-func Hides(rules config.CommandRules, tool string) bool { return matchesAny(rules.Deny, tool) }
 
 // Tell sends text, and files that the agent may read, to the run's chat.
 func (t *Turn) Tell(text string, paths []string) error {
@@ -75,11 +70,10 @@ func (t *Turn) Tell(text string, paths []string) error {
 	var names []string
 	for _, target := range paths {
 		path, _ := localPath(target, h.turn.Dir)
-		file, err := h.takeCopy(path, len(reply.Files))
-		if err != nil {
+		if err := h.attach(&reply, path); err != nil {
 			return fmt.Errorf("nothing was sent, because of %s: %w", target, err)
 		}
-		reply.Files, names = append(reply.Files, file), append(names, "📎 "+markdown.InlineCode(filepath.Base(path)))
+		names = append(names, "📎 "+markdown.InlineCode(filepath.Base(path)))
 	}
 	if reply.Text == "" && len(names) == 0 {
 		return errors.New("give some text or a file")

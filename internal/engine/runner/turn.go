@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/config"
 	"errand/internal/core/run"
+	"errand/internal/engine/policy"
 )
 
 const (
@@ -100,10 +100,13 @@ func (a *attempt) prepare(worker *Agent) (turn agent.Turn, err error) {
 	if spec.Resume && spec.Attach == "" {
 		turn.Prompt, turn.MustRestore = resumeNote+turn.Prompt, true
 	}
+	if name, ok := agent.CommandName(turn.Prompt); ok {
+		turn.AllowCommand = a.isTurn && a.run.Origin.AllowCommand || slices.Contains(worker.Config.AgentCommands, name)
+	}
 
 	dir := worker.Config.Dir
 	if a.task.Dir == "" && strings.Contains(dir, config.ConversationPlaceholder) {
-		dir = strings.ReplaceAll(dir, config.ConversationPlaceholder, folderName(cmp.Or(a.run.Origin.Conversation, a.job.id)))
+		dir = policy.ConversationDir(dir, cmp.Or(a.run.Origin.Conversation, a.job.id))
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return turn, fmt.Errorf("make the conversation's folder: %w", err)
 		}
@@ -125,16 +128,4 @@ func (a *attempt) prepare(worker *Agent) (turn agent.Turn, err error) {
 		}
 	}
 	return turn, nil
-}
-
-// folderName makes a safe and distinct file name of any key.
-func folderName(key string) string {
-	readable := strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
-			return r
-		}
-		return '-'
-	}, strings.ToLower(key))
-	hash := sha256.Sum256([]byte(key))
-	return fmt.Sprintf("%s-%x", strings.Trim(readable[max(0, len(readable)-40):], "-"), hash[:8])
 }

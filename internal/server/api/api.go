@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
@@ -17,23 +18,26 @@ import (
 	"errand/internal/server/httplimit"
 	"errand/internal/source/chat"
 	"errand/internal/source/draft"
+	"errand/internal/source/schedule"
+	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
+	"errand/internal/text/redact"
 )
-
-// owner is the token's holder.
-var owner run.Person
 
 // Parts are what the API serves.
 type Parts struct {
-	Version string
-	Auth    auth.Authenticator
-	Store   *store.Store
-	Runner  *runner.Runner
-	Library *flowrepo.Repo
-	Drafts  *flowrepo.Folder
-	Drafter *draft.Drafter
-	Desk    *chat.Desk
-	Monitor Monitor
+	Version   string
+	Auth      auth.Authenticator
+	Store     *store.Store
+	Runner    *runner.Runner
+	Library   *flowrepo.Repo
+	Drafts    *flowrepo.Folder
+	Drafter   *draft.Drafter
+	Chat      *chat.Service
+	Files     *blob.Store
+	Schedules schedule.Book
+	Redactor  *redact.Redactor
+	Monitor   Monitor
 	// Resend makes a delivery due again.
 	Resend func(id string) error
 	// Data is the data directory.
@@ -50,12 +54,16 @@ type Parts struct {
 
 // New returns the handler of every route.
 func New(parts Parts) http.Handler {
-	// The typed routes are built at their first use, since many a server only ever chats.
-	typed := sync.OnceValue(func() http.Handler { return typedRoutes(parts) })
+	// Building the typed routes takes longer than the rest of the start, and a server that only
+	// chats never needs them.
+	build := sync.OnceValue(func() http.Handler { return typedRoutes(parts) })
+	typed := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { build().ServeHTTP(w, r) })
+	private := auth.Require(identity.UseAPI, typed)
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", parts.Tools)
-	mux.Handle("GET /metrics", parts.Metrics)
-	mux.Handle("/v1/", parts.Models)
+	mux.Handle("GET /metrics", auth.Require(identity.UseAPI, parts.Metrics))
+	mux.Handle("/v1/", auth.Require(identity.UseAPI, parts.Models))
+	mux.Handle(auth.HealthPath, typed)
 	mux.HandleFunc(auth.CallbackPath+"{name}", func(w http.ResponseWriter, r *http.Request) {
 		if handler := parts.Callback(r.PathValue("name")); handler != nil {
 			handler.ServeHTTP(w, r)
@@ -64,10 +72,10 @@ func New(parts Parts) http.Handler {
 		}
 	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		if auth.IsPage(r) && r.URL.Path != auth.HealthPath {
+		if auth.IsPage(r) {
 			parts.Page.ServeHTTP(w, r)
 		} else {
-			typed().ServeHTTP(w, r)
+			private.ServeHTTP(w, r)
 		}
 	})
 	return parts.Auth.Wrap(mux)
@@ -89,10 +97,10 @@ func typedRoutes(parts Parts) http.Handler {
 	flows{parts.Library}.register(api)
 	drafts{parts.Drafts}.register(api)
 	drafting{parts.Store, parts.Drafter}.register(api)
-	messages{parts.Store, parts.Desk, parts.Resend}.register(api)
-	people{parts.Store, parts.Desk}.register(api)
-	conversations{parts.Store, parts.Desk}.register(api)
-	schedules{parts.Store, parts.Desk.Schedules, parts.Desk.Redactor}.register(api)
+	messages{parts.Store, parts.Chat, parts.Files, parts.Resend}.register(api)
+	people{parts.Store, parts.Chat}.register(api)
+	conversations{parts.Store, parts.Chat, parts.Redactor}.register(api)
+	schedules{parts.Store, parts.Schedules, parts.Redactor}.register(api)
 	registerStatus(api, parts.Monitor)
 	registerBackup(api, parts.Store, parts.Data)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {

@@ -11,8 +11,10 @@ import (
 
 	"errand/internal/client"
 	"errand/internal/core/run"
+	"errand/internal/server/auth"
 	"errand/internal/source/chat"
 	"errand/internal/storage/store"
+	"errand/internal/text/redact"
 )
 
 // ownKind begins the key of each conversation that the token's holder has.
@@ -29,8 +31,9 @@ func conversationName(key string) (name string) {
 }
 
 type conversations struct {
-	store *store.Store
-	desk  *chat.Desk
+	store    *store.Store
+	chat     *chat.Service
+	redactor *redact.Redactor
 }
 
 func (h conversations) register(api huma.API) {
@@ -46,19 +49,19 @@ type InConversation struct {
 	Name string `path:"id" maxLength:"200"`
 }
 
-func (h conversations) list(_ context.Context, in *Paging) (*reply[client.Page[client.Conversation]], error) {
+func (h conversations) list(ctx context.Context, in *Paging) (*reply[client.Page[client.Conversation]], error) {
 	rows, err := h.store.OwnConversations(ownKind, in.Cursor, in.Limit+1)
 	listed := page(rows, in.Limit, func(r run.Run) client.Conversation {
 		key := cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)
-		answerer, failed := h.desk.Answerer(key)
+		answerer, failed := h.chat.Answerer(auth.Principal(ctx), key)
 		err = cmp.Or(err, failed)
 		return client.Conversation{Name: conversationName(key), Answerer: answerer.Name(), Latest: new(showRun(r))}
 	}, func(r run.Run) string { return r.ID })
 	return listed, err
 }
 
-func (h conversations) get(_ context.Context, in *InConversation) (*reply[client.Conversation], error) {
-	answerer, err := h.desk.Answerer(conversationKey(in.Name))
+func (h conversations) get(ctx context.Context, in *InConversation) (*reply[client.Conversation], error) {
+	answerer, err := h.chat.Answerer(auth.Principal(ctx), conversationKey(in.Name))
 	return &reply[client.Conversation]{client.Conversation{Name: in.Name, Answerer: answerer.Name()}}, err
 }
 
@@ -71,16 +74,16 @@ func (h conversations) runs(_ context.Context, in *struct {
 	return page(rows, in.Limit, showRun, func(r run.Run) string { return r.ID }), err
 }
 
-func (h conversations) say(_ context.Context, in *struct {
+func (h conversations) say(ctx context.Context, in *struct {
 	InConversation
 	Repeatable
 	Body client.Message
 },
 ) (*reply[client.Outcome], error) {
-	outcome, err := h.desk.Hear(chat.Utterance{
+	outcome, err := h.chat.Hear(auth.Principal(ctx), chat.Utterance{
 		Conversation: conversationKey(in.Name), Key: in.key("say", in.Name), Agent: in.Body.Agent, Text: in.Body.Text, Files: in.Body.Files,
 	})
-	shown := client.Outcome{Reply: h.desk.Redactor.String(outcome.Reply)}
+	shown := client.Outcome{Reply: h.redactor.String(outcome.Reply)}
 	if err == nil && outcome.Run != "" {
 		var r run.Run
 		r, err = h.store.Run(outcome.Run)
@@ -90,5 +93,5 @@ func (h conversations) say(_ context.Context, in *struct {
 }
 
 func (h conversations) commands(_ context.Context, in *Paging) (*reply[client.Page[client.Command]], error) {
-	return pageOf(h.desk.Commands(), nil, *in, func(c chat.Command) client.Command { return client.Command(c) })
+	return pageOf(h.chat.Commands(), nil, *in, func(c chat.Command) client.Command { return client.Command(c) })
 }

@@ -9,6 +9,7 @@ import (
 
 	"errand/internal/client"
 	"errand/internal/core/run"
+	"errand/internal/server/auth"
 	"errand/internal/source/draft"
 	"errand/internal/storage/store"
 )
@@ -36,7 +37,7 @@ func (h drafting) draft(ctx context.Context, in *struct {
 	Body client.DraftRequest
 },
 ) (*reply[client.Run], error) {
-	id, err := h.drafter.Draft(ctx, in.Body)
+	id, err := h.drafter.Draft(ctx, auth.Principal(ctx), in.Body)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +50,7 @@ func (h drafting) revise(ctx context.Context, in *struct {
 	Body client.ReviseRequest
 },
 ) (*reply[client.Run], error) {
-	id, err := h.drafter.Revise(ctx, in.ID, in.Body)
+	id, err := h.drafter.Revise(ctx, auth.Principal(ctx), in.ID, in.Body)
 	if err != nil {
 		return nil, err
 	}

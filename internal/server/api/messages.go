@@ -21,7 +21,8 @@ const deliveryPatience = 30 * time.Second
 
 type messages struct {
 	store  *store.Store
-	desk   *chat.Desk
+	chat   *chat.Service
+	files  *blob.Store
 	reopen func(id string) error
 }
 
@@ -48,7 +49,7 @@ func (u *upload) Resolve(ctx huma.Context) []error {
 }
 
 func (h messages) upload(_ context.Context, in *upload) (*reply[client.File], error) {
-	id, file, err := h.desk.Files.Put(in.Name, in.content)
+	id, file, err := h.files.Put(in.Name, in.content)
 	if err != nil {
 		return nil, fmt.Errorf("take the file %s: %w", in.Name, err)
 	}
@@ -89,7 +90,7 @@ func (h messages) sendOnce(body client.SendRequest, key string) (id string, err 
 			return id, err
 		}
 	}
-	return h.desk.Send(body.To, body.Text, body.Files, key)
+	return h.chat.Send(body.To, body.Text, body.Files, key)
 }
 
 func (h messages) awaitEnd(ctx context.Context, id string) {

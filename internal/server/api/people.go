@@ -8,7 +8,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"errand/internal/client"
-	"errand/internal/core/run"
+	"errand/internal/core/identity"
+	"errand/internal/server/auth"
 	"errand/internal/source/chat"
 	"errand/internal/storage/store"
 )
@@ -16,7 +17,7 @@ import (
 // people serves who may talk, to what, and how much they have.
 type people struct {
 	store *store.Store
-	desk  *chat.Desk
+	chat  *chat.Service
 }
 
 func (h people) register(api huma.API) {
@@ -36,17 +37,17 @@ type OnChannel struct {
 }
 
 func (h people) pairings(_ context.Context, in *Paging) (*reply[client.Page[client.Pairing]], error) {
-	all, err := h.desk.Pairings()
+	all, err := h.chat.Pairings()
 	return pageOf(all, err, *in, showPairing)
 }
 
-func (h people) approve(_ context.Context, in *struct{ Body client.ApproveRequest }) (*reply[client.Pairing], error) {
-	p, err := h.desk.Approve(in.Body.Code)
+func (h people) approve(ctx context.Context, in *struct{ Body client.ApproveRequest }) (*reply[client.Pairing], error) {
+	p, err := h.chat.Approve(auth.Principal(ctx), in.Body.Code)
 	return &reply[client.Pairing]{showPairing(p)}, err
 }
 
-func (h people) revoke(_ context.Context, in *OnChannel) (*struct{}, error) {
-	return nil, h.desk.Revoke(run.Person{Channel: in.Channel, Sender: in.ID})
+func (h people) revoke(ctx context.Context, in *OnChannel) (*struct{}, error) {
+	return nil, h.chat.Revoke(auth.Principal(ctx), identity.Person{Channel: in.Channel, Sender: in.ID})
 }
 
 func showPairing(p store.Pairing) client.Pairing {
@@ -60,7 +61,7 @@ func showPairing(p store.Pairing) client.Pairing {
 }
 
 func (h people) bindings(_ context.Context, in *Paging) (*reply[client.Page[client.Binding]], error) {
-	all, err := h.desk.Bindings()
+	all, err := h.chat.Bindings()
 	return pageOf(all, err, *in, func(b chat.Binding) client.Binding {
 		return client.Binding{Channel: b.Channel, Scope: b.Scope, ID: b.ID, Agent: b.Agent, Flow: b.Flow, Session: b.Session}
 	})
@@ -68,7 +69,7 @@ func (h people) bindings(_ context.Context, in *Paging) (*reply[client.Page[clie
 
 func (h people) bind(_ context.Context, in *struct{ Body client.Binding }) (*reply[client.Binding], error) {
 	b := in.Body
-	return &reply[client.Binding]{b}, h.desk.Bind(chat.Binding{
+	return &reply[client.Binding]{b}, h.chat.Bind(chat.Binding{
 		Channel: b.Channel, Binding: store.Binding{Scope: b.Scope, ID: b.ID, Target: store.Target{Agent: b.Agent, Flow: b.Flow}, Session: b.Session},
 	})
 }
@@ -78,7 +79,7 @@ func (h people) unbind(_ context.Context, in *struct {
 	Scope string `path:"scope" enum:"sender,chat"`
 },
 ) (*struct{}, error) {
-	return nil, h.desk.Unbind(in.Channel, in.Scope, in.ID)
+	return nil, h.chat.Unbind(in.Channel, in.Scope, in.ID)
 }
 
 // A UsageTotal has a name of its own, since the schema named Usage is that of an agent's tokens.

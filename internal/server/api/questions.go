@@ -10,6 +10,7 @@ import (
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
 	"errand/internal/engine/runner"
+	"errand/internal/server/auth"
 	"errand/internal/storage/store"
 )
 
@@ -41,7 +42,7 @@ func (h questions) answer(ctx context.Context, in *struct {
 ) (*reply[client.Question], error) {
 	value, err := flow.Decode(in.Body.Answer)
 	if err == nil {
-		err = h.runner.Answer(run.Answer{Question: in.ID, Value: value}, "")
+		err = h.runner.Answer(run.Answer{Question: in.ID, Value: value, By: auth.Principal(ctx)}, "")
 	}
 	if err != nil {
 		return nil, err

@@ -12,9 +12,11 @@ import (
 
 	"errand/internal/client"
 	"errand/internal/core/flow"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
+	"errand/internal/server/auth"
 	"errand/internal/storage/store"
 )
 
@@ -53,10 +55,10 @@ func (h runs) start(ctx context.Context, in *struct {
 	Body client.RunRequest
 },
 ) (*started, error) {
-	id, isNew, err := h.submit(in.Body, in.key("api"))
+	id, isNew, err := h.submit(auth.Principal(ctx), in.Body, in.key("api"))
 	status := http.StatusCreated
 	if err == nil && !isNew {
-		status, err = http.StatusOK, h.checkRepeat(in.Body, id)
+		status, err = http.StatusOK, h.checkRepeat(auth.Principal(ctx), in.Body, id)
 	}
 	if err != nil {
 		return nil, err
@@ -70,13 +72,13 @@ func (h runs) start(ctx context.Context, in *struct {
 
 // submit starts a run, or returns the run that the key has already started. The key is looked up first, so
 // that a repeat gets its run even if the queue is full or the flow has been withdrawn.
-func (h runs) submit(body client.RunRequest, key string) (id string, isNew bool, err error) {
+func (h runs) submit(by identity.Principal, body client.RunRequest, key string) (id string, isNew bool, err error) {
 	if key != "" {
 		if id, known, err := h.store.Received(key); known || err != nil {
 			return id, false, err
 		}
 	}
-	request, err := h.request(body)
+	request, err := h.request(by, body)
 	if err != nil {
 		return "", false, err
 	}
@@ -86,13 +88,13 @@ func (h runs) submit(body client.RunRequest, key string) (id string, isNew bool,
 
 // checkRepeat refuses a request that asks for other work than the run that its key has started.
 // A published flow may have gained a version in between.
-func (h runs) checkRepeat(body client.RunRequest, id string) error {
+func (h runs) checkRepeat(by identity.Principal, body client.RunRequest, id string) error {
 	first, err := h.store.Run(id)
 	if err != nil {
 		return err
 	}
 	var repeat run.Run
-	request, err := h.request(body)
+	request, err := h.request(by, body)
 	if err == nil {
 		repeat, err = h.runner.Admit(request)
 	}
@@ -112,8 +114,8 @@ func (h runs) checkRepeat(body client.RunRequest, id string) error {
 	return nil
 }
 
-func (h runs) request(body client.RunRequest) (request runner.Request, err error) {
-	request = runner.Request{Origin: run.Origin{Source: "api"}, Agent: body.Agent, Prompt: body.Prompt}
+func (h runs) request(by identity.Principal, body client.RunRequest) (request runner.Request, err error) {
+	request = runner.Request{By: by, Origin: run.Origin{Source: "api", AllowCommand: by.Can(identity.UseAgentCommands)}, Agent: body.Agent, Prompt: body.Prompt}
 	if body.Conversation != "" {
 		request.Origin.Conversation = conversationKey(body.Conversation)
 		conversation, err := h.store.Conversation(request.Origin.Conversation)
@@ -172,7 +174,7 @@ func (h runs) cancel(ctx context.Context, in *struct {
 },
 ) (*reply[client.Run], error) {
 	if status, _ := h.store.Status(in.ID); status != run.Cancelled {
-		cancel := run.Cancel{By: owner.String(), Force: in.Body != nil && in.Body.Force}
+		cancel := run.Cancel{By: auth.Principal(ctx).String(), Force: in.Body != nil && in.Body.Force}
 		if err := h.runner.Cancel(in.ID, cancel); err != nil {
 			return nil, err
 		}
@@ -188,7 +190,7 @@ func (h runs) resolve(ctx context.Context, in *struct {
 	Body client.ResolveRequest
 },
 ) (*reply[client.Run], error) {
-	if err := h.runner.Resolve(in.ID, run.Resolve{Path: in.Body.Step, Action: in.Body.Action, By: owner.String()}); err != nil {
+	if err := h.runner.Resolve(in.ID, run.Resolve{Path: in.Body.Step, Action: in.Body.Action, By: auth.Principal(ctx).String()}); err != nil {
 		return nil, err
 	}
 	return h.get(ctx, &in.ByID)
@@ -206,7 +208,10 @@ func (h runs) again(ctx context.Context, in *struct {
 	if r.Origin.Reviewed || len(r.Origin.Attachments) > 0 {
 		return nil, run.Refuse(run.ErrConflict, "run %s was given files or a document, so start it again from where it began", r.ID)
 	}
-	request := runner.Request{Key: in.key("again", r.ID), Origin: run.Origin{Source: "api"}, Agent: r.Agent, Prompt: r.Prompt, Version: r.Version, Program: r.Program}
+	request := runner.Request{
+		Key: in.key("again", r.ID), By: auth.Principal(ctx), Origin: run.Origin{Source: "api", AllowCommand: r.Origin.AllowCommand},
+		Agent: r.Agent, Prompt: r.Prompt, Version: r.Version, Program: r.Program,
+	}
 	if r.Program != "" {
 		if request.Flow, err = h.library.Program(r.Program); err == nil {
 			request.Input, err = flow.Decode(r.Input)

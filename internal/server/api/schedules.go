@@ -15,7 +15,9 @@ import (
 	"errand/internal/client"
 	"errand/internal/config"
 	"errand/internal/config/yamlfile"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/server/auth"
 	"errand/internal/source/schedule"
 	"errand/internal/storage/store"
 	"errand/internal/text/redact"
@@ -38,8 +40,8 @@ func (h schedules) register(api huma.API) {
 	route(api, "listTicks", http.MethodGet, "/api/schedules/{id}/ticks", "List a schedule's ticks, newest first", h.ticks)
 }
 
-func (h schedules) list(_ context.Context, in *Paging) (*reply[client.Page[client.Schedule]], error) {
-	views, err := h.scheduler.List(owner, in.Cursor, in.Limit+1)
+func (h schedules) list(ctx context.Context, in *Paging) (*reply[client.Page[client.Schedule]], error) {
+	views, err := h.scheduler.List(auth.Principal(ctx), in.Cursor, in.Limit+1)
 	listed := page(views, in.Limit, func(v schedule.View) client.Schedule {
 		shown, failed := h.show(v)
 		err = cmp.Or(err, failed)
@@ -48,9 +50,9 @@ func (h schedules) list(_ context.Context, in *Paging) (*reply[client.Page[clien
 	return listed, err
 }
 
-func (h schedules) byName(do func(run.Person, string) (schedule.View, error)) func(context.Context, *ByID) (*reply[client.Schedule], error) {
-	return func(_ context.Context, in *ByID) (*reply[client.Schedule], error) {
-		return h.answer(do(owner, in.ID))
+func (h schedules) byName(do func(identity.Principal, string) (schedule.View, error)) func(context.Context, *ByID) (*reply[client.Schedule], error) {
+	return func(ctx context.Context, in *ByID) (*reply[client.Schedule], error) {
+		return h.answer(do(auth.Principal(ctx), in.ID))
 	}
 }
 
@@ -62,7 +64,7 @@ func (h schedules) answer(view schedule.View, err error) (*reply[client.Schedule
 	return &reply[client.Schedule]{shown}, err
 }
 
-func (h schedules) add(_ context.Context, in *struct{ Body client.ScheduleRequest }) (*reply[client.Schedule], error) {
+func (h schedules) add(ctx context.Context, in *struct{ Body client.ScheduleRequest }) (*reply[client.Schedule], error) {
 	r, usual := in.Body, config.DefaultSchedule()
 	spec := config.Schedule{
 		Cron: r.Cron, At: r.At, Zone: r.Zone, Agent: r.Agent, Prompt: r.Prompt, Flow: r.Flow, Input: r.Input, To: r.To,
@@ -84,20 +86,20 @@ func (h schedules) add(_ context.Context, in *struct{ Body client.ScheduleReques
 			return nil, run.Refuse(run.ErrInvalid, "%s %v", span.key, err)
 		}
 	}
-	return h.answer(h.scheduler.Add(r.Name, spec, run.Origin{}))
+	return h.answer(h.scheduler.Add(auth.Principal(ctx), r.Name, spec, run.Origin{}))
 }
 
-func (h schedules) remove(_ context.Context, in *ByID) (*struct{}, error) {
-	_, err := h.scheduler.Remove(owner, in.ID)
+func (h schedules) remove(ctx context.Context, in *ByID) (*struct{}, error) {
+	_, err := h.scheduler.Remove(auth.Principal(ctx), in.ID)
 	return nil, err
 }
 
-func (h schedules) run(_ context.Context, in *struct {
+func (h schedules) run(ctx context.Context, in *struct {
 	ByID
 	Repeatable
 },
 ) (*reply[client.Run], error) {
-	id, err := h.scheduler.RunNow(owner, in.ID, in.key("schedule", in.ID))
+	id, err := h.scheduler.RunNow(auth.Principal(ctx), in.ID, in.key("schedule", in.ID))
 	if err != nil {
 		return nil, err
 	}
@@ -105,12 +107,12 @@ func (h schedules) run(_ context.Context, in *struct {
 	return &reply[client.Run]{showRun(r)}, err
 }
 
-func (h schedules) ticks(_ context.Context, in *struct {
+func (h schedules) ticks(ctx context.Context, in *struct {
 	ByID
 	Paging
 },
 ) (*reply[client.Page[client.Tick]], error) {
-	view, err := h.scheduler.Get(owner, in.ID)
+	view, err := h.scheduler.Get(auth.Principal(ctx), in.ID)
 	before, badCursor := in.number()
 	if err = cmp.Or(err, badCursor); err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"errand/internal/core/identity"
 	"errand/internal/server/httplimit"
 )
 
@@ -50,20 +51,26 @@ func (a Authenticator) Wrap(next http.Handler) http.Handler {
 			httplimit.WriteProblem(w, http.StatusForbidden, "requests from other sites' pages are refused")
 		case r.URL.Path == signInPath:
 			a.handleSignIn(w, r)
-		case !a.isAuthenticated(r):
-			writeUnauthorized(w, r)
-		default:
+		case a.isOwner(r):
+			next.ServeHTTP(w, r.WithContext(WithPrincipal(r.Context(), identity.Owner())))
+		case a.needsNoPrincipal(r):
 			next.ServeHTTP(w, r)
+		default:
+			writeUnauthorized(w, r)
 		}
 	})
 }
 
-func (a Authenticator) isAuthenticated(r *http.Request) bool {
-	if r.URL.Path == HealthPath || strings.HasPrefix(r.URL.Path, CallbackPath) || a.hasAPIToken(r) || a.HasRouteToken(r) {
-		return true
-	}
-	hasCookie, hasKey := a.checkSession(r)
-	return hasKey || hasCookie && IsPage(r)
+func (a Authenticator) isOwner(r *http.Request) bool {
+	_, hasKey := a.checkSession(r)
+	return hasKey || a.hasAPIToken(r)
+}
+
+// needsNoPrincipal reports whether a request is public, is checked by its own route, or only loads
+// the files of the page.
+func (a Authenticator) needsNoPrincipal(r *http.Request) bool {
+	hasCookie, _ := a.checkSession(r)
+	return r.URL.Path == HealthPath || strings.HasPrefix(r.URL.Path, CallbackPath) || a.HasRouteToken(r) || hasCookie && IsPage(r)
 }
 
 // IsPage reports whether a request is for the workbench, which owns every path outside the other routes.

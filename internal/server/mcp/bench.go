@@ -69,7 +69,7 @@ func (all *benches) close() {
 
 // spend counts one more of something, of which a run may have most.
 func (c *caller) spend(what string, most int) error {
-	if c.holder {
+	if c.isDirect() {
 		return nil
 	}
 	b := c.benches.of(c.run().ID)

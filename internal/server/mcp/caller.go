@@ -16,10 +16,11 @@ import (
 
 	"errand/internal/agent"
 	"errand/internal/config"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
-	"errand/internal/engine/runner"
+	"errand/internal/engine/policy"
+	"errand/internal/server/auth"
 	"errand/internal/server/httplimit"
-	"errand/internal/source/chat"
 	"errand/internal/text/redact"
 )
 
@@ -30,7 +31,8 @@ const progressGap = 15 * time.Second
 type caller struct {
 	*Server
 	request context.Context
-	holder  bool
+	// principal is the zero value for an agent's session, whose rights come from its turn.
+	principal identity.Principal
 	// groups are Errand's own groups of tools, and servers of the gateway.
 	groups []string
 	rules  config.CommandRules
@@ -39,18 +41,20 @@ type caller struct {
 }
 
 func (s *Server) callerOf(r *http.Request) *caller {
-	current, c := s.config.Load(), &caller{Server: s, request: r.Context()}
-	token, name := s.sessionOf(r)
-	if c.holder = token == ""; c.holder {
-		c.groups = slices.AppendSeq(slices.Clone(config.ToolGroups), maps.Keys(current.MCP))
-	} else {
+	c := &caller{Server: s, request: r.Context()}
+	if token, name := s.sessionOf(r); token != "" {
 		c.groups, c.rules = s.toolsOf(name)
-	}
-	if sit, ok := s.turns.Load(token); ok {
-		c.turn = sit.(*sitting)
+		if sit, ok := s.turns.Load(token); ok {
+			c.turn = sit.(*sitting)
+		}
+	} else if principal := auth.Principal(r.Context()); principal.Can(identity.UseAPI) {
+		c.principal, c.groups = principal, slices.AppendSeq(slices.Clone(config.ToolGroups), maps.Keys(s.config.Load().MCP))
 	}
 	return c
 }
+
+// isDirect reports whether a person calls the tools through the API, outside any turn.
+func (c *caller) isDirect() bool { return c.principal.Can(identity.UseAPI) }
 
 func (c *caller) has(groups ...string) bool {
 	return slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(c.groups, group) })
@@ -62,13 +66,6 @@ func (c *caller) run() run.Run {
 		return run.Run{}
 	}
 	return c.turn.Run
-}
-
-func (c *caller) deputy() (*chat.Deputy, error) {
-	if c.turn == nil {
-		return c.parts.Desk.Deputy(run.Run{}, "")
-	}
-	return c.parts.Desk.Deputy(c.turn.Run, c.turn.Agent)
 }
 
 // server returns an MCP server that has this caller's tools alone.
@@ -88,7 +85,7 @@ func (c *caller) server(schemas *sdk.SchemaCache) *sdk.Server {
 			result, err := next(ctx, method, request)
 			if list, ok := result.(*sdk.ListToolsResult); ok && err == nil {
 				list.Tools = append(list.Tools, c.gateway.tools(ctx, c.groups, c.note)...)
-				list.Tools = slices.DeleteFunc(list.Tools, func(t *sdk.Tool) bool { return runner.Hides(c.rules, t.Name) })
+				list.Tools = slices.DeleteFunc(list.Tools, func(t *sdk.Tool) bool { return policy.DecideTool(c.rules, t.Name) == policy.Deny })
 			}
 			return result, err
 		}
@@ -109,7 +106,7 @@ func (c *caller) call(ctx context.Context, call *sdk.CallToolRequest, own func(c
 	defer context.AfterFunc(c.request, cancel)()
 	go reportProgress(ctx, call)
 	name, input := call.Params.Name, string(call.Params.Arguments)
-	if c.holder {
+	if c.isDirect() {
 		return c.perform(ctx, call, own)
 	}
 
@@ -123,7 +120,7 @@ func (c *caller) call(ctx context.Context, call *sdk.CallToolRequest, own func(c
 	}
 	defer done()
 	defer context.AfterFunc(c.turn.ctx, cancel)()
-	if _, err := c.deputy(); err != nil { // its person may have lost their rights
+	if _, err := c.scope(); err != nil { // its person may have lost their rights
 		return failure(err)
 	}
 	if !c.turn.Permit(ctx, c.rules, name, input) {

@@ -29,9 +29,9 @@ type askInput struct {
 }
 
 func (c *caller) addChatTools(server *sdk.Server) {
-	if c.holder {
+	if c.isDirect() {
 		add(server, "send", "Send a message to a chat.", func(_ context.Context, in sendAnywhereInput) (string, error) {
-			_, err := c.parts.Desk.Send(in.To, in.Text, nil, "")
+			_, err := c.parts.Send(in.To, in.Text, nil, "")
 			return "It is stored, and on its way.", err
 		})
 		return

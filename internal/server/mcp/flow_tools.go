@@ -11,7 +11,6 @@ import (
 
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
-	"errand/internal/source/chat"
 )
 
 const (
@@ -43,11 +42,11 @@ func (c *caller) addFlowTools(server *sdk.Server) {
 }
 
 func (c *caller) listFlows(context.Context, struct{}) (string, error) {
-	deputy, err := c.deputy()
+	scope, err := c.scope()
 	if err != nil {
 		return "", err
 	}
-	entries, err := deputy.Flows()
+	entries, err := scope.rights.OfferedFlows(scope.Flows)
 	lines := []string{fmt.Sprintf("There are %d flows.", len(entries))}
 	for _, entry := range entries {
 		line := entry.Flow.Name + ": " + entry.Flow.Description
@@ -64,33 +63,33 @@ func (c *caller) runFlow(ctx context.Context, in flowInput) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("the input is not JSON: %w", err)
 	}
-	deputy, err := c.deputy()
+	scope, err := c.scope()
 	if err = cmp.Or(err, c.spend("new runs", maxStarted)); err != nil {
 		return "", err
 	}
-	id, err := deputy.StartFlow(in.Flow, input)
+	id, err := scope.startFlow(in.Flow, input)
 	if err != nil {
 		return "", err
 	}
-	return c.report(ctx, deputy, id, true)
+	return c.report(ctx, scope, id, true)
 }
 
 func (c *caller) readRun(ctx context.Context, in readInput) (string, error) {
-	deputy, err := c.deputy()
+	scope, err := c.scope()
 	if err != nil {
 		return "", err
 	}
-	return c.report(ctx, deputy, in.Run, in.Wait && in.Run != c.run().ID)
+	return c.report(ctx, scope, in.Run, in.Wait && in.Run != c.run().ID)
 }
 
 // report describes a run. With wait it first gives the run a while to get as far as it can by itself.
-func (c *caller) report(ctx context.Context, deputy *chat.Deputy, id string, wait bool) (string, error) {
+func (c *caller) report(ctx context.Context, scope *scope, id string, wait bool) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, runPatience)
 	defer cancel()
 	var r run.Run
 	var err error
 	c.parts.Store.Await(ctx, id, func() bool {
-		r, err = deputy.Run(id)
+		r, err = scope.getRun(id)
 		return err != nil || !wait || r.Status != run.Queued && r.Status != run.Running
 	})
 	if err != nil {

@@ -11,7 +11,6 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"errand/internal/core/run"
-	"errand/internal/source/chat"
 	"errand/internal/source/schedule"
 )
 
@@ -45,7 +44,7 @@ func (c *caller) addScheduleTools(server *sdk.Server) {
 	}
 	const description = "Set a reminder or a recurring job. Give exactly one of in, at, every and cron. schedule_list tells the present time. " +
 		"A job that has nothing to report can answer exactly " + run.Silence + "."
-	if c.holder {
+	if c.isDirect() {
 		add(server, "schedule_add", description, c.addSchedule)
 	} else {
 		add(server, "schedule_add", description, func(ctx context.Context, in ScheduleInput) (string, error) {
@@ -57,20 +56,26 @@ func (c *caller) addScheduleTools(server *sdk.Server) {
 }
 
 func (c *caller) addSchedule(_ context.Context, in scheduleAnywhereInput) (string, error) {
-	plan, given := chat.Plan{Prompt: in.Prompt, Zone: in.Zone, Agent: in.Agent, To: in.To}, 0
-	for kind, when := range map[string]string{"in": in.In, "at": in.At, "every": in.Every, "cron": in.Cron} {
-		if when != "" {
-			plan.Kind, plan.When, given = kind, when, given+1
+	var kind, when string
+	given := 0
+	for name, value := range map[string]string{"in": in.In, "at": in.At, "every": in.Every, "cron": in.Cron} {
+		if value != "" {
+			kind, when, given = name, value, given+1
 		}
 	}
 	if given != 1 {
 		return "", errors.New("give exactly one of in, at, every and cron")
 	}
-	deputy, err := c.deputy()
+	scope, err := c.scope()
 	if err = cmp.Or(err, c.spend("new schedules", maxAdded)); err != nil {
 		return "", err
 	}
-	view, err := deputy.AddSchedule(plan)
+	var view schedule.View
+	spec, err := schedule.ParseTiming(kind, when, in.Zone, c.config.Load().Location())
+	if err == nil {
+		spec.Agent, spec.Prompt, spec.To = in.Agent, in.Prompt, in.To
+		view, err = scope.addSchedule(spec)
+	}
 	if err != nil {
 		return "", fmt.Errorf("%w. %s", err, c.presentTime())
 	}
@@ -78,11 +83,11 @@ func (c *caller) addSchedule(_ context.Context, in scheduleAnywhereInput) (strin
 }
 
 func (c *caller) listSchedules(context.Context, struct{}) (string, error) {
-	deputy, err := c.deputy()
+	scope, err := c.scope()
 	if err != nil {
 		return "", err
 	}
-	views, err := deputy.Schedules()
+	views, err := scope.listSchedules()
 	lines := []string{fmt.Sprintf("%s There are %d schedules.", c.presentTime(), len(views))}
 	for _, view := range views {
 		lines = append(lines, describeSchedule(view))
@@ -91,11 +96,11 @@ func (c *caller) listSchedules(context.Context, struct{}) (string, error) {
 }
 
 func (c *caller) changeSchedule(_ context.Context, in changeInput) (string, error) {
-	deputy, err := c.deputy()
+	scope, err := c.scope()
 	if err != nil {
 		return "", err
 	}
-	view, err := deputy.ChangeSchedule(in.Name, in.Action)
+	view, err := scope.changeSchedule(in.Name, in.Action)
 	if in.Action == "remove" {
 		return "It is removed.", err
 	}

@@ -22,10 +22,12 @@ import (
 
 	"errand/internal/agent"
 	"errand/internal/config"
+	"errand/internal/engine/access"
+	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
 	"errand/internal/host/browser"
 	"errand/internal/host/proc"
-	"errand/internal/source/chat"
+	"errand/internal/source/schedule"
 	"errand/internal/storage/store"
 	"errand/internal/text/redact"
 )
@@ -41,16 +43,21 @@ type Parts struct {
 	// URL is the API's.
 	URL, Version string
 	Store        *store.Store
-	Desk         *chat.Desk
-	Browser      *browser.Browser
-	Procs        *proc.Supervisor
-	HTTP         *http.Client
-	Redactor     *redact.Redactor
-	Log          *slog.Logger
+	Access       *access.Directory
+	Runner       *runner.Runner
+	Flows        *flowrepo.Repo
+	Schedules    schedule.Book
+	// Send posts a message to any chat. See chat.Service.Send.
+	Send     func(to, text string, fileIDs []string, key string) (id string, err error)
+	Browser  *browser.Browser
+	Procs    *proc.Supervisor
+	HTTP     *http.Client
+	Redactor *redact.Redactor
+	Log      *slog.Logger
 }
 
-// A Server is an http.Handler. It takes a request without a session's token for the API token's
-// holder's, so it must stand behind a check of that. It is safe for concurrent use once configured.
+// A Server is an http.Handler. A request needs a session's token, or a principal that may use the API.
+// It is safe for concurrent use after the first Configure.
 type Server struct {
 	parts   Parts
 	config  atomic.Pointer[config.Config]

@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"errand/internal/core/flow"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/server/auth"
 	"errand/internal/server/httplimit"
 	"errand/internal/storage/store"
 )
@@ -33,6 +35,7 @@ type apiRequest interface {
 
 // A call is the content of a request, independent of its endpoint.
 type call struct {
+	by       identity.Principal
 	model    string
 	messages []message
 	// schema is nil unless the answer must be JSON.
@@ -115,6 +118,7 @@ func (h *handler) handleCall(w http.ResponseWriter, r *http.Request, req apiRequ
 	if err != nil {
 		return err
 	}
+	c.by = auth.Principal(r.Context())
 	key := r.Header.Get("Idempotency-Key")
 	id, err := h.startOnce(c, key, body)
 	if err != nil {

@@ -16,9 +16,11 @@ import (
 	"errand/internal/agent"
 	"errand/internal/config"
 	"errand/internal/core/flow"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
+	"errand/internal/server/auth"
 	"errand/internal/server/openaiapi"
 	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
@@ -104,7 +106,10 @@ func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 			f.Runner.Shutdown(t.Context())
 			must(t, f.Store.Close())
 		})
-		f.http = memnet.Serve(t, openaiapi.Handler(f.Deps))
+		handler := openaiapi.Handler(f.Deps)
+		f.http = memnet.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			handler.ServeHTTP(w, r.WithContext(auth.WithPrincipal(r.Context(), identity.Owner())))
+		}))
 		test(t, f)
 	})
 }

@@ -38,8 +38,7 @@ type handler struct {
 	chainMu sync.Mutex
 }
 
-// Handler serves the paths under /v1/. It does not authenticate: it treats every caller as the holder of the
-// API token.
+// Handler serves the paths under /v1/. Runs are started for the request's principal.
 func Handler(parts Deps) http.Handler {
 	h, mux := &handler{Deps: parts, started: time.Now()}, http.NewServeMux()
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{

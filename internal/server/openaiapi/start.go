@@ -27,7 +27,7 @@ const (
 
 // startRun submits the run for a call, and returns its id.
 func (h *handler) startRun(c call, key string, riders ...store.Rider) (id string, err error) {
-	request := runner.Request{Key: key, Riders: riders, Origin: run.Origin{Source: "api"}}
+	request := runner.Request{By: c.by, Key: key, Riders: riders, Origin: run.Origin{Source: "api"}}
 	if c.previous != "" {
 		h.chainMu.Lock()
 		defer h.chainMu.Unlock()
@@ -120,7 +120,7 @@ func (h *handler) continueFrom(c call, origin *run.Origin) (history string, err 
 		return "", err
 	}
 	if conversation := previous.Origin.Conversation; strings.HasPrefix(conversation, chainKind+"/") && previous.Agent == c.model {
-		if latest, err := h.Store.LastRun(run.Person{}, conversation); err != nil || latest.ID == previous.ID {
+		if latest, err := h.Store.LastRun(c.by.Person, conversation); err != nil || latest.ID == previous.ID {
 			origin.Conversation = conversation
 			return "", err
 		}

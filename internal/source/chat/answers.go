@@ -26,7 +26,7 @@ func cutQuestionID(args string) (id, rest string) {
 
 // quotedQuestion returns the id of the question that the message quotes, if any. That is the last id in
 // the quote, since an agent's words come before Errand's own and may hold any.
-func (v *visit) quotedQuestion() string {
+func (v *request) quotedQuestion() string {
 	if ids := questionID.FindAllString(v.quote, -1); len(ids) > 0 {
 		return ids[len(ids)-1]
 	}
@@ -34,7 +34,7 @@ func (v *visit) quotedQuestion() string {
 }
 
 // allow is /allow. Any other word makes it count for nothing, since that may be a mistyped id.
-func (v *visit) allow(args string) (Outcome, error) {
+func (v *request) allow(args string) (Outcome, error) {
 	switch id, rest := cutQuestionID(args); strings.ToLower(rest) {
 	case "":
 		return v.respond(id, "allow", false)
@@ -45,7 +45,7 @@ func (v *visit) allow(args string) (Outcome, error) {
 }
 
 // deny is /deny.
-func (v *visit) deny(args string) (Outcome, error) {
+func (v *request) deny(args string) (Outcome, error) {
 	if id, rest := cutQuestionID(args); id != "" || rest == "" {
 		return v.respond(id, "deny", false)
 	}
@@ -53,14 +53,14 @@ func (v *visit) deny(args string) (Outcome, error) {
 }
 
 // answer is /answer.
-func (v *visit) answer(args string) (Outcome, error) {
+func (v *request) answer(args string) (Outcome, error) {
 	id, text := cutQuestionID(args)
 	return v.respond(id, text, true)
 }
 
 // respond answers the question with an id, or else the one that is quoted, or else the only one of its
 // kind that the person was asked here.
-func (v *visit) respond(id, value string, inWords bool) (Outcome, error) {
+func (v *request) respond(id, value string, inWords bool) (Outcome, error) {
 	if id = cmp.Or(id, v.quotedQuestion()); id != "" {
 		q, err := v.Store.Question(id)
 		if errors.Is(err, run.ErrNotFound) {
@@ -87,7 +87,7 @@ func (v *visit) respond(id, value string, inWords bool) (Outcome, error) {
 
 // followsAnExpired reports whether the run's question before q went unanswered, in which case a yes
 // that names neither may be a late one for that.
-func (v *visit) followsAnExpired(q run.Question) (bool, error) {
+func (v *request) followsAnExpired(q run.Question) (bool, error) {
 	number, _ := strconv.Atoi(strings.TrimPrefix(q.ID, q.Run+"-"))
 	if number <= 1 {
 		return false, nil
@@ -97,7 +97,7 @@ func (v *visit) followsAnExpired(q run.Question) (bool, error) {
 }
 
 // askedHere lists the open questions that were shown here, and that the person may answer.
-func (v *visit) askedHere() (asked []run.Question, err error) {
+func (v *request) askedHere() (asked []run.Question, err error) {
 	if v.bot == nil {
 		runs, err := v.unfinishedHere()
 		for i := 0; err == nil && i < len(runs); i++ {
@@ -112,7 +112,7 @@ func (v *visit) askedHere() (asked []run.Question, err error) {
 	for after := ""; ; {
 		open, err := v.Store.OpenQuestions(after, page)
 		for _, q := range open {
-			if after = q.ID; q.Admits(v.person()) && (here.SamePlace(q.To) || q.Forwarded && !here.Group) {
+			if after = q.ID; v.rights.CanAnswer(q.Audience()) && (here.SamePlace(q.To) || q.Forwarded && !here.Group) {
 				asked = append(asked, q)
 			}
 		}
@@ -124,7 +124,7 @@ func (v *visit) askedHere() (asked []run.Question, err error) {
 
 // awaitedBy returns the request for input that a plain message answers: the one that it quotes, or the
 // one that holds up its conversation's line.
-func (v *visit) awaitedBy(text string, line []string) (*run.Question, error) {
+func (v *request) awaitedBy(text string, line []string) (*run.Question, error) {
 	quoted := v.quotedQuestion()
 	runID, _, _ := strings.Cut(quoted, "-")
 	if quoted == "" && len(line) > 0 {
@@ -136,7 +136,7 @@ func (v *visit) awaitedBy(text string, line []string) (*run.Question, error) {
 	open, err := v.Store.OpenQuestionsOf(runID)
 	open = slices.DeleteFunc(open, func(q run.Question) bool {
 		meant := q.ID == quoted || quoted == "" && (v.bot == nil || v.origin.ReplyTo.SamePlace(q.To))
-		return !meant || q.Kind != run.Request || !q.Admits(v.person())
+		return !meant || q.Kind != run.Request || !v.rights.CanAnswer(q.Audience())
 	})
 	if len(open) != 1 {
 		return nil, err
@@ -145,9 +145,9 @@ func (v *visit) awaitedBy(text string, line []string) (*run.Question, error) {
 }
 
 // settle gives a question the person's answer, or tells them why it does not count.
-func (v *visit) settle(q run.Question, value string, inWords bool) (Outcome, error) {
+func (v *request) settle(q run.Question, value string, inWords bool) (Outcome, error) {
 	switch wantsWords := q.Kind == run.Request; {
-	case !q.Admits(v.person()):
+	case !v.rights.CanAnswer(q.Audience()):
 		return reply(v.phrases.NotYours)
 	case q.Status != run.Open:
 	case wantsWords && (!inWords || value == ""):
@@ -155,7 +155,7 @@ func (v *visit) settle(q run.Question, value string, inWords bool) (Outcome, err
 	case !wantsWords && inWords:
 		return replyf(v.phrases.HowToAllow, q.ID)
 	}
-	err := v.Runner.Answer(run.Answer{Question: q.ID, Value: value, By: v.person()}, v.key)
+	err := v.Runner.Answer(run.Answer{Question: q.ID, Value: value, By: v.rights.Principal}, v.key)
 	switch {
 	case errors.Is(err, run.ErrConflict):
 		if q, err = v.Store.Question(q.ID); err == nil && q.AnsweredBy != "" {

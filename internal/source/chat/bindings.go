@@ -14,9 +14,9 @@ type Binding struct {
 }
 
 // Bindings lists those of every channel.
-func (d *Desk) Bindings() (all []Binding, err error) {
-	for _, b := range d.botsByName() {
-		bindings, err := d.Store.Bindings(b.account)
+func (s *Service) Bindings() (all []Binding, err error) {
+	for _, b := range s.botsByName() {
+		bindings, err := s.deps.Store.Bindings(b.account)
 		if err != nil {
 			return nil, err
 		}
@@ -28,8 +28,8 @@ func (d *Desk) Bindings() (all []Binding, err error) {
 }
 
 // Bind stores a binding, which holds from the next message on. It lets nobody in.
-func (d *Desk) Bind(binding Binding) error {
-	b, err := d.bot(binding.Channel)
+func (s *Service) Bind(binding Binding) error {
+	b, err := s.bot(binding.Channel)
 	switch binding.ID = strings.TrimSpace(binding.ID); {
 	case err != nil:
 		return err
@@ -38,19 +38,19 @@ func (d *Desk) Bind(binding Binding) error {
 	case (binding.Agent == "") == (binding.Flow == ""):
 		return run.Refuse(run.ErrInvalid, "bind to either an agent or a flow")
 	}
-	if err := d.checkTarget(binding.Target); err != nil {
+	if err := s.checkTarget(binding.Target); err != nil {
 		return err
 	}
-	return d.Store.Bind(b.account, binding.Binding)
+	return s.deps.Store.Bind(b.account, binding.Binding)
 }
 
 // Unbind removes a binding.
-func (d *Desk) Unbind(channelName, scope, id string) error {
-	b, err := d.bot(channelName)
+func (s *Service) Unbind(channelName, scope, id string) error {
+	b, err := s.bot(channelName)
 	if err != nil {
 		return err
 	}
-	if removed, err := d.Store.Unbind(b.account, scope, id); removed || err != nil {
+	if removed, err := s.deps.Store.Unbind(b.account, scope, id); removed || err != nil {
 		return err
 	}
 	return run.Refuse(run.ErrNotFound, "the %s %s has no binding on %s; `errand bind` lists them", scope, id, channelName)

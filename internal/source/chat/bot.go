@@ -4,36 +4,35 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"slices"
 	"strings"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"errand/internal/channel"
-	"errand/internal/config"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/engine/access"
 	"errand/internal/storage/store"
 	"errand/internal/text/markdown"
 )
 
 // A Bot takes the messages of one channel. It implements channel.Receiver.
 type Bot struct {
-	desk          *Desk
+	service       *Service
+	store         *store.Store
 	name, account string
 	channel       channel.Channel
 	log           *slog.Logger
 
-	rules                         atomic.Pointer[config.Channel]
 	strangers, ignored, apologies sparing
 }
 
 // Bookmark implements channel.Receiver.
-func (b *Bot) Bookmark() (string, error) { return b.desk.Store.Bookmark(b.account) }
+func (b *Bot) Bookmark() (string, error) { return b.store.Bookmark(b.account) }
 
 // SetBookmark implements channel.Receiver.
 func (b *Bot) SetBookmark(bookmark string) error {
-	return b.desk.Store.SetBookmark(b.account, bookmark)
+	return b.store.SetBookmark(b.account, bookmark)
 }
 
 // Receive stores each chat's messages in order, and different chats' side by side, so that they share
@@ -65,6 +64,7 @@ func (b *Bot) receiveInOrder(ctx context.Context, messages []channel.Message) er
 
 // handle returns an error only if the message must be offered again.
 func (b *Bot) handle(m channel.Message) error {
+	m = quoteForwarded(m)
 	// An answer that names its question counts from whoever that admits, with or without a mention.
 	cmd, args := parseCommand(m.Text)
 	id, _ := cutQuestionID(args)
@@ -72,19 +72,20 @@ func (b *Bot) handle(m channel.Message) error {
 	if m.Sender == "" || m.Ambient && !namesQuestion {
 		return nil
 	}
-	allowed, err := b.allows(m.Sender)
+	rights, err := b.rightsOf(m)
 	if err != nil {
 		return err
 	}
-	to, key := run.Destination{Channel: b.name, Account: b.account, Address: m.ReplyTo}, run.Key("chat", b.account, m.ReplyTo.Chat, m.ID)
+	to, key := *b.destination(m), run.Key("chat", b.account, m.ReplyTo.Chat, m.ID)
+	allowed := rights.Can(identity.StartRuns)
 	if !allowed && !namesQuestion {
-		return b.turnAway(m.Sender, to, key)
+		return b.turnAway(rights, to, key)
 	}
-	v, err := b.visit(m.Sender, to)
+	v, err := b.service.newRequest(rights, run.Origin{Source: "chat", Sender: m.Sender, ReplyTo: &to, Conversation: b.conversationKey(m, rights.Binding)})
 	if err != nil {
 		return err
 	}
-	v.key, v.quote, v.origin.Attachments = key, m.Quote, m.Attachments
+	v.bot, v.key, v.quote, v.origin.Attachments = b, key, m.Quote, m.Attachments
 
 	var outcome Outcome
 	switch {
@@ -102,87 +103,54 @@ func (b *Bot) handle(m channel.Message) error {
 	case !allowed && !b.strangers.first("click "+m.Sender, mostTold):
 		return b.ignore(key)
 	}
-	return b.desk.post(key, run.Message{To: to, Text: outcome.Reply})
+	return b.service.post(key, run.Message{To: to, Text: outcome.Reply})
 }
 
-// visit returns a sender's standing in a chat, whether or not they are allowed.
-func (b *Bot) visit(sender string, to run.Destination) (*visit, error) {
-	rules := b.rules.Load()
-	binding, err := b.desk.Store.Binding(b.account, to.Chat, sender)
-	if err != nil {
-		return nil, err
-	}
-	if binding.ID == "" {
-		binding.Target = store.Target{Agent: rules.Agent, Flow: rules.Flow}
-	}
-	conversation := run.Key("chat", b.account, to.Chat, to.Thread)
+// rightsOf returns the rights of a message's sender, who may be a stranger.
+func (b *Bot) rightsOf(m channel.Message) (access.Rights, error) {
+	return b.service.deps.Access.RightsOf(run.Origin{Sender: m.Sender, ReplyTo: b.destination(m)})
+}
+
+func (b *Bot) destination(m channel.Message) *run.Destination {
+	return &run.Destination{Channel: b.name, Account: b.account, Address: m.ReplyTo}
+}
+
+// conversationKey returns the key of the conversation that a message belongs to.
+func (b *Bot) conversationKey(m channel.Message, binding store.Binding) string {
 	switch {
 	case binding.Session == "fixed" && binding.Scope == "sender":
-		conversation = run.Key("sender", b.account, sender)
+		return run.Key("sender", b.account, m.Sender)
 	case binding.Session == "fixed" || binding.Session == "chat":
-		conversation = run.Key("chat", b.account, to.Chat, "")
+		return run.Key("chat", b.account, m.ReplyTo.Chat, "")
 	}
-	v, err := b.desk.visit(run.Origin{Source: "chat", Sender: sender, ReplyTo: &to, Conversation: conversation})
-	v.bot, v.rules, v.usual, v.admin = b, rules, binding.Target, slices.Contains(Admins(rules), sender)
-	return v, err
+	return run.Key("chat", b.account, m.ReplyTo.Chat, m.ReplyTo.Thread)
 }
 
-func (b *Bot) listed(sender string) bool {
-	rules := b.rules.Load()
-	return slices.Contains(rules.Allow, "*") || slices.Contains(rules.Allow, sender) || slices.Contains(rules.Admins, sender)
-}
-
-func (b *Bot) allows(sender string) (bool, error) {
-	if b.listed(sender) {
-		return true, nil
+// quoteForwarded turns forwarded text into a quotation. The sender did not write it, so it must not
+// count as their command or their answer.
+func quoteForwarded(m channel.Message) channel.Message {
+	if m.Forwarded == nil || strings.TrimSpace(m.Text) == "" {
+		return m
 	}
-	pairing, err := b.desk.Store.Pairing(b.account, sender)
-	return !pairing.Approved.IsZero(), err
-}
-
-// Admins returns the senders who may answer a tool permission on a channel: its admins or, where it
-// has none and allows just one person, that person.
-func Admins(c *config.Channel) []string {
-	if len(c.Admins) == 0 && len(c.Allow) == 1 && c.Allow[0] != "*" {
-		return c.Allow
+	heading := "Forwarded:"
+	if author := brief(m.Forwarded.Author); author != "" {
+		heading = "Forwarded from " + author + ":"
 	}
-	return c.Admins
-}
-
-// Permits has the contract of schedule.Parts.Permits.
-func (d *Desk) Permits(origin run.Origin, target store.Target) error {
-	b := d.botOf(origin.ReplyTo.Account)
-	if b == nil {
-		return run.Refuse(run.ErrBusy, "errand.yaml no longer has the bot that %s wrote to", origin.Person())
-	}
-	allowed, err := b.allows(origin.Sender)
-	if err != nil {
-		return err
-	}
-	v, err := b.visit(origin.Sender, *origin.ReplyTo)
-	switch {
-	case err != nil:
-		return err
-	case !allowed:
-		return run.Refuse(run.ErrForbidden, "%s is no longer allowed on the channel", origin.Person())
-	case !v.offers(target):
-		return run.Refuse(run.ErrForbidden, "%s is no longer on offer to %s", target.Name(), origin.Person())
-	}
-	if spent, err := v.dayIsSpent(); err != nil || !spent {
-		return err
-	}
-	return run.Refuse(run.ErrBusy, "%s has had today's %d turns", origin.Person(), v.rules.DailyTurns)
+	m.Quote, m.Text = strings.TrimSpace(m.Quote+"\n\n"+heading+"\n"+m.Text), ""
+	return m
 }
 
 // apologise says why a message is not being handled. With the ledger out of order, this is the one
 // message that goes past it.
 func (b *Bot) apologise(ctx context.Context, m channel.Message, cause error) {
-	if allowed, _ := b.allows(m.Sender); !allowed || !b.apologies.first(m.ReplyTo.Chat, mostTold) {
+	// Principal needs the store only for a paired sender.
+	sender, _ := b.service.deps.Access.Principal(run.Origin{Sender: m.Sender, ReplyTo: b.destination(m)})
+	if !sender.Can(identity.StartRuns) || !b.apologies.first(m.ReplyTo.Chat, mostTold) {
 		return
 	}
 	b.log.Error("cannot store a message, and will keep trying", "chat", m.ReplyTo.Chat, "error", cause)
-	text := b.desk.phrases().NotStored + "\n" + markdown.CodeBlock(cause.Error())
-	if _, err := b.channel.Send(ctx, channel.Post{To: m.ReplyTo, Key: b.desk.Store.NewID(), Content: channel.Content{Markdown: text}}); err != nil {
+	text := b.service.phrases().NotStored + "\n" + markdown.CodeBlock(cause.Error())
+	if _, err := b.channel.Send(ctx, channel.Post{To: m.ReplyTo, Key: b.store.NewID(), Content: channel.Content{Markdown: text}}); err != nil {
 		b.log.Error("cannot tell the chat either", "chat", m.ReplyTo.Chat, "error", err)
 	}
 }

@@ -10,7 +10,7 @@ import (
 // A command is answered at once, whatever its conversation is busy with.
 type command struct {
 	name, args string
-	do         func(v *visit, args string) (Outcome, error)
+	do         func(v *request, args string) (Outcome, error)
 	// answers means that it settles a question.
 	answers bool
 }
@@ -18,20 +18,20 @@ type command struct {
 // commands is the one table, for chats and for the API's conversations.
 func commands() []command {
 	return []command{
-		{name: "new", do: (*visit).startAfresh},
-		{name: "stop", args: "[RUN]", do: (*visit).stop},
-		{name: "status", do: (*visit).status},
-		{name: "agent", args: "[NAME]", do: (*visit).pickAgent},
-		{name: "run", args: "[FLOW KEY=VALUE …]", do: (*visit).runFlow},
-		{name: "retry", args: "[RUN]", do: (*visit).retry},
-		{name: "allow", args: "[ID] [run]", do: (*visit).allow, answers: true},
-		{name: "deny", args: "[ID]", do: (*visit).deny, answers: true},
-		{name: "answer", args: "[ID] TEXT", do: (*visit).answer, answers: true},
-		{name: "schedule", args: "[…]", do: (*visit).schedule},
-		{name: "usage", do: (*visit).usage},
-		{name: "whoami", do: (*visit).whoami},
-		{name: "pair", args: "[CODE]", do: (*visit).pair},
-		{name: "help", do: (*visit).help},
+		{name: "new", do: (*request).startAfresh},
+		{name: "stop", args: "[RUN]", do: (*request).stop},
+		{name: "status", do: (*request).status},
+		{name: "agent", args: "[NAME]", do: (*request).pickAgent},
+		{name: "run", args: "[FLOW KEY=VALUE …]", do: (*request).runFlow},
+		{name: "retry", args: "[RUN]", do: (*request).retry},
+		{name: "allow", args: "[ID] [run]", do: (*request).allow, answers: true},
+		{name: "deny", args: "[ID]", do: (*request).deny, answers: true},
+		{name: "answer", args: "[ID] TEXT", do: (*request).answer, answers: true},
+		{name: "schedule", args: "[…]", do: (*request).schedule},
+		{name: "usage", do: (*request).usage},
+		{name: "whoami", do: (*request).whoami},
+		{name: "pair", args: "[CODE]", do: (*request).pair},
+		{name: "help", do: (*request).help},
 	}
 }
 
@@ -39,9 +39,9 @@ func commands() []command {
 type Command struct{ Name, Args, Help string }
 
 // Commands lists them, in the config's language.
-func (d *Desk) Commands() (all []Command) {
+func (s *Service) Commands() (all []Command) {
 	for _, cmd := range commands() {
-		all = append(all, Command{cmd.name, cmd.args, d.phrases().Commands[cmd.name]})
+		all = append(all, Command{cmd.name, cmd.args, s.phrases().Commands[cmd.name]})
 	}
 	return all
 }
@@ -73,9 +73,9 @@ func cutWord(text string) (word, rest string) {
 	return text, ""
 }
 
-func (v *visit) help(string) (Outcome, error) {
+func (v *request) help(string) (Outcome, error) {
 	var lines []string
-	for _, cmd := range v.Commands() {
+	for _, cmd := range v.service.Commands() {
 		lines = append(lines, fmt.Sprintf("`/%s`: %s", strings.TrimSpace(cmd.Name+" "+cmd.Args), cmd.Help))
 	}
 	return reply(bullets(lines) + "\n\n" + v.phrases.HelpFoot)

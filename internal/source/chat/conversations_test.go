@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/runner"
 	"errand/internal/source/chat"
@@ -200,7 +201,7 @@ func TestTheHoldersConversation(t *testing.T) {
 		hear := func(u chat.Utterance) (chat.Outcome, view) {
 			t.Helper()
 			u.Conversation = "api/desk"
-			outcome, err := w.desk.Hear(u)
+			outcome, err := w.desk.Hear(identity.Owner(), u)
 			w.must(err)
 			pass(moment)
 			r, _ := w.store.Run(outcome.Run)
@@ -233,7 +234,7 @@ func TestTheHoldersConversation(t *testing.T) {
 		want(says{Text: "/stop " + w.runs()[0].ID}, "Stopping 1")
 		want(says{Text: "/pair " + w.home.say(eve, "hello").code()}, "may now use")
 		for _, u := range []says{{Text: " "}, {Text: "x", Agent: "nobody"}} {
-			_, err := w.desk.Hear(u)
+			_, err := w.desk.Hear(identity.Owner(), u)
 			w.wantRefusal(err, run.ErrInvalid)
 		}
 	})

@@ -12,6 +12,7 @@ import (
 	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
 	"errand/internal/channel/webhook/webhooktest"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/source/chat"
 	"errand/internal/storage/blob"
@@ -102,7 +103,11 @@ func TestFilesOut(t *testing.T) {
 			w.say(ann, "say MEDIA:"+path).has("was not sent", reason).lacks(between, "private")
 		}
 
-		many := w.say(ann, "say "+strings.Repeat("MEDIA:"+plot+"\n", blob.MaxCount+1)).has("at most 20 files")
+		var plots strings.Builder
+		for i := range blob.MaxCount + 1 {
+			fmt.Fprintf(&plots, "MEDIA:%s\n", w.write(fmt.Sprint("plot", i), "dots"))
+		}
+		many := w.say(ann, "say "+plots.String()).has("at most 20 files")
 		if count := strings.Count(many.text, ": dots"); count != blob.MaxCount {
 			t.Errorf("%d files were sent", count)
 		}
@@ -114,7 +119,7 @@ func TestFilesOut(t *testing.T) {
 func TestSend(t *testing.T) {
 	play(t, team, func(w *world) {
 		w.say(ann, "hello")
-		file, _, err := w.desk.Files.Put("log.txt", strings.NewReader("lines"))
+		file, _, err := w.files.Put("log.txt", strings.NewReader("lines"))
 		w.must(err)
 		var ids []string
 		w.after(ann, func() {
@@ -143,7 +148,7 @@ func TestSend(t *testing.T) {
 			w.wantRefusal(err, c.kind)
 		}
 
-		_, err = w.desk.Hear(chat.Utterance{Conversation: "api/desk", Text: "read", Files: []string{file}})
+		_, err = w.desk.Hear(identity.Owner(), chat.Utterance{Conversation: "api/desk", Text: "read", Files: []string{file}})
 		w.must(err)
 		pass(moment)
 		r, err := w.store.Run(w.runs()[0].ID)

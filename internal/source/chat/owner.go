@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"errand/internal/channel"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/delivery"
 	"errand/internal/engine/runner"
@@ -22,13 +23,13 @@ type Utterance struct {
 }
 
 // Hear takes the holder's message as a bot would, commands included.
-func (d *Desk) Hear(u Utterance) (Outcome, error) {
-	v, err := d.ownVisit(u.Conversation)
+func (s *Service) Hear(by identity.Principal, u Utterance) (Outcome, error) {
+	v, err := s.apiRequest(by, u.Conversation)
 	if err != nil {
 		return Outcome{}, err
 	}
 	for _, id := range u.Files {
-		file, err := d.Files.Get(id)
+		file, err := s.deps.Files.Get(id)
 		if err != nil {
 			return Outcome{}, err
 		}
@@ -37,11 +38,11 @@ func (d *Desk) Hear(u Utterance) (Outcome, error) {
 	if strings.TrimSpace(u.Text) == "" && len(u.Files) == 0 {
 		return Outcome{}, run.Refuse(run.ErrInvalid, "the message is empty")
 	}
-	if chosen := d.target(u.Agent); u.Agent != "" && chosen != v.conversation.Chosen {
-		if err = d.checkTarget(chosen); err != nil {
-			return Outcome{}, d.checkTarget(store.Target{Agent: u.Agent})
+	if chosen := v.rights.Target(u.Agent); u.Agent != "" && chosen != v.conversation.Chosen {
+		if err = s.checkTarget(chosen); err != nil {
+			return Outcome{}, s.checkTarget(store.Target{Agent: u.Agent})
 		}
-		if err = d.Store.Choose(u.Conversation, chosen); err != nil {
+		if err = s.deps.Store.Choose(u.Conversation, chosen); err != nil {
 			return Outcome{}, err
 		}
 		v.conversation.Chosen = chosen
@@ -51,38 +52,38 @@ func (d *Desk) Hear(u Utterance) (Outcome, error) {
 	switch cmd, _ := parseCommand(u.Text); {
 	case err != nil || u.Key == "":
 	case outcome == (Outcome{}):
-		outcome.Run, _, err = d.Store.Received(u.Key)
+		outcome.Run, _, err = s.deps.Store.Received(u.Key)
 	case cmd != nil:
-		err = d.Store.Note(u.Key)
+		err = s.deps.Store.Note(u.Key)
 	}
 	return outcome, err
 }
 
 // Answerer returns who answers in one of the holder's conversations.
-func (d *Desk) Answerer(conversation string) (store.Target, error) {
-	v, err := d.ownVisit(conversation)
+func (s *Service) Answerer(by identity.Principal, conversation string) (store.Target, error) {
+	v, err := s.apiRequest(by, conversation)
 	if err != nil {
 		return store.Target{}, err
 	}
 	return v.answerer(), nil
 }
 
-// ownVisit has as its usual answerer the first enabled agent by name, and echo only for want of another.
-func (d *Desk) ownVisit(conversation string) (*visit, error) {
-	v, err := d.visit(run.Origin{Source: "api", Conversation: conversation})
-	for name, a := range d.setup.Load().config.Agents {
-		if usual := v.usual.Agent; a.Enabled && (usual == "" || usual == "echo" || name < usual && name != "echo") {
-			v.usual.Agent = name
-		}
+func (s *Service) apiRequest(by identity.Principal, conversation string) (*request, error) {
+	if err := by.Check(identity.UseAPI); err != nil {
+		return nil, err
 	}
-	return v, err
+	rights, err := s.deps.Access.Rights(by, nil)
+	if err != nil {
+		return nil, err
+	}
+	return s.newRequest(rights, run.Origin{Source: "api", Conversation: conversation})
 }
 
 // Send owes text, and files from the shelf, to CHANNEL/CHAT. It returns the id that their deliveries'
 // ids begin with. With a key that is known it owes nothing more.
-func (d *Desk) Send(to, text string, fileIDs []string, key string) (id string, err error) {
+func (s *Service) Send(to, text string, fileIDs []string, key string) (id string, err error) {
 	name, chat, _ := strings.Cut(to, "/")
-	b, err := d.bot(name)
+	b, err := s.bot(name)
 	switch {
 	case chat == "":
 		return "", run.Refuse(run.ErrInvalid, "%q is not CHANNEL/CHAT; /whoami in a chat shows it", to)
@@ -99,7 +100,7 @@ func (d *Desk) Send(to, text string, fileIDs []string, key string) (id string, e
 		messages = append(messages, run.Message{To: destination, Text: text})
 	}
 	for _, id := range fileIDs {
-		file, err := d.Files.Get(id)
+		file, err := s.deps.Files.Get(id)
 		if err != nil {
 			return "", err
 		}
@@ -108,10 +109,10 @@ func (d *Desk) Send(to, text string, fileIDs []string, key string) (id string, e
 	if len(messages) == 0 {
 		return "", run.Refuse(run.ErrInvalid, "the message is empty")
 	}
-	err = d.post(key, messages...)
+	err = s.post(key, messages...)
 	first := messages[0].ID
 	if err == nil && key != "" {
-		first, _, err = d.Store.Received(key)
+		first, _, err = s.deps.Store.Received(key)
 	}
 	id, _, _ = strings.Cut(first, "-")
 	return id, err

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/engine/access"
 	"errand/internal/storage/store"
 	"errand/internal/text/markdown"
 )
@@ -21,19 +23,20 @@ const (
 )
 
 // turnAway gives a stranger a code and nothing more, and tells the owner their id in the log.
-func (b *Bot) turnAway(sender string, to run.Destination, key string) error {
-	if _, repeat, err := b.desk.Store.Received(key); repeat || err != nil {
+func (b *Bot) turnAway(stranger access.Rights, to run.Destination, key string) error {
+	sender := stranger.Sender
+	if _, repeat, err := b.store.Received(key); repeat || err != nil {
 		return err
 	}
 	if !b.strangers.first(sender, mostTold) {
 		return b.ignore(key)
 	}
 	log := b.log.With("sender", sender, "chat", to.Chat)
-	request, err := b.desk.Store.Pairing(b.account, sender)
+	request, err := b.store.Pairing(b.account, sender)
 	waiting := request.Code != ""
-	if err == nil && !waiting && b.rules.Load().Pairing {
+	if err == nil && !waiting && stranger.Rules.Pairing {
 		request = store.Pairing{Sender: sender, ReplyTo: to, Code: rand.Text()[:codeLength], Expires: time.Now().Add(codeLife)}
-		waiting, err = b.desk.Store.AskPairing(request, maxRequests)
+		waiting, err = b.store.AskPairing(request, maxRequests)
 	}
 	if err != nil {
 		return err
@@ -44,8 +47,8 @@ func (b *Bot) turnAway(sender string, to run.Destination, key string) error {
 	}
 	log.Warn("a stranger asks to be let in; approve them, or add their id under allow", "approve", "errand pair approve "+request.Code)
 	minutes := int(time.Until(request.Expires).Round(time.Minute).Minutes())
-	text := fmt.Sprintf(b.desk.phrases().PairingCode, markdown.InlineCode(sender), request.Code, max(1, minutes))
-	return b.desk.post(key, run.Message{To: to, Text: text})
+	text := fmt.Sprintf(b.service.phrases().PairingCode, markdown.InlineCode(sender), request.Code, max(1, minutes))
+	return b.service.post(key, run.Message{To: to, Text: text})
 }
 
 // ignore notes a stranger's message, lest the platform offer it again once they have been let in.
@@ -53,13 +56,13 @@ func (b *Bot) ignore(key string) error {
 	if !b.ignored.first(key, mostNoted) {
 		return nil
 	}
-	return b.desk.Store.Note(key)
+	return b.store.Note(key)
 }
 
 // pairings lists those of some bots, each under its channel's present name.
-func (d *Desk) pairings(bots []*Bot) (all []store.Pairing, err error) {
+func (s *Service) pairings(bots []*Bot) (all []store.Pairing, err error) {
 	for _, b := range bots {
-		pairings, err := d.Store.Pairings(b.account)
+		pairings, err := s.deps.Store.Pairings(b.account)
 		if err != nil {
 			return nil, err
 		}
@@ -72,28 +75,31 @@ func (d *Desk) pairings(bots []*Bot) (all []store.Pairing, err error) {
 }
 
 // Pairings lists who is paired, or waits to be, on any channel.
-func (d *Desk) Pairings() ([]store.Pairing, error) { return d.pairings(d.botsByName()) }
+func (s *Service) Pairings() ([]store.Pairing, error) { return s.pairings(s.botsByName()) }
 
 // Approve lets in the stranger who has a code.
-func (d *Desk) Approve(code string) (store.Pairing, error) {
-	return d.approve(d.botsByName(), code, run.Person{})
+func (s *Service) Approve(by identity.Principal, code string) (store.Pairing, error) {
+	return s.approve(s.botsByName(), code, by)
 }
 
 // lookAlikes are the digits that a code never has, and that people type for its letters.
 var lookAlikes = strings.NewReplacer("0", "O", "1", "I", "8", "B", "-", "", " ", "", "`", "")
 
-func (d *Desk) approve(bots []*Bot, code string, by run.Person) (store.Pairing, error) {
-	pairings, err := d.pairings(bots)
+func (s *Service) approve(bots []*Bot, code string, by identity.Principal) (store.Pairing, error) {
+	if err := by.Check(identity.ApprovePairings); err != nil {
+		return store.Pairing{}, err
+	}
+	pairings, err := s.pairings(bots)
 	for _, p := range pairings {
 		if p.Code == "" || p.Code != lookAlikes.Replace(strings.ToUpper(code)) {
 			continue
 		}
 		p.Approved, p.ApprovedBy = time.Now(), by.String()
-		welcome := run.Message{ID: run.MessageID(d.Store.NewID(), 1), To: p.ReplyTo, Text: d.phrases().Welcome}
+		welcome := run.Message{ID: run.MessageID(s.deps.Store.NewID(), 1), To: p.ReplyTo, Text: s.phrases().Welcome}
 		welcome.To.Reply = ""
 		var approved bool
-		if approved, err = d.Store.ApprovePairing(p, welcome); approved && err == nil {
-			d.Outbox.Post(welcome)
+		if approved, err = s.deps.Store.ApprovePairing(p, welcome); approved && err == nil {
+			s.deps.Outbox.Post(welcome)
 			p.Code, p.Expires = "", time.Time{}
 			return p, nil
 		}
@@ -105,43 +111,50 @@ func (d *Desk) approve(bots []*Bot, code string, by run.Person) (store.Pairing, 
 }
 
 // Revoke ends a sender's pairing, or drops their request, and stops what they have running.
-func (d *Desk) Revoke(person run.Person) error {
-	b, err := d.bot(person.Channel)
+func (s *Service) Revoke(by identity.Principal, person identity.Person) error {
+	b, err := s.bot(person.Channel)
 	if err != nil {
 		return err
 	}
-	switch revoked, err := d.Store.RevokePairing(b.account, person.Sender); {
+	revoked, err := s.deps.Store.RevokePairing(b.account, person.Sender)
+	if err != nil {
+		return err
+	}
+	switch after, err := s.deps.Access.Principal(run.Origin{Sender: person.Sender, ReplyTo: &run.Destination{Channel: person.Channel}}); {
 	case err != nil:
 		return err
-	case b.listed(person.Sender):
+	case after.Can(identity.StartRuns):
 		return run.Refuse(run.ErrConflict, "%s is let in by allow or admins; change that in errand.yaml", person)
 	case !revoked:
 		return run.Refuse(run.ErrNotFound, "%s is not paired; `errand pair list` shows who is", person)
 	}
-	runs, err := d.Store.UnfinishedRuns(person)
+	runs, err := s.deps.Store.UnfinishedRuns(person)
 	for _, r := range slices.Backward(runs) {
-		err = errors.Join(err, d.cancel(r.ID, run.Person{}))
+		err = errors.Join(err, s.cancel(r.ID, by.Person))
 	}
 	return err
 }
 
 // pair is /pair.
-func (v *visit) pair(code string) (Outcome, error) {
+func (v *request) pair(code string) (Outcome, error) {
 	bots := []*Bot{v.bot}
 	switch {
-	case !v.admin:
+	case !v.rights.Can(identity.ApprovePairings):
 		return reply(v.phrases.AdminsOnly)
 	case v.bot == nil:
-		bots = v.botsByName()
+		bots = v.service.botsByName()
 	}
 	if code != "" {
-		p, err := v.approve(bots, code, v.person())
+		p, err := v.service.approve(bots, code, v.rights.Principal)
 		if errors.Is(err, run.ErrNotFound) {
 			return reply(v.phrases.NoSuchCode)
 		}
 		return Outcome{Reply: fmt.Sprintf(v.phrases.Paired, markdown.InlineCode(p.Sender))}, err
 	}
-	pairings, err := v.pairings(bots)
+	if v.inGroup() {
+		return reply(v.phrases.AskInPrivate)
+	}
+	pairings, err := v.service.pairings(bots)
 	var lines []string
 	for _, p := range pairings {
 		if p.Code != "" {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 )
 
@@ -49,11 +50,11 @@ func TestCodeExpires(t *testing.T) {
 		pass(20 * time.Minute)
 		w.say(eve, "hello?").has("40 minutes", code)
 		pass(40 * time.Minute)
-		_, err := w.desk.Approve(code)
+		_, err := w.desk.Approve(identity.Owner(), code)
 		w.wantRefusal(err, run.ErrNotFound)
 		w.say(ada, "/pair").is(en.NoPairings)
 
-		p, err := w.desk.Approve(w.say(eve, "hello!").lacks(code).code())
+		p, err := w.desk.Approve(identity.Owner(), w.say(eve, "hello!").lacks(code).code())
 		if w.must(err); p.Sender != eve || p.ApprovedBy != "owner" {
 			t.Errorf("approved %+v", p)
 		}
@@ -110,19 +111,19 @@ func TestStrangersMessagesStayUnheardOnceTheyAreLetIn(t *testing.T) {
 
 func TestRevoke(t *testing.T) {
 	play(t, team, func(w *world) {
-		_, err := w.desk.Approve(w.say(eve, "hello").code())
+		_, err := w.desk.Approve(identity.Owner(), w.say(eve, "hello").code())
 		w.must(err)
 		pass(time.Hour)
 		w.say(eve, "hang")
 		w.say(eve, "behind")
 		w.say(ann, "hang")
 
-		w.must(w.desk.Revoke(run.Person{Channel: "work", Sender: eve}))
+		w.must(w.desk.Revoke(identity.Owner(), identity.Person{Channel: "work", Sender: eve}))
 		w.say(eve, "again").has("not on this bot's list")
 		w.wantStatuses(run.Cancelled, run.Cancelled, run.Running)
-		w.must(w.desk.Revoke(run.Person{Channel: "work", Sender: eve})) // her new request
-		w.wantRefusal(w.desk.Revoke(run.Person{Channel: "work", Sender: eve}), run.ErrNotFound)
-		w.wantRefusal(w.desk.Revoke(run.Person{Channel: "work", Sender: ann}), run.ErrConflict)
-		w.wantRefusal(w.desk.Revoke(run.Person{Channel: "play", Sender: eve}), run.ErrInvalid)
+		w.must(w.desk.Revoke(identity.Owner(), identity.Person{Channel: "work", Sender: eve})) // her new request
+		w.wantRefusal(w.desk.Revoke(identity.Owner(), identity.Person{Channel: "work", Sender: eve}), run.ErrNotFound)
+		w.wantRefusal(w.desk.Revoke(identity.Owner(), identity.Person{Channel: "work", Sender: ann}), run.ErrConflict)
+		w.wantRefusal(w.desk.Revoke(identity.Owner(), identity.Person{Channel: "play", Sender: eve}), run.ErrInvalid)
 	})
 }

@@ -2,12 +2,15 @@ package chat
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/engine/access"
 	"errand/internal/engine/runner"
 	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
@@ -17,8 +20,10 @@ import (
 // withoutText stands in for the text of a message that has only files or a quote.
 const withoutText = "(This came with no text of its own.)"
 
+var lineBreak = regexp.MustCompile(`\r\n|[\n\r\v\f\x{85}\x{2028}\x{2029}]`)
+
 // prompt handles a message that is no command: as the answer that is being waited for, or else as a turn.
-func (v *visit) prompt(text string) (Outcome, error) {
+func (v *request) prompt(text string) (Outcome, error) {
 	line, err := v.Runner.Line(v.origin.Conversation)
 	if err != nil {
 		return Outcome{}, err
@@ -33,22 +38,22 @@ func (v *visit) prompt(text string) (Outcome, error) {
 		text = withoutText
 	}
 	if quote := strings.TrimSpace(v.quote); quote != "" {
-		text = "> " + strings.ReplaceAll(quote, "\n", "\n> ") + "\n\n" + text
+		text = "> " + lineBreak.ReplaceAllString(quote, "\n> ") + "\n\n" + text
 	}
-	if v.rules.Busy == "merge" && len(line) > 1 {
+	if v.rights.Rules.Busy == "merge" && len(line) > 1 {
 		if outcome, merged, err := v.merge(line[len(line)-1], text); merged || err != nil {
 			return outcome, err
 		}
 	}
 	outcome, err := v.turn(text)
-	if err == nil && outcome.Run != "" && v.rules.Busy == "interrupt" {
+	if err == nil && outcome.Run != "" && v.rights.Rules.Busy == "interrupt" {
 		err = v.interrupt(line)
 	}
 	return outcome, err
 }
 
 // turn starts the conversation's next run.
-func (v *visit) turn(text string) (Outcome, error) {
+func (v *request) turn(text string) (Outcome, error) {
 	target, attachments := v.answerer(), v.origin.Attachments
 	switch {
 	case len(text) > runner.MaxPrompt:
@@ -59,14 +64,14 @@ func (v *visit) turn(text string) (Outcome, error) {
 		return replyf(v.phrases.OnlyText, markdown.InlineCode(target.Flow))
 	}
 	request := runner.Request{Agent: target.Agent, Prompt: text}
-	if v.rules.IdleReset > 0 {
+	if v.rights.Rules.IdleReset > 0 {
 		if err := v.renewIfIdle(); err != nil {
 			return Outcome{}, err
 		}
 		request.Riders = []store.Rider{store.Latest(v.origin.Conversation)}
 	}
 	if request.Origin = v.origin; target.Flow != "" {
-		if err := request.UseFlow(v.Library, target.Flow, nil); err != nil {
+		if err := request.UseFlow(v.Flows, target.Flow, nil); err != nil {
 			return Outcome{}, err
 		}
 		request.Input = map[string]any{"text": text}
@@ -74,13 +79,13 @@ func (v *visit) turn(text string) (Outcome, error) {
 	return v.submit(request)
 }
 
-func (v *visit) submit(request runner.Request) (Outcome, error) {
-	if spent, err := v.dayIsSpent(); err != nil {
+func (v *request) submit(request runner.Request) (Outcome, error) {
+	if err := v.Access.CheckDailyLimit(v.rights); errors.Is(err, access.ErrDailyLimit) {
+		return replyf(v.phrases.DailyLimit, v.rights.Rules.DailyTurns)
+	} else if err != nil {
 		return Outcome{}, err
-	} else if spent {
-		return replyf(v.phrases.DailyLimit, v.rules.DailyTurns)
 	}
-	request.Key = v.key
+	request.Key, request.By = v.key, v.rights.Principal
 	id, fresh, err := v.Runner.Submit(request)
 	switch {
 	case errors.Is(err, runner.ErrLineFull):
@@ -92,20 +97,20 @@ func (v *visit) submit(request runner.Request) (Outcome, error) {
 	return Outcome{Run: id}, nil
 }
 
-func (v *visit) renewIfIdle() error {
+func (v *request) renewIfIdle() error {
 	if v.conversation.LastRun == "" {
 		return nil
 	}
 	last, err := v.Store.Run(v.conversation.LastRun)
 	pruned := errors.Is(err, run.ErrNotFound)
-	if !pruned && (err != nil || last.Ended.IsZero() || time.Since(last.Ended) < v.rules.IdleReset) {
+	if !pruned && (err != nil || last.Ended.IsZero() || time.Since(last.Ended) < v.rights.Rules.IdleReset) {
 		return err
 	}
 	return v.renew()
 }
 
 // renew has the conversation's later turns start in new sessions.
-func (v *visit) renew() error {
+func (v *request) renew() error {
 	if err := v.Store.Renew(v.origin.Conversation); err != nil {
 		return err
 	}
@@ -115,7 +120,7 @@ func (v *visit) renew() error {
 }
 
 // merge adds text to the last turn in line, if that is the sender's own and has not started.
-func (v *visit) merge(id, text string) (outcome Outcome, merged bool, err error) {
+func (v *request) merge(id, text string) (outcome Outcome, merged bool, err error) {
 	if repeat, err := v.isRepeat(); repeat || err != nil {
 		return outcome, true, err
 	}
@@ -123,7 +128,7 @@ func (v *visit) merge(id, text string) (outcome Outcome, merged bool, err error)
 	if err != nil && !errors.Is(err, run.ErrNotFound) { // one in line may be on its way to the ledger
 		return outcome, false, err
 	}
-	alike := last.Origin.Person() == v.person() && last.Origin.ReplyTo.SamePlace(v.origin.ReplyTo) &&
+	alike := last.Origin.Person() == v.rights.Person && last.Origin.ReplyTo.SamePlace(v.origin.ReplyTo) &&
 		last.Origin.Generation == v.origin.Generation && last.Agent == v.answerer().Agent
 	if !alike || len(v.origin.Attachments) > 0 || len(last.Prompt+"\n\n"+text) > runner.MaxPrompt {
 		return outcome, false, nil
@@ -135,11 +140,11 @@ func (v *visit) merge(id, text string) (outcome Outcome, merged bool, err error)
 }
 
 // interrupt cancels those of the runs that are the sender's own, the last first so that none starts.
-func (v *visit) interrupt(ids []string) error {
+func (v *request) interrupt(ids []string) error {
 	for _, id := range slices.Backward(ids) {
 		r, err := v.Store.Run(id)
-		if err == nil && r.Origin.Person() == v.person() {
-			err = v.cancel(id, v.person())
+		if err == nil && r.Origin.Person() == v.rights.Person {
+			err = v.service.cancel(id, v.rights.Person)
 		}
 		if err != nil && !errors.Is(err, run.ErrNotFound) { // one in line may be on its way to the ledger
 			return err
@@ -149,8 +154,8 @@ func (v *visit) interrupt(ids []string) error {
 }
 
 // cancel stops a run, unless it has just ended.
-func (d *Desk) cancel(id string, by run.Person) error {
-	if err := d.Runner.Cancel(id, run.Cancel{By: by.String()}); !errors.Is(err, run.ErrConflict) {
+func (s *Service) cancel(id string, by identity.Person) error {
+	if err := s.deps.Runner.Cancel(id, run.Cancel{By: by.String()}); !errors.Is(err, run.ErrConflict) {
 		return err
 	}
 	return nil

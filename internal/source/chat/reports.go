@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"errand/internal/core/identity"
 	"errand/internal/text/markdown"
 )
 
@@ -18,7 +19,7 @@ const (
 )
 
 // status is /status.
-func (v *visit) status(string) (Outcome, error) {
+func (v *request) status(string) (Outcome, error) {
 	runs, err := v.unfinishedHere()
 	if err != nil || len(runs) == 0 {
 		return Outcome{Reply: v.answering() + "\n\n" + v.phrases.NothingRunning}, err
@@ -34,22 +35,25 @@ func (v *visit) status(string) (Outcome, error) {
 	return reply(v.answering() + "\n\n" + bullets(lines))
 }
 
-func (v *visit) answering() string {
+func (v *request) answering() string {
 	return fmt.Sprintf(v.phrases.Answering, markdown.InlineCode(v.answerer().Name()))
 }
 
-// usage is /usage.
-func (v *visit) usage(string) (Outcome, error) {
-	all, err := v.Store.UsageOf(v.person(), time.Now().Add(-usageSpan))
+// usage is /usage. A group is not shown the totals, because they include the sender's other chats.
+func (v *request) usage(string) (Outcome, error) {
+	turns, err := v.Access.RunsToday(v.rights.Person)
 	if err != nil {
 		return Outcome{}, err
 	}
-	turns, err := v.turnsToday()
 	today := strconv.Itoa(turns)
-	if v.rules.DailyTurns > 0 {
-		today += " / " + strconv.Itoa(v.rules.DailyTurns)
+	if v.rights.Rules.DailyTurns > 0 {
+		today += " / " + strconv.Itoa(v.rights.Rules.DailyTurns)
 	}
 	lines := []string{fmt.Sprintf(v.phrases.TurnsToday, today)}
+	if v.inGroup() {
+		return reply(bullets(lines) + "\n\n" + v.phrases.AskInPrivate)
+	}
+	all, err := v.Store.UsageOf(v.rights.Person, time.Now().Add(-usageSpan))
 	for _, u := range all {
 		lines = append(lines, fmt.Sprintf(v.phrases.UsageLine, markdown.InlineCode(u.Agent), u.Runs, u.InputTokens, u.OutputTokens))
 	}
@@ -57,12 +61,12 @@ func (v *visit) usage(string) (Outcome, error) {
 }
 
 // whoami is /whoami.
-func (v *visit) whoami(string) (Outcome, error) {
-	if v.bot == nil {
+func (v *request) whoami(string) (Outcome, error) {
+	if v.rights.Owner {
 		return reply(v.phrases.YouAreOwner)
 	}
 	text := fmt.Sprintf(v.phrases.WhoAmI, markdown.InlineCode(v.origin.Sender), markdown.InlineCode(v.origin.ReplyTo.String()))
-	if v.admin {
+	if v.rights.Role == identity.RoleAdmin {
 		text += " " + v.phrases.YouAreAdmin
 	}
 	return reply(text)

@@ -2,7 +2,6 @@ package chat
 
 import (
 	"errors"
-	"fmt"
 	"regexp"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"errand/internal/config"
 	"errand/internal/config/cron"
 	"errand/internal/config/yamlfile"
+	"errand/internal/source/schedule"
 )
 
 // zoneLike matches a word that is meant as a zone, whether or not it is spelled right.
@@ -22,7 +22,7 @@ func parseSchedule(kind, args string, zone *time.Location) (spec config.Schedule
 	if word, rest := cutWord(prompt); zoneLike.MatchString(word) || strings.Contains(word, "/") && isZone(word) {
 		zoneName, prompt = word, rest
 	}
-	if spec, err = timedSchedule(kind, when, zoneName, zone); err == nil && prompt == "" {
+	if spec, err = schedule.ParseTiming(kind, when, zoneName, zone); err == nil && prompt == "" {
 		err = errors.New("the time must be followed by a prompt")
 	}
 	return spec, prompt, err
@@ -63,66 +63,9 @@ func readsAs(kind, when string) bool {
 		}
 		_, err = cron.Parse(when)
 	case "at":
-		_, err = timeAt(when, time.UTC)
+		_, err = schedule.ParseTime(when, time.UTC)
 	default:
 		_, err = yamlfile.Duration(when)
 	}
 	return err == nil
-}
-
-// timedSchedule returns one that has only its timing: in the named zone, or with no name in the usual one.
-func timedSchedule(kind, when, zoneName string, zone *time.Location) (spec config.Schedule, err error) {
-	if spec = config.DefaultSchedule(); zoneName != "" {
-		if zone, err = cron.LoadZone(zoneName); err != nil {
-			return spec, err
-		}
-		spec.Zone = zone.String()
-	}
-	var at time.Time
-	var span time.Duration
-	switch kind {
-	case "cron":
-		if _, err = cron.Parse(when); err != nil {
-			return spec, err
-		}
-		spec.Cron = when
-	case "at":
-		at, err = timeAt(when, zone)
-	default:
-		if span, err = yamlfile.Duration(when); err == nil && span < time.Second {
-			err = errors.New("must be at least 1s")
-		}
-		if kind == "in" {
-			at = time.Now().Add(span).Add(time.Second - 1).In(zone)
-		} else {
-			spec.Every = span
-		}
-	}
-	if err != nil {
-		return spec, fmt.Errorf("%s %w", kind, err)
-	}
-	if spec.Cron == "" && spec.Every == 0 {
-		spec.At = at.Format(time.RFC3339)
-	}
-	return spec, nil
-}
-
-// timeAt reads a date and a time of day, or a time of day alone as the next such time.
-func timeAt(when string, zone *time.Location) (time.Time, error) {
-	date, clock := cutWord(when)
-	if !strings.Contains(date, "-") {
-		date, clock = "", when
-	}
-	for _, layout := range []string{"15:04", "3:04PM", "3PM"} {
-		timeOfDay, err := time.Parse(layout, strings.NewReplacer("：", ":", " ", "").Replace(strings.ToUpper(clock)))
-		if err != nil {
-			continue
-		}
-		if date != "" {
-			return cron.ParseTime(date+timeOfDay.Format(" 15:04"), zone)
-		}
-		daily, _ := cron.Parse(timeOfDay.Format("4 15 * * *"))
-		return daily.Next(time.Now(), zone), nil
-	}
-	return cron.ParseTime(when, zone)
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,37 +17,48 @@ import (
 )
 
 // schedule is /schedule.
-func (v *visit) schedule(args string) (outcome Outcome, err error) {
+func (v *request) schedule(args string) (Outcome, error) {
 	verb, rest := cutWord(args)
-	var view schedule.View
 	switch verb = strings.ToLower(verb); verb {
 	case "", "list":
 		return v.listSchedules()
 	case "in", "at", "every", "cron":
 		return v.addSchedule(verb, rest)
+	case "pause", "resume", "remove", "run":
+		outcome, err := v.changeSchedule(verb, rest)
+		if errors.Is(err, schedule.ErrNoSchedule) {
+			return reply(v.phrases.NoSuchSchedule)
+		}
+		return outcome, err
+	}
+	return reply(v.phrases.ScheduleHelp)
+}
+
+func (v *request) changeSchedule(verb, name string) (outcome Outcome, err error) {
+	view, err := v.Schedules.Get(v.rights.Principal, name)
+	if err != nil || !v.canShow(view.ReplyTo) {
+		return outcome, cmp.Or(err, schedule.ErrNoSchedule)
+	}
+	switch verb {
 	case "pause":
-		view, err = v.Schedules.Pause(v.person(), rest)
+		view, err = v.Schedules.Pause(v.rights.Principal, name)
 		outcome.Reply = v.describe(view)
 	case "resume":
-		view, err = v.Schedules.Resume(v.person(), rest)
+		view, err = v.Schedules.Resume(v.rights.Principal, name)
 		outcome.Reply = v.describe(view)
 	case "remove":
-		_, err = v.Schedules.Remove(v.person(), rest)
+		_, err = v.Schedules.Remove(v.rights.Principal, name)
 		outcome.Reply = v.phrases.Done
 	case "run":
 		outcome = Outcome{Reply: v.phrases.ScheduleStarted, keyUsed: true}
-		outcome.Run, err = v.Schedules.RunNow(v.person(), rest, v.key)
-	default:
-		return reply(v.phrases.ScheduleHelp)
-	}
-	if errors.Is(err, schedule.ErrNoSchedule) {
-		return reply(v.phrases.NoSuchSchedule)
+		outcome.Run, err = v.Schedules.RunNow(v.rights.Principal, name, v.key)
 	}
 	return outcome, err
 }
 
-func (v *visit) listSchedules() (Outcome, error) {
-	views, err := v.Schedules.List(v.person(), "", 5*schedule.MaxEach)
+func (v *request) listSchedules() (Outcome, error) {
+	views, err := v.Schedules.List(v.rights.Principal, "", 5*schedule.MaxEach)
+	views = slices.DeleteFunc(views, func(view schedule.View) bool { return !v.canShow(view.ReplyTo) })
 	if err != nil || len(views) == 0 {
 		return Outcome{Reply: v.phrases.NoSchedules + "\n\n" + v.phrases.ScheduleHelp}, err
 	}
@@ -57,7 +69,7 @@ func (v *visit) listSchedules() (Outcome, error) {
 	return reply(bullets(lines))
 }
 
-func (v *visit) describe(view schedule.View) string {
+func (v *request) describe(view schedule.View) string {
 	line := markdown.InlineCode(view.Name) + " " + markdown.InlineCode(brief(cmp.Or(view.Spec.Prompt, view.Spec.Input["text"], view.Spec.Flow)))
 	switch {
 	case view.Paused != "":
@@ -71,7 +83,7 @@ func (v *visit) describe(view schedule.View) string {
 func clock(t time.Time) string { return t.Format("2006-01-02 15:04 (UTC-07:00)") }
 
 // addSchedule gives the prompt to whoever answers here now, and the answers to this chat.
-func (v *visit) addSchedule(kind, args string) (Outcome, error) {
+func (v *request) addSchedule(kind, args string) (Outcome, error) {
 	spec, text, err := parseSchedule(kind, args, v.zone)
 	if err != nil {
 		return reply(v.phrases.Refused + "\n" + markdown.CodeBlock(err.Error()) + "\n\n" + v.phrases.ScheduleHelp)
@@ -83,9 +95,9 @@ func (v *visit) addSchedule(kind, args string) (Outcome, error) {
 	}
 	// The name comes from the message, so that a crash before the reply cannot make two.
 	name := fmt.Sprintf("%.4x", sha256.Sum256([]byte(cmp.Or(v.key, rand.Text()))))
-	view, err := v.Schedules.Add(name, spec, v.origin)
+	view, err := v.Schedules.Add(v.rights.Principal, name, spec, v.origin)
 	if errors.Is(err, run.ErrConflict) {
-		view, err = v.Schedules.Get(v.person(), name)
+		view, err = v.Schedules.Get(v.rights.Principal, name)
 	}
 	if err != nil || len(view.Next) == 0 {
 		return Outcome{Reply: v.phrases.Done}, err

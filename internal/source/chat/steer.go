@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 )
 
 // startAfresh is /new. Any text after it is the first prompt.
-func (v *visit) startAfresh(args string) (Outcome, error) {
+func (v *request) startAfresh(args string) (Outcome, error) {
 	line, err := v.Runner.Line(v.origin.Conversation)
 	if err == nil {
 		err = v.interrupt(line)
@@ -28,37 +29,63 @@ func (v *visit) startAfresh(args string) (Outcome, error) {
 	return Outcome{Reply: v.phrases.Renewed}, err
 }
 
-// stop is /stop.
-func (v *visit) stop(id string) (Outcome, error) {
-	runs, err := v.unfinishedHere()
+// stop is /stop. Without an id it stops the sender's turns here, and lists the flows that go on.
+func (v *request) stop(id string) (Outcome, error) {
 	if id != "" {
-		named, found, err := v.ownRun(id)
-		if err != nil || !found {
-			return Outcome{Reply: v.phrases.NoSuchRun}, err
-		}
-		runs = slices.DeleteFunc([]run.Run{named}, func(r run.Run) bool { return r.Status.Ended() })
+		return v.stopRun(id)
 	}
+	runs, err := v.unfinishedHere()
 	if err != nil || len(runs) == 0 {
 		return Outcome{Reply: v.phrases.NothingRunning}, err
 	}
-	for _, r := range slices.Backward(runs) {
-		if err := v.cancel(r.ID, v.person()); err != nil {
+	var stopped int
+	var others, lines []string
+	for _, r := range slices.Backward(runs) { // the last first, so that none of them starts
+		if !isTurn(r) {
+			others = append(others, fmt.Sprintf("%s: `/stop %s`", markdown.InlineCode(brief(cmp.Or(r.Flow, r.Prompt))), r.ID))
+			continue
+		}
+		if err := v.service.cancel(r.ID, v.rights.Person); err != nil {
 			return Outcome{}, err
 		}
+		stopped++
 	}
-	return replyf(v.phrases.Stopped, len(runs))
+	if stopped > 0 {
+		lines = append(lines, fmt.Sprintf(v.phrases.Stopped, stopped))
+	}
+	if len(others) > 0 {
+		lines = append(lines, v.phrases.NotStopped, bullets(others[:min(len(others), maxListed)]))
+	}
+	return reply(strings.Join(lines, "\n\n"))
 }
 
-func (v *visit) ownRun(id string) (r run.Run, found bool, err error) {
+// isTurn reports whether a run is answering a chat message. A flow that answers the chat counts,
+// unless it waits for a person.
+func isTurn(r run.Run) bool {
+	return r.Origin.Schedule == nil && (r.Flow == "" || r.Origin.Conversation != "" && r.Status != run.Waiting)
+}
+
+func (v *request) stopRun(id string) (Outcome, error) {
+	r, found, err := v.ownRun(id)
+	switch {
+	case err != nil || !found:
+		return Outcome{Reply: v.phrases.NoSuchRun}, err
+	case r.Status.Ended():
+		return reply(v.phrases.NothingRunning)
+	}
+	return Outcome{Reply: fmt.Sprintf(v.phrases.Stopped, 1)}, v.service.cancel(r.ID, v.rights.Person)
+}
+
+func (v *request) ownRun(id string) (r run.Run, found bool, err error) {
 	if r, err = v.Store.Run(strings.ToLower(id)); errors.Is(err, run.ErrNotFound) {
 		return r, false, nil
 	}
-	return r, err == nil && v.owns(r), err
+	return r, err == nil && v.rights.CanManageRun(r.Origin.Person(), r.Origin.Channel()), err
 }
 
 // retry is /retry: an interrupted run goes on, and the prompt of one that has ended is sent again.
-func (v *visit) retry(id string) (Outcome, error) {
-	last, err := v.Store.LastRun(v.person(), v.origin.Conversation)
+func (v *request) retry(id string) (Outcome, error) {
+	last, err := v.Store.LastRun(v.rights.Person, v.origin.Conversation)
 	if id != "" {
 		var found bool
 		if last, found, err = v.ownRun(id); !found {
@@ -69,13 +96,14 @@ func (v *visit) retry(id string) (Outcome, error) {
 	case err != nil:
 		return Outcome{}, err
 	case last.Status == run.Interrupted:
-		return Outcome{Reply: v.phrases.Retrying}, v.Runner.Resolve(last.ID, run.Resolve{Action: "retry", By: v.person().String()})
+		return Outcome{Reply: v.phrases.Retrying}, v.Runner.Resolve(last.ID, run.Resolve{Action: "retry", By: v.rights.Person.String()})
 	case last.ID != "" && !last.Status.Ended():
 		return reply(v.phrases.StillRunning)
-	case !isMessage || last.Origin.Conversation != v.origin.Conversation:
+	case !isMessage || last.Origin.Conversation != v.origin.Conversation || !v.canShow(last.Origin.ReplyTo):
 		return reply(v.phrases.NothingToRetry)
 	default:
 		v.origin.Attachments = last.Origin.Attachments
+		v.origin.AllowCommand = v.origin.AllowCommand && last.Origin.AllowCommand // the text may have come from outside
 		return v.turn(text)
 	}
 }
@@ -91,8 +119,8 @@ func messageOf(r run.Run) (text string, ok bool) {
 }
 
 // pickAgent is /agent.
-func (v *visit) pickAgent(name string) (Outcome, error) {
-	targets, err := v.onOffer()
+func (v *request) pickAgent(name string) (Outcome, error) {
+	targets, err := v.rights.Offered(v.Flows)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -103,10 +131,10 @@ func (v *visit) pickAgent(name string) (Outcome, error) {
 	if !found {
 		return replyf(v.phrases.NotOnOffer+"%s", markdown.InlineCode(brief(name)), v.choices(targets))
 	}
-	if err := v.checkTarget(chosen); err != nil {
+	if err := v.service.checkTarget(chosen); err != nil {
 		return Outcome{}, err
 	}
-	if v.conversation.Chosen = chosen; chosen == v.usual && v.bot != nil {
+	if v.conversation.Chosen = chosen; chosen == v.rights.Binding.Target && v.bot != nil {
 		v.conversation.Chosen = store.Target{} // so that it follows the config and the bindings again
 	}
 	return Outcome{Reply: v.answering()}, v.Store.Choose(v.origin.Conversation, v.conversation.Chosen)
@@ -123,7 +151,7 @@ func named(targets []store.Target, name string) (store.Target, bool) {
 	return targets[i], true
 }
 
-func (v *visit) choices(targets []store.Target) string {
+func (v *request) choices(targets []store.Target) string {
 	var names []string
 	for _, t := range targets {
 		names = append(names, markdown.InlineCode(t.Name()))
@@ -135,8 +163,8 @@ func (v *visit) choices(targets []store.Target) string {
 }
 
 // runFlow is /run. The run goes its own way, so that the conversation does not wait for it.
-func (v *visit) runFlow(args string) (Outcome, error) {
-	targets, err := v.onOffer()
+func (v *request) runFlow(args string) (Outcome, error) {
+	targets, err := v.rights.Offered(v.Flows)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -145,7 +173,7 @@ func (v *visit) runFlow(args string) (Outcome, error) {
 	target, found := named(targets, name)
 	switch {
 	case name == "":
-		return v.listFlows(targets)
+		return v.listFlows()
 	case !found:
 		return replyf(v.phrases.NotOnOffer, markdown.InlineCode(brief(name)))
 	case len(v.origin.Attachments) > 0:
@@ -153,24 +181,20 @@ func (v *visit) runFlow(args string) (Outcome, error) {
 	}
 	request := runner.Request{Origin: v.origin}
 	request.Origin.StartedIn, request.Origin.Conversation, request.Origin.Generation = v.origin.Conversation, "", 0
-	if err := request.UseFlow(v.Library, target.Flow, parseFields(args)); err != nil {
+	if err := request.UseFlow(v.Flows, target.Flow, parseFields(args)); err != nil {
 		return Outcome{}, err
 	}
 	return v.submit(request)
 }
 
-func (v *visit) listFlows(targets []store.Target) (Outcome, error) {
-	var lines []string
-	for _, t := range targets {
-		entry, err := v.Library.Find(t.Flow)
-		if err == nil {
-			lines = append(lines, strings.TrimSuffix(markdown.InlineCode(t.Flow)+": "+brief(entry.Flow.Description), ": "))
-		} else if !run.IsRefusal(err) {
-			return Outcome{}, err
-		}
+func (v *request) listFlows() (Outcome, error) {
+	entries, err := v.rights.OfferedFlows(v.Flows)
+	if err != nil || len(entries) == 0 {
+		return Outcome{Reply: v.phrases.NoFlows}, err
 	}
-	if len(lines) == 0 {
-		return reply(v.phrases.NoFlows)
+	var lines []string
+	for _, entry := range entries {
+		lines = append(lines, strings.TrimSuffix(markdown.InlineCode(entry.Flow.Name)+": "+brief(entry.Flow.Description), ": "))
 	}
 	return reply(v.phrases.FlowsOnOffer + "\n\n" + bullets(lines))
 }

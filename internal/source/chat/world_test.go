@@ -18,7 +18,9 @@ import (
 	"errand/internal/channel/webhook/webhooktest"
 	"errand/internal/config"
 	"errand/internal/core/flow"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/engine/access"
 	"errand/internal/engine/delivery"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
@@ -58,7 +60,10 @@ type world struct {
 	store     *store.Store
 	runner    *runner.Runner
 	outbox    *delivery.Outbox
-	desk      *chat.Desk
+	desk      *chat.Service
+	files     *blob.Store
+	flows     *flowrepo.Repo
+	access    *access.Directory
 	schedules *schedule.Scheduler
 	config    *config.Config
 	stop      func()
@@ -125,17 +130,23 @@ func (w *world) start() {
 		return flow.Surroundings{Agents: map[string][]string{"main": {"read"}}, Channels: []string{"work", "home"}}
 	})
 	w.outbox = delivery.New(w.store, quiet)
-	w.desk = &chat.Desk{Store: w.store, Library: flows, Outbox: w.outbox, Redactor: redactor}
-	w.desk.Files = blob.New(filepath.Join(w.data, "files"), nil, w.desk.Fetcher)
+	w.flows, w.access = flows, access.New(w.store)
+	w.files = blob.New(filepath.Join(w.data, "files"), nil, func(account string) channel.Fetcher {
+		if account == w.home.link.Account() {
+			return w.home.link.Channel.(channel.Fetcher)
+		}
+		return w.link.Channel.(channel.Fetcher)
+	})
 	w.runner = runner.New(runner.Parts{
-		Store: w.store, Outbox: w.outbox, Files: w.desk.Files, Redactor: redactor, Log: quiet, Program: flows.Program,
+		Store: w.store, Outbox: w.outbox, Files: w.files, Access: w.access, Redactor: redactor, Log: quiet, Program: flows.Program,
 		Workspace: w.workspace, Protected: []string{w.data, w.config.File, filepath.Join(w.workspace, ".env")},
 	})
-	w.desk.Runner = w.runner
 	w.schedules = schedule.New(schedule.Parts{
-		Store: w.store, Runner: w.runner, Library: flows, Outbox: w.outbox, Log: quiet, Permits: w.desk.Permits, Now: time.Now,
+		Store: w.store, Runner: w.runner, Library: flows, Outbox: w.outbox, Log: quiet, Access: w.access, Now: time.Now,
 	})
-	w.desk.Schedules = w.schedules
+	w.desk = chat.New(chat.Deps{
+		Store: w.store, Access: w.access, Runner: w.runner, Flows: flows, Outbox: w.outbox, Files: w.files, Schedules: w.schedules, Redactor: redactor,
+	})
 	for name, p := range w.platforms() {
 		adapter := webhook.New(*w.config.Channels[name].Settings.(*webhook.Settings), p.client, quiet)
 		p.link, p.bot = channel.NewLink(adapter, quiet), w.desk.NewBot(name, adapter, quiet)
@@ -155,7 +166,7 @@ func (w *world) start() {
 		listening.Wait()
 		w.outbox.Close(ctx)
 		w.runner.Shutdown(ctx)
-		w.desk.Files.Close()
+		w.files.Close()
 		synctest.Wait()
 		w.must(w.store.Close())
 	}
@@ -168,12 +179,13 @@ func (w *world) configure() {
 	var routes []delivery.Route
 	for name, p := range w.platforms() {
 		rules := w.config.Channels[name]
-		around.Admins[name], bots[name] = chat.Admins(rules), p.bot
+		around.Admins[name], bots[name] = identity.Admins(rules), p.bot
 		routes = append(routes, delivery.Route{Name: name, Link: p.link, Phrases: phrases, Placeholder: rules.Placeholder})
 	}
 	for name, entry := range w.config.Agents {
 		agents[name] = runner.Agent{Agent: puppet{name, w.stage}, Config: entry}
 	}
+	w.access.Configure(w.config, map[string]string{"work": w.link.Account(), "home": w.home.link.Account()})
 	w.runner.Configure(agents, around)
 	w.outbox.SetRoutes(routes)
 	w.desk.Configure(w.config, bots)
@@ -197,7 +209,7 @@ func (w *world) crash() {
 }
 
 func (w *world) publish(name, source string) {
-	_, _, err := w.desk.Library.Publish(name+".yaml", source)
+	_, _, err := w.flows.Publish(name+".yaml", source)
 	w.must(err)
 }
 

@@ -12,6 +12,7 @@ import (
 	"errand/internal/client"
 	"errand/internal/config/yamlfile"
 	"errand/internal/core/flow"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
@@ -70,7 +71,7 @@ func HasProposal(r run.Run) bool {
 }
 
 // Draft starts a run that proposes a new flow, and returns its id.
-func (d *Drafter) Draft(ctx context.Context, request client.DraftRequest) (id string, err error) {
+func (d *Drafter) Draft(ctx context.Context, by identity.Principal, request client.DraftRequest) (id string, err error) {
 	t, err := d.newTask(request.Goal, request.Document)
 	if err != nil {
 		return "", err
@@ -89,7 +90,7 @@ func (d *Drafter) Draft(ctx context.Context, request client.DraftRequest) (id st
 	if err != nil {
 		return "", err
 	}
-	turn := runner.Request{Origin: run.Origin{Source: sourceDraft, Reviewed: true}, Agent: author.Name, Brief: t}
+	turn := runner.Request{By: by, Origin: run.Origin{Source: sourceDraft, Reviewed: true}, Agent: author.Name, Brief: t}
 	t.Matching = !author.canWriteFlows()
 	if t.Matching {
 		turn.Prompt, t.Note = "Match against published capabilities: "+t.goal(), describeProblems(agents)
@@ -102,7 +103,7 @@ func (d *Drafter) Draft(ctx context.Context, request client.DraftRequest) (id st
 
 // Revise starts a run that answers a question about a draft or proposes a change to it, and returns the run's
 // id.
-func (d *Drafter) Revise(ctx context.Context, name string, request client.ReviseRequest) (id string, err error) {
+func (d *Drafter) Revise(ctx context.Context, by identity.Principal, name string, request client.ReviseRequest) (id string, err error) {
 	t, err := d.newTask(request.Request, request.Document)
 	if err != nil {
 		return "", err
@@ -123,7 +124,7 @@ func (d *Drafter) Revise(ctx context.Context, name string, request client.Revise
 	if !author.canWriteFlows() {
 		return "", run.Refuse(run.ErrInvalid, "%s", joinSentences("Revising needs a working agent other than echo; `errand doctor` checks those in errand.yaml.", describeProblems(agents)))
 	}
-	turn := runner.Request{Origin: run.Origin{Source: sourceRevise, Reviewed: true}, Agent: author.Name, Brief: t}
+	turn := runner.Request{By: by, Origin: run.Origin{Source: sourceRevise, Reviewed: true}, Agent: author.Name, Brief: t}
 	if request.Conversation != "" {
 		turn.Origin.Conversation = run.Key(sourceRevise, name, request.Conversation)
 	}

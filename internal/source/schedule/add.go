@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"errand/internal/config"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/storage/store"
 )
@@ -21,7 +22,10 @@ const (
 
 // Add stores a schedule whose run could start now. From a chat, origin gives it its owner and the
 // place that it reports to.
-func (s *Scheduler) Add(name string, spec config.Schedule, origin run.Origin) (View, error) {
+func (s *Scheduler) Add(as identity.Principal, name string, spec config.Schedule, origin run.Origin) (View, error) {
+	if err := as.CheckStart(origin.Person()); err != nil {
+		return View{}, err
+	}
 	var problems []string
 	spec.Check(func(key, problem string) {
 		if key != "" && !strings.HasPrefix(problem, key+" ") {

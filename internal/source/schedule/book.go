@@ -5,24 +5,25 @@ import (
 
 	"errand/internal/config"
 	"errand/internal/config/cron"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 )
 
 // A Book is where people manage schedules: a Scheduler, whose methods have the contracts, or a Remote.
 type Book interface {
-	Add(name string, spec config.Schedule, origin run.Origin) (View, error)
-	List(as run.Person, after string, limit int) ([]View, error)
-	Get(as run.Person, name string) (View, error)
-	Pause(as run.Person, name string) (View, error)
-	Resume(as run.Person, name string) (View, error)
-	Remove(as run.Person, name string) (View, error)
-	RunNow(as run.Person, name, key string) (id string, err error)
+	Add(as identity.Principal, name string, spec config.Schedule, origin run.Origin) (View, error)
+	List(as identity.Principal, after string, limit int) ([]View, error)
+	Get(as identity.Principal, name string) (View, error)
+	Pause(as identity.Principal, name string) (View, error)
+	Resume(as identity.Principal, name string) (View, error)
+	Remove(as identity.Principal, name string) (View, error)
+	RunNow(as identity.Principal, name, key string) (id string, err error)
 }
 
 // An Order is a call to a Book, in a form that can be sent to another node.
 type Order struct {
 	Verb      string
-	As        run.Person
+	As        identity.Principal
 	Name, Key string
 	Limit     int
 	Spec      config.Schedule
@@ -41,7 +42,7 @@ func (s *Scheduler) Obey(o Order) (outcome Outcome, err error) {
 	outcome.Views = make([]View, 1)
 	switch one := &outcome.Views[0]; o.Verb {
 	case "add":
-		*one, err = s.Add(o.Name, o.Spec, o.Origin)
+		*one, err = s.Add(o.As, o.Name, o.Spec, o.Origin)
 	case "list":
 		outcome.Views, err = s.List(o.As, o.Name, o.Limit)
 	case "get":
@@ -89,37 +90,37 @@ func (send Remote) view(o Order) (View, error) {
 }
 
 // Add implements Book.
-func (send Remote) Add(name string, spec config.Schedule, origin run.Origin) (View, error) {
-	return send.view(Order{Verb: "add", Name: name, Spec: spec, Origin: origin})
+func (send Remote) Add(as identity.Principal, name string, spec config.Schedule, origin run.Origin) (View, error) {
+	return send.view(Order{Verb: "add", As: as, Name: name, Spec: spec, Origin: origin})
 }
 
 // List implements Book.
-func (send Remote) List(as run.Person, after string, limit int) ([]View, error) {
+func (send Remote) List(as identity.Principal, after string, limit int) ([]View, error) {
 	return send.views(Order{Verb: "list", As: as, Name: after, Limit: limit})
 }
 
 // Get implements Book.
-func (send Remote) Get(as run.Person, name string) (View, error) {
+func (send Remote) Get(as identity.Principal, name string) (View, error) {
 	return send.view(Order{Verb: "get", As: as, Name: name})
 }
 
 // Pause implements Book.
-func (send Remote) Pause(as run.Person, name string) (View, error) {
+func (send Remote) Pause(as identity.Principal, name string) (View, error) {
 	return send.view(Order{Verb: "pause", As: as, Name: name})
 }
 
 // Resume implements Book.
-func (send Remote) Resume(as run.Person, name string) (View, error) {
+func (send Remote) Resume(as identity.Principal, name string) (View, error) {
 	return send.view(Order{Verb: "resume", As: as, Name: name})
 }
 
 // Remove implements Book.
-func (send Remote) Remove(as run.Person, name string) (View, error) {
+func (send Remote) Remove(as identity.Principal, name string) (View, error) {
 	return send.view(Order{Verb: "remove", As: as, Name: name})
 }
 
 // RunNow implements Book.
-func (send Remote) RunNow(as run.Person, name, key string) (string, error) {
+func (send Remote) RunNow(as identity.Principal, name, key string) (string, error) {
 	outcome, err := send(Order{Verb: "run", As: as, Name: name, Key: key})
 	return outcome.Run, err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/runner"
 	"errand/internal/storage/store"
@@ -147,13 +148,26 @@ func (s *Scheduler) request(e *entry) (request runner.Request, err error) {
 	if spec.Overlap != "allow" {
 		request.Origin.Conversation = e.conversation()
 	}
-	if request.Origin.ReplyTo, err = s.replyTo(e); err == nil && e.Owner != "" {
-		err = s.parts.Permits(request.Origin, store.Target{Agent: spec.Agent, Flow: spec.Flow})
+	if request.Origin.ReplyTo, err = s.replyTo(e); err != nil {
+		return request, err
 	}
-	if err == nil && spec.Flow != "" {
+	if request.By, err = s.authorize(request.Origin, store.Target{Agent: spec.Agent, Flow: spec.Flow}); err == nil && spec.Flow != "" {
 		err = request.UseFlow(s.parts.Library, spec.Flow, spec.Input)
 	}
 	return request, err
+}
+
+// authorize returns the principal of a schedule's owner. A sender must still be allowed to start the target.
+func (s *Scheduler) authorize(origin run.Origin, target store.Target) (identity.Principal, error) {
+	principal, err := s.parts.Access.Principal(origin)
+	if err != nil || principal.Can(identity.UseAnyTarget) {
+		return principal, err
+	}
+	rights, err := s.parts.Access.Rights(principal, origin.ReplyTo)
+	if err != nil {
+		return principal, err
+	}
+	return principal, s.parts.Access.CheckStart(rights, target)
 }
 
 func (s *Scheduler) replyTo(e *entry) (*run.Destination, error) {

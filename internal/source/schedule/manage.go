@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"errand/internal/config"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/storage/store"
 )
@@ -25,7 +26,7 @@ type View struct {
 	Spec config.Schedule
 	// Stored is false for one in the config.
 	Stored  bool
-	Owner   run.Person
+	Owner   identity.Person
 	ReplyTo *run.Destination
 	// Paused is the reason, if it is.
 	Paused string
@@ -47,20 +48,22 @@ func (s *Scheduler) view(e *entry) View {
 	return v
 }
 
-func (e *entry) owner() run.Person { return run.Origin{Sender: e.Owner, ReplyTo: e.ReplyTo}.Person() }
+func (e *entry) owner() identity.Person {
+	return run.Origin{Sender: e.Owner, ReplyTo: e.ReplyTo}.Person()
+}
 
 // spent reports whether an entry has no time to come, paused or not.
 func (e *entry) spent() bool { return e.Paused == "" && e.next().IsZero() }
 
 // List returns, by name, up to limit of the schedules whose names sort after the given one. The token's
 // holder sees all of them, and a sender their own that are not spent.
-func (s *Scheduler) List(as run.Person, after string, limit int) (views []View, err error) {
+func (s *Scheduler) List(as identity.Principal, after string, limit int) (views []View, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err = s.load()
 	var names []string
 	for name, e := range s.entries {
-		if name > after && (as == run.Person{} || as == e.owner() && !e.spent()) {
+		if name > after && as.CanManage(e.owner()) && (as.Owner || !e.spent()) {
 			names = append(names, name)
 		}
 	}
@@ -72,14 +75,14 @@ func (s *Scheduler) List(as run.Person, after string, limit int) (views []View, 
 }
 
 // with calls change on the schedule with a name, if that is the person's to change.
-func (s *Scheduler) with(as run.Person, name string, change func(*entry) error) (View, error) {
+func (s *Scheduler) with(as identity.Principal, name string, change func(*entry) error) (View, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.load(); err != nil {
 		return View{}, err
 	}
 	e := s.entries[name]
-	if e == nil || as != (run.Person{}) && as != e.owner() {
+	if e == nil || !as.CanManage(e.owner()) {
 		return View{}, ErrNoSchedule
 	}
 	if err := change(e); err != nil {
@@ -93,17 +96,17 @@ func (s *Scheduler) with(as run.Person, name string, change func(*entry) error) 
 }
 
 // Get returns one schedule.
-func (s *Scheduler) Get(as run.Person, name string) (View, error) {
+func (s *Scheduler) Get(as identity.Principal, name string) (View, error) {
 	return s.with(as, name, func(*entry) error { return nil })
 }
 
 // Pause stops a schedule's ticks. A run that is under way goes on.
-func (s *Scheduler) Pause(as run.Person, name string) (View, error) {
+func (s *Scheduler) Pause(as identity.Principal, name string) (View, error) {
 	return s.with(as, name, func(e *entry) error { return s.pause(e, "paused by "+as.String(), nil) })
 }
 
 // Resume lets a schedule go on from now. It owes nothing for its pause.
-func (s *Scheduler) Resume(as run.Person, name string) (View, error) {
+func (s *Scheduler) Resume(as identity.Principal, name string) (View, error) {
 	return s.with(as, name, func(e *entry) error {
 		if e.Paused == "" {
 			return nil
@@ -123,7 +126,7 @@ func (s *Scheduler) Resume(as run.Person, name string) (View, error) {
 }
 
 // RunNow starts a schedule's run, paused or not, and returns its id. The key is as in runner.Request.
-func (s *Scheduler) RunNow(as run.Person, name, key string) (id string, err error) {
+func (s *Scheduler) RunNow(as identity.Principal, name, key string) (id string, err error) {
 	_, err = s.with(as, name, func(e *entry) (err error) {
 		id, err = s.start(e, store.Tick{Schedule: name, At: s.now(), Manual: true}, key)
 		return err
@@ -132,7 +135,7 @@ func (s *Scheduler) RunNow(as run.Person, name, key string) (id string, err erro
 }
 
 // Remove removes a stored schedule, with its history.
-func (s *Scheduler) Remove(as run.Person, name string) (View, error) {
+func (s *Scheduler) Remove(as identity.Principal, name string) (View, error) {
 	return s.with(as, name, s.remove)
 }
 

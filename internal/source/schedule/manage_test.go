@@ -10,6 +10,7 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/config"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/source/schedule"
 )
@@ -25,7 +26,7 @@ func hourly(prompt string) config.Schedule {
 
 func (w *world) add(name string, spec config.Schedule) {
 	w.t.Helper()
-	_, err := w.Add(name, spec, run.Origin{})
+	_, err := w.Add(holder, name, spec, run.Origin{})
 	must(w.t, err)
 	synctest.Wait()
 }
@@ -127,11 +128,11 @@ func TestWhatCannotBeAdded(t *testing.T) {
 			spec := hourly("a")
 			spec.Agent = "coder"
 			change(&spec)
-			if _, err := w.Add("new", spec, bob); !run.IsRefusal(err) || !strings.Contains(err.Error(), problem) {
+			if _, err := w.Add(identity.Principal{Person: bob.Person(), Role: identity.RoleMember}, "new", spec, bob); !run.IsRefusal(err) || !strings.Contains(err.Error(), problem) {
 				t.Errorf("got %v, want %q", err, problem)
 			}
 		}
-		if _, err := w.Add("job", hourly("a"), run.Origin{}); !errors.Is(err, run.ErrConflict) {
+		if _, err := w.Add(holder, "job", hourly("a"), run.Origin{}); !errors.Is(err, run.ErrConflict) {
 			t.Errorf("a name that is taken: %v", err)
 		}
 		for i := range schedule.MaxEach {

@@ -16,6 +16,7 @@ import (
 
 	"errand/internal/config"
 	"errand/internal/core/run"
+	"errand/internal/engine/access"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
 	"errand/internal/storage/store"
@@ -35,11 +36,9 @@ type Parts struct {
 	Store   *store.Store
 	Runner  *runner.Runner
 	Library *flowrepo.Repo
+	Access  *access.Directory
 	Outbox  runner.Outbox
 	Log     *slog.Logger
-	// Permits returns a refusal unless the sender of origin may start target now: run.ErrForbidden if
-	// they may not at all.
-	Permits func(origin run.Origin, target store.Target) error
 	// Now reads the wall clock.
 	Now func() time.Time
 }

@@ -18,7 +18,9 @@ import (
 	"errand/internal/channel"
 	"errand/internal/config"
 	"errand/internal/core/flow"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/engine/access"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
 	"errand/internal/host/proc"
@@ -38,7 +40,7 @@ channels: {work: {kind: bot, allow: [ann, bob], admins: [ann], placeholder: ""}}
 `
 
 var (
-	holder  run.Person
+	holder  = identity.Owner()
 	english = i18n.For("en")
 )
 
@@ -57,7 +59,8 @@ type world struct {
 	store   *store.Store
 	runner  *runner.Runner
 	library *flowrepo.Repo
-	desk    *chat.Desk
+	desk    *chat.Service
+	access  *access.Directory
 	bot     *chat.Bot
 	stop    func()
 
@@ -116,13 +119,13 @@ func (w *world) boot() {
 	must(w.t, err)
 	log, ledger := slog.New(slog.DiscardHandler), w.store
 	w.library = flowrepo.New(ledger, func() flow.Surroundings { return flow.Surroundings{} })
-	w.desk = &chat.Desk{Store: ledger, Library: w.library, Outbox: w, Redactor: redact.New()}
-	w.desk.Files = blob.New(filepath.Join(w.data, "files"), nil, w.desk.Fetcher)
+	w.access = access.New(ledger)
 	w.runner = w.newRunner(procs)
 	w.Scheduler = schedule.New(schedule.Parts{
-		Store: ledger, Runner: w.runner, Library: w.library, Outbox: w, Log: log, Permits: w.desk.Permits, Now: w.now,
+		Store: ledger, Runner: w.runner, Library: w.library, Outbox: w, Log: log, Access: w.access, Now: w.now,
 	})
-	w.desk.Runner, w.desk.Schedules, w.bot = w.runner, w.Scheduler, w.desk.NewBot("work", account{}, log)
+	w.desk = chat.New(chat.Deps{Store: ledger, Access: w.access, Runner: w.runner, Flows: w.library, Outbox: w, Schedules: w.Scheduler, Redactor: redact.New()})
+	w.bot = w.desk.NewBot("work", account{}, log)
 	w.configure()
 	must(w.t, w.runner.Recover())
 
@@ -140,7 +143,7 @@ func (w *world) boot() {
 
 func (w *world) newRunner(procs *proc.Supervisor) *runner.Runner {
 	return runner.New(runner.Parts{
-		Store: w.store, Procs: procs, Outbox: w, Files: w.desk.Files, Redactor: redact.New(), Log: slog.New(slog.DiscardHandler),
+		Store: w.store, Procs: procs, Outbox: w, Files: blob.New(filepath.Join(w.data, "files"), nil, nil), Access: w.access, Redactor: redact.New(), Log: slog.New(slog.DiscardHandler),
 		Program: w.library.Program, Ended: func(r run.Run) { w.Ended(r) }, Workspace: w.workspace,
 	})
 }
@@ -158,8 +161,9 @@ func (w *world) configure() {
 		agents[name] = runner.Agent{Agent: w.agent, Config: entry}
 	}
 	for name, entry := range c.Channels {
-		around.Admins[name], bots[name] = chat.Admins(entry), w.bot
+		around.Admins[name], bots[name] = identity.Admins(entry), w.bot
 	}
+	w.access.Configure(c, map[string]string{"work": account{}.Account()})
 	w.runner.Configure(agents, around)
 	w.desk.Configure(c, bots)
 	w.Configure(c, around)

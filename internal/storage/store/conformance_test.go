@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"errand/internal/agent"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
 	"errand/internal/test/testkit/postgres"
@@ -112,7 +113,7 @@ func aKeyStartsOneRun(t *testing.T, s *Store) {
 		all.Go(func() { ids[i] = got(s.Create("key", received(s.NewID()))) })
 	}
 	all.Wait()
-	same(t, "runs", slices.Compact(ids), got(s.Unfinished()))
+	same(t, "runs", slices.Compact(ids), idsOf(s.Unfinished()))
 
 	reply := run.Message{ID: run.MessageID(s.NewID(), 1), Text: "hello"}
 	same(t, "a reply under a used key", got(s.Reply("key", reply)), false)
@@ -162,7 +163,7 @@ func runsAreListedAndSearched(t *testing.T, s *Store) {
 }
 
 func peoplesRuns(t *testing.T, s *Store) {
-	since, alice := time.Now(), run.Person{Channel: "phone", Sender: "alice"}
+	since, alice := time.Now(), identity.Person{Channel: "phone", Sender: "alice"}
 	ended := create(s, run.Run{Origin: fromChat("alice", "chat/1")}, run.Cancel{}).Run.ID
 	waiting := create(s, run.Run{Origin: fromChat("alice", "chat/2")}).Run.ID
 	var own []string
@@ -282,7 +283,7 @@ func aTickIsStoredOnce(t *testing.T, s *Store) {
 	id := got(s.Create("", received(s.NewID()), tick))
 	_, err := s.Create("", received(s.NewID()), tick)
 	refused(t, err, run.ErrConflict)
-	same(t, "runs", got(s.Unfinished()), []string{id})
+	same(t, "runs", idsOf(s.Unfinished()), []string{id})
 	must(t, s.SaveTicks([]Tick{{Schedule: "daily", At: at.Add(time.Second), Manual: true, Outcome: Refused, Reason: "no"}}))
 
 	if all := got(s.Schedules()); len(all) != 1 || !all[0].LastTick.Equal(at) || all[0].Paused != "why" {

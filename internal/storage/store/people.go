@@ -7,27 +7,28 @@ import (
 	"slices"
 	"time"
 
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
 )
 
-func personColumn(p run.Person) string {
-	if p.Channel == "" {
+func personColumn(p identity.Person) string {
+	if p.Owner {
 		return ""
 	}
 	return p.String()
 }
 
 // ofPerson is the condition, with personColumn as its parameter, that lets a query use a partial index.
-func ofPerson(p run.Person) string {
-	if p.Channel == "" {
+func ofPerson(p identity.Person) string {
+	if p.Owner {
 		return `person = '' AND person = ?`
 	}
 	return `person <> '' AND person = ?`
 }
 
 // LastRun returns a person's latest run in a conversation. Its ID is empty if there is none.
-func (s *Store) LastRun(p run.Person, conversation string) (run.Run, error) {
+func (s *Store) LastRun(p identity.Person, conversation string) (run.Run, error) {
 	query := `SELECT id FROM runs WHERE ` + ofPerson(p) + ` AND conversation <> '' AND conversation = ? ORDER BY id DESC LIMIT 1`
 	id, err := orZero(scanText(s.db.row(query, personColumn(p), conversation)))
 	if id == "" {
@@ -37,12 +38,12 @@ func (s *Store) LastRun(p run.Person, conversation string) (run.Run, error) {
 }
 
 // UnfinishedRuns lists a person's, as Runs does but oldest first.
-func (s *Store) UnfinishedRuns(p run.Person) ([]run.Run, error) {
+func (s *Store) UnfinishedRuns(p identity.Person) ([]run.Run, error) {
 	return list(s.db, scanRun, listedRuns+`ended = 0 AND person = ? ORDER BY id`, personColumn(p))
 }
 
 // RunsSince counts the runs that a person has had since a time.
-func (s *Store) RunsSince(p run.Person, since time.Time) (int, error) {
+func (s *Store) RunsSince(p identity.Person, since time.Time) (int, error) {
 	return scanInt(s.db.row(`SELECT count(*) FROM runs WHERE `+ofPerson(p)+` AND id >= ?`, personColumn(p), firstID(since)))
 }
 
@@ -65,7 +66,7 @@ func (s *Store) Usage(ctx context.Context, since time.Time) ([]Usage, error) {
 }
 
 // UsageOf is one person's Usage.
-func (s *Store) UsageOf(p run.Person, since time.Time) ([]Usage, error) {
+func (s *Store) UsageOf(p identity.Person, since time.Time) ([]Usage, error) {
 	return s.usage(ofPerson(p)+` AND id >= ?`, personColumn(p), firstID(since))
 }
 
@@ -79,7 +80,7 @@ func (s *Store) usage(filter string, args ...any) ([]Usage, error) {
 			books.Usage[turnAgent] = books.Usage[turnAgent].Plus(trace.Usage{})
 		}
 		for name, tokens := range books.Usage {
-			key := [2]string{cmp.Or(person, run.Person{}.String()), name}
+			key := [2]string{cmp.Or(person, identity.Owner().String()), name}
 			sums[key] = Usage{key[0], name, sums[key].Runs + 1, sums[key].Plus(tokens)}
 		}
 		return struct{}{}, err

@@ -228,7 +228,7 @@ func anImportIsWhole(t *testing.T, _ *postgres.Server, url string) {
 	for table, count := range counts {
 		same(t, table, rowsIn(t, shared.Store, table), int(count))
 	}
-	for _, id := range got(local.Unfinished()) {
+	for _, id := range idsOf(local.Unfinished()) {
 		same(t, "a run", got(shared.Claim(id)), got(local.Claim(id)))
 	}
 	same(t, "owed", got(shared.Owed()), got(local.Owed()))

@@ -82,9 +82,9 @@ func (s *Store) Runs(ctx context.Context, only RunFilter, before string, limit i
 
 var likeEscapes = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
 
-// Unfinished lists the ids of the runs that have not ended, oldest first.
-func (s *Store) Unfinished() ([]string, error) {
-	return list(s.db, scanText, `SELECT id FROM runs WHERE ended = 0 ORDER BY id`)
+// Unfinished lists the runs that have not ended, oldest first, without their prompts and data.
+func (s *Store) Unfinished() ([]run.Run, error) {
+	return list(s.db, scanRun, listedRuns+`ended = 0 ORDER BY id`)
 }
 
 // Steps lists up to limit of a run's steps, blocks aside, whose number is above after.

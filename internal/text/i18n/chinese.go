@@ -58,6 +58,8 @@ var chinese = Phrases{
 
 	Renewed:        "已开始新的会话，智能体不再看到之前的消息。",
 	Stopped:        "正在停止你的 %d 个任务。",
+	NotStopped:     "以下任务仍在继续，如需停止请指定编号：",
+	AskInPrivate:   "完整列表请私聊机器人查看。",
 	NothingRunning: "这里没有你正在运行的任务。",
 	NoSuchRun:      "你没有这个任务。",
 	NothingToRetry: "这里没有可以重试的消息。",

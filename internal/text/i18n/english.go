@@ -58,6 +58,8 @@ var english = Phrases{
 
 	Renewed:        "Started afresh. The agent no longer sees the earlier messages.",
 	Stopped:        "Stopping %d of your runs.",
+	NotStopped:     "These go on, unless you stop them by their ids:",
+	AskInPrivate:   "For the full list, ask in a direct chat with the bot.",
 	NothingRunning: "Nothing of yours is running here.",
 	NoSuchRun:      "You have no such run.",
 	NothingToRetry: "There is nothing to try again here.",
@@ -88,7 +90,7 @@ var english = Phrases{
 
 	Commands: map[string]string{
 		"new":      "Start afresh: the agent forgets this conversation",
-		"stop":     "Stop your work here, or the run that you name",
+		"stop":     "Stop your turn here, or the run that you name",
 		"status":   "Show who answers, and your unfinished work",
 		"agent":    "Show or pick who answers",
 		"run":      "List the flows, or run one",

@@ -66,6 +66,8 @@ type Phrases struct {
 	// Answers to commands.
 	Renewed        string
 	Stopped        string // count
+	NotStopped     string
+	AskInPrivate   string
 	NothingRunning string
 	NoSuchRun      string
 	NothingToRetry string

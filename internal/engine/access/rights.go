@@ -1,0 +1,93 @@
+package access
+
+import (
+	"maps"
+	"slices"
+
+	"errand/internal/config"
+	"errand/internal/core/errs"
+	"errand/internal/core/identity"
+	"errand/internal/engine/flowrepo"
+	"errand/internal/storage/store"
+)
+
+// Rights are a principal's role and choices in one chat, or in the API.
+type Rights struct {
+	identity.Principal
+	// Rules are the channel's. They are empty in the API.
+	Rules *config.Channel
+	// Binding holds the default target. Its ID is empty if no stored binding applies.
+	Binding store.Binding
+
+	agents map[string]*config.Agent
+	// unrestricted means that every agent and flow is offered.
+	unrestricted bool
+}
+
+// Target returns the enabled agent with the given name, or else the flow with that name.
+func (r Rights) Target(name string) store.Target {
+	if a := r.agents[name]; a != nil && a.Enabled {
+		return store.Target{Agent: name}
+	}
+	return store.Target{Flow: name}
+}
+
+// Offers reports whether the principal may pick a target.
+func (r Rights) Offers(target store.Target) bool {
+	listed := slices.Contains(r.Rules.Offers, target.Name()) && r.Target(target.Name()) == target
+	return r.unrestricted || r.Can(identity.StartRuns) && (target == r.Binding.Target || listed)
+}
+
+// maxListedFlows is how many published flows Offered lists for the owner.
+const maxListedFlows = 500
+
+// Offered lists the targets that the principal may pick, the default first.
+func (r Rights) Offered(flows *flowrepo.Repo) (targets []store.Target, err error) {
+	names := r.Rules.Offers
+	if r.unrestricted {
+		published, err := flows.List("", maxListedFlows)
+		if err != nil {
+			return nil, err
+		}
+		names = slices.DeleteFunc(slices.Sorted(maps.Keys(r.agents)), func(name string) bool { return !r.agents[name].Enabled })
+		for _, entry := range published {
+			names = append(names, entry.Flow.Name)
+		}
+	}
+	if r.Binding.Name() != "" {
+		targets = append(targets, r.Binding.Target)
+	}
+	for _, name := range names {
+		if target := r.Target(name); !slices.Contains(targets, target) {
+			targets = append(targets, target)
+		}
+	}
+	return targets, nil
+}
+
+// OfferedFlows lists the published flows that the principal may run.
+func (r Rights) OfferedFlows(flows *flowrepo.Repo) (entries []flowrepo.Entry, err error) {
+	targets, err := r.Offered(flows)
+	for _, target := range targets {
+		if target.Flow == "" {
+			continue
+		}
+		if entry, err := flows.Find(target.Flow); err == nil {
+			entries = append(entries, entry)
+		} else if !errs.IsRefusal(err) {
+			return nil, err
+		}
+	}
+	return entries, err
+}
+
+// CheckStart returns a refusal unless the principal may start a run of the target now.
+func (d *Directory) CheckStart(r Rights, target store.Target) error {
+	switch {
+	case !r.Can(identity.StartRuns):
+		return errs.Refuse(errs.ErrForbidden, "%s is no longer allowed on the channel", r.Person)
+	case !r.Offers(target):
+		return errs.Refuse(errs.ErrForbidden, "%s is no longer on offer to %s", target.Name(), r.Person)
+	}
+	return d.CheckDailyLimit(r)
+}

@@ -1,0 +1,119 @@
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"errand/internal/core/identity"
+	"errand/internal/core/run"
+	"errand/internal/core/trace"
+	"errand/internal/engine/access"
+)
+
+const (
+	// stepsPerCommit is how many steps that need no agent or command may share one commit.
+	stepsPerCommit = 64
+	// removalGrace is how long work waits for an agent or a channel that has left the config. The
+	// removal may be a mistake, or a half-finished edit.
+	removalGrace = 5 * time.Minute
+)
+
+// dispatch starts the steps that are ready and have a slot. It reports whether it left some for the
+// next commit.
+func (j *job) dispatch() (more bool) {
+	j.wants, j.recheckAt = "", time.Time{}
+	current := j.runner.setup.Load()
+	if !j.authorize(current) || !j.atFront() || j.runner.isDraining() {
+		return false
+	}
+	now, budget := time.Now(), stepsPerCommit
+	for progressed := true; progressed; {
+		progressed = false
+		for _, ready := range j.state.Ready() {
+			if ready.Work && !j.canStart(current, ready) {
+				continue
+			}
+			if !ready.Work {
+				if budget == 0 {
+					return true
+				}
+				budget--
+			}
+			// An earlier step may have just cancelled this one, which is then rightly refused.
+			_ = j.state.Apply(run.Dispatch{Path: ready.Path}, now)
+			progressed = true
+		}
+	}
+	return false
+}
+
+// authorize cancels the run if its sender is no longer allowed. It checks once for each config, and
+// reports whether the run may go on, if only to end.
+func (j *job) authorize(current *setup) bool {
+	origin := j.state.Run.Origin
+	if j.authorized == current || origin.Sender == "" {
+		return true
+	}
+	principal, err := j.parts.Access.Principal(origin)
+	allowed := principal.Can(identity.StartRuns)
+	switch {
+	case errors.Is(err, access.ErrNoChannel):
+		allowed = j.parts.Peers != nil // another node's config may have the channel
+		if !allowed && j.waitFor(current, "channel "+origin.Channel()) {
+			return false
+		}
+	case err != nil:
+		j.recheckAt = time.Now().Add(commitRetry)
+		return false
+	}
+	if !allowed {
+		// This fails only if the run has just ended.
+		_ = j.state.Apply(run.Cancel{By: "errand.yaml, which no longer allows " + origin.Person().String()}, time.Now())
+	}
+	j.authorized = current
+	return true
+}
+
+// canStart reports whether a command or a turn can start now. If not, it arranges to wake the job.
+func (j *job) canStart(current *setup, ready run.Ready) bool {
+	limit := maxCommands
+	switch a := current.agents[ready.Agent]; {
+	case ready.Agent == "":
+	case a == nil:
+		if j.waitFor(current, "agent "+ready.Agent) {
+			return false
+		}
+	case a.Elsewhere:
+		j.wants = ready.Agent
+		return false
+	default:
+		limit = a.Config.MaxTurns
+	}
+
+	t := j.tickets[ready.Path]
+	if t == nil {
+		if len(j.tickets) >= j.state.Concurrency() {
+			return false
+		}
+		t = j.runner.slots.request(ready.Agent, limit, ready.Suspect, j.wake)
+		j.tickets[ready.Path] = t
+	}
+	return t.granted.Load()
+}
+
+// waitFor reports whether the run should keep waiting for a missing agent or channel.
+func (j *job) waitFor(current *setup, missing string) bool {
+	now, deadline := time.Now(), cmp.Or(current.removed[missing], current.started).Add(removalGrace)
+	if !now.Before(deadline) {
+		return false
+	}
+	j.recheckAt = deadline
+	if j.waitingFor != missing {
+		j.waitingFor = missing
+		text := fmt.Sprintf("errand.yaml has no %s; waiting up to %s for it to come back", missing, deadline.Sub(now).Round(time.Second))
+		_ = j.state.Apply(run.Observed{{At: now, Type: trace.Note, Detail: trace.Detail{Text: text}}}, now) // events are never refused
+	}
+	return true
+}

@@ -1,0 +1,125 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"errand/internal/config/yamlfile"
+	"errand/internal/core/flow"
+	"errand/internal/core/run"
+	"errand/internal/storage/store"
+)
+
+// Recover resumes every unfinished run. Call it before any other method except Configure.
+func (r *Runner) Recover() error {
+	runs, err := r.parts.Store.Unfinished()
+	if err != nil {
+		return fmt.Errorf("list the unfinished runs: %w", err)
+	}
+	r.Resume(runs)
+	if len(runs) > 0 {
+		r.parts.Log.Info("took up unfinished runs", "count", len(runs))
+	}
+	return nil
+}
+
+// Resume takes over the given runs, unless it already drives them. They join their conversations'
+// queues first, in the given order, so a run that cannot be loaded yet is not overtaken.
+func (r *Runner) Resume(runs []run.Run) {
+	var jobs []*job
+	var ahead []int
+	r.mu.Lock()
+	for _, stored := range runs {
+		if r.jobs[stored.ID] == nil {
+			j := r.newJob(stored.ID)
+			j.resumed = true
+			r.jobs[stored.ID] = j
+			jobs, ahead = append(jobs, j), append(ahead, j.queueUp(&stored))
+		}
+	}
+	r.mu.Unlock()
+
+	together(len(jobs), func(i int) {
+		j := jobs[i]
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		if j.load() != nil {
+			return
+		}
+		if r.parts.Peers != nil {
+			j.signpost(ahead[i])
+		}
+		_ = j.settle() // a failed commit is logged and retried there
+	})
+}
+
+// load claims the job's run and reads its state, unless that is done. If the store fails, a resumed
+// job keeps its place in the queue and tries again.
+func (j *job) load() error {
+	if j.state != nil {
+		return nil
+	}
+	if j.retired {
+		return run.Refuse(run.ErrConflict, "run %s has already ended", j.id)
+	}
+	state, err := j.runner.claim(j.id)
+	switch {
+	case err == nil:
+		j.state, j.stalled = state, false
+	case !j.resumed || run.IsRefusal(err) || errors.Is(err, store.ErrEvicted):
+		j.retire()
+	default:
+		j.retryLater("cannot load a run, and will keep trying", err)
+	}
+	return err
+}
+
+// claim takes over a stored run, and decides what happens to each attempt that was cut off. The
+// next commit stores those decisions.
+func (r *Runner) claim(id string) (*run.State, error) {
+	stored, err := r.parts.Store.Claim(id)
+	if err != nil {
+		return nil, err
+	}
+	if stored.Run.Status.Ended() {
+		return nil, run.Refuse(run.ErrConflict, "run %s has already ended as %s", id, stored.Run.Status)
+	}
+	around := r.setup.Load().around
+	var f *flow.Flow
+	if stored.Run.Program != "" {
+		f, err = r.parts.Program(stored.Run.Program)
+		if _, invalid := errors.AsType[yamlfile.Faults](err); invalid {
+			return run.Abandon(stored, around, err, time.Now()), nil
+		} else if err != nil {
+			return nil, fmt.Errorf("load flow %s: %w", stored.Run.Flow, err)
+		}
+	}
+	state, err := run.Restore(stored, f, around)
+	if err != nil {
+		return run.Abandon(stored, around, err, time.Now()), nil
+	}
+	for _, stranded := range state.Stranded() {
+		facts, err := r.recoveryFacts(stranded)
+		if err == nil {
+			err = state.Apply(facts, time.Now())
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return state, state.Apply(run.Tick{}, time.Now())
+}
+
+func (r *Runner) recoveryFacts(stranded run.Stranded) (run.Recover, error) {
+	facts := run.Recover{Attempt: stranded.Attempt}
+	a := r.setup.Load().agents[stranded.Agent]
+	if a == nil {
+		return facts, nil
+	}
+	session, err := r.parts.Store.Session(stranded.Session)
+	facts.Unprompted = a.Traits().OpensSessions && session.ID == ""
+	facts.Repeatable, facts.Restorable = a.repeatable(), session.Restorable
+	facts.Stop = a.Config.OnInterrupt == "stop"
+	return facts, err
+}

@@ -1,0 +1,98 @@
+// Package chat turns what people write into runs, answers and commands. It serves the bots' chats,
+// and the owner's conversations in the API.
+package chat
+
+import (
+	"cmp"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"errand/internal/channel"
+	"errand/internal/config"
+	"errand/internal/core/run"
+	"errand/internal/engine/access"
+	"errand/internal/engine/flowrepo"
+	"errand/internal/engine/runner"
+	"errand/internal/source/schedule"
+	"errand/internal/storage/blob"
+	"errand/internal/storage/store"
+	"errand/internal/text/i18n"
+	"errand/internal/text/redact"
+)
+
+// Deps are the dependencies of a Service.
+type Deps struct {
+	Store     *store.Store
+	Access    *access.Directory
+	Runner    *runner.Runner
+	Flows     *flowrepo.Repo
+	Outbox    runner.Outbox
+	Files     *blob.Store
+	Schedules schedule.Book
+	Redactor  *redact.Redactor
+}
+
+// A Service handles chat messages. It is safe for concurrent use after the first Configure.
+type Service struct {
+	deps  Deps
+	setup atomic.Pointer[setup]
+}
+
+// setup is the part of a Service that changes with the config.
+type setup struct {
+	phrases *i18n.Phrases
+	zone    *time.Location
+	bots    map[string]*Bot
+}
+
+// New returns a Service that must be configured before use.
+func New(deps Deps) *Service { return &Service{deps: deps} }
+
+// NewBot returns the receiver for one channel's messages. Pass it to Configure before it listens.
+func (s *Service) NewBot(name string, adapter channel.Channel, log *slog.Logger) *Bot {
+	return &Bot{service: s, store: s.deps.Store, name: name, account: adapter.Account(), channel: adapter, log: log}
+}
+
+// Configure applies a config. bots has one entry for each of its channels.
+func (s *Service) Configure(c *config.Config, bots map[string]*Bot) {
+	s.setup.Store(&setup{i18n.For(c.Language), c.Location(), bots})
+}
+
+func (s *Service) phrases() *i18n.Phrases { return s.setup.Load().phrases }
+
+func (s *Service) bot(name string) (*Bot, error) {
+	if b := s.setup.Load().bots[name]; b != nil {
+		return b, nil
+	}
+	return nil, run.Refuse(run.ErrInvalid, "errand.yaml has no channel %q", name)
+}
+
+func (s *Service) botsByName() []*Bot {
+	return slices.SortedFunc(maps.Values(s.setup.Load().bots), func(a, b *Bot) int { return cmp.Compare(a.name, b.name) })
+}
+
+// checkTarget returns a refusal if the agent or flow does not exist.
+func (s *Service) checkTarget(target store.Target) error {
+	if target.Flow == "" {
+		return s.deps.Runner.CheckAgent(target.Agent)
+	}
+	_, err := s.deps.Flows.Find(target.Flow)
+	return err
+}
+
+// post stores messages that belong to no run, and hands them to the outbox. It does nothing if the
+// key has been seen before.
+func (s *Service) post(key string, messages ...run.Message) error {
+	id := s.deps.Store.NewID()
+	for i := range messages {
+		messages[i].ID, messages[i].Text = run.MessageID(id, i+1), s.deps.Redactor.String(messages[i].Text)
+	}
+	stored, err := s.deps.Store.Reply(key, messages...)
+	for i := 0; stored && err == nil && i < len(messages); i++ {
+		s.deps.Outbox.Post(messages[i])
+	}
+	return err
+}
