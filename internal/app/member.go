@@ -40,7 +40,7 @@ func joinNodes(options Options, log *slog.Logger) (stand, error) {
 func (m *member) ledger() *store.Store          { return m.node.Store.Store }
 func (m *member) remoteFiles() blob.Remote      { return m.node.Store }
 func (m *member) schedules() schedule.Book      { return schedule.Remote(m.clock.Call) }
-func (m *member) has(a *config.Agent) bool      { return m.joined.Has(a) }
+func (m *member) has(a *config.Agent) bool      { return m.joined.RunsAgent(a) }
 func (m *member) keepsSchedules() bool          { return m.clock.Held() }
 func (m *member) lost() <-chan struct{}         { return m.node.Lost() }
 func (m *member) retire()                       { m.node.Retire() }

@@ -18,8 +18,8 @@ func (p *parts) channelNames() []string {
 	return append([]string{}, slices.Sorted(maps.Keys(p.current().bots))...)
 }
 
-func (p *parts) flowSurroundings() flow.Surroundings {
-	around := flow.Surroundings{Agents: map[string][]string{}, Channels: p.channelNames()}
+func (p *parts) flowSurroundings() flow.CheckEnv {
+	around := flow.CheckEnv{Agents: map[string][]string{}, Channels: p.channelNames()}
 	for name, a := range p.current().agents {
 		around.Agents[name] = a.Config.Effects
 	}

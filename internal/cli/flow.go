@@ -109,7 +109,7 @@ func readDraft(c *connection, file string) (client.Draft, error) {
 	if err != nil {
 		return client.Draft{}, usageError{err}
 	}
-	source, err := yamlfile.Text(data)
+	source, err := yamlfile.DecodeText(data)
 	if err != nil || len(data) > yamlfile.MaxSize {
 		_, faults := yamlfile.Parse(file, data)
 		return client.Draft{}, faults.Err()

@@ -104,7 +104,7 @@ func usageCommand(in *invocation) *cobra.Command {
 	since := command.Flags().String("since", "30d", "how far back: a `SPAN` such as 24h, or a date such as 2027-01-01")
 	command.RunE = in.withConnection(func(ctx context.Context, c *connection, _ []string) error {
 		from, err := time.ParseInLocation(time.DateOnly, *since, c.config.Location())
-		if span, spanErr := yamlfile.Duration(*since); spanErr == nil {
+		if span, spanErr := yamlfile.ParseDuration(*since); spanErr == nil {
 			from = time.Now().Add(-span)
 		} else if err != nil {
 			return usagef("--since %q is neither a span, such as 7d, nor a date, such as 2027-01-01", *since)

@@ -11,7 +11,7 @@ import (
 
 // Browser is the settings of fetch and the browser tools. Its zero value has the defaults.
 type Browser struct {
-	// Allow lists what is reachable although the guard would refuse it, as ParseAllowed reads it.
+	// Allow lists what is reachable although the guard would refuse it, as ParseAllowedAddress reads it.
 	Allow []string `yaml:"allow"`
 	// Command is Chromium. Without it the usual places are searched.
 	Command Command `yaml:"command"`
@@ -31,7 +31,7 @@ func (b *Browser) Limit() int {
 func (b *Browser) Check(fault func(key, problem string)) {
 	var problems []string
 	for i, entry := range b.Allow {
-		if _, err := ParseAllowed(entry); err != nil { // It may be a URL with a password, so it is not repeated.
+		if _, err := ParseAllowedAddress(entry); err != nil { // It may be a URL with a password, so it is not repeated.
 			problems = append(problems, fmt.Sprintf("item %d %v", i+1, err))
 		}
 	}
@@ -43,31 +43,31 @@ func (b *Browser) Check(fault func(key, problem string)) {
 	}
 }
 
-// Allowed is one item of Browser.Allow: a Host and Port, or else a Range with every port.
-type Allowed struct {
+// AllowedAddress is one item of Browser.Allow: a Host and Port, or else a Range with every port.
+type AllowedAddress struct {
 	// Host is a name in lower case with no final dot, or an address in its usual form.
 	Host  string
 	Port  uint16
 	Range netip.Prefix
 }
 
-// ParseAllowed reads HOST:PORT, or a range of addresses such as 10.1.0.0/16.
-func ParseAllowed(entry string) (Allowed, error) {
+// ParseAllowedAddress reads HOST:PORT, or a range of addresses such as 10.1.0.0/16.
+func ParseAllowedAddress(entry string) (AllowedAddress, error) {
 	entry = strings.TrimSpace(entry)
 	if prefix, err := netip.ParsePrefix(entry); err == nil {
-		return Allowed{Range: prefix}, nil
+		return AllowedAddress{Range: prefix}, nil
 	}
 	host, digits, err := net.SplitHostPort(entry)
 	host = strings.TrimSuffix(strings.ToLower(host), ".")
 	if err != nil || host == "" || !validHost(host) || strings.Contains(entry, "/") {
-		return Allowed{}, errors.New(`must be HOST:PORT with no scheme, path or *, as in wiki.internal:443 or "[::1]:3000", or a range, as in 10.1.0.0/16`)
+		return AllowedAddress{}, errors.New(`must be HOST:PORT with no scheme, path or *, as in wiki.internal:443 or "[::1]:3000", or a range, as in 10.1.0.0/16`)
 	}
 	port, err := strconv.ParseUint(digits, 10, 16)
 	if err != nil || port == 0 {
-		return Allowed{}, errors.New("needs a port from 1 to 65535")
+		return AllowedAddress{}, errors.New("needs a port from 1 to 65535")
 	}
 	if address, err := netip.ParseAddr(host); err == nil {
 		host = address.Unmap().String()
 	}
-	return Allowed{Host: host, Port: uint16(port)}, nil
+	return AllowedAddress{Host: host, Port: uint16(port)}, nil
 }

@@ -9,18 +9,18 @@ import (
 )
 
 func TestParseAllowed(t *testing.T) {
-	for entry, want := range map[string]config.Allowed{
+	for entry, want := range map[string]config.AllowedAddress{
 		"Wiki.Internal.:443":   {Host: "wiki.internal", Port: 443},
 		"[0:0::1]:80":          {Host: "::1", Port: 80},
 		"[::ffff:10.0.0.1]:80": {Host: "10.0.0.1", Port: 80},
 		"10.1.0.0/16":          {Range: netip.MustParsePrefix("10.1.0.0/16")},
 	} {
-		if got, err := config.ParseAllowed(entry); err != nil || got != want {
+		if got, err := config.ParseAllowedAddress(entry); err != nil || got != want {
 			t.Errorf("%q: got %+v, %v", entry, got, err)
 		}
 	}
 	for entry := range strings.FieldsSeq("wiki :80 wiki: wiki:0 wiki:65536 wiki:* *.internal:443 http://wiki wiki:80/path 127.1:80 ::1:80 10.0.0.0/33") {
-		if got, err := config.ParseAllowed(entry); err == nil {
+		if got, err := config.ParseAllowedAddress(entry); err == nil {
 			t.Errorf("%q was taken for %+v", entry, got)
 		}
 	}

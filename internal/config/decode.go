@@ -84,17 +84,17 @@ func (d *decoder) value(p place, v reflect.Value) {
 	case *Schedule:
 		d.schedule(p, target)
 		return
-	case *Fields:
+	case *FlowInputs:
 		*target = d.fields(p)
 		return
 	case *Command:
 		*target = d.command(p)
 		return
 	case *time.Duration:
-		scalar(d, p, yamlfile.Duration, func(t time.Duration) { *target = t })
+		scalar(d, p, yamlfile.ParseDuration, func(t time.Duration) { *target = t })
 		return
 	case *int64: // Sizes in bytes have this type. Counts are ints.
-		scalar(d, p, yamlfile.Size, func(n int64) { *target = n })
+		scalar(d, p, yamlfile.ParseSize, func(n int64) { *target = n })
 		return
 	case *Secret:
 		if text, ok := d.text(p); ok {
@@ -113,9 +113,9 @@ func (d *decoder) value(p place, v reflect.Value) {
 			v.SetString(text)
 		}
 	case reflect.Bool:
-		scalar(d, p, yamlfile.Bool, v.SetBool)
+		scalar(d, p, yamlfile.ParseBool, v.SetBool)
 	case reflect.Int:
-		scalar(d, p, yamlfile.Int, func(n int) { v.SetInt(int64(n)) })
+		scalar(d, p, yamlfile.ParseInt, func(n int) { v.SetInt(int64(n)) })
 	case reflect.Pointer:
 		if v.IsNil() {
 			v.Set(reflect.New(v.Type().Elem()))

@@ -20,7 +20,7 @@ func ParseDotEnv(file string, data []byte) (map[string]string, error) {
 
 // parseDotEnv returns the good lines as well as the faults of the bad ones.
 func parseDotEnv(file string, data []byte) (variables map[string]string, faults yamlfile.Faults) {
-	text, err := yamlfile.Text(data)
+	text, err := yamlfile.DecodeText(data)
 	if fault, ok := errors.AsType[yamlfile.Fault](err); ok {
 		fault.File = file
 		return nil, yamlfile.Faults{fault}

@@ -47,8 +47,8 @@ func (d *decoder) settleNodes(c *Config) {
 	}
 }
 
-// Has reports whether this node may run an agent. With SQLite there is no other, so it may run all.
-func (c *Config) Has(a *Agent) bool {
+// RunsAgent reports whether this node may run an agent. With SQLite there is no other, so it may run all.
+func (c *Config) RunsAgent(a *Agent) bool {
 	isThis := func(name string) bool { return strings.EqualFold(norm.NFC.String(name), norm.NFC.String(c.Node)) }
 	return c.Database == "" || len(a.Nodes) == 0 || slices.ContainsFunc(a.Nodes, isThis)
 }

@@ -13,7 +13,7 @@ func TestNodes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !strings.HasPrefix(string(c.Database), "postgresql://errand:") || !c.Has(c.Agents["here"]) || c.Has(c.Agents["there"]) || !c.Has(c.Agents["echo"]) {
+	if !strings.HasPrefix(string(c.Database), "postgresql://errand:") || !c.RunsAgent(c.Agents["here"]) || c.RunsAgent(c.Agents["there"]) || !c.RunsAgent(c.Agents["echo"]) {
 		t.Errorf("got %+v", c)
 	}
 	for _, secret := range []string{"p%40ss-word", "p@ss-word", "second-one"} {
@@ -26,7 +26,7 @@ func TestNodes(t *testing.T) {
 	if c, err = load(t, "database: postgres://db/errand\n", ""); err != nil || c.Node != host {
 		t.Errorf("got %+v, %v", c, err)
 	}
-	if c, err = load(t, agents, ""); err != nil || !c.Has(c.Agents["there"]) {
+	if c, err = load(t, agents, ""); err != nil || !c.RunsAgent(c.Agents["there"]) {
 		t.Errorf("with SQLite: %v", err)
 	}
 }

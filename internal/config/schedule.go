@@ -13,8 +13,8 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// MaxOnlyIf bounds a schedule's condition, in bytes.
-const MaxOnlyIf = 16 << 10
+// MaxOnlyIfSize bounds a schedule's condition, in bytes.
+const MaxOnlyIfSize = 16 << 10
 
 // A Schedule says when to start what, and where to report. One that is stored has the same form.
 type Schedule struct {
@@ -24,11 +24,11 @@ type Schedule struct {
 	// Zone is empty for the config's.
 	Zone string `yaml:"zone" json:"zone,omitempty"`
 
-	Agent  string `yaml:"agent" json:"agent,omitempty"`
-	Prompt string `yaml:"prompt" json:"prompt,omitempty"`
-	Flow   string `yaml:"flow" json:"flow,omitempty"`
-	Input  Fields `yaml:"input" json:"input,omitempty"`
-	To     string `yaml:"to" json:"to,omitempty"`
+	Agent  string     `yaml:"agent" json:"agent,omitempty"`
+	Prompt string     `yaml:"prompt" json:"prompt,omitempty"`
+	Flow   string     `yaml:"flow" json:"flow,omitempty"`
+	Input  FlowInputs `yaml:"input" json:"input,omitempty"`
+	To     string     `yaml:"to" json:"to,omitempty"`
 
 	Missed string `yaml:"missed" json:"missed" oneof:"once skip all"`
 	// Grace is zero for no limit.
@@ -41,8 +41,8 @@ type Schedule struct {
 	MaySchedule bool `yaml:"may_schedule" json:"may_schedule,omitempty"`
 }
 
-// Fields are a flow's inputs as a person types them: a list or a map is JSON.
-type Fields map[string]string
+// FlowInputs are a flow's inputs as a person types them: a list or a map is JSON.
+type FlowInputs map[string]string
 
 // DefaultSchedule returns the settings that hold where a schedule says nothing.
 func DefaultSchedule() Schedule {
@@ -63,8 +63,8 @@ func (s *Schedule) Check(fault func(key, problem string)) {
 	if s.Session == "keep" && (s.Flow != "" || s.Overlap == "allow") {
 		fault("session", "a session can be kept only for a prompt whose runs do not overlap")
 	}
-	if len(s.OnlyIf) > 0 && (s.OnlyIf[0] == "" || len(strings.Join(s.OnlyIf, " ")) > MaxOnlyIf) {
-		fault("only_if", fmt.Sprintf("only_if must be a program and its arguments, in at most %d KiB", MaxOnlyIf>>10))
+	if len(s.OnlyIf) > 0 && (s.OnlyIf[0] == "" || len(strings.Join(s.OnlyIf, " ")) > MaxOnlyIfSize) {
+		fault("only_if", fmt.Sprintf("only_if must be a program and its arguments, in at most %d KiB", MaxOnlyIfSize>>10))
 	}
 }
 
@@ -116,8 +116,8 @@ func (d *decoder) schedule(p place, s *Schedule) {
 	d.object(p, reflect.ValueOf(s).Elem())
 }
 
-func (d *decoder) fields(p place) Fields {
-	fields := Fields{}
+func (d *decoder) fields(p place) FlowInputs {
+	fields := FlowInputs{}
 	if !d.is(p, yamlfile.Map) {
 		return nil
 	}

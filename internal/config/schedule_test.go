@@ -37,7 +37,7 @@ func TestScheduleFaults(t *testing.T) {
 		{whole + "  to: work/ann", "5:7 add it under channels"},
 		{whole + "  to: worc/ann\nchannels: {work: {kind: bot, token: '1:x'}}", `5:7 did you mean "work"?`},
 		{whole + "  only_if: git fetch && true", "5:12 shell operator"},
-		{whole + "  only_if: test " + strings.Repeat("x", config.MaxOnlyIf), "5:12 at most 16 KiB"},
+		{whole + "  only_if: test " + strings.Repeat("x", config.MaxOnlyIfSize), "5:12 at most 16 KiB"},
 		{"zone: Nowhere", "1:7 IANA"},
 	} {
 		_, err := load(t, c[0], "")
@@ -61,7 +61,7 @@ schedules:
 		once.Agent != "echo" || once.Missed != "all" || once.Overlap != "skip" || !slices.Equal(once.OnlyIf, []string{"test", "-s", "a b"}) {
 		t.Errorf("got %+v, at %s", once, at)
 	}
-	if want := (config.Fields{"branch": "main", "n": "3", "files": `["a",2,"2",{"b":true}]`}); review.Every != 24*time.Hour || !maps.Equal(review.Input, want) {
+	if want := (config.FlowInputs{"branch": "main", "n": "3", "files": `["a",2,"2",{"b":true}]`}); review.Every != 24*time.Hour || !maps.Equal(review.Input, want) {
 		t.Errorf("got %+v", review)
 	}
 }

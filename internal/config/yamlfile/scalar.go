@@ -10,8 +10,8 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// Bool reads true, yes, on, false, no or off, in any letter case.
-func Bool(text string) (bool, error) {
+// ParseBool reads true, yes, on, false, no or off, in any letter case.
+func ParseBool(text string) (bool, error) {
 	switch strings.ToLower(strings.TrimSpace(text)) {
 	case "true", "yes", "on":
 		return true, nil
@@ -21,8 +21,8 @@ func Bool(text string) (bool, error) {
 	return false, errors.New("must be true or false")
 }
 
-// Int reads a whole number. It is decimal even after a leading zero, and _ may group its digits.
-func Int(text string) (int, error) {
+// ParseInt reads a whole number. It is decimal even after a leading zero, and _ may group its digits.
+func ParseInt(text string) (int, error) {
 	n, err := strconv.Atoi(strings.ReplaceAll(strings.TrimSpace(text), "_", ""))
 	switch {
 	case errors.Is(err, strconv.ErrRange):
@@ -33,8 +33,8 @@ func Int(text string) (int, error) {
 	return n, nil
 }
 
-// Size parses a number of bytes such as 500MB, 1.5 GB or 10GiB. KB and K are 1,000 bytes, and KiB is 1,024.
-func Size(text string) (int64, error) {
+// ParseSize parses a number of bytes such as 500MB, 1.5 GB or 10GiB. KB and K are 1,000 bytes, and KiB is 1,024.
+func ParseSize(text string) (int64, error) {
 	text = strings.TrimSpace(text)
 	n, err := humanize.ParseBytes(text)
 	switch {
@@ -46,8 +46,8 @@ func Size(text string) (int64, error) {
 	return int64(n), nil
 }
 
-// Duration reads a length of time such as 500ms, 90s, 10m, 1h30m or 2d. A day is 24 hours.
-func Duration(text string) (time.Duration, error) {
+// ParseDuration reads a length of time such as 500ms, 90s, 10m, 1h30m or 2d. A day is 24 hours.
+func ParseDuration(text string) (time.Duration, error) {
 	const digits = "0123456789."
 	malformed := errors.New("must be a length of time such as 90s, 10m, 1h30m or 2d")
 	rest := strings.ToLower(strings.TrimSpace(text))

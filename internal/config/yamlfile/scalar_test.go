@@ -14,7 +14,7 @@ func TestDuration(t *testing.T) {
 		"90s": 90 * time.Second, "1h30m": 90 * time.Minute, "1h 30m": 90 * time.Minute, "1.5H": 90 * time.Minute,
 		"2d": 48 * time.Hour, "250ms": 250 * time.Millisecond, "10 minutes": 10 * time.Minute, "0s": 0,
 	} {
-		if got, err := yamlfile.Duration(text); got != want || err != nil {
+		if got, err := yamlfile.ParseDuration(text); got != want || err != nil {
 			t.Errorf("Duration(%q) = %v, %v", text, got, err)
 		}
 	}
@@ -22,7 +22,7 @@ func TestDuration(t *testing.T) {
 		"30": "needs a unit", "1.5": "needs a unit", "999999d": "too long",
 		"": "such as", "1h30": "such as", "-5s": "such as", "m": "such as", "1:30": "such as", "1,5h": "such as",
 	} {
-		if _, err := yamlfile.Duration(text); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := yamlfile.ParseDuration(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Duration(%q): got %v, want %s", text, err, want)
 		}
 	}

@@ -21,9 +21,9 @@ func ReadFile(file string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, MaxSize+1))
 }
 
-// Text decodes UTF-8 or UTF-16, with or without a byte order mark, and ends every line with "\n".
+// DecodeText decodes UTF-8 or UTF-16, with or without a byte order mark, and ends every line with "\n".
 // Other encodings cannot be told apart, so they are refused. The error is a Fault with no File.
-func Text(data []byte) (string, error) {
+func DecodeText(data []byte) (string, error) {
 	text, faults := decode(data)
 	if faults != nil {
 		return "", faults[0]

@@ -24,7 +24,7 @@ func TestTextReadsWhatEditorsSave(t *testing.T) {
 		for _, ending := range []string{"\n", "\r\n", "\r"} {
 			text := mark + strings.ReplaceAll(clean, "\n", ending)
 			for _, data := range []string{text, inUTF16(text, binary.LittleEndian), inUTF16(text, binary.BigEndian)} {
-				if got, err := yamlfile.Text([]byte(data)); got != clean || err != nil {
+				if got, err := yamlfile.DecodeText([]byte(data)); got != clean || err != nil {
 					t.Errorf("Text(%q) = %q, %v", data, got, err)
 				}
 			}
@@ -42,7 +42,7 @@ func TestTextSaysWhereAndWhyNot(t *testing.T) {
 		"\xff\xfea\x00\x3d\xd8b\x00":    "1:2: the UTF-16 text breaks off",
 		"a: 1\nb: x\x00":                "2:5: control character U+0000",
 	} {
-		if _, err := yamlfile.Text([]byte(data)); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if _, err := yamlfile.DecodeText([]byte(data)); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("Text(%q): got %v, want %s", data, err, want)
 		}
 	}

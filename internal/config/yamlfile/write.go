@@ -126,7 +126,7 @@ func scalarText(n *Node, inBrackets bool) string {
 
 // looksTyped reports whether some reader of YAML would take unquoted text for a number, a boolean or null.
 func looksTyped(text string) bool {
-	if _, err := Bool(text); err == nil && text == strings.TrimSpace(text) || text == "~" || strings.EqualFold(text, "null") {
+	if _, err := ParseBool(text); err == nil && text == strings.TrimSpace(text) || text == "~" || strings.EqualFold(text, "null") {
 		return true
 	}
 	return strings.ContainsAny(text, "0123456789") && strings.Trim(text, "0123456789.eE+-_") == ""

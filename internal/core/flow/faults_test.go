@@ -11,7 +11,7 @@ import (
 )
 
 // around has two agents, a channel, and published flows that use each other.
-func around() Surroundings {
+func around() CheckEnv {
 	published := map[string]string{
 		"greet": `{inputs: {required: [who, tone], properties: {who: {type: string}, tone: {default: warm}}},
 			outputs: {properties: {text: {type: string}}}, steps: [{id: a, set: 1}]}`,
@@ -22,7 +22,7 @@ func around() Surroundings {
 	for i := 1; i <= MaxUseDepth; i++ {
 		published[fmt.Sprint("deep", i)] = fmt.Sprintf("steps: [{id: a, use: deep%d}]", i-1)
 	}
-	s := Surroundings{Agents: map[string][]string{"coder": {"read"}, "writer": {"read", "write"}}, Channels: []string{"work"}}
+	s := CheckEnv{Agents: map[string][]string{"coder": {"read"}, "writer": {"read", "write"}}, Channels: []string{"work"}}
 	s.Published = func(name string, version int) (*Flow, error) {
 		if published[name] == "" || version > 2 {
 			return nil, ErrNotPublished

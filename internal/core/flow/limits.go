@@ -28,8 +28,8 @@ const (
 	MaxRetry = 100
 	// MaxConcurrency bounds concurrency, in limits and on a for step.
 	MaxConcurrency = 256
-	// MaxStarted bounds steps in limits, and max on an until step.
-	MaxStarted = 1_000_000
+	// MaxStepLimit bounds steps in limits, and max on an until step.
+	MaxStepLimit = 1_000_000
 )
 
 // The limits of expressions.

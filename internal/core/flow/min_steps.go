@@ -3,7 +3,7 @@ package flow
 import "slices"
 
 // minSteps returns the fewest steps and loop passes that a run starts if the given steps succeed. To avoid an
-// overflow, it counts only to just above MaxStarted.
+// overflow, it counts only to just above MaxStepLimit.
 func minSteps(steps []*Step) (total int) {
 	for _, step := range steps {
 		mayEnd := !walk([]*Step{step}, func(inner *Step) bool {
@@ -13,7 +13,7 @@ func minSteps(steps []*Step) (total int) {
 		if mayEnd { // The rest of this step, and the steps after it, may never start.
 			return total + 1
 		}
-		total = min(total+1+minInnerSteps(step.Action), MaxStarted+1)
+		total = min(total+1+minInnerSteps(step.Action), MaxStepLimit+1)
 	}
 	return total
 }

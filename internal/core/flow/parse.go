@@ -9,8 +9,8 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// Surroundings are what a flow may name outside its file.
-type Surroundings struct {
+// CheckEnv are what a flow may name outside its file.
+type CheckEnv struct {
 	// Agents maps each enabled agent to its effects. Nil skips the checks of agents.
 	Agents map[string][]string
 	// Channels are the configured channels. Nil skips the checks of channels.
@@ -29,17 +29,17 @@ var ErrNotPublished = errors.New("not published")
 // Parse reads a flow, and checks all that needs no knowledge from outside the file. The error is a
 // yamlfile.Faults with every fault.
 func Parse(file string, data []byte) (*Flow, error) {
-	return Load(file, data, Surroundings{})
+	return Load(file, data, CheckEnv{})
 }
 
 // Load is Parse that also checks the flow against its surroundings and sets each Use.Flow. The
 // error is a yamlfile.Faults, unless Published itself failed.
-func Load(file string, data []byte, around Surroundings) (*Flow, error) {
+func Load(file string, data []byte, around CheckEnv) (*Flow, error) {
 	root, faults := yamlfile.Parse(file, data)
 	if root == nil {
 		return nil, faults.Err()
 	}
-	text, _ := yamlfile.Text(data) // it has just been parsed
+	text, _ := yamlfile.DecodeText(data) // it has just been parsed
 	p := &parser{
 		file: file, lines: splitLines(text), around: around, faults: faults,
 		flow:     &Flow{ByID: map[string]*Step{}, Limits: Limits{Concurrency: DefaultConcurrency, Steps: DefaultSteps}},
@@ -75,7 +75,7 @@ type node = yamlfile.Node
 type parser struct {
 	file   string
 	lines  [][]rune
-	around Surroundings
+	around CheckEnv
 
 	flow     *Flow
 	written  map[*Step]written
@@ -132,7 +132,7 @@ func (p *parser) top(n *node) {
 	f.Resources = p.resources(n.Get("resources"))
 	if limits := n.Get("limits"); p.object(limits, "limits", limitKeys) {
 		f.Limits.Concurrency = p.number(limits, "concurrency", 1, MaxConcurrency, DefaultConcurrency)
-		f.Limits.Steps = p.number(limits, "steps", 1, MaxStarted, DefaultSteps)
+		f.Limits.Steps = p.number(limits, "steps", 1, MaxStepLimit, DefaultSteps)
 	}
 	f.Steps = p.body(p.need(n, "a flow", "steps"), "steps", place{})
 	f.Finally = p.steps(n.Get("finally"), "finally", place{finally: true})

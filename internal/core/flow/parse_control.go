@@ -115,5 +115,5 @@ func (p *parser) itemName(n *node) string {
 // passes reads the max of an until step.
 func (p *parser) passes(n *node) int {
 	p.need(n, "an until step", "max")
-	return p.number(n, "max", 1, MaxStarted, 1)
+	return p.number(n, "max", 1, MaxStepLimit, 1)
 }

@@ -87,7 +87,7 @@ func setting[T any](p *parser, n *node, key string, read func(string) (T, error)
 }
 
 func (p *parser) number(n *node, key string, least, most, otherwise int) int {
-	number, ok := setting(p, n, key, yamlfile.Int)
+	number, ok := setting(p, n, key, yamlfile.ParseInt)
 	if !ok {
 		return otherwise
 	}
@@ -98,7 +98,7 @@ func (p *parser) number(n *node, key string, least, most, otherwise int) int {
 }
 
 func (p *parser) duration(n *node, key string, otherwise time.Duration) time.Duration {
-	length, ok := setting(p, n, key, yamlfile.Duration)
+	length, ok := setting(p, n, key, yamlfile.ParseDuration)
 	if !ok {
 		return otherwise
 	}

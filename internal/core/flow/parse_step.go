@@ -80,7 +80,7 @@ func (p *parser) step(n *node, step *Step) {
 	} else if n.Get("backoff") != nil {
 		p.fault(keyOf(n, "backoff"), "backoff is the wait before a retry; add retry")
 	}
-	if repeatable, ok := setting(p, n, "repeatable", yamlfile.Bool); ok {
+	if repeatable, ok := setting(p, n, "repeatable", yamlfile.ParseBool); ok {
 		step.Repeatable = &repeatable
 	}
 	step.Action = p.action(n, step)

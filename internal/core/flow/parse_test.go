@@ -101,7 +101,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 func TestAFailedLookupIsNoFault(t *testing.T) {
 	t.Parallel()
 	broken := errors.New("the disk is gone")
-	_, err := Load("a.yaml", []byte("steps: [{id: a, use: b}]"), Surroundings{Published: func(string, int) (*Flow, error) { return nil, broken }})
+	_, err := Load("a.yaml", []byte("steps: [{id: a, use: b}]"), CheckEnv{Published: func(string, int) (*Flow, error) { return nil, broken }})
 	if !errors.Is(err, broken) {
 		t.Errorf("got %v", err)
 	}
@@ -182,6 +182,6 @@ func BenchmarkParse(b *testing.B) {
 
 func TestAStoredFlowStillLoadsWithALikelyTypingMistake(t *testing.T) {
 	t.Parallel()
-	_, err := Load("a.yaml", []byte("steps: [{id: a, run: [echo, 你好，世界]}]"), Surroundings{Stored: true})
+	_, err := Load("a.yaml", []byte("steps: [{id: a, run: [echo, 你好，世界]}]"), CheckEnv{Stored: true})
 	equal(t, "error", err, nil)
 }

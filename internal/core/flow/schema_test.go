@@ -94,16 +94,16 @@ func TestFromText(t *testing.T) {
 func TestInputs(t *testing.T) {
 	t.Parallel()
 	schema := schemaOf(`{"properties":{"code":{"type":"string"},"count":{"type":"integer"},"tags":{"type":"array"},"free":{}}}`)
-	equal(t, "converted", outcome(schema.Inputs(map[string]string{"code": "007", "count": "3", "tags": `["a"]`, "free": "1"})),
+	equal(t, "converted", outcome(schema.ParseInputs(map[string]string{"code": "007", "count": "3", "tags": `["a"]`, "free": "1"})),
 		`{"code":"007","count":3,"free":"1","tags":["a"]}`)
-	equal(t, "refused", outcome(schema.Inputs(map[string]string{"cuont": "3", "tags": "a"})),
+	equal(t, "refused", outcome(schema.ParseInputs(map[string]string{"cuont": "3", "tags": "a"})),
 		"!unknown input \"cuont\"; did you mean \"count\"?\ninput tags must be array, not \"a\"")
 }
 
 func TestNilSchema(t *testing.T) {
 	t.Parallel()
 	var none *Schema
-	equal(t, "results", []any{none.Check(1), must(none.WithDefaults(nil)), must(none.Find("1")), must(none.FromText("1")), must(none.Inputs(map[string]string{"a": "007"}))},
+	equal(t, "results", []any{none.Check(1), must(none.WithDefaults(nil)), must(none.Find("1")), must(none.FromText("1")), must(none.ParseInputs(map[string]string{"a": "007"}))},
 		[]any{nil, nil, "1", "1", map[string]any{"a": "007"}})
 }
 

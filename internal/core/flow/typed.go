@@ -25,10 +25,10 @@ func (s *Schema) FromText(text string) (any, error) {
 	return data, nil
 }
 
-// Inputs converts KEY=VALUE pairs by the type of each property, and refuses a key that the schema
+// ParseInputs converts KEY=VALUE pairs by the type of each property, and refuses a key that the schema
 // does not list. A value with no stated type stays text. Defaults and missing keys are left to
 // WithDefaults and Check.
-func (s *Schema) Inputs(pairs map[string]string) (map[string]any, error) {
+func (s *Schema) ParseInputs(pairs map[string]string) (map[string]any, error) {
 	var problems []error
 	b := newBudget()
 	object, input := s.shape(), make(map[string]any, len(pairs))

@@ -50,7 +50,7 @@ func load(t *testing.T, source string, subflows map[string]string) *flow.Flow {
 
 func loadNamed(t *testing.T, name, source string, subflows map[string]string) *flow.Flow {
 	t.Helper()
-	f, err := flow.Load(name+".yaml", []byte(source), flow.Surroundings{Published: func(name string, _ int) (*flow.Flow, error) {
+	f, err := flow.Load(name+".yaml", []byte(source), flow.CheckEnv{Published: func(name string, _ int) (*flow.Flow, error) {
 		return loadNamed(t, name, subflows[name], subflows), nil
 	}})
 	if err != nil {

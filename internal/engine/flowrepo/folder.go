@@ -59,7 +59,7 @@ func (f *Folder) Read(name string) (Draft, error) {
 	if err != nil {
 		return draft, err
 	}
-	if draft.Source, err = yamlfile.Text(data); err != nil {
+	if draft.Source, err = yamlfile.DecodeText(data); err != nil {
 		_, faults := yamlfile.Parse(draft.Path, data)
 		return draft, faults.Err()
 	}
@@ -86,7 +86,7 @@ func (f *Folder) read(name string) (draft Draft, data []byte, err error) {
 // draft. It keeps the file's mode, CRLF line endings and UTF-8 byte order mark. A flow with faults can be
 // saved.
 func (f *Folder) Save(name, source, revision string) (Draft, error) {
-	if _, err := yamlfile.Text([]byte(source)); err != nil {
+	if _, err := yamlfile.DecodeText([]byte(source)); err != nil {
 		return Draft{}, run.Refuse(run.ErrInvalid, "the text cannot be saved as a flow: %v", err)
 	}
 	f.mu.Lock()

@@ -26,7 +26,7 @@ const maxCached = 256
 // A Repo holds the stored flows of one data directory. It is safe for concurrent use.
 type Repo struct {
 	store    *store.Store
-	checkEnv func() flow.Surroundings
+	checkEnv func() flow.CheckEnv
 
 	mu    sync.Mutex
 	cache map[string]*flow.Flow // by program id
@@ -55,12 +55,12 @@ func (e Entry) OutputSchema() *flow.Schema {
 }
 
 // New returns a Repo that checks flows against the agents and channels that checkEnv returns.
-func New(s *store.Store, checkEnv func() flow.Surroundings) *Repo {
+func New(s *store.Store, checkEnv func() flow.CheckEnv) *Repo {
 	return &Repo{store: s, checkEnv: checkEnv, cache: map[string]*flow.Flow{}}
 }
 
 // CheckEnv returns the current agents and channels, against which flows are checked.
-func (r *Repo) CheckEnv() flow.Surroundings { return r.checkEnv() }
+func (r *Repo) CheckEnv() flow.CheckEnv { return r.checkEnv() }
 
 // Check parses and validates a flow's source. Faults in the source are returned as yamlfile.Faults.
 func (r *Repo) Check(file, source string) (*flow.Flow, error) {
@@ -155,7 +155,7 @@ func (r *Repo) compile(file, source string) (*flow.Flow, store.Program, error) {
 	if err != nil {
 		return nil, program, err
 	}
-	if program.Source, err = yamlfile.Text([]byte(source)); err != nil {
+	if program.Source, err = yamlfile.DecodeText([]byte(source)); err != nil {
 		return nil, program, err
 	}
 	content, err := json.Marshal([]any{f.Name, program.Source, program.Uses})
@@ -177,7 +177,7 @@ func (r *Repo) Program(id string) (*flow.Flow, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, err = flow.Load(program.File, []byte(program.Source), flow.Surroundings{
+	f, err = flow.Load(program.File, []byte(program.Source), flow.CheckEnv{
 		Stored: true,
 		Published: func(name string, number int) (*flow.Flow, error) {
 			return r.Program(program.Uses[useKey(name, number)])

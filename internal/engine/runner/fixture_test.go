@@ -58,7 +58,7 @@ func newFixture(t testing.TB, dir string, coder agent.Agent) *fixture {
 	must(t, err)
 	procs, err := proc.Open(filepath.Join(dir, "processes"), 0)
 	must(t, err)
-	f := &fixture{t: t, dir: dir, store: ledger, library: flowrepo.New(ledger, func() flow.Surroundings { return flow.Surroundings{} })}
+	f := &fixture{t: t, dir: dir, store: ledger, library: flowrepo.New(ledger, func() flow.CheckEnv { return flow.CheckEnv{} })}
 	f.Runner = New(Parts{
 		Store: ledger, Procs: procs, Outbox: noOutbox{}, Redactor: redact.New(secret), Log: slog.New(slog.DiscardHandler),
 		Program: f.library.Program, Workspace: dir,

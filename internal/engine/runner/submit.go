@@ -62,7 +62,7 @@ func (r *Request) UseFlow(from *flowrepo.Repo, name string, fields map[string]st
 	}
 	r.Agent, r.Prompt = "", ""
 	r.Flow, r.Version, r.Program = entry.Flow, entry.Version, entry.Program
-	if r.Input, err = entry.Flow.Inputs.Inputs(fields); err != nil {
+	if r.Input, err = entry.Flow.Inputs.ParseInputs(fields); err != nil {
 		return run.Refuse(run.ErrInvalid, "the input does not fit flow %s: %v", entry.Flow.Name, err)
 	}
 	return nil

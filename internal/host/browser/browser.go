@@ -77,7 +77,7 @@ func New(procs *proc.Supervisor, log *slog.Logger) *Browser {
 func (b *Browser) Configure(settings config.Browser, ownPort int) {
 	r := &rules{ownPort: ownPort}
 	for _, entry := range settings.Allow {
-		if allowed, err := config.ParseAllowed(entry); err == nil {
+		if allowed, err := config.ParseAllowedAddress(entry); err == nil {
 			r.allow = append(r.allow, allowed)
 		}
 	}

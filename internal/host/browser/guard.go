@@ -26,12 +26,12 @@ const attemptTimeout = 4 * time.Second
 
 // rules say which connections may be made.
 type rules struct {
-	allow   []config.Allowed
+	allow   []config.AllowedAddress
 	ownPort int
 }
 
 func (r *rules) isListed(host string, port uint16) bool {
-	return slices.Contains(r.allow, config.Allowed{Host: host, Port: port})
+	return slices.Contains(r.allow, config.AllowedAddress{Host: host, Port: port})
 }
 
 // blockReason returns why a connection is not allowed, or "" if it is allowed. machine lists this machine's
@@ -49,7 +49,7 @@ func (r *rules) blockReason(to netip.AddrPort, machine []netip.Addr) string {
 	// Ports 80 and 443 are exceptions, because blocking them would block the whole web.
 	case int(port) == r.ownPort && (kind != "" || port != 80 && port != 443):
 		return "on Errand's own port"
-	case slices.ContainsFunc(r.allow, func(a config.Allowed) bool { return a.Range.Contains(address) }):
+	case slices.ContainsFunc(r.allow, func(a config.AllowedAddress) bool { return a.Range.Contains(address) }):
 		return ""
 	}
 	return kind

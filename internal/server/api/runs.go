@@ -143,7 +143,7 @@ func (h runs) request(by identity.Principal, body client.RunRequest) (request ru
 	}
 	request.Flow, request.Version, request.Program = entry.Flow, entry.Version, entry.Program
 	if body.Fields != nil {
-		request.Input, err = entry.Flow.Inputs.Inputs(body.Fields)
+		request.Input, err = entry.Flow.Inputs.ParseInputs(body.Fields)
 	} else {
 		request.Input, err = flow.Decode(body.Input)
 	}

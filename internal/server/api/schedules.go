@@ -82,7 +82,7 @@ func (h schedules) add(ctx context.Context, in *struct{ Body client.ScheduleRequ
 			continue
 		}
 		var err error
-		if *span.into, err = yamlfile.Duration(span.text); err != nil {
+		if *span.into, err = yamlfile.ParseDuration(span.text); err != nil {
 			return nil, run.Refuse(run.ErrInvalid, "%s %v", span.key, err)
 		}
 	}

@@ -89,7 +89,7 @@ func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 		var err error
 		f.Store, err = store.Open(dir)
 		must(t, err)
-		f.Library = flowrepo.New(f.Store, func() flow.Surroundings { return flow.Surroundings{} })
+		f.Library = flowrepo.New(f.Store, func() flow.CheckEnv { return flow.CheckEnv{} })
 		f.Files = blob.New(filepath.Join(dir, "files"), nil, nil)
 		f.Runner = runner.New(runner.Parts{
 			Store: f.Store, Outbox: noOutbox{}, Files: f.Files, Redactor: redact.New(), Log: slog.New(slog.DiscardHandler),

@@ -65,7 +65,7 @@ func readsAs(kind, when string) bool {
 	case "at":
 		_, err = schedule.ParseTime(when, time.UTC)
 	default:
-		_, err = yamlfile.Duration(when)
+		_, err = yamlfile.ParseDuration(when)
 	}
 	return err == nil
 }

@@ -89,7 +89,7 @@ func (v *request) addSchedule(kind, args string) (Outcome, error) {
 		return reply(v.phrases.Refused + "\n" + markdown.CodeBlock(err.Error()) + "\n\n" + v.phrases.ScheduleHelp)
 	}
 	if target := v.answerer(); target.Flow != "" {
-		spec.Flow, spec.Input = target.Flow, config.Fields{"text": text}
+		spec.Flow, spec.Input = target.Flow, config.FlowInputs{"text": text}
 	} else {
 		spec.Agent, spec.Prompt = target.Agent, text
 	}

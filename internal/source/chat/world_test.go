@@ -126,8 +126,8 @@ func (w *world) start() {
 	w.store, err = store.Open(w.data)
 	w.must(err)
 	redactor := redact.New(w.config.Secrets...)
-	flows := flowrepo.New(w.store, func() flow.Surroundings {
-		return flow.Surroundings{Agents: map[string][]string{"main": {"read"}}, Channels: []string{"work", "home"}}
+	flows := flowrepo.New(w.store, func() flow.CheckEnv {
+		return flow.CheckEnv{Agents: map[string][]string{"main": {"read"}}, Channels: []string{"work", "home"}}
 	})
 	w.outbox = delivery.New(w.store, quiet)
 	w.flows, w.access = flows, access.New(w.store)

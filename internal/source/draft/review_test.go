@@ -24,9 +24,9 @@ func newDrafter(t *testing.T, published ...string) *Drafter {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { db.Close() })
-	env := flow.Surroundings{Agents: map[string][]string{"reader": {"read"}, "coder": {"read", "write", "command"}}}
+	env := flow.CheckEnv{Agents: map[string][]string{"reader": {"read"}, "coder": {"read", "write", "command"}}}
 	d := &Drafter{
-		Flows:  flowrepo.New(db, func() flow.Surroundings { return env }),
+		Flows:  flowrepo.New(db, func() flow.CheckEnv { return env }),
 		Drafts: flowrepo.NewFolder(t.TempDir()), Channels: func() []string { return []string{"work"} },
 	}
 	for i := 0; i < len(published); i += 2 {

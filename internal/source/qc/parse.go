@@ -15,7 +15,7 @@ import (
 )
 
 func parse(file string, data []byte, now time.Time) (*Plan, error) {
-	text, _ := yamlfile.Text(data) // yamlfile.Parse reports decoding errors.
+	text, _ := yamlfile.DecodeText(data) // yamlfile.Parse reports decoding errors.
 	if line := commentInJSON(text); line > 0 {
 		return nil, yamlfile.Faults{{File: file, Line: line, Column: 1, Problem: "JSON has no comments; remove this line, or begin it with #"}}
 	}
@@ -149,7 +149,7 @@ func (p *parser) timeout(n *node) time.Duration {
 	if !p.hasKind(n, yamlfile.Scalar, "timeout") {
 		return defaultTimeout
 	}
-	length, err := yamlfile.Duration(n.Text)
+	length, err := yamlfile.ParseDuration(n.Text)
 	if err != nil {
 		p.fault(n, "timeout %v", err)
 	} else if length < time.Millisecond {

@@ -31,7 +31,7 @@ func ParseTiming(kind, when, zoneName string, zone *time.Location) (spec config.
 	case "at":
 		at, err = ParseTime(when, zone)
 	default:
-		if span, err = yamlfile.Duration(when); err == nil && span < time.Second {
+		if span, err = yamlfile.ParseDuration(when); err == nil && span < time.Second {
 			err = errors.New("must be at least 1s")
 		}
 		if kind == "in" {

@@ -118,7 +118,7 @@ func (w *world) boot() {
 	procs, err := proc.Open(filepath.Join(w.data, "processes"), 0)
 	must(w.t, err)
 	log, ledger := slog.New(slog.DiscardHandler), w.store
-	w.library = flowrepo.New(ledger, func() flow.Surroundings { return flow.Surroundings{} })
+	w.library = flowrepo.New(ledger, func() flow.CheckEnv { return flow.CheckEnv{} })
 	w.access = access.New(ledger)
 	w.runner = w.newRunner(procs)
 	w.Scheduler = schedule.New(schedule.Parts{
