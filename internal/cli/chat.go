@@ -102,7 +102,7 @@ func readToken(name string) (string, error) {
 	return token, nil
 }
 
-// run checks the server, the conversation's name and the agent, and then starts the chat. The checks come
+// start checks the server, the conversation's name and the agent, and then starts the chat. The checks come
 // first because errors cannot be printed after the terminal UI has taken the screen.
 func (c *chatSession) start(ctx context.Context, api *client.Client, dial reconnect.DialFunc) (err error) {
 	c.conversation = cmp.Or(c.conversation, tui.NewConversationName())

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
 	"time"
 
 	"errand/internal/app"
@@ -124,21 +125,8 @@ func (c *connection) close(ctx context.Context, in *invocation) error {
 	if c.embedded == nil {
 		return nil
 	}
-	ctx, cancel := in.untilInterrupted(ctx)
-	defer cancel()
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
 	c.embedded.AwaitClients(ctx, func() { fmt.Fprintln(in.progress, "Waiting for another command that is using this one's server.") })
 	return c.embedded.Close()
-}
-
-// untilInterrupted returns a context that the next Ctrl-C cancels.
-func (in *invocation) untilInterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		select {
-		case <-in.interrupts:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, cancel
 }

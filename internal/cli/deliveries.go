@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -43,17 +43,13 @@ func sendCommand(in *invocation) *cobra.Command {
 // upload uploads the files at the given paths and returns their ids.
 func (c *connection) upload(ctx context.Context, paths []string) (ids []string, err error) {
 	for _, path := range paths {
-		if info, err := os.Stat(path); err != nil {
-			return nil, usageError{err}
-		} else if info.IsDir() || info.Size() > blob.MaxSize {
+		if info, err := os.Stat(path); err == nil && (info.IsDir() || info.Size() > blob.MaxSize) {
 			return nil, usagef("%s is a folder, or over the limit of %d MiB", path, blob.MaxSize>>20)
 		}
-		content, err := os.Open(path)
-		if err != nil {
+		file, err := c.UploadFile(ctx, path)
+		if _, isPathError := errors.AsType[*fs.PathError](err); isPathError {
 			return nil, usageError{err}
 		}
-		file, err := c.Upload(ctx, filepath.Base(path), content)
-		content.Close()
 		if err != nil {
 			return nil, err
 		}

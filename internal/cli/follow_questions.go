@@ -76,12 +76,12 @@ func (f *follower) handleLine(ctx context.Context, line string, more bool) {
 	}
 	f.progress.markLineEnded()
 	q := f.questions[0]
-	usable := strings.TrimSpace(line) != ""
+	valid := strings.TrimSpace(line) != ""
 	if q.Kind != "ask" {
 		line = parseDecision(line)
-		usable = line == "allow" || line == "deny" || line == "allow_run" && q.Kind == "permission"
+		valid = line == "allow" || line == "deny" || line == "allow_run" && q.Kind == "permission"
 	}
-	if usable {
+	if valid {
 		_, err := f.api.Answer(ctx, q.ID, line)
 		if err == nil {
 			f.removeQuestion(ctx, q.ID)

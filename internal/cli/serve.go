@@ -38,11 +38,10 @@ func serveCommand(in *invocation) *cobra.Command {
 			}
 		}
 
-		in.catchInterrupts()
 		// A log that nobody reads must not end the server. The signal is caught, because children would inherit an ignored one.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-		ctx, cancel := in.untilInterrupted(ctx)
-		defer cancel()
+		ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+		defer stop()
 		server, err := startServer(ctx, options, false)
 		if err != nil {
 			return err

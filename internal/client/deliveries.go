@@ -5,6 +5,8 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strconv"
 	"time"
 )
@@ -40,6 +42,16 @@ type SendRequest struct {
 // Upload stores a file for a week.
 func (c *Client) Upload(ctx context.Context, name string, content io.Reader) (File, error) {
 	return call[File](ctx, c, http.MethodPost, "/api/files?name="+url.QueryEscape(name), content)
+}
+
+// UploadFile uploads a local file under its base name.
+func (c *Client) UploadFile(ctx context.Context, path string) (File, error) {
+	content, err := os.Open(path)
+	if err != nil {
+		return File{}, err
+	}
+	defer content.Close()
+	return c.Upload(ctx, filepath.Base(path), content)
 }
 
 // Send sends a message to a chat, and waits a limited time for its deliveries to finish.

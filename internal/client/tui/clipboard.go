@@ -27,13 +27,13 @@ const (
 // newCopyPicker lists the answers, from the visible ones back to the oldest, each with its code blocks.
 func newCopyPicker(s *session, env tea.EnvMsg, from *transcript.Transcript) *picker {
 	var items []menuItem
-	offer := func(label, text string) {
+	addItem := func(label, text string) {
 		items = append(items, menuItem{label: cells.Plain.Line(label), detail: cells.Preview(text), onSelect: func() { copyText(s, env, text) }})
 	}
 	for answer := range from.Answers() {
-		offer("answer", answer.Source())
+		addItem("answer", answer.Source())
 		for _, code := range answer.Code() {
-			offer("  "+cmp.Or(code.Language, "code"), code.Text)
+			addItem("  "+cmp.Or(code.Language, "code"), code.Text)
 		}
 		if len(items) >= maxCopyChoices {
 			break

@@ -47,7 +47,7 @@ type outgoingMessage struct {
 
 // openConversation opens a conversation. If answerer is empty, the conversation keeps its current answerer.
 func openConversation(s *session, composer *composer, name, answerer string) *conversation {
-	c := &conversation{runView: newThread(s), composer: composer, name: name, answerer: answerer, answererPending: answerer != ""}
+	c := &conversation{runView: newRunView(s), composer: composer, name: name, answerer: answerer, answererPending: answerer != ""}
 	c.loadAnswerer()
 	c.loadPage()
 	return c
@@ -90,7 +90,8 @@ func (c *conversation) showPage(page client.Page[client.Run]) {
 	var prompts []string
 	for _, run := range page.Items {
 		turn := c.Prepend(transcript.Prompt(run))
-		turn.Run, c.hasRuns, prompts = run, true, append(prompts, run.Prompt)
+		turn.Run, c.hasRuns = run, true
+		prompts = append(prompts, run.Prompt)
 		turn.AddFiles(run.Files)
 		if run.Settled() && run.Status != "interrupted" {
 			turn.Finish(run)

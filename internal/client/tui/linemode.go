@@ -34,8 +34,8 @@ func RunLines(ctx context.Context, conn *reconnect.Conn, conversation string, in
 			}
 		}
 	}()
-	for unread := lines; unread != nil || r.activeRuns > 0; {
-		next := unread
+	for remaining := lines; remaining != nil || r.activeRuns > 0; {
+		next := remaining
 		if r.activeRuns > 0 && len(r.openQuestions) == 0 {
 			next = nil
 		}
@@ -43,7 +43,7 @@ func RunLines(ctx context.Context, conn *reconnect.Conn, conversation string, in
 		select {
 		case line, more := <-next:
 			if !more {
-				unread = nil
+				remaining = nil
 			} else if strings.TrimSpace(line) != "" {
 				err = r.send(ctx, line)
 			}

@@ -65,7 +65,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.handleWheel(msg.Button)
 	case tea.MouseClickMsg:
 		if m.picker == nil && msg.Button == tea.MouseLeft {
-			m.view().Toggle(msg.Y)
+			m.activeView().Toggle(msg.Y)
 		}
 	case tea.WindowSizeMsg:
 		m.layout.Width, m.height = msg.Width, msg.Height
@@ -80,17 +80,17 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 	}
 	if m.picker == nil {
-		m.prompt.show(m.view().question())
+		m.prompt.show(m.activeView().question())
 	} else {
 		m.prompt.show(nil)
 	}
 	m.conversation.prefetch()
-	m.spinner.tick(m.session, m.picker == nil && m.view().current() != nil && m.prompt.question == nil)
+	m.spinner.tick(m.session, m.picker == nil && m.activeView().current() != nil && m.prompt.question == nil)
 	return m, m.takePendingCmds()
 }
 
 // activeView returns the runView that is on the screen, or behind the picker.
-func (m *model) view() *runView {
+func (m *model) activeView() *runView {
 	if m.watched != nil {
 		return m.watched
 	}
@@ -138,7 +138,7 @@ func (m *model) handleGlobalKey(key string) bool {
 	case "ctrl+r":
 		m.setPicker(newRunPicker(m.session, m.watch))
 	case "ctrl+y":
-		m.setPicker(newCopyPicker(m.session, m.env, m.view().Transcript))
+		m.setPicker(newCopyPicker(m.session, m.env, m.activeView().Transcript))
 	case "f1":
 		m.setPicker(newHelpPicker(m.session))
 	case "ctrl+l":
@@ -187,7 +187,7 @@ func (m *model) handleRunKey(key string) {
 
 // handleScrollKey reports whether the key scrolled or unfolded the transcript.
 func (m *model) handleScrollKey(key string) bool {
-	view := m.view()
+	view := m.activeView()
 	switch {
 	case key == "pgup":
 		view.ScrollPages(-1)
@@ -210,7 +210,7 @@ func (m *model) handleWheel(button tea.MouseButton) {
 	by := map[tea.MouseButton]int{tea.MouseWheelUp: -1, tea.MouseWheelDown: 1}[button]
 	m.conversation.loadAll = false
 	if m.picker == nil {
-		m.view().Scroll(by * wheelLines)
+		m.activeView().Scroll(by * wheelLines)
 		return
 	}
 	m.picker.menu.move(by)

@@ -16,8 +16,8 @@ const runsRefreshInterval = time.Second
 
 func toMenuItems[T any](page client.Page[T], show func(T) menuItem) client.Page[menuItem] {
 	items := client.Page[menuItem]{Next: page.Next}
-	for _, one := range page.Items {
-		items.Items = append(items.Items, show(one))
+	for _, value := range page.Items {
+		items.Items = append(items.Items, show(value))
 	}
 	return items
 }
@@ -48,9 +48,9 @@ func newRunPicker(s *session, open func(id string)) *picker {
 	return newPicker(s, "Runs").withLoader(func(ctx context.Context, api *client.Client, cursor string) (client.Page[menuItem], error) {
 		page, err := api.Runs(ctx, "", cursor, listPageSize)
 		return toMenuItems(page, func(r client.Run) menuItem {
-			sign := transcript.StatusSymbol(r.Status)
+			symbol := transcript.StatusSymbol(r.Status)
 			return menuItem{
-				key: r.ID, label: cells.Line{sign, sign.Style.Span(fmt.Sprintf(" %-11s ", r.Status)), cells.Plain.Span(cmp.Or(r.Flow, r.Agent))},
+				key: r.ID, label: cells.Line{symbol, symbol.Style.Span(fmt.Sprintf(" %-11s ", r.Status)), cells.Plain.Span(cmp.Or(r.Flow, r.Agent))},
 				detail:   fmt.Sprintf("%s  %s  %s", formatTime(r.Created), cmp.Or(r.Chat, r.Schedule, r.Source), cells.Preview(cmp.Or(r.Prompt, r.Error))),
 				onSelect: func() { open(r.ID) },
 			}

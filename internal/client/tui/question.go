@@ -32,7 +32,8 @@ func (p *questionPrompt) show(q *transcript.Question) {
 	if q == p.question {
 		return
 	}
-	p.question, p.ready, p.schema, p.generation = q, false, "", p.generation+1
+	p.question, p.ready, p.schema = q, false, ""
+	p.generation++
 	if q == nil {
 		return
 	}

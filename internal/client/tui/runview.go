@@ -26,7 +26,7 @@ type runView struct {
 	stopping map[string]bool
 }
 
-func newThread(s *session) *runView {
+func newRunView(s *session) *runView {
 	v := &runView{session: s, Transcript: transcript.New(), stopping: map[string]bool{}}
 	v.ctx, v.close = context.WithCancel(s.ctx)
 	return v
@@ -115,7 +115,7 @@ func (v *runView) question() *transcript.Question {
 
 // watchRun returns a view of one run, starting from its first event.
 func watchRun(s *session, id string) *runView {
-	v := newThread(s)
+	v := newRunView(s)
 	request(v.ctx, s, func(api *client.Client) (client.Run, error) { return api.Run(v.ctx, id) }, func(run client.Run) {
 		turn := v.Append(transcript.Prompt(run))
 		turn.Run = run

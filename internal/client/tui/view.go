@@ -63,7 +63,7 @@ func (m *model) runScreen() (lines []cells.Line, cursor *tea.Cursor) {
 		footer = m.footer(m.conversation.title(), "f1 keys", "ctrl+t conversations", "ctrl+r runs", "ctrl+y copy", "ctrl+o unfold")
 	}
 	above := slices.Concat(m.prompt.view(m.layout, max(2, m.height/3), m.hasDraft()), completions)
-	lines = m.view().View(m.layout, max(0, m.height-1-len(above)-len(editor)-len(footer)))
+	lines = m.activeView().View(m.layout, max(0, m.height-1-len(above)-len(editor)-len(footer)))
 	if m.watched == nil && m.conversation.Empty() && !m.conversation.loading && len(lines) > 1 {
 		copy(lines[1:], m.layout.Wrap(cells.Muted.Line("Write to "+cmp.Or(m.conversation.answerer, "an agent")+". / lists the commands, @ attaches a file, F1 shows the keys.")))
 	}
@@ -94,7 +94,7 @@ func (m *model) divider() cells.Line {
 	add := func(part cells.Line) {
 		line = slices.Concat(line, cells.Muted.Line("── "), part, cells.Plain.Line(" "))
 	}
-	if m.view().Scrolled() {
+	if m.activeView().Scrolled() {
 		add(cells.Accent.Line("↓ more below"))
 	}
 	if status := m.status(); status != nil {
@@ -107,7 +107,7 @@ func (m *model) divider() cells.Line {
 var reconnectingLine = cells.Warning.Line("The server is away. Reconnecting…")
 
 func (m *model) status() cells.Line {
-	view := m.view()
+	view := m.activeView()
 	switch turn := view.current(); {
 	case m.conn.Disconnected():
 		return reconnectingLine

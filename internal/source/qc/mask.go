@@ -37,8 +37,8 @@ var compiledPatterns = sync.OnceValue(func() patterns {
 	)
 	names := []string{"token", "secret", "pass", "credential", "auth", "cookie", "key", "dsn", "_pat", "-pat", "pwd"}
 	keep := "${1}" + redact.Mask
-	line := func(pattern, with string, cues ...string) secretPattern {
-		return secretPattern{cues, regexp.MustCompile(pattern), with}
+	line := func(pattern, replacement string, hints ...string) secretPattern {
+		return secretPattern{hints, regexp.MustCompile(pattern), replacement}
 	}
 	return patterns{
 		lines: []secretPattern{

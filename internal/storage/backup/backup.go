@@ -11,9 +11,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,24 +67,15 @@ func (b *Backup) Write(w io.Writer) error {
 	if err := addFile(archive, os.DirFS(b.scratch), store.FileName); err != nil {
 		return err
 	}
-	// Package blob stores each file as files/GROUP/ID/NAME. Everything else there is the owner's.
-	blobFolder := regexp.MustCompile(`^` + blob.DirName + `(/([0-9a-f]{24}|kept)(/[0-9a-z]{24,64})?)?$`)
-	data := os.DirFS(b.data)
-	err := fs.WalkDir(data, blob.DirName, func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-		case entry.IsDir() && !blobFolder.MatchString(name):
-			return fs.SkipDir
-		case entry.Type().IsRegular() && strings.Count(name, "/") == 3:
-			err = addFile(archive, data, name)
-		}
-		if errors.Is(err, fs.ErrNotExist) { // Clean-up has just removed the file.
-			return nil
-		}
-		return err
-	})
+	paths, err := blob.List(filepath.Join(b.data, blob.DirName))
 	if err != nil {
 		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(paths)) {
+		err := addFile(archive, os.DirFS(b.data), path.Join(blob.DirName, key, filepath.Base(paths[key])))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // Retention may have just removed the file.
+			return err
+		}
 	}
 	return errors.Join(archive.SetComment(archiveComment), archive.Close())
 }

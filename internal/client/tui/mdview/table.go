@@ -20,7 +20,7 @@ const (
 
 // A table holds the header and column widths that all its rows share.
 type table struct {
-	head    []string
+	header  []string
 	columns []column
 	// revision increases whenever a column gets wider.
 	revision int
@@ -35,12 +35,12 @@ type column struct {
 }
 
 // newTable returns nil unless delimiterRow looks like |---|:-:| and has as many cells as the header.
-func newTable(head, rule string) *table {
-	if !strings.Contains(rule, "|") || strings.Trim(rule, "|-: \t") != "" {
+func newTable(header, delimiterRow string) *table {
+	if !strings.Contains(delimiterRow, "|") || strings.Trim(delimiterRow, "|-: \t") != "" {
 		return nil
 	}
-	t := &table{head: splitCells(head)}
-	for _, cell := range splitCells(rule) {
+	t := &table{header: splitCells(header)}
+	for _, cell := range splitCells(delimiterRow) {
 		dashes, left := strings.CutPrefix(cell, ":")
 		dashes, right := strings.CutSuffix(dashes, ":")
 		var c column
@@ -54,7 +54,7 @@ func newTable(head, rule string) *table {
 		}
 		t.columns = append(t.columns, c)
 	}
-	if len(t.columns) != len(t.head) || len(t.columns) > maxColumns {
+	if len(t.columns) != len(t.header) || len(t.columns) > maxColumns {
 		return nil
 	}
 	return t
@@ -159,11 +159,11 @@ func (t *table) lines(text string, style cells.Style, ruler cells.Layout) (lines
 // asList lays out a row as one "heading: cell" entry per column. The header row becomes a caption.
 func (t *table) asList(row []cells.Line, style cells.Style, ruler cells.Layout) (lines []cells.Line) {
 	if style != cells.Plain {
-		return ruler.Wrap(renderInline(strings.Join(t.head, " · ")).WithStyle(style))
+		return ruler.Wrap(renderInline(strings.Join(t.header, " · ")).WithStyle(style))
 	}
 	lines = []cells.Line{cells.Muted.Line(strings.Repeat("─", min(ruler.Width, minColumnWidth)))}
 	for i, cell := range row {
-		entry := slices.Concat(renderInline(t.head[i]).WithStyle(cells.Muted), cells.Muted.Line(": "), cell)
+		entry := slices.Concat(renderInline(t.header[i]).WithStyle(cells.Muted), cells.Muted.Line(": "), cell)
 		lines = append(lines, cells.Prefix(nil, cells.Line{cells.Spaces(2)}, ruler.Narrow(2).Wrap(entry))...)
 	}
 	return lines

@@ -29,7 +29,7 @@ type DialFunc func(context.Context) (*client.Client, error)
 type Conn struct {
 	// OnChange is called when the connection is lost or restored. It must be set before the first request,
 	// and must not block.
-	OnChange func(away bool)
+	OnChange func(disconnected bool)
 
 	dial         DialFunc
 	api          atomic.Pointer[client.Client]
@@ -116,8 +116,8 @@ func (c *Conn) tryDial(ctx context.Context) *client.Client {
 	return api
 }
 
-func (c *Conn) setDisconnected(away bool) {
-	if c.disconnected.Swap(away) != away && c.OnChange != nil {
-		c.OnChange(away)
+func (c *Conn) setDisconnected(disconnected bool) {
+	if c.disconnected.Swap(disconnected) != disconnected && c.OnChange != nil {
+		c.OnChange(disconnected)
 	}
 }

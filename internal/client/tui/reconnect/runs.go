@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"errand/internal/client"
@@ -15,7 +14,7 @@ import (
 // idempotency key, so the message starts only one run.
 func (c *Conn) PostMessage(ctx context.Context, conversation string, message client.Message, paths []string) (client.Outcome, error) {
 	for _, path := range paths {
-		file, err := Do(ctx, c, func(api *client.Client) (client.File, error) { return upload(ctx, api, path) })
+		file, err := Do(ctx, c, func(api *client.Client) (client.File, error) { return api.UploadFile(ctx, path) })
 		if err != nil {
 			return client.Outcome{}, fmt.Errorf("attach %s: %w", filepath.Base(path), err)
 		}
@@ -25,15 +24,6 @@ func (c *Conn) PostMessage(ctx context.Context, conversation string, message cli
 	return Do(ctx, c, func(api *client.Client) (client.Outcome, error) {
 		return api.WithIdempotencyKey(key).PostMessage(ctx, conversation, message)
 	})
-}
-
-func upload(ctx context.Context, api *client.Client, path string) (client.File, error) {
-	content, err := os.Open(path)
-	if err != nil {
-		return client.File{}, err
-	}
-	defer content.Close()
-	return api.Upload(ctx, filepath.Base(path), content)
 }
 
 // Follow passes each event after the given sequence number to handle, exactly once and in order. It returns
