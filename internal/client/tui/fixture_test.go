@@ -31,7 +31,10 @@ const idle = "!esc stops"
 
 func TestMain(m *testing.M) {
 	acptest.Main()
-	goleak.VerifyTestMain(m)
+	// If input arrives while a program quits, Bubble Tea's reader blocks forever on a private channel.
+	goleak.VerifyTestMain(m,
+		goleak.IgnoreTopFunction("github.com/charmbracelet/ultraviolet.(*TerminalReader).sendEvents"),
+		goleak.IgnoreTopFunction("charm.land/bubbletea/v2.(*Program).shutdownInput.func1"))
 }
 
 // A fixture is a real server with a scripted agent named bot.

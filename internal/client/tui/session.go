@@ -79,8 +79,16 @@ func (s *session) listen() {
 	})
 }
 
+// after runs a callback in Update after a delay. Unlike tea.Tick, it stops waiting when the UI exits.
 func (s *session) after(delay time.Duration, do callback) {
-	s.start(tea.Tick(delay, func(time.Time) tea.Msg { return do }))
+	s.start(func() tea.Msg {
+		select {
+		case <-time.After(delay):
+			return do
+		case <-s.ctx.Done():
+			return nil
+		}
+	})
 }
 
 // requestWithError makes an idempotent request in the background, and passes the result to then in Update. If
