@@ -13,16 +13,16 @@ import (
 // maxCacheEntries is how many entries an idCache holds.
 const maxCacheEntries = 4096
 
-// A idCache caches lookups whose results never change. It is cleared when it is full.
+// An idCache caches lookups whose results never change. It is cleared when it is full.
 type idCache struct {
 	mu      sync.Mutex
 	entries map[snowflake]snowflake
 }
 
-func (m *idCache) get(key snowflake, lookup func() (snowflake, error)) (snowflake, error) {
-	m.mu.Lock()
-	value, ok := m.entries[key]
-	m.mu.Unlock()
+func (c *idCache) get(key snowflake, lookup func() (snowflake, error)) (snowflake, error) {
+	c.mu.Lock()
+	value, ok := c.entries[key]
+	c.mu.Unlock()
 	if ok {
 		return value, nil
 	}
@@ -30,12 +30,12 @@ func (m *idCache) get(key snowflake, lookup func() (snowflake, error)) (snowflak
 	if err != nil {
 		return 0, err
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.entries == nil || len(m.entries) >= maxCacheEntries {
-		m.entries = map[snowflake]snowflake{}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.entries == nil || len(c.entries) >= maxCacheEntries {
+		c.entries = map[snowflake]snowflake{}
 	}
-	m.entries[key] = value
+	c.entries[key] = value
 	return value, nil
 }
 
@@ -54,29 +54,29 @@ func (t *channelType) isThread() bool { return t != nil && 10 <= *t && *t <= 12 
 func (s snowflake) channelPath() string { return "/channels/" + s.String() }
 
 // groupAddress returns the address of a channel on a server. It asks Discord for any details that info lacks.
-func (c *Channel) groupAddress(ctx context.Context, p channelInfo) (channel.Address, error) {
-	parent, err := c.parents.get(p.ID, func() (snowflake, error) {
-		if p.Type == nil || p.Type.isThread() && p.Parent == 0 {
-			if err := c.getWithRetry(ctx, p.ID.channelPath(), &p); err != nil {
+func (c *Channel) groupAddress(ctx context.Context, info channelInfo) (channel.Address, error) {
+	parent, err := c.parents.get(info.ID, func() (snowflake, error) {
+		if info.Type == nil || info.Type.isThread() && info.Parent == 0 {
+			if err := c.getWithRetry(ctx, info.ID.channelPath(), &info); err != nil {
 				return 0, err
 			}
 		}
-		if !p.Type.isThread() {
+		if !info.Type.isThread() {
 			return 0, nil
 		}
-		return p.Parent, nil
+		return info.Parent, nil
 	})
 	switch {
-	case err != nil && !isRejected(err): // A deleted channel must not block other messages.
-		return channel.Address{}, fmt.Errorf("look up channel %s: %w", p.ID, err)
+	case err != nil && !channel.IsRefusal(err, channel.Rejected): // A deleted channel must not block other messages.
+		return channel.Address{}, fmt.Errorf("look up channel %s: %w", info.ID, err)
 	case parent == 0:
-		return channel.Address{Chat: p.ID.String(), Group: true}, nil
+		return channel.Address{Chat: info.ID.String(), Group: true}, nil
 	}
-	return channel.Address{Chat: parent.String(), Thread: p.ID.String(), Group: true}, nil
+	return channel.Address{Chat: parent.String(), Thread: info.ID.String(), Group: true}, nil
 }
 
-// resolveChannel returns the Discord channel to write to for an address. In a direct chat, Reply holds that channel's
-// id. In a group, Reply is the message to quote. Every error is a Refusal.
+// resolveChannel returns the Discord channel to write to for an address. In a direct chat, Reply holds that
+// channel's id. In a group, Reply is the message to quote. Every error is a Refusal.
 func (c *Channel) resolveChannel(ctx context.Context, to channel.Address) (snowflake, error) {
 	name, isBareID := to.Chat, false
 	switch {
@@ -97,18 +97,14 @@ func (c *Channel) resolveChannel(ctx context.Context, to channel.Address) (snowf
 		return id, nil
 	}
 	id, err := c.targets.get(id, func() (snowflake, error) { return c.findChannelOrPerson(ctx, id) })
-	if err == nil {
-		return id, nil
+	if err != nil {
+		return 0, channel.AsRefusal(fmt.Errorf("look up %s: %w", name, err))
 	}
-	err = fmt.Errorf("look up %s: %w", name, err)
-	if _, refused := errors.AsType[*channel.Refusal](err); !refused {
-		err = channel.Refuse(channel.Unavailable, err) // A lookup never shows anything in the chat.
-	}
-	return 0, err
+	return id, nil
 }
 
-// findChannelOrPerson returns the channel with this id. If there is none, it treats id as a person's id and opens a
-// direct chat.
+// findChannelOrPerson returns the channel with this id. If there is none, it treats id as a person's id and
+// opens a direct chat.
 func (c *Channel) findChannelOrPerson(ctx context.Context, id snowflake) (snowflake, error) {
 	var found channelInfo
 	err := c.api.call(ctx, http.MethodGet, id.channelPath(), nil, &found)

@@ -38,7 +38,7 @@ func newAPI(settings Settings, client *http.Client) apiClient {
 func (a apiClient) call(ctx context.Context, method, route string, params, result any) error {
 	var body []byte
 	if params != nil {
-		body = encodeJSON(params)
+		body = []byte(channel.EncodeJSON(params))
 	}
 	request, err := http.NewRequestWithContext(ctx, method, a.baseURL+apiPath+route, bytes.NewReader(body))
 	if err != nil {
@@ -52,7 +52,7 @@ func (a apiClient) call(ctx context.Context, method, route string, params, resul
 
 // upload posts a file together with params.
 func (a apiClient) upload(ctx context.Context, route string, params any, file *channel.File, result any) error {
-	request, err := channel.NewUploadRequest(ctx, file, a.baseURL+apiPath+route, map[string]string{"payload_json": string(encodeJSON(params))}, "files[0]")
+	request, err := channel.NewUploadRequest(ctx, file, a.baseURL+apiPath+route, map[string]string{"payload_json": channel.EncodeJSON(params)}, "files[0]")
 	if err != nil {
 		return err
 	}
@@ -86,8 +86,8 @@ func (a apiClient) sanitize(text string) string {
 	return fmt.Sprintf("%.300q", redact.New(a.token).String(text))
 }
 
-// isTrustedURL reports whether an address from Discord points to the configured server, or over TLS to one of the
-// domains.
+// isTrustedURL reports whether an address from Discord points to the configured server, or over TLS to one of
+// the domains.
 func (a apiClient) isTrustedURL(address string, domains ...string) bool {
 	u, err := url.Parse(address)
 	own, ownErr := url.Parse(a.baseURL)
@@ -106,8 +106,8 @@ func (a apiClient) isTrustedURL(address string, domains ...string) bool {
 	return false
 }
 
-// getWithRetry makes a GET request, and waits and retries when it is rate-limited. The listener uses it, because it
-// has no caller that would retry.
+// getWithRetry makes a GET request, and waits and retries when it is rate-limited. The listener uses it,
+// because it has no caller that would retry.
 func (c *Channel) getWithRetry(ctx context.Context, route string, result any) error {
 	for {
 		err := c.api.call(ctx, http.MethodGet, route, nil, result)
@@ -125,10 +125,4 @@ func sleep(ctx context.Context, d time.Duration) {
 	case <-time.After(d):
 	case <-ctx.Done():
 	}
-}
-
-// encodeJSON returns the JSON for one of this package's own types, which cannot fail.
-func encodeJSON(value any) []byte {
-	data, _ := json.Marshal(value)
-	return data
 }

@@ -24,7 +24,8 @@ type bookmark struct {
 	Starts  startLimiter `json:"starts,omitzero"`
 	// Positions holds the read position of each channel in which the bot was recently involved.
 	Positions map[snowflake]readPosition `json:"watched,omitempty"`
-	// CatchUpSince is the start time of a session whose missed history has not been read yet. Otherwise it is zero.
+	// CatchUpSince is the start time of a session whose missed history has not been read yet. Otherwise it is
+	// zero.
 	CatchUpSince time.Time `json:"behind,omitzero"`
 }
 
@@ -52,8 +53,8 @@ func (b *bookmark) track(m *message) bool {
 		b.Positions = map[snowflake]readPosition{}
 	}
 	if len(b.Positions) >= maxTrackedChannels {
-		places := b.channelIDs()
-		delete(b.Positions, places[len(places)-1])
+		ids := b.channelIDs()
+		delete(b.Positions, ids[len(ids)-1])
 	}
 	b.Positions[m.ChannelID] = readPosition{m.GuildID, m.ID - 1}
 	return true
@@ -61,8 +62,8 @@ func (b *bookmark) track(m *message) bool {
 
 // markRead moves the read position of m's channel past m.
 func (b *bookmark) markRead(m *message) {
-	if w, known := b.Positions[m.ChannelID]; known {
-		b.Positions[m.ChannelID] = readPosition{w.GuildID, max(w.LastMessageID, m.ID)}
+	if position, known := b.Positions[m.ChannelID]; known {
+		b.Positions[m.ChannelID] = readPosition{position.GuildID, max(position.LastMessageID, m.ID)}
 	}
 }
 

@@ -45,8 +45,8 @@ func (c *Channel) convertClick(ctx context.Context, clicked *click) (channel.Mes
 	return channel.Message{ID: clicked.ID.String(), Sender: clicked.userID().String(), ReplyTo: to, Text: clicked.Data.Value}, err
 }
 
-// acknowledgeClick responds to a click in the background, so that Discord does not show it as failed. The click is
-// stored even if the response fails.
+// acknowledgeClick responds to a click in the background, so that Discord does not show it as failed. The
+// click is stored even if the response fails.
 func (c *Channel) acknowledgeClick(ctx context.Context, conn *connection, clicked *click) {
 	conn.Go(func() error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), clickAckTimeout)

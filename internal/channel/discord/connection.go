@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"errand/internal/channel"
 	"errand/internal/channel/socket"
 )
 
@@ -168,5 +169,5 @@ func (c *connection) sendHeartbeat() {
 
 // send writes a frame. A failed write ends the connection, so there is no error to return.
 func (c *connection) send(op int, data any) {
-	_ = c.Write(encodeJSON(frame{Op: op, Data: encodeJSON(data)}))
+	_ = c.Write([]byte(channel.EncodeJSON(frame{Op: op, Data: []byte(channel.EncodeJSON(data))})))
 }

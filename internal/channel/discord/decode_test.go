@@ -55,7 +55,7 @@ func FuzzEvent(f *testing.F) {
 				t.Fatalf("got %+v: %v", m, err)
 			}
 		}
-		if err := json.Unmarshal(encodeJSON(l.bookmark), new(bookmark)); err != nil {
+		if err := json.Unmarshal([]byte(channel.EncodeJSON(l.bookmark)), new(bookmark)); err != nil {
 			t.Fatalf("the bookmark cannot be read back: %v", err)
 		}
 	})

@@ -30,7 +30,7 @@ const (
 
 const tokenAdvice = "check token, or reset it on the Bot page of Discord's developer portal"
 
-// A apiError is an error response from Discord.
+// An apiError is an error response from Discord.
 type apiError struct {
 	status     int
 	Code       int     `json:"code"`
@@ -38,9 +38,9 @@ type apiError struct {
 	RetryAfter float64 `json:"retry_after"` // in seconds
 }
 
-func (f apiError) Error() string {
+func (e apiError) Error() string {
 	advice := ""
-	switch f.Code {
+	switch e.Code {
 	case codeUnknownChannel, codeUnknownUser, codeBadRecipient:
 		advice = "; check the id, and that the bot is on that server"
 	case codeMissingAccess, codeNoPermission:
@@ -48,44 +48,39 @@ func (f apiError) Error() string {
 	case codeUserUnreachable, codeNoSharedServer:
 		advice = "; the person must share a server with the bot, and allow direct messages from it"
 	case 0:
-		switch f.status {
+		switch e.status {
 		case http.StatusUnauthorized:
 			advice = "; " + tokenAdvice
 		case http.StatusNotFound:
 			advice = "; check url"
 		}
 	}
-	return fmt.Sprintf("Discord answered HTTP %d, code %d, %s%s", f.status, f.Code, f.Message, advice)
+	return fmt.Sprintf("Discord answered HTTP %d, code %d, %s%s", e.status, e.Code, e.Message, advice)
 }
 
 // classify returns a Refusal if the request certainly had no effect. wait is the value of the Retry-After
 // header.
-func (f apiError) classify(wait time.Duration) error {
-	if f.status >= http.StatusInternalServerError {
-		return &channel.ServerError{Err: f}
+func (e apiError) classify(wait time.Duration) error {
+	if e.status >= http.StatusInternalServerError {
+		return &channel.ServerError{Err: e}
 	}
-	if f.RetryAfter > 0 { // The body is more precise than the header.
-		wait = time.Duration(min(f.RetryAfter, 24*60*60) * float64(time.Second))
+	if e.RetryAfter > 0 { // The body is more precise than the header.
+		wait = time.Duration(min(e.RetryAfter, 24*60*60) * float64(time.Second))
 	}
-	switch f.Code {
+	switch e.Code {
 	case codeUnknownMessage, codeOldMessageEdits, codeNotOwnMessage, codeThreadArchived:
-		return channel.Refuse(channel.BubbleGone, f)
+		return channel.Refuse(channel.BubbleGone, e)
 	case 0, codeOpeningTooFast, codeSendingSuspended, codeBlockedAtEdge:
 	default:
-		if wait == 0 && f.status != http.StatusTooManyRequests && f.status != http.StatusUnauthorized {
-			return channel.Refuse(channel.Rejected, f)
+		if wait == 0 && e.status != http.StatusTooManyRequests && e.status != http.StatusUnauthorized {
+			return channel.Refuse(channel.Rejected, e)
 		}
 	}
-	return &channel.Refusal{Reason: channel.Unavailable, RetryAfter: wait, Err: f}
+	return &channel.Refusal{Reason: channel.Unavailable, RetryAfter: wait, Err: e}
 }
 
 // asAPIError returns the apiError in err, or the zero value.
 func asAPIError(err error) apiError {
-	f, _ := errors.AsType[apiError](err)
-	return f
-}
-
-func isRejected(err error) bool {
-	refusal, refused := errors.AsType[*channel.Refusal](err)
-	return refused && refusal.Reason == channel.Rejected
+	e, _ := errors.AsType[apiError](err)
+	return e
 }

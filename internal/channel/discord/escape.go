@@ -87,7 +87,8 @@ func encodeLink(address, unsafe string) string {
 	return out.String()
 }
 
-// escapePattern matches a backslash escape. It also matches code as a whole, because a backslash is literal there.
+// escapePattern matches a backslash escape. It also matches code as a whole, because a backslash is literal
+// there.
 var escapePattern = regexp.MustCompile("(?s)(```.*?```|``.*?``|`.*?`)|\\\\([[:punct:]])")
 
 // unescape removes the escapes and zero-width spaces from one of the bot's own messages.

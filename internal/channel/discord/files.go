@@ -48,8 +48,8 @@ func (m *message) attachments() (attachments []channel.Attachment) {
 			extension := path.Ext(name)
 			name = strings.TrimSuffix(a.Title, extension) + extension
 		}
-		ref := encodeJSON(fileRef{m.ChannelID, m.ID, a.ID, a.URL})
-		attachments = append(attachments, channel.Attachment{Ref: string(ref), Name: name, MediaType: a.MediaType, Size: a.Size})
+		ref := channel.EncodeJSON(fileRef{m.ChannelID, m.ID, a.ID, a.URL})
+		attachments = append(attachments, channel.Attachment{Ref: ref, Name: name, MediaType: a.MediaType, Size: a.Size})
 	}
 	return attachments
 }

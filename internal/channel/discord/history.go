@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"errand/internal/channel"
 )
 
 const (
@@ -38,7 +40,7 @@ func (l *listener) catchUpChannel(ctx context.Context, channelID snowflake) erro
 		messages, more, err := l.nextPage(ctx, channelID)
 		switch {
 		case err == nil:
-		case isRejected(err):
+		case channel.IsRefusal(err, channel.Rejected):
 			l.log.Warn("a chat's history is closed to the bot", "chat", channelID, "error", err)
 			delete(l.bookmark.Positions, channelID)
 			return nil
@@ -65,15 +67,15 @@ func (l *listener) catchUpChannel(ctx context.Context, channelID snowflake) erro
 
 // nextPage returns the next messages after a channel's read position, oldest first.
 func (l *listener) nextPage(ctx context.Context, channelID snowflake) (messages []*message, more bool, err error) {
-	w := l.bookmark.Positions[channelID]
-	after := max(w.LastMessageID, snowflakeAt(time.Now().Add(-maxCatchUpAge)))
+	position := l.bookmark.Positions[channelID]
+	after := max(position.LastMessageID, snowflakeAt(time.Now().Add(-maxCatchUpAge)))
 	var page []json.RawMessage
 	if err := l.getWithRetry(ctx, fmt.Sprintf("%s/messages?after=%s&limit=%d", channelID.channelPath(), after, pageSize), &page); err != nil {
 		return nil, false, err
 	}
 	for _, data := range page {
 		if m := l.decodeMessage(data); m != nil {
-			m.ChannelID, m.GuildID = channelID, w.GuildID
+			m.ChannelID, m.GuildID = channelID, position.GuildID
 			messages = append(messages, m)
 		}
 	}

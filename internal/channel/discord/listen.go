@@ -64,13 +64,13 @@ func (l *listener) loadBookmark() (err error) {
 	if l.bookmark.Session.Intents != l.intents {
 		l.bookmark.Session = session{}
 	}
-	l.savedJSON = string(encodeJSON(l.bookmark))
+	l.savedJSON = channel.EncodeJSON(l.bookmark)
 	l.savedSeq.Store(l.bookmark.Session.Seq)
 	return nil
 }
 
 func (l *listener) saveBookmark() error {
-	if text := string(encodeJSON(l.bookmark)); text != l.savedJSON {
+	if text := channel.EncodeJSON(l.bookmark); text != l.savedJSON {
 		if err := l.inbox.SetBookmark(text); err != nil {
 			return fmt.Errorf("store the bookmark: %w", err)
 		}
@@ -80,8 +80,8 @@ func (l *listener) saveBookmark() error {
 	return nil
 }
 
-// runConnection connects and handles events until the connection ends, including the events that were read before the
-// end.
+// runConnection connects and handles events until the connection ends, including the events that were read
+// before the end.
 func (l *listener) runConnection(ctx context.Context, connect func(context.Context) (*connection, error)) error {
 	conn, err := connect(ctx)
 	if err != nil {
@@ -112,8 +112,8 @@ func (l *listener) runConnection(ctx context.Context, connect func(context.Conte
 	return err
 }
 
-// prepareSession runs before a connection's first event is handled. It saves a new session, reports the connection,
-// and catches up.
+// prepareSession runs before a connection's first event is handled. It saves a new session, reports the
+// connection, and catches up.
 func (l *listener) prepareSession(ctx context.Context, first frame) error {
 	if l.connected {
 		return nil
@@ -139,8 +139,8 @@ func (l *listener) prepareSession(ctx context.Context, first frame) error {
 	return l.catchUp(ctx)
 }
 
-// handleEvents stores the messages and clicks in events. Only then does it acknowledge the clicks and advance the
-// bookmark.
+// handleEvents stores the messages and clicks in events. Only then does it acknowledge the clicks and advance
+// the bookmark.
 func (l *listener) handleEvents(ctx context.Context, events []frame, acknowledge func(*click)) error {
 	var b batch
 	seq := l.bookmark.Session.Seq

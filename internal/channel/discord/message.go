@@ -100,11 +100,11 @@ func (c *Channel) convertMessage(ctx context.Context, m *message) ([]channel.Mes
 }
 
 // replyAddress returns the address for answering a person who wrote or clicked in a channel.
-func (c *Channel) replyAddress(ctx context.Context, p channelInfo, guildID, userID, quote snowflake) (channel.Address, error) {
+func (c *Channel) replyAddress(ctx context.Context, info channelInfo, guildID, userID, quote snowflake) (channel.Address, error) {
 	if guildID == 0 {
-		return channel.Address{Chat: userID.String(), Reply: p.ID.String()}, nil
+		return channel.Address{Chat: userID.String(), Reply: info.ID.String()}, nil
 	}
-	to, err := c.groupAddress(ctx, p)
+	to, err := c.groupAddress(ctx, info)
 	if quote != 0 {
 		to.Reply = quote.String()
 	}

@@ -11,7 +11,8 @@ import (
 
 const zeroWidthSpace = "\u200b"
 
-// renderedSize returns the rendered length in UTF-16 units, which is never less than the length that Discord counts.
+// renderedSize returns the rendered length in UTF-16 units, which is never less than the length that Discord
+// counts.
 func renderedSize(src string) int {
 	return max(markdown.UTF16Len(escape(src)), markdown.UTF16Len(render(channel.Content{Markdown: src})))
 }
@@ -88,8 +89,8 @@ func (w *markupWriter) writeEmphasis(marker string, s markdown.Span) {
 	w.writeMarkup(marker)
 }
 
-// writeLink writes a link. If Discord would reject the label or find markup in it, the address follows the label
-// in parentheses, because backslash escapes do not work in a label.
+// writeLink writes a link. If Discord would reject the label or find markup in it, the address follows the
+// label in parentheses, because backslash escapes do not work in a label.
 func (w *markupWriter) writeLink(s markdown.Span) {
 	label := w.peek(s.End)
 	styled := len(w.spans) > 0 && w.spans[0].Start < s.End

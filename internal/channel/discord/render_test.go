@@ -51,7 +51,8 @@ func visible(text string) string {
 	return strings.Join(strings.Fields(strings.ReplaceAll(text, zeroWidthSpace, "")), " ")
 }
 
-// checkRendering renders src as plain text and as Markdown, and returns what Discord would show for the Markdown.
+// checkRendering renders src as plain text and as Markdown, and returns what Discord would show for the
+// Markdown.
 func checkRendering(t *testing.T, src string) (shown string) {
 	t.Helper()
 	text, spans := markdown.Entities(src)

@@ -98,7 +98,7 @@ func (c *Channel) fetchGateway(ctx context.Context) (g gatewayInfo, err error) {
 	return g, nil
 }
 
-// explain converts a read error to an error that says what to do, based on Discord's close code.
+// explainClose converts a read error to an error that says what to do, based on Discord's close code.
 func (c *connection) explainClose(err error) error {
 	closed, ok := errors.AsType[websocket.CloseError](err)
 	if !ok {

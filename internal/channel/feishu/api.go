@@ -70,7 +70,7 @@ func (a *apiClient) postCredentials(ctx context.Context, path string, credential
 func (a *apiClient) newRequest(ctx context.Context, method, path string, params any) (*http.Request, error) {
 	body := ""
 	if params != nil {
-		body = encodeJSON(params)
+		body = channel.EncodeJSON(params)
 	}
 	request, err := http.NewRequestWithContext(ctx, method, a.baseURL+path, strings.NewReader(body))
 	if err != nil {
@@ -148,14 +148,4 @@ func (a *apiClient) validToken(ctx context.Context, rejected string) (string, er
 	}
 	current = token{response.Token, time.Now().Add(time.Duration(response.Seconds)*time.Second - tokenRenewalMargin)}
 	return current.value, nil
-}
-
-// encodeJSON returns the JSON for one of this package's own types, which cannot fail. It does not escape HTML,
-// because the size limits count the bytes of a request.
-func encodeJSON(value any) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value)
-	return strings.TrimSuffix(out.String(), "\n")
 }

@@ -1,5 +1,7 @@
 package feishu
 
+import "errand/internal/channel"
+
 // textElementID is the id of the card element that receives the streamed text.
 const textElementID = "text"
 
@@ -72,7 +74,7 @@ func (d renderedMessage) card(streaming bool) string {
 	if len(row.Columns) > 0 {
 		elements = append(elements, row)
 	}
-	return encodeJSON(card{"2.0", d.config(streaming), cardElement{Elements: elements}})
+	return channel.EncodeJSON(card{"2.0", d.config(streaming), cardElement{Elements: elements}})
 }
 
 // inlineCard returns a message that embeds the whole card, and so does not need CardKit.
@@ -82,5 +84,5 @@ func (d renderedMessage) inlineCard() outgoingMessage {
 
 // cardReference returns a message that shows a card stored in CardKit.
 func cardReference(id string) outgoingMessage {
-	return outgoingMessage{Kind: "interactive", Content: `{"type":"card","data":{"card_id":` + encodeJSON(id) + `}}`}
+	return outgoingMessage{Kind: "interactive", Content: `{"type":"card","data":{"card_id":` + channel.EncodeJSON(id) + `}}`}
 }

@@ -84,7 +84,7 @@ func (c *Channel) closeCard(ctx context.Context, b streamedMessage, d renderedMe
 	settings := struct {
 		Config cardConfig `json:"config"`
 	}{d.config(false)}
-	return c.updateCard(ctx, b, http.MethodPatch, "/settings", cardUpdate{Settings: encodeJSON(settings)})
+	return c.updateCard(ctx, b, http.MethodPatch, "/settings", cardUpdate{Settings: channel.EncodeJSON(settings)})
 }
 
 func (c *Channel) updateCard(ctx context.Context, b streamedMessage, method, route string, params cardUpdate) error {

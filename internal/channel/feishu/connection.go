@@ -87,7 +87,7 @@ func (c *connection) configure(config clientConfig) {
 
 // keepAlive pings until the connection ends.
 func (c *connection) keepAlive() error {
-	ping := frame{service: c.serviceID, method: methodControl, headers: []header{{"type", "ping"}}}
+	ping := newPing(c.serviceID)
 	for {
 		if err := c.Write(ping.marshal()); err != nil || !c.Sleep(time.Duration(c.pingInterval.Load())) {
 			return err

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
@@ -45,15 +44,15 @@ const (
 	codeTooManyConnections = 1000040350
 )
 
-// A apiError is an error response from Feishu.
+// An apiError is an error response from Feishu.
 type apiError struct {
 	code    int
 	message string
 }
 
-func (f apiError) Error() string {
+func (e apiError) Error() string {
 	advice := ""
-	switch f.code {
+	switch e.code {
 	case codeBadCredentials, codeUnknownApp, codeBadSecret:
 		advice = "; check app_id and app_secret, and for Lark set url to https://open.larksuite.com"
 	case codeNoBot:
@@ -69,14 +68,14 @@ func (f apiError) Error() string {
 	case codeTooManyConnections:
 		advice = "; stop the other programs that use this app"
 	}
-	return fmt.Sprintf("Feishu answered %d (%.400s)%s", f.code, f.message, advice)
+	return fmt.Sprintf("Feishu answered %d (%.400s)%s", e.code, e.message, advice)
 }
 
-func (f apiError) classify(response channel.Response) error {
-	refusal := &channel.Refusal{Reason: channel.Rejected, Err: f}
-	switch f.code {
+func (e apiError) classify(response channel.Response) error {
+	refusal := &channel.Refusal{Reason: channel.Rejected, Err: e}
+	switch e.code {
 	case codeSendInProgress, codeCardKitFailed:
-		return f
+		return e
 	case codeChatRateLimited, codeAppRateLimited, codeClickInProgress, codeBadToken, codeNoPermission, codeNoBot, codeIPDenied:
 		refusal.Reason = channel.Unavailable
 	case codeBadParameter, codeBadCard, codeBadCardContent, codeCardCreateFailed, codeBadImage,
@@ -86,7 +85,7 @@ func (f apiError) classify(response channel.Response) error {
 		refusal.Reason = channel.BubbleGone
 	default:
 		if response.Status >= http.StatusInternalServerError {
-			return &channel.ServerError{Err: f}
+			return &channel.ServerError{Err: e}
 		}
 		if response.Status == http.StatusTooManyRequests || response.Status == http.StatusUnauthorized {
 			refusal.Reason = channel.Unavailable
@@ -100,22 +99,12 @@ func (f apiError) classify(response channel.Response) error {
 }
 
 func hasCode(err error, code int) bool {
-	f, ok := errors.AsType[apiError](err)
-	return ok && f.code == code
+	e, ok := errors.AsType[apiError](err)
+	return ok && e.code == code
 }
 
-func isRefusal(err error, reasons ...channel.Reason) bool {
-	refusal, ok := errors.AsType[*channel.Refusal](err)
-	return ok && slices.Contains(reasons, refusal.Reason)
-}
-
-// isPermanent reports whether repeating the call would fail in the same way.
-func isPermanent(err error) bool {
-	return isRefusal(err, channel.BadMarkup, channel.BubbleGone, channel.Rejected)
-}
-
-// asUnknownOutcome removes the Refusal from err. Use it when an earlier call of the same attempt may already have
-// shown something.
+// asUnknownOutcome removes the Refusal from err. Use it when an earlier call of the same attempt may already
+// have shown something.
 func asUnknownOutcome(err error) error {
 	if refusal, ok := errors.AsType[*channel.Refusal](err); ok {
 		return refusal.Err

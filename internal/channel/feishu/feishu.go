@@ -77,7 +77,7 @@ var limits = channel.Limits{
 // Limits implements channel.Channel.
 func (c *Channel) Limits() channel.Limits { return limits }
 
-// An botInfo holds the bot's name and id.
+// A botInfo holds the bot's name and id.
 type botInfo struct {
 	Name   string `json:"app_name"`
 	OpenID string `json:"open_id"`

@@ -3,7 +3,6 @@ package feishu
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"mime"
@@ -23,7 +22,7 @@ const (
 
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp", "image/bmp"}
 
-// An fileKeys has one of its two keys set. It is both the response to an upload and the content of the
+// A fileKeys has one of its two keys set. It is both the response to an upload and the content of the
 // message that shows the file.
 type fileKeys struct {
 	Image string `json:"image_key,omitempty"`
@@ -34,7 +33,7 @@ type fileKeys struct {
 // one. The upload itself shows nothing in the chat, so every error is a Refusal.
 func (c *Channel) upload(ctx context.Context, file *channel.File) (outgoingMessage, error) {
 	if file.Size <= maxImageBytes && slices.Contains(imageTypes, file.MediaType) {
-		if out, err := c.uploadAs(ctx, "image", file, map[string]string{"image_type": "message"}); !isPermanent(err) {
+		if out, err := c.uploadAs(ctx, "image", file, map[string]string{"image_type": "message"}); !channel.IsPermanent(err) {
 			return out, err
 		}
 	}
@@ -51,10 +50,10 @@ func (c *Channel) uploadAs(ctx context.Context, kind string, file *channel.File,
 		request.Header.Set("Authorization", bearer)
 		return c.api.do(request, transferTimeout, &response)
 	})
-	if _, refused := errors.AsType[*channel.Refusal](err); err != nil && !refused {
-		err = channel.Refuse(channel.Unavailable, fmt.Errorf("upload %s: %w", file.Name, err))
+	if err != nil {
+		return outgoingMessage{}, channel.AsRefusal(fmt.Errorf("upload %s: %w", file.Name, err))
 	}
-	return outgoingMessage{Kind: kind, Content: encodeJSON(response.Data)}, err
+	return outgoingMessage{Kind: kind, Content: channel.EncodeJSON(response.Data)}, nil
 }
 
 // resourceRef returns the Ref of an image or a file in a message.

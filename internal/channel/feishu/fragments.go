@@ -20,7 +20,7 @@ const (
 
 var errTooManyFragments = fmt.Errorf("unfinished events have over %d fragments or %d MiB", maxFragments, maxFrameBytes>>20)
 
-// A assembler reassembles events from fragments, which may be interleaved and in any order. Fragments that it
+// An assembler reassembles events from fragments, which may be interleaved and in any order. Fragments that it
 // drops were not acknowledged, so Feishu sends them again.
 type assembler struct {
 	incomplete   map[eventKey]map[int][]byte
@@ -34,7 +34,7 @@ type eventKey struct {
 }
 
 // add buffers a fragment. If the fragment completes an event, add returns the event's payload.
-func (j *assembler) add(f frame) (payload []byte, whole bool, err error) {
+func (a *assembler) add(f frame) (payload []byte, whole bool, err error) {
 	sum, sumErr := strconv.Atoi(cmp.Or(f.header("sum"), "1"))
 	seq, seqErr := strconv.Atoi(cmp.Or(f.header("seq"), "0"))
 	key := eventKey{f.header("message_id"), sum}
@@ -43,21 +43,21 @@ func (j *assembler) add(f frame) (payload []byte, whole bool, err error) {
 		return f.payload, true, nil
 	case sumErr != nil || seqErr != nil || seq < 0 || seq >= sum || len(key.id) > maxIDLength:
 		return nil, false, errors.New("it is a fragment with an invalid sum, seq or message_id")
-	case j.incomplete == nil || time.Since(j.lastArrival) > fragmentTimeout:
-		*j = assembler{incomplete: map[eventKey]map[int][]byte{}}
+	case a.incomplete == nil || time.Since(a.lastArrival) > fragmentTimeout:
+		*a = assembler{incomplete: map[eventKey]map[int][]byte{}}
 	}
 
-	parts := j.incomplete[key]
+	parts := a.incomplete[key]
 	if parts == nil {
 		parts = map[int][]byte{}
-		j.incomplete[key] = parts
+		a.incomplete[key] = parts
 	}
 	if _, repeated := parts[seq]; !repeated {
 		parts[seq] = bytes.Clone(f.payload) // Copy, so that the rest of the frame can be freed.
-		j.count, j.bytes, j.lastArrival = j.count+1, j.bytes+len(f.payload), time.Now()
+		a.count, a.bytes, a.lastArrival = a.count+1, a.bytes+len(f.payload), time.Now()
 	}
-	if j.count > maxFragments || j.bytes > maxFrameBytes {
-		*j = assembler{}
+	if a.count > maxFragments || a.bytes > maxFrameBytes {
+		*a = assembler{}
 		return nil, false, errTooManyFragments
 	}
 	if len(parts) < sum {
@@ -66,7 +66,7 @@ func (j *assembler) add(f frame) (payload []byte, whole bool, err error) {
 	for i := range sum {
 		payload = append(payload, parts[i]...)
 	}
-	delete(j.incomplete, key)
-	j.count, j.bytes = j.count-sum, j.bytes-len(payload)
+	delete(a.incomplete, key)
+	a.count, a.bytes = a.count-sum, a.bytes-len(payload)
 	return payload, true, nil
 }

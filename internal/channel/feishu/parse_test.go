@@ -16,7 +16,7 @@ import (
 )
 
 func FuzzFrame(f *testing.F) {
-	f.Add(frame{1 << 63, 2, 3, methodData, []header{{"type", "event"}, {"sum", ""}}, "json", "text", "log", []byte("{}")}.marshal())
+	f.Add(frame{methodData, []header{{"type", "event"}, {"sum", ""}}, []byte("{}"), appendVarint(appendBytes(nil, 9, "log"), fieldSeqID, 1<<63)}.marshal())
 	f.Add([]byte("\x51unknown8\x5dfour\x60\x01\x08\x07"))
 	f.Add([]byte("\x42\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01"))
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -81,7 +81,7 @@ func messageEvent(senderType, kind, content string) []byte {
 		"sender":{"sender_id":{"open_id":"ou_ann"},"sender_type":%q},
 		"message":{"message_id":"om_1","chat_id":"oc_1","chat_type":"group","thread_id":"omt_1","message_type":%q,"content":%s,"mentions":[
 			{"key":"@_user_1","id":{"open_id":"ou_bot"},"name":"Errand"},{"key":"@_user_10","id":{"open_id":"ou_li"},"name":"李雷"}]}}}`,
-		senderType, kind, encodeJSON(content))
+		senderType, kind, channel.EncodeJSON(content))
 }
 
 var contents = []struct {

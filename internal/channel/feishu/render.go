@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// maxTextBytes is how many bytes of a request the text may use. A request may have 30 KB, and the rest is for
-	// the card around the text and for its buttons.
+	// maxTextBytes is how many bytes of a request the text may use. A request may have 30 KB, and the rest is
+	// for the card around the text and for its buttons.
 	maxTextBytes = 25_000
 	// maxTables is how many tables a card may have. Each table counts as tableWeight bytes, so that one table
 	// too many exceeds maxTextBytes and the text is split.
@@ -51,7 +51,9 @@ func renderText(src string, plain bool) string {
 }
 
 // wireSize returns how many bytes text adds to a request, where it is JSON inside a JSON string.
-func wireSize(text string) int { return len(encodeJSON(encodeJSON(text))) - len(`"\"\""`) }
+func wireSize(text string) int {
+	return len(channel.EncodeJSON(channel.EncodeJSON(text))) - len(`"\"\""`)
+}
 
 func renderedSize(src string) int {
 	formatted := renderText(src, false)
@@ -83,5 +85,5 @@ func (d renderedMessage) richText() outgoingMessage {
 	if d.plain {
 		post.Only.Lines[0][0].Tag = "text"
 	}
-	return outgoingMessage{Kind: "post", Content: encodeJSON(post)}
+	return outgoingMessage{Kind: "post", Content: channel.EncodeJSON(post)}
 }

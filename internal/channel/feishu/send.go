@@ -42,8 +42,8 @@ func (c *Channel) buildMessage(ctx context.Context, post channel.Post) (outgoing
 	return d.richText(), err
 }
 
-// sendMessage sends out with the post's Key as its uuid. In a group or a thread, it replies to the message that it
-// answers, or else to the thread's first message. If those were recalled, it sends to the chat.
+// sendMessage sends out with the post's Key as its uuid. In a group or a thread, it replies to the message
+// that it answers, or else to the thread's first message. If those were recalled, it sends to the chat.
 func (c *Channel) sendMessage(ctx context.Context, post channel.Post, out outgoingMessage) (sentMessage, error) {
 	var response struct{ Data sentMessage }
 	to := post.To
@@ -52,7 +52,7 @@ func (c *Channel) sendMessage(ctx context.Context, post channel.Post, out outgoi
 		if !isValidID(parent) || !to.Group && !out.InThread {
 			continue
 		}
-		if err := c.api.call(ctx, http.MethodPost, "/im/v1/messages/"+parent+"/reply", out, &response); !isRefusal(err, channel.BubbleGone) {
+		if err := c.api.call(ctx, http.MethodPost, "/im/v1/messages/"+parent+"/reply", out, &response); !channel.IsRefusal(err, channel.BubbleGone) {
 			return response.Data, err
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"errand/internal/channel"
 )
 
-// A streamedMessage is a card message that is being streamed. If it has no CardKit id, it is updated by editing the
-// message.
+// A streamedMessage is a card message that is being streamed. If it has no CardKit id, it is updated by
+// editing the message.
 type streamedMessage struct {
 	messageID, cardID string
 	createdMillis     int64 // in Unix milliseconds, by the platform's clock
@@ -69,7 +69,7 @@ func (c *Channel) startStream(ctx context.Context, frame channel.Frame, d render
 		var err error
 		if card, err = c.createCard(ctx, d); err == nil {
 			out = cardReference(card)
-		} else if isPermanent(err) && !isRefusal(err, channel.BadMarkup) {
+		} else if channel.IsPermanent(err) && !channel.IsRefusal(err, channel.BadMarkup) {
 			c.cardKitWarning.Do(func() { c.log.Warn("answers grow by edits, since CardKit is refused", "error", err) })
 		}
 	}
@@ -80,9 +80,9 @@ func (c *Channel) startStream(ctx context.Context, frame channel.Frame, d render
 	return newStreamedMessage(message, card), err
 }
 
-// recoverStream shows a frame whose message may already exist, but whose Ref was lost. Sending with the same key
-// either creates the message or returns the existing one. The response does not say which, so the message is
-// also updated.
+// recoverStream shows a frame whose message may already exist, but whose Ref was lost. Sending with the same
+// key either creates the message or returns the existing one. The response does not say which, so the message
+// is also updated.
 func (c *Channel) recoverStream(ctx context.Context, frame channel.Frame, d renderedMessage) (streamedMessage, error) {
 	message, err := c.sendMessage(ctx, frame.Post, d.inlineCard())
 	if err != nil {
@@ -95,16 +95,16 @@ func (c *Channel) recoverStream(ctx context.Context, frame channel.Frame, d rend
 	if b.cardID, err = c.findCard(ctx, b.messageID); err == nil {
 		err = c.updateStream(ctx, b, d, frame.Done)
 	}
-	if isPermanent(err) {
+	if channel.IsPermanent(err) {
 		b.cardID = ""
 		err = c.updateStream(ctx, b, d, frame.Done)
 	}
 	// A card that was sent just now can always be edited. If the edit was refused, the card is from an
 	// earlier attempt, and this attempt has shown nothing.
 	switch {
-	case isRefusal(err, channel.BadMarkup) && !d.plain:
+	case channel.IsRefusal(err, channel.BadMarkup) && !d.plain:
 		return b, err
-	case isPermanent(err):
+	case channel.IsPermanent(err):
 		return b, channel.Refuse(channel.BubbleGone, asUnknownOutcome(err))
 	}
 	return b, asUnknownOutcome(err)
@@ -119,7 +119,7 @@ func (c *Channel) updateStream(ctx context.Context, b streamedMessage, d rendere
 	}
 	if !done && !d.plain {
 		// Feishu rejects this call once the card's stream has timed out, but the card can still be replaced.
-		if err := c.streamText(ctx, b, d); !isRefusal(err, channel.Rejected) {
+		if err := c.streamText(ctx, b, d); !channel.IsRefusal(err, channel.Rejected) {
 			return err
 		}
 	}
@@ -127,7 +127,7 @@ func (c *Channel) updateStream(ctx context.Context, b streamedMessage, d rendere
 		return err
 	}
 	// The answer is already shown. If the stream cannot be closed, Feishu closes it after a timeout.
-	if err := c.closeCard(ctx, b, d); !isPermanent(err) {
+	if err := c.closeCard(ctx, b, d); !channel.IsPermanent(err) {
 		return asUnknownOutcome(err)
 	}
 	return nil

@@ -45,5 +45,5 @@ func (c *Channel) resolve(ctx context.Context, to channel.Address) (destination,
 	if err == nil && opened.Channel.ID == "" {
 		err = errors.New("conversations.open: Slack's answer names no chat")
 	}
-	return destination{conversation: opened.Channel.ID, thread: to.Thread}, asRefusal(err)
+	return destination{conversation: opened.Channel.ID, thread: to.Thread}, channel.AsRefusal(err)
 }

@@ -96,9 +96,3 @@ func decodeJSON(data []byte, into any) error {
 	}
 	return err
 }
-
-// encodeJSON returns the JSON for a value that holds only strings, which cannot fail.
-func encodeJSON(value any) string {
-	data, _ := json.Marshal(value)
-	return string(data)
-}

@@ -33,18 +33,18 @@ type catchUpState struct {
 }
 
 // loadBookmark loads the time to catch up from. On the first connection, it stores the current time.
-func (s *listener) loadBookmark() error {
-	stored, err := s.inbox.Bookmark()
+func (l *listener) loadBookmark() error {
+	stored, err := l.inbox.Bookmark()
 	if err != nil {
 		return fmt.Errorf("read the bookmark: %w", err)
 	}
-	s.bookmark = parseTimestamp(stored)
-	if !s.bookmark.IsZero() {
-		s.catchingUp, s.done = true, map[string]bool{}
+	l.bookmark = parseTimestamp(stored)
+	if !l.bookmark.IsZero() {
+		l.catchingUp, l.done = true, map[string]bool{}
 		return nil
 	}
-	s.bookmark = s.botAPI.now()
-	if err := s.inbox.SetBookmark(formatTimestamp(s.bookmark)); err != nil {
+	l.bookmark = l.botAPI.now()
+	if err := l.inbox.SetBookmark(formatTimestamp(l.bookmark)); err != nil {
 		return fmt.Errorf("store the bookmark: %w", err)
 	}
 	return nil
@@ -52,36 +52,36 @@ func (s *listener) loadBookmark() error {
 
 // advanceBookmark moves the bookmark forward as messages arrive. A late bookmark causes only repeats, which the
 // inbox drops.
-func (s *listener) advanceBookmark() {
-	if next := s.newest.Add(-bookmarkLag); !s.catchingUp && next.After(s.bookmark.Add(bookmarkLag)) {
-		s.bookmark = next
-		if err := s.inbox.SetBookmark(formatTimestamp(next)); err != nil {
-			s.log.Warn("the bookmark for Slack's history could not be stored", "error", err)
+func (l *listener) advanceBookmark() {
+	if next := l.newest.Add(-bookmarkLag); !l.catchingUp && next.After(l.bookmark.Add(bookmarkLag)) {
+		l.bookmark = next
+		if err := l.inbox.SetBookmark(formatTimestamp(next)); err != nil {
+			l.log.Warn("the bookmark for Slack's history could not be stored", "error", err)
 		}
 	}
 }
 
 // catchUpDue returns a channel that is ready when catchUpStep has work to do.
-func (b *catchUpState) catchUpDue() <-chan time.Time {
-	if !b.catchingUp {
+func (s *catchUpState) catchUpDue() <-chan time.Time {
+	if !s.catchingUp {
 		return nil
 	}
-	return time.After(time.Until(b.retryAt))
+	return time.After(time.Until(s.retryAt))
 }
 
 // catchUpStep does one step of catching up: it lists the conversations, or reads one of them.
-func (s *listener) catchUpStep(ctx context.Context) error {
+func (l *listener) catchUpStep(ctx context.Context) error {
 	switch {
-	case !s.listed:
-		s.listConversations(ctx)
-	case len(s.pending) == 0:
-		s.catchingUp, s.done = false, nil
+	case !l.listed:
+		l.listConversations(ctx)
+	case len(l.pending) == 0:
+		l.catchingUp, l.done = false, nil
 	default:
-		conversation := s.pending[0]
-		err := s.catchUp(ctx, conversation)
-		s.pending = s.pending[1:]
-		if !s.done[conversation] {
-			s.pending = append(s.pending, conversation)
+		conversation := l.pending[0]
+		err := l.catchUp(ctx, conversation)
+		l.pending = l.pending[1:]
+		if !l.done[conversation] {
+			l.pending = append(l.pending, conversation)
 		}
 		return err
 	}
@@ -89,10 +89,10 @@ func (s *listener) catchUpStep(ctx context.Context) error {
 }
 
 // listConversations fetches the bot's conversations, and puts the direct chats first.
-func (s *listener) listConversations(ctx context.Context) {
+func (l *listener) listConversations(ctx context.Context) {
 	var direct, channels []string
-	for page, err := range s.pages(ctx, "users.conversations", params{"types": "im,mpim,public_channel,private_channel", "exclude_archived": "true"}) {
-		if err != nil && s.scheduleRetry(ctx, err) {
+	for page, err := range l.pages(ctx, "users.conversations", params{"types": "im,mpim,public_channel,private_channel", "exclude_archived": "true"}) {
+		if err != nil && l.scheduleRetry(ctx, err) {
 			return
 		}
 		for _, conversation := range page.Channels {
@@ -103,48 +103,48 @@ func (s *listener) listConversations(ctx context.Context) {
 			}
 		}
 	}
-	s.listed, s.pending = true, slices.Concat(direct, channels)
+	l.listed, l.pending = true, slices.Concat(direct, channels)
 }
 
 // scheduleRetry reports whether reading should be retried after err. If so, it sets the time of the retry.
-func (s *listener) scheduleRetry(ctx context.Context, err error) bool {
-	if isPermanent(err) || hasCode(err, "missing_scope") || errors.Is(err, errTooManyPages) {
-		s.log.Warn("some of what was written on Slack while Errand was away may be missed", "error", err)
+func (l *listener) scheduleRetry(ctx context.Context, err error) bool {
+	if channel.IsPermanent(err) || hasCode(err, "missing_scope") || errors.Is(err, errTooManyPages) {
+		l.log.Warn("some of what was written on Slack while Errand was away may be missed", "error", err)
 		return false
 	}
 	wait := catchUpRetryDelay
 	if refusal, ok := errors.AsType[*channel.Refusal](err); ok {
 		wait = cmp.Or(refusal.RetryAfter, wait)
 	}
-	s.retryAt = time.Now().Add(wait)
+	l.retryAt = time.Now().Add(wait)
 	if ctx.Err() == nil {
-		s.log.Info("catching up with Slack has to wait", "error", err, "retry_in", wait)
+		l.log.Info("catching up with Slack has to wait", "error", err, "retry_in", wait)
 	}
 	return true
 }
 
-// catchUpBeforeEvent reads a conversation's missed messages before a live event in it, to keep them in order. The
-// event does not wait if Slack is refusing history requests.
-func (s *listener) catchUpBeforeEvent(ctx context.Context, conversation string) error {
-	if !s.catchingUp || time.Now().Before(s.retryAt) {
+// catchUpBeforeEvent reads a conversation's missed messages before a live event in it, to keep them in order.
+// The event does not wait if Slack is refusing history requests.
+func (l *listener) catchUpBeforeEvent(ctx context.Context, conversation string) error {
+	if !l.catchingUp || time.Now().Before(l.retryAt) {
 		return nil
 	}
-	return s.catchUp(ctx, conversation)
+	return l.catchUp(ctx, conversation)
 }
 
 // catchUp stores a conversation's missed messages and marks it as done, unless a retry was scheduled.
-func (s *listener) catchUp(ctx context.Context, conversation string) error {
-	if s.done[conversation] {
+func (l *listener) catchUp(ctx context.Context, conversation string) error {
+	if l.done[conversation] {
 		return nil
 	}
-	missed, ok := s.missedMessages(ctx, conversation)
+	missed, ok := l.missedMessages(ctx, conversation)
 	if !ok {
 		return nil
 	}
 	var messages []channel.Message
 	for _, m := range missed {
-		messages = s.appendMessage(ctx, messages, m, "history")
+		messages = l.appendMessage(ctx, messages, m, "history")
 	}
-	s.done[conversation] = true
-	return s.store(ctx, messages)
+	l.done[conversation] = true
+	return l.store(ctx, messages)
 }

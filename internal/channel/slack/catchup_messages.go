@@ -17,21 +17,21 @@ const (
 	maxThreads   = 40
 )
 
-// missedMessages returns a conversation's messages since the bookmark, oldest first, including replies in the bot's
-// threads. It returns false if a retry was scheduled.
-func (s *listener) missedMessages(ctx context.Context, conversation string) (missed []*message, ok bool) {
-	since := slices.MaxFunc([]time.Time{s.bookmark, s.botAPI.now().Add(-maxCatchUpAge)}, time.Time.Compare)
-	recent, err := s.recentMessages(ctx, conversation, since)
-	if err != nil && s.scheduleRetry(ctx, fmt.Errorf("read %s: %w", conversation, err)) {
+// missedMessages returns a conversation's messages since the bookmark, oldest first, including replies in the
+// bot's threads. It returns false if a retry was scheduled.
+func (l *listener) missedMessages(ctx context.Context, conversation string) (missed []*message, ok bool) {
+	since := slices.MaxFunc([]time.Time{l.bookmark, l.botAPI.now().Add(-maxCatchUpAge)}, time.Time.Compare)
+	recent, err := l.recentMessages(ctx, conversation, since)
+	if err != nil && l.scheduleRetry(ctx, fmt.Errorf("read %s: %w", conversation, err)) {
 		return nil, false
 	}
 	var replies []*message
-	for _, parent := range s.activeThreads(recent, since) {
-		if parent.replyThread() != "" && parent.isFromPerson(s.bot.User) && parent.isAddressedTo(s.bot.User) {
-			addToCache(s.joinedThreads, messageID{conversation, parent.TS}, true) // This saves a request in quoteParent.
+	for _, parent := range l.activeThreads(recent, since) {
+		if parent.replyThread() != "" && parent.isFromPerson(l.bot.User) && parent.isAddressedTo(l.bot.User) {
+			addToCache(l.joinedThreads, messageID{conversation, parent.TS}, true) // This saves a request in quoteParent.
 		}
-		for page, err := range s.history(ctx, destination{conversation: conversation, thread: parent.TS}, params{"oldest": formatTimestamp(since), "inclusive": "true"}) {
-			if err != nil && s.scheduleRetry(ctx, fmt.Errorf("read a thread in %s: %w", conversation, err)) {
+		for page, err := range l.history(ctx, destination{conversation: conversation, thread: parent.TS}, params{"oldest": formatTimestamp(since), "inclusive": "true"}) {
+			if err != nil && l.scheduleRetry(ctx, fmt.Errorf("read a thread in %s: %w", conversation, err)) {
 				return nil, false
 			}
 			for _, m := range page.Messages {
@@ -47,12 +47,12 @@ func (s *listener) missedMessages(ctx context.Context, conversation string) (mis
 	return slices.CompactFunc(missed, func(a, b *message) bool { return a.TS == b.TS }), true
 }
 
-// recentMessages returns a conversation's top-level messages back to since, and further back to maxThreadAge if the
-// page limit allows. The older messages are needed because history shows a new reply only as a field of the
-// thread's first message.
-func (s *listener) recentMessages(ctx context.Context, conversation string, since time.Time) (messages []*message, _ error) {
-	reached := s.botAPI.now()
-	for page, err := range s.history(ctx, destination{conversation: conversation}, params{}) {
+// recentMessages returns a conversation's top-level messages back to since, and further back to maxThreadAge
+// if the page limit allows. The older messages are needed because history shows a new reply only as a field
+// of the thread's first message.
+func (l *listener) recentMessages(ctx context.Context, conversation string, since time.Time) (messages []*message, _ error) {
+	reached := l.botAPI.now()
+	for page, err := range l.history(ctx, destination{conversation: conversation}, params{}) {
 		if err != nil && (!errors.Is(err, errTooManyPages) || !reached.Before(since)) {
 			return messages, err
 		}
@@ -60,7 +60,7 @@ func (s *listener) recentMessages(ctx context.Context, conversation string, sinc
 			m.Channel, reached = conversation, parseTimestamp(m.TS)
 			messages = append(messages, &m)
 		}
-		if s.botAPI.now().Sub(reached) > maxThreadAge {
+		if l.botAPI.now().Sub(reached) > maxThreadAge {
 			break
 		}
 	}
@@ -68,8 +68,8 @@ func (s *listener) recentMessages(ctx context.Context, conversation string, sinc
 }
 
 // activeThreads returns the first messages of the threads that have a new reply and may involve the bot.
-func (s *listener) activeThreads(messages []*message, since time.Time) (parents []*message) {
-	self := s.bot.User
+func (l *listener) activeThreads(messages []*message, since time.Time) (parents []*message) {
+	self := l.bot.User
 	for _, m := range messages {
 		hasNewReply := m.ReplyCount > 0 && (m.LatestReply == "" || !parseTimestamp(m.LatestReply).Before(since))
 		if hasNewReply && (m.User == self || m.isAddressedTo(self) || slices.Contains(m.Repliers, self) || m.ReplierCount > len(m.Repliers)) {
@@ -79,7 +79,7 @@ func (s *listener) activeThreads(messages []*message, since time.Time) (parents 
 	if len(parents) <= maxThreads {
 		return parents
 	}
-	s.log.Warn("only the latest threads of a chat on Slack are caught up with", "chat", parents[0].Channel, "threads", len(parents), "read", maxThreads)
+	l.log.Warn("only the latest threads of a chat on Slack are caught up with", "chat", parents[0].Channel, "threads", len(parents), "read", maxThreads)
 	slices.SortFunc(parents, func(a, b *message) int { return parseTimestamp(b.LatestReply).Compare(parseTimestamp(a.LatestReply)) })
 	return parents[:maxThreads]
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"errand/internal/channel"
 	"errand/internal/channel/socket"
 )
 
@@ -127,5 +128,5 @@ func (c *connection) keepAlive() error {
 
 // acknowledge tells Slack not to send an envelope again. If the write fails, the inbox drops the repeat.
 func (c *connection) acknowledge(e *envelope) {
-	_ = c.Write([]byte(encodeJSON(params{"envelope_id": e.ID})))
+	_ = c.Write([]byte(channel.EncodeJSON(params{"envelope_id": e.ID})))
 }

@@ -33,7 +33,7 @@ func (c *Channel) upload(ctx context.Context, at destination, f *channel.File) e
 		ID  string `json:"file_id"`
 	}
 	if err := c.botAPI.call(ctx, "files.getUploadURLExternal", params{"filename": f.Name, "length": strconv.FormatInt(f.Size, 10)}, &slot); err != nil {
-		return asRefusal(err)
+		return channel.AsRefusal(err)
 	}
 	// Slack already has the real name, and some form parsers reject a name with a quotation mark.
 	part := *f
@@ -47,10 +47,10 @@ func (c *Channel) upload(ctx context.Context, at destination, f *channel.File) e
 		err = c.botAPI.UnexpectedResponse(response)
 	}
 	if err != nil {
-		return asRefusal(fmt.Errorf("upload %s: %w", f.Name, err))
+		return channel.AsRefusal(fmt.Errorf("upload %s: %w", f.Name, err))
 	}
 	files := []params{{"id": slot.ID, "title": f.Name}}
-	return c.botAPI.call(ctx, "files.completeUploadExternal", params{"files": encodeJSON(files), "channel_id": at.conversation, "thread_ts": at.thread}, nil)
+	return c.botAPI.call(ctx, "files.completeUploadExternal", params{"files": channel.EncodeJSON(files), "channel_id": at.conversation, "thread_ts": at.thread}, nil)
 }
 
 // Fetch implements channel.Fetcher. The attachment's Ref is the file's id, because in a channel that is
@@ -71,8 +71,8 @@ func (c *Channel) Fetch(ctx context.Context, attachment channel.Attachment, w io
 	return info.File.Name, nil
 }
 
-// isSlackFileURL reports whether u points to Slack's own file storage, and so may receive the token. The check is
-// needed because whoever adds an external file chooses its URL.
+// isSlackFileURL reports whether u points to Slack's own file storage, and so may receive the token. The
+// check is needed because whoever adds an external file chooses its URL.
 func isSlackFileURL(base string, u *url.URL) bool {
 	service, err := url.Parse(base)
 	return err == nil && u.Scheme == service.Scheme && (u.Host == service.Host || u.Host == "files."+service.Host) &&

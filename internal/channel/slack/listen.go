@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	// minRoutineLifetime is how long a connection must have lasted for Slack's request to reconnect to count as routine.
+	// minRoutineLifetime is how long a connection must have lasted for Slack's request to reconnect to count
+	// as routine.
 	minRoutineLifetime = 10 * time.Second
 	quoteTimeout       = 5 * time.Second
 	// maxCacheEntries limits how many messages and threads a listener remembers.
@@ -54,8 +55,8 @@ func (c *Channel) runConnection(ctx context.Context, inbox channel.Inbox) error 
 	if err != nil {
 		return err
 	}
-	s := &listener{Channel: c, inbox: inbox, bot: bot, seen: map[messageID]string{}, joinedThreads: map[messageID]bool{}}
-	if err := s.loadBookmark(); err != nil {
+	l := &listener{Channel: c, inbox: inbox, bot: bot, seen: map[messageID]string{}, joinedThreads: map[messageID]bool{}}
+	if err := l.loadBookmark(); err != nil {
 		return err
 	}
 	conn, err := c.dial(ctx, address)
@@ -71,35 +72,35 @@ func (c *Channel) runConnection(ctx context.Context, inbox channel.Inbox) error 
 			if !open {
 				return conn.Err()
 			}
-			err = s.handleEnvelopes(ctx, conn, socket.Batch(e, conn.envelopes))
-		case <-s.catchUpDue():
-			err = s.catchUpStep(ctx)
+			err = l.handleEnvelopes(ctx, conn, socket.Batch(e, conn.envelopes))
+		case <-l.catchUpDue():
+			err = l.catchUpStep(ctx)
 		}
 		if err == nil {
-			s.advanceBookmark()
+			l.advanceBookmark()
 		}
 	}
 	return err
 }
 
-// handleEnvelopes stores the messages and clicks in the envelopes. Then it acknowledges all envelopes, including those
-// that it ignores, such as slash commands.
-func (s *listener) handleEnvelopes(ctx context.Context, conn *connection, batch []*envelope) error {
+// handleEnvelopes stores the messages and clicks in the envelopes. Then it acknowledges all envelopes,
+// including those that it ignores, such as slash commands.
+func (l *listener) handleEnvelopes(ctx context.Context, conn *connection, batch []*envelope) error {
 	var messages []channel.Message
 	for _, e := range batch {
 		if m := e.message(); m != nil {
-			if err := s.catchUpBeforeEvent(ctx, m.Channel); err != nil {
+			if err := l.catchUpBeforeEvent(ctx, m.Channel); err != nil {
 				return err
 			}
-			messages = s.appendMessage(ctx, messages, m, m.Type)
+			messages = l.appendMessage(ctx, messages, m, m.Type)
 		} else if c := e.click(); c != nil {
-			if err := s.catchUpBeforeEvent(ctx, c.Channel.ID); err != nil {
+			if err := l.catchUpBeforeEvent(ctx, c.Channel.ID); err != nil {
 				return err
 			}
-			messages = append(messages, c.toMessage(s.bot))
+			messages = append(messages, c.toMessage(l.bot))
 		}
 	}
-	if err := s.store(ctx, messages); err != nil {
+	if err := l.store(ctx, messages); err != nil {
 		return err
 	}
 	for _, e := range batch {
@@ -108,34 +109,34 @@ func (s *listener) handleEnvelopes(ctx context.Context, conn *connection, batch 
 	return nil
 }
 
-func (s *listener) store(ctx context.Context, messages []channel.Message) error {
+func (l *listener) store(ctx context.Context, messages []channel.Message) error {
 	if len(messages) == 0 {
 		return nil
 	}
-	if err := s.inbox.Receive(ctx, messages); err != nil {
+	if err := l.inbox.Receive(ctx, messages); err != nil {
 		return fmt.Errorf("store messages from Slack: %w", err)
 	}
 	return nil
 }
 
-// appendMessage appends m to messages, unless no person wrote m or another source has delivered it. One mention can
-// arrive from three sources: a message event, an app_mention event and history. The inbox drops repeats from
-// the same source.
-func (s *listener) appendMessage(ctx context.Context, messages []channel.Message, m *message, source string) []channel.Message {
+// appendMessage appends m to messages, unless no person wrote m or another source has delivered it. One
+// mention can arrive from three sources: a message event, an app_mention event and history. The inbox drops
+// repeats from the same source.
+func (l *listener) appendMessage(ctx context.Context, messages []channel.Message, m *message, source string) []channel.Message {
 	id := messageID{m.Channel, m.TS}
-	if first, ok := s.seen[id]; ok && first != source || !m.isFromPerson(s.bot.User) {
+	if first, ok := l.seen[id]; ok && first != source || !m.isFromPerson(l.bot.User) {
 		return messages
 	}
-	addToCache(s.seen, id, source)
-	if at := parseTimestamp(m.TS); at.After(s.newest) {
-		s.newest = at
+	addToCache(l.seen, id, source)
+	if at := parseTimestamp(m.TS); at.After(l.newest) {
+		l.newest = at
 	}
 
-	out := m.toMessage(s.bot)
-	if thread := (messageID{m.Channel, m.replyThread()}); !out.Ambient && thread.ts != "" && !s.joinedThreads[thread] {
-		addToCache(s.joinedThreads, thread, true)
+	out := m.toMessage(l.bot)
+	if thread := (messageID{m.Channel, m.replyThread()}); !out.Ambient && thread.ts != "" && !l.joinedThreads[thread] {
+		addToCache(l.joinedThreads, thread, true)
 		if m.isReply() {
-			s.quoteParent(ctx, &out, m)
+			l.quoteParent(ctx, &out, m)
 		}
 	}
 	return append(messages, out)
@@ -151,25 +152,25 @@ func addToCache[V any](cache map[messageID]V, id messageID, value V) {
 
 // quoteParent adds the thread's first message to out as a quote, if m is the first message in the thread that
 // addresses the bot.
-func (s *listener) quoteParent(ctx context.Context, out *channel.Message, m *message) {
+func (l *listener) quoteParent(ctx context.Context, out *channel.Message, m *message) {
 	ctx, cancel := context.WithTimeout(ctx, quoteTimeout)
 	defer cancel()
 	var parent message
-	for page, err := range s.history(ctx, destination{conversation: m.Channel, thread: m.Thread}, params{"latest": m.TS}) {
+	for page, err := range l.history(ctx, destination{conversation: m.Channel, thread: m.Thread}, params{"latest": m.TS}) {
 		if err != nil {
-			s.log.Warn("a thread on Slack could not be read in full, so its first message may not be quoted", "error", err)
+			l.log.Warn("a thread on Slack could not be read in full, so its first message may not be quoted", "error", err)
 		}
 		for _, earlier := range page.Messages {
 			if earlier.TS == m.Thread {
 				parent = earlier
 			}
 			earlier.Channel, earlier.ParentUser = m.Channel, parent.User
-			if earlier.replyThread() == m.Thread && parseTimestamp(earlier.TS).Before(parseTimestamp(m.TS)) && earlier.isFromPerson(s.bot.User) && earlier.isAddressedTo(s.bot.User) {
+			if earlier.replyThread() == m.Thread && parseTimestamp(earlier.TS).Before(parseTimestamp(m.TS)) && earlier.isFromPerson(l.bot.User) && earlier.isAddressedTo(l.bot.User) {
 				return
 			}
 		}
 	}
 	files, _ := toAttachments(parent.Files)
 	out.Attachments = append(out.Attachments, files...)
-	out.AddQuote(channel.Quotation{Text: parent.fullText(s.bot.User)})
+	out.AddQuote(channel.Quotation{Text: parent.fullText(l.bot.User)})
 }

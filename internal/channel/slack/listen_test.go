@@ -13,8 +13,8 @@ import (
 	"errand/internal/channel/slack/slacktest"
 )
 
-// deliverEvent delivers a message event in Ann's direct chat. fields adds to the event's JSON fields, or overrides
-// them.
+// deliverEvent delivers a message event in Ann's direct chat. fields adds to the event's JSON fields, or
+// overrides them.
 func (f *fixture) deliverEvent(fields string) {
 	time.Sleep(time.Second)
 	f.Deliver("events_api", fmt.Sprintf(`{"event": {"type": "message", "channel": "D1001", "user": "1001", "text": "words", "ts": "%d.000100", %s}}`,

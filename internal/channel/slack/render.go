@@ -18,11 +18,11 @@ const (
 )
 
 var (
-	// mentionTag matches the start of a mention in Slack's own syntax, but not <!DOCTYPE or <!--. These mentions are
-	// broken even in code, because Slack does not promise to leave code unparsed.
+	// mentionTag matches the start of a mention in Slack's own syntax, but not <!DOCTYPE or <!--. These
+	// mentions are broken even in code, because Slack does not promise to leave code unparsed.
 	mentionTag = regexp.MustCompile(`<(?:@\w|#[CGD]|!(?i:here|channel|everyone|group|subteam|date))`)
-	// implicitMention matches text that Slack may turn into a mention: a bare @here, or a link whose target is a
-	// mention.
+	// implicitMention matches text that Slack may turn into a mention: a bare @here, or a link whose target
+	// is a mention.
 	implicitMention = regexp.MustCompile(`@(?i:here|channel|everyone)|\]\(\s*(?:!|@)`)
 	escaper         = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 )
@@ -32,8 +32,8 @@ func mayHaveImplicitMention(text string) bool {
 	return strings.Contains(text, "@") || strings.Contains(text, "](") && strings.Contains(text, "!")
 }
 
-// breakImplicitMentions inserts a zero-width space before the last character of each implicit mention. Appending more
-// text never changes that position, so the result is safe to stream.
+// breakImplicitMentions inserts a zero-width space before the last character of each implicit mention.
+// Appending more text never changes that position, so the result is safe to stream.
 func breakImplicitMentions(text string) string {
 	if !mayHaveImplicitMention(text) {
 		return text
@@ -111,7 +111,7 @@ func contentParams(conversation string, content channel.Content) params {
 	}
 	return params{
 		"channel": conversation,
-		"blocks":  encodeJSON(append([]any{body}, buttonBlocks(content.Buttons)...)),
+		"blocks":  channel.EncodeJSON(append([]any{body}, buttonBlocks(content.Buttons)...)),
 		"text":    escaper.Replace(breakImplicitMentions(fmt.Sprintf("%.*s", maxSummaryLength, decode.Repair(summary)))),
 		"parse":   "none",
 	}

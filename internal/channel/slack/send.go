@@ -44,7 +44,7 @@ func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt,
 	case post.Retry && post.Key != "":
 		ts, err := c.findByKey(ctx, at, post.Key)
 		if err != nil {
-			return channel.Receipt{}, asRefusal(fmt.Errorf("look for an earlier copy: %w", err))
+			return channel.Receipt{}, channel.AsRefusal(fmt.Errorf("look for an earlier copy: %w", err))
 		}
 		if ts != "" {
 			return messageRef{conversation: at.conversation, ts: ts}.receipt(), nil
@@ -57,7 +57,7 @@ func (c *Channel) postMessage(ctx context.Context, at destination, content chann
 	args := contentParams(at.conversation, content)
 	args["thread_ts"], args["unfurl_links"], args["unfurl_media"] = at.thread, "false", "false"
 	if key != "" {
-		args["metadata"] = encodeJSON(newKeyMetadata(key))
+		args["metadata"] = channel.EncodeJSON(newKeyMetadata(key))
 	}
 	created, err := c.createMessage(ctx, "chat.postMessage", args)
 	if err != nil {

@@ -112,7 +112,7 @@ var limits = channel.Limits{
 // Limits implements channel.Channel.
 func (c *Channel) Limits() channel.Limits { return limits }
 
-// An botInfo describes the bot user that the bot token belongs to.
+// A botInfo describes the bot user that the bot token belongs to.
 type botInfo struct {
 	User      string `json:"user_id"`
 	Team      string `json:"team_id"`

@@ -15,7 +15,8 @@ const (
 	// stallTimeout is how long a stream may go without new text before it is stopped to show progress lines.
 	// Progress is shown by editing, because a stream cannot remove a line later.
 	stallTimeout = 10 * time.Second
-	// streamStateLifetime is how long the state of an unclosed stream is kept. Slack has ended the stream by then.
+	// streamStateLifetime is how long the state of an unclosed stream is kept. Slack has ended the stream by
+	// then.
 	streamStateLifetime = 15 * time.Minute
 )
 
@@ -41,7 +42,8 @@ func parseRef(ref string) (b messageRef) {
 	return b
 }
 
-// A streamState is what this process knows about a native stream. The zero value means that the state is unknown.
+// A streamState is what this process knows about a native stream. The zero value means that the state is
+// unknown.
 type streamState struct {
 	// open means that the message shows exactly the text in sent. stopped means that the message can be
 	// edited.
@@ -97,8 +99,8 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 	return b.receipt(), c.botAPI.call(ctx, "chat.update", args, nil)
 }
 
-// startStream creates the message for a first frame. A draft carries no key, so that findByKey cannot mistake it for
-// the finished message.
+// startStream creates the message for a first frame. A draft carries no key, so that findByKey cannot mistake
+// it for the finished message.
 func (c *Channel) startStream(ctx context.Context, frame channel.Frame) (channel.Receipt, error) {
 	at, err := c.resolve(ctx, frame.To)
 	if err != nil {
@@ -123,8 +125,8 @@ func (c *Channel) startStream(ctx context.Context, frame channel.Frame) (channel
 	return b.receipt(), nil
 }
 
-// updateStream appends a frame to a native stream. If that is not possible, it stops the stream and returns false,
-// and the caller edits the message.
+// updateStream appends a frame to a native stream. If that is not possible, it stops the stream and returns
+// false, and the caller edits the message.
 func (c *Channel) updateStream(ctx context.Context, b messageRef, frame channel.Frame) (shown bool, err error) {
 	state := c.streams.take(b)
 	suffix, appendable := state.textToAppend(frame)
@@ -140,8 +142,8 @@ func (c *Channel) updateStream(ctx context.Context, b messageRef, frame channel.
 			c.streams.put(b, streamState{open: true, sent: state.sent + suffix, changed: time.Now()})
 		}
 	}
-	if appendable && !isPermanent(err) { // An expired stream is a permanent error.
-		if _, refused := errors.AsType[*channel.Refusal](err); refused {
+	if appendable && !channel.IsPermanent(err) { // An expired stream is a permanent error.
+		if channel.IsRefusal(err) {
 			c.streams.put(b, state)
 		}
 		return err == nil, err
@@ -150,16 +152,16 @@ func (c *Channel) updateStream(ctx context.Context, b messageRef, frame channel.
 	if !state.stopped && !hasCode(err, "message_not_in_streaming_state") {
 		// A permanent error means that the stream has already ended or the message is gone. The edit will
 		// show which.
-		if err := c.stopStream(ctx, b, "", nil); err != nil && !isPermanent(err) {
-			return false, asRefusal(err)
+		if err := c.stopStream(ctx, b, "", nil); err != nil && !channel.IsPermanent(err) {
+			return false, channel.AsRefusal(err)
 		}
 	}
 	c.streams.put(b, streamState{stopped: true, changed: time.Now()})
 	return false, nil
 }
 
-// textToAppend returns the text to append so that the stream shows frame. It returns false if appending cannot do
-// that.
+// textToAppend returns the text to append so that the stream shows frame. It returns false if appending
+// cannot do that.
 func (s streamState) textToAppend(frame channel.Frame) (suffix string, ok bool) {
 	switch {
 	case !s.open || frame.Plain:
@@ -175,7 +177,7 @@ func (s streamState) textToAppend(frame channel.Frame) (suffix string, ok bool) 
 func (c *Channel) stopStream(ctx context.Context, b messageRef, suffix string, buttons []channel.Button) error {
 	args := params{"channel": b.conversation, "ts": b.ts, "markdown_text": suffix}
 	if len(buttons) > 0 {
-		args["blocks"] = encodeJSON(buttonBlocks(buttons))
+		args["blocks"] = channel.EncodeJSON(buttonBlocks(buttons))
 	}
 	return c.botAPI.call(ctx, "chat.stopStream", args, nil)
 }

@@ -40,7 +40,7 @@ func TestCallbackConformance(t *testing.T) {
 		NewChannel: func(url, secret string, client *http.Client) channel.Channel {
 			settings := callbackSettings(url)
 			settings.Token = config.Secret(secret)
-			return patientEndpoint{wecom.New(settings, client, slog.New(slog.DiscardHandler)).(*wecom.Endpoint)}
+			return suiteEndpoint{wecom.New(settings, client, slog.New(slog.DiscardHandler)).(*wecom.Endpoint)}
 		},
 		Secret:      wecomtest.Token,
 		WrongSecret: wrongSecret,
@@ -70,15 +70,15 @@ func (p *primedPlatform) CallBack(url string, client *http.Client) {
 	}
 }
 
-// A patientEndpoint hides the earlier message from the suite. It also gives WeCom time to poll for each frame,
+// A suiteEndpoint hides the earlier message from the suite. It also gives WeCom time to poll for each frame,
 // because the suite checks the chat as soon as Stream returns.
-type patientEndpoint struct{ *wecom.Endpoint }
+type suiteEndpoint struct{ *wecom.Endpoint }
 
-func (s patientEndpoint) Listen(ctx context.Context, inbox channel.Inbox) error {
+func (s suiteEndpoint) Listen(ctx context.Context, inbox channel.Inbox) error {
 	return s.Endpoint.Listen(ctx, withoutPrimer{inbox})
 }
 
-func (s patientEndpoint) Stream(ctx context.Context, frame channel.Frame) (channel.Receipt, error) {
+func (s suiteEndpoint) Stream(ctx context.Context, frame channel.Frame) (channel.Receipt, error) {
 	defer time.Sleep(2 * wecomtest.PollInterval)
 	return s.Endpoint.Stream(ctx, frame)
 }

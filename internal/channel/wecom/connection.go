@@ -1,9 +1,7 @@
 package wecom
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -139,12 +137,7 @@ func (c *connection) waitForReceipt(ctx context.Context, p *pendingRequest, time
 
 // writeRequest returns a Refusal if it gave up before it wrote the first byte.
 func (c *connection) writeRequest(ctx context.Context, req request) error {
-	var frame bytes.Buffer
-	encoder := json.NewEncoder(&frame)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(req); err != nil {
-		return channel.Refuse(channel.Rejected, fmt.Errorf("encode a frame: %w", err))
-	}
+	frame := []byte(channel.EncodeJSON(req))
 	select {
 	case c.writeLock <- struct{}{}:
 		defer func() { <-c.writeLock }()
@@ -154,7 +147,7 @@ func (c *connection) writeRequest(ctx context.Context, req request) error {
 	if err := c.stopReason(ctx); err != nil {
 		return channel.Refuse(channel.Unavailable, fmt.Errorf("write to WeCom: %w", err))
 	}
-	return c.Write(frame.Bytes())
+	return c.Write(frame)
 }
 
 // stopReason returns an error if ctx is done or the connection has ended. It does not wrap the connection's

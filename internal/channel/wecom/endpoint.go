@@ -116,23 +116,23 @@ func (s urlSavingInbox) Receive(ctx context.Context, messages []channel.Message)
 	return s.Receiver.Receive(ctx, messages)
 }
 
-// A replyToken holds what the bot needs to reply to one callback. It is stored, encrypted, in the Reply field of
-// the message's address.
+// A replyToken holds what the bot needs to reply to one callback. It is stored, encrypted, in the Reply field
+// of the message's address.
 type replyToken struct {
 	Stream string    `json:"stream,omitempty"` // empty for a click
 	URL    string    `json:"url,omitempty"`
 	At     time.Time `json:"at"`
 }
 
-// encryptJSON encodes v as JSON and encrypts it. Stored response URLs are encrypted too, because anyone who has one
-// can write as the bot.
+// encryptJSON encodes v as JSON and encrypts it. Stored response URLs are encrypted too, because anyone who
+// has one can write as the bot.
 func (e *Endpoint) encryptJSON(v any) string {
 	data, _ := json.Marshal(v) // Strings and times always encode.
 	return e.key.encrypt(data)
 }
 
-// decryptJSON decrypts JSON into v. It leaves v unchanged if the input is empty, comes from the other mode, or was
-// encrypted with an earlier key.
+// decryptJSON decrypts JSON into v. It leaves v unchanged if the input is empty, comes from the other mode,
+// or was encrypted with an earlier key.
 func (e *Endpoint) decryptJSON(ciphertext string, v any) {
 	if data, err := e.key.decrypt(ciphertext); err == nil {
 		_ = json.Unmarshal(data, v)

@@ -66,8 +66,8 @@ func fileName(disposition string) string {
 	return name
 }
 
-// A decryptingWriter decrypts what is written to it, and writes the plaintext to w. It holds back the last block
-// until finish is called, because that block has the padding.
+// A decryptingWriter decrypts what is written to it, and writes the plaintext to w. It holds back the last
+// block until finish is called, because that block has the padding.
 type decryptingWriter struct {
 	mode      cipher.BlockMode
 	w         io.Writer

@@ -76,8 +76,8 @@ func TestFileName(t *testing.T) {
 	}
 }
 
-// FuzzDecryptingWriter writes a file in pieces of any size, with a size limit that fits exactly or is one byte too
-// small.
+// FuzzDecryptingWriter writes a file in pieces of any size, with a size limit that fits exactly or is one
+// byte too small.
 func FuzzDecryptingWriter(f *testing.F) {
 	for _, size := range []int{0, 1, 31, 32, 33, 64, 200} {
 		f.Add(bytes.Repeat([]byte{1}, size), uint8(size/3))

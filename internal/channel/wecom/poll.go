@@ -71,100 +71,101 @@ type polledStream struct {
 // get returns the stream with this id, and creates it if needed. An unknown stream may come from an earlier
 // process, so it starts open and empty until delivery repeats its frame. The caller holds mu.
 func (ps *polledStreams) get(id string) *polledStream {
-	if b := ps.byID[id]; b != nil {
-		return b
+	if s := ps.byID[id]; s != nil {
+		return s
 	}
 	now := time.Now()
 	if ps.byID == nil {
 		ps.byID = map[string]*polledStream{}
 	} else if now.Sub(ps.lastCleanup) > time.Minute {
-		maps.DeleteFunc(ps.byID, func(_ string, b *polledStream) bool { return now.Sub(b.created) > pollWindow })
+		maps.DeleteFunc(ps.byID, func(_ string, s *polledStream) bool { return now.Sub(s.created) > pollWindow })
 		ps.lastCleanup = now
 	}
-	b := &polledStream{created: now, written: make(chan struct{}), delivered: make(chan struct{}), frame: streamFrame{ID: id}}
-	ps.byID[id] = b
-	return b
+	s := &polledStream{created: now, written: make(chan struct{}), delivered: make(chan struct{}), frame: streamFrame{ID: id}}
+	ps.byID[id] = s
+	return s
 }
 
 // write makes next the stream's latest frame. For a final frame, it waits until WeCom has fetched it.
 func (ps *polledStreams) write(ctx context.Context, key string, next streamFrame) error {
 	ps.mu.Lock()
-	b := ps.get(next.ID)
-	before := b.frame
-	err := b.update(key, next)
+	s := ps.get(next.ID)
+	before := s.frame
+	err := s.update(key, next)
 	ps.mu.Unlock()
 	if err != nil || !next.Finish {
 		return err
 	}
 
 	select {
-	case <-b.delivered:
+	case <-s.delivered:
 	case <-time.After(finalPollTimeout):
 	case <-ctx.Done():
 	}
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	switch {
-	case isClosed(b.delivered):
+	case isClosed(s.delivered):
 		return nil
-	case b.offered:
+	case s.offered:
 		return errors.Join(errPollInterrupted, ctx.Err())
 	case ctx.Err() != nil:
-		b.frame = before
+		s.frame = before
 		return channel.Refuse(channel.Unavailable, ctx.Err())
 	}
-	b.abandon()
+	s.abandon()
 	return channel.Refuse(channel.ReplyGone, errNotPolled)
 }
 
-func (b *polledStream) update(key string, next streamFrame) error {
-	switch first := !isClosed(b.written); {
-	case b.abandoned || !first && key != b.key:
+func (s *polledStream) update(key string, next streamFrame) error {
+	switch first := !isClosed(s.written); {
+	case s.abandoned || !first && key != s.key:
 		return channel.Refuse(channel.ReplyGone, errNoStream)
-	case b.frame.Finish && next != b.frame:
+	case s.frame.Finish && next != s.frame:
 		return channel.Refuse(channel.BubbleGone, errStreamClosed)
 	case first:
-		close(b.written)
+		close(s.written)
 	}
-	b.key, b.frame, b.offered = key, next, false
+	s.key, s.frame, s.offered = key, next, false
 	return nil
 }
 
 // abandon replaces the stream's text, so that a late poll cannot show a frame that was reported as refused.
-func (b *polledStream) abandon() {
-	b.abandoned, b.frame.Finish, b.frame.Content = true, true, abandonedText
+func (s *polledStream) abandon() {
+	s.abandoned, s.frame.Finish, s.frame.Content = true, true, abandonedText
 }
 
-// waitForFirstFrame reports whether the stream got its first frame in time. If ctx's deadline passes first, the stream is
-// abandoned. If ctx is cancelled, the stream stays usable, because WeCom has disconnected and may call again.
+// waitForFirstFrame reports whether the stream got its first frame in time. If ctx's deadline passes first,
+// the stream is abandoned. If ctx is cancelled, the stream stays usable, because WeCom has disconnected and
+// may call again.
 func (ps *polledStreams) waitForFirstFrame(ctx context.Context, id string) bool {
 	ps.mu.Lock()
-	b := ps.get(id)
+	s := ps.get(id)
 	ps.mu.Unlock()
 	select {
-	case <-b.written:
+	case <-s.written:
 	case <-ctx.Done():
 	}
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	if !isClosed(b.written) && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		b.abandon()
+	if !isClosed(s.written) && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		s.abandon()
 	}
-	return isClosed(b.written) && !b.abandoned
+	return isClosed(s.written) && !s.abandoned
 }
 
 // frameForPoll returns a stream's latest frame, and a function to call once the whole response has been sent.
 func (ps *polledStreams) frameForPoll(id string) (frame streamFrame, onSent func()) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	b := ps.get(id)
-	final := b.frame.Finish && !b.abandoned
-	b.offered = final
-	return b.frame, func() {
+	s := ps.get(id)
+	final := s.frame.Finish && !s.abandoned
+	s.offered = final
+	return s.frame, func() {
 		ps.mu.Lock()
 		defer ps.mu.Unlock()
-		if final && !isClosed(b.delivered) {
-			close(b.delivered)
+		if final && !isClosed(s.delivered) {
+			close(s.delivered)
 		}
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"errand/internal/channel/socket"
 )
 
-// maxFrameBytes is the size of the largest frame that is read, in bytes. Larger frames are skipped. Files arrive
-// as links, so this is far more than a message needs.
+// maxFrameBytes is the size of the largest frame that is read, in bytes. Larger frames are skipped. Files
+// arrive as links, so this is far more than a message needs.
 const maxFrameBytes = 1 << 20
 
 var (

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/md5"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 
@@ -46,11 +45,7 @@ func upload(ctx context.Context, conn *connection, f *channel.File) (outgoingMes
 	}
 	id, err := uploadChunks(ctx, conn, f, kind)
 	if err != nil {
-		reason := channel.Unavailable
-		if refusal, ok := errors.AsType[*channel.Refusal](err); ok {
-			reason = refusal.Reason
-		}
-		return outgoingMessage{}, channel.Refuse(reason, fmt.Errorf("upload %s: %w", f.Name, err))
+		return outgoingMessage{}, channel.AsRefusal(fmt.Errorf("upload %s: %w", f.Name, err))
 	}
 	if kind == "image" {
 		return outgoingMessage{MsgType: kind, Image: &uploadedMedia{id}}, nil

@@ -106,7 +106,7 @@ func New() *Server {
 // Group implements channeltest.Platform.
 func (s *Server) Group() string { return groupID }
 
-// SetOptions replaces the Server's Rules.
+// SetOptions replaces the Server's Options.
 func (s *Server) SetOptions(rules Options) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -128,7 +128,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.routes.ServeHTTP(w, r)
 }
 
-// An request is an HTTP request whose body has been read.
+// A request is an HTTP request whose body has been read.
 type request struct {
 	*http.Request
 	channeltest.Conn

@@ -11,8 +11,8 @@ const (
 	cardLifetime   = 14 * 24 * time.Hour
 )
 
-// An storedCard is a card stored in CardKit. Only a settings update starts or stops its streaming, because Feishu
-// does not document whether replacing the card does.
+// A storedCard is a card stored in CardKit. Only a settings update starts or stops its streaming, because
+// Feishu does not document whether replacing the card does.
 type storedCard struct {
 	id       string
 	view     view

@@ -42,8 +42,8 @@ func Keys(hostPort string) string {
 type Options struct {
 	// NoCardKit denies the app the CardKit permission.
 	NoCardKit bool
-	// RetryOnConnect redelivers unacknowledged events as soon as the bot connects, which saves 15 seconds in a test on
-	// the real clock. Feishu is not known to do that.
+	// RetryOnConnect redelivers unacknowledged events as soon as the bot connects, which saves 15 seconds in
+	// a test on the real clock. Feishu is not known to do that.
 	RetryOnConnect bool
 
 	// NoIDOnRepeat leaves out the message id from the response to a repeated uuid.

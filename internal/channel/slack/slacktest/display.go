@@ -20,7 +20,8 @@ const (
 	maxValue      = 2_000
 )
 
-// mentionPattern matches what would notify somebody in the worst case: mentions in code too, and without brackets.
+// mentionPattern matches what would notify somebody in the worst case: mentions in code too, and without
+// brackets.
 var mentionPattern = regexp.MustCompile(`<(@\w+|#[CGD]\w*|!(here|channel|everyone|subteam\^\w+))(\|[^>]*)?>|@(here|channel|everyone)\b`)
 
 func utf16Length(s string) int { return len(utf16.Encode([]rune(s))) }

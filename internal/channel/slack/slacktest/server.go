@@ -111,7 +111,7 @@ func (s *Server) newID(prefix string) string {
 // An object is a JSON object that the server writes.
 type object map[string]any
 
-// An response is the result of a method. It is an error if code is set.
+// A response is the result of a method. It is an error if code is set.
 type response struct {
 	code   string
 	wait   time.Duration
@@ -137,7 +137,7 @@ func (a response) write(w http.ResponseWriter) {
 	_ = json.NewEncoder(w).Encode(a.fields)
 }
 
-// An request holds the arguments of one HTTP request.
+// A request holds the arguments of one HTTP request.
 type request struct {
 	url.Values
 	// origin is the scheme and host that the client used.

@@ -63,9 +63,9 @@ func (s *baseServer) withDefaults(p channeltest.Post) channeltest.Post {
 	return p
 }
 
-// callbackBody returns the callback body for a post. The post's file is served at origin, and encrypted with key,
-// or with a new key if key is nil. Only a picture can have a caption or go to a group, so any other file in
-// those cases is sent as a quote.
+// callbackBody returns the callback body for a post. The post's file is served at origin, and encrypted with
+// key, or with a new key if key is nil. Only a picture can have a caption or go to a group, so any other file
+// in those cases is sent as a quote.
 func (s *baseServer) callbackBody(p channeltest.Post, origin string, key []byte) body {
 	b := newBody(p.ID, p.User, p.Chat)
 	if p.Chat != p.User {

@@ -19,8 +19,8 @@ const (
 	urlLifetime  = time.Hour
 )
 
-// A CallbackServer is the fake for callback mode. It is a channeltest.Platform that makes HTTP requests to the bot.
-// It must be closed, which channeltest.Serve does.
+// A CallbackServer is the fake for callback mode. It is a channeltest.Platform that makes HTTP requests to
+// the bot. It must be closed, which channeltest.Serve does.
 //
 // A polled frame is reported to the test as a Call if it changes anything. It has no receipt that could be
 // withheld or delayed, and a refusal simulates a lost response.
@@ -49,8 +49,8 @@ type responseURL struct {
 	at    time.Time
 }
 
-// NewCallbackServer returns a fake that the bot reaches at origin, such as http://wecom.test. A fake on loopback gets
-// its origin from Keys instead.
+// NewCallbackServer returns a fake that the bot reaches at origin, such as http://wecom.test. A fake on
+// loopback gets its origin from Keys instead.
 func NewCallbackServer(origin string) *CallbackServer {
 	c := &CallbackServer{
 		baseServer: baseServer{Recorder: channeltest.NewRecorder()}, origin: origin,

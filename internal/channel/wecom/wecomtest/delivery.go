@@ -28,7 +28,7 @@ const (
 // retryDelays holds the delays before each retry of a message. A click is not retried.
 var retryDelays = []time.Duration{time.Second, 4 * time.Second, 10 * time.Second}
 
-// An delivery is a message or a click, and the stream that answers it. Its steps run on timers, so that no
+// A delivery is a message or a click, and the stream that answers it. Its steps run on timers, so that no
 // waiting goroutine is left over at the end of a synctest test.
 type delivery struct {
 	body       body

@@ -1,0 +1,36 @@
+package channel
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+)
+
+// IsRefusal reports whether err is a Refusal for one of the reasons. With no reasons, any Refusal counts.
+func IsRefusal(err error, reasons ...Reason) bool {
+	refusal, ok := errors.AsType[*Refusal](err)
+	return ok && (len(reasons) == 0 || slices.Contains(reasons, refusal.Reason))
+}
+
+// IsPermanent reports whether err is a Refusal that repeating the same call would cause again.
+func IsPermanent(err error) bool { return IsRefusal(err) && !IsRefusal(err, Unavailable) }
+
+// AsRefusal makes err a Refusal, unless it is nil or a Refusal already. Use it for a call that shows nothing
+// in the chat even if it succeeds, such as a lookup or an upload.
+func AsRefusal(err error) error {
+	if err == nil || IsRefusal(err) {
+		return err
+	}
+	return Refuse(Unavailable, err)
+}
+
+// EncodeJSON encodes one of an adapter's own types, which cannot fail. It does not escape HTML, because some
+// platforms limit the size of a request.
+func EncodeJSON(value any) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value)
+	return strings.TrimSuffix(out.String(), "\n")
+}
