@@ -21,7 +21,7 @@ import (
 // alone is the stand of a process that does all the work itself.
 type alone struct {
 	*delivery.Outbox
-	store *store.Store
+	store *store.DB
 	data  string
 	parts *parts
 
@@ -30,7 +30,7 @@ type alone struct {
 	connected map[*bot]func()
 }
 
-func (a *alone) ledger() *store.Store     { return a.store }
+func (a *alone) ledger() *store.DB        { return a.store }
 func (a *alone) token() (string, error)   { return keptToken(a.data) }
 func (a *alone) schedules() schedule.Book { return a.parts.schedules }
 func (*alone) remoteFiles() blob.Remote   { return nil }

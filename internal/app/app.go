@@ -22,7 +22,7 @@ var ErrLocked = store.ErrLocked
 
 // These refusals of PostgreSQL's may pass.
 var (
-	ErrAway      = store.ErrAway
+	ErrAway      = store.ErrUnreachable
 	ErrNameTaken = store.ErrNameTaken
 )
 

@@ -37,8 +37,8 @@ func joinNodes(options Options, log *slog.Logger) (stand, error) {
 	return &member{node: node, lines: cluster.NewLines(node), clock: cluster.NewClock[schedule.Order, schedule.Outcome](node), joined: options.Config}, nil
 }
 
-func (m *member) ledger() *store.Store          { return m.node.Store.Store }
-func (m *member) remoteFiles() blob.Remote      { return m.node.Store }
+func (m *member) ledger() *store.DB             { return m.node.Store.DB }
+func (m *member) remoteFiles() blob.Remote      { return m.node.Store.Files }
 func (m *member) schedules() schedule.Book      { return schedule.Remote(m.clock.Call) }
 func (m *member) has(a *config.Agent) bool      { return m.joined.RunsAgent(a) }
 func (m *member) keepsSchedules() bool          { return m.clock.Held() }

@@ -85,7 +85,7 @@ func (m monitor) Status() (status client.Status, err error) {
 			Connected: health.Connected, Since: health.Since, Problem: m.redactor.String(health.Problem), Node: node,
 		})
 	}
-	status.Runs, status.Deliveries, err = m.store.Counts()
+	status.Runs, status.Deliveries, err = m.store.Runs.Counts()
 	return status, err
 }
 

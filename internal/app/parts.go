@@ -32,7 +32,7 @@ import (
 type parts struct {
 	supplies
 	serving   bool
-	store     *store.Store
+	store     *store.DB
 	redactor  *redact.Redactor
 	runner    *runner.Runner
 	stand     stand
@@ -64,16 +64,17 @@ func assemble(options Options, stand stand, redactor *redact.Redactor, with supp
 	c, log, ledger := options.Config, with.log, stand.ledger()
 	p := &parts{supplies: with, serving: options.Serve, stand: stand, store: ledger, redactor: redactor, url: s.address.URL, port: s.port()}
 	p.life, p.end = context.WithCancel(context.Background())
-	p.library = flowrepo.New(ledger, p.flowSurroundings)
+	p.library = flowrepo.New(ledger.Flows, p.flowSurroundings)
 	p.browser = browser.New(p.procs, log)
 
-	p.access = access.New(ledger)
+	p.access = access.New(ledger.Senders, ledger.Runs)
 	p.files = blob.New(filepath.Join(c.Data, blob.DirName), stand.remoteFiles(), p.fetcher)
 
 	// The drafter and the tools start runs, so they are made after the runner that calls them.
 	peers, ended := stand.enlist(p)
 	p.runner = runner.New(runner.Parts{
-		Store: ledger, Procs: p.procs, Outbox: stand, Peers: peers, Files: p.files, Access: p.access, Redactor: redactor, Log: log,
+		Runs: ledger.Runs, Events: ledger.Events, Inbox: ledger.Inbox, Conversations: ledger.Conversations,
+		Procs: p.procs, Outbox: stand, Peers: peers, Files: p.files, Access: p.access, Redactor: redactor, Log: log,
 		Program: p.library.Program, Workspace: c.Workspace, Protected: ownFiles(c),
 		Review: func(ctx context.Context, r run.Run, answer string) (any, error) {
 			return p.drafter.Review(ctx, r, answer)
@@ -82,16 +83,17 @@ func assemble(options Options, stand stand, redactor *redact.Redactor, with supp
 		Ended: func(r run.Run) { ended(r); p.metrics.Ended(r) },
 	})
 	p.schedules = schedule.New(schedule.Parts{
-		Store: ledger, Runner: p.runner, Library: p.library, Access: p.access, Outbox: stand, Log: log, Now: time.Now,
+		Runs: ledger.Runs, Schedules: ledger.Schedules, Runner: p.runner, Library: p.library, Access: p.access, Outbox: stand, Log: log, Now: time.Now,
 	})
 	p.chat = chat.New(chat.Deps{
-		Store: ledger, Access: p.access, Runner: p.runner, Flows: p.library, Outbox: stand, Files: p.files, Schedules: stand.schedules(), Redactor: redactor,
+		Runs: ledger.Runs, Inbox: ledger.Inbox, Senders: ledger.Senders, Conversations: ledger.Conversations, Deliveries: ledger.Deliveries,
+		Access: p.access, Runner: p.runner, Flows: p.library, Outbox: stand, Files: p.files, Schedules: stand.schedules(), Redactor: redactor,
 	})
 	p.drafter = &draft.Drafter{
 		Runner: p.runner, Flows: p.library, Drafts: flowrepo.NewFolder(c.Workspace), Files: p.files, Agents: p.draftAgents, Channels: p.channelNames,
 	}
 	p.tools = mcp.New(mcp.Parts{
-		URL: s.address.URL, Version: Version(), Store: ledger, Access: p.access, Runner: p.runner, Flows: p.library, Schedules: stand.schedules(),
+		URL: s.address.URL, Version: Version(), Runs: ledger.Runs, Events: ledger.Events, Access: p.access, Runner: p.runner, Flows: p.library, Schedules: stand.schedules(),
 		Send: p.chat.Send, Browser: p.browser, Procs: p.procs, HTTP: p.http, Redactor: redactor, Log: log,
 	})
 	return p
@@ -101,7 +103,7 @@ func assemble(options Options, stand stand, redactor *redact.Redactor, with supp
 func (p *parts) handler(s *server) http.Handler {
 	health := monitor{p, s.data, p.current().config.Database != "", time.Now()}
 	return api.New(api.Parts{
-		Version: Version(), Auth: s.authenticator(p.current().config, p.tools.Admits, p.store.UseOnce), Data: s.data,
+		Version: Version(), Auth: s.authenticator(p.current().config, p.tools.Admits, p.store.Inbox.UseOnce), Data: s.data,
 		Store: p.store, Runner: p.runner, Library: p.library, Chat: p.chat, Files: p.files, Schedules: p.stand.schedules(), Redactor: p.redactor,
 		Resend: p.stand.Resend, Drafts: p.drafter.Drafts, Drafter: p.drafter,
 		Monitor: health, Metrics: p.metrics.Handler(health.Status), Tools: p.tools, Page: web.Handler(), Callback: p.callback,

@@ -82,7 +82,7 @@ func (p *parts) removeExpired() (err error) {
 		removed["schedules"], err = p.schedules.Tidy()
 		err = errors.Join(pruneErr, err)
 	}
-	origins, messages, filesErr := p.store.FilesInUse()
+	origins, messages, filesErr := p.store.Runs.FilesInUse()
 	if filesErr == nil {
 		removed["files"], filesErr = p.files.Prune(origins, messages)
 	}

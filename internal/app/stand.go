@@ -19,7 +19,7 @@ import (
 // A stand is all that differs between a process that is alone with its SQLite and a node among others.
 // The methods are listed in the order of a life.
 type stand interface {
-	ledger() *store.Store
+	ledger() *store.DB
 	// token returns the one to use where the config has none.
 	token() (string, error)
 	// enlist gives it the parts, once they have their shelf. It returns the runner's Peers, and whom the
@@ -60,5 +60,5 @@ func takeStand(options Options, log *slog.Logger) (stand, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &alone{Outbox: delivery.New(ledger, log), store: ledger, data: options.Config.Data, connected: map[*bot]func(){}}, nil
+	return &alone{Outbox: delivery.New(ledger.Deliveries, log), store: ledger, data: options.Config.Data, connected: map[*bot]func(){}}, nil
 }

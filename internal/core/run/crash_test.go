@@ -153,7 +153,7 @@ func TestCrashesChangeNoResultAndRepeatNoFinishedStep(t *testing.T) {
 		}
 		calm.expect(run.Succeeded, "")
 
-		var ledger *store.Store
+		var ledger *store.DB
 		if seed%10 == 0 {
 			ledger = sqlite
 		}

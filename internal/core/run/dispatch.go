@@ -3,6 +3,7 @@ package run
 import (
 	"slices"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/trace"
 )
@@ -52,7 +53,7 @@ type Dispatch struct{ Path string }
 func (d Dispatch) apply(s *State) error {
 	n := s.nodes[d.Path]
 	if n == nil || n.Status != Queued {
-		return Refuse(ErrConflict, "step %q is not queued", d.Path)
+		return errs.Refuse(errs.ErrConflict, "step %q is not queued", d.Path)
 	}
 	switch {
 	case n == s.root:

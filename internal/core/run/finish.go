@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/trace"
 )
@@ -61,7 +62,7 @@ func (f Finish) apply(s *State) error {
 func (s *State) inFlight(a Attempt) (*node, error) {
 	n := s.nodes[a.Path]
 	if n == nil || !n.Progress.InFlight || n.Progress.Dispatches != a.Serial {
-		return nil, Refuse(ErrConflict, "attempt %d of step %q is over", a.Serial, a.Path)
+		return nil, errs.Refuse(errs.ErrConflict, "attempt %d of step %q is over", a.Serial, a.Path)
 	}
 	return n, nil
 }

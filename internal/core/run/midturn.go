@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/trace"
 )
 
@@ -14,7 +15,7 @@ import (
 func (s *State) atWork(a Attempt) (*node, error) {
 	n, err := s.inFlight(a)
 	if err == nil && n.Progress.Verdict != nil {
-		err = Refuse(ErrConflict, "step %q is stopping", n.Path)
+		err = errs.Refuse(errs.ErrConflict, "step %q is stopping", n.Path)
 	}
 	return n, err
 }

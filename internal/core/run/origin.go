@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/message"
 )
@@ -119,10 +120,10 @@ func (d *Destination) SamePlace(other *Destination) bool {
 func (s Surroundings) Destination(name string) (*Destination, error) {
 	var to Destination
 	if to.Channel, to.Chat, _ = strings.Cut(name, "/"); to.Chat == "" {
-		return nil, Refuse(ErrInvalid, "to is %q, which is not CHANNEL/CHAT", name)
+		return nil, errs.Refuse(errs.ErrInvalid, "to is %q, which is not CHANNEL/CHAT", name)
 	}
 	if _, known := s.Admins[to.Channel]; !known {
-		return nil, Refuse(ErrInvalid, "errand.yaml has no channel %q", to.Channel)
+		return nil, errs.Refuse(errs.ErrInvalid, "errand.yaml has no channel %q", to.Channel)
 	}
 	return &to, nil
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"time"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/trace"
 )
@@ -58,7 +59,7 @@ type Amend struct{ Text string }
 
 func (a Amend) apply(s *State) error {
 	if s.root.Status != Queued || s.Run.Flow != "" {
-		return Refuse(ErrConflict, "run %s is not a turn that waits in line", s.Run.ID)
+		return errs.Refuse(errs.ErrConflict, "run %s is not a turn that waits in line", s.Run.ID)
 	}
 	s.Run.Prompt = paragraphs(s.Run.Prompt, a.Text)
 	s.root.enter(s.Run.program(nil), "", nil)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/identity"
 	"errand/internal/core/trace"
@@ -146,9 +147,9 @@ func (a Answer) apply(s *State) error {
 	q := s.questions[a.Question]
 	switch {
 	case q == nil || !q.Expires.After(s.now):
-		return Refuse(ErrConflict, "question %s is no longer open", a.Question)
+		return errs.Refuse(errs.ErrConflict, "question %s is no longer open", a.Question)
 	case !a.By.CanAnswer(q.Audience()):
-		return Refuse(ErrForbidden, "question %s is not yours to answer", q.ID)
+		return errs.Refuse(errs.ErrForbidden, "question %s is not yours to answer", q.ID)
 	}
 	n := s.nodes[q.Step]
 	if ask, ok := n.def.Action.(*flow.Ask); ok {
@@ -163,7 +164,7 @@ func (a Answer) apply(s *State) error {
 	word := strings.ToLower(strings.TrimSpace(flow.Text(a.Value)))
 	forRun := word == "allow_run" && q.Kind == Permission
 	if word != "allow" && word != "deny" && !forRun {
-		return Refuse(ErrInvalid, "question %s takes allow or deny, not %s", q.ID, sample(a.Value))
+		return errs.Refuse(errs.ErrInvalid, "question %s takes allow or deny, not %s", q.ID, sample(a.Value))
 	}
 	status, outcome := Allowed, success(true)
 	if word == "deny" {
@@ -190,7 +191,7 @@ func (a Answer) answerRequest(s *State, q *Question, n *node, schema *flow.Schem
 		value, err = schema.FromText(text)
 	}
 	if err != nil {
-		return Refuse(ErrInvalid, "the answer does not fit: %v", err)
+		return errs.Refuse(errs.ErrInvalid, "the answer does not fit: %v", err)
 	}
 	outcome := success(value)
 	q.Answer = outcome.Output

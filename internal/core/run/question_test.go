@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"errand/internal/config"
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/message"
 	"errand/internal/core/run"
@@ -44,12 +45,12 @@ func TestAnApprovalIsAnsweredOnceByTheRightPerson(t *testing.T) {
 	}
 	w.crash(run.Recover{})
 	id := w.open()[0].ID
-	w.refuses(run.Answer{Question: id, Value: "allow", By: bystander}, run.ErrForbidden)
-	w.refuses(run.Answer{Question: id, Value: "allow", By: namesake}, run.ErrForbidden)
-	w.refuses(run.Answer{Question: id, Value: "maybe", By: asker}, run.ErrInvalid)
-	w.refuses(run.Answer{Question: id, Value: "allow_run", By: asker}, run.ErrInvalid)
+	w.refuses(run.Answer{Question: id, Value: "allow", By: bystander}, errs.ErrForbidden)
+	w.refuses(run.Answer{Question: id, Value: "allow", By: namesake}, errs.ErrForbidden)
+	w.refuses(run.Answer{Question: id, Value: "maybe", By: asker}, errs.ErrInvalid)
+	w.refuses(run.Answer{Question: id, Value: "allow_run", By: asker}, errs.ErrInvalid)
 	w.apply(run.Answer{Question: id, Value: "deny", By: asker})
-	w.refuses(run.Answer{Question: id, Value: "allow", By: identity.Owner()}, run.ErrConflict)
+	w.refuses(run.Answer{Question: id, Value: "allow", By: identity.Owner()}, errs.ErrConflict)
 	w.expect(run.Failed, "step gate: denied by work/ann")
 }
 
@@ -57,8 +58,8 @@ func TestAskTakesWhatFitsItsSchema(t *testing.T) {
 	t.Parallel()
 	w := startFromChat(t, `steps: [{id: n, ask: "How many?", schema: {type: integer}, by: [bob]}]`)
 	id := w.open()[0].ID
-	w.refuses(run.Answer{Question: id, Value: "3", By: asker}, run.ErrForbidden)
-	w.refuses(run.Answer{Question: id, Value: "many", By: bystander}, run.ErrInvalid)
+	w.refuses(run.Answer{Question: id, Value: "3", By: asker}, errs.ErrForbidden)
+	w.refuses(run.Answer{Question: id, Value: "many", By: bystander}, errs.ErrInvalid)
 	w.apply(run.Answer{Question: id, Value: "3", By: bystander})
 	if w.expect(run.Succeeded, "3"); string(w.stored.Output) != "3" {
 		t.Errorf("got %s", w.stored.Output)
@@ -70,7 +71,7 @@ func TestAQuestionExpires(t *testing.T) {
 	w := start(t, `steps: [{id: gate, approve: "Go?", timeout: 1h}]`)
 	w.crash(run.Recover{})
 	w.now = w.state.NextDue()
-	w.refuses(run.Answer{Question: w.open()[0].ID, Value: "allow", By: identity.Owner()}, run.ErrConflict)
+	w.refuses(run.Answer{Question: w.open()[0].ID, Value: "allow", By: identity.Owner()}, errs.ErrConflict)
 	w.apply(run.Tick{})
 	w.expect(run.Failed, "nobody answered within 1h")
 }
@@ -86,7 +87,7 @@ func TestPermissions(t *testing.T) {
 
 	id := ask("write")
 	w.expect(run.Waiting, "")
-	w.refuses(run.Answer{Question: id, Value: "allow", By: asker}, run.ErrForbidden)
+	w.refuses(run.Answer{Question: id, Value: "allow", By: asker}, errs.ErrForbidden)
 	w.apply(run.Answer{Question: id, Value: "allow", By: admin})
 	w.expect(run.Running, "")
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/trace"
 )
 
@@ -148,13 +149,13 @@ func (r Resolve) apply(s *State) error {
 	i := slices.Index(paths, r.Path)
 	switch {
 	case !slices.Contains([]string{"retry", "skip", "fail"}, r.Action):
-		return Refuse(ErrInvalid, "%q is not one of retry, skip and fail", r.Action)
+		return errs.Refuse(errs.ErrInvalid, "%q is not one of retry, skip and fail", r.Action)
 	case len(paths) == 0:
-		return Refuse(ErrConflict, "run %s is %s, and has no interrupted step", s.Run.ID, s.Run.Status)
+		return errs.Refuse(errs.ErrConflict, "run %s is %s, and has no interrupted step", s.Run.ID, s.Run.Status)
 	case r.Path == "" && len(paths) == 1:
 		i = 0
 	case i < 0:
-		return Refuse(ErrInvalid, "name one of the interrupted steps: %s", strings.Join(paths, ", "))
+		return errs.Refuse(errs.ErrInvalid, "name one of the interrupted steps: %s", strings.Join(paths, ", "))
 	}
 
 	n := interrupted[i]
@@ -186,7 +187,7 @@ type Cancel struct {
 
 func (c Cancel) apply(s *State) error {
 	if s.Run.Status.Ended() {
-		return Refuse(ErrConflict, "run %s has already %s", s.Run.ID, s.Run.Status)
+		return errs.Refuse(errs.ErrConflict, "run %s has already %s", s.Run.ID, s.Run.Status)
 	}
 	s.Run.Books.Forced = s.Run.Books.Forced || c.Force || s.root.Status == Queued
 	s.record(trace.RunStopping, "", trace.Detail{By: c.By})

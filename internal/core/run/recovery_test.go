@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/run"
 )
 
@@ -50,7 +51,7 @@ func TestRecoveryRules(t *testing.T) {
 			if got != test.want {
 				t.Errorf("got %s, want %s", got, test.want)
 			}
-			if err := w.state.Apply(result(first), w.now); !errors.Is(err, run.ErrConflict) {
+			if err := w.state.Apply(result(first), w.now); !errors.Is(err, errs.ErrConflict) {
 				t.Errorf("a late result of the earlier attempt: %v", err)
 			}
 		})
@@ -103,7 +104,7 @@ output: "{{ steps.a.status }}"`)
 		w.apply(run.Tick{})
 		w.expect(run.Interrupted, "not known to be repeatable") // neither on_error nor the timeout swallows it
 
-		if err := w.state.Apply(run.Resolve{Action: action}, w.now); !errors.Is(err, run.ErrInvalid) || !strings.Contains(err.Error(), "a, b") {
+		if err := w.state.Apply(run.Resolve{Action: action}, w.now); !errors.Is(err, errs.ErrInvalid) || !strings.Contains(err.Error(), "a, b") {
 			t.Errorf("with two interrupted steps and no path: %v", err)
 		}
 		w.apply(run.Resolve{Path: "b", Action: "skip"})
@@ -148,7 +149,7 @@ func TestCancelWaitsForWorkAndThenRunsFinally(t *testing.T) {
 	if w.expect(run.Cancelled, ""); !slices.Equal(w.started, []string{"a", "y"}) || w.step("y").Status != run.Cancelled {
 		t.Errorf("with force, started %v", w.started)
 	}
-	if err := w.state.Apply(run.Cancel{}, w.now); !errors.Is(err, run.ErrConflict) {
+	if err := w.state.Apply(run.Cancel{}, w.now); !errors.Is(err, errs.ErrConflict) {
 		t.Errorf("cancelling an ended run: %v", err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 )
 
@@ -189,7 +190,7 @@ func CheckInput(f *flow.Flow, data any) (json.RawMessage, error) {
 		err = f.Inputs.Check(data)
 	}
 	if err != nil {
-		return nil, Refuse(ErrInvalid, "the input does not fit flow %s: %v", f.Name, err)
+		return nil, errs.Refuse(errs.ErrInvalid, "the input does not fit flow %s: %v", f.Name, err)
 	}
 	return flow.Encode(data)
 }

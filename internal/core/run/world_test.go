@@ -24,7 +24,7 @@ type world struct {
 	now   time.Time
 
 	// sqlite is nil where the rows are kept in memory, as JSON.
-	sqlite    *store.Store
+	sqlite    *store.DB
 	stored    run.Run
 	steps     map[int]run.Step
 	questions map[string]run.Question
@@ -59,16 +59,16 @@ func loadNamed(t *testing.T, name, source string, subflows map[string]string) *f
 	return f
 }
 
-func newWorld(t *testing.T, f *flow.Flow, r run.Run, sqlite *store.Store) *world {
+func newWorld(t *testing.T, f *flow.Flow, r run.Run, sqlite *store.DB) *world {
 	t.Helper()
 	w := &world{t: t, flow: f, sqlite: sqlite, now: time.Unix(1e9, 0), steps: map[int]run.Step{}, questions: map[string]run.Question{}}
 	if r.ID, r.Flow = "r", f.Name; sqlite != nil {
-		r.ID = sqlite.NewID()
+		r.ID = sqlite.Runs.NewID()
 	}
 	w.state = run.New(r, f, around, w.now)
 	if sqlite != nil {
 		change, _ := w.state.Unsaved()
-		_, err := sqlite.Create("", change)
+		_, err := sqlite.Runs.Create("", change)
 		w.must(err)
 		w.state.Saved()
 	}
@@ -89,7 +89,7 @@ func (w *world) commit() {
 		return
 	}
 	if w.sqlite != nil {
-		w.must(w.sqlite.Commit(change))
+		w.must(w.sqlite.Runs.Commit(change))
 	}
 	w.state.Saved()
 	if change.RunChanged {
@@ -129,7 +129,7 @@ func (w *world) crash(facts run.Recover) {
 	var snapshot run.Snapshot
 	var err error
 	if w.sqlite != nil {
-		snapshot, err = w.sqlite.Claim(w.state.Run.ID)
+		snapshot, err = w.sqlite.Runs.Claim(w.state.Run.ID)
 		w.must(err)
 	} else {
 		rows := run.Snapshot{Run: w.stored, Questions: w.open()}

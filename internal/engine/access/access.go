@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"errand/internal/config"
+	"errand/internal/core/domain"
 	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
@@ -22,8 +23,9 @@ var ErrNoChannel = errs.Refuse(errs.ErrBusy, "errand.yaml no longer has the chan
 
 // A Directory looks people up. It is safe for concurrent use after the first Configure.
 type Directory struct {
-	store *store.Store
-	state atomic.Pointer[state]
+	senders store.Senders
+	runs    store.Runs
+	state   atomic.Pointer[state]
 }
 
 type state struct {
@@ -33,7 +35,9 @@ type state struct {
 }
 
 // New returns a Directory that must be configured before use.
-func New(s *store.Store) *Directory { return &Directory{store: s} }
+func New(senders store.Senders, runs store.Runs) *Directory {
+	return &Directory{senders: senders, runs: runs}
+}
 
 // Configure applies a config. accounts holds the bot's account for each of its channels.
 func (d *Directory) Configure(c *config.Config, accounts map[string]string) {
@@ -68,7 +72,7 @@ func (d *Directory) Principal(origin run.Origin) (identity.Principal, error) {
 	}
 	principal := identity.Sender(origin.Channel(), origin.Sender, rules)
 	if principal.Role == identity.RoleGuest {
-		pairing, err := d.store.Pairing(account, origin.Sender)
+		pairing, err := d.senders.Pairing(account, origin.Sender)
 		if err != nil {
 			return identity.Principal{}, err
 		}
@@ -102,11 +106,11 @@ func (d *Directory) Rights(principal identity.Principal, chat *run.Destination) 
 		return Rights{}, err
 	}
 	rights.Rules = rules
-	if rights.Binding, err = d.store.Binding(account, chat.Chat, principal.Sender); err != nil {
+	if rights.Binding, err = d.senders.Binding(account, chat.Chat, principal.Sender); err != nil {
 		return Rights{}, err
 	}
 	if rights.Binding.ID == "" {
-		rights.Binding.Target = store.Target{Agent: rules.Agent, Flow: rules.Flow}
+		rights.Binding.Target = domain.Target{Agent: rules.Agent, Flow: rules.Flow}
 	}
 	return rights, nil
 }
@@ -125,7 +129,7 @@ func defaultAgent(c *config.Config) (name string) {
 func (d *Directory) RunsToday(person identity.Person) (int, error) {
 	zone := d.state.Load().config.Location()
 	year, month, day := time.Now().In(zone).Date()
-	return d.store.RunsSince(person, time.Date(year, month, day, 0, 0, 0, 0, zone))
+	return d.runs.CountSince(person, time.Date(year, month, day, 0, 0, 0, 0, zone))
 }
 
 // ErrDailyLimit is the kind of the refusal for a sender who has used their channel's daily_turns.

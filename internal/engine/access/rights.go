@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"errand/internal/config"
+	"errand/internal/core/domain"
 	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/engine/flowrepo"
-	"errand/internal/storage/store"
 )
 
 // Rights are a principal's role and choices in one chat, or in the API.
@@ -17,7 +17,7 @@ type Rights struct {
 	// Rules are the channel's. They are empty in the API.
 	Rules *config.Channel
 	// Binding holds the default target. Its ID is empty if no stored binding applies.
-	Binding store.Binding
+	Binding domain.Binding
 
 	agents map[string]*config.Agent
 	// unrestricted means that every agent and flow is offered.
@@ -25,15 +25,15 @@ type Rights struct {
 }
 
 // Target returns the enabled agent with the given name, or else the flow with that name.
-func (r Rights) Target(name string) store.Target {
+func (r Rights) Target(name string) domain.Target {
 	if a := r.agents[name]; a != nil && a.Enabled {
-		return store.Target{Agent: name}
+		return domain.Target{Agent: name}
 	}
-	return store.Target{Flow: name}
+	return domain.Target{Flow: name}
 }
 
 // Offers reports whether the principal may pick a target.
-func (r Rights) Offers(target store.Target) bool {
+func (r Rights) Offers(target domain.Target) bool {
 	listed := slices.Contains(r.Rules.Offers, target.Name()) && r.Target(target.Name()) == target
 	return r.unrestricted || r.Can(identity.StartRuns) && (target == r.Binding.Target || listed)
 }
@@ -42,7 +42,7 @@ func (r Rights) Offers(target store.Target) bool {
 const maxListedFlows = 500
 
 // Offered lists the targets that the principal may pick, the default first.
-func (r Rights) Offered(flows *flowrepo.Repo) (targets []store.Target, err error) {
+func (r Rights) Offered(flows *flowrepo.Repo) (targets []domain.Target, err error) {
 	names := r.Rules.Offers
 	if r.unrestricted {
 		published, err := flows.List("", maxListedFlows)
@@ -82,7 +82,7 @@ func (r Rights) OfferedFlows(flows *flowrepo.Repo) (entries []flowrepo.Entry, er
 }
 
 // CheckStart returns a refusal unless the principal may start a run of the target now.
-func (d *Directory) CheckStart(r Rights, target store.Target) error {
+func (d *Directory) CheckStart(r Rights, target domain.Target) error {
 	switch {
 	case !r.Can(identity.StartRuns):
 		return errs.Refuse(errs.ErrForbidden, "%s is no longer allowed on the channel", r.Person)

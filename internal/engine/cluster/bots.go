@@ -86,7 +86,7 @@ func (b *Bots) Post(m run.Message) { b.posts.tell(post{m.ID, cmp.Or(m.To.Account
 
 // Resend is as delivery.Outbox's.
 func (b *Bots) Resend(id string) error {
-	reopened, err := b.node.Store.Reopen(id)
+	reopened, err := b.node.Store.Deliveries.Reopen(id)
 	if err == nil {
 		b.Post(reopened.Message)
 	}
@@ -170,6 +170,6 @@ func (b *Bots) neglected() []string {
 
 func (b *Bots) begin(account string, stirred <-chan struct{}) holder {
 	n := b.node
-	outbox := delivery.NewForCluster(n.Store.Store, n.log, delivery.ClusterDeps{HasLease: n.lease.valid, FetchFile: b.files.Fetch})
+	outbox := delivery.NewForCluster(n.Store.Deliveries, n.log, delivery.ClusterDeps{HasLease: n.lease.valid, FetchFile: b.files.Fetch})
 	return &heldBot{Bots: b, account: account, stirred: stirred, outbox: outbox, mail: mailbox{arrived: make(chan struct{}, 1)}}
 }

@@ -77,7 +77,7 @@ func encode(value any) json.RawMessage {
 }
 
 // connect returns once the node is listening. It calls resync each time that it begins to.
-func (b *bus) connect(s *store.Shared, resync func()) error {
+func (b *bus) connect(s *store.Cluster, resync func()) error {
 	listening := make(chan struct{}, 1)
 	go s.Listen(func() { resync(); signal(listening) }, func(text string) {
 		var heard batch
@@ -95,12 +95,12 @@ func (b *bus) connect(s *store.Shared, resync func()) error {
 	select {
 	case <-listening:
 		return nil
-	case <-s.Life().Done():
-		return context.Cause(s.Life())
+	case <-s.Context().Done():
+		return context.Cause(s.Context())
 	}
 }
 
-func (b *bus) send(s *store.Shared) {
+func (b *bus) send(s *store.Cluster) {
 	defer close(b.stopped)
 	for stopping := false; !stopping; {
 		select {

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 	"errand/internal/storage/store"
 )
 
@@ -24,10 +24,10 @@ const (
 var (
 	errNotHeld  = errors.New("the duty is no longer held here")
 	errNoAnswer = errors.New("the node that has this work did not answer; try again, or see `errand status`")
-	errNoNodes  = run.Refuse(run.ErrConflict, "no node is serving; start `errand serve` on one")
+	errNoNodes  = errs.Refuse(errs.ErrConflict, "no node is serving; start `errand serve` on one")
 
 	// refusals are the kinds that an error keeps on its way to another node. New ones go last.
-	refusals = []error{run.ErrNotFound, run.ErrConflict, run.ErrInvalid, run.ErrForbidden, run.ErrTooLarge, run.ErrBusy}
+	refusals = []error{errs.ErrNotFound, errs.ErrConflict, errs.ErrInvalid, errs.ErrForbidden, errs.ErrTooLarge, errs.ErrBusy}
 )
 
 // A call goes to all nodes, and the holder of its duty replies.
@@ -101,7 +101,7 @@ func ask[Reply any](ctx context.Context, n *Node, duty string, request any, ceas
 
 func (r reply) err() error {
 	if r.Refusal > 0 && r.Refusal <= len(refusals) {
-		return run.Refuse(refusals[r.Refusal-1], "%s", r.Error)
+		return errs.Refuse(refusals[r.Refusal-1], "%s", r.Error)
 	}
 	return errors.New(r.Error)
 }

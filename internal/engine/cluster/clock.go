@@ -70,12 +70,12 @@ func (c *Clock[Request, Reply]) hold() (finished bool) {
 	c.obeying.Lock()
 	defer c.obeying.Unlock()
 	other := func(p Peer) bool { return p.Ready && p.ID != n.Store.ID }
-	return n.life.Err() == nil && n.roster.any(other) && n.Store.Pass(dutyKey(clockRole, ""), n.enqueue(other)) == nil
+	return n.life.Err() == nil && n.roster.any(other) && n.Store.Assignments.Transfer(dutyKey(clockRole, ""), n.enqueue(other)) == nil
 }
 
 func (c *Clock[Request, Reply]) tidy() {
 	for n := c.node; n.active.Err() == nil; {
-		if err := errors.Join(n.workflows.tidy(n.active, n.Store.Nodes), n.Store.PruneDuties(homeLife)); err != nil && n.active.Err() == nil {
+		if err := errors.Join(n.workflows.tidy(n.active, n.Store.Nodes), n.Store.Assignments.Prune(homeLife)); err != nil && n.active.Err() == nil {
 			n.log.Warn("cannot clear away finished duties", "error", err)
 		}
 		select {

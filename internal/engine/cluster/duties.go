@@ -104,7 +104,7 @@ func (n *Node) perform(key, workflow string) (finished bool) {
 		return false
 	}
 	defer d.holding.Done()
-	if held, err := n.Store.Hold(key, workflow); err != nil || !held {
+	if held, err := n.Store.Assignments.Acquire(key, workflow); err != nil || !held {
 		return true // if the duty is still open, it is given a new workflow
 	}
 	t := &tenure{stirred: make(chan struct{}, 1)}
@@ -124,7 +124,7 @@ func (n *Node) perform(key, workflow string) (finished bool) {
 
 // enqueue returns how to give a duty a new workflow, on the best node for it.
 func (n *Node) enqueue(suits func(Peer) bool) store.Assign {
-	return func(tx pgx.Tx, duty *store.Duty) error {
+	return func(tx pgx.Tx, duty *store.Assignment) error {
 		duty.Assignee = n.roster.choose(duty.Home, suits)
 		return n.workflows.enqueue(tx, duty)
 	}
@@ -137,5 +137,5 @@ func (n *Node) suits(key string) func(Peer) bool {
 }
 
 func (n *Node) summon(key string) error {
-	return n.Store.Summon(store.Summons{Key: key, Assign: n.enqueue(n.suits(key))})
+	return n.Store.Assignments.Ensure(store.EnsureAssignment{Key: key, Assign: n.enqueue(n.suits(key))})
 }

@@ -98,7 +98,7 @@ func (h *heldBot) hold() (finished bool) {
 		return false
 	}
 	// Any node whose config still has the bot summons it again.
-	if _, err := h.node.Store.Discharge(dutyKey(botRole, h.account), "", false); err != nil {
+	if _, err := h.node.Store.Assignments.Release(dutyKey(botRole, h.account), "", false); err != nil {
 		h.node.Store.Abandon()
 	}
 	return true

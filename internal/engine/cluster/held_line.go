@@ -68,20 +68,20 @@ func (h *heldLine) look() (again time.Duration, over bool) {
 		if left := linger - time.Since(h.idle); h.atHome && left > 0 {
 			return left, false
 		}
-		discharged, err := h.node.Store.Discharge(h.key, h.line, store.IsConversation(h.line))
+		discharged, err := h.node.Store.Assignments.Release(h.key, h.line, store.IsConversation(h.line))
 		h.over = discharged && err == nil
 	}
 	return beat, h.over
 }
 
 func (h *heldLine) takeUp() (ids []string, err error) {
-	runs, err := h.node.Store.Line(h.line)
+	runs, err := h.node.Store.Assignments.Queue(h.line)
 	for _, r := range runs {
 		ids = append(ids, r.ID)
 	}
 	h.Runner.Resume(runs)
 	if len(ids) > 0 && !h.atHome && store.IsConversation(h.line) {
-		h.atHome = h.node.Store.SetHome(h.key, h.node.name) == nil
+		h.atHome = h.node.Store.Assignments.SetHome(h.key, h.node.name) == nil
 	}
 	return ids, err
 }
@@ -92,7 +92,7 @@ func (h *heldLine) passOn(runs, wanted []string) bool {
 	suits := func(p Peer) bool {
 		return p.Ready && p.ID != n.Store.ID && slices.ContainsFunc(wanted, func(agent string) bool { return has(agent)(p) })
 	}
-	return n.roster.any(suits) && h.Runner.Yield(runs) && n.Store.Pass(h.key, n.enqueue(suits)) == nil
+	return n.roster.any(suits) && h.Runner.Yield(runs) && n.Store.Assignments.Transfer(h.key, n.enqueue(suits)) == nil
 }
 
 func (h *heldLine) answer(request json.RawMessage) (any, error) {
@@ -105,7 +105,7 @@ func (h *heldLine) answer(request json.RawMessage) (any, error) {
 	if h.over || h.node.life.Err() != nil {
 		return nil, errNotHeld
 	}
-	if _, done, err := h.node.Store.Received(steering.Key); done || err != nil { // by a holder that has died since
+	if _, done, err := h.node.Store.Inbox.Lookup(steering.Key); done || err != nil { // by a holder that has died since
 		return nil, err
 	}
 	if _, err := h.takeUp(); err != nil {

@@ -15,7 +15,7 @@ const beat = 500 * time.Millisecond
 // A lease abandons its node somewhat before the others may evict it, so that it has stopped its agents
 // by the time that they take over.
 type lease struct {
-	store *store.Shared
+	store *store.Cluster
 	// term is how long the node goes on after it has set out to renew.
 	term   time.Duration
 	until  atomic.Pointer[time.Time]
@@ -24,7 +24,7 @@ type lease struct {
 	mu sync.Mutex
 }
 
-func newLease(s *store.Shared, length time.Duration) *lease {
+func newLease(s *store.Cluster, length time.Duration) *lease {
 	l := &lease{store: s, term: length * 8 / 10}
 	l.until.Store(new(time.Now().Add(l.term)))
 	l.expiry = time.AfterFunc(l.term, s.Abandon)
@@ -35,7 +35,7 @@ func (l *lease) renew(report func() Report) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	until := time.Now().Add(l.term)
-	err := l.store.Renew(report())
+	err := l.store.RenewLease(report())
 	if err == nil {
 		l.until.Store(&until)
 		l.expiry.Reset(time.Until(until))

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/run"
 	"errand/internal/engine/runner"
 	"errand/internal/storage/store"
@@ -50,12 +51,12 @@ func has(agent string) func(Peer) bool {
 }
 
 // Place implements runner.Peers.
-func (l *Lines) Place(key string, change run.Change, agent string, riders []store.Rider) (id string, err error) {
-	n, duty := l.node, dutyKey(lineRole, store.LineOf(change.Run))
+func (l *Lines) Place(key string, change run.Change, agent string, riders []store.TxOp) (id string, err error) {
+	n, duty := l.node, dutyKey(lineRole, store.QueueOf(change.Run))
 	if !n.serving && len(n.Peers()) == 0 {
 		return "", errNoNodes
 	}
-	id, err = n.Store.Create(key, change, append(slices.Clip(riders), store.Summons{Key: duty, Assign: n.enqueue(has(agent))})...)
+	id, err = n.Store.Runs.Create(key, change, append(slices.Clip(riders), store.EnsureAssignment{Key: duty, Assign: n.enqueue(has(agent))})...)
 	if err == nil {
 		n.duties.stirs.tell(duty)
 	}
@@ -67,7 +68,7 @@ func (l *Lines) Unfinished() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if time.Since(l.counted) > recount {
-		l.unfinished, _ = l.node.Store.CountUnfinished() // the caller's own write will fail too
+		l.unfinished, _ = l.node.Store.Assignments.CountUnfinished() // the caller's own write will fail too
 		l.counted = time.Now()
 	}
 	return l.unfinished
@@ -75,7 +76,7 @@ func (l *Lines) Unfinished() int {
 
 // Line implements runner.Peers.
 func (l *Lines) Line(conversation string) (ids []string, err error) {
-	runs, err := l.node.Store.Line(conversation)
+	runs, err := l.node.Store.Assignments.Queue(conversation)
 	for _, r := range runs {
 		if r.HoldsLine() {
 			ids = append(ids, r.ID)
@@ -92,11 +93,11 @@ func (l *Lines) Stir(line string) { l.node.duties.stir(dutyKey(lineRole, line)) 
 
 // Steer implements runner.Peers.
 func (l *Lines) Steer(s runner.Steering) error {
-	r, err := l.node.Store.Run(s.Run)
+	r, err := l.node.Store.Runs.Get(s.Run)
 	ended := func() error {
-		status, err := l.node.Store.Status(s.Run)
+		status, err := l.node.Store.Runs.Status(s.Run)
 		if err == nil && status.Ended() {
-			return run.Refuse(run.ErrConflict, "run %s has already ended as %s", s.Run, status)
+			return errs.Refuse(errs.ErrConflict, "run %s has already ended as %s", s.Run, status)
 		}
 		return err
 	}
@@ -104,7 +105,7 @@ func (l *Lines) Steer(s runner.Steering) error {
 		err = ended()
 	}
 	if err == nil {
-		_, err = ask[struct{}](context.Background(), l.node, dutyKey(lineRole, store.LineOf(r)), s, ended)
+		_, err = ask[struct{}](context.Background(), l.node, dutyKey(lineRole, store.QueueOf(r)), s, ended)
 	}
 	return err
 }
@@ -116,7 +117,7 @@ func (l *Lines) neglected() []string {
 	if l.surveyed {
 		return nil
 	}
-	lines, err := l.node.Store.UnassignedLines(dutyKey(lineRole, ""))
+	lines, err := l.node.Store.Assignments.UnassignedQueues(dutyKey(lineRole, ""))
 	l.surveyed = err == nil && len(lines) == 0
 	return lines
 }

@@ -19,7 +19,7 @@ import (
 // A Node is this process among the others. Lines, Bots and a Clock are made on it before its Start.
 type Node struct {
 	// Store is the ledger. It is closed with the node.
-	Store *store.Shared
+	Store *store.Cluster
 
 	name    string
 	serving bool
@@ -44,7 +44,7 @@ type Node struct {
 func Join(c *config.Config, serving bool, log *slog.Logger) (*Node, error) {
 	n := &Node{name: c.Node, serving: serving, log: log, bus: newBus()}
 	committed := newTopic(n.bus, "committed", func(ids []string) { n.Store.Wake(ids) })
-	shared, err := store.Join(store.Joining{
+	shared, err := store.Join(store.JoinOptions{
 		URL: string(c.Database), Dir: c.Data, Name: c.Node, Serving: serving, Lease: c.Lease,
 		Committed: func(ids []string) {
 			if len(ids) > 0 {
@@ -56,7 +56,7 @@ func Join(c *config.Config, serving bool, log *slog.Logger) (*Node, error) {
 		return nil, err
 	}
 	n.Store = shared
-	n.life, n.end = context.WithCancel(shared.Life())
+	n.life, n.end = context.WithCancel(shared.Context())
 	n.active, n.retire = context.WithCancel(n.life)
 	n.roster = newRoster(shared)
 	n.lease = newLease(shared, c.Lease)

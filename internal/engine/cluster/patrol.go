@@ -62,7 +62,7 @@ func (n *Node) review(known []store.Node) ([]store.Node, error) {
 }
 
 func (n *Node) adoptOrphans() error {
-	orphans, err := n.Store.Orphans()
+	orphans, err := n.Store.Assignments.Orphans()
 	for some := range slices.Chunk(orphans, adoptAtOnce) {
 		err = errors.Join(err, n.adopt(some))
 	}
@@ -71,7 +71,7 @@ func (n *Node) adoptOrphans() error {
 
 // adopt assigns duties anew, and then has DBOS resume their workflows there. If it gets no further than the
 // first, they soon count as orphans again.
-func (n *Node) adopt(orphans []store.Duty) error {
+func (n *Node) adopt(orphans []store.Assignment) error {
 	ids := make([]string, len(orphans))
 	for i, duty := range orphans {
 		ids[i] = duty.Workflow
@@ -85,8 +85,8 @@ func (n *Node) adopt(orphans []store.Duty) error {
 	byNode := map[string][]string{}
 	for _, orphan := range orphans {
 		adopting.Go(func() error {
-			var moved store.Duty
-			adopted, err := n.Store.Adopt(orphan.Key, func(tx pgx.Tx, duty *store.Duty) error {
+			var moved store.Assignment
+			adopted, err := n.Store.Assignments.Adopt(orphan.Key, func(tx pgx.Tx, duty *store.Assignment) error {
 				defer func() { moved = *duty }()
 				if duty.Assignee = n.roster.choose(duty.Home, n.suits(duty.Key)); resumable[duty.Workflow] {
 					return nil

@@ -38,7 +38,7 @@ type Peer struct {
 
 // A roster is what this node knows of the nodes.
 type roster struct {
-	store  *store.Shared
+	store  *store.Cluster
 	nudged chan struct{}
 	// reporters add what changes by itself to the node's report. They are set before its start.
 	reporters []func(*Report)
@@ -50,7 +50,7 @@ type roster struct {
 	given map[string]int
 }
 
-func newRoster(s *store.Shared) *roster {
+func newRoster(s *store.Cluster) *roster {
 	return &roster{store: s, nudged: make(chan struct{}, 1), own: Report{Since: time.Now()}, given: map[string]int{}}
 }
 

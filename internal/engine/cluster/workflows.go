@@ -32,14 +32,14 @@ type workflows struct {
 
 // openWorkflows has perform do each duty that comes to this node's queue. If perform reports that the duty
 // is unfinished, its workflow stays pending, for another node to resume.
-func openWorkflows(s *store.Shared, perform func(key, workflow string) (finished bool)) (*workflows, error) {
+func openWorkflows(s *store.Cluster, perform func(key, workflow string) (finished bool)) (*workflows, error) {
 	pool, err := s.NewPool(dbosPool)
 	if err != nil {
 		return nil, err
 	}
 	w := &workflows{node: s.ID}
 	err = s.Exclusively(func() (err error) {
-		w.dbos, err = dbos.NewContext(s.Life(), dbos.Config{
+		w.dbos, err = dbos.NewContext(s.Context(), dbos.Config{
 			AppName: "errand", ApplicationVersion: appVersion, ExecutorID: s.ID, SystemDBPool: pool, DatabaseSchema: "errand_dbos",
 			// It would report each retry while the database is away, which the node reports once.
 			Logger: slog.New(slog.DiscardHandler),
@@ -70,7 +70,7 @@ func (w *workflows) launch() error {
 }
 
 // enqueue gives a duty a new workflow in its assignee's queue, which is there only if tx is committed.
-func (w *workflows) enqueue(tx pgx.Tx, duty *store.Duty) error {
+func (w *workflows) enqueue(tx pgx.Tx, duty *store.Assignment) error {
 	duty.Workflow = rand.Text()
 	_, err := dbos.Enqueue[bool](w.dbos, duty.Assignee, workflowName, duty.Key,
 		dbos.WithEnqueueWorkflowID(duty.Workflow), dbos.WithEnqueueApplicationVersion(appVersion), dbos.WithEnqueueTransaction(tx))

@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"errand/internal/channel"
-	"errand/internal/core/run"
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/storage/store"
 )
 
@@ -34,8 +35,8 @@ func (o *Outbox) Load(ids []string) error {
 		if o.isDue(id) {
 			continue
 		}
-		delivery, err := o.store.Delivery(id)
-		if err != nil && !errors.Is(err, run.ErrNotFound) {
+		delivery, err := o.store.Get(id)
+		if err != nil && !errors.Is(err, errs.ErrNotFound) {
 			return err
 		}
 		if err != nil || !delivery.Ended.IsZero() || !o.hasRoute(delivery) {
@@ -51,7 +52,7 @@ func (o *Outbox) Load(ids []string) error {
 
 // LoadPending loads all unfinished deliveries. Call it when notifications from other nodes may have been lost.
 func (o *Outbox) LoadPending() error {
-	pending, err := o.store.Owed()
+	pending, err := o.store.ListPending()
 	if err != nil {
 		return err
 	}
@@ -75,7 +76,7 @@ func (o *Outbox) isDue(id string) bool {
 	return o.byID[id] != nil && o.byID[id].latest.due
 }
 
-func (o *Outbox) addOrUpdate(delivery store.Delivery) {
+func (o *Outbox) addOrUpdate(delivery domain.Delivery) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if m := o.byID[delivery.ID]; m == nil {
@@ -86,20 +87,20 @@ func (o *Outbox) addOrUpdate(delivery store.Delivery) {
 	}
 }
 
-func (o *Outbox) hasRoute(d store.Delivery) bool {
+func (o *Outbox) hasRoute(d domain.Delivery) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.routes[o.accountOf(d.To)] != nil
 }
 
 // withRoute removes the deliveries that have no route on this node.
-func (o *Outbox) withRoute(deliveries []store.Delivery) []store.Delivery {
-	return slices.DeleteFunc(deliveries, func(d store.Delivery) bool { return !o.hasRoute(d) })
+func (o *Outbox) withRoute(deliveries []domain.Delivery) []domain.Delivery {
+	return slices.DeleteFunc(deliveries, func(d domain.Delivery) bool { return !o.hasRoute(d) })
 }
 
 // fetchFiles copies the deliveries' files to this node, and updates their paths. A missing file is not an
 // error here: sending it fails later, and the chat gets a notice.
-func (o *Outbox) fetchFiles(deliveries ...store.Delivery) error {
+func (o *Outbox) fetchFiles(deliveries ...domain.Delivery) error {
 	for _, d := range deliveries {
 		if d.File == nil {
 			continue

@@ -12,8 +12,9 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/core/run"
-	"errand/internal/storage/store"
 )
 
 var choice = run.Extras{Buttons: []channel.Button{{Label: "Yes", Value: "/allow 1"}}, Caption: "Question 1"}
@@ -55,7 +56,7 @@ func TestButtonsGoWithTheLastPart(t *testing.T) {
 		w.introduce(ann)
 		text := strings.Repeat("x", limits.MaxSize) + " May I?"
 		w.sendWith(text, choice)
-		w.wantState(text, store.Accepted)
+		w.wantState(text, domain.DeliveryAccepted)
 
 		var buttons []int
 		for _, b := range w.Bubbles(ann)[1:] {
@@ -76,7 +77,7 @@ func TestRefusedButtonsLeaveTheText(t *testing.T) {
 		w.Intercept(channeltest.Once(channeltest.Refuse(channel.Rejected, 0), func(c call) bool { return !apart || c.Text != "May I?" }))
 		w.sendWith("May I?", choice)
 		w.wantFinished(ann, "hello", "May I?")
-		w.wantState("May I?", store.Accepted)
+		w.wantState("May I?", domain.DeliveryAccepted)
 	})
 }
 
@@ -88,9 +89,9 @@ func TestUnconfirmedFile(t *testing.T) {
 		w.sendDocument(int64(len(document.Data)))
 		w.crash(time.Second)
 		w.pass(time.Minute)
-		want, state := []string{document.Name}, store.Accepted
+		want, state := []string{document.Name}, domain.DeliveryAccepted
 		if !w.link.Limits().KeyedFiles {
-			want, state = append(want, phrases.RepeatedFile+document.Name), store.Unknown
+			want, state = append(want, phrases.RepeatedFile+document.Name), domain.DeliveryUnknown
 		}
 		if w.wantState(document.Name, state); !slices.Equal(w.files(), want) {
 			w.Errorf("the chat has the files %q, want %q", w.files(), want)
@@ -104,7 +105,7 @@ func TestFileThatCannotGoIsNamed(t *testing.T) {
 		on.play(t, func(w *world) {
 			w.introduce(ann)
 			w.sendDocument(11 << 20)
-			w.wantState(document.Name, store.Dead)
+			w.wantState(document.Name, domain.DeliveryDead)
 			if texts := w.texts(ann); len(texts) != 2 || !strings.Contains(texts[1], document.Name) || !strings.Contains(texts[1], reason) {
 				w.Errorf("the chat shows %q, want a notice with %q", texts, reason)
 			}
@@ -118,12 +119,12 @@ func TestResendARefusedFile(t *testing.T) {
 		w.introduce(ann)
 		w.Intercept(channeltest.Once(channeltest.Refuse(channel.Rejected, 0), nil))
 		w.sendDocument(int64(len(document.Data)))
-		w.wantState(document.Name, store.Dead)
+		w.wantState(document.Name, domain.DeliveryDead)
 		if texts := w.texts(ann); len(texts) != 2 || !strings.Contains(texts[1], "was not sent") {
 			w.Errorf("the chat shows %q, want a notice", texts)
 		}
 		w.must(w.resend(document.Name))
-		if w.wantState(document.Name, store.Accepted); len(w.files()) != 1 {
+		if w.wantState(document.Name, domain.DeliveryAccepted); len(w.files()) != 1 {
 			w.Errorf("the chat has the files %q", w.files())
 		}
 	})
@@ -143,13 +144,13 @@ func TestResendGoesOnFromThePartThatFailed(t *testing.T) {
 		})
 		text := first + "\n\n" + second
 		w.send(ann, text)
-		w.wantState(text, store.Dead)
+		w.wantState(text, domain.DeliveryDead)
 
 		w.Intercept(nil)
 		w.must(w.resend(text))
 		w.wantFinished(ann, "hello", first, second)
-		w.wantState(text, store.Accepted)
-		if err := w.resend(text); !errors.Is(err, run.ErrConflict) {
+		w.wantState(text, domain.DeliveryAccepted)
+		if err := w.resend(text); !errors.Is(err, errs.ErrConflict) {
 			w.Errorf("resending what was accepted gave %v", err)
 		}
 	})
@@ -163,9 +164,9 @@ func TestResendWhatIsHeld(t *testing.T) {
 		w.once(withheld, "news")
 		w.send(ann, "news")
 		w.crash(w.link.Limits().KeyTTL)
-		w.wantState("news", store.Held)
+		w.wantState("news", domain.DeliveryHeld)
 		w.must(w.resend("news"))
 		w.wantFinished(ann, "hello", "news", "news")
-		w.wantState("news", store.Accepted)
+		w.wantState("news", domain.DeliveryAccepted)
 	})
 }

@@ -5,20 +5,20 @@ import (
 	"strings"
 	"time"
 
+	"errand/internal/core/domain"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
-	"errand/internal/storage/store"
 )
 
 // A pendingMessage is an unfinished delivery and its state in memory. Only its queue's goroutine uses it,
 // except for the latest field, which Outbox.mu guards.
 type pendingMessage struct {
-	store.Delivery
+	domain.Delivery
 	queue  *chatQueue
 	latest runUpdate
 	parts  []part
 	// savedProgress is the Progress that the store has.
-	savedProgress store.Progress
+	savedProgress domain.DeliveryProgress
 
 	// needsResume is set on a message that was loaded at startup, until resume has run.
 	needsResume bool
@@ -94,7 +94,7 @@ func (m *pendingMessage) save(events ...trace.Event) bool {
 		return true
 	}
 	o := m.queue.outbox
-	if err := o.store.SaveDelivery(m.Delivery, events...); err != nil {
+	if err := o.store.Save(m.Delivery, events...); err != nil {
 		if m.failures == 0 {
 			o.log.Error("a message is held up until its progress can be stored", "delivery", m.ID, "error", err)
 		}
@@ -105,7 +105,7 @@ func (m *pendingMessage) save(events ...trace.Event) bool {
 	return true
 }
 
-func (m *pendingMessage) newEvent(kind trace.Type, state store.DeliveryState, reason string) trace.Event {
+func (m *pendingMessage) newEvent(kind trace.Type, state domain.DeliveryState, reason string) trace.Event {
 	return trace.Event{At: time.Now(), Type: kind, Detail: trace.Detail{ID: m.ID, To: m.To.String(), Status: string(state), Error: reason}}
 }
 

@@ -12,8 +12,8 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
+	"errand/internal/core/domain"
 	"errand/internal/core/run"
-	"errand/internal/storage/store"
 )
 
 var everyPlatform = []platform{
@@ -140,7 +140,7 @@ func TestShortBurstOf502(t *testing.T) {
 		w.gateway.Restore()
 		w.pass(2 * time.Second)
 		w.wantFinished(ann, "answer")
-		w.wantState("answer", store.Accepted)
+		w.wantState("answer", domain.DeliveryAccepted)
 	})
 }
 
@@ -157,7 +157,7 @@ func TestOutageLabelsOnlyTheFirstMessage(t *testing.T) {
 		w.outageOfAnHour(false)
 		w.wantFinished(ann, "hello", repeated("first"), "second")
 		w.wantFinished(bob, "hello", "third")
-		w.wantState("third", store.Accepted)
+		w.wantState("third", domain.DeliveryAccepted)
 	})
 }
 

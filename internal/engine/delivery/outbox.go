@@ -9,24 +9,24 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/core/domain"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
-	"errand/internal/storage/store"
 	"errand/internal/text/i18n"
 )
 
 // Store is the part of the database that an Outbox uses.
 type Store interface {
-	// Delivery returns one delivery, or run.ErrNotFound.
-	Delivery(id string) (store.Delivery, error)
-	// Owed lists the unfinished deliveries, in the order in which they became due.
-	Owed() ([]store.Delivery, error)
-	// SaveDelivery stores a delivery's progress and state, and adds the events to its run's trace.
-	SaveDelivery(d store.Delivery, events ...trace.Event) error
+	// Get returns one delivery, or errs.ErrNotFound.
+	Get(id string) (domain.Delivery, error)
+	// ListPending lists the unfinished deliveries, in the order in which they became due.
+	ListPending() ([]domain.Delivery, error)
+	// Save stores a delivery's progress and state, and adds the events to its run's trace.
+	Save(d domain.Delivery, events ...trace.Event) error
 	// Reopen makes a failed delivery due again.
-	Reopen(id string) (store.Delivery, error)
-	// Rest records that these deliveries have not been sent yet.
-	Rest(ids []string) error
+	Reopen(id string) (domain.Delivery, error)
+	// MarkUnattempted records that these deliveries have not been sent yet.
+	MarkUnattempted(ids []string) error
 }
 
 // A Route is a channel and its settings for sending.
@@ -120,7 +120,7 @@ func (o *Outbox) SetRoutes(routes []Route) {
 
 // Start loads the unfinished deliveries and begins sending. Call it after SetRoutes and before Post.
 func (o *Outbox) Start() error {
-	pending, err := o.store.Owed()
+	pending, err := o.store.ListPending()
 	if err == nil && o.cluster != nil {
 		pending = o.withRoute(pending)
 		err = o.fetchFiles(pending...)
@@ -147,7 +147,7 @@ func (o *Outbox) Post(message run.Message) {
 		m.queue.markDue(m, message)
 		return
 	}
-	o.add(store.Delivery{Message: message, Created: time.Now()})
+	o.add(domain.Delivery{Message: message, Created: time.Now()})
 }
 
 // Resend queues a dead, held or unknown delivery again.
@@ -179,7 +179,7 @@ func (o *Outbox) Preview(runID, text, activity string) {
 }
 
 // add starts tracking a delivery. It returns nil if the Outbox is not running. The caller holds mu.
-func (o *Outbox) add(delivery store.Delivery) *pendingMessage {
+func (o *Outbox) add(delivery domain.Delivery) *pendingMessage {
 	if !o.started || o.ctx.Err() != nil {
 		return nil
 	}
@@ -246,7 +246,7 @@ func (o *Outbox) Close(ctx context.Context) {
 	unattempted := o.unattempted
 	o.mu.Unlock()
 	o.workers.Wait()
-	if err := o.store.Rest(unattempted); err != nil {
+	if err := o.store.MarkUnattempted(unattempted); err != nil {
 		o.log.Warn("messages that were never tried may be labelled as repeats", "error", err)
 	}
 }

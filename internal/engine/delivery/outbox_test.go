@@ -11,7 +11,7 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
-	"errand/internal/storage/store"
+	"errand/internal/core/domain"
 )
 
 func TestOrderInAChat(t *testing.T) {
@@ -94,7 +94,7 @@ func TestCloseDrains(t *testing.T) {
 		if took := time.Since(began); took != 2*time.Second {
 			w.Errorf("Close took %s", took)
 		}
-		w.wantState("two", store.Accepted)
+		w.wantState("two", domain.DeliveryAccepted)
 	})
 }
 

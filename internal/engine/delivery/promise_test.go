@@ -12,7 +12,7 @@ import (
 	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
 	"errand/internal/channel/feishu/feishutest"
-	"errand/internal/storage/store"
+	"errand/internal/core/domain"
 )
 
 var seeds = flag.Uint64("seeds", 3, "how many storms TestPromise plays on each platform")
@@ -118,7 +118,7 @@ func (s *storm) check() {
 	bubbles := s.Bubbles(ann)
 	for prompt, marks := range s.owed {
 		state := s.stateOf(prompt)
-		if state == store.Live || state == store.Due {
+		if state == domain.DeliveryLive || state == domain.DeliveryDue {
 			s.Errorf("the delivery of %s is still %s", marks, state)
 		}
 		for _, mark := range marks {
@@ -129,7 +129,7 @@ func (s *storm) check() {
 				}
 			}
 			switch {
-			case len(copies) > 2, len(copies) != 1 && state == store.Accepted, len(copies) > 1 && s.on.route.HoldUnconfirmed:
+			case len(copies) > 2, len(copies) != 1 && state == domain.DeliveryAccepted, len(copies) > 1 && s.on.route.HoldUnconfirmed:
 				s.Errorf("%s has %d copies, and its delivery is %s", mark, len(copies), state)
 			case len(copies) == 2 && !strings.HasPrefix(copies[1], phrases.PossibleRepeat):
 				s.Errorf("the second copy of %s has no label", mark)

@@ -11,8 +11,8 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
+	"errand/internal/core/domain"
 	"errand/internal/core/run"
-	"errand/internal/storage/store"
 )
 
 func TestDeadChat(t *testing.T) {
@@ -27,8 +27,8 @@ func TestDeadChat(t *testing.T) {
 		w.ask(ann, "lost")
 		w.ask(bob, "fine")
 		w.wantFinished(bob, "fine")
-		w.wantState("lost", store.Dead)
-		if status, err := w.store.Status(w.runOf("lost")); status != run.Succeeded {
+		w.wantState("lost", domain.DeliveryDead)
+		if status, err := w.store.Runs.Status(w.runOf("lost")); status != run.Succeeded {
 			w.Errorf("the run is %s, %v", status, err)
 		}
 		calls := len(w.Calls(ann))
@@ -45,9 +45,9 @@ func TestGivenUpAfterADay(t *testing.T) {
 	onWeCom.play(t, func(w *world) {
 		w.send(ann, "news") // to a chat that has never written
 		w.pass(23 * time.Hour)
-		w.wantState("news", store.Due)
+		w.wantState("news", domain.DeliveryDue)
 		w.pass(2 * time.Hour)
-		w.wantState("news", store.Dead)
+		w.wantState("news", domain.DeliveryDead)
 	})
 }
 
@@ -78,7 +78,7 @@ func TestLastEdit429(t *testing.T) {
 		w.ask(ann, "q", late("answer")...)
 		w.pass(time.Minute)
 		w.wantFinished(ann, "answer")
-		w.wantState("q", store.Accepted)
+		w.wantState("q", domain.DeliveryAccepted)
 		calls := w.Calls(ann)
 		wait := calls[len(calls)-1].At.Sub(calls[len(calls)-2].At)
 		if w.on.name == onTelegram.name && wait != 20*time.Second { // WeCom names no wait
@@ -117,7 +117,7 @@ func TestTooLong(t *testing.T) {
 		}
 		w.ask(ann, "q", say(answer.String()), work(time.Second))
 		w.pass(time.Minute)
-		w.wantState("q", store.Accepted)
+		w.wantState("q", domain.DeliveryAccepted)
 
 		texts := w.texts(ann)
 		w.wantFinished(ann, texts...)
@@ -147,7 +147,7 @@ func TestManyTables(t *testing.T) {
 		}
 		w.ask(ann, "q", steps...)
 		w.pass(time.Minute)
-		w.wantState("q", store.Accepted)
+		w.wantState("q", domain.DeliveryAccepted)
 		texts := w.texts(ann)
 		w.wantFinished(ann, texts...)
 		if shown := regexp.MustCompile(`[a-z]+\d`).FindAllString(strings.Join(texts, " "), -1); len(texts) != 3 || !slices.Equal(shown, cells) {
@@ -178,7 +178,7 @@ func TestOddMarkdown(t *testing.T) {
 		}
 		w.ask(ann, "q", steps...)
 		w.pass(3 * time.Minute)
-		w.wantState("q", store.Accepted)
+		w.wantState("q", domain.DeliveryAccepted)
 		b := w.Bubbles(ann)
 		for _, literal := range []string{"Map<K,V>", "a_b_c", "```\ninner\n```", "**never closed"} {
 			if len(b) != 1 || !strings.Contains(b[0].Text, literal) {
@@ -205,6 +205,6 @@ func TestRefusedMarkupGoesPlain(t *testing.T) {
 		w.wantTexts(ann, "**bold**")
 		w.pass(time.Second)
 		w.wantTexts(ann, "**bold** end")
-		w.wantState("q", store.Accepted)
+		w.wantState("q", domain.DeliveryAccepted)
 	})
 }

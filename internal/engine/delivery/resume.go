@@ -3,7 +3,7 @@ package delivery
 import (
 	"cmp"
 
-	"errand/internal/storage/store"
+	"errand/internal/core/domain"
 )
 
 // restore queues the deliveries that the previous process left unfinished. The caller holds mu.
@@ -11,7 +11,7 @@ import (
 // A chat has one attempt in flight at most, but the store cannot say which message that was, because runs
 // that share a commit post their messages in any order. The order within one run is known, so only the
 // first due message of each run in each chat is marked as possibly in flight.
-func (o *Outbox) restore(pending []store.Delivery) {
+func (o *Outbox) restore(pending []domain.Delivery) {
 	type runInChat struct {
 		queue *chatQueue
 		run   string

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/core/domain"
 	"errand/internal/core/trace"
-	"errand/internal/storage/store"
 )
 
 const (
@@ -44,13 +44,13 @@ func (m *pendingMessage) handleFailure(err error, inBubble bool) {
 			m.dropBubble()
 		}
 	case m.textUnconfirmed || p.PossibleCopies > 0:
-		m.finish(store.Unknown, "a send was not confirmed, and then: "+err.Error())
+		m.finish(domain.DeliveryUnknown, "a send was not confirmed, and then: "+err.Error())
 		return
 	case !temporary && current.file != nil: // Send a notice instead of the file.
 		p.FileRefused, m.parts = err.Error(), nil
 		m.dropBubble()
 	default:
-		m.finish(store.Dead, err.Error())
+		m.finish(domain.DeliveryDead, err.Error())
 		return
 	}
 	p.Idle = !m.textUnconfirmed

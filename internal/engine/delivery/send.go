@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/core/domain"
 	"errand/internal/core/trace"
-	"errand/internal/storage/store"
 )
 
 // sendNext takes the next step for a due message. A step makes one request to the platform at most.
@@ -23,7 +23,7 @@ func (m *pendingMessage) sendNext() {
 	case expires && !time.Now().Before(expiry), p.Rotating:
 		m.rotateBubble()
 	case p.PossibleCopies > 0 && r.HoldUnconfirmed:
-		m.finish(store.Held, "a send was not confirmed, and on_unknown is hold")
+		m.finish(domain.DeliveryHeld, "a send was not confirmed, and on_unknown is hold")
 	case p.PossibleCopies > 1:
 		m.finishPart("neither a send nor its one repeat was confirmed")
 	case m.needsPing():
@@ -100,7 +100,7 @@ func (m *pendingMessage) finishPart(unknownReason string) {
 	p := &m.Progress
 	m.textUnconfirmed = false
 	m.dropBubble()
-	*p = store.Progress{
+	*p = domain.DeliveryProgress{
 		Part: p.Part + 1, Idle: true, UnknownReason: cmp.Or(p.UnknownReason, unknownReason),
 		Bubble: p.Bubble, NoBubbles: p.NoBubbles, FileRefused: p.FileRefused,
 	}
@@ -115,21 +115,21 @@ func (m *pendingMessage) finishPart(unknownReason string) {
 func (m *pendingMessage) finishAfterLastPart() {
 	switch p := &m.Progress; {
 	case p.FileRefused != "":
-		m.finish(store.Dead, p.FileRefused)
+		m.finish(domain.DeliveryDead, p.FileRefused)
 	case p.UnknownReason != "":
-		m.finish(store.Unknown, p.UnknownReason)
+		m.finish(domain.DeliveryUnknown, p.UnknownReason)
 	default:
-		m.finish(store.Accepted, "")
+		m.finish(domain.DeliveryAccepted, "")
 	}
 }
 
 // finish stores the delivery's final state. The message stays in its queue until that has succeeded.
-func (m *pendingMessage) finish(state store.DeliveryState, reason string) {
+func (m *pendingMessage) finish(state domain.DeliveryState, reason string) {
 	m.State, m.Error, m.Ended = state, reason, time.Now()
 	if !m.save(m.newEvent(trace.DeliveryEnded, state, reason)) {
 		return
 	}
-	if state != store.Accepted {
+	if state != domain.DeliveryAccepted {
 		m.queue.outbox.log.Warn("a message may not have arrived", "delivery", m.ID, "to", m.To, "state", state, "error", reason)
 	}
 	m.queue.removeFinished(m)

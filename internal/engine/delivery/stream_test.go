@@ -12,6 +12,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
+	"errand/internal/core/domain"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
 	"errand/internal/storage/store"
@@ -22,10 +23,10 @@ func TestPlaceholderAtOnce(t *testing.T) {
 	playEach(t, onBoth, func(w *world) {
 		w.ask(ann, "q", late("answer")...)
 		w.wantTexts(ann, placeholder)
-		w.wantState("q", store.Live)
+		w.wantState("q", domain.DeliveryLive)
 		w.pass(time.Second + time.Millisecond)
 		w.wantFinished(ann, "answer") // the closing frame does not wait for the throttle
-		w.wantState("q", store.Accepted)
+		w.wantState("q", domain.DeliveryAccepted)
 	})
 }
 
@@ -50,7 +51,7 @@ func TestFirstAndClosingFramesNeedNoCommit(t *testing.T) {
 	playEach(t, onBoth, func(w *world) {
 		to := run.Destination{Channel: "bot"}
 		w.ask(ann, "q", work(time.Hour))
-		owed, err := w.store.Owed()
+		owed, err := w.store.Deliveries.ListPending()
 		w.must(err)
 		to.Address = owed[0].To.Address
 		closed, err := store.Open(w.TempDir())
@@ -81,7 +82,7 @@ func TestFirstWordsAtOnceThenThrottled(t *testing.T) {
 		began, gap := time.Now(), w.link.Limits().FrameInterval
 		w.ask(ann, "q", steps...)
 		w.pass(5 * time.Second)
-		w.wantState("q", store.Accepted)
+		w.wantState("q", domain.DeliveryAccepted)
 
 		frames := w.Bubbles(ann)[0].Frames
 		if lag := frames[1].At.Sub(began); lag != 10*time.Millisecond {
@@ -155,7 +156,7 @@ func TestClosingFrame(t *testing.T) {
 			w.crash(time.Second)
 			w.pass(time.Minute)
 			w.wantFinished(ann, "half and half")
-			w.wantState("q", store.Accepted)
+			w.wantState("q", domain.DeliveryAccepted)
 		})
 	})
 }
@@ -179,8 +180,8 @@ func TestTwoBubbles(t *testing.T) {
 				} else {
 					w.wantFinished(ann, "alpha", "beta")
 				}
-				w.wantState("one", store.Accepted)
-				w.wantState("two", store.Accepted)
+				w.wantState("one", domain.DeliveryAccepted)
+				w.wantState("two", domain.DeliveryAccepted)
 			})
 		})
 	}
@@ -192,7 +193,7 @@ func TestLongTurn(t *testing.T) {
 		w.ask(ann, "q", say("alpha"), work(16*time.Minute), say(" beta"))
 		w.pass(17 * time.Minute)
 		w.wantFinished(ann, phrases.Continued, phrases.Continued, phrases.Continued, "alpha beta")
-		w.wantState("q", store.Accepted)
+		w.wantState("q", domain.DeliveryAccepted)
 	})
 }
 
@@ -208,7 +209,7 @@ func TestSlackExpiry(t *testing.T) {
 		w.wantTexts(ann, "alpha beta")
 		w.pass(time.Minute)
 		w.wantFinished(ann, "alpha beta")
-		w.wantState("q", store.Accepted)
+		w.wantState("q", domain.DeliveryAccepted)
 	})
 }
 
@@ -294,9 +295,9 @@ func TestWorkingNotes(t *testing.T) {
 		w.pass(time.Minute)
 		w.wantFinished(ann, "answer")
 
-		events, err := w.store.Events(w.runOf("q"), 0, 100)
+		events, err := w.store.Events.List(w.runOf("q"), 0, 100)
 		w.must(err)
-		for _, want := range []string{"hmm", "Let me look.", "no such file", "answer", string(store.Accepted)} {
+		for _, want := range []string{"hmm", "Let me look.", "no such file", "answer", string(domain.DeliveryAccepted)} {
 			if !slices.ContainsFunc(events, func(e trace.Event) bool { return e.Text == want || e.Result == want || e.Status == want }) {
 				w.Errorf("the trace lacks %q", want)
 			}

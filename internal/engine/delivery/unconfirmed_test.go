@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"errand/internal/channel/channeltest"
+	"errand/internal/core/domain"
 	"errand/internal/engine/delivery"
-	"errand/internal/storage/store"
 )
 
 var withheld = verdict{NoResponse: true}
@@ -19,27 +19,27 @@ func TestUnconfirmedSend(t *testing.T) {
 	for _, c := range []struct {
 		on    platform
 		shows []string
-		state store.DeliveryState
+		state domain.DeliveryState
 	}{
-		{onWeCom, once, store.Accepted},
-		{onWeCom.bare(), once, store.Accepted},
-		{onWeCom.holding(), once, store.Accepted},
-		{onTelegram, once, store.Accepted},
-		{onTelegram.bare(), once, store.Accepted}, // its first words opened the bubble
-		{onForgetful, twice, store.Unknown},
-		{onForgetful.holding(), once, store.Held},
-		{onFeishu, once, store.Accepted},
-		{onSlack, once, store.Accepted},
-		{onSlackThread, once, store.Accepted},
-		{onDiscord, once, store.Accepted},
-		{onWebhook, once, store.Accepted},
-		{onBareWebhook, once, store.Accepted},
+		{onWeCom, once, domain.DeliveryAccepted},
+		{onWeCom.bare(), once, domain.DeliveryAccepted},
+		{onWeCom.holding(), once, domain.DeliveryAccepted},
+		{onTelegram, once, domain.DeliveryAccepted},
+		{onTelegram.bare(), once, domain.DeliveryAccepted}, // its first words opened the bubble
+		{onForgetful, twice, domain.DeliveryUnknown},
+		{onForgetful.holding(), once, domain.DeliveryHeld},
+		{onFeishu, once, domain.DeliveryAccepted},
+		{onSlack, once, domain.DeliveryAccepted},
+		{onSlackThread, once, domain.DeliveryAccepted},
+		{onDiscord, once, domain.DeliveryAccepted},
+		{onWebhook, once, domain.DeliveryAccepted},
+		{onBareWebhook, once, domain.DeliveryAccepted},
 	} {
 		c.on.play(t, func(w *world) {
 			w.once(withheld, "answer")
 			w.ask(ann, "q", late("answer")...)
 			w.pass(2 * time.Second)
-			w.wantState("q", store.Due)
+			w.wantState("q", domain.DeliveryDue)
 			for range 3 {
 				w.crash(time.Second)
 			}
@@ -65,10 +65,10 @@ func TestUnconfirmedNewMessage(t *testing.T) {
 				w.pass(time.Hour)
 				if w.on.route.HoldUnconfirmed {
 					w.wantFinished(ann, "hello", "news")
-					w.wantState("news", store.Held)
+					w.wantState("news", domain.DeliveryHeld)
 				} else {
 					w.wantFinished(ann, "hello", "news", repeated("news"))
-					w.wantState("news", store.Unknown)
+					w.wantState("news", domain.DeliveryUnknown)
 				}
 			})
 		})
@@ -90,7 +90,7 @@ func TestUnconfirmedFurtherMessage(t *testing.T) {
 				w.crash(time.Second)
 				w.pass(time.Hour)
 				w.wantFinished(ann, slices.Concat(earlier, []string{"news", repeated("news")}[:len(earlier)])...)
-				w.wantState("news", store.Unknown)
+				w.wantState("news", domain.DeliveryUnknown)
 			})
 		})
 	}
@@ -110,7 +110,7 @@ func TestUnconfirmedNewMessageWithAKey(t *testing.T) {
 				w.Intercept(nil)
 				w.pass(time.Hour)
 				w.wantFinished(ann, "hello", "news")
-				w.wantState("news", store.Accepted)
+				w.wantState("news", domain.DeliveryAccepted)
 			})
 		})
 	}
@@ -127,10 +127,10 @@ func TestKeyHasOutlivedItsLife(t *testing.T) {
 		w.pass(time.Minute)
 		if w.on.route.HoldUnconfirmed {
 			w.wantFinished(ann, "hello", "news")
-			w.wantState("news", store.Held)
+			w.wantState("news", domain.DeliveryHeld)
 		} else {
 			w.wantFinished(ann, "hello", "news", repeated("news"))
-			w.wantState("news", store.Unknown)
+			w.wantState("news", domain.DeliveryUnknown)
 		}
 	})
 }
@@ -148,7 +148,7 @@ func TestKeyAgesFromItsFirstAttempt(t *testing.T) {
 		w.crash(life - time.Second)
 		w.pass(time.Minute)
 		w.wantFinished(ann, "hello", "news")
-		w.wantState("news", store.Accepted)
+		w.wantState("news", domain.DeliveryAccepted)
 	})
 }
 
@@ -162,7 +162,7 @@ func TestUnconfirmedEditOutlivesTheKey(t *testing.T) {
 		w.crash(2 * w.link.Limits().KeyTTL)
 		w.pass(time.Minute)
 		w.wantFinished(ann, "answer")
-		w.wantState("q", store.Accepted)
+		w.wantState("q", domain.DeliveryAccepted)
 	})
 }
 
@@ -174,7 +174,7 @@ func TestUnconfirmedFirstFrameWithAKey(t *testing.T) {
 		w.crash(time.Second)
 		w.pass(time.Minute)
 		w.wantFinished(ann, "answer")
-		w.wantState("q", store.Accepted)
+		w.wantState("q", domain.DeliveryAccepted)
 	})
 }
 
@@ -186,7 +186,7 @@ func TestUnconfirmedPlaceholderDoublesOnlyThat(t *testing.T) {
 		w.crash(time.Second)
 		w.pass(time.Minute)
 		w.wantTexts(ann, placeholder, "answer")
-		w.wantState("answer", store.Accepted)
+		w.wantState("answer", domain.DeliveryAccepted)
 	})
 }
 
@@ -211,7 +211,7 @@ func TestUnconfirmedAnswerWithNoBubble(t *testing.T) {
 			w.crash(time.Second)
 		}
 		w.wantTexts(ann, "answer", repeated("answer"))
-		w.wantState("answer", store.Unknown)
+		w.wantState("answer", domain.DeliveryUnknown)
 	})
 }
 
@@ -226,7 +226,7 @@ func TestUnconfirmedCloseOutlivesItsBubble(t *testing.T) {
 		w.crash(5*time.Minute + 10*time.Second)
 		w.pass(time.Minute)
 		w.wantFinished(ann, "answer", repeated("answer"))
-		w.wantState("q", store.Unknown)
+		w.wantState("q", domain.DeliveryUnknown)
 	})
 }
 
@@ -258,8 +258,8 @@ func TestMessageThatOnlyWaitedIsNoRepeat(t *testing.T) {
 		}
 		w.crash(time.Second)
 		w.wantTexts(ann, "hello", "one", "two")
-		w.wantState("one", store.Accepted)
-		w.wantState("two", store.Accepted)
+		w.wantState("one", domain.DeliveryAccepted)
+		w.wantState("two", domain.DeliveryAccepted)
 	})
 }
 
@@ -268,13 +268,13 @@ func TestMessageLeftByACommandIsNoRepeat(t *testing.T) {
 	t.Parallel()
 	playEach(t, []platform{onWeCom, onTelegram, onDiscord}, func(w *world) {
 		w.introduce(ann)
-		unstarted := delivery.New(w.store, quiet)
+		unstarted := delivery.New(w.store.Deliveries, quiet)
 		unstarted.Post(w.commit(ann, "news"))
 		unstarted.Close(w.Context())
 		w.crash(time.Hour)
 		w.pass(time.Minute)
 		w.wantFinished(ann, "hello", "news")
-		w.wantState("news", store.Accepted)
+		w.wantState("news", domain.DeliveryAccepted)
 	})
 }
 
@@ -286,6 +286,6 @@ func TestReceiptIsStoredThoughTheRouteIsGone(t *testing.T) {
 		w.send(ann, "news")
 		w.outbox.SetRoutes(nil)
 		w.pass(time.Second)
-		w.wantState("news", store.Accepted)
+		w.wantState("news", domain.DeliveryAccepted)
 	})
 }

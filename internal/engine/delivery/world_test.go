@@ -18,6 +18,7 @@ import (
 	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
 	"errand/internal/config"
+	"errand/internal/core/domain"
 	"errand/internal/core/run"
 	"errand/internal/engine/delivery"
 	"errand/internal/engine/runner"
@@ -51,7 +52,7 @@ type world struct {
 	called atomic.Pointer[http.Handler]
 
 	dir        string
-	store      *store.Store
+	store      *store.DB
 	runner     *runner.Runner
 	outbox     *delivery.Outbox
 	link       *channel.Link
@@ -132,8 +133,9 @@ func (w *world) start() {
 	var err error
 	w.store, err = store.Open(w.dir)
 	w.must(err)
-	w.outbox = delivery.New(w.store, quiet)
-	w.runner = runner.New(runner.Parts{Store: w.store, Outbox: w.outbox, Redactor: redact.New(), Log: quiet, Workspace: w.dir})
+	w.outbox = delivery.New(w.store.Deliveries, quiet)
+	w.runner = runner.New(runner.Parts{Runs: w.store.Runs, Events: w.store.Events, Inbox: w.store.Inbox, Conversations: w.store.Conversations,
+		Outbox: w.outbox, Redactor: redact.New(), Log: quiet, Workspace: w.dir})
 	settings := &config.Agent{Dir: w.dir, MaxTurns: 8, Timeout: 24 * time.Hour, OnInterrupt: "recover"}
 	w.runner.Configure(map[string]runner.Agent{"scripted": {Agent: w.agent, Config: settings}}, run.Surroundings{Phrases: phrases})
 	w.connect()
@@ -174,12 +176,14 @@ func (w *world) connect() {
 
 // bookmarked is a receiver whose bookmark outlives a crash.
 type bookmarked struct {
-	ledger *store.Store
+	ledger *store.DB
 	channeltest.ReceiverFunc
 }
 
-func (b bookmarked) Bookmark() (string, error)         { return b.ledger.Bookmark("bot") }
-func (b bookmarked) SetBookmark(bookmark string) error { return b.ledger.SetBookmark("bot", bookmark) }
+func (b bookmarked) Bookmark() (string, error) { return b.ledger.Inbox.Bookmark("bot") }
+func (b bookmarked) SetBookmark(bookmark string) error {
+	return b.ledger.Inbox.SetBookmark("bot", bookmark)
+}
 
 func (w *world) setRoute() {
 	route := w.on.route
@@ -231,9 +235,9 @@ func (w *world) introduce(user string) {
 func (w *world) commit(chat, text string) run.Message { return w.commitWith(chat, text, run.Extras{}) }
 
 func (w *world) commitWith(chat, text string, extras run.Extras) run.Message {
-	id := w.store.NewID()
+	id := w.store.Runs.NewID()
 	m := run.Message{ID: run.MessageID(id, 1), To: run.Destination{Channel: "bot", Address: channel.Address{Chat: chat}}, Text: text, Extras: extras}
-	_, err := w.store.Reply(id, m)
+	_, err := w.store.Deliveries.Create(id, m)
 	w.must(err)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -253,16 +257,16 @@ func (w *world) runOf(prompt string) string {
 }
 
 // stateOf returns the state of the one delivery that came of a prompt or a send.
-func (w *world) stateOf(prompt string) store.DeliveryState {
+func (w *world) stateOf(prompt string) domain.DeliveryState {
 	w.Helper()
-	deliveries, err := w.store.Deliveries(w.runOf(prompt), "", 10)
+	deliveries, err := w.store.Deliveries.ListOfRun(w.runOf(prompt), "", 10)
 	if err != nil || len(deliveries) != 1 {
 		w.Fatalf("%q has the deliveries %+v, %v; want one", prompt, deliveries, err)
 	}
 	return deliveries[0].State
 }
 
-func (w *world) wantState(prompt string, want store.DeliveryState) {
+func (w *world) wantState(prompt string, want domain.DeliveryState) {
 	w.Helper()
 	if got := w.stateOf(prompt); got != want {
 		w.Errorf("the delivery for %q is %s, want %s", prompt, got, want)
@@ -304,8 +308,8 @@ func (w *world) always(v verdict) { w.Intercept(func(call) verdict { return v })
 func repeated(text string) string { return phrases.PossibleRepeat + "\n\n" + text }
 
 // outboxOver starts a second outbox on the same link.
-func (w *world) outboxOver(ledger *store.Store) *delivery.Outbox {
-	outbox, route := delivery.New(ledger, quiet), w.on.route
+func (w *world) outboxOver(ledger *store.DB) *delivery.Outbox {
+	outbox, route := delivery.New(ledger.Deliveries, quiet), w.on.route
 	route.Name, route.Link, route.Phrases = "bot", w.link, phrases
 	outbox.SetRoutes([]delivery.Route{route})
 	w.must(outbox.Start())

@@ -14,7 +14,7 @@ import (
 
 	"errand/internal/config"
 	"errand/internal/config/yamlfile"
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 	"errand/internal/host/durable"
 )
 
@@ -53,7 +53,7 @@ func (f *Folder) List() (drafts []Draft, err error) {
 
 func (f *Folder) path(name string) string { return filepath.Join(f.dir, name+".yaml") }
 
-// Read returns the named draft, or run.ErrNotFound.
+// Read returns the named draft, or errs.ErrNotFound.
 func (f *Folder) Read(name string) (Draft, error) {
 	draft, data, err := f.read(name)
 	if err != nil {
@@ -68,12 +68,12 @@ func (f *Folder) Read(name string) (Draft, error) {
 
 func (f *Folder) read(name string) (draft Draft, data []byte, err error) {
 	if !config.ValidName(name) {
-		return draft, nil, run.Refuse(run.ErrInvalid, "a draft's name must be 1 to %d letters, digits, - and _", config.MaxNameLength)
+		return draft, nil, errs.Refuse(errs.ErrInvalid, "a draft's name must be 1 to %d letters, digits, - and _", config.MaxNameLength)
 	}
 	draft = Draft{Name: name, Path: f.path(name)}
 	info, err := os.Stat(draft.Path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return draft, nil, run.Refuse(run.ErrNotFound, "there is no draft %s", draft.Path)
+		return draft, nil, errs.Refuse(errs.ErrNotFound, "there is no draft %s", draft.Path)
 	}
 	if err == nil {
 		data, err = yamlfile.ReadFile(draft.Path)
@@ -87,7 +87,7 @@ func (f *Folder) read(name string) (draft Draft, data []byte, err error) {
 // saved.
 func (f *Folder) Save(name, source, revision string) (Draft, error) {
 	if _, err := yamlfile.DecodeText([]byte(source)); err != nil {
-		return Draft{}, run.Refuse(run.ErrInvalid, "the text cannot be saved as a flow: %v", err)
+		return Draft{}, errs.Refuse(errs.ErrInvalid, "the text cannot be saved as a flow: %v", err)
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -126,18 +126,18 @@ func (f *Folder) Remove(name, revision string) error {
 	return durable.Sync(f.dir)
 }
 
-// checkRevision reads a draft, and returns run.ErrConflict if it does not have the given revision.
+// checkRevision reads a draft, and returns errs.ErrConflict if it does not have the given revision.
 func (f *Folder) checkRevision(name, revision string) (path string, data []byte, err error) {
 	current, data, err := f.read(name)
 	switch {
-	case err != nil && !errors.Is(err, run.ErrNotFound):
+	case err != nil && !errors.Is(err, errs.ErrNotFound):
 		return "", nil, err
 	case current.Revision == revision:
 		return current.Path, data, nil
 	case revision == "":
-		return "", nil, run.Refuse(run.ErrConflict, "%s is already there; choose another name", current.Path)
+		return "", nil, errs.Refuse(errs.ErrConflict, "%s is already there; choose another name", current.Path)
 	}
-	return "", nil, run.Refuse(run.ErrConflict, "%s has changed since it was read; read it again, and make the change anew", current.Path)
+	return "", nil, errs.Refuse(errs.ErrConflict, "%s has changed since it was read; read it again, and make the change anew", current.Path)
 }
 
 // replaceFile writes a file durably. It keeps the mode of an existing file, and writes through a symbolic link.

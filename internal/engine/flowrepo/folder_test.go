@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 )
 
 func TestSaveAndRemoveRequireTheCurrentRevision(t *testing.T) {
@@ -19,10 +19,10 @@ func TestSaveAndRemoveRequireTheCurrentRevision(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := folder.Save("a", "steps: []\n", first.Revision); !errors.Is(err, run.ErrConflict) {
+	if _, err := folder.Save("a", "steps: []\n", first.Revision); !errors.Is(err, errs.ErrConflict) {
 		t.Errorf("Save with an old revision: got %v, want a conflict", err)
 	}
-	if err := folder.Remove("a", first.Revision); !errors.Is(err, run.ErrConflict) {
+	if err := folder.Remove("a", first.Revision); !errors.Is(err, errs.ErrConflict) {
 		t.Errorf("Remove with an old revision: got %v, want a conflict", err)
 	}
 	if err := folder.Remove("a", second.Revision); err != nil {

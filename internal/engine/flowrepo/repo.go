@@ -15,8 +15,9 @@ import (
 	"time"
 
 	"errand/internal/config/yamlfile"
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
-	"errand/internal/core/run"
 	"errand/internal/storage/store"
 )
 
@@ -25,7 +26,7 @@ const maxCached = 256
 
 // A Repo holds the stored flows of one data directory. It is safe for concurrent use.
 type Repo struct {
-	store    *store.Store
+	store    store.Flows
 	checkEnv func() flow.CheckEnv
 
 	mu    sync.Mutex
@@ -55,7 +56,7 @@ func (e Entry) OutputSchema() *flow.Schema {
 }
 
 // New returns a Repo that checks flows against the agents and channels that checkEnv returns.
-func New(s *store.Store, checkEnv func() flow.CheckEnv) *Repo {
+func New(s store.Flows, checkEnv func() flow.CheckEnv) *Repo {
 	return &Repo{store: s, checkEnv: checkEnv, cache: map[string]*flow.Flow{}}
 }
 
@@ -92,7 +93,7 @@ func (r *Repo) Publish(file, source string) (entry Entry, created bool, err erro
 func (r *Repo) Find(ref string) (Entry, error) {
 	name, number, err := flow.SplitRef(ref)
 	if err != nil {
-		return Entry{}, run.Refuse(run.ErrInvalid, "%v", err)
+		return Entry{}, errs.Refuse(errs.ErrInvalid, "%v", err)
 	}
 	return r.find(name, number)
 }
@@ -100,17 +101,17 @@ func (r *Repo) Find(ref string) (Entry, error) {
 func (r *Repo) find(name string, number int) (Entry, error) {
 	version, err := r.store.Version(name, number)
 	if err != nil {
-		return Entry{}, err
+		return Entry{}, withHint(err)
 	}
 	return r.entry(version)
 }
 
 // List returns the newest version of each flow whose name sorts after the given name, up to limit.
 func (r *Repo) List(after string, limit int) ([]Entry, error) {
-	return r.entries(r.store.Flows(after, limit))
+	return r.entries(r.store.List(after, limit))
 }
 
-func (r *Repo) entries(versions []store.Version, err error) ([]Entry, error) {
+func (r *Repo) entries(versions []domain.FlowVersion, err error) ([]Entry, error) {
 	entries := make([]Entry, len(versions))
 	for i := 0; err == nil && i < len(versions); i++ {
 		entries[i], err = r.entry(versions[i])
@@ -131,21 +132,21 @@ func (r *Repo) Source(id string) (string, error) {
 }
 
 // Remove unpublishes a flow. Its runs, and the published flows that use it, keep working.
-func (r *Repo) Remove(name string) error { return r.store.RemoveFlow(name) }
+func (r *Repo) Remove(name string) error { return withHint(r.store.Remove(name)) }
 
-func (r *Repo) entry(version store.Version) (Entry, error) {
+func (r *Repo) entry(version domain.FlowVersion) (Entry, error) {
 	f, err := r.Program(version.Program)
 	return Entry{Flow: f, Program: version.Program, Version: version.Number, Published: version.Published}, err
 }
 
 // compile checks a draft and builds its program. Each sub-flow is pinned to the version that its name refers
 // to at this moment.
-func (r *Repo) compile(file, source string) (*flow.Flow, store.Program, error) {
-	program := store.Program{File: filepath.Base(file), Uses: map[string]string{}}
+func (r *Repo) compile(file, source string) (*flow.Flow, domain.Program, error) {
+	program := domain.Program{File: filepath.Base(file), Uses: map[string]string{}}
 	checkEnv := r.checkEnv()
 	checkEnv.Published = func(name string, number int) (*flow.Flow, error) {
 		entry, err := r.find(name, number)
-		if errors.Is(err, run.ErrNotFound) {
+		if errors.Is(err, errs.ErrNotFound) {
 			return nil, flow.ErrNotPublished
 		}
 		program.Uses[useKey(name, number)] = entry.Program
@@ -197,3 +198,11 @@ func (r *Repo) Program(id string) (*flow.Flow, error) {
 }
 
 func useKey(name string, number int) string { return fmt.Sprintf("%s@%d", name, number) }
+
+// withHint adds the next step to the error for a flow or version that does not exist.
+func withHint(err error) error {
+	if errors.Is(err, errs.ErrNotFound) {
+		return fmt.Errorf("%w; `errand flow publish FILE` publishes a flow, and `errand flow list` shows those that are published", err)
+	}
+	return err
+}

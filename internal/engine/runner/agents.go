@@ -15,6 +15,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/config"
 	"errand/internal/config/yamlfile"
+	"errand/internal/core/errs"
 	"errand/internal/core/run"
 )
 
@@ -123,7 +124,7 @@ func (r *Runner) agent(name string) (*Agent, error) {
 	if a := agents[name]; a != nil {
 		return a, nil
 	}
-	return nil, run.Refuse(run.ErrInvalid, "there is no enabled agent %q; %s", name, yamlfile.Suggest(name, slices.Collect(maps.Keys(agents))))
+	return nil, errs.Refuse(errs.ErrInvalid, "there is no enabled agent %q; %s", name, yamlfile.Suggest(name, slices.Collect(maps.Keys(agents))))
 }
 
 // chooseAgent fills in an empty name: with the only agent besides echo, or with echo if there is no other.
@@ -131,7 +132,7 @@ func (r *Runner) chooseAgent(name string) (string, error) {
 	if name == "" {
 		others := slices.DeleteFunc(slices.Sorted(maps.Keys(r.setup.Load().agents)), func(name string) bool { return name == "echo" })
 		if len(others) > 1 {
-			return "", run.Refuse(run.ErrInvalid, "name the agent to ask, one of: %s", strings.Join(others, ", "))
+			return "", errs.Refuse(errs.ErrInvalid, "name the agent to ask, one of: %s", strings.Join(others, ", "))
 		}
 		name = append(others, "echo")[0]
 	}

@@ -31,7 +31,7 @@ type attempt struct {
 	stop context.CancelCauseFunc
 	// clock bounds the whole attempt, and idle each of its agent's silences.
 	clock, idle stopwatch
-	exchanges   []store.Rider
+	exchanges   []store.TxOp
 
 	mu     sync.Mutex
 	traced int
@@ -136,7 +136,7 @@ func (a *attempt) note(format string, args ...any) {
 }
 
 func (a *attempt) gather() time.Duration {
-	if a.run.Origin.Source == "api" || a.parts.Store.Watched(a.job.id) {
+	if a.run.Origin.Source == "api" || a.parts.Events.IsWatched(a.job.id) {
 		return gatherWatched
 	}
 	return gatherUnwatched

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"errand/internal/agent"
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
-	"errand/internal/core/run"
 	"errand/internal/storage/store"
 )
 
@@ -32,7 +32,7 @@ func (a *attempt) converse(ctx context.Context, worker *Agent, h *host) (output 
 		}
 		exchange := agent.Exchange{Prompt: turn.Prompt, Answer: answer}
 		if traits.NeedsHistory && a.task.Turn.Kept {
-			a.exchanges = append(a.exchanges, store.Exchange{Session: a.task.Turn.Session, Exchange: exchange})
+			a.exchanges = append(a.exchanges, store.AppendHistory{Session: a.task.Turn.Session, Exchange: exchange})
 		}
 		if !checked {
 			return jsonText(answer), nil
@@ -42,7 +42,7 @@ func (a *attempt) converse(ctx context.Context, worker *Agent, h *host) (output 
 		switch {
 		case mismatch == nil:
 			return flow.Encode(data)
-		case !run.IsRefusal(mismatch):
+		case !errs.IsRefusal(mismatch):
 			return nil, mismatch
 		case asks == maxAsks:
 			return nil, fmt.Errorf("asked %d times, and still %w", maxAsks, mismatch)
@@ -64,7 +64,7 @@ func (a *attempt) check(ctx context.Context, answer string) (any, error) {
 	}
 	data, mismatch := a.task.Schema.Find(answer)
 	if mismatch != nil {
-		return nil, run.Refuse(run.ErrInvalid, "the answer does not fit the schema: %v", mismatch)
+		return nil, errs.Refuse(errs.ErrInvalid, "the answer does not fit the schema: %v", mismatch)
 	}
 	return data, nil
 }

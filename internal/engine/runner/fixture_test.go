@@ -47,7 +47,7 @@ type fixture struct {
 	*Runner
 	t       testing.TB
 	dir     string
-	store   *store.Store
+	store   *store.DB
 	library *flowrepo.Repo
 	stopped bool
 }
@@ -58,9 +58,10 @@ func newFixture(t testing.TB, dir string, coder agent.Agent) *fixture {
 	must(t, err)
 	procs, err := proc.Open(filepath.Join(dir, "processes"), 0)
 	must(t, err)
-	f := &fixture{t: t, dir: dir, store: ledger, library: flowrepo.New(ledger, func() flow.CheckEnv { return flow.CheckEnv{} })}
+	f := &fixture{t: t, dir: dir, store: ledger, library: flowrepo.New(ledger.Flows, func() flow.CheckEnv { return flow.CheckEnv{} })}
 	f.Runner = New(Parts{
-		Store: ledger, Procs: procs, Outbox: noOutbox{}, Redactor: redact.New(secret), Log: slog.New(slog.DiscardHandler),
+		Runs: ledger.Runs, Events: ledger.Events, Inbox: ledger.Inbox, Conversations: ledger.Conversations,
+		Procs: procs, Outbox: noOutbox{}, Redactor: redact.New(secret), Log: slog.New(slog.DiscardHandler),
 		Program: f.library.Program, Workspace: dir,
 	})
 	f.configure(coder)
@@ -122,12 +123,12 @@ func (f *fixture) submit(request Request) string {
 
 // await returns a run once it needs a person or has ended.
 func (f *fixture) await(id string) run.Run {
-	changed, stop := f.store.Watch(id)
+	changed, stop := f.store.Events.Watch(id)
 	defer stop()
 	for {
-		status, err := f.store.Status(id)
+		status, err := f.store.Runs.Status(id)
 		if must(f.t, err); status != run.Queued && status != run.Running {
-			r, err := f.store.Run(id)
+			r, err := f.store.Runs.Get(id)
 			must(f.t, err)
 			return r
 		}

@@ -42,7 +42,7 @@ func newHost(a *attempt, worker *Agent, turn *agent.Turn) *host {
 
 // SessionOpened implements agent.Host.
 func (h *host) SessionOpened(session agent.Session) error {
-	if err := h.parts.Store.SaveSession(h.task.Turn.Session, session); err != nil {
+	if err := h.parts.Conversations.SaveSession(h.task.Turn.Session, session); err != nil {
 		return err
 	}
 	opened := trace.Detail{ID: session.ID, Text: "new session"}

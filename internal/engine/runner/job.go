@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/run"
 	"errand/internal/storage/store"
 )
@@ -30,7 +31,7 @@ type job struct {
 	// signposted means that its chat has been shown that it waits in line.
 	signposted bool
 	stalled    bool // the last commit failed
-	riders     []store.Rider
+	riders     []store.TxOp
 	// wants is an agent that a ready step needs, and that only other nodes have.
 	wants string
 	// authorized is the setup under which the run's sender was last found to be allowed.
@@ -79,7 +80,7 @@ func (j *job) wake() {
 // feed applies an input, after the events that came before it.
 func (j *job) feed(input run.Input) error {
 	if j.retired {
-		return run.Refuse(run.ErrConflict, "run %s has already ended", j.id)
+		return errs.Refuse(errs.ErrConflict, "run %s has already ended", j.id)
 	}
 	now := time.Now()
 	j.state.Around = j.runner.setup.Load().around
@@ -98,7 +99,7 @@ func (j *job) settle() error {
 	j.queueUp(&j.state.Run)
 	more := j.dispatch()
 	if change, changed := j.state.Unsaved(); changed {
-		if err := j.parts.Store.Commit(change, j.riders...); err != nil {
+		if err := j.parts.Runs.Commit(change, j.riders...); err != nil {
 			return j.commitFailed(err)
 		}
 		j.committed(change)
@@ -188,7 +189,7 @@ func (j *job) carryOn(more bool) {
 		j.leaveLine()
 	}
 	if j.parts.Peers != nil && (j.retired || j.wants != "") {
-		j.parts.Peers.Stir(store.LineOf(*r))
+		j.parts.Peers.Stir(store.QueueOf(*r))
 	}
 }
 

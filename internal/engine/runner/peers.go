@@ -10,7 +10,7 @@ import (
 // that has Peers only stores what it is submitted, and is told what to Resume.
 type Peers interface {
 	// Place is store.Create for a run that some node is then to take up, at best one that has the agent.
-	Place(key string, change run.Change, agent string, riders []store.Rider) (id string, err error)
+	Place(key string, change run.Change, agent string, riders []store.TxOp) (id string, err error)
 	// Unfinished is about how many runs are.
 	Unfinished() int
 	// Line and Release are as the Runner's, for all nodes.

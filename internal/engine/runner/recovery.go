@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"errand/internal/config/yamlfile"
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
 	"errand/internal/storage/store"
@@ -13,7 +14,7 @@ import (
 
 // Recover resumes every unfinished run. Call it before any other method except Configure.
 func (r *Runner) Recover() error {
-	runs, err := r.parts.Store.Unfinished()
+	runs, err := r.parts.Runs.ListUnfinished()
 	if err != nil {
 		return fmt.Errorf("list the unfinished runs: %w", err)
 	}
@@ -61,13 +62,13 @@ func (j *job) load() error {
 		return nil
 	}
 	if j.retired {
-		return run.Refuse(run.ErrConflict, "run %s has already ended", j.id)
+		return errs.Refuse(errs.ErrConflict, "run %s has already ended", j.id)
 	}
 	state, err := j.runner.claim(j.id)
 	switch {
 	case err == nil:
 		j.state, j.stalled = state, false
-	case !j.resumed || run.IsRefusal(err) || errors.Is(err, store.ErrEvicted):
+	case !j.resumed || errs.IsRefusal(err) || errors.Is(err, store.ErrEvicted):
 		j.retire()
 	default:
 		j.retryLater("cannot load a run, and will keep trying", err)
@@ -78,12 +79,12 @@ func (j *job) load() error {
 // claim takes over a stored run, and decides what happens to each attempt that was cut off. The
 // next commit stores those decisions.
 func (r *Runner) claim(id string) (*run.State, error) {
-	stored, err := r.parts.Store.Claim(id)
+	stored, err := r.parts.Runs.Claim(id)
 	if err != nil {
 		return nil, err
 	}
 	if stored.Run.Status.Ended() {
-		return nil, run.Refuse(run.ErrConflict, "run %s has already ended as %s", id, stored.Run.Status)
+		return nil, errs.Refuse(errs.ErrConflict, "run %s has already ended as %s", id, stored.Run.Status)
 	}
 	around := r.setup.Load().around
 	var f *flow.Flow
@@ -117,7 +118,7 @@ func (r *Runner) recoveryFacts(stranded run.Stranded) (run.Recover, error) {
 	if a == nil {
 		return facts, nil
 	}
-	session, err := r.parts.Store.Session(stranded.Session)
+	session, err := r.parts.Conversations.Session(stranded.Session)
 	facts.Unprompted = a.Traits().OpensSessions && session.ID == ""
 	facts.Repeatable, facts.Restorable = a.repeatable(), session.Restorable
 	facts.Stop = a.Config.OnInterrupt == "stop"

@@ -43,9 +43,9 @@ func TestARunWhoseFlowNoLongerParsesFails(t *testing.T) {
 
 		f = f.crashInto(nil)
 		synctest.Wait()
-		r, err := f.store.Run(id)
+		r, err := f.store.Runs.Get(id)
 		must(t, err)
-		if open, _ := f.store.OpenQuestionsOf(id); r.Status != run.Failed || !strings.Contains(r.Error, "steps") || len(open) > 0 {
+		if open, _ := f.store.Runs.OpenQuestionsOf(id); r.Status != run.Failed || !strings.Contains(r.Error, "steps") || len(open) > 0 {
 			t.Errorf("the run is %s with %q and the open questions %v", r.Status, r.Error, open)
 		}
 	})

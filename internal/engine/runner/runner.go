@@ -24,13 +24,16 @@ import (
 
 // Parts are what a Runner works with.
 type Parts struct {
-	Store    *store.Store
-	Procs    *proc.Supervisor
-	Outbox   Outbox
-	Files    *blob.Store
-	Access   *access.Directory
-	Redactor *redact.Redactor
-	Log      *slog.Logger
+	Runs          store.Runs
+	Events        store.Events
+	Inbox         store.Inbox
+	Conversations store.Conversations
+	Procs         *proc.Supervisor
+	Outbox        Outbox
+	Files         *blob.Store
+	Access        *access.Directory
+	Redactor      *redact.Redactor
+	Log           *slog.Logger
 	// Program returns the flow that a run was started with.
 	Program func(id string) (*flow.Flow, error)
 	// Review makes the output of a Reviewed turn from an answer. If the error is a refusal, the agent

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"errand/internal/agent"
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 )
@@ -73,7 +74,7 @@ func TestAConversationGoesInOrderWithinTheAgentsSlots(t *testing.T) {
 		f.ask("b", "b1")
 		waiting := f.ask("c", "c1")
 		d.has(t, "a1", "b1")
-		if status, _ := f.store.Status(waiting); status != run.Queued {
+		if status, _ := f.store.Runs.Status(waiting); status != run.Queued {
 			t.Errorf("a run that waits for a slot is %s", status)
 		}
 		must(t, f.Cancel(cancelled, run.Cancel{}))
@@ -173,7 +174,7 @@ func TestATimeoutStandsStillWhileAPersonIsAsked(t *testing.T) {
 		must(t, f.Answer(run.Answer{Question: id + "-1", Value: "allow", By: identity.Owner()}, ""))
 		answered := time.Now()
 		f.expect(id, run.Failed, "agent coder: timed out after 1h0m0s; raise timeout if it needs longer")
-		if steps, _ := f.store.Steps(id, 0, 1); time.Since(answered) != time.Hour || string(steps[0].Output) != `"true"` {
+		if steps, _ := f.store.Runs.Steps(id, 0, 1); time.Since(answered) != time.Hour || string(steps[0].Output) != `"true"` {
 			t.Errorf("after %s: %+v", time.Since(answered), steps)
 		}
 	})
@@ -195,7 +196,7 @@ func TestAnAnswerIsBoundedAndMasked(t *testing.T) {
 		}})
 		id := f.ask("", "tell")
 		f.expect(id, run.Succeeded, `"It is [secret]."`)
-		if events, _ := f.store.Events(id, 0, 100); strings.Contains(fmt.Sprint(events), secret[:4]) || !strings.Contains(fmt.Sprint(events), "Let me look.") {
+		if events, _ := f.store.Events.List(id, 0, 100); strings.Contains(fmt.Sprint(events), secret[:4]) || !strings.Contains(fmt.Sprint(events), "Let me look.") {
 			t.Errorf("the trace is %v", events)
 		}
 		f.expect(f.ask("", "flood"), run.Failed, "agent coder: the answer is over the limit of 4 MiB; have the agent write it to a file")
@@ -242,7 +243,7 @@ func TestALongLineIsRefused(t *testing.T) {
 		for i := range MaxInLine {
 			f.ask("a", fmt.Sprint(i))
 		}
-		if _, _, err := f.Submit(Request{By: identity.Owner(), Origin: run.Origin{Conversation: "a"}, Prompt: "more"}); !errors.Is(err, run.ErrBusy) {
+		if _, _, err := f.Submit(Request{By: identity.Owner(), Origin: run.Origin{Conversation: "a"}, Prompt: "more"}); !errors.Is(err, errs.ErrBusy) {
 			t.Errorf("got %v", err)
 		}
 		f.ask("b", "elsewhere")

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
 	"errand/internal/storage/store"
@@ -53,19 +54,19 @@ func (r *Runner) Amend(id, text, key string) error {
 
 // Answer answers a question. If a message brought the answer, its key is stored with it.
 func (r *Runner) Answer(answer run.Answer, key string) error {
-	q, err := r.parts.Store.Question(answer.Question)
+	q, err := r.parts.Runs.Question(answer.Question)
 	if err != nil {
 		return err
 	}
 	if q.Status != run.Open {
 		if q.AnsweredBy != "" {
-			return run.Refuse(run.ErrConflict, "question %s was already %s by %s", q.ID, q.Status, q.AnsweredBy)
+			return errs.Refuse(errs.ErrConflict, "question %s was already %s by %s", q.ID, q.Status, q.AnsweredBy)
 		}
-		return run.Refuse(run.ErrConflict, "question %s has expired: its time ran out, or its step or agent has stopped", q.ID)
+		return errs.Refuse(errs.ErrConflict, "question %s has expired: its time ran out, or its step or agent has stopped", q.ID)
 	}
 	raw, err := flow.Encode(answer.Value)
 	if err != nil || len(raw) > MaxPrompt {
-		return run.Refuse(run.ErrTooLarge, "the answer is over the limit of %d KiB", MaxPrompt>>10)
+		return errs.Refuse(errs.ErrTooLarge, "the answer is over the limit of %d KiB", MaxPrompt>>10)
 	}
 	answer.Value = nil
 	return r.steer(Steering{Run: q.Run, Key: key, Answer: &answer, Value: r.maskJSON(raw)})
@@ -95,7 +96,7 @@ func (r *Runner) Obey(s Steering) error {
 	}
 	refusal := j.feed(s.input())
 	if refusal == nil && s.Key != "" {
-		j.riders = append(j.riders, store.Receipt(s.Key))
+		j.riders = append(j.riders, store.RecordKey(s.Key))
 	}
 	return errors.Join(refusal, j.settle())
 }

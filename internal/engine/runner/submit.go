@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
@@ -29,8 +30,8 @@ const (
 
 var (
 	// ErrLineFull refuses a run for a conversation that has MaxInLine.
-	ErrLineFull = run.Refuse(run.ErrBusy, "%d runs are waiting in this conversation, which is the limit; try again when some have ended", MaxInLine)
-	errTooMany  = run.Refuse(run.ErrBusy, "%d runs are unfinished, which is the limit; try again when some have ended", MaxUnfinished)
+	ErrLineFull = errs.Refuse(errs.ErrBusy, "%d runs are waiting in this conversation, which is the limit; try again when some have ended", MaxInLine)
+	errTooMany  = errs.Refuse(errs.ErrBusy, "%d runs are unfinished, which is the limit; try again when some have ended", MaxUnfinished)
 )
 
 // A Request asks for a turn of Agent on Prompt or, with a Flow, for a run of that on Input.
@@ -51,7 +52,7 @@ type Request struct {
 	Input   any
 
 	// Riders are stored with the run, or not at all.
-	Riders []store.Rider
+	Riders []store.TxOp
 }
 
 // UseFlow makes the request one for a published flow, with its input as a person types it.
@@ -63,7 +64,7 @@ func (r *Request) UseFlow(from *flowrepo.Repo, name string, fields map[string]st
 	r.Agent, r.Prompt = "", ""
 	r.Flow, r.Version, r.Program = entry.Flow, entry.Version, entry.Program
 	if r.Input, err = entry.Flow.Inputs.ParseInputs(fields); err != nil {
-		return run.Refuse(run.ErrInvalid, "the input does not fit flow %s: %v", entry.Flow.Name, err)
+		return errs.Refuse(errs.ErrInvalid, "the input does not fit flow %s: %v", entry.Flow.Name, err)
 	}
 	return nil
 }
@@ -72,9 +73,9 @@ func (r *Request) UseFlow(from *flowrepo.Repo, name string, fields map[string]st
 // run's id or, with fresh false, the id of what came of the request's key before.
 func (r *Runner) Submit(request Request) (id string, fresh bool, err error) {
 	id, fresh, err = r.submit(request)
-	if request.Key != "" && run.IsRefusal(err) && !errors.Is(err, run.ErrForbidden) {
+	if request.Key != "" && errs.IsRefusal(err) && !errors.Is(err, errs.ErrForbidden) {
 		// A repeated request gets its first result, even if a new request would now be refused.
-		if first, known, _ := r.parts.Store.Received(request.Key); known {
+		if first, known, _ := r.parts.Inbox.Lookup(request.Key); known {
 			return first, false, nil
 		}
 	}
@@ -86,7 +87,7 @@ func (r *Runner) submit(request Request) (id string, fresh bool, err error) {
 	if err != nil {
 		return "", false, err
 	}
-	record.ID = r.parts.Store.NewID()
+	record.ID = r.parts.Runs.NewID()
 	state := run.New(record, request.Flow, r.setup.Load().around, time.Now())
 	if r.parts.Peers != nil {
 		id, err = r.place(request, state)
@@ -129,7 +130,7 @@ func (r *Runner) Admit(request Request) (run.Run, error) {
 			return record, err
 		}
 		if len(input) > MaxInput {
-			return record, run.Refuse(run.ErrTooLarge, "the input is over the limit of %d MiB; pass a file's path instead", MaxInput>>20)
+			return record, errs.Refuse(errs.ErrTooLarge, "the input is over the limit of %d MiB; pass a file's path instead", MaxInput>>20)
 		}
 		record.Flow, record.Version, record.Program = f.Name, request.Version, request.Program
 		record.Input = r.maskJSON(input)
@@ -137,11 +138,11 @@ func (r *Runner) Admit(request Request) (run.Run, error) {
 	}
 	switch {
 	case len(request.Prompt) > MaxPrompt:
-		return record, run.Refuse(run.ErrTooLarge, "the prompt is over the limit of %d KiB; put the text in a file that the agent can read", MaxPrompt>>10)
+		return record, errs.Refuse(errs.ErrTooLarge, "the prompt is over the limit of %d KiB; put the text in a file that the agent can read", MaxPrompt>>10)
 	case len(request.Origin.Attachments) > blob.MaxCount:
-		return record, run.Refuse(run.ErrTooLarge, "a prompt can have at most %d files", blob.MaxCount)
+		return record, errs.Refuse(errs.ErrTooLarge, "a prompt can have at most %d files", blob.MaxCount)
 	case strings.TrimSpace(request.Prompt) == "":
-		return record, run.Refuse(run.ErrInvalid, "the prompt is empty")
+		return record, errs.Refuse(errs.ErrInvalid, "the prompt is empty")
 	}
 	name, err := r.chooseAgent(request.Agent)
 	if err == nil {
@@ -164,11 +165,11 @@ func (r *Runner) checkNeeds(f *flow.Flow, checkAgent func(name string) error, ch
 	for _, name := range slices.Sorted(maps.Keys(f.Resources)) {
 		value := r.setup.Load().around.Resources[name]
 		if value == "" {
-			return run.Refuse(run.ErrInvalid, "flow %s needs the %s %q; bind it under resources in errand.yaml", f.Name, f.Resources[name], name)
+			return errs.Refuse(errs.ErrInvalid, "flow %s needs the %s %q; bind it under resources in errand.yaml", f.Name, f.Resources[name], name)
 		}
 		if f.Resources[name] == flow.Folder {
 			if info, err := os.Stat(value); err != nil || !info.IsDir() {
-				return run.Refuse(run.ErrInvalid, "flow %s needs the folder %q, and errand.yaml binds it to no folder that exists", f.Name, name)
+				return errs.Refuse(errs.ErrInvalid, "flow %s needs the folder %q, and errand.yaml binds it to no folder that exists", f.Name, name)
 			}
 		}
 	}
@@ -208,7 +209,7 @@ func (j *job) create(request Request) (id string, err error) {
 	}
 	more := j.dispatch()
 	change, _ := j.state.Unsaved()
-	if id, err = j.parts.Store.Create(request.Key, change, request.Riders...); err != nil {
+	if id, err = j.parts.Runs.Create(request.Key, change, request.Riders...); err != nil {
 		return "", err
 	}
 	if id == j.id {

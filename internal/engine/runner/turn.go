@@ -116,14 +116,14 @@ func (a *attempt) prepare(worker *Agent) (turn agent.Turn, err error) {
 	}
 
 	if traits.OpensSessions {
-		session, err := a.parts.Store.Session(spec.Session)
+		session, err := a.parts.Conversations.Session(spec.Session)
 		if err != nil {
 			return turn, fmt.Errorf("read the agent's session: %w", err)
 		}
 		turn.Session = session.ID
 	}
 	if traits.NeedsHistory && spec.Kept {
-		if turn.History, err = a.parts.Store.History(spec.Session); err != nil {
+		if turn.History, err = a.parts.Conversations.History(spec.Session); err != nil {
 			return turn, fmt.Errorf("read the conversation's history: %w", err)
 		}
 	}

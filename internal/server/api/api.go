@@ -28,7 +28,7 @@ import (
 type Parts struct {
 	Version   string
 	Auth      auth.Authenticator
-	Store     *store.Store
+	Store     *store.DB
 	Runner    *runner.Runner
 	Library   *flowrepo.Repo
 	Drafts    *flowrepo.Folder

@@ -11,7 +11,7 @@ import (
 	"errand/internal/storage/store"
 )
 
-func registerBackup(api huma.API, ledger *store.Store, data string) {
+func registerBackup(api huma.API, ledger *store.DB, data string) {
 	route(api, "getBackup", http.MethodGet, "/api/backup", "Download the database and the files, as they are at one moment",
 		func(ctx context.Context, _ *struct{}) (*huma.StreamResponse, error) {
 			taken, err := backup.Take(context.WithoutCancel(ctx), ledger, data)

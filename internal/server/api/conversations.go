@@ -31,7 +31,7 @@ func conversationName(key string) (name string) {
 }
 
 type conversations struct {
-	store    *store.Store
+	store    *store.DB
 	chat     *chat.Service
 	redactor *redact.Redactor
 }
@@ -50,7 +50,7 @@ type InConversation struct {
 }
 
 func (h conversations) list(ctx context.Context, in *Paging) (*reply[client.Page[client.Conversation]], error) {
-	rows, err := h.store.OwnConversations(ownKind, in.Cursor, in.Limit+1)
+	rows, err := h.store.Runs.ListOwnerConversations(ownKind, in.Cursor, in.Limit+1)
 	listed := page(rows, in.Limit, func(r run.Run) client.Conversation {
 		key := cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)
 		answerer, failed := h.chat.Answerer(auth.Principal(ctx), key)
@@ -70,7 +70,7 @@ func (h conversations) runs(_ context.Context, in *struct {
 	Paging
 },
 ) (*reply[client.Page[client.Run]], error) {
-	rows, err := h.store.OwnRuns(conversationKey(in.Name), in.Cursor, in.Limit+1)
+	rows, err := h.store.Runs.ListOfOwner(conversationKey(in.Name), in.Cursor, in.Limit+1)
 	return page(rows, in.Limit, showRun, func(r run.Run) string { return r.ID }), err
 }
 
@@ -86,7 +86,7 @@ func (h conversations) say(ctx context.Context, in *struct {
 	shown := client.Outcome{Reply: h.redactor.String(outcome.Reply)}
 	if err == nil && outcome.Run != "" {
 		var r run.Run
-		r, err = h.store.Run(outcome.Run)
+		r, err = h.store.Runs.Get(outcome.Run)
 		shown.Run = new(showRun(r))
 	}
 	return &reply[client.Outcome]{shown}, err

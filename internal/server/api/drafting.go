@@ -8,6 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"errand/internal/client"
+	"errand/internal/core/errs"
 	"errand/internal/core/run"
 	"errand/internal/server/auth"
 	"errand/internal/source/draft"
@@ -16,7 +17,7 @@ import (
 
 // drafting serves the requests for an agent to write or revise a flow.
 type drafting struct {
-	store   *store.Store
+	store   *store.DB
 	drafter *draft.Drafter
 }
 
@@ -66,14 +67,14 @@ func (h drafting) started(ctx context.Context, id string, wait bool) (*reply[cli
 }
 
 func (h drafting) proposal(_ context.Context, in *ByID) (*reply[client.Proposal], error) {
-	r, err := h.store.Run(in.ID)
+	r, err := h.store.Runs.Get(in.ID)
 	switch {
 	case err != nil:
 		return nil, err
 	case !draft.HasProposal(r):
-		return nil, run.Refuse(run.ErrNotFound, "run %s neither drafts nor revises a flow", r.ID)
+		return nil, errs.Refuse(errs.ErrNotFound, "run %s neither drafts nor revises a flow", r.ID)
 	case r.Status != run.Succeeded:
-		return nil, run.Refuse(run.ErrConflict, "run %s has no proposal, since its status is %s", r.ID, r.Status)
+		return nil, errs.Refuse(errs.ErrConflict, "run %s has no proposal, since its status is %s", r.ID, r.Status)
 	}
 	var answer reply[client.Proposal]
 	return &answer, json.Unmarshal(r.Output, &answer.Body)

@@ -11,8 +11,9 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"errand/internal/config/yamlfile"
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 	"errand/internal/server/httplimit"
+	"errand/internal/storage/store"
 )
 
 const (
@@ -41,7 +42,7 @@ func limitBody(ctx huma.Context, next func(huma.Context)) {
 	r, w := humago.Unwrap(ctx)
 	body, values, err := httplimit.ReadJSON(r, maxBody, maxLargeValues)
 	if err == nil && values > maxValues && values-countLargeField(body, ctx.Operation()) > maxValues {
-		err = run.Refuse(run.ErrTooLarge, "the request is over the limit of %d JSON values outside a flow's input or an answer", maxValues)
+		err = errs.Refuse(errs.ErrTooLarge, "the request is over the limit of %d JSON values outside a flow's input or an answer", maxValues)
 	}
 	if err != nil {
 		httplimit.WriteProblem(w, httplimit.Status(err), err.Error())
@@ -65,7 +66,19 @@ func countLargeField(body []byte, o *huma.Operation) (values int) {
 }
 
 // problemOf converts a handler's error into an error response.
+// hints tell a person how to find a valid id.
+var hints = map[error]string{
+	store.ErrNoRun:      "`errand runs` lists them",
+	store.ErrNoQuestion: "`errand questions` lists the open ones",
+	store.ErrNoDelivery: "`errand deliveries` lists them",
+}
+
 func problemOf(err error) error {
+	for kind, hint := range hints {
+		if errors.Is(err, kind) {
+			err = fmt.Errorf("%w; %s", err, hint)
+		}
+	}
 	faults, ok := errors.AsType[yamlfile.Faults](err)
 	if !ok {
 		return huma.NewError(httplimit.Status(err), err.Error())

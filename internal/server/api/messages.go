@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"errand/internal/client"
+	"errand/internal/core/domain"
 	"errand/internal/source/chat"
 	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
@@ -20,7 +21,7 @@ import (
 const deliveryPatience = 30 * time.Second
 
 type messages struct {
-	store  *store.Store
+	store  *store.DB
 	chat   *chat.Service
 	files  *blob.Store
 	reopen func(id string) error
@@ -72,11 +73,11 @@ func (h messages) send(ctx context.Context, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := h.store.Deliveries(id, "", most)
+	rows, err := h.store.Deliveries.ListOfRun(id, "", most)
 	// A repeated request has no rows if retention has removed its deliveries.
 	if err == nil && in.Wait && len(rows) > 0 {
 		h.awaitEnd(ctx, rows[len(rows)-1].ID) // they go in order
-		rows, err = h.store.Deliveries(id, "", most)
+		rows, err = h.store.Deliveries.ListOfRun(id, "", most)
 	}
 	return page(rows, most, showDelivery, nil), err
 }
@@ -85,7 +86,7 @@ func (h messages) send(ctx context.Context, in *struct {
 // gets its result even if the channel or the uploads have been removed.
 func (h messages) sendOnce(body client.SendRequest, key string) (id string, err error) {
 	if key != "" {
-		if first, known, err := h.store.Received(key); known || err != nil {
+		if first, known, err := h.store.Inbox.Lookup(key); known || err != nil {
 			id, _, _ = strings.Cut(first, "-")
 			return id, err
 		}
@@ -96,8 +97,8 @@ func (h messages) sendOnce(body client.SendRequest, key string) (id string, err 
 func (h messages) awaitEnd(ctx context.Context, id string) {
 	ctx, cancel := context.WithTimeout(ctx, deliveryPatience)
 	defer cancel()
-	h.store.Await(ctx, id, func() bool {
-		d, err := h.store.Delivery(id)
+	h.store.Events.WaitUntil(ctx, id, func() bool {
+		d, err := h.store.Deliveries.Get(id)
 		return err != nil || !d.Ended.IsZero()
 	})
 }
@@ -107,12 +108,12 @@ func (h messages) list(_ context.Context, in *struct {
 	Status string `query:"status" enum:"live,due,unknown,held,dead" doc:"By default unknown, held and dead."`
 },
 ) (*reply[client.Page[client.Delivery]], error) {
-	rows, err := h.store.Troubled(store.DeliveryState(in.Status), in.Cursor, in.Limit+1)
-	return page(rows, in.Limit, showDelivery, func(d store.Delivery) string { return d.ID }), err
+	rows, err := h.store.Deliveries.ListFailed(domain.DeliveryState(in.Status), in.Cursor, in.Limit+1)
+	return page(rows, in.Limit, showDelivery, func(d domain.Delivery) string { return d.ID }), err
 }
 
 func (h messages) get(_ context.Context, in *ByID) (*reply[client.Delivery], error) {
-	d, err := h.store.Delivery(in.ID)
+	d, err := h.store.Deliveries.Get(in.ID)
 	return &reply[client.Delivery]{showDelivery(d)}, err
 }
 
@@ -130,7 +131,7 @@ func (h messages) resend(ctx context.Context, in *struct {
 	return h.get(ctx, &in.ByID)
 }
 
-func showDelivery(d store.Delivery) client.Delivery {
+func showDelivery(d domain.Delivery) client.Delivery {
 	return client.Delivery{
 		ID: d.ID, Run: d.Run, To: d.To.String(), Status: string(d.State), Text: d.Text, File: d.File != nil, Error: d.Error,
 		Created: d.Created, Ended: d.Ended,

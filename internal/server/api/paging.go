@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"errand/internal/client"
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 )
 
 // Paging are the parameters of every list.
@@ -30,7 +30,7 @@ func page[Row, Item any](rows []Row, limit int, item func(Row) Item, cursor func
 func (p Paging) number() (int64, error) {
 	n, err := strconv.ParseUint(cmp.Or(p.Cursor, "0"), 10, 63)
 	if err != nil {
-		err = run.Refuse(run.ErrInvalid, "the cursor is not one that this list gave")
+		err = errs.Refuse(errs.ErrInvalid, "the cursor is not one that this list gave")
 	}
 	return int64(n), err
 }

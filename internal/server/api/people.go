@@ -8,6 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"errand/internal/client"
+	"errand/internal/core/domain"
 	"errand/internal/core/identity"
 	"errand/internal/server/auth"
 	"errand/internal/source/chat"
@@ -16,7 +17,7 @@ import (
 
 // people serves who may talk, to what, and how much they have.
 type people struct {
-	store *store.Store
+	store *store.DB
 	chat  *chat.Service
 }
 
@@ -50,7 +51,7 @@ func (h people) revoke(ctx context.Context, in *OnChannel) (*struct{}, error) {
 	return nil, h.chat.Revoke(auth.Principal(ctx), identity.Person{Channel: in.Channel, Sender: in.ID})
 }
 
-func showPairing(p store.Pairing) client.Pairing {
+func showPairing(p domain.Pairing) client.Pairing {
 	shown := client.Pairing{
 		Channel: p.ReplyTo.Channel, Sender: p.Sender, Status: "approved", Code: p.Code, Expires: p.Expires, Approved: p.Approved, ApprovedBy: p.ApprovedBy,
 	}
@@ -70,7 +71,7 @@ func (h people) bindings(_ context.Context, in *Paging) (*reply[client.Page[clie
 func (h people) bind(_ context.Context, in *struct{ Body client.Binding }) (*reply[client.Binding], error) {
 	b := in.Body
 	return &reply[client.Binding]{b}, h.chat.Bind(chat.Binding{
-		Channel: b.Channel, Binding: store.Binding{Scope: b.Scope, ID: b.ID, Target: store.Target{Agent: b.Agent, Flow: b.Flow}, Session: b.Session},
+		Channel: b.Channel, Binding: domain.Binding{Scope: b.Scope, ID: b.ID, Target: domain.Target{Agent: b.Agent, Flow: b.Flow}, Session: b.Session},
 	})
 }
 
@@ -90,6 +91,6 @@ func (h people) usage(ctx context.Context, in *struct {
 	Since time.Time `query:"since" doc:"Only runs received from this time on. By default, all."`
 },
 ) (*reply[client.Page[UsageTotal]], error) {
-	all, err := h.store.Usage(ctx, in.Since)
-	return pageOf(all, err, in.Paging, func(u store.Usage) UsageTotal { return UsageTotal(u) })
+	all, err := h.store.Runs.Usage(ctx, in.Since)
+	return pageOf(all, err, in.Paging, func(u domain.Usage) UsageTotal { return UsageTotal(u) })
 }

@@ -15,7 +15,7 @@ import (
 )
 
 type questions struct {
-	store  *store.Store
+	store  *store.DB
 	runner *runner.Runner
 }
 
@@ -26,12 +26,12 @@ func (h questions) register(api huma.API) {
 }
 
 func (h questions) list(_ context.Context, in *Paging) (*reply[client.Page[client.Question]], error) {
-	rows, err := h.store.OpenQuestions(in.Cursor, in.Limit+1)
+	rows, err := h.store.Runs.OpenQuestions(in.Cursor, in.Limit+1)
 	return page(rows, in.Limit, showQuestion, func(q run.Question) string { return q.ID }), err
 }
 
 func (h questions) get(_ context.Context, in *ByID) (*reply[client.Question], error) {
-	q, err := h.store.Question(in.ID)
+	q, err := h.store.Runs.Question(in.ID)
 	return &reply[client.Question]{showQuestion(q)}, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"errand/internal/client"
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
@@ -24,7 +25,7 @@ import (
 const cancelPatience = 5 * time.Second
 
 type runs struct {
-	store   *store.Store
+	store   *store.DB
 	runner  *runner.Runner
 	library *flowrepo.Repo
 }
@@ -66,7 +67,7 @@ func (h runs) start(ctx context.Context, in *struct {
 	if in.Wait {
 		h.await(ctx, id, settled)
 	}
-	r, err := h.store.Run(id)
+	r, err := h.store.Runs.Get(id)
 	return &started{status, showRun(r)}, err
 }
 
@@ -74,7 +75,7 @@ func (h runs) start(ctx context.Context, in *struct {
 // that a repeat gets its run even if the queue is full or the flow has been withdrawn.
 func (h runs) submit(by identity.Principal, body client.RunRequest, key string) (id string, isNew bool, err error) {
 	if key != "" {
-		if id, known, err := h.store.Received(key); known || err != nil {
+		if id, known, err := h.store.Inbox.Lookup(key); known || err != nil {
 			return id, false, err
 		}
 	}
@@ -89,7 +90,7 @@ func (h runs) submit(by identity.Principal, body client.RunRequest, key string) 
 // checkRepeat refuses a request that asks for other work than the run that its key has started.
 // A published flow may have gained a version in between.
 func (h runs) checkRepeat(by identity.Principal, body client.RunRequest, id string) error {
-	first, err := h.store.Run(id)
+	first, err := h.store.Runs.Get(id)
 	if err != nil {
 		return err
 	}
@@ -101,7 +102,7 @@ func (h runs) checkRepeat(by identity.Principal, body client.RunRequest, id stri
 	sameProgram := first.Program == repeat.Program || first.Version > 0 && repeat.Version > 0
 	same := first.Agent == repeat.Agent && first.Prompt == repeat.Prompt && first.Origin.Conversation == repeat.Origin.Conversation &&
 		first.Flow == repeat.Flow && sameProgram && bytes.Equal(first.Input, repeat.Input)
-	if run.IsRefusal(err) {
+	if errs.IsRefusal(err) {
 		// The agent or the flow may have been removed, so only the names and the prompt can be compared.
 		flowName, _, _ := strings.Cut(body.Flow, "@")
 		same = cmp.Or(body.Agent, first.Agent) == first.Agent && body.Prompt == first.Prompt && flowName == first.Flow
@@ -109,7 +110,7 @@ func (h runs) checkRepeat(by identity.Principal, body client.RunRequest, id stri
 		return err
 	}
 	if !same {
-		return run.Refuse(run.ErrInvalid, "this Idempotency-Key was used for another request, which started run %s", id)
+		return errs.Refuse(errs.ErrInvalid, "this Idempotency-Key was used for another request, which started run %s", id)
 	}
 	return nil
 }
@@ -118,7 +119,7 @@ func (h runs) request(by identity.Principal, body client.RunRequest) (request ru
 	request = runner.Request{By: by, Origin: run.Origin{Source: "api", AllowCommand: by.Can(identity.UseAgentCommands)}, Agent: body.Agent, Prompt: body.Prompt}
 	if body.Conversation != "" {
 		request.Origin.Conversation = conversationKey(body.Conversation)
-		conversation, err := h.store.Conversation(request.Origin.Conversation)
+		conversation, err := h.store.Conversations.Get(request.Origin.Conversation)
 		if request.Origin.Generation = conversation.Generation; err != nil {
 			return request, err
 		}
@@ -127,7 +128,7 @@ func (h runs) request(by identity.Principal, body client.RunRequest) (request ru
 	switch {
 	case isFlow && (body.Agent != "" || body.Prompt != "" || body.Flow != "" && body.Draft != nil),
 		!isFlow && (body.Input != nil || body.Fields != nil), body.Input != nil && body.Fields != nil:
-		return request, run.Refuse(run.ErrInvalid, "give agent and prompt, or else one of flow and draft with one of input and fields")
+		return request, errs.Refuse(errs.ErrInvalid, "give agent and prompt, or else one of flow and draft with one of input and fields")
 	case !isFlow:
 		return request, nil
 	}
@@ -148,7 +149,7 @@ func (h runs) request(by identity.Principal, body client.RunRequest) (request ru
 		request.Input, err = flow.Decode(body.Input)
 	}
 	if err != nil {
-		err = run.Refuse(run.ErrInvalid, "the input does not fit flow %s: %v", entry.Flow.Name, err)
+		err = errs.Refuse(errs.ErrInvalid, "the input does not fit flow %s: %v", entry.Flow.Name, err)
 	}
 	return request, err
 }
@@ -159,12 +160,12 @@ func (h runs) list(ctx context.Context, in *struct {
 	Search string `query:"search" maxLength:"200" doc:"Text in the id, person, schedule, agent, flow, error, or the prompt's first 2,000 characters."`
 },
 ) (*reply[client.Page[client.Run]], error) {
-	rows, err := h.store.Runs(ctx, store.RunFilter{Status: run.Status(in.Status), Words: in.Search}, in.Cursor, in.Limit+1)
+	rows, err := h.store.Runs.List(ctx, store.RunFilter{Status: run.Status(in.Status), Search: in.Search}, in.Cursor, in.Limit+1)
 	return page(rows, in.Limit, showRun, func(r run.Run) string { return r.ID }), err
 }
 
 func (h runs) get(_ context.Context, in *ByID) (*reply[client.Run], error) {
-	r, err := h.store.Run(in.ID)
+	r, err := h.store.Runs.Get(in.ID)
 	return &reply[client.Run]{showRun(r)}, err
 }
 
@@ -173,7 +174,7 @@ func (h runs) cancel(ctx context.Context, in *struct {
 	Body *client.CancelRequest
 },
 ) (*reply[client.Run], error) {
-	if status, _ := h.store.Status(in.ID); status != run.Cancelled {
+	if status, _ := h.store.Runs.Status(in.ID); status != run.Cancelled {
 		cancel := run.Cancel{By: auth.Principal(ctx).String(), Force: in.Body != nil && in.Body.Force}
 		if err := h.runner.Cancel(in.ID, cancel); err != nil {
 			return nil, err
@@ -201,12 +202,12 @@ func (h runs) again(ctx context.Context, in *struct {
 	Repeatable
 },
 ) (*reply[client.Run], error) {
-	r, err := h.store.Run(in.ID)
+	r, err := h.store.Runs.Get(in.ID)
 	if err != nil {
 		return nil, err
 	}
 	if r.Origin.Reviewed || len(r.Origin.Attachments) > 0 {
-		return nil, run.Refuse(run.ErrConflict, "run %s was given files or a document, so start it again from where it began", r.ID)
+		return nil, errs.Refuse(errs.ErrConflict, "run %s was given files or a document, so start it again from where it began", r.ID)
 	}
 	request := runner.Request{
 		Key: in.key("again", r.ID), By: auth.Principal(ctx), Origin: run.Origin{Source: "api", AllowCommand: r.Origin.AllowCommand},
@@ -227,9 +228,9 @@ func (h runs) again(ctx context.Context, in *struct {
 }
 
 func (h runs) flow(_ context.Context, in *ByID) (*reply[client.Flow], error) {
-	r, err := h.store.Run(in.ID)
+	r, err := h.store.Runs.Get(in.ID)
 	if err == nil && r.Program == "" {
-		err = run.Refuse(run.ErrNotFound, "run %s is one turn of an agent, and has no flow", r.ID)
+		err = errs.Refuse(errs.ErrNotFound, "run %s is one turn of an agent, and has no flow", r.ID)
 	}
 	entry := flowrepo.Entry{Program: r.Program, Version: r.Version}
 	if err == nil {
@@ -240,8 +241,8 @@ func (h runs) flow(_ context.Context, in *ByID) (*reply[client.Flow], error) {
 
 // await returns when a run's status is a wanted one, or cannot be read, or ctx is done.
 func (h runs) await(ctx context.Context, id string, wanted func(run.Status) bool) {
-	h.store.Await(ctx, id, func() bool {
-		status, err := h.store.Status(id)
+	h.store.Events.WaitUntil(ctx, id, func() bool {
+		status, err := h.store.Runs.Status(id)
 		return err != nil || wanted(status)
 	})
 }

@@ -15,6 +15,8 @@ import (
 	"errand/internal/client"
 	"errand/internal/config"
 	"errand/internal/config/yamlfile"
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/server/auth"
@@ -24,7 +26,7 @@ import (
 )
 
 type schedules struct {
-	store     *store.Store
+	store     *store.DB
 	scheduler schedule.Book
 	redactor  *redact.Redactor
 }
@@ -83,7 +85,7 @@ func (h schedules) add(ctx context.Context, in *struct{ Body client.ScheduleRequ
 		}
 		var err error
 		if *span.into, err = yamlfile.ParseDuration(span.text); err != nil {
-			return nil, run.Refuse(run.ErrInvalid, "%s %v", span.key, err)
+			return nil, errs.Refuse(errs.ErrInvalid, "%s %v", span.key, err)
 		}
 	}
 	return h.answer(h.scheduler.Add(auth.Principal(ctx), r.Name, spec, run.Origin{}))
@@ -103,7 +105,7 @@ func (h schedules) run(ctx context.Context, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	r, err := h.store.Run(id)
+	r, err := h.store.Runs.Get(id)
 	return &reply[client.Run]{showRun(r)}, err
 }
 
@@ -117,12 +119,12 @@ func (h schedules) ticks(ctx context.Context, in *struct {
 	if err = cmp.Or(err, badCursor); err != nil {
 		return nil, err
 	}
-	rows, err := h.store.Ticks(in.ID, time.UnixMicro(before), in.Limit+1)
-	return page(rows, in.Limit, func(t store.Tick) client.Tick { return showTick(t, view.Zone) },
-		func(t store.Tick) string { return strconv.FormatInt(t.At.UnixMicro(), 10) }), err
+	rows, err := h.store.Schedules.Ticks(in.ID, time.UnixMicro(before), in.Limit+1)
+	return page(rows, in.Limit, func(t domain.Tick) client.Tick { return showTick(t, view.Zone) },
+		func(t domain.Tick) string { return strconv.FormatInt(t.At.UnixMicro(), 10) }), err
 }
 
-func showTick(t store.Tick, zone *time.Location) client.Tick {
+func showTick(t domain.Tick, zone *time.Location) client.Tick {
 	outcome := cmp.Or(string(t.Status), string(t.Outcome))
 	if t.Silent && t.Status == run.Succeeded {
 		outcome = "silent"
@@ -159,7 +161,7 @@ func (h schedules) show(v schedule.View) (client.Schedule, error) {
 	} else if len(v.Next) == 0 {
 		shown.Status = "done"
 	}
-	last, err := h.store.Ticks(v.Name, time.Time{}, 1)
+	last, err := h.store.Schedules.Ticks(v.Name, time.Time{}, 1)
 	if len(last) > 0 {
 		shown.Last = new(showTick(last[0], v.Zone))
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"errand/internal/client"
+	"errand/internal/core/domain"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
 	"errand/internal/storage/store"
@@ -25,7 +26,7 @@ const (
 )
 
 // timeline serves what a run is made of.
-type timeline struct{ store *store.Store }
+type timeline struct{ store *store.DB }
 
 func (h timeline) register(api huma.API) {
 	route(api, "listSteps", http.MethodGet, "/api/runs/{id}/steps", "List a run's steps", h.steps)
@@ -47,7 +48,7 @@ type partsOfRun struct {
 
 // after checks that the run exists, and reads the cursor as a number.
 func (h timeline) after(in *partsOfRun) (int64, error) {
-	if _, err := h.store.Status(in.ID); err != nil {
+	if _, err := h.store.Runs.Status(in.ID); err != nil {
 		return 0, err
 	}
 	return in.number()
@@ -58,7 +59,7 @@ func (h timeline) steps(_ context.Context, in *partsOfRun) (*reply[client.Page[c
 	if err != nil {
 		return nil, err
 	}
-	rows, err := h.store.Steps(in.ID, int(after), in.Limit+1)
+	rows, err := h.store.Runs.Steps(in.ID, int(after), in.Limit+1)
 	return page(rows, in.Limit, func(s run.Step) client.Step {
 		return client.Step{
 			Path: s.Path, Kind: s.Kind, Status: string(s.Status), Output: s.Output, Error: s.Error, Started: s.Started, Ended: s.Ended,
@@ -68,11 +69,11 @@ func (h timeline) steps(_ context.Context, in *partsOfRun) (*reply[client.Page[c
 }
 
 func (h timeline) deliveries(_ context.Context, in *partsOfRun) (*reply[client.Page[client.Delivery]], error) {
-	if _, err := h.store.Status(in.ID); err != nil {
+	if _, err := h.store.Runs.Status(in.ID); err != nil {
 		return nil, err
 	}
-	rows, err := h.store.Deliveries(in.ID, in.Cursor, in.Limit+1)
-	return page(rows, in.Limit, showDelivery, func(d store.Delivery) string { return d.ID }), err
+	rows, err := h.store.Deliveries.ListOfRun(in.ID, in.Cursor, in.Limit+1)
+	return page(rows, in.Limit, showDelivery, func(d domain.Delivery) string { return d.ID }), err
 }
 
 func (h timeline) events(_ context.Context, in *partsOfRun) (*reply[client.Page[trace.Event]], error) {
@@ -80,7 +81,7 @@ func (h timeline) events(_ context.Context, in *partsOfRun) (*reply[client.Page[
 	if err != nil {
 		return nil, err
 	}
-	rows, err := h.store.Events(in.ID, after, in.Limit+1)
+	rows, err := h.store.Events.List(in.ID, after, in.Limit+1)
 	return page(rows, in.Limit, func(e trace.Event) trace.Event { return e }, func(e trace.Event) string { return strconv.FormatInt(e.Seq, 10) }), err
 }
 
@@ -90,7 +91,7 @@ func (h timeline) follow(_ context.Context, in *struct {
 	After       int64 `query:"after" minimum:"0" doc:"Like Last-Event-ID, for a first request."`
 },
 ) (*huma.StreamResponse, error) {
-	_, err := h.store.Status(in.ID)
+	_, err := h.store.Runs.Status(in.ID)
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
 		r, w := humago.Unwrap(ctx)
 		w.Header().Set("Content-Type", "text/event-stream")
@@ -103,16 +104,16 @@ func (h timeline) follow(_ context.Context, in *struct {
 
 // stream returns nil only when it has sent all the events of a settled run.
 func (h timeline) stream(ctx context.Context, w http.ResponseWriter, id string, after int64) error {
-	changed, stop := h.store.Watch(id)
+	changed, stop := h.store.Events.Watch(id)
 	defer stop()
 	control := http.NewResponseController(w)
 	for {
 		// The status is read first, so that the events which led to it are among those read.
-		status, err := h.store.Status(id)
+		status, err := h.store.Runs.Status(id)
 		if err != nil {
 			return err
 		}
-		events, err := h.store.Events(id, after, eventsPerRead)
+		events, err := h.store.Events.List(id, after, eventsPerRead)
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,7 @@ import (
 	"io"
 	"net/http"
 
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 )
 
 // maxDepth is how deeply the arrays and objects of a request may be nested.
@@ -20,13 +20,13 @@ func ReadJSON(r *http.Request, maxBytes int64, maxValues int) (body []byte, valu
 	switch {
 	case errors.Is(err, ErrSlowBody):
 	case err != nil:
-		err = run.Refuse(run.ErrInvalid, "the request body did not arrive whole: %v", err)
+		err = errs.Refuse(errs.ErrInvalid, "the request body did not arrive whole: %v", err)
 	case int64(len(body)) > maxBytes:
-		err = run.Refuse(run.ErrTooLarge, "the request is over the limit of %d MiB", maxBytes>>20)
+		err = errs.Refuse(errs.ErrTooLarge, "the request is over the limit of %d MiB", maxBytes>>20)
 	case values > maxValues:
-		err = run.Refuse(run.ErrTooLarge, "the request is over the limit of %d JSON values; send bulk data as a file", maxValues)
+		err = errs.Refuse(errs.ErrTooLarge, "the request is over the limit of %d JSON values; send bulk data as a file", maxValues)
 	case depth > maxDepth:
-		err = run.Refuse(run.ErrTooLarge, "the request's JSON is nested more than %d levels deep", maxDepth)
+		err = errs.Refuse(errs.ErrTooLarge, "the request's JSON is nested more than %d levels deep", maxDepth)
 	}
 	return body, values, err
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"errand/internal/client"
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 	"errand/internal/storage/store"
 )
 
@@ -24,8 +24,8 @@ func WriteProblem(w http.ResponseWriter, status int, detail string) {
 // Status returns the HTTP status for an error.
 func Status(err error) int {
 	for kind, status := range map[error]int{
-		run.ErrNotFound: http.StatusNotFound, run.ErrConflict: http.StatusConflict, run.ErrInvalid: http.StatusUnprocessableEntity,
-		run.ErrForbidden: http.StatusForbidden, run.ErrTooLarge: http.StatusRequestEntityTooLarge, run.ErrBusy: http.StatusTooManyRequests,
+		errs.ErrNotFound: http.StatusNotFound, errs.ErrConflict: http.StatusConflict, errs.ErrInvalid: http.StatusUnprocessableEntity,
+		errs.ErrForbidden: http.StatusForbidden, errs.ErrTooLarge: http.StatusRequestEntityTooLarge, errs.ErrBusy: http.StatusTooManyRequests,
 		store.ErrEvicted: http.StatusServiceUnavailable, ErrSlowBody: http.StatusRequestTimeout,
 	} {
 		if errors.Is(err, kind) {

@@ -115,7 +115,7 @@ func (b *bench) note(text string) {
 		return
 	}
 	event := trace.Event{At: time.Now(), Type: trace.Note, Detail: trace.Detail{Text: b.parts.Redactor.String(text)}}
-	if err := b.parts.Store.AddEvents(b.runID, event); err != nil {
+	if err := b.parts.Events.Add(b.runID, event); err != nil {
 		b.parts.Log.Warn("cannot add the browser's evidence to a trace", "run", b.runID, "error", err)
 	}
 }

@@ -88,7 +88,7 @@ func (c *caller) report(ctx context.Context, scope *scope, id string, wait bool)
 	defer cancel()
 	var r run.Run
 	var err error
-	c.parts.Store.Await(ctx, id, func() bool {
+	c.parts.Events.WaitUntil(ctx, id, func() bool {
 		r, err = scope.getRun(id)
 		return err != nil || !wait || r.Status != run.Queued && r.Status != run.Running
 	})

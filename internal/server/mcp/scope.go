@@ -8,18 +8,19 @@ import (
 	"strings"
 
 	"errand/internal/config"
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
 	"errand/internal/engine/runner"
 	"errand/internal/source/schedule"
-	"errand/internal/storage/store"
 )
 
 // maxChain is how many runs may lead, through tools, to one that starts another.
 const maxChain = 2
 
-var errScheduled = run.Refuse(run.ErrForbidden, "a scheduled run cannot add schedules or resume them, unless its schedule has may_schedule")
+var errScheduled = errs.Refuse(errs.ErrForbidden, "a scheduled run cannot add schedules or resume them, unless its schedule has may_schedule")
 
 // A scope limits what tools can reach. During a turn they have the rights of the run's person, and
 // only within the run's conversation and chat. Its errors are written for the agent.
@@ -52,11 +53,11 @@ func (c *caller) scope() (*scope, error) {
 // startFlow starts an offered flow, and returns the run's id. The run reports to the same chat.
 func (s *scope) startFlow(name string, input any) (string, error) {
 	parent := s.origin
-	if !s.rights.Offers(store.Target{Flow: name}) {
-		return "", run.Refuse(run.ErrForbidden, "no flow %q is on offer here", name)
+	if !s.rights.Offers(domain.Target{Flow: name}) {
+		return "", errs.Refuse(errs.ErrForbidden, "no flow %q is on offer here", name)
 	}
 	if len(parent.Parents) >= maxChain {
-		return "", run.Refuse(run.ErrForbidden, "this run was itself started by a chain of %d runs, which is the limit", maxChain)
+		return "", errs.Refuse(errs.ErrForbidden, "this run was itself started by a chain of %d runs, which is the limit", maxChain)
 	}
 	entry, err := s.Flows.Find(name)
 	if err = cmp.Or(err, s.Access.CheckDailyLimit(s.rights)); err != nil {
@@ -77,9 +78,9 @@ func (s *scope) startFlow(name string, input any) (string, error) {
 
 // getRun returns a run that the scope can see.
 func (s *scope) getRun(id string) (run.Run, error) {
-	r, err := s.Store.Run(id)
-	if errors.Is(err, run.ErrNotFound) || err == nil && !s.seesRun(r) {
-		return run.Run{}, run.Refuse(run.ErrNotFound, "this conversation has no run %q", id)
+	r, err := s.Runs.Get(id)
+	if errors.Is(err, errs.ErrNotFound) || err == nil && !s.seesRun(r) {
+		return run.Run{}, errs.Refuse(errs.ErrNotFound, "this conversation has no run %q", id)
 	}
 	return r, err
 }
@@ -116,7 +117,7 @@ func (s *scope) addSchedule(spec config.Schedule) (schedule.View, error) {
 	case s.origin.AddsNoSchedules:
 		return schedule.View{}, errScheduled
 	case s.turn != nil && s.origin.ReplyTo == nil:
-		return schedule.View{}, run.Refuse(run.ErrInvalid, "this conversation is not in a chat, so a schedule would have nowhere to report; the person can use `errand schedule add`")
+		return schedule.View{}, errs.Refuse(errs.ErrInvalid, "this conversation is not in a chat, so a schedule would have nowhere to report; the person can use `errand schedule add`")
 	}
 	return s.Schedules.Add(s.rights.Principal, strings.ToLower(rand.Text()[:8]), spec, run.Origin{Sender: s.origin.Sender, ReplyTo: s.origin.ReplyTo})
 }
@@ -125,7 +126,7 @@ func (s *scope) addSchedule(spec config.Schedule) (schedule.View, error) {
 func (s *scope) changeSchedule(name, action string) (schedule.View, error) {
 	view, err := s.Schedules.Get(s.rights.Principal, name)
 	if errors.Is(err, schedule.ErrNoSchedule) || err == nil && !s.seesSchedule(view) {
-		return schedule.View{}, run.Refuse(run.ErrNotFound, "this conversation has no schedule %q", name)
+		return schedule.View{}, errs.Refuse(errs.ErrNotFound, "this conversation has no schedule %q", name)
 	} else if err != nil {
 		return view, err
 	}
@@ -140,5 +141,5 @@ func (s *scope) changeSchedule(name, action string) (schedule.View, error) {
 	case "remove":
 		return s.Schedules.Remove(s.rights.Principal, name)
 	}
-	return view, run.Refuse(run.ErrInvalid, "the action must be pause, resume or remove")
+	return view, errs.Refuse(errs.ErrInvalid, "the action must be pause, resume or remove")
 }

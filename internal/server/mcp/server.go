@@ -42,7 +42,8 @@ const maxRequest = 16 << 20
 type Parts struct {
 	// URL is the API's.
 	URL, Version string
-	Store        *store.Store
+	Runs         store.Runs
+	Events       store.Events
 	Access       *access.Directory
 	Runner       *runner.Runner
 	Flows        *flowrepo.Repo

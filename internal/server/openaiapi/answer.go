@@ -52,18 +52,18 @@ func (h *handler) writeAnswer(ctx context.Context, w http.ResponseWriter, req ap
 // waitForRun returns a run once it has ended or is interrupted. It calls onChange at the start and after each
 // commit, and onHeartbeat at each heartbeat. An error from either callback ends the wait.
 func (h *handler) waitForRun(ctx context.Context, id string, onChange, onHeartbeat func() error) (run.Run, error) {
-	committed, stop := h.Store.Watch(id)
+	committed, stop := h.Store.Events.Watch(id)
 	defer stop()
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	for {
 		// The status is read first, so that onChange sees every event that led to that status.
-		status, err := h.Store.Status(id)
+		status, err := h.Store.Runs.Status(id)
 		if err == nil {
 			err = onChange()
 		}
 		if err == nil && (status.Ended() || status == run.Interrupted) {
-			return h.Store.Run(id)
+			return h.Store.Runs.Get(id)
 		}
 		if err == nil {
 			select {

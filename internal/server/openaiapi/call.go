@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
@@ -99,7 +100,7 @@ func (f responseFormat) compile() (*flow.Schema, error) {
 	case f.Type != "json_schema" || f.Schema == nil:
 		return nil, invalidParam("", "the answer's format must be text, json_object, or json_schema with a schema")
 	case len(f.Schema) > maxSchema:
-		return nil, run.Refuse(run.ErrTooLarge, "the schema of the answer's format is over the limit of %d KiB", maxSchema>>10)
+		return nil, errs.Refuse(errs.ErrTooLarge, "the schema of the answer's format is over the limit of %d KiB", maxSchema>>10)
 	}
 	schema, err := flow.NewSchema(f.Schema)
 	if err != nil {
@@ -165,12 +166,12 @@ func (h *handler) startOnce(c call, key string, body []byte) (id string, err err
 	// same key.
 	bodyKey := run.Key("models", key, fmt.Sprintf("%x", sha256.Sum256(body)))
 	key = run.Key("models", key)
-	id, known, err := h.Store.Received(key)
+	id, known, err := h.Store.Inbox.Lookup(key)
 	if err == nil && !known {
-		id, err = h.startRun(c, key, store.Receipt(bodyKey))
+		id, err = h.startRun(c, key, store.RecordKey(bodyKey))
 	}
 	if err == nil {
-		_, known, err = h.Store.Received(bodyKey)
+		_, known, err = h.Store.Inbox.Lookup(bodyKey)
 	}
 	if err == nil && !known {
 		err = invalidParam("", "this Idempotency-Key was used for another request, which started run %s", id)

@@ -89,10 +89,11 @@ func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 		var err error
 		f.Store, err = store.Open(dir)
 		must(t, err)
-		f.Library = flowrepo.New(f.Store, func() flow.CheckEnv { return flow.CheckEnv{} })
+		f.Library = flowrepo.New(f.Store.Flows, func() flow.CheckEnv { return flow.CheckEnv{} })
 		f.Files = blob.New(filepath.Join(dir, "files"), nil, nil)
 		f.Runner = runner.New(runner.Parts{
-			Store: f.Store, Outbox: noOutbox{}, Files: f.Files, Redactor: redact.New(), Log: slog.New(slog.DiscardHandler),
+			Runs: f.Store.Runs, Events: f.Store.Events, Inbox: f.Store.Inbox, Conversations: f.Store.Conversations,
+			Outbox: noOutbox{}, Files: f.Files, Redactor: redact.New(), Log: slog.New(slog.DiscardHandler),
 			Program: f.Library.Program, Workspace: dir,
 		})
 		entry := &config.Agent{Dir: dir, MaxTurns: 1, Timeout: time.Hour}
@@ -205,7 +206,7 @@ func (f *fixture) streamed(stream reply) string {
 
 func (f *fixture) runs() []run.Run {
 	synctest.Wait()
-	runs, err := f.Store.Runs(f.t.Context(), store.RunFilter{}, "", 100)
+	runs, err := f.Store.Runs.List(f.t.Context(), store.RunFilter{}, "", 100)
 	must(f.t, err)
 	return runs
 }

@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"strings"
 
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 	"errand/internal/storage/blob"
 )
 
@@ -98,7 +98,7 @@ func parseMessages(param string, items []inputItem) (messages []message, err err
 		case m.role != roleSystem && m.role != roleUser && m.role != roleAssistant:
 			return nil, invalidParam(where+".role", "the role of %s must be system, developer, user or assistant", where)
 		}
-		if err := m.setContent(item.Content, &uploads); run.IsRefusal(err) {
+		if err := m.setContent(item.Content, &uploads); errs.IsRefusal(err) {
 			return nil, err
 		} else if err != nil {
 			return nil, invalidParam(where+".content", "%s: %v", where, err)
@@ -118,7 +118,7 @@ func (m *message) setContent(parts content, uploads *int) error {
 			texts = append(texts, p.Text+p.Refusal)
 		case "image_url", "input_image", "file", "input_file":
 			if *uploads++; *uploads > blob.MaxCount {
-				return run.Refuse(run.ErrTooLarge, "a request can have at most %d images and files", blob.MaxCount)
+				return errs.Refuse(errs.ErrTooLarge, "a request can have at most %d images and files", blob.MaxCount)
 			}
 			data, err := p.decode()
 			if err != nil {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 	"errand/internal/server/httplimit"
 )
 
@@ -43,15 +43,15 @@ func toAPIError(err error) *apiError {
 		p = &apiError{status: http.StatusBadRequest, Message: err.Error()}
 	}
 	switch {
-	case errors.Is(err, run.ErrNotFound):
+	case errors.Is(err, errs.ErrNotFound):
 		p.status = http.StatusNotFound
-	case errors.Is(err, run.ErrTooLarge):
+	case errors.Is(err, errs.ErrTooLarge):
 		p.status = http.StatusRequestEntityTooLarge
 	case errors.Is(err, httplimit.ErrSlowBody):
 		p.status = http.StatusRequestTimeout
-	case errors.Is(err, run.ErrBusy):
+	case errors.Is(err, errs.ErrBusy):
 		p.status, p.Type = http.StatusTooManyRequests, "rate_limit_error"
-	case !known && !run.IsRefusal(err):
+	case !known && !errs.IsRefusal(err):
 		p.status, p.Type = http.StatusInternalServerError, "server_error"
 	}
 	p.Type = cmp.Or(p.Type, "invalid_request_error")

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
 	"errand/internal/storage/blob"
@@ -22,7 +22,7 @@ import (
 
 // Deps are the handler's dependencies.
 type Deps struct {
-	Store   *store.Store
+	Store   *store.DB
 	Runner  *runner.Runner
 	Library *flowrepo.Repo
 	Files   *blob.Store
@@ -57,7 +57,7 @@ func Handler(parts Deps) http.Handler {
 	return mux
 }
 
-var errNoRoute = run.Refuse(run.ErrNotFound, "Errand serves GET /v1/models, POST /v1/chat/completions and POST /v1/responses, and nothing else under /v1")
+var errNoRoute = errs.Refuse(errs.ErrNotFound, "Errand serves GET /v1/models, POST /v1/chat/completions and POST /v1/responses, and nothing else under /v1")
 
 type model struct {
 	ID      string `json:"id"`
@@ -76,7 +76,7 @@ func flowModel(id string, published time.Time) model {
 
 // listModels lists the agents and the flows. A flow that has the name of an agent is listed as NAME@VERSION.
 func (h *handler) listModels(w http.ResponseWriter, _ *http.Request) error {
-	flows, err := h.Store.Flows("", math.MaxInt32)
+	flows, err := h.Store.Flows.List("", math.MaxInt32)
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (h *handler) getModel(w http.ResponseWriter, r *http.Request) error {
 // findFlow returns the published flow for a model id that is not an agent's name.
 func (h *handler) findFlow(id string) (flowrepo.Entry, error) {
 	entry, err := h.Library.Find(id)
-	if errors.Is(err, run.ErrNotFound) || errors.Is(err, run.ErrInvalid) {
+	if errors.Is(err, errs.ErrNotFound) || errors.Is(err, errs.ErrInvalid) {
 		err = &apiError{
 			status: http.StatusNotFound, Param: "model", Code: "model_not_found",
 			Message: fmt.Sprintf("%.100q is neither an enabled agent nor a published flow; GET /v1/models lists them", id),

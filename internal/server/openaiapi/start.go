@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"errand/internal/channel"
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
 	"errand/internal/engine/runner"
@@ -26,7 +28,7 @@ const (
 )
 
 // startRun submits the run for a call, and returns its id.
-func (h *handler) startRun(c call, key string, riders ...store.Rider) (id string, err error) {
+func (h *handler) startRun(c call, key string, riders ...store.TxOp) (id string, err error) {
 	request := runner.Request{By: c.by, Key: key, Riders: riders, Origin: run.Origin{Source: "api"}}
 	if c.previous != "" {
 		h.chainMu.Lock()
@@ -77,8 +79,8 @@ func (h *handler) setAgent(request *runner.Request, c call, keepsHistory bool) (
 	switch {
 	case c.conversation != "":
 		origin.Conversation = run.Key(namedKind, c.conversation)
-		var conversation store.Conversation
-		conversation, err = h.Store.Conversation(origin.Conversation)
+		var conversation domain.Conversation
+		conversation, err = h.Store.Conversations.Get(origin.Conversation)
 		origin.Generation = conversation.Generation
 	case c.previous != "":
 		before, err = h.continueFrom(c, origin)
@@ -87,7 +89,7 @@ func (h *handler) setAgent(request *runner.Request, c call, keepsHistory bool) (
 		return err
 	}
 	if origin.Conversation == "" && keepsHistory && c.continuable {
-		origin.Conversation = run.Key(chainKind, h.Store.NewID())
+		origin.Conversation = run.Key(chainKind, h.Store.Runs.NewID())
 	}
 	request.Agent, request.Prompt = c.model, buildPrompt(before, c.messages, c.schema)
 	if _, err := h.Runner.Admit(*request); err != nil { // Validate before storing any file.
@@ -109,8 +111,8 @@ func (h *handler) setAgent(request *runner.Request, c call, keepsHistory bool) (
 // agent's session. Otherwise it returns a transcript up to that response, and adds the earlier attachments to
 // origin.
 func (h *handler) continueFrom(c call, origin *run.Origin) (history string, err error) {
-	previous, err := h.Store.Run(c.previous)
-	if errors.Is(err, run.ErrNotFound) || err == nil && previous.Status != run.Succeeded {
+	previous, err := h.Store.Runs.Get(c.previous)
+	if errors.Is(err, errs.ErrNotFound) || err == nil && previous.Status != run.Succeeded {
 		return "", &apiError{
 			status: http.StatusBadRequest, Param: "previous_response_id", Code: "previous_response_not_found",
 			Message: "previous_response_id must be the id of a response that has completed",
@@ -120,7 +122,7 @@ func (h *handler) continueFrom(c call, origin *run.Origin) (history string, err 
 		return "", err
 	}
 	if conversation := previous.Origin.Conversation; strings.HasPrefix(conversation, chainKind+"/") && previous.Agent == c.model {
-		if latest, err := h.Store.LastRun(c.by.Person, conversation); err != nil || latest.ID == previous.ID {
+		if latest, err := h.Store.Runs.Last(c.by.Person, conversation); err != nil || latest.ID == previous.ID {
 			origin.Conversation = conversation
 			return "", err
 		}
@@ -138,7 +140,7 @@ func (h *handler) continueFrom(c call, origin *run.Origin) (history string, err 
 func (h *handler) runsUpTo(last run.Run) ([]run.Run, error) {
 	runs, size := []run.Run{last}, 0
 	for before := last.ID; size <= runner.MaxPrompt; {
-		page, err := h.Store.OwnRuns(last.Origin.Conversation, before, runsPerRead)
+		page, err := h.Store.Runs.ListOfOwner(last.Origin.Conversation, before, runsPerRead)
 		if err != nil || len(page) == 0 {
 			slices.Reverse(runs)
 			return runs, err
@@ -149,5 +151,5 @@ func (h *handler) runsUpTo(last run.Run) ([]run.Run, error) {
 			}
 		}
 	}
-	return nil, run.Refuse(run.ErrTooLarge, "the responses up to the previous one are over the limit of %d KiB for a prompt; start afresh", runner.MaxPrompt>>10)
+	return nil, errs.Refuse(errs.ErrTooLarge, "the responses up to the previous one are over the limit of %d KiB for a prompt; start afresh", runner.MaxPrompt>>10)
 }

@@ -26,7 +26,7 @@ type streamWriter interface {
 }
 
 func (h *handler) streamAnswer(ctx context.Context, out *sseWriter, req apiRequest, c call, id string) (settled bool) {
-	r, err := h.Store.Run(id)
+	r, err := h.Store.Runs.Get(id)
 	if err != nil {
 		toAPIError(err).write(out.w)
 		return false
@@ -39,7 +39,7 @@ func (h *handler) streamAnswer(ctx context.Context, out *sseWriter, req apiReque
 	live, after := r.Flow == "" && c.schema == nil, int64(0)
 	r, err = h.waitForRun(ctx, id, func() error {
 		for more := live; more; {
-			events, err := h.Store.Events(id, after, eventsPerRead)
+			events, err := h.Store.Events.List(id, after, eventsPerRead)
 			if err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/run"
 	"errand/internal/text/markdown"
 )
@@ -62,8 +63,8 @@ func (v *request) answer(args string) (Outcome, error) {
 // kind that the person was asked here.
 func (v *request) respond(id, value string, inWords bool) (Outcome, error) {
 	if id = cmp.Or(id, v.quotedQuestion()); id != "" {
-		q, err := v.Store.Question(id)
-		if errors.Is(err, run.ErrNotFound) {
+		q, err := v.Runs.Question(id)
+		if errors.Is(err, errs.ErrNotFound) {
 			return reply(v.phrases.NoQuestion)
 		} else if err != nil {
 			return Outcome{}, err
@@ -92,7 +93,7 @@ func (v *request) followsAnExpired(q run.Question) (bool, error) {
 	if number <= 1 {
 		return false, nil
 	}
-	before, err := v.Store.Question(fmt.Sprintf("%s-%d", q.Run, number-1))
+	before, err := v.Runs.Question(fmt.Sprintf("%s-%d", q.Run, number-1))
 	return before.Status == run.Expired, err
 }
 
@@ -102,7 +103,7 @@ func (v *request) askedHere() (asked []run.Question, err error) {
 		runs, err := v.unfinishedHere()
 		for i := 0; err == nil && i < len(runs); i++ {
 			var open []run.Question
-			open, err = v.Store.OpenQuestionsOf(runs[i].ID)
+			open, err = v.Runs.OpenQuestionsOf(runs[i].ID)
 			asked = append(asked, open...)
 		}
 		return asked, err
@@ -110,7 +111,7 @@ func (v *request) askedHere() (asked []run.Question, err error) {
 	const page = 500
 	here := v.origin.ReplyTo
 	for after := ""; ; {
-		open, err := v.Store.OpenQuestions(after, page)
+		open, err := v.Runs.OpenQuestions(after, page)
 		for _, q := range open {
 			if after = q.ID; v.rights.CanAnswer(q.Audience()) && (here.SamePlace(q.To) || q.Forwarded && !here.Group) {
 				asked = append(asked, q)
@@ -133,7 +134,7 @@ func (v *request) awaitedBy(text string, line []string) (*run.Question, error) {
 	if runID == "" || strings.TrimSpace(text) == "" || len(v.origin.Attachments) > 0 {
 		return nil, nil
 	}
-	open, err := v.Store.OpenQuestionsOf(runID)
+	open, err := v.Runs.OpenQuestionsOf(runID)
 	open = slices.DeleteFunc(open, func(q run.Question) bool {
 		meant := q.ID == quoted || quoted == "" && (v.bot == nil || v.origin.ReplyTo.SamePlace(q.To))
 		return !meant || q.Kind != run.Request || !v.rights.CanAnswer(q.Audience())
@@ -157,12 +158,12 @@ func (v *request) settle(q run.Question, value string, inWords bool) (Outcome, e
 	}
 	err := v.Runner.Answer(run.Answer{Question: q.ID, Value: value, By: v.rights.Principal}, v.key)
 	switch {
-	case errors.Is(err, run.ErrConflict):
-		if q, err = v.Store.Question(q.ID); err == nil && q.AnsweredBy != "" {
+	case errors.Is(err, errs.ErrConflict):
+		if q, err = v.Runs.Question(q.ID); err == nil && q.AnsweredBy != "" {
 			return replyf(v.phrases.AlreadyAnswered, markdown.InlineCode(q.AnsweredBy))
 		}
 		return Outcome{Reply: v.phrases.Expired}, err
-	case run.IsRefusal(err):
+	case errs.IsRefusal(err):
 		return reply(v.phrases.NotAnswered + "\n" + markdown.CodeBlock(err.Error()))
 	case q.Kind == run.Request:
 		return Outcome{Reply: v.phrases.Answered, keyUsed: true}, err

@@ -3,20 +3,20 @@ package chat
 import (
 	"strings"
 
-	"errand/internal/core/run"
-	"errand/internal/storage/store"
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 )
 
 // A Binding is a stored one, with the name of its channel.
 type Binding struct {
 	Channel string
-	store.Binding
+	domain.Binding
 }
 
 // Bindings lists those of every channel.
 func (s *Service) Bindings() (all []Binding, err error) {
 	for _, b := range s.botsByName() {
-		bindings, err := s.deps.Store.Bindings(b.account)
+		bindings, err := s.deps.Senders.Bindings(b.account)
 		if err != nil {
 			return nil, err
 		}
@@ -34,14 +34,14 @@ func (s *Service) Bind(binding Binding) error {
 	case err != nil:
 		return err
 	case binding.ID == "":
-		return run.Refuse(run.ErrInvalid, "name the %s by its id; /whoami in a chat shows it", binding.Scope)
+		return errs.Refuse(errs.ErrInvalid, "name the %s by its id; /whoami in a chat shows it", binding.Scope)
 	case (binding.Agent == "") == (binding.Flow == ""):
-		return run.Refuse(run.ErrInvalid, "bind to either an agent or a flow")
+		return errs.Refuse(errs.ErrInvalid, "bind to either an agent or a flow")
 	}
 	if err := s.checkTarget(binding.Target); err != nil {
 		return err
 	}
-	return s.deps.Store.Bind(b.account, binding.Binding)
+	return s.deps.Senders.Bind(b.account, binding.Binding)
 }
 
 // Unbind removes a binding.
@@ -50,8 +50,8 @@ func (s *Service) Unbind(channelName, scope, id string) error {
 	if err != nil {
 		return err
 	}
-	if removed, err := s.deps.Store.Unbind(b.account, scope, id); removed || err != nil {
+	if removed, err := s.deps.Senders.Unbind(b.account, scope, id); removed || err != nil {
 		return err
 	}
-	return run.Refuse(run.ErrNotFound, "the %s %s has no binding on %s; `errand bind` lists them", scope, id, channelName)
+	return errs.Refuse(errs.ErrNotFound, "the %s %s has no binding on %s; `errand bind` lists them", scope, id, channelName)
 }

@@ -9,17 +9,17 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"errand/internal/channel"
+	"errand/internal/core/domain"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
-	"errand/internal/storage/store"
 	"errand/internal/text/markdown"
 )
 
 // A Bot takes the messages of one channel. It implements channel.Receiver.
 type Bot struct {
 	service       *Service
-	store         *store.Store
+	deps          *Deps
 	name, account string
 	channel       channel.Channel
 	log           *slog.Logger
@@ -28,11 +28,11 @@ type Bot struct {
 }
 
 // Bookmark implements channel.Receiver.
-func (b *Bot) Bookmark() (string, error) { return b.store.Bookmark(b.account) }
+func (b *Bot) Bookmark() (string, error) { return b.deps.Inbox.Bookmark(b.account) }
 
 // SetBookmark implements channel.Receiver.
 func (b *Bot) SetBookmark(bookmark string) error {
-	return b.store.SetBookmark(b.account, bookmark)
+	return b.deps.Inbox.SetBookmark(b.account, bookmark)
 }
 
 // Receive stores each chat's messages in order, and different chats' side by side, so that they share
@@ -108,7 +108,7 @@ func (b *Bot) handle(m channel.Message) error {
 
 // rightsOf returns the rights of a message's sender, who may be a stranger.
 func (b *Bot) rightsOf(m channel.Message) (access.Rights, error) {
-	return b.service.deps.Access.RightsOf(run.Origin{Sender: m.Sender, ReplyTo: b.destination(m)})
+	return b.deps.Access.RightsOf(run.Origin{Sender: m.Sender, ReplyTo: b.destination(m)})
 }
 
 func (b *Bot) destination(m channel.Message) *run.Destination {
@@ -116,7 +116,7 @@ func (b *Bot) destination(m channel.Message) *run.Destination {
 }
 
 // conversationKey returns the key of the conversation that a message belongs to.
-func (b *Bot) conversationKey(m channel.Message, binding store.Binding) string {
+func (b *Bot) conversationKey(m channel.Message, binding domain.Binding) string {
 	switch {
 	case binding.Session == "fixed" && binding.Scope == "sender":
 		return run.Key("sender", b.account, m.Sender)
@@ -144,13 +144,13 @@ func quoteForwarded(m channel.Message) channel.Message {
 // message that goes past it.
 func (b *Bot) apologise(ctx context.Context, m channel.Message, cause error) {
 	// Principal needs the store only for a paired sender.
-	sender, _ := b.service.deps.Access.Principal(run.Origin{Sender: m.Sender, ReplyTo: b.destination(m)})
+	sender, _ := b.deps.Access.Principal(run.Origin{Sender: m.Sender, ReplyTo: b.destination(m)})
 	if !sender.Can(identity.StartRuns) || !b.apologies.first(m.ReplyTo.Chat, mostTold) {
 		return
 	}
 	b.log.Error("cannot store a message, and will keep trying", "chat", m.ReplyTo.Chat, "error", cause)
 	text := b.service.phrases().NotStored + "\n" + markdown.CodeBlock(cause.Error())
-	if _, err := b.channel.Send(ctx, channel.Post{To: m.ReplyTo, Key: b.store.NewID(), Content: channel.Content{Markdown: text}}); err != nil {
+	if _, err := b.channel.Send(ctx, channel.Post{To: m.ReplyTo, Key: b.deps.Runs.NewID(), Content: channel.Content{Markdown: text}}); err != nil {
 		b.log.Error("cannot tell the chat either", "chat", m.ReplyTo.Chat, "error", err)
 	}
 }

@@ -7,15 +7,16 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/runner"
 	"errand/internal/source/chat"
-	"errand/internal/storage/store"
 )
 
-func (w *world) bind(scope, id string, target store.Target, session string) error {
-	return w.desk.Bind(chat.Binding{Channel: "work", Binding: store.Binding{Scope: scope, ID: id, Target: target, Session: session}})
+func (w *world) bind(scope, id string, target domain.Target, session string) error {
+	return w.desk.Bind(chat.Binding{Channel: "work", Binding: domain.Binding{Scope: scope, ID: id, Target: target, Session: session}})
 }
 
 func (w *world) sayInThread(user, thread, text string) view {
@@ -43,8 +44,8 @@ func TestGroups(t *testing.T) {
 func TestBindings(t *testing.T) {
 	play(t, team, func(w *world) {
 		w.publish("parrot", `steps: [{id: say, set: "{{ input.text }}!"}]`)
-		w.must(w.bind("sender", ann, store.Target{Agent: "hidden"}, "thread"))
-		w.must(w.bind("sender", eve, store.Target{Agent: "hidden"}, "thread"))
+		w.must(w.bind("sender", ann, domain.Target{Agent: "hidden"}, "thread"))
+		w.must(w.bind("sender", eve, domain.Target{Agent: "hidden"}, "thread"))
 		w.say(ann, "a").is("hidden#1: a")
 		w.sayInGroup(ann, "b").is("hidden#1: b")
 		w.sayInGroup(bob, "c").is("main#1: c")
@@ -52,17 +53,17 @@ func TestBindings(t *testing.T) {
 		w.home.say(ann, "d").is("main#1: d")
 		w.say(eve, "e").has("not on this bot's list")
 
-		w.must(w.bind("chat", group, store.Target{Flow: "parrot"}, "thread"))
+		w.must(w.bind("chat", group, domain.Target{Flow: "parrot"}, "thread"))
 		w.crash()
 		w.sayInGroup(ann, "f").is("f!")
 		w.must(w.desk.Unbind("work", "sender", ann))
 		w.say(ann, "g").is("main#1: g")
 
-		w.wantRefusal(w.desk.Unbind("work", "sender", ann), run.ErrNotFound)
-		w.wantRefusal(w.bind("chat", group, store.Target{Flow: "unpublished"}, "thread"), run.ErrNotFound)
-		w.wantRefusal(w.bind("chat", " ", store.Target{Agent: "main"}, "thread"), run.ErrInvalid)
-		for _, target := range []store.Target{{}, {Agent: "nobody"}, {Agent: "main", Flow: "parrot"}} {
-			w.wantRefusal(w.bind("chat", group, target, "thread"), run.ErrInvalid)
+		w.wantRefusal(w.desk.Unbind("work", "sender", ann), errs.ErrNotFound)
+		w.wantRefusal(w.bind("chat", group, domain.Target{Flow: "unpublished"}, "thread"), errs.ErrNotFound)
+		w.wantRefusal(w.bind("chat", " ", domain.Target{Agent: "main"}, "thread"), errs.ErrInvalid)
+		for _, target := range []domain.Target{{}, {Agent: "nobody"}, {Agent: "main", Flow: "parrot"}} {
+			w.wantRefusal(w.bind("chat", group, target, "thread"), errs.ErrInvalid)
 		}
 		if all, err := w.desk.Bindings(); len(all) != 2 || all[0].Flow != "parrot" {
 			t.Errorf("the bindings are %+v, %v", all, err)
@@ -73,13 +74,13 @@ func TestBindings(t *testing.T) {
 func TestSessionsOfABinding(t *testing.T) {
 	play(t, team, func(w *world) {
 		for _, c := range []struct{ user, session, turns string }{{ann, "thread", "111"}, {bob, "chat", "121"}, {ada, "fixed", "123"}} {
-			w.must(w.bind("sender", c.user, store.Target{Agent: "spare"}, c.session))
+			w.must(w.bind("sender", c.user, domain.Target{Agent: "spare"}, c.session))
 			for i, place := range []post{{Chat: group, Thread: "s"}, {Chat: group, Thread: "t"}, {}} {
 				place.User, place.Text = c.user, c.session
 				w.post(place).is(fmt.Sprintf("spare#%c: %s", c.turns[i], c.session))
 			}
 		}
-		w.must(w.bind("chat", group, store.Target{Agent: "main"}, "fixed"))
+		w.must(w.bind("chat", group, domain.Target{Agent: "main"}, "fixed"))
 		w.sayInThread(ann, "u", "x").is("main#1: x")
 		w.sayInThread(ada, "v", "y").is("main#2: y")
 	})
@@ -204,7 +205,7 @@ func TestTheHoldersConversation(t *testing.T) {
 			outcome, err := w.desk.Hear(identity.Owner(), u)
 			w.must(err)
 			pass(moment)
-			r, _ := w.store.Run(outcome.Run)
+			r, _ := w.store.Runs.Get(outcome.Run)
 			return outcome, view{w.T, outcome.Reply + string(r.Output)}
 		}
 		want := func(u chat.Utterance, text string) { t.Helper(); _, v := hear(u); v.has(text) }
@@ -235,7 +236,7 @@ func TestTheHoldersConversation(t *testing.T) {
 		want(says{Text: "/pair " + w.home.say(eve, "hello").code()}, "may now use")
 		for _, u := range []says{{Text: " "}, {Text: "x", Agent: "nobody"}} {
 			_, err := w.desk.Hear(identity.Owner(), u)
-			w.wantRefusal(err, run.ErrInvalid)
+			w.wantRefusal(err, errs.ErrInvalid)
 		}
 	})
 }

@@ -12,8 +12,8 @@ import (
 	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
 	"errand/internal/channel/webhook/webhooktest"
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
-	"errand/internal/core/run"
 	"errand/internal/source/chat"
 	"errand/internal/storage/blob"
 )
@@ -129,7 +129,7 @@ func TestSend(t *testing.T) {
 				ids = append(ids, id)
 			}
 		}).is("Built with [secret]", "file log.txt: lines")
-		if deliveries, err := w.store.Deliveries(ids[1], "", 10); ids[0] != ids[1] || len(deliveries) != 2 {
+		if deliveries, err := w.store.Deliveries.ListOfRun(ids[1], "", 10); ids[0] != ids[1] || len(deliveries) != 2 {
 			t.Errorf("the ids are %q, with the deliveries %+v, %v", ids, deliveries, err)
 		}
 
@@ -138,11 +138,11 @@ func TestSend(t *testing.T) {
 			files    []string
 			kind     error
 		}{
-			{"work", "x", nil, run.ErrInvalid},
-			{"play/ann", "x", nil, run.ErrInvalid},
-			{"work/ann", " ", nil, run.ErrInvalid},
-			{"work/ann", "x", []string{"../kept/" + file}, run.ErrNotFound},
-			{"work/ann", strings.Repeat("x", 65*webhooktest.MaxSize), nil, run.ErrTooLarge},
+			{"work", "x", nil, errs.ErrInvalid},
+			{"play/ann", "x", nil, errs.ErrInvalid},
+			{"work/ann", " ", nil, errs.ErrInvalid},
+			{"work/ann", "x", []string{"../kept/" + file}, errs.ErrNotFound},
+			{"work/ann", strings.Repeat("x", 65*webhooktest.MaxSize), nil, errs.ErrTooLarge},
 		} {
 			_, err := w.desk.Send(c.to, c.text, c.files, "")
 			w.wantRefusal(err, c.kind)
@@ -151,7 +151,7 @@ func TestSend(t *testing.T) {
 		_, err = w.desk.Hear(identity.Owner(), chat.Utterance{Conversation: "api/desk", Text: "read", Files: []string{file}})
 		w.must(err)
 		pass(moment)
-		r, err := w.store.Run(w.runs()[0].ID)
+		r, err := w.store.Runs.Get(w.runs()[0].ID)
 		w.must(err)
 		view{w.T, string(r.Output)}.has("log.txt", "lines")
 	})

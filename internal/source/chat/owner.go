@@ -4,12 +4,13 @@ import (
 	"strings"
 
 	"errand/internal/channel"
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/delivery"
 	"errand/internal/engine/runner"
 	"errand/internal/storage/blob"
-	"errand/internal/storage/store"
 )
 
 // An Utterance is what the token's holder writes in a conversation of their own.
@@ -36,13 +37,13 @@ func (s *Service) Hear(by identity.Principal, u Utterance) (Outcome, error) {
 		v.origin.Attachments = append(v.origin.Attachments, channel.Attachment{Ref: id, Name: file.Name, MediaType: file.MediaType, Size: file.Size})
 	}
 	if strings.TrimSpace(u.Text) == "" && len(u.Files) == 0 {
-		return Outcome{}, run.Refuse(run.ErrInvalid, "the message is empty")
+		return Outcome{}, errs.Refuse(errs.ErrInvalid, "the message is empty")
 	}
 	if chosen := v.rights.Target(u.Agent); u.Agent != "" && chosen != v.conversation.Chosen {
 		if err = s.checkTarget(chosen); err != nil {
-			return Outcome{}, s.checkTarget(store.Target{Agent: u.Agent})
+			return Outcome{}, s.checkTarget(domain.Target{Agent: u.Agent})
 		}
-		if err = s.deps.Store.Choose(u.Conversation, chosen); err != nil {
+		if err = s.deps.Conversations.Choose(u.Conversation, chosen); err != nil {
 			return Outcome{}, err
 		}
 		v.conversation.Chosen = chosen
@@ -52,18 +53,18 @@ func (s *Service) Hear(by identity.Principal, u Utterance) (Outcome, error) {
 	switch cmd, _ := parseCommand(u.Text); {
 	case err != nil || u.Key == "":
 	case outcome == (Outcome{}):
-		outcome.Run, _, err = s.deps.Store.Received(u.Key)
+		outcome.Run, _, err = s.deps.Inbox.Lookup(u.Key)
 	case cmd != nil:
-		err = s.deps.Store.Note(u.Key)
+		err = s.deps.Inbox.Record(u.Key)
 	}
 	return outcome, err
 }
 
 // Answerer returns who answers in one of the holder's conversations.
-func (s *Service) Answerer(by identity.Principal, conversation string) (store.Target, error) {
+func (s *Service) Answerer(by identity.Principal, conversation string) (domain.Target, error) {
 	v, err := s.apiRequest(by, conversation)
 	if err != nil {
-		return store.Target{}, err
+		return domain.Target{}, err
 	}
 	return v.answerer(), nil
 }
@@ -86,13 +87,13 @@ func (s *Service) Send(to, text string, fileIDs []string, key string) (id string
 	b, err := s.bot(name)
 	switch {
 	case chat == "":
-		return "", run.Refuse(run.ErrInvalid, "%q is not CHANNEL/CHAT; /whoami in a chat shows it", to)
+		return "", errs.Refuse(errs.ErrInvalid, "%q is not CHANNEL/CHAT; /whoami in a chat shows it", to)
 	case err != nil:
 		return "", err
 	case len(text) > runner.MaxPrompt || len(fileIDs) > blob.MaxCount:
-		return "", run.Refuse(run.ErrTooLarge, "a message can have %d KiB of text and %d files", runner.MaxPrompt>>10, blob.MaxCount)
+		return "", errs.Refuse(errs.ErrTooLarge, "a message can have %d KiB of text and %d files", runner.MaxPrompt>>10, blob.MaxCount)
 	case !delivery.Fits(text, b.channel.Limits()):
-		return "", run.Refuse(run.ErrTooLarge, "the text would be more than %d messages on %s; send it as a file", delivery.MaxParts, name)
+		return "", errs.Refuse(errs.ErrTooLarge, "the text would be more than %d messages on %s; send it as a file", delivery.MaxParts, name)
 	}
 	destination := run.Destination{Channel: name, Account: b.account, Address: channel.Address{Chat: chat}}
 	var messages []run.Message
@@ -107,12 +108,12 @@ func (s *Service) Send(to, text string, fileIDs []string, key string) (id string
 		messages = append(messages, run.Message{To: destination, Text: file.Name, Extras: run.Extras{File: &file}})
 	}
 	if len(messages) == 0 {
-		return "", run.Refuse(run.ErrInvalid, "the message is empty")
+		return "", errs.Refuse(errs.ErrInvalid, "the message is empty")
 	}
 	err = s.post(key, messages...)
 	first := messages[0].ID
 	if err == nil && key != "" {
-		first, _, err = s.deps.Store.Received(key)
+		first, _, err = s.deps.Inbox.Lookup(key)
 	}
 	id, _, _ = strings.Cut(first, "-")
 	return id, err

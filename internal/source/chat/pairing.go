@@ -8,10 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
-	"errand/internal/storage/store"
 	"errand/internal/text/markdown"
 )
 
@@ -25,18 +26,18 @@ const (
 // turnAway gives a stranger a code and nothing more, and tells the owner their id in the log.
 func (b *Bot) turnAway(stranger access.Rights, to run.Destination, key string) error {
 	sender := stranger.Sender
-	if _, repeat, err := b.store.Received(key); repeat || err != nil {
+	if _, repeat, err := b.deps.Inbox.Lookup(key); repeat || err != nil {
 		return err
 	}
 	if !b.strangers.first(sender, mostTold) {
 		return b.ignore(key)
 	}
 	log := b.log.With("sender", sender, "chat", to.Chat)
-	request, err := b.store.Pairing(b.account, sender)
+	request, err := b.deps.Senders.Pairing(b.account, sender)
 	waiting := request.Code != ""
 	if err == nil && !waiting && stranger.Rules.Pairing {
-		request = store.Pairing{Sender: sender, ReplyTo: to, Code: rand.Text()[:codeLength], Expires: time.Now().Add(codeLife)}
-		waiting, err = b.store.AskPairing(request, maxRequests)
+		request = domain.Pairing{Sender: sender, ReplyTo: to, Code: rand.Text()[:codeLength], Expires: time.Now().Add(codeLife)}
+		waiting, err = b.deps.Senders.RequestPairing(request, maxRequests)
 	}
 	if err != nil {
 		return err
@@ -56,13 +57,13 @@ func (b *Bot) ignore(key string) error {
 	if !b.ignored.first(key, mostNoted) {
 		return nil
 	}
-	return b.store.Note(key)
+	return b.deps.Inbox.Record(key)
 }
 
 // pairings lists those of some bots, each under its channel's present name.
-func (s *Service) pairings(bots []*Bot) (all []store.Pairing, err error) {
+func (s *Service) pairings(bots []*Bot) (all []domain.Pairing, err error) {
 	for _, b := range bots {
-		pairings, err := s.deps.Store.Pairings(b.account)
+		pairings, err := s.deps.Senders.Pairings(b.account)
 		if err != nil {
 			return nil, err
 		}
@@ -75,19 +76,19 @@ func (s *Service) pairings(bots []*Bot) (all []store.Pairing, err error) {
 }
 
 // Pairings lists who is paired, or waits to be, on any channel.
-func (s *Service) Pairings() ([]store.Pairing, error) { return s.pairings(s.botsByName()) }
+func (s *Service) Pairings() ([]domain.Pairing, error) { return s.pairings(s.botsByName()) }
 
 // Approve lets in the stranger who has a code.
-func (s *Service) Approve(by identity.Principal, code string) (store.Pairing, error) {
+func (s *Service) Approve(by identity.Principal, code string) (domain.Pairing, error) {
 	return s.approve(s.botsByName(), code, by)
 }
 
 // lookAlikes are the digits that a code never has, and that people type for its letters.
 var lookAlikes = strings.NewReplacer("0", "O", "1", "I", "8", "B", "-", "", " ", "", "`", "")
 
-func (s *Service) approve(bots []*Bot, code string, by identity.Principal) (store.Pairing, error) {
+func (s *Service) approve(bots []*Bot, code string, by identity.Principal) (domain.Pairing, error) {
 	if err := by.Check(identity.ApprovePairings); err != nil {
-		return store.Pairing{}, err
+		return domain.Pairing{}, err
 	}
 	pairings, err := s.pairings(bots)
 	for _, p := range pairings {
@@ -95,19 +96,19 @@ func (s *Service) approve(bots []*Bot, code string, by identity.Principal) (stor
 			continue
 		}
 		p.Approved, p.ApprovedBy = time.Now(), by.String()
-		welcome := run.Message{ID: run.MessageID(s.deps.Store.NewID(), 1), To: p.ReplyTo, Text: s.phrases().Welcome}
+		welcome := run.Message{ID: run.MessageID(s.deps.Runs.NewID(), 1), To: p.ReplyTo, Text: s.phrases().Welcome}
 		welcome.To.Reply = ""
 		var approved bool
-		if approved, err = s.deps.Store.ApprovePairing(p, welcome); approved && err == nil {
+		if approved, err = s.deps.Senders.ApprovePairing(p, welcome); approved && err == nil {
 			s.deps.Outbox.Post(welcome)
 			p.Code, p.Expires = "", time.Time{}
 			return p, nil
 		}
 	}
 	if err == nil {
-		err = run.Refuse(run.ErrNotFound, "no request has the code %q; a code lasts an hour, and `errand pair list` shows those that wait", code)
+		err = errs.Refuse(errs.ErrNotFound, "no request has the code %q; a code lasts an hour, and `errand pair list` shows those that wait", code)
 	}
-	return store.Pairing{}, err
+	return domain.Pairing{}, err
 }
 
 // Revoke ends a sender's pairing, or drops their request, and stops what they have running.
@@ -116,7 +117,7 @@ func (s *Service) Revoke(by identity.Principal, person identity.Person) error {
 	if err != nil {
 		return err
 	}
-	revoked, err := s.deps.Store.RevokePairing(b.account, person.Sender)
+	revoked, err := s.deps.Senders.RevokePairing(b.account, person.Sender)
 	if err != nil {
 		return err
 	}
@@ -124,11 +125,11 @@ func (s *Service) Revoke(by identity.Principal, person identity.Person) error {
 	case err != nil:
 		return err
 	case after.Can(identity.StartRuns):
-		return run.Refuse(run.ErrConflict, "%s is let in by allow or admins; change that in errand.yaml", person)
+		return errs.Refuse(errs.ErrConflict, "%s is let in by allow or admins; change that in errand.yaml", person)
 	case !revoked:
-		return run.Refuse(run.ErrNotFound, "%s is not paired; `errand pair list` shows who is", person)
+		return errs.Refuse(errs.ErrNotFound, "%s is not paired; `errand pair list` shows who is", person)
 	}
-	runs, err := s.deps.Store.UnfinishedRuns(person)
+	runs, err := s.deps.Runs.ListUnfinishedOf(person)
 	for _, r := range slices.Backward(runs) {
 		err = errors.Join(err, s.cancel(r.ID, by.Person))
 	}
@@ -146,7 +147,7 @@ func (v *request) pair(code string) (Outcome, error) {
 	}
 	if code != "" {
 		p, err := v.service.approve(bots, code, v.rights.Principal)
-		if errors.Is(err, run.ErrNotFound) {
+		if errors.Is(err, errs.ErrNotFound) {
 			return reply(v.phrases.NoSuchCode)
 		}
 		return Outcome{Reply: fmt.Sprintf(v.phrases.Paired, markdown.InlineCode(p.Sender))}, err

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 )
@@ -51,7 +52,7 @@ func TestCodeExpires(t *testing.T) {
 		w.say(eve, "hello?").has("40 minutes", code)
 		pass(40 * time.Minute)
 		_, err := w.desk.Approve(identity.Owner(), code)
-		w.wantRefusal(err, run.ErrNotFound)
+		w.wantRefusal(err, errs.ErrNotFound)
 		w.say(ada, "/pair").is(en.NoPairings)
 
 		p, err := w.desk.Approve(identity.Owner(), w.say(eve, "hello!").lacks(code).code())
@@ -122,8 +123,8 @@ func TestRevoke(t *testing.T) {
 		w.say(eve, "again").has("not on this bot's list")
 		w.wantStatuses(run.Cancelled, run.Cancelled, run.Running)
 		w.must(w.desk.Revoke(identity.Owner(), identity.Person{Channel: "work", Sender: eve})) // her new request
-		w.wantRefusal(w.desk.Revoke(identity.Owner(), identity.Person{Channel: "work", Sender: eve}), run.ErrNotFound)
-		w.wantRefusal(w.desk.Revoke(identity.Owner(), identity.Person{Channel: "work", Sender: ann}), run.ErrConflict)
-		w.wantRefusal(w.desk.Revoke(identity.Owner(), identity.Person{Channel: "play", Sender: eve}), run.ErrInvalid)
+		w.wantRefusal(w.desk.Revoke(identity.Owner(), identity.Person{Channel: "work", Sender: eve}), errs.ErrNotFound)
+		w.wantRefusal(w.desk.Revoke(identity.Owner(), identity.Person{Channel: "work", Sender: ann}), errs.ErrConflict)
+		w.wantRefusal(w.desk.Revoke(identity.Owner(), identity.Person{Channel: "play", Sender: eve}), errs.ErrInvalid)
 	})
 }

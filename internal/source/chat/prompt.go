@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
@@ -68,7 +69,7 @@ func (v *request) turn(text string) (Outcome, error) {
 		if err := v.renewIfIdle(); err != nil {
 			return Outcome{}, err
 		}
-		request.Riders = []store.Rider{store.Latest(v.origin.Conversation)}
+		request.Riders = []store.TxOp{store.SetLastRun(v.origin.Conversation)}
 	}
 	if request.Origin = v.origin; target.Flow != "" {
 		if err := request.UseFlow(v.Flows, target.Flow, nil); err != nil {
@@ -101,8 +102,8 @@ func (v *request) renewIfIdle() error {
 	if v.conversation.LastRun == "" {
 		return nil
 	}
-	last, err := v.Store.Run(v.conversation.LastRun)
-	pruned := errors.Is(err, run.ErrNotFound)
+	last, err := v.Runs.Get(v.conversation.LastRun)
+	pruned := errors.Is(err, errs.ErrNotFound)
 	if !pruned && (err != nil || last.Ended.IsZero() || time.Since(last.Ended) < v.rights.Rules.IdleReset) {
 		return err
 	}
@@ -111,7 +112,7 @@ func (v *request) renewIfIdle() error {
 
 // renew has the conversation's later turns start in new sessions.
 func (v *request) renew() error {
-	if err := v.Store.Renew(v.origin.Conversation); err != nil {
+	if err := v.Conversations.Reset(v.origin.Conversation); err != nil {
 		return err
 	}
 	v.origin.Generation++
@@ -124,8 +125,8 @@ func (v *request) merge(id, text string) (outcome Outcome, merged bool, err erro
 	if repeat, err := v.isRepeat(); repeat || err != nil {
 		return outcome, true, err
 	}
-	last, err := v.Store.Run(id)
-	if err != nil && !errors.Is(err, run.ErrNotFound) { // one in line may be on its way to the ledger
+	last, err := v.Runs.Get(id)
+	if err != nil && !errors.Is(err, errs.ErrNotFound) { // one in line may be on its way to the ledger
 		return outcome, false, err
 	}
 	alike := last.Origin.Person() == v.rights.Person && last.Origin.ReplyTo.SamePlace(v.origin.ReplyTo) &&
@@ -133,7 +134,7 @@ func (v *request) merge(id, text string) (outcome Outcome, merged bool, err erro
 	if !alike || len(v.origin.Attachments) > 0 || len(last.Prompt+"\n\n"+text) > runner.MaxPrompt {
 		return outcome, false, nil
 	}
-	if err = v.Runner.Amend(id, text, v.key); run.IsRefusal(err) {
+	if err = v.Runner.Amend(id, text, v.key); errs.IsRefusal(err) {
 		return outcome, false, nil
 	}
 	return Outcome{Reply: v.phrases.Merged, keyUsed: true}, true, err
@@ -142,11 +143,11 @@ func (v *request) merge(id, text string) (outcome Outcome, merged bool, err erro
 // interrupt cancels those of the runs that are the sender's own, the last first so that none starts.
 func (v *request) interrupt(ids []string) error {
 	for _, id := range slices.Backward(ids) {
-		r, err := v.Store.Run(id)
+		r, err := v.Runs.Get(id)
 		if err == nil && r.Origin.Person() == v.rights.Person {
 			err = v.service.cancel(id, v.rights.Person)
 		}
-		if err != nil && !errors.Is(err, run.ErrNotFound) { // one in line may be on its way to the ledger
+		if err != nil && !errors.Is(err, errs.ErrNotFound) { // one in line may be on its way to the ledger
 			return err
 		}
 	}
@@ -155,7 +156,7 @@ func (v *request) interrupt(ids []string) error {
 
 // cancel stops a run, unless it has just ended.
 func (s *Service) cancel(id string, by identity.Person) error {
-	if err := s.deps.Runner.Cancel(id, run.Cancel{By: by.String()}); !errors.Is(err, run.ErrConflict) {
+	if err := s.deps.Runner.Cancel(id, run.Cancel{By: by.String()}); !errors.Is(err, errs.ErrConflict) {
 		return err
 	}
 	return nil

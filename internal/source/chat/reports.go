@@ -53,7 +53,7 @@ func (v *request) usage(string) (Outcome, error) {
 	if v.inGroup() {
 		return reply(bullets(lines) + "\n\n" + v.phrases.AskInPrivate)
 	}
-	all, err := v.Store.UsageOf(v.rights.Person, time.Now().Add(-usageSpan))
+	all, err := v.Runs.UsageOf(v.rights.Person, time.Now().Add(-usageSpan))
 	for _, u := range all {
 		lines = append(lines, fmt.Sprintf(v.phrases.UsageLine, markdown.InlineCode(u.Agent), u.Runs, u.InputTokens, u.OutputTokens))
 	}

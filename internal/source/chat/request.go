@@ -6,11 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
 	"errand/internal/engine/runner"
-	"errand/internal/storage/store"
 	"errand/internal/text/i18n"
 	"errand/internal/text/markdown"
 )
@@ -28,7 +29,7 @@ type request struct {
 	bot *Bot
 	// origin is given to any turn that the message starts.
 	origin       run.Origin
-	conversation store.Conversation
+	conversation domain.Conversation
 	// key identifies the message, and quote is the text that it quotes.
 	key, quote string
 }
@@ -48,7 +49,7 @@ func replyf(format string, args ...any) (Outcome, error) {
 func reply(text string) (Outcome, error) { return Outcome{Reply: text}, nil }
 
 func (s *Service) newRequest(rights access.Rights, origin run.Origin) (*request, error) {
-	conversation, err := s.deps.Store.Conversation(origin.Conversation)
+	conversation, err := s.deps.Conversations.Get(origin.Conversation)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,7 @@ func (v *request) hear(text string) (outcome Outcome, err error) {
 	} else {
 		outcome, err = cmd.do(v, args)
 	}
-	if run.IsRefusal(err) {
+	if errs.IsRefusal(err) {
 		return reply(v.phrases.Refused + "\n" + markdown.CodeBlock(err.Error()))
 	}
 	return outcome, err
@@ -83,12 +84,12 @@ func (v *request) isRepeat() (bool, error) {
 	if v.key == "" {
 		return false, nil
 	}
-	_, known, err := v.Store.Received(v.key)
+	_, known, err := v.Inbox.Lookup(v.key)
 	return known, err
 }
 
 // answerer returns who answers in the conversation. A choice lapses once it is no longer on offer.
-func (v *request) answerer() store.Target {
+func (v *request) answerer() domain.Target {
 	if chosen := v.conversation.Chosen; chosen.Name() != "" && v.rights.Offers(chosen) {
 		return chosen
 	}
@@ -106,7 +107,7 @@ func (v *request) canShow(chat *run.Destination) bool {
 
 // unfinishedHere lists the sender's unfinished runs that belong to this conversation or this thread.
 func (v *request) unfinishedHere() ([]run.Run, error) {
-	runs, err := v.Store.UnfinishedRuns(v.rights.Person)
+	runs, err := v.Runs.ListUnfinishedOf(v.rights.Person)
 	return slices.DeleteFunc(runs, func(r run.Run) bool {
 		here := cmp.Or(r.Origin.Conversation, r.Origin.StartedIn) == v.origin.Conversation || r.Origin.ReplyTo.SamePlace(v.origin.ReplyTo)
 		return !here || !v.canShow(r.Origin.ReplyTo)

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/core/domain"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/source/chat"
 	"errand/internal/storage/backup"
-	"errand/internal/storage/store"
 )
 
 func (w *world) lastTurnAllowsCommand() bool {
@@ -99,7 +99,7 @@ func TestAFormerAdminAnswersNoPermission(t *testing.T) {
 
 func TestAGroupIsShownOnlyItsOwnThings(t *testing.T) {
 	play(t, team, func(w *world) {
-		w.must(w.desk.Bind(chat.Binding{Channel: "work", Binding: store.Binding{Scope: "sender", ID: ada, Target: store.Target{Agent: "main"}, Session: "fixed"}}))
+		w.must(w.desk.Bind(chat.Binding{Channel: "work", Binding: domain.Binding{Scope: "sender", ID: ada, Target: domain.Target{Agent: "main"}, Session: "fixed"}}))
 		name := w.say(ada, "/schedule in 2h see the doctor").find(`[0-9a-f]{8}`)
 		w.sayInGroup(ada, "/schedule in 3h stand-up")
 		w.say(ada, "hang private matter")

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"errand/internal/config"
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 	"errand/internal/source/schedule"
 	"errand/internal/text/markdown"
 )
@@ -96,7 +96,7 @@ func (v *request) addSchedule(kind, args string) (Outcome, error) {
 	// The name comes from the message, so that a crash before the reply cannot make two.
 	name := fmt.Sprintf("%.4x", sha256.Sum256([]byte(cmp.Or(v.key, rand.Text()))))
 	view, err := v.Schedules.Add(v.rights.Principal, name, spec, v.origin)
-	if errors.Is(err, run.ErrConflict) {
+	if errors.Is(err, errs.ErrConflict) {
 		view, err = v.Schedules.Get(v.rights.Principal, name)
 	}
 	if err != nil || len(view.Next) == 0 {

@@ -12,6 +12,8 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/config"
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
 	"errand/internal/engine/flowrepo"
@@ -25,14 +27,18 @@ import (
 
 // Deps are the dependencies of a Service.
 type Deps struct {
-	Store     *store.Store
-	Access    *access.Directory
-	Runner    *runner.Runner
-	Flows     *flowrepo.Repo
-	Outbox    runner.Outbox
-	Files     *blob.Store
-	Schedules schedule.Book
-	Redactor  *redact.Redactor
+	Runs          store.Runs
+	Inbox         store.Inbox
+	Senders       store.Senders
+	Conversations store.Conversations
+	Deliveries    store.Deliveries
+	Access        *access.Directory
+	Runner        *runner.Runner
+	Flows         *flowrepo.Repo
+	Outbox        runner.Outbox
+	Files         *blob.Store
+	Schedules     schedule.Book
+	Redactor      *redact.Redactor
 }
 
 // A Service handles chat messages. It is safe for concurrent use after the first Configure.
@@ -53,7 +59,7 @@ func New(deps Deps) *Service { return &Service{deps: deps} }
 
 // NewBot returns the receiver for one channel's messages. Pass it to Configure before it listens.
 func (s *Service) NewBot(name string, adapter channel.Channel, log *slog.Logger) *Bot {
-	return &Bot{service: s, store: s.deps.Store, name: name, account: adapter.Account(), channel: adapter, log: log}
+	return &Bot{service: s, deps: &s.deps, name: name, account: adapter.Account(), channel: adapter, log: log}
 }
 
 // Configure applies a config. bots has one entry for each of its channels.
@@ -67,7 +73,7 @@ func (s *Service) bot(name string) (*Bot, error) {
 	if b := s.setup.Load().bots[name]; b != nil {
 		return b, nil
 	}
-	return nil, run.Refuse(run.ErrInvalid, "errand.yaml has no channel %q", name)
+	return nil, errs.Refuse(errs.ErrInvalid, "errand.yaml has no channel %q", name)
 }
 
 func (s *Service) botsByName() []*Bot {
@@ -75,7 +81,7 @@ func (s *Service) botsByName() []*Bot {
 }
 
 // checkTarget returns a refusal if the agent or flow does not exist.
-func (s *Service) checkTarget(target store.Target) error {
+func (s *Service) checkTarget(target domain.Target) error {
 	if target.Flow == "" {
 		return s.deps.Runner.CheckAgent(target.Agent)
 	}
@@ -86,11 +92,11 @@ func (s *Service) checkTarget(target store.Target) error {
 // post stores messages that belong to no run, and hands them to the outbox. It does nothing if the
 // key has been seen before.
 func (s *Service) post(key string, messages ...run.Message) error {
-	id := s.deps.Store.NewID()
+	id := s.deps.Runs.NewID()
 	for i := range messages {
 		messages[i].ID, messages[i].Text = run.MessageID(id, i+1), s.deps.Redactor.String(messages[i].Text)
 	}
-	stored, err := s.deps.Store.Reply(key, messages...)
+	stored, err := s.deps.Deliveries.Create(key, messages...)
 	for i := 0; stored && err == nil && i < len(messages); i++ {
 		s.deps.Outbox.Post(messages[i])
 	}

@@ -8,9 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/core/run"
 	"errand/internal/engine/runner"
-	"errand/internal/storage/store"
 	"errand/internal/text/markdown"
 )
 
@@ -77,7 +78,7 @@ func (v *request) stopRun(id string) (Outcome, error) {
 }
 
 func (v *request) ownRun(id string) (r run.Run, found bool, err error) {
-	if r, err = v.Store.Run(strings.ToLower(id)); errors.Is(err, run.ErrNotFound) {
+	if r, err = v.Runs.Get(strings.ToLower(id)); errors.Is(err, errs.ErrNotFound) {
 		return r, false, nil
 	}
 	return r, err == nil && v.rights.CanManageRun(r.Origin.Person(), r.Origin.Channel()), err
@@ -85,7 +86,7 @@ func (v *request) ownRun(id string) (r run.Run, found bool, err error) {
 
 // retry is /retry: an interrupted run goes on, and the prompt of one that has ended is sent again.
 func (v *request) retry(id string) (Outcome, error) {
-	last, err := v.Store.LastRun(v.rights.Person, v.origin.Conversation)
+	last, err := v.Runs.Last(v.rights.Person, v.origin.Conversation)
 	if id != "" {
 		var found bool
 		if last, found, err = v.ownRun(id); !found {
@@ -135,23 +136,23 @@ func (v *request) pickAgent(name string) (Outcome, error) {
 		return Outcome{}, err
 	}
 	if v.conversation.Chosen = chosen; chosen == v.rights.Binding.Target && v.bot != nil {
-		v.conversation.Chosen = store.Target{} // so that it follows the config and the bindings again
+		v.conversation.Chosen = domain.Target{} // so that it follows the config and the bindings again
 	}
-	return Outcome{Reply: v.answering()}, v.Store.Choose(v.origin.Conversation, v.conversation.Chosen)
+	return Outcome{Reply: v.answering()}, v.Conversations.Choose(v.origin.Conversation, v.conversation.Chosen)
 }
 
-func named(targets []store.Target, name string) (store.Target, bool) {
-	i := slices.IndexFunc(targets, func(t store.Target) bool { return t.Name() == name })
+func named(targets []domain.Target, name string) (domain.Target, bool) {
+	i := slices.IndexFunc(targets, func(t domain.Target) bool { return t.Name() == name })
 	if i < 0 {
-		i = slices.IndexFunc(targets, func(t store.Target) bool { return strings.EqualFold(t.Name(), name) })
+		i = slices.IndexFunc(targets, func(t domain.Target) bool { return strings.EqualFold(t.Name(), name) })
 	}
 	if i < 0 {
-		return store.Target{}, false
+		return domain.Target{}, false
 	}
 	return targets[i], true
 }
 
-func (v *request) choices(targets []store.Target) string {
+func (v *request) choices(targets []domain.Target) string {
 	var names []string
 	for _, t := range targets {
 		names = append(names, markdown.InlineCode(t.Name()))
@@ -168,7 +169,7 @@ func (v *request) runFlow(args string) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	targets = slices.DeleteFunc(targets, func(t store.Target) bool { return t.Flow == "" })
+	targets = slices.DeleteFunc(targets, func(t domain.Target) bool { return t.Flow == "" })
 	name, args := cutWord(args)
 	target, found := named(targets, name)
 	switch {

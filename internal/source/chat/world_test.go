@@ -57,7 +57,7 @@ type world struct {
 	workspace, data string
 	stage           *stage
 
-	store     *store.Store
+	store     *store.DB
 	runner    *runner.Runner
 	outbox    *delivery.Outbox
 	desk      *chat.Service
@@ -126,11 +126,11 @@ func (w *world) start() {
 	w.store, err = store.Open(w.data)
 	w.must(err)
 	redactor := redact.New(w.config.Secrets...)
-	flows := flowrepo.New(w.store, func() flow.CheckEnv {
+	flows := flowrepo.New(w.store.Flows, func() flow.CheckEnv {
 		return flow.CheckEnv{Agents: map[string][]string{"main": {"read"}}, Channels: []string{"work", "home"}}
 	})
-	w.outbox = delivery.New(w.store, quiet)
-	w.flows, w.access = flows, access.New(w.store)
+	w.outbox = delivery.New(w.store.Deliveries, quiet)
+	w.flows, w.access = flows, access.New(w.store.Senders, w.store.Runs)
 	w.files = blob.New(filepath.Join(w.data, "files"), nil, func(account string) channel.Fetcher {
 		if account == w.home.link.Account() {
 			return w.home.link.Channel.(channel.Fetcher)
@@ -138,14 +138,16 @@ func (w *world) start() {
 		return w.link.Channel.(channel.Fetcher)
 	})
 	w.runner = runner.New(runner.Parts{
-		Store: w.store, Outbox: w.outbox, Files: w.files, Access: w.access, Redactor: redactor, Log: quiet, Program: flows.Program,
+		Runs: w.store.Runs, Events: w.store.Events, Inbox: w.store.Inbox, Conversations: w.store.Conversations,
+		Outbox: w.outbox, Files: w.files, Access: w.access, Redactor: redactor, Log: quiet, Program: flows.Program,
 		Workspace: w.workspace, Protected: []string{w.data, w.config.File, filepath.Join(w.workspace, ".env")},
 	})
 	w.schedules = schedule.New(schedule.Parts{
-		Store: w.store, Runner: w.runner, Library: flows, Outbox: w.outbox, Log: quiet, Access: w.access, Now: time.Now,
+		Runs: w.store.Runs, Schedules: w.store.Schedules, Runner: w.runner, Library: flows, Outbox: w.outbox, Log: quiet, Access: w.access, Now: time.Now,
 	})
 	w.desk = chat.New(chat.Deps{
-		Store: w.store, Access: w.access, Runner: w.runner, Flows: flows, Outbox: w.outbox, Files: w.files, Schedules: w.schedules, Redactor: redactor,
+		Runs: w.store.Runs, Inbox: w.store.Inbox, Senders: w.store.Senders, Conversations: w.store.Conversations, Deliveries: w.store.Deliveries,
+		Access: w.access, Runner: w.runner, Flows: flows, Outbox: w.outbox, Files: w.files, Schedules: w.schedules, Redactor: redactor,
 	})
 	for name, p := range w.platforms() {
 		adapter := webhook.New(*w.config.Channels[name].Settings.(*webhook.Settings), p.client, quiet)
@@ -215,7 +217,7 @@ func (w *world) publish(name, source string) {
 
 // runs returns them all, the latest first.
 func (w *world) runs() []run.Run {
-	runs, err := w.store.Runs(w.t.Context(), store.RunFilter{}, "", 500)
+	runs, err := w.store.Runs.List(w.t.Context(), store.RunFilter{}, "", 500)
 	w.must(err)
 	return runs
 }

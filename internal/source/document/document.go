@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"errand/internal/client"
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 )
 
 // The limits of a document.
@@ -68,13 +68,13 @@ func cleanName(raw string) (string, error) {
 	name := strings.ReplaceAll(raw, `\`, "/")
 	switch {
 	case len(name) > maxPathLength:
-		return "", run.Refuse(run.ErrTooLarge, "the path %.60q… is over the limit of %d bytes", raw, maxPathLength)
+		return "", errs.Refuse(errs.ErrTooLarge, "the path %.60q… is over the limit of %d bytes", raw, maxPathLength)
 	case !utf8.ValidString(name):
-		return "", run.Refuse(run.ErrInvalid, "the name %q is not UTF-8: it may be in GBK or another encoding; rename the file, or unpack the zip and give its folder", raw)
+		return "", errs.Refuse(errs.ErrInvalid, "the name %q is not UTF-8: it may be in GBK or another encoding; rename the file, or unpack the zip and give its folder", raw)
 	case name == "" || strings.ContainsFunc(name, unicode.IsControl):
-		return "", run.Refuse(run.ErrInvalid, "%q cannot name a file of a document; rename it", raw)
+		return "", errs.Refuse(errs.ErrInvalid, "%q cannot name a file of a document; rename it", raw)
 	case name[0] == '/' || driveLetter.MatchString(name) || slices.Contains(strings.Split(name, "/"), ".."):
-		return "", run.Refuse(run.ErrInvalid, "the path %q leaves the bundle; pack only files from inside its folder", raw)
+		return "", errs.Refuse(errs.ErrInvalid, "the path %q leaves the bundle; pack only files from inside its folder", raw)
 	}
 	return path.Clean(name), nil
 }
@@ -105,7 +105,7 @@ func (b *builder) exclude(name string) bool {
 func (b *builder) reserve(name string, size uint64) error {
 	b.unpacked += int64(min(size, MaxBundle+1))
 	if b.unpacked > MaxBundle {
-		return run.Refuse(run.ErrTooLarge, "with %s the bundle is over the limit of %d MiB; take out what the procedure does not need", name, MaxBundle>>20)
+		return errs.Refuse(errs.ErrTooLarge, "with %s the bundle is over the limit of %d MiB; take out what the procedure does not need", name, MaxBundle>>20)
 	}
 	return nil
 }
@@ -119,11 +119,11 @@ func (b *builder) add(name string, data []byte, required bool) error {
 		b.LeftOut = append(b.LeftOut, client.LeftOutFile{Name: name, Reason: "it is not UTF-8 text"})
 		return nil
 	case err != nil:
-		return run.Refuse(run.ErrInvalid, "%s cannot be read: %v", name, err)
+		return errs.Refuse(errs.ErrInvalid, "%s cannot be read: %v", name, err)
 	}
 	b.textSize += int64(len(text))
 	if b.textSize > MaxText {
-		return run.Refuse(run.ErrTooLarge, "with %s the document's text is over the limit of %d KiB; take out what the procedure does not need", name, MaxText>>10)
+		return errs.Refuse(errs.ErrTooLarge, "with %s the document's text is over the limit of %d KiB; take out what the procedure does not need", name, MaxText>>10)
 	}
 	b.Files = append(b.Files, client.DocumentFile{Name: name, Text: text})
 	return nil
@@ -136,7 +136,7 @@ func hasTextExtension(name string) bool {
 // build sorts the files and returns the document. Errors refer to the document by label.
 func (b *builder) build(label string) (*Document, error) {
 	if !slices.ContainsFunc(b.Files, func(f client.DocumentFile) bool { return strings.TrimSpace(f.Text) != "" }) {
-		return nil, run.Refuse(run.ErrInvalid, "%s holds no text", label)
+		return nil, errs.Refuse(errs.ErrInvalid, "%s holds no text", label)
 	}
 	b.dropCommonFolders()
 	slices.SortFunc(b.Files, func(x, y client.DocumentFile) int {
@@ -144,7 +144,7 @@ func (b *builder) build(label string) (*Document, error) {
 	})
 	for i, file := range b.Files[1:] {
 		if file.Name == b.Files[i].Name {
-			return nil, run.Refuse(run.ErrInvalid, "%s has two files named %s", label, file.Name)
+			return nil, errs.Refuse(errs.ErrInvalid, "%s has two files named %s", label, file.Name)
 		}
 	}
 	slices.SortFunc(b.LeftOut, func(x, y client.LeftOutFile) int { return cmp.Compare(x.Name, y.Name) })
@@ -179,5 +179,5 @@ func rank(name string) int {
 }
 
 func tooManyEntries(label string) error {
-	return run.Refuse(run.ErrTooLarge, "%s has more than the limit of %d files and folders; take out what the procedure does not need", label, MaxEntries)
+	return errs.Refuse(errs.ErrTooLarge, "%s has more than the limit of %d files and folders; take out what the procedure does not need", label, MaxEntries)
 }

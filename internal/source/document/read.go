@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 )
 
 // Read reads a text file, a folder or a zip.
@@ -27,7 +27,7 @@ func Read(path string) (*Document, error) {
 	}
 	name := filepath.Base(path)
 	if len(data) > MaxBundle {
-		return nil, run.Refuse(run.ErrTooLarge, "%s is over the limit of %d MiB", name, MaxBundle>>20)
+		return nil, errs.Refuse(errs.ErrTooLarge, "%s is over the limit of %d MiB", name, MaxBundle>>20)
 	}
 	if bytes.HasPrefix(data, []byte("PK\x03\x04")) || bytes.HasPrefix(data, []byte("PK\x05\x06")) {
 		return readZip(name, data)
@@ -88,7 +88,7 @@ func readZip(label string, data []byte) (*Document, error) {
 	}
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if archive == nil { // An error that comes with an archive is about unsafe paths, which cleanName refuses.
-		return nil, run.Refuse(run.ErrInvalid, "%s is damaged (%v); pack it again", label, err)
+		return nil, errs.Refuse(errs.ErrInvalid, "%s is damaged (%v); pack it again", label, err)
 	}
 	var b builder
 	var included []*zip.File
@@ -98,11 +98,11 @@ func readZip(label string, data []byte) (*Document, error) {
 		case err != nil:
 			return nil, err
 		case name == "[Content_Types].xml" || name == "mimetype":
-			return nil, run.Refuse(run.ErrInvalid, "%s is an office document; save it as plain text or Markdown", label)
+			return nil, errs.Refuse(errs.ErrInvalid, "%s is an office document; save it as plain text or Markdown", label)
 		case b.exclude(name) || entry.Mode().IsDir():
 			continue
 		case entry.Flags&1 != 0:
-			return nil, run.Refuse(run.ErrInvalid, "%s is encrypted; pack it without a password", name)
+			return nil, errs.Refuse(errs.ErrInvalid, "%s is encrypted; pack it without a password", name)
 		}
 		if err := b.checkFile(name, entry.Mode(), entry.UncompressedSize64); err != nil {
 			return nil, err
@@ -121,9 +121,9 @@ func readZip(label string, data []byte) (*Document, error) {
 func (b *builder) checkFile(name string, mode fs.FileMode, size uint64) error {
 	switch {
 	case mode&fs.ModeSymlink != 0:
-		return run.Refuse(run.ErrInvalid, "%s is a link, which could lead out of the bundle; put a copy in its place", name)
+		return errs.Refuse(errs.ErrInvalid, "%s is a link, which could lead out of the bundle; put a copy in its place", name)
 	case !mode.IsRegular():
-		return run.Refuse(run.ErrInvalid, "%s is not an ordinary file; take it out of the bundle", name)
+		return errs.Refuse(errs.ErrInvalid, "%s is not an ordinary file; take it out of the bundle", name)
 	}
 	return b.reserve(name, size)
 }
@@ -136,7 +136,7 @@ func (b *builder) readFile(name string, open func() (io.ReadCloser, error)) erro
 		data, err = io.ReadAll(io.LimitReader(file, MaxBundle))
 	}
 	if err != nil {
-		return run.Refuse(run.ErrInvalid, "%s cannot be read: %v", name, err)
+		return errs.Refuse(errs.ErrInvalid, "%s cannot be read: %v", name, err)
 	}
 	return b.add(name, data, false)
 }

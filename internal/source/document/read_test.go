@@ -18,7 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"errand/internal/client"
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 )
 
 func must[T any](value T, err error) T {
@@ -101,11 +101,11 @@ func TestUndecodableFilesAreRefusedWithTheCause(t *testing.T) {
 		"One\r\x01":                           "line 2: control character U+0001 is not text",
 		" \r\n":                               "holds no text",
 	} {
-		wantRefusal(t, writeFile(t, "SKILL.md", content), run.ErrInvalid, want)
+		wantRefusal(t, writeFile(t, "SKILL.md", content), errs.ErrInvalid, want)
 	}
-	wantRefusal(t, writeZip(t, nil, "[Content_Types].xml", "<Types/>", "word/document.xml", "<w/>"), run.ErrInvalid, "office document")
-	wantRefusal(t, writeZip(t, nil, gbk("说明.md"), "Text"), run.ErrInvalid, "is not UTF-8: it may be in GBK or another encoding; rename the file")
-	wantRefusal(t, writeFolder(t, "SKILL.md", "Fine.", "more.md", "\x00\x01"), run.ErrInvalid, "more.md")
+	wantRefusal(t, writeZip(t, nil, "[Content_Types].xml", "<Types/>", "word/document.xml", "<w/>"), errs.ErrInvalid, "office document")
+	wantRefusal(t, writeZip(t, nil, gbk("说明.md"), "Text"), errs.ErrInvalid, "is not UTF-8: it may be in GBK or another encoding; rename the file")
+	wantRefusal(t, writeFolder(t, "SKILL.md", "Fine.", "more.md", "\x00\x01"), errs.ErrInvalid, "more.md")
 }
 
 func TestFolderZipAndTextsGiveTheSameDocument(t *testing.T) {
@@ -140,24 +140,24 @@ func TestFolderZipAndTextsGiveTheSameDocument(t *testing.T) {
 func TestPathsOutsideTheBundleAreRefused(t *testing.T) {
 	for _, name := range []string{"../up.md", "a/../../up.md", "/root.md", `..\up.md`, `C:\up.md`} {
 		want := fmt.Sprintf("%q leaves the bundle", name)
-		wantRefusal(t, writeZip(t, nil, "SKILL.md", "Main", name, "x"), run.ErrInvalid, want)
+		wantRefusal(t, writeZip(t, nil, "SKILL.md", "Main", name, "x"), errs.ErrInvalid, want)
 		if _, err := FromTexts([]client.DocumentFile{{Name: name, Text: "x"}}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("as a text: got %v, want %s", err, want)
 		}
 	}
-	wantRefusal(t, writeZip(t, nil, "a.md", "One", "./a.md", "Two"), run.ErrInvalid, "two files named a.md")
-	wantRefusal(t, writeZip(t, nil, "a\nb.md", "One"), run.ErrInvalid, `"a\nb.md" cannot name`)
+	wantRefusal(t, writeZip(t, nil, "a.md", "One", "./a.md", "Two"), errs.ErrInvalid, "two files named a.md")
+	wantRefusal(t, writeZip(t, nil, "a\nb.md", "One"), errs.ErrInvalid, `"a\nb.md" cannot name`)
 	wantRefusal(t, writeZip(t, func(w *zip.Writer) {
 		header := &zip.FileHeader{Name: "more.md"}
 		header.SetMode(fs.ModeSymlink)
 		must(w.CreateHeader(header))
-	}, "SKILL.md", "Main"), run.ErrInvalid, "more.md is a link")
+	}, "SKILL.md", "Main"), errs.ErrInvalid, "more.md is a link")
 
 	dir := writeFolder(t, "SKILL.md", "Main")
 	if err := os.Symlink(writeFile(t, "private.md", "Private"), filepath.Join(dir, "more.md")); err != nil {
 		t.Skip(err)
 	}
-	wantRefusal(t, dir, run.ErrInvalid, "more.md is a link")
+	wantRefusal(t, dir, errs.ErrInvalid, "more.md is a link")
 }
 
 func TestBundleLimits(t *testing.T) {
@@ -165,27 +165,27 @@ func TestBundleLimits(t *testing.T) {
 	if _, err := Read(writeFolder(t, "a.md", half, "b.md", half)); err != nil {
 		t.Errorf("at the limit: %v", err)
 	}
-	wantRefusal(t, writeFolder(t, "a.md", half, "b.md", half+"x"), run.ErrTooLarge, "with b.md the document's text is over the limit of 512 KiB")
+	wantRefusal(t, writeFolder(t, "a.md", half, "b.md", half+"x"), errs.ErrTooLarge, "with b.md the document's text is over the limit of 512 KiB")
 
 	var many []string
 	for i := range MaxEntries + 1 {
 		many = append(many, fmt.Sprintf("%d.md", i), "")
 	}
-	wantRefusal(t, writeFolder(t, many...), run.ErrTooLarge, "more than the limit of 2000 files")
+	wantRefusal(t, writeFolder(t, many...), errs.ErrTooLarge, "more than the limit of 2000 files")
 	wantRefusal(t, writeZip(t, func(w *zip.Writer) {
 		for i := range MaxEntries + 1 {
 			must(w.CreateRaw(&zip.FileHeader{Name: many[2*i]}))
 		}
-	}), run.ErrTooLarge, "more than the limit of 2000 files")
+	}), errs.ErrTooLarge, "more than the limit of 2000 files")
 
 	// Neither entry can be decompressed. The error names the second entry only if sizes are checked first.
 	wantRefusal(t, writeZip(t, func(w *zip.Writer) {
 		for _, name := range []string{"first.bin", "second.bin"} {
 			must(w.CreateRaw(&zip.FileHeader{Name: name, Method: zip.Deflate, UncompressedSize64: MaxBundle/2 + 1}))
 		}
-	}), run.ErrTooLarge, "with second.bin the bundle is over the limit of 32 MiB")
+	}), errs.ErrTooLarge, "with second.bin the bundle is over the limit of 32 MiB")
 	wantRefusal(t, writeZip(t, func(w *zip.Writer) {
 		must(must(w.CreateRaw(&zip.FileHeader{Name: "small.md", CompressedSize64: MaxText / 2, UncompressedSize64: 1})).Write([]byte(half)))
-	}), run.ErrInvalid, "small.md cannot be read")
-	wantRefusal(t, writeFile(t, "skill.zip", "PK\x03\x04 and no more"), run.ErrInvalid, "skill.zip is damaged")
+	}), errs.ErrInvalid, "small.md cannot be read")
+	wantRefusal(t, writeFile(t, "skill.zip", "PK\x03\x04 and no more"), errs.ErrInvalid, "skill.zip is damaged")
 }

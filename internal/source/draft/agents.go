@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"errand/internal/config/yamlfile"
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 )
 
 // An Agent describes a configured agent that a flow can use.
@@ -31,14 +31,14 @@ func chooseAgent(agents []Agent, name string) (Agent, error) {
 	}
 	if name == "" {
 		if len(usable) > 1 {
-			return Agent{}, run.Refuse(run.ErrInvalid, "name the agent to ask, one of: %s", strings.Join(usable, ", "))
+			return Agent{}, errs.Refuse(errs.ErrInvalid, "name the agent to ask, one of: %s", strings.Join(usable, ", "))
 		}
 		name = append(usable, "echo")[0]
 	}
 	if at := slices.Index(all, name); at >= 0 {
 		return agents[at], nil
 	}
-	return Agent{}, run.Refuse(run.ErrInvalid, "there is no enabled agent %q; %s", name, yamlfile.Suggest(name, all))
+	return Agent{}, errs.Refuse(errs.ErrInvalid, "there is no enabled agent %q; %s", name, yamlfile.Suggest(name, all))
 }
 
 // describeProblems returns one sentence for each agent that does not work.

@@ -11,6 +11,7 @@ import (
 
 	"errand/internal/client"
 	"errand/internal/config/yamlfile"
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
@@ -77,7 +78,7 @@ func (d *Drafter) Draft(ctx context.Context, by identity.Principal, request clie
 		return "", err
 	}
 	if t.Request == "" && t.Document == nil {
-		return "", run.Refuse(run.ErrInvalid, "say what the flow is for, or give a document to follow")
+		return "", errs.Refuse(errs.ErrInvalid, "say what the flow is for, or give a document to follow")
 	}
 	t.Name = request.Name
 	if t.Name != "" || request.Replace {
@@ -109,7 +110,7 @@ func (d *Drafter) Revise(ctx context.Context, by identity.Principal, name string
 		return "", err
 	}
 	if t.Request == "" {
-		return "", run.Refuse(run.ErrInvalid, "say what to change, or what you want to know")
+		return "", errs.Refuse(errs.ErrInvalid, "say what to change, or what you want to know")
 	}
 	file, err := d.readForRevision(name)
 	if err != nil {
@@ -122,7 +123,7 @@ func (d *Drafter) Revise(ctx context.Context, by identity.Principal, name string
 		return "", err
 	}
 	if !author.canWriteFlows() {
-		return "", run.Refuse(run.ErrInvalid, "%s", joinSentences("Revising needs a working agent other than echo; `errand doctor` checks those in errand.yaml.", describeProblems(agents)))
+		return "", errs.Refuse(errs.ErrInvalid, "%s", joinSentences("Revising needs a working agent other than echo; `errand doctor` checks those in errand.yaml.", describeProblems(agents)))
 	}
 	turn := runner.Request{By: by, Origin: run.Origin{Source: sourceRevise, Reviewed: true}, Agent: author.Name, Brief: t}
 	if request.Conversation != "" {
@@ -133,7 +134,7 @@ func (d *Drafter) Revise(ctx context.Context, by identity.Principal, name string
 	}
 	// A run stores its input with secrets masked. A change to that copy would write the mask into the file.
 	if masked, err := d.Runner.Admit(turn); err == nil && !strings.Contains(masked.Prompt, t.Source) {
-		return "", run.Refuse(run.ErrInvalid, "%s holds a secret from errand.yaml, which no agent is shown; make it a resource first", file.Path)
+		return "", errs.Refuse(errs.ErrInvalid, "%s holds a secret from errand.yaml, which no agent is shown; make it a resource first", file.Path)
 	}
 	id, _, err = d.Runner.Submit(turn)
 	return id, err
@@ -141,7 +142,7 @@ func (d *Drafter) Revise(ctx context.Context, by identity.Principal, name string
 
 func (d *Drafter) newTask(request string, input *client.Document) (t *task, err error) {
 	if len(request) > MaxRequestSize {
-		return nil, run.Refuse(run.ErrTooLarge, "the request is over the limit of %d KiB; give a long text as a document", MaxRequestSize>>10)
+		return nil, errs.Refuse(errs.ErrTooLarge, "the request is over the limit of %d KiB; give a long text as a document", MaxRequestSize>>10)
 	}
 	t = &task{Request: strings.TrimSpace(request)}
 	if input != nil {
@@ -159,7 +160,7 @@ func (t *task) goal() string {
 
 func (d *Drafter) readDocument(input client.Document) (*document.Document, error) {
 	if (input.Upload == "") == (len(input.Files) == 0) {
-		return nil, run.Refuse(run.ErrInvalid, "a document needs one of upload and files")
+		return nil, errs.Refuse(errs.ErrInvalid, "a document needs one of upload and files")
 	}
 	if input.Upload == "" {
 		return document.FromTexts(input.Files)
@@ -175,19 +176,19 @@ func (d *Drafter) readDocument(input client.Document) (*document.Document, error
 // replace, or "" if there is no such file.
 func (d *Drafter) checkName(name string, replace bool) (revision string, err error) {
 	if name == "" {
-		return "", run.Refuse(run.ErrInvalid, "name the draft that is to be replaced")
+		return "", errs.Refuse(errs.ErrInvalid, "name the draft that is to be replaced")
 	}
 	if _, _, err := flow.SplitRef(name); err != nil {
-		return "", run.Refuse(run.ErrInvalid, "%v", err)
+		return "", errs.Refuse(errs.ErrInvalid, "%v", err)
 	}
 	file, err := d.Drafts.Read(name)
 	switch {
-	case errors.Is(err, run.ErrNotFound):
+	case errors.Is(err, errs.ErrNotFound):
 		return "", nil
 	case file.Revision == "":
 		return "", err
 	case !replace:
-		return "", run.Refuse(run.ErrConflict, "%s is already there; choose another name, or ask to replace it", file.Path)
+		return "", errs.Refuse(errs.ErrConflict, "%s is already there; choose another name, or ask to replace it", file.Path)
 	}
 	return file.Revision, nil
 }
@@ -200,7 +201,7 @@ func (d *Drafter) readForRevision(name string) (flowrepo.Draft, error) {
 		return file, err
 	}
 	if len(file.Source) > MaxFlowSize {
-		return file, run.Refuse(run.ErrTooLarge, "%s is over the limit of %d KiB for revising; move some steps to a sub-flow", file.Path, MaxFlowSize>>10)
+		return file, errs.Refuse(errs.ErrTooLarge, "%s is over the limit of %d KiB for revising; move some steps to a sub-flow", file.Path, MaxFlowSize>>10)
 	}
 	root, faults := yamlfile.Parse(file.Path, []byte(file.Source))
 	if faults != nil || root.Kind != yamlfile.Map {

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 )
 
 func TestMatchingWithNoAgent(t *testing.T) {
@@ -42,7 +42,7 @@ func TestMatchingWithNoAgent(t *testing.T) {
 		}
 		assertContains(t, p.Summary+p.Source, c.parts...)
 	}
-	if _, err := review(t, d, task{Request: "Water the plants", Matching: true}, ""); err == nil || run.IsRefusal(err) {
+	if _, err := review(t, d, task{Request: "Water the plants", Matching: true}, ""); err == nil || errs.IsRefusal(err) {
 		t.Errorf("got %v, want an error that does not ask again", err)
 	}
 }

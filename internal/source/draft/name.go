@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 )
 
 // unusedName converts text to a flow name that no draft and no published flow has. With the name of a
@@ -27,7 +27,7 @@ func (d *Drafter) unusedName(text string) (string, error) {
 		_, err := d.Flows.Find(name)
 		switch {
 		case err == nil || taken[name]:
-		case errors.Is(err, run.ErrNotFound):
+		case errors.Is(err, errs.ErrNotFound):
 			return name, nil
 		default:
 			return "", err

@@ -15,6 +15,7 @@ import (
 
 	"errand/internal/client"
 	"errand/internal/config/yamlfile"
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
 )
@@ -63,7 +64,7 @@ func (d *Drafter) Review(_ context.Context, r run.Run, text string) (any, error)
 	return d.reviewFlow(&t, "agent", answer)
 }
 
-func refuse(format string, args ...any) error { return run.Refuse(run.ErrInvalid, format, args...) }
+func refuse(format string, args ...any) error { return errs.Refuse(errs.ErrInvalid, format, args...) }
 
 // parseAnswer finds the JSON in an answer and parses it as a YAML tree, which keeps the order of the keys.
 func parseAnswer(schema *flow.Schema, text string) (*node, error) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"errand/internal/client"
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
 	"errand/internal/engine/flowrepo"
@@ -26,7 +27,7 @@ func newDrafter(t *testing.T, published ...string) *Drafter {
 	t.Cleanup(func() { db.Close() })
 	env := flow.CheckEnv{Agents: map[string][]string{"reader": {"read"}, "coder": {"read", "write", "command"}}}
 	d := &Drafter{
-		Flows:  flowrepo.New(db, func() flow.CheckEnv { return env }),
+		Flows:  flowrepo.New(db.Flows, func() flow.CheckEnv { return env }),
 		Drafts: flowrepo.NewFolder(t.TempDir()), Channels: func() []string { return []string{"work"} },
 	}
 	for i := 0; i < len(published); i += 2 {
@@ -118,7 +119,7 @@ func TestRefusalListsEveryProblem(t *testing.T) {
 		{task{Source: commentedFlow}, `{"replace": {"test": [{"id": "tell", "set": 1}]}}`, []string{`the id "tell" is already used`}},
 		{task{Source: commentedFlow}, `{"replace": {"test": [], "route": [], "tell": []}}`, []string{"steps needs at least one step"}},
 	} {
-		if _, err := review(t, d, c.b, c.answer); !run.IsRefusal(err) {
+		if _, err := review(t, d, c.b, c.answer); !errs.IsRefusal(err) {
 			t.Errorf("%s: got %v, want a refusal", c.answer, err)
 		} else {
 			assertContains(t, err.Error(), c.want...)

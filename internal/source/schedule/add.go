@@ -6,9 +6,10 @@ import (
 	"time"
 
 	"errand/internal/config"
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
-	"errand/internal/storage/store"
 )
 
 const (
@@ -37,7 +38,7 @@ func (s *Scheduler) Add(as identity.Principal, name string, spec config.Schedule
 		problems = append(problems, fmt.Sprintf("the name must be 1 to %d letters, digits, - and _", config.MaxNameLength))
 	}
 	if len(problems) > 0 {
-		return View{}, run.Refuse(run.ErrInvalid, "the schedule is not valid: %s", strings.Join(problems, "; "))
+		return View{}, errs.Refuse(errs.ErrInvalid, "the schedule is not valid: %s", strings.Join(problems, "; "))
 	}
 
 	s.mu.Lock()
@@ -45,7 +46,7 @@ func (s *Scheduler) Add(as identity.Principal, name string, spec config.Schedule
 	if err := s.load(); err != nil {
 		return View{}, err
 	}
-	row := store.Schedule{Name: name, Definition: store.Definition{Spec: &spec, Owner: origin.Sender}}
+	row := domain.Schedule{Name: name, ScheduleDefinition: domain.ScheduleDefinition{Spec: &spec, Owner: origin.Sender}}
 	if origin.ReplyTo != nil {
 		row.ReplyTo = new(*origin.ReplyTo)
 		row.ReplyTo.Reply = "" // its reports answer no message
@@ -54,10 +55,10 @@ func (s *Scheduler) Add(as identity.Principal, name string, spec config.Schedule
 	e.retime(s.now())
 	err := s.admit(e)
 	if err == nil {
-		err = s.parts.Store.RemoveSchedule(name) // the history of one that the config had
+		err = s.parts.Schedules.Remove(name) // the history of one that the config had
 	}
 	if err == nil {
-		err = s.parts.Store.SaveSchedules([]store.Schedule{e.Schedule})
+		err = s.parts.Schedules.Save([]domain.Schedule{e.Schedule})
 	}
 	if err != nil {
 		return View{}, err
@@ -72,11 +73,11 @@ func (s *Scheduler) Add(as identity.Principal, name string, spec config.Schedule
 func (s *Scheduler) admit(e *entry) error {
 	switch {
 	case s.entries[e.Name] != nil:
-		return run.Refuse(run.ErrConflict, "there is already a schedule named %s", e.Name)
+		return errs.Refuse(errs.ErrConflict, "there is already a schedule named %s", e.Name)
 	case len(s.entries) >= MaxStored:
-		return run.Refuse(run.ErrBusy, "there are %d schedules, which is the limit; remove some", MaxStored)
+		return errs.Refuse(errs.ErrBusy, "there are %d schedules, which is the limit; remove some", MaxStored)
 	case e.next().IsZero():
-		return run.Refuse(run.ErrInvalid, "%s is in the past", e.timing.At.In(e.timing.Zone).Format(time.RFC3339))
+		return errs.Refuse(errs.ErrInvalid, "%s is in the past", e.timing.At.In(e.timing.Zone).Format(time.RFC3339))
 	}
 	if e.ReplyTo != nil {
 		if err := s.admitForSender(e); err != nil {
@@ -96,7 +97,7 @@ func (s *Scheduler) admit(e *entry) error {
 
 func (s *Scheduler) admitForSender(e *entry) error {
 	if len(e.spec.OnlyIf) > 0 {
-		return run.Refuse(run.ErrForbidden, "a schedule from chat cannot have only_if, which runs a command")
+		return errs.Refuse(errs.ErrForbidden, "a schedule from chat cannot have only_if, which runs a command")
 	}
 	theirs := 0
 	for _, other := range s.entries {
@@ -105,10 +106,10 @@ func (s *Scheduler) admitForSender(e *entry) error {
 		}
 	}
 	if theirs >= MaxEach {
-		return run.Refuse(run.ErrInvalid, "you have %d schedules, which is the limit; remove one", MaxEach)
+		return errs.Refuse(errs.ErrInvalid, "you have %d schedules, which is the limit; remove one", MaxEach)
 	}
 	if next := s.view(e).Next; len(next) > 2 && min(next[1].Sub(next[0]), next[2].Sub(next[1])) < MinGap {
-		return run.Refuse(run.ErrInvalid, "a schedule from chat can run at most once a minute")
+		return errs.Refuse(errs.ErrInvalid, "a schedule from chat can run at most once a minute")
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"errand/internal/agent"
+	"errand/internal/core/domain"
 	"errand/internal/storage/store"
 )
 
@@ -22,17 +23,17 @@ const crowd, together = 10_000, 100
 func crowded(b *testing.B, busy int, play script) *world {
 	w := newWorld(b, fmt.Sprintf("zone: UTC\nagents: {coder: {kind: scripted, max_turns: %d}}", 10*together))
 	w.agent.play.Store(&play)
-	now, rows := time.Now(), make([]store.Schedule, crowd)
+	now, rows := time.Now(), make([]domain.Schedule, crowd)
 	for i := range rows {
 		spec := hourly("a")
 		if spec.Agent, spec.Cron = "coder", "* * * * * *"; i >= busy {
 			spec.Cron = fmt.Sprintf("%d %d * * *", i%60, (now.UTC().Hour()+12)%24)
 		}
-		rows[i] = store.Schedule{Name: fmt.Sprint("s", i), Definition: store.Definition{Spec: &spec}}
+		rows[i] = domain.Schedule{Name: fmt.Sprint("s", i), ScheduleDefinition: domain.ScheduleDefinition{Spec: &spec}}
 	}
 	ledger, err := store.Open(w.data)
 	must(b, err)
-	must(b, ledger.SaveSchedules(rows))
+	must(b, ledger.Schedules.Save(rows))
 	must(b, ledger.Close())
 	w.boot()
 	w.view("s0") // returns once they are loaded

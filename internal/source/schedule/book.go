@@ -5,6 +5,7 @@ import (
 
 	"errand/internal/config"
 	"errand/internal/config/cron"
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 )
@@ -56,7 +57,7 @@ func (s *Scheduler) Obey(o Order) (outcome Outcome, err error) {
 	case "run":
 		outcome.Run, err = s.RunNow(o.As, o.Name, o.Key)
 	default:
-		err = run.Refuse(run.ErrInvalid, "the node that keeps the schedules cannot %s one; upgrade it", o.Verb)
+		err = errs.Refuse(errs.ErrInvalid, "the node that keeps the schedules cannot %s one; upgrade it", o.Verb)
 	}
 	for _, view := range outcome.Views {
 		outcome.Zones = append(outcome.Zones, view.Zone.String())

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"errand/internal/core/domain"
 	"errand/internal/storage/store"
 )
 
@@ -105,7 +106,7 @@ func TestLongDowntimeIsCountedAndBounded(t *testing.T) {
 		w.killUntil("2026-06-03 00:00:30")
 		ticks, times, runs := w.ticks("job"), 0, 0
 		for _, tick := range ticks {
-			if times += tick.Count; tick.Outcome == store.Started {
+			if times += tick.Count; tick.Outcome == domain.TickStarted {
 				runs++
 			}
 			if want := w.timeOf("2026-05-04 00:00").Add(time.Duration(times) * time.Minute); !tick.At.Equal(want) {
@@ -218,7 +219,7 @@ func TestATickThatCannotBeStoredHasNoRunAndIsStillOwed(t *testing.T) {
 		_, err = db.Exec(`CREATE TRIGGER full BEFORE INSERT ON ticks BEGIN SELECT raise(ABORT, 'the disk is full'); END`)
 		must(t, err)
 		w.until("09:00:10")
-		if runs, err := w.store.Runs(t.Context(), store.RunFilter{}, "", 10); len(runs) > 0 || err != nil {
+		if runs, err := w.store.Runs.List(t.Context(), store.RunFilter{}, "", 10); len(runs) > 0 || err != nil {
 			t.Errorf("got %v, %v", runs, err)
 		}
 		_, err = db.Exec(`DROP TRIGGER full`)

@@ -6,12 +6,12 @@ import (
 
 	"errand/internal/config"
 	"errand/internal/config/cron"
-	"errand/internal/storage/store"
+	"errand/internal/core/domain"
 )
 
 // An entry is a schedule in memory. It belongs to whoever has the scheduler's lock, or fires it for them.
 type entry struct {
-	store.Schedule
+	domain.Schedule
 	spec   *config.Schedule
 	timing cron.Timing
 
@@ -22,7 +22,7 @@ type entry struct {
 	place  int
 }
 
-func newEntry(row store.Schedule, spec *config.Schedule, zone *time.Location) *entry {
+func newEntry(row domain.Schedule, spec *config.Schedule, zone *time.Location) *entry {
 	return &entry{Schedule: row, spec: spec, timing: spec.Timing(zone), doubtful: !row.LastTick.IsZero(), place: -1}
 }
 
@@ -65,7 +65,7 @@ func (e *entry) lapsed() bool {
 	return e.Paused == "" && e.timing.At.After(e.LastTick) && !e.timing.At.After(e.Since)
 }
 
-func (e *entry) conversation() string { return store.ScheduleConversation(e.Name) }
+func (e *entry) conversation() string { return domain.ScheduleConversation(e.Name) }
 
 // A queue is a heap of entries, by wakeAt.
 type queue []*entry

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/runner"
@@ -35,7 +37,7 @@ func (s *Scheduler) fire(e *entry, now time.Time, starting bool) error {
 	}
 	missed, owed := e.due(now, starting)
 	if len(missed) > 0 {
-		if err := s.parts.Store.SaveTicks(missed); err != nil {
+		if err := s.parts.Schedules.SaveTicks(missed); err != nil {
 			return err
 		}
 		e.LastTick = missed[len(missed)-1].At
@@ -43,11 +45,11 @@ func (s *Scheduler) fire(e *entry, now time.Time, starting bool) error {
 	// Ticks that are caught up together wait for each other, whatever overlap says of earlier runs.
 	earlier, err := s.atWork(e)
 	for i := 0; err == nil && i < len(owed) && e.Paused == ""; i++ {
-		tick := store.Tick{Schedule: e.Name, At: owed[i]}
+		tick := domain.Tick{Schedule: e.Name, At: owed[i]}
 		if earlier != "" {
-			tick.Outcome, tick.Reason = store.Skipped, fmt.Sprintf("run %s was still at work", earlier)
-			err = s.parts.Store.SaveTicks([]store.Tick{tick})
-		} else if _, err = s.start(e, tick, ""); run.IsRefusal(err) {
+			tick.Outcome, tick.Reason = domain.TickSkipped, fmt.Sprintf("run %s was still at work", earlier)
+			err = s.parts.Schedules.SaveTicks([]domain.Tick{tick})
+		} else if _, err = s.start(e, tick, ""); errs.IsRefusal(err) {
 			err = s.refuse(e, tick, err)
 		}
 		if err == nil {
@@ -59,9 +61,9 @@ func (s *Scheduler) fire(e *entry, now time.Time, starting bool) error {
 }
 
 // due divides an entry's times up to now into those that are missed, and the later ones that are to run.
-func (e *entry) due(now time.Time, starting bool) (missed []store.Tick, owed []time.Time) {
+func (e *entry) due(now time.Time, starting bool) (missed []domain.Tick, owed []time.Time) {
 	var times []time.Time
-	earlier := store.Tick{Schedule: e.Name, Outcome: store.Missed}
+	earlier := domain.Tick{Schedule: e.Name, Outcome: domain.TickMissed}
 	fold := func(keep int) {
 		if extra := len(times) - keep; extra > 0 {
 			earlier.At, earlier.Count = times[extra-1], earlier.Count+extra
@@ -90,7 +92,7 @@ func (e *entry) due(now time.Time, starting bool) (missed []store.Tick, owed []t
 	}
 	for i, at := range times {
 		if i < len(times)-most || grace > 0 && now.Sub(at) > grace {
-			missed = append(missed, store.Tick{Schedule: e.Name, At: at, Outcome: store.Missed})
+			missed = append(missed, domain.Tick{Schedule: e.Name, At: at, Outcome: domain.TickMissed})
 		} else {
 			owed = append(owed, at)
 		}
@@ -103,8 +105,8 @@ func (s *Scheduler) recordLapse(e *entry) error {
 	if !e.lapsed() {
 		return nil
 	}
-	tick := store.Tick{Schedule: e.Name, At: e.timing.At, Outcome: store.Missed, Reason: "the time had passed when the schedule was set or resumed"}
-	err := s.parts.Store.SaveTicks([]store.Tick{tick})
+	tick := domain.Tick{Schedule: e.Name, At: e.timing.At, Outcome: domain.TickMissed, Reason: "the time had passed when the schedule was set or resumed"}
+	err := s.parts.Schedules.SaveTicks([]domain.Tick{tick})
 	if err == nil {
 		e.LastTick = tick.At
 		s.parts.Log.Warn("a schedule will not run, since its time has passed", "schedule", e.Name, "at", tick.At)
@@ -119,7 +121,7 @@ func (s *Scheduler) atWork(e *entry) (string, error) {
 	}
 	line, err := s.parts.Runner.Line(e.conversation())
 	for _, id := range line {
-		if status, err := s.parts.Store.Status(id); err != nil || status == run.Queued || status == run.Running {
+		if status, err := s.parts.Runs.Status(id); err != nil || status == run.Queued || status == run.Running {
 			return id, err
 		}
 	}
@@ -127,13 +129,13 @@ func (s *Scheduler) atWork(e *entry) (string, error) {
 }
 
 // start stores a tick with its run.
-func (s *Scheduler) start(e *entry, tick store.Tick, key string) (id string, err error) {
+func (s *Scheduler) start(e *entry, tick domain.Tick, key string) (id string, err error) {
 	request, err := s.request(e)
 	if err != nil {
 		return "", err
 	}
-	tick.Outcome = store.Started
-	request.Key, request.Riders = key, []store.Rider{tick}
+	tick.Outcome = domain.TickStarted
+	request.Key, request.Riders = key, []store.TxOp{store.RecordTick(tick)}
 	id, _, err = s.parts.Runner.Submit(request)
 	return id, err
 }
@@ -151,14 +153,14 @@ func (s *Scheduler) request(e *entry) (request runner.Request, err error) {
 	if request.Origin.ReplyTo, err = s.replyTo(e); err != nil {
 		return request, err
 	}
-	if request.By, err = s.authorize(request.Origin, store.Target{Agent: spec.Agent, Flow: spec.Flow}); err == nil && spec.Flow != "" {
+	if request.By, err = s.authorize(request.Origin, domain.Target{Agent: spec.Agent, Flow: spec.Flow}); err == nil && spec.Flow != "" {
 		err = request.UseFlow(s.parts.Library, spec.Flow, spec.Input)
 	}
 	return request, err
 }
 
 // authorize returns the principal of a schedule's owner. A sender must still be allowed to start the target.
-func (s *Scheduler) authorize(origin run.Origin, target store.Target) (identity.Principal, error) {
+func (s *Scheduler) authorize(origin run.Origin, target domain.Target) (identity.Principal, error) {
 	principal, err := s.parts.Access.Principal(origin)
 	if err != nil || principal.Can(identity.UseAnyTarget) {
 		return principal, err
@@ -179,22 +181,22 @@ func (s *Scheduler) replyTo(e *entry) (*run.Destination, error) {
 
 // refuse records a tick whose run could not be started, and reports it. A limit that stands in the way is
 // no failure, and is reported only where there is no later tick.
-func (s *Scheduler) refuse(e *entry, tick store.Tick, cause error) error {
+func (s *Scheduler) refuse(e *entry, tick domain.Tick, cause error) error {
 	phrases, name := s.around.Phrases, markdown.InlineCode(e.Name)
-	tick.Outcome, tick.Reason = store.Refused, redact.New(s.config.Secrets...).String(cause.Error())
-	if errors.Is(cause, run.ErrBusy) {
-		tick.Outcome = store.Skipped
+	tick.Outcome, tick.Reason = domain.TickRefused, redact.New(s.config.Secrets...).String(cause.Error())
+	if errors.Is(cause, errs.ErrBusy) {
+		tick.Outcome = domain.TickSkipped
 	}
 	var notice []run.Message
-	if !errors.Is(cause, run.ErrForbidden) && (tick.Outcome == store.Refused || !e.timing.At.IsZero()) {
+	if !errors.Is(cause, errs.ErrForbidden) && (tick.Outcome == domain.TickRefused || !e.timing.At.IsZero()) {
 		notice = s.notice(e, fmt.Sprintf(phrases.FromSchedule, name)+"\n\n"+phrases.Refused+"\n"+markdown.CodeBlock(tick.Reason))
 	}
-	if err := s.parts.Store.SaveTicks([]store.Tick{tick}, notice...); err != nil {
+	if err := s.parts.Schedules.SaveTicks([]domain.Tick{tick}, notice...); err != nil {
 		return err
 	}
 	s.post(notice)
 	s.parts.Log.Warn("a schedule's tick started no run", "schedule", e.Name, "error", cause)
-	if e.LastTick, e.doubtful = tick.At, true; errors.Is(cause, run.ErrForbidden) {
+	if e.LastTick, e.doubtful = tick.At, true; errors.Is(cause, errs.ErrForbidden) {
 		return s.pause(e, tick.Reason, s.notice(e, fmt.Sprintf(phrases.ScheduleForbidden, name)))
 	}
 	return nil
@@ -205,8 +207,8 @@ func (s *Scheduler) review(e *entry) error {
 	if !e.doubtful || e.Paused != "" {
 		return nil
 	}
-	results, err := s.parts.Store.Results(e.Name, e.Since, maxFailures)
-	if err == nil && len(results) == maxFailures && !slices.ContainsFunc(results, func(t store.Tick) bool { return !t.Failed() }) {
+	results, err := s.parts.Schedules.Results(e.Name, e.Since, maxFailures)
+	if err == nil && len(results) == maxFailures && !slices.ContainsFunc(results, func(t domain.Tick) bool { return !t.Failed() }) {
 		s.parts.Log.Error("a schedule keeps failing, and is paused", "schedule", e.Name, "error", results[0].Reason)
 		notice := s.notice(e, fmt.Sprintf(s.around.Phrases.ScheduleGaveUp, markdown.InlineCode(e.Name), maxFailures))
 		err = s.pause(e, fmt.Sprintf("it failed %d times in a row", maxFailures), notice)
@@ -218,7 +220,7 @@ func (s *Scheduler) review(e *entry) error {
 func (s *Scheduler) pause(e *entry, reason string, notice []run.Message) error {
 	paused := e.Schedule
 	paused.Paused = reason
-	if err := s.parts.Store.SaveSchedules([]store.Schedule{paused}, notice...); err != nil {
+	if err := s.parts.Schedules.Save([]domain.Schedule{paused}, notice...); err != nil {
 		return err
 	}
 	e.Schedule = paused
@@ -232,7 +234,7 @@ func (s *Scheduler) notice(e *entry, text string) []run.Message {
 	if to == nil {
 		return nil
 	}
-	return []run.Message{{ID: run.MessageID(s.parts.Store.NewID(), 1), To: *to, Text: text}}
+	return []run.Message{{ID: run.MessageID(s.parts.Runs.NewID(), 1), To: *to, Text: text}}
 }
 
 func (s *Scheduler) post(messages []run.Message) {

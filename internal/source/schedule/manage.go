@@ -5,9 +5,10 @@ import (
 	"time"
 
 	"errand/internal/config"
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
-	"errand/internal/storage/store"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 )
 
 // ErrNoSchedule is the same for a name that no schedule has and for somebody else's.
-var ErrNoSchedule = run.Refuse(run.ErrNotFound, "there is no schedule of that name; `errand schedule list` shows them")
+var ErrNoSchedule = errs.Refuse(errs.ErrNotFound, "there is no schedule of that name; `errand schedule list` shows them")
 
 // A View is a schedule as it stands.
 type View struct {
@@ -114,7 +115,7 @@ func (s *Scheduler) Resume(as identity.Principal, name string) (View, error) {
 		resumed := *e
 		resumed.Paused = ""
 		resumed.restart(s.now())
-		if err := s.parts.Store.SaveSchedules([]store.Schedule{resumed.Schedule}); err != nil {
+		if err := s.parts.Schedules.Save([]domain.Schedule{resumed.Schedule}); err != nil {
 			return err
 		}
 		e.Schedule = resumed.Schedule
@@ -128,7 +129,7 @@ func (s *Scheduler) Resume(as identity.Principal, name string) (View, error) {
 // RunNow starts a schedule's run, paused or not, and returns its id. The key is as in runner.Request.
 func (s *Scheduler) RunNow(as identity.Principal, name, key string) (id string, err error) {
 	_, err = s.with(as, name, func(e *entry) (err error) {
-		id, err = s.start(e, store.Tick{Schedule: name, At: s.now(), Manual: true}, key)
+		id, err = s.start(e, domain.Tick{Schedule: name, At: s.now(), Manual: true}, key)
 		return err
 	})
 	return id, err
@@ -141,9 +142,9 @@ func (s *Scheduler) Remove(as identity.Principal, name string) (View, error) {
 
 func (s *Scheduler) remove(e *entry) error {
 	if e.Spec == nil {
-		return run.Refuse(run.ErrConflict, "schedule %s is in errand.yaml; remove it there, or pause it", e.Name)
+		return errs.Refuse(errs.ErrConflict, "schedule %s is in errand.yaml; remove it there, or pause it", e.Name)
 	}
-	if err := s.parts.Store.RemoveSchedule(e.Name); err != nil {
+	if err := s.parts.Schedules.Remove(e.Name); err != nil {
 		return err
 	}
 	delete(s.entries, e.Name)

@@ -10,6 +10,7 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/config"
+	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/source/schedule"
@@ -97,7 +98,7 @@ func TestRightsAreCheckedAtEachTick(t *testing.T) {
 				w.wantHistory(job, "01:00 succeeded", "02:00 refused")
 				w.wantNews("bob", "stretch", "may no longer")
 				contains(t, w.view(job).Paused, name)
-				if _, err := w.RunNow(holder, job, ""); !errors.Is(err, run.ErrForbidden) {
+				if _, err := w.RunNow(holder, job, ""); !errors.Is(err, errs.ErrForbidden) {
 					t.Errorf("running it by hand: %v", err)
 				}
 			})
@@ -128,11 +129,11 @@ func TestWhatCannotBeAdded(t *testing.T) {
 			spec := hourly("a")
 			spec.Agent = "coder"
 			change(&spec)
-			if _, err := w.Add(identity.Principal{Person: bob.Person(), Role: identity.RoleMember}, "new", spec, bob); !run.IsRefusal(err) || !strings.Contains(err.Error(), problem) {
+			if _, err := w.Add(identity.Principal{Person: bob.Person(), Role: identity.RoleMember}, "new", spec, bob); !errs.IsRefusal(err) || !strings.Contains(err.Error(), problem) {
 				t.Errorf("got %v, want %q", err, problem)
 			}
 		}
-		if _, err := w.Add(holder, "job", hourly("a"), run.Origin{}); !errors.Is(err, run.ErrConflict) {
+		if _, err := w.Add(holder, "job", hourly("a"), run.Origin{}); !errors.Is(err, errs.ErrConflict) {
 			t.Errorf("a name that is taken: %v", err)
 		}
 		for i := range schedule.MaxEach {
@@ -191,7 +192,7 @@ func TestAStoredScheduleKeepsItsNameUntilItIsRemoved(t *testing.T) {
 		must(t, err)
 		w.until("10:30")
 		w.wantNews("ann", "stored", "configured")
-		if _, err := w.Remove(holder, "job"); !errors.Is(err, run.ErrConflict) {
+		if _, err := w.Remove(holder, "job"); !errors.Is(err, errs.ErrConflict) {
 			t.Errorf("removing the config's: %v", err)
 		}
 	})

@@ -207,9 +207,9 @@ func TestSessions(t *testing.T) {
 		inWorld(t, "2026-05-04 08:30", job(`cron: "@hourly", prompt: 5m`), func(t *testing.T, w *world) {
 			w.until("10:01")
 			turns := w.agent.turnsSoFar()
-			first, err := w.store.Session(turns[0].Key)
+			first, err := w.store.Conversations.Session(turns[0].Key)
 			must(t, err)
-			second, err := w.store.Session(turns[1].Key)
+			second, err := w.store.Conversations.Session(turns[1].Key)
 			must(t, err)
 			if turns[1].Session != "" || !turns[1].Isolated || first.ID != "" || second.ID == "" || !slices.Equal(w.agent.released, []string{turns[0].Key}) {
 				t.Errorf("turns %+v, stored sessions %v and %v, released %q", turns, first, second, w.agent.released)
@@ -256,7 +256,7 @@ func TestALateResultFromAnEarlierAttemptIsRefused(t *testing.T) {
 		close(late)
 		w.until("09:03")
 
-		r, err := w.store.Run(w.ticks("job")[0].Run)
+		r, err := w.store.Runs.Get(w.ticks("job")[0].Run)
 		must(t, err)
 		contains(t, string(r.Output), "second")
 		w.wantNews("ann", "second")

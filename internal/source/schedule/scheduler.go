@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"errand/internal/config"
+	"errand/internal/core/domain"
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
 	"errand/internal/engine/flowrepo"
@@ -33,12 +34,13 @@ const (
 
 // Parts are what a Scheduler works with.
 type Parts struct {
-	Store   *store.Store
-	Runner  *runner.Runner
-	Library *flowrepo.Repo
-	Access  *access.Directory
-	Outbox  runner.Outbox
-	Log     *slog.Logger
+	Runs      store.Runs
+	Schedules store.Schedules
+	Runner    *runner.Runner
+	Library   *flowrepo.Repo
+	Access    *access.Directory
+	Outbox    runner.Outbox
+	Log       *slog.Logger
 	// Now reads the wall clock.
 	Now func() time.Time
 }
@@ -157,13 +159,13 @@ func (s *Scheduler) load() error {
 	if s.entries != nil {
 		return nil
 	}
-	rows, err := s.parts.Store.Schedules()
+	rows, err := s.parts.Schedules.List()
 	if err != nil {
 		return fmt.Errorf("read the schedules: %w", err)
 	}
-	stored := make(map[string]store.Schedule, len(rows))
+	stored := make(map[string]domain.Schedule, len(rows))
 	entries, zone, now := map[string]*entry{}, s.config.Location(), s.now()
-	var changed []store.Schedule
+	var changed []domain.Schedule
 	for _, row := range rows {
 		switch stored[row.Name] = row; {
 		case row.Spec != nil:
@@ -188,7 +190,7 @@ func (s *Scheduler) load() error {
 		}
 	}
 	if len(changed) > 0 {
-		err = s.parts.Store.SaveSchedules(changed)
+		err = s.parts.Schedules.Save(changed)
 	}
 	for _, e := range entries {
 		if err == nil {

@@ -17,6 +17,7 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/config"
+	"errand/internal/core/domain"
 	"errand/internal/core/flow"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
@@ -56,7 +57,7 @@ type world struct {
 	// ahead is how far the wall clock is ahead of the timers' own.
 	ahead atomic.Int64
 
-	store   *store.Store
+	store   *store.DB
 	runner  *runner.Runner
 	library *flowrepo.Repo
 	desk    *chat.Service
@@ -118,13 +119,14 @@ func (w *world) boot() {
 	procs, err := proc.Open(filepath.Join(w.data, "processes"), 0)
 	must(w.t, err)
 	log, ledger := slog.New(slog.DiscardHandler), w.store
-	w.library = flowrepo.New(ledger, func() flow.CheckEnv { return flow.CheckEnv{} })
-	w.access = access.New(ledger)
+	w.library = flowrepo.New(ledger.Flows, func() flow.CheckEnv { return flow.CheckEnv{} })
+	w.access = access.New(ledger.Senders, ledger.Runs)
 	w.runner = w.newRunner(procs)
 	w.Scheduler = schedule.New(schedule.Parts{
-		Store: ledger, Runner: w.runner, Library: w.library, Outbox: w, Log: log, Access: w.access, Now: w.now,
+		Runs: ledger.Runs, Schedules: ledger.Schedules, Runner: w.runner, Library: w.library, Outbox: w, Log: log, Access: w.access, Now: w.now,
 	})
-	w.desk = chat.New(chat.Deps{Store: ledger, Access: w.access, Runner: w.runner, Flows: w.library, Outbox: w, Schedules: w.Scheduler, Redactor: redact.New()})
+	w.desk = chat.New(chat.Deps{Runs: ledger.Runs, Inbox: ledger.Inbox, Senders: ledger.Senders, Conversations: ledger.Conversations, Deliveries: ledger.Deliveries,
+		Access: w.access, Runner: w.runner, Flows: w.library, Outbox: w, Schedules: w.Scheduler, Redactor: redact.New()})
 	w.bot = w.desk.NewBot("work", account{}, log)
 	w.configure()
 	must(w.t, w.runner.Recover())
@@ -143,7 +145,8 @@ func (w *world) boot() {
 
 func (w *world) newRunner(procs *proc.Supervisor) *runner.Runner {
 	return runner.New(runner.Parts{
-		Store: w.store, Procs: procs, Outbox: w, Files: blob.New(filepath.Join(w.data, "files"), nil, nil), Access: w.access, Redactor: redact.New(), Log: slog.New(slog.DiscardHandler),
+		Runs: w.store.Runs, Events: w.store.Events, Inbox: w.store.Inbox, Conversations: w.store.Conversations,
+		Procs: procs, Outbox: w, Files: blob.New(filepath.Join(w.data, "files"), nil, nil), Access: w.access, Redactor: redact.New(), Log: slog.New(slog.DiscardHandler),
 		Program: w.library.Program, Ended: func(r run.Run) { w.Ended(r) }, Workspace: w.workspace,
 	})
 }
@@ -271,8 +274,8 @@ func (w *world) say(sender, text string) string {
 }
 
 // ticks returns a schedule's history, oldest first.
-func (w *world) ticks(name string) []store.Tick {
-	ticks, err := w.store.Ticks(name, time.Time{}, 5000)
+func (w *world) ticks(name string) []domain.Tick {
+	ticks, err := w.store.Schedules.Ticks(name, time.Time{}, 5000)
 	must(w.t, err)
 	slices.Reverse(ticks)
 	return ticks

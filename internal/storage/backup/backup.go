@@ -34,7 +34,7 @@ const (
 type Backup struct{ data, scratch string }
 
 // Take copies the database of the data directory. The caller must close the Backup.
-func Take(ctx context.Context, db *store.Store, data string) (*Backup, error) {
+func Take(ctx context.Context, db *store.DB, data string) (*Backup, error) {
 	scratch, err := os.MkdirTemp(data, scratchPrefix)
 	if err == nil {
 		err = db.Copy(ctx, filepath.Join(scratch, store.FileName))

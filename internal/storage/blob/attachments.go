@@ -12,6 +12,7 @@ import (
 
 	"errand/internal/agent"
 	"errand/internal/channel"
+	"errand/internal/core/errs"
 	"errand/internal/core/run"
 )
 
@@ -99,7 +100,7 @@ func (s *Store) download(account string, attachment channel.Attachment, folder s
 			return s.commitAndShare(partial, folder)
 		}
 		refusal, refused := errors.AsType[*channel.Refusal](err)
-		if run.IsRefusal(err) || refused && refusal.Reason == channel.Rejected || try == downloadTries {
+		if errs.IsRefusal(err) || refused && refusal.Reason == channel.Rejected || try == downloadTries {
 			return file, err
 		}
 		select {

@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
+	"errand/internal/core/errs"
 
-	"errand/internal/core/run"
+	"github.com/dustin/go-humanize"
 )
 
 // A quota limits the total size of the stored files, including those that are being written.
@@ -42,7 +42,7 @@ func (q *quota) reserve(size int64) error {
 		q.used, q.measured = used, time.Now()
 	}
 	if size > q.limit-q.used {
-		return run.Refuse(run.ErrTooLarge, "Errand's stored files have reached their total limit of %s; raise limits.files in errand.yaml, or wait for older files to expire",
+		return errs.Refuse(errs.ErrTooLarge, "Errand's stored files have reached their total limit of %s; raise limits.files in errand.yaml, or wait for older files to expire",
 			humanize.IBytes(uint64(q.limit)))
 	}
 	q.used += size
@@ -66,7 +66,7 @@ func (s *Store) measure() (total int64, err error) {
 	if err != nil || s.remote == nil {
 		return total, err
 	}
-	shared, err := s.remote.FilesSize()
+	shared, err := s.remote.Size()
 	return max(total, shared), err
 }
 
@@ -79,7 +79,7 @@ type limitedWriter struct {
 
 func (w *limitedWriter) Write(p []byte) (int, error) {
 	if w.written+len(p) > MaxSize {
-		return 0, run.Refuse(run.ErrTooLarge, "it is over the limit of %d MiB", MaxSize>>20)
+		return 0, errs.Refuse(errs.ErrTooLarge, "it is over the limit of %d MiB", MaxSize>>20)
 	}
 	if w.quota != nil {
 		if err := w.quota.reserve(int64(len(p))); err != nil {

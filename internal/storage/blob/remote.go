@@ -14,12 +14,12 @@ import (
 
 // A Remote holds the files of all nodes, by GROUP/ID. A Store with a Remote is this node's cache of it.
 type Remote interface {
-	// PutFile stores a file. If it is already there, its retention starts again.
-	PutFile(key, name string, content []byte) error
-	// File returns fs.ErrNotExist for an unknown key.
-	File(key string) (name string, content []byte, err error)
-	FilesSize() (int64, error)
-	PruneFiles(before time.Time, keep []string) error
+	// Put stores a file. If it is already there, its retention starts again.
+	Put(key, name string, content []byte) error
+	// Get returns fs.ErrNotExist for an unknown key.
+	Get(key string) (name string, content []byte, err error)
+	Size() (int64, error)
+	Prune(before time.Time, keep []string) error
 }
 
 // Fetch returns the local copy of a file that any node has stored.
@@ -44,7 +44,7 @@ func (s *Store) commitAndShare(partial, folder string) (channel.File, error) {
 			content, err = os.ReadFile(file.Path)
 		}
 		if err == nil {
-			err = s.remote.PutFile(remoteKey(folder), file.Name, content)
+			err = s.remote.Put(remoteKey(folder), file.Name, content)
 		}
 		if err != nil {
 			s.remove(partial)
@@ -60,7 +60,7 @@ func (s *Store) find(folder string) (channel.File, error) {
 	if s.remote == nil || !errors.Is(err, fs.ErrNotExist) {
 		return file, err
 	}
-	name, content, err := s.remote.File(remoteKey(folder))
+	name, content, err := s.remote.Get(remoteKey(folder))
 	if err != nil {
 		return file, err
 	}
@@ -83,5 +83,5 @@ func (s *Store) pruneRemote(inUse map[string]bool) error {
 	for folder := range inUse {
 		keep = append(keep, remoteKey(folder))
 	}
-	return s.remote.PruneFiles(time.Now().Add(-Retention), keep)
+	return s.remote.Prune(time.Now().Add(-Retention), keep)
 }

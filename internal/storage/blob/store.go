@@ -23,7 +23,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"errand/internal/channel"
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 	"errand/internal/host/durable"
 )
 
@@ -105,7 +105,7 @@ func (s *Store) Get(id string) (channel.File, error) {
 			return file, err
 		}
 	}
-	return channel.File{}, run.Refuse(run.ErrNotFound, "there is no file %.100q; an upload is kept for %d days", id, Retention/(24*time.Hour))
+	return channel.File{}, errs.Refuse(errs.ErrNotFound, "there is no file %.100q; an upload is kept for %d days", id, Retention/(24*time.Hour))
 }
 
 // writePartial writes one file into a new temporary folder under group, and returns that folder.
@@ -124,7 +124,7 @@ func (s *Store) writePartial(group string, quota *quota, write func(io.Writer) (
 	limited := &limitedWriter{to: file, quota: quota}
 	name, err := write(limited)
 	if err == nil && limited.written == 0 {
-		err = run.Refuse(run.ErrInvalid, "it is empty")
+		err = errs.Refuse(errs.ErrInvalid, "it is empty")
 	}
 	if err = errors.Join(err, file.Close()); err == nil {
 		err = durable.Rename(file.Name(), filepath.Join(partial, safeName(name, sniff(file.Name()))))

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/core/errs"
 	"errand/internal/core/run"
 )
 
@@ -96,7 +97,7 @@ func TestGetTakesOnlyItsOwnIDs(t *testing.T) {
 		t.Errorf("got %+v, %v, %v", file, err, failed)
 	}
 	for _, other := range []string{"", ".", "../kept/" + id, "a/../" + id, "aaaa", strings.Repeat("a", 300)} {
-		if _, err := s.Get(other); !errors.Is(err, run.ErrNotFound) {
+		if _, err := s.Get(other); !errors.Is(err, errs.ErrNotFound) {
 			t.Errorf("%q gave %v", other, err)
 		}
 	}
@@ -178,7 +179,7 @@ func TestTheTotalSizeIsLimited(t *testing.T) {
 		}
 		_, downloadErr := s.Attachments(t.Context(), withAttachment)
 		for _, err := range []error{put("c", 31), downloadErr} {
-			if !errors.Is(err, run.ErrTooLarge) || !strings.Contains(err.Error(), "limits.files") {
+			if !errors.Is(err, errs.ErrTooLarge) || !strings.Contains(err.Error(), "limits.files") {
 				t.Errorf("got %v", err)
 			}
 		}
@@ -188,7 +189,7 @@ func TestTheTotalSizeIsLimited(t *testing.T) {
 
 		restarted := New(s.dir, nil, nil)
 		restarted.SetLimit(100)
-		if _, _, err := restarted.Put("d", strings.NewReader("x")); !errors.Is(err, run.ErrTooLarge) {
+		if _, _, err := restarted.Put("d", strings.NewReader("x")); !errors.Is(err, errs.ErrTooLarge) {
 			t.Errorf("after a restart: got %v", err)
 		}
 	})

@@ -12,14 +12,14 @@ import (
 // ErrStale refuses a commit for a run that has been claimed since.
 var ErrStale = errors.New("the run has a newer owner")
 
-// A Rider is more that belongs in the same transaction as a run's change.
-type Rider interface {
-	ride(t *tx, runID string) error
+// A TxOp is more that belongs in the same transaction as a run's change.
+type TxOp interface {
+	apply(t *tx, runID string) error
 }
 
-func (t *tx) putRiders(riders []Rider, runID string) error {
+func (t *tx) applyOps(riders []TxOp, runID string) error {
 	for _, rider := range riders {
-		if err := rider.ride(t, runID); err != nil {
+		if err := rider.apply(t, runID); err != nil {
 			return err
 		}
 	}
@@ -28,7 +28,7 @@ func (t *tx) putRiders(riders []Rider, runID string) error {
 
 // Create stores a new run with its first change. With a key that has been received before it stores
 // nothing, and returns the id of what came of that key.
-func (s *Store) Create(key string, change run.Change, riders ...Rider) (id string, err error) {
+func (s Runs) Create(key string, change run.Change, riders ...TxOp) (id string, err error) {
 	r := change.Run
 	err = s.write(func(t *tx) (err error) {
 		if id, err = t.receive(key, r.ID); err != nil || id != r.ID {
@@ -39,7 +39,7 @@ func (s *Store) Create(key string, change run.Change, riders ...Rider) (id strin
 			r.ID, r.Epoch, string(r.Status), micros(r.Created), micros(r.Started), micros(r.Ended), r.Agent, r.Flow, r.Version, r.Program,
 			toJSON(r.Origin), toJSON(r.Books), r.Error, r.Prompt, string(r.Input), string(r.Output), personColumn(r.Origin.Person()), conversationColumn(r.Origin))
 		if err == nil {
-			err = t.putRiders(riders, r.ID)
+			err = t.applyOps(riders, r.ID)
 		}
 		if err != nil {
 			return err
@@ -50,7 +50,7 @@ func (s *Store) Create(key string, change run.Change, riders ...Rider) (id strin
 }
 
 // Commit stores a run's change in one transaction.
-func (s *Store) Commit(change run.Change, riders ...Rider) error {
+func (s Runs) Commit(change run.Change, riders ...TxOp) error {
 	r := change.Run
 	return s.write(func(t *tx) error {
 		var lastEvent int64
@@ -67,7 +67,7 @@ func (s *Store) Commit(change run.Change, riders ...Rider) error {
 			err = t.exec(`UPDATE runs SET prompt = ? WHERE id = ?`, r.Prompt, r.ID)
 		}
 		if err == nil {
-			err = t.putRiders(riders, r.ID)
+			err = t.applyOps(riders, r.ID)
 		}
 		if err == nil && r.Status.Ended() && !r.SharesSession() {
 			err = t.dropSessions(r.ID)
@@ -102,7 +102,7 @@ func (t *tx) putChange(change run.Change, lastEvent int64) error {
 }
 
 // Claim takes over an unfinished run: it raises the epoch, and returns all that is stored.
-func (s *Store) Claim(id string) (stored run.Snapshot, err error) {
+func (s Runs) Claim(id string) (stored run.Snapshot, err error) {
 	err = s.write(func(t *tx) (err error) {
 		t.lock(id)
 		if err = t.exec(`UPDATE runs SET epoch = epoch + 1 WHERE id = ? AND ended = 0`, id); err != nil {

@@ -25,8 +25,8 @@ func (t *tx) putEvents(runID string, last int64, events []trace.Event) error {
 	return nil
 }
 
-// AddEvents adds to the trace of a run, which may have ended.
-func (s *Store) AddEvents(runID string, events ...trace.Event) error {
+// Add adds to the trace of a run, which may have ended.
+func (s Events) Add(runID string, events ...trace.Event) error {
 	return s.write(func(t *tx) error { return t.addEvents(runID, events) })
 }
 
@@ -39,8 +39,8 @@ func (t *tx) addEvents(runID string, events []trace.Event) error {
 	return t.putEvents(runID, last, events)
 }
 
-// Events returns up to limit of a run's events that come after the given number.
-func (s *Store) Events(runID string, after int64, limit int) ([]trace.Event, error) {
+// List returns up to limit of a run's events that come after the given number.
+func (s Events) List(runID string, after int64, limit int) ([]trace.Event, error) {
 	return list(s.db, func(from scanner) (e trace.Event, err error) {
 		err = from.Scan(&e.Seq, asTime(&e.At), &e.Type, &e.Step, asJSON(&e.Detail))
 		return e, err
@@ -54,7 +54,7 @@ type watches struct {
 
 // Watch signals after each commit to a run, until stop is called. Signals merge, so a slow reader
 // holds up nobody: it reads what is new from the ledger. Watch first, then read.
-func (s *Store) Watch(runID string) (changed <-chan struct{}, stop func()) {
+func (s Events) Watch(runID string) (changed <-chan struct{}, stop func()) {
 	w, signal := &s.watches, make(chan struct{}, 1)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -74,8 +74,8 @@ func (s *Store) Watch(runID string) (changed <-chan struct{}, stop func()) {
 	}
 }
 
-// Await returns when ctx is done or holds is true, which is tested now and at each signal of a Watch.
-func (s *Store) Await(ctx context.Context, id string, holds func() bool) {
+// WaitUntil returns when ctx is done or holds is true, which is tested now and at each signal of a Watch.
+func (s Events) WaitUntil(ctx context.Context, id string, holds func() bool) {
 	changed, stop := s.Watch(id)
 	defer stop()
 	for !holds() {
@@ -87,8 +87,8 @@ func (s *Store) Await(ctx context.Context, id string, holds func() bool) {
 	}
 }
 
-// Watched reports whether anybody is following a run.
-func (s *Store) Watched(runID string) bool {
+// IsWatched reports whether anybody is following a run.
+func (s Events) IsWatched(runID string) bool {
 	s.watches.mu.Lock()
 	defer s.watches.mu.Unlock()
 	return s.watches.byRun[runID] != nil

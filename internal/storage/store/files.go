@@ -7,28 +7,31 @@ import (
 	"time"
 )
 
-// PutFile stores a file for all nodes. If its folder already has one, only the time is updated.
-func (s *Shared) PutFile(folder, name string, content []byte) error {
+// Files stores the files that all nodes share.
+type Files struct{ pg *postgresDB }
+
+// Put stores a file for all nodes. If its folder already has one, only the time is updated.
+func (s Files) Put(folder, name string, content []byte) error {
 	return s.pg.do(putFile, folder, name, micros(time.Now()), content)
 }
 
 const putFile = `INSERT INTO files (folder, name, saved, content) VALUES (?, ?, ?, ?) ON CONFLICT (folder) DO UPDATE SET saved = excluded.saved`
 
-// File returns the file in a folder, or fs.ErrNotExist.
-func (s *Shared) File(folder string) (name string, content []byte, err error) {
+// Get returns the file in a folder, or fs.ErrNotExist.
+func (s Files) Get(folder string) (name string, content []byte, err error) {
 	if err = s.pg.row(`SELECT name, content FROM files WHERE folder = ?`, folder).Scan(&name, &content); errors.Is(err, sql.ErrNoRows) {
 		err = fs.ErrNotExist
 	}
 	return name, content, err
 }
 
-// PruneFiles removes the files that were stored before a time, but for those in some folders.
-func (s *Shared) PruneFiles(before time.Time, spared []string) error {
+// Prune removes the files that were stored before a time, but for those in some folders.
+func (s Files) Prune(before time.Time, spared []string) error {
 	return s.pg.do(`DELETE FROM files WHERE saved < ? AND folder <> ALL (?)`, micros(before), append([]string{}, spared...))
 }
 
-// FilesSize returns the total size of the files, in bytes.
-func (s *Shared) FilesSize() (size int64, err error) {
+// Size returns the total size of the files, in bytes.
+func (s Files) Size() (size int64, err error) {
 	err = s.pg.row(`SELECT coalesce(sum(octet_length(content)), 0)::bigint FROM files`).Scan(&size)
 	return size, err
 }

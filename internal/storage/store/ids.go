@@ -26,7 +26,9 @@ func idBits(at time.Time) []byte {
 func firstID(at time.Time) string { return idEncoding.EncodeToString(idBits(at)) }
 
 // NewID returns 16 characters that sort after every run's id so far, even if the clock was set back.
-func (s *Store) NewID() string {
+func (s Runs) NewID() string { return s.newID() }
+
+func (s *conn) newID() string {
 	bits := idBits(time.Now())
 	rand.Read(bits[6:])
 	id := idEncoding.EncodeToString(bits)

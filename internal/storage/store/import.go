@@ -10,15 +10,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
+	"errand/internal/core/errs"
 
-	"errand/internal/core/run"
+	"github.com/jackc/pgx/v5"
 )
 
 // Import copies every table of an SQLite store, with its token and the files at some paths by their
 // folders, into a PostgreSQL database that is not in use. It reads all of it back and compares it, and
 // only then commits. It returns how many rows each table has.
-func Import(ctx context.Context, from *Store, url, token string, files map[string]string) (counts map[string]int64, err error) {
+func Import(ctx context.Context, from *DB, url, token string, files map[string]string) (counts map[string]int64, err error) {
 	db, err := openPostgres(url, "import", 0)
 	if err != nil {
 		return nil, err
@@ -56,13 +56,13 @@ func checkUnused(t *postgresTx, tables []string) error {
 	if busy, err := t.changes(`SELECT FROM nodes WHERE expires > now()`); err != nil {
 		return err
 	} else if busy {
-		return run.Refuse(run.ErrConflict, "a node is using the PostgreSQL database; stop it first")
+		return errs.Refuse(errs.ErrConflict, "a node is using the PostgreSQL database; stop it first")
 	}
 	for _, table := range tables {
 		if used, err := t.changes(`SELECT FROM ` + table + ` LIMIT 1`); err != nil {
 			return err
 		} else if used {
-			return run.Refuse(run.ErrConflict, "the PostgreSQL database already has Errand's %s, so nothing was copied; name an empty one", table)
+			return errs.Refuse(errs.ErrConflict, "the PostgreSQL database already has Errand's %s, so nothing was copied; name an empty one", table)
 		}
 	}
 	return nil
@@ -164,7 +164,7 @@ func importFile(t *postgresTx, folder, path string) error {
 }
 
 // checkImported keeps an installation from seeming to have lost its history when database is set.
-func (s *Shared) checkImported(dir string) error {
+func (s *Cluster) checkImported(dir string) error {
 	const anyRun = `SELECT count(*) FROM (SELECT 1 FROM runs LIMIT 1) one`
 	file := filepath.Join(dir, FileName)
 	if _, absent := os.Stat(file); absent != nil {

@@ -8,8 +8,8 @@ import (
 	"errand/internal/core/run"
 )
 
-// InboxLife is how long a received key is known for.
-const InboxLife = 30 * 24 * time.Hour
+// InboxRetention is how long a received key is known for.
+const InboxRetention = 30 * 24 * time.Hour
 
 // receive notes that key started the given run, and returns the run that it started first.
 func (t *tx) receive(key, runID string) (first string, err error) {
@@ -23,16 +23,16 @@ func (t *tx) receive(key, runID string) (first string, err error) {
 	return scanText(t.row(`SELECT run FROM inbox WHERE key = ?`, key))
 }
 
-// A Receipt is a Rider: the key of the message that has brought a change about.
-type Receipt string
+// A RecordKey is a Rider: the key of the message that has brought a change about.
+type RecordKey string
 
-func (key Receipt) ride(t *tx, runID string) error {
+func (key RecordKey) apply(t *tx, runID string) error {
 	_, err := t.receive(string(key), runID)
 	return err
 }
 
-// Received reports whether a key is known, and the id of what came of it.
-func (s *Store) Received(key string) (id string, known bool, err error) {
+// Lookup reports whether a key is known, and the id of what came of it.
+func (s Inbox) Lookup(key string) (id string, known bool, err error) {
 	id, err = scanText(s.db.row(`SELECT run FROM inbox WHERE key = ?`, key))
 	if errors.Is(err, sql.ErrNoRows) {
 		return "", false, nil
@@ -40,9 +40,9 @@ func (s *Store) Received(key string) (id string, known bool, err error) {
 	return id, err == nil, err
 }
 
-// UseOnce records a key for InboxLife, and reports whether the key is new.
-func (s *Store) UseOnce(key string) (isNew bool, err error) {
-	id := s.NewID()
+// UseOnce records a key for InboxRetention, and reports whether the key is new.
+func (s Inbox) UseOnce(key string) (isNew bool, err error) {
+	id := s.newID()
 	err = s.write(func(t *tx) error {
 		first, err := t.receive(key, id)
 		isNew = first == id
@@ -51,8 +51,8 @@ func (s *Store) UseOnce(key string) (isNew bool, err error) {
 	return isNew, err
 }
 
-// Reply stores one or more messages that belong to no run, unless their key is known.
-func (s *Store) Reply(key string, messages ...run.Message) (stored bool, err error) {
+// Create stores one or more messages that belong to no run, unless their key is known.
+func (s Deliveries) Create(key string, messages ...run.Message) (stored bool, err error) {
 	err = s.write(func(t *tx) error {
 		first, err := t.receive(key, messages[0].ID)
 		if stored = first == messages[0].ID; err != nil || !stored {
@@ -64,12 +64,12 @@ func (s *Store) Reply(key string, messages ...run.Message) (stored bool, err err
 }
 
 // Bookmark returns a bot's note of how far it has read, which is empty at first.
-func (s *Store) Bookmark(account string) (string, error) {
+func (s Inbox) Bookmark(account string) (string, error) {
 	return orZero(scanText(s.db.row(`SELECT bookmark FROM bookmarks WHERE account = ?`, account)))
 }
 
 // SetBookmark replaces a bot's bookmark.
-func (s *Store) SetBookmark(account, bookmark string) error {
+func (s Inbox) SetBookmark(account, bookmark string) error {
 	return s.write(func(t *tx) error {
 		return t.exec(`INSERT INTO bookmarks (account, bookmark) VALUES (?, ?)
 			ON CONFLICT (account) DO UPDATE SET bookmark = excluded.bookmark`, account, bookmark)

@@ -15,21 +15,21 @@ type Node struct {
 	Report json.RawMessage
 }
 
-// Renew extends this node's lease, and stores its report.
-func (s *Shared) Renew(report any) error {
+// RenewLease extends this node's lease, and stores its report.
+func (s *Cluster) RenewLease(report any) error {
 	renewed, err := s.renewals.rows(`UPDATE nodes SET renewed = now(), expires = now() + ?, report = ? WHERE id = ? RETURNING id`, []any{s.lease, toJSON(report), s.ID})
 	if err == nil && len(renewed) == 0 {
 		s.Abandon()
 		return ErrEvicted
 	}
-	if fault := s.pg.latest.Load(); err == nil && fault != nil && errors.Is(*fault, ErrAway) {
+	if fault := s.pg.latest.Load(); err == nil && fault != nil && errors.Is(*fault, ErrUnreachable) {
 		s.pg.latest.CompareAndSwap(fault, nil)
 	}
 	return err
 }
 
 // Nodes lists them by name.
-func (s *Shared) Nodes() ([]Node, error) {
+func (s *Cluster) Nodes() ([]Node, error) {
 	return list(s.pg, func(from scanner) (n Node, err error) {
 		err = from.Scan(&n.ID, &n.Name, &n.Serving, &n.Late, &n.Expired, asRaw(&n.Report))
 		return n, err
@@ -37,9 +37,9 @@ func (s *Shared) Nodes() ([]Node, error) {
 }
 
 // EvictExpired removes the nodes whose leases have run out. None of them commits anything afterwards.
-func (s *Shared) EvictExpired() error { return s.evict("") }
+func (s *Cluster) EvictExpired() error { return s.evict("") }
 
-func (s *Shared) evict(dead string) error {
+func (s *Cluster) evict(dead string) error {
 	// A node that is frozen in a transaction would hold up the removal.
 	err := s.pg.do(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 		WHERE usename = current_user AND application_name IN (SELECT ? || id FROM nodes WHERE expires < now() OR id = ?)`, sessionName(""), dead)
@@ -50,4 +50,4 @@ func (s *Shared) evict(dead string) error {
 }
 
 // Leave removes this node, so that others can take over its duties at once.
-func (s *Shared) Leave() error { return s.pg.do(`DELETE FROM nodes WHERE id = ?`, s.ID) }
+func (s *Cluster) Leave() error { return s.pg.do(`DELETE FROM nodes WHERE id = ?`, s.ID) }

@@ -30,8 +30,8 @@ const (
 var (
 	// ErrEvicted means that this process no longer counts as a node, and can store nothing more.
 	ErrEvicted = errors.New("this node has lost its place in the database")
-	// ErrAway means that PostgreSQL could not be reached, which may pass.
-	ErrAway = errors.New("cannot reach PostgreSQL")
+	// ErrUnreachable means that PostgreSQL could not be reached, which may pass.
+	ErrUnreachable = errors.New("cannot reach PostgreSQL")
 )
 
 // postgresDB waits out a database that is away, for as long as its node lives, so that its callers meet
@@ -104,7 +104,7 @@ func (db *postgresDB) exclusively(do func() error) error {
 	defer conn.Close(db.life) // which unlocks
 	for locked := false; ; time.Sleep(retryPause) {
 		if err := conn.QueryRow(db.life, `SELECT pg_try_advisory_lock(hashtext('errand'), 0)`).Scan(&locked); err != nil {
-			return fmt.Errorf("%w: %w", ErrAway, err)
+			return fmt.Errorf("%w: %w", ErrUnreachable, err)
 		}
 		if locked {
 			return do()
@@ -121,7 +121,7 @@ func (db *postgresDB) dial() (*pgx.Conn, error) {
 	case answered && !passes(err):
 		return nil, fmt.Errorf("PostgreSQL refuses the connection; check database in errand.yaml: %w", err)
 	}
-	return nil, fmt.Errorf("%w; check that it runs, and database in errand.yaml: %w", ErrAway, err)
+	return nil, fmt.Errorf("%w; check that it runs, and database in errand.yaml: %w", ErrUnreachable, err)
 }
 
 // passes reports whether PostgreSQL has refused something that it may take in a moment.
@@ -158,7 +158,7 @@ func (db *postgresDB) try(try func(context.Context, *pgx.Conn) error) (again boo
 	defer cancel()
 	conn, err := db.pool.Acquire(ctx)
 	if err != nil {
-		db.latest.Store(new(fmt.Errorf("%w: %w", ErrAway, err)))
+		db.latest.Store(new(fmt.Errorf("%w: %w", ErrUnreachable, err)))
 		return true, err
 	}
 	defer conn.Release()

@@ -14,16 +14,18 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
 	"errand/internal/test/testkit/postgres"
 )
 
-func joining(t *testing.T, url, name string) Joining {
-	return Joining{URL: url, Dir: t.TempDir(), Name: name, Serving: true, Lease: time.Hour, Committed: func([]string) {}}
+func joining(t *testing.T, url, name string) JoinOptions {
+	return JoinOptions{URL: url, Dir: t.TempDir(), Name: name, Serving: true, Lease: time.Hour, Committed: func([]string) {}}
 }
 
-func join(t *testing.T, url, name string) *Shared {
+func join(t *testing.T, url, name string) *Cluster {
 	t.Helper()
 	s, err := Join(joining(t, url, name))
 	must(t, err)
@@ -31,7 +33,7 @@ func join(t *testing.T, url, name string) *Shared {
 	return s
 }
 
-func expire(t *testing.T, by, node *Shared) {
+func expire(t *testing.T, by, node *Cluster) {
 	must(t, by.pg.do(`UPDATE nodes SET expires = now() - interval '1 second' WHERE id = ?`, node.ID))
 }
 
@@ -102,8 +104,8 @@ func anEvictedNodeStoresNothing(t *testing.T, _ *postgres.Server, url string) {
 	must(t, other.EvictExpired())
 	close(thaw)
 	refused(t, <-result, ErrEvicted)
-	refused(t, frozen.Renew(0), ErrEvicted)
-	same(t, "keys", rowsIn(t, other.Store, "inbox"), 0)
+	refused(t, frozen.RenewLease(0), ErrEvicted)
+	same(t, "keys", rowsIn(t, other.DB, "inbox"), 0)
 }
 
 func aCutCommitHappensOnce(t *testing.T, server *postgres.Server, url string) {
@@ -111,30 +113,30 @@ func aCutCommitHappensOnce(t *testing.T, server *postgres.Server, url string) {
 	s := join(t, wire.URL, "a")
 	for _, arrives := range []bool{true, false} {
 		wire.CutAt("commit\x00", arrives)
-		must(t, s.AddEvents("run", trace.Event{Type: trace.Note}))
+		must(t, s.Events.Add("run", trace.Event{Type: trace.Note}))
 		same(t, "it was cut", wire.HasCut(), true)
 	}
-	same(t, "events", rowsIn(t, s.Store, "events"), 2)
+	same(t, "events", rowsIn(t, s.DB, "events"), 2)
 }
 
 func nodesNumberATraceTogether(t *testing.T, _ *postgres.Server, url string) {
 	var all sync.WaitGroup
-	nodes := []*Shared{join(t, url, "a"), join(t, url, "b")}
+	nodes := []*Cluster{join(t, url, "a"), join(t, url, "b")}
 	for i := range 200 { // whose batches lock the runs in any order
-		all.Go(func() { got(0, nodes[i%2].AddEvents(fmt.Sprint(i%5), trace.Event{Type: trace.Note})) })
+		all.Go(func() { got(0, nodes[i%2].Events.Add(fmt.Sprint(i%5), trace.Event{Type: trace.Note})) })
 	}
 	all.Wait()
 	for id := range 5 {
-		events := got(nodes[0].Events(fmt.Sprint(id), 0, 100))
+		events := got(nodes[0].Events.List(fmt.Sprint(id), 0, 100))
 		same(t, "events", []int{len(events), int(events[len(events)-1].Seq)}, []int{40, 40})
 	}
 }
 
 func aDutyHasOneHolder(t *testing.T, _ *postgres.Server, url string) {
 	a, b := join(t, url, "a"), join(t, url, "b")
-	var assigned []Duty
-	to := func(node *Shared) Assign {
-		return func(_ pgx.Tx, d *Duty) error {
+	var assigned []Assignment
+	to := func(node *Cluster) Assign {
+		return func(_ pgx.Tx, d *Assignment) error {
 			assigned = append(assigned, *d)
 			d.Workflow, d.Assignee = "w", node.ID
 			return nil
@@ -145,24 +147,24 @@ func aDutyHasOneHolder(t *testing.T, _ *postgres.Server, url string) {
 	for _, id := range []string{"later", "earlier"} { // ids come from the nodes' clocks
 		change := received(id)
 		change.Run.Origin.Conversation = line
-		got(b.Create("", change, Summons{"duty", to(a)}))
+		got(b.Runs.Create("", change, EnsureAssignment{"duty", to(a)}))
 		changes = append(changes, change)
 	}
-	same(t, "the line", idsOf(a.Line(line)), []string{"later", "earlier"})
-	same(t, "held", []bool{got(a.Hold("duty", "old")), got(a.Hold("duty", "w")), got(b.Hold("duty", "w"))}, []bool{false, true, false})
-	same(t, "adopted from the living", got(b.Adopt("duty", to(b))), false)
+	same(t, "the line", idsOf(a.Assignments.Queue(line)), []string{"later", "earlier"})
+	same(t, "held", []bool{got(a.Assignments.Acquire("duty", "old")), got(a.Assignments.Acquire("duty", "w")), got(b.Assignments.Acquire("duty", "w"))}, []bool{false, true, false})
+	same(t, "adopted from the living", got(b.Assignments.Adopt("duty", to(b))), false)
 
-	must(t, errors.Join(a.SetHome("duty", "a"), b.SetHome("duty", "not its own"), a.Leave()))
-	same(t, "orphans", got(b.Orphans()), []Duty{{"duty", "w", a.ID, "a"}})
-	same(t, "adopted and held", got(b.Adopt("duty", to(b))) && got(b.Hold("duty", "w")), true)
+	must(t, errors.Join(a.Assignments.SetHome("duty", "a"), b.Assignments.SetHome("duty", "not its own"), a.Leave()))
+	same(t, "orphans", got(b.Assignments.Orphans()), []Assignment{{"duty", "w", a.ID, "a"}})
+	same(t, "adopted and held", got(b.Assignments.Adopt("duty", to(b))) && got(b.Assignments.Acquire("duty", "w")), true)
 	for _, change := range changes {
-		same(t, "discharged with work left", got(b.Discharge("duty", line, true)), false)
+		same(t, "discharged with work left", got(b.Assignments.Release("duty", line, true)), false)
 		change.Run.Ended, change.RunChanged = time.Now(), true
-		must(t, b.Commit(change))
+		must(t, b.Runs.Commit(change))
 	}
-	same(t, "discharged", got(b.Discharge("duty", line, true)), true)
-	must(t, b.Summon(Summons{"duty", to(b)}))
-	same(t, "assignments", assigned, []Duty{{Key: "duty"}, {"duty", "w", a.ID, "a"}, {Key: "duty", Home: "a"}})
+	same(t, "discharged", got(b.Assignments.Release("duty", line, true)), true)
+	must(t, b.Assignments.Ensure(EnsureAssignment{"duty", to(b)}))
+	same(t, "assignments", assigned, []Assignment{{Key: "duty"}, {"duty", "w", a.ID, "a"}, {Key: "duty", Home: "a"}})
 }
 
 func signalsArriveWholeAndInOrder(t *testing.T, _ *postgres.Server, url string) {
@@ -182,32 +184,32 @@ func signalsArriveWholeAndInOrder(t *testing.T, _ *postgres.Server, url string) 
 
 func callsWaitForTheDatabase(t *testing.T, server *postgres.Server, url string) {
 	patient, abandoned := join(t, url, "a"), join(t, url, "b")
-	must(t, patient.SetBookmark("bot", "confirmed"))
+	must(t, patient.Inbox.SetBookmark("bot", "confirmed"))
 	server.Crash()
-	results := map[*Shared]chan error{patient: make(chan error), abandoned: make(chan error)}
+	results := map[*Cluster]chan error{patient: make(chan error), abandoned: make(chan error)}
 	for s, result := range results {
-		go func() { result <- s.Note(s.ID) }()
+		go func() { result <- s.Inbox.Record(s.ID) }()
 		for s.Fault() == nil {
 			time.Sleep(retryPause) // it gives no signal
 		}
 	}
 	_, err := Join(joining(t, url, "c"))
-	refused(t, err, ErrAway)
+	refused(t, err, ErrUnreachable)
 	abandoned.Abandon()
 	refused(t, <-results[abandoned], ErrEvicted)
 	server.Resume()
 	must(t, errors.Join(<-results[patient], patient.Fault()))
-	same(t, "bookmark", got(patient.Bookmark("bot")), "confirmed")
-	same(t, "keys", rowsIn(t, patient.Store, "inbox"), 1)
+	same(t, "bookmark", got(patient.Inbox.Bookmark("bot")), "confirmed")
+	same(t, "keys", rowsIn(t, patient.DB, "inbox"), 1)
 }
 
 func anImportIsWhole(t *testing.T, _ *postgres.Server, url string) {
 	from := joining(t, url, "a")
 	local := open(t, from.Dir)
-	for _, fill := range []func(*testing.T, *Store){aDeliverysLife, questionsOpenAndClose, conversationsRemember, historyIsBounded, flowsHaveVersions, anyTextComesBack} {
+	for _, fill := range []func(*testing.T, *DB){aDeliverysLife, questionsOpenAndClose, conversationsRemember, historyIsBounded, flowsHaveVersions, anyTextComesBack} {
 		fill(t, local)
 	}
-	must(t, local.SaveTicks([]Tick{{Schedule: "daily", At: time.Now(), Manual: true}}))
+	must(t, local.Schedules.SaveTicks([]domain.Tick{{Schedule: "daily", At: time.Now(), Manual: true}}))
 	must(t, local.Close())
 	if _, err := Join(from); err == nil || !strings.Contains(err.Error(), "errand migrate") {
 		t.Errorf("before the import: %v", err)
@@ -222,26 +224,26 @@ func anImportIsWhole(t *testing.T, _ *postgres.Server, url string) {
 	must(t, os.WriteFile(path, []byte("\x00\xff"), 0o600))
 	counts := got(Import(t.Context(), local, url, "token", files))
 	_, err = Import(t.Context(), local, url, "token", files)
-	refused(t, err, run.ErrConflict)
+	refused(t, err, errs.ErrConflict)
 
 	shared := join(t, url, "b")
 	for table, count := range counts {
-		same(t, table, rowsIn(t, shared.Store, table), int(count))
+		same(t, table, rowsIn(t, shared.DB, table), int(count))
 	}
-	for _, id := range idsOf(local.Unfinished()) {
-		same(t, "a run", got(shared.Claim(id)), got(local.Claim(id)))
+	for _, id := range idsOf(local.Runs.ListUnfinished()) {
+		same(t, "a run", got(shared.Runs.Claim(id)), got(local.Runs.Claim(id)))
 	}
-	same(t, "owed", got(shared.Owed()), got(local.Owed()))
-	same(t, "ticks", got(shared.Ticks("daily", time.Time{}, 9)), got(local.Ticks("daily", time.Time{}, 9)))
+	same(t, "owed", got(shared.Deliveries.ListPending()), got(local.Deliveries.ListPending()))
+	same(t, "ticks", got(shared.Schedules.Ticks("daily", time.Time{}, 9)), got(local.Schedules.Ticks("daily", time.Time{}, 9)))
 	same(t, "token", got(shared.Token("another")), "token")
-	name, content, err := shared.File("kept/1")
+	name, content, err := shared.Files.Get("kept/1")
 	same(t, "the file", got(name+string(content), err), "report.bin\x00\xff")
 
-	same(t, "their size", got(shared.FilesSize()), int64(2))
+	same(t, "their size", got(shared.Files.Size()), int64(2))
 
 	for _, spared := range [][]string{{"kept/1"}, nil} {
-		must(t, shared.PruneFiles(time.Now(), spared))
-		same(t, "files", rowsIn(t, shared.Store, "files"), len(spared))
+		must(t, shared.Files.Prune(time.Now(), spared))
+		same(t, "files", rowsIn(t, shared.DB, "files"), len(spared))
 	}
 }
 

@@ -73,12 +73,12 @@ var retentionRules = []pruneRule{{
 	deletes: []string{`DELETE FROM conversations WHERE key = :key AND changed < :time`},
 }}
 
-// Prune removes the message ids that are older than InboxLife. Unless retention is zero, it also
+// Prune removes the message ids that are older than InboxRetention. Unless retention is zero, it also
 // removes work that ended longer ago than that, and conversations that have no run left. Unfinished
 // work and held deliveries stay. The result counts the removed items by kind.
-func (s *Store) Prune(ctx context.Context, retention time.Duration) (removed map[string]int, err error) {
+func (s *DB) Prune(ctx context.Context, retention time.Duration) (removed map[string]int, err error) {
 	p := pruner{store: s, removed: map[string]int{}}
-	err = p.apply(ctx, inboxRule, time.Now().Add(-InboxLife))
+	err = p.apply(ctx, inboxRule, time.Now().Add(-InboxRetention))
 	for i := 0; retention > 0 && i < len(retentionRules); i++ {
 		err = errors.Join(err, p.apply(ctx, retentionRules[i], time.Now().Add(-retention)))
 	}
@@ -86,7 +86,7 @@ func (s *Store) Prune(ctx context.Context, retention time.Duration) (removed map
 }
 
 type pruner struct {
-	store   *Store
+	store   *DB
 	removed map[string]int
 	// active holds the conversations that have a run, and the ids of unfinished runs. It is
 	// complete up to the run id scannedTo.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"errand/internal/agent"
+	"errand/internal/core/domain"
 	"errand/internal/core/run"
 	"errand/internal/text/i18n"
 )
@@ -15,23 +16,23 @@ import (
 const day = 24 * time.Hour
 
 // chatRun stores a turn that has ended unless state is empty, with its answer's delivery in that state.
-func chatRun(t *testing.T, s *Store, program string, state DeliveryState) (id string) {
+func chatRun(t *testing.T, s *DB, program string, state domain.DeliveryState) (id string) {
 	t.Helper()
-	record := run.Run{ID: s.NewID(), Agent: "echo", Prompt: strings.Repeat("x", 1000), Program: program, Origin: run.Origin{ReplyTo: &run.Destination{}}}
+	record := run.Run{ID: s.Runs.NewID(), Agent: "echo", Prompt: strings.Repeat("x", 1000), Program: program, Origin: run.Origin{ReplyTo: &run.Destination{}}}
 	core := run.New(record, nil, run.Surroundings{Phrases: i18n.For("en")}, time.Now())
 	if state != "" {
 		must(t, core.Apply(run.Cancel{}, time.Now()))
 	}
 	change, _ := core.Unsaved()
-	_, err := s.Create("key of "+record.ID, change)
+	_, err := s.Runs.Create("key of "+record.ID, change)
 	must(t, err)
-	if state != "" && state != Due {
-		must(t, s.SaveDelivery(Delivery{Message: change.Messages[0], State: state, Ended: time.Now()}))
+	if state != "" && state != domain.DeliveryDue {
+		must(t, s.Deliveries.Save(domain.Delivery{Message: change.Messages[0], State: state, Ended: time.Now()}))
 	}
 	return record.ID
 }
 
-func rowsIn(t *testing.T, s *Store, table string) int {
+func rowsIn(t *testing.T, s *DB, table string) int {
 	t.Helper()
 	n, err := scanInt(s.db.row(`SELECT count(*) FROM ` + table))
 	must(t, err)
@@ -44,19 +45,19 @@ func TestPruneSparesWhatIsUnfinished(t *testing.T) {
 		must(t, err)
 		defer s.Close()
 		for _, id := range []string{"published", "in use", "unused"} {
-			must(t, s.SaveProgram(Program{ID: id}))
+			must(t, s.Flows.SaveProgram(domain.Program{ID: id}))
 		}
-		_, _, err = s.Publish("flow", "published")
+		_, _, err = s.Flows.Publish("flow", "published")
 		must(t, err)
-		must(t, s.SaveSchedules([]Schedule{{Name: "daily"}}))
-		must(t, s.SaveTicks([]Tick{{Schedule: "daily", At: time.Now()}, {Schedule: "daily", At: time.Now().Add(day)}}))
-		kept := []string{chatRun(t, s, "in use", ""), chatRun(t, s, "", Due), chatRun(t, s, "", Held)}
+		must(t, s.Schedules.Save([]domain.Schedule{{Name: "daily"}}))
+		must(t, s.Schedules.SaveTicks([]domain.Tick{{Schedule: "daily", At: time.Now()}, {Schedule: "daily", At: time.Now().Add(day)}}))
+		kept := []string{chatRun(t, s, "in use", ""), chatRun(t, s, "", domain.DeliveryDue), chatRun(t, s, "", domain.DeliveryHeld)}
 		for range 2*pruneBatch + 1 {
-			chatRun(t, s, "unused", Accepted)
+			chatRun(t, s, "unused", domain.DeliveryAccepted)
 		}
-		chatRun(t, s, "", Dead)
+		chatRun(t, s, "", domain.DeliveryDead)
 		time.Sleep(40 * day)
-		kept = append(kept, chatRun(t, s, "", Accepted))
+		kept = append(kept, chatRun(t, s, "", domain.DeliveryAccepted))
 
 		got(s.Prune(t.Context(), 0))
 		if runs, keys := rowsIn(t, s, "runs"), rowsIn(t, s, "inbox"); runs != 2*pruneBatch+6 || keys != 1 {
@@ -64,7 +65,7 @@ func TestPruneSparesWhatIsUnfinished(t *testing.T) {
 		}
 		got(s.Prune(t.Context(), 30*day))
 		for _, id := range kept {
-			_, err := s.Run(id)
+			_, err := s.Runs.Get(id)
 			must(t, err)
 		}
 		for table, want := range map[string]int{"runs": 4, "steps": 4, "deliveries": 4, "(SELECT DISTINCT run FROM events)": 4, "programs": 2, "ticks": 1} {
@@ -83,7 +84,7 @@ func TestRetentionBoundsTheDatabase(t *testing.T) {
 		var pages []int
 		for range 8 {
 			for range 100 {
-				chatRun(t, s, "", Accepted)
+				chatRun(t, s, "", domain.DeliveryAccepted)
 			}
 			time.Sleep(20 * day)
 			got(s.Prune(t.Context(), 30*day))
@@ -102,15 +103,15 @@ func TestPruneForgetsIdleConversations(t *testing.T) {
 		s := open(t, t.TempDir())
 		defer s.Close()
 		remember := func(conversation string) {
-			must(t, s.Choose(conversation, Target{Agent: "echo"}))
-			must(t, s.SaveSession(conversation+"/echo/0", agent.Session{ID: "session"}))
+			must(t, s.Conversations.Choose(conversation, domain.Target{Agent: "echo"}))
+			must(t, s.Conversations.SaveSession(conversation+"/echo/0", agent.Session{ID: "session"}))
 		}
 		turn := func(conversation string) {
 			origin := run.Origin{Conversation: conversation}
-			state := run.New(run.Run{ID: s.NewID(), Agent: "echo", Origin: origin}, nil, run.Surroundings{}, time.Now())
+			state := run.New(run.Run{ID: s.Runs.NewID(), Agent: "echo", Origin: origin}, nil, run.Surroundings{}, time.Now())
 			must(t, state.Apply(run.Cancel{}, time.Now()))
 			change, _ := state.Unsaved()
-			got(s.Create("", change, Exchange{Session: conversation + "/echo/0"}))
+			got(s.Runs.Create("", change, AppendHistory{Session: conversation + "/echo/0"}))
 		}
 		for i := range pruneBatch + 1 {
 			remember(fmt.Sprint("responses/", i))
@@ -118,11 +119,11 @@ func TestPruneForgetsIdleConversations(t *testing.T) {
 		}
 		remember("chat/bot/ann/")
 		turn("chat/bot/ann/")
-		unfinished := got(s.Create("", received(s.NewID())))
-		must(t, s.SaveSession(unfinished+"/step/1", agent.Session{ID: "session"}))
+		unfinished := got(s.Runs.Create("", received(s.Runs.NewID())))
+		must(t, s.Conversations.SaveSession(unfinished+"/step/1", agent.Session{ID: "session"}))
 		time.Sleep(40 * day)
 		turn("chat/bot/ann/")
-		must(t, s.Choose("chat/bot/bob/", Target{Agent: "echo"})) // and no run yet
+		must(t, s.Conversations.Choose("chat/bot/bob/", domain.Target{Agent: "echo"})) // and no run yet
 
 		removed := got(s.Prune(t.Context(), 30*day))
 		same(t, "removed", removed, map[string]int{"runs": 102, "sessions": 101, "histories": 101, "conversations": 101})

@@ -11,19 +11,19 @@ func (t *tx) putQuestion(q run.Question) error {
 		ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body`, q.ID, string(q.Status), toJSON(q))
 }
 
-// Question returns one question, open or not, or run.ErrNotFound.
-func (s *Store) Question(id string) (run.Question, error) {
+// Question returns one question, open or not, or errs.ErrNotFound.
+func (s Runs) Question(id string) (run.Question, error) {
 	q, err := scanJSON[run.Question](s.db.row(`SELECT body FROM questions WHERE id = ?`, id))
-	return q, missing(err, "there is no question %q; `errand questions` lists the open ones", id)
+	return q, missing(err, ErrNoQuestion, "there is no question %q", id)
 }
 
 // OpenQuestions lists up to limit open questions whose ids sort after the given one.
-func (s *Store) OpenQuestions(after string, limit int) ([]run.Question, error) {
+func (s Runs) OpenQuestions(after string, limit int) ([]run.Question, error) {
 	return openQuestions(s.db, after, afterAll, limit)
 }
 
 // OpenQuestionsOf lists a run's open questions.
-func (s *Store) OpenQuestionsOf(runID string) ([]run.Question, error) {
+func (s Runs) OpenQuestionsOf(runID string) ([]run.Question, error) {
 	return openQuestions(s.db, runID, runID+afterAll, math.MaxInt32)
 }
 

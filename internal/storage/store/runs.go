@@ -29,8 +29,8 @@ func scanStep(from scanner) (s run.Step, err error) {
 	return s, err
 }
 
-// Run returns one run, or run.ErrNotFound.
-func (s *Store) Run(id string) (run.Run, error) { return getRun(s.db, id) }
+// Get returns one run, or errs.ErrNotFound.
+func (s Runs) Get(id string) (run.Run, error) { return getRun(s.db, id) }
 
 func getRun(from source, id string) (run.Run, error) {
 	r, err := scanRun(from.row(`SELECT `+runColumns+`, prompt, input, output FROM runs WHERE id = ?`, id))
@@ -38,11 +38,11 @@ func getRun(from source, id string) (run.Run, error) {
 }
 
 func runMissing(id string, err error) error {
-	return missing(err, "there is no run %q; `errand runs` lists them", id)
+	return missing(err, ErrNoRun, "there is no run %q", id)
 }
 
-// Status returns a run's status alone, or run.ErrNotFound.
-func (s *Store) Status(id string) (run.Status, error) {
+// Status returns a run's status alone, or errs.ErrNotFound.
+func (s Runs) Status(id string) (run.Status, error) {
 	status, err := scanText(s.db.row(`SELECT status FROM runs WHERE id = ?`, id))
 	return run.Status(status), runMissing(id, err)
 }
@@ -50,15 +50,15 @@ func (s *Store) Status(id string) (run.Status, error) {
 // A RunFilter narrows a list by each of its fields that is not empty.
 type RunFilter struct {
 	Status run.Status
-	// Words is looked for in a run's id, person, conversation, agent, flow, error and the start of its
+	// Search is looked for in a run's id, person, conversation, agent, flow, error and the start of its
 	// prompt, whatever the case of its Latin letters.
-	Words string
+	Search string
 }
 
-// Runs lists up to limit runs that are older than the one with the id before, newest first. A listed
+// List lists up to limit runs that are older than the one with the id before, newest first. A listed
 // run has only the start of its prompt, and no input or output.
-func (s *Store) Runs(ctx context.Context, only RunFilter, before string, limit int) ([]run.Run, error) {
-	if only.Words != "" {
+func (s Runs) List(ctx context.Context, only RunFilter, before string, limit int) ([]run.Run, error) {
+	if only.Search != "" {
 		done, err := s.awaitScan(ctx)
 		if err != nil {
 			return nil, err
@@ -74,28 +74,28 @@ func (s *Store) Runs(ctx context.Context, only RunFilter, before string, limit i
 	default:
 		filter = `ended = 0 AND status = ?`
 	}
-	pattern := "%" + likeEscapes.Replace(only.Words) + "%"
+	pattern := "%" + likeEscapes.Replace(only.Search) + "%"
 	return list(s.db, scanRun, listedRuns+filter+` AND id < ? AND (? = '' OR
 		id || ' ' || person || ' ' || conversation || ' ' || agent || ' ' || flow || ' ' || error || ' ' || substr(prompt, 1, 2000) LIKE ? ESCAPE '!')
-		ORDER BY id DESC LIMIT ?`, string(only.Status), cmp.Or(before, afterAll), only.Words, pattern, limit)
+		ORDER BY id DESC LIMIT ?`, string(only.Status), cmp.Or(before, afterAll), only.Search, pattern, limit)
 }
 
 var likeEscapes = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
 
-// Unfinished lists the runs that have not ended, oldest first, without their prompts and data.
-func (s *Store) Unfinished() ([]run.Run, error) {
+// ListUnfinished lists the runs that have not ended, oldest first, without their prompts and data.
+func (s Runs) ListUnfinished() ([]run.Run, error) {
 	return list(s.db, scanRun, listedRuns+`ended = 0 ORDER BY id`)
 }
 
 // Steps lists up to limit of a run's steps, blocks aside, whose number is above after.
-func (s *Store) Steps(id string, after, limit int) ([]run.Step, error) {
+func (s Runs) Steps(id string, after, limit int) ([]run.Step, error) {
 	return list(s.db, scanStep, `SELECT `+stepColumns+` FROM steps WHERE run = ? AND n > ? AND kind <> ? ORDER BY n LIMIT ?`,
 		id, after, run.Block, limit)
 }
 
 // Counts returns how many unfinished runs have each status, and how many deliveries have each state
 // other than Accepted.
-func (s *Store) Counts() (runs, deliveries map[string]int, err error) {
+func (s Runs) Counts() (runs, deliveries map[string]int, err error) {
 	if runs, err = s.count(`SELECT status, count(*) FROM runs WHERE ended = 0 GROUP BY status`); err != nil {
 		return nil, nil, err
 	}
@@ -104,7 +104,7 @@ func (s *Store) Counts() (runs, deliveries map[string]int, err error) {
 	return runs, deliveries, err
 }
 
-func (s *Store) count(query string) (map[string]int, error) {
+func (s Runs) count(query string) (map[string]int, error) {
 	counts := map[string]int{}
 	_, err := list(s.db, func(from scanner) (name string, err error) {
 		var count int
@@ -116,7 +116,7 @@ func (s *Store) count(query string) (map[string]int, error) {
 }
 
 // FilesInUse returns the origins of the unfinished runs, and the files of the messages that are owed or held.
-func (s *Store) FilesInUse() (origins []run.Origin, messages []run.Extras, err error) {
+func (s Runs) FilesInUse() (origins []run.Origin, messages []run.Extras, err error) {
 	origins, err = list(s.db, scanJSON[run.Origin], `SELECT origin FROM runs WHERE ended = 0`)
 	if err == nil {
 		messages, err = list(s.db, scanJSON[run.Extras], `SELECT extras FROM deliveries WHERE ended = 0

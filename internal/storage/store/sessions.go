@@ -13,13 +13,13 @@ const (
 )
 
 // Session returns the agent's session under a key. Its ID is empty if there is none.
-func (s *Store) Session(key string) (session agent.Session, err error) {
+func (s Conversations) Session(key string) (session agent.Session, err error) {
 	err = s.db.row(`SELECT id, restorable FROM sessions WHERE key = ?`, key).Scan(&session.ID, &session.Restorable)
 	return orZero(session, err)
 }
 
 // SaveSession stores the agent's session under a key.
-func (s *Store) SaveSession(key string, session agent.Session) error {
+func (s Conversations) SaveSession(key string, session agent.Session) error {
 	return s.write(func(t *tx) error {
 		return t.exec(`INSERT INTO sessions (key, id, restorable) VALUES (?, ?, ?)
 			ON CONFLICT (key) DO UPDATE SET id = excluded.id, restorable = excluded.restorable`, key, session.ID, session.Restorable)
@@ -35,13 +35,13 @@ func (t *tx) dropSessions(of string) error {
 	return t.exec(`DELETE FROM history WHERE session >= ? AND session < ?`, first, last)
 }
 
-// An Exchange is a Rider that adds to a session's history.
-type Exchange struct {
+// An AppendHistory is a Rider that adds to a session's history.
+type AppendHistory struct {
 	Session string
 	agent.Exchange
 }
 
-func (e Exchange) ride(t *tx, _ string) error {
+func (e AppendHistory) apply(t *tx, _ string) error {
 	var n int64
 	err := t.row(`SELECT coalesce(max(n), 0) + 1 FROM history WHERE session = ?`, e.Session).Scan(&n)
 	if err == nil {
@@ -54,7 +54,7 @@ func (e Exchange) ride(t *tx, _ string) error {
 }
 
 // History returns a session's latest exchanges, oldest first. The very last is there whatever its size.
-func (s *Store) History(session string) ([]agent.Exchange, error) {
+func (s Conversations) History(session string) ([]agent.Exchange, error) {
 	history, err := list(s.db, func(from scanner) (e agent.Exchange, err error) {
 		err = from.Scan(&e.Prompt, &e.Answer)
 		return e, err

@@ -18,7 +18,7 @@ const (
 
 // Signal sends JSON to the nodes that are listening now, this one too. Signals arrive in the order in
 // which they were sent, and after a broken connection one may arrive twice.
-func (s *Shared) Signal(text string) error {
+func (s *Cluster) Signal(text string) error {
 	var pieces []string
 	for text != "" {
 		end := min(len(text), maxPiece)
@@ -36,7 +36,7 @@ func (s *Shared) Signal(text string) error {
 
 // Listen calls hear with each signal, until the node's life ends. It calls connected each time that it
 // begins to listen: what was sent before then is lost.
-func (s *Shared) Listen(connected func(), hear func(text string)) {
+func (s *Cluster) Listen(connected func(), hear func(text string)) {
 	for life := s.pg.life; life.Err() == nil; {
 		s.listen(connected, hear)
 		select {
@@ -47,7 +47,7 @@ func (s *Shared) Listen(connected func(), hear func(text string)) {
 }
 
 // listen returns when its connection fails. The node's other calls report why.
-func (s *Shared) listen(connected func(), hear func(text string)) {
+func (s *Cluster) listen(connected func(), hear func(text string)) {
 	conn, err := s.pg.dial()
 	if err != nil {
 		return

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"errand/internal/core/run"
+	"errand/internal/core/errs"
 )
 
 // A database is SQLite or PostgreSQL. Queries are written once, in what the two have in common and with
@@ -90,10 +90,10 @@ func orZero[T any](value T, err error) (T, error) {
 	return value, err
 }
 
-// missing turns a missing row into run.ErrNotFound.
-func missing(err error, format string, args ...any) error {
+// missing turns a missing row into a refusal of the given kind.
+func missing(err, kind error, format string, args ...any) error {
 	if errors.Is(err, sql.ErrNoRows) {
-		return run.Refuse(run.ErrNotFound, format, args...)
+		return errs.Refuse(kind, format, args...)
 	}
 	return err
 }

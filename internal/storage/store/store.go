@@ -16,10 +16,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"errand/internal/core/errs"
+
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
-
-	"errand/internal/core/run"
 )
 
 //go:embed migrations
@@ -28,9 +28,51 @@ var migrations embed.FS
 // ErrLocked means that another process owns the data directory.
 var ErrLocked = errors.New("another Errand is using the data directory")
 
-// A Store is the database of one data directory. It is safe for concurrent use.
-type Store struct {
-	lock    *flock.Flock
+// These kinds of errs.ErrNotFound let a caller say where to find a valid id.
+var (
+	ErrNoRun      = fmt.Errorf("run: %w", errs.ErrNotFound)
+	ErrNoQuestion = fmt.Errorf("question: %w", errs.ErrNotFound)
+	ErrNoDelivery = fmt.Errorf("delivery: %w", errs.ErrNotFound)
+)
+
+// A DB is the open database of one data directory. Its fields are the stores, which share one writer.
+// All of them are safe for concurrent use.
+type DB struct {
+	Runs          Runs
+	Events        Events
+	Deliveries    Deliveries
+	Inbox         Inbox
+	Senders       Senders
+	Conversations Conversations
+	Schedules     Schedules
+	Flows         Flows
+
+	*conn
+	lock *flock.Flock
+}
+
+// The stores. Each has the queries for one group of tables.
+type (
+	// Runs stores runs, with their steps and questions.
+	Runs struct{ *conn }
+	// Events stores the traces of runs, and wakes their readers.
+	Events struct{ *conn }
+	// Deliveries stores the messages for chats.
+	Deliveries struct{ *conn }
+	// Inbox stores what has been received, so that nothing is handled twice.
+	Inbox struct{ *conn }
+	// Senders stores pairings and bindings.
+	Senders struct{ *conn }
+	// Conversations stores conversations, with their agents' sessions and histories.
+	Conversations struct{ *conn }
+	// Schedules stores schedules and their ticks.
+	Schedules struct{ *conn }
+	// Flows stores the texts of flows, and their published versions.
+	Flows struct{ *conn }
+)
+
+// conn is the state that the stores share.
+type conn struct {
 	db      database
 	writer  *writer
 	ids     ids
@@ -39,8 +81,13 @@ type Store struct {
 	scans chan struct{}
 }
 
+func newDB(db database, lock *flock.Flock) *DB {
+	c := &conn{db: db}
+	return &DB{Runs{c}, Events{c}, Deliveries{c}, Inbox{c}, Senders{c}, Conversations{c}, Schedules{c}, Flows{c}, c, lock}
+}
+
 // Open takes the directory's lock, and brings the SQLite database in it up to date.
-func Open(dir string) (*Store, error) {
+func Open(dir string) (*DB, error) {
 	lock, err := lockDir(dir)
 	if err != nil {
 		return nil, err
@@ -51,7 +98,7 @@ func Open(dir string) (*Store, error) {
 		lock.Close()
 		return nil, fmt.Errorf("open %s: %w", file, explain(err))
 	}
-	s := &Store{lock: lock, db: db}
+	s := newDB(db, lock)
 	return s, s.begin(s.watches.wake)
 }
 
@@ -69,7 +116,7 @@ func lockDir(dir string) (*flock.Flock, error) {
 }
 
 // begin starts the writer. After an error the store is closed.
-func (s *Store) begin(committed func(runs []string)) error {
+func (s *DB) begin(committed func(runs []string)) error {
 	s.writer, s.scans = newWriter(s.db, committed), make(chan struct{}, 1)
 	err := s.write(func(t *tx) error {
 		return t.row(`SELECT coalesce(max(id), '') FROM runs`).Scan(&s.ids.last)
@@ -103,14 +150,14 @@ func migrate(db *sql.DB, dialect goose.Dialect, folder string) error {
 }
 
 // Close finishes the writes that are under way, and gives up the directory.
-func (s *Store) Close() error {
+func (s *DB) Close() error {
 	s.writer.close()
 	return errors.Join(s.db.close(), s.lock.Close())
 }
 
 // awaitScan waits for the turn of a read that may go through every run. Such reads take seconds on a large
 // database, and a few at once would leave no connection for chat.
-func (s *Store) awaitScan(ctx context.Context) (done func(), err error) {
+func (s *conn) awaitScan(ctx context.Context) (done func(), err error) {
 	select {
 	case s.scans <- struct{}{}:
 		return func() { <-s.scans }, nil
@@ -120,21 +167,21 @@ func (s *Store) awaitScan(ctx context.Context) (done func(), err error) {
 }
 
 // Check looks the database over.
-func (s *Store) Check() error { return s.db.check() }
+func (s *DB) Check() error { return s.db.check() }
 
 // Size returns how many bytes the database has on disk.
-func (s *Store) Size() int64 { return s.db.size() }
+func (s *DB) Size() int64 { return s.db.size() }
 
 // Fault says why the database takes no commits, or is nil while it does.
-func (s *Store) Fault() error { return s.db.fault() }
+func (s *DB) Fault() error { return s.db.fault() }
 
 // Copy writes an SQLite database, as it is at one moment, to a file that does not exist yet. No commit
 // waits for it.
-func (s *Store) Copy(ctx context.Context, to string) error {
+func (s *DB) Copy(ctx context.Context, to string) error {
 	if local, ok := s.db.(*sqliteDB); ok {
 		return local.copy(ctx, to)
 	}
-	return run.Refuse(run.ErrConflict, "the data and the files are in PostgreSQL; back them up with pg_dump")
+	return errs.Refuse(errs.ErrConflict, "the data and the files are in PostgreSQL; back them up with pg_dump")
 }
 
 func micros(t time.Time) int64 {

@@ -17,7 +17,7 @@ import (
 	"errand/internal/core/run"
 )
 
-func open(t *testing.T, dir string) *Store {
+func open(t *testing.T, dir string) *DB {
 	t.Helper()
 	s, err := Open(dir)
 	must(t, err)
@@ -96,7 +96,7 @@ func TestAFailedWriteTakesNoOtherWithIt(t *testing.T) {
 		close(hold)
 		writes.Wait()
 		for i, err := range errs {
-			if _, known, _ := s.Received(fmt.Sprint(i)); known == (i == 1) || errors.Is(err, refused) != (i == 1) {
+			if _, known, _ := s.Inbox.Lookup(fmt.Sprint(i)); known == (i == 1) || errors.Is(err, refused) != (i == 1) {
 				t.Errorf("write %d: stored %v, with %v", i, known, err)
 			}
 		}
@@ -110,14 +110,14 @@ func TestAFullDiskIsNamedAndPasses(t *testing.T) {
 	limit := func(pages int) {
 		must(t, s.write(func(t *tx) error { return t.exec(fmt.Sprint(`PRAGMA max_page_count = `, pages)) }))
 	}
-	change := received(s.NewID())
+	change := received(s.Runs.NewID())
 	change.Run.Prompt = strings.Repeat("x", 100_000)
 	limit(1)
-	if _, err := s.Create("key", change); err == nil || !strings.Contains(err.Error(), "disk is full") || s.Fault() == nil {
+	if _, err := s.Runs.Create("key", change); err == nil || !strings.Contains(err.Error(), "disk is full") || s.Fault() == nil {
 		t.Fatalf("got %v", err)
 	}
 	limit(1 << 20)
-	if id, err := s.Create("key", change); id != change.Run.ID || err != nil || s.Fault() != nil {
+	if id, err := s.Runs.Create("key", change); id != change.Run.ID || err != nil || s.Fault() != nil {
 		t.Errorf("got %s, %v", id, err)
 	}
 }
@@ -129,13 +129,13 @@ func TestScansTakeTurnsAndHoldUpNothingElse(t *testing.T) {
 		done := got(s.awaitScan(t.Context()))
 		impatient, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		same(t, "a plain list", len(got(s.Runs(impatient, RunFilter{Status: run.Failed}, "", 1))), 0)
-		_, err := s.Runs(impatient, RunFilter{Words: "rare"}, "", 1)
+		same(t, "a plain list", len(got(s.Runs.List(impatient, RunFilter{Status: run.Failed}, "", 1))), 0)
+		_, err := s.Runs.List(impatient, RunFilter{Search: "rare"}, "", 1)
 		refused(t, err, context.DeadlineExceeded)
-		_, err = s.Usage(impatient, time.Time{})
+		_, err = s.Runs.Usage(impatient, time.Time{})
 		refused(t, err, context.DeadlineExceeded)
 		done()
-		same(t, "a search in its turn", len(got(s.Runs(t.Context(), RunFilter{Words: "rare"}, "", 1))), 0)
+		same(t, "a search in its turn", len(got(s.Runs.List(t.Context(), RunFilter{Search: "rare"}, "", 1))), 0)
 	})
 }
 
@@ -144,12 +144,12 @@ func TestAKeyIsKnownForThirtyDays(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := open(t, t.TempDir())
 		defer s.Close()
-		first, err := s.Create("key", received(s.NewID()))
+		first, err := s.Runs.Create("key", received(s.Runs.NewID()))
 		must(t, err)
 		for _, repeat := range []bool{true, false} {
-			time.Sleep(InboxLife - time.Hour)
+			time.Sleep(InboxRetention - time.Hour)
 			got(s.Prune(t.Context(), 0))
-			if id, err := s.Create("key", received(s.NewID())); err != nil || (id == first) != repeat {
+			if id, err := s.Runs.Create("key", received(s.Runs.NewID())); err != nil || (id == first) != repeat {
 				t.Errorf("got %s after %s, %v", id, first, err)
 			}
 		}
@@ -160,14 +160,14 @@ func TestIDsRiseWhenTheClockIsSetBack(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	s := open(t, dir)
-	last, err := s.Create("", received(s.NewID()))
+	last, err := s.Runs.Create("", received(s.Runs.NewID()))
 	must(t, err)
 	must(t, s.Close())
 	synctest.Test(t, func(t *testing.T) { // whose clock starts in 2000
 		s := open(t, dir)
 		defer s.Close()
 		for range 100 {
-			id := s.NewID()
+			id := s.Runs.NewID()
 			if id <= last || len(id) != 16 {
 				t.Fatalf("%s came after %s", id, last)
 			}
@@ -208,7 +208,7 @@ func TestNothingIsAcceptedOnceTheDatabaseIsGone(t *testing.T) {
 		if s.Fault() == nil {
 			t.Errorf("%s: no fault is reported", name)
 		}
-		if _, err := s.Create("key", received(s.NewID())); err == nil {
+		if _, err := s.Runs.Create("key", received(s.Runs.NewID())); err == nil {
 			t.Errorf("%s: a run was accepted", name)
 		}
 		_ = s.Close()

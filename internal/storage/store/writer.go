@@ -30,7 +30,7 @@ func newWriter(db database, committed func(runs []string)) *writer {
 	return w
 }
 
-func (s *Store) write(apply func(*tx) error) error {
+func (s *conn) write(apply func(*tx) error) error {
 	op := write{apply, make(chan error, 1)}
 	select {
 	case s.writer.waiting <- op:

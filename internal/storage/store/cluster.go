@@ -19,8 +19,8 @@ const nodeFile = "node"
 // ErrNameTaken means that another node serves under the name, or did until less than a lease ago.
 var ErrNameTaken = errors.New("another node has the name")
 
-// Joining says how a process joins the nodes of a PostgreSQL database.
-type Joining struct {
+// JoinOptions says how a process joins the nodes of a PostgreSQL database.
+type JoinOptions struct {
 	URL, Dir string
 	Name     string
 	// Serving is false for a command's own server, whose name need not be its alone.
@@ -32,10 +32,13 @@ type Joining struct {
 	Committed func(ids []string)
 }
 
-// Shared is a Store in PostgreSQL, as one node has it. While the database is away its calls wait, until
+// Cluster is a Store in PostgreSQL, as one node has it. While the database is away its calls wait, until
 // the node is Abandoned.
-type Shared struct {
-	*Store
+type Cluster struct {
+	*DB
+	Assignments Assignments
+	Files       Files
+
 	// ID is this node's, and is new at each start.
 	ID    string
 	pg    *postgresDB
@@ -45,18 +48,18 @@ type Shared struct {
 }
 
 // Join takes the directory's lock, brings the database up to date, and enters this process as a node.
-func Join(j Joining) (*Shared, error) {
+func Join(j JoinOptions) (*Cluster, error) {
 	lock, err := lockDir(j.Dir)
 	if err != nil {
 		return nil, err
 	}
-	s := &Shared{ID: strings.ToLower(rand.Text()[:16]), lease: j.Lease}
+	s := &Cluster{ID: strings.ToLower(rand.Text()[:16]), lease: j.Lease}
 	if s.pg, err = openPostgres(j.URL, s.ID, j.Lease/4); err != nil {
 		lock.Close()
 		return nil, err
 	}
-	s.Store = &Store{lock: lock, db: s.pg}
-	defer time.AfterFunc(j.Lease, func() { s.pg.end(ErrAway) }).Stop()
+	s.DB, s.Assignments, s.Files = newDB(s.pg, lock), Assignments{s}, Files{s.pg}
+	defer time.AfterFunc(j.Lease, func() { s.pg.end(ErrUnreachable) }).Stop()
 	if err = s.enter(j); err != nil {
 		return nil, errors.Join(err, s.pg.close(), lock.Close())
 	}
@@ -72,7 +75,7 @@ func Join(j Joining) (*Shared, error) {
 	})
 }
 
-func (s *Shared) enter(j Joining) error {
+func (s *Cluster) enter(j JoinOptions) error {
 	// The lock proves that the directory's last node is gone, so its work need not wait for its lease.
 	file := filepath.Join(j.Dir, nodeFile)
 	last, _ := os.ReadFile(file)
@@ -96,30 +99,30 @@ func (s *Shared) enter(j Joining) error {
 	return fmt.Errorf("%w %q; set node in errand.yaml to one of this node's own", ErrNameTaken, j.Name)
 }
 
-// Life ends when the node is Abandoned, or finds that it has been evicted.
-func (s *Shared) Life() context.Context { return s.pg.life }
+// Context ends when the node is Abandoned, or finds that it has been evicted.
+func (s *Cluster) Context() context.Context { return s.pg.life }
 
 // Abandon makes every call fail with ErrEvicted, also those that wait.
-func (s *Shared) Abandon() { s.pg.end(ErrEvicted) }
+func (s *Cluster) Abandon() { s.pg.end(ErrEvicted) }
 
 // Exclusively calls do while no other node is in such a call, or migrating.
-func (s *Shared) Exclusively(do func() error) error { return s.pg.exclusively(do) }
+func (s *Cluster) Exclusively(do func() error) error { return s.pg.exclusively(do) }
 
 // NewPool returns further connections, which are ended with the node's own if it is evicted.
-func (s *Shared) NewPool(size int32) (*pgxpool.Pool, error) {
+func (s *Cluster) NewPool(size int32) (*pgxpool.Pool, error) {
 	config := s.pg.pool.Config()
 	config.MaxConns = size
 	return pgxpool.NewWithConfig(context.Background(), config)
 }
 
 // Token returns the token of all nodes. The first that is proposed becomes it.
-func (s *Shared) Token(proposed string) (string, error) {
+func (s *Cluster) Token(proposed string) (string, error) {
 	return scanText(s.pg.row(`INSERT INTO settings (name, value) VALUES ('token', ?)
 		ON CONFLICT (name) DO UPDATE SET value = settings.value RETURNING value`, proposed))
 }
 
 // Wake signals the watchers of runs and deliveries to which another node has committed.
-func (s *Shared) Wake(ids []string) { s.watches.wake(ids) }
+func (s *Cluster) Wake(ids []string) { s.watches.wake(ids) }
 
 // WakeAll signals every watcher, for when news of commits may have been lost.
-func (s *Shared) WakeAll() { s.watches.wake(s.watches.watched()) }
+func (s *Cluster) WakeAll() { s.watches.wake(s.watches.watched()) }

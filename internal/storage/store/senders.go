@@ -3,41 +3,31 @@ package store
 import (
 	"time"
 
+	"errand/internal/core/domain"
 	"errand/internal/core/run"
 )
 
-// A Pairing is a stranger's request to use a bot and, once Approved, their leave to.
-type Pairing struct {
-	Sender string
-	// ReplyTo is where they asked, and names the bot's account.
-	ReplyTo run.Destination
-	// Code and Expires are those of a request that is not approved.
-	Code              string
-	Expires, Approved time.Time
-	ApprovedBy        string
-}
-
 const pairingColumns = `sender, reply_to, code, expires, approved, approved_by`
 
-func scanPairing(from scanner) (p Pairing, err error) {
+func scanPairing(from scanner) (p domain.Pairing, err error) {
 	err = from.Scan(&p.Sender, asJSON(&p.ReplyTo), &p.Code, asTime(&p.Expires), asTime(&p.Approved), &p.ApprovedBy)
 	return p, err
 }
 
 // Pairing returns a sender's pairing with a bot, which is the zero value if none is approved or waiting.
-func (s *Store) Pairing(account, sender string) (Pairing, error) {
+func (s Senders) Pairing(account, sender string) (domain.Pairing, error) {
 	return orZero(scanPairing(s.db.row(`SELECT `+pairingColumns+` FROM pairings WHERE account = ? AND sender = ? AND (approved <> 0 OR expires > ?)`,
 		account, sender, micros(time.Now()))))
 }
 
 // Pairings lists those of a bot that are approved or waiting.
-func (s *Store) Pairings(account string) ([]Pairing, error) {
+func (s Senders) Pairings(account string) ([]domain.Pairing, error) {
 	return list(s.db, scanPairing, `SELECT `+pairingColumns+` FROM pairings WHERE account = ? AND (approved <> 0 OR expires > ?) ORDER BY sender`,
 		account, micros(time.Now()))
 }
 
-// AskPairing stores a request, unless the bot has most of them waiting, and drops those that have expired.
-func (s *Store) AskPairing(p Pairing, most int) (stored bool, err error) {
+// RequestPairing stores a request, unless the bot has most of them waiting, and drops those that have expired.
+func (s Senders) RequestPairing(p domain.Pairing, most int) (stored bool, err error) {
 	account := p.ReplyTo.Account
 	err = s.write(func(t *tx) error {
 		t.lock("pairings " + account)
@@ -56,7 +46,7 @@ func (s *Store) AskPairing(p Pairing, most int) (stored bool, err error) {
 
 // ApprovePairing approves the request with p's code, and stores the message that says so. It reports
 // false if that request no longer waits.
-func (s *Store) ApprovePairing(p Pairing, welcome run.Message) (approved bool, err error) {
+func (s Senders) ApprovePairing(p domain.Pairing, welcome run.Message) (approved bool, err error) {
 	err = s.write(func(t *tx) (err error) {
 		approved, err = t.changes(`UPDATE pairings SET code = '', expires = 0, approved = ?, approved_by = ? WHERE account = ? AND code = ? AND expires > ?`,
 			micros(p.Approved), p.ApprovedBy, p.ReplyTo.Account, p.Code, micros(p.Approved))
@@ -69,11 +59,11 @@ func (s *Store) ApprovePairing(p Pairing, welcome run.Message) (approved bool, e
 }
 
 // RevokePairing removes a sender's pairing or request, and reports whether there was one.
-func (s *Store) RevokePairing(account, sender string) (bool, error) {
+func (s Senders) RevokePairing(account, sender string) (bool, error) {
 	return s.remove(`DELETE FROM pairings WHERE account = ? AND sender = ?`, account, sender)
 }
 
-func (s *Store) remove(query string, args ...any) (removed bool, err error) {
+func (s *conn) remove(query string, args ...any) (removed bool, err error) {
 	err = s.write(func(t *tx) (err error) {
 		removed, err = t.changes(query, args...)
 		return err
@@ -81,40 +71,31 @@ func (s *Store) remove(query string, args ...any) (removed bool, err error) {
 	return removed, err
 }
 
-// Note stores the key of a message of which no run and no delivery has come.
-func (s *Store) Note(key string) error {
-	return s.write(func(t *tx) error { return Receipt(key).ride(t, "") })
-}
-
-// A Binding sends what a sender, or anyone in a chat, writes to a bot to a Target.
-type Binding struct {
-	// Scope is "chat" or "sender", and says what ID is.
-	Scope, ID string
-	Target
-	// Session is "thread", "chat" or "fixed": how far one conversation reaches.
-	Session string
+// Record stores the key of a message of which no run and no delivery has come.
+func (s Inbox) Record(key string) error {
+	return s.write(func(t *tx) error { return RecordKey(key).apply(t, "") })
 }
 
 const bindingColumns = `scope, id, agent, flow, session`
 
-func scanBinding(from scanner) (b Binding, err error) {
+func scanBinding(from scanner) (b domain.Binding, err error) {
 	err = from.Scan(&b.Scope, &b.ID, &b.Agent, &b.Flow, &b.Session)
 	return b, err
 }
 
 // Binding returns the chat's binding, or else the sender's, or else the zero value.
-func (s *Store) Binding(account, chat, sender string) (Binding, error) {
+func (s Senders) Binding(account, chat, sender string) (domain.Binding, error) {
 	const one = `SELECT ` + bindingColumns + ` FROM bindings WHERE account = ? AND scope = ? AND id = ?`
 	return orZero(scanBinding(s.db.row(one+` UNION ALL `+one+` ORDER BY scope LIMIT 1`, account, "chat", chat, account, "sender", sender)))
 }
 
 // Bindings lists a bot's bindings.
-func (s *Store) Bindings(account string) ([]Binding, error) {
+func (s Senders) Bindings(account string) ([]domain.Binding, error) {
 	return list(s.db, scanBinding, `SELECT `+bindingColumns+` FROM bindings WHERE account = ? ORDER BY scope, id`, account)
 }
 
 // Bind stores a binding, in place of any with its scope and id.
-func (s *Store) Bind(account string, b Binding) error {
+func (s Senders) Bind(account string, b domain.Binding) error {
 	return s.write(func(t *tx) error {
 		return t.exec(`INSERT INTO bindings (account, `+bindingColumns+`) VALUES (?, ?, ?, ?, ?, ?)
 			ON CONFLICT (account, scope, id) DO UPDATE SET agent = excluded.agent, flow = excluded.flow, session = excluded.session`,
@@ -123,6 +104,6 @@ func (s *Store) Bind(account string, b Binding) error {
 }
 
 // Unbind removes a binding, and reports whether there was one.
-func (s *Store) Unbind(account, scope, id string) (bool, error) {
+func (s Senders) Unbind(account, scope, id string) (bool, error) {
 	return s.remove(`DELETE FROM bindings WHERE account = ? AND scope = ? AND id = ?`, account, scope, id)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"errand/internal/core/domain"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
@@ -27,36 +28,29 @@ func ofPerson(p identity.Person) string {
 	return `person <> '' AND person = ?`
 }
 
-// LastRun returns a person's latest run in a conversation. Its ID is empty if there is none.
-func (s *Store) LastRun(p identity.Person, conversation string) (run.Run, error) {
+// Last returns a person's latest run in a conversation. Its ID is empty if there is none.
+func (s Runs) Last(p identity.Person, conversation string) (run.Run, error) {
 	query := `SELECT id FROM runs WHERE ` + ofPerson(p) + ` AND conversation <> '' AND conversation = ? ORDER BY id DESC LIMIT 1`
 	id, err := orZero(scanText(s.db.row(query, personColumn(p), conversation)))
 	if id == "" {
 		return run.Run{}, err
 	}
-	return s.Run(id)
+	return s.Get(id)
 }
 
-// UnfinishedRuns lists a person's, as Runs does but oldest first.
-func (s *Store) UnfinishedRuns(p identity.Person) ([]run.Run, error) {
+// ListUnfinishedOf lists a person's, as Runs does but oldest first.
+func (s Runs) ListUnfinishedOf(p identity.Person) ([]run.Run, error) {
 	return list(s.db, scanRun, listedRuns+`ended = 0 AND person = ? ORDER BY id`, personColumn(p))
 }
 
-// RunsSince counts the runs that a person has had since a time.
-func (s *Store) RunsSince(p identity.Person, since time.Time) (int, error) {
+// CountSince counts the runs that a person has had since a time.
+func (s Runs) CountSince(p identity.Person, since time.Time) (int, error) {
 	return scanInt(s.db.row(`SELECT count(*) FROM runs WHERE `+ofPerson(p)+` AND id >= ?`, personColumn(p), firstID(since)))
-}
-
-// A Usage is what one person has had of one agent.
-type Usage struct {
-	Person, Agent string
-	Runs          int
-	trace.Usage
 }
 
 // Usage adds up the runs that were received since a time, by person and agent. A flow counts for each
 // agent that has reported tokens in it.
-func (s *Store) Usage(ctx context.Context, since time.Time) ([]Usage, error) {
+func (s Runs) Usage(ctx context.Context, since time.Time) ([]domain.Usage, error) {
 	done, err := s.awaitScan(ctx)
 	if err != nil {
 		return nil, err
@@ -66,12 +60,12 @@ func (s *Store) Usage(ctx context.Context, since time.Time) ([]Usage, error) {
 }
 
 // UsageOf is one person's Usage.
-func (s *Store) UsageOf(p identity.Person, since time.Time) ([]Usage, error) {
+func (s Runs) UsageOf(p identity.Person, since time.Time) ([]domain.Usage, error) {
 	return s.usage(ofPerson(p)+` AND id >= ?`, personColumn(p), firstID(since))
 }
 
-func (s *Store) usage(filter string, args ...any) ([]Usage, error) {
-	sums := map[[2]string]Usage{}
+func (s Runs) usage(filter string, args ...any) ([]domain.Usage, error) {
+	sums := map[[2]string]domain.Usage{}
 	_, err := list(s.db, func(from scanner) (_ struct{}, err error) {
 		var person, turnAgent string
 		books := run.Books{Usage: map[string]trace.Usage{}}
@@ -81,11 +75,11 @@ func (s *Store) usage(filter string, args ...any) ([]Usage, error) {
 		}
 		for name, tokens := range books.Usage {
 			key := [2]string{cmp.Or(person, identity.Owner().String()), name}
-			sums[key] = Usage{key[0], name, sums[key].Runs + 1, sums[key].Plus(tokens)}
+			sums[key] = domain.Usage{key[0], name, sums[key].Runs + 1, sums[key].Plus(tokens)}
 		}
 		return struct{}{}, err
 	}, `SELECT person, agent, books FROM runs WHERE `+filter, args...)
-	return slices.SortedFunc(maps.Values(sums), func(a, b Usage) int {
+	return slices.SortedFunc(maps.Values(sums), func(a, b domain.Usage) int {
 		return cmp.Or(cmp.Compare(a.Person, b.Person), cmp.Compare(a.Agent, b.Agent))
 	}), err
 }
