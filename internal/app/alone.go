@@ -30,21 +30,21 @@ type alone struct {
 	connected map[*bot]func()
 }
 
-func (a *alone) ledger() *store.DB        { return a.store }
-func (a *alone) token() (string, error)   { return keptToken(a.data) }
-func (a *alone) schedules() schedule.Book { return a.parts.schedules }
-func (*alone) remoteFiles() blob.Remote   { return nil }
-func (*alone) has(*config.Agent) bool     { return true }
-func (*alone) nodes() []client.NodeStatus { return nil }
-func (*alone) keepsSchedules() bool       { return true }
-func (*alone) lost() <-chan struct{}      { return nil }
-func (*alone) retire()                    {}
-func (a *alone) close() error             { return a.store.Close() }
+func (a *alone) ledger() *store.DB           { return a.store }
+func (a *alone) token() (string, error)      { return keptToken(a.data) }
+func (a *alone) schedules() schedule.Service { return a.parts.schedules }
+func (*alone) remoteFiles() blob.Remote      { return nil }
+func (*alone) has(*config.Agent) bool        { return true }
+func (*alone) nodes() []client.NodeStatus    { return nil }
+func (*alone) keepsSchedules() bool          { return true }
+func (*alone) lost() <-chan struct{}         { return nil }
+func (*alone) retire()                       {}
+func (a *alone) close() error                { return a.store.Close() }
 
 func (*alone) callback(_ *channel.Link, local http.Handler) http.Handler { return local }
 func (*alone) health(bot *channel.Link) (channel.Health, string)         { return bot.Health(), "" }
 
-func (a *alone) enlist(p *parts) (runner.Peers, func(run.Run)) {
+func (a *alone) enlist(p *parts) (runner.Cluster, func(run.Run)) {
 	a.parts = p
 	return nil, p.ended
 }

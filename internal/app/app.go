@@ -22,8 +22,8 @@ var ErrLocked = store.ErrLocked
 
 // These refusals of PostgreSQL's may pass.
 var (
-	ErrAway      = store.ErrUnreachable
-	ErrNameTaken = store.ErrNameTaken
+	ErrUnreachable = store.ErrUnreachable
+	ErrNameTaken   = store.ErrNameTaken
 )
 
 // Options say how to run.
@@ -105,9 +105,9 @@ func (a *App) onClose(stop func()) {
 	a.stops = append(a.stops, func() error { stop(); return nil })
 }
 
-// AwaitClients returns when no client is connected, or ctx is done. From then on none can connect.
+// WaitForClients returns when no client is connected, or ctx is done. From then on none can connect.
 // waiting is called first if that takes more than a moment.
-func (a *App) AwaitClients(ctx context.Context, waiting func()) {
+func (a *App) WaitForClients(ctx context.Context, waiting func()) {
 	notice := time.AfterFunc(time.Second, waiting)
 	defer notice.Stop()
 	a.server.awaitClients(ctx)

@@ -49,7 +49,7 @@ func (p *parts) configure(c *config.Config) error {
 	next := &arrangement{c, p.arrangeAgents(c, old), bots}
 
 	phrases := i18n.For(c.Language)
-	around := run.Surroundings{Phrases: phrases, Resources: c.Resources, Admins: map[string][]string{}}
+	around := run.Env{Phrases: phrases, Resources: c.Resources, Admins: map[string][]string{}}
 	var routes []delivery.Route
 	receivers, accounts := map[string]*chat.Bot{}, map[string]string{}
 	for name, entry := range c.Channels {
@@ -96,7 +96,7 @@ func (p *parts) arrangeAgents(c *config.Config, old *arrangement) map[string]run
 				})
 			}
 		}
-		agents[name] = runner.Agent{Agent: adapter, Config: entry, Elsewhere: !p.stand.has(entry)}
+		agents[name] = runner.Agent{Agent: adapter, Config: entry, Remote: !p.stand.has(entry)}
 	}
 	return agents
 }

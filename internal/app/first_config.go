@@ -2,8 +2,8 @@ package app
 
 import "errand/internal/agent/preset"
 
-// FirstConfig returns the text that `errand init` writes, and the agents that it offers.
-func FirstConfig() (text string, agents []string) {
+// InitialConfig returns the text that `errand init` writes, and the agents that it offers.
+func InitialConfig() (text string, agents []string) {
 	found := preset.Find()
 	for _, installed := range found {
 		agents = append(agents, installed.Name)

@@ -22,8 +22,8 @@ import (
 type member struct {
 	*cluster.Bots
 	node  *cluster.Node
-	lines *cluster.Lines
-	clock *cluster.Clock[schedule.Order, schedule.Outcome]
+	lines *cluster.Queues
+	clock *cluster.SchedulerLeader[schedule.Request, schedule.Response]
 	// joined is the config that it has its name from.
 	joined *config.Config
 	parts  *parts
@@ -34,16 +34,16 @@ func joinNodes(options Options, log *slog.Logger) (stand, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &member{node: node, lines: cluster.NewLines(node), clock: cluster.NewClock[schedule.Order, schedule.Outcome](node), joined: options.Config}, nil
+	return &member{node: node, lines: cluster.NewQueues(node), clock: cluster.NewSchedulerLeader[schedule.Request, schedule.Response](node), joined: options.Config}, nil
 }
 
 func (m *member) ledger() *store.DB             { return m.node.Store.DB }
 func (m *member) remoteFiles() blob.Remote      { return m.node.Store.Files }
-func (m *member) schedules() schedule.Book      { return schedule.Remote(m.clock.Call) }
+func (m *member) schedules() schedule.Service   { return schedule.Remote(m.clock.Call) }
 func (m *member) has(a *config.Agent) bool      { return m.joined.RunsAgent(a) }
-func (m *member) keepsSchedules() bool          { return m.clock.Held() }
+func (m *member) keepsSchedules() bool          { return m.clock.IsLeader() }
 func (m *member) lost() <-chan struct{}         { return m.node.Lost() }
-func (m *member) retire()                       { m.node.Retire() }
+func (m *member) retire()                       { m.node.Drain() }
 func (m *member) closeBots(ctx context.Context) { m.Close(ctx) }
 func (m *member) close() error                  { return m.node.Close() }
 
@@ -60,9 +60,9 @@ func (m *member) token() (string, error) {
 	return shared, err
 }
 
-func (m *member) enlist(p *parts) (runner.Peers, func(run.Run)) {
+func (m *member) enlist(p *parts) (runner.Cluster, func(run.Run)) {
 	m.parts, m.Bots = p, cluster.NewBots(m.node, p.files, p.redactor.String)
-	return m.lines, m.node.ShareEndings(p.ended)
+	return m.lines, m.node.BroadcastRunEnds(p.ended)
 }
 
 func (m *member) arrange(next *arrangement, routes []delivery.Route) {
@@ -73,12 +73,12 @@ func (m *member) arrange(next *arrangement, routes []delivery.Route) {
 	m.Configure(bots)
 	var agents []string
 	for name, a := range next.agents {
-		if !a.Elsewhere {
+		if !a.Remote {
 			agents = append(agents, name)
 		}
 	}
 	slices.Sort(agents)
-	m.node.Describe(m.parts.url, Version(), agents)
+	m.node.SetInfo(m.parts.url, Version(), agents)
 }
 
 func (m *member) start() error {
@@ -96,7 +96,7 @@ func (m *member) nodes() (nodes []client.NodeStatus) {
 	for _, p := range m.node.Peers() {
 		node := client.NodeStatus{
 			Name: p.Name, State: "ready", URL: p.URL, Version: p.Version, Since: p.Since,
-			Agents: append([]string{}, p.Agents...), Queues: p.Lines, RunsSchedules: p.Clock,
+			Agents: append([]string{}, p.Agents...), Queues: p.Queues, RunsSchedules: p.Scheduler,
 		}
 		if p.Late {
 			node.State = "silent"

@@ -72,7 +72,7 @@ func (m monitor) Status() (status client.Status, err error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(arranged.agents)) {
 		shown := client.AgentStatus{Name: name, Kind: arranged.agents[name].Config.Kind}
-		shown.Busy, shown.Waiting = m.runner.Load(name)
+		shown.Busy, shown.Waiting = m.runner.AgentLoad(name)
 		if len(status.Nodes) > 0 {
 			shown.Nodes = nodesWith(name, status.Nodes)
 		}
@@ -118,7 +118,7 @@ func (m monitor) Checkup(ctx context.Context, fix bool) client.Checkup {
 	for _, name := range slices.Sorted(maps.Keys(arranged.agents)) {
 		checks = append(checks, check{"agent " + name, func() []agent.Finding {
 			a := arranged.agents[name]
-			if a.Elsewhere {
+			if a.Remote {
 				return m.examineElsewhere(name, a.Config.Nodes)
 			}
 			return examineAgent(ctx, a, arranged.config.Workspace, fix)

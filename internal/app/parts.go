@@ -72,18 +72,18 @@ func assemble(options Options, stand stand, redactor *redact.Redactor, with supp
 
 	// The drafter and the tools start runs, so they are made after the runner that calls them.
 	peers, ended := stand.enlist(p)
-	p.runner = runner.New(runner.Parts{
+	p.runner = runner.New(runner.Deps{
 		Runs: ledger.Runs, Events: ledger.Events, Inbox: ledger.Inbox, Conversations: ledger.Conversations,
-		Procs: p.procs, Outbox: stand, Peers: peers, Files: p.files, Access: p.access, Redactor: redactor, Log: log,
+		Procs: p.procs, Outbox: stand, Cluster: peers, Files: p.files, Access: p.access, Redactor: redactor, Log: log,
 		Program: p.library.Program, Workspace: c.Workspace, Protected: ownFiles(c),
 		Review: func(ctx context.Context, r run.Run, answer string) (any, error) {
 			return p.drafter.Review(ctx, r, answer)
 		},
-		Equip: func(turn *runner.Turn) (*agent.Tools, func()) { return p.tools.Equip(turn) },
-		Ended: func(r run.Run) { ended(r); p.metrics.Ended(r) },
+		OpenTools: func(turn *runner.Turn) (*agent.Tools, func()) { return p.tools.OpenTools(turn) },
+		OnEnd:     func(r run.Run) { ended(r); p.metrics.Ended(r) },
 	})
-	p.schedules = schedule.New(schedule.Parts{
-		Runs: ledger.Runs, Schedules: ledger.Schedules, Runner: p.runner, Library: p.library, Access: p.access, Outbox: stand, Log: log, Now: time.Now,
+	p.schedules = schedule.New(schedule.Deps{
+		Runs: ledger.Runs, Schedules: ledger.Schedules, Runner: p.runner, Flows: p.library, Access: p.access, Outbox: stand, Log: log, Now: time.Now,
 	})
 	p.chat = chat.New(chat.Deps{
 		Runs: ledger.Runs, Inbox: ledger.Inbox, Senders: ledger.Senders, Conversations: ledger.Conversations, Deliveries: ledger.Deliveries,
@@ -92,7 +92,7 @@ func assemble(options Options, stand stand, redactor *redact.Redactor, with supp
 	p.drafter = &draft.Drafter{
 		Runner: p.runner, Flows: p.library, Drafts: flowrepo.NewFolder(c.Workspace), Files: p.files, Agents: p.draftAgents, Channels: p.channelNames,
 	}
-	p.tools = mcp.New(mcp.Parts{
+	p.tools = mcp.New(mcp.Deps{
 		URL: s.address.URL, Version: Version(), Runs: ledger.Runs, Events: ledger.Events, Access: p.access, Runner: p.runner, Flows: p.library, Schedules: stand.schedules(),
 		Send: p.chat.Send, Browser: p.browser, Procs: p.procs, HTTP: p.http, Redactor: redactor, Log: log,
 	})
@@ -102,9 +102,9 @@ func assemble(options Options, stand stand, redactor *redact.Redactor, with supp
 // handler returns all that is served over HTTP, under the config that is in force now.
 func (p *parts) handler(s *server) http.Handler {
 	health := monitor{p, s.data, p.current().config.Database != "", time.Now()}
-	return api.New(api.Parts{
-		Version: Version(), Auth: s.authenticator(p.current().config, p.tools.Admits, p.store.Inbox.UseOnce), Data: s.data,
-		Store: p.store, Runner: p.runner, Library: p.library, Chat: p.chat, Files: p.files, Schedules: p.stand.schedules(), Redactor: p.redactor,
+	return api.New(api.Deps{
+		Version: Version(), Auth: s.authenticator(p.current().config, p.tools.HasSessionToken, p.store.Inbox.UseOnce), Data: s.data,
+		DB: p.store, Runner: p.runner, Flows: p.library, Chat: p.chat, Files: p.files, Schedules: p.stand.schedules(), Redactor: p.redactor,
 		Resend: p.stand.Resend, Drafts: p.drafter.Drafts, Drafter: p.drafter,
 		Monitor: health, Metrics: p.metrics.Handler(health.Status), Tools: p.tools, Page: web.Handler(), Callback: p.callback,
 		Models: openaiapi.Handler(openaiapi.Deps{
@@ -116,8 +116,8 @@ func (p *parts) handler(s *server) http.Handler {
 
 // ended takes note of a run that has ended on any node.
 func (p *parts) ended(r run.Run) {
-	p.schedules.Ended(r)
-	p.tools.Ended(r)
+	p.schedules.OnRunEnd(r)
+	p.tools.OnRunEnd(r)
 }
 
 // ownFiles are those that no effect may grant, whether they exist yet or not.

@@ -79,7 +79,7 @@ func (p *parts) removeExpired() (err error) {
 	if p.stand.keepsSchedules() {
 		var pruneErr error
 		removed, pruneErr = p.store.Prune(p.life, p.current().config.Retention)
-		removed["schedules"], err = p.schedules.Tidy()
+		removed["schedules"], err = p.schedules.Prune()
 		err = errors.Join(pruneErr, err)
 	}
 	origins, messages, filesErr := p.store.Runs.FilesInUse()

@@ -24,8 +24,8 @@ type stand interface {
 	token() (string, error)
 	// enlist gives it the parts, once they have their shelf. It returns the runner's Peers, and whom the
 	// runner tells of a run's end.
-	enlist(*parts) (peers runner.Peers, ended func(run.Run))
-	schedules() schedule.Book
+	enlist(*parts) (peers runner.Cluster, ended func(run.Run))
+	schedules() schedule.Service
 	remoteFiles() blob.Remote
 	// has reports whether an agent may run here.
 	has(*config.Agent) bool

@@ -127,6 +127,6 @@ func (c *connection) close(ctx context.Context, in *invocation) error {
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
-	c.embedded.AwaitClients(ctx, func() { fmt.Fprintln(in.progress, "Waiting for another command that is using this one's server.") })
+	c.embedded.WaitForClients(ctx, func() { fmt.Fprintln(in.progress, "Waiting for another command that is using this one's server.") })
 	return c.embedded.Close()
 }

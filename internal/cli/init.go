@@ -20,7 +20,7 @@ func initCommand(in *invocation) *cobra.Command {
 		Use: "init", Short: "Write an errand.yaml with the agents that are installed", Args: cobra.NoArgs,
 		RunE: interruptible(in.action(func(context.Context, []string) error {
 			file := cmp.Or(in.configFile, "errand.yaml")
-			text, agents := app.FirstConfig()
+			text, agents := app.InitialConfig()
 			if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 				return err
 			}

@@ -103,7 +103,7 @@ func startServer(ctx context.Context, options app.Options, isRestart bool) (serv
 			}
 			return err
 		})
-		retryable := isRestart || errors.Is(err, app.ErrAway) || errors.Is(err, app.ErrNameTaken) && time.Since(start) < c.Lease+time.Second
+		retryable := isRestart || errors.Is(err, app.ErrUnreachable) || errors.Is(err, app.ErrNameTaken) && time.Since(start) < c.Lease+time.Second
 		if err == nil || !retryable {
 			return server, err
 		}

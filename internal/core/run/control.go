@@ -140,8 +140,8 @@ func (s *State) advanceUntil(n *node, loop *flow.Until) {
 func (s *State) endFlow(n *node, result Outcome) {
 	root := n.frame.root
 	for around := n.parent; around != root; around = around.parent {
-		if around.Progress.Verdict == nil {
-			around.Progress.Verdict = &Outcome{Status: Succeeded}
+		if around.Progress.PendingOutcome == nil {
+			around.Progress.PendingOutcome = &Outcome{Status: Succeeded}
 		}
 	}
 	s.end(n, result)

@@ -8,23 +8,23 @@ import (
 	"errand/internal/core/trace"
 )
 
-// A Ready step is queued, and starts with a Dispatch.
-type Ready struct {
+// A ReadyStep step is queued, and starts with a Dispatch.
+type ReadyStep struct {
 	Path string
-	// Work means that it runs a command or, with Agent, a turn. Any other step is over as soon as
+	// NeedsSlot means that it runs a command or, with Agent, a turn. Any other step is over as soon as
 	// it is dispatched, or only waits.
-	Work  bool
-	Agent string
+	NeedsSlot bool
+	Agent     string
 	// Suspect means that Errand crashed during each earlier attempt, and that this attempt is the last.
 	Suspect bool
 }
 
 // Ready lists the queued steps, oldest first.
-func (s *State) Ready() []Ready {
+func (s *State) Ready() []ReadyStep {
 	s.ready = slices.DeleteFunc(s.ready, func(n *node) bool { return n.Status != Queued })
-	ready := make([]Ready, len(s.ready))
+	ready := make([]ReadyStep, len(s.ready))
 	for i, n := range s.ready {
-		ready[i] = Ready{Path: n.Path, Work: n.isWork(), Agent: n.agent(), Suspect: n.Progress.Attempts == maxAttempts-1}
+		ready[i] = ReadyStep{Path: n.Path, NeedsSlot: n.isWork(), Agent: n.agent(), Suspect: n.Progress.Attempts == maxAttempts-1}
 	}
 	return ready
 }
@@ -105,7 +105,7 @@ func (s *State) perform(n *node) error {
 	case *flow.Approve:
 		return s.askStep(n, action.Question, Question{Kind: Approval})
 	case *flow.Ask:
-		question := Question{Kind: Request}
+		question := Question{Kind: InputRequest}
 		if action.Schema != nil {
 			question.Schema = action.Schema.JSON
 		}

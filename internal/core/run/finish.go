@@ -31,7 +31,7 @@ type Finish struct {
 
 func (f Finish) apply(s *State) error {
 	n, err := s.land(f.Attempt)
-	if err != nil || n.Progress.Verdict != nil {
+	if err != nil || n.Progress.PendingOutcome != nil {
 		return err
 	}
 	p := &n.Progress
@@ -76,7 +76,7 @@ func (s *State) land(a Attempt) (*node, error) {
 	n.Status, n.Progress.InFlight = Running, false
 	s.touch(n)
 	s.withdraw(n)
-	if n.Progress.Verdict != nil {
+	if n.Progress.PendingOutcome != nil {
 		s.agenda = append(s.agenda, n)
 	}
 	return n, nil

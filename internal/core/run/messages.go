@@ -13,8 +13,8 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// Silence is the whole answer of a scheduled run that has nothing to report.
-const Silence = "[SILENT]"
+// SilentAnswer is the whole answer of a scheduled run that has nothing to report.
+const SilentAnswer = "[SILENT]"
 
 // A Message is something that a run owes to a chat. A live one has no text yet: it shows the run's
 // progress until a later Message with the same ID closes it.
@@ -49,15 +49,15 @@ func MessageID(runID string, n int) string {
 }
 
 func (s *State) nextMessageID() string {
-	s.Run.Books.Messages++
-	return MessageID(s.Run.ID, s.Run.Books.Messages)
+	s.Run.Metadata.Messages++
+	return MessageID(s.Run.ID, s.Run.Metadata.Messages)
 }
 
 // openReply opens a live message in the chat that the run came from, unless one is open.
 func (s *State) openReply() {
-	if to := s.Run.Origin.ReplyTo; to != nil && s.Run.Books.Reply == "" && s.Run.Origin.Schedule == nil {
-		s.Run.Books.Reply = s.nextMessageID()
-		s.change.Messages = append(s.change.Messages, Message{ID: s.Run.Books.Reply, Run: s.Run.ID, To: *to, Live: true})
+	if to := s.Run.Origin.ReplyTo; to != nil && s.Run.Metadata.Reply == "" && s.Run.Origin.Schedule == nil {
+		s.Run.Metadata.Reply = s.nextMessageID()
+		s.change.Messages = append(s.change.Messages, Message{ID: s.Run.Metadata.Reply, Run: s.Run.ID, To: *to, Live: true})
 	}
 }
 
@@ -69,7 +69,7 @@ func (s *State) say(to *Destination, text string, extras Extras) {
 	}
 	msg := Message{Run: s.Run.ID, To: *to, Text: text, Extras: extras}
 	if to == s.Run.Origin.ReplyTo {
-		msg.ID, s.Run.Books.Reply = s.Run.Books.Reply, ""
+		msg.ID, s.Run.Metadata.Reply = s.Run.Metadata.Reply, ""
 	}
 	if msg.ID == "" {
 		msg.ID = s.nextMessageID()
@@ -91,7 +91,7 @@ func (s *State) destination(view scope, value *flow.Value) (*Destination, error)
 	if own != nil && name == own.String() {
 		return own, nil
 	}
-	return s.Around.Destination(name)
+	return s.Env.Destination(name)
 }
 
 func (s *State) send(n *node, action *flow.Send) error {
@@ -116,13 +116,13 @@ func (s *State) send(n *node, action *flow.Send) error {
 
 // sayQuestion shows a question, with its answers both as buttons and as text to type.
 func (s *State) sayQuestion(q *Question, agent string) {
-	phrases := s.Around.Phrases
+	phrases := s.Env.Phrases
 	allow := message.Button{Label: phrases.Allow, Value: "/allow " + q.ID}
 	deny := message.Button{Label: phrases.Deny, Value: "/deny " + q.ID}
 	text, howTo := q.Text, phrases.HowToAllow
 	choice := Extras{Buttons: []message.Button{allow, deny}, Caption: fmt.Sprintf(phrases.QuestionCaption, q.ID)}
 	switch q.Kind {
-	case Request:
+	case InputRequest:
 		howTo, choice = phrases.HowToAnswer, Extras{}
 	case Permission:
 		text = fmt.Sprintf(phrases.AsksPermission, agent) + "\n" + markdown.CodeBlock(spelledOut(strings.TrimSpace(q.Text+"\n"+q.Detail)))
@@ -163,28 +163,28 @@ func spelledOut(text string) string {
 }
 
 func (s *State) sayInterrupted() {
-	text := fmt.Sprintf(s.Around.Phrases.Interrupted, s.Run.ID)
+	text := fmt.Sprintf(s.Env.Phrases.Interrupted, s.Run.ID)
 	s.say(s.Run.Origin.ReplyTo, s.headed(text), Extras{})
 }
 
 // headed says which schedule a notice is about, if it is about one.
 func (s *State) headed(notice string) string {
 	if schedule := s.Run.Origin.Schedule; schedule != nil {
-		return paragraphs(fmt.Sprintf(s.Around.Phrases.FromSchedule, markdown.InlineCode(schedule.Name)), notice)
+		return paragraphs(fmt.Sprintf(s.Env.Phrases.FromSchedule, markdown.InlineCode(schedule.Name)), notice)
 	}
 	return notice
 }
 
 // sayOutcome closes the run's reply. A flow with no output that has already said something adds nothing.
 func (s *State) sayOutcome() {
-	books, to := &s.Run.Books, s.Run.Origin.ReplyTo
+	books, to := &s.Run.Metadata, s.Run.Origin.ReplyTo
 	if s.Run.Origin.Schedule != nil && s.Run.Status == Succeeded {
-		books.Silent = books.Silent || strings.TrimSpace(chatText(s.Run.Output)) == Silence
+		books.Silent = books.Silent || strings.TrimSpace(chatText(s.Run.Output)) == SilentAnswer
 	}
 	if to == nil || books.Silent {
 		return
 	}
-	phrases, isTurn := s.Around.Phrases, s.Run.Flow == ""
+	phrases, isTurn := s.Env.Phrases, s.Run.Flow == ""
 	var reply Reply
 	switch {
 	case s.Run.Status == Cancelled:

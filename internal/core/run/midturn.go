@@ -14,7 +14,7 @@ import (
 // atWork returns the step of an attempt that is in flight, and is not being stopped.
 func (s *State) atWork(a Attempt) (*node, error) {
 	n, err := s.inFlight(a)
-	if err == nil && n.Progress.Verdict != nil {
+	if err == nil && n.Progress.PendingOutcome != nil {
 		err = errs.Refuse(errs.ErrConflict, "step %q is stopping", n.Path)
 	}
 	return n, err
@@ -32,12 +32,12 @@ type AskPermission struct {
 
 func (a *AskPermission) apply(s *State) error {
 	n, err := s.atWork(a.Attempt)
-	if err != nil || slices.Contains(s.Run.Books.Grants, a.Grant) {
+	if err != nil || slices.Contains(s.Run.Metadata.Grants, a.Grant) {
 		return err
 	}
 	q := Question{Kind: Permission, Text: a.Title, Detail: a.Detail, Grant: a.Grant, To: s.Run.Origin.ReplyTo}
 	if q.To != nil {
-		q.By = s.Around.Admins[q.To.Channel]
+		q.By = s.Env.Admins[q.To.Channel]
 		q.Forwarded = len(q.By) > 0 && !slices.Contains(q.By, cmp.Or(s.Run.Origin.Sender, q.To.Chat))
 	}
 	a.ID = s.ask(n, q, a.Timeout)
@@ -56,7 +56,7 @@ type AskPerson struct {
 func (a *AskPerson) apply(s *State) error {
 	n, err := s.atWork(a.Attempt)
 	if err == nil {
-		q := Question{Kind: Request, Text: a.Text, To: s.Run.Origin.ReplyTo}
+		q := Question{Kind: InputRequest, Text: a.Text, To: s.Run.Origin.ReplyTo}
 		s.setDefaultAudience(&q)
 		a.ID = s.ask(n, q, a.Timeout)
 	}
@@ -73,13 +73,13 @@ func (w Withdraw) apply(s *State) error {
 	return nil
 }
 
-// Tell sends an agent's message to the run's chat, ahead of its answer. With no chat it is only traced.
-type Tell struct {
+// SendMessage sends an agent's message to the run's chat, ahead of its answer. With no chat it is only traced.
+type SendMessage struct {
 	Attempt
 	Reply
 }
 
-func (t Tell) apply(s *State) error {
+func (t SendMessage) apply(s *State) error {
 	n, err := s.atWork(t.Attempt)
 	if err != nil {
 		return err

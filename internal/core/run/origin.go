@@ -13,9 +13,9 @@ import (
 // An Origin says who a run is for.
 type Origin struct {
 	Source string `json:"source"` // such as "chat", "schedule" or "api"
-	// Reviewed marks a turn that Errand asks for on its own behalf. It has no effects, so it is simply
+	// Internal marks a turn that Errand asks for on its own behalf. It has no effects, so it is simply
 	// asked again after a crash, and what stands for its source makes its output from its answer.
-	Reviewed bool `json:"reviewed,omitempty"`
+	Internal bool `json:"reviewed,omitempty"`
 	// Sender is on ReplyTo's channel, and empty for the token's holder.
 	Sender string `json:"sender,omitempty"`
 	// ReplyTo is nil for a run that has no chat.
@@ -32,11 +32,11 @@ type Origin struct {
 	// Attachments go with a turn's prompt.
 	Attachments []message.Attachment `json:"attachments,omitempty"`
 
-	Schedule *Scheduled `json:"schedule,omitempty"`
+	Schedule *ScheduleInfo `json:"schedule,omitempty"`
 	// Parents are the runs whose agents' tools have led to this one, the first of them first.
 	Parents []string `json:"parents,omitempty"`
-	// AddsNoSchedules holds for the run's tools, and for those of the runs that they start.
-	AddsNoSchedules bool `json:"adds_no_schedules,omitempty"`
+	// NoSchedules holds for the run's tools, and for those of the runs that they start.
+	NoSchedules bool `json:"adds_no_schedules,omitempty"`
 }
 
 // Person returns who the run is for. A stored run has no sender if it is the owner's. That is safe,
@@ -56,9 +56,9 @@ func (o Origin) Channel() string {
 	return o.ReplyTo.Channel
 }
 
-// Scheduled is what a schedule asks of a run that it starts. Nobody is waiting for such a run, so its
+// ScheduleInfo is what a schedule asks of a run that it starts. Nobody is waiting for such a run, so its
 // chat is shown no progress.
-type Scheduled struct {
+type ScheduleInfo struct {
 	Name string `json:"name"`
 	// OnlyIf is a command that runs first, and ends the run in silence by exiting with 1.
 	OnlyIf []string `json:"only_if,omitempty"`
@@ -74,8 +74,8 @@ func (r *Run) SharesSession() bool {
 	return r.Flow == "" && r.Origin.Conversation != "" && (schedule == nil || schedule.KeepSession)
 }
 
-// HoldsLine reports whether the later runs of its conversation must wait for this one.
-func (r *Run) HoldsLine() bool {
+// BlocksQueue reports whether the later runs of its conversation must wait for this one.
+func (r *Run) BlocksQueue() bool {
 	stepsAside := r.Status == Waiting && r.Origin.Schedule != nil && !r.SharesSession()
 	return r.Origin.Conversation != "" && r.Status != Interrupted && !stepsAside
 }
@@ -111,13 +111,13 @@ func (d *Destination) SameChat(other *Destination) bool {
 	return d != nil && other != nil && d.Channel == other.Channel && d.Chat == other.Chat
 }
 
-// SamePlace reports whether two destinations are one thread of one chat. Either may be nil.
-func (d *Destination) SamePlace(other *Destination) bool {
+// SameThread reports whether two destinations are one thread of one chat. Either may be nil.
+func (d *Destination) SameThread(other *Destination) bool {
 	return d.SameChat(other) && d.Thread == other.Thread
 }
 
 // Destination reads CHANNEL/CHAT. Its error is a refusal.
-func (s Surroundings) Destination(name string) (*Destination, error) {
+func (s Env) Destination(name string) (*Destination, error) {
 	var to Destination
 	if to.Channel, to.Chat, _ = strings.Cut(name, "/"); to.Chat == "" {
 		return nil, errs.Refuse(errs.ErrInvalid, "to is %q, which is not CHANNEL/CHAT", name)

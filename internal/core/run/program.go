@@ -19,7 +19,7 @@ const (
 // schedule's condition.
 func (r *Run) program(f *flow.Flow) *flow.Flow {
 	if f == nil {
-		if f = flow.OneTurn(r.Agent, r.Prompt); r.Origin.Reviewed {
+		if f = flow.OneTurn(r.Agent, r.Prompt); r.Origin.Internal {
 			f.Steps[0].Repeatable, f.Steps[0].Action.(*flow.Agent).Effects = new(true), []string{}
 		}
 	}
@@ -40,12 +40,12 @@ func (r *Run) program(f *flow.Flow) *flow.Flow {
 // guardEnded leaves out all of the run, finally steps too, unless its condition holds. An exit code
 // other than 1 is a failure, so that a broken condition is not taken for a "no" for ever.
 func (s *State) guardEnded(n *node, f Finish) {
-	s.Run.Books.Forced = s.Run.Books.Forced || f.Error != ""
+	s.Run.Metadata.Forced = s.Run.Metadata.Forced || f.Error != ""
 	switch {
 	case f.Error == "":
 		s.end(n, Outcome{Status: Succeeded, Output: f.Output})
 	case f.ExitCode != nil && *f.ExitCode == 1 && !f.CutOff:
-		s.Run.Books.Silent = true
+		s.Run.Metadata.Silent = true
 		s.end(n, Outcome{Status: Succeeded, Output: f.Output})
 		s.stop(s.root, Outcome{Status: Succeeded})
 	default:

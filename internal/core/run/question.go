@@ -50,9 +50,9 @@ type QuestionKind string
 
 // The kinds of question.
 const (
-	Permission QuestionKind = "permission"
-	Approval   QuestionKind = "approve"
-	Request    QuestionKind = "ask"
+	Permission   QuestionKind = "permission"
+	Approval     QuestionKind = "approve"
+	InputRequest QuestionKind = "ask"
 )
 
 // A QuestionStatus says whether a Question is open, or how it was closed.
@@ -115,15 +115,15 @@ func (s *State) setDefaultAudience(q *Question) {
 	case q.To == origin.ReplyTo && origin.Sender != "":
 		q.By = []string{origin.Sender}
 	default:
-		admins := s.Around.Admins[q.To.Channel]
+		admins := s.Env.Admins[q.To.Channel]
 		q.By = append([]string{q.To.Chat}, admins...)
 		q.AsAdmins = slices.DeleteFunc(slices.Clone(admins), func(admin string) bool { return admin == q.To.Chat })
 	}
 }
 
 func (s *State) ask(n *node, q Question, timeout time.Duration) (id string) {
-	s.Run.Books.Questions++
-	q.ID = fmt.Sprintf("%s-%d", s.Run.ID, s.Run.Books.Questions)
+	s.Run.Metadata.Questions++
+	q.ID = fmt.Sprintf("%s-%d", s.Run.ID, s.Run.Metadata.Questions)
 	q.Run, q.Step, q.Status, q.Created, q.Expires = s.Run.ID, n.Path, Open, s.now, s.now.Add(timeout)
 	s.questions[q.ID] = &q
 	n.questions = append(n.questions, &q)
@@ -155,7 +155,7 @@ func (a Answer) apply(s *State) error {
 	if ask, ok := n.def.Action.(*flow.Ask); ok {
 		return a.answerRequest(s, q, n, ask.Schema)
 	}
-	if q.Kind == Request { // an agent's
+	if q.Kind == InputRequest { // an agent's
 		q.Answer = success(flow.Text(a.Value)).Output
 		s.close(q, Answered, a.By.String())
 		return nil
@@ -175,7 +175,7 @@ func (a Answer) apply(s *State) error {
 	if q.Kind == Approval {
 		s.end(n, outcome)
 	} else if forRun {
-		s.Run.Books.Grants = append(s.Run.Books.Grants, q.Grant)
+		s.Run.Metadata.Grants = append(s.Run.Metadata.Grants, q.Grant)
 		for _, id := range slices.Sorted(maps.Keys(s.questions)) {
 			if alike := s.questions[id]; alike.Kind == Permission && alike.Grant == q.Grant {
 				s.close(alike, Allowed, a.By.String())

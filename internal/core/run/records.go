@@ -46,12 +46,12 @@ type Run struct {
 	Created, Started, Ended time.Time
 
 	// Epoch rises each time that a process takes the run over. A commit from an older one is refused.
-	Epoch int64
-	Books Books
+	Epoch    int64
+	Metadata Metadata
 }
 
-// Books are what a run keeps track of outside its steps.
-type Books struct {
+// Metadata are what a run keeps track of outside its steps.
+type Metadata struct {
 	// Messages and Questions count those made so far, and so give the next its id.
 	Messages  int `json:"messages,omitempty"`
 	Questions int `json:"questions,omitempty"`
@@ -97,8 +97,8 @@ type Progress struct {
 	Slot int `json:"slot,omitempty"`
 	// Args are a for step's items, or a use step's input, for as long as it runs.
 	Args json.RawMessage `json:"args,omitempty"`
-	// Verdict is how the step will end, once all that it started has stopped.
-	Verdict *Outcome `json:"verdict,omitempty"`
+	// PendingOutcome is how the step will end, once all that it started has stopped.
+	PendingOutcome *Outcome `json:"verdict,omitempty"`
 	// Closing means that a block has left its body, after BodyLen steps, for its finally steps.
 	Closing bool `json:"closing,omitempty"`
 	BodyLen int  `json:"body_len,omitempty"`

@@ -13,18 +13,18 @@ import (
 // maxAttempts is how often a step may be in flight when Errand dies before a person must look.
 const maxAttempts = 3
 
-// A Stranded attempt was in flight when the run was last stored.
-type Stranded struct {
+// A InFlightAttempt attempt was in flight when the run was last stored.
+type InFlightAttempt struct {
 	Attempt
 	// Agent and Session are empty for a command.
 	Agent, Session string
 }
 
-// Stranded lists the attempts in flight.
-func (s *State) Stranded() []Stranded {
-	var stranded []Stranded
+// InFlightAttempts lists the attempts in flight.
+func (s *State) InFlightAttempts() []InFlightAttempt {
+	var stranded []InFlightAttempt
 	for _, n := range s.leavesWhere(func(n *node) bool { return n.Progress.InFlight }) {
-		stranded = append(stranded, Stranded{Attempt{n.Path, n.Progress.Dispatches}, n.agent(), n.Progress.Session})
+		stranded = append(stranded, InFlightAttempt{Attempt{n.Path, n.Progress.Dispatches}, n.agent(), n.Progress.Session})
 	}
 	return stranded
 }
@@ -83,7 +83,7 @@ type Recover struct {
 
 func (r Recover) apply(s *State) error {
 	n, err := s.land(r.Attempt)
-	if err != nil || n.Progress.Verdict != nil {
+	if err != nil || n.Progress.PendingOutcome != nil {
 		return err
 	}
 	p := &n.Progress
@@ -118,7 +118,7 @@ func (r Recover) apply(s *State) error {
 
 // interrupt leaves a step to a person. No timeout around it may pass that decision by.
 func (s *State) interrupt(n *node, reason string) {
-	if s.Run.Origin.Reviewed { // there is nothing for a person to check
+	if s.Run.Origin.Internal { // there is nothing for a person to check
 		s.end(n, failure("%s", reason))
 		return
 	}
@@ -189,9 +189,9 @@ func (c Cancel) apply(s *State) error {
 	if s.Run.Status.Ended() {
 		return errs.Refuse(errs.ErrConflict, "run %s has already %s", s.Run.ID, s.Run.Status)
 	}
-	s.Run.Books.Forced = s.Run.Books.Forced || c.Force || s.root.Status == Queued
+	s.Run.Metadata.Forced = s.Run.Metadata.Forced || c.Force || s.root.Status == Queued
 	s.record(trace.RunStopping, "", trace.Detail{By: c.By})
-	s.root.Progress.Verdict = nil
+	s.root.Progress.PendingOutcome = nil
 	s.stop(s.root, Outcome{Status: Cancelled})
 	return nil
 }

@@ -23,7 +23,7 @@ func (v scope) Variable(name string) any {
 	case "resources":
 		bound := map[string]any{}
 		for resource := range v.from.frame.flow.Resources {
-			bound[resource] = v.state.Around.Resources[resource]
+			bound[resource] = v.state.Env.Resources[resource]
 		}
 		return bound
 	}

@@ -14,8 +14,8 @@ import (
 	"errand/internal/text/i18n"
 )
 
-// Surroundings are what a run needs from the config. They are not stored.
-type Surroundings struct {
+// Env are what a run needs from the config. They are not stored.
+type Env struct {
 	Phrases *i18n.Phrases
 	// Resources are the values bound to the names that flows declare.
 	Resources map[string]string
@@ -26,8 +26,8 @@ type Surroundings struct {
 // A State is one run in memory. It is not safe for concurrent use.
 type State struct {
 	Run Run
-	// Around may be replaced between inputs.
-	Around Surroundings
+	// Env may be replaced between inputs.
+	Env Env
 
 	root      *node
 	nodes     map[string]*node     // by path
@@ -70,7 +70,7 @@ type Change struct {
 
 // New returns a run that has just been received. It starts when its first Ready step, the empty
 // path, is dispatched. f is nil for a turn.
-func New(r Run, f *flow.Flow, around Surroundings, now time.Time) *State {
+func New(r Run, f *flow.Flow, around Env, now time.Time) *State {
 	r.Status, r.Created = Queued, now
 	s := newState(r, around)
 	s.now = now
@@ -89,9 +89,9 @@ func New(r Run, f *flow.Flow, around Surroundings, now time.Time) *State {
 	return s
 }
 
-func newState(r Run, around Surroundings) *State {
+func newState(r Run, around Env) *State {
 	return &State{
-		Run: r, Around: around,
+		Run: r, Env: around,
 		nodes: map[string]*node{}, leaves: map[*node]struct{}{}, timed: map[*node]struct{}{},
 		questions: map[string]*Question{},
 	}
@@ -124,8 +124,8 @@ func (s *State) Unsaved() (Change, bool) {
 	return change, len(change.Steps)+len(change.Events) > 0
 }
 
-// Saved says that the last result of Unsaved is committed.
-func (s *State) Saved() {
+// MarkSaved says that the last result of Unsaved is committed.
+func (s *State) MarkSaved() {
 	for _, n := range s.touched {
 		n.touched = false
 	}
@@ -165,9 +165,9 @@ func (events Observed) apply(s *State) error {
 	for _, e := range events {
 		if e.Usage != nil {
 			usage := map[string]trace.Usage{} // an earlier Change may still hold the old one
-			maps.Copy(usage, s.Run.Books.Usage)
+			maps.Copy(usage, s.Run.Metadata.Usage)
 			usage[e.Agent] = usage[e.Agent].Plus(*e.Usage)
-			s.Run.Books.Usage, s.runChanged = usage, true
+			s.Run.Metadata.Usage, s.runChanged = usage, true
 		}
 	}
 	return nil

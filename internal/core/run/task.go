@@ -35,8 +35,8 @@ type Turn struct {
 	Effects []string
 	// Session is the key that the session is stored under, and Key the one that its agent knows. Kept
 	// means that a later turn may continue it, and Shared that it is a conversation's, and outlives the run.
-	Session, Key string
-	Kept, Shared bool
+	Session, Key        string
+	Continuable, Shared bool
 	// Resume asks to continue a session that was cut off, and Attach to follow a turn that was not.
 	Resume bool
 	Attach string
@@ -78,7 +78,7 @@ func (s *State) task(n *node) (Task, error) {
 		return task, e.err
 	case *flow.Agent:
 		task.Dir, task.Schema = e.text(action.Dir), action.Schema
-		task.Turn = &Turn{Prompt: e.text(action.Prompt), Effects: action.Effects, Kept: action.Continued || action.Session != ""}
+		task.Turn = &Turn{Prompt: e.text(action.Prompt), Effects: action.Effects, Continuable: action.Continued || action.Session != ""}
 	case *flow.Branch:
 		task.Turn = &Turn{Prompt: e.judgePrompt(action), Effects: []string{"read"}}
 		if e.err == nil {
@@ -88,7 +88,7 @@ func (s *State) task(n *node) (Task, error) {
 	turn, p := task.Turn, &n.Progress
 	turn.Agent, turn.Resume, turn.Attach = n.agent(), p.Resume, p.Handle
 	if turn.Shared = s.Run.SharesSession(); turn.Shared {
-		turn.Kept, turn.Key, p.Session = true, AgentKey(s.Run.Origin.Conversation, turn.Agent), s.Run.Origin.sessionKey(turn.Agent)
+		turn.Continuable, turn.Key, p.Session = true, AgentKey(s.Run.Origin.Conversation, turn.Agent), s.Run.Origin.sessionKey(turn.Agent)
 	} else if p.Session == "" {
 		p.Session = cmp.Or(e.continuedSession(), fmt.Sprintf("%s/%s/%d", s.Run.ID, n.Path, p.Dispatches))
 	}

@@ -25,7 +25,7 @@ func (s *State) NextDue() (next time.Time) {
 
 // armTimeout starts the timeout of a step that holds other steps. The runner times work itself.
 func (s *State) armTimeout(n *node) {
-	if n.def != nil && n.def.Timeout > 0 && n.Progress.Verdict == nil {
+	if n.def != nil && n.def.Timeout > 0 && n.Progress.PendingOutcome == nil {
 		s.setDue(n, s.now.Add(n.def.Timeout))
 	}
 }

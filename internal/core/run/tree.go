@@ -140,7 +140,7 @@ type Snapshot struct {
 
 // Restore makes a run's state from its rows, and from f as New does. Each step in Stranded then
 // needs a Recover.
-func Restore(stored Snapshot, f *flow.Flow, around Surroundings) (*State, error) {
+func Restore(stored Snapshot, f *flow.Flow, around Env) (*State, error) {
 	s := newState(stored.Run, around)
 	byNumber := make([]*node, 0, len(stored.Steps))
 	for _, step := range stored.Steps {
@@ -178,7 +178,7 @@ func Restore(stored Snapshot, f *flow.Flow, around Surroundings) (*State, error)
 }
 
 // Abandon returns the state of a stored run that cannot be restored, ended as failed with the given reason.
-func Abandon(stored Snapshot, around Surroundings, reason error, now time.Time) *State {
+func Abandon(stored Snapshot, around Env, reason error, now time.Time) *State {
 	s := newState(stored.Run, around)
 	s.now = now
 	s.root = s.adopt(stored.Steps[0], nil)

@@ -28,9 +28,9 @@ func (s *State) advance(n *node) {
 		if n.open == 0 {
 			s.advanceBlock(n)
 		}
-	case n.Progress.Verdict != nil:
+	case n.Progress.PendingOutcome != nil:
 		if n.open == 0 && !n.Progress.InFlight {
-			s.end(n, *n.Progress.Verdict)
+			s.end(n, *n.Progress.PendingOutcome)
 		}
 	default:
 		s.advanceControl(n)
@@ -42,26 +42,26 @@ func (s *State) advanceBlock(b *node) {
 	p, last := &b.Progress, b.last()
 	if !p.Closing {
 		switch {
-		case p.Verdict != nil:
+		case p.PendingOutcome != nil:
 		case last != nil && last.halts():
-			p.Verdict = last.blame()
+			p.PendingOutcome = last.blame()
 		case len(b.children) < len(b.body):
 			s.begin(b, b.body[len(b.children)])
 			return
 		default:
-			p.Verdict = new(s.blockResult(b))
+			p.PendingOutcome = new(s.blockResult(b))
 		}
 		p.Closing, p.BodyLen = true, len(b.children)
 		s.touch(b)
-	} else if len(b.children) > p.BodyLen && last.halts() && p.Verdict.Status == Succeeded {
-		p.Verdict = last.blame()
+	} else if len(b.children) > p.BodyLen && last.halts() && p.PendingOutcome.Status == Succeeded {
+		p.PendingOutcome = last.blame()
 		s.touch(b)
 	}
-	if done := len(b.children) - p.BodyLen; done < len(b.finally) && !s.Run.Books.Forced && s.started < s.stepLimit()+finallyAllowance {
+	if done := len(b.children) - p.BodyLen; done < len(b.finally) && !s.Run.Metadata.Forced && s.started < s.stepLimit()+finallyAllowance {
 		s.begin(b, b.finally[done])
 		return
 	}
-	s.end(b, *p.Verdict)
+	s.end(b, *p.PendingOutcome)
 }
 
 // halts reports whether the steps after this one, which has ended, are left out.
@@ -193,7 +193,7 @@ func (s *State) end(n *node, outcome Outcome) {
 		outcome = failure("the run's outputs are over the limit of %d MiB in all; keep large data in files", maxRunOutput>>20)
 	}
 	n.Outcome, n.Ended = outcome, s.now
-	n.Progress.Verdict, n.Progress.Args = nil, nil
+	n.Progress.PendingOutcome, n.Progress.Args = nil, nil
 	s.setDue(n, time.Time{})
 	s.withdraw(n)
 	delete(s.leaves, n)
@@ -210,7 +210,7 @@ func (s *State) end(n *node, outcome Outcome) {
 	}
 	n.parent.open--
 	s.agenda = append(s.agenda, n.parent)
-	if n.Kind == Block && n.parent.Progress.Verdict == nil {
+	if n.Kind == Block && n.parent.Progress.PendingOutcome == nil {
 		s.blockEnded(n.parent, n)
 	}
 }
@@ -218,8 +218,8 @@ func (s *State) end(n *node, outcome Outcome) {
 // stop settles how n will end, unless that is settled, and cancels all that it has started but
 // finally steps. It ends when those have.
 func (s *State) stop(n *node, verdict Outcome) {
-	if n.Progress.Verdict == nil {
-		n.Progress.Verdict = &verdict
+	if n.Progress.PendingOutcome == nil {
+		n.Progress.PendingOutcome = &verdict
 	}
 	s.setDue(n, time.Time{})
 	s.agenda = append(s.agenda, n)
@@ -227,7 +227,7 @@ func (s *State) stop(n *node, verdict Outcome) {
 	if n.Status == Queued || n.Progress.InFlight {
 		s.change.Aborts = append(s.change.Aborts, n.Path)
 	}
-	if n.Progress.Closing && !s.Run.Books.Forced {
+	if n.Progress.Closing && !s.Run.Metadata.Forced {
 		return
 	}
 	for _, child := range n.children {

@@ -37,7 +37,7 @@ type world struct {
 	started []string
 }
 
-var around = run.Surroundings{
+var around = run.Env{
 	Phrases:   i18n.For("en"),
 	Resources: map[string]string{"repo": "/srv/shop", "TOKEN": "hunter2"},
 	Admins:    map[string][]string{"work": {"boss"}},
@@ -70,7 +70,7 @@ func newWorld(t *testing.T, f *flow.Flow, r run.Run, sqlite *store.DB) *world {
 		change, _ := w.state.Unsaved()
 		_, err := sqlite.Runs.Create("", change)
 		w.must(err)
-		w.state.Saved()
+		w.state.MarkSaved()
 	}
 	w.commit()
 	return w
@@ -91,7 +91,7 @@ func (w *world) commit() {
 	if w.sqlite != nil {
 		w.must(w.sqlite.Runs.Commit(change))
 	}
-	w.state.Saved()
+	w.state.MarkSaved()
 	if change.RunChanged {
 		w.stored = change.Run
 	}
@@ -141,7 +141,7 @@ func (w *world) crash(facts run.Recover) {
 	w.state, err = run.Restore(snapshot, w.flow, around)
 	w.must(err)
 	w.inFlight, w.aborted = nil, nil
-	for _, stranded := range w.state.Stranded() {
+	for _, stranded := range w.state.InFlightAttempts() {
 		facts.Attempt = stranded.Attempt
 		w.must(w.state.Apply(facts, w.now))
 	}

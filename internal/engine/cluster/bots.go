@@ -122,7 +122,7 @@ func (b *Bots) hearPreview(p preview) (here bool) {
 
 // Health returns the state of a bot's connection, and the name of the node that has it, if one does.
 func (b *Bots) Health(account string) (health channel.Health, node string) {
-	var own Report
+	var own Status
 	b.report(&own)
 	if health, held := own.Bots[account]; held {
 		return health, b.node.name
@@ -138,7 +138,7 @@ func (b *Bots) Health(account string) (health channel.Health, node string) {
 	return channel.Health{Since: b.node.roster.ownReport().Since, Problem: "no node holds it"}, ""
 }
 
-func (b *Bots) report(r *Report) {
+func (b *Bots) report(r *Status) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	r.Accounts, r.Bots = slices.Collect(maps.Keys(b.configured)), map[string]channel.Health{}
@@ -161,7 +161,7 @@ func (b *Bots) find(account string) (Bot, bool) {
 func (*Bots) suits(account string, p Peer) bool { return slices.Contains(p.Accounts, account) }
 
 func (b *Bots) neglected() []string {
-	var own Report
+	var own Status
 	b.report(&own)
 	return slices.DeleteFunc(own.Accounts, func(account string) bool {
 		return b.node.roster.any(func(p Peer) bool { _, held := p.Bots[account]; return held })

@@ -16,12 +16,12 @@ const (
 	homeLife = 90 * 24 * time.Hour
 )
 
-// A Clock has one node keep the schedules: it fires them, and takes every change to them.
-type Clock[Request, Reply any] struct {
+// A SchedulerLeader has one node keep the schedules: it fires them, and takes every change to them.
+type SchedulerLeader[Request, Reply any] struct {
 	// Scheduler is this node's, and is set before the node starts.
 	Scheduler interface {
 		Run(context.Context)
-		Obey(Request) (Reply, error)
+		Handle(Request) (Reply, error)
 	}
 
 	node *Node
@@ -30,36 +30,36 @@ type Clock[Request, Reply any] struct {
 	obeying sync.RWMutex
 }
 
-// NewClock gives a node its part in that.
-func NewClock[Request, Reply any](n *Node) *Clock[Request, Reply] {
-	c := &Clock[Request, Reply]{node: n}
+// NewSchedulerLeader gives a node its part in that.
+func NewSchedulerLeader[Request, Reply any](n *Node) *SchedulerLeader[Request, Reply] {
+	c := &SchedulerLeader[Request, Reply]{node: n}
 	n.duties.roles[clockRole] = c
-	n.roster.addReporter(func(r *Report) { r.Clock = c.held.Load() })
+	n.roster.addReporter(func(r *Status) { r.Scheduler = c.held.Load() })
 	return c
 }
 
 // Call sends a request to the Scheduler of whichever node has the schedules.
-func (c *Clock[Request, Reply]) Call(request Request) (Reply, error) {
+func (c *SchedulerLeader[Request, Reply]) Call(request Request) (Reply, error) {
 	return ask[Reply](context.Background(), c.node, dutyKey(clockRole, ""), request, never)
 }
 
-// Held reports whether this node has the clock, and so does the upkeep that is needed only once.
-func (c *Clock[Request, Reply]) Held() bool { return c.held.Load() }
+// IsLeader reports whether this node has the clock, and so does the upkeep that is needed only once.
+func (c *SchedulerLeader[Request, Reply]) IsLeader() bool { return c.held.Load() }
 
-func (*Clock[Request, Reply]) suits(string, Peer) bool { return true }
+func (*SchedulerLeader[Request, Reply]) suits(string, Peer) bool { return true }
 
-func (c *Clock[Request, Reply]) neglected() []string {
-	if c.node.roster.any(func(p Peer) bool { return p.Clock }) {
+func (c *SchedulerLeader[Request, Reply]) neglected() []string {
+	if c.node.roster.any(func(p Peer) bool { return p.Scheduler }) {
 		return nil
 	}
 	return []string{""}
 }
 
 // begin may return the Clock itself, since a node keeps it until it stops.
-func (c *Clock[Request, Reply]) begin(string, <-chan struct{}) holder { return c }
+func (c *SchedulerLeader[Request, Reply]) begin(string, <-chan struct{}) holder { return c }
 
 // hold passes the clock on as soon as the node begins to leave, so that no tick waits for it to drain.
-func (c *Clock[Request, Reply]) hold() (finished bool) {
+func (c *SchedulerLeader[Request, Reply]) hold() (finished bool) {
 	n := c.node
 	c.held.Store(true)
 	defer c.held.Store(false)
@@ -73,7 +73,7 @@ func (c *Clock[Request, Reply]) hold() (finished bool) {
 	return n.life.Err() == nil && n.roster.any(other) && n.Store.Assignments.Transfer(dutyKey(clockRole, ""), n.enqueue(other)) == nil
 }
 
-func (c *Clock[Request, Reply]) tidy() {
+func (c *SchedulerLeader[Request, Reply]) tidy() {
 	for n := c.node; n.active.Err() == nil; {
 		if err := errors.Join(n.workflows.tidy(n.active, n.Store.Nodes), n.Store.Assignments.Prune(homeLife)); err != nil && n.active.Err() == nil {
 			n.log.Warn("cannot clear away finished duties", "error", err)
@@ -85,7 +85,7 @@ func (c *Clock[Request, Reply]) tidy() {
 	}
 }
 
-func (c *Clock[Request, Reply]) answer(request json.RawMessage) (any, error) {
+func (c *SchedulerLeader[Request, Reply]) answer(request json.RawMessage) (any, error) {
 	var order Request
 	if err := json.Unmarshal(request, &order); err != nil {
 		return nil, err
@@ -95,5 +95,5 @@ func (c *Clock[Request, Reply]) answer(request json.RawMessage) (any, error) {
 	if c.node.active.Err() != nil {
 		return nil, errNotHeld
 	}
-	return c.Scheduler.Obey(order)
+	return c.Scheduler.Handle(order)
 }

@@ -13,7 +13,7 @@ import (
 // A heldLine has the runner take up a line's runs in the order of their arrival, and passes the line on
 // when one needs an agent that only another node has.
 type heldLine struct {
-	*Lines
+	*Queues
 	line, key string
 	stirred   <-chan struct{}
 
@@ -56,7 +56,7 @@ func (h *heldLine) look() (again time.Duration, over bool) {
 	switch {
 	case err != nil:
 	case len(runs) > 0:
-		wanted := h.Runner.Wanted(runs)
+		wanted := h.Runner.NeededAgents(runs)
 		if h.idle = (time.Time{}); len(wanted) == 0 {
 			return 0, false
 		}
@@ -92,11 +92,11 @@ func (h *heldLine) passOn(runs, wanted []string) bool {
 	suits := func(p Peer) bool {
 		return p.Ready && p.ID != n.Store.ID && slices.ContainsFunc(wanted, func(agent string) bool { return has(agent)(p) })
 	}
-	return n.roster.any(suits) && h.Runner.Yield(runs) && n.Store.Assignments.Transfer(h.key, n.enqueue(suits)) == nil
+	return n.roster.any(suits) && h.Runner.Handoff(runs) && n.Store.Assignments.Transfer(h.key, n.enqueue(suits)) == nil
 }
 
 func (h *heldLine) answer(request json.RawMessage) (any, error) {
-	var steering runner.Steering
+	var steering runner.Command
 	if err := json.Unmarshal(request, &steering); err != nil {
 		return nil, err
 	}
@@ -111,5 +111,5 @@ func (h *heldLine) answer(request json.RawMessage) (any, error) {
 	if _, err := h.takeUp(); err != nil {
 		return nil, err
 	}
-	return nil, h.Runner.Obey(steering)
+	return nil, h.Runner.Apply(steering)
 }

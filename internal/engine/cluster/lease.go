@@ -31,7 +31,7 @@ func newLease(s *store.Cluster, length time.Duration) *lease {
 	return l
 }
 
-func (l *lease) renew(report func() Report) error {
+func (l *lease) renew(report func() Status) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	until := time.Now().Add(l.term)
@@ -43,7 +43,7 @@ func (l *lease) renew(report func() Report) error {
 	return err
 }
 
-func (l *lease) keep(ctx context.Context, report func() Report) {
+func (l *lease) keep(ctx context.Context, report func() Status) {
 	for beats := time.Tick(beat); ; {
 		_ = l.renew(report) // if that goes on failing, the lease runs out
 		select {

@@ -21,8 +21,8 @@ const (
 	recount = 5 * time.Second
 )
 
-// Lines has each line of runs driven by one node. It implements runner.Peers.
-type Lines struct {
+// Queues has each line of runs driven by one node. It implements runner.Peers.
+type Queues struct {
 	// Runner is this node's, and is set before the node starts.
 	Runner *runner.Runner
 
@@ -37,12 +37,12 @@ type Lines struct {
 	counted    time.Time
 }
 
-// NewLines gives a node its part in that.
-func NewLines(n *Node) *Lines {
-	l := &Lines{node: n}
-	l.releases = newTopic(n.bus, "release", func(conversation string) { l.Runner.ReleaseHere(conversation) })
+// NewQueues gives a node its part in that.
+func NewQueues(n *Node) *Queues {
+	l := &Queues{node: n}
+	l.releases = newTopic(n.bus, "release", func(conversation string) { l.Runner.ReleaseLocal(conversation) })
 	n.duties.roles[lineRole] = l
-	n.roster.addReporter(func(r *Report) { r.Lines = int(l.held.Load()) })
+	n.roster.addReporter(func(r *Status) { r.Queues = int(l.held.Load()) })
 	return l
 }
 
@@ -50,8 +50,8 @@ func has(agent string) func(Peer) bool {
 	return func(p Peer) bool { return agent == "" || slices.Contains(p.Agents, agent) }
 }
 
-// Place implements runner.Peers.
-func (l *Lines) Place(key string, change run.Change, agent string, riders []store.TxOp) (id string, err error) {
+// Submit implements runner.Peers.
+func (l *Queues) Submit(key string, change run.Change, agent string, riders []store.TxOp) (id string, err error) {
 	n, duty := l.node, dutyKey(lineRole, store.QueueOf(change.Run))
 	if !n.serving && len(n.Peers()) == 0 {
 		return "", errNoNodes
@@ -63,8 +63,8 @@ func (l *Lines) Place(key string, change run.Change, agent string, riders []stor
 	return id, err
 }
 
-// Unfinished implements runner.Peers.
-func (l *Lines) Unfinished() int {
+// CountUnfinished implements runner.Peers.
+func (l *Queues) CountUnfinished() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if time.Since(l.counted) > recount {
@@ -74,11 +74,11 @@ func (l *Lines) Unfinished() int {
 	return l.unfinished
 }
 
-// Line implements runner.Peers.
-func (l *Lines) Line(conversation string) (ids []string, err error) {
+// Queue implements runner.Peers.
+func (l *Queues) Queue(conversation string) (ids []string, err error) {
 	runs, err := l.node.Store.Assignments.Queue(conversation)
 	for _, r := range runs {
-		if r.HoldsLine() {
+		if r.BlocksQueue() {
 			ids = append(ids, r.ID)
 		}
 	}
@@ -86,13 +86,13 @@ func (l *Lines) Line(conversation string) (ids []string, err error) {
 }
 
 // Release implements runner.Peers.
-func (l *Lines) Release(conversation string) { l.releases.tell(conversation) }
+func (l *Queues) Release(conversation string) { l.releases.tell(conversation) }
 
-// Stir implements runner.Peers.
-func (l *Lines) Stir(line string) { l.node.duties.stir(dutyKey(lineRole, line)) }
+// Notify implements runner.Peers.
+func (l *Queues) Notify(line string) { l.node.duties.stir(dutyKey(lineRole, line)) }
 
-// Steer implements runner.Peers.
-func (l *Lines) Steer(s runner.Steering) error {
+// Send implements runner.Peers.
+func (l *Queues) Send(s runner.Command) error {
 	r, err := l.node.Store.Runs.Get(s.Run)
 	ended := func() error {
 		status, err := l.node.Store.Runs.Status(s.Run)
@@ -111,9 +111,9 @@ func (l *Lines) Steer(s runner.Steering) error {
 }
 
 // suits takes any node, since a line moves on when it comes to an agent that its node lacks.
-func (*Lines) suits(string, Peer) bool { return true }
+func (*Queues) suits(string, Peer) bool { return true }
 
-func (l *Lines) neglected() []string {
+func (l *Queues) neglected() []string {
 	if l.surveyed {
 		return nil
 	}
@@ -122,6 +122,6 @@ func (l *Lines) neglected() []string {
 	return lines
 }
 
-func (l *Lines) begin(line string, stirred <-chan struct{}) holder {
-	return &heldLine{Lines: l, line: line, key: dutyKey(lineRole, line), stirred: stirred}
+func (l *Queues) begin(line string, stirred <-chan struct{}) holder {
+	return &heldLine{Queues: l, line: line, key: dutyKey(lineRole, line), stirred: stirred}
 }

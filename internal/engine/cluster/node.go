@@ -79,7 +79,7 @@ func (n *Node) Start() error {
 		if err := n.workflows.launch(); err != nil {
 			return err
 		}
-		if err := n.announce(func(r *Report) { r.Ready = true }); err != nil {
+		if err := n.announce(func(r *Status) { r.Ready = true }); err != nil {
 			return err
 		}
 	}
@@ -91,7 +91,7 @@ func (n *Node) Start() error {
 }
 
 // announce changes this node's report, and has the others read it.
-func (n *Node) announce(change func(*Report)) error {
+func (n *Node) announce(change func(*Status)) error {
 	n.roster.report(change)
 	err := n.lease.renew(n.roster.ownReport)
 	n.changed.tell(struct{}{})
@@ -108,11 +108,11 @@ func (n *Node) resync() {
 // Lost is closed when the node has lost its lease, or is closed. All that it was doing must stop then.
 func (n *Node) Lost() <-chan struct{} { return n.life.Done() }
 
-// Retire has the node take no more duties, and stops its clock. It keeps the others until it is closed.
-func (n *Node) Retire() {
+// Drain has the node take no more duties, and stops its clock. It keeps the others until it is closed.
+func (n *Node) Drain() {
 	n.retire()
 	if n.serving {
-		_ = n.announce(func(r *Report) { r.Ready = false }) // a node that cannot is as good as gone
+		_ = n.announce(func(r *Status) { r.Ready = false }) // a node that cannot is as good as gone
 	}
 }
 

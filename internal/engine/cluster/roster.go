@@ -11,8 +11,8 @@ import (
 	"errand/internal/storage/store"
 )
 
-// A Report is what a node says of itself, with each renewal of its lease.
-type Report struct {
+// A Status is what a node says of itself, with each renewal of its lease.
+type Status struct {
 	URL     string    `json:"url"`
 	Version string    `json:"version"`
 	Since   time.Time `json:"since"`
@@ -23,9 +23,9 @@ type Report struct {
 	Accounts []string `json:"accounts"`
 
 	// The rest is what it holds: the clock, bots by account, and how many lines.
-	Clock bool                      `json:"clock"`
-	Bots  map[string]channel.Health `json:"bots"`
-	Lines int                       `json:"lines"`
+	Scheduler bool                      `json:"clock"`
+	Bots      map[string]channel.Health `json:"bots"`
+	Queues    int                       `json:"lines"`
 }
 
 // A Peer is a node that serves. It may be this one.
@@ -33,7 +33,7 @@ type Peer struct {
 	ID, Name string
 	// Late means that it has missed a few renewals, and may be dead.
 	Late bool
-	Report
+	Status
 }
 
 // A roster is what this node knows of the nodes.
@@ -41,33 +41,33 @@ type roster struct {
 	store  *store.Cluster
 	nudged chan struct{}
 	// reporters add what changes by itself to the node's report. They are set before its start.
-	reporters []func(*Report)
+	reporters []func(*Status)
 
 	mu    sync.Mutex
-	own   Report
+	own   Status
 	peers []Peer
 	// given counts the duties that this node has given each peer since the last refresh.
 	given map[string]int
 }
 
 func newRoster(s *store.Cluster) *roster {
-	return &roster{store: s, nudged: make(chan struct{}, 1), own: Report{Since: time.Now()}, given: map[string]int{}}
+	return &roster{store: s, nudged: make(chan struct{}, 1), own: Status{Since: time.Now()}, given: map[string]int{}}
 }
 
 // nudge asks for an early refresh.
 func (r *roster) nudge() { signal(r.nudged) }
 
-func (r *roster) report(change func(*Report)) {
+func (r *roster) report(change func(*Status)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change(&r.own)
 }
 
-func (r *roster) addReporter(add func(*Report)) {
-	r.report(func(*Report) { r.reporters = append(r.reporters, add) })
+func (r *roster) addReporter(add func(*Status)) {
+	r.report(func(*Status) { r.reporters = append(r.reporters, add) })
 }
 
-func (r *roster) ownReport() Report {
+func (r *roster) ownReport() Status {
 	r.mu.Lock()
 	own, reporters := r.own, r.reporters
 	r.mu.Unlock()
@@ -86,7 +86,7 @@ func (r *roster) refresh() ([]store.Node, error) {
 	var peers []Peer
 	for _, node := range nodes {
 		peer := Peer{ID: node.ID, Name: node.Name, Late: node.Late}
-		if node.Serving && !node.Expired && json.Unmarshal(node.Report, &peer.Report) == nil {
+		if node.Serving && !node.Expired && json.Unmarshal(node.Report, &peer.Status) == nil {
 			peers = append(peers, peer)
 		}
 	}
@@ -116,7 +116,7 @@ func (r *roster) choose(home string, suits func(Peer) bool) string {
 	}
 	best := slices.MinFunc(ready, func(a, b Peer) int {
 		return cmp.Or(trueFirst(suits(a), suits(b)), trueFirst(a.Name == home, b.Name == home), trueFirst(!a.Late, !b.Late),
-			cmp.Compare(a.Lines+len(a.Bots)+r.given[a.ID], b.Lines+len(b.Bots)+r.given[b.ID]))
+			cmp.Compare(a.Queues+len(a.Bots)+r.given[a.ID], b.Queues+len(b.Bots)+r.given[b.ID]))
 	})
 	r.given[best.ID]++
 	return best.ID
@@ -135,7 +135,7 @@ func trueFirst(a, b bool) int {
 // Peers lists the nodes that serve, by name, as they were a moment ago.
 func (n *Node) Peers() []Peer { return n.roster.list() }
 
-// Describe sets what the node reports of its address, its version and the agents that it can run.
-func (n *Node) Describe(url, version string, agents []string) {
-	n.roster.report(func(r *Report) { r.URL, r.Version, r.Agents = url, version, agents })
+// SetInfo sets what the node reports of its address, its version and the agents that it can run.
+func (n *Node) SetInfo(url, version string, agents []string) {
+	n.roster.report(func(r *Status) { r.URL, r.Version, r.Agents = url, version, agents })
 }

@@ -134,10 +134,10 @@ func (w *world) start() {
 	w.store, err = store.Open(w.dir)
 	w.must(err)
 	w.outbox = delivery.New(w.store.Deliveries, quiet)
-	w.runner = runner.New(runner.Parts{Runs: w.store.Runs, Events: w.store.Events, Inbox: w.store.Inbox, Conversations: w.store.Conversations,
+	w.runner = runner.New(runner.Deps{Runs: w.store.Runs, Events: w.store.Events, Inbox: w.store.Inbox, Conversations: w.store.Conversations,
 		Outbox: w.outbox, Redactor: redact.New(), Log: quiet, Workspace: w.dir})
 	settings := &config.Agent{Dir: w.dir, MaxTurns: 8, Timeout: 24 * time.Hour, OnInterrupt: "recover"}
-	w.runner.Configure(map[string]runner.Agent{"scripted": {Agent: w.agent, Config: settings}}, run.Surroundings{Phrases: phrases})
+	w.runner.Configure(map[string]runner.Agent{"scripted": {Agent: w.agent, Config: settings}}, run.Env{Phrases: phrases})
 	w.connect()
 	w.must(w.outbox.Start())
 	w.must(w.runner.Recover())

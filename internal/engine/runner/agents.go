@@ -23,8 +23,8 @@ import (
 type Agent struct {
 	agent.Agent
 	Config *config.Agent
-	// Elsewhere means that only other nodes may run it.
-	Elsewhere bool
+	// Remote means that only other nodes may run it.
+	Remote bool
 
 	// turns counts those under way. It grows only under the runner's gate.
 	turns *sync.WaitGroup
@@ -61,7 +61,7 @@ func (a *Agent) repeatable() bool { return *cmp.Or(a.Config.Repeatable, new(a.Tr
 // A setup is the part of the config that can change while runs go on.
 type setup struct {
 	agents map[string]*Agent
-	around run.Surroundings
+	around run.Env
 	// dirTemplates are the agents' dir settings that have a folder for each conversation.
 	dirTemplates []string
 	// removed holds when each "agent NAME" and "channel NAME" left the config. What was already
@@ -71,7 +71,7 @@ type setup struct {
 }
 
 // next returns a setup without agents that remembers what a new config removes.
-func (s *setup) next(agents map[string]Agent, around run.Surroundings) *setup {
+func (s *setup) next(agents map[string]Agent, around run.Env) *setup {
 	next := &setup{agents: map[string]*Agent{}, around: around, removed: map[string]time.Time{}, started: s.started}
 	maps.Copy(next.removed, s.removed)
 	for name := range s.agents {
@@ -89,7 +89,7 @@ func (s *setup) next(agents map[string]Agent, around run.Surroundings) *setup {
 
 // Configure replaces the agents and the surroundings, one call at a time. The runner owns the
 // adapters: one that its name no longer has is closed when its turns have ended.
-func (r *Runner) Configure(agents map[string]Agent, around run.Surroundings) {
+func (r *Runner) Configure(agents map[string]Agent, around run.Env) {
 	next, replaced := r.setup.Load().next(agents, around), maps.Clone(r.setup.Load().agents)
 	for name, a := range agents {
 		if strings.Contains(a.Config.Dir, config.ConversationPlaceholder) {
@@ -156,8 +156,8 @@ func (r *Runner) employ(name string) (*Agent, error) {
 	return a, err
 }
 
-// Load returns how many of an agent's turns are under way, and how many wait for a slot.
-func (r *Runner) Load(name string) (busy, waiting int) {
+// AgentLoad returns how many of an agent's turns are under way, and how many wait for a slot.
+func (r *Runner) AgentLoad(name string) (busy, waiting int) {
 	r.slots.mu.Lock()
 	defer r.slots.mu.Unlock()
 	if p := r.slots.pools[name]; p != nil {

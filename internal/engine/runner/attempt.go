@@ -22,7 +22,7 @@ const maxTrace = 16 << 20
 // An attempt carries out one Task, in a goroutine of its own.
 type attempt struct {
 	job   *job
-	parts *Parts
+	parts *Deps
 	task  run.Task
 	// run is as it was when the attempt began.
 	run    run.Run

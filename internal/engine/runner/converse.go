@@ -20,7 +20,7 @@ const mismatchNote = "Your answer could not be used: %v\n\nDo no more work. Answ
 // corrections. After an error the output is what the agent had said.
 func (a *attempt) converse(ctx context.Context, worker *Agent, h *host) (output []byte, err error) {
 	turn, traits := h.turn, worker.Traits()
-	request, checked := turn.Prompt, a.task.Schema != nil || a.run.Origin.Reviewed
+	request, checked := turn.Prompt, a.task.Schema != nil || a.run.Origin.Internal
 	for asks := 1; ; asks++ {
 		err := worker.Run(ctx, *turn, h)
 		answer := h.takeAnswer()
@@ -31,7 +31,7 @@ func (a *attempt) converse(ctx context.Context, worker *Agent, h *host) (output 
 			return jsonText(answer), err
 		}
 		exchange := agent.Exchange{Prompt: turn.Prompt, Answer: answer}
-		if traits.NeedsHistory && a.task.Turn.Kept {
+		if traits.NeedsHistory && a.task.Turn.Continuable {
 			a.exchanges = append(a.exchanges, store.AppendHistory{Session: a.task.Turn.Session, Exchange: exchange})
 		}
 		if !checked {
@@ -59,7 +59,7 @@ func (a *attempt) converse(ctx context.Context, worker *Agent, h *host) (output 
 
 // check returns the data that an answer stands for, or a refusal that says why it stands for none.
 func (a *attempt) check(ctx context.Context, answer string) (any, error) {
-	if a.run.Origin.Reviewed {
+	if a.run.Origin.Internal {
 		return a.parts.Review(ctx, a.run, answer)
 	}
 	data, mismatch := a.task.Schema.Find(answer)

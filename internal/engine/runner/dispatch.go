@@ -32,10 +32,10 @@ func (j *job) dispatch() (more bool) {
 	for progressed := true; progressed; {
 		progressed = false
 		for _, ready := range j.state.Ready() {
-			if ready.Work && !j.canStart(current, ready) {
+			if ready.NeedsSlot && !j.canStart(current, ready) {
 				continue
 			}
-			if !ready.Work {
+			if !ready.NeedsSlot {
 				if budget == 0 {
 					return true
 				}
@@ -60,7 +60,7 @@ func (j *job) authorize(current *setup) bool {
 	allowed := principal.Can(identity.StartRuns)
 	switch {
 	case errors.Is(err, access.ErrNoChannel):
-		allowed = j.parts.Peers != nil // another node's config may have the channel
+		allowed = j.parts.Cluster != nil // another node's config may have the channel
 		if !allowed && j.waitFor(current, "channel "+origin.Channel()) {
 			return false
 		}
@@ -77,7 +77,7 @@ func (j *job) authorize(current *setup) bool {
 }
 
 // canStart reports whether a command or a turn can start now. If not, it arranges to wake the job.
-func (j *job) canStart(current *setup, ready run.Ready) bool {
+func (j *job) canStart(current *setup, ready run.ReadyStep) bool {
 	limit := maxCommands
 	switch a := current.agents[ready.Agent]; {
 	case ready.Agent == "":
@@ -85,7 +85,7 @@ func (j *job) canStart(current *setup, ready run.Ready) bool {
 		if j.waitFor(current, "agent "+ready.Agent) {
 			return false
 		}
-	case a.Elsewhere:
+	case a.Remote:
 		j.wants = ready.Agent
 		return false
 	default:

@@ -59,7 +59,7 @@ func newFixture(t testing.TB, dir string, coder agent.Agent) *fixture {
 	procs, err := proc.Open(filepath.Join(dir, "processes"), 0)
 	must(t, err)
 	f := &fixture{t: t, dir: dir, store: ledger, library: flowrepo.New(ledger.Flows, func() flow.CheckEnv { return flow.CheckEnv{} })}
-	f.Runner = New(Parts{
+	f.Runner = New(Deps{
 		Runs: ledger.Runs, Events: ledger.Events, Inbox: ledger.Inbox, Conversations: ledger.Conversations,
 		Procs: procs, Outbox: noOutbox{}, Redactor: redact.New(secret), Log: slog.New(slog.DiscardHandler),
 		Program: f.library.Program, Workspace: dir,
@@ -75,7 +75,7 @@ func (f *fixture) configure(coder agent.Agent) {
 	if coder != nil {
 		agents["coder"] = Agent{Agent: coder, Config: &config.Agent{Dir: f.dir, MaxTurns: 2, Timeout: time.Hour, PermissionTimeout: 3 * time.Hour}}
 	}
-	f.Configure(agents, run.Surroundings{Phrases: i18n.For("en")})
+	f.Configure(agents, run.Env{Phrases: i18n.For("en")})
 }
 
 func (f *fixture) stop() {

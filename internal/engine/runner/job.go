@@ -19,7 +19,7 @@ const commitRetry = time.Second
 // the commands, so a run's transitions are serial while those of different runs share commits.
 type job struct {
 	runner  *Runner
-	parts   *Parts
+	parts   *Deps
 	id      string
 	journal journal
 
@@ -83,7 +83,7 @@ func (j *job) feed(input run.Input) error {
 		return errs.Refuse(errs.ErrConflict, "run %s has already ended", j.id)
 	}
 	now := time.Now()
-	j.state.Around = j.runner.setup.Load().around
+	j.state.Env = j.runner.setup.Load().around
 	if events := j.journal.take(); len(events) > 0 {
 		_ = j.state.Apply(events, now) // events are never refused
 	}
@@ -135,7 +135,7 @@ func (j *job) spend(path string) {
 
 // committed does what a change asks for, now that it is stored.
 func (j *job) committed(change run.Change) {
-	j.state.Saved()
+	j.state.MarkSaved()
 	j.riders, j.stalled = nil, false
 	for _, message := range change.Messages {
 		j.parts.Outbox.Post(message)
@@ -177,19 +177,19 @@ func (j *job) carryOn(more bool) {
 			j.parts.Log.Warn("run failed", "run", j.id, "error", r.Error)
 		}
 		j.retire()
-		if j.parts.Ended != nil {
-			j.parts.Ended(*r)
+		if j.parts.OnEnd != nil {
+			j.parts.OnEnd(*r)
 		}
 	case more:
 		go j.wake()
 	case !due.IsZero():
 		j.wakeIn(time.Until(due))
 	}
-	if !r.HoldsLine() {
+	if !r.BlocksQueue() {
 		j.leaveLine()
 	}
-	if j.parts.Peers != nil && (j.retired || j.wants != "") {
-		j.parts.Peers.Stir(store.QueueOf(*r))
+	if j.parts.Cluster != nil && (j.retired || j.wants != "") {
+		j.parts.Cluster.Notify(store.QueueOf(*r))
 	}
 }
 

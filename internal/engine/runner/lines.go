@@ -56,10 +56,10 @@ func (l *lines) leave(p *place) {
 	}
 }
 
-// Line returns the ids of the runs in a conversation's line, the one at work first.
-func (r *Runner) Line(conversation string) ([]string, error) {
-	if r.parts.Peers != nil {
-		return r.parts.Peers.Line(conversation)
+// Queue returns the ids of the runs in a conversation's line, the one at work first.
+func (r *Runner) Queue(conversation string) ([]string, error) {
+	if r.parts.Cluster != nil {
+		return r.parts.Cluster.Queue(conversation)
 	}
 	r.lines.mu.Lock()
 	defer r.lines.mu.Unlock()
@@ -69,15 +69,15 @@ func (r *Runner) Line(conversation string) ([]string, error) {
 // Release has every agent free what it holds for a conversation, processes included: after the runs
 // that are in its line now, and before any later one.
 func (r *Runner) Release(conversation string) {
-	if r.parts.Peers != nil {
-		r.parts.Peers.Release(conversation)
+	if r.parts.Cluster != nil {
+		r.parts.Cluster.Release(conversation)
 	} else {
-		r.ReleaseHere(conversation)
+		r.ReleaseLocal(conversation)
 	}
 }
 
-// ReleaseHere is Release for this node's agents.
-func (r *Runner) ReleaseHere(conversation string) {
+// ReleaseLocal is Release for this node's agents.
+func (r *Runner) ReleaseLocal(conversation string) {
 	chore := &place{conversation: conversation}
 	chore.wake = func() {
 		for name, a := range r.setup.Load().agents {
@@ -93,7 +93,7 @@ func (r *Runner) ReleaseHere(conversation string) {
 // queueUp puts the run at the back of its conversation's line, unless it is in it or need not be, and
 // returns how many runs it found there.
 func (j *job) queueUp(r *run.Run) (ahead int) {
-	if j.place == nil && r.HoldsLine() {
+	if j.place == nil && r.BlocksQueue() {
 		j.place = &place{r.Origin.Conversation, j.id, j.wake}
 		ahead, _ = j.runner.lines.join(j.place)
 	}
@@ -103,7 +103,7 @@ func (j *job) queueUp(r *run.Run) (ahead int) {
 // signpost shows the chat of a run that has not started that others are ahead of it.
 func (j *job) signpost(ahead int) {
 	if j.signposted = ahead > 0 && j.state.Run.Started.IsZero(); j.signposted {
-		j.parts.Outbox.Preview(j.id, "", j.state.Around.Phrases.Queued)
+		j.parts.Outbox.Preview(j.id, "", j.state.Env.Phrases.Queued)
 	}
 }
 

@@ -6,36 +6,36 @@ import (
 	"errand/internal/storage/store"
 )
 
-// Peers are the nodes that share a ledger. One of them at a time drives the runs of a line, so a Runner
+// Cluster are the nodes that share a ledger. One of them at a time drives the runs of a line, so a Runner
 // that has Peers only stores what it is submitted, and is told what to Resume.
-type Peers interface {
-	// Place is store.Create for a run that some node is then to take up, at best one that has the agent.
-	Place(key string, change run.Change, agent string, riders []store.TxOp) (id string, err error)
-	// Unfinished is about how many runs are.
-	Unfinished() int
-	// Line and Release are as the Runner's, for all nodes.
-	Line(conversation string) ([]string, error)
+type Cluster interface {
+	// Submit is store.Create for a run that some node is then to take up, at best one that has the agent.
+	Submit(key string, change run.Change, agent string, riders []store.TxOp) (id string, err error)
+	// CountUnfinished is about how many runs are.
+	CountUnfinished() int
+	// Queue and Release are as the Runner's, for all nodes.
+	Queue(conversation string) ([]string, error)
 	Release(conversation string)
-	// Steer has the node that drives a run Obey.
-	Steer(Steering) error
-	// Stir says that a run of a line has ended, or that one is Wanted. It must not wait.
-	Stir(line string)
+	// Send has the node that drives a run Obey.
+	Send(Command) error
+	// Notify says that a run of a line has ended, or that one is Wanted. It must not wait.
+	Notify(line string)
 }
 
 func (r *Runner) place(request Request, state *run.State) (id string, err error) {
-	peers := r.parts.Peers
-	if peers.Unfinished() >= MaxUnfinished {
+	peers := r.parts.Cluster
+	if peers.CountUnfinished() >= MaxUnfinished {
 		return "", errTooMany
 	}
-	if state.Run.HoldsLine() {
-		if ahead, err := peers.Line(request.Origin.Conversation); err != nil {
+	if state.Run.BlocksQueue() {
+		if ahead, err := peers.Queue(request.Origin.Conversation); err != nil {
 			return "", err
-		} else if len(ahead) >= MaxInLine {
-			return "", ErrLineFull
+		} else if len(ahead) >= MaxQueued {
+			return "", ErrQueueFull
 		}
 	}
 	change, _ := state.Unsaved()
-	id, err = peers.Place(request.Key, change, firstAgent(state.Run, request.Flow), request.Riders)
+	id, err = peers.Submit(request.Key, change, firstAgent(state.Run, request.Flow), request.TxOps)
 	for i := 0; err == nil && id == state.Run.ID && i < len(change.Messages); i++ {
 		r.parts.Outbox.Post(change.Messages[i])
 	}
@@ -53,8 +53,8 @@ func firstAgent(r run.Run, f *flow.Flow) string {
 	return r.Agent
 }
 
-// Wanted lists the agents that some runs wait for, and that only other nodes have.
-func (r *Runner) Wanted(ids []string) (agents []string) {
+// NeededAgents lists the agents that some runs wait for, and that only other nodes have.
+func (r *Runner) NeededAgents(ids []string) (agents []string) {
 	for _, j := range r.jobsOf(ids) {
 		j.mu.Lock()
 		if j.wants != "" && !j.retired {
@@ -65,9 +65,9 @@ func (r *Runner) Wanted(ids []string) (agents []string) {
 	return agents
 }
 
-// Yield lets go of some runs, for another node to take up. It does nothing, and reports false, if one of
+// Handoff lets go of some runs, for another node to take up. It does nothing, and reports false, if one of
 // them has work under way or a change that is not stored.
-func (r *Runner) Yield(ids []string) bool {
+func (r *Runner) Handoff(ids []string) bool {
 	jobs := r.jobsOf(ids)
 	for _, j := range jobs {
 		j.mu.Lock()

@@ -26,7 +26,7 @@ func (h *host) Permit(ctx context.Context, request agent.Permission) bool {
 		allowed, asked.By = true, "effects"
 	case decision == policy.Deny:
 		asked.By = "commands.deny"
-	case h.run.Origin.Reviewed:
+	case h.run.Origin.Internal:
 		asked.By = "effects"
 	default:
 		allowed, asked.By = h.permitted(ctx, asked.Text, permissionDetail(asked, request), rules.GrantKey(request)), "question"

@@ -48,7 +48,7 @@ func (r *Runner) Resume(runs []run.Run) {
 		if j.load() != nil {
 			return
 		}
-		if r.parts.Peers != nil {
+		if r.parts.Cluster != nil {
 			j.signpost(ahead[i])
 		}
 		_ = j.settle() // a failed commit is logged and retried there
@@ -100,7 +100,7 @@ func (r *Runner) claim(id string) (*run.State, error) {
 	if err != nil {
 		return run.Abandon(stored, around, err, time.Now()), nil
 	}
-	for _, stranded := range state.Stranded() {
+	for _, stranded := range state.InFlightAttempts() {
 		facts, err := r.recoveryFacts(stranded)
 		if err == nil {
 			err = state.Apply(facts, time.Now())
@@ -112,7 +112,7 @@ func (r *Runner) claim(id string) (*run.State, error) {
 	return state, state.Apply(run.Tick{}, time.Now())
 }
 
-func (r *Runner) recoveryFacts(stranded run.Stranded) (run.Recover, error) {
+func (r *Runner) recoveryFacts(stranded run.InFlightAttempt) (run.Recover, error) {
 	facts := run.Recover{Attempt: stranded.Attempt}
 	a := r.setup.Load().agents[stranded.Agent]
 	if a == nil {

@@ -65,7 +65,7 @@ func TestSuspectsHoldUpNoOtherWork(t *testing.T) {
 		d.has(t, "suspect")
 		f.ask("c", "fresh")
 		d.has(t, "suspect", "fresh")
-		if busy, _ := f.Load("coder"); busy != 2 {
+		if busy, _ := f.AgentLoad("coder"); busy != 2 {
 			t.Errorf("%d turns are running, want one suspect and the fresh one", busy)
 		}
 	})
@@ -88,7 +88,7 @@ func TestWorkWaitsForAnAgentThatHasJustGone(t *testing.T) {
 
 		f.configure(nil)
 		removed := time.Now()
-		reminder := f.submit(Request{By: identity.Owner(), Agent: "coder", Prompt: "remind", Origin: run.Origin{Schedule: &run.Scheduled{Name: "once"}}})
+		reminder := f.submit(Request{By: identity.Owner(), Agent: "coder", Prompt: "remind", Origin: run.Origin{Schedule: &run.ScheduleInfo{Name: "once"}}})
 		d.finish("second")
 		f.expect(second, run.Succeeded, `"second"`)
 		for _, id := range []string{third, reminder} {
@@ -104,7 +104,7 @@ func TestARepeatedKeyIsNeverRefused(t *testing.T) {
 		f := newFixture(t, t.TempDir(), newDesk())
 		request := Request{By: identity.Owner(), Key: "key", Origin: run.Origin{Conversation: "a"}, Agent: "coder", Prompt: "first"}
 		first := f.submit(request)
-		for range MaxInLine - 1 {
+		for range MaxQueued - 1 {
 			f.ask("a", "more")
 		}
 		if id, fresh, err := f.Submit(request); id != first || fresh || err != nil {

@@ -46,7 +46,7 @@ func (h *host) reply() *run.Reply {
 		}
 		return "📎 " + name, true
 	})
-	if h.forgot && h.parts.Peers != nil && h.run.Origin.Schedule == nil {
+	if h.forgot && h.parts.Cluster != nil && h.run.Origin.Schedule == nil {
 		reply.Text = phrases.MemoryLost + "\n\n" + reply.Text
 	}
 	if reply.Text == h.taken {

@@ -22,8 +22,8 @@ import (
 	"errand/internal/text/redact"
 )
 
-// Parts are what a Runner works with.
-type Parts struct {
+// Deps are what a Runner works with.
+type Deps struct {
 	Runs          store.Runs
 	Events        store.Events
 	Inbox         store.Inbox
@@ -39,12 +39,12 @@ type Parts struct {
 	// Review makes the output of a Reviewed turn from an answer. If the error is a refusal, the agent
 	// is shown it and asked again. It may be called twice with one answer, if a crash comes between.
 	Review func(ctx context.Context, r run.Run, answer string) (output any, err error)
-	// Equip opens the tools of a turn whose agent lists some, until done is called.
-	Equip func(*Turn) (tools *agent.Tools, done func())
-	// Ended, if set, is told of each run's end once that is stored. It must not wait.
-	Ended func(run.Run)
-	// Peers is nil where this process has the ledger to itself.
-	Peers Peers
+	// OpenTools opens the tools of a turn whose agent lists some, until done is called.
+	OpenTools func(*Turn) (tools *agent.Tools, done func())
+	// OnEnd, if set, is told of each run's end once that is stored. It must not wait.
+	OnEnd func(run.Run)
+	// Cluster is nil where this process has the ledger to itself.
+	Cluster Cluster
 
 	// Workspace is where relative folders start from. No effect reaches into Protected.
 	Workspace string
@@ -62,7 +62,7 @@ type Outbox interface {
 // A Runner drives the runs that it has started or taken over. One that waits is only memory and a
 // timer. It is safe for concurrent use.
 type Runner struct {
-	parts Parts
+	parts Deps
 	setup atomic.Pointer[setup]
 	slots *slots
 	lines lines
@@ -84,7 +84,7 @@ type Runner struct {
 var errStopped = errors.New("the step was stopped")
 
 // New returns a Runner that drives no run yet, and has no agents until Configure is called.
-func New(parts Parts) *Runner {
+func New(parts Deps) *Runner {
 	r := &Runner{parts: parts, slots: newSlots(), jobs: map[string]*job{}}
 	r.setup.Store(&setup{started: time.Now()})
 	r.life, r.end = context.WithCancelCause(context.Background())

@@ -240,7 +240,7 @@ steps: [{id: each, for: [a, b], concurrency: 2, steps: [{id: s, agent: coder, pr
 func TestALongLineIsRefused(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		f := newFixture(t, t.TempDir(), newDesk())
-		for i := range MaxInLine {
+		for i := range MaxQueued {
 			f.ask("a", fmt.Sprint(i))
 		}
 		if _, _, err := f.Submit(Request{By: identity.Owner(), Origin: run.Origin{Conversation: "a"}, Prompt: "more"}); !errors.Is(err, errs.ErrBusy) {

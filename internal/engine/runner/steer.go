@@ -10,8 +10,8 @@ import (
 	"errand/internal/storage/store"
 )
 
-// A Steering is one input to a run, in a form that can be sent to the node that drives it.
-type Steering struct {
+// A Command is one input to a run, in a form that can be sent to the node that drives it.
+type Command struct {
 	// Key is that of the message which has brought it, if any.
 	Run, Key string
 
@@ -23,7 +23,7 @@ type Steering struct {
 	Value json.RawMessage
 }
 
-func (s Steering) input() run.Input {
+func (s Command) input() run.Input {
 	switch {
 	case s.Cancel != nil:
 		return *s.Cancel
@@ -39,17 +39,17 @@ func (s Steering) input() run.Input {
 
 // Cancel stops a run. It returns once that is stored, which may be before the run has ended.
 func (r *Runner) Cancel(id string, cancel run.Cancel) error {
-	return r.steer(Steering{Run: id, Cancel: &cancel})
+	return r.steer(Command{Run: id, Cancel: &cancel})
 }
 
 // Resolve settles an interrupted step.
 func (r *Runner) Resolve(id string, resolve run.Resolve) error {
-	return r.steer(Steering{Run: id, Resolve: &resolve})
+	return r.steer(Command{Run: id, Resolve: &resolve})
 }
 
 // Amend adds the text of the message with this key to a turn that waits in line.
 func (r *Runner) Amend(id, text, key string) error {
-	return r.steer(Steering{Run: id, Key: key, Amend: &run.Amend{Text: r.parts.Redactor.String(text)}})
+	return r.steer(Command{Run: id, Key: key, Amend: &run.Amend{Text: r.parts.Redactor.String(text)}})
 }
 
 // Answer answers a question. If a message brought the answer, its key is stored with it.
@@ -69,18 +69,18 @@ func (r *Runner) Answer(answer run.Answer, key string) error {
 		return errs.Refuse(errs.ErrTooLarge, "the answer is over the limit of %d KiB", MaxPrompt>>10)
 	}
 	answer.Value = nil
-	return r.steer(Steering{Run: q.Run, Key: key, Answer: &answer, Value: r.maskJSON(raw)})
+	return r.steer(Command{Run: q.Run, Key: key, Answer: &answer, Value: r.maskJSON(raw)})
 }
 
-func (r *Runner) steer(s Steering) error {
-	if r.parts.Peers != nil {
-		return r.parts.Peers.Steer(s)
+func (r *Runner) steer(s Command) error {
+	if r.parts.Cluster != nil {
+		return r.parts.Cluster.Send(s)
 	}
-	return r.Obey(s)
+	return r.Apply(s)
 }
 
-// Obey steers a run here, and takes it over if need be.
-func (r *Runner) Obey(s Steering) error {
+// Apply steers a run here, and takes it over if need be.
+func (r *Runner) Apply(s Command) error {
 	r.mu.Lock()
 	j := r.jobs[s.Run]
 	if j == nil {

@@ -23,15 +23,15 @@ const (
 	// MaxPrompt bounds a prompt, and MaxInput a flow's input as JSON, in bytes.
 	MaxPrompt = 1 << 20
 	MaxInput  = 8 << 20
-	// MaxInLine is how many runs one conversation may have unfinished, and MaxUnfinished all of them.
-	MaxInLine     = 100
+	// MaxQueued is how many runs one conversation may have unfinished, and MaxUnfinished all of them.
+	MaxQueued     = 100
 	MaxUnfinished = 100_000
 )
 
 var (
-	// ErrLineFull refuses a run for a conversation that has MaxInLine.
-	ErrLineFull = errs.Refuse(errs.ErrBusy, "%d runs are waiting in this conversation, which is the limit; try again when some have ended", MaxInLine)
-	errTooMany  = errs.Refuse(errs.ErrBusy, "%d runs are unfinished, which is the limit; try again when some have ended", MaxUnfinished)
+	// ErrQueueFull refuses a run for a conversation that has MaxQueued.
+	ErrQueueFull = errs.Refuse(errs.ErrBusy, "%d runs are waiting in this conversation, which is the limit; try again when some have ended", MaxQueued)
+	errTooMany   = errs.Refuse(errs.ErrBusy, "%d runs are unfinished, which is the limit; try again when some have ended", MaxUnfinished)
 )
 
 // A Request asks for a turn of Agent on Prompt or, with a Flow, for a run of that on Input.
@@ -43,16 +43,16 @@ type Request struct {
 	Origin run.Origin
 
 	Agent, Prompt string
-	// Brief becomes the Input of a Reviewed turn, as JSON.
-	Brief any
+	// Context becomes the Input of a Reviewed turn, as JSON.
+	Context any
 
 	Flow    *flow.Flow
 	Version int
 	Program string
 	Input   any
 
-	// Riders are stored with the run, or not at all.
-	Riders []store.TxOp
+	// TxOps are stored with the run, or not at all.
+	TxOps []store.TxOp
 }
 
 // UseFlow makes the request one for a published flow, with its input as a person types it.
@@ -83,13 +83,13 @@ func (r *Runner) Submit(request Request) (id string, fresh bool, err error) {
 }
 
 func (r *Runner) submit(request Request) (id string, fresh bool, err error) {
-	record, err := r.Admit(request)
+	record, err := r.Validate(request)
 	if err != nil {
 		return "", false, err
 	}
 	record.ID = r.parts.Runs.NewID()
 	state := run.New(record, request.Flow, r.setup.Load().around, time.Now())
-	if r.parts.Peers != nil {
+	if r.parts.Cluster != nil {
 		id, err = r.place(request, state)
 		return id, id == record.ID, err
 	}
@@ -107,9 +107,9 @@ func (r *Runner) submit(request Request) (id string, fresh bool, err error) {
 	return id, id == j.id, err
 }
 
-// Admit returns the run that a request asks for, and stores nothing. Secrets in the request are
+// Validate returns the run that a request asks for, and stores nothing. Secrets in the request are
 // masked, so that they reach no agent, trace or chat.
-func (r *Runner) Admit(request Request) (run.Run, error) {
+func (r *Runner) Validate(request Request) (run.Run, error) {
 	record := run.Run{Origin: request.Origin}
 	if err := request.By.CheckStart(request.Origin.Person()); err != nil {
 		return record, err
@@ -149,8 +149,8 @@ func (r *Runner) Admit(request Request) (run.Run, error) {
 		err = checkAgent(name)
 	}
 	record.Agent, record.Prompt = name, r.parts.Redactor.String(request.Prompt)
-	if err == nil && request.Brief != nil {
-		record.Input, err = flow.Encode(request.Brief)
+	if err == nil && request.Context != nil {
+		record.Input, err = flow.Encode(request.Context)
 		record.Input = r.maskJSON(record.Input)
 	}
 	return record, err
@@ -204,12 +204,12 @@ func (r *Runner) register(j *job) error {
 // create makes a new run's first commit.
 func (j *job) create(request Request) (id string, err error) {
 	ahead := j.queueUp(&j.state.Run)
-	if ahead >= MaxInLine {
-		return "", ErrLineFull
+	if ahead >= MaxQueued {
+		return "", ErrQueueFull
 	}
 	more := j.dispatch()
 	change, _ := j.state.Unsaved()
-	if id, err = j.parts.Runs.Create(request.Key, change, request.Riders...); err != nil {
+	if id, err = j.parts.Runs.Create(request.Key, change, request.TxOps...); err != nil {
 		return "", err
 	}
 	if id == j.id {

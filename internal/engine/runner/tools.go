@@ -24,7 +24,7 @@ func (h *host) equip() (done func()) {
 	}
 	// Some agents offer each session the tools of all that share its process.
 	h.turn.Isolated = true
-	h.turn.Tools, done = h.parts.Equip(&Turn{Run: h.run, Agent: h.task.Turn.Agent, Session: h.task.Turn.Session, host: h})
+	h.turn.Tools, done = h.parts.OpenTools(&Turn{Run: h.run, Agent: h.task.Turn.Agent, Session: h.task.Turn.Session, host: h})
 	return done
 }
 
@@ -38,8 +38,8 @@ type Turn struct {
 	host *host
 }
 
-// Working says that a call is under way, which counts as activity, until done is called.
-func (t *Turn) Working() (done func()) {
+// PauseIdleTimeout says that a call is under way, which counts as activity, until done is called.
+func (t *Turn) PauseIdleTimeout() (done func()) {
 	t.host.idle.rewind()
 	return t.host.idle.pause()
 }
@@ -47,8 +47,8 @@ func (t *Turn) Working() (done func()) {
 // Note adds a remark to the trace.
 func (t *Turn) Note(text string) { t.host.note("%s", text) }
 
-// Called adds a call that has ended to the trace.
-func (t *Turn) Called(tool, input, result string, status run.Status) {
+// RecordCall adds a call that has ended to the trace.
+func (t *Turn) RecordCall(tool, input, result string, status run.Status) {
 	h := t.host
 	h.record(trace.Call, trace.Detail{Text: h.clip(tool), Input: h.clip(input), Result: h.clip(result), Status: string(status)})
 }
@@ -60,8 +60,8 @@ func (t *Turn) Permit(ctx context.Context, rules config.CommandRules, tool, inpu
 	return decision == policy.Allow || decision == policy.Ask && h.permitted(ctx, h.clip(tool), h.clip(input), "tool "+tool)
 }
 
-// Tell sends text, and files that the agent may read, to the run's chat.
-func (t *Turn) Tell(text string, paths []string) error {
+// Send sends text, and files that the agent may read, to the run's chat.
+func (t *Turn) Send(text string, paths []string) error {
 	h := t.host
 	reply := run.Reply{Text: strings.TrimSpace(h.parts.Redactor.String(text))}
 	if len(text) > MaxPrompt {
@@ -80,7 +80,7 @@ func (t *Turn) Tell(text string, paths []string) error {
 	} else if reply.Text == "" {
 		reply.Text = strings.Join(slices.Compact(names), "\n")
 	}
-	return h.job.apply(run.Tell{Attempt: h.task.Attempt, Reply: reply})
+	return h.job.apply(run.SendMessage{Attempt: h.task.Attempt, Reply: reply})
 }
 
 // Ask puts a question to whoever the run is for, and returns their answer.

@@ -36,7 +36,7 @@ func (a *attempt) turn(ctx context.Context) run.Input {
 	if err != nil {
 		return a.failed(err)
 	}
-	if !spec.Kept {
+	if !spec.Continuable {
 		defer a.release(worker)
 	} else if !spec.Shared {
 		a.job.keep(spec.Key, worker)
@@ -48,7 +48,7 @@ func (a *attempt) turn(ctx context.Context) run.Input {
 	output, err := a.converse(ctx, worker, h)
 	unequip()
 	if errors.Is(err, agent.ErrSessionLost) || errors.Is(err, agent.ErrTurnLost) {
-		facts, _ := a.job.runner.recoveryFacts(run.Stranded{Attempt: a.task.Attempt, Agent: spec.Agent, Session: spec.Session})
+		facts, _ := a.job.runner.recoveryFacts(run.InFlightAttempt{Attempt: a.task.Attempt, Agent: spec.Agent, Session: spec.Session})
 		facts.Unprompted, facts.Lost = false, a.failed(err).Error
 		return facts
 	}
@@ -122,7 +122,7 @@ func (a *attempt) prepare(worker *Agent) (turn agent.Turn, err error) {
 		}
 		turn.Session = session.ID
 	}
-	if traits.NeedsHistory && spec.Kept {
+	if traits.NeedsHistory && spec.Continuable {
 		if turn.History, err = a.parts.Conversations.History(spec.Session); err != nil {
 			return turn, fmt.Errorf("read the conversation's history: %w", err)
 		}

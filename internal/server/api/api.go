@@ -24,18 +24,18 @@ import (
 	"errand/internal/text/redact"
 )
 
-// Parts are what the API serves.
-type Parts struct {
+// Deps are what the API serves.
+type Deps struct {
 	Version   string
 	Auth      auth.Authenticator
-	Store     *store.DB
+	DB        *store.DB
 	Runner    *runner.Runner
-	Library   *flowrepo.Repo
+	Flows     *flowrepo.Repo
 	Drafts    *flowrepo.Folder
 	Drafter   *draft.Drafter
 	Chat      *chat.Service
 	Files     *blob.Store
-	Schedules schedule.Book
+	Schedules schedule.Service
 	Redactor  *redact.Redactor
 	Monitor   Monitor
 	// Resend makes a delivery due again.
@@ -53,7 +53,7 @@ type Parts struct {
 }
 
 // New returns the handler of every route.
-func New(parts Parts) http.Handler {
+func New(parts Deps) http.Handler {
 	// Building the typed routes takes longer than the rest of the start, and a server that only
 	// chats never needs them.
 	build := sync.OnceValue(func() http.Handler { return typedRoutes(parts) })
@@ -82,7 +82,7 @@ func New(parts Parts) http.Handler {
 }
 
 // typedRoutes are those of the OpenAPI document.
-func typedRoutes(parts Parts) http.Handler {
+func typedRoutes(parts Deps) http.Handler {
 	config := huma.DefaultConfig("Errand", parts.Version)
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "/api/openapi", "", "", nil
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
@@ -91,18 +91,18 @@ func typedRoutes(parts Parts) http.Handler {
 	mux := http.NewServeMux()
 	api := humago.New(mux, config)
 
-	runs{parts.Store, parts.Runner, parts.Library}.register(api)
-	timeline{parts.Store}.register(api)
-	questions{parts.Store, parts.Runner}.register(api)
-	flows{parts.Library}.register(api)
+	runs{parts.DB, parts.Runner, parts.Flows}.register(api)
+	timeline{parts.DB}.register(api)
+	questions{parts.DB, parts.Runner}.register(api)
+	flows{parts.Flows}.register(api)
 	drafts{parts.Drafts}.register(api)
-	drafting{parts.Store, parts.Drafter}.register(api)
-	messages{parts.Store, parts.Chat, parts.Files, parts.Resend}.register(api)
-	people{parts.Store, parts.Chat}.register(api)
-	conversations{parts.Store, parts.Chat, parts.Redactor}.register(api)
-	schedules{parts.Store, parts.Schedules, parts.Redactor}.register(api)
+	drafting{parts.DB, parts.Drafter}.register(api)
+	messages{parts.DB, parts.Chat, parts.Files, parts.Resend}.register(api)
+	people{parts.DB, parts.Chat}.register(api)
+	conversations{parts.DB, parts.Chat, parts.Redactor}.register(api)
+	schedules{parts.DB, parts.Schedules, parts.Redactor}.register(api)
 	registerStatus(api, parts.Monitor)
-	registerBackup(api, parts.Store, parts.Data)
+	registerBackup(api, parts.DB, parts.Data)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		httplimit.WriteProblem(w, http.StatusNotFound, "there is no such route, or it takes another method; /api/openapi.json lists them")
 	})

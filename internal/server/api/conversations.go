@@ -53,7 +53,7 @@ func (h conversations) list(ctx context.Context, in *Paging) (*reply[client.Page
 	rows, err := h.store.Runs.ListOwnerConversations(ownKind, in.Cursor, in.Limit+1)
 	listed := page(rows, in.Limit, func(r run.Run) client.Conversation {
 		key := cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)
-		answerer, failed := h.chat.Answerer(auth.Principal(ctx), key)
+		answerer, failed := h.chat.Target(auth.Principal(ctx), key)
 		err = cmp.Or(err, failed)
 		return client.Conversation{Name: conversationName(key), Answerer: answerer.Name(), Latest: new(showRun(r))}
 	}, func(r run.Run) string { return r.ID })
@@ -61,7 +61,7 @@ func (h conversations) list(ctx context.Context, in *Paging) (*reply[client.Page
 }
 
 func (h conversations) get(ctx context.Context, in *InConversation) (*reply[client.Conversation], error) {
-	answerer, err := h.chat.Answerer(auth.Principal(ctx), conversationKey(in.Name))
+	answerer, err := h.chat.Target(auth.Principal(ctx), conversationKey(in.Name))
 	return &reply[client.Conversation]{client.Conversation{Name: in.Name, Answerer: answerer.Name()}}, err
 }
 
@@ -80,7 +80,7 @@ func (h conversations) say(ctx context.Context, in *struct {
 	Body client.Message
 },
 ) (*reply[client.Outcome], error) {
-	outcome, err := h.chat.Hear(auth.Principal(ctx), chat.Utterance{
+	outcome, err := h.chat.Handle(auth.Principal(ctx), chat.Message{
 		Conversation: conversationKey(in.Name), Key: in.key("say", in.Name), Agent: in.Body.Agent, Text: in.Body.Text, Files: in.Body.Files,
 	})
 	shown := client.Outcome{Reply: h.redactor.String(outcome.Reply)}

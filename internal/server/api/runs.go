@@ -97,7 +97,7 @@ func (h runs) checkRepeat(by identity.Principal, body client.RunRequest, id stri
 	var repeat run.Run
 	request, err := h.request(by, body)
 	if err == nil {
-		repeat, err = h.runner.Admit(request)
+		repeat, err = h.runner.Validate(request)
 	}
 	sameProgram := first.Program == repeat.Program || first.Version > 0 && repeat.Version > 0
 	same := first.Agent == repeat.Agent && first.Prompt == repeat.Prompt && first.Origin.Conversation == repeat.Origin.Conversation &&
@@ -206,7 +206,7 @@ func (h runs) again(ctx context.Context, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	if r.Origin.Reviewed || len(r.Origin.Attachments) > 0 {
+	if r.Origin.Internal || len(r.Origin.Attachments) > 0 {
 		return nil, errs.Refuse(errs.ErrConflict, "run %s was given files or a document, so start it again from where it began", r.ID)
 	}
 	request := runner.Request{
@@ -254,7 +254,7 @@ func showRun(r run.Run) client.Run {
 		ID: r.ID, Status: string(r.Status), Output: r.Output, Error: r.Error,
 		Agent: r.Agent, Prompt: r.Prompt, Flow: r.Flow, Version: r.Version, Input: r.Input,
 		Source: r.Origin.Source, Sender: r.Origin.Sender, Created: r.Created, Started: r.Started, Ended: r.Ended,
-		Conversation: conversationName(cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)), Usage: r.Books.Usage,
+		Conversation: conversationName(cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)), Usage: r.Metadata.Usage,
 		Background: r.Origin.StartedIn != "",
 	}
 	if r.Origin.Schedule != nil {

@@ -27,7 +27,7 @@ import (
 
 type schedules struct {
 	store     *store.DB
-	scheduler schedule.Book
+	scheduler schedule.Service
 	redactor  *redact.Redactor
 }
 

@@ -15,7 +15,7 @@ const browserRest = 15 * time.Minute
 
 // A bench is what one run's tools keep between calls. The token's holder has one too.
 type bench struct {
-	parts *Parts
+	parts *Deps
 	runID string
 
 	mu sync.Mutex
@@ -28,7 +28,7 @@ type bench struct {
 }
 
 type benches struct {
-	parts   *Parts
+	parts   *Deps
 	mu      sync.Mutex
 	byRun   map[string]*bench
 	closing sync.WaitGroup
@@ -46,8 +46,8 @@ func (all *benches) of(runID string) *bench {
 	return all.byRun[runID]
 }
 
-// Ended clears up after any run. It does not wait.
-func (s *Server) Ended(r run.Run) {
+// OnRunEnd clears up after any run. It does not wait.
+func (s *Server) OnRunEnd(r run.Run) {
 	all := &s.benches
 	all.mu.Lock()
 	defer all.mu.Unlock()

@@ -124,14 +124,14 @@ func (c *caller) call(ctx context.Context, call *sdk.CallToolRequest, own func(c
 		return failure(err)
 	}
 	if !c.turn.Permit(ctx, c.rules, name, input) {
-		c.turn.Called(name, input, "", run.Status(run.Denied))
+		c.turn.RecordCall(name, input, "", run.Status(run.Denied))
 		return failure(fmt.Errorf("the call to %s was not allowed", name))
 	}
 	result, status := c.perform(ctx, call, own), run.Succeeded
 	if result.IsError {
 		status = run.Failed
 	}
-	c.turn.Called(name, input, textOf(result), status)
+	c.turn.RecordCall(name, input, textOf(result), status)
 	return result
 }
 

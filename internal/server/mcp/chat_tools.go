@@ -47,7 +47,7 @@ func (c *caller) addChatTools(server *sdk.Server) {
 func (c *caller) send(_ context.Context, in sendInput) (string, error) {
 	err := c.spend("messages", maxMessages)
 	if err == nil {
-		err = c.turn.Tell(in.Text, in.Files)
+		err = c.turn.Send(in.Text, in.Files)
 	}
 	if c.run().Origin.ReplyTo == nil {
 		return "This conversation is not in a chat, so the message is only in its run's trace.", err

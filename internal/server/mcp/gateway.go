@@ -18,7 +18,7 @@ const listPatience = 10 * time.Second
 
 // A gateway has the config's servers. Each of their tools is offered as SERVER_TOOL.
 type gateway struct {
-	parts *Parts
+	parts *Deps
 
 	mu        sync.Mutex
 	upstreams map[string]*upstream

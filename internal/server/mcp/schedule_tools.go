@@ -43,7 +43,7 @@ func (c *caller) addScheduleTools(server *sdk.Server) {
 		return
 	}
 	const description = "Set a reminder or a recurring job. Give exactly one of in, at, every and cron. schedule_list tells the present time. " +
-		"A job that has nothing to report can answer exactly " + run.Silence + "."
+		"A job that has nothing to report can answer exactly " + run.SilentAnswer + "."
 	if c.isDirect() {
 		add(server, "schedule_add", description, c.addSchedule)
 	} else {

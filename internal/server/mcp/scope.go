@@ -25,7 +25,7 @@ var errScheduled = errs.Refuse(errs.ErrForbidden, "a scheduled run cannot add sc
 // A scope limits what tools can reach. During a turn they have the rights of the run's person, and
 // only within the run's conversation and chat. Its errors are written for the agent.
 type scope struct {
-	*Parts
+	*Deps
 	rights access.Rights
 	// turn is nil if the owner calls the tools directly.
 	turn *runner.Turn
@@ -40,7 +40,7 @@ func (c *caller) scope() (*scope, error) {
 			return nil, err
 		}
 		rights, err := c.parts.Access.Rights(c.principal, nil)
-		return &scope{Parts: &c.parts, rights: rights}, err
+		return &scope{Deps: &c.parts, rights: rights}, err
 	}
 	origin := c.turn.Run.Origin
 	rights, err := c.parts.Access.RightsOf(origin)
@@ -65,7 +65,7 @@ func (s *scope) startFlow(name string, input any) (string, error) {
 	}
 	origin := run.Origin{
 		Source: "tool", Sender: parent.Sender, ReplyTo: parent.ReplyTo, StartedIn: cmp.Or(parent.Conversation, parent.StartedIn),
-		AddsNoSchedules: parent.AddsNoSchedules,
+		NoSchedules: parent.NoSchedules,
 	}
 	if s.turn != nil {
 		origin.Parents = append(slices.Clone(parent.Parents), s.turn.Run.ID)
@@ -92,7 +92,7 @@ func (s *scope) seesRun(r run.Run) bool {
 		return s.rights.CanManage(r.Origin.Person())
 	}
 	conversation := cmp.Or(s.origin.Conversation, s.origin.StartedIn)
-	here := s.origin.ReplyTo.SamePlace(r.Origin.ReplyTo) || conversation != "" && conversation == cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)
+	here := s.origin.ReplyTo.SameThread(r.Origin.ReplyTo) || conversation != "" && conversation == cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)
 	return r.ID == s.turn.Run.ID || slices.Contains(r.Origin.Parents, s.turn.Run.ID) || here && r.Origin.Person() == s.rights.Person
 }
 
@@ -105,7 +105,7 @@ func (s *scope) listSchedules() ([]schedule.View, error) {
 // seesSchedule holds for the person's schedules that were made in this thread. A schedule with a
 // "to" key was made through the API.
 func (s *scope) seesSchedule(view schedule.View) bool {
-	return s.turn == nil || view.Stored && view.Spec.To == "" && view.Owner == s.rights.Person && view.ReplyTo.SamePlace(s.origin.ReplyTo)
+	return s.turn == nil || view.Stored && view.Spec.To == "" && view.Owner == s.rights.Person && view.ReplyTo.SameThread(s.origin.ReplyTo)
 }
 
 // addSchedule stores a schedule. During a turn, it prompts the same agent and reports to the same chat.
@@ -114,7 +114,7 @@ func (s *scope) addSchedule(spec config.Schedule) (schedule.View, error) {
 		spec.Agent, spec.To = s.turn.Agent, ""
 	}
 	switch {
-	case s.origin.AddsNoSchedules:
+	case s.origin.NoSchedules:
 		return schedule.View{}, errScheduled
 	case s.turn != nil && s.origin.ReplyTo == nil:
 		return schedule.View{}, errs.Refuse(errs.ErrInvalid, "this conversation is not in a chat, so a schedule would have nowhere to report; the person can use `errand schedule add`")
@@ -134,7 +134,7 @@ func (s *scope) changeSchedule(name, action string) (schedule.View, error) {
 	case "pause":
 		return s.Schedules.Pause(s.rights.Principal, name)
 	case "resume":
-		if s.origin.AddsNoSchedules {
+		if s.origin.NoSchedules {
 			return view, errScheduled
 		}
 		return s.Schedules.Resume(s.rights.Principal, name)

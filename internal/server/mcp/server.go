@@ -38,8 +38,8 @@ const Path = "/mcp"
 // maxRequest is the largest request, in bytes.
 const maxRequest = 16 << 20
 
-// Parts are what a Server works with.
-type Parts struct {
+// Deps are what a Server works with.
+type Deps struct {
 	// URL is the API's.
 	URL, Version string
 	Runs         store.Runs
@@ -47,7 +47,7 @@ type Parts struct {
 	Access       *access.Directory
 	Runner       *runner.Runner
 	Flows        *flowrepo.Repo
-	Schedules    schedule.Book
+	Schedules    schedule.Service
 	// Send posts a message to any chat. See chat.Service.Send.
 	Send     func(to, text string, fileIDs []string, key string) (id string, err error)
 	Browser  *browser.Browser
@@ -60,7 +60,7 @@ type Parts struct {
 // A Server is an http.Handler. A request needs a session's token, or a principal that may use the API.
 // It is safe for concurrent use after the first Configure.
 type Server struct {
-	parts   Parts
+	parts   Deps
 	config  atomic.Pointer[config.Config]
 	gateway gateway
 	benches benches
@@ -85,7 +85,7 @@ type sitting struct {
 }
 
 // New returns a Server that does no work until it is called.
-func New(parts Parts) *Server {
+func New(parts Deps) *Server {
 	s := &Server{parts: parts, secret: []byte(rand.Text()), prefix: rand.Text()}
 	parts.Redactor.Add(s.prefix)
 	s.gateway.parts, s.benches.parts = &s.parts, &s.parts
@@ -111,8 +111,8 @@ func (s *Server) Close() {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { limitRequest(s.handler(), w, r) }
 
-// Equip has the contract of runner.Parts.Equip.
-func (s *Server) Equip(turn *runner.Turn) (*agent.Tools, func()) {
+// OpenTools has the contract of runner.Parts.Equip.
+func (s *Server) OpenTools(turn *runner.Turn) (*agent.Tools, func()) {
 	key := sha256.Sum256([]byte(turn.Session))
 	claim := s.prefix + "." + encode([]byte(turn.Agent)) + "." + encode(key[:12])
 	token := claim + "." + s.sign(claim)
@@ -156,7 +156,7 @@ func (s *sitting) begin() (done func(), ok bool) {
 	}
 	s.calls.Add(1)
 	s.calling.Add(1)
-	resume := s.Working()
+	resume := s.PauseIdleTimeout()
 	return func() {
 		resume()
 		s.calling.Add(-1)
@@ -183,8 +183,8 @@ func (s *Server) sessionOf(r *http.Request) (token, agentName string) {
 	return token, string(name)
 }
 
-// Admits reports whether a request is for this server, and has a session's token.
-func (s *Server) Admits(r *http.Request) bool {
+// HasSessionToken reports whether a request is for this server, and has a session's token.
+func (s *Server) HasSessionToken(r *http.Request) bool {
 	token, _ := s.sessionOf(r)
 	return r.URL.Path == Path && token != ""
 }

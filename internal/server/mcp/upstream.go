@@ -33,7 +33,7 @@ const (
 type upstream struct {
 	name, dir string
 	entry     *config.MCPServer
-	parts     *Parts
+	parts     *Deps
 	life      context.Context
 	end       context.CancelFunc
 
@@ -52,7 +52,7 @@ type link struct {
 	gone chan struct{}
 }
 
-func newUpstream(name string, entry *config.MCPServer, dir string, parts *Parts) *upstream {
+func newUpstream(name string, entry *config.MCPServer, dir string, parts *Deps) *upstream {
 	u := &upstream{name: name, dir: dir, entry: entry, parts: parts, turnstile: make(chan struct{}, 1)}
 	u.life, u.end = context.WithCancel(context.Background())
 	return u

@@ -55,7 +55,7 @@ func (m *Meter) Ended(r run.Run) {
 			t.within[i]++
 		}
 	}
-	for name, usage := range r.Books.Usage {
+	for name, usage := range r.Metadata.Usage {
 		m.tokens[name] = m.tokens[name].Plus(usage)
 	}
 }

@@ -115,7 +115,7 @@ func outputText(r run.Run) (text string) {
 
 // totalUsage adds up the tokens of all agents in a run.
 func totalUsage(r run.Run) (sum trace.Usage) {
-	for _, usage := range r.Books.Usage {
+	for _, usage := range r.Metadata.Usage {
 		sum = sum.Plus(usage)
 	}
 	return sum

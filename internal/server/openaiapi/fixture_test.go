@@ -91,7 +91,7 @@ func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 		must(t, err)
 		f.Library = flowrepo.New(f.Store.Flows, func() flow.CheckEnv { return flow.CheckEnv{} })
 		f.Files = blob.New(filepath.Join(dir, "files"), nil, nil)
-		f.Runner = runner.New(runner.Parts{
+		f.Runner = runner.New(runner.Deps{
 			Runs: f.Store.Runs, Events: f.Store.Events, Inbox: f.Store.Inbox, Conversations: f.Store.Conversations,
 			Outbox: noOutbox{}, Files: f.Files, Redactor: redact.New(), Log: slog.New(slog.DiscardHandler),
 			Program: f.Library.Program, Workspace: dir,
@@ -101,7 +101,7 @@ func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 			"coder": {Agent: scriptedAgent{true, &f.turns}, Config: entry}, "script": {Agent: scriptedAgent{false, &f.turns}, Config: entry},
 		}
 		f.Agents = func() map[string]runner.Agent { return agents }
-		f.Runner.Configure(agents, run.Surroundings{Phrases: i18n.For("en")})
+		f.Runner.Configure(agents, run.Env{Phrases: i18n.For("en")})
 		t.Cleanup(func() {
 			synctest.Wait()
 			f.Runner.Shutdown(t.Context())

@@ -29,7 +29,7 @@ const (
 
 // startRun submits the run for a call, and returns its id.
 func (h *handler) startRun(c call, key string, riders ...store.TxOp) (id string, err error) {
-	request := runner.Request{By: c.by, Key: key, Riders: riders, Origin: run.Origin{Source: "api"}}
+	request := runner.Request{By: c.by, Key: key, TxOps: riders, Origin: run.Origin{Source: "api"}}
 	if c.previous != "" {
 		h.chainMu.Lock()
 		defer h.chainMu.Unlock()
@@ -92,7 +92,7 @@ func (h *handler) setAgent(request *runner.Request, c call, keepsHistory bool) (
 		origin.Conversation = run.Key(chainKind, h.Store.Runs.NewID())
 	}
 	request.Agent, request.Prompt = c.model, buildPrompt(before, c.messages, c.schema)
-	if _, err := h.Runner.Admit(*request); err != nil { // Validate before storing any file.
+	if _, err := h.Runner.Validate(*request); err != nil { // Validate before storing any file.
 		return err
 	}
 	for _, m := range c.messages {

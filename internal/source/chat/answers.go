@@ -35,7 +35,7 @@ func (v *request) quotedQuestion() string {
 }
 
 // allow is /allow. Any other word makes it count for nothing, since that may be a mistyped id.
-func (v *request) allow(args string) (Outcome, error) {
+func (v *request) allow(args string) (Result, error) {
 	switch id, rest := cutQuestionID(args); strings.ToLower(rest) {
 	case "":
 		return v.respond(id, "allow", false)
@@ -46,7 +46,7 @@ func (v *request) allow(args string) (Outcome, error) {
 }
 
 // deny is /deny.
-func (v *request) deny(args string) (Outcome, error) {
+func (v *request) deny(args string) (Result, error) {
 	if id, rest := cutQuestionID(args); id != "" || rest == "" {
 		return v.respond(id, "deny", false)
 	}
@@ -54,33 +54,33 @@ func (v *request) deny(args string) (Outcome, error) {
 }
 
 // answer is /answer.
-func (v *request) answer(args string) (Outcome, error) {
+func (v *request) answer(args string) (Result, error) {
 	id, text := cutQuestionID(args)
 	return v.respond(id, text, true)
 }
 
 // respond answers the question with an id, or else the one that is quoted, or else the only one of its
 // kind that the person was asked here.
-func (v *request) respond(id, value string, inWords bool) (Outcome, error) {
+func (v *request) respond(id, value string, inWords bool) (Result, error) {
 	if id = cmp.Or(id, v.quotedQuestion()); id != "" {
 		q, err := v.Runs.Question(id)
 		if errors.Is(err, errs.ErrNotFound) {
 			return reply(v.phrases.NoQuestion)
 		} else if err != nil {
-			return Outcome{}, err
+			return Result{}, err
 		}
 		return v.settle(q, value, inWords)
 	}
 	asked, err := v.askedHere()
-	switch asked = slices.DeleteFunc(asked, func(q run.Question) bool { return inWords != (q.Kind == run.Request) }); {
+	switch asked = slices.DeleteFunc(asked, func(q run.Question) bool { return inWords != (q.Kind == run.InputRequest) }); {
 	case err != nil || len(asked) == 0:
-		return Outcome{Reply: v.phrases.NoQuestion}, err
+		return Result{Reply: v.phrases.NoQuestion}, err
 	case len(asked) > 1:
 		return reply(v.phrases.WhichQuestion)
 	}
 	if !inWords && value != "deny" {
 		if late, err := v.followsAnExpired(asked[0]); late || err != nil {
-			return Outcome{Reply: v.phrases.NameTheQuestion}, err
+			return Result{Reply: v.phrases.NameTheQuestion}, err
 		}
 	}
 	return v.settle(asked[0], value, inWords)
@@ -113,7 +113,7 @@ func (v *request) askedHere() (asked []run.Question, err error) {
 	for after := ""; ; {
 		open, err := v.Runs.OpenQuestions(after, page)
 		for _, q := range open {
-			if after = q.ID; v.rights.CanAnswer(q.Audience()) && (here.SamePlace(q.To) || q.Forwarded && !here.Group) {
+			if after = q.ID; v.rights.CanAnswer(q.Audience()) && (here.SameThread(q.To) || q.Forwarded && !here.Group) {
 				asked = append(asked, q)
 			}
 		}
@@ -136,8 +136,8 @@ func (v *request) awaitedBy(text string, line []string) (*run.Question, error) {
 	}
 	open, err := v.Runs.OpenQuestionsOf(runID)
 	open = slices.DeleteFunc(open, func(q run.Question) bool {
-		meant := q.ID == quoted || quoted == "" && (v.bot == nil || v.origin.ReplyTo.SamePlace(q.To))
-		return !meant || q.Kind != run.Request || !v.rights.CanAnswer(q.Audience())
+		meant := q.ID == quoted || quoted == "" && (v.bot == nil || v.origin.ReplyTo.SameThread(q.To))
+		return !meant || q.Kind != run.InputRequest || !v.rights.CanAnswer(q.Audience())
 	})
 	if len(open) != 1 {
 		return nil, err
@@ -146,8 +146,8 @@ func (v *request) awaitedBy(text string, line []string) (*run.Question, error) {
 }
 
 // settle gives a question the person's answer, or tells them why it does not count.
-func (v *request) settle(q run.Question, value string, inWords bool) (Outcome, error) {
-	switch wantsWords := q.Kind == run.Request; {
+func (v *request) settle(q run.Question, value string, inWords bool) (Result, error) {
+	switch wantsWords := q.Kind == run.InputRequest; {
 	case !v.rights.CanAnswer(q.Audience()):
 		return reply(v.phrases.NotYours)
 	case q.Status != run.Open:
@@ -162,13 +162,13 @@ func (v *request) settle(q run.Question, value string, inWords bool) (Outcome, e
 		if q, err = v.Runs.Question(q.ID); err == nil && q.AnsweredBy != "" {
 			return replyf(v.phrases.AlreadyAnswered, markdown.InlineCode(q.AnsweredBy))
 		}
-		return Outcome{Reply: v.phrases.Expired}, err
+		return Result{Reply: v.phrases.Expired}, err
 	case errs.IsRefusal(err):
 		return reply(v.phrases.NotAnswered + "\n" + markdown.CodeBlock(err.Error()))
-	case q.Kind == run.Request:
-		return Outcome{Reply: v.phrases.Answered, keyUsed: true}, err
+	case q.Kind == run.InputRequest:
+		return Result{Reply: v.phrases.Answered, keyUsed: true}, err
 	case value == "deny":
-		return Outcome{Reply: v.phrases.Denied, keyUsed: true}, err
+		return Result{Reply: v.phrases.Denied, keyUsed: true}, err
 	}
-	return Outcome{Reply: v.phrases.Allowed, keyUsed: true}, err
+	return Result{Reply: v.phrases.Allowed, keyUsed: true}, err
 }

@@ -87,7 +87,7 @@ func (b *Bot) handle(m channel.Message) error {
 	}
 	v.bot, v.key, v.quote, v.origin.Attachments = b, key, m.Quote, m.Attachments
 
-	var outcome Outcome
+	var outcome Result
 	switch {
 	case m.Unsupported != "":
 		outcome.Reply = fmt.Sprintf(v.phrases.Unsupported, markdown.InlineCode(m.Unsupported))

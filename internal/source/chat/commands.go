@@ -10,7 +10,7 @@ import (
 // A command is answered at once, whatever its conversation is busy with.
 type command struct {
 	name, args string
-	do         func(v *request, args string) (Outcome, error)
+	do         func(v *request, args string) (Result, error)
 	// answers means that it settles a question.
 	answers bool
 }
@@ -73,7 +73,7 @@ func cutWord(text string) (word, rest string) {
 	return text, ""
 }
 
-func (v *request) help(string) (Outcome, error) {
+func (v *request) help(string) (Result, error) {
 	var lines []string
 	for _, cmd := range v.service.Commands() {
 		lines = append(lines, fmt.Sprintf("`/%s`: %s", strings.TrimSpace(cmd.Name+" "+cmd.Args), cmd.Help))

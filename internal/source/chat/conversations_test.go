@@ -131,11 +131,11 @@ func TestBusyQueues(t *testing.T) {
 		pass(time.Minute)
 		w.chat(ann).is("main#1: slow one", "main#2: two", "main#3: three")
 
-		for range runner.MaxInLine {
+		for range runner.MaxQueued {
 			w.Say(bob, "hang")
 		}
 		pass(moment)
-		w.say(bob, "too many").is(fmt.Sprintf(en.QueueFull, runner.MaxInLine))
+		w.say(bob, "too many").is(fmt.Sprintf(en.QueueFull, runner.MaxQueued))
 		w.say(bob, "/status").has("… +80")
 	})
 }
@@ -199,24 +199,24 @@ func TestProgressLine(t *testing.T) {
 
 func TestTheHoldersConversation(t *testing.T) {
 	play(t, team, func(w *world) {
-		hear := func(u chat.Utterance) (chat.Outcome, view) {
+		hear := func(u chat.Message) (chat.Result, view) {
 			t.Helper()
 			u.Conversation = "api/desk"
-			outcome, err := w.desk.Hear(identity.Owner(), u)
+			outcome, err := w.desk.Handle(identity.Owner(), u)
 			w.must(err)
 			pass(moment)
 			r, _ := w.store.Runs.Get(outcome.Run)
 			return outcome, view{w.T, outcome.Reply + string(r.Output)}
 		}
-		want := func(u chat.Utterance, text string) { t.Helper(); _, v := hear(u); v.has(text) }
-		type says = chat.Utterance
+		want := func(u chat.Message, text string) { t.Helper(); _, v := hear(u); v.has(text) }
+		type says = chat.Message
 
 		want(says{Text: "one"}, "hidden#1: one") // the first by name
 		want(says{Text: "two", Agent: "main", Key: "two"}, "main#1: two")
 		want(says{Text: "two", Key: "two"}, "main#1: two")
 		want(says{Text: "/new", Key: "new"}, en.Renewed)
 		want(says{Text: "three"}, "main#1: three")
-		if outcome, _ := hear(says{Text: "/new", Key: "new"}); outcome != (chat.Outcome{}) {
+		if outcome, _ := hear(says{Text: "/new", Key: "new"}); outcome != (chat.Result{}) {
 			t.Errorf("a repeated command gave %+v", outcome)
 		}
 		want(says{Text: "four"}, "main#2: four")
@@ -235,7 +235,7 @@ func TestTheHoldersConversation(t *testing.T) {
 		want(says{Text: "/stop " + w.runs()[0].ID}, "Stopping 1")
 		want(says{Text: "/pair " + w.home.say(eve, "hello").code()}, "may now use")
 		for _, u := range []says{{Text: " "}, {Text: "x", Agent: "nobody"}} {
-			_, err := w.desk.Hear(identity.Owner(), u)
+			_, err := w.desk.Handle(identity.Owner(), u)
 			w.wantRefusal(err, errs.ErrInvalid)
 		}
 	})

@@ -148,7 +148,7 @@ func TestSend(t *testing.T) {
 			w.wantRefusal(err, c.kind)
 		}
 
-		_, err = w.desk.Hear(identity.Owner(), chat.Utterance{Conversation: "api/desk", Text: "read", Files: []string{file}})
+		_, err = w.desk.Handle(identity.Owner(), chat.Message{Conversation: "api/desk", Text: "read", Files: []string{file}})
 		w.must(err)
 		pass(moment)
 		r, err := w.store.Runs.Get(w.runs()[0].ID)

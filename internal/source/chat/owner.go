@@ -13,8 +13,8 @@ import (
 	"errand/internal/storage/blob"
 )
 
-// An Utterance is what the token's holder writes in a conversation of their own.
-type Utterance struct {
+// An Message is what the token's holder writes in a conversation of their own.
+type Message struct {
 	// Conversation is its key, and Key, if any, makes the message safe to repeat.
 	Conversation, Key string
 	// Agent, if any, is chosen for this message and the later ones.
@@ -23,28 +23,28 @@ type Utterance struct {
 	Files []string
 }
 
-// Hear takes the holder's message as a bot would, commands included.
-func (s *Service) Hear(by identity.Principal, u Utterance) (Outcome, error) {
+// Handle takes the holder's message as a bot would, commands included.
+func (s *Service) Handle(by identity.Principal, u Message) (Result, error) {
 	v, err := s.apiRequest(by, u.Conversation)
 	if err != nil {
-		return Outcome{}, err
+		return Result{}, err
 	}
 	for _, id := range u.Files {
 		file, err := s.deps.Files.Get(id)
 		if err != nil {
-			return Outcome{}, err
+			return Result{}, err
 		}
 		v.origin.Attachments = append(v.origin.Attachments, channel.Attachment{Ref: id, Name: file.Name, MediaType: file.MediaType, Size: file.Size})
 	}
 	if strings.TrimSpace(u.Text) == "" && len(u.Files) == 0 {
-		return Outcome{}, errs.Refuse(errs.ErrInvalid, "the message is empty")
+		return Result{}, errs.Refuse(errs.ErrInvalid, "the message is empty")
 	}
 	if chosen := v.rights.Target(u.Agent); u.Agent != "" && chosen != v.conversation.Chosen {
 		if err = s.checkTarget(chosen); err != nil {
-			return Outcome{}, s.checkTarget(domain.Target{Agent: u.Agent})
+			return Result{}, s.checkTarget(domain.Target{Agent: u.Agent})
 		}
 		if err = s.deps.Conversations.Choose(u.Conversation, chosen); err != nil {
-			return Outcome{}, err
+			return Result{}, err
 		}
 		v.conversation.Chosen = chosen
 	}
@@ -52,7 +52,7 @@ func (s *Service) Hear(by identity.Principal, u Utterance) (Outcome, error) {
 	outcome, err := v.hear(u.Text)
 	switch cmd, _ := parseCommand(u.Text); {
 	case err != nil || u.Key == "":
-	case outcome == (Outcome{}):
+	case outcome == (Result{}):
 		outcome.Run, _, err = s.deps.Inbox.Lookup(u.Key)
 	case cmd != nil:
 		err = s.deps.Inbox.Record(u.Key)
@@ -60,8 +60,8 @@ func (s *Service) Hear(by identity.Principal, u Utterance) (Outcome, error) {
 	return outcome, err
 }
 
-// Answerer returns who answers in one of the holder's conversations.
-func (s *Service) Answerer(by identity.Principal, conversation string) (domain.Target, error) {
+// Target returns who answers in one of the holder's conversations.
+func (s *Service) Target(by identity.Principal, conversation string) (domain.Target, error) {
 	v, err := s.apiRequest(by, conversation)
 	if err != nil {
 		return domain.Target{}, err

@@ -137,7 +137,7 @@ func (s *Service) Revoke(by identity.Principal, person identity.Person) error {
 }
 
 // pair is /pair.
-func (v *request) pair(code string) (Outcome, error) {
+func (v *request) pair(code string) (Result, error) {
 	bots := []*Bot{v.bot}
 	switch {
 	case !v.rights.Can(identity.ApprovePairings):
@@ -150,7 +150,7 @@ func (v *request) pair(code string) (Outcome, error) {
 		if errors.Is(err, errs.ErrNotFound) {
 			return reply(v.phrases.NoSuchCode)
 		}
-		return Outcome{Reply: fmt.Sprintf(v.phrases.Paired, markdown.InlineCode(p.Sender))}, err
+		return Result{Reply: fmt.Sprintf(v.phrases.Paired, markdown.InlineCode(p.Sender))}, err
 	}
 	if v.inGroup() {
 		return reply(v.phrases.AskInPrivate)
@@ -163,7 +163,7 @@ func (v *request) pair(code string) (Outcome, error) {
 		}
 	}
 	if err != nil || len(lines) == 0 {
-		return Outcome{Reply: v.phrases.NoPairings}, err
+		return Result{Reply: v.phrases.NoPairings}, err
 	}
 	return reply(v.phrases.Pairings + "\n\n" + bullets(lines))
 }

@@ -24,14 +24,14 @@ const withoutText = "(This came with no text of its own.)"
 var lineBreak = regexp.MustCompile(`\r\n|[\n\r\v\f\x{85}\x{2028}\x{2029}]`)
 
 // prompt handles a message that is no command: as the answer that is being waited for, or else as a turn.
-func (v *request) prompt(text string) (Outcome, error) {
-	line, err := v.Runner.Line(v.origin.Conversation)
+func (v *request) prompt(text string) (Result, error) {
+	line, err := v.Runner.Queue(v.origin.Conversation)
 	if err != nil {
-		return Outcome{}, err
+		return Result{}, err
 	}
 	if q, err := v.awaitedBy(text, line); err != nil || q != nil {
 		if repeat, failed := v.isRepeat(); err != nil || repeat || failed != nil {
-			return Outcome{}, errors.Join(err, failed)
+			return Result{}, errors.Join(err, failed)
 		}
 		return v.settle(*q, text, true)
 	}
@@ -54,7 +54,7 @@ func (v *request) prompt(text string) (Outcome, error) {
 }
 
 // turn starts the conversation's next run.
-func (v *request) turn(text string) (Outcome, error) {
+func (v *request) turn(text string) (Result, error) {
 	target, attachments := v.answerer(), v.origin.Attachments
 	switch {
 	case len(text) > runner.MaxPrompt:
@@ -67,35 +67,35 @@ func (v *request) turn(text string) (Outcome, error) {
 	request := runner.Request{Agent: target.Agent, Prompt: text}
 	if v.rights.Rules.IdleReset > 0 {
 		if err := v.renewIfIdle(); err != nil {
-			return Outcome{}, err
+			return Result{}, err
 		}
-		request.Riders = []store.TxOp{store.SetLastRun(v.origin.Conversation)}
+		request.TxOps = []store.TxOp{store.SetLastRun(v.origin.Conversation)}
 	}
 	if request.Origin = v.origin; target.Flow != "" {
 		if err := request.UseFlow(v.Flows, target.Flow, nil); err != nil {
-			return Outcome{}, err
+			return Result{}, err
 		}
 		request.Input = map[string]any{"text": text}
 	}
 	return v.submit(request)
 }
 
-func (v *request) submit(request runner.Request) (Outcome, error) {
+func (v *request) submit(request runner.Request) (Result, error) {
 	if err := v.Access.CheckDailyLimit(v.rights); errors.Is(err, access.ErrDailyLimit) {
 		return replyf(v.phrases.DailyLimit, v.rights.Rules.DailyTurns)
 	} else if err != nil {
-		return Outcome{}, err
+		return Result{}, err
 	}
 	request.Key, request.By = v.key, v.rights.Principal
 	id, fresh, err := v.Runner.Submit(request)
 	switch {
-	case errors.Is(err, runner.ErrLineFull):
-		return replyf(v.phrases.QueueFull, runner.MaxInLine)
+	case errors.Is(err, runner.ErrQueueFull):
+		return replyf(v.phrases.QueueFull, runner.MaxQueued)
 	case err != nil || !fresh:
-		return Outcome{}, err
+		return Result{}, err
 	}
 	v.Files.Prefetch(request.Origin)
-	return Outcome{Run: id}, nil
+	return Result{Run: id}, nil
 }
 
 func (v *request) renewIfIdle() error {
@@ -121,7 +121,7 @@ func (v *request) renew() error {
 }
 
 // merge adds text to the last turn in line, if that is the sender's own and has not started.
-func (v *request) merge(id, text string) (outcome Outcome, merged bool, err error) {
+func (v *request) merge(id, text string) (outcome Result, merged bool, err error) {
 	if repeat, err := v.isRepeat(); repeat || err != nil {
 		return outcome, true, err
 	}
@@ -129,7 +129,7 @@ func (v *request) merge(id, text string) (outcome Outcome, merged bool, err erro
 	if err != nil && !errors.Is(err, errs.ErrNotFound) { // one in line may be on its way to the ledger
 		return outcome, false, err
 	}
-	alike := last.Origin.Person() == v.rights.Person && last.Origin.ReplyTo.SamePlace(v.origin.ReplyTo) &&
+	alike := last.Origin.Person() == v.rights.Person && last.Origin.ReplyTo.SameThread(v.origin.ReplyTo) &&
 		last.Origin.Generation == v.origin.Generation && last.Agent == v.answerer().Agent
 	if !alike || len(v.origin.Attachments) > 0 || len(last.Prompt+"\n\n"+text) > runner.MaxPrompt {
 		return outcome, false, nil
@@ -137,7 +137,7 @@ func (v *request) merge(id, text string) (outcome Outcome, merged bool, err erro
 	if err = v.Runner.Amend(id, text, v.key); errs.IsRefusal(err) {
 		return outcome, false, nil
 	}
-	return Outcome{Reply: v.phrases.Merged, keyUsed: true}, true, err
+	return Result{Reply: v.phrases.Merged, keyUsed: true}, true, err
 }
 
 // interrupt cancels those of the runs that are the sender's own, the last first so that none starts.

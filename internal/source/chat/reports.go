@@ -19,10 +19,10 @@ const (
 )
 
 // status is /status.
-func (v *request) status(string) (Outcome, error) {
+func (v *request) status(string) (Result, error) {
 	runs, err := v.unfinishedHere()
 	if err != nil || len(runs) == 0 {
-		return Outcome{Reply: v.answering() + "\n\n" + v.phrases.NothingRunning}, err
+		return Result{Reply: v.answering() + "\n\n" + v.phrases.NothingRunning}, err
 	}
 	var lines []string
 	for _, r := range runs[:min(len(runs), maxListed)] {
@@ -40,10 +40,10 @@ func (v *request) answering() string {
 }
 
 // usage is /usage. A group is not shown the totals, because they include the sender's other chats.
-func (v *request) usage(string) (Outcome, error) {
+func (v *request) usage(string) (Result, error) {
 	turns, err := v.Access.RunsToday(v.rights.Person)
 	if err != nil {
-		return Outcome{}, err
+		return Result{}, err
 	}
 	today := strconv.Itoa(turns)
 	if v.rights.Rules.DailyTurns > 0 {
@@ -57,11 +57,11 @@ func (v *request) usage(string) (Outcome, error) {
 	for _, u := range all {
 		lines = append(lines, fmt.Sprintf(v.phrases.UsageLine, markdown.InlineCode(u.Agent), u.Runs, u.InputTokens, u.OutputTokens))
 	}
-	return Outcome{Reply: bullets(lines)}, err
+	return Result{Reply: bullets(lines)}, err
 }
 
 // whoami is /whoami.
-func (v *request) whoami(string) (Outcome, error) {
+func (v *request) whoami(string) (Result, error) {
 	if v.rights.Owner {
 		return reply(v.phrases.YouAreOwner)
 	}

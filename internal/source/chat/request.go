@@ -34,19 +34,19 @@ type request struct {
 	key, quote string
 }
 
-// An Outcome is what came of a message: the Run that it started, or Errand's own Reply, in Markdown.
+// An Result is what came of a message: the Run that it started, or Errand's own Reply, in Markdown.
 // It has neither for a repeat.
-type Outcome struct {
+type Result struct {
 	Run, Reply string
 	// keyUsed means that the message's key is stored already, with what the message did.
 	keyUsed bool
 }
 
-func replyf(format string, args ...any) (Outcome, error) {
-	return Outcome{Reply: fmt.Sprintf(format, args...)}, nil
+func replyf(format string, args ...any) (Result, error) {
+	return Result{Reply: fmt.Sprintf(format, args...)}, nil
 }
 
-func reply(text string) (Outcome, error) { return Outcome{Reply: text}, nil }
+func reply(text string) (Result, error) { return Result{Reply: text}, nil }
 
 func (s *Service) newRequest(rights access.Rights, origin run.Origin) (*request, error) {
 	conversation, err := s.deps.Conversations.Get(origin.Conversation)
@@ -62,14 +62,14 @@ func (s *Service) newRequest(rights access.Rights, origin run.Origin) (*request,
 }
 
 // hear acts on a message. A refusal becomes its Reply, so an error means that it can be tried again.
-func (v *request) hear(text string) (outcome Outcome, err error) {
+func (v *request) hear(text string) (outcome Result, err error) {
 	if len(text) > runner.MaxPrompt {
 		return replyf(v.phrases.TooLong, runner.MaxPrompt>>10)
 	}
 	if cmd, args := parseCommand(text); cmd == nil {
 		outcome, err = v.prompt(text)
 	} else if repeat, failed := v.isRepeat(); repeat || failed != nil {
-		return Outcome{}, failed
+		return Result{}, failed
 	} else {
 		outcome, err = cmd.do(v, args)
 	}
@@ -109,7 +109,7 @@ func (v *request) canShow(chat *run.Destination) bool {
 func (v *request) unfinishedHere() ([]run.Run, error) {
 	runs, err := v.Runs.ListUnfinishedOf(v.rights.Person)
 	return slices.DeleteFunc(runs, func(r run.Run) bool {
-		here := cmp.Or(r.Origin.Conversation, r.Origin.StartedIn) == v.origin.Conversation || r.Origin.ReplyTo.SamePlace(v.origin.ReplyTo)
+		here := cmp.Or(r.Origin.Conversation, r.Origin.StartedIn) == v.origin.Conversation || r.Origin.ReplyTo.SameThread(v.origin.ReplyTo)
 		return !here || !v.canShow(r.Origin.ReplyTo)
 	}), err
 }

@@ -40,7 +40,7 @@ func TestOnlyAdminsUseAnAgentsOwnCommands(t *testing.T) {
 				t.Errorf("%s wrote %q: allowed is %v", c.user, c.text, got)
 			}
 		}
-		_, err := w.desk.Hear(identity.Owner(), chat.Utterance{Conversation: "api/desk", Agent: "main", Text: "/logout"})
+		_, err := w.desk.Handle(identity.Owner(), chat.Message{Conversation: "api/desk", Agent: "main", Text: "/logout"})
 		w.must(err)
 		pass(moment)
 		if !w.lastTurnAllowsCommand() {

@@ -17,7 +17,7 @@ import (
 )
 
 // schedule is /schedule.
-func (v *request) schedule(args string) (Outcome, error) {
+func (v *request) schedule(args string) (Result, error) {
 	verb, rest := cutWord(args)
 	switch verb = strings.ToLower(verb); verb {
 	case "", "list":
@@ -34,7 +34,7 @@ func (v *request) schedule(args string) (Outcome, error) {
 	return reply(v.phrases.ScheduleHelp)
 }
 
-func (v *request) changeSchedule(verb, name string) (outcome Outcome, err error) {
+func (v *request) changeSchedule(verb, name string) (outcome Result, err error) {
 	view, err := v.Schedules.Get(v.rights.Principal, name)
 	if err != nil || !v.canShow(view.ReplyTo) {
 		return outcome, cmp.Or(err, schedule.ErrNoSchedule)
@@ -50,17 +50,17 @@ func (v *request) changeSchedule(verb, name string) (outcome Outcome, err error)
 		_, err = v.Schedules.Remove(v.rights.Principal, name)
 		outcome.Reply = v.phrases.Done
 	case "run":
-		outcome = Outcome{Reply: v.phrases.ScheduleStarted, keyUsed: true}
+		outcome = Result{Reply: v.phrases.ScheduleStarted, keyUsed: true}
 		outcome.Run, err = v.Schedules.RunNow(v.rights.Principal, name, v.key)
 	}
 	return outcome, err
 }
 
-func (v *request) listSchedules() (Outcome, error) {
-	views, err := v.Schedules.List(v.rights.Principal, "", 5*schedule.MaxEach)
+func (v *request) listSchedules() (Result, error) {
+	views, err := v.Schedules.List(v.rights.Principal, "", 5*schedule.MaxPerSender)
 	views = slices.DeleteFunc(views, func(view schedule.View) bool { return !v.canShow(view.ReplyTo) })
 	if err != nil || len(views) == 0 {
-		return Outcome{Reply: v.phrases.NoSchedules + "\n\n" + v.phrases.ScheduleHelp}, err
+		return Result{Reply: v.phrases.NoSchedules + "\n\n" + v.phrases.ScheduleHelp}, err
 	}
 	var lines []string
 	for _, view := range views {
@@ -83,7 +83,7 @@ func (v *request) describe(view schedule.View) string {
 func clock(t time.Time) string { return t.Format("2006-01-02 15:04 (UTC-07:00)") }
 
 // addSchedule gives the prompt to whoever answers here now, and the answers to this chat.
-func (v *request) addSchedule(kind, args string) (Outcome, error) {
+func (v *request) addSchedule(kind, args string) (Result, error) {
 	spec, text, err := parseSchedule(kind, args, v.zone)
 	if err != nil {
 		return reply(v.phrases.Refused + "\n" + markdown.CodeBlock(err.Error()) + "\n\n" + v.phrases.ScheduleHelp)
@@ -100,7 +100,7 @@ func (v *request) addSchedule(kind, args string) (Outcome, error) {
 		view, err = v.Schedules.Get(v.rights.Principal, name)
 	}
 	if err != nil || len(view.Next) == 0 {
-		return Outcome{Reply: v.phrases.Done}, err
+		return Result{Reply: v.phrases.Done}, err
 	}
 	return replyf(v.phrases.ScheduleAdded, markdown.InlineCode(name), clock(view.Next[0]))
 }

@@ -37,7 +37,7 @@ type Deps struct {
 	Flows         *flowrepo.Repo
 	Outbox        runner.Outbox
 	Files         *blob.Store
-	Schedules     schedule.Book
+	Schedules     schedule.Service
 	Redactor      *redact.Redactor
 }
 

@@ -16,8 +16,8 @@ import (
 )
 
 // startAfresh is /new. Any text after it is the first prompt.
-func (v *request) startAfresh(args string) (Outcome, error) {
-	line, err := v.Runner.Line(v.origin.Conversation)
+func (v *request) startAfresh(args string) (Result, error) {
+	line, err := v.Runner.Queue(v.origin.Conversation)
 	if err == nil {
 		err = v.interrupt(line)
 	}
@@ -27,17 +27,17 @@ func (v *request) startAfresh(args string) (Outcome, error) {
 	if v.conversation.LastRun = ""; err == nil && args != "" {
 		return v.turn(args)
 	}
-	return Outcome{Reply: v.phrases.Renewed}, err
+	return Result{Reply: v.phrases.Renewed}, err
 }
 
 // stop is /stop. Without an id it stops the sender's turns here, and lists the flows that go on.
-func (v *request) stop(id string) (Outcome, error) {
+func (v *request) stop(id string) (Result, error) {
 	if id != "" {
 		return v.stopRun(id)
 	}
 	runs, err := v.unfinishedHere()
 	if err != nil || len(runs) == 0 {
-		return Outcome{Reply: v.phrases.NothingRunning}, err
+		return Result{Reply: v.phrases.NothingRunning}, err
 	}
 	var stopped int
 	var others, lines []string
@@ -47,7 +47,7 @@ func (v *request) stop(id string) (Outcome, error) {
 			continue
 		}
 		if err := v.service.cancel(r.ID, v.rights.Person); err != nil {
-			return Outcome{}, err
+			return Result{}, err
 		}
 		stopped++
 	}
@@ -66,15 +66,15 @@ func isTurn(r run.Run) bool {
 	return r.Origin.Schedule == nil && (r.Flow == "" || r.Origin.Conversation != "" && r.Status != run.Waiting)
 }
 
-func (v *request) stopRun(id string) (Outcome, error) {
+func (v *request) stopRun(id string) (Result, error) {
 	r, found, err := v.ownRun(id)
 	switch {
 	case err != nil || !found:
-		return Outcome{Reply: v.phrases.NoSuchRun}, err
+		return Result{Reply: v.phrases.NoSuchRun}, err
 	case r.Status.Ended():
 		return reply(v.phrases.NothingRunning)
 	}
-	return Outcome{Reply: fmt.Sprintf(v.phrases.Stopped, 1)}, v.service.cancel(r.ID, v.rights.Person)
+	return Result{Reply: fmt.Sprintf(v.phrases.Stopped, 1)}, v.service.cancel(r.ID, v.rights.Person)
 }
 
 func (v *request) ownRun(id string) (r run.Run, found bool, err error) {
@@ -85,19 +85,19 @@ func (v *request) ownRun(id string) (r run.Run, found bool, err error) {
 }
 
 // retry is /retry: an interrupted run goes on, and the prompt of one that has ended is sent again.
-func (v *request) retry(id string) (Outcome, error) {
+func (v *request) retry(id string) (Result, error) {
 	last, err := v.Runs.Last(v.rights.Person, v.origin.Conversation)
 	if id != "" {
 		var found bool
 		if last, found, err = v.ownRun(id); !found {
-			return Outcome{Reply: v.phrases.NoSuchRun}, err
+			return Result{Reply: v.phrases.NoSuchRun}, err
 		}
 	}
 	switch text, isMessage := messageOf(last); {
 	case err != nil:
-		return Outcome{}, err
+		return Result{}, err
 	case last.Status == run.Interrupted:
-		return Outcome{Reply: v.phrases.Retrying}, v.Runner.Resolve(last.ID, run.Resolve{Action: "retry", By: v.rights.Person.String()})
+		return Result{Reply: v.phrases.Retrying}, v.Runner.Resolve(last.ID, run.Resolve{Action: "retry", By: v.rights.Person.String()})
 	case last.ID != "" && !last.Status.Ended():
 		return reply(v.phrases.StillRunning)
 	case !isMessage || last.Origin.Conversation != v.origin.Conversation || !v.canShow(last.Origin.ReplyTo):
@@ -120,10 +120,10 @@ func messageOf(r run.Run) (text string, ok bool) {
 }
 
 // pickAgent is /agent.
-func (v *request) pickAgent(name string) (Outcome, error) {
+func (v *request) pickAgent(name string) (Result, error) {
 	targets, err := v.rights.Offered(v.Flows)
 	if err != nil {
-		return Outcome{}, err
+		return Result{}, err
 	}
 	if name == "" {
 		return reply(v.answering() + v.choices(targets))
@@ -133,12 +133,12 @@ func (v *request) pickAgent(name string) (Outcome, error) {
 		return replyf(v.phrases.NotOnOffer+"%s", markdown.InlineCode(brief(name)), v.choices(targets))
 	}
 	if err := v.service.checkTarget(chosen); err != nil {
-		return Outcome{}, err
+		return Result{}, err
 	}
 	if v.conversation.Chosen = chosen; chosen == v.rights.Binding.Target && v.bot != nil {
 		v.conversation.Chosen = domain.Target{} // so that it follows the config and the bindings again
 	}
-	return Outcome{Reply: v.answering()}, v.Conversations.Choose(v.origin.Conversation, v.conversation.Chosen)
+	return Result{Reply: v.answering()}, v.Conversations.Choose(v.origin.Conversation, v.conversation.Chosen)
 }
 
 func named(targets []domain.Target, name string) (domain.Target, bool) {
@@ -164,10 +164,10 @@ func (v *request) choices(targets []domain.Target) string {
 }
 
 // runFlow is /run. The run goes its own way, so that the conversation does not wait for it.
-func (v *request) runFlow(args string) (Outcome, error) {
+func (v *request) runFlow(args string) (Result, error) {
 	targets, err := v.rights.Offered(v.Flows)
 	if err != nil {
-		return Outcome{}, err
+		return Result{}, err
 	}
 	targets = slices.DeleteFunc(targets, func(t domain.Target) bool { return t.Flow == "" })
 	name, args := cutWord(args)
@@ -183,15 +183,15 @@ func (v *request) runFlow(args string) (Outcome, error) {
 	request := runner.Request{Origin: v.origin}
 	request.Origin.StartedIn, request.Origin.Conversation, request.Origin.Generation = v.origin.Conversation, "", 0
 	if err := request.UseFlow(v.Flows, target.Flow, parseFields(args)); err != nil {
-		return Outcome{}, err
+		return Result{}, err
 	}
 	return v.submit(request)
 }
 
-func (v *request) listFlows() (Outcome, error) {
+func (v *request) listFlows() (Result, error) {
 	entries, err := v.rights.OfferedFlows(v.Flows)
 	if err != nil || len(entries) == 0 {
-		return Outcome{Reply: v.phrases.NoFlows}, err
+		return Result{Reply: v.phrases.NoFlows}, err
 	}
 	var lines []string
 	for _, entry := range entries {

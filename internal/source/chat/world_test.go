@@ -137,13 +137,13 @@ func (w *world) start() {
 		}
 		return w.link.Channel.(channel.Fetcher)
 	})
-	w.runner = runner.New(runner.Parts{
+	w.runner = runner.New(runner.Deps{
 		Runs: w.store.Runs, Events: w.store.Events, Inbox: w.store.Inbox, Conversations: w.store.Conversations,
 		Outbox: w.outbox, Files: w.files, Access: w.access, Redactor: redactor, Log: quiet, Program: flows.Program,
 		Workspace: w.workspace, Protected: []string{w.data, w.config.File, filepath.Join(w.workspace, ".env")},
 	})
-	w.schedules = schedule.New(schedule.Parts{
-		Runs: w.store.Runs, Schedules: w.store.Schedules, Runner: w.runner, Library: flows, Outbox: w.outbox, Log: quiet, Access: w.access, Now: time.Now,
+	w.schedules = schedule.New(schedule.Deps{
+		Runs: w.store.Runs, Schedules: w.store.Schedules, Runner: w.runner, Flows: flows, Outbox: w.outbox, Log: quiet, Access: w.access, Now: time.Now,
 	})
 	w.desk = chat.New(chat.Deps{
 		Runs: w.store.Runs, Inbox: w.store.Inbox, Senders: w.store.Senders, Conversations: w.store.Conversations, Deliveries: w.store.Deliveries,
@@ -177,7 +177,7 @@ func (w *world) start() {
 
 func (w *world) configure() {
 	phrases := i18n.For(w.config.Language)
-	around, bots, agents := run.Surroundings{Phrases: phrases, Admins: map[string][]string{}}, map[string]*chat.Bot{}, map[string]runner.Agent{}
+	around, bots, agents := run.Env{Phrases: phrases, Admins: map[string][]string{}}, map[string]*chat.Bot{}, map[string]runner.Agent{}
 	var routes []delivery.Route
 	for name, p := range w.platforms() {
 		rules := w.config.Channels[name]

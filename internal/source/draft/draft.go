@@ -91,7 +91,7 @@ func (d *Drafter) Draft(ctx context.Context, by identity.Principal, request clie
 	if err != nil {
 		return "", err
 	}
-	turn := runner.Request{By: by, Origin: run.Origin{Source: sourceDraft, Reviewed: true}, Agent: author.Name, Brief: t}
+	turn := runner.Request{By: by, Origin: run.Origin{Source: sourceDraft, Internal: true}, Agent: author.Name, Context: t}
 	t.Matching = !author.canWriteFlows()
 	if t.Matching {
 		turn.Prompt, t.Note = "Match against published capabilities: "+t.goal(), describeProblems(agents)
@@ -125,7 +125,7 @@ func (d *Drafter) Revise(ctx context.Context, by identity.Principal, name string
 	if !author.canWriteFlows() {
 		return "", errs.Refuse(errs.ErrInvalid, "%s", joinSentences("Revising needs a working agent other than echo; `errand doctor` checks those in errand.yaml.", describeProblems(agents)))
 	}
-	turn := runner.Request{By: by, Origin: run.Origin{Source: sourceRevise, Reviewed: true}, Agent: author.Name, Brief: t}
+	turn := runner.Request{By: by, Origin: run.Origin{Source: sourceRevise, Internal: true}, Agent: author.Name, Context: t}
 	if request.Conversation != "" {
 		turn.Origin.Conversation = run.Key(sourceRevise, name, request.Conversation)
 	}
@@ -133,7 +133,7 @@ func (d *Drafter) Revise(ctx context.Context, by identity.Principal, name string
 		return "", err
 	}
 	// A run stores its input with secrets masked. A change to that copy would write the mask into the file.
-	if masked, err := d.Runner.Admit(turn); err == nil && !strings.Contains(masked.Prompt, t.Source) {
+	if masked, err := d.Runner.Validate(turn); err == nil && !strings.Contains(masked.Prompt, t.Source) {
 		return "", errs.Refuse(errs.ErrInvalid, "%s holds a secret from errand.yaml, which no agent is shown; make it a resource first", file.Path)
 	}
 	id, _, err = d.Runner.Submit(turn)

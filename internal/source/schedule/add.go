@@ -15,10 +15,10 @@ import (
 const (
 	// MaxStored bounds the stored schedules.
 	MaxStored = 100_000
-	// MaxEach bounds those of one sender that have times to come.
-	MaxEach = 20
-	// MinGap is the least time between two ticks of a sender's schedule.
-	MinGap = time.Minute
+	// MaxPerSender bounds those of one sender that have times to come.
+	MaxPerSender = 20
+	// MinInterval is the least time between two ticks of a sender's schedule.
+	MinInterval = time.Minute
 )
 
 // Add stores a schedule whose run could start now. From a chat, origin gives it its owner and the
@@ -88,7 +88,7 @@ func (s *Scheduler) admit(e *entry) error {
 	if err != nil {
 		return err
 	}
-	record, err := s.parts.Runner.Admit(request)
+	record, err := s.parts.Runner.Validate(request)
 	if e.spec.Agent, e.spec.Prompt = record.Agent, record.Prompt; e.spec.At != "" {
 		e.spec.At = e.timing.At.Format(time.RFC3339)
 	}
@@ -105,10 +105,10 @@ func (s *Scheduler) admitForSender(e *entry) error {
 			theirs++
 		}
 	}
-	if theirs >= MaxEach {
-		return errs.Refuse(errs.ErrInvalid, "you have %d schedules, which is the limit; remove one", MaxEach)
+	if theirs >= MaxPerSender {
+		return errs.Refuse(errs.ErrInvalid, "you have %d schedules, which is the limit; remove one", MaxPerSender)
 	}
-	if next := s.view(e).Next; len(next) > 2 && min(next[1].Sub(next[0]), next[2].Sub(next[1])) < MinGap {
+	if next := s.view(e).Next; len(next) > 2 && min(next[1].Sub(next[0]), next[2].Sub(next[1])) < MinInterval {
 		return errs.Refuse(errs.ErrInvalid, "a schedule from chat can run at most once a minute")
 	}
 	return nil

@@ -10,8 +10,8 @@ import (
 	"errand/internal/core/run"
 )
 
-// A Book is where people manage schedules: a Scheduler, whose methods have the contracts, or a Remote.
-type Book interface {
+// A Service is where people manage schedules: a Scheduler, whose methods have the contracts, or a Remote.
+type Service interface {
 	Add(as identity.Principal, name string, spec config.Schedule, origin run.Origin) (View, error)
 	List(as identity.Principal, after string, limit int) ([]View, error)
 	Get(as identity.Principal, name string) (View, error)
@@ -21,8 +21,8 @@ type Book interface {
 	RunNow(as identity.Principal, name, key string) (id string, err error)
 }
 
-// An Order is a call to a Book, in a form that can be sent to another node.
-type Order struct {
+// An Request is a call to a Book, in a form that can be sent to another node.
+type Request struct {
 	Verb      string
 	As        identity.Principal
 	Name, Key string
@@ -31,15 +31,15 @@ type Order struct {
 	Origin    run.Origin
 }
 
-// An Outcome answers an Order. Zones has the name of each view's.
-type Outcome struct {
+// An Response answers an Order. Zones has the name of each view's.
+type Response struct {
 	Views []View
 	Zones []string
 	Run   string
 }
 
-// Obey carries out an order from a Remote.
-func (s *Scheduler) Obey(o Order) (outcome Outcome, err error) {
+// Handle carries out an order from a Remote.
+func (s *Scheduler) Handle(o Request) (outcome Response, err error) {
 	outcome.Views = make([]View, 1)
 	switch one := &outcome.Views[0]; o.Verb {
 	case "add":
@@ -66,9 +66,9 @@ func (s *Scheduler) Obey(o Order) (outcome Outcome, err error) {
 }
 
 // A Remote is a Book that has another node's Scheduler Obey.
-type Remote func(Order) (Outcome, error)
+type Remote func(Request) (Response, error)
 
-func (send Remote) views(o Order) ([]View, error) {
+func (send Remote) views(o Request) ([]View, error) {
 	outcome, err := send(o)
 	for i := range outcome.Views {
 		view := &outcome.Views[i]
@@ -82,7 +82,7 @@ func (send Remote) views(o Order) ([]View, error) {
 	return outcome.Views, err
 }
 
-func (send Remote) view(o Order) (View, error) {
+func (send Remote) view(o Request) (View, error) {
 	views, err := send.views(o)
 	if err != nil {
 		return View{}, err
@@ -92,36 +92,36 @@ func (send Remote) view(o Order) (View, error) {
 
 // Add implements Book.
 func (send Remote) Add(as identity.Principal, name string, spec config.Schedule, origin run.Origin) (View, error) {
-	return send.view(Order{Verb: "add", As: as, Name: name, Spec: spec, Origin: origin})
+	return send.view(Request{Verb: "add", As: as, Name: name, Spec: spec, Origin: origin})
 }
 
 // List implements Book.
 func (send Remote) List(as identity.Principal, after string, limit int) ([]View, error) {
-	return send.views(Order{Verb: "list", As: as, Name: after, Limit: limit})
+	return send.views(Request{Verb: "list", As: as, Name: after, Limit: limit})
 }
 
 // Get implements Book.
 func (send Remote) Get(as identity.Principal, name string) (View, error) {
-	return send.view(Order{Verb: "get", As: as, Name: name})
+	return send.view(Request{Verb: "get", As: as, Name: name})
 }
 
 // Pause implements Book.
 func (send Remote) Pause(as identity.Principal, name string) (View, error) {
-	return send.view(Order{Verb: "pause", As: as, Name: name})
+	return send.view(Request{Verb: "pause", As: as, Name: name})
 }
 
 // Resume implements Book.
 func (send Remote) Resume(as identity.Principal, name string) (View, error) {
-	return send.view(Order{Verb: "resume", As: as, Name: name})
+	return send.view(Request{Verb: "resume", As: as, Name: name})
 }
 
 // Remove implements Book.
 func (send Remote) Remove(as identity.Principal, name string) (View, error) {
-	return send.view(Order{Verb: "remove", As: as, Name: name})
+	return send.view(Request{Verb: "remove", As: as, Name: name})
 }
 
 // RunNow implements Book.
 func (send Remote) RunNow(as identity.Principal, name, key string) (string, error) {
-	outcome, err := send(Order{Verb: "run", As: as, Name: name, Key: key})
+	outcome, err := send(Request{Verb: "run", As: as, Name: name, Key: key})
 	return outcome.Run, err
 }

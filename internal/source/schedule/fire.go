@@ -24,7 +24,7 @@ const (
 	maxFailures = 5
 	// After downtime, at most maxCatchUp ticks run, and maxListed get a record of their own. The
 	// earlier ones share one, which counts up to maxCounted of them.
-	maxCatchUp = runner.MaxInLine / 2
+	maxCatchUp = runner.MaxQueued / 2
 	maxListed  = 1000
 	maxCounted = 1_000_000
 )
@@ -119,7 +119,7 @@ func (s *Scheduler) atWork(e *entry) (string, error) {
 	if e.spec.Overlap != "skip" {
 		return "", nil
 	}
-	line, err := s.parts.Runner.Line(e.conversation())
+	line, err := s.parts.Runner.Queue(e.conversation())
 	for _, id := range line {
 		if status, err := s.parts.Runs.Status(id); err != nil || status == run.Queued || status == run.Running {
 			return id, err
@@ -135,7 +135,7 @@ func (s *Scheduler) start(e *entry, tick domain.Tick, key string) (id string, er
 		return "", err
 	}
 	tick.Outcome = domain.TickStarted
-	request.Key, request.Riders = key, []store.TxOp{store.RecordTick(tick)}
+	request.Key, request.TxOps = key, []store.TxOp{store.RecordTick(tick)}
 	id, _, err = s.parts.Runner.Submit(request)
 	return id, err
 }
@@ -144,8 +144,8 @@ func (s *Scheduler) start(e *entry, tick domain.Tick, key string) (id string, er
 func (s *Scheduler) request(e *entry) (request runner.Request, err error) {
 	spec := e.spec
 	request = runner.Request{Agent: spec.Agent, Prompt: spec.Prompt, Origin: run.Origin{
-		Source: "schedule", Sender: e.Owner, AddsNoSchedules: !spec.MaySchedule,
-		Schedule: &run.Scheduled{Name: e.Name, OnlyIf: spec.OnlyIf, KeepSession: spec.Session == "keep", IdleTimeout: spec.IdleTimeout},
+		Source: "schedule", Sender: e.Owner, NoSchedules: !spec.MaySchedule,
+		Schedule: &run.ScheduleInfo{Name: e.Name, OnlyIf: spec.OnlyIf, KeepSession: spec.Session == "keep", IdleTimeout: spec.IdleTimeout},
 	}}
 	if spec.Overlap != "allow" {
 		request.Origin.Conversation = e.conversation()
@@ -154,7 +154,7 @@ func (s *Scheduler) request(e *entry) (request runner.Request, err error) {
 		return request, err
 	}
 	if request.By, err = s.authorize(request.Origin, domain.Target{Agent: spec.Agent, Flow: spec.Flow}); err == nil && spec.Flow != "" {
-		err = request.UseFlow(s.parts.Library, spec.Flow, spec.Input)
+		err = request.UseFlow(s.parts.Flows, spec.Flow, spec.Input)
 	}
 	return request, err
 }

@@ -156,8 +156,8 @@ func (s *Scheduler) remove(e *entry) error {
 	return nil
 }
 
-// Tidy removes the stored schedules whose only time is long past, and counts them.
-func (s *Scheduler) Tidy() (removed int, err error) {
+// Prune removes the stored schedules whose only time is long past, and counts them.
+func (s *Scheduler) Prune() (removed int, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.load(); err != nil {

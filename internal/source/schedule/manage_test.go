@@ -136,7 +136,7 @@ func TestWhatCannotBeAdded(t *testing.T) {
 		if _, err := w.Add(holder, "job", hourly("a"), run.Origin{}); !errors.Is(err, errs.ErrConflict) {
 			t.Errorf("a name that is taken: %v", err)
 		}
-		for i := range schedule.MaxEach {
+		for i := range schedule.MaxPerSender {
 			w.schedule("bob", fmt.Sprintf("in %dm a", i+1))
 		}
 		contains(t, w.say("bob", "/schedule in 1h a"), "which is the limit")
@@ -218,7 +218,7 @@ func TestTidyRemovesOnlyWhatIsLongSpent(t *testing.T) {
 		w.schedule("bob", "in 5d a")
 		w.schedule("bob", "cron @yearly a")
 		w.killUntil("2000-02-02 00:00")
-		_, tidyErr := w.Tidy()
+		_, tidyErr := w.Prune()
 		must(t, tidyErr)
 		views, err := w.List(holder, "", 10)
 		must(t, err)

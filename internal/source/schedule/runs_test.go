@@ -250,7 +250,7 @@ func TestALateResultFromAnEarlierAttemptIsRefused(t *testing.T) {
 		w.until("09:01")
 		heir := w.newRunner(nil)
 		coder := runner.Agent{Agent: w.agent, Config: &config.Agent{Dir: w.workspace, MaxTurns: 1, Timeout: 1 << 50}}
-		heir.Configure(map[string]runner.Agent{"coder": coder}, run.Surroundings{Phrases: english})
+		heir.Configure(map[string]runner.Agent{"coder": coder}, run.Env{Phrases: english})
 		must(t, heir.Recover())
 		w.until("09:02")
 		close(late)

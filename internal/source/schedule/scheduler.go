@@ -32,12 +32,12 @@ const (
 	atOnce = 256
 )
 
-// Parts are what a Scheduler works with.
-type Parts struct {
+// Deps are what a Scheduler works with.
+type Deps struct {
 	Runs      store.Runs
 	Schedules store.Schedules
 	Runner    *runner.Runner
-	Library   *flowrepo.Repo
+	Flows     *flowrepo.Repo
 	Access    *access.Directory
 	Outbox    runner.Outbox
 	Log       *slog.Logger
@@ -47,24 +47,24 @@ type Parts struct {
 
 // A Scheduler holds the schedules of the config and of the ledger. It is safe for concurrent use.
 type Scheduler struct {
-	parts Parts
+	parts Deps
 	wake  chan struct{}
 	// failed has the names of those whose runs have failed since they were last looked at.
 	failed sync.Map
 
 	mu     sync.Mutex
 	config *config.Config
-	around run.Surroundings
+	around run.Env
 	// entries is nil from each unload until it is next needed.
 	entries map[string]*entry
 	queue   queue
 }
 
 // New returns a Scheduler that must be configured, and that fires nothing by the clock until Run.
-func New(parts Parts) *Scheduler { return &Scheduler{parts: parts, wake: make(chan struct{}, 1)} }
+func New(parts Deps) *Scheduler { return &Scheduler{parts: parts, wake: make(chan struct{}, 1)} }
 
 // Configure puts a config's schedules in force.
-func (s *Scheduler) Configure(c *config.Config, around run.Surroundings) {
+func (s *Scheduler) Configure(c *config.Config, around run.Env) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.config, s.around = c, around
@@ -76,8 +76,8 @@ func (s *Scheduler) unload() {
 	s.signal()
 }
 
-// Ended takes note of the end of any run. It does not wait.
-func (s *Scheduler) Ended(r run.Run) {
+// OnRunEnd takes note of the end of any run. It does not wait.
+func (s *Scheduler) OnRunEnd(r run.Run) {
 	if r.Origin.Schedule != nil && r.Status == run.Failed {
 		s.failed.Store(r.Origin.Schedule.Name, true)
 		s.signal()

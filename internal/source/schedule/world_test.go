@@ -122,8 +122,8 @@ func (w *world) boot() {
 	w.library = flowrepo.New(ledger.Flows, func() flow.CheckEnv { return flow.CheckEnv{} })
 	w.access = access.New(ledger.Senders, ledger.Runs)
 	w.runner = w.newRunner(procs)
-	w.Scheduler = schedule.New(schedule.Parts{
-		Runs: ledger.Runs, Schedules: ledger.Schedules, Runner: w.runner, Library: w.library, Outbox: w, Log: log, Access: w.access, Now: w.now,
+	w.Scheduler = schedule.New(schedule.Deps{
+		Runs: ledger.Runs, Schedules: ledger.Schedules, Runner: w.runner, Flows: w.library, Outbox: w, Log: log, Access: w.access, Now: w.now,
 	})
 	w.desk = chat.New(chat.Deps{Runs: ledger.Runs, Inbox: ledger.Inbox, Senders: ledger.Senders, Conversations: ledger.Conversations, Deliveries: ledger.Deliveries,
 		Access: w.access, Runner: w.runner, Flows: w.library, Outbox: w, Schedules: w.Scheduler, Redactor: redact.New()})
@@ -144,10 +144,10 @@ func (w *world) boot() {
 }
 
 func (w *world) newRunner(procs *proc.Supervisor) *runner.Runner {
-	return runner.New(runner.Parts{
+	return runner.New(runner.Deps{
 		Runs: w.store.Runs, Events: w.store.Events, Inbox: w.store.Inbox, Conversations: w.store.Conversations,
 		Procs: procs, Outbox: w, Files: blob.New(filepath.Join(w.data, "files"), nil, nil), Access: w.access, Redactor: redact.New(), Log: slog.New(slog.DiscardHandler),
-		Program: w.library.Program, Ended: func(r run.Run) { w.Ended(r) }, Workspace: w.workspace,
+		Program: w.library.Program, OnEnd: func(r run.Run) { w.OnRunEnd(r) }, Workspace: w.workspace,
 	})
 }
 
@@ -159,7 +159,7 @@ func (w *world) configure() {
 	})
 	must(w.t, err)
 	agents, bots := map[string]runner.Agent{}, map[string]*chat.Bot{}
-	around := run.Surroundings{Phrases: english, Admins: map[string][]string{}}
+	around := run.Env{Phrases: english, Admins: map[string][]string{}}
 	for name, entry := range c.Agents {
 		agents[name] = runner.Agent{Agent: w.agent, Config: entry}
 	}

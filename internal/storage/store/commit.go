@@ -37,7 +37,7 @@ func (s Runs) Create(key string, change run.Change, riders ...TxOp) (id string, 
 		err = t.exec(`INSERT INTO runs (`+runColumns+`, prompt, input, output, person, conversation)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			r.ID, r.Epoch, string(r.Status), micros(r.Created), micros(r.Started), micros(r.Ended), r.Agent, r.Flow, r.Version, r.Program,
-			toJSON(r.Origin), toJSON(r.Books), r.Error, r.Prompt, string(r.Input), string(r.Output), personColumn(r.Origin.Person()), conversationColumn(r.Origin))
+			toJSON(r.Origin), toJSON(r.Metadata), r.Error, r.Prompt, string(r.Input), string(r.Output), personColumn(r.Origin.Person()), conversationColumn(r.Origin))
 		if err == nil {
 			err = t.applyOps(riders, r.ID)
 		}
@@ -61,7 +61,7 @@ func (s Runs) Commit(change run.Change, riders ...TxOp) error {
 		}
 		if err == nil && change.RunChanged {
 			err = t.exec(`UPDATE runs SET status = ?, started = ?, ended = ?, books = ?, error = ?, output = ? WHERE id = ?`,
-				string(r.Status), micros(r.Started), micros(r.Ended), toJSON(r.Books), r.Error, string(r.Output), r.ID)
+				string(r.Status), micros(r.Started), micros(r.Ended), toJSON(r.Metadata), r.Error, string(r.Output), r.ID)
 		}
 		if err == nil && change.Amended {
 			err = t.exec(`UPDATE runs SET prompt = ? WHERE id = ?`, r.Prompt, r.ID)

@@ -95,7 +95,7 @@ func idsOf(runs []run.Run, err error) (ids []string) {
 // create stores a turn as it is received, after some inputs.
 func create(s *DB, record run.Run, inputs ...run.Input) run.Change {
 	record.ID, record.Agent = s.Runs.NewID(), "echo"
-	core := run.New(record, nil, run.Surroundings{Phrases: i18n.For("en")}, time.Now())
+	core := run.New(record, nil, run.Env{Phrases: i18n.For("en")}, time.Now())
 	for _, input := range inputs {
 		got(0, core.Apply(input, time.Now()))
 	}

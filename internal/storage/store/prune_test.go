@@ -19,7 +19,7 @@ const day = 24 * time.Hour
 func chatRun(t *testing.T, s *DB, program string, state domain.DeliveryState) (id string) {
 	t.Helper()
 	record := run.Run{ID: s.Runs.NewID(), Agent: "echo", Prompt: strings.Repeat("x", 1000), Program: program, Origin: run.Origin{ReplyTo: &run.Destination{}}}
-	core := run.New(record, nil, run.Surroundings{Phrases: i18n.For("en")}, time.Now())
+	core := run.New(record, nil, run.Env{Phrases: i18n.For("en")}, time.Now())
 	if state != "" {
 		must(t, core.Apply(run.Cancel{}, time.Now()))
 	}
@@ -108,7 +108,7 @@ func TestPruneForgetsIdleConversations(t *testing.T) {
 		}
 		turn := func(conversation string) {
 			origin := run.Origin{Conversation: conversation}
-			state := run.New(run.Run{ID: s.Runs.NewID(), Agent: "echo", Origin: origin}, nil, run.Surroundings{}, time.Now())
+			state := run.New(run.Run{ID: s.Runs.NewID(), Agent: "echo", Origin: origin}, nil, run.Env{}, time.Now())
 			must(t, state.Apply(run.Cancel{}, time.Now()))
 			change, _ := state.Unsaved()
 			got(s.Runs.Create("", change, AppendHistory{Session: conversation + "/echo/0"}))

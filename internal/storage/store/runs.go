@@ -20,7 +20,7 @@ const (
 
 func scanRun(from scanner) (r run.Run, err error) {
 	err = from.Scan(&r.ID, &r.Epoch, &r.Status, asTime(&r.Created), asTime(&r.Started), asTime(&r.Ended), &r.Agent, &r.Flow,
-		&r.Version, &r.Program, asJSON(&r.Origin), asJSON(&r.Books), &r.Error, &r.Prompt, asRaw(&r.Input), asRaw(&r.Output))
+		&r.Version, &r.Program, asJSON(&r.Origin), asJSON(&r.Metadata), &r.Error, &r.Prompt, asRaw(&r.Input), asRaw(&r.Output))
 	return r, err
 }
 

@@ -76,7 +76,7 @@ const tickQuery = `SELECT schedule, at, manual, outcome, count, run, coalesce(st
 	FROM ticks LEFT JOIN runs ON runs.id = ticks.run WHERE schedule = ? AND `
 
 func scanTick(from scanner) (t domain.Tick, err error) {
-	var books run.Books
+	var books run.Metadata
 	var undelivered string
 	err = from.Scan(&t.Schedule, asTime(&t.At), &t.Manual, &t.Outcome, &t.Count, &t.Run, &t.Status, asJSON(&books), &t.Reason, &undelivered)
 	if t.Silent = books.Silent; t.Reason == "" && undelivered != "" {

@@ -32,7 +32,7 @@ func must(t *testing.T, err error) {
 }
 
 func received(id string) run.Change {
-	change, _ := run.New(run.Run{ID: id}, flow.OneTurn("echo", "hi"), run.Surroundings{}, time.Now()).Unsaved()
+	change, _ := run.New(run.Run{ID: id}, flow.OneTurn("echo", "hi"), run.Env{}, time.Now()).Unsaved()
 	return change
 }
 

@@ -68,7 +68,7 @@ func (s Runs) usage(filter string, args ...any) ([]domain.Usage, error) {
 	sums := map[[2]string]domain.Usage{}
 	_, err := list(s.db, func(from scanner) (_ struct{}, err error) {
 		var person, turnAgent string
-		books := run.Books{Usage: map[string]trace.Usage{}}
+		books := run.Metadata{Usage: map[string]trace.Usage{}}
 		err = from.Scan(&person, &turnAgent, asJSON(&books))
 		if turnAgent != "" {
 			books.Usage[turnAgent] = books.Usage[turnAgent].Plus(trace.Usage{})

@@ -125,7 +125,7 @@ func TestPromptAndQueueLimits(t *testing.T) {
 	chat.Say(userBob, largest+"x")
 	chat.shows(userBob, "over the limit of 1024 KiB")
 
-	for range runner.MaxInLine {
+	for range runner.MaxQueued {
 		srv.prompt("busy", "hi")
 		chat.Say(userAlice, "hi")
 	}
@@ -133,7 +133,7 @@ func TestPromptAndQueueLimits(t *testing.T) {
 	chat.Say(userAlice, "one too many")
 	chat.shows(userAlice, "100 messages are already waiting")
 	srv.prompt("another", "hi")
-	srv.received(1 + 2*runner.MaxInLine + 1)
+	srv.received(1 + 2*runner.MaxQueued + 1)
 }
 
 func TestAFlowStartedByACommandIsInItsConversation(t *testing.T) {
