@@ -1,5 +1,5 @@
-// Package agent is the contract between Errand and the programs and servers that answer prompts.
-// Adapters live in its subpackages and must pass the suite in agenttest.
+// Package agent defines the interface between Errand and the programs and servers that answer prompts. The
+// adapters are in its subpackages, and each must pass the suite in agenttest.
 package agent
 
 import (
@@ -7,34 +7,33 @@ import (
 	"errors"
 )
 
-// An Agent answers prompts. Its methods are safe for concurrent use, but a caller never has two
-// turns with the same Key in flight.
+// An Agent answers prompts. Its methods are safe for concurrent use, but callers never run two turns with the
+// same Key at the same time.
 type Agent interface {
 	Traits() Traits
 
-	// Run plays one turn, telling host what happens, and its return is the turn's one end: nil only
-	// if the back end said that it had finished normally. It makes no call to host after that.
-	// Once ctx is done it stops the turn and returns context.Cause(ctx) within seconds, whatever
-	// the back end does.
+	// Run runs one turn and reports its events to host. It returns nil only if the back end reported a normal
+	// end, and it does not call host after it returns. When ctx is done, Run stops the turn and returns
+	// context.Cause(ctx) within seconds, even if the back end does not respond.
 	Run(ctx context.Context, turn Turn, host Host) error
 
-	// Release frees what the agent holds for a Key that has no turn in flight, processes included.
-	// A later turn may still ask to restore the session.
+	// Release frees the agent's resources, including processes, for a Key with no running turn. A later turn
+	// may still restore the session.
 	Release(key string)
 
-	// Close ends all of the agent's processes and connections, and waits for them.
+	// Close stops all of the agent's processes and connections, and waits for them to end.
 	Close()
 }
 
-// Traits tell the caller what to remember for an agent, and what is safe after a crash.
+// Traits describe an agent: what the caller must store for it, and what is safe after a crash.
 type Traits struct {
-	// Repeatable means that asking again does no harm.
+	// Repeatable means that it is safe to send the same prompt again.
 	Repeatable bool
-	// NeedsHistory means that the back end remembers nothing, so each Turn carries History.
+	// NeedsHistory means that the back end keeps no state, so each Turn must include History.
 	NeedsHistory bool
-	// OpensSessions means that no prompt leaves before Host.SessionOpened has stored its session.
+	// OpensSessions means that the agent calls Host.SessionOpened before it sends a session's first prompt.
 	OpensSessions bool
-	// TakesTools means that it hands Turn.Tools to the back end.
+	// TakesTools means that the agent passes Turn.Tools to the back end.
 	TakesTools bool
 	// HasFiles means that the back end can read files on this machine. Only then can its answer send one.
 	HasFiles bool
@@ -44,20 +43,20 @@ type Traits struct {
 
 // A Turn is one prompt in a session.
 type Turn struct {
-	// Key names the line of turns that this one belongs to, such as a conversation.
+	// Key identifies the sequence of turns that this turn belongs to, such as a conversation.
 	Key string
 	// Session is the id that was last reported for Key, or empty for a first turn.
 	Session string
-	// MustRestore asks for ErrSessionLost, and no prompt, if Session cannot be continued.
-	// Without it the agent goes on in a new session.
+	// MustRestore makes Run return ErrSessionLost, without sending the prompt, if Session cannot be restored.
+	// If it is false, the agent starts a new session in that case.
 	MustRestore bool
-	// Attach is a handle from Host.TurnAccepted. The agent follows that turn from its start
-	// instead of sending Prompt, or returns ErrTurnLost.
+	// Attach is a handle from Host.TurnAccepted. If it is set, the agent does not send Prompt. It reports
+	// that earlier turn from its start, or returns ErrTurnLost.
 	Attach string
-	// Isolated keeps the turn out of any process that serves other keys.
+	// Isolated means that the turn must not share a process with other keys.
 	Isolated bool
 
-	// Dir is the absolute path of an existing folder to work in.
+	// Dir is the absolute path of the working folder, which must exist.
 	Dir    string
 	Prompt string
 	// AllowCommand lets the back end run Prompt as one of its own commands, such as /compact. Without
@@ -65,32 +64,33 @@ type Turn struct {
 	AllowCommand bool
 	Files        []File
 	History      []Exchange // oldest first
-	// Effects are what the turn may do unasked, for a back end that cannot ask.
+	// Effects are what the turn may do without permission. They are for back ends that cannot ask.
 	Effects []Effect
-	// Tools is nil for a turn that has none. It comes only with Isolated, to an agent that TakesTools.
+	// Tools is nil if the turn has no tools. It is set only with Isolated, and only if Traits.TakesTools is
+	// true.
 	Tools *Tools
 }
 
-// ToolServer is the name under which an agent knows Tools.
+// ToolServer is the name of Errand's MCP server, as agents see it.
 const ToolServer = "errand"
 
-// Tools is the way to Errand's MCP server. That decides on each call itself, so the agent's own
-// requests for permission to call it are granted.
+// Tools tells an agent how to reach Errand's MCP server. The server authorises each call itself, so adapters
+// grant the agent's permission requests for these tools.
 type Tools struct {
-	// Token is the same for each turn of a session, and calls work only during them.
+	// Token is the same for all turns of a session. It is valid only while a turn is running.
 	URL, Token string
-	// Has reports whether the server could have a tool of that name for this agent.
+	// Has reports whether the server may offer this agent a tool with the given name.
 	Has func(tool string) bool
 	// Busy reports whether the agent is waiting for a call's result.
 	Busy func() bool
 }
 
-// A File comes with a prompt. An agent that cannot take it as content is given its path, or else
-// the turn fails with a word on why: it is never dropped in silence.
+// A File is an attachment to a prompt. If the back end cannot accept its content, the adapter sends its path,
+// or fails the turn with an explanation. A file is never dropped silently.
 type File struct {
 	Name      string `json:"name"`
 	MediaType string `json:"media_type"`
-	// Path is absolute, and readable for as long as the turn lasts.
+	// Path is absolute. The file is readable until the turn ends.
 	Path string `json:"path"`
 }
 
@@ -99,49 +99,51 @@ type Exchange struct {
 	Prompt, Answer string
 }
 
-// A Session is the back end's memory of a line of turns.
+// A Session identifies the conversation state that the back end keeps for a Key.
 type Session struct {
 	ID string
-	// Restorable means that a new process can continue it.
+	// Restorable means that a new process can continue the session.
 	Restorable bool
 	// Cleared means that the agent began this session on request, as after /clear, and lost nothing.
 	Cleared bool
 }
 
-// The Host is Errand's side of a turn.
+// A Host receives the events and requests of one turn. Errand implements it, and adapters call it.
 type Host interface {
-	// SessionOpened stores a session that differs from Turn.Session. The agent calls it before the
-	// prompt is sent, or after it for a session that is Cleared, and ends the turn with its error.
+	// SessionOpened stores a session that differs from Turn.Session. The agent calls it before it sends the
+	// prompt, or after the prompt for a Cleared session. If it returns an error, the turn fails with that
+	// error.
 	SessionOpened(Session) error
 
-	// TurnAccepted stores the handle of a turn that goes on even if Errand stops.
+	// TurnAccepted stores the handle of a turn that keeps running even if Errand stops.
 	TurnAccepted(handle string) error
 
-	// Observe takes the turn's events in order, one call at a time. It does no I/O, so an adapter
-	// calls it straight from its reader: a fast back end is slowed down, and nothing is dropped.
+	// Observe receives the turn's events in order, one call at a time. It does no I/O, so an adapter can call
+	// it from the goroutine that reads from the back end. This slows a fast back end down instead of dropping
+	// events.
 	Observe(Event)
 
-	// Permit reports whether the agent may do something this once. It may wait for a person, so
-	// it must not be called from a reader, and it returns false as soon as ctx is done.
+	// Permit reports whether the agent may do one action. It may wait for a person, so do not call it from
+	// the goroutine that reads from the back end. It returns false as soon as ctx is done.
 	Permit(ctx context.Context, request Permission) bool
 }
 
 var (
-	// ErrSessionLost ends a turn that had MustRestore set.
+	// ErrSessionLost means that Turn.MustRestore was set and the session could not be restored.
 	ErrSessionLost = errors.New("the agent could not restore its session")
-	// ErrTurnLost ends a turn that had Attach set.
+	// ErrTurnLost means that Turn.Attach was set and the back end does not have that turn.
 	ErrTurnLost = errors.New("the back end no longer has the turn")
-	// ErrLeaving is the cause of a turn's context when Errand shuts down. A turn that has been
-	// reported to Host.TurnAccepted is then left running, to be attached to later.
+	// ErrShuttingDown is the cause of a turn's context when Errand shuts down. A turn that was reported to
+	// Host.TurnAccepted keeps running, so that Errand can attach to it later.
 	ErrLeaving = errors.New("the server is shutting down")
-	// ErrNotStarted marks a failure that came before the prompt could have any effect.
+	// ErrNotStarted marks a failure that happened before the prompt could have any effect.
 	ErrNotStarted = errors.New("the prompt was not taken")
-	// ErrCutOff marks a failure that leaves unknown what the agent had done by then: its process
-	// died, it fell silent, or its stream stopped short.
+	// ErrCutOff marks a failure after which it is unknown what the agent did: its process died, it timed out,
+	// or its stream ended early.
 	ErrCutOff = errors.New("the turn was cut off")
 )
 
-// Mark returns an error that reads as err and also matches mark, one of the errors above.
+// Mark returns an error with the message of err. errors.Is matches it to both err and mark.
 func Mark(err, mark error) error { return marked{err, mark} }
 
 type marked struct{ err, mark error }

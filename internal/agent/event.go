@@ -5,26 +5,26 @@ import "errand/internal/core/trace"
 // An Event is something that happened during a turn: one of the types in this file.
 type Event interface{ event() }
 
-// Text is the next piece of what the agent says. What it says after its last tool call is the
-// answer; what came before is narration.
+// Text is the next chunk of the agent's output. The text after the last tool call is the answer. Earlier text
+// is narration.
 type Text string
 
-// Thought is the next piece of the agent's reasoning.
+// Thought is the next chunk of the agent's reasoning.
 type Thought string
 
 // A Plan replaces the agent's earlier plan.
 type Plan []trace.PlanItem
 
-// ToolStarted announces a tool call, once.
+// ToolStarted reports the start of a tool call. It is sent once for each call.
 type ToolStarted struct {
 	ID    string
 	Title string
-	Input string // as the back end gave it, usually JSON
+	Input string // the raw arguments, usually JSON
 	Paths []string
 }
 
-// ToolEnded follows the ToolStarted with the same ID, at most once. Some back ends learn a call's
-// details only after announcing it, so Title, Input and Paths are given again where known.
+// ToolEnded follows the ToolStarted with the same ID, at most once. It repeats Title, Input and Paths,
+// because some back ends report those only after the start.
 type ToolEnded struct {
 	ID     string
 	Title  string
@@ -34,16 +34,16 @@ type ToolEnded struct {
 	Failed bool
 }
 
-// Usage counts tokens. A turn's Usage events add up.
+// Usage counts tokens. The total for a turn is the sum of its Usage events.
 type Usage trace.Usage
 
-// A Stage is a slow part of a turn that is not the agent's own work, such as starting its process.
+// A Stage names a slow preparation step, such as starting the agent's process.
 type Stage string
 
-// A Note is the adapter's own remark for the trace, such as a wait that the server asked for.
+// A Note is a message from the adapter for the trace, for example about a retry.
 type Note string
 
-// Progress says only that the agent is still at work, as when a tool call has printed more.
+// Progress means that the agent is still working, for example that a tool has printed more output.
 type Progress struct{}
 
 func (Progress) event()    {}
@@ -56,7 +56,7 @@ func (Usage) event()       {}
 func (Stage) event()       {}
 func (Note) event()        {}
 
-// An Effect is a kind of thing that a tool does.
+// An Effect is a category of action, which permissions are based on.
 type Effect string
 
 // The effects that a config may grant.
@@ -70,13 +70,13 @@ const (
 // A Permission is an agent's request to use a tool.
 type Permission struct {
 	Title string
-	// Effect comes from the protocol's own field, never from the title. It is empty when the back
-	// end does not say, and no config grants such a request.
+	// Effect comes from a field of the protocol, never from the title. It is empty if the back end does not
+	// report it. No config grants a request with an empty Effect.
 	Effect Effect
-	// Paths are all the files that the call names, absolute or relative to the turn's Dir.
+	// Paths are all the files that the call names. They are absolute, or relative to Turn.Dir.
 	Paths []string
-	// Command is the exact command line, where the back end gives it.
+	// Command is the exact command line, if the back end reports it.
 	Command string
-	// Input is the call's arguments as the back end gave them, usually JSON.
+	// Input is the call's raw arguments, usually JSON.
 	Input string
 }

@@ -1,8 +1,9 @@
-// Package acp drives programs that speak version 1 of the Agent Client Protocol on their standard
-// input and output.
+// Package acp runs agents that speak version 1 of the Agent Client Protocol (ACP) on their standard input and
+// output.
 //
-// An Agent starts peers, one for each process, as turns need them. A peer holds sessions, and a
-// session plays one turn at a time. The peer's reader hands each update straight to its turn's host.
+// An Agent starts processes when turns need them, and has one peer for each process. A peer holds sessions,
+// and a session runs one turn at a time. The peer's read loop passes each update directly to the host of its
+// turn.
 package acp
 
 import (
@@ -18,7 +19,7 @@ import (
 type Agent struct {
 	settings Settings
 	procs    *proc.Supervisor
-	serving  sync.WaitGroup // one for each peer
+	serving  sync.WaitGroup // counts the running peers
 
 	mu       sync.Mutex
 	closed   bool
@@ -29,8 +30,7 @@ type Agent struct {
 
 var _ agent.Agent = (*Agent)(nil)
 
-// New returns an agent that starts its first process with its first turn. The settings must have
-// passed their Check.
+// New returns an agent for validated settings. No process starts until the first turn.
 func New(settings Settings, procs *proc.Supervisor) *Agent {
 	return &Agent{settings: settings, procs: procs, peers: map[*peer]struct{}{}, sessions: map[string]*session{}}
 }
@@ -68,8 +68,8 @@ func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error
 	return cmp.Or(err, s.followTranscript(t.transcriptID.Load(), host))
 }
 
-// Release implements agent.Agent. If no other key has a session in the key's process, it ends that
-// process and waits: nothing else tells which of the agent's descendants a session has started.
+// Release implements agent.Agent. If no other key has a session in the same process, Release stops the
+// process and waits for it. That is the only way to end the child processes that the session started.
 func (a *Agent) Release(key string) {
 	a.mu.Lock()
 	s := a.sessions[key]

@@ -93,7 +93,7 @@ func TestCancelWhileAgentIsNotReading(t *testing.T) {
 	last := one.start(new(agenttest.Host), gate.Directive(""))
 	gate.Wait()
 
-	// The prompt is far more than a pipe holds. The timeout is what cancels it.
+	// The prompt is much larger than a pipe's buffer. The timeout cancels the turn.
 	ctx, cancel := context.WithTimeoutCause(t.Context(), 100*time.Millisecond, errStop)
 	defer cancel()
 	agenttest.WantError(t, other.play(ctx, new(agenttest.Host), strings.Repeat("x", 4<<20)), errStop)

@@ -14,21 +14,22 @@ import (
 )
 
 const (
-	// maxLine is the size of the longest message that is read.
+	// maxLine is the size limit of one incoming message.
 	maxLine = 32 << 20
-	// readBuffer is as much as a pipe usually holds. Only a longer line is copied.
+	// readBufferSize is the usual capacity of a pipe. Only longer lines are copied.
 	readBuffer = 64 << 10
 )
 
 var errHungUp = errors.New("it closed its output")
 
-// A conn is JSON-RPC 2.0 with a process, one message a line. It queues nothing that it reads: while
-// the peer handles a message, the process waits.
+// A conn is a JSON-RPC 2.0 connection to a process, with one message on each line. It has no read queue: the
+// process waits while the peer handles a message. coder/acp-go-sdk v0.20.0 is not used because it disconnects
+// when 1,024 updates are queued.
 type conn struct {
 	process *proc.Process
 	peer    *peer
 	out     outbox
-	stray   string // the first lines that were not messages; the reader's own
+	stray   string // the first lines that were not JSON-RPC; written only by the read loop
 
 	mu      sync.Mutex
 	lastID  int64
@@ -39,7 +40,7 @@ func newConn(process *proc.Process, p *peer) *conn {
 	return &conn{process: process, peer: p, out: outbox{process: process}, pending: map[int64]func(reply){}}
 }
 
-// request never waits. The reader calls replied at most once.
+// request sends a request without blocking. The read loop calls onResponse at most once.
 func (c *conn) request(method string, params any, replied func(reply)) error {
 	c.mu.Lock()
 	c.lastID++
@@ -49,8 +50,8 @@ func (c *conn) request(method string, params any, replied func(reply)) error {
 	return c.send(outgoing{ID: strconv.AppendInt(nil, id, 10), Method: method, Params: params})
 }
 
-// notify, respond and refuse report no error: a process that takes no input dies or falls silent,
-// and that is noticed.
+// notify, respond and respondError ignore write errors. A process that does not read its input will exit or
+// time out, and that fails the turn.
 func (c *conn) notify(method string, params any) {
 	_ = c.send(outgoing{Method: method, Params: params})
 }
@@ -72,7 +73,7 @@ func (c *conn) send(m outgoing) error {
 	return c.out.write(append(line, '\n'))
 }
 
-// read handles messages until there can be no more, and returns why.
+// read handles incoming messages until the connection ends, and returns the reason.
 func (c *conn) read(from io.Reader) error {
 	lines := bufio.NewReaderSize(from, readBuffer)
 	for {
@@ -101,7 +102,7 @@ func (c *conn) handle(line []byte) {
 		return
 	}
 	var m incoming
-	_ = json.Unmarshal(line, &m) // What is not JSON leaves m empty.
+	_ = json.Unmarshal(line, &m) // A line that is not JSON leaves m empty.
 	switch {
 	case m.Method != "" && m.ID != nil:
 		c.peer.onRequest(m.ID, m.Method, m.Params)

@@ -14,9 +14,9 @@ import (
 
 var _ agent.Examiner = (*Agent)(nil)
 
-// Examine implements agent.Examiner. It starts a process of its own, greets it and opens a session,
-// and stops at the first check that fails. For an agent behind an adapter, the adapter is the
-// program that must be installed.
+// Check implements agent.Checker. It starts a separate process, does the handshake and opens a session. It
+// stops at the first check that fails. If the agent runs behind an ACP adapter, "installed" refers to the
+// adapter.
 func (a *Agent) Examine(ctx context.Context, dir string, _ bool) []agent.Finding {
 	failed := func(check string, err error) agent.Finding { return agent.Finding{Check: check, Detail: err.Error()} }
 	s, err := a.checkOut(agent.Turn{Key: "examine " + rand.Text(), Dir: dir, Isolated: true})
@@ -54,7 +54,7 @@ func (a *Agent) Examine(ctx context.Context, dir string, _ bool) []agent.Finding
 	})
 }
 
-// describe sums up the handshake.
+// describe summarises the result of the handshake.
 func (p *peer) describe() string {
 	info, restores := p.hello.AgentInfo, "cannot restore"
 	if p.hello.restores() {
@@ -77,7 +77,7 @@ func (p *peer) checkLogin(ctx context.Context, procs *proc.Supervisor) error {
 		KeySource string `json:"apiKeySource"`
 	}
 	argv := slices.Concat(p.settings.Command, []string{"--cli", "auth", "status", "--json"})
-	_ = p.query(ctx, procs, argv, &status) // An adapter that cannot tell leaves Provider empty.
+	_ = p.query(ctx, procs, argv, &status) // If this fails, Provider stays empty and the check passes.
 	if status.Provider == "firstParty" && !status.LoggedIn && status.KeySource == "" {
 		return &rpcError{Code: codeAuthRequired, Message: "it has no key and no account"}
 	}

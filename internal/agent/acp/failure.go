@@ -10,7 +10,6 @@ import (
 	"errand/internal/host/proc"
 )
 
-// This file words the errors that people read.
 
 // explainStart adds how to get a program that is missing.
 func (p *peer) explainStart(err error) error {
@@ -20,7 +19,7 @@ func (p *peer) explainStart(err error) error {
 	return fmt.Errorf("%w\nTo install it: %s", err, p.settings.Install)
 }
 
-// explainEnd says why a process is gone. The reader has finished.
+// exitError explains why the process ended. Call it only after the read loop has returned.
 func (p *peer) explainEnd(cause error, greeted bool, exit proc.Exit, stderr string) error {
 	if errors.Is(cause, proc.ErrClosed) || errors.Is(cause, errRetired) {
 		return fmt.Errorf("%s was stopped: %w", p.name(), cause)
@@ -42,7 +41,7 @@ func (p *peer) explainEnd(cause error, greeted bool, exit proc.Exit, stderr stri
 		p.name(), cause, evidence)
 }
 
-// explain adds the action that failed and, for an agent that wants a login, the next step.
+// wrapError adds the action that failed to err. If the agent needs a login, it also says how to log in.
 func (p *peer) explain(action string, err error) error {
 	if !wantsLogin(err) {
 		return fmt.Errorf("%s %s: %w", action, p.name(), err)
@@ -64,7 +63,7 @@ func wantsLogin(err error) bool {
 	return ok && refusal.Code == codeAuthRequired
 }
 
-// explainStop turns any stop reason but the normal one into an error.
+// stopReasonError returns an error for every stop reason except the normal end of a turn.
 func explainStop(reason, denied string) error {
 	var why string
 	switch reason {

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 	case len(os.Args) == 3 && os.Args[1] == ownerFlag:
 		ownAgent(os.Args[2])
 	default:
-		_ = flag.Set("test.parallel", "8") // Most of these tests wait out a grace, and use no core.
+		_ = flag.Set("test.parallel", "8") // Most of these tests wait for timeouts, and use little CPU.
 		m.Run()
 	}
 }
@@ -53,7 +53,7 @@ func newAgent(t testing.TB, settings *acp.Settings) *acp.Agent {
 	return a
 }
 
-// A chat is one key's turns. It carries the session from each to the next.
+// A chat runs the turns of one key, and passes the session id from each turn to the next.
 type chat struct {
 	t     *testing.T
 	agent *acp.Agent
@@ -75,7 +75,7 @@ func (c *chat) play(ctx context.Context, host *agenttest.Host, prompt string) er
 	return err
 }
 
-// ask plays a turn that must succeed.
+// ask runs a turn that must succeed.
 func (c *chat) ask(prompt string) *agenttest.Host {
 	c.t.Helper()
 	host := new(agenttest.Host)
@@ -105,7 +105,7 @@ func (c *chat) fail(prompt string) error {
 	return c.play(c.t.Context(), new(agenttest.Host), prompt)
 }
 
-// A flight is a turn in the background.
+// A runningTurn is a turn that runs in the background.
 type flight struct {
 	*agenttest.Host
 	cancel context.CancelCauseFunc

@@ -21,13 +21,13 @@ type incoming struct {
 	reply
 }
 
-// A reply is the agent's answer to a request.
+// A response is the agent's answer to a request.
 type reply struct {
 	Result json.RawMessage `json:"result"`
 	Error  *rpcError       `json:"error"`
 }
 
-// decode returns the reply's error, or else fills result, which may be nil.
+// decode returns the response's error, or else unmarshals its result. result may be nil.
 func (r reply) decode(result any) error {
 	if r.Error != nil {
 		return r.Error
@@ -41,14 +41,14 @@ func (r reply) decode(result any) error {
 	return nil
 }
 
-// An rpcError is a refusal of a request.
+// An rpcError is the error object of a JSON-RPC response.
 type rpcError struct {
 	Code    int             `json:"code"`
 	Message string          `json:"message"`
 	Data    json.RawMessage `json:"data,omitempty"`
 }
 
-// Error includes Data, where agents often keep the real cause.
+// Error includes Data, because agents often put the real cause there.
 func (e *rpcError) Error() string {
 	if details := rawText(e.Data); details != "" {
 		return fmt.Sprintf("%s (error %d: %s)", clip(e.Message), e.Code, clip(details))

@@ -7,11 +7,11 @@ import (
 	"errand/internal/host/proc"
 )
 
-// maxBacklog is how many bytes may wait for a process that is not reading.
+// maxBacklog is the limit on queued bytes for a process that is not reading.
 const maxBacklog = 64 << 20
 
-// An outbox writes to a process in order, and never makes its caller wait. What the pipe has room
-// for is written on the spot; a goroutine sees to the rest.
+// A writeQueue writes to a process in order without blocking the caller. It writes directly while the pipe
+// has space, and a goroutine writes the rest.
 type outbox struct {
 	process *proc.Process
 
@@ -21,7 +21,7 @@ type outbox struct {
 	err      error
 }
 
-// write returns an error only if none of line will reach the process.
+// write returns an error only if no part of line will reach the process.
 func (o *outbox) write(line []byte) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()

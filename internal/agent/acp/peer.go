@@ -13,19 +13,19 @@ import (
 	"errand/internal/host/proc"
 )
 
-// exitPatience is how long a process that has closed its output may take to exit by itself, and so
-// to report a status of its own.
+// exitTimeout is how long to wait for a process to exit after it has closed its output. Waiting lets the
+// error show the process's own exit status.
 const exitPatience = 250 * time.Millisecond
 
-// A peer is one process of the agent, from its place in line to its end.
+// A peer manages one process of the agent, from waiting for a process slot until the exit.
 type peer struct {
 	settings *Settings
-	private  bool   // it serves one key
-	dir      string // the folder in which it starts
+	private  bool   // the process serves only one key
+	dir      string // the working folder of the process
 
-	life context.Context // done once the process is to end
+	life context.Context // done when the process must stop
 	stop context.CancelCauseFunc
-	// spoilt says that it can be trusted with no new turn.
+	// broken means that the process must not get new turns.
 	spoilt atomic.Bool
 
 	// These are guarded by Agent.mu.
@@ -34,16 +34,16 @@ type peer struct {
 	retired bool
 	expiry  expiry
 
-	ready chan struct{} // the handshake has succeeded, and these are set:
+	ready chan struct{} // closed after the handshake; conn and info are then set
 	conn  *conn
 	hello initializeResult
 
-	gone    chan struct{} // the process has ended, and this is set:
+	gone    chan struct{} // closed after the process exits; err is then set
 	failure error
 
 	mu      sync.Mutex
 	turns   map[string]*turn         // by session id
-	closing map[string]chan struct{} // sessions whose close is yet to be confirmed
+	closing map[string]chan struct{} // sessions with an unanswered session/close
 }
 
 func newPeer(settings *Settings, dir string, private bool) *peer {
@@ -61,7 +61,7 @@ func newPeer(settings *Settings, dir string, private bool) *peer {
 	return p
 }
 
-// name is what errors call the agent.
+// name returns the agent's name for error messages.
 func (p *peer) name() string {
 	if len(p.settings.Command) == 0 {
 		return "the agent"
@@ -69,7 +69,7 @@ func (p *peer) name() string {
 	return filepath.Base(p.settings.Command[0])
 }
 
-// serve runs the process until it ends or is stopped. It calls greeted after a good handshake.
+// serve runs the process until it exits or is stopped. It calls onReady after a successful handshake.
 func (p *peer) serve(procs *proc.Supervisor, greeted func(*proc.Process)) {
 	defer close(p.gone)
 	process, cleanup, err := p.start(procs)
@@ -132,10 +132,10 @@ func (p *peer) handshake() error {
 	return nil
 }
 
-// call makes a request that must be answered within the handshake timeout.
+// call sends a request and waits for the response, for at most the handshake timeout.
 func (p *peer) call(ctx context.Context, method string, params, result any) error {
 	replied := make(chan reply, 1)
-	// If the request cannot be written, the end of the process or the timeout says why.
+	// A write error is ignored, because the exit of the process or the timeout gives a better message.
 	_ = p.conn.request(method, params, func(r reply) { replied <- r })
 	timeout := time.NewTimer(p.settings.HandshakeTimeout)
 	defer timeout.Stop()
@@ -152,7 +152,7 @@ func (p *peer) call(ctx context.Context, method string, params, result any) erro
 	}
 }
 
-// awaitIfStopped waits for the process to be gone if it has been told to go.
+// waitIfStopped waits for the process to exit, but only if it has been told to stop.
 func (p *peer) awaitIfStopped() {
 	if p.life.Err() != nil {
 		<-p.gone

@@ -7,10 +7,10 @@ import (
 	"errand/internal/agent"
 )
 
-// maxOpenPermissions is how many requests one turn may have with the host at once.
+// maxOpenPermissions is the limit on unanswered permission requests in one turn.
 const maxOpenPermissions = 256
 
-// ask puts a request to the host, away from the reader, and calls answer once.
+// requestPermission passes a request to the host in a new goroutine, and calls answer once.
 func (t *turn) ask(request *permissionParams, answer func(outcome)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -65,7 +65,8 @@ func (t *turn) ask(request *permissionParams, answer func(outcome)) {
 	})
 }
 
-// choose selects the option of a kind, or else none. Ids and their order differ between agents.
+// selectOption selects the option of the given kind, or cancels if there is none. It goes by kind because ids
+// and their order differ between agents.
 func (r *permissionParams) choose(kind string) outcome {
 	for _, option := range r.Options {
 		if option.Kind == kind {

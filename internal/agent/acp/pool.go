@@ -13,7 +13,8 @@ import (
 
 var errRetired = errors.New("its process is no longer in use")
 
-// checkOut returns the live session that the turn continues, or else one that is yet to be opened.
+// acquireSession returns the open session that the turn continues, or else a new session that is not open
+// yet.
 func (a *Agent) checkOut(turn agent.Turn) (*session, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -42,8 +43,8 @@ func (a *Agent) checkOut(turn agent.Turn) (*session, error) {
 	return s, nil
 }
 
-// checkIn ends a turn's hold on its session and process. If that stops the process it waits, so
-// that an agent which ignored a cancel has really ceased work when its turn returns.
+// releaseSession ends a turn's use of its session and process. If that stops the process, it waits for the
+// exit. So an agent that ignored a cancel has really stopped when Run returns.
 func (a *Agent) checkIn(s *session) {
 	p := s.peer
 	a.mu.Lock()
@@ -81,7 +82,7 @@ func (a *Agent) expirePeer(p *peer) {
 	}
 }
 
-// startPeer returns a peer with one user. The caller holds a.mu.
+// startPeer starts a peer and counts one active turn on it. The caller holds a.mu.
 func (a *Agent) startPeer(dir string, private bool) *peer {
 	p := newPeer(&a.settings, dir, private)
 	a.peers[p] = struct{}{}
@@ -99,7 +100,7 @@ func (a *Agent) startPeer(dir string, private bool) *peer {
 	return p
 }
 
-// bury forgets a peer whose process is gone, and its sessions.
+// removePeer removes a peer whose process has exited, together with its idle sessions.
 func (a *Agent) bury(p *peer) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -112,7 +113,8 @@ func (a *Agent) bury(p *peer) {
 	}
 }
 
-// use adds a user to p, unless it takes no more turns. The caller holds a.mu.
+// acquirePeer counts one more active turn on p, or returns false if p accepts no more turns. The caller holds
+// a.mu.
 func (a *Agent) use(p *peer) bool {
 	if p.retired || p.spoilt.Load() || p.life.Err() != nil || p.process != nil && !p.process.Busy() {
 		a.retire(p)
@@ -122,7 +124,7 @@ func (a *Agent) use(p *peer) bool {
 	return true
 }
 
-// retire gives p no more turns, and stops it once it has none. The caller holds a.mu.
+// retire stops giving new turns to p, and stops p when it has no active turn. The caller holds a.mu.
 func (a *Agent) retire(p *peer) {
 	p.retired = true
 	p.expiry.stop()
@@ -134,7 +136,7 @@ func (a *Agent) retire(p *peer) {
 	}
 }
 
-// isAlone reports whether s is the only session of its process. The caller holds a.mu.
+// isOnlySession reports whether s is the only session of its process. The caller holds a.mu.
 func (a *Agent) isAlone(s *session) bool {
 	for _, other := range a.sessions {
 		if other != s && other.peer == s.peer {
@@ -144,7 +146,7 @@ func (a *Agent) isAlone(s *session) bool {
 	return true
 }
 
-// drop forgets a session that has no turn, with the process if that is its own. The caller holds a.mu.
+// removeSession removes an idle session, and retires its process if that is dedicated. The caller holds a.mu.
 func (a *Agent) drop(s *session) {
 	if a.sessions[s.key] != s {
 		return
@@ -159,13 +161,13 @@ func (a *Agent) drop(s *session) {
 	}
 }
 
-// An expiry is a timer that can tell whether it has been set again since it fired.
+// An idleTimer is a timer whose callback can detect that the timer was reset after it fired.
 type expiry struct {
 	timer *time.Timer
 	at    time.Time
 }
 
-// set keeps the first function that it is given.
+// reset restarts the timer. Only the callback from the first call is used.
 func (e *expiry) set(after time.Duration, expire func()) {
 	e.at = time.Now().Add(after)
 	if e.timer == nil {

@@ -25,7 +25,7 @@ import (
 
 const (
 	ownerFlag = "-own-agent"
-	// familyPrompt yields three process ids.
+	// familyPrompt makes the agent answer with three process ids: its own and those of two children.
 	familyPrompt = `@@pid @@say " " @@child @@say " " @@child detached`
 )
 
@@ -113,7 +113,7 @@ func killAndRestart(t *testing.T, _ *acp.Settings) string {
 	_ = owner.Wait()
 
 	pids := parseFamily(t, family)
-	acptest.AwaitExit(t, pids[0]) // Its input has closed, so the children have lost their leader.
+	acptest.AwaitExit(t, pids[0]) // The agent exits with its input, which orphans its children.
 	if !acptest.Alive(pids[1]) || !acptest.Alive(pids[2]) {
 		t.Fatal("the kill left no orphans to clear up")
 	}
@@ -121,7 +121,7 @@ func killAndRestart(t *testing.T, _ *acp.Settings) string {
 	return family
 }
 
-// ownAgent stands in for Errand, in a process that the test kills.
+// ownAgent acts as Errand, in a process that the test kills.
 func ownAgent(dir string) {
 	procs, err := proc.Open(filepath.Join(dir, "records"), 0)
 	if err != nil {

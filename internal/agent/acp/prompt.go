@@ -10,7 +10,7 @@ import (
 	"errand/internal/agent"
 )
 
-// maxImages is how many bytes of images one prompt holds. Further ones go as links.
+// maxImageBytes is the limit on the total size of the images in one prompt. Further images are sent as links.
 const maxImages = 20 << 20
 
 type imageBlock struct {
@@ -26,7 +26,7 @@ type linkBlock struct {
 	MimeType string `json:"mimeType,omitempty"`
 }
 
-// promptBlocks returns a turn's prompt and files as content.
+// promptBlocks converts a turn's prompt and files to content blocks.
 func promptBlocks(turn agent.Turn, takesImages bool) ([]any, error) {
 	var blocks []any
 	addText := func(text string) {
@@ -53,7 +53,7 @@ func promptBlocks(turn agent.Turn, takesImages bool) ([]any, error) {
 			blocks = append(blocks, imageBlock{Type: "image", MimeType: file.MediaType, Data: data})
 			continue
 		}
-		// An agent may skip a link that it cannot follow without a word, so the path is also spelt out.
+		// An agent may silently skip a link that it cannot open, so the path is also sent as text.
 		addText(fmt.Sprintf("\n\nThe attached file %q is at %s\n", file.Name, file.Path))
 		blocks = append(blocks, linkBlock{Type: "resource_link", URI: fileURI(file.Path), Name: file.Name, MimeType: file.MediaType})
 	}

@@ -2,7 +2,7 @@ package acp
 
 import "encoding/json"
 
-// This file has the parts of the protocol's messages that are used.
+// This file defines the parts of the ACP messages that Errand uses.
 
 const (
 	protocolVersion = 1
@@ -18,10 +18,10 @@ const (
 
 type initializeParams struct {
 	ProtocolVersion int `json:"protocolVersion"`
-	// No files and no terminals are offered: an agent uses its own.
+	// Errand offers no file or terminal methods, because agents have their own.
 	ClientCapabilities struct {
 		Session struct {
-			// Notices keep an agent's warnings out of its answer.
+			// With notices enabled, an agent sends its warnings separately from its answer.
 			Notices struct{} `json:"notices"`
 		} `json:"session"`
 	} `json:"clientCapabilities"`
@@ -137,7 +137,7 @@ type update struct {
 		ID           string          `json:"id"`
 		CurrentValue json.RawMessage `json:"currentValue"`
 	} `json:"configOptions"`
-	// Description goes with the Title of a notice.
+	// Description is the body of a notice.
 	Description string    `json:"description"`
 	Meta        codexMeta `json:"_meta"`
 }
@@ -150,7 +150,7 @@ type toolCall struct {
 	Locations  []struct {
 		Path string `json:"path"`
 	} `json:"locations"`
-	// Content is a list of toolContent, or in a chunk one contentBlock.
+	// Content is a list of toolContent in a tool call, and one contentBlock in a chunk.
 	Content   json.RawMessage `json:"content"`
 	RawInput  json.RawMessage `json:"rawInput"`
 	RawOutput json.RawMessage `json:"rawOutput"`
@@ -158,7 +158,7 @@ type toolCall struct {
 
 type toolContent struct {
 	Content contentBlock `json:"content"`
-	Path    string       `json:"path"` // of a diff
+	Path    string       `json:"path"` // set for a diff
 }
 
 type permissionParams struct {

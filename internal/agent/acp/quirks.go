@@ -10,7 +10,7 @@ import (
 	"errand/internal/agent"
 )
 
-// This file has what particular agents say in ways of their own.
+// This file handles behaviour that is specific to one agent.
 
 // codexMeta is Codex's addition to a session_info_update.
 type codexMeta struct {
@@ -21,8 +21,8 @@ type codexMeta struct {
 	} `json:"codex"`
 }
 
-// A breakdown is a failure that Codex passes off as an answer. It sets its thread's status to
-// systemError, says the error as text, and ends the turn normally.
+// A codexFailure detects an error that Codex reports as an answer. Codex sets its thread's status to
+// systemError, sends the error as text, and ends the turn normally.
 type breakdown struct {
 	happened bool
 	words    string
@@ -37,7 +37,7 @@ func (b *breakdown) follow(meta codexMeta) {
 	}
 }
 
-// takes reports whether text is part of the error, and keeps it if so.
+// capture reports whether text is part of the error message, and stores it if so.
 func (b *breakdown) takes(text string) bool {
 	if b.happened && len(b.words) <= maxQuote {
 		b.words += text
@@ -49,9 +49,9 @@ func (b *breakdown) err() error {
 	return errors.New("its model failed: " + cmp.Or(clip(strings.TrimSpace(b.words)), "it gave no reason"))
 }
 
-// geminiCommand returns the command line of a request from Gemini CLI, which gives it only as the
-// title. A title can also be a description that the model wrote, so it is taken only in the one form
-// known to hold the bare command: where the folder and the description come apart from it, as content.
+// geminiCommand returns the command line of a request from Gemini CLI, which sends it only as the title. The
+// title can also be a description that the model wrote. So the title is used only if the folder and the
+// description come separately as content: then it is known to be the bare command.
 func geminiCommand(from implementation, call *toolCall) string {
 	var parts []toolContent
 	if from.Name != "gemini-cli" || call.Kind != "execute" || json.Unmarshal(call.Content, &parts) != nil || len(parts) != 1 {
@@ -72,15 +72,16 @@ type geminiMeta struct {
 	} `json:"gemini-cli"`
 }
 
-// mcpTitles are those that some agents, named here by a part of their names, make of our server's name
-// and a tool's. No model writes them.
+// mcpTitles match the titles that agents give to calls of Errand's tools. The agent builds these titles from
+// the server's name and the tool's name, so the model cannot choose them. The key is a part of the agent's
+// name.
 var mcpTitles = map[string]*regexp.Regexp{
 	"claude":   regexp.MustCompile(`^mcp__errand__([\w-]+)$`),
 	"opencode": regexp.MustCompile(`^errand_([\w-]+)$`),
 	"qwen":     regexp.MustCompile(`^([\w-]+) \(errand MCP Server\)(?:: \{.*\})?$`),
 }
 
-// callsOurs reports whether a request is about one of our own tools, for which the protocol has no field.
+// isErrandTool reports whether a request is for one of Errand's own tools. ACP has no field for this.
 func callsOurs(tools *agent.Tools, from implementation, request *permissionParams, call *tool) bool {
 	var input struct{ Server string }
 	switch {

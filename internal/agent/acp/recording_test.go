@@ -59,8 +59,8 @@ func TestRecordings(t *testing.T) {
 	}
 }
 
-// An agent that is offered version 2 may still answer 1, and is then as good as any. One that
-// answers 2 is refused before any prompt, since its turns would seem to end as they began.
+// An agent that is offered version 2 may still answer with version 1, which works. An agent that answers with
+// version 2 is refused before any prompt, because its turns would seem to end at once.
 func TestRecordedVersions(t *testing.T) {
 	t.Parallel()
 	for name, want := range map[string]string{
@@ -84,8 +84,8 @@ func TestRecordedVersions(t *testing.T) {
 	}
 }
 
-// These recordings prompt two sessions at once, as this client does, and then the busy one again,
-// as it never does. The replay stops short of that, and has the first turn hang until cancelled.
+// These recordings prompt two sessions at once, and then prompt the busy session again. This client never
+// does the latter, so the replay stops before it, and the first turn hangs until it is cancelled.
 func TestRecordedSessionsSideBySide(t *testing.T) {
 	t.Parallel()
 	for _, vendor := range []string{"opencode", "gemini", "codex"} {
@@ -121,7 +121,7 @@ func TestRecordedSessionsSideBySide(t *testing.T) {
 	}
 }
 
-// untilSecondPrompt copies a recording up to the prompt that finds its session busy.
+// untilSecondPrompt copies a recording up to the prompt that is sent to a busy session.
 func untilSecondPrompt(t *testing.T, path string) string {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -141,7 +141,7 @@ func replaying(t *testing.T, path string) *acp.Agent {
 	return newAgent(t, settings)
 }
 
-// replayTurns plays a recording's turns through the adapter, and sums up what their hosts saw.
+// replayTurns runs a recording's turns through the adapter, and summarises their events.
 func replayTurns(t *testing.T, path string) string {
 	c := newChat(t, replaying(t, path), "a")
 	var summary []string

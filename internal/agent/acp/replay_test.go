@@ -12,7 +12,7 @@ import (
 
 const replayFlag = "-replay"
 
-// A recorded is one line of a real agent's transcript.
+// A recordedLine is one line of a real agent's transcript.
 type recorded struct {
 	From string          `json:"from"`
 	Raw  json.RawMessage `json:"msg"`
@@ -48,8 +48,9 @@ func readRecording(path string) []recorded {
 	return lines
 }
 
-// replay plays the agent's side of a recording, and exits if the client's answers differ from the
-// recorded ones. It skips requests that this client does not make, and makes up a missing opening.
+// replay acts as the agent in a recording, and exits if the client's answers differ from the recorded
+// answers. It skips recorded requests that this client does not send. It invents responses to setup requests
+// that the recording lacks.
 func replay(path string) {
 	lines, input := readRecording(path), bufio.NewScanner(os.Stdin)
 	next := func() (m wire) {
@@ -58,7 +59,7 @@ func replay(path string) {
 		}
 		return m
 	}
-	ids := map[string]json.RawMessage{} // the client's, by the recorded one
+	ids := map[string]json.RawMessage{} // maps recorded request ids to the client's ids
 	var got *wire
 	for _, line := range lines {
 		if line.From == "agent" {

@@ -7,8 +7,8 @@ import (
 	"errand/internal/agent"
 )
 
-// This file takes what the agent sends of its own accord to the turn that it belongs to. What
-// belongs to none is dropped.
+// This file passes the agent's notifications and requests to the turn that they belong to. Messages that
+// belong to no turn are dropped.
 
 func (p *peer) route(sessionID string, t *turn) error {
 	p.mu.Lock()
@@ -28,7 +28,8 @@ func (p *peer) unroute(sessionID string, t *turn) {
 	}
 }
 
-// heardFrom returns a session's turn, if it has one, and notes the sign of life.
+// markActive records activity for a session's turn, and returns the turn. It returns nil if no turn is
+// running.
 func (p *peer) heardFrom(sessionID []byte) *turn {
 	p.mu.Lock()
 	t := p.turns[string(sessionID)]
@@ -52,7 +53,7 @@ func (p *peer) onChunk(c chunk) {
 
 func (p *peer) onNotification(method string, params json.RawMessage) {
 	var n updateParams
-	_ = json.Unmarshal(params, &n) // A field of a surprising type is left empty, and the rest is used.
+	_ = json.Unmarshal(params, &n) // A field of an unexpected type stays empty.
 	switch method {
 	case methodUpdate:
 		if t := p.heardFrom([]byte(n.SessionID)); t != nil {
@@ -70,7 +71,7 @@ func (p *peer) onRequest(id json.RawMessage, method string, params json.RawMessa
 		p.conn.refuse(id, codeMethodNotFound, "Method not found")
 		return
 	}
-	// Unlike an update, a request that is only partly understood must not be acted on.
+	// Unlike an update, a permission request is refused if any part of it cannot be decoded.
 	var request permissionParams
 	if err := json.Unmarshal(params, &request); err != nil {
 		p.conn.refuse(id, codeInvalidParams, err.Error())

@@ -9,16 +9,16 @@ import (
 	"errand/internal/agent"
 )
 
-// replayQuiet is the silence that marks the end of a replay. The protocol puts a replay before the
-// answer to session/load, but an agent that does not wait for its own writes lets it spill past.
+// replayIdleTime is the silence after which a replay counts as finished. ACP requires the replay to come
+// before the response to session/load, but some agents send part of it afterwards.
 const replayQuiet = 200 * time.Millisecond
 
-// A session is a key's line of turns in one process. Its turn has it to itself while busy is set;
-// otherwise it is guarded by Agent.mu.
+// A session is the ACP session of one key in one process. While busy is true, only the running turn uses it.
+// At other times Agent.mu guards it.
 type session struct {
 	key, dir string
 	peer     *peer
-	// servers are those that it was opened with, for want of a way to change them later.
+	// servers are the MCP servers that the session was opened with. ACP cannot change them later.
 	servers []mcpServer
 	id      string // empty until it is open
 	// storedID restores the session. It differs from id after Claude Code's /clear.
@@ -69,7 +69,7 @@ func (s *session) open(ctx context.Context, turn agent.Turn, host agent.Host) er
 			return nil
 		}
 		if _, refused := errors.AsType[*rpcError](lost); !refused && !errors.Is(lost, errCannotRestore) {
-			p.spoilt.Store(true) // Its replay may yet come, in the middle of a later turn.
+			p.spoilt.Store(true) // The replay could still arrive during a later turn.
 			return agent.Mark(p.explain("restore a session of", lost), agent.ErrNotStarted)
 		}
 	}
@@ -115,7 +115,7 @@ func (s *session) create(ctx context.Context) (string, error) {
 	var created sessionRef
 	if err := s.peer.call(ctx, "session/new", s.params(""), &created); err != nil {
 		if wantsLogin(err) {
-			s.peer.spoilt.Store(true) // A login may be read only at the start.
+			s.peer.spoilt.Store(true) // Some agents read their credentials only at startup.
 		}
 		return "", err
 	}
@@ -143,7 +143,7 @@ func (s *session) restore(ctx context.Context, id string) error {
 	return err
 }
 
-// load plays the agent's replay of the session to a turn that has no host.
+// load sends session/load and discards the history that the agent replays.
 func (s *session) load(ctx context.Context, id string) error {
 	p, muted := s.peer, &turn{over: true}
 	if err := p.route(id, muted); err != nil {
@@ -182,7 +182,7 @@ func serversOf(turn agent.Turn) []mcpServer {
 	return []mcpServer{{"http", agent.ToolServer, turn.Tools.URL, []header{{"Authorization", "Bearer " + turn.Tools.Token}}}}
 }
 
-// closeSession lets the agent free a session, if it knows how. It does not wait.
+// closeSession asks the agent to free a session, if the agent supports that. It does not wait.
 func (p *peer) closeSession(id, storedID string) {
 	if p.hello.AgentCapabilities.Session.Close == nil {
 		return
@@ -199,7 +199,7 @@ func (p *peer) closeSession(id, storedID string) {
 	})
 }
 
-// awaitClose keeps a restore from overtaking the close of the same session.
+// waitForClose waits for a pending session/close, so that a restore of the same session cannot overtake it.
 func (p *peer) awaitClose(ctx context.Context, id string) error {
 	p.mu.Lock()
 	closed := p.closing[id]

@@ -13,11 +13,11 @@ const (
 	PerConversation = "per_conversation"
 )
 
-// Settings are the keys of an agent of kind acp.
+// Settings is the configuration of an agent of kind acp.
 type Settings struct {
 	Command config.Command `yaml:"command,required"`
 	Env     config.Env     `yaml:"env"`
-	// Install says how to get the program, for when it is missing.
+	// Install is the command that installs the program. It is shown if the program is missing.
 	Install string `yaml:"install"`
 	// Product names the agent, so that Errand can make it ask for permission. Presets set it.
 	Product string `yaml:"product" oneof:"claude codex gemini opencode qwen"`
@@ -25,17 +25,18 @@ type Settings struct {
 	Mode string `yaml:"mode"`
 	// Process is Shared or PerConversation.
 	Process string `yaml:"process" oneof:"shared per_conversation"`
-	// HandshakeTimeout bounds the first exchange with a process, and each opening of a session.
+	// HandshakeTimeout limits the handshake, and each request that opens a session or sets its mode.
 	HandshakeTimeout time.Duration `yaml:"handshake_timeout"`
-	// IdleTimeout ends a turn that shows no sign of life. Waiting for a permission does not count.
+	// IdleTimeout fails a turn that has no activity for this long. Waiting for a permission counts as
+	// activity.
 	IdleTimeout time.Duration `yaml:"idle_timeout"`
-	// KeepAlive is how long an unused process or session lives.
+	// KeepAlive is how long an unused process or session is kept.
 	KeepAlive time.Duration `yaml:"keep_alive"`
 }
 
 var _ config.Checker = (*Settings)(nil)
 
-// Defaults returns the settings of an agent that gives only its command.
+// Defaults returns the default settings.
 func Defaults() *Settings {
 	return &Settings{
 		Process:          Shared,

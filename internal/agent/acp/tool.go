@@ -10,7 +10,7 @@ import (
 	"errand/internal/agent"
 )
 
-// A tool is what is known of a tool call. Agents reveal it piecemeal.
+// A toolState collects the details of a tool call, which agents send in several updates.
 type tool struct {
 	title, kind    string
 	input, command string
@@ -19,14 +19,14 @@ type tool struct {
 	ended          bool
 }
 
-// merge lets later news replace earlier, except that a path once named stays.
+// merge applies an update. New values replace old values, but paths are only ever added.
 func (t *tool) merge(news *toolCall) {
 	t.title, t.kind = cmp.Or(news.Title, t.title), cmp.Or(news.Kind, t.kind)
 	for _, location := range news.Locations {
 		t.addPath(location.Path)
 	}
 
-	var input map[string]any // Each tool has a shape of its own.
+	var input map[string]any // Each tool has its own input format.
 	if err := json.Unmarshal(news.RawInput, &input); len(input) > 0 || err != nil && len(news.RawInput) > 0 {
 		t.input = string(news.RawInput)
 		t.command = cmp.Or(commandLine(input["command"]), commandLine(input["cmd"]), t.command)
@@ -57,7 +57,7 @@ func (t *tool) addPath(path string) {
 
 func (t *tool) pathList() []string { return slices.Sorted(maps.Keys(t.paths)) }
 
-// findPaths collects the strings in a tool's input whose key says that they name files.
+// findPaths collects the file paths in a tool's input. It recognises them by their keys.
 func (t *tool) findPaths(key string, value any) {
 	switch value := value.(type) {
 	case string:
@@ -87,7 +87,7 @@ func namesPath(key string) bool {
 	return strings.HasSuffix(key, "path")
 }
 
-// commandLine takes a command that is given as one string, or as a list of arguments.
+// commandLine returns a command as one string. The value may be a string or a list of arguments.
 func commandLine(value any) string {
 	if line, ok := value.(string); ok {
 		return line
@@ -112,7 +112,7 @@ func shellQuote(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-// rawText gives a JSON string's contents, nothing for null, and any other value as it is.
+// rawText returns the contents of a JSON string, "" for null, and the JSON text of any other value.
 func rawText(value json.RawMessage) string {
 	var text string
 	if json.Unmarshal(value, &text) != nil {

@@ -12,37 +12,37 @@ import (
 )
 
 const (
-	// cancelGrace is how long an agent has to confirm a cancel.
+	// cancelTimeout is how long an agent has to confirm a cancel.
 	cancelGrace = 2 * time.Second
-	// idleChecks is how often a turn is looked at in one idle timeout. Looking spares the reader a
-	// timer for each line, and makes the timeout late by at most one such part.
+	// idleChecks is how many times a turn is checked for activity during one idle timeout. Checking avoids a
+	// timer reset for each message, and delays the timeout by at most one interval.
 	idleChecks = 10
 )
 
-// A turn is one prompt in flight.
+// A turn is the state of one running prompt.
 type turn struct {
 	session      *session
 	host         agent.Host
 	handed       *agent.Tools
-	heard        atomic.Bool             // since the last look
+	heard        atomic.Bool             // a message arrived since the last idle check
 	abort        context.CancelCauseFunc // cancels the turn with an error
 	transcriptID atomic.Pointer[string]  // reported by Claude Code
 
-	permits     context.Context // done when open requests are to be answered as cancelled
+	permits     context.Context // done when open permission requests must be cancelled
 	stopPermits context.CancelFunc
 	permitting  sync.WaitGroup
 
 	mu        sync.Mutex // held during Host.Observe
-	over      bool       // the host hears no more
+	over      bool       // the host must get no more events
 	tools     map[string]*tool
-	asking    int    // requests that are with the host
-	denied    string // the title of the last one refused
+	asking    int    // permission requests that the host has not answered
+	denied    string // the title of the last denied request
 	breakdown breakdown
 }
 
 func newTurn(ctx context.Context, abort context.CancelCauseFunc, s *session, host agent.Host) *turn {
 	t := &turn{abort: abort, session: s, host: host}
-	// Not ended by ctx itself, so that the agent hears of a cancel before it hears the answers.
+	// This context does not end with ctx, so that the agent gets session/cancel before the cancelled answers.
 	t.permits, t.stopPermits = context.WithCancel(context.WithoutCancel(ctx))
 	return t
 }
@@ -60,7 +60,7 @@ func (t *turn) play(ctx context.Context, request agent.Turn) error {
 	}
 	replied := make(chan reply, 1)
 	err = p.conn.request("session/prompt", promptParams{SessionID: id, Prompt: blocks}, func(r reply) {
-		p.unroute(id, t) // Here in the reader, so that the very next line is already too late.
+		p.unroute(id, t) // This runs in the read loop, so later messages cannot reach the turn.
 		replied <- r
 	})
 	if err != nil {
@@ -103,7 +103,7 @@ func (t *turn) lively() bool {
 	return t.heard.Swap(false) || t.asking > 0
 }
 
-// conclude turns the answer to the prompt into the turn's end.
+// handleResult converts the response to session/prompt into the result of the turn.
 func (t *turn) conclude(ctx context.Context, r reply) error {
 	var result promptResult
 	err := r.decode(&result)
@@ -112,7 +112,7 @@ func (t *turn) conclude(ctx context.Context, r reply) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case wantsLogin(err):
-		p.spoilt.Store(true) // A login may be read only at the start.
+		p.spoilt.Store(true) // Some agents read their credentials only at startup.
 		return agent.Mark(p.explain("prompt", err), t.markOfRefusal())
 	case err != nil:
 		return p.explain("prompt", err)
@@ -125,7 +125,7 @@ func (t *turn) conclude(ctx context.Context, r reply) error {
 	return explainStop(result.StopReason, t.denied)
 }
 
-// markOfRefusal allows for a login that ran out after the agent had begun to act.
+// authErrorKind classifies a login error. The login may have expired after the agent had already used a tool.
 func (t *turn) markOfRefusal() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -135,8 +135,8 @@ func (t *turn) markOfRefusal() error {
 	return agent.ErrNotStarted
 }
 
-// cancel stops the turn. An agent that does not confirm it may still be writing to the session, so
-// its process gets no further turn, and ends with the last one that it has.
+// cancel stops the turn. An agent that does not confirm the cancel may still be writing to the session. So
+// its process gets no new turns, and is stopped after its last running turn.
 func (t *turn) cancel(replied <-chan reply) {
 	p := t.session.peer
 	p.conn.notify("session/cancel", sessionRef{SessionID: t.session.id})
@@ -154,7 +154,7 @@ func (t *turn) cancel(replied <-chan reply) {
 	}
 }
 
-// finish returns once nothing more can reach the host.
+// finish ends the turn, and waits until no goroutine can call the host.
 func (t *turn) finish() {
 	t.session.peer.unroute(t.session.id, t)
 	t.mu.Lock()
@@ -172,7 +172,8 @@ func (t *turn) observe(event agent.Event) {
 	}
 }
 
-// pass gives the host any event but the words of a breakdown. The caller holds t.mu.
+// emit passes an event to the host, unless it is text that is really a mode change or an error. The caller
+// holds t.mu.
 func (t *turn) pass(event agent.Event) {
 	text, isText := event.(agent.Text)
 	// Gemini CLI announces a change of mode as text.
@@ -184,7 +185,7 @@ func (t *turn) pass(event agent.Event) {
 }
 
 func (t *turn) report(u usage) {
-	// Most agents count cached input apart. The total gives away those that do not.
+	// Most agents do not include cached tokens in the input count. The total shows when an agent does.
 	input := u.InputTokens + u.CachedReadTokens + u.CachedWriteTokens
 	if u.TotalTokens > 0 && input+u.OutputTokens > u.TotalTokens {
 		input = u.InputTokens

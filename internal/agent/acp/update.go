@@ -9,7 +9,7 @@ import (
 	"errand/internal/core/trace"
 )
 
-// update tells the host what a session/update means. Kinds that it does not know are ignored.
+// handleUpdate converts a session/update into events. It ignores unknown kinds of update.
 func (t *turn) update(u *update) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -65,8 +65,8 @@ func chunkEvent(u *update) agent.Event {
 	return agent.Text(block.Text)
 }
 
-// track merges news of a tool call into what is known, and announces a call that is new.
-// The caller holds t.mu.
+// trackTool merges an update into the state of its tool call, and reports the call if it is new. The caller
+// holds t.mu.
 func (t *turn) track(news *toolCall) *tool {
 	call, known := t.tools[news.ToolCallID]
 	if known && call.ended && (news.Status == "pending" || news.Status == "in_progress") {

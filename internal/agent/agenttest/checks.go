@@ -146,7 +146,7 @@ func checkSessionRefused(s *subject) {
 	if err := s.line("a").play(s.Context(), host, w.prompt()); !errors.Is(err, errDiskFull) {
 		s.Errorf("got %v, want the host's error", err)
 	}
-	// The next turn starts afresh, as nothing was stored, and must get a session that is.
+	// No session was stored, so the next turn must open a new session.
 	if opened := s.line("a").expect(sayPrompt+" again", "again").Sessions(); len(opened) != 1 {
 		s.Errorf("the next turn opened %v, want one session", opened)
 	}
@@ -156,7 +156,7 @@ func checkSessionRefused(s *subject) {
 	}
 }
 
-// A witness is a folder that the back end makes when it gets the prompt that names it.
+// A marker is the path of a folder that the back end creates when it receives the marker's prompt.
 type witness string
 
 func (s *subject) witness() witness { return witness(filepath.Join(s.TempDir(), "prompted")) }

@@ -8,8 +8,8 @@ import (
 	"errand/internal/agent"
 )
 
-// WantError checks that err has these words, that it matches mark unless that is nil, and that it
-// matches none of the other errors that decide how a turn is recovered.
+// WantError checks that err contains the words, and that it matches mark if mark is not nil. It also checks
+// that err matches none of the other errors that control recovery.
 func WantError(t testing.TB, err, mark error, words ...string) {
 	t.Helper()
 	if err == nil {

@@ -10,14 +10,14 @@ import (
 	"errand/internal/agent"
 )
 
-// A Host records one turn. The zero value accepts sessions and denies permissions.
-// Its hooks are optional, and run after the call has been recorded.
+// A Host records one turn. The zero value accepts sessions and denies permissions. The hooks are optional,
+// and run after the call has been recorded.
 type Host struct {
 	OnSession func(agent.Session) error
 	OnEvent   func(agent.Event)
 	OnPermit  func(context.Context, agent.Permission) bool
 
-	observing sync.Mutex // held through Observe, to notice a second call at once
+	observing sync.Mutex // held during Observe, to detect concurrent calls
 
 	mu          sync.Mutex
 	events      []agent.Event
@@ -28,7 +28,8 @@ type Host struct {
 	breach      string
 }
 
-// Play runs a turn on h. When the test ends, it fails if the agent has broken the rules for calling a host.
+// RunTurn runs a turn with h as its host. At the end of the test, it fails the test if the agent broke the
+// rules for calling a host.
 func (h *Host) Play(ctx context.Context, t testing.TB, a agent.Agent, turn agent.Turn) error {
 	t.Cleanup(func() {
 		if breach := h.brokenRule(); breach != "" {
@@ -78,7 +79,7 @@ func (h *Host) Permit(ctx context.Context, request agent.Permission) bool {
 	return h.OnPermit != nil && h.OnPermit(ctx, request)
 }
 
-// Events returns all that was observed so far.
+// Events returns the events so far.
 func (h *Host) Events() []agent.Event { return snapshot(h, &h.events) }
 
 // Sessions returns the sessions that were opened.
@@ -87,7 +88,7 @@ func (h *Host) Sessions() []agent.Session { return snapshot(h, &h.sessions) }
 // Handles returns the handles of accepted turns.
 func (h *Host) Handles() []string { return snapshot(h, &h.handles) }
 
-// Permissions returns what the agent asked to do.
+// Permissions returns the agent's permission requests.
 func (h *Host) Permissions() []agent.Permission { return snapshot(h, &h.permissions) }
 
 // Text joins the Text events, narration included.

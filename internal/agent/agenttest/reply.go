@@ -6,11 +6,11 @@ import (
 	"strings"
 )
 
-// A Reply is what a scripted back end must do, in the order of the fields.
+// A Reply tells a scripted back end what to send, in the order of the fields.
 type Reply struct {
-	// Tools are all announced, and then all ended, in order.
+	// Tools are first all started, and then all ended, in order.
 	Tools []Tool
-	// Pieces are the answer, each sent at once as a message of its own.
+	// Chunks are the answer. Each chunk is sent immediately, as a separate message.
 	Pieces []string
 	End    Ending
 }
@@ -21,24 +21,24 @@ type Tool struct {
 	Failed            bool
 }
 
-// An Ending is what a back end does after its last piece.
+// An Ending is what a back end does after its last chunk.
 type Ending int
 
 const (
 	// Finish ends the turn normally.
 	Finish Ending = iota
-	// Fail reports an error in the protocol's own way, with FailureMessage as its text.
+	// Fail reports a protocol-level error, with FailureMessage as its text.
 	Fail
-	// Cut stops short: the process exits or the stream closes, with no end reported.
+	// Cut exits the process or closes the stream without reporting an end.
 	Cut
-	// Hang says no more until the turn is cancelled.
+	// Hang sends nothing more until the turn is cancelled.
 	Hang
 )
 
-// FailureMessage is the text of the error that Fail asks for.
+// FailureMessage is the error message for Fail.
 const FailureMessage = "the scripted back end is out of credit"
 
-// The suite's prompts are one of these words, and then an argument.
+// Each of the suite's prompts is one of these words, followed by an argument.
 const (
 	sayPrompt     = "conformance:say"
 	streamPrompt  = "conformance:stream"
@@ -50,9 +50,9 @@ const (
 	hangPrompt    = "conformance:hang"
 )
 
-// ReplyTo tells a back end what to do with a prompt, given the earlier prompts of the same
-// session, oldest first. All it needs is in its arguments, so the back end may be another process.
-// It returns false for a prompt that is not the suite's.
+// ReplyTo returns the reply to one of the suite's prompts, and false for any other prompt. earlier has the
+// previous prompts of the session, oldest first. ReplyTo keeps no state, so the back end may be another
+// process.
 func ReplyTo(prompt string, earlier []string) (Reply, bool) {
 	word, argument, _ := strings.Cut(prompt, " ")
 	reply := Reply{Pieces: []string{argument}}
@@ -63,7 +63,7 @@ func ReplyTo(prompt string, earlier []string) (Reply, bool) {
 	case recallPrompt:
 		reply.Pieces = []string{recollection(earlier...)}
 	case witnessPrompt:
-		// The folder tells the suite that the prompt arrived, whatever the adapter passes on.
+		// The folder proves that the prompt arrived, even if the adapter reports nothing.
 		if err := os.Mkdir(argument, 0o700); err != nil {
 			return Reply{Pieces: []string{err.Error()}, End: Fail}, true
 		}
@@ -81,7 +81,8 @@ func ReplyTo(prompt string, earlier []string) (Reply, bool) {
 	return reply, true
 }
 
-// awkwardPieces outnumber and outgrow the usual queues and line buffers, and look like framing.
+// stressChunks returns chunks that are more numerous and larger than common queues and buffers allow. Some of
+// them look like protocol framing.
 func awkwardPieces(label string) []string {
 	pieces := []string{"first", " ", "\n\n", "data: [DONE]\r\n", `{"a": "\n"}`, "你好🙂", "again", "again", strings.Repeat("long ", 40_000)}
 	for i := range 2000 {

@@ -1,7 +1,7 @@
-// Package agenttest has a recording agent.Host, and the conformance suite that every adapter passes.
+// Package agenttest has a recording agent.Host, and the conformance suite that every adapter must pass.
 //
-// An adapter's test points the adapter at a fake back end that hands each prompt to ReplyTo and
-// plays the Reply in its own protocol. Run does the rest.
+// An adapter's test connects the adapter to a fake back end, and calls Run. The fake passes each prompt to
+// ReplyTo, and sends the Reply in its own protocol.
 package agenttest
 
 import (
@@ -14,14 +14,14 @@ import (
 	"errand/internal/agent"
 )
 
-// A Harness puts an adapter under test.
+// A Harness describes the adapter under test.
 type Harness struct {
-	// New returns an agent whose back end plays ReplyTo. The suite closes it.
+	// New returns an agent whose back end answers with ReplyTo. The suite closes the agent.
 	New func(t *testing.T) agent.Agent
 
 	// Tools means that the back end can report tool calls.
 	Tools bool
-	// Forgetful means that the agent keeps nothing between turns, by session or by history.
+	// Stateless means that the agent has neither sessions nor history.
 	Forgetful bool
 }
 
@@ -54,14 +54,14 @@ func Run(t *testing.T, harness Harness) {
 				t.Parallel()
 				a := harness.New(t)
 				s := &subject{t, a, sync.OnceFunc(a.Close)}
-				defer s.close() // before the hosts' clean-ups, which look for late calls
+				defer s.close() // Close before the hosts' clean-ups, which check for late calls.
 				check.run(s)
 			})
 		}
 	}
 }
 
-// patience bounds a turn, so that a stuck adapter fails its check and not the whole test binary.
+// turnTimeout limits a turn, so that a stuck adapter fails one check and not the whole test binary.
 const patience = time.Minute
 
 var (
@@ -69,14 +69,14 @@ var (
 	errCancelled = errors.New("cancelled by the suite")
 )
 
-// A subject is one agent under one check.
+// A fixture is the agent for one check.
 type subject struct {
 	*testing.T
 	agent agent.Agent
 	close func() // closes the agent, once
 }
 
-// A line is one key's turns. It carries from one to the next what Errand would.
+// A conversation runs the turns of one key. It passes the session and the history on, as Errand does.
 type line struct {
 	*subject
 	next agent.Turn
@@ -103,7 +103,7 @@ func (l *line) play(ctx context.Context, host *Host, prompt string) error {
 	return err
 }
 
-// expect plays a turn that must succeed with exactly this text.
+// expect runs a turn that must succeed with exactly this text.
 func (l *line) expect(prompt, want string) *Host {
 	l.Helper()
 	host := new(Host)
@@ -124,8 +124,8 @@ func (l *line) expectUsable() {
 	l.expect(sayPrompt+" still here", "still here")
 }
 
-// hang returns once a turn has streamed its first text. The result cancels that turn, and checks
-// that the cancel was what ended it.
+// hang starts a turn that never ends, and returns after its first text. The returned function cancels the
+// turn, and checks that the turn ended because of the cancel.
 func (l *line) hang() (cancel func()) {
 	l.Helper()
 	ctx, stop := context.WithCancelCause(l.Context())

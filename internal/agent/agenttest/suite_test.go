@@ -14,7 +14,7 @@ import (
 	"errand/internal/agent/agenttest"
 )
 
-// inProcess is an adapter and its back end in one, correct but for the named flaw.
+// inProcess is both an adapter and its back end. It is correct except for the named flaw.
 type inProcess struct {
 	flaw string
 

@@ -1,7 +1,7 @@
-// Package command is the agent behind any program that takes a prompt, prints an answer and exits.
+// Package command runs any program that reads a prompt, prints an answer and exits.
 //
-// Each turn is one process. What it prints is read as plain text, or as the JSON lines of one of
-// the coding agents' dialects.
+// Each turn starts one process. Its output is read as plain text, or as JSON lines in the dialect of one of
+// the coding agents.
 package command
 
 import (
@@ -29,7 +29,7 @@ type Agent struct {
 
 var _ agent.Agent = (*Agent)(nil)
 
-// New returns an agent for settings that have passed their Check.
+// New returns an agent for validated settings.
 func New(settings Settings, procs *proc.Supervisor) *Agent {
 	a := &Agent{settings: settings, procs: procs}
 	a.closed, a.close = context.WithCancel(context.Background())
@@ -101,13 +101,13 @@ func (a *Agent) Close() {
 
 var errClosed = agent.Mark(errors.New("the program was stopped: its agent was closed"), agent.ErrCutOff)
 
-// name is what errors call the program.
+// name returns the program's name for error messages.
 func (a *Agent) name() string { return filepath.Base(a.settings.Command[0]) }
 
-// drain copies the program's output up to its limit.
+// copyOutput copies the program's output, and returns an error if it exceeds max_output.
 func (a *Agent) drain(from io.Reader, to io.Writer) error {
 	if _, err := io.CopyN(to, from, int64(a.settings.MaxOutput)); err != nil {
-		return nil // It has ended: neither side fails in any other way.
+		return nil // The output has ended. No other error is possible here.
 	}
 	if n, _ := io.ReadFull(from, make([]byte, 1)); n == 0 {
 		return nil
@@ -116,7 +116,7 @@ func (a *Agent) drain(from io.Reader, to io.Writer) error {
 		a.name(), a.settings.MaxOutput), agent.ErrCutOff)
 }
 
-// A pulse notes that something was written, and never blocks.
+// An activityWriter signals on its channel when data is written. It never blocks.
 type pulse chan struct{}
 
 func (p pulse) Write(data []byte) (int, error) {
@@ -127,7 +127,7 @@ func (p pulse) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// watch cancels a turn that falls silent, and stops the process of one that is over.
+// watch cancels the turn after the idle timeout, and stops the process when the turn is cancelled.
 func (a *Agent) watch(ctx context.Context, cancel context.CancelCauseFunc, process *proc.Process, life pulse) {
 	silence := time.NewTimer(a.settings.IdleTimeout)
 	defer silence.Stop()

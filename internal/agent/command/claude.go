@@ -6,11 +6,11 @@ import (
 	"strings"
 )
 
-// claudeLine is a line of "claude -p --output-format stream-json --verbose". With
-// --include-partial-messages, each message comes in pieces first and then whole.
+// claudeLine is a line of "claude -p --output-format stream-json --verbose". With --include-partial-messages,
+// each message arrives twice: first in chunks, and then complete.
 type claudeLine struct {
 	Type, Subtype string
-	// Parent marks the lines of a sub-agent, whose words are not the answer.
+	// Parent is set on the lines of a sub-agent, whose text is not part of the answer.
 	Parent  string `json:"parent_tool_use_id"`
 	Message struct{ Content []claudeBlock }
 	Event   struct {

@@ -45,7 +45,7 @@ func readCodex(t *transcript, text []byte) {
 	switch line.Type {
 	case "item.started", "item.updated", "item.completed":
 		line.Item.tell(t, line.Type == "item.completed")
-	case "error": // It may yet try again.
+	case "error": // Codex may still retry.
 		t.note(line.Message)
 	case "turn.completed":
 		t.count(line.Usage.Input, line.Usage.Output)

@@ -10,7 +10,7 @@ import (
 	"errand/internal/test/testkit/outside"
 )
 
-// expectEvents has a program print lines, once with their dialect named and once without.
+// expectEvents checks the events for some output, once with the dialect configured and once with it detected.
 func expectEvents(t *testing.T, dialect, lines, want string) {
 	t.Helper()
 	for _, format := range []string{dialect, command.JSON} {

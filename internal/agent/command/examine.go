@@ -12,7 +12,7 @@ import (
 
 var _ agent.Examiner = (*Agent)(nil)
 
-// Examine implements agent.Examiner. It only looks for the program: to run it would be a turn.
+// Check implements agent.Checker. It only looks for the program, because running it would start a turn.
 func (a *Agent) Examine(_ context.Context, dir string, _ bool) []agent.Finding {
 	program, err := a.locate(dir)
 	if err != nil {

@@ -19,7 +19,7 @@ import (
 
 const programFlag = "-program"
 
-// TestMain also plays the programs under test.
+// TestMain also acts as the programs that the tests run.
 func TestMain(m *testing.M) {
 	if len(os.Args) < 3 || os.Args[1] != programFlag {
 		m.Run()
@@ -46,7 +46,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// conform plays the suite's reply as text, or in Gemini's dialect.
+// runConformance prints the conformance suite's reply, as text or in Gemini's dialect.
 func conform(format, prompt string) {
 	var earlier []string
 	if history, latest, found := strings.Cut(prompt, "\nThe new message:\n\n"); found {
@@ -84,7 +84,7 @@ func conform(format, prompt string) {
 		os.Exit(1)
 	case reply.End == agenttest.Fail:
 		send(object{"type": "result", "status": "error", "error": object{"message": agenttest.FailureMessage}})
-	case format == command.Text: // Text has no end to leave out, so only a signal can cut it.
+	case format == command.Text: // Text has no final event, so only a signal can cut it off.
 		self, _ := os.FindProcess(os.Getpid())
 		_ = self.Kill()
 	}

@@ -31,7 +31,7 @@ func readGemini(t *transcript, text []byte) {
 		t.startTool(toolCall(line.ToolID, line.ToolName, line.Parameters))
 	case "tool_result":
 		t.endTool(line.ToolID, cmp.Or(line.Error.Message, line.Output), line.Status == "error")
-	case "error": // The result says whether it was fatal.
+	case "error": // The result line says whether the error was fatal.
 		t.note(line.Message)
 		t.failure = line.Message
 	case "result":

@@ -11,20 +11,21 @@ import (
 	"errand/internal/agent"
 )
 
-// The most bytes in a prompt that goes as an argument, a little under what the systems take.
+// The size limits, in bytes, of a prompt that is passed as an argument. They are a little below the limits of
+// the operating systems.
 const (
 	MaxArgument        = 120 << 10
 	MaxWindowsArgument = 30 << 10
 )
 
-// invocation returns a turn's command line, and what goes on its standard input.
+// invocation returns the command line and the standard input for a turn.
 func (a *Agent) invocation(turn agent.Turn) (argv []string, input string, err error) {
 	argv = slices.Concat(a.settings.Command, a.settings.EffectArgs.of(turn.Effects))
 	prompt := a.escape(compose(turn), turn)
 	if a.settings.Prompt != AsArgument {
 		return argv, prompt, nil
 	}
-	program, _ := a.locate(turn.Dir) // Starting it will say what is wrong.
+	program, _ := a.locate(turn.Dir) // Starting the program reports this error.
 	if prompt, err = argument(prompt, program, runtime.GOOS == "windows"); err != nil {
 		return nil, "", fmt.Errorf("give %s its prompt as an argument: %w; set prompt: %s", a.name(), err, OnStdin)
 	}
@@ -59,8 +60,8 @@ func (a *Agent) product() string {
 	return a.settings.Output
 }
 
-// argument makes a prompt safe to pass as one. Not every program knows "--", so a prompt that
-// starts like an option, or like the name of a file of options, gets a space in front.
+// promptArgument makes a prompt safe to pass as an argument. Not every program supports "--", so a space is
+// put before a prompt that starts like an option or like an @file of options.
 func argument(prompt, program string, windows bool) (string, error) {
 	limit, marks := MaxArgument, "-+@"
 	if windows {
@@ -79,7 +80,7 @@ func argument(prompt, program string, windows bool) (string, error) {
 	return prompt, nil
 }
 
-// compose returns the prompt itself, unless the turn has history or files to go with it.
+// buildPrompt returns the prompt, with the turn's history before it and the paths of its files after it.
 func compose(turn agent.Turn) string {
 	if len(turn.History) == 0 && len(turn.Files) == 0 {
 		return turn.Prompt

@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// A dialect gives one line its meaning. It ignores a line or a field that it does not understand.
+// A dialect parses one JSON line into events. It ignores unknown lines and fields.
 type dialect func(t *transcript, line []byte)
 
-// dialectNamed returns nil for a format whose dialect must be told by its shape.
+// dialectByName returns the dialect with the given name, or nil if there is none.
 func dialectNamed(format string) dialect {
 	switch format {
 	case "opencode":
@@ -25,7 +25,7 @@ func dialectNamed(format string) dialect {
 	return nil
 }
 
-// recognise returns the dialect that alone has such a line, if there is one.
+// detectDialect returns the dialect that a line belongs to, or nil if the line does not identify a dialect.
 func recognise(line []byte) dialect {
 	var shape struct {
 		Type, Subtype, Status string
@@ -45,13 +45,13 @@ func recognise(line []byte) dialect {
 	return nil
 }
 
-// jsonLines reads one JSON object a line.
+// jsonLines parses output that has one JSON object on each line.
 type jsonLines struct {
 	transcript
 	dialect dialect
-	partial []byte // a line that is yet to end; max_output bounds it
-	begun   bool   // a line has gone to the dialect
-	stray   string // the first lines that did not
+	partial []byte // an incomplete line; max_output limits its size
+	begun   bool   // the dialect has parsed at least one line
+	stray   string // the first lines that were not JSON of a known dialect
 }
 
 func (j *jsonLines) Write(data []byte) (int, error) {

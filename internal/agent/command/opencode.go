@@ -41,13 +41,13 @@ func readOpenCode(t *transcript, text []byte) {
 	case "tool_use":
 		t.startTool(toolCall(part.CallID, part.Tool, part.State.Input))
 		t.endTool(part.CallID, cmp.Or(part.State.Error, part.State.Output), part.State.Status == "error")
-		if strings.Contains(part.State.Error, "rejected permission") { // It then stops, with exit status 0.
+		if strings.Contains(part.State.Error, "rejected permission") { // opencode then exits with status 0.
 			t.fail(fmt.Sprintf("it needed permission for %q, and cannot ask when run as a command; use kind: acp", part.Tool))
 		}
 	case "step_finish":
 		used := part.Tokens
 		t.count(used.Input+used.Cache.Read+used.Cache.Write, used.Output+used.Reasoning)
-		// The dialect has no end of its own: a turn has ended if its last step wanted no other.
+		// The dialect has no final event. A turn is finished if its last step did not call a tool.
 		t.finished = part.Reason != "tool-calls"
 		if t.failure == "" && (part.Reason == "length" || part.Reason == "content-filter" || part.Reason == "error") {
 			t.fail(fmt.Sprintf("the model stopped short, with the reason %q", part.Reason))

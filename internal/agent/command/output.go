@@ -10,10 +10,10 @@ import (
 	"errand/internal/host/proc"
 )
 
-// An output turns what a program prints into events. Its Write never fails.
+// An outputParser converts a program's output into events. Its Write method never fails.
 type output interface {
 	io.Writer
-	// end passes on what was held back.
+	// end emits any buffered output, and reports how the output ended.
 	end() ending
 }
 
@@ -24,15 +24,15 @@ func newOutput(format string, host agent.Host) output {
 	return &jsonLines{dialect: dialectNamed(format), transcript: transcript{host: host}}
 }
 
-// An ending is what the output says of how the turn ended.
+// An outputResult says how the turn ended, according to the program's output.
 type ending struct {
-	// unfinished means that events began, and the last one never came.
+	// unfinished means that the output had events, but not the final event.
 	unfinished bool
-	// failure is the error that was reported, or why the output could not be read.
+	// failure is the error that the program reported, or the reason why its output could not be parsed.
 	failure string
 }
 
-// conclude weighs the output's ending and the process's. Success needs both.
+// turnError returns nil if both the output and the exit status show success, and otherwise an error.
 func (a *Agent) conclude(end ending, exit proc.Exit, stderr string) error {
 	var problem string
 	switch {

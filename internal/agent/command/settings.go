@@ -14,19 +14,19 @@ const (
 	AsArgument = "argument"
 )
 
-// The values of Settings.Output that name no dialect.
+// The values of Settings.Output that are not the name of a dialect.
 const (
-	// Text takes all that the program prints as its answer.
+	// Text uses the whole output as the answer.
 	Text = "text"
-	// JSON reads JSON lines, and tells their dialect by their shape.
+	// JSON reads JSON lines, and detects their dialect.
 	JSON = "json"
 )
 
-// Settings are the keys of an agent of kind command.
+// Settings is the configuration of an agent of kind command.
 type Settings struct {
 	Command config.Command `yaml:"command,required"`
 	Env     config.Env     `yaml:"env"`
-	// Install says how to get the program, for when it is missing.
+	// Install is the command that installs the program. It is shown if the program is missing.
 	Install string `yaml:"install"`
 	// Prompt is OnStdin or AsArgument.
 	Prompt string `yaml:"prompt" oneof:"stdin argument"`
@@ -35,14 +35,14 @@ type Settings struct {
 	EffectArgs EffectArgs `yaml:"effect_args"`
 	// History puts a conversation's earlier turns before each prompt.
 	History bool `yaml:"history"`
-	// MaxOutput is how many bytes one turn may print on its standard output.
+	// MaxOutput is the limit, in bytes, on the standard output of one turn.
 	MaxOutput int `yaml:"max_output"`
-	// IdleTimeout is how long the program may print nothing on either output.
+	// IdleTimeout fails a turn whose program writes nothing to stdout or stderr for this long.
 	IdleTimeout time.Duration `yaml:"idle_timeout"`
 }
 
-// EffectArgs are further arguments for each level of trust. They are all that holds a program to a
-// turn's effects, since it has no way to ask.
+// EffectArgs are extra arguments for each permission level. The program cannot ask for permission, so these
+// arguments are the only thing that limits it to the turn's effects.
 type EffectArgs struct {
 	None  []string `yaml:"none" items:"arguments"`
 	Read  []string `yaml:"read" items:"arguments"`
@@ -50,7 +50,7 @@ type EffectArgs struct {
 	Full  []string `yaml:"full" items:"arguments"`
 }
 
-// of returns the arguments for the strongest of the effects.
+// forEffects returns the arguments for the most powerful of the effects.
 func (a EffectArgs) of(effects []agent.Effect) []string {
 	switch {
 	case slices.Contains(effects, agent.Command):
@@ -65,7 +65,7 @@ func (a EffectArgs) of(effects []agent.Effect) []string {
 
 var _ config.Checker = (*Settings)(nil)
 
-// Defaults returns the settings of an agent that gives only its command.
+// Defaults returns the default settings.
 func Defaults() *Settings {
 	return &Settings{Prompt: OnStdin, Output: Text, MaxOutput: 32 << 20, IdleTimeout: 10 * time.Minute}
 }

@@ -8,10 +8,10 @@ import (
 	"errand/internal/agent"
 )
 
-// plainText streams all that is printed as the answer, less its last newline.
+// plainText streams the whole output as the answer, without its final newline.
 type plainText struct {
 	host agent.Host
-	held []byte // the start of a character, or a newline that may be the last
+	held []byte // an incomplete character, or a newline that may end the output
 }
 
 func (p *plainText) Write(data []byte) (int, error) {
@@ -38,7 +38,7 @@ func (p *plainText) say(text []byte) {
 	}
 }
 
-// wholeCharacters returns the length of text without a last character that is yet to be completed.
+// completeLength returns the length of text without an incomplete UTF-8 sequence at its end.
 func wholeCharacters(text []byte) int {
 	for i := len(text) - 1; i >= max(0, len(text)-utf8.UTFMax); i-- {
 		if utf8.RuneStart(text[i]) && !utf8.FullRune(text[i:]) {

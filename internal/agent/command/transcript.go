@@ -7,19 +7,19 @@ import (
 	"errand/internal/agent"
 )
 
-// A transcript is what the dialects have in common: it keeps the contract's rules for events, and
-// remembers how the turn ended.
+// A transcript holds the state that all dialects share. It sends events as the agent package requires, and
+// records how the turn ended.
 type transcript struct {
 	host agent.Host
-	open map[string]agent.ToolStarted // calls under way
+	open map[string]agent.ToolStarted // the running tool calls
 
-	spoke    bool // since the last tool call
-	streamed bool // the current message came in pieces, and is not to be said again
+	spoke    bool // text was emitted since the last tool call
+	streamed bool // the current message was streamed, so its complete copy is skipped
 	finished bool
 	failure  string
 }
 
-// say passes on a piece of a message.
+// emitText emits a chunk of a message.
 func (t *transcript) say(text string) {
 	if text != "" {
 		t.spoke = true
@@ -27,7 +27,7 @@ func (t *transcript) say(text string) {
 	}
 }
 
-// sayWhole passes on a message, set apart from one just before it.
+// emitMessage emits a complete message. A blank line separates it from a message directly before it.
 func (t *transcript) sayWhole(text string) {
 	if text != "" && t.spoke {
 		text = "\n\n" + text
@@ -55,7 +55,7 @@ func (t *transcript) count(input, output int64) {
 
 func (t *transcript) fail(reason string) { t.failure = cmp.Or(reason, "it gave no reason") }
 
-// startTool announces a call, unless it is already under way.
+// startTool reports the start of a call, unless it was already reported.
 func (t *transcript) startTool(call agent.ToolStarted) {
 	if _, known := t.open[call.ID]; known {
 		return
@@ -67,7 +67,7 @@ func (t *transcript) startTool(call agent.ToolStarted) {
 	t.host.Observe(call)
 }
 
-// endTool ends a call that is under way.
+// endTool reports the end of a call. It ignores an unknown id.
 func (t *transcript) endTool(id, result string, failed bool) {
 	if call, known := t.open[id]; known {
 		delete(t.open, id)
@@ -75,7 +75,7 @@ func (t *transcript) endTool(id, result string, failed bool) {
 	}
 }
 
-// toolCall describes a call, with the file that its input names under one of the usual keys.
+// toolCall returns the event for the start of a call. It takes the path from the usual keys of the input.
 func toolCall(id, name string, input json.RawMessage) agent.ToolStarted {
 	var keys struct {
 		Snake string `json:"file_path"`

@@ -1,4 +1,4 @@
-// Package echo is the agent that is always there: it repeats its prompt.
+// Package echo is a built-in agent that repeats its prompt.
 package echo
 
 import (
@@ -7,7 +7,7 @@ import (
 	"errand/internal/agent"
 )
 
-// Settings is empty: echo has no keys of its own.
+// Settings is empty, because echo needs no configuration.
 type Settings struct{}
 
 // Agent answers every prompt with the prompt.

@@ -1,8 +1,8 @@
-// Package hermes is the agent behind the API server of Hermes Agent's gateway.
+// Package hermes is the adapter for the API server of Hermes Agent's gateway.
 //
-// A finder works out where the gateway is and checks it; a repair makes a local one answer; a keeper
-// holds the resulting link, and makes it anew when it breaks. A turn is played over that link as a
-// run, a response or a chat completion.
+// A finder locates the gateway and checks it, and can repair a local gateway that does not answer. A
+// connector caches the resulting connection, and replaces it when it breaks. A turn is sent over that
+// connection as a run, a response or a chat completion.
 package hermes
 
 import (
@@ -24,7 +24,7 @@ var errClosed = agent.Mark(errors.New("ask Hermes: the agent was closed"), agent
 // Agent talks to one profile of one Hermes.
 type Agent struct {
 	settings Settings
-	bridge   *bridge // if set, there is no gateway
+	bridge   *bridge // runs HERMES_BRIDGE_COMMAND; nil if a gateway is used
 	keeper   *keeper
 	chains   chains
 
@@ -39,8 +39,9 @@ var (
 	_ agent.Examiner = (*Agent)(nil)
 )
 
-// New returns an agent for settings that have passed Check. It looks at nothing but the environment
-// yet. The client must have no Timeout. procs runs only HERMES_BRIDGE_COMMAND: a gateway outlives Errand.
+// New returns an agent for validated settings. It reads only the environment, and no files. The HTTP client
+// must have no Timeout. procs is used only for HERMES_BRIDGE_COMMAND, because a gateway must keep running
+// after Errand stops.
 func New(settings Settings, client *http.Client, procs *proc.Supervisor, log *slog.Logger) *Agent {
 	a := &Agent{settings: settings.withBridgeVariables()}
 	a.closed, a.close = context.WithCancelCause(context.Background())
@@ -51,12 +52,13 @@ func New(settings Settings, client *http.Client, procs *proc.Supervisor, log *sl
 	return a
 }
 
-// Traits implements agent.Agent. Releases differ in what they remember, so Errand keeps the history.
+// Traits implements agent.Agent. Errand keeps the history, because Hermes releases differ in what they
+// remember. A remote Hermes has no access to this machine's files.
 func (a *Agent) Traits() agent.Traits {
 	return agent.Traits{NeedsHistory: a.bridge == nil, OpensSessions: a.bridge == nil, HasFiles: true}
 }
 
-// Start implements agent.Starter: it finds the gateway, and repairs it if need be.
+// Start implements agent.Starter. It finds the gateway, and repairs it if necessary.
 func (a *Agent) Start(ctx context.Context) error {
 	if a.bridge != nil {
 		return nil
@@ -100,13 +102,14 @@ func (a *Agent) run(ctx context.Context, turn agent.Turn, host agent.Host) error
 		_, err = a.try(ctx, turn, host)
 	}
 	if turn.Attach != "" && errors.Is(err, agent.ErrNotStarted) {
-		// This attempt sent nothing, but an earlier one did.
+		// This attempt sent nothing, but the attempt that started the run did.
 		return agent.Mark(errors.New(err.Error()), agent.ErrCutOff)
 	}
 	return err
 }
 
-// try plays a turn over the current link, and drops that if the gateway has died or changed its key.
+// attempt runs a turn over the current connection. It drops the connection if the gateway has died or changed
+// its key.
 func (a *Agent) try(ctx context.Context, turn agent.Turn, host agent.Host) (stale bool, err error) {
 	l, err := a.keeper.link(ctx, func() { host.Observe(agent.Stage("starting Hermes")) })
 	if err != nil {
@@ -143,7 +146,7 @@ func (a *Agent) enter(ctx context.Context) (_ context.Context, leave func()) {
 // Release implements agent.Agent.
 func (a *Agent) Release(key string) { a.chains.forget(key) }
 
-// Close implements agent.Agent. A gateway goes on, even one that this agent started.
+// Close implements agent.Agent. The gateway keeps running, even if this agent started it.
 func (a *Agent) Close() {
 	a.close(errClosed)
 	a.calls.Lock()

@@ -35,7 +35,7 @@ func TestConformance(t *testing.T) {
 	for name, test := range map[string]struct {
 		api     string
 		release hermestest.Release
-		results bool // the others tell of tools without their results
+		results bool // whether the API reports the results of tools
 	}{
 		"runs":       {hermes.Auto, hermestest.Recorded, false},
 		"newer runs": {hermes.Auto, hermestest.Newer, true},
@@ -135,7 +135,7 @@ func TestFiles(t *testing.T) {
 		local         bool
 		api           string
 		file          agent.File
-		over          string // empty for a refusal
+		over          string // the API that is used, or empty if the turn is refused
 		images        int
 		promptOrError string
 	}{

@@ -10,7 +10,8 @@ import (
 	"errand/internal/agent"
 )
 
-// amend writes what the .env files lack, and reports whether the gateway would now act otherwise.
+// completeEnv adds the missing API server settings to the .env files. It reports whether a running gateway
+// would need a restart to use them.
 func (f *finder) amend(s *site, running bool, tell func(string)) (changed bool, err error) {
 	listener := s.listener()
 	var changes []statement

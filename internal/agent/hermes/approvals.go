@@ -14,7 +14,7 @@ import (
 
 var errSuperseded = errors.New("a later request has come")
 
-// An approvalRequest is Hermes waiting for leave to run a command that it finds dangerous.
+// An approvalRequest means that Hermes waits for permission to run a command that it considers dangerous.
 type approvalRequest struct {
 	ID          string `json:"request_id"`
 	Run         string `json:"run_id"`
@@ -27,15 +27,16 @@ type approvalAnswer struct {
 	ID     string `json:"request_id,omitempty"`
 }
 
-// approvals turns one turn's requests into questions, away from its reader, which alone calls it.
+// approvals passes the approval requests of one turn to the host, each in its own goroutine. Only the
+// goroutine that reads the turn's events calls its methods.
 //
-// Older releases apply an answer to whichever request is oldest, and drop a request that has waited
-// too long without saying so. There a new request denies the one before it, so that a late yes
-// cannot reach a command that nobody has seen.
+// Older releases apply an answer to the oldest request, and silently drop a request that has timed out. With
+// those releases, a new request denies the previous request. Otherwise a late approval could apply to a
+// command that nobody has seen.
 type approvals struct {
 	api   *openai.Endpoint
 	host  agent.Host
-	exact bool // an answer reaches the request that it names
+	exact bool // Hermes matches answers to requests by id
 
 	latest   *question
 	open     []*question
@@ -68,7 +69,7 @@ func (a *approvals) ask(turn context.Context, run string, request approvalReques
 			allowed := a.permit(ctx, request)
 			switch {
 			case ctx.Err() == nil && allowed:
-				a.answer(turn, run, approvalAnswer{"once", request.ID}) // never "always", which Hermes would store
+				a.answer(turn, run, approvalAnswer{"once", request.ID}) // Never answer "always", which Hermes would store.
 			case ctx.Err() == nil, errors.Is(context.Cause(ctx), errSuperseded):
 				a.answer(turn, run, approvalAnswer{"deny", request.ID})
 			}
@@ -95,13 +96,13 @@ func (a *approvals) answer(ctx context.Context, run string, answer approvalAnswe
 	}
 }
 
-// follow keeps the questions in step with a run that is known only by its status.
+// update opens and withdraws requests according to the polled status of a run.
 func (a *approvals) follow(ctx context.Context, run string, status runStatus) {
 	if status.Status != "waiting_for_approval" {
 		a.withdraw()
 		return
 	}
-	request := cmp.Or(status.Approval, &approvalRequest{}) // older releases do not say what they wait for
+	request := cmp.Or(status.Approval, &approvalRequest{}) // Older releases do not name the command.
 	if len(a.open) == 0 || request.ID != a.latest.request.ID || request.ID == "" && a.latest.isSettled() {
 		a.ask(ctx, run, *request)
 	}
@@ -116,7 +117,7 @@ func (q *question) isSettled() bool {
 	}
 }
 
-// withdraw takes back the questions, which Hermes no longer waits for.
+// withdraw cancels the open requests, because Hermes has stopped waiting for them.
 func (a *approvals) withdraw() {
 	for _, q := range a.open {
 		q.cancel(nil)
@@ -124,7 +125,7 @@ func (a *approvals) withdraw() {
 	a.open = nil
 }
 
-// close leaves what is unanswered to Hermes, and waits until nothing calls the host.
+// close cancels the open requests without answering them, and waits until no goroutine can call the host.
 func (a *approvals) close() {
 	a.withdraw()
 	a.settling.Wait()

@@ -19,7 +19,7 @@ type chatEvent struct {
 	approvalRequest
 }
 
-// chat plays a turn as a chat completion, which tells of tools but not of their results.
+// chat runs a turn as a chat completion. This API reports tool calls, but not their results.
 func chat(ctx context.Context, api *openai.Endpoint, l *link, q openai.Question, host agent.Host) error {
 	tools, approvals := progress{host: host}, newApprovals(api, l, host)
 	defer approvals.close()
@@ -33,7 +33,7 @@ func chat(ctx context.Context, api *openai.Endpoint, l *link, q openai.Question,
 			if event.Status != "completed" {
 				tools.start(event.CallID, event.Tool, event.Label)
 			}
-			if event.Status != "running" { // the oldest releases have no status, and tell of no end
+			if event.Status != "running" { // The oldest releases send no status, and no event for the end.
 				tools.end(event.CallID, event.Tool, "", false)
 			}
 			if len(tools.open) == 0 {

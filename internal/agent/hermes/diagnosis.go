@@ -8,20 +8,21 @@ import (
 	"errand/internal/agent/openai"
 )
 
-// beyondRepair reports whether only a person can tell what is meant.
+// needsManualFix reports whether the problem must be left to the user, because the intended setup is unclear.
 func (f *finder) beyondRepair(s *site, fault error) bool {
 	listener, key := s.listener(), string(f.settings.Key)
 	switch {
 	case listener.vetoed, key != "" && key != s.own.key:
 		return true
 	case errors.Is(fault, errWrongKey), errors.Is(fault, errWrongProfile):
-		// Unless the profile is yet to get its port or its key, the Hermes that answers is in use as it is.
+		// The Hermes that answers is in use and must not be changed, unless this profile has no port or key
+		// yet.
 		return !s.own.named() || listener == s.own && s.own.port != 0 || listener != s.own && usableKey(s.own.key)
 	}
 	return errors.Is(fault, errStranger) && listener == s.own && listener.port != 0 && !listener.running()
 }
 
-// explain adds the next step to what is wrong with a local gateway.
+// addAdvice adds the next step to an error from a local gateway.
 func (f *finder) explain(s *site, fault error) error {
 	listener, key := s.listener(), string(f.settings.Key)
 	env, log, running := listener.path(".env"), listener.path("logs", "gateway.log"), listener.running()

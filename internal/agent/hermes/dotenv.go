@@ -13,16 +13,17 @@ import (
 	"errand/internal/config"
 )
 
-// maxValueLines bounds the search for the end of a quoted value.
+// maxValueLines limits the search for the end of a quoted value.
 const maxValueLines = 200
 
-// A dotEnv is a .env file, in statements that add up to its very bytes.
+// A dotEnv is a .env file, split into statements so that it can be edited. Joining the statements gives the
+// original bytes. config.ParseDotEnv parses each statement.
 type dotEnv []statement
 
-// A statement is an assignment, or a line that sets nothing and has no name.
+// A statement is an assignment, or another line. Other lines have an empty name.
 type statement struct{ text, name, value string }
 
-// parseDotEnv passes over a line that it cannot read, as Hermes does.
+// parseDotEnv splits a file into statements. Like Hermes, it skips lines that it cannot parse.
 func parseDotEnv(text string) (env dotEnv) {
 	for lines := slices.Collect(strings.Lines(text)); len(lines) > 0; {
 		s, count := firstStatement(lines)
@@ -49,7 +50,8 @@ func firstStatement(lines []string) (s statement, count int) {
 	return statement{text: lines[0]}, 1
 }
 
-// variables returns what the file sets. Each ${NAME} is an earlier variable, or one of the environment.
+// variables returns the variables that the file sets. It expands ${NAME} from earlier variables, or else from
+// the environment.
 func (env dotEnv) variables() map[string]string {
 	variables := map[string]string{}
 	for _, s := range env {
@@ -75,8 +77,8 @@ func expand(text string, variables map[string]string) string {
 	return expanded.String() + text
 }
 
-// with returns the file's text with these variables set: in place of the statement that counts, or
-// else at the end. No value may need quotes.
+// with returns the file's text with these variables set. Each change replaces the last assignment to its
+// name, or is appended. The values must not need quotes.
 func (env dotEnv) with(changes []statement) string {
 	env, newline := slices.Clone(env), "\n"
 	if len(env) > 0 && strings.HasSuffix(env[0].text, "\r\n") {
@@ -107,8 +109,8 @@ func (env dotEnv) with(changes []statement) string {
 	return text.String()
 }
 
-// amendDotEnv sets variables in one step, keeping the file's mode and owner, and any link to it.
-// It returns the path of a copy of the file as it was, if there was one.
+// updateDotEnv sets variables atomically. It keeps the file's mode and owner, and any symbolic link to it. If
+// the file existed, it returns the path of a backup.
 func amendDotEnv(path string, changes []statement) (backup string, err error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -117,7 +119,7 @@ func amendDotEnv(path string, changes []statement) (backup string, err error) {
 	if err != nil {
 		return "", err
 	}
-	// A rename would replace a read-only file, and root may write anywhere: the mode is what its owner meant.
+	// Check the mode explicitly, because a rename can replace a read-only file, and root can write anywhere.
 	for _, guarded := range []string{path, filepath.Dir(path)} {
 		if info, err := os.Stat(guarded); err == nil && info.Mode()&0o200 == 0 {
 			return "", fmt.Errorf("%s is read-only", guarded)
@@ -141,7 +143,8 @@ func amendDotEnv(path string, changes []statement) (backup string, err error) {
 	return backup, os.Rename(draft, path)
 }
 
-// writeBeside makes a new file with the owner of like, and its mode too unless it is a folder.
+// writeSibling creates a file next to path. The file gets the owner of template, and also its mode unless
+// template is a folder.
 func writeBeside(path, suffix, text string, like fs.FileInfo) (string, error) {
 	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+suffix)
 	if err != nil {

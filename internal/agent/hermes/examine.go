@@ -8,7 +8,7 @@ import (
 	"errand/internal/agent"
 )
 
-// Examine implements agent.Examiner. Without fix it only reads files and asks the gateway.
+// Check implements agent.Checker. If fix is false, it only reads files and queries the gateway.
 func (a *Agent) Examine(ctx context.Context, _ string, fix bool) (findings []agent.Finding) {
 	found := func(check string, ok bool, detail string) {
 		findings = append(findings, agent.Finding{Check: check, OK: ok, Detail: detail})

@@ -17,17 +17,17 @@ import (
 	"errand/internal/text/redact"
 )
 
-// probeTimeout bounds the checks of one address.
+// probeTimeout limits the checks of one address.
 const probeTimeout = 10 * time.Second
 
-// What a probe can find wrong, besides openai.ErrUnreachable.
+// The errors of a probe, in addition to openai.ErrUnreachable.
 var (
 	errStranger     = errors.New("what answers is not Hermes")
 	errWrongKey     = errors.New("the key is refused")
 	errWrongProfile = errors.New("another profile answers")
 )
 
-// A link is a gateway that has been seen to take the key, as the right profile.
+// A connection is a gateway that has accepted the key and answered as the right profile.
 type link struct {
 	endpoint *openai.Endpoint
 	local    bool
@@ -38,7 +38,7 @@ type link struct {
 	api                   string
 }
 
-// features are the flags, and the odd setting, that a gateway lists as its capabilities.
+// features are the capabilities that a gateway lists. Most are booleans.
 type features map[string]json.RawMessage
 
 func (f features) has(name string) bool { return string(f[name]) == "true" }
@@ -57,21 +57,22 @@ func (f features) withoutRuns() string {
 	return Chat
 }
 
-// namesApprovals reports whether an answer's request_id is obeyed. That has no flag of its own, but
-// the releases that list this one obey it.
+// matchesApprovalIDs reports whether the gateway uses the request_id of an answer. There is no flag for that,
+// but every release that lists runs_idempotency does.
 func (f features) namesApprovals() bool { return f["runs_idempotency"] != nil }
 
-// A finder looks for the gateway, and changes nothing.
+// A finder locates the gateway. Only its repair methods change anything.
 type finder struct {
 	settings       Settings
 	client, direct *http.Client
-	port           int // of a profile that names none
+	port           int // used if a profile configures no port
 }
 
 func newFinder(settings Settings, client *http.Client) *finder {
 	f := &finder{settings: settings, client: client, direct: client, port: defaultPort}
-	// A local gateway may listen on any of this machine's addresses, and its key is not for a proxy.
-	// A new connection is cheap here, and tells a dead gateway from one that died with the prompt.
+	// A local gateway may listen on any address of this machine, and its key must not go to a proxy.
+	// Keep-alives are off: a new connection is cheap, and shows whether the gateway died before or after it
+	// got the prompt.
 	if transport, ok := cmp.Or(client.Transport, http.DefaultTransport).(*http.Transport); ok {
 		transport = transport.Clone()
 		transport.Proxy, transport.DisableKeepAlives = nil, true
@@ -80,7 +81,7 @@ func newFinder(settings Settings, client *http.Client) *finder {
 	return f
 }
 
-// site returns the Hermes on this machine, or nil if the settings mean another.
+// installation returns the Hermes on this machine, or nil if the settings refer to a remote Hermes.
 func (f *finder) site() (*site, error) {
 	s, err := readSite(f.settings)
 	switch key := string(f.settings.Key); {
@@ -92,7 +93,7 @@ func (f *finder) site() (*site, error) {
 	return s, nil
 }
 
-// find checks the site's gateway, or with no site the remote one.
+// find connects to the gateway of the installation, or to the remote gateway if the installation is nil.
 func (f *finder) find(ctx context.Context, s *site) (l *link, err error) {
 	if s == nil {
 		return f.findRemote(ctx)
@@ -112,7 +113,7 @@ func (f *finder) find(ctx context.Context, s *site) (l *link, err error) {
 func (f *finder) findRemote(ctx context.Context) (*link, error) {
 	base, err := url.Parse(f.settings.URL)
 	if problem := config.CheckURL(f.settings.URL); problem != "" || err != nil {
-		return nil, fmt.Errorf("use HERMES_BRIDGE_API_BASE_URL: %s", problem) // the config's url has been checked
+		return nil, fmt.Errorf("use HERMES_BRIDGE_API_BASE_URL: %s", problem) // A url from the config was validated earlier.
 	}
 	base.Path = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/v1")
 	key, name := string(f.settings.Key), f.settings.Profile
@@ -140,7 +141,7 @@ func (f *finder) findRemote(ctx context.Context) (*link, error) {
 	return nil, mask(secrets, err)
 }
 
-// probe checks one address. The key is sent only once Hermes has been seen to answer there.
+// probe checks one address. It sends the key only after /health has shown that Hermes answers there.
 func (f *finder) probe(ctx context.Context, base, key string, client *http.Client, isProfile func(model string) bool) (*link, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
@@ -160,7 +161,7 @@ func (f *finder) probe(ctx context.Context, base, key string, client *http.Clien
 	case errors.Is(err, openai.ErrUnreachable):
 		return nil, fail(openai.ErrUnreachable, causeOf(err))
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		if f.settings.URL == "" { // else a proxy in front may want the key for every route
+		if f.settings.URL == "" { // A configured URL may be a proxy that requires the key for /health too.
 			return nil, fail(errStranger, errStranger.Error())
 		}
 	case status >= http.StatusInternalServerError, errors.Is(err, agent.ErrCutOff):
@@ -193,7 +194,7 @@ func (f *finder) probe(ctx context.Context, base, key string, client *http.Clien
 	return l, nil
 }
 
-// causeOf takes the cause from an error of package openai, which reads "action: cause; advice".
+// causeOf extracts the cause from an error of package openai, which has the form "action: cause; advice".
 func causeOf(err error) string {
 	_, cause, _ := strings.Cut(err.Error(), ": ")
 	if end := strings.LastIndex(cause, "; "); end >= 0 {

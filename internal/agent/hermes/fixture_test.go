@@ -23,7 +23,7 @@ import (
 
 type files = map[string]string
 
-// errandSecret is in the environment, as one of Errand's own would be.
+// errandSecret is put into the environment, like one of Errand's own secrets.
 const errandSecret = "a-secret-of-errands"
 
 func TestMain(m *testing.M) {
@@ -45,7 +45,7 @@ func TestMain(m *testing.M) {
 
 var portsTaken atomic.Int32
 
-// sparePort returns a port that is free, and below those that the system hands out to other tests.
+// sparePort returns a free port below the range that the system assigns to other tests.
 func sparePort() string {
 	for {
 		port := strconv.Itoa(20000 + os.Getpid()%50*200 + int(portsTaken.Add(1)))
@@ -87,7 +87,7 @@ func local(home hermestest.Home) *hermes.Settings {
 	return s
 }
 
-// envFor is a .env that lacks nothing.
+// envFor returns a .env with all the API server settings.
 func envFor(port string) string {
 	return "API_SERVER_ENABLED=true\nAPI_SERVER_HOST=127.0.0.1\nAPI_SERVER_PORT=" + port + "\nAPI_SERVER_KEY=" + hermestest.Key + "\n"
 }
@@ -118,7 +118,8 @@ func expectEcho(t *testing.T, a agent.Agent) *agenttest.Host {
 	return host
 }
 
-// expectError checks an error's words, that it has just this mark (or none), and that it hides the key.
+// expectError checks that an error has these words and only this mark (or none), and does not contain the
+// key.
 func expectError(t *testing.T, err, mark error, words ...string) {
 	t.Helper()
 	agenttest.WantError(t, err, mark, words...)
@@ -127,7 +128,7 @@ func expectError(t *testing.T, err, mark error, words ...string) {
 	}
 }
 
-// snapshot is the names and texts of all that is in a home.
+// snapshot returns the names and contents of all files in a home.
 func snapshot(t *testing.T, home hermestest.Home) string {
 	var all strings.Builder
 	err := fs.WalkDir(os.DirFS(string(home)), ".", func(name string, _ fs.DirEntry, err error) error {

@@ -15,13 +15,13 @@ import (
 )
 
 const (
-	// maxTail is how much of a gateway's output is searched for its last line.
+	// maxTail is how many bytes of a gateway's log are searched for its last line.
 	maxTail = 4 << 10
-	// endGrace is the time between asking a hung gateway to end and killing it.
+	// stopTimeout is the time between asking a stuck gateway to stop and killing it.
 	endGrace = 2 * time.Second
 )
 
-// A gatewayState is gateway_state.json, which outlives the process that wrote it.
+// A gatewayState is the content of gateway_state.json. The file remains after the gateway exits.
 type gatewayState struct {
 	Served    []string `json:"served_profiles"`
 	Platforms struct {
@@ -33,11 +33,11 @@ type gatewayState struct {
 
 func (h home) state() (state gatewayState) {
 	data, _ := readFile(h.path("gateway_state.json"))
-	_ = json.Unmarshal(data, &state) // it only ever adds detail
+	_ = json.Unmarshal(data, &state) // The file is optional, so errors are ignored.
 	return state
 }
 
-// running reports whether the process in the home's gateway.pid lives.
+// running reports whether the process in the home's gateway.pid is alive.
 func (h home) running() bool {
 	data, _ := readFile(h.path("gateway.pid"))
 	var record struct {
@@ -45,13 +45,14 @@ func (h home) running() bool {
 		Started json.Number `json:"start_time"`
 	}
 	if json.Unmarshal(data, &record) != nil {
-		_ = json.Unmarshal(data, &record.Pid) // the oldest releases wrote a bare number
+		_ = json.Unmarshal(data, &record.Pid) // The oldest releases write only a number.
 	}
 	return record.Pid > 0 && lives(record.Pid, record.Started.String())
 }
 
-// A gateway is a command of Errand's that becomes the gateway, or has a service manager restart it.
-// It is no child of the supervisor's: it serves its owner's bots too, and its runs must outlast Errand.
+// A gateway is a hermes command that Errand started. The command becomes the gateway, or asks a service
+// manager to restart the gateway. The process supervisor does not own it, because the gateway also serves the
+// user's bots, and its runs must continue after Errand stops.
 type gateway struct {
 	commandLine, log string
 	cmd              *exec.Cmd
@@ -76,7 +77,7 @@ func startGateway(program []string, h home, restart bool) (*gateway, error) {
 		arguments[1] = "restart"
 	}
 	g := &gateway{commandLine: h.commandLine(strings.Join(arguments, " ")), log: h.path("logs", "errand-gateway.log"), exited: make(chan struct{})}
-	if !h.named() && h.activeProfile() != defaultProfile { // a named profile's folder selects it
+	if !h.named() && h.activeProfile() != defaultProfile { // HERMES_HOME is enough to select a named profile.
 		arguments = append([]string{"-p", defaultProfile}, arguments...)
 	}
 	_ = os.MkdirAll(h.path("logs"), 0o700) // opening the log reports any failure
@@ -95,20 +96,20 @@ func startGateway(program []string, h home, restart bool) (*gateway, error) {
 	}
 	go func() {
 		defer close(g.exited)
-		_ = g.cmd.Wait() // the outcome is in ProcessState
+		_ = g.cmd.Wait() // ProcessState holds the result.
 	}()
 	return g, nil
 }
 
-// gatewayVariables are what a gateway gets of Errand's environment beyond what any child does: the
-// way to its user's service manager, a temporary folder on Windows, and the settings that it is
-// looked for by.
+// gatewayVariables are the variables that a gateway inherits in addition to the base environment. They locate
+// the user's service manager and the temporary folder on Windows, and hold the API server settings that
+// Errand also reads.
 var gatewayVariables = []string{
 	"USER", "LOGNAME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "TEMP", "TMP",
 	hostVariable, portVariable, keyVariable, modelVariable,
 }
 
-// failure says how the command failed, if there is one and it has.
+// exitError returns an error if the command has exited with a failure. g may be nil.
 func (g *gateway) failure() error {
 	if g == nil {
 		return nil
@@ -123,12 +124,12 @@ func (g *gateway) failure() error {
 	return nil
 }
 
-// end ends the command and its group, so that the next repair starts afresh.
+// stop stops the command and its process group, so that the next repair starts from a clean state.
 func (g *gateway) end() {
 	for _, force := range []bool{false, true} {
 		select {
 		case <-g.exited:
-			return // its id may be another's by now
+			return // Another process may have the same id by now.
 		default:
 			endGroup(g.cmd.Process, force)
 		}
@@ -139,7 +140,7 @@ func (g *gateway) end() {
 	}
 }
 
-// lastWords returns the last line that the command wrote, if any, to follow a cause.
+// lastLogLine returns the last line that the command wrote, formatted as the end of an error message.
 func (g *gateway) lastWords() string {
 	log, err := os.Open(g.log)
 	if err != nil {
@@ -151,7 +152,7 @@ func (g *gateway) lastWords() string {
 	tail, _ := io.ReadAll(io.NewSectionReader(log, start, maxTail))
 	text := strings.TrimSpace(string(tail))
 	last := strings.LastIndexByte(text, '\n')
-	if last < 0 && start > g.logStart { // it could begin in the middle of a secret
+	if last < 0 && start > g.logStart { // The line could begin in the middle of a secret.
 		return ""
 	}
 	return ", saying: " + cmp.Or(oneLine(text[last+1:]), "nothing")

@@ -14,15 +14,15 @@ import (
 
 const (
 	defaultProfile = "default"
-	// maxFileSize bounds each of Hermes's files that is read.
+	// maxFileSize is the size limit for reading one of Hermes's files.
 	maxFileSize = 4 << 20
 )
 
 // A home is the folder of one profile.
 type home struct{ root, profile string }
 
-// findHome picks a profile as Hermes does: the one asked for, else the one that HERMES_HOME is the
-// folder of, else the active one.
+// findHome selects a profile as Hermes does: the configured profile, else the profile that HERMES_HOME points
+// to, else the active profile.
 func findHome(s Settings) (home, error) {
 	root, err := rootFolder(cmp.Or(s.Home, variable("HERMES_HOME")))
 	if err != nil {
@@ -56,7 +56,7 @@ func rootFolder(given string) (string, error) {
 }
 
 func (h home) activeProfile() string {
-	name, _ := readFile(filepath.Join(h.root, "active_profile")) // without one, the default is active
+	name, _ := readFile(filepath.Join(h.root, "active_profile")) // Without this file, the default profile is active.
 	return cmp.Or(strings.TrimSpace(string(name)), defaultProfile)
 }
 
@@ -71,7 +71,7 @@ func (h home) path(elements ...string) string {
 	return filepath.Join(h.root, filepath.Join(elements...))
 }
 
-// commandLine spells a command for this profile, for a person to type.
+// commandLine returns a hermes command for this profile, for the user to type.
 func (h home) commandLine(arguments string) string {
 	if h.named() || h.activeProfile() != defaultProfile {
 		return "hermes -p " + h.profile + " " + arguments
@@ -84,7 +84,7 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// readFile reads a file of Hermes's. One that does not exist is empty.
+// readFile reads one of Hermes's files. A missing file reads as empty.
 func readFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {

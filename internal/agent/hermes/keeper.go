@@ -10,10 +10,11 @@ import (
 	"errand/internal/agent"
 )
 
-// After a repair fails, the next one waits, twice as long each time.
+// After a failed repair, the next repair is delayed. The delay doubles each time.
 const firstBackOff, longestBackOff = 5 * time.Second, 5 * time.Minute
 
-// A keeper holds the link to the gateway. Whoever needs one while there is none shares one search.
+// A connector caches the connection to the gateway. Callers that find no connection share one attempt to
+// connect.
 type keeper struct {
 	finder *finder
 	log    *slog.Logger
@@ -22,22 +23,22 @@ type keeper struct {
 	searching sync.WaitGroup
 
 	mu      sync.Mutex
-	current *search // under way, or a success
+	current *search // the running attempt, or the attempt that succeeded
 
-	// These belong to the search that is under way.
+	// Only the running attempt uses these fields.
 	failure   error
 	backOff   time.Duration
 	notBefore time.Time
 }
 
-// A search is one attempt at a link.
+// A connectAttempt is one attempt to connect.
 type search struct {
 	repairing, done chan struct{}
 	link            *link
 	err             error
 }
 
-// link returns the link, and calls slow first if that takes a repair.
+// get returns the connection. It calls onRepair if it has to wait for a repair.
 func (k *keeper) link(ctx context.Context, slow func()) (*link, error) {
 	k.mu.Lock()
 	s := k.current
@@ -102,7 +103,7 @@ func (k *keeper) connect(repairing func()) (*link, error) {
 	return l, k.failure
 }
 
-// drop has the next turn search again, unless that has happened since l was found.
+// drop makes the next turn connect again, unless the connection has already been replaced.
 func (k *keeper) drop(l *link) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -111,7 +112,7 @@ func (k *keeper) drop(l *link) {
 	}
 }
 
-// close waits for the search, once life has ended.
+// close waits for the running attempt. The connector's context must be done.
 func (k *keeper) close() {
 	k.searching.Wait()
 	k.finder.client.CloseIdleConnections()

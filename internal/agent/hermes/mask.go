@@ -9,8 +9,8 @@ import (
 	"errand/internal/text/redact"
 )
 
-// A maskingHost keeps Hermes's own secrets, which Errand's config does not list, out of a turn's
-// events. It also lets a turn's goroutines observe one at a time.
+// A maskingHost masks Hermes's own secrets in a turn's events, because Errand's config does not list them. It
+// also serialises calls to Observe.
 type maskingHost struct {
 	agent.Host
 	secrets *redact.Redactor
@@ -54,7 +54,7 @@ func (h *maskingHost) Permit(ctx context.Context, request agent.Permission) bool
 	return h.Host.Permit(ctx, request)
 }
 
-// flush passes on what was held back for looking like the start of a secret.
+// flush emits text that was held back because it looked like the start of a secret.
 func (h *maskingHost) flush() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -70,7 +70,7 @@ func (h *maskingHost) pass(thought, text string) {
 	}
 }
 
-// mask returns an error that matches what err does, and reads without the secrets.
+// mask returns err with the secrets masked in its message. errors.Is still matches the original.
 func mask(secrets *redact.Redactor, err error) error {
 	if err == nil {
 		return nil

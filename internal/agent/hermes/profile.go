@@ -24,20 +24,20 @@ const (
 	defaultHost  = "127.0.0.1"
 	defaultPort  = 8642
 	defaultModel = "hermes-agent"
-	// minKeyLength is the shortest key for which Hermes opens its port.
+	// minKeyLength is the shortest key with which Hermes opens its port.
 	minKeyLength = 16
 )
 
-// A profile is a home's settings for the API server. One that is set nowhere is empty or zero.
+// A profile holds the API server settings of a home. A setting that is not configured has its zero value.
 type profile struct {
 	home
 	host, key, model string
 	port             int
 
-	enabled    bool // by the .env
-	vetoed     bool // by config.yaml, which nothing overrides
+	enabled    bool // the .env turns the API server on
+	vetoed     bool // config.yaml turns the API server off, which nothing can override
 	multiplex  bool // its gateway serves the named profiles too
-	standalone bool // it has a gateway of its own all the same
+	standalone bool // the profile has its own gateway despite multiplexing
 	secrets    []string
 }
 
@@ -74,7 +74,7 @@ func readProfile(h home) (*profile, error) {
 	var file configFile
 	data, _ := readFile(h.path("config.yaml"))
 	if yaml.UnmarshalWithOptions(data, &file, yaml.AllowDuplicateMapKey()) != nil {
-		file = configFile{} // Hermes goes on without it too, and the error might quote a secret
+		file = configFile{} // Hermes also ignores an invalid file. The error might quote a secret.
 	}
 	block := merge(file.Platforms.Server, file.Gateway.Platforms.Server, file.Gateway.Server)
 	variables := parseDotEnv(string(text)).variables()
@@ -123,13 +123,13 @@ func merge(blocks ...*serverBlock) (merged serverBlock) {
 	return merged
 }
 
-// usableKey reports whether Hermes would open its port with this key.
+// usableKey reports whether Hermes accepts this key. It does not open its port otherwise.
 func usableKey(key string) bool {
 	lower := strings.ToLower(key)
 	return len(key) >= minKeyLength && (!strings.HasPrefix(lower, "your_") || !strings.HasSuffix(lower, "_here"))
 }
 
-// address returns where to reach the profile's own listener, which is on port if it names none.
+// address returns the host and port of the profile's own listener. port is the default port.
 func (p *profile) address(port int) string {
 	host := cmp.Or(strings.Trim(p.host, "[]"), defaultHost)
 	if ip, err := netip.ParseAddr(host); err == nil && ip.IsUnspecified() {

@@ -26,11 +26,11 @@ type runEvent struct {
 	approvalRequest
 }
 
-// stream passes on the run's events, and returns the status that they end in.
+// stream emits the run's events, and returns its final status.
 func (r *run) stream(ctx context.Context) (status runStatus, err error) {
 	err = r.api.Follow(ctx, runRoute(r.id, "/events"), func(data []byte) (done bool) {
 		var event runEvent
-		// An unknown event may give a known field another type.
+		// An unknown event may use a known field name with another type.
 		if err := json.Unmarshal(data, &event); err != nil && !errors.As(err, new(*json.UnmarshalTypeError)) {
 			r.progress.gap = true
 			r.host.Observe(agent.Note("Hermes sent an event that is not JSON"))
@@ -51,7 +51,7 @@ func (r *run) take(ctx context.Context, event runEvent) {
 	case "message.delta":
 		p.say(event.Delta)
 	case "message.interim", "reasoning.available":
-		// Either often repeats what was just said.
+		// Both events often repeat text that was just streamed.
 		if text := strings.TrimSpace(event.Text); !event.Streamed && !strings.Contains(p.said.String(), text) {
 			r.host.Observe(agent.Thought(text))
 		}
@@ -72,13 +72,13 @@ func (r *run) take(ctx context.Context, event runEvent) {
 	}
 }
 
-// A progress is what the host has been told of a turn.
+// A progress records the events that the host has received for a turn.
 type progress struct {
 	host  agent.Host
-	said  strings.Builder     // since the last tool call
+	said  strings.Builder     // the text since the last tool call
 	open  []agent.ToolStarted // oldest first
 	calls int
-	gap   bool // some of the turn went unseen
+	gap   bool // some events of the turn were missed
 }
 
 func (p *progress) say(text string) {
@@ -88,7 +88,7 @@ func (p *progress) say(text string) {
 	}
 }
 
-// start announces a call, and gives it an id if Hermes has not.
+// start reports the start of a tool call. It generates an id if Hermes gave none.
 func (p *progress) start(id, tool, input string) {
 	p.calls++
 	p.said.Reset()
@@ -97,7 +97,7 @@ func (p *progress) start(id, tool, input string) {
 	p.host.Observe(call)
 }
 
-// end ends the call with this id, or else the oldest call of this tool.
+// end reports the end of the call with this id. Without an id, it ends the oldest call of this tool.
 func (p *progress) end(id, tool, result string, failed bool) {
 	i := slices.IndexFunc(p.open, func(call agent.ToolStarted) bool { return call.ID == id || id == "" && call.Title == tool })
 	if i < 0 {
@@ -109,13 +109,14 @@ func (p *progress) end(id, tool, result string, failed bool) {
 	p.host.Observe(agent.ToolEnded{ID: call.ID, Title: call.Title, Input: call.Input, Result: result, Failed: failed})
 }
 
-// answer says what the stream left unsaid of the final output.
+// emitOutput emits the part of the final output that was not streamed.
 func (p *progress) answer(output string) {
 	said := strings.TrimLeft(p.said.String(), " \r\n")
 	if rest, continues := strings.CutPrefix(output, said); continues {
 		p.say(rest)
 	} else if p.gap && strings.TrimSpace(said) != strings.TrimSpace(output) {
-		// What was said must have come before a call that went unseen, and is no part of the answer.
+		// The streamed text must have come before a tool call that was missed. Report such a call, so that
+		// the text does not count as the answer.
 		p.end("", "unseen work", "", false)
 		p.say(output)
 	}

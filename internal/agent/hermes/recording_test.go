@@ -22,10 +22,10 @@ import (
 	"errand/internal/test/testkit/outside"
 )
 
-// A replay answers a route, by its last element, with a status and a recording.
+// A replay maps the last element of a route to a status and a recording.
 type replay map[string]string
 
-// outline writes a turn as one line.
+// outline summarises a turn in one line.
 func outline(host *agenttest.Host, err error) string {
 	var line strings.Builder
 	for _, event := range host.Events() {
@@ -92,7 +92,7 @@ func TestRecordings(t *testing.T) {
 				_, _ = fmt.Sscan(routes[route], &status, &file)
 				recording, _ := os.ReadFile(filepath.Join(dir, file))
 				w.WriteHeader(cmp.Or(status, http.StatusNotFound))
-				// A run that asks goes on only once it has been answered.
+				// A run that requests approval continues only after the answer.
 				before, after, asks := strings.Cut(string(recording), `data: {"event": "approval.responded"`)
 				if fmt.Fprint(w, before); asks {
 					w.(http.Flusher).Flush()

@@ -11,13 +11,13 @@ import (
 	"errand/internal/agent"
 )
 
-// retryPause is the time between looks at a gateway that is starting, or at another's repair.
+// retryInterval is the time between checks of a starting gateway, or of another repair's lock.
 const retryPause = 100 * time.Millisecond
 
 var errSlowStart = errors.New("it did not answer in time")
 
-// repair makes the local gateway answer, telling of each thing that it changes. A lock in Hermes's
-// home keeps out the repairs of other agents and other Errands.
+// repair gets the local gateway to answer, and calls report for each change that it makes. A lock file in
+// Hermes's home excludes repairs by other agents and other Errand processes.
 func (f *finder) repair(ctx context.Context, tell func(done string)) (*link, error) {
 	h, err := findHome(f.settings)
 	if err != nil {
@@ -35,20 +35,21 @@ func (f *finder) repair(ctx context.Context, tell func(done string)) (*link, err
 		return nil, err
 	}
 	l, err := f.find(ctx, s)
-	if err != nil && ctx.Err() == nil { // a probe that was called off has found no fault
+	if err != nil && ctx.Err() == nil { // A cancelled probe does not show that anything is broken.
 		l, err = f.mend(ctx, s, err, tell)
 	}
 	return l, mask(s.secrets(f.settings), err)
 }
 
-// mend repairs a site whose gateway was found at fault.
+// repairLocked repairs an installation whose gateway failed its probe. The caller holds the lock.
 func (f *finder) mend(ctx context.Context, s *site, fault error, tell func(string)) (*link, error) {
 	listener := s.listener()
 	running := listener.running()
 	if f.beyondRepair(s, fault) {
 		return nil, f.explain(s, fault)
 	}
-	// A gateway also runs its owner's bots and jobs, so one that may just be starting is left to.
+	// A gateway also runs the user's bots and jobs. If it may still be starting, wait instead of restarting
+	// it.
 	if running && usableKey(s.own.key) && usableKey(listener.key) && listener.state().Platforms.Server.Error == "" {
 		l, err := f.await(ctx, nil)
 		if err == nil || ctx.Err() != nil {
@@ -56,7 +57,7 @@ func (f *finder) mend(ctx context.Context, s *site, fault error, tell func(strin
 		}
 		running = listener.running()
 	}
-	// Settings are changed only if they can then be put to use.
+	// Find the program first, so that settings are not changed if the gateway cannot be started.
 	program, err := findProgram(f.settings)
 	if err != nil {
 		return nil, err
@@ -84,8 +85,8 @@ func (f *finder) mend(ctx context.Context, s *site, fault error, tell func(strin
 	return nil, fmt.Errorf("run %s: %w%s; see %s and %s", g.commandLine, err, g.lastWords(), g.log, listener.path("logs", "gateway.log"))
 }
 
-// await waits until the gateway answers, with the settings as they now are. It gives up early if
-// none is running and g, which may be nil, is not about to bring one up.
+// waitForGateway rereads the settings, and waits until the gateway answers. It returns early if no gateway is
+// running and the command g is nil or has failed.
 func (f *finder) await(ctx context.Context, g *gateway) (*link, error) {
 	s, err := readSite(f.settings)
 	if err != nil {

@@ -72,7 +72,7 @@ func TestADeadGatewayIsStartedByTheNextTurn(t *testing.T) {
 	}
 }
 
-// runGateway starts a home's gateway as its owner would.
+// runGateway starts a home's gateway as the user would.
 func runGateway(t *testing.T, home hermestest.Home) {
 	argv := append(hermestest.Command(), "gateway", "run")
 	process, err := os.StartProcess(argv[0], argv, &os.ProcAttr{Env: []string{"HERMES_HOME=" + string(home)}, Files: []*os.File{nil, os.Stderr, os.Stderr}})
@@ -81,7 +81,7 @@ func runGateway(t *testing.T, home hermestest.Home) {
 	}
 	go func() { _, _ = process.Wait() }()
 	for !home.Running() {
-		time.Sleep(time.Millisecond) // another process gives no signal
+		time.Sleep(time.Millisecond) // Poll, because the other process sends no signal.
 	}
 }
 
@@ -236,7 +236,7 @@ func TestExamineChangesNothingWithoutFix(t *testing.T) {
 
 func TestAProfileGetsAGatewayOfItsOwn(t *testing.T) {
 	t.Parallel()
-	// The profile is a clone, so the default gateway takes its key, and answers for it as itself.
+	// The profile is a clone, so the default gateway accepts its key, and answers as the default profile.
 	port := sparePort()
 	home := hermestest.NewHome(t, files{".env": envFor(port), "profiles/work/.env": "API_SERVER_KEY=" + hermestest.Key, "active_profile": "work"})
 	s := local(home)

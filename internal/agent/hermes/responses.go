@@ -15,14 +15,14 @@ import (
 )
 
 const (
-	// maxChains is how many responses Hermes keeps.
+	// maxChains is how many responses Hermes stores.
 	maxChains = 100
-	// maxQuoteLength is the most characters of Hermes's words in an error or a note.
+	// maxQuoteLength is the limit, in characters, on text from Hermes in an error or a note.
 	maxQuoteLength = 400
 )
 
-// respond plays a turn as a response. It continues the last one, whose tool results Hermes has
-// kept, and falls back on Errand's history of prompts and answers.
+// respond runs a turn with the Responses API. It continues from the previous response, which includes tool
+// results. If Hermes does not have that response, it sends Errand's history of prompts and answers.
 func (a *Agent) respond(ctx context.Context, api *openai.Endpoint, q openai.Question, turn agent.Turn, host agent.Host) error {
 	judge := &judge{Host: host}
 	q.Store, q.Previous = true, a.chains.previous(turn)
@@ -41,7 +41,7 @@ func (a *Agent) respond(ctx context.Context, api *openai.Endpoint, q openai.Ques
 	return err
 }
 
-// chains are the latest response of each key.
+// chains stores the latest response of each key.
 type chains struct {
 	mu   sync.Mutex
 	ends map[string]chainEnd
@@ -49,7 +49,7 @@ type chains struct {
 
 type chainEnd struct{ session, prompt, response string }
 
-// previous returns the response that gave the turn's last exchange, if it is known.
+// previous returns the id of the response to the turn's last exchange, or "" if it is unknown.
 func (c *chains) previous(turn agent.Turn) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -75,10 +75,11 @@ func (c *chains) forget(key string) {
 	delete(c.ends, key)
 }
 
-// A judge sees through a response, in which Hermes calls every tool and every turn completed.
+// A failureDetector finds failures in a response. Hermes reports every tool call and every turn as completed,
+// even if it failed.
 type judge struct {
 	agent.Host
-	answer  string // how it starts
+	answer  string // the start of the answer
 	counted bool
 }
 
@@ -101,7 +102,7 @@ func (j *judge) Observe(event agent.Event) {
 func (j *judge) judgeTool(tool agent.ToolEnded) agent.ToolEnded {
 	var result map[string]json.RawMessage
 	var reason string
-	_ = json.Unmarshal([]byte(tool.Result), &result) // any other result tells of no failure
+	_ = json.Unmarshal([]byte(tool.Result), &result) // A result in another format counts as a success.
 	_ = json.Unmarshal(result["error"], &reason)
 	if string(result["approval_pending"]) == "true" {
 		j.Host.Observe(agent.Note("Hermes skipped a command that needs approval, which only api: runs can ask for"))
@@ -114,8 +115,8 @@ func (j *judge) judgeTool(tool agent.ToolEnded) agent.ToolEnded {
 	return tool
 }
 
-// An answer that starts as Hermes words a provider's error is one if it cost no tokens. One that
-// starts in words of Hermes's very own is one even after earlier calls have cost some.
+// An answer that matches possibleError is an error if it used no tokens. An answer that matches certainError
+// has Hermes's own wording, so it is an error even if earlier model calls used tokens.
 var (
 	likeAnError = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^\W*(HTTP [45]\d\d\b|Error code: [45]\d\d\b|Error: |Connection error|Request timed out)`)
@@ -136,7 +137,8 @@ func providerError(said string) error {
 	return fmt.Errorf("ask Hermes: it reports: %s; check its model and provider with hermes doctor", oneLine(said))
 }
 
-// oneLine shortens Hermes's words. It cuts between words, as half a secret would escape its mask.
+// oneLine shortens text from Hermes to one line. It cuts between words, because half of a secret would not be
+// masked.
 func oneLine(text string) string {
 	words := strings.FieldsFunc(text, func(c rune) bool { return unicode.IsSpace(c) || unicode.IsControl(c) })
 	line := strings.Join(words, " ")

@@ -14,15 +14,15 @@ import (
 )
 
 const (
-	// stopTimeout bounds the request that stops a run. openai's Post adds its own grace.
+	// stopRequestTimeout limits the request that stops a run. Client.Post adds its own grace period.
 	stopTimeout = time.Second
-	// A run that cannot be streamed is asked for its status, at first often.
+	// A run that cannot be streamed is polled. The interval grows from the first value to the second.
 	firstPoll, slowestPoll = 50 * time.Millisecond, 2 * time.Second
-	// pollPatience is how long a gateway may fail to tell a run's status.
+	// pollTimeout is how long polling may fail before the turn fails.
 	pollPatience = 30 * time.Second
 )
 
-// A run is a turn on /v1/runs, which goes on in Hermes whether or not anyone listens.
+// A run is a turn on /v1/runs. It continues in Hermes even if no client is connected.
 type run struct {
 	api       *openai.Endpoint
 	local     bool
@@ -36,16 +36,16 @@ type runRequest struct {
 	Input   string `json:"input"`
 	Model   string `json:"model,omitempty"`
 	Session string `json:"session_id"`
-	// History is needed by releases that load none for a session, and obeyed by the others.
+	// History is required by releases that do not load a session's history. The other releases accept it too.
 	History []openai.Message `json:"conversation_history,omitempty"`
 }
 
-// A runStatus is what a run has come to. The event that ends its stream has the same fields.
+// A runStatus is the current state of a run. The last event of a run's stream has the same fields.
 type runStatus struct {
 	Status   string           `json:"status"`
 	Output   string           `json:"output"`
 	Usage    agent.Usage      `json:"usage"`
-	Error    any              `json:"error"` // a sentence here, but a flag in a tool's event
+	Error    any              `json:"error"` // a string in a status, but a boolean in a tool's event
 	Approval *approvalRequest `json:"approval"`
 }
 
@@ -59,7 +59,7 @@ func newRun(api *openai.Endpoint, l *link, host agent.Host) *run {
 
 func runRoute(id, action string) string { return "/runs/" + url.PathEscape(id) + action }
 
-// play starts a run, and sees it to its end.
+// execute starts a run, and waits until it ends.
 func (r *run) play(ctx context.Context, q openai.Question, session string) error {
 	var accepted struct {
 		ID string `json:"run_id"`
@@ -84,8 +84,8 @@ func (r *run) play(ctx context.Context, q openai.Question, session string) error
 	return r.conclude(ctx, status, err)
 }
 
-// attach sees an earlier run to its end. It does not stream: Hermes hands each event to one reader,
-// which may be the dead one.
+// attach waits until an earlier run ends. It polls instead of streaming, because Hermes delivers each event
+// to only one reader, which may be the old connection.
 func (r *run) attach(ctx context.Context, id string) error {
 	r.id = id
 	defer r.approvals.close()
@@ -102,7 +102,7 @@ func (r *run) attach(ctx context.Context, id string) error {
 	return r.conclude(ctx, status, err)
 }
 
-// poll asks for the status until the run has ended.
+// poll requests the status until the run has ended.
 func (r *run) poll(ctx context.Context) (runStatus, error) {
 	heard := time.Now()
 	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
@@ -127,8 +127,8 @@ func (r *run) poll(ctx context.Context) (runStatus, error) {
 	}
 }
 
-// conclude reports how a run ended. One that was not seen to end is stopped, unless Errand is
-// leaving and will attach to it again.
+// finish converts the final status into the result of the turn. If the run's end was not seen, finish stops
+// the run, unless Errand is shutting down and will attach to it later.
 func (r *run) conclude(ctx context.Context, status runStatus, err error) error {
 	if err != nil {
 		if !errors.Is(context.Cause(ctx), agent.ErrLeaving) {

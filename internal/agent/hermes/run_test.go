@@ -68,7 +68,7 @@ func TestALateYesReachesNoOtherCommand(t *testing.T) {
 	}
 }
 
-// interrupt ends a turn with a cause once it has spoken or asked, and returns its handle.
+// interrupt cancels a turn with a cause after its first text or request, and returns its handle.
 func interrupt(t *testing.T, server *hermestest.Server, cause error) (handle string) {
 	t.Helper()
 	ctx, cancel := context.WithCancelCause(t.Context())

@@ -21,31 +21,31 @@ const (
 	Chat      = openai.Chat
 )
 
-// Settings are the keys of an agent of kind hermes. None is needed for a Hermes on this machine.
+// Settings is the configuration of an agent of kind hermes. A Hermes on this machine needs no settings.
 type Settings struct {
-	// Profile is by default the one that Hermes itself would use.
+	// Profile defaults to the profile that Hermes itself would use.
 	Profile string `yaml:"profile"`
-	// Home stands in for HERMES_HOME.
+	// Home overrides HERMES_HOME.
 	Home string `yaml:"home"`
 	// URL is the gateway's address, with or without /v1.
 	URL string        `yaml:"url"`
 	Key config.Secret `yaml:"key"`
-	// Model overrides the profile's own.
+	// Model overrides the profile's model.
 	Model string `yaml:"model"`
 	API   string `yaml:"api" oneof:"auto runs responses chat"`
-	// Command is the hermes program, with which a gateway is started.
+	// Command is the hermes program, which is used to start a gateway.
 	Command config.Command `yaml:"command"`
 	// Repair allows changing a local Hermes's .env, and starting its gateway.
 	Repair bool `yaml:"repair"`
-	// StartTimeout is how long a gateway may take to answer once it is started.
+	// StartTimeout is how long a gateway may take to answer after it is started.
 	StartTimeout time.Duration `yaml:"start_timeout"`
-	// IdleTimeout is how long the gateway may send nothing at all, not even a keep-alive.
+	// IdleTimeout fails a turn if the gateway sends nothing for this long, not even a keep-alive.
 	IdleTimeout time.Duration `yaml:"idle_timeout"`
 }
 
 var _ config.Checker = (*Settings)(nil)
 
-// Defaults returns the settings that hold where the config says nothing.
+// Defaults returns the default settings.
 func Defaults() *Settings {
 	return &Settings{API: Auto, Repair: true, StartTimeout: 90 * time.Second, IdleTimeout: 5 * time.Minute}
 }
@@ -77,24 +77,24 @@ func isProfileName(name string) bool {
 	return matches
 }
 
-// withBridgeVariables fills what the config leaves open from the HERMES_BRIDGE_ variables.
+// withBridgeVariables fills unset settings from the HERMES_BRIDGE_ variables.
 func (s Settings) withBridgeVariables() Settings {
 	url := variable("HERMES_BRIDGE_API_BASE_URL")
-	if s.URL == "" || url == "" || s.URL == url { // else the key is another server's
+	if s.URL == "" || url == "" || s.URL == url { // Otherwise the key belongs to another server.
 		s.Key = cmp.Or(s.Key, config.Secret(variable("HERMES_BRIDGE_API_KEY")))
 	}
 	if s.Home == "" {
 		s.URL = cmp.Or(s.URL, url)
 	}
-	// Bridges have this name as their default, and a run would hand it to the provider.
+	// Bridges use this name as a placeholder. A run would send it to the provider as a real model.
 	if model := variable("HERMES_BRIDGE_MODEL"); model != "hermes-default" {
 		s.Model = cmp.Or(s.Model, model)
 	}
 	return s
 }
 
-// bridgeCommand returns the command line that answers in a gateway's place, unless the settings
-// say anything about a gateway.
+// bridgeCommand returns the shell command to use instead of a gateway. It returns "" if any gateway setting
+// is configured.
 func (s Settings) bridgeCommand() string {
 	if s.URL != "" || s.Home != "" || s.Profile != "" || s.Command != nil || s.API != Auto {
 		return ""

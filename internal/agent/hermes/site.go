@@ -10,9 +10,9 @@ import (
 	"errand/internal/text/redact"
 )
 
-// A site is a Hermes on this machine, as its files describe it at one moment.
+// An installation is a snapshot of the settings of a Hermes on this machine.
 type site struct {
-	// own is the profile to talk to, and root the default one. They may be the same.
+	// selected is the profile to use, and root is the default profile. They may be the same.
 	own, root *profile
 }
 
@@ -29,7 +29,7 @@ func readSite(s Settings) (*site, error) {
 	return &site{own, root}, err
 }
 
-// listener returns the profile whose gateway serves own, or would if it were running.
+// listener returns the profile whose gateway serves the selected profile, whether or not it is running.
 func (s *site) listener() *profile {
 	if !s.own.standalone && (s.root.multiplex || len(s.root.state().Served) > 0) {
 		return s.root
@@ -37,7 +37,7 @@ func (s *site) listener() *profile {
 	return s.own
 }
 
-// bases returns the addresses at which the profile may answer, the likeliest first.
+// baseURLs returns the addresses at which the profile may answer, the most likely first.
 func (s *site) bases(port int) []string {
 	own := "http://" + s.own.address(port)
 	if !s.own.named() {
@@ -48,23 +48,25 @@ func (s *site) bases(port int) []string {
 	case s.listener() == s.root:
 		return []string{shared, own}
 	case s.own.model != "" && s.own.model == s.root.model:
-		// A gateway that does not multiplex answers there as itself, and nothing would tell them apart.
+		// A gateway without multiplexing answers under /p as itself, and the equal model names would hide
+		// that.
 		return []string{own}
 	}
 	return []string{own, shared}
 }
 
-// isProfile reports whether a gateway that advertises this model speaks for the profile.
+// isProfile reports whether a gateway that lists this model is the selected profile.
 func (s *site) isProfile(model string) bool {
 	if s.own.named() || model == s.own.model {
 		return model == s.own.profile || model == s.own.model
 	}
-	// The default profile may have a name from its service's environment, but not another profile's.
+	// The default profile may get a model name from its service's environment, but never another profile's
+	// name.
 	return !isProfileName(model) || model == defaultProfile || !isFolder(home{s.own.root, model}.path())
 }
 
-// owns reports whether a configured URL is just one of the site's own addresses. Being on loopback
-// is not enough: that may be a tunnel.
+// hasAddress reports whether a configured URL is one of the installation's addresses. A loopback address is
+// not enough, because it may be a tunnel.
 func (s *site) owns(address string, port int) bool {
 	u, err := url.Parse(address)
 	if err != nil || u.User != nil || u.RawQuery != "" {

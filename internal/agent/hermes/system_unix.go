@@ -12,7 +12,7 @@ import (
 	"syscall"
 )
 
-// detached puts a process out of the reach of Errand's terminal and its signals.
+// detached returns attributes that separate a process from Errand's terminal and its signals.
 func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 func endGroup(leader *os.Process, force bool) {
@@ -23,10 +23,10 @@ func endGroup(leader *os.Process, force bool) {
 	_ = syscall.Kill(-leader.Pid, signal)
 }
 
-// lives reports whether a process does. Where /proc can tell, it must also have started when Hermes
-// recorded that it did, in ticks since boot.
+// isAlive reports whether a process is running. If /proc is available, the process's start time must also
+// match started, which Hermes records in ticks since boot.
 func lives(pid int, started string) bool {
-	const state, startTime = 0, 19 // among the fields that follow the program's name
+	const state, startTime = 0, 19 // indexes of the fields after the program's name
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > startTime {
 		return fields[state] != "Z" && (started == "" || started == fields[startTime])
@@ -35,9 +35,9 @@ func lives(pid int, started string) bool {
 	return err == nil || errors.Is(err, syscall.EPERM)
 }
 
-// copyOwner keeps a file that root writes readable by the user that Hermes runs as.
+// copyOwner gives file the owner of template, so that Hermes can read a file that root wrote.
 func copyOwner(file *os.File, like fs.FileInfo) {
 	if stat, ok := like.Sys().(*syscall.Stat_t); ok {
-		_ = file.Chown(int(stat.Uid), int(stat.Gid)) // only root may, and only root needs to
+		_ = file.Chown(int(stat.Uid), int(stat.Gid)) // This fails unless the user is root, and only root needs it.
 	}
 }

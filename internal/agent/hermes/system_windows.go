@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// detached puts a process out of the reach of Errand's console.
+// detached returns attributes that separate a process from Errand's console.
 func detached() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
 }
@@ -25,5 +25,5 @@ func lives(pid int, _ string) bool {
 	return event != windows.WAIT_OBJECT_0
 }
 
-// copyOwner does nothing: a new file has its folder's access list.
+// copyOwner does nothing, because a new file inherits its folder's access list.
 func copyOwner(*os.File, fs.FileInfo) {}

@@ -14,13 +14,13 @@ import (
 	"errand/internal/agent/openai"
 )
 
-// maxPromptLength is the most characters that Hermes keeps of a message outside a run. It drops
-// the rest without a word.
+// maxPromptLength is the limit, in characters, on a message in the chat and Responses APIs. Hermes silently
+// drops the rest.
 const maxPromptLength = 65_536
 
-// play picks the API for a turn, and plays it there.
+// send chooses the API for a turn, and runs the turn with it.
 func (a *Agent) play(ctx context.Context, l *link, turn agent.Turn, host agent.Host) error {
-	// The header scopes long-term memory. It is a digest, as a key may hold any text.
+	// The header selects Hermes's long-term memory. It is a hash, because a key may contain any text.
 	digest := sha256.Sum256([]byte(turn.Key))
 	api := l.endpoint.WithHeader("X-Hermes-Session-Key", fmt.Sprintf("errand:%x", digest[:16]))
 	if turn.Attach != "" {
@@ -43,8 +43,9 @@ func (a *Agent) play(ctx context.Context, l *link, turn agent.Turn, host agent.H
 	return chat(ctx, api.WithHeader("X-Hermes-Session-Id", turn.Session), l, q, host)
 }
 
-// question puts a turn's files where Hermes can take them. A local one reads them with its tools;
-// a remote one gets text in the prompt. Images are content wherever the API allows that.
+// buildRequest returns the request for a turn, and the API to send it with. A local Hermes gets the paths of
+// files, and a remote Hermes gets their text in the prompt. Images are sent as content if the API supports
+// that.
 func (a *Agent) question(l *link, turn agent.Turn) (q openai.Question, dialect string, err error) {
 	q, dialect = openai.Question{Model: a.settings.Model, History: turn.History, Prompt: turn.Prompt}, l.api
 	var content, onDisk []agent.File

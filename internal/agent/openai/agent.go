@@ -1,7 +1,7 @@
-// Package openai is the agent behind any server that speaks OpenAI's HTTP API.
+// Package openai is the adapter for any server with an OpenAI-compatible HTTP API.
 //
-// An Endpoint sends requests and reads event streams, whatever they hold; the two dialects, chat
-// completions and Responses, give them meaning. Adapters for servers that extend the API build on it.
+// A Client sends requests and reads event streams, in two dialects: Chat Completions and Responses. Adapters
+// for servers that extend the API also use Client.
 package openai
 
 import (
@@ -15,7 +15,7 @@ import (
 
 var errClosed = agent.Mark(errors.New("ask the model: the agent was closed"), agent.ErrCutOff)
 
-// Agent asks one model on one server. It remembers nothing between turns.
+// Agent sends prompts to one model on one server. It keeps no state between turns.
 type Agent struct {
 	endpoint *Endpoint
 	settings Settings
@@ -25,8 +25,8 @@ type Agent struct {
 	turns  sync.RWMutex // read-locked by each turn, so that Close can wait for them
 }
 
-// New returns an agent for settings that have passed Check. The client must have no Timeout, which
-// would cut long answers short, and should keep as many idle connections as there are turns at once.
+// New returns an agent for validated settings. The HTTP client must have no Timeout, because that would cut
+// off long answers. It should keep one idle connection for each concurrent turn.
 func New(settings Settings, client *http.Client) *Agent {
 	a := &Agent{endpoint: NewEndpoint(settings.URL, string(settings.Key), settings.IdleTimeout, client), settings: settings}
 	a.closed, a.close = context.WithCancel(context.Background())

@@ -18,7 +18,7 @@ import (
 	"errand/internal/test/testkit/memnet"
 )
 
-// memoryURL is for clients from memnet, which reach their handler at any address.
+// memoryURL is the URL for memnet clients, which ignore the address.
 const memoryURL = "http://model.test/v1"
 
 func settings(url string) openai.Settings {
@@ -57,7 +57,8 @@ func ask(t *testing.T, a agent.Agent, prompt string) (*agenttest.Host, error) {
 	return host, host.Play(t.Context(), t, a, agent.Turn{Prompt: prompt})
 }
 
-// expectError checks an error's words, that it has just this mark (or none), and that it hides the key.
+// expectError checks that an error has these words and only this mark (or none), and does not contain the
+// key.
 func expectError(t *testing.T, err, mark error, words ...string) {
 	t.Helper()
 	agenttest.WantError(t, err, mark, words...)

@@ -29,7 +29,8 @@ type chatPart struct {
 	} `json:"image_url,omitzero"`
 }
 
-// Chat plays a question as a chat completion. Its result is that of agent.Agent's Run.
+// Chat sends a request as a chat completion, and reports the answer to host. It returns the same errors as
+// agent.Agent.Run.
 func (e *Endpoint) Chat(ctx context.Context, q Question, host agent.Host) error {
 	request := chatRequest{q.Model, chatMessages(q), true, streamOptions{!e.plain.Load()}}
 	r, err := e.open(ctx, call{route: chatRoute, body: request, host: host})

@@ -11,10 +11,10 @@ import (
 	"errand/internal/agent"
 )
 
-// trailerIdle is the wait for token counts and the end mark, after the reason for finishing.
+// trailerTimeout is how long to wait for the token counts and [DONE] after the finish reason.
 const trailerIdle = 2 * time.Second
 
-// A chatChunk is one event of a stream, or a whole answer.
+// A chatChunk is one event of a stream, or a complete answer that was not streamed.
 type chatChunk struct {
 	Choices [1]struct {
 		Delta        chatContent     `json:"delta"`
@@ -36,7 +36,7 @@ type chatContent struct {
 	Reasoning        string  `json:"reasoning"`
 }
 
-// A chatAnswer passes one turn's chunks on to its host.
+// A chatReader converts the chunks of one chat completion into events.
 type chatAnswer struct {
 	endpoint  *Endpoint
 	host      agent.Host
@@ -64,7 +64,7 @@ func (a *chatAnswer) readStream(r *response, events *eventReader) error {
 		event, err := events.next()
 		switch name, data := string(event.name), bytes.TrimSpace(event.data); {
 		case err != nil && a.finish != "":
-			return nil // not every server sends the end mark
+			return nil // Not every server sends [DONE].
 		case err != nil:
 			return a.endpoint.cutOff(err)
 		case name == "error":
@@ -114,7 +114,7 @@ func (a *chatAnswer) take(data []byte) error {
 	return nil
 }
 
-// verdict judges an answer that the server has ended.
+// finishError returns an error if the server ended the answer for an abnormal reason.
 func (a *chatAnswer) verdict() error {
 	switch a.finish {
 	case "stop":

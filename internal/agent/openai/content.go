@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// A content is what a model says, which servers give as a string or as an array of parts.
+// A content is the content of a message. Servers send it as a string or as an array of parts.
 type content struct{ text, thought string }
 
 func (c *content) UnmarshalJSON(data []byte) error {
@@ -33,7 +33,7 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// flatten makes text of a string, of an array of parts, or of any other JSON as it stands.
+// flatten converts a JSON string or an array of parts to text. It returns any other JSON unchanged.
 func flatten(value json.RawMessage, separator string) string {
 	var text string
 	if len(value) == 0 || json.Unmarshal(value, &text) == nil {

@@ -17,30 +17,31 @@ import (
 	"errand/internal/agent"
 )
 
-// A busy server's Retry-After is obeyed this many times a turn, if it asks for no longer than this.
+// A request is retried at most maxRetries times, and only if Retry-After is at most maxRetryWait.
 const (
 	maxRetries   = 3
 	maxRetryWait = time.Minute
 )
 
-// An Endpoint is a server, and the way to talk to it in any dialect. It is safe for concurrent use.
+// A Client sends requests to one server. It is safe for concurrent use.
 type Endpoint struct {
 	base   string
 	key    string
 	idle   time.Duration
 	client http.Client
 	header http.Header
-	// plain is set once the server has refused stream_options, which asks for token counts.
+	// noStreamOptions is set after the server has refused stream_options, which requests token counts.
 	plain *atomic.Bool
 }
 
-// NewEndpoint returns the server at base, which may stay silent for as long as idle.
+// NewClient returns a client for the API at baseURL. A request fails if the server sends nothing for
+// idleTimeout.
 func NewEndpoint(base, key string, idle time.Duration, client *http.Client) *Endpoint {
 	e := &Endpoint{base: base, key: key, idle: idle, client: *client, header: http.Header{}, plain: new(atomic.Bool)}
-	// Following a redirect would turn the POST into a GET, or take the prompt to another server.
+	// Following a redirect would turn the POST into a GET, or send the prompt to another server.
 	e.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	e.header.Set("Accept", "text/event-stream, application/json")
-	e.header.Set("Accept-Encoding", "identity") // a compressing proxy holds a stream back
+	e.header.Set("Accept-Encoding", "identity") // A proxy that compresses would buffer the stream.
 	e.header.Set("User-Agent", "errand")
 	if key != "" {
 		e.header.Set("Authorization", "Bearer "+key)
@@ -48,7 +49,7 @@ func NewEndpoint(base, key string, idle time.Duration, client *http.Client) *End
 	return e
 }
 
-// WithHeader returns a copy of e that sends one more header.
+// WithHeader returns a copy of the client that sends one more header.
 func (e *Endpoint) WithHeader(name, value string) *Endpoint {
 	with := *e
 	with.header = e.header.Clone()
@@ -56,24 +57,24 @@ func (e *Endpoint) WithHeader(name, value string) *Endpoint {
 	return &with
 }
 
-// A call is a request to a route below the base.
+// A call is one HTTP request to a route under the base URL.
 type call struct {
 	route string
-	// body is sent as JSON in a POST. Without one the call is a GET.
+	// body is sent as JSON in a POST. If it is nil, the call is a GET.
 	body any
-	// host, if set, has the call wait for a busy server, and is told of each wait.
+	// If host is set, the call is retried while the server is busy, and host gets a note for each retry.
 	host agent.Host
-	// flight, if set, governs a request that has left in place of the call's own context.
+	// If sendCtx is set, it replaces the caller's context while a request is in progress.
 	flight context.Context
 }
 
-// open makes a call. The caller closes the response.
+// open sends a call and returns the response, which the caller must close.
 func (e *Endpoint) open(ctx context.Context, c call) (*response, error) {
 	target, err := url.Parse(e.base)
 	if err != nil {
 		return nil, e.unreachable(err)
 	}
-	// People often paste the whole address.
+	// Users often configure the full URL of a route instead of the base URL.
 	target.Path = strings.TrimSuffix(strings.TrimSuffix(target.Path, chatRoute), responsesRoute)
 	target = target.JoinPath(c.route)
 	var body []byte
@@ -139,7 +140,7 @@ func (e *Endpoint) send(ctx context.Context, target *url.URL, body []byte) (*res
 	}
 }
 
-// retryAfter returns the wait that a busy server asks for, in seconds or until a date.
+// retryAfter returns the delay that a busy server requests. The header may hold seconds or a date.
 func retryAfter(r *response) (wait time.Duration, asked bool) {
 	if r.status != http.StatusTooManyRequests && r.status != http.StatusServiceUnavailable {
 		return 0, false

@@ -73,7 +73,7 @@ func TestServersThatCannotBeReached(t *testing.T) {
 	_, err := ask(t, onLoopback(t, settings(untrusted.URL)), "hi")
 	expectError(t, err, agent.ErrNotStarted, "certificate", "SSL_CERT_FILE")
 
-	// The near end of a connection is a port that this test holds and nothing listens on.
+	// The local end of a connection is a port that this test holds and that nothing listens on.
 	held, err := net.Dial("tcp", untrusted.Listener.Addr().String())
 	if err != nil {
 		t.Fatal(err)
@@ -185,7 +185,7 @@ func TestCancelEndsTheWaitToRetry(t *testing.T) {
 func TestSilence(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
-		sends []string // four minutes apart, and then nothing
+		sends []string // sent four minutes apart, followed by silence
 		took  time.Duration
 		fails bool
 	}{

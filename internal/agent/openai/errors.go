@@ -17,15 +17,15 @@ import (
 )
 
 const (
-	maxRefusalSize = 64 << 10        // read of an error response
-	refusalIdle    = 5 * time.Second // the status is enough, if its explanation is slow to come
-	maxQuoteLength = 400             // characters of the server's words in an error
+	maxRefusalSize = 64 << 10        // bytes that are read of an error response
+	refusalIdle    = 5 * time.Second // the wait for an error's body; the status alone is enough
+	maxQuoteLength = 400             // characters of server text in an error message
 )
 
 // ErrUnreachable marks a failure to connect to the server.
 var ErrUnreachable = errors.New("the server cannot be reached")
 
-// Status returns the HTTP status of the refusal that err is, or zero if it is something else.
+// Status returns the HTTP status of err, or zero if err is not an HTTP error response.
 func Status(err error) int {
 	if refused, ok := errors.AsType[*statusError](err); ok {
 		return refused.status
@@ -33,7 +33,7 @@ func Status(err error) int {
 	return 0
 }
 
-// A statusError is a response with a status that is no success.
+// A statusError is an HTTP error response.
 type statusError struct {
 	status       int
 	where        string
@@ -44,7 +44,7 @@ func (e *statusError) Error() string {
 	return fmt.Sprintf("ask %s: HTTP %d: %s; %s", e.where, e.status, e.said, e.advice)
 }
 
-// Unwrap tells what became of the prompt, where the status does.
+// Unwrap returns ErrNotStarted or ErrCutOff if the status shows what happened to the prompt.
 func (e *statusError) Unwrap() error {
 	switch {
 	case e.status == http.StatusBadGateway, e.status == http.StatusGatewayTimeout:
@@ -57,7 +57,7 @@ func (e *statusError) Unwrap() error {
 
 func (e *Endpoint) refusal(r *response, target *url.URL) error {
 	r.idle = min(r.idle, refusalIdle)
-	body, _ := io.ReadAll(io.LimitReader(r, maxRefusalSize)) // whatever came is worth quoting
+	body, _ := io.ReadAll(io.LimitReader(r, maxRefusalSize)) // A partial body is still useful.
 	said := e.quote(errorMessage(body))
 	if said == "" || said[0] == '<' {
 		said = cmp.Or(http.StatusText(r.status), "no explanation")
@@ -88,7 +88,7 @@ func (e *Endpoint) advice(r *response, target *url.URL) string {
 	return "check this agent's model, or try a shorter prompt or a new conversation"
 }
 
-// unreachable explains a failure that came before there was a connection.
+// unreachableError describes a failure to connect.
 func (e *Endpoint) unreachable(err error) error {
 	advice := "check that the server is running, this agent's url, and any proxy settings"
 	if errors.As(err, new(*tls.CertificateVerificationError)) {
@@ -98,12 +98,12 @@ func (e *Endpoint) unreachable(err error) error {
 	return agent.Mark(agent.Mark(err, ErrUnreachable), agent.ErrNotStarted)
 }
 
-// failure explains an error that the server reports within an answer.
+// serverError describes an error that the server reported inside an answer.
 func (e *Endpoint) failure(reported []byte) error {
 	return fmt.Errorf("ask the model: the server reports: %s", e.quote(errorMessage(reported)))
 }
 
-// incomplete explains why the model stopped short, by the reason that either dialect gives.
+// incompleteError describes why the model stopped early. It knows the reasons of both dialects.
 func (e *Endpoint) incomplete(reason string) error {
 	switch reason {
 	case "length", "max_output_tokens":
@@ -116,7 +116,7 @@ func (e *Endpoint) incomplete(reason string) error {
 	return fmt.Errorf("the answer is incomplete: the model stopped with the reason %q; see the server's log", e.quote(reason))
 }
 
-// cutOff explains a failure to read the answer to its end.
+// cutOffError describes a failure to read the complete answer.
 func (e *Endpoint) cutOff(err error) error {
 	cause, advice := e.cause(err), "try again, or see the server's log"
 	switch {
@@ -128,7 +128,8 @@ func (e *Endpoint) cutOff(err error) error {
 	return agent.Mark(fmt.Errorf("read the model's answer: %s; %s", cause, advice), agent.ErrCutOff)
 }
 
-// cause drops the URL that net/http adds to an error, as its query may hold a credential.
+// cause returns the message of err without the URL that net/http adds, because its query may contain a
+// credential.
 func (e *Endpoint) cause(err error) string {
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err
@@ -136,7 +137,7 @@ func (e *Endpoint) cause(err error) string {
 	return e.quote(err.Error())
 }
 
-// quote makes the server's words fit for an error: one short line, without the key.
+// quote prepares text from the server for an error message: one short line, with the key masked.
 func (e *Endpoint) quote(text string) string {
 	if e.key != "" {
 		text = strings.ReplaceAll(text, e.key, "[secret]")
@@ -153,9 +154,10 @@ func withoutSecrets(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 }
 
-// errorMessage finds the sentence in the shapes that servers give an error, or returns it whole.
+// errorMessage extracts the message from the common formats of error bodies. It returns other bodies
+// unchanged.
 func errorMessage(body []byte) string {
-	for range 3 { // as deep as {"error": {"message": "…"}}
+	for range 3 { // Three levels are enough for {"error": {"message": "…"}}.
 		var sentence string
 		if json.Unmarshal(body, &sentence) == nil {
 			return sentence

@@ -19,7 +19,7 @@ const (
 
 var _ agent.Examiner = (*Agent)(nil)
 
-// Examine implements agent.Examiner by asking for the list of models. There is nothing to fix.
+// Check implements agent.Checker by requesting the list of models. It repairs nothing.
 func (a *Agent) Examine(ctx context.Context, _ string, _ bool) []agent.Finding {
 	ctx, cancel := context.WithTimeout(ctx, examineTimeout)
 	defer cancel()
@@ -45,7 +45,7 @@ func (a *Agent) Examine(ctx context.Context, _ string, _ bool) []agent.Finding {
 }
 
 func findModel(model string, listed []string) agent.Finding {
-	// Servers take a name without its default tag, and without the folder that they list it in.
+	// Servers accept a model's name without the tag ":latest", and without the prefix "models/".
 	if slices.ContainsFunc(listed, func(name string) bool { return name == model || name == model+":latest" || name == "models/"+model }) {
 		return agent.Finding{Check: "model", OK: true, Detail: model + " is listed"}
 	}

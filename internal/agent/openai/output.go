@@ -27,24 +27,25 @@ type item struct {
 func (i item) isCall() bool   { return strings.HasSuffix(i.Type, "_call") }
 func (i item) isResult() bool { return strings.HasSuffix(i.Type, "_call_output") }
 
-// A position tells which item a delta belongs to. Not every server keeps both of its parts steady.
+// An itemRef identifies the item that a delta belongs to. It has both the id and the index, because some
+// servers do not keep one of them stable.
 type position struct {
 	id    string
 	index *int
 }
 
-// An output turns a response's items into events. A server tells of an item up to three times: as
-// it begins, as it ends and in the final response. Each thing is passed on once.
+// An output converts the items of a response into events. A server reports an item up to three times: at its
+// start, at its end and in the final response. Each event is emitted only once.
 type output struct {
 	host agent.Host
 
 	streamedIDs     map[string]bool
 	streamedIndexes map[int]bool
-	commentary      map[string]bool // messages that are remarks along the way, and no part of the answer
+	commentary      map[string]bool // ids of progress messages, which are not part of the answer
 	spoke, thought  bool
 
 	calls map[string]*toolCall
-	last  *toolCall // the latest call, if nothing has been said since
+	last  *toolCall // the latest tool call, if no text has followed it
 }
 
 type toolCall struct {
@@ -100,7 +101,7 @@ func (o *output) begin(i item) {
 		o.commentary[i.ID] = true
 	case i.isCall():
 		if earlier := o.calls[i.CallID]; earlier != nil && earlier.ended {
-			delete(o.calls, i.CallID) // some models number their calls afresh in each round
+			delete(o.calls, i.CallID) // Some models reuse call ids in each round.
 		}
 		o.announce(i)
 	case i.isResult() && i.Status == "completed" && isSet(i.Output):
@@ -110,7 +111,7 @@ func (o *output) begin(i item) {
 
 func (o *output) finish(i item, index *int) {
 	switch {
-	case i.isResult(), i.isCall() && i.CallID == "": // a hosted tool's call holds its own result
+	case i.isResult(), i.isCall() && i.CallID == "": // The call of a hosted tool includes its result.
 		o.settle(i)
 	case i.isCall():
 		o.announce(i)
@@ -119,7 +120,7 @@ func (o *output) finish(i item, index *int) {
 		o.think(cmp.Or(flatten(i.Summary, "\n\n"), flatten(i.Content, "\n\n")))
 	case i.Type == "message":
 		var said content
-		_ = json.Unmarshal(i.Content, &said) // a message with no content says nothing
+		_ = json.Unmarshal(i.Content, &said) // A message without content has no text.
 		if i.Phase == "commentary" {
 			o.think(said.text)
 		} else {
@@ -128,7 +129,7 @@ func (o *output) finish(i item, index *int) {
 	}
 }
 
-// catchUp passes on what only the final response tells of.
+// emitRemaining emits the items that appear only in the final response.
 func (o *output) catchUp(items []item) {
 	spoke, thought := o.spoke, o.thought
 	clear(o.streamedIDs)
@@ -144,7 +145,7 @@ func (o *output) catchUp(items []item) {
 	}
 }
 
-// announce returns the call that an item belongs to, having told the host of it once.
+// startCall returns the tool call that an item belongs to, and emits ToolStarted if the call is new.
 func (o *output) announce(i item) *toolCall {
 	id, input := cmp.Or(i.CallID, i.ID), cmp.Or(flatten(i.Arguments, ""), flatten(i.Action, ""))
 	call := o.calls[id]
@@ -158,7 +159,7 @@ func (o *output) announce(i item) *toolCall {
 	return call
 }
 
-// settle ends a call. A result that comes without one, as a sub-agent's may, gets a call of its own.
+// endCall emits ToolEnded. If the result has no call, as with some sub-agents, it starts a call first.
 func (o *output) settle(i item) {
 	call := o.announce(i)
 	if call.ended {
@@ -173,5 +174,5 @@ func (o *output) settle(i item) {
 	o.host.Observe(ended)
 }
 
-// awaitsTool reports whether the response ends in a call that the client is meant to make.
+// awaitsTool reports whether the response ends with a tool call that the client is expected to run.
 func (o *output) awaitsTool() bool { return o.last != nil && !o.last.ended }

@@ -13,24 +13,24 @@ import (
 	"errand/internal/agent"
 )
 
-// What the files of one turn may add up to.
+// The limits on the total size of the files in one turn.
 const (
 	maxImageBytes = 20 << 20
 	maxTextBytes  = 256 << 10
 )
 
-// A Question is what a model is asked, in either dialect.
+// A Request is the input for a model, in either dialect.
 type Question struct {
 	Model, System string
 	History       []agent.Exchange
 	Prompt        string
 
-	// Store has the server keep a response, so that a later question can name it as Previous in
-	// place of History. Chat has neither.
+	// Store asks the server to keep the response, so that a later request can set Previous instead of
+	// History. Only the Responses dialect supports these two fields.
 	Store    bool
 	Previous string
 
-	// Extension, if set, is given the named events that the dialect does not define.
+	// OnEvent, if set, receives the named events that are not part of the dialect.
 	Extension func(name string, data []byte)
 
 	images []string // data URLs
@@ -39,15 +39,15 @@ type Question struct {
 // A Message is one entry of a conversation.
 type Message struct {
 	Role string `json:"role"`
-	// Content is a string, or a dialect's parts.
+	// Content is a string, or a list of parts in the dialect's format.
 	Content any `json:"content"`
 }
 
-// Messages spells out a history.
+// Messages converts a history to messages.
 func Messages(history []agent.Exchange) []Message {
 	messages := make([]Message, 0, 2*len(history)+1)
 	for _, earlier := range history {
-		// Some servers refuse an empty message, and others two in a row from the user.
+		// Some servers refuse an empty message, and others refuse two user messages in a row.
 		if earlier.Prompt != "" && earlier.Answer != "" {
 			messages = append(messages, Message{"user", earlier.Prompt}, Message{"assistant", earlier.Answer})
 		}
@@ -58,8 +58,8 @@ func Messages(history []agent.Exchange) []Message {
 // HasImages reports whether any image is attached.
 func (q *Question) HasImages() bool { return len(q.images) > 0 }
 
-// Attach adds images as they are, and text files to the prompt. Any other file is an error. A file
-// is judged by its bytes, since chat platforms often get the media type wrong.
+// Attach adds images to the request, and appends text files to the prompt. Any other file is an error. It
+// looks at the content of a file, because chat platforms often report the wrong media type.
 func (q *Question) Attach(files []agent.File) error {
 	imageRoom, textRoom := maxImageBytes, maxTextBytes
 	for _, file := range files {
@@ -88,7 +88,7 @@ func (q *Question) Attach(files []agent.File) error {
 	return nil
 }
 
-// IsImage reports whether Attach would take a file as an image.
+// IsImage reports whether Attach would treat a file as an image.
 func IsImage(file agent.File) bool {
 	start, err := readStart(file.Path, 512)
 	return err == nil && isImage(http.DetectContentType(start))

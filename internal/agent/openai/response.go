@@ -11,8 +11,8 @@ import (
 	"unicode"
 )
 
-// Once all that matters has been read, the end of the body gets this long and this many bytes.
-// Only a body that was read to its end leaves its connection for the next turn.
+// The limits on reading the rest of a body after the last useful event. A connection can be reused only if
+// its body was read to the end.
 const (
 	drainTime = 100 * time.Millisecond
 	drainSize = 64 << 10
@@ -20,7 +20,7 @@ const (
 
 var errIdle = errors.New("the server sent nothing")
 
-// A response is a body that fails with errIdle when it is waited for too long.
+// A response is an HTTP response whose reads fail with errIdle after an idle timeout.
 type response struct {
 	status int
 	header http.Header
@@ -32,7 +32,7 @@ type response struct {
 	cancel   context.CancelCauseFunc
 }
 
-// exchange sends a request and waits for the response's header.
+// roundTrip sends a request and waits for the response's header.
 func exchange(client *http.Client, request *http.Request, idle time.Duration) (*response, error) {
 	r := &response{idle: idle}
 	r.ctx, r.cancel = context.WithCancelCause(request.Context())
@@ -64,11 +64,11 @@ func (r *response) explain(err error) error {
 	return err
 }
 
-// drain keeps the connection usable if the server is about to end the body.
+// drain reads the rest of the body, if it is short, so that the connection can be reused.
 func (r *response) drain() {
 	r.watchdog.Reset(drainTime)
 	defer r.watchdog.Stop()
-	_, _ = io.CopyN(io.Discard, r.body, drainSize) // failing costs only the connection
+	_, _ = io.CopyN(io.Discard, r.body, drainSize) // On an error, the connection is just not reused.
 }
 
 func (r *response) close() {
@@ -76,7 +76,7 @@ func (r *response) close() {
 	r.cancel(nil)
 }
 
-// readAnswer hands a body to whole if it is one document, and else to stream.
+// readAnswer calls onDocument if the body is one JSON document, and otherwise onStream.
 func (e *Endpoint) readAnswer(r *response, whole func([]byte) error, stream func(*response, *eventReader) error) error {
 	source := bufio.NewReader(r)
 	switch first, err := firstCharacter(source); {
@@ -94,8 +94,8 @@ func (e *Endpoint) readAnswer(r *response, whole func([]byte) error, stream func
 	return whole(document)
 }
 
-// firstCharacter skips padding and a byte order mark, and returns the next character unread.
-// It tells a stream from a document more reliably than Content-Type does.
+// peekCharacter skips white space, and returns the next character without consuming it. That character
+// distinguishes a stream from a document more reliably than Content-Type does.
 func firstCharacter(source *bufio.Reader) (rune, error) {
 	for {
 		c, _, err := source.ReadRune()

@@ -30,8 +30,8 @@ type inputPart struct {
 	ImageURL string `json:"image_url,omitempty"`
 }
 
-// Respond plays a question in the Responses dialect, and returns the response's id. Its error is
-// that of agent.Agent's Run.
+// Respond sends a request in the Responses dialect, reports the answer to host, and returns the response's
+// id. It returns the same errors as agent.Agent.Run.
 func (e *Endpoint) Respond(ctx context.Context, q Question, host agent.Host) (id string, err error) {
 	request := responsesRequest{q.Model, q.System, responsesInput(q), q.Previous, q.Store, true}
 	r, err := e.open(ctx, call{route: responsesRoute, body: request, host: host})
@@ -72,7 +72,7 @@ type responsesEvent struct {
 	Error    json.RawMessage `json:"error"`
 }
 
-// An outcome is a response that has ended.
+// A finalResponse is a response that has ended.
 type outcome struct {
 	ID         string                  `json:"id"`
 	Status     string                  `json:"status"`
@@ -82,7 +82,7 @@ type outcome struct {
 	Incomplete struct{ Reason string } `json:"incomplete_details"`
 }
 
-// A responsesAnswer reads one response.
+// A responsesReader converts one response into events.
 type responsesAnswer struct {
 	endpoint  *Endpoint
 	extension func(name string, data []byte)
@@ -153,7 +153,7 @@ func (a *responsesAnswer) take(name string, data []byte) (ended bool, err error)
 	return false, nil
 }
 
-// decode passes over a field of another type, since unknown events and items reuse the known names.
+// decode ignores fields of an unexpected type, because unknown events and items reuse known field names.
 func (a *responsesAnswer) decode(data []byte, into any) error {
 	if err := json.Unmarshal(data, into); err != nil && !errors.As(err, new(*json.UnmarshalTypeError)) {
 		return a.endpoint.cutOff(fmt.Errorf("the server sent something that is not a response: %s", data))
@@ -164,7 +164,7 @@ func (a *responsesAnswer) decode(data []byte, into any) error {
 func (a *responsesAnswer) end(o outcome) error {
 	a.id = o.ID
 	failed := o.Status == "failed" || isSet(o.Error)
-	if !failed { // a failed response may repeat its error as a message
+	if !failed { // A failed response may repeat its error as a message.
 		a.output.catchUp(o.Output)
 	}
 	if o.Usage != (agent.Usage{}) {

@@ -10,17 +10,17 @@ import (
 	"errand/internal/agent"
 )
 
-// postGrace is how long a Post that has left may outlast its context.
+// postGracePeriod is how long a Post that was already sent may continue after its context ends.
 const postGrace = 2 * time.Second
 
-// Get reads the JSON at a route below the base into reply.
+// Get requests a route under the base URL, and decodes the JSON response into reply.
 func (e *Endpoint) Get(ctx context.Context, route string, reply any) error {
 	return e.document(ctx, call{route: route}, reply)
 }
 
-// Post sends JSON to a route below the base, and reads the JSON that comes back into reply. With a
-// host it waits for a busy server. A request that has left is given a moment to be answered even
-// if ctx ends, so that the caller learns what it has set going.
+// Post sends JSON to a route under the base URL, and decodes the JSON response into reply. If host is not
+// nil, Post retries while the server is busy. If ctx ends after the request was sent, Post still waits
+// briefly for the response, so that the caller learns what the request started.
 func (e *Endpoint) Post(ctx context.Context, route string, body, reply any, host agent.Host) error {
 	flight, land := context.WithCancel(context.WithoutCancel(ctx))
 	defer land()
@@ -44,8 +44,8 @@ func (e *Endpoint) document(ctx context.Context, c call, reply any) error {
 	return nil
 }
 
-// Follow hands take the data of each event at a route below the base, until take returns true.
-// A stream that ends before that is an error.
+// Stream reads server-sent events from a route under the base URL, and calls handle with the data of each
+// event until handle returns true. It returns an error if the stream ends before that.
 func (e *Endpoint) Follow(ctx context.Context, route string, take func(data []byte) (done bool)) error {
 	r, err := e.open(ctx, call{route: route})
 	if err != nil {

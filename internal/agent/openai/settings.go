@@ -15,9 +15,9 @@ const (
 	Responses = "responses"
 )
 
-// Settings are the keys of an agent of kind openai.
+// Settings is the configuration of an agent of kind openai.
 type Settings struct {
-	// URL is the API's base, which usually ends in /v1. A query in it is sent with every request.
+	// URL is the base URL of the API, which usually ends in /v1. Its query is sent with every request.
 	URL   string        `yaml:"url,required"`
 	Model string        `yaml:"model,required"`
 	Key   config.Secret `yaml:"key"`
@@ -25,11 +25,11 @@ type Settings struct {
 	API string `yaml:"api" oneof:"chat responses"`
 	// System is the system prompt, if any.
 	System string `yaml:"system"`
-	// IdleTimeout is how long the server may send nothing at all.
+	// IdleTimeout fails a turn if the server sends nothing for this long.
 	IdleTimeout time.Duration `yaml:"idle_timeout"`
 }
 
-// Defaults returns the settings that hold where the config says nothing.
+// Defaults returns the default settings.
 func Defaults() *Settings {
 	return &Settings{API: Chat, IdleTimeout: 5 * time.Minute}
 }

@@ -6,25 +6,25 @@ import (
 	"fmt"
 )
 
-// maxEventSize bounds one event of a stream, and an answer that comes unstreamed.
+// maxEventSize is the size limit of one event, and of an answer that is not streamed.
 const maxEventSize = 16 << 20
 
 var errTooLarge = fmt.Errorf("the server sent more than %d MiB in one piece", maxEventSize>>20)
 
-// An event is one message of a stream. Its slices are good until the next one is read.
+// An event is one server-sent event. Its slices are valid until the next event is read.
 type event struct {
 	name, data []byte
 }
 
-// An eventReader parses server-sent events, without allocating once its buffers have grown.
+// An eventReader parses server-sent events. It does not allocate after its buffers have grown.
 type eventReader struct {
 	source           *bufio.Reader
 	line, name, data []byte
-	afterCR          bool // a line feed that comes next belongs to the line before
+	afterCR          bool // the last line ended in CR, so a following LF is skipped
 }
 
-// next returns the next event that has data. An event that the input ends in is dropped, since it
-// may be incomplete.
+// next returns the next event that has data. If the input ends inside an event, that event is dropped,
+// because it may be incomplete.
 func (r *eventReader) next() (event, error) {
 	r.name, r.data = r.name[:0], r.data[:0]
 	for {
@@ -48,14 +48,15 @@ func (r *eventReader) next() (event, error) {
 	}
 }
 
-// readLine fills r.line up to the next LF, CR or CRLF. It never waits for a byte beyond that.
+// readLine reads into r.line up to the next LF, CR or CRLF. It never waits for more input after a line
+// ending.
 func (r *eventReader) readLine() error {
 	r.line = r.line[:0]
 	for {
 		if _, err := r.source.Peek(1); err != nil {
 			return err
 		}
-		// Neither Peek nor Discard can fail within what is buffered.
+		// Peek and Discard cannot fail on bytes that are already buffered.
 		buffered, _ := r.source.Peek(r.source.Buffered())
 		if r.afterCR && buffered[0] == '\n' {
 			_, _ = r.source.Discard(1)

@@ -57,7 +57,8 @@ func TestEventSizeLimit(t *testing.T) {
 	}
 }
 
-// FuzzEventReader compares the reader, however its input is split, with a plain parse of the whole.
+// FuzzEventReader compares the reader, with its input split in any way, to a simple parser of the whole
+// input.
 func FuzzEventReader(f *testing.F) {
 	for stream := range streams {
 		f.Add(stream)

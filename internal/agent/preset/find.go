@@ -7,24 +7,24 @@ import (
 	"errand/internal/host/proc"
 )
 
-// Found is an agent that is installed.
+// Installed describes an agent that was found on PATH.
 type Found struct {
-	// Name is the preset's, and Title the product's.
+	// Name is the name of the preset. Title is the name of the product.
 	Name  string `json:"name"`
 	Title string `json:"title"`
-	// Program is the path of what would be run.
+	// Program is the path of the executable.
 	Program string `json:"program"`
-	// Advice is set where the ACP adapter is missing, so that the plain program has to do.
+	// Advice is set if the ACP adapter is missing, so that the plain program must be used.
 	Advice string `json:"advice,omitempty"`
 }
 
-// Find returns the agents on PATH. It looks at files, and runs nothing.
+// Find returns the agents on PATH. It does not run them.
 func Find() []Found {
 	var all []Found
 	for _, p := range products() {
 		found := Found{Name: p.name, Title: p.title}
 		if p.adapter != "" {
-			found.Program = onPath(p.adapter) // An adapter brings its own copy of the agent.
+			found.Program = onPath(p.adapter) // An adapter includes its own copy of the agent.
 		}
 		if found.Program == "" {
 			if found.Program = onPath(p.name); p.adapter != "" {
@@ -38,14 +38,14 @@ func Find() []Found {
 	return all
 }
 
-// onPath returns nothing for a program that is not installed.
+// lookPath returns the path of a program, or "" if it is not installed.
 func onPath(name string) string {
 	program, _ := proc.Find(name, "", nil)
 	return program
 }
 
-// YAML returns the agents section of an errand.yaml, with an entry for each agent. It holds no
-// secret and no path.
+// YAML returns the agents section of an errand.yaml, with an entry for each agent. It contains no secrets and
+// no paths.
 func YAML(agents []Found) string {
 	var text strings.Builder
 	text.WriteString("agents:\n")

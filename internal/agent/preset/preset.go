@@ -1,5 +1,5 @@
-// Package preset knows the agents that people have installed: how to start each so that it asks
-// before it acts, and how to find it.
+// Package preset has ready-made config entries for well-known agents, and finds those that are installed.
+// Each entry starts its agent so that it asks for permission.
 package preset
 
 import (
@@ -12,13 +12,13 @@ import (
 // A product is one vendor's agent.
 type product struct {
 	name, title string
-	// adapter is the program that speaks ACP for it, where it does not do so itself.
+	// adapter is the program that speaks ACP for the product, if the product does not speak ACP itself.
 	adapter string
-	// install is the command that gets the adapter, or else the program.
+	// install is the command that installs the adapter, or the program if there is no adapter.
 	install string
-	// entry is the usual way to run it. plain needs no adapter.
+	// entry is the default config entry. plainEntry is the entry that works without the adapter.
 	entry, plain string
-	// variables hold its keys, and say where its settings and its server are.
+	// variables are the environment variables that are passed on: keys, settings folders and server URLs.
 	variables []string
 }
 
@@ -38,6 +38,6 @@ func All() map[string]config.Preset {
 	return presets
 }
 
-// serverPassword stays the same for as long as Errand runs, so that a config which is read again
-// has not changed.
+// serverPassword is generated once for each process, so that reloading the config does not look like a
+// change.
 var serverPassword = sync.OnceValue(rand.Text)

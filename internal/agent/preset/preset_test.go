@@ -25,8 +25,8 @@ func kinds() config.Kinds {
 	}
 }
 
-// bareMachine gives the test an empty working directory, an empty PATH that it returns, and none of
-// the variables that presets pass on.
+// emptyEnvironment gives the test an empty working folder and an empty PATH, and unsets the variables that
+// presets pass on. It returns the folder on PATH.
 func bareMachine(t *testing.T) (bin string) {
 	for _, p := range preset.All() {
 		for _, name := range p.Variables {

@@ -1,6 +1,6 @@
 package preset
 
-// products lists the presets. Each name is also that of the product's program.
+// products lists the presets. The name of a preset is also the name of its program.
 func products() []product {
 	return []product{{
 		name: "claude", title: "Claude Code",
@@ -56,8 +56,8 @@ command: [gemini, --acp, --approval-mode, default]`,
 			"GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION",
 		},
 	}, {
-		// One process offers each session the MCP servers of all. That is safe only because a turn
-		// that brings servers of its own is Isolated.
+		// opencode offers each session the MCP servers of all sessions in the process. That is safe only
+		// because a turn with MCP servers is Isolated.
 		name: "opencode", title: "opencode",
 		install: "npm install -g opencode-ai",
 		entry: `

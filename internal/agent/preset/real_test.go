@@ -28,7 +28,7 @@ func TestRealOpenCode(t *testing.T) {
 	a := install(t, "opencode", "opencode-linux-x64/bin/opencode", "preset: opencode", env)
 	expectToAskFirst(t, a, agent.Write, file)
 
-	// In this namespace the port can only be that of the process which the test started.
+	// In this network namespace, only the process that the test started can be listening on the port.
 	response, err := http.Get("http://127.0.0.1:4096/session")
 	if err != nil {
 		t.Fatal(err)
@@ -72,8 +72,8 @@ func TestRealCodex(t *testing.T) {
 	}
 }
 
-// install puts a pinned program on PATH, and returns the agent of an entry that has these keys and
-// this env, less what the preset must see to.
+// install puts a pinned program on PATH, and returns the agent for an entry with these keys and this env. It
+// removes the variables that the preset itself must set.
 func install(t *testing.T, name, script, keys string, env map[string]string) agent.Agent {
 	t.Helper()
 	node, script := outside.Node(t), filepath.Join(outside.NodeModules(t), script)

@@ -9,11 +9,12 @@ import (
 	"time"
 )
 
-// strayLifetime ends the processes that a failing test would otherwise leave for good. It
-// outlasts AwaitExit, which would else take that for their being stopped.
+// leftoverLifetime is when helper processes exit by themselves, so that a failed test does not leave them
+// running. It is longer than the timeout of AwaitExit, which would otherwise mistake this exit for a
+// successful stop.
 const strayLifetime = 3 * patience
 
-// startStubborn returns once the child is deaf to SIGTERM.
+// startChild starts a child process, and returns when the child ignores SIGTERM.
 func startStubborn(detached bool) (pid int) {
 	cmd := exec.Command(self(), childFlag)
 	if detached {
@@ -34,8 +35,8 @@ func beStubborn() {
 	time.Sleep(strayLifetime)
 }
 
-// AwaitExit waits for a process to end, and fails the test if it does not. It polls, since only a
-// process's parent is told.
+// AwaitExit waits for a process to exit, and fails the test after a timeout. It polls, because only the
+// parent of a process is notified of its exit.
 func AwaitExit(t testing.TB, pid int) {
 	t.Helper()
 	for start := time.Now(); Alive(pid); time.Sleep(5 * time.Millisecond) {

@@ -10,10 +10,10 @@ import (
 	"time"
 )
 
-// patience bounds a test's wait for the agent.
+// waitTimeout limits how long a test waits for the agent.
 const patience = 2 * time.Minute
 
-// A Gate holds turns at a known point until the test lets them go on.
+// A Gate blocks turns at a known point until the test lets them continue.
 type Gate struct {
 	t        testing.TB
 	listener *net.TCPListener
@@ -22,13 +22,13 @@ type Gate struct {
 // An Arrival is a turn that waits at a Gate.
 type Arrival struct {
 	Label string
-	// Pid is the agent's process.
+	// Pid is the id of the agent's process.
 	Pid int
 
 	conn net.Conn
 }
 
-// NewGate listens on loopback for the rest of the test. A turn that finds it closed goes on.
+// NewGate listens on loopback until the test ends. After that, turns pass the gate without waiting.
 func NewGate(t testing.TB) *Gate {
 	t.Helper()
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
@@ -60,7 +60,7 @@ func (g *Gate) Wait() Arrival {
 	return arrival
 }
 
-// Pass lets the turn go on.
+// Pass lets the turn continue.
 func (a Arrival) Pass() { _ = a.conn.Close() }
 
 func passGate(addr, label string, cancelled <-chan struct{}) {

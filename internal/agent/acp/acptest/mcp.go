@@ -26,7 +26,7 @@ func (t *turn) mcpServer() mcpServer {
 	return t.servers[0]
 }
 
-// mcp makes one request, which a cancel of the turn abandons.
+// callMCP sends one request to the MCP server. Cancelling the turn aborts the request.
 func (t *turn) mcp(method string, params object) (result mcpResult) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
@@ -56,7 +56,7 @@ func (t *turn) mcp(method string, params object) (result mcpResult) {
 	check(err)
 	var answer struct{ Result *mcpResult }
 	for line := range bytes.Lines(body) {
-		_ = json.Unmarshal(bytes.TrimPrefix(line, []byte("data: ")), &answer) // other lines frame the events
+		_ = json.Unmarshal(bytes.TrimPrefix(line, []byte("data: ")), &answer) // Other lines are SSE framing.
 	}
 	require(answer.Result != nil, "%s got no result: %s", method, body)
 	return *answer.Result
@@ -70,8 +70,8 @@ func (t *turn) listTools() {
 	t.say(strings.Join(names, " "))
 }
 
-// callTool first asks for permission, in the way of Gemini CLI. A turn's calls share one id, so that
-// what is said of each counts as the answer, and not as narration before the next.
+// callTool asks for permission as Gemini CLI does, and then calls the tool. All calls in a turn use the same
+// id, so that the text of every result is part of the answer and not narration.
 func (t *turn) callTool(name, arguments string) {
 	permission := t.call("session/request_permission", object{
 		"sessionId": t.sessionID, "options": []object{{"optionId": "once", "name": "Allow", "kind": "allow_once"}},

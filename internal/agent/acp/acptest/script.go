@@ -47,7 +47,7 @@ func nextWord(text string) (word, rest string) {
 	return text[:end] + unquoted, text[end+len(quoted):]
 }
 
-// arg is empty for an argument that was left out.
+// arg returns argument i, or "" if it is missing.
 func (d directive) arg(i int) string {
 	if i < len(d.args) {
 		return d.args[i]

@@ -11,7 +11,8 @@ import (
 	"time"
 )
 
-// The agent shares no types with the adapter, so that a wrong name in one is not wrong in both.
+// An object is a JSON object. The fake shares no types with the adapter, so a misspelt field name in one of
+// them fails a test.
 type object = map[string]any
 
 type message struct {
@@ -39,7 +40,7 @@ type block struct {
 	Data                []byte
 }
 
-// text stands for the block in the prompt, so that a test can see what arrived.
+// text returns a text form of the block, so that a test can see what arrived.
 func (b block) text() string {
 	switch b.Type {
 	case "image":
@@ -84,7 +85,7 @@ func (s *server) serve() {
 		var m message
 		err := json.Unmarshal(lines.Bytes(), &m)
 		require(err == nil && m.Version == "2.0", "not JSON-RPC 2.0: %.200s", lines.Bytes())
-		last := s.stalled.Load() // before handle, whose turn may stall at once
+		last := s.stalled.Load() // Read this before handle, whose turn may set it immediately.
 		s.handle(m)
 		if last {
 			time.Sleep(strayLifetime)
@@ -144,7 +145,7 @@ func (s *server) initialize(m message) {
 	}))
 }
 
-// call makes a request of the client, and waits for the answer.
+// call sends a request to the client, and waits for the response.
 func (s *server) call(method string, params object) message {
 	answered := make(chan message, 1)
 	s.mu.Lock()
@@ -156,7 +157,7 @@ func (s *server) call(method string, params object) message {
 	return <-answered
 }
 
-// send writes the messages all at once.
+// send writes all the messages with a single write.
 func (s *server) send(messages ...object) {
 	var lines []byte
 	for _, m := range messages {

@@ -73,7 +73,7 @@ func (s *session) replay() []object {
 	return updates
 }
 
-// save replaces the file whole, since tests kill the agent at any moment.
+// save replaces the file atomically, because tests may kill the agent at any moment.
 func (s *session) save() {
 	data, err := json.Marshal(s.history)
 	check(err)

@@ -15,14 +15,14 @@ type turn struct {
 	sessionID string
 	servers   []mcpServer
 	earlier   []string
-	cancelled <-chan struct{} // nil once deaf
+	cancelled <-chan struct{} // nil after @@deaf
 
 	said  strings.Builder
 	tools int
 	usage object
 }
 
-// play returns the answer to the prompt.
+// run runs the prompt's directives, and returns the response to session/prompt.
 func (t *turn) play(prompt string) object {
 	if reply, ok := agenttest.ReplyTo(prompt, t.earlier); ok {
 		return t.conform(reply)
@@ -44,7 +44,7 @@ func (t *turn) play(prompt string) object {
 	return t.stop("end_turn")
 }
 
-// perform returns the answer to the prompt if the directive ends the turn.
+// runDirective returns the response to session/prompt if the directive ends the turn, and otherwise nil.
 func (t *turn) perform(d directive) object {
 	switch d.name {
 	case "say":

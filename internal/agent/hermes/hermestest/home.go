@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// Files that, with anything in them, change how the program starts in a home.
+// If a home has one of these files, and it is not empty, the program starts differently.
 const (
 	// Hang keeps the gateway from opening its port.
 	Hang = "hang"
@@ -20,11 +20,11 @@ const (
 	Crash = "crash"
 )
 
-// A Home is a profile's folder. The program adds its arguments to the file "calls" there, and
-// writes its variables to "environment".
+// A Home is a profile's folder. The program appends its arguments to the file "calls" there, and writes its
+// environment to the file "environment".
 type Home string
 
-// NewHome returns a home with these files, by path, and ends its gateways with the test.
+// NewHome returns a home with these files, keyed by path. Its gateways are killed when the test ends.
 func NewHome(t testing.TB, files map[string]string) Home {
 	h := Home(t.TempDir())
 	for name, text := range files {
@@ -46,7 +46,7 @@ func (h Home) Profile(name string) Home { return Home(h.Path("profiles/" + name)
 // Path returns the full path of a file.
 func (h Home) Path(name string) string { return filepath.Join(string(h), filepath.FromSlash(name)) }
 
-// Read returns a file's text, or nothing if it has none.
+// Read returns a file's text, or "" if the file is missing.
 func (h Home) Read(name string) string {
 	data, _ := os.ReadFile(h.Path(name))
 	return string(data)
@@ -59,23 +59,23 @@ func (h Home) write(name, text string) {
 	}
 }
 
-// Running reports whether the home's gateway lives.
+// Running reports whether the home's gateway is running.
 func (h Home) Running() bool { return h.gateway() != nil }
 
-// Kill ends the home's gateway as a crash would, and waits until its port is free.
+// Kill kills the home's gateway, and waits until its port is free.
 func (h Home) Kill() {
 	if process := h.gateway(); process != nil {
 		_ = process.Kill() // it may just have ended
 	}
 	for h.Running() {
-		time.Sleep(time.Millisecond) // only a parent is told of a death
+		time.Sleep(time.Millisecond) // Poll, because only a parent is notified of an exit.
 	}
 }
 
 func (h Home) gateway() *os.Process {
 	var record struct {
 		Pid     int
-		Started *int64 `json:"start_time"` // only in a record that the program did not write
+		Started *int64 `json:"start_time"` // set only in files that a test wrote by hand
 	}
 	if json.Unmarshal([]byte(h.Read("gateway.pid")), &record) != nil || record.Started != nil {
 		return nil

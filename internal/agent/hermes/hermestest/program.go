@@ -25,8 +25,8 @@ func Command() []string {
 	return []string{self, programWord}
 }
 
-// Main plays the hermes program and exits, if this process was started by Command. Its gateway
-// echoes, and ends once its home is removed.
+// Main acts as the hermes program and exits, if this process was started by Command. The gateway repeats each
+// prompt, and exits when its home is removed.
 func Main() {
 	if len(os.Args) < 2 || os.Args[1] != programWord {
 		return
@@ -41,7 +41,7 @@ func Main() {
 	home.write("environment", strings.Join(os.Environ(), "\n"))
 	home.write("calls", home.Read("calls")+strings.Join(os.Args[2:], " ")+"\n")
 	switch command := strings.Join(arguments, " "); {
-	case command == "gateway restart": // with no service, it becomes the gateway
+	case command == "gateway restart": // Without a service manager, this command becomes the gateway.
 		home.Kill()
 	case command != "gateway run":
 		log.Fatalf("no such command: %s", command)
@@ -58,7 +58,7 @@ func (h Home) runGateway() {
 	env := h.Env()
 	if last := h.Read(Crash); last != "" {
 		log.Print(last)
-		syscall.Exit(1) // os.Exit would let a test with coverage have the last word
+		syscall.Exit(1) // With coverage on, os.Exit would print one more line.
 	}
 	if len(env["API_SERVER_KEY"]) >= 16 && h.Read(Hang) == "" {
 		if env["API_SERVER_PORT"] == "" {
@@ -77,8 +77,8 @@ func (h Home) runGateway() {
 	}
 }
 
-// routes serves the home's profile, and the others under /p. Without multiplexing it answers for
-// them as itself.
+// routes serves the home's profile, and the named profiles under /p. Without multiplexing, the home's profile
+// answers under /p too.
 func (h Home) routes() http.Handler {
 	serverOf := func(h Home) *Server {
 		options := Options{Key: h.Env()["API_SERVER_KEY"]}
@@ -100,7 +100,7 @@ func (h Home) routes() http.Handler {
 	return routes
 }
 
-// Env returns what the home's .env sets, with the default host.
+// Env returns the variables in the home's .env, with a default for the host.
 func (h Home) Env() map[string]string {
 	env := map[string]string{"API_SERVER_HOST": "127.0.0.1"}
 	for line := range strings.Lines(h.Read(".env")) {

@@ -15,8 +15,8 @@ import (
 	"errand/internal/agent/openai/openaitest"
 )
 
-// A run goes on whether or not a client reads its events, which can be read once.
-// The server's lock guards its fields.
+// A run continues even if no client reads its events. The events can be read only once. The server's lock
+// guards the fields.
 type run struct {
 	id     string
 	cancel context.CancelFunc
@@ -24,7 +24,7 @@ type run struct {
 	status           object
 	unread           []object
 	read, ended, cut bool
-	waiting          string // the id of a request for approval
+	waiting          string // the id of the pending approval request
 	choice           string
 }
 
@@ -115,7 +115,7 @@ func (s *Server) approved(ctx context.Context, r *run, command string) (allowed 
 	return allowed
 }
 
-// ExpireApprovals denies what runs are waiting for without a word, as Hermes does in time.
+// ExpireApprovals silently denies all pending approvals, as Hermes does after a timeout.
 func (s *Server) ExpireApprovals() {
 	s.change(func() {
 		for _, r := range s.runs {

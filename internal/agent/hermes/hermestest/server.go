@@ -1,5 +1,5 @@
-// Package hermestest is a scripted Hermes: an API server that is as strict as the real one and
-// shares its quirks, and a hermes program that runs that server from a home's .env.
+// Package hermestest is a scripted Hermes. Its API server is as strict as the real server and has the same
+// quirks. Its hermes program runs that server with the settings in a home's .env.
 package hermestest
 
 import (
@@ -12,27 +12,27 @@ import (
 	"testing"
 )
 
-// Key is what a server wants by default.
+// Key is the default API key of a server.
 const Key = "hermestest-7c41d09be2a35f68"
 
-// A Release is a stage of Hermes's API.
+// A Release selects a version of Hermes's API.
 type Release int
 
 const (
-	// Recorded is 0.20.3: a run loads no history, names no waiting command in its status, and
-	// applies an answer to the oldest request.
+	// Recorded is version 0.20.3. A run loads no history, its status does not name the command that waits for
+	// approval, and an answer applies to the oldest request.
 	Recorded Release = iota
-	// Newer does those things, and previews a tool's result.
+	// Newer loads history, names the waiting command, matches answers by id, and previews tool results.
 	Newer
 	// Old has no capabilities and no runs.
 	Old
 )
 
-// Options say what a server is. The zero value is the default profile of Recorded, playing Echo.
+// Options configure a server. The zero value is the default profile of Recorded, with the script Echo.
 type Options struct {
 	Release Release
 	Key     string
-	// Model is the name that it advertises.
+	// Model is the model name that the server lists.
 	Model  string
 	Script Script
 }
@@ -50,24 +50,24 @@ type Request struct {
 	// Earlier are the prompts that Hermes would have shown its model before this one.
 	Earlier []string
 	Images  []string
-	// Session is the session's id, and Memory the key that scopes long-term memory.
+	// Session is the session's id. Memory is the key that selects long-term memory.
 	Session, Memory string
-	// Chained means that it named a previous response.
+	// Chained means that the request named a previous response.
 	Chained bool
 }
 
-// A Reply is Hermes's side of a turn, in the order of the fields.
+// A Reply tells the server what to send in a turn, in the order of the fields.
 type Reply struct {
 	Narration string
 	// Tools are all started, and then all ended.
 	Tools  []Tool
 	Pieces []string
-	// Gate holds the turn until it is closed or sent to. A run waits there with no client, too.
+	// Gate blocks the turn until it is closed or receives a value. It also blocks a run that has no client.
 	Gate <-chan struct{}
 	Rest []string
-	// Error fails the turn. A response that has no Pieces gives it as its answer, as Hermes does.
+	// Error fails the turn. As in Hermes, a response with no Chunks sends the error as its answer.
 	Error string
-	// Cut drops the connection instead, and forgets the run, as a crash would.
+	// Cut drops the connection and deletes the run, as a crash would.
 	Cut bool
 }
 
@@ -75,7 +75,7 @@ type Reply struct {
 type Tool struct {
 	ID, Name, Result string
 	Failed           bool
-	// Command, if set, needs approval in a run, where a denial fails the call.
+	// Command, if set, needs approval in a run. A denial fails the call.
 	Command string
 }
 
@@ -163,7 +163,7 @@ func (s *Server) Await(index int) Request {
 	return s.Requests()[index]
 }
 
-// Choices returns the answers that settled an approval.
+// Choices returns the accepted answers to approval requests.
 func (s *Server) Choices() (choices []string) {
 	s.change(func() { choices = slices.Clone(s.choices) })
 	return choices
@@ -183,7 +183,7 @@ func (s *Server) Forget() {
 	})
 }
 
-// change runs f under the lock, and has those who wait look again.
+// update runs f under the lock, and wakes the goroutines in waitUntil.
 func (s *Server) change(f func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -192,7 +192,8 @@ func (s *Server) change(f func()) {
 	s.changed = make(chan struct{})
 }
 
-// until waits for a condition, which it tests under the lock, and returns false if it never holds.
+// waitUntil waits for a condition, which it tests under the lock. It returns false if ctx or the server ends
+// first.
 func (s *Server) until(ctx context.Context, holds func() bool) bool {
 	for {
 		s.mu.Lock()
@@ -204,7 +205,7 @@ func (s *Server) until(ctx context.Context, holds func() bool) bool {
 	}
 }
 
-// pass waits for a gate, which may be nil, and returns false if it never opens.
+// waitGate waits for a gate, which may be nil. It returns false if ctx or the server ends first.
 func (s *Server) pass(ctx context.Context, gate <-chan struct{}) bool {
 	if gate == nil {
 		return true
@@ -218,7 +219,7 @@ func (s *Server) pass(ctx context.Context, gate <-chan struct{}) bool {
 	return false
 }
 
-// accept records a turn, and files its prompts under a session or a response.
+// accept records a turn, and stores its prompts under the id of a session or a response.
 func (s *Server) accept(r *http.Request, request Request, under string) Reply {
 	request.Memory = r.Header.Get("X-Hermes-Session-Key")
 	s.change(func() {
@@ -233,10 +234,10 @@ func (s *Server) history(under string) (prompts []string, known bool) {
 	return prompts, known
 }
 
-// malformed refuses a request if there is an error, and reports whether it did.
+// rejectMalformed refuses the request if err is not nil, and reports whether it did.
 func (s *Server) malformed(w http.ResponseWriter, r *http.Request, err error) bool {
 	if err != nil {
-		if r.Context().Err() == nil { // else the client went away while sending
+		if r.Context().Err() == nil { // Otherwise the client disconnected while sending.
 			s.complain("hermestest: malformed request to %s: %v", r.URL.Path, err)
 		}
 		refuse(w, http.StatusBadRequest, err.Error())

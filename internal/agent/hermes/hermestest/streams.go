@@ -11,7 +11,7 @@ import (
 	"errand/internal/agent/openai/openaitest"
 )
 
-// readTurn takes the prompt, and those before it, from a request's messages.
+// readTurn extracts the prompt and the earlier prompts from a request's messages.
 func readTurn(api, model string, raw []openaitest.RawMessage) (Request, error) {
 	messages, images, err := openaitest.ReadMessages(raw, api == "responses")
 	if err != nil {
@@ -21,7 +21,7 @@ func readTurn(api, model string, raw []openaitest.RawMessage) (Request, error) {
 	return Request{API: api, Model: model, Prompt: read.Prompt(), Earlier: read.Earlier(), Images: images}, nil
 }
 
-// speak plays the part of a reply that follows its tools, for a turn that ends with its connection.
+// streamText sends the text that follows a reply's tools, for the chat and Responses APIs.
 func (s *Server) speak(r *http.Request, reply Reply, say func(...string)) {
 	say(reply.Pieces...)
 	if !s.pass(r.Context(), reply.Gate) || reply.Cut {
@@ -137,7 +137,7 @@ func (t Tool) call() object {
 	return object{"type": "function_call", "id": "fc_" + t.ID, "call_id": t.ID, "name": t.Name, "arguments": "{}"}
 }
 
-// result is completed whatever became of the call. Only its text tells of a failure.
+// result always has the status completed. As in Hermes, only its text shows a failure.
 func (t Tool) result() object {
 	if t.Failed {
 		failure, _ := json.Marshal(object{"error": t.Result})

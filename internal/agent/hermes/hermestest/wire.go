@@ -6,7 +6,7 @@ import (
 	"net/http"
 )
 
-// An object is JSON that shares no type with the client under test.
+// An object is a JSON object. The fake shares no types with the client under test.
 type object = map[string]any
 
 func serve(body object) http.HandlerFunc {
@@ -20,10 +20,10 @@ func refuse(w http.ResponseWriter, status int, message string) {
 func answer(w http.ResponseWriter, status int, body object) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // the client may have left
+	_ = json.NewEncoder(w).Encode(body) // The client may have disconnected.
 }
 
-// send writes one event of a stream, which may have no name.
+// send writes one server-sent event. The name may be empty.
 func send(w http.ResponseWriter, name string, event object) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	if name != "" {
@@ -31,5 +31,5 @@ func send(w http.ResponseWriter, name string, event object) {
 	}
 	data, _ := json.Marshal(event)
 	fmt.Fprintf(w, "data: %s\n\n", data)
-	_ = http.NewResponseController(w).Flush() // the client may have left
+	_ = http.NewResponseController(w).Flush() // The client may have disconnected.
 }

@@ -8,21 +8,21 @@ import (
 	"strings"
 )
 
-// A Reply is the server's side of one request.
+// A Reply tells the server how to answer one request.
 type Reply struct {
-	// Reasoning and then Pieces are streamed, one event each.
+	// Reasoning and then Chunks are streamed, with one event for each element.
 	Reasoning, Pieces []string
-	// Tools come between the two, in Responses only.
+	// Tools are sent between Reasoning and Chunks, in the Responses dialect only.
 	Tools []Tool
-	// Gate holds the reply after Pieces until it is closed or sent to. Rest follows it.
+	// Gate blocks the reply after Chunks until it is closed or receives a value. Rest is sent after that.
 	Gate <-chan struct{}
 	Rest []string
 
 	// Finish is the finish_reason, by default "stop".
 	Finish string
-	// Error ends the stream with an error object instead.
+	// Error ends the stream with an error object instead of Finish.
 	Error string
-	// Cut drops the connection instead.
+	// Cut drops the connection instead of sending Finish.
 	Cut bool
 
 	InputTokens, OutputTokens int64
@@ -30,17 +30,17 @@ type Reply struct {
 	// Status refuses the request, after Gate, with Error as the message.
 	Status     int
 	RetryAfter string
-	// Whole answers in one document, after Gate, even if a stream was asked for.
+	// Unstreamed answers with one JSON document, after Gate, even if the client requested a stream.
 	Whole bool
 }
 
-// A Tool is a call that the server makes itself.
+// A Tool is a tool call that the server runs itself.
 type Tool struct {
 	ID, Title, Result string
 	Failed            bool
 }
 
-// Say returns the reply that streams these pieces and finishes.
+// Say returns a reply that streams these chunks and finishes.
 func Say(pieces ...string) Reply { return Reply{Pieces: pieces} }
 
 type completion struct {
@@ -75,7 +75,7 @@ type failure struct {
 	} `json:"error"`
 }
 
-// play writes the reply. pass returns once the gate has opened, or aborts the handler.
+// write writes the reply. waitGate returns when the gate opens, or aborts the handler.
 func (r Reply) play(w http.ResponseWriter, request Request, pass func(<-chan struct{})) {
 	wait := func() {
 		if r.Gate != nil {
@@ -107,7 +107,7 @@ func (r Reply) stream(w http.ResponseWriter, request Request, wait func()) {
 	send := func(event any) {
 		data, _ := json.Marshal(event)
 		fmt.Fprintf(w, "data: %s\n\n", data)
-		_ = http.NewResponseController(w).Flush() // the client may have left
+		_ = http.NewResponseController(w).Flush() // The client may have disconnected.
 	}
 	chunk := func(counts *usage, choices ...choice) {
 		send(completion{"chatcmpl-1", "chat.completion.chunk", Model, append([]choice{}, choices...), counts})
@@ -153,5 +153,5 @@ func refuse(w http.ResponseWriter, status int, message string) {
 func respond(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // the client may have left
+	_ = json.NewEncoder(w).Encode(body) // The client may have disconnected.
 }

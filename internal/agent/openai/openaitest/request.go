@@ -27,15 +27,15 @@ type responsesBody struct {
 	Stream       bool         `json:"stream"`
 }
 
-// A RawMessage is a message as it is sent, with a string or an array of parts for its content.
+// A RawMessage is a message as the client sent it. Its content is a string or an array of parts.
 type RawMessage struct {
 	Role    string          `json:"role"`
 	Content json.RawMessage `json:"content"`
 }
 
-// Decode reads a request's JSON body, and refuses a field that body does not have.
+// Decode decodes a request's JSON body. An unknown field is an error.
 func Decode(r *http.Request, body any) error {
-	raw, err := io.ReadAll(r.Body) // to its end, or the server would not notice a client leaving
+	raw, err := io.ReadAll(r.Body) // net/http detects a disconnect only after the body is read.
 	if err != nil {
 		return err
 	}
@@ -69,8 +69,8 @@ func decode(r *http.Request, responses bool) (request Request, model string, err
 	return request, chat.Model, err
 }
 
-// ReadMessages checks a conversation as strictly as the chat templates of local models do, and its
-// parts against those of the dialect.
+// ReadMessages validates the order of messages as strictly as the chat templates of local models do. It also
+// checks that each part is valid in the dialect.
 func ReadMessages(raw []RawMessage, responses bool) (messages []Message, images []string, err error) {
 	want := "user"
 	for i, message := range raw {

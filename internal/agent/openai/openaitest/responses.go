@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// An object is JSON that shares no type with the client under test.
+// An object is a JSON object. The fake shares no types with the client under test.
 type object = map[string]any
 
-// playResponse writes the reply in the Responses dialect.
+// writeResponse writes the reply in the Responses dialect.
 func (r Reply) playResponse(w http.ResponseWriter, request Request, wait func()) {
 	whole, sequence := r.Whole || !request.Stream, 0
 	send := func(kind string, event object) {
@@ -22,7 +22,7 @@ func (r Reply) playResponse(w http.ResponseWriter, request Request, wait func())
 		data, _ := json.Marshal(event)
 		w.Header().Set("Content-Type", "text/event-stream")
 		fmt.Fprintf(w, "event: response.%s\ndata: %s\n\n", kind, data)
-		_ = http.NewResponseController(w).Flush() // the client may have left
+		_ = http.NewResponseController(w).Flush() // The client may have disconnected.
 	}
 	output := []object{}
 	begin := func(item object) { send("output_item.added", object{"output_index": len(output), "item": item}) }

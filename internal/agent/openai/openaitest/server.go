@@ -1,4 +1,5 @@
-// Package openaitest is a scripted server of chat completions and Responses that is as strict as the real one.
+// Package openaitest is a scripted server for Chat Completions and Responses. It validates requests as
+// strictly as the real API.
 package openaitest
 
 import (
@@ -27,26 +28,26 @@ type Script func(Request) Reply
 // Echo is the script that repeats the prompt.
 func Echo(request Request) Reply { return Say(request.Prompt()) }
 
-// Sequence gives the replies in order, and then the last one for ever.
+// Sequence returns a script that gives the replies in order, and then repeats the last reply.
 func Sequence(replies ...Reply) Script {
 	return func(request Request) Reply { return replies[min(request.Index, len(replies)-1)] }
 }
 
-// A Request is one that the server accepted.
+// A Request is a request that the server accepted.
 type Request struct {
 	// Index counts from 0.
 	Index    int
 	Messages []Message
-	// Client is the address of the connection that it came on.
+	// Client is the remote address of the connection.
 	Client             string
 	Stream, WantsUsage bool
-	// Responses tells the dialect.
+	// Responses is true for the Responses dialect, and false for Chat Completions.
 	Responses bool
 	// Images are the data URLs that came with the prompt.
 	Images []string
 }
 
-// A Message is from system, user or assistant.
+// A Message has the role system, user or assistant.
 type Message struct {
 	Role    string `json:"role"`
 	Content string `json:"content"`
@@ -66,7 +67,8 @@ func (r Request) Earlier() []string {
 	return earlier
 }
 
-// A Server plays a script. A wrong route, key or model is refused; a malformed request also fails the test.
+// A Server answers with a script. It refuses a wrong route, key or model. A malformed request also fails the
+// test.
 type Server struct {
 	// URL ends in /v1. It is set by Start.
 	URL string
@@ -120,7 +122,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusNotFound, "no route for "+route)
 		return
 	case credential != "Bearer "+Key:
-		// Real servers repeat what they were given, too.
+		// Real servers also repeat the key in this error.
 		refuse(w, http.StatusUnauthorized, "incorrect API key: "+credential)
 		return
 	case route == modelsRoute:
@@ -129,7 +131,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	switch request, model, err := decode(r, route == responsesRoute); {
 	case err != nil:
-		if r.Context().Err() == nil { // else the client went away while sending
+		if r.Context().Err() == nil { // Otherwise the client disconnected while sending.
 			s.t.Errorf("openaitest: malformed request: %v", err)
 		}
 		refuse(w, http.StatusBadRequest, err.Error())

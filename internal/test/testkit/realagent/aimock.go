@@ -20,12 +20,12 @@ import (
 //go:embed testdata/aimock.mjs
 var aimockDriver string
 
-// A Fixture scripts the model's reply to a prompt. The first one that matches is used, as often
-// as it matches; a request that none matches gets HTTP 404.
+// A Fixture scripts the model's reply to a prompt. Each request gets the first fixture that matches, or HTTP
+// 404 if none matches.
 type Fixture struct {
-	// Prompt must occur in the newest user message. Empty matches any.
+	// Prompt must occur in the newest user message. An empty Prompt matches every message.
 	Prompt string
-	// Earlier must occur in a message before that one, so the Answer proves that history arrived.
+	// Earlier must occur in an earlier message, so that the Answer proves that the history arrived.
 	Earlier string
 
 	// WritePath makes the model first call the agent's own tool to write WriteText to that file.
@@ -48,8 +48,8 @@ type Fixture struct {
 	Status int
 }
 
-// Slow returns a fixture that streams for ten minutes, for a turn that will be cancelled. It counts,
-// since Gemini CLI ends a turn whose model repeats itself.
+// Slow returns a fixture that streams for ten minutes, for a turn that will be cancelled. It streams
+// increasing numbers, because Gemini CLI ends a turn if the model repeats itself.
 func Slow(prompt string) Fixture {
 	var numbers strings.Builder
 	for i := range 6000 {
@@ -67,14 +67,14 @@ type Model struct {
 	log string
 }
 
-// A Request is what the model was asked, in the same form for every dialect.
+// A Request is a request to the model, in the same form for every dialect.
 type Request struct {
 	Messages []Message
-	// Tools is empty when an agent asks for a title and not for a turn.
+	// Tools is empty if the agent only requests a title for the session.
 	Tools []string
 }
 
-// A Message is from system, user, assistant or tool.
+// A Message has the role system, user, assistant or tool.
 type Message struct {
 	Role, Text string
 }
@@ -92,7 +92,7 @@ func Aimock(t *testing.T, fixtures ...Fixture) *Model {
 		writeFile(t, filepath.Join(dir, "aimock.mjs"), aimockDriver), modules,
 		writeFile(t, filepath.Join(dir, "fixtures.json"), string(script)), log)
 	cmd.Env, cmd.Stderr = []string{"HOME=" + dir}, t.Output()
-	// The driver ends with its input, so it does not outlive a test that is killed.
+	// The driver exits when its input closes, so it also ends if the test is killed.
 	if _, err := cmd.StdinPipe(); err != nil {
 		t.Fatal(err)
 	}
@@ -120,7 +120,7 @@ func (m *Model) Saw(text string) bool {
 	})
 }
 
-// Requests returns what the model has been asked so far, oldest first.
+// Requests returns the requests so far, oldest first.
 func (m *Model) Requests() []Request {
 	m.t.Helper()
 	log, err := os.ReadFile(m.log)

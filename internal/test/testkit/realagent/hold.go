@@ -11,8 +11,8 @@ import (
 	"net/url"
 )
 
-// Hold returns another URL of the model, at which each answer stops short of the chunk that has
-// mark in it until release is called.
+// Hold returns a second URL for the model. There, each answer pauses before the chunk that contains mark,
+// until release is called.
 func (m *Model) Hold(mark string) (heldURL string, release func()) {
 	m.t.Helper()
 	target, err := url.Parse(m.URL)
@@ -37,7 +37,7 @@ type heldBody struct {
 	mark     []byte
 	released <-chan struct{}
 
-	unread []byte // of the current line
+	unread []byte // the rest of the current line
 	err    error
 }
 

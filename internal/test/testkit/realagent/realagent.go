@@ -1,7 +1,7 @@
-// Package realagent sets up other people's agents, and a scripted model for them to call.
+// Package realagent sets up third-party agents, and a scripted model for them to call.
 //
-// The agents report usage and look for updates unless told otherwise, so they are handed out only
-// inside outside.Isolate, with a fresh home and a dummy key.
+// By default the agents report usage and check for updates. So they can be used only inside outside.Isolate,
+// with a fresh home and a dummy key.
 package realagent
 
 import (
@@ -30,9 +30,9 @@ const openCodeConfig = `{
   }
 }`
 
-// OpenCode returns the command that runs opencode as an ACP agent against the model at modelURL,
-// and its whole environment. Sessions are kept in that environment's HOME, so a restart that
-// should remember them uses the same one. It asks before it writes a file or runs a command.
+// OpenCode returns the command and the complete environment that run opencode as an ACP agent, with the model
+// at modelURL. Sessions are stored under HOME, so reuse the environment to restore them. The agent asks
+// before it writes a file or runs a command.
 func OpenCode(t *testing.T, modelURL string) (command []string, env map[string]string) {
 	t.Helper()
 	env = environment(t, map[string]string{
@@ -43,7 +43,7 @@ func OpenCode(t *testing.T, modelURL string) (command []string, env map[string]s
 		"OPENCODE_DISABLE_MODELS_FETCH":    "1",
 		"OPENCODE_PERMISSION":              `{"edit": "ask", "bash": "ask"}`,
 		"OPENCODE_PURE":                    "1",
-		"OPENCODE_SERVER_PASSWORD":         rand.Text(), // for the HTTP API that it also opens
+		"OPENCODE_SERVER_PASSWORD":         rand.Text(), // protects the HTTP API that opencode also serves
 		"npm_config_offline":               "true",
 	})
 	writeFile(t, filepath.Join(env["HOME"], ".config/opencode/opencode.json"), fmt.Sprintf(openCodeConfig, modelURL+"/v1"))
@@ -61,7 +61,7 @@ const geminiSettings = `{
 func Gemini(t *testing.T, modelURL string) (command []string, env map[string]string) {
 	t.Helper()
 	env = environment(t, map[string]string{
-		"GEMINI_API_KEY":             "dummy-" + rand.Text(), // unlike any word that masking could hit
+		"GEMINI_API_KEY":             "dummy-" + rand.Text(), // Random, so that masking the key changes no other text.
 		"GEMINI_CLI_NO_RELAUNCH":     "true",
 		"GEMINI_CLI_TRUST_WORKSPACE": "true",
 		"GOOGLE_GEMINI_BASE_URL":     modelURL,
@@ -137,7 +137,7 @@ func WriteHomeFile(t *testing.T, env map[string]string, name, content string) {
 	writeFile(t, filepath.Join(env["HOME"], name), content)
 }
 
-// environment returns what every agent gets, plus its own.
+// environment returns the variables that every agent gets, plus the given variables.
 func environment(t *testing.T, own map[string]string) map[string]string {
 	t.Helper()
 	outside.RequireIsolation(t)
