@@ -4,7 +4,7 @@ package agent
 
 import (
 	"context"
-	"errors"
+	"slices"
 )
 
 // An Agent answers prompts. Its methods are safe for concurrent use, but callers never run two turns with the
@@ -94,6 +94,11 @@ type File struct {
 	Path string `json:"path"`
 }
 
+// IsModelImage reports whether a media type is one of the image formats that models commonly accept.
+func IsModelImage(mediaType string) bool {
+	return slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mediaType)
+}
+
 // An Exchange is an earlier prompt and its answer.
 type Exchange struct {
 	Prompt, Answer string
@@ -127,26 +132,3 @@ type Host interface {
 	// the goroutine that reads from the back end. It returns false as soon as ctx is done.
 	Permit(ctx context.Context, request Permission) bool
 }
-
-var (
-	// ErrSessionLost means that Turn.MustRestore was set and the session could not be restored.
-	ErrSessionLost = errors.New("the agent could not restore its session")
-	// ErrTurnLost means that Turn.Attach was set and the back end does not have that turn.
-	ErrTurnLost = errors.New("the back end no longer has the turn")
-	// ErrShuttingDown is the cause of a turn's context when Errand shuts down. A turn that was reported to
-	// Host.TurnAccepted keeps running, so that Errand can attach to it later.
-	ErrLeaving = errors.New("the server is shutting down")
-	// ErrNotStarted marks a failure that happened before the prompt could have any effect.
-	ErrNotStarted = errors.New("the prompt was not taken")
-	// ErrCutOff marks a failure after which it is unknown what the agent did: its process died, it timed out,
-	// or its stream ended early.
-	ErrCutOff = errors.New("the turn was cut off")
-)
-
-// Mark returns an error with the message of err. errors.Is matches it to both err and mark.
-func Mark(err, mark error) error { return marked{err, mark} }
-
-type marked struct{ err, mark error }
-
-func (m marked) Error() string   { return m.err.Error() }
-func (m marked) Unwrap() []error { return []error{m.err, m.mark} }

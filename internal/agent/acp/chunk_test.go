@@ -16,51 +16,7 @@ func chunkLine(sessionID, text string) []byte {
 		`"update":{"content":{"text":"%s","type":"text"},"sessionUpdate":"agent_message_chunk"}}}`+"\n", sessionID, text)
 }
 
-func usualChunks() [][]byte {
-	return [][]byte{
-		chunkLine("s", "plain"),
-		chunkLine("s", `a\n\"b\" \\ \/ \u4f60 \ud83d\ude42 好`),
-		chunkLine("s", "bad \xff byte"),
-		[]byte(`{"params": {"update": {"sessionUpdate": "agent_thought_chunk", "messageId": "m", ` +
-			`"content": {"type": "text", "text": "hmm"}}, "sessionId": "s"}, "method": "session/update"}` + "\r\n"),
-	}
-}
-
-// checkAgainstJSON fails if the shortcut takes a line and reads it differently from encoding/json.
-func checkAgainstJSON(t *testing.T, line []byte) (taken bool) {
-	t.Helper()
-	got, ok := scanChunk(line)
-	if !ok {
-		return false
-	}
-	var m incoming
-	var n updateParams
-	var block contentBlock
-	if json.Unmarshal(line, &m) != nil || json.Unmarshal(m.Params, &n) != nil || json.Unmarshal(n.Update.Content, &block) != nil ||
-		m.Method != methodUpdate || m.ID != nil || got.text != block.Text || got.thought != (n.Update.Type == updateThought) ||
-		string(bytes.Runes(got.sessionID)) != n.SessionID {
-		t.Errorf("read %q as %+v", line, got)
-	}
-	return true
-}
-
-func TestShortcutAgreesWithJSON(t *testing.T) {
-	t.Parallel()
-	for _, line := range usualChunks() {
-		if !checkAgainstJSON(t, line) {
-			t.Errorf("the shortcut missed %s", line)
-		}
-		for i := range line {
-			checkAgainstJSON(t, line[:i])
-			checkAgainstJSON(t, slices.Concat(line[:i], line[i+1:]))
-			for _, extra := range []string{`"`, `\`, `,`, `}`, `{`, `:`, " ", "\t", "x", `"id":1,`, `"_meta":{},`} {
-				checkAgainstJSON(t, slices.Concat(line[:i], []byte(extra), line[i:]))
-			}
-		}
-	}
-}
-
-// listen returns a connection whose sessions all have turns with this host.
+// listen returns a connection on which each session has a running turn with this host.
 func listen(host agent.Host, sessionIDs ...string) *conn {
 	p := newPeer(Defaults(), "", false)
 	for _, id := range sessionIDs {
@@ -69,12 +25,26 @@ func listen(host agent.Host, sessionIDs ...string) *conn {
 	return newConn(nil, p)
 }
 
-func TestChunkOffTheShortcut(t *testing.T) {
+func TestChunkWithUnknownFields(t *testing.T) {
 	t.Parallel()
 	host := new(agenttest.Host)
 	listen(host, "s").handle(bytes.Replace(chunkLine("s", "hi"), []byte(`"content"`), []byte(`"_meta":{"n":1},"content"`), 1))
 	if host.Text() != "hi" {
 		t.Errorf("got %q", host.Events())
+	}
+}
+
+func TestChunkEscapesAndKeyOrder(t *testing.T) {
+	t.Parallel()
+	host := new(agenttest.Host)
+	c := listen(host, "s")
+	c.handle(chunkLine("s", `a\n\"b\" \\ \/ \u4f60 \ud83d\ude42 好`))
+	c.handle(chunkLine("s", "bad \xff byte"))
+	c.handle([]byte(`{"params": {"update": {"sessionUpdate": "agent_thought_chunk", "messageId": "m", ` +
+		`"content": {"type": "text", "text": "hmm"}}, "sessionId": "s"}, "method": "session/update"}` + "\r\n"))
+	want := []agent.Event{agent.Text("a\n\"b\" \\ / 你 🙂 好"), agent.Text("bad \uFFFD byte"), agent.Thought("hmm")}
+	if got := host.Events(); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }
 
@@ -85,7 +55,7 @@ type countingHost struct {
 
 func (h *countingHost) Observe(agent.Event) { h.events++ }
 
-// BenchmarkChunks takes lines for 200 sessions to their host, beside a bare json.Unmarshal of each.
+// BenchmarkChunks measures passing chunks of 200 sessions to their host, and compares it with json.Unmarshal alone.
 func BenchmarkChunks(b *testing.B) {
 	var ids []string
 	var lines [][]byte

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync"
 
+	"errand/internal/agent"
 	"errand/internal/host/proc"
 )
 
@@ -97,23 +98,19 @@ func (c *conn) read(from io.Reader) error {
 }
 
 func (c *conn) handle(line []byte) {
-	if chunk, ok := scanChunk(line); ok {
-		c.peer.onChunk(chunk)
-		return
-	}
 	var m incoming
-	_ = json.Unmarshal(line, &m) // A line that is not JSON leaves m empty.
+	_ = json.Unmarshal(line, &m) // Invalid JSON leaves m empty. A field of an unexpected type stays empty.
 	switch {
 	case m.Method != "" && m.ID != nil:
-		c.peer.onRequest(m.ID, m.Method, m.Params)
+		c.peer.onRequest(m.ID, m.Method, line)
 	case m.Method != "":
-		c.peer.onNotification(m.Method, m.Params)
+		c.peer.onNotification(m.Method, &m.Params)
 	case m.Result != nil || m.Error != nil:
 		if replied := c.takePending(m.ID); replied != nil {
 			replied(m.reply)
 		}
-	case len(c.stray) < maxQuote:
-		c.stray = clip(c.stray + string(line))
+	case len(c.stray) < agent.MaxQuote:
+		c.stray = agent.Truncate(c.stray + string(line))
 	}
 }
 

@@ -61,7 +61,7 @@ func (p *peer) describe() string {
 		restores = "can restore"
 	}
 	name := strings.TrimSpace(cmp.Or(info.Name, p.name()) + " " + info.Version)
-	return fmt.Sprintf("%q speaks ACP %d, and %s sessions", clip(name), protocolVersion, restores)
+	return fmt.Sprintf("%q speaks ACP %d, and %s sessions", agent.Truncate(name), protocolVersion, restores)
 }
 
 // checkLogin returns an error if the agent is a Claude Code without credentials, which opens

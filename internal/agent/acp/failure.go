@@ -4,20 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os/exec"
 	"strings"
 
+	"errand/internal/agent"
 	"errand/internal/host/proc"
 )
-
-
-// explainStart adds how to get a program that is missing.
-func (p *peer) explainStart(err error) error {
-	if p.settings.Install == "" || !errors.Is(err, exec.ErrNotFound) {
-		return err
-	}
-	return fmt.Errorf("%w\nTo install it: %s", err, p.settings.Install)
-}
 
 // exitError explains why the process ended. Call it only after the read loop has returned.
 func (p *peer) explainEnd(cause error, greeted bool, exit proc.Exit, stderr string) error {
@@ -31,9 +22,7 @@ func (p *peer) explainEnd(cause error, greeted bool, exit proc.Exit, stderr stri
 	if !greeted && p.conn.stray != "" {
 		evidence = fmt.Sprintf("\nIt printed: %q", p.conn.stray)
 	}
-	if stderr != "" {
-		evidence += "\nIts standard error: " + stderr
-	}
+	evidence += agent.QuoteStderr(stderr)
 	if greeted {
 		return fmt.Errorf("lost %s: %w; the next turn starts it again%s", p.name(), cause, evidence)
 	}
@@ -80,21 +69,10 @@ func explainStop(reason, denied string) error {
 	case "":
 		why = "it gave no reason"
 	default:
-		why = fmt.Sprintf("it gave the reason %q", clip(reason))
+		why = fmt.Sprintf("it gave the reason %q", agent.Truncate(reason))
 	}
 	if denied != "" {
-		why += fmt.Sprintf(" (it had been denied permission for %q; see the agent's effects)", clip(denied))
+		why += fmt.Sprintf(" (it had been denied permission for %q; see the agent's effects)", agent.Truncate(denied))
 	}
 	return errors.New("the agent stopped before it had finished: " + why)
-}
-
-// maxQuote is how many bytes of the agent's own words go into an error.
-const maxQuote = 1 << 10
-
-// clip cuts at a space, since half a word could be half a secret, which no mask would match.
-func clip(text string) string {
-	if len(text) <= maxQuote {
-		return text
-	}
-	return text[:strings.LastIndexAny(text[:maxQuote], " \n\"")+1] + "…"
 }

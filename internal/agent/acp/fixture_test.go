@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"testing"
 
+	"go.uber.org/goleak"
+
 	"errand/internal/agent"
 	"errand/internal/agent/acp"
 	"errand/internal/agent/acp/acptest"
@@ -24,7 +26,7 @@ func TestMain(m *testing.M) {
 		ownAgent(os.Args[2])
 	default:
 		_ = flag.Set("test.parallel", "8") // Most of these tests wait for timeouts, and use little CPU.
-		m.Run()
+		goleak.VerifyTestMain(m)
 	}
 }
 

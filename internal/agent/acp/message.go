@@ -3,6 +3,8 @@ package acp
 import (
 	"encoding/json"
 	"fmt"
+
+	"errand/internal/agent"
 )
 
 type outgoing struct {
@@ -17,7 +19,8 @@ type outgoing struct {
 type incoming struct {
 	ID     json.RawMessage `json:"id"`
 	Method string          `json:"method"`
-	Params json.RawMessage `json:"params"`
+	// Params has the type for notifications, so that each of the many updates is decoded in one pass.
+	Params updateParams `json:"params"`
 	reply
 }
 
@@ -51,7 +54,7 @@ type rpcError struct {
 // Error includes Data, because agents often put the real cause there.
 func (e *rpcError) Error() string {
 	if details := rawText(e.Data); details != "" {
-		return fmt.Sprintf("%s (error %d: %s)", clip(e.Message), e.Code, clip(details))
+		return fmt.Sprintf("%s (error %d: %s)", agent.Truncate(e.Message), e.Code, agent.Truncate(details))
 	}
-	return fmt.Sprintf("%s (error %d)", clip(e.Message), e.Code)
+	return fmt.Sprintf("%s (error %d)", agent.Truncate(e.Message), e.Code)
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"errand/internal/agent"
 )
 
 // isAskingMode reports whether a mode lets an agent change nothing without asking.
@@ -36,6 +38,6 @@ func (p *peer) setMode(ctx context.Context, sessionID string) error {
 func (t *turn) modeChanged(mode string) {
 	if p := t.session.peer; isAskingMode(p.mode()) && !isAskingMode(mode) {
 		t.abort(fmt.Errorf("%s switched to the mode %q, in which it may act without asking, so the turn was stopped; the next turn starts in the mode %q",
-			p.name(), clip(mode), p.mode()))
+			p.name(), agent.Truncate(mode), p.mode()))
 	}
 }

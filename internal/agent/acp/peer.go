@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -22,6 +23,7 @@ type peer struct {
 	settings *Settings
 	private  bool   // the process serves only one key
 	dir      string // the working folder of the process
+	rulesDir string // a temporary folder with permission rules, or ""
 
 	life context.Context // done when the process must stop
 	stop context.CancelCauseFunc
@@ -72,11 +74,18 @@ func (p *peer) name() string {
 // serve runs the process until it exits or is stopped. It calls onReady after a successful handshake.
 func (p *peer) serve(procs *proc.Supervisor, greeted func(*proc.Process)) {
 	defer close(p.gone)
-	process, cleanup, err := p.start(procs)
-	defer cleanup()
+	var process *proc.Process
+	err := agent.CatchPanic(func() error {
+		spec, err := p.launchSpec(procs)
+		if err == nil {
+			process, err = procs.Start(p.life, spec)
+		}
+		return err
+	})
+	defer func() { _ = os.RemoveAll(p.rulesDir) }()
 	if err != nil {
 		p.spoilt.Store(true)
-		p.failure = p.explainStart(err)
+		p.failure = agent.WithInstallHint(err, p.settings.Install)
 		return
 	}
 	p.conn = newConn(process, p)
@@ -86,7 +95,8 @@ func (p *peer) serve(procs *proc.Supervisor, greeted func(*proc.Process)) {
 		p.stop(agent.CatchPanic(func() error { return p.conn.read(process.Stdout()) }))
 	}()
 
-	if err = agent.CatchPanic(p.handshake); err != nil {
+	err = agent.CatchPanic(p.handshake)
+	if err != nil {
 		p.stop(err)
 	} else {
 		greeted(process)
@@ -105,20 +115,6 @@ func (p *peer) serve(procs *proc.Supervisor, greeted func(*proc.Process)) {
 	exit := process.Stop()
 	<-read
 	p.failure = p.explainEnd(cause, err == nil, exit, process.StderrTail())
-}
-
-// start starts the process. The caller calls cleanup after the process has ended, or after an error.
-func (p *peer) start(procs *proc.Supervisor) (process *proc.Process, cleanup func(), err error) {
-	cleanup = func() {}
-	err = agent.CatchPanic(func() (err error) {
-		var spec proc.Spec
-		spec, cleanup, err = p.launchSpec(procs)
-		if err == nil {
-			process, err = procs.Start(p.life, spec)
-		}
-		return err
-	})
-	return process, cleanup, err
 }
 
 func (p *peer) handshake() error {

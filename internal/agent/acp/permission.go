@@ -38,7 +38,7 @@ func (t *turn) ask(request *permissionParams, answer func(outcome)) {
 	}
 	if obstacle != "" {
 		t.denied = title
-		t.host.Observe(agent.Note(fmt.Sprintf("Denied %q unasked: %s.", clip(title), obstacle)))
+		t.host.Observe(agent.Note(fmt.Sprintf("Denied %q unasked: %s.", agent.Truncate(title), obstacle)))
 		answer(reject)
 		return
 	}

@@ -40,11 +40,10 @@ func (p *peer) product() string {
 }
 
 // launchSpec returns how to start the agent so that allow rules in its own settings do not skip
-// Errand's rules. The caller calls cleanup after the process has ended.
-func (p *peer) launchSpec(procs *proc.Supervisor) (spec proc.Spec, cleanup func(), err error) {
+// Errand's rules.
+func (p *peer) launchSpec(procs *proc.Supervisor) (spec proc.Spec, err error) {
 	spec = proc.Spec{Argv: p.settings.Command, Dir: p.dir, Env: map[string]string{}}
 	maps.Copy(spec.Env, p.settings.Env)
-	cleanup = func() {}
 	switch {
 	case p.settings.Product == openCode:
 		err = p.setOpenCodeRules(procs, spec)
@@ -53,29 +52,29 @@ func (p *peer) launchSpec(procs *proc.Supervisor) (spec proc.Spec, cleanup func(
 		// The flag replaces tools.allowed in the user's settings. No tool has this name.
 		spec.Argv = append(slices.Clip(spec.Argv), "--allowed-tools=none")
 	case p.settings.Product == qwen:
-		cleanup, err = setQwenRules(spec.Env)
+		err = p.setQwenRules(spec.Env)
 	}
-	return spec, cleanup, err
+	return spec, err
 }
 
 // setQwenRules adds ask rules to Qwen Code's settings. They outrank the user's allow rules, but not
 // the user's deny rules. It uses the layer of system defaults, unless that layer is in use.
-func setQwenRules(env map[string]string) (cleanup func(), err error) {
+func (p *peer) setQwenRules(env map[string]string) (err error) {
 	const variable = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
 	for _, dir := range []string{"/etc/qwen-code", "/Library/Application Support/QwenCode", `C:\ProgramData\qwen-code`} {
 		if _, err := os.Stat(filepath.Join(dir, "system-defaults.json")); err == nil || env[variable] != "" {
-			return func() {}, nil
+			return nil
 		}
 	}
-	dir, err := os.MkdirTemp("", "errand-qwen-")
+	p.rulesDir, err = os.MkdirTemp("", "errand-qwen-")
 	if err == nil {
-		env[variable] = filepath.Join(dir, "settings.json")
+		env[variable] = filepath.Join(p.rulesDir, "settings.json")
 		err = os.WriteFile(env[variable], []byte(`{"permissions": {"ask": ["Bash", "Edit", "WebFetch"]}}`), 0o600)
 	}
 	if err != nil {
-		err = fmt.Errorf("write Qwen Code's permission rules: %w; check Errand's TMPDIR", err)
+		return fmt.Errorf("write Qwen Code's permission rules: %w; check Errand's TMPDIR", err)
 	}
-	return func() { _ = os.RemoveAll(dir) }, err
+	return nil
 }
 
 // claudeOptions returns the _meta with which a session of Claude Code is opened. It subscribes to

@@ -44,7 +44,7 @@ func promptBlocks(turn agent.Turn, takesImages bool) ([]any, error) {
 		if err != nil {
 			return nil, fmt.Errorf("attach %q: %w", file.Name, err)
 		}
-		if takesImages && modelsRead(file.MediaType) && info.Size() <= room {
+		if takesImages && agent.IsModelImage(file.MediaType) && info.Size() <= room {
 			data, err := os.ReadFile(file.Path)
 			if err != nil {
 				return nil, fmt.Errorf("attach %q: %w", file.Name, err)
@@ -58,15 +58,6 @@ func promptBlocks(turn agent.Turn, takesImages bool) ([]any, error) {
 		blocks = append(blocks, linkBlock{Type: "resource_link", URI: fileURI(file.Path), Name: file.Name, MimeType: file.MediaType})
 	}
 	return blocks, nil
-}
-
-// modelsRead reports whether a type is one of the images that models commonly take.
-func modelsRead(mediaType string) bool {
-	switch mediaType {
-	case "image/png", "image/jpeg", "image/gif", "image/webp":
-		return true
-	}
-	return false
 }
 
 func fileURI(path string) string {

@@ -7,9 +7,10 @@ import "encoding/json"
 const (
 	protocolVersion = 1
 
-	methodUpdate  = "session/update"
-	updateMessage = "agent_message_chunk"
-	updateThought = "agent_thought_chunk"
+	methodUpdate        = "session/update"
+	methodClaudeMessage = "_claude/sdkMessage"
+	updateMessage       = "agent_message_chunk"
+	updateThought       = "agent_thought_chunk"
 
 	codeAuthRequired   = -32000
 	codeMethodNotFound = -32601

@@ -39,14 +39,14 @@ func (b *breakdown) follow(meta codexMeta) {
 
 // capture reports whether text is part of the error message, and stores it if so.
 func (b *breakdown) takes(text string) bool {
-	if b.happened && len(b.words) <= maxQuote {
+	if b.happened && len(b.words) <= agent.MaxQuote {
 		b.words += text
 	}
 	return b.happened
 }
 
 func (b *breakdown) err() error {
-	return errors.New("its model failed: " + cmp.Or(clip(strings.TrimSpace(b.words)), "it gave no reason"))
+	return errors.New("its model failed: " + cmp.Or(agent.Truncate(strings.TrimSpace(b.words)), "it gave no reason"))
 }
 
 // geminiCommand returns the command line of a request from Gemini CLI, which sends it only as the title. The

@@ -14,7 +14,7 @@ func (p *peer) route(sessionID string, t *turn) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.turns[sessionID] != nil {
-		return fmt.Errorf("its session %q is serving another turn; set process: %s", clip(sessionID), PerConversation)
+		return fmt.Errorf("its session %q is serving another turn; set process: %s", agent.Truncate(sessionID), PerConversation)
 	}
 	p.turns[sessionID] = t
 	return nil
@@ -30,56 +30,43 @@ func (p *peer) unroute(sessionID string, t *turn) {
 
 // markActive records activity for a session's turn, and returns the turn. It returns nil if no turn is
 // running.
-func (p *peer) heardFrom(sessionID []byte) *turn {
+func (p *peer) heardFrom(sessionID string) *turn {
 	p.mu.Lock()
-	t := p.turns[string(sessionID)]
+	t := p.turns[sessionID]
 	p.mu.Unlock()
-	if t != nil && !t.heard.Load() {
+	if t != nil {
 		t.heard.Store(true)
 	}
 	return t
 }
 
-func (p *peer) onChunk(c chunk) {
-	t := p.heardFrom(c.sessionID)
-	switch {
-	case t == nil || c.text == "":
-	case c.thought:
-		t.observe(agent.Thought(c.text))
+func (p *peer) onNotification(method string, params *updateParams) {
+	if method != methodUpdate && method != methodClaudeMessage {
+		return
+	}
+	switch t := p.heardFrom(params.SessionID); {
+	case t == nil:
+	case method == methodUpdate:
+		t.update(&params.Update)
 	default:
-		t.observe(agent.Text(c.text))
+		t.transcriptID.Store(new(params.Message.TranscriptID))
 	}
 }
 
-func (p *peer) onNotification(method string, params json.RawMessage) {
-	var n updateParams
-	_ = json.Unmarshal(params, &n) // A field of an unexpected type stays empty.
-	switch method {
-	case methodUpdate:
-		if t := p.heardFrom([]byte(n.SessionID)); t != nil {
-			t.update(&n.Update)
-		}
-	case "_claude/sdkMessage":
-		if t := p.heardFrom([]byte(n.SessionID)); t != nil {
-			t.transcriptID.Store(&n.Message.TranscriptID)
-		}
-	}
-}
-
-func (p *peer) onRequest(id json.RawMessage, method string, params json.RawMessage) {
+func (p *peer) onRequest(id json.RawMessage, method string, line []byte) {
 	if method != "session/request_permission" {
 		p.conn.refuse(id, codeMethodNotFound, "Method not found")
 		return
 	}
 	// Unlike an update, a permission request is refused if any part of it cannot be decoded.
-	var request permissionParams
-	if err := json.Unmarshal(params, &request); err != nil {
+	var message struct{ Params permissionParams }
+	if err := json.Unmarshal(line, &message); err != nil {
 		p.conn.refuse(id, codeInvalidParams, err.Error())
 		return
 	}
 	answer := func(o outcome) { p.conn.respond(id, permissionResult{Outcome: o}) }
-	if t := p.heardFrom([]byte(request.SessionID)); t != nil {
-		t.ask(&request, answer)
+	if t := p.heardFrom(message.Params.SessionID); t != nil {
+		t.ask(&message.Params, answer)
 	} else {
 		answer(cancelled())
 	}

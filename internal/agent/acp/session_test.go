@@ -112,7 +112,8 @@ func TestEvictedSessionIsRestored(t *testing.T) {
 	a := acp.New(*settings, newSupervisor(t, t.TempDir(), 1))
 	one, other := newChat(t, a, "one"), newChat(t, a, "other")
 	pid := one.number("@@pid")
-	if other.ask("hello"); acptest.Alive(pid) {
+	other.ask("hello")
+	if acptest.Alive(pid) {
 		t.Error("two processes live under a cap of one")
 	}
 	one.expect("@@recall", "@@pid")

@@ -83,17 +83,15 @@ func (t *turn) play(ctx context.Context, request agent.Turn) error {
 			}
 			return agent.Mark(p.failure, agent.ErrCutOff)
 		case <-looks.C:
-			if silent++; t.lively() || request.Tools != nil && request.Tools.Busy() {
+			silent++
+			if t.lively() || request.Tools != nil && request.Tools.Busy() {
 				silent = 0
 			}
 		}
 	}
 	t.cancel(replied)
-	err = fmt.Errorf("%s showed no sign of life for %v; if its work can be silent for so long, raise idle_timeout",
-		p.name(), p.settings.IdleTimeout)
-	if stderr := p.conn.process.StderrTail(); stderr != "" {
-		err = fmt.Errorf("%w\nIts standard error: %s", err, stderr)
-	}
+	err = fmt.Errorf("%s showed no sign of life for %v; if its work can be silent for so long, raise idle_timeout%s",
+		p.name(), p.settings.IdleTimeout, agent.QuoteStderr(p.conn.process.StderrTail()))
 	return agent.Mark(err, agent.ErrCutOff)
 }
 
@@ -108,7 +106,8 @@ func (t *turn) conclude(ctx context.Context, r reply) error {
 	var result promptResult
 	err := r.decode(&result)
 	t.report(result.Usage)
-	switch p := t.session.peer; {
+	p := t.session.peer
+	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case wantsLogin(err):
@@ -120,7 +119,7 @@ func (t *turn) conclude(ctx context.Context, r reply) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.breakdown.happened {
-		return t.session.peer.explain("prompt", t.breakdown.err())
+		return p.explain("prompt", t.breakdown.err())
 	}
 	return explainStop(result.StopReason, t.denied)
 }

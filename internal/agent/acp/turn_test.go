@@ -58,7 +58,8 @@ func TestSlowHostLosesNothing(t *testing.T) {
 	}
 	seen := 0
 	host := &agenttest.Host{OnEvent: func(agent.Event) {
-		if seen++; seen%1000 == 1 {
+		seen++
+		if seen%1000 == 1 {
 			time.Sleep(100 * time.Millisecond) // The host is slow: the pipe fills meanwhile.
 		}
 	}}

@@ -22,7 +22,7 @@ func (t *turn) update(u *update) {
 			t.pass(event)
 		}
 	case "notice":
-		t.host.Observe(agent.Note(clip(strings.TrimSpace(u.Title + "\n" + u.Description))))
+		t.host.Observe(agent.Note(agent.Truncate(strings.TrimSpace(u.Title + "\n" + u.Description))))
 	case "session_info_update":
 		t.breakdown.follow(u.Meta)
 	case "current_mode_update":
@@ -56,7 +56,7 @@ func chunkEvent(u *update) agent.Event {
 	_ = json.Unmarshal(u.Content, &block)
 	switch {
 	case block.Type != "text" && block.Type != "":
-		return agent.Note(fmt.Sprintf("The agent sent content of type %q, which is not passed on.", clip(block.Type)))
+		return agent.Note(fmt.Sprintf("The agent sent content of type %q, which is not passed on.", agent.Truncate(block.Type)))
 	case block.Text == "":
 		return nil
 	case u.Type == updateThought:

@@ -64,7 +64,8 @@ func (a *inProcess) Run(ctx context.Context, turn agent.Turn, host agent.Host) e
 	case reply.End == agenttest.Cut && a.flaw != "misses cuts":
 		return agent.ErrCutOff
 	case reply.End == agenttest.Hang:
-		if <-ctx.Done(); a.flaw == "loses the cause" {
+		<-ctx.Done()
+		if a.flaw == "loses the cause" {
 			return ctx.Err()
 		}
 		return context.Cause(ctx)

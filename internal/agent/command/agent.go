@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"errand/internal/agent"
@@ -21,19 +20,14 @@ import (
 type Agent struct {
 	settings Settings
 	procs    *proc.Supervisor
-
-	closed context.Context
-	close  context.CancelFunc
-	turns  sync.RWMutex // read-locked by each turn, so that Close can wait for them
+	calls    *agent.Calls
 }
 
 var _ agent.Agent = (*Agent)(nil)
 
 // New returns an agent for validated settings.
 func New(settings Settings, procs *proc.Supervisor) *Agent {
-	a := &Agent{settings: settings, procs: procs}
-	a.closed, a.close = context.WithCancel(context.Background())
-	return a
+	return &Agent{settings: settings, procs: procs, calls: agent.NewCalls()}
 }
 
 // Traits implements agent.Agent.
@@ -43,13 +37,16 @@ func (a *Agent) Traits() agent.Traits {
 
 // Run implements agent.Agent.
 func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
-	a.turns.RLock()
-	defer a.turns.RUnlock()
-	switch {
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case a.closed.Err() != nil:
+	if ctx.Err() == nil && a.calls.Context().Err() != nil {
 		return agent.Mark(proc.ErrClosed, agent.ErrNotStarted)
+	}
+	return a.calls.Run(ctx, func(ctx context.Context, cancel context.CancelCauseFunc) error {
+		return a.run(ctx, cancel, turn, host)
+	})
+}
+
+func (a *Agent) run(ctx context.Context, cancel context.CancelCauseFunc, turn agent.Turn, host agent.Host) error {
+	switch {
 	case turn.Attach != "":
 		return agent.ErrTurnLost
 	case turn.MustRestore:
@@ -60,16 +57,10 @@ func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error
 		return agent.Mark(err, agent.ErrNotStarted)
 	}
 
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(a.closed, func() { cancel(errClosed) })()
 	life := make(pulse, 1)
 	process, err := a.procs.Start(ctx, proc.Spec{Argv: argv, Dir: turn.Dir, Env: a.settings.Env, Stderr: life})
-	switch {
-	case err != nil && ctx.Err() != nil:
-		return context.Cause(ctx)
-	case err != nil:
-		return agent.Mark(a.advise(err), agent.ErrNotStarted)
+	if err != nil {
+		return agent.Mark(agent.WithInstallHint(err, a.settings.Install), agent.ErrNotStarted)
 	}
 	defer process.Stop()
 	go a.watch(ctx, cancel, process, life)
@@ -93,11 +84,7 @@ func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error
 func (*Agent) Release(string) {}
 
 // Close implements agent.Agent.
-func (a *Agent) Close() {
-	a.close()
-	a.turns.Lock()
-	defer a.turns.Unlock()
-}
+func (a *Agent) Close() { a.calls.Close(errClosed) }
 
 var errClosed = agent.Mark(errors.New("the program was stopped: its agent was closed"), agent.ErrCutOff)
 
@@ -137,7 +124,7 @@ func (a *Agent) watch(ctx context.Context, cancel context.CancelCauseFunc, proce
 			silence.Reset(a.settings.IdleTimeout)
 		case <-silence.C:
 			cancel(agent.Mark(fmt.Errorf("%s printed nothing for %v; if its work can be silent for so long, raise idle_timeout%s",
-				a.name(), a.settings.IdleTimeout, quoteStderr(process.StderrTail())), agent.ErrCutOff))
+				a.name(), a.settings.IdleTimeout, agent.QuoteStderr(process.StderrTail())), agent.ErrCutOff))
 		case <-process.Done():
 			return
 		case <-ctx.Done():

@@ -54,7 +54,8 @@ func readClaude(t *transcript, text []byte) {
 		}
 	case "result":
 		used := line.Usage
-		if t.finished = true; line.IsError || line.Subtype != "success" {
+		t.finished = true
+		if line.IsError || line.Subtype != "success" {
 			t.fail(cmp.Or(line.Result, line.Error.Message, strings.Join(line.Errors, "; "), line.Subtype))
 		} else if !t.spoke {
 			t.say(line.Result)

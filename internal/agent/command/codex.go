@@ -57,7 +57,8 @@ func readCodex(t *transcript, text []byte) {
 
 func (item *codexItem) tell(t *transcript, complete bool) {
 	if call, isTool := item.call(); isTool {
-		if t.startTool(call); complete {
+		t.startTool(call)
+		if complete {
 			result := cmp.Or(item.Error.Message, item.Output, contentText(item.Result.Content))
 			t.endTool(item.ID, result, item.Status == "failed" || item.Status == "declined")
 		}
@@ -67,7 +68,8 @@ func (item *codexItem) tell(t *transcript, complete bool) {
 	case item.Type == "todo_list":
 		plan := make(agent.Plan, len(item.Items))
 		for i, todo := range item.Items {
-			if plan[i] = (trace.PlanItem{Text: todo.Text, Status: "pending"}); todo.Completed {
+			plan[i] = trace.PlanItem{Text: todo.Text, Status: "pending"}
+			if todo.Completed {
 				plan[i].Status = "completed"
 			}
 		}

@@ -2,9 +2,7 @@ package command
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os/exec"
 
 	"errand/internal/agent"
 	"errand/internal/host/proc"
@@ -16,7 +14,7 @@ var _ agent.Examiner = (*Agent)(nil)
 func (a *Agent) Examine(_ context.Context, dir string, _ bool) []agent.Finding {
 	program, err := a.locate(dir)
 	if err != nil {
-		return []agent.Finding{{Check: "installed", Detail: a.advise(err).Error()}}
+		return []agent.Finding{{Check: "installed", Detail: agent.WithInstallHint(err, a.settings.Install).Error()}}
 	}
 	return []agent.Finding{{Check: "installed", OK: true, Detail: program}}
 }
@@ -27,12 +25,4 @@ func (a *Agent) locate(dir string) (string, error) {
 		return "", fmt.Errorf("find %s: %w", a.settings.Command[0], err)
 	}
 	return program, nil
-}
-
-// advise adds how to get a program that is missing.
-func (a *Agent) advise(err error) error {
-	if a.settings.Install == "" || !errors.Is(err, exec.ErrNotFound) {
-		return err
-	}
-	return fmt.Errorf("%w\nTo install it: %s", err, a.settings.Install)
 }

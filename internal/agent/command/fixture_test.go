@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/goleak"
+
 	"errand/internal/agent"
 	"errand/internal/agent/agenttest"
 	"errand/internal/agent/command"
@@ -22,7 +24,7 @@ const programFlag = "-program"
 // TestMain also acts as the programs that the tests run.
 func TestMain(m *testing.M) {
 	if len(os.Args) < 3 || os.Args[1] != programFlag {
-		m.Run()
+		goleak.VerifyTestMain(m)
 		return
 	}
 	if os.Args[2] == "deaf" {

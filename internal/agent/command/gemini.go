@@ -36,7 +36,8 @@ func readGemini(t *transcript, text []byte) {
 		t.failure = line.Message
 	case "result":
 		t.count(line.Stats.Input, line.Stats.Output)
-		if t.finished = true; line.Status == "success" {
+		t.finished = true
+		if line.Status == "success" {
 			t.failure = ""
 		} else {
 			t.fail(cmp.Or(line.Error.Message, t.failure))

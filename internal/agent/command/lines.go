@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"errand/internal/agent"
 )
 
 // A dialect parses one JSON line into events. It ignores unknown lines and fields.
@@ -56,7 +58,8 @@ type jsonLines struct {
 
 func (j *jsonLines) Write(data []byte) (int, error) {
 	for line := range bytes.Lines(data) {
-		if j.partial = append(j.partial, line...); line[len(line)-1] == '\n' {
+		j.partial = append(j.partial, line...)
+		if line[len(line)-1] == '\n' {
 			j.read(j.partial)
 			j.partial = j.partial[:0]
 		}
@@ -71,8 +74,8 @@ func (j *jsonLines) read(line []byte) {
 	if j.dialect != nil && bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
 		j.begun = true
 		j.dialect(&j.transcript, line)
-	} else if len(j.stray) < maxQuote {
-		j.stray = clip(j.stray + string(line))
+	} else if len(j.stray) < agent.MaxQuote {
+		j.stray = agent.Truncate(j.stray + string(line))
 	}
 }
 

@@ -31,7 +31,8 @@ type openCodeLine struct {
 func readOpenCode(t *transcript, text []byte) {
 	var line openCodeLine
 	_ = json.Unmarshal(text, &line)
-	switch part := line.Part; line.Type {
+	part := line.Part
+	switch line.Type {
 	case "step_start":
 		t.finished, t.failure = false, ""
 	case "text":

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"errand/internal/agent"
 	"errand/internal/host/proc"
@@ -37,9 +36,9 @@ func (a *Agent) conclude(end ending, exit proc.Exit, stderr string) error {
 	var problem string
 	switch {
 	case end.failure != "" && exit.Code == 0:
-		problem = "failed: " + clip(end.failure)
+		problem = "failed: " + agent.Truncate(end.failure)
 	case end.failure != "":
-		problem = fmt.Sprintf("failed (%s): %s", exit.Status, clip(end.failure))
+		problem = fmt.Sprintf("failed (%s): %s", exit.Status, agent.Truncate(end.failure))
 	case end.unfinished:
 		problem = fmt.Sprintf("ended before it had finished its answer (%s)", exit.Status)
 	case exit.Code != 0:
@@ -47,27 +46,9 @@ func (a *Agent) conclude(end ending, exit proc.Exit, stderr string) error {
 	default:
 		return nil
 	}
-	err := errors.New(a.name() + " " + problem + quoteStderr(stderr))
+	err := errors.New(a.name() + " " + problem + agent.QuoteStderr(stderr))
 	if exit.Code < 0 || end.unfinished && end.failure == "" {
 		return agent.Mark(err, agent.ErrCutOff)
 	}
 	return err
-}
-
-func quoteStderr(tail string) string {
-	if tail == "" {
-		return ""
-	}
-	return "\nIts standard error: " + tail
-}
-
-// maxQuote is how many bytes of the program's own words go into an error or a note.
-const maxQuote = 1 << 10
-
-// clip cuts at a space, since half a word could be half a secret, which no mask would match.
-func clip(text string) string {
-	if len(text) <= maxQuote {
-		return text
-	}
-	return text[:strings.LastIndexAny(text[:maxQuote], " \n\"")+1] + "…"
 }

@@ -2,10 +2,10 @@ package command
 
 import (
 	"bytes"
-	"strings"
 	"unicode/utf8"
 
 	"errand/internal/agent"
+	"errand/internal/text/decode"
 )
 
 // plainText streams the whole output as the answer, without its final newline.
@@ -34,7 +34,7 @@ func (p *plainText) end() ending {
 
 func (p *plainText) say(text []byte) {
 	if len(text) > 0 {
-		p.host.Observe(agent.Text(strings.ToValidUTF8(string(text), "\uFFFD")))
+		p.host.Observe(agent.Text(decode.Repair(string(text))))
 	}
 }
 

@@ -24,7 +24,8 @@ func TestTextIsTheSameHoweverItIsRead(t *testing.T) {
 			for piece := range slices.Chunk([]byte(printed), size) {
 				_, _ = output.Write(piece)
 			}
-			if output.end(); host.Text() != want {
+			output.end()
+			if host.Text() != want {
 				t.Errorf("%q in pieces of %d: got %q", printed, size, host.Text())
 			}
 		}

@@ -43,7 +43,7 @@ func (t *transcript) think(text string) {
 
 func (t *transcript) note(text string) {
 	if text != "" {
-		t.host.Observe(agent.Note(clip(text)))
+		t.host.Observe(agent.Note(agent.Truncate(text)))
 	}
 }
 

@@ -12,9 +12,9 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
-	"sync"
 
 	"errand/internal/agent"
+	"errand/internal/agent/command"
 	"errand/internal/agent/openai"
 	"errand/internal/host/proc"
 )
@@ -24,13 +24,10 @@ var errClosed = agent.Mark(errors.New("ask Hermes: the agent was closed"), agent
 // Agent talks to one profile of one Hermes.
 type Agent struct {
 	settings Settings
-	bridge   *bridge // runs HERMES_BRIDGE_COMMAND; nil if a gateway is used
+	bridge   *command.Agent // runs HERMES_BRIDGE_COMMAND; nil if a gateway is used
 	keeper   *keeper
 	chains   chains
-
-	closed context.Context
-	close  context.CancelCauseFunc
-	calls  sync.RWMutex // read-locked by each call, so that Close can wait for them
+	calls    *agent.Calls
 }
 
 var (
@@ -43,11 +40,10 @@ var (
 // must have no Timeout. procs is used only for HERMES_BRIDGE_COMMAND, because a gateway must keep running
 // after Errand stops.
 func New(settings Settings, client *http.Client, procs *proc.Supervisor, log *slog.Logger) *Agent {
-	a := &Agent{settings: settings.withBridgeVariables()}
-	a.closed, a.close = context.WithCancelCause(context.Background())
-	a.keeper = &keeper{finder: newFinder(a.settings, client), log: log, life: a.closed}
+	a := &Agent{settings: settings.withBridgeVariables(), calls: agent.NewCalls()}
+	a.keeper = &keeper{finder: newFinder(a.settings, client), log: log, life: a.calls.Context()}
 	if line := a.settings.bridgeCommand(); line != "" {
-		a.bridge = &bridge{line, procs}
+		a.bridge = newBridge(line, procs)
 	}
 	return a
 }
@@ -55,7 +51,12 @@ func New(settings Settings, client *http.Client, procs *proc.Supervisor, log *sl
 // Traits implements agent.Agent. Errand keeps the history, because Hermes releases differ in what they
 // remember. A remote Hermes has no access to this machine's files.
 func (a *Agent) Traits() agent.Traits {
-	return agent.Traits{NeedsHistory: a.bridge == nil, OpensSessions: a.bridge == nil, HasFiles: true}
+	local := a.settings.URL == ""
+	if !local {
+		s, _ := a.keeper.finder.site() // With a URL, there is no error.
+		local = s != nil
+	}
+	return agent.Traits{NeedsHistory: a.bridge == nil, OpensSessions: a.bridge == nil, HasFiles: local, NeverAsks: a.bridge != nil}
 }
 
 // Start implements agent.Starter. It finds the gateway, and repairs it if necessary.
@@ -63,34 +64,25 @@ func (a *Agent) Start(ctx context.Context) error {
 	if a.bridge != nil {
 		return nil
 	}
-	ctx, leave := a.enter(ctx)
-	defer leave()
-	_, err := a.keeper.link(ctx, func() {})
-	return err
+	return a.calls.Run(ctx, func(ctx context.Context, _ context.CancelCauseFunc) error {
+		_, err := a.keeper.link(ctx, func() {})
+		return err
+	})
 }
 
 // Run implements agent.Agent.
 func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
-	ctx, leave := a.enter(ctx)
-	defer leave()
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-	ctx = context.WithValue(ctx, abortKey{}, abort)
-	err := a.run(ctx, turn, host)
-	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
+	return a.calls.Run(ctx, func(ctx context.Context, cancel context.CancelCauseFunc) error {
+		return a.run(context.WithValue(ctx, abortKey{}, cancel), turn, host)
+	})
 }
 
 func (a *Agent) run(ctx context.Context, turn agent.Turn, host agent.Host) error {
 	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
 	case turn.MustRestore && turn.Attach == "":
 		return agent.ErrSessionLost
 	case a.bridge != nil:
-		return a.bridge.play(ctx, turn, host)
+		return a.runBridge(ctx, turn, host)
 	case turn.Session == "" && turn.Attach == "":
 		turn.Session = "errand-" + strings.ToLower(rand.Text())
 		if err := host.SessionOpened(agent.Session{ID: turn.Session}); err != nil {
@@ -118,7 +110,8 @@ func (a *Agent) try(ctx context.Context, turn agent.Turn, host agent.Host) (stal
 	masked := newMaskingHost(host, l.secrets)
 	defer masked.flush()
 	err = a.play(ctx, l, turn, masked)
-	if stale = isStale(err); stale || errors.Is(err, agent.ErrCutOff) {
+	stale = isStale(err)
+	if stale || errors.Is(err, agent.ErrCutOff) {
 		a.keeper.drop(l)
 	}
 	return stale, mask(l.secrets, err)
@@ -128,29 +121,12 @@ func isStale(err error) bool {
 	return errors.Is(err, openai.ErrUnreachable) || openai.Status(err) == http.StatusUnauthorized
 }
 
-// enter makes Close end a call, and wait for it.
-func (a *Agent) enter(ctx context.Context) (_ context.Context, leave func()) {
-	a.calls.RLock()
-	ctx, cancel := context.WithCancelCause(ctx)
-	if a.closed.Err() != nil {
-		cancel(errClosed)
-	}
-	stop := context.AfterFunc(a.closed, func() { cancel(errClosed) })
-	return ctx, func() {
-		stop()
-		cancel(nil)
-		a.calls.RUnlock()
-	}
-}
-
 // Release implements agent.Agent.
 func (a *Agent) Release(key string) { a.chains.forget(key) }
 
 // Close implements agent.Agent. The gateway keeps running, even if this agent started it.
 func (a *Agent) Close() {
-	a.close(errClosed)
-	a.calls.Lock()
-	defer a.calls.Unlock()
+	a.calls.Close(errClosed)
 	a.keeper.close()
 }
 

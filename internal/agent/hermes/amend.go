@@ -46,7 +46,8 @@ func (f *finder) amend(s *site, running bool, tell func(string)) (changed bool, 
 	default:
 		set(portVariable, strconv.Itoa(f.port), false)
 	}
-	if err = write(listener); err == nil && listener != s.own {
+	err = write(listener)
+	if err == nil && listener != s.own {
 		err = write(s.own)
 	}
 	return changed, err

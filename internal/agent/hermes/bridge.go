@@ -1,59 +1,34 @@
 package hermes
 
 import (
-	"bufio"
 	"context"
 	"fmt"
-	"io"
+	"math"
 	"runtime"
 
 	"errand/internal/agent"
+	"errand/internal/agent/command"
 	"errand/internal/host/proc"
 )
 
-// A bridge is HERMES_BRIDGE_COMMAND: a shell line that reads a prompt and writes the answer.
-type bridge struct {
-	line  string
-	procs *proc.Supervisor
+// newBridge returns the agent for HERMES_BRIDGE_COMMAND, which is a shell command that reads a
+// prompt and prints the answer. It has no idle timeout, because no setting could raise one.
+func newBridge(line string, procs *proc.Supervisor) *command.Agent {
+	settings := command.Defaults()
+	settings.Command, settings.IdleTimeout = []string{"sh", "-c", line}, math.MaxInt64
+	if runtime.GOOS == "windows" {
+		settings.Command = []string{"cmd", "/c", line}
+	}
+	if home := variable("HERMES_HOME"); home != "" {
+		settings.Env = map[string]string{"HERMES_HOME": home}
+	}
+	return command.New(*settings, procs)
 }
 
-func (b *bridge) play(ctx context.Context, turn agent.Turn, host agent.Host) error {
-	if turn.Attach != "" {
-		return agent.ErrTurnLost
+func (a *Agent) runBridge(ctx context.Context, turn agent.Turn, host agent.Host) error {
+	turn.Prompt, turn.Files = withPaths(turn.Prompt, turn.Files), nil
+	if err := a.bridge.Run(ctx, turn, host); err != nil {
+		return fmt.Errorf("run HERMES_BRIDGE_COMMAND: %w", err)
 	}
-	argv := []string{"sh", "-c", b.line}
-	if runtime.GOOS == "windows" {
-		argv = []string{"cmd", "/c", b.line}
-	}
-	spec := proc.Spec{Argv: argv, Dir: turn.Dir}
-	if home := variable("HERMES_HOME"); home != "" {
-		spec.Env = map[string]string{"HERMES_HOME": home}
-	}
-	process, err := b.procs.Start(ctx, spec)
-	if err != nil {
-		return agent.Mark(fmt.Errorf("run HERMES_BRIDGE_COMMAND: %w", err), agent.ErrNotStarted)
-	}
-	defer process.Stop()
-	defer context.AfterFunc(ctx, func() { process.Stop() })()
-	go func() {
-		defer process.Stdin().Close()
-		_, _ = io.WriteString(process.Stdin(), withPaths(turn.Prompt, turn.Files)) // it need not read
-	}()
-	lines := bufio.NewScanner(process.Stdout())
-	lines.Buffer(nil, maxFileSize)
-	for separator := ""; lines.Scan(); separator = "\n" {
-		host.Observe(agent.Text(separator + lines.Text()))
-	}
-	if err := lines.Err(); err != nil {
-		return fmt.Errorf("read from HERMES_BRIDGE_COMMAND, whose lines may have %d MiB: %w", maxFileSize>>20, err)
-	}
-	exit := process.Wait()
-	if exit.Code == 0 {
-		return ctx.Err()
-	}
-	err = fmt.Errorf("run HERMES_BRIDGE_COMMAND: %s: %s", exit.Status, process.StderrTail())
-	if exit.Code < 0 {
-		return agent.Mark(err, agent.ErrCutOff)
-	}
-	return err
+	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
+	"unicode"
 
 	"errand/internal/agent/openai"
 )
@@ -45,4 +47,32 @@ func (f *finder) explain(s *site, fault error) error {
 		step = "the gateway is not running; run " + listener.commandLine("gateway")
 	}
 	return mask(s.secrets(f.settings), fmt.Errorf("%w: %s (its log is %s)", fault, step, log))
+}
+
+// maxQuoteLength is the limit, in characters, on text from Hermes in an error or a note.
+const maxQuoteLength = 400
+
+func providerError(said string) error {
+	return fmt.Errorf("ask Hermes: it reports: %s; check its model and provider with hermes doctor", oneLine(said))
+}
+
+// oneLine shortens text from Hermes to one line. It cuts between words, because half of a secret would not be
+// masked.
+func oneLine(text string) string {
+	words := strings.FieldsFunc(text, func(c rune) bool { return unicode.IsSpace(c) || unicode.IsControl(c) })
+	line := strings.Join(words, " ")
+	short := fmt.Sprintf("%.*s", maxQuoteLength, line)
+	if len(short) == len(line) {
+		return line
+	}
+	return strings.TrimRightFunc(short, func(c rune) bool { return c > ' ' && c <= unicode.MaxASCII }) + "…"
+}
+
+// causeOf extracts the cause from an error of package openai, which has the form "action: cause; advice".
+func causeOf(err error) string {
+	_, cause, _ := strings.Cut(err.Error(), ": ")
+	if end := strings.LastIndex(cause, "; "); end >= 0 {
+		return cause[:end]
+	}
+	return cause
 }

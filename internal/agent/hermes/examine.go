@@ -10,6 +10,17 @@ import (
 
 // Check implements agent.Checker. If fix is false, it only reads files and queries the gateway.
 func (a *Agent) Examine(ctx context.Context, _ string, fix bool) (findings []agent.Finding) {
+	err := a.calls.Run(ctx, func(ctx context.Context, _ context.CancelCauseFunc) error {
+		findings = a.check(ctx, fix)
+		return nil
+	})
+	if err != nil {
+		return []agent.Finding{{Check: "gateway", Detail: err.Error()}}
+	}
+	return findings
+}
+
+func (a *Agent) check(ctx context.Context, fix bool) (findings []agent.Finding) {
 	found := func(check string, ok bool, detail string) {
 		findings = append(findings, agent.Finding{Check: check, OK: ok, Detail: detail})
 	}
@@ -17,8 +28,6 @@ func (a *Agent) Examine(ctx context.Context, _ string, fix bool) (findings []age
 		found("bridge", true, "HERMES_BRIDGE_COMMAND answers in place of a gateway, and only a prompt can test it")
 		return findings
 	}
-	ctx, leave := a.enter(ctx)
-	defer leave()
 	f := a.keeper.finder
 	s, err := f.site()
 	if err != nil {

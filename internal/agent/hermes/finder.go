@@ -193,12 +193,3 @@ func (f *finder) probe(ctx context.Context, base, key string, client *http.Clien
 	}
 	return l, nil
 }
-
-// causeOf extracts the cause from an error of package openai, which has the form "action: cause; advice".
-func causeOf(err error) string {
-	_, cause, _ := strings.Cut(err.Error(), ": ")
-	if end := strings.LastIndex(cause, "; "); end >= 0 {
-		return cause[:end]
-	}
-	return cause
-}

@@ -42,7 +42,8 @@ func TestSettingsResolveAsInHermes(t *testing.T) {
 			for name, value := range test.variables {
 				t.Setenv(name, value)
 			}
-			if expectEcho(t, newAgent(t, unconfigured())); os.Getenv("API_SERVER_KEY") != test.variables["API_SERVER_KEY"] {
+			expectEcho(t, newAgent(t, unconfigured()))
+			if os.Getenv("API_SERVER_KEY") != test.variables["API_SERVER_KEY"] {
 				t.Error("the .env got into the environment")
 			}
 		})
@@ -69,7 +70,8 @@ func TestTheProfileIsChosenAsInHermes(t *testing.T) {
 		t.Setenv("HERMES_HOME", string(test.home))
 		s, before := unconfigured(), len(servers[test.want].Requests())
 		s.Profile = test.profile
-		if expectEcho(t, newAgent(t, s)); len(servers[test.want].Requests()) == before {
+		expectEcho(t, newAgent(t, s))
+		if len(servers[test.want].Requests()) == before {
 			t.Errorf("%+v reached another profile", test)
 		}
 	}
@@ -106,13 +108,15 @@ func TestBridgeVariables(t *testing.T) {
 	t.Setenv("HERMES_BRIDGE_API_KEY", hermestest.Key)
 	t.Setenv("HERMES_BRIDGE_MODEL", "small")
 	t.Setenv("HERMES_BRIDGE_COMMAND", "exit 1")
-	if expectEcho(t, newAgent(t, unconfigured())); server.Await(0).Model != "small" {
+	expectEcho(t, newAgent(t, unconfigured()))
+	if server.Await(0).Model != "small" {
 		t.Errorf("got %+v", server.Requests())
 	}
 
 	t.Setenv("HERMES_BRIDGE_MODEL", "hermes-default")
 	s := remote(explicit.URL, hermes.Auto)
-	if expectEcho(t, newAgent(t, s)); explicit.Await(0).Model != "" {
+	expectEcho(t, newAgent(t, s))
+	if explicit.Await(0).Model != "" {
 		t.Errorf("got %+v", explicit.Requests())
 	}
 	s.Key = ""
@@ -128,11 +132,21 @@ func TestBridgeCommand(t *testing.T) {
 	expectEcho(t, newAgent(t, unconfigured()))
 	t.Setenv("HERMES_BRIDGE_COMMAND", "echo 'no model' >&2; exit 3")
 	_, err := ask(t, newAgent(t, unconfigured()))
-	expectError(t, err, nil, "exit status 3: no model")
+	expectError(t, err, nil, "HERMES_BRIDGE_COMMAND", "exit status 3", "no model")
 
 	s := unconfigured()
 	s.Profile = "work"
 	if _, err := ask(t, newAgent(t, s)); err == nil || !strings.Contains(err.Error(), "find Hermes's home") {
 		t.Errorf("the config lost to the variable: %v", err)
+	}
+}
+
+func TestOnlyALocalHermesHasFiles(t *testing.T) {
+	t.Parallel()
+	server := hermestest.Start(t, hermestest.Options{})
+	own := local(homeOf(t, server))
+	own.URL = server.URL
+	if newAgent(t, remote(server.URL, hermes.Auto)).Traits().HasFiles || !newAgent(t, own).Traits().HasFiles {
+		t.Error("want HasFiles for the local Hermes only")
 	}
 }

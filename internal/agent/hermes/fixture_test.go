@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"go.uber.org/goleak"
+
 	"errand/internal/agent"
 	"errand/internal/agent/agenttest"
 	"errand/internal/agent/hermes"
@@ -37,10 +39,12 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer os.RemoveAll(dir)
 	os.Setenv("HERMES_HOME", filepath.Join(dir, "none"))
 	os.Setenv("ERRAND_TOKEN", errandSecret)
-	m.Run()
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
+		_ = os.RemoveAll(dir)
+		os.Exit(code)
+	}))
 }
 
 var portsTaken atomic.Int32

@@ -72,7 +72,8 @@ func (k *keeper) search(s *search) {
 	})
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if s.link, s.err = l, err; err != nil {
+	s.link, s.err = l, err
+	if err != nil {
 		k.current = nil
 	}
 	close(s.done)

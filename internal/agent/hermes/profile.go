@@ -133,7 +133,8 @@ func usableKey(key string) bool {
 func (p *profile) address(port int) string {
 	host := cmp.Or(strings.Trim(p.host, "[]"), defaultHost)
 	if ip, err := netip.ParseAddr(host); err == nil && ip.IsUnspecified() {
-		if host = defaultHost; ip.Is6() {
+		host = defaultHost
+		if ip.Is6() {
 			host = "::1"
 		}
 	}

@@ -47,7 +47,8 @@ func (r *run) stream(ctx context.Context) (status runStatus, err error) {
 }
 
 func (r *run) take(ctx context.Context, event runEvent) {
-	switch p := &r.progress; event.Event {
+	p := &r.progress
+	switch event.Event {
 	case "message.delta":
 		p.say(event.Delta)
 	case "message.interim", "reasoning.available":
@@ -58,7 +59,8 @@ func (r *run) take(ctx context.Context, event runEvent) {
 	case "tool.started":
 		p.start("", event.Tool, event.Preview)
 	case "tool.completed":
-		if p.end("", event.Tool, event.Preview, event.Error == true); len(p.open) == 0 {
+		p.end("", event.Tool, event.Preview, event.Error == true)
+		if len(p.open) == 0 {
 			r.approvals.withdraw()
 		}
 	case "subagent.start":

@@ -94,7 +94,8 @@ func TestRecordings(t *testing.T) {
 				w.WriteHeader(cmp.Or(status, http.StatusNotFound))
 				// A run that requests approval continues only after the answer.
 				before, after, asks := strings.Cut(string(recording), `data: {"event": "approval.responded"`)
-				if fmt.Fprint(w, before); asks {
+				fmt.Fprint(w, before)
+				if asks {
 					w.(http.Flusher).Flush()
 					select {
 					case <-answered:

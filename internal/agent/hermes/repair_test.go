@@ -67,7 +67,8 @@ func TestADeadGatewayIsStartedByTheNextTurn(t *testing.T) {
 		}
 		home.Kill()
 	}
-	if expectCalls(t, home, "gateway run", "gateway run"); home.Read(".env") != env {
+	expectCalls(t, home, "gateway run", "gateway run")
+	if home.Read(".env") != env {
 		t.Errorf("the .env became %q", home.Read(".env"))
 	}
 }
@@ -98,7 +99,8 @@ func TestARunningGatewayIsRestartedOnlyForAChange(t *testing.T) {
 	s.StartTimeout = 200 * time.Millisecond
 	_, err := ask(t, newAgent(t, s))
 	expectError(t, err, agent.ErrNotStarted, "is running, but", "hermes gateway restart")
-	if expectCalls(t, stuck, "gateway run"); !stuck.Running() {
+	expectCalls(t, stuck, "gateway run")
+	if !stuck.Running() {
 		t.Error("its owner's gateway was ended")
 	}
 }
@@ -198,7 +200,8 @@ func TestAFailedStartIsExplainedAndNotRepeatedAtOnce(t *testing.T) {
 			expectError(t, a.Start(t.Context()), nil, says, home.Path("logs/errand-gateway.log"))
 			_, err := ask(t, a)
 			expectError(t, err, agent.ErrNotStarted, says, "no new repair for")
-			if expectCalls(t, home, "gateway run"); home.Running() {
+			expectCalls(t, home, "gateway run")
+			if home.Running() {
 				t.Error("the gateway was left behind")
 			}
 

@@ -3,23 +3,16 @@ package hermes
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"regexp"
-	"strings"
 	"sync"
-	"unicode"
 
 	"errand/internal/agent"
 	"errand/internal/agent/openai"
 )
 
-const (
-	// maxChains is how many responses Hermes stores.
-	maxChains = 100
-	// maxQuoteLength is the limit, in characters, on text from Hermes in an error or a note.
-	maxQuoteLength = 400
-)
+// maxChains is how many responses Hermes stores.
+const maxChains = 100
 
 // respond runs a turn with the Responses API. It continues from the previous response, which includes tool
 // results. If Hermes does not have that response, it sends Errand's history of prompts and answers.
@@ -131,20 +124,4 @@ func (j *judge) verdict() error {
 		return providerError(j.answer)
 	}
 	return nil
-}
-
-func providerError(said string) error {
-	return fmt.Errorf("ask Hermes: it reports: %s; check its model and provider with hermes doctor", oneLine(said))
-}
-
-// oneLine shortens text from Hermes to one line. It cuts between words, because half of a secret would not be
-// masked.
-func oneLine(text string) string {
-	words := strings.FieldsFunc(text, func(c rune) bool { return unicode.IsSpace(c) || unicode.IsControl(c) })
-	line := strings.Join(words, " ")
-	short := fmt.Sprintf("%.*s", maxQuoteLength, line)
-	if len(short) == len(line) {
-		return line
-	}
-	return strings.TrimRightFunc(short, func(c rune) bool { return c > ' ' && c <= unicode.MaxASCII }) + "…"
 }

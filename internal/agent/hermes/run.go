@@ -142,7 +142,8 @@ func (r *run) conclude(ctx context.Context, status runStatus, err error) error {
 	if status.Usage != (agent.Usage{}) {
 		r.host.Observe(status.Usage)
 	}
-	switch reason, _ := status.Error.(string); status.Status {
+	reason, _ := status.Error.(string)
+	switch status.Status {
 	case "failed":
 		return providerError(cmp.Or(reason, "the run failed"))
 	case "cancelled":

@@ -94,7 +94,8 @@ func interrupt(t *testing.T, server *hermestest.Server, cause error) (handle str
 func TestCancelStopsTheRun(t *testing.T) {
 	t.Parallel()
 	server := hermestest.Start(t, hermestest.Options{Script: always(hermestest.Reply{Pieces: []string{"so"}, Gate: make(chan struct{})})})
-	if interrupt(t, server, context.Canceled); server.Stops() != 1 {
+	interrupt(t, server, context.Canceled)
+	if server.Stops() != 1 {
 		t.Errorf("%d runs were stopped", server.Stops())
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"sync"
 
 	"errand/internal/agent"
 )
@@ -19,18 +18,14 @@ var errClosed = agent.Mark(errors.New("ask the model: the agent was closed"), ag
 type Agent struct {
 	endpoint *Endpoint
 	settings Settings
-
-	closed context.Context
-	close  context.CancelFunc
-	turns  sync.RWMutex // read-locked by each turn, so that Close can wait for them
+	calls    *agent.Calls
 }
 
 // New returns an agent for validated settings. The HTTP client must have no Timeout, because that would cut
 // off long answers. It should keep one idle connection for each concurrent turn.
 func New(settings Settings, client *http.Client) *Agent {
-	a := &Agent{endpoint: NewEndpoint(settings.URL, string(settings.Key), settings.IdleTimeout, client), settings: settings}
-	a.closed, a.close = context.WithCancel(context.Background())
-	return a
+	endpoint := NewEndpoint(settings.URL, string(settings.Key), settings.IdleTimeout, client)
+	return &Agent{endpoint: endpoint, settings: settings, calls: agent.NewCalls()}
 }
 
 // Traits implements agent.Agent.
@@ -38,28 +33,16 @@ func (*Agent) Traits() agent.Traits { return agent.Traits{Repeatable: true, Need
 
 // Run implements agent.Agent.
 func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
-	a.turns.RLock()
-	defer a.turns.RUnlock()
+	return a.calls.Run(ctx, func(ctx context.Context, _ context.CancelCauseFunc) error { return a.ask(ctx, turn, host) })
+}
+
+func (a *Agent) ask(ctx context.Context, turn agent.Turn, host agent.Host) error {
 	switch {
-	case a.closed.Err() != nil:
-		return errClosed
 	case turn.Attach != "":
 		return agent.ErrTurnLost
 	case turn.MustRestore:
 		return agent.ErrSessionLost
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(a.closed, func() { cancel(errClosed) })()
-
-	err := a.ask(ctx, turn, host)
-	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
-}
-
-func (a *Agent) ask(ctx context.Context, turn agent.Turn, host agent.Host) error {
 	q := Question{Model: a.settings.Model, System: a.settings.System, History: turn.History, Prompt: turn.Prompt}
 	if err := q.Attach(turn.Files); err != nil {
 		return err
@@ -76,8 +59,6 @@ func (*Agent) Release(string) {}
 
 // Close implements agent.Agent.
 func (a *Agent) Close() {
-	a.close()
-	a.turns.Lock()
-	defer a.turns.Unlock()
+	a.calls.Close(errClosed)
 	a.endpoint.client.CloseIdleConnections()
 }

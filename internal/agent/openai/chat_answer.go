@@ -62,7 +62,8 @@ func (a *chatAnswer) read(r *response) error {
 func (a *chatAnswer) readStream(r *response, events *eventReader) error {
 	for {
 		event, err := events.next()
-		switch name, data := string(event.name), bytes.TrimSpace(event.data); {
+		name, data := string(event.name), bytes.TrimSpace(event.data)
+		switch {
 		case err != nil && a.finish != "":
 			return nil // Not every server sends [DONE].
 		case err != nil:

@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"errand/internal/agent"
+	"errand/internal/text/decode"
 )
 
 const (
@@ -147,7 +148,7 @@ func (e *Endpoint) quote(text string) string {
 		short += "…"
 	}
 	words := strings.FieldsFunc(short, func(c rune) bool { return unicode.IsSpace(c) || unicode.IsControl(c) })
-	return strings.ToValidUTF8(strings.Join(words, " "), "\uFFFD")
+	return decode.Repair(strings.Join(words, " "))
 }
 
 func withoutSecrets(u *url.URL) string {

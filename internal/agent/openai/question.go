@@ -1,16 +1,15 @@
 package openai
 
 import (
-	"bytes"
 	"encoding/base64"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"strings"
-	"unicode/utf8"
 
 	"errand/internal/agent"
+	"errand/internal/text/decode"
 )
 
 // The limits on the total size of the files in one turn.
@@ -71,18 +70,21 @@ func (q *Question) Attach(files []agent.File) error {
 			return refuse("%w; send the file again", err)
 		}
 		switch kind := http.DetectContentType(data); {
-		case isImage(kind):
+		case agent.IsModelImage(kind):
 			if imageRoom -= len(data); imageRoom < 0 {
 				return refuse("a turn's images are limited to %d MiB; send fewer or smaller ones", maxImageBytes>>20)
 			}
 			q.images = append(q.images, "data:"+kind+";base64,"+base64.StdEncoding.EncodeToString(data))
 		case strings.HasPrefix(kind, "text/") && len(data) > textRoom:
 			return refuse("a turn's text files are limited to %d KiB; send the part that matters", maxTextBytes>>10)
-		case strings.HasPrefix(kind, "text/") && utf8.Valid(data) && bytes.IndexByte(data, 0) < 0:
-			textRoom -= len(data)
-			q.Prompt = strings.TrimLeft(fmt.Sprintf("%s\n\n<file name=%q>\n%s\n</file>", q.Prompt, file.Name, data), "\n")
 		default:
-			return refuse("this agent takes only images (PNG, JPEG, GIF, WebP) and UTF-8 text; send it as one of those")
+			// A PDF file can be valid UTF-8, so the media type is checked too.
+			text, err := decode.File(data)
+			if err != nil || !strings.HasPrefix(kind, "text/") {
+				return refuse("this agent takes only images (PNG, JPEG, GIF, WebP) and UTF-8 text; send it as one of those")
+			}
+			textRoom -= len(data)
+			q.Prompt = strings.TrimLeft(fmt.Sprintf("%s\n\n<file name=%q>\n%s\n</file>", q.Prompt, file.Name, text), "\n")
 		}
 	}
 	return nil
@@ -91,11 +93,7 @@ func (q *Question) Attach(files []agent.File) error {
 // IsImage reports whether Attach would treat a file as an image.
 func IsImage(file agent.File) bool {
 	start, err := readStart(file.Path, 512)
-	return err == nil && isImage(http.DetectContentType(start))
-}
-
-func isImage(kind string) bool {
-	return kind == "image/png" || kind == "image/jpeg" || kind == "image/gif" || kind == "image/webp"
+	return err == nil && agent.IsModelImage(http.DetectContentType(start))
 }
 
 func readStart(path string, size int) ([]byte, error) {

@@ -10,6 +10,7 @@ import (
 
 	"errand/internal/agent"
 	"errand/internal/agent/agenttest"
+	"errand/internal/agent/openai"
 	"errand/internal/agent/openai/openaitest"
 )
 
@@ -36,6 +37,16 @@ func TestImagesAndTextFilesReachTheModel(t *testing.T) {
 			t.Errorf("the model was asked %+v", got)
 		}
 	})
+}
+
+func TestTextFilesAreDecodedByTheirByteOrderMark(t *testing.T) {
+	t.Parallel()
+	for _, content := range []string{"\xef\xbb\xbfhi", "\xff\xfeh\x00i\x00"} {
+		var q openai.Question
+		if err := q.Attach([]agent.File{file(t, "a.txt", content)}); err != nil || q.Prompt != "<file name=\"a.txt\">\nhi\n</file>" {
+			t.Errorf("got %q, %v", q.Prompt, err)
+		}
+	}
 }
 
 func TestOtherFilesFailTheTurn(t *testing.T) {

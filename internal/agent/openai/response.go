@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"time"
 	"unicode"
+
+	"errand/internal/text/decode"
 )
 
 // The limits on reading the rest of a body after the last useful event. A connection can be reused only if
@@ -78,7 +80,7 @@ func (r *response) close() {
 
 // readAnswer calls onDocument if the body is one JSON document, and otherwise onStream.
 func (e *Endpoint) readAnswer(r *response, whole func([]byte) error, stream func(*response, *eventReader) error) error {
-	source := bufio.NewReader(r)
+	source := bufio.NewReader(decode.Stream(r))
 	switch first, err := firstCharacter(source); {
 	case err != nil:
 		return e.cutOff(err)
@@ -102,7 +104,7 @@ func firstCharacter(source *bufio.Reader) (rune, error) {
 		if err != nil {
 			return 0, err
 		}
-		if !unicode.IsSpace(c) && c != '\uFEFF' {
+		if !unicode.IsSpace(c) {
 			return c, source.UnreadRune()
 		}
 	}

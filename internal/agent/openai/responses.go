@@ -104,7 +104,8 @@ func (a *responsesAnswer) takeWhole(document []byte) error {
 func (a *responsesAnswer) readStream(r *response, events *eventReader) error {
 	for {
 		event, err := events.next()
-		switch name, data := string(event.name), bytes.TrimSpace(event.data); {
+		name, data := string(event.name), bytes.TrimSpace(event.data)
+		switch {
 		case err != nil:
 			return a.endpoint.cutOff(err)
 		case name == "error":

@@ -17,6 +17,7 @@ type event struct {
 }
 
 // An eventReader parses server-sent events. It does not allocate after its buffers have grown.
+// tmaxmax/go-sse v0.12.0 is not used: it took 2.3 s of CPU for one 15 MiB event that arrived in 32 KiB reads.
 type eventReader struct {
 	source           *bufio.Reader
 	line, name, data []byte

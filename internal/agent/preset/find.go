@@ -27,7 +27,8 @@ func Find() []Found {
 			found.Program = onPath(p.adapter) // An adapter includes its own copy of the agent.
 		}
 		if found.Program == "" {
-			if found.Program = onPath(p.name); p.adapter != "" {
+			found.Program = onPath(p.name)
+			if p.adapter != "" {
 				found.Advice = fmt.Sprintf("%s lacks its ACP adapter, and so cannot ask for permission. To add it: %s", p.title, p.install)
 			}
 		}

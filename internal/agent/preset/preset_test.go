@@ -152,7 +152,8 @@ func TestDiscovery(t *testing.T) {
 		for name, a := range c.Agents {
 			got = append(got, name+":"+a.Kind)
 		}
-		if slices.Sort(got); strings.Join(got, " ") != "claude:command codex:acp echo:echo hermes:hermes opencode:acp" {
+		slices.Sort(got)
+		if strings.Join(got, " ") != "claude:command codex:acp echo:echo hermes:hermes opencode:acp" {
 			t.Errorf("got %q", got)
 		}
 	}

@@ -5,6 +5,7 @@ package decode
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -49,6 +50,9 @@ func File(data []byte) (string, error) {
 func Output(data []byte) string {
 	return Repair(string(toUTF8(data)))
 }
+
+// Stream returns the text of a stream without its byte order mark. It does not check or repair the text.
+func Stream(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
 
 // Repair replaces each run of invalid bytes in text with one U+FFFD.
 func Repair(text string) string { return strings.ToValidUTF8(text, string(utf8.RuneError)) }

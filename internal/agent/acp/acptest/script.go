@@ -21,7 +21,8 @@ func parse(prompt string) []directive {
 		for rest := line[start:]; rest != ""; rest = strings.TrimSpace(rest) {
 			name, starts := strings.CutPrefix(rest, "@@")
 			var word string
-			if word, rest = nextWord(name); starts {
+			word, rest = nextWord(name)
+			if starts {
 				script = append(script, directive{name: word})
 			} else {
 				last := &script[len(script)-1]

@@ -43,7 +43,8 @@ func (s *Server) submit(w http.ResponseWriter, r *http.Request) {
 	if s.malformed(w, r, cmp.Or(undecoded, err)) {
 		return
 	}
-	if request.Session = body.Session; body.History == nil && s.options.Release == Newer {
+	request.Session = body.Session
+	if body.History == nil && s.options.Release == Newer {
 		request.Earlier, _ = s.history(body.Session)
 	}
 	ctx, cancel := context.WithCancel(s.life)
@@ -104,7 +105,8 @@ func (s *Server) approved(ctx context.Context, r *run, command string) (allowed 
 		r.waiting, r.choice = rand.Text(), "deny"
 		request := object{"request_id": r.waiting, "command": command, "description": "a dangerous command"}
 		r.emit("approval.request", request)
-		if r.status = (object{"status": "waiting_for_approval"}); s.options.Release == Newer {
+		r.status = object{"status": "waiting_for_approval"}
+		if s.options.Release == Newer {
 			r.status["approval"] = request
 		}
 	})
@@ -127,7 +129,8 @@ func (s *Server) ExpireApprovals() {
 func (s *Server) handleRun(route string, handler func(http.ResponseWriter, *http.Request, *run)) {
 	s.handle(route, func(w http.ResponseWriter, r *http.Request) {
 		var found *run
-		if s.change(func() { found = s.runs[r.PathValue("id")] }); found == nil {
+		s.change(func() { found = s.runs[r.PathValue("id")] })
+		if found == nil {
 			refuse(w, http.StatusNotFound, "no such run")
 			return
 		}
@@ -141,7 +144,8 @@ func (s *Server) status(w http.ResponseWriter, _ *http.Request, r *run) {
 
 func (s *Server) events(w http.ResponseWriter, request *http.Request, r *run) {
 	var read, ended, cut bool
-	if s.change(func() { read, r.read = r.read, true }); read {
+	s.change(func() { read, r.read = r.read, true })
+	if read {
 		refuse(w, http.StatusNotFound, "no such run")
 		return
 	}

@@ -42,7 +42,8 @@ func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
 	if s.malformed(w, r, cmp.Or(undecoded, err)) {
 		return
 	}
-	if request.Session = r.Header.Get("X-Hermes-Session-Id"); request.Session != "" && s.options.Release != Old {
+	request.Session = r.Header.Get("X-Hermes-Session-Id")
+	if request.Session != "" && s.options.Release != Old {
 		request.Earlier, _ = s.history(request.Session)
 	}
 	reply := s.accept(r, request, request.Session)

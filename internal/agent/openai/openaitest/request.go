@@ -56,7 +56,10 @@ func decode(r *http.Request, responses bool) (request Request, model string, err
 		if body.Instructions != "" {
 			request.Messages = []Message{{"system", body.Instructions}}
 		}
-	} else if err = Decode(r, &chat); chat.StreamOptions != nil && !chat.Stream {
+	} else {
+		err = Decode(r, &chat)
+	}
+	if chat.StreamOptions != nil && !chat.Stream {
 		err = errors.New("stream_options needs stream")
 	}
 	if err != nil {

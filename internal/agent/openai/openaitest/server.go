@@ -117,7 +117,8 @@ func (s *Server) Await(index int) Request {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	route := r.Method + " " + r.URL.Path
-	switch credential := r.Header.Get("Authorization"); {
+	credential := r.Header.Get("Authorization")
+	switch {
 	case route != chatRoute && route != responsesRoute && route != modelsRoute:
 		refuse(w, http.StatusNotFound, "no route for "+route)
 		return

@@ -43,7 +43,8 @@ type heldBody struct {
 
 func (b *heldBody) Read(p []byte) (int, error) {
 	if len(b.unread) == 0 && b.err == nil {
-		if b.unread, b.err = b.lines.ReadBytes('\n'); bytes.Contains(b.unread, b.mark) {
+		b.unread, b.err = b.lines.ReadBytes('\n')
+		if bytes.Contains(b.unread, b.mark) {
 			<-b.released
 		}
 	}
