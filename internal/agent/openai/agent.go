@@ -23,8 +23,8 @@ type Agent struct {
 
 // New returns an agent for validated settings. The HTTP client must have no Timeout, because that would cut
 // off long answers. It should keep one idle connection for each concurrent turn.
-func New(settings Settings, client *http.Client) *Agent {
-	endpoint := NewEndpoint(settings.URL, string(settings.Key), settings.IdleTimeout, client)
+func New(settings Settings, httpClient *http.Client) *Agent {
+	endpoint := NewEndpoint(settings.URL, string(settings.Key), settings.IdleTimeout, httpClient)
 	return &Agent{endpoint: endpoint, settings: settings, calls: agent.NewCalls()}
 }
 
