@@ -16,7 +16,7 @@ var (
 	ErrTurnLost = errors.New("the back end no longer has the turn")
 	// ErrShuttingDown is the cause of a turn's context when Errand shuts down. A turn that was reported to
 	// Host.TurnAccepted keeps running, so that Errand can attach to it later.
-	ErrLeaving = errors.New("the server is shutting down")
+	ErrShuttingDown = errors.New("the server is shutting down")
 	// ErrNotStarted marks a failure that happened before the prompt could have any effect.
 	ErrNotStarted = errors.New("the prompt was not taken")
 	// ErrCutOff marks a failure after which it is unknown what the agent did: its process died, it timed out,
@@ -25,12 +25,12 @@ var (
 )
 
 // Mark returns an error with the message of err. errors.Is matches it to both err and mark.
-func Mark(err, mark error) error { return marked{err, mark} }
+func Mark(err, mark error) error { return markedError{err, mark} }
 
-type marked struct{ err, mark error }
+type markedError struct{ err, mark error }
 
-func (m marked) Error() string   { return m.err.Error() }
-func (m marked) Unwrap() []error { return []error{m.err, m.mark} }
+func (m markedError) Error() string   { return m.err.Error() }
+func (m markedError) Unwrap() []error { return []error{m.err, m.mark} }
 
 // MaxQuote is the limit, in bytes, on an agent's own text in an error or a note.
 const MaxQuote = 1 << 10

@@ -104,7 +104,7 @@ func nodesWith(agent string, nodes []client.NodeStatus) []string {
 func (m monitor) Checkup(ctx context.Context, fix bool) client.Checkup {
 	type check struct {
 		part string
-		run  func() []agent.Finding
+		run  func() []agent.CheckResult
 	}
 	arranged := m.current()
 	place := m.data
@@ -113,10 +113,10 @@ func (m monitor) Checkup(ctx context.Context, fix bool) client.Checkup {
 	}
 	checks := []check{
 		{"config", m.examineConfig},
-		{"storage", func() []agent.Finding { return findings("database", place, m.store.Check()) }},
+		{"storage", func() []agent.CheckResult { return findings("database", place, m.store.Check()) }},
 	}
 	for _, name := range slices.Sorted(maps.Keys(arranged.agents)) {
-		checks = append(checks, check{"agent " + name, func() []agent.Finding {
+		checks = append(checks, check{"agent " + name, func() []agent.CheckResult {
 			a := arranged.agents[name]
 			if a.Remote {
 				return m.examineElsewhere(name, a.Config.Nodes)
@@ -125,17 +125,17 @@ func (m monitor) Checkup(ctx context.Context, fix bool) client.Checkup {
 		}})
 	}
 	for _, name := range slices.Sorted(maps.Keys(arranged.bots)) {
-		checks = append(checks, check{"channel " + name, func() []agent.Finding { return m.examineLink(ctx, arranged.bots[name].link) }})
+		checks = append(checks, check{"channel " + name, func() []agent.CheckResult { return m.examineLink(ctx, arranged.bots[name].link) }})
 	}
 
 	for _, name := range slices.Sorted(maps.Keys(arranged.config.MCP)) {
-		checks = append(checks, check{"mcp " + name, func() []agent.Finding {
+		checks = append(checks, check{"mcp " + name, func() []agent.CheckResult {
 			offers, err := m.tools.Probe(ctx, name)
 			return findings("connection", offers, err)
 		}})
 	}
 
-	results := make([][]agent.Finding, len(checks))
+	results := make([][]agent.CheckResult, len(checks))
 	var all sync.WaitGroup
 	for i, c := range checks {
 		all.Go(func() { results[i] = c.run() })
@@ -146,32 +146,32 @@ func (m monitor) Checkup(ctx context.Context, fix bool) client.Checkup {
 		for _, f := range found {
 			f.Detail = m.redactor.String(f.Detail)
 			checkup.OK = checkup.OK && f.OK
-			checkup.Findings = append(checkup.Findings, client.Finding{Part: checks[i].part, Finding: f})
+			checkup.Findings = append(checkup.Findings, client.Finding{Part: checks[i].part, CheckResult: f})
 		}
 	}
 	return checkup
 }
 
-func findings(check, detail string, err error) []agent.Finding {
+func findings(check, detail string, err error) []agent.CheckResult {
 	if err != nil {
 		detail = err.Error()
 	}
-	return []agent.Finding{{Check: check, OK: err == nil, Detail: detail}}
+	return []agent.CheckResult{{Name: check, OK: err == nil, Detail: detail}}
 }
 
-func (m monitor) examineConfig() []agent.Finding {
+func (m monitor) examineConfig() []agent.CheckResult {
 	var refused error
 	if err := m.configProblem.Load(); err != nil {
 		refused = *err
 	}
 	found := findings("file", cmp.Or(m.current().config.File, "none, so the defaults hold; `errand init` writes one"), refused)
 	for _, warning := range m.warnings() {
-		found = append(found, agent.Finding{Check: "warning", OK: true, Detail: warning})
+		found = append(found, agent.CheckResult{Name: "warning", OK: true, Detail: warning})
 	}
 	return found
 }
 
-func (m monitor) examineElsewhere(name string, homes []string) []agent.Finding {
+func (m monitor) examineElsewhere(name string, homes []string) []agent.CheckResult {
 	var absent error
 	where := strings.Join(homes, " or ")
 	if len(nodesWith(name, m.stand.nodes())) == 0 {
@@ -180,22 +180,22 @@ func (m monitor) examineElsewhere(name string, homes []string) []agent.Finding {
 	return findings("ready", "not checked; run this on "+where, absent)
 }
 
-func examineAgent(ctx context.Context, a runner.Agent, workspace string, fix bool) []agent.Finding {
+func examineAgent(ctx context.Context, a runner.Agent, workspace string, fix bool) []agent.CheckResult {
 	dir := a.Config.Dir
 	if strings.Contains(dir, config.ConversationPlaceholder) {
 		dir = workspace // each conversation's is made when it is needed
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return []agent.Finding{{Check: "dir", Detail: dir + " is not a folder; make it, or correct dir"}}
+		return []agent.CheckResult{{Name: "dir", Detail: dir + " is not a folder; make it, or correct dir"}}
 	}
-	if examiner, ok := a.Agent.(agent.Examiner); ok {
-		return examiner.Examine(ctx, dir, fix)
+	if examiner, ok := a.Agent.(agent.Checker); ok {
+		return examiner.Check(ctx, dir, fix)
 	}
 	return findings("ready", "built in", nil)
 }
 
 // examineLink trusts what a link that holds a connection knows, and otherwise probes without listening.
-func (m monitor) examineLink(ctx context.Context, link *channel.Link) []agent.Finding {
+func (m monitor) examineLink(ctx context.Context, link *channel.Link) []agent.CheckResult {
 	prober, canProbe := link.Channel.(channel.Prober)
 	_, isCalled := link.Channel.(http.Handler)
 	health, node := m.stand.health(link)
@@ -204,7 +204,7 @@ func (m monitor) examineLink(ctx context.Context, link *channel.Link) []agent.Fi
 	}
 	switch {
 	case health.Problem != "":
-		return []agent.Finding{{Check: "connection", Detail: health.Problem}}
+		return []agent.CheckResult{{Name: "connection", Detail: health.Problem}}
 	case health.Connected && (!isCalled || !canProbe):
 		return findings("connection", "connected since "+health.Since.Format(time.DateTime), nil)
 	case !canProbe:

@@ -97,10 +97,10 @@ func doctorCommand(in *invocation) *cobra.Command {
 				symbol := "✓"
 				if !f.OK {
 					symbol = "✗"
-				} else if f.Check == "warning" {
+				} else if f.Name == "warning" {
 					symbol = "!"
 				}
-				fmt.Fprintf(in.out, "%s %s, %s%s\n", symbol, f.Part, f.Check, withPrefix(": ", indent(f.Detail, "    ")))
+				fmt.Fprintf(in.out, "%s %s, %s%s\n", symbol, f.Part, f.Name, withPrefix(": ", indent(f.Detail, "    ")))
 			}
 		})
 		if !checkup.OK {

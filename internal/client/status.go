@@ -73,7 +73,7 @@ type Checkup struct {
 // A Finding is the result of one check of one component.
 type Finding struct {
 	Part string `json:"part" doc:"config, storage, agent NAME, channel NAME or mcp NAME."`
-	agent.Finding
+	agent.CheckResult
 }
 
 // A CheckupRequest holds the options of `errand doctor`.

@@ -17,9 +17,9 @@ import (
 
 // Agent implements agent.Agent.
 type Agent struct {
-	settings Settings
-	procs    *proc.Supervisor
-	serving  sync.WaitGroup // counts the running peers
+	settings  Settings
+	procs     *proc.Supervisor
+	peerGroup sync.WaitGroup // counts the running peers
 
 	mu       sync.Mutex
 	closed   bool
@@ -48,11 +48,11 @@ func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error
 	if turn.Attach != "" {
 		return agent.ErrTurnLost
 	}
-	s, err := a.checkOut(turn)
+	s, err := a.acquireSession(turn)
 	if err != nil {
 		return agent.Mark(err, agent.ErrNotStarted)
 	}
-	defer a.checkIn(s)
+	defer a.releaseSession(s)
 
 	err = s.prepare(ctx, turn, host)
 	if ctx.Err() != nil {
@@ -64,8 +64,8 @@ func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	t := newTurn(ctx, abort, s, host)
-	err = t.play(ctx, turn)
-	return cmp.Or(err, s.followTranscript(t.transcriptID.Load(), host))
+	err = t.run(ctx, turn)
+	return cmp.Or(err, s.storeTranscriptID(t.transcriptID.Load(), host))
 }
 
 // Release implements agent.Agent. If no other key has a session in the same process, Release stops the
@@ -77,12 +77,12 @@ func (a *Agent) Release(key string) {
 		a.mu.Unlock()
 		return
 	}
-	if a.isAlone(s) {
+	if a.isOnlySession(s) {
 		a.retire(s.peer)
 	}
-	a.drop(s)
+	a.removeSession(s)
 	a.mu.Unlock()
-	s.peer.awaitIfStopped()
+	s.peer.waitIfStopped()
 }
 
 // Close implements agent.Agent.
@@ -93,5 +93,5 @@ func (a *Agent) Close() {
 		p.stop(proc.ErrClosed)
 	}
 	a.mu.Unlock()
-	a.serving.Wait()
+	a.peerGroup.Wait()
 }

@@ -13,7 +13,7 @@ import (
 
 func TestCancelLeavesOtherSessionsAlone(t *testing.T) {
 	t.Parallel()
-	a, gate := newAgent(t, scripted()), acptest.NewGate(t)
+	a, gate := newAgent(t, fakeSettings()), acptest.NewGate(t)
 	one, other := newChat(t, a, "one"), newChat(t, a, "other")
 	cancelled := one.start(new(agenttest.Host), gate.Directive("")+" @@say never")
 	first := gate.Wait()
@@ -33,7 +33,7 @@ func TestCancelLeavesOtherSessionsAlone(t *testing.T) {
 func TestCancelAnswersOpenPermission(t *testing.T) {
 	t.Parallel()
 	asked := make(chan struct{})
-	f := newChat(t, newAgent(t, scripted()), "a").start(&agenttest.Host{OnPermit: func(ctx context.Context, _ agent.Permission) bool {
+	f := newChat(t, newAgent(t, fakeSettings()), "a").start(&agenttest.Host{OnPermit: func(ctx context.Context, _ agent.Permission) bool {
 		close(asked)
 		<-ctx.Done()
 		return true // too late
@@ -47,7 +47,7 @@ func TestCancelAnswersOpenPermission(t *testing.T) {
 
 func TestIgnoredCancelEndsTheProcess(t *testing.T) {
 	t.Parallel()
-	c, gate := newChat(t, newAgent(t, scripted()), "a"), acptest.NewGate(t)
+	c, gate := newChat(t, newAgent(t, fakeSettings()), "a"), acptest.NewGate(t)
 	f := c.start(new(agenttest.Host), "@@deaf "+gate.Directive(""))
 	deaf := gate.Wait()
 	f.stop(t)
@@ -59,7 +59,7 @@ func TestIgnoredCancelEndsTheProcess(t *testing.T) {
 
 func TestIgnoredCancelInSharedProcess(t *testing.T) {
 	t.Parallel()
-	a, gate := newAgent(t, scripted()), acptest.NewGate(t)
+	a, gate := newAgent(t, fakeSettings()), acptest.NewGate(t)
 	one, other := newChat(t, a, "one"), newChat(t, a, "other")
 	abandoned := one.start(new(agenttest.Host), "@@deaf "+gate.Directive("")+" @@say stale "+gate.Directive("spoken"))
 	deaf := gate.Wait()
@@ -86,7 +86,7 @@ func TestIgnoredCancelInSharedProcess(t *testing.T) {
 
 func TestCancelWhileAgentIsNotReading(t *testing.T) {
 	t.Parallel()
-	a, gate := newAgent(t, scripted()), acptest.NewGate(t)
+	a, gate := newAgent(t, fakeSettings()), acptest.NewGate(t)
 	one, other := newChat(t, a, "one"), newChat(t, a, "other")
 	other.ask("hello")
 	pid := one.number("@@stall @@pid")
@@ -96,7 +96,7 @@ func TestCancelWhileAgentIsNotReading(t *testing.T) {
 	// The prompt is much larger than a pipe's buffer. The timeout cancels the turn.
 	ctx, cancel := context.WithTimeoutCause(t.Context(), 100*time.Millisecond, errStop)
 	defer cancel()
-	agenttest.WantError(t, other.play(ctx, new(agenttest.Host), strings.Repeat("x", 4<<20)), errStop)
+	agenttest.WantError(t, other.run(ctx, new(agenttest.Host), strings.Repeat("x", 4<<20)), errStop)
 	last.stop(t)
 	if acptest.Alive(pid) {
 		t.Error("the stuck process is still there")
@@ -107,12 +107,12 @@ func TestCancelDuringHandshake(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithTimeoutCause(t.Context(), 100*time.Millisecond, errStop)
 	defer cancel()
-	agenttest.WantError(t, newChat(t, newAgent(t, scripted(acptest.Mute)), "a").play(ctx, new(agenttest.Host), "hello"), errStop)
+	agenttest.WantError(t, newChat(t, newAgent(t, fakeSettings(acptest.Mute)), "a").run(ctx, new(agenttest.Host), "hello"), errStop)
 }
 
 func TestCloseCutsOffTurns(t *testing.T) {
 	t.Parallel()
-	c, gate := newChat(t, newAgent(t, scripted()), "a"), acptest.NewGate(t)
+	c, gate := newChat(t, newAgent(t, fakeSettings()), "a"), acptest.NewGate(t)
 	f := c.start(new(agenttest.Host), gate.Directive(""))
 	gate.Wait()
 	c.agent.Close()

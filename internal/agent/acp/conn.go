@@ -18,54 +18,54 @@ const (
 	// maxLine is the size limit of one incoming message.
 	maxLine = 32 << 20
 	// readBufferSize is the usual capacity of a pipe. Only longer lines are copied.
-	readBuffer = 64 << 10
+	readBufferSize = 64 << 10
 )
 
-var errHungUp = errors.New("it closed its output")
+var errOutputClosed = errors.New("it closed its output")
 
 // A conn is a JSON-RPC 2.0 connection to a process, with one message on each line. It has no read queue: the
 // process waits while the peer handles a message. coder/acp-go-sdk v0.20.0 is not used because it disconnects
 // when 1,024 updates are queued.
 type conn struct {
-	process *proc.Process
-	peer    *peer
-	out     outbox
-	stray   string // the first lines that were not JSON-RPC; written only by the read loop
+	process     *proc.Process
+	peer        *peer
+	out         writeQueue
+	otherOutput string // the first lines that were not JSON-RPC; written only by the read loop
 
 	mu      sync.Mutex
 	lastID  int64
-	pending map[int64]func(reply)
+	pending map[int64]func(response)
 }
 
 func newConn(process *proc.Process, p *peer) *conn {
-	return &conn{process: process, peer: p, out: outbox{process: process}, pending: map[int64]func(reply){}}
+	return &conn{process: process, peer: p, out: writeQueue{process: process}, pending: map[int64]func(response){}}
 }
 
 // request sends a request without blocking. The read loop calls onResponse at most once.
-func (c *conn) request(method string, params any, replied func(reply)) error {
+func (c *conn) request(method string, params any, onResponse func(response)) error {
 	c.mu.Lock()
 	c.lastID++
 	id := c.lastID
-	c.pending[id] = replied
+	c.pending[id] = onResponse
 	c.mu.Unlock()
-	return c.send(outgoing{ID: strconv.AppendInt(nil, id, 10), Method: method, Params: params})
+	return c.send(outgoingMessage{ID: strconv.AppendInt(nil, id, 10), Method: method, Params: params})
 }
 
 // notify, respond and respondError ignore write errors. A process that does not read its input will exit or
 // time out, and that fails the turn.
 func (c *conn) notify(method string, params any) {
-	_ = c.send(outgoing{Method: method, Params: params})
+	_ = c.send(outgoingMessage{Method: method, Params: params})
 }
 
 func (c *conn) respond(id json.RawMessage, result any) {
-	_ = c.send(outgoing{ID: id, Result: result})
+	_ = c.send(outgoingMessage{ID: id, Result: result})
 }
 
-func (c *conn) refuse(id json.RawMessage, code int, message string) {
-	_ = c.send(outgoing{ID: id, Error: &rpcError{Code: code, Message: message}})
+func (c *conn) respondError(id json.RawMessage, code int, message string) {
+	_ = c.send(outgoingMessage{ID: id, Error: &rpcError{Code: code, Message: message}})
 }
 
-func (c *conn) send(m outgoing) error {
+func (c *conn) send(m outgoingMessage) error {
 	m.Version = "2.0"
 	line, err := json.Marshal(m)
 	if err != nil {
@@ -76,7 +76,7 @@ func (c *conn) send(m outgoing) error {
 
 // read handles incoming messages until the connection ends, and returns the reason.
 func (c *conn) read(from io.Reader) error {
-	lines := bufio.NewReaderSize(from, readBuffer)
+	lines := bufio.NewReaderSize(from, readBufferSize)
 	for {
 		line, err := lines.ReadSlice('\n')
 		if errors.Is(err, bufio.ErrBufferFull) {
@@ -92,33 +92,33 @@ func (c *conn) read(from io.Reader) error {
 		}
 		c.handle(line)
 		if err != nil {
-			return errHungUp
+			return errOutputClosed
 		}
 	}
 }
 
 func (c *conn) handle(line []byte) {
-	var m incoming
+	var m incomingMessage
 	_ = json.Unmarshal(line, &m) // Invalid JSON leaves m empty. A field of an unexpected type stays empty.
 	switch {
 	case m.Method != "" && m.ID != nil:
-		c.peer.onRequest(m.ID, m.Method, line)
+		c.peer.handleRequest(m.ID, m.Method, line)
 	case m.Method != "":
-		c.peer.onNotification(m.Method, &m.Params)
+		c.peer.handleNotification(m.Method, &m.Params)
 	case m.Result != nil || m.Error != nil:
-		if replied := c.takePending(m.ID); replied != nil {
-			replied(m.reply)
+		if onResponse := c.takePending(m.ID); onResponse != nil {
+			onResponse(m.response)
 		}
-	case len(c.stray) < agent.MaxQuote:
-		c.stray = agent.Truncate(c.stray + string(line))
+	case len(c.otherOutput) < agent.MaxQuote:
+		c.otherOutput = agent.Truncate(c.otherOutput + string(line))
 	}
 }
 
-func (c *conn) takePending(rawID json.RawMessage) func(reply) {
+func (c *conn) takePending(rawID json.RawMessage) func(response) {
 	id, _ := strconv.ParseInt(string(bytes.Trim(rawID, `"`)), 10, 64)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	replied := c.pending[id]
+	onResponse := c.pending[id]
 	delete(c.pending, id)
-	return replied
+	return onResponse
 }

@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 
 var errStop = errors.New("stopped by the test")
 
-func scripted(options ...acptest.Option) *acp.Settings {
+func fakeSettings(options ...acptest.Option) *acp.Settings {
 	settings := acp.Defaults()
 	settings.Command = acptest.Command(options...)
 	return settings
@@ -68,9 +68,9 @@ func newChat(t *testing.T, a *acp.Agent, key string) *chat {
 	return c
 }
 
-func (c *chat) play(ctx context.Context, host *agenttest.Host, prompt string) error {
+func (c *chat) run(ctx context.Context, host *agenttest.Host, prompt string) error {
 	c.Prompt = prompt
-	err := host.Play(ctx, c.t, c.agent, c.Turn)
+	err := host.RunTurn(ctx, c.t, c.agent, c.Turn)
 	for _, session := range host.Sessions() {
 		c.Session = session.ID
 	}
@@ -81,7 +81,7 @@ func (c *chat) play(ctx context.Context, host *agenttest.Host, prompt string) er
 func (c *chat) ask(prompt string) *agenttest.Host {
 	c.t.Helper()
 	host := new(agenttest.Host)
-	if err := c.play(c.t.Context(), host, prompt); err != nil {
+	if err := c.run(c.t.Context(), host, prompt); err != nil {
 		c.t.Fatalf("%.80s: %v", prompt, err)
 	}
 	return host
@@ -104,24 +104,24 @@ func (c *chat) number(prompt string) int {
 }
 
 func (c *chat) fail(prompt string) error {
-	return c.play(c.t.Context(), new(agenttest.Host), prompt)
+	return c.run(c.t.Context(), new(agenttest.Host), prompt)
 }
 
 // A runningTurn is a turn that runs in the background.
-type flight struct {
+type runningTurn struct {
 	*agenttest.Host
 	cancel context.CancelCauseFunc
 	ended  chan error
 }
 
-func (c *chat) start(host *agenttest.Host, prompt string) flight {
+func (c *chat) start(host *agenttest.Host, prompt string) runningTurn {
 	ctx, cancel := context.WithCancelCause(c.t.Context())
-	f := flight{host, cancel, make(chan error, 1)}
-	go func() { f.ended <- c.play(ctx, host, prompt) }()
+	f := runningTurn{host, cancel, make(chan error, 1)}
+	go func() { f.ended <- c.run(ctx, host, prompt) }()
 	return f
 }
 
-func (f flight) stop(t *testing.T) {
+func (f runningTurn) stop(t *testing.T) {
 	t.Helper()
 	f.cancel(errStop)
 	agenttest.WantError(t, <-f.ended, errStop)

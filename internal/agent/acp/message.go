@@ -7,7 +7,7 @@ import (
 	"errand/internal/agent"
 )
 
-type outgoing struct {
+type outgoingMessage struct {
 	Version string          `json:"jsonrpc"`
 	ID      json.RawMessage `json:"id,omitempty"`
 	Method  string          `json:"method,omitempty"`
@@ -16,22 +16,22 @@ type outgoing struct {
 	Error   *rpcError       `json:"error,omitempty"`
 }
 
-type incoming struct {
+type incomingMessage struct {
 	ID     json.RawMessage `json:"id"`
 	Method string          `json:"method"`
 	// Params has the type for notifications, so that each of the many updates is decoded in one pass.
 	Params updateParams `json:"params"`
-	reply
+	response
 }
 
 // A response is the agent's answer to a request.
-type reply struct {
+type response struct {
 	Result json.RawMessage `json:"result"`
 	Error  *rpcError       `json:"error"`
 }
 
 // decode returns the response's error, or else unmarshals its result. result may be nil.
-func (r reply) decode(result any) error {
+func (r response) decode(result any) error {
 	if r.Error != nil {
 		return r.Error
 	}

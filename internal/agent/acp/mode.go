@@ -25,7 +25,7 @@ func (p *peer) setMode(ctx context.Context, sessionID string) error {
 		return nil
 	}
 	err := p.call(ctx, "session/set_mode", setModeParams{SessionID: sessionID, ModeID: mode}, nil)
-	if refusal, ok := errors.AsType[*rpcError](err); ok && refusal.Code == codeMethodNotFound {
+	if rpcErr, ok := errors.AsType[*rpcError](err); ok && rpcErr.Code == codeMethodNotFound {
 		err = p.call(ctx, "session/set_config_option", setOptionParams{SessionID: sessionID, ConfigID: "mode", Value: mode}, nil)
 	}
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 )
 
 func asClaude(options ...acptest.Option) *acp.Settings {
-	settings := scripted(options...)
+	settings := fakeSettings(options...)
 	settings.Product = "claude"
 	return settings
 }
@@ -52,7 +52,7 @@ func TestAConfiguredModeIsUsed(t *testing.T) {
 
 func TestACommandIsSentAsTextUnlessItIsAllowed(t *testing.T) {
 	t.Parallel()
-	c := newChat(t, newAgent(t, scripted()), "a")
+	c := newChat(t, newAgent(t, fakeSettings()), "a")
 	c.expect(" /logout", "Message:\n /logout")
 	c.expect(" ask @alice about a/b", " ask @alice about a/b")
 	c.AllowCommand = true
@@ -61,14 +61,14 @@ func TestACommandIsSentAsTextUnlessItIsAllowed(t *testing.T) {
 
 func TestAPanicInTheReaderOrInAPermissionRequestFailsOnlyTheTurn(t *testing.T) {
 	t.Parallel()
-	c := newChat(t, newAgent(t, scripted()), "a")
+	c := newChat(t, newAgent(t, fakeSettings()), "a")
 	inReader := &agenttest.Host{OnEvent: func(event agent.Event) {
 		if _, ok := event.(agent.Text); ok {
 			panic("boom")
 		}
 	}}
-	agenttest.WantError(t, c.play(t.Context(), inReader, "@@say x @@hang"), agent.ErrCutOff, "panic: boom")
+	agenttest.WantError(t, c.run(t.Context(), inReader, "@@say x @@hang"), agent.ErrCutOff, "panic: boom")
 	inPermit := &agenttest.Host{OnPermit: func(context.Context, agent.Permission) bool { panic("boom") }}
-	agenttest.WantError(t, c.play(t.Context(), inPermit, "@@ask edit @@hang"), nil, "panic: boom")
+	agenttest.WantError(t, c.run(t.Context(), inPermit, "@@ask edit @@hang"), nil, "panic: boom")
 	c.expect("Still here.", "Still here.")
 }

@@ -39,7 +39,7 @@ func (p *peer) setOpenCodeRules(procs *proc.Supervisor, spec proc.Spec) error {
 	var config openCodeConfig
 	err := errors.New("the command has no argument acp")
 	if i := slices.Index(spec.Argv, "acp"); i >= 0 {
-		err = p.query(p.life, procs, slices.Concat(spec.Argv[:i], []string{"debug", "config"}), &config)
+		err = p.query(p.ctx, procs, slices.Concat(spec.Argv[:i], []string{"debug", "config"}), &config)
 	}
 	if errors.Is(err, exec.ErrNotFound) {
 		return err

@@ -16,50 +16,50 @@ import (
 
 // exitTimeout is how long to wait for a process to exit after it has closed its output. Waiting lets the
 // error show the process's own exit status.
-const exitPatience = 250 * time.Millisecond
+const exitTimeout = 250 * time.Millisecond
 
 // A peer manages one process of the agent, from waiting for a process slot until the exit.
 type peer struct {
-	settings *Settings
-	private  bool   // the process serves only one key
-	dir      string // the working folder of the process
-	rulesDir string // a temporary folder with permission rules, or ""
+	settings  *Settings
+	dedicated bool   // the process serves only one key
+	dir       string // the working folder of the process
+	rulesDir  string // a temporary folder with permission rules, or ""
 
-	life context.Context // done when the process must stop
+	ctx  context.Context // done when the process must stop
 	stop context.CancelCauseFunc
 	// broken means that the process must not get new turns.
-	spoilt atomic.Bool
+	broken atomic.Bool
 
 	// These are guarded by Agent.mu.
-	process *proc.Process // nil until the handshake has succeeded
-	users   int
-	retired bool
-	expiry  expiry
+	process     *proc.Process // nil until the handshake has succeeded
+	activeTurns int
+	retired     bool
+	idle        idleTimer
 
 	ready chan struct{} // closed after the handshake; conn and info are then set
 	conn  *conn
-	hello initializeResult
+	info  initializeResult
 
-	gone    chan struct{} // closed after the process exits; err is then set
-	failure error
+	done chan struct{} // closed after the process exits; err is then set
+	err  error
 
 	mu      sync.Mutex
 	turns   map[string]*turn         // by session id
 	closing map[string]chan struct{} // sessions with an unanswered session/close
 }
 
-func newPeer(settings *Settings, dir string, private bool) *peer {
+func newPeer(settings *Settings, dir string, dedicated bool) *peer {
 	p := &peer{
-		settings: settings,
-		private:  private,
-		dir:      dir,
-		users:    1,
-		ready:    make(chan struct{}),
-		gone:     make(chan struct{}),
-		turns:    map[string]*turn{},
-		closing:  map[string]chan struct{}{},
+		settings:    settings,
+		dedicated:   dedicated,
+		dir:         dir,
+		activeTurns: 1,
+		ready:       make(chan struct{}),
+		done:        make(chan struct{}),
+		turns:       map[string]*turn{},
+		closing:     map[string]chan struct{}{},
 	}
-	p.life, p.stop = context.WithCancelCause(context.Background())
+	p.ctx, p.stop = context.WithCancelCause(context.Background())
 	return p
 }
 
@@ -72,20 +72,20 @@ func (p *peer) name() string {
 }
 
 // serve runs the process until it exits or is stopped. It calls onReady after a successful handshake.
-func (p *peer) serve(procs *proc.Supervisor, greeted func(*proc.Process)) {
-	defer close(p.gone)
+func (p *peer) serve(procs *proc.Supervisor, onReady func(*proc.Process)) {
+	defer close(p.done)
 	var process *proc.Process
 	err := agent.CatchPanic(func() error {
 		spec, err := p.launchSpec(procs)
 		if err == nil {
-			process, err = procs.Start(p.life, spec)
+			process, err = procs.Start(p.ctx, spec)
 		}
 		return err
 	})
 	defer func() { _ = os.RemoveAll(p.rulesDir) }()
 	if err != nil {
-		p.spoilt.Store(true)
-		p.failure = agent.WithInstallHint(err, p.settings.Install)
+		p.broken.Store(true)
+		p.err = agent.WithInstallHint(err, p.settings.Install)
 		return
 	}
 	p.conn = newConn(process, p)
@@ -99,30 +99,30 @@ func (p *peer) serve(procs *proc.Supervisor, greeted func(*proc.Process)) {
 	if err != nil {
 		p.stop(err)
 	} else {
-		greeted(process)
+		onReady(process)
 		close(p.ready)
 	}
-	<-p.life.Done()
-	p.spoilt.Store(true)
+	<-p.ctx.Done()
+	p.broken.Store(true)
 
-	cause := context.Cause(p.life)
-	if errors.Is(cause, errHungUp) {
+	cause := context.Cause(p.ctx)
+	if errors.Is(cause, errOutputClosed) {
 		select {
 		case <-process.Done():
-		case <-time.After(exitPatience):
+		case <-time.After(exitTimeout):
 		}
 	}
 	exit := process.Stop()
 	<-read
-	p.failure = p.explainEnd(cause, err == nil, exit, process.StderrTail())
+	p.err = p.exitError(cause, err == nil, exit, process.StderrTail())
 }
 
 func (p *peer) handshake() error {
 	params := initializeParams{ProtocolVersion: protocolVersion, ClientInfo: implementation{Name: "errand", Version: "1"}}
-	if err := p.call(p.life, "initialize", params, &p.hello); err != nil {
+	if err := p.call(p.ctx, "initialize", params, &p.info); err != nil {
 		return err
 	}
-	if v := p.hello.ProtocolVersion; v != protocolVersion {
+	if v := p.info.ProtocolVersion; v != protocolVersion {
 		return fmt.Errorf("it speaks version %d of ACP, not %d", v, protocolVersion)
 	}
 	return nil
@@ -130,27 +130,27 @@ func (p *peer) handshake() error {
 
 // call sends a request and waits for the response, for at most the handshake timeout.
 func (p *peer) call(ctx context.Context, method string, params, result any) error {
-	replied := make(chan reply, 1)
+	responses := make(chan response, 1)
 	// A write error is ignored, because the exit of the process or the timeout gives a better message.
-	_ = p.conn.request(method, params, func(r reply) { replied <- r })
+	_ = p.conn.request(method, params, func(r response) { responses <- r })
 	timeout := time.NewTimer(p.settings.HandshakeTimeout)
 	defer timeout.Stop()
 	select {
-	case r := <-replied:
+	case r := <-responses:
 		return r.decode(result)
 	case <-timeout.C:
-		p.spoilt.Store(true)
+		p.broken.Store(true)
 		return fmt.Errorf("no answer to %s in %v (handshake_timeout)", method, p.settings.HandshakeTimeout)
-	case <-p.gone:
-		return p.failure
+	case <-p.done:
+		return p.err
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
 
 // waitIfStopped waits for the process to exit, but only if it has been told to stop.
-func (p *peer) awaitIfStopped() {
-	if p.life.Err() != nil {
-		<-p.gone
+func (p *peer) waitIfStopped() {
+	if p.ctx.Err() != nil {
+		<-p.done
 	}
 }

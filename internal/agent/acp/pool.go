@@ -15,28 +15,28 @@ var errRetired = errors.New("its process is no longer in use")
 
 // acquireSession returns the open session that the turn continues, or else a new session that is not open
 // yet.
-func (a *Agent) checkOut(turn agent.Turn) (*session, error) {
+func (a *Agent) acquireSession(turn agent.Turn) (*session, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.closed {
 		return nil, proc.ErrClosed
 	}
-	private := turn.Isolated || a.settings.Process == PerConversation
-	servers := serversOf(turn)
+	dedicated := turn.Isolated || a.settings.Process == PerConversation
+	servers := mcpServers(turn)
 	if s := a.sessions[turn.Key]; s != nil {
-		if s.storedID == turn.Session && s.dir == turn.Dir && reflect.DeepEqual(s.servers, servers) && (s.peer.private || !private) && a.use(s.peer) {
+		if s.storedID == turn.Session && s.dir == turn.Dir && reflect.DeepEqual(s.servers, servers) && (s.peer.dedicated || !dedicated) && a.acquirePeer(s.peer) {
 			s.busy = true
 			return s, nil
 		}
-		a.drop(s)
+		a.removeSession(s)
 	}
 
 	p := a.shared
 	if p != nil && a.settings.Product == openCode && !sharesOpenCodeRules(p.dir, turn.Dir) {
-		private = true
+		dedicated = true
 	}
-	if private || p == nil || !a.use(p) {
-		p = a.startPeer(turn.Dir, private)
+	if dedicated || p == nil || !a.acquirePeer(p) {
+		p = a.startPeer(turn.Dir, dedicated)
 	}
 	s := &session{key: turn.Key, dir: turn.Dir, peer: p, servers: servers, busy: true}
 	a.sessions[s.key] = s
@@ -45,99 +45,99 @@ func (a *Agent) checkOut(turn agent.Turn) (*session, error) {
 
 // releaseSession ends a turn's use of its session and process. If that stops the process, it waits for the
 // exit. So an agent that ignored a cancel has really stopped when Run returns.
-func (a *Agent) checkIn(s *session) {
+func (a *Agent) releaseSession(s *session) {
 	p := s.peer
 	a.mu.Lock()
 	s.busy = false
-	p.users--
-	if p.spoilt.Load() || p.users == 0 && p.process == nil {
+	p.activeTurns--
+	if p.broken.Load() || p.activeTurns == 0 && p.process == nil {
 		a.retire(p)
 	}
 	if s.id == "" || p.retired {
-		a.drop(s)
+		a.removeSession(s)
 	} else {
-		s.expiry.set(a.settings.KeepAlive, func() { a.expireSession(s) })
+		s.idle.reset(a.settings.KeepAlive, func() { a.expireSession(s) })
 	}
-	if p.users == 0 && !p.retired {
+	if p.activeTurns == 0 && !p.retired {
 		p.process.Idle()
-		p.expiry.set(a.settings.KeepAlive, func() { a.expirePeer(p) })
+		p.idle.reset(a.settings.KeepAlive, func() { a.expirePeer(p) })
 	}
 	a.mu.Unlock()
-	p.awaitIfStopped()
+	p.waitIfStopped()
 }
 
 func (a *Agent) expireSession(s *session) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if !s.busy && s.expiry.due() {
-		a.drop(s)
+	if !s.busy && s.idle.expired() {
+		a.removeSession(s)
 	}
 }
 
 func (a *Agent) expirePeer(p *peer) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if p.users == 0 && p.expiry.due() {
+	if p.activeTurns == 0 && p.idle.expired() {
 		a.retire(p)
 	}
 }
 
 // startPeer starts a peer and counts one active turn on it. The caller holds a.mu.
-func (a *Agent) startPeer(dir string, private bool) *peer {
-	p := newPeer(&a.settings, dir, private)
+func (a *Agent) startPeer(dir string, dedicated bool) *peer {
+	p := newPeer(&a.settings, dir, dedicated)
 	a.peers[p] = struct{}{}
-	if !private {
+	if !dedicated {
 		a.shared = p
 	}
-	a.serving.Go(func() {
+	a.peerGroup.Go(func() {
 		p.serve(a.procs, func(process *proc.Process) {
 			a.mu.Lock()
 			defer a.mu.Unlock()
 			p.process = process
 		})
-		a.bury(p)
+		a.removePeer(p)
 	})
 	return p
 }
 
 // removePeer removes a peer whose process has exited, together with its idle sessions.
-func (a *Agent) bury(p *peer) {
+func (a *Agent) removePeer(p *peer) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.retire(p)
 	delete(a.peers, p)
 	for _, s := range a.sessions {
 		if s.peer == p && !s.busy {
-			a.drop(s)
+			a.removeSession(s)
 		}
 	}
 }
 
 // acquirePeer counts one more active turn on p, or returns false if p accepts no more turns. The caller holds
 // a.mu.
-func (a *Agent) use(p *peer) bool {
-	if p.retired || p.spoilt.Load() || p.life.Err() != nil || p.process != nil && !p.process.Busy() {
+func (a *Agent) acquirePeer(p *peer) bool {
+	if p.retired || p.broken.Load() || p.ctx.Err() != nil || p.process != nil && !p.process.Busy() {
 		a.retire(p)
 		return false
 	}
-	p.users++
+	p.activeTurns++
 	return true
 }
 
 // retire stops giving new turns to p, and stops p when it has no active turn. The caller holds a.mu.
 func (a *Agent) retire(p *peer) {
 	p.retired = true
-	p.expiry.stop()
+	p.idle.stop()
 	if a.shared == p {
 		a.shared = nil
 	}
-	if p.users == 0 {
+	if p.activeTurns == 0 {
 		p.stop(errRetired)
 	}
 }
 
 // isOnlySession reports whether s is the only session of its process. The caller holds a.mu.
-func (a *Agent) isAlone(s *session) bool {
+func (a *Agent) isOnlySession(s *session) bool {
 	for _, other := range a.sessions {
 		if other != s && other.peer == s.peer {
 			return false
@@ -147,14 +147,14 @@ func (a *Agent) isAlone(s *session) bool {
 }
 
 // removeSession removes an idle session, and retires its process if that is dedicated. The caller holds a.mu.
-func (a *Agent) drop(s *session) {
+func (a *Agent) removeSession(s *session) {
 	if a.sessions[s.key] != s {
 		return
 	}
 	delete(a.sessions, s.key)
-	s.expiry.stop()
+	s.idle.stop()
 	switch {
-	case s.peer.private:
+	case s.peer.dedicated:
 		a.retire(s.peer)
 	case s.id != "" && !s.peer.retired:
 		s.peer.closeSession(s.id, s.storedID)
@@ -162,14 +162,14 @@ func (a *Agent) drop(s *session) {
 }
 
 // An idleTimer is a timer whose callback can detect that the timer was reset after it fired.
-type expiry struct {
-	timer *time.Timer
-	at    time.Time
+type idleTimer struct {
+	timer    *time.Timer
+	deadline time.Time
 }
 
 // reset restarts the timer. Only the callback from the first call is used.
-func (e *expiry) set(after time.Duration, expire func()) {
-	e.at = time.Now().Add(after)
+func (e *idleTimer) reset(after time.Duration, expire func()) {
+	e.deadline = time.Now().Add(after)
 	if e.timer == nil {
 		e.timer = time.AfterFunc(after, expire)
 	} else {
@@ -177,9 +177,9 @@ func (e *expiry) set(after time.Duration, expire func()) {
 	}
 }
 
-func (e *expiry) due() bool { return !time.Now().Before(e.at) }
+func (e *idleTimer) expired() bool { return !time.Now().Before(e.deadline) }
 
-func (e *expiry) stop() {
+func (e *idleTimer) stop() {
 	if e.timer != nil {
 		e.timer.Stop()
 	}

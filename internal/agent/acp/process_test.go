@@ -35,7 +35,7 @@ func TestOrphans(t *testing.T) {
 		t.Skip("only Linux can trace a detached child")
 	}
 	// The bystander is the same program as the agent, under another supervisor.
-	bystander := newChat(t, newAgent(t, scripted()), "a").number("@@pid")
+	bystander := newChat(t, newAgent(t, fakeSettings()), "a").number("@@pid")
 	t.Cleanup(func() {
 		if !acptest.Alive(bystander) {
 			t.Error("an unrelated process was ended")
@@ -81,7 +81,7 @@ func TestOrphans(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for _, pid := range parseFamily(t, end(t, scripted())) {
+			for _, pid := range parseFamily(t, end(t, fakeSettings())) {
 				if acptest.Alive(pid) {
 					t.Errorf("process %d survived", pid)
 				}
@@ -128,7 +128,7 @@ func ownAgent(dir string) {
 		log.Fatal(err)
 	}
 	host := new(agenttest.Host)
-	if err := acp.New(*scripted(), procs).Run(context.Background(), agent.Turn{Dir: dir, Prompt: familyPrompt}, host); err != nil {
+	if err := acp.New(*fakeSettings(), procs).Run(context.Background(), agent.Turn{Dir: dir, Prompt: familyPrompt}, host); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Printf("%q\n", host.Text())
@@ -137,7 +137,7 @@ func ownAgent(dir string) {
 
 func TestNotACP(t *testing.T) {
 	t.Parallel()
-	settings := scripted(acptest.Mute, acptest.Banner)
+	settings := fakeSettings(acptest.Mute, acptest.Banner)
 	settings.HandshakeTimeout = 2 * time.Second
 	err := newChat(t, newAgent(t, settings), "a").fail("hello")
 	agenttest.WantError(t, err, agent.ErrNotStarted, "handshake_timeout", "starts an ACP agent", acptest.BannerText)
@@ -166,7 +166,7 @@ func TestAgentsThatCannotStart(t *testing.T) {
 func TestInheritedToken(t *testing.T) {
 	t.Setenv("TELEGRAM_TOKEN", "123:secret")
 	t.Setenv("TZ", "Asia/Shanghai")
-	settings := scripted()
+	settings := fakeSettings()
 	settings.Env = map[string]string{"OWN_KEY": "mine"}
 	env := strings.Split(newChat(t, newAgent(t, settings), "a").ask("@@env").Text(), "\n")
 	if !slices.Contains(env, "OWN_KEY=mine") || !slices.Contains(env, "TZ=Asia/Shanghai") {

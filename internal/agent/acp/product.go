@@ -30,7 +30,7 @@ var askingModes = map[string]string{claude: "default", codex: "read-only", gemin
 
 // product returns the configured product, or else the product that the handshake names, if any.
 func (p *peer) product() string {
-	name := cmp.Or(p.settings.Product, strings.ToLower(p.hello.AgentInfo.Name))
+	name := cmp.Or(p.settings.Product, strings.ToLower(p.info.AgentInfo.Name))
 	for _, product := range []string{claude, codex, gemini, openCode, qwen} {
 		if strings.Contains(name, product) {
 			return product

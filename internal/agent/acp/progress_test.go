@@ -7,12 +7,12 @@ import (
 	"errand/internal/agent/agenttest"
 )
 
-func TestNewsOfAToolCallShowsProgress(t *testing.T) {
+func TestAToolCallUpdateShowsProgress(t *testing.T) {
 	t.Parallel()
 	host := &agenttest.Host{}
 	playing := &turn{host: host}
 	for _, status := range []string{"pending", "in_progress", "", "completed", ""} {
-		playing.update(&update{Type: "tool_call_update", toolCall: toolCall{ToolCallID: "1", Status: status}})
+		playing.handleUpdate(&update{Type: "tool_call_update", toolCall: toolCall{ToolCallID: "1", Status: status}})
 	}
 	if signs := agenttest.EventsOf[agent.Progress](host); len(signs) != 2 {
 		t.Errorf("got %+v", host.Events())

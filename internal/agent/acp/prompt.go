@@ -11,7 +11,7 @@ import (
 )
 
 // maxImageBytes is the limit on the total size of the images in one prompt. Further images are sent as links.
-const maxImages = 20 << 20
+const maxImageBytes = 20 << 20
 
 type imageBlock struct {
 	Type     string `json:"type"`
@@ -27,7 +27,7 @@ type linkBlock struct {
 }
 
 // promptBlocks converts a turn's prompt and files to content blocks.
-func promptBlocks(turn agent.Turn, takesImages bool) ([]any, error) {
+func promptBlocks(turn agent.Turn, acceptsImages bool) ([]any, error) {
 	var blocks []any
 	addText := func(text string) {
 		blocks = append(blocks, contentBlock{Type: "text", Text: agent.EscapeMentions(text, turn.Dir)})
@@ -38,18 +38,18 @@ func promptBlocks(turn agent.Turn, takesImages bool) ([]any, error) {
 	if turn.Prompt != "" || len(turn.Files) == 0 {
 		addText(turn.Prompt)
 	}
-	room := int64(maxImages)
+	remaining := int64(maxImageBytes)
 	for _, file := range turn.Files {
 		info, err := os.Stat(file.Path)
 		if err != nil {
 			return nil, fmt.Errorf("attach %q: %w", file.Name, err)
 		}
-		if takesImages && agent.IsModelImage(file.MediaType) && info.Size() <= room {
+		if acceptsImages && agent.IsModelImage(file.MediaType) && info.Size() <= remaining {
 			data, err := os.ReadFile(file.Path)
 			if err != nil {
 				return nil, fmt.Errorf("attach %q: %w", file.Name, err)
 			}
-			room -= info.Size()
+			remaining -= info.Size()
 			blocks = append(blocks, imageBlock{Type: "image", MimeType: file.MediaType, Data: data})
 			continue
 		}

@@ -31,11 +31,11 @@ func TestFiles(t *testing.T) {
 		return fmt.Sprintf("\n\nThe attached file %q is at %s\n[file://%s/%s]", file.Name, file.Path, filepath.Dir(file.Path), escaped)
 	}
 
-	sighted := newChat(t, newAgent(t, scripted(acptest.Images)), "a")
+	sighted := newChat(t, newAgent(t, fakeSettings(acptest.Images)), "a")
 	sighted.Files = []agent.File{photo, drawing, huge}
 	sighted.expect("Look.", "Look.[image/png of 5 bytes]"+link(drawing, "b%20%231.svg")+link(huge, "c.png"))
 
-	blind := newChat(t, newAgent(t, scripted()), "a")
+	blind := newChat(t, newAgent(t, fakeSettings()), "a")
 	blind.Files = []agent.File{photo}
 	blind.expect("", link(photo, "a.png"))
 

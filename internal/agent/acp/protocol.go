@@ -56,7 +56,7 @@ type initializeResult struct {
 	} `json:"authMethods"`
 }
 
-func (r *initializeResult) restores() bool {
+func (r *initializeResult) canRestore() bool {
 	return r.AgentCapabilities.LoadSession || r.AgentCapabilities.Session.Resume != nil
 }
 
@@ -178,10 +178,10 @@ type permissionParams struct {
 }
 
 type permissionResult struct {
-	Outcome outcome `json:"outcome"`
+	Outcome permissionOutcome `json:"outcome"`
 }
 
-type outcome struct {
+type permissionOutcome struct {
 	Outcome  string `json:"outcome"`
 	OptionID string `json:"optionId,omitempty"`
 }

@@ -23,30 +23,30 @@ type codexMeta struct {
 
 // A codexFailure detects an error that Codex reports as an answer. Codex sets its thread's status to
 // systemError, sends the error as text, and ends the turn normally.
-type breakdown struct {
-	happened bool
-	words    string
+type codexFailure struct {
+	failed  bool
+	message string
 }
 
-func (b *breakdown) follow(meta codexMeta) {
+func (b *codexFailure) update(meta codexMeta) {
 	switch meta.Codex.ThreadStatus.Type {
 	case "systemError":
-		b.happened = true
+		b.failed = true
 	case "active":
-		*b = breakdown{}
+		*b = codexFailure{}
 	}
 }
 
 // capture reports whether text is part of the error message, and stores it if so.
-func (b *breakdown) takes(text string) bool {
-	if b.happened && len(b.words) <= agent.MaxQuote {
-		b.words += text
+func (b *codexFailure) capture(text string) bool {
+	if b.failed && len(b.message) <= agent.MaxQuote {
+		b.message += text
 	}
-	return b.happened
+	return b.failed
 }
 
-func (b *breakdown) err() error {
-	return errors.New("its model failed: " + cmp.Or(agent.Truncate(strings.TrimSpace(b.words)), "it gave no reason"))
+func (b *codexFailure) err() error {
+	return errors.New("its model failed: " + cmp.Or(agent.Truncate(strings.TrimSpace(b.message)), "it gave no reason"))
 }
 
 // geminiCommand returns the command line of a request from Gemini CLI, which sends it only as the title. The
@@ -82,7 +82,7 @@ var mcpTitles = map[string]*regexp.Regexp{
 }
 
 // isErrandTool reports whether a request is for one of Errand's own tools. ACP has no field for this.
-func callsOurs(tools *agent.Tools, from implementation, request *permissionParams, call *tool) bool {
+func isErrandTool(tools *agent.Tools, from implementation, request *permissionParams, call *toolState) bool {
 	var input struct{ Server string }
 	switch {
 	case tools == nil:

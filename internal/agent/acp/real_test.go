@@ -53,7 +53,7 @@ func driveRealAgent(t *testing.T, recipe func(*testing.T, string) ([]string, map
 
 	useTool := func(prompt string, allow bool, want agent.Permission, file string) {
 		host := &agenttest.Host{OnPermit: func(context.Context, agent.Permission) bool { return allow }}
-		if err := c.play(t.Context(), host, prompt); err != nil {
+		if err := c.run(t.Context(), host, prompt); err != nil {
 			t.Fatalf("%s: %v", prompt, err)
 		}
 		if asked := host.Permissions(); len(asked) != 1 || asked[0].Effect != want.Effect || asked[0].Command != want.Command ||
@@ -75,7 +75,7 @@ func driveRealAgent(t *testing.T, recipe func(*testing.T, string) ([]string, map
 
 	ctx, cancel := context.WithCancelCause(t.Context())
 	defer cancel(nil)
-	agenttest.WantError(t, c.play(ctx, &agenttest.Host{OnEvent: func(event agent.Event) {
+	agenttest.WantError(t, c.run(ctx, &agenttest.Host{OnEvent: func(event agent.Event) {
 		if _, said := event.(agent.Text); said {
 			cancel(errStop)
 		}

@@ -71,9 +71,9 @@ func TestRecordedVersions(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := newChat(t, replaying(t, filepath.Join(outside.Shared(t), "data", "acp", name+".ndjson")), "a")
+			c := newChat(t, newReplayAgent(t, filepath.Join(outside.Shared(t), "data", "acp", name+".ndjson")), "a")
 			refused := strings.HasPrefix(name, "codex")
-			found := c.agent.Examine(t.Context(), c.Dir, false)
+			found := c.agent.Check(t.Context(), c.Dir, false)
 			if len(found) < 2 || found[1].OK == refused || !strings.Contains(found[1].Detail, want) {
 				t.Errorf("found %+v", found)
 			}
@@ -91,7 +91,7 @@ func TestRecordedSessionsSideBySide(t *testing.T) {
 	for _, vendor := range []string{"opencode", "gemini", "codex"} {
 		t.Run(vendor, func(t *testing.T) {
 			t.Parallel()
-			a := replaying(t, untilSecondPrompt(t, filepath.Join(outside.Shared(t), "data", "acp", vendor, "13-second-prompt-while-busy.ndjson")))
+			a := newReplayAgent(t, untilSecondPrompt(t, filepath.Join(outside.Shared(t), "data", "acp", vendor, "13-second-prompt-while-busy.ndjson")))
 			first, last := make(chan struct{}), make(chan struct{})
 			slow := newChat(t, a, "a").start(&agenttest.Host{OnEvent: func(event agent.Event) {
 				switch event {
@@ -135,7 +135,7 @@ func untilSecondPrompt(t *testing.T, path string) string {
 	return path
 }
 
-func replaying(t *testing.T, path string) *acp.Agent {
+func newReplayAgent(t *testing.T, path string) *acp.Agent {
 	settings := acp.Defaults()
 	settings.Command, settings.IdleTimeout = []string{os.Args[0], replayFlag, path}, 10*time.Second
 	return newAgent(t, settings)
@@ -143,7 +143,7 @@ func replaying(t *testing.T, path string) *acp.Agent {
 
 // replayTurns runs a recording's turns through the adapter, and summarises their events.
 func replayTurns(t *testing.T, path string) string {
-	c := newChat(t, replaying(t, path), "a")
+	c := newChat(t, newReplayAgent(t, path), "a")
 	var summary []string
 	for _, line := range readRecording(path) {
 		if c.Session == "" && (line.Method == "session/load" || line.Method == "session/resume") {
@@ -167,7 +167,7 @@ func replayTurns(t *testing.T, path string) string {
 				return !strings.Contains(path, "write-deny")
 			},
 		}
-		summary = append(summary, summarise(host, c.play(ctx, host, "as recorded")))
+		summary = append(summary, summarise(host, c.run(ctx, host, "as recorded")))
 		cancel(nil)
 	}
 	return strings.Join(summary, " / ")

@@ -13,13 +13,13 @@ import (
 const replayFlag = "-replay"
 
 // A recordedLine is one line of a real agent's transcript.
-type recorded struct {
+type recordedLine struct {
 	From string          `json:"from"`
 	Raw  json.RawMessage `json:"msg"`
-	wire
+	wireMessage
 }
 
-type wire struct {
+type wireMessage struct {
 	ID     json.RawMessage `json:"id"`
 	Method string          `json:"method"`
 	Params struct{ SessionID string }
@@ -29,18 +29,18 @@ type wire struct {
 	Error struct{ Code int }
 }
 
-func readRecording(path string) []recorded {
+func readRecording(path string) []recordedLine {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		log.Fatal(err)
 	}
-	var lines []recorded
+	var lines []recordedLine
 	for text := range bytes.Lines(data) {
-		var line recorded
+		var line recordedLine
 		if err := json.Unmarshal(text, &line); err != nil {
 			log.Fatal(err)
 		}
-		if err := json.Unmarshal(line.Raw, &line.wire); err != nil {
+		if err := json.Unmarshal(line.Raw, &line.wireMessage); err != nil {
 			log.Fatal(err)
 		}
 		lines = append(lines, line)
@@ -53,14 +53,14 @@ func readRecording(path string) []recorded {
 // that the recording lacks.
 func replay(path string) {
 	lines, input := readRecording(path), bufio.NewScanner(os.Stdin)
-	next := func() (m wire) {
+	next := func() (m wireMessage) {
 		if !input.Scan() || json.Unmarshal(input.Bytes(), &m) != nil {
 			os.Exit(0)
 		}
 		return m
 	}
 	ids := map[string]json.RawMessage{} // maps recorded request ids to the client's ids
-	var got *wire
+	var got *wireMessage
 	for _, line := range lines {
 		if line.From == "agent" {
 			var fields map[string]json.RawMessage

@@ -11,7 +11,7 @@ import (
 
 // replayIdleTime is the silence after which a replay counts as finished. ACP requires the replay to come
 // before the response to session/load, but some agents send part of it afterwards.
-const replayQuiet = 200 * time.Millisecond
+const replayIdleTime = 200 * time.Millisecond
 
 // A session is the ACP session of one key in one process. While busy is true, only the running turn uses it.
 // At other times Agent.mu guards it.
@@ -24,7 +24,7 @@ type session struct {
 	// storedID restores the session. It differs from id after Claude Code's /clear.
 	storedID string
 	busy     bool
-	expiry   expiry
+	idle     idleTimer
 }
 
 // prepare opens the session if necessary, and sets its mode.
@@ -50,41 +50,41 @@ func (s *session) open(ctx context.Context, turn agent.Turn, host agent.Host) er
 	}
 	select {
 	case <-p.ready:
-	case <-p.gone:
-		return agent.Mark(p.failure, agent.ErrNotStarted)
+	case <-p.done:
+		return agent.Mark(p.err, agent.ErrNotStarted)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 
-	if len(s.servers) > 0 && !p.hello.AgentCapabilities.MCP.HTTP {
+	if len(s.servers) > 0 && !p.info.AgentCapabilities.MCP.HTTP {
 		return agent.Mark(fmt.Errorf("%s cannot use MCP over HTTP, so it cannot be given tools; remove tools from its entry", p.name()), agent.ErrNotStarted)
 	}
-	lost := errNoSession
+	restoreErr := errNoSession
 	if turn.Session != "" {
-		if p.hello.restores() {
+		if p.info.canRestore() {
 			host.Observe(agent.Stage("restoring the session"))
 		}
-		if lost = s.restore(ctx, turn.Session); lost == nil {
+		if restoreErr = s.restore(ctx, turn.Session); restoreErr == nil {
 			s.id, s.storedID = turn.Session, turn.Session
 			return nil
 		}
-		if _, refused := errors.AsType[*rpcError](lost); !refused && !errors.Is(lost, errCannotRestore) {
-			p.spoilt.Store(true) // The replay could still arrive during a later turn.
-			return agent.Mark(p.explain("restore a session of", lost), agent.ErrNotStarted)
+		if _, refused := errors.AsType[*rpcError](restoreErr); !refused && !errors.Is(restoreErr, errCannotRestore) {
+			p.broken.Store(true) // The replay could still arrive during a later turn.
+			return agent.Mark(p.wrapError("restore a session of", restoreErr), agent.ErrNotStarted)
 		}
 	}
 	if turn.MustRestore {
-		return fmt.Errorf("%w: %w", agent.ErrSessionLost, lost)
+		return fmt.Errorf("%w: %w", agent.ErrSessionLost, restoreErr)
 	}
 
 	id, err := s.create(ctx)
 	if err != nil {
-		return agent.Mark(p.explain("open a session with", err), agent.ErrNotStarted)
+		return agent.Mark(p.wrapError("open a session with", err), agent.ErrNotStarted)
 	}
 	if turn.Session != "" {
-		host.Observe(agent.Note(fmt.Sprintf("The earlier session is lost (%v), so this turn starts a new one.", lost)))
+		host.Observe(agent.Note(fmt.Sprintf("The earlier session is lost (%v), so this turn starts a new one.", restoreErr)))
 	}
-	if err := host.SessionOpened(agent.Session{ID: id, Restorable: p.hello.restores()}); err != nil {
+	if err := host.SessionOpened(agent.Session{ID: id, Restorable: p.info.canRestore()}); err != nil {
 		p.closeSession(id, id)
 		return agent.Mark(err, agent.ErrNotStarted)
 	}
@@ -92,14 +92,14 @@ func (s *session) open(ctx context.Context, turn agent.Turn, host agent.Host) er
 	return nil
 }
 
-// followTranscript stores the id of the transcript that Claude Code used in a turn, if it is new.
+// storeTranscriptID stores the id of the transcript that Claude Code used in a turn, if it is new.
 // After /clear, Claude Code writes a new transcript but keeps the session's id. Restoring by that id
 // would bring back the cleared conversation, and lose everything after it.
-func (s *session) followTranscript(id *string, host agent.Host) error {
+func (s *session) storeTranscriptID(id *string, host agent.Host) error {
 	if id == nil || *id == "" || *id == s.storedID {
 		return nil
 	}
-	if err := host.SessionOpened(agent.Session{ID: *id, Restorable: s.peer.hello.restores(), Cleared: true}); err != nil {
+	if err := host.SessionOpened(agent.Session{ID: *id, Restorable: s.peer.info.canRestore(), Cleared: true}); err != nil {
 		return err
 	}
 	s.storedID = *id
@@ -114,8 +114,8 @@ var (
 func (s *session) create(ctx context.Context) (string, error) {
 	var created sessionRef
 	if err := s.peer.call(ctx, "session/new", s.params(""), &created); err != nil {
-		if wantsLogin(err) {
-			s.peer.spoilt.Store(true) // Some agents read their credentials only at startup.
+		if isAuthRequired(err) {
+			s.peer.broken.Store(true) // Some agents read their credentials only at startup.
 		}
 		return "", err
 	}
@@ -127,17 +127,17 @@ func (s *session) create(ctx context.Context) (string, error) {
 
 func (s *session) restore(ctx context.Context, id string) error {
 	p := s.peer
-	if err := p.awaitClose(ctx, id); err != nil {
+	if err := p.waitForClose(ctx, id); err != nil {
 		return err
 	}
-	can, err := p.hello.AgentCapabilities, errCannotRestore
-	if can.Session.Resume != nil {
+	capabilities, err := p.info.AgentCapabilities, errCannotRestore
+	if capabilities.Session.Resume != nil {
 		err = p.call(ctx, "session/resume", s.params(id), nil)
 		if _, refused := errors.AsType[*rpcError](err); !refused {
 			return err
 		}
 	}
-	if can.LoadSession {
+	if capabilities.LoadSession {
 		return s.load(ctx, id)
 	}
 	return err
@@ -145,22 +145,22 @@ func (s *session) restore(ctx context.Context, id string) error {
 
 // load sends session/load and discards the history that the agent replays.
 func (s *session) load(ctx context.Context, id string) error {
-	p, muted := s.peer, &turn{over: true}
-	if err := p.route(id, muted); err != nil {
+	p, discard := s.peer, &turn{finished: true}
+	if err := p.register(id, discard); err != nil {
 		return err
 	}
-	defer p.unroute(id, muted)
+	defer p.unregister(id, discard)
 	if err := p.call(ctx, "session/load", s.params(id), nil); err != nil {
 		return err
 	}
-	muted.heard.Store(false)
+	discard.active.Store(false)
 	for deadline := time.Now().Add(p.settings.HandshakeTimeout); time.Now().Before(deadline); {
 		select {
-		case <-time.After(replayQuiet):
+		case <-time.After(replayIdleTime):
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
-		if !muted.heard.Swap(false) {
+		if !discard.active.Swap(false) {
 			return nil
 		}
 	}
@@ -175,7 +175,7 @@ func (s *session) params(id string) sessionParams {
 	return params
 }
 
-func serversOf(turn agent.Turn) []mcpServer {
+func mcpServers(turn agent.Turn) []mcpServer {
 	if turn.Tools == nil {
 		return []mcpServer{}
 	}
@@ -184,14 +184,14 @@ func serversOf(turn agent.Turn) []mcpServer {
 
 // closeSession asks the agent to free a session, if the agent supports that. It does not wait.
 func (p *peer) closeSession(id, storedID string) {
-	if p.hello.AgentCapabilities.Session.Close == nil {
+	if p.info.AgentCapabilities.Session.Close == nil {
 		return
 	}
 	closed := make(chan struct{})
 	p.mu.Lock()
 	p.closing[storedID] = closed
 	p.mu.Unlock()
-	_ = p.conn.request("session/close", sessionRef{SessionID: id}, func(reply) {
+	_ = p.conn.request("session/close", sessionRef{SessionID: id}, func(response) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		delete(p.closing, storedID)
@@ -200,7 +200,7 @@ func (p *peer) closeSession(id, storedID string) {
 }
 
 // waitForClose waits for a pending session/close, so that a restore of the same session cannot overtake it.
-func (p *peer) awaitClose(ctx context.Context, id string) error {
+func (p *peer) waitForClose(ctx context.Context, id string) error {
 	p.mu.Lock()
 	closed := p.closing[id]
 	p.mu.Unlock()
@@ -212,8 +212,8 @@ func (p *peer) awaitClose(ctx context.Context, id string) error {
 		return nil
 	case <-time.After(p.settings.HandshakeTimeout):
 		return fmt.Errorf("no answer to session/close in %v (handshake_timeout)", p.settings.HandshakeTimeout)
-	case <-p.gone:
-		return p.failure
+	case <-p.done:
+		return p.err
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

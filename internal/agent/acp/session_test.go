@@ -13,9 +13,9 @@ import (
 func TestReplayedHistory(t *testing.T) {
 	t.Parallel()
 	for name, settings := range map[string]*acp.Settings{
-		"resumed":                    scripted(acptest.NoLoad),
-		"replayed before the answer": scripted(acptest.NoResume),
-		"replayed after the answer":  scripted(acptest.NoResume, acptest.LateReplay),
+		"resumed":                    fakeSettings(acptest.NoLoad),
+		"replayed before the answer": fakeSettings(acptest.NoResume),
+		"replayed after the answer":  fakeSettings(acptest.NoResume, acptest.LateReplay),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -39,8 +39,8 @@ func TestReplayedHistory(t *testing.T) {
 func TestLostSession(t *testing.T) {
 	t.Parallel()
 	for why, settings := range map[string]*acp.Settings{
-		"Session not found":       scripted(),
-		"neither resume nor load": scripted(acptest.NoResume, acptest.NoLoad),
+		"Session not found":       fakeSettings(),
+		"neither resume nor load": fakeSettings(acptest.NoResume, acptest.NoLoad),
 	} {
 		t.Run(why, func(t *testing.T) {
 			t.Parallel()
@@ -60,9 +60,9 @@ func TestLostSession(t *testing.T) {
 	}
 }
 
-func TestEmptySessionStartsAfresh(t *testing.T) {
+func TestEmptySessionIsReplaced(t *testing.T) {
 	t.Parallel()
-	c := newChat(t, newAgent(t, scripted()), "a")
+	c := newChat(t, newAgent(t, fakeSettings()), "a")
 	c.ask("one")
 	c.Session = ""
 	c.expect("@@recall", "")
@@ -70,7 +70,7 @@ func TestEmptySessionStartsAfresh(t *testing.T) {
 
 func TestNothingToAttachTo(t *testing.T) {
 	t.Parallel()
-	c := newChat(t, newAgent(t, scripted()), "a")
+	c := newChat(t, newAgent(t, fakeSettings()), "a")
 	c.Attach = "handle"
 	if err := c.fail("hello"); !errors.Is(err, agent.ErrTurnLost) {
 		t.Errorf("got %v", err)
@@ -79,7 +79,7 @@ func TestNothingToAttachTo(t *testing.T) {
 
 func TestIsolatedTurnLeavesTheSharedProcess(t *testing.T) {
 	t.Parallel()
-	a := newAgent(t, scripted())
+	a := newAgent(t, fakeSettings())
 	one, other := newChat(t, a, "one"), newChat(t, a, "other")
 	shared := one.number("@@pid")
 	one.Isolated = true
@@ -91,9 +91,9 @@ func TestIsolatedTurnLeavesTheSharedProcess(t *testing.T) {
 	}
 }
 
-func TestReleaseSparesAnotherKeysFirstTurn(t *testing.T) {
+func TestReleaseKeepsAnotherKeysFirstTurn(t *testing.T) {
 	t.Parallel()
-	a, gate := newAgent(t, scripted()), acptest.NewGate(t)
+	a, gate := newAgent(t, fakeSettings()), acptest.NewGate(t)
 	one, other := newChat(t, a, "one"), newChat(t, a, "other")
 	shared := one.number("@@pid")
 	turn := other.start(new(agenttest.Host), gate.Directive("busy"))
@@ -107,7 +107,7 @@ func TestReleaseSparesAnotherKeysFirstTurn(t *testing.T) {
 
 func TestEvictedSessionIsRestored(t *testing.T) {
 	t.Parallel()
-	settings := scripted()
+	settings := fakeSettings()
 	settings.Process = acp.PerConversation
 	a := acp.New(*settings, newSupervisor(t, t.TempDir(), 1))
 	one, other := newChat(t, a, "one"), newChat(t, a, "other")

@@ -11,7 +11,7 @@ import (
 )
 
 // A toolState collects the details of a tool call, which agents send in several updates.
-type tool struct {
+type toolState struct {
 	title, kind    string
 	input, command string
 	result         string
@@ -20,21 +20,21 @@ type tool struct {
 }
 
 // merge applies an update. New values replace old values, but paths are only ever added.
-func (t *tool) merge(news *toolCall) {
-	t.title, t.kind = cmp.Or(news.Title, t.title), cmp.Or(news.Kind, t.kind)
-	for _, location := range news.Locations {
+func (t *toolState) merge(change *toolCall) {
+	t.title, t.kind = cmp.Or(change.Title, t.title), cmp.Or(change.Kind, t.kind)
+	for _, location := range change.Locations {
 		t.addPath(location.Path)
 	}
 
 	var input map[string]any // Each tool has its own input format.
-	if err := json.Unmarshal(news.RawInput, &input); len(input) > 0 || err != nil && len(news.RawInput) > 0 {
-		t.input = string(news.RawInput)
+	if err := json.Unmarshal(change.RawInput, &input); len(input) > 0 || err != nil && len(change.RawInput) > 0 {
+		t.input = string(change.RawInput)
 		t.command = cmp.Or(commandLine(input["command"]), commandLine(input["cmd"]), t.command)
 		t.findPaths("", input)
 	}
 
 	var parts []toolContent
-	_ = json.Unmarshal(news.Content, &parts)
+	_ = json.Unmarshal(change.Content, &parts)
 	var texts []string
 	for _, part := range parts {
 		t.addPath(part.Path)
@@ -42,10 +42,10 @@ func (t *tool) merge(news *toolCall) {
 			texts = append(texts, part.Content.Text)
 		}
 	}
-	t.result = cmp.Or(strings.Join(texts, "\n"), rawText(news.RawOutput), t.result)
+	t.result = cmp.Or(strings.Join(texts, "\n"), rawText(change.RawOutput), t.result)
 }
 
-func (t *tool) addPath(path string) {
+func (t *toolState) addPath(path string) {
 	if path == "" {
 		return
 	}
@@ -55,13 +55,13 @@ func (t *tool) addPath(path string) {
 	t.paths[path] = true
 }
 
-func (t *tool) pathList() []string { return slices.Sorted(maps.Keys(t.paths)) }
+func (t *toolState) pathList() []string { return slices.Sorted(maps.Keys(t.paths)) }
 
 // findPaths collects the file paths in a tool's input. It recognises them by their keys.
-func (t *tool) findPaths(key string, value any) {
+func (t *toolState) findPaths(key string, value any) {
 	switch value := value.(type) {
 	case string:
-		if namesPath(key) {
+		if isPathKey(key) {
 			t.addPath(value)
 		}
 	case []any:
@@ -78,7 +78,7 @@ func (t *tool) findPaths(key string, value any) {
 	}
 }
 
-func namesPath(key string) bool {
+func isPathKey(key string) bool {
 	key = strings.TrimSuffix(strings.ToLower(strings.ReplaceAll(key, "_", "")), "s")
 	switch key {
 	case "file", "filename", "dir", "directory", "parentdir", "source", "destination":
@@ -121,7 +121,7 @@ func rawText(value json.RawMessage) string {
 	return text
 }
 
-func (t *tool) effect() agent.Effect {
+func (t *toolState) effect() agent.Effect {
 	switch t.kind {
 	case "read", "search":
 		return agent.Read

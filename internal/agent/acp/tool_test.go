@@ -16,19 +16,19 @@ func TestToolDetails(t *testing.T) {
 		{`{"rawInput":{"command":["sh","-c","a;b","it's",""]}}`, "", `sh -c 'a;b' 'it'\''s' ''`},
 		{`{"title":"rm -r a","kind":"execute","rawInput":null}`, "", ""},
 	} {
-		var news toolCall
-		if err := json.Unmarshal([]byte(test.call), &news); err != nil {
+		var change toolCall
+		if err := json.Unmarshal([]byte(test.call), &change); err != nil {
 			t.Fatal(err)
 		}
-		var call tool
-		call.merge(&news)
+		var call toolState
+		call.merge(&change)
 		if paths := strings.Join(call.pathList(), " "); paths != test.paths || call.command != test.command {
 			t.Errorf("%s: got paths %q and command %q", test.call, paths, call.command)
 		}
 	}
 }
 
-func TestOnlyGeminisBareTitleIsACommand(t *testing.T) {
+func TestGeminiTitleIsACommandOnlyInTheKnownForm(t *testing.T) {
 	t.Parallel()
 	const details = `[{"type":"content","content":{"type":"text","text":"[current working directory /w] (Lists)"}}]`
 	for _, test := range []struct{ agent, kind, content, want string }{

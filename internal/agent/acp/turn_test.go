@@ -22,7 +22,7 @@ func TestConformance(t *testing.T) {
 	for _, process := range []string{acp.Shared, acp.PerConversation} {
 		t.Run(process, func(t *testing.T) {
 			t.Parallel()
-			settings := scripted()
+			settings := fakeSettings()
 			settings.Process = process
 			agenttest.Run(t, agenttest.Harness{Tools: true, New: func(t *testing.T) agent.Agent { return newAgent(t, settings) }})
 		})
@@ -31,7 +31,7 @@ func TestConformance(t *testing.T) {
 
 func TestEvents(t *testing.T) {
 	t.Parallel()
-	c := newChat(t, newAgent(t, scripted(acptest.Banner)), "a")
+	c := newChat(t, newAgent(t, fakeSettings(acptest.Banner)), "a")
 	got := c.ask(`@@think hmm @@plan look @@noise @@tool grep "two hits" @@fail cat gone @@call fs/write_text_file @@say "" @@usage 7 2`).Events()
 	want := []agent.Event{
 		agent.Stage("starting " + filepath.Base(os.Args[0])),
@@ -63,7 +63,7 @@ func TestSlowHostLosesNothing(t *testing.T) {
 			time.Sleep(100 * time.Millisecond) // The host is slow: the pipe fills meanwhile.
 		}
 	}}
-	err := newChat(t, newAgent(t, scripted()), "a").play(t.Context(), host, fmt.Sprint("@@count ", chunks))
+	err := newChat(t, newAgent(t, fakeSettings()), "a").run(t.Context(), host, fmt.Sprint("@@count ", chunks))
 	if err != nil || host.Text() != want.String() {
 		t.Errorf("got %d of %d chunks: %v", seen, chunks, err)
 	}
@@ -71,7 +71,7 @@ func TestSlowHostLosesNothing(t *testing.T) {
 
 func TestLongLines(t *testing.T) {
 	t.Parallel()
-	c := newChat(t, newAgent(t, scripted()), "a")
+	c := newChat(t, newAgent(t, fakeSettings()), "a")
 	megabyte := strings.Repeat("x", 1<<20)
 	c.expect(megabyte, megabyte)
 	agenttest.WantError(t, c.fail(fmt.Sprint("@@big ", 32<<20)), agent.ErrCutOff, "32 MiB")
@@ -80,7 +80,7 @@ func TestLongLines(t *testing.T) {
 
 func TestAbnormalEnds(t *testing.T) {
 	t.Parallel()
-	c := newChat(t, newAgent(t, scripted()), "a")
+	c := newChat(t, newAgent(t, fakeSettings()), "a")
 	agenttest.WantError(t, c.fail("@@stop max_tokens"), nil, "limit of tokens")
 	agenttest.WantError(t, c.fail("@@stop max_turn_requests"), nil, "limit of model requests")
 	agenttest.WantError(t, c.fail("@@stop refusal"), nil, "refused")
@@ -93,7 +93,7 @@ func TestAbnormalEnds(t *testing.T) {
 
 func TestPermissions(t *testing.T) {
 	t.Parallel()
-	c := newChat(t, newAgent(t, scripted()), "a")
+	c := newChat(t, newAgent(t, fakeSettings()), "a")
 	for _, test := range []struct {
 		prompt string
 		allow  bool
@@ -110,7 +110,7 @@ func TestPermissions(t *testing.T) {
 		{"@@ask edit only=always", true, "reject_once", nil},
 	} {
 		host := &agenttest.Host{OnPermit: func(context.Context, agent.Permission) bool { return test.allow }}
-		if err := c.play(t.Context(), host, test.prompt); err != nil || host.Text() != test.chosen {
+		if err := c.run(t.Context(), host, test.prompt); err != nil || host.Text() != test.chosen {
 			t.Errorf("%s: chose %q, want %q: %v", test.prompt, host.Text(), test.chosen, err)
 		}
 		if got := host.Permissions(); !reflect.DeepEqual(got, test.want) {
@@ -124,7 +124,7 @@ func TestPermissions(t *testing.T) {
 
 func TestIdleTimeout(t *testing.T) {
 	t.Parallel()
-	settings := scripted()
+	settings := fakeSettings()
 	settings.IdleTimeout = 50 * time.Millisecond
 	c := newChat(t, newAgent(t, settings), "a")
 	agenttest.WantError(t, c.fail("@@hang"), agent.ErrCutOff, "no sign of life", "idle_timeout")
@@ -132,7 +132,7 @@ func TestIdleTimeout(t *testing.T) {
 
 func TestWaitingForPermissionIsNotIdle(t *testing.T) {
 	t.Parallel()
-	settings := scripted()
+	settings := fakeSettings()
 	settings.IdleTimeout = time.Second
 	host := &agenttest.Host{OnPermit: func(ctx context.Context, _ agent.Permission) bool {
 		select {
@@ -142,7 +142,7 @@ func TestWaitingForPermissionIsNotIdle(t *testing.T) {
 			return false
 		}
 	}}
-	if err := newChat(t, newAgent(t, settings), "a").play(t.Context(), host, "@@ask edit"); err != nil || host.Text() != "allow_once" {
+	if err := newChat(t, newAgent(t, settings), "a").run(t.Context(), host, "@@ask edit"); err != nil || host.Text() != "allow_once" {
 		t.Errorf("got %q, %v", host.Text(), err)
 	}
 }

@@ -10,21 +10,21 @@ import (
 )
 
 // handleUpdate converts a session/update into events. It ignores unknown kinds of update.
-func (t *turn) update(u *update) {
+func (t *turn) handleUpdate(u *update) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.over {
+	if t.finished {
 		return
 	}
 	switch u.Type {
 	case updateMessage, updateThought:
 		if event := chunkEvent(u); event != nil {
-			t.pass(event)
+			t.emit(event)
 		}
 	case "notice":
 		t.host.Observe(agent.Note(agent.Truncate(strings.TrimSpace(u.Title + "\n" + u.Description))))
 	case "session_info_update":
-		t.breakdown.follow(u.Meta)
+		t.codexFailure.update(u.Meta)
 	case "current_mode_update":
 		t.modeChanged(u.CurrentModeID)
 	case "config_option_update":
@@ -40,13 +40,13 @@ func (t *turn) update(u *update) {
 		}
 		t.host.Observe(plan)
 	case "tool_call", "tool_call_update":
-		call := t.track(&u.toolCall)
+		call := t.trackTool(&u.toolCall)
 		if !call.ended && (u.Status == "completed" || u.Status == "failed") {
 			t.host.Observe(agent.ToolEnded{
 				ID: u.ToolCallID, Title: call.title, Input: call.input, Paths: call.pathList(),
 				Result: call.result, Failed: u.Status == "failed",
 			})
-			*call = tool{ended: true}
+			*call = toolState{ended: true}
 		}
 	}
 }
@@ -67,22 +67,22 @@ func chunkEvent(u *update) agent.Event {
 
 // trackTool merges an update into the state of its tool call, and reports the call if it is new. The caller
 // holds t.mu.
-func (t *turn) track(news *toolCall) *tool {
-	call, known := t.tools[news.ToolCallID]
-	if known && call.ended && (news.Status == "pending" || news.Status == "in_progress") {
+func (t *turn) trackTool(change *toolCall) *toolState {
+	call, known := t.tools[change.ToolCallID]
+	if known && call.ended && (change.Status == "pending" || change.Status == "in_progress") {
 		known = false // Some models use one id for every call.
 	}
 	if !known {
 		if t.tools == nil {
-			t.tools = map[string]*tool{}
+			t.tools = map[string]*toolState{}
 		}
-		call = &tool{}
-		t.tools[news.ToolCallID] = call
+		call = &toolState{}
+		t.tools[change.ToolCallID] = call
 	}
-	call.merge(news)
+	call.merge(change)
 	if !known {
-		t.host.Observe(agent.ToolStarted{ID: news.ToolCallID, Title: call.title, Input: call.input, Paths: call.pathList()})
-	} else if !call.ended && news.Status != "completed" && news.Status != "failed" {
+		t.host.Observe(agent.ToolStarted{ID: change.ToolCallID, Title: call.title, Input: call.input, Paths: call.pathList()})
+	} else if !call.ended && change.Status != "completed" && change.Status != "failed" {
 		t.host.Observe(agent.Progress{})
 	}
 	return call

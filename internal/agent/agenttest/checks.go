@@ -12,30 +12,30 @@ import (
 	"errand/internal/agent"
 )
 
-func checkPieces(s *subject) {
-	s.line("a").expect(streamPrompt+" a", strings.Join(awkwardPieces("a"), ""))
+func checkChunks(s *fixture) {
+	s.conversation("a").expect(streamPrompt+" a", strings.Join(stressChunks("a"), ""))
 }
 
-func checkCancel(s *subject) {
-	l := s.line("a")
+func checkCancel(s *fixture) {
+	l := s.conversation("a")
 	cancel := l.hang()
 	cancel()
 	l.expectUsable()
 }
 
-func checkEarlyCancel(s *subject) {
+func checkEarlyCancel(s *fixture) {
 	ctx, cancel := context.WithCancelCause(s.Context())
 	cancel(errCancelled)
-	l := s.line("a")
-	if err := l.play(ctx, new(Host), sayPrompt+" too late"); !errors.Is(err, errCancelled) {
+	l := s.conversation("a")
+	if err := l.run(ctx, new(Host), sayPrompt+" too late"); !errors.Is(err, errCancelled) {
 		s.Errorf("got %v, want the cause", err)
 	}
 	l.expectUsable()
 }
 
-func checkCut(s *subject) {
-	l, host := s.line("a"), new(Host)
-	err := l.play(s.Context(), host, cutPrompt+" half an ans")
+func checkCut(s *fixture) {
+	l, host := s.conversation("a"), new(Host)
+	err := l.run(s.Context(), host, cutPrompt+" half an ans")
 	if !errors.Is(err, agent.ErrCutOff) || errors.Is(err, agent.ErrNotStarted) {
 		s.Errorf("got %v, want an error that matches only ErrCutOff", err)
 	}
@@ -45,9 +45,9 @@ func checkCut(s *subject) {
 	l.expectUsable()
 }
 
-func checkFailure(s *subject) {
-	l := s.line("a")
-	err := l.play(s.Context(), new(Host), failPrompt+" well")
+func checkFailure(s *fixture) {
+	l := s.conversation("a")
+	err := l.run(s.Context(), new(Host), failPrompt+" well")
 	if err == nil || !strings.Contains(err.Error(), FailureMessage) {
 		s.Errorf("got %v, want the back end's own words", err)
 	}
@@ -57,42 +57,42 @@ func checkFailure(s *subject) {
 	l.expectUsable()
 }
 
-func checkConcurrentKeys(s *subject) {
+func checkConcurrentKeys(s *fixture) {
 	var turns sync.WaitGroup
 	for _, key := range []string{"a", "b", "c", "d"} {
-		l := s.line(key)
-		turns.Go(func() { l.expect(streamPrompt+" "+key, strings.Join(awkwardPieces(key), "")) })
+		l := s.conversation(key)
+		turns.Go(func() { l.expect(streamPrompt+" "+key, strings.Join(stressChunks(key), "")) })
 	}
 	turns.Wait()
 }
 
-func checkCancelSparesOthers(s *subject) {
-	a := s.line("a")
-	cancelA, cancelB := a.hang(), s.line("b").hang()
+func checkCancelKeepsOtherKeys(s *fixture) {
+	a := s.conversation("a")
+	cancelA, cancelB := a.hang(), s.conversation("b").hang()
 	cancelA()
 	a.expectUsable()
 	cancelB()
 }
 
-func checkRelease(s *subject) {
+func checkRelease(s *fixture) {
 	s.agent.Release("never used")
-	l := s.line("a")
+	l := s.conversation("a")
 	l.expectUsable()
 	s.agent.Release("a")
 	l.expectUsable()
 }
 
-func checkMemory(s *subject) {
-	a, b := s.line("a"), s.line("b")
+func checkMemory(s *fixture) {
+	a, b := s.conversation("a"), s.conversation("b")
 	a.expect(sayPrompt+" apple", "apple")
 	b.expect(sayPrompt+" banana", "banana")
 	a.expect(sayPrompt+" apricot", "apricot")
-	a.expect(recallPrompt, recollection(sayPrompt+" apple", sayPrompt+" apricot"))
-	b.expect(recallPrompt, recollection(sayPrompt+" banana"))
+	a.expect(recallPrompt, formatHistory(sayPrompt+" apple", sayPrompt+" apricot"))
+	b.expect(recallPrompt, formatHistory(sayPrompt+" banana"))
 }
 
-func checkTools(s *subject) {
-	host := s.line("a").expect(toolsPrompt+" done", "done")
+func checkTools(s *fixture) {
+	host := s.conversation("a").expect(toolsPrompt+" done", "done")
 	open := map[string]agent.ToolStarted{}
 	var got []Tool
 	for _, event := range host.Events() {
@@ -120,8 +120,8 @@ func checkTools(s *subject) {
 	}
 }
 
-func checkSessionFirst(s *subject) {
-	l, w := s.line("a"), s.witness()
+func checkSessionFirst(s *fixture) {
+	l, w := s.conversation("a"), s.marker()
 	host := new(Host)
 	host.OnSession = func(agent.Session) error {
 		if w.sawPrompt() || host.Text() != "" {
@@ -129,7 +129,7 @@ func checkSessionFirst(s *subject) {
 		}
 		return nil
 	}
-	if err := l.play(s.Context(), host, w.prompt()); err != nil || !w.sawPrompt() {
+	if err := l.run(s.Context(), host, w.prompt()); err != nil || !w.sawPrompt() {
 		s.Fatalf("the prompt did not arrive: %v", err)
 	}
 	if opened := host.Sessions(); len(opened) != 1 {
@@ -140,14 +140,14 @@ func checkSessionFirst(s *subject) {
 	}
 }
 
-func checkSessionRefused(s *subject) {
-	w, errDiskFull := s.witness(), errors.New("the disk is full")
+func checkSessionRefused(s *fixture) {
+	w, errDiskFull := s.marker(), errors.New("the disk is full")
 	host := &Host{OnSession: func(agent.Session) error { return errDiskFull }}
-	if err := s.line("a").play(s.Context(), host, w.prompt()); !errors.Is(err, errDiskFull) {
+	if err := s.conversation("a").run(s.Context(), host, w.prompt()); !errors.Is(err, errDiskFull) {
 		s.Errorf("got %v, want the host's error", err)
 	}
 	// No session was stored, so the next turn must open a new session.
-	if opened := s.line("a").expect(sayPrompt+" again", "again").Sessions(); len(opened) != 1 {
+	if opened := s.conversation("a").expect(sayPrompt+" again", "again").Sessions(); len(opened) != 1 {
 		s.Errorf("the next turn opened %v, want one session", opened)
 	}
 	s.close()
@@ -157,13 +157,13 @@ func checkSessionRefused(s *subject) {
 }
 
 // A marker is the path of a folder that the back end creates when it receives the marker's prompt.
-type witness string
+type marker string
 
-func (s *subject) witness() witness { return witness(filepath.Join(s.TempDir(), "prompted")) }
+func (s *fixture) marker() marker { return marker(filepath.Join(s.TempDir(), "prompted")) }
 
-func (w witness) prompt() string { return witnessPrompt + " " + string(w) }
+func (w marker) prompt() string { return markerPrompt + " " + string(w) }
 
-func (w witness) sawPrompt() bool {
+func (w marker) sawPrompt() bool {
 	_, err := os.Stat(string(w))
 	return err == nil
 }

@@ -25,15 +25,15 @@ type Host struct {
 	handles     []string
 	permissions []agent.Permission
 	ended       bool
-	breach      string
+	violation   string
 }
 
 // RunTurn runs a turn with h as its host. At the end of the test, it fails the test if the agent broke the
 // rules for calling a host.
-func (h *Host) Play(ctx context.Context, t testing.TB, a agent.Agent, turn agent.Turn) error {
+func (h *Host) RunTurn(ctx context.Context, t testing.TB, a agent.Agent, turn agent.Turn) error {
 	t.Cleanup(func() {
-		if breach := h.brokenRule(); breach != "" {
-			t.Errorf("key %q: %s", turn.Key, breach)
+		if violation := h.getViolation(); violation != "" {
+			t.Errorf("key %q: %s", turn.Key, violation)
 		}
 	})
 	err := a.Run(ctx, turn, h)
@@ -64,7 +64,7 @@ func (h *Host) Observe(event agent.Event) {
 		defer h.observing.Unlock()
 	} else {
 		h.mu.Lock()
-		h.breach = "two calls to Observe overlapped"
+		h.violation = "two calls to Observe overlapped"
 		h.mu.Unlock()
 	}
 	record(h, &h.events, event)
@@ -111,17 +111,17 @@ func EventsOf[E agent.Event](h *Host) []E {
 	return found
 }
 
-func (h *Host) brokenRule() string {
+func (h *Host) getViolation() string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.breach
+	return h.violation
 }
 
 func record[T any](h *Host, list *[]T, value T) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.ended {
-		h.breach = "the host was called after Run had returned"
+		h.violation = "the host was called after Run had returned"
 	}
 	*list = append(*list, value)
 }

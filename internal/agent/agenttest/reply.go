@@ -11,7 +11,7 @@ type Reply struct {
 	// Tools are first all started, and then all ended, in order.
 	Tools []Tool
 	// Chunks are the answer. Each chunk is sent immediately, as a separate message.
-	Pieces []string
+	Chunks []string
 	End    Ending
 }
 
@@ -40,14 +40,14 @@ const FailureMessage = "the scripted back end is out of credit"
 
 // Each of the suite's prompts is one of these words, followed by an argument.
 const (
-	sayPrompt     = "conformance:say"
-	streamPrompt  = "conformance:stream"
-	recallPrompt  = "conformance:recall"
-	witnessPrompt = "conformance:witness"
-	toolsPrompt   = "conformance:tools"
-	failPrompt    = "conformance:fail"
-	cutPrompt     = "conformance:cut"
-	hangPrompt    = "conformance:hang"
+	sayPrompt    = "conformance:say"
+	streamPrompt = "conformance:stream"
+	recallPrompt = "conformance:recall"
+	markerPrompt = "conformance:witness"
+	toolsPrompt  = "conformance:tools"
+	failPrompt   = "conformance:fail"
+	cutPrompt    = "conformance:cut"
+	hangPrompt   = "conformance:hang"
 )
 
 // ReplyTo returns the reply to one of the suite's prompts, and false for any other prompt. earlier has the
@@ -55,17 +55,17 @@ const (
 // process.
 func ReplyTo(prompt string, earlier []string) (Reply, bool) {
 	word, argument, _ := strings.Cut(prompt, " ")
-	reply := Reply{Pieces: []string{argument}}
+	reply := Reply{Chunks: []string{argument}}
 	switch word {
 	case sayPrompt:
 	case streamPrompt:
-		reply.Pieces = awkwardPieces(argument)
+		reply.Chunks = stressChunks(argument)
 	case recallPrompt:
-		reply.Pieces = []string{recollection(earlier...)}
-	case witnessPrompt:
+		reply.Chunks = []string{formatHistory(earlier...)}
+	case markerPrompt:
 		// The folder proves that the prompt arrived, even if the adapter reports nothing.
 		if err := os.Mkdir(argument, 0o700); err != nil {
-			return Reply{Pieces: []string{err.Error()}, End: Fail}, true
+			return Reply{Chunks: []string{err.Error()}, End: Fail}, true
 		}
 	case toolsPrompt:
 		reply.Tools = scriptedTools()
@@ -83,7 +83,7 @@ func ReplyTo(prompt string, earlier []string) (Reply, bool) {
 
 // stressChunks returns chunks that are more numerous and larger than common queues and buffers allow. Some of
 // them look like protocol framing.
-func awkwardPieces(label string) []string {
+func stressChunks(label string) []string {
 	pieces := []string{"first", " ", "\n\n", "data: [DONE]\r\n", `{"a": "\n"}`, "你好🙂", "again", "again", strings.Repeat("long ", 40_000)}
 	for i := range 2000 {
 		pieces = append(pieces, fmt.Sprintf(" %s-%d", label, i))
@@ -91,7 +91,7 @@ func awkwardPieces(label string) []string {
 	return pieces
 }
 
-func recollection(prompts ...string) string {
+func formatHistory(prompts ...string) string {
 	return "earlier: [" + strings.Join(prompts, "; ") + "]"
 }
 

@@ -22,7 +22,7 @@ type Harness struct {
 	// Tools means that the back end can report tool calls.
 	Tools bool
 	// Stateless means that the agent has neither sessions nor history.
-	Forgetful bool
+	Stateless bool
 }
 
 // Run checks an adapter against the contract of agent.Agent.
@@ -34,17 +34,17 @@ func Run(t *testing.T, harness Harness) {
 	for _, check := range []struct {
 		name    string
 		applies bool
-		run     func(*subject)
+		run     func(*fixture)
 	}{
-		{"pieces arrive whole and in order", true, checkPieces},
+		{"pieces arrive whole and in order", true, checkChunks},
 		{"cancel returns its cause and the key stays usable", true, checkCancel},
 		{"a turn cancelled beforehand returns the cause", true, checkEarlyCancel},
 		{"a cut stream is cut off", true, checkCut},
 		{"a back end's error is an error", true, checkFailure},
 		{"keys do not mix", true, checkConcurrentKeys},
-		{"cancel spares other keys", true, checkCancelSparesOthers},
+		{"cancel spares other keys", true, checkCancelKeepsOtherKeys},
 		{"a released key is usable", true, checkRelease},
-		{"each key remembers its own turns", !harness.Forgetful, checkMemory},
+		{"each key remembers its own turns", !harness.Stateless, checkMemory},
 		{"tool events are paired", harness.Tools, checkTools},
 		{"the session is stored before the prompt", traits.OpensSessions, checkSessionFirst},
 		{"a session that cannot be stored ends the turn", traits.OpensSessions, checkSessionRefused},
@@ -53,7 +53,7 @@ func Run(t *testing.T, harness Harness) {
 			t.Run(check.name, func(t *testing.T) {
 				t.Parallel()
 				a := harness.New(t)
-				s := &subject{t, a, sync.OnceFunc(a.Close)}
+				s := &fixture{t, a, sync.OnceFunc(a.Close)}
 				defer s.close() // Close before the hosts' clean-ups, which check for late calls.
 				check.run(s)
 			})
@@ -62,7 +62,7 @@ func Run(t *testing.T, harness Harness) {
 }
 
 // turnTimeout limits a turn, so that a stuck adapter fails one check and not the whole test binary.
-const patience = time.Minute
+const turnTimeout = time.Minute
 
 var (
 	errStuck     = errors.New("the turn did not end")
@@ -70,27 +70,27 @@ var (
 )
 
 // A fixture is the agent for one check.
-type subject struct {
+type fixture struct {
 	*testing.T
 	agent agent.Agent
 	close func() // closes the agent, once
 }
 
 // A conversation runs the turns of one key. It passes the session and the history on, as Errand does.
-type line struct {
-	*subject
+type conversation struct {
+	*fixture
 	next agent.Turn
 }
 
-func (s *subject) line(key string) *line {
-	return &line{s, agent.Turn{Key: key, Dir: s.TempDir()}}
+func (s *fixture) conversation(key string) *conversation {
+	return &conversation{s, agent.Turn{Key: key, Dir: s.TempDir()}}
 }
 
-func (l *line) play(ctx context.Context, host *Host, prompt string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errStuck)
+func (l *conversation) run(ctx context.Context, host *Host, prompt string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, turnTimeout, errStuck)
 	defer cancel()
 	l.next.Prompt = prompt
-	err := host.Play(ctx, l.T, l.agent, l.next)
+	err := host.RunTurn(ctx, l.T, l.agent, l.next)
 	for _, session := range host.Sessions() {
 		if session.ID == "" || session.ID == l.next.Session {
 			l.Errorf("SessionOpened(%q) in a turn of session %q", session.ID, l.next.Session)
@@ -104,10 +104,10 @@ func (l *line) play(ctx context.Context, host *Host, prompt string) error {
 }
 
 // expect runs a turn that must succeed with exactly this text.
-func (l *line) expect(prompt, want string) *Host {
+func (l *conversation) expect(prompt, want string) *Host {
 	l.Helper()
 	host := new(Host)
-	if err := l.play(l.Context(), host, prompt); err != nil {
+	if err := l.run(l.Context(), host, prompt); err != nil {
 		l.Errorf("%s: %v", prompt, err)
 	} else if got := host.Text(); got != want {
 		same := 0
@@ -119,26 +119,26 @@ func (l *line) expect(prompt, want string) *Host {
 	return host
 }
 
-func (l *line) expectUsable() {
+func (l *conversation) expectUsable() {
 	l.Helper()
 	l.expect(sayPrompt+" still here", "still here")
 }
 
 // hang starts a turn that never ends, and returns after its first text. The returned function cancels the
 // turn, and checks that the turn ended because of the cancel.
-func (l *line) hang() (cancel func()) {
+func (l *conversation) hang() (cancel func()) {
 	l.Helper()
 	ctx, stop := context.WithCancelCause(l.Context())
-	spoke, ended := make(chan struct{}), make(chan error, 1)
-	signal := sync.OnceFunc(func() { close(spoke) })
+	gotText, ended := make(chan struct{}), make(chan error, 1)
+	signal := sync.OnceFunc(func() { close(gotText) })
 	host := &Host{OnEvent: func(event agent.Event) {
 		if _, ok := event.(agent.Text); ok {
 			signal()
 		}
 	}}
-	go func() { ended <- l.play(ctx, host, hangPrompt+" thinking") }()
+	go func() { ended <- l.run(ctx, host, hangPrompt+" thinking") }()
 	select {
-	case <-spoke:
+	case <-gotText:
 	case err := <-ended:
 		l.Fatalf("no text arrived while the turn was open; it ended with: %v", err)
 	}
@@ -150,7 +150,7 @@ func (l *line) hang() (cancel func()) {
 			if !errors.Is(err, errCancelled) {
 				l.Errorf("key %q: a cancelled turn returned %v, not the cause", l.next.Key, err)
 			}
-		case <-time.After(patience):
+		case <-time.After(turnTimeout):
 			l.Fatalf("key %q: a cancelled turn did not return", l.next.Key)
 		}
 	}

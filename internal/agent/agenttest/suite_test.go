@@ -52,7 +52,7 @@ func (a *inProcess) Run(ctx context.Context, turn agent.Turn, host agent.Host) e
 	for _, tool := range reply.Tools {
 		host.Observe(agent.ToolEnded{ID: tool.ID, Result: tool.Result, Failed: tool.Failed})
 	}
-	for _, piece := range reply.Pieces {
+	for _, piece := range reply.Chunks {
 		if a.flaw == "trims pieces" {
 			piece = strings.TrimSpace(piece)
 		}

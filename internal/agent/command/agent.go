@@ -57,27 +57,27 @@ func (a *Agent) run(ctx context.Context, cancel context.CancelCauseFunc, turn ag
 		return agent.Mark(err, agent.ErrNotStarted)
 	}
 
-	life := make(pulse, 1)
-	process, err := a.procs.Start(ctx, proc.Spec{Argv: argv, Dir: turn.Dir, Env: a.settings.Env, Stderr: life})
+	activity := make(activityWriter, 1)
+	process, err := a.procs.Start(ctx, proc.Spec{Argv: argv, Dir: turn.Dir, Env: a.settings.Env, Stderr: activity})
 	if err != nil {
 		return agent.Mark(agent.WithInstallHint(err, a.settings.Install), agent.ErrNotStarted)
 	}
 	defer process.Stop()
-	go a.watch(ctx, cancel, process, life)
+	go a.watch(ctx, cancel, process, activity)
 	go func() {
 		_, _ = io.WriteString(process.Stdin(), input) // A program need not read its input.
 		_ = process.Stdin().Close()
 	}()
 
-	output := newOutput(a.settings.Output, host)
-	if err := a.drain(process.Stdout(), io.MultiWriter(life, output)); err != nil {
+	output := newOutputParser(a.settings.Output, host)
+	if err := a.copyOutput(process.Stdout(), io.MultiWriter(activity, output)); err != nil {
 		cancel(err)
 	}
 	exit := process.Wait()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return a.conclude(output.end(), exit, process.StderrTail())
+	return a.turnError(output.end(), exit, process.StderrTail())
 }
 
 // Release implements agent.Agent.
@@ -92,7 +92,7 @@ var errClosed = agent.Mark(errors.New("the program was stopped: its agent was cl
 func (a *Agent) name() string { return filepath.Base(a.settings.Command[0]) }
 
 // copyOutput copies the program's output, and returns an error if it exceeds max_output.
-func (a *Agent) drain(from io.Reader, to io.Writer) error {
+func (a *Agent) copyOutput(from io.Reader, to io.Writer) error {
 	if _, err := io.CopyN(to, from, int64(a.settings.MaxOutput)); err != nil {
 		return nil // The output has ended. No other error is possible here.
 	}
@@ -104,9 +104,9 @@ func (a *Agent) drain(from io.Reader, to io.Writer) error {
 }
 
 // An activityWriter signals on its channel when data is written. It never blocks.
-type pulse chan struct{}
+type activityWriter chan struct{}
 
-func (p pulse) Write(data []byte) (int, error) {
+func (p activityWriter) Write(data []byte) (int, error) {
 	select {
 	case p <- struct{}{}:
 	default:
@@ -115,14 +115,14 @@ func (p pulse) Write(data []byte) (int, error) {
 }
 
 // watch cancels the turn after the idle timeout, and stops the process when the turn is cancelled.
-func (a *Agent) watch(ctx context.Context, cancel context.CancelCauseFunc, process *proc.Process, life pulse) {
-	silence := time.NewTimer(a.settings.IdleTimeout)
-	defer silence.Stop()
+func (a *Agent) watch(ctx context.Context, cancel context.CancelCauseFunc, process *proc.Process, activity activityWriter) {
+	idle := time.NewTimer(a.settings.IdleTimeout)
+	defer idle.Stop()
 	for {
 		select {
-		case <-life:
-			silence.Reset(a.settings.IdleTimeout)
-		case <-silence.C:
+		case <-activity:
+			idle.Reset(a.settings.IdleTimeout)
+		case <-idle.C:
 			cancel(agent.Mark(fmt.Errorf("%s printed nothing for %v; if its work can be silent for so long, raise idle_timeout%s",
 				a.name(), a.settings.IdleTimeout, agent.QuoteStderr(process.StderrTail())), agent.ErrCutOff))
 		case <-process.Done():

@@ -59,7 +59,7 @@ func TestPromptAsArgument(t *testing.T) {
 	longest := strings.Repeat("x", command.MaxArgument)
 	expect(t, settings, agent.Turn{Prompt: longest}, `["`+longest+`"] ""`)
 	for _, prompt := range []string{longest + "x", "a\x00b"} {
-		_, err := play(t, settings, agent.Turn{Prompt: prompt})
+		_, err := runTurn(t, settings, agent.Turn{Prompt: prompt})
 		agenttest.WantError(t, err, agent.ErrNotStarted, "set prompt: stdin")
 	}
 }
@@ -79,11 +79,11 @@ func TestTheStrongestEffectPicksTheArguments(t *testing.T) {
 func TestFailureHasTheCodeAndStderr(t *testing.T) {
 	t.Parallel()
 	settings := program("fail")
-	_, err := play(t, settings, agent.Turn{})
+	_, err := runTurn(t, settings, agent.Turn{})
 	agenttest.WantError(t, err, nil, "exit status 3", "no credit")
 
 	settings.Output = command.JSON
-	_, err = play(t, settings, agent.Turn{Prompt: `{"type":"result","status":"success"}`})
+	_, err = runTurn(t, settings, agent.Turn{Prompt: `{"type":"result","status":"success"}`})
 	agenttest.WantError(t, err, nil, "exit status 3", "no credit")
 }
 
@@ -92,15 +92,15 @@ func TestOutputCap(t *testing.T) {
 	settings := program("cat")
 	settings.MaxOutput = 5
 	expect(t, settings, agent.Turn{Prompt: "12345"}, "12345")
-	_, err := play(t, settings, agent.Turn{Prompt: strings.Repeat("123456", 100_000)})
+	_, err := runTurn(t, settings, agent.Turn{Prompt: strings.Repeat("123456", 100_000)})
 	agenttest.WantError(t, err, agent.ErrCutOff, "more than 5 bytes", "max_output")
 }
 
-func TestSilenceEndsTheTurn(t *testing.T) {
+func TestIdleTimeoutEndsTheTurn(t *testing.T) {
 	t.Parallel()
 	settings := program("hang")
 	settings.IdleTimeout = 50 * time.Millisecond
-	_, err := play(t, settings, agent.Turn{})
+	_, err := runTurn(t, settings, agent.Turn{})
 	agenttest.WantError(t, err, agent.ErrCutOff, "idle_timeout")
 }
 
@@ -111,12 +111,12 @@ func TestCloseEndsATurn(t *testing.T) {
 	ctx, spoke := context.WithCancel(t.Context())
 	context.AfterFunc(ctx, func() { a.Close(); close(closed) })
 	host := &agenttest.Host{OnEvent: func(agent.Event) { spoke() }}
-	agenttest.WantError(t, host.Play(t.Context(), t, a, turn), agent.ErrCutOff, "closed")
+	agenttest.WantError(t, host.RunTurn(t.Context(), t, a, turn), agent.ErrCutOff, "closed")
 	<-closed
 	agenttest.WantError(t, a.Run(t.Context(), turn, new(agenttest.Host)), agent.ErrNotStarted)
 }
 
-func TestExamineOnlyLooks(t *testing.T) {
+func TestCheckDoesNotRunTheProgram(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	for name, mode := range map[string]os.FileMode{"answer": 0o700, "notes": 0o600} {
@@ -130,12 +130,12 @@ func TestExamineOnlyLooks(t *testing.T) {
 		"answer": "", "./answer": "", "./notes": "make the file executable", "absent": "To install it: get it",
 	} {
 		settings.Command = []string{name}
-		found := newAgent(t, settings).Examine(t.Context(), dir, false)
+		found := newAgent(t, settings).Check(t.Context(), dir, false)
 		if len(found) != 1 || found[0].OK != (want == "") || !strings.Contains(found[0].Detail, want) {
 			t.Errorf("%s: found %+v", name, found)
 		}
 		if want != "" {
-			_, err := play(t, settings, agent.Turn{Dir: dir})
+			_, err := runTurn(t, settings, agent.Turn{Dir: dir})
 			agenttest.WantError(t, err, agent.ErrNotStarted, want)
 		}
 	}

@@ -38,41 +38,41 @@ type claudeBlock struct {
 	IsError              bool   `json:"is_error"`
 }
 
-func readClaude(t *transcript, text []byte) {
+func parseClaude(t *transcript, text []byte) {
 	var line claudeLine
 	_ = json.Unmarshal(text, &line)
 	switch line.Type {
 	case "stream_event":
 		if line.Parent == "" {
 			t.streamed = line.Event.Type != "message_start" && (t.streamed || line.Event.Type == "content_block_delta")
-			t.think(line.Event.Delta.Thinking)
-			t.say(line.Event.Delta.Text)
+			t.emitThought(line.Event.Delta.Thinking)
+			t.emitText(line.Event.Delta.Text)
 		}
 	case "assistant", "user":
 		for _, block := range line.Message.Content {
-			block.tell(t, line.Type == "assistant" && line.Parent == "" && !t.streamed)
+			block.emit(t, line.Type == "assistant" && line.Parent == "" && !t.streamed)
 		}
 	case "result":
 		used := line.Usage
 		t.finished = true
 		if line.IsError || line.Subtype != "success" {
 			t.fail(cmp.Or(line.Result, line.Error.Message, strings.Join(line.Errors, "; "), line.Subtype))
-		} else if !t.spoke {
-			t.say(line.Result)
+		} else if !t.hasText {
+			t.emitText(line.Result)
 		}
-		t.count(used.Input+used.CacheRead+used.CacheWrite, used.Output)
+		t.emitUsage(used.Input+used.CacheRead+used.CacheWrite, used.Output)
 	}
 }
 
-func (b *claudeBlock) tell(t *transcript, withWords bool) {
+func (b *claudeBlock) emit(t *transcript, withText bool) {
 	switch {
 	case b.Type == "tool_use":
 		t.startTool(toolCall(b.ID, b.Name, b.Input))
 	case b.Type == "tool_result":
 		t.endTool(b.ToolUseID, contentText(b.Content), b.IsError)
-	case withWords:
-		t.think(b.Thinking)
-		t.sayWhole(b.Text)
+	case withText:
+		t.emitThought(b.Thinking)
+		t.emitMessage(b.Text)
 	}
 }
 

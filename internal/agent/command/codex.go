@@ -39,23 +39,23 @@ type codexItem struct {
 	}
 }
 
-func readCodex(t *transcript, text []byte) {
+func parseCodex(t *transcript, text []byte) {
 	var line codexLine
 	_ = json.Unmarshal(text, &line)
 	switch line.Type {
 	case "item.started", "item.updated", "item.completed":
-		line.Item.tell(t, line.Type == "item.completed")
+		line.Item.emit(t, line.Type == "item.completed")
 	case "error": // Codex may still retry.
-		t.note(line.Message)
+		t.emitNote(line.Message)
 	case "turn.completed":
-		t.count(line.Usage.Input, line.Usage.Output)
+		t.emitUsage(line.Usage.Input, line.Usage.Output)
 		t.finished = true
 	case "turn.failed":
 		t.fail(line.Error.Message)
 	}
 }
 
-func (item *codexItem) tell(t *transcript, complete bool) {
+func (item *codexItem) emit(t *transcript, complete bool) {
 	if call, isTool := item.call(); isTool {
 		t.startTool(call)
 		if complete {
@@ -76,11 +76,11 @@ func (item *codexItem) tell(t *transcript, complete bool) {
 		t.host.Observe(plan)
 	case !complete:
 	case item.Type == "agent_message":
-		t.sayWhole(item.Text)
+		t.emitMessage(item.Text)
 	case item.Type == "reasoning":
-		t.think(item.Text)
+		t.emitThought(item.Text)
 	case item.Type == "error":
-		t.note(item.Message)
+		t.emitNote(item.Message)
 	}
 }
 

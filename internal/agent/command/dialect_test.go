@@ -16,7 +16,7 @@ func expectEvents(t *testing.T, dialect, lines, want string) {
 	for _, format := range []string{dialect, command.JSON} {
 		settings := program("cat")
 		settings.Output = format
-		if got := summarise(play(t, settings, agent.Turn{Prompt: lines})); got != want {
+		if got := summarise(runTurn(t, settings, agent.Turn{Prompt: lines})); got != want {
 			t.Errorf("%s as %s:\ngot  %s\nwant %s", dialect, format, got, want)
 		}
 	}

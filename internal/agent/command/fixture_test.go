@@ -44,12 +44,12 @@ func TestMain(m *testing.M) {
 		fmt.Fprint(os.Stderr, "waiting")
 		time.Sleep(time.Hour)
 	default:
-		conform(mode, string(input))
+		runConformance(mode, string(input))
 	}
 }
 
 // runConformance prints the conformance suite's reply, as text or in Gemini's dialect.
-func conform(format, prompt string) {
+func runConformance(format, prompt string) {
 	var earlier []string
 	if history, latest, found := strings.Cut(prompt, "\nThe new message:\n\n"); found {
 		for _, match := range regexp.MustCompile(`<user>\n(.*)\n</user>`).FindAllStringSubmatch(history, -1) {
@@ -71,7 +71,7 @@ func conform(format, prompt string) {
 	for _, tool := range reply.Tools {
 		send(object{"type": "tool_result", "tool_id": tool.ID, "output": tool.Result, "status": map[bool]string{false: "success", true: "error"}[tool.Failed]})
 	}
-	for _, piece := range reply.Pieces {
+	for _, piece := range reply.Chunks {
 		if send(object{"type": "message", "role": "assistant", "content": piece}); format == command.Text {
 			fmt.Print(piece)
 		}
@@ -109,18 +109,18 @@ func newAgent(t *testing.T, settings *command.Settings) *command.Agent {
 	return command.New(*settings, procs)
 }
 
-func play(t *testing.T, settings *command.Settings, turn agent.Turn) (*agenttest.Host, error) {
+func runTurn(t *testing.T, settings *command.Settings, turn agent.Turn) (*agenttest.Host, error) {
 	t.Helper()
 	if turn.Dir == "" {
 		turn.Dir = t.TempDir()
 	}
 	host := new(agenttest.Host)
-	return host, host.Play(t.Context(), t, newAgent(t, settings), turn)
+	return host, host.RunTurn(t.Context(), t, newAgent(t, settings), turn)
 }
 
 func expect(t *testing.T, settings *command.Settings, turn agent.Turn, want string) *agenttest.Host {
 	t.Helper()
-	host, err := play(t, settings, turn)
+	host, err := runTurn(t, settings, turn)
 	if err != nil || host.Text() != want {
 		t.Errorf("got %.300q, want %.300q: %v", host.Text(), want, err)
 	}

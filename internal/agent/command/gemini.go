@@ -19,23 +19,23 @@ type geminiLine struct {
 	}
 }
 
-func readGemini(t *transcript, text []byte) {
+func parseGemini(t *transcript, text []byte) {
 	var line geminiLine
 	_ = json.Unmarshal(text, &line)
 	switch line.Type {
 	case "message":
 		if line.Role == "assistant" {
-			t.say(line.Content)
+			t.emitText(line.Content)
 		}
 	case "tool_use":
 		t.startTool(toolCall(line.ToolID, line.ToolName, line.Parameters))
 	case "tool_result":
 		t.endTool(line.ToolID, cmp.Or(line.Error.Message, line.Output), line.Status == "error")
 	case "error": // The result line says whether the error was fatal.
-		t.note(line.Message)
+		t.emitNote(line.Message)
 		t.failure = line.Message
 	case "result":
-		t.count(line.Stats.Input, line.Stats.Output)
+		t.emitUsage(line.Stats.Input, line.Stats.Output)
 		t.finished = true
 		if line.Status == "success" {
 			t.failure = ""

@@ -20,13 +20,13 @@ const (
 
 // invocation returns the command line and the standard input for a turn.
 func (a *Agent) invocation(turn agent.Turn) (argv []string, input string, err error) {
-	argv = slices.Concat(a.settings.Command, a.settings.EffectArgs.of(turn.Effects))
-	prompt := a.escape(compose(turn), turn)
+	argv = slices.Concat(a.settings.Command, a.settings.EffectArgs.forEffects(turn.Effects))
+	prompt := a.escape(buildPrompt(turn), turn)
 	if a.settings.Prompt != AsArgument {
 		return argv, prompt, nil
 	}
 	program, _ := a.locate(turn.Dir) // Starting the program reports this error.
-	if prompt, err = argument(prompt, program, runtime.GOOS == "windows"); err != nil {
+	if prompt, err = promptArgument(prompt, program, runtime.GOOS == "windows"); err != nil {
 		return nil, "", fmt.Errorf("give %s its prompt as an argument: %w; set prompt: %s", a.name(), err, OnStdin)
 	}
 	return append(argv, prompt), "", nil
@@ -53,7 +53,7 @@ func (a *Agent) escape(prompt string, turn agent.Turn) string {
 func (a *Agent) product() string {
 	for _, arg := range a.settings.Command[:min(2, len(a.settings.Command))] { // The first may be node or npx.
 		name, _, _ := strings.Cut(filepath.Base(arg), ".")
-		if dialectNamed(name) != nil {
+		if dialectByName(name) != nil {
 			return name
 		}
 	}
@@ -62,10 +62,10 @@ func (a *Agent) product() string {
 
 // promptArgument makes a prompt safe to pass as an argument. Not every program supports "--", so a space is
 // put before a prompt that starts like an option or like an @file of options.
-func argument(prompt, program string, windows bool) (string, error) {
-	limit, marks := MaxArgument, "-+@"
+func promptArgument(prompt, program string, windows bool) (string, error) {
+	limit, optionPrefixes := MaxArgument, "-+@"
 	if windows {
-		limit, marks = MaxWindowsArgument, marks+"/"
+		limit, optionPrefixes = MaxWindowsArgument, optionPrefixes+"/"
 	}
 	switch extension := strings.ToLower(filepath.Ext(program)); {
 	case windows && (extension == ".bat" || extension == ".cmd"):
@@ -74,14 +74,14 @@ func argument(prompt, program string, windows bool) (string, error) {
 		return "", fmt.Errorf("the prompt is over the limit of %d KiB", limit>>10)
 	case strings.ContainsRune(prompt, 0):
 		return "", errors.New("the prompt holds a NUL character")
-	case strings.IndexAny(prompt, marks) == 0:
+	case strings.IndexAny(prompt, optionPrefixes) == 0:
 		return " " + prompt, nil
 	}
 	return prompt, nil
 }
 
 // buildPrompt returns the prompt, with the turn's history before it and the paths of its files after it.
-func compose(turn agent.Turn) string {
+func buildPrompt(turn agent.Turn) string {
 	if len(turn.History) == 0 && len(turn.Files) == 0 {
 		return turn.Prompt
 	}

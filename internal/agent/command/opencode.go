@@ -28,7 +28,7 @@ type openCodeLine struct {
 	}
 }
 
-func readOpenCode(t *transcript, text []byte) {
+func parseOpenCode(t *transcript, text []byte) {
 	var line openCodeLine
 	_ = json.Unmarshal(text, &line)
 	part := line.Part
@@ -36,9 +36,9 @@ func readOpenCode(t *transcript, text []byte) {
 	case "step_start":
 		t.finished, t.failure = false, ""
 	case "text":
-		t.sayWhole(part.Text)
+		t.emitMessage(part.Text)
 	case "reasoning":
-		t.think(part.Text)
+		t.emitThought(part.Text)
 	case "tool_use":
 		t.startTool(toolCall(part.CallID, part.Tool, part.State.Input))
 		t.endTool(part.CallID, cmp.Or(part.State.Error, part.State.Output), part.State.Status == "error")
@@ -47,7 +47,7 @@ func readOpenCode(t *transcript, text []byte) {
 		}
 	case "step_finish":
 		used := part.Tokens
-		t.count(used.Input+used.Cache.Read+used.Cache.Write, used.Output+used.Reasoning)
+		t.emitUsage(used.Input+used.Cache.Read+used.Cache.Write, used.Output+used.Reasoning)
 		// The dialect has no final event. A turn is finished if its last step did not call a tool.
 		t.finished = part.Reason != "tool-calls"
 		if t.failure == "" && (part.Reason == "length" || part.Reason == "content-filter" || part.Reason == "error") {

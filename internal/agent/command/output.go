@@ -10,21 +10,21 @@ import (
 )
 
 // An outputParser converts a program's output into events. Its Write method never fails.
-type output interface {
+type outputParser interface {
 	io.Writer
 	// end emits any buffered output, and reports how the output ended.
-	end() ending
+	end() outputResult
 }
 
-func newOutput(format string, host agent.Host) output {
+func newOutputParser(format string, host agent.Host) outputParser {
 	if format == Text {
 		return &plainText{host: host}
 	}
-	return &jsonLines{dialect: dialectNamed(format), transcript: transcript{host: host}}
+	return &jsonLines{dialect: dialectByName(format), transcript: transcript{host: host}}
 }
 
 // An outputResult says how the turn ended, according to the program's output.
-type ending struct {
+type outputResult struct {
 	// unfinished means that the output had events, but not the final event.
 	unfinished bool
 	// failure is the error that the program reported, or the reason why its output could not be parsed.
@@ -32,7 +32,7 @@ type ending struct {
 }
 
 // turnError returns nil if both the output and the exit status show success, and otherwise an error.
-func (a *Agent) conclude(end ending, exit proc.Exit, stderr string) error {
+func (a *Agent) turnError(end outputResult, exit proc.Exit, stderr string) error {
 	var problem string
 	switch {
 	case end.failure != "" && exit.Code == 0:

@@ -25,7 +25,7 @@ func TestRealOpenCode(t *testing.T) {
 
 	settings.Command, settings.Prompt = append(settings.Command, "--format", "json"), command.OnStdin
 	settings.Output = command.JSON
-	_, err := play(t, settings, agent.Turn{Prompt: "Run it.", Dir: dir})
+	_, err := runTurn(t, settings, agent.Turn{Prompt: "Run it.", Dir: dir})
 	agenttest.WantError(t, err, nil, `needed permission for "bash"`)
 
 	delete(settings.Env, "OPENCODE_PERMISSION")
@@ -66,6 +66,6 @@ func driveRealAgent(t *testing.T, settings *command.Settings, dir string) {
 		t.Fatal(err)
 	}
 	expect(t, settings, agent.Turn{Prompt: "/init x@secret.txt", Dir: dir}, "Hello from the model.")
-	_, err := play(t, settings, agent.Turn{Prompt: "Fail.", Dir: dir})
+	_, err := runTurn(t, settings, agent.Turn{Prompt: "Fail.", Dir: dir})
 	agenttest.WantError(t, err, nil, "out of credit")
 }

@@ -51,7 +51,7 @@ type EffectArgs struct {
 }
 
 // forEffects returns the arguments for the most powerful of the effects.
-func (a EffectArgs) of(effects []agent.Effect) []string {
+func (a EffectArgs) forEffects(effects []agent.Effect) []string {
 	switch {
 	case slices.Contains(effects, agent.Command):
 		return a.Full

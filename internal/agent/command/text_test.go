@@ -20,7 +20,7 @@ func TestTextIsTheSameHoweverItIsRead(t *testing.T) {
 	} {
 		for size := 1; size <= len(printed); size++ {
 			host := new(agenttest.Host)
-			output := newOutput(Text, host)
+			output := newOutputParser(Text, host)
 			for piece := range slices.Chunk([]byte(printed), size) {
 				_, _ = output.Write(piece)
 			}
@@ -34,10 +34,10 @@ func TestTextIsTheSameHoweverItIsRead(t *testing.T) {
 
 func TestArgumentsOnWindows(t *testing.T) {
 	t.Parallel()
-	if got, err := argument("/quit", `C:\agent.exe`, true); got != " /quit" || err != nil {
+	if got, err := promptArgument("/quit", `C:\agent.exe`, true); got != " /quit" || err != nil {
 		t.Errorf("got %q: %v", got, err)
 	}
-	if _, err := argument("a & b", `C:\agent.CMD`, true); err == nil {
+	if _, err := promptArgument("a & b", `C:\agent.CMD`, true); err == nil {
 		t.Error("a batch file was given a prompt as an argument")
 	}
 }

@@ -13,41 +13,41 @@ type transcript struct {
 	host agent.Host
 	open map[string]agent.ToolStarted // the running tool calls
 
-	spoke    bool // text was emitted since the last tool call
+	hasText  bool // text was emitted since the last tool call
 	streamed bool // the current message was streamed, so its complete copy is skipped
 	finished bool
 	failure  string
 }
 
 // emitText emits a chunk of a message.
-func (t *transcript) say(text string) {
+func (t *transcript) emitText(text string) {
 	if text != "" {
-		t.spoke = true
+		t.hasText = true
 		t.host.Observe(agent.Text(text))
 	}
 }
 
 // emitMessage emits a complete message. A blank line separates it from a message directly before it.
-func (t *transcript) sayWhole(text string) {
-	if text != "" && t.spoke {
+func (t *transcript) emitMessage(text string) {
+	if text != "" && t.hasText {
 		text = "\n\n" + text
 	}
-	t.say(text)
+	t.emitText(text)
 }
 
-func (t *transcript) think(text string) {
+func (t *transcript) emitThought(text string) {
 	if text != "" {
 		t.host.Observe(agent.Thought(text))
 	}
 }
 
-func (t *transcript) note(text string) {
+func (t *transcript) emitNote(text string) {
 	if text != "" {
 		t.host.Observe(agent.Note(agent.Truncate(text)))
 	}
 }
 
-func (t *transcript) count(input, output int64) {
+func (t *transcript) emitUsage(input, output int64) {
 	if input > 0 || output > 0 {
 		t.host.Observe(agent.Usage{InputTokens: input, OutputTokens: output})
 	}
@@ -63,7 +63,7 @@ func (t *transcript) startTool(call agent.ToolStarted) {
 	if t.open == nil {
 		t.open = map[string]agent.ToolStarted{}
 	}
-	t.open[call.ID], t.spoke = call, false
+	t.open[call.ID], t.hasText = call, false
 	t.host.Observe(call)
 }
 

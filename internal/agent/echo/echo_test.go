@@ -15,7 +15,7 @@ func TestRepeatsThePromptExactly(t *testing.T) {
 	t.Parallel()
 	const prompt = " 你好,\r\n{{ world }}\n"
 	var host agenttest.Host
-	if err := host.Play(t.Context(), t, echo.Agent{}, agent.Turn{Prompt: prompt}); err != nil {
+	if err := host.RunTurn(t.Context(), t, echo.Agent{}, agent.Turn{Prompt: prompt}); err != nil {
 		t.Fatal(err)
 	}
 	if got := host.Events(); !slices.Equal(got, []agent.Event{agent.Text(prompt)}) {
@@ -29,7 +29,7 @@ func TestCancelledTurnReturnsTheCauseAndSaysNothing(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	cancel(cause)
 	var host agenttest.Host
-	if err := host.Play(ctx, t, echo.Agent{}, agent.Turn{Prompt: "hi"}); !errors.Is(err, cause) || host.Text() != "" {
+	if err := host.RunTurn(ctx, t, echo.Agent{}, agent.Turn{Prompt: "hi"}); !errors.Is(err, cause) || host.Text() != "" {
 		t.Errorf("got %q and %v", host.Text(), err)
 	}
 }

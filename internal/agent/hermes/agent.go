@@ -23,17 +23,17 @@ var errClosed = agent.Mark(errors.New("ask Hermes: the agent was closed"), agent
 
 // Agent talks to one profile of one Hermes.
 type Agent struct {
-	settings Settings
-	bridge   *command.Agent // runs HERMES_BRIDGE_COMMAND; nil if a gateway is used
-	keeper   *keeper
-	chains   chains
-	calls    *agent.Calls
+	settings  Settings
+	bridge    *command.Agent // runs HERMES_BRIDGE_COMMAND; nil if a gateway is used
+	connector *connector
+	chains    chains
+	calls     *agent.Calls
 }
 
 var (
-	_ agent.Agent    = (*Agent)(nil)
-	_ agent.Starter  = (*Agent)(nil)
-	_ agent.Examiner = (*Agent)(nil)
+	_ agent.Agent   = (*Agent)(nil)
+	_ agent.Starter = (*Agent)(nil)
+	_ agent.Checker = (*Agent)(nil)
 )
 
 // New returns an agent for validated settings. It reads only the environment, and no files. The HTTP client
@@ -41,7 +41,7 @@ var (
 // after Errand stops.
 func New(settings Settings, client *http.Client, procs *proc.Supervisor, log *slog.Logger) *Agent {
 	a := &Agent{settings: settings.withBridgeVariables(), calls: agent.NewCalls()}
-	a.keeper = &keeper{finder: newFinder(a.settings, client), log: log, life: a.calls.Context()}
+	a.connector = &connector{finder: newFinder(a.settings, client), log: log, ctx: a.calls.Context()}
 	if line := a.settings.bridgeCommand(); line != "" {
 		a.bridge = newBridge(line, procs)
 	}
@@ -53,7 +53,7 @@ func New(settings Settings, client *http.Client, procs *proc.Supervisor, log *sl
 func (a *Agent) Traits() agent.Traits {
 	local := a.settings.URL == ""
 	if !local {
-		s, _ := a.keeper.finder.site() // With a URL, there is no error.
+		s, _ := a.connector.finder.installation() // With a URL, there is no error.
 		local = s != nil
 	}
 	return agent.Traits{NeedsHistory: a.bridge == nil, OpensSessions: a.bridge == nil, HasFiles: local, NeverAsks: a.bridge != nil}
@@ -65,7 +65,7 @@ func (a *Agent) Start(ctx context.Context) error {
 		return nil
 	}
 	return a.calls.Run(ctx, func(ctx context.Context, _ context.CancelCauseFunc) error {
-		_, err := a.keeper.link(ctx, func() {})
+		_, err := a.connector.get(ctx, func() {})
 		return err
 	})
 }
@@ -89,9 +89,9 @@ func (a *Agent) run(ctx context.Context, turn agent.Turn, host agent.Host) error
 			return err
 		}
 	}
-	stale, err := a.try(ctx, turn, host)
+	stale, err := a.attempt(ctx, turn, host)
 	if stale && (turn.Attach != "" || errors.Is(err, agent.ErrNotStarted)) {
-		_, err = a.try(ctx, turn, host)
+		_, err = a.attempt(ctx, turn, host)
 	}
 	if turn.Attach != "" && errors.Is(err, agent.ErrNotStarted) {
 		// This attempt sent nothing, but the attempt that started the run did.
@@ -102,17 +102,17 @@ func (a *Agent) run(ctx context.Context, turn agent.Turn, host agent.Host) error
 
 // attempt runs a turn over the current connection. It drops the connection if the gateway has died or changed
 // its key.
-func (a *Agent) try(ctx context.Context, turn agent.Turn, host agent.Host) (stale bool, err error) {
-	l, err := a.keeper.link(ctx, func() { host.Observe(agent.Stage("starting Hermes")) })
+func (a *Agent) attempt(ctx context.Context, turn agent.Turn, host agent.Host) (stale bool, err error) {
+	l, err := a.connector.get(ctx, func() { host.Observe(agent.Stage("starting Hermes")) })
 	if err != nil {
 		return false, agent.Mark(err, agent.ErrNotStarted)
 	}
 	masked := newMaskingHost(host, l.secrets)
 	defer masked.flush()
-	err = a.play(ctx, l, turn, masked)
+	err = a.send(ctx, l, turn, masked)
 	stale = isStale(err)
 	if stale || errors.Is(err, agent.ErrCutOff) {
-		a.keeper.drop(l)
+		a.connector.drop(l)
 	}
 	return stale, mask(l.secrets, err)
 }
@@ -127,7 +127,7 @@ func (a *Agent) Release(key string) { a.chains.forget(key) }
 // Close implements agent.Agent. The gateway keeps running, even if this agent started it.
 func (a *Agent) Close() {
 	a.calls.Close(errClosed)
-	a.keeper.close()
+	a.connector.close()
 }
 
 // abortKey is the key under which a turn's context holds its own cancel function.

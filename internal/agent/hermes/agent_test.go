@@ -15,9 +15,9 @@ import (
 
 var everyAPI = []string{hermes.Runs, hermes.Responses, hermes.Chat}
 
-func conform(request hermestest.Request) hermestest.Reply {
+func conformanceReply(request hermestest.Request) hermestest.Reply {
 	wanted, _ := agenttest.ReplyTo(request.Prompt, request.Earlier)
-	reply := hermestest.Reply{Pieces: wanted.Pieces, Cut: wanted.End == agenttest.Cut}
+	reply := hermestest.Reply{Chunks: wanted.Chunks, Cut: wanted.End == agenttest.Cut}
 	for _, tool := range wanted.Tools {
 		reply.Tools = append(reply.Tools, hermestest.Tool{ID: tool.ID, Name: tool.Title, Result: tool.Result, Failed: tool.Failed})
 	}
@@ -46,7 +46,7 @@ func TestConformance(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			agenttest.Run(t, agenttest.Harness{Tools: test.results, New: func(t *testing.T) agent.Agent {
-				return newAgent(t, remote(hermestest.Start(t, hermestest.Options{Release: test.release, Script: conform}).URL, test.api))
+				return newAgent(t, remote(hermestest.Start(t, hermestest.Options{Release: test.release, Script: conformanceReply}).URL, test.api))
 			}})
 		})
 	}
@@ -58,7 +58,7 @@ func TestEachConversationHasItsOwnMemory(t *testing.T) {
 		server := hermestest.Start(t, hermestest.Options{})
 		a := newAgent(t, remote(server.URL+"/v1/", api))
 		for _, key := range []string{"work/张三\n" + strings.Repeat("x", 300), "work/li", "work/li"} {
-			if _, err := play(t.Context(), t, a, agent.Turn{Key: key, Prompt: "hi"}); err != nil {
+			if _, err := runTurn(t.Context(), t, a, agent.Turn{Key: key, Prompt: "hi"}); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -79,7 +79,7 @@ func TestResponsesAreChainedWhileHermesKeepsThem(t *testing.T) {
 			server.Forget()
 		}
 		turn.Prompt = fmt.Sprint("turn ", i)
-		if _, err := play(t.Context(), t, a, turn); err != nil {
+		if _, err := runTurn(t.Context(), t, a, turn); err != nil {
 			t.Fatal(err)
 		}
 		if got := server.Await(i); got.Chained != chained || !slices.Equal(got.Earlier, earlier) {
@@ -89,7 +89,7 @@ func TestResponsesAreChainedWhileHermesKeepsThem(t *testing.T) {
 	}
 }
 
-func TestProviderErrorsAreNoAnswers(t *testing.T) {
+func TestProviderErrorsFailTheTurn(t *testing.T) {
 	t.Parallel()
 	const refusal = "HTTP 401: no such key as " + hermestest.Key
 	for _, api := range everyAPI {
@@ -97,7 +97,7 @@ func TestProviderErrorsAreNoAnswers(t *testing.T) {
 		expectError(t, err, nil, "HTTP 401: no such key as [secret]")
 	}
 	for text, fails := range map[string]bool{"HTTP 404 means not found.": false, "API call failed after 3 retries: timeout": true} {
-		server := hermestest.Start(t, hermestest.Options{Script: always(hermestest.Reply{Pieces: []string{text}})})
+		server := hermestest.Start(t, hermestest.Options{Script: always(hermestest.Reply{Chunks: []string{text}})})
 		if _, err := ask(t, newAgent(t, remote(server.URL, hermes.Responses))); (err != nil) != fails {
 			t.Errorf("%q, which cost tokens, gave %v", text, err)
 		}
@@ -109,7 +109,7 @@ func TestSecretsOfTheHomeAreMasked(t *testing.T) {
 	const key, provider = hermestest.Key, "sk-provider-0123456789"
 	server := hermestest.Start(t, hermestest.Options{Release: hermestest.Newer, Script: always(hermestest.Reply{
 		Tools:  []hermestest.Tool{{ID: "c", Name: "terminal", Command: "echo " + key, Result: provider}},
-		Pieces: []string{"it is " + key[:9], key[9:] + ", or hermes"},
+		Chunks: []string{"it is " + key[:9], key[9:] + ", or hermes"},
 	})})
 	home := hermestest.NewHome(t, map[string]string{".env": envFor(portOf(server.URL)) + "SOME_API_KEY=" + provider})
 	for _, api := range everyAPI {
@@ -155,7 +155,7 @@ func TestFiles(t *testing.T) {
 			if test.local {
 				s.Home = string(homeOf(t, server))
 			}
-			_, err := play(t.Context(), t, newAgent(t, s), agent.Turn{Prompt: "look", Files: []agent.File{test.file}})
+			_, err := runTurn(t.Context(), t, newAgent(t, s), agent.Turn{Prompt: "look", Files: []agent.File{test.file}})
 			if test.over == "" {
 				expectError(t, err, agent.ErrNotStarted, test.promptOrError)
 			} else if got := server.Requests(); err != nil || got[0].API != test.over || len(got[0].Images) != test.images || !strings.Contains(got[0].Prompt, test.promptOrError) {
@@ -167,7 +167,7 @@ func TestFiles(t *testing.T) {
 
 func TestOldChatToolsEndAtOnce(t *testing.T) {
 	t.Parallel()
-	reply := hermestest.Reply{Tools: []hermestest.Tool{{Name: "search"}, {Name: "search"}}, Pieces: []string{"hello"}}
+	reply := hermestest.Reply{Tools: []hermestest.Tool{{Name: "search"}, {Name: "search"}}, Chunks: []string{"hello"}}
 	server := hermestest.Start(t, hermestest.Options{Release: hermestest.Old, Script: always(reply)})
 	ended := agenttest.EventsOf[agent.ToolEnded](expectEcho(t, newAgent(t, remote(server.URL, hermes.Auto))))
 	if len(ended) != 2 || ended[0].ID == ended[1].ID {
@@ -175,7 +175,7 @@ func TestOldChatToolsEndAtOnce(t *testing.T) {
 	}
 }
 
-func TestCheckReportsEveryWrongSetting(t *testing.T) {
+func TestSettingsValidation(t *testing.T) {
 	t.Parallel()
 	faults := func(s *hermes.Settings) (keys []string) {
 		s.Check(func(key, _ string) { keys = append(keys, key) })

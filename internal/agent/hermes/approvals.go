@@ -34,37 +34,37 @@ type approvalAnswer struct {
 // those releases, a new request denies the previous request. Otherwise a late approval could apply to a
 // command that nobody has seen.
 type approvals struct {
-	api   *openai.Endpoint
-	host  agent.Host
-	exact bool // Hermes matches answers to requests by id
+	api        *openai.Client
+	host       agent.Host
+	matchesIDs bool // Hermes matches answers to requests by id
 
-	latest   *question
-	open     []*question
-	settling sync.WaitGroup
+	latest     *pendingApproval
+	open       []*pendingApproval
+	goroutines sync.WaitGroup
 }
 
-type question struct {
+type pendingApproval struct {
 	request approvalRequest
 	cancel  context.CancelCauseFunc
-	settled chan struct{}
+	done    chan struct{}
 }
 
-func newApprovals(api *openai.Endpoint, l *link, host agent.Host) *approvals {
-	return &approvals{api: api, host: host, exact: l.features.namesApprovals()}
+func newApprovals(api *openai.Client, l *connection, host agent.Host) *approvals {
+	return &approvals{api: api, host: host, matchesIDs: l.features.matchesApprovalIDs()}
 }
 
 func (a *approvals) ask(turn context.Context, run string, request approvalRequest) {
 	ctx, cancel := context.WithCancelCause(turn)
-	q, before := &question{request, cancel, make(chan struct{})}, a.latest
+	q, before := &pendingApproval{request, cancel, make(chan struct{})}, a.latest
 	a.latest, a.open = q, append(a.open, q)
-	if before != nil && !a.exact {
+	if before != nil && !a.matchesIDs {
 		before.cancel(errSuperseded)
 	}
-	a.settling.Go(func() {
-		defer close(q.settled)
+	a.goroutines.Go(func() {
+		defer close(q.done)
 		guard(turn, func() {
-			if before != nil && !a.exact {
-				<-before.settled
+			if before != nil && !a.matchesIDs {
+				<-before.done
 			}
 			allowed := a.permit(ctx, request)
 			switch {
@@ -97,20 +97,20 @@ func (a *approvals) answer(ctx context.Context, run string, answer approvalAnswe
 }
 
 // update opens and withdraws requests according to the polled status of a run.
-func (a *approvals) follow(ctx context.Context, run string, status runStatus) {
+func (a *approvals) update(ctx context.Context, run string, status runStatus) {
 	if status.Status != "waiting_for_approval" {
 		a.withdraw()
 		return
 	}
 	request := cmp.Or(status.Approval, &approvalRequest{}) // Older releases do not name the command.
-	if len(a.open) == 0 || request.ID != a.latest.request.ID || request.ID == "" && a.latest.isSettled() {
+	if len(a.open) == 0 || request.ID != a.latest.request.ID || request.ID == "" && a.latest.isDone() {
 		a.ask(ctx, run, *request)
 	}
 }
 
-func (q *question) isSettled() bool {
+func (q *pendingApproval) isDone() bool {
 	select {
-	case <-q.settled:
+	case <-q.done:
 		return true
 	default:
 		return false
@@ -128,5 +128,5 @@ func (a *approvals) withdraw() {
 // close cancels the open requests without answering them, and waits until no goroutine can call the host.
 func (a *approvals) close() {
 	a.withdraw()
-	a.settling.Wait()
+	a.goroutines.Wait()
 }

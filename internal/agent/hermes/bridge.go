@@ -19,7 +19,7 @@ func newBridge(line string, procs *proc.Supervisor) *command.Agent {
 	if runtime.GOOS == "windows" {
 		settings.Command = []string{"cmd", "/c", line}
 	}
-	if home := variable("HERMES_HOME"); home != "" {
+	if home := getenv("HERMES_HOME"); home != "" {
 		settings.Env = map[string]string{"HERMES_HOME": home}
 	}
 	return command.New(*settings, procs)

@@ -20,10 +20,10 @@ type chatEvent struct {
 }
 
 // chat runs a turn as a chat completion. This API reports tool calls, but not their results.
-func chat(ctx context.Context, api *openai.Endpoint, l *link, q openai.Question, host agent.Host) error {
+func chat(ctx context.Context, api *openai.Client, l *connection, q openai.Request, host agent.Host) error {
 	tools, approvals := progress{host: host}, newApprovals(api, l, host)
 	defer approvals.close()
-	q.Extension = func(name string, data []byte) {
+	q.OnEvent = func(name string, data []byte) {
 		var event chatEvent
 		if json.Unmarshal(data, &event) != nil {
 			return

@@ -111,7 +111,7 @@ func (env dotEnv) with(changes []statement) string {
 
 // updateDotEnv sets variables atomically. It keeps the file's mode and owner, and any symbolic link to it. If
 // the file existed, it returns the path of a backup.
-func amendDotEnv(path string, changes []statement) (backup string, err error) {
+func updateDotEnv(path string, changes []statement) (backup string, err error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -125,34 +125,34 @@ func amendDotEnv(path string, changes []statement) (backup string, err error) {
 			return "", fmt.Errorf("%s is read-only", guarded)
 		}
 	}
-	like, err := os.Stat(path)
+	template, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		like, err = os.Stat(filepath.Dir(path))
+		template, err = os.Stat(filepath.Dir(path))
 	case err == nil:
-		backup, err = writeBeside(path, ".before-errand-*", string(old), like)
+		backup, err = writeSibling(path, ".before-errand-*", string(old), template)
 	}
 	if err != nil {
 		return "", err
 	}
-	draft, err := writeBeside(path, ".new-*", parseDotEnv(string(old)).with(changes), like)
+	tempFile, err := writeSibling(path, ".new-*", parseDotEnv(string(old)).with(changes), template)
 	if err != nil {
 		return "", err
 	}
-	defer os.Remove(draft)
-	return backup, os.Rename(draft, path)
+	defer os.Remove(tempFile)
+	return backup, os.Rename(tempFile, path)
 }
 
 // writeSibling creates a file next to path. The file gets the owner of template, and also its mode unless
 // template is a folder.
-func writeBeside(path, suffix, text string, like fs.FileInfo) (string, error) {
+func writeSibling(path, suffix, text string, template fs.FileInfo) (string, error) {
 	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+suffix)
 	if err != nil {
 		return "", err
 	}
-	copyOwner(file, like)
-	if _, err = file.WriteString(text); err == nil && !like.IsDir() {
-		err = file.Chmod(like.Mode().Perm())
+	copyOwner(file, template)
+	if _, err = file.WriteString(text); err == nil && !template.IsDir() {
+		err = file.Chmod(template.Mode().Perm())
 	}
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		os.Remove(file.Name())

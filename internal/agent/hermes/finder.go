@@ -22,20 +22,20 @@ const probeTimeout = 10 * time.Second
 
 // The errors of a probe, in addition to openai.ErrUnreachable.
 var (
-	errStranger     = errors.New("what answers is not Hermes")
+	errNotHermes    = errors.New("what answers is not Hermes")
 	errWrongKey     = errors.New("the key is refused")
 	errWrongProfile = errors.New("another profile answers")
 )
 
 // A connection is a gateway that has accepted the key and answered as the right profile.
-type link struct {
-	endpoint *openai.Endpoint
+type connection struct {
+	endpoint *openai.Client
 	local    bool
 	secrets  *redact.Redactor
 
-	where, version, model string
-	features              features
-	api                   string
+	address, version, model string
+	features                features
+	api                     string
 }
 
 // features are the capabilities that a gateway lists. Most are booleans.
@@ -43,7 +43,7 @@ type features map[string]json.RawMessage
 
 func (f features) has(name string) bool { return string(f[name]) == "true" }
 
-func (f features) best() string {
+func (f features) bestAPI() string {
 	if f.has("run_submission") && f.has("run_events_sse") && f.has("run_status") && f.has("run_stop") {
 		return Runs
 	}
@@ -59,7 +59,7 @@ func (f features) withoutRuns() string {
 
 // matchesApprovalIDs reports whether the gateway uses the request_id of an answer. There is no flag for that,
 // but every release that lists runs_idempotency does.
-func (f features) namesApprovals() bool { return f["runs_idempotency"] != nil }
+func (f features) matchesApprovalIDs() bool { return f["runs_idempotency"] != nil }
 
 // A finder locates the gateway. Only its repair methods change anything.
 type finder struct {
@@ -82,10 +82,10 @@ func newFinder(settings Settings, client *http.Client) *finder {
 }
 
 // installation returns the Hermes on this machine, or nil if the settings refer to a remote Hermes.
-func (f *finder) site() (*site, error) {
-	s, err := readSite(f.settings)
+func (f *finder) installation() (*installation, error) {
+	s, err := readInstallation(f.settings)
 	switch key := string(f.settings.Key); {
-	case f.settings.URL != "" && (err != nil || !s.owns(f.settings.URL, f.port) || key != "" && key != s.own.key):
+	case f.settings.URL != "" && (err != nil || !s.hasAddress(f.settings.URL, f.port) || key != "" && key != s.selected.key):
 		return nil, nil
 	case err != nil:
 		return nil, err
@@ -94,12 +94,12 @@ func (f *finder) site() (*site, error) {
 }
 
 // find connects to the gateway of the installation, or to the remote gateway if the installation is nil.
-func (f *finder) find(ctx context.Context, s *site) (l *link, err error) {
+func (f *finder) find(ctx context.Context, s *installation) (l *connection, err error) {
 	if s == nil {
 		return f.findRemote(ctx)
 	}
 	secrets := s.secrets(f.settings)
-	for _, base := range s.bases(f.port) {
+	for _, base := range s.baseURLs(f.port) {
 		l, failure := f.probe(ctx, base, s.key(f.settings), f.direct, s.isProfile)
 		if failure == nil {
 			l.local, l.secrets = true, secrets
@@ -110,7 +110,7 @@ func (f *finder) find(ctx context.Context, s *site) (l *link, err error) {
 	return nil, mask(secrets, err)
 }
 
-func (f *finder) findRemote(ctx context.Context) (*link, error) {
+func (f *finder) findRemote(ctx context.Context) (*connection, error) {
 	base, err := url.Parse(f.settings.URL)
 	if problem := config.CheckURL(f.settings.URL); problem != "" || err != nil {
 		return nil, fmt.Errorf("use HERMES_BRIDGE_API_BASE_URL: %s", problem) // A url from the config was validated earlier.
@@ -142,54 +142,54 @@ func (f *finder) findRemote(ctx context.Context) (*link, error) {
 }
 
 // probe checks one address. It sends the key only after /health has shown that Hermes answers there.
-func (f *finder) probe(ctx context.Context, base, key string, client *http.Client, isProfile func(model string) bool) (*link, error) {
+func (f *finder) probe(ctx context.Context, base, key string, client *http.Client, isProfile func(model string) bool) (*connection, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	u, err := url.Parse(base)
 	if err != nil {
 		return nil, fmt.Errorf("reach Hermes: %s is not a host; correct it", hostVariable)
 	}
-	l := &link{where: u.Scheme + "://" + u.Host + "/" + strings.TrimPrefix(u.Path, "/")}
-	l.where = strings.TrimSuffix(l.where, "/")
+	l := &connection{address: u.Scheme + "://" + u.Host + "/" + strings.TrimPrefix(u.Path, "/")}
+	l.address = strings.TrimSuffix(l.address, "/")
 	fail := func(kind error, cause string) error {
-		return agent.Mark(fmt.Errorf("reach Hermes at %s: %s", l.where, cause), kind)
+		return agent.Mark(fmt.Errorf("reach Hermes at %s: %s", l.address, cause), kind)
 	}
 
 	var health struct{ Platform, Version string }
-	err = openai.NewEndpoint(base, "", probeTimeout, client).Get(ctx, "/health", &health)
+	err = openai.NewClient(base, "", probeTimeout, client).Get(ctx, "/health", &health)
 	switch status := openai.Status(err); {
 	case errors.Is(err, openai.ErrUnreachable):
 		return nil, fail(openai.ErrUnreachable, causeOf(err))
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		if f.settings.URL == "" { // A configured URL may be a proxy that requires the key for /health too.
-			return nil, fail(errStranger, errStranger.Error())
+			return nil, fail(errNotHermes, errNotHermes.Error())
 		}
 	case status >= http.StatusInternalServerError, errors.Is(err, agent.ErrCutOff):
-		return nil, fail(errStranger, "it gives no proper answer: "+causeOf(err))
+		return nil, fail(errNotHermes, "it gives no proper answer: "+causeOf(err))
 	case health.Platform != defaultModel:
-		return nil, fail(errStranger, errStranger.Error())
+		return nil, fail(errNotHermes, errNotHermes.Error())
 	}
 
-	l.endpoint, l.version = openai.NewEndpoint(u.JoinPath("v1").String(), key, f.settings.IdleTimeout, client), oneLine(health.Version)
+	l.endpoint, l.version = openai.NewClient(u.JoinPath("v1").String(), key, f.settings.IdleTimeout, client), oneLine(health.Version)
 	models, err := l.endpoint.Models(ctx)
 	switch status := openai.Status(err); {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return nil, fail(errWrongKey, errWrongKey.Error())
 	case err != nil:
-		return nil, fail(errStranger, causeOf(err))
+		return nil, fail(errNotHermes, causeOf(err))
 	case len(models) == 0:
-		return nil, fail(errStranger, "it lists no model")
+		return nil, fail(errNotHermes, "it lists no model")
 	case !isProfile(models[0]):
 		return nil, fail(errWrongProfile, fmt.Sprintf("it answers as %q, which is another profile", models[0]))
 	}
 
 	var capabilities struct{ Features features }
 	if err := l.endpoint.Get(ctx, "/capabilities", &capabilities); err != nil && openai.Status(err) != http.StatusNotFound {
-		return nil, fail(errStranger, causeOf(err))
+		return nil, fail(errNotHermes, causeOf(err))
 	}
 	l.model, l.features, l.api = models[0], capabilities.Features, f.settings.API
 	if l.api == Auto {
-		l.api = l.features.best()
+		l.api = l.features.bestAPI()
 	}
 	return l, nil
 }

@@ -104,13 +104,13 @@ func always(reply hermestest.Reply) hermestest.Script {
 	return func(hermestest.Request) hermestest.Reply { return reply }
 }
 
-func play(ctx context.Context, t *testing.T, a agent.Agent, turn agent.Turn) (*agenttest.Host, error) {
+func runTurn(ctx context.Context, t *testing.T, a agent.Agent, turn agent.Turn) (*agenttest.Host, error) {
 	host := new(agenttest.Host)
-	return host, host.Play(ctx, t, a, turn)
+	return host, host.RunTurn(ctx, t, a, turn)
 }
 
 func ask(t *testing.T, a agent.Agent) (*agenttest.Host, error) {
-	return play(t.Context(), t, a, agent.Turn{Key: "a", Prompt: "hello"})
+	return runTurn(t.Context(), t, a, agent.Turn{Key: "a", Prompt: "hello"})
 }
 
 func expectEcho(t *testing.T, a agent.Agent) *agenttest.Host {

@@ -17,8 +17,8 @@ import (
 const (
 	// maxTail is how many bytes of a gateway's log are searched for its last line.
 	maxTail = 4 << 10
-	// stopTimeout is the time between asking a stuck gateway to stop and killing it.
-	endGrace = 2 * time.Second
+	// stopRequestTimeout is the time between asking a stuck gateway to stop and killing it.
+	stopTimeout = 2 * time.Second
 )
 
 // A gatewayState is the content of gateway_state.json. The file remains after the gateway exits.
@@ -47,7 +47,7 @@ func (h home) running() bool {
 	if json.Unmarshal(data, &record) != nil {
 		_ = json.Unmarshal(data, &record.Pid) // The oldest releases write only a number.
 	}
-	return record.Pid > 0 && lives(record.Pid, record.Started.String())
+	return record.Pid > 0 && isAlive(record.Pid, record.Started.String())
 }
 
 // A gateway is a hermes command that Errand started. The command becomes the gateway, or asks a service
@@ -77,7 +77,7 @@ func startGateway(program []string, h home, restart bool) (*gateway, error) {
 		arguments[1] = "restart"
 	}
 	g := &gateway{commandLine: h.commandLine(strings.Join(arguments, " ")), log: h.path("logs", "errand-gateway.log"), exited: make(chan struct{})}
-	if !h.named() && h.activeProfile() != defaultProfile { // HERMES_HOME is enough to select a named profile.
+	if !h.isNamed() && h.activeProfile() != defaultProfile { // HERMES_HOME is enough to select a named profile.
 		arguments = append([]string{"-p", defaultProfile}, arguments...)
 	}
 	_ = os.MkdirAll(h.path("logs"), 0o700) // opening the log reports any failure
@@ -110,7 +110,7 @@ var gatewayVariables = []string{
 }
 
 // exitError returns an error if the command has exited with a failure. g may be nil.
-func (g *gateway) failure() error {
+func (g *gateway) exitError() error {
 	if g == nil {
 		return nil
 	}
@@ -125,23 +125,23 @@ func (g *gateway) failure() error {
 }
 
 // stop stops the command and its process group, so that the next repair starts from a clean state.
-func (g *gateway) end() {
+func (g *gateway) stop() {
 	for _, force := range []bool{false, true} {
 		select {
 		case <-g.exited:
 			return // Another process may have the same id by now.
 		default:
-			endGroup(g.cmd.Process, force)
+			killGroup(g.cmd.Process, force)
 		}
 		select {
 		case <-g.exited:
-		case <-time.After(endGrace):
+		case <-time.After(stopTimeout):
 		}
 	}
 }
 
 // lastLogLine returns the last line that the command wrote, formatted as the end of an error message.
-func (g *gateway) lastWords() string {
+func (g *gateway) lastLogLine() string {
 	log, err := os.Open(g.log)
 	if err != nil {
 		return ""

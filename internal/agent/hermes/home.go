@@ -24,7 +24,7 @@ type home struct{ root, profile string }
 // findHome selects a profile as Hermes does: the configured profile, else the profile that HERMES_HOME points
 // to, else the active profile.
 func findHome(s Settings) (home, error) {
-	root, err := rootFolder(cmp.Or(s.Home, variable("HERMES_HOME")))
+	root, err := rootFolder(cmp.Or(s.Home, getenv("HERMES_HOME")))
 	if err != nil {
 		return home{}, fmt.Errorf("find Hermes's home: %w; set this agent's home", err)
 	}
@@ -60,12 +60,12 @@ func (h home) activeProfile() string {
 	return cmp.Or(strings.TrimSpace(string(name)), defaultProfile)
 }
 
-func (h home) named() bool { return h.profile != defaultProfile }
+func (h home) isNamed() bool { return h.profile != defaultProfile }
 
-func (h home) ofDefault() home { return home{h.root, defaultProfile} }
+func (h home) defaultHome() home { return home{h.root, defaultProfile} }
 
 func (h home) path(elements ...string) string {
-	if h.named() {
+	if h.isNamed() {
 		return filepath.Join(h.root, "profiles", h.profile, filepath.Join(elements...))
 	}
 	return filepath.Join(h.root, filepath.Join(elements...))
@@ -73,7 +73,7 @@ func (h home) path(elements ...string) string {
 
 // commandLine returns a hermes command for this profile, for the user to type.
 func (h home) commandLine(arguments string) string {
-	if h.named() || h.activeProfile() != defaultProfile {
+	if h.isNamed() || h.activeProfile() != defaultProfile {
 		return "hermes -p " + h.profile + " " + arguments
 	}
 	return "hermes " + arguments

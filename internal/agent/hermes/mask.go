@@ -16,11 +16,11 @@ type maskingHost struct {
 	secrets *redact.Redactor
 
 	mu            sync.Mutex
-	said, thought *redact.Stream
+	text, thought *redact.Stream
 }
 
 func newMaskingHost(host agent.Host, secrets *redact.Redactor) *maskingHost {
-	return &maskingHost{Host: host, secrets: secrets, said: secrets.Stream(), thought: secrets.Stream()}
+	return &maskingHost{Host: host, secrets: secrets, text: secrets.Stream(), thought: secrets.Stream()}
 }
 
 func (h *maskingHost) Observe(event agent.Event) {
@@ -29,11 +29,11 @@ func (h *maskingHost) Observe(event agent.Event) {
 	hide := h.secrets.String
 	switch e := event.(type) {
 	case agent.Text:
-		h.pass(h.thought.Flush(), h.said.Write(string(e)))
+		h.emit(h.thought.Flush(), h.text.Write(string(e)))
 	case agent.Thought:
-		h.pass(h.thought.Write(string(e)), "")
+		h.emit(h.thought.Write(string(e)), "")
 	case agent.ToolStarted:
-		h.pass(h.thought.Flush(), h.said.Flush())
+		h.emit(h.thought.Flush(), h.text.Flush())
 		e.Title, e.Input = hide(e.Title), hide(e.Input)
 		h.Host.Observe(e)
 	case agent.ToolEnded:
@@ -42,7 +42,7 @@ func (h *maskingHost) Observe(event agent.Event) {
 	case agent.Note:
 		h.Host.Observe(agent.Note(hide(string(e))))
 	case agent.Usage:
-		h.pass(h.thought.Flush(), h.said.Flush())
+		h.emit(h.thought.Flush(), h.text.Flush())
 		h.Host.Observe(e)
 	default:
 		h.Host.Observe(e)
@@ -58,10 +58,10 @@ func (h *maskingHost) Permit(ctx context.Context, request agent.Permission) bool
 func (h *maskingHost) flush() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.pass(h.thought.Flush(), h.said.Flush())
+	h.emit(h.thought.Flush(), h.text.Flush())
 }
 
-func (h *maskingHost) pass(thought, text string) {
+func (h *maskingHost) emit(thought, text string) {
 	if thought != "" {
 		h.Host.Observe(agent.Thought(thought))
 	}

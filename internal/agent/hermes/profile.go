@@ -35,7 +35,7 @@ type profile struct {
 	port             int
 
 	enabled    bool // the .env turns the API server on
-	vetoed     bool // config.yaml turns the API server off, which nothing can override
+	disabled   bool // config.yaml turns the API server off, which nothing can override
 	multiplex  bool // its gateway serves the named profiles too
 	standalone bool // the profile has its own gateway despite multiplexing
 	secrets    []string
@@ -81,14 +81,14 @@ func readProfile(h home) (*profile, error) {
 	resolve := func(name, configured string) string {
 		value, set := variables[name]
 		if !set {
-			value = variable(name)
+			value = getenv(name)
 		}
 		return strings.TrimSpace(cmp.Or(value, expand(configured, variables)))
 	}
 
 	p := &profile{
 		home: h, host: resolve(hostVariable, block.Host), key: resolve(keyVariable, block.Key), model: resolve(modelVariable, block.Model),
-		vetoed: block.Enabled != nil && !*block.Enabled, multiplex: file.Gateway.Multiplex, standalone: file.Gateway.Standalone,
+		disabled: block.Enabled != nil && !*block.Enabled, multiplex: file.Gateway.Multiplex, standalone: file.Gateway.Standalone,
 	}
 	if port, err := strconv.ParseUint(resolve(portVariable, block.Port), 10, 16); err == nil {
 		p.port = int(port)

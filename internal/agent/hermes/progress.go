@@ -28,11 +28,11 @@ type runEvent struct {
 
 // stream emits the run's events, and returns its final status.
 func (r *run) stream(ctx context.Context) (status runStatus, err error) {
-	err = r.api.Follow(ctx, runRoute(r.id, "/events"), func(data []byte) (done bool) {
+	err = r.api.Stream(ctx, runRoute(r.id, "/events"), func(data []byte) (done bool) {
 		var event runEvent
 		// An unknown event may use a known field name with another type.
 		if err := json.Unmarshal(data, &event); err != nil && !errors.As(err, new(*json.UnmarshalTypeError)) {
-			r.progress.gap = true
+			r.progress.missedEvents = true
 			r.host.Observe(agent.Note("Hermes sent an event that is not JSON"))
 		}
 		if word, ok := strings.CutPrefix(event.Event, "run."); ok {
@@ -40,20 +40,20 @@ func (r *run) stream(ctx context.Context) (status runStatus, err error) {
 			status.Status = word
 			return status.ended()
 		}
-		r.take(ctx, event)
+		r.handleEvent(ctx, event)
 		return false
 	})
 	return status, err
 }
 
-func (r *run) take(ctx context.Context, event runEvent) {
+func (r *run) handleEvent(ctx context.Context, event runEvent) {
 	p := &r.progress
 	switch event.Event {
 	case "message.delta":
-		p.say(event.Delta)
+		p.emitText(event.Delta)
 	case "message.interim", "reasoning.available":
 		// Both events often repeat text that was just streamed.
-		if text := strings.TrimSpace(event.Text); !event.Streamed && !strings.Contains(p.said.String(), text) {
+		if text := strings.TrimSpace(event.Text); !event.Streamed && !strings.Contains(p.text.String(), text) {
 			r.host.Observe(agent.Thought(text))
 		}
 	case "tool.started":
@@ -70,22 +70,22 @@ func (r *run) take(ctx context.Context, event runEvent) {
 	case "approval.request":
 		r.approvals.ask(ctx, r.id, event.approvalRequest)
 	case "replay.truncated":
-		p.gap = true
+		p.missedEvents = true
 	}
 }
 
 // A progress records the events that the host has received for a turn.
 type progress struct {
-	host  agent.Host
-	said  strings.Builder     // the text since the last tool call
-	open  []agent.ToolStarted // oldest first
-	calls int
-	gap   bool // some events of the turn were missed
+	host         agent.Host
+	text         strings.Builder     // the text since the last tool call
+	open         []agent.ToolStarted // oldest first
+	calls        int
+	missedEvents bool // some events of the turn were missed
 }
 
-func (p *progress) say(text string) {
+func (p *progress) emitText(text string) {
 	if text != "" {
-		p.said.WriteString(text)
+		p.text.WriteString(text)
 		p.host.Observe(agent.Text(text))
 	}
 }
@@ -93,7 +93,7 @@ func (p *progress) say(text string) {
 // start reports the start of a tool call. It generates an id if Hermes gave none.
 func (p *progress) start(id, tool, input string) {
 	p.calls++
-	p.said.Reset()
+	p.text.Reset()
 	call := agent.ToolStarted{ID: cmp.Or(id, fmt.Sprintf("call-%d", p.calls)), Title: tool, Input: input}
 	p.open = append(p.open, call)
 	p.host.Observe(call)
@@ -112,14 +112,14 @@ func (p *progress) end(id, tool, result string, failed bool) {
 }
 
 // emitOutput emits the part of the final output that was not streamed.
-func (p *progress) answer(output string) {
-	said := strings.TrimLeft(p.said.String(), " \r\n")
+func (p *progress) emitOutput(output string) {
+	said := strings.TrimLeft(p.text.String(), " \r\n")
 	if rest, continues := strings.CutPrefix(output, said); continues {
-		p.say(rest)
-	} else if p.gap && strings.TrimSpace(said) != strings.TrimSpace(output) {
+		p.emitText(rest)
+	} else if p.missedEvents && strings.TrimSpace(said) != strings.TrimSpace(output) {
 		// The streamed text must have come before a tool call that was missed. Report such a call, so that
 		// the text does not count as the answer.
 		p.end("", "unseen work", "", false)
-		p.say(output)
+		p.emitText(output)
 	}
 }

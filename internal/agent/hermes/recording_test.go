@@ -114,7 +114,7 @@ func TestRecordings(t *testing.T) {
 					cancel(errors.New("seen enough"))
 				}
 			}}
-			err := host.Play(ctx, t, newAgent(t, remote(server.URL, test.api)), agent.Turn{Prompt: "hi"})
+			err := host.RunTurn(ctx, t, newAgent(t, remote(server.URL, test.api)), agent.Turn{Prompt: "hi"})
 			if got := outline(host, err); !regexp.MustCompile("^" + test.want + "$").MatchString(got) {
 				t.Errorf("got  %s\nwant %s", got, test.want)
 			}

@@ -12,46 +12,46 @@ import (
 )
 
 // retryInterval is the time between checks of a starting gateway, or of another repair's lock.
-const retryPause = 100 * time.Millisecond
+const retryInterval = 100 * time.Millisecond
 
 var errSlowStart = errors.New("it did not answer in time")
 
 // repair gets the local gateway to answer, and calls report for each change that it makes. A lock file in
 // Hermes's home excludes repairs by other agents and other Errand processes.
-func (f *finder) repair(ctx context.Context, tell func(done string)) (*link, error) {
+func (f *finder) repair(ctx context.Context, report func(done string)) (*connection, error) {
 	h, err := findHome(f.settings)
 	if err != nil {
 		return nil, err
 	}
-	lock := flock.New(h.ofDefault().path(".errand-repair.lock"))
+	lock := flock.New(h.defaultHome().path(".errand-repair.lock"))
 	defer lock.Close()
 	waiting, cancel := context.WithTimeout(ctx, 3*f.settings.StartTimeout)
 	defer cancel()
-	if _, err := lock.TryLockContext(waiting, retryPause); err != nil {
+	if _, err := lock.TryLockContext(waiting, retryInterval); err != nil {
 		return nil, fmt.Errorf("repair Hermes: lock %s: %w; let any other repair end, or start it with %s", lock.Path(), err, h.commandLine("gateway"))
 	}
-	s, err := readSite(f.settings)
+	s, err := readInstallation(f.settings)
 	if err != nil {
 		return nil, err
 	}
 	l, err := f.find(ctx, s)
 	if err != nil && ctx.Err() == nil { // A cancelled probe does not show that anything is broken.
-		l, err = f.mend(ctx, s, err, tell)
+		l, err = f.repairLocked(ctx, s, err, report)
 	}
 	return l, mask(s.secrets(f.settings), err)
 }
 
 // repairLocked repairs an installation whose gateway failed its probe. The caller holds the lock.
-func (f *finder) mend(ctx context.Context, s *site, fault error, tell func(string)) (*link, error) {
+func (f *finder) repairLocked(ctx context.Context, s *installation, fault error, report func(string)) (*connection, error) {
 	listener := s.listener()
 	running := listener.running()
-	if f.beyondRepair(s, fault) {
-		return nil, f.explain(s, fault)
+	if f.needsManualFix(s, fault) {
+		return nil, f.addAdvice(s, fault)
 	}
 	// A gateway also runs the user's bots and jobs. If it may still be starting, wait instead of restarting
 	// it.
-	if running && usableKey(s.own.key) && usableKey(listener.key) && listener.state().Platforms.Server.Error == "" {
-		l, err := f.await(ctx, nil)
+	if running && usableKey(s.selected.key) && usableKey(listener.key) && listener.state().Platforms.Server.Error == "" {
+		l, err := f.waitForGateway(ctx, nil)
 		if err == nil || ctx.Err() != nil {
 			return l, err
 		}
@@ -62,33 +62,33 @@ func (f *finder) mend(ctx context.Context, s *site, fault error, tell func(strin
 	if err != nil {
 		return nil, err
 	}
-	changed, err := f.amend(s, running, tell)
+	changed, err := f.completeEnv(s, running, report)
 	if err != nil {
 		return nil, err
 	}
 	if running && !changed {
-		return nil, f.explain(s, fault)
+		return nil, f.addAdvice(s, fault)
 	}
 
 	g, err := startGateway(program, listener.home, running)
 	if err != nil {
 		return nil, err
 	}
-	tell("ran " + g.commandLine)
-	l, err := f.await(ctx, g)
+	report("ran " + g.commandLine)
+	l, err := f.waitForGateway(ctx, g)
 	switch {
 	case err == nil, ctx.Err() != nil:
 		return l, err
 	case errors.Is(err, errSlowStart) && !running:
-		g.end()
+		g.stop()
 	}
-	return nil, fmt.Errorf("run %s: %w%s; see %s and %s", g.commandLine, err, g.lastWords(), g.log, listener.path("logs", "gateway.log"))
+	return nil, fmt.Errorf("run %s: %w%s; see %s and %s", g.commandLine, err, g.lastLogLine(), g.log, listener.path("logs", "gateway.log"))
 }
 
 // waitForGateway rereads the settings, and waits until the gateway answers. It returns early if no gateway is
 // running and the command g is nil or has failed.
-func (f *finder) await(ctx context.Context, g *gateway) (*link, error) {
-	s, err := readSite(f.settings)
+func (f *finder) waitForGateway(ctx context.Context, g *gateway) (*connection, error) {
+	s, err := readInstallation(f.settings)
 	if err != nil {
 		return nil, err
 	}
@@ -103,10 +103,10 @@ func (f *finder) await(ctx context.Context, g *gateway) (*link, error) {
 		if g == nil && !s.listener().running() {
 			return nil, err
 		}
-		if failure := g.failure(); failure != nil && !s.listener().running() {
+		if failure := g.exitError(); failure != nil && !s.listener().running() {
 			return nil, failure
 		}
-		if err := sleep(ctx, retryPause); err != nil {
+		if err := sleep(ctx, retryInterval); err != nil {
 			return nil, err
 		}
 	}

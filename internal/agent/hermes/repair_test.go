@@ -27,7 +27,7 @@ func expectCalls(t *testing.T, home hermestest.Home, calls ...string) {
 	}
 }
 
-func TestRepairSetsWhatIsLackingAndKeepsTheRest(t *testing.T) {
+func TestRepairAddsOnlyMissingSettings(t *testing.T) {
 	t.Parallel()
 	const before = "# mine\r\nexport API_SERVER_ENABLED=false # for now\r\nnot a setting\r\nNOTE='two\r\nAPI_SERVER_PORT=1 lines'\r\nAPI_SERVER_KEY=short\r\nLAST=1"
 	home, port := hermestest.NewHome(t, files{"kept/env": before}), sparePort()
@@ -105,7 +105,7 @@ func TestARunningGatewayIsRestartedOnlyForAChange(t *testing.T) {
 	}
 }
 
-func TestTwoRepairsAtOnceMakeOne(t *testing.T) {
+func TestConcurrentRepairsStartOneGateway(t *testing.T) {
 	t.Parallel()
 	home, port := hermestest.NewHome(t, files{".env": "A=1\n"}), sparePort()
 	var turns sync.WaitGroup
@@ -113,7 +113,7 @@ func TestTwoRepairsAtOnceMakeOne(t *testing.T) {
 		a := newAgentOn(t, local(home), port)
 		for i := range 3 {
 			turns.Go(func() {
-				if _, err := play(t.Context(), t, a, agent.Turn{Key: fmt.Sprint(i), Prompt: "hi"}); err != nil {
+				if _, err := runTurn(t.Context(), t, a, agent.Turn{Key: fmt.Sprint(i), Prompt: "hi"}); err != nil {
 					t.Error(err)
 				}
 			})
@@ -126,7 +126,7 @@ func TestTwoRepairsAtOnceMakeOne(t *testing.T) {
 	}
 }
 
-func stranger(t *testing.T) (port string) {
+func startOtherServer(t *testing.T) (port string) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "" {
 			t.Error("a key was sent to a server that is not Hermes")
@@ -140,7 +140,7 @@ func stranger(t *testing.T) (port string) {
 func TestATakenDefaultPortIsAvoided(t *testing.T) {
 	t.Parallel()
 	home := hermestest.NewHome(t, nil)
-	expectEcho(t, newAgentOn(t, local(home), stranger(t)))
+	expectEcho(t, newAgentOn(t, local(home), startOtherServer(t)))
 	if info, err := os.Stat(home.Path(".env")); err != nil || info.Mode() != 0o600 {
 		t.Errorf("the new .env is %v, %v", info, err)
 	}
@@ -163,7 +163,7 @@ func TestWhatRepairLeavesAlone(t *testing.T) {
 		},
 		"a wrong key":         {files{".env": envFor(portOf(other.URL))}, nil, []string{"the key is refused", "gateway.log"}},
 		"the agent's own key": {files{".env": envFor(sparePort())}, func(s *hermes.Settings) { s.Key = "another" }, []string{"this agent's key is not"}},
-		"a taken port":        {files{".env": envFor(stranger(t))}, nil, []string{"not Hermes", "the port is taken", "API_SERVER_PORT"}},
+		"a taken port":        {files{".env": envFor(startOtherServer(t))}, nil, []string{"not Hermes", "the port is taken", "API_SERVER_PORT"}},
 		"a veto":              {files{"config.yaml": "platforms: {api_server: {enabled: false}}"}, nil, []string{"switched off", "config.yaml"}},
 		"repair: false":       {files{".env": envFor(sparePort())}, func(s *hermes.Settings) { s.Repair = false }, []string{"not running; run hermes gateway"}},
 		"a remote Hermes":     {nil, func(s *hermes.Settings) { s.URL = "http://127.0.0.1:" + sparePort() }, []string{"check this agent's url"}},
@@ -179,7 +179,7 @@ func TestWhatRepairLeavesAlone(t *testing.T) {
 			a := newAgent(t, s)
 			_, err := ask(t, a)
 			expectError(t, err, agent.ErrNotStarted, test.says...)
-			if findings := a.Examine(t.Context(), "", true); findings[len(findings)-1].OK || snapshot(t, home) != before {
+			if findings := a.Check(t.Context(), "", true); findings[len(findings)-1].OK || snapshot(t, home) != before {
 				t.Errorf("got %v, and the home became %q", findings, snapshot(t, home))
 			}
 		})
@@ -206,7 +206,7 @@ func TestAFailedStartIsExplainedAndNotRepeatedAtOnce(t *testing.T) {
 			}
 
 			write(t, home.Path(file), "")
-			if findings := newAgent(t, local(home)).Examine(t.Context(), "", true); !findings[len(findings)-1].OK {
+			if findings := newAgent(t, local(home)).Check(t.Context(), "", true); !findings[len(findings)-1].OK {
 				t.Errorf("got %v", findings)
 			}
 			expectEcho(t, a) // a gateway that is up is used at once
@@ -214,7 +214,7 @@ func TestAFailedStartIsExplainedAndNotRepeatedAtOnce(t *testing.T) {
 	}
 }
 
-func TestExamineChangesNothingWithoutFix(t *testing.T) {
+func TestCheckChangesNothingWithoutFix(t *testing.T) {
 	t.Parallel()
 	home := hermestest.NewHome(t, files{".env": "A=1\n"})
 	a, before := newAgent(t, local(home)), snapshot(t, home)
@@ -227,9 +227,9 @@ func TestExamineChangesNothingWithoutFix(t *testing.T) {
 		{true, "home:true gateway:true key:true api:true "},
 	} {
 		var got strings.Builder
-		findings := a.Examine(t.Context(), "", step.fix)
+		findings := a.Check(t.Context(), "", step.fix)
 		for _, finding := range findings {
-			fmt.Fprintf(&got, "%s:%v ", finding.Check, finding.OK)
+			fmt.Fprintf(&got, "%s:%v ", finding.Name, finding.OK)
 		}
 		if got.String() != step.want || step.fix == (snapshot(t, home) == before) || step.fix && strings.Contains(fmt.Sprint(findings), home.Env()["API_SERVER_KEY"]) {
 			t.Errorf("fix %v: got %v", step.fix, findings)

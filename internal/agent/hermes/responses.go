@@ -16,8 +16,8 @@ const maxChains = 100
 
 // respond runs a turn with the Responses API. It continues from the previous response, which includes tool
 // results. If Hermes does not have that response, it sends Errand's history of prompts and answers.
-func (a *Agent) respond(ctx context.Context, api *openai.Endpoint, q openai.Question, turn agent.Turn, host agent.Host) error {
-	judge := &judge{Host: host}
+func (a *Agent) respond(ctx context.Context, api *openai.Client, q openai.Request, turn agent.Turn, host agent.Host) error {
+	judge := &failureDetector{Host: host}
 	q.Store, q.Previous = true, a.chains.previous(turn)
 	id, err := api.Respond(ctx, q, judge)
 	if q.Previous != "" && openai.Status(err) == http.StatusNotFound {
@@ -26,57 +26,57 @@ func (a *Agent) respond(ctx context.Context, api *openai.Endpoint, q openai.Ques
 		id, err = api.Respond(ctx, q, judge)
 	}
 	if err == nil {
-		err = judge.verdict()
+		err = judge.err()
 	}
 	if err == nil {
-		a.chains.extend(turn, id)
+		a.chains.record(turn, id)
 	}
 	return err
 }
 
 // chains stores the latest response of each key.
 type chains struct {
-	mu   sync.Mutex
-	ends map[string]chainEnd
+	mu     sync.Mutex
+	latest map[string]lastResponse
 }
 
-type chainEnd struct{ session, prompt, response string }
+type lastResponse struct{ session, prompt, response string }
 
 // previous returns the id of the response to the turn's last exchange, or "" if it is unknown.
 func (c *chains) previous(turn agent.Turn) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	end, history := c.ends[turn.Key], turn.History
+	end, history := c.latest[turn.Key], turn.History
 	if len(history) == 0 || end.session != turn.Session || end.prompt != history[len(history)-1].Prompt {
 		return ""
 	}
 	return end.response
 }
 
-func (c *chains) extend(turn agent.Turn, response string) {
+func (c *chains) record(turn agent.Turn, response string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if _, known := c.ends[turn.Key]; !known && (c.ends == nil || len(c.ends) >= maxChains) {
-		c.ends = map[string]chainEnd{}
+	if _, known := c.latest[turn.Key]; !known && (c.latest == nil || len(c.latest) >= maxChains) {
+		c.latest = map[string]lastResponse{}
 	}
-	c.ends[turn.Key] = chainEnd{turn.Session, turn.Prompt, response}
+	c.latest[turn.Key] = lastResponse{turn.Session, turn.Prompt, response}
 }
 
 func (c *chains) forget(key string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.ends, key)
+	delete(c.latest, key)
 }
 
 // A failureDetector finds failures in a response. Hermes reports every tool call and every turn as completed,
 // even if it failed.
-type judge struct {
+type failureDetector struct {
 	agent.Host
-	answer  string // the start of the answer
-	counted bool
+	answer   string // the start of the answer
+	hasUsage bool
 }
 
-func (j *judge) Observe(event agent.Event) {
+func (j *failureDetector) Observe(event agent.Event) {
 	switch e := event.(type) {
 	case agent.Text:
 		if len(j.answer) < 8*maxQuoteLength {
@@ -85,14 +85,14 @@ func (j *judge) Observe(event agent.Event) {
 	case agent.ToolStarted:
 		j.answer = ""
 	case agent.ToolEnded:
-		event = j.judgeTool(e)
+		event = j.checkTool(e)
 	case agent.Usage:
-		j.counted = true
+		j.hasUsage = true
 	}
 	j.Host.Observe(event)
 }
 
-func (j *judge) judgeTool(tool agent.ToolEnded) agent.ToolEnded {
+func (j *failureDetector) checkTool(tool agent.ToolEnded) agent.ToolEnded {
 	var result map[string]json.RawMessage
 	var reason string
 	_ = json.Unmarshal([]byte(tool.Result), &result) // A result in another format counts as a success.
@@ -111,16 +111,16 @@ func (j *judge) judgeTool(tool agent.ToolEnded) agent.ToolEnded {
 // An answer that matches possibleError is an error if it used no tokens. An answer that matches certainError
 // has Hermes's own wording, so it is an error even if earlier model calls used tokens.
 var (
-	likeAnError = sync.OnceValue(func() *regexp.Regexp {
+	possibleError = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^\W*(HTTP [45]\d\d\b|Error code: [45]\d\d\b|Error: |Connection error|Request timed out)`)
 	})
-	surelyAnError = sync.OnceValue(func() *regexp.Regexp {
+	certainError = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`^\W*(API call failed after \d+ retries|Provider authentication failed:)`)
 	})
 )
 
-func (j *judge) verdict() error {
-	if surelyAnError().MatchString(j.answer) || !j.counted && likeAnError().MatchString(j.answer) {
+func (j *failureDetector) err() error {
+	if certainError().MatchString(j.answer) || !j.hasUsage && possibleError().MatchString(j.answer) {
 		return providerError(j.answer)
 	}
 	return nil

@@ -15,16 +15,16 @@ import (
 
 const (
 	// stopRequestTimeout limits the request that stops a run. Client.Post adds its own grace period.
-	stopTimeout = time.Second
+	stopRequestTimeout = time.Second
 	// A run that cannot be streamed is polled. The interval grows from the first value to the second.
-	firstPoll, slowestPoll = 50 * time.Millisecond, 2 * time.Second
+	minPollInterval, maxPollInterval = 50 * time.Millisecond, 2 * time.Second
 	// pollTimeout is how long polling may fail before the turn fails.
-	pollPatience = 30 * time.Second
+	pollTimeout = 30 * time.Second
 )
 
 // A run is a turn on /v1/runs. It continues in Hermes even if no client is connected.
 type run struct {
-	api       *openai.Endpoint
+	api       *openai.Client
 	local     bool
 	id        string
 	progress  progress
@@ -53,14 +53,14 @@ func (s runStatus) ended() bool {
 	return s.Status == "completed" || s.Status == "failed" || s.Status == "cancelled" || s.Status == "interrupted"
 }
 
-func newRun(api *openai.Endpoint, l *link, host agent.Host) *run {
+func newRun(api *openai.Client, l *connection, host agent.Host) *run {
 	return &run{api: api, local: l.local, host: host, progress: progress{host: host}, approvals: newApprovals(api, l, host)}
 }
 
 func runRoute(id, action string) string { return "/runs/" + url.PathEscape(id) + action }
 
 // execute starts a run, and waits until it ends.
-func (r *run) play(ctx context.Context, q openai.Question, session string) error {
+func (r *run) execute(ctx context.Context, q openai.Request, session string) error {
 	var accepted struct {
 		ID string `json:"run_id"`
 	}
@@ -77,11 +77,11 @@ func (r *run) play(ctx context.Context, q openai.Question, session string) error
 	defer r.approvals.close()
 	status, err := r.stream(ctx)
 	if err != nil && ctx.Err() == nil {
-		r.progress.gap = true
+		r.progress.missedEvents = true
 		r.host.Observe(agent.Note("the run's stream broke off; asking Hermes for its status instead"))
 		status, err = r.poll(ctx)
 	}
-	return r.conclude(ctx, status, err)
+	return r.finish(ctx, status, err)
 }
 
 // attach waits until an earlier run ends. It polls instead of streaming, because Hermes delivers each event
@@ -99,26 +99,26 @@ func (r *run) attach(ctx context.Context, id string) error {
 	case !status.ended():
 		status, err = r.poll(ctx)
 	}
-	return r.conclude(ctx, status, err)
+	return r.finish(ctx, status, err)
 }
 
 // poll requests the status until the run has ended.
 func (r *run) poll(ctx context.Context) (runStatus, error) {
-	heard := time.Now()
-	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
+	lastSuccess := time.Now()
+	for pause := minPollInterval; ; pause = min(2*pause, maxPollInterval) {
 		var status runStatus
-		asking, cancel := context.WithTimeout(ctx, pollPatience)
-		err := r.api.Get(asking, runRoute(r.id, ""), &status)
+		requestCtx, cancel := context.WithTimeout(ctx, pollTimeout)
+		err := r.api.Get(requestCtx, runRoute(r.id, ""), &status)
 		cancel()
 		switch {
 		case err == nil && status.ended():
 			return status, nil
 		case err == nil:
-			heard = time.Now()
-			r.approvals.follow(ctx, r.id, status)
+			lastSuccess = time.Now()
+			r.approvals.update(ctx, r.id, status)
 		case openai.Status(err) == http.StatusNotFound, r.local && errors.Is(err, openai.ErrUnreachable):
 			return status, agent.Mark(errors.New("follow the run: Hermes has stopped or restarted, and lost it; check what was done, and ask again"), agent.ErrCutOff)
-		case time.Since(heard) >= pollPatience:
+		case time.Since(lastSuccess) >= pollTimeout:
 			return status, agent.Mark(errors.New("follow the run: "+err.Error()), agent.ErrCutOff)
 		}
 		if err := sleep(ctx, pause); err != nil {
@@ -129,15 +129,15 @@ func (r *run) poll(ctx context.Context) (runStatus, error) {
 
 // finish converts the final status into the result of the turn. If the run's end was not seen, finish stops
 // the run, unless Errand is shutting down and will attach to it later.
-func (r *run) conclude(ctx context.Context, status runStatus, err error) error {
+func (r *run) finish(ctx context.Context, status runStatus, err error) error {
 	if err != nil {
-		if !errors.Is(context.Cause(ctx), agent.ErrLeaving) {
+		if !errors.Is(context.Cause(ctx), agent.ErrShuttingDown) {
 			r.stop(ctx)
 		}
 		return err
 	}
 	if status.Status == "completed" {
-		r.progress.answer(status.Output)
+		r.progress.emitOutput(status.Output)
 	}
 	if status.Usage != (agent.Usage{}) {
 		r.host.Observe(status.Usage)
@@ -155,7 +155,7 @@ func (r *run) conclude(ctx context.Context, status runStatus, err error) error {
 }
 
 func (r *run) stop(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopRequestTimeout)
 	defer cancel()
 	err := r.api.Post(ctx, runRoute(r.id, "/stop"), struct{}{}, new(struct{}), nil)
 	if err != nil && openai.Status(err) != http.StatusNotFound {

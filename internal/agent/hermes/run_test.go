@@ -16,7 +16,7 @@ import (
 )
 
 func dangerous(commands ...string) hermestest.Reply {
-	reply := hermestest.Reply{Pieces: []string{"done"}}
+	reply := hermestest.Reply{Chunks: []string{"done"}}
 	for _, command := range commands {
 		reply.Tools = append(reply.Tools, hermestest.Tool{Name: "terminal", Command: command})
 	}
@@ -30,7 +30,7 @@ func TestApprovalsBecomePermissions(t *testing.T) {
 		host := &agenttest.Host{OnPermit: func(_ context.Context, p agent.Permission) bool {
 			return p.Effect == agent.Command && p.Command == "rm -r a"
 		}}
-		err := host.Play(t.Context(), t, newAgent(t, remote(server.URL, hermes.Auto)), agent.Turn{Prompt: "tidy"})
+		err := host.RunTurn(t.Context(), t, newAgent(t, remote(server.URL, hermes.Auto)), agent.Turn{Prompt: "tidy"})
 		tools := agenttest.EventsOf[agent.ToolEnded](host)
 		if err != nil || !slices.Equal(server.Choices(), []string{"once", "deny"}) || tools[0].Failed || !tools[1].Failed {
 			t.Errorf("got %v and %v, %v", server.Choices(), tools, err)
@@ -38,7 +38,7 @@ func TestApprovalsBecomePermissions(t *testing.T) {
 	}
 }
 
-func TestALateYesReachesNoOtherCommand(t *testing.T) {
+func TestALateApprovalAppliesToNoOtherCommand(t *testing.T) {
 	t.Parallel()
 	for _, release := range []hermestest.Release{hermestest.Recorded, hermestest.Newer} {
 		server := hermestest.Start(t, hermestest.Options{Release: release, Script: always(dangerous("rm -r a", "rm -r b"))})
@@ -61,7 +61,7 @@ func TestALateYesReachesNoOtherCommand(t *testing.T) {
 				server.ExpireApprovals()
 			}
 		}
-		err := host.Play(t.Context(), t, newAgent(t, remote(server.URL, hermes.Auto)), agent.Turn{Prompt: "tidy"})
+		err := host.RunTurn(t.Context(), t, newAgent(t, remote(server.URL, hermes.Auto)), agent.Turn{Prompt: "tidy"})
 		if err != nil || slices.Contains(server.Choices(), "once") {
 			t.Errorf("got %v, %v", server.Choices(), err)
 		}
@@ -85,7 +85,7 @@ func interrupt(t *testing.T, server *hermestest.Server, cause error) (handle str
 	}
 	a := newAgent(t, remote(server.URL, hermes.Auto))
 	defer a.Close()
-	if err := host.Play(ctx, t, a, agent.Turn{Prompt: "work"}); !errors.Is(err, cause) || len(host.Handles()) != 1 {
+	if err := host.RunTurn(ctx, t, a, agent.Turn{Prompt: "work"}); !errors.Is(err, cause) || len(host.Handles()) != 1 {
 		t.Fatalf("got %v, with handles %q", err, host.Handles())
 	}
 	return host.Handles()[0]
@@ -93,7 +93,7 @@ func interrupt(t *testing.T, server *hermestest.Server, cause error) (handle str
 
 func TestCancelStopsTheRun(t *testing.T) {
 	t.Parallel()
-	server := hermestest.Start(t, hermestest.Options{Script: always(hermestest.Reply{Pieces: []string{"so"}, Gate: make(chan struct{})})})
+	server := hermestest.Start(t, hermestest.Options{Script: always(hermestest.Reply{Chunks: []string{"so"}, Gate: make(chan struct{})})})
 	interrupt(t, server, context.Canceled)
 	if server.Stops() != 1 {
 		t.Errorf("%d runs were stopped", server.Stops())
@@ -107,49 +107,49 @@ func TestCancelStopsARunThatIsBeingAccepted(t *testing.T) {
 		cancel()
 		return hermestest.Reply{Gate: make(chan struct{})}
 	}})
-	_, err := play(ctx, t, newAgent(t, remote(server.URL, hermes.Auto)), agent.Turn{Prompt: "work"})
+	_, err := runTurn(ctx, t, newAgent(t, remote(server.URL, hermes.Auto)), agent.Turn{Prompt: "work"})
 	if !errors.Is(err, context.Canceled) || server.Stops() != 1 {
 		t.Errorf("got %v, and %d stops", err, server.Stops())
 	}
 }
 
-func TestARunOutlastsErrand(t *testing.T) {
+func TestARunSurvivesARestart(t *testing.T) {
 	t.Parallel()
 	gate := make(chan struct{})
-	server := hermestest.Start(t, hermestest.Options{Script: always(hermestest.Reply{Pieces: []string{"all "}, Gate: gate, Rest: []string{"done"}})})
-	turn := agent.Turn{Prompt: "work", Attach: interrupt(t, server, agent.ErrLeaving)}
+	server := hermestest.Start(t, hermestest.Options{Script: always(hermestest.Reply{Chunks: []string{"all "}, Gate: gate, Rest: []string{"done"}})})
+	turn := agent.Turn{Prompt: "work", Attach: interrupt(t, server, agent.ErrShuttingDown)}
 	close(gate)
 	a := newAgent(t, remote(server.URL, hermes.Auto))
-	host, err := play(t.Context(), t, a, turn)
+	host, err := runTurn(t.Context(), t, a, turn)
 	if err != nil || host.Text() != "all done" || server.Stops() != 0 || len(server.Requests()) != 1 || len(agenttest.EventsOf[agent.Usage](host)) != 1 {
 		t.Errorf("got %v, %v after %d stops", host.Events(), err, server.Stops())
 	}
 
 	server.Forget()
-	if _, err := play(t.Context(), t, a, turn); !errors.Is(err, agent.ErrTurnLost) {
+	if _, err := runTurn(t.Context(), t, a, turn); !errors.Is(err, agent.ErrTurnLost) {
 		t.Errorf("a forgotten run gave %v", err)
 	}
-	_, err = play(t.Context(), t, newAgent(t, remote("http://127.0.0.1:"+sparePort(), hermes.Auto)), turn)
+	_, err = runTurn(t.Context(), t, newAgent(t, remote("http://127.0.0.1:"+sparePort(), hermes.Auto)), turn)
 	expectError(t, err, agent.ErrCutOff, "reach Hermes")
 }
 
-func TestAnApprovalOutlastsErrandIfHermesNamesIt(t *testing.T) {
+func TestAnApprovalSurvivesARestartIfHermesNamesIt(t *testing.T) {
 	t.Parallel()
 	for release, want := range map[hermestest.Release]string{hermestest.Recorded: "deny", hermestest.Newer: "once"} {
 		server := hermestest.Start(t, hermestest.Options{Release: release, Script: always(dangerous("rm -r a"))})
-		turn := agent.Turn{Attach: interrupt(t, server, agent.ErrLeaving)}
+		turn := agent.Turn{Attach: interrupt(t, server, agent.ErrShuttingDown)}
 		host := &agenttest.Host{OnPermit: func(context.Context, agent.Permission) bool { return true }}
-		err := host.Play(t.Context(), t, newAgent(t, remote(server.URL, hermes.Auto)), turn)
+		err := host.RunTurn(t.Context(), t, newAgent(t, remote(server.URL, hermes.Auto)), turn)
 		if err != nil || host.Text() != "done" || !slices.Equal(server.Choices(), []string{want}) {
 			t.Errorf("got %q and %v, %v; want %s", host.Text(), server.Choices(), err, want)
 		}
 	}
 }
 
-func TestABrokenStreamIsMadeGoodFromTheStatus(t *testing.T) {
+func TestABrokenStreamFallsBackToPolling(t *testing.T) {
 	t.Parallel()
 	for said, want := range map[string]string{"the ans": "the answer", "Let me see.": "the answer"} {
-		server := hermestest.Start(t, hermestest.Options{Script: always(hermestest.Reply{Pieces: []string{"the answer"}})})
+		server := hermestest.Start(t, hermestest.Options{Script: always(hermestest.Reply{Chunks: []string{"the answer"}})})
 		flaky := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if strings.HasSuffix(r.URL.Path, "/events") {
 				_, _ = w.Write([]byte(`data: {"event": "message.delta", "delta": "` + said + `"}` + "\n\n"))
@@ -178,6 +178,6 @@ func TestAPanicInAnApprovalFailsTheTurn(t *testing.T) {
 	t.Parallel()
 	server := hermestest.Start(t, hermestest.Options{Script: always(dangerous("rm -r a"))})
 	host := &agenttest.Host{OnPermit: func(context.Context, agent.Permission) bool { panic("boom") }}
-	err := host.Play(t.Context(), t, newAgent(t, remote(server.URL, hermes.Auto)), agent.Turn{Prompt: "tidy"})
+	err := host.RunTurn(t.Context(), t, newAgent(t, remote(server.URL, hermes.Auto)), agent.Turn{Prompt: "tidy"})
 	expectError(t, err, nil, "panic: boom")
 }

@@ -79,15 +79,15 @@ func isProfileName(name string) bool {
 
 // withBridgeVariables fills unset settings from the HERMES_BRIDGE_ variables.
 func (s Settings) withBridgeVariables() Settings {
-	url := variable("HERMES_BRIDGE_API_BASE_URL")
+	url := getenv("HERMES_BRIDGE_API_BASE_URL")
 	if s.URL == "" || url == "" || s.URL == url { // Otherwise the key belongs to another server.
-		s.Key = cmp.Or(s.Key, config.Secret(variable("HERMES_BRIDGE_API_KEY")))
+		s.Key = cmp.Or(s.Key, config.Secret(getenv("HERMES_BRIDGE_API_KEY")))
 	}
 	if s.Home == "" {
 		s.URL = cmp.Or(s.URL, url)
 	}
 	// Bridges use this name as a placeholder. A run would send it to the provider as a real model.
-	if model := variable("HERMES_BRIDGE_MODEL"); model != "hermes-default" {
+	if model := getenv("HERMES_BRIDGE_MODEL"); model != "hermes-default" {
 		s.Model = cmp.Or(s.Model, model)
 	}
 	return s
@@ -99,7 +99,7 @@ func (s Settings) bridgeCommand() string {
 	if s.URL != "" || s.Home != "" || s.Profile != "" || s.Command != nil || s.API != Auto {
 		return ""
 	}
-	return variable("HERMES_BRIDGE_COMMAND")
+	return getenv("HERMES_BRIDGE_COMMAND")
 }
 
 func (s Settings) program() []string {
@@ -109,4 +109,4 @@ func (s Settings) program() []string {
 	return []string{"hermes"}
 }
 
-func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+func getenv(name string) string { return strings.TrimSpace(os.Getenv(name)) }

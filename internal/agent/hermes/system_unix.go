@@ -15,7 +15,7 @@ import (
 // detached returns attributes that separate a process from Errand's terminal and its signals.
 func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
-func endGroup(leader *os.Process, force bool) {
+func killGroup(leader *os.Process, force bool) {
 	signal := syscall.SIGTERM
 	if force {
 		signal = syscall.SIGKILL
@@ -25,7 +25,7 @@ func endGroup(leader *os.Process, force bool) {
 
 // isAlive reports whether a process is running. If /proc is available, the process's start time must also
 // match started, which Hermes records in ticks since boot.
-func lives(pid int, started string) bool {
+func isAlive(pid int, started string) bool {
 	const state, startTime = 0, 19 // indexes of the fields after the program's name
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > startTime {
@@ -36,8 +36,8 @@ func lives(pid int, started string) bool {
 }
 
 // copyOwner gives file the owner of template, so that Hermes can read a file that root wrote.
-func copyOwner(file *os.File, like fs.FileInfo) {
-	if stat, ok := like.Sys().(*syscall.Stat_t); ok {
+func copyOwner(file *os.File, template fs.FileInfo) {
+	if stat, ok := template.Sys().(*syscall.Stat_t); ok {
 		_ = file.Chown(int(stat.Uid), int(stat.Gid)) // This fails unless the user is root, and only root needs it.
 	}
 }

@@ -13,9 +13,9 @@ func detached() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
 }
 
-func endGroup(leader *os.Process, _ bool) { _ = leader.Kill() }
+func killGroup(leader *os.Process, _ bool) { _ = leader.Kill() }
 
-func lives(pid int, _ string) bool {
+func isAlive(pid int, _ string) bool {
 	process, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(pid))
 	if err != nil {
 		return false

@@ -19,19 +19,19 @@ import (
 const maxPromptLength = 65_536
 
 // send chooses the API for a turn, and runs the turn with it.
-func (a *Agent) play(ctx context.Context, l *link, turn agent.Turn, host agent.Host) error {
+func (a *Agent) send(ctx context.Context, l *connection, turn agent.Turn, host agent.Host) error {
 	// The header selects Hermes's long-term memory. It is a hash, because a key may contain any text.
 	digest := sha256.Sum256([]byte(turn.Key))
 	api := l.endpoint.WithHeader("X-Hermes-Session-Key", fmt.Sprintf("errand:%x", digest[:16]))
 	if turn.Attach != "" {
 		return newRun(api, l, host).attach(ctx, turn.Attach)
 	}
-	q, dialect, err := a.question(l, turn)
+	q, dialect, err := a.buildRequest(l, turn)
 	if err != nil {
 		return agent.Mark(err, agent.ErrNotStarted)
 	}
 	if dialect == Runs {
-		return newRun(api, l, host).play(ctx, q, turn.Session)
+		return newRun(api, l, host).execute(ctx, q, turn.Session)
 	}
 	if l.api == Runs {
 		host.Observe(agent.Note("a run takes no images, so this turn is played over " + dialect + ", without approvals"))
@@ -46,8 +46,8 @@ func (a *Agent) play(ctx context.Context, l *link, turn agent.Turn, host agent.H
 // buildRequest returns the request for a turn, and the API to send it with. A local Hermes gets the paths of
 // files, and a remote Hermes gets their text in the prompt. Images are sent as content if the API supports
 // that.
-func (a *Agent) question(l *link, turn agent.Turn) (q openai.Question, dialect string, err error) {
-	q, dialect = openai.Question{Model: a.settings.Model, History: turn.History, Prompt: turn.Prompt}, l.api
+func (a *Agent) buildRequest(l *connection, turn agent.Turn) (q openai.Request, dialect string, err error) {
+	q, dialect = openai.Request{Model: a.settings.Model, History: turn.History, Prompt: turn.Prompt}, l.api
 	var content, onDisk []agent.File
 	for _, file := range turn.Files {
 		if l.local && (dialect == Runs || !openai.IsImage(file)) {

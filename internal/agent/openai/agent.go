@@ -16,7 +16,7 @@ var errClosed = agent.Mark(errors.New("ask the model: the agent was closed"), ag
 
 // Agent sends prompts to one model on one server. It keeps no state between turns.
 type Agent struct {
-	endpoint *Endpoint
+	client   *Client
 	settings Settings
 	calls    *agent.Calls
 }
@@ -24,8 +24,8 @@ type Agent struct {
 // New returns an agent for validated settings. The HTTP client must have no Timeout, because that would cut
 // off long answers. It should keep one idle connection for each concurrent turn.
 func New(settings Settings, httpClient *http.Client) *Agent {
-	endpoint := NewEndpoint(settings.URL, string(settings.Key), settings.IdleTimeout, httpClient)
-	return &Agent{endpoint: endpoint, settings: settings, calls: agent.NewCalls()}
+	client := NewClient(settings.URL, string(settings.Key), settings.IdleTimeout, httpClient)
+	return &Agent{client: client, settings: settings, calls: agent.NewCalls()}
 }
 
 // Traits implements agent.Agent.
@@ -43,15 +43,15 @@ func (a *Agent) ask(ctx context.Context, turn agent.Turn, host agent.Host) error
 	case turn.MustRestore:
 		return agent.ErrSessionLost
 	}
-	q := Question{Model: a.settings.Model, System: a.settings.System, History: turn.History, Prompt: turn.Prompt}
+	q := Request{Model: a.settings.Model, System: a.settings.System, History: turn.History, Prompt: turn.Prompt}
 	if err := q.Attach(turn.Files); err != nil {
 		return err
 	}
 	if a.settings.API == Responses {
-		_, err := a.endpoint.Respond(ctx, q, host)
+		_, err := a.client.Respond(ctx, q, host)
 		return err
 	}
-	return a.endpoint.Chat(ctx, q, host)
+	return a.client.Chat(ctx, q, host)
 }
 
 // Release implements agent.Agent.
@@ -60,5 +60,5 @@ func (*Agent) Release(string) {}
 // Close implements agent.Agent.
 func (a *Agent) Close() {
 	a.calls.Close(errClosed)
-	a.endpoint.client.CloseIdleConnections()
+	a.client.httpClient.CloseIdleConnections()
 }

@@ -27,7 +27,7 @@ func settings(url string) openai.Settings {
 	return *s
 }
 
-func speaking(api, url string) openai.Settings {
+func settingsFor(api, url string) openai.Settings {
 	s := settings(url)
 	s.API = api
 	return s
@@ -54,7 +54,7 @@ func inMemory(t *testing.T, handler http.Handler) *openai.Agent {
 
 func ask(t *testing.T, a agent.Agent, prompt string) (*agenttest.Host, error) {
 	host := new(agenttest.Host)
-	return host, host.Play(t.Context(), t, a, agent.Turn{Prompt: prompt})
+	return host, host.RunTurn(t.Context(), t, a, agent.Turn{Prompt: prompt})
 }
 
 // expectError checks that an error has these words and only this mark (or none), and does not contain the
@@ -71,7 +71,7 @@ func TestConformance(t *testing.T) {
 	t.Parallel()
 	script := func(request openaitest.Request) openaitest.Reply {
 		wanted, _ := agenttest.ReplyTo(request.Prompt(), request.Earlier())
-		reply := openaitest.Reply{Pieces: wanted.Pieces, Cut: wanted.End == agenttest.Cut}
+		reply := openaitest.Reply{Chunks: wanted.Chunks, Cut: wanted.End == agenttest.Cut}
 		for _, tool := range wanted.Tools {
 			reply.Tools = append(reply.Tools, openaitest.Tool(tool))
 		}
@@ -85,7 +85,7 @@ func TestConformance(t *testing.T) {
 	}
 	inEachDialect(t, func(t *testing.T, api string) {
 		agenttest.Run(t, agenttest.Harness{Tools: api == openai.Responses, New: func(t *testing.T) agent.Agent {
-			return onLoopback(t, speaking(api, openaitest.Start(t, script).URL))
+			return onLoopback(t, settingsFor(api, openaitest.Start(t, script).URL))
 		}})
 	})
 }
@@ -97,10 +97,10 @@ func TestSendsSystemPromptAndHistory(t *testing.T) {
 
 func testSystemPromptAndHistory(t *testing.T, api string) {
 	server := openaitest.Start(t, openaitest.Echo)
-	s := speaking(api, server.URL)
+	s := settingsFor(api, server.URL)
 	s.System = "Be brief."
 	turn := agent.Turn{Prompt: "three", History: []agent.Exchange{{Prompt: "one", Answer: "1"}, {Prompt: "unanswered"}}}
-	if err := new(agenttest.Host).Play(t.Context(), t, onLoopback(t, s), turn); err != nil {
+	if err := new(agenttest.Host).RunTurn(t.Context(), t, onLoopback(t, s), turn); err != nil {
 		t.Fatal(err)
 	}
 	want := []openaitest.Message{
@@ -121,8 +121,8 @@ func TestStreamedAndWholeAnswersGiveTheSameEvents(t *testing.T) {
 
 func testStreamedAndWhole(t *testing.T, api string) {
 	for _, whole := range []bool{false, true} {
-		reply := openaitest.Reply{Reasoning: []string{"hmm"}, Pieces: []string{"yes"}, InputTokens: 7, OutputTokens: 2, Whole: whole}
-		host, err := ask(t, openai.New(speaking(api, memoryURL), memnet.Serve(t, openaitest.New(t, openaitest.Sequence(reply)))), "hi")
+		reply := openaitest.Reply{Reasoning: []string{"hmm"}, Chunks: []string{"yes"}, InputTokens: 7, OutputTokens: 2, Unstreamed: whole}
+		host, err := ask(t, openai.New(settingsFor(api, memoryURL), memnet.Serve(t, openaitest.New(t, openaitest.Sequence(reply)))), "hi")
 		want := []agent.Event{agent.Thought("hmm"), agent.Text("yes"), agent.Usage{InputTokens: 7, OutputTokens: 2}}
 		if got := host.Events(); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("whole %v: got %v, %v", whole, got, err)
@@ -136,7 +136,7 @@ func TestTurnsShareAConnection(t *testing.T) {
 		server := openaitest.New(t, openaitest.Sequence(
 			openaitest.Say("streamed"),
 			openaitest.Reply{Status: http.StatusTooManyRequests, RetryAfter: "1"},
-			openaitest.Reply{Pieces: []string{"whole"}, Whole: true},
+			openaitest.Reply{Chunks: []string{"whole"}, Unstreamed: true},
 		))
 		client := memnet.Serve(t, server)
 		transport, dials := client.Transport.(*http.Transport), 0
@@ -172,20 +172,20 @@ func TestCloseEndsTurns(t *testing.T) {
 	}
 }
 
-func TestHasNoTurnOrSessionToGoBackTo(t *testing.T) {
+func TestAttachAndRestoreAreRefused(t *testing.T) {
 	t.Parallel()
 	a := inMemory(t, openaitest.New(t, openaitest.Echo))
 	for want, turn := range map[error]agent.Turn{
 		agent.ErrTurnLost:    {Prompt: "hi", Attach: "run-1"},
 		agent.ErrSessionLost: {Prompt: "hi", Session: "s", MustRestore: true},
 	} {
-		if err := new(agenttest.Host).Play(t.Context(), t, a, turn); !errors.Is(err, want) {
+		if err := new(agenttest.Host).RunTurn(t.Context(), t, a, turn); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
 		}
 	}
 }
 
-func TestCheckReportsEveryWrongSetting(t *testing.T) {
+func TestSettingsValidation(t *testing.T) {
 	t.Parallel()
 	faults := func(s openai.Settings) (keys []string) {
 		s.Check(func(key, _ string) { keys = append(keys, key) })

@@ -31,11 +31,11 @@ type chatPart struct {
 
 // Chat sends a request as a chat completion, and reports the answer to host. It returns the same errors as
 // agent.Agent.Run.
-func (e *Endpoint) Chat(ctx context.Context, q Question, host agent.Host) error {
-	request := chatRequest{q.Model, chatMessages(q), true, streamOptions{!e.plain.Load()}}
+func (e *Client) Chat(ctx context.Context, q Request, host agent.Host) error {
+	request := chatRequest{q.Model, chatMessages(q), true, streamOptions{!e.noStreamOptions.Load()}}
 	r, err := e.open(ctx, call{route: chatRoute, body: request, host: host})
 	if request.StreamOptions.IncludeUsage && refusesStreamOptions(err) {
-		e.plain.Store(true)
+		e.noStreamOptions.Store(true)
 		host.Observe(agent.Note("the server refuses stream_options; asking without, so tokens may go uncounted"))
 		return e.Chat(ctx, q, host)
 	}
@@ -43,16 +43,16 @@ func (e *Endpoint) Chat(ctx context.Context, q Question, host agent.Host) error 
 		return err
 	}
 	defer r.close()
-	answer := chatAnswer{endpoint: e, host: host, extension: q.Extension}
+	answer := chatReader{client: e, host: host, onEvent: q.OnEvent}
 	return answer.read(r)
 }
 
 func refusesStreamOptions(err error) bool {
 	refused, ok := errors.AsType[*statusError](err)
-	return ok && errors.Is(err, agent.ErrNotStarted) && strings.Contains(refused.said, "stream_options")
+	return ok && errors.Is(err, agent.ErrNotStarted) && strings.Contains(refused.message, "stream_options")
 }
 
-func chatMessages(q Question) []Message {
+func chatMessages(q Request) []Message {
 	var messages []Message
 	if q.System != "" {
 		messages = append(messages, Message{"system", q.System})

@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	maxRefusalSize = 64 << 10        // bytes that are read of an error response
-	refusalIdle    = 5 * time.Second // the wait for an error's body; the status alone is enough
-	maxQuoteLength = 400             // characters of server text in an error message
+	maxErrorBodySize = 64 << 10        // bytes that are read of an error response
+	errorBodyTimeout = 5 * time.Second // the wait for an error's body; the status alone is enough
+	maxQuoteLength   = 400             // characters of server text in an error message
 )
 
 // ErrUnreachable marks a failure to connect to the server.
@@ -36,13 +36,13 @@ func Status(err error) int {
 
 // A statusError is an HTTP error response.
 type statusError struct {
-	status       int
-	where        string
-	said, advice string
+	status          int
+	url             string
+	message, advice string
 }
 
 func (e *statusError) Error() string {
-	return fmt.Sprintf("ask %s: HTTP %d: %s; %s", e.where, e.status, e.said, e.advice)
+	return fmt.Sprintf("ask %s: HTTP %d: %s; %s", e.url, e.status, e.message, e.advice)
 }
 
 // Unwrap returns ErrNotStarted or ErrCutOff if the status shows what happened to the prompt.
@@ -56,9 +56,9 @@ func (e *statusError) Unwrap() error {
 	return nil
 }
 
-func (e *Endpoint) refusal(r *response, target *url.URL) error {
-	r.idle = min(r.idle, refusalIdle)
-	body, _ := io.ReadAll(io.LimitReader(r, maxRefusalSize)) // A partial body is still useful.
+func (e *Client) newStatusError(r *response, target *url.URL) error {
+	r.idleTimeout = min(r.idleTimeout, errorBodyTimeout)
+	body, _ := io.ReadAll(io.LimitReader(r, maxErrorBodySize)) // A partial body is still useful.
 	said := e.quote(errorMessage(body))
 	if said == "" || said[0] == '<' {
 		said = cmp.Or(http.StatusText(r.status), "no explanation")
@@ -66,7 +66,7 @@ func (e *Endpoint) refusal(r *response, target *url.URL) error {
 	return &statusError{r.status, e.quote(withoutSecrets(target)), said, e.advice(r, target)}
 }
 
-func (e *Endpoint) advice(r *response, target *url.URL) string {
+func (e *Client) advice(r *response, target *url.URL) string {
 	switch r.status {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		if e.key == "" {
@@ -90,7 +90,7 @@ func (e *Endpoint) advice(r *response, target *url.URL) string {
 }
 
 // unreachableError describes a failure to connect.
-func (e *Endpoint) unreachable(err error) error {
+func (e *Client) unreachableError(err error) error {
 	advice := "check that the server is running, this agent's url, and any proxy settings"
 	if errors.As(err, new(*tls.CertificateVerificationError)) {
 		advice = "if a private authority signed its certificate, name that in SSL_CERT_FILE"
@@ -100,12 +100,12 @@ func (e *Endpoint) unreachable(err error) error {
 }
 
 // serverError describes an error that the server reported inside an answer.
-func (e *Endpoint) failure(reported []byte) error {
+func (e *Client) serverError(reported []byte) error {
 	return fmt.Errorf("ask the model: the server reports: %s", e.quote(errorMessage(reported)))
 }
 
 // incompleteError describes why the model stopped early. It knows the reasons of both dialects.
-func (e *Endpoint) incomplete(reason string) error {
+func (e *Client) incompleteError(reason string) error {
 	switch reason {
 	case "length", "max_output_tokens":
 		return errors.New("the answer is incomplete: the model reached its token limit; ask for less, or start a new conversation")
@@ -118,7 +118,7 @@ func (e *Endpoint) incomplete(reason string) error {
 }
 
 // cutOffError describes a failure to read the complete answer.
-func (e *Endpoint) cutOff(err error) error {
+func (e *Client) cutOffError(err error) error {
 	cause, advice := e.cause(err), "try again, or see the server's log"
 	switch {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
@@ -131,7 +131,7 @@ func (e *Endpoint) cutOff(err error) error {
 
 // cause returns the message of err without the URL that net/http adds, because its query may contain a
 // credential.
-func (e *Endpoint) cause(err error) string {
+func (e *Client) cause(err error) string {
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err
 	}
@@ -139,7 +139,7 @@ func (e *Endpoint) cause(err error) string {
 }
 
 // quote prepares text from the server for an error message: one short line, with the key masked.
-func (e *Endpoint) quote(text string) string {
+func (e *Client) quote(text string) string {
 	if e.key != "" {
 		text = strings.ReplaceAll(text, e.key, "[secret]")
 	}
@@ -159,9 +159,9 @@ func withoutSecrets(u *url.URL) string {
 // unchanged.
 func errorMessage(body []byte) string {
 	for range 3 { // Three levels are enough for {"error": {"message": "…"}}.
-		var sentence string
-		if json.Unmarshal(body, &sentence) == nil {
-			return sentence
+		var message string
+		if json.Unmarshal(body, &message) == nil {
+			return message
 		}
 		var fields struct{ Error, Message, Detail json.RawMessage }
 		if json.Unmarshal(body, &fields) != nil {

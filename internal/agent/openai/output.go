@@ -29,7 +29,7 @@ func (i item) isResult() bool { return strings.HasSuffix(i.Type, "_call_output")
 
 // An itemRef identifies the item that a delta belongs to. It has both the id and the index, because some
 // servers do not keep one of them stable.
-type position struct {
+type itemRef struct {
 	id    string
 	index *int
 }
@@ -39,10 +39,10 @@ type position struct {
 type output struct {
 	host agent.Host
 
-	streamedIDs     map[string]bool
-	streamedIndexes map[int]bool
-	commentary      map[string]bool // ids of progress messages, which are not part of the answer
-	spoke, thought  bool
+	streamedIDs         map[string]bool
+	streamedIndexes     map[int]bool
+	commentary          map[string]bool // ids of progress messages, which are not part of the answer
+	hasText, hasThought bool
 
 	calls map[string]*toolCall
 	last  *toolCall // the latest tool call, if no text has followed it
@@ -60,42 +60,42 @@ func newOutput(host agent.Host) *output {
 	}
 }
 
-func (o *output) sayPiece(at position, piece string) {
+func (o *output) emitTextDelta(at itemRef, delta string) {
 	if o.commentary[at.id] {
-		o.thinkPiece(at, piece)
+		o.emitThoughtDelta(at, delta)
 		return
 	}
 	o.markStreamed(at)
-	o.say(piece)
+	o.emitText(delta)
 }
 
-func (o *output) thinkPiece(at position, piece string) {
+func (o *output) emitThoughtDelta(at itemRef, delta string) {
 	o.markStreamed(at)
-	o.think(piece)
+	o.emitThought(delta)
 }
 
-func (o *output) markStreamed(at position) {
+func (o *output) markStreamed(at itemRef) {
 	o.streamedIDs[at.id] = true
 	if at.index != nil {
 		o.streamedIndexes[*at.index] = true
 	}
 }
 
-func (o *output) say(text string) {
+func (o *output) emitText(text string) {
 	if text != "" {
-		o.spoke, o.last = true, nil
+		o.hasText, o.last = true, nil
 		o.host.Observe(agent.Text(text))
 	}
 }
 
-func (o *output) think(text string) {
+func (o *output) emitThought(text string) {
 	if text != "" {
-		o.thought = true
+		o.hasThought = true
 		o.host.Observe(agent.Thought(text))
 	}
 }
 
-func (o *output) begin(i item) {
+func (o *output) handleItemAdded(i item) {
 	switch {
 	case i.Phase == "commentary":
 		o.commentary[i.ID] = true
@@ -103,50 +103,50 @@ func (o *output) begin(i item) {
 		if earlier := o.calls[i.CallID]; earlier != nil && earlier.ended {
 			delete(o.calls, i.CallID) // Some models reuse call ids in each round.
 		}
-		o.announce(i)
+		o.startCall(i)
 	case i.isResult() && i.Status == "completed" && isSet(i.Output):
-		o.settle(i)
+		o.endCall(i)
 	}
 }
 
-func (o *output) finish(i item, index *int) {
+func (o *output) handleItemDone(i item, index *int) {
 	switch {
 	case i.isResult(), i.isCall() && i.CallID == "": // The call of a hosted tool includes its result.
-		o.settle(i)
+		o.endCall(i)
 	case i.isCall():
-		o.announce(i)
+		o.startCall(i)
 	case o.streamedIDs[i.ID], o.streamedIDs[""], index != nil && o.streamedIndexes[*index]:
 	case i.Type == "reasoning":
-		o.think(cmp.Or(flatten(i.Summary, "\n\n"), flatten(i.Content, "\n\n")))
+		o.emitThought(cmp.Or(flatten(i.Summary, "\n\n"), flatten(i.Content, "\n\n")))
 	case i.Type == "message":
 		var said content
 		_ = json.Unmarshal(i.Content, &said) // A message without content has no text.
 		if i.Phase == "commentary" {
-			o.think(said.text)
+			o.emitThought(said.text)
 		} else {
-			o.say(said.text)
+			o.emitText(said.text)
 		}
 	}
 }
 
 // emitRemaining emits the items that appear only in the final response.
-func (o *output) catchUp(items []item) {
-	spoke, thought := o.spoke, o.thought
+func (o *output) emitRemaining(items []item) {
+	hasText, thought := o.hasText, o.hasThought
 	clear(o.streamedIDs)
 	for _, i := range items {
 		isThought := i.Type == "reasoning" || i.Phase == "commentary"
-		if isThought && thought || !isThought && i.Type == "message" && spoke {
+		if isThought && thought || !isThought && i.Type == "message" && hasText {
 			continue
 		}
-		o.finish(i, nil)
+		o.handleItemDone(i, nil)
 	}
-	if spoke && len(items) > 0 && items[len(items)-1].Type == "message" {
+	if hasText && len(items) > 0 && items[len(items)-1].Type == "message" {
 		o.last = nil
 	}
 }
 
 // startCall returns the tool call that an item belongs to, and emits ToolStarted if the call is new.
-func (o *output) announce(i item) *toolCall {
+func (o *output) startCall(i item) *toolCall {
 	id, input := cmp.Or(i.CallID, i.ID), cmp.Or(flatten(i.Arguments, ""), flatten(i.Action, ""))
 	call := o.calls[id]
 	if call == nil {
@@ -160,8 +160,8 @@ func (o *output) announce(i item) *toolCall {
 }
 
 // endCall emits ToolEnded. If the result has no call, as with some sub-agents, it starts a call first.
-func (o *output) settle(i item) {
-	call := o.announce(i)
+func (o *output) endCall(i item) {
+	call := o.startCall(i)
 	if call.ended {
 		return
 	}

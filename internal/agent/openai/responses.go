@@ -32,19 +32,19 @@ type inputPart struct {
 
 // Respond sends a request in the Responses dialect, reports the answer to host, and returns the response's
 // id. It returns the same errors as agent.Agent.Run.
-func (e *Endpoint) Respond(ctx context.Context, q Question, host agent.Host) (id string, err error) {
+func (e *Client) Respond(ctx context.Context, q Request, host agent.Host) (id string, err error) {
 	request := responsesRequest{q.Model, q.System, responsesInput(q), q.Previous, q.Store, true}
 	r, err := e.open(ctx, call{route: responsesRoute, body: request, host: host})
 	if err != nil {
 		return "", err
 	}
 	defer r.close()
-	answer := responsesAnswer{endpoint: e, extension: q.Extension, output: newOutput(host)}
-	err = e.readAnswer(r, answer.takeWhole, answer.readStream)
+	answer := responsesReader{client: e, onEvent: q.OnEvent, output: newOutput(host)}
+	err = e.readAnswer(r, answer.handleDocument, answer.readStream)
 	return answer.id, err
 }
 
-func responsesInput(q Question) []Message {
+func responsesInput(q Request) []Message {
 	if q.Previous != "" {
 		q.History = nil
 	}
@@ -68,12 +68,12 @@ type responsesEvent struct {
 	Index    *int            `json:"output_index"`
 	Delta    string          `json:"delta"`
 	Item     item            `json:"item"`
-	Response outcome         `json:"response"`
+	Response finalResponse   `json:"response"`
 	Error    json.RawMessage `json:"error"`
 }
 
 // A finalResponse is a response that has ended.
-type outcome struct {
+type finalResponse struct {
 	ID         string                  `json:"id"`
 	Status     string                  `json:"status"`
 	Output     []item                  `json:"output"`
@@ -83,15 +83,15 @@ type outcome struct {
 }
 
 // A responsesReader converts one response into events.
-type responsesAnswer struct {
-	endpoint  *Endpoint
-	extension func(name string, data []byte)
-	output    *output
-	id        string
+type responsesReader struct {
+	client  *Client
+	onEvent func(name string, data []byte)
+	output  *output
+	id      string
 }
 
-func (a *responsesAnswer) takeWhole(document []byte) error {
-	var whole outcome
+func (a *responsesReader) handleDocument(document []byte) error {
+	var whole finalResponse
 	if err := a.decode(document, &whole); err != nil {
 		return err
 	}
@@ -101,85 +101,85 @@ func (a *responsesAnswer) takeWhole(document []byte) error {
 	return a.end(whole)
 }
 
-func (a *responsesAnswer) readStream(r *response, events *eventReader) error {
+func (a *responsesReader) readStream(r *response, events *eventReader) error {
 	for {
 		event, err := events.next()
 		name, data := string(event.name), bytes.TrimSpace(event.data)
 		switch {
 		case err != nil:
-			return a.endpoint.cutOff(err)
+			return a.client.cutOffError(err)
 		case name == "error":
-			return a.endpoint.failure(data)
+			return a.client.serverError(data)
 		case string(data) == "[DONE]":
-			return a.endpoint.cutOff(io.EOF)
+			return a.client.cutOffError(io.EOF)
 		case len(data) == 0:
 		case name == "", name == "message", strings.HasPrefix(name, "response."):
-			if ended, err := a.take(name, data); ended {
+			if ended, err := a.handle(name, data); ended {
 				r.drain()
 				return err
 			}
-		case a.extension != nil:
-			a.extension(name, data)
+		case a.onEvent != nil:
+			a.onEvent(name, data)
 		}
 	}
 }
 
-func (a *responsesAnswer) take(name string, data []byte) (ended bool, err error) {
+func (a *responsesReader) handle(name string, data []byte) (ended bool, err error) {
 	var event responsesEvent
 	if err := a.decode(data, &event); err != nil {
 		return true, err
 	}
-	at := position{event.ItemID, event.Index}
+	at := itemRef{event.ItemID, event.Index}
 	switch kind := strings.TrimPrefix(cmp.Or(event.Type, name), "response."); kind {
 	case "output_text.delta", "refusal.delta":
-		a.output.sayPiece(at, event.Delta)
+		a.output.emitTextDelta(at, event.Delta)
 	case "reasoning_summary_text.delta", "reasoning_text.delta", "reasoning.delta":
-		a.output.thinkPiece(at, event.Delta)
+		a.output.emitThoughtDelta(at, event.Delta)
 	case "output_item.added":
-		a.output.begin(event.Item)
+		a.output.handleItemAdded(event.Item)
 	case "output_item.done":
-		a.output.finish(event.Item, event.Index)
+		a.output.handleItemDone(event.Item, event.Index)
 	case "completed", "incomplete", "failed", "cancelled":
 		if kind != "completed" {
 			event.Response.Status = kind
 		}
 		return true, a.end(event.Response)
 	case "error":
-		return true, a.endpoint.failure(data)
+		return true, a.client.serverError(data)
 	case "":
 		if isSet(event.Error) {
-			return true, a.endpoint.failure(event.Error)
+			return true, a.client.serverError(event.Error)
 		}
 	}
 	return false, nil
 }
 
 // decode ignores fields of an unexpected type, because unknown events and items reuse known field names.
-func (a *responsesAnswer) decode(data []byte, into any) error {
+func (a *responsesReader) decode(data []byte, into any) error {
 	if err := json.Unmarshal(data, into); err != nil && !errors.As(err, new(*json.UnmarshalTypeError)) {
-		return a.endpoint.cutOff(fmt.Errorf("the server sent something that is not a response: %s", data))
+		return a.client.cutOffError(fmt.Errorf("the server sent something that is not a response: %s", data))
 	}
 	return nil
 }
 
-func (a *responsesAnswer) end(o outcome) error {
+func (a *responsesReader) end(o finalResponse) error {
 	a.id = o.ID
 	failed := o.Status == "failed" || isSet(o.Error)
 	if !failed { // A failed response may repeat its error as a message.
-		a.output.catchUp(o.Output)
+		a.output.emitRemaining(o.Output)
 	}
 	if o.Usage != (agent.Usage{}) {
 		a.output.host.Observe(o.Usage)
 	}
 	switch {
 	case isSet(o.Error):
-		return a.endpoint.failure(o.Error)
+		return a.client.serverError(o.Error)
 	case failed:
-		return a.endpoint.failure([]byte("the response failed, and no reason is given"))
+		return a.client.serverError([]byte("the response failed, and no reason is given"))
 	case o.Status != "" && o.Status != "completed":
-		return a.endpoint.incomplete(cmp.Or(o.Incomplete.Reason, o.Status))
+		return a.client.incompleteError(cmp.Or(o.Incomplete.Reason, o.Status))
 	case a.output.awaitsTool():
-		return a.endpoint.incomplete("tool_calls")
+		return a.client.incompleteError("tool_calls")
 	}
 	return nil
 }

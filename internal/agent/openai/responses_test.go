@@ -27,7 +27,7 @@ func finished(item string) string {
 }
 
 func respond(t *testing.T, body string) (*agenttest.Host, error) {
-	return ask(t, openai.New(speaking(openai.Responses, memoryURL), memnet.Serve(t, raw(body))), "hello")
+	return ask(t, openai.New(settingsFor(openai.Responses, memoryURL), memnet.Serve(t, raw(body))), "hello")
 }
 
 func TestResponsesOfOtherServers(t *testing.T) {
@@ -76,7 +76,7 @@ func TestResponsesOfOtherServers(t *testing.T) {
 	}
 }
 
-func TestResponsesThatAreNoSuccess(t *testing.T) {
+func TestResponsesThatFail(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
 		body string

@@ -8,7 +8,7 @@ import (
 )
 
 // Installed describes an agent that was found on PATH.
-type Found struct {
+type Installed struct {
 	// Name is the name of the preset. Title is the name of the product.
 	Name  string `json:"name"`
 	Title string `json:"title"`
@@ -19,15 +19,15 @@ type Found struct {
 }
 
 // Find returns the agents on PATH. It does not run them.
-func Find() []Found {
-	var all []Found
+func Find() []Installed {
+	var all []Installed
 	for _, p := range products() {
-		found := Found{Name: p.name, Title: p.title}
+		found := Installed{Name: p.name, Title: p.title}
 		if p.adapter != "" {
-			found.Program = onPath(p.adapter) // An adapter includes its own copy of the agent.
+			found.Program = lookPath(p.adapter) // An adapter includes its own copy of the agent.
 		}
 		if found.Program == "" {
-			found.Program = onPath(p.name)
+			found.Program = lookPath(p.name)
 			if p.adapter != "" {
 				found.Advice = fmt.Sprintf("%s lacks its ACP adapter, and so cannot ask for permission. To add it: %s", p.title, p.install)
 			}
@@ -40,14 +40,14 @@ func Find() []Found {
 }
 
 // lookPath returns the path of a program, or "" if it is not installed.
-func onPath(name string) string {
+func lookPath(name string) string {
 	program, _ := proc.Find(name, "", nil)
 	return program
 }
 
 // YAML returns the agents section of an errand.yaml, with an entry for each agent. It contains no secrets and
 // no paths.
-func YAML(agents []Found) string {
+func YAML(agents []Installed) string {
 	var text strings.Builder
 	text.WriteString("agents:\n")
 	for _, found := range agents {

@@ -17,7 +17,7 @@ type product struct {
 	// install is the command that installs the adapter, or the program if there is no adapter.
 	install string
 	// entry is the default config entry. plainEntry is the entry that works without the adapter.
-	entry, plain string
+	entry, plainEntry string
 	// variables are the environment variables that are passed on: keys, settings folders and server URLs.
 	variables []string
 }
@@ -30,8 +30,8 @@ func All() map[string]config.Preset {
 		if p.install != "" {
 			entries[0] += "\ninstall: " + p.install
 		}
-		if p.plain != "" {
-			entries = append(entries, p.plain)
+		if p.plainEntry != "" {
+			entries = append(entries, p.plainEntry)
 		}
 		presets[p.name] = config.Preset{Entries: entries, Variables: p.variables}
 	}

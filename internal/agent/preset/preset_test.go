@@ -27,7 +27,7 @@ func kinds() config.Kinds {
 
 // emptyEnvironment gives the test an empty working folder and an empty PATH, and unsets the variables that
 // presets pass on. It returns the folder on PATH.
-func bareMachine(t *testing.T) (bin string) {
+func emptyEnvironment(t *testing.T) (bin string) {
 	for _, p := range preset.All() {
 		for _, name := range p.Variables {
 			t.Setenv(name, "")
@@ -60,8 +60,8 @@ func load(t *testing.T, text string) *config.Config {
 	return c
 }
 
-func TestEveryPresetIsAWholeEntry(t *testing.T) {
-	bareMachine(t)
+func TestEveryPresetIsACompleteEntry(t *testing.T) {
+	emptyEnvironment(t)
 	for _, name := range []string{"claude", "codex", "gemini", "opencode", "qwen", "hermes"} {
 		a := load(t, "agents: {a: {preset: "+name+"}}").Agents["a"]
 		if settings, ok := a.Settings.(*acp.Settings); a.Preset != name || ok == (a.Kind == "hermes") || ok && settings.Install == "" {
@@ -70,8 +70,8 @@ func TestEveryPresetIsAWholeEntry(t *testing.T) {
 	}
 }
 
-func TestKeysBesideAPresetWin(t *testing.T) {
-	bareMachine(t)
+func TestKeysOverrideThePreset(t *testing.T) {
+	emptyEnvironment(t)
 	c := load(t, `
 agents:
   a:
@@ -94,7 +94,7 @@ agents:
 }
 
 func TestAnAgentsOwnKeysArePassedOnAndMasked(t *testing.T) {
-	bareMachine(t)
+	emptyEnvironment(t)
 	const fromShell, fromFile = "sk-${NOT}-$${expanded}", "from-the-file"
 	t.Setenv("ANTHROPIC_API_KEY", fromShell)
 	t.Setenv("GEMINI_API_KEY", "another-vendors")
@@ -109,8 +109,8 @@ func TestAnAgentsOwnKeysArePassedOnAndMasked(t *testing.T) {
 	}
 }
 
-func TestFaults(t *testing.T) {
-	bareMachine(t)
+func TestConfigErrors(t *testing.T) {
+	emptyEnvironment(t)
 	for entry, want := range map[string]string{
 		"{preset: opencod, process: shared}": `2:15: unknown preset "opencod"; did you mean "opencode"?`,
 		"{preset: [codex]}":                  `2:15: preset needs a single value, not a list`,
@@ -126,7 +126,7 @@ func TestFaults(t *testing.T) {
 }
 
 func TestDiscovery(t *testing.T) {
-	bin := bareMachine(t)
+	bin := emptyEnvironment(t)
 	for _, name := range []string{"claude", "codex", "codex-acp", "opencode", "hermes"} {
 		write(t, filepath.Join(bin, name), "#!/bin/sh\n: >"+bin+"/ran\n", 0o700)
 	}
@@ -137,7 +137,7 @@ func TestDiscovery(t *testing.T) {
 
 	found := preset.Find()
 	if len(found) != 4 || !strings.Contains(found[0].Advice, "npm install -g @agentclientprotocol/claude-agent-acp") ||
-		found[1] != (preset.Found{Name: "codex", Title: "Codex", Program: filepath.Join(bin, "codex-acp")}) {
+		found[1] != (preset.Installed{Name: "codex", Title: "Codex", Program: filepath.Join(bin, "codex-acp")}) {
 		t.Errorf("found %+v", found)
 	}
 	offered, err := config.Load("", kinds())

@@ -9,7 +9,7 @@ func products() []product {
 kind: acp
 product: claude
 command: [claude-agent-acp]`,
-		plain: `
+		plainEntry: `
 kind: command
 command: [claude, -p, --output-format, stream-json, --verbose, --include-partial-messages]
 output: claude
@@ -33,7 +33,7 @@ command: [codex-acp]
 env:
   INITIAL_AGENT_MODE: read-only # Its default mode edits files unasked, and has a model approve the rest.
   NO_BROWSER: "1"`,
-		plain: `
+		plainEntry: `
 kind: command
 command: [codex, exec, --skip-git-repo-check, --json]
 output: codex

@@ -50,7 +50,7 @@ func conversation(t *testing.T, a agent.Agent, dir string) func(prompt string, a
 		host := new(agenttest.Host)
 		turn.Prompt, turn.AllowCommand = prompt, allowCommand
 		// Codex ends a turn with an error after a denial.
-		if err := host.Play(t.Context(), t, a, turn); err != nil && len(host.Permissions()) == 0 {
+		if err := host.RunTurn(t.Context(), t, a, turn); err != nil && len(host.Permissions()) == 0 {
 			t.Errorf("%q: %v", prompt, err)
 		}
 		for _, session := range host.Sessions() {
@@ -154,8 +154,8 @@ func TestRealClaudeIsLoggedInOnlyWithCredentials(t *testing.T) {
 			key := env["ANTHROPIC_API_KEY"]
 			delete(env, "ANTHROPIC_API_KEY")
 			env[variable] = key
-			results := realProducts[0].install(t, env).(agent.Examiner).Examine(t.Context(), t.TempDir(), false)
-			if last := results[len(results)-1]; last.Check != "logged in" || last.OK != (variable != "UNUSED") {
+			results := realProducts[0].install(t, env).(agent.Checker).Check(t.Context(), t.TempDir(), false)
+			if last := results[len(results)-1]; last.Name != "logged in" || last.OK != (variable != "UNUSED") {
 				t.Errorf("got %+v", results)
 			}
 		})

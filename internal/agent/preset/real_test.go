@@ -60,14 +60,14 @@ func TestRealCodex(t *testing.T) {
 		realagent.Fixture{Command: "touch " + file, Answer: "Written."})
 	_, env := realagent.Codex(t, model.URL)
 	a := install(t, "codex-acp", ".bin/codex-acp", "preset: codex", env)
-	found := a.(agent.Examiner).Examine(t.Context(), filepath.Dir(file), false)
-	if slices.ContainsFunc(found, func(f agent.Finding) bool { return !f.OK }) || len(found) != 3 || len(model.Requests()) > 0 {
+	found := a.(agent.Checker).Check(t.Context(), filepath.Dir(file), false)
+	if slices.ContainsFunc(found, func(f agent.CheckResult) bool { return !f.OK }) || len(found) != 3 || len(model.Requests()) > 0 {
 		t.Errorf("found %+v, with %d requests to the model", found, len(model.Requests()))
 	}
 	expectToAskFirst(t, a, agent.Command, file)
 
 	plain, host := install(t, "codex", ".bin/codex", "preset: codex, kind: command", env), new(agenttest.Host)
-	if err := host.Play(t.Context(), t, plain, agent.Turn{Prompt: "Hello.", Dir: t.TempDir()}); err != nil || host.Text() != "Hello." {
+	if err := host.RunTurn(t.Context(), t, plain, agent.Turn{Prompt: "Hello.", Dir: t.TempDir()}); err != nil || host.Text() != "Hello." {
 		t.Errorf("without its adapter it said %q: %v", host.Text(), err)
 	}
 }
@@ -77,7 +77,7 @@ func TestRealCodex(t *testing.T) {
 func install(t *testing.T, name, script, keys string, env map[string]string) agent.Agent {
 	t.Helper()
 	node, script := outside.Node(t), filepath.Join(outside.NodeModules(t), script)
-	bin := bareMachine(t)
+	bin := emptyEnvironment(t)
 	for name, target := range map[string]string{name: script, "node": node, "touch": "/usr/bin/touch", "bash": "/bin/bash", "sh": "/bin/sh", "git": "/usr/bin/git"} {
 		if err := os.Symlink(target, filepath.Join(bin, name)); err != nil {
 			t.Fatal(err)
@@ -109,7 +109,7 @@ func expectToAskFirst(t *testing.T, a agent.Agent, effect agent.Effect, file str
 		}
 		return true
 	}}
-	if err := host.Play(t.Context(), t, a, agent.Turn{Key: "a", Prompt: "Write it.", Dir: filepath.Dir(file)}); err != nil {
+	if err := host.RunTurn(t.Context(), t, a, agent.Turn{Key: "a", Prompt: "Write it.", Dir: filepath.Dir(file)}); err != nil {
 		t.Fatal(err)
 	}
 	if asked := host.Permissions(); len(asked) != 1 || asked[0].Effect != effect {

@@ -75,7 +75,7 @@ func (a *attempt) perform(ctx context.Context) run.Input {
 	} else {
 		result = a.command(ctx)
 	}
-	if finish, ok := result.(run.Finish); ok && finish.Error != "" && errors.Is(context.Cause(ctx), agent.ErrLeaving) {
+	if finish, ok := result.(run.Finish); ok && finish.Error != "" && errors.Is(context.Cause(ctx), agent.ErrShuttingDown) {
 		return run.Suspend{Attempt: a.task.Attempt}
 	}
 	return result

@@ -108,7 +108,7 @@ func (r *Runner) Shutdown(ctx context.Context) {
 	r.gate.Lock()
 	r.draining = true
 	r.gate.Unlock()
-	stop := context.AfterFunc(ctx, func() { r.end(agent.ErrLeaving) })
+	stop := context.AfterFunc(ctx, func() { r.end(agent.ErrShuttingDown) })
 	defer stop()
 	r.working.Wait()
 	r.closed.Store(true)

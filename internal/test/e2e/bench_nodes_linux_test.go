@@ -27,7 +27,7 @@ func BenchmarkNodes(b *testing.B) {
 	model := openaitest.Start(b, func(r openaitest.Request) openaitest.Reply {
 		gate := make(chan struct{})
 		time.AfterFunc(agentTime, func() { close(gate) })
-		return openaitest.Reply{Pieces: []string{benchText}, Gate: gate, Rest: []string{r.Prompt()}}
+		return openaitest.Reply{Chunks: []string{benchText}, Gate: gate, Rest: []string{r.Prompt()}}
 	})
 	for _, chats := range []int{30, 100, 300, 600} {
 		for _, count := range []int{0, 1, 3} {

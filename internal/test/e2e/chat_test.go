@@ -117,7 +117,7 @@ func TestSecretsAreMasked(t *testing.T) {
 	head, tail, gate := key[:16], key[16:], make(chan struct{})
 	chat := fakeWeCom(t)
 	model := openaitest.Start(t, openaitest.Sequence(
-		openaitest.Reply{Reasoning: []string{head, tail}, Pieces: []string{"The key is " + head}, Gate: gate, Rest: []string{tail + "."}},
+		openaitest.Reply{Reasoning: []string{head, tail}, Chunks: []string{"The key is " + head}, Gate: gate, Rest: []string{tail + "."}},
 		openaitest.Reply{Error: "no use for " + wecomtest.Secret + " or " + token},
 	))
 	s := newSite(t, oneAgent(modelEntry(model, ""))+chat.channel(""))

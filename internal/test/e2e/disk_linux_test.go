@@ -37,7 +37,7 @@ func TestFullDisk(t *testing.T) {
 		}
 		gate := make(chan struct{})
 		model := openaitest.Start(t, func(r openaitest.Request) openaitest.Reply {
-			return openaitest.Reply{Pieces: []string{"re "}, Gate: gate, Rest: []string{r.Prompt()}}
+			return openaitest.Reply{Chunks: []string{"re "}, Gate: gate, Rest: []string{r.Prompt()}}
 		})
 		s := newSite(t, oneAgent(modelEntry(model, ""))+chat.channel(""))
 		data := filepath.Join(s.dir, "../data")

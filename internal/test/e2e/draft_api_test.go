@@ -85,7 +85,7 @@ func TestDraftFromAnUploadSaysWhereEachQuoteIs(t *testing.T) {
 func TestADraftAlwaysReachesAFinalStatus(t *testing.T) {
 	t.Parallel()
 	const answer = `{"name": "one", "summary": "One.", "flow": {"steps": [{"id": "one", "set": 1}]}}`
-	held := openaitest.Reply{Pieces: []string{"Thinking it over."}, Gate: make(chan struct{})}
+	held := openaitest.Reply{Chunks: []string{"Thinking it over."}, Gate: make(chan struct{})}
 	nonsense := openaitest.Say("No.")
 	model := openaitest.Start(t, openaitest.Sequence(held, openaitest.Say(answer), held, nonsense))
 	s := newSite(t, oneAgent(modelEntry(model, "repeatable: false")))

@@ -15,7 +15,7 @@ func hermesEntry(gateway *hermestest.Server, keys string) string {
 }
 
 // dangerous is a reply whose one command Hermes wants approved.
-var dangerous = hermestest.Reply{Tools: []hermestest.Tool{{ID: "1", Name: "terminal", Command: "rm -r build"}}, Pieces: []string{"Done."}}
+var dangerous = hermestest.Reply{Tools: []hermestest.Tool{{ID: "1", Name: "terminal", Command: "rm -r build"}}, Chunks: []string{"Done."}}
 
 func TestHermesTurns(t *testing.T) {
 	t.Parallel()
@@ -71,7 +71,7 @@ func TestRecoveryAttachesToHermes(t *testing.T) {
 			t.Parallel()
 			chat, gate := fakeTelegram(t), make(chan struct{})
 			gateway := hermestest.Start(t, hermestest.Options{Script: func(hermestest.Request) hermestest.Reply {
-				return hermestest.Reply{Pieces: []string{"Before"}, Gate: gate, Rest: []string{" and after."}}
+				return hermestest.Reply{Chunks: []string{"Before"}, Gate: gate, Rest: []string{" and after."}}
 			}})
 			s := newSite(t, oneAgent(hermesEntry(gateway, c.keys))+chat.channel(""))
 			srv := s.online()
@@ -113,7 +113,7 @@ func TestHermesApprovalIsAskedAgainAfterAKill(t *testing.T) {
 func TestARunThatHermesHasLostIsLeftToAPerson(t *testing.T) {
 	t.Parallel()
 	gateway := hermestest.Start(t, hermestest.Options{Script: func(hermestest.Request) hermestest.Reply {
-		return hermestest.Reply{Pieces: []string{"Before"}, Gate: make(chan struct{})}
+		return hermestest.Reply{Chunks: []string{"Before"}, Gate: make(chan struct{})}
 	}})
 	s := newSite(t, oneAgent(hermesEntry(gateway, "")))
 	srv := s.online()

@@ -89,7 +89,7 @@ func (k *killing) wantAnswers(runs int, user string, prompts ...string) {
 func (k *killing) answerUnconfirmed(runs int, user, prompt string) {
 	k.t.Helper()
 	gate := make(chan struct{})
-	k.held.Store(prompt, openaitest.Reply{Pieces: []string{"answer"}, Gate: gate, Rest: []string{" to " + prompt}})
+	k.held.Store(prompt, openaitest.Reply{Chunks: []string{"answer"}, Gate: gate, Rest: []string{" to " + prompt}})
 	k.say(user, prompt)
 	k.chat.drafts(user, "answer")
 	k.chat.Mute(k.pulled)
@@ -135,7 +135,7 @@ func TestKillAtEveryStage(t *testing.T) {
 		wantEqual(t, "turns for the one that was queued", k.turnsFor("queued"), 1)
 
 		t.Log("streaming: the chat shows a draft")
-		k.held.Store("streaming", openaitest.Reply{Pieces: []string{"stale"}, Gate: never})
+		k.held.Store("streaming", openaitest.Reply{Chunks: []string{"stale"}, Gate: never})
 		k.say("1003", "streaming")
 		chat.drafts("1003", "stale")
 		k.restart()

@@ -17,7 +17,7 @@ import (
 // heldModel stops halfway through its first answer, for good, and gives the others at once.
 func heldModel(t *testing.T) *openaitest.Server {
 	return openaitest.Start(t, openaitest.Sequence(
-		openaitest.Reply{Pieces: []string{"stale"}, Gate: make(chan struct{})}, openaitest.Say("fresh")))
+		openaitest.Reply{Chunks: []string{"stale"}, Gate: make(chan struct{})}, openaitest.Say("fresh")))
 }
 
 func TestRecoveryRepeatsWhatIsSafe(t *testing.T) {

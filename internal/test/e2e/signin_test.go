@@ -62,7 +62,7 @@ func TestSignInCredentialsAreMasked(t *testing.T) {
 	said := make(chan string, 1)
 	chat := fakeTelegram(t)
 	model := openaitest.Start(t, func(openaitest.Request) openaitest.Reply {
-		return openaitest.Reply{Pieces: strings.Split(<-said, "")}
+		return openaitest.Reply{Chunks: strings.Split(<-said, "")}
 	})
 	s := newSite(t, oneAgent(modelEntry(model, ""))+chat.channel(""))
 	srv := s.online()

@@ -58,7 +58,7 @@ func newWorkload(t *testing.T) *workload {
 	model := openaitest.Start(t, func(r openaitest.Request) openaitest.Reply {
 		gate := make(chan struct{})
 		time.AfterFunc(40*time.Millisecond, func() { close(gate) })
-		return openaitest.Reply{Pieces: []string{"re "}, Gate: gate, Rest: []string{r.Prompt()}}
+		return openaitest.Reply{Chunks: []string{"re "}, Gate: gate, Rest: []string{r.Prompt()}}
 	})
 	w.config = oneAgent(modelEntry(model, "")) +
 		fmt.Sprintf("channels:\n  keyless: %s\n  keyed: %s\n", w.platforms["keyless"].entry(""), w.platforms["keyed"].entry("")) +

@@ -93,7 +93,7 @@ const (
 
 // Command returns the command that runs the agent. The test binary's TestMain must call Main.
 func Command(options ...Option) []string {
-	command := []string{self(), agentFlag}
+	command := []string{executable(), agentFlag}
 	for _, option := range options {
 		command = append(command, string(option))
 	}
@@ -110,14 +110,14 @@ func Main() {
 		newServer().serve()
 		os.Exit(0)
 	case childFlag:
-		beStubborn()
+		runChild()
 		os.Exit(0)
 	}
 }
 
-func has(option Option) bool { return slices.Contains(os.Args[2:], string(option)) }
+func hasOption(option Option) bool { return slices.Contains(os.Args[2:], string(option)) }
 
-func self() string {
+func executable() string {
 	path, err := os.Executable()
 	if err != nil {
 		return os.Args[0]

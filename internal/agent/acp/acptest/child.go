@@ -12,11 +12,11 @@ import (
 // leftoverLifetime is when helper processes exit by themselves, so that a failed test does not leave them
 // running. It is longer than the timeout of AwaitExit, which would otherwise mistake this exit for a
 // successful stop.
-const strayLifetime = 3 * patience
+const leftoverLifetime = 3 * waitTimeout
 
 // startChild starts a child process, and returns when the child ignores SIGTERM.
-func startStubborn(detached bool) (pid int) {
-	cmd := exec.Command(self(), childFlag)
+func startChild(detached bool) (pid int) {
+	cmd := exec.Command(executable(), childFlag)
 	if detached {
 		detach(cmd)
 	}
@@ -29,10 +29,10 @@ func startStubborn(detached bool) (pid int) {
 	return cmd.Process.Pid
 }
 
-func beStubborn() {
+func runChild() {
 	signal.Ignore(syscall.SIGTERM, syscall.SIGHUP)
 	fmt.Println()
-	time.Sleep(strayLifetime)
+	time.Sleep(leftoverLifetime)
 }
 
 // AwaitExit waits for a process to exit, and fails the test after a timeout. It polls, because only the
@@ -40,7 +40,7 @@ func beStubborn() {
 func AwaitExit(t testing.TB, pid int) {
 	t.Helper()
 	for start := time.Now(); Alive(pid); time.Sleep(5 * time.Millisecond) {
-		if time.Since(start) > patience {
+		if time.Since(start) > waitTimeout {
 			t.Fatalf("process %d is still alive", pid)
 		}
 	}

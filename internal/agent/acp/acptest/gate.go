@@ -11,7 +11,7 @@ import (
 )
 
 // waitTimeout limits how long a test waits for the agent.
-const patience = 2 * time.Minute
+const waitTimeout = 2 * time.Minute
 
 // A Gate blocks turns at a known point until the test lets them continue.
 type Gate struct {
@@ -47,7 +47,7 @@ func (g *Gate) Directive(label string) string {
 // Wait returns the next turn to arrive, and fails the test if none does.
 func (g *Gate) Wait() Arrival {
 	g.t.Helper()
-	_ = g.listener.SetDeadline(time.Now().Add(patience))
+	_ = g.listener.SetDeadline(time.Now().Add(waitTimeout))
 	conn, err := g.listener.Accept()
 	if err != nil {
 		g.t.Fatalf("wait for a turn at the gate: %v", err)

@@ -27,7 +27,7 @@ func (t *turn) mcpServer() mcpServer {
 }
 
 // callMCP sends one request to the MCP server. Cancelling the turn aborts the request.
-func (t *turn) mcp(method string, params object) (result mcpResult) {
+func (t *turn) callMCP(method string, params object) (result mcpResult) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	go func() {
@@ -64,7 +64,7 @@ func (t *turn) mcp(method string, params object) (result mcpResult) {
 
 func (t *turn) listTools() {
 	var names []string
-	for _, tool := range t.mcp("tools/list", object{}).Tools {
+	for _, tool := range t.callMCP("tools/list", object{}).Tools {
 		names = append(names, tool.Name)
 	}
 	t.say(strings.Join(names, " "))
@@ -78,7 +78,7 @@ func (t *turn) callTool(name, arguments string) {
 		"toolCall": object{"toolCallId": "mcp", "title": name, "_meta": object{"gemini-cli": object{"mcp": object{"server_name": t.mcpServer().Name}}}},
 	})
 	require(permission.Result != nil && permission.Result.Outcome.OptionID == "once", "the client's own tool %s was not allowed", name)
-	result := t.mcp("tools/call", object{"name": name, "arguments": json.RawMessage(cmp.Or(arguments, "{}"))})
+	result := t.callMCP("tools/call", object{"name": name, "arguments": json.RawMessage(cmp.Or(arguments, "{}"))})
 	if result.IsError {
 		t.say("error: ")
 	}

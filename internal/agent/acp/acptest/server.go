@@ -44,7 +44,7 @@ type block struct {
 func (b block) text() string {
 	switch b.Type {
 	case "image":
-		require(has(Images) && b.MimeType != "", "an image that was not offered, or has no type")
+		require(hasOption(Images) && b.MimeType != "", "an image that was not offered, or has no type")
 		return fmt.Sprintf("[%s of %d bytes]", b.MimeType, len(b.Data))
 	case "resource_link":
 		require(b.URI != "" && b.Name != "", "a link with no uri or no name")
@@ -70,13 +70,13 @@ func newServer() *server {
 }
 
 func (s *server) serve() {
-	if has(Banner) {
+	if hasOption(Banner) {
 		fmt.Println(BannerText)
 	}
-	if has(Mute) {
+	if hasOption(Mute) {
 		fmt.Fprintln(os.Stderr, "pid", os.Getpid())
 		_, _ = io.Copy(io.Discard, os.Stdin)
-		time.Sleep(strayLifetime)
+		time.Sleep(leftoverLifetime)
 		return
 	}
 	lines := bufio.NewScanner(os.Stdin)
@@ -88,7 +88,7 @@ func (s *server) serve() {
 		last := s.stalled.Load() // Read this before handle, whose turn may set it immediately.
 		s.handle(m)
 		if last {
-			time.Sleep(strayLifetime)
+			time.Sleep(leftoverLifetime)
 			return
 		}
 	}
@@ -112,14 +112,14 @@ func (s *server) handle(m message) {
 	case "session/close":
 		require(s.session(m).cancel == nil, "close of a busy session")
 		delete(s.sessions, m.Params.SessionID)
-		s.send(result(m, object{}))
+		s.send(resultResponse(m, object{}))
 	case "session/set_mode":
-		if has(NoModes) {
-			s.send(failure(m, -32601, "Method not found"))
+		if hasOption(NoModes) {
+			s.send(errorResponse(m, -32601, "Method not found"))
 			return
 		}
 		s.session(m).mode = m.Params.ModeID
-		s.send(result(m, object{}))
+		s.send(resultResponse(m, object{}))
 	case "session/prompt":
 		s.prompt(m)
 	case "session/cancel":
@@ -127,20 +127,20 @@ func (s *server) handle(m message) {
 			cancel()
 		}
 	default:
-		s.send(failure(m, -32601, "Method not found"))
+		s.send(errorResponse(m, -32601, "Method not found"))
 	}
 }
 
 func (s *server) initialize(m message) {
 	require(m.Params.ProtocolVersion == 1, "protocol version %d", m.Params.ProtocolVersion)
 	s.initialized = true
-	can := object{"close": object{}}
-	if !has(NoResume) {
-		can["resume"] = object{}
+	capabilities := object{"close": object{}}
+	if !hasOption(NoResume) {
+		capabilities["resume"] = object{}
 	}
-	s.send(result(m, object{
+	s.send(resultResponse(m, object{
 		"protocolVersion":   1,
-		"agentCapabilities": object{"loadSession": !has(NoLoad), "sessionCapabilities": can, "promptCapabilities": object{"image": has(Images)}, "mcpCapabilities": object{"http": true}},
+		"agentCapabilities": object{"loadSession": !hasOption(NoLoad), "sessionCapabilities": capabilities, "promptCapabilities": object{"image": hasOption(Images)}, "mcpCapabilities": object{"http": true}},
 		"authMethods":       []object{{"id": "login", "name": "Log in", "description": "Run `acptest login`"}},
 	}))
 }
@@ -176,11 +176,11 @@ func (s *server) write(lines []byte) {
 	check(err)
 }
 
-func result(request message, value object) object {
+func resultResponse(request message, value object) object {
 	return object{"id": request.ID, "result": value}
 }
 
-func failure(request message, code int, text string) object {
+func errorResponse(request message, code int, text string) object {
 	return object{"id": request.ID, "error": object{"code": code, "message": text}}
 }
 

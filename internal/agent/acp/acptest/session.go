@@ -27,10 +27,10 @@ func (s *server) session(m message) *session {
 
 func (s *server) open(m message) {
 	require(filepath.IsAbs(m.Params.Cwd) && m.Params.MCPServers != nil, "%s needs an absolute cwd and mcpServers", m.Method)
-	require(m.Method != "session/resume" || !has(NoResume), "session/resume was not offered")
-	require(m.Method != "session/load" || !has(NoLoad), "session/load was not offered")
-	if has(LoggedOut) {
-		s.send(failure(m, -32000, "Authentication required"))
+	require(m.Method != "session/resume" || !hasOption(NoResume), "session/resume was not offered")
+	require(m.Method != "session/load" || !hasOption(NoLoad), "session/load was not offered")
+	if hasOption(LoggedOut) {
+		s.send(errorResponse(m, -32000, "Authentication required"))
 		return
 	}
 	id := m.Params.SessionID
@@ -43,20 +43,20 @@ func (s *server) open(m message) {
 	if m.Method == "session/new" {
 		opened.save()
 		s.sessions[id] = opened
-		s.send(result(m, object{"sessionId": id}))
+		s.send(resultResponse(m, object{"sessionId": id}))
 		return
 	}
 	data, err := os.ReadFile(opened.file)
 	if err != nil {
-		s.send(failure(m, -32002, "Session not found"))
+		s.send(errorResponse(m, -32002, "Session not found"))
 		return
 	}
 	check(json.Unmarshal(data, &opened.history))
 	s.sessions[id] = opened
-	switch done := result(m, object{}); {
+	switch done := resultResponse(m, object{}); {
 	case m.Method == "session/resume":
 		s.send(done)
-	case has(LateReplay):
+	case hasOption(LateReplay):
 		s.send(append([]object{done}, opened.replay()...)...)
 	default:
 		s.send(append(opened.replay(), done)...)
@@ -77,10 +77,10 @@ func (s *session) replay() []object {
 func (s *session) save() {
 	data, err := json.Marshal(s.history)
 	check(err)
-	draft := s.file + "." + rand.Text()
+	tempFile := s.file + "." + rand.Text()
 	check(os.MkdirAll(filepath.Dir(s.file), 0o700))
-	check(os.WriteFile(draft, data, 0o600))
-	check(os.Rename(draft, s.file))
+	check(os.WriteFile(tempFile, data, 0o600))
+	check(os.Rename(tempFile, s.file))
 }
 
 func (s *server) prompt(m message) {
@@ -101,7 +101,7 @@ func (s *server) prompt(m message) {
 	busy.history = append(busy.history, exchange{Prompt: prompt.String()})
 	busy.save()
 	go func() {
-		end := t.play(prompt.String())
+		end := t.run(prompt.String())
 		s.mu.Lock()
 		busy.cancel = nil
 		busy.history[len(busy.history)-1].Answer = t.said.String()

@@ -23,16 +23,16 @@ type turn struct {
 }
 
 // run runs the prompt's directives, and returns the response to session/prompt.
-func (t *turn) play(prompt string) object {
+func (t *turn) run(prompt string) object {
 	if reply, ok := agenttest.ReplyTo(prompt, t.earlier); ok {
-		return t.conform(reply)
+		return t.runConformance(reply)
 	}
 	script := parse(prompt)
 	if len(script) == 0 {
 		t.say(prompt)
 	}
 	for _, d := range script {
-		if end := t.perform(d); end != nil {
+		if end := t.runDirective(d); end != nil {
 			return end
 		}
 		select {
@@ -45,7 +45,7 @@ func (t *turn) play(prompt string) object {
 }
 
 // runDirective returns the response to session/prompt if the directive ends the turn, and otherwise nil.
-func (t *turn) perform(d directive) object {
+func (t *turn) runDirective(d directive) object {
 	switch d.name {
 	case "say":
 		t.say(d.args...)
@@ -93,7 +93,7 @@ func (t *turn) perform(d directive) object {
 	case "pid":
 		t.say(strconv.Itoa(os.Getpid()))
 	case "child":
-		t.say(strconv.Itoa(startStubborn(d.arg(0) == "detached")))
+		t.say(strconv.Itoa(startChild(d.arg(0) == "detached")))
 	case "gate":
 		passGate(d.arg(0), d.arg(1), t.cancelled)
 	case "hang":
@@ -109,7 +109,7 @@ func (t *turn) perform(d directive) object {
 	case "stop":
 		return t.stop(d.arg(0))
 	case "error":
-		return failure(t.request, -32603, d.arg(0))
+		return errorResponse(t.request, -32603, d.arg(0))
 	case "crash":
 		crash(d.arg(0))
 	default:
@@ -118,17 +118,17 @@ func (t *turn) perform(d directive) object {
 	return nil
 }
 
-func (t *turn) conform(reply agenttest.Reply) object {
+func (t *turn) runConformance(reply agenttest.Reply) object {
 	for _, tool := range reply.Tools {
 		t.startTool(tool.ID, tool.Title)
 	}
 	for _, tool := range reply.Tools {
 		t.endTool(tool.ID, tool.Result, tool.Failed)
 	}
-	t.say(reply.Pieces...)
+	t.say(reply.Chunks...)
 	switch reply.End {
 	case agenttest.Fail:
-		return failure(t.request, -32603, agenttest.FailureMessage)
+		return errorResponse(t.request, -32603, agenttest.FailureMessage)
 	case agenttest.Cut:
 		crash("")
 	case agenttest.Hang:
@@ -149,11 +149,11 @@ func (t *turn) say(pieces ...string) {
 }
 
 func (t *turn) stop(reason string) object {
-	return result(t.request, object{"stopReason": reason, "usage": t.usage})
+	return resultResponse(t.request, object{"stopReason": reason, "usage": t.usage})
 }
 
-func crash(lastWords string) {
-	fmt.Fprintln(os.Stderr, lastWords)
+func crash(message string) {
+	fmt.Fprintln(os.Stderr, message)
 	os.Exit(3)
 }
 

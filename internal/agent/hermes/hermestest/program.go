@@ -17,18 +17,18 @@ import (
 	"errand/internal/config"
 )
 
-const programWord = "as-hermes"
+const programArg = "as-hermes"
 
 // Command returns the command that runs this test binary as hermes. Its TestMain must call Main.
 func Command() []string {
 	self, _ := os.Executable()
-	return []string{self, programWord}
+	return []string{self, programArg}
 }
 
 // Main acts as the hermes program and exits, if this process was started by Command. The gateway repeats each
 // prompt, and exits when its home is removed.
 func Main() {
-	if len(os.Args) < 2 || os.Args[1] != programWord {
+	if len(os.Args) < 2 || os.Args[1] != programArg {
 		return
 	}
 	log.SetFlags(0)

@@ -28,37 +28,37 @@ type run struct {
 	choice           string
 }
 
-func (s *Server) submit(w http.ResponseWriter, r *http.Request) {
+func (s *Server) handleSubmit(w http.ResponseWriter, r *http.Request) {
 	var body struct {
 		Input   json.RawMessage
 		Model   string
 		Session string                  `json:"session_id"`
 		History []openaitest.RawMessage `json:"conversation_history"`
 	}
-	undecoded := openaitest.Decode(r, &body)
+	decodeErr := openaitest.Decode(r, &body)
 	request, err := readTurn("runs", body.Model, append(body.History, openaitest.RawMessage{Role: "user", Content: body.Input}))
 	if request.Images != nil {
 		err = errors.New("a run would drop the images")
 	}
-	if s.malformed(w, r, cmp.Or(undecoded, err)) {
+	if s.rejectMalformed(w, r, cmp.Or(decodeErr, err)) {
 		return
 	}
 	request.Session = body.Session
 	if body.History == nil && s.options.Release == Newer {
 		request.Earlier, _ = s.history(body.Session)
 	}
-	ctx, cancel := context.WithCancel(s.life)
-	going := &run{id: "run_" + rand.Text(), cancel: cancel, status: object{"status": "running"}}
-	s.change(func() { s.runs[going.id] = going })
-	go s.play(ctx, going, s.accept(r, request, body.Session))
-	answer(w, http.StatusAccepted, object{"run_id": going.id, "status": "started"})
+	ctx, cancel := context.WithCancel(s.ctx)
+	started := &run{id: "run_" + rand.Text(), cancel: cancel, status: object{"status": "running"}}
+	s.update(func() { s.runs[started.id] = started })
+	go s.execute(ctx, started, s.accept(r, request, body.Session))
+	writeJSON(w, http.StatusAccepted, object{"run_id": started.id, "status": "started"})
 }
 
-func (s *Server) play(ctx context.Context, r *run, reply Reply) {
+func (s *Server) execute(ctx context.Context, r *run, reply Reply) {
 	defer r.cancel()
-	emit := func(name string, event object) { s.change(func() { r.emit(name, event) }) }
-	say := func(pieces ...string) {
-		for _, piece := range pieces {
+	emit := func(name string, event object) { s.update(func() { r.emit(name, event) }) }
+	say := func(chunks ...string) {
+		for _, piece := range chunks {
 			emit("message.delta", object{"delta": piece})
 		}
 	}
@@ -73,22 +73,22 @@ func (s *Server) play(ctx context.Context, r *run, reply Reply) {
 		}
 		emit("tool.completed", completed)
 	}
-	say(reply.Pieces...)
+	say(reply.Chunks...)
 	status, end := "completed", object{}
 	switch {
-	case !s.pass(ctx, reply.Gate) || ctx.Err() != nil:
+	case !s.waitGate(ctx, reply.Gate) || ctx.Err() != nil:
 		status = "cancelled"
 	case reply.Cut:
-		s.change(func() { r.cut = true })
+		s.update(func() { r.cut = true })
 		return
 	case reply.Error != "":
 		status, end["error"] = "failed", reply.Error
 	default:
 		say(reply.Rest...)
-		end["output"], end["usage"] = strings.Join(slices.Concat(reply.Pieces, reply.Rest), ""), object{"input_tokens": 7, "output_tokens": 3}
+		end["output"], end["usage"] = strings.Join(slices.Concat(reply.Chunks, reply.Rest), ""), object{"input_tokens": 7, "output_tokens": 3}
 		emit("reasoning.available", object{"text": end["output"]})
 	}
-	s.change(func() {
+	s.update(func() {
 		r.emit("run."+status, maps.Clone(end))
 		end["status"] = status
 		r.status, r.ended = end, true
@@ -101,7 +101,7 @@ func (r *run) emit(name string, event object) {
 }
 
 func (s *Server) approved(ctx context.Context, r *run, command string) (allowed bool) {
-	s.change(func() {
+	s.update(func() {
 		r.waiting, r.choice = rand.Text(), "deny"
 		request := object{"request_id": r.waiting, "command": command, "description": "a dangerous command"}
 		r.emit("approval.request", request)
@@ -110,7 +110,7 @@ func (s *Server) approved(ctx context.Context, r *run, command string) (allowed 
 			r.status["approval"] = request
 		}
 	})
-	s.until(ctx, func() bool {
+	s.waitUntil(ctx, func() bool {
 		allowed = r.choice != "deny"
 		return r.waiting == ""
 	})
@@ -119,7 +119,7 @@ func (s *Server) approved(ctx context.Context, r *run, command string) (allowed 
 
 // ExpireApprovals silently denies all pending approvals, as Hermes does after a timeout.
 func (s *Server) ExpireApprovals() {
-	s.change(func() {
+	s.update(func() {
 		for _, r := range s.runs {
 			r.waiting = ""
 		}
@@ -129,29 +129,29 @@ func (s *Server) ExpireApprovals() {
 func (s *Server) handleRun(route string, handler func(http.ResponseWriter, *http.Request, *run)) {
 	s.handle(route, func(w http.ResponseWriter, r *http.Request) {
 		var found *run
-		s.change(func() { found = s.runs[r.PathValue("id")] })
+		s.update(func() { found = s.runs[r.PathValue("id")] })
 		if found == nil {
-			refuse(w, http.StatusNotFound, "no such run")
+			writeError(w, http.StatusNotFound, "no such run")
 			return
 		}
 		handler(w, r, found)
 	})
 }
 
-func (s *Server) status(w http.ResponseWriter, _ *http.Request, r *run) {
-	s.change(func() { answer(w, http.StatusOK, r.status) })
+func (s *Server) handleStatus(w http.ResponseWriter, _ *http.Request, r *run) {
+	s.update(func() { writeJSON(w, http.StatusOK, r.status) })
 }
 
-func (s *Server) events(w http.ResponseWriter, request *http.Request, r *run) {
+func (s *Server) handleEvents(w http.ResponseWriter, request *http.Request, r *run) {
 	var read, ended, cut bool
-	s.change(func() { read, r.read = r.read, true })
+	s.update(func() { read, r.read = r.read, true })
 	if read {
-		refuse(w, http.StatusNotFound, "no such run")
+		writeError(w, http.StatusNotFound, "no such run")
 		return
 	}
 	for !ended {
 		var events []object
-		open := s.until(request.Context(), func() bool {
+		open := s.waitUntil(request.Context(), func() bool {
 			events, r.unread, ended, cut = r.unread, nil, r.ended, r.cut
 			return events != nil || ended || cut
 		})
@@ -159,7 +159,7 @@ func (s *Server) events(w http.ResponseWriter, request *http.Request, r *run) {
 			send(w, "", event)
 		}
 		if cut {
-			s.change(func() { delete(s.runs, r.id) })
+			s.update(func() { delete(s.runs, r.id) })
 		}
 		if cut || !open {
 			panic(http.ErrAbortHandler)
@@ -168,7 +168,7 @@ func (s *Server) events(w http.ResponseWriter, request *http.Request, r *run) {
 	fmt.Fprint(w, ": stream closed\n\n")
 }
 
-func (s *Server) approve(w http.ResponseWriter, request *http.Request, r *run) {
+func (s *Server) handleApproval(w http.ResponseWriter, request *http.Request, r *run) {
 	var body struct {
 		Choice string
 		ID     string `json:"request_id"`
@@ -177,29 +177,29 @@ func (s *Server) approve(w http.ResponseWriter, request *http.Request, r *run) {
 	if err == nil && !slices.Contains([]string{"once", "session", "always", "deny"}, body.Choice) {
 		err = fmt.Errorf("%q is not a choice", body.Choice)
 	}
-	if s.malformed(w, request, err) {
+	if s.rejectMalformed(w, request, err) {
 		return
 	}
-	s.change(func() {
+	s.update(func() {
 		if r.waiting == "" || s.options.Release == Newer && body.ID != "" && body.ID != r.waiting {
-			refuse(w, http.StatusConflict, "no approval is pending")
+			writeError(w, http.StatusConflict, "no approval is pending")
 			return
 		}
 		r.waiting, r.choice, r.status = "", body.Choice, object{"status": "running"}
 		s.choices = append(s.choices, body.Choice)
 		r.emit("approval.responded", object{"choice": body.Choice, "resolved": 1})
-		answer(w, http.StatusOK, object{"choice": body.Choice, "resolved": 1})
+		writeJSON(w, http.StatusOK, object{"choice": body.Choice, "resolved": 1})
 	})
 }
 
-func (s *Server) stop(w http.ResponseWriter, _ *http.Request, r *run) {
-	s.change(func() {
+func (s *Server) handleStop(w http.ResponseWriter, _ *http.Request, r *run) {
+	s.update(func() {
 		if r.ended {
-			refuse(w, http.StatusNotFound, "no such run")
+			writeError(w, http.StatusNotFound, "no such run")
 			return
 		}
 		s.stops++
 		r.cancel()
-		answer(w, http.StatusOK, object{"run_id": r.id, "status": "stopping"})
+		writeJSON(w, http.StatusOK, object{"run_id": r.id, "status": "stopping"})
 	})
 }

@@ -41,7 +41,7 @@ type Options struct {
 type Script func(Request) Reply
 
 // Echo is the script that repeats the prompt.
-func Echo(request Request) Reply { return Reply{Pieces: []string{request.Prompt}} }
+func Echo(request Request) Reply { return Reply{Chunks: []string{request.Prompt}} }
 
 // A Request is a turn that the server accepted.
 type Request struct {
@@ -61,7 +61,7 @@ type Reply struct {
 	Narration string
 	// Tools are all started, and then all ended.
 	Tools  []Tool
-	Pieces []string
+	Chunks []string
 	// Gate blocks the turn until it is closed or receives a value. It also blocks a run that has no client.
 	Gate <-chan struct{}
 	Rest []string
@@ -84,10 +84,10 @@ type Server struct {
 	// URL has no path. It is set by Start.
 	URL string
 
-	options  Options
-	life     context.Context
-	complain func(format string, args ...any)
-	routes   *http.ServeMux
+	options Options
+	ctx     context.Context
+	errorf  func(format string, args ...any)
+	routes  *http.ServeMux
 
 	mu        sync.Mutex
 	changed   chan struct{} // closed and replaced at each change
@@ -107,19 +107,19 @@ func Start(t testing.TB, options Options) *Server {
 	return s
 }
 
-func newServer(life context.Context, complain func(string, ...any), o Options) *Server {
+func newServer(life context.Context, errorf func(string, ...any), o Options) *Server {
 	o.Key, o.Model = cmp.Or(o.Key, Key), cmp.Or(o.Model, "hermes-agent")
 	if o.Script == nil {
 		o.Script = Echo
 	}
 	s := &Server{
-		options: o, life: life, complain: complain, routes: http.NewServeMux(),
+		options: o, ctx: life, errorf: errorf, routes: http.NewServeMux(),
 		changed: make(chan struct{}), runs: map[string]*run{}, histories: map[string][]string{},
 	}
 	s.routes.HandleFunc("GET /health", serve(object{"status": "ok", "platform": "hermes-agent", "version": "0.20.3"}))
 	s.handle("GET /v1/models", serve(object{"object": "list", "data": []object{{"id": o.Model}}}))
-	s.handle("POST /v1/chat/completions", s.chat)
-	s.handle("POST /v1/responses", s.respond)
+	s.handle("POST /v1/chat/completions", s.handleChat)
+	s.handle("POST /v1/responses", s.handleResponses)
 	if o.Release == Old {
 		return s
 	}
@@ -128,11 +128,11 @@ func newServer(life context.Context, complain func(string, ...any), o Options) *
 		features["runs_idempotency"] = object{"supported": true}
 	}
 	s.handle("GET /v1/capabilities", serve(object{"platform": "hermes-agent", "features": features}))
-	s.handle("POST /v1/runs", s.submit)
-	s.handleRun("GET /v1/runs/{id}", s.status)
-	s.handleRun("GET /v1/runs/{id}/events", s.events)
-	s.handleRun("POST /v1/runs/{id}/approval", s.approve)
-	s.handleRun("POST /v1/runs/{id}/stop", s.stop)
+	s.handle("POST /v1/runs", s.handleSubmit)
+	s.handleRun("GET /v1/runs/{id}", s.handleStatus)
+	s.handleRun("GET /v1/runs/{id}/events", s.handleEvents)
+	s.handleRun("POST /v1/runs/{id}/approval", s.handleApproval)
+	s.handleRun("POST /v1/runs/{id}/stop", s.handleStop)
 	return s
 }
 
@@ -140,9 +140,9 @@ func (s *Server) handle(route string, handler http.HandlerFunc) {
 	s.routes.HandleFunc(route, func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.Header.Get("Authorization") != "Bearer "+s.options.Key:
-			refuse(w, http.StatusUnauthorized, "the gateway's key is wrong")
+			writeError(w, http.StatusUnauthorized, "the gateway's key is wrong")
 		case len(r.Header.Get("X-Hermes-Session-Key")) > 256:
-			refuse(w, http.StatusBadRequest, "the session key is too long")
+			writeError(w, http.StatusBadRequest, "the session key is too long")
 		default:
 			handler(w, r)
 		}
@@ -153,38 +153,38 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.Se
 
 // Requests returns the accepted turns so far.
 func (s *Server) Requests() (requests []Request) {
-	s.change(func() { requests = slices.Clone(s.requests) })
+	s.update(func() { requests = slices.Clone(s.requests) })
 	return requests
 }
 
 // Await waits for the turn with this index, counted from 0, and returns it.
 func (s *Server) Await(index int) Request {
-	s.until(s.life, func() bool { return index < len(s.requests) })
+	s.waitUntil(s.ctx, func() bool { return index < len(s.requests) })
 	return s.Requests()[index]
 }
 
 // Choices returns the accepted answers to approval requests.
 func (s *Server) Choices() (choices []string) {
-	s.change(func() { choices = slices.Clone(s.choices) })
+	s.update(func() { choices = slices.Clone(s.choices) })
 	return choices
 }
 
 // Stops counts the runs that a client has stopped.
 func (s *Server) Stops() (stops int) {
-	s.change(func() { stops = s.stops })
+	s.update(func() { stops = s.stops })
 	return stops
 }
 
 // Forget drops every run, session and response.
 func (s *Server) Forget() {
-	s.change(func() {
+	s.update(func() {
 		clear(s.runs)
 		clear(s.histories)
 	})
 }
 
 // update runs f under the lock, and wakes the goroutines in waitUntil.
-func (s *Server) change(f func()) {
+func (s *Server) update(f func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f()
@@ -194,19 +194,19 @@ func (s *Server) change(f func()) {
 
 // waitUntil waits for a condition, which it tests under the lock. It returns false if ctx or the server ends
 // first.
-func (s *Server) until(ctx context.Context, holds func() bool) bool {
+func (s *Server) waitUntil(ctx context.Context, condition func() bool) bool {
 	for {
 		s.mu.Lock()
-		held, changed := holds(), s.changed
+		held, changed := condition(), s.changed
 		s.mu.Unlock()
-		if held || !s.pass(ctx, changed) {
+		if held || !s.waitGate(ctx, changed) {
 			return held
 		}
 	}
 }
 
 // waitGate waits for a gate, which may be nil. It returns false if ctx or the server ends first.
-func (s *Server) pass(ctx context.Context, gate <-chan struct{}) bool {
+func (s *Server) waitGate(ctx context.Context, gate <-chan struct{}) bool {
 	if gate == nil {
 		return true
 	}
@@ -214,33 +214,33 @@ func (s *Server) pass(ctx context.Context, gate <-chan struct{}) bool {
 	case <-gate:
 		return true
 	case <-ctx.Done():
-	case <-s.life.Done():
+	case <-s.ctx.Done():
 	}
 	return false
 }
 
 // accept records a turn, and stores its prompts under the id of a session or a response.
-func (s *Server) accept(r *http.Request, request Request, under string) Reply {
+func (s *Server) accept(r *http.Request, request Request, historyID string) Reply {
 	request.Memory = r.Header.Get("X-Hermes-Session-Key")
-	s.change(func() {
+	s.update(func() {
 		s.requests = append(s.requests, request)
-		s.histories[under] = append(slices.Clone(request.Earlier), request.Prompt)
+		s.histories[historyID] = append(slices.Clone(request.Earlier), request.Prompt)
 	})
 	return s.options.Script(request)
 }
 
-func (s *Server) history(under string) (prompts []string, known bool) {
-	s.change(func() { prompts, known = s.histories[under] })
+func (s *Server) history(historyID string) (prompts []string, known bool) {
+	s.update(func() { prompts, known = s.histories[historyID] })
 	return prompts, known
 }
 
 // rejectMalformed refuses the request if err is not nil, and reports whether it did.
-func (s *Server) malformed(w http.ResponseWriter, r *http.Request, err error) bool {
+func (s *Server) rejectMalformed(w http.ResponseWriter, r *http.Request, err error) bool {
 	if err != nil {
 		if r.Context().Err() == nil { // Otherwise the client disconnected while sending.
-			s.complain("hermestest: malformed request to %s: %v", r.URL.Path, err)
+			s.errorf("hermestest: malformed request to %s: %v", r.URL.Path, err)
 		}
-		refuse(w, http.StatusBadRequest, err.Error())
+		writeError(w, http.StatusBadRequest, err.Error())
 	}
 	return err != nil
 }

@@ -22,24 +22,24 @@ func readTurn(api, model string, raw []openaitest.RawMessage) (Request, error) {
 }
 
 // streamText sends the text that follows a reply's tools, for the chat and Responses APIs.
-func (s *Server) speak(r *http.Request, reply Reply, say func(...string)) {
-	say(reply.Pieces...)
-	if !s.pass(r.Context(), reply.Gate) || reply.Cut {
+func (s *Server) streamText(r *http.Request, reply Reply, say func(...string)) {
+	say(reply.Chunks...)
+	if !s.waitGate(r.Context(), reply.Gate) || reply.Cut {
 		panic(http.ErrAbortHandler)
 	}
 	say(reply.Rest...)
 }
 
-func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
+func (s *Server) handleChat(w http.ResponseWriter, r *http.Request) {
 	var body struct {
 		Model    string
 		Messages []openaitest.RawMessage
 		Stream   bool
 		Options  json.RawMessage `json:"stream_options"`
 	}
-	undecoded := openaitest.Decode(r, &body)
+	decodeErr := openaitest.Decode(r, &body)
 	request, err := readTurn("chat", body.Model, body.Messages)
-	if s.malformed(w, r, cmp.Or(undecoded, err)) {
+	if s.rejectMalformed(w, r, cmp.Or(decodeErr, err)) {
 		return
 	}
 	request.Session = r.Header.Get("X-Hermes-Session-Id")
@@ -47,8 +47,8 @@ func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
 		request.Earlier, _ = s.history(request.Session)
 	}
 	reply := s.accept(r, request, request.Session)
-	say := func(pieces ...string) {
-		for _, piece := range pieces {
+	say := func(chunks ...string) {
+		for _, piece := range chunks {
 			send(w, "", object{"choices": []object{{"delta": object{"content": piece}, "finish_reason": nil}}})
 		}
 	}
@@ -65,7 +65,7 @@ func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
 			send(w, "hermes.tool.progress", object{"tool": tool.Name, "toolCallId": tool.ID, "status": "completed"})
 		}
 	}
-	s.speak(r, reply, say)
+	s.streamText(r, reply, say)
 	if reply.Error != "" {
 		send(w, "", object{"choices": []object{{"delta": object{}, "finish_reason": "error"}}, "error": object{"message": reply.Error}})
 	} else {
@@ -74,39 +74,39 @@ func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
 	fmt.Fprint(w, "data: [DONE]\n\n")
 }
 
-func (s *Server) respond(w http.ResponseWriter, r *http.Request) {
+func (s *Server) handleResponses(w http.ResponseWriter, r *http.Request) {
 	var body struct {
 		Model         string
 		Input         []openaitest.RawMessage
 		Store, Stream bool
 		Previous      string `json:"previous_response_id"`
 	}
-	undecoded := openaitest.Decode(r, &body)
+	decodeErr := openaitest.Decode(r, &body)
 	request, err := readTurn("responses", body.Model, body.Input)
-	if s.malformed(w, r, cmp.Or(undecoded, err)) {
+	if s.rejectMalformed(w, r, cmp.Or(decodeErr, err)) {
 		return
 	}
 	if request.Chained = body.Previous != ""; request.Chained {
 		stored, known := s.history(body.Previous)
 		if !known {
-			refuse(w, http.StatusNotFound, "no such previous response")
+			writeError(w, http.StatusNotFound, "no such previous response")
 			return
 		}
 		request.Earlier = append(stored[:len(stored):len(stored)], request.Earlier...)
 	}
-	id, under := "resp_"+rand.Text(), "unstored"
+	id, historyID := "resp_"+rand.Text(), "unstored"
 	if body.Store {
-		under = id
+		historyID = id
 	}
-	reply := s.accept(r, request, under)
+	reply := s.accept(r, request, historyID)
 
 	emit := func(kind string, event object) {
 		event["type"] = "response." + kind
 		send(w, "response."+kind, event)
 	}
 	var text strings.Builder
-	say := func(pieces ...string) {
-		for _, piece := range pieces {
+	say := func(chunks ...string) {
+		for _, piece := range chunks {
 			text.WriteString(piece)
 			emit("output_text.delta", object{"item_id": "msg_1", "output_index": 0, "delta": piece})
 		}
@@ -120,9 +120,9 @@ func (s *Server) respond(w http.ResponseWriter, r *http.Request) {
 		emit("output_item.added", object{"item": tool.result()})
 		emit("output_item.done", object{"item": tool.result()})
 	}
-	s.speak(r, reply, say)
+	s.streamText(r, reply, say)
 	usage := object{"input_tokens": 7, "output_tokens": 3}
-	if reply.Error != "" && reply.Pieces != nil {
+	if reply.Error != "" && reply.Chunks != nil {
 		emit("failed", object{"response": object{"id": id, "status": "failed", "error": object{"message": reply.Error}}})
 		return
 	} else if reply.Error != "" {

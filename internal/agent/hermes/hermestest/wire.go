@@ -10,14 +10,14 @@ import (
 type object = map[string]any
 
 func serve(body object) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) { answer(w, http.StatusOK, body) }
+	return func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, body) }
 }
 
-func refuse(w http.ResponseWriter, status int, message string) {
-	answer(w, status, object{"error": object{"message": message, "type": "invalid_request_error", "param": nil}})
+func writeError(w http.ResponseWriter, status int, message string) {
+	writeJSON(w, status, object{"error": object{"message": message, "type": "invalid_request_error", "param": nil}})
 }
 
-func answer(w http.ResponseWriter, status int, body object) {
+func writeJSON(w http.ResponseWriter, status int, body object) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // The client may have disconnected.

@@ -11,7 +11,7 @@ import (
 // A Reply tells the server how to answer one request.
 type Reply struct {
 	// Reasoning and then Chunks are streamed, with one event for each element.
-	Reasoning, Pieces []string
+	Reasoning, Chunks []string
 	// Tools are sent between Reasoning and Chunks, in the Responses dialect only.
 	Tools []Tool
 	// Gate blocks the reply after Chunks until it is closed or receives a value. Rest is sent after that.
@@ -31,7 +31,7 @@ type Reply struct {
 	Status     int
 	RetryAfter string
 	// Unstreamed answers with one JSON document, after Gate, even if the client requested a stream.
-	Whole bool
+	Unstreamed bool
 }
 
 // A Tool is a tool call that the server runs itself.
@@ -41,7 +41,7 @@ type Tool struct {
 }
 
 // Say returns a reply that streams these chunks and finishes.
-func Say(pieces ...string) Reply { return Reply{Pieces: pieces} }
+func Say(chunks ...string) Reply { return Reply{Chunks: chunks} }
 
 type completion struct {
 	ID      string   `json:"id"`
@@ -69,17 +69,17 @@ type usage struct {
 	CompletionTokens int64 `json:"completion_tokens"`
 }
 
-type failure struct {
+type errorBody struct {
 	Error struct {
 		Message string `json:"message"`
 	} `json:"error"`
 }
 
 // write writes the reply. waitGate returns when the gate opens, or aborts the handler.
-func (r Reply) play(w http.ResponseWriter, request Request, pass func(<-chan struct{})) {
+func (r Reply) write(w http.ResponseWriter, request Request, waitGate func(<-chan struct{})) {
 	wait := func() {
 		if r.Gate != nil {
-			pass(r.Gate)
+			waitGate(r.Gate)
 		}
 	}
 	r.Finish = cmp.Or(r.Finish, "stop")
@@ -89,14 +89,14 @@ func (r Reply) play(w http.ResponseWriter, request Request, pass func(<-chan str
 		if r.RetryAfter != "" {
 			w.Header().Set("Retry-After", r.RetryAfter)
 		}
-		refuse(w, r.Status, r.Error)
+		writeError(w, r.Status, r.Error)
 	case request.Responses:
-		r.playResponse(w, request, wait)
-	case r.Whole || !request.Stream:
+		r.writeResponse(w, request, wait)
+	case r.Unstreamed || !request.Stream:
 		wait()
-		message := content{"assistant", strings.Join(r.Pieces, "") + strings.Join(r.Rest, ""), strings.Join(r.Reasoning, "")}
+		message := content{"assistant", strings.Join(r.Chunks, "") + strings.Join(r.Rest, ""), strings.Join(r.Reasoning, "")}
 		choices := []choice{{Message: &message, FinishReason: &r.Finish}}
-		respond(w, http.StatusOK, completion{"chatcmpl-1", "chat.completion", Model, choices, r.usage()})
+		writeJSON(w, http.StatusOK, completion{"chatcmpl-1", "chat.completion", Model, choices, r.usage()})
 	default:
 		r.stream(w, request, wait)
 	}
@@ -112,8 +112,8 @@ func (r Reply) stream(w http.ResponseWriter, request Request, wait func()) {
 	chunk := func(counts *usage, choices ...choice) {
 		send(completion{"chatcmpl-1", "chat.completion.chunk", Model, append([]choice{}, choices...), counts})
 	}
-	say := func(pieces []string) {
-		for _, piece := range pieces {
+	say := func(chunks []string) {
+		for _, piece := range chunks {
 			chunk(nil, choice{Delta: &content{Content: piece}})
 		}
 	}
@@ -122,14 +122,14 @@ func (r Reply) stream(w http.ResponseWriter, request Request, wait func()) {
 	for _, piece := range r.Reasoning {
 		chunk(nil, choice{Delta: &content{Reasoning: piece}})
 	}
-	say(r.Pieces)
+	say(r.Chunks)
 	wait()
 	say(r.Rest)
 	switch {
 	case r.Cut:
 		panic(http.ErrAbortHandler)
 	case r.Error != "":
-		send(newFailure(r.Error))
+		send(newErrorBody(r.Error))
 	default:
 		chunk(nil, choice{Delta: &content{}, FinishReason: &r.Finish})
 		if request.WantsUsage {
@@ -141,16 +141,16 @@ func (r Reply) stream(w http.ResponseWriter, request Request, wait func()) {
 
 func (r Reply) usage() *usage { return &usage{r.InputTokens, r.OutputTokens} }
 
-func newFailure(message string) (f failure) {
+func newErrorBody(message string) (f errorBody) {
 	f.Error.Message = message
 	return f
 }
 
-func refuse(w http.ResponseWriter, status int, message string) {
-	respond(w, status, newFailure(message))
+func writeError(w http.ResponseWriter, status int, message string) {
+	writeJSON(w, status, newErrorBody(message))
 }
 
-func respond(w http.ResponseWriter, status int, body any) {
+func writeJSON(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // The client may have disconnected.

@@ -11,8 +11,8 @@ import (
 type object = map[string]any
 
 // writeResponse writes the reply in the Responses dialect.
-func (r Reply) playResponse(w http.ResponseWriter, request Request, wait func()) {
-	whole, sequence := r.Whole || !request.Stream, 0
+func (r Reply) writeResponse(w http.ResponseWriter, request Request, wait func()) {
+	whole, sequence := r.Unstreamed || !request.Stream, 0
 	send := func(kind string, event object) {
 		if whole {
 			return
@@ -30,8 +30,8 @@ func (r Reply) playResponse(w http.ResponseWriter, request Request, wait func())
 		send("output_item.done", object{"output_index": len(output), "item": item})
 		output = append(output, item)
 	}
-	stream := func(kind, id string, pieces []string) {
-		for _, piece := range pieces {
+	stream := func(kind, id string, chunks []string) {
+		for _, piece := range chunks {
 			send(kind, object{"item_id": id, "output_index": len(output), "delta": piece})
 		}
 	}
@@ -55,13 +55,13 @@ func (r Reply) playResponse(w http.ResponseWriter, request Request, wait func())
 		finish(result)
 	}
 	begin(object{"type": "message", "id": "msg_1", "role": "assistant", "content": []object{}})
-	stream("output_text.delta", "msg_1", r.Pieces)
+	stream("output_text.delta", "msg_1", r.Chunks)
 	wait()
 	stream("output_text.delta", "msg_1", r.Rest)
 	if r.Cut {
 		panic(http.ErrAbortHandler)
 	}
-	text := strings.Join(r.Pieces, "") + strings.Join(r.Rest, "")
+	text := strings.Join(r.Chunks, "") + strings.Join(r.Rest, "")
 	finish(object{"type": "message", "id": "msg_1", "role": "assistant", "content": []object{{"type": "output_text", "text": text}}})
 
 	status, response := "completed", object{"id": "resp_1", "object": "response", "output": output, "error": nil}
@@ -73,6 +73,6 @@ func (r Reply) playResponse(w http.ResponseWriter, request Request, wait func())
 	response["status"], response["usage"] = status, object{"input_tokens": r.InputTokens, "output_tokens": r.OutputTokens}
 	send(status, object{"response": response})
 	if whole {
-		respond(w, http.StatusOK, response)
+		writeJSON(w, http.StatusOK, response)
 	}
 }

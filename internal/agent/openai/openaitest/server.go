@@ -120,14 +120,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	credential := r.Header.Get("Authorization")
 	switch {
 	case route != chatRoute && route != responsesRoute && route != modelsRoute:
-		refuse(w, http.StatusNotFound, "no route for "+route)
+		writeError(w, http.StatusNotFound, "no route for "+route)
 		return
 	case credential != "Bearer "+Key:
 		// Real servers also repeat the key in this error.
-		refuse(w, http.StatusUnauthorized, "incorrect API key: "+credential)
+		writeError(w, http.StatusUnauthorized, "incorrect API key: "+credential)
 		return
 	case route == modelsRoute:
-		respond(w, http.StatusOK, object{"object": "list", "data": []object{{"id": Model, "object": "model"}}})
+		writeJSON(w, http.StatusOK, object{"object": "list", "data": []object{{"id": Model, "object": "model"}}})
 		return
 	}
 	switch request, model, err := decode(r, route == responsesRoute); {
@@ -135,12 +135,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if r.Context().Err() == nil { // Otherwise the client disconnected while sending.
 			s.t.Errorf("openaitest: malformed request: %v", err)
 		}
-		refuse(w, http.StatusBadRequest, err.Error())
+		writeError(w, http.StatusBadRequest, err.Error())
 	case model != Model:
-		refuse(w, http.StatusNotFound, "the model "+model+" does not exist")
+		writeError(w, http.StatusNotFound, "the model "+model+" does not exist")
 	default:
 		request = s.record(request)
-		s.script(request).play(w, request, func(gate <-chan struct{}) {
+		s.script(request).write(w, request, func(gate <-chan struct{}) {
 			select {
 			case <-gate:
 				return

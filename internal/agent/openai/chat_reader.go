@@ -12,7 +12,7 @@ import (
 )
 
 // trailerTimeout is how long to wait for the token counts and [DONE] after the finish reason.
-const trailerIdle = 2 * time.Second
+const trailerTimeout = 2 * time.Second
 
 // A chatChunk is one event of a stream, or a complete answer that was not streamed.
 type chatChunk struct {
@@ -37,29 +37,29 @@ type chatContent struct {
 }
 
 // A chatReader converts the chunks of one chat completion into events.
-type chatAnswer struct {
-	endpoint  *Endpoint
-	host      agent.Host
-	extension func(name string, data []byte)
+type chatReader struct {
+	client  *Client
+	host    agent.Host
+	onEvent func(name string, data []byte)
 
-	chunk  chatChunk // reused
-	spoke  bool
-	finish string
-	usage  agent.Usage // some servers repeat a running total, so only the last one counts
+	chunk   chatChunk // reused
+	hasText bool
+	finish  string
+	usage   agent.Usage // some servers repeat a running total, so only the last one counts
 }
 
-func (a *chatAnswer) read(r *response) error {
-	err := a.endpoint.readAnswer(r, a.take, a.readStream)
+func (a *chatReader) read(r *response) error {
+	err := a.client.readAnswer(r, a.handle, a.readStream)
 	if a.usage != (agent.Usage{}) {
 		a.host.Observe(a.usage)
 	}
 	if err != nil {
 		return err
 	}
-	return a.verdict()
+	return a.finishError()
 }
 
-func (a *chatAnswer) readStream(r *response, events *eventReader) error {
+func (a *chatReader) readStream(r *response, events *eventReader) error {
 	for {
 		event, err := events.next()
 		name, data := string(event.name), bytes.TrimSpace(event.data)
@@ -67,40 +67,40 @@ func (a *chatAnswer) readStream(r *response, events *eventReader) error {
 		case err != nil && a.finish != "":
 			return nil // Not every server sends [DONE].
 		case err != nil:
-			return a.endpoint.cutOff(err)
+			return a.client.cutOffError(err)
 		case name == "error":
-			return a.endpoint.failure(data)
+			return a.client.serverError(data)
 		case string(data) == "[DONE]":
 			r.drain()
 			return nil
 		case len(data) > 0 && (name == "" || name == "message"):
-			if err := a.take(data); err != nil {
+			if err := a.handle(data); err != nil {
 				return err
 			}
-		case a.extension != nil:
-			a.extension(name, data)
+		case a.onEvent != nil:
+			a.onEvent(name, data)
 		}
 		if a.finish != "" {
-			r.idle = min(r.idle, trailerIdle)
+			r.idleTimeout = min(r.idleTimeout, trailerTimeout)
 		}
 	}
 }
 
-func (a *chatAnswer) take(data []byte) error {
+func (a *chatReader) handle(data []byte) error {
 	a.chunk = chatChunk{}
 	if err := json.Unmarshal(data, &a.chunk); err != nil {
-		return a.endpoint.cutOff(fmt.Errorf("the server sent something that is not a chat completion: %s", data))
+		return a.client.cutOffError(fmt.Errorf("the server sent something that is not a chat completion: %s", data))
 	}
 	choice := &a.chunk.Choices[0]
 	if choice.FinishReason == "error" && choice.Message.Content.text != "" {
-		return a.endpoint.failure([]byte(choice.Message.Content.text))
+		return a.client.serverError([]byte(choice.Message.Content.text))
 	}
 	said := cmp.Or(choice.Delta, choice.Message)
 	if thought := cmp.Or(said.ReasoningContent, said.Reasoning, said.Content.thought); thought != "" {
 		a.host.Observe(agent.Thought(thought))
 	}
 	if text := cmp.Or(said.Content.text, said.Refusal); text != "" {
-		a.spoke = true
+		a.hasText = true
 		a.host.Observe(agent.Text(text))
 	}
 	if usage := a.chunk.Usage; usage.PromptTokens > 0 || usage.CompletionTokens > 0 {
@@ -109,23 +109,23 @@ func (a *chatAnswer) take(data []byte) error {
 	a.finish = cmp.Or(a.finish, choice.FinishReason)
 	for _, reported := range []json.RawMessage{a.chunk.Error, choice.Error} {
 		if isSet(reported) {
-			return a.endpoint.failure(reported)
+			return a.client.serverError(reported)
 		}
 	}
 	return nil
 }
 
 // finishError returns an error if the server ended the answer for an abnormal reason.
-func (a *chatAnswer) verdict() error {
+func (a *chatReader) finishError() error {
 	switch a.finish {
 	case "stop":
 		return nil
 	case "":
-		if !a.spoke {
+		if !a.hasText {
 			return errors.New("read the model's answer: the server sent none; check that this agent's url is a chat completions API")
 		}
 		a.host.Observe(agent.Note("the server ended the answer without saying why"))
 		return nil
 	}
-	return a.endpoint.incomplete(a.finish)
+	return a.client.incompleteError(a.finish)
 }

@@ -12,18 +12,18 @@ import (
 
 // completeEnv adds the missing API server settings to the .env files. It reports whether a running gateway
 // would need a restart to use them.
-func (f *finder) amend(s *site, running bool, tell func(string)) (changed bool, err error) {
+func (f *finder) completeEnv(s *installation, running bool, report func(string)) (changed bool, err error) {
 	listener := s.listener()
 	var changes []statement
-	set := func(name, value string, matters bool) {
-		changes, changed = append(changes, statement{name: name, value: value}), changed || matters
+	set := func(name, value string, needsRestart bool) {
+		changes, changed = append(changes, statement{name: name, value: value}), changed || needsRestart
 	}
 	write := func(p *profile) error {
 		if !usableKey(p.key) {
 			set(keyVariable, rand.Text()+rand.Text(), true)
 		}
 		defer func() { changes = nil }()
-		return writeSettings(p.path(".env"), changes, tell)
+		return writeSettings(p.path(".env"), changes, report)
 	}
 
 	if !listener.enabled {
@@ -35,9 +35,9 @@ func (f *finder) amend(s *site, running bool, tell func(string)) (changed bool, 
 	taken := !isFree(listener.address(f.port))
 	switch {
 	case listener.port != 0 && taken && !running:
-		return false, f.explain(s, agent.Mark(fmt.Errorf("start Hermes: it cannot listen on %s", listener.address(f.port)), errStranger))
+		return false, f.addAdvice(s, agent.Mark(fmt.Errorf("start Hermes: it cannot listen on %s", listener.address(f.port)), errNotHermes))
 	case listener.port != 0:
-	case listener.named(), taken && (!running || listener.state().Platforms.Server.Error != ""):
+	case listener.isNamed(), taken && (!running || listener.state().Platforms.Server.Error != ""):
 		port, err := freePort()
 		if err != nil {
 			return false, fmt.Errorf("find a port for Hermes: %w; set %s in %s", err, portVariable, listener.path(".env"))
@@ -47,13 +47,13 @@ func (f *finder) amend(s *site, running bool, tell func(string)) (changed bool, 
 		set(portVariable, strconv.Itoa(f.port), false)
 	}
 	err = write(listener)
-	if err == nil && listener != s.own {
-		err = write(s.own)
+	if err == nil && listener != s.selected {
+		err = write(s.selected)
 	}
 	return changed, err
 }
 
-func writeSettings(path string, changes []statement, tell func(string)) error {
+func writeSettings(path string, changes []statement, report func(string)) error {
 	if len(changes) == 0 {
 		return nil
 	}
@@ -65,14 +65,14 @@ func writeSettings(path string, changes []statement, tell func(string)) error {
 		lines = append(lines, change.name+"="+change.value)
 	}
 	settings := strings.Join(lines, ", ")
-	backup, err := amendDotEnv(path, changes)
+	backup, err := updateDotEnv(path, changes)
 	if err != nil {
 		return fmt.Errorf("turn on Hermes's API server: %w; make it writable, or set %s in %s yourself", err, settings, path)
 	}
 	if backup != "" {
 		backup = ", keeping the old file as " + backup
 	}
-	tell(fmt.Sprintf("set %s in %s%s", settings, path, backup))
+	report(fmt.Sprintf("set %s in %s%s", settings, path, backup))
 	return nil
 }
 

@@ -10,7 +10,7 @@ import (
 // This file passes the agent's notifications and requests to the turn that they belong to. Messages that
 // belong to no turn are dropped.
 
-func (p *peer) route(sessionID string, t *turn) error {
+func (p *peer) register(sessionID string, t *turn) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.turns[sessionID] != nil {
@@ -20,7 +20,7 @@ func (p *peer) route(sessionID string, t *turn) error {
 	return nil
 }
 
-func (p *peer) unroute(sessionID string, t *turn) {
+func (p *peer) unregister(sessionID string, t *turn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.turns[sessionID] == t {
@@ -30,43 +30,43 @@ func (p *peer) unroute(sessionID string, t *turn) {
 
 // markActive records activity for a session's turn, and returns the turn. It returns nil if no turn is
 // running.
-func (p *peer) heardFrom(sessionID string) *turn {
+func (p *peer) markActive(sessionID string) *turn {
 	p.mu.Lock()
 	t := p.turns[sessionID]
 	p.mu.Unlock()
 	if t != nil {
-		t.heard.Store(true)
+		t.active.Store(true)
 	}
 	return t
 }
 
-func (p *peer) onNotification(method string, params *updateParams) {
+func (p *peer) handleNotification(method string, params *updateParams) {
 	if method != methodUpdate && method != methodClaudeMessage {
 		return
 	}
-	switch t := p.heardFrom(params.SessionID); {
+	switch t := p.markActive(params.SessionID); {
 	case t == nil:
 	case method == methodUpdate:
-		t.update(&params.Update)
+		t.handleUpdate(&params.Update)
 	default:
 		t.transcriptID.Store(new(params.Message.TranscriptID))
 	}
 }
 
-func (p *peer) onRequest(id json.RawMessage, method string, line []byte) {
+func (p *peer) handleRequest(id json.RawMessage, method string, line []byte) {
 	if method != "session/request_permission" {
-		p.conn.refuse(id, codeMethodNotFound, "Method not found")
+		p.conn.respondError(id, codeMethodNotFound, "Method not found")
 		return
 	}
 	// Unlike an update, a permission request is refused if any part of it cannot be decoded.
 	var message struct{ Params permissionParams }
 	if err := json.Unmarshal(line, &message); err != nil {
-		p.conn.refuse(id, codeInvalidParams, err.Error())
+		p.conn.respondError(id, codeInvalidParams, err.Error())
 		return
 	}
-	answer := func(o outcome) { p.conn.respond(id, permissionResult{Outcome: o}) }
-	if t := p.heardFrom(message.Params.SessionID); t != nil {
-		t.ask(&message.Params, answer)
+	answer := func(o permissionOutcome) { p.conn.respond(id, permissionResult{Outcome: o}) }
+	if t := p.markActive(message.Params.SessionID); t != nil {
+		t.requestPermission(&message.Params, answer)
 	} else {
 		answer(cancelled())
 	}

@@ -11,36 +11,36 @@ import (
 )
 
 // needsManualFix reports whether the problem must be left to the user, because the intended setup is unclear.
-func (f *finder) beyondRepair(s *site, fault error) bool {
+func (f *finder) needsManualFix(s *installation, fault error) bool {
 	listener, key := s.listener(), string(f.settings.Key)
 	switch {
-	case listener.vetoed, key != "" && key != s.own.key:
+	case listener.disabled, key != "" && key != s.selected.key:
 		return true
 	case errors.Is(fault, errWrongKey), errors.Is(fault, errWrongProfile):
 		// The Hermes that answers is in use and must not be changed, unless this profile has no port or key
 		// yet.
-		return !s.own.named() || listener == s.own && s.own.port != 0 || listener != s.own && usableKey(s.own.key)
+		return !s.selected.isNamed() || listener == s.selected && s.selected.port != 0 || listener != s.selected && usableKey(s.selected.key)
 	}
-	return errors.Is(fault, errStranger) && listener == s.own && listener.port != 0 && !listener.running()
+	return errors.Is(fault, errNotHermes) && listener == s.selected && listener.port != 0 && !listener.running()
 }
 
 // addAdvice adds the next step to an error from a local gateway.
-func (f *finder) explain(s *site, fault error) error {
+func (f *finder) addAdvice(s *installation, fault error) error {
 	listener, key := s.listener(), string(f.settings.Key)
 	env, log, running := listener.path(".env"), listener.path("logs", "gateway.log"), listener.running()
 	restart := listener.commandLine("gateway restart")
 	var step string
 	switch {
-	case listener.vetoed:
+	case listener.disabled:
 		step = "its API server is switched off by enabled: false in " + listener.path("config.yaml") + "; remove that line"
-	case key != "" && key != s.own.key:
-		step = fmt.Sprintf("this agent's key is not the %s in %s; make them the same, or remove the agent's", keyVariable, s.own.path(".env"))
+	case key != "" && key != s.selected.key:
+		step = fmt.Sprintf("this agent's key is not the %s in %s; make them the same, or remove the agent's", keyVariable, s.selected.path(".env"))
 	case errors.Is(fault, errWrongKey) && running:
-		step = fmt.Sprintf("the gateway runs with a key other than the %s in %s; put its key there, or run %s", keyVariable, s.own.path(".env"), restart)
+		step = fmt.Sprintf("the gateway runs with a key other than the %s in %s; put its key there, or run %s", keyVariable, s.selected.path(".env"), restart)
 	case !errors.Is(fault, openai.ErrUnreachable) && !running:
 		step = fmt.Sprintf("the port is taken, and not by this profile's gateway; free it, or set another %s in %s", portVariable, env)
-	case !usableKey(s.own.key):
-		step = fmt.Sprintf("it opens its port only with an %s of %d or more characters; set one in %s, and run %s", keyVariable, minKeyLength, s.own.path(".env"), restart)
+	case !usableKey(s.selected.key):
+		step = fmt.Sprintf("it opens its port only with an %s of %d or more characters; set one in %s, and run %s", keyVariable, minKeyLength, s.selected.path(".env"), restart)
 	case running:
 		step = fmt.Sprintf("the gateway is running, but %s; run %s", cmp.Or(oneLine(listener.state().Platforms.Server.Error), "not as its settings say"), restart)
 	default:

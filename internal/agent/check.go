@@ -3,16 +3,16 @@ package agent
 import "context"
 
 // A Checker is an Agent that can check its own setup without sending a prompt, so at no cost.
-type Examiner interface {
+type Checker interface {
 	// Check returns the result of each check that it could make. If fix is true, it first makes any safe
 	// repairs. dir is the agent's working folder.
-	Examine(ctx context.Context, dir string, fix bool) []Finding
+	Check(ctx context.Context, dir string, fix bool) []CheckResult
 }
 
 // A CheckResult is the result of one check.
-type Finding struct {
+type CheckResult struct {
 	// Name says what was checked, in a word or two, such as "installed".
-	Check  string `json:"check"`
+	Name   string `json:"check"`
 	OK     bool   `json:"ok"`
 	Detail string `json:"detail" doc:"What was found or done. After a failed check, the cause and the next step."`
 }

@@ -29,7 +29,7 @@ func TestImagesAndTextFilesReachTheModel(t *testing.T) {
 	inEachDialect(t, func(t *testing.T, api string) {
 		server := openaitest.Start(t, openaitest.Echo)
 		turn := agent.Turn{Prompt: "look", Files: []agent.File{file(t, "shot", png), file(t, "notes.md", "你好")}}
-		if err := new(agenttest.Host).Play(t.Context(), t, onLoopback(t, speaking(api, server.URL)), turn); err != nil {
+		if err := new(agenttest.Host).RunTurn(t.Context(), t, onLoopback(t, settingsFor(api, server.URL)), turn); err != nil {
 			t.Fatal(err)
 		}
 		got, image := server.Await(0), "data:image/png;base64,"+base64.StdEncoding.EncodeToString([]byte(png))
@@ -42,7 +42,7 @@ func TestImagesAndTextFilesReachTheModel(t *testing.T) {
 func TestTextFilesAreDecodedByTheirByteOrderMark(t *testing.T) {
 	t.Parallel()
 	for _, content := range []string{"\xef\xbb\xbfhi", "\xff\xfeh\x00i\x00"} {
-		var q openai.Question
+		var q openai.Request
 		if err := q.Attach([]agent.File{file(t, "a.txt", content)}); err != nil || q.Prompt != "<file name=\"a.txt\">\nhi\n</file>" {
 			t.Errorf("got %q, %v", q.Prompt, err)
 		}
@@ -60,7 +60,7 @@ func TestOtherFilesFailTheTurn(t *testing.T) {
 		"limited to 20 MiB":                     {file(t, "big.png", png+strings.Repeat("x", 20<<20))},
 		"send the file again":                   {{Name: "gone", Path: filepath.Join(t.TempDir(), "gone")}},
 	} {
-		err := new(agenttest.Host).Play(t.Context(), t, inMemory(t, server), agent.Turn{Prompt: "look", Files: files})
+		err := new(agenttest.Host).RunTurn(t.Context(), t, inMemory(t, server), agent.Turn{Prompt: "look", Files: files})
 		expectError(t, err, agent.ErrNotStarted, says)
 	}
 	if got := server.Requests(); len(got) > 0 {

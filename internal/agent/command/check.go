@@ -8,15 +8,15 @@ import (
 	"errand/internal/host/proc"
 )
 
-var _ agent.Examiner = (*Agent)(nil)
+var _ agent.Checker = (*Agent)(nil)
 
 // Check implements agent.Checker. It only looks for the program, because running it would start a turn.
-func (a *Agent) Examine(_ context.Context, dir string, _ bool) []agent.Finding {
+func (a *Agent) Check(_ context.Context, dir string, _ bool) []agent.CheckResult {
 	program, err := a.locate(dir)
 	if err != nil {
-		return []agent.Finding{{Check: "installed", Detail: agent.WithInstallHint(err, a.settings.Install).Error()}}
+		return []agent.CheckResult{{Name: "installed", Detail: agent.WithInstallHint(err, a.settings.Install).Error()}}
 	}
-	return []agent.Finding{{Check: "installed", OK: true, Detail: program}}
+	return []agent.CheckResult{{Name: "installed", OK: true, Detail: program}}
 }
 
 func (a *Agent) locate(dir string) (string, error) {

@@ -28,15 +28,15 @@ type response struct {
 	header http.Header
 	body   io.ReadCloser
 
-	idle     time.Duration // may be changed between reads
-	watchdog *time.Timer   // runs only while waiting for the server
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
+	idleTimeout time.Duration // may be changed between reads
+	watchdog    *time.Timer   // runs only while waiting for the server
+	ctx         context.Context
+	cancel      context.CancelCauseFunc
 }
 
 // roundTrip sends a request and waits for the response's header.
-func exchange(client *http.Client, request *http.Request, idle time.Duration) (*response, error) {
-	r := &response{idle: idle}
+func roundTrip(client *http.Client, request *http.Request, idle time.Duration) (*response, error) {
+	r := &response{idleTimeout: idle}
 	r.ctx, r.cancel = context.WithCancelCause(request.Context())
 	r.watchdog = time.AfterFunc(idle, func() { r.cancel(errIdle) })
 	defer r.watchdog.Stop()
@@ -50,7 +50,7 @@ func exchange(client *http.Client, request *http.Request, idle time.Duration) (*
 }
 
 func (r *response) Read(p []byte) (int, error) {
-	r.watchdog.Reset(r.idle)
+	r.watchdog.Reset(r.idleTimeout)
 	n, err := r.body.Read(p)
 	r.watchdog.Stop()
 	if err != nil {
@@ -61,7 +61,7 @@ func (r *response) Read(p []byte) (int, error) {
 
 func (r *response) explain(err error) error {
 	if errors.Is(context.Cause(r.ctx), errIdle) {
-		return fmt.Errorf("%w for %v", errIdle, r.idle)
+		return fmt.Errorf("%w for %v", errIdle, r.idleTimeout)
 	}
 	return err
 }
@@ -79,26 +79,26 @@ func (r *response) close() {
 }
 
 // readAnswer calls onDocument if the body is one JSON document, and otherwise onStream.
-func (e *Endpoint) readAnswer(r *response, whole func([]byte) error, stream func(*response, *eventReader) error) error {
+func (e *Client) readAnswer(r *response, onDocument func([]byte) error, onStream func(*response, *eventReader) error) error {
 	source := bufio.NewReader(decode.Stream(r))
-	switch first, err := firstCharacter(source); {
+	switch first, err := peekCharacter(source); {
 	case err != nil:
-		return e.cutOff(err)
+		return e.cutOffError(err)
 	case first == '<':
 		return errors.New("read the model's answer: the server sent a web page; check this agent's url, which usually ends in /v1")
 	case first != '{':
-		return stream(r, &eventReader{source: source})
+		return onStream(r, &eventReader{source: source})
 	}
 	document, err := readDocument(source)
 	if err != nil {
-		return e.cutOff(err)
+		return e.cutOffError(err)
 	}
-	return whole(document)
+	return onDocument(document)
 }
 
 // peekCharacter skips white space, and returns the next character without consuming it. That character
 // distinguishes a stream from a document more reliably than Content-Type does.
-func firstCharacter(source *bufio.Reader) (rune, error) {
+func peekCharacter(source *bufio.Reader) (rune, error) {
 	for {
 		c, _, err := source.ReadRune()
 		if err != nil {

@@ -12,56 +12,58 @@ import (
 	"errand/internal/host/proc"
 )
 
-var _ agent.Examiner = (*Agent)(nil)
+var _ agent.Checker = (*Agent)(nil)
 
 // Check implements agent.Checker. It starts a separate process, does the handshake and opens a session. It
 // stops at the first check that fails. If the agent runs behind an ACP adapter, "installed" refers to the
 // adapter.
-func (a *Agent) Examine(ctx context.Context, dir string, _ bool) []agent.Finding {
-	failed := func(check string, err error) agent.Finding { return agent.Finding{Check: check, Detail: err.Error()} }
-	s, err := a.checkOut(agent.Turn{Key: "examine " + rand.Text(), Dir: dir, Isolated: true})
-	if err != nil {
-		return []agent.Finding{failed("handshake", err)}
+func (a *Agent) Check(ctx context.Context, dir string, _ bool) []agent.CheckResult {
+	failed := func(check string, err error) agent.CheckResult {
+		return agent.CheckResult{Name: check, Detail: err.Error()}
 	}
-	defer a.checkIn(s)
+	s, err := a.acquireSession(agent.Turn{Key: "examine " + rand.Text(), Dir: dir, Isolated: true})
+	if err != nil {
+		return []agent.CheckResult{failed("handshake", err)}
+	}
+	defer a.releaseSession(s)
 	p := s.peer
 
-	installed := agent.Finding{Check: "installed", OK: true, Detail: a.settings.Command[0]}
+	installed := agent.CheckResult{Name: "installed", OK: true, Detail: a.settings.Command[0]}
 	select {
 	case <-p.ready:
-	case <-p.gone:
+	case <-p.done:
 		if p.conn == nil {
-			return []agent.Finding{failed("installed", p.failure)}
+			return []agent.CheckResult{failed("installed", p.err)}
 		}
-		return []agent.Finding{installed, failed("handshake", p.failure)}
+		return []agent.CheckResult{installed, failed("handshake", p.err)}
 	case <-ctx.Done():
-		return []agent.Finding{failed("handshake", p.explain("greet", context.Cause(ctx)))}
+		return []agent.CheckResult{failed("handshake", p.wrapError("greet", context.Cause(ctx)))}
 	}
-	findings := []agent.Finding{installed, {Check: "handshake", OK: true, Detail: p.describe()}}
+	findings := []agent.CheckResult{installed, {Name: "handshake", OK: true, Detail: p.describe()}}
 
 	id, err := s.create(ctx)
 	if err == nil {
 		err = cmp.Or(p.setMode(ctx, id), p.checkLogin(ctx, a.procs))
 	}
 	switch {
-	case wantsLogin(err):
-		return append(findings, failed("logged in", p.explain("open a session with", err)))
+	case isAuthRequired(err):
+		return append(findings, failed("logged in", p.wrapError("open a session with", err)))
 	case err != nil:
-		return append(findings, failed("session", p.explain("open a session with", err)))
+		return append(findings, failed("session", p.wrapError("open a session with", err)))
 	}
-	return append(findings, agent.Finding{
-		Check: "logged in", OK: true, Detail: "it opened a session; only a prompt can show whether its model answers",
+	return append(findings, agent.CheckResult{
+		Name: "logged in", OK: true, Detail: "it opened a session; only a prompt can show whether its model answers",
 	})
 }
 
 // describe summarises the result of the handshake.
 func (p *peer) describe() string {
-	info, restores := p.hello.AgentInfo, "cannot restore"
-	if p.hello.restores() {
-		restores = "can restore"
+	info, canRestore := p.info.AgentInfo, "cannot restore"
+	if p.info.canRestore() {
+		canRestore = "can restore"
 	}
 	name := strings.TrimSpace(cmp.Or(info.Name, p.name()) + " " + info.Version)
-	return fmt.Sprintf("%q speaks ACP %d, and %s sessions", agent.Truncate(name), protocolVersion, restores)
+	return fmt.Sprintf("%q speaks ACP %d, and %s sessions", agent.Truncate(name), protocolVersion, canRestore)
 }
 
 // checkLogin returns an error if the agent is a Claude Code without credentials, which opens

@@ -19,7 +19,7 @@ const (
 )
 
 // A Request is the input for a model, in either dialect.
-type Question struct {
+type Request struct {
 	Model, System string
 	History       []agent.Exchange
 	Prompt        string
@@ -30,7 +30,7 @@ type Question struct {
 	Previous string
 
 	// OnEvent, if set, receives the named events that are not part of the dialect.
-	Extension func(name string, data []byte)
+	OnEvent func(name string, data []byte)
 
 	images []string // data URLs
 }
@@ -55,27 +55,27 @@ func Messages(history []agent.Exchange) []Message {
 }
 
 // HasImages reports whether any image is attached.
-func (q *Question) HasImages() bool { return len(q.images) > 0 }
+func (q *Request) HasImages() bool { return len(q.images) > 0 }
 
 // Attach adds images to the request, and appends text files to the prompt. Any other file is an error. It
 // looks at the content of a file, because chat platforms often report the wrong media type.
-func (q *Question) Attach(files []agent.File) error {
-	imageRoom, textRoom := maxImageBytes, maxTextBytes
+func (q *Request) Attach(files []agent.File) error {
+	imageBytesLeft, textBytesLeft := maxImageBytes, maxTextBytes
 	for _, file := range files {
 		refuse := func(format string, args ...any) error {
 			return agent.Mark(fmt.Errorf("attach %q: %w", file.Name, fmt.Errorf(format, args...)), agent.ErrNotStarted)
 		}
-		data, err := readStart(file.Path, max(imageRoom, textRoom)+1)
+		data, err := readStart(file.Path, max(imageBytesLeft, textBytesLeft)+1)
 		if err != nil {
 			return refuse("%w; send the file again", err)
 		}
 		switch kind := http.DetectContentType(data); {
 		case agent.IsModelImage(kind):
-			if imageRoom -= len(data); imageRoom < 0 {
+			if imageBytesLeft -= len(data); imageBytesLeft < 0 {
 				return refuse("a turn's images are limited to %d MiB; send fewer or smaller ones", maxImageBytes>>20)
 			}
 			q.images = append(q.images, "data:"+kind+";base64,"+base64.StdEncoding.EncodeToString(data))
-		case strings.HasPrefix(kind, "text/") && len(data) > textRoom:
+		case strings.HasPrefix(kind, "text/") && len(data) > textBytesLeft:
 			return refuse("a turn's text files are limited to %d KiB; send the part that matters", maxTextBytes>>10)
 		default:
 			// A PDF file can be valid UTF-8, so the media type is checked too.
@@ -83,7 +83,7 @@ func (q *Question) Attach(files []agent.File) error {
 			if err != nil || !strings.HasPrefix(kind, "text/") {
 				return refuse("this agent takes only images (PNG, JPEG, GIF, WebP) and UTF-8 text; send it as one of those")
 			}
-			textRoom -= len(data)
+			textBytesLeft -= len(data)
 			q.Prompt = strings.TrimLeft(fmt.Sprintf("%s\n\n<file name=%q>\n%s\n</file>", q.Prompt, file.Name, text), "\n")
 		}
 	}

@@ -12,7 +12,7 @@ const maxBacklog = 64 << 20
 
 // A writeQueue writes to a process in order without blocking the caller. It writes directly while the pipe
 // has space, and a goroutine writes the rest.
-type outbox struct {
+type writeQueue struct {
 	process *proc.Process
 
 	mu       sync.Mutex
@@ -22,7 +22,7 @@ type outbox struct {
 }
 
 // write returns an error only if no part of line will reach the process.
-func (o *outbox) write(line []byte) error {
+func (o *writeQueue) write(line []byte) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.err == nil && !o.draining {
@@ -46,7 +46,7 @@ func (o *outbox) write(line []byte) error {
 	return nil
 }
 
-func (o *outbox) drain() {
+func (o *writeQueue) drain() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for len(o.backlog) > 0 && o.err == nil {

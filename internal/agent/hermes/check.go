@@ -9,33 +9,33 @@ import (
 )
 
 // Check implements agent.Checker. If fix is false, it only reads files and queries the gateway.
-func (a *Agent) Examine(ctx context.Context, _ string, fix bool) (findings []agent.Finding) {
+func (a *Agent) Check(ctx context.Context, _ string, fix bool) (findings []agent.CheckResult) {
 	err := a.calls.Run(ctx, func(ctx context.Context, _ context.CancelCauseFunc) error {
 		findings = a.check(ctx, fix)
 		return nil
 	})
 	if err != nil {
-		return []agent.Finding{{Check: "gateway", Detail: err.Error()}}
+		return []agent.CheckResult{{Name: "gateway", Detail: err.Error()}}
 	}
 	return findings
 }
 
-func (a *Agent) check(ctx context.Context, fix bool) (findings []agent.Finding) {
+func (a *Agent) check(ctx context.Context, fix bool) (findings []agent.CheckResult) {
 	found := func(check string, ok bool, detail string) {
-		findings = append(findings, agent.Finding{Check: check, OK: ok, Detail: detail})
+		findings = append(findings, agent.CheckResult{Name: check, OK: ok, Detail: detail})
 	}
 	if a.bridge != nil {
 		found("bridge", true, "HERMES_BRIDGE_COMMAND answers in place of a gateway, and only a prompt can test it")
 		return findings
 	}
-	f := a.keeper.finder
-	s, err := f.site()
+	f := a.connector.finder
+	s, err := f.installation()
 	if err != nil {
 		found("home", false, err.Error())
 		return findings
 	}
 	if s != nil {
-		found("home", true, fmt.Sprintf("profile %s in %s", s.own.profile, s.own.path()))
+		found("home", true, fmt.Sprintf("profile %s in %s", s.selected.profile, s.selected.path()))
 	}
 
 	l, err := f.find(ctx, s)
@@ -43,19 +43,19 @@ func (a *Agent) check(ctx context.Context, fix bool) (findings []agent.Finding) 
 	case err == nil, s == nil:
 	case fix && a.settings.Repair:
 		l, err = f.repair(ctx, func(done string) { found("repair", true, done) })
-	case !a.settings.Repair || f.beyondRepair(s, err):
-		err = f.explain(s, err)
+	case !a.settings.Repair || f.needsManualFix(s, err):
+		err = f.addAdvice(s, err)
 	default:
 		if _, missing := findProgram(a.settings); missing != nil {
 			found("installed", false, missing.Error())
 		}
-		err = fmt.Errorf("%w; or let errand doctor --fix see to it", f.explain(s, err))
+		err = fmt.Errorf("%w; or let errand doctor --fix see to it", f.addAdvice(s, err))
 	}
 	if err != nil {
 		found("gateway", false, err.Error())
 		return findings
 	}
-	found("gateway", true, l.secrets.String(fmt.Sprintf("%s answers at %s as %s", strings.TrimSpace("Hermes "+l.version), l.where, l.model)))
+	found("gateway", true, l.secrets.String(fmt.Sprintf("%s answers at %s as %s", strings.TrimSpace("Hermes "+l.version), l.address, l.model)))
 	found("key", true, "accepted")
 	switch {
 	case l.api == Runs && !l.features.has("run_submission"):

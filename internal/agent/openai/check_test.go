@@ -12,7 +12,7 @@ import (
 	"errand/internal/test/testkit/memnet"
 )
 
-func TestExamine(t *testing.T) {
+func TestCheck(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
 		change       func(*openai.Settings)
@@ -29,9 +29,9 @@ func TestExamine(t *testing.T) {
 			s, server := settings(memoryURL), openaitest.New(t, openaitest.Echo)
 			test.change(&s)
 			var checks strings.Builder
-			findings := openai.New(s, memnet.Serve(t, server)).Examine(t.Context(), "", true)
+			findings := openai.New(s, memnet.Serve(t, server)).Check(t.Context(), "", true)
 			for _, finding := range findings {
-				fmt.Fprintf(&checks, "%s:%v ", finding.Check, finding.OK)
+				fmt.Fprintf(&checks, "%s:%v ", finding.Name, finding.OK)
 			}
 			if checks.String() != test.checks || !strings.Contains(findings[len(findings)-1].Detail, test.says) || len(server.Requests()) > 0 {
 				t.Errorf("got %v, after %d prompts", findings, len(server.Requests()))
@@ -40,11 +40,11 @@ func TestExamine(t *testing.T) {
 	}
 }
 
-func TestExamineGivesUpOnSilence(t *testing.T) {
+func TestCheckTimesOut(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		a := inMemory(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
-		if got := a.Examine(t.Context(), "", false); len(got) != 1 || got[0].OK || !strings.Contains(got[0].Detail, "in time") {
+		if got := a.Check(t.Context(), "", false); len(got) != 1 || got[0].OK || !strings.Contains(got[0].Detail, "in time") {
 			t.Errorf("got %v", got)
 		}
 	})

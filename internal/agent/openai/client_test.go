@@ -175,14 +175,14 @@ func TestCancelEndsTheWaitToRetry(t *testing.T) {
 		start, cause := time.Now(), errors.New("stopped")
 		ctx, cancel := context.WithTimeoutCause(t.Context(), time.Second, cause)
 		defer cancel()
-		err := new(agenttest.Host).Play(ctx, t, a, agent.Turn{Prompt: "hi"})
+		err := new(agenttest.Host).RunTurn(ctx, t, a, agent.Turn{Prompt: "hi"})
 		if !errors.Is(err, cause) || time.Since(start) != time.Second {
 			t.Errorf("got %v after %v", err, time.Since(start))
 		}
 	})
 }
 
-func TestSilence(t *testing.T) {
+func TestIdleTimeout(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
 		sends []string // sent four minutes apart, followed by silence

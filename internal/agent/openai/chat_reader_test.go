@@ -78,7 +78,7 @@ func TestAnswersOfOtherServers(t *testing.T) {
 	}
 }
 
-func TestAnswersThatAreNoSuccess(t *testing.T) {
+func TestAnswersThatFail(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
 		body string
@@ -145,11 +145,11 @@ func askAimock(t *testing.T, api string) {
 		realagent.Fixture{Prompt: "cut", Answer: strings.Repeat("half ", 20), CutAfter: 4, Pause: time.Millisecond},
 		realagent.Fixture{Prompt: "refuse", Status: http.StatusBadRequest, Answer: "too many tokens"},
 	)
-	a := onLoopback(t, speaking(api, model.URL+"/v1"))
+	a := onLoopback(t, settingsFor(api, model.URL+"/v1"))
 
 	host := new(agenttest.Host)
 	turn := agent.Turn{Prompt: "recall", History: []agent.Exchange{{Prompt: "plum", Answer: "Noted."}}}
-	if err := host.Play(t.Context(), t, a, turn); err != nil || host.Text() != answer {
+	if err := host.RunTurn(t.Context(), t, a, turn); err != nil || host.Text() != answer {
 		t.Errorf("got %q, %v", host.Text(), err)
 	}
 	pieces, thoughts := agenttest.EventsOf[agent.Text](host), agenttest.EventsOf[agent.Thought](host)

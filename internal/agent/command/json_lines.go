@@ -13,22 +13,22 @@ import (
 type dialect func(t *transcript, line []byte)
 
 // dialectByName returns the dialect with the given name, or nil if there is none.
-func dialectNamed(format string) dialect {
+func dialectByName(format string) dialect {
 	switch format {
 	case "opencode":
-		return readOpenCode
+		return parseOpenCode
 	case "gemini":
-		return readGemini
+		return parseGemini
 	case "codex":
-		return readCodex
+		return parseCodex
 	case "claude", "qwen": // Qwen Code is a fork of Gemini CLI, but prints Claude's lines.
-		return readClaude
+		return parseClaude
 	}
 	return nil
 }
 
 // detectDialect returns the dialect that a line belongs to, or nil if the line does not identify a dialect.
-func recognise(line []byte) dialect {
+func detectDialect(line []byte) dialect {
 	var shape struct {
 		Type, Subtype, Status string
 		OpenCodeSession       string `json:"sessionID"`
@@ -36,13 +36,13 @@ func recognise(line []byte) dialect {
 	_ = json.Unmarshal(line, &shape)
 	switch family, _, dotted := strings.Cut(shape.Type, "."); {
 	case shape.Type != "" && shape.OpenCodeSession != "":
-		return readOpenCode
+		return parseOpenCode
 	case dotted && (family == "thread" || family == "turn" || family == "item"):
-		return readCodex
+		return parseCodex
 	case shape.Type == "init", shape.Type == "result" && shape.Status != "":
-		return readGemini
+		return parseGemini
 	case shape.Type == "system", shape.Type == "assistant", shape.Type == "result" && shape.Subtype != "":
-		return readClaude
+		return parseClaude
 	}
 	return nil
 }
@@ -50,10 +50,10 @@ func recognise(line []byte) dialect {
 // jsonLines parses output that has one JSON object on each line.
 type jsonLines struct {
 	transcript
-	dialect dialect
-	partial []byte // an incomplete line; max_output limits its size
-	begun   bool   // the dialect has parsed at least one line
-	stray   string // the first lines that were not JSON of a known dialect
+	dialect     dialect
+	partial     []byte // an incomplete line; max_output limits its size
+	parsed      bool   // the dialect has parsed at least one line
+	otherOutput string // the first lines that were not JSON of a known dialect
 }
 
 func (j *jsonLines) Write(data []byte) (int, error) {
@@ -69,24 +69,24 @@ func (j *jsonLines) Write(data []byte) (int, error) {
 
 func (j *jsonLines) read(line []byte) {
 	if j.dialect == nil {
-		j.dialect = recognise(line)
+		j.dialect = detectDialect(line)
 	}
 	if j.dialect != nil && bytes.HasPrefix(bytes.TrimSpace(line), []byte("{")) {
-		j.begun = true
+		j.parsed = true
 		j.dialect(&j.transcript, line)
-	} else if len(j.stray) < agent.MaxQuote {
-		j.stray = agent.Truncate(j.stray + string(line))
+	} else if len(j.otherOutput) < agent.MaxQuote {
+		j.otherOutput = agent.Truncate(j.otherOutput + string(line))
 	}
 }
 
-func (j *jsonLines) end() ending {
+func (j *jsonLines) end() outputResult {
 	j.read(j.partial)
-	switch stray := strings.TrimSpace(j.stray); {
-	case j.begun:
-		return ending{unfinished: !j.finished, failure: j.failure}
-	case stray == "":
-		return ending{failure: "it printed nothing"}
+	switch otherOutput := strings.TrimSpace(j.otherOutput); {
+	case j.parsed:
+		return outputResult{unfinished: !j.finished, failure: j.failure}
+	case otherOutput == "":
+		return outputResult{failure: "it printed nothing"}
 	default:
-		return ending{failure: fmt.Sprintf("it printed no JSON lines of a known kind; check its arguments, or set output: %s\nIt printed: %q", Text, stray)}
+		return outputResult{failure: fmt.Sprintf("it printed no JSON lines of a known kind; check its arguments, or set output: %s\nIt printed: %q", Text, otherOutput)}
 	}
 }

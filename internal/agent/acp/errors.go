@@ -11,49 +11,49 @@ import (
 )
 
 // exitError explains why the process ended. Call it only after the read loop has returned.
-func (p *peer) explainEnd(cause error, greeted bool, exit proc.Exit, stderr string) error {
+func (p *peer) exitError(cause error, initialized bool, exit proc.Exit, stderr string) error {
 	if errors.Is(cause, proc.ErrClosed) || errors.Is(cause, errRetired) {
 		return fmt.Errorf("%s was stopped: %w", p.name(), cause)
 	}
-	if errors.Is(cause, errHungUp) {
+	if errors.Is(cause, errOutputClosed) {
 		cause = fmt.Errorf("its process ended (%s)", exit.Status)
 	}
-	var evidence string
-	if !greeted && p.conn.stray != "" {
-		evidence = fmt.Sprintf("\nIt printed: %q", p.conn.stray)
+	var details string
+	if !initialized && p.conn.otherOutput != "" {
+		details = fmt.Sprintf("\nIt printed: %q", p.conn.otherOutput)
 	}
-	evidence += agent.QuoteStderr(stderr)
-	if greeted {
-		return fmt.Errorf("lost %s: %w; the next turn starts it again%s", p.name(), cause, evidence)
+	details += agent.QuoteStderr(stderr)
+	if initialized {
+		return fmt.Errorf("lost %s: %w; the next turn starts it again%s", p.name(), cause, details)
 	}
 	return fmt.Errorf("greet %s: %w; check that the command starts an ACP agent, which often takes an argument such as acp or --acp%s",
-		p.name(), cause, evidence)
+		p.name(), cause, details)
 }
 
 // wrapError adds the action that failed to err. If the agent needs a login, it also says how to log in.
-func (p *peer) explain(action string, err error) error {
-	if !wantsLogin(err) {
+func (p *peer) wrapError(action string, err error) error {
+	if !isAuthRequired(err) {
 		return fmt.Errorf("%s %s: %w", action, p.name(), err)
 	}
-	var ways []string
-	for _, method := range p.hello.AuthMethods {
-		ways = append(ways, cmp.Or(method.Description, method.Name))
+	var methods []string
+	for _, method := range p.info.AuthMethods {
+		methods = append(methods, cmp.Or(method.Description, method.Name))
 	}
 	var offer string
-	if len(ways) > 0 {
-		offer = " (it offers: " + strings.Join(ways, "; ") + ")"
+	if len(methods) > 0 {
+		offer = " (it offers: " + strings.Join(methods, "; ") + ")"
 	}
 	return fmt.Errorf("%s %s: it is not logged in: %w; log in with the program itself, as the user who runs Errand, or put its key under env%s",
 		action, p.name(), err, offer)
 }
 
-func wantsLogin(err error) bool {
-	refusal, ok := errors.AsType[*rpcError](err)
-	return ok && refusal.Code == codeAuthRequired
+func isAuthRequired(err error) bool {
+	rpcErr, ok := errors.AsType[*rpcError](err)
+	return ok && rpcErr.Code == codeAuthRequired
 }
 
 // stopReasonError returns an error for every stop reason except the normal end of a turn.
-func explainStop(reason, denied string) error {
+func stopReasonError(reason, denied string) error {
 	var why string
 	switch reason {
 	case "end_turn":

@@ -15,17 +15,17 @@ import (
 	"errand/internal/agent/agenttest"
 )
 
-func TestExamine(t *testing.T) {
+func TestCheck(t *testing.T) {
 	t.Parallel()
-	missing, mute := acp.Defaults(), scripted(acptest.Mute)
+	missing, mute := acp.Defaults(), fakeSettings(acptest.Mute)
 	missing.Command, missing.Install = []string{"no-such-adapter"}, "get no-such-adapter"
 	mute.HandshakeTimeout = 50 * time.Millisecond
 	for _, test := range []struct {
 		settings     *acp.Settings
 		want, detail string
 	}{
-		{scripted(), "installed:true handshake:true logged in:true", "opened a session"},
-		{scripted(acptest.LoggedOut), "installed:true handshake:true logged in:false", "Run `acptest login`"},
+		{fakeSettings(), "installed:true handshake:true logged in:true", "opened a session"},
+		{fakeSettings(acptest.LoggedOut), "installed:true handshake:true logged in:false", "Run `acptest login`"},
 		{mute, "installed:true handshake:false", "no answer to initialize"},
 		{missing, "installed:false", "To install it: get no-such-adapter"},
 	} {
@@ -34,10 +34,10 @@ func TestExamine(t *testing.T) {
 			dir, records := t.TempDir(), t.TempDir()
 			a := acp.New(*test.settings, newSupervisor(t, records, 0))
 			defer a.Close()
-			found := a.Examine(t.Context(), dir, false)
+			found := a.Check(t.Context(), dir, false)
 			var checks []string
 			for _, finding := range found {
-				checks = append(checks, fmt.Sprint(finding.Check, ":", finding.OK))
+				checks = append(checks, fmt.Sprint(finding.Name, ":", finding.OK))
 			}
 			if strings.Join(checks, " ") != test.want || !strings.Contains(found[len(found)-1].Detail, test.detail) {
 				t.Errorf("found %+v", found)
@@ -59,13 +59,13 @@ func TestStagesAreForSlowPartsOnly(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	c := newChat(t, newAgent(t, scripted()), "a")
+	c := newChat(t, newAgent(t, fakeSettings()), "a")
 	expect(c, starting)
 	expect(c)
 	expect(newChat(t, c.agent, "b"))
 	c.agent.Release("a")
 	expect(c, restoring)
 	c.agent.Close()
-	c.agent = newAgent(t, scripted())
+	c.agent = newAgent(t, fakeSettings())
 	expect(c, starting, restoring)
 }

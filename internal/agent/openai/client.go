@@ -24,22 +24,22 @@ const (
 )
 
 // A Client sends requests to one server. It is safe for concurrent use.
-type Endpoint struct {
-	base   string
-	key    string
-	idle   time.Duration
-	client http.Client
-	header http.Header
+type Client struct {
+	baseURL     string
+	key         string
+	idleTimeout time.Duration
+	httpClient  http.Client
+	header      http.Header
 	// noStreamOptions is set after the server has refused stream_options, which requests token counts.
-	plain *atomic.Bool
+	noStreamOptions *atomic.Bool
 }
 
 // NewClient returns a client for the API at baseURL. A request fails if the server sends nothing for
 // idleTimeout.
-func NewEndpoint(base, key string, idle time.Duration, client *http.Client) *Endpoint {
-	e := &Endpoint{base: base, key: key, idle: idle, client: *client, header: http.Header{}, plain: new(atomic.Bool)}
+func NewClient(base, key string, idle time.Duration, client *http.Client) *Client {
+	e := &Client{baseURL: base, key: key, idleTimeout: idle, httpClient: *client, header: http.Header{}, noStreamOptions: new(atomic.Bool)}
 	// Following a redirect would turn the POST into a GET, or send the prompt to another server.
-	e.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	e.httpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	e.header.Set("Accept", "text/event-stream, application/json")
 	e.header.Set("Accept-Encoding", "identity") // A proxy that compresses would buffer the stream.
 	e.header.Set("User-Agent", "errand")
@@ -50,7 +50,7 @@ func NewEndpoint(base, key string, idle time.Duration, client *http.Client) *End
 }
 
 // WithHeader returns a copy of the client that sends one more header.
-func (e *Endpoint) WithHeader(name, value string) *Endpoint {
+func (e *Client) WithHeader(name, value string) *Client {
 	with := *e
 	with.header = e.header.Clone()
 	with.header.Set(name, value)
@@ -65,14 +65,14 @@ type call struct {
 	// If host is set, the call is retried while the server is busy, and host gets a note for each retry.
 	host agent.Host
 	// If sendCtx is set, it replaces the caller's context while a request is in progress.
-	flight context.Context
+	sendCtx context.Context
 }
 
 // open sends a call and returns the response, which the caller must close.
-func (e *Endpoint) open(ctx context.Context, c call) (*response, error) {
-	target, err := url.Parse(e.base)
+func (e *Client) open(ctx context.Context, c call) (*response, error) {
+	target, err := url.Parse(e.baseURL)
 	if err != nil {
-		return nil, e.unreachable(err)
+		return nil, e.unreachableError(err)
 	}
 	// Users often configure the full URL of a route instead of the base URL.
 	target.Path = strings.TrimSuffix(strings.TrimSuffix(target.Path, chatRoute), responsesRoute)
@@ -87,14 +87,14 @@ func (e *Endpoint) open(ctx context.Context, c call) (*response, error) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		r, err := e.send(cmp.Or(c.flight, ctx), target, body)
+		r, err := e.send(cmp.Or(c.sendCtx, ctx), target, body)
 		if err != nil {
 			return nil, err
 		}
 		if r.status == http.StatusOK || r.status == http.StatusAccepted {
 			return r, nil
 		}
-		refused := e.refusal(r, target)
+		refused := e.newStatusError(r, target)
 		r.close()
 		wait, asked := retryAfter(r)
 		switch {
@@ -114,7 +114,7 @@ func (e *Endpoint) open(ctx context.Context, c call) (*response, error) {
 	}
 }
 
-func (e *Endpoint) send(ctx context.Context, target *url.URL, body []byte) (*response, error) {
+func (e *Client) send(ctx context.Context, target *url.URL, body []byte) (*response, error) {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
@@ -126,17 +126,17 @@ func (e *Endpoint) send(ctx context.Context, target *url.URL, body []byte) (*res
 	}
 	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {
-		return nil, e.unreachable(err)
+		return nil, e.unreachableError(err)
 	}
 	request.Header = header
-	r, err := exchange(&e.client, request, e.idle)
+	r, err := roundTrip(&e.httpClient, request, e.idleTimeout)
 	switch {
 	case err == nil:
 		return r, nil
 	case connected.Load():
-		return nil, e.cutOff(err)
+		return nil, e.cutOffError(err)
 	default:
-		return nil, e.unreachable(err)
+		return nil, e.unreachableError(err)
 	}
 }
 
