@@ -43,7 +43,7 @@ type parts struct {
 	schedules *schedule.Scheduler
 	browser   *browser.Browser
 	tools     *mcp.Server
-	metrics   metrics.Meter
+	metrics   *metrics.Recorder
 	drafter   *draft.Drafter
 	// url and port are the API's.
 	url  string
@@ -65,6 +65,7 @@ func assemble(options Options, stand stand, redactor *redact.Redactor, with supp
 	p := &parts{supplies: with, serving: options.Serve, stand: stand, store: ledger, redactor: redactor, url: s.address.URL, port: s.port()}
 	p.life, p.end = context.WithCancel(context.Background())
 	p.library = flowrepo.New(ledger.Flows, p.flowSurroundings)
+	p.metrics = metrics.NewRecorder()
 	p.browser = browser.New(p.procs, log)
 
 	p.access = access.New(ledger.Senders, ledger.Runs)
@@ -80,7 +81,7 @@ func assemble(options Options, stand stand, redactor *redact.Redactor, with supp
 			return p.drafter.Review(ctx, r, answer)
 		},
 		OpenTools: func(turn *runner.Turn) (*agent.Tools, func()) { return p.tools.OpenTools(turn) },
-		OnEnd:     func(r run.Run) { ended(r); p.metrics.Ended(r) },
+		OnEnd:     func(r run.Run) { ended(r); p.metrics.RecordRun(r) },
 	})
 	p.schedules = schedule.New(schedule.Deps{
 		Runs: ledger.Runs, Schedules: ledger.Schedules, Runner: p.runner, Flows: p.library, Access: p.access, Outbox: stand, Log: log, Now: time.Now,

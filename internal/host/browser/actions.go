@@ -79,7 +79,7 @@ func (c *chromium) click(ctx context.Context, target string) error {
 		X, Y   float64
 		Scheme string // the scheme of the link at that point, if any
 	}
-	t, err := c.callScript(ctx, &point, "aim", target)
+	t, err := c.callScript(ctx, &point, "clickPoint", target)
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (c *chromium) click(ctx context.Context, target string) error {
 
 func (c *chromium) typeText(ctx context.Context, target, text string, submit bool) error {
 	var needsKeys bool
-	t, err := c.callScript(ctx, &needsKeys, "prepare", target, text)
+	t, err := c.callScript(ctx, &needsKeys, "prepareInput", target, text)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,8 @@ const maxURL = 16 << 10
 
 // parseURL parses a URL as a person or an agent types it. The scheme defaults to https.
 func parseURL(raw string) (*url.URL, error) {
-	if raw = strings.TrimSpace(raw); len(raw) > maxURL {
+	raw = strings.TrimSpace(raw)
+	if len(raw) > maxURL {
 		return nil, fmt.Errorf("the URL is longer than %d KiB", maxURL>>10)
 	}
 	start := raw[:strings.IndexAny(raw+"/", "/?#")]

@@ -142,13 +142,13 @@ type timeoutError time.Duration
 func (t timeoutError) Error() string { return fmt.Sprintf("gave up after %v", time.Duration(t)) }
 
 // withCallTimeout returns a context that is also cancelled after callTimeout, or when ownerCtx is done.
-func (b *Browser) withCallTimeout(ctx, life context.Context) (context.Context, func()) {
+func (b *Browser) withCallTimeout(ctx, ownerCtx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	if life.Err() != nil {
+	if ownerCtx.Err() != nil {
 		cancel(errClosed)
 	}
 	timer := time.AfterFunc(b.callTimeout, func() { cancel(timeoutError(b.callTimeout)) })
-	stop := context.AfterFunc(life, func() { cancel(errClosed) })
+	stop := context.AfterFunc(ownerCtx, func() { cancel(errClosed) })
 	return ctx, func() {
 		timer.Stop()
 		stop()

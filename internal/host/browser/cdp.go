@@ -94,7 +94,8 @@ func (l *cdpConn) run(to io.Writer, from io.Reader, handle func(message)) {
 func readMessage(reader *bufio.Reader) (data []byte, _ error) {
 	for size := 0; ; {
 		part, err := reader.ReadSlice(0)
-		if size += len(part); size <= maxMessage {
+		size += len(part)
+		if size <= maxMessage {
 			data = append(data, part...)
 		} else {
 			data = []byte{0}
@@ -139,7 +140,8 @@ func (l *cdpConn) call(ctx context.Context, session string, c command, result an
 func (l *cdpConn) enqueue(ctx context.Context, session string, c command, reply chan message) (id int) {
 	l.mu.Lock()
 	l.lastID++
-	if id = l.lastID; reply != nil {
+	id = l.lastID
+	if reply != nil {
 		l.pending[id] = reply
 	}
 	l.mu.Unlock()

@@ -34,9 +34,9 @@ type chromium struct {
 }
 
 // startChromium waits for a free slot, starts Chromium, and waits until it is ready.
-func (b *Browser) startChromium(ctx, life context.Context, evidence *activityLog) (*chromium, error) {
-	c := &chromium{cdpConn: newCDPConn(), browser: b, activity: evidence, done: make(chan struct{}), changed: make(chan struct{})}
-	waiting, cancel := b.withCallTimeout(ctx, life)
+func (b *Browser) startChromium(ctx, sessionCtx context.Context, activity *activityLog) (*chromium, error) {
+	c := &chromium{cdpConn: newCDPConn(), browser: b, activity: activity, done: make(chan struct{}), changed: make(chan struct{})}
+	waiting, cancel := b.withCallTimeout(ctx, sessionCtx)
 	defer cancel()
 	command, err := b.acquireSlot(waiting)
 	if err != nil {
@@ -46,11 +46,11 @@ func (b *Browser) startChromium(ctx, life context.Context, evidence *activityLog
 		b.releaseSlot()
 		return nil, err
 	}
-	evidence.add(logRestarts, "started Chromium: process %d, profile %s", c.process.Pid(), c.profile)
+	activity.add(logRestarts, "started Chromium: process %d, profile %s", c.process.Pid(), c.profile)
 	go c.run(c.process.Stdin(), c.process.Stdout(), c.handleEvent)
 	go c.cleanUp()
 
-	ctx, cancel = b.withCallTimeout(ctx, life)
+	ctx, cancel = b.withCallTimeout(ctx, sessionCtx)
 	defer cancel()
 	if err := c.prepare(ctx); err != nil {
 		c.stop(errClosed)

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"strings"
 
+	"errand/internal/text/decode"
 	"errand/internal/text/markdown"
 )
 
@@ -26,24 +27,24 @@ var errTooLarge = fmt.Errorf("it is larger than %d MiB", maxPage>>20)
 // Fetch reads a page with a plain HTTP request, without JavaScript. If the page is an article, Fetch keeps
 // only the main text.
 func (b *Browser) Fetch(ctx context.Context, rawURL string, note func(string)) (Page, error) {
-	evidence := newActivityLog(note)
+	activity := newActivityLog(note)
 	u, err := parseURL(rawURL)
 	if err != nil {
-		return Page{}, evidence.addIfBlocked(err)
+		return Page{}, activity.addIfBlocked(err)
 	}
 	ctx, cancel := b.withCallTimeout(ctx, b.ctx)
 	defer cancel()
-	page, err := b.fetch(ctx, u, evidence)
+	page, err := b.fetch(ctx, u, activity)
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}
 	if err != nil && !errors.Is(err, ErrBlocked) {
 		err = fmt.Errorf("fetch %s: %w", oneLine(withoutPassword(u.String()), maxLine), cmp.Or(context.Cause(ctx), err))
 	}
-	return page, evidence.addIfBlocked(err)
+	return page, activity.addIfBlocked(err)
 }
 
-func (b *Browser) fetch(ctx context.Context, u *url.URL, evidence *activityLog) (Page, error) {
+func (b *Browser) fetch(ctx context.Context, u *url.URL, activity *activityLog) (Page, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
 		return Page{}, err
@@ -51,11 +52,12 @@ func (b *Browser) fetch(ctx context.Context, u *url.URL, evidence *activityLog) 
 	request.Header.Set("User-Agent", "Mozilla/5.0 (compatible; Errand)")
 	request.Header.Set("Accept", "text/html, application/xhtml+xml, text/*;q=0.9, */*;q=0.8")
 	logResponse := func(r *http.Response) {
-		evidence.add(logRequests, "%d GET %s", r.StatusCode, withoutPassword(r.Request.URL.String()))
+		activity.add(logRequests, "%d GET %s", r.StatusCode, withoutPassword(r.Request.URL.String()))
 	}
 	jar, _ := cookiejar.New(nil) // Some sites set a cookie, and redirect until they see it.
 	client := &http.Client{Transport: b.guard, Jar: jar, CheckRedirect: func(next *http.Request, previous []*http.Request) error {
-		if logResponse(next.Response); len(previous) > maxRedirects {
+		logResponse(next.Response)
+		if len(previous) > maxRedirects {
 			return fmt.Errorf("it redirects more than %d times", maxRedirects)
 		}
 		return nil
@@ -102,7 +104,10 @@ func (b *Browser) readResponse(ctx context.Context, response *http.Response) (Pa
 		}
 	}
 	page := Page{URL: withoutPassword(response.Request.URL.String())}
-	text := decode(body, parameters["charset"], mediaType)
+	text, err := decode.Page(body, mediaType, parameters["charset"])
+	if err != nil {
+		return Page{}, fmt.Errorf("%w; open it in the browser", err)
+	}
 	if !isHTML(mediaType) {
 		page.Markdown = textAsMarkdown(text, mediaType)
 		return page, nil

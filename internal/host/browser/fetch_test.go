@@ -14,35 +14,35 @@ import (
 
 func TestFetchKeepsTheArticle(t *testing.T) {
 	t.Parallel()
-	w := newFixture(t)
+	f := newFixture(t)
 	prose := strings.Repeat("<p>"+strings.Repeat("The tide comes in twice a day, and goes out again. ", 8)+"</p>", 5)
-	url := w.page("/docs/tides", `<!doctype html><title>Tides &amp; moons</title><script>secret()</script>
+	url := f.page("/docs/tides", `<!doctype html><title>Tides &amp; moons</title><script>secret()</script>
 		<nav><a href="/">Home</a></nav><article><h2>Why</h2>`+prose+`<p>See <a href="moon?a=1&amp;b=2">the <b>moon</b></a>.</p>
 		<pre><code class="language-go">a := b &lt; c</code></pre>
 		<table><tr><th>Port</th><th>Height</th></tr><tr><td>Brest|Iroise</td><td>7 m</td></tr></table></article><footer>Imprint</footer>`)
-	page := w.must(w.get(w.redirect(url)))
+	page := f.must(f.get(f.redirect(url)))
 	if page.URL != url || page.Title != "Tides & moons" {
 		t.Errorf("got %q at %s", page.Title, page.URL)
 	}
-	contains(t, page.Markdown, "## Why", "[the **moon**]("+w.url("/docs/moon?a=1&b=2")+")", "```go\na := b < c\n```", `| Brest\|Iroise | 7 m |`, "main text")
+	contains(t, page.Markdown, "## Why", "[the **moon**]("+f.url("/docs/moon?a=1&b=2")+")", "```go\na := b < c\n```", `| Brest\|Iroise | 7 m |`, "main text")
 	wantAbsent(t, page.Markdown, "secret", "Home", "Imprint")
 }
 
 func TestFetchKeepsAllOfANonArticle(t *testing.T) {
 	t.Parallel()
-	w := newFixture(t)
-	page := w.must(w.get(w.page("/", `<base href="/root/"><nav><a href="a">First</a></nav><svg><title>icon</title><style/></svg>
+	f := newFixture(t)
+	page := f.must(f.get(f.page("/", `<base href="/root/"><nav><a href="a">First</a></nav><svg><title>icon</title><style/></svg>
 		<p hidden>unseen</p><p style="display: none">unseen</p><noscript><p>Without <i>scripts</i></p></noscript>
 		<img alt="dot" src="data:image/png;base64,AAAA"><a href="javascript:go()">Go</a>
 		<table><tr><td><h1>Layout</h1></td></tr><tr><td>left</td><td>right</td></tr></table>`)))
-	contains(t, page.Markdown, "[First]("+w.url("/root/a")+")", "Without *scripts*", "Go", "# Layout\n\nleft right")
+	contains(t, page.Markdown, "[First]("+f.url("/root/a")+")", "Without *scripts*", "Go", "# Layout\n\nleft right")
 	wantAbsent(t, page.Markdown, "unseen", "icon", "base64", "javascript", "main text")
-	contains(t, w.must(w.get(w.page("/app", `<div id="app"></div><script>start()</script>`))), "needs JavaScript")
+	contains(t, f.must(f.get(f.page("/app", `<div id="app"></div><script>start()</script>`))), "needs JavaScript")
 }
 
 func TestFetchReadsText(t *testing.T) {
 	t.Parallel()
-	w := newFixture(t)
+	f := newFixture(t)
 	const chinese, latin = "今天下午三点开会，请带上报告。", "Un été à la mer, déjà fini."
 	japanese := strings.Repeat("きょうは天気がいいので、みんなで公園に行きました。", 3)
 	traditional := strings.Repeat("我們今天下午在會議室開會，請大家準時到。", 3)
@@ -52,23 +52,24 @@ func TestFetchReadsText(t *testing.T) {
 		{"text/html; charset=GBK", "gbk", "<p>" + chinese, chinese},
 		{"text/html; charset=gb2312", "gb18030", "<p>𠀀镕", "𠀀镕"},
 		{"text/html", "gbk", `<meta http-equiv="Content-Type" content="text/html; charset=gb2312"><p>` + chinese, chinese},
-		{"text/html", "big5", padding + `<meta charset=big5><p>開會`, "開會"},
-		{"text/html", "gbk", padding + "<p>" + chinese, chinese},
+		{"text/html", "big5", `<meta charset=big5>` + padding + `<p>開會`, "開會"},
+		{"text/html", "windows-1252", `<meta charset=latin1><p>` + latin, latin},
 		{"text/html", "utf-8", padding + "<p>" + chinese, chinese},
 		{"text/html", "utf-8", "<meta charset=utf-16><p>" + chinese, chinese},
 		{"text/html; charset=iso-8859-1", "utf-8", chinese, chinese},
 		{"text/html; charset=gbk", "utf-8", "\ufeff" + chinese, chinese},
-		{"text/plain", "gbk", "你好", "你好"},
-		{"text/plain", "big5", traditional, traditional},
-		{"text/plain", "shift_jis", japanese, japanese},
-		{"text/plain", "windows-1251", russian, russian},
-		{"text/plain", "windows-1252", latin, latin},
+		{"text/plain; charset=gbk", "gbk", "你好", "你好"},
+		{"text/plain; charset=big5", "big5", traditional, traditional},
+		{"text/plain; charset=shift_jis", "shift_jis", japanese, japanese},
+		{"text/plain; charset=windows-1251", "windows-1251", russian, russian},
+		{"text/plain; charset=windows-1252", "windows-1252", latin, latin},
 		{"text/plain", "utf-16le", "\ufeff" + chinese, chinese},
 		{"text/plain", "utf-8", "a <b> *c*\n  d_e", "a <b> *c*\n  d_e"},
 		{"text/markdown", "utf-8", "# Notes", "# Notes"},
 		{"application/json", "utf-8", `{"a": "<meta charset=gbk>中", "n": 12345678901234567890}`, "```\n" + `{"a": "<meta charset=gbk>中", "n": 12345678901234567890}` + "\n```"},
 		{"application/problem+json", "utf-8", "\"```\"", "````\n\"```\"\n````"},
 		{"application/rss+xml", "gbk", `<?xml version="1.0" encoding="GBK"?><a>中</a>`, "```\n" + `<?xml version="1.0" encoding="GBK"?><a>中</a>` + "\n```"},
+		{"text/xml", "utf-8", `<?xml version="1.0" encoding="utf-16"?><a>中</a>`, "```\n" + `<?xml version="1.0" encoding="utf-16"?><a>中</a>` + "\n```"},
 		{"", "utf-8", "<html><b>bold</b>", "**bold**"},
 		{"application/octet-stream", "utf-8", "words", "words"},
 	} {
@@ -76,60 +77,75 @@ func TestFetchReadsText(t *testing.T) {
 		check(t, err)
 		body, err := encoding.NewEncoder().String(c.body)
 		check(t, err)
-		if got := w.must(w.get(w.serve(fmt.Sprint("/", i), c.contentType, body))).Markdown; got != c.want {
+		if got := f.must(f.get(f.serve(fmt.Sprint("/", i), c.contentType, body))).Markdown; got != c.want {
 			t.Errorf("%s in %s: got %q, want %q", c.contentType, c.encoding, got, c.want)
 		}
 	}
 }
 
+func TestFetchDoesNotGuessACharset(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	const gbk = "\xc4\xe3\xba\xc3"
+	for i, c := range [][2]string{
+		{"text/plain", gbk},
+		{"text/plain", "<meta charset=gbk>" + gbk},
+		{"text/html", "<p>d\xe9j\xe0 vu"},
+		{"text/html; charset=unheard-of", "<p>" + gbk},
+		{"text/html", strings.Repeat(" ", 1024) + "<meta charset=gbk>" + gbk},
+	} {
+		contains(t, errorOf(f.get(f.serve(fmt.Sprint("/", i), c[0], c[1]))), "not UTF-8", "charset", "open it in the browser")
+	}
+}
+
 func TestFetchFails(t *testing.T) {
 	t.Parallel()
-	w := newFixture(t)
-	w.mux.HandleFunc("/loop", func(rw http.ResponseWriter, r *http.Request) { http.Redirect(rw, r, "/loop", http.StatusFound) })
-	w.mux.HandleFunc("/endless", func(rw http.ResponseWriter, _ *http.Request) {
+	f := newFixture(t)
+	f.mux.HandleFunc("/loop", func(rw http.ResponseWriter, r *http.Request) { http.Redirect(rw, r, "/loop", http.StatusFound) })
+	f.mux.HandleFunc("/endless", func(rw http.ResponseWriter, _ *http.Request) {
 		rw.Header().Set("Content-Encoding", "gzip")
 		packer, _ := gzip.NewWriterLevel(rw, gzip.NoCompression)
 		for chunk, err := []byte(strings.Repeat("a", 64<<10)), error(nil); err == nil; {
 			_, err = packer.Write(chunk)
 		}
 	})
-	w.mux.HandleFunc("/cut", func(rw http.ResponseWriter, _ *http.Request) {
+	f.mux.HandleFunc("/cut", func(rw http.ResponseWriter, _ *http.Request) {
 		rw.Header().Set("Content-Length", "100")
 		fmt.Fprint(rw, "the start")
 	})
 	for url, want := range map[string]string{
-		"http://ann:sesame@" + w.host + "/none":            "HTTP 404 Not Found: 404 page not found",
-		w.url("/loop"):                                     "more than 10 times",
-		w.url("/endless"):                                  "larger than 8 MiB",
-		w.url("/cut"):                                      "broke off",
-		w.serve("/a.pdf", "application/pdf", "%PDF-"):      "it is application/pdf",
-		w.serve("/a.bin", "", "\x00\x01\x02"):              "only text",
-		w.page("/deep", strings.Repeat("<div>", 600)):      "open it in the browser",
-		w.page("/wide", strings.Repeat("<br>", maxTags+1)): "more than 300000 tags",
+		"http://ann:sesame@" + f.host + "/none":            "HTTP 404 Not Found: 404 page not found",
+		f.url("/loop"):                                     "more than 10 times",
+		f.url("/endless"):                                  "larger than 8 MiB",
+		f.url("/cut"):                                      "broke off",
+		f.serve("/a.pdf", "application/pdf", "%PDF-"):      "it is application/pdf",
+		f.serve("/a.bin", "", "\x00\x01\x02"):              "only text",
+		f.page("/deep", strings.Repeat("<div>", 600)):      "open it in the browser",
+		f.page("/wide", strings.Repeat("<br>", maxTags+1)): "more than 300000 tags",
 		"http://nowhere.test":                              "no such host",
 		"http://nowhere.test:70000":                        "port up to 65535",
 	} {
-		err := errorOf(w.get(url))
+		err := errorOf(f.get(url))
 		contains(t, err, want)
-		wantAbsent(t, fmt.Sprint(err, w.allNotes()), "sesame")
+		wantAbsent(t, fmt.Sprint(err, f.allNotes()), "sesame")
 	}
 }
 
 func TestFetchIsCancelled(t *testing.T) {
 	t.Parallel()
-	w := newFixture(t)
+	f := newFixture(t)
 	ctx, cancel := context.WithCancel(t.Context())
-	for path, interrupt := range map[string]func(){"/slow": func() {}, "/cancel": cancel, "/close": w.Close} {
-		w.mux.HandleFunc(path, func(_ http.ResponseWriter, r *http.Request) {
+	for path, interrupt := range map[string]func(){"/slow": func() {}, "/cancel": cancel, "/close": f.Close} {
+		f.mux.HandleFunc(path, func(_ http.ResponseWriter, r *http.Request) {
 			interrupt()
 			<-r.Context().Done()
 		})
 	}
-	w.callTimeout = 20 * time.Millisecond
-	contains(t, errorOf(w.get(w.url("/slow"))), "gave up after 20ms")
-	w.callTimeout = testTimeout
-	contains(t, errorOf(w.Fetch(ctx, w.url("/cancel"), nil)), "canceled")
-	contains(t, errorOf(w.get(w.url("/close"))), "closed")
+	f.callTimeout = 20 * time.Millisecond
+	contains(t, errorOf(f.get(f.url("/slow"))), "gave up after 20ms")
+	f.callTimeout = testTimeout
+	contains(t, errorOf(f.Fetch(ctx, f.url("/cancel"), nil)), "canceled")
+	contains(t, errorOf(f.get(f.url("/close"))), "closed")
 }
 
 // costlyPages returns pages of about n parts that would make a simple converter slow or its output huge.

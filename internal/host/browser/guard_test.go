@@ -86,46 +86,46 @@ func wantBlocked(t *testing.T, what string, err error, why string) {
 
 // rebind returns a name that resolves first to the fixture's server, and then to a forbidden server on the
 // same port.
-func (w *fixture) rebind() (host string) {
-	w.listenForbidden("127.0.0.2" + portOf(w.host))
-	w.setDNS("rebind.test", "127.0.0.1", "127.0.0.2")
-	return "rebind.test" + portOf(w.host)
+func (f *fixture) rebind() (host string) {
+	f.listenForbidden("127.0.0.2" + portOf(f.host))
+	f.setDNS("rebind.test", "127.0.0.1", "127.0.0.2")
+	return "rebind.test" + portOf(f.host)
 }
 
 func TestFetchIsGuarded(t *testing.T) {
-	w := newIsolatedFixture(t)
-	if w == nil {
+	f := newIsolatedFixture(t)
+	if f == nil {
 		return
 	}
-	port := portOf(w.listenForbidden("127.0.0.1:0"))
-	w.setDNS("inside.test", "127.0.0.1")
+	port := portOf(f.listenForbidden("127.0.0.1:0"))
+	f.setDNS("inside.test", "127.0.0.1")
 	for _, host := range loopbackHosts {
-		for _, url := range []string{"http://" + host + port, "https://" + host + port, w.redirect("http://" + host + port)} {
-			wantBlocked(t, url, errorOf(w.get(url)), "browser.allow")
+		for _, url := range []string{"http://" + host + port, "https://" + host + port, f.redirect("http://" + host + port)} {
+			wantBlocked(t, url, errorOf(f.get(url)), "browser.allow")
 		}
 	}
-	wantBlocked(t, "a redirect to another scheme", errorOf(w.get(w.redirect("ftp://127.0.0.1"+port))), "scheme")
-	contains(t, w.allNotes(), "302 GET "+w.url("/redirect"), "blocked: inside.test"+port+" is 127.0.0.1, a loopback address")
+	wantBlocked(t, "a redirect to another scheme", errorOf(f.get(f.redirect("ftp://127.0.0.1"+port))), "scheme")
+	contains(t, f.allNotes(), "302 GET "+f.url("/redirect"), "blocked: inside.test"+port+" is 127.0.0.1, a loopback address")
 
-	w.page("/page", "hello")
-	rebound := "http://" + w.rebind() + "/page"
-	contains(t, w.must(w.get(rebound)), "hello")
-	wantBlocked(t, "a rebound name", errorOf(w.get(rebound)), "127.0.0.2")
-	w.setDNS("rebind.test", "127.0.0.2 127.0.0.1")
-	contains(t, w.must(w.get(rebound)), "hello")
+	f.page("/page", "hello")
+	rebound := "http://" + f.rebind() + "/page"
+	contains(t, f.must(f.get(rebound)), "hello")
+	wantBlocked(t, "a rebound name", errorOf(f.get(rebound)), "127.0.0.2")
+	f.setDNS("rebind.test", "127.0.0.2 127.0.0.1")
+	contains(t, f.must(f.get(rebound)), "hello")
 
-	own, _ := strconv.Atoi(portOf(w.host)[1:])
-	w.Configure(config.Browser{Allow: []string{"127.0.0.0/8"}}, own)
-	wantBlocked(t, "our own port", errorOf(w.get(w.url("/page"))), "Errand's own port")
-	w.Configure(config.Browser{Allow: []string{"Inside.Test" + portOf(w.host)}}, own)
-	contains(t, w.must(w.get("http://inside.test."+portOf(w.host)+"/page")), "hello")
-	wantBlocked(t, "the address of a listed name", errorOf(w.get(w.url("/page"))), "own port")
-	wantBlocked(t, "another port of a listed name", errorOf(w.get("http://inside.test"+port)), "loopback")
+	own, _ := strconv.Atoi(portOf(f.host)[1:])
+	f.Configure(config.Browser{Allow: []string{"127.0.0.0/8"}}, own)
+	wantBlocked(t, "our own port", errorOf(f.get(f.url("/page"))), "Errand's own port")
+	f.Configure(config.Browser{Allow: []string{"Inside.Test" + portOf(f.host)}}, own)
+	contains(t, f.must(f.get("http://inside.test."+portOf(f.host)+"/page")), "hello")
+	wantBlocked(t, "the address of a listed name", errorOf(f.get(f.url("/page"))), "own port")
+	wantBlocked(t, "another port of a listed name", errorOf(f.get("http://inside.test"+port)), "loopback")
 }
 
 // useProxy sends all requests through a proxy, except those to the fixture's server.
-func (w *fixture) useProxy(proxyURL string) {
-	w.guard.upstream = func(r *http.Request) (*url.URL, error) {
+func (f *fixture) useProxy(proxyURL string) {
+	f.guard.upstream = func(r *http.Request) (*url.URL, error) {
 		if r.URL.Hostname() == "127.0.0.1" {
 			return nil, nil
 		}
@@ -134,29 +134,29 @@ func (w *fixture) useProxy(proxyURL string) {
 }
 
 func TestBehindAProxy(t *testing.T) {
-	w := newIsolatedFixture(t)
-	if w == nil {
+	f := newIsolatedFixture(t)
+	if f == nil {
 		return
 	}
 	corporate := proxy.Start(t)
 	for _, name := range []string{"checked.test", "listed.test", "inside.test", "mixed.test", "unknown.test"} {
 		corporate.Serve(name, http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(rw, r.Proto+" at "+r.Host) }))
 	}
-	w.useProxy(corporate.URL)
-	w.guard.dialTransport.TLSClientConfig = corporate.Client().Transport.(*http.Transport).TLSClientConfig
-	w.allow("127.0.0.3:443", "127.0.0.3:80", "listed.test:443")
-	w.setDNS("checked.test", "127.0.0.3")
-	w.setDNS("inside.test", "127.0.0.2")
-	w.setDNS("mixed.test", "127.0.0.3 127.0.0.2")
+	f.useProxy(corporate.URL)
+	f.guard.dialTransport.TLSClientConfig = corporate.Client().Transport.(*http.Transport).TLSClientConfig
+	f.allow("127.0.0.3:443", "127.0.0.3:80", "listed.test:443")
+	f.setDNS("checked.test", "127.0.0.3")
+	f.setDNS("inside.test", "127.0.0.2")
+	f.setDNS("mixed.test", "127.0.0.3 127.0.0.2")
 
-	contains(t, w.must(w.get("https://checked.test")), "HTTP/2.0 at checked.test")
-	contains(t, w.must(w.get("https://listed.test")), "at listed.test")
+	contains(t, f.must(f.get("https://checked.test")), "HTTP/2.0 at checked.test")
+	contains(t, f.must(f.get("https://listed.test")), "at listed.test")
 	for _, scheme := range []string{"https://", "http://"} {
-		wantBlocked(t, "an inside name", errorOf(w.get(scheme+"inside.test")), "loopback")
-		wantBlocked(t, "a name that is partly inside", errorOf(w.get(scheme+"mixed.test")), "loopback")
-		wantBlocked(t, "a name that cannot be checked", errorOf(w.get(scheme+"unknown.test")), "no address here")
+		wantBlocked(t, "an inside name", errorOf(f.get(scheme+"inside.test")), "loopback")
+		wantBlocked(t, "a name that is partly inside", errorOf(f.get(scheme+"mixed.test")), "loopback")
+		wantBlocked(t, "a name that cannot be checked", errorOf(f.get(scheme+"unknown.test")), "no address here")
 	}
-	wantBlocked(t, "the proxy itself", errorOf(w.get(corporate.URL)), "loopback")
+	wantBlocked(t, "the proxy itself", errorOf(f.get(corporate.URL)), "loopback")
 	if got := corporate.Tunnels(); !slices.Equal(got, []string{"checked.test:443", "listed.test:443"}) {
 		t.Errorf("the tunnels were %v", got)
 	}
@@ -167,9 +167,9 @@ func TestBehindAProxy(t *testing.T) {
 		rw.WriteHeader(http.StatusProxyAuthRequired)
 	}))
 	defer strict.Close()
-	w.useProxy("http://ann:sesame@" + strict.Listener.Addr().String())
+	f.useProxy("http://ann:sesame@" + strict.Listener.Addr().String())
 	for url, want := range map[string]string{"http://checked.test/a": "GET http://checked.test/a", "https://checked.test": "CONNECT checked.test:443"} {
-		err := errorOf(w.get(url))
+		err := errorOf(f.get(url))
 		contains(t, err, "HTTP 407")
 		wantAbsent(t, err, "sesame")
 		contains(t, <-asked, want+" Basic YW5uOnNlc2FtZQ==")
@@ -178,7 +178,7 @@ func TestBehindAProxy(t *testing.T) {
 
 func TestBehindASocksProxy(t *testing.T) {
 	t.Parallel()
-	w := newFixture(t)
+	f := newFixture(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	defer listener.Close()
@@ -190,14 +190,15 @@ func TestBehindASocksProxy(t *testing.T) {
 		defer conn.Close()
 		for _, step := range [][2]string{{"\x05\x01\x00", "\x05\x00"}, {"\x05\x01\x00\x03\x0blisted.test\x01\xbb", "\x05\x00\x00\x01\x00\x00\x00\x00\x00\x00hello"}} {
 			heard := make([]byte, len(step[0]))
-			if _, _ = io.ReadFull(conn, heard); string(heard) == step[0] {
+			_, _ = io.ReadFull(conn, heard)
+			if string(heard) == step[0] {
 				_, _ = io.WriteString(conn, step[1])
 			}
 		}
 	}()
-	w.useProxy("socks5://" + listener.Addr().String())
-	w.allow("listed.test:443")
-	conn, err := w.guard.tunnel(t.Context(), "listed.test:443")
+	f.useProxy("socks5://" + listener.Addr().String())
+	f.allow("listed.test:443")
+	conn, err := f.guard.tunnel(t.Context(), "listed.test:443")
 	check(t, err)
 	defer conn.Close()
 	said, _ := io.ReadAll(conn)

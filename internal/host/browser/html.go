@@ -58,7 +58,8 @@ func parseHTML(ctx context.Context, source string, location *url.URL) (d *docume
 	if d.root, err = html.Parse(contextReader{ctx, strings.NewReader(source)}); err != nil {
 		return nil, fmt.Errorf("its HTML cannot be read (%w); open it in the browser", err)
 	}
-	if d.simplify(d.root, 0, 0); d.linkBytes > maxPage {
+	d.simplify(d.root, 0, 0)
+	if d.linkBytes > maxPage {
 		return nil, errTooComplex
 	}
 	return d, nil
@@ -131,7 +132,8 @@ func isDroppedAttribute(a html.Attribute) bool {
 // simplify empties hidden elements, makes links absolute, and flattens deep nesting and layout tables.
 func (d *document) simplify(parent *html.Node, depth, nesting int) {
 	for _, n := range slices.Collect(parent.ChildNodes()) {
-		if d.searchCost += depth * (len(n.Data) + 50); n.Type != html.ElementNode || d.linkBytes > maxPage {
+		d.searchCost += depth * (len(n.Data) + 50)
+		if n.Type != html.ElementNode || d.linkBytes > maxPage {
 			continue
 		}
 		if isHidden(n) {
@@ -142,7 +144,8 @@ func (d *document) simplify(parent *html.Node, depth, nesting int) {
 		nested := nesting
 		switch n.DataAtom {
 		case atom.Ul, atom.Ol, atom.Blockquote:
-			if nested++; nested > maxNesting {
+			nested++
+			if nested > maxNesting {
 				n.Data, n.DataAtom = "div", atom.Div
 			}
 		case atom.Table:

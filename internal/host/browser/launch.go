@@ -13,7 +13,7 @@ import (
 )
 
 // proxyHost is the only name that Chromium can resolve.
-const proxyHost = "gate.invalid"
+const proxyHost = "proxy.invalid"
 
 // noBypass makes Chromium use its proxy for loopback and link-local addresses too.
 const noBypass = "<-loopback>"
@@ -70,12 +70,12 @@ func makeProfile(folder string) error {
 // flags returns Chromium's arguments. Pages get the local proxy when their browser context is created. All
 // other traffic of Chromium goes to a proxy that does not exist. If a system policy replaces either proxy,
 // the resolver rules still block every name and address.
-func flags(setup proc.Setup, profile, gateAddress string) []string {
+func flags(setup proc.Setup, profile, proxyAddress string) []string {
 	all := []string{
 		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + profile, "--no-startup-window",
 
 		"--proxy-server=http://nowhere.invalid", "--proxy-bypass-list=" + noBypass,
-		"--host-resolver-rules=MAP " + proxyHost + " " + gateAddress + ", MAP * ~NOTFOUND",
+		"--host-resolver-rules=MAP " + proxyHost + " " + proxyAddress + ", MAP * ~NOTFOUND",
 		"--disable-quic",
 		"--webrtc-ip-handling-policy=disable_non_proxied_udp", "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 

@@ -1,19 +1,19 @@
-// Runs in a world of its own: it shares the page's DOM, but no object that the page could change.
+// This script runs in an isolated world: it shares the page's DOM, but no JavaScript object that the page could change.
 // A thrown string is an error for the agent to read.
 (() => {
-  const known = (globalThis.errandRefs ??= { refs: new WeakMap(), elements: new Map() });
+  const registry = (globalThis.errandRefs ??= { refs: new WeakMap(), elements: new Map() });
 
-  const kept = /^(a|b|blockquote|br|caption|code|del|em|h[1-6]|hr|i|img|li|ol|pre|s|strong|table|t(body|d|foot|h|head|r)|ul)$/;
-  const skipped = /^(canvas|datalist|head|noscript|script|style|template|video|audio)$/;
-  const roles = /^(button|checkbox|combobox|link|menuitem\w*|option|radio|searchbox|switch|tab|textbox|treeitem)$/;
-  const pressed = /^(button|image|reset|submit)$/;
-  const picked = /^(color|date|datetime-local|month|range|time|week)$/;
+  const keptTags = /^(a|b|blockquote|br|caption|code|del|em|h[1-6]|hr|i|img|li|ol|pre|s|strong|table|t(body|d|foot|h|head|r)|ul)$/;
+  const skippedTags = /^(canvas|datalist|head|noscript|script|style|template|video|audio)$/;
+  const controlRoles = /^(button|checkbox|combobox|link|menuitem\w*|option|radio|searchbox|switch|tab|textbox|treeitem)$/;
+  const buttonTypes = /^(button|image|reset|submit)$/;
+  const pickerTypes = /^(color|date|datetime-local|month|range|time|week)$/;
   const maxDepth = 200;
 
   const escape = (text) => text.replace(/[&<"]/g, (c) => `&#${c.charCodeAt(0)};`);
-  const brief = (text, most = 100) => {
+  const shorten = (text, limit = 100) => {
     text = (text ?? "").replace(/\s+/g, " ").trim();
-    return text.length > most ? text.slice(0, most) + "…" : text;
+    return text.length > limit ? text.slice(0, limit) + "…" : text;
   };
 
   function childrenOf(element) {
@@ -23,14 +23,14 @@
     return (element.shadowRoot ?? element).childNodes;
   }
 
-  // roleOf says what kind of control an element is, if any. A pointer cursor is inherited, so it
-  // marks only the outermost element that has it.
+  // roleOf returns the role of an element that is a control, or "". Children inherit a pointer cursor, so
+  // only the outermost element with that cursor counts as clickable.
   function roleOf(element, pointer) {
     const tag = element.localName;
-    if (tag === "input") return pressed.test(element.type) ? "button" : element.type === "text" ? "textbox" : element.type;
+    if (tag === "input") return buttonTypes.test(element.type) ? "button" : element.type === "text" ? "textbox" : element.type;
     if (tag === "select") return "select";
     if (tag === "textarea" || (element.isContentEditable && !element.parentElement?.isContentEditable)) return "textbox";
-    if (roles.test(element.getAttribute("role"))) return element.getAttribute("role");
+    if (controlRoles.test(element.getAttribute("role"))) return element.getAttribute("role");
     if (tag === "a" && element.hasAttribute("href")) return "link";
     if (tag === "button" || tag === "summary") return "button";
     return element.hasAttribute("onclick") || (pointer && !element.control) ? "clickable" : "";
@@ -44,18 +44,18 @@
     const candidates = [
       element.getAttribute("aria-label"),
       labels.filter(Boolean).map(ownText).join(" "),
-      field ? pressed.test(element.type) && (element.value || element.alt || element.type) : element.innerText,
+      field ? buttonTypes.test(element.type) && (element.value || element.alt || element.type) : element.innerText,
       ...["placeholder", "title", "alt", "name"].map((key) => element.getAttribute(key)),
       element.querySelector("img[alt]")?.alt,
     ];
-    return candidates.map((text) => brief(text || "")).find(Boolean) ?? "";
+    return candidates.map((text) => shorten(text || "")).find(Boolean) ?? "";
   }
 
   function describe(element, ref, role) {
     const control = { ref, role, name: nameOf(element), states: [] };
     if (element.localName === "select") {
-      control.value = [...element.selectedOptions].map((o) => brief(o.label)).join(", ");
-      control.options = [...element.options].map((o) => brief(o.label));
+      control.value = [...element.selectedOptions].map((o) => shorten(o.label)).join(", ");
+      control.options = [...element.options].map((o) => shorten(o.label));
     } else if (role === "password") {
       if (element.value) control.states.push("filled");
     } else if (element.matches("input, textarea") && !/^(button|checkbox|radio)$/.test(role)) {
@@ -68,8 +68,8 @@
     return control;
   }
 
-  // stillness resolves when the document has stopped changing, or after a second.
-  const stillness = () =>
+  // waitForStableDOM resolves when the document has stopped changing, or after a second.
+  const waitForStableDOM = () =>
     new Promise((resolve) => {
       const done = () => (observer.disconnect(), resolve());
       let timer = setTimeout(done, 100);
@@ -80,7 +80,7 @@
 
   // snapshot returns what is visible as simple HTML, with a ref after each control.
   async function snapshot(refs, limit) {
-    await stillness();
+    await waitForStableDOM();
     const parts = [], controls = [];
     let size = 0;
     const emit = (text) => (parts.push(text), (size += text.length));
@@ -91,24 +91,24 @@
         const text = escape(node.data);
         emit(outer.whiteSpaceCollapse.startsWith("preserve") ? text.replaceAll("\n", "<br>") : text);
       }
-      if (node.nodeType !== Node.ELEMENT_NODE || skipped.test(node.localName)) return;
+      if (node.nodeType !== Node.ELEMENT_NODE || skippedTags.test(node.localName)) return;
       const style = getComputedStyle(node), name = node.localName;
       if (style.display === "none") return;
-      if (name === "iframe" && !node.contentDocument) return emit(`<p><a href="${escape(node.src)}">Frame: ${escape(brief(node.title || node.src))}</a></p>`);
+      if (name === "iframe" && !node.contentDocument) return emit(`<p><a href="${escape(node.src)}">Frame: ${escape(shorten(node.title || node.src))}</a></p>`);
 
       const role = style.visibility === "visible" && roleOf(node, style.cursor === "pointer" && outer.cursor !== "pointer");
       let mark = "";
       if (role) {
-        if (!known.refs.has(node)) known.refs.set(node, `e${++refs}`);
-        const ref = known.refs.get(node);
-        known.elements.set(ref, new WeakRef(node));
+        if (!registry.refs.has(node)) registry.refs.set(node, `e${++refs}`);
+        const ref = registry.refs.get(node);
+        registry.elements.set(ref, new WeakRef(node));
         controls.push(describe(node, ref, role));
         size += JSON.stringify(controls.at(-1)).length;
         mark = ` {${ref}} `;
       }
       if (name === "select" || name === "textarea") return emit(mark);
 
-      const tag = depth > maxDepth ? "" : kept.test(name) ? name : /^(inline|contents)/.test(style.display) ? "" : "div";
+      const tag = depth > maxDepth ? "" : keptTags.test(name) ? name : /^(inline|contents)/.test(style.display) ? "" : "div";
       const attributes = ["href", "src", "alt", "colspan", "rowspan", "start"]
         .filter((key) => tag && node.hasAttribute(key))
         .map((key) => [key, typeof node[key] === "string" ? node[key] : node.getAttribute(key)])
@@ -120,21 +120,21 @@
       emit(tag === "a" ? end + mark : mark + end);
     }
 
-    const kind = document.contentType;
-    if (kind.includes("html")) visit(document.documentElement ?? document, {}, 0);
-    else if (kind.includes("xml")) emit(document.getElementById("webkit-xml-viewer-source-xml")?.innerHTML ?? document.documentElement.outerHTML);
+    const mediaType = document.contentType;
+    if (mediaType.includes("html")) visit(document.documentElement ?? document, {}, 0);
+    else if (mediaType.includes("xml")) emit(document.getElementById("webkit-xml-viewer-source-xml")?.innerHTML ?? document.documentElement.outerHTML);
     else emit(document.querySelector("body > pre")?.textContent ?? "");
     if (size > limit) return { tooLarge: true, refs };
-    return { url: location.href, title: document.title, kind, content: parts.join(""), controls, refs };
+    return { url: location.href, title: document.title, mediaType, content: parts.join(""), controls, refs };
   }
 
   function find(target) {
     const ref = /^[\s{[]*(e\d+)[\s}\]]*$/.exec(target)?.[1];
-    let element = known.elements.get(ref)?.deref();
+    let element = registry.elements.get(ref)?.deref();
     try {
       if (!ref) element = [...document.querySelectorAll(target)].find((e) => e.checkVisibility());
     } catch {
-      // It is no selector either.
+      // The target is not a valid selector, which is reported below.
     }
     if (!element?.isConnected) throw `${target} is not on the page; read it again, and use one of its refs`;
     if (element.matches(":disabled")) throw `${target} is disabled`;
@@ -142,16 +142,16 @@
     return element;
   }
 
-  // aim returns the point in the window at which a click would reach a target.
-  function aim(target) {
+  // clickPoint returns the point in the window at which a click would reach a target.
+  function clickPoint(target) {
     const element = find(target);
-    const holds = (outer, inner) => !!inner && (inner === outer || holds(outer, inner.assignedSlot ?? inner.parentNode ?? inner.host));
-    const faces = [element, ...(element.labels ?? [])];
+    const containsNode = (outer, inner) => !!inner && (inner === outer || containsNode(outer, inner.assignedSlot ?? inner.parentNode ?? inner.host));
+    const clickables = [element, ...(element.labels ?? [])];
     let cover;
-    for (const box of faces.flatMap((face) => [...face.getClientRects(), ...(face.firstElementChild?.getClientRects() ?? [])])) {
+    for (const box of clickables.flatMap((clickable) => [...clickable.getClientRects(), ...(clickable.firstElementChild?.getClientRects() ?? [])])) {
       let x = box.left + box.width / 2, y = box.top + box.height / 2;
       const hit = element.getRootNode().elementFromPoint(x, y);
-      if (!faces.some((face) => holds(face, hit))) {
+      if (!clickables.some((clickable) => containsNode(clickable, hit))) {
         cover ??= hit;
         continue;
       }
@@ -162,22 +162,23 @@
       }
       return { x, y, scheme: hit.closest("a[href]")?.protocol?.slice(0, -1) };
     }
-    throw cover ? `${target} is covered by a ${cover.localName} ("${brief(cover.innerText)}"); deal with that first` : `${target} is out of sight`;
+    throw cover ? `${target} is covered by a ${cover.localName} ("${shorten(cover.innerText)}"); deal with that first` : `${target} is out of sight`;
   }
 
-  // prepare gives a target the focus, and reports whether the text has yet to be typed.
-  function prepare(target, text) {
+  // prepareInput focuses a target. It sets the value of a list or a picker itself, and returns true if the
+  // caller must type the text.
+  function prepareInput(target, text) {
     const element = find(target);
-    const field = element.matches("input, textarea") && !pressed.test(element.type) && !/^(checkbox|file|radio)$/.test(element.type);
+    const field = element.matches("input, textarea") && !buttonTypes.test(element.type) && !/^(checkbox|file|radio)$/.test(element.type);
     if (!field && element.localName !== "select" && !element.isContentEditable) throw `${target} takes no text; click it instead`;
     if (element.readOnly) throw `${target} is read-only`;
     element.focus();
     if (element.localName === "select") {
       const options = [...element.options].filter((o) => !o.disabled);
-      const option = options.find((o) => brief(o.label) === brief(text)) ?? options.find((o) => o.value === text);
-      if (!option) throw `${target} has no option "${brief(text)}"`;
+      const option = options.find((o) => shorten(o.label) === shorten(text)) ?? options.find((o) => o.value === text);
+      if (!option) throw `${target} has no option "${shorten(text)}"`;
       element.selectedIndex = option.index;
-    } else if (picked.test(element.type)) {
+    } else if (pickerTypes.test(element.type)) {
       const before = element.value;
       element.value = text;
       if (text && !element.value) {
@@ -194,5 +195,5 @@
     return false;
   }
 
-  return { snapshot, aim, prepare };
+  return { snapshot, clickPoint, prepareInput };
 })()

@@ -120,8 +120,8 @@ const (
 )
 
 // actAndRead runs an action and then reads the page.
-func (s *Session) actAndRead(ctx context.Context, i callKind, action func(context.Context, *chromium) error) (page Page, err error) {
-	err = s.withChromium(ctx, i, func(ctx context.Context, c *chromium) (err error) {
+func (s *Session) actAndRead(ctx context.Context, kind callKind, action func(context.Context, *chromium) error) (page Page, err error) {
+	err = s.withChromium(ctx, kind, func(ctx context.Context, c *chromium) (err error) {
 		if err = action(ctx, c); err == nil {
 			page, err = c.read(ctx, &s.refs)
 		}
@@ -134,20 +134,20 @@ func (s *Session) actAndRead(ctx context.Context, i callKind, action func(contex
 }
 
 // withChromium takes callLock, starts or restarts Chromium if necessary, and calls work.
-func (s *Session) withChromium(ctx context.Context, i callKind, work func(context.Context, *chromium) error) (err error) {
+func (s *Session) withChromium(ctx context.Context, kind callKind, work func(context.Context, *chromium) error) (err error) {
 	select {
 	case s.callLock <- struct{}{}:
 		defer func() { <-s.callLock }()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	fresh := s.chromium == nil || s.chromium.ctx.Err() != nil
+	needsStart := s.chromium == nil || s.chromium.ctx.Err() != nil
 	switch {
 	case s.ctx.Err() != nil:
 		return errClosed
-	case fresh && i != callOpens && !strings.HasPrefix(s.lastURL, "http"):
+	case needsStart && kind != callOpens && !strings.HasPrefix(s.lastURL, "http"):
 		return errNoPage
-	case fresh:
+	case needsStart:
 		if err := s.start(ctx); err != nil {
 			return err
 		}
@@ -157,10 +157,10 @@ func (s *Session) withChromium(ctx context.Context, i callKind, work func(contex
 	ctx, cancel := s.browser.withCallTimeout(ctx, s.ctx)
 	defer cancel()
 	c.beginCall()
-	if fresh && i != callOpens {
+	if needsStart && kind != callOpens {
 		err = c.open(ctx, s.lastURL)
 	}
-	if err == nil && fresh && i == callInteracts {
+	if err == nil && needsStart && kind == callInteracts {
 		return errors.New("nothing was done, since the browser had crashed and was restarted; read the page again")
 	}
 	if err == nil {

@@ -51,34 +51,34 @@ const shop = `<!doctype html><title>Shop</title><body style="background: rgb(0, 
 </script>`
 
 func TestSession(t *testing.T) {
-	w := newChromiumFixture(t)
-	if w == nil {
+	f := newChromiumFixture(t)
+	if f == nil {
 		return
 	}
-	w.serve("/stock", "text/plain", "还有 3 件")
-	w.page("/help", `<title>Help</title><button onclick="window.close()">Done</button>`)
-	w.mux.HandleFunc("/live", func(rw http.ResponseWriter, r *http.Request) {
+	f.serve("/stock", "text/plain", "还有 3 件")
+	f.page("/help", `<title>Help</title><button onclick="window.close()">Done</button>`)
+	f.mux.HandleFunc("/live", func(rw http.ResponseWriter, r *http.Request) {
 		if conn, err := websocket.Accept(rw, r, nil); err == nil {
 			_ = conn.Write(r.Context(), websocket.MessageText, []byte("Pushed"))
 			_ = conn.Close(websocket.StatusNormalClosure, "")
 		}
 	})
-	w.mux.HandleFunc("/order", func(rw http.ResponseWriter, r *http.Request) {
+	f.mux.HandleFunc("/order", func(rw http.ResponseWriter, r *http.Request) {
 		_ = r.ParseForm()
 		rw.Header().Set("Content-Type", "text/html; charset=utf-8")
 		fmt.Fprintf(rw, "<pre>%s</pre>", html.EscapeString(fmt.Sprint(r.PostForm, r.Cookies())))
 	})
-	s, ctx := w.Session(w.note), t.Context()
+	s, ctx := f.Session(f.note), t.Context()
 	contains(t, errorOf(s.Read(ctx)), "no page is open")
-	wantAbsent(t, w.allNotes(), "started")
+	wantAbsent(t, f.allNotes(), "started")
 
-	page := w.must(s.Open(ctx, w.page("/shop", shop)))
+	page := f.must(s.Open(ctx, f.page("/shop", shop)))
 	contains(t, page, "Shop", "# Stock", "还有 3 件", "**In the shadow**", "```\na\n  b\n```", "Order {"+findRef(t, page, "button", "Order")+"}",
 		`textbox "Item" = "old"`, `password "PIN", filled`, `select "Size" = "Small", options ["Small" "Large"]`, `button "Later", disabled`)
 	wantAbsent(t, page, "unseen", "Loading", "sesame")
-	w.waitForNote("console log: Pushed")
-	contains(t, w.must(s.Read(ctx)), "Pushed")
-	contains(t, w.allNotes(), "console warning: low on 3 Object", "ReferenceError: missing is not defined", "200 GET "+w.url("/stock"))
+	f.waitForNote("console log: Pushed")
+	contains(t, f.must(s.Read(ctx)), "Pushed")
+	contains(t, f.allNotes(), "console warning: low on 3 Object", "ReferenceError: missing is not defined", "200 GET "+f.url("/stock"))
 
 	shot, err := s.Screenshot(ctx)
 	check(t, err)
@@ -96,43 +96,43 @@ func TestSession(t *testing.T) {
 	contains(t, errorOf(s.Type(ctx, findRef(t, page, "select", "Size"), "Huge", false)), `no option "Huge"`)
 	contains(t, errorOf(s.Type(ctx, findRef(t, page, "date", "Day"), "tomorrow", false)), "2030-12-31")
 
-	contains(t, w.must(s.Click(ctx, findRef(t, page, "button", "Framed"))), "Pressed in the frame")
-	contains(t, w.must(s.Click(ctx, findRef(t, page, "clickable", "Remove"))), `A dialog was accepted: "Sure?"`, "Removed")
-	help := w.must(s.Click(ctx, findRef(t, page, "link", "Help")))
-	contains(t, w.must(s.Click(ctx, findRef(t, help, "button", "Done"))), "# Stock")
+	contains(t, f.must(s.Click(ctx, findRef(t, page, "button", "Framed"))), "Pressed in the frame")
+	contains(t, f.must(s.Click(ctx, findRef(t, page, "clickable", "Remove"))), `A dialog was accepted: "Sure?"`, "Removed")
+	help := f.must(s.Click(ctx, findRef(t, page, "link", "Help")))
+	contains(t, f.must(s.Click(ctx, findRef(t, help, "button", "Done"))), "# Stock")
 
-	contains(t, w.must(s.Click(ctx, findRef(t, page, "checkbox", "Gift"))), `checkbox "Gift", checked`)
-	w.must(s.Type(ctx, findRef(t, page, "select", "Size"), "Large", false))
-	w.must(s.Type(ctx, findRef(t, page, "date", "Day"), "2030-01-02", false))
-	w.must(s.Type(ctx, "[name=gone]", "", false))
-	contains(t, w.must(s.Type(ctx, findRef(t, page, "textbox", "Item"), `茶 "<b>`, true)),
-		w.url("/order"), `map[day:[2030-01-02] gift:[on] gone:[] item:[茶 "<b>] pin:[sesame] size:[l]] [basket=1]`)
-	wantAbsent(t, w.allNotes(), "sesame", "茶")
+	contains(t, f.must(s.Click(ctx, findRef(t, page, "checkbox", "Gift"))), `checkbox "Gift", checked`)
+	f.must(s.Type(ctx, findRef(t, page, "select", "Size"), "Large", false))
+	f.must(s.Type(ctx, findRef(t, page, "date", "Day"), "2030-01-02", false))
+	f.must(s.Type(ctx, "[name=gone]", "", false))
+	contains(t, f.must(s.Type(ctx, findRef(t, page, "textbox", "Item"), `茶 "<b>`, true)),
+		f.url("/order"), `map[day:[2030-01-02] gift:[on] gone:[] item:[茶 "<b>] pin:[sesame] size:[l]] [basket=1]`)
+	wantAbsent(t, f.allNotes(), "sesame", "茶")
 
-	contains(t, w.must(s.Open(ctx, w.url("/none"))), "HTTP 404", "page not found")
-	contains(t, w.must(s.Open(ctx, w.serve("/json", "application/json", `{"a": "<b>中"}`))), "```\n{\"a\": \"<b>中\"}\n```")
-	contains(t, w.must(s.Open(ctx, w.serve("/gbk", "text/html; charset=gbk", "\xc4\xe3\xba\xc3<a href=/>x</a>"))), "你好")
+	contains(t, f.must(s.Open(ctx, f.url("/none"))), "HTTP 404", "page not found")
+	contains(t, f.must(s.Open(ctx, f.serve("/json", "application/json", `{"a": "<b>中"}`))), "```\n{\"a\": \"<b>中\"}\n```")
+	contains(t, f.must(s.Open(ctx, f.serve("/gbk", "text/html; charset=gbk", "\xc4\xe3\xba\xc3<a href=/>x</a>"))), "你好")
 	contains(t, errorOf(s.Click(ctx, findRef(t, page, "button", "Framed"))), "not on the page")
 	contains(t, errorOf(s.Open(ctx, "http://nowhere.test/")), "no such host")
-	contains(t, w.must(s.Open(ctx, w.serve("/xml", "application/xml", "<a><b>one</b></a>"))), "```\n<a><b>one</b></a>\n```")
-	contains(t, w.must(s.Open(ctx, w.serve("/text", "text/plain", "今天下午开会"))), "今天下午开会")
-	contains(t, w.must(s.Open(ctx, w.page("/blob", `<iframe id="f"></iframe><iframe title="Map" src="data:text/html,<script>console.log('data')</script>"></iframe>
+	contains(t, f.must(s.Open(ctx, f.serve("/xml", "application/xml", "<a><b>one</b></a>"))), "```\n<a><b>one</b></a>\n```")
+	contains(t, f.must(s.Open(ctx, f.serve("/text", "text/plain", "今天下午开会"))), "今天下午开会")
+	contains(t, f.must(s.Open(ctx, f.page("/blob", `<iframe id="f"></iframe><iframe title="Map" src="data:text/html,<script>console.log('data')</script>"></iframe>
 		<script>f.src = URL.createObjectURL(new Blob(["From a blob"], {type: "text/html"}))</script>`))), "From a blob", "Frame: Map")
-	w.mux.HandleFunc("/empty", func(rw http.ResponseWriter, _ *http.Request) { rw.WriteHeader(http.StatusBadGateway) })
-	contains(t, errorOf(s.Open(ctx, w.url("/empty"))), "HTTP 502")
-	w.mux.HandleFunc("/locked", func(rw http.ResponseWriter, _ *http.Request) {
+	f.mux.HandleFunc("/empty", func(rw http.ResponseWriter, _ *http.Request) { rw.WriteHeader(http.StatusBadGateway) })
+	contains(t, errorOf(s.Open(ctx, f.url("/empty"))), "HTTP 502")
+	f.mux.HandleFunc("/locked", func(rw http.ResponseWriter, _ *http.Request) {
 		rw.Header().Set("WWW-Authenticate", `Basic realm="a"`)
 		http.Error(rw, "sign in", http.StatusUnauthorized)
 	})
-	contains(t, fmt.Sprint(s.Open(ctx, w.url("/locked"))), "AUTH")
-	untrusted := httptest.NewUnstartedServer(w.mux)
+	contains(t, fmt.Sprint(s.Open(ctx, f.url("/locked"))), "AUTH")
+	untrusted := httptest.NewUnstartedServer(f.mux)
 	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
 	untrusted.StartTLS()
 	defer untrusted.Close()
-	w.allow(untrusted.Listener.Addr().String())
+	f.allow(untrusted.Listener.Addr().String())
 	contains(t, errorOf(s.Open(ctx, untrusted.URL)), "ERR_CERT_AUTHORITY_INVALID")
 
-	for line := range strings.Lines(w.allNotes()) {
+	for line := range strings.Lines(f.allNotes()) {
 		if (strings.HasPrefix(line, "connected") || strings.HasPrefix(line, "cannot reach")) && !strings.Contains(line, "127.0.0.1:") && !strings.Contains(line, "nowhere.test") {
 			t.Errorf("Chromium went somewhere of its own accord: %s", line)
 		}

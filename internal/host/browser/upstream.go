@@ -37,7 +37,8 @@ func dialUpstream(ctx context.Context, upstream *url.URL, address string) (conn 
 		return nil, fmt.Errorf("reach the proxy: %w", err)
 	}
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	if err = sendConnect(conn, upstream.User, address); !stop() || err != nil {
+	err = sendConnect(conn, upstream.User, address)
+	if !stop() || err != nil {
 		_ = conn.Close()
 		return nil, fmt.Errorf("ask the proxy for %s: %w", address, cmp.Or(ctx.Err(), err))
 	}

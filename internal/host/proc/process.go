@@ -120,7 +120,8 @@ func (p *Process) launch(program string, spec Spec, env map[string]string) (err 
 			setup.In, setup.Out = childIn.Fd(), childOut.Fd()
 		}
 	}
-	if err = errors.Join(errIn, errOut, errErr); err == nil && spec.Prepare != nil {
+	err = errors.Join(errIn, errOut, errErr)
+	if err == nil && spec.Prepare != nil {
 		var more []string
 		more, err = spec.Prepare(setup)
 		p.cmd.Args = slices.Concat(spec.Argv, more)

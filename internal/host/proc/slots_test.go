@@ -56,11 +56,11 @@ func TestCapMakesStartsWait(t *testing.T) {
 	}
 	first.Idle()
 	if err := <-started; err != nil || first.Busy() {
-		t.Errorf("the first in line did not take the idle slot: %v", err)
+		t.Errorf("the first waiter did not take the idle slot: %v", err)
 	}
 	s.Close()
 	if err := <-started; !errors.Is(err, ErrClosed) {
-		t.Errorf("the second in line got %v", err)
+		t.Errorf("the second waiter got %v", err)
 	}
 	if !hasEnded(first) || !hasEnded(uncapped) {
 		t.Error("a process outlived Close")

@@ -32,7 +32,8 @@ func TestStopEndsDescendants(t *testing.T) {
 			if _, err := fmt.Fscan(p.Stdout(), &pid); err != nil || !isRunning(pid) {
 				t.Fatalf("the child did not start: %v", err)
 			}
-			if p.Stop(); isRunning(pid) {
+			p.Stop()
+			if isRunning(pid) {
 				t.Error("the child survived")
 			}
 		})

@@ -1,178 +1,112 @@
-// Package metrics writes Errand's figures in Prometheus's text format. That takes a page of code, and
-// spares every start the cost of the official client.
+// Package metrics serves Errand's metrics to Prometheus.
 package metrics
 
 import (
-	"bytes"
-	"fmt"
-	"maps"
 	"net/http"
-	"runtime/metrics"
-	"slices"
-	"strings"
-	"sync"
+	"regexp"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"errand/internal/client"
 	"errand/internal/core/run"
-	"errand/internal/core/trace"
 )
 
-// bounds are those of the histogram of a run's time, in seconds.
-var bounds = [...]float64{0.01, 0.1, 1, 5, 15, 60, 300, 1800, 7200}
-
-// A Meter counts what has happened since the start. Its zero value is ready, and safe for concurrent use.
-type Meter struct {
-	mu      sync.Mutex
-	sources map[string]*tally
-	tokens  map[string]trace.Usage
+// A Recorder counts the runs that have ended since the server started. It is safe for concurrent use.
+type Recorder struct {
+	runs, tokens *prometheus.CounterVec
+	duration     *prometheus.HistogramVec
 }
 
-// A tally is the ended runs of one source.
-type tally struct {
-	byStatus map[run.Status]int
-	within   [len(bounds)]int
-	count    int
-	seconds  float64
-}
-
-// Ended counts a run that has ended.
-func (m *Meter) Ended(r run.Run) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.sources == nil {
-		m.sources, m.tokens = map[string]*tally{}, map[string]trace.Usage{}
-	}
-	t := m.sources[r.Origin.Source]
-	if t == nil {
-		t = &tally{byStatus: map[run.Status]int{}}
-		m.sources[r.Origin.Source] = t
-	}
-	seconds := max(0, r.Ended.Sub(r.Created).Seconds())
-	t.byStatus[r.Status]++
-	t.count, t.seconds = t.count+1, t.seconds+seconds
-	for i, bound := range bounds {
-		if seconds <= bound {
-			t.within[i]++
-		}
-	}
-	for name, usage := range r.Metadata.Usage {
-		m.tokens[name] = m.tokens[name].Plus(usage)
+// NewRecorder returns a Recorder with all counts at zero.
+func NewRecorder() *Recorder {
+	return &Recorder{
+		runs: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "errand_runs_total", Help: "Runs that have ended.",
+		}, []string{"source", "status"}),
+		tokens: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "errand_tokens_total", Help: "Tokens of the runs that have ended.",
+		}, []string{"agent", "direction"}),
+		duration: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "errand_run_duration_seconds", Help: "Time from a run's receipt to its end.",
+			Buckets: []float64{0.01, 0.1, 1, 5, 15, 60, 300, 1800, 7200},
+		}, []string{"source"}),
 	}
 }
 
-// Handler serves the counts, and the present state as status gives it.
-func (m *Meter) Handler(status func() (client.Status, error)) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		now, err := status()
+// RecordRun counts a run that has ended.
+func (m *Recorder) RecordRun(r run.Run) {
+	// Every status starts at zero, so that Prometheus sees the first failure as an increase.
+	for _, status := range []run.Status{run.Succeeded, run.Failed, run.Cancelled} {
+		m.runs.WithLabelValues(r.Origin.Source, string(status)).Add(oneIf(r.Status == status))
+	}
+	m.duration.WithLabelValues(r.Origin.Source).Observe(max(0, r.Ended.Sub(r.Created).Seconds()))
+	// An agent reports its own usage, and a counter panics on a negative number.
+	for agent, usage := range r.Metadata.Usage {
+		m.tokens.WithLabelValues(agent, "input").Add(max(0, float64(usage.InputTokens)))
+		m.tokens.WithLabelValues(agent, "output").Add(max(0, float64(usage.OutputTokens)))
+	}
+}
+
+// Handler serves the counts, the current state from getStatus, and the metrics of the Go runtime and the process.
+func (m *Recorder) Handler(getStatus func() (client.Status, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		status, err := getStatus()
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
 		}
-		var p page
-		p.state(now)
-		m.write(&p)
-		p.runtime()
-		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-		_, _ = p.WriteTo(w) // the scraper has gone
+		// Each scrape has a new registry, so that a removed agent, channel or node leaves no series behind.
+		registry := prometheus.NewRegistry()
+		liveHeap := collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile(`^/gc/heap/live:bytes$`)}
+		registry.MustRegister(m.runs, m.tokens, m.duration,
+			collectors.NewGoCollector(collectors.WithGoCollectorRuntimeMetrics(liveHeap)),
+			collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+		registerStatus(registry, status)
+		promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 	})
 }
 
-func (m *Meter) write(p *page) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	sources := slices.Sorted(maps.Keys(m.sources))
-	p.family("errand_runs_total", "counter", "Runs that have ended.")
-	for _, source := range sources {
-		for _, status := range []run.Status{run.Succeeded, run.Failed, run.Cancelled} {
-			p.sample("", m.sources[source].byStatus[status], "source", source, "status", string(status))
-		}
+// registerStatus adds the gauges that describe the server's current state.
+func registerStatus(registry prometheus.Registerer, s client.Status) {
+	newGauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		return promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
 	}
-	p.family("errand_run_duration_seconds", "histogram", "Time from a run's receipt to its end.")
-	for _, source := range sources {
-		t := m.sources[source]
-		for i, bound := range bounds {
-			p.sample("_bucket", t.within[i], "source", source, "le", fmt.Sprint(bound))
-		}
-		p.sample("_bucket", t.count, "source", source, "le", "+Inf")
-		p.sample("_sum", t.seconds, "source", source)
-		p.sample("_count", t.count, "source", source)
-	}
-	p.family("errand_tokens_total", "counter", "Tokens of the runs that have ended.")
-	for _, name := range slices.Sorted(maps.Keys(m.tokens)) {
-		p.sample("", m.tokens[name].InputTokens, "agent", name, "direction", "input")
-		p.sample("", m.tokens[name].OutputTokens, "agent", name, "direction", "output")
-	}
-}
+	newGauge("errand_build_info", "The version, as a label.", "version").WithLabelValues(s.Version).Set(1)
+	newGauge("errand_database_bytes", "The database's size on disk.").WithLabelValues().Set(float64(s.DatabaseBytes))
 
-func (p *page) state(s client.Status) {
-	p.family("errand_build_info", "gauge", "The version, as a label.")
-	p.sample("", 1, "version", s.Version)
-	p.family("errand_health", "gauge", "1 for the state that /healthz reports.")
-	for _, health := range []string{"ok", "degraded", "failing"} {
-		p.sample("", bit(s.Health == health), "state", health)
+	health := newGauge("errand_health", "1 for the state that /healthz reports.", "state")
+	for _, state := range []string{"ok", "degraded", "failing"} {
+		health.WithLabelValues(state).Set(oneIf(s.Health == state))
 	}
-	p.family("errand_runs_unfinished", "gauge", "Runs that have not ended.")
+	runs := newGauge("errand_runs_unfinished", "Runs that have not ended.", "status")
 	for _, status := range []string{"queued", "running", "waiting", "interrupted"} {
-		p.sample("", s.Runs[status], "status", status)
+		runs.WithLabelValues(status).Set(float64(s.Runs[status]))
 	}
-	p.family("errand_deliveries", "gauge", "Messages to chats that the platform has not accepted.")
+	deliveries := newGauge("errand_deliveries", "Messages to chats that the platform has not accepted.", "status")
 	for _, status := range []string{"live", "due", "unknown", "held", "dead"} {
-		p.sample("", s.Deliveries[status], "status", status)
+		deliveries.WithLabelValues(status).Set(float64(s.Deliveries[status]))
 	}
-	p.family("errand_channel_connected", "gauge", "1 while a channel is connected.")
+	channels := newGauge("errand_channel_connected", "1 while a channel is connected.", "channel")
 	for _, c := range s.Channels {
-		p.sample("", bit(c.Connected), "channel", c.Name)
+		channels.WithLabelValues(c.Name).Set(oneIf(c.Connected))
 	}
-	p.family("errand_agent_turns", "gauge", "Turns that are at work, or wait for one of max_turns.")
+	turns := newGauge("errand_agent_turns", "Turns that are running, or are waiting because of max_turns.", "agent", "state")
 	for _, a := range s.Agents {
-		p.sample("", a.Busy, "agent", a.Name, "state", "busy")
-		p.sample("", a.Waiting, "agent", a.Name, "state", "waiting")
+		turns.WithLabelValues(a.Name, "busy").Set(float64(a.Busy))
+		turns.WithLabelValues(a.Name, "waiting").Set(float64(a.Waiting))
 	}
-	if len(s.Nodes) > 0 {
-		p.family("errand_node_ready", "gauge", "1 for a node that takes work and renews its lease on time.")
-	}
+	nodes := newGauge("errand_node_ready", "1 for a node that takes work and renews its lease on time.", "node")
 	for _, n := range s.Nodes {
-		p.sample("", bit(n.State == "ready"), "node", n.Name)
+		nodes.WithLabelValues(n.Name).Set(oneIf(n.State == "ready"))
 	}
-	p.family("errand_database_bytes", "gauge", "The database's size on disk.")
-	p.sample("", s.DatabaseBytes)
-	p.family("process_start_time_seconds", "gauge", "When the server started, since 1970.")
-	p.sample("", s.Since.Unix())
 }
 
-func (p *page) runtime() {
-	samples := []metrics.Sample{{Name: "/sched/goroutines:goroutines"}, {Name: "/gc/heap/live:bytes"}}
-	metrics.Read(samples)
-	p.family("go_goroutines", "gauge", "Goroutines that exist.")
-	p.sample("", samples[0].Value.Uint64())
-	p.family("go_gc_heap_live_bytes", "gauge", "The heap that the last collection found in use.")
-	p.sample("", samples[1].Value.Uint64())
-}
-
-func bit(on bool) int {
-	if on {
+func oneIf(condition bool) float64 {
+	if condition {
 		return 1
 	}
 	return 0
-}
-
-type page struct {
-	bytes.Buffer
-	name string
-}
-
-func (p *page) family(name, kind, help string) {
-	p.name = name
-	fmt.Fprintf(p, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, help, kind)
-}
-
-var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-
-// sample writes a number of the current family. Its labels come as name and value.
-func (p *page) sample(suffix string, value any, labels ...string) {
-	var pairs []string
-	for label := range slices.Chunk(labels, 2) {
-		pairs = append(pairs, label[0]+`="`+labelEscapes.Replace(label[1])+`"`)
-	}
-	fmt.Fprintf(p, "%s%s %v\n", p.name+suffix, strings.TrimSuffix("{"+strings.Join(pairs, ",")+"}", "{}"), value)
 }

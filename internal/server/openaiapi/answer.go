@@ -29,7 +29,8 @@ func (h *handler) writeAnswer(ctx context.Context, w http.ResponseWriter, req ap
 	}
 	headerSent, start := false, time.Now()
 	r, err := h.waitForRun(ctx, id, func() error { return nil }, func() error {
-		if headerSent = time.Since(start) >= maxHeaderDelay; !headerSent {
+		headerSent = time.Since(start) >= maxHeaderDelay
+		if !headerSent {
 			return nil
 		}
 		w.Header().Set("Content-Type", "application/json")

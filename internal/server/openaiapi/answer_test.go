@@ -12,7 +12,7 @@ import (
 
 const streaming = `, "stream": true`
 
-func TestNarrationAndTheAnswer(t *testing.T) {
+func TestCommentaryIsSeparatedFromTheAnswer(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		for _, c := range []struct{ script, answer, streamed, phases string }{
 			{"It |1s|is.", "It is.", "It is.", "final_answer"},
@@ -33,7 +33,8 @@ func TestNarrationAndTheAnswer(t *testing.T) {
 			var phases []string
 			events := f.events(stream)
 			for i, event := range events {
-				if equal(t, "the sequence number", event.Sequence, i); event.Type == "response.output_item.done" {
+				equal(t, "the sequence number", event.Sequence, i)
+				if event.Type == "response.output_item.done" {
 					phases = append(phases, event.Item.Phase)
 				}
 			}
@@ -45,14 +46,14 @@ func TestNarrationAndTheAnswer(t *testing.T) {
 	})
 }
 
-func TestAStreamHasTheAnswerThatItsTraceLacks(t *testing.T) {
+func TestStreamIsCompleteWhenTheTraceIsTruncated(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
-		equal(t, "the rest", f.streamed(f.post(requestBodies("It |ramble|is.", streaming)[0])), "It is.")
-		equal(t, "the whole", f.streamed(f.post(requestBodies("Look.|ramble|tool|It is.", streaming)[0])), "Look.\n\nIt is.")
+		equal(t, "the rest", f.streamed(f.post(requestBodies("It |overflow|is.", streaming)[0])), "It is.")
+		equal(t, "the whole", f.streamed(f.post(requestBodies("Look.|overflow|tool|It is.", streaming)[0])), "Look.\n\nIt is.")
 	})
 }
 
-func TestAStreamIsLiveAndKeptAlive(t *testing.T) {
+func TestStreamSendsKeepAlives(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		for _, body := range requestBodies("early|61s|late", streaming) {
 			stream := f.post(body).text
@@ -62,7 +63,7 @@ func TestAStreamIsLiveAndKeptAlive(t *testing.T) {
 	})
 }
 
-func TestAFailedRun(t *testing.T) {
+func TestFailedRun(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		for _, body := range requestBodies("3m|fail", "") {
 			r := f.post(body)
@@ -72,14 +73,15 @@ func TestAFailedRun(t *testing.T) {
 		}
 		for _, body := range requestBodies("half|fail", streaming) {
 			stream := f.post(body)
-			if contains(t, stream.text, "half", "run_failed"); strings.Contains(stream.text, "[DONE]") || strings.Contains(stream.text, "response.completed") {
+			contains(t, stream.text, "half", "run_failed")
+			if strings.Contains(stream.text, "[DONE]") || strings.Contains(stream.text, "response.completed") {
 				t.Errorf("it ends well: %s", stream.text)
 			}
 		}
 	})
 }
 
-func TestALongWaitForAWholeAnswerIsKeptAlive(t *testing.T) {
+func TestNonStreamingResponseSendsKeepAlives(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		asked := time.Now()
 		response, err := f.send(t.Context(), requestBodies("10m1s|late", "")[0], "")
@@ -89,7 +91,7 @@ func TestALongWaitForAWholeAnswerIsKeptAlive(t *testing.T) {
 	})
 }
 
-func TestAClientThatGoesAway(t *testing.T) {
+func TestClientDisconnect(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		leave := func(body, key string) run.Status {
 			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
@@ -110,7 +112,7 @@ func TestAClientThatGoesAway(t *testing.T) {
 	})
 }
 
-func TestARunThatSomebodyCancels(t *testing.T) {
+func TestCancelledRun(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		response, err := f.send(t.Context(), requestBodies("1m|late", streaming)[1], "")
 		must(t, f.Runner.Cancel(f.runs()[0].ID, run.Cancel{}))
@@ -129,7 +131,7 @@ func TestIdempotencyKey(t *testing.T) {
 	})
 }
 
-func TestAnAnswerInJSON(t *testing.T) {
+func TestJSONResponseFormat(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		const format = `, "response_format": {"type": "json_schema", "json_schema": {"schema": {"required": ["n"], "type": "object"}}},
 			"text": {"format": {"type": "json_schema", "schema": {"required": ["n"], "type": "object"}}}`

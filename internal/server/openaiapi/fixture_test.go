@@ -59,7 +59,7 @@ func (s scriptedAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host
 			host.Observe(agent.ToolStarted{ID: "1", Title: "grep"})
 		case part == "fail":
 			return errors.New("out of credit")
-		case part == "ramble": // This exceeds the size limit of the trace.
+		case part == "overflow": // This exceeds the size limit of the trace.
 			host.Observe(agent.Thought(strings.Repeat("x", 17<<20)))
 		default:
 			host.Observe(agent.Text(strings.ReplaceAll(part, `\n`, "\n")))
@@ -197,7 +197,8 @@ func (f *fixture) events(stream reply) (events []reply) {
 func (f *fixture) streamed(stream reply) string {
 	var text strings.Builder
 	for _, event := range f.events(stream) {
-		if text.WriteString(event.Delta); len(event.Choices) > 0 {
+		text.WriteString(event.Delta)
+		if len(event.Choices) > 0 {
 			text.WriteString(event.Choices[0].Delta.Content)
 		}
 	}

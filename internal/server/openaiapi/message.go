@@ -117,7 +117,8 @@ func (m *message) setContent(parts content, uploads *int) error {
 		case "text", "input_text", "output_text", "refusal":
 			texts = append(texts, p.Text+p.Refusal)
 		case "image_url", "input_image", "file", "input_file":
-			if *uploads++; *uploads > blob.MaxCount {
+			*uploads++
+			if *uploads > blob.MaxCount {
 				return errs.Refuse(errs.ErrTooLarge, "a request can have at most %d images and files", blob.MaxCount)
 			}
 			data, err := p.decode()
@@ -141,7 +142,8 @@ func (p contentPart) decode() (data []byte, err error) {
 		source = "data:;base64," + source
 	}
 	header, payload, _ := strings.Cut(cmp.Or(source, string(p.ImageURL)), ",")
-	switch header = strings.ToLower(header); {
+	header = strings.ToLower(header)
+	switch {
 	case !strings.HasPrefix(header, "data:"):
 		return nil, errors.New("an image or a file must come as a data URL, since Errand fetches no URL for a client and has no file ids")
 	case strings.HasSuffix(header, ";base64"):

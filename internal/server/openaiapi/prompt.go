@@ -52,7 +52,8 @@ func buildPrompt(quoted string, messages []message, schema *flow.Schema) string 
 	if strings.TrimSpace(latest.text) == "" {
 		latest.text = strings.TrimSpace(fileNames(latest))
 	}
-	if text.WriteString(latest.text); schema != nil {
+	text.WriteString(latest.text)
+	if schema != nil {
 		text.WriteString(schemaInstruction + string(schema.JSON))
 	}
 	return text.String()

@@ -14,7 +14,7 @@ import (
 	"errand/internal/storage/blob"
 )
 
-func TestAFlowThatHasAnAgentsNameIsListedWithItsVersion(t *testing.T) {
+func TestFlowWithAnAgentsNameIsListedWithItsVersion(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		f.publish("name: coder\nsteps: [{id: a, set: from the flow}]")
 		get := func(path string) reply { return f.read(f.http.Get("http://errand/v1/" + path)) }
@@ -108,14 +108,14 @@ func TestRefusalsStartNoRun(t *testing.T) {
 	})
 }
 
-func TestARequestOverTheLimit(t *testing.T) {
+func TestOversizedRequest(t *testing.T) {
 	t.Parallel()
 	answer := httptest.NewRecorder()
 	openaiapi.Handler(openaiapi.Deps{}).ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/v1/responses", bytes.NewReader(make([]byte, 32<<20+1))))
 	equal(t, "the status", answer.Code, http.StatusRequestEntityTooLarge)
 }
 
-func TestWhatAFlowGets(t *testing.T) {
+func TestFlowInput(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		f.publish("name: any\nsteps: [{id: notes, agent: coder, prompt: working notes}, {id: a, set: '{{ input }}'}]")
 		f.publish("name: words\ninputs: {type: object, required: [text]}\nsteps: [{id: a, set: '{{ input.text }}'}]")
@@ -133,7 +133,7 @@ func TestWhatAFlowGets(t *testing.T) {
 	})
 }
 
-func TestGoingOnFromAResponse(t *testing.T) {
+func TestPreviousResponseID(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		after := func(previous reply, model, input string) reply {
 			return f.post(fmt.Sprintf(`{"model": %q, "input": %q, "previous_response_id": %q}`, model, input, previous.ID))
@@ -171,7 +171,7 @@ func TestGoingOnFromAResponse(t *testing.T) {
 	})
 }
 
-func TestANamedConversation(t *testing.T) {
+func TestNamedConversation(t *testing.T) {
 	withFixture(t, func(t *testing.T, f *fixture) {
 		f.post(`{"model": "coder", "input": "one", "conversation": "plans"}`)
 		f.post(`{"model": "coder", "input": "two", "conversation": {"id": "plans"}}`)

@@ -146,7 +146,8 @@ func (h *handler) runsUpTo(last run.Run) ([]run.Run, error) {
 			return runs, err
 		}
 		for _, r := range page {
-			if before = r.ID; r.Status == run.Succeeded && r.Origin.Generation == last.Origin.Generation {
+			before = r.ID
+			if r.Status == run.Succeeded && r.Origin.Generation == last.Origin.Generation {
 				runs, size = append(runs, r), size+len(r.Prompt)+len(r.Input)+len(r.Output)
 			}
 		}

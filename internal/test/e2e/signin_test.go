@@ -9,6 +9,8 @@ import (
 
 	"errand/internal/agent/openai/openaitest"
 	"errand/internal/client"
+	"errand/internal/server/auth"
+	"errand/internal/test/testkit/postgres"
 )
 
 var signInLinkPattern = regexp.MustCompile(`/signin\?code=\S+`)
@@ -35,6 +37,17 @@ func TestSignInLinkWorksOnce(t *testing.T) {
 	srv = s.crash(srv)
 	wantEqual(t, "the used link after a restart", status(used), http.StatusUnauthorized)
 	wantEqual(t, "the unused link after a restart", status(unused), http.StatusSeeOther)
+}
+
+func TestSignInLinkWorksOnceAcrossNodes(t *testing.T) {
+	t.Parallel()
+	database := postgres.Start(t).Database()
+	a, b := startNode(t, "a", database, ""), startNode(t, "b", database, "")
+	link := auth.SignInLink("", token)
+	first, _ := a.visit("GET", link)
+	second, _ := b.visit("GET", link)
+	wantEqual(t, "the first node", first.StatusCode, http.StatusSeeOther)
+	wantEqual(t, "the second node", second.StatusCode, http.StatusUnauthorized)
 }
 
 func TestLinkPreviewDoesNotSignIn(t *testing.T) {

@@ -43,24 +43,25 @@ func newFixture(t *testing.T) *fixture {
 	procs, err := proc.Open(t.TempDir(), 0)
 	check(t, err)
 	t.Cleanup(procs.Close)
-	w := &fixture{Browser: New(procs, slog.New(slog.DiscardHandler)), t: t, mux: http.NewServeMux(), dns: map[string][]string{}, noted: make(chan struct{})}
-	server := httptest.NewServer(w.mux)
+	f := &fixture{Browser: New(procs, slog.New(slog.DiscardHandler)), t: t, mux: http.NewServeMux(), dns: map[string][]string{}, noted: make(chan struct{})}
+	server := httptest.NewServer(f.mux)
 	t.Cleanup(server.Close)
 	t.Cleanup(func() {
-		if w.Close(); t.Failed() {
-			t.Log(w.allNotes())
+		f.Close()
+		if t.Failed() {
+			t.Log(f.allNotes())
 		}
 	})
-	w.host = server.Listener.Addr().String()
-	w.callTimeout, w.loadTimeout = testTimeout, testTimeout
-	w.guard.lookup = w.lookup
-	w.guard.upstream = func(*http.Request) (*url.URL, error) { return nil, nil }
-	w.allow()
-	w.mux.HandleFunc("/redirect", func(rw http.ResponseWriter, r *http.Request) {
+	f.host = server.Listener.Addr().String()
+	f.callTimeout, f.loadTimeout = testTimeout, testTimeout
+	f.guard.lookup = f.lookup
+	f.guard.upstream = func(*http.Request) (*url.URL, error) { return nil, nil }
+	f.allow()
+	f.mux.HandleFunc("/redirect", func(rw http.ResponseWriter, r *http.Request) {
 		rw.Header().Set("Location", r.FormValue("to"))
 		rw.WriteHeader(http.StatusFound)
 	})
-	return w
+	return f
 }
 
 // newIsolatedFixture runs the test again in a network namespace. It returns nil in the outer process.
@@ -78,50 +79,50 @@ func newChromiumFixture(t *testing.T) *fixture {
 	if _, err := findChromium(); err != nil {
 		outside.Skip(t, "needs Chromium: %v", err)
 	}
-	w := newIsolatedFixture(t)
-	if w != nil {
+	f := newIsolatedFixture(t)
+	if f != nil {
 		check(t, os.Setenv("HOME", t.TempDir())) // This test has its own process.
 	}
-	return w
+	return f
 }
 
 // allow sets browser.allow to the fixture's server and the given entries.
-func (w *fixture) allow(more ...string) { w.Configure(config.Browser{Allow: append(more, w.host)}, 0) }
+func (f *fixture) allow(more ...string) { f.Configure(config.Browser{Allow: append(more, f.host)}, 0) }
 
-func (w *fixture) url(path string) string { return "http://" + w.host + path }
+func (f *fixture) url(path string) string { return "http://" + f.host + path }
 
-func (w *fixture) redirect(to string) string { return w.url("/redirect?to=" + url.QueryEscape(to)) }
+func (f *fixture) redirect(to string) string { return f.url("/redirect?to=" + url.QueryEscape(to)) }
 
 // serve returns the URL of a new page.
-func (w *fixture) serve(path, contentType, body string) string {
-	w.mux.HandleFunc(path, func(rw http.ResponseWriter, _ *http.Request) {
+func (f *fixture) serve(path, contentType, body string) string {
+	f.mux.HandleFunc(path, func(rw http.ResponseWriter, _ *http.Request) {
 		rw.Header()["Content-Type"] = []string{contentType}
 		_, _ = io.WriteString(rw, body)
 	})
-	return w.url(path)
+	return f.url(path)
 }
 
-func (w *fixture) page(path, body string) string {
-	return w.serve(path, "text/html; charset=utf-8", body)
+func (f *fixture) page(path, body string) string {
+	return f.serve(path, "text/html; charset=utf-8", body)
 }
 
 // setDNS sets the answers to successive lookups of a host. Each answer is a space-separated list of
 // addresses.
-func (w *fixture) setDNS(host string, answers ...string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.dns[host] = answers
+func (f *fixture) setDNS(host string, answers ...string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.dns[host] = answers
 }
 
-func (w *fixture) lookup(_ context.Context, _, host string) (found []netip.Addr, _ error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	answers := w.dns[host]
+func (f *fixture) lookup(_ context.Context, _, host string) (found []netip.Addr, _ error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	answers := f.dns[host]
 	if len(answers) == 0 {
 		return nil, &net.DNSError{Err: "no such host", Name: host}
 	}
 	if len(answers) > 1 {
-		w.dns[host] = answers[1:]
+		f.dns[host] = answers[1:]
 	}
 	for address := range strings.FieldsSeq(answers[0]) {
 		found = append(found, netip.MustParseAddr(address))
@@ -129,52 +130,52 @@ func (w *fixture) lookup(_ context.Context, _, host string) (found []netip.Addr,
 	return found, nil
 }
 
-func (w *fixture) note(line string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.notes = append(w.notes, line)
-	close(w.noted)
-	w.noted = make(chan struct{})
+func (f *fixture) note(line string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.notes = append(f.notes, line)
+	close(f.noted)
+	f.noted = make(chan struct{})
 }
 
-func (w *fixture) allNotes() string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return strings.Join(w.notes, "\n")
+func (f *fixture) allNotes() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return strings.Join(f.notes, "\n")
 }
 
 // waitForNote waits until a logged line contains text.
-func (w *fixture) waitForNote(text string) {
-	w.t.Helper()
+func (f *fixture) waitForNote(text string) {
+	f.t.Helper()
 	for deadline := time.After(testTimeout); ; {
-		w.mu.Lock()
-		noted, found := w.noted, slices.ContainsFunc(w.notes, func(line string) bool { return strings.Contains(line, text) })
-		w.mu.Unlock()
+		f.mu.Lock()
+		noted, found := f.noted, slices.ContainsFunc(f.notes, func(line string) bool { return strings.Contains(line, text) })
+		f.mu.Unlock()
 		if found {
 			return
 		}
 		select {
 		case <-noted:
 		case <-deadline:
-			w.t.Fatalf("%q was never noted", text)
+			f.t.Fatalf("%q was never noted", text)
 		}
 	}
 }
 
-func (w *fixture) get(url string) (Page, error) { return w.Fetch(w.t.Context(), url, w.note) }
+func (f *fixture) get(url string) (Page, error) { return f.Fetch(f.t.Context(), url, f.note) }
 
 // must fails the test on an error, and otherwise returns the page.
-func (w *fixture) must(page Page, err error) Page {
-	w.t.Helper()
-	check(w.t, err)
+func (f *fixture) must(page Page, err error) Page {
+	f.t.Helper()
+	check(f.t, err)
 	return page
 }
 
 // listenForbidden starts a server and returns its address. The test fails if anything connects to it.
-func (w *fixture) listenForbidden(address string) string {
-	w.t.Helper()
+func (f *fixture) listenForbidden(address string) string {
+	f.t.Helper()
 	listener, err := net.Listen("tcp", address)
-	check(w.t, err)
+	check(f.t, err)
 	first := make(chan string, 1)
 	go func() {
 		for {
@@ -189,14 +190,14 @@ func (w *fixture) listenForbidden(address string) string {
 			conn.Close()
 		}
 	}()
-	w.t.Cleanup(func() {
+	f.t.Cleanup(func() {
 		defer listener.Close()
 		// Connections are accepted in order, so this connection is the first only if there was no other.
 		own, err := net.Dial("tcp", listener.Addr().String())
-		check(w.t, err)
+		check(f.t, err)
 		defer own.Close()
 		if <-first != own.LocalAddr().String() {
-			w.t.Errorf("%s was connected to", listener.Addr())
+			f.t.Errorf("%s was connected to", listener.Addr())
 		}
 	})
 	return listener.Addr().String()

@@ -38,7 +38,7 @@ func TestOpenShared(t *testing.T) {
 	_, _ = io.WriteString(alive.Stdin(), "still here")
 	_ = alive.Stdin().Close()
 	if got := readAll(t, alive); got != "still here" {
-		t.Errorf("the living guest's process said %q", got)
+		t.Errorf("the process of the open Supervisor wrote %q", got)
 	}
 	shared.Close()
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
@@ -54,7 +54,8 @@ func TestSidePipes(t *testing.T) {
 	}})
 	_, _ = io.WriteString(p.Stdin(), "hello")
 	_ = p.Stdin().Close()
-	if p.Wait(); readAll(t, p) != "hello" || p.StderrTail() != "noise" {
+	p.Wait()
+	if readAll(t, p) != "hello" || p.StderrTail() != "noise" {
 		t.Errorf("the pipes are crossed: the standard error has %q", p.StderrTail())
 	}
 

@@ -152,7 +152,7 @@ func readBody(r *http.Request, into apiRequest) ([]byte, error) {
 }
 
 // jsonPath removes the names of embedded structs from a field path that encoding/json reports.
-var jsonPath = strings.NewReplacer("shared.", "", "fileKeys.", "").Replace
+var jsonPath = strings.NewReplacer("commonParams.", "", "fileFields.", "").Replace
 
 // startOnce returns the run that the request's key has started, or else starts one.
 func (h *handler) startOnce(c call, key string, body []byte) (id string, err error) {

@@ -7,6 +7,9 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
+
+	"errand/internal/text/decode"
 )
 
 const (
@@ -40,31 +43,32 @@ func newActivityLog(note func(string)) *activityLog {
 	return &activityLog{note: note, counts: map[category]int{}}
 }
 
-func (e *activityLog) add(s category, format string, args ...any) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	switch e.counts[s]++; {
-	case e.note == nil:
-	case e.counts[s] <= maxLines:
-		e.note(oneLine(fmt.Sprintf(format, args...), maxLine))
-	case e.counts[s] == maxLines+1:
-		e.note(fmt.Sprintf("further %s are left out", s))
+func (l *activityLog) add(c category, format string, args ...any) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.counts[c]++
+	switch {
+	case l.note == nil:
+	case l.counts[c] <= maxLines:
+		l.note(oneLine(fmt.Sprintf(format, args...), maxLine))
+	case l.counts[c] == maxLines+1:
+		l.note(fmt.Sprintf("further %s are left out", c))
 	}
 }
 
 // addIfBlocked logs err if it matches ErrBlocked, and returns err.
-func (e *activityLog) addIfBlocked(err error) error {
+func (l *activityLog) addIfBlocked(err error) error {
 	if errors.Is(err, ErrBlocked) {
-		e.add(logBlocked, "%v", err)
+		l.add(logBlocked, "%v", err)
 	}
 	return err
 }
 
 // close makes the log discard all later lines.
-func (e *activityLog) close() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.note = nil
+func (l *activityLog) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.note = nil
 }
 
 // oneLine replaces runs of spaces and control characters with one space, and cuts text to about limit bytes.
@@ -72,13 +76,16 @@ func (e *activityLog) close() {
 // secret.
 func oneLine(text string, limit int) string {
 	if len(text) > limit {
+		for limit > 0 && !utf8.RuneStart(text[limit]) {
+			limit--
+		}
 		text = text[:limit]
 		if end := strings.LastIndexFunc(text, func(r rune) bool { return r > '~' || strings.ContainsRune(" \t\n\"?&,", r) }); end >= 0 {
 			text = text[:end]
 		}
 		text += "…"
 	}
-	words := strings.FieldsFunc(strings.ToValidUTF8(text, ""), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	words := strings.FieldsFunc(decode.Repair(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	return strings.Join(words, " ")
 }
 

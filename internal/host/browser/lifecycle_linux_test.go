@@ -36,38 +36,38 @@ func wantGone(t *testing.T, c *chromium) {
 }
 
 func TestCrashes(t *testing.T) {
-	w := newChromiumFixture(t)
-	if w == nil {
+	f := newChromiumFixture(t)
+	if f == nil {
 		return
 	}
-	s, ctx := w.Session(w.note), t.Context()
-	w.must(s.Open(ctx, w.page("/page", "<button>hello</button>")))
+	s, ctx := f.Session(f.note), t.Context()
+	f.must(s.Open(ctx, f.page("/page", "<button>hello</button>")))
 	first := s.chromium
 	if _, err := os.Stat(first.profile); err != nil || len(processesOf(first, "")) < 2 {
 		t.Fatalf("there is no profile or no process to look for: %v", err)
 	}
 	check(t, syscall.Kill(first.process.Pid(), syscall.SIGKILL))
-	w.waitForNote("the browser crashed")
-	contains(t, w.must(s.Read(ctx)), "was restarted", "hello")
-	contains(t, w.allNotes(), "signal: killed", "restarting Chromium")
+	f.waitForNote("the browser crashed")
+	contains(t, f.must(s.Read(ctx)), "was restarted", "hello")
+	contains(t, f.allNotes(), "signal: killed", "restarting Chromium")
 	wantGone(t, first)
 
 	// This time only the renderer process dies, during a call.
 	second := s.chromium
-	w.mux.HandleFunc("/crash", func(_ http.ResponseWriter, r *http.Request) {
+	f.mux.HandleFunc("/crash", func(_ http.ResponseWriter, r *http.Request) {
 		for _, pid := range processesOf(second, "--type=renderer") {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
 		<-r.Context().Done()
 	})
-	contains(t, errorOf(s.Open(ctx, w.page("/doomed", `<script>fetch("/crash")</script>`))), "crashed")
+	contains(t, errorOf(s.Open(ctx, f.page("/doomed", `<script>fetch("/crash")</script>`))), "crashed")
 	contains(t, errorOf(s.Click(ctx, "button")), "nothing was done")
 	wantGone(t, second)
 
-	spin := w.page("/spin", `<script>console.log("spinning"); for (;;);</script>`)
+	spin := f.page("/spin", `<script>console.log("spinning"); for (;;);</script>`)
 	opening, cancel := context.WithCancelCause(ctx)
 	go func() {
-		w.waitForNote("spinning")
+		f.waitForNote("spinning")
 		cancel(timeoutError(time.Second))
 	}()
 	contains(t, errorOf(s.Open(opening, spin)), "the page hangs")
@@ -75,27 +75,27 @@ func TestCrashes(t *testing.T) {
 }
 
 func TestBrowserLimitAndClose(t *testing.T) {
-	w := newChromiumFixture(t)
-	if w == nil {
+	f := newChromiumFixture(t)
+	if f == nil {
 		return
 	}
-	w.Configure(config.Browser{Allow: []string{w.host}, Max: new(1)}, 0)
-	url := w.page("/page", `<body><script>document.write("[" + document.cookie + "]"); document.cookie = "seen=1; max-age=999"</script>`)
+	f.Configure(config.Browser{Allow: []string{f.host}, Max: new(1)}, 0)
+	url := f.page("/page", `<body><script>document.write("[" + document.cookie + "]"); document.cookie = "seen=1; max-age=999"</script>`)
 	asked := make(chan struct{})
-	w.mux.HandleFunc("/slow", func(_ http.ResponseWriter, r *http.Request) {
+	f.mux.HandleFunc("/slow", func(_ http.ResponseWriter, r *http.Request) {
 		asked <- struct{}{}
 		<-r.Context().Done()
 	})
-	first, second, ctx := w.Session(w.note), w.Session(nil), t.Context()
-	w.must(first.Open(ctx, url))
+	first, second, ctx := f.Session(f.note), f.Session(nil), t.Context()
+	f.must(first.Open(ctx, url))
 
 	cancelled, cancel := context.WithCancel(ctx)
 	go func() {
 		<-asked
 		cancel()
 	}()
-	contains(t, errorOf(first.Open(cancelled, w.url("/slow"))), "canceled")
-	contains(t, w.must(first.Open(ctx, url)), "seen=1")
+	contains(t, errorOf(first.Open(cancelled, f.url("/slow"))), "canceled")
+	contains(t, f.must(first.Open(ctx, url)), "seen=1")
 
 	brief, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
 	defer cancel()
@@ -104,7 +104,7 @@ func TestBrowserLimitAndClose(t *testing.T) {
 	go func() { opened <- fmt.Sprint(second.Open(ctx, url)) }()
 	first.Close()
 	wantGone(t, first.chromium)
-	if !strings.HasSuffix(w.allNotes(), "its profile is removed") {
+	if !strings.HasSuffix(f.allNotes(), "its profile is removed") {
 		t.Error("the clean-up is not the last thing noted")
 	}
 	contains(t, errorOf(first.Read(ctx)), "closed")
@@ -112,25 +112,25 @@ func TestBrowserLimitAndClose(t *testing.T) {
 	contains(t, fresh, "]} <nil>")
 	wantAbsent(t, fresh, "seen=1")
 
-	go func() { opened <- fmt.Sprint(second.Open(ctx, w.url("/slow"))) }()
+	go func() { opened <- fmt.Sprint(second.Open(ctx, f.url("/slow"))) }()
 	<-asked
-	w.Close()
+	f.Close()
 	wantGone(t, second.chromium)
 	contains(t, <-opened, "closed")
-	contains(t, errorOf(w.Session(nil).Open(ctx, url)), "closed")
+	contains(t, errorOf(f.Session(nil).Open(ctx, url)), "closed")
 }
 
 func TestChromiumThatDoesNotStart(t *testing.T) {
 	t.Parallel()
-	w := newFixture(t)
-	s := w.Session(w.note)
+	f := newFixture(t)
+	s := f.Session(f.note)
 	for want, command := range map[string]config.Command{
 		"install the program":                                {filepath.Join(t.TempDir(), "none")},
 		"(exit status 3); check browser.command: no display": {"sh", "-c", "echo no display; exit 3"},
 	} {
-		w.Configure(config.Browser{Command: command, Max: new(1)}, 0)
+		f.Configure(config.Browser{Command: command, Max: new(1)}, 0)
 		for range 2 { // The second attempt shows that the slot was freed.
-			contains(t, errorOf(s.Open(t.Context(), w.url("/"))), want)
+			contains(t, errorOf(s.Open(t.Context(), f.url("/"))), want)
 		}
 	}
 }

@@ -31,43 +31,44 @@ type localProxy struct {
 	results map[string]error
 }
 
-func startLocalProxy(guard *guard, evidence *activityLog, log *slog.Logger) (*localProxy, error) {
+func startLocalProxy(guard *guard, activity *activityLog, log *slog.Logger) (*localProxy, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, fmt.Errorf("listen on loopback for Chromium: %w", err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	errorLog := slog.NewLogLogger(log.Handler(), slog.LevelDebug)
-	g := &localProxy{address: listener.Addr().String(), guard: guard, activity: evidence, cancel: cancel, results: map[string]error{}}
-	g.server = &http.Server{Handler: g, ErrorLog: errorLog, ReadHeaderTimeout: callTimeout, BaseContext: func(net.Listener) context.Context { return ctx }}
-	g.forward = &httputil.ReverseProxy{
+	p := &localProxy{address: listener.Addr().String(), guard: guard, activity: activity, cancel: cancel, results: map[string]error{}}
+	p.server = &http.Server{Handler: p, ErrorLog: errorLog, ReadHeaderTimeout: callTimeout, BaseContext: func(net.Listener) context.Context { return ctx }}
+	p.forward = &httputil.ReverseProxy{
 		Transport: guard, FlushInterval: -1, ErrorLog: errorLog,
 		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery }, // ReverseProxy would drop parameters that it cannot parse.
 		ModifyResponse: func(r *http.Response) error {
-			g.record(hostPort(r.Request.URL), nil)
+			p.record(hostPort(r.Request.URL), nil)
 			return nil
 		},
 		ErrorHandler: func(_ http.ResponseWriter, r *http.Request, err error) {
-			g.record(hostPort(r.URL), err)
+			p.record(hostPort(r.URL), err)
 			panic(http.ErrAbortHandler) // Chromium would show any response as the site's own.
 		},
 	}
-	go func() { _ = g.server.Serve(listener) }()
-	return g, nil
+	go func() { _ = p.server.Serve(listener) }()
+	return p, nil
 }
 
-func (g *localProxy) close() {
-	g.cancel()
-	_ = g.server.Close()
+func (p *localProxy) close() {
+	p.cancel()
+	_ = p.server.Close()
 }
 
-func (g *localProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (p *localProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodConnect {
-		g.forward.ServeHTTP(w, r)
+		p.forward.ServeHTTP(w, r)
 		return
 	}
-	remote, err := g.guard.tunnel(r.Context(), r.Host)
-	if g.record(r.Host, err); err != nil {
+	remote, err := p.guard.tunnel(r.Context(), r.Host)
+	p.record(r.Host, err)
+	if err != nil {
 		w.WriteHeader(http.StatusBadGateway)
 		return
 	}
@@ -89,31 +90,31 @@ func (g *localProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // record stores the result of a connection, and logs it unless it repeats the previous result for that
 // address.
-func (g *localProxy) record(address string, err error) {
+func (p *localProxy) record(address string, err error) {
 	if errors.Is(err, context.Canceled) {
 		return
 	}
-	g.mu.Lock()
-	last, known := g.results[address]
-	if len(g.results) >= maxProxyResults {
-		clear(g.results)
+	p.mu.Lock()
+	last, known := p.results[address]
+	if len(p.results) >= maxProxyResults {
+		clear(p.results)
 	}
-	g.results[address] = err
-	g.mu.Unlock()
+	p.results[address] = err
+	p.mu.Unlock()
 	switch {
 	case known && fmt.Sprint(last) == fmt.Sprint(err):
 	case err == nil:
-		g.activity.add(logConnections, "connected to %s", address)
+		p.activity.add(logConnections, "connected to %s", address)
 	case errors.Is(err, ErrBlocked):
-		g.activity.add(logBlocked, "%v", err)
+		p.activity.add(logBlocked, "%v", err)
 	default:
-		g.activity.add(logConnections, "cannot reach %s: %v", address, err)
+		p.activity.add(logConnections, "cannot reach %s: %v", address, err)
 	}
 }
 
 // lastError returns the error of the last connection to HOST:PORT, or nil.
-func (g *localProxy) lastError(address string) error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.results[address]
+func (p *localProxy) lastError(address string) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.results[address]
 }
