@@ -16,8 +16,8 @@ const maxMessage = 4 * maxPage
 // A cdpConn is a connection that uses the Chrome DevTools protocol: JSON messages that each end with a zero
 // byte.
 //
-// chromedp v0.24.0 would replace only this file and protocol.go, because it does not pause a new tab until
-// the tab is set up. It adds 1.8 MB and 51,000 lines to a program.
+// It is written by hand, because chromedp v0.24.0 adds 1.8 MB and 51,000 lines to a program. That library also
+// attaches to a new tab without pausing it, so the tab could run before its file chooser is blocked.
 type cdpConn struct {
 	writeQueue chan []byte
 	// ctx is cancelled when the connection ends, with the reason as its cause.
@@ -49,21 +49,21 @@ func (e *protocolError) Error() string { return e.Message }
 var errCrashed = errors.New("the browser crashed; it starts afresh at the next call")
 
 func newCDPConn() *cdpConn {
-	l := &cdpConn{writeQueue: make(chan []byte, 256), pending: map[int]chan message{}}
-	l.ctx, l.cancel = context.WithCancelCause(context.Background())
-	return l
+	conn := &cdpConn{writeQueue: make(chan []byte, 256), pending: map[int]chan message{}}
+	conn.ctx, conn.cancel = context.WithCancelCause(context.Background())
+	return conn
 }
 
 // run passes events to handle, in order, until the reader ends. The handler may use send. It must not use
 // call, which would deadlock.
-func (l *cdpConn) run(to io.Writer, from io.Reader, handle func(message)) {
-	defer l.cancel(errCrashed)
+func (conn *cdpConn) run(to io.Writer, from io.Reader, handle func(message)) {
+	defer conn.cancel(errCrashed)
 	go func() {
 		for {
 			select {
-			case data := <-l.writeQueue:
+			case data := <-conn.writeQueue:
 				_, _ = to.Write(data) // A broken pipe also ends the read loop.
-			case <-l.ctx.Done():
+			case <-conn.ctx.Done():
 				return
 			}
 		}
@@ -81,12 +81,12 @@ func (l *cdpConn) run(to io.Writer, from io.Reader, handle func(message)) {
 			handle(m)
 			continue
 		}
-		l.mu.Lock()
-		if reply, ok := l.pending[m.ID]; ok {
-			delete(l.pending, m.ID)
+		conn.mu.Lock()
+		if reply, ok := conn.pending[m.ID]; ok {
+			delete(conn.pending, m.ID)
 			reply <- m
 		}
-		l.mu.Unlock()
+		conn.mu.Unlock()
 	}
 }
 
@@ -110,22 +110,22 @@ func readMessage(reader *bufio.Reader) (data []byte, _ error) {
 }
 
 // send sends a command to a session, or to the browser if session is "". It ignores the response.
-func (l *cdpConn) send(session string, c command) { l.enqueue(l.ctx, session, c, nil) }
+func (conn *cdpConn) send(session string, c command) { conn.enqueue(conn.ctx, session, c, nil) }
 
 // call sends a command and waits for the response, which it decodes into result unless result is nil.
-func (l *cdpConn) call(ctx context.Context, session string, c command, result any) error {
+func (conn *cdpConn) call(ctx context.Context, session string, c command, result any) error {
 	reply := make(chan message, 1)
-	id := l.enqueue(ctx, session, c, reply)
+	id := conn.enqueue(ctx, session, c, reply)
 	defer func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		delete(l.pending, id)
+		conn.mu.Lock()
+		defer conn.mu.Unlock()
+		delete(conn.pending, id)
 	}()
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-l.ctx.Done():
-		return context.Cause(l.ctx)
+	case <-conn.ctx.Done():
+		return context.Cause(conn.ctx)
 	case m := <-reply:
 		switch {
 		case m.Error != nil:
@@ -137,14 +137,14 @@ func (l *cdpConn) call(ctx context.Context, session string, c command, result an
 	}
 }
 
-func (l *cdpConn) enqueue(ctx context.Context, session string, c command, reply chan message) (id int) {
-	l.mu.Lock()
-	l.lastID++
-	id = l.lastID
+func (conn *cdpConn) enqueue(ctx context.Context, session string, c command, reply chan message) (id int) {
+	conn.mu.Lock()
+	conn.lastID++
+	id = conn.lastID
 	if reply != nil {
-		l.pending[id] = reply
+		conn.pending[id] = reply
 	}
-	l.mu.Unlock()
+	conn.mu.Unlock()
 	data, _ := json.Marshal(struct { // Commands always encode.
 		ID      int     `json:"id"`
 		Session string  `json:"sessionId,omitempty"`
@@ -152,9 +152,9 @@ func (l *cdpConn) enqueue(ctx context.Context, session string, c command, reply 
 		Params  command `json:"params"`
 	}{id, session, c.method(), c})
 	select {
-	case l.writeQueue <- append(data, 0):
+	case conn.writeQueue <- append(data, 0):
 	case <-ctx.Done():
-	case <-l.ctx.Done():
+	case <-conn.ctx.Done():
 	}
 	return id
 }

@@ -42,7 +42,8 @@ func startLocalProxy(guard *guard, activity *activityLog, log *slog.Logger) (*lo
 	p.server = &http.Server{Handler: p, ErrorLog: errorLog, ReadHeaderTimeout: callTimeout, BaseContext: func(net.Listener) context.Context { return ctx }}
 	p.forward = &httputil.ReverseProxy{
 		Transport: guard, FlushInterval: -1, ErrorLog: errorLog,
-		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery }, // ReverseProxy would drop parameters that it cannot parse.
+		// Without this, ReverseProxy drops the query parameters that it cannot parse.
+		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
 		ModifyResponse: func(r *http.Response) error {
 			p.record(hostPort(r.Request.URL), nil)
 			return nil
