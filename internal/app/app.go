@@ -1,4 +1,4 @@
-// Package app is the one place that puts Errand's parts together, starts them and stops them.
+// Package app wires Errand's components together, starts them and stops them.
 package app
 
 import (
@@ -17,41 +17,42 @@ import (
 	"errand/internal/text/redact"
 )
 
-// ErrLocked means that another process has the data directory. Find says how to reach it.
+// ErrLocked means that another process is using the data directory. FindAddress returns its address.
 var ErrLocked = store.ErrLocked
 
-// These refusals of PostgreSQL's may pass.
+// These PostgreSQL errors may be temporary, so the caller can retry Start.
 var (
 	ErrUnreachable = store.ErrUnreachable
 	ErrNameTaken   = store.ErrNameTaken
 )
 
-// Options say how to run.
+// Options are the arguments of Start.
 type Options struct {
 	Config *config.Config
 	Log    slog.Handler
-	// Serve turns on channels, schedules, recovery and reloading. Without it the app listens on a loopback port
-	// of its own and drives only the runs that it is asked about.
+	// Serve turns on channels, schedules, recovery and config reloading. Without Serve, the app listens on a
+	// random loopback port and executes only the runs that its clients ask for.
 	Serve bool
-	// Listen replaces the config's address.
+	// Listen overrides the listen address in the config.
 	Listen string
 }
 
 // An App is a running Errand.
 type App struct {
-	// Address is where its API listens.
+	// Address is where the API listens.
 	Address Address
-	// Lost is closed if it loses its place among the nodes. It must then be closed, and may be started again.
-	Lost <-chan struct{}
-	// HasNodes means that, at its start, some node was serving from its database.
+	// Evicted is closed if the cluster has removed this node. The caller must then close the App, and may
+	// start a new one.
+	Evicted <-chan struct{}
+	// HasNodes reports whether any cluster node was serving from the database when the App started.
 	HasNodes bool
 
 	server *server
-	// stops are run in reverse.
-	stops []func() error
+	// closers are called in reverse order by Close.
+	closers []func() error
 }
 
-// Start opens the data directory and starts every part.
+// Start opens the data directory and starts every component.
 func Start(options Options) (_ *App, err error) {
 	c, app := options.Config, &App{}
 	defer func() {
@@ -62,18 +63,18 @@ func Start(options Options) (_ *App, err error) {
 	redactor := redact.New(c.Secrets...)
 	log := slog.New(redactor.Handler(options.Log))
 
-	stand, err := takeStand(options, log)
+	d, err := openDeployment(options, log)
 	if err != nil {
 		return nil, err
 	}
-	app.stops, app.Lost = append(app.stops, stand.close), stand.lost()
+	app.closers, app.Evicted = append(app.closers, d.close), d.evicted()
 	backup.ClearScratch(c.Data)
 	app.onClose(func() { backup.ClearScratch(c.Data) })
-	if app.server, err = listen(options, stand); err != nil {
+	if app.server, err = listen(options, d); err != nil {
 		return nil, err
 	}
 	app.Address = app.server.address
-	app.stops = append(app.stops, app.server.close)
+	app.closers = append(app.closers, app.server.close)
 	redactor.Add(app.Address.Token)
 
 	procs, err := proc.Open(filepath.Join(c.Data, "processes"), c.MaxProcesses)
@@ -83,16 +84,18 @@ func Start(options Options) (_ *App, err error) {
 	app.onClose(procs.Close)
 	procs.Redactor = redactor
 
-	p := assemble(options, stand, redactor, supplies{newHTTPClient(), procs, log}, app.server)
-	app.onClose(p.shutDown)
+	p := newComponents(options, d, redactor, adapterDeps{newHTTPClient(), procs, log}, app.server)
+	app.onClose(p.shutdown)
 	if err := p.configure(c); err != nil {
 		return nil, err
 	}
-	if err := stand.start(); err != nil {
+	if err := d.start(); err != nil {
 		return nil, err
 	}
-	if app.HasNodes = len(stand.nodes()) > 0; options.Serve {
-		p.serve()
+	app.HasNodes = len(d.nodes()) > 0
+	if options.Serve {
+		p.tasks.Go(p.watchConfig)
+		p.tasks.Go(p.retentionLoop)
 	}
 
 	if err = app.server.start(log, p.handler(app.server)); err != nil {
@@ -102,20 +105,21 @@ func Start(options Options) (_ *App, err error) {
 }
 
 func (a *App) onClose(stop func()) {
-	a.stops = append(a.stops, func() error { stop(); return nil })
+	a.closers = append(a.closers, func() error { stop(); return nil })
 }
 
-// WaitForClients returns when no client is connected, or ctx is done. From then on none can connect.
-// waiting is called first if that takes more than a moment.
-func (a *App) WaitForClients(ctx context.Context, waiting func()) {
-	notice := time.AfterFunc(time.Second, waiting)
+// WaitForClients returns when no client is connected, or ctx is done. After the last client has left, no new
+// client can connect. onSlow is called if the wait takes more than a second.
+func (a *App) WaitForClients(ctx context.Context, onSlow func()) {
+	notice := time.AfterFunc(time.Second, onSlow)
 	defer notice.Stop()
-	a.server.awaitClients(ctx)
+	a.server.waitForClients(ctx)
 }
 
-// Close drains briefly and stops every part. What is unfinished is left to the next start.
+// Close gives running work a few seconds to finish, and stops every component. Unfinished work resumes at the
+// next start.
 func (a *App) Close() (err error) {
-	for _, stop := range slices.Backward(a.stops) {
+	for _, stop := range slices.Backward(a.closers) {
 		err = errors.Join(err, stop())
 	}
 	return err

@@ -23,39 +23,39 @@ import (
 	"errand/internal/host/proc"
 )
 
-// supplies are what adapters are made with.
-type supplies struct {
+// adapterDeps are the dependencies that adapters are built with.
+type adapterDeps struct {
 	http  *http.Client
 	procs *proc.Supervisor
 	log   *slog.Logger
 }
 
-// A kind is one value of a "kind" key: its settings with their defaults, and its adapter.
+// A kind describes one value of the config's "kind" key: its default settings, and how to build its adapter.
 type kind[Adapter any] struct {
 	defaults func() any
-	build    func(settings any, with supplies) Adapter
+	build    func(settings any, deps adapterDeps) Adapter
 }
 
-func kindOf[Adapter, Settings any](defaults func() *Settings, build func(Settings, supplies) Adapter) kind[Adapter] {
+func kindOf[Adapter, Settings any](defaults func() *Settings, build func(Settings, adapterDeps) Adapter) kind[Adapter] {
 	return kind[Adapter]{
 		func() any { return defaults() },
-		func(settings any, with supplies) Adapter { return build(*settings.(*Settings), with) },
+		func(settings any, deps adapterDeps) Adapter { return build(*settings.(*Settings), deps) },
 	}
 }
 
-// channelKind suits every chat adapter, since they are all made alike.
+// channelKind returns the kind of a chat adapter. All chat adapters have the same constructor signature.
 func channelKind[Settings any, Adapter channel.Channel](defaults func() *Settings, build func(Settings, *http.Client, *slog.Logger) Adapter) kind[channel.Channel] {
-	return kindOf(defaults, func(s Settings, with supplies) channel.Channel { return build(s, with.http, with.log) })
+	return kindOf(defaults, func(s Settings, deps adapterDeps) channel.Channel { return build(s, deps.http, deps.log) })
 }
 
 var agentKinds = map[string]kind[agent.Agent]{
-	"acp":     kindOf(acp.Defaults, func(s acp.Settings, with supplies) agent.Agent { return acp.New(s, with.procs) }),
-	"command": kindOf(command.Defaults, func(s command.Settings, with supplies) agent.Agent { return command.New(s, with.procs) }),
-	"echo":    kindOf(func() *echo.Settings { return &echo.Settings{} }, func(echo.Settings, supplies) agent.Agent { return echo.Agent{} }),
-	"hermes": kindOf(hermes.Defaults, func(s hermes.Settings, with supplies) agent.Agent {
-		return hermes.New(s, with.http, with.procs, with.log)
+	"acp":     kindOf(acp.Defaults, func(s acp.Settings, deps adapterDeps) agent.Agent { return acp.New(s, deps.procs) }),
+	"command": kindOf(command.Defaults, func(s command.Settings, deps adapterDeps) agent.Agent { return command.New(s, deps.procs) }),
+	"echo":    kindOf(func() *echo.Settings { return &echo.Settings{} }, func(echo.Settings, adapterDeps) agent.Agent { return echo.Agent{} }),
+	"hermes": kindOf(hermes.Defaults, func(s hermes.Settings, deps adapterDeps) agent.Agent {
+		return hermes.New(s, deps.http, deps.procs, deps.log)
 	}),
-	"openai": kindOf(openai.Defaults, func(s openai.Settings, with supplies) agent.Agent { return openai.New(s, with.http) }),
+	"openai": kindOf(openai.Defaults, func(s openai.Settings, deps adapterDeps) agent.Agent { return openai.New(s, deps.http) }),
 }
 
 var channelKinds = map[string]kind[channel.Channel]{
@@ -67,10 +67,10 @@ var channelKinds = map[string]kind[channel.Channel]{
 	"wecom":    channelKind(wecom.Defaults, wecom.New),
 }
 
-// LoadConfig reads a config as config.Load does, with every kind that Errand has.
+// LoadConfig calls config.Load with all of Errand's agent and channel kinds.
 func LoadConfig(file string) (*config.Config, error) { return config.Load(file, configKinds()) }
 
-// ReloadConfig reads a running server's config again, as config.Reload does.
+// ReloadConfig calls config.Reload with all of Errand's agent and channel kinds.
 func ReloadConfig(old *config.Config) (*config.Config, error) {
 	return config.Reload(old, configKinds())
 }
@@ -87,8 +87,9 @@ func defaultsOf[Adapter any](kinds map[string]kind[Adapter]) map[string]func() a
 	return defaults
 }
 
-// newHTTPClient returns the client of all outbound traffic. As Go's own does, it honours HTTPS_PROXY,
-// NO_PROXY and SSL_CERT_FILE. It has no timeout, since streams are long and each caller has its own.
+// newHTTPClient returns the client for all outbound traffic. Like Go's default client, it respects
+// HTTPS_PROXY, NO_PROXY and SSL_CERT_FILE. It has no timeout, because streams are long and each caller sets
+// its own.
 func newHTTPClient() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 1024, 512

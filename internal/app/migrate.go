@@ -12,8 +12,8 @@ import (
 	"errand/internal/storage/store"
 )
 
-// Migrate copies the SQLite installation in a config's data directory into its PostgreSQL database, and
-// returns how many rows each table has. It leaves the directory as it was.
+// Migrate copies the SQLite database and the files in the data directory into the config's PostgreSQL
+// database. It returns the number of rows in each table, and does not change the directory.
 func Migrate(ctx context.Context, c *config.Config) (map[string]int64, error) {
 	if c.Database == "" {
 		return nil, errors.New("errand.yaml names no database to copy into; add database: postgres://USER:PASSWORD@HOST/NAME")
@@ -28,7 +28,7 @@ func Migrate(ctx context.Context, c *config.Config) (map[string]int64, error) {
 		return nil, err
 	}
 	defer local.Close()
-	token, err := keptToken(c.Data)
+	token, err := loadOrCreateToken(c.Data)
 	if err != nil {
 		return nil, err
 	}

@@ -22,11 +22,11 @@ const (
 	truncatedSettleTime = 5 * time.Second
 )
 
-// watchConfig applies each edit of the config or its .env, until the shutdown.
-func (p *parts) watchConfig() {
+// watchConfig applies each edit of the config file or its .env file, until shutdown.
+func (p *components) watchConfig() {
 	first := p.current().config
-	// Folders are watched, since a file is often replaced by another.
-	files := ownFiles(first)[1:]
+	// The folders are watched, not the files, because editors often save by replacing the file.
+	files := protectedPaths(first)[1:]
 	if target, err := filepath.EvalSymlinks(first.File); err == nil && first.File != "" {
 		files = append(files, target)
 	}
@@ -69,7 +69,7 @@ func (p *parts) watchConfig() {
 				continue
 			}
 			applied = contents
-		case <-p.life.Done():
+		case <-p.ctx.Done():
 			return
 		}
 	}
@@ -91,8 +91,9 @@ func looksComplete(before, after []byte) bool {
 	return len(after) >= len(before) || !bytes.HasPrefix(before, after) && !lostNewline
 }
 
-// applyEdit puts c in force, and records which of its settings need a restart. The server started with first.
-func (p *parts) applyEdit(first, c *config.Config) error {
+// applyEdit applies c, and records which of its settings need a restart. first is the config that the server
+// started with.
+func (p *components) applyEdit(first, c *config.Config) error {
 	changed := !reflect.DeepEqual(c, p.current().config)
 	if changed {
 		if err := p.configure(c); err != nil {

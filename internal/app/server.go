@@ -3,17 +3,13 @@ package app
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
@@ -22,80 +18,43 @@ import (
 	"errand/internal/server/httplimit"
 )
 
-// The files in the data directory that say how to reach its owner.
-const (
-	tokenFile   = "token"
-	addressFile = "server.json"
-)
-
-// An Address is how to reach the process that owns a data directory.
-type Address struct {
-	URL   string `json:"url"`
-	Token string `json:"token"`
-}
-
-// SignInLink returns a new link to the workbench, which works once, within an hour.
-func (a Address) SignInLink() string { return auth.SignInLink(a.URL, a.Token) }
-
-// Find returns the address that a data directory's owner has left there. It may be stale.
-func Find(c *config.Config) (address Address, err error) {
-	data, err := os.ReadFile(filepath.Join(c.Data, addressFile))
-	if err == nil {
-		err = json.Unmarshal(data, &address)
-	}
-	return address, err
-}
-
 type server struct {
-	data, host string
-	address    Address
-	listener   net.Listener
-	http       http.Server
+	dataDir, host string
+	address       Address
+	listener      net.Listener
+	http          http.Server
 
 	mu      sync.Mutex
 	clients int
-	// vacant is closed, with the listener, when the last client has gone.
-	vacant chan struct{}
+	// idle is set by waitForClients. It is closed, together with the listener, when the last client has left.
+	idle chan struct{}
 }
 
-// listen claims the port, so that a clash shows before anything else has started.
-func listen(options Options, stand stand) (s *server, err error) {
+// listen opens the port early, so that an address conflict is reported before anything else starts.
+func listen(options Options, d deployment) (s *server, err error) {
 	c := options.Config
-	_ = os.Remove(filepath.Join(c.Data, addressFile)) // left by a crash
-	s = &server{data: c.Data}
-	if s.address.Token = string(c.Token); c.Token == "" {
-		if s.address.Token, err = stand.token(); err != nil {
+	_ = os.Remove(filepath.Join(c.Data, addressFile)) // A crash may have left the file.
+	s = &server{dataDir: c.Data}
+	s.address.Token = string(c.Token)
+	if c.Token == "" {
+		if s.address.Token, err = d.token(); err != nil {
 			return nil, fmt.Errorf("keep the token: %w", err)
 		}
 	}
-	wanted := cmp.Or(options.Listen, c.Listen)
+	address := cmp.Or(options.Listen, c.Listen)
 	if !options.Serve {
-		wanted = "127.0.0.1:0"
+		address = "127.0.0.1:0"
 	}
-	if s.listener, err = net.Listen("tcp", wanted); err != nil {
+	if s.listener, err = net.Listen("tcp", address); err != nil {
 		return nil, fmt.Errorf("%w; choose another address with --listen, or with listen in errand.yaml", err)
 	}
 	bound := *s.listener.Addr().(*net.TCPAddr)
 	if bound.IP.IsUnspecified() {
 		bound.IP = net.IPv4(127, 0, 0, 1)
 	}
-	s.host, _, _ = net.SplitHostPort(wanted)
+	s.host, _, _ = net.SplitHostPort(address)
 	s.address.URL = "http://" + bound.String()
 	return s, nil
-}
-
-// keptToken returns the token of a data directory, which it makes if there is none.
-func keptToken(data string) (string, error) {
-	kept, err := os.ReadFile(filepath.Join(data, tokenFile))
-	if token := strings.TrimSpace(string(kept)); token != "" || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return token, err
-	}
-	token := rand.Text()
-	return token, writeToken(data, token)
-}
-
-func writeToken(data, token string) error {
-	return os.WriteFile(filepath.Join(data, tokenFile), []byte(token+"\n"), 0o600)
 }
 
 func (s *server) authenticator(c *config.Config, hasRouteToken func(*http.Request) bool, useOnce func(string) (bool, error)) auth.Authenticator {
@@ -108,19 +67,19 @@ func (s *server) authenticator(c *config.Config, hasRouteToken func(*http.Reques
 func (s *server) port() int { return s.listener.Addr().(*net.TCPAddr).Port }
 
 func (s *server) start(log *slog.Logger, handler http.Handler) error {
-	s.http.Handler, s.http.ConnState = httplimit.Handler(handler), s.count
+	s.http.Handler, s.http.ConnState = httplimit.Handler(handler), s.trackConn
 	s.http.ReadHeaderTimeout, s.http.IdleTimeout, s.http.MaxHeaderBytes = 10*time.Second, 2*time.Minute, 64<<10
 	s.http.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelWarn)
-	go s.http.Serve(httplimit.Listener(s.listener)) //nolint:errcheck // it ends when the listener is closed
+	go s.http.Serve(httplimit.Listener(s.listener)) //nolint:errcheck // Serve returns when the listener is closed
 
 	address, err := json.Marshal(s.address)
 	if err == nil {
-		err = os.WriteFile(filepath.Join(s.data, addressFile), address, 0o600)
+		err = os.WriteFile(filepath.Join(s.dataDir, addressFile), address, 0o600)
 	}
 	return err
 }
 
-func (s *server) count(_ net.Conn, state http.ConnState) {
+func (s *server) trackConn(_ net.Conn, state http.ConnState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch state {
@@ -128,33 +87,33 @@ func (s *server) count(_ net.Conn, state http.ConnState) {
 		s.clients++
 	case http.StateClosed, http.StateHijacked:
 		s.clients--
-		s.closeIfVacant()
+		s.closeIfIdle()
 	}
 }
 
-func (s *server) closeIfVacant() {
-	if s.clients == 0 && s.vacant != nil {
+func (s *server) closeIfIdle() {
+	if s.clients == 0 && s.idle != nil {
 		s.listener.Close()
-		close(s.vacant)
-		s.vacant = nil
+		close(s.idle)
+		s.idle = nil
 	}
 }
 
-func (s *server) awaitClients(ctx context.Context) {
-	vacant := make(chan struct{})
+func (s *server) waitForClients(ctx context.Context) {
+	idle := make(chan struct{})
 	s.mu.Lock()
-	s.vacant = vacant
-	s.closeIfVacant()
+	s.idle = idle
+	s.closeIfIdle()
 	s.mu.Unlock()
 	select {
-	case <-vacant:
+	case <-idle:
 	case <-ctx.Done():
 	}
 }
 
-// close gives the requests in hand a moment. Streams are cut, and their readers resume elsewhere.
+// close gives running requests a moment to finish. It cuts event streams, whose clients reconnect and resume.
 func (s *server) close() error {
-	_ = os.Remove(filepath.Join(s.data, addressFile))
+	_ = os.Remove(filepath.Join(s.dataDir, addressFile))
 	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
 	defer cancel()
 	_ = s.http.Shutdown(ctx)

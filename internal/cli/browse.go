@@ -67,7 +67,7 @@ func (in *invocation) browse(ctx context.Context, cfg *config.Config, address st
 // serverPort returns the port of the running server, or else the port in the config.
 func serverPort(cfg *config.Config) int {
 	portText := cfg.Listen[strings.LastIndexByte(cfg.Listen, ':')+1:]
-	if running, err := app.Find(cfg); err == nil {
+	if running, err := app.FindAddress(cfg); err == nil {
 		if u, err := url.Parse(running.URL); err == nil {
 			portText = u.Port()
 		}

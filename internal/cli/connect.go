@@ -77,7 +77,7 @@ func (c *connection) dial(ctx context.Context, in *invocation) error {
 // connectExisting connects to the address that is stored in the data directory, and reports whether a server
 // answered.
 func (c *connection) connectExisting(ctx context.Context) bool {
-	address, err := app.Find(c.config)
+	address, err := app.FindAddress(c.config)
 	if err != nil {
 		return false
 	}

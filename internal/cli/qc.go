@@ -50,8 +50,8 @@ func qcRunCommand(in *invocation) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		in.catchInterrupts()             // Ctrl-C must not leave partial results, or evidence that is not redacted.
-		address, _ := app.Find(c.config) // A generated token is not in the config, but must be masked too.
+		in.catchInterrupts()                    // Ctrl-C must not leave partial results, or evidence that is not redacted.
+		address, _ := app.FindAddress(c.config) // A generated token is not in the config, but must be masked too.
 		execution, err := qc.Prepare(plan, qc.Options{Out: *out, Environ: os.Environ(), Secrets: append([]string{address.Token}, c.config.Secrets...)})
 		if err != nil {
 			return err

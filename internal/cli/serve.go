@@ -71,7 +71,7 @@ func keepServing(ctx context.Context, server *app.App, options app.Options) (err
 		case <-ctx.Done():
 			signal.Reset(os.Interrupt) // A second Ctrl-C kills the process. Recovery makes that safe.
 			return server.Close()
-		case <-server.Lost:
+		case <-server.Evicted:
 		}
 		slog.New(options.Log).Error("this node has lost its lease; it stops its agents and its bots, and joins again")
 		_ = server.Close()

@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"errand/internal/client"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/flowrepo"
@@ -37,7 +38,10 @@ type Deps struct {
 	Files     *blob.Store
 	Schedules schedule.Service
 	Redactor  *redact.Redactor
-	Monitor   Monitor
+	// Health returns the Health field of Status, without any I/O.
+	Health  func() string
+	Status  func() (client.Status, error)
+	Checkup func(ctx context.Context, fix bool) client.Checkup
 	// Resend makes a delivery due again.
 	Resend func(id string) error
 	// Data is the data directory.
@@ -101,7 +105,7 @@ func typedRoutes(parts Deps) http.Handler {
 	people{parts.DB, parts.Chat}.register(api)
 	conversations{parts.DB, parts.Chat, parts.Redactor}.register(api)
 	schedules{parts.DB, parts.Schedules, parts.Redactor}.register(api)
-	registerStatus(api, parts.Monitor)
+	registerStatus(api, parts)
 	registerBackup(api, parts.DB, parts.Data)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		httplimit.WriteProblem(w, http.StatusNotFound, "there is no such route, or it takes another method; /api/openapi.json lists them")

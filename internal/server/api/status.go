@@ -10,26 +10,18 @@ import (
 	"errand/internal/server/auth"
 )
 
-// A Monitor knows how the whole installation is doing.
-type Monitor interface {
-	// Health is Status's field of that name, and does no I/O.
-	Health() string
-	Status() (client.Status, error)
-	Checkup(ctx context.Context, fix bool) client.Checkup
-}
-
 type health struct {
 	Status string `json:"status" enum:"ok,degraded,failing"`
 }
 
-func registerStatus(api huma.API, monitor Monitor) {
+func registerStatus(api huma.API, deps Deps) {
 	type healthReply struct {
 		Status int
 		Body   health
 	}
 	route(api, "getHealth", http.MethodGet, auth.HealthPath, "Say whether the server works: 503 when nothing can be stored",
 		func(context.Context, *struct{}) (*healthReply, error) {
-			answer := &healthReply{http.StatusOK, health{monitor.Health()}}
+			answer := &healthReply{http.StatusOK, health{deps.Health()}}
 			if answer.Body.Status == "failing" {
 				answer.Status = http.StatusServiceUnavailable
 			}
@@ -38,12 +30,12 @@ func registerStatus(api huma.API, monitor Monitor) {
 
 	route(api, "getStatus", http.MethodGet, "/api/status", "Report on agents, channels and unfinished work",
 		func(context.Context, *struct{}) (*reply[client.Status], error) {
-			status, err := monitor.Status()
+			status, err := deps.Status()
 			return &reply[client.Status]{status}, err
 		})
 
 	route(api, "checkUp", http.MethodPost, "/api/checkups", "Check the config, the storage, and each agent and channel",
 		func(ctx context.Context, in *struct{ Body *client.CheckupRequest }) (*reply[client.Checkup], error) {
-			return &reply[client.Checkup]{monitor.Checkup(ctx, in.Body != nil && in.Body.Fix)}, nil
+			return &reply[client.Checkup]{deps.Checkup(ctx, in.Body != nil && in.Body.Fix)}, nil
 		})
 }

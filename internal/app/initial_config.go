@@ -2,7 +2,7 @@ package app
 
 import "errand/internal/agent/preset"
 
-// InitialConfig returns the text that `errand init` writes, and the agents that it offers.
+// InitialConfig returns the config text that `errand init` writes, and the names of the agents in it.
 func InitialConfig() (text string, agents []string) {
 	found := preset.Find()
 	for _, installed := range found {

@@ -1,0 +1,70 @@
+package app
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+
+	"errand/internal/channel"
+	"errand/internal/client"
+	"errand/internal/config"
+	"errand/internal/core/run"
+	"errand/internal/engine/delivery"
+	"errand/internal/engine/runner"
+	"errand/internal/source/schedule"
+	"errand/internal/storage/blob"
+	"errand/internal/storage/store"
+)
+
+// A deployment hides the differences between a single process with SQLite and a node of a cluster. The
+// methods are listed in life-cycle order.
+type deployment interface {
+	database() *store.DB
+	// token returns the API token to use if the config has none.
+	token() (string, error)
+	// attach passes in the components, after the file store exists. It returns the runner's view of the
+	// cluster, and the function that the runner calls when a run ends.
+	attach(*components) (peers runner.Cluster, onRunEnd func(run.Run))
+	schedules() schedule.Service
+	remoteFiles() blob.Remote
+	// runsAgent reports whether the agent may run on this node.
+	runsAgent(*config.Agent) bool
+	// apply installs the bots of a new config.
+	apply(*snapshot, []delivery.Route)
+	// start resumes unfinished runs, and starts the bots and the scheduler, if the process is serving.
+	start() error
+
+	runner.Outbox
+	Resend(id string) error
+	// callback returns a handler that passes a platform's HTTP callback to the node where the bot is
+	// listening.
+	callback(bot *channel.Link, local http.Handler) http.Handler
+	deploymentState
+	isLeader() bool
+	// evicted is closed if other nodes have taken over this node's work.
+	evicted() <-chan struct{}
+
+	// drain stops accepting new work.
+	drain()
+	// closeBots sends due messages until ctx is done, and then disconnects the bots.
+	closeBots(ctx context.Context)
+	close() error
+}
+
+// deploymentState is the part of a deployment that status and doctor read.
+type deploymentState interface {
+	// botHealth returns the state of a bot's connection, and the node that holds the connection.
+	botHealth(bot *channel.Link) (_ channel.Health, node string)
+	nodes() []client.NodeStatus
+}
+
+func openDeployment(options Options, log *slog.Logger) (deployment, error) {
+	if options.Config.Database != "" {
+		return joinCluster(options, log)
+	}
+	db, err := store.Open(options.Config.Data)
+	if err != nil {
+		return nil, err
+	}
+	return &singleNode{Outbox: delivery.New(db.Deliveries, log), db: db, dataDir: options.Config.Data, connected: map[*bot]func(){}}, nil
+}

@@ -1,0 +1,153 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"errand/internal/agent"
+	"errand/internal/channel"
+	"errand/internal/client"
+	"errand/internal/config"
+	"errand/internal/engine/flowrepo"
+	"errand/internal/engine/runner"
+	"errand/internal/text/redact"
+)
+
+// A doctor runs the checks of `errand doctor`.
+type doctor struct {
+	current       func() *snapshot
+	configError   func() error
+	checkDatabase func() error
+	probeMCP      func(ctx context.Context, name string) (string, error)
+	deployment    deploymentState
+	flows         *flowrepo.Repo
+	redactor      *redact.Redactor
+	log           *slog.Logger
+	// databaseLocation is where the open database is, even if the config has been edited since the start.
+	databaseLocation string
+}
+
+// checkAll runs all checks concurrently, so that a check that hangs does not delay the others.
+func (d doctor) checkAll(ctx context.Context, fix bool) client.Checkup {
+	type check struct {
+		part    string
+		results []agent.CheckResult
+	}
+	var checks []*check
+	var running sync.WaitGroup
+	start := func(part string, run func() []agent.CheckResult) {
+		c := &check{part: part}
+		checks = append(checks, c)
+		running.Go(func() { c.results = run() })
+	}
+
+	current := d.current()
+	start("config", func() []agent.CheckResult { return d.checkConfig(current) })
+	start("storage", func() []agent.CheckResult { return checkResult("database", d.databaseLocation, d.checkDatabase()) })
+	for _, name := range slices.Sorted(maps.Keys(current.agents)) {
+		start("agent "+name, func() []agent.CheckResult {
+			a := current.agents[name]
+			if a.Remote {
+				return d.checkRemoteAgent(name, a.Config.Nodes)
+			}
+			return checkAgent(ctx, a, current.config.Workspace, fix)
+		})
+	}
+	for _, name := range slices.Sorted(maps.Keys(current.bots)) {
+		start("channel "+name, func() []agent.CheckResult { return d.checkBot(ctx, current.bots[name].link) })
+	}
+	for _, name := range slices.Sorted(maps.Keys(current.config.MCP)) {
+		start("mcp "+name, func() []agent.CheckResult {
+			detail, err := d.probeMCP(ctx, name)
+			return checkResult("connection", detail, err)
+		})
+	}
+	running.Wait()
+
+	checkup := client.Checkup{OK: true}
+	for _, c := range checks {
+		for _, result := range c.results {
+			result.Detail = d.redactor.String(result.Detail)
+			checkup.OK = checkup.OK && result.OK
+			checkup.Findings = append(checkup.Findings, client.Finding{Part: c.part, CheckResult: result})
+		}
+	}
+	return checkup
+}
+
+// checkResult returns a single result, which has failed if err is not nil.
+func checkResult(name, detail string, err error) []agent.CheckResult {
+	if err != nil {
+		detail = err.Error()
+	}
+	return []agent.CheckResult{{Name: name, OK: err == nil, Detail: detail}}
+}
+
+func (d doctor) checkConfig(current *snapshot) []agent.CheckResult {
+	results := checkResult("file", cmp.Or(current.config.File, "none, so the defaults hold; `errand init` writes one"), d.configError())
+	for _, warning := range configWarnings(current, d.flows) {
+		results = append(results, agent.CheckResult{Name: "warning", OK: true, Detail: warning})
+	}
+	return results
+}
+
+func (d doctor) checkRemoteAgent(name string, nodes []string) []agent.CheckResult {
+	var err error
+	where := strings.Join(nodes, " or ")
+	if len(nodesWith(name, d.deployment.nodes())) == 0 {
+		err = fmt.Errorf("no node that is serving has it, so its runs wait; start Errand on %s, or correct its nodes", where)
+	}
+	return checkResult("ready", "not checked; run this on "+where, err)
+}
+
+func checkAgent(ctx context.Context, a runner.Agent, workspace string, fix bool) (results []agent.CheckResult) {
+	dir := a.Config.Dir
+	if strings.Contains(dir, config.ConversationPlaceholder) {
+		dir = workspace // A conversation's folder is created when it is first needed.
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return []agent.CheckResult{{Name: "dir", Detail: dir + " is not a folder; make it, or correct dir"}}
+	}
+	checker, ok := a.Agent.(agent.Checker)
+	if !ok {
+		return checkResult("ready", "built in", nil)
+	}
+	if err := agent.CatchPanic(func() error { results = checker.Check(ctx, dir, fix); return nil }); err != nil {
+		return checkResult("ready", "", err)
+	}
+	return results
+}
+
+// checkBot reports the state of a bot's open connection. If there is no connection, it probes the platform
+// without listening.
+func (d doctor) checkBot(ctx context.Context, link *channel.Link) []agent.CheckResult {
+	prober, canProbe := link.Channel.(channel.Prober)
+	_, takesCallbacks := link.Channel.(http.Handler)
+	health, node := d.deployment.botHealth(link)
+	if node == "" {
+		health = link.Health()
+	}
+	switch {
+	case health.Problem != "":
+		return []agent.CheckResult{{Name: "connection", Detail: health.Problem}}
+	case health.Connected && (!takesCallbacks || !canProbe):
+		return checkResult("connection", "connected since "+health.Since.Format(time.DateTime), nil)
+	case !canProbe:
+		return checkResult("connection", "not checked; `errand serve` connects it", nil)
+	}
+	var detail string
+	err := channel.Guard(d.log, func() (err error) {
+		detail, err = prober.Probe(ctx)
+		return err
+	})
+	return checkResult("connection", detail, err)
+}

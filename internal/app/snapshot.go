@@ -1,0 +1,148 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+
+	"errand/internal/agent"
+	"errand/internal/channel"
+	"errand/internal/config"
+	"errand/internal/core/identity"
+	"errand/internal/core/run"
+	"errand/internal/engine/delivery"
+	"errand/internal/engine/runner"
+	"errand/internal/source/chat"
+	"errand/internal/text/i18n"
+)
+
+// A snapshot is a config and the adapters built from it. It does not change after it is applied.
+type snapshot struct {
+	config *config.Config
+	agents map[string]runner.Agent
+	bots   map[string]*bot
+}
+
+// A bot is one configured channel: its connection, and the receiver of its messages.
+type bot struct {
+	chat *chat.Bot
+	link *channel.Link
+}
+
+func (p *components) current() *snapshot {
+	if current := p.applied.Load(); current != nil {
+		return current
+	}
+	return &snapshot{config: &config.Config{}}
+}
+
+// configure applies a config. Calls must not overlap. An adapter whose settings are unchanged is reused, so
+// it keeps its sessions or its connection. After an error, the previous config still applies.
+func (p *components) configure(c *config.Config) error {
+	p.redactor.Add(c.Secrets...)
+	old := p.current()
+	bots, err := p.buildBots(c, old)
+	if err != nil {
+		return err
+	}
+	next := &snapshot{c, p.buildAgents(c, old), bots}
+
+	phrases := i18n.For(c.Language)
+	env := run.Env{Phrases: phrases, Resources: c.Resources, Admins: map[string][]string{}}
+	var routes []delivery.Route
+	receivers, accounts := map[string]*chat.Bot{}, map[string]string{}
+	for name, entry := range c.Channels {
+		env.Admins[name], receivers[name] = identity.Admins(entry), bots[name].chat
+		accounts[name] = bots[name].link.Account()
+		routes = append(routes, delivery.Route{
+			Name: name, Link: bots[name].link, Phrases: phrases, Placeholder: entry.Placeholder,
+			NoRateLimit: entry.SendRate == "unlimited", HoldUnconfirmed: entry.OnUnknown == "hold",
+		})
+	}
+	p.access.Configure(c, accounts) // This comes before the runner, which checks its runs against the new rights.
+	p.browser.Configure(c.Browser, p.port)
+	p.files.SetLimit(c.Limits.Files)
+	p.tools.Configure(c)
+	p.runner.Configure(next.agents, env)
+	p.chat.Configure(c, receivers)
+	p.schedules.Configure(c, env)
+	p.applied.Store(next)
+	p.deployment.apply(next, routes)
+	if p.serving {
+		for _, warning := range configWarnings(next, p.flows) {
+			p.log.Warn(warning)
+		}
+	}
+	return nil
+}
+
+func (p *components) buildAgents(c *config.Config, old *snapshot) map[string]runner.Agent {
+	agents := map[string]runner.Agent{}
+	for name, entry := range c.Agents {
+		if !entry.Enabled {
+			continue
+		}
+		adapter := old.agents[name].Agent
+		if adapter == nil || !reflect.DeepEqual(old.agents[name].Config.Settings, entry.Settings) {
+			deps := p.adapterDeps
+			deps.log = p.log.With("agent", name)
+			adapter = agentKinds[entry.Kind].build(entry.Settings, deps)
+			if starter, ok := adapter.(agent.Starter); ok && p.serving && p.deployment.runsAgent(entry) {
+				p.tasks.Go(func() { startAgent(p.ctx, starter, deps.log) })
+			}
+		}
+		agents[name] = runner.Agent{Agent: adapter, Config: entry, Remote: !p.deployment.runsAgent(entry)}
+	}
+	return agents
+}
+
+// startAgent only logs a failure or a panic, because each turn repeats the agent's preparation if necessary.
+func startAgent(ctx context.Context, starter agent.Starter, log *slog.Logger) {
+	err := agent.CatchPanic(func() error { return starter.Start(ctx) })
+	if err != nil && ctx.Err() == nil {
+		log.Warn("the agent is not ready", "error", err)
+	}
+}
+
+func (p *components) buildBots(c *config.Config, old *snapshot) (map[string]*bot, error) {
+	bots, byAccount := map[string]*bot{}, map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(c.Channels)) {
+		entry, b := c.Channels[name], old.bots[name]
+		if b == nil || !reflect.DeepEqual(old.config.Channels[name].Settings, entry.Settings) {
+			deps := p.adapterDeps
+			deps.log = p.log.With("channel", name)
+			adapter := channelKinds[entry.Kind].build(entry.Settings, deps)
+			b = &bot{link: channel.NewLink(adapter, deps.log), chat: p.chat.NewBot(name, adapter, deps.log)}
+		}
+		account := b.link.Account()
+		if other, taken := byAccount[account]; taken {
+			return nil, fmt.Errorf("channels %q and %q are the same bot, and would take each other's messages; keep one", other, name)
+		}
+		bots[name], byAccount[account] = b, name
+	}
+	return bots, nil
+}
+
+// callback returns the handler for HTTP callbacks to a channel, or nil if the channel takes none.
+func (p *components) callback(name string) http.Handler {
+	if b := p.current().bots[name]; b != nil && p.serving {
+		if adapter, ok := b.link.Channel.(http.Handler); ok {
+			return p.deployment.callback(b.link, adapter)
+		}
+	}
+	return nil
+}
+
+// fetcher returns the adapter of the bot with the given account, or nil if the adapter cannot download files.
+func (p *components) fetcher(account string) (fetcher channel.Fetcher) {
+	for _, b := range p.current().bots {
+		if b.link.Account() == account {
+			fetcher, _ = b.link.Channel.(channel.Fetcher)
+		}
+	}
+	return fetcher
+}
