@@ -10,7 +10,7 @@ import { Server } from "../tests/harness/server.ts";
 
 const runCount = 100_000;
 
-/** Copies the only run, under ids that sort before any real one. */
+/** Fills the database with copies of its only run. Their ids sort before any real id. */
 function multiplyRuns(server: Server) {
   const data = join(server.dir, ".data");
   const database = new DatabaseSync(join(data, readdirSync(data).find((name) => name.endsWith(".db")) ?? ""));
@@ -21,7 +21,7 @@ function multiplyRuns(server: Server) {
   database.close();
 }
 
-/** Scrolls by some pixels in each of so many frames, and returns the frames' lengths. */
+/** Scrolls by `pixels` in each of `frames` animation frames, and returns the duration of each frame. */
 function scroll(page: Page, selector: string, pixels: number, frames: number): Promise<number[]> {
   return page.locator(selector).evaluate(async (list, { pixels, frames }) => {
     const times: number[] = [];
@@ -48,7 +48,7 @@ try {
   await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
   const metric = async (wanted: string) => (await devtools.send("Performance.getMetrics")).metrics.find(({ name }) => name === wanted)?.value ?? NaN;
 
-  // The main thread's CPU time, unlike the others, does not depend on what else the machine is doing.
+  // Unlike the elapsed times, the main thread's CPU time does not depend on other load on the machine.
   const results: Record<string, Record<string, number | undefined>> = {};
   async function measure(name: string, work: () => Promise<number[] | void>) {
     const [began, used] = [performance.now(), await metric("TaskDuration")];

@@ -27,7 +27,7 @@ test("a chat streams, shows tools, asks inline and stops", async (t) => {
   await checkAccessibility(page);
   await question.getByRole("button", { name: "Allow", exact: true }).click();
 
-  // The answer is the run's output, without the narration.
+  // The answer is the run's output, without the text that the agent wrote while it worked.
   await log.getByRole("button", { name: "Show the work" }).waitFor();
   assert.equal(await log.locator(".markdown").innerText(), "All is deployed.");
 
@@ -87,7 +87,7 @@ test("a chat takes files and commands, and keeps a message that was not sent", a
   await log.getByRole("button", { name: "Answer" }).click();
   await log.getByText("Hello, Ann").waitFor();
 
-  // The server gets the message, but its answer is lost.
+  // The server receives the message, but the response is lost.
   expectError(/net::ERR_CONNECTION_RESET/);
   await page.route("**/messages", (route) => route.fetch().then(() => route.abort("connectionreset")), { times: 1 });
   await box.fill("only once");
@@ -111,7 +111,7 @@ test("hostile Markdown stays text", async (t) => {
     "| <svg onload=alert(8)> |\n| - |\n| `<br>` |",
     "```html\n</pre><script>alert(9)</script>\n```",
   ].join("\n\n");
-  // Each of these takes a plain parser very long, or very deep.
+  // Without limits, each of these would make the parser take very long or recurse very deeply.
   const intricate = [">".repeat(4000), "*a ".repeat(50_000), `http://a${"&a;".repeat(50_000)}`, "1. ".repeat(20_000) + "a", `a${" ".repeat(150_000)}b`, `|${"a|".repeat(1500)}\n|${"-|".repeat(1500)}\n${"a\n".repeat(1500)}`];
   for (const prompt of [answer, ...intricate]) await server.call("POST", "/api/runs?wait=true", { agent: "echo", prompt, conversation: "hostile" });
   page.on("dialog", (dialog) => assert.fail(`a script ran: ${dialog.message()}`));

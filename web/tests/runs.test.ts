@@ -22,7 +22,7 @@ test("a run's page goes through a crash and a restart with no gap and no repeat"
   const entries = page.getByRole("listbox", { name: "Timeline" }).getByRole("option");
   await entries.getByText("one").waitFor();
 
-  // A hidden tab lets go of its stream, and takes it up again.
+  // A hidden tab closes its event stream, and reopens it when the tab becomes visible.
   await Promise.all([page.waitForEvent("requestfailed", (request) => request.url().includes("/events")), setHidden(page, true)]);
   await server.write("second", "");
   await setHidden(page, false);
@@ -38,7 +38,7 @@ test("a run's page goes through a crash and a restart with no gap and no repeat"
   await page.getByRole("button", { name: "Approve" }).waitFor();
   await checkAccessibility(page);
 
-  // What happens while the page is cut off arrives afterwards.
+  // Events from the time when the page was offline arrive after it reconnects.
   await page.route("**/api/**", (route) => route.abort("connectionrefused"));
   await server.stop();
   await server.resume();

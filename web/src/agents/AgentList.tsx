@@ -3,7 +3,7 @@ import { Icon, LinkButton, Loaded } from "../ui";
 import { Findings, HealthBadge } from "./Health";
 import { useStrings } from "./strings";
 
-/** `brief` leaves out the findings that are fine. */
+/** Lists the agents with their health. With `problemsOnly`, the checks that passed are hidden. */
 export function AgentList({ brief }: { brief?: boolean }) {
   const t = useStrings();
   return (

@@ -3,7 +3,7 @@ import { Badge, Button, StatusIcon } from "../ui";
 import { useStrings } from "./strings";
 import { checkUp, type Finding, useCheckup } from "./useCheckup";
 
-/** `part` is as the doctor names it, such as "agent coder". */
+/** Shows the health of one part of the installation. `part` is the name that `errand doctor` uses, such as "agent coder". */
 export function HealthBadge({ part }: { part: string }) {
   const t = useStrings();
   const { pending, findings } = useCheckup();
@@ -12,7 +12,7 @@ export function HealthBadge({ part }: { part: string }) {
   return own.every(({ ok }) => ok) ? <Badge tone="ok" icon="succeeded">{t.ready}</Badge> : <Badge tone="danger" icon="alert">{t.trouble}</Badge>;
 }
 
-/** The doctor's findings that are wanted, with its advice. `named` says of which part each is. */
+/** Lists the doctor's findings that pass `filter`. With `showPart`, each row names its part instead of its check. */
 export function Findings({ wanted, named }: { wanted: (finding: Finding) => boolean; named?: boolean }) {
   return useCheckup().findings.filter(wanted).map(({ part, check, ok, detail }, i) => (
     <div key={i} className="finding">
@@ -23,7 +23,7 @@ export function Findings({ wanted, named }: { wanted: (finding: Finding) => bool
   ));
 }
 
-/** Only agents have anything that the doctor can repair. */
+/** The buttons that run the doctor. Repair is offered only for agents, because the doctor cannot repair channels. */
 export function CheckButtons({ of }: { of: "agent" | "channel" }) {
   const t = useStrings();
   const { pending, findings } = useCheckup();

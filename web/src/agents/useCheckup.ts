@@ -8,11 +8,11 @@ export interface Checkup {
   pending: boolean;
   error?: Error;
   findings: Finding[];
-  /** The agents and channels that there were. */
+  /** The names of the agents and channels that were checked, as JSON. */
   parts?: string;
 }
 
-// A checkup starts every agent's program, so one serves all pages until someone asks for another.
+// A checkup starts every agent's program, which is slow. So all pages share the latest result.
 const latest = createStore<Checkup>({ pending: true, findings: [] });
 
 export function checkUp(fix = false, parts = latest.get().parts): void {
@@ -22,7 +22,7 @@ export function checkUp(fix = false, parts = latest.get().parts): void {
   api.post("/api/checkups", { body: { fix } }).then(({ findings }) => end({ findings }), (error) => end({ error: asError(error) }));
 }
 
-/** What the doctor found. It looks again when an agent or a channel comes or goes. */
+/** Returns the doctor's latest findings. It runs a new checkup when an agent or a channel is added or removed. */
 export function useCheckup(): Checkup {
   const status = useStatus().data;
   const parts = status && JSON.stringify([status.agents, status.channels].map((list) => list.map(({ name }) => name)));

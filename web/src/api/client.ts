@@ -3,10 +3,10 @@ import type { paths } from "./schema.gen";
 import { connection, keyHeader } from "./session";
 import type { Page, Schemas } from "./types";
 
-/** A refusal by the server. The status is 0 if it could not be reached. */
+/** An error response from the server. The status is 0 if the server could not be reached. */
 export class ApiError extends Error {
   readonly status: number;
-  /** In a file, a fault's location is FILE:LINE:COLUMN. */
+  /** The individual problems. For a problem in a file, the location is FILE:LINE:COLUMN. */
   readonly faults: Schemas["ErrorDetail"][];
 
   constructor(status: number, detail: string, faults?: Schemas["ErrorDetail"][] | null) {
@@ -21,14 +21,14 @@ export const asError = (thrown: unknown) => (thrown instanceof Error ? thrown : 
 interface Options {
   path?: Record<string, string>;
   query?: Record<string, string | number | boolean | undefined>;
-  /** A Blob goes as it is, anything else as JSON. */
+  /** A Blob is sent as raw bytes. Any other value is sent as JSON. */
   body?: unknown;
-  /** The Idempotency-Key. */
+  /** The value of the Idempotency-Key header. */
   key?: string;
   signal?: AbortSignal;
 }
 
-/** Makes a request, and returns its response if that is a success. */
+/** Sends a request and returns the response. It throws an ApiError unless the status is 2xx. */
 export async function request(method: string, route: string, { path, query = {}, body, key, signal }: Options = {}): Promise<Response> {
   const url = new URL(route.replace(/\{(\w+)\}/g, (_, name: string) => encodeURIComponent(path?.[name] ?? "")), location.origin);
   for (const [name, value] of Object.entries(query)) {
@@ -44,7 +44,7 @@ export async function request(method: string, route: string, { path, query = {},
     connection.set("down");
     throw new ApiError(0, commonStrings().unreachable);
   });
-  // A proxy answers 502 to 504 for a server that is away.
+  // A reverse proxy returns 502, 503 or 504 when the server behind it is down.
   connection.set(response.status === 401 ? "signed-out" : response.status >= 502 && response.status <= 504 ? "down" : "up");
   if (response.ok) return response;
   const problem = (await response.json().catch(() => ({}))) as Schemas["ErrorModel"];
@@ -67,10 +67,10 @@ function caller<M extends Method>(method: M) {
   };
 }
 
-/** The API, typed by its OpenAPI document: api.get("/api/runs/{id}", { path: { id } }). */
+/** The API client, with types from the OpenAPI document. Example: api.get("/api/runs/{id}", { path: { id } }). */
 export const api = { get: caller("get"), post: caller("post"), put: caller("put"), delete: caller("delete") };
 
-/** Reads every page of a list: all((query) => api.get("/api/flows", { query })). */
+/** Fetches every page of a list. Example: fetchAll((query) => api.get("/api/flows", { query })). */
 export async function all<T>(read: (query: { cursor: string; limit: number }) => Promise<Page<T>>): Promise<T[]> {
   const items: T[] = [];
   let cursor = "";
@@ -82,5 +82,5 @@ export async function all<T>(read: (query: { cursor: string; limit: number }) =>
   return items;
 }
 
-/** A random name. Unlike crypto.randomUUID, this also works over plain HTTP. */
+/** Returns a random hex string. crypto.randomUUID is not available over plain HTTP. */
 export const randomKey = () => Array.from(crypto.getRandomValues(new Uint8Array(8)), (byte) => byte.toString(16).padStart(2, "0")).join("");

@@ -3,8 +3,9 @@ import { ApiError, request } from "./client";
 import type { TraceEvent } from "./types";
 
 /**
- * Hands over a run's events after the given number, each once and in order, through dropped connections
- * and restarts. It resolves when the run has ended or is interrupted, and rejects on a refusal or an abort.
+ * Passes a run's events with a sequence number above `after` to `onEvents`, in order and without duplicates. It
+ * reconnects after a dropped connection or a server restart. It resolves when the run has ended or is interrupted, and
+ * rejects on a 4xx response or an abort.
  */
 export async function follow(id: string, after: number, take: (events: TraceEvent[]) => void, signal: AbortSignal): Promise<void> {
   for (let failures = 0; ; failures++) {

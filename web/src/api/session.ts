@@ -2,17 +2,17 @@ import { createStore, remembered } from "../lib/store";
 
 const key = remembered<string>("key", "");
 
-/** What the latest request found. */
+/** The state of the connection to the server, as seen by the latest request. */
 export const connection = createStore<"up" | "down" | "signed-out">("up");
 
 export const keyHeader = (value = key.get()) => ({ "X-Errand-Key": value });
 
-/** Moves the key that a sign-in link left in the address to storage. */
+/** Moves the session key from the URL, where a sign-in link puts it, to localStorage. */
 export async function adoptKey(): Promise<void> {
   const offered = /^#key=([\w-]+)$/.exec(location.hash)?.[1];
   if (!offered) return;
   history.replaceState(null, "", location.pathname + location.search);
-  // Any site can link here with a key, so a wrong one must not displace the right one.
+  // Any site can link here with a key. Test the new key first, so that a wrong key cannot replace a valid one.
   const answer = key.get() ? await fetch("/api/status", { headers: keyHeader(offered) }).catch(() => null) : null;
   if (answer?.status !== 401) key.set(offered);
 }

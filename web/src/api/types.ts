@@ -17,5 +17,5 @@ export interface Page<T> {
   next: string;
 }
 
-/** Whether a run has ended or is interrupted, so that nothing happens in it by itself. */
+/** Reports whether a run has ended or is interrupted. Such a run does not change unless a person acts. */
 export const settled = (run: Run) => !["queued", "running", "waiting"].includes(run.status);

@@ -3,13 +3,13 @@ import { toastError } from "../ui/Toasts";
 import { asError } from "./client";
 
 export interface Action<Args extends unknown[]> {
-  /** Does nothing while the call before is pending. */
+  /** Starts the action. It does nothing while the previous call is pending. */
   run: (...args: Args) => void;
   pending: boolean;
   error?: Error;
 }
 
-/** Wraps what a button or a form does. A failure becomes a toast, unless the caller shows `error` inline. */
+/** Tracks the asynchronous action of a button or a form. An error is shown as a toast, unless `inline` says that the caller shows it. */
 export function useAction<Args extends unknown[]>(work: (...args: Args) => Promise<unknown>, { inline = false } = {}): Action<Args> {
   const [state, setState] = useState<{ pending: boolean; error?: Error }>({ pending: false });
   const busy = useRef(false);

@@ -3,11 +3,11 @@ import type { Page } from "./types";
 import { type Query, useQuery } from "./useQuery";
 
 export interface Pages<T> extends Query<T[]> {
-  /** Adds the next page. Absent after the last. */
+  /** Loads the next page. It is undefined after the last page. */
   more?: () => void;
 }
 
-/** The first pages of a list that a person reads a page at a time. Each load reads them all again. */
+/** Loads a paginated list, one more page on each call of `more`. A reload fetches all loaded pages again. */
 export function usePages<T>(key: string, read: (cursor: string, signal: AbortSignal) => Promise<Page<T>>, every?: number): Pages<T> {
   const wanted = useRef(1);
   async function load(signal: AbortSignal) {

@@ -3,19 +3,18 @@ import { sleep, whileVisible } from "../lib/wait";
 import { ApiError, asError } from "./client";
 
 export interface Query<T> {
-  /** The latest answer for this key. It outlasts a later error. */
+  /** The latest result for this key. It is kept if a later load fails. */
   data?: T;
   error?: Error;
-  /** Loads again. Calls during a load add up to one more. */
+  /** Loads again. Several calls during one load cause only one more load. */
   reload: () => void;
 }
 
 const retryAfter = 2000;
 
 /**
- * Loads whenever the key changes or the tab comes back into view, and until the server can be reached.
- * A null key loads nothing. With `every`, it also loads at that interval in milliseconds,
- * which may depend on the latest answer.
+ * Calls `load` when the key changes or the tab becomes visible, and retries while the server is unreachable. A null key
+ * loads nothing. `refreshMs` also polls at that interval, and can be a function of the latest result.
  */
 export function useQuery<T>(key: string | null, load: (signal: AbortSignal) => Promise<T>, every?: number | ((data: T) => number | undefined)): Query<T> {
   const [state, setState] = useState<{ key: string; data?: T; error?: Error }>();

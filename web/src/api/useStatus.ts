@@ -4,5 +4,5 @@ import type { Query } from "./useQuery";
 
 export const StatusContext = createContext<Query<Status>>({ reload() {} });
 
-/** The installation's agents, channels and unfinished work, which the frame keeps fresh. */
+/** Returns the server's status: its agents, channels and unfinished work. AppShell polls it. */
 export const useStatus = () => use(StatusContext);

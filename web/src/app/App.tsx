@@ -28,7 +28,7 @@ function Frame() {
   const spoken = status.data?.language;
   useEffect(() => spoken && serverLanguage.set(spoken), [spoken]);
 
-  // When a link takes away what had the focus, the keyboard goes on from the new page.
+  // If navigation removes the focused element, move the focus to the new page, for keyboard users.
   const main = useRef<HTMLElement>(null);
   const shownPath = useRef(path);
   useEffect(() => {

@@ -4,7 +4,7 @@ import { useStore } from "../lib/store";
 import { Notice } from "../ui";
 import { useStrings } from "./strings";
 
-/** What is wrong with the whole installation, above every page. */
+/** Shows problems of the whole installation above every page. */
 export function Banners() {
   const t = useStrings();
   const down = useStore(connection) === "down";

@@ -3,7 +3,7 @@ import { asError } from "../api";
 import { Button, Empty, Page } from "../ui";
 import { useStrings } from "./strings";
 
-/** Keeps the frame when a page throws, as one does whose files an upgrade has replaced. */
+/** Keeps the sidebar usable when a page throws. That happens, for example, when an upgrade has replaced the page's script files. */
 export class Boundary extends Component<{ children: ReactNode }, { error?: Error }> {
   state: { error?: Error } = {};
 

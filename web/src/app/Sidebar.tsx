@@ -18,7 +18,7 @@ const sections = [
   ["channels", "channel"],
 ] as const;
 
-/** A column on a wide screen; on a narrow one, a bar that unfolds. */
+/** The main navigation: a column on a wide screen, and a collapsible bar on a narrow screen. */
 export function Sidebar() {
   const t = useStrings();
   const [unfolded, setUnfolded] = useState(false);

@@ -4,7 +4,7 @@ import { Card, Code, Tabs } from "../ui";
 import { useUsualTarget } from "../ui/TargetSelect";
 import { useStrings } from "./strings";
 
-/** Each platform's required keys, and the variables that hold them. */
+/** Each platform's required config keys, with the suggested environment variable for each key. */
 const credentials = {
   telegram: { token: "TELEGRAM_TOKEN" },
   slack: { bot_token: "SLACK_BOT_TOKEN", app_token: "SLACK_APP_TOKEN" },

@@ -6,7 +6,7 @@ import { IconButton, LinkButton, Loaded, More, Page, StatusIcon, Time } from "..
 import { Conversation } from "./Conversation";
 import { useStrings } from "./strings";
 
-/** Without a name, it makes one up: a conversation exists once it has a run. */
+/** The chat page. Without a name, it redirects to a random name. The server stores a conversation only once it has a run. */
 export function ChatPage({ name }: { name?: string }) {
   const t = useStrings();
   const [listing, setListing] = useState(false);

@@ -5,13 +5,13 @@ import { useStrings } from "./strings";
 
 interface Props {
   placeholder: string;
-  /** A message that is sent again after a failure has the same key. */
+  /** Sends a message. `key` is the idempotency key, which stays the same when a failed message is sent again. */
   onSend: (message: Schemas["Message"], key: string) => Promise<void>;
-  /** Further controls. */
+  /** Extra controls beside the Send button. */
   children: ReactNode;
 }
 
-/** Keeps what was typed and attached until the server has it. */
+/** The message box. It keeps the text and the attachments until the server has accepted them. */
 export function Composer({ placeholder, onSend, children }: Props) {
   const t = useStrings();
   const listId = useId();
@@ -47,7 +47,7 @@ export function Composer({ placeholder, onSend, children }: Props) {
   }
 
   function press(event: KeyboardEvent) {
-    // Enter also picks a word in an input method. Safari tells of that only by the key code.
+    // Enter also confirms a word in an input method editor. Safari reports that only as key code 229.
     if (event.nativeEvent.isComposing || event.keyCode === 229 || event.shiftKey) return;
     const { key } = event;
     if (choice && (key === "ArrowDown" || key === "ArrowUp")) setHighlight((highlight + (key === "ArrowUp" ? offered.length - 1 : 1)) % offered.length);

@@ -9,10 +9,10 @@ import { Composer } from "./Composer";
 import { useStrings } from "./strings";
 import { Turn } from "./Turn";
 
-/** A browser has six connections to a server, and each run that is followed holds one. */
+/** A browser opens at most six connections to a server, and each run's event stream uses one. */
 const mostFollowed = 3;
 
-/** One message and what came of it. They sort by key, as runs do by id. */
+/** A message with its run or reply. Exchanges are sorted by key, which is the run's id if there is a run. */
 interface Exchange {
   key: string;
   text?: string;
@@ -27,7 +27,8 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
   const log = useRef<HTMLDivElement>(null);
   const conversation = useQuery(name, (signal) => api.get("/api/conversations/{id}", { path, signal }));
   const history = usePages(name, (cursor, signal) => api.get("/api/conversations/{id}/runs", { path, query: { cursor, limit: 20 }, signal }));
-  // What was sent from this page. The server's history has neither commands nor the flows that they start.
+  // The messages sent from this page. They are kept here because the server's history has no commands or replies to
+  // them.
   const [sent, setSent] = useState<Exchange[]>([]);
   const [picked, setPicked] = useParam("agent");
   const answerer = picked || (conversation.data?.answerer ?? "");
@@ -49,14 +50,14 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
     const { run, reply } = await api.post("/api/conversations/{id}/messages", { path, key, body: { ...message, agent: picked || undefined } });
     const exchange = { key: run?.id ?? `${exchanges.at(-1)?.key ?? ""}+`, text: message.text, run, reply };
     if (run ?? reply) setSent((all) => [...all, exchange]);
-    // A command may have chosen someone else.
+    // A command such as /agent may have changed the conversation's agent.
     if (message.text?.match(/^\s*[/!／！]/)) setPicked("");
     conversation.reload();
     changed();
     log.current?.scrollTo({ top: 0 });
   }
 
-  // The newest first, so that none starts in place of the one before it.
+  // Cancel the newest run first. Otherwise a queued run would start as soon as the run before it is cancelled.
   const stop = useAction(async () => {
     for (const id of stoppable.toReversed()) changed(await api.post("/api/runs/{id}/cancel", { path: { id } }).catch(unlessEnded));
   });
@@ -96,7 +97,7 @@ function unlessEnded(error: unknown): undefined {
   if (!(error instanceof ApiError && error.status === 409)) throw error;
 }
 
-/** A flow that answers a conversation gets each message as its input's text. */
+/** Returns the message that started a flow. A flow that answers a conversation receives it as the `text` field of its input. */
 function textOf(run?: Run): string | undefined {
   const { text } = (run?.input ?? {}) as { text?: unknown };
   return typeof text === "string" ? text : run?.flow;

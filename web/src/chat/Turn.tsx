@@ -11,10 +11,10 @@ import { Button, Duration, Icon, StatusBadge } from "../ui";
 import { useStrings } from "./strings";
 
 const shownTypes = new Set(["text", "thought", "plan", "tool.started", "tool.ended", "message", "note", "question.asked", "step.recovered"]);
-/** The run's page has the rest. */
+/** The largest number of entries shown for one turn. The run's page shows all of them. */
 const mostShown = 200;
 
-/** An agent's side of an exchange: its work as it happens, and then the run's output, which alone is the answer. */
+/** Shows the agent's side of an exchange: its live activity while it works, and then only the run's output. */
 export function Turn({ known, followed, onChange }: { known: Run; followed: boolean; onChange: (run: Run) => void }) {
   const t = useStrings();
   const [unfolded, setUnfolded] = useState(false);

@@ -11,7 +11,7 @@ const context = 3;
 const signs = { added: "+", removed: "−", same: " " };
 const tags = { added: "ins", removed: "del", same: "code" } as const;
 
-/** The changed lines of a text, with a few around them. The rest can be unfolded. */
+/** Shows the changed lines of a text with some context. The other lines are collapsed, and can be expanded. */
 export function Diff({ label, before, after }: { label: string; before: string; after: string }) {
   const t = useStrings();
   const lines = useMemo(() => diffLines(before, after), [before, after]);

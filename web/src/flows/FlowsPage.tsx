@@ -10,7 +10,10 @@ import { FlowList } from "./library/FlowList";
 import { PublishedFlow } from "./library/PublishedFlow";
 import { useStrings } from "./library/strings";
 
-/** /flows lists them, /flows?draft=… drafts one, /flows/NAME edits its draft, and /flows/NAME@2 shows a version. */
+/**
+ * Routes the flow pages: /flows is the list, /flows?draft=… drafts a flow, /flows/NAME edits a draft, and /flows/NAME@2
+ * shows a version.
+ */
 export function FlowsPage() {
   const [, name] = segments(usePath());
   const [drafting] = useParam("draft");
@@ -26,7 +29,7 @@ function OneFlow({ name }: { name: string }) {
     if (catalogue.drafts.some((draft) => draft.name === name)) return { ...catalogue, draft: await api.get("/api/drafts/{id}", options) };
     return { ...catalogue, published: await api.get("/api/flows/{id}", options) };
   });
-  // An open editor stays, whatever becomes of its file.
+  // Keep the editor open even if its file is deleted.
   const draft = data && "draft" in data ? data.draft : undefined;
   const [opened, setOpened] = useState(draft);
   if (draft && draft !== opened) setOpened(draft);

@@ -14,7 +14,7 @@ export function InboxPage() {
   const t = useStrings();
   const { questions, pairings, interrupted, count, reload } = useInbox();
   const deliveries = usePages("troubled", (cursor, signal) => api.get("/api/deliveries", { query: { cursor, limit: 20 }, signal }), 10_000);
-  // Questions do not say whose they are.
+  // A question does not name its agent or flow, so the names come from the list of waiting runs.
   const waiting = useQuery(questions.data?.at(-1)?.id ?? null, (signal) => api.get("/api/runs", { query: { status: "waiting", limit: 200 }, signal }));
   const askers = new Map(waiting.data?.items.map((run) => [run.id, workerOf(run)]));
   const unloaded = [questions, pairings, interrupted, deliveries].filter((query) => !query.data);

@@ -4,7 +4,7 @@ import { Button, Time, toast } from "../ui";
 import { useStrings } from "./strings";
 import { useInbox } from "./useInbox";
 
-/** A stranger who waits to be let in, as a list item. */
+/** A list item for an unknown sender who has asked for access. */
 export function PairingRequest({ pairing: { channel, sender, code = "", expires } }: { pairing: Pairing }) {
   const t = useStrings();
   const inbox = useInbox();

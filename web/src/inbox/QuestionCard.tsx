@@ -7,7 +7,7 @@ import { useInbox } from "./useInbox";
 
 type Answering = Action<[answer: unknown]>;
 
-/** An open question, with the means to answer it. Its text is shown as it stands, so that no markup hides a part of it. */
+/** An open question with its answer controls. The question is shown as plain text, so that markup cannot hide part of it. */
 export function QuestionCard({ question, about }: { question: Question; about?: ReactNode }) {
   const t = useStrings();
   const inbox = useInbox();

@@ -3,15 +3,15 @@ import { all, api, type Pages, type Pairing, type Query, type Question, type Run
 
 export interface Inbox {
   questions: Pages<Question>;
-  /** Also those that are approved. */
+  /** All pairings, including the approved ones. */
   pairings: Query<Pairing[]>;
   interrupted: Pages<Run>;
-  /** How many things wait for the owner, as far as they are loaded. */
+  /** The number of loaded items that wait for the owner. */
   count: number;
   reload: () => void;
 }
 
-/** For the frame, which shows the count on every page. */
+/** Polls the inbox. Only AppShell calls it, because the sidebar shows the count on every page. Other components use useInbox. */
 export function useInboxSource(every: number): Inbox {
   const questions = usePages("questions", (cursor, signal) => api.get("/api/questions", { query: { cursor }, signal }), every);
   const pairings = useQuery("pairings", (signal) => all((query) => api.get("/api/pairings", { query, signal })), every);

@@ -14,7 +14,7 @@ addEventListener("popstate", () => {
   else history.pushState(null, "", address.get());
 });
 
-/** Goes to an address of the workbench. `force` passes the guards. */
+/** Navigates to a URL of the workbench. `force` skips the guards that useLeaveGuard sets. */
 export function navigate(to: string, { replace = false, force = false } = {}): void {
   if (!force && !mayLeave(to)) return;
   history[replace || to === here() ? "replaceState" : "pushState"](null, "", to);
@@ -23,7 +23,7 @@ export function navigate(to: string, { replace = false, force = false } = {}): v
 
 export const usePath = () => useStore(address).replace(/\?.*/, "");
 
-/** One parameter of the address, empty when absent. Setting it adds nothing to the history. */
+/** Returns a query parameter of the URL ("" if absent) and its setter. The setter adds no history entry. */
 export function useParam(name: string): [string, (value: string) => void] {
   const value = new URL(useStore(address), location.origin).searchParams.get(name) ?? "";
   function set(next: string) {
@@ -35,7 +35,7 @@ export function useParam(name: string): [string, (value: string) => void] {
   return [value, set];
 }
 
-/** The decoded segments of a path: /runs/x gives ["runs", "x"]. */
+/** Returns the decoded segments of a path: /runs/x gives ["runs", "x"]. */
 export function segments(path: string): string[] {
   try {
     return path.split("/").filter(Boolean).map(decodeURIComponent);
@@ -44,10 +44,10 @@ export function segments(path: string): string[] {
   }
 }
 
-/** The reverse of segments. */
+/** Builds a path from segments, and encodes each segment. */
 export const href = (...parts: string[]) => `/${parts.map(encodeURIComponent).join("/")}`;
 
-/** While there is a question, asks it before the person leaves the paths under `within`, or closes the tab. */
+/** If `question` is set, asks for confirmation before the user leaves the paths under `within` or closes the tab. */
 export function useLeaveGuard(question: string | undefined, within: string): void {
   useEffect(() => {
     if (!question) return;

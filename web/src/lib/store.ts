@@ -1,6 +1,6 @@
 import { useSyncExternalStore } from "react";
 
-/** One value that lives outside React. */
+/** An observable value outside React. Components read it with useStore. */
 export interface Store<T> {
   get: () => T;
   set: (value: T) => void;
@@ -23,7 +23,7 @@ export function createStore<T>(value: T): Store<T> {
   };
 }
 
-/** A store that localStorage keeps, and that all tabs share. */
+/** Returns a store that is saved in localStorage and shared by all tabs. */
 export function remembered<T extends string>(name: string, fallback: T): Store<T> {
   const item = `errand.${name}`;
   const read = () => (localStorage.getItem(item) as T | null) ?? fallback;

@@ -1,6 +1,6 @@
 import { defineStrings } from "./i18n";
 
-/** Words that many pages use. */
+/** The strings that many pages use. */
 export const useCommon = defineStrings(
   {
     cancel: "Cancel",

@@ -9,7 +9,7 @@ export const day = 24 * hour;
 const now = createStore(Date.now());
 setInterval(() => document.hidden || now.set(Date.now()), second);
 
-/** The time, rounded down to a step, so that a component is drawn again only that often. */
+/** Returns the current time, rounded down to a multiple of `step`, so that the component renders only once per step. */
 export const useNow = (step = second) => useSyncExternalStore(now.subscribe, () => now.get() - (now.get() % step));
 
 export function formatDuration(milliseconds: number): string {
@@ -23,7 +23,7 @@ export function formatDuration(milliseconds: number): string {
   return `${whole(day)}d ${whole(hour, day)}h`;
 }
 
-// Making a formatter costs far more than using one.
+// Formatters are cached because creating one is much slower than using one.
 function byLocale<T>(make: (locale: string) => T): (locale: string) => T {
   const made: Record<string, T> = {};
   return (locale) => (made[locale] ??= make(locale));

@@ -1,4 +1,4 @@
-/** Resolves after a time, or as soon as the signal is aborted. */
+/** Resolves after the given time, or as soon as the signal is aborted. */
 export function sleep(milliseconds: number, signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     const timer = setTimeout(done, signal.aborted ? 0 : milliseconds);
@@ -11,7 +11,7 @@ export function sleep(milliseconds: number, signal: AbortSignal): Promise<void> 
   });
 }
 
-/** Starts work whenever the tab comes into view, and aborts it when the tab is hidden. Returns what ends this. */
+/** Starts `work` whenever the tab becomes visible, and aborts it when the tab is hidden. Returns a cleanup function. */
 export function whileVisible(work: (signal: AbortSignal) => Promise<void>): () => void {
   let current: AbortController | undefined;
   function update() {

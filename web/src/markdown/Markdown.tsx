@@ -4,21 +4,21 @@ import { Fragment, memo, type ReactNode, useMemo } from "react";
 import { Code } from "../ui";
 import { parse, safeAddress, unescaped } from "./parse";
 
-/** Draws Markdown as elements, never as markup: HTML in it stays text, and an image becomes a link. */
+/** Renders Markdown as React elements and never as raw HTML. HTML in the text is shown as text, and an image becomes a link. */
 export function Markdown({ text }: { text: string }) {
   const blocks = useMemo(() => parse(text), [text]);
   if (!blocks) return <Code value={text} />;
-  // A definition changes the blocks that refer to it.
+  // A new link definition can change earlier blocks, so the key makes React render them all again.
   const definitions = blocks.filter((block) => block.type === "def").length;
   return <div className="markdown" key={definitions}>{blocks.map((block, i) => <Block key={i} token={block} />)}</div>;
 }
 
-/** An answer or a flow's value: text is Markdown, and anything else JSON. */
+/** Renders the output of a run: a string as Markdown, and any other value as JSON. */
 export function Output({ value }: { value: unknown }) {
   return typeof value === "string" ? <Markdown text={value} /> : <Code value={value} />;
 }
 
-// While an answer streams in, only its last block is drawn again.
+// Blocks are memoized, so that only the last block is rendered again while an answer streams in.
 const Block = memo(
   ({ token }: { token: MarkedToken }) => draw(token),
   (before, after) => before.token.raw === after.token.raw,

@@ -2,9 +2,9 @@ import { getDefaults, Lexer, type MarkedToken, type Token, Tokenizer } from "mar
 
 const maxLength = 200_000;
 const maxDepth = 32;
-/** Paragraphs, headings, items and cells. */
+/** The largest number of paragraphs, headings, list items and table cells. */
 const maxParts = 10_000;
-// Each inline token may cost a look through the rest of its paragraph. This bounds the sum, in characters.
+// For each inline token, the lexer may scan the rest of the paragraph. This limits the total of scanned characters.
 const maxWork = 20_000_000;
 
 class ThriftyTokenizer extends Tokenizer {
@@ -14,13 +14,13 @@ class ThriftyTokenizer extends Tokenizer {
     if ((this.#work += work) > maxWork) throw new RangeError("too intricate");
   }
 
-  // The lexer tries this first, for every inline token.
+  // The lexer calls this method first for every inline token, so the work is counted here.
   override escape(rest: string) {
     this.#spend(rest.length);
     return super.escape(rest);
   }
 
-  // A bare address is read again for each piece of punctuation that is taken off its end.
+  // The lexer scans a bare URL again for each punctuation character that it trims from the end.
   override url(rest: string) {
     this.#spend((/^(\w{3,5}:\/\/|www\.)\S*/i.exec(rest)?.[0].length ?? 0) ** 2);
     return super.url(rest);
@@ -52,10 +52,10 @@ class ShallowLexer extends Lexer {
   }
 }
 
-/** Some of the lexer's patterns go over a stretch of blanks or punctuation once from each of its characters. */
+/** Estimates the cost of long sequences of spaces or punctuation, on which some of the lexer's patterns take quadratic time. */
 const backtracking = (text: string) => (text.match(/[\s!-/:-@[-`{-~]{64,}/g) ?? []).reduce((sum: number, stretch) => sum + stretch.length ** 2, 0);
 
-/** Returns nothing for a text that would hold up the page. */
+/** Parses Markdown. It returns undefined if the text is so large or complex that parsing would freeze the page. */
 export function parse(text: string): MarkedToken[] | undefined {
   if (text.length > maxLength || backtracking(text) > maxWork) return undefined;
   try {
@@ -67,14 +67,14 @@ export function parse(text: string): MarkedToken[] | undefined {
 
 const named: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
 
-/** Resolves numeric character references, and the common named ones. */
+/** Decodes numeric character references and the most common named references. */
 export function unescaped(text: string): string {
   return text.replace(/&(?:#(\d{1,6}|x[\da-fA-F]{1,5})|(amp|lt|gt|quot|apos|nbsp));/g, (_, number: string, name?: string) =>
     name ? (named[name] ?? "") : String.fromCodePoint(Number(`0${number}`)),
   );
 }
 
-/** The address, if it is one that a link may have. */
+/** Returns the decoded URL if its scheme is http, https or mailto, and otherwise undefined. */
 export function safeAddress(address: string): string | undefined {
   return /^(https?:\/\/|mailto:)/i.test(address) ? unescaped(address) : undefined;
 }

@@ -3,7 +3,7 @@ import { href, Link } from "../lib/router";
 import { Button, Icon, StatusBadge, Time } from "../ui";
 import { useStrings } from "./strings";
 
-/** A message to a chat, as a list item. `linked` adds the way to its run. */
+/** A list item for a message to a chat. `linked` adds a link to the message's run. */
 export function DeliveryItem({ delivery, linked, onResent }: { delivery: Delivery; linked?: boolean; onResent: () => void }) {
   const t = useStrings();
   const { id, status, to, text, file, error, run } = delivery;

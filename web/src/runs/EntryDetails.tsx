@@ -7,7 +7,7 @@ import { useDescribe } from "./describe";
 import type { Entry } from "./entries";
 import { useStrings } from "./strings";
 
-/** All there is to know of one line of the timeline. */
+/** The panel with all details of one timeline entry. */
 export function EntryDetails({ run, entry, onClose }: { run: string; entry: Entry; onClose: () => void }) {
   const t = useStrings();
   const common = useCommon();

@@ -5,7 +5,7 @@ import { type Entry, toSteps } from "./entries";
 
 const RunGraph = lazy(async () => ({ default: (await import("../flows")).RunGraph }));
 
-/** The flow that a run was started with, lit up by the same events as its timeline. */
+/** Shows the graph of a run's flow. The status of each step comes from the same events as the timeline. */
 export function Graph({ id, entries, onSelect }: { id: string; entries: Entry[]; onSelect: (path: string) => void }) {
   const flow = useQuery(id, (signal) => api.get("/api/runs/{id}/flow", { path: { id }, signal }));
   const steps = useMemo(() => toSteps(entries), [entries]);

@@ -6,10 +6,10 @@ import { Button, ErrorNotice, Notice } from "../ui";
 import { type Entry, toSteps } from "./entries";
 import { useStrings } from "./strings";
 
-/** The rest take their turn as these are settled. */
+/** The largest number of questions, and of interrupted steps, shown at once. The others appear as these are handled. */
 const atOnce = 3;
 
-/** What a run needs from a person: answers, and decisions on interrupted steps. Or else why it failed. */
+/** Shows a run's open questions and interrupted steps, which a person must handle. For a failed run, it shows the error. */
 export function Needs({ run, entries, onChange }: { run: Run; entries: Entry[]; onChange: () => void }) {
   const questions = entries.filter((entry) => entry.type === "question.asked" && entry.open);
   const interrupted = run.ended ? [] : toSteps(entries).filter((step) => step.status === "interrupted");

@@ -3,7 +3,7 @@ import { Badge, Code } from "../ui";
 
 const long = 4000;
 
-/** What a person wrote, as they wrote it, with the names of its files. */
+/** Shows a prompt as plain text, with the names of its attachments. */
 export function Prompt({ run: { prompt = "", files } }: { run: Pick<Run, "prompt" | "files"> }) {
   return (
     <div className="prompt">

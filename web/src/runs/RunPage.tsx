@@ -90,7 +90,7 @@ function Actions({ run, stopping, onChange }: { run: Run; stopping: boolean; onC
   const force = useAction(() => stop(true));
   const again = useAction(async () => navigate(href("runs", (await api.post("/api/runs/{id}/again", { path })).id)));
 
-  // Files and documents are not kept with a run.
+  // A run that had files or a document cannot be repeated, because those are not stored with the run.
   const repeatable = !run.files && run.source !== "draft" && run.source !== "revise";
   if (run.ended) return repeatable && <Button icon="repeat" title={t.againHint} pending={again.pending} onClick={again.run}>{t.again}</Button>;
   return (

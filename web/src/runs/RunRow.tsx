@@ -8,7 +8,7 @@ import { useStrings } from "./strings";
 
 export const runRowHeight = 56;
 
-/** A list item. `at` places it in a list that draws only the rows in view. */
+/** A list item for a run. `index` is its row number in a virtual list. */
 export const RunRow = memo(function RunRow({ run, at }: { run: Run; at?: number }) {
   const t = useStrings();
   const origin = useOrigin();

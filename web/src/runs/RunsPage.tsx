@@ -35,7 +35,7 @@ export function RunsPage() {
   );
 }
 
-/** The text, once the typing has paused. */
+/** Returns the text once it has not changed for 200 ms. */
 function useSettled(text: string): string {
   const [settled, setSettled] = useState(text);
   useEffect(() => {
@@ -47,7 +47,8 @@ function useSettled(text: string): string {
 
 function Results({ filter }: { filter: Filter }) {
   const t = useStrings();
-  // While a person reads further down, the list holds still. A search may read every run, so it is not repeated.
+  // While the user is scrolled down, the list is frozen so that rows do not move. A search is never polled, because it
+  // may scan every run.
   const [held, setHeld] = useState<Listed<Run>>();
   const newest = useQuery("runs", (signal) => api.get("/api/runs", { query: { ...filter, limit: 100 }, signal }), filter.search || held ? undefined : 3000);
   const empty =

@@ -13,13 +13,13 @@ interface Props {
   entries: Entry[];
   /** The time of the last event. */
   lastAt?: string;
-  /** The run is at work, so the time scale reaches to now and the list follows its end. */
+  /** True while the run is active. The time scale then extends to the current time, and the list scrolls to new entries. */
   live: boolean;
   selected?: Entry;
   onSelect: (entry: Entry) => void;
 }
 
-/** A run's entries in order, each with a bar that shows when it was under way. Only those in view are drawn. */
+/** A virtual list of a run's entries. Each row has a bar that shows when the entry was in progress. */
 export function Timeline({ entries, lastAt, live, selected, onSelect }: Props) {
   const t = useStrings();
   const scroller = useRef<HTMLDivElement>(null);
@@ -29,7 +29,7 @@ export function Timeline({ entries, lastAt, live, selected, onSelect }: Props) {
   const finish = Math.max(now, Date.parse(lastAt ?? ""));
   const at = selected ? entries.indexOf(selected) : -1;
 
-  // A run that was seen at work is followed to its end, unless the person has scrolled away or picked a line.
+  // If the run has been active while shown, scroll to new entries, unless the user has scrolled up or selected a row.
   const seen = useRef({ rows: 0, live });
   const follow = useEffectEvent((list: HTMLElement, rows: number) => {
     const wasAtEnd = list.scrollTop + list.clientHeight >= (seen.current.rows - 1) * rowHeight;

@@ -3,10 +3,10 @@ import { type IconName, statusLook, type Tone, useStatusName } from "../ui";
 import type { Entry } from "./entries";
 import { useStrings } from "./strings";
 
-/** The flow or the agent. */
+/** Returns the name of the run's flow or agent. */
 export const workerOf = (run: Run) => run.flow ?? run.agent ?? run.id;
 
-/** Returns what says who or what started a run. */
+/** Returns a function that describes who or what started a run. */
 export function useOrigin(): (run: Run) => string {
   const t = useStrings();
   return ({ source, schedule, sender, chat }) => {
@@ -36,11 +36,11 @@ export interface Description {
   icon: IconName;
   tone: Tone;
   title: string;
-  /** One short line. */
+  /** A short, single-line description. */
   summary: string;
 }
 
-/** Returns what puts an entry into words. A type that it does not know is shown by its name. */
+/** Returns a function that describes a timeline entry. An unknown event type is shown by its name. */
 export function useDescribe(): (entry: Entry) => Description {
   const t = useStrings();
   const statusName = useStatusName();

@@ -1,14 +1,14 @@
 import type { Step, TraceEvent } from "../api";
 
-/** A line of the timeline: one event, a stretch of text, or something that began together with its end. */
+/** A row of the timeline. It is a single event, consecutive text events joined together, or a start event merged with its end event. */
 export interface Entry extends TraceEvent {
-  /** When it stopped, for something that lasts. */
+  /** The end time, for an entry that has a duration. */
   until?: string;
-  /** Still under way. */
+  /** True while the entry is in progress. */
   open?: boolean;
 }
 
-/** What an event begins or ends within its step. The empty key is the attempt itself. */
+/** Returns the span that an event begins or ends. The key identifies the span within its step, and is "" for the step's attempt. */
 function spanOf({ type, id }: TraceEvent): { key: string; begins: boolean } | undefined {
   const [subject, verb] = type.split(".");
   if (subject !== "step" && subject !== "tool" && subject !== "question") return undefined;
@@ -18,7 +18,7 @@ function spanOf({ type, id }: TraceEvent): { key: string; begins: boolean } | un
 export function toEntries(events: TraceEvent[]): Entry[] {
   const entries: Entry[] = [];
   const latest = new Map<string | undefined, Entry>();
-  /** By step, then by key. */
+  /** The spans that have not ended, by step and then by span key. */
   const underWay = new Map<string | undefined, Map<string, Entry>>();
 
   for (const event of events) {
@@ -38,7 +38,7 @@ export function toEntries(events: TraceEvent[]): Entry[] {
       Object.assign(begun, outcome, { seq: begun.seq, at: begun.at, type: begun.type, until: event.at, open: false });
     }
     if (span?.key === "" && spans) {
-      // An attempt's end takes its unfinished tool calls with it.
+      // When an attempt ends, its unfinished tool calls are marked as cancelled.
       for (const orphan of spans.values()) Object.assign(orphan, { status: "cancelled", until: event.at, open: false });
       underWay.delete(event.step);
     }
@@ -68,7 +68,7 @@ const statusAfter: Record<string, Step["status"]> = {
   "step.interrupted": "interrupted",
 };
 
-/** The steps as the events leave them, without their outputs. */
+/** Derives the current state of each step from the timeline. The steps have no outputs. */
 export function toSteps(entries: Entry[]): Step[] {
   const steps = new Map<string, Step>();
   for (const { type, step: path, kind, status, error = "", at, until, attempt } of entries) {

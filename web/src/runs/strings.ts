@@ -1,6 +1,6 @@
 import { defineStrings } from "../lib/i18n";
 
-/** A table that may be asked for any key. */
+/** Widens the type of a table, so that it can be indexed with any string. */
 const names = (table: Record<string, string>) => table;
 
 export const useStrings = defineStrings(

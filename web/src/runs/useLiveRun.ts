@@ -8,12 +8,12 @@ interface State {
   deliveries: Delivery[];
 }
 
-/** The least time between two drawings of a busy trace, in milliseconds. */
+/** The minimum time between two renders of the timeline. */
 const pace = 100;
 
 const changesState = ({ type }: TraceEvent) => /^(run\.|question\.|delivery\.|step\.|usage|message)/.test(type);
 
-/** A stream closes when its run settles, but an interrupted run can go on, and a message can still be on its way. */
+/** The event stream closes when a run settles. Polling continues if the run is interrupted, or a message is still being delivered. */
 function pollInterval(state: State): number | undefined {
   if (!settled(state.run)) return undefined;
   if (state.deliveries.some(({ status }) => status === "live" || status === "due")) return 1500;
@@ -25,14 +25,14 @@ async function readState(id: string, signal: AbortSignal): Promise<State> {
   return { run, deliveries: await all((query) => api.get("/api/runs/{id}/deliveries", { path: { id }, query, signal })) };
 }
 
-/** A run with its deliveries and its timeline, kept up to date while enabled. One component has one id. */
+/** Returns a run with its deliveries and timeline, and updates them while `enabled`. The id must not change during a component's life. */
 export function useLiveRun(id: string, enabled = true) {
   const state = useQuery(enabled ? id : null, (signal) => readState(id, signal), pollInterval);
   const { reload } = state;
   const [events, setEvents] = useState<TraceEvent[]>([]);
   const received = useRef<TraceEvent[]>([]);
 
-  // One stream serves a run at work. Once it has settled, each reading of its state fetches what came after.
+  // An active run uses one event stream. For a settled run, each reload of its state fetches any newer events.
   const reading = state.data && (settled(state.data.run) ? state.data : "at work");
   useEffect(() => {
     if (!reading) return;
@@ -52,7 +52,7 @@ export function useLiveRun(id: string, enabled = true) {
       timer ??= setTimeout(show, pace);
     }
     return whileVisible(async (signal) => {
-      // The run may be at work again before its state is read, so only a new reading ends this.
+      // The run may resume before its state is reloaded, so reconnect until a new state ends this effect.
       while (!signal.aborted) {
         const refused = await follow(id, received.current.at(-1)?.seq ?? 0, take, signal).then(() => false, () => true);
         stale ||= reading === "at work";

@@ -56,7 +56,7 @@ export function AddSchedule({ onClose }: { onClose: () => void }) {
   );
 }
 
-/** A flow's inputs. The server converts what is typed by the same schema. */
+/** Returns the form fields for a flow's inputs. The server converts the typed text to the types in the flow's schema. */
 function inputsOf(flow?: Flow) {
   const schema = (flow?.inputs ?? {}) as { required?: string[]; properties?: Record<string, { description?: string; default?: unknown }> };
   return Object.entries(schema.properties ?? {}).map(([key, { description, default: usual }]) => ({

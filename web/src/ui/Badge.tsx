@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { defineStrings } from "../lib/i18n";
 import { Icon, type IconName } from "./Icon";
 
-/** The class tone-NAME sets --tone and --tone-soft. */
+/** A colour scheme. The CSS class tone-NAME sets the variables --tone and --tone-soft. */
 export type Tone = "neutral" | "accent" | "info" | "ok" | "warn" | "danger";
 
 export function Badge({ tone = "neutral", icon, children }: { tone?: Tone; icon?: IconName; children: ReactNode }) {
@@ -14,7 +14,7 @@ export function Badge({ tone = "neutral", icon, children }: { tone?: Tone; icon?
   );
 }
 
-// Every status of a run, step, question, delivery, schedule or tick.
+// The style and the names of every status of a run, step, question, delivery, schedule or tick.
 const statuses: Record<string, [tone: Tone, icon: IconName, en: string, zh: string]> = {
   queued: ["neutral", "queued", "Queued", "排队中"],
   running: ["info", "running", "Running", "运行中"],
@@ -49,7 +49,7 @@ export function statusLook(status: string): { tone: Tone; icon: IconName } {
   return { tone, icon };
 }
 
-/** Returns what names a status in the page's language. */
+/** Returns a function that translates a status into the page's language. */
 export const useStatusName = defineStrings(
   (status: string) => statuses[status]?.[2] ?? status,
   (status) => statuses[status]?.[3] ?? status,

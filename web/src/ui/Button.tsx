@@ -11,7 +11,7 @@ interface Look {
 
 export type ButtonProps = Look & { pending?: boolean } & ComponentProps<"button">;
 
-/** A pending button keeps the focus, which a disabled one would lose. */
+/** A button. While `pending`, it shows a spinner but stays enabled, because a disabled button loses the focus. */
 export function Button({ variant = "plain", small, icon, pending, className, children, ...rest }: ButtonProps) {
   const shown = pending ? "running" : icon;
   return (

@@ -5,7 +5,7 @@ import { toast, toastError } from "./Toasts";
 
 const firstPart = 20_000;
 
-/** Text as it stands, or any other value as JSON, with a button to copy it. */
+/** Shows a string as it is, or any other value as JSON, with a copy button. */
 export function Code({ value }: { value: unknown }) {
   const common = useCommon();
   const [length, setLength] = useState(firstPart);

@@ -12,7 +12,7 @@ interface Props {
   children?: ReactNode;
 }
 
-/** A modal form, open for as long as it is rendered. The browser keeps the focus inside, and gives it back. */
+/** A modal form that is open while it is rendered. The browser traps the focus in it, and restores the focus on close. */
 export function Dialog({ title, onClose, onSubmit, footer, wide, children }: Props & { onSubmit?: () => void; footer?: ReactNode }) {
   const common = useCommon();
   const id = useId();
@@ -24,7 +24,7 @@ export function Dialog({ title, onClose, onSubmit, footer, wide, children }: Pro
     return () => dialog?.close();
   }, []);
 
-  // React lets these events bubble from a dialog or a file input inside.
+  // In React, these events also bubble up from a nested dialog or file input. Ignore those.
   const own = (handle?: () => void) => (event: SyntheticEvent) => {
     if (event.target !== event.currentTarget) return;
     event.preventDefault();
@@ -44,7 +44,7 @@ export function Dialog({ title, onClose, onSubmit, footer, wide, children }: Pro
   );
 }
 
-/** A dialog with one action. It closes when that succeeds, and shows why if it fails. */
+/** A dialog with one submit action. It closes if the action succeeds, and shows the error if the action fails. */
 export function FormDialog({ submit, danger, onSubmit, children, ...rest }: Props & { submit: string; danger?: boolean; onSubmit: () => Promise<unknown> }) {
   const common = useCommon();
   const action = useAction(() => onSubmit().then(rest.onClose), { inline: true });

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 
-/** Names with their values. One without a value is left out. */
+/** A list of names and values. Rows with no value are hidden. */
 export function Facts({ facts, className = "facts" }: { facts: [name: string, value: ReactNode][]; className?: string }) {
   return (
     <dl className={className}>

@@ -3,7 +3,7 @@ import { classes } from "../lib/classes";
 
 interface Labelled {
   label: string;
-  /** Keeps the label for screen readers alone. */
+  /** Hides the label visually. Screen readers still read it. */
   hideLabel?: boolean;
   hint?: ReactNode;
   error?: string;
@@ -12,7 +12,7 @@ interface Labelled {
 type Control<Tag extends "input" | "textarea" | "select"> = Labelled & {
   value: string;
   onChange: (value: string) => void;
-  /** For code, commands and ids. */
+  /** Uses a monospace font, for code, commands and ids. */
   mono?: boolean;
 } & Omit<ComponentProps<Tag>, "value" | "onChange">;
 
@@ -22,7 +22,7 @@ interface Wiring {
   "aria-invalid"?: true;
 }
 
-/** Ties a label, and a hint or an error, to any control. */
+/** Wraps any control with a label and a hint or an error, and connects them for screen readers. */
 export function Field({ label, hideLabel, hint, error, children }: Labelled & { children: (wiring: Wiring) => ReactNode }) {
   const id = useId();
   const note = error || hint;
@@ -51,7 +51,7 @@ export function TextArea({ label, hideLabel, hint, error, mono, className, onCha
   );
 }
 
-/** A string is both value and label. */
+/** An option of a Select. A plain string is used as both value and label. */
 export type Option = string | { value: string; label: string };
 
 export function Select({ label, hideLabel, hint, error, mono, className, onChange, options, ...rest }: Control<"select"> & { options: readonly Option[] }) {

@@ -1,6 +1,6 @@
 const ring = "M3 12a9 9 0 1 0 18 0a9 9 0 1 0-18 0";
 
-// Strokes on a grid of 24.
+// SVG path data for a 24 by 24 view box.
 const icons = {
   agent: "M6 8h12a2 2 0 0 1 2 2v8a2 2 0 0 1-2 2H6a2 2 0 0 1-2-2v-8a2 2 0 0 1 2-2M12 8V4M9 13v2M15 13v2",
   alert: "M12 4 2.5 20h19zM12 10v4M12 17v.1",
@@ -50,7 +50,7 @@ const icons = {
 
 export type IconName = keyof typeof icons;
 
-/** A decoration: the text beside it, or its button's label, carries the meaning. */
+/** An icon that is hidden from screen readers. The text beside it, or its button's label, must give the meaning. */
 export function Icon({ name, size = 16 }: { name: IconName; size?: number }) {
   return (
     <svg className={name === "running" ? "icon spin" : "icon"} width={size} height={size} viewBox="0 0 24 24" aria-hidden>

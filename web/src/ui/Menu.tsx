@@ -9,13 +9,13 @@ export interface MenuItem {
   icon?: IconName;
   danger?: boolean;
   disabled?: boolean;
-  /** Makes it one of a set of choices. */
+  /** If set, the item is a radio item with this state. */
   checked?: boolean;
-  /** Draws a line above it. */
+  /** Draws a divider above the item. */
   divided?: boolean;
 }
 
-/** A button that opens a menu. Without children it is an icon, named by its label. */
+/** A button that opens a menu. Without children, it is an icon button that uses `label` as its accessible name. */
 export function Menu({ label, items, icon, children, ...rest }: { label: string; items: MenuItem[] } & ButtonProps) {
   const [anchor, setAnchor] = useState<HTMLElement>();
   const trigger: ButtonProps = { "aria-haspopup": "menu", "aria-expanded": !!anchor, onClick: (e) => setAnchor(anchor ? undefined : e.currentTarget), ...rest };

@@ -4,17 +4,17 @@ import { Link, useTitle } from "../lib/router";
 
 interface Props {
   title: string;
-  /** The page above this one. */
+  /** A link to the parent page. */
   parent?: { to: string; label: string };
-  /** Beside the title. */
+  /** Shown beside the title. */
   badge?: ReactNode;
   actions?: ReactNode;
-  /** The body is a bare flex column as high as the window, and its children scroll by themselves. */
+  /** Makes the body a flex column that fills the window. The children must then scroll by themselves. */
   fill?: boolean;
   children: ReactNode;
 }
 
-/** Every page has one: it gives the heading, the tab's title and the scrolling body. */
+/** The layout of every page: the heading, the browser tab's title and the scrolling body. */
 export function Page({ title, parent, badge, actions, fill, children }: Props) {
   useTitle(title);
   return (
@@ -32,7 +32,7 @@ export function Page({ title, parent, badge, actions, fill, children }: Props) {
   );
 }
 
-/** A titled box. `flush` leaves out the padding, for a table or a list. */
+/** A box with a title. `flush` removes the padding, for a table or a list. */
 export function Card({ title, actions, flush, children }: { title: string; actions?: ReactNode; flush?: boolean; children: ReactNode }) {
   const id = useId();
   return (

@@ -3,7 +3,7 @@ import { useCommon } from "../lib/strings";
 import { IconButton } from "./Button";
 import { FormDialog } from "./Dialog";
 
-/** Asks before it removes. The children say what that means. */
+/** A remove button with a confirmation dialog. The children explain the consequences. */
 export function RemoveButton({ label, onRemove, children }: { label: string; onRemove: () => Promise<unknown>; children: ReactNode }) {
   const common = useCommon();
   const [asking, setAsking] = useState(false);

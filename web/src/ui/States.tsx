@@ -17,7 +17,7 @@ export function Empty({ icon, title, action, children }: { icon: IconName; title
   );
 }
 
-/** Appears after a moment, so that a quick answer does not flash. */
+/** A spinner. CSS delays it briefly, so that it does not flash when the response is fast. */
 export function Loading() {
   return (
     <div className="loading" role="status">
@@ -38,7 +38,7 @@ export function ErrorState({ error, onRetry }: { error: Error; onRetry?: () => v
   );
 }
 
-/** Shows a query's data, or that it is loading, or why it failed. */
+/** Renders a query's data, or else a spinner or the query's error. */
 export function Loaded<T>({ query, children }: { query: Query<T>; children: (data: T) => ReactNode }) {
   if (query.data !== undefined) return children(query.data);
   return query.error ? <ErrorState error={query.error} onRetry={query.reload} /> : <Loading />;
@@ -54,7 +54,7 @@ export function Notice({ tone = "info", action, children }: { tone?: Tone; actio
   );
 }
 
-/** An error with its faults, or nothing. */
+/** Shows an error and its faults. It renders nothing if there is no error. */
 export function ErrorNotice({ error }: { error?: Error }) {
   if (!error) return null;
   const faults = error instanceof ApiError ? error.faults : [];

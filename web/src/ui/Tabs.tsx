@@ -7,7 +7,7 @@ interface Props<T> {
   tabs: readonly { value: T; label: ReactNode }[];
 }
 
-/** One stop for the Tab key; the arrows move between the tabs. */
+/** A tab list. It is a single stop for the Tab key, and the arrow keys move between the tabs. */
 export function Tabs<T extends string>({ label, value, onChange, tabs }: Props<T>) {
   function move(event: KeyboardEvent<HTMLElement>) {
     const at = tabs.findIndex((tab) => tab.value === value);

@@ -2,17 +2,17 @@ import { all, api, type Flow, useQuery, useStatus } from "../api";
 import { useCommon } from "../lib/strings";
 import { Select } from "./Field";
 
-/** Who does some work. */
+/** The agent or the flow that handles a schedule or a binding. */
 export type Target = { agent: string; flow?: undefined } | { agent?: undefined; flow: Flow };
 
 const valueOf = (target: Target) => (target.flow ? `flow:${target.flow.name}` : `agent:${target.agent}`);
 
-/** The first agent, and echo only for want of another. */
+/** Returns the first agent other than echo, or echo if there is no other agent. */
 export function useUsualTarget(): Target {
   return { agent: useStatus().data?.agents.find((agent) => agent.name !== "echo")?.name ?? "echo" };
 }
 
-/** Picks an agent or a published flow. */
+/** A select box for an agent or a published flow. */
 export function TargetSelect({ label, value, onChange }: { label: string; value: Target; onChange: (target: Target) => void }) {
   const common = useCommon();
   const agents = useStatus().data?.agents ?? [];

@@ -1,7 +1,7 @@
 import { useLocale } from "../lib/i18n";
 import { day, formatDuration, formatRelative, formatTime, useNow } from "../lib/time";
 
-/** A moment, as "5 min ago" with the exact time as its tooltip, or the other way round. */
+/** Shows a relative time such as "5 min ago", with the exact time as its tooltip. `exact` swaps the two. */
 export function Time({ at, exact }: { at: string; exact?: boolean }) {
   const locale = useLocale();
   const near = formatRelative(Date.parse(at) - useNow(10_000), locale);
@@ -9,7 +9,7 @@ export function Time({ at, exact }: { at: string; exact?: boolean }) {
   return <time dateTime={at} title={exact ? near : full}>{exact ? full : near}</time>;
 }
 
-/** How long something took. Without an end, it counts on. */
+/** Shows the time between `from` and `to`. Without `to`, it counts up every second. */
 export function Duration({ from, to }: { from: string; to?: string }) {
   const now = useNow(to ? day : undefined);
   const elapsed = (to ? Date.parse(to) : now) - Date.parse(from);

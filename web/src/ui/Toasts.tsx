@@ -11,7 +11,7 @@ interface Toast {
 const shown = createStore<Toast[]>([]);
 const dismiss = (gone: Toast) => shown.set(shown.get().filter((other) => other !== gone));
 
-/** Says that something is done, or could not be. */
+/** Shows a short message about a success or a failure, which disappears by itself. */
 export function toast(text: string, tone: Toast["tone"] = "ok"): void {
   const added = { text, tone };
   shown.set([...shown.get().filter((other) => other.text !== text).slice(-2), added]);

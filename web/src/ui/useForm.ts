@@ -1,10 +1,10 @@
 import { useState } from "react";
 
-/** The texts of a form. `field` gives the props that tie a control to one of them. */
+/** Holds the text values of a form. `field(name)` returns the `value` and `onChange` props for one control. */
 export function useForm<Name extends string>(initial: Record<Name, string>) {
   const [form, setForm] = useState(initial);
   return { form, field: (name: Name) => ({ value: form[name], onChange: (value: string) => setForm((now) => ({ ...now, [name]: value })) }) };
 }
 
-/** A Select's options, from labels by value. */
+/** Converts a map from values to labels into the options of a Select. */
 export const optionsOf = (labels: Record<string, string>) => Object.entries(labels).map(([value, label]) => ({ value, label }));

@@ -2,7 +2,7 @@ import { type RefObject, useLayoutEffect, useState } from "react";
 
 const spare = 8;
 
-/** For a scrolling element whose rows all have one height: the range of rows in view, and a few either side. */
+/** Returns the range of rows to render in a virtual list: the visible rows and a few on each side. All rows have the same height. */
 export function useRows(scroller: RefObject<HTMLElement | null>, rowHeight: number): [first: number, end: number] {
   const [first, setFirst] = useState(0);
   const [count, setCount] = useState(0);

@@ -18,7 +18,7 @@ const named = (flow: Flow, id: string) => stepsOf(flow).find((step) => step.name
 const within = (flow: Flow, part: Part) => flow.parts.filter((each) => startsWith(each.path, part.path));
 const ownFields = (step: Step) => [...step.fields].filter(([key]) => !["branch", "parallel", "steps", "finally"].includes(key));
 
-/** The ids in their order and nesting. */
+/** Returns the ids of a flow's steps, in a string that shows their order and nesting. */
 function outline(flow: Flow, without?: Part): string {
   const show = (block: Block): string => block.steps.flatMap((step) => (step.key === without?.key ? [] : `${step.name}(${blocksOf(step).map(show).join("|")})`)).join();
   return [flow.body, flow.cleanup].map(show).join(";");
@@ -28,7 +28,7 @@ interface Outcome {
   text: string;
   /** The steps whose own lines may change. */
   touched: (Part | undefined)[];
-  /** The parts whose comments may go. */
+  /** The parts that were removed, and whose comments may be removed with them. */
   gone?: Part[];
 }
 
@@ -90,7 +90,7 @@ const edits: Record<string, (flow: Flow, r: Random) => Outcome | undefined> = {
   writeYaml(flow, r) {
     const step = r.pick(stepsOf(flow));
     const yaml = r.pick(["{type: object}", "type: array\nitems:\n  - a\n  - b", "[1,\n  2]", "|\n  one\n  two", "5", "a, b"]);
-    // The form shows the comments inside the value, and the person leaves them there.
+    // The form shows the comments inside the value. Act like a user who keeps them.
     const shown = readYaml(flow.text, [...step.path, "schema"]).match(/#.*/g) ?? [];
     if (shown.length > 0 && yaml.startsWith("|")) return undefined;
     const text = writeYaml(flow.text, [...step.path, "schema"], [...shown, yaml].join("\n"));
@@ -126,7 +126,8 @@ test("comments and untouched text survive every kind of edit", () => {
   assert.deepEqual([...made.keys()].sort(), Object.keys(edits).sort());
 });
 
-// The generator names each comment after the step or route that it belongs to.
+// Asserts that comments and untouched steps survived an edit. Each generated comment names the step or route that owns
+// it.
 function survivors(before: Flow, { text, touched, gone = [] }: Outcome): Flow {
   const after = readFlow(text);
   const comments = (text: string) => [...text.matchAll(/# note \d+ on (\w+)/g)];
@@ -137,7 +138,7 @@ function survivors(before: Flow, { text, touched, gone = [] }: Outcome): Flow {
   for (const step of stepsOf(before).filter((step) => !gone.includes(step))) {
     const now = named(after, step.name);
     if (!touched.includes(step)) assert.deepEqual(ownFields(now), ownFields(step));
-    // A step that moved has another indentation, and one that left a [] list may have lines of its own.
+    // A moved step may have a different indentation, and a step that left a [] list may be on its own lines.
     const written = (text: string, { path }: Step) => readYaml(text, path).replace(/^ +/gm, "");
     if (!changed(step)) assert.equal(written(text, now), written(before.text, step), text);
   }

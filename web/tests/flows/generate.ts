@@ -1,4 +1,4 @@
-// Seeded flows in every style of YAML that people write, and large ones.
+// Generates flows for tests: seeded random flows that mix all YAML styles, and large flows.
 
 export type Random = ReturnType<typeof random>;
 
@@ -9,14 +9,14 @@ export function random(seed: number) {
   return { below, chance: (p: number) => next() < p, pick: <T>(items: readonly T[]) => items[below(items.length)] as T };
 }
 
-/** Texts that YAML would take for something else, if written as they are. */
+/** Strings that YAML would parse differently if they were written without quotes. */
 export const awkwardTexts = [
   ...["plain words", "", " padded ", "true", "No", "null", "~", "007", "1e3", "a: b", "a:b", "a #b", "#a", "- a", "[a], {b}", "*a", "&a", "!a", "@a", "%a", "|", "? a"],
   ...["it's", 'say "hi"', `both ' and "`, "C:\\dir", "tab\there", "end:", "你好，世界", "全角\u3000空格", "😀 first", "nul\u0000", "next\u0085line", "\ufeffmark"],
   ...["two\nlines", "ends\n", "ends twice\n\n", "  indented\nfirst", "a\n  b\n\n# c", "blank \nends ", "a\n \nb", "crlf\r\nline", "\nlead", "key:\n- item\n---"],
 ];
 
-/** A flow whose comments each read "note N on OWNER". */
+/** Returns a random flow. Each comment has the form "note N on OWNER". */
 export function randomFlow(r: Random): string {
   let [ids, notes] = [0, 0];
   const note = (on: string) => `# note ${String(++notes)} on ${on}`;
@@ -72,7 +72,7 @@ export function randomFlow(r: Random): string {
   return [note("flow"), "name:    spaced", "", ...list("steps", "flow", 0), ...ending, ""].join("\n");
 }
 
-/** A flow that runs with no agent, with a branch, lanes and a loop in each ten steps. */
+/** Returns a flow that needs no agent. Each group of ten steps has a branch, a parallel step and a loop. */
 export function largeFlow(steps: number): string {
   const ten = (n: string) => `
   # Part ${n}.

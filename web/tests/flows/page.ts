@@ -1,4 +1,4 @@
-// The flow editor's controls, as a person finds them.
+// Locators and actions for the flow editor, by the roles and labels that a user sees.
 
 import type { Locator, Page } from "playwright-core";
 
@@ -10,13 +10,13 @@ export function editorOn(page: Page) {
     dialog,
     field: (name: string) => page.getByRole("textbox", { name, exact: true }),
     tab: (name: string) => page.getByRole("tab", { name, exact: true }).first(),
-    /** A step by its id, or a route or lane as STEP/NAME. */
+    /** Finds a step by its id, or a route or lane by STEP/NAME. */
     node: (key: string) => page.locator(`[data-key="${key}"]`),
     add: async (where: string, kind: string) => {
       await button(`Add a step ${where}`).click();
       await button(new RegExp(`^${kind} `), dialog).click();
     },
-    /** Waits until the text as it is now has been checked, with this verdict. */
+    /** Waits until the check of the current text has finished with this status message. */
     checked: (verdict: string) => page.locator("[role=status][aria-busy=false]", { hasText: verdict }).waitFor(),
     save: async () => {
       await Promise.all([page.waitForResponse((response) => response.request().method() === "PUT"), button("Save").click()]);
@@ -33,5 +33,5 @@ export async function drag(page: Page, from: Locator, to: Locator): Promise<void
   await page.mouse.up();
 }
 
-/** Chromium's own line about a check that found faults. */
+/** Matches the console error that Chromium logs when a flow check returns faults. */
 export const foundFaults = /status of 422 .*\/api\/flow-checks/;

@@ -8,11 +8,11 @@ import type { Server } from "./server.ts";
 
 const secret = Buffer.from("the secret of a test's bridge");
 
-/** A chat platform on loopback, behind a webhook channel named `team` on which ann is allowed. */
+/** A fake chat platform on loopback. It is connected as the webhook channel `team`, which allows the sender ann. */
 export class Bridge {
-  /** The status to answer a message with. */
+  /** Returns the HTTP status for the next delivered message. */
   answer: () => number | Promise<number> = () => 204;
-  /** The texts that it accepted. */
+  /** The texts of the messages that were accepted. */
   readonly shown: string[] = [];
 
   readonly #listener = createServer((request, response) => {

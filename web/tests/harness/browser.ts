@@ -17,7 +17,7 @@ export function launch(): Promise<Browser> {
   });
 }
 
-/** Opens a page with a profile of its own, whose relative addresses are the server's. */
+/** Opens a page with a fresh profile. Relative URLs refer to the server. */
 export async function newPage(browser: Browser, server: Server, options?: BrowserContextOptions): Promise<Page> {
   const page = await browser.newPage({ baseURL: server.url, viewport: { width: 1360, height: 850 }, locale: "en-GB", reducedMotion: "reduce", ...options });
   page.setDefaultTimeout(60_000);

@@ -9,14 +9,14 @@ let shared: Promise<Browser> | undefined;
 after(async () => (await shared)?.close());
 
 export interface Workbench {
-  /** Signed in, on the first page. */
+  /** A page that is signed in and shows the home page. */
   page: Page;
   server: Server;
-  /** Allows console errors that match, such as Chromium's own line about a 422. */
+  /** Allows console errors that match the pattern, such as the error that Chromium logs for a 422 response. */
   expectError: (pattern: RegExp) => void;
 }
 
-/** Gives a test its own server and page. The test fails on a console error, or a request to another host. */
+/** Starts a server and opens a page for one test. The test fails on a console error or a request to another host. */
 export async function open(t: TestContext, options: Workspace & { browser?: BrowserContextOptions } = {}): Promise<Workbench> {
   const browser = await (shared ??= launch());
   const server = await Server.start(options);
@@ -35,7 +35,7 @@ export async function open(t: TestContext, options: Workspace & { browser?: Brow
   return { page, server, expectError: (pattern) => expected.push(pattern) };
 }
 
-/** Fails on whatever axe finds on the page as it is now, in either theme. */
+/** Runs axe on the current page in both themes, and fails on any violation. */
 export async function checkAccessibility(page: Page): Promise<void> {
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
   for (const colorScheme of ["dark", "light"] as const) {

@@ -1,4 +1,4 @@
-// An ACP agent that acts out the script in script.json whose key is in the prompt.
+// A fake ACP agent. It performs the script from script.json whose key occurs in the prompt.
 import { existsSync, readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { setTimeout as pause } from "node:timers/promises";

@@ -10,13 +10,13 @@ import { promisify } from "node:util";
 const token = "the-token-of-a-test";
 
 export interface Workspace {
-  /** errand.yaml, less listen, data and token. */
+  /** The content of errand.yaml, without the keys listen, data and token. */
   config?: string;
-  /** Texts by path. One that begins with #! can be run. */
+  /** The content of each file, by path. A file that starts with #! is executable. */
   files?: Record<string, string>;
 }
 
-/** The real binary, serving from a temporary workspace with a HOME of its own. */
+/** Runs the real errand binary in a temporary workspace, with a separate HOME. */
 export class Server {
   readonly dir: string;
   url = "";
@@ -35,7 +35,7 @@ export class Server {
     return server;
   }
 
-  /** Starts the process, on the port that it had before. */
+  /** Starts the process. After a stop, it uses the same port again. */
   async resume(): Promise<void> {
     const binary = process.env.ERRAND_BINARY;
     assert(binary, "set ERRAND_BINARY to an errand that was built after npm run build");
@@ -68,7 +68,7 @@ export class Server {
     return /\S+\/signin\S+/.exec(stdout)?.[0] ?? assert.fail(stdout);
   }
 
-  /** SIGKILL is a crash. */
+  /** Stops the process. Pass SIGKILL to simulate a crash. */
   async stop(signal: NodeJS.Signals = "SIGTERM"): Promise<void> {
     const child = this.#process;
     if (child?.exitCode === null && child.signalCode === null) {
@@ -92,7 +92,7 @@ export class Server {
     return readFile(join(this.dir, path), "utf8");
   }
 
-  /** Calls the API with the token, and fails unless it succeeds. */
+  /** Calls the API with the token, and fails the test unless the response is 2xx. */
   async request(method: string, path: string, body?: unknown): Promise<string> {
     const response = await fetch(this.url + path, {
       method,

@@ -3,7 +3,7 @@ import type { Layout, Wire } from "../model/layout.ts";
 import { hasCome, type Progress } from "../model/progress.ts";
 import { useStrings } from "./strings";
 
-/** The frames of loops and of `finally`, and the lines between steps. */
+/** Draws the edges between steps, and the frames around loops and `finally` blocks. */
 export const Backdrop = memo(function Backdrop({ layout, progress }: { layout: Layout; progress?: Progress }) {
   const t = useStrings();
   const look = ({ back, moment }: Wire) => (back ? "back" : progress && moment && hasCome(progress, moment) ? "travelled" : "plain");

@@ -18,16 +18,16 @@ export interface Editing {
   faults: readonly Fault[];
   onAdd: (place: Place) => void;
   onChange: (change: (flow: Flow) => Change) => void;
-  /** A step whose new place is being chosen without dragging. */
+  /** The step that is being moved with "Move to…", while the user chooses its new position. */
   moving?: Part;
   onMoved: () => void;
 }
 
 interface Props {
   flow: Flow;
-  /** A part's key. */
+  /** The key of the selected part. */
   selected?: string;
-  /** With no part for the start and the finish, which stand for the flow itself. */
+  /** Called without a part for the start and finish nodes, which represent the flow itself. */
   onSelect?: (part?: Part) => void;
   run?: ShownRun;
   editing?: Editing;
@@ -48,7 +48,7 @@ export function Canvas({ flow, selected, onSelect, run, editing }: Props) {
   const nodeOf = (key?: string) => root.current?.querySelector<HTMLElement>(`[data-key="${CSS.escape(key ?? "")}"]`);
   const itemOf = ({ target }: SyntheticEvent) => layout.items.find(({ key }) => key === (target as Element).closest<HTMLElement>("[data-key]")?.dataset.key);
 
-  // A node that React moves or removes loses the focus, which then goes to what is selected.
+  // A DOM node loses the focus when React moves or removes it. After a change, give the focus to the selected part.
   const refocus = useRef<{ fallback?: string }>(undefined);
   function change(make: (flow: Flow) => Change, fallback?: string) {
     refocus.current = { fallback };

@@ -1,7 +1,7 @@
 import { Icon, type IconName } from "../../ui";
 import type { Part, Step } from "../model/tree.ts";
 
-// Strokes on the grid of the workbench's icons, for what only flows need.
+// SVG path data for the icons that only flows use, in the same 24 by 24 view box as Icon.
 const own = {
   set: "M6 9h12M6 15h12",
   branch: "M12 3v7M12 10c0 4-6 3-6 8v3M12 10c0 4 6 3 6 8v3M3 18l3 3 3-3M15 18l3 3 3-3",

@@ -14,17 +14,17 @@ import type { ShownRun } from "./useProgress";
 interface Props {
   flow: Flow;
   layout: Layout;
-  /** The key of the item that the Tab key stops at. */
+  /** The key of the item that is the canvas's tab stop. */
   current?: string;
   selected?: string;
   faults?: readonly Fault[];
   run?: ShownRun;
-  /** What is being moved, and where it would land. */
+  /** The part that is being moved, and the item on which it would be dropped. */
   lifted?: Part;
   target?: Item;
 }
 
-/** A node for each item of a layout, and a picker for each loop that has run. */
+/** Renders a node for each item of a layout, and a pass picker for each loop that has run. */
 export const Items = memo(function Items({ flow, layout, current, selected, faults = [], run, lifted, target }: Props) {
   const t = useStrings();
   const byOwner = Map.groupBy(faults, (fault) => fault.owner);

@@ -1,5 +1,5 @@
-// What stands on the canvas. Each takes only plain values, so an edit redraws just those that it
-// changes. The canvas handles their events, and knows them by data-key.
+// The nodes on the canvas. Their props are primitive values, so an edit renders only the nodes that changed. Canvas
+// handles their events, and identifies a node by its data-key attribute.
 
 import { memo } from "react";
 import { classes } from "../../lib/classes";
@@ -10,9 +10,9 @@ import { useStrings } from "./strings";
 
 export interface NodeProps extends Box {
   id: string;
-  /** Whether it is the canvas's one stop for the Tab key. */
+  /** True if this node is the canvas's tab stop. */
   current: boolean;
-  /** Its part in a move. */
+  /** The node's role during a move. */
   moving?: "lifted" | "offered" | "target";
 }
 
@@ -21,9 +21,9 @@ function placed({ id, current, moving, x, y, width, height }: NodeProps) {
 }
 
 interface Marks {
-  /** Its faults, one on a line. */
+  /** The fault messages, one per line. */
   faults?: string;
-  /** In a run: whether it has been reached. */
+  /** When a run is shown: true if the run has reached this node. */
   reached?: boolean;
 }
 
@@ -38,7 +38,7 @@ interface PartProps extends NodeProps, Marks {
   selected: boolean;
   name: string;
   summary: string;
-  /** In place of the kind's name. */
+  /** If set, it is shown instead of the name of the step's kind. */
   agent?: string;
   status?: string;
 }
@@ -73,7 +73,7 @@ export const TerminalNode = memo(function TerminalNode(props: NodeProps & Marks 
   );
 });
 
-/** A "+". With a caption, that is shown beside it. */
+/** A + button that adds a step, with an optional caption beside it. */
 export const SlotNode = memo(function SlotNode(props: NodeProps & { label: string; caption?: string }) {
   return (
     <button {...placed(props)} className={classes("flow-slot", props.caption && "flow-offer")} aria-label={props.label} title={props.label}>

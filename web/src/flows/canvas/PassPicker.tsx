@@ -6,13 +6,13 @@ import { useStrings } from "./strings";
 interface Props {
   loop: string;
   passes: Passes;
-  /** Below the middle of the loop's card. */
+  /** The position of the bottom centre of the loop's card. */
   x: number;
   y: number;
   onPick: (index: number) => void;
 }
 
-/** Chooses which pass of a loop its steps show. A person counts from 1. */
+/** Selects which pass of a loop is shown. The indexes in props start at 0, and the displayed numbers start at 1. */
 export function PassPicker({ loop, passes: { shown, count, failed }, x, y, onPick }: Props) {
   const t = useStrings();
   const [typed, setTyped] = useState<string>();

@@ -7,11 +7,11 @@ import { useProgress } from "./useProgress";
 interface Props {
   source: string;
   steps: readonly Execution[];
-  /** Gets the path of the step in the pass that is shown, such as each[3].test, or "" for one that has not begun. */
+  /** Receives the step's path in the shown pass, such as each[3].test, or "" if the step has not started. */
   onSelect?: (path: string) => void;
 }
 
-/** The graph of a flow's text, lit up by a run's steps. It fills its parent. */
+/** A read-only graph of a flow, with the status of each step of a run. It fills its parent element. */
 export function RunGraph({ source, steps, onSelect }: Props) {
   const flow = useMemo(() => readFlow(source), [source]);
   const run = useProgress(flow, steps);

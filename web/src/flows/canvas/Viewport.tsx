@@ -10,19 +10,19 @@ const [leastZoom, readableZoom, mostZoom, zoomStep] = [0.2, 0.7, 2, 1.25];
 interface Props {
   width: number;
   height: number;
-  /** Called once, when it has found its first zoom. */
+  /** Called once, after the initial zoom has been set. */
   onOpen: () => void;
   children: ReactNode;
 }
 
-/** Pans and zooms a sheet. Panning is the browser's own scrolling, so wheels, fingers and the focus all work. */
+/** A container that pans and zooms. Panning uses native scrolling, so the mouse wheel, touch and keyboard focus all work. */
 export function Viewport({ width, height, onOpen, children }: Props) {
   const t = useStrings();
   const scroller = useRef<HTMLDivElement>(null);
   const sheet = useRef<HTMLDivElement>(null);
   const [zoom, setZoom] = useState(1);
 
-  /** Keeps what is at a point of the screen there. By default that is the middle. */
+  /** Zooms around a point on the screen, which is the centre of the view by default. */
   function zoomTo(wanted: number, point?: { clientX: number; clientY: number }) {
     const [view, inner] = [scroller.current, sheet.current];
     if (!view || !inner) return;
@@ -39,7 +39,7 @@ export function Viewport({ width, height, onOpen, children }: Props) {
     return Math.min(1, (clientWidth - 1) / width, (clientHeight - 1) / height);
   }
 
-  // The flow's line starts in the middle, and stays where it is when the flow gets wider.
+  // Keep the flow's centre line at the same place on the screen when the flow's width changes.
   const shownWidth = useRef(0);
   const keepLine = useEffectEvent((view: HTMLElement) => {
     if (shownWidth.current) view.scrollBy(((width - shownWidth.current) * zoom) / 2, 0);
@@ -54,7 +54,8 @@ export function Viewport({ width, height, onOpen, children }: Props) {
   });
   const zoomBy = useEffectEvent((factor: number, point: { clientX: number; clientY: number }) => zoomTo(zoom * factor, point));
 
-  // React's own wheel and touch listeners are passive, and could not keep the page from zooming.
+  // Use native listeners. React's wheel and touch listeners are passive, so they cannot stop the browser from zooming
+  // the page.
   useEffect(() => {
     const view = scroller.current;
     if (!view) return;

@@ -1,4 +1,4 @@
-// The words on the canvas.
+// Builds the labels and summaries that the canvas shows.
 
 import { partAt } from "../model/tree.ts";
 import type { Flow, Part, Place } from "../model/tree.ts";
@@ -8,14 +8,14 @@ import type { Strings } from "./strings";
 
 const longest = 160;
 
-/** A value on one line. Only its start is read, since it may be large or hold itself. */
+/** Formats a value on one line. It reads only the beginning, because the value may be large or contain itself. */
 export function brief(data: Data | undefined, depth = 0): string {
   if (typeof data === "string" || !data || depth > 2) return textOf(data).slice(0, longest).replace(/\s+/g, " ");
   if (Array.isArray(data)) return `[${data.slice(0, 8).map((item) => brief(item, depth + 1)).join(", ")}]`;
   return `{${[...data].slice(0, 8).map(([key, value]) => `${key}: ${brief(value, depth + 1)}`).join(", ")}}`;
 }
 
-/** What a step does, or when a route is taken. */
+/** Returns a short description of what a step does, or of a route's condition. */
 export function summarise(part: Part, t: Strings): string {
   const field = (key: string) => brief(part.fields.get(key));
   if (part.type === "lane") return "";

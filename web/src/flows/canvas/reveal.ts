@@ -1,6 +1,6 @@
 const margin = 56;
 
-/** Scrolls the canvas just enough to show a node. Unlike scrollIntoView, it leaves the page where it is. */
+/** Scrolls the canvas just enough to show a node. Unlike scrollIntoView, it does not scroll the page. */
 export function reveal(node?: Element | null): void {
   const view = node?.closest(".flow-scroller");
   if (!node || !view) return;

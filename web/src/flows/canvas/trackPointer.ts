@@ -2,13 +2,13 @@ import type { PointerEvent as ReactPointerEvent } from "react";
 
 interface Handlers {
   move: (event: PointerEvent) => void;
-  /** Follows only a move. Escape ends it with `dropped` false. */
+  /** Called only if the pointer has moved. `dropped` is false if the user pressed Escape. */
   end?: (dropped: boolean) => void;
 }
 
 const slack = 5;
 
-/** Follows a pressed mouse once it has moved a little. A finger scrolls instead. */
+/** Tracks a mouse drag, once the pointer has moved a few pixels. Touch is ignored, so that a finger scrolls. */
 export function trackPointer(start: ReactPointerEvent, { move, end }: Handlers): void {
   if (start.button !== 0 || start.pointerType === "touch") return;
   const listening = new AbortController();
@@ -17,7 +17,7 @@ export function trackPointer(start: ReactPointerEvent, { move, end }: Handlers):
   function stop(dropped: boolean) {
     listening.abort();
     if (!moved) return;
-    // The click that follows a drag is not meant.
+    // Suppress the click event that the browser fires after a drag.
     addEventListener("click", (click) => click.detail > 0 && click.stopPropagation(), { capture: true, once: true, signal: AbortSignal.timeout(0) });
     end?.(dropped);
   }

@@ -4,7 +4,10 @@ import { type Item, type Layout, middleOf } from "../model/layout.ts";
 import type { Flow, Part } from "../model/tree.ts";
 import { trackPointer } from "./trackPointer";
 
-/** The move of a part to an item, if it can go there: a step to a "+", a route or lane to another's place. */
+/**
+ * Returns the edit that moves a part to an item, if that is allowed. A step moves to a slot. A route or lane moves to a
+ * sibling's position.
+ */
 export function moveTo(part: Part, item: Item): ((flow: Flow) => Change) | undefined {
   if (part.type === "step") return "place" in item && canMove(part, item.place) ? (flow) => moveStep(flow, part, item.place) : undefined;
   const index = item.type === "part" && item.part !== part ? part.parent.arms.findIndex((arm) => arm === item.part) : -1;
@@ -13,7 +16,7 @@ export function moveTo(part: Part, item: Item): ((flow: Flow) => Change) | undef
 
 const [pull, edge] = [110, 48];
 
-/** Drags a part to the nearest place that takes it, and scrolls while the mouse is near an edge. */
+/** Drags a part to the nearest valid position, and scrolls the canvas while the mouse is near its border. */
 export function useDrag(layout: Layout, onDrop: (change: (flow: Flow) => Change) => void) {
   const [dragged, setDragged] = useState<Part>();
   const [target, setTarget] = useState<Item>();

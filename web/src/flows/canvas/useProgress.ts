@@ -7,7 +7,7 @@ export interface ShownRun {
   onPass: (loop: string, index: number) => void;
 }
 
-/** What the canvas needs to show a run. It remembers the passes that a person picks. */
+/** Returns what the canvas needs to show a run. It remembers which pass the user selected for each loop. */
 export function useProgress(flow: Flow, steps?: readonly Execution[]): ShownRun | undefined {
   const [chosen, setChosen] = useState<ReadonlyMap<string, number>>(new Map());
   return useMemo(

@@ -14,18 +14,18 @@ interface Props {
   session: Session;
   file: File;
   text: string;
-  /** It keeps its conversation while another panel is shown. */
+  /** The assistant is hidden, not unmounted, while another panel is shown, so that it keeps its conversation. */
   hidden: boolean;
 }
 
 interface Turn {
   run: string;
   request: string;
-  /** The text that it was about. */
+  /** The flow's text when the request was sent. */
   base: string;
 }
 
-/** A conversation about the flow, whose changes are applied only when accepted. */
+/** A conversation with an agent about the flow. A proposed change is applied only if the user accepts it. */
 export function Assistant({ hidden, ...editor }: Props) {
   const t = useStrings();
   const { name } = editor.file.saved;
@@ -35,7 +35,7 @@ export function Assistant({ hidden, ...editor }: Props) {
   const [request, setRequest] = useState("");
   const [agent, setAgent] = useState("");
 
-  // The agent is shown the file, so that must be what is in the editor.
+  // Save first, because the server gives the agent the saved file.
   const ask = useAction(async () => {
     if (!request.trim() || !(await editor.file.save())) return;
     const { id } = await api.post("/api/drafts/{id}/revisions", { path: { id: name }, body: { request, agent, conversation, document: document?.content } });

@@ -4,7 +4,7 @@ import { ErrorNotice, Icon, IconButton } from "../../ui";
 import type { Given } from "./documents";
 import { useStrings } from "./strings";
 
-/** Takes a document. It is uploaded as it is, so that the server reads its encoding or its zip. */
+/** A drop zone for a document. The file is uploaded as raw bytes, and the server decodes or unzips it. */
 export function DocumentDrop({ document, onChange }: { document?: Given; onChange: (document?: Given) => void }) {
   const t = useStrings();
   const [over, setOver] = useState(false);

@@ -13,7 +13,7 @@ import { useStrings } from "./strings";
 
 const form = "/flows?draft=new";
 
-/** Asks for a goal or a document, follows the run that drafts, and shows what it proposes. */
+/** Asks for a goal or a document, shows the drafting run live, and then shows the proposed flow. */
 export function DraftPage() {
   const t = useStrings();
   const { flows } = useLibraryStrings();

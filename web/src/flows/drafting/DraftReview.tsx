@@ -11,7 +11,7 @@ import { type Proposal, Remarks } from "./Proposed";
 import { SourceView } from "./SourceView";
 import { useStrings } from "./strings";
 
-/** A proposed flow beside its document, to be saved or discarded. */
+/** Shows a proposed flow beside its source document, with buttons to save or discard the flow. */
 export function DraftReview({ proposal }: { proposal: Proposal }) {
   const t = useStrings();
   const words = useEditorStrings();

@@ -12,7 +12,7 @@ export function Proposed({ run, children }: { run: string; children: (proposal: 
   return <Loaded query={useQuery(run, (signal) => api.get("/api/runs/{id}/proposal", { path: { id: run }, signal }))}>{children}</Loaded>;
 }
 
-/** What the agent says of a proposal, and what Errand points out in it. */
+/** Shows the agent's summary of a proposal, and Errand's warnings about it. */
 export function Remarks({ proposal: { made, answer, summary, warnings } }: { proposal: Proposal }) {
   return (
     <>

@@ -16,7 +16,7 @@ interface Props {
   onSelect: (part?: Part) => void;
 }
 
-/** Holds the flow, as it is being edited, against a document. */
+/** The editor's panel that checks the flow's quotes against a document, while the flow is edited. */
 export function SourcePanel(props: Props) {
   const t = useStrings();
   const document = useDocument(props.name);

@@ -6,20 +6,20 @@ import { useStrings } from "./strings";
 
 interface Props {
   grounding: Schemas["Grounding"];
-  /** The key of a step or a route. */
+  /** The key of the selected step or route. */
   selected?: string;
   onSelect: (key: string) => void;
 }
 
 const keyOf = (quote: Schemas["Quote"]) => (quote.case ? `${quote.step}/${quote.case}` : quote.step);
 
-/** A document with each step's quote highlighted, and the sections that nothing quotes set apart. */
+/** Shows a document with each step's quote highlighted. Sections that no step quotes are marked. */
 export function SourceView({ grounding: { files, quotes, uncovered, left_out: leftOut }, selected, onSelect }: Props) {
   const t = useStrings();
   const refused = quotes.filter((quote) => quote.problem);
   const current = quotes.find((quote) => keyOf(quote) === selected);
 
-  // A file or a section that is picked here holds until another step is selected.
+  // A file or section that the user picks here stays in view until another step is selected.
   const [picked, setPicked] = useState<{ file: string; start: number; selected?: string }>();
   const place = picked && picked.selected === selected ? picked : { file: current?.file, start: current?.spans?.[0]?.start };
   const file = files.find(({ name }) => name === place.file) ?? files[0];
@@ -59,7 +59,7 @@ export function SourceView({ grounding: { files, quotes, uncovered, left_out: le
       <div ref={text} className="flow-source" role="region" aria-label={t.document} tabIndex={0}>
         {piecesOf(file?.text ?? "", stretches).map(({ start, text, covering }) => {
           const keys = covering.flatMap(({ key }) => key ?? []);
-          // Where quotes overlap, each click selects the next.
+          // Where quotes overlap, each click selects the next quote.
           const next = keys[(keys.indexOf(selected ?? "") + 1) % keys.length];
           if (!next) return <span key={start} data-start={start} className={covering.length ? "flow-uncovered" : undefined}>{text}</span>;
           return <mark key={start} data-start={start} title={keys.join(", ")} aria-current={keys.includes(selected ?? "")} onClick={() => onSelect(next)}>{text}</mark>;

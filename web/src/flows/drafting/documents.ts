@@ -1,13 +1,13 @@
 import type { Schemas } from "../../api";
 import { createStore, useStore } from "../../lib/store";
 
-/** A document that a person gave. */
+/** A document that the user supplied as the source of a flow. */
 export interface Given {
   name: string;
   content: Schemas["Document"];
 }
 
-// By the name of their flow. A flow's file holds only quotes, so these last until the page is closed.
+// The documents, by flow name. A flow's file stores only quotes, so a document is lost when the page is closed.
 const documents = createStore<ReadonlyMap<string, Given | undefined>>(new Map());
 
 export const keepDocument = (flow: string, document?: Given) => documents.set(new Map(documents.get()).set(flow, document));

@@ -15,13 +15,13 @@ import type { File } from "./useFile";
 interface Props {
   session: Session;
   file: File;
-  /** The name that it is published under. */
+  /** The name under which the flow is published. */
   flowName: string;
   newest?: Published;
   onPublished: () => void;
 }
 
-/** What can be done with the file as a whole, by button and by key. */
+/** The editor's toolbar and keyboard shortcuts: undo, redo, save, publish, copy and delete. */
 export function Actions({ session, file, flowName, newest, onPublished }: Props) {
   const t = useStrings();
   const common = useCommon();
@@ -35,7 +35,7 @@ export function Actions({ session, file, flowName, newest, onPublished }: Props)
     const target = event.target as Element;
     if (!(event.ctrlKey || event.metaKey) || event.altKey || target.closest("dialog")) return;
     const key = event.key.toLowerCase();
-    // A text field has an undo of its own.
+    // Leave undo and redo to the browser while a text field has the focus.
     const travels = !target.matches("textarea, input:not([type=checkbox])");
     if (key === "s") save.run();
     else if (travels && key === "z" && !event.shiftKey) session.undo();

@@ -13,7 +13,7 @@ interface Props extends Conflict {
   onCopy: () => void;
 }
 
-/** Explains a refused save. Every way out leaves the person's text in the editor or in its history. */
+/** Shown when a save fails because the file has changed. With every choice, the user's text stays in the editor or its undo history. */
 export function ConflictDialog({ theirs, file, session, mine, onCopy }: Props) {
   const t = useStrings();
   const base = file.saved.source ?? "";

@@ -30,7 +30,7 @@ const views = ["canvas", "yaml", "versions"] as const;
 const panels = ["edit", "test", "assistant", "source"] as const;
 
 interface Props {
-  /** The file as it was last read. */
+  /** The draft's file, as it was last fetched. */
   draft: DraftFile;
   library: readonly Published[];
   onPublished: () => void;
@@ -71,7 +71,7 @@ export function Editor({ draft, library, onPublished }: Props) {
   const [moving, setMoving] = useState<Part>();
   const [caret, setCaret] = useState<Caret>();
 
-  // A new step's form takes the focus, in the first field that needs a value.
+  // After a step is added, focus the first empty required field of its form.
   const side = useRef<HTMLElement>(null);
   const [added, setAdded] = useState(0);
   useEffect(() => {

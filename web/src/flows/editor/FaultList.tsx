@@ -4,7 +4,7 @@ import type { Fault } from "../model/faults.ts";
 import { useStrings } from "./strings";
 import type { Check } from "./useCheck";
 
-/** The strip below the flow, which says how its check went. It keeps its height unless a person unfolds it. */
+/** The status bar below the flow, with the result of the check. It shows one fault until the user expands it, so its height is stable. */
 export function FaultList({ check: { faults, current, error }, onPick }: { check: Check; onPick: (fault: Fault) => void }) {
   const t = useStrings();
   const [unfolded, setUnfolded] = useState(false);

@@ -16,15 +16,15 @@ interface Props {
   session: Session;
   text: string;
   faults: readonly Fault[];
-  /** Each new one puts the caret at its offset. */
+  /** Passing a new object moves the caret to its offset. */
   caret?: Caret;
 }
 
-// As in editor.css.
+// This must match the line height in editor.css.
 const lineHeight = 20;
 const field = "yaml";
 
-/** The file's text, with its lines numbered and those with faults marked. */
+/** The YAML editor, with line numbers and a mark on each line that has a fault. */
 export function YamlView({ session, text, faults, caret }: Props) {
   const t = useStrings();
   const typed = useStore(session.typed);
@@ -40,12 +40,12 @@ export function YamlView({ session, text, faults, caret }: Props) {
     input.scrollTop = input.value.slice(0, caret.offset).split("\n").length * lineHeight - input.clientHeight / 3;
   }, [caret]);
 
-  // Tab is left to move the focus, so a new line takes its indentation from the one above.
+  // Tab must move the focus, so it cannot indent. Instead, Enter copies the indentation of the current line.
   function keepIndent(event: KeyboardEvent<HTMLTextAreaElement>) {
     if (event.key !== "Enter" || event.nativeEvent.isComposing) return;
     const { value, selectionStart } = event.currentTarget;
     const line = value.slice(lineStart(value, selectionStart), selectionStart).replace(/^( *)- /, "$1  ");
-    // Nothing newer keeps the text area's own undo.
+    // execCommand is deprecated, but no other API inserts text and keeps the text area's undo history.
     if (document.execCommand("insertText", false, "\n" + " ".repeat(indentOf(line)))) event.preventDefault();
   }
 

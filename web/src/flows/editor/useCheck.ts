@@ -7,11 +7,11 @@ import type { Flow } from "../model/tree.ts";
 export const fileOf = (name: string) => `flows/${name}.yaml`;
 
 export interface Check {
-  /** Those of the last text that was checked, so that marks do not flicker while a person types. */
+  /** The faults from the last finished check. They are kept during the next check, so that marks do not flicker while the user types. */
   faults: readonly Fault[];
-  /** Whether that is the text as it is now. */
+  /** True if `faults` belongs to the current text. */
   current: boolean;
-  /** Why it could not be checked. */
+  /** Set if the check request failed. */
   error?: Error;
 }
 

@@ -5,9 +5,9 @@ import type { Session } from "../model/session.ts";
 
 export type DraftFile = Schemas["DraftFile"];
 
-/** What is in the workspace in place of the revision that was edited. */
+/** A save that failed because the file had changed on the server. */
 export interface Conflict {
-  /** Absent if the file was deleted. */
+  /** The file as it is on the server, or undefined if it was deleted. */
   theirs?: DraftFile;
 }
 
@@ -15,14 +15,14 @@ export type File = ReturnType<typeof useFile>;
 
 const refused = (thrown: unknown, status: number) => thrown instanceof ApiError && thrown.status === status;
 
-/** Ties a session to its file in the workspace. A newer reading of it replaces a text that has no unsaved changes. */
+/** Connects an editor session to its file. If a newer version is fetched and there are no unsaved changes, it replaces the text. */
 export function useFile(read: DraftFile, session: Session) {
   const path = { id: read.name };
   const [stored] = useState(() => createStore(read));
   const saved = useStore(stored);
   const [conflict, setConflict] = useState<Conflict>();
 
-  /** Writes the text over a revision. If the file is not at that one, it raises the conflict and gives false. */
+  /** Saves the text if the file has the given revision. Otherwise it sets `conflict` and returns false. */
   async function write(revision: string | undefined): Promise<boolean> {
     try {
       stored.set(await api.put("/api/drafts/{id}", { path, body: { source: session.settle().text, revision } }));

@@ -26,7 +26,7 @@ interface Props {
 
 const holders = ["steps", "finally", "branch", "parallel"];
 
-/** The form of a step, a route or a lane, or else of the flow's own keys. */
+/** The form for the selected step, route or lane. If nothing is selected, it shows the flow's top-level keys. */
 export function Inspector({ onMove, ...form }: Props) {
   const t = useStrings();
   const { session, flow, part } = form;

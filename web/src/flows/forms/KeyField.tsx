@@ -1,4 +1,4 @@
-// The control for each key.
+// Maps each key of the flow format to its form control.
 
 import type { ReactNode } from "react";
 import { Command, Effects, Group, List, Pairs, Value } from "./compound";

@@ -9,7 +9,7 @@ import { type FieldProps, useField } from "./useField";
 
 const types = ["string", "integer", "number", "boolean", "array", "object"] as const;
 
-/** A JSON Schema. That of an object can be edited field by field, and what those rows do not show is kept. */
+/** A field for a JSON Schema. An object schema can be edited one property at a time. Keywords that the rows do not show are kept. */
 export function Schema(props: FieldProps) {
   const { at, label, hint } = props;
   const t = useStrings();

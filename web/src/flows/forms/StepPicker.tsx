@@ -21,7 +21,7 @@ interface Offer {
   value?: string;
 }
 
-/** Offers each kind of step, and each published flow. Enter takes the first that matches the search. */
+/** A dialog that lists the step kinds and the published flows. Enter picks the first match of the search. */
 export function StepPicker({ place, library, onPick, onClose }: Props) {
   const t = useStrings();
   const names = useCanvasStrings().kinds;

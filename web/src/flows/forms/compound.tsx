@@ -1,4 +1,4 @@
-// Fields for lists, maps, and values that can be written in more than one way.
+// Form fields for lists, maps, and values that have more than one format.
 
 import { type ReactNode, useId, useState } from "react";
 import { Button, Checkbox, IconButton, Tabs } from "../../ui";
@@ -26,7 +26,7 @@ export function AddButton({ to, onClick }: { to: string; onClick: () => void }) 
   return <Button small variant="ghost" icon="plus" className="flow-add" aria-label={t.addTo(to)} onClick={onClick}>{t.add}</Button>;
 }
 
-/** The faults of a list or a map that are not those of an entry. */
+/** Returns the fault of a list or map itself, and ignores the faults of its entries. */
 export function useOwnError(at: FieldProps["at"]): string | undefined {
   return useForm().faults.find(({ field }) => field.join() === at.join())?.message;
 }
@@ -35,7 +35,7 @@ function Items({ at, label }: FieldProps) {
   const t = useStrings();
   const { path, data, apply } = useField(at);
   const items = listOf(data);
-  // One value stands for a list of one.
+  // A single string means a list with one item. Convert it to a list before adding an item.
   const add = (text: string) => writeText(textOf(data) ? writeYaml(text, path, `[${quote(textOf(data), true)}]`) : text, [...path, textOf(data) ? 1 : items.length], "");
   return (
     <>
@@ -57,7 +57,7 @@ export function List(props: FieldProps) {
   return <Group label={props.label} hint={props.hint} error={Array.isArray(data) ? error : undefined}><Items {...props} /></Group>;
 }
 
-/** A map of names to text, or to one of some choices. */
+/** A field for a map. Each value is free text or, if `choices` is set, one of the choices. */
 export function Pairs({ at, label, hint, sample, among }: FieldProps & { sample: string; among?: readonly Choice[] }) {
   const t = useStrings();
   const { path, data, apply } = useField(at);
@@ -76,7 +76,7 @@ export function Pairs({ at, label, hint, sample, among }: FieldProps & { sample:
   );
 }
 
-/** Chooses between a simple form of a value and its YAML. Only YAML is offered if the value has no simple form. */
+/** Returns the tabs that switch a value between a simple form and YAML. If `possible` is false, only YAML is offered. */
 export function useFormat(label: string, simple: "text" | "fields", possible: boolean): [isYaml: boolean, tabs: ReactNode] {
   const t = useStrings();
   const [chosen, setChosen] = useState<string>(possible ? simple : "yaml");
@@ -94,7 +94,7 @@ export function Value(props: FieldProps) {
 const words = /(?:\{\{.*?\}\}|"[^"]*"|'[^']*'|\S)+/g;
 const shellWord = (word: string) => (/^[\w./:=@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`);
 
-/** A shell script, or a program and its arguments. */
+/** A field for a command, which is either a shell script or a program with arguments. */
 export function Command(props: FieldProps) {
   const t = useStrings();
   const { path, data, apply } = useField(props.at);
@@ -108,7 +108,7 @@ export function Command(props: FieldProps) {
   return <Group label={props.label} aside={tabs} error={form === "program" ? error : undefined}>{form === "script" ? <Lines {...props} hideLabel mono /> : <Items {...props} />}</Group>;
 }
 
-/** Puts a word into a list or takes it out. */
+/** Adds a word to a YAML list, or removes the word if the list has it. */
 export function toggled(text: string, path: FieldProps["at"], list: readonly string[], word: string): string {
   if (list.includes(word)) return unset(text, [...path, list.indexOf(word)]);
   return list.length ? writeText(text, [...path, list.length], word) : writeYaml(text, path, `[${quote(word, true)}]`);

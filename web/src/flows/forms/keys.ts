@@ -1,4 +1,4 @@
-// Which keys each form has.
+// Defines which keys the form of each part shows.
 
 import type { Part, Step } from "../model/tree.ts";
 import type { Strings } from "./strings.ts";
@@ -6,10 +6,10 @@ import type { Strings } from "./strings.ts";
 export type Key = keyof Strings["keys"];
 
 interface Keys {
-  /** Those that must have a value. They come first. */
+  /** The keys that must have a value. They are shown first. */
   required: Key[];
   usual: Key[];
-  /** Folded away until one is set. */
+  /** The keys under "More options", which is collapsed unless one of them is set. */
   rare: Key[];
 }
 
@@ -46,7 +46,7 @@ function ownKeys(part: Step): Partial<Keys> {
   }
 }
 
-/** With no part, the flow's own keys. */
+/** Returns the keys of a part's form. Without a part, it returns the flow's top-level keys. */
 export function keysOf(part?: Part): Keys {
   if (!part) return { required: [], usual: ["description", "inputs", "output"], rare: ["name", "outputs", "resources", "limits"] };
   if (part.type === "lane") return { required: ["lane"], usual: [], rare: [] };

@@ -1,4 +1,4 @@
-// Fields that name something else: an agent, a step or a published flow.
+// Form fields that refer to an agent, a step or a published flow.
 
 import { useId } from "react";
 import { useStatus } from "../../api";
@@ -12,7 +12,7 @@ import { Line, Name, Pick, Yaml } from "./simple";
 import { useStrings } from "./strings";
 import { type FieldProps, useField, useForm } from "./useField";
 
-/** The agents' names, with echo, which only repeats its prompt, last. */
+/** Returns the names of the agents. echo is last, because it only repeats its prompt. */
 export function useAgents(): string[] {
   const names = useStatus().data?.agents.map((agent) => agent.name) ?? [];
   return names.toSorted((a, b) => Number(a === "echo") - Number(b === "echo"));
@@ -66,7 +66,7 @@ interface Contract {
   properties?: Record<string, { type?: unknown; description?: string } | undefined>;
 }
 
-/** A field for each input of the flow that a step uses. */
+/** Shows a field for each input of the step's sub-flow. */
 export function With(props: FieldProps) {
   const { library, part } = useForm();
   const used = library.find(({ name }) => name === textOf(part?.fields.get("use")).split("@")[0]);

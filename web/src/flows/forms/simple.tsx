@@ -1,4 +1,4 @@
-// Fields for one value each.
+// Form fields for a single value.
 
 import type { KeyboardEvent } from "react";
 import { type Option, Select, TextArea, TextField } from "../../ui";
@@ -13,7 +13,7 @@ const notText = /^(true|false|null|-?(0|[1-9]\d{0,14})(\.\d+)?)$/;
 
 interface Writing {
   required?: boolean;
-  /** A number, true, false or null is then written as one, and not as text. */
+  /** If true, a number, true, false or null is written without quotes, and so is not a string. */
   typed?: boolean;
 }
 
@@ -22,7 +22,7 @@ const write = (path: Path, { required, typed }: Writing) => (value: string): Edi
   return typed && notText.test(value) ? writeYaml(text, path, value) : writeText(text, path, value);
 };
 
-/** Enter ends the typing in a field of one line. */
+/** Returns a key handler that applies the typing when the user presses Enter in a single-line field. */
 export function useEnter() {
   const { session } = useForm();
   return (event: KeyboardEvent) => void (event.key === "Enter" && !event.nativeEvent.isComposing && session.settle());
@@ -32,12 +32,12 @@ export function Line({ at, required, typed, mono = true, ...rest }: FieldProps &
   const { path, data, error } = useField(at);
   const typing = useTyping(textOf(data), write(path, { required, typed }), { error });
   const onKeyDown = useEnter();
-  // An input would drop the line ends of a value that has them.
+  // An <input> would remove the value's line breaks.
   if (typing.value.includes("\n")) return <TextArea {...rest} {...typing} mono={mono} rows={rowsFor(typing.value, 1)} />;
   return <TextField {...rest} {...typing} mono={mono} aria-required={required} onKeyDown={onKeyDown} />;
 }
 
-// For browsers that cannot size a text area to its content.
+// Estimates the height of a text area, for browsers that do not support field-sizing.
 const rowsFor = (text: string, least: number) => Math.min(14, Math.max(least, text.split("\n").reduce((rows, line) => rows + 1 + Math.floor(line.length / 44), 0)));
 
 export function Lines({ at, required, typed, least = 1, ...rest }: FieldProps & Writing & { mono?: boolean; least?: number }) {
@@ -54,7 +54,7 @@ export function Yaml({ at, required, ...rest }: FieldProps) {
   return <TextArea {...rest} {...typing} mono rows={rowsFor(typing.value, 3)} />;
 }
 
-/** A value that is not among the options is kept, and shown as one more. */
+/** A select box. If the current value is not among the options, it is added as an extra option. */
 export function Pick({ at, required, options, blank, ...rest }: FieldProps & { options: readonly Option[]; blank?: string }) {
   const t = useStrings();
   const { path, data, error, apply } = useField(at);
@@ -64,7 +64,7 @@ export function Pick({ at, required, options, blank, ...rest }: FieldProps & { o
   return <Select {...rest} value={value} error={error} options={known ? offered : [value, ...offered]} onChange={(next) => apply(write(path, { typed: true })(next))} />;
 }
 
-/** `usual` is what holds when the key is absent. */
+/** A select box with translated choices. `defaultValue` is the value that applies when the key is absent. */
 export function Choose({ among, usual, blank, ...rest }: FieldProps & { among: readonly Choice[]; usual?: Choice; blank?: string }) {
   const t = useStrings();
   const { data } = useField(rest.at);
@@ -80,7 +80,7 @@ interface NameProps extends Omit<FieldProps, "at"> {
   error?: string;
 }
 
-/** A name that other things depend on. It changes when the field is left. */
+/** A field for a name that other parts refer to. The rename is applied when the field loses the focus. */
 export function Name({ name, taken, rename, invalid, error, label, hint, hideLabel }: NameProps) {
   const t = useStrings();
   const refuse = (next: string) => (taken.includes(next) ? t.taken : (invalid?.(next) ?? (next.trim() ? undefined : t.badName)));

@@ -9,9 +9,9 @@ import { dataAt, type Path, startsWith } from "../yaml/document.ts";
 interface Form {
   session: Session;
   flow: Flow;
-  /** Absent in the form of the flow's own keys. */
+  /** The part that the form edits. It is undefined for the flow's top-level keys. */
   part?: Part;
-  /** The part's own. */
+  /** The faults of that part only. */
   faults: readonly Fault[];
   library: readonly Published[];
 }
@@ -24,14 +24,14 @@ export function useForm(): Form {
   return form;
 }
 
-/** What every field is told. */
+/** The props that every form field takes. */
 export interface FieldProps {
-  /** From the form's part to the value. */
+  /** The path of the value, relative to the form's part. */
   at: Path;
   label: string;
   hint?: string;
   hideLabel?: boolean;
-  /** An empty value is then written, and otherwise its key is removed. */
+  /** If true, an empty value is written as "". Otherwise an empty value removes the key. */
   required?: boolean;
 }
 
@@ -47,14 +47,14 @@ export function useField(at: Path) {
 }
 
 interface Typing {
-  /** Says why a value cannot go into the text. It then stays in the field, with that reason. */
+  /** Returns an error message for an invalid value. An invalid value stays in the field and is not written to the flow. */
   refuse?: (value: string) => string | undefined;
-  /** Writes only when the field is left, for a value that is part of its own path. */
+  /** Applies the edit only when the field loses the focus. This is needed when the value is part of its own path, as a map key is. */
   held?: boolean;
   error?: string;
 }
 
-/** The props that tie a text control to the flow. */
+/** Returns the props that connect a text control to the flow. */
 export function useTyping(value: string, edit: (value: string) => Edit, { refuse, held, error }: Typing = {}) {
   const { session } = useForm();
   const field = useId();
@@ -67,7 +67,7 @@ export function useTyping(value: string, edit: (value: string) => Edit, { refuse
     onChange: (next: string) => {
       const reason = next === value ? undefined : refuse?.(next);
       setRefused(reason ? { value: next, reason } : undefined);
-      // The text keeps the last value that it could take, unless that is half a name.
+      // For an invalid value, the flow keeps the last valid value. An invalid name instead restores the original name.
       if (!reason || held) session.type(field, next, reason ? (flow) => flow.text : edit(next), held);
     },
   };

@@ -14,12 +14,12 @@ interface Props {
   onClose: () => void;
 }
 
-/** Saves a text as a new draft, and opens it. */
+/** Asks for a name, saves `source` as a new draft with that name, and opens the draft. */
 export function NameDialog({ title, suggested = "", source, onCreated, onClose }: Props) {
   const t = useStrings();
   const [name, setName] = useState(suggested);
   async function create() {
-    // A copy that kept its name key would be published over its original.
+    // Update the `name` key. Otherwise, publishing the copy would create a new version of the original.
     const named = readFlow(source).fields.has("name") ? writeText(source, ["name"], name) : source;
     await api.put("/api/drafts/{id}", { path: { id: name }, body: { source: named } });
     onCreated?.(name);

@@ -16,7 +16,7 @@ import { Versions } from "./Versions";
 
 const views = ["canvas", "yaml", "versions"] as const;
 
-/** One version in the library, which can be read and run but not changed. */
+/** The page of a published version, which can be viewed and run but not edited. */
 export function PublishedFlow({ published, drafts, library }: Catalogue & { published: Published }) {
   const t = useStrings();
   const words = useEditorStrings();

@@ -9,7 +9,7 @@ import { useStrings } from "./strings";
 
 interface Props {
   newest?: Published;
-  /** The text in the editor, which is then compared too. */
+  /** The text in the editor. If set, it can be compared with the published versions. */
   draft?: string;
   onRestore?: (text: string) => void;
 }

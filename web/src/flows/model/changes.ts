@@ -1,4 +1,4 @@
-// What a person can do to a flow, each as an edit of its text.
+// The editor's operations on a flow. Each operation returns a new YAML text.
 
 import { dataAt, fieldsOf, listOf, parse, samePath, startsWith } from "../yaml/document.ts";
 import type { Path } from "../yaml/document.ts";
@@ -8,18 +8,18 @@ import { quote } from "../yaml/written.ts";
 import { placesOf } from "./tree.ts";
 import type { Arm, Flow, Kind, Part, Place, Step } from "./tree.ts";
 
-/** A new text, and the step, route or lane that is then selected. */
+/** The result of an operation: the new text, and the path of the step, route or lane to select. */
 export interface Change {
   text: string;
   select?: Path;
 }
 
-// The order in which a person would write the keys: what a thing is, how it behaves, what it holds.
+// The order in which new keys are inserted: first names, then settings, then nested steps.
 const keyOrder = `id case name description inputs outputs resources limits agent run set for until approve ask send use end if when judge
   prompt with join as max concurrency to by dir env stdin schema effects session timeout retry backoff repeatable on_interrupt
   on_item_error on_error file quote source branch parallel steps finally output`.split(/\s+/);
 
-// Maps whose keys are a person's own names, and no keys of the format.
+// In these maps the user chooses the keys, so keyOrder does not apply.
 const namesOfOwn = ["env", "with", "resources", "parallel", "properties"];
 
 const inOrder: Placer = (key, keys, parent) => {
@@ -31,7 +31,7 @@ const inOrder: Placer = (key, keys, parent) => {
 export const writeText = (text: string, path: Path, value: string): string => setText(text, path, value, inOrder);
 export const writeYaml = (text: string, path: Path, yaml: string): string => setYaml(text, path, yaml, inOrder);
 
-/** Removes a key, and its map if that was only there to hold such keys. */
+/** Removes a key. If it was the last entry of an optional collection such as `env`, the collection is removed too. */
 export function clear(text: string, path: Path): string {
   const parent = path.slice(0, -1);
   const holder = dataAt(parse(text).data, parent);
@@ -66,7 +66,7 @@ function template(kind: Kind, value: string): string[] {
   }
 }
 
-/** Adds a step with the keys that it needs. `value` names its agent, or the flow that it uses. */
+/** Adds a step with its required keys. `value` is the name of the step's agent or sub-flow. */
 export function addStep(flow: Flow, { block, index }: Place, kind: Kind, value = ""): Change {
   const wanted = kind === "use" && /^[a-z]/.test(value) ? value.replace(/[^a-z0-9]/g, "_").slice(0, 56) : (ids[kind] ?? kind);
   const id = unusedName(wanted, flow.parts.flatMap((part) => (part.type === "step" ? part.name : [])));
@@ -74,7 +74,7 @@ export function addStep(flow: Flow, { block, index }: Place, kind: Kind, value =
   return { text: insert(flow.text, block.path, index, lines, inOrder), select: [...block.path, index] };
 }
 
-/** Adds a lane, or a route before the default one. */
+/** Adds a lane to a parallel step, or a route to a branch. A new route goes before the default route. */
 export function addArm(flow: Flow, step: Step): Change {
   const name = unusedName(step.kind === "parallel" ? "lane" : "route", step.arms.map((arm) => arm.name));
   if (step.kind === "parallel") {
@@ -87,7 +87,7 @@ export function addArm(flow: Flow, step: Step): Change {
   return { text: insert(flow.text, [...step.path, "branch"], index, lines), select: [...step.path, "branch", index] };
 }
 
-// An empty `finally` says nothing.
+// Removes the list if it is an empty `finally`.
 function tidy(text: string, list: Path): string {
   return list.at(-1) === "finally" && list.at(-2) !== "parallel" && listOf(dataAt(parse(text).data, list)).length === 0 ? unset(text, list) : text;
 }
@@ -96,7 +96,7 @@ export function removePart(flow: Flow, part: Part): Change {
   return { text: tidy(remove(flow.text, part.path), part.path.slice(0, -1)) };
 }
 
-/** Whether moving a step to a place would change anything, and not put it inside itself. */
+/** Reports whether a step can move to a position. It cannot move to where it is or into itself, and `end` cannot move into `finally`. */
 export function canMove(step: Step, { block, index }: Place): boolean {
   const beside = samePath(step.path, [...block.path, index]) || samePath(step.path, [...block.path, index - 1]);
   return !beside && !startsWith(block.path, step.path) && !(step.kind === "end" && block.tidies);
@@ -121,7 +121,10 @@ export function moveArm(flow: Flow, arm: Arm, index: number): Change {
   return { text, select: path };
 }
 
-/** The move of a part by one position, if there is one. A step goes into and out of what it passes. */
+/**
+ * Returns a function that moves a part by one position, or undefined if it cannot move. A step enters and leaves nested
+ * lists on its way.
+ */
 export function nudge(flow: Flow, part: Part, by: -1 | 1): (() => Change) | undefined {
   if (part.type !== "step") {
     const index = part.parent.arms.indexOf(part) + by;
@@ -134,7 +137,7 @@ export function nudge(flow: Flow, part: Part, by: -1 | 1): (() => Change) | unde
   return place && (() => moveStep(flow, part, place));
 }
 
-/** Gives a branch a judge or takes it away, and turns each condition into the kind that then applies. */
+/** Sets or removes a branch's judge, and renames the key of each condition: `when` with a judge, and `if` without. */
 export function setJudge(flow: Flow, step: Step, judge: string): string {
   const [from, to] = judge ? ["if", "when"] : ["when", "if"];
   let text = judge ? writeText(flow.text, [...step.path, "judge"], judge) : flow.text;

@@ -1,16 +1,16 @@
 export interface DiffLine {
   change: "same" | "added" | "removed";
   text: string;
-  /** From 1, in the old text if it was removed and otherwise in the new. */
+  /** The line number, from 1. It refers to the old text for a removed line, and otherwise to the new text. */
   number: number;
 }
 
-// Past this many changed lines, the whole text is shown as replaced.
+// If more lines than this have changed, the whole text is shown as replaced.
 const maxDistance = 2000;
 
 const linesOf = (text: string) => (text ? text.replace(/\n$/, "").split("\n") : []);
 
-/** Compares two texts line by line, by Myers's algorithm. */
+/** Compares two texts line by line. */
 export function diffLines(before: string, after: string): DiffLine[] {
   const [a, b] = [linesOf(before), linesOf(after)];
   const lines: DiffLine[] = [];
@@ -51,7 +51,7 @@ function commonLines(a: string[], b: string[]): (readonly [number, number])[] {
   return [];
 }
 
-/** Combines two edits of one text. It gives nothing if they change the same or neighbouring lines. */
+/** Merges two edits of the same base text. It returns undefined if they change the same or adjacent lines. */
 export function merge(base: string, mine: string, theirs: string): string | undefined {
   const hunks = [...hunksOf(base, mine), ...hunksOf(base, theirs)].sort((a, b) => b.from - a.from);
   const lines = linesOf(base);
@@ -65,7 +65,7 @@ export function merge(base: string, mine: string, theirs: string): string | unde
   return lines.map((line) => line + "\n").join("");
 }
 
-/** Lines in place of those from one index up to another. */
+/** A change that replaces the lines from index `from` up to, but not including, index `to`. */
 interface Hunk {
   from: number;
   to: number;

@@ -6,22 +6,22 @@ import type { Flow } from "./tree.ts";
 
 export interface Fault {
   message: string;
-  /** From 1, or 0 for a fault of the whole file. */
+  /** The line number, from 1. It is 0 for a fault of the whole file. */
   line: number;
   offset: number;
-  /** The key of its step, route or lane. Empty for the flow's own keys. */
+  /** The key of the step, route or lane that has the fault. It is empty for the flow's top-level keys. */
   owner: string;
-  /** Where it is within its owner. */
+  /** The path of the faulty field, relative to the owner. */
   field: Path;
 }
 
-/** Finds where a fault at FILE:LINE:COLUMN is in the flow that was checked. */
+/** Maps a fault's FILE:LINE:COLUMN location to a part and a field of the flow that was checked. */
 export function locate(flow: Flow, { location = "", message = "" }: { location?: string; message?: string }): Fault {
   const [, line = "0", column = "1"] = /:(\d+)(?::(\d+))?$/.exec(location) ?? [];
   const offset = offsetOf(flow.text, Number(line), Number(column));
   const path = line === "0" || flow.error ? [] : pathAt(parse(flow.text), offset);
   const owner = partAt(flow, path);
-  // What is wrong with a step or a route as a whole is reported where its first key starts.
+  // The server reports a fault of a whole step or route at the position of its first key.
   const whole = owner && offset === rangeOf(entryAt(parse(flow.text), owner.path)?.value)[0];
   return { message, line: Number(line), offset, owner: owner?.key ?? "", field: whole ? [] : path.slice(owner?.path.length) };
 }

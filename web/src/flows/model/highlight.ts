@@ -3,7 +3,7 @@ export interface Stretch {
   end: number;
 }
 
-/** Cuts a text wherever a stretch starts or ends, and says which of them cover each piece. */
+/** Splits a text at the start and end of every range, and returns each piece with the ranges that cover it. */
 export function piecesOf<T extends Stretch>(text: string, stretches: readonly T[]): { start: number; text: string; covering: T[] }[] {
   const cuts = [...new Set([0, ...stretches.flatMap(({ start, end }) => [start, end])])].filter((cut) => cut < text.length).sort((a, b) => a - b);
   const starting = Map.groupBy(stretches, ({ start }) => start);

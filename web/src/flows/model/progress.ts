@@ -1,4 +1,4 @@
-// Maps a run's steps onto a flow's tree, showing one pass of each loop.
+// Maps the steps of a run onto the tree of its flow. For each loop, one pass (iteration) is shown.
 
 import { blocksOf } from "./tree.ts";
 import type { Block, Flow, Step } from "./tree.ts";
@@ -12,27 +12,27 @@ export interface Execution {
 
 export interface Passes {
   path: string;
-  /** From 0. */
+  /** The index of the pass that is shown, from 0. */
   shown: number;
   count: number;
   failed: number[];
 }
 
 export interface Progress {
-  /** By the key of each step that was reached. */
+  /** The execution of each step that was reached, by the step's key. */
   steps: Map<string, Execution>;
-  /** By the key of each loop that has begun a pass. */
+  /** The passes of each loop that has started, by the loop's key. */
   passes: Map<string, Passes>;
   reached: Set<string>;
   passed: Set<string>;
-  /** The key of the step that waits for a person, or else that failed the run. */
+  /** The key of the step to scroll to: the step that waits for a person, or else the step that failed the run. */
   urgent?: string;
 }
 
-// The pass to show is the one that most needs a person, and among finished ones the last.
+// By default, the pass with the most urgent status is shown. If all passes succeeded, the last pass is shown.
 const urgency: Partial<Record<string, number>> = { interrupted: 4, waiting: 3, running: 2, retrying: 2, failed: 1 };
 
-/** `chosen` has the passes that a person picked, by the path of their loop. */
+/** Computes what the canvas shows for a run. `chosen` has the passes that the user selected, by the path of their loop. */
 export function progressOf(flow: Flow, executions: readonly Execution[], chosen: ReadonlyMap<string, number>): Progress {
   const byPath = new Map(executions.map((execution) => [execution.path, execution]));
   const loops = new Map<string, Map<number, { urgency: number; failed: boolean }>>();
@@ -43,7 +43,7 @@ export function progressOf(flow: Flow, executions: readonly Execution[], chosen:
       const passes = loops.get(loop) ?? new Map<number, { urgency: number; failed: boolean }>();
       const pass = passes.get(index) ?? { urgency: 0, failed: false };
       const own = path.slice(match.index + match[0].length);
-      // Only a step of the pass itself fails it: one further in may be tried again, or be allowed to fail.
+      // Only a direct step fails a pass. A step in a nested loop may be tried again, or may be allowed to fail.
       const failed = status === "failed" && !own.includes(".") && !lenient.has(own);
       const wants = status === "failed" && !failed ? 0 : (urgency[status] ?? 0);
       loops.set(loop, passes.set(index, { urgency: Math.max(pass.urgency, wants), failed: pass.failed || failed }));
@@ -73,7 +73,7 @@ export function progressOf(flow: Flow, executions: readonly Execution[], chosen:
       const inner = step.body ? passOf(step, execution.path) : prefix;
       if (inner !== undefined) for (const each of blocksOf(step)) walk(each, inner);
       const entered = step.arms.filter((arm) => arm.body.steps.some(({ key }) => progress.reached.has(key)));
-      // A route with no steps leaves no trace, so it is known only if it is the one such route.
+      // A route with no steps leaves no events. It is known to be taken only if it is the branch's only empty route.
       const empty = step.arms.filter((arm) => arm.body.steps.length === 0);
       for (const arm of status === "succeeded" && entered.length === 0 && empty.length === 1 ? empty : entered) progress.reached.add(arm.key);
     }

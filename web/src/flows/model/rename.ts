@@ -6,7 +6,7 @@ import { writeText } from "./changes.ts";
 
 export const isId = (name: string): boolean => /^[a-z][a-z0-9_]{0,63}$/.test(name);
 
-/** Changes a step's id, and with it each expression and `session` that names the step. */
+/** Changes a step's id, and updates every expression and `session` that refers to the step. */
 export function renameStep(text: string, step: Path, id: string): string {
   const old = textOf(dataAt(parse(text).data, [...step, "id"]));
   const renamed = writeText(text, [...step, "id"], id);

@@ -1,4 +1,4 @@
-// One person's work on one text: its history, and what is being typed into it.
+// The state of the flow editor: the text, the selection, the undo history, and typing that is not yet applied.
 
 import { createStore } from "../../lib/store.ts";
 import type { Path } from "../yaml/document.ts";
@@ -15,7 +15,7 @@ interface State {
   future: Change[];
 }
 
-/** Gives a text, if the selection stays. */
+/** An edit of a flow. It returns only the new text if the selection does not change. */
 export type Edit = (flow: Flow) => Change | string;
 
 const [pause, mostUndos] = [150, 200];
@@ -24,7 +24,7 @@ export type Session = ReturnType<typeof createSession>;
 
 export function createSession(text: string, onRefused: () => void) {
   const state = createStore<State>({ flow: readFlow(text), past: [], future: [] });
-  /** What a field shows, which may be ahead of the text. */
+  /** The value of the field that is being typed in. It may not be applied to the text yet. */
   const typed = createStore<{ field: string; value: string } | undefined>(undefined);
   let typing: { field: string; base: State; edit?: Edit } | undefined;
   let timer: ReturnType<typeof setTimeout> | undefined;
@@ -50,7 +50,7 @@ export function createSession(text: string, onRefused: () => void) {
     typing.edit = undefined;
   }
 
-  /** Ends any typing, and gives the flow as it then is. */
+  /** Applies any pending typing, and returns the resulting flow. */
   function settle(): Flow {
     flush();
     typing = undefined;
@@ -74,9 +74,9 @@ export function createSession(text: string, onRefused: () => void) {
       commit(state.get(), edit);
     },
     /**
-     * Takes a keystroke. The edit is made after a pause, or if `held` when the field is left. It is made
-     * on the text from before the first keystroke, so that a field which is emptied and filled again keeps
-     * its place and its comment, and all of it is undone at once.
+     * Handles a keystroke. The edit is applied after a short delay or, with `onBlurOnly`, when the field loses the
+     * focus. It is always applied to the text from before the first keystroke. So a field that is emptied and filled
+     * again keeps its position and its comment, and one undo reverts all of the typing.
      */
     type(field: string, value: string, edit: Edit, held = false) {
       if (typing?.field !== field) settle();

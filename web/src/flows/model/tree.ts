@@ -1,4 +1,4 @@
-// A flow's text as a tree of steps. It takes any text, since a flow is drawn while it has faults.
+// Parses a flow's text into a tree of steps. It accepts any text, because the canvas also draws flows that have faults.
 
 import { fieldsOf, listOf, parse, startsWith, textOf } from "../yaml/document.ts";
 import type { Data, Fields, Path } from "../yaml/document.ts";
@@ -7,7 +7,7 @@ export const kinds = ["agent", "run", "set", "branch", "parallel", "for", "until
 export type Kind = (typeof kinds)[number];
 
 interface Common {
-  /** Unique in the flow, and the same after a move. */
+  /** A key that is unique in the flow, and does not change when the part moves. */
   key: string;
   /** A step's id, a route's case or a lane's name. */
   name: string;
@@ -20,7 +20,7 @@ export interface Step extends Common {
   kind: Kind | "unknown";
   /** A branch's routes, or a parallel step's lanes. */
   arms: Arm[];
-  /** A loop's steps. */
+  /** The steps of a loop. */
   body?: Block;
   cleanup?: Block;
 }
@@ -33,32 +33,32 @@ export interface Arm extends Common {
 
 export type Part = Step | Arm;
 
-/** A list of steps, which need not be in the text yet. */
+/** A list of steps. The list may not exist in the text yet. */
 export interface Block {
   path: Path;
   steps: Step[];
-  /** Whether it is, or is inside, a `finally`. */
+  /** True if the list is a `finally` or is inside one. */
   tidies: boolean;
 }
 
 export interface Flow {
   text: string;
-  /** Why the text is not YAML. The tree is then empty. */
+  /** The parse error, if the text is not valid YAML. The tree is then empty. */
   error?: string;
   fields: Fields;
   body: Block;
   cleanup: Block;
-  /** In the order of the text, each before those that it holds. */
+  /** All steps, routes and lanes in text order, with parents before their children. */
   parts: Part[];
 }
 
-/** A place where a step can go. */
+/** A position where a step can be inserted. */
 export interface Place {
   block: Block;
   index: number;
 }
 
-// The format's own limit. It also ends the descent into a list that holds its own alias.
+// The flow format's nesting limit. It also stops the recursion into a list that contains an alias of itself.
 const maxDepth = 15;
 
 export function readFlow(text: string): Flow {
@@ -111,16 +111,16 @@ export function readFlow(text: string): Flow {
 
 export const blocksOf = (step: Step): Block[] => [...step.arms.map((arm) => arm.body), step.body ?? [], step.cleanup ?? []].flat();
 
-/** Whether the flow never goes on past this step. */
+/** Reports whether the flow always ends at this step, or inside it. */
 export function ends(step: Step): boolean {
   if (step.kind !== "branch") return step.kind === "end";
   return step.fields.get("on_error") !== "continue" && step.arms.length > 0 && step.arms.every((arm) => arm.body.steps.some(ends));
 }
 
-/** The innermost step, route or lane that holds a path. */
+/** Returns the innermost step, route or lane that contains a path. */
 export const partAt = (flow: Flow, path: Path): Part | undefined => flow.parts.findLast((part) => startsWith(path, part.path));
 
-/** Every place where a step can go, from top to bottom and from left to right. */
+/** Returns every position where a step can be inserted, from top to bottom and from left to right. */
 export function placesOf(flow: Flow): Place[] {
   const inside = (block: Block): Place[] => [
     { block, index: 0 },

@@ -12,7 +12,7 @@ interface Props {
   onChange: (value: string) => void;
 }
 
-/** The control that suits one input's schema. Its value is text, which the server converts. */
+/** The control for one input of a flow, chosen by its schema. The value is a string, which the server converts. */
 export function InputField({ name, schema, required, ...rest }: Props) {
   const t = useStrings();
   const { choices } = useFormStrings();

@@ -11,27 +11,27 @@ import { Button, Duration, Loaded, StatusBadge } from "../../ui";
 import { useStrings } from "./strings";
 
 interface Props {
-  /** A component has one for all its life. */
+  /** The run's id. It must not change during the component's life. */
   id: string;
-  /** The path of a step whose details are shown. */
+  /** The path of the step whose details are shown. */
   step?: string;
   onSteps?: (steps: Step[]) => void;
-  /** What is shown when the run has succeeded. */
+  /** Renders the result once the run has succeeded. */
   children: (run: Run) => ReactNode;
-  /** That then stands alone, without the status and the timeline. */
+  /** If true, a successful run shows only the result, without the status and the timeline. */
   replaced?: boolean;
-  /** Says what the run is for, above its status. */
+  /** A description of the run, shown above its status. */
   about?: string;
 }
 
-/** A run as it happens: its status, its questions and its timeline. */
+/** Shows a run live: its status, its questions and its timeline. */
 export function LiveRun({ id, step, onSteps, replaced, about, children }: Props) {
   const t = useStrings();
   const { state, entries, lastAt } = useLiveRun(id);
   useEffect(() => onSteps?.(toSteps(entries)), [entries, onSteps]);
   const cancel = useAction(() => api.post("/api/runs/{id}/cancel", { path: { id } }).then(state.reload));
 
-  // A line that is picked in the timeline holds until another step is picked on the canvas.
+  // A row that the user picks in the timeline stays selected until another step is selected on the canvas.
   const [picked, setPicked] = useState<{ seq?: number; step?: string }>();
   const selected = entries.findLast((entry) => (picked && picked.step === step ? entry.seq === picked.seq : entry.step === step && /^step\.(started|ended)/.test(entry.type)));
 

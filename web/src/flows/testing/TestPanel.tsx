@@ -18,7 +18,7 @@ interface Props {
   onSteps: (steps: Step[]) => void;
 }
 
-/** Starts a flow from a form of its inputs, and follows that run, whose id is in the address. */
+/** Starts a flow from a form of its inputs, and shows the run live. The run's id is stored in the URL. */
 export function TestPanel({ flow, what, step, onSteps }: Props) {
   const t = useStrings();
   const [runId, setRunId] = useParam("run");
@@ -39,7 +39,7 @@ export function TestPanel({ flow, what, step, onSteps }: Props) {
   }
   const start = useAction(async () => setRunId((await api.post("/api/runs", { body: { ...what, ...input() } })).id), { inline: true });
 
-  // A long form would leave the run out of sight.
+  // Scroll down after the start, because a long form would hide the run.
   const submit = useRef<HTMLButtonElement>(null);
   useEffect(() => void (runId && submit.current?.scrollIntoView({ block: "start" })), [runId]);
 

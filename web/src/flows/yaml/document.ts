@@ -1,12 +1,12 @@
-// Reads a YAML text, and says where in it each entry stands.
+// Parses YAML text, and finds the position of each entry in the text.
 
 import { CST, isCollection, isMap, isNode, isScalar, Lexer, parseDocument } from "yaml";
 import type { Document, Node, YAMLMap, YAMLSeq } from "yaml";
 
-/** The keys and indexes that lead from the top of a document to a value. */
+/** The keys and indexes that lead from the root of a document to a value. */
 export type Path = readonly (string | number)[];
 
-/** A value with its aliases resolved. Every scalar is text, as it was typed. */
+/** A YAML value with its aliases resolved. Every scalar is a string, exactly as it was written. */
 export type Data = string | null | Data[] | Fields;
 export type Fields = Map<string, Data>;
 
@@ -16,24 +16,24 @@ export interface Parsed {
   text: string;
   document: Document.Parsed;
   data: Data;
-  /** Why the text is not YAML. */
+  /** The parse error, if the text is not valid YAML. */
   error?: string;
 }
 
 /** An item of a list, or a key of a map with its value. */
 export interface Entry {
   key: string | number;
-  /** Null if nothing is written. */
+  /** The value's node, or null if the value is empty. */
   value: Node | null;
-  /** Where its key or dash is. */
+  /** The offset of the key or the dash. */
   start: number;
-  /** Just after its colon or dash. */
+  /** The offset just after the colon or the dash. */
   mark: number;
-  /** Just after the last character of its value. */
+  /** The offset just after the last character of the value. */
   end: number;
 }
 
-// An edit reads the text before and after it more than once, and so does the page.
+// The last three results are cached, because each edit parses the old and the new text several times.
 const recent: Parsed[] = [];
 
 export function parse(text: string): Parsed {
@@ -97,14 +97,15 @@ export function entriesOf(text: string, collection: Collection): Entry[] {
   });
 }
 
-// The range of a block runs on over the comments and blank lines that follow it.
+// Returns the offset where a node's content ends. The library's range for a block also includes the comments and blank
+// lines after it.
 function endOf(text: string, node: Node): number {
   const [start, end] = rangeOf(node);
   if (isCollection(node) && !node.flow) return entriesOf(text, node).at(-1)?.end ?? end;
   return isBlockScalar(node) ? start + text.slice(start, end).replace(/(\n *)+$/, "").length : end;
 }
 
-/** The entry that is written at a path. One that comes from an alias is not. */
+/** Returns the entry at a path, or undefined if the entry is missing or comes from an alias. */
 export function entryAt({ text, document }: Parsed, path: Path): Entry | undefined {
   let entry: Entry | undefined;
   for (const key of path) {
@@ -120,7 +121,7 @@ export function collectionAt(parsed: Parsed, path: Path): Collection | undefined
   return isCollection(node) ? node : undefined;
 }
 
-/** The path of the innermost entry that holds an offset. */
+/** Returns the path of the innermost entry that contains an offset. */
 export function pathAt({ text, document }: Parsed, offset: number): Path {
   const path: (string | number)[] = [];
   for (let node: unknown = document.contents; isCollection(node); ) {

@@ -1,5 +1,8 @@
-// The edits of a YAML text. Each changes only the characters that it must. It is also made on the
-// plain data, and throws Uneditable rather than give a text that means anything else.
+// Edits YAML text in place, and changes as few characters as possible. Each edit is also applied to the parsed data. If
+// the two results differ, the edit throws an UneditableError.
+//
+// The yaml library parses, but its own writer reformats: with no edit at all, it changed 30 of 30 flows from
+// randomFlow.
 
 import { collectionAt, dataAt, entriesOf, entryAt, fieldsOf, listOf, parse, rangeOf, startsWith } from "./document.ts";
 import type { Data, Path } from "./document.ts";
@@ -9,50 +12,50 @@ import { replaceValue, unfold, valueSpan } from "./values.ts";
 import { block, literal, quote, verbatim } from "./written.ts";
 import type { Written } from "./written.ts";
 
-/** Says at which index a new key goes among a map's keys. */
+/** Returns the index at which a new key is inserted among a map's keys. */
 export type Placer = (key: string, keys: string[], parent: Path) => number;
 
 const last: Placer = (_, keys) => keys.length;
 
-/** Sets a text. Maps on the way are made, and so is an item just past the end of a list. */
+/** Sets a string value. Missing parent maps are created, and an index just past the end of a list appends an item. */
 export function setText(text: string, path: Path, value: string, place = last): string {
   return checked(text, path, (data) => withValue(data, path, value), (text) => {
     const parsed = parse(text);
     const entry = entryAt(parsed, path);
     const inFlow = Boolean(collectionAt(parsed, path.slice(0, -1))?.flow);
     const quoted = { head: quote(value, inFlow, entry?.value), body: [], inline: true };
-    // A | block would swallow an indented comment below it.
+    // Do not write a | block above an indented comment, because the comment would become part of the block.
     const below = entry ? (/\n.*\S.*/.exec(text.slice(lineEnd(text, entry.end)))?.[0].slice(1) ?? "") : "";
     const crowded = entry && isComment(below) && indentOf(below) > columnAt(text, entry.start);
     return put(text, path, crowded ? quoted : (literal(value) ?? quoted), place);
   });
 }
 
-/** Sets a value from its YAML, in place of what `readYaml` gave. */
+/** Sets a value from YAML source. It replaces the text that `readYaml` returns for the same path. */
 export function setYaml(text: string, path: Path, yaml: string, place = last): string {
   const { data, error } = parse(yaml.trimEnd() + "\n");
   if (error) throw new Uneditable(error);
   return checked(text, path, (old) => withValue(old, path, data), (text) => put(text, path, verbatim(yaml), place, true));
 }
 
-/** Removes a key or an item, and keeps every comment. */
+/** Removes a key or a list item, and keeps all comments. */
 export function unset(text: string, path: Path): string {
   if (dataAt(parse(text).data, path) === undefined) return text;
   return checked(text, path, (data) => without(data, path), (text) => dropEntry(text, path));
 }
 
-/** Removes a key or an item, with the comments in it and directly above it. */
+/** Removes a key or a list item, together with the comments inside it and directly above it. */
 export function remove(text: string, path: Path): string {
   return checked(text, path, (data) => without(data, path), (text) => cutEntry(text, path).text);
 }
 
-/** Adds an item, given as lines from its dash on, to a list that need not be there yet. */
+/** Inserts a list item, and creates the list if necessary. `lines` is the item's text, starting with its dash. */
 export function insert(text: string, list: Path, index: number, lines: readonly string[], place = last): string {
   const item = listOf(parse(lines.join("\n")).data)[0] ?? null;
   return checked(text, list, (data) => withItem(data, list, index, item), (text) => putItem(text, list, index, lines, place));
 }
 
-/** Moves an item with its comments. The list and the index are those of the text before the move. */
+/** Moves a list item with its comments. `list` and `index` refer to the text before the move. */
 export function move(text: string, from: Path, list: Path, index: number, place = last): { text: string; path: Path } {
   const path = afterRemoval([...list, index], from);
   const [target, at] = [path.slice(0, -1), Number(path.at(-1))];
@@ -64,7 +67,7 @@ export function move(text: string, from: Path, list: Path, index: number, place 
   return { text, path };
 }
 
-/** Gives a key another index in its map. */
+/** Moves a key to another index in its map. */
 export function reorder(text: string, path: Path, index: number): string {
   return checked(text, path, (data) => data, (text) => {
     const cut = cutEntry(text, path);
@@ -82,7 +85,7 @@ export function renameKey(text: string, path: Path, name: string): string {
   });
 }
 
-/** What a path becomes when the item at another path is removed. */
+/** Returns what `path` becomes when the list item at `removed` is removed. */
 function afterRemoval(path: Path, removed: Path): Path {
   const depth = removed.length - 1;
   const index = path[depth];
@@ -121,7 +124,7 @@ function checked(text: string, path: Path, expect: (data: Data) => Data, edit: (
   const ended = text === "" || text.endsWith("\n");
   const edited = edit(ended ? text : text + "\n");
   const after = parse(edited);
-  // A change to an anchored value is meant to show in its aliases too.
+  // Skip the comparison for an anchored value, because the change is meant to affect its aliases too.
   const anchored = path.some((_, depth) => entryAt(before, path.slice(0, depth + 1))?.value?.anchor);
   if (after.error ?? (!anchored && !equal(after.data, expect(before.data)))) throw new Uneditable(after.error);
   return edited;

@@ -1,4 +1,4 @@
-// Adds entries to lists and maps, and takes them out, by whole lines.
+// Inserts and removes entries of YAML lists and maps, by whole lines.
 
 import { collectionAt, commentsIn, entriesOf, entryAt, parse, rangeOf } from "./document.ts";
 import type { Entry, Path } from "./document.ts";
@@ -7,7 +7,7 @@ import { replaceValue, unfold } from "./values.ts";
 import type { Span } from "./values.ts";
 import { block } from "./written.ts";
 
-/** The text at this place is written in a way, such as by an alias, that only a person should change. */
+/** Thrown when the text cannot be edited safely, for example because it uses an alias. The user must then edit the YAML by hand. */
 export class Uneditable extends Error {}
 
 function siblings(text: string, path: Path) {
@@ -19,7 +19,7 @@ function siblings(text: string, path: Path) {
   };
 }
 
-/** Where the line after an entry starts. Comments below that are indented further are the entry's. */
+/** Returns the offset of the first line after an entry. Comments below the entry belong to it if they are indented more. */
 function tailOf(text: string, entry: Entry): number {
   let tail = lineEnd(text, entry.end) + 1;
   for (let next = tail; next < text.length; next = lineEnd(text, next) + 1) {
@@ -30,7 +30,7 @@ function tailOf(text: string, entry: Entry): number {
   return tail;
 }
 
-/** An entry's lines, with the comments directly above it. */
+/** Returns the range of an entry's lines, including the comments directly above it. */
 function spanOf(text: string, entry: Entry, previous?: Entry): Span {
   const bound = previous ? tailOf(text, previous) : 0;
   let head = lineStart(text, entry.start);
@@ -38,7 +38,7 @@ function spanOf(text: string, entry: Entry, previous?: Entry): Span {
   return [head, tailOf(text, entry)];
 }
 
-/** Puts the lines of an entry, which start in column 0, at an index of a list or map that may be empty. */
+/** Inserts an entry at an index of a list or map, which may be empty. `lines` must start in column 0. */
 export function insertEntry(text: string, path: Path, index: number, lines: readonly string[]): string {
   text = unfold(text, path);
   const { entries } = siblings(text, path);
@@ -53,12 +53,12 @@ export function insertEntry(text: string, path: Path, index: number, lines: read
   const neighbour = entries[Math.min(Math.max(index - 1, 0), entries.length - 2)];
   const gap = typeof first.key === "number" && neighbour && isBlank(lineAt(text, tailOf(text, neighbour))) ? "\n" : "";
   const added = lines.map((line) => shift(line, columnAt(text, first.start)) + "\n").join("");
-  // Comments above the first key are about the whole file.
+  // Comments above the file's first key describe the whole file, so they stay at the top.
   const at = previous ? tailOf(text, previous) : path.length ? spanOf(text, first)[0] : lineStart(text, first.start);
   return splice(text, at, at, previous ? gap + added : added + gap);
 }
 
-/** Adds `key: value` or an item inside {} or []. It gives nothing if the collection is a block. */
+/** Inserts `key: value` or an item inside {} or []. It returns undefined if the collection is in block style. */
 export function insertInline(text: string, path: Path, index: number, added: string): string | undefined {
   const node = collectionAt(parse(text), path);
   if (!node?.flow) return undefined;
@@ -85,13 +85,13 @@ function dropInline({ text, entry, previous, next }: Found): string {
   return splice(text, previous?.end ?? entry.start, entry.end + (/^\s*,/.exec(text.slice(entry.end))?.[0].length ?? 0));
 }
 
-// A block with no entries would read as null.
+// Writes [] or {} if the last entry was removed, because an empty block would be parsed as null.
 function markIfEmpty(text: string, { entry, previous, next, owner }: Found): string {
   if (previous ?? next ?? !owner) return text;
   return splice(text, owner.mark, owner.mark, typeof entry.key === "number" ? " []" : " {}");
 }
 
-/** Takes out an entry with its own comments, and gives its lines as `insertEntry` wants them. */
+/** Removes an entry with its comments, and returns its lines in the format that `insertEntry` takes. */
 export function cutEntry(source: string, path: Path): { text: string; lines: string[] } {
   const found = find(source, path);
   const { text, entry, previous, next } = found;
@@ -110,7 +110,7 @@ export function cutEntry(source: string, path: Path): { text: string; lines: str
   return { text: markIfEmpty(splice(text, from, to), found), lines };
 }
 
-/** Takes out an entry, and leaves its comments where it was. */
+/** Removes an entry, and leaves its comments in place. */
 export function dropEntry(source: string, path: Path): string {
   const found = find(source, path);
   if (found.inFlow) return dropInline(found);
@@ -119,7 +119,7 @@ export function dropEntry(source: string, path: Path): string {
   const tail = tailOf(text, entry);
   const comments = commentsIn(text, entry.start, tail).map((comment) => shift(comment.text, column) + "\n");
   const rest = comments.join("") + text.slice(tail);
-  // The first key of a list's item shares its line with the dash, and the next line takes its place.
+  // The first key of a list item is on the same line as the dash. In that case the next line moves up beside the dash.
   const lead = text.slice(lineStart(text, entry.start), entry.start);
   const kept = isBlank(lead) ? text.slice(0, entry.start - column) + rest : text.slice(0, entry.start) + rest.trimStart();
   return markIfEmpty(kept, found);

@@ -1,4 +1,4 @@
-// Offsets, lines and indentation. A line ends in "\n", as the server gives it.
+// Helpers for offsets, lines and indentation. The server converts all line endings to LF.
 
 export const lineStart = (text: string, offset: number): number => (offset === 0 ? 0 : text.lastIndexOf("\n", offset - 1) + 1);
 
@@ -15,7 +15,7 @@ export const isComment = (line: string): boolean => line.trimStart().startsWith(
 
 export const splice = (text: string, from: number, to: number, insert = ""): string => text.slice(0, from) + insert + text.slice(to);
 
-/** Moves a line right or, as far as it can go, left. */
+/** Adds `by` spaces of indentation to a line. A negative number removes up to that many spaces. */
 export function shift(line: string, by: number): string {
   return by < 0 ? line.slice(Math.min(-by, indentOf(line))) : line && " ".repeat(by) + line;
 }
@@ -25,7 +25,7 @@ export function dedent(lines: readonly string[]): string[] {
   return lines.map((line) => shift(line, -least));
 }
 
-/** The offset of a place as the server names it: from 1, and in code points. */
+/** Converts a line and column from the server to an offset. The server counts from 1, and counts columns in code points. */
 export function offsetOf(text: string, line: number, column: number): number {
   let start = 0;
   for (let n = 1; n < line && start < text.length; n++) start = lineEnd(text, start) + 1;

@@ -1,4 +1,4 @@
-// Rewrites the value of one entry, and nothing around it.
+// Reads and replaces the value of one entry, without changing the text around it.
 
 import { isCollection, isMap } from "yaml";
 import { collectionAt, commentsIn, entriesOf, entryAt, isBlockCollection, isBlockScalar, parse, rangeOf } from "./document.ts";
@@ -9,14 +9,14 @@ import type { Written } from "./written.ts";
 
 export type Span = readonly [from: number, to: number];
 
-/** The part of the text that stands for an entry's value in a form. */
+/** Returns the range of the text that a form shows as an entry's value. */
 export function valueSpan(text: string, entry: Entry): Span {
   const [start] = entry.value ? rangeOf(entry.value) : [entry.end];
   if (!isBlockCollection(entry.value)) return [start, entry.end];
   return [Math.min(start, lineEnd(text, entry.mark) + 1), lineEnd(text, entry.end)];
 }
 
-/** The value at a path as it is written, with its comments and without its indentation. */
+/** Returns the YAML source of the value at a path, with its comments and without its indentation. */
 export function readYaml(text: string, path: Path): string {
   const entry = entryAt(parse(text), path);
   if (!entry) return "";
@@ -27,8 +27,8 @@ export function readYaml(text: string, path: Path): string {
 }
 
 /**
- * Replaces an entry's value. Comments in the old value stay, on the key's line or above it, except
- * those in `carried`, which the new value has taken over.
+ * Replaces an entry's value. Comments in the old value move to the key's line or above it. Comments inside `keptRange`
+ * are skipped, because the new value already contains them.
  */
 export function replaceValue(text: string, entry: Entry, value: Written, carried: Span = [0, 0]): string {
   const [from, to] = rangeOf(entry.value);
@@ -50,7 +50,7 @@ export function replaceValue(text: string, entry: Entry, value: Written, carried
   return splice(text, top, top, comments.map((comment) => shift(comment.text, indent) + "\n").join(""));
 }
 
-/** Gives each entry of the collections along a path a line of its own, where they are in [] or {}. */
+/** Converts each [] or {} collection along a path to block style, with one entry per line. */
 export function unfold(text: string, path: Path): string {
   for (let depth = 0; depth <= path.length; depth++) {
     const parsed = parse(text);

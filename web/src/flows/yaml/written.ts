@@ -1,14 +1,14 @@
-// Turns values into YAML that both this page and the server read back the same.
+// Formats values as YAML that this page and the server parse in the same way.
 
 import { isScalar } from "yaml";
 import { isBlockCollection, isBlockScalar, parse } from "./document.ts";
 import { shift } from "./lines.ts";
 
-/** A value as YAML: what follows its key on the same line, and the lines below, indented from the key's column. */
+/** A formatted value. `head` follows the key on the same line. `body` has the lines below, indented relative to the key. */
 export interface Written {
   head: string;
   body: string[];
-  /** Whether it may stand inside [] or {}. */
+  /** True if the value can be written inside [] or {}. */
   inline: boolean;
 }
 
@@ -17,7 +17,7 @@ export const block = (lines: readonly string[]): Written => ({ head: "", body: l
 const unprintable = /[^\n\P{Cc}]|[\p{Cs}\p{Noncharacter_Code_Point}\u2028\u2029\ufeff]/u;
 const typed = /^(true|false|null|yes|no|on|off|\.inf|\.nan|[\d._eE+-]+|0[xob].*)$/i;
 
-/** Text on one line, with quotes only if it needs them or the value that it replaces had them. */
+/** Formats a string on one line. It adds quotes only if they are needed, or if the replaced value had quotes. */
 export function quote(text: string, inFlow = false, replaces?: unknown): string {
   const style = isScalar(replaces) ? replaces.type : undefined;
   const oneLine = !text.includes("\n") && !unprintable.test(text);
@@ -28,13 +28,13 @@ export function quote(text: string, inFlow = false, replaces?: unknown): string 
   return JSON.stringify(text).replace(new RegExp(unprintable, "gu"), escape);
 }
 
-/** Text of several lines as a | block, unless that would not keep it exactly. */
+/** Formats a multi-line string as a | block. It returns undefined if a block cannot represent the string exactly. */
 export function literal(text: string): Written | undefined {
   if (!text.includes("\n") || unprintable.test(text) || /^\s|\n\n$|\n[^\S\n]+(\n|$)/.test(text)) return undefined;
   return { ...block(text.replace(/\n$/, "").split("\n")), head: text.endsWith("\n") ? "|" : "|-" };
 }
 
-/** YAML as a person typed it. */
+/** Wraps YAML source that the user typed, without reformatting it. */
 export function verbatim(yaml: string): Written {
   const lines = yaml.replace(/^\s*\n|\s+$/g, "").split("\n");
   const node = parse(yaml).document.contents;
