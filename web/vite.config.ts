@@ -6,7 +6,7 @@ export default defineConfig({
     emptyOutDir: true,
     // The oldest browsers that have light-dark(), CSS nesting and popovers.
     target: ["chrome123", "firefox125", "safari17.5"],
-    assetsInlineLimit: 0, // the content security policy refuses data: URLs
+    assetsInlineLimit: 0, // The content security policy blocks data: URLs.
     modulePreload: { polyfill: false },
     license: { fileName: "licenses.txt" },
     reportCompressedSize: false,

@@ -1,9 +1,9 @@
 import "./styles/index.css";
 import { createRoot } from "react-dom/client";
-import { adoptKey } from "./api/session";
+import { storeKeyFromUrl } from "./api/session";
 import { App } from "./app/App";
 
-void adoptKey().then(() => {
+void storeKeyFromUrl().then(() => {
   const root = document.getElementById("root");
   if (root) createRoot(root).render(<App />);
 });

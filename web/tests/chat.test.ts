@@ -112,8 +112,8 @@ test("hostile Markdown stays text", async (t) => {
     "```html\n</pre><script>alert(9)</script>\n```",
   ].join("\n\n");
   // Without limits, each of these would make the parser take very long or recurse very deeply.
-  const intricate = [">".repeat(4000), "*a ".repeat(50_000), `http://a${"&a;".repeat(50_000)}`, "1. ".repeat(20_000) + "a", `a${" ".repeat(150_000)}b`, `|${"a|".repeat(1500)}\n|${"-|".repeat(1500)}\n${"a\n".repeat(1500)}`];
-  for (const prompt of [answer, ...intricate]) await server.call("POST", "/api/runs?wait=true", { agent: "echo", prompt, conversation: "hostile" });
+  const expensive = [">".repeat(4000), "*a ".repeat(50_000), `http://a${"&a;".repeat(50_000)}`, "1. ".repeat(20_000) + "a", `a${" ".repeat(150_000)}b`, `|${"a|".repeat(1500)}\n|${"-|".repeat(1500)}\n${"a\n".repeat(1500)}`];
+  for (const prompt of [answer, ...expensive]) await server.call("POST", "/api/runs?wait=true", { agent: "echo", prompt, conversation: "hostile" });
   page.on("dialog", (dialog) => assert.fail(`a script ran: ${dialog.message()}`));
   await page.goto("/chat/hostile");
 
@@ -125,6 +125,6 @@ test("hostile Markdown stays text", async (t) => {
     await shown.getByRole("link").evaluateAll((links: HTMLAnchorElement[]) => links.map(({ href, rel }) => `${href} ${rel}`)),
     ["https://other.test/pixel.png", "https://other.test/a?b=1&c=2", "mailto:ann@other.test"].map((href) => `${href} noopener noreferrer`),
   );
-  assert.equal(await page.locator(".turn").count(), 1 + intricate.length);
-  assert((await page.getByRole("log").locator("*").count()) < 1000, "the intricate ones are shown as plain text");
+  assert.equal(await page.locator(".turn").count(), 1 + expensive.length);
+  assert((await page.getByRole("log").locator("*").count()) < 1000, "the expensive texts are shown as plain text");
 });

@@ -1,16 +1,16 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Bridge } from "./harness/bridge.ts";
+import { FakeChat } from "./harness/fake-chat.ts";
 import { checkAccessibility, open } from "./harness/index.ts";
-import { list, settled, startFlow } from "./harness/runs.ts";
+import { list, startFlow, waitUntilSettled } from "./harness/runs.ts";
 
 test("the inbox is cleared on a phone", async (t) => {
-  const bridge = await Bridge.start();
-  const { page, server, expectError } = await open(t, { config: bridge.config(), browser: { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true } });
-  bridge.answer = () => 410;
+  const chat = await FakeChat.start();
+  const { page, server, expectError } = await open(t, { config: chat.config(), browser: { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true } });
+  chat.answer = () => 410;
   await server.call("POST", "/api/messages?wait=true", { to: "team/ann", text: "the lost message" });
-  bridge.answer = () => 204;
-  await bridge.say(server, "bob", "let me in");
+  chat.answer = () => 204;
+  await chat.say(server, "bob", "let me in");
   const runs = [
     await startFlow(server, "ship", `steps: [{id: gate, approve: "Ship ${"x".repeat(200)}?"}]`),
     await startFlow(server, "count", "steps: [{id: n, ask: How many?, schema: {type: integer}}]"),
@@ -39,15 +39,15 @@ test("the inbox is cleared on a phone", async (t) => {
   await page.getByRole("button", { name: "Let in" }).tap();
   await page.getByText("Nothing needs you").waitFor();
 
-  const ended = await Promise.all(runs.map(({ id }) => settled(server, id)));
+  const ended = await Promise.all(runs.map(({ id }) => waitUntilSettled(server, id)));
   assert.deepEqual(ended.map(({ status, output }) => [status, output]), [["failed", null], ["succeeded", 12], ["succeeded", "green"]]);
   assert.deepEqual((await list<{ status: string }>(server, "/api/pairings")).map(({ status }) => status), ["approved"]);
 });
 
 test("a channel's people are paired, bound and removed", async (t) => {
-  const bridge = await Bridge.start();
-  const { page, server } = await open(t, { config: bridge.config() });
-  await bridge.say(server, "bob/2", "let me in");
+  const chat = await FakeChat.start();
+  const { page, server } = await open(t, { config: chat.config() });
+  await chat.say(server, "bob/2", "let me in");
   await page.goto("/channels");
   await page.getByText("Connected", { exact: true }).waitFor();
   await page.getByRole("button", { name: "Let in" }).click();

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Page } from "playwright-core";
 import { withCoder } from "./harness/agents.ts";
-import { Bridge } from "./harness/bridge.ts";
+import { FakeChat } from "./harness/fake-chat.ts";
 import { checkAccessibility, open } from "./harness/index.ts";
 import { list, type Run, startFlow } from "./harness/runs.ts";
 
@@ -11,10 +11,10 @@ const showsStatus = (page: Page, status: string) => page.locator(".page-head").g
 const setHidden = (page: Page, value: boolean) =>
   page.evaluate((value) => Object.defineProperty(document, "hidden", { value, configurable: true }).dispatchEvent(new Event("visibilitychange")), value);
 
-test("a run's page goes through a crash and a restart with no gap and no repeat", async (t) => {
+test("a run's page survives a crash and a restart with no missing or duplicate events", async (t) => {
   const { page, server, expectError } = await open(t, {
     ...withCoder({ count: [{ say: "one " }, { until: "second" }, { say: "two" }, { until: "end" }] }),
-    browser: { viewport: { width: 1200, height: 1100 } }, // so that every line is drawn
+    browser: { viewport: { width: 1200, height: 1100 } }, // This is tall enough to render every row.
   });
   expectError(/net::ERR_(CONNECTION_(REFUSED|RESET)|INCOMPLETE_CHUNKED_ENCODING|EMPTY_RESPONSE)/);
   const { id } = await startFlow(server, "long", "steps: [{id: before, set: 1}, {id: talk, agent: coder, prompt: count}, {id: gate, approve: Go on?}, {id: after, set: done}]");
@@ -54,11 +54,11 @@ test("a run's page goes through a crash and a restart with no gap and no repeat"
 });
 
 test("a delivery that ends after its run shows in the timeline, and can be resent", async (t) => {
-  const bridge = await Bridge.start();
-  const { page, server } = await open(t, { config: bridge.config() });
+  const chat = await FakeChat.start();
+  const { page, server } = await open(t, { config: chat.config() });
   const refusal = Promise.withResolvers<number>();
-  bridge.answer = () => refusal.promise;
-  await bridge.say(server, "ann", "is anybody there");
+  chat.answer = () => refusal.promise;
+  await chat.say(server, "ann", "is anybody there");
   await page.getByRole("link", { name: "Runs", exact: true }).click();
   await page.getByRole("list", { name: "Runs" }).getByRole("link", { name: "team/ann" }).click();
   const entries = page.getByRole("option");
@@ -67,10 +67,10 @@ test("a delivery that ends after its run shows in the timeline, and can be resen
   refusal.resolve(410);
   await entries.getByText("Undelivered").waitFor();
   await checkAccessibility(page);
-  bridge.answer = () => 204;
+  chat.answer = () => 204;
   await page.getByRole("button", { name: "Resend" }).click();
   await entries.getByText("Accepted").waitFor();
-  assert.deepEqual(bridge.shown, ["is anybody there"]);
+  assert.deepEqual(chat.shown, ["is anybody there"]);
 
   await page.getByRole("listbox").press("End");
   await page.getByRole("region", { name: "Details" }).getByText("Accepted").waitFor();

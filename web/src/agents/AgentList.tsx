@@ -1,28 +1,28 @@
 import { useStatus } from "../api";
-import { Icon, LinkButton, Loaded } from "../ui";
+import { Icon, LinkButton, QueryView } from "../ui";
 import { Findings, HealthBadge } from "./Health";
 import { useStrings } from "./strings";
 
 /** Lists the agents with their health. With `problemsOnly`, the checks that passed are hidden. */
-export function AgentList({ brief }: { brief?: boolean }) {
+export function AgentList({ problemsOnly }: { problemsOnly?: boolean }) {
   const t = useStrings();
   return (
-    <Loaded query={useStatus()}>
+    <QueryView query={useStatus()}>
       {({ agents }) => (
         <ul className="list">
           {agents.map(({ name, kind, busy, waiting }) => (
-            <li key={name} className="member">
+            <li key={name} className="resource">
               <div className="row">
-                <span className="member-icon"><Icon name="agent" /></span>
+                <span className="resource-icon"><Icon name="agent" /></span>
                 <span className="grow"><strong>{name}</strong> <span className="minor">{[kind !== name && kind, busy + waiting > 0 && t.load(busy, waiting)].filter(Boolean).join(" · ")}</span></span>
                 <HealthBadge part={`agent ${name}`} />
                 <LinkButton small to={`/chat?agent=${encodeURIComponent(name)}`} aria-label={t.chatWith(name)}>{t.chat}</LinkButton>
               </div>
-              <Findings wanted={({ part, ok }) => part === `agent ${name}` && !(brief && ok)} />
+              <Findings filter={({ part, ok }) => part === `agent ${name}` && !(problemsOnly && ok)} />
             </li>
           ))}
         </ul>
       )}
-    </Loaded>
+    </QueryView>
   );
 }

@@ -29,7 +29,7 @@ export function AgentsPage() {
           <Code value={example} />
         </Card>
         <Card title={t.installation}>
-          <Findings named wanted={({ part }) => !/^(agent|channel) /.test(part)} />
+          <Findings showPart filter={({ part }) => !/^(agent|channel) /.test(part)} />
         </Card>
       </div>
     </Page>

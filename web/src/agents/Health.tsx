@@ -1,23 +1,23 @@
 import "./agents.css";
 import { Badge, Button, StatusIcon } from "../ui";
 import { useStrings } from "./strings";
-import { checkUp, type Finding, useCheckup } from "./useCheckup";
+import { type Finding, runCheckup, useCheckup } from "./useCheckup";
 
 /** Shows the health of one part of the installation. `part` is the name that `errand doctor` uses, such as "agent coder". */
 export function HealthBadge({ part }: { part: string }) {
   const t = useStrings();
   const { pending, findings } = useCheckup();
-  const own = findings.filter((finding) => finding.part === part);
-  if (own.length === 0) return pending ? <Badge icon="running">{t.checking}</Badge> : <Badge>{t.unchecked}</Badge>;
-  return own.every(({ ok }) => ok) ? <Badge tone="ok" icon="succeeded">{t.ready}</Badge> : <Badge tone="danger" icon="alert">{t.trouble}</Badge>;
+  const partFindings = findings.filter((finding) => finding.part === part);
+  if (partFindings.length === 0) return pending ? <Badge icon="running">{t.checking}</Badge> : <Badge>{t.unchecked}</Badge>;
+  return partFindings.every(({ ok }) => ok) ? <Badge tone="ok" icon="succeeded">{t.ready}</Badge> : <Badge tone="danger" icon="alert">{t.trouble}</Badge>;
 }
 
 /** Lists the doctor's findings that pass `filter`. With `showPart`, each row names its part instead of its check. */
-export function Findings({ wanted, named }: { wanted: (finding: Finding) => boolean; named?: boolean }) {
-  return useCheckup().findings.filter(wanted).map(({ part, check, ok, detail }, i) => (
+export function Findings({ filter, showPart }: { filter: (finding: Finding) => boolean; showPart?: boolean }) {
+  return useCheckup().findings.filter(filter).map(({ part, check, ok, detail }, i) => (
     <div key={i} className="finding">
       <StatusIcon status={!ok ? "failed" : check === "warning" ? "unknown" : "succeeded"} size={14} />
-      <span>{named ? part : check}</span>
+      <span>{showPart ? part : check}</span>
       <span className={ok ? "verbatim muted" : "verbatim"}>{detail}</span>
     </div>
   ));
@@ -27,7 +27,7 @@ export function Findings({ wanted, named }: { wanted: (finding: Finding) => bool
 export function CheckButtons({ of }: { of: "agent" | "channel" }) {
   const t = useStrings();
   const { pending, findings } = useCheckup();
-  const check = (fix: boolean) => pending || checkUp(fix);
+  const check = (fix: boolean) => pending || runCheckup(fix);
   return (
     <>
       {of === "agent" && findings.some(({ ok, part }) => !ok && part.startsWith("agent ")) && <Button onClick={() => check(true)}>{t.repair}</Button>}

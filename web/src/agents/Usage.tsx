@@ -1,29 +1,29 @@
 import { api, usePages } from "../api";
 import { useLocale } from "../lib/i18n";
 import { useParam } from "../lib/router";
-import { useCommon } from "../lib/strings";
+import { useCommonStrings } from "../lib/strings";
 import { day } from "../lib/time";
-import { Card, Loaded, More, Tabs } from "../ui";
+import { Card, QueryView, ShowMore, Tabs } from "../ui";
 import { useStrings } from "./strings";
 
-const days = { day: 1, week: 7, month: 30, all: 0 };
+const daysInPeriod = { day: 1, week: 7, month: 30, all: 0 };
 const periods = ["day", "week", "month", "all"] as const;
 
-function read(period: keyof typeof days, cursor: string, signal: AbortSignal) {
-  const since = days[period] ? new Date(Date.now() - days[period] * day).toISOString() : undefined;
+function fetchUsage(period: keyof typeof daysInPeriod, cursor: string, signal: AbortSignal) {
+  const since = daysInPeriod[period] ? new Date(Date.now() - daysInPeriod[period] * day).toISOString() : undefined;
   return api.get("/api/usage", { query: { since, cursor }, signal });
 }
 
 export function Usage() {
   const t = useStrings();
-  const common = useCommon();
+  const common = useCommonStrings();
   const locale = useLocale();
-  const [asked, setPeriod] = useParam("period");
-  const period = periods.find((known) => known === asked) ?? "week";
-  const usage = usePages(period, (cursor, signal) => read(period, cursor, signal));
+  const [periodParam, setPeriod] = useParam("period");
+  const period = periods.find((known) => known === periodParam) ?? "week";
+  const usage = usePages(period, (cursor, signal) => fetchUsage(period, cursor, signal));
   return (
     <Card flush title={t.usage} actions={<Tabs label={t.period} value={period} onChange={setPeriod} tabs={periods.map((value) => ({ value, label: t.periods[value] }))} />}>
-      <Loaded query={usage}>
+      <QueryView query={usage}>
         {(rows) =>
           rows.length === 0 ? (
             <p className="blank">{t.noUsage}</p>
@@ -44,8 +44,8 @@ export function Usage() {
             </table>
           )
         }
-      </Loaded>
-      <More onClick={usage.more} />
+      </QueryView>
+      <ShowMore onClick={usage.more} />
     </Card>
   );
 }

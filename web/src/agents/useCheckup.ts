@@ -15,11 +15,11 @@ export interface Checkup {
 // A checkup starts every agent's program, which is slow. So all pages share the latest result.
 const latest = createStore<Checkup>({ pending: true, findings: [] });
 
-export function checkUp(fix = false, parts = latest.get().parts): void {
-  const begun = { pending: true, findings: latest.get().findings, parts };
-  const end = (result: Partial<Checkup>) => latest.get() === begun && latest.set({ ...begun, pending: false, ...result });
-  latest.set(begun);
-  api.post("/api/checkups", { body: { fix } }).then(({ findings }) => end({ findings }), (error) => end({ error: asError(error) }));
+export function runCheckup(fix = false, parts = latest.get().parts): void {
+  const started = { pending: true, findings: latest.get().findings, parts };
+  const finish = (result: Partial<Checkup>) => latest.get() === started && latest.set({ ...started, pending: false, ...result });
+  latest.set(started);
+  api.post("/api/checkups", { body: { fix } }).then(({ findings }) => finish({ findings }), (error) => finish({ error: asError(error) }));
 }
 
 /** Returns the doctor's latest findings. It runs a new checkup when an agent or a channel is added or removed. */
@@ -27,7 +27,7 @@ export function useCheckup(): Checkup {
   const status = useStatus().data;
   const parts = status && JSON.stringify([status.agents, status.channels].map((list) => list.map(({ name }) => name)));
   useEffect(() => {
-    if (parts && parts !== latest.get().parts) checkUp(false, parts);
+    if (parts && parts !== latest.get().parts) runCheckup(false, parts);
   }, [parts]);
   return useStore(latest);
 }

@@ -16,9 +16,9 @@ export class ApiError extends Error {
   }
 }
 
-export const asError = (thrown: unknown) => (thrown instanceof Error ? thrown : new Error(String(thrown)));
+export const asError = (caught: unknown) => (caught instanceof Error ? caught : new Error(String(caught)));
 
-interface Options {
+interface RequestOptions {
   path?: Record<string, string>;
   query?: Record<string, string | number | boolean | undefined>;
   /** A Blob is sent as raw bytes. Any other value is sent as JSON. */
@@ -29,17 +29,17 @@ interface Options {
 }
 
 /** Sends a request and returns the response. It throws an ApiError unless the status is 2xx. */
-export async function request(method: string, route: string, { path, query = {}, body, key, signal }: Options = {}): Promise<Response> {
+export async function request(method: string, route: string, { path, query = {}, body, key, signal }: RequestOptions = {}): Promise<Response> {
   const url = new URL(route.replace(/\{(\w+)\}/g, (_, name: string) => encodeURIComponent(path?.[name] ?? "")), location.origin);
   for (const [name, value] of Object.entries(query)) {
     if (value !== undefined && value !== "") url.searchParams.set(name, String(value));
   }
-  const raw = body instanceof Blob;
+  const isBlob = body instanceof Blob;
   const headers = new Headers(keyHeader());
-  if (body !== undefined) headers.set("Content-Type", raw ? "application/octet-stream" : "application/json");
+  if (body !== undefined) headers.set("Content-Type", isBlob ? "application/octet-stream" : "application/json");
   if (key) headers.set("Idempotency-Key", key);
 
-  const response = await fetch(url, { method, headers, signal, body: raw ? body : JSON.stringify(body) }).catch(() => {
+  const response = await fetch(url, { method, headers, signal, body: isBlob ? body : JSON.stringify(body) }).catch(() => {
     signal?.throwIfAborted();
     connection.set("down");
     throw new ApiError(0, commonStrings().unreachable);
@@ -55,12 +55,12 @@ type Method = "get" | "post" | "put" | "delete";
 type Routes<M extends Method> = { [R in keyof paths]: paths[R][M] extends { responses: unknown } ? R : never }[keyof paths];
 type Json<T> = T extends { content: { "application/json": infer Value } } ? Value : T extends { content: object } ? Blob : undefined;
 type Input<Op> = Op extends { parameters: infer Parameters; requestBody?: infer Body }
-  ? Omit<Parameters, "header" | "cookie"> & Pick<Options, "key" | "signal"> & (Op extends { requestBody: object } ? { body: Json<Body> } : { body?: Json<Body> })
+  ? Omit<Parameters, "header" | "cookie"> & Pick<RequestOptions, "key" | "signal"> & (Op extends { requestBody: object } ? { body: Json<Body> } : { body?: Json<Body> })
   : never;
 type Output<Op> = Op extends { responses: infer Responses } ? Json<Responses[Exclude<keyof Responses, "default">]> : never;
 type Arguments<Op> = object extends Input<Op> ? [options?: Input<Op>] : [options: Input<Op>];
 
-function caller<M extends Method>(method: M) {
+function createMethod<M extends Method>(method: M) {
   return async <R extends Routes<M>>(route: R, ...[options]: Arguments<paths[R][M]>) => {
     const response = await request(method.toUpperCase(), route, options);
     return (response.status === 204 ? undefined : await response.json()) as Output<paths[R][M]>;
@@ -68,14 +68,14 @@ function caller<M extends Method>(method: M) {
 }
 
 /** The API client, with types from the OpenAPI document. Example: api.get("/api/runs/{id}", { path: { id } }). */
-export const api = { get: caller("get"), post: caller("post"), put: caller("put"), delete: caller("delete") };
+export const api = { get: createMethod("get"), post: createMethod("post"), put: createMethod("put"), delete: createMethod("delete") };
 
 /** Fetches every page of a list. Example: fetchAll((query) => api.get("/api/flows", { query })). */
-export async function all<T>(read: (query: { cursor: string; limit: number }) => Promise<Page<T>>): Promise<T[]> {
+export async function fetchAll<T>(fetchPage: (query: { cursor: string; limit: number }) => Promise<Page<T>>): Promise<T[]> {
   const items: T[] = [];
   let cursor = "";
   do {
-    const page = await read({ cursor, limit: 500 });
+    const page = await fetchPage({ cursor, limit: 500 });
     items.push(...page.items);
     cursor = page.next;
   } while (cursor);

@@ -1,5 +1,5 @@
-export { all, api, ApiError, asError, randomKey } from "./client";
-export { follow } from "./follow";
+export { api, ApiError, asError, fetchAll, randomKey } from "./client";
+export { streamEvents } from "./streamEvents";
 export * from "./types";
 export { type Action, useAction } from "./useAction";
 export { type Pages, usePages } from "./usePages";

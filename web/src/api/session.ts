@@ -1,6 +1,6 @@
-import { createStore, remembered } from "../lib/store";
+import { createStore, persistentStore } from "../lib/store";
 
-const key = remembered<string>("key", "");
+const key = persistentStore<string>("key", "");
 
 /** The state of the connection to the server, as seen by the latest request. */
 export const connection = createStore<"up" | "down" | "signed-out">("up");
@@ -8,16 +8,16 @@ export const connection = createStore<"up" | "down" | "signed-out">("up");
 export const keyHeader = (value = key.get()) => ({ "X-Errand-Key": value });
 
 /** Moves the session key from the URL, where a sign-in link puts it, to localStorage. */
-export async function adoptKey(): Promise<void> {
-  const offered = /^#key=([\w-]+)$/.exec(location.hash)?.[1];
-  if (!offered) return;
+export async function storeKeyFromUrl(): Promise<void> {
+  const urlKey = /^#key=([\w-]+)$/.exec(location.hash)?.[1];
+  if (!urlKey) return;
   history.replaceState(null, "", location.pathname + location.search);
   // Any site can link here with a key. Test the new key first, so that a wrong key cannot replace a valid one.
-  const answer = key.get() ? await fetch("/api/status", { headers: keyHeader(offered) }).catch(() => null) : null;
-  if (answer?.status !== 401) key.set(offered);
+  const response = key.get() ? await fetch("/api/status", { headers: keyHeader(urlKey) }).catch(() => null) : null;
+  if (response?.status !== 401) key.set(urlKey);
 }
 
-export function forgetKey(): void {
+export function clearKey(): void {
   key.set("");
   connection.set("signed-out");
 }

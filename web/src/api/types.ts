@@ -18,4 +18,4 @@ export interface Page<T> {
 }
 
 /** Reports whether a run has ended or is interrupted. Such a run does not change unless a person acts. */
-export const settled = (run: Run) => !["queued", "running", "waiting"].includes(run.status);
+export const isSettled = (run: Run) => !["queued", "running", "waiting"].includes(run.status);

@@ -10,40 +10,40 @@ export interface Query<T> {
   reload: () => void;
 }
 
-const retryAfter = 2000;
+const retryDelayMs = 2000;
 
 /**
  * Calls `load` when the key changes or the tab becomes visible, and retries while the server is unreachable. A null key
  * loads nothing. `refreshMs` also polls at that interval, and can be a function of the latest result.
  */
-export function useQuery<T>(key: string | null, load: (signal: AbortSignal) => Promise<T>, every?: number | ((data: T) => number | undefined)): Query<T> {
+export function useQuery<T>(key: string | null, load: (signal: AbortSignal) => Promise<T>, refreshMs?: number | ((data: T) => number | undefined)): Query<T> {
   const [state, setState] = useState<{ key: string; data?: T; error?: Error }>();
-  const wake = useRef<AbortController>(null);
+  const reloadController = useRef<AbortController>(null);
   const loadNow = useEffectEvent(load);
-  const interval = useEffectEvent((data?: T) => (typeof every !== "function" ? every : data === undefined ? undefined : every(data)));
-  const period = typeof every === "number" && every;
+  const interval = useEffectEvent((data?: T) => (typeof refreshMs !== "function" ? refreshMs : data === undefined ? undefined : refreshMs(data)));
+  const fixedInterval = typeof refreshMs === "number" && refreshMs;
 
   useEffect(() => {
     if (key === null) return;
     return whileVisible(async (signal) => {
       while (!signal.aborted) {
-        const woken = (wake.current = new AbortController()).signal;
-        let pause = interval();
+        const reloadSignal = (reloadController.current = new AbortController()).signal;
+        let delayMs = interval();
         try {
           const data = await loadNow(signal);
           if (signal.aborted) return;
           setState({ key, data });
-          pause = interval(data);
-        } catch (thrown) {
+          delayMs = interval(data);
+        } catch (caught) {
           if (signal.aborted) return;
-          setState((old) => ({ key, data: old?.key === key ? old.data : undefined, error: asError(thrown) }));
-          if (!(thrown instanceof ApiError) || thrown.status === 0 || thrown.status > 500) pause = retryAfter;
+          setState((old) => ({ key, data: old?.key === key ? old.data : undefined, error: asError(caught) }));
+          if (!(caught instanceof ApiError) || caught.status === 0 || caught.status > 500) delayMs = retryDelayMs;
         }
-        await sleep(pause ?? 2 ** 31 - 1, AbortSignal.any([signal, woken]));
+        await sleep(delayMs ?? 2 ** 31 - 1, AbortSignal.any([signal, reloadSignal]));
       }
     });
-  }, [key, period]);
+  }, [key, fixedInterval]);
 
-  const reload = useCallback(() => wake.current?.abort(), []);
+  const reload = useCallback(() => reloadController.current?.abort(), []);
   return state?.key === key ? { data: state.data, error: state.error, reload } : { reload };
 }

@@ -3,37 +3,37 @@ import { Suspense, useEffect, useRef } from "react";
 import { api, useQuery } from "../api";
 import { connection } from "../api/session";
 import { StatusContext } from "../api/useStatus";
-import { InboxContext, useInboxSource } from "../inbox/useInbox";
+import { InboxContext, usePollInbox } from "../inbox/useInbox";
 import { serverLanguage } from "../lib/i18n";
-import { segments, usePath } from "../lib/router";
+import { pathSegments, usePath } from "../lib/router";
 import { useStore } from "../lib/store";
 import { Loading } from "../ui";
 import { Toasts } from "../ui/Toasts";
 import { Banners } from "./Banners";
-import { Boundary } from "./Boundary";
+import { ErrorBoundary } from "./ErrorBoundary";
 import { Routes } from "./Routes";
 import { Sidebar } from "./Sidebar";
 import { SignedOut } from "./SignedOut";
 import { useStrings } from "./strings";
 
 export function App() {
-  return useStore(connection) === "signed-out" ? <SignedOut /> : <Frame />;
+  return useStore(connection) === "signed-out" ? <SignedOut /> : <AppShell />;
 }
 
-function Frame() {
+function AppShell() {
   const t = useStrings();
   const path = usePath();
-  const inbox = useInboxSource(path === "/inbox" ? 3000 : 15_000);
+  const inbox = usePollInbox(path === "/inbox" ? 3000 : 15_000);
   const status = useQuery("status", (signal) => api.get("/api/status", { signal }), 10_000);
-  const spoken = status.data?.language;
-  useEffect(() => spoken && serverLanguage.set(spoken), [spoken]);
+  const configuredLanguage = status.data?.language;
+  useEffect(() => configuredLanguage && serverLanguage.set(configuredLanguage), [configuredLanguage]);
 
   // If navigation removes the focused element, move the focus to the new page, for keyboard users.
   const main = useRef<HTMLElement>(null);
-  const shownPath = useRef(path);
+  const previousPath = useRef(path);
   useEffect(() => {
-    if (shownPath.current !== path && document.activeElement === document.body) main.current?.focus();
-    shownPath.current = path;
+    if (previousPath.current !== path && document.activeElement === document.body) main.current?.focus();
+    previousPath.current = path;
   }, [path]);
 
   return (
@@ -44,11 +44,11 @@ function Frame() {
           <Sidebar />
           <main id="content" ref={main} tabIndex={-1}>
             <Banners />
-            <Boundary key={segments(path)[0]}>
+            <ErrorBoundary key={pathSegments(path)[0]}>
               <Suspense fallback={<Loading />}>
                 <Routes />
               </Suspense>
-            </Boundary>
+            </ErrorBoundary>
             <Toasts />
           </main>
         </div>

@@ -4,19 +4,19 @@ import { ChannelsPage } from "../channels/ChannelsPage";
 import { ChatPage } from "../chat/ChatPage";
 import { HomePage } from "../home/HomePage";
 import { InboxPage } from "../inbox/InboxPage";
-import { segments, usePath } from "../lib/router";
-import { useCommon } from "../lib/strings";
+import { pathSegments, usePath } from "../lib/router";
+import { useCommonStrings } from "../lib/strings";
 import { RunPage } from "../runs/RunPage";
 import { RunsPage } from "../runs/RunsPage";
 import { SchedulePage } from "../schedules/SchedulePage";
 import { SchedulesPage } from "../schedules/SchedulesPage";
-import { Empty, LinkButton, Page } from "../ui";
+import { EmptyState, LinkButton, Page } from "../ui";
 import { useStrings } from "./strings";
 
 const FlowsPage = lazy(async () => ({ default: (await import("../flows")).FlowsPage }));
 
 export function Routes() {
-  const [section, id] = segments(usePath());
+  const [section, id] = pathSegments(usePath());
   switch (section) {
     case undefined:
       return <HomePage />;
@@ -32,7 +32,7 @@ export function Routes() {
       return id ? <SchedulePage key={id} name={id} /> : <SchedulesPage />;
     case "agents":
       return <AgentsPage />;
-    case "channels": // the paths below it are the platforms' callbacks
+    case "channels": // The paths below /channels are the platforms' callbacks, not pages.
       return <ChannelsPage />;
     default:
       return <NotFound />;
@@ -43,7 +43,7 @@ function NotFound() {
   const t = useStrings();
   return (
     <Page title={t.notFound}>
-      <Empty icon="search" title={useCommon().notFound} action={<LinkButton to="/">{t.home}</LinkButton>} />
+      <EmptyState icon="search" title={useCommonStrings().notFound} action={<LinkButton to="/">{t.home}</LinkButton>} />
     </Page>
   );
 }

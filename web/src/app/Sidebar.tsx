@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { useStatus } from "../api";
 import { useInbox } from "../inbox/useInbox";
-import { Link, segments, usePath } from "../lib/router";
+import { Link, pathSegments, usePath } from "../lib/router";
 import { Badge, Icon, IconButton } from "../ui";
 import logo from "./logo.svg";
 import { Settings } from "./Settings";
@@ -21,22 +21,22 @@ const sections = [
 /** The main navigation: a column on a wide screen, and a collapsible bar on a narrow screen. */
 export function Sidebar() {
   const t = useStrings();
-  const [unfolded, setUnfolded] = useState(false);
-  const [current = "home"] = segments(usePath());
+  const [expanded, setExpanded] = useState(false);
+  const [current = "home"] = pathSegments(usePath());
   const status = useStatus().data;
   const inbox = useInbox();
   const count = inbox.count > 0 && `${inbox.count}${(inbox.questions.more ?? inbox.interrupted.more) ? "+" : ""}`;
-  const fold = () => setUnfolded(false);
+  const collapse = () => setExpanded(false);
   return (
-    <header className="sidebar" data-unfolded={unfolded}>
+    <header className="sidebar" data-expanded={expanded}>
       <div className="brand">
-        <Link to="/" onClick={fold}><img src={logo} alt="" width={24} height={24} />Errand</Link>
-        {count && <Link to="/inbox" className="brand-inbox" aria-label={`${t.inbox} ${count}`} onClick={fold}><Badge tone="warn" icon="inbox">{count}</Badge></Link>}
-        <IconButton icon={unfolded ? "close" : "menu"} label={t.pages} aria-expanded={unfolded} onClick={() => setUnfolded(!unfolded)} />
+        <Link to="/" onClick={collapse}><img src={logo} alt="" width={24} height={24} />Errand</Link>
+        {count && <Link to="/inbox" className="brand-inbox" aria-label={`${t.inbox} ${count}`} onClick={collapse}><Badge tone="warn" icon="inbox">{count}</Badge></Link>}
+        <IconButton icon={expanded ? "close" : "menu"} label={t.pages} aria-expanded={expanded} onClick={() => setExpanded(!expanded)} />
       </div>
       <nav aria-label={t.pages}>
         {sections.map(([name, icon]) => (
-          <Link key={name} to={name === "home" ? "/" : `/${name}`} aria-current={name === current ? "page" : undefined} onClick={fold}>
+          <Link key={name} to={name === "home" ? "/" : `/${name}`} aria-current={name === current ? "page" : undefined} onClick={collapse}>
             <Icon name={icon} />
             <span className="grow">{t[name]}</span>
             {name === "inbox" && count && <Badge tone="warn">{count}</Badge>}

@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { api, type Schemas, usePages } from "../api";
-import { Button, Card, FormDialog, Loaded, More, RemoveButton, Select, TextField } from "../ui";
-import { type Target, TargetSelect, useUsualTarget } from "../ui/TargetSelect";
+import { Button, Card, FormDialog, QueryView, RemoveButton, Select, ShowMore, TextField } from "../ui";
+import { type Target, TargetSelect, useDefaultTarget } from "../ui/TargetSelect";
 import { optionsOf, useForm } from "../ui/useForm";
 import { useStrings } from "./strings";
 
@@ -11,7 +11,7 @@ export function Bindings({ channels }: { channels: string[] }) {
   const bindings = usePages("bindings", (cursor, signal) => api.get("/api/bindings", { query: { cursor }, signal }));
   return (
     <Card flush title={t.bindings} actions={<Button small icon="plus" onClick={() => setAdding(true)}>{t.bind}</Button>}>
-      <Loaded query={bindings}>
+      <QueryView query={bindings}>
         {(items) =>
           items.length === 0 ? (
             <p className="blank">{t.noBindings}</p>
@@ -31,8 +31,8 @@ export function Bindings({ channels }: { channels: string[] }) {
             </ul>
           )
         }
-      </Loaded>
-      <More onClick={bindings.more} />
+      </QueryView>
+      <ShowMore onClick={bindings.more} />
       {adding && <AddBinding channels={channels} onAdded={bindings.reload} onClose={() => setAdding(false)} />}
     </Card>
   );
@@ -40,8 +40,8 @@ export function Bindings({ channels }: { channels: string[] }) {
 
 function AddBinding({ channels, onAdded, onClose }: { channels: string[]; onAdded: () => void; onClose: () => void }) {
   const t = useStrings();
-  const usual = useUsualTarget();
-  const [target = usual, setTarget] = useState<Target>();
+  const defaultValue = useDefaultTarget();
+  const [target = defaultValue, setTarget] = useState<Target>();
   const { form, field } = useForm({ channel: channels[0] ?? "", scope: "sender", id: "", session: "thread" });
   const body = { ...form, id: form.id.trim(), agent: target.agent, flow: target.flow?.name } as Schemas["Binding"];
   return (

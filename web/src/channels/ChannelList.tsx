@@ -8,13 +8,13 @@ export function ChannelList({ channels }: Pick<Status, "channels">) {
   return (
     <ul className="list">
       {channels.map(({ name, kind, connected, since, problem }) => (
-        <li key={name} className="member">
+        <li key={name} className="resource">
           <div className="row">
-            <span className="member-icon"><Icon name="channel" /></span>
+            <span className="resource-icon"><Icon name="channel" /></span>
             <span className="grow"><strong>{name}</strong> <span className="minor">{kind}{Date.parse(since) > 0 && <> · <Time at={since} /></>}</span></span>
             {connected ? <Badge tone="ok" icon="succeeded">{t.connected}</Badge> : <Badge tone="danger" icon="alert">{t.down}</Badge>}
           </div>
-          {problem ? <p className="member-problem verbatim">{problem}</p> : <Findings wanted={({ part, ok }) => part === `channel ${name}` && !ok} />}
+          {problem ? <p className="resource-problem verbatim">{problem}</p> : <Findings filter={({ part, ok }) => part === `channel ${name}` && !ok} />}
         </li>
       ))}
     </ul>

@@ -2,10 +2,10 @@ import { CheckButtons } from "../agents/Health";
 import { api, useStatus } from "../api";
 import { PairingRequest } from "../inbox/PairingRequest";
 import { useInbox } from "../inbox/useInbox";
-import { Card, Empty, Loaded, Page, RemoveButton, Time } from "../ui";
+import { Card, EmptyState, Page, QueryView, RemoveButton, Time } from "../ui";
 import { Bindings } from "./Bindings";
 import { ChannelList } from "./ChannelList";
-import { Guide } from "./Guide";
+import { SetupGuide } from "./SetupGuide";
 import { useStrings } from "./strings";
 
 export function ChannelsPage() {
@@ -13,10 +13,10 @@ export function ChannelsPage() {
   const status = useStatus();
   return (
     <Page title={t.channels} actions={!!status.data?.channels.length && <CheckButtons of="channel" />}>
-      <Loaded query={status}>
+      <QueryView query={status}>
         {({ channels }) =>
           channels.length === 0 ? (
-            <Empty icon="channel" title={t.none}>{t.noneHint}</Empty>
+            <EmptyState icon="channel" title={t.none}>{t.noneHint}</EmptyState>
           ) : (
             <>
               <div className="card"><ChannelList channels={channels} /></div>
@@ -27,8 +27,8 @@ export function ChannelsPage() {
             </>
           )
         }
-      </Loaded>
-      <Guide />
+      </QueryView>
+      <SetupGuide />
     </Page>
   );
 }
@@ -38,7 +38,7 @@ function Pairings() {
   const { pairings } = useInbox();
   return (
     <Card flush title={t.pairings}>
-      <Loaded query={pairings}>
+      <QueryView query={pairings}>
         {(items) =>
           items.length === 0 ? (
             <p className="blank">{t.noPairings}</p>
@@ -63,7 +63,7 @@ function Pairings() {
             </ul>
           )
         }
-      </Loaded>
+      </QueryView>
     </Card>
   );
 }

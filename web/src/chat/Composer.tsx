@@ -1,5 +1,5 @@
 import { type KeyboardEvent, type ReactNode, useId, useRef, useState } from "react";
-import { all, api, randomKey, type Schemas, useAction, useQuery } from "../api";
+import { api, fetchAll, randomKey, type Schemas, useAction, useQuery } from "../api";
 import { Button, ErrorNotice, Icon, IconButton } from "../ui";
 import { useStrings } from "./strings";
 
@@ -15,27 +15,27 @@ interface Props {
 export function Composer({ placeholder, onSend, children }: Props) {
   const t = useStrings();
   const listId = useId();
-  const picker = useRef<HTMLInputElement>(null);
+  const fileInput = useRef<HTMLInputElement>(null);
   const [text, setText] = useState("");
   const [files, setFiles] = useState<File[]>([]);
   const [highlight, setHighlight] = useState(0);
-  const lastTry = useRef<{ text: string; files: File[]; key: string }>(null);
+  const lastAttempt = useRef<{ text: string; files: File[]; key: string }>(null);
 
-  const commands = useQuery("commands", (signal) => all((query) => api.get("/api/commands", { query, signal }))).data ?? [];
-  const offered = highlight >= 0 && /^\/\w*$/.test(text) ? commands.filter(({ name }) => `/${name}`.startsWith(text)) : [];
-  const choice = offered[highlight];
+  const commands = useQuery("commands", (signal) => fetchAll((query) => api.get("/api/commands", { query, signal }))).data ?? [];
+  const suggestions = highlight >= 0 && /^\/\w*$/.test(text) ? commands.filter(({ name }) => `/${name}`.startsWith(text)) : [];
+  const choice = suggestions[highlight];
 
   const send = useAction(async () => {
     if (!text.trim() && files.length === 0) return;
-    const { key } = lastTry.current?.text === text && lastTry.current.files === files ? lastTry.current : (lastTry.current = { text, files, key: randomKey() });
+    const { key } = lastAttempt.current?.text === text && lastAttempt.current.files === files ? lastAttempt.current : (lastAttempt.current = { text, files, key: randomKey() });
     const uploads = await Promise.all(files.map((file) => api.post("/api/files", { query: { name: file.name }, body: file })));
     await onSend({ text, files: uploads.map(({ id }) => id) }, key);
-    lastTry.current = null;
-    setText((now) => (now.startsWith(text) ? now.slice(text.length) : now));
-    setFiles((now) => now.filter((file) => !files.includes(file)));
+    lastAttempt.current = null;
+    setText((current) => (current.startsWith(text) ? current.slice(text.length) : current));
+    setFiles((current) => current.filter((file) => !files.includes(file)));
   }, { inline: true });
 
-  function type(next: string) {
+  function updateText(next: string) {
     setText(next);
     setHighlight(0);
   }
@@ -46,13 +46,13 @@ export function Composer({ placeholder, onSend, children }: Props) {
     setFiles([...files, ...added]);
   }
 
-  function press(event: KeyboardEvent) {
+  function handleKeyDown(event: KeyboardEvent) {
     // Enter also confirms a word in an input method editor. Safari reports that only as key code 229.
     if (event.nativeEvent.isComposing || event.keyCode === 229 || event.shiftKey) return;
     const { key } = event;
-    if (choice && (key === "ArrowDown" || key === "ArrowUp")) setHighlight((highlight + (key === "ArrowUp" ? offered.length - 1 : 1)) % offered.length);
+    if (choice && (key === "ArrowDown" || key === "ArrowUp")) setHighlight((highlight + (key === "ArrowUp" ? suggestions.length - 1 : 1)) % suggestions.length);
     else if (choice && key === "Escape") setHighlight(-1);
-    else if (choice && (key === "Tab" || (key === "Enter" && text !== `/${choice.name}`))) type(`/${choice.name} `);
+    else if (choice && (key === "Tab" || (key === "Enter" && text !== `/${choice.name}`))) updateText(`/${choice.name} `);
     else if (key === "Enter") send.run();
     else return;
     event.preventDefault();
@@ -62,8 +62,8 @@ export function Composer({ placeholder, onSend, children }: Props) {
     <div className="composer" onDragOver={(event) => event.preventDefault()} onDrop={(event) => attach(event.dataTransfer.files, event)}>
       {choice && (
         <div id={listId} className="commands" role="listbox" aria-label={t.commands} tabIndex={0} onMouseDown={(event) => event.preventDefault()}>
-          {offered.map(({ name, args, help }) => (
-            <div key={name} ref={name === choice.name ? reveal : undefined} id={`${listId}-${name}`} role="option" aria-selected={name === choice.name} className="truncate" onClick={() => type(`/${name} `)}>
+          {suggestions.map(({ name, args, help }) => (
+            <div key={name} ref={name === choice.name ? scrollToOption : undefined} id={`${listId}-${name}`} role="option" aria-selected={name === choice.name} className="truncate" onClick={() => updateText(`/${name} `)}>
               <code>/{name} {args}</code> <span className="minor">{help}</span>
             </div>
           ))}
@@ -79,8 +79,8 @@ export function Composer({ placeholder, onSend, children }: Props) {
         aria-activedescendant={choice && `${listId}-${choice.name}`}
         placeholder={placeholder}
         value={text}
-        onChange={(event) => type(event.target.value)}
-        onKeyDown={press}
+        onChange={(event) => updateText(event.target.value)}
+        onKeyDown={handleKeyDown}
         onPaste={(event) => event.clipboardData.types.includes("text/plain") || attach(event.clipboardData.files, event)}
       />
       {files.length > 0 && (
@@ -95,8 +95,8 @@ export function Composer({ placeholder, onSend, children }: Props) {
         </div>
       )}
       <div className="row">
-        <IconButton icon="attach" label={t.attach} onClick={() => picker.current?.click()} />
-        <input ref={picker} hidden multiple type="file" value="" onChange={(event) => attach(event.target.files)} />
+        <IconButton icon="attach" label={t.attach} onClick={() => fileInput.current?.click()} />
+        <input ref={fileInput} hidden multiple type="file" value="" onChange={(event) => attach(event.target.files)} />
         {children}
         <Button variant="primary" icon="send" pending={send.pending} onClick={send.run}>{t.send}</Button>
       </div>
@@ -104,6 +104,6 @@ export function Composer({ placeholder, onSend, children }: Props) {
   );
 }
 
-function reveal(option: HTMLElement | null) {
+function scrollToOption(option: HTMLElement | null) {
   option?.scrollIntoView({ block: "nearest" });
 }

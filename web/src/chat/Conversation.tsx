@@ -1,16 +1,16 @@
 import { useRef, useState } from "react";
-import { api, ApiError, type Run, type Schemas, settled, useAction, usePages, useQuery, useStatus } from "../api";
+import { api, ApiError, isSettled, type Run, type Schemas, useAction, usePages, useQuery, useStatus } from "../api";
 import { useParam } from "../lib/router";
-import { useCommon } from "../lib/strings";
+import { useCommonStrings } from "../lib/strings";
 import { Markdown } from "../markdown/Markdown";
 import { Prompt } from "../runs/Prompt";
-import { Button, Empty, Loaded, More, Select } from "../ui";
+import { Button, EmptyState, QueryView, Select, ShowMore } from "../ui";
 import { Composer } from "./Composer";
 import { useStrings } from "./strings";
 import { Turn } from "./Turn";
 
 /** A browser opens at most six connections to a server, and each run's event stream uses one. */
-const mostFollowed = 3;
+const maxStreams = 3;
 
 /** A message with its run or reply. Exchanges are sorted by key, which is the run's id if there is a run. */
 interface Exchange {
@@ -22,7 +22,7 @@ interface Exchange {
 
 export function Conversation({ name, onChange }: { name: string; onChange: () => void }) {
   const t = useStrings();
-  const common = useCommon();
+  const common = useCommonStrings();
   const path = { id: name };
   const log = useRef<HTMLDivElement>(null);
   const conversation = useQuery(name, (signal) => api.get("/api/conversations/{id}", { path, signal }));
@@ -30,62 +30,62 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
   // The messages sent from this page. They are kept here because the server's history has no commands or replies to
   // them.
   const [sent, setSent] = useState<Exchange[]>([]);
-  const [picked, setPicked] = useParam("agent");
-  const answerer = picked || (conversation.data?.answerer ?? "");
+  const [agentParam, setAgentParam] = useParam("agent");
+  const answerer = agentParam || (conversation.data?.answerer ?? "");
   const agents = useStatus().data?.agents.map((agent) => agent.name) ?? [];
 
   const stored = history.data?.map((run): Exchange => ({ key: run.id, run })) ?? [];
-  const exchanges = [...new Map([...sent, ...stored].map((one) => [one.key, one])).values()].sort((a, b) => (a.key < b.key ? -1 : 1));
-  const atWork = exchanges.flatMap(({ run }) => (run && !settled(run) ? [run.id] : []));
+  const exchanges = [...new Map([...sent, ...stored].map((item) => [item.key, item])).values()].sort((a, b) => (a.key < b.key ? -1 : 1));
+  const activeIds = exchanges.flatMap(({ run }) => (run && !isSettled(run) ? [run.id] : []));
   // Stop cancels only turns. A flow that /run started goes on until someone cancels it on its own page.
-  const stoppable = exchanges.flatMap(({ run }) => (run && !settled(run) && !run.background ? [run.id] : []));
+  const stoppable = exchanges.flatMap(({ run }) => (run && !isSettled(run) && !run.background ? [run.id] : []));
 
-  function changed(run?: Run) {
-    if (run) setSent((all) => all.map((one) => (one.key === run.id ? { ...one, run } : one)));
+  function handleRunChange(run?: Run) {
+    if (run) setSent((items) => items.map((item) => (item.key === run.id ? { ...item, run } : item)));
     history.reload();
     onChange();
   }
 
-  async function say(message: Schemas["Message"], key: string) {
-    const { run, reply } = await api.post("/api/conversations/{id}/messages", { path, key, body: { ...message, agent: picked || undefined } });
+  async function send(message: Schemas["Message"], key: string) {
+    const { run, reply } = await api.post("/api/conversations/{id}/messages", { path, key, body: { ...message, agent: agentParam || undefined } });
     const exchange = { key: run?.id ?? `${exchanges.at(-1)?.key ?? ""}+`, text: message.text, run, reply };
-    if (run ?? reply) setSent((all) => [...all, exchange]);
+    if (run ?? reply) setSent((items) => [...items, exchange]);
     // A command such as /agent may have changed the conversation's agent.
-    if (message.text?.match(/^\s*[/!／！]/)) setPicked("");
+    if (message.text?.match(/^\s*[/!／！]/)) setAgentParam("");
     conversation.reload();
-    changed();
+    handleRunChange();
     log.current?.scrollTo({ top: 0 });
   }
 
   // Cancel the newest run first. Otherwise a queued run would start as soon as the run before it is cancelled.
   const stop = useAction(async () => {
-    for (const id of stoppable.toReversed()) changed(await api.post("/api/runs/{id}/cancel", { path: { id } }).catch(unlessEnded));
+    for (const id of stoppable.toReversed()) handleRunChange(await api.post("/api/runs/{id}/cancel", { path: { id } }).catch(ignoreConflict));
   });
 
   return (
     <div className="conversation">
-      <div ref={log} className="chat-log" role="log" aria-label={t.messages} aria-busy={atWork.length > 0} tabIndex={0}>
-        <Loaded query={history}>
+      <div ref={log} className="chat-log" role="log" aria-label={t.messages} aria-busy={activeIds.length > 0} tabIndex={0}>
+        <QueryView query={history}>
           {() =>
             exchanges.length === 0 ? (
-              answerer && <Empty icon="chat" title={t.greeting(answerer)}>{answerer === "echo" ? t.echoHint : t.greetingHint}</Empty>
+              answerer && <EmptyState icon="chat" title={t.greeting(answerer)}>{answerer === "echo" ? t.echoHint : t.greetingHint}</EmptyState>
             ) : (
               <div className="chat-column">
-                <More label={t.earlier} onClick={history.more} />
+                <ShowMore label={t.earlier} onClick={history.more} />
                 {exchanges.map(({ key, text, run, reply }) => (
                   <article key={key} className="exchange">
-                    <Prompt run={run && !run.flow ? run : { prompt: text ?? textOf(run) }} />
+                    <Prompt run={run && !run.flow ? run : { prompt: text ?? messageOf(run) }} />
                     {reply && <div className="turn"><strong>Errand</strong><Markdown text={reply} /></div>}
-                    {run && <Turn known={run} followed={atWork.slice(0, mostFollowed).includes(run.id)} onChange={changed} />}
+                    {run && <Turn initialRun={run} streaming={activeIds.slice(0, maxStreams).includes(run.id)} onChange={handleRunChange} />}
                   </article>
                 ))}
               </div>
             )
           }
-        </Loaded>
+        </QueryView>
       </div>
-      <Composer placeholder={t.placeholder(answerer)} onSend={say}>
-        <Select hideLabel label={common.agent} value={answerer} onChange={setPicked} options={[...new Set([...agents, answerer])].filter(Boolean)} />
+      <Composer placeholder={t.placeholder(answerer)} onSend={send}>
+        <Select hideLabel label={common.agent} value={answerer} onChange={setAgentParam} options={[...new Set([...agents, answerer])].filter(Boolean)} />
         <span className="grow" />
         {stoppable.length > 0 && <Button icon="stop" pending={stop.pending} onClick={stop.run}>{t.stop}</Button>}
       </Composer>
@@ -93,12 +93,12 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
   );
 }
 
-function unlessEnded(error: unknown): undefined {
+function ignoreConflict(error: unknown): undefined {
   if (!(error instanceof ApiError && error.status === 409)) throw error;
 }
 
 /** Returns the message that started a flow. A flow that answers a conversation receives it as the `text` field of its input. */
-function textOf(run?: Run): string | undefined {
+function messageOf(run?: Run): string | undefined {
   const { text } = (run?.input ?? {}) as { text?: unknown };
   return typeof text === "string" ? text : run?.flow;
 }

@@ -7,7 +7,7 @@ const useStrings = defineStrings(
   { same: "内容相同。", unchanged: (n) => `显示未修改的 ${n} 行` },
 );
 
-const context = 3;
+const contextLines = 3;
 const signs = { added: "+", removed: "−", same: " " };
 const tags = { added: "ins", removed: "del", same: "code" } as const;
 
@@ -15,15 +15,15 @@ const tags = { added: "ins", removed: "del", same: "code" } as const;
 export function Diff({ label, before, after }: { label: string; before: string; after: string }) {
   const t = useStrings();
   const lines = useMemo(() => diffLines(before, after), [before, after]);
-  const [unfolded, setUnfolded] = useState<number[]>([]);
+  const [expanded, setExpanded] = useState<number[]>([]);
   const count = (change: string) => lines.filter((line) => line.change === change).length;
-  const far = (i: number) => lines.slice(Math.max(0, i - context), i + context + 1).every((line) => line.change === "same");
+  const isFarFromChange = (i: number) => lines.slice(Math.max(0, i - contextLines), i + contextLines + 1).every((line) => line.change === "same");
 
   const rows = [];
   for (let start = 0, end = 0; start < lines.length; start = end) {
-    while (end < lines.length && far(end) === far(start)) end++;
-    if (far(start) && end - start > 1 && !unfolded.includes(start)) {
-      rows.push(<button key={start} type="button" onClick={setUnfolded.bind(null, [...unfolded, start])}>{t.unchanged(end - start)}</button>);
+    while (end < lines.length && isFarFromChange(end) === isFarFromChange(start)) end++;
+    if (isFarFromChange(start) && end - start > 1 && !expanded.includes(start)) {
+      rows.push(<button key={start} type="button" onClick={setExpanded.bind(null, [...expanded, start])}>{t.unchanged(end - start)}</button>);
       continue;
     }
     for (const [i, { change, number, text }] of lines.slice(start, end).entries()) {

@@ -1,7 +1,7 @@
 import "./flows.css";
 import { useState } from "react";
 import { api, useQuery } from "../api";
-import { href, segments, useParam, usePath } from "../lib/router";
+import { href, pathSegments, useParam, usePath } from "../lib/router";
 import { ErrorState, Loading, Page } from "../ui";
 import { DraftPage } from "./drafting/DraftPage";
 import { Editor } from "./editor/Editor";
@@ -15,13 +15,13 @@ import { useStrings } from "./library/strings";
  * shows a version.
  */
 export function FlowsPage() {
-  const [, name] = segments(usePath());
+  const [, name] = pathSegments(usePath());
   const [drafting] = useParam("draft");
-  if (name) return <OneFlow key={name} name={name} />;
+  if (name) return <FlowPage key={name} name={name} />;
   return drafting ? <DraftPage /> : <FlowList />;
 }
 
-function OneFlow({ name }: { name: string }) {
+function FlowPage({ name }: { name: string }) {
   const t = useStrings();
   const { data, error, reload } = useQuery(name, async (signal) => {
     const catalogue = await readCatalogue(signal);

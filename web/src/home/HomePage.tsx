@@ -28,7 +28,7 @@ export function HomePage() {
       </div>
       {count > 0 && <Notice tone="warn" action={<Link to="/inbox">{t.openInbox}</Link>}>{t.waiting(count)}</Notice>}
       <Card flush title={t.agents} actions={details("/agents")}>
-        <AgentList brief />
+        <AgentList problemsOnly />
         {status?.agents.every(({ kind }) => kind === "echo") && <p className="card-foot minor">{t.onlyEcho} <Link to="/agents">{t.addAgent}</Link></p>}
       </Card>
       <div className="halves">

@@ -2,9 +2,9 @@ import type { ReactNode } from "react";
 import { api, usePages, useQuery } from "../api";
 import { href, Link } from "../lib/router";
 import { DeliveryItem } from "../runs/DeliveryItem";
-import { workerOf } from "../runs/describe";
+import { agentOrFlowName } from "../runs/describe";
 import { RunRow } from "../runs/RunRow";
-import { Card, Empty, ErrorState, Loading, More, Page } from "../ui";
+import { Card, EmptyState, ErrorState, Loading, Page, ShowMore } from "../ui";
 import { PairingRequest } from "./PairingRequest";
 import { QuestionCard } from "./QuestionCard";
 import { useStrings } from "./strings";
@@ -16,7 +16,7 @@ export function InboxPage() {
   const deliveries = usePages("troubled", (cursor, signal) => api.get("/api/deliveries", { query: { cursor, limit: 20 }, signal }), 10_000);
   // A question does not name its agent or flow, so the names come from the list of waiting runs.
   const waiting = useQuery(questions.data?.at(-1)?.id ?? null, (signal) => api.get("/api/runs", { query: { status: "waiting", limit: 200 }, signal }));
-  const askers = new Map(waiting.data?.items.map((run) => [run.id, workerOf(run)]));
+  const runNames = new Map(waiting.data?.items.map((run) => [run.id, agentOrFlowName(run)]));
   const unloaded = [questions, pairings, interrupted, deliveries].filter((query) => !query.data);
   const error = unloaded.find((query) => query.error)?.error;
 
@@ -25,7 +25,7 @@ export function InboxPage() {
       <Section title={t.questions} more={questions.more}>
         {questions.data?.map((question) => (
           <li key={question.id}>
-            <QuestionCard question={question} about={<Link to={href("runs", question.run)}>{askers.get(question.run) ?? t.openRun}</Link>} />
+            <QuestionCard question={question} about={<Link to={href("runs", question.run)}>{runNames.get(question.run) ?? t.openRun}</Link>} />
           </li>
         ))}
       </Section>
@@ -39,7 +39,7 @@ export function InboxPage() {
         {deliveries.data?.map((delivery) => <DeliveryItem linked key={delivery.id} delivery={delivery} onResent={deliveries.reload} />)}
       </Section>
       {error ? <ErrorState error={error} onRetry={reload} /> : unloaded.length > 0 && <Loading />}
-      {unloaded.length === 0 && count === 0 && deliveries.data?.length === 0 && <Empty icon="inbox" title={t.none}>{t.noneHint}</Empty>}
+      {unloaded.length === 0 && count === 0 && deliveries.data?.length === 0 && <EmptyState icon="inbox" title={t.none}>{t.noneHint}</EmptyState>}
     </Page>
   );
 }
@@ -49,7 +49,7 @@ function Section({ title, className = "list", more, children }: { title: string;
   return (
     <Card flush title={title}>
       <ul className={className}>{children}</ul>
-      <More onClick={more} />
+      <ShowMore onClick={more} />
     </Card>
   );
 }

@@ -5,14 +5,14 @@ import { Badge, Button, Code, ErrorNotice, TextArea, Time } from "../ui";
 import { useStrings } from "./strings";
 import { useInbox } from "./useInbox";
 
-type Answering = Action<[answer: unknown]>;
+type AnswerAction = Action<[answer: unknown]>;
 
 /** An open question with its answer controls. The question is shown as plain text, so that markup cannot hide part of it. */
 export function QuestionCard({ question, about }: { question: Question; about?: ReactNode }) {
   const t = useStrings();
   const inbox = useInbox();
   const { id, kind, text, detail } = question;
-  const answering = useAction((answer: unknown) => api.post("/api/questions/{id}", { path: { id }, body: { answer } }).finally(inbox.reload), { inline: true });
+  const answerAction = useAction((answer: unknown) => api.post("/api/questions/{id}", { path: { id }, body: { answer } }).finally(inbox.reload), { inline: true });
   return (
     <div className="question stack" role="group" aria-label={t.kinds[kind]}>
       <div className="row wrap minor">
@@ -23,34 +23,34 @@ export function QuestionCard({ question, about }: { question: Question; about?: 
       <p className="verbatim">{text}</p>
       {detail && <Code value={detail} />}
       {kind === "ask" ? (
-        <Reply schema={question.schema} answering={answering} />
+        <AnswerForm schema={question.schema} answerAction={answerAction} />
       ) : (
         <div className="answers">
-          <Button variant="primary" icon="check" pending={answering.pending} onClick={() => answering.run("allow")}>{kind === "approve" ? t.approve : t.allow}</Button>
-          {kind === "permission" && <Button onClick={() => answering.run("allow_run")}>{t.allowRun}</Button>}
-          <Button variant="danger" onClick={() => answering.run("deny")}>{t.deny}</Button>
+          <Button variant="primary" icon="check" pending={answerAction.pending} onClick={() => answerAction.run("allow")}>{kind === "approve" ? t.approve : t.allow}</Button>
+          {kind === "permission" && <Button onClick={() => answerAction.run("allow_run")}>{t.allowRun}</Button>}
+          <Button variant="danger" onClick={() => answerAction.run("deny")}>{t.deny}</Button>
         </div>
       )}
-      <ErrorNotice error={answering.error} />
+      <ErrorNotice error={answerAction.error} />
     </div>
   );
 }
 
-function Reply({ schema, answering }: { schema: unknown; answering: Answering }) {
+function AnswerForm({ schema, answerAction }: { schema: unknown; answerAction: AnswerAction }) {
   const t = useStrings();
   const [text, setText] = useState("");
   const shape = (schema ?? {}) as { type?: unknown; enum?: unknown[] };
   const choices = shape.enum ?? (shape.type === "boolean" ? [true, false] : undefined);
   if (choices) {
     const label = (choice: unknown) => (typeof choice === "string" ? choice : choice === true ? t.yes : choice === false ? t.no : JSON.stringify(choice));
-    return <div className="answers">{choices.map((choice, i) => <Button key={i} onClick={() => answering.run(choice)}>{label(choice)}</Button>)}</div>;
+    return <div className="answers">{choices.map((choice, i) => <Button key={i} onClick={() => answerAction.run(choice)}>{label(choice)}</Button>)}</div>;
   }
   return (
     <>
       <TextArea hideLabel rows={2} label={t.answer} placeholder={t.answer} value={text} onChange={setText} />
       {!!schema && <details><summary className="minor">{t.schema}</summary><Code value={schema} /></details>}
       <div className="answers">
-        <Button variant="primary" disabled={!text.trim()} pending={answering.pending} onClick={() => answering.run(text)}>{t.send}</Button>
+        <Button variant="primary" disabled={!text.trim()} pending={answerAction.pending} onClick={() => answerAction.run(text)}>{t.send}</Button>
       </div>
     </>
   );

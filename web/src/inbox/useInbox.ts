@@ -1,5 +1,5 @@
 import { createContext, use } from "react";
-import { all, api, type Pages, type Pairing, type Query, type Question, type Run, usePages, useQuery } from "../api";
+import { api, fetchAll, type Pages, type Pairing, type Query, type Question, type Run, usePages, useQuery } from "../api";
 
 export interface Inbox {
   questions: Pages<Question>;
@@ -12,10 +12,10 @@ export interface Inbox {
 }
 
 /** Polls the inbox. Only AppShell calls it, because the sidebar shows the count on every page. Other components use useInbox. */
-export function useInboxSource(every: number): Inbox {
-  const questions = usePages("questions", (cursor, signal) => api.get("/api/questions", { query: { cursor }, signal }), every);
-  const pairings = useQuery("pairings", (signal) => all((query) => api.get("/api/pairings", { query, signal })), every);
-  const interrupted = usePages("interrupted", (cursor, signal) => api.get("/api/runs", { query: { status: "interrupted", cursor }, signal }), every);
+export function usePollInbox(refreshMs: number): Inbox {
+  const questions = usePages("questions", (cursor, signal) => api.get("/api/questions", { query: { cursor }, signal }), refreshMs);
+  const pairings = useQuery("pairings", (signal) => fetchAll((query) => api.get("/api/pairings", { query, signal })), refreshMs);
+  const interrupted = usePages("interrupted", (cursor, signal) => api.get("/api/runs", { query: { status: "interrupted", cursor }, signal }), refreshMs);
   const waiting = [questions.data, pairings.data?.filter(({ status }) => status === "waiting"), interrupted.data];
   return {
     questions,

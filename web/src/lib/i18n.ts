@@ -1,17 +1,17 @@
-import { createStore, remembered, useStore } from "./store";
+import { createStore, persistentStore, useStore } from "./store";
 
 export type Language = "en" | "zh";
 
 /** The language that the user chose in the settings, or "" if none was chosen. */
-export const chosenLanguage = remembered<Language | "">("language", "");
+export const chosenLanguage = persistentStore<Language | "">("language", "");
 /** The language in errand.yaml. */
-export const serverLanguage = remembered<Language>("server-language", "en");
+export const serverLanguage = persistentStore<Language>("server-language", "en");
 
 // The server also reports English when no language is configured, so a Chinese browser takes priority.
-const pick = () => chosenLanguage.get() || (navigator.language.startsWith("zh") ? "zh" : serverLanguage.get());
+const resolveLanguage = () => chosenLanguage.get() || (navigator.language.startsWith("zh") ? "zh" : serverLanguage.get());
 
-export const language = createStore<Language>(pick());
-for (const source of [chosenLanguage, serverLanguage]) source.subscribe(() => language.set(pick()));
+export const language = createStore<Language>(resolveLanguage());
+for (const source of [chosenLanguage, serverLanguage]) source.subscribe(() => language.set(resolveLanguage()));
 
 /**
  * Returns a hook that gives the strings of the current language. A value can also be a function that formats a string.
@@ -23,7 +23,7 @@ export function defineStrings<T extends object>(en: T, zh: NoInfer<T>) {
   const tables = { en, zh };
   const useStrings = () => tables[useStore(language)];
   /** `current` returns the strings without a hook, for code outside a component. */
-  return Object.assign(useStrings, { now: () => tables[language.get()] });
+  return Object.assign(useStrings, { current: () => tables[language.get()] });
 }
 
 /** Returns the locale for dates and numbers. It is the browser's locale if that matches the page's language. */

@@ -24,7 +24,7 @@ export function createStore<T>(value: T): Store<T> {
 }
 
 /** Returns a store that is saved in localStorage and shared by all tabs. */
-export function remembered<T extends string>(name: string, fallback: T): Store<T> {
+export function persistentStore<T extends string>(name: string, fallback: T): Store<T> {
   const item = `errand.${name}`;
   const read = () => (localStorage.getItem(item) as T | null) ?? fallback;
   const store = createStore(read());

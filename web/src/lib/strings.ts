@@ -1,7 +1,7 @@
 import { defineStrings } from "./i18n";
 
 /** The strings that many pages use. */
-export const useCommon = defineStrings(
+export const useCommonStrings = defineStrings(
   {
     cancel: "Cancel",
     close: "Close",
@@ -38,4 +38,4 @@ export const useCommon = defineStrings(
   },
 );
 
-export const commonStrings = useCommon.now;
+export const commonStrings = useCommonStrings.current;

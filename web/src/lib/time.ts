@@ -14,29 +14,29 @@ export const useNow = (step = second) => useSyncExternalStore(now.subscribe, () 
 
 export function formatDuration(milliseconds: number): string {
   const n = Math.max(0, milliseconds);
-  const whole = (unit: number, within = Infinity) => Math.floor((n % within) / unit);
-  if (n < second) return `${whole(1)}ms`;
-  if (n < 10 * second) return `${whole(100) / 10}s`;
-  if (n < minute) return `${whole(second)}s`;
-  if (n < hour) return `${whole(minute)}m ${whole(second, minute)}s`;
-  if (n < day) return `${whole(hour)}h ${whole(minute, hour)}m`;
-  return `${whole(day)}d ${whole(hour, day)}h`;
+  const count = (unit: number, within = Infinity) => Math.floor((n % within) / unit);
+  if (n < second) return `${count(1)}ms`;
+  if (n < 10 * second) return `${count(100) / 10}s`;
+  if (n < minute) return `${count(second)}s`;
+  if (n < hour) return `${count(minute)}m ${count(second, minute)}s`;
+  if (n < day) return `${count(hour)}h ${count(minute, hour)}m`;
+  return `${count(day)}d ${count(hour, day)}h`;
 }
 
 // Formatters are cached because creating one is much slower than using one.
-function byLocale<T>(make: (locale: string) => T): (locale: string) => T {
-  const made: Record<string, T> = {};
-  return (locale) => (made[locale] ??= make(locale));
+function cacheByLocale<T>(create: (locale: string) => T): (locale: string) => T {
+  const cache: Record<string, T> = {};
+  return (locale) => (cache[locale] ??= create(locale));
 }
 
-const absolute = byLocale((locale) => new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeStyle: "medium" }));
-const relative = byLocale((locale) => new Intl.RelativeTimeFormat(locale, { numeric: "auto", style: "short" }));
+const absoluteFormatter = cacheByLocale((locale) => new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeStyle: "medium" }));
+const relativeFormatter = cacheByLocale((locale) => new Intl.RelativeTimeFormat(locale, { numeric: "auto", style: "short" }));
 
-export const formatTime = (at: string, locale: string) => absolute(locale).format(new Date(at));
+export const formatTime = (at: string, locale: string) => absoluteFormatter(locale).format(new Date(at));
 
 export function formatRelative(milliseconds: number, locale: string): string {
   const size = Math.abs(milliseconds);
-  if (size < minute) return relative(locale).format(0, "second");
+  if (size < minute) return relativeFormatter(locale).format(0, "second");
   const [unit, name] = size < hour ? [minute, "minute" as const] : size < 2 * day ? [hour, "hour" as const] : [day, "day" as const];
-  return relative(locale).format(Math.round(milliseconds / unit), name);
+  return relativeFormatter(locale).format(Math.round(milliseconds / unit), name);
 }

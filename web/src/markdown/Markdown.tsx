@@ -2,7 +2,7 @@ import "./markdown.css";
 import type { MarkedToken, Token, Tokens } from "marked";
 import { Fragment, memo, type ReactNode, useMemo } from "react";
 import { Code } from "../ui";
-import { parse, safeAddress, unescaped } from "./parse";
+import { decodeEntities, parse, safeUrl } from "./parse";
 
 /** Renders Markdown as React elements and never as raw HTML. HTML in the text is shown as text, and an image becomes a link. */
 export function Markdown({ text }: { text: string }) {
@@ -20,33 +20,33 @@ export function Output({ value }: { value: unknown }) {
 
 // Blocks are memoized, so that only the last block is rendered again while an answer streams in.
 const Block = memo(
-  ({ token }: { token: MarkedToken }) => draw(token),
+  ({ token }: { token: MarkedToken }) => renderToken(token),
   (before, after) => before.token.raw === after.token.raw,
 );
 
-const drawAll = (tokens: Token[]) => tokens.map((token, i) => <Fragment key={i}>{draw(token as MarkedToken)}</Fragment>);
+const renderTokens = (tokens: Token[]) => tokens.map((token, i) => <Fragment key={i}>{renderToken(token as MarkedToken)}</Fragment>);
 
-function draw(token: MarkedToken): ReactNode {
+function renderToken(token: MarkedToken): ReactNode {
   switch (token.type) {
     case "space":
     case "def":
       return null;
     case "paragraph":
-      return <p>{drawAll(token.tokens)}</p>;
+      return <p>{renderTokens(token.tokens)}</p>;
     case "heading":
-      return <h2 data-depth={token.depth}>{drawAll(token.tokens)}</h2>;
+      return <h2 data-depth={token.depth}>{renderTokens(token.tokens)}</h2>;
     case "blockquote":
-      return <blockquote>{drawAll(token.tokens)}</blockquote>;
+      return <blockquote>{renderTokens(token.tokens)}</blockquote>;
     case "list":
-      return token.ordered ? <ol start={token.start || undefined}>{drawAll(token.items)}</ol> : <ul>{drawAll(token.items)}</ul>;
+      return token.ordered ? <ol start={token.start || undefined}>{renderTokens(token.items)}</ol> : <ul>{renderTokens(token.items)}</ul>;
     case "list_item":
-      return <li>{drawAll(token.tokens)}</li>;
+      return <li>{renderTokens(token.tokens)}</li>;
     case "checkbox":
       return token.checked ? "☑ " : "☐ ";
     case "code":
       return <Code value={token.text} />;
     case "table":
-      return table(token);
+      return renderTable(token);
     case "hr":
       return <hr />;
     case "br":
@@ -54,15 +54,15 @@ function draw(token: MarkedToken): ReactNode {
     case "strong":
     case "em":
     case "del":
-      return <token.type>{drawAll(token.tokens)}</token.type>;
+      return <token.type>{renderTokens(token.tokens)}</token.type>;
     case "codespan":
       return <code>{token.text}</code>;
     case "link":
-      return link(token.href, drawAll(token.tokens));
+      return renderLink(token.href, renderTokens(token.tokens));
     case "image":
-      return link(token.href, token.text || token.href);
+      return renderLink(token.href, token.text || token.href);
     case "text":
-      return token.tokens ? drawAll(token.tokens) : unescaped(token.text);
+      return token.tokens ? renderTokens(token.tokens) : decodeEntities(token.text);
     case "escape":
       return token.text;
     case "html":
@@ -70,13 +70,13 @@ function draw(token: MarkedToken): ReactNode {
   }
 }
 
-function link(address: string, label: ReactNode) {
-  const href = safeAddress(address);
+function renderLink(url: string, label: ReactNode) {
+  const href = safeUrl(url);
   return href ? <a href={href} title={href} target="_blank" rel="noopener noreferrer">{label}</a> : label;
 }
 
-function table({ header, rows }: Tokens.Table) {
-  const cells = (Tag: "th" | "td", row: Tokens.TableCell[]) => row.map((cell, i) => <Tag key={i} style={{ textAlign: cell.align ?? "start" }}>{drawAll(cell.tokens)}</Tag>);
+function renderTable({ header, rows }: Tokens.Table) {
+  const cells = (Tag: "th" | "td", row: Tokens.TableCell[]) => row.map((cell, i) => <Tag key={i} style={{ textAlign: cell.align ?? "start" }}>{renderTokens(cell.tokens)}</Tag>);
   return (
     <table tabIndex={0}>
       <thead><tr>{cells("th", header)}</tr></thead>

@@ -3,35 +3,35 @@ import { getDefaults, Lexer, type MarkedToken, type Token, Tokenizer } from "mar
 const maxLength = 200_000;
 const maxDepth = 32;
 /** The largest number of paragraphs, headings, list items and table cells. */
-const maxParts = 10_000;
+const maxBlocks = 10_000;
 // For each inline token, the lexer may scan the rest of the paragraph. This limits the total of scanned characters.
 const maxWork = 20_000_000;
 
-class ThriftyTokenizer extends Tokenizer {
+class LimitedTokenizer extends Tokenizer {
   #work = 0;
 
-  #spend(work: number) {
-    if ((this.#work += work) > maxWork) throw new RangeError("too intricate");
+  #countWork(work: number) {
+    if ((this.#work += work) > maxWork) throw new RangeError("too complex");
   }
 
   // The lexer calls this method first for every inline token, so the work is counted here.
   override escape(rest: string) {
-    this.#spend(rest.length);
+    this.#countWork(rest.length);
     return super.escape(rest);
   }
 
   // The lexer scans a bare URL again for each punctuation character that it trims from the end.
   override url(rest: string) {
-    this.#spend((/^(\w{3,5}:\/\/|www\.)\S*/i.exec(rest)?.[0].length ?? 0) ** 2);
+    this.#countWork((/^(\w{3,5}:\/\/|www\.)\S*/i.exec(rest)?.[0].length ?? 0) ** 2);
     return super.url(rest);
   }
 }
 
-class ShallowLexer extends Lexer {
+class LimitedLexer extends Lexer {
   #depth = 0;
-  #parts = 0;
+  #blocks = 0;
 
-  #nested<T>(read: () => T): T {
+  #withDepthLimit<T>(read: () => T): T {
     if (++this.#depth > maxDepth) throw new RangeError("too deep");
     const result = read();
     this.#depth--;
@@ -39,42 +39,42 @@ class ShallowLexer extends Lexer {
   }
 
   override blockTokens<T extends Token[]>(source: string, tokens?: T, clipped?: boolean) {
-    return this.#nested(() => super.blockTokens(source, tokens, clipped) as T);
+    return this.#withDepthLimit(() => super.blockTokens(source, tokens, clipped) as T);
   }
 
   override inline(source: string, tokens?: Token[]) {
-    if (++this.#parts > maxParts) throw new RangeError("too many parts");
+    if (++this.#blocks > maxBlocks) throw new RangeError("too many parts");
     return super.inline(source, tokens);
   }
 
   override inlineTokens(source: string, tokens?: Token[]) {
-    return this.#nested(() => super.inlineTokens(source, tokens));
+    return this.#withDepthLimit(() => super.inlineTokens(source, tokens));
   }
 }
 
 /** Estimates the cost of long sequences of spaces or punctuation, on which some of the lexer's patterns take quadratic time. */
-const backtracking = (text: string) => (text.match(/[\s!-/:-@[-`{-~]{64,}/g) ?? []).reduce((sum: number, stretch) => sum + stretch.length ** 2, 0);
+const backtrackingCost = (text: string) => (text.match(/[\s!-/:-@[-`{-~]{64,}/g) ?? []).reduce((sum: number, sequence) => sum + sequence.length ** 2, 0);
 
 /** Parses Markdown. It returns undefined if the text is so large or complex that parsing would freeze the page. */
 export function parse(text: string): MarkedToken[] | undefined {
-  if (text.length > maxLength || backtracking(text) > maxWork) return undefined;
+  if (text.length > maxLength || backtrackingCost(text) > maxWork) return undefined;
   try {
-    return new ShallowLexer({ ...getDefaults(), breaks: true, tokenizer: new ThriftyTokenizer() }).lex(text) as MarkedToken[];
+    return new LimitedLexer({ ...getDefaults(), breaks: true, tokenizer: new LimitedTokenizer() }).lex(text) as MarkedToken[];
   } catch {
     return undefined;
   }
 }
 
-const named: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
+const namedEntities: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" };
 
 /** Decodes numeric character references and the most common named references. */
-export function unescaped(text: string): string {
+export function decodeEntities(text: string): string {
   return text.replace(/&(?:#(\d{1,6}|x[\da-fA-F]{1,5})|(amp|lt|gt|quot|apos|nbsp));/g, (_, number: string, name?: string) =>
-    name ? (named[name] ?? "") : String.fromCodePoint(Number(`0${number}`)),
+    name ? (namedEntities[name] ?? "") : String.fromCodePoint(Number(`0${number}`)),
   );
 }
 
 /** Returns the decoded URL if its scheme is http, https or mailto, and otherwise undefined. */
-export function safeAddress(address: string): string | undefined {
-  return /^(https?:\/\/|mailto:)/i.test(address) ? unescaped(address) : undefined;
+export function safeUrl(url: string): string | undefined {
+  return /^(https?:\/\/|mailto:)/i.test(url) ? decodeEntities(url) : undefined;
 }

@@ -8,7 +8,7 @@ export function DeliveryItem({ delivery, linked, onResent }: { delivery: Deliver
   const t = useStrings();
   const { id, status, to, text, file, error, run } = delivery;
   const resend = useAction(() => api.post("/api/deliveries/{id}/resend", { path: { id } }).then(onResent));
-  const unsure = status === "unknown" || status === "held";
+  const unconfirmed = status === "unknown" || status === "held";
   return (
     <li className="delivery">
       <div className="grow">
@@ -20,9 +20,9 @@ export function DeliveryItem({ delivery, linked, onResent }: { delivery: Deliver
         </div>
         <p className="row muted">{file && <Icon name="file" />}<span className="truncate">{text.slice(0, 300)}</span></p>
         {error && <p className="run-error">{error}</p>}
-        {unsure && <p className="minor">{t.resendHint}</p>}
+        {unconfirmed && <p className="minor">{t.resendHint}</p>}
       </div>
-      {(unsure || status === "dead") && <Button icon="repeat" pending={resend.pending} onClick={resend.run}>{t.resend}</Button>}
+      {(unconfirmed || status === "dead") && <Button icon="repeat" pending={resend.pending} onClick={resend.run}>{t.resend}</Button>}
     </li>
   );
 }

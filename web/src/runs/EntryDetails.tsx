@@ -1,17 +1,17 @@
 import type { ReactNode } from "react";
 import { api, type Step, useQuery } from "../api";
-import { useCommon } from "../lib/strings";
+import { useCommonStrings } from "../lib/strings";
 import { Markdown } from "../markdown/Markdown";
-import { Code, ErrorNotice, Facts, IconButton, Notice, StatusBadge, StatusIcon, Time } from "../ui";
-import { useDescribe } from "./describe";
+import { Code, DescriptionList, ErrorNotice, IconButton, Notice, StatusBadge, StatusIcon, Time } from "../ui";
+import { useDescribeEntry } from "./describe";
 import type { Entry } from "./entries";
 import { useStrings } from "./strings";
 
 /** The panel with all details of one timeline entry. */
 export function EntryDetails({ run, entry, onClose }: { run: string; entry: Entry; onClose: () => void }) {
   const t = useStrings();
-  const common = useCommon();
-  const { title } = useDescribe()(entry);
+  const common = useCommonStrings();
+  const { title } = useDescribeEntry()(entry);
   return (
     <section className="entry-details" aria-label={t.details}>
       <div className="pane-head">
@@ -22,8 +22,8 @@ export function EntryDetails({ run, entry, onClose }: { run: string; entry: Entr
       <div className="pane-body stack" tabIndex={0}>
         <EntryContent entry={entry} />
         {entry.type === "step.started" && !entry.open && entry.step && <StepOutput run={run} path={entry.step} />}
-        <Facts
-          facts={[
+        <DescriptionList
+          rows={[
             [t.time, <Time exact at={entry.at} />],
             [t.step, entry.step],
             [common.agent, entry.agent],
@@ -42,20 +42,20 @@ const planStatus: Record<string, string> = { completed: "succeeded", in_progress
 
 export function EntryContent({ entry }: { entry: Entry }) {
   const t = useStrings();
-  const prose = ["text", "thought", "message"].includes(entry.type);
+  const isMarkdown = ["text", "thought", "message"].includes(entry.type);
   return (
     <>
       {entry.error && <Notice tone="danger">{entry.error}</Notice>}
-      {entry.text && (prose ? <Markdown text={entry.text} /> : <p className="verbatim">{entry.text}</p>)}
+      {entry.text && (isMarkdown ? <Markdown text={entry.text} /> : <p className="verbatim">{entry.text}</p>)}
       {entry.plan?.map((item, i) => <p key={i} className="row"><StatusIcon status={planStatus[item.status] ?? "queued"} />{item.text}</p>)}
-      {entry.paths && <Part name={t.files}><Code value={entry.paths.join("\n")} /></Part>}
-      {entry.input && <Part name={t.input}><Code value={entry.input} /></Part>}
-      {entry.result && <Part name={t.result}><Code value={entry.result} /></Part>}
+      {entry.paths && <LabelledSection name={t.files}><Code value={entry.paths.join("\n")} /></LabelledSection>}
+      {entry.input && <LabelledSection name={t.input}><Code value={entry.input} /></LabelledSection>}
+      {entry.result && <LabelledSection name={t.result}><Code value={entry.result} /></LabelledSection>}
     </>
   );
 }
 
-export function Part({ name, children }: { name: string; children: ReactNode }) {
+export function LabelledSection({ name, children }: { name: string; children: ReactNode }) {
   return <div className="part"><div className="part-name">{name}</div>{children}</div>;
 }
 
@@ -74,9 +74,9 @@ function StepOutput({ run, path }: { run: string; path: string }) {
   if (!step) return <ErrorNotice error={error} />;
   return (
     <>
-      {step.output !== null && step.output !== "" && <Part name={t.output}><Code value={step.output} /></Part>}
-      {step.stderr && <Part name={t.stderr}><Code value={step.stderr} /></Part>}
-      {!!step.exit_code && <Part name={t.exitCode}>{step.exit_code}</Part>}
+      {step.output !== null && step.output !== "" && <LabelledSection name={t.output}><Code value={step.output} /></LabelledSection>}
+      {step.stderr && <LabelledSection name={t.stderr}><Code value={step.stderr} /></LabelledSection>}
+      {!!step.exit_code && <LabelledSection name={t.exitCode}>{step.exit_code}</LabelledSection>}
     </>
   );
 }

@@ -1,6 +1,6 @@
 import { lazy, Suspense, useMemo } from "react";
 import { api, useQuery } from "../api";
-import { Loaded, Loading } from "../ui";
+import { Loading, QueryView } from "../ui";
 import { type Entry, toSteps } from "./entries";
 
 const RunGraph = lazy(async () => ({ default: (await import("../flows")).RunGraph }));
@@ -11,7 +11,7 @@ export function Graph({ id, entries, onSelect }: { id: string; entries: Entry[];
   const steps = useMemo(() => toSteps(entries), [entries]);
   return (
     <Suspense fallback={<Loading />}>
-      <Loaded query={flow}>{({ source = "" }) => <RunGraph source={source} steps={steps} onSelect={onSelect} />}</Loaded>
+      <QueryView query={flow}>{({ source = "" }) => <RunGraph source={source} steps={steps} onSelect={onSelect} />}</QueryView>
     </Suspense>
   );
 }

@@ -1,47 +1,47 @@
 import "./runs.css";
 import { useState } from "react";
-import { api, type Delivery, type Run, settled, useAction } from "../api";
+import { api, type Delivery, isSettled, type Run, useAction } from "../api";
 import { href, navigate, useParam } from "../lib/router";
 import { Output } from "../markdown/Markdown";
-import { Button, Code, Loaded, More, Page, StatusBadge } from "../ui";
+import { Button, Code, Page, QueryView, ShowMore, StatusBadge } from "../ui";
 import { DeliveryItem } from "./DeliveryItem";
-import { workerOf } from "./describe";
+import { agentOrFlowName } from "./describe";
 import type { Entry } from "./entries";
-import { EntryDetails, Part } from "./EntryDetails";
+import { EntryDetails, LabelledSection } from "./EntryDetails";
 import { Graph } from "./Graph";
-import { Needs } from "./Needs";
+import { PendingActions } from "./PendingActions";
 import { Prompt } from "./Prompt";
-import { RunFacts } from "./RunFacts";
+import { RunSummary } from "./RunSummary";
 import { useStrings } from "./strings";
 import { Timeline } from "./Timeline";
 import { useLiveRun } from "./useLiveRun";
 
 export function RunPage({ id }: { id: string }) {
   const t = useStrings();
-  const { state, entries, eventCount, lastAt } = useLiveRun(id);
+  const { state, entries, eventCount, lastEventAt } = useLiveRun(id);
   const [event, setEvent] = useParam("event");
   const selected = event ? entries.find((entry) => entry.seq === Number(event)) : undefined;
   const select = (entry?: Entry) => setEvent(entry ? String(entry.seq) : "");
   const selectStep = (path: string) => select(entries.findLast((entry) => entry.step === path && /^step\.(started|ended)/.test(entry.type)));
-  const known = state.data?.run;
+  const loadedRun = state.data?.run;
 
   return (
     <Page
       fill
-      title={known ? workerOf(known) : t.run}
+      title={loadedRun ? agentOrFlowName(loadedRun) : t.run}
       parent={{ to: "/runs", label: t.runs }}
-      badge={<span role="status">{known && <StatusBadge status={known.status} />}</span>}
-      actions={known && <Actions run={known} stopping={entries.some((entry) => entry.type === "run.stopping")} onChange={state.reload} />}
+      badge={<span role="status">{loadedRun && <StatusBadge status={loadedRun.status} />}</span>}
+      actions={loadedRun && <Actions run={loadedRun} stopping={entries.some((entry) => entry.type === "run.stopping")} onChange={state.reload} />}
     >
-      <Loaded query={state}>
+      <QueryView query={state}>
         {({ run, deliveries }) => (
-          <div className={run.flow ? "run of-flow" : "run"}>
-            <RunFacts run={run} />
+          <div className={run.flow ? "run has-graph" : "run"}>
+            <RunSummary run={run} />
             {run.flow && <section className="run-graph" aria-label={t.graph}><Graph id={id} entries={entries} onSelect={selectStep} /></section>}
-            <section className="run-story stack" aria-label={t.result} tabIndex={0}>
-              {!run.flow && <Part name={t.prompt}><Prompt run={run} /></Part>}
-              <Needs run={run} entries={entries} onChange={state.reload} />
-              <Outcome run={run} entries={entries} />
+            <section className="run-result stack" aria-label={t.result} tabIndex={0}>
+              {!run.flow && <LabelledSection name={t.prompt}><Prompt run={run} /></LabelledSection>}
+              <PendingActions run={run} entries={entries} onChange={state.reload} />
+              <RunOutput run={run} entries={entries} />
               {deliveries.length > 0 && <Deliveries deliveries={deliveries} onResent={state.reload} />}
             </section>
             <section className="run-trace" aria-label={t.timeline}>
@@ -49,36 +49,36 @@ export function RunPage({ id }: { id: string }) {
                 <h2>{t.timeline}</h2>
                 <span className="minor">{t.events(eventCount)}</span>
               </div>
-              <Timeline entries={entries} lastAt={lastAt} live={!settled(run)} selected={selected} onSelect={select} />
+              <Timeline entries={entries} lastEventAt={lastEventAt} live={!isSettled(run)} selected={selected} onSelect={select} />
               {selected && <EntryDetails run={id} entry={selected} onClose={() => select()} />}
             </section>
           </div>
         )}
-      </Loaded>
+      </QueryView>
     </Page>
   );
 }
 
-function Outcome({ run, entries }: { run: Run; entries: Entry[] }) {
+function RunOutput({ run, entries }: { run: Run; entries: Entry[] }) {
   const t = useStrings();
-  const saying = run.flow || settled(run) ? undefined : entries.findLast((entry) => entry.type === "text")?.text;
-  const output = saying ?? run.output ?? null;
+  const streamedText = run.flow || isSettled(run) ? undefined : entries.findLast((entry) => entry.type === "text")?.text;
+  const output = streamedText ?? run.output ?? null;
   const hasInput = Object.keys(run.input ?? {}).length > 0;
   return (
     <>
-      {output !== null && <Part name={run.flow ? t.output : t.answer}><Output value={output} /></Part>}
+      {output !== null && <LabelledSection name={run.flow ? t.output : t.answer}><Output value={output} /></LabelledSection>}
       {hasInput && <details className="part"><summary className="part-name">{t.input}</summary><Code value={run.input} /></details>}
     </>
   );
 }
 
 function Deliveries({ deliveries, onResent }: { deliveries: Delivery[]; onResent: () => void }) {
-  const [shown, setShown] = useState(20);
+  const [limit, setLimit] = useState(20);
   return (
-    <Part name={useStrings().messages}>
-      <ul className="list card">{deliveries.slice(0, shown).map((one) => <DeliveryItem key={one.id} delivery={one} onResent={onResent} />)}</ul>
-      {deliveries.length > shown && <More onClick={() => setShown(shown * 2)} />}
-    </Part>
+    <LabelledSection name={useStrings().messages}>
+      <ul className="list card">{deliveries.slice(0, limit).map((delivery) => <DeliveryItem key={delivery.id} delivery={delivery} onResent={onResent} />)}</ul>
+      {deliveries.length > limit && <ShowMore onClick={() => setLimit(limit * 2)} />}
+    </LabelledSection>
   );
 }
 
@@ -88,11 +88,11 @@ function Actions({ run, stopping, onChange }: { run: Run; stopping: boolean; onC
   const stop = (force: boolean) => api.post("/api/runs/{id}/cancel", { path, body: { force } }).then(onChange);
   const cancel = useAction(() => stop(false));
   const force = useAction(() => stop(true));
-  const again = useAction(async () => navigate(href("runs", (await api.post("/api/runs/{id}/again", { path })).id)));
+  const runAgain = useAction(async () => navigate(href("runs", (await api.post("/api/runs/{id}/again", { path })).id)));
 
   // A run that had files or a document cannot be repeated, because those are not stored with the run.
   const repeatable = !run.files && run.source !== "draft" && run.source !== "revise";
-  if (run.ended) return repeatable && <Button icon="repeat" title={t.againHint} pending={again.pending} onClick={again.run}>{t.again}</Button>;
+  if (run.ended) return repeatable && <Button icon="repeat" title={t.againHint} pending={runAgain.pending} onClick={runAgain.run}>{t.again}</Button>;
   return (
     <>
       {stopping && run.flow && <Button variant="danger" pending={force.pending} onClick={force.run}>{t.force}</Button>}

@@ -3,22 +3,22 @@ import { type CSSProperties, memo } from "react";
 import type { Run } from "../api";
 import { href, Link } from "../lib/router";
 import { Duration, Icon, StatusIcon, Time } from "../ui";
-import { useOrigin, workerOf } from "./describe";
+import { agentOrFlowName, useDescribeOrigin } from "./describe";
 import { useStrings } from "./strings";
 
 export const runRowHeight = 56;
 
 /** A list item for a run. `index` is its row number in a virtual list. */
-export const RunRow = memo(function RunRow({ run, at }: { run: Run; at?: number }) {
+export const RunRow = memo(function RunRow({ run, index }: { run: Run; index?: number }) {
   const t = useStrings();
-  const origin = useOrigin();
-  const place: CSSProperties = at === undefined ? {} : { position: "absolute", top: at * runRowHeight };
+  const origin = useDescribeOrigin();
+  const position: CSSProperties = index === undefined ? {} : { position: "absolute", top: index * runRowHeight };
   return (
-    <li className="run-row" style={{ height: runRowHeight, ...place }}>
+    <li className="run-row" style={{ height: runRowHeight, ...position }}>
       <Link to={href("runs", run.id)}>
         <StatusIcon status={run.status} size={18} />
         <span className="grow">
-          <span className="run-title truncate">{run.prompt || run.files?.join(", ") || workerOf(run)}</span>
+          <span className="run-title truncate">{run.prompt || run.files?.join(", ") || agentOrFlowName(run)}</span>
           <span className="row minor">
             <Icon name={run.flow ? "flow" : "agent"} size={13} />
             <span className="truncate">
@@ -27,8 +27,8 @@ export const RunRow = memo(function RunRow({ run, at }: { run: Run; at?: number 
             </span>
           </span>
         </span>
-        <span className="run-took minor wide-only">{run.started && run.status !== "interrupted" && <Duration from={run.started} to={run.ended} />}</span>
-        <span className="run-when minor"><Time at={run.created} /></span>
+        <span className="run-duration minor wide-only">{run.started && run.status !== "interrupted" && <Duration from={run.started} to={run.ended} />}</span>
+        <span className="run-time minor"><Time at={run.created} /></span>
       </Link>
     </li>
   );

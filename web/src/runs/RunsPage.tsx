@@ -1,9 +1,9 @@
 import { useEffect, useEffectEvent, useRef, useState } from "react";
-import { api, type Page as Listed, type Run, useQuery } from "../api";
+import { api, type Page as ListPage, type Run, useQuery } from "../api";
 import { navigate, useParam } from "../lib/router";
-import { useCommon } from "../lib/strings";
-import { Button, Empty, ErrorState, LinkButton, Loaded, Loading, Page, Select, TextField, useStatusName } from "../ui";
-import { useRows } from "../ui/useRows";
+import { useCommonStrings } from "../lib/strings";
+import { Button, EmptyState, ErrorState, LinkButton, Loading, Page, QueryView, Select, TextField, useStatusName } from "../ui";
+import { useVisibleRows } from "../ui/useVisibleRows";
 import { RunRow, runRowHeight } from "./RunRow";
 import { useStrings } from "./strings";
 
@@ -16,15 +16,15 @@ interface Filter {
 
 export function RunsPage() {
   const t = useStrings();
-  const common = useCommon();
+  const common = useCommonStrings();
   const statusName = useStatusName();
-  const [typed, setTyped] = useParam("search");
+  const [searchParam, setSearchParam] = useParam("search");
   const [status, setStatus] = useParam("status");
-  const filter = { search: useSettled(typed.trim()), status: statuses.find((known) => known === status) };
+  const filter = { search: useDebounced(searchParam.trim()), status: statuses.find((known) => known === status) };
   const options = [{ value: "", label: t.anyStatus }, ...statuses.map((value) => ({ value, label: statusName(value) }))];
   const controls = (
     <div className="run-filters" role="search">
-      <TextField hideLabel type="search" label={t.search} placeholder={t.searchHint} maxLength={200} value={typed} onChange={setTyped} />
+      <TextField hideLabel type="search" label={t.search} placeholder={t.searchHint} maxLength={200} value={searchParam} onChange={setSearchParam} />
       <Select hideLabel label={common.status} value={status} onChange={setStatus} options={options} />
     </div>
   );
@@ -36,48 +36,48 @@ export function RunsPage() {
 }
 
 /** Returns the text once it has not changed for 200 ms. */
-function useSettled(text: string): string {
-  const [settled, setSettled] = useState(text);
+function useDebounced(text: string): string {
+  const [debounced, setDebounced] = useState(text);
   useEffect(() => {
-    const timer = setTimeout(setSettled, 200, text);
+    const timer = setTimeout(setDebounced, 200, text);
     return () => clearTimeout(timer);
   }, [text]);
-  return settled;
+  return debounced;
 }
 
 function Results({ filter }: { filter: Filter }) {
   const t = useStrings();
   // While the user is scrolled down, the list is frozen so that rows do not move. A search is never polled, because it
   // may scan every run.
-  const [held, setHeld] = useState<Listed<Run>>();
-  const newest = useQuery("runs", (signal) => api.get("/api/runs", { query: { ...filter, limit: 100 }, signal }), filter.search || held ? undefined : 3000);
+  const [frozen, setFrozen] = useState<ListPage<Run>>();
+  const newest = useQuery("runs", (signal) => api.get("/api/runs", { query: { ...filter, limit: 100 }, signal }), filter.search || frozen ? undefined : 3000);
   const empty =
     filter.search || filter.status ? (
-      <Empty icon="search" title={t.noMatch} action={<Button onClick={() => navigate("/runs")}>{t.clear}</Button>} />
+      <EmptyState icon="search" title={t.noMatch} action={<Button onClick={() => navigate("/runs")}>{t.clear}</Button>} />
     ) : (
-      <Empty icon="list" title={t.none} action={<LinkButton variant="primary" to="/chat">{t.startChat}</LinkButton>}>{t.noneHint}</Empty>
+      <EmptyState icon="list" title={t.none} action={<LinkButton variant="primary" to="/chat">{t.startChat}</LinkButton>}>{t.noneHint}</EmptyState>
     );
-  return <Loaded query={newest}>{(page) => (page.items.length > 0 ? <Rows filter={filter} listed={held ?? page} onHold={setHeld} /> : empty)}</Loaded>;
+  return <QueryView query={newest}>{(page) => (page.items.length > 0 ? <Rows filter={filter} loaded={frozen ?? page} onFreeze={setFrozen} /> : empty)}</QueryView>;
 }
 
-function Rows({ filter, listed, onHold }: { filter: Filter; listed: Listed<Run>; onHold: (listed?: Listed<Run>) => void }) {
+function Rows({ filter, loaded, onFreeze }: { filter: Filter; loaded: ListPage<Run>; onFreeze: (loaded?: ListPage<Run>) => void }) {
   const t = useStrings();
   const scroller = useRef<HTMLDivElement>(null);
-  const [first, end] = useRows(scroller, runRowHeight);
-  const { items, next } = listed;
+  const [first, end] = useVisibleRows(scroller, runRowHeight);
+  const { items, next } = loaded;
 
-  const wanted = first > 0 && next && end + 50 > items.length ? next : null;
-  const older = useQuery(wanted, (signal) => api.get("/api/runs", { query: { ...filter, cursor: next, limit: 500 }, signal }));
+  const nextCursor = first > 0 && next && end + 50 > items.length ? next : null;
+  const older = useQuery(nextCursor, (signal) => api.get("/api/runs", { query: { ...filter, cursor: next, limit: 500 }, signal }));
   const atTop = first === 0;
-  const hold = useEffectEvent((added?: Listed<Run>) => onHold(atTop ? undefined : added ? { items: [...items, ...added.items], next: added.next } : listed));
-  useEffect(() => hold(older.data), [atTop, older.data]);
+  const updateFrozen = useEffectEvent((added?: ListPage<Run>) => onFreeze(atTop ? undefined : added ? { items: [...items, ...added.items], next: added.next } : loaded));
+  useEffect(() => updateFrozen(older.data), [atTop, older.data]);
 
   return (
     <div ref={scroller} className="run-rows">
       <ul aria-label={t.runs} style={{ height: items.length * runRowHeight }}>
-        {items.slice(first, end).map((run, i) => <RunRow key={run.id} run={run} at={first + i} />)}
+        {items.slice(first, end).map((run, i) => <RunRow key={run.id} run={run} index={first + i} />)}
       </ul>
-      {older.error ? <ErrorState error={older.error} onRetry={older.reload} /> : wanted && <Loading />}
+      {older.error ? <ErrorState error={older.error} onRetry={older.reload} /> : nextCursor && <Loading />}
     </div>
   );
 }

@@ -1,21 +1,21 @@
 import type { Run } from "../api";
-import { type IconName, statusLook, type Tone, useStatusName } from "../ui";
+import { type IconName, statusStyle, type Tone, useStatusName } from "../ui";
 import type { Entry } from "./entries";
 import { useStrings } from "./strings";
 
 /** Returns the name of the run's flow or agent. */
-export const workerOf = (run: Run) => run.flow ?? run.agent ?? run.id;
+export const agentOrFlowName = (run: Run) => run.flow ?? run.agent ?? run.id;
 
 /** Returns a function that describes who or what started a run. */
-export function useOrigin(): (run: Run) => string {
+export function useDescribeOrigin(): (run: Run) => string {
   const t = useStrings();
   return ({ source, schedule, sender, chat }) => {
     if (sender && !schedule) return chat ? `${chat.split("/")[0]}/${sender}` : sender;
-    return line(t.sources[source] ?? source, schedule);
+    return joinParts(t.sources[source] ?? source, schedule);
   };
 }
 
-const line = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).map((part) => String(part).slice(0, 200)).join(" · ");
+const joinParts = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).map((part) => String(part).slice(0, 200)).join(" · ");
 
 const icons: Record<string, IconName> = {
   "run.received": "inbox",
@@ -41,37 +41,37 @@ export interface Description {
 }
 
 /** Returns a function that describes a timeline entry. An unknown event type is shown by its name. */
-export function useDescribe(): (entry: Entry) => Description {
+export function useDescribeEntry(): (entry: Entry) => Description {
   const t = useStrings();
   const statusName = useStatusName();
 
-  function words(e: Entry): [title: string, summary: string] {
+  function titleAndSummary(e: Entry): [title: string, summary: string] {
     const title = t.types[e.type] ?? e.type;
     const status = e.status && statusName(e.status);
     switch (e.type) {
       case "run.received":
-        return [title, line(t.sources[e.kind ?? ""] ?? e.kind, e.by, e.to)];
+        return [title, joinParts(t.sources[e.kind ?? ""] ?? e.kind, e.by, e.to)];
       case "run.ended":
-        return [status ?? title, line(e.error)];
+        return [status ?? title, joinParts(e.error)];
       case "step.started":
       case "step.ended":
-        return [e.step ?? title, line(e.agent ?? e.kind, (e.attempt ?? 0) > 1 && t.attempt(e.attempt ?? 0), e.status !== "succeeded" && status, e.error)];
+        return [e.step ?? title, joinParts(e.agent ?? e.kind, (e.attempt ?? 0) > 1 && t.attempt(e.attempt ?? 0), e.status !== "succeeded" && status, e.error)];
       case "tool.started":
       case "tool.ended":
       case "call":
-        return [title, line(e.text ?? e.input, e.paths?.join(" "))];
+        return [title, joinParts(e.text ?? e.input, e.paths?.join(" "))];
       case "plan":
-        return [title, line(e.plan?.map((item) => item.text).join("; "))];
+        return [title, joinParts(e.plan?.map((item) => item.text).join("; "))];
       case "usage":
         return [title, t.inOut(e.usage?.input_tokens ?? 0, e.usage?.output_tokens ?? 0)];
       default:
-        return [title, line(status, e.text, e.to, e.by, e.error)];
+        return [title, joinParts(status, e.text, e.to, e.by, e.error)];
     }
   }
 
   return (entry) => {
-    const [title, summary] = words(entry);
-    const look = entry.status ? statusLook(entry.status) : { icon: icons[entry.type] ?? "info", tone: entry.error ? ("warn" as const) : ("neutral" as const) };
-    return { ...look, title, summary };
+    const [title, summary] = titleAndSummary(entry);
+    const style = entry.status ? statusStyle(entry.status) : { icon: icons[entry.type] ?? "info", tone: entry.error ? ("warn" as const) : ("neutral" as const) };
+    return { ...style, title, summary };
   };
 }

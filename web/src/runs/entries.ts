@@ -19,28 +19,28 @@ export function toEntries(events: TraceEvent[]): Entry[] {
   const entries: Entry[] = [];
   const latest = new Map<string | undefined, Entry>();
   /** The spans that have not ended, by step and then by span key. */
-  const underWay = new Map<string | undefined, Map<string, Entry>>();
+  const openSpans = new Map<string | undefined, Map<string, Entry>>();
 
   for (const event of events) {
-    const before = latest.get(event.step);
-    if (before?.type === event.type && (event.type === "text" || event.type === "thought")) {
-      before.text = (before.text ?? "") + (event.text ?? "");
-      before.until = event.at;
+    const previous = latest.get(event.step);
+    if (previous?.type === event.type && (event.type === "text" || event.type === "thought")) {
+      previous.text = (previous.text ?? "") + (event.text ?? "");
+      previous.until = event.at;
       continue;
     }
     const span = spanOf(event);
-    const spans = underWay.get(event.step);
-    const begun = span && !span.begins ? spans?.get(span.key) : undefined;
-    const merges = begun && /\.(ended|closed)$/.test(event.type);
-    if (span && begun) {
+    const spans = openSpans.get(event.step);
+    const startEntry = span && !span.begins ? spans?.get(span.key) : undefined;
+    const merges = startEntry && /\.(ended|closed)$/.test(event.type);
+    if (span && startEntry) {
       spans?.delete(span.key);
       const outcome = merges ? event : { status: event.type === "step.retrying" ? "failed" : "interrupted" };
-      Object.assign(begun, outcome, { seq: begun.seq, at: begun.at, type: begun.type, until: event.at, open: false });
+      Object.assign(startEntry, outcome, { seq: startEntry.seq, at: startEntry.at, type: startEntry.type, until: event.at, open: false });
     }
     if (span?.key === "" && spans) {
       // When an attempt ends, its unfinished tool calls are marked as cancelled.
       for (const orphan of spans.values()) Object.assign(orphan, { status: "cancelled", until: event.at, open: false });
-      underWay.delete(event.step);
+      openSpans.delete(event.step);
     }
     if (spans && event.type.startsWith("question.")) {
       const waits = event.type === "question.asked" || [...spans.values()].some((other) => other.type === "question.asked");
@@ -53,7 +53,7 @@ export function toEntries(events: TraceEvent[]): Entry[] {
     const entry: Entry = { ...event };
     if (span?.begins) {
       Object.assign(entry, { open: true, status: event.type === "question.asked" ? "open" : "running" });
-      underWay.set(event.step, (underWay.get(event.step) ?? new Map<string, Entry>()).set(span.key, entry));
+      openSpans.set(event.step, (openSpans.get(event.step) ?? new Map<string, Entry>()).set(span.key, entry));
     }
     latest.set(event.step, entry);
     entries.push(entry);

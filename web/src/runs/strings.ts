@@ -1,7 +1,7 @@
 import { defineStrings } from "../lib/i18n";
 
 /** Widens the type of a table, so that it can be indexed with any string. */
-const names = (table: Record<string, string>) => table;
+const anyKey = (table: Record<string, string>) => table;
 
 export const useStrings = defineStrings(
   {
@@ -15,7 +15,7 @@ export const useStrings = defineStrings(
     startChat: "Chat with an agent",
     noMatch: "No run matches",
     clear: "Clear the filters",
-    sources: names({ api: "Owner", chat: "Chat", schedule: "Schedule", tool: "An agent’s tool", draft: "Drafting", revise: "Revising" }),
+    sources: anyKey({ api: "Owner", chat: "Chat", schedule: "Schedule", tool: "An agent’s tool", draft: "Drafting", revise: "Revising" }),
     startedBy: "Started by",
     received: "Received",
     inQueue: "In the queue",
@@ -50,7 +50,7 @@ export const useStrings = defineStrings(
     openRun: "Open the run",
     interrupted: (step: string) => `Step ${step} was cut off. Check what it has done, then choose.`,
     resolutions: { retry: "Run it again", skip: "Skip it", fail: "Fail it" },
-    types: names({
+    types: anyKey({
       "run.received": "Received",
       "run.started": "Left the queue",
       "run.stopping": "Cancel asked for",

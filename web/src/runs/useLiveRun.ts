@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useRef, useState } from "react";
-import { all, api, type Delivery, follow, type Run, settled, type TraceEvent, useQuery } from "../api";
+import { api, type Delivery, fetchAll, isSettled, type Run, streamEvents, type TraceEvent, useQuery } from "../api";
 import { sleep, whileVisible } from "../lib/wait";
 import { toEntries } from "./entries";
 
@@ -9,20 +9,20 @@ interface State {
 }
 
 /** The minimum time between two renders of the timeline. */
-const pace = 100;
+const renderIntervalMs = 100;
 
 const changesState = ({ type }: TraceEvent) => /^(run\.|question\.|delivery\.|step\.|usage|message)/.test(type);
 
 /** The event stream closes when a run settles. Polling continues if the run is interrupted, or a message is still being delivered. */
 function pollInterval(state: State): number | undefined {
-  if (!settled(state.run)) return undefined;
+  if (!isSettled(state.run)) return undefined;
   if (state.deliveries.some(({ status }) => status === "live" || status === "due")) return 1500;
   return state.run.status === "interrupted" ? 5000 : undefined;
 }
 
 async function readState(id: string, signal: AbortSignal): Promise<State> {
   const run = await api.get("/api/runs/{id}", { path: { id }, signal });
-  return { run, deliveries: await all((query) => api.get("/api/runs/{id}/deliveries", { path: { id }, query, signal })) };
+  return { run, deliveries: await fetchAll((query) => api.get("/api/runs/{id}/deliveries", { path: { id }, query, signal })) };
 }
 
 /** Returns a run with its deliveries and timeline, and updates them while `enabled`. The id must not change during a component's life. */
@@ -33,36 +33,36 @@ export function useLiveRun(id: string, enabled = true) {
   const received = useRef<TraceEvent[]>([]);
 
   // An active run uses one event stream. For a settled run, each reload of its state fetches any newer events.
-  const reading = state.data && (settled(state.data.run) ? state.data : "at work");
+  const streamKey = state.data && (isSettled(state.data.run) ? state.data : "active");
   useEffect(() => {
-    if (!reading) return;
+    if (!streamKey) return;
     let timer: ReturnType<typeof setTimeout> | undefined;
     let stale = false;
-    function show() {
+    function flush() {
       clearTimeout(timer);
       timer = undefined;
-      const now = [...received.current];
-      setEvents((shown) => (shown.length === now.length ? shown : now));
+      const snapshot = [...received.current];
+      setEvents((shown) => (shown.length === snapshot.length ? shown : snapshot));
       if (stale) reload();
       stale = false;
     }
-    function take(batch: TraceEvent[]) {
+    function handleEvents(batch: TraceEvent[]) {
       for (const event of batch) received.current.push(event);
       stale ||= batch.some(changesState);
-      timer ??= setTimeout(show, pace);
+      timer ??= setTimeout(flush, renderIntervalMs);
     }
     return whileVisible(async (signal) => {
       // The run may resume before its state is reloaded, so reconnect until a new state ends this effect.
       while (!signal.aborted) {
-        const refused = await follow(id, received.current.at(-1)?.seq ?? 0, take, signal).then(() => false, () => true);
-        stale ||= reading === "at work";
-        show();
-        if (refused || reading !== "at work") return;
+        const refused = await streamEvents(id, received.current.at(-1)?.seq ?? 0, handleEvents, signal).then(() => false, () => true);
+        stale ||= streamKey === "active";
+        flush();
+        if (refused || streamKey !== "active") return;
         await sleep(1000, signal);
       }
     });
-  }, [id, reading, reload]);
+  }, [id, streamKey, reload]);
 
   const entries = useMemo(() => toEntries(events), [events]);
-  return { state, entries, eventCount: events.length, lastAt: events.at(-1)?.at };
+  return { state, entries, eventCount: events.length, lastEventAt: events.at(-1)?.at };
 }

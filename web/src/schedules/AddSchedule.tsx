@@ -2,27 +2,27 @@ import { useState } from "react";
 import { api, type Flow, type Schemas } from "../api";
 import { href, navigate } from "../lib/router";
 import { FormDialog, Select, Tabs, TextArea, TextField } from "../ui";
-import { type Target, TargetSelect, useUsualTarget } from "../ui/TargetSelect";
+import { type Target, TargetSelect, useDefaultTarget } from "../ui/TargetSelect";
 import { optionsOf, useForm } from "../ui/useForm";
 import { useStrings } from "./strings";
 
 const kinds = ["cron", "every", "at"] as const;
-const blank = { name: "", cron: "0 9 * * 1-5", every: "1h", at: "", prompt: "", to: "", missed: "once", overlap: "skip", session: "fresh" };
+const defaults = { name: "", cron: "0 9 * * 1-5", every: "1h", at: "", prompt: "", to: "", missed: "once", overlap: "skip", session: "fresh" };
 
 export function AddSchedule({ onClose }: { onClose: () => void }) {
   const t = useStrings();
-  const usual = useUsualTarget();
-  const [target = usual, setTarget] = useState<Target>();
+  const defaultValue = useDefaultTarget();
+  const [target = defaultValue, setTarget] = useState<Target>();
   const [kind, setKind] = useState<(typeof kinds)[number]>("cron");
   const [input, setInput] = useState<Record<string, string>>({});
-  const { form, field } = useForm({ ...blank, zone: Intl.DateTimeFormat().resolvedOptions().timeZone });
+  const { form, field } = useForm({ ...defaults, zone: Intl.DateTimeFormat().resolvedOptions().timeZone });
   const inputs = inputsOf(target.flow);
 
   async function add() {
     const { name, cron, every, at, zone, prompt, to, missed, overlap, session } = form;
     const timing = kind === "cron" ? { cron, zone } : kind === "every" ? { every } : { at: new Date(at).toISOString(), zone };
-    const given = Object.fromEntries(inputs.flatMap(({ key }) => (input[key] ? [[key, input[key]]] : [])));
-    const work = target.flow ? { flow: target.flow.name, input: given } : { agent: target.agent, prompt, session };
+    const filledInputs = Object.fromEntries(inputs.flatMap(({ key }) => (input[key] ? [[key, input[key]]] : [])));
+    const work = target.flow ? { flow: target.flow.name, input: filledInputs } : { agent: target.agent, prompt, session };
     const body = { name: name.trim(), ...timing, ...work, to: to.trim(), missed, overlap } as Schemas["ScheduleRequest"];
     navigate(href("schedules", (await api.post("/api/schedules", { body })).name), { replace: true });
   }
@@ -59,10 +59,10 @@ export function AddSchedule({ onClose }: { onClose: () => void }) {
 /** Returns the form fields for a flow's inputs. The server converts the typed text to the types in the flow's schema. */
 function inputsOf(flow?: Flow) {
   const schema = (flow?.inputs ?? {}) as { required?: string[]; properties?: Record<string, { description?: string; default?: unknown }> };
-  return Object.entries(schema.properties ?? {}).map(([key, { description, default: usual }]) => ({
+  return Object.entries(schema.properties ?? {}).map(([key, { description, default: defaultValue }]) => ({
     key,
     hint: description,
-    placeholder: typeof usual === "string" ? usual : JSON.stringify(usual),
-    required: usual === undefined && schema.required?.includes(key),
+    placeholder: typeof defaultValue === "string" ? defaultValue : JSON.stringify(defaultValue),
+    required: defaultValue === undefined && schema.required?.includes(key),
   }));
 }

@@ -1,7 +1,7 @@
 import { api, type Schedule, useAction, usePages, useQuery } from "../api";
 import { href, Link, navigate } from "../lib/router";
-import { useCommon } from "../lib/strings";
-import { Button, Card, Code, Facts, Loaded, More, Notice, Page, RemoveButton, StatusBadge, Time } from "../ui";
+import { useCommonStrings } from "../lib/strings";
+import { Button, Card, Code, DescriptionList, Notice, Page, QueryView, RemoveButton, ShowMore, StatusBadge, Time } from "../ui";
 import { useStrings } from "./strings";
 import { Timing } from "./Timing";
 
@@ -9,22 +9,22 @@ export function SchedulePage({ name }: { name: string }) {
   const t = useStrings();
   const path = { id: name };
   const query = useQuery(name, (signal) => api.get("/api/schedules/{id}", { path, signal }), 10_000);
-  const known = query.data;
-  const paused = known?.status === "paused";
+  const loaded = query.data;
+  const paused = loaded?.status === "paused";
   const toggle = useAction(() => api.post(paused ? "/api/schedules/{id}/resume" : "/api/schedules/{id}/pause", { path }).then(query.reload));
   const runNow = useAction(async () => navigate(href("runs", (await api.post("/api/schedules/{id}/run", { path })).id)));
   const remove = () => api.delete("/api/schedules/{id}", { path }).then(() => navigate("/schedules", { replace: true }));
 
-  const actions = known && (
+  const actions = loaded && (
     <>
-      {known.stored && <RemoveButton label={t.remove(name)} onRemove={remove}>{t.removeHint}</RemoveButton>}
-      {known.status !== "done" && <Button icon={paused ? "play" : "pause"} pending={toggle.pending} onClick={toggle.run}>{paused ? t.resume : t.pause}</Button>}
+      {loaded.stored && <RemoveButton label={t.remove(name)} onRemove={remove}>{t.removeHint}</RemoveButton>}
+      {loaded.status !== "done" && <Button icon={paused ? "play" : "pause"} pending={toggle.pending} onClick={toggle.run}>{paused ? t.resume : t.pause}</Button>}
       <Button variant="primary" icon="play" pending={runNow.pending} onClick={runNow.run}>{t.runNow}</Button>
     </>
   );
   return (
-    <Page title={name} parent={{ to: "/schedules", label: t.schedules }} badge={known && <StatusBadge status={known.status} />} actions={actions}>
-      <Loaded query={query}>
+    <Page title={name} parent={{ to: "/schedules", label: t.schedules }} badge={loaded && <StatusBadge status={loaded.status} />} actions={actions}>
+      <QueryView query={query}>
         {(schedule) => (
           <>
             {schedule.reason && <Notice tone="warn">{schedule.reason}</Notice>}
@@ -41,19 +41,19 @@ export function SchedulePage({ name }: { name: string }) {
             <History name={name} />
           </>
         )}
-      </Loaded>
+      </QueryView>
     </Page>
   );
 }
 
 function Settings({ schedule }: { schedule: Schedule }) {
   const t = useStrings();
-  const common = useCommon();
+  const common = useCommonStrings();
   const { agent, prompt, flow, input, to, missed, overlap, session, only_if, owner, stored } = schedule;
   return (
     <Card title={t.settings}>
-      <Facts
-        facts={[
+      <DescriptionList
+        rows={[
           [t.when, <Timing schedule={schedule} />],
           [common.agent, agent],
           [t.prompt, prompt && <span className="verbatim">{prompt}</span>],
@@ -77,7 +77,7 @@ function History({ name }: { name: string }) {
   const ticks = usePages(name, (cursor, signal) => api.get("/api/schedules/{id}/ticks", { path: { id: name }, query: { cursor, limit: 20 }, signal }), 5000);
   return (
     <Card flush title={t.history}>
-      <Loaded query={ticks}>
+      <QueryView query={ticks}>
         {(items) =>
           items.length === 0 ? (
             <p className="blank">{t.noHistory}</p>
@@ -96,8 +96,8 @@ function History({ name }: { name: string }) {
             </table>
           )
         }
-      </Loaded>
-      <More onClick={ticks.more} />
+      </QueryView>
+      <ShowMore onClick={ticks.more} />
     </Card>
   );
 }

@@ -44,7 +44,7 @@ const statuses: Record<string, [tone: Tone, icon: IconName, en: string, zh: stri
   silent: ["neutral", "succeeded", "Nothing to report", "无需汇报"],
 };
 
-export function statusLook(status: string): { tone: Tone; icon: IconName } {
+export function statusStyle(status: string): { tone: Tone; icon: IconName } {
   const [tone, icon] = statuses[status] ?? ["neutral", "info"];
   return { tone, icon };
 }
@@ -57,12 +57,12 @@ export const useStatusName = defineStrings(
 
 export function StatusBadge({ status }: { status: string }) {
   const name = useStatusName();
-  return <Badge {...statusLook(status)}>{name(status)}</Badge>;
+  return <Badge {...statusStyle(status)}>{name(status)}</Badge>;
 }
 
 export function StatusIcon({ status, size }: { status: string; size?: number }) {
   const name = useStatusName()(status);
-  const { tone, icon } = statusLook(status);
+  const { tone, icon } = statusStyle(status);
   return (
     <span className={`status-icon tone-${tone}`} role="img" aria-label={name} title={name}>
       <Icon name={icon} size={size} />

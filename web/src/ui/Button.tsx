@@ -3,20 +3,20 @@ import { classes } from "../lib/classes";
 import { Link } from "../lib/router";
 import { Icon, type IconName } from "./Icon";
 
-interface Look {
+interface ButtonStyle {
   variant?: "plain" | "primary" | "danger" | "ghost";
   small?: boolean;
   icon?: IconName;
 }
 
-export type ButtonProps = Look & { pending?: boolean } & ComponentProps<"button">;
+export type ButtonProps = ButtonStyle & { pending?: boolean } & ComponentProps<"button">;
 
 /** A button. While `pending`, it shows a spinner but stays enabled, because a disabled button loses the focus. */
 export function Button({ variant = "plain", small, icon, pending, className, children, ...rest }: ButtonProps) {
-  const shown = pending ? "running" : icon;
+  const iconName = pending ? "running" : icon;
   return (
     <button type="button" className={classes("button", variant, small && "small", className)} aria-busy={pending || undefined} {...rest}>
-      {shown && <Icon name={shown} />}
+      {iconName && <Icon name={iconName} />}
       {children}
     </button>
   );
@@ -26,7 +26,7 @@ export function IconButton({ label, className, ...rest }: ButtonProps & { label:
   return <Button variant="ghost" className={classes("square", className)} aria-label={label} title={label} {...rest} />;
 }
 
-export function LinkButton({ variant = "plain", small, icon, className, children, ...rest }: Look & ComponentProps<typeof Link>) {
+export function LinkButton({ variant = "plain", small, icon, className, children, ...rest }: ButtonStyle & ComponentProps<typeof Link>) {
   return (
     <Link className={classes("button", variant, small && "small", className)} {...rest}>
       {icon && <Icon name={icon} />}

@@ -1,14 +1,14 @@
 import { useState } from "react";
-import { useCommon } from "../lib/strings";
+import { useCommonStrings } from "../lib/strings";
 import { Button, IconButton } from "./Button";
 import { toast, toastError } from "./Toasts";
 
-const firstPart = 20_000;
+const initialLength = 20_000;
 
 /** Shows a string as it is, or any other value as JSON, with a copy button. */
 export function Code({ value }: { value: unknown }) {
-  const common = useCommon();
-  const [length, setLength] = useState(firstPart);
+  const common = useCommonStrings();
+  const [length, setLength] = useState(initialLength);
   const text = typeof value === "string" ? value : JSON.stringify(value ?? null, null, 2);
   const copy = () => void navigator.clipboard.writeText(text).then(() => toast(common.copied), toastError);
   return (

@@ -1,7 +1,7 @@
 import { type ReactNode, type SyntheticEvent, useId, useLayoutEffect, useRef } from "react";
 import { useAction } from "../api/useAction";
 import { classes } from "../lib/classes";
-import { useCommon } from "../lib/strings";
+import { useCommonStrings } from "../lib/strings";
 import { Button, IconButton } from "./Button";
 import { ErrorNotice } from "./States";
 
@@ -14,7 +14,7 @@ interface Props {
 
 /** A modal form that is open while it is rendered. The browser traps the focus in it, and restores the focus on close. */
 export function Dialog({ title, onClose, onSubmit, footer, wide, children }: Props & { onSubmit?: () => void; footer?: ReactNode }) {
-  const common = useCommon();
+  const common = useCommonStrings();
   const id = useId();
   const ref = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
@@ -25,14 +25,14 @@ export function Dialog({ title, onClose, onSubmit, footer, wide, children }: Pro
   }, []);
 
   // In React, these events also bubble up from a nested dialog or file input. Ignore those.
-  const own = (handle?: () => void) => (event: SyntheticEvent) => {
+  const ownEventHandler = (handle?: () => void) => (event: SyntheticEvent) => {
     if (event.target !== event.currentTarget) return;
     event.preventDefault();
     handle?.();
   };
   return (
-    <dialog ref={ref} className={classes("dialog", wide && "wide")} aria-labelledby={id} onCancel={own(onClose)}>
-      <form onSubmit={own(onSubmit)}>
+    <dialog ref={ref} className={classes("dialog", wide && "wide")} aria-labelledby={id} onCancel={ownEventHandler(onClose)}>
+      <form onSubmit={ownEventHandler(onSubmit)}>
         <div className="dialog-head">
           <h2 id={id}>{title}</h2>
           <IconButton icon="close" label={common.close} onClick={onClose} />
@@ -46,7 +46,7 @@ export function Dialog({ title, onClose, onSubmit, footer, wide, children }: Pro
 
 /** A dialog with one submit action. It closes if the action succeeds, and shows the error if the action fails. */
 export function FormDialog({ submit, danger, onSubmit, children, ...rest }: Props & { submit: string; danger?: boolean; onSubmit: () => Promise<unknown> }) {
-  const common = useCommon();
+  const common = useCommonStrings();
   const action = useAction(() => onSubmit().then(rest.onClose), { inline: true });
   const footer = (
     <>

@@ -1,7 +1,7 @@
 import { type ComponentProps, type ReactNode, useId } from "react";
 import { classes } from "../lib/classes";
 
-interface Labelled {
+interface LabelProps {
   label: string;
   /** Hides the label visually. Screen readers still read it. */
   hideLabel?: boolean;
@@ -9,21 +9,21 @@ interface Labelled {
   error?: string;
 }
 
-type Control<Tag extends "input" | "textarea" | "select"> = Labelled & {
+type InputProps<Tag extends "input" | "textarea" | "select"> = LabelProps & {
   value: string;
   onChange: (value: string) => void;
   /** Uses a monospace font, for code, commands and ids. */
   mono?: boolean;
 } & Omit<ComponentProps<Tag>, "value" | "onChange">;
 
-interface Wiring {
+interface AriaProps {
   id: string;
   "aria-describedby"?: string;
   "aria-invalid"?: true;
 }
 
 /** Wraps any control with a label and a hint or an error, and connects them for screen readers. */
-export function Field({ label, hideLabel, hint, error, children }: Labelled & { children: (wiring: Wiring) => ReactNode }) {
+export function Field({ label, hideLabel, hint, error, children }: LabelProps & { children: (ariaProps: AriaProps) => ReactNode }) {
   const id = useId();
   const note = error || hint;
   return (
@@ -35,18 +35,18 @@ export function Field({ label, hideLabel, hint, error, children }: Labelled & { 
   );
 }
 
-export function TextField({ label, hideLabel, hint, error, mono, className, onChange, ...rest }: Control<"input">) {
+export function TextField({ label, hideLabel, hint, error, mono, className, onChange, ...rest }: InputProps<"input">) {
   return (
     <Field {...{ label, hideLabel, hint, error }}>
-      {(wiring) => <input className={classes("input", mono && "mono", className)} autoComplete="off" spellCheck={!mono} onChange={(e) => onChange(e.target.value)} {...wiring} {...rest} />}
+      {(ariaProps) => <input className={classes("input", mono && "mono", className)} autoComplete="off" spellCheck={!mono} onChange={(e) => onChange(e.target.value)} {...ariaProps} {...rest} />}
     </Field>
   );
 }
 
-export function TextArea({ label, hideLabel, hint, error, mono, className, onChange, ...rest }: Control<"textarea">) {
+export function TextArea({ label, hideLabel, hint, error, mono, className, onChange, ...rest }: InputProps<"textarea">) {
   return (
     <Field {...{ label, hideLabel, hint, error }}>
-      {(wiring) => <textarea className={classes("input", mono && "mono", className)} rows={3} spellCheck={!mono} onChange={(e) => onChange(e.target.value)} {...wiring} {...rest} />}
+      {(ariaProps) => <textarea className={classes("input", mono && "mono", className)} rows={3} spellCheck={!mono} onChange={(e) => onChange(e.target.value)} {...ariaProps} {...rest} />}
     </Field>
   );
 }
@@ -54,12 +54,12 @@ export function TextArea({ label, hideLabel, hint, error, mono, className, onCha
 /** An option of a Select. A plain string is used as both value and label. */
 export type Option = string | { value: string; label: string };
 
-export function Select({ label, hideLabel, hint, error, mono, className, onChange, options, ...rest }: Control<"select"> & { options: readonly Option[] }) {
+export function Select({ label, hideLabel, hint, error, mono, className, onChange, options, ...rest }: InputProps<"select"> & { options: readonly Option[] }) {
   const choices = options.map((option) => (typeof option === "string" ? { value: option, label: option } : option));
   return (
     <Field {...{ label, hideLabel, hint, error }}>
-      {(wiring) => (
-        <select className={classes("input", mono && "mono", className)} onChange={(e) => onChange(e.target.value)} {...wiring} {...rest}>
+      {(ariaProps) => (
+        <select className={classes("input", mono && "mono", className)} onChange={(e) => onChange(e.target.value)} {...ariaProps} {...rest}>
           {choices.map((choice) => <option key={choice.value} value={choice.value}>{choice.label}</option>)}
         </select>
       )}

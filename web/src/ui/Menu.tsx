@@ -12,7 +12,7 @@ export interface MenuItem {
   /** If set, the item is a radio item with this state. */
   checked?: boolean;
   /** Draws a divider above the item. */
-  divided?: boolean;
+  dividerAbove?: boolean;
 }
 
 /** A button that opens a menu. Without children, it is an icon button that uses `label` as its accessible name. */
@@ -46,11 +46,11 @@ function Popup({ label, items, anchor, onClose }: { label: string; items: MenuIt
     anchor.focus();
     onClose();
   }
-  function press(event: KeyboardEvent<HTMLElement>) {
+  function handleKeyDown(event: KeyboardEvent<HTMLElement>) {
     event.stopPropagation();
     const enabled = [...event.currentTarget.querySelectorAll<HTMLElement>(":enabled")];
-    const at = enabled.findIndex((item) => item === event.target);
-    const to = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: -1 }[event.key];
+    const index = enabled.findIndex((item) => item === event.target);
+    const to = { ArrowDown: index + 1, ArrowUp: index - 1, Home: 0, End: -1 }[event.key];
     if (to !== undefined) enabled.at(to % enabled.length)?.focus();
     else if (event.key === "Escape" || event.key === "Tab") close();
     else return;
@@ -64,12 +64,12 @@ function Popup({ label, items, anchor, onClose }: { label: string; items: MenuIt
       className="menu"
       aria-label={label}
       tabIndex={-1}
-      onKeyDown={press}
+      onKeyDown={handleKeyDown}
       onBlur={({ currentTarget, relatedTarget }) => relatedTarget === anchor || currentTarget.contains(relatedTarget) || onClose()}
     >
-      {items.map(({ label, onSelect, icon, danger, disabled, checked, divided }) => (
+      {items.map(({ label, onSelect, icon, danger, disabled, checked, dividerAbove }) => (
         <Fragment key={label}>
-          {divided && <hr />}
+          {dividerAbove && <hr />}
           <button
             type="button"
             role={checked === undefined ? "menuitem" : "menuitemradio"}

@@ -1,12 +1,12 @@
 import type { ReactNode } from "react";
 import { ApiError } from "../api/client";
 import type { Query } from "../api/useQuery";
-import { useCommon } from "../lib/strings";
+import { useCommonStrings } from "../lib/strings";
 import type { Tone } from "./Badge";
 import { Button } from "./Button";
 import { Icon, type IconName } from "./Icon";
 
-export function Empty({ icon, title, action, children }: { icon: IconName; title: string; action?: ReactNode; children?: ReactNode }) {
+export function EmptyState({ icon, title, action, children }: { icon: IconName; title: string; action?: ReactNode; children?: ReactNode }) {
   return (
     <div className="empty">
       <span className="empty-icon"><Icon name={icon} size={22} /></span>
@@ -21,25 +21,25 @@ export function Empty({ icon, title, action, children }: { icon: IconName; title
 export function Loading() {
   return (
     <div className="loading" role="status">
-      <Icon name="running" /> {useCommon().loading}
+      <Icon name="running" /> {useCommonStrings().loading}
     </div>
   );
 }
 
 export function ErrorState({ error, onRetry }: { error: Error; onRetry?: () => void }) {
-  const common = useCommon();
+  const common = useCommonStrings();
   const missing = error instanceof ApiError && error.status === 404;
   return (
     <div role="alert">
-      <Empty icon={missing ? "search" : "alert"} title={missing ? common.notFound : common.failed} action={onRetry && !missing && <Button onClick={onRetry}>{common.retry}</Button>}>
+      <EmptyState icon={missing ? "search" : "alert"} title={missing ? common.notFound : common.failed} action={onRetry && !missing && <Button onClick={onRetry}>{common.retry}</Button>}>
         {error.message}
-      </Empty>
+      </EmptyState>
     </div>
   );
 }
 
 /** Renders a query's data, or else a spinner or the query's error. */
-export function Loaded<T>({ query, children }: { query: Query<T>; children: (data: T) => ReactNode }) {
+export function QueryView<T>({ query, children }: { query: Query<T>; children: (data: T) => ReactNode }) {
   if (query.data !== undefined) return children(query.data);
   return query.error ? <ErrorState error={query.error} onRetry={query.reload} /> : <Loading />;
 }

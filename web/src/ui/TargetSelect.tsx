@@ -1,5 +1,5 @@
-import { all, api, type Flow, useQuery, useStatus } from "../api";
-import { useCommon } from "../lib/strings";
+import { api, fetchAll, type Flow, useQuery, useStatus } from "../api";
+import { useCommonStrings } from "../lib/strings";
 import { Select } from "./Field";
 
 /** The agent or the flow that handles a schedule or a binding. */
@@ -8,15 +8,15 @@ export type Target = { agent: string; flow?: undefined } | { agent?: undefined; 
 const valueOf = (target: Target) => (target.flow ? `flow:${target.flow.name}` : `agent:${target.agent}`);
 
 /** Returns the first agent other than echo, or echo if there is no other agent. */
-export function useUsualTarget(): Target {
+export function useDefaultTarget(): Target {
   return { agent: useStatus().data?.agents.find((agent) => agent.name !== "echo")?.name ?? "echo" };
 }
 
 /** A select box for an agent or a published flow. */
 export function TargetSelect({ label, value, onChange }: { label: string; value: Target; onChange: (target: Target) => void }) {
-  const common = useCommon();
+  const common = useCommonStrings();
   const agents = useStatus().data?.agents ?? [];
-  const flows = useQuery("flows", (signal) => all((query) => api.get("/api/flows", { query, signal }))).data ?? [];
+  const flows = useQuery("flows", (signal) => fetchAll((query) => api.get("/api/flows", { query, signal }))).data ?? [];
   const targets: Target[] = [...agents.map(({ name }) => ({ agent: name })), ...flows.map((flow) => ({ flow }))];
   return (
     <Select

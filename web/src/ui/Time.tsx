@@ -4,9 +4,9 @@ import { day, formatDuration, formatRelative, formatTime, useNow } from "../lib/
 /** Shows a relative time such as "5 min ago", with the exact time as its tooltip. `exact` swaps the two. */
 export function Time({ at, exact }: { at: string; exact?: boolean }) {
   const locale = useLocale();
-  const near = formatRelative(Date.parse(at) - useNow(10_000), locale);
-  const full = formatTime(at, locale);
-  return <time dateTime={at} title={exact ? near : full}>{exact ? full : near}</time>;
+  const relative = formatRelative(Date.parse(at) - useNow(10_000), locale);
+  const absolute = formatTime(at, locale);
+  return <time dateTime={at} title={exact ? relative : absolute}>{exact ? absolute : relative}</time>;
 }
 
 /** Shows the time between `from` and `to`. Without `to`, it counts up every second. */

@@ -1,5 +1,5 @@
 import { createStore, useStore } from "../lib/store";
-import { useCommon } from "../lib/strings";
+import { useCommonStrings } from "../lib/strings";
 import { IconButton } from "./Button";
 import { Icon } from "./Icon";
 
@@ -8,27 +8,27 @@ interface Toast {
   tone: "ok" | "danger";
 }
 
-const shown = createStore<Toast[]>([]);
-const dismiss = (gone: Toast) => shown.set(shown.get().filter((other) => other !== gone));
+const toasts = createStore<Toast[]>([]);
+const dismiss = (dismissed: Toast) => toasts.set(toasts.get().filter((other) => other !== dismissed));
 
 /** Shows a short message about a success or a failure, which disappears by itself. */
 export function toast(text: string, tone: Toast["tone"] = "ok"): void {
   const added = { text, tone };
-  shown.set([...shown.get().filter((other) => other.text !== text).slice(-2), added]);
+  toasts.set([...toasts.get().filter((other) => other.text !== text).slice(-2), added]);
   setTimeout(dismiss, tone === "ok" ? 4000 : 15000, added);
 }
 
 export const toastError = (error: Error) => toast(error.message, "danger");
 
 export function Toasts() {
-  const common = useCommon();
+  const common = useCommonStrings();
   return (
     <div className="toasts" role="status">
-      {useStore(shown).map((one) => (
-        <div key={one.text} className={`toast tone-${one.tone}`}>
-          <Icon name={one.tone === "ok" ? "succeeded" : "alert"} />
-          <span className="grow">{one.text}</span>
-          <IconButton small icon="close" label={common.close} onClick={() => dismiss(one)} />
+      {useStore(toasts).map((item) => (
+        <div key={item.text} className={`toast tone-${item.tone}`}>
+          <Icon name={item.tone === "ok" ? "succeeded" : "alert"} />
+          <span className="grow">{item.text}</span>
+          <IconButton small icon="close" label={common.close} onClick={() => dismiss(item)} />
         </div>
       ))}
     </div>

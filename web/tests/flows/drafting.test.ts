@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { withCoder } from "../harness/agents.ts";
 import { checkAccessibility, open } from "../harness/index.ts";
-import { editorOn } from "./page.ts";
+import { editorControls } from "./page.ts";
 
 const policy = `# Refunds 💸
 
@@ -29,7 +29,7 @@ test("a flow is drafted from a dropped document, and a revision is accepted", as
     "Stop asking": [answer({ summary: "Removes the approval.", replace: { gate: [] } })],
     "Also pay": [answer({ summary: "Records the payment.", replace: { gate: ["gate", record] } })],
   }));
-  const { button, field, node, tab } = editorOn(page);
+  const { button, field, node, tab } = editorControls(page);
   await page.goto("/flows?draft=new");
   const dataTransfer = await page.evaluateHandle((text) => {
     const transfer = new DataTransfer();

@@ -2,19 +2,19 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { parse as parseYaml } from "yaml";
-import { addArm, addStep, canMove, clear, moveArm, moveStep, nudge, removePart, setJudge, writeText, writeYaml } from "../../src/flows/model/changes.ts";
+import { addArm, addStep, canMove, clear, moveArm, moveByOne, moveStep, removePart, setJudge, writeText, writeYaml } from "../../src/flows/model/changes.ts";
 import { renameStep } from "../../src/flows/model/rename.ts";
-import { blocksOf, kinds, partAt, placesOf, readFlow } from "../../src/flows/model/tree.ts";
+import { blocksOf, insertPositions, kinds, partAt, readFlow } from "../../src/flows/model/tree.ts";
 import type { Block, Flow, Part, Step } from "../../src/flows/model/tree.ts";
 import { dataAt, parse, startsWith } from "../../src/flows/yaml/document.ts";
 import { renameKey } from "../../src/flows/yaml/edit.ts";
-import { Uneditable } from "../../src/flows/yaml/entries.ts";
+import { UneditableError } from "../../src/flows/yaml/entries.ts";
 import { readYaml } from "../../src/flows/yaml/values.ts";
-import { awkwardTexts, random, randomFlow } from "./generate.ts";
+import { random, randomFlow, trickyStrings } from "./generate.ts";
 import type { Random } from "./generate.ts";
 
 const stepsOf = (flow: Flow) => flow.parts.filter((part) => part.type === "step");
-const named = (flow: Flow, id: string) => stepsOf(flow).find((step) => step.name === id) ?? assert.fail(`no step ${id}`);
+const stepById = (flow: Flow, id: string) => stepsOf(flow).find((step) => step.name === id) ?? assert.fail(`no step ${id}`);
 const within = (flow: Flow, part: Part) => flow.parts.filter((each) => startsWith(each.path, part.path));
 const ownFields = (step: Step) => [...step.fields].filter(([key]) => !["branch", "parallel", "steps", "finally"].includes(key));
 
@@ -24,20 +24,20 @@ function outline(flow: Flow, without?: Part): string {
   return [flow.body, flow.cleanup].map(show).join(";");
 }
 
-interface Outcome {
+interface EditResult {
   text: string;
   /** The steps whose own lines may change. */
   touched: (Part | undefined)[];
   /** The parts that were removed, and whose comments may be removed with them. */
-  gone?: Part[];
+  removed?: Part[];
 }
 
 const owner = (flow: Flow, block: Block) => partAt(flow, block.path.at(-2) === "parallel" ? block.path : block.path.slice(0, -1));
-const holder = (flow: Flow, part: Part) => partAt(flow, part.path.slice(0, -1));
+const parentOf = (flow: Flow, part: Part) => partAt(flow, part.path.slice(0, -1));
 
-const edits: Record<string, (flow: Flow, r: Random) => Outcome | undefined> = {
+const edits: Record<string, (flow: Flow, r: Random) => EditResult | undefined> = {
   add(flow, r) {
-    const [place, kind] = [r.pick(placesOf(flow)), r.pick(kinds)];
+    const [place, kind] = [r.pick(insertPositions(flow)), r.pick(kinds)];
     const { text, select = [] } = addStep(flow, place, kind, "echo");
     const after = readFlow(text);
     const added = partAt(after, select);
@@ -48,26 +48,26 @@ const edits: Record<string, (flow: Flow, r: Random) => Outcome | undefined> = {
   remove(flow, r) {
     const part = r.pick(flow.parts);
     const { text } = removePart(flow, part);
-    const gone = within(flow, part);
-    assert.deepEqual(stepsOf(readFlow(text)).map((step) => step.name), stepsOf(flow).filter((step) => !gone.includes(step)).map((step) => step.name));
-    return { text, touched: [holder(flow, part)], gone };
+    const removed = within(flow, part);
+    assert.deepEqual(stepsOf(readFlow(text)).map((step) => step.name), stepsOf(flow).filter((step) => !removed.includes(step)).map((step) => step.name));
+    return { text, touched: [parentOf(flow, part)], removed };
   },
   move(flow, r) {
-    const [step, place] = [r.pick(stepsOf(flow)), r.pick(placesOf(flow))];
+    const [step, place] = [r.pick(stepsOf(flow)), r.pick(insertPositions(flow))];
     if (!canMove(step, place)) return undefined;
     const { text, select = [] } = moveStep(flow, step, place);
     const after = readFlow(text);
-    const moved = named(after, step.name);
+    const moved = stepById(after, step.name);
     assert.deepEqual([moved.path, moved.fields], [select, step.fields]);
     assert.equal(outline(after, moved), outline(flow, step));
-    assert.equal(holder(after, moved)?.key, owner(flow, place.block)?.key);
+    assert.equal(parentOf(after, moved)?.key, owner(flow, place.block)?.key);
     assert.equal(dataAt(parse(text).data, [...select.slice(0, -1), Number(select.at(-1)) + 1, "id"]), place.block.steps[place.index]?.name);
-    return { text, touched: [holder(flow, step), owner(flow, place.block)] };
+    return { text, touched: [parentOf(flow, step), owner(flow, place.block)] };
   },
   arms(flow, r) {
     const step = r.pick(stepsOf(flow));
     if (step.arms.length < 2) return undefined;
-    const names = (text: string) => named(readFlow(text), step.name).arms.map((arm) => arm.name);
+    const names = (text: string) => stepById(readFlow(text), step.name).arms.map((arm) => arm.name);
     const [arm, index] = [r.pick(step.arms), r.below(step.arms.length)];
     if (r.chance(0.3)) {
       const { text } = addArm(flow, step);
@@ -82,7 +82,7 @@ const edits: Record<string, (flow: Flow, r: Random) => Outcome | undefined> = {
     return { text, touched: [step] };
   },
   write(flow, r) {
-    const [step, key, value] = [r.pick(stepsOf(flow)), r.pick([["description"], ["prompt"], ["dir"], ["env", "A"], ["source", "quote"]]), r.pick(awkwardTexts)];
+    const [step, key, value] = [r.pick(stepsOf(flow)), r.pick([["description"], ["prompt"], ["dir"], ["env", "A"], ["source", "quote"]]), r.pick(trickyStrings)];
     const text = writeText(flow.text, [...step.path, ...key], value);
     assert.equal([...step.path, ...key].reduce<unknown>((data, key) => Reflect.get(Object(data) as object, key), parseYaml(text)), value);
     return { text, touched: [step] };
@@ -106,7 +106,7 @@ const edits: Record<string, (flow: Flow, r: Random) => Outcome | undefined> = {
 };
 
 test("comments and untouched text survive every kind of edit", () => {
-  const made = new Map<string, number>();
+  const editCounts = new Map<string, number>();
   for (let seed = 1; seed <= 30; seed++) {
     const r = random(seed);
     let flow = readFlow(randomFlow(r));
@@ -116,27 +116,27 @@ test("comments and untouched text survive every kind of edit", () => {
       try {
         const outcome = edit(flow, r);
         if (!outcome) continue;
-        made.set(name, (made.get(name) ?? 0) + 1);
-        flow = survivors(flow, outcome);
+        editCounts.set(name, (editCounts.get(name) ?? 0) + 1);
+        flow = assertPreserved(flow, outcome);
       } catch (cause) {
         throw new Error(`seed ${String(seed)}, ${name} on:\n${flow.text}`, { cause });
       }
     }
   }
-  assert.deepEqual([...made.keys()].sort(), Object.keys(edits).sort());
+  assert.deepEqual([...editCounts.keys()].sort(), Object.keys(edits).sort());
 });
 
 // Asserts that comments and untouched steps survived an edit. Each generated comment names the step or route that owns
 // it.
-function survivors(before: Flow, { text, touched, gone = [] }: Outcome): Flow {
+function assertPreserved(before: Flow, { text, touched, removed = [] }: EditResult): Flow {
   const after = readFlow(text);
   const comments = (text: string) => [...text.matchAll(/# note \d+ on (\w+)/g)];
-  const kept = (text: string) => comments(text).filter(([, on]) => !gone.some((part) => part.name === on)).map(([comment]) => comment).sort();
+  const kept = (text: string) => comments(text).filter(([, on]) => !removed.some((part) => part.name === on)).map(([comment]) => comment).sort();
   assert.deepEqual(kept(text), kept(before.text), text);
 
   const changed = (step: Step) => touched.some((part) => part && startsWith(part.path, step.path));
-  for (const step of stepsOf(before).filter((step) => !gone.includes(step))) {
-    const now = named(after, step.name);
+  for (const step of stepsOf(before).filter((step) => !removed.includes(step))) {
+    const now = stepById(after, step.name);
     if (!touched.includes(step)) assert.deepEqual(ownFields(now), ownFields(step));
     // A moved step may have a different indentation, and a step that left a [] list may be on its own lines.
     const written = (text: string, { path }: Step) => readYaml(text, path).replace(/^ +/gm, "");
@@ -151,7 +151,7 @@ const review = readFileSync(new URL("../../../examples/review.yaml", import.meta
 
 test("an edit changes only its own characters", () => {
   const flow = readFlow(review);
-  const at = (id: string, ...keys: (string | number)[]) => [...named(flow, id).path, ...keys];
+  const at = (id: string, ...keys: (string | number)[]) => [...stepById(flow, id).path, ...keys];
   assert.equal(writeText(review, at("verdict", "timeout"), "5m"), review.replace("timeout: 10m", "timeout: 5m"));
   assert.equal(writeText(review, at("diff", "run", 1), "log, show"), review.replace("[git, diff,", '[git, "log, show",'));
   assert.equal(writeText(review, at("nothing", "description"), "Stop"), review.replace("{id: nothing,", "{id: nothing, description: Stop,"));
@@ -163,23 +163,23 @@ test("an edit changes only its own characters", () => {
 
 test("adding a step and deleting it, or moving one there and back, gives the same bytes", () => {
   const flow = readFlow(review);
-  for (const place of placesOf(flow).filter(({ block }) => block.steps.length > 0)) {
+  for (const place of insertPositions(flow).filter(({ block }) => block.steps.length > 0)) {
     const { text, select = [] } = addStep(flow, place, "approve");
     const added = readFlow(text);
     assert.equal(removePart(added, partAt(added, select) ?? assert.fail()).text, review);
   }
-  const shifted = (text: string, by: -1 | 1) => nudge(readFlow(text), named(readFlow(text), "checks"), by)?.().text ?? assert.fail();
+  const shifted = (text: string, by: -1 | 1) => moveByOne(readFlow(text), stepById(readFlow(text), "checks"), by)?.().text ?? assert.fail();
   assert.notEqual(shifted(review, -1), review);
   assert.equal(shifted(shifted(review, -1), 1), review);
 });
 
-test("a step takes the comment above it along", () => {
+test("a moved step keeps the comment above it", () => {
   const flow = readFlow("steps:\n  - {id: a, set: 1}\n  # Why b.\n  - id: b # Two.\n    set: 2\n  - {id: c, for: x, steps: []}\n");
-  const text = nudge(flow, named(flow, "b"), 1)?.().text;
+  const text = moveByOne(flow, stepById(flow, "b"), 1)?.().text;
   assert.equal(text, "steps:\n  - {id: a, set: 1}\n  - id: c\n    for: x\n    steps:\n      # Why b.\n      - id: b # Two.\n        set: 2\n");
 });
 
-test("a new id reaches the expressions and sessions that name the step, and no prose", () => {
+test("renaming a step updates expressions and sessions, but not plain text", () => {
   const text = (id: string) => `steps:
   - id: loop
     until: steps.${id}.status == "succeeded" && steps.fixer.output
@@ -190,9 +190,9 @@ test("a new id reaches the expressions and sessions that name the step, and no p
 });
 
 test("a judge turns each if into a when, and back", () => {
-  const judged = setJudge(readFlow(review), named(readFlow(review), "route"), "coder");
+  const judged = setJudge(readFlow(review), stepById(readFlow(review), "route"), "coder");
   assert.match(judged, /judge: coder\n {4}branch:\n {6}- case: risky\n {8}when: steps/);
-  assert.equal(setJudge(readFlow(judged), named(readFlow(judged), "route"), ""), review);
+  assert.equal(setJudge(readFlow(judged), stepById(readFlow(judged), "route"), ""), review);
 });
 
 test("an empty file, JSON and a file with no last line end can be edited", () => {
@@ -206,8 +206,8 @@ test("an empty file, JSON and a file with no last line end can be edited", () =>
 
 test("what comes from an alias is drawn, and an edit that would break it is refused", () => {
   const flow = readFlow("steps:\n  - &base {id: a, run: make, env: &env {A: b}}\n  - {<<: *base, id: b, env: *env}\n");
-  assert.equal(named(flow, "b").kind, "run");
-  assert.throws(() => removePart(flow, named(flow, "a")), Uneditable);
-  assert.throws(() => writeText(flow.text, ["steps", 1, "env", "B"], "c"), Uneditable);
+  assert.equal(stepById(flow, "b").kind, "run");
+  assert.throws(() => removePart(flow, stepById(flow, "a")), UneditableError);
+  assert.throws(() => writeText(flow.text, ["steps", 1, "env", "B"], "c"), UneditableError);
   assert.equal(writeText(flow.text, ["steps", 0, "env", "A"], "c"), flow.text.replace("A: b", "A: c"));
 });

@@ -5,13 +5,13 @@ import { addStep, writeText } from "../../src/flows/model/changes.ts";
 import { readFlow } from "../../src/flows/model/tree.ts";
 import { checkAccessibility, open } from "../harness/index.ts";
 import { Server } from "../harness/server.ts";
-import { awkwardTexts } from "./generate.ts";
-import { drag, editorOn, foundFaults } from "./page.ts";
+import { trickyStrings } from "./generate.ts";
+import { drag, editorControls, flowCheckError } from "./page.ts";
 
 test("a branching flow with an approval is built by mouse, run, approved and published", async (t) => {
   const { page, server, expectError } = await open(t);
-  expectError(foundFaults);
-  const { add, button, checked, dialog, field, node, tab } = editorOn(page);
+  expectError(flowCheckError);
+  const { add, button, checked, dialog, field, node, tab } = editorControls(page);
   await page.getByRole("link", { name: "Flows", exact: true }).click();
   await button("New flow").click();
   await field("Name").fill("refund");
@@ -87,10 +87,10 @@ steps:
         - {id: b, set: 3}
 `;
 
-test("a refused save is explained, and loses nobody's work", async (t) => {
+test("a save conflict is explained, and neither version is lost", async (t) => {
   const { page, server, expectError } = await open(t, { files: { "flows/notes.yaml": notes } });
   expectError(/status of 409 .*\/api\/drafts\/notes/);
-  const { button, dialog, field, node, save } = editorOn(page);
+  const { button, dialog, field, node, save } = editorControls(page);
   await server.write("flows/notes.yaml", notes.replace("Hello", "Old"));
   await page.goto("/flows/notes?step=second");
   await node("second").getByText("Old").waitFor();
@@ -125,8 +125,8 @@ test("a refused save is explained, and loses nobody's work", async (t) => {
 
 test("steps and lanes move by mouse and by keyboard, and the YAML view is the same text", async (t) => {
   const { page, server, expectError } = await open(t, { files: { "flows/notes.yaml": notes } });
-  expectError(foundFaults);
-  const { button, checked, field, node, save, tab } = editorOn(page);
+  expectError(flowCheckError);
+  const { button, checked, field, node, save, tab } = editorControls(page);
   const order = () => page.locator(".flow-node strong").allTextContents();
   await page.goto("/flows/notes");
 
@@ -170,8 +170,8 @@ test("steps and lanes move by mouse and by keyboard, and the YAML view is the sa
 
 test("a flow from the library is used, its versions compared, and both deleted, on a phone", async (t) => {
   const { page, server, expectError } = await open(t, { files: { "flows/main.yaml": "steps: []\n" }, browser: { viewport: { width: 390, height: 780 }, hasTouch: true } });
-  expectError(foundFaults);
-  const { add, button, checked, dialog, field, save, tab } = editorOn(page);
+  expectError(flowCheckError);
+  const { add, button, checked, dialog, field, save, tab } = editorControls(page);
   const double = "description: Doubles.\ninputs: {type: object, required: [n], properties: {n: {type: integer}}}\nsteps: [{id: twice, set: '{{ input.n * 2 }}'}]\n";
   for (const source of [double.replace("* 2", "* 3"), double]) await server.call("POST", "/api/flows", { file: "double.yaml", source });
 
@@ -202,7 +202,7 @@ test("a flow from the library is used, its versions compared, and both deleted, 
 
 test("a run's graph shows one pass of a loop at a time", async (t) => {
   const { page, server } = await open(t);
-  const { button, field, node } = editorOn(page);
+  const { button, field, node } = editorControls(page);
   const source = "steps: [{id: each, for: [a, b, c], on_item_error: continue, steps: [{id: test, run: [test, '{{ item }}', '!=', b]}, {id: tell, send: Fine}]}]";
   const run = await server.call<Run>("POST", "/api/runs?wait=true", { draft: { file: "loop.yaml", source } });
   await page.goto(`/runs/${run.id}`);
@@ -218,11 +218,11 @@ test("the server reads every text as the forms wrote it", async (t) => {
   t.after(() => server.remove());
   let text = "steps:\n  - {id: inline, set: {list: []}}\n";
   text = addStep(readFlow(text), { block: readFlow(text).body, index: 1 }, "set").text;
-  for (const [i, value] of awkwardTexts.entries()) {
+  for (const [i, value] of trickyStrings.entries()) {
     text = writeText(text, ["steps", 1, "set", i], value);
     if (!value.includes("\n")) text = writeText(text, ["steps", 0, "set", "list", i], value);
   }
   text += "output: '{{ [steps.inline.output.list, steps.value.output] }}'\n";
   const { output } = await server.call<Run>("POST", "/api/runs?wait=true", { draft: { file: "texts.yaml", source: text } });
-  assert.deepEqual(output, [awkwardTexts.filter((value) => !value.includes("\n")), awkwardTexts]);
+  assert.deepEqual(output, [trickyStrings.filter((value) => !value.includes("\n")), trickyStrings]);
 });

@@ -10,7 +10,7 @@ export function random(seed: number) {
 }
 
 /** Strings that YAML would parse differently if they were written without quotes. */
-export const awkwardTexts = [
+export const trickyStrings = [
   ...["plain words", "", " padded ", "true", "No", "null", "~", "007", "1e3", "a: b", "a:b", "a #b", "#a", "- a", "[a], {b}", "*a", "&a", "!a", "@a", "%a", "|", "? a"],
   ...["it's", 'say "hi"', `both ' and "`, "C:\\dir", "tab\there", "end:", "你好，世界", "全角\u3000空格", "😀 first", "nul\u0000", "next\u0085line", "\ufeffmark"],
   ...["two\nlines", "ends\n", "ends twice\n\n", "  indented\nfirst", "a\n  b\n\n# c", "blank \nends ", "a\n \nb", "crlf\r\nline", "\nlead", "key:\n- item\n---"],

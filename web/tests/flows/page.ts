@@ -2,7 +2,7 @@
 
 import type { Locator, Page } from "playwright-core";
 
-export function editorOn(page: Page) {
+export function editorControls(page: Page) {
   const button = (name: string | RegExp, within: Page | Locator = page) => within.getByRole("button", { name, exact: true });
   const dialog = page.getByRole("dialog");
   return {
@@ -34,4 +34,4 @@ export async function drag(page: Page, from: Locator, to: Locator): Promise<void
 }
 
 /** Matches the console error that Chromium logs when a flow check returns faults. */
-export const foundFaults = /status of 422 .*\/api\/flow-checks/;
+export const flowCheckError = /status of 422 .*\/api\/flow-checks/;

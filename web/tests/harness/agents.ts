@@ -1,11 +1,11 @@
 import { fileURLToPath } from "node:url";
 import type { Workspace } from "./server.ts";
 
-export type Move =
+export type ScriptAction =
   | { say: string }
   | { think: string }
   /** A tool call. If it has a command, the agent asks for permission. `durationMs` is how long the call takes. */
-  | { tool: string; result: string; command?: string; takes?: number }
+  | { tool: string; result: string; command?: string; durationMs?: number }
   /** Waits until this file exists in the workspace. */
   | { until: string };
 
@@ -13,7 +13,7 @@ export type Move =
  * Returns a workspace whose agent `coder` performs the first script whose key occurs in the prompt. Callers can append
  * more agents to the config.
  */
-export function withCoder(scripts: Record<string, Move[]>): Required<Workspace> {
+export function withCoder(scripts: Record<string, ScriptAction[]>): Required<Workspace> {
   const command = [process.execPath, fileURLToPath(new URL("scripted-agent.ts", import.meta.url))];
   return { config: `agents:\n  coder: ${JSON.stringify({ kind: "acp", command })}\n`, files: { "script.json": JSON.stringify(scripts) } };
 }

@@ -9,7 +9,7 @@ export interface Run {
 export const startFlow = (server: Server, name: string, source: string) => server.call<Run>("POST", "/api/runs", { draft: { file: `${name}.yaml`, source } });
 
 /** Waits until a run has ended or is interrupted, and returns the run. */
-export async function settled(server: Server, id: string): Promise<Run> {
+export async function waitUntilSettled(server: Server, id: string): Promise<Run> {
   await server.request("GET", `/api/runs/${id}/events`);
   return server.call<Run>("GET", `/api/runs/${id}`);
 }

@@ -1,8 +1,8 @@
 // A fake ACP agent. It performs the script from script.json whose key occurs in the prompt.
 import { existsSync, readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
-import { setTimeout as pause } from "node:timers/promises";
-import type { Move } from "./agents.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ScriptAction } from "./agents.ts";
 
 interface Message {
   id?: number | string;
@@ -12,7 +12,7 @@ interface Message {
 }
 
 const send = (message: object) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
-const awaited = new Map<Message["id"], (answer: Message) => void>();
+const pendingRequests = new Map<Message["id"], (answer: Message) => void>();
 const cancelled = new Set<string>();
 let serial = 0;
 
@@ -20,31 +20,31 @@ async function permitted(sessionId: string, toolCall: object): Promise<boolean> 
   const id = `question-${++serial}`;
   const options = [{ optionId: "yes", name: "Yes", kind: "allow_once" }, { optionId: "no", name: "No", kind: "reject_once" }];
   send({ id, method: "session/request_permission", params: { sessionId, toolCall, options } });
-  return (await new Promise<Message>((resolve) => awaited.set(id, resolve))).result.outcome.optionId === "yes";
+  return (await new Promise<Message>((resolve) => pendingRequests.set(id, resolve))).result.outcome.optionId === "yes";
 }
 
-async function act(sessionId: string, move: Move): Promise<void> {
+async function perform(sessionId: string, action: ScriptAction): Promise<void> {
   const update = (sessionUpdate: string, rest: object) => send({ method: "session/update", params: { sessionId, update: { sessionUpdate, ...rest } } });
   const content = (text: string) => ({ content: { type: "text", text } });
-  if ("say" in move) update("agent_message_chunk", content(move.say));
-  if ("think" in move) update("agent_thought_chunk", content(move.think));
-  if ("until" in move) while (!existsSync(move.until) && !cancelled.has(sessionId)) await pause(10);
-  if ("tool" in move) {
+  if ("say" in action) update("agent_message_chunk", content(action.say));
+  if ("think" in action) update("agent_thought_chunk", content(action.think));
+  if ("until" in action) while (!existsSync(action.until) && !cancelled.has(sessionId)) await sleep(10);
+  if ("tool" in action) {
     const toolCallId = `call-${++serial}`;
-    const call = { toolCallId, title: move.tool, kind: move.command ? "execute" : "read", rawInput: move.command && { command: move.command } };
+    const call = { toolCallId, title: action.tool, kind: action.command ? "execute" : "read", rawInput: action.command && { command: action.command } };
     update("tool_call", call);
-    const allowed = !move.command || (await permitted(sessionId, call));
-    if (move.takes) await pause(move.takes);
-    update("tool_call_update", { toolCallId, status: allowed ? "completed" : "failed", content: [{ type: "content", ...content(allowed ? move.result : "denied") }] });
+    const allowed = !action.command || (await permitted(sessionId, call));
+    if (action.durationMs) await sleep(action.durationMs);
+    update("tool_call_update", { toolCallId, status: allowed ? "completed" : "failed", content: [{ type: "content", ...content(allowed ? action.result : "denied") }] });
   }
 }
 
 async function turn({ sessionId, prompt }: Message["params"]) {
-  const scripts = JSON.parse(readFileSync("script.json", "utf8")) as Record<string, Move[]>;
+  const scripts = JSON.parse(readFileSync("script.json", "utf8")) as Record<string, ScriptAction[]>;
   const text = prompt.map((part) => part.text).join("\n");
   cancelled.delete(sessionId);
-  for (const move of Object.entries(scripts).find(([key]) => text.includes(key))?.[1] ?? []) {
-    await act(sessionId, move);
+  for (const action of Object.entries(scripts).find(([key]) => text.includes(key))?.[1] ?? []) {
+    await perform(sessionId, action);
     if (cancelled.has(sessionId)) return { stopReason: "cancelled" };
   }
   return { stopReason: "end_turn", usage: { inputTokens: 1200, outputTokens: 340, totalTokens: 1540 } };
@@ -53,7 +53,7 @@ async function turn({ sessionId, prompt }: Message["params"]) {
 for await (const line of createInterface(process.stdin)) {
   const message = JSON.parse(line) as Message;
   const { id, method, params } = message;
-  if (method === undefined) awaited.get(id)?.(message);
+  if (method === undefined) pendingRequests.get(id)?.(message);
   else if (method === "initialize") send({ id, result: { protocolVersion: 1, agentCapabilities: {} } });
   else if (method === "session/new") send({ id, result: { sessionId: `session-${++serial}` } });
   else if (method === "session/prompt") void turn(params).then((result) => send({ id, result }));

@@ -3,13 +3,13 @@ import type { Fault } from "../model/faults.ts";
 import type { Item, Layout } from "../model/layout.ts";
 import type { Flow, Part } from "../model/tree.ts";
 import { textOf } from "../yaml/document.ts";
-import { summarise, whereIs } from "./describe";
-import { kindOf } from "./Glyph";
+import { describePosition, summarise } from "./describe";
+import { kindOf } from "./FlowIcon";
 import { type NodeProps, PartNode, SlotNode, TerminalNode } from "./Nodes";
 import { PassPicker } from "./PassPicker";
 import { useStrings } from "./strings";
 import { moveTo } from "./useDrag";
-import type { ShownRun } from "./useProgress";
+import type { RunOverlay } from "./useProgress";
 
 interface Props {
   flow: Flow;
@@ -18,40 +18,40 @@ interface Props {
   current?: string;
   selected?: string;
   faults?: readonly Fault[];
-  run?: ShownRun;
+  run?: RunOverlay;
   /** The part that is being moved, and the item on which it would be dropped. */
-  lifted?: Part;
+  movingPart?: Part;
   target?: Item;
 }
 
 /** Renders a node for each item of a layout, and a pass picker for each loop that has run. */
-export const Items = memo(function Items({ flow, layout, current, selected, faults = [], run, lifted, target }: Props) {
+export const Items = memo(function Items({ flow, layout, current, selected, faults = [], run, movingPart, target }: Props) {
   const t = useStrings();
   const byOwner = Map.groupBy(faults, (fault) => fault.owner);
   const faultsOf = (owner: string) => byOwner.get(owner)?.map((fault) => fault.message.replaceAll("\n", " ")).join("\n");
   const progress = run?.progress;
   const empty = flow.body.steps.length === 0;
 
-  function draw(item: Item) {
+  function renderItem(item: Item) {
     const { key } = item;
-    const offered = lifted && moveTo(lifted, item) ? (item === target ? "target" : "offered") : undefined;
-    const node: NodeProps = { ...item.box, id: key, current: key === current, moving: key === lifted?.key ? "lifted" : offered };
+    const dropState = movingPart && moveTo(movingPart, item) ? (item === target ? "target" : "allowed") : undefined;
+    const node: NodeProps = { ...item.box, id: key, current: key === current, moving: key === movingPart?.key ? "source" : dropState };
     if ("place" in item) {
       const caption = item.type === "cleanup" ? t.finally : empty && item.place.block === flow.body ? t.firstStep : undefined;
-      return <SlotNode key={key} {...node} caption={caption} label={(lifted ? t.put : t.add)(whereIs(flow, item.place, t))} />;
+      return <SlotNode key={key} {...node} caption={caption} label={(movingPart ? t.put : t.add)(describePosition(flow, item.place, t))} />;
     }
     if (item.type !== "part") {
       const reached = progress && (item.type === "start" || progress.passed.has(flow.body.steps.at(-1)?.key ?? ""));
       return <TerminalNode key={key} {...node} end={item.type} reached={reached} faults={item.type === "start" && !empty ? faultsOf("") : undefined} />;
     }
     const { part } = item;
-    const marks = { selected: key === selected, faults: faultsOf(key), reached: progress?.reached.has(key), status: progress?.steps.get(key)?.status };
-    return <PartNode key={key} {...node} {...marks} kind={kindOf(part)} name={part.name} summary={summarise(part, t)} agent={textOf(part.fields.get("agent"))} />;
+    const indicators = { selected: key === selected, faults: faultsOf(key), reached: progress?.reached.has(key), status: progress?.steps.get(key)?.status };
+    return <PartNode key={key} {...node} {...indicators} kind={kindOf(part)} name={part.name} summary={summarise(part, t)} agent={textOf(part.fields.get("agent"))} />;
   }
 
   return (
     <>
-      {layout.items.map(draw)}
+      {layout.items.map(renderItem)}
       {layout.items.map(({ key, box }) => {
         const passes = progress?.passes.get(key);
         return passes && <PassPicker key={key} loop={key} passes={passes} x={box.x + box.width / 2} y={box.y + box.height} onPick={(index) => run?.onPass(passes.path, index)} />;

@@ -1,11 +1,11 @@
 import { type KeyboardEvent, type PointerEvent, type ReactNode, useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { Button, IconButton } from "../../ui";
-import { Glyph } from "./Glyph";
+import { FlowIcon } from "./FlowIcon";
 import { useStrings } from "./strings";
 import { trackPointer } from "./trackPointer";
 
-const [leastZoom, readableZoom, mostZoom, zoomStep] = [0.2, 0.7, 2, 1.25];
+const [minZoom, readableZoom, maxZoom, zoomStep] = [0.2, 0.7, 2, 1.25];
 
 interface Props {
   width: number;
@@ -19,35 +19,35 @@ interface Props {
 export function Viewport({ width, height, onOpen, children }: Props) {
   const t = useStrings();
   const scroller = useRef<HTMLDivElement>(null);
-  const sheet = useRef<HTMLDivElement>(null);
+  const content = useRef<HTMLDivElement>(null);
   const [zoom, setZoom] = useState(1);
 
   /** Zooms around a point on the screen, which is the centre of the view by default. */
-  function zoomTo(wanted: number, point?: { clientX: number; clientY: number }) {
-    const [view, inner] = [scroller.current, sheet.current];
+  function zoomTo(targetZoom: number, point?: { clientX: number; clientY: number }) {
+    const [view, inner] = [scroller.current, content.current];
     if (!view || !inner) return;
     const [frame, before] = [view.getBoundingClientRect(), inner.getBoundingClientRect()];
     const { clientX, clientY } = point ?? { clientX: frame.left + frame.width / 2, clientY: frame.top + frame.height / 2 };
-    const next = Math.min(Math.max(wanted, Math.min(leastZoom, fitting())), mostZoom);
+    const next = Math.min(Math.max(targetZoom, Math.min(minZoom, zoomToFit())), maxZoom);
     flushSync(() => setZoom(next));
     const after = inner.getBoundingClientRect();
     view.scrollBy(after.left + ((clientX - before.left) * next) / zoom - clientX, after.top + ((clientY - before.top) * next) / zoom - clientY);
   }
 
-  function fitting(): number {
+  function zoomToFit(): number {
     const { clientWidth = width, clientHeight = height } = scroller.current ?? {};
     return Math.min(1, (clientWidth - 1) / width, (clientHeight - 1) / height);
   }
 
   // Keep the flow's centre line at the same place on the screen when the flow's width changes.
-  const shownWidth = useRef(0);
-  const keepLine = useEffectEvent((view: HTMLElement) => {
-    if (shownWidth.current) view.scrollBy(((width - shownWidth.current) * zoom) / 2, 0);
-    shownWidth.current = width;
+  const previousWidth = useRef(0);
+  const keepCentred = useEffectEvent((view: HTMLElement) => {
+    if (previousWidth.current) view.scrollBy(((width - previousWidth.current) * zoom) / 2, 0);
+    previousWidth.current = width;
   });
-  useLayoutEffect(() => void (scroller.current && keepLine(scroller.current)), [width]);
+  useLayoutEffect(() => void (scroller.current && keepCentred(scroller.current)), [width]);
 
-  const open = useEffectEvent((view: HTMLElement) => {
+  const initialize = useEffectEvent((view: HTMLElement) => {
     flushSync(() => setZoom(Math.min(1, Math.max(readableZoom, (view.clientWidth - 1) / width))));
     view.scrollLeft = (view.scrollWidth - view.clientWidth) / 2;
     onOpen();
@@ -59,34 +59,34 @@ export function Viewport({ width, height, onOpen, children }: Props) {
   useEffect(() => {
     const view = scroller.current;
     if (!view) return;
-    const sized = new ResizeObserver(() => {
+    const observer = new ResizeObserver(() => {
       if (view.clientWidth === 0) return;
-      sized.disconnect();
-      requestAnimationFrame(() => open(view));
+      observer.disconnect();
+      requestAnimationFrame(() => initialize(view));
     });
-    sized.observe(view);
-    const listening = new AbortController();
-    const options = { passive: false, signal: listening.signal };
-    let spread = 0;
-    function pinch(event: TouchEvent) {
+    observer.observe(view);
+    const listeners = new AbortController();
+    const options = { passive: false, signal: listeners.signal };
+    let pinchDistance = 0;
+    function handlePinch(event: TouchEvent) {
       const [a, b] = event.touches;
       if (!a || !b) return;
       if (event.cancelable) event.preventDefault();
-      const now = Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY);
-      if (event.type === "touchmove" && spread) zoomBy(now / spread, { clientX: (a.clientX + b.clientX) / 2, clientY: (a.clientY + b.clientY) / 2 });
-      spread = now;
+      const distance = Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY);
+      if (event.type === "touchmove" && pinchDistance) zoomBy(distance / pinchDistance, { clientX: (a.clientX + b.clientX) / 2, clientY: (a.clientY + b.clientY) / 2 });
+      pinchDistance = distance;
     }
-    function wheel(event: WheelEvent) {
+    function handleWheel(event: WheelEvent) {
       if (!event.ctrlKey && !event.metaKey) return;
       event.preventDefault();
       zoomBy(Math.exp(-Math.max(-25, Math.min(25, event.deltaY)) / 120), event);
     }
-    view.addEventListener("touchstart", pinch, options);
-    view.addEventListener("touchmove", pinch, options);
-    view.addEventListener("wheel", wheel, options);
+    view.addEventListener("touchstart", handlePinch, options);
+    view.addEventListener("touchmove", handlePinch, options);
+    view.addEventListener("wheel", handleWheel, options);
     return () => {
-      sized.disconnect();
-      listening.abort();
+      observer.disconnect();
+      listeners.abort();
     };
   }, []);
 
@@ -99,22 +99,22 @@ export function Viewport({ width, height, onOpen, children }: Props) {
   }
 
   function zoomByKey(event: KeyboardEvent) {
-    const wanted = { "+": zoom * zoomStep, "=": zoom * zoomStep, "-": zoom / zoomStep, "0": fitting() }[event.key];
-    if (wanted && !event.ctrlKey && !event.metaKey && !(event.target instanceof HTMLInputElement)) zoomTo(wanted);
+    const targetZoom = { "+": zoom * zoomStep, "=": zoom * zoomStep, "-": zoom / zoomStep, "0": zoomToFit() }[event.key];
+    if (targetZoom && !event.ctrlKey && !event.metaKey && !(event.target instanceof HTMLInputElement)) zoomTo(targetZoom);
   }
 
   return (
     <div className="flow-viewport" onKeyDown={zoomByKey}>
       <div ref={scroller} className="flow-scroller" onPointerDown={pan}>
         <div className="flow-extent" style={{ width: width * zoom, height: height * zoom }}>
-          <div ref={sheet} className="flow-sheet" style={{ width, height, transform: `scale(${zoom})` }}>{children}</div>
+          <div ref={content} className="flow-content" style={{ width, height, transform: `scale(${zoom})` }}>{children}</div>
         </div>
       </div>
       <div className="flow-zoom">
-        <Button small variant="ghost" className="square" aria-label={t.zoomOut} title={t.zoomOut} onClick={() => zoomTo(zoom / zoomStep)}><Glyph name="minus" /></Button>
+        <Button small variant="ghost" className="square" aria-label={t.zoomOut} title={t.zoomOut} onClick={() => zoomTo(zoom / zoomStep)}><FlowIcon name="minus" /></Button>
         <Button small variant="ghost" className="numeric" title={t.actualSize} onClick={() => zoomTo(1)}>{Math.round(zoom * 100)}%</Button>
         <IconButton small icon="plus" label={t.zoomIn} onClick={() => zoomTo(zoom * zoomStep)} />
-        <Button small variant="ghost" className="square" aria-label={t.fit} title={t.fit} onClick={() => zoomTo(fitting())}><Glyph name="fit" /></Button>
+        <Button small variant="ghost" className="square" aria-label={t.fit} title={t.fit} onClick={() => zoomTo(zoomToFit())}><FlowIcon name="fit" /></Button>
       </div>
     </div>
   );

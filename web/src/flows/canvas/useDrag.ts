@@ -1,6 +1,6 @@
 import { type PointerEvent, useState } from "react";
 import { canMove, type Change, moveArm, moveStep } from "../model/changes.ts";
-import { type Item, type Layout, middleOf } from "../model/layout.ts";
+import { centreOf, type Item, type Layout } from "../model/layout.ts";
 import type { Flow, Part } from "../model/tree.ts";
 import { trackPointer } from "./trackPointer";
 
@@ -14,7 +14,7 @@ export function moveTo(part: Part, item: Item): ((flow: Flow) => Change) | undef
   return index < 0 ? undefined : (flow) => moveArm(flow, part, index);
 }
 
-const [pull, edge] = [110, 48];
+const [snapDistance, scrollMargin] = [110, 48];
 
 /** Drags a part to the nearest valid position, and scrolls the canvas while the mouse is near its border. */
 export function useDrag(layout: Layout, onDrop: (change: (flow: Flow) => Change) => void) {
@@ -22,42 +22,42 @@ export function useDrag(layout: Layout, onDrop: (change: (flow: Flow) => Change)
   const [target, setTarget] = useState<Item>();
 
   function start(event: PointerEvent, part: Part, node: HTMLElement) {
-    const [sheet, view] = [node.closest(".flow-sheet"), node.closest(".flow-scroller")];
-    if (!sheet || !view) return;
-    const onSheet = ({ clientX, clientY }: { clientX: number; clientY: number }) => {
-      const { left, top, width } = sheet.getBoundingClientRect();
+    const [content, view] = [node.closest(".flow-content"), node.closest(".flow-scroller")];
+    if (!content || !view) return;
+    const toCanvasPoint = ({ clientX, clientY }: { clientX: number; clientY: number }) => {
+      const { left, top, width } = content.getBoundingClientRect();
       return { x: ((clientX - left) * layout.width) / width, y: ((clientY - top) * layout.width) / width };
     };
-    const origin = onSheet(event);
-    const offers = layout.items.filter((item) => moveTo(part, item) ?? ("place" in item && part.type === "step"));
+    const origin = toCanvasPoint(event);
+    const dropTargets = layout.items.filter((item) => moveTo(part, item) ?? ("place" in item && part.type === "step"));
     let mouse: { clientX: number; clientY: number } = event;
     let nearest: Item | undefined;
     let frame = 0;
 
-    const aim = () => {
-      const { x, y } = onSheet(mouse);
-      const distance = ({ box }: Item) => Math.hypot(middleOf(box).x - x, middleOf(box).y - y);
-      nearest = offers.filter((item) => distance(item) < pull).sort((a, b) => distance(a) - distance(b))[0];
+    const updateTarget = () => {
+      const { x, y } = toCanvasPoint(mouse);
+      const distance = ({ box }: Item) => Math.hypot(centreOf(box).x - x, centreOf(box).y - y);
+      nearest = dropTargets.filter((item) => distance(item) < snapDistance).sort((a, b) => distance(a) - distance(b))[0];
       node.style.translate = `${x - origin.x}px ${y - origin.y}px`;
       setTarget(nearest);
     };
-    const drift = () => {
+    const autoScroll = () => {
       const { left, right, top, bottom } = view.getBoundingClientRect();
-      const push = (at: number, low: number, high: number) => (Math.min(0, at - low - edge) + Math.max(0, at - high + edge)) / 3;
-      view.scrollBy(push(mouse.clientX, left, right), push(mouse.clientY, top, bottom));
-      aim();
-      frame = requestAnimationFrame(drift);
+      const scrollSpeed = (at: number, low: number, high: number) => (Math.min(0, at - low - scrollMargin) + Math.max(0, at - high + scrollMargin)) / 3;
+      view.scrollBy(scrollSpeed(mouse.clientX, left, right), scrollSpeed(mouse.clientY, top, bottom));
+      updateTarget();
+      frame = requestAnimationFrame(autoScroll);
     };
 
     trackPointer(event, {
       move(moved) {
         mouse = moved;
         setDragged(part);
-        frame ||= requestAnimationFrame(drift);
+        frame ||= requestAnimationFrame(autoScroll);
       },
       end(dropped) {
         cancelAnimationFrame(frame);
-        aim();
+        updateTarget();
         node.style.translate = "";
         setDragged(undefined);
         setTarget(undefined);

@@ -1,18 +1,18 @@
 import "./drafting.css";
 import { type KeyboardEvent, useEffect, useRef, useState } from "react";
 import { api, randomKey, useAction } from "../../api";
-import { Badge, Button, Empty, ErrorNotice, Notice, TextArea } from "../../ui";
+import { Badge, Button, EmptyState, ErrorNotice, Notice, TextArea } from "../../ui";
 import { Diff } from "../Diff";
-import type { File } from "../editor/useFile";
-import type { Session } from "../model/session.ts";
+import type { DraftFileState } from "../editor/useDraftFile";
+import type { EditorSession } from "../model/session.ts";
 import { LiveRun } from "../testing/LiveRun";
 import { useDocument } from "./documents";
-import { AuthorSelect, type Proposal, Proposed, Remarks } from "./Proposed";
+import { AgentSelect, type Proposal, ProposalLoader, ProposalSummary } from "./Proposal";
 import { useStrings } from "./strings";
 
 interface Props {
-  session: Session;
-  file: File;
+  session: EditorSession;
+  file: DraftFileState;
   text: string;
   /** The assistant is hidden, not unmounted, while another panel is shown, so that it keeps its conversation. */
   hidden: boolean;
@@ -55,11 +55,11 @@ export function Assistant({ hidden, ...editor }: Props) {
   return (
     <>
       <div ref={log} className="flow-panel flow-turns" role="log" aria-label={t.assistant} tabIndex={0} hidden={hidden}>
-        {turns.length === 0 && <Empty icon="spark" title={t.assistant}>{t.assistantAbout}</Empty>}
+        {turns.length === 0 && <EmptyState icon="spark" title={t.assistant}>{t.assistantAbout}</EmptyState>}
         {turns.map((turn) => (
           <div key={turn.run} className="stack">
             <p className="prompt verbatim">{turn.request}</p>
-            <LiveRun id={turn.run} replaced>{() => <Proposed run={turn.run}>{(proposal) => <Reply {...editor} proposal={proposal} base={turn.base} />}</Proposed>}</LiveRun>
+            <LiveRun id={turn.run} resultOnly>{() => <ProposalLoader run={turn.run}>{(proposal) => <Reply {...editor} proposal={proposal} base={turn.base} />}</ProposalLoader>}</LiveRun>
           </div>
         ))}
       </div>
@@ -68,7 +68,7 @@ export function Assistant({ hidden, ...editor }: Props) {
           <ErrorNotice error={ask.error} />
           <TextArea label={t.request} hideLabel placeholder={t.request} hint={document && t.withDocument(document.name)} rows={2} value={request} onChange={setRequest} onKeyDown={sendOnEnter} />
           <div className="row">
-            <AuthorSelect hideLabel value={agent} onChange={setAgent} />
+            <AgentSelect hideLabel value={agent} onChange={setAgent} />
             <Button variant="primary" icon="send" pending={ask.pending} onClick={ask.run}>{t.ask}</Button>
           </div>
         </div>
@@ -80,26 +80,26 @@ export function Assistant({ hidden, ...editor }: Props) {
 function Reply({ proposal, base, session, file, text }: Omit<Props, "hidden"> & { proposal: Proposal; base: string }) {
   const t = useStrings();
   const { source, revision } = proposal;
-  const [verdict, setVerdict] = useState<"accepted" | "discarded">();
+  const [decision, setDecision] = useState<"accepted" | "discarded">();
   const accept = useAction(async (source: string) => {
     session.apply(() => ({ text: source }));
-    setVerdict("accepted");
+    setDecision("accepted");
     await file.write(revision);
   });
   return (
     <>
-      <Remarks proposal={proposal} />
-      {source && !verdict && (
+      <ProposalSummary proposal={proposal} />
+      {source && !decision && (
         <>
           <Diff label={t.change} before={base} after={source} />
           {text !== base && <Notice tone="neutral">{t.stale}</Notice>}
           <div className="row">
             <Button variant="primary" icon="check" disabled={text !== base} onClick={() => accept.run(source)}>{t.accept}</Button>
-            <Button onClick={() => setVerdict("discarded")}>{t.discard}</Button>
+            <Button onClick={() => setDecision("discarded")}>{t.discard}</Button>
           </div>
         </>
       )}
-      {verdict && <div><Badge tone={verdict === "accepted" ? "ok" : "neutral"}>{t[verdict]}</Badge></div>}
+      {decision && <div><Badge tone={decision === "accepted" ? "ok" : "neutral"}>{t[decision]}</Badge></div>}
     </>
   );
 }

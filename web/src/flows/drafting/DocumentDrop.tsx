@@ -1,11 +1,11 @@
 import { type DragEvent, useState } from "react";
 import { api, useAction } from "../../api";
 import { ErrorNotice, Icon, IconButton } from "../../ui";
-import type { Given } from "./documents";
+import type { SourceDocument } from "./documents";
 import { useStrings } from "./strings";
 
 /** A drop zone for a document. The file is uploaded as raw bytes, and the server decodes or unzips it. */
-export function DocumentDrop({ document, onChange }: { document?: Given; onChange: (document?: Given) => void }) {
+export function DocumentDrop({ document, onChange }: { document?: SourceDocument; onChange: (document?: SourceDocument) => void }) {
   const t = useStrings();
   const [over, setOver] = useState(false);
   const upload = useAction(async ([file, ...more]: File[], folder?: boolean) => {

@@ -6,9 +6,9 @@ import { Button, Card, ErrorNotice, LinkButton, Page, TextArea } from "../../ui"
 import { useStrings as useLibraryStrings } from "../library/strings";
 import { LiveRun } from "../testing/LiveRun";
 import { DocumentDrop } from "./DocumentDrop";
-import type { Given } from "./documents";
+import type { SourceDocument } from "./documents";
 import { DraftReview } from "./DraftReview";
-import { AuthorSelect, Proposed } from "./Proposed";
+import { AgentSelect, ProposalLoader } from "./Proposal";
 import { useStrings } from "./strings";
 
 const form = "/flows?draft=new";
@@ -20,7 +20,7 @@ export function DraftPage() {
   const [run] = useParam("draft");
   const [goal, setGoal] = useState("");
   const [agent, setAgent] = useState("");
-  const [document, setDocument] = useState<Given>();
+  const [document, setDocument] = useState<SourceDocument>();
   const start = useAction(async () => {
     const { id } = await api.post("/api/flow-drafts", { body: { goal, agent, document: document?.content } });
     navigate(`/flows?draft=${id}`);
@@ -28,8 +28,8 @@ export function DraftPage() {
 
   const page = (body: ReactNode, actions?: ReactNode) => <Page fill title={t.title} parent={{ to: href("flows"), label: flows }} actions={actions}>{body}</Page>;
   if (run !== "new") {
-    const review = () => <Proposed run={run}>{(proposal) => <DraftReview proposal={proposal} />}</Proposed>;
-    return page(<LiveRun key={run} id={run} about={t.about} replaced>{review}</LiveRun>, <LinkButton icon="back" to={form}>{t.again}</LinkButton>);
+    const review = () => <ProposalLoader run={run}>{(proposal) => <DraftReview proposal={proposal} />}</ProposalLoader>;
+    return page(<LiveRun key={run} id={run} about={t.about} resultOnly>{review}</LiveRun>, <LinkButton icon="back" to={form}>{t.again}</LinkButton>);
   }
   return page(
     <div className="page-body">
@@ -37,7 +37,7 @@ export function DraftPage() {
         <Card title={t.goal}>
           <TextArea label={t.goal} hideLabel hint={t.goalHint} placeholder={t.goalSample} rows={5} value={goal} onChange={setGoal} />
           <DocumentDrop document={document} onChange={setDocument} />
-          <AuthorSelect value={agent} onChange={setAgent} />
+          <AgentSelect value={agent} onChange={setAgent} />
           <ErrorNotice error={start.error} />
           <div className="row">
             <Button variant="primary" icon="spark" disabled={!goal.trim() && !document} pending={start.pending} onClick={start.run}>{t.start}</Button>

@@ -6,32 +6,32 @@ import { Canvas } from "../canvas/Canvas";
 import { useStrings as useEditorStrings } from "../editor/strings";
 import { NameDialog } from "../library/NameDialog";
 import { readFlow } from "../model/tree.ts";
-import { keepDocument } from "./documents";
-import { type Proposal, Remarks } from "./Proposed";
+import { storeDocument } from "./documents";
+import { type Proposal, ProposalSummary } from "./Proposal";
 import { SourceView } from "./SourceView";
 import { useStrings } from "./strings";
 
 /** Shows a proposed flow beside its source document, with buttons to save or discard the flow. */
 export function DraftReview({ proposal }: { proposal: Proposal }) {
   const t = useStrings();
-  const words = useEditorStrings();
+  const editorStrings = useEditorStrings();
   const { name, source = "", revision, grounding } = proposal;
   const flow = useMemo(() => readFlow(source), [source]);
   const [view, setView] = useParam("view");
   const [selected, setSelected] = useParam("step");
   const [naming, setNaming] = useState(false);
 
-  function keep(saved: string) {
+  function storeSource(saved: string) {
     const [first] = grounding?.files ?? [];
-    if (first) keepDocument(saved, { name: first.name, content: { files: grounding?.files } });
+    if (first) storeDocument(saved, { name: first.name, content: { files: grounding?.files } });
   }
   const accept = useAction(async () => {
     try {
       await api.put("/api/drafts/{id}", { path: { id: name }, body: { source, revision } });
-      keep(name);
+      storeSource(name);
       navigate(href("flows", name));
-    } catch (thrown) {
-      if (!(thrown instanceof ApiError) || thrown.status !== 409) throw thrown;
+    } catch (caught) {
+      if (!(caught instanceof ApiError) || caught.status !== 409) throw caught;
       setNaming(true);
     }
   });
@@ -40,7 +40,7 @@ export function DraftReview({ proposal }: { proposal: Proposal }) {
     <div className="flow-split flow-review">
       <div className="flow-main">
         <div className="flow-bar">
-          <Tabs label={words.views} value={view === "yaml" ? view : "canvas"} onChange={setView} tabs={(["canvas", "yaml"] as const).map((value) => ({ value, label: words[value] }))} />
+          <Tabs label={editorStrings.views} value={view === "yaml" ? view : "canvas"} onChange={setView} tabs={(["canvas", "yaml"] as const).map((value) => ({ value, label: editorStrings[value] }))} />
         </div>
         {view === "yaml" ? <div className="flow-panel flow-text"><Code value={source} /></div> : <Canvas flow={flow} selected={selected} onSelect={(part) => setSelected(part?.key ?? "")} />}
       </div>
@@ -51,11 +51,11 @@ export function DraftReview({ proposal }: { proposal: Proposal }) {
           <Button variant="primary" pending={accept.pending} onClick={accept.run}>{t.acceptDraft}</Button>
         </div>
         <div className="flow-panel">
-          <Remarks proposal={proposal} />
+          <ProposalSummary proposal={proposal} />
           {grounding && <SourceView grounding={grounding} selected={selected} onSelect={setSelected} />}
         </div>
       </aside>
-      {naming && <NameDialog title={t.otherName} suggested={`${name}-2`} source={source} onCreated={keep} onClose={() => setNaming(false)} />}
+      {naming && <NameDialog title={t.otherName} suggested={`${name}-2`} source={source} onCreated={storeSource} onClose={() => setNaming(false)} />}
     </div>
   );
 }

@@ -2,10 +2,10 @@ import { useState } from "react";
 import { api, type Schemas, useQuery } from "../../api";
 import { sleep } from "../../lib/wait";
 import { ErrorNotice, Loading } from "../../ui";
-import { fileOf } from "../editor/useCheck";
+import { draftPath } from "../editor/useFlowCheck";
 import type { Flow, Part } from "../model/tree.ts";
 import { DocumentDrop } from "./DocumentDrop";
-import { type Given, keepDocument, useDocument } from "./documents";
+import { type SourceDocument, storeDocument, useDocument } from "./documents";
 import { SourceView } from "./SourceView";
 import { useStrings } from "./strings";
 
@@ -23,17 +23,17 @@ export function SourcePanel(props: Props) {
   return (
     <div className="flow-panel">
       {!document && <p className="muted">{t.sourceAbout}</p>}
-      <DocumentDrop document={document} onChange={(given) => keepDocument(props.name, given)} />
-      {document && <Checked {...props} document={document} />}
+      <DocumentDrop document={document} onChange={(given) => storeDocument(props.name, given)} />
+      {document && <QuoteCheck {...props} document={document} />}
     </div>
   );
 }
 
-function Checked({ name, flow, selected, onSelect, document }: Props & { document: Given }) {
+function QuoteCheck({ name, flow, selected, onSelect, document }: Props & { document: SourceDocument }) {
   const [last, setLast] = useState<Schemas["Grounding"]>();
   const { data, error } = useQuery(flow.text, async (signal) => {
     if (last) await sleep(300, signal);
-    return api.post("/api/grounding-checks", { body: { draft: { file: fileOf(name), source: flow.text }, document: document.content }, signal });
+    return api.post("/api/grounding-checks", { body: { draft: { file: draftPath(name), source: flow.text }, document: document.content }, signal });
   });
   if (data && data !== last) setLast(data);
   if (error) return <ErrorNotice error={error} />;

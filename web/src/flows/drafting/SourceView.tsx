@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "react";
 import type { Schemas } from "../../api";
 import { Notice, Select } from "../../ui";
-import { piecesOf, type Stretch } from "../model/highlight.ts";
+import { splitByRanges, type TextRange } from "../model/highlight.ts";
 import { useStrings } from "./strings";
 
 interface Props {
@@ -26,7 +26,7 @@ export function SourceView({ grounding: { files, quotes, uncovered, left_out: le
   const text = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => void text.current?.querySelector(`[data-start="${place.start}"]`)?.scrollIntoView({ block: "nearest" }), [place.file, place.start]);
 
-  const stretches: (Stretch & { key?: string })[] = [
+  const ranges: (TextRange & { key?: string })[] = [
     ...quotes.flatMap((quote) => (quote.file === file?.name ? (quote.spans ?? []).map((span) => ({ ...span, key: keyOf(quote) })) : [])),
     ...uncovered.filter((section) => section.file === file?.name),
   ];
@@ -57,7 +57,7 @@ export function SourceView({ grounding: { files, quotes, uncovered, left_out: le
       )}
       {files.length > 1 && <Select label={t.file} value={file?.name ?? ""} options={files.map(({ name }) => name)} onChange={(file) => setPicked({ file, start: 0, selected })} />}
       <div ref={text} className="flow-source" role="region" aria-label={t.document} tabIndex={0}>
-        {piecesOf(file?.text ?? "", stretches).map(({ start, text, covering }) => {
+        {splitByRanges(file?.text ?? "", ranges).map(({ start, text, covering }) => {
           const keys = covering.flatMap(({ key }) => key ?? []);
           // Where quotes overlap, each click selects the next quote.
           const next = keys[(keys.indexOf(selected ?? "") + 1) % keys.length];

@@ -2,19 +2,19 @@ import { useEffect, useEffectEvent, useState } from "react";
 import { api, type Flow as Published, useAction, useQuery } from "../../api";
 import { href, navigate } from "../../lib/router";
 import { useStore } from "../../lib/store";
-import { useCommon } from "../../lib/strings";
-import { Button, FormDialog, IconButton, Loaded, Menu, toast } from "../../ui";
+import { useCommonStrings } from "../../lib/strings";
+import { Button, FormDialog, IconButton, Menu, QueryView, toast } from "../../ui";
 import { Diff } from "../Diff";
 import { NameDialog } from "../library/NameDialog";
-import type { Session } from "../model/session.ts";
+import type { EditorSession } from "../model/session.ts";
 import { ConflictDialog } from "./ConflictDialog";
 import { useStrings } from "./strings";
-import { fileOf } from "./useCheck";
-import type { File } from "./useFile";
+import { draftPath } from "./useFlowCheck";
+import type { DraftFileState } from "./useDraftFile";
 
 interface Props {
-  session: Session;
-  file: File;
+  session: EditorSession;
+  file: DraftFileState;
   /** The name under which the flow is published. */
   flowName: string;
   newest?: Published;
@@ -24,34 +24,34 @@ interface Props {
 /** The editor's toolbar and keyboard shortcuts: undo, redo, save, publish, copy and delete. */
 export function Actions({ session, file, flowName, newest, onPublished }: Props) {
   const t = useStrings();
-  const common = useCommon();
+  const common = useCommonStrings();
   const { flow, past, future } = useStore(session.state);
   const { name, revision = "" } = file.saved;
   const [dialog, setDialog] = useState<"publish" | "copy" | "delete">();
   const close = () => setDialog(undefined);
   const save = useAction(file.save);
 
-  const press = useEffectEvent((event: KeyboardEvent) => {
+  const handleKeyDown = useEffectEvent((event: KeyboardEvent) => {
     const target = event.target as Element;
     if (!(event.ctrlKey || event.metaKey) || event.altKey || target.closest("dialog")) return;
     const key = event.key.toLowerCase();
     // Leave undo and redo to the browser while a text field has the focus.
-    const travels = !target.matches("textarea, input:not([type=checkbox])");
+    const handlesUndo = !target.matches("textarea, input:not([type=checkbox])");
     if (key === "s") save.run();
-    else if (travels && key === "z" && !event.shiftKey) session.undo();
-    else if (travels && (key === "y" || key === "z")) session.redo();
+    else if (handlesUndo && key === "z" && !event.shiftKey) session.undo();
+    else if (handlesUndo && (key === "y" || key === "z")) session.redo();
     else return;
     event.preventDefault();
   });
   useEffect(() => {
-    const listener = (event: KeyboardEvent) => press(event);
+    const listener = (event: KeyboardEvent) => handleKeyDown(event);
     addEventListener("keydown", listener);
     return () => removeEventListener("keydown", listener);
   }, []);
 
   async function publish() {
     if (!(await file.save())) return;
-    const done = await api.post("/api/flows", { body: { file: fileOf(name), source: flow.text } });
+    const done = await api.post("/api/flows", { body: { file: draftPath(name), source: flow.text } });
     toast((done.unchanged ? t.unchanged : t.published)(done.name, done.version ?? 0));
     onPublished();
   }
@@ -77,13 +77,13 @@ export function Actions({ session, file, flowName, newest, onPublished }: Props)
       {dialog === "publish" && (
         <FormDialog title={t.publishTitle(flowName)} submit={t.publish} wide={!!newest} onSubmit={publish} onClose={close}>
           <p>{t.publishAbout}</p>
-          {newest && <Since newest={newest} text={flow.text} />}
+          {newest && <DiffSincePublished newest={newest} text={flow.text} />}
         </FormDialog>
       )}
       {dialog === "copy" && <NameDialog title={t.saveAsTitle} suggested={`${name}-copy`} source={flow.text} onClose={close} />}
       {dialog === "delete" && (
         <FormDialog title={t.deleteTitle(name)} submit={t.deleteNow} danger onSubmit={remove} onClose={close}>
-          <p>{t.deleteAbout(fileOf(name))}</p>
+          <p>{t.deleteAbout(draftPath(name))}</p>
         </FormDialog>
       )}
       {file.conflict && <ConflictDialog {...file.conflict} file={file} session={session} mine={flow.text} onCopy={copy} />}
@@ -91,8 +91,8 @@ export function Actions({ session, file, flowName, newest, onPublished }: Props)
   );
 }
 
-function Since({ newest, text }: { newest: Published; text: string }) {
+function DiffSincePublished({ newest, text }: { newest: Published; text: string }) {
   const t = useStrings();
   const query = useQuery(newest.name, (signal) => api.get("/api/flows/{id}", { path: { id: newest.name }, signal }));
-  return <Loaded query={query}>{({ version = 0, source = "" }) => <Diff label={t.sinceVersion(version)} before={source} after={text} />}</Loaded>;
+  return <QueryView query={query}>{({ version = 0, source = "" }) => <Diff label={t.sinceVersion(version)} before={source} after={text} />}</QueryView>;
 }

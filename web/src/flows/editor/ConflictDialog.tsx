@@ -2,13 +2,13 @@ import { useAction } from "../../api";
 import { Button, Dialog, Notice, toast } from "../../ui";
 import { Diff } from "../Diff";
 import { merge } from "../model/diff.ts";
-import type { Session } from "../model/session.ts";
+import type { EditorSession } from "../model/session.ts";
 import { useStrings } from "./strings";
-import type { Conflict, File } from "./useFile";
+import type { Conflict, DraftFileState } from "./useDraftFile";
 
 interface Props extends Conflict {
-  file: File;
-  session: Session;
+  file: DraftFileState;
+  session: EditorSession;
   mine: string;
   onCopy: () => void;
 }
@@ -22,22 +22,22 @@ export function ConflictDialog({ theirs, file, session, mine, onCopy }: Props) {
     session.apply(() => text);
     return file.write(theirs?.revision);
   });
-  function take() {
-    if (theirs) file.take(theirs);
+  function loadVersion() {
+    if (theirs) file.loadVersion(theirs);
     file.dismiss();
     toast(t.tookTheirs);
   }
   const footer = (
     <>
       <Button onClick={onCopy}>{t.saveAs}</Button>
-      {theirs && <Button onClick={take}>{t.takeTheirs}</Button>}
+      {theirs && <Button onClick={loadVersion}>{t.takeTheirs}</Button>}
       <Button variant={theirs ? "danger" : "primary"} onClick={() => write.run(mine)}>{theirs ? t.overwrite : t.recreate}</Button>
       {combined && <Button variant="primary" pending={write.pending} onClick={() => write.run(combined)}>{t.combine}</Button>}
     </>
   );
   return (
-    <Dialog title={theirs ? t.conflict : t.gone} wide={!!theirs} onClose={file.dismiss} footer={footer}>
-      <p>{theirs ? t.conflictAbout : t.goneAbout}</p>
+    <Dialog title={theirs ? t.conflict : t.deleted} wide={!!theirs} onClose={file.dismiss} footer={footer}>
+      <p>{theirs ? t.conflictAbout : t.deletedAbout}</p>
       {theirs && !combined && <Notice tone="warn">{t.overlap}</Notice>}
       {theirs && <Diff label={t.theirs} before={base} after={theirs.source ?? ""} />}
     </Dialog>

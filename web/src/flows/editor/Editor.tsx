@@ -3,7 +3,7 @@ import { useEffect, useEffectEvent, useRef, useState } from "react";
 import type { Flow as Published, Step } from "../../api";
 import { href, useLeaveGuard, useParam } from "../../lib/router";
 import { useStore } from "../../lib/store";
-import { useCommon } from "../../lib/strings";
+import { useCommonStrings } from "../../lib/strings";
 import { Badge, IconButton, Page, Tabs, toast } from "../../ui";
 import { Canvas } from "../canvas/Canvas";
 import { useProgress } from "../canvas/useProgress";
@@ -15,15 +15,15 @@ import { useStrings as useLibraryStrings } from "../library/strings";
 import { Versions } from "../library/Versions";
 import { addStep } from "../model/changes.ts";
 import type { Fault } from "../model/faults.ts";
-import { createSession } from "../model/session.ts";
-import type { Kind, Part, Place } from "../model/tree.ts";
+import { createEditorSession } from "../model/session.ts";
+import type { InsertPosition, Kind, Part } from "../model/tree.ts";
 import { TestPanel } from "../testing/TestPanel";
 import { entryAt, parse, samePath, textOf } from "../yaml/document.ts";
 import { Actions } from "./Actions";
 import { FaultList } from "./FaultList";
 import { useStrings } from "./strings";
-import { fileOf, useCheck } from "./useCheck";
-import { type DraftFile, useFile } from "./useFile";
+import { draftPath, useFlowCheck } from "./useFlowCheck";
+import { type DraftFile, useDraftFile } from "./useDraftFile";
 import { type Caret, YamlView } from "./YamlView";
 
 const views = ["canvas", "yaml", "versions"] as const;
@@ -38,7 +38,7 @@ interface Props {
 
 export function Editor({ draft, library, onPublished }: Props) {
   const t = useStrings();
-  const common = useCommon();
+  const common = useCommonStrings();
   const { flows } = useLibraryStrings();
   const { name } = draft;
   const [viewParam, setView] = useParam("view");
@@ -49,47 +49,47 @@ export function Editor({ draft, library, onPublished }: Props) {
   const panel = panels.find((each) => each === panelParam) ?? "edit";
 
   const [session] = useState(() => {
-    const created = createSession(draft.source ?? "", () => toast(useStrings.now().uneditable, "danger"));
+    const created = createEditorSession(draft.source ?? "", () => toast(useStrings.current().uneditable, "danger"));
     created.select(created.state.get().flow.parts.find(({ key }) => key === stepParam)?.path);
     return created;
   });
   const { flow, select } = useStore(session.state);
   const part = select && flow.parts.find(({ path }) => samePath(path, select));
-  const showInAddress = useEffectEvent((key: string) => key !== stepParam && setStep(key));
-  useEffect(() => void showInAddress(part?.key ?? ""), [part?.key]);
+  const updateStepParam = useEffectEvent((key: string) => key !== stepParam && setStep(key));
+  useEffect(() => void updateStepParam(part?.key ?? ""), [part?.key]);
 
-  const file = useFile(draft, session);
+  const file = useDraftFile(draft, session);
   const unsaved = flow.text !== (file.saved.source ?? "");
   useLeaveGuard(unsaved ? t.leave : undefined, href("flows", name));
-  const check = useCheck(name, flow);
+  const check = useFlowCheck(name, flow);
   const [steps, setSteps] = useState<Step[]>();
   const run = useProgress(flow, runId && (panel === "test" || !panelParam) ? steps : undefined);
   const flowName = textOf(flow.fields.get("name")) || name;
   const newest = library.find((each) => each.name === flowName);
 
-  const [adding, setAdding] = useState<Place>();
+  const [adding, setAdding] = useState<InsertPosition>();
   const [moving, setMoving] = useState<Part>();
   const [caret, setCaret] = useState<Caret>();
 
   // After a step is added, focus the first empty required field of its form.
-  const side = useRef<HTMLElement>(null);
+  const sidePanel = useRef<HTMLElement>(null);
   const [added, setAdded] = useState(0);
   useEffect(() => {
-    const fields = added ? [...(side.current?.querySelectorAll<HTMLInputElement>(".flow-form :is(input, textarea)") ?? [])] : [];
+    const fields = added ? [...(sidePanel.current?.querySelectorAll<HTMLInputElement>(".flow-form :is(input, textarea)") ?? [])] : [];
     (fields.find((field) => field.ariaRequired === "true" && !field.value) ?? fields[0])?.focus();
   }, [added]);
 
-  function add(place: Place, kind: Kind, value?: string) {
+  function add(place: InsertPosition, kind: Kind, value?: string) {
     session.apply((flow) => addStep(flow, place, kind, value));
     setAdding(undefined);
     setPanel("edit");
     setAdded(added + 1);
   }
 
-  function pick(picked?: Part) {
+  function selectPart(picked?: Part) {
     session.select(picked?.path);
-    const stays = panel === "source" || (panel === "test" && runId);
-    if (!stays) setPanel("edit");
+    const keepsPanel = panel === "source" || (panel === "test" && runId);
+    if (!keepsPanel) setPanel("edit");
   }
 
   function showFault({ owner, offset }: Fault) {
@@ -99,7 +99,7 @@ export function Editor({ draft, library, onPublished }: Props) {
     else setView("yaml");
   }
 
-  function show(next: (typeof views)[number]) {
+  function showView(next: (typeof views)[number]) {
     const start = part && entryAt(parse(flow.text), part.path)?.start;
     setCaret(start === undefined ? undefined : { offset: start });
     setView(next === "canvas" ? "" : next);
@@ -122,16 +122,16 @@ export function Editor({ draft, library, onPublished }: Props) {
     >
       <div className="flow-split">
         <div className="flow-main">
-          <div className="flow-bar"><Tabs label={t.views} value={view} onChange={show} tabs={views.map((value) => ({ value, label: t[value] }))} /></div>
-          {view === "canvas" && <Canvas flow={flow} selected={part?.key} onSelect={pick} run={run} editing={editing} />}
+          <div className="flow-bar"><Tabs label={t.views} value={view} onChange={showView} tabs={views.map((value) => ({ value, label: t[value] }))} /></div>
+          {view === "canvas" && <Canvas flow={flow} selected={part?.key} onSelect={selectPart} run={run} editing={editing} />}
           {view === "yaml" && <YamlView session={session} text={flow.text} faults={check.faults} caret={caret} />}
           {view === "versions" && <Versions newest={newest} draft={flow.text} onRestore={(text) => session.apply(() => ({ text }))} />}
           <FaultList check={check} onPick={showFault} />
         </div>
-        <aside ref={side} className="flow-side" aria-label={t.panels} data-open={!!panelParam}>
+        <aside ref={sidePanel} className="flow-side" aria-label={t.panels} data-open={!!panelParam}>
           <div className="flow-bar">
             <Tabs label={t.panels} value={panel} onChange={setPanel} tabs={panels.map((value) => ({ value, label: t[value] }))} />
-            <IconButton className="flow-fold" icon="down" label={common.close} onClick={() => setPanel("")} />
+            <IconButton className="flow-collapse" icon="down" label={common.close} onClick={() => setPanel("")} />
           </div>
           {panel === "edit" && flow.error && <div className="flow-panel"><p className="muted">{t.broken}</p></div>}
           {panel === "edit" && !flow.error && (
@@ -140,10 +140,10 @@ export function Editor({ draft, library, onPublished }: Props) {
             </div>
           )}
           <div className="flow-panel" hidden={panel !== "test"}>
-            <TestPanel flow={flow} what={{ draft: { file: fileOf(name), source: flow.text } }} step={run?.progress.steps.get(part?.key ?? "")?.path} onSteps={setSteps} />
+            <TestPanel flow={flow} target={{ draft: { file: draftPath(name), source: flow.text } }} step={run?.progress.steps.get(part?.key ?? "")?.path} onSteps={setSteps} />
           </div>
           <Assistant hidden={panel !== "assistant"} session={session} file={file} text={flow.text} />
-          {panel === "source" && <SourcePanel name={name} flow={flow} selected={part?.key} onSelect={pick} />}
+          {panel === "source" && <SourcePanel name={name} flow={flow} selected={part?.key} onSelect={selectPart} />}
         </aside>
       </div>
       {adding && <StepPicker place={adding} library={library} onPick={(kind, value) => add(adding, kind, value)} onClose={() => setAdding(undefined)} />}

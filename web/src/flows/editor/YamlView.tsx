@@ -1,7 +1,7 @@
 import { type KeyboardEvent, memo, useEffect, useRef } from "react";
 import { useStore } from "../../lib/store";
 import type { Fault } from "../model/faults.ts";
-import type { Session } from "../model/session.ts";
+import type { EditorSession } from "../model/session.ts";
 import { partAt } from "../model/tree.ts";
 import { parse, pathAt } from "../yaml/document.ts";
 import { indentOf, lineStart } from "../yaml/lines.ts";
@@ -13,7 +13,7 @@ export interface Caret {
 }
 
 interface Props {
-  session: Session;
+  session: EditorSession;
   text: string;
   faults: readonly Fault[];
   /** Passing a new object moves the caret to its offset. */
@@ -29,11 +29,11 @@ export function YamlView({ session, text, faults, caret }: Props) {
   const t = useStrings();
   const typed = useStore(session.typed);
   const value = typed?.field === field ? typed.value : text;
-  const area = useRef<HTMLTextAreaElement>(null);
-  const margin = useRef<HTMLDivElement>(null);
+  const textArea = useRef<HTMLTextAreaElement>(null);
+  const gutter = useRef<HTMLDivElement>(null);
 
   useEffect(() => {
-    const input = area.current;
+    const input = textArea.current;
     if (!input || !caret) return;
     input.setSelectionRange(caret.offset, caret.offset);
     if (caret.focus) input.focus();
@@ -50,33 +50,33 @@ export function YamlView({ session, text, faults, caret }: Props) {
   }
 
   function selectAtCaret(offset: number) {
-    const flow = session.settle();
+    const flow = session.applyTyping();
     session.select(partAt(flow, pathAt(parse(flow.text), offset))?.path);
   }
 
   return (
     <div className="flow-yaml">
-      <div ref={margin} className="flow-yaml-margin" aria-hidden>
-        <Numbers count={value.split("\n").length} />
+      <div ref={gutter} className="flow-yaml-gutter" aria-hidden>
+        <LineNumbers count={value.split("\n").length} />
         {faults.map(({ line }, i) => line > 0 && <mark key={i} style={{ top: (line - 1) * lineHeight }} />)}
       </div>
       <textarea
-        ref={area}
+        ref={textArea}
         aria-label={t.text}
         wrap="off"
         spellCheck={false}
         autoCapitalize="off"
         value={value}
         onChange={({ target: { value } }) => session.type(field, value, () => value)}
-        onBlur={session.settle}
+        onBlur={session.applyTyping}
         onKeyDown={keepIndent}
         onClick={(event) => selectAtCaret(event.currentTarget.selectionStart)}
-        onScroll={(event) => margin.current?.scrollTo(0, event.currentTarget.scrollTop)}
+        onScroll={(event) => gutter.current?.scrollTo(0, event.currentTarget.scrollTop)}
       />
     </div>
   );
 }
 
-const Numbers = memo(function Numbers({ count }: { count: number }) {
+const LineNumbers = memo(function LineNumbers({ count }: { count: number }) {
   return <pre>{Array.from({ length: count }, (_, i) => i + 1).join("\n")}</pre>;
 });

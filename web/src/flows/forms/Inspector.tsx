@@ -3,20 +3,20 @@ import { useState } from "react";
 import type { Flow as Published } from "../../api";
 import { Button, IconButton, Notice } from "../../ui";
 import { summarise } from "../canvas/describe";
-import { kindOf, KindTile } from "../canvas/Glyph";
+import { kindOf, KindTile } from "../canvas/FlowIcon";
 import { useStrings as useCanvasStrings } from "../canvas/strings";
-import { addArm, clear, nudge, removePart } from "../model/changes.ts";
+import { addArm, clear, moveByOne, removePart } from "../model/changes.ts";
 import type { Fault } from "../model/faults.ts";
-import type { Session } from "../model/session.ts";
+import type { EditorSession } from "../model/session.ts";
 import type { Flow, Part, Step } from "../model/tree.ts";
-import { Group } from "./compound";
+import { FieldGroup } from "./compoundFields";
 import { KeyField } from "./KeyField";
 import { type Key, keysOf } from "./keys.ts";
 import { useStrings } from "./strings";
-import { FormContext, useForm } from "./useField";
+import { FormContext, useFormContext } from "./useField";
 
 interface Props {
-  session: Session;
+  session: EditorSession;
   flow: Flow;
   part?: Part;
   faults: readonly Fault[];
@@ -24,7 +24,7 @@ interface Props {
   onMove: () => void;
 }
 
-const holders = ["steps", "finally", "branch", "parallel"];
+const nestingKeys = ["steps", "finally", "branch", "parallel"];
 
 /** The form for the selected step, route or lane. If nothing is selected, it shows the flow's top-level keys. */
 export function Inspector({ onMove, ...form }: Props) {
@@ -32,26 +32,26 @@ export function Inspector({ onMove, ...form }: Props) {
   const { session, flow, part } = form;
   const { fields } = part ?? flow;
   const faults = form.faults.filter((fault) => fault.owner === (part?.key ?? ""));
-  const { required, usual, rare } = keysOf(part);
-  const shown: unknown[] = [...required, ...usual, ...rare];
-  const [unfolded, setUnfolded] = useState(rare.some((key) => fields.has(key)));
+  const { required, common, advanced } = keysOf(part);
+  const shown: unknown[] = [...required, ...common, ...advanced];
+  const [expanded, setExpanded] = useState(advanced.some((key) => fields.has(key)));
   const field = (name: Key) => <KeyField key={name} name={name} required={required.includes(name)} />;
 
   return (
     <FormContext value={{ ...form, faults }}>
       <div className="flow-form stack">
-        {part ? <Heading part={part} onMove={onMove} /> : <h2>{t.flow}</h2>}
-        {[...required, ...usual].map(field)}
-        {part?.type === "step" && (part.kind === "branch" || part.kind === "parallel") && <Arms step={part} />}
+        {part ? <PartHeading part={part} onMove={onMove} /> : <h2>{t.flow}</h2>}
+        {[...required, ...common].map(field)}
+        {part?.type === "step" && (part.kind === "branch" || part.kind === "parallel") && <ArmList step={part} />}
         {faults.filter(({ field: [key] }) => !shown.includes(key)).map(({ message, field: [key] }, i) => {
-          const stray = typeof key === "string" && !holders.includes(key);
-          const remove = stray && <Button small onClick={() => session.apply(({ text }) => clear(text, [...(part?.path ?? []), key]))}>{t.remove(key)}</Button>;
+          const isUnknownKey = typeof key === "string" && !nestingKeys.includes(key);
+          const remove = isUnknownKey && <Button small onClick={() => session.apply(({ text }) => clear(text, [...(part?.path ?? []), key]))}>{t.remove(key)}</Button>;
           return <Notice key={i} tone="warn" action={remove}>{message}</Notice>;
         })}
-        {rare.length > 0 && (
-          <details open={unfolded} onToggle={(event) => setUnfolded(event.currentTarget.open)}>
+        {advanced.length > 0 && (
+          <details open={expanded} onToggle={(event) => setExpanded(event.currentTarget.open)}>
             <summary>{t.more}</summary>
-            {unfolded && <div className="stack">{rare.map(field)}</div>}
+            {expanded && <div className="stack">{advanced.map(field)}</div>}
           </details>
         )}
       </div>
@@ -59,10 +59,10 @@ export function Inspector({ onMove, ...form }: Props) {
   );
 }
 
-function Heading({ part, onMove }: { part: Part; onMove: () => void }) {
+function PartHeading({ part, onMove }: { part: Part; onMove: () => void }) {
   const t = useStrings();
   const { kinds } = useCanvasStrings();
-  const { session, flow } = useForm();
+  const { session, flow } = useFormContext();
   const moves = part.type === "step" ? ([[-1, "up", t.moveUp], [1, "down", t.moveDown]] as const) : ([[-1, "back", t.moveLeft], [1, "forward", t.moveRight]] as const);
   return (
     <div className="flow-form-head">
@@ -70,7 +70,7 @@ function Heading({ part, onMove }: { part: Part; onMove: () => void }) {
       <h2 className="grow truncate">{kinds[kindOf(part)]}</h2>
       {part.type === "step" && <Button small variant="ghost" onClick={onMove}>{t.moveTo}</Button>}
       {moves.map(([by, icon, label]) => {
-        const move = nudge(flow, part, by);
+        const move = moveByOne(flow, part, by);
         return <IconButton key={by} small icon={icon} label={label} disabled={!move} onClick={() => move && session.apply(move)} />;
       })}
       <IconButton small icon="trash" label={t.delete} onClick={() => session.apply((flow) => removePart(flow, part))} />
@@ -78,19 +78,19 @@ function Heading({ part, onMove }: { part: Part; onMove: () => void }) {
   );
 }
 
-function Arms({ step }: { step: Step }) {
+function ArmList({ step }: { step: Step }) {
   const t = useStrings();
-  const words = useCanvasStrings();
-  const { session } = useForm();
+  const canvasStrings = useCanvasStrings();
+  const { session } = useFormContext();
   const isBranch = step.kind === "branch";
   return (
-    <Group label={isBranch ? t.routes : t.lanes}>
+    <FieldGroup label={isBranch ? t.routes : t.lanes}>
       {step.arms.map((arm) => (
         <Button key={arm.key} className="flow-arm-row" onClick={() => session.select(arm.path)}>
-          {arm.name || words.unnamed} <span className="muted truncate">{summarise(arm, words)}</span>
+          {arm.name || canvasStrings.unnamed} <span className="muted truncate">{summarise(arm, canvasStrings)}</span>
         </Button>
       ))}
       <Button small variant="ghost" icon="plus" className="flow-add" onClick={() => session.apply((flow) => addArm(flow, step))}>{isBranch ? t.addRoute : t.addLane}</Button>
-    </Group>
+    </FieldGroup>
   );
 }

@@ -1,27 +1,27 @@
 // Maps each key of the flow format to its form control.
 
 import type { ReactNode } from "react";
-import { Command, Effects, Group, List, Pairs, Value } from "./compound";
+import { CommandField, EffectsField, FieldGroup, ListField, MapField, ValueField } from "./compoundFields";
 import type { Key } from "./keys.ts";
-import { Agent, Id, Judge, LaneName, SessionOf, SubFlow, With } from "./references";
-import { Schema } from "./Schema";
-import { Choose, Line, Lines } from "./simple";
+import { AgentField, IdField, JudgeField, LaneNameField, SessionField, SubFlowField, WithField } from "./referenceFields";
+import { SchemaField } from "./SchemaField";
+import { EnumField, LineField, MultilineField } from "./simpleFields";
 import { useStrings } from "./strings";
 import type { FieldProps } from "./useField";
 
-const prose = (props: FieldProps) => <Lines {...props} least={4} />;
-const expression = (props: FieldProps) => <Lines {...props} mono />;
-const line = (props: FieldProps) => <Line {...props} />;
-const number = (props: FieldProps) => <Line {...props} typed inputMode="numeric" />;
-const value = (props: FieldProps) => <Value {...props} />;
-const schema = (props: FieldProps) => <Schema {...props} />;
-const onFailure = (props: FieldProps) => <Choose {...props} usual="fail" among={["continue"]} />;
-const both = (...names: Key[]) => function Both({ at, label }: FieldProps) {
-  return <Group label={label}><div className="flow-property">{names.map((name) => <KeyField key={name} name={name} within={at} />)}</div></Group>;
+const prose = (props: FieldProps) => <MultilineField {...props} minRows={4} />;
+const expression = (props: FieldProps) => <MultilineField {...props} mono />;
+const line = (props: FieldProps) => <LineField {...props} />;
+const number = (props: FieldProps) => <LineField {...props} typed inputMode="numeric" />;
+const value = (props: FieldProps) => <ValueField {...props} />;
+const schema = (props: FieldProps) => <SchemaField {...props} />;
+const onFailure = (props: FieldProps) => <EnumField {...props} defaultValue="fail" choices={["continue"]} />;
+const fieldPair = (...names: Key[]) => function FieldPair({ at, label }: FieldProps) {
+  return <FieldGroup label={label}><div className="flow-property">{names.map((name) => <KeyField key={name} name={name} within={at} />)}</div></FieldGroup>;
 };
 
 const controls: Record<Key, (props: FieldProps) => ReactNode> = {
-  id: Id, lane: LaneName, agent: Agent, judge: Judge, session: SessionOf, use: SubFlow, with: With, run: Command, effects: Effects, by: List,
+  id: IdField, lane: LaneNameField, agent: AgentField, judge: JudgeField, session: SessionField, use: SubFlowField, with: WithField, run: CommandField, effects: EffectsField, by: ListField,
   prompt: prose, approve: prose, ask: prose, send: prose,
   if: expression, until: expression, stdin: expression,
   name: line, case: line, as: line, to: line, dir: line, timeout: line, backoff: line, file: line,
@@ -29,14 +29,14 @@ const controls: Record<Key, (props: FieldProps) => ReactNode> = {
   set: value, end: value, for: value, output: value,
   inputs: schema, outputs: schema, schema,
   on_error: onFailure, on_item_error: onFailure,
-  description: Lines, when: Lines, quote: Lines,
-  limits: both("concurrency", "steps"),
-  source: both("file", "quote"),
-  env: (props) => <Pairs {...props} sample="NAME" />,
-  resources: (props) => <Pairs {...props} sample="name" among={["folder", "secret"]} />,
-  join: (props) => <Choose {...props} usual="all" among={["any"]} />,
-  on_interrupt: (props) => <Choose {...props} usual="recover" among={["stop"]} />,
-  repeatable: (props) => <Choose {...props} among={["true", "false"]} />,
+  description: MultilineField, when: MultilineField, quote: MultilineField,
+  limits: fieldPair("concurrency", "steps"),
+  source: fieldPair("file", "quote"),
+  env: (props) => <MapField {...props} sample="NAME" />,
+  resources: (props) => <MapField {...props} sample="name" choices={["folder", "secret"]} />,
+  join: (props) => <EnumField {...props} defaultValue="all" choices={["any"]} />,
+  on_interrupt: (props) => <EnumField {...props} defaultValue="recover" choices={["stop"]} />,
+  repeatable: (props) => <EnumField {...props} choices={["true", "false"]} />,
 };
 
 export function KeyField({ name, within = [], required }: { name: Key; within?: FieldProps["at"]; required?: boolean }) {

@@ -1,20 +1,20 @@
 import { useState } from "react";
 import type { Flow as Published } from "../../api";
 import { Dialog, TextField } from "../../ui";
-import { KindTile } from "../canvas/Glyph";
+import { KindTile } from "../canvas/FlowIcon";
 import { useStrings as useCanvasStrings } from "../canvas/strings";
-import { type Kind, kinds, type Place } from "../model/tree.ts";
-import { useAgents } from "./references";
+import { type InsertPosition, type Kind, kinds } from "../model/tree.ts";
+import { useAgents } from "./referenceFields";
 import { useStrings } from "./strings";
 
 interface Props {
-  place: Place;
+  place: InsertPosition;
   library: readonly Published[];
   onPick: (kind: Kind, value?: string) => void;
   onClose: () => void;
 }
 
-interface Offer {
+interface StepOption {
   kind: Kind;
   title: string;
   about: string;
@@ -27,22 +27,22 @@ export function StepPicker({ place, library, onPick, onClose }: Props) {
   const names = useCanvasStrings().kinds;
   const [agent] = useAgents();
   const [search, setSearch] = useState("");
-  const wanted = search.trim().toLowerCase();
-  const rank = ({ kind, title, about, value }: Offer) => [title, value ?? kind, about].findIndex((text) => text.toLowerCase().includes(wanted));
-  const matching = (offers: Offer[]) => offers.filter((offer) => rank(offer) >= 0).sort((a, b) => rank(a) - rank(b));
+  const query = search.trim().toLowerCase();
+  const rank = ({ kind, title, about, value }: StepOption) => [title, value ?? kind, about].findIndex((text) => text.toLowerCase().includes(query));
+  const matching = (options: StepOption[]) => options.filter((option) => rank(option) >= 0).sort((a, b) => rank(a) - rank(b));
 
-  const allowed = kinds.filter((kind) => kind !== "end" || !place.block.tidies);
+  const allowed = kinds.filter((kind) => kind !== "end" || !place.block.inFinally);
   const steps = matching(allowed.map((kind) => ({ kind, title: names[kind], about: t.kinds[kind] })));
   const flows = matching(library.map(({ name, description }) => ({ kind: "use", title: name, about: description, value: name })));
-  const pick = ({ kind, value }: Offer) => onPick(kind, kind === "agent" ? agent : value);
+  const pick = ({ kind, value }: StepOption) => onPick(kind, kind === "agent" ? agent : value);
   const [first] = [...steps, ...flows];
 
-  const grid = (offers: Offer[]) => (
-    <div className="flow-offers">
-      {offers.map((offer) => (
-        <button key={offer.title} type="button" onClick={() => pick(offer)}>
-          <KindTile kind={offer.kind} />
-          <span className="flow-words"><strong className="truncate">{offer.title}</strong> <span className="flow-summary truncate">{offer.about}</span></span>
+  const grid = (options: StepOption[]) => (
+    <div className="flow-step-options">
+      {options.map((option) => (
+        <button key={option.title} type="button" onClick={() => pick(option)}>
+          <KindTile kind={option.kind} />
+          <span className="flow-label"><strong className="truncate">{option.title}</strong> <span className="flow-summary truncate">{option.about}</span></span>
         </button>
       ))}
     </div>

@@ -8,37 +8,37 @@ export type Key = keyof Strings["keys"];
 interface Keys {
   /** The keys that must have a value. They are shown first. */
   required: Key[];
-  usual: Key[];
+  common: Key[];
   /** The keys under "More options", which is collapsed unless one of them is set. */
-  rare: Key[];
+  advanced: Key[];
 }
 
-const retrying: Key[] = ["retry", "backoff", "repeatable", "on_interrupt"];
+const retryKeys: Key[] = ["retry", "backoff", "repeatable", "on_interrupt"];
 
-function ownKeys(part: Step): Partial<Keys> {
+function kindKeys(part: Step): Partial<Keys> {
   switch (part.kind) {
     case "agent":
-      return { required: ["agent", "prompt"], usual: ["schema"], rare: ["dir", "effects", "session", "timeout", ...retrying] };
+      return { required: ["agent", "prompt"], common: ["schema"], advanced: ["dir", "effects", "session", "timeout", ...retryKeys] };
     case "run":
-      return { required: ["run"], usual: ["env"], rare: ["dir", "stdin", "schema", "timeout", ...retrying] };
+      return { required: ["run"], common: ["env"], advanced: ["dir", "stdin", "schema", "timeout", ...retryKeys] };
     case "set":
-      return { required: ["set"], rare: ["repeatable"] };
+      return { required: ["set"], advanced: ["repeatable"] };
     case "branch":
-      return part.fields.has("judge") ? { usual: ["judge", "prompt"], rare: ["timeout", ...retrying] } : { usual: ["judge"], rare: ["timeout"] };
+      return part.fields.has("judge") ? { common: ["judge", "prompt"], advanced: ["timeout", ...retryKeys] } : { common: ["judge"], advanced: ["timeout"] };
     case "parallel":
-      return { usual: ["join"], rare: ["timeout"] };
+      return { common: ["join"], advanced: ["timeout"] };
     case "for":
-      return { required: ["for"], usual: ["as", "concurrency", "on_item_error"], rare: ["timeout"] };
+      return { required: ["for"], common: ["as", "concurrency", "on_item_error"], advanced: ["timeout"] };
     case "until":
-      return { required: ["until", "max"], rare: ["timeout"] };
+      return { required: ["until", "max"], advanced: ["timeout"] };
     case "approve":
-      return { required: ["approve"], rare: ["to", "by", "timeout"] };
+      return { required: ["approve"], advanced: ["to", "by", "timeout"] };
     case "ask":
-      return { required: ["ask"], rare: ["schema", "to", "by", "timeout"] };
+      return { required: ["ask"], advanced: ["schema", "to", "by", "timeout"] };
     case "send":
-      return { required: ["send"], usual: ["to"] };
+      return { required: ["send"], common: ["to"] };
     case "use":
-      return { required: ["use"], usual: ["with"], rare: ["timeout"] };
+      return { required: ["use"], common: ["with"], advanced: ["timeout"] };
     case "end":
       return { required: ["end"] };
     case "unknown":
@@ -48,9 +48,9 @@ function ownKeys(part: Step): Partial<Keys> {
 
 /** Returns the keys of a part's form. Without a part, it returns the flow's top-level keys. */
 export function keysOf(part?: Part): Keys {
-  if (!part) return { required: [], usual: ["description", "inputs", "output"], rare: ["name", "outputs", "resources", "limits"] };
-  if (part.type === "lane") return { required: ["lane"], usual: [], rare: [] };
-  if (part.type !== "step") return { required: ["case"], usual: [part.parent.fields.has("judge") ? "when" : "if"], rare: ["source"] };
-  const { required = [], usual = [], rare = [] } = ownKeys(part);
-  return { required: ["id", ...required], usual: [...usual, "description"], rare: [...rare, "on_error", "source"] };
+  if (!part) return { required: [], common: ["description", "inputs", "output"], advanced: ["name", "outputs", "resources", "limits"] };
+  if (part.type === "lane") return { required: ["lane"], common: [], advanced: [] };
+  if (part.type !== "step") return { required: ["case"], common: [part.parent.fields.has("judge") ? "when" : "if"], advanced: ["source"] };
+  const { required = [], common = [], advanced = [] } = kindKeys(part);
+  return { required: ["id", ...required], common: [...common, "description"], advanced: [...advanced, "on_error", "source"] };
 }

@@ -2,12 +2,12 @@ import { createContext, use, useId, useState } from "react";
 import type { Flow as Published } from "../../api";
 import { useStore } from "../../lib/store";
 import type { Fault } from "../model/faults.ts";
-import type { Edit, Session } from "../model/session.ts";
+import type { Edit, EditorSession } from "../model/session.ts";
 import type { Flow, Part } from "../model/tree.ts";
 import { dataAt, type Path, startsWith } from "../yaml/document.ts";
 
 interface Form {
-  session: Session;
+  session: EditorSession;
   flow: Flow;
   /** The part that the form edits. It is undefined for the flow's top-level keys. */
   part?: Part;
@@ -18,7 +18,7 @@ interface Form {
 
 export const FormContext = createContext<Form | undefined>(undefined);
 
-export function useForm(): Form {
+export function useFormContext(): Form {
   const form = use(FormContext);
   if (!form) throw new Error("a field is outside its form");
   return form;
@@ -36,7 +36,7 @@ export interface FieldProps {
 }
 
 export function useField(at: Path) {
-  const { session, flow, part, faults } = useForm();
+  const { session, flow, part, faults } = useFormContext();
   const messages = faults.filter((fault) => startsWith(fault.field, at)).map((fault) => fault.message);
   return {
     path: [...(part?.path ?? []), ...at],
@@ -46,29 +46,29 @@ export function useField(at: Path) {
   };
 }
 
-interface Typing {
+interface TypingOptions {
   /** Returns an error message for an invalid value. An invalid value stays in the field and is not written to the flow. */
-  refuse?: (value: string) => string | undefined;
+  validate?: (value: string) => string | undefined;
   /** Applies the edit only when the field loses the focus. This is needed when the value is part of its own path, as a map key is. */
-  held?: boolean;
+  onBlurOnly?: boolean;
   error?: string;
 }
 
 /** Returns the props that connect a text control to the flow. */
-export function useTyping(value: string, edit: (value: string) => Edit, { refuse, held, error }: Typing = {}) {
-  const { session } = useForm();
+export function useTyping(value: string, edit: (value: string) => Edit, { validate, onBlurOnly, error }: TypingOptions = {}) {
+  const { session } = useFormContext();
   const field = useId();
   const typed = useStore(session.typed);
-  const [refused, setRefused] = useState<{ value: string; reason: string }>();
+  const [invalidInput, setInvalidInput] = useState<{ value: string; reason: string }>();
   return {
-    value: refused?.value ?? (typed?.field === field ? typed.value : value),
-    error: refused?.reason ?? error,
-    onBlur: () => void session.settle(),
+    value: invalidInput?.value ?? (typed?.field === field ? typed.value : value),
+    error: invalidInput?.reason ?? error,
+    onBlur: () => void session.applyTyping(),
     onChange: (next: string) => {
-      const reason = next === value ? undefined : refuse?.(next);
-      setRefused(reason ? { value: next, reason } : undefined);
+      const reason = next === value ? undefined : validate?.(next);
+      setInvalidInput(reason ? { value: next, reason } : undefined);
       // For an invalid value, the flow keeps the last valid value. An invalid name instead restores the original name.
-      if (!reason || held) session.type(field, next, reason ? (flow) => flow.text : edit(next), held);
+      if (!reason || onBlurOnly) session.type(field, next, reason ? (flow) => flow.text : edit(next), onBlurOnly);
     },
   };
 }

@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { useQuery } from "../../api";
 import { href, Link, useParam } from "../../lib/router";
-import { Badge, Button, Card, Empty, LinkButton, Loaded, Page, TextField, Time } from "../../ui";
+import { Badge, Button, Card, EmptyState, LinkButton, Page, QueryView, TextField, Time } from "../../ui";
 import { type Catalogue, readCatalogue, versionName } from "./catalogue";
 import { NameDialog } from "./NameDialog";
 import { useStrings } from "./strings";
@@ -11,7 +11,7 @@ export function FlowList() {
   const query = useQuery("flows", readCatalogue);
   const [search, setSearch] = useParam("search");
   const [naming, setNaming] = useState(false);
-  const wanted = (...texts: string[]) => texts.some((text) => text.toLowerCase().includes(search.trim().toLowerCase()));
+  const matchesSearch = (...texts: string[]) => texts.some((text) => text.toLowerCase().includes(search.trim().toLowerCase()));
   const actions = (
     <>
       <LinkButton icon="spark" to="/flows?draft=new">{t.draftIt}</LinkButton>
@@ -20,19 +20,19 @@ export function FlowList() {
   );
   return (
     <Page title={t.flows} actions={actions}>
-      <Loaded query={query}>
+      <QueryView query={query}>
         {({ drafts, library }) =>
           drafts.length + library.length === 0 ? (
-            <Empty icon="flow" title={t.noFlows}>{t.noFlowsAbout}</Empty>
+            <EmptyState icon="flow" title={t.noFlows}>{t.noFlowsAbout}</EmptyState>
           ) : (
             <>
               <TextField type="search" label={t.search} placeholder={t.search} hideLabel value={search} onChange={setSearch} />
-              <Drafts drafts={drafts.filter(({ name }) => wanted(name))} library={library} empty={search ? t.noMatch : t.noDrafts} />
-              <Library library={library.filter(({ name, description }) => wanted(name, description))} empty={search ? t.noMatch : t.noLibrary} />
+              <Drafts drafts={drafts.filter(({ name }) => matchesSearch(name))} library={library} empty={search ? t.noMatch : t.noDrafts} />
+              <Library library={library.filter(({ name, description }) => matchesSearch(name, description))} empty={search ? t.noMatch : t.noLibrary} />
             </>
           )
         }
-      </Loaded>
+      </QueryView>
       {naming && <NameDialog title={t.newFlow} source={"steps: []\n"} onClose={() => setNaming(false)} />}
     </Page>
   );

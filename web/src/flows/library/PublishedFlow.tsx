@@ -1,7 +1,7 @@
 import { useMemo, useState } from "react";
 import { api, type Flow as Published, type Step } from "../../api";
 import { href, navigate, useParam } from "../../lib/router";
-import { useCommon } from "../../lib/strings";
+import { useCommonStrings } from "../../lib/strings";
 import { Badge, Button, Code, FormDialog, LinkButton, Menu, Page, Tabs } from "../../ui";
 import { Canvas } from "../canvas/Canvas";
 import { useProgress } from "../canvas/useProgress";
@@ -19,8 +19,8 @@ const views = ["canvas", "yaml", "versions"] as const;
 /** The page of a published version, which can be viewed and run but not edited. */
 export function PublishedFlow({ published, drafts, library }: Catalogue & { published: Published }) {
   const t = useStrings();
-  const words = useEditorStrings();
-  const common = useCommon();
+  const editorStrings = useEditorStrings();
+  const common = useCommonStrings();
   const { name, version = 0, source = "", description } = published;
   const flow = useMemo(() => readFlow(source), [source]);
   const [viewParam, setView] = useParam("view");
@@ -49,7 +49,7 @@ export function PublishedFlow({ published, drafts, library }: Catalogue & { publ
     <Page fill title={name} parent={{ to: href("flows"), label: t.flows }} badge={<Badge tone="ok">{t.versionN(version)}</Badge>} actions={actions}>
       <div className="flow-split">
         <div className="flow-main">
-          <div className="flow-bar"><Tabs label={words.views} value={view} onChange={setView} tabs={views.map((value) => ({ value, label: words[value] }))} /></div>
+          <div className="flow-bar"><Tabs label={editorStrings.views} value={view} onChange={setView} tabs={views.map((value) => ({ value, label: editorStrings[value] }))} /></div>
           {view === "canvas" && <Canvas flow={flow} selected={part?.key} onSelect={(picked) => setSelected(picked?.key ?? "")} run={run} />}
           {view === "yaml" && <div className="flow-panel flow-text"><Code value={source} /></div>}
           {view === "versions" && <Versions newest={library.find((each) => each.name === name)} />}
@@ -57,7 +57,7 @@ export function PublishedFlow({ published, drafts, library }: Catalogue & { publ
         <aside className="flow-side" aria-label={t.run}>
           <div className="flow-panel">
             {description && <p>{description}</p>}
-            <TestPanel flow={flow} what={{ flow: versionName(published) }} step={run?.progress.steps.get(selected)?.path} onSteps={setSteps} />
+            <TestPanel flow={flow} target={{ flow: versionName(published) }} step={run?.progress.steps.get(selected)?.path} onSteps={setSteps} />
             {part && <><h2>{part.name}</h2><Code value={readYaml(source, part.path)} /></>}
           </div>
         </aside>

@@ -1,8 +1,8 @@
-import { all, api, type Flow as Published, useQuery } from "../../api";
+import { api, fetchAll, type Flow as Published, useQuery } from "../../api";
 import { useLocale } from "../../lib/i18n";
 import { useParam } from "../../lib/router";
 import { formatTime } from "../../lib/time";
-import { Button, Empty, Loaded, Select } from "../../ui";
+import { Button, EmptyState, QueryView, Select } from "../../ui";
 import { Diff } from "../Diff";
 import { versionName } from "./catalogue";
 import { useStrings } from "./strings";
@@ -18,10 +18,10 @@ interface Props {
 export function Versions({ newest, ...rest }: Props) {
   const t = useStrings();
   const path = { id: newest?.name ?? "" };
-  const versions = useQuery(newest ? versionName(newest) : null, (signal) => all((query) => api.get("/api/flows/{id}/versions", { path, query, signal })));
+  const versions = useQuery(newest ? versionName(newest) : null, (signal) => fetchAll((query) => api.get("/api/flows/{id}/versions", { path, query, signal })));
   return (
     <div className="flow-panel">
-      {newest ? <Loaded query={versions}>{(list) => <Comparison versions={list} {...rest} />}</Loaded> : <Empty icon="clock" title={t.noVersions}>{t.noVersionsAbout}</Empty>}
+      {newest ? <QueryView query={versions}>{(list) => <Comparison versions={list} {...rest} />}</QueryView> : <EmptyState icon="clock" title={t.noVersions}>{t.noVersionsAbout}</EmptyState>}
     </div>
   );
 }
@@ -47,7 +47,7 @@ function Comparison({ versions, draft, onRestore }: Props & { versions: Publishe
         <Select label={t.from} options={options} value={from?.value ?? ""} onChange={setFrom} />
         <Select label={t.to} options={options} value={to?.value ?? ""} onChange={setTo} />
       </div>
-      <Loaded query={texts}>{([before = draft, after = draft]) => <Diff label={`${from?.title} → ${to?.title}`} before={before ?? ""} after={after ?? ""} />}</Loaded>
+      <QueryView query={texts}>{([before = draft, after = draft]) => <Diff label={`${from?.title} → ${to?.title}`} before={before ?? ""} after={after ?? ""} />}</QueryView>
       {onRestore && old && old !== draft && <div><Button icon="undo" onClick={() => onRestore(old)}>{t.restore(Number(from?.value))}</Button></div>}
     </>
   );

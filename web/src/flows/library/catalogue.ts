@@ -1,4 +1,4 @@
-import { all, api, type Flow as Published, type Schemas } from "../../api";
+import { api, fetchAll, type Flow as Published, type Schemas } from "../../api";
 
 export interface Catalogue {
   drafts: Schemas["DraftFile"][];
@@ -7,7 +7,7 @@ export interface Catalogue {
 }
 
 export async function readCatalogue(signal: AbortSignal): Promise<Catalogue> {
-  const [drafts, library] = await Promise.all([all((query) => api.get("/api/drafts", { query, signal })), all((query) => api.get("/api/flows", { query, signal }))]);
+  const [drafts, library] = await Promise.all([fetchAll((query) => api.get("/api/drafts", { query, signal })), fetchAll((query) => api.get("/api/flows", { query, signal }))]);
   return { drafts, library };
 }
 

@@ -3,10 +3,10 @@
 import { dataAt, fieldsOf, listOf, parse, samePath, startsWith } from "../yaml/document.ts";
 import type { Path } from "../yaml/document.ts";
 import { insert, move, remove, renameKey, reorder, setText, setYaml, unset } from "../yaml/edit.ts";
-import type { Placer } from "../yaml/edit.ts";
-import { quote } from "../yaml/written.ts";
-import { placesOf } from "./tree.ts";
-import type { Arm, Flow, Kind, Part, Place, Step } from "./tree.ts";
+import type { KeyPlacer } from "../yaml/edit.ts";
+import { quote } from "../yaml/format.ts";
+import { insertPositions } from "./tree.ts";
+import type { Arm, Flow, InsertPosition, Kind, Part, Step } from "./tree.ts";
 
 /** The result of an operation: the new text, and the path of the step, route or lane to select. */
 export interface Change {
@@ -20,36 +20,36 @@ const keyOrder = `id case name description inputs outputs resources limits agent
   on_item_error on_error file quote source branch parallel steps finally output`.split(/\s+/);
 
 // In these maps the user chooses the keys, so keyOrder does not apply.
-const namesOfOwn = ["env", "with", "resources", "parallel", "properties"];
+const userKeyedMaps = ["env", "with", "resources", "parallel", "properties"];
 
-const inOrder: Placer = (key, keys, parent) => {
-  if (!keyOrder.includes(key) || namesOfOwn.includes(String(parent.at(-1)))) return keys.length;
+const placeInKeyOrder: KeyPlacer = (key, keys, parent) => {
+  if (!keyOrder.includes(key) || userKeyedMaps.includes(String(parent.at(-1)))) return keys.length;
   const later = keys.findIndex((other, i) => keyOrder.indexOf(other) > keyOrder.indexOf(key) && (i > 0 || typeof parent.at(-1) !== "number"));
   return later < 0 ? keys.length : later;
 };
 
-export const writeText = (text: string, path: Path, value: string): string => setText(text, path, value, inOrder);
-export const writeYaml = (text: string, path: Path, yaml: string): string => setYaml(text, path, yaml, inOrder);
+export const writeText = (text: string, path: Path, value: string): string => setText(text, path, value, placeInKeyOrder);
+export const writeYaml = (text: string, path: Path, yaml: string): string => setYaml(text, path, yaml, placeInKeyOrder);
 
 /** Removes a key. If it was the last entry of an optional collection such as `env`, the collection is removed too. */
 export function clear(text: string, path: Path): string {
   const parent = path.slice(0, -1);
-  const holder = dataAt(parse(text).data, parent);
-  const optional = ["env", "with", "resources", "limits", "source", "by"].includes(String(parent.at(-1))) && !namesOfOwn.includes(String(parent.at(-2)));
-  const alone = fieldsOf(holder).size + listOf(holder).length === 1 && dataAt(holder, path.slice(-1)) !== undefined;
-  return unset(text, optional && alone ? parent : path);
+  const collection = dataAt(parse(text).data, parent);
+  const optional = ["env", "with", "resources", "limits", "source", "by"].includes(String(parent.at(-1))) && !userKeyedMaps.includes(String(parent.at(-2)));
+  const isLastEntry = fieldsOf(collection).size + listOf(collection).length === 1 && dataAt(collection, path.slice(-1)) !== undefined;
+  return unset(text, optional && isLastEntry ? parent : path);
 }
 
-export function unusedName(wanted: string, taken: Iterable<string>): string {
+export function unusedName(preferred: string, taken: Iterable<string>): string {
   const names = new Set(taken);
-  let name = wanted;
-  for (let n = 2; names.has(name); n++) name = `${wanted}_${n}`;
+  let name = preferred;
+  for (let n = 2; names.has(name); n++) name = `${preferred}_${n}`;
   return name;
 }
 
-const ids: Partial<Record<Kind, string>> = { set: "value", for: "each", until: "repeat", run: "command" };
+const defaultIds: Partial<Record<Kind, string>> = { set: "value", for: "each", until: "repeat", run: "command" };
 
-function template(kind: Kind, value: string): string[] {
+function stepTemplate(kind: Kind, value: string): string[] {
   switch (kind) {
     case "agent":
       return [`agent: ${quote(value)}`, 'prompt: ""'];
@@ -67,11 +67,11 @@ function template(kind: Kind, value: string): string[] {
 }
 
 /** Adds a step with its required keys. `value` is the name of the step's agent or sub-flow. */
-export function addStep(flow: Flow, { block, index }: Place, kind: Kind, value = ""): Change {
-  const wanted = kind === "use" && /^[a-z]/.test(value) ? value.replace(/[^a-z0-9]/g, "_").slice(0, 56) : (ids[kind] ?? kind);
-  const id = unusedName(wanted, flow.parts.flatMap((part) => (part.type === "step" ? part.name : [])));
-  const lines = [`- id: ${id}`, ...template(kind, value).map((line) => "  " + line)];
-  return { text: insert(flow.text, block.path, index, lines, inOrder), select: [...block.path, index] };
+export function addStep(flow: Flow, { block, index }: InsertPosition, kind: Kind, value = ""): Change {
+  const preferred = kind === "use" && /^[a-z]/.test(value) ? value.replace(/[^a-z0-9]/g, "_").slice(0, 56) : (defaultIds[kind] ?? kind);
+  const id = unusedName(preferred, flow.parts.flatMap((part) => (part.type === "step" ? part.name : [])));
+  const lines = [`- id: ${id}`, ...stepTemplate(kind, value).map((line) => "  " + line)];
+  return { text: insert(flow.text, block.path, index, lines, placeInKeyOrder), select: [...block.path, index] };
 }
 
 /** Adds a lane to a parallel step, or a route to a branch. A new route goes before the default route. */
@@ -88,24 +88,24 @@ export function addArm(flow: Flow, step: Step): Change {
 }
 
 // Removes the list if it is an empty `finally`.
-function tidy(text: string, list: Path): string {
+function removeEmptyFinally(text: string, list: Path): string {
   return list.at(-1) === "finally" && list.at(-2) !== "parallel" && listOf(dataAt(parse(text).data, list)).length === 0 ? unset(text, list) : text;
 }
 
 export function removePart(flow: Flow, part: Part): Change {
-  return { text: tidy(remove(flow.text, part.path), part.path.slice(0, -1)) };
+  return { text: removeEmptyFinally(remove(flow.text, part.path), part.path.slice(0, -1)) };
 }
 
 /** Reports whether a step can move to a position. It cannot move to where it is or into itself, and `end` cannot move into `finally`. */
-export function canMove(step: Step, { block, index }: Place): boolean {
-  const beside = samePath(step.path, [...block.path, index]) || samePath(step.path, [...block.path, index - 1]);
-  return !beside && !startsWith(block.path, step.path) && !(step.kind === "end" && block.tidies);
+export function canMove(step: Step, { block, index }: InsertPosition): boolean {
+  const isSamePosition = samePath(step.path, [...block.path, index]) || samePath(step.path, [...block.path, index - 1]);
+  return !isSamePosition && !startsWith(block.path, step.path) && !(step.kind === "end" && block.inFinally);
 }
 
-export function moveStep(flow: Flow, step: Step, { block, index }: Place): Change {
-  const { text, path } = move(flow.text, step.path, block.path, index, inOrder);
-  const left = afterInsertion(step.path.slice(0, -1), path);
-  return { text: tidy(text, left), select: path };
+export function moveStep(flow: Flow, step: Step, { block, index }: InsertPosition): Change {
+  const { text, path } = move(flow.text, step.path, block.path, index, placeInKeyOrder);
+  const sourceList = afterInsertion(step.path.slice(0, -1), path);
+  return { text: removeEmptyFinally(text, sourceList), select: path };
 }
 
 function afterInsertion(path: Path, inserted: Path): Path {
@@ -125,15 +125,15 @@ export function moveArm(flow: Flow, arm: Arm, index: number): Change {
  * Returns a function that moves a part by one position, or undefined if it cannot move. A step enters and leaves nested
  * lists on its way.
  */
-export function nudge(flow: Flow, part: Part, by: -1 | 1): (() => Change) | undefined {
+export function moveByOne(flow: Flow, part: Part, by: -1 | 1): (() => Change) | undefined {
   if (part.type !== "step") {
     const index = part.parent.arms.indexOf(part) + by;
     return part.parent.arms[index] && (() => moveArm(flow, part, index));
   }
-  const places = placesOf(flow);
-  const here = places.findLastIndex(({ block, index }) => samePath(block.path, part.path.slice(0, -1)) && index <= Number(part.path.at(-1)));
-  const ahead = by < 0 ? places.slice(0, here + 1).reverse() : places.slice(here + 1);
-  const place = ahead.find((each) => canMove(part, each) && (each.block.steps.length > 0 || each.block.path.at(-1) !== "finally"));
+  const places = insertPositions(flow);
+  const currentIndex = places.findLastIndex(({ block, index }) => samePath(block.path, part.path.slice(0, -1)) && index <= Number(part.path.at(-1)));
+  const candidates = by < 0 ? places.slice(0, currentIndex + 1).reverse() : places.slice(currentIndex + 1);
+  const place = candidates.find((each) => canMove(part, each) && (each.block.steps.length > 0 || each.block.path.at(-1) !== "finally"));
   return place && (() => moveStep(flow, part, place));
 }
 

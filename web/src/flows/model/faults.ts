@@ -22,6 +22,6 @@ export function locate(flow: Flow, { location = "", message = "" }: { location?:
   const path = line === "0" || flow.error ? [] : pathAt(parse(flow.text), offset);
   const owner = partAt(flow, path);
   // The server reports a fault of a whole step or route at the position of its first key.
-  const whole = owner && offset === rangeOf(entryAt(parse(flow.text), owner.path)?.value)[0];
-  return { message, line: Number(line), offset, owner: owner?.key ?? "", field: whole ? [] : path.slice(owner?.path.length) };
+  const isWholePart = owner && offset === rangeOf(entryAt(parse(flow.text), owner.path)?.value)[0];
+  return { message, line: Number(line), offset, owner: owner?.key ?? "", field: isWholePart ? [] : path.slice(owner?.path.length) };
 }

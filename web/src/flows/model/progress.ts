@@ -2,7 +2,7 @@
 
 import { blocksOf } from "./tree.ts";
 import type { Block, Flow, Step } from "./tree.ts";
-import type { Moment } from "./layout.ts";
+import type { EdgeCondition } from "./layout.ts";
 
 /** One execution of a step, at a path such as each[3].test. */
 export interface Execution {
@@ -33,20 +33,20 @@ export interface Progress {
 const urgency: Partial<Record<string, number>> = { interrupted: 4, waiting: 3, running: 2, retrying: 2, failed: 1 };
 
 /** Computes what the canvas shows for a run. `chosen` has the passes that the user selected, by the path of their loop. */
-export function progressOf(flow: Flow, executions: readonly Execution[], chosen: ReadonlyMap<string, number>): Progress {
+export function computeProgress(flow: Flow, executions: readonly Execution[], chosen: ReadonlyMap<string, number>): Progress {
   const byPath = new Map(executions.map((execution) => [execution.path, execution]));
   const loops = new Map<string, Map<number, { urgency: number; failed: boolean }>>();
-  const lenient = new Set(flow.parts.filter((part) => part.fields.get("on_error") === "continue").map((part) => part.name));
+  const continuesOnError = new Set(flow.parts.filter((part) => part.fields.get("on_error") === "continue").map((part) => part.name));
   for (const { path, status } of executions) {
     for (const match of path.matchAll(/\[(\d+)\]\./g)) {
       const [loop, index] = [path.slice(0, match.index), Number(match[1])];
       const passes = loops.get(loop) ?? new Map<number, { urgency: number; failed: boolean }>();
       const pass = passes.get(index) ?? { urgency: 0, failed: false };
-      const own = path.slice(match.index + match[0].length);
+      const relativePath = path.slice(match.index + match[0].length);
       // Only a direct step fails a pass. A step in a nested loop may be tried again, or may be allowed to fail.
-      const failed = status === "failed" && !own.includes(".") && !lenient.has(own);
-      const wants = status === "failed" && !failed ? 0 : (urgency[status] ?? 0);
-      loops.set(loop, passes.set(index, { urgency: Math.max(pass.urgency, wants), failed: pass.failed || failed }));
+      const failed = status === "failed" && !relativePath.includes(".") && !continuesOnError.has(relativePath);
+      const stepUrgency = status === "failed" && !failed ? 0 : (urgency[status] ?? 0);
+      loops.set(loop, passes.set(index, { urgency: Math.max(pass.urgency, stepUrgency), failed: pass.failed || failed }));
     }
   }
 
@@ -56,8 +56,8 @@ export function progressOf(flow: Flow, executions: readonly Execution[], chosen:
     const passes = [...(loops.get(path) ?? [])].sort(([a], [b]) => a - b);
     const [count] = passes.slice(-1).map(([index]) => index + 1);
     if (!count) return undefined;
-    const most = passes.reduce((most, [, pass]) => Math.max(most, pass.urgency), 0);
-    const shown = chosen.get(path) ?? (most ? passes.find(([, pass]) => pass.urgency === most)?.[0] : undefined) ?? count - 1;
+    const maxUrgency = passes.reduce((maxUrgency, [, pass]) => Math.max(maxUrgency, pass.urgency), 0);
+    const shown = chosen.get(path) ?? (maxUrgency ? passes.find(([, pass]) => pass.urgency === maxUrgency)?.[0] : undefined) ?? count - 1;
     progress.passes.set(step.key, { path, shown, count, failed: passes.filter(([, pass]) => pass.failed).map(([index]) => index) });
     return `${path}[${String(shown)}].`;
   }
@@ -69,7 +69,7 @@ export function progressOf(flow: Flow, executions: readonly Execution[], chosen:
       progress.steps.set(step.key, execution);
       progress.reached.add(step.key);
       const { status } = execution;
-      if (status === "succeeded" || status === "skipped" || (status === "failed" && lenient.has(step.name))) progress.passed.add(step.key);
+      if (status === "succeeded" || status === "skipped" || (status === "failed" && continuesOnError.has(step.name))) progress.passed.add(step.key);
       const inner = step.body ? passOf(step, execution.path) : prefix;
       if (inner !== undefined) for (const each of blocksOf(step)) walk(each, inner);
       const entered = step.arms.filter((arm) => arm.body.steps.some(({ key }) => progress.reached.has(key)));
@@ -87,5 +87,5 @@ export function progressOf(flow: Flow, executions: readonly Execution[], chosen:
   return progress;
 }
 
-export const hasCome = (progress: Progress, moment: Moment): boolean =>
-  "reached" in moment ? progress.reached.has(moment.reached) : progress.passed.has(moment.passed);
+export const isTraversed = (progress: Progress, condition: EdgeCondition): boolean =>
+  "reached" in condition ? progress.reached.has(condition.reached) : progress.passed.has(condition.passed);

@@ -1,5 +1,5 @@
 import { isPair, isScalar, visit } from "yaml";
-import { parse, rangeOf, textOf, dataAt } from "../yaml/document.ts";
+import { dataAt, parse, rangeOf, textOf } from "../yaml/document.ts";
 import type { Path } from "../yaml/document.ts";
 import { splice } from "../yaml/lines.ts";
 import { writeText } from "./changes.ts";
@@ -12,8 +12,8 @@ export function renameStep(text: string, step: Path, id: string): string {
   const renamed = writeText(text, [...step, "id"], id);
   if (!isId(old)) return renamed;
 
-  const mention = new RegExp(String.raw`((?<![\w.])(?:steps|previous)(?:\??\.|\[\\?["']))${old}(?!\w)`, "g");
-  const inExpression = (source: string) => source.replace(mention, `$1${id}`);
+  const reference = new RegExp(String.raw`((?<![\w.])(?:steps|previous)(?:\??\.|\[\\?["']))${old}(?!\w)`, "g");
+  const inExpression = (source: string) => source.replace(reference, `$1${id}`);
   const edits: [from: number, to: number, source: string][] = [];
   visit(parse(renamed).document, {
     Scalar(position, node, ancestors) {

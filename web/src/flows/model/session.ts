@@ -2,7 +2,7 @@
 
 import { createStore } from "../../lib/store.ts";
 import type { Path } from "../yaml/document.ts";
-import { Uneditable } from "../yaml/entries.ts";
+import { UneditableError } from "../yaml/entries.ts";
 import type { Change } from "./changes.ts";
 import { readFlow } from "./tree.ts";
 import type { Flow } from "./tree.ts";
@@ -18,11 +18,11 @@ interface State {
 /** An edit of a flow. It returns only the new text if the selection does not change. */
 export type Edit = (flow: Flow) => Change | string;
 
-const [pause, mostUndos] = [150, 200];
+const [typingDelayMs, maxUndos] = [150, 200];
 
-export type Session = ReturnType<typeof createSession>;
+export type EditorSession = ReturnType<typeof createEditorSession>;
 
-export function createSession(text: string, onRefused: () => void) {
+export function createEditorSession(text: string, onRefused: () => void) {
   const state = createStore<State>({ flow: readFlow(text), past: [], future: [] });
   /** The value of the field that is being typed in. It may not be applied to the text yet. */
   const typed = createStore<{ field: string; value: string } | undefined>(undefined);
@@ -36,9 +36,9 @@ export function createSession(text: string, onRefused: () => void) {
       const result = edit(base.flow);
       const { text, select } = typeof result === "string" ? { text: result, select: state.get().select } : result;
       if (text === base.flow.text) state.set({ ...base, select });
-      else state.set({ flow: readFlow(text), select, past: [...base.past.slice(1 - mostUndos), snapshot(base)], future: [] });
+      else state.set({ flow: readFlow(text), select, past: [...base.past.slice(1 - maxUndos), snapshot(base)], future: [] });
     } catch (error) {
-      if (!(error instanceof Uneditable)) throw error;
+      if (!(error instanceof UneditableError)) throw error;
       onRefused();
     }
   }
@@ -51,26 +51,26 @@ export function createSession(text: string, onRefused: () => void) {
   }
 
   /** Applies any pending typing, and returns the resulting flow. */
-  function settle(): Flow {
+  function applyTyping(): Flow {
     flush();
     typing = undefined;
     typed.set(undefined);
     return state.get().flow;
   }
 
-  function travel(from: "past" | "future", to: "past" | "future") {
-    settle();
-    const now = state.get();
-    const then = now[from].at(-1);
-    if (then) state.set({ ...now, flow: readFlow(then.text), select: then.select, [from]: now[from].slice(0, -1), [to]: [...now[to], snapshot(now)] });
+  function moveInHistory(from: "past" | "future", to: "past" | "future") {
+    applyTyping();
+    const current = state.get();
+    const target = current[from].at(-1);
+    if (target) state.set({ ...current, flow: readFlow(target.text), select: target.select, [from]: current[from].slice(0, -1), [to]: [...current[to], snapshot(current)] });
   }
 
   return {
     state,
     typed,
-    settle,
+    applyTyping,
     apply: (edit: Edit) => {
-      settle();
+      applyTyping();
       commit(state.get(), edit);
     },
     /**
@@ -78,18 +78,18 @@ export function createSession(text: string, onRefused: () => void) {
      * focus. It is always applied to the text from before the first keystroke. So a field that is emptied and filled
      * again keeps its position and its comment, and one undo reverts all of the typing.
      */
-    type(field: string, value: string, edit: Edit, held = false) {
-      if (typing?.field !== field) settle();
+    type(field: string, value: string, edit: Edit, onBlurOnly = false) {
+      if (typing?.field !== field) applyTyping();
       typing = { field, base: typing?.base ?? state.get(), edit };
       typed.set({ field, value });
       clearTimeout(timer);
-      if (!held) timer = setTimeout(flush, pause);
+      if (!onBlurOnly) timer = setTimeout(flush, typingDelayMs);
     },
     select(select?: Path) {
-      settle();
+      applyTyping();
       state.set({ ...state.get(), select });
     },
-    undo: () => travel("past", "future"),
-    redo: () => travel("future", "past"),
+    undo: () => moveInHistory("past", "future"),
+    redo: () => moveInHistory("future", "past"),
   };
 }

@@ -1,5 +1,5 @@
 import { Select, TextArea, TextField } from "../../ui";
-import { brief } from "../canvas/describe";
+import { formatOneLine } from "../canvas/describe";
 import { useStrings as useFormStrings } from "../forms/strings";
 import { type Fields, listOf, textOf } from "../yaml/document.ts";
 import { useStrings } from "./strings";
@@ -17,17 +17,17 @@ export function InputField({ name, schema, required, ...rest }: Props) {
   const t = useStrings();
   const { choices } = useFormStrings();
   const type = textOf(schema.get("type"));
-  const needed = required && !schema.has("default");
-  const usual = schema.has("default") ? t.usual(brief(schema.get("default"))) : "";
+  const isRequired = required && !schema.has("default");
+  const defaultValue = schema.has("default") ? t.defaultValue(formatOneLine(schema.get("default"))) : "";
   const structured = type === "array" || type === "object";
   const hint = [textOf(schema.get("description")), structured && t.json].filter(Boolean).join(" ");
   const title = textOf(schema.get("title")) || name;
-  const common = { ...rest, label: needed ? title : t.optional(title), hint, required: needed };
+  const common = { ...rest, label: isRequired ? title : t.optional(title), hint, required: isRequired };
 
-  const among = type === "boolean" ? (["true", "false"] as const).map((value) => ({ value, label: choices[value] })) : listOf(schema.get("enum")).map(textOf);
-  if (among.length > 0) return <Select {...common} options={[{ value: "", label: usual }, ...among]} />;
+  const options = type === "boolean" ? (["true", "false"] as const).map((value) => ({ value, label: choices[value] })) : listOf(schema.get("enum")).map(textOf);
+  if (options.length > 0) return <Select {...common} options={[{ value: "", label: defaultValue }, ...options]} />;
   if (type === "integer" || type === "number") {
-    return <TextField {...common} type="number" step={type === "integer" ? 1 : "any"} min={textOf(schema.get("minimum"))} max={textOf(schema.get("maximum"))} placeholder={usual} />;
+    return <TextField {...common} type="number" step={type === "integer" ? 1 : "any"} min={textOf(schema.get("minimum"))} max={textOf(schema.get("maximum"))} placeholder={defaultValue} />;
   }
-  return <TextArea {...common} className="flow-growing" mono={structured} placeholder={usual} rows={Math.min(8, Math.max(structured ? 3 : 1, rest.value.split("\n").length))} />;
+  return <TextArea {...common} className="flow-growing" mono={structured} placeholder={defaultValue} rows={Math.min(8, Math.max(structured ? 3 : 1, rest.value.split("\n").length))} />;
 }

@@ -1,13 +1,13 @@
 import "../../runs/runs.css";
 import { type ReactNode, useEffect, useState } from "react";
-import { api, type Run, settled, type Step, useAction } from "../../api";
+import { api, isSettled, type Run, type Step, useAction } from "../../api";
 import { href } from "../../lib/router";
 import { toSteps } from "../../runs/entries";
 import { EntryDetails } from "../../runs/EntryDetails";
-import { Needs } from "../../runs/Needs";
+import { PendingActions } from "../../runs/PendingActions";
 import { Timeline } from "../../runs/Timeline";
 import { useLiveRun } from "../../runs/useLiveRun";
-import { Button, Duration, Loaded, StatusBadge } from "../../ui";
+import { Button, Duration, QueryView, StatusBadge } from "../../ui";
 import { useStrings } from "./strings";
 
 interface Props {
@@ -19,15 +19,15 @@ interface Props {
   /** Renders the result once the run has succeeded. */
   children: (run: Run) => ReactNode;
   /** If true, a successful run shows only the result, without the status and the timeline. */
-  replaced?: boolean;
+  resultOnly?: boolean;
   /** A description of the run, shown above its status. */
   about?: string;
 }
 
 /** Shows a run live: its status, its questions and its timeline. */
-export function LiveRun({ id, step, onSteps, replaced, about, children }: Props) {
+export function LiveRun({ id, step, onSteps, resultOnly, about, children }: Props) {
   const t = useStrings();
-  const { state, entries, lastAt } = useLiveRun(id);
+  const { state, entries, lastEventAt } = useLiveRun(id);
   useEffect(() => onSteps?.(toSteps(entries)), [entries, onSteps]);
   const cancel = useAction(() => api.post("/api/runs/{id}/cancel", { path: { id } }).then(state.reload));
 
@@ -36,9 +36,9 @@ export function LiveRun({ id, step, onSteps, replaced, about, children }: Props)
   const selected = entries.findLast((entry) => (picked && picked.step === step ? entry.seq === picked.seq : entry.step === step && /^step\.(started|ended)/.test(entry.type)));
 
   const run = state.data?.run;
-  if (replaced && run?.status === "succeeded") return children(run);
+  if (resultOnly && run?.status === "succeeded") return children(run);
   return (
-    <Loaded query={state}>
+    <QueryView query={state}>
       {({ run }) => (
         <div className="flow-run stack">
           {about && <p className="muted">{about}</p>}
@@ -48,14 +48,14 @@ export function LiveRun({ id, step, onSteps, replaced, about, children }: Props)
             {!run.ended && <Button small variant="ghost" pending={cancel.pending} onClick={cancel.run}>{t.cancel}</Button>}
             <a className="button ghost small" href={href("runs", id)} target="_blank">{t.open}</a>
           </div>
-          <Needs run={run} entries={entries} onChange={state.reload} />
+          <PendingActions run={run} entries={entries} onChange={state.reload} />
           {run.status === "succeeded" && children(run)}
           <div className="flow-trace">
             {selected && <EntryDetails run={id} entry={selected} onClose={() => setPicked({ step })} />}
-            <Timeline entries={entries} lastAt={lastAt} live={!settled(run)} selected={selected} onSelect={({ seq }) => setPicked({ seq, step })} />
+            <Timeline entries={entries} lastEventAt={lastEventAt} live={!isSettled(run)} selected={selected} onSelect={({ seq }) => setPicked({ seq, step })} />
           </div>
         </div>
       )}
-    </Loaded>
+    </QueryView>
   );
 }

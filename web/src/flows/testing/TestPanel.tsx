@@ -2,7 +2,7 @@ import { useEffect, useRef, useState } from "react";
 import { api, type Schemas, type Step, useAction } from "../../api";
 import { useParam } from "../../lib/router";
 import { Output } from "../../markdown/Markdown";
-import { Part } from "../../runs/EntryDetails";
+import { LabelledSection } from "../../runs/EntryDetails";
 import { Button, ErrorNotice, TextArea } from "../../ui";
 import type { Flow } from "../model/tree.ts";
 import { fieldsOf, listOf } from "../yaml/document.ts";
@@ -12,14 +12,14 @@ import { useStrings } from "./strings";
 
 interface Props {
   flow: Flow;
-  what: Pick<Schemas["RunRequest"], "draft" | "flow">;
+  target: Pick<Schemas["RunRequest"], "draft" | "flow">;
   /** The path of the step that is selected on the canvas. */
   step?: string;
   onSteps: (steps: Step[]) => void;
 }
 
 /** Starts a flow from a form of its inputs, and shows the run live. The run's id is stored in the URL. */
-export function TestPanel({ flow, what, step, onSteps }: Props) {
+export function TestPanel({ flow, target, step, onSteps }: Props) {
   const t = useStrings();
   const [runId, setRunId] = useParam("run");
   const [typed, setTyped] = useState<ReadonlyMap<string, string>>(new Map());
@@ -37,7 +37,7 @@ export function TestPanel({ flow, what, step, onSteps }: Props) {
       throw new Error(t.badJson);
     }
   }
-  const start = useAction(async () => setRunId((await api.post("/api/runs", { body: { ...what, ...input() } })).id), { inline: true });
+  const start = useAction(async () => setRunId((await api.post("/api/runs", { body: { ...target, ...input() } })).id), { inline: true });
 
   // Scroll down after the start, because a long form would hide the run.
   const submit = useRef<HTMLButtonElement>(null);
@@ -57,15 +57,15 @@ export function TestPanel({ flow, what, step, onSteps }: Props) {
         ))}
         {freeForm && <TextArea mono label={t.input} placeholder="{}" value={json} onChange={setJson} />}
         <div className="row">
-          <Button ref={submit} type="submit" variant={runId ? "plain" : "primary"} icon="play" pending={start.pending}>{what.draft ? t.test : t.run}</Button>
-          {what.draft && <p className="field-hint">{t.testAbout}</p>}
+          <Button ref={submit} type="submit" variant={runId ? "plain" : "primary"} icon="play" pending={start.pending}>{target.draft ? t.test : t.run}</Button>
+          {target.draft && <p className="field-hint">{t.testAbout}</p>}
         </div>
         <ErrorNotice error={start.error} />
       </form>
       {runId && (
         <div className="flow-test">
           <LiveRun key={runId} id={runId} step={step} onSteps={onSteps}>
-            {({ output }) => output !== null && <Part name={t.result}><Output value={output} /></Part>}
+            {({ output }) => output !== null && <LabelledSection name={t.result}><Output value={output} /></LabelledSection>}
           </LiveRun>
         </div>
       )}

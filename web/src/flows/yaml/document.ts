@@ -28,17 +28,17 @@ export interface Entry {
   /** The offset of the key or the dash. */
   start: number;
   /** The offset just after the colon or the dash. */
-  mark: number;
+  afterIndicator: number;
   /** The offset just after the last character of the value. */
   end: number;
 }
 
 // The last three results are cached, because each edit parses the old and the new text several times.
-const recent: Parsed[] = [];
+const cache: Parsed[] = [];
 
 export function parse(text: string): Parsed {
-  const known = recent.find((parsed) => parsed.text === text);
-  if (known) return known;
+  const cached = cache.find((parsed) => parsed.text === text);
+  if (cached) return cached;
   const document = parseDocument(text, { schema: "failsafe", merge: true, stringKeys: true, keepSourceTokens: true, prettyErrors: false });
   const parsed: Parsed = { text, document, data: null };
   try {
@@ -47,8 +47,8 @@ export function parse(text: string): Parsed {
   } catch (error) {
     parsed.error = error instanceof Error ? error.message : String(error);
   }
-  recent.unshift(parsed);
-  recent.splice(3);
+  cache.unshift(parsed);
+  cache.splice(3);
   return parsed;
 }
 
@@ -76,10 +76,10 @@ export const isBlockScalar = (node: unknown): boolean => isScalar(node) && (node
 export const isBlockCollection = (node: unknown): boolean => isCollection(node) && !node.flow;
 
 export function entriesOf(text: string, collection: Collection): Entry[] {
-  const entry = (key: string | number, node: unknown, start: number, mark: number): Entry => {
+  const entry = (key: string | number, node: unknown, start: number, afterIndicator: number): Entry => {
     const [from, to] = rangeOf(node);
     const value = isNode(node) && from < to ? node : null;
-    return { key, value, start, mark, end: value ? endOf(text, value) : mark };
+    return { key, value, start, afterIndicator, end: value ? endOf(text, value) : afterIndicator };
   };
   if (isMap(collection)) {
     return collection.items.map(({ key, value, srcToken }) => {

@@ -2,13 +2,13 @@
 
 import { collectionAt, commentsIn, entriesOf, entryAt, parse, rangeOf } from "./document.ts";
 import type { Entry, Path } from "./document.ts";
-import { columnAt, indentOf, isBlank, isComment, lineAt, lineEnd, lineStart, shift, splice } from "./lines.ts";
-import { replaceValue, unfold } from "./values.ts";
+import { columnAt, indentBy, indentOf, isBlank, isComment, lineAt, lineEnd, lineStart, splice } from "./lines.ts";
+import { replaceValue, toBlockStyle } from "./values.ts";
 import type { Span } from "./values.ts";
-import { block } from "./written.ts";
+import { block } from "./format.ts";
 
 /** Thrown when the text cannot be edited safely, for example because it uses an alias. The user must then edit the YAML by hand. */
-export class Uneditable extends Error {}
+export class UneditableError extends Error {}
 
 function siblings(text: string, path: Path) {
   const node = collectionAt(parse(text), path);
@@ -20,7 +20,7 @@ function siblings(text: string, path: Path) {
 }
 
 /** Returns the offset of the first line after an entry. Comments below the entry belong to it if they are indented more. */
-function tailOf(text: string, entry: Entry): number {
+function endOfEntryLines(text: string, entry: Entry): number {
   let tail = lineEnd(text, entry.end) + 1;
   for (let next = tail; next < text.length; next = lineEnd(text, next) + 1) {
     const line = lineAt(text, next);
@@ -32,29 +32,29 @@ function tailOf(text: string, entry: Entry): number {
 
 /** Returns the range of an entry's lines, including the comments directly above it. */
 function spanOf(text: string, entry: Entry, previous?: Entry): Span {
-  const bound = previous ? tailOf(text, previous) : 0;
+  const bound = previous ? endOfEntryLines(text, previous) : 0;
   let head = lineStart(text, entry.start);
   while (head > bound && isComment(lineAt(text, head - 1))) head = lineStart(text, head - 1);
-  return [head, tailOf(text, entry)];
+  return [head, endOfEntryLines(text, entry)];
 }
 
 /** Inserts an entry at an index of a list or map, which may be empty. `lines` must start in column 0. */
 export function insertEntry(text: string, path: Path, index: number, lines: readonly string[]): string {
-  text = unfold(text, path);
+  text = toBlockStyle(text, path);
   const { entries } = siblings(text, path);
   const [first] = entries;
   if (!first) {
     const owner = entryAt(parse(text), path);
     if (owner) return replaceValue(text, owner, block(lines));
-    if (path.length) throw new Uneditable();
+    if (path.length) throw new UneditableError();
     return text + lines.join("\n") + "\n";
   }
   const previous = entries[index - 1];
-  const neighbour = entries[Math.min(Math.max(index - 1, 0), entries.length - 2)];
-  const gap = typeof first.key === "number" && neighbour && isBlank(lineAt(text, tailOf(text, neighbour))) ? "\n" : "";
-  const added = lines.map((line) => shift(line, columnAt(text, first.start)) + "\n").join("");
+  const sibling = entries[Math.min(Math.max(index - 1, 0), entries.length - 2)];
+  const gap = typeof first.key === "number" && sibling && isBlank(lineAt(text, endOfEntryLines(text, sibling))) ? "\n" : "";
+  const added = lines.map((line) => indentBy(line, columnAt(text, first.start)) + "\n").join("");
   // Comments above the file's first key describe the whole file, so they stay at the top.
-  const at = previous ? tailOf(text, previous) : path.length ? spanOf(text, first)[0] : lineStart(text, first.start);
+  const at = previous ? endOfEntryLines(text, previous) : path.length ? spanOf(text, first)[0] : lineStart(text, first.start);
   return splice(text, at, at, previous ? gap + added : added + gap);
 }
 
@@ -67,33 +67,33 @@ export function insertInline(text: string, path: Path, index: number, added: str
   return splice(text, at, at, index > 0 ? `, ${added}` : entries.length ? `${added}, ` : added);
 }
 
-function find(text: string, path: Path) {
+function findEntry(text: string, path: Path) {
   const parent = path.slice(0, -1);
   const before = siblings(text, parent);
-  if (before.inFlow && !before.oneLine) text = unfold(text, parent);
+  if (before.inFlow && !before.oneLine) text = toBlockStyle(text, parent);
   const { entries, inFlow } = siblings(text, parent);
   const index = entries.findIndex((entry) => entry.key === path.at(-1));
   const entry = entries[index];
-  if (!entry) throw new Uneditable();
+  if (!entry) throw new UneditableError();
   return { text, entry, inFlow, previous: entries[index - 1], next: entries[index + 1], owner: entryAt(parse(text), parent) };
 }
 
-type Found = ReturnType<typeof find>;
+type FoundEntry = ReturnType<typeof findEntry>;
 
-function dropInline({ text, entry, previous, next }: Found): string {
+function dropInline({ text, entry, previous, next }: FoundEntry): string {
   if (next) return splice(text, entry.start, next.start);
   return splice(text, previous?.end ?? entry.start, entry.end + (/^\s*,/.exec(text.slice(entry.end))?.[0].length ?? 0));
 }
 
 // Writes [] or {} if the last entry was removed, because an empty block would be parsed as null.
-function markIfEmpty(text: string, { entry, previous, next, owner }: Found): string {
+function markIfEmpty(text: string, { entry, previous, next, owner }: FoundEntry): string {
   if (previous ?? next ?? !owner) return text;
-  return splice(text, owner.mark, owner.mark, typeof entry.key === "number" ? " []" : " {}");
+  return splice(text, owner.afterIndicator, owner.afterIndicator, typeof entry.key === "number" ? " []" : " {}");
 }
 
 /** Removes an entry with its comments, and returns its lines in the format that `insertEntry` takes. */
 export function cutEntry(source: string, path: Path): { text: string; lines: string[] } {
-  const found = find(source, path);
+  const found = findEntry(source, path);
   const { text, entry, previous, next } = found;
   if (found.inFlow) {
     return { text: dropInline(found), lines: [(typeof entry.key === "number" ? "- " : "") + text.slice(entry.start, entry.end)] };
@@ -102,7 +102,7 @@ export function cutEntry(source: string, path: Path): { text: string; lines: str
   const top = lineStart(text, entry.start);
   const above = text.slice(from, top).split("\n").slice(0, -1);
   const own = text.slice(top, to - 1).split("\n");
-  const lines = [...above.map((line) => line.trimStart()), ...own.map((line) => shift(line, -columnAt(text, entry.start)))];
+  const lines = [...above.map((line) => line.trimStart()), ...own.map((line) => indentBy(line, -columnAt(text, entry.start)))];
 
   const blankBelow = to < text.length && isBlank(lineAt(text, to));
   if (previous && isBlank(lineAt(text, from - 1)) && (blankBelow || !next)) from = lineStart(text, from - 1);
@@ -112,15 +112,15 @@ export function cutEntry(source: string, path: Path): { text: string; lines: str
 
 /** Removes an entry, and leaves its comments in place. */
 export function dropEntry(source: string, path: Path): string {
-  const found = find(source, path);
+  const found = findEntry(source, path);
   if (found.inFlow) return dropInline(found);
   const { text, entry } = found;
   const column = columnAt(text, entry.start);
-  const tail = tailOf(text, entry);
-  const comments = commentsIn(text, entry.start, tail).map((comment) => shift(comment.text, column) + "\n");
+  const tail = endOfEntryLines(text, entry);
+  const comments = commentsIn(text, entry.start, tail).map((comment) => indentBy(comment.text, column) + "\n");
   const rest = comments.join("") + text.slice(tail);
   // The first key of a list item is on the same line as the dash. In that case the next line moves up beside the dash.
-  const lead = text.slice(lineStart(text, entry.start), entry.start);
-  const kept = isBlank(lead) ? text.slice(0, entry.start - column) + rest : text.slice(0, entry.start) + rest.trimStart();
+  const prefix = text.slice(lineStart(text, entry.start), entry.start);
+  const kept = isBlank(prefix) ? text.slice(0, entry.start - column) + rest : text.slice(0, entry.start) + rest.trimStart();
   return markIfEmpty(kept, found);
 }

@@ -16,13 +16,13 @@ export const isComment = (line: string): boolean => line.trimStart().startsWith(
 export const splice = (text: string, from: number, to: number, insert = ""): string => text.slice(0, from) + insert + text.slice(to);
 
 /** Adds `by` spaces of indentation to a line. A negative number removes up to that many spaces. */
-export function shift(line: string, by: number): string {
+export function indentBy(line: string, by: number): string {
   return by < 0 ? line.slice(Math.min(-by, indentOf(line))) : line && " ".repeat(by) + line;
 }
 
 export function dedent(lines: readonly string[]): string[] {
-  const least = lines.reduce((least, line) => (isBlank(line) ? least : Math.min(least, indentOf(line))), Infinity);
-  return lines.map((line) => shift(line, -least));
+  const minIndent = lines.reduce((minIndent, line) => (isBlank(line) ? minIndent : Math.min(minIndent, indentOf(line))), Infinity);
+  return lines.map((line) => indentBy(line, -minIndent));
 }
 
 /** Converts a line and column from the server to an offset. The server counts from 1, and counts columns in code points. */

@@ -1,7 +1,7 @@
 import { useEffect, useEffectEvent, useState } from "react";
 import { api, ApiError, type Schemas } from "../../api";
 import { createStore, useStore } from "../../lib/store";
-import type { Session } from "../model/session.ts";
+import type { EditorSession } from "../model/session.ts";
 
 export type DraftFile = Schemas["DraftFile"];
 
@@ -11,27 +11,27 @@ export interface Conflict {
   theirs?: DraftFile;
 }
 
-export type File = ReturnType<typeof useFile>;
+export type DraftFileState = ReturnType<typeof useDraftFile>;
 
-const refused = (thrown: unknown, status: number) => thrown instanceof ApiError && thrown.status === status;
+const hasStatus = (caught: unknown, status: number) => caught instanceof ApiError && caught.status === status;
 
 /** Connects an editor session to its file. If a newer version is fetched and there are no unsaved changes, it replaces the text. */
-export function useFile(read: DraftFile, session: Session) {
-  const path = { id: read.name };
-  const [stored] = useState(() => createStore(read));
+export function useDraftFile(fetched: DraftFile, session: EditorSession) {
+  const path = { id: fetched.name };
+  const [stored] = useState(() => createStore(fetched));
   const saved = useStore(stored);
   const [conflict, setConflict] = useState<Conflict>();
 
   /** Saves the text if the file has the given revision. Otherwise it sets `conflict` and returns false. */
   async function write(revision: string | undefined): Promise<boolean> {
     try {
-      stored.set(await api.put("/api/drafts/{id}", { path, body: { source: session.settle().text, revision } }));
+      stored.set(await api.put("/api/drafts/{id}", { path, body: { source: session.applyTyping().text, revision } }));
       setConflict(undefined);
       return true;
-    } catch (thrown) {
-      if (!refused(thrown, 409)) throw thrown;
+    } catch (caught) {
+      if (!hasStatus(caught, 409)) throw caught;
       const theirs = await api.get("/api/drafts/{id}", { path }).catch((error: unknown) => {
-        if (!refused(error, 404)) throw error;
+        if (!hasStatus(error, 404)) throw error;
         return undefined;
       });
       setConflict({ theirs });
@@ -39,16 +39,16 @@ export function useFile(read: DraftFile, session: Session) {
     }
   }
 
-  function take(theirs: DraftFile) {
+  function loadVersion(theirs: DraftFile) {
     session.apply(() => ({ text: theirs.source ?? "" }));
     stored.set(theirs);
   }
 
   const refresh = useEffectEvent((file: DraftFile) => {
     const newer = file.revision !== saved.revision && Date.parse(file.modified) > Date.parse(saved.modified);
-    if (newer && session.settle().text === (saved.source ?? "")) take(file);
+    if (newer && session.applyTyping().text === (saved.source ?? "")) loadVersion(file);
   });
-  useEffect(() => refresh(read), [read]);
+  useEffect(() => refresh(fetched), [fetched]);
 
-  return { saved, conflict, write, take, save: () => write(saved.revision), dismiss: () => setConflict(undefined) };
+  return { saved, conflict, write, loadVersion, save: () => write(saved.revision), dismiss: () => setConflict(undefined) };
 }

@@ -7,16 +7,16 @@ import { type Entry, toSteps } from "./entries";
 import { useStrings } from "./strings";
 
 /** The largest number of questions, and of interrupted steps, shown at once. The others appear as these are handled. */
-const atOnce = 3;
+const maxShown = 3;
 
 /** Shows a run's open questions and interrupted steps, which a person must handle. For a failed run, it shows the error. */
-export function Needs({ run, entries, onChange }: { run: Run; entries: Entry[]; onChange: () => void }) {
+export function PendingActions({ run, entries, onChange }: { run: Run; entries: Entry[]; onChange: () => void }) {
   const questions = entries.filter((entry) => entry.type === "question.asked" && entry.open);
   const interrupted = run.ended ? [] : toSteps(entries).filter((step) => step.status === "interrupted");
   return (
     <>
-      {questions.slice(0, atOnce).map(({ id = "" }) => <OpenQuestion key={id} id={id} />)}
-      {interrupted.slice(0, atOnce).map((step) => <Interruption key={step.path} id={run.id} step={step.path} reason={step.error} onResolved={onChange} />)}
+      {questions.slice(0, maxShown).map(({ id = "" }) => <OpenQuestion key={id} id={id} />)}
+      {interrupted.slice(0, maxShown).map((step) => <InterruptedStep key={step.path} id={run.id} step={step.path} reason={step.error} onResolved={onChange} />)}
       {run.error && interrupted.length === 0 && <Notice tone={run.status === "cancelled" ? "neutral" : "danger"}>{run.error}</Notice>}
     </>
   );
@@ -26,10 +26,10 @@ function OpenQuestion({ id }: { id: string }) {
   const { data, error } = useQuery(id, (signal) => api.get("/api/questions/{id}", { path: { id }, signal }));
   const { reload } = useInbox().questions;
   useEffect(() => reload(), [reload]);
-  return data ? <div className="asking"><QuestionCard question={data} /></div> : <ErrorNotice error={error} />;
+  return data ? <div className="pending-action"><QuestionCard question={data} /></div> : <ErrorNotice error={error} />;
 }
 
-function Interruption({ id, step, reason, onResolved }: { id: string; step: string; reason: string; onResolved: () => void }) {
+function InterruptedStep({ id, step, reason, onResolved }: { id: string; step: string; reason: string; onResolved: () => void }) {
   const t = useStrings();
   const inbox = useInbox();
   const resolve = useAction(async (action: keyof typeof t.resolutions) => {
@@ -38,7 +38,7 @@ function Interruption({ id, step, reason, onResolved }: { id: string; step: stri
     inbox.reload();
   });
   return (
-    <div className="asking stack">
+    <div className="pending-action stack">
       <div>
         <strong>{t.interrupted(step)}</strong>
         <p className="minor verbatim">{reason}</p>

@@ -7,15 +7,15 @@ import type { TraceEvent } from "./types";
  * reconnects after a dropped connection or a server restart. It resolves when the run has ended or is interrupted, and
  * rejects on a 4xx response or an abort.
  */
-export async function follow(id: string, after: number, take: (events: TraceEvent[]) => void, signal: AbortSignal): Promise<void> {
+export async function streamEvents(id: string, after: number, onEvents: (events: TraceEvent[]) => void, signal: AbortSignal): Promise<void> {
   for (let failures = 0; ; failures++) {
     try {
       const response = await request("GET", "/api/runs/{id}/events", { path: { id }, query: { after }, signal });
-      return await read(response, (events) => {
+      return await readEventStream(response, (events) => {
         signal.throwIfAborted();
         failures = 0;
         after = events.at(-1)?.seq ?? after;
-        take(events);
+        onEvents(events);
       });
     } catch (error) {
       if (signal.aborted || (error instanceof ApiError && error.status >= 400 && error.status < 500)) throw error;
@@ -24,13 +24,13 @@ export async function follow(id: string, after: number, take: (events: TraceEven
   }
 }
 
-async function read(response: Response, take: (events: TraceEvent[]) => void): Promise<void> {
+async function readEventStream(response: Response, onEvents: (events: TraceEvent[]) => void): Promise<void> {
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
   let partial = "";
-  for (let piece = await reader?.read(); piece?.value !== undefined; piece = await reader?.read()) {
-    const lines = (partial + piece.value).split("\n");
+  for (let chunk = await reader?.read(); chunk?.value !== undefined; chunk = await reader?.read()) {
+    const lines = (partial + chunk.value).split("\n");
     partial = lines.pop() ?? "";
     const events = lines.filter((line) => line.startsWith("data: ")).map((line) => JSON.parse(line.slice("data: ".length)) as TraceEvent);
-    if (events.length > 0) take(events);
+    if (events.length > 0) onEvents(events);
   }
 }

@@ -5,12 +5,12 @@ import { Button, Checkbox, IconButton, Tabs } from "../../ui";
 import { clear, unusedName, writeText, writeYaml } from "../model/changes.ts";
 import { fieldsOf, listOf, textOf } from "../yaml/document.ts";
 import { renameKey, unset } from "../yaml/edit.ts";
-import { quote } from "../yaml/written.ts";
-import { Choose, Line, Lines, Name, Yaml } from "./simple";
+import { quote } from "../yaml/format.ts";
+import { EnumField, LineField, MultilineField, NameField, YamlField } from "./simpleFields";
 import { type Choice, useStrings } from "./strings";
-import { type FieldProps, useField, useForm } from "./useField";
+import { type FieldProps, useField, useFormContext } from "./useField";
 
-export function Group({ label, hint, error, aside, children }: { label: string; hint?: string; error?: string; aside?: ReactNode; children: ReactNode }) {
+export function FieldGroup({ label, hint, error, aside, children }: { label: string; hint?: string; error?: string; aside?: ReactNode; children: ReactNode }) {
   const id = useId();
   return (
     <div className="flow-group" role="group" aria-labelledby={id}>
@@ -28,10 +28,10 @@ export function AddButton({ to, onClick }: { to: string; onClick: () => void }) 
 
 /** Returns the fault of a list or map itself, and ignores the faults of its entries. */
 export function useOwnError(at: FieldProps["at"]): string | undefined {
-  return useForm().faults.find(({ field }) => field.join() === at.join())?.message;
+  return useFormContext().faults.find(({ field }) => field.join() === at.join())?.message;
 }
 
-function Items({ at, label }: FieldProps) {
+function ListItems({ at, label }: FieldProps) {
   const t = useStrings();
   const { path, data, apply } = useField(at);
   const items = listOf(data);
@@ -39,10 +39,10 @@ function Items({ at, label }: FieldProps) {
   const add = (text: string) => writeText(textOf(data) ? writeYaml(text, path, `[${quote(textOf(data), true)}]`) : text, [...path, textOf(data) ? 1 : items.length], "");
   return (
     <>
-      {textOf(data) && <Line at={at} label={label} hideLabel />}
+      {textOf(data) && <LineField at={at} label={label} hideLabel />}
       {items.map((_, i) => (
         <div key={i} className="flow-entry">
-          <Line at={[...at, i]} label={t.numbered(label, i + 1)} hideLabel required />
+          <LineField at={[...at, i]} label={t.numbered(label, i + 1)} hideLabel required />
           <IconButton icon="close" label={t.remove(t.numbered(label, i + 1))} onClick={() => apply(({ text }) => clear(text, [...path, i]))} />
         </div>
       ))}
@@ -51,28 +51,28 @@ function Items({ at, label }: FieldProps) {
   );
 }
 
-export function List(props: FieldProps) {
+export function ListField(props: FieldProps) {
   const error = useOwnError(props.at);
   const { data } = useField(props.at);
-  return <Group label={props.label} hint={props.hint} error={Array.isArray(data) ? error : undefined}><Items {...props} /></Group>;
+  return <FieldGroup label={props.label} hint={props.hint} error={Array.isArray(data) ? error : undefined}><ListItems {...props} /></FieldGroup>;
 }
 
 /** A field for a map. Each value is free text or, if `choices` is set, one of the choices. */
-export function Pairs({ at, label, hint, sample, among }: FieldProps & { sample: string; among?: readonly Choice[] }) {
+export function MapField({ at, label, hint, sample, choices }: FieldProps & { sample: string; choices?: readonly Choice[] }) {
   const t = useStrings();
   const { path, data, apply } = useField(at);
   const names = [...fieldsOf(data).keys()];
   return (
-    <Group label={label} hint={hint} error={useOwnError(at)}>
+    <FieldGroup label={label} hint={hint} error={useOwnError(at)}>
       {names.map((name, i) => (
         <div key={i} className="flow-entry flow-pair">
-          <Name label={t.nameOf(t.numbered(label, i + 1))} hideLabel name={name} taken={names} rename={(next) => ({ text }) => renameKey(text, [...path, name], next)} />
-          {among ? <Choose at={[...at, name]} label={t.typeOf(name)} hideLabel required among={among} /> : <Line at={[...at, name]} label={name} hideLabel required />}
+          <NameField label={t.nameOf(t.numbered(label, i + 1))} hideLabel name={name} taken={names} rename={(next) => ({ text }) => renameKey(text, [...path, name], next)} />
+          {choices ? <EnumField at={[...at, name]} label={t.typeOf(name)} hideLabel required choices={choices} /> : <LineField at={[...at, name]} label={name} hideLabel required />}
           <IconButton icon="close" label={t.remove(name)} onClick={() => apply(({ text }) => clear(text, [...path, name]))} />
         </div>
       ))}
-      <AddButton to={label} onClick={() => apply(({ text }) => writeText(text, [...path, unusedName(sample, names)], among?.[0] ?? ""))} />
-    </Group>
+      <AddButton to={label} onClick={() => apply(({ text }) => writeText(text, [...path, unusedName(sample, names)], choices?.[0] ?? ""))} />
+    </FieldGroup>
   );
 }
 
@@ -85,49 +85,49 @@ export function useFormat(label: string, simple: "text" | "fields", possible: bo
   return [value === "yaml", <Tabs key="format" label={t.format(label)} value={value} tabs={tabs} onChange={setChosen} />];
 }
 
-export function Value(props: FieldProps) {
+export function ValueField(props: FieldProps) {
   const { data } = useField(props.at);
   const [isYaml, tabs] = useFormat(props.label, "text", !(data instanceof Map || Array.isArray(data)));
-  return <Group label={props.label} aside={tabs}>{isYaml ? <Yaml {...props} hideLabel /> : <Lines {...props} hideLabel mono typed />}</Group>;
+  return <FieldGroup label={props.label} aside={tabs}>{isYaml ? <YamlField {...props} hideLabel /> : <MultilineField {...props} hideLabel mono typed />}</FieldGroup>;
 }
 
-const words = /(?:\{\{.*?\}\}|"[^"]*"|'[^']*'|\S)+/g;
-const shellWord = (word: string) => (/^[\w./:=@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`);
+const shellWordPattern = /(?:\{\{.*?\}\}|"[^"]*"|'[^']*'|\S)+/g;
+const shellQuote = (word: string) => (/^[\w./:=@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`);
 
 /** A field for a command, which is either a shell script or a program with arguments. */
-export function Command(props: FieldProps) {
+export function CommandField(props: FieldProps) {
   const t = useStrings();
   const { path, data, apply } = useField(props.at);
   const error = useOwnError(props.at);
   const form = Array.isArray(data) ? "program" : "script";
   function convert(to: string) {
-    const argv = (textOf(data).match(words) ?? [""]).map((word) => quote(word.replace(/^(["'])(.*)\1$/s, "$2"), true));
-    if (to !== form) apply(({ text }) => (to === "program" ? writeYaml(text, path, `[${argv.join(", ")}]`) : writeText(text, path, listOf(data).map(textOf).filter(Boolean).map(shellWord).join(" "))));
+    const argv = (textOf(data).match(shellWordPattern) ?? [""]).map((word) => quote(word.replace(/^(["'])(.*)\1$/s, "$2"), true));
+    if (to !== form) apply(({ text }) => (to === "program" ? writeYaml(text, path, `[${argv.join(", ")}]`) : writeText(text, path, listOf(data).map(textOf).filter(Boolean).map(shellQuote).join(" "))));
   }
   const tabs = <Tabs label={t.format(props.label)} value={form} onChange={convert} tabs={[{ value: "script", label: t.script }, { value: "program", label: t.program }]} />;
-  return <Group label={props.label} aside={tabs} error={form === "program" ? error : undefined}>{form === "script" ? <Lines {...props} hideLabel mono /> : <Items {...props} />}</Group>;
+  return <FieldGroup label={props.label} aside={tabs} error={form === "program" ? error : undefined}>{form === "script" ? <MultilineField {...props} hideLabel mono /> : <ListItems {...props} />}</FieldGroup>;
 }
 
 /** Adds a word to a YAML list, or removes the word if the list has it. */
-export function toggled(text: string, path: FieldProps["at"], list: readonly string[], word: string): string {
+export function toggleListItem(text: string, path: FieldProps["at"], list: readonly string[], word: string): string {
   if (list.includes(word)) return unset(text, [...path, list.indexOf(word)]);
   return list.length ? writeText(text, [...path, list.length], word) : writeYaml(text, path, `[${quote(word, true)}]`);
 }
 
-export function Effects({ at, label }: FieldProps) {
+export function EffectsField({ at, label }: FieldProps) {
   const t = useStrings();
   const { path, data, error, apply } = useField(at);
   const granted = listOf(data).map(textOf);
   return (
-    <Group label={label} error={error}>
+    <FieldGroup label={label} error={error}>
       <Checkbox label={t.asAgent} checked={data === undefined} onChange={(same) => apply(({ text }) => (same ? clear(text, path) : writeYaml(text, path, "[read]")))} />
       {data !== undefined && (
         <div className="row wrap">
           {(["read", "write", "command", "network"] as const).map((effect) => (
-            <Checkbox key={effect} label={t.choices[effect]} checked={granted.includes(effect)} onChange={() => apply(({ text }) => toggled(text, path, granted, effect))} />
+            <Checkbox key={effect} label={t.choices[effect]} checked={granted.includes(effect)} onChange={() => apply(({ text }) => toggleListItem(text, path, granted, effect))} />
           ))}
         </div>
       )}
-    </Group>
+    </FieldGroup>
   );
 }

@@ -6,10 +6,10 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import type { Server } from "./server.ts";
 
-const secret = Buffer.from("the secret of a test's bridge");
+const secret = Buffer.from("the secret of a test's chat");
 
 /** A fake chat platform on loopback. It is connected as the webhook channel `team`, which allows the sender ann. */
-export class Bridge {
+export class FakeChat {
   /** Returns the HTTP status for the next delivered message. */
   answer: () => number | Promise<number> = () => 204;
   /** The texts of the messages that were accepted. */
@@ -24,10 +24,10 @@ export class Bridge {
     });
   });
 
-  static async start(): Promise<Bridge> {
-    const bridge = new Bridge();
-    await once(bridge.#listener.listen(0, "127.0.0.1").unref(), "listening");
-    return bridge;
+  static async start(): Promise<FakeChat> {
+    const chat = new FakeChat();
+    await once(chat.#listener.listen(0, "127.0.0.1").unref(), "listening");
+    return chat;
   }
 
   config(agent = "echo"): string {

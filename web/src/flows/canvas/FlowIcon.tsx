@@ -2,7 +2,7 @@ import { Icon, type IconName } from "../../ui";
 import type { Part, Step } from "../model/tree.ts";
 
 // SVG path data for the icons that only flows use, in the same 24 by 24 view box as Icon.
-const own = {
+const flowIcons = {
   set: "M6 9h12M6 15h12",
   branch: "M12 3v7M12 10c0 4-6 3-6 8v3M12 10c0 4 6 3 6 8v3M3 18l3 3 3-3M15 18l3 3 3-3",
   parallel: "M4 4h16M4 20h16M7 4v16M12 4v16M17 4v16",
@@ -13,25 +13,25 @@ const own = {
 };
 
 export type PartKind = Step["kind"] | Exclude<Part["type"], "step">;
-type Name = PartKind | keyof typeof own;
+type Name = PartKind | keyof typeof flowIcons;
 
-const shared: Record<Exclude<Name, keyof typeof own>, IconName> = {
+const sharedIcons: Record<Exclude<Name, keyof typeof flowIcons>, IconName> = {
   agent: "agent", run: "terminal", for: "list", until: "repeat", approve: "person", ask: "question", send: "chat", use: "flow", end: "stop", unknown: "alert",
 };
 
-const isOwn = (name: Name): name is keyof typeof own => name in own;
+const isFlowIcon = (name: Name): name is keyof typeof flowIcons => name in flowIcons;
 
 export const kindOf = (part: Part): PartKind => (part.type === "step" ? part.kind : part.type);
 
-export function Glyph({ name }: { name: Name }) {
-  if (!isOwn(name)) return <Icon name={shared[name]} />;
+export function FlowIcon({ name }: { name: Name }) {
+  if (!isFlowIcon(name)) return <Icon name={sharedIcons[name]} />;
   return (
     <svg className="icon" width={16} height={16} viewBox="0 0 24 24" aria-hidden>
-      <path d={own[name]} />
+      <path d={flowIcons[name]} />
     </svg>
   );
 }
 
 export function KindTile({ kind }: { kind: PartKind }) {
-  return <span className="flow-tile" data-kind={kind}><Glyph name={kind} /></span>;
+  return <span className="flow-tile" data-kind={kind}><FlowIcon name={kind} /></span>;
 }

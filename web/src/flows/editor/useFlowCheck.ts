@@ -4,7 +4,7 @@ import { sleep } from "../../lib/wait";
 import { type Fault, locate } from "../model/faults.ts";
 import type { Flow } from "../model/tree.ts";
 
-export const fileOf = (name: string) => `flows/${name}.yaml`;
+export const draftPath = (name: string) => `flows/${name}.yaml`;
 
 export interface Check {
   /** The faults from the last finished check. They are kept during the next check, so that marks do not flicker while the user types. */
@@ -15,21 +15,21 @@ export interface Check {
   error?: Error;
 }
 
-const pause = 200;
-const none: Fault[] = [];
+const debounceMs = 200;
+const noFaults: Fault[] = [];
 
-export function useCheck(name: string, flow: Flow): Check {
+export function useFlowCheck(name: string, flow: Flow): Check {
   const { data, error } = useQuery(flow.text, async (signal) => {
-    await sleep(pause, signal);
+    await sleep(debounceMs, signal);
     try {
-      await api.post("/api/flow-checks", { body: { file: fileOf(name), source: flow.text }, signal });
-      return none;
-    } catch (thrown) {
-      if (thrown instanceof ApiError && thrown.status === 422) return (thrown.faults.length ? thrown.faults : [thrown]).map((fault) => locate(flow, fault));
-      throw thrown;
+      await api.post("/api/flow-checks", { body: { file: draftPath(name), source: flow.text }, signal });
+      return noFaults;
+    } catch (caught) {
+      if (caught instanceof ApiError && caught.status === 422) return (caught.faults.length ? caught.faults : [caught]).map((fault) => locate(flow, fault));
+      throw caught;
     }
   });
-  const [faults, setFaults] = useState(none);
+  const [faults, setFaults] = useState(noFaults);
   if (data && data !== faults) setFaults(data);
   return { faults, current: !!data, error };
 }

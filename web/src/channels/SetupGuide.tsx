@@ -1,7 +1,7 @@
 import { useStatus } from "../api";
 import { useParam } from "../lib/router";
 import { Card, Code, Tabs } from "../ui";
-import { useUsualTarget } from "../ui/TargetSelect";
+import { useDefaultTarget } from "../ui/TargetSelect";
 import { useStrings } from "./strings";
 
 /** Each platform's required config keys, with the suggested environment variable for each key. */
@@ -14,12 +14,12 @@ const credentials = {
 };
 const kinds = Object.keys(credentials) as (keyof typeof credentials)[];
 
-export function Guide() {
+export function SetupGuide() {
   const t = useStrings();
-  const [asked, setKind] = useParam("platform");
-  const kind = kinds.find((known) => known === asked) ?? "telegram";
+  const [platformParam, setKind] = useParam("platform");
+  const kind = kinds.find((known) => known === platformParam) ?? "telegram";
   const keys = Object.entries(credentials[kind]);
-  const { agent } = useUsualTarget();
+  const { agent } = useDefaultTarget();
   const entry = ["channels:", `  ${kind}:`, `    kind: ${kind}`, ...keys.map(([key, variable]) => `    ${key}: \${${variable}}`), `    agent: ${agent}`];
   const configured = useStatus().data?.config;
   return (
