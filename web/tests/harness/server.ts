@@ -59,7 +59,7 @@ export class Server {
     assert.fail(`errand serve ended: ${log}`);
   }
 
-  /** Returns another sign-in link, since each works once. */
+  /** Returns a new sign-in link. Each link works only once. */
   async newSignInLink(): Promise<string> {
     const { stdout } = await promisify(execFile)(resolve(process.env.ERRAND_BINARY ?? ""), ["status", "--config", "errand.yaml"], {
       cwd: this.dir,
