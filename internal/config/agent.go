@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -10,11 +11,8 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// echo is the name and the kind of the agent that every configuration has.
-const echo = "echo"
-
-// MaxNameLength is the most characters in the name of an agent or a channel.
-const MaxNameLength = 64
+// echoName is the name and the kind of the agent that every configuration has.
+const echoName = "echo"
 
 func (d *decoder) defaultAgent() Agent {
 	return Agent{
@@ -25,18 +23,18 @@ func (d *decoder) defaultAgent() Agent {
 
 func (d *decoder) echoAgent() *Agent {
 	a := d.defaultAgent()
-	a.Kind = echo
-	if newSettings := d.kinds.Agents[echo]; newSettings != nil {
+	a.Kind = echoName
+	if newSettings := d.kinds.Agents[echoName]; newSettings != nil {
 		a.Settings = newSettings()
 	}
 	return &a
 }
 
-func (d *decoder) agent(p place, a *Agent) {
+func (d *decoder) decodeAgent(p property, a *Agent) {
 	*a = d.defaultAgent()
 	p.name = fmt.Sprintf("agent %q", p.name)
 	if n := p.value.Get("enabled"); n != nil {
-		d.field(place{"enabled", n, n}, field{value: reflect.ValueOf(&a.Enabled).Elem()})
+		d.decodeField(property{"enabled", n, n}, structField{value: reflect.ValueOf(&a.Enabled).Elem()})
 	}
 	if !a.Enabled {
 		// What is excused here is still a fault where an alias reuses it.
@@ -45,35 +43,30 @@ func (d *decoder) agent(p place, a *Agent) {
 		defer func() { d.disabled, d.failed = false, failed }()
 	}
 	var known bool
-	if p.value, known = d.withPreset(p.value); !known {
+	if p.value, known = d.applyPreset(p.value); !known {
 		return
 	}
-	a.Settings = d.entry(p, a, &a.Kind, d.kinds.Agents)
-	d.agentDir(a)
+	a.Settings = d.decodeByKind(p, a, &a.Kind, d.kinds.Agents)
+	d.resolveAgentDir(a)
 	for i := range a.Effects {
-		d.oneOf("effect", &a.Effects[i], "read", "write", "command", "network")
-	}
-	for _, patterns := range [][]string{a.ToolRules.Allow, a.ToolRules.Ask, a.ToolRules.Deny} {
-		for i := range patterns {
-			d.checkName("tool_rules", &patterns[i])
-		}
+		d.checkChoice("effect", &a.Effects[i], "read", "write", "command", "network")
 	}
 	for i := range a.AgentCommands {
 		name := &a.AgentCommands[i]
 		*name = strings.TrimPrefix(*name, "/")
 		if *name == "" || strings.ContainsFunc(*name, notInCommandName) {
-			d.reject(name, "agent_commands takes names with no arguments or wildcards, as in [compact, review]")
+			d.failField(name, "agent_commands takes names with no arguments or wildcards, as in [compact, review]")
 		}
 	}
-	d.oneOf("on_interrupt", &a.OnInterrupt, "recover", "stop")
+	d.checkChoice("on_interrupt", &a.OnInterrupt, "recover", "stop")
 	if a.MaxTurns < 1 {
-		d.reject(&a.MaxTurns, "max_turns must be at least 1")
+		d.failField(&a.MaxTurns, "max_turns must be at least 1")
 	}
 	if a.PermissionTimeout <= 0 {
-		d.reject(&a.PermissionTimeout, "permission_timeout must be longer than zero")
+		d.failField(&a.PermissionTimeout, "permission_timeout must be longer than zero")
 	}
 	if a.Timeout <= 0 {
-		d.reject(&a.Timeout, "timeout must be longer than zero")
+		d.failField(&a.Timeout, "timeout must be longer than zero")
 	}
 }
 
@@ -82,12 +75,12 @@ func notInCommandName(r rune) bool {
 	return !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) && !strings.ContainsRune("-_.:/$", r)
 }
 
-func (d *decoder) agentDir(a *Agent) {
+func (d *decoder) resolveAgentDir(a *Agent) {
 	parts := strings.Split(a.Dir, "{{")
 	for i := 1; i < len(parts); i++ {
 		name, after, closed := strings.Cut(parts[i], "}}")
 		if !closed || strings.TrimSpace(name) != "conversation" {
-			d.reject(&a.Dir, "the only {{ … }} that dir can hold is %s", ConversationPlaceholder)
+			d.failField(&a.Dir, "the only {{ … }} that dir can hold is %s", ConversationPlaceholder)
 			return
 		}
 		parts[i] = after
@@ -95,30 +88,42 @@ func (d *decoder) agentDir(a *Agent) {
 	if a.Dir = strings.Join(parts, ConversationPlaceholder); a.Dir == "" {
 		a.Dir = d.workspace
 	}
-	d.path("dir", &a.Dir)
+	d.resolvePath("dir", &a.Dir)
 }
 
-// checkNames keeps a section's names fit for paths, URLs and chat commands.
-func (d *decoder) checkNames(section string) {
-	names := d.root.Get(section)
-	if names == nil {
-		return
-	}
-	for _, e := range names.Entries {
-		if !ValidName(e.Key.Text) {
-			d.fault(e.Key, "a name under %s must be 1 to %d letters, digits, - and _", section, MaxNameLength)
+// resolveAgents adds the echo agent, and returns those that an entry which names none could mean.
+func (d *decoder) resolveAgents(c *Config) (candidates []string) {
+	for name, a := range c.Agents {
+		if a.Enabled {
+			candidates = append(candidates, name)
 		}
 	}
+	if len(c.Agents) == 0 {
+		candidates = []string{echoName}
+	}
+	slices.Sort(candidates)
+	if c.Agents[echoName] == nil {
+		c.Agents[echoName] = d.echoAgent()
+	}
+	return candidates
 }
 
-// ValidName reports whether an agent, a channel or a schedule may have a name.
-func ValidName(name string) bool {
-	length := 0
-	for _, r := range name {
-		if !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) && r != '-' && r != '_' {
-			return false
+// resolveAgentName checks the agent of a channel or a schedule, or chooses it if there is only one candidate.
+func (d *decoder) resolveAgentName(p property, section string, name *string, agents map[string]*Agent, candidates []string) {
+	n := p.value.Get("agent")
+	switch absent := n == nil || n.Kind == yamlfile.Null; {
+	case absent && len(candidates) == 1:
+		*name = candidates[0]
+	case absent && len(candidates) == 0:
+		d.addFault(p.key, "%s %q has no agent, since those in the file are disabled; enable one, or say agent: echo", section, p.name)
+	case absent:
+		d.addFault(p.key, `%s %q needs the key "agent"; choose from %s`, section, p.name, strings.Join(candidates, ", "))
+	case agents[*name] == nil:
+		if agents[echoName].Enabled && !slices.Contains(candidates, echoName) {
+			candidates = append(slices.Clone(candidates), echoName)
 		}
-		length++
+		d.failValue(n, "unknown agent %q; %s", n.Text, yamlfile.Suggest(*name, candidates))
+	case !agents[*name].Enabled:
+		d.failValue(n, "agent %q is disabled; enable it or choose another", n.Text)
 	}
-	return length >= 1 && length <= MaxNameLength
 }

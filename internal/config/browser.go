@@ -28,7 +28,7 @@ func (b *Browser) Limit() int {
 }
 
 // Check implements Checker.
-func (b *Browser) Check(fault func(key, problem string)) {
+func (b *Browser) Check(report func(key, problem string)) {
 	var problems []string
 	for i, entry := range b.Allow {
 		if _, err := ParseAllowedAddress(entry); err != nil { // It may be a URL with a password, so it is not repeated.
@@ -36,10 +36,10 @@ func (b *Browser) Check(fault func(key, problem string)) {
 		}
 	}
 	if len(problems) > 0 {
-		fault("allow", strings.Join(problems, "; "))
+		report("allow", strings.Join(problems, "; "))
 	}
 	if b.Limit() < 1 {
-		fault("max", "max must be at least 1")
+		report("max", "max must be at least 1")
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"errand/internal/config"
 )
 
-func TestParseAllowed(t *testing.T) {
+func TestParseAllowedAddress(t *testing.T) {
 	for entry, want := range map[string]config.AllowedAddress{
 		"Wiki.Internal.:443":   {Host: "wiki.internal", Port: 443},
 		"[0:0::1]:80":          {Host: "::1", Port: 80},

@@ -10,37 +10,38 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-func (d *decoder) command(p place) Command {
+func (d *decoder) decodeCommand(p property) Command {
 	var words []string
 	if n := p.value; n.Kind == yamlfile.Scalar {
 		// Splitting comes first, so that a variable is one word whatever it holds.
 		var err error
 		if words, err = SplitCommand(n.Text); err != nil {
-			d.fail(n, "%s %v", p.name, err)
+			d.failValue(n, "%s %v", p.name, err)
 		}
 		for i := range words {
-			words[i], _ = d.expand(n, words[i])
+			words[i], _ = d.expandVariables(n, words[i])
 		}
 	} else {
-		d.list(p, reflect.ValueOf(&words).Elem())
+		d.decodeList(p, reflect.ValueOf(&words).Elem())
 	}
 	if len(words) == 0 || d.failed[p.value] {
 		return nil
 	}
 	program := words[0]
-	switch name, _, assigns := strings.Cut(program, "="); {
+	isPath := strings.ContainsAny(program, "/"+string(filepath.Separator))
+	switch name, _, isAssignment := strings.Cut(program, "="); {
 	case program == "" && d.disabled:
 		d.failed[p.value] = true
 	case program == "":
-		d.fail(p.value, "the program of %s is empty", p.name)
-	case strings.HasSuffix(program, ",") || p.value.Kind == yamlfile.Scalar && !strings.Contains(program, "/") && strings.ContainsAny(program, ","+wrongSeparators+wrongBrackets):
-		d.fail(p.value, "write %s with spaces, as in my-agent --acp, or in brackets with ordinary commas, as in [my-agent, --acp]", p.name)
-	case assigns && isVariableName(name):
-		d.fail(p.value, `%s must start with a program; set %s under "env"`, p.name, name)
-	case strings.ContainsAny(program, "/"+string(filepath.Separator)):
+		d.failValue(p.value, "the program of %s is empty", p.name)
+	case strings.HasSuffix(program, ",") || !isPath && strings.ContainsAny(program, ","+wrongSeparators+wrongBrackets):
+		d.failValue(p.value, "write %s with spaces, as in my-agent --acp, or in brackets with ordinary commas, as in [my-agent, --acp]", p.name)
+	case isAssignment && isVariableName(name):
+		d.failValue(p.value, `%s must start with a program; set %s under "env"`, p.name, name)
+	case isPath:
 		var err error
-		if words[0], err = absolute(d.workspace, program); err != nil {
-			d.fail(p.value, "%s: %v", p.name, err)
+		if words[0], err = absolutePath(d.workspace, program); err != nil {
+			d.failValue(p.value, "%s: %v", p.name, err)
 		}
 	}
 	return words
@@ -59,7 +60,8 @@ func splitWords(line string, escapes bool) (words []string, err error) {
 		c := line[i]
 		switch {
 		case c == '\\' && escapes && i+1 < len(line) && (quote == 0 || quote == '"' && strings.IndexByte("\"\\$`\n", line[i+1]) >= 0):
-			if i++; line[i] == '\n' {
+			i++
+			if line[i] == '\n' {
 				continue
 			}
 			word.WriteByte(line[i])

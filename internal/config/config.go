@@ -138,7 +138,7 @@ type Kinds struct {
 // A Checker is a settings struct with rules beyond its types. It calls fault for each key whose
 // value is wrong, with a problem that names the cause and the next step.
 type Checker interface {
-	Check(fault func(key, problem string))
+	Check(report func(key, problem string))
 }
 
 // A Secret is a setting that is listed in Config.Secrets and prints as a mask.

@@ -15,172 +15,172 @@ type decoder struct {
 	root            *yamlfile.Node
 	kinds           Kinds
 	dotEnv          map[string]string // nil until a variable is looked for there
-	secrets         secrets
+	secrets         secretSet
 	faults          yamlfile.Faults
 
 	// presetVariables collects Config.presetVariables. On a reload, oldPresetVariables is that field of the old config.
 	presetVariables, oldPresetVariables map[string]bool
 
-	// given maps the address of each filled field to its value in the file, for later checks.
-	given map[any]*yamlfile.Node
+	// fieldNodes maps the address of each filled field to its value in the file, for later checks.
+	fieldNodes map[any]*yamlfile.Node
 	// failed marks the values that could not be read. Later checks say no more about them.
 	failed map[*yamlfile.Node]bool
 	// disabled is set within a disabled agent, whose variables need not be set.
 	disabled bool
 }
 
-// A place is a value, with the key that it stands under and its name in messages.
-type place struct {
+// A property is a value, with the key that it stands under and its name in messages.
+type property struct {
 	name       string
 	key, value *yamlfile.Node
 }
 
-func placeOf(e yamlfile.Entry) place { return place{e.Key.Text, e.Key, e.Value} }
+func propertyOf(e yamlfile.Entry) property { return property{e.Key.Text, e.Key, e.Value} }
 
-func (d *decoder) fault(n *yamlfile.Node, format string, args ...any) {
+func (d *decoder) addFault(n *yamlfile.Node, format string, args ...any) {
 	d.faults = append(d.faults, yamlfile.Fault{File: d.file, Line: n.Line, Column: n.Column, Problem: fmt.Sprintf(format, args...)})
 }
 
-// fail reports the first thing that is wrong with a value.
-func (d *decoder) fail(n *yamlfile.Node, format string, args ...any) {
+// failValue reports the first thing that is wrong with a value.
+func (d *decoder) failValue(n *yamlfile.Node, format string, args ...any) {
 	if !d.failed[n] {
 		d.failed[n] = true
-		d.fault(n, format, args...)
+		d.addFault(n, format, args...)
 	}
 }
 
-// reject fails the value that filled the field at this address.
-func (d *decoder) reject(field any, format string, args ...any) {
-	if n := d.given[field]; n != nil {
-		d.fail(n, format, args...)
+// failField fails the value that filled the field at this address.
+func (d *decoder) failField(field any, format string, args ...any) {
+	if n := d.fieldNodes[field]; n != nil {
+		d.failValue(n, format, args...)
 	}
 }
 
-// is reports whether the value is of the wanted kind, and fails it if not.
-func (d *decoder) is(p place, want yamlfile.Kind) bool {
+// expectKind reports whether the value is of the wanted kind, and fails it if not.
+func (d *decoder) expectKind(p property, want yamlfile.Kind) bool {
 	n := p.value
 	switch {
 	case n.Kind == want || n.Kind == yamlfile.Null:
 		return true
 	case want == yamlfile.Map && !n.Quoted && strings.Contains(n.Text, "："):
-		d.fail(n, `%s needs %s, but this has a full-width colon (：); after a key, type ":" and a space`, p.name, want)
+		d.failValue(n, `%s needs %s, but this has a full-width colon (：); after a key, type ":" and a space`, p.name, want)
 	case want == yamlfile.Map && !n.Quoted && strings.ContainsAny(n.Text, ":="):
-		d.fail(n, `%s needs %s; write each as "key: value", with a space after the colon`, p.name, want)
+		d.failValue(n, `%s needs %s; write each as "key: value", with a space after the colon`, p.name, want)
 	default:
-		d.fail(n, "%s needs %s, not %s", p.name, want, n.Kind)
+		d.failValue(n, "%s needs %s, not %s", p.name, want, n.Kind)
 	}
 	return false
 }
 
-// value fills v, which keeps its default if the value is wrong.
-func (d *decoder) value(p place, v reflect.Value) {
+// decodeValue fills v, which keeps its default if the value is wrong.
+func (d *decoder) decodeValue(p property, v reflect.Value) {
 	switch target := v.Addr().Interface().(type) {
 	case *Agent:
-		d.agent(p, target)
+		d.decodeAgent(p, target)
 		return
 	case *Channel:
-		d.channel(p, target)
+		d.decodeChannel(p, target)
 		return
 	case *Schedule:
-		d.schedule(p, target)
+		d.decodeSchedule(p, target)
 		return
 	case *FlowInputs:
-		*target = d.fields(p)
+		*target = d.decodeFlowInputs(p)
 		return
 	case *Command:
-		*target = d.command(p)
+		*target = d.decodeCommand(p)
 		return
 	case *time.Duration:
-		scalar(d, p, yamlfile.ParseDuration, func(t time.Duration) { *target = t })
+		decodeScalar(d, p, yamlfile.ParseDuration, func(t time.Duration) { *target = t })
 		return
 	case *int64: // Sizes in bytes have this type. Counts are ints.
-		scalar(d, p, yamlfile.ParseSize, func(n int64) { *target = n })
+		decodeScalar(d, p, yamlfile.ParseSize, func(n int64) { *target = n })
 		return
 	case *Secret:
-		if text, ok := d.text(p); ok {
+		if text, ok := d.decodeText(p); ok {
 			*target = Secret(strings.TrimSpace(text)) // Pasting tends to bring blanks along.
 			d.secrets.add(text)
 		}
 		return
 	case *Env:
-		d.table(p, v)
-		d.env(p, *target)
+		d.decodeMap(p, v)
+		d.checkEnv(p, *target)
 		return
 	}
 	switch v.Kind() {
 	case reflect.String:
-		if text, ok := d.text(p); ok {
+		if text, ok := d.decodeText(p); ok {
 			v.SetString(text)
 		}
 	case reflect.Bool:
-		scalar(d, p, yamlfile.ParseBool, v.SetBool)
+		decodeScalar(d, p, yamlfile.ParseBool, v.SetBool)
 	case reflect.Int:
-		scalar(d, p, yamlfile.ParseInt, func(n int) { v.SetInt(int64(n)) })
+		decodeScalar(d, p, yamlfile.ParseInt, func(n int) { v.SetInt(int64(n)) })
 	case reflect.Pointer:
 		if v.IsNil() {
 			v.Set(reflect.New(v.Type().Elem()))
 		}
-		d.value(p, v.Elem())
+		d.decodeValue(p, v.Elem())
 	case reflect.Slice:
-		d.list(p, v)
+		d.decodeList(p, v)
 	case reflect.Map:
-		d.table(p, v)
+		d.decodeMap(p, v)
 	case reflect.Struct:
-		d.object(p, v)
+		d.decodeStruct(p, v)
 	default:
 		panic(fmt.Sprintf("config: %s has the unsupported type %s", p.name, v.Type()))
 	}
 }
 
-func scalar[T any](d *decoder, p place, parse func(string) (T, error), set func(T)) {
-	text, ok := d.text(p)
+func decodeScalar[T any](d *decoder, p property, parse func(string) (T, error), set func(T)) {
+	text, ok := d.decodeText(p)
 	if !ok {
 		return
 	}
 	if value, err := parse(text); err != nil {
-		d.fail(p.value, "%s %v", p.name, err)
+		d.failValue(p.value, "%s %v", p.name, err)
 	} else {
 		set(value)
 	}
 }
 
-// text returns a single value with its variables filled in.
-func (d *decoder) text(p place) (string, bool) {
+// decodeText returns a single value with its variables filled in.
+func (d *decoder) decodeText(p property) (string, bool) {
 	n := p.value
-	if !d.is(p, yamlfile.Scalar) {
+	if !d.expectKind(p, yamlfile.Scalar) {
 		return "", false
 	}
-	if !n.Quoted && curlyQuoted(n.Text) {
-		d.fail(n, `%s is in curly quotes, which YAML takes as part of the value; use straight ones, as in "text"`, p.name)
+	if !n.Quoted && isCurlyQuoted(n.Text) {
+		d.failValue(n, `%s is in curly quotes, which YAML takes as part of the value; use straight ones, as in "text"`, p.name)
 		return "", false
 	}
-	return d.expand(n, n.Text)
+	return d.expandVariables(n, n.Text)
 }
 
-func curlyQuoted(s string) bool {
+func isCurlyQuoted(s string) bool {
 	return strings.HasPrefix(s, "“") && strings.HasSuffix(s, "”") || strings.HasPrefix(s, "‘") && strings.HasSuffix(s, "’")
 }
 
-// list takes anything but a list for a list of one.
-func (d *decoder) list(p place, v reflect.Value) {
+// decodeList takes anything but a list for a list of one.
+func (d *decoder) decodeList(p property, v reflect.Value) {
 	items := p.value.Items
 	if p.value.Kind != yamlfile.List {
 		items = []*yamlfile.Node{p.value}
 	}
 	v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 	for i, item := range items {
-		d.given[v.Index(i).Addr().Interface()] = item
+		d.fieldNodes[v.Index(i).Addr().Interface()] = item
 		if item.Kind == yamlfile.Null && item.Text == "" {
-			d.fail(item, "an item of %s is empty; fill it in or remove it", p.name)
+			d.failValue(item, "an item of %s is empty; fill it in or remove it", p.name)
 		} else {
-			d.value(place{"an item of " + p.name, item, item}, v.Index(i))
+			d.decodeValue(property{"an item of " + p.name, item, item}, v.Index(i))
 		}
 		d.failed[p.value] = d.failed[p.value] || d.failed[item]
 	}
 }
 
-func (d *decoder) table(p place, v reflect.Value) {
-	if !d.is(p, yamlfile.Map) {
+func (d *decoder) decodeMap(p property, v reflect.Value) {
+	if !d.expectKind(p, yamlfile.Map) {
 		return
 	}
 	if v.IsNil() {
@@ -188,7 +188,7 @@ func (d *decoder) table(p place, v reflect.Value) {
 	}
 	for _, e := range p.value.Entries {
 		element := reflect.New(v.Type().Elem()).Elem()
-		d.value(placeOf(e), element)
+		d.decodeValue(propertyOf(e), element)
 		v.SetMapIndex(reflect.ValueOf(e.Key.Text).Convert(v.Type().Key()), element)
 	}
 }

@@ -28,7 +28,7 @@ func parseDotEnv(file string, data []byte) (variables map[string]string, faults 
 	variables = map[string]string{}
 	for number := 1; text != ""; {
 		statement := strings.TrimLeft(text, " \t")
-		name, value, rest, problem := dotEnvStatement(statement)
+		name, value, rest, problem := parseDotEnvStatement(statement)
 		if problem != "" {
 			column := utf8.RuneCountInString(text[:len(text)-len(statement)]) + 1
 			faults = append(faults, yamlfile.Fault{File: file, Line: number, Column: column, Problem: problem})
@@ -41,21 +41,21 @@ func parseDotEnv(file string, data []byte) (variables map[string]string, faults 
 	return variables, faults
 }
 
-// dotEnvStatement reads a blank line, a comment or an assignment from the start of text.
-func dotEnvStatement(text string) (name, value, rest, problem string) {
+// parseDotEnvStatement reads a blank line, a comment or an assignment from the start of text.
+func parseDotEnvStatement(text string) (name, value, rest, problem string) {
 	line, rest, _ := strings.Cut(text, "\n")
 	if strings.TrimSpace(line) == "" || line[0] == '#' {
 		return "", "", rest, ""
 	}
-	left, right, assigns := strings.Cut(line, "=")
+	left, right, isAssignment := strings.Cut(line, "=")
 	words := strings.Fields(left)
 	if len(words) == 2 && words[0] == "export" {
 		words = words[1:]
 	}
 	switch {
-	case !assigns && strings.Contains(line, "＝"):
+	case !isAssignment && strings.Contains(line, "＝"):
 		return "", "", rest, `this line has a full-width equals sign (＝); type "="`
-	case !assigns:
+	case !isAssignment:
 		return "", "", rest, "expected NAME=value; a value of several lines needs quotes"
 	case len(words) != 1 || !isVariableName(strings.ReplaceAll(strings.ReplaceAll(words[0], ".", "_"), "-", "_")):
 		return "", "", rest, "expected NAME=value, with a name of letters, digits and _"
@@ -74,7 +74,7 @@ func dotEnvStatement(text string) (name, value, rest, problem string) {
 	}
 	value, _, _ = strings.Cut(right, " #")
 	value, _, _ = strings.Cut(value, "\t#")
-	if value = strings.TrimSpace(value); curlyQuoted(value) {
+	if value = strings.TrimSpace(value); isCurlyQuoted(value) {
 		return "", "", rest, "the value of " + name + ` is in curly quotes; use straight ones, as in "text"`
 	}
 	return name, value, rest, ""
@@ -83,7 +83,7 @@ func dotEnvStatement(text string) (name, value, rest, problem string) {
 // unquote reads the quoted value that text starts with. Only double quotes have escapes, and
 // there a backslash before any other character is kept.
 func unquote(text string) (value, after string, closed bool) {
-	const escapes, meanings = `nrt"\$`, "\n\r\t\"\\$"
+	const escapes, replacements = `nrt"\$`, "\n\r\t\"\\$"
 	var b strings.Builder
 	for i := 1; i < len(text); i++ {
 		c := text[i]
@@ -92,7 +92,7 @@ func unquote(text string) (value, after string, closed bool) {
 		}
 		if c == '\\' && text[0] == '"' && i+1 < len(text) {
 			if e := strings.IndexByte(escapes, text[i+1]); e >= 0 {
-				c = meanings[e]
+				c = replacements[e]
 				i++
 			}
 		}

@@ -86,7 +86,7 @@ func TestFaults(t *testing.T) {
 	}
 }
 
-func TestDotEnvFaultsComeWithTheRest(t *testing.T) {
+func TestDotEnvAndConfigFaultsAreReportedTogether(t *testing.T) {
 	t.Parallel()
 	_, err := load(t, "token: ${T_GOOD}\nlisen: 1", "T_GOOD=long-enough\nhunter22")
 	expectFaults(t, "", err, "2:1 NAME=value", "2:1 listen")

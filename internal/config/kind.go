@@ -8,17 +8,17 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// entry fills the common keys of an agent or channel, and returns the settings of its kind.
-func (d *decoder) entry(p place, common any, kind *string, kinds map[string]func() any) (settings any) {
-	if !d.is(p, yamlfile.Map) {
+// decodeByKind fills the common keys of an agent or channel, and returns the settings of its kind.
+func (d *decoder) decodeByKind(p property, common any, kind *string, kinds map[string]func() any) (settings any) {
+	if !d.expectKind(p, yamlfile.Map) {
 		return nil
 	}
 	names := slices.Sorted(maps.Keys(kinds))
 	if n := p.value.Get("kind"); n == nil || n.Kind == yamlfile.Null {
-		d.fault(p.key, `%s needs the key "kind"; %s`, p.name, yamlfile.Suggest("", names))
+		d.addFault(p.key, `%s needs the key "kind"; %s`, p.name, yamlfile.Suggest("", names))
 	} else {
-		d.field(place{"kind", n, n}, field{value: reflect.ValueOf(kind).Elem(), required: true})
-		d.oneOf("kind", kind, names...)
+		d.decodeField(property{"kind", n, n}, structField{value: reflect.ValueOf(kind).Elem(), required: true})
+		d.checkChoice("kind", kind, names...)
 	}
 	structs := []reflect.Value{reflect.ValueOf(common).Elem()}
 	name := *kind
@@ -27,14 +27,14 @@ func (d *decoder) entry(p place, common any, kind *string, kinds map[string]func
 		fields := fieldsOf(structs...)
 		for _, e := range p.value.Entries {
 			if f, known := fields[e.Key.Text]; known {
-				d.field(placeOf(e), f)
+				d.decodeField(propertyOf(e), f)
 			}
 		}
 	} else {
 		if settings = newSettings(); settings != nil {
 			structs = append(structs, reflect.ValueOf(settings).Elem())
 		}
-		d.object(p, structs...)
+		d.decodeStruct(p, structs...)
 	}
 	*kind = name // It was filled again, as typed.
 	return settings

@@ -23,35 +23,35 @@ var (
 
 // checkItems refuses each item of a list of strings that is probably a mistyped list. YAML reads "a, b" without
 // brackets as one value, and a rule with that value would silently match nothing. The kind is the field's items tag.
-func (d *decoder) checkItems(p place, kind string, items []string) {
+func (d *decoder) checkItems(p property, kind string, items []string) {
 	bare := p.value.Kind != yamlfile.List
 	for i := range items {
 		item := &items[i]
 		switch kind {
 		case "arguments":
 			if bare && (strings.ContainsAny(*item, " \t\n"+wrongSeparators+wrongBrackets) || strings.Contains(*item, ",-")) {
-				d.reject(item, "this would be read as one argument; list arguments in brackets with ordinary commas, as in [--mode, plan]")
+				d.failField(item, "this would be read as one argument; list arguments in brackets with ordinary commas, as in [--mode, plan]")
 			}
 		case "patterns":
 			*item = strings.TrimSpace(*item)
-			if problem := patternProblem(*item, d.given[item], bare); problem != "" {
-				d.reject(item, "%s", problem)
+			if problem := patternProblem(*item, d.fieldNodes[item], bare); problem != "" {
+				d.failField(item, "%s", problem)
 			}
 		default:
-			d.checkName(p.name, item)
+			d.checkListedName(p.name, item)
 		}
 	}
 }
 
-// checkName trims one item of a list of names or ids, and refuses it if it is empty or holds several.
-func (d *decoder) checkName(key string, name *string) {
+// checkListedName trims one item of a list of names or ids, and refuses it if it is empty or holds several.
+func (d *decoder) checkListedName(key string, name *string) {
 	*name = strings.TrimSpace(*name)
 	switch {
 	case *name == "":
-		d.reject(name, "an item of %s is empty; fill it in or remove it", key)
+		d.failField(name, "an item of %s is empty; fill it in or remove it", key)
 	case strings.ContainsAny(*name, ",;|"+wrongSeparators+wrongBrackets), strings.ContainsFunc(*name, unicode.IsSpace),
 		strings.HasPrefix(*name, "[") && strings.HasSuffix(*name, "]"):
-		d.reject(name, "this would be read as one item; write %s in brackets with ordinary commas, as in [a, b]", key)
+		d.failField(name, "this would be read as one item; write %s in brackets with ordinary commas, as in [a, b]", key)
 	}
 }
 

@@ -83,5 +83,13 @@ func TestMistypedArgumentListsAreRefused(t *testing.T) {
 		expectOneFault(t, agent+"command: x\n  args: "+value, "comma")
 	}
 	c := mustLoad(t, agent+"command: x --only a,b\n  args: [--say, '你好，世界', a b]", "")
-	equal(t, c.Agents["a"].Settings.(*program).Args, []string{"--say", "你好，世界", "a b"})
+	equal(t, c.Agents["a"].Settings.(*programSettings).Args, []string{"--say", "你好，世界", "a b"})
+}
+
+func TestToolRulesThatNameAGroupAreRefused(t *testing.T) {
+	t.Parallel()
+	const agent = "mcp: {tracker: {command: x}}\nagents:\n a:\n  kind: echo\n  tool_rules:\n   deny: "
+	expectOneFault(t, agent+"[browser]", `write "browser_*"`)
+	expectOneFault(t, agent+"tracker", `write "tracker_*"`)
+	equal(t, mustLoad(t, agent+"[fetch, tracker_*]", "").Agents["a"].ToolRules.Deny, []string{"fetch", "tracker_*"})
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -33,40 +32,15 @@ func (e *InvalidError) Unwrap() error { return e.error }
 // the error is an *InvalidError.
 func Load(file string, kinds Kinds) (*Config, error) { return load(file, kinds, nil) }
 
-// Reload reads a running server's config again. Unlike Load, it refuses a file that has become empty, and a .env
-// that has lost a preset's variables by becoming empty or unreadable. An interrupted save leaves such files, and
-// applying them would remove agents and keys that are in use.
-func Reload(old *Config, kinds Kinds) (*Config, error) {
-	c, err := load(old.File, kinds, old.presetVariables)
-	if err == nil && c.empty && c.File != "" && !old.empty {
-		return nil, fmt.Errorf("%s has no settings, as if it were only partly saved; save it again, or write {} in it to use the defaults", c.File)
-	}
-	return c, err
-}
-
-// RestartKeys returns, in order, the keys that differ from the old config and that a server reads only when it starts.
-func (c *Config) RestartKeys(old *Config) (keys []string) {
-	for key, same := range map[string]bool{
-		"listen": c.Listen == old.Listen, "hosts": slices.Equal(c.Hosts, old.Hosts), "data": c.Data == old.Data, "token": c.Token == old.Token,
-		"max_processes": c.MaxProcesses == old.MaxProcesses, "database": c.Database == old.Database, "node": c.Node == old.Node, "lease": c.Lease == old.Lease,
-	} {
-		if !same {
-			keys = append(keys, key)
-		}
-	}
-	slices.Sort(keys)
-	return keys
-}
-
 func load(file string, kinds Kinds, oldPresetVariables map[string]bool) (*Config, error) {
 	if file == "" {
-		file = find()
+		file = findFile()
 	}
 	c := &Config{
 		Listen: "127.0.0.1:8700", Language: "en", MaxProcesses: 32, Lease: 10 * time.Second, Retention: 90 * 24 * time.Hour,
 		Limits: Limits{Files: 10 << 30}, Agents: map[string]*Agent{}, Channels: map[string]*Channel{}, presetVariables: map[string]bool{},
 	}
-	data, err := c.read(file)
+	data, err := c.readFile(file)
 	if err != nil {
 		return nil, fmt.Errorf("read config: %w", err)
 	}
@@ -77,19 +51,19 @@ func load(file string, kinds Kinds, oldPresetVariables map[string]bool) (*Config
 	if root != nil {
 		d := &decoder{
 			file: file, root: root, workspace: c.Workspace, kinds: kinds, faults: faults,
-			secrets: secrets{}, given: map[any]*yamlfile.Node{}, failed: map[*yamlfile.Node]bool{},
+			secrets: secretSet{}, fieldNodes: map[any]*yamlfile.Node{}, failed: map[*yamlfile.Node]bool{},
 			presetVariables: c.presetVariables, oldPresetVariables: oldPresetVariables,
 		}
 		c.empty = root.Kind == yamlfile.Null
 		for _, item := range yamlfile.JoinedItems(root) {
-			d.fail(item, "%s", yamlfile.JoinedItemProblem)
+			d.failValue(item, "%s", yamlfile.JoinedItemProblem)
 		}
-		d.object(place{"the file", root, root}, reflect.ValueOf(c).Elem())
-		d.settle(c)
-		c.Secrets, faults = d.secrets.list(), d.secrets.hideIn(d.faults)
+		d.decodeStruct(property{"the file", root, root}, reflect.ValueOf(c).Elem())
+		d.checkConfig(c)
+		c.Secrets, faults = d.secrets.list(), d.secrets.maskIn(d.faults)
 	}
 	if c.Data == "" {
-		c.Data, err = defaultData(c.Workspace)
+		c.Data, err = defaultDataDir(c.Workspace)
 	}
 	switch {
 	case len(faults) > 0:
@@ -100,7 +74,7 @@ func load(file string, kinds Kinds, oldPresetVariables map[string]bool) (*Config
 	return c, nil
 }
 
-func find() string {
+func findFile() string {
 	dirs := []string{"."}
 	if dir, err := os.UserConfigDir(); err == nil {
 		dirs = append(dirs, filepath.Join(dir, "errand"))
@@ -116,8 +90,8 @@ func find() string {
 	return ""
 }
 
-// read sets File and Workspace, and returns the file's content.
-func (c *Config) read(file string) (data []byte, err error) {
+// readFile sets File and Workspace, and returns the file's content.
+func (c *Config) readFile(file string) (data []byte, err error) {
 	if file == "" {
 		c.Workspace, err = os.Getwd()
 		return nil, err
@@ -133,42 +107,42 @@ func (c *Config) read(file string) (data []byte, err error) {
 	return data, err
 }
 
-// settle applies the rules of the top level, once every section has been read.
-func (d *decoder) settle(c *Config) {
+// checkConfig applies the rules of the top level, once every section has been read.
+func (d *decoder) checkConfig(c *Config) {
 	if address, err := ListenAddress(c.Listen); err != nil {
-		d.reject(&c.Listen, "listen: %v", err)
+		d.failField(&c.Listen, "listen: %v", err)
 	} else {
 		c.Listen = address
 	}
 	for _, host := range c.Hosts {
 		if _, _, err := net.SplitHostPort(host); err == nil || strings.Contains(host, "/") {
-			d.reject(&c.Hosts, "hosts takes names such as errand.example.com, with no scheme, port or path; correct %q", host)
+			d.failField(&c.Hosts, "hosts takes names such as errand.example.com, with no scheme, port or path; correct %q", host)
 		}
 	}
-	d.path("data", &c.Data)
-	if n := d.given[&c.Token]; n != nil && n.Kind != yamlfile.Null && len([]rune(c.Token)) < MinTokenLength {
-		d.reject(&c.Token, "token must have at least %d characters; leave it out to have one generated", MinTokenLength)
+	d.resolvePath("data", &c.Data)
+	if n := d.fieldNodes[&c.Token]; n != nil && n.Kind != yamlfile.Null && len([]rune(c.Token)) < MinTokenLength {
+		d.failField(&c.Token, "token must have at least %d characters; leave it out to have one generated", MinTokenLength)
 	}
-	d.oneOf("language", &c.Language, "en", "zh")
+	d.checkChoice("language", &c.Language, "en", "zh")
 	if c.MaxProcesses < 1 {
-		d.reject(&c.MaxProcesses, "max_processes must be at least 1")
+		d.failField(&c.MaxProcesses, "max_processes must be at least 1")
 	}
 	if c.Limits.Files < 1 {
-		d.reject(&c.Limits.Files, "files must be more than zero, such as 10GiB")
+		d.failField(&c.Limits.Files, "files must be more than zero, such as 10GiB")
 	}
 	if c.Retention != 0 && c.Retention < 24*time.Hour {
-		d.reject(&c.Retention, "retention must be at least 1d, or 0s to keep everything")
+		d.failField(&c.Retention, "retention must be at least 1d, or 0s to keep everything")
 	}
-	d.resources(c.Resources)
-	d.checkNames("agents")
-	d.checkNames("channels")
-	d.checkNames("schedules")
+	d.resolveResources(c.Resources)
+	d.checkSectionNames("agents")
+	d.checkSectionNames("channels")
+	d.checkSectionNames("schedules")
 	if _, err := cron.LoadZone(c.Zone); err != nil && c.Zone != "" {
-		d.reject(&c.Zone, "zone: %v", err)
+		d.failField(&c.Zone, "zone: %v", err)
 	}
-	d.settleNodes(c)
-	d.settleTools(c)
-	candidates := d.settleAgents(c)
-	d.settleChannels(c, candidates)
-	d.settleSchedules(c, candidates)
+	d.checkCluster(c)
+	d.checkTools(c)
+	candidates := d.resolveAgents(c)
+	d.resolveChannels(c, candidates)
+	d.resolveSchedules(c, candidates)
 }

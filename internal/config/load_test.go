@@ -16,7 +16,7 @@ import (
 
 type mode string
 
-type program struct {
+type programSettings struct {
 	Mode    mode           `yaml:"mode" oneof:"shared private"`
 	Command config.Command `yaml:"command,required"`
 	Env     config.Env     `yaml:"env"`
@@ -24,7 +24,7 @@ type program struct {
 	Args    []string       `yaml:"args" items:"arguments"`
 }
 
-type bot struct {
+type botSettings struct {
 	Token config.Secret `yaml:"token,required"`
 	URL   string        `yaml:"url"`
 	Pace  struct {
@@ -32,7 +32,7 @@ type bot struct {
 	} `yaml:"pace"`
 }
 
-func (b *bot) Check(fault func(key, problem string)) {
+func (b *botSettings) Check(fault func(key, problem string)) {
 	if problem := config.CheckURL(b.URL, "https"); problem != "" {
 		fault("url", problem)
 	}
@@ -50,12 +50,12 @@ func (b *bot) Check(fault func(key, problem string)) {
 var kinds = config.Kinds{
 	Agents: map[string]func() any{
 		"echo":    func() any { return &struct{}{} },
-		"program": func() any { return &program{Idle: time.Minute} },
+		"program": func() any { return &programSettings{Idle: time.Minute} },
 	},
-	Channels: map[string]func() any{"bot": func() any { return &bot{URL: "https://bot.test"} }},
+	Channels: map[string]func() any{"bot": func() any { return &botSettings{URL: "https://bot.test"} }},
 }
 
-func write(t *testing.T, file, text string) {
+func writeFile(t *testing.T, file, text string) {
 	t.Helper()
 	if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(text), 0o600)); err != nil {
 		t.Fatal(err)
@@ -65,8 +65,8 @@ func write(t *testing.T, file, text string) {
 func load(t *testing.T, text, dotEnv string) (*config.Config, error) {
 	t.Helper()
 	dir := t.TempDir()
-	write(t, filepath.Join(dir, "errand.yaml"), text)
-	write(t, filepath.Join(dir, ".env"), dotEnv)
+	writeFile(t, filepath.Join(dir, "errand.yaml"), text)
+	writeFile(t, filepath.Join(dir, ".env"), dotEnv)
 	return config.Load(filepath.Join(dir, "errand.yaml"), kinds)
 }
 
@@ -98,7 +98,7 @@ func TestDefaults(t *testing.T) {
 	}
 }
 
-func TestValuesAsPeopleTypeThem(t *testing.T) {
+func TestLoadAcceptsCommonSpellings(t *testing.T) {
 	t.Parallel()
 	c := mustLoad(t, `
 x-base: &base {kind: Program, max_turns: 010}
@@ -127,7 +127,7 @@ language: ZH
 		Kind: "program", Dir: filepath.Join(c.Workspace, "chats", config.ConversationPlaceholder),
 		Effects: []string{"write"}, Commands: config.CommandRules{Deny: []string{"sudo *"}}, MaxTurns: 10,
 		Timeout: 90 * time.Minute, PermissionTimeout: 15 * time.Minute, Enabled: true, Repeatable: new(false), OnInterrupt: "stop",
-		Settings: &program{
+		Settings: &programSettings{
 			Command: config.Command{filepath.Join(c.Workspace, "bin", "run"), "--name", "two words", `a"b`},
 			Idle:    time.Minute, Mode: "private",
 		},
@@ -136,14 +136,14 @@ language: ZH
 	spare := c.Agents["spare"]
 	equal(t, spare.Dir, filepath.Join(home, "work"))
 	equal(t, spare.Effects, []string{})
-	equal(t, spare.Settings.(*program).Command, config.Command{"x", "007", "~"})
+	equal(t, spare.Settings.(*programSettings).Command, config.Command{"x", "007", "~"})
 	a := c.Channels["a"]
 	equal(t, a.Allow, []string{"12345", "007", "-100123", "+8613800000000", "1e3"})
 	equal(t, []string{a.Agent, a.Placeholder, a.SendRate, a.OnUnknown}, []string{"编码", "正在处理…", "platform", "repeat"})
-	equal(t, a.Settings.(*bot).Pace.Burst, 3)
+	equal(t, a.Settings.(*botSettings).Pace.Burst, 3)
 	equal(t, *c.Channels["b"], config.Channel{
 		Kind: "bot", Agent: "echo", Allow: []string{"*"}, Pairing: true, Busy: "queue", SendRate: "unlimited", OnUnknown: "hold",
-		Settings: &bot{Token: "2:two", URL: "https://bot.test"},
+		Settings: &botSettings{Token: "2:two", URL: "https://bot.test"},
 	})
 }
 
@@ -154,7 +154,7 @@ func TestFileLimit(t *testing.T) {
 	}
 }
 
-func TestAgentCommandsLoseTheirSlash(t *testing.T) {
+func TestAgentCommandsAreStoredWithoutSlash(t *testing.T) {
 	t.Parallel()
 	c := mustLoad(t, "agents: {a: {kind: echo, agent_commands: [compact, /review, 'git:commit']}}", "")
 	equal(t, c.Agents["a"].AgentCommands, []string{"compact", "review", "git:commit"})
@@ -174,7 +174,7 @@ agents:
 channels:
   c: {kind: bot, token: "1:${T_TURNS}"}
 `, "T_BOTH=file\nT_PLAIN=long-enough\nT_TURNS=3\nT_API_KEY=sk-1\nT_ODD=[a, b]: ${T_BOTH} 'c\n")
-	settings := c.Agents["a"].Settings.(*program)
+	settings := c.Agents["a"].Settings.(*programSettings)
 	equal(t, settings.Command, config.Command{"run", "[a, b]: ${T_BOTH} 'c", "${T_BOTH}", "$HOME", "--key=sk-1"})
 	equal(t, settings.Env["FROM"], "environment")
 	equal(t, c.Agents["a"].MaxTurns, 3)
@@ -182,7 +182,7 @@ channels:
 	equal(t, os.Getenv("T_PLAIN"), "")
 }
 
-func TestWhereTheFileIsFound(t *testing.T) {
+func TestFileSearchOrder(t *testing.T) {
 	home, work := t.TempDir(), t.TempDir()
 	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "AppData", "XDG_STATE_HOME"} {
 		t.Setenv(name, home)
@@ -194,7 +194,7 @@ func TestWhereTheFileIsFound(t *testing.T) {
 	} {
 		workspace := work
 		if file != "" {
-			write(t, file, "")
+			writeFile(t, file, "")
 			workspace = filepath.Dir(file)
 		}
 		c, err := config.Load("", kinds)
@@ -209,7 +209,7 @@ func TestWhereTheFileIsFound(t *testing.T) {
 	}
 }
 
-func TestDataFollowsTheRealWorkspace(t *testing.T) {
+func TestDefaultDataDirResolvesSymlinks(t *testing.T) {
 	t.Parallel()
 	first, second := mustLoad(t, "", ""), mustLoad(t, "", "")
 	if first.Data == second.Data {

@@ -13,30 +13,30 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// path makes a field that holds a path absolute, unless it is empty.
-func (d *decoder) path(name string, field *string) {
-	if n := d.given[field]; n != nil && n.Kind == yamlfile.Null && n.Text == "~" {
-		d.fail(n, `to YAML a bare ~ means no value; write "~" for the home directory, or leave %s out`, name)
+// resolvePath makes a field that holds a path absolute, unless it is empty.
+func (d *decoder) resolvePath(name string, field *string) {
+	if n := d.fieldNodes[field]; n != nil && n.Kind == yamlfile.Null && n.Text == "~" {
+		d.failValue(n, `to YAML a bare ~ means no value; write "~" for the home directory, or leave %s out`, name)
 	}
 	if strings.ContainsFunc(*field, unicode.IsControl) {
-		d.reject(field, `%s has a control character, as \t or \n makes in double quotes; put the path in single quotes`, name)
+		d.failField(field, `%s has a control character, as \t or \n makes in double quotes; put the path in single quotes`, name)
 	}
 	if *field == "" {
 		return
 	}
 	var err error
-	if *field, err = absolute(d.workspace, *field); err != nil {
-		d.reject(field, "%s: %v", name, err)
+	if *field, err = absolutePath(d.workspace, *field); err != nil {
+		d.failField(field, "%s: %v", name, err)
 	}
 }
 
-// absolute expands a leading ~, and takes a relative path from the workspace.
-func absolute(workspace, path string) (string, error) {
-	rest, tilde := strings.CutPrefix(path, "~")
+// absolutePath expands a leading ~, and takes a relative path from the workspace.
+func absolutePath(workspace, path string) (string, error) {
+	rest, hasTilde := strings.CutPrefix(path, "~")
 	switch {
-	case tilde && rest != "" && !os.IsPathSeparator(rest[0]):
+	case hasTilde && rest != "" && !os.IsPathSeparator(rest[0]):
 		return "", errors.New("~ stands only for your own home directory, as in ~/work; write the full path")
-	case tilde:
+	case hasTilde:
 		home, err := os.UserHomeDir()
 		if err != nil {
 			return "", fmt.Errorf("expand ~: %w", err)
@@ -48,8 +48,8 @@ func absolute(workspace, path string) (string, error) {
 	return filepath.Join(workspace, path), nil
 }
 
-// defaultData names a folder of the workspace's own, the same by whichever link it is reached.
-func defaultData(workspace string) (string, error) {
+// defaultDataDir names a folder of the workspace's own, the same by whichever link it is reached.
+func defaultDataDir(workspace string) (string, error) {
 	state, err := stateHome()
 	if err != nil {
 		return "", err
@@ -72,5 +72,5 @@ func stateHome() (string, error) {
 	if runtime.GOOS == "windows" {
 		return os.UserCacheDir() // %LocalAppData%
 	}
-	return absolute("", "~/.local/state")
+	return absolutePath("", "~/.local/state")
 }

@@ -18,14 +18,14 @@ type Preset struct {
 	Variables []string
 }
 
-// withPreset returns an agent's entry laid over the preset that it names, if any. It reports false
+// applyPreset returns an agent's entry laid over the preset that it names, if any. It reports false
 // after a fault that leaves the other keys without a meaning.
-func (d *decoder) withPreset(entry *yamlfile.Node) (*yamlfile.Node, bool) {
-	at := entry.Get("preset")
-	if at == nil || at.Kind == yamlfile.Null {
+func (d *decoder) applyPreset(entry *yamlfile.Node) (*yamlfile.Node, bool) {
+	position := entry.Get("preset")
+	if position == nil || position.Kind == yamlfile.Null {
 		return entry, true
 	}
-	name, ok := d.choice("preset", at, slices.Collect(maps.Keys(d.kinds.Presets)))
+	name, ok := d.decodeChoice("preset", position, slices.Collect(maps.Keys(d.kinds.Presets)))
 	if !ok {
 		return nil, false
 	}
@@ -42,50 +42,50 @@ func (d *decoder) withPreset(entry *yamlfile.Node) (*yamlfile.Node, bool) {
 	}
 	base := bases[0]
 	if n := entry.Get("kind"); n != nil && n.Kind != yamlfile.Null {
-		kind, ok := d.choice("kind for preset "+name+":", n, kinds)
+		kind, ok := d.decodeChoice("kind for preset "+name+":", n, kinds)
 		if !ok {
 			return nil, false
 		}
 		base = bases[slices.Index(kinds, kind)]
 	}
-	if env := d.passedOn(preset.Variables, at); len(env.Entries) > 0 {
-		base = overlay(base, &yamlfile.Node{Kind: yamlfile.Map, Entries: []yamlfile.Entry{{Key: literal("env"), Value: env}}})
+	if env := d.presetEnv(preset.Variables, position); len(env.Entries) > 0 {
+		base = overlay(base, &yamlfile.Node{Kind: yamlfile.Map, Entries: []yamlfile.Entry{{Key: literalNode("env"), Value: env}}})
 	}
-	relocate(base, at)
+	setPosition(base, position)
 	return overlay(base, entry), true
 }
 
-// choice reads a value that must be one of the choices.
-func (d *decoder) choice(name string, n *yamlfile.Node, choices []string) (string, bool) {
-	text, ok := d.text(place{name, n, n})
+// decodeChoice reads a value that must be one of the choices.
+func (d *decoder) decodeChoice(name string, n *yamlfile.Node, choices []string) (string, bool) {
+	text, ok := d.decodeText(property{name, n, n})
 	if ok {
-		d.given[&text] = n
-		d.oneOf(name, &text, choices...)
+		d.fieldNodes[&text] = n
+		d.checkChoice(name, &text, choices...)
 	}
 	return text, ok && slices.Contains(choices, text)
 }
 
-// passedOn returns those of the variables that have a value. Nobody asked for the .env here, and it
+// presetEnv returns those of the variables that have a value. Nobody asked for the .env here, and it
 // may be another program's: so its faults do not count, and it is not read without a config file.
-func (d *decoder) passedOn(names []string, at *yamlfile.Node) *yamlfile.Node {
-	env, quiet := &yamlfile.Node{Kind: yamlfile.Map}, decoder{file: d.file}
+func (d *decoder) presetEnv(names []string, position *yamlfile.Node) *yamlfile.Node {
+	env, envReader := &yamlfile.Node{Kind: yamlfile.Map}, decoder{file: d.file}
 	for _, name := range names {
 		value := os.Getenv(name)
 		if d.file != "" {
-			value, _ = quiet.lookup(name)
+			value, _ = envReader.lookupVariable(name)
 		}
-		if value == "" && d.oldPresetVariables[name] && !d.disabled && (len(quiet.dotEnv) == 0 || quiet.faults != nil) {
-			d.fault(at, "%s was in %s, which is now empty, missing or invalid; save it again, or write the line %[1]s= to remove the value", name, d.dotEnvFile())
+		if value == "" && d.oldPresetVariables[name] && !d.disabled && (len(envReader.dotEnv) == 0 || envReader.faults != nil) {
+			d.addFault(position, "%s was in %s, which is now empty, missing or invalid; save it again, or write the line %[1]s= to remove the value", name, d.dotEnvFile())
 		}
 		if value != "" {
 			d.presetVariables[name] = true
-			env.Entries = append(env.Entries, yamlfile.Entry{Key: literal(name), Value: literal(value)})
+			env.Entries = append(env.Entries, yamlfile.Entry{Key: literalNode(name), Value: literalNode(value)})
 		}
 	}
 	return env
 }
 
-func literal(text string) *yamlfile.Node {
+func literalNode(text string) *yamlfile.Node {
 	return &yamlfile.Node{Kind: yamlfile.Scalar, Quoted: true, Text: strings.ReplaceAll(text, "${", "$${")}
 }
 
@@ -110,14 +110,14 @@ func overlay(base, top *yamlfile.Node) *yamlfile.Node {
 	return &merged
 }
 
-// relocate puts a whole tree at one position, so that a fault in it points into the file.
-func relocate(n, at *yamlfile.Node) {
-	n.Line, n.Column = at.Line, at.Column
+// setPosition puts a whole tree at one position, so that a fault in it points into the file.
+func setPosition(n, position *yamlfile.Node) {
+	n.Line, n.Column = position.Line, position.Column
 	for _, item := range n.Items {
-		relocate(item, at)
+		setPosition(item, position)
 	}
 	for _, e := range n.Entries {
-		relocate(e.Key, at)
-		relocate(e.Value, at)
+		setPosition(e.Key, position)
+		setPosition(e.Value, position)
 	}
 }

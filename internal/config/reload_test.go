@@ -28,14 +28,14 @@ func TestReloadRefusesPartlySavedFiles(t *testing.T) {
 		{".env", "OTHER=1", ""},
 	} {
 		dir := t.TempDir()
-		write(t, filepath.Join(dir, "errand.yaml"), text)
-		write(t, filepath.Join(dir, ".env"), "T_KEY=sk-1")
+		writeFile(t, filepath.Join(dir, "errand.yaml"), text)
+		writeFile(t, filepath.Join(dir, ".env"), "T_KEY=sk-1")
 		old, err := config.Load(filepath.Join(dir, "errand.yaml"), withPreset)
 		equal(t, err, nil)
 		if c.content == removed {
 			equal(t, os.Remove(filepath.Join(dir, c.file)), nil)
 		} else {
-			write(t, filepath.Join(dir, c.file), c.content)
+			writeFile(t, filepath.Join(dir, c.file), c.content)
 		}
 		if _, err = config.Reload(old, withPreset); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s with %q: got %v, want %q", c.file, c.content, err, c.want)

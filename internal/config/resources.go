@@ -6,15 +6,15 @@ import (
 	"strings"
 )
 
-// resources makes each folder's path absolute, and takes any other value for a secret. Only a flow
+// resolveResources makes each folder's path absolute, and takes any other value for a secret. Only a flow
 // says which it wants, so a value is a folder if it names one, or is typed as a path.
-func (d *decoder) resources(bound map[string]string) {
-	for name, value := range bound {
-		typed := d.root.Get("resources").Get(name).Text
-		isPath := filepath.IsAbs(typed) || strings.HasPrefix(typed, "~/") || strings.HasPrefix(typed, "./") || strings.HasPrefix(typed, "../")
-		path, err := absolute(d.workspace, value)
-		if info, missing := os.Stat(path); value != "" && err == nil && (isPath || missing == nil && info.IsDir()) {
-			bound[name] = path
+func (d *decoder) resolveResources(resources map[string]string) {
+	for name, value := range resources {
+		raw := d.root.Get("resources").Get(name).Text
+		isPath := filepath.IsAbs(raw) || strings.HasPrefix(raw, "~/") || strings.HasPrefix(raw, "./") || strings.HasPrefix(raw, "../")
+		path, err := absolutePath(d.workspace, value)
+		if info, statErr := os.Stat(path); value != "" && err == nil && (isPath || statErr == nil && info.IsDir()) {
+			resources[name] = path
 		} else {
 			d.secrets.add(value)
 		}

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
@@ -41,124 +40,83 @@ type Schedule struct {
 	MaySchedule bool `yaml:"may_schedule" json:"may_schedule,omitempty"`
 }
 
-// FlowInputs are a flow's inputs as a person types them: a list or a map is JSON.
-type FlowInputs map[string]string
-
 // DefaultSchedule returns the settings that hold where a schedule says nothing.
 func DefaultSchedule() Schedule {
 	return Schedule{Missed: "once", Overlap: "skip", Session: "fresh", IdleTimeout: 10 * time.Minute}
 }
 
 // Check implements Checker.
-func (s *Schedule) Check(fault func(key, problem string)) {
-	s.readTiming(time.UTC, fault)
+func (s *Schedule) Check(report func(key, problem string)) {
+	s.parseTiming(time.UTC, report)
 	switch hasPrompt := strings.TrimSpace(s.Prompt) != ""; {
 	case s.Flow != "" && (hasPrompt || s.Agent != ""):
-		fault("flow", "a schedule starts either a flow or an agent's prompt; keep one")
+		report("flow", "a schedule starts either a flow or an agent's prompt; keep one")
 	case s.Flow == "" && !hasPrompt:
-		fault("prompt", "prompt is needed, or else a flow")
+		report("prompt", "prompt is needed, or else a flow")
 	case s.Flow == "" && len(s.Input) > 0:
-		fault("input", "input is only for a flow")
+		report("input", "input is only for a flow")
 	}
 	if s.Session == "keep" && (s.Flow != "" || s.Overlap == "allow") {
-		fault("session", "a session can be kept only for a prompt whose runs do not overlap")
+		report("session", "a session can be kept only for a prompt whose runs do not overlap")
 	}
 	if len(s.OnlyIf) > 0 && (s.OnlyIf[0] == "" || len(strings.Join(s.OnlyIf, " ")) > MaxOnlyIfSize) {
-		fault("only_if", fmt.Sprintf("only_if must be a program and its arguments, in at most %d KiB", MaxOnlyIfSize>>10))
+		report("only_if", fmt.Sprintf("only_if must be a program and its arguments, in at most %d KiB", MaxOnlyIfSize>>10))
 	}
 }
 
 // Timing returns that of a checked schedule, which unless it names a zone is in the usual one.
-func (s *Schedule) Timing(usual *time.Location) cron.Timing {
-	return s.readTiming(usual, func(string, string) {})
+func (s *Schedule) Timing(defaultZone *time.Location) cron.Timing {
+	return s.parseTiming(defaultZone, func(string, string) {})
 }
 
-func (s *Schedule) readTiming(usual *time.Location, fault func(key, problem string)) (t cron.Timing) {
+func (s *Schedule) parseTiming(defaultZone *time.Location, report func(key, problem string)) (t cron.Timing) {
 	var err error
-	if t.Zone = usual; s.Zone != "" {
+	t.Zone = defaultZone
+	if s.Zone != "" {
 		if t.Zone, err = cron.LoadZone(s.Zone); err != nil {
-			fault("zone", err.Error())
-			t.Zone = usual
+			report("zone", err.Error())
+			t.Zone = defaultZone
 		}
 	}
-	given := 0
+	count := 0
 	if s.Cron != "" {
-		given++
+		count++
 		if t.Expression, err = cron.Parse(s.Cron); err != nil {
-			fault("cron", err.Error())
+			report("cron", err.Error())
 		}
 	}
-	if t.Every = s.Every.Truncate(time.Millisecond); s.Every != 0 { // a tick must survive being stored
-		if given++; s.Every < time.Second {
-			fault("every", "every must be at least 1s")
+	t.Every = s.Every.Truncate(time.Millisecond)
+	if s.Every != 0 { // a tick must survive being stored
+		count++
+		if s.Every < time.Second {
+			report("every", "every must be at least 1s")
 		}
 	}
 	if s.At != "" {
-		given++
+		count++
 		if t.At, err = cron.ParseTime(s.At, t.Zone); err != nil {
-			fault("at", "at "+err.Error())
+			report("at", "at "+err.Error())
 		}
 	}
-	if given == 0 {
-		fault("cron", "cron is needed, or else at, or every with 1s or more")
-	} else if given > 1 {
-		fault("", "it has more than one of cron, every and at; keep one")
+	if count == 0 {
+		report("cron", "cron is needed, or else at, or every with 1s or more")
+	} else if count > 1 {
+		report("", "it has more than one of cron, every and at; keep one")
 	}
 	return t
 }
 
-func (d *decoder) schedule(p place, s *Schedule) {
+func (d *decoder) decodeSchedule(p property, s *Schedule) {
 	*s = DefaultSchedule()
 	if n := p.value.Get("every"); n != nil && n.Kind != yamlfile.Null {
 		s.Every = time.Second // so that a value that cannot be read does not also count as missing
 	}
 	p.name = fmt.Sprintf("schedule %q", p.name)
-	d.object(p, reflect.ValueOf(s).Elem())
+	d.decodeStruct(p, reflect.ValueOf(s).Elem())
 }
 
-func (d *decoder) fields(p place) FlowInputs {
-	fields := FlowInputs{}
-	if !d.is(p, yamlfile.Map) {
-		return nil
-	}
-	for _, e := range p.value.Entries {
-		if e.Value.Kind == yamlfile.Scalar {
-			fields[e.Key.Text], _ = d.text(placeOf(e))
-		} else if e.Value.Kind != yamlfile.Null {
-			text, _ := json.Marshal(d.data(e.Value)) // it holds only what JSON has
-			fields[e.Key.Text] = string(text)
-		}
-	}
-	return fields
-}
-
-// data returns a value as JSON has it. Text without quotes is a number or a boolean if it reads as one.
-func (d *decoder) data(n *yamlfile.Node) any {
-	switch n.Kind {
-	case yamlfile.Scalar:
-		text, _ := d.expand(n, n.Text)
-		if !n.Quoted && text == n.Text && json.Valid([]byte(text)) {
-			return json.RawMessage(text)
-		}
-		return text
-	case yamlfile.List:
-		items := make([]any, len(n.Items))
-		for i, item := range n.Items {
-			items[i] = d.data(item)
-		}
-		return items
-	case yamlfile.Map:
-		object := map[string]any{}
-		for _, e := range n.Entries {
-			object[e.Key.Text] = d.data(e.Value)
-		}
-		return object
-	}
-	return nil
-}
-
-// settleSchedules checks the agent and the channel that each schedule names.
-func (d *decoder) settleSchedules(c *Config, candidates []string) {
+// resolveSchedules checks the agent and the channel that each schedule names.
+func (d *decoder) resolveSchedules(c *Config, candidates []string) {
 	section := d.root.Get("schedules")
 	if section == nil {
 		return
@@ -166,16 +124,16 @@ func (d *decoder) settleSchedules(c *Config, candidates []string) {
 	for _, e := range section.Entries {
 		s := c.Schedules[e.Key.Text]
 		if s.Flow == "" && s.Prompt != "" && !d.failed[e.Value] && !d.failed[d.root.Get("agents")] {
-			d.bind(placeOf(e), "schedule", &s.Agent, c.Agents, candidates)
+			d.resolveAgentName(propertyOf(e), "schedule", &s.Agent, c.Agents, candidates)
 		}
 		switch name, chat, _ := strings.Cut(s.To, "/"); {
 		case s.To == "":
 		case chat == "":
-			d.reject(&s.To, "to must be CHANNEL/CHAT; /whoami in a chat shows it")
+			d.failField(&s.To, "to must be CHANNEL/CHAT; /whoami in a chat shows it")
 		case len(c.Channels) == 0:
-			d.reject(&s.To, "unknown channel %q; add it under channels", name)
+			d.failField(&s.To, "unknown channel %q; add it under channels", name)
 		case c.Channels[name] == nil:
-			d.reject(&s.To, "unknown channel %q; %s", name, yamlfile.Suggest(name, slices.Sorted(maps.Keys(c.Channels))))
+			d.failField(&s.To, "unknown channel %q; %s", name, yamlfile.Suggest(name, slices.Sorted(maps.Keys(c.Channels))))
 		}
 	}
 }

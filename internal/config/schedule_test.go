@@ -45,7 +45,7 @@ func TestScheduleFaults(t *testing.T) {
 	}
 }
 
-func TestAScheduleAsLoaded(t *testing.T) {
+func TestLoadSchedule(t *testing.T) {
 	t.Parallel()
 	c := mustLoad(t, `
 zone: Asia/Shanghai

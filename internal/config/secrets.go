@@ -10,10 +10,10 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// secrets is the set of values to mask.
-type secrets map[string]bool
+// secretSet is the set of values to mask.
+type secretSet map[string]bool
 
-func (s secrets) add(value string) {
+func (s secretSet) add(value string) {
 	if value = strings.TrimSpace(value); value != "" {
 		s[value] = true
 	}
@@ -21,7 +21,7 @@ func (s secrets) add(value string) {
 
 // addFromURL adds the password of a URL in text, as typed and decoded. It does not parse the URL,
 // since a malformed one is the likeliest to be printed.
-func (s secrets) addFromURL(text string) {
+func (s secretSet) addFromURL(text string) {
 	for _, rest := range strings.Split(text, "://")[1:] {
 		if end := strings.IndexAny(rest, "/ \n"); end >= 0 {
 			rest = rest[:end]
@@ -34,17 +34,17 @@ func (s secrets) addFromURL(text string) {
 	}
 }
 
-func (s secrets) list() []string { return slices.Sorted(maps.Keys(s)) }
+func (s secretSet) list() []string { return slices.Sorted(maps.Keys(s)) }
 
-// hideIn masks secrets in faults, for a Checker may quote a value. A short secret is masked only
+// maskIn masks secrets in faults, for a Checker may quote a value. A short secret is masked only
 // where it is quoted, as it may also be part of a word.
-func (s secrets) hideIn(faults yamlfile.Faults) yamlfile.Faults {
-	const short = 6
+func (s secretSet) maskIn(faults yamlfile.Faults) yamlfile.Faults {
+	const minMaskedLength = 6
 	mask := Secret("").String()
 	var pairs []string
 	for _, secret := range slices.SortedFunc(maps.Keys(s), func(a, b string) int { return len(b) - len(a) }) {
 		pairs = append(pairs, strconv.Quote(secret), mask)
-		if len(secret) >= short {
+		if len(secret) >= minMaskedLength {
 			pairs = append(pairs, secret, mask)
 		}
 	}
@@ -74,6 +74,6 @@ func LooksSecret(name string) bool {
 			return len(words) > 1
 		}
 		return slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE"},
-			func(ending string) bool { return strings.HasSuffix(word, ending) })
+			func(suffix string) bool { return strings.HasSuffix(word, suffix) })
 	})
 }

@@ -13,6 +13,9 @@ import (
 // ToolGroups are the names of Errand's own tools in an agent's entry.
 var ToolGroups = []string{"ask", "browser", "fetch", "flow", "run", "schedule", "send"}
 
+// prefixGroups are the ToolGroups that have no tool with the group's own name, only tools such as browser_open.
+var prefixGroups = []string{"browser", "flow", "run", "schedule"}
+
 // An MCPServer is a program that speaks MCP on its standard input and output, or else a URL.
 type MCPServer struct {
 	Command Command           `yaml:"command"`
@@ -24,33 +27,33 @@ type MCPServer struct {
 }
 
 // Check implements Checker.
-func (s *MCPServer) Check(fault func(key, problem string)) {
+func (s *MCPServer) Check(report func(key, problem string)) {
 	switch problem := CheckURL(s.URL); {
 	case (len(s.Command) == 0) == (s.URL == ""):
-		fault("", "it needs either command or url")
+		report("", "it needs either command or url")
 	case s.URL != "" && problem != "":
-		fault("url", problem)
+		report("url", problem)
 	case s.URL != "" && len(s.Env) > 0:
-		fault("env", "env is only for a command; a url takes headers")
+		report("env", "env is only for a command; a url takes headers")
 	case s.URL == "" && len(s.Headers) > 0:
-		fault("headers", "headers are only for a url; a command takes env")
+		report("headers", "headers are only for a url; a command takes env")
 	}
 	if s.Timeout < 0 {
-		fault("timeout", "timeout must not be negative")
+		report("timeout", "timeout must not be negative")
 	}
 }
 
-// serverName has no underscore, since one parts it from the name of each of its tools.
-var serverName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]{0,23}$`)
+// mcpServerName has no underscore, since one parts it from the name of each of its tools.
+var mcpServerName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]{0,23}$`)
 
-// settleTools checks the names of the MCP servers, and those that agents list.
-func (d *decoder) settleTools(c *Config) {
+// checkTools checks the names of the MCP servers, and those that agents list.
+func (d *decoder) checkTools(c *Config) {
 	if section := d.root.Get("mcp"); section != nil {
 		for _, e := range section.Entries {
 			if name := e.Key.Text; slices.Contains(ToolGroups, name) {
-				d.fault(e.Key, "%q is the name of tools of Errand's own; choose another", name)
-			} else if !serverName.MatchString(name) {
-				d.fault(e.Key, "a name under mcp must be up to 24 Latin letters, digits and hyphens, and begin with a letter")
+				d.addFault(e.Key, "%q is the name of tools of Errand's own; choose another", name)
+			} else if !mcpServerName.MatchString(name) {
+				d.addFault(e.Key, "a name under mcp must be up to 24 Latin letters, digits and hyphens, and begin with a letter")
 			}
 		}
 	}
@@ -63,9 +66,18 @@ func (d *decoder) settleTools(c *Config) {
 	}
 	known := slices.AppendSeq(slices.Clone(ToolGroups), maps.Keys(c.MCP))
 	for _, a := range c.Agents {
+		for _, patterns := range [][]string{a.ToolRules.Allow, a.ToolRules.Ask, a.ToolRules.Deny} {
+			for i := range patterns {
+				pattern := &patterns[i]
+				d.checkListedName("tool_rules", pattern)
+				if c.MCP[*pattern] != nil || slices.Contains(prefixGroups, *pattern) {
+					d.failField(pattern, `%q is a group of tools, and this rule would match none of them; write "%[1]s_*"`, *pattern)
+				}
+			}
+		}
 		for i, name := range a.Tools {
 			if !slices.Contains(known, name) && !d.failed[d.root.Get("mcp")] {
-				d.reject(&a.Tools[i], "unknown tool %q; %s", name, yamlfile.Suggest(name, known))
+				d.failField(&a.Tools[i], "unknown tool %q; %s", name, yamlfile.Suggest(name, known))
 			}
 		}
 	}

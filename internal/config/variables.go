@@ -15,16 +15,16 @@ import (
 // MaxValueSize is the most bytes in one value once its variables are filled in.
 const MaxValueSize = 1 << 20
 
-// expand replaces each ${NAME} in text, which is n's text or a part of it. What a variable holds
+// expandVariables replaces each ${NAME} in text, which is n's text or a part of it. What a variable holds
 // is never looked at again.
-func (d *decoder) expand(n *yamlfile.Node, text string) (string, bool) {
+func (d *decoder) expandVariables(n *yamlfile.Node, text string) (string, bool) {
 	var out strings.Builder
 	ok := true
 	for {
 		before, after, found := strings.Cut(text, "${")
 		out.WriteString(before)
 		if out.Len() > MaxValueSize {
-			d.fail(n, "with its variables filled in, this value is larger than the limit of %d MiB", MaxValueSize>>20)
+			d.failValue(n, "with its variables filled in, this value is larger than the limit of %d MiB", MaxValueSize>>20)
 			return "", false
 		}
 		if !found {
@@ -37,12 +37,12 @@ func (d *decoder) expand(n *yamlfile.Node, text string) (string, bool) {
 		}
 		name, rest, closed := strings.Cut(after, "}")
 		if !closed || !isVariableName(name) {
-			d.fail(n, "${ must start a ${NAME} of letters, digits and _, with no default; for the characters themselves, write $${")
+			d.failValue(n, "${ must start a ${NAME} of letters, digits and _, with no default; for the characters themselves, write $${")
 			return "", false
 		}
-		value, set := d.lookup(name)
+		value, set := d.lookupVariable(name)
 		if !set {
-			d.unset(n, name)
+			d.reportUnset(n, name)
 		} else if LooksSecret(name) {
 			d.secrets.add(value)
 		}
@@ -53,19 +53,19 @@ func (d *decoder) expand(n *yamlfile.Node, text string) (string, bool) {
 	return out.String(), ok
 }
 
-func (d *decoder) unset(n *yamlfile.Node, name string) {
+func (d *decoder) reportUnset(n *yamlfile.Node, name string) {
 	d.failed[n] = true
 	if d.disabled {
 		return
 	}
-	if near := yamlfile.Closest(name, slices.Collect(maps.Keys(d.dotEnv))); near != "" {
-		d.fault(n, "${%s} is not set in the environment or in %s; did you mean ${%s}?", name, d.dotEnvFile(), near)
+	if closest := yamlfile.Closest(name, slices.Collect(maps.Keys(d.dotEnv))); closest != "" {
+		d.addFault(n, "${%s} is not set in the environment or in %s; did you mean ${%s}?", name, d.dotEnvFile(), closest)
 	} else {
-		d.fault(n, "${%s} is not set; export it, or add the line %s=… to %s", name, name, d.dotEnvFile())
+		d.addFault(n, "${%s} is not set; export it, or add the line %s=… to %s", name, name, d.dotEnvFile())
 	}
 }
 
-func (d *decoder) lookup(name string) (value string, set bool) {
+func (d *decoder) lookupVariable(name string) (value string, set bool) {
 	if value, set = os.LookupEnv(name); set {
 		return value, true
 	}
@@ -105,11 +105,11 @@ func isVariableName(s string) bool {
 	return s != ""
 }
 
-// env checks the names of an Env that has been filled, and lists its secrets.
-func (d *decoder) env(p place, env Env) {
+// checkEnv checks the names of an Env that has been filled, and lists its secrets.
+func (d *decoder) checkEnv(p property, env Env) {
 	for _, e := range p.value.Entries {
 		if name := e.Key.Text; name == "" || strings.ContainsAny(name, "= ：") {
-			d.fault(e.Key, `the name of a variable cannot be empty or hold "=", "：" or a space; write NAME: value`)
+			d.addFault(e.Key, `the name of a variable cannot be empty or hold "=", "：" or a space; write NAME: value`)
 		} else if LooksSecret(name) {
 			d.secrets.add(env[name])
 		}

@@ -15,17 +15,17 @@ import (
 const (
 	secondsPerDay = 24 * 60 * 60
 
-	// horizon is how far Next looks, in seconds. The rarest date, 29 February on a given day of the
+	// searchLimit is how far Next looks, in seconds. The rarest date, 29 February on a given day of the
 	// week, can be 40 years away.
-	horizon = 41 * 366 * secondsPerDay
+	searchLimit = 41 * 366 * secondsPerDay
 
-	// longestRepeat is more than any zone has ever set its clocks back, in seconds.
-	longestRepeat = 2 * secondsPerDay
+	// maxClockShift is more than any zone has ever set its clocks back, in seconds.
+	maxClockShift = 2 * secondsPerDay
 )
 
 // An Expression is a parsed crontab expression. It never changes, so it is safe for concurrent use.
 type Expression struct {
-	seconds, minutes, hours, days, months, weekdays set
+	seconds, minutes, hours, days, months, weekdays bitSet
 
 	eitherDay bool // a date needs to match only one of days and weekdays
 	fixedHour bool
@@ -37,15 +37,15 @@ func (e *Expression) Next(after time.Time, zone *time.Location) time.Time {
 	// Within a span, the wall clock is real time plus a constant. So look for a match on the wall
 	// clock, and if the span ends before it, look again in the next.
 	from := after.Unix() + 1
-	limit := from + horizon
-	current := spanAt(after.Unix(), zone)
+	limit := from + searchLimit
+	current := zonePeriodAt(after.Unix(), zone)
 	for from < limit {
 		wall := from + current.offset
-		if e.fixedHour && from < current.start+longestRepeat {
+		if e.fixedHour && from < current.start+maxClockShift {
 			_, before := time.Unix(current.start-1, 0).In(zone).Zone()
 			wall = max(wall, current.start+int64(before)) // past what the clock has shown already
 		}
-		match, ok := e.nextOnWall(wall, limit)
+		match, ok := e.nextWallTime(wall, limit)
 		if !ok {
 			break
 		}
@@ -53,7 +53,7 @@ func (e *Expression) Next(after time.Time, zone *time.Location) time.Time {
 			return time.Unix(at, 0).In(zone)
 		}
 		from = current.end
-		current = spanAt(from, zone)
+		current = zonePeriodAt(from, zone)
 		if e.fixedHour && match < from+current.offset { // the clock jumped over the match
 			return time.Unix(from, 0).In(zone)
 		}
@@ -61,14 +61,14 @@ func (e *Expression) Next(after time.Time, zone *time.Location) time.Time {
 	return time.Time{}
 }
 
-// A span is a stretch of Unix time, from start up to end, in which a zone keeps one offset.
-type span struct{ start, end, offset int64 }
+// A zonePeriod is a stretch of Unix time, from start up to end, in which a zone keeps one offset.
+type zonePeriod struct{ start, end, offset int64 }
 
-func spanAt(unix int64, zone *time.Location) span {
+func zonePeriodAt(unix int64, zone *time.Location) zonePeriod {
 	t := time.Unix(unix, 0).In(zone)
 	_, offset := t.Zone()
 	start, end := t.ZoneBounds()
-	s := span{start: start.Unix(), end: end.Unix(), offset: int64(offset)}
+	s := zonePeriod{start: start.Unix(), end: end.Unix(), offset: int64(offset)}
 	switch {
 	case end.IsZero():
 		s.end = math.MaxInt64
@@ -80,9 +80,9 @@ func spanAt(unix int64, zone *time.Location) span {
 	return s
 }
 
-// nextOnWall returns the first match at or after wall, on a clock that never changes and that
+// nextWallTime returns the first match at or after wall, on a clock that never changes and that
 // counts like Unix time. It gives up with the first month that begins after limit.
-func (e *Expression) nextOnWall(wall, limit int64) (int64, bool) {
+func (e *Expression) nextWallTime(wall, limit int64) (int64, bool) {
 	t := time.Unix(wall, 0).UTC()
 	year, month, day := t.Date()
 	first := time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
@@ -104,13 +104,13 @@ func (e *Expression) nextOnWall(wall, limit int64) (int64, bool) {
 }
 
 // daysIn returns the days on which e fires in the month that begins at first.
-func (e *Expression) daysIn(first time.Time) set {
+func (e *Expression) daysIn(first time.Time) bitSet {
 	if !e.months.has(int(first.Month())) {
 		return 0
 	}
 	const sixWeeks = 1 | 1<<7 | 1<<14 | 1<<21 | 1<<28 | 1<<35
 	byWeekday := e.weekdays * sixWeeks >> first.Weekday() << 1
-	inMonth := between(1, first.AddDate(0, 1, -1).Day(), 1)
+	inMonth := bitRange(1, first.AddDate(0, 1, -1).Day(), 1)
 	if e.eitherDay {
 		return (e.days | byWeekday) & inMonth
 	}
@@ -131,24 +131,24 @@ func (e *Expression) nextInDay(hour, minute, second int) (int, bool) {
 	return h*3600 + e.minutes.first()*60 + e.seconds.first(), ok
 }
 
-// A set holds numbers from 0 to 63, one to a bit.
-type set uint64
+// A bitSet holds numbers from 0 to 63, one to a bit.
+type bitSet uint64
 
-// between returns every step-th number from low up to and including high.
-func between(low, high, step int) set {
-	var s set
+// bitRange returns every step-th number from low up to and including high.
+func bitRange(low, high, step int) bitSet {
+	var s bitSet
 	for n := low; n <= high; n += step {
 		s |= 1 << n
 	}
 	return s
 }
 
-func (s set) has(n int) bool { return s&(1<<n) != 0 }
+func (s bitSet) has(n int) bool { return s&(1<<n) != 0 }
 
-func (s set) first() int { return bits.TrailingZeros64(uint64(s)) }
+func (s bitSet) first() int { return bits.TrailingZeros64(uint64(s)) }
 
 // next returns the least member that is n or more.
-func (s set) next(n int) (int, bool) {
+func (s bitSet) next(n int) (int, bool) {
 	rest := s >> n << n
 	return rest.first(), rest != 0
 }

@@ -80,7 +80,7 @@ func TestNext(t *testing.T) {
 	}
 }
 
-func TestATimeThatIsAlwaysSkippedNeverComes(t *testing.T) {
+func TestNextIsZeroIfEveryMatchIsSkipped(t *testing.T) {
 	t.Parallel()
 	// Havana skips the first hour of the second Sunday in March, and this hour follows real time.
 	got := parse(t, "30 */24 8-14 mar */7").Next(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), zone(t, "America/Havana"))

@@ -9,11 +9,11 @@ import (
 
 // A field is one position in an expression, with the values that it can take.
 type field struct {
-	name      string
-	low, high int
-	names     []string // of low, low+1 and so on
-	day       bool     // "?" may stand for "*"
-	wraps     bool     // high+1 is another way to write low
+	name        string
+	low, high   int
+	names       []string // of low, low+1 and so on
+	isDay       bool     // "?" may stand for "*"
+	wrapsAround bool     // high+1 is another way to write low
 }
 
 const (
@@ -29,64 +29,64 @@ var fields = [...]field{
 	secondField: {name: "second", high: 59},
 	minuteField: {name: "minute", high: 59},
 	hourField:   {name: "hour", high: 23},
-	dayField:    {name: "day of month", low: 1, high: 31, day: true},
+	dayField:    {name: "day of month", low: 1, high: 31, isDay: true},
 	monthField: {name: "month", low: 1, high: 12, names: []string{
 		"january", "february", "march", "april", "may", "june",
 		"july", "august", "september", "october", "november", "december",
 	}},
-	weekdayField: {name: "day of week", high: 6, day: true, wraps: true, names: []string{
+	weekdayField: {name: "day of week", high: 6, isDay: true, wrapsAround: true, names: []string{
 		"sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 	}},
 }
 
-// shortestName is how many letters of a name are enough.
-const shortestName = 3
+// minNameLength is how many letters of a name are enough.
+const minNameLength = 3
 
 // parse returns the values that text lists, of which there is at least one.
-func (f *field) parse(text string) (set, error) {
-	if f.day && text == "?" {
+func (f *field) parse(text string) (bitSet, error) {
+	if f.isDay && text == "?" {
 		text = "*"
 	}
-	var values set
+	var values bitSet
 	for item := range strings.SplitSeq(text, ",") {
-		bounds, stepText, stepped := strings.Cut(item, "/")
-		low, high, err := f.bounds(bounds, stepped)
+		bounds, stepText, hasStep := strings.Cut(item, "/")
+		low, high, err := f.parseRange(bounds, hasStep)
 		if err != nil {
 			return 0, err
 		}
 		step := 1
-		if stepped {
-			if step, err = f.step(stepText); err != nil {
+		if hasStep {
+			if step, err = f.parseStep(stepText); err != nil {
 				return 0, err
 			}
 		}
-		values |= between(low, high, step)
+		values |= bitRange(low, high, step)
 	}
-	if again := f.high + 1; values.has(again) {
-		values = values&^(1<<again) | 1<<f.low
+	if repeated := f.high + 1; values.has(repeated) {
+		values = values&^(1<<repeated) | 1<<f.low
 	}
 	return values, nil
 }
 
-// bounds reads a star, a range or a value. A value that has a step runs to the end of the field.
-func (f *field) bounds(text string, stepped bool) (low, high int, err error) {
+// parseRange reads a star, a range or a value. A value that has a step runs to the end of the field.
+func (f *field) parseRange(text string, hasStep bool) (low, high int, err error) {
 	if text == "*" {
 		return f.low, f.high, nil
 	}
 	from, to, isRange := strings.Cut(text, "-")
-	if low, err = f.value(from); err != nil {
+	if low, err = f.parseValue(from); err != nil {
 		return 0, 0, err
 	}
 	switch {
-	case !isRange && stepped:
+	case !isRange && hasStep:
 		return low, max(low, f.high), nil
 	case !isRange:
 		return low, low, nil
 	}
-	if high, err = f.value(to); err != nil {
+	if high, err = f.parseValue(to); err != nil {
 		return 0, 0, err
 	}
-	if f.wraps && low != high { // a range begins with the first Sunday and ends with the second
+	if f.wrapsAround && low != high { // a range begins with the first Sunday and ends with the second
 		if low > f.high {
 			low = f.low
 		} else if high == f.low {
@@ -99,36 +99,36 @@ func (f *field) bounds(text string, stepped bool) (low, high int, err error) {
 	return low, high, nil
 }
 
-func (f *field) value(text string) (int, error) {
-	most := f.high
-	if f.wraps {
-		most++
+func (f *field) parseValue(text string) (int, error) {
+	maxValue := f.high
+	if f.wrapsAround {
+		maxValue++
 	}
-	if n, ok := number(text); ok && f.low <= n && n <= most {
+	if n, ok := parseNumber(text); ok && f.low <= n && n <= maxValue {
 		return n, nil
 	}
 	for i, name := range f.names {
-		if shortestName <= len(text) && len(text) <= len(name) && strings.EqualFold(text, name[:len(text)]) {
+		if minNameLength <= len(text) && len(text) <= len(name) && strings.EqualFold(text, name[:len(text)]) {
 			return f.low + i, nil
 		}
 	}
 
-	choices := fmt.Sprintf("a number from %d to %d", f.low, most)
+	choices := fmt.Sprintf("a number from %d to %d", f.low, maxValue)
 	if f.names != nil {
-		choices += fmt.Sprintf(" or a name from %s to %s", f.names[0][:shortestName], f.names[len(f.names)-1][:shortestName])
+		choices += fmt.Sprintf(" or a name from %s to %s", f.names[0][:minNameLength], f.names[len(f.names)-1][:minNameLength])
 	}
 	switch {
 	case text == "":
 		return 0, errors.New("a value is missing: give " + choices)
-	case f.day && quartz(text):
+	case f.isDay && isQuartzSyntax(text):
 		return 0, errors.New("L, W and # are not supported: give " + choices)
 	}
 	return 0, fmt.Errorf("%q is not %s", text, choices)
 }
 
-func (f *field) step(text string) (int, error) {
+func (f *field) parseStep(text string) (int, error) {
 	count := f.high - f.low + 1
-	step, ok := number(text)
+	step, ok := parseNumber(text)
 	switch {
 	case !ok || step == 0:
 		return 0, fmt.Errorf("the step %q is not a number from 1 to %d", text, count)
@@ -138,14 +138,14 @@ func (f *field) step(text string) (int, error) {
 	return step, nil
 }
 
-// number reads digits, with no sign.
-func number(text string) (int, bool) {
+// parseNumber reads digits, with no sign.
+func parseNumber(text string) (int, bool) {
 	n, err := strconv.ParseUint(text, 10, 31)
 	return int(n), err == nil
 }
 
-// quartz reports whether text is one of the Quartz scheduler's ways to name a day.
-func quartz(text string) bool {
+// isQuartzSyntax reports whether text is one of the Quartz scheduler's ways to name a day.
+func isQuartzSyntax(text string) bool {
 	letters := strings.ToUpper(strings.TrimLeft(text, "0123456789"))
 	return letters == "L" || letters == "W" || letters == "LW" || strings.Contains(text, "#")
 }

@@ -26,7 +26,7 @@ func Parse(expression string) (*Expression, error) {
 	if len(expression) > MaxLength {
 		return nil, fmt.Errorf("the expression is longer than %d bytes: shorten its lists with ranges and steps", MaxLength)
 	}
-	texts, err := split(plain(expression))
+	texts, err := splitFields(normalizeASCII(expression))
 	if err != nil {
 		return nil, err
 	}
@@ -38,13 +38,13 @@ func Parse(expression string) (*Expression, error) {
 	}
 
 	e := new(Expression)
-	for i, values := range []*set{&e.seconds, &e.minutes, &e.hours, &e.days, &e.months, &e.weekdays} {
+	for i, values := range []*bitSet{&e.seconds, &e.minutes, &e.hours, &e.days, &e.months, &e.weekdays} {
 		if *values, err = fields[i].parse(texts[i]); err != nil {
 			return nil, fmt.Errorf("%s %q: %w%s", fields[i].name, texts[i], err, hint)
 		}
 	}
-	e.fixedHour = !starred(texts[hourField]) && e.hours != between(0, 23, 1)
-	e.eitherDay = !starred(texts[dayField]) && !starred(texts[weekdayField])
+	e.fixedHour = !isWildcard(texts[hourField]) && e.hours != bitRange(0, 23, 1)
+	e.eitherDay = !isWildcard(texts[dayField]) && !isWildcard(texts[weekdayField])
 	if !e.canFire() {
 		return nil, fmt.Errorf("day of month %q never comes in month %q: choose an earlier day or another month",
 			texts[dayField], texts[monthField])
@@ -52,8 +52,8 @@ func Parse(expression string) (*Expression, error) {
 	return e, nil
 }
 
-// split returns the five or six fields that an expression stands for.
-func split(expression string) ([]string, error) {
+// splitFields returns the five or six fields that an expression stands for.
+func splitFields(expression string) ([]string, error) {
 	texts := strings.Fields(expression)
 	if len(texts) == 0 {
 		return nil, errors.New("the expression is empty: give five fields, " + example)
@@ -65,7 +65,7 @@ func split(expression string) ([]string, error) {
 	case first == "@every":
 		return nil, errors.New("@every is not cron: give the interval as every, in place of cron")
 	case first[0] == '@':
-		meaning := shorthand(first)
+		meaning := expandShorthand(first)
 		if meaning == "" {
 			return nil, fmt.Errorf("%q is unknown: use @hourly, @daily, @weekly, @monthly, @yearly or five fields", texts[0])
 		}
@@ -73,7 +73,7 @@ func split(expression string) ([]string, error) {
 			return nil, fmt.Errorf("%s takes nothing after it: for another time give five fields, %s", first, example)
 		}
 		return strings.Fields(meaning), nil
-	case slices.ContainsFunc(texts, brokenOff):
+	case slices.ContainsFunc(texts, isPartialField):
 		return nil, errors.New(`a field begins or ends with ",", "-" or "/": write it whole and without spaces, as in "1,15" or "mon-fri"`)
 	case len(texts) != len(fields) && len(texts) != len(fields)-1:
 		return nil, fmt.Errorf("the expression needs five fields and has %d: give minute, hour, day of month, month and day of week, %s, with the second before them if you need it",
@@ -82,7 +82,7 @@ func split(expression string) ([]string, error) {
 	return texts, nil
 }
 
-func shorthand(name string) string {
+func expandShorthand(name string) string {
 	switch name {
 	case "@hourly":
 		return "0 * * * *"
@@ -98,10 +98,10 @@ func shorthand(name string) string {
 	return ""
 }
 
-// brokenOff reports whether text looks like part of a field that has a space in it.
-func brokenOff(text string) bool { return strings.Trim(text, ",-/") != text }
+// isPartialField reports whether text looks like part of a field that has a space in it.
+func isPartialField(text string) bool { return strings.Trim(text, ",-/") != text }
 
-func starred(text string) bool { return text[0] == '*' || text == "?" }
+func isWildcard(text string) bool { return text[0] == '*' || text == "?" }
 
 // canFire reports whether some date matches. Every date falls on every day of the week in the end,
 // so only the days of the month can rule that out.
@@ -116,8 +116,8 @@ func (e *Expression) canFire() bool {
 	return false
 }
 
-// plain turns what input methods and word processors make of ASCII back into it.
-func plain(text string) string {
+// normalizeASCII turns what input methods and word processors make of ASCII back into it.
+func normalizeASCII(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
 		case '！' <= r && r <= '～':

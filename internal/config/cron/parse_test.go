@@ -17,7 +17,7 @@ func parse(t testing.TB, expression string) *cron.Expression {
 	return e
 }
 
-var spellings = map[string]string{
+var equivalentSpellings = map[string]string{
 	"@hourly":                       "0 * * * *",
 	"@daily":                        "0 0 * * *",
 	" @MIDNIGHT ":                   "0 0 * * *",
@@ -49,14 +49,14 @@ var spellings = map[string]string{
 
 func TestSpellings(t *testing.T) {
 	t.Parallel()
-	for typed, meaning := range spellings {
+	for typed, meaning := range equivalentSpellings {
 		if *parse(t, typed) != *parse(t, meaning) {
 			t.Errorf("%q does not mean %q", typed, meaning)
 		}
 	}
 }
 
-var mistakes = map[string]string{
+var invalidExpressions = map[string]string{
 	"":                                      "empty",
 	"\u3000\n":                              "empty",
 	"0 9 * *":                               "needs five fields and has 4",
@@ -99,9 +99,9 @@ var mistakes = map[string]string{
 	strings.Repeat("1,", 500) + "1 * * * *": "longer than 1000 bytes",
 }
 
-func TestMistakesAreNamed(t *testing.T) {
+func TestParseErrors(t *testing.T) {
 	t.Parallel()
-	for expression, want := range mistakes {
+	for expression, want := range invalidExpressions {
 		if _, err := cron.Parse(expression); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Parse(%q): %v; want %q", expression, err, want)
 		}
@@ -110,10 +110,10 @@ func TestMistakesAreNamed(t *testing.T) {
 
 // Whatever Parse accepts fires, later than asked, and at the same time when asked again on the way there.
 func FuzzParse(f *testing.F) {
-	for expression := range spellings {
+	for expression := range equivalentSpellings {
 		f.Add(expression, uint32(1_792_888_000))
 	}
-	for expression := range mistakes {
+	for expression := range invalidExpressions {
 		f.Add(expression, uint32(0))
 	}
 	zones := []*time.Location{time.UTC, zone(f, "Australia/Lord_Howe"), zone(f, "Europe/Berlin")}
@@ -129,8 +129,8 @@ func FuzzParse(f *testing.F) {
 				t.Fatalf("%q after %v in %v: %v", expression, after, zone, next)
 			}
 			for _, later := range []time.Time{after.Add(next.Sub(after) / 2), next.Add(-1)} {
-				if again := e.Next(later, zone); !again.Equal(next) {
-					t.Fatalf("%q in %v: %v after %v, but %v after %v", expression, zone, next, after, again, later)
+				if repeated := e.Next(later, zone); !repeated.Equal(next) {
+					t.Fatalf("%q in %v: %v after %v, but %v after %v", expression, zone, next, after, repeated, later)
 				}
 			}
 		}

@@ -31,7 +31,7 @@ func (t Timing) Next(after, anchor time.Time) time.Time {
 // ParseTime reads a date and a time of day, to the second. Without an offset it is in zone, where a time
 // that the clocks skip means the end of the gap, and one that they repeat means the first.
 func ParseTime(text string, zone *time.Location) (time.Time, error) {
-	date, clock, _ := strings.Cut(strings.Replace(strings.ToUpper(strings.TrimSpace(plain(text))), " ", "T", 1), "T")
+	date, clock, _ := strings.Cut(strings.Replace(strings.ToUpper(strings.TrimSpace(normalizeASCII(text))), " ", "T", 1), "T")
 	text = date + "T" + strings.ReplaceAll(clock, " ", "")
 	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04"} {
 		if t, err := time.Parse(layout+"Z07:00", text); err == nil {
@@ -40,9 +40,9 @@ func ParseTime(text string, zone *time.Location) (time.Time, error) {
 		if wall, err := time.Parse(layout, text); err == nil {
 			once := Expression{
 				seconds: 1 << wall.Second(), minutes: 1 << wall.Minute(), hours: 1 << wall.Hour(),
-				days: 1 << wall.Day(), months: 1 << wall.Month(), weekdays: between(0, 6, 1), fixedHour: true,
+				days: 1 << wall.Day(), months: 1 << wall.Month(), weekdays: bitRange(0, 6, 1), fixedHour: true,
 			}
-			return once.Next(wall.Add(-longestRepeat*time.Second), zone), nil
+			return once.Next(wall.Add(-maxClockShift*time.Second), zone), nil
 		}
 	}
 	return time.Time{}, errors.New("must be a date and a time, as in 2027-01-04 09:00 or 2027-01-04T09:00:00+08:00")

@@ -31,7 +31,7 @@ func TestParseTime(t *testing.T) {
 	}
 }
 
-func TestAnIntervalCountsRealTimeFromItsAnchor(t *testing.T) {
+func TestEveryCountsRealTimeFromAnchor(t *testing.T) {
 	t.Parallel()
 	timing := cron.Timing{Every: 24 * time.Hour, Zone: zone(t, "Europe/Berlin")}
 	anchor := time.Date(2027, 3, 27, 9, 0, 0, 0, timing.Zone)

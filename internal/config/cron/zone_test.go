@@ -39,7 +39,7 @@ func TestEveryZoneLoadsInAnyCase(t *testing.T) {
 	}
 }
 
-func TestZonesAsPeopleTypeThem(t *testing.T) {
+func TestLoadZoneAcceptsCommonSpellings(t *testing.T) {
 	t.Parallel()
 	for typed, want := range map[string]string{
 		"\tamerica/new york\n": "America/New_York",
@@ -52,7 +52,7 @@ func TestZonesAsPeopleTypeThem(t *testing.T) {
 	}
 }
 
-func TestZonesThatAreRefused(t *testing.T) {
+func TestLoadZoneErrors(t *testing.T) {
 	t.Parallel()
 	for name, want := range map[string]string{
 		"":                       "empty",

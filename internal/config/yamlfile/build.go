@@ -12,9 +12,9 @@ import (
 
 // builder turns the parser's tree into Nodes.
 type builder struct {
-	faults  Faults
-	broken  bool // a fault leaves the tree unfit for checking
-	anchors map[string]*Node
+	faults   Faults
+	unusable bool // a fault leaves the tree unfit for checking
+	anchors  map[string]*Node
 	// What the aliases so far stand for.
 	aliasValues, aliasSize int
 }
@@ -24,27 +24,28 @@ func build(body ast.Node) (*Node, Faults) {
 		return &Node{Line: 1, Column: 1}, nil
 	}
 	b := builder{anchors: map[string]*Node{}}
-	if root := b.node(body, 0); !b.broken {
+	root := b.buildNode(body, 0)
+	if !b.unusable {
 		return root, b.faults
 	}
 	return nil, b.faults
 }
 
-func (b *builder) fault(n *Node, problem string) {
+func (b *builder) addFault(n *Node, problem string) {
 	b.faults = append(b.faults, Fault{Line: n.Line, Column: n.Column, Problem: problem})
 }
 
-func (b *builder) fatal(n *Node, problem string) {
-	b.fault(n, problem)
-	b.broken = true
+func (b *builder) addFatalFault(n *Node, problem string) {
+	b.addFault(n, problem)
+	b.unusable = true
 }
 
-// node converts a value that lies inside depth lists and maps.
-func (b *builder) node(from ast.Node, depth int) *Node {
+// buildNode converts a value that lies inside depth lists and maps.
+func (b *builder) buildNode(from ast.Node, depth int) *Node {
 	t := from.GetToken()
 	n := &Node{Line: t.Position.Line, Column: max(t.Position.Column, 1)}
 	if depth > MaxDepth {
-		b.fatal(n, tooDeep)
+		b.addFatalFault(n, tooDeepProblem)
 		return n
 	}
 	switch from := from.(type) {
@@ -58,24 +59,24 @@ func (b *builder) node(from ast.Node, depth int) *Node {
 	case *ast.SequenceNode:
 		n.Kind, n.Bracketed = List, from.IsFlowStyle
 		for _, item := range from.Values {
-			n.Items = append(n.Items, b.node(item, depth+1))
+			n.Items = append(n.Items, b.buildNode(item, depth+1))
 		}
 	case *ast.MappingValueNode:
-		b.mapping(n, from.IsFlowStyle, depth, from)
+		b.buildMap(n, from.IsFlowStyle, depth, from)
 	case *ast.MappingNode:
-		b.mapping(n, from.IsFlowStyle, depth, from.Values...)
+		b.buildMap(n, from.IsFlowStyle, depth, from.Values...)
 	case *ast.MappingKeyNode:
-		return b.node(from.Value, depth)
+		return b.buildNode(from.Value, depth)
 	case *ast.AnchorNode:
-		n = b.node(from.Value, depth)
+		n = b.buildNode(from.Value, depth)
 		b.anchors[from.Name.GetToken().Value] = n
 	case *ast.AliasNode:
-		return b.alias(n, from.Value.GetToken().Value, depth)
+		return b.resolveAlias(n, from.Value.GetToken().Value, depth)
 	case *ast.TagNode:
 		if t.Value != "!!str" {
-			b.fatal(n, "YAML reads an unquoted ! as a tag, and only !!str is supported; put the value in quotes")
-		} else if value := b.node(from.Value, depth); value.Kind == List || value.Kind == Map {
-			b.fatal(n, "!!str needs a single value")
+			b.addFatalFault(n, "YAML reads an unquoted ! as a tag, and only !!str is supported; put the value in quotes")
+		} else if value := b.buildNode(from.Value, depth); value.Kind == List || value.Kind == Map {
+			b.addFatalFault(n, "!!str needs a single value")
 		} else {
 			n.Kind, n.Text, n.Quoted = Scalar, value.Text, true
 		}
@@ -84,30 +85,30 @@ func (b *builder) node(from ast.Node, depth int) *Node {
 		n.Quoted = t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType
 		n.Multiline = strings.Contains(strings.TrimSpace(t.Origin), "\n")
 	}
-	n.Text = restore(n.Text)
+	n.Text = restorePlaceholders(n.Text)
 	return n
 }
 
-func (b *builder) mapping(n *Node, inBraces bool, depth int, pairs ...*ast.MappingValueNode) {
+func (b *builder) buildMap(n *Node, inBraces bool, depth int, pairs ...*ast.MappingValueNode) {
 	n.Kind = Map
 	var merged []*Node
 	seen := make(map[string]*Node, len(pairs))
 	for i, pair := range pairs {
-		key, value := b.node(pair.Key, depth+1), b.node(pair.Value, depth+1)
+		key, value := b.buildNode(pair.Key, depth+1), b.buildNode(pair.Value, depth+1)
 		if i == 0 && !inBraces {
 			n.Line, n.Column = key.Line, key.Column
 		}
 		switch first := seen[key.Text]; {
 		case key.Kind == List || key.Kind == Map:
-			b.fatal(key, "a key must be a single value")
+			b.addFatalFault(key, "a key must be a single value")
 		case inBraces && pair.Start.Type != token.MappingValueType:
-			b.loneKey(key)
+			b.reportKeyWithoutColon(key)
 		case pair.Key.IsMergeKey() && value.Kind == List:
 			merged = append(merged, value.Items...)
 		case pair.Key.IsMergeKey():
 			merged = append(merged, value)
 		case first != nil:
-			b.fault(key, fmt.Sprintf("the key %q is already on line %d; keep one of the two", key.Text, first.Line))
+			b.addFault(key, fmt.Sprintf("the key %q is already on line %d; keep one of the two", key.Text, first.Line))
 		default:
 			key.Kind, seen[key.Text] = Scalar, key
 			n.Entries = append(n.Entries, Entry{key, value})
@@ -115,7 +116,7 @@ func (b *builder) mapping(n *Node, inBraces bool, depth int, pairs ...*ast.Mappi
 	}
 	for _, source := range merged {
 		if source.Kind != Map {
-			b.fatal(n, "<< merges only maps, as in <<: *defaults")
+			b.addFatalFault(n, "<< merges only maps, as in <<: *defaults")
 		}
 		for _, e := range source.Entries {
 			if seen[e.Key.Text] == nil {
@@ -125,29 +126,29 @@ func (b *builder) mapping(n *Node, inBraces bool, depth int, pairs ...*ast.Mappi
 		}
 	}
 	if len(n.Entries) > MaxKeys {
-		b.fatal(n, tooManyKeys)
+		b.addFatalFault(n, tooManyKeysProblem)
 	}
 }
 
-// loneKey explains an entry of {…} that has no colon as YAML sees it.
-func (b *builder) loneKey(key *Node) {
+// reportKeyWithoutColon explains an entry of {…} that has no colon as YAML sees it.
+func (b *builder) reportKeyWithoutColon(key *Node) {
 	at := *key
 	rest := strings.TrimLeftFunc(key.Text, isKeyRune)
 	problem := colonProblem(rest)
 	if problem != "" {
 		at.Column += utf8.RuneCountInString(key.Text[:len(key.Text)-len(rest)])
 	}
-	b.fatal(&at, cmp.Or(problem, `expected "key: value" here; inside {…}, a value with a comma in it needs quotes`))
+	b.addFatalFault(&at, cmp.Or(problem, `expected "key: value" here; inside {…}, a value with a comma in it needs quotes`))
 }
 
-func (b *builder) alias(at *Node, name string, depth int) *Node {
+func (b *builder) resolveAlias(at *Node, name string, depth int) *Node {
 	target := b.anchors[name]
 	switch {
 	case target == nil:
-		b.fatal(at, "this alias is inside the value that it refers to")
-	case b.broken: // A limit is reported once.
-	case !b.expand(target, depth):
-		b.fatal(at, fmt.Sprintf("aliases expand past the limit of %d values, %d MiB or %d levels",
+		b.addFatalFault(at, "this alias is inside the value that it refers to")
+	case b.unusable: // A limit is reported once.
+	case !b.countAlias(target, depth):
+		b.addFatalFault(at, fmt.Sprintf("aliases expand past the limit of %d values, %d MiB or %d levels",
 			MaxAliasValues, MaxAliasSize>>20, MaxDepth))
 	default:
 		return target
@@ -155,16 +156,16 @@ func (b *builder) alias(at *Node, name string, depth int) *Node {
 	return at
 }
 
-// expand charges n to the limits on aliases, and reports whether it fits.
-func (b *builder) expand(n *Node, depth int) bool {
+// countAlias charges n to the limits on aliases, and reports whether it fits.
+func (b *builder) countAlias(n *Node, depth int) bool {
 	b.aliasValues++
 	b.aliasSize += len(n.Text)
 	fits := b.aliasValues <= MaxAliasValues && b.aliasSize <= MaxAliasSize && depth <= MaxDepth
 	for _, item := range n.Items {
-		fits = fits && b.expand(item, depth+1)
+		fits = fits && b.countAlias(item, depth+1)
 	}
 	for _, e := range n.Entries {
-		fits = fits && b.expand(e.Key, depth+1) && b.expand(e.Value, depth+1)
+		fits = fits && b.countAlias(e.Key, depth+1) && b.countAlias(e.Value, depth+1)
 	}
 	return fits
 }

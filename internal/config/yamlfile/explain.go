@@ -10,12 +10,12 @@ import (
 )
 
 const (
-	fullWidthColon = `this is a full-width colon (：); after a key, type ":" and a space`
-	tightColon     = "the colon after a key needs a space after it"
+	fullWidthColonProblem = `this is a full-width colon (：); after a key, type ":" and a space`
+	missingSpaceProblem   = "the colon after a key needs a space after it"
 )
 
-// missingQuotes finds values that YAML takes for syntax.
-func missingQuotes(tokens token.Tokens) (faults Faults) {
+// findMissingQuotes finds values that YAML takes for syntax.
+func findMissingQuotes(tokens token.Tokens) (faults Faults) {
 	anchors := map[string]bool{}
 	for i, t := range tokens {
 		var next token.Token // empty unless on the same line
@@ -40,8 +40,8 @@ func missingQuotes(tokens token.Tokens) (faults Faults) {
 	return faults
 }
 
-// explain turns the parser's error, which names the symptom, into faults that name the cause.
-func explain(err error, lines []string) Faults {
+// explainSyntaxError turns the parser's error, which names the symptom, into faults that name the cause.
+func explainSyntaxError(err error, lines []string) Faults {
 	syntax, ok := errors.AsType[interface {
 		error
 		GetToken() *token.Token
@@ -52,33 +52,33 @@ func explain(err error, lines []string) Faults {
 	}
 	fault := faultAt(syntax.GetToken(), syntax.GetMessage())
 	fault.Line = min(fault.Line, len(lines))
-	if colons := badColons(lines, fault.Line); colons != nil {
+	if colons := findMistypedColons(lines, fault.Line); colons != nil {
 		return colons
 	}
 	line := lines[fault.Line-1]
-	says := func(part string) bool { return strings.Contains(fault.Problem, part) }
+	mentions := func(part string) bool { return strings.Contains(fault.Problem, part) }
 	switch {
 	case strings.HasPrefix(strings.TrimSpace(line), "```"):
 		fault.Problem = "this is a Markdown code fence, copied along with the text; remove the ``` lines"
-	case says("escape"), says("double-quoted") && strings.Contains(line, `\`):
+	case mentions("escape"), mentions("double-quoted") && strings.Contains(line, `\`):
 		fault.Problem = `in double quotes a backslash starts an escape; put a Windows path or a pattern in single quotes, as in 'C:\work'`
-	case says("could not find end character"):
+	case mentions("could not find end character"):
 		fault.Problem = "the quote that opens here is never closed"
-	case says("reserved character"):
+	case mentions("reserved character"):
 		fault.Problem = "YAML reserves @ and ` at the start of a value; put the value in quotes"
-	case says("mapping value is not allowed") && strings.Count(line+" ", ": ") > 1:
+	case mentions("mapping value is not allowed") && strings.Count(line+" ", ": ") > 1:
 		fault.Problem = `this value holds ": ", which YAML reads as another key; put the value in quotes`
-	case says("mapping value is not allowed"):
+	case mentions("mapping value is not allowed"):
 		fault.Problem = "this key has a value, yet a key is indented under it; line up keys that belong together"
-	case says("end token"):
+	case mentions("end token"):
 		fault.Problem = "the bracket that opens here is never closed"
-	case says("must be specified"):
+	case mentions("must be specified"):
 		fault.Problem = "an ordinary comma (,) or a closing bracket is missing before this"
-	case says("non-map value"), says("unexpected key name"):
+	case mentions("non-map value"), mentions("unexpected key name"):
 		fault.Problem = `expected "key: value" here; check the colon and the indentation`
-	case says("value is not allowed") && fault.Column == len(line)-len(strings.TrimLeft(line, " "))+1:
+	case mentions("value is not allowed") && fault.Column == len(line)-len(strings.TrimLeft(line, " "))+1:
 		fault.Problem = "this line does not line up with those above it; check its indentation"
-	case says("value is not allowed"):
+	case mentions("value is not allowed"):
 		fault.Problem = "the value has already ended before this; put the whole value in one pair of quotes"
 	default:
 		fault.Problem = "not valid YAML: " + fault.Problem
@@ -86,9 +86,9 @@ func explain(err error, lines []string) Faults {
 	return Faults{fault}
 }
 
-// badColons looks for keys with a mistyped colon around a line that could not be read. Such a key
+// findMistypedColons looks for keys with a mistyped colon around a line that could not be read. Such a key
 // is only text to YAML, so the parser stumbles on it or just after. Lines further off may be prose.
-func badColons(lines []string, near int) (faults Faults) {
+func findMistypedColons(lines []string, near int) (faults Faults) {
 	for _, step := range []int{-1, 1} {
 		for number := near + max(step, 0); number >= 1 && number <= len(lines); number += step {
 			line := lines[number-1]
@@ -112,11 +112,11 @@ func badColons(lines []string, near int) (faults Faults) {
 func colonProblem(afterKey string) string {
 	switch {
 	case strings.HasPrefix(afterKey, "："):
-		return fullWidthColon
+		return fullWidthColonProblem
 	case strings.HasPrefix(afterKey, ":\u00a0"), strings.HasPrefix(afterKey, ":\u3000"):
 		return "a no-break or full-width space follows this colon; type an ordinary space"
 	case len(afterKey) > 1 && afterKey[0] == ':' && afterKey[1] != ' ' && !strings.HasPrefix(afterKey, "://"):
-		return tightColon
+		return missingSpaceProblem
 	}
 	return ""
 }

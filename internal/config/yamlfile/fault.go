@@ -29,7 +29,7 @@ type Faults []Fault
 // Error returns one fault a line, in file order.
 func (fs Faults) Error() string {
 	var lines []string
-	for _, f := range fs.ordered() {
+	for _, f := range fs.sorted() {
 		lines = append(lines, f.Error())
 	}
 	return strings.Join(lines, "\n")
@@ -40,11 +40,11 @@ func (fs Faults) Err() error {
 	if len(fs) == 0 {
 		return nil
 	}
-	return fs.ordered()
+	return fs.sorted()
 }
 
-// ordered also drops repeats, which a mistake under an anchor causes at each alias.
-func (fs Faults) ordered() Faults {
+// sorted also drops repeats, which a mistake under an anchor causes at each alias.
+func (fs Faults) sorted() Faults {
 	return slices.Compact(slices.SortedFunc(slices.Values(fs), func(a, b Fault) int {
 		return cmp.Or(
 			cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line),
@@ -52,8 +52,8 @@ func (fs Faults) ordered() Faults {
 	}))
 }
 
-// in returns fs, with each fault assigned to file.
-func (fs Faults) in(file string) Faults {
+// withFile returns fs, with each fault assigned to file.
+func (fs Faults) withFile(file string) Faults {
 	for i := range fs {
 		fs[i].File = file
 	}

@@ -25,8 +25,8 @@ const (
 )
 
 var (
-	tooDeep     = fmt.Sprintf("this is nested deeper than the limit of %d levels", MaxDepth)
-	tooManyKeys = fmt.Sprintf("this map has more than the limit of %d keys", MaxKeys)
+	tooDeepProblem     = fmt.Sprintf("this is nested deeper than the limit of %d levels", MaxDepth)
+	tooManyKeysProblem = fmt.Sprintf("this map has more than the limit of %d keys", MaxKeys)
 )
 
 // checkLimits runs before the parser, whose cost grows with the square of nesting and of a map's
@@ -52,10 +52,10 @@ func checkLimits(tokens token.Tokens) Faults {
 	}
 	for i, t := range tokens {
 		switch {
-		case opens(t):
+		case isOpeningBracket(t):
 			brackets++
 			levels = append(levels, level{})
-		case closes(t) && brackets > 0:
+		case isClosingBracket(t) && brackets > 0:
 			brackets--
 			levels = levels[:len(levels)-1]
 		case t.Type == token.SequenceEntryType, t.Type == token.MappingKeyType:
@@ -65,23 +65,23 @@ func checkLimits(tokens token.Tokens) Faults {
 			enter(key)
 			inner := &levels[len(levels)-1]
 			if inner.keys++; inner.keys > MaxKeys {
-				return Faults{faultAt(key, tooManyKeys)}
+				return Faults{faultAt(key, tooManyKeysProblem)}
 			}
 			if utf8.RuneCountInString(key.Value) > MaxKeyLength {
 				return Faults{faultAt(key, fmt.Sprintf("this key is longer than the limit of %d characters", MaxKeyLength))}
 			}
 		}
 		if len(levels) > MaxDepth {
-			return Faults{faultAt(t, tooDeep)}
+			return Faults{faultAt(t, tooDeepProblem)}
 		}
 	}
 	return nil
 }
 
-func opens(t *token.Token) bool {
+func isOpeningBracket(t *token.Token) bool {
 	return t.Type == token.MappingStartType || t.Type == token.SequenceStartType
 }
 
-func closes(t *token.Token) bool {
+func isClosingBracket(t *token.Token) bool {
 	return t.Type == token.MappingEndType || t.Type == token.SequenceEndType
 }

@@ -15,29 +15,29 @@ import (
 // No fault repeats a value from the file, since any value may be a secret.
 func Parse(file string, data []byte) (root *Node, faults Faults) {
 	root, faults = parse(data)
-	return root, faults.in(file)
+	return root, faults.withFile(file)
 }
 
 func parse(data []byte) (*Node, Faults) {
-	text, faults := decode(data)
+	text, faults := decodeText(data)
 	if faults != nil {
 		return nil, faults
 	}
-	text, faults = prepare(text, nil)
+	text, faults = preprocess(text, nil)
 	tokens := tokenize(text)
 	if over := checkLimits(tokens); over != nil {
 		return nil, append(faults, over...)
 	}
-	if faults = append(faults, missingQuotes(tokens)...); faults != nil {
+	if faults = append(faults, findMissingQuotes(tokens)...); faults != nil {
 		return nil, faults
 	}
-	body, faults := document(tokens, text)
+	body, faults := parseDocument(tokens, text)
 	if faults != nil {
 		return nil, faults
 	}
 	root, faults := build(body)
 	if root != nil && root.Kind == Scalar {
-		if colons := badColons(strings.Split(text, "\n"), root.Line); colons != nil {
+		if colons := findMistypedColons(strings.Split(text, "\n"), root.Line); colons != nil {
 			return nil, colons
 		}
 	}
@@ -53,8 +53,8 @@ func tokenize(text string) token.Tokens {
 	return slices.CompactFunc(tokens, func(a, b *token.Token) bool { return separates(a) && separates(b) })
 }
 
-// document returns the body of the only document that has one.
-func document(tokens token.Tokens, text string) (body ast.Node, faults Faults) {
+// parseDocument returns the body of the only document that has one.
+func parseDocument(tokens token.Tokens, text string) (body ast.Node, faults Faults) {
 	defer func() {
 		if recover() != nil { // The parser does not survive every malformed input.
 			body, faults = nil, faultAfter("", "the file is not valid YAML")
@@ -62,7 +62,7 @@ func document(tokens token.Tokens, text string) (body ast.Node, faults Faults) {
 	}()
 	parsed, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
-		return nil, explain(err, strings.Split(text, "\n"))
+		return nil, explainSyntaxError(err, strings.Split(text, "\n"))
 	}
 	for _, doc := range parsed.Docs {
 		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {

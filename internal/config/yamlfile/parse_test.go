@@ -165,14 +165,14 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-func TestAnyTextGivesATreeOrAPlacedFault(t *testing.T) {
+func TestParseReturnsTreeOrPositionedFault(t *testing.T) {
 	t.Parallel()
-	scraps := rapid.SliceOfN(rapid.SampledFrom([]string{
+	fragments := rapid.SliceOfN(rapid.SampledFrom([]string{
 		"a", "b: ", ":", "：", " ", "\n", "\n  ", "\t", "- ", "? ", "[", "]", "{", "}", ",", "'", `"`, `\`,
 		"&x ", "*x", "<<: ", "!!str ", "|", ">", "#", "---\n", "...\n", "%", "$",
 	}), 1, 12)
 	for seed := range 5000 {
-		text := strings.Join(scraps.Example(seed), "")
+		text := strings.Join(fragments.Example(seed), "")
 		root, faults := yamlfile.Parse("f", []byte(text))
 		if root == nil && len(faults) == 0 {
 			t.Fatalf("%q: neither a tree nor a fault", text)

@@ -8,7 +8,7 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-func TestDuration(t *testing.T) {
+func TestParseDuration(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]time.Duration{
 		"90s": 90 * time.Second, "1h30m": 90 * time.Minute, "1h 30m": 90 * time.Minute, "1.5H": 90 * time.Minute,

@@ -8,24 +8,24 @@ import (
 	"unicode/utf8"
 )
 
-// width is the column that written lines keep within, where they can.
-const width = 100
+// maxLineWidth is the column that written lines keep within, where they can.
+const maxLineWidth = 100
 
 // Format writes a Map as a person would: short values on one line, long text as a block, and
 // blank lines between the larger parts.
-func Format(root *Node) string { return writer{}.file(root) }
+func Format(root *Node) string { return writer{}.renderFile(root) }
 
 // A writer lays out values. Its methods take the column of a key or a dash, counted from 0.
 type writer struct {
-	// kept, if set, returns the lines of a list's item that has been written before.
-	kept func(item *Node, column int) (string, bool)
+	// existingItem, if set, returns the lines of a list's item that has been written before.
+	existingItem func(item *Node, column int) (string, bool)
 }
 
-func (w writer) file(root *Node) string {
+func (w writer) renderFile(root *Node) string {
 	var out strings.Builder
 	wasLong := false
 	for i, e := range root.Entries {
-		text := w.entry(e, 0)
+		text := w.renderEntry(e, 0)
 		isLong := strings.Count(text, "\n") > 1
 		if i > 0 && (wasLong || isLong) {
 			out.WriteByte('\n')
@@ -36,50 +36,50 @@ func (w writer) file(root *Node) string {
 	return out.String()
 }
 
-// entry returns the lines of a key and its value, the first without its indentation.
-func (w writer) entry(e Entry, column int) string {
+// renderEntry returns the lines of a key and its value, the first without its indentation.
+func (w writer) renderEntry(e Entry, column int) string {
 	key := scalarText(e.Key, false) + ":"
-	if text, ok := compact(e.Value, column, len(key)+1); ok {
+	if text, ok := renderInline(e.Value, column, len(key)+1); ok {
 		return key + " " + text
 	}
-	return key + "\n" + w.collection(e.Value, column+2, column == 0)
+	return key + "\n" + w.renderCollection(e.Value, column+2, column == 0)
 }
 
-// bullet is like entry, for an item of a list.
-func (w writer) bullet(item *Node, column int) string {
-	if text, ok := compact(item, column, len("- ")); ok && len(item.Entries) == 0 {
+// renderItem is like entry, for an item of a list.
+func (w writer) renderItem(item *Node, column int) string {
+	if text, ok := renderInline(item, column, len("- ")); ok && len(item.Entries) == 0 {
 		return "- " + text
 	}
-	return "- " + strings.TrimLeft(w.collection(item, column+2, false), " ")
+	return "- " + strings.TrimLeft(w.renderCollection(item, column+2, false), " ")
 }
 
-// item returns the whole lines of an item.
-func (w writer) item(item *Node, column int) string {
-	if w.kept != nil {
-		if text, ok := w.kept(item, column); ok {
+// renderItemLines returns the whole lines of an item.
+func (w writer) renderItemLines(item *Node, column int) string {
+	if w.existingItem != nil {
+		if text, ok := w.existingItem(item, column); ok {
 			return text
 		}
 	}
-	return indentation(column) + w.bullet(item, column)
+	return indentation(column) + w.renderItem(item, column)
 }
 
-func (w writer) collection(n *Node, column int, spaced bool) string {
+func (w writer) renderCollection(n *Node, column int, spaced bool) string {
 	var out strings.Builder
 	for i, item := range n.Items {
 		if spaced && i > 0 && item.Kind == Map {
 			out.WriteByte('\n')
 		}
-		out.WriteString(w.item(item, column))
+		out.WriteString(w.renderItemLines(item, column))
 	}
 	for _, e := range n.Entries {
-		out.WriteString(indentation(column) + w.entry(e, column))
+		out.WriteString(indentation(column) + w.renderEntry(e, column))
 	}
 	return out.String()
 }
 
-// compact returns a value that can begin on the line of its key or dash, which takes up used columns.
-func compact(n *Node, column, used int) (string, bool) {
-	text, fits := oneLine(n, width-column-used, false)
+// renderInline returns a value that can begin on the line of its key or dash, which takes up used columns.
+func renderInline(n *Node, column, used int) (string, bool) {
+	text, fits := renderOneLine(n, maxLineWidth-column-used, false)
 	switch {
 	case fits || n.Kind != Scalar && len(n.Items)+len(n.Entries) == 0:
 	case n.Kind != Scalar:
@@ -92,12 +92,12 @@ func compact(n *Node, column, used int) (string, bool) {
 	return text + "\n", true
 }
 
-// oneLine returns a value without line breaks, and whether it reads well so and fits the room.
-func oneLine(n *Node, room int, inBrackets bool) (text string, fits bool) {
+// renderOneLine returns a value without line breaks, and whether it reads well so and fits the room.
+func renderOneLine(n *Node, columnsLeft int, inBrackets bool) (text string, fits bool) {
 	var parts []string
 	add := func(key string, value *Node) bool {
-		text, fits := oneLine(value, room-len(key)-len("[]"), true)
-		parts, room = append(parts, key+text), room-len(key)-utf8.RuneCountInString(text)-len(", ")
+		text, fits := renderOneLine(value, columnsLeft-len(key)-len("[]"), true)
+		parts, columnsLeft = append(parts, key+text), columnsLeft-len(key)-utf8.RuneCountInString(text)-len(", ")
 		return fits
 	}
 	switch n.Kind {
@@ -109,7 +109,7 @@ func oneLine(n *Node, room int, inBrackets bool) (text string, fits bool) {
 		return "{" + strings.Join(parts, ", ") + "}", fits
 	}
 	text = scalarText(n, inBrackets)
-	return text, utf8.RuneCountInString(text) <= room && !strings.Contains(n.Text, "\n")
+	return text, utf8.RuneCountInString(text) <= columnsLeft && !strings.Contains(n.Text, "\n")
 }
 
 func scalarText(n *Node, inBrackets bool) string {
@@ -147,27 +147,28 @@ func isVisible(text string) bool {
 
 // blockText returns text as a | block if it has several lines, and else as a > block if that can wrap it.
 func blockText(text string, column int) (string, bool) {
-	body, ended := strings.CutSuffix(text, "\n")
+	body, endsInNewline := strings.CutSuffix(text, "\n")
 	header, lines := "|", strings.Split(body, "\n")
-	awkward := func(line string) bool {
+	needsQuotes := func(line string) bool {
 		return !isVisible(line) || line != strings.TrimRightFunc(line, unicode.IsSpace)
 	}
-	if body == "" || body != strings.TrimSpace(body) || slices.ContainsFunc(lines, awkward) {
+	if body == "" || body != strings.TrimSpace(body) || slices.ContainsFunc(lines, needsQuotes) {
 		return "", false
 	}
-	if !ended && len(lines) == 1 {
-		if header, lines = ">", wrap(body, max(width-column, width/2)); len(lines) == 1 {
+	if !endsInNewline && len(lines) == 1 {
+		header, lines = ">", wrap(body, max(maxLineWidth-column, maxLineWidth/2))
+		if len(lines) == 1 {
 			return "", false
 		}
 	}
-	if !ended {
+	if !endsInNewline {
 		header += "-"
 	}
-	return header + "\n" + shift(strings.Join(lines, "\n")+"\n", column), true
+	return header + "\n" + reindent(strings.Join(lines, "\n")+"\n", column), true
 }
 
 // wrap breaks a line at single spaces.
-func wrap(line string, room int) (lines []string) {
+func wrap(line string, columnsLeft int) (lines []string) {
 	words := strings.Fields(line)
 	if strings.Join(words, " ") != line {
 		return []string{line}
@@ -175,7 +176,7 @@ func wrap(line string, room int) (lines []string) {
 	from, used := 0, 0
 	for i, word := range words {
 		length := utf8.RuneCountInString(word)
-		if i > from && used+length > room {
+		if i > from && used+length > columnsLeft {
 			lines, from, used = append(lines, strings.Join(words[from:i], " ")), i, 0
 		}
 		used += length + 1
@@ -183,8 +184,8 @@ func wrap(line string, room int) (lines []string) {
 	return append(lines, strings.Join(words[from:], " "))
 }
 
-// shift moves lines to the right, or with a negative number as far to the left as their spaces allow.
-func shift(lines string, by int) string {
+// reindent moves lines to the right, or with a negative number as far to the left as their spaces allow.
+func reindent(lines string, by int) string {
 	var out strings.Builder
 	for line := range strings.Lines(lines) {
 		if line != "\n" {

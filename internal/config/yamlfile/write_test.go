@@ -29,7 +29,7 @@ func mustParse(t rapid.TB, text string) *Node {
 	return root
 }
 
-func TestFormatIsTidy(t *testing.T) {
+func TestFormatLayout(t *testing.T) {
 	got := Format(mustParse(t, `{"description": "Greet.", "limits": {"steps": 9, "on": "007", "none": null}, "steps": [
 		{"id": "a", "run": ["git", "--no-pager", "log, all", "{{ x }}"], "if": "a == \"b\"", "say": "\"Hi\": you"},
 		{"id": "b", "prompt": "One\n\n  two\n", "long": "`+strings.Repeat("word ", 25)+`end", "steps": [{"id": "c", "with": {}}]}], "output": true}`))
@@ -61,7 +61,7 @@ output: true
 	}
 }
 
-func awkwardText() *rapid.Generator[string] {
+func trickyText() *rapid.Generator[string] {
 	pieces := rapid.SampledFrom([]string{
 		" ", " ", "\n", "\t", "\r", "word", "a long stretch of ordinary words that takes up room", "汉字", "😀", "\u3000", "\u00a0", "\u2028", "\x00", "\x7f",
 		"#", ":", ": ", "-", "- ", "---", "...", "'", `"`, `\`, "{", "}", "{{ x }}", "[", "]", ",", "&", "*", "!", "|", ">", "<<", "%", "@", "`", "?", "/",
@@ -71,7 +71,7 @@ func awkwardText() *rapid.Generator[string] {
 }
 
 func anyData(depth int) *rapid.Generator[any] {
-	kinds := []*rapid.Generator[any]{awkwardText().AsAny(), awkwardText().AsAny(), rapid.SampledFrom([]any{nil, true, -3, 0.5, 1e21})}
+	kinds := []*rapid.Generator[any]{trickyText().AsAny(), trickyText().AsAny(), rapid.SampledFrom([]any{nil, true, -3, 0.5, 1e21})}
 	if depth > 0 {
 		kinds = append(kinds, rapid.SliceOfN(anyData(depth-1), 0, 3).AsAny(), anyMap(depth-1).AsAny())
 	}
@@ -79,7 +79,7 @@ func anyData(depth int) *rapid.Generator[any] {
 }
 
 func anyMap(depth int) *rapid.Generator[map[string]any] {
-	key := awkwardText().Filter(func(key string) bool { return len(key) < MaxKeyLength })
+	key := trickyText().Filter(func(key string) bool { return len(key) < MaxKeyLength })
 	return rapid.MapOfN(key, anyData(depth), 1, 3)
 }
 
@@ -107,7 +107,7 @@ func nodeOf(data any) *Node {
 	return n
 }
 
-func TestAnyJSONSurvivesReadingAndWriting(t *testing.T) {
+func TestJSONRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		data := anyMap(3).Draw(t, "data")
 		encoded, _ := json.Marshal(data)
@@ -132,15 +132,15 @@ func TestAnyTreeCanBeRewrittenIntoAnyOther(t *testing.T) {
 	})
 }
 
-// grown returns a tree with one more item in each list, and one more key in each map.
-func grown(n *Node) *Node {
+// addToEachCollection returns a tree with one more item in each list, and one more key in each map.
+func addToEachCollection(n *Node) *Node {
 	more := *n
 	more.Items, more.Entries = nil, nil
 	for _, item := range n.Items {
-		more.Items = append(more.Items, grown(item))
+		more.Items = append(more.Items, addToEachCollection(item))
 	}
 	for _, e := range n.Entries {
-		more.Entries = append(more.Entries, Entry{e.Key, grown(e.Value)})
+		more.Entries = append(more.Entries, Entry{e.Key, addToEachCollection(e.Value)})
 	}
 	switch n.Kind {
 	case List:
@@ -151,7 +151,7 @@ func grown(n *Node) *Node {
 	return &more
 }
 
-func TestOddTextIsRewrittenRightOrNotAtAll(t *testing.T) {
+func TestRewriteOfUnusualTextIsCorrectOrFails(t *testing.T) {
 	start := rapid.SampledFrom([]string{"", "", "  ", "  ", "    ", " ", "- ", "  - ", "  - - ", "? ", ": ", "-\t"})
 	key := rapid.SampledFrom([]string{"", "id: ", "a: ", "b: ", "c: ", "'d': ", "<<: ", "汉: ", "&k e: "})
 	value := rapid.SampledFrom([]string{"", "", "", "x", "[", "]", "{", "}", "[{id: x}]", "{id: y},", "[a: b]", "|", "|+", ">2", `"`, "'", "&x", "*x", "# c", "x # c", "---", "...", "!!str"})
@@ -167,14 +167,16 @@ func TestOddTextIsRewrittenRightOrNotAtAll(t *testing.T) {
 				text = longer
 			}
 		}
-		want := grown(mustParse(t, text))
+		want := addToEachCollection(mustParse(t, text))
 		if got, err := Rewrite(text, want, "id"); err == nil {
-			if rewritten++; !Equal(mustParse(t, got), want) {
+			rewritten++
+			if !Equal(mustParse(t, got), want) {
 				t.Fatalf("%s\nbecame\n%s", text, got)
 			}
 		}
 	})
-	if t.Logf("%d were rewritten", rewritten); rewritten < 100 {
+	t.Logf("%d were rewritten", rewritten)
+	if rewritten < 100 {
 		t.Error("that is too few")
 	}
 }

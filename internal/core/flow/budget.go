@@ -65,19 +65,19 @@ func priceOf(name string) price {
 	case "count", "sum": // These may have no predicate to pay for the loop.
 		return price{call: loopCost, operand: lengthCost}
 	case "groupBy":
-		return price{call: loopCost + objectCost, operand: times(8, lengthCost), result: textCost}
+		return price{call: loopCost + objectCost, operand: scaled(8, lengthCost), result: textCost}
 	case "sortBy":
-		return price{call: loopCost, operand: sortCost, result: times(8, textCost)}
+		return price{call: loopCost, operand: sortCost, result: scaled(8, textCost)}
 	case "sort", "median":
 		return price{call: 8, operand: sortCost}
 	case "concat", "flatten", "reverse":
-		return price{call: 4, operand: times(2, deepCost)}
+		return price{call: 4, operand: scaled(2, deepCost)}
 	case "keys", "values", "toPairs", "fromPairs", "merge", "uniq", "string", "toJSON":
-		return price{call: objectCost, operand: times(6, deepCost)}
+		return price{call: objectCost, operand: scaled(6, deepCost)}
 	case "fromJSON":
 		return price{call: 64, operand: jsonCost}
 	case "date":
-		return price{call: 64, operand: times(16, deepCost)}
+		return price{call: 64, operand: scaled(16, deepCost)}
 	case "in":
 		return price{pair: membershipCost}
 	case "contains", "indexOf", "lastIndexOf", "replace":
@@ -93,7 +93,7 @@ func priceOf(name string) price {
 // zoneCost is the extra cost of a date with a time zone, which is loaded for each call.
 const zoneCost = 2000
 
-func times(factor int, cost costFunc) costFunc {
+func scaled(factor int, cost costFunc) costFunc {
 	return func(value any, limit int) int { return factor * cost(value, limit/factor) }
 }
 

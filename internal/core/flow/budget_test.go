@@ -43,7 +43,7 @@ var expensiveExpressions = map[string]string{
 
 func TestExpensiveExpressionsAreStopped(t *testing.T) {
 	t.Parallel()
-	scope := fixed{map[string]any{"big": strings.Repeat("a", 3e6), "same": strings.Repeat("a", 3e6), "huge": strings.Repeat("a", 16e6)}}
+	scope := constantScope{map[string]any{"big": strings.Repeat("a", 3e6), "same": strings.Repeat("a", 3e6), "huge": strings.Repeat("a", 16e6)}}
 	for name, source := range expensiveExpressions {
 		t.Run(name, func(t *testing.T) {
 			value := must(setValue(string(must(Encode("{{ let big = input.big; let same = input.same; " + source + " }}")))))
@@ -58,7 +58,7 @@ func TestOrdinaryWorkOnLargeDataIsAllowed(t *testing.T) {
 	t.Parallel()
 	const line = "ok  example.com/shop/cart 0.1s, coverage\n" // 100,000 of these lines are just under the limit on a command's output.
 	records := "[" + strings.Repeat(`{"id":1,"name":"ann"},`, 99_999) + "{}]"
-	scope := fixed{map[string]any{"log": strings.Repeat(line, 100_000), "json": records}}
+	scope := constantScope{map[string]any{"log": strings.Repeat(line, 100_000), "json": records}}
 	for source, want := range map[string]any{
 		`input.log matches 'FAIL|panic: runtime error|DATA RACE'`:           false,
 		`input.log matches '^[a-f0-9]{40}$'`:                                false,

@@ -8,55 +8,55 @@ import (
 
 // checkSessions checks each session key, and marks the steps that are continued.
 func (p *parser) checkSessions() {
-	type use struct{ session, parallel *Step }
-	origins := map[*Step]*Step{} // the step that opened the session which a step continues
-	lanes := map[use]*Step{}     // the first step to continue a session inside a parallel step
+	type sessionUse struct{ session, parallel *Step }
+	origins := map[*Step]*Step{}    // the step that opened the session which a step continues
+	lanes := map[sessionUse]*Step{} // the first step to continue a session inside a parallel step
 	for step := range p.flow.Walk {
 		turn, ok := step.Action.(*Agent)
 		if !ok || turn.Session == "" {
 			continue
 		}
-		key, target := p.written[step].Get("session"), p.flow.ByID[turn.Session]
-		if problem := p.badSession(step, turn, target); problem != "" {
-			p.fault(key, "cannot continue the session of %q: %s", turn.Session, problem)
+		key, target := p.stepNodes[step].Get("session"), p.flow.ByID[turn.Session]
+		if problem := p.sessionProblem(step, turn, target); problem != "" {
+			p.addFault(key, "cannot continue the session of %q: %s", turn.Session, problem)
 			continue
 		}
 		target.Action.(*Agent).Continued = true
 		origin := cmp.Or(origins[target], target)
 		origins[step] = origin
 		for inner := step; !encloses(inner.Parent, origin); inner = inner.Parent {
-			if concurrent(inner.Parent) {
-				p.fault(key, "the passes of %q run at the same time, and cannot share the session of %q", inner.Parent.ID, origin.ID)
+			if isConcurrentLoop(inner.Parent) {
+				p.addFault(key, "the passes of %q run at the same time, and cannot share the session of %q", inner.Parent.ID, origin.ID)
 				break
 			}
 			if _, ok := inner.Parent.Action.(*Parallel); !ok {
 				continue
 			}
-			here := use{origin, inner.Parent}
-			if lanes[here] = cmp.Or(lanes[here], inner); lanes[here].Slot != inner.Slot {
-				p.fault(key, "another lane of %q also continues the session of %q, and lanes cannot share one", inner.Parent.ID, origin.ID)
+			laneKey := sessionUse{origin, inner.Parent}
+			if lanes[laneKey] = cmp.Or(lanes[laneKey], inner); lanes[laneKey].Slot != inner.Slot {
+				p.addFault(key, "another lane of %q also continues the session of %q, and lanes cannot share one", inner.Parent.ID, origin.ID)
 				break
 			}
 		}
 	}
 }
 
-// badSession says why step cannot continue target's session, or is empty.
-func (p *parser) badSession(step *Step, turn *Agent, target *Step) string {
+// sessionProblem says why step cannot continue target's session, or is empty.
+func (p *parser) sessionProblem(step *Step, turn *Agent, target *Step) string {
 	if target == nil {
 		return "there is no such step" + p.suggest(turn.Session, maps.Keys(p.flow.ByID))
 	}
 	earlier, ok := target.Action.(*Agent)
-	switch loop := loopAround(step.Parent); {
+	switch loop := nearestLoop(step.Parent); {
 	case !ok:
 		return "it is not an agent step"
 	case earlier.Name != turn.Name:
 		return fmt.Sprintf("it belongs to the agent %q, not %q", earlier.Name, turn.Name)
 	case target != step:
-		return p.hidden(target, site{step: step})
+		return p.whyHidden(target, exprContext{step: step})
 	case loop == nil:
 		return "a step can continue its own session only inside a for or until step"
-	case concurrent(loop):
+	case isConcurrentLoop(loop):
 		return fmt.Sprintf("the passes of %q run at the same time", loop.ID)
 	}
 	return ""

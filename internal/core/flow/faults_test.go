@@ -10,8 +10,8 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// around has two agents, a channel, and published flows that use each other.
-func around() CheckEnv {
+// sampleEnv has two agents, a channel, and published flows that use each other.
+func sampleEnv() CheckEnv {
 	published := map[string]string{
 		"greet": `{inputs: {required: [who, tone], properties: {who: {type: string}, tone: {default: warm}}},
 			outputs: {properties: {text: {type: string}}}, steps: [{id: a, set: 1}]}`,
@@ -128,12 +128,12 @@ func TestFaults(t *testing.T) {
 				want = append(want, position{i + 1, column})
 			}
 		}
-		_, err := Load("flows/test.yaml", []byte(strings.ReplaceAll(c.file, "‸", "")), around())
+		_, err := Load("flows/test.yaml", []byte(strings.ReplaceAll(c.file, "‸", "")), sampleEnv())
 		faults, _ := errors.AsType[yamlfile.Faults](err)
 		good := len(faults) == len(want)
-		for i, words := range strings.Split(c.want, "|") {
+		for i, description := range strings.Split(c.want, "|") {
 			good = good && faults[i].File == "flows/test.yaml" &&
-				want[i] == position{faults[i].Line, faults[i].Column} && strings.Contains(faults[i].Problem, words)
+				want[i] == position{faults[i].Line, faults[i].Column} && strings.Contains(faults[i].Problem, description)
 		}
 		if !good {
 			t.Errorf("%s\nwant %v %s\ngot:\n%v", c.file, want, c.want, err)
@@ -148,7 +148,7 @@ func TestLimits(t *testing.T) {
 		nested = fmt.Sprintf("{id: s%d, for: [1], steps: [%s]}", i, nested)
 	}
 	for want, file := range map[string]string{
-		"limit of 5000 steps":    chain(MaxSteps + 1),
+		"limit of 5000 steps":    sequentialFlow(MaxSteps + 1),
 		"deeper than the limit":  "steps: [" + nested + "]",
 		"stops here":             "steps: [{id: a, set: '" + strings.Repeat("{{ x }}", 2*MaxFaults) + "'}]",
 		"longer than 16 KiB":     "steps: [{id: a, set: '{{ " + strings.Repeat("x", MaxExpressionSize) + " }}'}]",

@@ -41,8 +41,8 @@ func addFunctions(config *conf.Config) {
 
 	replace := func(name string, function func(data any) (any, error)) {
 		add(name, func(args ...any) (any, error) {
-			room := MaxValueSize
-			data, _, err := normalise(args[0], &room, 0)
+			bytesLeft := MaxValueSize
+			data, _, err := normalize(args[0], &bytesLeft, 0)
 			if err == nil {
 				data, err = function(data)
 			}
@@ -64,7 +64,7 @@ func addFunctions(config *conf.Config) {
 	replace("fromJSON", func(data any) (any, error) {
 		text, ok := data.(string)
 		if !ok {
-			return nil, fmt.Errorf("text is needed, not %s", describe(data))
+			return nil, fmt.Errorf("text is needed, not %s", describeType(data))
 		}
 		return Decode([]byte(text))
 	})
@@ -106,7 +106,7 @@ func member(data, key any) (any, error) {
 			return runtime.Fetch(data, key), nil
 		}
 	}
-	return nil, fmt.Errorf("%s has no field %s", describe(data), brief(key))
+	return nil, fmt.Errorf("%s has no field %s", describeType(data), briefJSON(key))
 }
 
 // slice returns data[from:to]. Text is cut between characters.
@@ -118,7 +118,7 @@ func slice(data, from, to any) (any, error) {
 	if isText {
 		data = []rune(text)
 	} else if reflect.TypeOf(data).Kind() != reflect.Slice {
-		return nil, fmt.Errorf("%s cannot be sliced", describe(data))
+		return nil, fmt.Errorf("%s cannot be sliced", describeType(data))
 	}
 	if from == nil {
 		from = 0
@@ -126,7 +126,8 @@ func slice(data, from, to any) (any, error) {
 	if to == nil {
 		to = runtime.Len(data)
 	}
-	if data = runtime.Slice(data, from, to); isText {
+	data = runtime.Slice(data, from, to)
+	if isText {
 		return string(data.([]rune)), nil
 	}
 	return data, nil
@@ -136,7 +137,7 @@ func inKeyOrder(entry func(key string, value any) any) func(any) (any, error) {
 	return func(data any) (any, error) {
 		object, ok := data.(map[string]any)
 		if !ok {
-			return nil, fmt.Errorf("an object is needed, not %s", describe(data))
+			return nil, fmt.Errorf("an object is needed, not %s", describeType(data))
 		}
 		list := make([]any, 0, len(object))
 		for _, key := range slices.Sorted(maps.Keys(object)) {
@@ -150,7 +151,7 @@ func inKeyOrder(entry func(key string, value any) any) func(any) (any, error) {
 func unique(data any) (any, error) {
 	list, ok := data.([]any)
 	if !ok {
-		return nil, fmt.Errorf("a list is needed, not %s", describe(data))
+		return nil, fmt.Errorf("a list is needed, not %s", describeType(data))
 	}
 	seen := make(map[string]bool, len(list))
 	return slices.DeleteFunc(slices.Clone(list), func(item any) bool {

@@ -36,16 +36,16 @@ var (
 	}
 )
 
-func kinds() []string { return slices.Sorted(maps.Keys(kindKeys)) }
+func stepKinds() []string { return slices.Sorted(maps.Keys(kindKeys)) }
 
-// object reports whether n is a map, and faults each key of it that is not known.
-func (p *parser) object(n *node, what string, known []string) bool {
-	if !p.is(n, yamlfile.Map, what) {
+// expectMap reports whether n is a map, and faults each key of it that is not known.
+func (p *parser) expectMap(n *node, what string, known []string) bool {
+	if !p.expectKind(n, yamlfile.Map, what) {
 		return false
 	}
 	for _, entry := range n.Entries {
 		if key := entry.Key.Text; !slices.Contains(known, key) {
-			p.fault(entry.Key, "unknown key %q in %s%s", key, what, hint(key, known))
+			p.addFault(entry.Key, "unknown key %q in %s%s", key, what, suggestOrList(key, known))
 		}
 	}
 	return true
@@ -60,26 +60,26 @@ func (p *parser) stepKind(n *node) (kind string) {
 	}
 	if kind == "" {
 		for _, entry := range n.Entries {
-			if key := entry.Key.Text; takers(key) == nil && yamlfile.Closest(key, kinds()) != "" {
-				p.fault(entry.Key, "unknown key %q in a step%s", key, suggestion(key, kinds()))
+			if key := entry.Key.Text; kindsWithKey(key) == nil && yamlfile.Closest(key, stepKinds()) != "" {
+				p.addFault(entry.Key, "unknown key %q in a step%s", key, suggestClosest(key, stepKinds()))
 				return ""
 			}
 		}
-		p.fault(n, "this step does nothing; give it one of %s", strings.Join(kinds(), ", "))
+		p.addFault(n, "this step does nothing; give it one of %s", strings.Join(stepKinds(), ", "))
 		return ""
 	}
 	for _, entry := range n.Entries {
 		key := entry.Key.Text
 		if key != kind && !slices.Contains(commonKeys, key) && !slices.Contains(kindKeys[kind], key) {
-			p.fault(entry.Key, "%s", misplaced(key, kind))
+			p.addFault(entry.Key, "%s", explainMisplacedKey(key, kind))
 		}
 	}
 	return kind
 }
 
-// misplaced explains a key that a kind of step does not take.
-func misplaced(key, kind string) string {
-	switch others := takers(key); {
+// explainMisplacedKey explains a key that a kind of step does not take.
+func explainMisplacedKey(key, kind string) string {
+	switch others := kindsWithKey(key); {
 	case kindKeys[key] != nil:
 		return fmt.Sprintf("a step does one thing, and this one already has %s; move %s to a step of its own", kind, key)
 	case key == "if" || key == "when":
@@ -87,12 +87,12 @@ func misplaced(key, kind string) string {
 	case others != nil:
 		return fmt.Sprintf("%s does not apply to %s steps, only to %s", key, kind, strings.Join(others, ", "))
 	}
-	return fmt.Sprintf("unknown key %q in this %s step%s", key, kind, hint(key, slices.Concat(commonKeys, kindKeys[kind])))
+	return fmt.Sprintf("unknown key %q in this %s step%s", key, kind, suggestOrList(key, slices.Concat(commonKeys, kindKeys[kind])))
 }
 
-// takers returns the kinds of step that take a key.
-func takers(key string) (takers []string) {
-	for _, kind := range kinds() {
+// kindsWithKey returns the kinds of step that take a key.
+func kindsWithKey(key string) (takers []string) {
+	for _, kind := range stepKinds() {
 		if slices.Contains(kindKeys[kind], key) || slices.Contains(commonKeys, key) {
 			takers = append(takers, kind)
 		}
@@ -100,19 +100,19 @@ func takers(key string) (takers []string) {
 	return takers
 }
 
-// need returns the value of a key that n must have. A misspelling of it has a fault already.
-func (p *parser) need(n *node, what, key string) *node {
+// requireKey returns the value of a key that n must have. A misspelling of it has a fault already.
+func (p *parser) requireKey(n *node, what, key string) *node {
 	value := n.Get(key)
-	misspelt := func(e yamlfile.Entry) bool {
-		return yamlfile.Closest(e.Key.Text, []string{key}) != "" && takers(e.Key.Text) == nil && !slices.Contains(routeKeys, e.Key.Text)
+	isMisspelling := func(e yamlfile.Entry) bool {
+		return yamlfile.Closest(e.Key.Text, []string{key}) != "" && kindsWithKey(e.Key.Text) == nil && !slices.Contains(routeKeys, e.Key.Text)
 	}
-	if value == nil && !slices.ContainsFunc(n.Entries, misspelt) {
-		p.fault(n, "%s needs %q", what, key)
+	if value == nil && !slices.ContainsFunc(n.Entries, isMisspelling) {
+		p.addFault(n, "%s needs %q", what, key)
 	}
 	return value
 }
 
-// keyOf returns the node of a key that n has.
-func keyOf(n *node, key string) *node {
+// keyNode returns the node of a key that n has.
+func keyNode(n *node, key string) *node {
 	return n.Entries[slices.IndexFunc(n.Entries, func(e yamlfile.Entry) bool { return e.Key.Text == key })].Key
 }

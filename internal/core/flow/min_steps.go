@@ -34,7 +34,7 @@ func minInnerSteps(action Action) int {
 	case *Branch, *Parallel:
 		var counts []int
 		total := 0
-		for _, steps := range lists(action) {
+		for _, steps := range childLists(action) {
 			counts = append(counts, minSteps(steps))
 			total += counts[len(counts)-1]
 		}

@@ -34,33 +34,33 @@ func Parse(file string, data []byte) (*Flow, error) {
 
 // Load is Parse that also checks the flow against its surroundings and sets each Use.Flow. The
 // error is a yamlfile.Faults, unless Published itself failed.
-func Load(file string, data []byte, around CheckEnv) (*Flow, error) {
+func Load(file string, data []byte, env CheckEnv) (*Flow, error) {
 	root, faults := yamlfile.Parse(file, data)
 	if root == nil {
 		return nil, faults.Err()
 	}
 	text, _ := yamlfile.DecodeText(data) // it has just been parsed
 	p := &parser{
-		file: file, lines: splitLines(text), around: around, faults: faults,
-		flow:     &Flow{ByID: map[string]*Step{}, Limits: Limits{Concurrency: DefaultConcurrency, Steps: DefaultSteps}},
-		written:  map[*Step]written{},
-		dialect:  newDialect(),
-		schemas:  map[string]*Schema{},
-		subflows: map[subflowRef]*Flow{},
-		reaches:  map[*Flow]reach{},
+		file: file, lines: splitLines(text), env: env, faults: faults,
+		flow:         &Flow{ByID: map[string]*Step{}, Limits: Limits{Concurrency: DefaultConcurrency, Steps: DefaultSteps}},
+		stepNodes:    map[*Step]stepNode{},
+		compiler:     newExprCompiler(),
+		schemas:      map[string]*Schema{},
+		subflows:     map[subflowRef]*Flow{},
+		subflowInfos: map[*Flow]subflowInfo{},
 	}
-	if !around.Stored {
+	if !env.Stored {
 		for _, item := range yamlfile.JoinedItems(root) {
-			p.fault(item, "%s", yamlfile.JoinedItemProblem)
+			p.addFault(item, "%s", yamlfile.JoinedItemProblem)
 		}
 	}
-	p.top(root)
-	if !p.cutShort {
-		p.checkReads()
+	p.parseFlow(root)
+	if !p.stopped {
+		p.checkReferences()
 		p.checkSessions()
 	}
-	if p.failure != nil {
-		return nil, p.failure
+	if p.lookupErr != nil {
+		return nil, p.lookupErr
 	}
 	if err := p.faults.Err(); err != nil {
 		return nil, err
@@ -73,100 +73,100 @@ type node = yamlfile.Node
 // A parser builds one flow. It goes on after a fault, so what it builds may have holes, such as a
 // step with no Action. Its methods take a nil node for a key that is absent.
 type parser struct {
-	file   string
-	lines  [][]rune
-	around CheckEnv
+	file  string
+	lines [][]rune
+	env   CheckEnv
 
-	flow     *Flow
-	written  map[*Step]written
-	mentions []mention
+	flow       *Flow
+	stepNodes  map[*Step]stepNode
+	references []locatedReference
 
-	faults   yamlfile.Faults
-	failure  error // from Published
-	cutShort bool  // a limit was passed, and the rest is not read
+	faults    yamlfile.Faults
+	lookupErr error // from Published
+	stopped   bool  // a limit was passed, and the rest is not read
 
-	dialect        dialect
+	compiler       exprCompiler
 	expressionSize int
 	schemas        map[string]*Schema
 	subflows       map[subflowRef]*Flow
-	reaches        map[*Flow]reach
+	subflowInfos   map[*Flow]subflowInfo
 }
 
-// written is how a step stands in the file.
-type written struct {
+// stepNode is how a step stands in the file.
+type stepNode struct {
 	*node
 	finally bool // it is directly in a list of finally steps
 }
 
-func (p *parser) fault(n *node, format string, args ...any) {
-	p.faultAt(position{n.Line, n.Column}, format, args...)
+func (p *parser) addFault(n *node, format string, args ...any) {
+	p.addFaultAt(position{n.Line, n.Column}, format, args...)
 }
 
-func (p *parser) faultAt(at position, format string, args ...any) {
-	if p.cutShort {
+func (p *parser) addFaultAt(at position, format string, args ...any) {
+	if p.stopped {
 		return
 	}
-	problem := clip(fmt.Sprintf(format, args...), 600)
+	problem := truncate(fmt.Sprintf(format, args...), 600)
 	if len(p.faults) >= MaxFaults {
-		problem, p.cutShort = fmt.Sprintf("checking stops here, after %d faults", MaxFaults), true
+		problem, p.stopped = fmt.Sprintf("checking stops here, after %d faults", MaxFaults), true
 	}
 	p.faults = append(p.faults, yamlfile.Fault{File: p.file, Line: at.line, Column: at.column, Problem: problem})
 }
 
-func (p *parser) top(n *node) {
+func (p *parser) parseFlow(n *node) {
 	if n.Kind == yamlfile.Null {
-		p.fault(n, "the file is empty; a flow needs steps")
+		p.addFault(n, "the file is empty; a flow needs steps")
 		return
 	}
-	if !p.object(n, "a flow", flowKeys) {
+	if !p.expectMap(n, "a flow", flowKeys) {
 		return
 	}
 	f := p.flow
-	f.Name = p.flowName(n.Get("name"))
-	f.Description = p.prose(n.Get("description"), "description")
-	f.Inputs = p.schema(n.Get("inputs"), "inputs")
+	f.Name = p.parseFlowName(n.Get("name"))
+	f.Description = p.parseOptionalText(n.Get("description"), "description")
+	f.Inputs = p.parseSchema(n.Get("inputs"), "inputs")
 	if !f.Inputs.shape().allows("object") {
-		p.fault(n.Get("inputs"), "inputs must be the schema of an object, with a property for each input")
+		p.addFault(n.Get("inputs"), "inputs must be the schema of an object, with a property for each input")
 	}
-	f.Outputs = p.schema(n.Get("outputs"), "outputs")
-	f.Resources = p.resources(n.Get("resources"))
-	if limits := n.Get("limits"); p.object(limits, "limits", limitKeys) {
-		f.Limits.Concurrency = p.number(limits, "concurrency", 1, MaxConcurrency, DefaultConcurrency)
-		f.Limits.Steps = p.number(limits, "steps", 1, MaxStepLimit, DefaultSteps)
+	f.Outputs = p.parseSchema(n.Get("outputs"), "outputs")
+	f.Resources = p.parseResources(n.Get("resources"))
+	if limits := n.Get("limits"); p.expectMap(limits, "limits", limitKeys) {
+		f.Limits.Concurrency = p.parseNumber(limits, "concurrency", 1, MaxConcurrency, DefaultConcurrency)
+		f.Limits.Steps = p.parseNumber(limits, "steps", 1, MaxStepLimit, DefaultSteps)
 	}
-	f.Steps = p.body(p.need(n, "a flow", "steps"), "steps", place{})
-	f.Finally = p.steps(n.Get("finally"), "finally", place{finally: true})
-	f.Output = p.data(n.Get("output"), site{})
+	f.Steps = p.parseBody(p.requireKey(n, "a flow", "steps"), "steps", listPosition{})
+	f.Finally = p.parseSteps(n.Get("finally"), "finally", listPosition{finally: true})
+	f.Output = p.parseValue(n.Get("output"), exprContext{})
 	f.minSteps = minSteps(f.Steps) + minSteps(f.Finally)
 }
 
-func (p *parser) flowName(n *node) string {
+func (p *parser) parseFlowName(n *node) string {
 	if n == nil {
 		base := filepath.Base(p.file)
 		name := strings.TrimSuffix(base, filepath.Ext(base))
 		if err := checkName(name); err != nil {
-			p.faultAt(position{1, 1}, "add a name, since the file's will not do: %v", err)
+			p.addFaultAt(position{1, 1}, "add a name, since the file's will not do: %v", err)
 		}
 		return name
 	}
-	name := p.word(n, "name")
+	name := p.parseWord(n, "name")
 	if err := checkName(name); err != nil && name != "" {
-		p.fault(n, "%v", err)
+		p.addFault(n, "%v", err)
 	}
 	return name
 }
 
-func (p *parser) resources(n *node) map[string]ResourceKind {
-	if !p.is(n, yamlfile.Map, "resources") {
+func (p *parser) parseResources(n *node) map[string]ResourceKind {
+	if !p.expectKind(n, yamlfile.Map, "resources") {
 		return nil
 	}
 	resources := make(map[string]ResourceKind, len(n.Entries))
 	for _, entry := range n.Entries {
 		name := entry.Key.Text
 		if !isVariable(name) || len(name) > MaxNameLength {
-			p.fault(entry.Key, "%q cannot name a resource; use up to %d letters, digits and _", name, MaxNameLength)
+			p.addFault(entry.Key, "%q cannot name a resource; use up to %d letters, digits and _", name, MaxNameLength)
 		}
-		resources[name] = ResourceKind(p.choice(entry.Value, name, string(Folder), string(Secret)))
+		resources[name] = ResourceKind(p.parseChoice(entry.Value, name, string(Folder), string(Secret)))
 	}
 	return resources
 }

@@ -22,9 +22,9 @@ const (
 		"contentEncoding contentMediaType $schema $id $ref $anchor $dynamicRef $dynamicAnchor $comment"
 )
 
-// schema reads a JSON Schema. It is nil after a fault.
-func (p *parser) schema(n *node, key string) *Schema {
-	if p.cutShort || !p.is(n, yamlfile.Map, key) {
+// parseSchema reads a JSON Schema. It is nil after a fault.
+func (p *parser) parseSchema(n *node, key string) *Schema {
+	if p.stopped || !p.expectKind(n, yamlfile.Map, key) {
 		return nil
 	}
 	raw := p.appendJSON(nil, n)
@@ -32,13 +32,13 @@ func (p *parser) schema(n *node, key string) *Schema {
 		return schema
 	}
 	if len(raw) > MaxSchemaSize {
-		p.fault(n, "this schema is larger than the limit of %d KiB", MaxSchemaSize>>10)
+		p.addFault(n, "this schema is larger than the limit of %d KiB", MaxSchemaSize>>10)
 		return nil
 	}
 	p.checkKeywords(n, strings.Fields(schemaKeywords+" "+schemaMapKeywords+" "+plainKeywords))
-	schema, err := compileSchema(raw, p.dialect.budget)
+	schema, err := compileSchema(raw, p.compiler.budget)
 	if err != nil {
-		p.schemaFault(n, err)
+		p.reportSchemaError(n, err)
 	}
 	p.schemas[string(raw)] = schema
 	return schema
@@ -57,24 +57,24 @@ func (p *parser) checkKeywords(n *node, known []string) {
 			for _, inner := range entry.Value.Entries {
 				p.checkKeywords(inner.Value, known)
 			}
-		case !slices.Contains(known, key) && !strings.HasPrefix(key, "x-") && !p.cutShort:
-			advice := suggestion(key, known)
+		case !slices.Contains(known, key) && !strings.HasPrefix(key, "x-") && !p.stopped:
+			advice := suggestClosest(key, known)
 			if advice == "" {
 				advice = "; fields go under properties, and a keyword of your own starts with x-"
 			}
-			p.fault(entry.Key, "%q is not a JSON Schema keyword%s", key, advice)
+			p.addFault(entry.Key, "%q is not a JSON Schema keyword%s", key, advice)
 		}
 	}
 }
 
-func (p *parser) schemaFault(n *node, err error) {
+func (p *parser) reportSchemaError(n *node, err error) {
 	if _, outside := errors.AsType[*jsonschema.LoadURLError](err); outside {
-		p.fault(n, "invalid schema: it may refer to nothing outside itself")
+		p.addFault(n, "invalid schema: it may refer to nothing outside itself")
 		return
 	}
 	var invalid *jsonschema.ValidationError
 	if meta, ok := errors.AsType[*jsonschema.SchemaValidationError](err); !ok || !errors.As(meta.Err, &invalid) {
-		p.fault(n, "invalid schema: %s", strings.ReplaceAll(err.Error(), schemaLocation, ""))
+		p.addFault(n, "invalid schema: %s", strings.ReplaceAll(err.Error(), schemaLocation, ""))
 		return
 	}
 	for _, m := range appendMismatches(nil, invalid) {
@@ -88,9 +88,9 @@ func (p *parser) schemaFault(n *node, err error) {
 		}
 		if len(m.path) > 0 && m.path[len(m.path)-1] == "type" && at.Kind == yamlfile.Scalar {
 			m.problem = "cannot be " + strconv.Quote(at.Text) +
-				hint(at.Text, []string{"object", "array", "string", "integer", "number", "boolean", "null"})
+				suggestOrList(at.Text, []string{"object", "array", "string", "integer", "number", "boolean", "null"})
 		}
-		p.fault(at, "invalid schema: %s", m)
+		p.addFault(at, "invalid schema: %s", m)
 	}
 }
 
@@ -117,6 +117,6 @@ func (p *parser) appendJSON(out []byte, n *node) []byte {
 		}
 		return append(out, '}')
 	}
-	value, _ := Encode(p.scalar(n)) // a scalar is always finite
+	value, _ := Encode(p.parseScalar(n)) // a scalar is always finite
 	return append(out, value...)
 }

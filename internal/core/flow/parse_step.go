@@ -10,139 +10,139 @@ import (
 // DefaultBackoff is the wait before the first retry of a step that states none.
 const DefaultBackoff = time.Second
 
-// A place is where a list of steps stands.
-type place struct {
+// A listPosition is where a list of steps stands.
+type listPosition struct {
 	parent  *Step
 	slot    int
 	finally bool
 }
 
-// body reads a list of steps that may not be empty.
-func (p *parser) body(n *node, what string, at place) []*Step {
+// parseBody reads a list of steps that may not be empty.
+func (p *parser) parseBody(n *node, what string, at listPosition) []*Step {
 	if n != nil && n.Kind == yamlfile.List && len(n.Items) == 0 {
-		p.fault(n, "%s needs at least one step", what)
+		p.addFault(n, "%s needs at least one step", what)
 	}
-	return p.steps(n, what, at)
+	return p.parseSteps(n, what, at)
 }
 
-func (p *parser) steps(n *node, what string, at place) (steps []*Step) {
-	if !p.is(n, yamlfile.List, what) {
+func (p *parser) parseSteps(n *node, what string, at listPosition) (steps []*Step) {
+	if !p.expectKind(n, yamlfile.List, what) {
 		return nil
 	}
 	for _, item := range n.Items {
 		switch {
-		case len(p.written) >= MaxSteps:
-			p.fault(item, "the flow has more than the limit of %d steps; move some to a sub-flow", MaxSteps)
-			p.cutShort = true
+		case len(p.stepNodes) >= MaxSteps:
+			p.addFault(item, "the flow has more than the limit of %d steps; move some to a sub-flow", MaxSteps)
+			p.stopped = true
 		case depth(at.parent) >= MaxNesting:
-			p.fault(item, "steps are nested deeper than the limit of %d; move some to a sub-flow", MaxNesting)
-			p.cutShort = true
+			p.addFault(item, "steps are nested deeper than the limit of %d; move some to a sub-flow", MaxNesting)
+			p.stopped = true
 		}
-		if p.cutShort {
+		if p.stopped {
 			break
 		}
-		if !p.is(item, yamlfile.Map, "a step") {
+		if !p.expectKind(item, yamlfile.Map, "a step") {
 			continue
 		}
-		if last := len(steps) - 1; last >= 0 && ends(steps[last]) {
-			p.fault(item, "this step can never run, since %q ends the flow before it", steps[last].ID)
+		if last := len(steps) - 1; last >= 0 && alwaysEnds(steps[last]) {
+			p.addFault(item, "this step can never run, since %q ends the flow before it", steps[last].ID)
 		}
 		step := &Step{Parent: at.parent, Slot: at.slot, Index: len(steps), Line: item.Line, Column: item.Column}
-		p.written[step] = written{item, at.finally}
-		p.step(item, step)
+		p.stepNodes[step] = stepNode{item, at.finally}
+		p.parseStep(item, step)
 		steps = append(steps, step)
 	}
 	return steps
 }
 
-// ends reports whether the flow cannot go on past a step.
-func ends(step *Step) bool {
+// alwaysEnds reports whether the flow cannot go on past a step.
+func alwaysEnds(step *Step) bool {
 	switch action := step.Action.(type) {
 	case *End:
 		return true
 	case *Branch:
-		goesOn := func(route *Route) bool { return !slices.ContainsFunc(route.Steps, ends) }
-		return !step.ContinueOnError && len(action.Routes) > 0 && !slices.ContainsFunc(action.Routes, goesOn)
+		continues := func(route *Route) bool { return !slices.ContainsFunc(route.Steps, alwaysEnds) }
+		return !step.ContinueOnError && len(action.Routes) > 0 && !slices.ContainsFunc(action.Routes, continues)
 	}
 	return false
 }
 
-func (p *parser) step(n *node, step *Step) {
-	p.identify(p.need(n, "a step", "id"), step)
-	step.Description = p.prose(n.Get("description"), "description")
-	step.Source = p.source(n.Get("source"))
-	step.ContinueOnError = p.choice(n.Get("on_error"), "on_error", "fail", "continue") == "continue"
-	step.StopOnInterrupt = p.choice(n.Get("on_interrupt"), "on_interrupt", "recover", "stop") == "stop"
-	step.Timeout = p.duration(n, "timeout", 0)
-	step.Retry = p.number(n, "retry", 0, MaxRetry, 0)
+func (p *parser) parseStep(n *node, step *Step) {
+	p.parseID(p.requireKey(n, "a step", "id"), step)
+	step.Description = p.parseOptionalText(n.Get("description"), "description")
+	step.Source = p.parseSource(n.Get("source"))
+	step.ContinueOnError = p.parseChoice(n.Get("on_error"), "on_error", "fail", "continue") == "continue"
+	step.StopOnInterrupt = p.parseChoice(n.Get("on_interrupt"), "on_interrupt", "recover", "stop") == "stop"
+	step.Timeout = p.parseDuration(n, "timeout", 0)
+	step.Retry = p.parseNumber(n, "retry", 0, MaxRetry, 0)
 	if n.Get("retry") != nil {
-		step.Backoff = p.duration(n, "backoff", DefaultBackoff)
+		step.Backoff = p.parseDuration(n, "backoff", DefaultBackoff)
 	} else if n.Get("backoff") != nil {
-		p.fault(keyOf(n, "backoff"), "backoff is the wait before a retry; add retry")
+		p.addFault(keyNode(n, "backoff"), "backoff is the wait before a retry; add retry")
 	}
-	if repeatable, ok := setting(p, n, "repeatable", yamlfile.ParseBool); ok {
+	if repeatable, ok := parseSetting(p, n, "repeatable", yamlfile.ParseBool); ok {
 		step.Repeatable = &repeatable
 	}
-	step.Action = p.action(n, step)
+	step.Action = p.parseAction(n, step)
 }
 
-func (p *parser) identify(n *node, step *Step) {
-	if step.ID = p.word(n, "id"); step.ID == "" {
+func (p *parser) parseID(n *node, step *Step) {
+	if step.ID = p.parseWord(n, "id"); step.ID == "" {
 		return
 	}
 	if !isID(step.ID) {
-		p.fault(n, "%q cannot be an id; use up to %d of a-z, 0-9 and _, starting with a letter", step.ID, MaxNameLength)
+		p.addFault(n, "%q cannot be an id; use up to %d of a-z, 0-9 and _, starting with a letter", step.ID, MaxNameLength)
 	}
 	if first := p.flow.ByID[step.ID]; first != nil {
-		p.fault(n, "the id %q is already used on line %d", step.ID, first.Line)
+		p.addFault(n, "the id %q is already used on line %d", step.ID, first.Line)
 		return
 	}
 	p.flow.ByID[step.ID] = step
 }
 
-func (p *parser) source(n *node) *Source {
-	if !p.object(n, "source", sourceKeys) {
+func (p *parser) parseSource(n *node) *Source {
+	if !p.expectMap(n, "source", sourceKeys) {
 		return nil
 	}
-	return &Source{File: p.prose(n.Get("file"), "file"), Quote: p.prose(p.need(n, "source", "quote"), "quote")}
+	return &Source{File: p.parseOptionalText(n.Get("file"), "file"), Quote: p.parseOptionalText(p.requireKey(n, "source", "quote"), "quote")}
 }
 
-func (p *parser) action(n *node, step *Step) Action {
-	here := site{step: step}
+func (p *parser) parseAction(n *node, step *Step) Action {
+	where := exprContext{step: step}
 	switch p.stepKind(n) {
 	case "agent":
-		return p.agent(n, here)
+		return p.parseAgent(n, where)
 	case "run":
-		return p.run(n, here)
+		return p.parseRun(n, where)
 	case "set":
-		return &Set{Value: p.data(n.Get("set"), here)}
+		return &Set{Value: p.parseValue(n.Get("set"), where)}
 	case "branch":
-		return p.branch(n, step)
+		return p.parseBranch(n, step)
 	case "parallel":
-		return p.parallel(n, step)
+		return p.parseParallel(n, step)
 	case "for":
-		return p.forEach(n, step)
+		return p.parseFor(n, step)
 	case "until":
 		return &Until{
-			Condition: p.condition(n.Get("until"), "until", site{step, inUntil}),
-			Max:       p.passes(n),
-			Steps:     p.body(p.need(n, "an until step", "steps"), "steps", place{parent: step}),
+			Condition: p.parseCondition(n.Get("until"), "until", exprContext{step, inUntil}),
+			Max:       p.parseMaxPasses(n),
+			Steps:     p.parseBody(p.requireKey(n, "an until step", "steps"), "steps", listPosition{parent: step}),
 		}
 	case "approve":
-		return &Approve{p.question(n, "approve", here)}
+		return &Approve{p.parseQuestion(n, "approve", where)}
 	case "ask":
-		return &Ask{p.question(n, "ask", here), p.schema(n.Get("schema"), "schema")}
+		return &Ask{p.parseQuestion(n, "ask", where), p.parseSchema(n.Get("schema"), "schema")}
 	case "send":
-		return &Send{Text: p.message(n.Get("send"), "send", here), To: p.address(n.Get("to"), here)}
+		return &Send{Text: p.parseRequiredText(n.Get("send"), "send", where), To: p.parseAddress(n.Get("to"), where)}
 	case "use":
-		return p.use(n, here)
+		return p.parseUse(n, where)
 	case "end":
 		for inner := step; inner != nil; inner = inner.Parent {
-			if p.written[inner].finally {
-				p.fault(keyOf(n, "end"), "end cannot be used in finally, whose steps only tidy up")
+			if p.stepNodes[inner].finally {
+				p.addFault(keyNode(n, "end"), "end cannot be used in finally, whose steps only tidy up")
 			}
 		}
-		return &End{Value: p.data(n.Get("end"), here)}
+		return &End{Value: p.parseValue(n.Get("end"), where)}
 	}
 	return nil
 }

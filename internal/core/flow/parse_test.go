@@ -32,8 +32,8 @@ func equal(t *testing.T, what string, got, want any) {
 	}
 }
 
-// chain returns a flow of n steps that each read the one before.
-func chain(n int) string {
+// sequentialFlow returns a flow of n steps that each read the one before.
+func sequentialFlow(n int) string {
 	var file strings.Builder
 	file.WriteString("steps:\n  - {id: s0, set: 0}\n")
 	for i := 1; i < n; i++ {
@@ -42,9 +42,9 @@ func chain(n int) string {
 	return file.String()
 }
 
-func TestReview(t *testing.T) {
+func TestParseReviewExample(t *testing.T) {
 	t.Parallel()
-	f := must(Load("any.yaml", sample("review"), around()))
+	f := must(Load("any.yaml", sample("review"), sampleEnv()))
 	var tree []string
 	for step := range f.Walk {
 		tree = append(tree, fmt.Sprintf("%s %s %d/%d/%d", step.ID, step.Action.Kind(), depth(step), step.Slot, step.Index))
@@ -56,13 +56,13 @@ func TestReview(t *testing.T) {
 	equal(t, "backoff", f.ByID["verdict"].Backoff, time.Second)
 	equal(t, "schema", string(f.Inputs.JSON), `{"type":"object","required":["branch"],"properties":{"branch":{"type":"string"}}}`)
 	equal(t, "script", f.ByID["test"].Action.(*Run).Script, "go test ./...")
-	scope := world{"steps.verdict": `{"output": {"risk": "low"}}`, "steps.test": `{"status": "failed"}`}
+	scope := jsonScope{"steps.verdict": `{"output": {"risk": "low"}}`, "steps.test": `{"status": "failed"}`}
 	equal(t, "risky", must(f.ByID["route"].Action.(*Branch).Routes[0].If.Eval(scope)), true)
 }
 
-func TestEveryKey(t *testing.T) {
+func TestParseEveryKey(t *testing.T) {
 	t.Parallel()
-	f := must(Load("any.yaml", sample("every_key"), around()))
+	f := must(Load("any.yaml", sample("every_key"), sampleEnv()))
 	plan := f.ByID["plan"]
 	equal(t, "plan", []any{plan.Retry, plan.Backoff, plan.Timeout, *plan.Repeatable, plan.StopOnInterrupt, *plan.Source},
 		[]any{2, 5 * time.Second, 10 * time.Minute, false, true, Source{"SKILL.md", "Plan first."}})
@@ -83,7 +83,7 @@ func TestEveryKey(t *testing.T) {
 	equal(t, "use", []any{use.Version, use.Flow.Name}, []any{2, "greet"})
 }
 
-func TestFilesAsEditorsSaveThem(t *testing.T) {
+func TestParseAcceptsEditorEncodings(t *testing.T) {
 	t.Parallel()
 	const clean = "steps:\n  - id: a\n    send: |\n      你好，\n      \t{{ input.名字 }}\n"
 	windows := strings.ReplaceAll(clean, "\n", "\r\n")
@@ -93,12 +93,12 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 		"UTF-16BE": must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(clean)),
 	} {
 		f := must(Parse("flows/问候.yaml", []byte(file)))
-		equal(t, name, []any{f.Name, must(f.Steps[0].Action.(*Send).Text.Eval(world{"input": `{"名字": "张三"}`}))},
+		equal(t, name, []any{f.Name, must(f.Steps[0].Action.(*Send).Text.Eval(jsonScope{"input": `{"名字": "张三"}`}))},
 			[]any{"问候", "你好，\n\t张三\n"})
 	}
 }
 
-func TestAFailedLookupIsNoFault(t *testing.T) {
+func TestLookupErrorIsNotAFault(t *testing.T) {
 	t.Parallel()
 	broken := errors.New("the disk is gone")
 	_, err := Load("a.yaml", []byte("steps: [{id: a, use: b}]"), CheckEnv{Published: func(string, int) (*Flow, error) { return nil, broken }})
@@ -118,7 +118,7 @@ func TestSplitRef(t *testing.T) {
 	}
 }
 
-func TestFormatSchemaKeepsInStep(t *testing.T) {
+func TestFormatSchemaMatchesParserKeys(t *testing.T) {
 	t.Parallel()
 	format := must(NewSchema(FormatSchema()))
 	same := func(what string, got []string, want ...[]string) {
@@ -129,7 +129,7 @@ func TestFormatSchemaKeepsInStep(t *testing.T) {
 	same("limits", format.shape().property("limits").properties(), limitKeys)
 	same("source", step.property("source").properties(), sourceKeys)
 	same("route", step.property("branch").item().properties(), routeKeys)
-	same("step", step.properties(), append(slices.Collect(maps.Values(kindKeys)), commonKeys, kinds())...)
+	same("step", step.properties(), append(slices.Collect(maps.Values(kindKeys)), commonKeys, stepKinds())...)
 	var described []string
 	for _, alternative := range step.alternatives() {
 		var keys []string
@@ -140,7 +140,7 @@ func TestFormatSchemaKeepsInStep(t *testing.T) {
 		same(kind, keys, commonKeys, kindKeys[kind], []string{kind})
 		described = append(described, kind)
 	}
-	same("kinds", described, kinds())
+	same("kinds", described, stepKinds())
 	for _, name := range []string{"review", "every_key"} {
 		root, _ := yamlfile.Parse(name, sample(name))
 		equal(t, name, format.Check(must(Decode(new(parser).appendJSON(nil, root)))), nil)
@@ -154,7 +154,7 @@ func FuzzLoad(f *testing.F) {
 		f.Add([]byte(strings.ReplaceAll(c.file, "‸", "")))
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		parsed, err := Load("test.yaml", file, around())
+		parsed, err := Load("test.yaml", file, sampleEnv())
 		if err != nil {
 			if faults, _ := errors.AsType[yamlfile.Faults](err); len(faults) == 0 || faults[0].Line < 1 || faults[0].Column < 1 {
 				t.Fatalf("not a list of faults: %v", err)
@@ -171,7 +171,7 @@ func FuzzLoad(f *testing.F) {
 
 func BenchmarkParse(b *testing.B) {
 	for _, steps := range []int{50, 500, 5000} {
-		file := []byte(chain(steps))
+		file := []byte(sequentialFlow(steps))
 		b.Run(fmt.Sprint(steps), func(b *testing.B) {
 			for b.Loop() {
 				must(Parse("chain.yaml", file))

@@ -7,63 +7,63 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// text reads a template in which whatever is not an expression stays exactly as typed.
-func (p *parser) text(n *node, what string, here site) *Value {
-	if !p.isText(n, what) {
+// parseText reads a template in which whatever is not an expression stays exactly as typed.
+func (p *parser) parseText(n *node, what string, where exprContext) *Value {
+	if !p.expectText(n, what) {
 		return nil
 	}
-	return &Value{p.template(n, n.Text, here)}
+	return &Value{p.parseTemplate(n, n.Text, where)}
 }
 
-// message is text that may not be blank.
-func (p *parser) message(n *node, what string, here site) *Value {
-	if !p.filled(n, what) {
+// parseRequiredText is text that may not be blank.
+func (p *parser) parseRequiredText(n *node, what string, where exprContext) *Value {
+	if !p.requireText(n, what) {
 		return nil
 	}
-	return p.text(n, what, here)
+	return p.parseText(n, what, where)
 }
 
-// data reads any YAML value, with templates in its strings. Keys are not expanded.
-func (p *parser) data(n *node, here site) *Value {
+// parseValue reads any YAML value, with templates in its strings. Keys are not expanded.
+func (p *parser) parseValue(n *node, where exprContext) *Value {
 	if n == nil {
 		return nil
 	}
-	return &Value{p.term(n, here)}
+	return &Value{p.parseTerm(n, where)}
 }
 
-func (p *parser) term(n *node, here site) term {
+func (p *parser) parseTerm(n *node, where exprContext) term {
 	switch n.Kind {
 	case yamlfile.List:
 		list := make(listTerm, len(n.Items))
 		for i, item := range n.Items {
-			list[i] = p.term(item, here)
+			list[i] = p.parseTerm(item, where)
 		}
 		return list
 	case yamlfile.Map:
 		object := make(objectTerm, len(n.Entries))
 		for i, entry := range n.Entries {
 			if strings.Contains(entry.Key.Text, "{{") {
-				p.fault(entry.Key, `a key cannot hold {{ }}; build the object in an expression, as in "{{ {(name): value} }}"`)
+				p.addFault(entry.Key, `a key cannot hold {{ }}; build the object in an expression, as in "{{ {(name): value} }}"`)
 			}
-			object[i] = objectEntry{entry.Key.Text, p.term(entry.Value, here)}
+			object[i] = objectEntry{entry.Key.Text, p.parseTerm(entry.Value, where)}
 		}
 		return object
 	}
-	data := p.scalar(n)
+	data := p.parseScalar(n)
 	text, isText := data.(string)
 	if !isText {
 		return constant{data}
 	}
 	// The newline that ends a | or > block does not turn a whole expression into text.
-	if pieces, _ := splitTemplate(text); len(pieces) == 2 && pieces[0].expression && pieces[1].text == "\n" && !pieces[1].expression {
+	if segments, _ := splitTemplate(text); len(segments) == 2 && segments[0].isExpression && segments[1].text == "\n" && !segments[1].isExpression {
 		text = strings.TrimSuffix(text, "\n")
 	}
-	return p.template(n, text, here)
+	return p.parseTemplate(n, text, where)
 }
 
-// scalar gives a plain value its type. Only true and false are booleans, and only decimals with no
+// parseScalar gives a plain value its type. Only true and false are booleans, and only decimals with no
 // leading zero are numbers, so that no and 007 stay text.
-func (p *parser) scalar(n *node) any {
+func (p *parser) parseScalar(n *node) any {
 	switch {
 	case n.Kind == yamlfile.Null:
 		return nil
@@ -84,28 +84,28 @@ func (p *parser) scalar(n *node) any {
 		return n.Text
 	}
 	if !strings.ContainsAny(digits, ".eE") {
-		p.fault(n, "this number is too long to keep all its digits; put it in quotes")
+		p.addFault(n, "this number is too long to keep all its digits; put it in quotes")
 	}
-	return plainNumber(number)
+	return intIfWhole(number)
 }
 
-// template compiles text, which is n's or the start of it.
-func (p *parser) template(n *node, text string, here site) term {
-	if !strings.Contains(text, "{{") || p.cutShort {
+// parseTemplate compiles text, which is n's or the start of it.
+func (p *parser) parseTemplate(n *node, text string, where exprContext) term {
+	if !strings.Contains(text, "{{") || p.stopped {
 		return constant{text}
 	}
-	positions := p.locate(n)
-	pieces, unclosed := splitTemplate(text)
-	parts := make(textTerm, len(pieces))
-	for i, piece := range pieces {
-		if piece.expression {
-			parts[i] = p.expression(piece, positions, here)
+	positions := p.positionsOf(n)
+	segments, unclosed := splitTemplate(text)
+	parts := make(textTerm, len(segments))
+	for i, piece := range segments {
+		if piece.isExpression {
+			parts[i] = p.parseExpression(piece, positions, where)
 		} else {
 			parts[i] = constant{piece.text}
 		}
 	}
 	if unclosed >= 0 {
-		p.faultAt(positions[unclosed], `this {{ is never closed; check its quotes and braces, or write {{ "{{" }} for the braces themselves`)
+		p.addFaultAt(positions[unclosed], `this {{ is never closed; check its quotes and braces, or write {{ "{{" }} for the braces themselves`)
 	}
 	if len(parts) == 1 {
 		return parts[0]
@@ -113,46 +113,46 @@ func (p *parser) template(n *node, text string, here site) term {
 	return parts
 }
 
-func (p *parser) condition(n *node, key string, here site) *Value {
-	return p.bare(n, key, here, "boolean", "true or false")
+func (p *parser) parseCondition(n *node, key string, where exprContext) *Value {
+	return p.parseTypedExpression(n, key, where, "boolean", "true or false")
 }
 
-// bare reads an expression that needs no braces, and must yield the JSON type want.
-func (p *parser) bare(n *node, key string, here site, want, words string) *Value {
-	if !p.filled(n, key) {
+// parseTypedExpression reads an expression that needs no braces, and must yield the JSON type want.
+func (p *parser) parseTypedExpression(n *node, key string, where exprContext, want, description string) *Value {
+	if !p.requireText(n, key) {
 		return nil
 	}
-	source := piece{text: n.Text}
-	if pieces, unclosed := splitTemplate(strings.TrimRight(n.Text, " \n")); strings.HasPrefix(n.Text, "{{") {
-		if len(pieces) != 1 || unclosed >= 0 {
-			p.fault(n, "%s is one expression; leave out the {{ }}", key)
+	source := templatePart{text: n.Text}
+	if segments, unclosed := splitTemplate(strings.TrimRight(n.Text, " \n")); strings.HasPrefix(n.Text, "{{") {
+		if len(segments) != 1 || unclosed >= 0 {
+			p.addFault(n, "%s is one expression; leave out the {{ }}", key)
 			return nil
 		}
-		source = pieces[0]
+		source = segments[0]
 	}
-	return &Value{typedTerm{p.expression(source, p.locate(n), here), want, words}}
+	return &Value{typedTerm{p.parseExpression(source, p.positionsOf(n), where), want, description}}
 }
 
-// expression compiles a piece of a value whose bytes are at positions. It is nil after a fault.
-func (p *parser) expression(source piece, positions []position, here site) *expression {
+// parseExpression compiles a piece of a value whose bytes are at positions. It is nil after a fault.
+func (p *parser) parseExpression(source templatePart, positions []position, where exprContext) *expression {
 	at := func(offset int) position { return positions[source.offset+offset] }
 	if p.expressionSize += len(source.text) + len("{{}}"); p.expressionSize > MaxExpressionTotal {
-		p.faultAt(at(0), "the flow's expressions come to more than the limit of %d KiB", MaxExpressionTotal>>10)
-		p.cutShort = true
+		p.addFaultAt(at(0), "the flow's expressions come to more than the limit of %d KiB", MaxExpressionTotal>>10)
+		p.stopped = true
 	}
-	if p.cutShort {
+	if p.stopped {
 		return nil
 	}
-	compiled, problems := p.dialect.compile(source.text)
+	compiled, problems := p.compiler.compile(source.text)
 	for _, problem := range problems {
-		p.faultAt(at(problem.offset), "%s", problem.message)
+		p.addFaultAt(at(problem.offset), "%s", problem.message)
 	}
 	if compiled != nil {
 		compiled.line = at(0).line
 		for _, read := range compiled.reads {
-			p.mentions = append(p.mentions, mention{read, here, at(read.offset)})
+			p.references = append(p.references, locatedReference{read, where, at(read.offset)})
 			if name, _ := read.field(0); read.root == "resources" && p.flow.Resources[name] == Secret {
-				compiled.secret = true
+				compiled.readsSecret = true
 			}
 		}
 	}

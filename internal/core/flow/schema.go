@@ -66,11 +66,11 @@ func compileSchema(raw json.RawMessage, b *budget) (*Schema, error) {
 func (s *Schema) WithDefaults(data any) (any, error) {
 	b := newBudget()
 	if data == nil {
-		if filled, _ := s.shape().fill(map[string]any{}, b).(map[string]any); len(filled) > 0 {
+		if filled, _ := s.shape().withDefaults(map[string]any{}, b).(map[string]any); len(filled) > 0 {
 			data = filled
 		}
 	} else {
-		data = s.shape().fill(data, b)
+		data = s.shape().withDefaults(data, b)
 	}
 	if b.left < 0 {
 		return nil, errSchemaTooMuchWork

@@ -28,7 +28,7 @@ func checkSchemaDocument(value any, depth int) (objects int, err error) {
 	case json.Number: // The library computes with exact fractions, so 1e-999999 has a million digits.
 		_, exponent, _ := strings.Cut(strings.ToLower(string(value)), "e")
 		if n, _ := strconv.Atoi(exponent); n > 400 || n < -400 || len(value) > 400 {
-			return 0, fmt.Errorf("the number %s is out of range", clip(string(value), 40))
+			return 0, fmt.Errorf("the number %s is out of range", truncate(string(value), 40))
 		}
 	case bool: // This may be a schema.
 		return 1, nil
@@ -74,8 +74,8 @@ func subschemas(s *jsonschema.Schema) (same, everyItem, everyEntry, single []*js
 // An expansion describes the schemas that apply to one value once all references are followed.
 type expansion struct{ count, depth int }
 
-// expand returns the expansion of s. A reference cycle exceeds the limits.
-func expand(s *jsonschema.Schema, known map[*jsonschema.Schema]expansion) expansion {
+// expandSchema returns the expansion of s. A reference cycle exceeds the limits.
+func expandSchema(s *jsonschema.Schema, known map[*jsonschema.Schema]expansion) expansion {
 	if e, ok := known[s]; ok {
 		return e
 	}
@@ -83,7 +83,7 @@ func expand(s *jsonschema.Schema, known map[*jsonschema.Schema]expansion) expans
 	e := expansion{1, 1}
 	same, _, _, _ := subschemas(s)
 	for _, sub := range same {
-		inner := expand(sub, known)
+		inner := expandSchema(sub, known)
 		e = expansion{min(e.count+inner.count, maxSchemaParts+1), max(e.depth, inner.depth+1)}
 	}
 	known[s] = e
@@ -102,7 +102,7 @@ func (s *Schema) addBudget() error {
 		if sub.DynamicRef != nil || sub.RecursiveRef != nil {
 			return errors.New("$dynamicRef and $recursiveRef are not supported, since their work has no bound; use $ref")
 		}
-		if e := expand(sub, expansions); e.count > maxSchemaParts || e.depth > maxSchemaChain {
+		if e := expandSchema(sub, expansions); e.count > maxSchemaParts || e.depth > maxSchemaChain {
 			return fmt.Errorf("it needs too much work: its references form a cycle, or apply more than %d schemas or a chain of more than %d to one value; simplify them",
 				maxSchemaParts, maxSchemaChain)
 		}

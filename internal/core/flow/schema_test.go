@@ -13,8 +13,8 @@ const (
 
 func schemaOf(text string) *Schema { return must(NewSchema([]byte(text))) }
 
-// outcome is data as JSON, or an error after a "!".
-func outcome(data any, err error) string {
+// resultText is data as JSON, or an error after a "!".
+func resultText(data any, err error) string {
 	if err != nil {
 		return "!" + err.Error()
 	}
@@ -66,7 +66,7 @@ func TestFind(t *testing.T) {
 		{verdictSchema, "7", `"7"`},
 		{verdictSchema, `So {"case":"bug"}`, `{"case":"bug"}`},
 	} {
-		equal(t, clip(c[1], 80), outcome(schemaOf(c[0]).Find(c[1])), c[2])
+		equal(t, truncate(c[1], 80), resultText(schemaOf(c[0]).Find(c[1])), c[2])
 	}
 }
 
@@ -87,16 +87,16 @@ func TestFromText(t *testing.T) {
 		{`{"enum":[1,"no"]}`, "no", `"no"`},
 		{riskSchema, `{"risk":"low"}`, `{"risk":"low"}`},
 	} {
-		equal(t, c[1], outcome(schemaOf(c[0]).FromText(c[1])), c[2])
+		equal(t, c[1], resultText(schemaOf(c[0]).FromText(c[1])), c[2])
 	}
 }
 
-func TestInputs(t *testing.T) {
+func TestParseInputs(t *testing.T) {
 	t.Parallel()
 	schema := schemaOf(`{"properties":{"code":{"type":"string"},"count":{"type":"integer"},"tags":{"type":"array"},"free":{}}}`)
-	equal(t, "converted", outcome(schema.ParseInputs(map[string]string{"code": "007", "count": "3", "tags": `["a"]`, "free": "1"})),
+	equal(t, "converted", resultText(schema.ParseInputs(map[string]string{"code": "007", "count": "3", "tags": `["a"]`, "free": "1"})),
 		`{"code":"007","count":3,"free":"1","tags":["a"]}`)
-	equal(t, "refused", outcome(schema.ParseInputs(map[string]string{"cuont": "3", "tags": "a"})),
+	equal(t, "refused", resultText(schema.ParseInputs(map[string]string{"cuont": "3", "tags": "a"})),
 		"!unknown input \"cuont\"; did you mean \"count\"?\ninput tags must be array, not \"a\"")
 }
 

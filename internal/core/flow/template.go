@@ -2,20 +2,20 @@ package flow
 
 import "strings"
 
-// A piece of a template is plain text, or the source of an expression.
-type piece struct {
-	text       string
-	offset     int // of text in the template
-	expression bool
+// A templatePart of a template is plain text, or the source of an expression.
+type templatePart struct {
+	text         string
+	offset       int // of text in the template
+	isExpression bool
 }
 
 // splitTemplate cuts text at each {{ … }}. If one is never closed, unclosed is its offset, and
 // otherwise -1.
-func splitTemplate(text string) (pieces []piece, unclosed int) {
+func splitTemplate(text string) (segments []templatePart, unclosed int) {
 	for at := 0; at < len(text); {
 		plain, rest, found := strings.Cut(text[at:], "{{")
 		if plain != "" {
-			pieces = append(pieces, piece{text: plain, offset: at})
+			segments = append(segments, templatePart{text: plain, offset: at})
 		}
 		if !found {
 			break
@@ -23,12 +23,12 @@ func splitTemplate(text string) (pieces []piece, unclosed int) {
 		at += len(plain) + len("{{")
 		end := closingBraces(rest)
 		if end < 0 {
-			return pieces, at - len("{{")
+			return segments, at - len("{{")
 		}
-		pieces = append(pieces, piece{text: rest[:end], offset: at, expression: true})
+		segments = append(segments, templatePart{text: rest[:end], offset: at, isExpression: true})
 		at += end + len("}}")
 	}
-	return pieces, -1
+	return segments, -1
 }
 
 // closingBraces finds the first }} that belongs to no string or map literal.

@@ -35,28 +35,28 @@ func (v *Value) Eval(scope Scope) (any, error) {
 	if v == nil {
 		return nil, nil
 	}
-	return v.root.eval(scope, &allowance{size: MaxValueSize, work: budget{maxWork}})
+	return v.root.eval(scope, &evalLimits{size: MaxValueSize, work: budget{maxWork}})
 }
 
-// An allowance is what the expressions of one Value may still use: bytes of result, and work.
-type allowance struct {
+// An evalLimits is what the expressions of one Value may still use: bytes of result, and work.
+type evalLimits struct {
 	size int
 	work budget
 }
 
 // A term is a part of a Value.
 type term interface {
-	eval(scope Scope, left *allowance) (any, error)
+	eval(scope Scope, left *evalLimits) (any, error)
 }
 
 type constant struct{ data any }
 
-func (c constant) eval(Scope, *allowance) (any, error) { return c.data, nil }
+func (c constant) eval(Scope, *evalLimits) (any, error) { return c.data, nil }
 
 // A textTerm joins its parts as text.
 type textTerm []term
 
-func (t textTerm) eval(scope Scope, left *allowance) (any, error) {
+func (t textTerm) eval(scope Scope, left *evalLimits) (any, error) {
 	var text strings.Builder
 	for _, part := range t {
 		data, err := part.eval(scope, left)
@@ -70,7 +70,7 @@ func (t textTerm) eval(scope Scope, left *allowance) (any, error) {
 
 type listTerm []term
 
-func (l listTerm) eval(scope Scope, left *allowance) (_ any, err error) {
+func (l listTerm) eval(scope Scope, left *evalLimits) (_ any, err error) {
 	list := make([]any, len(l))
 	for i, item := range l {
 		if list[i], err = item.eval(scope, left); err != nil {
@@ -88,7 +88,7 @@ type objectEntry struct {
 	value term
 }
 
-func (o objectTerm) eval(scope Scope, left *allowance) (_ any, err error) {
+func (o objectTerm) eval(scope Scope, left *evalLimits) (_ any, err error) {
 	object := make(map[string]any, len(o))
 	for _, entry := range o {
 		if object[entry.key], err = entry.value.eval(scope, left); err != nil {
@@ -101,13 +101,13 @@ func (o objectTerm) eval(scope Scope, left *allowance) (_ any, err error) {
 // A typedTerm is an expression that must yield one JSON type, which words describe.
 type typedTerm struct {
 	*expression
-	want, words string
+	want, description string
 }
 
-func (t typedTerm) eval(scope Scope, left *allowance) (any, error) {
+func (t typedTerm) eval(scope Scope, left *evalLimits) (any, error) {
 	data, err := t.expression.eval(scope, left)
 	if err == nil && typeOf(data) != t.want {
-		return nil, t.failure(fmt.Sprintf("it must yield %s, not %s", t.words, describe(data)))
+		return nil, t.newError(fmt.Sprintf("it must yield %s, not %s", t.description, describeType(data)))
 	}
 	return data, err
 }
@@ -115,7 +115,7 @@ func (t typedTerm) eval(scope Scope, left *allowance) (any, error) {
 // A sendersTerm yields a list of sender ids. An id has no spaces or separators, so "ann, bob" is two ids.
 type sendersTerm struct{ term }
 
-func (s sendersTerm) eval(scope Scope, left *allowance) (any, error) {
+func (s sendersTerm) eval(scope Scope, left *evalLimits) (any, error) {
 	data, err := s.term.eval(scope, left)
 	items, isList := data.([]any)
 	if !isList {

@@ -5,20 +5,20 @@ import (
 	"testing"
 )
 
-// A world is a Scope of JSON texts. It panics when asked for what it lacks.
-type world map[string]string
+// A jsonScope is a Scope of JSON texts. It panics when asked for what it lacks.
+type jsonScope map[string]string
 
-func (w world) Variable(name string) any {
+func (w jsonScope) Variable(name string) any {
 	text, ok := w[name]
 	if !ok {
 		panic("read " + name)
 	}
 	return must(Decode([]byte(text)))
 }
-func (w world) Step(id string) any     { return w.Variable("steps." + id) }
-func (w world) Previous(id string) any { return w.Variable("previous." + id) }
+func (w jsonScope) Step(id string) any     { return w.Variable("steps." + id) }
+func (w jsonScope) Previous(id string) any { return w.Variable("previous." + id) }
 
-var sampleWorld = world{
+var sampleScope = jsonScope{
 	"input":      `{"n": 7, "name": "张三丰", "list": [3, 1, 2], "map": {"b": 2, "c": 3, "a": 1}, "trap": "{{ 1 }}"}`,
 	"steps.a":    `{"status": "skipped", "output": null}`,
 	"previous.b": `null`, "index": `0`,
@@ -59,7 +59,7 @@ func TestValues(t *testing.T) {
 			t.Errorf("%s: %v", yaml, err)
 			continue
 		}
-		got, err := value.Eval(sampleWorld)
+		got, err := value.Eval(sampleScope)
 		equal(t, yaml, []any{got, err}, []any{must(Decode([]byte(want))), nil})
 	}
 }
@@ -81,7 +81,7 @@ func TestEvaluationErrors(t *testing.T) {
 		"let s = repeat('x', 999999); map(1..20, s)": "larger than 16 MiB",
 		"reduce(1..300, [#acc], 1)":                  "nested more than",
 	} {
-		_, err := must(setValue(`"{{ ` + source + ` }}"`)).Eval(sampleWorld)
+		_, err := must(setValue(`"{{ ` + source + ` }}"`)).Eval(sampleScope)
 		if err == nil || !strings.HasPrefix(err.Error(), "line 6: `"+source+"`: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: want %q, got %v", source, want, err)
 		}
@@ -91,7 +91,7 @@ func TestEvaluationErrors(t *testing.T) {
 func TestAConditionMustBeBoolean(t *testing.T) {
 	t.Parallel()
 	f := must(Parse("a.yaml", []byte("steps: [{id: a, until: input.name, max: 1, steps: [{id: b, set: 1}]}]")))
-	_, err := f.Steps[0].Action.(*Until).Condition.Eval(sampleWorld)
+	_, err := f.Steps[0].Action.(*Until).Condition.Eval(sampleScope)
 	equal(t, "error", err.Error(), "line 1: `input.name`: it must yield true or false, not text")
 }
 
@@ -103,10 +103,10 @@ func TestSendersMayBeSeparatedInAnyWay(t *testing.T) {
 	}
 }
 
-func TestAFailureQuotesNoSecret(t *testing.T) {
+func TestErrorOmitsSecret(t *testing.T) {
 	t.Parallel()
 	f := must(Parse("a.yaml", []byte("resources: {KEY: secret}\nsteps: [{id: a, run: x, env: {A: '{{ int(resources.KEY) }}'}}]")))
-	_, err := f.Steps[0].Action.(*Run).Env["A"].Eval(world{"resources": `{"KEY": "hunter2"}`})
+	_, err := f.Steps[0].Action.(*Run).Env["A"].Eval(jsonScope{"resources": `{"KEY": "hunter2"}`})
 	if err == nil || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
 	}
@@ -121,22 +121,22 @@ func FuzzEval(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if data, err := value.Eval(sampleWorld); err == nil {
+		if data, err := value.Eval(sampleScope); err == nil {
 			equal(t, "after storage", must(Decode(must(Encode(data)))), data)
-			equal(t, "a second time", must(value.Eval(sampleWorld)), data)
+			equal(t, "a second time", must(value.Eval(sampleScope)), data)
 		}
 	})
 }
 
-// A fixed is a Scope in which everything is one value.
-type fixed struct{ data any }
+// A constantScope is a Scope in which everything is one value.
+type constantScope struct{ data any }
 
-func (f fixed) Variable(string) any { return f.data }
-func (f fixed) Step(string) any     { return f.data }
-func (f fixed) Previous(string) any { return f.data }
+func (f constantScope) Variable(string) any { return f.data }
+func (f constantScope) Step(string) any     { return f.data }
+func (f constantScope) Previous(string) any { return f.data }
 
 func BenchmarkEval(b *testing.B) {
-	var scope Scope = fixed{map[string]any{"output": 1000, "status": "succeeded"}}
+	var scope Scope = constantScope{map[string]any{"output": 1000, "status": "succeeded"}}
 	for name, yaml := range map[string]string{
 		"sum":    `"{{ steps.a.output + 1 }}"`,
 		"object": `{n: "{{ (previous.b.output ?? 0) * 2 }}", text: "a is {{ steps.a.status }}"}`,

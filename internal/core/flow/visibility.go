@@ -2,40 +2,40 @@ package flow
 
 import "fmt"
 
-// A site is where an expression stands.
-type site struct {
+// A exprContext is where an expression stands.
+type exprContext struct {
 	step *Step // nil for the flow's output
-	role role
+	role exprRole
 }
 
-// A role is what a step uses an expression for, where that changes what it may read.
-type role int
+// A exprRole is what a step uses an expression for, where that changes what it may read.
+type exprRole int
 
 const (
-	ordinary role = iota
+	inOtherKey exprRole = iota
 	inEnv
 	inIf
 	inUntil
 )
 
-// holder returns the innermost step that is under way around the site, or nil.
-func (s site) holder() *Step {
+// enclosingStep returns the innermost step that is under way around the site, or nil.
+func (s exprContext) enclosingStep() *Step {
 	if s.step == nil || s.role == inUntil {
 		return s.step
 	}
 	return s.step.Parent
 }
 
-// hidden says why target's result cannot be read from a site, or is empty if it can.
-func (p *parser) hidden(target *Step, from site) string {
+// whyHidden says why target's result cannot be read from a site, or is empty if it can.
+func (p *parser) whyHidden(target *Step, from exprContext) string {
 	if from.step == target {
 		return "a step cannot read its own result"
 	}
 	if encloses(target, from.step) {
 		return "it holds this step, so it has not ended yet"
 	}
-	mine, theirs := diverge(from.step, target)
-	for above := target.Parent; above != theirs.Parent; above = above.Parent {
+	fromAncestor, targetAncestor := siblingAncestors(from.step, target)
+	for above := target.Parent; above != targetAncestor.Parent; above = above.Parent {
 		if _, ok := above.Action.(*For); ok {
 			return fmt.Sprintf("it is inside the for step %q, and visible only within its pass; read steps.%[1]s.output, which lists the passes", above.ID)
 		}
@@ -43,24 +43,24 @@ func (p *parser) hidden(target *Step, from site) string {
 	const later = "it has not run by then"
 	switch {
 	case from.step == nil:
-		if p.written[theirs].finally {
+		if p.stepNodes[targetAncestor].finally {
 			return "finally steps run after the output is computed"
 		}
-	case mine == nil:
+	case fromAncestor == nil:
 		if from.role != inUntil {
 			return later
 		}
-	case mine.Slot != theirs.Slot:
-		if _, ok := mine.Parent.Action.(*Parallel); ok {
+	case fromAncestor.Slot != targetAncestor.Slot:
+		if _, ok := fromAncestor.Parent.Action.(*Parallel); ok {
 			return "it is in another lane, and lanes cannot see each other"
 		}
 		return "it is on another route of the same branch"
-	case p.written[mine].finally != p.written[theirs].finally:
-		if p.written[theirs].finally {
+	case p.stepNodes[fromAncestor].finally != p.stepNodes[targetAncestor].finally:
+		if p.stepNodes[targetAncestor].finally {
 			return later
 		}
-	case theirs.Index > mine.Index:
-		if loop := loopAround(target.Parent); loop != nil && encloses(loop, from.step) && !concurrent(loop) {
+	case targetAncestor.Index > fromAncestor.Index:
+		if loop := nearestLoop(target.Parent); loop != nil && encloses(loop, from.step) && !isConcurrentLoop(loop) {
 			return later + "; for the pass before, read previous." + target.ID
 		}
 		return later
@@ -68,14 +68,14 @@ func (p *parser) hidden(target *Step, from site) string {
 	return ""
 }
 
-// hiddenBefore is like hidden, for target's result in the pass before.
-func hiddenBefore(target *Step, from site) string {
-	if loopAround(from.holder()) == nil {
+// whyPreviousIsHidden is like hidden, for target's result in the pass before.
+func whyPreviousIsHidden(target *Step, from exprContext) string {
+	if nearestLoop(from.enclosingStep()) == nil {
 		return "previous exists only inside a for or until step"
 	}
-	for loop := loopAround(target.Parent); loop != nil; loop = loopAround(loop.Parent) {
-		if encloses(loop, from.holder()) {
-			if concurrent(loop) {
+	for loop := nearestLoop(target.Parent); loop != nil; loop = nearestLoop(loop.Parent) {
+		if encloses(loop, from.enclosingStep()) {
+			if isConcurrentLoop(loop) {
 				return fmt.Sprintf("the passes of %q run at the same time; remove its concurrency", loop.ID)
 			}
 			return ""
@@ -87,9 +87,9 @@ func hiddenBefore(target *Step, from site) string {
 	return "it is not in the body of a loop around this step"
 }
 
-// diverge returns the two steps with one parent that are, or hold, a and b. The first is nil where
+// siblingAncestors returns the two steps with one parent that are, or hold, a and b. The first is nil where
 // a holds b. A nil a stands for the flow; b must not hold a.
-func diverge(a, b *Step) (*Step, *Step) {
+func siblingAncestors(a, b *Step) (*Step, *Step) {
 	if encloses(a, b) {
 		for b.Parent != a {
 			b = b.Parent
@@ -121,8 +121,8 @@ func encloses(outer, inner *Step) bool {
 	return inner == outer
 }
 
-// loopAround returns step if it is a loop, or else the nearest loop that holds it, or nil.
-func loopAround(step *Step) *Step {
+// nearestLoop returns step if it is a loop, or else the nearest loop that holds it, or nil.
+func nearestLoop(step *Step) *Step {
 	for ; step != nil; step = step.Parent {
 		switch step.Action.(type) {
 		case *For, *Until:
@@ -132,7 +132,7 @@ func loopAround(step *Step) *Step {
 	return nil
 }
 
-func concurrent(step *Step) bool {
+func isConcurrentLoop(step *Step) bool {
 	loop, ok := step.Action.(*For)
 	return ok && loop.Concurrency > 1
 }

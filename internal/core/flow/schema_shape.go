@@ -14,24 +14,24 @@ func (s *Schema) shape() shape {
 	if s == nil {
 		return nil
 	}
-	return shape(nil).with(s.compiled)
+	return shape(nil).add(s.compiled)
 }
 
-// with adds a schema and those that it includes.
-func (s shape) with(schema *jsonschema.Schema) shape {
+// add adds a schema and those that it includes.
+func (s shape) add(schema *jsonschema.Schema) shape {
 	if schema == nil || slices.Contains(s, schema) {
 		return s
 	}
-	s = append(s, schema).with(schema.Ref)
+	s = append(s, schema).add(schema.Ref)
 	for _, part := range schema.AllOf {
-		s = s.with(part)
+		s = s.add(part)
 	}
 	return s
 }
 
 func (s shape) property(name string) (inner shape) {
 	for _, schema := range s {
-		inner = inner.with(schema.Properties[name])
+		inner = inner.add(schema.Properties[name])
 	}
 	return inner
 }
@@ -41,8 +41,8 @@ func (s shape) item() (inner shape) {
 		if len(schema.PrefixItems) > 0 {
 			return nil
 		}
-		older, _ := schema.Items.(*jsonschema.Schema)
-		inner = inner.with(schema.Items2020).with(older)
+		draft7Items, _ := schema.Items.(*jsonschema.Schema)
+		inner = inner.add(schema.Items2020).add(draft7Items)
 	}
 	return inner
 }
@@ -57,15 +57,15 @@ func (s shape) properties() (names []string) {
 	return slices.Compact(names)
 }
 
-// lacks reports whether the shape lists its properties, and name is not among them. Unlike JSON
+// isUnknownProperty reports whether the shape lists its properties, and name is not among them. Unlike JSON
 // Schema it takes a list to be complete unless the schema says that there may be more, since an
 // unlisted name is nearly always a slip.
-func (s shape) lacks(name string) bool {
+func (s shape) isUnknownProperty(name string) bool {
 	listed := false
 	for _, schema := range s {
 		open := schema.AdditionalProperties != nil && schema.AdditionalProperties != false
-		varies := len(schema.PatternProperties)+len(schema.AnyOf)+len(schema.OneOf)+len(schema.DependentSchemas) > 0 || schema.If != nil
-		if open || varies || schema.Properties[name] != nil || slices.Contains(schema.Required, name) {
+		hasAlternatives := len(schema.PatternProperties)+len(schema.AnyOf)+len(schema.OneOf)+len(schema.DependentSchemas) > 0 || schema.If != nil
+		if open || hasAlternatives || schema.Properties[name] != nil || slices.Contains(schema.Required, name) {
 			return false
 		}
 		listed = listed || len(schema.Properties) > 0 || schema.AdditionalProperties == false
@@ -102,7 +102,7 @@ func (s shape) ownTypes() []string {
 func (s shape) alternatives() (all []shape) {
 	for _, schema := range s {
 		for _, part := range slices.Concat(schema.AnyOf, schema.OneOf) {
-			all = append(all, shape(nil).with(part))
+			all = append(all, shape(nil).add(part))
 		}
 		if all != nil {
 			break
@@ -111,8 +111,8 @@ func (s shape) alternatives() (all []shape) {
 	return all
 }
 
-// lists reports whether the shape spells out values to choose from.
-func (s shape) lists() bool {
+// hasEnum reports whether the shape spells out values to choose from.
+func (s shape) hasEnum() bool {
 	all := slices.Concat(append(s.alternatives(), s)...)
 	return slices.ContainsFunc(all, func(schema *jsonschema.Schema) bool { return schema.Enum != nil || schema.Const != nil })
 }
@@ -134,8 +134,8 @@ func (s shape) defaultValue() (any, bool) {
 	return nil, false
 }
 
-// fill returns a copy of data with the defaults added. The result is incomplete if the budget runs out.
-func (s shape) fill(data any, b *budget) any {
+// withDefaults returns a copy of data with the defaults added. The result is incomplete if the budget runs out.
+func (s shape) withDefaults(data any, b *budget) any {
 	if s == nil || b.spend(len(s)+len(s)*len(s)/32) != nil {
 		return data
 	}
@@ -143,7 +143,7 @@ func (s shape) fill(data any, b *budget) any {
 	case []any:
 		item, filled := s.item(), make([]any, len(data))
 		for i := range data {
-			filled[i] = item.fill(data[i], b)
+			filled[i] = item.withDefaults(data[i], b)
 		}
 		return filled
 	case map[string]any:
@@ -155,7 +155,7 @@ func (s shape) fill(data any, b *budget) any {
 				break
 			}
 			if given, ok := data[name]; ok {
-				filled[name] = property.fill(given, b)
+				filled[name] = property.withDefaults(given, b)
 			} else if value, ok := property.defaultValue(); ok {
 				filled[name] = value
 				_ = b.spend(objectCost + 8*deepCost(value, b.left)) // The next spend fails if this one does.

@@ -9,15 +9,15 @@ import (
 	"time"
 )
 
-// A choice is a field made up at random: how it is written, and what that is meant to say.
-type choice struct {
+// A randomField is a field made up at random: how it is written, and what that is meant to say.
+type randomField struct {
 	text   string
 	values [60]bool
 }
 
-func (c *choice) starred() bool { return c.text[0] == '*' }
+func (c *randomField) isWildcard() bool { return c.text[0] == '*' }
 
-func (c *choice) count() (n int) {
+func (c *randomField) count() (n int) {
 	for _, chosen := range c.values {
 		if chosen {
 			n++
@@ -26,15 +26,15 @@ func (c *choice) count() (n int) {
 	return n
 }
 
-// choose makes up a field. It is a plain star one time in stars, and leans to the likely values.
-func choose(r *rand.Rand, low, high, stars int, likely ...int) *choice {
+// newRandomField makes up a field. It is a plain star one time in stars, and leans to the likely values.
+func newRandomField(r *rand.Rand, low, high, stars int, likely ...int) *randomField {
 	value := func() int {
 		if len(likely) > 0 && r.IntN(4) > 0 {
 			return likely[r.IntN(len(likely))]
 		}
 		return low + r.IntN(high-low+1)
 	}
-	c := new(choice)
+	c := new(randomField)
 	var items []string
 	add := func(text string, from, to, step int) {
 		items = append(items, text)
@@ -64,19 +64,19 @@ func choose(r *rand.Rand, low, high, stars int, likely ...int) *choice {
 	return c
 }
 
-// A model is an expression made up at random, which finds its times without the package's help.
-type model struct{ minute, hour, day, month, weekday *choice }
+// A referenceExpression is an expression made up at random, which finds its times without the package's help.
+type referenceExpression struct{ minute, hour, day, month, weekday *randomField }
 
-func (m model) String() string {
+func (m referenceExpression) String() string {
 	return strings.Join([]string{m.minute.text, m.hour.text, m.day.text, m.month.text, m.weekday.text}, " ")
 }
 
 // times returns the Unix times at which m fires, given the readings that count.
-func (m model) times(hours []hour) (times []int64) {
+func (m referenceExpression) times(hours []clockHour) (times []int64) {
 	for _, h := range hours {
 		day, weekday := m.day.values[h.day], m.weekday.values[h.weekday]
 		date := day || weekday
-		if m.day.starred() || m.weekday.starred() {
+		if m.day.isWildcard() || m.weekday.isWildcard() {
 			date = day && weekday
 		}
 		if !date || !m.month.values[h.month] || !m.hour.values[h.hour] {
@@ -91,58 +91,58 @@ func (m model) times(hours []hour) (times []int64) {
 	return slices.Compact(times)
 }
 
-// An hour holds successive readings of a wall clock that differ only in their minute.
-type hour struct {
+// An clockHour holds successive readings of a wall clock that differ only in their minute.
+type clockHour struct {
 	sinceEpoch                int64
 	hour, day, month, weekday int
-	readings                  []reading
+	readings                  []clockReading
 }
 
-// A reading is a minute on the wall clock, and the real time at which it counts.
-type reading struct{ minute, unix int64 }
+// A clockReading is a minute on the wall clock, and the real time at which it counts.
+type clockReading struct{ minute, unix int64 }
 
-func record(hours []hour, wall, unix int64) []hour {
+func appendReading(hours []clockHour, wall, unix int64) []clockHour {
 	if len(hours) == 0 || hours[len(hours)-1].sinceEpoch != wall/3600 {
 		t := time.Unix(wall, 0).UTC()
-		hours = append(hours, hour{wall / 3600, t.Hour(), t.Day(), int(t.Month()), int(t.Weekday()), make([]reading, 0, 60)})
+		hours = append(hours, clockHour{wall / 3600, t.Hour(), t.Day(), int(t.Month()), int(t.Weekday()), make([]clockReading, 0, 60)})
 	}
 	h := &hours[len(hours)-1]
-	h.readings = append(h.readings, reading{wall / 60 % 60, unix})
+	h.readings = append(h.readings, clockReading{wall / 60 % 60, unix})
 	return hours
 }
 
-// walk watches a zone's clock for each minute from start up to end. It returns what the clock showed,
+// scanClock watches a zone's clock for each minute from start up to end. It returns what the clock showed,
 // and each reading that it reached or passed for the first time.
-func walk(start, end int64, zone *time.Location) (shown, reached []hour) {
+func scanClock(start, end int64, zone *time.Location) (shown, reached []clockHour) {
 	var furthest int64
 	for unix := start; unix < end; unix += 60 {
 		_, offset := time.Unix(unix, 0).In(zone).Zone()
 		wall := unix + int64(offset)
-		shown = record(shown, wall, unix)
+		shown = appendReading(shown, wall, unix)
 		if unix == start {
 			furthest = wall - 60
 		}
 		for furthest < wall {
 			furthest += 60
-			reached = record(reached, furthest, unix)
+			reached = appendReading(reached, furthest, unix)
 		}
 	}
 	return shown, reached
 }
 
-// invent makes up an expression that leans to the hours at which clocks change.
-func invent(r *rand.Rand) model {
-	m := model{day: choose(r, 1, 31, 2, 1, 28, 29), month: choose(r, 1, 12, 2), weekday: choose(r, 0, 6, 2, 0, 6)}
+// newRandomExpression makes up an expression that leans to the hours at which clocks change.
+func newRandomExpression(r *rand.Rand) referenceExpression {
+	m := referenceExpression{day: newRandomField(r, 1, 31, 2, 1, 28, 29), month: newRandomField(r, 1, 12, 2), weekday: newRandomField(r, 0, 6, 2, 0, 6)}
 	if r.IntN(2) == 0 { // every day, so as to meet each change
-		m.day, m.month, m.weekday = choose(r, 1, 31, 1), choose(r, 1, 12, 1), choose(r, 0, 6, 1)
+		m.day, m.month, m.weekday = newRandomField(r, 1, 31, 1), newRandomField(r, 1, 12, 1), newRandomField(r, 0, 6, 1)
 	}
 	for m.hour == nil || m.hour.count()*m.minute.count() > 60 { // more in a day would only be slower
-		m.minute, m.hour = choose(r, 0, 59, 10, 0, 15, 30, 45, 59), choose(r, 0, 23, 4, 23, 0, 1, 2, 2, 3)
+		m.minute, m.hour = newRandomField(r, 0, 59, 10, 0, 15, 30, 45, 59), newRandomField(r, 0, 23, 4, 23, 0, 1, 2, 2, 3)
 	}
 	return m
 }
 
-func TestNextAgreesWithAWalkThroughTheYear(t *testing.T) {
+func TestNextMatchesMinuteByMinuteScan(t *testing.T) {
 	t.Parallel()
 	for name, year := range map[string]int{
 		"Australia/Lord_Howe": 2027, // changes by half an hour
@@ -157,10 +157,10 @@ func TestNextAgreesWithAWalkThroughTheYear(t *testing.T) {
 			zone, r := zone(t, name), rand.New(rand.NewPCG(uint64(year), uint64(len(name))))
 			start := time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC)
 			end := start.AddDate(1, 0, 2)
-			shown, reached := walk(start.Unix(), end.Unix(), zone)
+			shown, reached := scanClock(start.Unix(), end.Unix(), zone)
 			for range 20 {
-				m, hours := invent(r), reached
-				if m.hour.starred() || m.hour.count() == 24 {
+				m, hours := newRandomExpression(r), reached
+				if m.hour.isWildcard() || m.hour.count() == 24 {
 					hours = shown
 				}
 				e, last := parse(t, m.String()), start.Unix()-1

@@ -38,10 +38,10 @@ func (s *Schema) ParseInputs(pairs map[string]string) (map[string]any, error) {
 		switch {
 		case b.left < 0:
 			return nil, errSchemaTooMuchWork
-		case object.lacks(key):
-			problems = append(problems, fmt.Errorf("unknown input %q%s", key, hint(key, object.properties())))
+		case object.isUnknownProperty(key):
+			problems = append(problems, fmt.Errorf("unknown input %q%s", key, suggestOrList(key, object.properties())))
 		case typeOf(value) == "string" && !property.allows("string"):
-			problems = append(problems, fmt.Errorf("input %s must be %s, not %s", key, strings.Join(property.types(), " or "), brief(value)))
+			problems = append(problems, fmt.Errorf("input %s must be %s, not %s", key, strings.Join(property.types(), " or "), briefJSON(value)))
 		}
 		input[key] = value
 	}
@@ -59,26 +59,26 @@ func (s *Schema) convert(want shape, text string, b *budget) any {
 	if fits(text) {
 		return text
 	}
-	var readings []any
+	var candidates []any
 	word := strings.ToLower(strings.TrimSpace(text))
 	if data, err := Decode([]byte(text)); err == nil && word != "" && typeOf(data) != "number" {
-		readings = append(readings, data)
+		candidates = append(candidates, data)
 	} else if whole, err := strconv.Atoi(word); err == nil {
-		readings = append(readings, whole)
+		candidates = append(candidates, whole)
 	} else if number, err := strconv.ParseFloat(word, 64); err == nil && !math.IsInf(number, 0) && !math.IsNaN(number) {
-		readings = append(readings, plainNumber(number))
+		candidates = append(candidates, intIfWhole(number))
 	}
 	switch word {
 	case "yes", "y", "true", "是", "是的", "对":
-		readings = append(readings, true)
+		candidates = append(candidates, true)
 	case "no", "n", "false", "否", "不", "不是":
-		readings = append(readings, false)
+		candidates = append(candidates, false)
 	}
-	if i := slices.IndexFunc(readings, fits); i >= 0 {
-		return readings[i]
+	if i := slices.IndexFunc(candidates, fits); i >= 0 {
+		return candidates[i]
 	}
-	if len(readings) > 0 && !want.allows("string") {
-		return readings[0] // so that the mismatch is about the value, and not about its being text
+	if len(candidates) > 0 && !want.allows("string") {
+		return candidates[0] // so that the mismatch is about the value, and not about its being text
 	}
 	return text
 }

@@ -17,10 +17,10 @@ func splitLines(text string) (lines [][]rune) {
 	return lines
 }
 
-// locate returns where each byte of a value's text stands in the file, and then its end. It lays
+// positionsOf returns where each byte of a value's text stands in the file, and then its end. It lays
 // the text against the file, which differs from it by quotes, escapes and white space. A blank has
 // the position of what follows it. Should the two disagree, all has the value's own position.
-func (p *parser) locate(n *node) []position {
+func (p *parser) positionsOf(n *node) []position {
 	start := position{n.Line, n.Column}
 	source := cursor{p.lines, start}
 	opening := source.peek()

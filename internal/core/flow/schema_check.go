@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
@@ -62,7 +61,7 @@ type mismatch struct {
 func (m mismatch) String() string {
 	var path strings.Builder
 	for _, part := range m.path[:min(len(m.path), maxMismatchLength/4)] { // A longer path would be cut off below.
-		part = clip(part, maxMismatchLength/2)
+		part = truncate(part, maxMismatchLength/2)
 		if _, err := strconv.Atoi(part); err == nil {
 			path.WriteString("[" + part + "]")
 		} else if quoted := strconv.Quote(part); len(quoted) != len(part)+2 {
@@ -75,7 +74,7 @@ func (m mismatch) String() string {
 	if subject == "" {
 		subject = "the value"
 	}
-	return clip(clip(subject, maxMismatchLength/2)+" "+m.problem, maxMismatchLength)
+	return truncate(truncate(subject, maxMismatchLength/2)+" "+m.problem, maxMismatchLength)
 }
 
 // appendMismatches appends the mismatches of an error and its causes, until there are maxCollected.
@@ -84,10 +83,10 @@ func appendMismatches(found []mismatch, invalid *jsonschema.ValidationError) []m
 		return found
 	}
 	start := len(found)
-	here := func(format string, args ...any) []mismatch {
-		return append(found[:start], mismatch{invalid.InstanceLocation, clip(fmt.Sprintf(format, args...), maxMismatchLength)})
+	addOne := func(format string, args ...any) []mismatch {
+		return append(found[:start], mismatch{invalid.InstanceLocation, truncate(fmt.Sprintf(format, args...), maxMismatchLength)})
 	}
-	each := func(names []string, problem string) []mismatch {
+	addEach := func(names []string, problem string) []mismatch {
 		for _, name := range names {
 			found = append(found, mismatch{append(slices.Clip(invalid.InstanceLocation), name), problem})
 		}
@@ -95,37 +94,37 @@ func appendMismatches(found []mismatch, invalid *jsonschema.ValidationError) []m
 	}
 	switch k := invalid.ErrorKind.(type) {
 	case *kind.Required:
-		return each(k.Missing, "is missing")
+		return addEach(k.Missing, "is missing")
 	case *kind.AdditionalProperties:
-		return each(k.Properties, "is not allowed")
+		return addEach(k.Properties, "is not allowed")
 	case *kind.FalseSchema:
-		return here("is not allowed")
+		return addOne("is not allowed")
 	case *kind.Type:
-		return here("must be %s, not %s", strings.Join(k.Want, " or "), k.Got)
+		return addOne("must be %s, not %s", strings.Join(k.Want, " or "), k.Got)
 	case *kind.Enum:
-		return here("is %s but must be one of %s", brief(k.Got), Text(k.Want))
+		return addOne("is %s but must be one of %s", briefJSON(k.Got), Text(k.Want))
 	case *kind.Const:
-		return here("is %s but must be %s", brief(k.Got), brief(k.Want))
+		return addOne("is %s but must be %s", briefJSON(k.Got), briefJSON(k.Want))
 	case *kind.Pattern:
-		return here("is %s but must match %s", brief(k.Got), k.Want)
+		return addOne("is %s but must match %s", briefJSON(k.Got), k.Want)
 	case *kind.Minimum:
-		return here("is %s but must be at least %s", decimal(k.Got), decimal(k.Want))
+		return addOne("is %s but must be at least %s", formatDecimal(k.Got), formatDecimal(k.Want))
 	case *kind.Maximum:
-		return here("is %s but must be at most %s", decimal(k.Got), decimal(k.Want))
+		return addOne("is %s but must be at most %s", formatDecimal(k.Got), formatDecimal(k.Want))
 	case *kind.MinLength:
-		return here("is too short: its length is %d and must be at least %d", k.Got, k.Want)
+		return addOne("is too short: its length is %d and must be at least %d", k.Got, k.Want)
 	case *kind.MaxLength:
-		return here("is too long: its length is %d and must be at most %d", k.Got, k.Want)
+		return addOne("is too long: its length is %d and must be at most %d", k.Got, k.Want)
 	case *kind.MinItems:
-		return here("has too few items: it has %d and needs at least %d", k.Got, k.Want)
+		return addOne("has too few items: it has %d and needs at least %d", k.Got, k.Want)
 	case *kind.MaxItems:
-		return here("has too many items: it has %d and may have at most %d", k.Got, k.Want)
+		return addOne("has too many items: it has %d and may have at most %d", k.Got, k.Want)
 	}
 	for _, cause := range invalid.Causes {
 		found = appendMismatches(found, cause)
 	}
 	if len(found) == start {
-		return here("breaks a rule (%s)", invalid.ErrorKind.LocalizedString(message.NewPrinter(language.English)))
+		return addOne("breaks a rule (%s)", invalid.ErrorKind.LocalizedString(message.NewPrinter(language.English)))
 	}
 	switch invalid.ErrorKind.(type) {
 	case *kind.AnyOf, *kind.OneOf:
@@ -135,38 +134,15 @@ func appendMismatches(found []mismatch, invalid *jsonschema.ValidationError) []m
 			reasons = append(reasons, m.String())
 		}
 		slices.Sort(reasons)
-		return here("fits none of its alternatives (%s)", strings.Join(slices.Compact(reasons), ", or "))
+		return addOne("fits none of its alternatives (%s)", strings.Join(slices.Compact(reasons), ", or "))
 	}
 	return found
 }
 
-func decimal(number *big.Rat) string {
+func formatDecimal(number *big.Rat) string {
 	if number.IsInt() {
 		return number.RatString()
 	}
 	nearest, _ := number.Float64()
 	return Text(nearest)
-}
-
-// brief returns the start of data as JSON, for a message.
-func brief(data any) string {
-	if text, ok := data.(string); ok {
-		data = clip(text, 64)
-	}
-	raw, err := Encode(data)
-	if err != nil {
-		return fmt.Sprintf("a %T", data)
-	}
-	return clip(string(raw), 60)
-}
-
-// clip shortens text to about limit bytes, and shows where it did.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit] + "…"
 }

@@ -16,25 +16,26 @@ const (
 	MaxLease = 10 * time.Minute
 )
 
-func (d *decoder) settleNodes(c *Config) {
+func (d *decoder) checkCluster(c *Config) {
 	if c.Lease < MinLease || c.Lease > MaxLease {
-		d.reject(&c.Lease, "lease must be from 3s to 10m")
+		d.failField(&c.Lease, "lease must be from 3s to 10m")
 	}
 	if len([]rune(c.Node)) > MaxNameLength {
-		d.reject(&c.Node, "node must have at most %d characters", MaxNameLength)
+		d.failField(&c.Node, "node must have at most %d characters", MaxNameLength)
 	}
 	if c.Database == "" {
 		return
 	}
 	scheme, rest, _ := strings.Cut(string(c.Database), "://")
 	if scheme = strings.ToLower(scheme); scheme != "postgres" && scheme != "postgresql" {
-		d.reject(&c.Database, "database must begin with postgres://; leave it out for SQLite in the data directory")
+		d.failField(&c.Database, "database must begin with postgres://; leave it out for SQLite in the data directory")
 		return
 	}
 	// The driver would take part of such a password for the host, look it up, and name it in errors.
 	server, path, _ := strings.Cut(rest, "/")
-	if path, _, _ = strings.Cut(path, "?"); strings.Count(server, "@") > 1 || strings.Contains(path, "@") {
-		d.reject(&c.Database, "database has @ or / in its user or password; write them as %%40 and %%2F")
+	path, _, _ = strings.Cut(path, "?")
+	if strings.Count(server, "@") > 1 || strings.Contains(path, "@") {
+		d.failField(&c.Database, "database has @ or / in its user or password; write them as %%40 and %%2F")
 		return
 	}
 	c.Database = Secret(scheme + "://" + rest)

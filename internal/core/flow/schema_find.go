@@ -26,7 +26,7 @@ func (s *Schema) Find(answer string) (any, error) {
 	if s == nil {
 		return answer, nil
 	}
-	found, err := s.search(answer)
+	found, err := s.searchAnswer(answer)
 	if err != nil {
 		return nil, err
 	}
@@ -36,29 +36,29 @@ func (s *Schema) Find(answer string) (any, error) {
 // FindJSON is Find for a schema of an object or a list. It returns the JSON as the agent wrote it,
 // with its keys in their order.
 func (s *Schema) FindJSON(answer string) (json.RawMessage, error) {
-	found, err := s.search(answer)
+	found, err := s.searchAnswer(answer)
 	if err != nil {
 		return nil, err
 	}
-	return json.RawMessage(found.latest), nil
+	return json.RawMessage(found.lastText), nil
 }
 
-func (s *Schema) search(answer string) (*search, error) {
+func (s *Schema) searchAnswer(answer string) (*jsonSearch, error) {
 	if len(answer) > MaxAnswerSize {
 		return nil, fmt.Errorf("the answer is longer than %d MiB", MaxAnswerSize>>20)
 	}
-	answer = strings.TrimSpace(strings.TrimPrefix(answer, "\uFEFF"))
+	answer = strings.TrimSpace(answer)
 	own, _ := Decode(s.JSON)
-	search := &search{schema: s, shape: s.shape(), own: own, budget: newBudget(), allowed: map[string]bool{}}
+	search := &jsonSearch{schema: s, shape: s.shape(), schemaData: own, budget: newBudget(), allowed: map[string]bool{}}
 	for _, name := range []string{"null", "boolean", "integer", "number", "string", "array", "object"} {
 		search.allowed[name] = search.shape.allows(name)
 	}
 	search.objectsOnly = search.shape.types() == nil && search.shape.properties() != nil
-	if search.json(answer) {
+	if search.tryJSON(answer) {
 		return search, nil
 	}
-	spans, broken := bracketed(answer)
-	if slices.ContainsFunc(spans[:min(len(spans), MaxCandidates)], search.json) || search.scalar(answer) {
+	spans, broken := findJSONSpans(answer)
+	if slices.ContainsFunc(spans[:min(len(spans), MaxCandidates)], search.tryJSON) || search.tryScalar(answer) {
 		return search, nil
 	}
 	if search.budget.left < 0 {
@@ -67,54 +67,54 @@ func (s *Schema) search(answer string) (*search, error) {
 	if len(spans) > MaxCandidates {
 		return nil, fmt.Errorf("the answer holds over %d pieces of JSON; give just one", MaxCandidates)
 	}
-	if len(broken) > search.length {
+	if len(broken) > search.bestLength {
 		if _, err := Decode([]byte(broken)); err != nil {
 			return nil, fmt.Errorf("the JSON in the answer is not valid: %w", err)
 		}
 	}
-	if search.length == 0 {
+	if search.bestLength == 0 {
 		return nil, errors.New("no JSON was found in the answer")
 	}
 	return nil, s.Check(search.best)
 }
 
-// A search remembers the candidate that fits or, failing that, the likeliest: the longest of those
+// A jsonSearch remembers the candidate that fits or, failing that, the likeliest: the longest of those
 // that have the right type.
-type search struct {
-	schema  *Schema
-	shape   shape
-	own     any             // the schema as data
-	budget  *budget         // shared by all candidates
-	allowed map[string]bool // the JSON types that could fit
+type jsonSearch struct {
+	schema     *Schema
+	shape      shape
+	schemaData any             // the schema as data
+	budget     *budget         // shared by all candidates
+	allowed    map[string]bool // the JSON types that could fit
 	// objectsOnly is for a schema with properties and no type, which even a footnote's [1] would fit.
 	objectsOnly bool
 
-	best   any
-	length int
-	typed  bool
-	// latest is the text that was last tried as JSON.
-	latest string
+	best             any
+	bestLength       int
+	bestHasRightType bool
+	// lastText is the text that was last tried as JSON.
+	lastText string
 }
 
-func (s *search) json(text string) bool {
-	s.latest = text
+func (s *jsonSearch) tryJSON(text string) bool {
+	s.lastText = text
 	data, err := Decode([]byte(text))
-	return text != "" && err == nil && !reflect.DeepEqual(data, s.own) && s.try(data, len(text))
+	return text != "" && err == nil && !reflect.DeepEqual(data, s.schemaData) && s.tryValue(data, len(text))
 }
 
-func (s *search) try(data any, length int) bool {
+func (s *jsonSearch) tryValue(data any, length int) bool {
 	if s.objectsOnly && typeOf(data) != "object" {
 		return false
 	}
 	fits, typed := s.schema.validate(s.schema.compiled, data, s.budget) == nil, s.allowed[typeOf(data)]
-	if fits || typed && !s.typed || typed == s.typed && length > s.length {
-		s.best, s.length, s.typed = data, length, typed
+	if fits || typed && !s.bestHasRightType || typed == s.bestHasRightType && length > s.bestLength {
+		s.best, s.bestLength, s.bestHasRightType = data, length, typed
 	}
 	return fits
 }
 
-// scalar tries the places where a value with no brackets may stand.
-func (s *search) scalar(answer string) bool {
+// tryScalar tries the places where a value with no brackets may stand.
+func (s *jsonSearch) tryScalar(answer string) bool {
 	if !s.shape.allows("string", "number", "integer", "boolean", "null") {
 		return false
 	}
@@ -123,20 +123,20 @@ func (s *search) scalar(answer string) bool {
 		_, body, _ := strings.Cut(parts[len(parts)-2], "\n")
 		fenced = strings.TrimSpace(body)
 	}
-	listed := s.shape.lists()
+	listed := s.shape.hasEnum()
 	wantsText := listed || s.shape.types() != nil && s.shape.allows("string")
-	if s.json(fenced) || wantsText && answer != "" && s.try(answer, len(answer)) {
+	if s.tryJSON(fenced) || wantsText && answer != "" && s.tryValue(answer, len(answer)) {
 		return true
 	}
 	lastLine := strings.Trim(answer[strings.LastIndexByte(answer, '\n')+1:], " \t*`.")
-	return s.json(lastLine) || listed && (s.try(fenced, 0) || s.try(lastLine, 0)) ||
-		s.shape.types() != nil && s.shape.allows("boolean") && s.json(strings.ToLower(lastLine))
+	return s.tryJSON(lastLine) || listed && (s.tryValue(fenced, 0) || s.tryValue(lastLine, 0)) ||
+		s.shape.types() != nil && s.shape.allows("boolean") && s.tryJSON(strings.ToLower(lastLine))
 }
 
-// bracketed returns the outermost stretches of text that look like a JSON object or array, last
+// findJSONSpans returns the outermost stretches of text that look like a JSON object or array, last
 // first, and the longest stretch that begins like an object and is not one. It reads each byte at
 // most twice.
-func bracketed(text string) (spans []string, broken string) {
+func findJSONSpans(text string) (spans []string, broken string) {
 	for at := 0; ; {
 		skip := strings.IndexAny(text[at:], "{[")
 		if skip < 0 {
@@ -164,7 +164,8 @@ func scanBrackets(text string) (end, resume int, closed bool) {
 		case c == '{' || c == '[':
 			depth, resume = depth+1, 0
 		case c == '}' || c == ']':
-			if depth, resume = depth-1, 0; depth == 0 {
+			depth, resume = depth-1, 0
+			if depth == 0 {
 				return end + 1, end + 1, true
 			}
 		case c == '"':
@@ -182,23 +183,4 @@ func scanBrackets(text string) (end, resume int, closed bool) {
 		}
 	}
 	return len(text), cmp.Or(resume, len(text)), false
-}
-
-// typeOf names data's JSON type.
-func typeOf(data any) string {
-	switch data.(type) {
-	case nil:
-		return "null"
-	case bool:
-		return "boolean"
-	case int:
-		return "integer"
-	case float64:
-		return "number"
-	case string:
-		return "string"
-	case []any:
-		return "array"
-	}
-	return "object"
 }

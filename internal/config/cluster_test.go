@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestNodes(t *testing.T) {
+func TestClusterSettings(t *testing.T) {
 	const agents = "agents:\n  here: {kind: echo, nodes: [Bu\u0308ro-1, other]}\n  there: {kind: echo, nodes: [other]}\n"
 	c, err := load(t, "database: ${DB}\nnode: büro-1\n"+agents, "DB='PostgreSQL://errand:p%40ss-word@db/errand?password=second-one'")
 	if err != nil {
@@ -31,7 +31,7 @@ func TestNodes(t *testing.T) {
 	}
 }
 
-func TestFaultsOfNodes(t *testing.T) {
+func TestClusterFaults(t *testing.T) {
 	for text, want := range map[string]string{
 		"database: postgres://me:hunter2-hunter2@x@db/errand": "1:11: database has @ or / in its user or password; write them as %40",
 		"database: postgres://me:1/hunter2-hunter2@db/errand": "1:11: database has @ or /",

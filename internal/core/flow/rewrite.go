@@ -44,93 +44,93 @@ func (r *reference) read(scope Scope) (data any, err error) {
 	return data, nil
 }
 
-// A binder rewrites a syntax tree so that it reads variables through a Scope and pays for its
+// A rewriter rewrites a syntax tree so that it reads variables through a Scope and pays for its
 // work, and notes what it reads.
-type binder struct {
-	source string
-	budget *budget // for compiling constant patterns
-	nodes  int     // how many nodes have been bound
-	locals []string
-	reads  []*reference
-	errors []sourceError
+type rewriter struct {
+	source    string
+	budget    *budget // for compiling constant patterns
+	nodeCount int     // how many nodes have been bound
+	locals    []string
+	reads     []*reference
+	errors    []sourceError
 }
 
-func (b *binder) fault(at ast.Node, format string, args ...any) {
-	b.errors = append(b.errors, sourceError{byteOffset(b.source, at.Location().From), fmt.Sprintf(format, args...)})
+func (r *rewriter) addError(at ast.Node, format string, args ...any) {
+	r.errors = append(r.errors, sourceError{byteOffset(r.source, at.Location().From), fmt.Sprintf(format, args...)})
 }
 
-func (b *binder) bind(node *ast.Node) {
-	b.nodes++
-	if *node == nil || b.bindReference(node) {
+func (r *rewriter) rewrite(node *ast.Node) {
+	r.nodeCount++
+	if *node == nil || r.rewriteReference(node) {
 		return
 	}
 	switch n := (*node).(type) {
 	case *ast.MemberNode:
-		b.bind(&n.Node)
-		b.bind(&n.Property)
+		r.rewrite(&n.Node)
+		r.rewrite(&n.Property)
 		chargeOperand(&n.Property, deepCost)
-		ast.Patch(node, call("$member", n.Node, n.Property))
+		ast.Patch(node, callNode("$member", n.Node, n.Property))
 	case *ast.SliceNode:
-		b.bindAll(&n.Node, &n.From, &n.To)
-		chargeOperand(&n.Node, times(2, textCost))
-		ast.Patch(node, call("$slice", n.Node, orNil(n.From), orNil(n.To)))
+		r.rewriteAll(&n.Node, &n.From, &n.To)
+		chargeOperand(&n.Node, scaled(2, textCost))
+		ast.Patch(node, callNode("$slice", n.Node, orNilNode(n.From), orNilNode(n.To)))
 	case *ast.ChainNode: // every field of null is null, so ?. adds nothing
-		b.bind(&n.Node)
+		r.rewrite(&n.Node)
 		*node = n.Node
 	case *ast.CallNode:
-		b.bindCall(node, n)
+		r.rewriteCall(node, n)
 	case *ast.BuiltinNode:
-		b.bindArguments(node, n.Name, n.Arguments)
+		r.rewriteArguments(node, n.Name, n.Arguments)
 	case *ast.PredicateNode:
-		before := b.nodes
-		b.bind(&n.Node)
-		chargeFixed(&n.Node, 4+(b.nodes-before)/2)
+		before := r.nodeCount
+		r.rewrite(&n.Node)
+		chargeFixed(&n.Node, 4+(r.nodeCount-before)/2)
 	case *ast.BinaryNode:
-		b.bindAll(&n.Left, &n.Right)
+		r.rewriteAll(&n.Left, &n.Right)
 		if n.Operator == "matches" {
-			b.bindMatches(node, n)
+			r.rewriteMatches(node, n)
 		} else {
 			chargePrice(node, priceOf(n.Operator), &n.Left, &n.Right)
 		}
 	case *ast.VariableDeclaratorNode:
 		if strings.HasPrefix(n.Name, "$") {
-			b.fault(n, "a name cannot begin with $")
+			r.addError(n, "a name cannot begin with $")
 		}
-		b.bind(&n.Value)
-		b.locals = append(b.locals, n.Name)
-		b.bind(&n.Expr)
-		b.locals = b.locals[:len(b.locals)-1]
+		r.rewrite(&n.Value)
+		r.locals = append(r.locals, n.Name)
+		r.rewrite(&n.Expr)
+		r.locals = r.locals[:len(r.locals)-1]
 	case *ast.UnaryNode:
-		b.bind(&n.Node)
+		r.rewrite(&n.Node)
 	case *ast.ConditionalNode:
-		b.bindAll(&n.Cond, &n.Exp1, &n.Exp2)
+		r.rewriteAll(&n.Cond, &n.Exp1, &n.Exp2)
 	case *ast.PairNode:
-		b.bindAll(&n.Key, &n.Value)
+		r.rewriteAll(&n.Key, &n.Value)
 		chargeOperand(&n.Key, textCost)
 	case *ast.SequenceNode:
-		b.bindEach(n.Nodes)
+		r.rewriteSlice(n.Nodes)
 	case *ast.ArrayNode:
-		b.bindEach(n.Nodes)
+		r.rewriteSlice(n.Nodes)
 	case *ast.MapNode:
-		b.bindEach(n.Pairs)
+		r.rewriteSlice(n.Pairs)
 		chargeFixed(node, objectCost+2*len(n.Pairs))
 	}
 }
 
-func (b *binder) bindAll(nodes ...*ast.Node) {
+func (r *rewriter) rewriteAll(nodes ...*ast.Node) {
 	for _, node := range nodes {
-		b.bind(node)
+		r.rewrite(node)
 	}
 }
 
-func (b *binder) bindEach(nodes []ast.Node) {
+func (r *rewriter) rewriteSlice(nodes []ast.Node) {
 	for i := range nodes {
-		b.bind(&nodes[i])
+		r.rewrite(&nodes[i])
 	}
 }
 
-// bindReference reports whether node was a variable with only constant fields after it.
-func (b *binder) bindReference(node *ast.Node) bool {
+// rewriteReference reports whether node was a variable with only constant fields after it.
+func (r *rewriter) rewriteReference(node *ast.Node) bool {
 	var path []any
 	for inner := *node; ; {
 		switch n := inner.(type) {
@@ -147,7 +147,7 @@ func (b *binder) bindReference(node *ast.Node) bool {
 			}
 			inner = n.Node
 		case *ast.IdentifierNode:
-			if slices.Contains(b.locals, n.Value) {
+			if slices.Contains(r.locals, n.Value) {
 				return false
 			}
 			if n.Value == "null" {
@@ -155,13 +155,13 @@ func (b *binder) bindReference(node *ast.Node) bool {
 				return true
 			}
 			slices.Reverse(path)
-			read := &reference{root: n.Value, path: path, offset: byteOffset(b.source, n.Location().From)}
+			read := &reference{root: n.Value, path: path, offset: byteOffset(r.source, n.Location().From)}
 			if _, named := read.field(0); !named && (n.Value == "steps" || n.Value == "previous" || n.Value == "resources") {
-				b.fault(n, "%s must be followed by a name, as in %[1]s.NAME; it cannot be used whole or with a computed name", n.Value)
+				r.addError(n, "%s must be followed by a name, as in %[1]s.NAME; it cannot be used whole or with a computed name", n.Value)
 			}
-			b.reads = append(b.reads, read)
-			b.nodes += deepCost(path, maxWork)
-			ast.Patch(node, call("$read", environment(), &ast.ConstantNode{Value: read}))
+			r.reads = append(r.reads, read)
+			r.nodeCount += deepCost(path, maxWork)
+			ast.Patch(node, callNode("$read", envNode(), &ast.ConstantNode{Value: read}))
 			return true
 		default:
 			return false
@@ -169,22 +169,22 @@ func (b *binder) bindReference(node *ast.Node) bool {
 	}
 }
 
-func (b *binder) bindCall(node *ast.Node, n *ast.CallNode) {
+func (r *rewriter) rewriteCall(node *ast.Node, n *ast.CallNode) {
 	callee, ok := n.Callee.(*ast.IdentifierNode)
 	if !ok {
-		b.fault(n.Callee, "values have no methods; call a function, as in upper(text)")
+		r.addError(n.Callee, "values have no methods; call a function, as in upper(text)")
 		return
 	}
 	if _, known := builtin.Index[callee.Value]; !known {
-		b.fault(callee, "unknown function %q%s", callee.Value, suggestion(callee.Value, builtin.Names))
+		r.addError(callee, "unknown function %q%s", callee.Value, suggestClosest(callee.Value, builtin.Names))
 	}
-	b.bindArguments(node, callee.Value, n.Arguments)
+	r.rewriteArguments(node, callee.Value, n.Arguments)
 }
 
-func (b *binder) bindArguments(node *ast.Node, function string, arguments []ast.Node) {
-	b.bindEach(arguments)
+func (r *rewriter) rewriteArguments(node *ast.Node, function string, arguments []ast.Node) {
+	r.rewriteSlice(arguments)
 	if function == "now" || function == "timezone" {
-		b.errors = append(b.errors, sourceError{max(0, strings.Index(b.source, function)),
+		r.errors = append(r.errors, sourceError{max(0, strings.Index(r.source, function)),
 			function + "() is not available, since an expression must yield the same after a restart; use a run step"})
 	}
 	operands := make([]*ast.Node, len(arguments))
@@ -198,18 +198,18 @@ func (b *binder) bindArguments(node *ast.Node, function string, arguments []ast.
 	chargePrice(node, cost, operands...)
 }
 
-// bindMatches replaces the matches operator, whose cost depends on the compiled pattern.
-func (b *binder) bindMatches(node *ast.Node, n *ast.BinaryNode) {
+// rewriteMatches replaces the matches operator, whose cost depends on the compiled pattern.
+func (r *rewriter) rewriteMatches(node *ast.Node, n *ast.BinaryNode) {
 	if source, isConstant := n.Right.(*ast.StringNode); isConstant {
-		compiled, err := compilePattern(source.Value, b.budget)
+		compiled, err := compilePattern(source.Value, r.budget)
 		if err != nil {
-			b.fault(source, "invalid expression %s: %s", quote(b.source), explain(err))
+			r.addError(source, "invalid expression %s: %s", quoteSource(r.source), explainError(err))
 		}
 		n.Right = &ast.ConstantNode{Value: compiled}
 	} else {
 		chargeOperand(&n.Right, textCost)
 	}
-	ast.Patch(node, call("$matches", environment(), n.Left, n.Right))
+	ast.Patch(node, callNode("$matches", envNode(), n.Left, n.Right))
 }
 
 // A charge wraps a costFunc, because the constants of a program must be comparable.
@@ -225,8 +225,8 @@ func chargePrice(node *ast.Node, p price, operands ...*ast.Node) {
 		}
 	}
 	if p.pair != nil && len(operands) >= 2 {
-		ast.Patch(operands[0], call("$hold", environment(), *operands[0]))
-		ast.Patch(operands[1], call("$payPair", environment(), *operands[1], &ast.ConstantNode{Value: &p}))
+		ast.Patch(operands[0], callNode("$hold", envNode(), *operands[0]))
+		ast.Patch(operands[1], callNode("$payPair", envNode(), *operands[1], &ast.ConstantNode{Value: &p}))
 	}
 	if p.call > 0 {
 		chargeFixed(node, p.call)
@@ -234,7 +234,7 @@ func chargePrice(node *ast.Node, p price, operands ...*ast.Node) {
 }
 
 func chargeFixed(node *ast.Node, units int) {
-	ast.Patch(node, call("$pay", environment(), *node, &ast.ConstantNode{Value: &charge{func(any, int) int { return units }}}))
+	ast.Patch(node, callNode("$pay", envNode(), *node, &ast.ConstantNode{Value: &charge{func(any, int) int { return units }}}))
 }
 
 // chargeOperand makes an operand pay its cost. A small literal is left alone, so the checker still knows its type.
@@ -248,17 +248,17 @@ func chargeOperand(node *ast.Node, cost costFunc) {
 		}
 	}
 	if cost != nil {
-		ast.Patch(node, call("$pay", environment(), *node, &ast.ConstantNode{Value: &charge{cost}}))
+		ast.Patch(node, callNode("$pay", envNode(), *node, &ast.ConstantNode{Value: &charge{cost}}))
 	}
 }
 
-func call(function string, arguments ...ast.Node) ast.Node {
+func callNode(function string, arguments ...ast.Node) ast.Node {
 	return &ast.CallNode{Callee: &ast.IdentifierNode{Value: function}, Arguments: arguments}
 }
 
-func environment() ast.Node { return &ast.IdentifierNode{Value: "$env"} }
+func envNode() ast.Node { return &ast.IdentifierNode{Value: "$env"} }
 
-func orNil(node ast.Node) ast.Node {
+func orNilNode(node ast.Node) ast.Node {
 	if node == nil {
 		return &ast.NilNode{}
 	}

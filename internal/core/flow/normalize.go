@@ -21,10 +21,10 @@ const (
 
 var errTooLarge = fmt.Errorf("the value is larger than %d MiB", MaxValueSize>>20)
 
-// normalise turns what expr yields into data, exactly as it would come back from storage, and takes
+// normalize turns what expr yields into data, exactly as it would come back from storage, and takes
 // its size from room. It copies only the parts that it changes.
-func normalise(value any, room *int, depth int) (data any, changed bool, err error) {
-	if *room -= 2; *room < 0 {
+func normalize(value any, bytesLeft *int, depth int) (data any, changed bool, err error) {
+	if *bytesLeft -= 2; *bytesLeft < 0 {
 		return nil, false, errTooLarge
 	}
 	if depth > MaxValueDepth {
@@ -37,10 +37,10 @@ func normalise(value any, room *int, depth int) (data any, changed bool, err err
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			return nil, false, errors.New("the result is not a finite number; is there a division by zero?")
 		}
-		data = plainNumber(v)
+		data = intIfWhole(v)
 		return data, data != value, nil
 	case string:
-		if *room -= len(v); *room < 0 {
+		if *bytesLeft -= len(v); *bytesLeft < 0 {
 			return nil, false, errTooLarge
 		}
 		if !utf8.ValidString(v) {
@@ -48,24 +48,24 @@ func normalise(value any, room *int, depth int) (data any, changed bool, err err
 		}
 		return value, false, nil
 	case []any:
-		return normaliseList(v, room, depth)
+		return normalizeList(v, bytesLeft, depth)
 	case map[string]any:
-		return normaliseObject(v, room, depth)
+		return normalizeObject(v, bytesLeft, depth)
 	}
-	if value, err = plain(value); err != nil {
+	if value, err = toGenericType(value); err != nil {
 		return nil, false, err
 	}
-	data, _, err = normalise(value, room, depth)
+	data, _, err = normalize(value, bytesLeft, depth)
 	return data, true, err
 }
 
-func normaliseList(list []any, room *int, depth int) (any, bool, error) {
+func normalizeList(list []any, bytesLeft *int, depth int) (any, bool, error) {
 	if list == nil {
 		return []any{}, true, nil
 	}
 	copied := false
 	for i, item := range list {
-		item, changed, err := normalise(item, room, depth+1)
+		item, changed, err := normalize(item, bytesLeft, depth+1)
 		if err != nil {
 			return nil, false, err
 		}
@@ -79,14 +79,14 @@ func normaliseList(list []any, room *int, depth int) (any, bool, error) {
 	return list, copied, nil
 }
 
-func normaliseObject(object map[string]any, room *int, depth int) (any, bool, error) {
+func normalizeObject(object map[string]any, bytesLeft *int, depth int) (any, bool, error) {
 	if object == nil {
 		return map[string]any{}, true, nil
 	}
 	copied := false
 	for key, item := range object {
-		*room -= len(key)
-		item, changed, err := normalise(item, room, depth+1)
+		*bytesLeft -= len(key)
+		item, changed, err := normalize(item, bytesLeft, depth+1)
 		if err != nil {
 			return nil, false, err
 		}
@@ -100,8 +100,8 @@ func normaliseObject(object map[string]any, room *int, depth int) (any, bool, er
 	return object, copied, nil
 }
 
-// plain converts the outermost layer of the other types that expr's functions return.
-func plain(value any) (any, error) {
+// toGenericType converts the outermost layer of the other types that expr's functions return.
+func toGenericType(value any) (any, error) {
 	switch value := value.(type) {
 	case time.Time:
 		return value.Format(time.RFC3339Nano), nil
@@ -133,8 +133,8 @@ func plain(value any) (any, error) {
 	return nil, fmt.Errorf("a %T is not data", value)
 }
 
-// describe names the type of a value, for a message.
-func describe(value any) string {
+// describeType names the type of a value, for a message.
+func describeType(value any) string {
 	switch reflect.ValueOf(value).Kind() {
 	case reflect.Invalid:
 		return "null"

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"unicode/utf8"
 )
 
 // Decode turns JSON into data. Whole numbers become ints, so that ids keep their digits and the
@@ -23,10 +24,10 @@ func Decode(raw []byte) (any, error) {
 	if len(bytes.TrimSpace(raw[decoder.InputOffset():])) > 0 {
 		return nil, errors.New("more text follows the JSON value")
 	}
-	return withNumbers(data)
+	return convertNumbers(data)
 }
 
-func withNumbers(data any) (_ any, err error) {
+func convertNumbers(data any) (_ any, err error) {
 	switch data := data.(type) {
 	case json.Number:
 		if whole, err := data.Int64(); err == nil {
@@ -34,18 +35,18 @@ func withNumbers(data any) (_ any, err error) {
 		}
 		number, err := data.Float64()
 		if err != nil {
-			return nil, fmt.Errorf("the number %s is out of range", clip(string(data), 40))
+			return nil, fmt.Errorf("the number %s is out of range", truncate(string(data), 40))
 		}
-		return plainNumber(number), nil
+		return intIfWhole(number), nil
 	case []any:
 		for i, item := range data {
-			if data[i], err = withNumbers(item); err != nil {
+			if data[i], err = convertNumbers(item); err != nil {
 				return nil, err
 			}
 		}
 	case map[string]any:
 		for key, item := range data {
-			if data[key], err = withNumbers(item); err != nil {
+			if data[key], err = convertNumbers(item); err != nil {
 				return nil, err
 			}
 		}
@@ -53,8 +54,8 @@ func withNumbers(data any) (_ any, err error) {
 	return data, nil
 }
 
-// plainNumber returns a whole number as an int, which is how it would come back from storage.
-func plainNumber(number float64) any {
+// intIfWhole returns a whole number as an int, which is how it would come back from storage.
+func intIfWhole(number float64) any {
 	if number == math.Trunc(number) && math.Abs(number) < math.MaxInt {
 		return int(number)
 	}
@@ -85,4 +86,46 @@ func Text(data any) string {
 		return fmt.Sprint(data)
 	}
 	return string(raw)
+}
+
+// typeOf names data's JSON type.
+func typeOf(data any) string {
+	switch data.(type) {
+	case nil:
+		return "null"
+	case bool:
+		return "boolean"
+	case int:
+		return "integer"
+	case float64:
+		return "number"
+	case string:
+		return "string"
+	case []any:
+		return "array"
+	}
+	return "object"
+}
+
+// briefJSON returns the start of data as JSON, for a message.
+func briefJSON(data any) string {
+	if text, ok := data.(string); ok {
+		data = truncate(text, 64)
+	}
+	raw, err := Encode(data)
+	if err != nil {
+		return fmt.Sprintf("a %T", data)
+	}
+	return truncate(string(raw), 60)
+}
+
+// truncate shortens text to about limit bytes, and shows where it did.
+func truncate(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit] + "…"
 }

@@ -7,41 +7,41 @@ import (
 	"strings"
 )
 
-// A mention is a reference in its place in the file.
-type mention struct {
+// A locatedReference is a reference in its place in the file.
+type locatedReference struct {
 	*reference
-	site
+	exprContext
 	at position
 }
 
-// checkReads checks what each expression reads, now that all the steps are known.
-func (p *parser) checkReads() {
-	tested := map[*Step]bool{}
-	for _, m := range p.mentions {
-		if p.cutShort {
+// checkReferences checks what each expression reads, now that all the steps are known.
+func (p *parser) checkReferences() {
+	statusTested := map[*Step]bool{}
+	for _, m := range p.references {
+		if p.stopped {
 			return
 		}
-		if problem := p.misread(m); problem != "" {
-			p.faultAt(m.at, "%s", problem)
+		if problem := p.referenceProblem(m); problem != "" {
+			p.addFaultAt(m.at, "%s", problem)
 		} else if field, _ := m.field(1); m.root == "steps" && field == "status" && (m.role == inIf || m.role == inUntil) {
 			id, _ := m.field(0)
-			tested[p.flow.ByID[id]] = true
+			statusTested[p.flow.ByID[id]] = true
 		}
 	}
 	for step := range p.flow.Walk {
-		if _, ok := step.Action.(*Approve); ok && step.ContinueOnError && !tested[step] {
-			p.fault(p.written[step].Get("on_error"),
+		if _, ok := step.Action.(*Approve); ok && step.ContinueOnError && !statusTested[step] {
+			p.addFault(p.stepNodes[step].Get("on_error"),
 				"with on_error: continue a denial would let the flow go on; test steps.%s.status in a later if or until", step.ID)
 		}
 	}
 }
 
-// misread says what is wrong with a mention, or is empty.
-func (p *parser) misread(m mention) string {
+// referenceProblem says what is wrong with a mention, or is empty.
+func (p *parser) referenceProblem(m locatedReference) string {
 	name, _ := m.field(0)
 	switch m.root {
 	case "input":
-		return missingField("input", p.flow.Inputs.shape(), m.path)
+		return missingFieldProblem("input", p.flow.Inputs.shape(), m.path)
 	case "resources":
 		kind, declared := p.flow.Resources[name]
 		if !declared {
@@ -52,10 +52,10 @@ func (p *parser) misread(m mention) string {
 		}
 		return ""
 	case "steps", "previous":
-		return p.misreadStep(m, name)
+		return p.stepReferenceProblem(m, name)
 	}
 	names := []string{"input", "resources", "steps"}
-	for loop := loopAround(m.holder()); loop != nil; loop = loopAround(loop.Parent) {
+	for loop := nearestLoop(m.enclosingStep()); loop != nil; loop = nearestLoop(loop.Parent) {
 		names = append(names, "index", "previous")
 		if each, ok := loop.Action.(*For); ok {
 			names = append(names, each.As)
@@ -73,17 +73,17 @@ func (p *parser) misread(m mention) string {
 	case p.flow.Inputs.shape().property(m.root) != nil:
 		return fmt.Sprintf("unknown name %q; did you mean input.%s?", m.root, m.root)
 	}
-	return fmt.Sprintf("unknown name %q%s", m.root, suggestion(m.root, names))
+	return fmt.Sprintf("unknown name %q%s", m.root, suggestClosest(m.root, names))
 }
 
-func (p *parser) misreadStep(m mention, id string) string {
+func (p *parser) stepReferenceProblem(m locatedReference, id string) string {
 	target := p.flow.ByID[id]
 	if target == nil {
 		return fmt.Sprintf("there is no step %q%s", id, p.suggest(id, maps.Keys(p.flow.ByID)))
 	}
-	reason := p.hidden(target, m.site)
+	reason := p.whyHidden(target, m.exprContext)
 	if m.root == "previous" {
-		reason = hiddenBefore(target, m.site)
+		reason = whyPreviousIsHidden(target, m.exprContext)
 	}
 	subject := m.root + "." + id
 	if reason != "" {
@@ -95,7 +95,7 @@ func (p *parser) misreadStep(m mention, id string) string {
 	_, isRun := target.Action.(*Run)
 	switch field := fmt.Sprint(m.path[1]); field {
 	case "output":
-		return p.misreadOutput(subject+".output", target, m.path[2:])
+		return p.outputReferenceProblem(subject+".output", target, m.path[2:])
 	case "status", "error":
 	case "stderr", "exit_code":
 		if !isRun {
@@ -106,12 +106,12 @@ func (p *parser) misreadStep(m mention, id string) string {
 		if isRun {
 			fields = append(fields, "stderr", "exit_code")
 		}
-		return fmt.Sprintf("%s has no field %q%s", subject, field, hint(field, fields))
+		return fmt.Sprintf("%s has no field %q%s", subject, field, suggestOrList(field, fields))
 	}
 	return ""
 }
 
-func (p *parser) misreadOutput(subject string, target *Step, path []any) string {
+func (p *parser) outputReferenceProblem(subject string, target *Step, path []any) string {
 	if len(path) == 0 {
 		return ""
 	}
@@ -128,7 +128,7 @@ func (p *parser) misreadOutput(subject string, target *Step, path []any) string 
 		if action.Flow == nil {
 			return ""
 		}
-		return missingField(subject, action.Flow.Outputs.shape(), path)
+		return missingFieldProblem(subject, action.Flow.Outputs.shape(), path)
 	case *Parallel:
 		if slices.ContainsFunc(action.Lanes, func(lane *Lane) bool { return lane.Name == name }) {
 			return ""
@@ -137,7 +137,7 @@ func (p *parser) misreadOutput(subject string, target *Step, path []any) string 
 		for _, lane := range action.Lanes {
 			lanes = append(lanes, lane.Name)
 		}
-		return fmt.Sprintf("%s has no lane %s%s", subject, brief(path[0]), hint(name, lanes))
+		return fmt.Sprintf("%s has no lane %s%s", subject, briefJSON(path[0]), suggestOrList(name, lanes))
 	case *For:
 		if named {
 			return fmt.Sprintf("%s is a list with an item for each pass, and has no field %q", subject, name)
@@ -148,23 +148,23 @@ func (p *parser) misreadOutput(subject string, target *Step, path []any) string 
 	default:
 		return ""
 	}
-	if p.written[target].Get("schema") == nil {
-		return fmt.Sprintf("%s is text, and has no field %s; give that step a schema", subject, brief(path[0]))
+	if p.stepNodes[target].Get("schema") == nil {
+		return fmt.Sprintf("%s is text, and has no field %s; give that step a schema", subject, briefJSON(path[0]))
 	}
-	return missingField(subject, schema.shape(), path)
+	return missingFieldProblem(subject, schema.shape(), path)
 }
 
-// missingField says where path leaves a shape, or is empty.
-func missingField(subject string, s shape, path []any) string {
+// missingFieldProblem says where path leaves a shape, or is empty.
+func missingFieldProblem(subject string, s shape, path []any) string {
 	for _, key := range path {
 		name, named := key.(string)
 		switch {
 		case named && !s.allows("object"), !named && !s.allows("array", "object"):
-			return fmt.Sprintf("%s has type %s in its schema, so it has no field %s", subject, strings.Join(s.types(), " or "), brief(key))
+			return fmt.Sprintf("%s has type %s in its schema, so it has no field %s", subject, strings.Join(s.types(), " or "), briefJSON(key))
 		case !named:
 			s, subject = s.item(), fmt.Sprintf("%s[%d]", subject, key)
-		case s.lacks(name):
-			return fmt.Sprintf("%s has no field %q in its schema%s", subject, name, hint(name, s.properties()))
+		case s.isUnknownProperty(name):
+			return fmt.Sprintf("%s has no field %q in its schema%s", subject, name, suggestOrList(name, s.properties()))
 		default:
 			s, subject = s.property(name), subject+"."+name
 		}

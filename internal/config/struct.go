@@ -9,62 +9,62 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// A field is a struct field with a yaml tag. A string field may also list its choices, which are
+// A structField is a struct field with a yaml tag. A string field may also list its choices, which are
 // then taken in any letter case: `yaml:"process" oneof:"shared per_conversation"`. A []string field holds names,
 // unless it is tagged `items:"patterns"` or `items:"arguments"`.
-type field struct {
+type structField struct {
 	value    reflect.Value
 	required bool
 	choices  []string
-	items    string
+	itemKind string
 }
 
 // fieldsOf returns the fields of the structs by key, those of embedded structs included.
-func fieldsOf(structs ...reflect.Value) map[string]field {
-	fields := map[string]field{}
+func fieldsOf(structs ...reflect.Value) map[string]structField {
+	fields := map[string]structField{}
 	for _, v := range structs {
 		for _, f := range reflect.VisibleFields(v.Type()) {
 			if key, option, _ := strings.Cut(f.Tag.Get("yaml"), ","); key != "" && key != "-" {
-				fields[key] = field{v.FieldByIndex(f.Index), option == "required", strings.Fields(f.Tag.Get("oneof")), f.Tag.Get("items")}
+				fields[key] = structField{v.FieldByIndex(f.Index), option == "required", strings.Fields(f.Tag.Get("oneof")), f.Tag.Get("items")}
 			}
 		}
 	}
 	return fields
 }
 
-// object fills structs that share one map's keys between them, then lets each check itself.
-func (d *decoder) object(p place, structs ...reflect.Value) {
-	if !d.is(p, yamlfile.Map) {
+// decodeStruct fills structs that share one map's keys between them, then lets each check itself.
+func (d *decoder) decodeStruct(p property, structs ...reflect.Value) {
+	if !d.expectKind(p, yamlfile.Map) {
 		return
 	}
 	fields := fieldsOf(structs...)
 	keys := slices.Collect(maps.Keys(fields))
-	explained := map[string]bool{} // keys that are absent, and already the subject of a fault
+	reported := map[string]bool{} // keys that are absent, and already the subject of a fault
 	for _, e := range p.value.Entries {
 		key := e.Key.Text
 		if f, known := fields[key]; known {
-			d.field(placeOf(e), f)
+			d.decodeField(propertyOf(e), f)
 		} else if p.value != d.root || !strings.HasPrefix(key, "x-") { // Those only hold anchors.
-			explained[yamlfile.Closest(key, keys)] = true
-			d.unknownKey(p, e.Key, keys)
+			reported[yamlfile.Closest(key, keys)] = true
+			d.reportUnknownKey(p, e.Key, keys)
 		}
 	}
 	for key, f := range fields {
-		if f.required && p.value.Get(key) == nil && !explained[key] {
-			explained[key] = true
-			d.fault(p.key, "%s needs the key %q", p.name, key)
+		if f.required && p.value.Get(key) == nil && !reported[key] {
+			reported[key] = true
+			d.addFault(p.key, "%s needs the key %q", p.name, key)
 		}
 	}
 	for _, v := range structs {
 		if checker, ok := v.Addr().Interface().(Checker); ok {
-			d.check(p, checker, explained)
+			d.runChecker(p, checker, reported)
 		}
 	}
 }
 
-func (d *decoder) unknownKey(in place, key *yamlfile.Node, keys []string) {
+func (d *decoder) reportUnknownKey(in property, key *yamlfile.Node, keys []string) {
 	if strings.Contains(key.Text, "：") {
-		d.fault(key, `this key has a full-width colon (：); after a key, type ":" and a space`)
+		d.addFault(key, `this key has a full-width colon (：); after a key, type ":" and a space`)
 		return
 	}
 	// A mistyped colon makes a value part of its key, and that value may be a secret.
@@ -72,22 +72,22 @@ func (d *decoder) unknownKey(in place, key *yamlfile.Node, keys []string) {
 	if end := strings.IndexAny(word, ":= "); end >= 0 {
 		word = word[:end] + "…"
 	}
-	d.fault(key, "unknown key %q in %s; %s", word, in.name, yamlfile.Suggest(key.Text, keys))
+	d.addFault(key, "unknown key %q in %s; %s", word, in.name, yamlfile.Suggest(key.Text, keys))
 }
 
-// field fills f. A key with nothing after it leaves the default.
-func (d *decoder) field(p place, f field) {
+// decodeField fills f. A key with nothing after it leaves the default.
+func (d *decoder) decodeField(p property, f structField) {
 	n := p.value
-	d.given[f.value.Addr().Interface()] = n
+	d.fieldNodes[f.value.Addr().Interface()] = n
 	if n.Kind != yamlfile.Null {
-		d.value(p, f.value)
+		d.decodeValue(p, f.value)
 		if items, ok := f.value.Interface().([]string); ok {
-			d.checkItems(p, f.items, items)
+			d.checkItems(p, f.itemKind, items)
 		}
 		if len(f.choices) > 0 {
 			choice := f.value.Addr().Convert(reflect.TypeFor[*string]()).Interface().(*string)
-			d.given[choice] = n
-			d.oneOf(p.name, choice, f.choices...)
+			d.fieldNodes[choice] = n
+			d.checkChoice(p.name, choice, f.choices...)
 		}
 	}
 	if !f.required || !isEmpty(f.value) {
@@ -95,11 +95,11 @@ func (d *decoder) field(p place, f field) {
 	}
 	switch {
 	case !strings.Contains(n.Text, "${"):
-		d.fail(n, "%s must not be empty", p.name)
+		d.failValue(n, "%s must not be empty", p.name)
 	case d.disabled:
 		d.failed[n] = true
 	default:
-		d.fail(n, "%s must not be empty, but %s is; give it a value in the environment or in %s", p.name, n.Text, d.dotEnvFile())
+		d.failValue(n, "%s must not be empty, but %s is; give it a value in the environment or in %s", p.name, n.Text, d.dotEnvFile())
 	}
 }
 
@@ -112,9 +112,9 @@ func isEmpty(v reflect.Value) bool {
 	}
 }
 
-// check places each of a Checker's faults at its key's value, or else at the entry.
+// runChecker places each of a Checker's faults at its key's value, or else at the entry.
 // A key such as "tls.cert" reaches into a nested struct.
-func (d *decoder) check(p place, checker Checker, explained map[string]bool) {
+func (d *decoder) runChecker(p property, checker Checker, reported map[string]bool) {
 	if d.disabled && slices.ContainsFunc(p.value.Entries, func(e yamlfile.Entry) bool { return d.failed[e.Value] }) {
 		return // It would judge values that are not there.
 	}
@@ -127,24 +127,24 @@ func (d *decoder) check(p place, checker Checker, explained map[string]bool) {
 			problem = key + ": " + problem
 		}
 		switch {
-		case d.failed[n] || n == nil && key != "" && explained[key]:
+		case d.failed[n] || n == nil && key != "" && reported[key]:
 		case n == nil:
-			d.fault(p.key, "%s: %s", p.name, problem)
+			d.addFault(p.key, "%s: %s", p.name, problem)
 		default:
-			d.fault(n, "%s", problem)
+			d.addFault(n, "%s", problem)
 		}
 	})
 }
 
-// oneOf checks an enumerated field, and gives it the letter case of its choice.
-func (d *decoder) oneOf(name string, field *string, choices ...string) {
+// checkChoice checks an enumerated field, and gives it the letter case of its choice.
+func (d *decoder) checkChoice(name string, field *string, choices ...string) {
 	for _, choice := range choices {
 		if strings.EqualFold(strings.TrimSpace(*field), choice) {
 			*field = choice
 			return
 		}
 	}
-	if n := d.given[field]; n != nil {
-		d.fail(n, "unknown %s %q; %s", name, n.Text, yamlfile.Suggest(*field, choices))
+	if n := d.fieldNodes[field]; n != nil {
+		d.failValue(n, "unknown %s %q; %s", name, n.Text, yamlfile.Suggest(*field, choices))
 	}
 }
