@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// ListenAddress checks an address to listen on and returns it as HOST:PORT. With no host, as in
-// "8700" or ":8700", it is on loopback: listening more widely has to be spelt out.
+// ListenAddress validates an address to listen on and returns it as HOST:PORT. An address with no host, such as
+// "8700" or ":8700", means loopback, so the server is never exposed by accident.
 func ListenAddress(raw string) (string, error) {
 	raw = strings.TrimSpace(raw)
 	if strings.Trim(raw, "0123456789") == "" {
@@ -28,7 +28,8 @@ func ListenAddress(raw string) (string, error) {
 	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port), nil
 }
 
-// validHost refuses names such as "0", which some resolvers take for every interface.
+// validHost reports whether host is empty, an IP address or a host name. It rejects names such as "0", which some
+// resolvers treat as every interface.
 func validHost(host string) bool {
 	if _, err := netip.ParseAddr(host); err == nil || host == "" {
 		return true
@@ -37,8 +38,8 @@ func validHost(host string) bool {
 	return strings.Trim(host, digits) != "" && strings.Trim(strings.ToLower(host), digits+"abcdefghijklmnopqrstuvwxyz-_") == ""
 }
 
-// CheckURL returns what is wrong with raw as an absolute URL with one of the schemes (by default
-// http or https), or "" if nothing is. The problem never repeats the URL, which may hold a password.
+// CheckURL returns a problem if raw is not an absolute URL with one of the schemes, and otherwise "". The default
+// schemes are http and https. The problem never includes the URL, because the URL may contain a password.
 func CheckURL(raw string, schemes ...string) (problem string) {
 	if len(schemes) == 0 {
 		schemes = []string{"http", "https"}

@@ -11,7 +11,7 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// echoName is the name and the kind of the agent that every configuration has.
+// echoName is both the name and the kind of the built-in agent that every config has.
 const echoName = "echo"
 
 func (d *decoder) defaultAgent() Agent {
@@ -37,7 +37,8 @@ func (d *decoder) decodeAgent(p property, a *Agent) {
 		d.decodeField(property{"enabled", n, n}, structField{value: reflect.ValueOf(&a.Enabled).Elem()})
 	}
 	if !a.Enabled {
-		// What is excused here is still a fault where an alias reuses it.
+		// Use a separate set of failed nodes. A value that a disabled agent may leave unset is still a fault if an
+		// enabled agent reuses it through an alias.
 		failed := d.failed
 		d.disabled, d.failed = true, map[*yamlfile.Node]bool{}
 		defer func() { d.disabled, d.failed = false, failed }()
@@ -75,6 +76,7 @@ func notInCommandName(r rune) bool {
 	return !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) && !strings.ContainsRune("-_.:/$", r)
 }
 
+// resolveAgentDir normalizes the placeholders in the agent's dir, and makes the path absolute.
 func (d *decoder) resolveAgentDir(a *Agent) {
 	parts := strings.Split(a.Dir, "{{")
 	for i := 1; i < len(parts); i++ {
@@ -91,7 +93,8 @@ func (d *decoder) resolveAgentDir(a *Agent) {
 	d.resolvePath("dir", &a.Dir)
 }
 
-// resolveAgents adds the echo agent, and returns those that an entry which names none could mean.
+// resolveAgents adds the built-in echo agent. It returns the agents that a channel or a schedule could use if it
+// names no agent.
 func (d *decoder) resolveAgents(c *Config) (candidates []string) {
 	for name, a := range c.Agents {
 		if a.Enabled {
@@ -108,7 +111,8 @@ func (d *decoder) resolveAgents(c *Config) (candidates []string) {
 	return candidates
 }
 
-// resolveAgentName checks the agent of a channel or a schedule, or chooses it if there is only one candidate.
+// resolveAgentName checks the agent that a channel or a schedule names. If it names none and there is exactly one
+// candidate, resolveAgentName sets name to that candidate.
 func (d *decoder) resolveAgentName(p property, section string, name *string, agents map[string]*Agent, candidates []string) {
 	n := p.value.Get("agent")
 	switch absent := n == nil || n.Kind == yamlfile.Null; {

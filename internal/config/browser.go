@@ -9,17 +9,18 @@ import (
 	"strings"
 )
 
-// Browser is the settings of fetch and the browser tools. Its zero value has the defaults.
+// Browser holds the settings of the fetch and browser tools. The zero value means the defaults.
 type Browser struct {
-	// Allow lists what is reachable although the guard would refuse it, as ParseAllowedAddress reads it.
+	// Allow lists addresses that the tools may reach even though they are blocked by default. ParseAllowedAddress
+	// describes the format.
 	Allow []string `yaml:"allow"`
-	// Command is Chromium. Without it the usual places are searched.
+	// Command starts Chromium. If it is empty, Errand searches the usual install locations.
 	Command Command `yaml:"command"`
-	// Max is read through Limit.
+	// Max is nil for the default. Use Limit to read it.
 	Max *int `yaml:"max"`
 }
 
-// Limit is how many browsers may be alive at once.
+// Limit returns the maximum number of browsers that may run at once.
 func (b *Browser) Limit() int {
 	if b.Max == nil {
 		return 4
@@ -31,7 +32,7 @@ func (b *Browser) Limit() int {
 func (b *Browser) Check(report func(key, problem string)) {
 	var problems []string
 	for i, entry := range b.Allow {
-		if _, err := ParseAllowedAddress(entry); err != nil { // It may be a URL with a password, so it is not repeated.
+		if _, err := ParseAllowedAddress(entry); err != nil { // The entry may contain a password, so the message omits it.
 			problems = append(problems, fmt.Sprintf("item %d %v", i+1, err))
 		}
 	}
@@ -43,15 +44,15 @@ func (b *Browser) Check(report func(key, problem string)) {
 	}
 }
 
-// AllowedAddress is one item of Browser.Allow: a Host and Port, or else a Range with every port.
+// An AllowedAddress is one item of Browser.Allow. It is either a Host and a Port, or a Range with all ports.
 type AllowedAddress struct {
-	// Host is a name in lower case with no final dot, or an address in its usual form.
+	// Host is a lower-case name with no trailing dot, or an IP address in canonical form.
 	Host  string
 	Port  uint16
 	Range netip.Prefix
 }
 
-// ParseAllowedAddress reads HOST:PORT, or a range of addresses such as 10.1.0.0/16.
+// ParseAllowedAddress parses HOST:PORT, or a range of addresses such as 10.1.0.0/16.
 func ParseAllowedAddress(entry string) (AllowedAddress, error) {
 	entry = strings.TrimSpace(entry)
 	if prefix, err := netip.ParsePrefix(entry); err == nil {

@@ -8,7 +8,7 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// MaxPlaceholderLength is the most characters in a channel's placeholder.
+// MaxPlaceholderLength is the maximum number of characters in a channel's placeholder.
 const MaxPlaceholderLength = 200
 
 func (d *decoder) decodeChannel(p property, c *Channel) {
@@ -32,7 +32,7 @@ func (d *decoder) decodeChannel(p property, c *Channel) {
 	}
 }
 
-// resolveChannels fills in what a channel takes from the rest of the file.
+// resolveChannels sets each channel's default placeholder and agent, which depend on other parts of the file.
 func (d *decoder) resolveChannels(c *Config, candidates []string) {
 	section := d.root.Get("channels")
 	if section == nil {

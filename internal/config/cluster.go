@@ -10,12 +10,13 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// The bounds of a lease.
+// MinLease and MaxLease are the limits of Config.Lease.
 const (
 	MinLease = 3 * time.Second
 	MaxLease = 10 * time.Minute
 )
 
+// checkCluster validates database, node and lease, and records the database password as a secret.
 func (d *decoder) checkCluster(c *Config) {
 	if c.Lease < MinLease || c.Lease > MaxLease {
 		d.failField(&c.Lease, "lease must be from 3s to 10m")
@@ -31,7 +32,8 @@ func (d *decoder) checkCluster(c *Config) {
 		d.failField(&c.Database, "database must begin with postgres://; leave it out for SQLite in the data directory")
 		return
 	}
-	// The driver would take part of such a password for the host, look it up, and name it in errors.
+	// If the password has an unescaped @ or /, the driver treats part of it as the host name. It would then send
+	// that part to DNS and print it in errors.
 	server, path, _ := strings.Cut(rest, "/")
 	path, _, _ = strings.Cut(path, "?")
 	if strings.Count(server, "@") > 1 || strings.Contains(path, "@") {
@@ -48,7 +50,8 @@ func (d *decoder) checkCluster(c *Config) {
 	}
 }
 
-// RunsAgent reports whether this node may run an agent. With SQLite there is no other, so it may run all.
+// RunsAgent reports whether this node may run the agent. With SQLite there is only one node, and it runs every
+// agent.
 func (c *Config) RunsAgent(a *Agent) bool {
 	isThis := func(name string) bool { return strings.EqualFold(norm.NFC.String(name), norm.NFC.String(c.Node)) }
 	return c.Database == "" || len(a.Nodes) == 0 || slices.ContainsFunc(a.Nodes, isThis)

@@ -10,10 +10,11 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
+// decodeCommand decodes a Command from a list or from one string. It returns nil if the value is invalid.
 func (d *decoder) decodeCommand(p property) Command {
 	var words []string
 	if n := p.value; n.Kind == yamlfile.Scalar {
-		// Splitting comes first, so that a variable is one word whatever it holds.
+		// Split before expanding, so that a variable stays one word even if its value contains spaces.
 		var err error
 		if words, err = SplitCommand(n.Text); err != nil {
 			d.failValue(n, "%s %v", p.name, err)
@@ -47,11 +48,14 @@ func (d *decoder) decodeCommand(p property) Command {
 	return words
 }
 
-// SplitCommand splits a line into words as this system's shell would, with nothing expanded.
+// SplitCommand splits a command line into words by this system's quoting rules. It expands nothing.
 func SplitCommand(line string) ([]string, error) { return splitWords(line, runtime.GOOS != "windows") }
 
-// splitWords splits a line at blanks, minding quotes as a POSIX shell does. Without escapes, a
-// backslash is an ordinary character, as Windows paths need.
+// splitWords splits a line at whitespace, and handles quotes as a POSIX shell does. If escapes is false, a
+// backslash is an ordinary character, which Windows paths need.
+//
+// It is written by hand because mvdan.cc/sh's shell.Fields changed or refused five literal arguments that we tried:
+// {a,b}, #1, C:\bin\run, f(x) and $((1+1)).
 func splitWords(line string, escapes bool) (words []string, err error) {
 	var word strings.Builder
 	var quote byte

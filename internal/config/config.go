@@ -1,36 +1,37 @@
-// Package config reads errand.yaml and the .env beside it.
+// Package config reads errand.yaml and the .env file beside it.
 //
-// It knows no kind of agent or channel by name. Each adapter declares a settings struct, whose
-// fields carry `yaml:"key"` or `yaml:"key,required"` tags, and Kinds hands those to Load.
+// The package does not know the kinds of agents and channels. Each adapter declares a settings struct whose fields
+// have `yaml:"key"` or `yaml:"key,required"` tags, and the caller passes those structs to Load in Kinds.
 package config
 
 import "time"
 
-// Config is a checked errand.yaml with its defaults filled in and its paths made absolute.
+// Config is a validated errand.yaml, with defaults applied and all paths absolute.
 type Config struct {
-	// File is empty when no file was found.
+	// File is the path of the config file. It is empty if no file was found.
 	File string
-	// Workspace is the file's folder, or else the working directory.
+	// Workspace is the folder that contains File. Without a file it is the working directory.
 	Workspace string
-	// Secrets are all the values that must be masked.
+	// Secrets lists every value that must be masked in logs and messages.
 	Secrets []string
 
 	Listen string `yaml:"listen"`
-	// Hosts are further names by which the server may be addressed, as behind a proxy.
+	// Hosts lists extra host names that the server accepts, for example behind a proxy.
 	Hosts    []string `yaml:"hosts"`
 	Data     string   `yaml:"data"`
 	Token    Secret   `yaml:"token"`
 	Language string   `yaml:"language"`
-	// Database is PostgreSQL's address, or empty for SQLite in Data. With it, Node names this process among
-	// the others, and Lease is how long it may be silent before they take over its work.
+	// Database is a PostgreSQL URL. If it is empty, Errand uses SQLite in Data. With PostgreSQL, Node is this
+	// process's name in the cluster, and Lease is how long the node may miss heartbeats before other nodes take
+	// over its work.
 	Database Secret        `yaml:"database"`
 	Node     string        `yaml:"node"`
 	Lease    time.Duration `yaml:"lease"`
-	// Zone is that of schedules and of daily limits. It is empty for the machine's.
+	// Zone is the time zone for schedules and daily limits. Empty means the machine's zone.
 	Zone string `yaml:"zone"`
-	// Retention is how long finished work is kept. Zero is for ever.
+	// Retention is how long finished runs are kept. Zero means forever.
 	Retention time.Duration `yaml:"retention"`
-	// MaxProcesses caps the agent processes that are alive at once.
+	// MaxProcesses is the maximum number of agent processes that run at once.
 	MaxProcesses int    `yaml:"max_processes"`
 	Limits       Limits `yaml:"limits"`
 
@@ -39,7 +40,7 @@ type Config struct {
 	Schedules map[string]*Schedule  `yaml:"schedules"`
 	MCP       map[string]*MCPServer `yaml:"mcp"`
 	Browser   Browser               `yaml:"browser"`
-	// Resources are what flows may ask for: folders, as absolute paths, and secrets.
+	// Resources maps the names that flows declare to absolute folder paths or to secret values.
 	Resources map[string]string `yaml:"resources"`
 
 	// empty is true if the file has no settings.
@@ -54,62 +55,63 @@ type Limits struct {
 	Files int64 `yaml:"files"`
 }
 
-// Agent holds the keys that every kind of agent has.
+// Agent holds the settings that all kinds of agent share.
 type Agent struct {
 	Kind string `yaml:"kind"`
-	// Preset names the entry of Kinds.Presets that gave the keys which the file left out.
+	// Preset names the entry of Kinds.Presets that supplies the keys missing from the file.
 	Preset string `yaml:"preset"`
-	// Dir may hold ConversationPlaceholder.
+	// Dir is the agent's working directory. It may contain ConversationPlaceholder.
 	Dir      string       `yaml:"dir"`
 	Effects  []string     `yaml:"effects"`
 	Commands CommandRules `yaml:"commands"`
 	// AgentCommands names the agent's own slash commands that everyone may use. The names have no slash.
 	AgentCommands []string `yaml:"agent_commands"`
-	// Tools names groups of Errand's own, and servers under MCP. ToolRules are by the tools' own names.
+	// Tools lists the built-in tool groups and the MCP servers that the agent may use. ToolRules match the names
+	// of single tools.
 	Tools     []string      `yaml:"tools"`
 	ToolRules CommandRules  `yaml:"tool_rules"`
 	MaxTurns  int           `yaml:"max_turns"`
 	Timeout   time.Duration `yaml:"timeout"`
 	Enabled   bool          `yaml:"enabled"`
-	// PermissionTimeout is how long a person has to answer one of the agent's requests.
+	// PermissionTimeout is how long a person has to answer a permission request from the agent.
 	PermissionTimeout time.Duration `yaml:"permission_timeout"`
-	// Repeatable overrides what the kind says about asking again after a crash.
+	// Repeatable says whether a turn may be sent again after a crash. Nil means the kind's default.
 	Repeatable *bool `yaml:"repeatable"`
 	// OnInterrupt is "recover" or "stop".
 	OnInterrupt string `yaml:"on_interrupt"`
-	// Nodes are those that have it. Empty is all.
+	// Nodes lists the cluster nodes that run the agent. Empty means all nodes.
 	Nodes []string `yaml:"nodes"`
 
-	// Settings is the value from Kinds.Agents, filled from the remaining keys.
+	// Settings is the kind's own settings struct from Kinds.Agents, filled from the remaining keys.
 	Settings any
 }
 
-// ConversationPlaceholder stands for a folder name of each conversation's own in Agent.Dir.
-// Load accepts any spacing inside the braces and leaves this form.
+// ConversationPlaceholder in Agent.Dir is replaced by a separate folder name for each conversation. Load accepts
+// any spacing inside the braces, and normalizes it to this form.
 const ConversationPlaceholder = "{{ conversation }}"
 
-// CommandRules narrow the command effect, or an agent's tools, by pattern.
+// CommandRules holds the patterns that allow, ask about or deny an agent's commands or tools.
 type CommandRules struct {
 	Allow []string `yaml:"allow" items:"patterns"`
 	Ask   []string `yaml:"ask" items:"patterns"`
 	Deny  []string `yaml:"deny" items:"patterns"`
 }
 
-// Channel holds the keys that every kind of channel has.
+// Channel holds the settings that all kinds of channel share.
 type Channel struct {
 	Kind string `yaml:"kind"`
-	// Agent is empty where a published Flow answers instead.
+	// Agent answers the channel's messages. It is empty if a published Flow answers them.
 	Agent       string   `yaml:"agent"`
 	Flow        string   `yaml:"flow"`
 	Allow       []string `yaml:"allow"`
 	Admins      []string `yaml:"admins"`
 	Placeholder string   `yaml:"placeholder"`
-	// Offers are the agents and flows that people may pick, besides the one that answers them.
+	// Offers lists the other agents and flows that people in this channel may choose.
 	Offers []string `yaml:"offers"`
-	// Pairing offers strangers a code. Without it they are ignored.
+	// Pairing sends a pairing code to unknown senders. If it is false, they are ignored.
 	Pairing bool `yaml:"pairing"`
-	// DailyTurns is for each sender, and IdleReset is how long a conversation rests before it starts
-	// afresh. Zero is no limit.
+	// DailyTurns is the maximum number of turns for each sender in a day. IdleReset is how long a conversation may
+	// be idle before it is reset. Zero means no limit.
 	DailyTurns int           `yaml:"daily_turns"`
 	IdleReset  time.Duration `yaml:"idle_reset"`
 	// Busy is "queue", "interrupt" or "merge".
@@ -119,38 +121,37 @@ type Channel struct {
 	// OnUnknown is "repeat" or "hold".
 	OnUnknown string `yaml:"on_unknown"`
 
-	// Settings is the value from Kinds.Channels, filled from the remaining keys.
+	// Settings is the kind's own settings struct from Kinds.Channels, filled from the remaining keys.
 	Settings any
 }
 
-// Kinds maps each value of a "kind" key to a function that returns a pointer to that kind's
-// settings, holding their defaults.
+// Kinds tells Load which kinds of agent and channel exist. Each map goes from a value of the "kind" key to a
+// function that returns a pointer to a new settings struct with its defaults.
 type Kinds struct {
 	Agents   map[string]func() any
 	Channels map[string]func() any
 
-	// Presets are the values of an agent's "preset" key.
+	// Presets maps each value of an agent's "preset" key to its definition.
 	Presets map[string]Preset
-	// Discover, if set, returns the text that stands in for a file where there is none.
+	// Discover returns the config text to use if there is no file. It may be nil.
 	Discover func() string
 }
 
-// A Checker is a settings struct with rules beyond its types. It calls fault for each key whose
-// value is wrong, with a problem that names the cause and the next step.
+// A Checker is a settings struct that validates itself after it is decoded. Check calls report for each key with
+// an invalid value. The problem must name the cause and the next step.
 type Checker interface {
 	Check(report func(key, problem string))
 }
 
-// A Secret is a setting that is listed in Config.Secrets and prints as a mask.
+// A Secret is a setting that must not be shown. Load adds it to Config.Secrets, and it prints as "[secret]".
 type Secret string
 
 func (Secret) String() string { return "[secret]" }
 
-// Env is the variables that a child process is given. Values whose name, or whose ${NAME}, looks
-// like a credential's are listed in Config.Secrets.
+// Env holds the environment variables for a child process. Load adds a value to Config.Secrets if its name, or a
+// ${NAME} in it, looks like the name of a credential.
 type Env map[string]string
 
-// Command is a program and its arguments: a list, or one string that is split as a shell would,
-// with nothing expanded. A relative program path with a slash in it is made absolute from the
-// workspace.
+// Command is a program and its arguments. In the file it is a list, or one string that SplitCommand splits. If the
+// program is a relative path with a slash, Load resolves it against the workspace.
 type Command []string

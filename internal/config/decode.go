@@ -9,27 +9,28 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// decoder fills Go values from a file's tree and collects every fault on the way.
+// A decoder fills Go values from a YAML tree. It continues after a fault, so that all faults are reported
+// together.
 type decoder struct {
 	file, workspace string
 	root            *yamlfile.Node
 	kinds           Kinds
-	dotEnv          map[string]string // nil until a variable is looked for there
+	dotEnv          map[string]string // Nil until the first variable is looked up in .env.
 	secrets         secretSet
 	faults          yamlfile.Faults
 
 	// presetVariables collects Config.presetVariables. On a reload, oldPresetVariables is that field of the old config.
 	presetVariables, oldPresetVariables map[string]bool
 
-	// fieldNodes maps the address of each filled field to its value in the file, for later checks.
+	// fieldNodes maps the address of each decoded field to its YAML node, so later checks can report a position.
 	fieldNodes map[any]*yamlfile.Node
-	// failed marks the values that could not be read. Later checks say no more about them.
+	// failed holds the nodes that already have a fault. Later checks do not report them again.
 	failed map[*yamlfile.Node]bool
-	// disabled is set within a disabled agent, whose variables need not be set.
+	// disabled is true while a disabled agent is decoded. Its variables do not have to be set.
 	disabled bool
 }
 
-// A property is a value, with the key that it stands under and its name in messages.
+// A property is a YAML key and its value. Messages refer to it by name.
 type property struct {
 	name       string
 	key, value *yamlfile.Node
@@ -41,7 +42,7 @@ func (d *decoder) addFault(n *yamlfile.Node, format string, args ...any) {
 	d.faults = append(d.faults, yamlfile.Fault{File: d.file, Line: n.Line, Column: n.Column, Problem: fmt.Sprintf(format, args...)})
 }
 
-// failValue reports the first thing that is wrong with a value.
+// failValue adds a fault for a node, unless the node has already failed.
 func (d *decoder) failValue(n *yamlfile.Node, format string, args ...any) {
 	if !d.failed[n] {
 		d.failed[n] = true
@@ -49,14 +50,14 @@ func (d *decoder) failValue(n *yamlfile.Node, format string, args ...any) {
 	}
 }
 
-// failField fails the value that filled the field at this address.
+// failField is failValue for the node that was decoded into field, which is a pointer.
 func (d *decoder) failField(field any, format string, args ...any) {
 	if n := d.fieldNodes[field]; n != nil {
 		d.failValue(n, format, args...)
 	}
 }
 
-// expectKind reports whether the value is of the wanted kind, and fails it if not.
+// expectKind reports whether the value is null or has the wanted kind. If not, it adds a fault.
 func (d *decoder) expectKind(p property, want yamlfile.Kind) bool {
 	n := p.value
 	switch {
@@ -72,7 +73,7 @@ func (d *decoder) expectKind(p property, want yamlfile.Kind) bool {
 	return false
 }
 
-// decodeValue fills v, which keeps its default if the value is wrong.
+// decodeValue decodes p into v. If the value is invalid, v keeps its default.
 func (d *decoder) decodeValue(p property, v reflect.Value) {
 	switch target := v.Addr().Interface().(type) {
 	case *Agent:
@@ -98,7 +99,7 @@ func (d *decoder) decodeValue(p property, v reflect.Value) {
 		return
 	case *Secret:
 		if text, ok := d.decodeText(p); ok {
-			*target = Secret(strings.TrimSpace(text)) // Pasting tends to bring blanks along.
+			*target = Secret(strings.TrimSpace(text)) // Pasted secrets often have spaces around them.
 			d.secrets.add(text)
 		}
 		return
@@ -144,7 +145,7 @@ func decodeScalar[T any](d *decoder, p property, parse func(string) (T, error), 
 	}
 }
 
-// decodeText returns a single value with its variables filled in.
+// decodeText returns the text of a scalar, with its variables expanded.
 func (d *decoder) decodeText(p property) (string, bool) {
 	n := p.value
 	if !d.expectKind(p, yamlfile.Scalar) {
@@ -161,7 +162,7 @@ func isCurlyQuoted(s string) bool {
 	return strings.HasPrefix(s, "“") && strings.HasSuffix(s, "”") || strings.HasPrefix(s, "‘") && strings.HasSuffix(s, "’")
 }
 
-// decodeList takes anything but a list for a list of one.
+// decodeList decodes a list. Any other value is treated as a list with one item.
 func (d *decoder) decodeList(p property, v reflect.Value) {
 	items := p.value.Items
 	if p.value.Kind != yamlfile.List {

@@ -8,8 +8,10 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// ParseDotEnv reads NAME=value lines. Nothing in a value is expanded, and of two lines with one
-// name the last wins. The error is a yamlfile.Faults that names file and repeats no value.
+// ParseDotEnv parses NAME=value lines. It expands nothing in a value. If a name appears twice, the last line wins.
+// The error is a yamlfile.Faults, and it never includes a value.
+//
+// It is written by hand because joho/godotenv v1.5.1 silently reads pa$SWORD1 as pa.
 func ParseDotEnv(file string, data []byte) (map[string]string, error) {
 	variables, faults := parseDotEnv(file, data)
 	if faults != nil {
@@ -18,7 +20,7 @@ func ParseDotEnv(file string, data []byte) (map[string]string, error) {
 	return variables, nil
 }
 
-// parseDotEnv returns the good lines as well as the faults of the bad ones.
+// parseDotEnv returns the variables of the valid lines, and a fault for each invalid line.
 func parseDotEnv(file string, data []byte) (variables map[string]string, faults yamlfile.Faults) {
 	text, err := yamlfile.DecodeText(data)
 	if fault, ok := errors.AsType[yamlfile.Fault](err); ok {
@@ -41,7 +43,7 @@ func parseDotEnv(file string, data []byte) (variables map[string]string, faults 
 	return variables, faults
 }
 
-// parseDotEnvStatement reads a blank line, a comment or an assignment from the start of text.
+// parseDotEnvStatement parses one blank line, comment or assignment at the start of text.
 func parseDotEnvStatement(text string) (name, value, rest, problem string) {
 	line, rest, _ := strings.Cut(text, "\n")
 	if strings.TrimSpace(line) == "" || line[0] == '#' {
@@ -80,8 +82,8 @@ func parseDotEnvStatement(text string) (name, value, rest, problem string) {
 	return name, value, rest, ""
 }
 
-// unquote reads the quoted value that text starts with. Only double quotes have escapes, and
-// there a backslash before any other character is kept.
+// unquote parses the quoted value at the start of text. Only double quotes support escapes. A backslash that
+// starts no known escape is kept.
 func unquote(text string) (value, after string, closed bool) {
 	const escapes, replacements = `nrt"\$`, "\n\r\t\"\\$"
 	var b strings.Builder

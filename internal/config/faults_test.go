@@ -10,7 +10,8 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// expectFaults compares err with faults written as "LINE:COLUMN part of the problem".
+// expectFaults checks that err has exactly the wanted faults. Each is written as "LINE:COLUMN part of the
+// message".
 func expectFaults(t *testing.T, input string, err error, want ...string) {
 	t.Helper()
 	faults, _ := errors.AsType[yamlfile.Faults](err)
@@ -28,7 +29,7 @@ func expectFaults(t *testing.T, input string, err error, want ...string) {
 func TestFaults(t *testing.T) {
 	t.Parallel()
 	const agent, channel = "agents:\n a:\n  kind: program\n", "channels:\n c:\n  kind: bot\n"
-	const runs, talks = agent + "  command: x\n", channel + "  token: 1:x\n"
+	const validAgent, validChannel = agent + "  command: x\n", channel + "  token: 1:x\n"
 	for _, c := range [][]string{
 		{"lisen: 1\nlanguage: fr\ncolour: red\nlanguage: en",
 			`1:1 did you mean "listen"?`, "2:11 choose from en, zh", "3:1 choose from agents, browser, channels, data", "4:1 already on line 2"},
@@ -41,7 +42,7 @@ func TestFaults(t *testing.T) {
 		{"limits: {files: '1,5GB'}", "1:17 a size such as"},
 		{"limits: {files: -1GB}", "1:17 a size such as"},
 		{"limits: {files: 9EiB}", "1:17 a size such as"},
-		{runs + "  agent_commands: [/, '*', plugin install]", "5:20 takes names", "5:23 takes names", "5:28 one item"},
+		{validAgent + "  agent_commands: [/, '*', plugin install]", "5:20 takes names", "5:23 takes names", "5:28 one item"},
 		{"token: hunter2", "1:8 at least 8"},
 		{"token: ${T_EMPTY}", "1:8 at least 8"},
 		{"token: “hunter22”", "1:8 curly quotes"},
@@ -60,26 +61,26 @@ func TestFaults(t *testing.T) {
 		{agent + "  command: a | b", "4:12 shell operator"},
 		{agent + "  command: a 'b", "4:12 never closed"},
 		{agent + "  command: KEY=hunter22 a", `4:12 under "env"`},
-		{runs + "  mode: sharde", `5:9 did you mean "shared"?`},
-		{runs + "  env: [KEY=hunter22]", "5:8 not a list"},
-		{runs + "  effects: [read, wirte]\n  max_turns: many\n  enabled: maybe",
+		{validAgent + "  mode: sharde", `5:9 did you mean "shared"?`},
+		{validAgent + "  env: [KEY=hunter22]", "5:8 not a list"},
+		{validAgent + "  effects: [read, wirte]\n  max_turns: many\n  enabled: maybe",
 			`5:19 did you mean "write"?`, "6:14 whole number", "7:12 true or false"},
-		{runs + "  dir: x/{{ sender }}\n  timeout: 0s", "5:8 {{ conversation }}", "6:12 longer than zero"},
+		{validAgent + "  dir: x/{{ sender }}\n  timeout: 0s", "5:8 {{ conversation }}", "6:12 longer than zero"},
 		{"agents:\n a: {kind: program, command: &c '${T_EMPTY}', enabled: no}\n b: {kind: program, command: *c}", "2:33 is empty"},
 		{channel, `2:2 needs the key "token"`},
-		{talks + "  busy: wait\n  daily_turns: -1\n  idle_reset: 12", "5:9 choose from interrupt, merge, queue", "6:16 negative", "7:15 needs a unit"},
+		{validChannel + "  busy: wait\n  daily_turns: -1\n  idle_reset: 12", "5:9 choose from interrupt, merge, queue", "6:16 negative", "7:15 needs a unit"},
 		{channel + "  token: ${T_EMPTY}", "4:10 but ${T_EMPTY} is"},
 		{channel + "  token: ${T_UNSET}", "4:10 not set"},
 		{channel + "  token: hunter22\n  url: ftp://u:hunter23@h\n  pace: {burst: -1}",
 			"4:10 [secret] has no colon", "5:8 starts with https://", "6:17 pace.burst: must not"},
 		{channel + "  token: 1:needs-url", `2:2 channel "c": url: is needed`},
-		{talks + "  allow: [1，2, '']", "5:11 ordinary commas", "5:16 empty"},
-		{talks + "  allow: ann, bob", "5:10 in brackets"},
-		{talks + "  placeholder: " + strings.Repeat("长", config.MaxPlaceholderLength+1), "5:16 200 characters"},
-		{talks + "  agent: ecko", `5:10 did you mean "echo"?`},
-		{talks + "agents: {a: {kind: echo}, b: {kind: echo}}", "2:2 choose from a, b"},
-		{talks + "agents: {a: {kind: echo, enabled: no}}", "2:2 disabled"},
-		{talks + "  agent: a\nagents: {a: {kind: echo, enabled: no}}", "5:10 disabled"},
+		{validChannel + "  allow: [1，2, '']", "5:11 ordinary commas", "5:16 empty"},
+		{validChannel + "  allow: ann, bob", "5:10 in brackets"},
+		{validChannel + "  placeholder: " + strings.Repeat("长", config.MaxPlaceholderLength+1), "5:16 200 characters"},
+		{validChannel + "  agent: ecko", `5:10 did you mean "echo"?`},
+		{validChannel + "agents: {a: {kind: echo}, b: {kind: echo}}", "2:2 choose from a, b"},
+		{validChannel + "agents: {a: {kind: echo, enabled: no}}", "2:2 disabled"},
+		{validChannel + "  agent: a\nagents: {a: {kind: echo, enabled: no}}", "5:10 disabled"},
 	} {
 		_, err := load(t, c[0], "T_EMPTY=\nT_SECRET=hunter22")
 		expectFaults(t, c[0], err, c[1:]...)

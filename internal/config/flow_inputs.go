@@ -6,7 +6,7 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// FlowInputs are a flow's inputs as a person types them: a list or a map is JSON.
+// FlowInputs holds a flow's inputs as text. Lists and maps are encoded as JSON.
 type FlowInputs map[string]string
 
 func (d *decoder) decodeFlowInputs(p property) FlowInputs {
@@ -18,14 +18,15 @@ func (d *decoder) decodeFlowInputs(p property) FlowInputs {
 		if e.Value.Kind == yamlfile.Scalar {
 			fields[e.Key.Text], _ = d.decodeText(propertyOf(e))
 		} else if e.Value.Kind != yamlfile.Null {
-			text, _ := json.Marshal(d.jsonValue(e.Value)) // it holds only what JSON has
+			text, _ := json.Marshal(d.jsonValue(e.Value)) // Every result of jsonValue can be encoded.
 			fields[e.Key.Text] = string(text)
 		}
 	}
 	return fields
 }
 
-// jsonValue returns a value as JSON has it. Text without quotes is a number or a boolean if it reads as one.
+// jsonValue converts a node to a value that encoding/json can encode. Unquoted text that is a valid JSON number or
+// boolean keeps that type.
 func (d *decoder) jsonValue(n *yamlfile.Node) any {
 	switch n.Kind {
 	case yamlfile.Scalar:

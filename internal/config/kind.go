@@ -8,7 +8,8 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// decodeByKind fills the common keys of an agent or channel, and returns the settings of its kind.
+// decodeByKind decodes an agent or a channel. It fills common with the shared keys, and returns the kind's own
+// settings struct.
 func (d *decoder) decodeByKind(p property, common any, kind *string, kinds map[string]func() any) (settings any) {
 	if !d.expectKind(p, yamlfile.Map) {
 		return nil
@@ -23,7 +24,7 @@ func (d *decoder) decodeByKind(p property, common any, kind *string, kinds map[s
 	structs := []reflect.Value{reflect.ValueOf(common).Elem()}
 	name := *kind
 	if newSettings := kinds[name]; newSettings == nil {
-		// Without the kind, only the common keys can be judged.
+		// The kind is unknown, so only the shared keys can be checked.
 		fields := fieldsOf(structs...)
 		for _, e := range p.value.Entries {
 			if f, known := fields[e.Key.Text]; known {
@@ -36,6 +37,6 @@ func (d *decoder) decodeByKind(p property, common any, kind *string, kinds map[s
 		}
 		d.decodeStruct(p, structs...)
 	}
-	*kind = name // It was filled again, as typed.
+	*kind = name // Decoding the struct overwrote the normalized letter case.
 	return settings
 }

@@ -15,21 +15,21 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// MinTokenLength is the fewest characters of a configured token.
+// MinTokenLength is the minimum number of characters in a configured token.
 const MinTokenLength = 8
 
-// An InvalidError wraps the yamlfile.Faults of a file.
+// An InvalidError reports an invalid config file. It wraps a yamlfile.Faults.
 type InvalidError struct {
 	error
-	// Partial is what could be read. That is enough to find a running server, and not to start one.
+	// Partial holds the settings that could be decoded. Use it only to find a running server, never to start one.
 	Partial *Config
 }
 
 func (e *InvalidError) Unwrap() error { return e.error }
 
-// Load reads and checks a configuration. If file is "" it looks in the working directory, then in
-// the user's config directory, and with no file in either returns the defaults. For an invalid file
-// the error is an *InvalidError.
+// Load reads and validates a config file. If file is "", Load searches the working directory and then the user's
+// config directory. If it finds no file, or the file is empty, it returns the defaults. For an invalid file the
+// error is an *InvalidError.
 func Load(file string, kinds Kinds) (*Config, error) { return load(file, kinds, nil) }
 
 func load(file string, kinds Kinds, oldPresetVariables map[string]bool) (*Config, error) {
@@ -81,7 +81,7 @@ func findFile() string {
 	}
 	for _, dir := range dirs {
 		for _, name := range []string{"errand.yaml", "errand.yml"} {
-			// Lstat, so that a broken link is an error and not a silent run on the defaults.
+			// Use Lstat, so that a broken symlink causes an error instead of a silent start with the defaults.
 			if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 				return filepath.Join(dir, name)
 			}
@@ -90,7 +90,7 @@ func findFile() string {
 	return ""
 }
 
-// readFile sets File and Workspace, and returns the file's content.
+// readFile sets c.File and c.Workspace, and returns the file's content.
 func (c *Config) readFile(file string) (data []byte, err error) {
 	if file == "" {
 		c.Workspace, err = os.Getwd()
@@ -107,7 +107,8 @@ func (c *Config) readFile(file string) (data []byte, err error) {
 	return data, err
 }
 
-// checkConfig applies the rules of the top level, once every section has been read.
+// checkConfig validates the top-level keys and the references between sections. It runs after the whole file is
+// decoded.
 func (d *decoder) checkConfig(c *Config) {
 	if address, err := ListenAddress(c.Listen); err != nil {
 		d.failField(&c.Listen, "listen: %v", err)

@@ -32,18 +32,18 @@ type botSettings struct {
 	} `yaml:"pace"`
 }
 
-func (b *botSettings) Check(fault func(key, problem string)) {
+func (b *botSettings) Check(report func(key, problem string)) {
 	if problem := config.CheckURL(b.URL, "https"); problem != "" {
-		fault("url", problem)
+		report("url", problem)
 	}
 	if token := string(b.Token); !strings.Contains(token, ":") {
-		fault("token", fmt.Sprintf("%q has no colon", token))
+		report("token", fmt.Sprintf("%q has no colon", token))
 	}
 	if b.Pace.Burst < 0 {
-		fault("pace.burst", "must not be negative")
+		report("pace.burst", "must not be negative")
 	}
 	if b.Token == "1:needs-url" {
-		fault("url", "is needed with this token")
+		report("url", "is needed with this token")
 	}
 }
 

@@ -2,10 +2,10 @@ package config
 
 import "unicode"
 
-// MaxNameLength is the most characters in the name of an agent or a channel.
+// MaxNameLength is the maximum number of characters in the name of an agent, a channel, a schedule or a node.
 const MaxNameLength = 64
 
-// checkSectionNames keeps a section's names fit for paths, URLs and chat commands.
+// checkSectionNames checks that the names in a section are safe to use in paths, URLs and chat commands.
 func (d *decoder) checkSectionNames(section string) {
 	names := d.root.Get(section)
 	if names == nil {
@@ -18,7 +18,7 @@ func (d *decoder) checkSectionNames(section string) {
 	}
 }
 
-// ValidName reports whether an agent, a channel or a schedule may have a name.
+// ValidName reports whether name is valid for an agent, a channel or a schedule.
 func ValidName(name string) bool {
 	length := 0
 	for _, r := range name {

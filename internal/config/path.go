@@ -13,7 +13,7 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// resolvePath makes a field that holds a path absolute, unless it is empty.
+// resolvePath makes the path in field absolute. An empty path stays empty.
 func (d *decoder) resolvePath(name string, field *string) {
 	if n := d.fieldNodes[field]; n != nil && n.Kind == yamlfile.Null && n.Text == "~" {
 		d.failValue(n, `to YAML a bare ~ means no value; write "~" for the home directory, or leave %s out`, name)
@@ -30,7 +30,7 @@ func (d *decoder) resolvePath(name string, field *string) {
 	}
 }
 
-// absolutePath expands a leading ~, and takes a relative path from the workspace.
+// absolutePath expands a leading ~, and resolves a relative path against the workspace.
 func absolutePath(workspace, path string) (string, error) {
 	rest, hasTilde := strings.CutPrefix(path, "~")
 	switch {
@@ -48,7 +48,8 @@ func absolutePath(workspace, path string) (string, error) {
 	return filepath.Join(workspace, path), nil
 }
 
-// defaultDataDir names a folder of the workspace's own, the same by whichever link it is reached.
+// defaultDataDir returns a data directory that is unique to the workspace. It resolves symlinks, so every path to
+// the workspace gives the same directory.
 func defaultDataDir(workspace string) (string, error) {
 	state, err := stateHome()
 	if err != nil {

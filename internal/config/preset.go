@@ -10,16 +10,16 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// A Preset is an agent's entry that a file takes by name, and may override key by key.
+// A Preset holds the default settings for a known agent program. The config file may override any key.
 type Preset struct {
-	// Entries are YAML maps, each with a kind. The first is used unless the file names another's kind.
+	// Entries are YAML maps, one for each supported kind. The first is used unless the file sets another kind.
 	Entries []string
-	// Variables are added to the entry's env where they are set.
+	// Variables names the environment variables that are passed to the agent if they are set.
 	Variables []string
 }
 
-// applyPreset returns an agent's entry laid over the preset that it names, if any. It reports false
-// after a fault that leaves the other keys without a meaning.
+// applyPreset merges an agent's entry over the preset that it names, if it names one. It returns false if the
+// preset or its kind is unknown, because the other keys then cannot be checked.
 func (d *decoder) applyPreset(entry *yamlfile.Node) (*yamlfile.Node, bool) {
 	position := entry.Get("preset")
 	if position == nil || position.Kind == yamlfile.Null {
@@ -55,7 +55,7 @@ func (d *decoder) applyPreset(entry *yamlfile.Node) (*yamlfile.Node, bool) {
 	return overlay(base, entry), true
 }
 
-// decodeChoice reads a value that must be one of the choices.
+// decodeChoice decodes a value that must be one of the choices.
 func (d *decoder) decodeChoice(name string, n *yamlfile.Node, choices []string) (string, bool) {
 	text, ok := d.decodeText(property{name, n, n})
 	if ok {
@@ -65,8 +65,9 @@ func (d *decoder) decodeChoice(name string, n *yamlfile.Node, choices []string) 
 	return text, ok && slices.Contains(choices, text)
 }
 
-// presetEnv returns those of the variables that have a value. Nobody asked for the .env here, and it
-// may be another program's: so its faults do not count, and it is not read without a config file.
+// presetEnv returns an env map with those variables that have a value. The user did not refer to .env here, and
+// the file may belong to another program. So its faults are ignored, and it is not read at all if there is no
+// config file. The exception is a reload that would lose a variable because .env is only partly saved.
 func (d *decoder) presetEnv(names []string, position *yamlfile.Node) *yamlfile.Node {
 	env, envReader := &yamlfile.Node{Kind: yamlfile.Map}, decoder{file: d.file}
 	for _, name := range names {
@@ -75,7 +76,8 @@ func (d *decoder) presetEnv(names []string, position *yamlfile.Node) *yamlfile.N
 			value, _ = envReader.lookupVariable(name)
 		}
 		if value == "" && d.oldPresetVariables[name] && !d.disabled && (len(envReader.dotEnv) == 0 || envReader.faults != nil) {
-			d.addFault(position, "%s was in %s, which is now empty, missing or invalid; save it again, or write the line %[1]s= to remove the value", name, d.dotEnvFile())
+			d.addFault(position, "%s was in %s, which is now empty, missing or invalid; save it again, or write the line %[1]s= to remove the value",
+				name, d.dotEnvFile())
 		}
 		if value != "" {
 			d.presetVariables[name] = true
@@ -89,7 +91,7 @@ func literalNode(text string) *yamlfile.Node {
 	return &yamlfile.Node{Kind: yamlfile.Scalar, Quoted: true, Text: strings.ReplaceAll(text, "${", "$${")}
 }
 
-// overlay returns top with the keys that only base has a value for. Maps in both are merged.
+// overlay returns top, plus the keys that only base has. Maps that are in both are merged recursively.
 func overlay(base, top *yamlfile.Node) *yamlfile.Node {
 	switch {
 	case base != nil && top.Kind == yamlfile.Null:
@@ -110,7 +112,7 @@ func overlay(base, top *yamlfile.Node) *yamlfile.Node {
 	return &merged
 }
 
-// setPosition puts a whole tree at one position, so that a fault in it points into the file.
+// setPosition moves every node of a tree to one position, so that a fault in a preset points into the user's file.
 func setPosition(n, position *yamlfile.Node) {
 	n.Line, n.Column = position.Line, position.Column
 	for _, item := range n.Items {

@@ -20,7 +20,8 @@ func Reload(old *Config, kinds Kinds) (*Config, error) {
 func (c *Config) RestartKeys(old *Config) (keys []string) {
 	for key, same := range map[string]bool{
 		"listen": c.Listen == old.Listen, "hosts": slices.Equal(c.Hosts, old.Hosts), "data": c.Data == old.Data, "token": c.Token == old.Token,
-		"max_processes": c.MaxProcesses == old.MaxProcesses, "database": c.Database == old.Database, "node": c.Node == old.Node, "lease": c.Lease == old.Lease,
+		"max_processes": c.MaxProcesses == old.MaxProcesses, "database": c.Database == old.Database,
+		"node": c.Node == old.Node, "lease": c.Lease == old.Lease,
 	} {
 		if !same {
 			keys = append(keys, key)

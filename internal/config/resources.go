@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// resolveResources makes each folder's path absolute, and takes any other value for a secret. Only a flow
-// says which it wants, so a value is a folder if it names one, or is typed as a path.
+// resolveResources makes folder paths absolute, and records all other values as secrets. The config does not state
+// a resource's kind. So a value counts as a folder if that folder exists, or if it is written like a path.
 func (d *decoder) resolveResources(resources map[string]string) {
 	for name, value := range resources {
 		raw := d.root.Get("resources").Get(name).Text

@@ -12,15 +12,16 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// MaxOnlyIfSize bounds a schedule's condition, in bytes.
+// MaxOnlyIfSize is the maximum size of Schedule.OnlyIf, in bytes.
 const MaxOnlyIfSize = 16 << 10
 
-// A Schedule says when to start what, and where to report. One that is stored has the same form.
+// A Schedule says when to run a prompt or a flow, and where to send the result. The database stores it as JSON, so
+// the JSON names must not change.
 type Schedule struct {
 	Cron  string        `yaml:"cron" json:"cron,omitempty"`
 	Every time.Duration `yaml:"every" json:"every,omitempty"`
 	At    string        `yaml:"at" json:"at,omitempty"`
-	// Zone is empty for the config's.
+	// Zone is a time zone name. Empty means Config.Zone.
 	Zone string `yaml:"zone" json:"zone,omitempty"`
 
 	Agent  string     `yaml:"agent" json:"agent,omitempty"`
@@ -30,17 +31,17 @@ type Schedule struct {
 	To     string     `yaml:"to" json:"to,omitempty"`
 
 	Missed string `yaml:"missed" json:"missed" oneof:"once skip all"`
-	// Grace is zero for no limit.
+	// Grace is how late a missed run may still start. Zero means no limit.
 	Grace       time.Duration `yaml:"grace" json:"grace,omitempty"`
 	Overlap     string        `yaml:"overlap" json:"overlap" oneof:"skip queue allow"`
 	Session     string        `yaml:"session" json:"session" oneof:"fresh keep"`
 	OnlyIf      Command       `yaml:"only_if" json:"only_if,omitempty"`
 	IdleTimeout time.Duration `yaml:"idle_timeout" json:"idle_timeout"`
-	// MaySchedule lets its agent's tools add schedules.
+	// MaySchedule allows the agent to add more schedules through its tools.
 	MaySchedule bool `yaml:"may_schedule" json:"may_schedule,omitempty"`
 }
 
-// DefaultSchedule returns the settings that hold where a schedule says nothing.
+// DefaultSchedule returns a Schedule with the default settings.
 func DefaultSchedule() Schedule {
 	return Schedule{Missed: "once", Overlap: "skip", Session: "fresh", IdleTimeout: 10 * time.Minute}
 }
@@ -64,7 +65,7 @@ func (s *Schedule) Check(report func(key, problem string)) {
 	}
 }
 
-// Timing returns that of a checked schedule, which unless it names a zone is in the usual one.
+// Timing returns the timing of a valid schedule. It uses defaultZone if the schedule has no zone.
 func (s *Schedule) Timing(defaultZone *time.Location) cron.Timing {
 	return s.parseTiming(defaultZone, func(string, string) {})
 }
@@ -85,8 +86,8 @@ func (s *Schedule) parseTiming(defaultZone *time.Location, report func(key, prob
 			report("cron", err.Error())
 		}
 	}
-	t.Every = s.Every.Truncate(time.Millisecond)
-	if s.Every != 0 { // a tick must survive being stored
+	t.Every = s.Every.Truncate(time.Millisecond) // A firing time must stay the same when it is stored.
+	if s.Every != 0 {
 		count++
 		if s.Every < time.Second {
 			report("every", "every must be at least 1s")
@@ -109,7 +110,7 @@ func (s *Schedule) parseTiming(defaultZone *time.Location, report func(key, prob
 func (d *decoder) decodeSchedule(p property, s *Schedule) {
 	*s = DefaultSchedule()
 	if n := p.value.Get("every"); n != nil && n.Kind != yamlfile.Null {
-		s.Every = time.Second // so that a value that cannot be read does not also count as missing
+		s.Every = time.Second // If every is invalid, do not also report it as missing.
 	}
 	p.name = fmt.Sprintf("schedule %q", p.name)
 	d.decodeStruct(p, reflect.ValueOf(s).Elem())
@@ -138,7 +139,7 @@ func (d *decoder) resolveSchedules(c *Config, candidates []string) {
 	}
 }
 
-// Location returns the zone of a loaded config.
+// Location returns the config's time zone.
 func (c *Config) Location() *time.Location {
 	if zone, err := cron.LoadZone(c.Zone); err == nil {
 		return zone

@@ -19,8 +19,8 @@ func (s secretSet) add(value string) {
 	}
 }
 
-// addFromURL adds the password of a URL in text, as typed and decoded. It does not parse the URL,
-// since a malformed one is the likeliest to be printed.
+// addFromURL adds the password of each URL in text, both as written and percent-decoded. It does not use
+// url.Parse, because a malformed URL is the most likely to appear in an error message.
 func (s secretSet) addFromURL(text string) {
 	for _, rest := range strings.Split(text, "://")[1:] {
 		if end := strings.IndexAny(rest, "/ \n"); end >= 0 {
@@ -36,8 +36,8 @@ func (s secretSet) addFromURL(text string) {
 
 func (s secretSet) list() []string { return slices.Sorted(maps.Keys(s)) }
 
-// maskIn masks secrets in faults, for a Checker may quote a value. A short secret is masked only
-// where it is quoted, as it may also be part of a word.
+// maskIn masks secrets in the faults' messages, because a Checker may quote a value. A short secret could also be
+// part of an ordinary word, so it is masked only inside quotes.
 func (s secretSet) maskIn(faults yamlfile.Faults) yamlfile.Faults {
 	const minMaskedLength = 6
 	mask := Secret("").String()
@@ -55,8 +55,8 @@ func (s secretSet) maskIn(faults yamlfile.Faults) yamlfile.Faults {
 	return faults
 }
 
-// LooksSecret reports whether a variable's name is like a credential's: API_KEY and PGPASSWORD
-// are, MAX_TOKENS and KEY_FILE are not.
+// LooksSecret reports whether a variable's name suggests a credential. It is true for API_KEY and PGPASSWORD, and
+// false for MAX_TOKENS and KEY_FILE.
 func LooksSecret(name string) bool {
 	words := strings.FieldsFunc(strings.ToUpper(name), func(r rune) bool { return r < 'A' || r > 'Z' })
 	if len(words) == 0 {

@@ -9,9 +9,9 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// A structField is a struct field with a yaml tag. A string field may also list its choices, which are
-// then taken in any letter case: `yaml:"process" oneof:"shared per_conversation"`. A []string field holds names,
-// unless it is tagged `items:"patterns"` or `items:"arguments"`.
+// A structField is a struct field with a yaml tag. A string field may list its valid values, which match in any
+// letter case: `yaml:"process" oneof:"shared per_conversation"`. A []string field holds names, unless it has the
+// tag `items:"patterns"` or `items:"arguments"`.
 type structField struct {
 	value    reflect.Value
 	required bool
@@ -19,7 +19,7 @@ type structField struct {
 	itemKind string
 }
 
-// fieldsOf returns the fields of the structs by key, those of embedded structs included.
+// fieldsOf returns the structs' fields by YAML key, including the fields of embedded structs.
 func fieldsOf(structs ...reflect.Value) map[string]structField {
 	fields := map[string]structField{}
 	for _, v := range structs {
@@ -32,19 +32,20 @@ func fieldsOf(structs ...reflect.Value) map[string]structField {
 	return fields
 }
 
-// decodeStruct fills structs that share one map's keys between them, then lets each check itself.
+// decodeStruct decodes one YAML map into one or more structs. It then calls Check on each struct that is a
+// Checker.
 func (d *decoder) decodeStruct(p property, structs ...reflect.Value) {
 	if !d.expectKind(p, yamlfile.Map) {
 		return
 	}
 	fields := fieldsOf(structs...)
 	keys := slices.Collect(maps.Keys(fields))
-	reported := map[string]bool{} // keys that are absent, and already the subject of a fault
+	reported := map[string]bool{} // Missing keys that already have a fault.
 	for _, e := range p.value.Entries {
 		key := e.Key.Text
 		if f, known := fields[key]; known {
 			d.decodeField(propertyOf(e), f)
-		} else if p.value != d.root || !strings.HasPrefix(key, "x-") { // Those only hold anchors.
+		} else if p.value != d.root || !strings.HasPrefix(key, "x-") { // Top-level x- keys only hold anchors.
 			reported[yamlfile.Closest(key, keys)] = true
 			d.reportUnknownKey(p, e.Key, keys)
 		}
@@ -67,7 +68,7 @@ func (d *decoder) reportUnknownKey(in property, key *yamlfile.Node, keys []strin
 		d.addFault(key, `this key has a full-width colon (：); after a key, type ":" and a space`)
 		return
 	}
-	// A mistyped colon makes a value part of its key, and that value may be a secret.
+	// After a mistyped colon, the value is part of the key. The value may be a secret, so cut it off.
 	word := key.Text
 	if end := strings.IndexAny(word, ":= "); end >= 0 {
 		word = word[:end] + "…"
@@ -75,7 +76,7 @@ func (d *decoder) reportUnknownKey(in property, key *yamlfile.Node, keys []strin
 	d.addFault(key, "unknown key %q in %s; %s", word, in.name, yamlfile.Suggest(key.Text, keys))
 }
 
-// decodeField fills f. A key with nothing after it leaves the default.
+// decodeField decodes p into f. A key with no value keeps the default.
 func (d *decoder) decodeField(p property, f structField) {
 	n := p.value
 	d.fieldNodes[f.value.Addr().Interface()] = n
@@ -112,11 +113,11 @@ func isEmpty(v reflect.Value) bool {
 	}
 }
 
-// runChecker places each of a Checker's faults at its key's value, or else at the entry.
-// A key such as "tls.cert" reaches into a nested struct.
+// runChecker calls a Checker, and reports each problem at the key's value. If the key is missing, it reports the
+// problem at p. A key such as "tls.cert" refers to a nested struct.
 func (d *decoder) runChecker(p property, checker Checker, reported map[string]bool) {
 	if d.disabled && slices.ContainsFunc(p.value.Entries, func(e yamlfile.Entry) bool { return d.failed[e.Value] }) {
-		return // It would judge values that are not there.
+		return // The Checker would complain about values whose variables are not set.
 	}
 	checker.Check(func(key, problem string) {
 		n := p.value
@@ -136,7 +137,7 @@ func (d *decoder) runChecker(p property, checker Checker, reported map[string]bo
 	})
 }
 
-// checkChoice checks an enumerated field, and gives it the letter case of its choice.
+// checkChoice checks that field is one of the choices, ignoring case. It sets field to that choice's spelling.
 func (d *decoder) checkChoice(name string, field *string, choices ...string) {
 	for _, choice := range choices {
 		if strings.EqualFold(strings.TrimSpace(*field), choice) {

@@ -10,19 +10,19 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// ToolGroups are the names of Errand's own tools in an agent's entry.
+// ToolGroups lists the groups of built-in tools that an agent's "tools" key may name.
 var ToolGroups = []string{"ask", "browser", "fetch", "flow", "run", "schedule", "send"}
 
 // prefixGroups are the ToolGroups that have no tool with the group's own name, only tools such as browser_open.
 var prefixGroups = []string{"browser", "flow", "run", "schedule"}
 
-// An MCPServer is a program that speaks MCP on its standard input and output, or else a URL.
+// An MCPServer is an external MCP server. It is either a Command that uses standard input and output, or a URL.
 type MCPServer struct {
 	Command Command           `yaml:"command"`
 	Env     Env               `yaml:"env"`
 	URL     string            `yaml:"url"`
 	Headers map[string]Secret `yaml:"headers"`
-	// Timeout is for one call. Zero stands for the default.
+	// Timeout limits one tool call. Zero means the default.
 	Timeout time.Duration `yaml:"timeout"`
 }
 
@@ -43,10 +43,11 @@ func (s *MCPServer) Check(report func(key, problem string)) {
 	}
 }
 
-// mcpServerName has no underscore, since one parts it from the name of each of its tools.
+// mcpServerName matches a valid server name. It allows no underscore, because tools are named SERVER_TOOL.
 var mcpServerName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]{0,23}$`)
 
-// checkTools checks the names of the MCP servers, and those that agents list.
+// checkTools validates the names of MCP servers, and each agent's tools and tool rules. It also records the
+// credentials in headers as secrets.
 func (d *decoder) checkTools(c *Config) {
 	if section := d.root.Get("mcp"); section != nil {
 		for _, e := range section.Entries {
@@ -59,7 +60,7 @@ func (d *decoder) checkTools(c *Config) {
 	}
 	for _, server := range c.MCP {
 		for _, value := range server.Headers {
-			if _, credential, hasScheme := strings.Cut(string(value), " "); hasScheme { // as in "Bearer abc"
+			if _, credential, hasScheme := strings.Cut(string(value), " "); hasScheme { // For example, "Bearer abc".
 				d.secrets.add(credential)
 			}
 		}

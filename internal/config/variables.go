@@ -12,11 +12,11 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// MaxValueSize is the most bytes in one value once its variables are filled in.
+// MaxValueSize is the maximum size of one value after its variables are expanded, in bytes.
 const MaxValueSize = 1 << 20
 
-// expandVariables replaces each ${NAME} in text, which is n's text or a part of it. What a variable holds
-// is never looked at again.
+// expandVariables replaces each ${NAME} in text, which is all or part of n's text. A variable's value is not
+// expanded again.
 func (d *decoder) expandVariables(n *yamlfile.Node, text string) (string, bool) {
 	var out strings.Builder
 	ok := true
@@ -78,7 +78,8 @@ func (d *decoder) lookupVariable(name string) (value string, set bool) {
 
 func (d *decoder) dotEnvFile() string { return filepath.Join(filepath.Dir(d.file), ".env") }
 
-// readDotEnv runs only when needed, as the workspace may have a .env meant for another program.
+// readDotEnv loads the .env file. It is called only when a variable is missing from the environment, because the
+// workspace may have a .env for another program.
 func (d *decoder) readDotEnv() {
 	d.dotEnv = map[string]string{}
 	file := d.dotEnvFile()
@@ -105,7 +106,7 @@ func isVariableName(s string) bool {
 	return s != ""
 }
 
-// checkEnv checks the names of an Env that has been filled, and lists its secrets.
+// checkEnv validates the variable names of a decoded Env, and records the values that look secret.
 func (d *decoder) checkEnv(p property, env Env) {
 	for _, e := range p.value.Entries {
 		if name := e.Key.Text; name == "" || strings.ContainsAny(name, "= ：") {

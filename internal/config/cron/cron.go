@@ -1,9 +1,9 @@
-// Package cron reads crontab expressions and works out when they fire in a time zone.
+// Package cron parses crontab expressions and computes when they fire in a time zone.
 //
-// When a zone's clocks change, an expression with fixed hours follows the wall clock: the times
-// that are skipped fire once, together, as the gap ends, and a time that is repeated fires only the
-// first time. An expression whose hour begins with a star, or lists every hour, follows real time:
-// it fires in both repeated hours, and makes up for nothing.
+// Daylight saving changes are handled in two ways. An expression with fixed hours follows the wall clock: all
+// skipped times fire once, together, at the end of the gap, and a repeated time fires only the first time. An
+// expression whose hour field starts with a star, or lists every hour, follows real time: it fires in both
+// repeated hours, and skipped times do not fire.
 package cron
 
 import (
@@ -15,27 +15,30 @@ import (
 const (
 	secondsPerDay = 24 * 60 * 60
 
-	// searchLimit is how far Next looks, in seconds. The rarest date, 29 February on a given day of the
+	// searchLimit is how far ahead Next searches, in seconds. The rarest date, 29 February on a given day of the
 	// week, can be 40 years away.
 	searchLimit = 41 * 366 * secondsPerDay
 
-	// maxClockShift is more than any zone has ever set its clocks back, in seconds.
+	// maxClockShift is larger than any backward clock change in any zone, in seconds.
 	maxClockShift = 2 * secondsPerDay
 )
 
-// An Expression is a parsed crontab expression. It never changes, so it is safe for concurrent use.
+// An Expression is a parsed crontab expression. It is immutable, so it is safe for concurrent use.
 type Expression struct {
 	seconds, minutes, hours, days, months, weekdays bitSet
 
-	eitherDay bool // a date needs to match only one of days and weekdays
+	eitherDay bool // A date must match days or weekdays, not both.
 	fixedHour bool
 }
 
-// Next returns the first time strictly after the given one at which e fires in zone. It returns
-// the zero time if there is none within 41 years.
+// Next returns the first time after the given time at which e fires in zone. It returns the zero time if e does
+// not fire within 41 years.
+//
+// It is written by hand because each of the four cron libraries measured skipped or doubled a run at a clock
+// change.
 func (e *Expression) Next(after time.Time, zone *time.Location) time.Time {
-	// Within a span, the wall clock is real time plus a constant. So look for a match on the wall
-	// clock, and if the span ends before it, look again in the next.
+	// Within one zonePeriod, wall time is real time plus a constant offset. So search in wall time, and if the
+	// period ends before the match, search again in the next period.
 	from := after.Unix() + 1
 	limit := from + searchLimit
 	current := zonePeriodAt(after.Unix(), zone)
@@ -43,7 +46,7 @@ func (e *Expression) Next(after time.Time, zone *time.Location) time.Time {
 		wall := from + current.offset
 		if e.fixedHour && from < current.start+maxClockShift {
 			_, before := time.Unix(current.start-1, 0).In(zone).Zone()
-			wall = max(wall, current.start+int64(before)) // past what the clock has shown already
+			wall = max(wall, current.start+int64(before)) // Skip the wall times that have already occurred.
 		}
 		match, ok := e.nextWallTime(wall, limit)
 		if !ok {
@@ -54,14 +57,14 @@ func (e *Expression) Next(after time.Time, zone *time.Location) time.Time {
 		}
 		from = current.end
 		current = zonePeriodAt(from, zone)
-		if e.fixedHour && match < from+current.offset { // the clock jumped over the match
+		if e.fixedHour && match < from+current.offset { // The clock change skipped the match.
 			return time.Unix(from, 0).In(zone)
 		}
 	}
 	return time.Time{}
 }
 
-// A zonePeriod is a stretch of Unix time, from start up to end, in which a zone keeps one offset.
+// A zonePeriod is a range of Unix time, from start up to end, in which a zone has one UTC offset.
 type zonePeriod struct{ start, end, offset int64 }
 
 func zonePeriodAt(unix int64, zone *time.Location) zonePeriod {
@@ -73,15 +76,15 @@ func zonePeriodAt(unix int64, zone *time.Location) zonePeriod {
 	case end.IsZero():
 		s.end = math.MaxInt64
 	case s.end <= unix:
-		// Where a zone has only a rule to go by, ZoneBounds ends every year after 365 days, so the
-		// last day of a leap year lies beyond its own bounds.
+		// For years that a zone describes only by a rule, ZoneBounds ends the year after 365 days. The last day of
+		// a leap year is then outside its own bounds.
 		s.end += secondsPerDay
 	}
 	return s
 }
 
-// nextWallTime returns the first match at or after wall, on a clock that never changes and that
-// counts like Unix time. It gives up with the first month that begins after limit.
+// nextWallTime returns the first match at or after wall. Wall times are counted like Unix time, with no clock
+// changes. The search stops at the first month that begins after limit.
 func (e *Expression) nextWallTime(wall, limit int64) (int64, bool) {
 	t := time.Unix(wall, 0).UTC()
 	year, month, day := t.Date()
@@ -103,7 +106,7 @@ func (e *Expression) nextWallTime(wall, limit int64) (int64, bool) {
 	return first.Unix() + int64((day-1)*secondsPerDay+second), true
 }
 
-// daysIn returns the days on which e fires in the month that begins at first.
+// daysIn returns the days on which e fires in a month. The argument is the month's first day.
 func (e *Expression) daysIn(first time.Time) bitSet {
 	if !e.months.has(int(first.Month())) {
 		return 0
@@ -117,7 +120,7 @@ func (e *Expression) daysIn(first time.Time) bitSet {
 	return e.days & byWeekday & inMonth
 }
 
-// nextInDay returns the first matching time of day at or after the given one, in seconds since midnight.
+// nextInDay returns the first match at or after the given time of day, in seconds since midnight.
 func (e *Expression) nextInDay(hour, minute, second int) (int, bool) {
 	if e.hours.has(hour) {
 		if s, ok := e.seconds.next(second); ok && e.minutes.has(minute) {
@@ -131,10 +134,10 @@ func (e *Expression) nextInDay(hour, minute, second int) (int, bool) {
 	return h*3600 + e.minutes.first()*60 + e.seconds.first(), ok
 }
 
-// A bitSet holds numbers from 0 to 63, one to a bit.
+// A bitSet is a set of numbers from 0 to 63.
 type bitSet uint64
 
-// bitRange returns every step-th number from low up to and including high.
+// bitRange returns the set of low, low+step, low+2*step and so on, up to and including high.
 func bitRange(low, high, step int) bitSet {
 	var s bitSet
 	for n := low; n <= high; n += step {
@@ -147,7 +150,7 @@ func (s bitSet) has(n int) bool { return s&(1<<n) != 0 }
 
 func (s bitSet) first() int { return bits.TrailingZeros64(uint64(s)) }
 
-// next returns the least member that is n or more.
+// next returns the smallest member that is at least n.
 func (s bitSet) next(n int) (int, bool) {
 	rest := s >> n << n
 	return rest.first(), rest != 0

@@ -16,7 +16,7 @@ func TestNext(t *testing.T) {
 	)
 	for _, c := range []struct {
 		name, expression, zone string
-		times                  string // where to start, and then each time that it fires
+		times                  string // The start time, followed by each expected time.
 	}{
 		{"clock-change: nine stays nine", "0 9 * * *", berlin,
 			"2026-10-24T00:00:00+02:00 2026-10-24T09:00:00+02:00 2026-10-25T09:00:00+01:00 2026-10-26T09:00:00+01:00"},
@@ -82,7 +82,8 @@ func TestNext(t *testing.T) {
 
 func TestNextIsZeroIfEveryMatchIsSkipped(t *testing.T) {
 	t.Parallel()
-	// Havana skips the first hour of the second Sunday in March, and this hour follows real time.
+	// Havana skips the first hour of the second Sunday in March. The hour field starts with a star, so skipped
+	// times do not fire.
 	got := parse(t, "30 */24 8-14 mar */7").Next(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC), zone(t, "America/Havana"))
 	if !got.IsZero() {
 		t.Errorf("it fires at %v", got)

@@ -7,13 +7,13 @@ import (
 	"strings"
 )
 
-// A field is one position in an expression, with the values that it can take.
+// A field describes one field of an expression, such as the hour, and its valid values.
 type field struct {
 	name        string
 	low, high   int
-	names       []string // of low, low+1 and so on
-	isDay       bool     // "?" may stand for "*"
-	wrapsAround bool     // high+1 is another way to write low
+	names       []string // The names of the values, starting at low.
+	isDay       bool     // In a day field, "?" means "*".
+	wrapsAround bool     // The value high+1 means low, as 7 means Sunday.
 }
 
 const (
@@ -39,10 +39,10 @@ var fields = [...]field{
 	}},
 }
 
-// minNameLength is how many letters of a name are enough.
+// minNameLength is the shortest accepted abbreviation of a month or a weekday.
 const minNameLength = 3
 
-// parse returns the values that text lists, of which there is at least one.
+// parse returns the set of values that a field's text lists. The set is never empty.
 func (f *field) parse(text string) (bitSet, error) {
 	if f.isDay && text == "?" {
 		text = "*"
@@ -68,7 +68,7 @@ func (f *field) parse(text string) (bitSet, error) {
 	return values, nil
 }
 
-// parseRange reads a star, a range or a value. A value that has a step runs to the end of the field.
+// parseRange parses a star, a range or a single value. A single value with a step extends to the field's maximum.
 func (f *field) parseRange(text string, hasStep bool) (low, high int, err error) {
 	if text == "*" {
 		return f.low, f.high, nil
@@ -86,7 +86,7 @@ func (f *field) parseRange(text string, hasStep bool) (low, high int, err error)
 	if high, err = f.parseValue(to); err != nil {
 		return 0, 0, err
 	}
-	if f.wrapsAround && low != high { // a range begins with the first Sunday and ends with the second
+	if f.wrapsAround && low != high { // Sunday is 0 at the start of a range, and 7 at its end.
 		if low > f.high {
 			low = f.low
 		} else if high == f.low {
@@ -138,13 +138,13 @@ func (f *field) parseStep(text string) (int, error) {
 	return step, nil
 }
 
-// parseNumber reads digits, with no sign.
+// parseNumber parses a decimal number with no sign.
 func parseNumber(text string) (int, bool) {
 	n, err := strconv.ParseUint(text, 10, 31)
 	return int(n), err == nil
 }
 
-// isQuartzSyntax reports whether text is one of the Quartz scheduler's ways to name a day.
+// isQuartzSyntax reports whether text uses the Quartz scheduler's L, W or # syntax for days.
 func isQuartzSyntax(text string) bool {
 	letters := strings.ToUpper(strings.TrimLeft(text, "0123456789"))
 	return letters == "L" || letters == "W" || letters == "LW" || strings.Contains(text, "#")

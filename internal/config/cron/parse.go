@@ -9,19 +9,21 @@ import (
 	"unicode"
 )
 
-// MaxLength is the size in bytes of the longest expression. Listing every value of every field
-// takes about 600.
+// MaxLength is the maximum size of an expression, in bytes. Listing every value of every field takes about 600.
 const MaxLength = 1000
 
 const example = `as in "0 9 * * mon-fri"`
 
-// Parse reads an expression: minute, hour, day of month, month and day of week, with an optional
-// field of seconds before them, or one of @hourly, @daily, @midnight, @weekly, @monthly, @yearly
-// and @annually.
+// Parse parses an expression. It has five fields (minute, hour, day of month, month and day of week) and an
+// optional seconds field before them. It may also be @hourly, @daily, @midnight, @weekly, @monthly, @yearly or
+// @annually.
 //
-// A field is a list of values, ranges and stars, each with an optional step. Months and days of the
-// week have names, and both 0 and 7 are Sunday. A date must match both day fields if either begins
-// with a star, and otherwise only one. An expression that can never fire is an error.
+// A field is a list of values, ranges and stars, each with an optional step. Months and weekdays may be names, and
+// both 0 and 7 mean Sunday. If either day field starts with a star, a date must match both day fields. Otherwise
+// it must match one of them. An expression that can never fire is an error.
+//
+// The parser is written by hand because netresearch/go-cron v0.15.1 refuses "Monday" and "*/60", reads the weekday
+// "1/2" differently, and accepts 11 of the 40 invalid expressions in our tests.
 func Parse(expression string) (*Expression, error) {
 	if len(expression) > MaxLength {
 		return nil, fmt.Errorf("the expression is longer than %d bytes: shorten its lists with ranges and steps", MaxLength)
@@ -52,7 +54,7 @@ func Parse(expression string) (*Expression, error) {
 	return e, nil
 }
 
-// splitFields returns the five or six fields that an expression stands for.
+// splitFields returns an expression's five or six fields. It expands shorthands such as @daily.
 func splitFields(expression string) ([]string, error) {
 	texts := strings.Fields(expression)
 	if len(texts) == 0 {
@@ -98,13 +100,13 @@ func expandShorthand(name string) string {
 	return ""
 }
 
-// isPartialField reports whether text looks like part of a field that has a space in it.
+// isPartialField reports whether text starts or ends with an operator, as "1," does in "1, 15".
 func isPartialField(text string) bool { return strings.Trim(text, ",-/") != text }
 
 func isWildcard(text string) bool { return text[0] == '*' || text == "?" }
 
-// canFire reports whether some date matches. Every date falls on every day of the week in the end,
-// so only the days of the month can rule that out.
+// canFire reports whether any date matches. Every date eventually falls on every weekday, so only the days of the
+// month need checking.
 func (e *Expression) canFire() bool {
 	const leapYear = 2000
 	for month := time.January; month <= time.December; month++ {
@@ -116,7 +118,8 @@ func (e *Expression) canFire() bool {
 	return false
 }
 
-// normalizeASCII turns what input methods and word processors make of ASCII back into it.
+// normalizeASCII converts full-width characters and typographic dashes to ASCII, and removes invisible characters.
+// Input methods and word processors produce them.
 func normalizeASCII(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
@@ -126,7 +129,7 @@ func normalizeASCII(text string) string {
 			return ','
 		case unicode.Is(unicode.Dash, r):
 			return '-'
-		case unicode.Is(unicode.Cf, r): // invisible, such as a byte order mark
+		case unicode.Is(unicode.Cf, r): // Invisible characters, such as a zero-width space.
 			return -1
 		}
 		return r

@@ -108,7 +108,8 @@ func TestParseErrors(t *testing.T) {
 	}
 }
 
-// Whatever Parse accepts fires, later than asked, and at the same time when asked again on the way there.
+// FuzzParse checks that every valid expression has a next time, and that Next returns the same time from any
+// earlier point after the start.
 func FuzzParse(f *testing.F) {
 	for expression := range equivalentSpellings {
 		f.Add(expression, uint32(1_792_888_000))

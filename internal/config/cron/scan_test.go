@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// A randomField is a field made up at random: how it is written, and what that is meant to say.
+// A randomField is a random cron field: its text, and the values that the text should select.
 type randomField struct {
 	text   string
 	values [60]bool
@@ -26,7 +26,8 @@ func (c *randomField) count() (n int) {
 	return n
 }
 
-// newRandomField makes up a field. It is a plain star one time in stars, and leans to the likely values.
+// newRandomField returns a random field. It is a plain star with probability 1/stars, and it prefers the likely
+// values.
 func newRandomField(r *rand.Rand, low, high, stars int, likely ...int) *randomField {
 	value := func() int {
 		if len(likely) > 0 && r.IntN(4) > 0 {
@@ -64,14 +65,14 @@ func newRandomField(r *rand.Rand, low, high, stars int, likely ...int) *randomFi
 	return c
 }
 
-// A referenceExpression is an expression made up at random, which finds its times without the package's help.
+// A referenceExpression is a random expression that computes its times without using the cron package.
 type referenceExpression struct{ minute, hour, day, month, weekday *randomField }
 
 func (m referenceExpression) String() string {
 	return strings.Join([]string{m.minute.text, m.hour.text, m.day.text, m.month.text, m.weekday.text}, " ")
 }
 
-// times returns the Unix times at which m fires, given the readings that count.
+// times returns the Unix time of each reading that matches m.
 func (m referenceExpression) times(hours []clockHour) (times []int64) {
 	for _, h := range hours {
 		day, weekday := m.day.values[h.day], m.weekday.values[h.weekday]
@@ -91,14 +92,14 @@ func (m referenceExpression) times(hours []clockHour) (times []int64) {
 	return slices.Compact(times)
 }
 
-// An clockHour holds successive readings of a wall clock that differ only in their minute.
+// A clockHour holds consecutive readings of a wall clock within the same hour.
 type clockHour struct {
 	sinceEpoch                int64
 	hour, day, month, weekday int
 	readings                  []clockReading
 }
 
-// A clockReading is a minute on the wall clock, and the real time at which it counts.
+// A clockReading is a minute on the wall clock, and the Unix time at which a match would fire.
 type clockReading struct{ minute, unix int64 }
 
 func appendReading(hours []clockHour, wall, unix int64) []clockHour {
@@ -111,8 +112,8 @@ func appendReading(hours []clockHour, wall, unix int64) []clockHour {
 	return hours
 }
 
-// scanClock watches a zone's clock for each minute from start up to end. It returns what the clock showed,
-// and each reading that it reached or passed for the first time.
+// scanClock reads a zone's clock every minute from start up to end. Shown has every reading. Reached has each wall
+// time once, at the moment when the clock first reached or skipped it.
 func scanClock(start, end int64, zone *time.Location) (shown, reached []clockHour) {
 	var furthest int64
 	for unix := start; unix < end; unix += 60 {
@@ -130,13 +131,13 @@ func scanClock(start, end int64, zone *time.Location) (shown, reached []clockHou
 	return shown, reached
 }
 
-// newRandomExpression makes up an expression that leans to the hours at which clocks change.
+// newRandomExpression returns a random expression that prefers the hours at which clocks change.
 func newRandomExpression(r *rand.Rand) referenceExpression {
 	m := referenceExpression{day: newRandomField(r, 1, 31, 2, 1, 28, 29), month: newRandomField(r, 1, 12, 2), weekday: newRandomField(r, 0, 6, 2, 0, 6)}
-	if r.IntN(2) == 0 { // every day, so as to meet each change
+	if r.IntN(2) == 0 { // Fire every day, to cover every clock change.
 		m.day, m.month, m.weekday = newRandomField(r, 1, 31, 1), newRandomField(r, 1, 12, 1), newRandomField(r, 0, 6, 1)
 	}
-	for m.hour == nil || m.hour.count()*m.minute.count() > 60 { // more in a day would only be slower
+	for m.hour == nil || m.hour.count()*m.minute.count() > 60 { // More times per day would only slow the test.
 		m.minute, m.hour = newRandomField(r, 0, 59, 10, 0, 15, 30, 45, 59), newRandomField(r, 0, 23, 4, 23, 0, 1, 2, 2, 3)
 	}
 	return m
@@ -150,7 +151,7 @@ func TestNextMatchesMinuteByMinuteScan(t *testing.T) {
 		"Pacific/Apia":        2011, // skips a day
 		"Africa/Casablanca":   2025, // goes back for Ramadan
 		"Antarctica/Troll":    2027, // changes by two hours
-		"Europe/Berlin":       2040, // a leap year, and past the end of any table
+		"Europe/Berlin":       2040, // a leap year, after the zone's last listed transition
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

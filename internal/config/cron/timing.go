@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// A Timing is when a schedule falls due: by Expression, or Every so often, or once At a time.
+// A Timing says when a schedule fires. Exactly one of Expression, Every and At is set.
 type Timing struct {
 	Expression *Expression
 	Every      time.Duration
@@ -14,8 +14,8 @@ type Timing struct {
 	Zone       *time.Location
 }
 
-// Next returns the first time after the given one, in the timing's zone, or the zero time. Every
-// counts from anchor.
+// Next returns the first firing time after the given time, in t.Zone. It returns the zero time if there is none.
+// Intervals of Every are counted from anchor.
 func (t Timing) Next(after, anchor time.Time) time.Time {
 	switch {
 	case t.Expression != nil:
@@ -28,8 +28,9 @@ func (t Timing) Next(after, anchor time.Time) time.Time {
 	return time.Time{}
 }
 
-// ParseTime reads a date and a time of day, to the second. Without an offset it is in zone, where a time
-// that the clocks skip means the end of the gap, and one that they repeat means the first.
+// ParseTime parses a date and a time of day, with a precision of one second. A time without an offset is in zone.
+// If a clock change skips that time, the result is the end of the gap. If it repeats the time, the result is the
+// first occurrence.
 func ParseTime(text string, zone *time.Location) (time.Time, error) {
 	date, clock, _ := strings.Cut(strings.Replace(strings.ToUpper(strings.TrimSpace(normalizeASCII(text))), " ", "T", 1), "T")
 	text = date + "T" + strings.ReplaceAll(clock, " ", "")

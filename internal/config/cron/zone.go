@@ -6,20 +6,20 @@ import (
 	"strings"
 	"sync"
 	"time"
-	_ "time/tzdata" // for machines that have no zone database
+	_ "time/tzdata" // Some machines have no zone database.
 	"unicode"
 )
 
 const (
-	maxZoneLength = 100 // bytes; the longest name has 32
+	maxZoneLength = 100 // In bytes. The longest real name has 32.
 	zoneHint      = "give an IANA name, such as Europe/Berlin, Asia/Shanghai or UTC"
 )
 
-// zoneCache holds the zones loaded so far by name, so that schedules share their tables.
+// zoneCache maps names to loaded zones, so that schedules in one zone share its tables.
 var zoneCache sync.Map
 
-// LoadZone returns the zone with the given IANA name, in any letter case. It refuses the machine's
-// own zone, which would make a schedule mean different things in different places.
+// LoadZone returns the zone with the given IANA name, in any letter case. It rejects "Local", because a schedule
+// would then fire at different times on different machines.
 func LoadZone(name string) (*time.Location, error) {
 	if len(name) > maxZoneLength {
 		return nil, fmt.Errorf("the time zone is longer than %d bytes: %s", maxZoneLength, zoneHint)
@@ -35,24 +35,26 @@ func LoadZone(name string) (*time.Location, error) {
 	if zone, ok := zoneCache.Load(canonical); ok {
 		return zone.(*time.Location), nil
 	}
-	// A file system would forgive stray slashes and dots, and the built-in database would not.
+	// Reject extra slashes and dots. A zone database on disk would accept them, but the built-in database would
+	// not.
 	if !strings.Contains(typed, "//") && !strings.Contains(typed, ".") {
 		if zone, err := time.LoadLocation(canonical); err == nil {
 			zoneCache.Store(canonical, zone)
 			return zone, nil
 		}
-		if zone, err := time.LoadLocation(typed); err == nil { // a name newer than irregularWords
+		if zone, err := time.LoadLocation(typed); err == nil { // The name may be newer than irregularWords.
 			return zone, nil
 		}
 	}
 	return nil, fmt.Errorf("the time zone %q is unknown: %s", name, zoneHint)
 }
 
-// irregularWords are the words in zones' names that are not a capital followed by small letters.
+// irregularWords lists the words in zone names that are not capitalized like "Berlin".
 const irregularWords = "au es of BajaNorte BajaSur ComodRivadavia DeNoronha DumontDUrville EasterIsland McMurdo " +
 	"ACT CDT CET CHAT CST EDT EET EST GB GMT HST IN LHI MDT MET MST NSW NZ PDT PRC PST ROC ROK SU UCT US UTC W WET"
 
-// canonicalCase gives a name the letter case that the zone database uses, which cannot be listed.
+// canonicalCase converts a name to the letter case of the zone database. It uses rules, because Go cannot list the
+// database's names.
 func canonicalCase(name string) string {
 	var canonical strings.Builder
 	for name != "" {

@@ -10,12 +10,12 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// builder turns the parser's tree into Nodes.
+// A builder converts the parser's syntax tree into Nodes.
 type builder struct {
 	faults   Faults
-	unusable bool // a fault leaves the tree unfit for checking
+	unusable bool // True after a fault that makes the tree useless to the caller.
 	anchors  map[string]*Node
-	// What the aliases so far stand for.
+	// These count the nodes and bytes that all aliases so far expand to.
 	aliasValues, aliasSize int
 }
 
@@ -40,7 +40,7 @@ func (b *builder) addFatalFault(n *Node, problem string) {
 	b.unusable = true
 }
 
-// buildNode converts a value that lies inside depth lists and maps.
+// buildNode converts one value. Depth is the number of lists and maps around it.
 func (b *builder) buildNode(from ast.Node, depth int) *Node {
 	t := from.GetToken()
 	n := &Node{Line: t.Position.Line, Column: max(t.Position.Column, 1)}
@@ -130,7 +130,7 @@ func (b *builder) buildMap(n *Node, inBraces bool, depth int, pairs ...*ast.Mapp
 	}
 }
 
-// reportKeyWithoutColon explains an entry of {…} that has no colon as YAML sees it.
+// reportKeyWithoutColon adds a fault for an entry of {…} in which YAML finds no colon.
 func (b *builder) reportKeyWithoutColon(key *Node) {
 	at := *key
 	rest := strings.TrimLeftFunc(key.Text, isKeyRune)
@@ -146,7 +146,7 @@ func (b *builder) resolveAlias(at *Node, name string, depth int) *Node {
 	switch {
 	case target == nil:
 		b.addFatalFault(at, "this alias is inside the value that it refers to")
-	case b.unusable: // A limit is reported once.
+	case b.unusable: // Report an exceeded limit only once.
 	case !b.countAlias(target, depth):
 		b.addFatalFault(at, fmt.Sprintf("aliases expand past the limit of %d values, %d MiB or %d levels",
 			MaxAliasValues, MaxAliasSize>>20, MaxDepth))
@@ -156,7 +156,7 @@ func (b *builder) resolveAlias(at *Node, name string, depth int) *Node {
 	return at
 }
 
-// countAlias charges n to the limits on aliases, and reports whether it fits.
+// countAlias adds the size of an alias's target to the totals, and reports whether they are within the limits.
 func (b *builder) countAlias(n *Node, depth int) bool {
 	b.aliasValues++
 	b.aliasSize += len(n.Text)

@@ -14,11 +14,11 @@ const (
 	missingSpaceProblem   = "the colon after a key needs a space after it"
 )
 
-// findMissingQuotes finds values that YAML takes for syntax.
+// findMissingQuotes finds unquoted values that YAML would read as syntax, such as * or {{ x }}.
 func findMissingQuotes(tokens token.Tokens) (faults Faults) {
 	anchors := map[string]bool{}
 	for i, t := range tokens {
-		var next token.Token // empty unless on the same line
+		var next token.Token // The next token, if it is on the same line.
 		if i+1 < len(tokens) && tokens[i+1].Position.Line == t.Position.Line {
 			next = *tokens[i+1]
 		}
@@ -40,7 +40,7 @@ func findMissingQuotes(tokens token.Tokens) (faults Faults) {
 	return faults
 }
 
-// explainSyntaxError turns the parser's error, which names the symptom, into faults that name the cause.
+// explainSyntaxError converts the parser's error, which describes a symptom, into faults that name the cause.
 func explainSyntaxError(err error, lines []string) Faults {
 	syntax, ok := errors.AsType[interface {
 		error
@@ -86,8 +86,9 @@ func explainSyntaxError(err error, lines []string) Faults {
 	return Faults{fault}
 }
 
-// findMistypedColons looks for keys with a mistyped colon around a line that could not be read. Such a key
-// is only text to YAML, so the parser stumbles on it or just after. Lines further off may be prose.
+// findMistypedColons looks for keys with a mistyped colon next to the line of a syntax error. YAML reads such a
+// key as plain text, so the parser fails on that line or just after it. Lines further away are not checked,
+// because they may be prose.
 func findMistypedColons(lines []string, near int) (faults Faults) {
 	for _, step := range []int{-1, 1} {
 		for number := near + max(step, 0); number >= 1 && number <= len(lines); number += step {
@@ -108,7 +109,7 @@ func findMistypedColons(lines []string, near int) (faults Faults) {
 	return faults
 }
 
-// colonProblem says what is wrong with the colon, if any, that the text after a key starts with.
+// colonProblem returns a message if the text after a key starts with a mistyped colon, and otherwise "".
 func colonProblem(afterKey string) string {
 	switch {
 	case strings.HasPrefix(afterKey, "："):

@@ -7,14 +7,14 @@ import (
 	"strings"
 )
 
-// A Fault is one mistake in a file.
+// A Fault is one mistake in a file, with its position.
 type Fault struct {
 	File         string
 	Line, Column int
 	Problem      string
 }
 
-// Error returns "FILE:LINE:COLUMN: what is wrong", without FILE if there is none.
+// Error returns "FILE:LINE:COLUMN: problem". It omits FILE if the fault has no file name.
 func (f Fault) Error() string {
 	text := fmt.Sprintf("%d:%d: %s", f.Line, f.Column, f.Problem)
 	if f.File == "" {
@@ -23,10 +23,10 @@ func (f Fault) Error() string {
 	return f.File + ":" + text
 }
 
-// Faults are all the mistakes that were found.
+// Faults is a list of mistakes. It implements error.
 type Faults []Fault
 
-// Error returns one fault a line, in file order.
+// Error returns the faults in file order, one per line.
 func (fs Faults) Error() string {
 	var lines []string
 	for _, f := range fs.sorted() {
@@ -43,7 +43,8 @@ func (fs Faults) Err() error {
 	return fs.sorted()
 }
 
-// sorted also drops repeats, which a mistake under an anchor causes at each alias.
+// sorted returns the faults in file order, without duplicates. A mistake under an anchor is found again at each
+// alias.
 func (fs Faults) sorted() Faults {
 	return slices.Compact(slices.SortedFunc(slices.Values(fs), func(a, b Fault) int {
 		return cmp.Or(
@@ -52,7 +53,7 @@ func (fs Faults) sorted() Faults {
 	}))
 }
 
-// withFile returns fs, with each fault assigned to file.
+// withFile sets the file name of each fault, and returns fs.
 func (fs Faults) withFile(file string) Faults {
 	for i := range fs {
 		fs[i].File = file

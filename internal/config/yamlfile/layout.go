@@ -7,41 +7,41 @@ import (
 	"unicode/utf8"
 )
 
-// A layout says where the values of a tree stand in its text. It numbers lines and columns from 0.
+// A layout records where each node of a tree is in the source text. Its lines and columns start at 0.
 type layout struct {
 	*textIndex
 	text string
-	// blocks has the lists and maps that are written without brackets, and can be edited in place.
+	// blocks holds the lists and maps that are written without brackets. Only these can be edited in place.
 	blocks map[*Node]*block
-	// named has the items of lists, by the value that they have under nameKey.
+	// itemsByName indexes list items by the value of their nameKey.
 	nameKey     string
 	itemsByName map[string][]*element
-	// commentOwners has, by line, the named item that a comment goes with.
+	// commentOwners maps a line to the named item that owns the comment on that line.
 	commentOwners map[int]*element
 
-	// The latest place that was looked up.
+	// The cursor is the position of the last node that was visited.
 	cursorLine, cursorColumn, cursorOffset int
 }
 
-// A block is a list or a map with a line, or more, for each of its parts.
+// A block is a list or a map in block style, where each element starts a line.
 type block struct {
 	elements []*element
-	// from and to are offsets. A block that follows a dash begins in the middle of a line.
+	// from and to are byte offsets. midLine is true if the block starts after a list item's dash.
 	from, to int
 	midLine  bool
 }
 
-// A element is an entry of a map, or an item of a list.
+// An element is one entry of a map, or one item of a list.
 type element struct {
 	key, value *Node
 	column     int
-	// The lines from gap are blank or comments on nothing in particular, those from lead are the
-	// comments on this part, and those from first up to end are the part itself.
+	// Blank lines and standalone comments start at gapLine. The comments directly above the element start at
+	// commentLine. The element itself runs from firstLine up to endLine.
 	gapLine, commentLine, firstLine, endLine int
-	// from and to are its offsets. An item in brackets has no dash, and ends with its own bracket.
+	// from and to are byte offsets. An item inside brackets has no dash, and ends at its own closing bracket.
 	from, to   int
 	inBrackets bool
-	// owner is the nearest named item around it, or itself.
+	// owner is the nearest named item that contains this element. It may be the element itself.
 	owner *element
 }
 
@@ -57,7 +57,8 @@ func newLayout(text string, root *Node, nameKey string) *layout {
 // linesText returns the text from the start of one line to the start of another.
 func (l *layout) linesText(from, to int) string { return l.text[l.lines[from].start:l.lines[to].start] }
 
-// seek moves on to a node. It reports false for one that lies behind, which an alias stands for.
+// seek moves the cursor forward to a node. It returns false if the node is behind the cursor, which means that it
+// was reached through an alias.
 func (l *layout) seek(n *Node) bool {
 	line, column := n.Line-1, n.Column-1
 	if line < l.cursorLine || line == l.cursorLine && column <= l.cursorColumn {
@@ -73,7 +74,7 @@ func (l *layout) seek(n *Node) bool {
 	return true
 }
 
-// addValue finds a value, which ends before the line limit, and all that it holds.
+// addValue records the layout of n and its children. The value ends before the line number limit.
 func (l *layout) addValue(n *Node, limit int, owner *element) {
 	if n.Kind != List && n.Kind != Map || !l.seek(n) {
 		return
@@ -83,19 +84,19 @@ func (l *layout) addValue(n *Node, limit int, owner *element) {
 		return
 	}
 	all := l.splitBlock(n.Kind, limit)
-	parts := slices.DeleteFunc(slices.Clone(all), func(p *element) bool { return strings.HasPrefix(l.text[p.from:], "<<") })
-	merges, count := len(parts) < len(all), len(n.Items)+len(n.Entries)
-	if all[0].from >= all[0].to || len(parts) > count || len(parts) < count && !merges {
-		return // the parser takes some indentation that YAML does not
+	elements := slices.DeleteFunc(slices.Clone(all), func(p *element) bool { return strings.HasPrefix(l.text[p.from:], "<<") })
+	merges, count := len(elements) < len(all), len(n.Items)+len(n.Entries)
+	if all[0].from >= all[0].to || len(elements) > count || len(elements) < count && !merges {
+		return // The parser accepts some indentation that is not valid YAML.
 	}
 	if !merges {
-		b := &block{elements: parts, from: l.lines[parts[0].gapLine].start, to: parts[len(parts)-1].to}
-		if b.midLine = l.lines[parts[0].firstLine].indent < parts[0].column; b.midLine {
-			b.from = parts[0].from
+		b := &block{elements: elements, from: l.lines[elements[0].gapLine].start, to: elements[len(elements)-1].to}
+		if b.midLine = l.lines[elements[0].firstLine].indent < elements[0].column; b.midLine {
+			b.from = elements[0].from
 		}
 		l.blocks[n] = b
 	}
-	for i, p := range parts {
+	for i, p := range elements {
 		p.owner = owner
 		if n.Kind == List {
 			p.value = n.Items[i]
@@ -107,8 +108,8 @@ func (l *layout) addValue(n *Node, limit int, owner *element) {
 	}
 }
 
-// splitBlock cuts the block that begins at the current place into its parts.
-func (l *layout) splitBlock(kind Kind, limit int) (parts []*element) {
+// splitBlock splits the block that starts at the cursor into its elements.
+func (l *layout) splitBlock(kind Kind, limit int) (elements []*element) {
 	column, starts := l.cursorColumn, []int{l.cursorLine}
 	for i := l.cursorLine + 1; i < limit; i++ {
 		line := l.lines[i]
@@ -134,12 +135,12 @@ func (l *layout) splitBlock(kind Kind, limit int) (parts []*element) {
 		}
 		p.endLine = l.firstLineAbove(p.endLine, isBlankOrComment)
 		p.to = l.lines[p.endLine].start
-		parts = append(parts, p)
+		elements = append(elements, p)
 	}
-	return parts
+	return elements
 }
 
-// firstLineAbove returns the first of the lines of a sort that come directly before a line.
+// firstLineAbove moves up from a line while the lines match, and returns the topmost line that it reached.
 func (l *layout) firstLineAbove(number int, matches func(lineInfo) bool) int {
 	for number > 0 && matches(l.lines[number-1]) {
 		number--
@@ -169,7 +170,7 @@ func (l *layout) addBracketed(n *Node) {
 	}
 }
 
-// addNamedItem notes an item that has a name, and makes it the owner of the comments in and around it.
+// addNamedItem indexes an item that has a name, and makes it the owner of the comments inside and above it.
 func (l *layout) addNamedItem(p *element) {
 	name := p.value.TextOf(l.nameKey)
 	if name == "" {
@@ -183,7 +184,8 @@ func (l *layout) addNamedItem(p *element) {
 	}
 }
 
-// commentsOf returns the comments on some lines that have this owner, which may be nil.
+// commentsOf returns the comments in a range of lines that belong to owner. A nil owner selects the comments with
+// no owner.
 func (l *layout) commentsOf(owner *element, from, to int) (comments []string) {
 	for i := from; i < to; i++ {
 		if at := l.lines[i].comment; at >= 0 && l.commentOwners[i] == owner {

@@ -9,17 +9,17 @@ import (
 
 // The limits of one file.
 const (
-	// MaxSize is in bytes.
+	// MaxSize is the maximum file size, in bytes.
 	MaxSize = 1 << 20
-	// MaxTokens counts keys, values and punctuation marks.
+	// MaxTokens is the maximum number of keys, values and punctuation marks.
 	MaxTokens = 100_000
-	// MaxDepth counts lists and maps inside each other, through aliases too.
+	// MaxDepth is the maximum nesting of lists and maps, including nesting through aliases.
 	MaxDepth = 64
-	// MaxKeys is for one map.
+	// MaxKeys is the maximum number of keys in one map.
 	MaxKeys = 1000
-	// MaxKeyLength is in characters.
+	// MaxKeyLength is the maximum number of characters in a key.
 	MaxKeyLength = 256
-	// MaxAliasValues and MaxAliasSize, in bytes, bound what all aliases together stand for.
+	// MaxAliasValues and MaxAliasSize limit the nodes and the bytes that all aliases together expand to.
 	MaxAliasValues = 100_000
 	MaxAliasSize   = 8 << 20
 )
@@ -29,8 +29,8 @@ var (
 	tooManyKeysProblem = fmt.Sprintf("this map has more than the limit of %d keys", MaxKeys)
 )
 
-// checkLimits runs before the parser, whose cost grows with the square of nesting and of a map's
-// keys. It may underestimate depth; the builder has the exact figure.
+// checkLimits checks the limits on the tokens, before parsing. The parser's time is quadratic in the nesting depth
+// and in a map's keys. The depth found here may be too low, so the builder checks it again.
 func checkLimits(tokens token.Tokens) Faults {
 	if len(tokens) > MaxTokens {
 		return Faults{faultAt(tokens[MaxTokens],
@@ -38,7 +38,7 @@ func checkLimits(tokens token.Tokens) Faults {
 	}
 	type level struct{ column, keys int }
 	var levels []level
-	brackets := 0 // how many of the innermost levels are […] or {…}
+	brackets := 0 // The number of innermost levels that are […] or {…}.
 	enter := func(t *token.Token) {
 		if brackets > 0 {
 			return

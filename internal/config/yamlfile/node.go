@@ -1,44 +1,42 @@
-// Package yamlfile reads the YAML files that people type. It accepts text as editors save it,
-// keeps each value as it was written, and explains each mistake by its cause and position. It also
-// writes such files, and changes them without disturbing the rest.
+// Package yamlfile reads YAML files that people write by hand. It keeps each value as it was written, and reports
+// each mistake with its cause and position. It can also write such files, and edit them without changing their
+// comments or layout.
 package yamlfile
 
 import "slices"
 
-// Kind is the shape of a Node.
+// Kind is the type of a Node.
 type Kind uint8
 
 // The kinds of Node.
 const (
-	Null Kind = iota // nothing, ~ or null
+	Null Kind = iota // No value, ~ or null.
 	Scalar
 	List
 	Map
 )
 
-// String names the kind as a message to a person would.
+// String returns the kind's name for use in error messages.
 func (k Kind) String() string {
 	return [...]string{"nothing", "a single value", "a list", "keys with values"}[k]
 }
 
-// A Node is one value of a file. An alias yields its anchor's own Node, so a tree must not be
-// modified.
+// A Node is one YAML value. An alias shares the Node of its anchor, so callers must not modify a tree.
 type Node struct {
 	Kind Kind
-	// Text is a Scalar or a Null as typed, less its quoting: 007 stays "007".
+	// Text is the text of a Scalar or a Null, without quotes. It is not converted, so 007 stays "007".
 	Text string
-	// Quoted marks a Scalar that is text whatever it looks like: in quotes, a | or > block, or
-	// tagged !!str.
+	// Quoted is true for a Scalar that is always a string: it is in quotes, in a | or > block, or tagged !!str.
 	Quoted bool
 	// Multiline marks a Scalar whose text is written on several lines, even if YAML joins them into one.
 	Multiline bool
 	// Bracketed marks a List that is written as […].
 	Bracketed bool
-	// Items belong to a List.
+	// Items holds the items of a List.
 	Items []*Node
-	// Entries belong to a Map. Their keys are unique and in file order; merged ones come last.
+	// Entries holds the entries of a Map, in file order and with unique keys. Entries merged with << come last.
 	Entries []Entry
-	// Line and Column count from 1, in characters.
+	// Line and Column start at 1. Column counts characters.
 	Line, Column int
 }
 
@@ -60,7 +58,7 @@ func (n *Node) Get(key string) *Node {
 	return nil
 }
 
-// TextOf returns the text of key's value, which is empty if there is none.
+// TextOf returns the text of key's value, or "" if there is no such key.
 func (n *Node) TextOf(key string) string {
 	if value := n.Get(key); value != nil {
 		return value.Text
@@ -68,8 +66,8 @@ func (n *Node) TextOf(key string) string {
 	return ""
 }
 
-// Equal reports whether two values mean the same, however they are laid out and their keys ordered.
-// Either may be nil.
+// Equal reports whether two values have the same meaning. It ignores layout and key order. Either value may be
+// nil.
 func Equal(a, b *Node) bool {
 	switch {
 	case a == b:

@@ -10,9 +10,9 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// Parse reads one YAML document; an empty one is Null. The root is nil if the faults leave no tree
-// worth checking. Otherwise the caller can add its own faults, so that all are reported at once.
-// No fault repeats a value from the file, since any value may be a secret.
+// Parse parses one YAML document. An empty document gives a Null node. The root is nil after a syntax error. After
+// other faults it is usable, so the caller can add its own faults and report all of them together. A fault never
+// includes a value from the file, because any value may be a secret.
 func Parse(file string, data []byte) (root *Node, faults Faults) {
 	root, faults = parse(data)
 	return root, faults.withFile(file)
@@ -44,7 +44,8 @@ func parse(data []byte) (*Node, Faults) {
 	return root, faults
 }
 
-// tokenize leaves out comments, and empty documents, at which the parser would stop reading.
+// tokenize returns the tokens of text, without comments or empty documents. The parser would stop at an empty
+// document.
 func tokenize(text string) token.Tokens {
 	tokens := slices.DeleteFunc(lexer.Tokenize(text), func(t *token.Token) bool { return t.Type == token.CommentType })
 	separates := func(t *token.Token) bool {
@@ -53,10 +54,10 @@ func tokenize(text string) token.Tokens {
 	return slices.CompactFunc(tokens, func(a, b *token.Token) bool { return separates(a) && separates(b) })
 }
 
-// parseDocument returns the body of the only document that has one.
+// parseDocument returns the body of the file's only non-empty document.
 func parseDocument(tokens token.Tokens, text string) (body ast.Node, faults Faults) {
 	defer func() {
-		if recover() != nil { // The parser does not survive every malformed input.
+		if recover() != nil { // The parser panics on some malformed input.
 			body, faults = nil, faultAfter("", "the file is not valid YAML")
 		}
 	}()

@@ -10,7 +10,7 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// show writes a tree on one line, with Quoted scalars in quotes and Null in angle brackets.
+// show formats a tree on one line. Quoted scalars are in quotes, and Null is in angle brackets.
 func show(n *yamlfile.Node) string {
 	var parts []string
 	switch {

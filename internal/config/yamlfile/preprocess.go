@@ -6,31 +6,33 @@ import (
 	"unicode/utf8"
 )
 
-// Stand-ins hide characters of a value from the lexer. They are Unicode noncharacters, which exist
-// for such private use.
+// These placeholders hide characters of a value from the lexer. They are Unicode noncharacters, which are reserved
+// for internal use.
 const (
 	tabPlaceholder   = "\ufdd0"
 	spacePlaceholder = "\ufdd1"
 	colonPlaceholder = "\ufdd2"
 )
 
-// restorePlaceholders turns the stand-ins in a value back into what was typed.
+// restorePlaceholders replaces the placeholders in a value with the original characters.
 func restorePlaceholders(value string) string {
 	value = strings.ReplaceAll(value, tabPlaceholder, "\t")
 	value = strings.ReplaceAll(value, spacePlaceholder, " ")
 	return strings.ReplaceAll(value, colonPlaceholder, ":")
 }
 
-// preprocess reports indentation that is not spaces, and rewrites what the lexer gets wrong, without
-// moving any line or column. Left alone, the lexer
-//   - drops a tab from a plain value, loses its place after one in quotes, and refuses one on an
-//     empty line;
-//   - misplaces a value that has blanks after it, and drops the spaces that end a |- block;
+// preprocess reports indentation that is not made of spaces, and works around bugs in goccy's lexer. It does not
+// move any line or column. Without it, the lexer:
+//   - drops a tab from a plain value, miscounts columns after a tab in quotes, and rejects a tab on an empty line;
+//   - misplaces a value that has trailing spaces, and drops the spaces at the end of a |- block;
 //   - reads {list: [a:b]} as if a were a key.
 //
-// On its way it fills in a survey, unless that is nil.
-func preprocess(text string, seen *textIndex) (string, Faults) {
-	s := lineScanner{index: seen}
+// If the index is not nil, preprocess also fills it in.
+//
+// go.yaml.in/yaml/v4 lacks these bugs, but it rejects JSON's surrogate pairs, non-ASCII anchors and U+2028 in a
+// block. It also has no tokens for checkLimits, and allocated 948 MB for a 1 MiB list.
+func preprocess(text string, index *textIndex) (string, Faults) {
+	s := lineScanner{index: index}
 	var faults Faults
 	number := 0
 	for line := range strings.SplitSeq(strings.TrimSuffix(text, "\n"), "\n") {
@@ -39,7 +41,7 @@ func preprocess(text string, seen *textIndex) (string, Faults) {
 		spaces := len(line) - len(strings.TrimLeft(line, " "))
 		indentText := line[:len(line)-len(body)]
 		inBlock := s.inBlock(spaces, body == "")
-		seen.addLine(line, len(indentText), inBlock || s.quote != 0, s.brackets > 0)
+		index.addLine(line, len(indentText), inBlock || s.quote != 0, s.brackets > 0)
 		switch {
 		case inBlock:
 			if kept, cut := strings.CutSuffix(line, " "); cut && body != "" {
@@ -65,14 +67,14 @@ func preprocess(text string, seen *textIndex) (string, Faults) {
 	return s.out.String(), faults
 }
 
-// lineScanner follows just enough syntax to tell what is inside a value from what is between values.
+// A lineScanner tracks just enough YAML syntax to know whether a character is inside a value.
 type lineScanner struct {
 	out      strings.Builder
 	index    *textIndex
-	quote    byte // the open quotation mark, or 0
-	brackets int  // open […] and {…}
-	// blockIndent is the least indentation of a line of the open | or > block, or 0. It is final once
-	// the block's first line has been seen, or if its header gives the indentation.
+	quote    byte // The open quotation mark, or 0.
+	brackets int  // The number of open […] and {…}.
+	// blockIndent is the minimum indentation of the open | or > block, or 0 outside a block. It is known after the
+	// block's first line, or at once if the block's header states it.
 	blockIndent      int
 	blockIndentKnown bool
 }
@@ -92,12 +94,12 @@ func (s *lineScanner) inBlock(spaces int, blank bool) bool {
 	return true
 }
 
-// scan writes out a line, less its indentation.
+// scan copies one line to the output, and inserts placeholders. The caller has removed the line's indentation.
 func (s *lineScanner) scan(line string, indent int) {
 	if !strings.HasSuffix(strings.TrimRight(line, " \t"), `\`) {
 		line = strings.TrimRight(line, " \t")
 	}
-	atValueStart := true // a value may start here
+	atValueStart := true
 	inAnchorOrTag := false
 	for i := 0; i < len(line); i++ {
 		c := line[i]

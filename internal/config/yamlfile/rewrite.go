@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// maxSameName is how many items of one name are compared with an item that has no place yet.
+// maxSameName limits how many old items with the same name are compared with a moved item.
 const maxSameName = 8
 
-// Rewrite changes the text of a Map until it says what want does, and no further: an entry or an item
-// that stays equal keeps its bytes and its comments. Items are told apart by what they have under one
-// of the keys. One that has the first key is also followed to another list, where only its indentation
-// changes. Faults are those of either text.
+// Rewrite edits the text of a Map so that it equals want, and changes as little as possible. An unchanged entry or
+// item keeps its bytes and its comments. List items are identified by their value for one of the keys. An item
+// that has the first key may also move to another list, and then only its indentation changes. If the old or the
+// new text is invalid, the error is a Faults.
 func Rewrite(text string, want *Node, keys ...string) (string, error) {
 	old, faults := Parse("", []byte(text))
 	if faults != nil {
@@ -46,6 +46,7 @@ type rewriter struct {
 	keys []string
 }
 
+// hasAliases reports whether any node appears twice in the tree.
 func hasAliases(root *Node) bool {
 	seen := map[*Node]bool{}
 	var repeats func(*Node) bool
@@ -57,7 +58,7 @@ func hasAliases(root *Node) bool {
 	return repeats(root)
 }
 
-// editableBlock returns the block of old, if editing it can lead to want.
+// editableBlock returns old's block, or nil if old cannot be edited in place to equal want.
 func (r *rewriter) editableBlock(old, want *Node) *block {
 	if old.Kind != want.Kind || len(want.Items)+len(want.Entries) == 0 {
 		return nil
@@ -65,12 +66,12 @@ func (r *rewriter) editableBlock(old, want *Node) *block {
 	return r.blocks[old]
 }
 
-// renderElement returns the text of p with want as its value, less the first line's indentation.
+// renderElement returns the text of p with want as its value. The first line is not indented.
 func (r *rewriter) renderElement(p *element, want *Node) string {
 	if Equal(p.value, want) {
 		return r.text[p.from:p.to]
 	}
-	if b := r.editableBlock(p.value, want); b != nil && b.from >= p.from { // else it is an alias
+	if b := r.editableBlock(p.value, want); b != nil && b.from >= p.from { // An earlier block belongs to an alias's anchor.
 		return r.text[p.from:b.from] + r.renderBlock(b, want) + r.text[b.to:p.to]
 	}
 	comments := r.commentsOf(p.owner, p.firstLine, p.endLine)
@@ -80,7 +81,8 @@ func (r *rewriter) renderElement(p *element, want *Node) string {
 	return attachComments(r.renderItem(want, p.column), comments, p.column)
 }
 
-// attachComments puts the comments of a part that was written anew beside it, or if there are several, above it.
+// attachComments adds an element's old comments to its new text. A single comment goes at the end of the first
+// line, and several comments go above it.
 func attachComments(text string, comments []string, column int) string {
 	if len(comments) == 1 {
 		return strings.Replace(text, "\n", " "+comments[0], 1)
@@ -88,7 +90,7 @@ func attachComments(text string, comments []string, column int) string {
 	return strings.Join(append(comments, text), indentation(column))
 }
 
-// A plannedElement is one part of a block as it will be. It has an old part, a wanted value, or both.
+// A plannedElement is one element of a rewritten block. Its old field is nil if the element is new.
 type plannedElement struct {
 	old *element
 	Entry
@@ -130,13 +132,13 @@ func (r *rewriter) renderBlock(b *block, want *Node) string {
 	return out.String()
 }
 
-// renderWithComments returns the lines of a part and of the comments on it.
+// renderWithComments returns the lines of an element, with the comments above it.
 func (r *rewriter) renderWithComments(p *element, want *Node) string {
 	return r.linesText(p.commentLine, p.firstLine) + indentation(p.column) + r.renderElement(p, want)
 }
 
-// gaps returns what comes before each part that stays, and after the last. Comments on nothing in
-// particular outlive the part that followed them.
+// gaps returns the blank lines and standalone comments before each kept element, and after the last element. A
+// standalone comment is kept even if the element after it is removed.
 func (r *rewriter) gaps(b *block, plan []plannedElement) (before map[*element]string, last string) {
 	before = map[*element]string{}
 	for _, s := range plan {
@@ -158,7 +160,8 @@ func (r *rewriter) gaps(b *block, plan []plannedElement) (before map[*element]st
 	return before, carried.String()
 }
 
-// planEntries keeps the old order, and puts a new key after the one that it follows in want.
+// planEntries orders the entries of a rewritten map. Old keys keep their order. A new key goes after the key that
+// precedes it in want.
 func planEntries(b *block, want *Node) (plan []plannedElement) {
 	for _, p := range b.elements {
 		if p.key != nil && want.Get(p.key.Text) != nil {
@@ -176,6 +179,7 @@ func planEntries(b *block, want *Node) (plan []plannedElement) {
 	return plan
 }
 
+// planItems matches each wanted item with the first unused old item that has the same itemKey.
 func (r *rewriter) planItems(b *block, want *Node) (plan []plannedElement) {
 	unmatched := map[string][]*element{}
 	for _, p := range b.elements {
@@ -200,7 +204,7 @@ func (r *rewriter) itemKey(item *Node) string {
 	return item.Text
 }
 
-// renderMovedItem returns the lines of an item that stood elsewhere in the text.
+// renderMovedItem returns the old lines of a named item that has moved, indented for its new column.
 func (r *rewriter) renderMovedItem(item *Node, column int) (string, bool) {
 	sameName := r.itemsByName[item.TextOf(r.nameKey)]
 	if sameName == nil {
@@ -219,7 +223,7 @@ func (r *rewriter) renderMovedItem(item *Node, column int) (string, bool) {
 	if trailing := r.commentsOf(p, p.endLine-1, p.endLine); trailing != nil {
 		text = r.text[p.from:p.to] + " " + trailing[0]
 	}
-	minIndent := column + 1 // YAML wants the later lines to the right of the dash
+	minIndent := column + 1 // Continuation lines must be indented further than the dash.
 	for _, line := range r.lines[p.firstLine+1 : p.endLine] {
 		if !line.blank {
 			minIndent = min(minIndent, line.indent)

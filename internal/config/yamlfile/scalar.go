@@ -10,7 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// ParseBool reads true, yes, on, false, no or off, in any letter case.
+// ParseBool parses true, yes, on, false, no or off, in any letter case.
 func ParseBool(text string) (bool, error) {
 	switch strings.ToLower(strings.TrimSpace(text)) {
 	case "true", "yes", "on":
@@ -21,7 +21,7 @@ func ParseBool(text string) (bool, error) {
 	return false, errors.New("must be true or false")
 }
 
-// ParseInt reads a whole number. It is decimal even after a leading zero, and _ may group its digits.
+// ParseInt parses a whole number. A leading zero does not make it octal, and _ may separate its digits.
 func ParseInt(text string) (int, error) {
 	n, err := strconv.Atoi(strings.ReplaceAll(strings.TrimSpace(text), "_", ""))
 	switch {
@@ -46,7 +46,8 @@ func ParseSize(text string) (int64, error) {
 	return int64(n), nil
 }
 
-// ParseDuration reads a length of time such as 500ms, 90s, 10m, 1h30m or 2d. A day is 24 hours.
+// ParseDuration parses a duration such as 500ms, 90s, 10m, 1h30m or 2d. Unlike time.ParseDuration, it accepts days
+// of 24 hours and full words such as "minutes".
 func ParseDuration(text string) (time.Duration, error) {
 	const digits = "0123456789."
 	malformed := errors.New("must be a length of time such as 90s, 10m, 1h30m or 2d")

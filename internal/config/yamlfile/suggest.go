@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Closest returns the choice that word is most likely a misspelling of, or "" if none is near.
-// Letter case and the separators - and _ make no difference.
+// Closest returns the choice that word most likely misspells, or "" if no choice is similar. It ignores letter
+// case, - and _.
 func Closest(word string, choices []string) string {
 	typed := normalizeWord(word)
 	best, bestDistance := "", min(max(len(typed)/3, 1), 3)+1
@@ -23,7 +23,8 @@ func Closest(word string, choices []string) string {
 	return best
 }
 
-// Suggest ends a message about an unknown word: `did you mean "x"?`, or else `choose from a, b, c`.
+// Suggest returns the end of a message about an unknown word. It is `did you mean "x"?` if a choice is similar,
+// and otherwise `choose from a, b, c`.
 func Suggest(word string, choices []string) string {
 	if choice := Closest(word, choices); choice != "" {
 		return fmt.Sprintf("did you mean %q?", choice)
@@ -38,7 +39,7 @@ func normalizeWord(word string) []rune {
 	return slices.DeleteFunc([]rune(strings.ToLower(word)), func(r rune) bool { return r == '-' || r == '_' })
 }
 
-// editDistance counts the insertions, deletions, replacements and swaps of neighbours from a to b.
+// editDistance returns the number of insertions, deletions, replacements and adjacent swaps that turn a into b.
 func editDistance(a, b []rune) int {
 	twoRowsUp, previousRow, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {

@@ -11,7 +11,8 @@ import (
 	"errand/internal/text/decode"
 )
 
-// ReadFile reads a file, but no more of it than Text needs to refuse one that is over MaxSize.
+// ReadFile reads at most MaxSize+1 bytes of a file. That is enough for DecodeText to reject a file that is too
+// large.
 func ReadFile(file string) ([]byte, error) {
 	f, err := os.Open(file)
 	if err != nil {
@@ -45,7 +46,7 @@ func decodeText(data []byte) (string, Faults) {
 	return text, nil
 }
 
-// faultAfter places a problem at the character that follows before.
+// faultAfter returns one fault, positioned at the character that follows the text before.
 func faultAfter(before, problem string) Faults {
 	line := before[strings.LastIndexByte(before, '\n')+1:]
 	return Faults{{Line: strings.Count(before, "\n") + 1, Column: utf8.RuneCountInString(line) + 1, Problem: problem}}

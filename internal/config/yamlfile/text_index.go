@@ -2,22 +2,22 @@ package yamlfile
 
 import "strings"
 
-// A textIndex is what a tree leaves out of a text: its lines, comments and closing brackets. A
-// lineScanner fills it in, and tells a nil one nothing.
+// A textIndex records what the Node tree omits: lines, comments and closing brackets. A lineScanner fills it in.
+// The methods that record something do nothing on a nil textIndex.
 type textIndex struct {
 	lines []lineInfo
-	// bracketEnds maps the offset of each [ and { to the offset after its partner.
+	// bracketEnds maps the offset of each [ and { to the offset just after its closing bracket.
 	bracketEnds  map[int]int
 	openBrackets []int
 	size         int
 }
 
 type lineInfo struct {
-	// start and comment are offsets in the text. The comment's is -1 if there is none.
+	// start and comment are byte offsets in the text. comment is -1 if the line has no comment.
 	start, comment int
 	indent         int
 	blank          bool
-	// isContinuation marks a line that begins inside quotes, brackets or a | or > block.
+	// isContinuation is true if the line starts inside quotes, brackets or a | or > block.
 	isContinuation bool
 }
 
@@ -25,8 +25,8 @@ func (l lineInfo) isComment() bool { return l.comment == l.start+l.indent }
 
 func indexText(text string) *textIndex {
 	s := &textIndex{bracketEnds: map[int]int{}}
-	_, _ = preprocess(text, s)     // it has been parsed
-	s.addLine("", 0, false, false) // so that the last line has an end
+	_, _ = preprocess(text, s)     // The text has already been parsed without faults.
+	s.addLine("", 0, false, false) // An extra line marks where the last line ends.
 	return s
 }
 
@@ -38,7 +38,8 @@ func (s *textIndex) addLine(text string, indent int, inValue, inBrackets bool) {
 	}
 }
 
-// offset turns a place after the indentation of the current line into one in the text.
+// offset converts a position in the current line, counted from the end of its indentation, to an offset in the
+// text.
 func (s *textIndex) offset(at int) int {
 	current := s.lines[len(s.lines)-1]
 	return current.start + current.indent + at

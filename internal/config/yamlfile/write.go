@@ -8,16 +8,16 @@ import (
 	"unicode/utf8"
 )
 
-// maxLineWidth is the column that written lines keep within, where they can.
+// maxLineWidth is the preferred maximum width of a written line.
 const maxLineWidth = 100
 
-// Format writes a Map as a person would: short values on one line, long text as a block, and
-// blank lines between the larger parts.
+// Format formats a Map in a readable layout. Short values go on one line, long text goes in a block, and blank
+// lines separate the larger entries.
 func Format(root *Node) string { return writer{}.renderFile(root) }
 
-// A writer lays out values. Its methods take the column of a key or a dash, counted from 0.
+// A writer formats Nodes as YAML. The column argument of its methods is the column of the key or the dash, from 0.
 type writer struct {
-	// existingItem, if set, returns the lines of a list's item that has been written before.
+	// existingItem returns the original lines of a list item, if the item is in the old text. It may be nil.
 	existingItem func(item *Node, column int) (string, bool)
 }
 
@@ -36,7 +36,7 @@ func (w writer) renderFile(root *Node) string {
 	return out.String()
 }
 
-// renderEntry returns the lines of a key and its value, the first without its indentation.
+// renderEntry returns the lines of a key and its value. The first line is not indented.
 func (w writer) renderEntry(e Entry, column int) string {
 	key := scalarText(e.Key, false) + ":"
 	if text, ok := renderInline(e.Value, column, len(key)+1); ok {
@@ -45,7 +45,7 @@ func (w writer) renderEntry(e Entry, column int) string {
 	return key + "\n" + w.renderCollection(e.Value, column+2, column == 0)
 }
 
-// renderItem is like entry, for an item of a list.
+// renderItem returns the lines of a list item. The first line is not indented.
 func (w writer) renderItem(item *Node, column int) string {
 	if text, ok := renderInline(item, column, len("- ")); ok && len(item.Entries) == 0 {
 		return "- " + text
@@ -53,7 +53,7 @@ func (w writer) renderItem(item *Node, column int) string {
 	return "- " + strings.TrimLeft(w.renderCollection(item, column+2, false), " ")
 }
 
-// renderItemLines returns the whole lines of an item.
+// renderItemLines returns the indented lines of a list item. It reuses the item's original lines if possible.
 func (w writer) renderItemLines(item *Node, column int) string {
 	if w.existingItem != nil {
 		if text, ok := w.existingItem(item, column); ok {
@@ -77,7 +77,8 @@ func (w writer) renderCollection(n *Node, column int, spaced bool) string {
 	return out.String()
 }
 
-// renderInline returns a value that can begin on the line of its key or dash, which takes up used columns.
+// renderInline formats a value that starts on the same line as its key or dash, which takes up used columns. It
+// returns false if the value must start on the next line.
 func renderInline(n *Node, column, used int) (string, bool) {
 	text, fits := renderOneLine(n, maxLineWidth-column-used, false)
 	switch {
@@ -92,7 +93,8 @@ func renderInline(n *Node, column, used int) (string, bool) {
 	return text + "\n", true
 }
 
-// renderOneLine returns a value without line breaks, and whether it reads well so and fits the room.
+// renderOneLine formats a value on one line. It also reports whether that line is readable and fits in
+// columnsLeft.
 func renderOneLine(n *Node, columnsLeft int, inBrackets bool) (text string, fits bool) {
 	var parts []string
 	add := func(key string, value *Node) bool {
@@ -121,10 +123,10 @@ func scalarText(n *Node, inBrackets bool) string {
 	case strings.ContainsAny(text, `"\`) && !strings.Contains(text, "'") && isVisible(text):
 		return "'" + text + "'"
 	}
-	return strconv.QuoteToGraphic(n.Text) // each of Go's escapes is also YAML's
+	return strconv.QuoteToGraphic(n.Text) // YAML supports every escape that Go writes.
 }
 
-// looksTyped reports whether some reader of YAML would take unquoted text for a number, a boolean or null.
+// looksTyped reports whether any YAML parser might read the unquoted text as a number, a boolean or null.
 func looksTyped(text string) bool {
 	if _, err := ParseBool(text); err == nil && text == strings.TrimSpace(text) || text == "~" || strings.EqualFold(text, "null") {
 		return true
@@ -132,6 +134,7 @@ func looksTyped(text string) bool {
 	return strings.ContainsAny(text, "0123456789") && strings.Trim(text, "0123456789.eE+-_") == ""
 }
 
+// canBePlain reports whether text is safe to write without quotes.
 func canBePlain(text string, inBrackets bool) bool {
 	first, _ := utf8.DecodeRuneInString(strings.TrimLeft(text, "-"))
 	last, _ := utf8.DecodeLastRuneInString(text)
@@ -145,7 +148,8 @@ func isVisible(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) })
 }
 
-// blockText returns text as a | block if it has several lines, and else as a > block if that can wrap it.
+// blockText formats multi-line text as a | block, and a long line as a wrapped > block. It returns false if
+// neither form fits the text.
 func blockText(text string, column int) (string, bool) {
 	body, endsInNewline := strings.CutSuffix(text, "\n")
 	header, lines := "|", strings.Split(body, "\n")
@@ -167,7 +171,8 @@ func blockText(text string, column int) (string, bool) {
 	return header + "\n" + reindent(strings.Join(lines, "\n")+"\n", column), true
 }
 
-// wrap breaks a line at single spaces.
+// wrap breaks a line at spaces. It does not break a line that has other whitespace, because folding would change
+// the text.
 func wrap(line string, columnsLeft int) (lines []string) {
 	words := strings.Fields(line)
 	if strings.Join(words, " ") != line {
@@ -184,7 +189,7 @@ func wrap(line string, columnsLeft int) (lines []string) {
 	return append(lines, strings.Join(words[from:], " "))
 }
 
-// reindent moves lines to the right, or with a negative number as far to the left as their spaces allow.
+// reindent adds spaces to the start of each line. A negative number removes spaces, up to as many as the line has.
 func reindent(lines string, by int) string {
 	var out strings.Builder
 	for line := range strings.Lines(lines) {

@@ -83,7 +83,7 @@ func anyMap(depth int) *rapid.Generator[map[string]any] {
 	return rapid.MapOfN(key, anyData(depth), 1, 3)
 }
 
-// nodeOf builds a tree without the parser.
+// nodeOf builds a tree from Go values, without using the parser.
 func nodeOf(data any) *Node {
 	n := &Node{}
 	switch data := data.(type) {

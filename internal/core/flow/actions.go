@@ -1,26 +1,26 @@
 package flow
 
-// An Action is what a step does: a pointer to one of the types in this file.
-// A *Value or *Schema field is nil where the step leaves it out.
+// An Action is what a step does. It is a pointer to one of the types in this file. A *Value or *Schema field is
+// nil if the step omits that key.
 type Action interface {
-	// Kind is the key that introduces the action in a file.
+	// Kind returns the YAML key that selects the action, such as "agent".
 	Kind() string
 }
 
-// Agent is one turn of an agent.
+// Agent runs one turn of an agent.
 type Agent struct {
 	Name        string
 	Prompt, Dir *Value
 	Schema      *Schema
-	// Effects narrow the agent's own. Nil leaves them as they are; empty grants none.
+	// Effects restricts the agent's configured effects. Nil keeps them all, and an empty list grants none.
 	Effects []string
-	// Session is the id of the step whose session this one continues: an earlier step, or itself
-	// for the pass before. Continued is set on each step that is named so.
+	// Session is the id of the step whose agent session this step continues. It is an earlier step, or this step
+	// itself to continue the previous loop pass. Continued is true if any step's Session names this step.
 	Session   string
 	Continued bool
 }
 
-// Run is a command: Argv, or else Script for the shell, which holds no expression.
+// Run runs a command. It has either Argv, or a shell Script that contains no expressions.
 type Run struct {
 	Argv       []*Value
 	Script     string
@@ -32,15 +32,15 @@ type Run struct {
 // Set computes a value.
 type Set struct{ Value *Value }
 
-// Branch takes one of its routes: the first whose If holds or, with a Judge, the one that this
-// agent names after reading each When and the Prompt.
+// Branch runs one of its routes. Without a Judge, it runs the first route whose If is true. Otherwise the Judge
+// agent reads the Prompt and each route's When, and chooses the route.
 type Branch struct {
 	Routes []*Route
 	Judge  string
 	Prompt *Value
 }
 
-// A Route with neither If nor When is the default, and comes last.
+// A Route is one case of a Branch. A route with neither If nor When is the default, and must be last.
 type Route struct {
 	Case     string
 	If, When *Value
@@ -48,56 +48,56 @@ type Route struct {
 	Source   *Source
 }
 
-// Parallel runs its lanes side by side. With Any, the first to succeed wins.
+// Parallel runs its lanes concurrently. If Any is true, it ends when the first lane succeeds.
 type Parallel struct {
 	Lanes []*Lane
 	Any   bool
 }
 
-// A Lane is a named list of steps.
+// A Lane is one named list of steps in a Parallel.
 type Lane struct {
 	Name  string
 	Steps []*Step
 }
 
-// For runs a pass for each of Items, Concurrency at a time, with the item under the name As.
+// For runs Steps once for each of Items. Each such run is a pass. Up to Concurrency passes run at once, and
+// expressions read the current item by the name in As.
 type For struct {
 	Items               *Value
 	As                  string
 	Concurrency         int
 	ContinueOnItemError bool
 	Steps, Finally      []*Step
-	// MinPassSteps is the least that one successful pass counts towards Limits.Steps, including the pass itself.
+	// MinPassSteps is the minimum that one successful pass counts towards Limits.Steps, including the pass itself.
 	MinPassSteps int
 }
 
-// Until runs passes until Condition holds after one, and fails after Max of them.
+// Until repeats Steps until Condition is true after a pass. It fails after Max passes.
 type Until struct {
 	Condition *Value
 	Max       int
 	Steps     []*Step
 }
 
-// A Question is the part that Approve and Ask share. To yields CHANNEL/CHAT, and By a sender's id
-// or a list of them.
+// A Question holds the fields that Approve and Ask share. To evaluates to CHANNEL/CHAT, and By to the list of
+// sender ids that may answer.
 type Question struct {
 	Text, To, By *Value
 }
 
-// Approve waits for a yes.
+// Approve waits for a person to allow or deny.
 type Approve struct{ Question }
 
-// Ask waits for text, or for a value that fits Schema.
+// Ask waits for a person to answer with text, or with a value that matches Schema.
 type Ask struct {
 	Question
 	Schema *Schema
 }
 
-// Send posts a message. To yields CHANNEL/CHAT.
+// Send sends a message. To evaluates to CHANNEL/CHAT.
 type Send struct{ Text, To *Value }
 
-// Use runs a published flow. Version is zero for the newest at the time of linking, and Load sets
-// Flow.
+// Use runs a published flow as a sub-flow. Version 0 means the newest version at load time. Load sets Flow.
 type Use struct {
 	Name    string
 	Version int
@@ -105,7 +105,7 @@ type Use struct {
 	Flow    *Flow
 }
 
-// End ends the flow that holds it with a value.
+// End ends its own flow, but not a calling flow, with Value as the result.
 type End struct{ Value *Value }
 
 // Kind implements Action.

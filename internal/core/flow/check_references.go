@@ -7,24 +7,24 @@ import (
 	"strings"
 )
 
-// A locatedReference is a reference in its place in the file.
+// A locatedReference is a reference, with its context and its position in the file.
 type locatedReference struct {
 	*reference
 	exprContext
 	at position
 }
 
-// checkReferences checks what each expression reads, now that all the steps are known.
+// checkReferences checks every variable that the flow's expressions read. It runs after all steps are parsed.
 func (p *parser) checkReferences() {
 	statusTested := map[*Step]bool{}
-	for _, m := range p.references {
+	for _, ref := range p.references {
 		if p.stopped {
 			return
 		}
-		if problem := p.referenceProblem(m); problem != "" {
-			p.addFaultAt(m.at, "%s", problem)
-		} else if field, _ := m.field(1); m.root == "steps" && field == "status" && (m.role == inIf || m.role == inUntil) {
-			id, _ := m.field(0)
+		if problem := p.referenceProblem(ref); problem != "" {
+			p.addFaultAt(ref.at, "%s", problem)
+		} else if field, _ := ref.field(1); ref.root == "steps" && field == "status" && (ref.role == inIf || ref.role == inUntil) {
+			id, _ := ref.field(0)
 			statusTested[p.flow.ByID[id]] = true
 		}
 	}
@@ -36,66 +36,67 @@ func (p *parser) checkReferences() {
 	}
 }
 
-// referenceProblem says what is wrong with a mention, or is empty.
-func (p *parser) referenceProblem(m locatedReference) string {
-	name, _ := m.field(0)
-	switch m.root {
+// referenceProblem returns a message if a reference is invalid, and otherwise "".
+func (p *parser) referenceProblem(ref locatedReference) string {
+	name, _ := ref.field(0)
+	switch ref.root {
 	case "input":
-		return missingFieldProblem("input", p.flow.Inputs.shape(), m.path)
+		return missingFieldProblem("input", p.flow.Inputs.shape(), ref.path)
 	case "resources":
 		kind, declared := p.flow.Resources[name]
 		if !declared {
 			return fmt.Sprintf("the resource %q is not declared under resources%s", name, p.suggest(name, maps.Keys(p.flow.Resources)))
 		}
-		if kind == Secret && m.role != inEnv {
+		if kind == Secret && ref.role != inEnv {
 			return fmt.Sprintf("%s is a secret, and can be used only in the env of a run step", name)
 		}
 		return ""
 	case "steps", "previous":
-		return p.stepReferenceProblem(m, name)
+		return p.stepReferenceProblem(ref, name)
 	}
 	names := []string{"input", "resources", "steps"}
-	for loop := nearestLoop(m.enclosingStep()); loop != nil; loop = nearestLoop(loop.Parent) {
+	for loop := nearestLoop(ref.enclosingStep()); loop != nil; loop = nearestLoop(loop.Parent) {
 		names = append(names, "index", "previous")
 		if each, ok := loop.Action.(*For); ok {
 			names = append(names, each.As)
 		}
 	}
 	switch {
-	case slices.Contains(names, m.root):
+	case slices.Contains(names, ref.root):
 		return ""
-	case m.root == "index":
+	case ref.root == "index":
 		return "index exists only inside a for or until step"
-	case m.root == "item":
+	case ref.root == "item":
 		return "item exists only inside a for step that does not rename it with as"
-	case p.flow.ByID[m.root] != nil:
-		return fmt.Sprintf("unknown name %q; did you mean steps.%s.output?", m.root, m.root)
-	case p.flow.Inputs.shape().property(m.root) != nil:
-		return fmt.Sprintf("unknown name %q; did you mean input.%s?", m.root, m.root)
+	case p.flow.ByID[ref.root] != nil:
+		return fmt.Sprintf("unknown name %q; did you mean steps.%s.output?", ref.root, ref.root)
+	case p.flow.Inputs.shape().property(ref.root) != nil:
+		return fmt.Sprintf("unknown name %q; did you mean input.%s?", ref.root, ref.root)
 	}
-	return fmt.Sprintf("unknown name %q%s", m.root, suggestClosest(m.root, names))
+	return fmt.Sprintf("unknown name %q%s", ref.root, suggestClosest(ref.root, names))
 }
 
-func (p *parser) stepReferenceProblem(m locatedReference, id string) string {
+// stepReferenceProblem is referenceProblem for steps.ID and previous.ID.
+func (p *parser) stepReferenceProblem(ref locatedReference, id string) string {
 	target := p.flow.ByID[id]
 	if target == nil {
 		return fmt.Sprintf("there is no step %q%s", id, p.suggest(id, maps.Keys(p.flow.ByID)))
 	}
-	reason := p.whyHidden(target, m.exprContext)
-	if m.root == "previous" {
-		reason = whyPreviousIsHidden(target, m.exprContext)
+	reason := p.whyHidden(target, ref.exprContext)
+	if ref.root == "previous" {
+		reason = whyPreviousIsHidden(target, ref.exprContext)
 	}
-	subject := m.root + "." + id
+	subject := ref.root + "." + id
 	if reason != "" {
 		return fmt.Sprintf("%s cannot be read here: %s", subject, reason)
 	}
-	if len(m.path) < 2 || target.Action == nil {
+	if len(ref.path) < 2 || target.Action == nil {
 		return ""
 	}
 	_, isRun := target.Action.(*Run)
-	switch field := fmt.Sprint(m.path[1]); field {
+	switch field := fmt.Sprint(ref.path[1]); field {
 	case "output":
-		return p.outputReferenceProblem(subject+".output", target, m.path[2:])
+		return p.outputReferenceProblem(subject+".output", target, ref.path[2:])
 	case "status", "error":
 	case "stderr", "exit_code":
 		if !isRun {
@@ -111,6 +112,7 @@ func (p *parser) stepReferenceProblem(m locatedReference, id string) string {
 	return ""
 }
 
+// outputReferenceProblem is referenceProblem for a path inside the output of the target step.
 func (p *parser) outputReferenceProblem(subject string, target *Step, path []any) string {
 	if len(path) == 0 {
 		return ""
@@ -154,7 +156,7 @@ func (p *parser) outputReferenceProblem(subject string, target *Step, path []any
 	return missingFieldProblem(subject, schema.shape(), path)
 }
 
-// missingFieldProblem says where path leaves a shape, or is empty.
+// missingFieldProblem returns a message if path names a field that the shape does not have, and otherwise "".
 func missingFieldProblem(subject string, s shape, path []any) string {
 	for _, key := range path {
 		name, named := key.(string)

@@ -6,11 +6,12 @@ import (
 	"maps"
 )
 
-// checkSessions checks each session key, and marks the steps that are continued.
+// checkSessions validates each agent step's session key, and sets Agent.Continued. Steps that may run at the same
+// time must not share a session.
 func (p *parser) checkSessions() {
 	type sessionUse struct{ session, parallel *Step }
-	origins := map[*Step]*Step{}    // the step that opened the session which a step continues
-	lanes := map[sessionUse]*Step{} // the first step to continue a session inside a parallel step
+	origins := map[*Step]*Step{}    // Maps a step to the step that started its session.
+	lanes := map[sessionUse]*Step{} // The first step in a parallel step that continues a session.
 	for step := range p.flow.Walk {
 		turn, ok := step.Action.(*Agent)
 		if !ok || turn.Session == "" {
@@ -41,7 +42,7 @@ func (p *parser) checkSessions() {
 	}
 }
 
-// sessionProblem says why step cannot continue target's session, or is empty.
+// sessionProblem returns the reason why step cannot continue target's session, or "" if it can.
 func (p *parser) sessionProblem(step *Step, turn *Agent, target *Step) string {
 	if target == nil {
 		return "there is no such step" + p.suggest(turn.Session, maps.Keys(p.flow.ByID))

@@ -14,25 +14,25 @@ import (
 	"github.com/expr-lang/expr/vm"
 )
 
-// An expression is compiled expr source.
+// An expression is a compiled expr program.
 type expression struct {
 	source      string
 	line        int
 	program     *vm.Program
 	reads       []*reference
-	readsSecret bool // it reads one, which the reason for a failure might quote
+	readsSecret bool // If true, errors omit their reason, which might quote the secret.
 }
 
-// A sourceError is a fault at a byte offset in an expression or a template.
+// A sourceError is an error at a byte offset in an expression's source.
 type sourceError struct {
 	offset  int
 	message string
 }
 
-// A exprCompiler is expr as flows speak it. One serves all the expressions of a file.
+// An exprCompiler compiles all the expressions of one file.
 type exprCompiler struct {
 	config *conf.Config
-	budget *budget // for compiling the file's patterns and schemas
+	budget *budget // The budget for compiling the file's patterns and schemas.
 }
 
 func newExprCompiler() exprCompiler {
@@ -43,7 +43,7 @@ func newExprCompiler() exprCompiler {
 	return exprCompiler{config, newBudget()}
 }
 
-// compile returns the expression, or nil and all that is wrong with it.
+// compile returns the compiled expression, or nil and all of its errors.
 func (c exprCompiler) compile(source string) (*expression, []sourceError) {
 	if strings.TrimSpace(source) == "" {
 		return nil, []sourceError{{0, "the expression is empty"}}
@@ -77,7 +77,7 @@ func (c exprCompiler) compile(source string) (*expression, []sourceError) {
 	return &expression{source: source, program: program, reads: r.reads}, nil
 }
 
-// An evaluation is one run of an expression. The program knows it as $env.
+// An evaluation holds the state of one run of an expression. The program receives it as $env.
 type evaluation struct {
 	scope  Scope
 	budget *budget
@@ -107,7 +107,7 @@ func (e *expression) newError(reason string) error {
 	return fmt.Errorf("line %d: %s: %s", e.line, quoteSource(e.source), reason)
 }
 
-// quoteSource returns an expression on one line, for a message.
+// quoteSource formats an expression's source on one short line, for an error message.
 func quoteSource(source string) string {
 	return "`" + truncate(strings.Join(strings.Fields(source), " "), 120) + "`"
 }
@@ -122,6 +122,7 @@ var (
 		"runtime error: ", "", "memory budget exceeded", "it needs too much memory")
 )
 
+// explainError returns a short message for an error from the expr library.
 func explainError(err error) string {
 	message := err.Error()
 	if located, ok := errors.AsType[*file.Error](err); ok {
@@ -131,7 +132,7 @@ func explainError(err error) string {
 	return truncate(errorTerms.Replace(message), 300)
 }
 
-// byteOffset converts an offset in characters.
+// byteOffset converts an offset in characters to an offset in bytes.
 func byteOffset(text string, characters int) int {
 	for offset := range text {
 		if characters <= 0 {

@@ -10,7 +10,7 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// sampleEnv has two agents, a channel, and published flows that use each other.
+// sampleEnv returns a CheckEnv with two agents, a channel, and published flows that use each other.
 func sampleEnv() CheckEnv {
 	published := map[string]string{
 		"greet": `{inputs: {required: [who, tone], properties: {who: {type: string}, tone: {default: warm}}},
@@ -32,8 +32,8 @@ func sampleEnv() CheckEnv {
 	return s
 }
 
-// In each file a ‸ stands before the character that a fault must point at. The parts of the
-// messages that must be there are in the same order, and separated by |.
+// In each file, a ‸ marks the position of an expected fault. The want field has a part of each fault's message, in
+// the same order and separated by |.
 var faultCases = []struct{ file, want string }{
 	{"‸", "empty"},
 	{"‸- a", "a flow must be keys"},

@@ -1,5 +1,5 @@
-// Package flow is the flow format: its types, its parser and checker, and its expressions.
-// A parsed flow is immutable and may be shared by any number of runs.
+// Package flow defines the flow file format: its types, its parser and checker, its expressions and its schemas. A
+// parsed flow does not change, so any number of runs may share it.
 package flow
 
 import "time"
@@ -8,24 +8,24 @@ import "time"
 type Flow struct {
 	Name        string
 	Description string
-	// Inputs and Outputs are the flow's contracts. Either may be nil.
+	// Inputs and Outputs are the schemas of the flow's input and result. Either may be nil.
 	Inputs, Outputs *Schema
 	Resources       map[string]ResourceKind
 	Limits          Limits
 
 	Steps   []*Step
 	Finally []*Step
-	// Output is nil where the last step's output is the flow's.
+	// Output computes the flow's result. If it is nil, the result is the last step's output.
 	Output *Value
 
-	// ByID holds every step of the tree.
+	// ByID indexes every step of the tree by its id.
 	ByID map[string]*Step
 
-	// minSteps is the fewest steps and passes that a successful run starts.
+	// minSteps is the minimum number of steps and loop passes that a successful run starts.
 	minSteps int
 }
 
-// A ResourceKind says what the config must bind to a resource's name.
+// A ResourceKind is the kind of value that the config must supply for a resource.
 type ResourceKind string
 
 // The kinds of resource.
@@ -34,21 +34,21 @@ const (
 	Secret ResourceKind = "secret"
 )
 
-// Limits hold for a whole run, its sub-flows included.
+// Limits apply to a whole run, including its sub-flows.
 type Limits struct {
-	// Concurrency is how many agents and commands may be at work at once.
+	// Concurrency is the maximum number of agent turns and commands that run at once.
 	Concurrency int
-	// Steps is how many steps and loop passes may be started.
+	// Steps is the maximum number of steps and loop passes that the run may start.
 	Steps int
 }
 
-// The Limits of a flow that states none.
+// The default Limits.
 const (
 	DefaultConcurrency = 16
 	DefaultSteps       = 100_000
 )
 
-// MaxItems is the longest list that a for step takes.
+// MaxItems is the maximum length of a for step's list. Its passes must also fit within Limits.Steps.
 const MaxItems = 100_000
 
 // A Step is one node of the tree.
@@ -57,33 +57,33 @@ type Step struct {
 	Description string
 	Action      Action
 	Source      *Source
-	// Line and Column are where the step begins in its file, counted from 1.
+	// Line and Column are the step's position in its file. They start at 1.
 	Line, Column int
 
-	// Parent is the step that holds this one, or nil at the top of the flow. Slot is the index of
-	// the parent's lane or route, and Index the place in that list of steps or of finally steps.
+	// Parent is the step that contains this step, or nil at the top level. Slot is the index of the parent's lane
+	// or route. Index is this step's position in its list of steps or finally steps.
 	Parent *Step
 	Slot   int
 	Index  int
 
-	// Retry is how many more tries follow a failure. The first waits for Backoff, and each later
-	// one twice as long as the one before.
+	// Retry is the number of retries after a failure. The first retry waits for Backoff, and the wait doubles for
+	// each later retry.
 	Retry   int
 	Backoff time.Duration
-	// Timeout is zero where the step states none.
+	// Timeout is zero if the step sets no timeout.
 	Timeout         time.Duration
 	ContinueOnError bool
-	// Repeatable is nil where the step leaves it to its kind or its agent.
+	// Repeatable says whether the step is safe to run again. Nil means the default of its kind or its agent.
 	Repeatable      *bool
 	StopOnInterrupt bool
 }
 
-// A Source is the passage of a document that a step or route came from.
+// A Source is the quotation from a document on which a step or a route is based.
 type Source struct {
 	File, Quote string
 }
 
-// OneTurn returns the flow that a chat message runs: one agent step, given prompt as it stands.
+// OneTurn returns the flow for a chat message. It has one agent step, and the prompt is not treated as a template.
 func OneTurn(agent, prompt string) *Flow {
 	step := &Step{ID: "turn", Action: &Agent{Name: agent, Prompt: Literal(prompt)}}
 	return &Flow{

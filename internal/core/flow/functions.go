@@ -11,8 +11,8 @@ import (
 	"github.com/expr-lang/expr/vm/runtime"
 )
 
-// addFunctions adds what the binder's rewriting calls, and replaces the built-in functions whose
-// results would depend on map order or disagree with the way that flows write data.
+// addFunctions registers the $ functions that the rewriter inserts. It also replaces the built-in functions whose
+// results depend on map order, or that format data differently from the rest of a flow.
 func addFunctions(config *conf.Config) {
 	add := func(name string, function func(args ...any) (any, error), types ...reflect.Type) {
 		config.Functions[name] = &builtin.Function{Name: name, Func: function, Types: types}
@@ -21,7 +21,7 @@ func addFunctions(config *conf.Config) {
 	add("$member", func(args ...any) (any, error) { return member(args[0], args[1]) })
 	add("$slice", func(args ...any) (any, error) { return slice(args[0], args[1], args[2]) })
 	add("$matches", func(args ...any) (any, error) { return args[0].(*evaluation).matches(args[1], args[2]) })
-	// Each of these passes its second argument through, after it has done the accounting.
+	// The next three functions return their second argument unchanged. They only charge for work.
 	add("$pay", func(args ...any) (any, error) {
 		b := args[0].(*evaluation).budget
 		return args[1], b.spend(args[2].(*charge).cost(args[1], b.left))
@@ -90,7 +90,7 @@ func (e *evaluation) matches(subject, source any) (matched bool, err error) {
 	return compiled.match(subject.(string), e.budget)
 }
 
-// member returns data.key or data[key]. Whatever is read from null is null.
+// member returns data.key or data[key]. Any field of null is null.
 func member(data, key any) (any, error) {
 	name, named := key.(string)
 	switch data := data.(type) {
@@ -109,7 +109,7 @@ func member(data, key any) (any, error) {
 	return nil, fmt.Errorf("%s has no field %s", describeType(data), briefJSON(key))
 }
 
-// slice returns data[from:to]. Text is cut between characters.
+// slice returns data[from:to]. For text, the indexes count characters.
 func slice(data, from, to any) (any, error) {
 	if data == nil {
 		return nil, nil
@@ -133,6 +133,7 @@ func slice(data, from, to any) (any, error) {
 	return data, nil
 }
 
+// inKeyOrder returns a function that converts an object to a list, with one item for each key in sorted order.
 func inKeyOrder(entry func(key string, value any) any) func(any) (any, error) {
 	return func(data any) (any, error) {
 		object, ok := data.(map[string]any)
@@ -147,7 +148,7 @@ func inKeyOrder(entry func(key string, value any) any) func(any) (any, error) {
 	}
 }
 
-// unique is uniq in linear time.
+// unique implements uniq in linear time.
 func unique(data any) (any, error) {
 	list, ok := data.([]any)
 	if !ok {
@@ -155,7 +156,7 @@ func unique(data any) (any, error) {
 	}
 	seen := make(map[string]bool, len(list))
 	return slices.DeleteFunc(slices.Clone(list), func(item any) bool {
-		raw, _ := Encode(item) // it is data
+		raw, _ := Encode(item) // Normalized data can always be encoded.
 		repeated := seen[string(raw)]
 		seen[string(raw)] = true
 		return repeated

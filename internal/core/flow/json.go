@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 )
 
-// Decode turns JSON into data. Whole numbers become ints, so that ids keep their digits and the
-// remainder operator works. Empty input is nil.
+// Decode parses JSON. Whole numbers become ints, so that long ids keep all their digits and the % operator works.
+// Empty input gives nil.
 func Decode(raw []byte) (any, error) {
 	if len(raw) == 0 {
 		return nil, nil
@@ -27,6 +27,7 @@ func Decode(raw []byte) (any, error) {
 	return convertNumbers(data)
 }
 
+// convertNumbers replaces each json.Number in data with an int or a float64, in place.
 func convertNumbers(data any) (_ any, err error) {
 	switch data := data.(type) {
 	case json.Number:
@@ -54,7 +55,8 @@ func convertNumbers(data any) (_ any, err error) {
 	return data, nil
 }
 
-// intIfWhole returns a whole number as an int, which is how it would come back from storage.
+// intIfWhole converts a whole number to an int, as Decode does. A value then has the same type before and after it
+// is stored.
 func intIfWhole(number float64) any {
 	if number == math.Trunc(number) && math.Abs(number) < math.MaxInt {
 		return int(number)
@@ -62,7 +64,7 @@ func intIfWhole(number float64) any {
 	return number
 }
 
-// Encode turns data into compact JSON, with <, > and & left as they are.
+// Encode returns data as compact JSON. It does not escape <, > or &.
 func Encode(data any) (json.RawMessage, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
@@ -73,7 +75,7 @@ func Encode(data any) (json.RawMessage, error) {
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
 }
 
-// Text returns data as it reads inside text: a string as it is, nil as nothing, the rest as JSON.
+// Text formats data for use inside text. A string is unchanged, nil is empty, and other values become JSON.
 func Text(data any) string {
 	switch data := data.(type) {
 	case nil:
@@ -88,7 +90,7 @@ func Text(data any) string {
 	return string(raw)
 }
 
-// typeOf names data's JSON type.
+// typeOf returns the JSON Schema type of data.
 func typeOf(data any) string {
 	switch data.(type) {
 	case nil:
@@ -107,7 +109,7 @@ func typeOf(data any) string {
 	return "object"
 }
 
-// briefJSON returns the start of data as JSON, for a message.
+// briefJSON returns the start of data's JSON, for an error message.
 func briefJSON(data any) string {
 	if text, ok := data.(string); ok {
 		data = truncate(text, 64)
@@ -119,7 +121,7 @@ func briefJSON(data any) string {
 	return truncate(string(raw), 60)
 }
 
-// truncate shortens text to about limit bytes, and shows where it did.
+// truncate cuts text to at most limit bytes, and adds "…" if it cut anything.
 func truncate(text string, limit int) string {
 	if len(text) <= limit {
 		return text

@@ -9,7 +9,7 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// The keys of the format. format.schema.json repeats them for editors.
+// The keys of the flow format. format.schema.json lists the same keys for editors.
 var (
 	flowKeys   = []string{"name", "description", "inputs", "outputs", "resources", "limits", "steps", "finally", "output"}
 	limitKeys  = []string{"concurrency", "steps"}
@@ -19,7 +19,7 @@ var (
 	retryKeys  = []string{"retry", "backoff", "repeatable", "on_interrupt"}
 	effects    = []string{"read", "write", "command", "network"}
 
-	// kindKeys has what each kind of step takes, beside commonKeys and the kind's own key.
+	// kindKeys lists the keys that each kind of step accepts, besides commonKeys and the kind's own key.
 	kindKeys = map[string][]string{
 		"agent":    append([]string{"prompt", "dir", "schema", "effects", "session", "timeout"}, retryKeys...),
 		"run":      append([]string{"env", "dir", "stdin", "schema", "timeout"}, retryKeys...),
@@ -38,7 +38,7 @@ var (
 
 func stepKinds() []string { return slices.Sorted(maps.Keys(kindKeys)) }
 
-// expectMap reports whether n is a map, and faults each key of it that is not known.
+// expectMap reports whether n is a map. It adds a fault for each unknown key.
 func (p *parser) expectMap(n *node, what string, known []string) bool {
 	if !p.expectKind(n, yamlfile.Map, what) {
 		return false
@@ -51,7 +51,8 @@ func (p *parser) expectMap(n *node, what string, known []string) bool {
 	return true
 }
 
-// stepKind returns the kind of the step n, or "", and faults each key that this kind does not take.
+// stepKind returns the kind of step n, or "" if it has none. It adds a fault for each key that the kind does not
+// accept.
 func (p *parser) stepKind(n *node) (kind string) {
 	for _, entry := range n.Entries {
 		if key := entry.Key.Text; kindKeys[key] != nil && kind == "" {
@@ -77,7 +78,7 @@ func (p *parser) stepKind(n *node) (kind string) {
 	return kind
 }
 
-// explainMisplacedKey explains a key that a kind of step does not take.
+// explainMisplacedKey returns the message for a key that this kind of step does not accept.
 func explainMisplacedKey(key, kind string) string {
 	switch others := kindsWithKey(key); {
 	case kindKeys[key] != nil:
@@ -90,7 +91,7 @@ func explainMisplacedKey(key, kind string) string {
 	return fmt.Sprintf("unknown key %q in this %s step%s", key, kind, suggestOrList(key, slices.Concat(commonKeys, kindKeys[kind])))
 }
 
-// kindsWithKey returns the kinds of step that take a key.
+// kindsWithKey returns the kinds of step that accept a key.
 func kindsWithKey(key string) (takers []string) {
 	for _, kind := range stepKinds() {
 		if slices.Contains(kindKeys[kind], key) || slices.Contains(commonKeys, key) {
@@ -100,7 +101,8 @@ func kindsWithKey(key string) (takers []string) {
 	return takers
 }
 
-// requireKey returns the value of a key that n must have. A misspelling of it has a fault already.
+// requireKey returns the value of a required key. If the key is missing it adds a fault, unless a misspelling of
+// the key has already been reported as unknown.
 func (p *parser) requireKey(n *node, what, key string) *node {
 	value := n.Get(key)
 	isMisspelling := func(e yamlfile.Entry) bool {
@@ -112,7 +114,7 @@ func (p *parser) requireKey(n *node, what, key string) *node {
 	return value
 }
 
-// keyNode returns the node of a key that n has.
+// keyNode returns the node of the key itself. The key must exist in n.
 func keyNode(n *node, key string) *node {
 	return n.Entries[slices.IndexFunc(n.Entries, func(e yamlfile.Entry) bool { return e.Key.Text == key })].Key
 }

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-// SplitRef splits NAME or NAME@VERSION. The version is zero where none is given.
+// SplitRef parses NAME or NAME@VERSION. The version is 0 if ref has none.
 func SplitRef(ref string) (name string, version int, err error) {
 	name, number, pinned := strings.Cut(ref, "@")
 	if err := checkName(name); err != nil {
@@ -23,7 +23,7 @@ func SplitRef(ref string) (name string, version int, err error) {
 	return name, version, nil
 }
 
-// checkName refuses what cannot name a flow.
+// checkName returns an error if name is not a valid flow name.
 func checkName(name string) error {
 	isInvalid := func(r rune) bool {
 		return r != '-' && r != '_' && !unicode.In(r, unicode.Ll, unicode.Lo, unicode.Lm, unicode.Mn, unicode.Mc, unicode.Nd)
@@ -47,7 +47,7 @@ func isVariable(name string) bool {
 	return name != "" && !strings.ContainsFunc(name, isInvalid) && !unicode.IsDigit(rune(name[0]))
 }
 
-// isID reports whether name matches [a-z][a-z0-9_]*, and is not too long.
+// isID reports whether name matches [a-z][a-z0-9_]* and is at most MaxNameLength long.
 func isID(name string) bool {
 	return isVariable(name) && name[0] != '_' && name == strings.ToLower(name) && len(name) <= MaxNameLength
 }

@@ -11,18 +11,18 @@ import (
 	"unicode/utf8"
 )
 
-// The limits of what a Value yields.
+// The limits of a Value's result.
 const (
-	// MaxValueSize is in bytes, counted about as JSON would take them.
+	// MaxValueSize is the maximum size in bytes. It is measured roughly as the size of the JSON.
 	MaxValueSize = 16 << 20
-	// MaxValueDepth is how deep lists and objects may nest.
+	// MaxValueDepth is the maximum nesting of lists and objects.
 	MaxValueDepth = 200
 )
 
 var errTooLarge = fmt.Errorf("the value is larger than %d MiB", MaxValueSize>>20)
 
-// normalize turns what expr yields into data, exactly as it would come back from storage, and takes
-// its size from room. It copies only the parts that it changes.
+// normalize converts an expr result to the types that Decode returns, so the value is the same after it is stored
+// and loaded. It subtracts the value's size from bytesLeft, and copies only the parts that it changes.
 func normalize(value any, bytesLeft *int, depth int) (data any, changed bool, err error) {
 	if *bytesLeft -= 2; *bytesLeft < 0 {
 		return nil, false, errTooLarge
@@ -100,7 +100,8 @@ func normalizeObject(object map[string]any, bytesLeft *int, depth int) (any, boo
 	return object, copied, nil
 }
 
-// toGenericType converts the outermost layer of the other types that expr's functions return.
+// toGenericType converts another type that expr's functions return, such as time.Time or []string, to a string, an
+// int, a []any or a map[string]any. It does not convert nested values.
 func toGenericType(value any) (any, error) {
 	switch value := value.(type) {
 	case time.Time:
@@ -133,7 +134,7 @@ func toGenericType(value any) (any, error) {
 	return nil, fmt.Errorf("a %T is not data", value)
 }
 
-// describeType names the type of a value, for a message.
+// describeType returns the name of a value's type, for an error message.
 func describeType(value any) string {
 	switch reflect.ValueOf(value).Kind() {
 	case reflect.Invalid:

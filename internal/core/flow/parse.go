@@ -9,37 +9,37 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// CheckEnv are what a flow may name outside its file.
+// A CheckEnv describes the agents, channels and published flows that a flow may refer to.
 type CheckEnv struct {
-	// Agents maps each enabled agent to its effects. Nil skips the checks of agents.
+	// Agents maps each enabled agent to its effects. If it is nil, agents are not checked.
 	Agents map[string][]string
-	// Channels are the configured channels. Nil skips the checks of channels.
+	// Channels lists the configured channels. If it is nil, channels are not checked.
 	Channels []string
-	// Published returns a linked flow, the newest for version 0, or ErrNotPublished. It is asked once
-	// for each name and version. Nil leaves sub-flows unchecked and unlinked.
+	// Published returns a loaded flow, or ErrNotPublished. Version 0 means the newest. Load calls it once for each
+	// name and version. If it is nil, sub-flows are not loaded or checked.
 	Published func(name string, version int) (*Flow, error)
 	// Stored is true for a flow that was accepted earlier. It skips the checks for likely typing mistakes, so a
 	// published flow or an unfinished run still loads when those checks become stricter.
 	Stored bool
 }
 
-// ErrNotPublished is how Surroundings.Published says that there is no such flow or version.
+// ErrNotPublished is returned by CheckEnv.Published if the flow or the version does not exist.
 var ErrNotPublished = errors.New("not published")
 
-// Parse reads a flow, and checks all that needs no knowledge from outside the file. The error is a
-// yamlfile.Faults with every fault.
+// Parse parses a flow, and makes the checks that need nothing outside the file. The error is a yamlfile.Faults
+// with every fault.
 func Parse(file string, data []byte) (*Flow, error) {
 	return Load(file, data, CheckEnv{})
 }
 
-// Load is Parse that also checks the flow against its surroundings and sets each Use.Flow. The
-// error is a yamlfile.Faults, unless Published itself failed.
+// Load is like Parse, but it also checks the flow against env and sets each Use.Flow. The error is a
+// yamlfile.Faults, unless env.Published failed.
 func Load(file string, data []byte, env CheckEnv) (*Flow, error) {
 	root, faults := yamlfile.Parse(file, data)
 	if root == nil {
 		return nil, faults.Err()
 	}
-	text, _ := yamlfile.DecodeText(data) // it has just been parsed
+	text, _ := yamlfile.DecodeText(data) // The parser has already decoded it without an error.
 	p := &parser{
 		file: file, lines: splitLines(text), env: env, faults: faults,
 		flow:         &Flow{ByID: map[string]*Step{}, Limits: Limits{Concurrency: DefaultConcurrency, Steps: DefaultSteps}},
@@ -70,8 +70,8 @@ func Load(file string, data []byte, env CheckEnv) (*Flow, error) {
 
 type node = yamlfile.Node
 
-// A parser builds one flow. It goes on after a fault, so what it builds may have holes, such as a
-// step with no Action. Its methods take a nil node for a key that is absent.
+// A parser builds one flow. It continues after a fault, so the flow may be incomplete, for example with a step
+// that has no Action. Its methods accept a nil node for a missing key.
 type parser struct {
 	file  string
 	lines [][]rune
@@ -82,8 +82,8 @@ type parser struct {
 	references []locatedReference
 
 	faults    yamlfile.Faults
-	lookupErr error // from Published
-	stopped   bool  // a limit was passed, and the rest is not read
+	lookupErr error // An error from env.Published.
+	stopped   bool  // True once a limit is exceeded. The rest of the file is skipped.
 
 	compiler       exprCompiler
 	expressionSize int
@@ -92,10 +92,10 @@ type parser struct {
 	subflowInfos   map[*Flow]subflowInfo
 }
 
-// stepNode is how a step stands in the file.
+// A stepNode is the YAML node of a step.
 type stepNode struct {
 	*node
-	finally bool // it is directly in a list of finally steps
+	finally bool // True if the step is directly in a list of finally steps.
 }
 
 func (p *parser) addFault(n *node, format string, args ...any) {

@@ -112,7 +112,7 @@ func (p *parser) parseItemName(n *node) string {
 	}
 }
 
-// parseMaxPasses reads the max of an until step.
+// parseMaxPasses parses the max key of an until step.
 func (p *parser) parseMaxPasses(n *node) int {
 	p.requireKey(n, "an until step", "max")
 	return p.parseNumber(n, "max", 1, MaxStepLimit, 1)

@@ -10,7 +10,7 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// expectKind reports whether n is there and of this kind, and faults one of another kind.
+// expectKind reports whether n exists and has the given kind. It adds a fault if n has another kind.
 func (p *parser) expectKind(n *node, kind yamlfile.Kind, what string) bool {
 	if n != nil && n.Kind != kind {
 		p.addFault(n, "%s must be %s, not %s", what, kind, n.Kind)
@@ -18,12 +18,12 @@ func (p *parser) expectKind(n *node, kind yamlfile.Kind, what string) bool {
 	return n != nil && n.Kind == kind
 }
 
-// expectText is like is, for a value that is taken as typed, even if it looks like null.
+// expectText is expectKind for a scalar. It also accepts null and ~, which are then used as text.
 func (p *parser) expectText(n *node, what string) bool {
 	return n != nil && n.Kind == yamlfile.Null || p.expectKind(n, yamlfile.Scalar, what)
 }
 
-// parseOptionalText reads text that may be empty and holds no expression.
+// parseOptionalText parses text that may be empty. The text is not a template.
 func (p *parser) parseOptionalText(n *node, what string) string {
 	if !p.expectText(n, what) {
 		return ""
@@ -31,7 +31,7 @@ func (p *parser) parseOptionalText(n *node, what string) string {
 	return n.Text
 }
 
-// requireText reports whether n is text that is not blank, and faults any other.
+// requireText reports whether n is non-blank text. It adds a fault if n exists and is anything else.
 func (p *parser) requireText(n *node, what string) bool {
 	if !p.expectText(n, what) {
 		return false
@@ -43,7 +43,7 @@ func (p *parser) requireText(n *node, what string) bool {
 	return true
 }
 
-// parseWord reads a name or a setting. It is empty after a fault.
+// parseWord parses a name or a setting, which must not contain an expression. It returns "" after a fault.
 func (p *parser) parseWord(n *node, what string) string {
 	if !p.requireText(n, what) {
 		return ""
@@ -55,7 +55,7 @@ func (p *parser) parseWord(n *node, what string) string {
 	return n.Text
 }
 
-// parseLabel reads the name of a case or a lane.
+// parseLabel parses the name of a case or a lane.
 func (p *parser) parseLabel(n *node, what string) string {
 	name := p.parseWord(n, what)
 	if utf8.RuneCountInString(name) > MaxNameLength || strings.ContainsFunc(name, unicode.IsControl) {
@@ -73,7 +73,7 @@ func (p *parser) parseChoice(n *node, what string, choices ...string) string {
 	return word
 }
 
-// parseSetting reads the value of one of n's keys, and reports whether there is a good one.
+// parseSetting parses the value of one of n's keys. It returns false if the key is missing or invalid.
 func parseSetting[T any](p *parser, n *node, key string, read func(string) (T, error)) (value T, ok bool) {
 	word := p.parseWord(n.Get(key), key)
 	if word == "" {

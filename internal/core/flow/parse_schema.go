@@ -11,7 +11,7 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// The keywords of JSON Schema, by what they hold.
+// The JSON Schema keywords, grouped by their values: subschemas, maps of subschemas, and other data.
 const (
 	schemaKeywords = "items additionalItems additionalProperties contains contentSchema propertyNames not if then else " +
 		"unevaluatedItems unevaluatedProperties allOf anyOf oneOf prefixItems"
@@ -22,7 +22,7 @@ const (
 		"contentEncoding contentMediaType $schema $id $ref $anchor $dynamicRef $dynamicAnchor $comment"
 )
 
-// parseSchema reads a JSON Schema. It is nil after a fault.
+// parseSchema parses and compiles a JSON Schema. It returns nil if the schema cannot be compiled.
 func (p *parser) parseSchema(n *node, key string) *Schema {
 	if p.stopped || !p.expectKind(n, yamlfile.Map, key) {
 		return nil
@@ -44,7 +44,8 @@ func (p *parser) parseSchema(n *node, key string) *Schema {
 	return schema
 }
 
-// checkKeywords refuses unknown keywords, which JSON Schema would ignore and so check nothing.
+// checkKeywords rejects unknown keywords. JSON Schema ignores them, so a misspelled keyword would silently check
+// nothing.
 func (p *parser) checkKeywords(n *node, known []string) {
 	for _, item := range n.Items {
 		p.checkKeywords(item, known)
@@ -67,6 +68,7 @@ func (p *parser) checkKeywords(n *node, known []string) {
 	}
 }
 
+// reportSchemaError converts a compile error into faults at the invalid parts of schema n.
 func (p *parser) reportSchemaError(n *node, err error) {
 	if _, outside := errors.AsType[*jsonschema.LoadURLError](err); outside {
 		p.addFault(n, "invalid schema: it may refer to nothing outside itself")
@@ -94,7 +96,7 @@ func (p *parser) reportSchemaError(n *node, err error) {
 	}
 }
 
-// appendJSON writes n as JSON. It keeps the order of keys, which forms and agents follow.
+// appendJSON appends n to out as JSON. It keeps the order of keys, because forms and agents follow that order.
 func (p *parser) appendJSON(out []byte, n *node) []byte {
 	switch n.Kind {
 	case yamlfile.List:
@@ -117,6 +119,6 @@ func (p *parser) appendJSON(out []byte, n *node) []byte {
 		}
 		return append(out, '}')
 	}
-	value, _ := Encode(p.parseScalar(n)) // a scalar is always finite
+	value, _ := Encode(p.parseScalar(n)) // parseScalar never returns NaN or infinity.
 	return append(out, value...)
 }

@@ -7,17 +7,17 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// DefaultBackoff is the wait before the first retry of a step that states none.
+// DefaultBackoff is the default wait before a step's first retry.
 const DefaultBackoff = time.Second
 
-// A listPosition is where a list of steps stands.
+// A listPosition identifies a list of steps within the tree.
 type listPosition struct {
 	parent  *Step
 	slot    int
 	finally bool
 }
 
-// parseBody reads a list of steps that may not be empty.
+// parseBody parses a list that must have at least one step.
 func (p *parser) parseBody(n *node, what string, at listPosition) []*Step {
 	if n != nil && n.Kind == yamlfile.List && len(n.Items) == 0 {
 		p.addFault(n, "%s needs at least one step", what)
@@ -55,7 +55,7 @@ func (p *parser) parseSteps(n *node, what string, at listPosition) (steps []*Ste
 	return steps
 }
 
-// alwaysEnds reports whether the flow cannot go on past a step.
+// alwaysEnds reports whether a step ends the flow on every path, so that no later step can run.
 func alwaysEnds(step *Step) bool {
 	switch action := step.Action.(type) {
 	case *End:

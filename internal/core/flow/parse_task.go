@@ -103,7 +103,7 @@ func (p *parser) parseQuestion(n *node, kind string, where exprContext) Question
 	return question
 }
 
-// parseAddress reads CHANNEL/CHAT, and checks as much of it as is fixed.
+// parseAddress parses a template for CHANNEL/CHAT, and checks the part before its first expression.
 func (p *parser) parseAddress(n *node, where exprContext) *Value {
 	to := p.parseRequiredText(n, "to", where)
 	if to == nil {

@@ -32,7 +32,7 @@ func equal(t *testing.T, what string, got, want any) {
 	}
 }
 
-// sequentialFlow returns a flow of n steps that each read the one before.
+// sequentialFlow returns a flow of n steps, where each step reads the previous step's output.
 func sequentialFlow(n int) string {
 	var file strings.Builder
 	file.WriteString("steps:\n  - {id: s0, set: 0}\n")

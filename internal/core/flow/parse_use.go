@@ -37,7 +37,7 @@ func (p *parser) parseUse(n *node, where exprContext) *Use {
 	return use
 }
 
-// loadSubflow returns the published flow that n names, or nil.
+// loadSubflow returns the published flow that n names, or nil. It checks for cycles and for too deep a chain.
 func (p *parser) loadSubflow(n *node, ref subflowRef) *Flow {
 	if p.env.Published == nil || p.lookupErr != nil {
 		return nil
@@ -63,10 +63,10 @@ func (p *parser) loadSubflow(n *node, ref subflowRef) *Flow {
 	return sub
 }
 
-// A subflowInfo is what lies at and below a sub-flow.
+// A subflowInfo summarizes a sub-flow and all the flows that it uses.
 type subflowInfo struct {
 	depth int
-	cycle []string // the names that lead back to the flow being parsed, if any do
+	cycle []string // The chain of flows that leads back to the flow being parsed, or nil.
 }
 
 func (p *parser) inspectSubflow(sub *Flow) subflowInfo {
@@ -92,7 +92,7 @@ func (p *parser) inspectSubflow(sub *Flow) subflowInfo {
 	return found
 }
 
-// checkWith holds what a use step passes against the sub-flow's inputs.
+// checkWith checks a use step's with values against the sub-flow's input schema.
 func (p *parser) checkWith(ref, with *node, use *Use) {
 	if with != nil && with.Kind != yamlfile.Map {
 		return

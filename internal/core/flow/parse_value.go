@@ -7,7 +7,7 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// parseText reads a template in which whatever is not an expression stays exactly as typed.
+// parseText parses a template. The text outside its expressions is kept exactly as written.
 func (p *parser) parseText(n *node, what string, where exprContext) *Value {
 	if !p.expectText(n, what) {
 		return nil
@@ -15,7 +15,7 @@ func (p *parser) parseText(n *node, what string, where exprContext) *Value {
 	return &Value{p.parseTemplate(n, n.Text, where)}
 }
 
-// parseRequiredText is text that may not be blank.
+// parseRequiredText is parseText for a value that must not be blank.
 func (p *parser) parseRequiredText(n *node, what string, where exprContext) *Value {
 	if !p.requireText(n, what) {
 		return nil
@@ -23,7 +23,7 @@ func (p *parser) parseRequiredText(n *node, what string, where exprContext) *Val
 	return p.parseText(n, what, where)
 }
 
-// parseValue reads any YAML value, with templates in its strings. Keys are not expanded.
+// parseValue parses any YAML value. Its strings are templates, but its keys are not.
 func (p *parser) parseValue(n *node, where exprContext) *Value {
 	if n == nil {
 		return nil
@@ -54,15 +54,16 @@ func (p *parser) parseTerm(n *node, where exprContext) term {
 	if !isText {
 		return constant{data}
 	}
-	// The newline that ends a | or > block does not turn a whole expression into text.
+	// A | or > block ends with a newline. If the block is one whole expression, drop the newline so that the
+	// result keeps its type.
 	if segments, _ := splitTemplate(text); len(segments) == 2 && segments[0].isExpression && segments[1].text == "\n" && !segments[1].isExpression {
 		text = strings.TrimSuffix(text, "\n")
 	}
 	return p.parseTemplate(n, text, where)
 }
 
-// parseScalar gives a plain value its type. Only true and false are booleans, and only decimals with no
-// leading zero are numbers, so that no and 007 stay text.
+// parseScalar converts an unquoted scalar to a boolean or a number if it is one. Only true and false are booleans,
+// and a number must be decimal with no leading zero. So no and 007 stay text.
 func (p *parser) parseScalar(n *node) any {
 	switch {
 	case n.Kind == yamlfile.Null:
@@ -89,7 +90,7 @@ func (p *parser) parseScalar(n *node) any {
 	return intIfWhole(number)
 }
 
-// parseTemplate compiles text, which is n's or the start of it.
+// parseTemplate compiles text, which is n's text or a prefix of it.
 func (p *parser) parseTemplate(n *node, text string, where exprContext) term {
 	if !strings.Contains(text, "{{") || p.stopped {
 		return constant{text}
@@ -117,7 +118,8 @@ func (p *parser) parseCondition(n *node, key string, where exprContext) *Value {
 	return p.parseTypedExpression(n, key, where, "boolean", "true or false")
 }
 
-// parseTypedExpression reads an expression that needs no braces, and must yield the JSON type want.
+// parseTypedExpression parses one expression whose {{ }} are optional. Its result must have the JSON type want,
+// which error messages call by the given description.
 func (p *parser) parseTypedExpression(n *node, key string, where exprContext, want, description string) *Value {
 	if !p.requireText(n, key) {
 		return nil
@@ -133,7 +135,8 @@ func (p *parser) parseTypedExpression(n *node, key string, where exprContext, wa
 	return &Value{typedTerm{p.parseExpression(source, p.positionsOf(n), where), want, description}}
 }
 
-// parseExpression compiles a piece of a value whose bytes are at positions. It is nil after a fault.
+// parseExpression compiles one expression of a template. Positions has the file position of each byte of the
+// template. It returns nil after a fault.
 func (p *parser) parseExpression(source templatePart, positions []position, where exprContext) *expression {
 	at := func(offset int) position { return positions[source.offset+offset] }
 	if p.expressionSize += len(source.text) + len("{{}}"); p.expressionSize > MaxExpressionTotal {

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// A position counts lines and characters from 1.
+// A position is a line and a column in a file. Both start at 1, and the column counts characters.
 type position struct{ line, column int }
 
 func splitLines(text string) (lines [][]rune) {
@@ -17,9 +17,9 @@ func splitLines(text string) (lines [][]rune) {
 	return lines
 }
 
-// positionsOf returns where each byte of a value's text stands in the file, and then its end. It lays
-// the text against the file, which differs from it by quotes, escapes and white space. A blank has
-// the position of what follows it. Should the two disagree, all has the value's own position.
+// positionsOf returns the file position of each byte of n's text, followed by the end position. It matches the
+// text against the source, which differs by quotes, escapes and whitespace. Whitespace gets the position of the
+// next character. If the text and the source do not match, every byte gets n's own position.
 func (p *parser) positionsOf(n *node) []position {
 	start := position{n.Line, n.Column}
 	source := cursor{p.lines, start}
@@ -52,13 +52,13 @@ func (p *parser) positionsOf(n *node) []position {
 	return positions
 }
 
-// A cursor moves through a file.
+// A cursor is a position that moves forward through a file.
 type cursor struct {
 	lines [][]rune
 	position
 }
 
-// peek returns 0 at the end of the file.
+// peek returns the character at the cursor, or 0 at the end of the file.
 func (c *cursor) peek() rune {
 	if c.line < 1 || c.line > len(c.lines) || c.column > len(c.lines[c.line-1]) {
 		return 0
@@ -76,7 +76,8 @@ func (c *cursor) advance(n int) {
 	}
 }
 
-// next passes one character of a value that opened with this mark, however it is written.
+// next moves past one character of a value, which may be written as an escape. Opening is the value's opening
+// quote.
 func (c *cursor) next(opening rune) {
 	first := c.peek()
 	c.advance(1)
@@ -88,7 +89,7 @@ func (c *cursor) next(opening rune) {
 	}
 }
 
-// atBlankEscape reports whether an escape for white space, or for a line's continuation, is next.
+// atBlankEscape reports whether the cursor is at an escape for whitespace or for a line continuation.
 func (c cursor) atBlankEscape() bool {
 	first := c.peek()
 	c.advance(1)

@@ -9,14 +9,14 @@ import (
 	"github.com/expr-lang/expr/builtin"
 )
 
-// A reference is a variable that an expression reads, and the constant fields that follow it.
+// A reference is a variable that an expression reads, with the constant fields after it, as in steps.a.output[0].
 type reference struct {
 	root   string
-	path   []any // strings and ints; under steps and previous the first is the id
-	offset int   // of root in the source, in bytes
+	path   []any // Strings and ints. For steps and previous, the first is the step's id.
+	offset int   // The byte offset of root in the source.
 }
 
-// field returns the name at place i of the path, if there is one.
+// field returns path[i] if it exists and is a string.
 func (r *reference) field(i int) (string, bool) {
 	if i >= len(r.path) {
 		return "", false
@@ -25,7 +25,8 @@ func (r *reference) field(i int) (string, bool) {
 	return name, ok
 }
 
-// read fetches just what the reference names, so its cost does not grow with the run.
+// read returns the referenced value. It fetches only that value, so its cost does not grow with the size of the
+// run.
 func (r *reference) read(scope Scope) (data any, err error) {
 	path := r.path
 	switch r.root {
@@ -44,12 +45,12 @@ func (r *reference) read(scope Scope) (data any, err error) {
 	return data, nil
 }
 
-// A rewriter rewrites a syntax tree so that it reads variables through a Scope and pays for its
-// work, and notes what it reads.
+// A rewriter edits an expression's syntax tree, so that the program reads variables through a Scope and charges
+// its work to a budget. It also collects the expression's references.
 type rewriter struct {
 	source    string
-	budget    *budget // for compiling constant patterns
-	nodeCount int     // how many nodes have been bound
+	budget    *budget // The budget for compiling constant patterns.
+	nodeCount int     // The number of nodes rewritten so far.
 	locals    []string
 	reads     []*reference
 	errors    []sourceError
@@ -74,7 +75,7 @@ func (r *rewriter) rewrite(node *ast.Node) {
 		r.rewriteAll(&n.Node, &n.From, &n.To)
 		chargeOperand(&n.Node, scaled(2, textCost))
 		ast.Patch(node, callNode("$slice", n.Node, orNilNode(n.From), orNilNode(n.To)))
-	case *ast.ChainNode: // every field of null is null, so ?. adds nothing
+	case *ast.ChainNode: // Any field of null is already null, so ?. is the same as a dot.
 		r.rewrite(&n.Node)
 		*node = n.Node
 	case *ast.CallNode:
@@ -129,7 +130,7 @@ func (r *rewriter) rewriteSlice(nodes []ast.Node) {
 	}
 }
 
-// rewriteReference reports whether node was a variable with only constant fields after it.
+// rewriteReference rewrites node if it is a variable followed only by constant fields, and reports whether it did.
 func (r *rewriter) rewriteReference(node *ast.Node) bool {
 	var path []any
 	for inner := *node; ; {
@@ -215,7 +216,7 @@ func (r *rewriter) rewriteMatches(node *ast.Node, n *ast.BinaryNode) {
 // A charge wraps a costFunc, because the constants of a program must be comparable.
 type charge struct{ cost costFunc }
 
-// chargePrice makes an operation pay its price.
+// chargePrice wraps an operation and its operands in the calls that charge its price.
 func chargePrice(node *ast.Node, p price, operands ...*ast.Node) {
 	for _, operand := range operands {
 		if predicate, ok := (*operand).(*ast.PredicateNode); ok {
@@ -237,7 +238,8 @@ func chargeFixed(node *ast.Node, units int) {
 	ast.Patch(node, callNode("$pay", envNode(), *node, &ast.ConstantNode{Value: &charge{func(any, int) int { return units }}}))
 }
 
-// chargeOperand makes an operand pay its cost. A small literal is left alone, so the checker still knows its type.
+// chargeOperand wraps an operand in a call that charges its cost. It skips small literals, so that the type
+// checker still knows their types.
 func chargeOperand(node *ast.Node, cost costFunc) {
 	switch n := (*node).(type) {
 	case *ast.NilNode, *ast.BoolNode, *ast.IntegerNode, *ast.FloatNode:

@@ -14,16 +14,16 @@ import (
 	"golang.org/x/text/message"
 )
 
-// The error of Check spells out this many mismatches, in this many bytes each, and counts the rest.
+// An error from Check lists up to maxMismatches mismatches of maxMismatchLength bytes each, and counts the rest.
 const (
 	maxMismatches     = 20
 	maxMismatchLength = 240
-	// maxCollected is how many mismatches are counted.
+	// maxCollected is the number of mismatches at which counting stops.
 	maxCollected = 10_000
 )
 
-// Check returns an error that lists each way in which data does not fit, by field. A nil Schema
-// fits all.
+// Check validates data against the schema. The error lists each mismatch with its field. A nil Schema accepts any
+// data.
 func (s *Schema) Check(data any) error {
 	if s == nil {
 		return nil
@@ -52,7 +52,7 @@ func describeMismatches(err error) error {
 	return errors.New(strings.Join(lines, "; "))
 }
 
-// A mismatch is one way in which the value at path does not fit.
+// A mismatch is one validation failure of the value at path.
 type mismatch struct {
 	path    []string
 	problem string

@@ -12,8 +12,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// FromText converts what a person typed to the schema's type, and checks it. A boolean may be yes
-// or no. A nil Schema takes the text as it is.
+// FromText converts text that a person typed to the schema's type, and validates it. A boolean may be written as
+// yes or no. A nil Schema returns the text unchanged.
 func (s *Schema) FromText(text string) (any, error) {
 	if s == nil {
 		return text, nil
@@ -25,9 +25,9 @@ func (s *Schema) FromText(text string) (any, error) {
 	return data, nil
 }
 
-// ParseInputs converts KEY=VALUE pairs by the type of each property, and refuses a key that the schema
-// does not list. A value with no stated type stays text. Defaults and missing keys are left to
-// WithDefaults and Check.
+// ParseInputs converts KEY=VALUE pairs to the types of the schema's properties. It rejects a key that the schema
+// does not list. A value stays text if its property has no type. It does not add defaults or report missing keys:
+// use WithDefaults and Check for that.
 func (s *Schema) ParseInputs(pairs map[string]string) (map[string]any, error) {
 	var problems []error
 	b := newBudget()
@@ -51,7 +51,7 @@ func (s *Schema) ParseInputs(pairs map[string]string) (map[string]any, error) {
 	return input, nil
 }
 
-// convert returns the reading of text that fits best. Text that fits as it is stays text.
+// convert converts text to the first type that matches want. If the text already matches, it stays text.
 func (s *Schema) convert(want shape, text string, b *budget) any {
 	fits := func(data any) bool {
 		return !slices.ContainsFunc(want, func(sub *jsonschema.Schema) bool { return s.validate(sub, data, b) != nil })
@@ -78,7 +78,7 @@ func (s *Schema) convert(want shape, text string, b *budget) any {
 		return candidates[i]
 	}
 	if len(candidates) > 0 && !want.allows("string") {
-		return candidates[0] // so that the mismatch is about the value, and not about its being text
+		return candidates[0] // The error then describes the converted value, not the wrong type.
 	}
 	return text
 }

@@ -12,16 +12,17 @@ import (
 
 // The limits of Find.
 const (
-	// MaxAnswerSize is the longest answer, in bytes.
+	// MaxAnswerSize is the maximum size of an answer, in bytes.
 	MaxAnswerSize = 4 << 20
-	// MaxCandidates is how many separate objects and lists are tried, from the answer's end.
+	// MaxCandidates is the maximum number of objects and lists that Find tries, starting from the end of the
+	// answer.
 	MaxCandidates = 10_000
 )
 
-// Find returns the value in an agent's answer that fits the schema: the whole text, or else the
-// last JSON in a fence or among prose. Where the schema wants a string the bare text counts too.
-// A copy of the schema never does, since an agent may repeat its prompt. The error gives the
-// mismatches of the likeliest candidate. A nil Schema takes the answer as it is.
+// Find extracts the value that matches the schema from an agent's answer. It tries the whole answer first, and
+// then each piece of JSON in it, from last to first. If the schema wants a string, the plain text also counts. A
+// copy of the schema never counts, because an agent may repeat its prompt. The error lists the mismatches of the
+// best candidate. A nil Schema returns the answer unchanged.
 func (s *Schema) Find(answer string) (any, error) {
 	if s == nil {
 		return answer, nil
@@ -33,8 +34,8 @@ func (s *Schema) Find(answer string) (any, error) {
 	return found.best, nil
 }
 
-// FindJSON is Find for a schema of an object or a list. It returns the JSON as the agent wrote it,
-// with its keys in their order.
+// FindJSON is like Find, for the schema of an object or a list. It returns the JSON as the agent wrote it, so the
+// keys keep their order.
 func (s *Schema) FindJSON(answer string) (json.RawMessage, error) {
 	found, err := s.searchAnswer(answer)
 	if err != nil {
@@ -78,21 +79,22 @@ func (s *Schema) searchAnswer(answer string) (*jsonSearch, error) {
 	return nil, s.Check(search.best)
 }
 
-// A jsonSearch remembers the candidate that fits or, failing that, the likeliest: the longest of those
-// that have the right type.
+// A jsonSearch tracks the best candidate in an answer. That is the candidate that matches the schema, or else the
+// longest candidate with the right type.
 type jsonSearch struct {
 	schema     *Schema
 	shape      shape
-	schemaData any             // the schema as data
-	budget     *budget         // shared by all candidates
-	allowed    map[string]bool // the JSON types that could fit
-	// objectsOnly is for a schema with properties and no type, which even a footnote's [1] would fit.
+	schemaData any             // The decoded schema, to recognize a copy of it.
+	budget     *budget         // All candidates share one budget.
+	allowed    map[string]bool // The JSON types that the schema allows.
+	// objectsOnly is true if the schema has properties but no type. Such a schema would otherwise match any list,
+	// even the [1] of a footnote.
 	objectsOnly bool
 
 	best             any
 	bestLength       int
 	bestHasRightType bool
-	// lastText is the text that was last tried as JSON.
+	// lastText is the most recent argument of tryJSON.
 	lastText string
 }
 
@@ -113,7 +115,7 @@ func (s *jsonSearch) tryValue(data any, length int) bool {
 	return fits
 }
 
-// tryScalar tries the places where a value with no brackets may stand.
+// tryScalar looks for a value without brackets: in the last code fence, as the whole answer, or on the last line.
 func (s *jsonSearch) tryScalar(answer string) bool {
 	if !s.shape.allows("string", "number", "integer", "boolean", "null") {
 		return false
@@ -133,9 +135,8 @@ func (s *jsonSearch) tryScalar(answer string) bool {
 		s.shape.types() != nil && s.shape.allows("boolean") && s.tryJSON(strings.ToLower(lastLine))
 }
 
-// findJSONSpans returns the outermost stretches of text that look like a JSON object or array, last
-// first, and the longest stretch that begins like an object and is not one. It reads each byte at
-// most twice.
+// findJSONSpans returns the outermost parts of text that look like JSON objects or arrays, last first. It also
+// returns the longest part that starts like an object but is invalid. It reads each byte at most twice.
 func findJSONSpans(text string) (spans []string, broken string) {
 	for at := 0; ; {
 		skip := strings.IndexAny(text[at:], "{[")
@@ -155,8 +156,8 @@ func findJSONSpans(text string) (spans []string, broken string) {
 	}
 }
 
-// scanBrackets reads JSON's tokens until the opening bracket closes or something else turns up. In
-// that case the search resumes inside the last string, whose quotes may have belonged to prose.
+// scanBrackets scans JSON tokens until the opening bracket is closed, or until a character that is not JSON. In
+// the second case, resume points inside the last string, because its quotes may have been part of the prose.
 func scanBrackets(text string) (end, resume int, closed bool) {
 	depth := 0
 	for ; end < len(text); end++ {

@@ -7,7 +7,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// A shape is what is known of a value: the schemas that it must all fit. Nil knows nothing.
+// A shape is a list of schemas that a value must all match. A nil shape means that nothing is known about the
+// value.
 type shape []*jsonschema.Schema
 
 func (s *Schema) shape() shape {
@@ -17,7 +18,7 @@ func (s *Schema) shape() shape {
 	return shape(nil).add(s.compiled)
 }
 
-// add adds a schema and those that it includes.
+// add returns the shape plus a schema and the schemas that it includes through $ref and allOf.
 func (s shape) add(schema *jsonschema.Schema) shape {
 	if schema == nil || slices.Contains(s, schema) {
 		return s
@@ -47,7 +48,7 @@ func (s shape) item() (inner shape) {
 	return inner
 }
 
-// properties returns the listed properties in order.
+// properties returns the sorted names of the declared and required properties.
 func (s shape) properties() (names []string) {
 	for _, schema := range s {
 		names = slices.AppendSeq(names, maps.Keys(schema.Properties))
@@ -57,9 +58,9 @@ func (s shape) properties() (names []string) {
 	return slices.Compact(names)
 }
 
-// isUnknownProperty reports whether the shape lists its properties, and name is not among them. Unlike JSON
-// Schema it takes a list to be complete unless the schema says that there may be more, since an
-// unlisted name is nearly always a slip.
+// isUnknownProperty reports whether the shape lists its properties and name is not one of them. Unlike JSON
+// Schema, it treats the list as complete unless the schema explicitly allows more, because an unlisted name is
+// nearly always a typo.
 func (s shape) isUnknownProperty(name string) bool {
 	listed := false
 	for _, schema := range s {
@@ -73,8 +74,8 @@ func (s shape) isUnknownProperty(name string) bool {
 	return listed
 }
 
-// types returns the JSON types that the shape states, or nil if it states none. It looks into
-// alternatives, but not into theirs.
+// types returns the JSON types that the shape declares, or nil if it declares none. It looks one level into anyOf
+// and oneOf.
 func (s shape) types() (types []string) {
 	if types = s.ownTypes(); types != nil {
 		return types
@@ -98,7 +99,7 @@ func (s shape) ownTypes() []string {
 	return nil
 }
 
-// alternatives returns the parts of the first anyOf or oneOf.
+// alternatives returns the shapes of the first anyOf or oneOf.
 func (s shape) alternatives() (all []shape) {
 	for _, schema := range s {
 		for _, part := range slices.Concat(schema.AnyOf, schema.OneOf) {
@@ -111,13 +112,13 @@ func (s shape) alternatives() (all []shape) {
 	return all
 }
 
-// hasEnum reports whether the shape spells out values to choose from.
+// hasEnum reports whether the shape, or one of its alternatives, has an enum or a const.
 func (s shape) hasEnum() bool {
 	all := slices.Concat(append(s.alternatives(), s)...)
 	return slices.ContainsFunc(all, func(schema *jsonschema.Schema) bool { return schema.Enum != nil || schema.Const != nil })
 }
 
-// allows reports whether a value of one of these JSON types could fit.
+// allows reports whether the shape accepts at least one of these JSON types.
 func (s shape) allows(types ...string) bool {
 	stated := s.types()
 	return stated == nil || slices.ContainsFunc(types, func(t string) bool { return slices.Contains(stated, t) })
@@ -126,7 +127,7 @@ func (s shape) allows(types ...string) bool {
 func (s shape) defaultValue() (any, bool) {
 	for _, schema := range s {
 		if schema.Default != nil {
-			raw, _ := Encode(*schema.Default) // it was read from JSON
+			raw, _ := Encode(*schema.Default) // The default was decoded from JSON.
 			data, err := Decode(raw)
 			return data, err == nil
 		}

@@ -13,7 +13,7 @@ const (
 
 func schemaOf(text string) *Schema { return must(NewSchema([]byte(text))) }
 
-// resultText is data as JSON, or an error after a "!".
+// resultText returns data as JSON, or "!" followed by the error.
 func resultText(data any, err error) string {
 	if err != nil {
 		return "!" + err.Error()

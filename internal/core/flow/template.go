@@ -2,15 +2,15 @@ package flow
 
 import "strings"
 
-// A templatePart of a template is plain text, or the source of an expression.
+// A templatePart is either plain text or the source of one expression.
 type templatePart struct {
 	text         string
-	offset       int // of text in the template
+	offset       int // The byte offset of text in the template.
 	isExpression bool
 }
 
-// splitTemplate cuts text at each {{ … }}. If one is never closed, unclosed is its offset, and
-// otherwise -1.
+// splitTemplate splits text into plain text and {{ … }} expressions. Unclosed is the offset of a {{ that is never
+// closed, or -1.
 func splitTemplate(text string) (segments []templatePart, unclosed int) {
 	for at := 0; at < len(text); {
 		plain, rest, found := strings.Cut(text[at:], "{{")
@@ -31,7 +31,7 @@ func splitTemplate(text string) (segments []templatePart, unclosed int) {
 	return segments, -1
 }
 
-// closingBraces finds the first }} that belongs to no string or map literal.
+// closingBraces returns the offset of the first }} outside any string or map literal, or -1.
 func closingBraces(source string) int {
 	depth := 0
 	for i := 0; i < len(source); i++ {

@@ -1,7 +1,7 @@
 package flow
 
-// Walk yields each step of the flow in the order of its file, a step before those that it holds
-// and finally steps after the others. It does not enter sub-flows.
+// Walk yields every step of the flow in file order. A step comes before the steps inside it, and finally steps
+// come last. Walk does not enter sub-flows.
 func (f *Flow) Walk(yield func(*Step) bool) {
 	_ = walk(f.Steps, yield) && walk(f.Finally, yield)
 }
@@ -20,7 +20,7 @@ func walk(steps []*Step, yield func(*Step) bool) bool {
 	return true
 }
 
-// childLists returns the lists of steps that an action holds.
+// childLists returns the lists of steps inside an action.
 func childLists(action Action) (all [][]*Step) {
 	switch action := action.(type) {
 	case *Branch:

@@ -6,16 +6,16 @@ import (
 	"unicode"
 )
 
-// A Value is a part of a flow that is computed when its step runs: a constant, an expression, text
-// with expressions in it, or a list or map of those.
+// A Value is a part of a flow that is computed when its step runs. It is a constant, an expression, a text
+// template, or a list or a map of Values.
 //
-// What it reads and yields is data as Decode makes it: nil, bool, int, float64, string, []any and
-// map[string]any. Data is never changed in place.
+// Its inputs and its result use the types that Decode returns: nil, bool, int, float64, string, []any and
+// map[string]any. This package calls such values data, and never modifies them in place.
 type Value struct {
 	root term
 }
 
-// A Scope is what expressions can see from one step of a run.
+// A Scope supplies the variables that one step's expressions can read.
 type Scope interface {
 	// Variable returns input, resources, index, or a loop's item by its name.
 	Variable(name string) any
@@ -25,12 +25,13 @@ type Scope interface {
 	Previous(id string) any
 }
 
-// Literal returns the Value that always yields data.
+// Literal returns a Value that always evaluates to data.
 func Literal(data any) *Value {
 	return &Value{constant{data}}
 }
 
-// Eval computes the value, which takes at most MaxValueSize. A nil Value yields nil.
+// Eval computes the value. It fails if the result is larger than MaxValueSize, or if it needs too much work. A nil
+// Value evaluates to nil.
 func (v *Value) Eval(scope Scope) (any, error) {
 	if v == nil {
 		return nil, nil
@@ -38,13 +39,13 @@ func (v *Value) Eval(scope Scope) (any, error) {
 	return v.root.eval(scope, &evalLimits{size: MaxValueSize, work: budget{maxWork}})
 }
 
-// An evalLimits is what the expressions of one Value may still use: bytes of result, and work.
+// evalLimits holds the result size and the work that one Value's expressions may still use.
 type evalLimits struct {
 	size int
 	work budget
 }
 
-// A term is a part of a Value.
+// A term is one node of a Value's tree.
 type term interface {
 	eval(scope Scope, left *evalLimits) (any, error)
 }
@@ -53,7 +54,7 @@ type constant struct{ data any }
 
 func (c constant) eval(Scope, *evalLimits) (any, error) { return c.data, nil }
 
-// A textTerm joins its parts as text.
+// A textTerm concatenates its parts as text.
 type textTerm []term
 
 func (t textTerm) eval(scope Scope, left *evalLimits) (any, error) {
@@ -80,7 +81,7 @@ func (l listTerm) eval(scope Scope, left *evalLimits) (_ any, err error) {
 	return list, nil
 }
 
-// An objectTerm keeps the file's order, so that it is always the same entry that fails.
+// An objectTerm evaluates its entries in file order, so that it always reports the same error first.
 type objectTerm []objectEntry
 
 type objectEntry struct {
@@ -98,7 +99,7 @@ func (o objectTerm) eval(scope Scope, left *evalLimits) (_ any, err error) {
 	return object, nil
 }
 
-// A typedTerm is an expression that must yield one JSON type, which words describe.
+// A typedTerm is an expression whose result must have the JSON type want. Error messages use the description.
 type typedTerm struct {
 	*expression
 	want, description string

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-// A jsonScope is a Scope of JSON texts. It panics when asked for what it lacks.
+// A jsonScope is a Scope whose variables are JSON texts. It panics if a variable is missing.
 type jsonScope map[string]string
 
 func (w jsonScope) Variable(name string) any {
@@ -24,7 +24,7 @@ var sampleScope = jsonScope{
 	"previous.b": `null`, "index": `0`,
 }
 
-// setValue parses the value of a set step in a loop. The value starts on line 6.
+// setValue parses yaml as the value of a set step inside a loop. The value starts on line 6.
 func setValue(yaml string) (*Value, error) {
 	f, err := Parse("test.yaml", []byte("steps:\n- {id: a, set: 1}\n- id: loop\n  steps:\n  - id: b\n    set: "+yaml+"\n  for: [1]\n"))
 	if err != nil {
@@ -52,7 +52,7 @@ func TestValues(t *testing.T) {
 		`"{{ input.list | filter(# > 1) | map(({n: #})) | sortBy(.n) | map(string(.n)) | join('+') }}"`:               `"2+3"`,
 		`"{{ let input = input.n; input in [7] && 'a' not in split('b,c', ',') ? sum(1..input) : 0 }}"`:               `28`,
 		`"{{ [date('2026-01-02') + duration('1h'), reduce(input.list, #acc + #), input.name matches '^张'] }}"`:        `["2026-01-02T01:00:00Z",6,true]`,
-		`"{{ true || item }}"`: `true`, // the world has no item, so it must not be read
+		`"{{ true || item }}"`: `true`, // The scope has no item, so reading it would panic.
 	} {
 		value, err := setValue(yaml)
 		if err != nil {
@@ -128,7 +128,7 @@ func FuzzEval(f *testing.F) {
 	})
 }
 
-// A constantScope is a Scope in which everything is one value.
+// A constantScope returns the same data for every variable.
 type constantScope struct{ data any }
 
 func (f constantScope) Variable(string) any { return f.data }

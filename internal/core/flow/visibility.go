@@ -2,13 +2,13 @@ package flow
 
 import "fmt"
 
-// A exprContext is where an expression stands.
+// An exprContext identifies the step and the key that contain an expression.
 type exprContext struct {
-	step *Step // nil for the flow's output
+	step *Step // Nil for the flow's output.
 	role exprRole
 }
 
-// A exprRole is what a step uses an expression for, where that changes what it may read.
+// An exprRole identifies the keys whose expressions have special rules about what they may read.
 type exprRole int
 
 const (
@@ -18,7 +18,7 @@ const (
 	inUntil
 )
 
-// enclosingStep returns the innermost step that is under way around the site, or nil.
+// enclosingStep returns the innermost step whose body is running when the expression is evaluated, or nil.
 func (s exprContext) enclosingStep() *Step {
 	if s.step == nil || s.role == inUntil {
 		return s.step
@@ -26,7 +26,7 @@ func (s exprContext) enclosingStep() *Step {
 	return s.step.Parent
 }
 
-// whyHidden says why target's result cannot be read from a site, or is empty if it can.
+// whyHidden returns the reason why an expression cannot read steps.TARGET, or "" if it can.
 func (p *parser) whyHidden(target *Step, from exprContext) string {
 	if from.step == target {
 		return "a step cannot read its own result"
@@ -68,7 +68,7 @@ func (p *parser) whyHidden(target *Step, from exprContext) string {
 	return ""
 }
 
-// whyPreviousIsHidden is like hidden, for target's result in the pass before.
+// whyPreviousIsHidden returns the reason why an expression cannot read previous.TARGET, or "" if it can.
 func whyPreviousIsHidden(target *Step, from exprContext) string {
 	if nearestLoop(from.enclosingStep()) == nil {
 		return "previous exists only inside a for or until step"
@@ -87,8 +87,8 @@ func whyPreviousIsHidden(target *Step, from exprContext) string {
 	return "it is not in the body of a loop around this step"
 }
 
-// siblingAncestors returns the two steps with one parent that are, or hold, a and b. The first is nil where
-// a holds b. A nil a stands for the flow; b must not hold a.
+// siblingAncestors returns the ancestors of a and b that have the same parent. A step counts as its own ancestor.
+// If a contains b, the first result is nil. A nil a means the whole flow. Step b must not contain a.
 func siblingAncestors(a, b *Step) (*Step, *Step) {
 	if encloses(a, b) {
 		for b.Parent != a {
@@ -113,7 +113,8 @@ func depth(step *Step) (n int) {
 	return n
 }
 
-// encloses reports whether outer is inner or holds it. Nil, the flow, holds everything.
+// encloses reports whether outer is inner or contains it. A nil outer means the whole flow, which contains every
+// step.
 func encloses(outer, inner *Step) bool {
 	for inner != nil && inner != outer {
 		inner = inner.Parent
@@ -121,7 +122,8 @@ func encloses(outer, inner *Step) bool {
 	return inner == outer
 }
 
-// nearestLoop returns step if it is a loop, or else the nearest loop that holds it, or nil.
+// nearestLoop returns step if it is a loop, or else the nearest loop that contains it. It returns nil if there is
+// none.
 func nearestLoop(step *Step) *Step {
 	for ; step != nil; step = step.Parent {
 		switch step.Action.(type) {
