@@ -23,6 +23,7 @@ import (
 	"errand/internal/source/chat"
 	"errand/internal/source/draft"
 	"errand/internal/source/schedule"
+	"errand/internal/storage/backup"
 	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
 	"errand/internal/text/redact"
@@ -115,12 +116,14 @@ func (p *components) handler(s *server) http.Handler {
 		doctor.databaseLocation = "PostgreSQL"
 	}
 	return api.New(api.Deps{
-		Version: Version(), Auth: s.authenticator(c, p.tools.HasSessionToken, p.db.Inbox.UseOnce), Data: s.dataDir,
-		DB: p.db, Runner: p.runner, Flows: p.flows, Chat: p.chat, Files: p.files, Schedules: p.deployment.schedules(), Redactor: p.redactor,
-		Resend: p.deployment.Resend, Drafts: p.drafter.Drafts, Drafter: p.drafter,
+		Version: Version(), Auth: s.authenticator(c, p.tools.HasSessionToken, p.db.Inbox.UseOnce),
+		Runs: p.db.Runs, Events: p.db.Events, Deliveries: p.db.Deliveries, Inbox: p.db.Inbox, Conversations: p.db.Conversations, Schedules: p.db.Schedules,
+		Runner: p.runner, Flows: p.flows, Chat: p.chat, Files: p.files, Scheduler: p.deployment.schedules(), Redactor: p.redactor,
+		Resend: p.deployment.Resend, Drafter: p.drafter,
+		Backup: func(ctx context.Context) (*backup.Backup, error) { return backup.Take(ctx, p.db, s.dataDir) },
 		Health: status.health, Status: status.report, Checkup: doctor.checkAll,
-		Metrics: p.metrics.Handler(status.report), Tools: p.tools, Page: web.Handler(), Callback: p.callback,
-		Models: openaiapi.Handler(openaiapi.Deps{
+		Metrics: p.metrics.Handler(status.report), MCP: p.tools, Page: web.Handler(), Callback: p.callback,
+		OpenAI: openaiapi.Handler(openaiapi.Deps{
 			Store: p.db, Runner: p.runner, Library: p.flows, Files: p.files,
 			Agents: func() map[string]runner.Agent { return p.current().agents },
 		}),

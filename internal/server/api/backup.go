@@ -8,19 +8,18 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"errand/internal/storage/backup"
-	"errand/internal/storage/store"
 )
 
-func registerBackup(api huma.API, ledger *store.DB, data string) {
+func registerBackup(api huma.API, take func(context.Context) (*backup.Backup, error)) {
 	route(api, "getBackup", http.MethodGet, "/api/backup", "Download the database and the files, as they are at one moment",
 		func(ctx context.Context, _ *struct{}) (*huma.StreamResponse, error) {
-			taken, err := backup.Take(context.WithoutCancel(ctx), ledger, data)
+			archive, err := take(context.WithoutCancel(ctx))
 			return &huma.StreamResponse{Body: func(ctx huma.Context) {
-				defer taken.Close()
+				defer archive.Close()
 				_, w := humago.Unwrap(ctx)
 				w.Header().Set("Content-Type", "application/zip")
-				if taken.Write(w) != nil {
-					panic(http.ErrAbortHandler) // a clean end would pass for a whole archive
+				if archive.Write(w) != nil {
+					panic(http.ErrAbortHandler) // After a clean end, the client would take the archive as complete.
 				}
 			}}, err
 		}, func(o *huma.Operation) {

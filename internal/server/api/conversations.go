@@ -17,81 +17,81 @@ import (
 	"errand/internal/text/redact"
 )
 
-// ownKind begins the key of each conversation that the token's holder has.
-const ownKind = "api"
+// apiConversationKind is the first part of the key of each conversation that is held through the API.
+const apiConversationKind = "api"
 
-func conversationKey(name string) string { return run.Key(ownKind, name) }
+func conversationKey(name string) string { return run.Key(apiConversationKind, name) }
 
-// conversationName is empty for any other kind of key.
+// conversationName is the reverse of conversationKey. It returns "" for other kinds of key.
 func conversationName(key string) (name string) {
-	if escaped, own := strings.CutPrefix(key, ownKind+"/"); own {
-		name, _ = url.PathUnescape(escaped) // run.Key escaped it
+	if escaped, own := strings.CutPrefix(key, apiConversationKind+"/"); own {
+		name, _ = url.PathUnescape(escaped) // run.Key escaped the name, so this cannot fail.
 	}
 	return name
 }
 
-type conversations struct {
-	store    *store.DB
+type conversationHandler struct {
+	runs     store.Runs
 	chat     *chat.Service
 	redactor *redact.Redactor
 }
 
-func (h conversations) register(api huma.API) {
+func (h conversationHandler) register(api huma.API) {
 	route(api, "listConversations", http.MethodGet, "/api/conversations", "List your conversations, the latest first", h.list)
 	route(api, "getConversation", http.MethodGet, "/api/conversations/{id}", "Get a conversation, which may be new", h.get)
-	route(api, "listConversationRuns", http.MethodGet, "/api/conversations/{id}/runs", "List a conversation's runs, whole and newest first", h.runs)
-	route(api, "say", http.MethodPost, "/api/conversations/{id}/messages", "Write a prompt, an answer or a command, as in a chat", h.say)
-	route(api, "listCommands", http.MethodGet, "/api/commands", "List the commands that a message can be", h.commands)
+	route(api, "listConversationRuns", http.MethodGet, "/api/conversations/{id}/runs", "List a conversation's runs, whole and newest first", h.listRuns)
+	route(api, "say", http.MethodPost, "/api/conversations/{id}/messages", "Write a prompt, an answer or a command, as in a chat", h.postMessage)
+	route(api, "listCommands", http.MethodGet, "/api/commands", "List the commands that a message can be", h.listCommands)
 }
 
-// InConversation is the parameter of every route about one.
-type InConversation struct {
+// ConversationParam is the path parameter that names a conversation.
+type ConversationParam struct {
 	Name string `path:"id" maxLength:"200"`
 }
 
-func (h conversations) list(ctx context.Context, in *Paging) (*reply[client.Page[client.Conversation]], error) {
-	rows, err := h.store.Runs.ListOwnerConversations(ownKind, in.Cursor, in.Limit+1)
-	listed := page(rows, in.Limit, func(r run.Run) client.Conversation {
+func (h conversationHandler) list(ctx context.Context, in *PageParams) (*pageResponse[client.Conversation], error) {
+	rows, err := h.runs.ListOwnerConversations(apiConversationKind, in.Cursor, in.Limit+1)
+	listed := newPage(rows, in.Limit, func(r run.Run) client.Conversation {
 		key := cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)
-		answerer, failed := h.chat.Target(auth.Principal(ctx), key)
+		target, failed := h.chat.Target(auth.Principal(ctx), key)
 		err = cmp.Or(err, failed)
-		return client.Conversation{Name: conversationName(key), Answerer: answerer.Name(), Latest: new(showRun(r))}
+		return client.Conversation{Name: conversationName(key), Answerer: target.Name(), Latest: new(toRun(r))}
 	}, func(r run.Run) string { return r.ID })
 	return listed, err
 }
 
-func (h conversations) get(ctx context.Context, in *InConversation) (*reply[client.Conversation], error) {
-	answerer, err := h.chat.Target(auth.Principal(ctx), conversationKey(in.Name))
-	return &reply[client.Conversation]{client.Conversation{Name: in.Name, Answerer: answerer.Name()}}, err
+func (h conversationHandler) get(ctx context.Context, in *ConversationParam) (*response[client.Conversation], error) {
+	target, err := h.chat.Target(auth.Principal(ctx), conversationKey(in.Name))
+	return &response[client.Conversation]{client.Conversation{Name: in.Name, Answerer: target.Name()}}, err
 }
 
-func (h conversations) runs(_ context.Context, in *struct {
-	InConversation
-	Paging
+func (h conversationHandler) listRuns(_ context.Context, in *struct {
+	ConversationParam
+	PageParams
 },
-) (*reply[client.Page[client.Run]], error) {
-	rows, err := h.store.Runs.ListOfOwner(conversationKey(in.Name), in.Cursor, in.Limit+1)
-	return page(rows, in.Limit, showRun, func(r run.Run) string { return r.ID }), err
+) (*pageResponse[client.Run], error) {
+	rows, err := h.runs.ListOfOwner(conversationKey(in.Name), in.Cursor, in.Limit+1)
+	return newPage(rows, in.Limit, toRun, func(r run.Run) string { return r.ID }), err
 }
 
-func (h conversations) say(ctx context.Context, in *struct {
-	InConversation
-	Repeatable
+func (h conversationHandler) postMessage(ctx context.Context, in *struct {
+	ConversationParam
+	IdempotencyParam
 	Body client.Message
 },
-) (*reply[client.Outcome], error) {
+) (*response[client.Outcome], error) {
 	outcome, err := h.chat.Handle(auth.Principal(ctx), chat.Message{
 		Conversation: conversationKey(in.Name), Key: in.key("say", in.Name), Agent: in.Body.Agent, Text: in.Body.Text, Files: in.Body.Files,
 	})
-	shown := client.Outcome{Reply: h.redactor.String(outcome.Reply)}
+	out := client.Outcome{Reply: h.redactor.String(outcome.Reply)}
 	if err == nil && outcome.Run != "" {
 		var r run.Run
-		r, err = h.store.Runs.Get(outcome.Run)
-		shown.Run = new(showRun(r))
+		r, err = h.runs.Get(outcome.Run)
+		out.Run = new(toRun(r))
 	}
-	return &reply[client.Outcome]{shown}, err
+	return &response[client.Outcome]{out}, err
 }
 
-func (h conversations) commands(_ context.Context, in *Paging) (*reply[client.Page[client.Command]], error) {
-	return pageOf(h.chat.Commands(), nil, *in, func(c chat.Command) client.Command { return client.Command(c) })
+func (h conversationHandler) listCommands(_ context.Context, in *PageParams) (*pageResponse[client.Command], error) {
+	return slicePage(h.chat.Commands(), nil, *in, func(c chat.Command) client.Command { return client.Command(c) })
 }

@@ -15,59 +15,59 @@ import (
 	"errand/internal/storage/store"
 )
 
-// drafting serves the requests for an agent to write or revise a flow.
-type drafting struct {
-	store   *store.DB
+// draftingHandler serves the routes that ask an agent to write or revise a flow.
+type draftingHandler struct {
+	runs    store.Runs
+	events  store.Events
 	drafter *draft.Drafter
 }
 
-func (h drafting) register(api huma.API) {
-	route(api, "startDraft", http.MethodPost, "/api/flow-drafts", "Start a run that proposes a new flow", h.draft, created)
-	route(api, "startRevision", http.MethodPost, "/api/drafts/{id}/revisions", "Start a run that answers a question about a flow file, or proposes a change", h.revise, created)
+func (h draftingHandler) register(api huma.API) {
+	route(api, "startDraft", http.MethodPost, "/api/flow-drafts", "Start a run that proposes a new flow", h.draft, statusCreated)
+	route(api, "startRevision", http.MethodPost, "/api/drafts/{id}/revisions", "Start a run that answers a question about a flow file, or proposes a change", h.revise, statusCreated)
 	route(api, "getProposal", http.MethodGet, "/api/runs/{id}/proposal", "Get the output of a run that has drafted or revised", h.proposal)
-	route(api, "checkGrounding", http.MethodPost, "/api/grounding-checks", "Look for a draft's quotes in a document", h.ground)
+	route(api, "checkGrounding", http.MethodPost, "/api/grounding-checks", "Look for a draft's quotes in a document", h.checkGrounding)
 }
 
-// Awaiting is the parameter of a request that starts a run.
-type Awaiting struct {
+// WaitForRunParam is the query parameter that delays the response until the run has ended.
+type WaitForRunParam struct {
 	Wait bool `query:"wait" doc:"Answer when the run has ended."`
 }
 
-func (h drafting) draft(ctx context.Context, in *struct {
-	Awaiting
+func (h draftingHandler) draft(ctx context.Context, in *struct {
+	WaitForRunParam
 	Body client.DraftRequest
 },
-) (*reply[client.Run], error) {
+) (*response[client.Run], error) {
 	id, err := h.drafter.Draft(ctx, auth.Principal(ctx), in.Body)
 	if err != nil {
 		return nil, err
 	}
-	return h.started(ctx, id, in.Wait)
+	return h.runResponse(ctx, id, in.Wait)
 }
 
-func (h drafting) revise(ctx context.Context, in *struct {
-	ByID
-	Awaiting
+func (h draftingHandler) revise(ctx context.Context, in *struct {
+	IDParam
+	WaitForRunParam
 	Body client.ReviseRequest
 },
-) (*reply[client.Run], error) {
+) (*response[client.Run], error) {
 	id, err := h.drafter.Revise(ctx, auth.Principal(ctx), in.ID, in.Body)
 	if err != nil {
 		return nil, err
 	}
-	return h.started(ctx, id, in.Wait)
+	return h.runResponse(ctx, id, in.Wait)
 }
 
-func (h drafting) started(ctx context.Context, id string, wait bool) (*reply[client.Run], error) {
-	all := runs{store: h.store}
+func (h draftingHandler) runResponse(ctx context.Context, id string, wait bool) (*response[client.Run], error) {
 	if wait {
-		all.await(ctx, id, settled)
+		waitForStatus(ctx, h.runs, h.events, id, endedOrInterrupted)
 	}
-	return all.get(ctx, &ByID{id})
+	return getRun(h.runs, id)
 }
 
-func (h drafting) proposal(_ context.Context, in *ByID) (*reply[client.Proposal], error) {
-	r, err := h.store.Runs.Get(in.ID)
+func (h draftingHandler) proposal(_ context.Context, in *IDParam) (*response[client.Proposal], error) {
+	r, err := h.runs.Get(in.ID)
 	switch {
 	case err != nil:
 		return nil, err
@@ -76,11 +76,11 @@ func (h drafting) proposal(_ context.Context, in *ByID) (*reply[client.Proposal]
 	case r.Status != run.Succeeded:
 		return nil, errs.Refuse(errs.ErrConflict, "run %s has no proposal, since its status is %s", r.ID, r.Status)
 	}
-	var answer reply[client.Proposal]
-	return &answer, json.Unmarshal(r.Output, &answer.Body)
+	var out response[client.Proposal]
+	return &out, json.Unmarshal(r.Output, &out.Body)
 }
 
-func (h drafting) ground(_ context.Context, in *struct{ Body client.GroundingRequest }) (*reply[client.Grounding], error) {
+func (h draftingHandler) checkGrounding(_ context.Context, in *struct{ Body client.GroundingRequest }) (*response[client.Grounding], error) {
 	grounding, err := h.drafter.CheckQuotes(in.Body)
-	return &reply[client.Grounding]{grounding}, err
+	return &response[client.Grounding]{grounding}, err
 }

@@ -14,32 +14,32 @@ import (
 	"errand/internal/storage/store"
 )
 
-type questions struct {
-	store  *store.DB
+type questionHandler struct {
+	runs   store.Runs
 	runner *runner.Runner
 }
 
-func (h questions) register(api huma.API) {
+func (h questionHandler) register(api huma.API) {
 	route(api, "listQuestions", http.MethodGet, "/api/questions", "List the open questions", h.list)
 	route(api, "getQuestion", http.MethodGet, "/api/questions/{id}", "Get a question, open or not", h.get)
 	route(api, "answerQuestion", http.MethodPost, "/api/questions/{id}", "Answer a question, once", h.answer, allowLargeField("answer"))
 }
 
-func (h questions) list(_ context.Context, in *Paging) (*reply[client.Page[client.Question]], error) {
-	rows, err := h.store.Runs.OpenQuestions(in.Cursor, in.Limit+1)
-	return page(rows, in.Limit, showQuestion, func(q run.Question) string { return q.ID }), err
+func (h questionHandler) list(_ context.Context, in *PageParams) (*pageResponse[client.Question], error) {
+	rows, err := h.runs.OpenQuestions(in.Cursor, in.Limit+1)
+	return newPage(rows, in.Limit, toQuestion, func(q run.Question) string { return q.ID }), err
 }
 
-func (h questions) get(_ context.Context, in *ByID) (*reply[client.Question], error) {
-	q, err := h.store.Runs.Question(in.ID)
-	return &reply[client.Question]{showQuestion(q)}, err
+func (h questionHandler) get(_ context.Context, in *IDParam) (*response[client.Question], error) {
+	q, err := h.runs.Question(in.ID)
+	return &response[client.Question]{toQuestion(q)}, err
 }
 
-func (h questions) answer(ctx context.Context, in *struct {
-	ByID
+func (h questionHandler) answer(ctx context.Context, in *struct {
+	IDParam
 	Body client.AnswerRequest
 },
-) (*reply[client.Question], error) {
+) (*response[client.Question], error) {
 	value, err := flow.Decode(in.Body.Answer)
 	if err == nil {
 		err = h.runner.Answer(run.Answer{Question: in.ID, Value: value, By: auth.Principal(ctx)}, "")
@@ -47,16 +47,16 @@ func (h questions) answer(ctx context.Context, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	return h.get(ctx, &in.ByID)
+	return h.get(ctx, &in.IDParam)
 }
 
-func showQuestion(q run.Question) client.Question {
-	shown := client.Question{
+func toQuestion(q run.Question) client.Question {
+	out := client.Question{
 		ID: q.ID, Run: q.Run, Step: q.Step, Kind: string(q.Kind), Status: string(q.Status), Text: q.Text, Detail: q.Detail,
 		Schema: q.Schema, By: q.By, Created: q.Created, Expires: q.Expires, Answer: q.Answer, AnsweredBy: q.AnsweredBy,
 	}
 	if q.To != nil {
-		shown.To = q.To.String()
+		out.To = q.To.String()
 	}
-	return shown
+	return out
 }

@@ -14,28 +14,28 @@ type health struct {
 	Status string `json:"status" enum:"ok,degraded,failing"`
 }
 
-func registerStatus(api huma.API, deps Deps) {
-	type healthReply struct {
+func registerStatus(api huma.API, getHealth func() string, getStatus func() (client.Status, error), checkup func(context.Context, bool) client.Checkup) {
+	type healthResponse struct {
 		Status int
 		Body   health
 	}
 	route(api, "getHealth", http.MethodGet, auth.HealthPath, "Say whether the server works: 503 when nothing can be stored",
-		func(context.Context, *struct{}) (*healthReply, error) {
-			answer := &healthReply{http.StatusOK, health{deps.Health()}}
-			if answer.Body.Status == "failing" {
-				answer.Status = http.StatusServiceUnavailable
+		func(context.Context, *struct{}) (*healthResponse, error) {
+			out := &healthResponse{http.StatusOK, health{getHealth()}}
+			if out.Body.Status == "failing" {
+				out.Status = http.StatusServiceUnavailable
 			}
-			return answer, nil
+			return out, nil
 		}, func(o *huma.Operation) { o.Security = []map[string][]string{{}} })
 
 	route(api, "getStatus", http.MethodGet, "/api/status", "Report on agents, channels and unfinished work",
-		func(context.Context, *struct{}) (*reply[client.Status], error) {
-			status, err := deps.Status()
-			return &reply[client.Status]{status}, err
+		func(context.Context, *struct{}) (*response[client.Status], error) {
+			status, err := getStatus()
+			return &response[client.Status]{status}, err
 		})
 
 	route(api, "checkUp", http.MethodPost, "/api/checkups", "Check the config, the storage, and each agent and channel",
-		func(ctx context.Context, in *struct{ Body *client.CheckupRequest }) (*reply[client.Checkup], error) {
-			return &reply[client.Checkup]{deps.Checkup(ctx, in.Body != nil && in.Body.Fix)}, nil
+		func(ctx context.Context, in *struct{ Body *client.CheckupRequest }) (*response[client.Checkup], error) {
+			return &response[client.Checkup]{checkup(ctx, in.Body != nil && in.Body.Fix)}, nil
 		})
 }

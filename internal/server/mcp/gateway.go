@@ -13,26 +13,27 @@ import (
 	"errand/internal/config"
 )
 
-// listPatience is how long one server may hold up the list of all tools.
-const listPatience = 10 * time.Second
+// listTimeout limits how long one upstream server can delay the list of tools.
+const listTimeout = 10 * time.Second
 
-// A gateway has the config's servers. Each of their tools is offered as SERVER_TOOL.
+// A gateway holds the upstream MCP servers from the config. It offers each of their tools as SERVER_TOOL.
 type gateway struct {
-	parts *Deps
+	deps *Deps
 
 	mu        sync.Mutex
 	upstreams map[string]*upstream
 	closing   sync.WaitGroup
 }
 
-// configure keeps each server whose entry is as before.
+// configure applies a config. A server whose entry is unchanged keeps its connection.
 func (g *gateway) configure(c *config.Config) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	next := map[string]*upstream{}
 	for name, entry := range c.MCP {
-		if next[name] = g.upstreams[name]; next[name] == nil || !reflect.DeepEqual(next[name].entry, entry) {
-			next[name] = newUpstream(name, entry, c.Workspace, g.parts)
+		next[name] = g.upstreams[name]
+		if next[name] == nil || !reflect.DeepEqual(next[name].entry, entry) {
+			next[name] = newUpstream(name, entry, c.Workspace, g.deps)
 		}
 	}
 	for name, old := range g.upstreams {
@@ -54,18 +55,20 @@ func (g *gateway) upstream(name string) *upstream {
 	return g.upstreams[name]
 }
 
-// warm starts the servers among names, so that they are ready when an agent that is starting too asks.
-func (g *gateway) warm(names []string, note func(string)) {
+// prestart starts the named servers in the background, so that they are ready when the agent asks for its
+// tools.
+func (g *gateway) prestart(names []string, note func(string)) {
 	for _, name := range names {
 		if u := g.upstream(name); u != nil {
-			go u.connected(u.life, note) //nolint:errcheck // whoever needs it is told
+			go u.getConn(u.ctx, note) //nolint:errcheck // The first call to the server reports the error.
 		}
 	}
 }
 
-// tools lists those of the servers among names. One that is down or slow is noted, and left out.
-func (g *gateway) tools(ctx context.Context, names []string, note func(string)) []*sdk.Tool {
-	ctx, cancel := context.WithTimeoutCause(ctx, listPatience, fmt.Errorf("it was not ready within %s", listPatience))
+// listTools returns the tools of the named servers. A server that is down or slow is left out, with a note in
+// the trace.
+func (g *gateway) listTools(ctx context.Context, names []string, note func(string)) []*sdk.Tool {
+	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("it was not ready within %s", listTimeout))
 	defer cancel()
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	lists := make([][]*sdk.Tool, len(names))
@@ -74,9 +77,9 @@ func (g *gateway) tools(ctx context.Context, names []string, note func(string)) 
 		if u := g.upstream(name); u != nil {
 			listing.Go(func() {
 				var err error
-				if lists[i], err = u.tools(ctx, note); err != nil {
+				if lists[i], err = u.listTools(ctx, note); err != nil {
 					note("some tools are missing: " + err.Error())
-					g.parts.Log.Warn("an MCP server's tools are missing", "error", err)
+					g.deps.Log.Warn("an MCP server's tools are missing", "error", err)
 				}
 			})
 		}
@@ -85,12 +88,12 @@ func (g *gateway) tools(ctx context.Context, names []string, note func(string)) 
 	return slices.Concat(lists...)
 }
 
-// Probe connects to the config's server with a name, and says what it offers.
+// Probe connects to the named upstream server, and returns a sentence with the number of its tools.
 func (s *Server) Probe(ctx context.Context, name string) (string, error) {
 	u := s.gateway.upstream(name)
 	if u == nil {
 		return "", fmt.Errorf("errand.yaml no longer has the MCP server %s", name)
 	}
-	tools, err := u.tools(ctx, func(string) {})
+	tools, err := u.listTools(ctx, func(string) {})
 	return fmt.Sprintf("it offers %d tools", len(tools)), err
 }

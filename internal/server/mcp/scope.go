@@ -17,19 +17,19 @@ import (
 	"errand/internal/source/schedule"
 )
 
-// maxChain is how many runs may lead, through tools, to one that starts another.
-const maxChain = 2
+// maxRunDepth limits the length of a chain of runs that start each other through tools.
+const maxRunDepth = 2
 
-var errScheduled = errs.Refuse(errs.ErrForbidden, "a scheduled run cannot add schedules or resume them, unless its schedule has may_schedule")
+var errMayNotSchedule = errs.Refuse(errs.ErrForbidden, "a scheduled run cannot add schedules or resume them, unless its schedule has may_schedule")
 
-// A scope limits what tools can reach. During a turn they have the rights of the run's person, and
-// only within the run's conversation and chat. Its errors are written for the agent.
+// A scope limits what tools can reach. During a turn, tools have the rights of the run's person, and only
+// within the run's conversation and chat. The error messages are written for the agent to read.
 type scope struct {
 	*Deps
 	rights access.Rights
 	// turn is nil if the owner calls the tools directly.
 	turn *runner.Turn
-	// origin is that of the turn's run.
+	// origin is the origin of the turn's run.
 	origin run.Origin
 }
 
@@ -39,15 +39,15 @@ func (c *caller) scope() (*scope, error) {
 		if err := c.principal.Check(identity.UseAPI); err != nil {
 			return nil, err
 		}
-		rights, err := c.parts.Access.Rights(c.principal, nil)
-		return &scope{Deps: &c.parts, rights: rights}, err
+		rights, err := c.deps.Access.Rights(c.principal, nil)
+		return &scope{Deps: &c.deps, rights: rights}, err
 	}
 	origin := c.turn.Run.Origin
-	rights, err := c.parts.Access.RightsOf(origin)
+	rights, err := c.deps.Access.RightsOf(origin)
 	if err == nil && !rights.Can(identity.StartRuns) {
 		err = errors.New("the person who asked is no longer allowed on this channel")
 	}
-	return &scope{&c.parts, rights, c.turn.Turn, origin}, err
+	return &scope{&c.deps, rights, c.turn.Turn, origin}, err
 }
 
 // startFlow starts an offered flow, and returns the run's id. The run reports to the same chat.
@@ -56,8 +56,8 @@ func (s *scope) startFlow(name string, input any) (string, error) {
 	if !s.rights.Offers(domain.Target{Flow: name}) {
 		return "", errs.Refuse(errs.ErrForbidden, "no flow %q is on offer here", name)
 	}
-	if len(parent.Parents) >= maxChain {
-		return "", errs.Refuse(errs.ErrForbidden, "this run was itself started by a chain of %d runs, which is the limit", maxChain)
+	if len(parent.Parents) >= maxRunDepth {
+		return "", errs.Refuse(errs.ErrForbidden, "this run was itself started by a chain of %d runs, which is the limit", maxRunDepth)
 	}
 	entry, err := s.Flows.Find(name)
 	if err = cmp.Or(err, s.Access.CheckDailyLimit(s.rights)); err != nil {
@@ -85,7 +85,7 @@ func (s *scope) getRun(id string) (run.Run, error) {
 	return r, err
 }
 
-// seesRun holds for the turn's own run, the runs that it started, and the same person's runs in this
+// seesRun is true for the turn's own run, the runs that it started, and the same person's runs in this
 // conversation or thread.
 func (s *scope) seesRun(r run.Run) bool {
 	if s.turn == nil {
@@ -102,8 +102,8 @@ func (s *scope) listSchedules() ([]schedule.View, error) {
 	return slices.DeleteFunc(views, func(view schedule.View) bool { return !s.seesSchedule(view) }), err
 }
 
-// seesSchedule holds for the person's schedules that were made in this thread. A schedule with a
-// "to" key was made through the API.
+// seesSchedule is true for the person's schedules that were created in this thread. A schedule with a "to"
+// key was created through the API.
 func (s *scope) seesSchedule(view schedule.View) bool {
 	return s.turn == nil || view.Stored && view.Spec.To == "" && view.Owner == s.rights.Person && view.ReplyTo.SameThread(s.origin.ReplyTo)
 }
@@ -115,7 +115,7 @@ func (s *scope) addSchedule(spec config.Schedule) (schedule.View, error) {
 	}
 	switch {
 	case s.origin.NoSchedules:
-		return schedule.View{}, errScheduled
+		return schedule.View{}, errMayNotSchedule
 	case s.turn != nil && s.origin.ReplyTo == nil:
 		return schedule.View{}, errs.Refuse(errs.ErrInvalid, "this conversation is not in a chat, so a schedule would have nowhere to report; the person can use `errand schedule add`")
 	}
@@ -135,7 +135,7 @@ func (s *scope) changeSchedule(name, action string) (schedule.View, error) {
 		return s.Schedules.Pause(s.rights.Principal, name)
 	case "resume":
 		if s.origin.NoSchedules {
-			return view, errScheduled
+			return view, errMayNotSchedule
 		}
 		return s.Schedules.Resume(s.rights.Principal, name)
 	case "remove":

@@ -21,152 +21,158 @@ import (
 
 const (
 	connectTimeout = 20 * time.Second
-	// callTimeout holds for a server that states none.
-	callTimeout = 5 * time.Minute
-	// restartGap is the least time from a start that failed to the next.
-	restartGap = 2 * time.Second
-	// maxTools is how many one server may offer.
+	// defaultCallTimeout applies to a server whose config sets no timeout.
+	defaultCallTimeout = 5 * time.Minute
+	// restartDelay is the minimum time between a failed start and the next attempt.
+	restartDelay = 2 * time.Second
+	// maxTools is how many tools one server may offer.
 	maxTools = 1000
 )
 
-// An upstream is one of the config's servers. It is started when it is needed, and again if it has died.
+// An upstream is an MCP server from the config. It is started at first use, and restarted if it has died.
 type upstream struct {
 	name, dir string
 	entry     *config.MCPServer
-	parts     *Deps
-	life      context.Context
-	end       context.CancelFunc
+	deps      *Deps
+	ctx       context.Context
+	cancel    context.CancelFunc
 
-	// turnstile is a lock, for the rest, that a call can give up waiting for.
-	turnstile chan struct{}
-	link      *link
-	failure   error
-	failedAt  time.Time
+	// lock guards the fields below. It is a channel, so that a cancelled call can stop waiting for it.
+	lock       chan struct{}
+	conn       *conn
+	connectErr error
+	failedAt   time.Time
 }
 
-// A link is one connection, with its process if it has one.
-type link struct {
+// A conn is one connection to an upstream, with the child process if the upstream is a command.
+type conn struct {
 	*sdk.ClientSession
 	process *proc.Process
-	// gone is closed when both have ended.
-	gone chan struct{}
+	// closed is closed when both the session and the process have ended.
+	closed chan struct{}
 }
 
-func newUpstream(name string, entry *config.MCPServer, dir string, parts *Deps) *upstream {
-	u := &upstream{name: name, dir: dir, entry: entry, parts: parts, turnstile: make(chan struct{}, 1)}
-	u.life, u.end = context.WithCancel(context.Background())
+func newUpstream(name string, entry *config.MCPServer, dir string, deps *Deps) *upstream {
+	u := &upstream{name: name, dir: dir, entry: entry, deps: deps, lock: make(chan struct{}, 1)}
+	u.ctx, u.cancel = context.WithCancel(context.Background())
 	return u
 }
 
 func (u *upstream) close() {
-	u.end()
-	u.turnstile <- struct{}{}
-	defer func() { <-u.turnstile }()
-	if u.link != nil {
-		u.link.close()
+	u.cancel()
+	u.lock <- struct{}{}
+	defer func() { <-u.lock }()
+	if u.conn != nil {
+		u.conn.close()
 	}
 }
 
-func (l *link) close() {
-	if l.process != nil {
-		l.process.Stop()
+func (c *conn) close() {
+	if c.process != nil {
+		c.process.Stop()
 	}
-	_ = l.Close()
-	<-l.gone
+	_ = c.Close()
+	<-c.closed
 }
 
-// connected returns a live link. A start goes on for the next caller if this one gives up.
-func (u *upstream) connected(ctx context.Context, note func(string)) (*link, error) {
+// getConn returns an open connection. If ctx ends while the server is starting, the start continues for the
+// next caller.
+func (u *upstream) getConn(ctx context.Context, note func(string)) (*conn, error) {
 	select {
-	case u.turnstile <- struct{}{}:
+	case u.lock <- struct{}{}:
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	var l *link
-	revived := make(chan error, 1)
+	var c *conn
+	done := make(chan error, 1)
 	go func() {
-		defer func() { <-u.turnstile }()
+		defer func() { <-u.lock }()
 		var err error
-		l, err = u.revive(note)
-		revived <- err
+		c, err = u.connectIfClosed(note)
+		done <- err
 	}()
 	select {
-	case err := <-revived:
-		return l, err
+	case err := <-done:
+		return c, err
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
 }
 
-func (u *upstream) revive(note func(string)) (*link, error) {
-	if u.link != nil {
+// connectIfClosed requires the lock. Within restartDelay of a failed start, it returns the same error again.
+func (u *upstream) connectIfClosed(note func(string)) (*conn, error) {
+	if u.conn != nil {
 		select {
-		case <-u.link.gone:
+		case <-u.conn.closed:
 			note(fmt.Sprintf("the MCP server %s had stopped, and is started again", u.name))
-			u.link = nil
+			u.conn = nil
 		default:
-			return u.link, nil
+			return u.conn, nil
 		}
 	}
-	if time.Since(u.failedAt) >= restartGap {
-		if u.link, u.failure = u.connect(); u.failure != nil {
+	if time.Since(u.failedAt) >= restartDelay {
+		u.conn, u.connectErr = u.connect()
+		if u.connectErr != nil {
 			u.failedAt = time.Now()
 		}
 	}
-	return u.link, u.failure
+	return u.conn, u.connectErr
 }
 
-func (u *upstream) connect() (l *link, err error) {
-	ctx, cancel := context.WithTimeoutCause(u.life, connectTimeout, fmt.Errorf("no answer in %s; check that it speaks MCP", connectTimeout))
+func (u *upstream) connect() (c *conn, err error) {
+	ctx, cancel := context.WithTimeoutCause(u.ctx, connectTimeout, fmt.Errorf("no answer in %s; check that it speaks MCP", connectTimeout))
 	defer cancel()
 	if ctx.Err() != nil {
 		return nil, errors.New("it is no longer in errand.yaml")
 	}
-	l = &link{gone: make(chan struct{})}
+	c = &conn{closed: make(chan struct{})}
 	var transport sdk.Transport
 	if u.entry.URL != "" {
 		transport = &sdk.StreamableClientTransport{Endpoint: u.entry.URL, HTTPClient: u.httpClient(), DisableStandaloneSSE: true}
 	} else {
-		if l.process, err = u.parts.Procs.Start(ctx, proc.Spec{Argv: u.entry.Command, Dir: u.dir, Env: u.entry.Env, Uncapped: true}); err != nil {
+		if c.process, err = u.deps.Procs.Start(ctx, proc.Spec{Argv: u.entry.Command, Dir: u.dir, Env: u.entry.Env, Uncapped: true}); err != nil {
 			return nil, err
 		}
-		transport = &sdk.IOTransport{Reader: io.NopCloser(l.process.Stdout()), Writer: l.process.Stdin()}
+		transport = &sdk.IOTransport{Reader: io.NopCloser(c.process.Stdout()), Writer: c.process.Stdin()}
 	}
-	process := l.process
-	if process != nil { // one that says nothing would hold up its own close
+	process := c.process
+	if process != nil { // A process that never answers would block the closing of the session.
 		defer context.AfterFunc(ctx, func() { process.Stop() })()
 	}
-	client := sdk.NewClient(&sdk.Implementation{Name: agent.ToolServer, Version: u.parts.Version}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
-	if l.ClientSession, err = client.Connect(ctx, transport, nil); err != nil {
-		if err = cmp.Or(context.Cause(ctx), err); process != nil {
+	client := sdk.NewClient(&sdk.Implementation{Name: agent.ToolServer, Version: u.deps.Version}, &sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
+	if c.ClientSession, err = client.Connect(ctx, transport, nil); err != nil {
+		err = cmp.Or(context.Cause(ctx), err)
+		if process != nil {
 			process.Stop()
-			err = lastWords(err, process)
+			err = withStderr(err, process)
 		}
 		return nil, err
 	}
 	go func() {
-		defer close(l.gone)
-		if _ = l.Wait(); process != nil {
+		defer close(c.closed)
+		_ = c.Wait()
+		if process != nil {
 			process.Stop()
 		}
 	}()
-	return l, nil
+	return c, nil
 }
 
-// httpClient sends the entry's headers, and so follows no redirect.
+// httpClient returns a client that adds the configured headers. It follows no redirects, which could leak
+// them.
 func (u *upstream) httpClient() *http.Client {
 	return &http.Client{
-		Transport:     withHeaders{u.parts.HTTP.Transport, u.entry.Headers},
+		Transport:     headerTransport{u.deps.HTTP.Transport, u.entry.Headers},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
 
-type withHeaders struct {
+type headerTransport struct {
 	http.RoundTripper
 	headers map[string]config.Secret
 }
 
-func (t withHeaders) RoundTrip(r *http.Request) (*http.Response, error) {
+func (t headerTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
 	for name, value := range t.headers {
 		r.Header.Set(name, string(value))
@@ -174,68 +180,70 @@ func (t withHeaders) RoundTrip(r *http.Request) (*http.Response, error) {
 	return t.RoundTripper.RoundTrip(r)
 }
 
-// use has do make requests on a live link: once more if the server had forgotten its session, since
-// then it has done nothing.
-func (u *upstream) use(ctx context.Context, note func(string), timeout time.Duration, do func(context.Context, *link) error) error {
+// withConn calls do with an open connection. It retries once if the server has lost the session, because the
+// server has then done nothing.
+func (u *upstream) withConn(ctx context.Context, note func(string), timeout time.Duration, do func(context.Context, *conn) error) error {
 	for tries := 1; ; tries++ {
-		l, err := u.connected(ctx, note)
+		c, err := u.getConn(ctx, note)
 		if err == nil {
 			limited, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer in %s", timeout))
-			if err = do(limited, l); err != nil {
-				err = l.explain(cmp.Or(context.Cause(limited), err))
+			if err = do(limited, c); err != nil {
+				err = c.explainError(cmp.Or(context.Cause(limited), err))
 			}
 			cancel()
 		}
 		switch {
 		case err == nil:
 			return nil
-		case errors.Is(err, sdk.ErrSessionMissing) && tries == 1 && l != nil:
-			l.close()
+		case errors.Is(err, sdk.ErrSessionMissing) && tries == 1 && c != nil:
+			c.close()
 		default:
-			return fmt.Errorf("the MCP server %s: %s", u.name, u.withoutURL(err))
+			return fmt.Errorf("the MCP server %s: %s", u.name, u.redactURL(err))
 		}
 	}
 }
 
-// explain adds the last words of a process that has died.
-func (l *link) explain(err error) error {
-	if l.process == nil || !errors.Is(err, sdk.ErrConnectionClosed) && !errors.Is(err, io.EOF) {
+// explainError adds the process's standard error to err, if the process has died.
+func (c *conn) explainError(err error) error {
+	if c.process == nil || !errors.Is(err, sdk.ErrConnectionClosed) && !errors.Is(err, io.EOF) {
 		return err
 	}
-	l.close()
-	return lastWords(errors.New("it stopped before it answered, so what it had done is unknown"), l.process)
+	c.close()
+	return withStderr(errors.New("it stopped before it answered, so what it had done is unknown"), c.process)
 }
 
-func lastWords(err error, process *proc.Process) error {
-	if said := process.StderrTail(); said != "" {
-		return fmt.Errorf("%w\nIts standard error: %s", err, said)
+func withStderr(err error, process *proc.Process) error {
+	if stderr := process.StderrTail(); stderr != "" {
+		return fmt.Errorf("%w\nIts standard error: %s", err, stderr)
 	}
 	return err
 }
 
-// withoutURL leaves only the host of an address, whose path or query may be a credential.
-func (u *upstream) withoutURL(err error) string {
-	address, malformed := url.Parse(u.entry.URL)
-	if malformed != nil || len(address.RequestURI()) < 2 {
+// redactURL returns err's message without the path and query of the server's URL, which may hold a
+// credential.
+func (u *upstream) redactURL(err error) string {
+	address, parseErr := url.Parse(u.entry.URL)
+	if parseErr != nil || len(address.RequestURI()) < 2 {
 		return err.Error()
 	}
 	return strings.ReplaceAll(err.Error(), address.RequestURI(), "/…")
 }
 
-func (u *upstream) tools(ctx context.Context, note func(string)) (tools []*sdk.Tool, err error) {
-	err = u.use(ctx, note, connectTimeout, func(ctx context.Context, l *link) error {
+func (u *upstream) listTools(ctx context.Context, note func(string)) (tools []*sdk.Tool, err error) {
+	err = u.withConn(ctx, note, connectTimeout, func(ctx context.Context, c *conn) error {
 		tools = nil
-		for tool, err := range l.Tools(ctx, nil) {
+		for tool, err := range c.Tools(ctx, nil) {
 			if err != nil {
 				return err
 			}
 			named := *tool
 			named.Name = u.name + "_" + tool.Name
-			offered, err := masked(u.parts.Redactor, &named)
+			offered, err := redactJSON(u.deps.Redactor, &named)
 			if err != nil {
 				return err
 			}
-			if tools = append(tools, offered); len(tools) > maxTools {
+			tools = append(tools, offered)
+			if len(tools) > maxTools {
 				return fmt.Errorf("it has more than the limit of %d tools", maxTools)
 			}
 		}
@@ -248,14 +256,14 @@ func (u *upstream) tools(ctx context.Context, note func(string)) (tools []*sdk.T
 }
 
 func (u *upstream) call(ctx context.Context, tool string, arguments json.RawMessage, note func(string)) (result *sdk.CallToolResult, err error) {
-	err = u.use(ctx, note, cmp.Or(u.entry.Timeout, callTimeout), func(ctx context.Context, l *link) (err error) {
-		result, err = l.CallTool(ctx, forward(tool, arguments))
+	err = u.withConn(ctx, note, cmp.Or(u.entry.Timeout, defaultCallTimeout), func(ctx context.Context, c *conn) (err error) {
+		result, err = c.CallTool(ctx, callParams(tool, arguments))
 		return err
 	})
 	return result, err
 }
 
-func forward(tool string, arguments json.RawMessage) *sdk.CallToolParams {
+func callParams(tool string, arguments json.RawMessage) *sdk.CallToolParams {
 	if len(arguments) == 0 {
 		return &sdk.CallToolParams{Name: tool}
 	}

@@ -14,10 +14,11 @@ import (
 	"errand/internal/source/schedule"
 )
 
-// maxAdded is how many schedules one run may add.
-const maxAdded = 10
+// maxAddedSchedules is how many schedules one run may add.
+const maxAddedSchedules = 10
 
-// ScheduleInput is exported only so that its fields are found where it is embedded.
+// ScheduleInput is the input of schedule_add. It is exported because schema generation skips unexported
+// embedded structs.
 type ScheduleInput struct {
 	Prompt string `json:"prompt" jsonschema:"What you will be asked each time, in a new session: say all that is needed. Your answer goes to the chat."`
 	In     string `json:"in,omitempty" jsonschema:"Once, after a span such as 20m, 2h or 3d."`
@@ -27,35 +28,35 @@ type ScheduleInput struct {
 	Zone   string `json:"zone,omitempty" jsonschema:"Such as Asia/Shanghai. By default the server's."`
 }
 
-type scheduleAnywhereInput struct {
+type directScheduleInput struct {
 	ScheduleInput
 	Agent string `json:"agent,omitempty" jsonschema:"Who is asked."`
 	To    string `json:"to,omitempty" jsonschema:"The CHANNEL/CHAT that gets the answer."`
 }
 
-type changeInput struct {
+type changeScheduleInput struct {
 	Name   string `json:"name"`
 	Action string `json:"action" jsonschema:"pause, resume or remove."`
 }
 
 func (c *caller) addScheduleTools(server *sdk.Server) {
-	if !c.has("schedule") {
+	if !c.hasGroup("schedule") {
 		return
 	}
 	const description = "Set a reminder or a recurring job. Give exactly one of in, at, every and cron. schedule_list tells the present time. " +
 		"A job that has nothing to report can answer exactly " + run.SilentAnswer + "."
 	if c.isDirect() {
-		add(server, "schedule_add", description, c.addSchedule)
+		addTool(server, "schedule_add", description, c.addSchedule)
 	} else {
-		add(server, "schedule_add", description, func(ctx context.Context, in ScheduleInput) (string, error) {
-			return c.addSchedule(ctx, scheduleAnywhereInput{ScheduleInput: in})
+		addTool(server, "schedule_add", description, func(ctx context.Context, in ScheduleInput) (string, error) {
+			return c.addSchedule(ctx, directScheduleInput{ScheduleInput: in})
 		})
 	}
-	add(server, "schedule_list", "Tell the present time, and list this conversation's schedules.", c.listSchedules)
-	add(server, "schedule_change", "Pause, resume or remove one of this conversation's schedules.", c.changeSchedule)
+	addTool(server, "schedule_list", "Tell the present time, and list this conversation's schedules.", c.listSchedules)
+	addTool(server, "schedule_change", "Pause, resume or remove one of this conversation's schedules.", c.changeSchedule)
 }
 
-func (c *caller) addSchedule(_ context.Context, in scheduleAnywhereInput) (string, error) {
+func (c *caller) addSchedule(_ context.Context, in directScheduleInput) (string, error) {
 	var kind, when string
 	given := 0
 	for name, value := range map[string]string{"in": in.In, "at": in.At, "every": in.Every, "cron": in.Cron} {
@@ -67,7 +68,7 @@ func (c *caller) addSchedule(_ context.Context, in scheduleAnywhereInput) (strin
 		return "", errors.New("give exactly one of in, at, every and cron")
 	}
 	scope, err := c.scope()
-	if err = cmp.Or(err, c.spend("new schedules", maxAdded)); err != nil {
+	if err = cmp.Or(err, c.useQuota("new schedules", maxAddedSchedules)); err != nil {
 		return "", err
 	}
 	var view schedule.View
@@ -77,7 +78,7 @@ func (c *caller) addSchedule(_ context.Context, in scheduleAnywhereInput) (strin
 		view, err = scope.addSchedule(spec)
 	}
 	if err != nil {
-		return "", fmt.Errorf("%w. %s", err, c.presentTime())
+		return "", fmt.Errorf("%w. %s", err, c.describeNow())
 	}
 	return describeSchedule(view), nil
 }
@@ -88,14 +89,14 @@ func (c *caller) listSchedules(context.Context, struct{}) (string, error) {
 		return "", err
 	}
 	views, err := scope.listSchedules()
-	lines := []string{fmt.Sprintf("%s There are %d schedules.", c.presentTime(), len(views))}
+	lines := []string{fmt.Sprintf("%s There are %d schedules.", c.describeNow(), len(views))}
 	for _, view := range views {
 		lines = append(lines, describeSchedule(view))
 	}
 	return strings.Join(lines, "\n"), err
 }
 
-func (c *caller) changeSchedule(_ context.Context, in changeInput) (string, error) {
+func (c *caller) changeSchedule(_ context.Context, in changeScheduleInput) (string, error) {
 	scope, err := c.scope()
 	if err != nil {
 		return "", err
@@ -109,7 +110,7 @@ func (c *caller) changeSchedule(_ context.Context, in changeInput) (string, erro
 
 const timeLayout = "Monday 2006-01-02 15:04:05 -07:00"
 
-func (c *caller) presentTime() string {
+func (c *caller) describeNow() string {
 	return "It is now " + time.Now().In(c.config.Load().Location()).Format(timeLayout) + "."
 }
 

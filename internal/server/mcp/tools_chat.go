@@ -8,7 +8,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// How often one run may write to its chat, and ask in it.
+// These limit how many messages and questions one run may send to its chat.
 const (
 	maxMessages  = 50
 	maxQuestions = 50
@@ -19,7 +19,7 @@ type sendInput struct {
 	Files []string `json:"files,omitempty" jsonschema:"Paths of files inside your working folder."`
 }
 
-type sendAnywhereInput struct {
+type directSendInput struct {
 	To   string `json:"to" jsonschema:"CHANNEL/CHAT."`
 	Text string `json:"text" jsonschema:"Markdown."`
 }
@@ -30,22 +30,22 @@ type askInput struct {
 
 func (c *caller) addChatTools(server *sdk.Server) {
 	if c.isDirect() {
-		add(server, "send", "Send a message to a chat.", func(_ context.Context, in sendAnywhereInput) (string, error) {
-			_, err := c.parts.Send(in.To, in.Text, nil, "")
+		addTool(server, "send", "Send a message to a chat.", func(_ context.Context, in directSendInput) (string, error) {
+			_, err := c.deps.Send(in.To, in.Text, nil, "")
 			return "It is stored, and on its way.", err
 		})
 		return
 	}
-	if c.has("send") {
-		add(server, "send", "Send a message or files to this conversation now. Your final answer is sent by itself, so do not repeat it here.", c.send)
+	if c.hasGroup("send") {
+		addTool(server, "send", "Send a message or files to this conversation now. Your final answer is sent by itself, so do not repeat it here.", c.send)
 	}
-	if c.has("ask") {
-		add(server, "ask", "Ask the person in this conversation a question, and wait for their answer.", c.ask)
+	if c.hasGroup("ask") {
+		addTool(server, "ask", "Ask the person in this conversation a question, and wait for their answer.", c.ask)
 	}
 }
 
 func (c *caller) send(_ context.Context, in sendInput) (string, error) {
-	err := c.spend("messages", maxMessages)
+	err := c.useQuota("messages", maxMessages)
 	if err == nil {
 		err = c.turn.Send(in.Text, in.Files)
 	}
@@ -59,7 +59,7 @@ func (c *caller) ask(ctx context.Context, in askInput) (string, error) {
 	if strings.TrimSpace(in.Question) == "" {
 		return "", errors.New("the question is empty")
 	}
-	if err := c.spend("questions", maxQuestions); err != nil {
+	if err := c.useQuota("questions", maxQuestions); err != nil {
 		return "", err
 	}
 	return c.turn.Ask(ctx, in.Question)

@@ -14,30 +14,30 @@ import (
 )
 
 const (
-	// maxStarted is how many runs one run may start.
-	maxStarted = 10
-	// runPatience is how long a call waits for a run's end. Clients tend to give up after a minute.
-	runPatience = 45 * time.Second
+	// maxChildRuns is how many runs one run may start.
+	maxChildRuns = 10
+	// runWaitTimeout limits how long a call waits for a run to end. Many clients time out after a minute.
+	runWaitTimeout = 45 * time.Second
 )
 
 type flowInput struct {
 	Flow string `json:"flow" jsonschema:"A name from flow_list."`
-	// Some model APIs refuse an object with no stated properties.
+	// Input is a string, because some model APIs refuse an object without declared properties.
 	Input string `json:"input,omitempty" jsonschema:"The flow's input, as JSON text."`
 }
 
-type readInput struct {
+type readRunInput struct {
 	Run  string `json:"run" jsonschema:"The run's id."`
 	Wait bool   `json:"wait,omitempty" jsonschema:"Wait a while for it to end."`
 }
 
 func (c *caller) addFlowTools(server *sdk.Server) {
-	if c.has("flow") {
-		add(server, "flow_list", "List the flows that you can run, with their inputs.", c.listFlows)
-		add(server, "flow_run", "Run a flow, and wait a while for its result. In a chat, the flow reports there by itself.", c.runFlow)
+	if c.hasGroup("flow") {
+		addTool(server, "flow_list", "List the flows that you can run, with their inputs.", c.listFlows)
+		addTool(server, "flow_run", "Run a flow, and wait a while for its result. In a chat, the flow reports there by itself.", c.runFlow)
 	}
-	if c.has("flow", "run") {
-		add(server, "run_read", "Read the status and the result of one of this conversation's runs.", c.readRun)
+	if c.hasGroup("flow", "run") {
+		addTool(server, "run_read", "Read the status and the result of one of this conversation's runs.", c.readRun)
 	}
 }
 
@@ -64,31 +64,32 @@ func (c *caller) runFlow(ctx context.Context, in flowInput) (string, error) {
 		return "", fmt.Errorf("the input is not JSON: %w", err)
 	}
 	scope, err := c.scope()
-	if err = cmp.Or(err, c.spend("new runs", maxStarted)); err != nil {
+	if err = cmp.Or(err, c.useQuota("new runs", maxChildRuns)); err != nil {
 		return "", err
 	}
 	id, err := scope.startFlow(in.Flow, input)
 	if err != nil {
 		return "", err
 	}
-	return c.report(ctx, scope, id, true)
+	return c.describeRun(ctx, scope, id, true)
 }
 
-func (c *caller) readRun(ctx context.Context, in readInput) (string, error) {
+func (c *caller) readRun(ctx context.Context, in readRunInput) (string, error) {
 	scope, err := c.scope()
 	if err != nil {
 		return "", err
 	}
-	return c.report(ctx, scope, in.Run, in.Wait && in.Run != c.run().ID)
+	return c.describeRun(ctx, scope, in.Run, in.Wait && in.Run != c.run().ID)
 }
 
-// report describes a run. With wait it first gives the run a while to get as far as it can by itself.
-func (c *caller) report(ctx context.Context, scope *scope, id string, wait bool) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, runPatience)
+// describeRun returns a run's outcome as JSON. If wait is true, it first waits up to runWaitTimeout while the
+// run is queued or running.
+func (c *caller) describeRun(ctx context.Context, scope *scope, id string, wait bool) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, runWaitTimeout)
 	defer cancel()
 	var r run.Run
 	var err error
-	c.parts.Events.WaitUntil(ctx, id, func() bool {
+	c.deps.Events.WaitUntil(ctx, id, func() bool {
 		r, err = scope.getRun(id)
 		return err != nil || !wait || r.Status != run.Queued && r.Status != run.Running
 	})

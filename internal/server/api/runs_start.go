@@ -1,0 +1,156 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+
+	"errand/internal/client"
+	"errand/internal/core/errs"
+	"errand/internal/core/flow"
+	"errand/internal/core/identity"
+	"errand/internal/core/run"
+	"errand/internal/engine/flowrepo"
+	"errand/internal/engine/runner"
+	"errand/internal/server/auth"
+)
+
+// A startResponse has status 201 for a new run, and 200 for a repeated request.
+type startResponse struct {
+	Status int
+	Body   client.Run
+}
+
+func (h runHandler) start(ctx context.Context, in *struct {
+	IdempotencyParam
+	Wait bool `query:"wait" doc:"Answer when the run has ended or is interrupted."`
+	Body client.RunRequest
+},
+) (*startResponse, error) {
+	id, isNew, err := h.submit(auth.Principal(ctx), in.Body, in.key("api"))
+	status := http.StatusCreated
+	if err == nil && !isNew {
+		status, err = http.StatusOK, h.checkRepeat(auth.Principal(ctx), in.Body, id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if in.Wait {
+		waitForStatus(ctx, h.runs, h.events, id, endedOrInterrupted)
+	}
+	r, err := h.runs.Get(id)
+	return &startResponse{status, toRun(r)}, err
+}
+
+// submit starts a run, or returns the run that the idempotency key has already started. The key is looked up
+// first, so that a repeated request gets its run even if the queue is full or the flow has been withdrawn.
+func (h runHandler) submit(by identity.Principal, body client.RunRequest, key string) (id string, isNew bool, err error) {
+	if key != "" {
+		if id, known, err := h.inbox.Lookup(key); known || err != nil {
+			return id, false, err
+		}
+	}
+	request, err := h.newRequest(by, body)
+	if err != nil {
+		return "", false, err
+	}
+	request.Key = key
+	return h.runner.Submit(request)
+}
+
+// checkRepeat returns an error if a repeated idempotency key comes with a different request. A newer version
+// of the same published flow counts as the same request.
+func (h runHandler) checkRepeat(by identity.Principal, body client.RunRequest, id string) error {
+	first, err := h.runs.Get(id)
+	if err != nil {
+		return err
+	}
+	var repeat run.Run
+	request, err := h.newRequest(by, body)
+	if err == nil {
+		repeat, err = h.runner.Validate(request)
+	}
+	sameProgram := first.Program == repeat.Program || first.Version > 0 && repeat.Version > 0
+	same := first.Agent == repeat.Agent && first.Prompt == repeat.Prompt && first.Origin.Conversation == repeat.Origin.Conversation &&
+		first.Flow == repeat.Flow && sameProgram && bytes.Equal(first.Input, repeat.Input)
+	if errs.IsRefusal(err) {
+		// The agent or the flow may have been removed, so only the names and the prompt can be compared.
+		flowName, _, _ := strings.Cut(body.Flow, "@")
+		same = cmp.Or(body.Agent, first.Agent) == first.Agent && body.Prompt == first.Prompt && flowName == first.Flow
+	} else if err != nil {
+		return err
+	}
+	if !same {
+		return errs.Refuse(errs.ErrInvalid, "this Idempotency-Key was used for another request, which started run %s", id)
+	}
+	return nil
+}
+
+// newRequest converts the body of POST /api/runs into a request for the runner.
+func (h runHandler) newRequest(by identity.Principal, body client.RunRequest) (request runner.Request, err error) {
+	request = runner.Request{By: by, Origin: run.Origin{Source: "api", AllowCommand: by.Can(identity.UseAgentCommands)}, Agent: body.Agent, Prompt: body.Prompt}
+	if body.Conversation != "" {
+		request.Origin.Conversation = conversationKey(body.Conversation)
+		conversation, err := h.conversations.Get(request.Origin.Conversation)
+		if err != nil {
+			return request, err
+		}
+		request.Origin.Generation = conversation.Generation
+	}
+	isFlow := body.Flow != "" || body.Draft != nil
+	switch {
+	case isFlow && (body.Agent != "" || body.Prompt != "" || body.Flow != "" && body.Draft != nil),
+		!isFlow && (body.Input != nil || body.Fields != nil), body.Input != nil && body.Fields != nil:
+		return request, errs.Refuse(errs.ErrInvalid, "give agent and prompt, or else one of flow and draft with one of input and fields")
+	case !isFlow:
+		return request, nil
+	}
+
+	var entry flowrepo.Entry
+	if body.Draft != nil {
+		entry, err = h.flows.Snapshot(body.Draft.File, body.Draft.Source)
+	} else {
+		entry, err = h.flows.Find(body.Flow)
+	}
+	if err != nil {
+		return request, err
+	}
+	request.Flow, request.Version, request.Program = entry.Flow, entry.Version, entry.Program
+	if body.Fields != nil {
+		request.Input, err = entry.Flow.Inputs.ParseInputs(body.Fields)
+	} else {
+		request.Input, err = flow.Decode(body.Input)
+	}
+	if err != nil {
+		err = errs.Refuse(errs.ErrInvalid, "the input does not fit flow %s: %v", entry.Flow.Name, err)
+	}
+	return request, err
+}
+
+func (h runHandler) repeat(ctx context.Context, in *actionParams) (*response[client.Run], error) {
+	r, err := h.runs.Get(in.ID)
+	if err != nil {
+		return nil, err
+	}
+	if r.Origin.Internal || len(r.Origin.Attachments) > 0 {
+		return nil, errs.Refuse(errs.ErrConflict, "run %s was given files or a document, so start it again from where it began", r.ID)
+	}
+	request := runner.Request{
+		Key: in.key("again", r.ID), By: auth.Principal(ctx), Origin: run.Origin{Source: "api", AllowCommand: r.Origin.AllowCommand},
+		Agent: r.Agent, Prompt: r.Prompt, Version: r.Version, Program: r.Program,
+	}
+	if r.Program != "" {
+		if request.Flow, err = h.flows.Program(r.Program); err == nil {
+			request.Input, err = flow.Decode(r.Input)
+		}
+	}
+	if err == nil {
+		in.ID, _, err = h.runner.Submit(request)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return h.get(ctx, &in.IDParam)
+}
