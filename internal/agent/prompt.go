@@ -3,7 +3,6 @@ package agent
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode"
 )
@@ -48,9 +47,9 @@ func EscapeMentions(text, dir string) string {
 		return text
 	}
 	entries, _ := os.ReadDir(dir) // If Errand cannot list the folder, neither can the agent.
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = strings.ToLower(entry.Name())
+	names := map[string]bool{}
+	for _, entry := range entries {
+		names[strings.ToLower(entry.Name())] = true
 	}
 	var escaped strings.Builder
 	previous := ' '
@@ -71,7 +70,7 @@ const maxMention = 1024
 
 // mayNameFile reports whether text starts with what may be the name of a file or of an MCP
 // resource. names are the entries of the working folder, in lower case.
-func mayNameFile(text string, names []string) bool {
+func mayNameFile(text string, names map[string]bool) bool {
 	word := text[:min(len(text), maxMention)]
 	if end := strings.IndexAny(word, " \t\r\n"); end >= 0 {
 		word = word[:end]
@@ -81,5 +80,10 @@ func mayNameFile(text string, names []string) bool {
 		return true
 	}
 	word = strings.ToLower(word)
-	return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(word, name) })
+	for end := range len(word) {
+		if names[word[:end+1]] {
+			return true
+		}
+	}
+	return false
 }

@@ -39,7 +39,7 @@ func (a *Agent) Check(ctx context.Context, dir string, _ bool) []agent.CheckResu
 	case <-ctx.Done():
 		return []agent.CheckResult{failed("handshake", p.wrapError("greet", context.Cause(ctx)))}
 	}
-	findings := []agent.CheckResult{installed, {Name: "handshake", OK: true, Detail: p.describe()}}
+	results := []agent.CheckResult{installed, {Name: "handshake", OK: true, Detail: p.describe()}}
 
 	id, err := s.create(ctx)
 	if err == nil {
@@ -47,11 +47,11 @@ func (a *Agent) Check(ctx context.Context, dir string, _ bool) []agent.CheckResu
 	}
 	switch {
 	case isAuthRequired(err):
-		return append(findings, failed("logged in", p.wrapError("open a session with", err)))
+		return append(results, failed("logged in", p.wrapError("open a session with", err)))
 	case err != nil:
-		return append(findings, failed("session", p.wrapError("open a session with", err)))
+		return append(results, failed("session", p.wrapError("open a session with", err)))
 	}
-	return append(findings, agent.CheckResult{
+	return append(results, agent.CheckResult{
 		Name: "logged in", OK: true, Detail: "it opened a session; only a prompt can show whether its model answers",
 	})
 }

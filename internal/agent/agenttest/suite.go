@@ -53,9 +53,9 @@ func Run(t *testing.T, harness Harness) {
 			t.Run(check.name, func(t *testing.T) {
 				t.Parallel()
 				a := harness.New(t)
-				s := &fixture{t, a, sync.OnceFunc(a.Close)}
-				defer s.close() // Close before the hosts' clean-ups, which check for late calls.
-				check.run(s)
+				f := &fixture{t, a, sync.OnceFunc(a.Close)}
+				defer f.close() // Close before the hosts' clean-ups, which check for late calls.
+				check.run(f)
 			})
 		}
 	}
@@ -82,53 +82,53 @@ type conversation struct {
 	next agent.Turn
 }
 
-func (s *fixture) conversation(key string) *conversation {
-	return &conversation{s, agent.Turn{Key: key, Dir: s.TempDir()}}
+func (f *fixture) conversation(key string) *conversation {
+	return &conversation{f, agent.Turn{Key: key, Dir: f.TempDir()}}
 }
 
-func (l *conversation) run(ctx context.Context, host *Host, prompt string) error {
+func (c *conversation) run(ctx context.Context, host *Host, prompt string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, turnTimeout, errStuck)
 	defer cancel()
-	l.next.Prompt = prompt
-	err := host.RunTurn(ctx, l.T, l.agent, l.next)
+	c.next.Prompt = prompt
+	err := host.RunTurn(ctx, c.T, c.agent, c.next)
 	for _, session := range host.Sessions() {
-		if session.ID == "" || session.ID == l.next.Session {
-			l.Errorf("SessionOpened(%q) in a turn of session %q", session.ID, l.next.Session)
+		if session.ID == "" || session.ID == c.next.Session {
+			c.Errorf("SessionOpened(%q) in a turn of session %q", session.ID, c.next.Session)
 		}
-		l.next.Session = session.ID
+		c.next.Session = session.ID
 	}
-	if err == nil && l.agent.Traits().NeedsHistory {
-		l.next.History = append(l.next.History, agent.Exchange{Prompt: prompt, Answer: host.Text()})
+	if err == nil && c.agent.Traits().NeedsHistory {
+		c.next.History = append(c.next.History, agent.Exchange{Prompt: prompt, Answer: host.Text()})
 	}
 	return err
 }
 
 // expect runs a turn that must succeed with exactly this text.
-func (l *conversation) expect(prompt, want string) *Host {
-	l.Helper()
+func (c *conversation) expect(prompt, want string) *Host {
+	c.Helper()
 	host := new(Host)
-	if err := l.run(l.Context(), host, prompt); err != nil {
-		l.Errorf("%s: %v", prompt, err)
+	if err := c.run(c.Context(), host, prompt); err != nil {
+		c.Errorf("%s: %v", prompt, err)
 	} else if got := host.Text(); got != want {
 		same := 0
 		for same < min(len(got), len(want)) && got[same] == want[same] {
 			same++
 		}
-		l.Errorf("%s: from byte %d, got %.80q, want %.80q", prompt, same, got[same:], want[same:])
+		c.Errorf("%s: from byte %d, got %.80q, want %.80q", prompt, same, got[same:], want[same:])
 	}
 	return host
 }
 
-func (l *conversation) expectUsable() {
-	l.Helper()
-	l.expect(sayPrompt+" still here", "still here")
+func (c *conversation) expectUsable() {
+	c.Helper()
+	c.expect(sayPrompt+" still here", "still here")
 }
 
 // hang starts a turn that never ends, and returns after its first text. The returned function cancels the
 // turn, and checks that the turn ended because of the cancel.
-func (l *conversation) hang() (cancel func()) {
-	l.Helper()
-	ctx, stop := context.WithCancelCause(l.Context())
+func (c *conversation) hang() (cancel func()) {
+	c.Helper()
+	ctx, stop := context.WithCancelCause(c.Context())
 	gotText, ended := make(chan struct{}), make(chan error, 1)
 	signal := sync.OnceFunc(func() { close(gotText) })
 	host := &Host{OnEvent: func(event agent.Event) {
@@ -136,22 +136,22 @@ func (l *conversation) hang() (cancel func()) {
 			signal()
 		}
 	}}
-	go func() { ended <- l.run(ctx, host, hangPrompt+" thinking") }()
+	go func() { ended <- c.run(ctx, host, hangPrompt+" thinking") }()
 	select {
 	case <-gotText:
 	case err := <-ended:
-		l.Fatalf("no text arrived while the turn was open; it ended with: %v", err)
+		c.Fatalf("no text arrived while the turn was open; it ended with: %v", err)
 	}
 	return func() {
-		l.Helper()
+		c.Helper()
 		stop(errCancelled)
 		select {
 		case err := <-ended:
 			if !errors.Is(err, errCancelled) {
-				l.Errorf("key %q: a cancelled turn returned %v, not the cause", l.next.Key, err)
+				c.Errorf("key %q: a cancelled turn returned %v, not the cause", c.next.Key, err)
 			}
 		case <-time.After(turnTimeout):
-			l.Fatalf("key %q: a cancelled turn did not return", l.next.Key)
+			c.Fatalf("key %q: a cancelled turn did not return", c.next.Key)
 		}
 	}
 }

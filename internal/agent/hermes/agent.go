@@ -103,18 +103,18 @@ func (a *Agent) run(ctx context.Context, turn agent.Turn, host agent.Host) error
 // attempt runs a turn over the current connection. It drops the connection if the gateway has died or changed
 // its key.
 func (a *Agent) attempt(ctx context.Context, turn agent.Turn, host agent.Host) (stale bool, err error) {
-	l, err := a.connector.get(ctx, func() { host.Observe(agent.Stage("starting Hermes")) })
+	conn, err := a.connector.get(ctx, func() { host.Observe(agent.Stage("starting Hermes")) })
 	if err != nil {
 		return false, agent.Mark(err, agent.ErrNotStarted)
 	}
-	masked := newMaskingHost(host, l.secrets)
+	masked := newMaskingHost(host, conn.secrets)
 	defer masked.flush()
-	err = a.send(ctx, l, turn, masked)
+	err = a.send(ctx, conn, turn, masked)
 	stale = isStale(err)
 	if stale || errors.Is(err, agent.ErrCutOff) {
-		a.connector.drop(l)
+		a.connector.drop(conn)
 	}
-	return stale, mask(l.secrets, err)
+	return stale, mask(conn.secrets, err)
 }
 
 func isStale(err error) bool {

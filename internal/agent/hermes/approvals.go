@@ -49,19 +49,19 @@ type pendingApproval struct {
 	done    chan struct{}
 }
 
-func newApprovals(api *openai.Client, l *connection, host agent.Host) *approvals {
-	return &approvals{api: api, host: host, matchesIDs: l.features.matchesApprovalIDs()}
+func newApprovals(api *openai.Client, conn *connection, host agent.Host) *approvals {
+	return &approvals{api: api, host: host, matchesIDs: conn.features.matchesApprovalIDs()}
 }
 
 func (a *approvals) ask(turn context.Context, run string, request approvalRequest) {
 	ctx, cancel := context.WithCancelCause(turn)
-	q, before := &pendingApproval{request, cancel, make(chan struct{})}, a.latest
-	a.latest, a.open = q, append(a.open, q)
+	pending, before := &pendingApproval{request, cancel, make(chan struct{})}, a.latest
+	a.latest, a.open = pending, append(a.open, pending)
 	if before != nil && !a.matchesIDs {
 		before.cancel(errSuperseded)
 	}
 	a.goroutines.Go(func() {
-		defer close(q.done)
+		defer close(pending.done)
 		guard(turn, func() {
 			if before != nil && !a.matchesIDs {
 				<-before.done
@@ -108,9 +108,9 @@ func (a *approvals) update(ctx context.Context, run string, status runStatus) {
 	}
 }
 
-func (q *pendingApproval) isDone() bool {
+func (pending *pendingApproval) isDone() bool {
 	select {
-	case <-q.done:
+	case <-pending.done:
 		return true
 	default:
 		return false
@@ -119,8 +119,8 @@ func (q *pendingApproval) isDone() bool {
 
 // withdraw cancels the open requests, because Hermes has stopped waiting for them.
 func (a *approvals) withdraw() {
-	for _, q := range a.open {
-		q.cancel(nil)
+	for _, pending := range a.open {
+		pending.cancel(nil)
 	}
 	a.open = nil
 }

@@ -20,10 +20,10 @@ type chatEvent struct {
 }
 
 // chat runs a turn as a chat completion. This API reports tool calls, but not their results.
-func chat(ctx context.Context, api *openai.Client, l *connection, q openai.Request, host agent.Host) error {
-	tools, approvals := progress{host: host}, newApprovals(api, l, host)
+func chat(ctx context.Context, api *openai.Client, conn *connection, req openai.Request, host agent.Host) error {
+	tools, approvals := progress{host: host}, newApprovals(api, conn, host)
 	defer approvals.close()
-	q.OnEvent = func(name string, data []byte) {
+	req.OnEvent = func(name string, data []byte) {
 		var event chatEvent
 		if json.Unmarshal(data, &event) != nil {
 			return
@@ -45,5 +45,5 @@ func chat(ctx context.Context, api *openai.Client, l *connection, q openai.Reque
 			host.Observe(agent.Note(oneLine(cmp.Or(event.Text, event.Status))))
 		}
 	}
-	return api.Chat(ctx, q, host)
+	return api.Chat(ctx, req, host)
 }

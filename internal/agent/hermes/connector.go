@@ -39,82 +39,82 @@ type connectAttempt struct {
 }
 
 // get returns the connection. It calls onRepair if it has to wait for a repair.
-func (k *connector) get(ctx context.Context, onRepair func()) (*connection, error) {
-	k.mu.Lock()
-	s := k.current
-	if s == nil {
-		s = &connectAttempt{repairing: make(chan struct{}), done: make(chan struct{})}
-		k.current = s
-		k.attempts.Go(func() { k.runAttempt(s) })
+func (c *connector) get(ctx context.Context, onRepair func()) (*connection, error) {
+	c.mu.Lock()
+	attempt := c.current
+	if attempt == nil {
+		attempt = &connectAttempt{repairing: make(chan struct{}), done: make(chan struct{})}
+		c.current = attempt
+		c.attempts.Go(func() { c.runAttempt(attempt) })
 	}
-	l := s.conn
-	k.mu.Unlock()
-	if l != nil {
-		return l, nil
+	conn := attempt.conn
+	c.mu.Unlock()
+	if conn != nil {
+		return conn, nil
 	}
-	for repairing := s.repairing; ; repairing = nil {
+	for repairing := attempt.repairing; ; repairing = nil {
 		select {
 		case <-repairing:
 			onRepair()
-		case <-s.done:
-			return s.conn, s.err
+		case <-attempt.done:
+			return attempt.conn, attempt.err
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
 	}
 }
 
-func (k *connector) runAttempt(s *connectAttempt) {
-	var l *connection
+func (c *connector) runAttempt(attempt *connectAttempt) {
+	var conn *connection
 	err := agent.CatchPanic(func() (err error) {
-		l, err = k.connect(func() { close(s.repairing) })
+		conn, err = c.connect(func() { close(attempt.repairing) })
 		return err
 	})
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	s.conn, s.err = l, err
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	attempt.conn, attempt.err = conn, err
 	if err != nil {
-		k.current = nil
+		c.current = nil
 	}
-	close(s.done)
+	close(attempt.done)
 }
 
-func (k *connector) connect(repairing func()) (*connection, error) {
-	site, err := k.finder.installation()
+func (c *connector) connect(repairing func()) (*connection, error) {
+	inst, err := c.finder.installation()
 	if err != nil {
 		return nil, err
 	}
-	l, err := k.finder.find(k.ctx, site)
-	switch wait := time.Until(k.notBefore); {
-	case err == nil, site == nil:
-		return l, err
-	case !k.finder.settings.Repair:
-		return nil, k.finder.addAdvice(site, err)
+	conn, err := c.finder.find(c.ctx, inst)
+	switch wait := time.Until(c.notBefore); {
+	case err == nil, inst == nil:
+		return conn, err
+	case !c.finder.settings.Repair:
+		return nil, c.finder.addAdvice(inst, err)
 	case wait > 0:
-		return nil, fmt.Errorf("%w (no new repair for %v)", k.repairErr, wait.Truncate(time.Second)+time.Second)
+		return nil, fmt.Errorf("%w (no new repair for %v)", c.repairErr, wait.Truncate(time.Second)+time.Second)
 	}
 	repairing()
-	l, k.repairErr = k.finder.repair(k.ctx, func(done string) { k.log.Info("repairing Hermes: " + done) })
-	if k.repairErr == nil {
-		k.backOff = 0
+	conn, c.repairErr = c.finder.repair(c.ctx, func(done string) { c.log.Info("repairing Hermes: " + done) })
+	if c.repairErr == nil {
+		c.backOff = 0
 	} else {
-		k.backOff = min(max(2*k.backOff, minBackOff), maxBackOff)
+		c.backOff = min(max(2*c.backOff, minBackOff), maxBackOff)
 	}
-	k.notBefore = time.Now().Add(k.backOff)
-	return l, k.repairErr
+	c.notBefore = time.Now().Add(c.backOff)
+	return conn, c.repairErr
 }
 
 // drop makes the next turn connect again, unless the connection has already been replaced.
-func (k *connector) drop(l *connection) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.current != nil && k.current.conn == l {
-		k.current = nil
+func (c *connector) drop(conn *connection) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.current != nil && c.current.conn == conn {
+		c.current = nil
 	}
 }
 
 // close waits for the running attempt. The connector's context must be done.
-func (k *connector) close() {
-	k.attempts.Wait()
-	k.finder.client.CloseIdleConnections()
+func (c *connector) close() {
+	c.attempts.Wait()
+	c.finder.client.CloseIdleConnections()
 }

@@ -11,21 +11,21 @@ import (
 )
 
 // needsManualFix reports whether the problem must be left to the user, because the intended setup is unclear.
-func (f *finder) needsManualFix(s *installation, fault error) bool {
+func (f *finder) needsManualFix(s *installation, probeErr error) bool {
 	listener, key := s.listener(), string(f.settings.Key)
 	switch {
 	case listener.disabled, key != "" && key != s.selected.key:
 		return true
-	case errors.Is(fault, errWrongKey), errors.Is(fault, errWrongProfile):
+	case errors.Is(probeErr, errWrongKey), errors.Is(probeErr, errWrongProfile):
 		// The Hermes that answers is in use and must not be changed, unless this profile has no port or key
 		// yet.
 		return !s.selected.isNamed() || listener == s.selected && s.selected.port != 0 || listener != s.selected && usableKey(s.selected.key)
 	}
-	return errors.Is(fault, errNotHermes) && listener == s.selected && listener.port != 0 && !listener.running()
+	return errors.Is(probeErr, errNotHermes) && listener == s.selected && listener.port != 0 && !listener.running()
 }
 
 // addAdvice adds the next step to an error from a local gateway.
-func (f *finder) addAdvice(s *installation, fault error) error {
+func (f *finder) addAdvice(s *installation, probeErr error) error {
 	listener, key := s.listener(), string(f.settings.Key)
 	env, log, running := listener.path(".env"), listener.path("logs", "gateway.log"), listener.running()
 	restart := listener.commandLine("gateway restart")
@@ -35,9 +35,9 @@ func (f *finder) addAdvice(s *installation, fault error) error {
 		step = "its API server is switched off by enabled: false in " + listener.path("config.yaml") + "; remove that line"
 	case key != "" && key != s.selected.key:
 		step = fmt.Sprintf("this agent's key is not the %s in %s; make them the same, or remove the agent's", keyVariable, s.selected.path(".env"))
-	case errors.Is(fault, errWrongKey) && running:
+	case errors.Is(probeErr, errWrongKey) && running:
 		step = fmt.Sprintf("the gateway runs with a key other than the %s in %s; put its key there, or run %s", keyVariable, s.selected.path(".env"), restart)
-	case !errors.Is(fault, openai.ErrUnreachable) && !running:
+	case !errors.Is(probeErr, openai.ErrUnreachable) && !running:
 		step = fmt.Sprintf("the port is taken, and not by this profile's gateway; free it, or set another %s in %s", portVariable, env)
 	case !usableKey(s.selected.key):
 		step = fmt.Sprintf("it opens its port only with an %s of %d or more characters; set one in %s, and run %s", keyVariable, minKeyLength, s.selected.path(".env"), restart)
@@ -46,7 +46,7 @@ func (f *finder) addAdvice(s *installation, fault error) error {
 	default:
 		step = "the gateway is not running; run " + listener.commandLine("gateway")
 	}
-	return mask(s.secrets(f.settings), fmt.Errorf("%w: %s (its log is %s)", fault, step, log))
+	return mask(s.secrets(f.settings), fmt.Errorf("%w: %s (its log is %s)", probeErr, step, log))
 }
 
 // maxQuoteLength is the limit, in characters, on text from Hermes in an error or a note.

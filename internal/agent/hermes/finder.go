@@ -94,16 +94,16 @@ func (f *finder) installation() (*installation, error) {
 }
 
 // find connects to the gateway of the installation, or to the remote gateway if the installation is nil.
-func (f *finder) find(ctx context.Context, s *installation) (l *connection, err error) {
+func (f *finder) find(ctx context.Context, s *installation) (conn *connection, err error) {
 	if s == nil {
 		return f.findRemote(ctx)
 	}
 	secrets := s.secrets(f.settings)
 	for _, base := range s.baseURLs(f.port) {
-		l, failure := f.probe(ctx, base, s.key(f.settings), f.direct, s.isProfile)
+		conn, failure := f.probe(ctx, base, s.key(f.settings), f.direct, s.isProfile)
 		if failure == nil {
-			l.local, l.secrets = true, secrets
-			return l, nil
+			conn.local, conn.secrets = true, secrets
+			return conn, nil
 		}
 		err = cmp.Or(err, failure)
 	}
@@ -120,17 +120,17 @@ func (f *finder) findRemote(ctx context.Context) (*connection, error) {
 	anyProfile := name == "" || name == defaultProfile
 	isProfile := func(model string) bool { return anyProfile || model == name }
 
-	l, err := f.probe(ctx, base.String(), key, f.client, isProfile)
+	conn, err := f.probe(ctx, base.String(), key, f.client, isProfile)
 	if err != nil && !anyProfile && !errors.Is(err, openai.ErrUnreachable) {
 		if shared, failure := f.probe(ctx, base.JoinPath("p", name).String(), key, f.client, isProfile); failure == nil {
-			l, err = shared, nil
+			conn, err = shared, nil
 		}
 	}
 	secrets := redact.New(key)
 	switch {
 	case err == nil:
-		l.secrets = secrets
-		return l, nil
+		conn.secrets = secrets
+		return conn, nil
 	case errors.Is(err, errWrongKey):
 		err = fmt.Errorf("%w; set this agent's key to the API_SERVER_KEY of that Hermes's profile", err)
 	case errors.Is(err, errWrongProfile):
@@ -149,10 +149,10 @@ func (f *finder) probe(ctx context.Context, base, key string, client *http.Clien
 	if err != nil {
 		return nil, fmt.Errorf("reach Hermes: %s is not a host; correct it", hostVariable)
 	}
-	l := &connection{address: u.Scheme + "://" + u.Host + "/" + strings.TrimPrefix(u.Path, "/")}
-	l.address = strings.TrimSuffix(l.address, "/")
+	conn := &connection{address: u.Scheme + "://" + u.Host + "/" + strings.TrimPrefix(u.Path, "/")}
+	conn.address = strings.TrimSuffix(conn.address, "/")
 	fail := func(kind error, cause string) error {
-		return agent.Mark(fmt.Errorf("reach Hermes at %s: %s", l.address, cause), kind)
+		return agent.Mark(fmt.Errorf("reach Hermes at %s: %s", conn.address, cause), kind)
 	}
 
 	var health struct{ Platform, Version string }
@@ -170,8 +170,8 @@ func (f *finder) probe(ctx context.Context, base, key string, client *http.Clien
 		return nil, fail(errNotHermes, errNotHermes.Error())
 	}
 
-	l.endpoint, l.version = openai.NewClient(u.JoinPath("v1").String(), key, f.settings.IdleTimeout, client), oneLine(health.Version)
-	models, err := l.endpoint.Models(ctx)
+	conn.endpoint, conn.version = openai.NewClient(u.JoinPath("v1").String(), key, f.settings.IdleTimeout, client), oneLine(health.Version)
+	models, err := conn.endpoint.Models(ctx)
 	switch status := openai.Status(err); {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return nil, fail(errWrongKey, errWrongKey.Error())
@@ -184,12 +184,12 @@ func (f *finder) probe(ctx context.Context, base, key string, client *http.Clien
 	}
 
 	var capabilities struct{ Features features }
-	if err := l.endpoint.Get(ctx, "/capabilities", &capabilities); err != nil && openai.Status(err) != http.StatusNotFound {
+	if err := conn.endpoint.Get(ctx, "/capabilities", &capabilities); err != nil && openai.Status(err) != http.StatusNotFound {
 		return nil, fail(errNotHermes, causeOf(err))
 	}
-	l.model, l.features, l.api = models[0], capabilities.Features, f.settings.API
-	if l.api == Auto {
-		l.api = l.features.bestAPI()
+	conn.model, conn.features, conn.api = models[0], capabilities.Features, f.settings.API
+	if conn.api == Auto {
+		conn.api = conn.features.bestAPI()
 	}
-	return l, nil
+	return conn, nil
 }

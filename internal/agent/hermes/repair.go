@@ -34,26 +34,26 @@ func (f *finder) repair(ctx context.Context, report func(done string)) (*connect
 	if err != nil {
 		return nil, err
 	}
-	l, err := f.find(ctx, s)
+	conn, err := f.find(ctx, s)
 	if err != nil && ctx.Err() == nil { // A cancelled probe does not show that anything is broken.
-		l, err = f.repairLocked(ctx, s, err, report)
+		conn, err = f.repairLocked(ctx, s, err, report)
 	}
-	return l, mask(s.secrets(f.settings), err)
+	return conn, mask(s.secrets(f.settings), err)
 }
 
 // repairLocked repairs an installation whose gateway failed its probe. The caller holds the lock.
-func (f *finder) repairLocked(ctx context.Context, s *installation, fault error, report func(string)) (*connection, error) {
+func (f *finder) repairLocked(ctx context.Context, s *installation, probeErr error, report func(string)) (*connection, error) {
 	listener := s.listener()
 	running := listener.running()
-	if f.needsManualFix(s, fault) {
-		return nil, f.addAdvice(s, fault)
+	if f.needsManualFix(s, probeErr) {
+		return nil, f.addAdvice(s, probeErr)
 	}
 	// A gateway also runs the user's bots and jobs. If it may still be starting, wait instead of restarting
 	// it.
 	if running && usableKey(s.selected.key) && usableKey(listener.key) && listener.state().Platforms.Server.Error == "" {
-		l, err := f.waitForGateway(ctx, nil)
+		conn, err := f.waitForGateway(ctx, nil)
 		if err == nil || ctx.Err() != nil {
-			return l, err
+			return conn, err
 		}
 		running = listener.running()
 	}
@@ -67,7 +67,7 @@ func (f *finder) repairLocked(ctx context.Context, s *installation, fault error,
 		return nil, err
 	}
 	if running && !changed {
-		return nil, f.addAdvice(s, fault)
+		return nil, f.addAdvice(s, probeErr)
 	}
 
 	g, err := startGateway(program, listener.home, running)
@@ -75,10 +75,10 @@ func (f *finder) repairLocked(ctx context.Context, s *installation, fault error,
 		return nil, err
 	}
 	report("ran " + g.commandLine)
-	l, err := f.waitForGateway(ctx, g)
+	conn, err := f.waitForGateway(ctx, g)
 	switch {
 	case err == nil, ctx.Err() != nil:
-		return l, err
+		return conn, err
 	case errors.Is(err, errSlowStart) && !running:
 		g.stop()
 	}
@@ -96,9 +96,9 @@ func (f *finder) waitForGateway(ctx context.Context, g *gateway) (*connection, e
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, agent.Mark(fmt.Errorf("the gateway did not answer within %v (start_timeout)", limit), errSlowStart))
 	defer cancel()
 	for {
-		l, err := f.find(ctx, s)
+		conn, err := f.find(ctx, s)
 		if err == nil {
-			return l, nil
+			return conn, nil
 		}
 		if g == nil && !s.listener().running() {
 			return nil, err

@@ -16,17 +16,17 @@ const maxChains = 100
 
 // respond runs a turn with the Responses API. It continues from the previous response, which includes tool
 // results. If Hermes does not have that response, it sends Errand's history of prompts and answers.
-func (a *Agent) respond(ctx context.Context, api *openai.Client, q openai.Request, turn agent.Turn, host agent.Host) error {
-	judge := &failureDetector{Host: host}
-	q.Store, q.Previous = true, a.chains.previous(turn)
-	id, err := api.Respond(ctx, q, judge)
-	if q.Previous != "" && openai.Status(err) == http.StatusNotFound {
+func (a *Agent) respond(ctx context.Context, api *openai.Client, req openai.Request, turn agent.Turn, host agent.Host) error {
+	detector := &failureDetector{Host: host}
+	req.Store, req.Previous = true, a.chains.previous(turn)
+	id, err := api.Respond(ctx, req, detector)
+	if req.Previous != "" && openai.Status(err) == http.StatusNotFound {
 		host.Observe(agent.Note("Hermes has dropped the last response; sending the history, without its tool results"))
-		q.Previous = ""
-		id, err = api.Respond(ctx, q, judge)
+		req.Previous = ""
+		id, err = api.Respond(ctx, req, detector)
 	}
 	if err == nil {
-		err = judge.err()
+		err = detector.err()
 	}
 	if err == nil {
 		a.chains.record(turn, id)
@@ -76,29 +76,29 @@ type failureDetector struct {
 	hasUsage bool
 }
 
-func (j *failureDetector) Observe(event agent.Event) {
+func (d *failureDetector) Observe(event agent.Event) {
 	switch e := event.(type) {
 	case agent.Text:
-		if len(j.answer) < 8*maxQuoteLength {
-			j.answer += string(e)
+		if len(d.answer) < 8*maxQuoteLength {
+			d.answer += string(e)
 		}
 	case agent.ToolStarted:
-		j.answer = ""
+		d.answer = ""
 	case agent.ToolEnded:
-		event = j.checkTool(e)
+		event = d.checkTool(e)
 	case agent.Usage:
-		j.hasUsage = true
+		d.hasUsage = true
 	}
-	j.Host.Observe(event)
+	d.Host.Observe(event)
 }
 
-func (j *failureDetector) checkTool(tool agent.ToolEnded) agent.ToolEnded {
+func (d *failureDetector) checkTool(tool agent.ToolEnded) agent.ToolEnded {
 	var result map[string]json.RawMessage
 	var reason string
 	_ = json.Unmarshal([]byte(tool.Result), &result) // A result in another format counts as a success.
 	_ = json.Unmarshal(result["error"], &reason)
 	if string(result["approval_pending"]) == "true" {
-		j.Host.Observe(agent.Note("Hermes skipped a command that needs approval, which only api: runs can ask for"))
+		d.Host.Observe(agent.Note("Hermes skipped a command that needs approval, which only api: runs can ask for"))
 	}
 	code := string(result["exit_code"])
 	tool.Failed = tool.Failed || reason != "" || string(result["success"]) == "false" || code != "" && code != "0" && code != "null"
@@ -119,9 +119,9 @@ var (
 	})
 )
 
-func (j *failureDetector) err() error {
-	if certainError().MatchString(j.answer) || !j.hasUsage && possibleError().MatchString(j.answer) {
-		return providerError(j.answer)
+func (d *failureDetector) err() error {
+	if certainError().MatchString(d.answer) || !d.hasUsage && possibleError().MatchString(d.answer) {
+		return providerError(d.answer)
 	}
 	return nil
 }

@@ -53,18 +53,18 @@ func (s runStatus) ended() bool {
 	return s.Status == "completed" || s.Status == "failed" || s.Status == "cancelled" || s.Status == "interrupted"
 }
 
-func newRun(api *openai.Client, l *connection, host agent.Host) *run {
-	return &run{api: api, local: l.local, host: host, progress: progress{host: host}, approvals: newApprovals(api, l, host)}
+func newRun(api *openai.Client, conn *connection, host agent.Host) *run {
+	return &run{api: api, local: conn.local, host: host, progress: progress{host: host}, approvals: newApprovals(api, conn, host)}
 }
 
 func runRoute(id, action string) string { return "/runs/" + url.PathEscape(id) + action }
 
 // execute starts a run, and waits until it ends.
-func (r *run) execute(ctx context.Context, q openai.Request, session string) error {
+func (r *run) execute(ctx context.Context, req openai.Request, session string) error {
 	var accepted struct {
 		ID string `json:"run_id"`
 	}
-	if err := r.api.Post(ctx, "/runs", runRequest{q.Prompt, q.Model, session, openai.Messages(q.History)}, &accepted, r.host); err != nil {
+	if err := r.api.Post(ctx, "/runs", runRequest{req.Prompt, req.Model, session, openai.Messages(req.History)}, &accepted, r.host); err != nil {
 		return err
 	}
 	if r.id = accepted.ID; r.id == "" {

@@ -19,57 +19,57 @@ import (
 const maxPromptLength = 65_536
 
 // send chooses the API for a turn, and runs the turn with it.
-func (a *Agent) send(ctx context.Context, l *connection, turn agent.Turn, host agent.Host) error {
+func (a *Agent) send(ctx context.Context, conn *connection, turn agent.Turn, host agent.Host) error {
 	// The header selects Hermes's long-term memory. It is a hash, because a key may contain any text.
 	digest := sha256.Sum256([]byte(turn.Key))
-	api := l.endpoint.WithHeader("X-Hermes-Session-Key", fmt.Sprintf("errand:%x", digest[:16]))
+	api := conn.endpoint.WithHeader("X-Hermes-Session-Key", fmt.Sprintf("errand:%x", digest[:16]))
 	if turn.Attach != "" {
-		return newRun(api, l, host).attach(ctx, turn.Attach)
+		return newRun(api, conn, host).attach(ctx, turn.Attach)
 	}
-	q, dialect, err := a.buildRequest(l, turn)
+	req, dialect, err := a.buildRequest(conn, turn)
 	if err != nil {
 		return agent.Mark(err, agent.ErrNotStarted)
 	}
 	if dialect == Runs {
-		return newRun(api, l, host).execute(ctx, q, turn.Session)
+		return newRun(api, conn, host).execute(ctx, req, turn.Session)
 	}
-	if l.api == Runs {
+	if conn.api == Runs {
 		host.Observe(agent.Note("a run takes no images, so this turn is played over " + dialect + ", without approvals"))
 	}
-	q.Model = cmp.Or(q.Model, l.model)
+	req.Model = cmp.Or(req.Model, conn.model)
 	if dialect == Responses {
-		return a.respond(ctx, api, q, turn, host)
+		return a.respond(ctx, api, req, turn, host)
 	}
-	return chat(ctx, api.WithHeader("X-Hermes-Session-Id", turn.Session), l, q, host)
+	return chat(ctx, api.WithHeader("X-Hermes-Session-Id", turn.Session), conn, req, host)
 }
 
 // buildRequest returns the request for a turn, and the API to send it with. A local Hermes gets the paths of
 // files, and a remote Hermes gets their text in the prompt. Images are sent as content if the API supports
 // that.
-func (a *Agent) buildRequest(l *connection, turn agent.Turn) (q openai.Request, dialect string, err error) {
-	q, dialect = openai.Request{Model: a.settings.Model, History: turn.History, Prompt: turn.Prompt}, l.api
+func (a *Agent) buildRequest(conn *connection, turn agent.Turn) (req openai.Request, dialect string, err error) {
+	req, dialect = openai.Request{Model: a.settings.Model, History: turn.History, Prompt: turn.Prompt}, conn.api
 	var content, onDisk []agent.File
 	for _, file := range turn.Files {
-		if l.local && (dialect == Runs || !openai.IsImage(file)) {
+		if conn.local && (dialect == Runs || !openai.IsImage(file)) {
 			onDisk = append(onDisk, file)
 		} else {
 			content = append(content, file)
 		}
 	}
-	q.Prompt = withPaths(q.Prompt, onDisk)
-	if err := q.Attach(content); err != nil {
-		return q, "", err
+	req.Prompt = withPaths(req.Prompt, onDisk)
+	if err := req.Attach(content); err != nil {
+		return req, "", err
 	}
-	if q.HasImages() && dialect == Runs {
+	if req.HasImages() && dialect == Runs {
 		if a.settings.API == Runs {
-			return q, "", errors.New("attach an image: a run on a remote Hermes takes none; set this agent's api to auto or responses")
+			return req, "", errors.New("attach an image: a run on a remote Hermes takes none; set this agent's api to auto or responses")
 		}
-		dialect = l.features.withoutRuns()
+		dialect = conn.features.withoutRuns()
 	}
-	if length := utf8.RuneCountInString(q.Prompt); length > maxPromptLength && dialect != Runs {
-		return q, "", fmt.Errorf("ask Hermes: the prompt has %d characters, and over %s it would keep only %d; send less", length, dialect, maxPromptLength)
+	if length := utf8.RuneCountInString(req.Prompt); length > maxPromptLength && dialect != Runs {
+		return req, "", fmt.Errorf("ask Hermes: the prompt has %d characters, and over %s it would keep only %d; send less", length, dialect, maxPromptLength)
 	}
-	return q, dialect, nil
+	return req, dialect, nil
 }
 
 func withPaths(prompt string, files []agent.File) string {

@@ -43,15 +43,15 @@ func (a *Agent) ask(ctx context.Context, turn agent.Turn, host agent.Host) error
 	case turn.MustRestore:
 		return agent.ErrSessionLost
 	}
-	q := Request{Model: a.settings.Model, System: a.settings.System, History: turn.History, Prompt: turn.Prompt}
-	if err := q.Attach(turn.Files); err != nil {
+	req := Request{Model: a.settings.Model, System: a.settings.System, History: turn.History, Prompt: turn.Prompt}
+	if err := req.Attach(turn.Files); err != nil {
 		return err
 	}
 	if a.settings.API == Responses {
-		_, err := a.client.Respond(ctx, q, host)
+		_, err := a.client.Respond(ctx, req, host)
 		return err
 	}
-	return a.client.Chat(ctx, q, host)
+	return a.client.Chat(ctx, req, host)
 }
 
 // Release implements agent.Agent.

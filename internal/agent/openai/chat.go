@@ -31,19 +31,19 @@ type chatPart struct {
 
 // Chat sends a request as a chat completion, and reports the answer to host. It returns the same errors as
 // agent.Agent.Run.
-func (e *Client) Chat(ctx context.Context, q Request, host agent.Host) error {
-	request := chatRequest{q.Model, chatMessages(q), true, streamOptions{!e.noStreamOptions.Load()}}
-	r, err := e.open(ctx, call{route: chatRoute, body: request, host: host})
+func (c *Client) Chat(ctx context.Context, req Request, host agent.Host) error {
+	request := chatRequest{req.Model, chatMessages(req), true, streamOptions{!c.noStreamOptions.Load()}}
+	r, err := c.open(ctx, call{route: chatRoute, body: request, host: host})
 	if request.StreamOptions.IncludeUsage && refusesStreamOptions(err) {
-		e.noStreamOptions.Store(true)
+		c.noStreamOptions.Store(true)
 		host.Observe(agent.Note("the server refuses stream_options; asking without, so tokens may go uncounted"))
-		return e.Chat(ctx, q, host)
+		return c.Chat(ctx, req, host)
 	}
 	if err != nil {
 		return err
 	}
 	defer r.close()
-	answer := chatReader{client: e, host: host, onEvent: q.OnEvent}
+	answer := chatReader{client: c, host: host, onEvent: req.OnEvent}
 	return answer.read(r)
 }
 
@@ -52,20 +52,20 @@ func refusesStreamOptions(err error) bool {
 	return ok && errors.Is(err, agent.ErrNotStarted) && strings.Contains(refused.message, "stream_options")
 }
 
-func chatMessages(q Request) []Message {
+func chatMessages(req Request) []Message {
 	var messages []Message
-	if q.System != "" {
-		messages = append(messages, Message{"system", q.System})
+	if req.System != "" {
+		messages = append(messages, Message{"system", req.System})
 	}
-	messages = append(messages, Messages(q.History)...)
-	if len(q.images) == 0 {
-		return append(messages, Message{"user", q.Prompt})
+	messages = append(messages, Messages(req.History)...)
+	if len(req.images) == 0 {
+		return append(messages, Message{"user", req.Prompt})
 	}
 	var parts []chatPart
-	if q.Prompt != "" {
-		parts = append(parts, chatPart{Type: "text", Text: q.Prompt})
+	if req.Prompt != "" {
+		parts = append(parts, chatPart{Type: "text", Text: req.Prompt})
 	}
-	for _, image := range q.images {
+	for _, image := range req.images {
 		part := chatPart{Type: "image_url"}
 		part.ImageURL.URL = image
 		parts = append(parts, part)

@@ -37,22 +37,22 @@ type Client struct {
 // NewClient returns a client for the API at baseURL. A request fails if the server sends nothing for
 // idleTimeout.
 func NewClient(base, key string, idle time.Duration, client *http.Client) *Client {
-	e := &Client{baseURL: base, key: key, idleTimeout: idle, httpClient: *client, header: http.Header{}, noStreamOptions: new(atomic.Bool)}
+	c := &Client{baseURL: base, key: key, idleTimeout: idle, httpClient: *client, header: http.Header{}, noStreamOptions: new(atomic.Bool)}
 	// Following a redirect would turn the POST into a GET, or send the prompt to another server.
-	e.httpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	e.header.Set("Accept", "text/event-stream, application/json")
-	e.header.Set("Accept-Encoding", "identity") // A proxy that compresses would buffer the stream.
-	e.header.Set("User-Agent", "errand")
+	c.httpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	c.header.Set("Accept", "text/event-stream, application/json")
+	c.header.Set("Accept-Encoding", "identity") // A proxy that compresses would buffer the stream.
+	c.header.Set("User-Agent", "errand")
 	if key != "" {
-		e.header.Set("Authorization", "Bearer "+key)
+		c.header.Set("Authorization", "Bearer "+key)
 	}
-	return e
+	return c
 }
 
 // WithHeader returns a copy of the client that sends one more header.
-func (e *Client) WithHeader(name, value string) *Client {
-	with := *e
-	with.header = e.header.Clone()
+func (c *Client) WithHeader(name, value string) *Client {
+	with := *c
+	with.header = c.header.Clone()
 	with.header.Set(name, value)
 	return &with
 }
@@ -69,17 +69,17 @@ type call struct {
 }
 
 // open sends a call and returns the response, which the caller must close.
-func (e *Client) open(ctx context.Context, c call) (*response, error) {
-	target, err := url.Parse(e.baseURL)
+func (c *Client) open(ctx context.Context, spec call) (*response, error) {
+	target, err := url.Parse(c.baseURL)
 	if err != nil {
-		return nil, e.unreachableError(err)
+		return nil, c.unreachableError(err)
 	}
 	// Users often configure the full URL of a route instead of the base URL.
 	target.Path = strings.TrimSuffix(strings.TrimSuffix(target.Path, chatRoute), responsesRoute)
-	target = target.JoinPath(c.route)
+	target = target.JoinPath(spec.route)
 	var body []byte
-	if c.body != nil {
-		if body, err = json.Marshal(c.body); err != nil {
+	if spec.body != nil {
+		if body, err = json.Marshal(spec.body); err != nil {
 			return nil, fmt.Errorf("encode the request: %w", err)
 		}
 	}
@@ -87,25 +87,25 @@ func (e *Client) open(ctx context.Context, c call) (*response, error) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		r, err := e.send(cmp.Or(c.sendCtx, ctx), target, body)
+		r, err := c.send(cmp.Or(spec.sendCtx, ctx), target, body)
 		if err != nil {
 			return nil, err
 		}
 		if r.status == http.StatusOK || r.status == http.StatusAccepted {
 			return r, nil
 		}
-		refused := e.newStatusError(r, target)
+		refused := c.newStatusError(r, target)
 		r.close()
 		wait, asked := retryAfter(r)
 		switch {
-		case !asked || c.host == nil:
+		case !asked || spec.host == nil:
 			return nil, refused
 		case retries == maxRetries:
 			return nil, fmt.Errorf("%w (asked %d times)", refused, retries+1)
 		case wait > maxRetryWait:
 			return nil, fmt.Errorf("%w (it asks for a wait of %v)", refused, wait)
 		}
-		c.host.Observe(agent.Note(fmt.Sprintf("the server answered HTTP %d; asking again in %v", r.status, wait)))
+		spec.host.Observe(agent.Note(fmt.Sprintf("the server answered HTTP %d; asking again in %v", r.status, wait)))
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
@@ -114,29 +114,29 @@ func (e *Client) open(ctx context.Context, c call) (*response, error) {
 	}
 }
 
-func (e *Client) send(ctx context.Context, target *url.URL, body []byte) (*response, error) {
+func (c *Client) send(ctx context.Context, target *url.URL, body []byte) (*response, error) {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
 	})
-	method, header := http.MethodGet, e.header.Clone()
+	method, header := http.MethodGet, c.header.Clone()
 	if body != nil {
 		method = http.MethodPost
 		header.Set("Content-Type", "application/json")
 	}
 	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {
-		return nil, e.unreachableError(err)
+		return nil, c.unreachableError(err)
 	}
 	request.Header = header
-	r, err := roundTrip(&e.httpClient, request, e.idleTimeout)
+	r, err := roundTrip(&c.httpClient, request, c.idleTimeout)
 	switch {
 	case err == nil:
 		return r, nil
 	case connected.Load():
-		return nil, e.cutOffError(err)
+		return nil, c.cutOffError(err)
 	default:
-		return nil, e.unreachableError(err)
+		return nil, c.unreachableError(err)
 	}
 }
 

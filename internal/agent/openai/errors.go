@@ -56,20 +56,20 @@ func (e *statusError) Unwrap() error {
 	return nil
 }
 
-func (e *Client) newStatusError(r *response, target *url.URL) error {
+func (c *Client) newStatusError(r *response, target *url.URL) error {
 	r.idleTimeout = min(r.idleTimeout, errorBodyTimeout)
 	body, _ := io.ReadAll(io.LimitReader(r, maxErrorBodySize)) // A partial body is still useful.
-	said := e.quote(errorMessage(body))
+	said := c.quote(errorMessage(body))
 	if said == "" || said[0] == '<' {
 		said = cmp.Or(http.StatusText(r.status), "no explanation")
 	}
-	return &statusError{r.status, e.quote(withoutSecrets(target)), said, e.advice(r, target)}
+	return &statusError{r.status, c.quote(withoutSecrets(target)), said, c.advice(r, target)}
 }
 
-func (e *Client) advice(r *response, target *url.URL) string {
+func (c *Client) advice(r *response, target *url.URL) string {
 	switch r.status {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		if e.key == "" {
+		if c.key == "" {
 			return "set this agent's key"
 		}
 		return "check this agent's key, and that it may use the model"
@@ -80,7 +80,7 @@ func (e *Client) advice(r *response, target *url.URL) string {
 	}
 	if location := r.header.Get("Location"); location != "" {
 		if moved, err := target.Parse(location); err == nil {
-			return "it redirects to " + e.quote(withoutSecrets(moved)) + ", so check this agent's url"
+			return "it redirects to " + c.quote(withoutSecrets(moved)) + ", so check this agent's url"
 		}
 	}
 	if r.status >= http.StatusInternalServerError {
@@ -90,22 +90,22 @@ func (e *Client) advice(r *response, target *url.URL) string {
 }
 
 // unreachableError describes a failure to connect.
-func (e *Client) unreachableError(err error) error {
+func (c *Client) unreachableError(err error) error {
 	advice := "check that the server is running, this agent's url, and any proxy settings"
 	if errors.As(err, new(*tls.CertificateVerificationError)) {
 		advice = "if a private authority signed its certificate, name that in SSL_CERT_FILE"
 	}
-	err = fmt.Errorf("reach the model's server: %s; %s", e.cause(err), advice)
+	err = fmt.Errorf("reach the model's server: %s; %s", c.cause(err), advice)
 	return agent.Mark(agent.Mark(err, ErrUnreachable), agent.ErrNotStarted)
 }
 
 // serverError describes an error that the server reported inside an answer.
-func (e *Client) serverError(reported []byte) error {
-	return fmt.Errorf("ask the model: the server reports: %s", e.quote(errorMessage(reported)))
+func (c *Client) serverError(reported []byte) error {
+	return fmt.Errorf("ask the model: the server reports: %s", c.quote(errorMessage(reported)))
 }
 
 // incompleteError describes why the model stopped early. It knows the reasons of both dialects.
-func (e *Client) incompleteError(reason string) error {
+func (c *Client) incompleteError(reason string) error {
 	switch reason {
 	case "length", "max_output_tokens":
 		return errors.New("the answer is incomplete: the model reached its token limit; ask for less, or start a new conversation")
@@ -114,12 +114,12 @@ func (e *Client) incompleteError(reason string) error {
 	case "tool_calls", "function_call":
 		return errors.New("the answer is incomplete: the model wants to call a tool, and this kind of agent has none")
 	}
-	return fmt.Errorf("the answer is incomplete: the model stopped with the reason %q; see the server's log", e.quote(reason))
+	return fmt.Errorf("the answer is incomplete: the model stopped with the reason %q; see the server's log", c.quote(reason))
 }
 
 // cutOffError describes a failure to read the complete answer.
-func (e *Client) cutOffError(err error) error {
-	cause, advice := e.cause(err), "try again, or see the server's log"
+func (c *Client) cutOffError(err error) error {
+	cause, advice := c.cause(err), "try again, or see the server's log"
 	switch {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		cause = "the server stopped before the end"
@@ -131,23 +131,23 @@ func (e *Client) cutOffError(err error) error {
 
 // cause returns the message of err without the URL that net/http adds, because its query may contain a
 // credential.
-func (e *Client) cause(err error) string {
+func (c *Client) cause(err error) string {
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err
 	}
-	return e.quote(err.Error())
+	return c.quote(err.Error())
 }
 
 // quote prepares text from the server for an error message: one short line, with the key masked.
-func (e *Client) quote(text string) string {
-	if e.key != "" {
-		text = strings.ReplaceAll(text, e.key, "[secret]")
+func (c *Client) quote(text string) string {
+	if c.key != "" {
+		text = strings.ReplaceAll(text, c.key, "[secret]")
 	}
 	short := fmt.Sprintf("%.*s", maxQuoteLength, text)
 	if len(short) < len(text) {
 		short += "…"
 	}
-	words := strings.FieldsFunc(short, func(c rune) bool { return unicode.IsSpace(c) || unicode.IsControl(c) })
+	words := strings.FieldsFunc(short, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	return decode.Repair(strings.Join(words, " "))
 }
 

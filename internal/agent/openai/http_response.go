@@ -79,11 +79,11 @@ func (r *response) close() {
 }
 
 // readAnswer calls onDocument if the body is one JSON document, and otherwise onStream.
-func (e *Client) readAnswer(r *response, onDocument func([]byte) error, onStream func(*response, *eventReader) error) error {
+func (c *Client) readAnswer(r *response, onDocument func([]byte) error, onStream func(*response, *eventReader) error) error {
 	source := bufio.NewReader(decode.Stream(r))
 	switch first, err := peekCharacter(source); {
 	case err != nil:
-		return e.cutOffError(err)
+		return c.cutOffError(err)
 	case first == '<':
 		return errors.New("read the model's answer: the server sent a web page; check this agent's url, which usually ends in /v1")
 	case first != '{':
@@ -91,7 +91,7 @@ func (e *Client) readAnswer(r *response, onDocument func([]byte) error, onStream
 	}
 	document, err := readDocument(source)
 	if err != nil {
-		return e.cutOffError(err)
+		return c.cutOffError(err)
 	}
 	return onDocument(document)
 }

@@ -55,11 +55,11 @@ func Messages(history []agent.Exchange) []Message {
 }
 
 // HasImages reports whether any image is attached.
-func (q *Request) HasImages() bool { return len(q.images) > 0 }
+func (req *Request) HasImages() bool { return len(req.images) > 0 }
 
 // Attach adds images to the request, and appends text files to the prompt. Any other file is an error. It
 // looks at the content of a file, because chat platforms often report the wrong media type.
-func (q *Request) Attach(files []agent.File) error {
+func (req *Request) Attach(files []agent.File) error {
 	imageBytesLeft, textBytesLeft := maxImageBytes, maxTextBytes
 	for _, file := range files {
 		refuse := func(format string, args ...any) error {
@@ -74,7 +74,7 @@ func (q *Request) Attach(files []agent.File) error {
 			if imageBytesLeft -= len(data); imageBytesLeft < 0 {
 				return refuse("a turn's images are limited to %d MiB; send fewer or smaller ones", maxImageBytes>>20)
 			}
-			q.images = append(q.images, "data:"+kind+";base64,"+base64.StdEncoding.EncodeToString(data))
+			req.images = append(req.images, "data:"+kind+";base64,"+base64.StdEncoding.EncodeToString(data))
 		case strings.HasPrefix(kind, "text/") && len(data) > textBytesLeft:
 			return refuse("a turn's text files are limited to %d KiB; send the part that matters", maxTextBytes>>10)
 		default:
@@ -84,7 +84,7 @@ func (q *Request) Attach(files []agent.File) error {
 				return refuse("this agent takes only images (PNG, JPEG, GIF, WebP) and UTF-8 text; send it as one of those")
 			}
 			textBytesLeft -= len(data)
-			q.Prompt = strings.TrimLeft(fmt.Sprintf("%s\n\n<file name=%q>\n%s\n</file>", q.Prompt, file.Name, text), "\n")
+			req.Prompt = strings.TrimLeft(fmt.Sprintf("%s\n\n<file name=%q>\n%s\n</file>", req.Prompt, file.Name, text), "\n")
 		}
 	}
 	return nil

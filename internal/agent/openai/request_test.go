@@ -42,9 +42,9 @@ func TestImagesAndTextFilesReachTheModel(t *testing.T) {
 func TestTextFilesAreDecodedByTheirByteOrderMark(t *testing.T) {
 	t.Parallel()
 	for _, content := range []string{"\xef\xbb\xbfhi", "\xff\xfeh\x00i\x00"} {
-		var q openai.Request
-		if err := q.Attach([]agent.File{file(t, "a.txt", content)}); err != nil || q.Prompt != "<file name=\"a.txt\">\nhi\n</file>" {
-			t.Errorf("got %q, %v", q.Prompt, err)
+		var req openai.Request
+		if err := req.Attach([]agent.File{file(t, "a.txt", content)}); err != nil || req.Prompt != "<file name=\"a.txt\">\nhi\n</file>" {
+			t.Errorf("got %q, %v", req.Prompt, err)
 		}
 	}
 }

@@ -32,33 +32,33 @@ type inputPart struct {
 
 // Respond sends a request in the Responses dialect, reports the answer to host, and returns the response's
 // id. It returns the same errors as agent.Agent.Run.
-func (e *Client) Respond(ctx context.Context, q Request, host agent.Host) (id string, err error) {
-	request := responsesRequest{q.Model, q.System, responsesInput(q), q.Previous, q.Store, true}
-	r, err := e.open(ctx, call{route: responsesRoute, body: request, host: host})
+func (c *Client) Respond(ctx context.Context, req Request, host agent.Host) (id string, err error) {
+	request := responsesRequest{req.Model, req.System, responsesInput(req), req.Previous, req.Store, true}
+	r, err := c.open(ctx, call{route: responsesRoute, body: request, host: host})
 	if err != nil {
 		return "", err
 	}
 	defer r.close()
-	answer := responsesReader{client: e, onEvent: q.OnEvent, output: newOutput(host)}
-	err = e.readAnswer(r, answer.handleDocument, answer.readStream)
+	answer := responsesReader{client: c, onEvent: req.OnEvent, output: newOutput(host)}
+	err = c.readAnswer(r, answer.handleDocument, answer.readStream)
 	return answer.id, err
 }
 
-func responsesInput(q Request) []Message {
-	if q.Previous != "" {
-		q.History = nil
+func responsesInput(req Request) []Message {
+	if req.Previous != "" {
+		req.History = nil
 	}
-	if len(q.images) == 0 {
-		return append(Messages(q.History), Message{"user", q.Prompt})
+	if len(req.images) == 0 {
+		return append(Messages(req.History), Message{"user", req.Prompt})
 	}
 	var parts []inputPart
-	if q.Prompt != "" {
-		parts = append(parts, inputPart{Type: "input_text", Text: q.Prompt})
+	if req.Prompt != "" {
+		parts = append(parts, inputPart{Type: "input_text", Text: req.Prompt})
 	}
-	for _, image := range q.images {
+	for _, image := range req.images {
 		parts = append(parts, inputPart{Type: "input_image", ImageURL: image})
 	}
-	return append(Messages(q.History), Message{"user", parts})
+	return append(Messages(req.History), Message{"user", parts})
 }
 
 // A responsesEvent is one event of a stream.

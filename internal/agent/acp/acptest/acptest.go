@@ -7,7 +7,7 @@
 //
 //	settings.Command = acptest.Command(acptest.NoResume)
 //
-// It is strict. A client that breaks the protocol, say with a request before initialize, a relative
+// It is strict. A client that breaks the protocol, such as by a request before initialize, a relative
 // cwd or a second prompt on a busy session, makes it exit with status 70 and the reason on stderr.
 //
 // Sessions are files in the folder .acptest of their cwd, so a new process can resume or load them.
@@ -15,7 +15,7 @@
 //
 // # Directives
 //
-// A prompt holds directives, which are played in order; then the turn ends normally. One starts with
+// A prompt holds directives, which run in order; then the turn ends normally. One starts with
 // @@ and runs to the next, or to the end of its line. Other text is ignored. An argument is a word,
 // or a string in Go's syntax. A prompt with no directive is repeated as the answer, unless it is
 // one of agenttest's.
@@ -75,11 +75,11 @@ const (
 	Mute Option = "mute"
 	// Banner prints BannerText first.
 	Banner Option = "banner"
-	// Images offers to take images. One reads as "[TYPE of N bytes]" in the prompt, and a link as "[URI]".
+	// Images accepts images. The prompt shows an image as "[TYPE of N bytes]", and a link as "[URI]".
 	Images Option = "images"
 	// NoModes leaves out session/set_mode. Otherwise a session opens in the mode "auto", and accepts any mode.
 	NoModes Option = "no-modes"
-	// LoggedOut refuses to open sessions, for want of a login.
+	// LoggedOut refuses to open sessions, with the error for a missing login.
 	LoggedOut Option = "logged-out"
 )
 
@@ -100,7 +100,7 @@ func Command(options ...Option) []string {
 	return command
 }
 
-// Main plays the agent and exits if the process was started by a Command. Otherwise it returns.
+// Main acts as the agent and exits if the process was started by a Command. Otherwise it returns.
 func Main() {
 	if len(os.Args) < 2 {
 		return
