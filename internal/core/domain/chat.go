@@ -9,42 +9,42 @@ import (
 	"errand/internal/core/trace"
 )
 
-// A Target is who answers: an agent, or else a published flow.
+// A Target is what answers a message: an agent or a published flow.
 type Target struct{ Agent, Flow string }
 
-// Name is the agent's or the flow's.
+// Name returns the name of the agent or flow.
 func (t Target) Name() string { return t.Agent + t.Flow }
 
-// A Conversation is what is remembered of one, besides its runs and its agents' sessions.
+// A Conversation is the stored state of a conversation, apart from its runs and sessions.
 type Conversation struct {
 	Generation int
-	// Chosen is empty unless somebody in it has picked who answers.
+	// Chosen is the target that somebody picked with /agent. It is empty by default.
 	Chosen Target
-	// Last is the latest of this generation that had a Latest with it.
+	// LastRun is the id that store.SetLastRun recorded most recently in this generation.
 	LastRun string
 }
 
-// A Pairing is a stranger's request to use a bot and, once Approved, their leave to.
+// A Pairing is an unknown sender's request to use a bot. Once Approved is set, it is their permission.
 type Pairing struct {
 	Sender string
-	// ReplyTo is where they asked, and names the bot's account.
+	// ReplyTo is the chat in which the sender asked. It includes the bot's account.
 	ReplyTo run.Destination
-	// Code and Expires are those of a request that is not approved.
+	// Code and Expires are set only until the request is approved.
 	Code              string
 	Expires, Approved time.Time
 	ApprovedBy        string
 }
 
-// A Binding sends what a sender, or anyone in a chat, writes to a bot to a Target.
+// A Binding routes the messages of one sender or one chat to a Target.
 type Binding struct {
-	// Scope is "chat" or "sender", and says what ID is.
+	// Scope is "chat" or "sender", and says which kind of id ID is.
 	Scope, ID string
 	Target
-	// Session is "thread", "chat" or "fixed": how far one conversation reaches.
+	// Session is "thread", "chat" or "fixed". It says which messages share a conversation.
 	Session string
 }
 
-// A Usage is what one person has had of one agent.
+// A Usage counts one person's runs and tokens with one agent.
 type Usage struct {
 	Person, Agent string
 	Runs          int

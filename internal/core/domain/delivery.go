@@ -6,7 +6,7 @@ import (
 	"errand/internal/core/run"
 )
 
-// A DeliveryState says how far a Delivery has come.
+// A DeliveryState is the state of a Delivery.
 type DeliveryState string
 
 // The states of a delivery. The last four are final.
@@ -19,7 +19,7 @@ const (
 	DeliveryDead     DeliveryState = "dead"     // refused for good
 )
 
-// A Delivery is a message that Errand owes, or owed, to a chat.
+// A Delivery is a message for a chat, with the state of sending it.
 type Delivery struct {
 	run.Message
 	State          DeliveryState
@@ -28,33 +28,35 @@ type Delivery struct {
 	Progress       DeliveryProgress
 }
 
-// DeliveryProgress is what must outlive a crash for a delivery to be neither lost nor doubled. It is stored
-// before the attempt that it describes, so the zero value stands for a first attempt.
+// DeliveryProgress is the state that must survive a crash, so that a message is neither lost nor sent twice.
+// It is stored before the attempt that it describes, so the zero value means a first attempt.
 type DeliveryProgress struct {
-	// Bubble counts the bubbles before the current one, and so gives that one its key. Ref is the
-	// platform's id for it, and Opened is when its key was first used, if later than the delivery was made.
+	// Bubble numbers the current bubble (a chat message that is edited in place) from 0, and is part of its
+	// key. Ref is the platform's id for the bubble. OpenedAt is when its key was first used, if that was
+	// after the delivery was created.
 	Bubble   int       `json:"bubble,omitempty"`
 	Ref      string    `json:"ref,omitempty"`
 	OpenedAt time.Time `json:"opened,omitzero"`
 	// OrphanPlaceholders counts the placeholders that may have been posted without their Ref being stored.
 	OrphanPlaceholders int `json:"strays,omitempty"`
-	// Rotating means that the bubble is being closed without the answer, and takes no other text.
+	// Rotating means that the bubble is being closed without the answer, and accepts no other text.
 	Rotating bool `json:"retiring,omitempty"`
-	// NoBubbles means that the rest goes by plain sends, and Plain that this part goes unformatted.
+	// NoBubbles means that the remaining parts are sent as ordinary messages. Plain means that the current
+	// part is sent without formatting.
 	NoBubbles bool `json:"no_bubbles,omitempty"`
 	Plain     bool `json:"plain,omitempty"`
 
-	// FileRefused says why a notice goes in the place of the file.
+	// FileRefused says why a notice is sent instead of the file.
 	FileRefused string `json:"file_refused,omitempty"`
 
-	// Part counts the parts of the text that are settled.
+	// Part counts the parts of the text that are finished.
 	Part int `json:"part,omitempty"`
-	// Idle means that no attempt at this part is under way, and none is unconfirmed.
+	// Idle means that no attempt to send the current part is running or unconfirmed.
 	Idle bool `json:"resting,omitempty"`
-	// PossibleCopies counts the routes that were given up and may each have shown this part.
+	// PossibleCopies counts the abandoned ways of sending that may each have shown the current part.
 	PossibleCopies int `json:"copies,omitempty"`
 	// Outage means that the platform has answered with a 5xx or failed a ping while this part was pending.
 	Outage bool `json:"outage,omitempty"`
-	// UnknownReason says why a settled part may have been shown twice or never.
+	// UnknownReason says why a finished part may have been shown twice or not at all.
 	UnknownReason string `json:"doubt,omitempty"`
 }

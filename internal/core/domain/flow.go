@@ -2,10 +2,10 @@ package domain
 
 import "time"
 
-// A Program is the text of a flow as it was when it was run or published. It never changes.
+// A Program is an immutable copy of a flow's text, made when the flow was run or published.
 type Program struct {
 	ID, File, Source string
-	// Uses maps each NAME@VERSION that the text names, with 0 for the newest, to a program's id.
+	// Uses maps each sub-flow's NAME@VERSION to a program id. Version 0 means the newest.
 	Uses map[string]string
 }
 

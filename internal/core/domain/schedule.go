@@ -7,34 +7,34 @@ import (
 	"errand/internal/core/run"
 )
 
-// A Schedule is one's definition and its state.
+// A Schedule is the definition and the state of a schedule.
 type Schedule struct {
 	Name string
-	// Since is when it was last made, retimed or resumed: no tick is owed from before. Anchor is what
-	// its interval counts from.
+	// Since is when the schedule was last created, retimed or resumed. Earlier ticks are ignored. Anchor is
+	// the time from which its interval counts.
 	Since, Anchor time.Time
-	// Paused is the reason, if it is.
+	// Paused is the reason why the schedule is paused. It is empty for an active schedule.
 	Paused string
 	ScheduleDefinition
-	// LastTick is the latest that the clock has brought. Saving ignores it.
+	// LastTick is the time of the latest tick that was not manual. Saving a schedule ignores it.
 	LastTick time.Time
 }
 
-// A ScheduleDefinition is what a schedule does, and for whom.
+// A ScheduleDefinition says what a schedule does, and for whom.
 type ScheduleDefinition struct {
-	// Spec is nil for a schedule of the config's.
+	// Spec is nil for a schedule that is defined in the config.
 	Spec *config.Schedule `json:"spec,omitempty"`
-	// Timing is there to notice a change. It is empty once the config no longer has the schedule.
+	// Timing is stored to detect changes. It is empty once the schedule is removed from the config.
 	Timing string `json:"timing,omitempty"`
-	// Owner is a sender on ReplyTo's channel, or empty for the token's holder.
+	// Owner is a sender's id on ReplyTo's channel. It is empty for the owner of this Errand.
 	Owner   string           `json:"owner,omitempty"`
 	ReplyTo *run.Destination `json:"reply_to,omitempty"`
 }
 
-// ScheduleConversation is the key of the conversation that a schedule's runs are in.
+// ScheduleConversation returns the key of the conversation that holds a schedule's runs.
 func ScheduleConversation(name string) string { return run.Key("schedule", name) }
 
-// A TickOutcome says what a Tick led to.
+// A TickOutcome says what happened at a Tick.
 type TickOutcome string
 
 // The outcomes of a tick.
@@ -45,23 +45,23 @@ const (
 	TickRefused TickOutcome = "refused" // its run could not be started
 )
 
-// A Tick is one of a schedule's times.
+// A Tick records one time at which a schedule was due.
 type Tick struct {
 	Schedule string
 	At       time.Time
-	// Manual means that a person asked for it.
+	// Manual means that a person triggered the tick.
 	Manual  bool
 	Outcome TickOutcome
 	Reason  string
-	// Count is above one for a record that stands for that many missed times, up to At.
+	// Count is above 1 if this record covers several missed times, the last of which is At.
 	Count int
 
-	// Run, with its Status and whether it was Silent, is filled in by Ticks. So is Reason, if the run has
-	// failed or its chat has refused a message.
+	// The store fills in Run, Status and Silent from the tick's run when it lists ticks. It also fills in
+	// Reason if the run failed or the chat refused a message.
 	Run    string
 	Status run.Status
 	Silent bool
 }
 
-// Failed reports whether the tick's work was meant to be done, and was not.
+// Failed reports whether the tick's run failed or could not be started.
 func (t Tick) Failed() bool { return t.Outcome == TickRefused || t.Status == run.Failed }

@@ -9,8 +9,8 @@ import (
 	"errand/internal/core/flow"
 )
 
-// isControl reports whether a step only steers other steps. A judged branch is not one until its
-// judge has answered.
+// isControl reports whether a step only runs other steps. A branch with a judge does not count, because it
+// first needs an agent's turn.
 func isControl(def *flow.Step) bool {
 	switch action := def.Action.(type) {
 	case *flow.Branch:
@@ -21,7 +21,7 @@ func isControl(def *flow.Step) bool {
 	return false
 }
 
-// openControl opens a step's first blocks.
+// openControl opens the first blocks of a control step.
 func (s *State) openControl(n *node) (err error) {
 	view := scope{s, n}
 	switch action := n.def.Action.(type) {
@@ -57,7 +57,7 @@ func (s *State) openControl(n *node) (err error) {
 	return nil
 }
 
-// blockEnded stops a step early where the end of one block decides it.
+// blockEnded stops step n early if the outcome of block b decides the outcome of the step.
 func (s *State) blockEnded(n, b *node) {
 	switch action := n.def.Action.(type) {
 	case *flow.Parallel:
@@ -77,7 +77,7 @@ func (s *State) blockEnded(n, b *node) {
 	}
 }
 
-// advanceControl opens a step's next passes, or ends it when its blocks are done.
+// advanceControl starts the next loop passes of a control step, or ends the step when its blocks are done.
 func (s *State) advanceControl(n *node) {
 	if loop, ok := n.def.Action.(*flow.For); ok {
 		if len(n.children) == 0 && !s.mayStartLoop(n, loop) {
@@ -135,7 +135,7 @@ func (s *State) advanceUntil(n *node, loop *flow.Until) {
 	}
 }
 
-// endFlow ends the flow that holds end step n. The steps around n succeed; their other lanes and
+// endFlow ends the flow that contains the end step n. The enclosing steps succeed, and their other lanes and
 // passes are cancelled.
 func (s *State) endFlow(n *node, result Outcome) {
 	root := n.frame.root

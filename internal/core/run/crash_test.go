@@ -14,7 +14,7 @@ import (
 	"errand/internal/storage/store"
 )
 
-// A generator makes random flows whose result cannot depend on the order in which work ends.
+// A generator makes random flows whose result does not depend on the order in which tasks finish.
 type generator struct {
 	*rand.Rand
 	ids      int
@@ -33,7 +33,7 @@ func (g *generator) flow(depth int) string {
 	return string(text)
 }
 
-// block returns some steps, and the expressions that may be used after them.
+// block returns random steps, and the expressions that later steps may use.
 func (g *generator) block(depth int, visible []string) ([]object, []string) {
 	var steps []object
 	visible = slices.Clone(visible)
@@ -94,7 +94,7 @@ func (g *generator) step(id string, depth int, visible []string) (step object, m
 	return step, more
 }
 
-// stumble plays a run in a random order, and crashes before or after a commit at random.
+// runWithCrashes applies a run's inputs in random order, and crashes at random before or after commits.
 func stumble(w *world, random *rand.Rand) (crashes int) {
 	for !w.stored.Status.Ended() {
 		var moves []run.Input
@@ -169,7 +169,8 @@ func TestCrashesChangeNoResultAndRepeatNoFinishedStep(t *testing.T) {
 	}
 }
 
-// summary is all of a run that must not depend on crashes. It fails if a step went on after its end.
+// summary describes everything in a run that crashes must not change. It fails the test if a step has events
+// after its end.
 func summary(t *testing.T, w *world) string {
 	ended := map[string]bool{}
 	for _, e := range w.events {

@@ -8,14 +8,14 @@ import (
 	"errand/internal/core/trace"
 )
 
-// A ReadyStep step is queued, and starts with a Dispatch.
+// A ReadyStep is a queued step. A Dispatch starts it.
 type ReadyStep struct {
 	Path string
-	// NeedsSlot means that it runs a command or, with Agent, a turn. Any other step is over as soon as
-	// it is dispatched, or only waits.
+	// NeedsSlot means that the step runs a command or, if Agent is set, a turn. Other steps finish at once,
+	// or only wait.
 	NeedsSlot bool
 	Agent     string
-	// Suspect means that Errand crashed during each earlier attempt, and that this attempt is the last.
+	// Suspect means that Errand crashed during every earlier attempt, and that this attempt is the last.
 	Suspect bool
 }
 
@@ -29,7 +29,7 @@ func (s *State) Ready() []ReadyStep {
 	return ready
 }
 
-// Concurrency is how many of the run's steps may be at work at once.
+// Concurrency returns how many of the run's commands and turns may run at the same time.
 func (s *State) Concurrency() int { return s.root.frame.flow.Limits.Concurrency }
 
 func (n *node) isWork() bool { return n.Kind == "run" || n.agent() != "" }
@@ -47,7 +47,7 @@ func (n *node) agent() string {
 	return ""
 }
 
-// Dispatch starts a Ready step. For work, the attempt is counted and its Task is put in the Change.
+// Dispatch starts a ready step. For a command or a turn, it counts the attempt and adds a Task to the Change.
 type Dispatch struct{ Path string }
 
 func (d Dispatch) apply(s *State) error {
@@ -89,7 +89,7 @@ func (s *State) handOut(n *node) {
 	s.openReply()
 }
 
-// perform carries out a step that needs nothing but the ledger.
+// runInline executes a step that needs neither an agent nor a command.
 func (s *State) perform(n *node) error {
 	switch action := n.def.Action.(type) {
 	case *flow.Set:

@@ -16,16 +16,16 @@ const maxBackoff = 10 * time.Minute
 // Finish is the result of a Task.
 type Finish struct {
 	Attempt
-	// Output is kept even with an Error: it is what a command printed, or an agent had said.
+	// Output is what the command printed or the agent said. It is kept even if Error is set.
 	Output json.RawMessage
 	Error  string
-	// CutOff means that the failure leaves unknown what the work had done, and Repeatable that its
-	// agent is safe to ask again all the same.
+	// CutOff means that it is unknown what the failed task had already done. Repeatable means that the agent
+	// is still safe to prompt again.
 	CutOff, Repeatable bool
 
 	Stderr   string
 	ExitCode *int
-	// Reply is for a run that is one turn, and so ends with this.
+	// Reply is the chat's version of the answer. It is set only if the run is a single turn.
 	Reply *Reply
 }
 
@@ -58,7 +58,7 @@ func (f Finish) apply(s *State) error {
 	return nil
 }
 
-// inFlight returns the step of an attempt, unless a later one has taken its place.
+// inFlight returns the step of an attempt, or an error if the attempt has ended or was replaced.
 func (s *State) inFlight(a Attempt) (*node, error) {
 	n := s.nodes[a.Path]
 	if n == nil || !n.Progress.InFlight || n.Progress.Dispatches != a.Serial {
@@ -67,7 +67,7 @@ func (s *State) inFlight(a Attempt) (*node, error) {
 	return n, nil
 }
 
-// land ends an attempt. A step that has a verdict then ends by itself.
+// endAttempt marks an attempt as finished. If its step was being stopped, the step can then end.
 func (s *State) land(a Attempt) (*node, error) {
 	n, err := s.inFlight(a)
 	if err != nil {
@@ -82,7 +82,7 @@ func (s *State) land(a Attempt) (*node, error) {
 	return n, nil
 }
 
-// fail ends a step whose work failed, or sets the time of its next try.
+// failOrRetry schedules the next retry of a failed step, or ends the step if no retry is allowed.
 func (s *State) fail(n *node, f Finish) {
 	p := &n.Progress
 	again := p.Failures < n.def.Retry
@@ -109,5 +109,5 @@ func (n *node) startAfresh() {
 	p.Attempts, p.Session, p.Handle, p.Resume = 0, "", "", false
 }
 
-// repeatable is what the step says, or else what its agent does.
+// repeatable returns the step's repeatable setting, or the agent's setting if the step has none.
 func (n *node) repeatable(byAgent bool) bool { return *cmp.Or(n.def.Repeatable, &byAgent) }

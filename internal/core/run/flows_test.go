@@ -24,7 +24,8 @@ func TestSteps(t *testing.T) {
 	for _, test := range []struct {
 		name, source string
 		status       run.Status
-		// result is the whole output or error, and started the tasks in order.
+		// result is the run's whole output or error. started lists the tasks in the order in which they
+		// started.
 		result, started string
 	}{
 		{"a sequence passes values, and never expands them again", `

@@ -13,36 +13,36 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// SilentAnswer is the whole answer of a scheduled run that has nothing to report.
+// SilentAnswer is what a scheduled run answers when it has nothing to report.
 const SilentAnswer = "[SILENT]"
 
-// A Message is something that a run owes to a chat. A live one has no text yet: it shows the run's
-// progress until a later Message with the same ID closes it.
+// A Message is what a run sends to a chat. A live message has no text yet: it shows the run's progress until
+// a later Message with the same ID closes it.
 type Message struct {
 	ID   string
 	Run  string
 	To   Destination
 	Live bool
-	// Text is only the name of a File.
+	// Text is the file's name if File is set.
 	Text string
 	Extras
 }
 
-// Extras are what a Message may have besides its text.
+// Extras are the optional parts of a Message.
 type Extras struct {
 	Buttons []message.Button `json:"buttons,omitempty"`
-	// Caption is the one line that the buttons get where they cannot go with the text.
+	// Caption is the line of text that goes with the buttons if they must be sent separately.
 	Caption string        `json:"caption,omitempty"`
 	File    *message.File `json:"file,omitempty"`
 }
 
-// A Reply is a turn's answer as its chat gets it, where that differs from its output.
+// A Reply is a turn's answer as it is sent to the chat, if that differs from the turn's output.
 type Reply struct {
 	Text  string
 	Files []message.File
 }
 
-// MessageID names a run's nth message, so that their ids sort in order.
+// MessageID returns the id of a run's nth message. The ids sort in the order of n.
 func MessageID(runID string, n int) string {
 	digits := strconv.Itoa(n)
 	return fmt.Sprintf("%s-%c%s", runID, 'l'+len(digits), digits) // m1 to m9, n10 to n99, and so on
@@ -53,7 +53,7 @@ func (s *State) nextMessageID() string {
 	return MessageID(s.Run.ID, s.Run.Metadata.Messages)
 }
 
-// openReply opens a live message in the chat that the run came from, unless one is open.
+// openReply opens a live message in the run's chat, unless one is already open.
 func (s *State) openReply() {
 	if to := s.Run.Origin.ReplyTo; to != nil && s.Run.Metadata.Reply == "" && s.Run.Origin.Schedule == nil {
 		s.Run.Metadata.Reply = s.nextMessageID()
@@ -61,8 +61,8 @@ func (s *State) openReply() {
 	}
 }
 
-// say posts text to a chat, if there is one. In the run's own chat it closes the live message, so
-// that the chat reads in order and no stream stays open while a person thinks.
+// post sends text to a chat, unless to is nil. In the run's own chat it closes the live message, so that
+// messages stay in order and no stream stays open while the run waits for a person.
 func (s *State) say(to *Destination, text string, extras Extras) {
 	if to == nil {
 		return
@@ -77,8 +77,7 @@ func (s *State) say(to *Destination, text string, extras Extras) {
 	s.change.Messages = append(s.change.Messages, msg)
 }
 
-// destination returns the chat that value names, by default the run's own. That is nil for a run
-// from no chat.
+// destination returns the chat that value names. The default is the run's own chat, which may be nil.
 func (s *State) destination(view scope, value *flow.Value) (*Destination, error) {
 	own := s.Run.Origin.ReplyTo
 	if value == nil {
@@ -114,7 +113,7 @@ func (s *State) send(n *node, action *flow.Send) error {
 	return nil
 }
 
-// sayQuestion shows a question, with its answers both as buttons and as text to type.
+// postQuestion sends a question. It offers the answers both as buttons and as commands to type.
 func (s *State) sayQuestion(q *Question, agent string) {
 	phrases := s.Env.Phrases
 	allow := message.Button{Label: phrases.Allow, Value: "/allow " + q.ID}
@@ -149,7 +148,7 @@ func (s *State) sayQuestion(q *Question, agent string) {
 	}
 }
 
-// spelledOut writes as escapes the characters that would hide or reorder what a person is to allow.
+// escapeInvisible escapes the characters that could hide or reorder text in a permission request.
 func spelledOut(text string) string {
 	var shown strings.Builder
 	for _, r := range text {
@@ -167,7 +166,7 @@ func (s *State) sayInterrupted() {
 	s.say(s.Run.Origin.ReplyTo, s.headed(text), Extras{})
 }
 
-// headed says which schedule a notice is about, if it is about one.
+// withScheduleName puts the schedule's name above a notice, if a schedule started the run.
 func (s *State) headed(notice string) string {
 	if schedule := s.Run.Origin.Schedule; schedule != nil {
 		return paragraphs(fmt.Sprintf(s.Env.Phrases.FromSchedule, markdown.InlineCode(schedule.Name)), notice)
@@ -175,7 +174,8 @@ func (s *State) headed(notice string) string {
 	return notice
 }
 
-// sayOutcome closes the run's reply. A flow with no output that has already said something adds nothing.
+// postOutcome sends the run's last message. A flow without output sends nothing, unless a live message is
+// open.
 func (s *State) sayOutcome() {
 	books, to := &s.Run.Metadata, s.Run.Origin.ReplyTo
 	if s.Run.Origin.Schedule != nil && s.Run.Status == Succeeded {
@@ -207,8 +207,8 @@ func (s *State) sayOutcome() {
 	s.sayReply(reply)
 }
 
-// sayReply posts to the run's own chat. Only text can close its live message, so there must be some
-// if that is open.
+// postReply sends a reply to the run's own chat. If a live message is open, the reply must have text, because
+// a file cannot close a live message.
 func (s *State) sayReply(reply Reply) {
 	to := s.Run.Origin.ReplyTo
 	if reply.Text != "" {

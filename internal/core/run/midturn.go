@@ -9,9 +9,8 @@ import (
 	"errand/internal/core/trace"
 )
 
-// This file has what an agent may ask of its run during a turn.
 
-// atWork returns the step of an attempt that is in flight, and is not being stopped.
+// activeStep returns the step of an attempt that is in flight and is not being stopped.
 func (s *State) atWork(a Attempt) (*node, error) {
 	n, err := s.inFlight(a)
 	if err == nil && n.Progress.PendingOutcome != nil {
@@ -20,8 +19,8 @@ func (s *State) atWork(a Attempt) (*node, error) {
 	return n, err
 }
 
-// AskPermission puts an agent's request to a person, and sets ID to the question's.
-// ID stays empty if the like of it has been allowed for the whole run.
+// AskPermission asks a person to allow an agent's request, and sets ID to the new question's id. ID stays
+// empty if the same Grant is already allowed for the whole run.
 type AskPermission struct {
 	Attempt
 	Title, Detail, Grant string
@@ -44,7 +43,7 @@ func (a *AskPermission) apply(s *State) error {
 	return nil
 }
 
-// AskPerson puts an agent's question to whoever the run is for, and sets ID to the question's.
+// AskPerson sends an agent's question to the person that the run is for, and sets ID to the question's id.
 type AskPerson struct {
 	Attempt
 	Text    string
@@ -63,7 +62,7 @@ func (a *AskPerson) apply(s *State) error {
 	return err
 }
 
-// Withdraw closes a question that its agent no longer waits for, if it is still open.
+// Withdraw closes an open question because its agent has stopped waiting for the answer.
 type Withdraw struct{ Question string }
 
 func (w Withdraw) apply(s *State) error {
@@ -73,7 +72,8 @@ func (w Withdraw) apply(s *State) error {
 	return nil
 }
 
-// SendMessage sends an agent's message to the run's chat, ahead of its answer. With no chat it is only traced.
+// SendMessage sends a message from an agent to the run's chat during a turn. If the run has no chat, the
+// message only goes into the trace.
 type SendMessage struct {
 	Attempt
 	Reply

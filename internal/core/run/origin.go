@@ -10,32 +10,32 @@ import (
 	"errand/internal/core/message"
 )
 
-// An Origin says who a run is for.
+// An Origin says where a run came from and who it is for.
 type Origin struct {
 	Source string `json:"source"` // such as "chat", "schedule" or "api"
-	// Internal marks a turn that Errand asks for on its own behalf. It has no effects, so it is simply
-	// asked again after a crash, and what stands for its source makes its output from its answer.
+	// Internal marks a turn that Errand starts for its own use. The turn has no effects, so it is repeated
+	// after a crash. The runner's Review callback converts the answer into the run's output.
 	Internal bool `json:"reviewed,omitempty"`
-	// Sender is on ReplyTo's channel, and empty for the token's holder.
+	// Sender is a sender's id on ReplyTo's channel. It is empty for the owner.
 	Sender string `json:"sender,omitempty"`
 	// ReplyTo is nil for a run that has no chat.
 	ReplyTo *Destination `json:"reply_to,omitempty"`
 
-	// Conversation names the line that the run waits in, and its agent's session. It may be empty.
-	// Generation counts how often that conversation has started afresh.
+	// Conversation is the key of the run's queue and of its agent's session. It may be empty. Generation
+	// counts how often the conversation has been reset.
 	Conversation string `json:"conversation,omitempty"`
 	Generation   int    `json:"generation,omitempty"`
-	// StartedIn is the conversation of a run that goes its own way, outside any line.
+	// StartedIn is the conversation that started a run which does not wait in that conversation's queue.
 	StartedIn string `json:"started_in,omitempty"`
 	// AllowCommand means that an admin typed the prompt, so it may be one of the agent's own commands.
 	AllowCommand bool `json:"allow_command,omitempty"`
-	// Attachments go with a turn's prompt.
+	// Attachments are the files that go with a turn's prompt.
 	Attachments []message.Attachment `json:"attachments,omitempty"`
 
 	Schedule *ScheduleInfo `json:"schedule,omitempty"`
-	// Parents are the runs whose agents' tools have led to this one, the first of them first.
+	// Parents are the runs whose agents started this run through tools, oldest ancestor first.
 	Parents []string `json:"parents,omitempty"`
-	// NoSchedules holds for the run's tools, and for those of the runs that they start.
+	// NoSchedules forbids the run's tools to add schedules. Runs that those tools start inherit it.
 	NoSchedules bool `json:"adds_no_schedules,omitempty"`
 }
 
@@ -56,19 +56,19 @@ func (o Origin) Channel() string {
 	return o.ReplyTo.Channel
 }
 
-// ScheduleInfo is what a schedule asks of a run that it starts. Nobody is waiting for such a run, so its
-// chat is shown no progress.
+// ScheduleInfo holds the options of a run that a schedule starts. Nobody waits for such a run, so its chat is
+// not shown any progress.
 type ScheduleInfo struct {
 	Name string `json:"name"`
-	// OnlyIf is a command that runs first, and ends the run in silence by exiting with 1.
+	// OnlyIf is a command that runs first. If it exits with 1, the run ends without a message.
 	OnlyIf []string `json:"only_if,omitempty"`
-	// KeepSession gives the turn its conversation's session, and not one of its own.
+	// KeepSession makes the turn use the conversation's session instead of a new session.
 	KeepSession bool `json:"keep_session,omitempty"`
-	// IdleTimeout ends a turn whose agent has shown no activity for that long.
+	// IdleTimeout ends a turn when its agent has shown no activity for this long.
 	IdleTimeout time.Duration `json:"idle_timeout,omitempty"`
 }
 
-// SharesSession reports whether the run is a turn in its conversation's session.
+// SharesSession reports whether the run is a turn that uses its conversation's session.
 func (r *Run) SharesSession() bool {
 	schedule := r.Origin.Schedule
 	return r.Flow == "" && r.Origin.Conversation != "" && (schedule == nil || schedule.KeepSession)
@@ -80,7 +80,7 @@ func (r *Run) BlocksQueue() bool {
 	return r.Origin.Conversation != "" && r.Status != Interrupted && !stepsAside
 }
 
-// AgentKey is how an agent knows a conversation, in every generation.
+// AgentKey returns the key by which an agent knows a conversation. A reset does not change it.
 func AgentKey(conversation, agent string) string { return conversation + "/" + agent }
 
 func (o Origin) sessionKey(agent string) string {
@@ -89,7 +89,7 @@ func (o Origin) sessionKey(agent string) string {
 
 var escapeKey = strings.NewReplacer("%", "%25", "/", "%2F")
 
-// Key joins the parts of a conversation's or a message's name, so that no two lists give the same.
+// Key joins parts into the key of a conversation or a message. Different parts always give different keys.
 func Key(parts ...string) string {
 	for i, part := range parts {
 		parts[i] = escapeKey.Replace(part)
@@ -97,7 +97,7 @@ func Key(parts ...string) string {
 	return strings.Join(parts, "/")
 }
 
-// A Destination is a chat. With an Account it is tied to that bot, whatever its channel is called.
+// A Destination is a chat. If Account is set, it stays with that bot even if the channel is renamed.
 type Destination struct {
 	Channel string `json:"channel"`
 	Account string `json:"account,omitempty"`
@@ -111,12 +111,12 @@ func (d *Destination) SameChat(other *Destination) bool {
 	return d != nil && other != nil && d.Channel == other.Channel && d.Chat == other.Chat
 }
 
-// SameThread reports whether two destinations are one thread of one chat. Either may be nil.
+// SameThread reports whether two destinations are in the same thread of the same chat. Either may be nil.
 func (d *Destination) SameThread(other *Destination) bool {
 	return d.SameChat(other) && d.Thread == other.Thread
 }
 
-// Destination reads CHANNEL/CHAT. Its error is a refusal.
+// Destination parses CHANNEL/CHAT. It returns a refusal if the name is malformed or the channel is unknown.
 func (s Env) Destination(name string) (*Destination, error) {
 	var to Destination
 	if to.Channel, to.Chat, _ = strings.Cut(name, "/"); to.Chat == "" {

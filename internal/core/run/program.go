@@ -10,13 +10,14 @@ import (
 )
 
 const (
-	// guardID is one that no flow's file can have.
+	// guardID is the id of the step that runs only_if. It is not a valid id in a flow file, so it cannot
+	// clash.
 	guardID      = "only-if"
 	guardTimeout = time.Minute
 )
 
-// program returns what a run executes: f or, if that is nil, its one turn; and before either, its
-// schedule's condition.
+// program returns the flow that the run executes: f, or a single turn if f is nil. A schedule's only_if
+// command becomes the first step.
 func (r *Run) program(f *flow.Flow) *flow.Flow {
 	if f == nil {
 		if f = flow.OneTurn(r.Agent, r.Prompt); r.Origin.Internal {
@@ -37,8 +38,8 @@ func (r *Run) program(f *flow.Flow) *flow.Flow {
 	return &guarded
 }
 
-// guardEnded leaves out all of the run, finally steps too, unless its condition holds. An exit code
-// other than 1 is a failure, so that a broken condition is not taken for a "no" for ever.
+// guardEnded handles the result of only_if. Unless it succeeded, all other steps are skipped, even finally
+// steps. An exit code above 1 fails the run, so that a broken condition is noticed.
 func (s *State) guardEnded(n *node, f Finish) {
 	s.Run.Metadata.Forced = s.Run.Metadata.Forced || f.Error != ""
 	switch {
@@ -54,7 +55,7 @@ func (s *State) guardEnded(n *node, f Finish) {
 	s.runChanged = true
 }
 
-// Amend adds to the prompt of a turn that has not started.
+// Amend appends text to the prompt of a turn that has not started.
 type Amend struct{ Text string }
 
 func (a Amend) apply(s *State) error {

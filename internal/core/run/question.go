@@ -15,10 +15,10 @@ import (
 	"errand/internal/core/trace"
 )
 
-// DefaultQuestionTimeout is how long an approve or ask step waits unless it says otherwise.
+// DefaultQuestionTimeout is how long an approve or ask step waits if it sets no timeout.
 const DefaultQuestionTimeout = 7 * 24 * time.Hour
 
-// A Question is a run waiting for a person. It is closed once, and never changes otherwise.
+// A Question is something that a run has asked a person. It changes only once, when it is closed.
 type Question struct {
 	ID     string         `json:"id"`
 	Run    string         `json:"run"`
@@ -27,16 +27,16 @@ type Question struct {
 	Status QuestionStatus `json:"status"`
 
 	Text string `json:"text"`
-	// Detail is exactly what a permission would allow, and Grant names the like of it.
+	// Detail is exactly what a permission would allow. Requests with the same Grant can be allowed together.
 	Detail string          `json:"detail,omitempty"`
 	Grant  string          `json:"grant,omitempty"`
 	Schema json.RawMessage `json:"schema,omitempty"`
-	// By lists the senders on To's channel who may answer. The token's holder always may.
+	// By lists the senders on To's channel who may answer. The owner may always answer.
 	To *Destination `json:"to,omitempty"`
 	By []string     `json:"by,omitempty"`
-	// AsAdmins are those among By who lose the right to answer if they stop being admins.
+	// AsAdmins lists the senders in By who may answer only while they are admins.
 	AsAdmins []string `json:"as_admins,omitempty"`
-	// Forwarded means that it was also put to each of By in their own chat.
+	// Forwarded means that the question was also sent to the direct chat of each sender in By.
 	Forwarded bool `json:"forwarded,omitempty"`
 
 	Created    time.Time       `json:"created"`
@@ -64,7 +64,7 @@ const (
 	Allowed  QuestionStatus = "allowed"
 	Denied   QuestionStatus = "denied"
 	Answered QuestionStatus = "answered"
-	// Expired is a question that nobody answered in time, or whose step or attempt ended first.
+	// Expired means that nobody answered in time, or that the step or attempt ended first.
 	Expired QuestionStatus = "expired"
 )
 
@@ -80,7 +80,7 @@ func (q *Question) Audience() identity.Audience {
 	return audience
 }
 
-// askStep makes an approve or ask step wait.
+// askStep opens the question of an approve or ask step.
 func (s *State) askStep(n *node, spec flow.Question, q Question) (err error) {
 	view := scope{s, n}
 	if q.Text, err = view.text(spec.Text); err != nil {
@@ -135,8 +135,8 @@ func (s *State) ask(n *node, q Question, timeout time.Duration) (id string) {
 	return q.ID
 }
 
-// Answer is a person's answer to a question: "allow" or "deny", "allow_run" for a permission, or a
-// value for an ask step.
+// Answer is a person's answer to a question: "allow" or "deny", "allow_run" for a permission, or a value for
+// an ask step.
 type Answer struct {
 	Question string
 	Value    any
@@ -207,7 +207,7 @@ func (s *State) expire(q *Question) {
 	}
 }
 
-// withdraw closes the questions of a step that no longer waits for them.
+// closeStepQuestions closes the open questions of a step as expired.
 func (s *State) withdraw(n *node) {
 	for len(n.questions) > 0 {
 		s.close(n.questions[0], Expired, "")

@@ -7,7 +7,7 @@ import (
 	"errand/internal/core/trace"
 )
 
-// A Status is where a run or a step stands.
+// A Status is the state of a run or a step.
 type Status string
 
 // The statuses of runs and steps.
@@ -29,7 +29,7 @@ func (s Status) Ended() bool {
 	return s == Succeeded || s == Failed || s == Cancelled || s == Skipped
 }
 
-// A Run is one piece of work: a turn of Agent on Prompt, or a Flow on Input.
+// A Run is one unit of work: either a turn of Agent with Prompt, or an execution of Flow with Input.
 type Run struct {
 	ID     string
 	Origin Origin
@@ -37,7 +37,7 @@ type Run struct {
 	Agent, Prompt string
 
 	Flow string
-	// Version is zero for a draft. Program identifies the text that runs, either way.
+	// Version is zero for an unpublished flow. Program is the id of the stored flow text in both cases.
 	Version int
 	Program string
 	Input   json.RawMessage
@@ -45,77 +45,78 @@ type Run struct {
 	Outcome
 	Created, Started, Ended time.Time
 
-	// Epoch rises each time that a process takes the run over. A commit from an older one is refused.
+	// Epoch increases each time a process claims the run. A commit with an older epoch is refused.
 	Epoch    int64
 	Metadata Metadata
 }
 
-// Metadata are what a run keeps track of outside its steps.
+// Metadata is the state of a run that belongs to no single step.
 type Metadata struct {
-	// Messages and Questions count those made so far, and so give the next its id.
+	// Messages and Questions are counters, from which the next ids are made.
 	Messages  int `json:"messages,omitempty"`
 	Questions int `json:"questions,omitempty"`
 	// Reply is the id of the live message that shows the run's progress, if one is open.
 	Reply string `json:"reply,omitempty"`
 	// Grants are the permissions that a person allowed for the whole run.
 	Grants []string `json:"grants,omitempty"`
-	// Forced means that a cancel has done away with the finally steps too.
+	// SkipFinally means that finally steps do not run, for example after a forced cancel.
 	Forced bool `json:"forced,omitempty"`
 	// Silent means that a scheduled run has ended with nothing to report.
 	Silent bool `json:"silent,omitempty"`
-	// Usage is the tokens so far, by agent.
+	// Usage is the number of tokens used so far, by agent.
 	Usage map[string]trace.Usage `json:"usage,omitempty"`
 }
 
-// An Outcome is a status and, once that is final, what came of it.
+// An Outcome is a status, with the output or error once the status is final.
 type Outcome struct {
 	Status Status          `json:"status"`
 	Output json.RawMessage `json:"output,omitempty"`
 	Error  string          `json:"error,omitempty"`
 }
 
-// A Step is one execution of a flow's step, or of a block: a list of steps, such as a lane, a route
-// or a loop's pass. The block of the run's own flow has the empty path.
+// A Step is one execution of a flow's step or of a block. A block is a list of steps, such as a lane, a route
+// or a loop's pass. The run's top-level block has the empty path.
 type Step struct {
-	// N numbers the run's steps in the order of their making, so a parent comes before its children.
+	// N numbers the run's steps in creation order, so a parent comes before its children.
 	N    int
 	Path string
-	// Kind is the action's, or Block.
+	// Kind is the kind of the step's action, or Block.
 	Kind string
 	Outcome
 	Started, Ended time.Time
 	Progress       Progress
 }
 
-// Block is the Kind of a Step that stands for a list of steps.
+// Block is the Kind of a Step that represents a list of steps.
 const Block = "block"
 
-// Progress is the part of a step that only the interpreter reads.
+// Progress is the state of a step that only this package reads.
 type Progress struct {
 	Parent int `json:"parent,omitempty"`
-	// Slot is a block's lane, route or pass.
+	// Slot is the index of a block's lane, route or pass.
 	Slot int `json:"slot,omitempty"`
-	// Args are a for step's items, or a use step's input, for as long as it runs.
+	// Args holds the items of a for step, or the input of a use step, until the step ends.
 	Args json.RawMessage `json:"args,omitempty"`
-	// PendingOutcome is how the step will end, once all that it started has stopped.
+	// PendingOutcome is the outcome that the step will get once its children and its task have stopped.
 	PendingOutcome *Outcome `json:"verdict,omitempty"`
-	// Closing means that a block has left its body, after BodyLen steps, for its finally steps.
+	// InFinally means that a block is running its finally steps. BodyLen counts the steps that ran before
+	// them.
 	Closing bool `json:"closing,omitempty"`
 	BodyLen int  `json:"body_len,omitempty"`
-	// Due is when the step times out, or is tried again.
+	// Due is when the step times out or is retried.
 	Due time.Time `json:"due,omitzero"`
 
-	// InFlight means that the work was handed out and its result is not in.
+	// InFlight means that a Task was started and has not returned a result yet.
 	InFlight bool `json:"in_flight,omitempty"`
-	// Dispatches counts every handing out, and so tells a late result from the current one.
+	// Dispatches counts all tasks started for the step. It identifies late results of earlier attempts.
 	Dispatches int `json:"dispatches,omitempty"`
-	// Attempts counts those of the current try that no clean shutdown has given back.
+	// Attempts counts the attempts of the current try, except those that a clean shutdown stopped.
 	Attempts int `json:"attempts,omitempty"`
 	Failures int `json:"failures,omitempty"`
-	// Session is the key of the agent's session, and Handle names a turn that outlives Errand.
+	// Session is the key of the agent's session. Handle identifies a turn that survives a restart of Errand.
 	Session string `json:"session,omitempty"`
 	Handle  string `json:"handle,omitempty"`
-	// Resume means that the next attempt must continue the session that was cut off.
+	// Resume means that the next attempt must continue the interrupted session.
 	Resume bool `json:"resume,omitempty"`
 
 	Stderr   string `json:"stderr,omitempty"`

@@ -10,10 +10,10 @@ import (
 	"errand/internal/core/trace"
 )
 
-// maxAttempts is how often a step may be in flight when Errand dies before a person must look.
+// maxAttempts is how many crashes may happen during one step before a person must decide what to do.
 const maxAttempts = 3
 
-// A InFlightAttempt attempt was in flight when the run was last stored.
+// An InFlightAttempt is an attempt that had no result yet when the run was last stored.
 type InFlightAttempt struct {
 	Attempt
 	// Agent and Session are empty for a command.
@@ -40,7 +40,7 @@ func (s *State) leavesWhere(wanted func(*node) bool) []*node {
 	return found
 }
 
-// Accepted stores the handle of a turn that goes on without Errand.
+// Accepted stores the handle of a turn that keeps running if Errand stops.
 type Accepted struct {
 	Attempt
 	Handle string
@@ -55,7 +55,8 @@ func (a Accepted) apply(s *State) error {
 	return err
 }
 
-// Suspend gives back an attempt that a clean shutdown has stopped. It stays in flight, for Recover.
+// Suspend reports that a clean shutdown stopped an attempt, so it does not count towards maxAttempts. The
+// attempt stays in flight until a Recover.
 type Suspend struct{ Attempt }
 
 func (u Suspend) apply(s *State) error {
@@ -68,16 +69,16 @@ func (u Suspend) apply(s *State) error {
 	return err
 }
 
-// Recover decides what becomes of an attempt that was cut off, from what is known of its agent.
+// Recover decides how an interrupted attempt continues. Its fields are what is known about the agent.
 type Recover struct {
 	Attempt
-	// Unprompted means that the agent cannot have had the prompt.
+	// Unprompted means that the agent cannot have received the prompt.
 	Unprompted bool
 	Repeatable bool
 	Restorable bool
-	// Stop leaves to a person any turn that cannot be attached to.
+	// Stop means that a person must decide, unless Errand can attach to the turn again.
 	Stop bool
-	// Lost says why an attempt to attach or to restore came to nothing. That attempt is given back.
+	// Lost says why attaching or restoring failed. The failed attempt does not count towards maxAttempts.
 	Lost string
 }
 
@@ -116,7 +117,8 @@ func (r Recover) apply(s *State) error {
 	return nil
 }
 
-// interrupt leaves a step to a person. No timeout around it may pass that decision by.
+// interrupt pauses a step until a person resolves it. It clears the timeouts of the enclosing steps, so that
+// they cannot end the step first.
 func (s *State) interrupt(n *node, reason string) {
 	if s.Run.Origin.Internal { // there is nothing for a person to check
 		s.end(n, failure("%s", reason))
@@ -132,7 +134,7 @@ func (s *State) interrupt(n *node, reason string) {
 	s.sayInterrupted()
 }
 
-// Resolve is a person's decision on an interrupted step. Path may be empty if there is only one.
+// Resolve is a person's decision on an interrupted step. Path may be empty if only one step is interrupted.
 type Resolve struct {
 	Path string
 	// Action is "retry", "skip" or "fail".

@@ -8,8 +8,8 @@ import (
 	"errand/internal/core/flow"
 )
 
-// scope is the run as the expressions of one step or block see it. Each look-up costs the depth of
-// the flow, whatever the size of the run.
+// A scope is the run's data as the expressions of one step or block see it. The cost of a lookup depends on
+// the flow's depth, not on the run's size.
 type scope struct {
 	state *State
 	from  *node
@@ -53,7 +53,7 @@ func (v scope) Previous(id string) any {
 	return nil
 }
 
-// passes yields the loop passes around the step, innermost first, within its own flow.
+// passes yields the loop passes that enclose the step within its own flow, innermost first.
 func (v scope) passes(yield func(*node) bool) {
 	for n := v.from; n != v.from.frame.root; n = n.parent {
 		if n.Kind == Block && isLoop(n.parent.def) && !yield(n) {
@@ -62,7 +62,8 @@ func (v scope) passes(yield func(*node) bool) {
 	}
 }
 
-// earlier yields the passes before this one, latest first, of the innermost loop that also holds def.
+// earlierPasses yields the passes before the current pass, latest first. The loop is the innermost enclosing
+// loop that also contains def.
 func (v scope) earlier(def *flow.Step) func(yield func(scope) bool) {
 	return func(yield func(scope) bool) {
 		for pass := range v.passes {
@@ -86,8 +87,8 @@ func within(def, outer *flow.Step) bool {
 	return def != nil
 }
 
-// find returns the execution of def that is meant here, or nil if there was none: the one in the
-// same pass, or from outside a loop the one in its last pass.
+// find returns the execution of def that is visible from this scope, or nil. Inside a loop, that is the
+// execution in the same pass. Outside the loop, it is the execution in the last pass.
 func (v scope) find(def *flow.Step) *node {
 	loop := def.Parent
 	for loop != nil && !isLoop(loop) {
@@ -107,8 +108,8 @@ func (v scope) find(def *flow.Step) *node {
 	return nil
 }
 
-// describe returns steps.ID. A step that never began has no row: it was cancelled if its lane was,
-// and otherwise skipped.
+// stepFields returns the value of the expression steps.ID. A step that never started has no row. Its status
+// is cancelled if its lane was cancelled, and skipped otherwise.
 func describe(def *flow.Step, find func(*flow.Step) *node) any {
 	fields := map[string]any{"status": string(Skipped), "output": nil, "error": nil}
 	n := find(def)
@@ -180,7 +181,7 @@ func (v scope) inputFor(use *flow.Use) (json.RawMessage, error) {
 	return CheckInput(use.Flow, data)
 }
 
-// CheckInput returns a flow's input as it is stored, with the defaults filled in.
+// CheckInput fills in the defaults of a flow's input, validates it, and returns it as JSON.
 func CheckInput(f *flow.Flow, data any) (json.RawMessage, error) {
 	if data == nil {
 		data = map[string]any{}
@@ -195,7 +196,7 @@ func CheckInput(f *flow.Flow, data any) (json.RawMessage, error) {
 	return flow.Encode(data)
 }
 
-// sample shows enough of some data for an error message.
+// excerpt returns the start of data as JSON, for an error message.
 func sample(data any) string {
 	raw, _ := flow.Encode(data)
 	return fmt.Sprintf("%.80s", raw)

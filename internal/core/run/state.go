@@ -1,8 +1,9 @@
-// Package run is the pure core: it decides what a run does next, and does none of it.
+// Package run is the state machine of a run. It decides what happens next, but does no I/O and reads no
+// clock.
 //
-// Inputs are applied to a State, which gathers their consequences in a Change. The caller stores
-// the Change in one transaction, and only then carries out its commands. Nothing here does I/O or
-// reads a clock, and a State made again from its stored rows goes on exactly as the old one would.
+// The caller applies inputs to a State, which collects their consequences in a Change. The caller stores the
+// Change in one transaction, and only then starts and aborts its tasks. A State that is restored from stored
+// rows behaves exactly like the original.
 package run
 
 import (
@@ -14,12 +15,12 @@ import (
 	"errand/internal/text/i18n"
 )
 
-// Env are what a run needs from the config. They are not stored.
+// Env holds the parts of the config that a run needs. It is not stored.
 type Env struct {
 	Phrases *i18n.Phrases
-	// Resources are the values bound to the names that flows declare.
+	// Resources maps the resource names that flows declare to their values.
 	Resources map[string]string
-	// Admins has an entry for each channel: the senders who may answer a tool permission there.
+	// Admins lists, for every channel, the senders who may answer a permission request there.
 	Admins map[string][]string
 }
 
@@ -47,29 +48,30 @@ type State struct {
 	reply      *Reply
 }
 
-// An Input is something that happens to a run: one of the types in this package.
+// An Input is an event that changes a run. Only this package implements it.
 type Input interface {
-	// apply leaves the state as it was if it returns an error.
+	// apply must leave the state unchanged if it returns an error.
 	apply(*State) error
 }
 
-// A Change is all that has happened to a run since it was last saved.
+// A Change is everything that has happened to a run since it was last saved.
 type Change struct {
 	Run Run
-	// RunChanged is false where only the run's steps have moved. Amended means that its prompt has too.
+	// RunChanged is false if only the run's steps changed. Amended means that the prompt changed.
 	RunChanged, Amended bool
 	Steps               []Step
 	Questions           []Question
 	Messages            []Message
 	Events              []trace.Event
 
-	// Starts and Aborts are the commands: work to hand out, and the paths of work to stop.
+	// Starts are the tasks to start after the commit. Aborts are the paths of the steps whose tasks must
+	// stop.
 	Starts []Task
 	Aborts []string
 }
 
-// New returns a run that has just been received. It starts when its first Ready step, the empty
-// path, is dispatched. f is nil for a turn.
+// New returns the state of a new run. f is nil for a single turn. The run starts when its first ready step,
+// which has the empty path, is dispatched.
 func New(r Run, f *flow.Flow, around Env, now time.Time) *State {
 	r.Status, r.Created = Queued, now
 	s := newState(r, around)
@@ -97,7 +99,7 @@ func newState(r Run, around Env) *State {
 	}
 }
 
-// Apply lets input happen at the given time. After an error nothing has changed.
+// Apply applies an input at the given time. If it returns an error, the state is unchanged.
 func (s *State) Apply(input Input, now time.Time) error {
 	s.now = now
 	if err := input.apply(s); err != nil {
@@ -111,8 +113,8 @@ func (s *State) Apply(input Input, now time.Time) error {
 	return nil
 }
 
-// Unsaved returns the Change to store, or false if there is none. It keeps growing until Saved is
-// called, so a commit that failed can be made again later.
+// Unsaved returns the Change to store, or false if there is none. The Change grows until MarkSaved is called,
+// so a failed commit can be retried later.
 func (s *State) Unsaved() (Change, bool) {
 	change := s.change
 	change.Run = s.Run
@@ -124,7 +126,7 @@ func (s *State) Unsaved() (Change, bool) {
 	return change, len(change.Steps)+len(change.Events) > 0
 }
 
-// MarkSaved says that the last result of Unsaved is committed.
+// MarkSaved records that the last result of Unsaved has been committed.
 func (s *State) MarkSaved() {
 	for _, n := range s.touched {
 		n.touched = false
@@ -132,8 +134,8 @@ func (s *State) MarkSaved() {
 	s.touched, s.change, s.runChanged = s.touched[:0], Change{}, false
 }
 
-// sumUp gives an unfinished run its status: it is running for as long as it can get on without a
-// person, and queued until its first step has begun.
+// updateStatus sets the status of an unfinished run. The run is queued until its first step starts, and then
+// running while any step can proceed without a person.
 func (s *State) sumUp() {
 	if s.root.Status != Running {
 		return
@@ -157,7 +159,7 @@ func (s *State) record(kind trace.Type, path string, detail trace.Detail) {
 	s.change.Events = append(s.change.Events, trace.Event{At: s.now, Type: kind, Step: path, Detail: detail})
 }
 
-// Observed adds events to the trace, and the tokens among them to the books.
+// AddEvents appends events to the trace, and adds their token counts to the run's usage.
 type Observed []trace.Event
 
 func (events Observed) apply(s *State) error {

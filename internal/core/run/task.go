@@ -9,19 +9,19 @@ import (
 	"errand/internal/core/flow"
 )
 
-// An Attempt is one handing out of a step's work.
+// An Attempt identifies one execution of a step's command or turn.
 type Attempt struct {
 	Path   string
 	Serial int
 }
 
-// A Task is the work of an Attempt, with every expression evaluated: a Turn or a Command. It may
-// hold secrets, and is never stored. Each Task is answered by a Finish, a Recover or a Suspend.
+// A Task is the Turn or Command of an Attempt, with all expressions evaluated. It may contain secrets, and is
+// never stored. The runner answers each Task with a Finish, a Recover or a Suspend.
 type Task struct {
 	Attempt
 	Dir    string
 	Schema *flow.Schema
-	// Timeout is zero where the step states none.
+	// Timeout is zero if the step sets none.
 	Timeout time.Duration
 
 	Turn    *Turn
@@ -31,18 +31,19 @@ type Task struct {
 // A Turn is a prompt for an agent.
 type Turn struct {
 	Agent, Prompt string
-	// Effects narrow the agent's own, unless nil.
+	// Effects, unless nil, restrict the effects that the agent's config allows.
 	Effects []string
-	// Session is the key that the session is stored under, and Key the one that its agent knows. Kept
-	// means that a later turn may continue it, and Shared that it is a conversation's, and outlives the run.
+	// Session is the session's key in the store, and Key is its key in the agent. Continuable means that a
+	// later turn may continue the session. Shared means that the session belongs to a conversation, and
+	// outlives the run.
 	Session, Key        string
 	Continuable, Shared bool
-	// Resume asks to continue a session that was cut off, and Attach to follow a turn that was not.
+	// Resume asks to continue an interrupted session. Attach is the handle of a still running turn to follow.
 	Resume bool
 	Attach string
 }
 
-// A Command is Argv, or else a Script for the shell.
+// A Command is a program to run: Argv, or a shell Script if Argv is nil.
 type Command struct {
 	Argv   []string
 	Script string
@@ -50,7 +51,7 @@ type Command struct {
 	Stdin  string
 }
 
-// evaluator turns values into text, and keeps the first error.
+// An evaluator evaluates values as text, and remembers the first error.
 type evaluator struct {
 	scope
 	err error
@@ -96,7 +97,7 @@ func (s *State) task(n *node) (Task, error) {
 	return task, e.err
 }
 
-// continuedSession returns the key of the session that the step names, if that step has had one.
+// continuedSession returns the session key of the step that this step's session setting names, or "".
 func (v scope) continuedSession() string {
 	action, ok := v.from.def.Action.(*flow.Agent)
 	if !ok || action.Session == "" {
@@ -114,8 +115,8 @@ func (v scope) continuedSession() string {
 	return ""
 }
 
-// judgePrompt shows the judge every case with its condition and, unless the branch has a prompt of
-// its own, the flow's input and the output of the step before.
+// judgePrompt lists every case with its condition. It then adds the branch's prompt or, by default, the
+// flow's input and the previous step's output.
 func (e *evaluator) judgePrompt(branch *flow.Branch) string {
 	var prompt strings.Builder
 	prompt.WriteString("Choose the first of these cases whose condition holds.\n\n")
@@ -134,7 +135,7 @@ func (e *evaluator) judgePrompt(branch *flow.Branch) string {
 	return prompt.String()
 }
 
-// verdictSchema fits the name of a case, bare or as {"case": NAME}: agents give either.
+// verdictSchema accepts the name of a case, either bare or as {"case": NAME}, because agents use both forms.
 func verdictSchema(branch *flow.Branch) (*flow.Schema, error) {
 	cases := make([]string, len(branch.Routes))
 	for i, route := range branch.Routes {
@@ -148,7 +149,7 @@ func verdictSchema(branch *flow.Branch) (*flow.Schema, error) {
 		`{"anyOf":[{"type":"object","required":["case"],"properties":{"case":{"enum":%[1]s}}},{"type":"string","enum":%[1]s}]}`, names))
 }
 
-// chosenRoute returns the slot of the route that a judge's output names, or -1.
+// chosenRoute returns the index of the route that a judge's output names, or -1.
 func chosenRoute(branch *flow.Branch, output any) int {
 	if verdict, ok := output.(map[string]any); ok {
 		output = verdict["case"]

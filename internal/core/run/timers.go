@@ -23,14 +23,14 @@ func (s *State) NextDue() (next time.Time) {
 	return next
 }
 
-// armTimeout starts the timeout of a step that holds other steps. The runner times work itself.
+// armTimeout starts the timeout of a control step. The runner times commands and turns itself.
 func (s *State) armTimeout(n *node) {
 	if n.def != nil && n.def.Timeout > 0 && n.Progress.PendingOutcome == nil {
 		s.setDue(n, s.now.Add(n.def.Timeout))
 	}
 }
 
-// Tick lets all happen that is due: retries, timeouts, and the expiry of questions.
+// Tick triggers the retries, timeouts and question expiries that are due.
 type Tick struct{}
 
 func (Tick) apply(s *State) error {

@@ -9,34 +9,34 @@ import (
 	"errand/internal/core/flow"
 )
 
-// A node is a Step in its place in the tree. Steps and blocks alternate: a block's children are
-// steps, and a step's children are blocks.
+// A node is a Step in the run's tree. Steps and blocks alternate: a block's children are steps, and a step's
+// children are blocks.
 type node struct {
 	Step
 	parent   *node
 	children []*node
 	open     int // children that have not ended
 	touched  bool
-	// questions are the step's open ones.
+	// questions are the step's open questions.
 	questions []*Question
 
 	def           *flow.Step // nil for a block
 	body, finally []*flow.Step
 	frame         *frame
-	// prefix begins the paths of the steps in this node's block, and in its lanes and routes.
+	// prefix starts the path of every step in this node's block, including the steps in lanes and routes.
 	prefix string
 
 	output, args lazy
 }
 
-// A frame is one execution of a flow: the run's own, or one that a step uses.
+// A frame is one execution of a flow: the run's own flow, or a sub-flow.
 type frame struct {
 	flow  *flow.Flow
 	root  *node
 	input any
 }
 
-// lazy keeps the data of a piece of JSON once an expression has needed it.
+// lazyJSON decodes JSON on first use, and caches the result.
 type lazy struct {
 	data    any
 	decoded bool
@@ -50,7 +50,7 @@ func (l *lazy) of(raw json.RawMessage) any {
 	return l.data
 }
 
-// adopt puts a step, new or stored, into the tree.
+// addNode adds a new or restored step to the tree.
 func (s *State) adopt(step Step, parent *node) *node {
 	step.N = len(s.nodes)
 	n := &node{Step: step, parent: parent}
@@ -68,13 +68,13 @@ func (s *State) adopt(step Step, parent *node) *node {
 	return n
 }
 
-// enter makes block n the root of an execution of f.
+// enterFlow makes block n the root of an execution of f.
 func (n *node) enter(f *flow.Flow, prefix string, input json.RawMessage) {
 	n.frame = &frame{flow: f, root: n, input: n.args.of(input)}
 	n.body, n.finally, n.prefix = f.Steps, f.Finally, prefix
 }
 
-// blockPath names one of a step's blocks.
+// blockPath returns the path of the step's block with the given index.
 func (n *node) blockPath(slot int) string {
 	if isLoop(n.def) {
 		return fmt.Sprintf("%s[%d]", n.Path, slot)
@@ -82,7 +82,7 @@ func (n *node) blockPath(slot int) string {
 	return fmt.Sprintf("%s/%d", n.Path, slot)
 }
 
-// bind gives a block the steps that its parent's action has for it.
+// bindBody sets a block's steps from the action of its parent.
 func (n *node) bind() {
 	switch action := n.parent.def.Action.(type) {
 	case *flow.Branch:
@@ -113,7 +113,7 @@ func isLoop(def *flow.Step) bool {
 	return false
 }
 
-// touch marks a step as one to store.
+// markDirty adds a step to the next Change.
 func (s *State) touch(n *node) {
 	if !n.touched {
 		n.touched = true
@@ -121,7 +121,7 @@ func (s *State) touch(n *node) {
 	}
 }
 
-// setDue arms a step's timer, or with the zero time clears it.
+// setDue sets a step's timer. The zero time clears it.
 func (s *State) setDue(n *node, due time.Time) {
 	s.touch(n)
 	if n.Progress.Due = due; due.IsZero() {
@@ -138,8 +138,8 @@ type Snapshot struct {
 	Questions []Question
 }
 
-// Restore makes a run's state from its rows, and from f as New does. Each step in Stranded then
-// needs a Recover.
+// Restore rebuilds a run's state from its stored rows. f is nil for a single turn. The caller must then apply
+// a Recover for each of the InFlightAttempts.
 func Restore(stored Snapshot, f *flow.Flow, around Env) (*State, error) {
 	s := newState(stored.Run, around)
 	byNumber := make([]*node, 0, len(stored.Steps))

@@ -11,16 +11,16 @@ import (
 
 // Limits on what a run may produce.
 const (
-	// MaxOutput is the most that an agent or a command may answer, in bytes.
+	// MaxOutput is the maximum size of an agent's answer or a command's output, in bytes.
 	MaxOutput = 4 << 20
-	// maxValue also leaves room for the escapes in such an answer, and for lists of answers.
+	// maxValue limits one step's output. It leaves room for JSON escapes and for lists of answers.
 	maxValue     = 32 << 20
 	maxRunOutput = 512 << 20
-	// finallyAllowance is how far finally steps may go past a run's limit on steps.
+	// finallyAllowance is how many finally steps may run beyond the run's step limit.
 	finallyAllowance = 1000
 )
 
-// advance moves a block, or a step that holds blocks, as far as its children let it.
+// advance moves a block or a control step forward as far as its children allow.
 func (s *State) advance(n *node) {
 	switch {
 	case n.Status.Ended():
@@ -37,7 +37,7 @@ func (s *State) advance(n *node) {
 	}
 }
 
-// advanceBlock runs the next step of the body, then each finally step, then ends.
+// advanceBlock starts the block's next body step or finally step, or ends the block if none is left.
 func (s *State) advanceBlock(b *node) {
 	p, last := &b.Progress, b.last()
 	if !p.Closing {
@@ -64,13 +64,13 @@ func (s *State) advanceBlock(b *node) {
 	s.end(b, *p.PendingOutcome)
 }
 
-// halts reports whether the steps after this one, which has ended, are left out.
+// stopsBlock reports whether this ended step makes its block skip the remaining steps.
 func (n *node) halts() bool {
 	return n.Status == Cancelled || n.Status == Failed && !n.def.ContinueOnError
 }
 
-// blame returns the outcome of a block that this step has halted. The error names the innermost
-// step, once.
+// blockOutcome returns the outcome of the block that this step has stopped. The error names only the
+// innermost failed step.
 func (n *node) blame() *Outcome {
 	if n.Status == Cancelled {
 		return &Outcome{Status: Cancelled}
@@ -99,7 +99,7 @@ func (s *State) blockResult(b *node) Outcome {
 	return checked(b.frame.flow, Outcome{Status: Succeeded, Output: output})
 }
 
-// checked holds a flow's result to its contract.
+// checkOutput returns result, or a failure if it does not fit the flow's outputs schema.
 func checked(f *flow.Flow, result Outcome) Outcome {
 	if f.Outputs == nil || result.Status != Succeeded {
 		return result
@@ -110,7 +110,7 @@ func checked(f *flow.Flow, result Outcome) Outcome {
 	return result
 }
 
-// begin starts a step in block b: one that holds blocks opens them, and any other is queued.
+// beginStep adds a step to block b. A control step opens its blocks at once, and any other step is queued.
 func (s *State) begin(b *node, def *flow.Step) {
 	if !s.mayStart(b) {
 		return
@@ -128,7 +128,7 @@ func (s *State) begin(b *node, def *flow.Step) {
 	}
 }
 
-// open starts one of a step's blocks.
+// openBlock starts the step's block with the given index.
 func (s *State) open(n *node, slot int) {
 	b := s.adopt(Step{Path: n.blockPath(slot), Kind: Block, Started: s.now, Progress: Progress{Slot: slot}}, n)
 	b.Status = Running
@@ -185,7 +185,7 @@ func (s *State) start(n *node, detail trace.Detail) {
 	s.record(trace.StepStarted, n.Path, detail)
 }
 
-// end gives a step or a block its outcome, and lets its parent go on.
+// end sets the outcome of a step or a block, and lets its parent advance.
 func (s *State) end(n *node, outcome Outcome) {
 	if s.outputBytes += len(outcome.Output); len(outcome.Output) > maxValue {
 		outcome = failure("the output is over the limit of %d MiB; keep large data in files", maxValue>>20)
@@ -215,8 +215,8 @@ func (s *State) end(n *node, outcome Outcome) {
 	}
 }
 
-// stop settles how n will end, unless that is settled, and cancels all that it has started but
-// finally steps. It ends when those have.
+// stop sets the pending outcome of n, unless it has one, and cancels its children except finally steps. n
+// ends when its children have ended.
 func (s *State) stop(n *node, verdict Outcome) {
 	if n.Progress.PendingOutcome == nil {
 		n.Progress.PendingOutcome = &verdict
@@ -241,7 +241,7 @@ func failure(format string, args ...any) Outcome {
 	return Outcome{Status: Failed, Error: fmt.Sprintf(format, args...)}
 }
 
-// success returns the outcome that has data as its output.
+// success returns a successful outcome with data as its output.
 func success(data any) Outcome {
 	output, err := flow.Encode(data)
 	if err != nil {
@@ -250,7 +250,7 @@ func success(data any) Outcome {
 	return Outcome{Status: Succeeded, Output: output}
 }
 
-// compute returns the outcome that has value, as n sees it, as its output.
+// compute evaluates value in the scope of n, and returns the result as an outcome.
 func (s *State) compute(n *node, value *flow.Value) Outcome {
 	data, err := value.Eval(scope{s, n})
 	if err != nil {

@@ -16,14 +16,14 @@ import (
 	"errand/internal/text/i18n"
 )
 
-// A world plays the runner for one run: it keeps the rows, and does the work only when told to.
+// A fixture replaces the runner for one run. It stores the rows, and finishes tasks only when the test asks.
 type world struct {
 	t     *testing.T
 	flow  *flow.Flow
 	state *run.State
 	now   time.Time
 
-	// sqlite is nil where the rows are kept in memory, as JSON.
+	// sqlite is nil if the rows are kept in memory.
 	sqlite    *store.DB
 	stored    run.Run
 	steps     map[int]run.Step
@@ -33,7 +33,7 @@ type world struct {
 	messages []run.Message
 	inFlight []run.Task
 	aborted  []string
-	// started lists the path of every task that was handed out.
+	// started lists the path of every task that was started.
 	started []string
 }
 
@@ -108,7 +108,7 @@ func (w *world) commit() {
 	}
 }
 
-// apply commits an input, and then dispatches all that is ready.
+// apply commits an input, and then dispatches all ready steps.
 func (w *world) apply(input run.Input) {
 	w.t.Helper()
 	w.must(w.state.Apply(input, w.now))
@@ -123,7 +123,7 @@ func (w *world) dispatchAll() {
 	}
 }
 
-// crash loses all that is not committed, and recovers each attempt with the given facts.
+// crash drops all uncommitted state, and recovers each attempt with the given facts.
 func (w *world) crash(facts run.Recover) {
 	w.t.Helper()
 	var snapshot run.Snapshot
@@ -157,7 +157,7 @@ func (w *world) open() (open []run.Question) {
 	return open
 }
 
-// take removes a task from those in flight.
+// take removes a task from inFlight and returns it.
 func (w *world) take(path string) run.Task {
 	w.t.Helper()
 	i := slices.IndexFunc(w.inFlight, func(task run.Task) bool { return task.Path == path })
@@ -169,7 +169,7 @@ func (w *world) take(path string) run.Task {
 	return task
 }
 
-// result is what a task gives: its words, as text. Words that begin with "fail" are an error too.
+// result returns a task's prompt or arguments as its output. If they start with "fail", the task also fails.
 func result(task run.Task) run.Finish {
 	finish := run.Finish{Attempt: task.Attempt}
 	var words string
@@ -189,8 +189,8 @@ func (w *world) finish(path string) {
 	w.apply(result(w.take(path)))
 }
 
-// play finishes the tasks, oldest first, and lets the time for each retry come, until only a person
-// could help. A task that says "hang" ends only when it is aborted.
+// runUntilBlocked finishes the tasks, oldest first, and advances the clock to each retry, until the run ends
+// or needs a person. A task whose output is "hang" ends only when it is aborted.
 func (w *world) play() {
 	w.t.Helper()
 	for w.dispatchAll(); !w.state.Run.Status.Ended(); {
@@ -218,7 +218,7 @@ func (w *world) step(path string) run.Step {
 	return run.Step{}
 }
 
-// expect checks the run's status and, as a part of its output or its error, some text.
+// expect checks the run's status, and that its output or error contains text.
 func (w *world) expect(status run.Status, text string) {
 	w.t.Helper()
 	if r := w.stored; r.Status != status || !strings.Contains(string(r.Output)+r.Error, text) {

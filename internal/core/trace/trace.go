@@ -36,7 +36,7 @@ type Detail struct {
 // A Type says what happened. Readers must ignore types that they do not know.
 type Type string
 
-// What happens to a run and its steps.
+// Events of a run and its steps.
 const (
 	RunReceived Type = "run.received"
 	RunStarted  Type = "run.started"
@@ -55,7 +55,7 @@ const (
 	Message        Type = "message"
 )
 
-// What an agent does during a step.
+// Events of an agent during a step.
 const (
 	Stage       Type = "stage"
 	Session     Type = "session"
@@ -64,14 +64,14 @@ const (
 	Plan        Type = "plan"
 	ToolStarted Type = "tool.started"
 	ToolEnded   Type = "tool.ended"
-	// Call is a call to Errand's own tool server, as Errand saw it, once it has ended.
+	// Call is a finished call to Errand's own tool server, as recorded by Errand.
 	Call       Type = "call"
 	Permission Type = "permission"
 	TokensUsed Type = "usage"
 	Note       Type = "note"
 )
 
-// What becomes of the messages that a run owes to a chat. These may follow RunEnded.
+// Events of the delivery of a run's messages. They may come after RunEnded.
 const (
 	DeliveryDelayed Type = "delivery.delayed"
 	DeliveryEnded   Type = "delivery.ended"

@@ -15,23 +15,23 @@ import (
 
 const botRole = "bot"
 
-// A Bot is a channel of this node's config, and who takes its messages.
+// A Bot is a channel in this node's config, with the receiver of its incoming messages.
 type Bot struct {
 	delivery.Route
 	Receiver channel.Receiver
 }
 
-// Bots has each bot connected, and its messages delivered, by one node. It implements runner.Outbox.
+// Bots ensures that one node connects each bot and delivers its messages. It implements runner.Outbox.
 type Bots struct {
 	node     *Node
 	files    *blob.Store
 	mask     func(string) string
 	posts    topic[post]
 	previews *previews
-	// forwarding has a slot for each callback that is on its way to another node.
+	// forwarding is a semaphore for the callbacks that are being forwarded to another node.
 	forwarding chan struct{}
 
-	// open ends when Close is called, and draining when the messages that are due have had their time.
+	// openCtx ends when Close is called. drainCtx ends when the time for sending due messages is over.
 	open, draining context.Context
 	close, drained context.CancelFunc
 	connected      sync.WaitGroup
@@ -41,13 +41,14 @@ type Bots struct {
 	held       map[string]*heldBot
 }
 
-// A post says that a message has been committed, for a bot's account or, if it has none, a channel's name.
+// A post announces a committed message. To is the bot's account, or the channel's name if the message has
+// none.
 type post struct {
 	ID string `json:"id"`
 	To string `json:"to"`
 }
 
-// NewBots gives a node its part in that. mask hides the secrets in what it reports.
+// NewBots registers the bot role on a node. mask hides secrets in the health that the node reports.
 func NewBots(n *Node, shelf *blob.Store, mask func(string) string) *Bots {
 	b := &Bots{node: n, files: shelf, mask: mask, held: map[string]*heldBot{}, forwarding: make(chan struct{}, maxForwarding)}
 	b.open, b.close = context.WithCancel(n.life)
@@ -59,7 +60,7 @@ func NewBots(n *Node, shelf *blob.Store, mask func(string) string) *Bots {
 	return b
 }
 
-// Configure replaces the bots that this node can hold.
+// Configure replaces the bots that this node can connect.
 func (b *Bots) Configure(bots []Bot) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -72,7 +73,7 @@ func (b *Bots) Configure(bots []Bot) {
 	}
 }
 
-// Close goes on delivering until nothing is due or ctx is done, and then disconnects the bots.
+// Close keeps delivering until no message is due or ctx is done, and then disconnects the bots.
 func (b *Bots) Close(ctx context.Context) {
 	b.mu.Lock()
 	b.close()
@@ -84,7 +85,7 @@ func (b *Bots) Close(ctx context.Context) {
 // Post implements runner.Outbox.
 func (b *Bots) Post(m run.Message) { b.posts.tell(post{m.ID, cmp.Or(m.To.Account, m.To.Channel)}) }
 
-// Resend is as delivery.Outbox's.
+// Resend sends a dead, held or unknown delivery again.
 func (b *Bots) Resend(id string) error {
 	reopened, err := b.node.Store.Deliveries.Reopen(id)
 	if err == nil {
@@ -110,7 +111,7 @@ func (b *Bots) hearPost(p post) {
 	}
 }
 
-// hearPreview reports whether the run's live message is known to be here.
+// handlePreview passes a preview to this node's bots, and reports whether one of them has the live message.
 func (b *Bots) hearPreview(p preview) (here bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -120,7 +121,7 @@ func (b *Bots) hearPreview(p preview) (here bool) {
 	return here
 }
 
-// Health returns the state of a bot's connection, and the name of the node that has it, if one does.
+// Health returns the state of a bot's connection, and the name of the node that holds the bot, if any.
 func (b *Bots) Health(account string) (health channel.Health, node string) {
 	var own Status
 	b.report(&own)

@@ -8,10 +8,10 @@ import (
 	"errand/internal/storage/store"
 )
 
-// A bus carries signals to all nodes, in the order in which each node gave them. They are lost with their
-// sender, or with a listener's connection, so whoever relies on one must also look again at a resync.
+// A bus broadcasts signals to all nodes, in each sender's order. Signals are lost if the sender dies or the
+// listener's connection breaks, so a subscriber must also read the database again at each resync.
 type bus struct {
-	// hearers are by topic, and are all there before connect.
+	// handlers is keyed by topic. All handlers are registered before connect is called.
 	hearers map[string]func(json.RawMessage)
 
 	mu            sync.Mutex
@@ -25,7 +25,7 @@ type envelope struct {
 	Body  json.RawMessage `json:"body"`
 }
 
-// A batch is all that a node had to say at one time.
+// A batch is the signals that a node sends in one notification.
 type batch struct {
 	From    string     `json:"from"`
 	Signals []envelope `json:"signals"`
@@ -42,7 +42,7 @@ type topic[T any] struct {
 	hear func(T)
 }
 
-// newTopic has hear called with each signal. It must not wait.
+// newTopic registers handle for a topic's signals. handle must not block.
 func newTopic[T any](b *bus, name string, hear func(T)) topic[T] {
 	b.hearers[name] = func(body json.RawMessage) {
 		var signal T
@@ -53,7 +53,7 @@ func newTopic[T any](b *bus, name string, hear func(T)) topic[T] {
 	return topic[T]{b, name, hear}
 }
 
-// tell signals to all nodes, and to this one at once.
+// publish handles a signal on this node at once, and sends it to the other nodes.
 func (t topic[T]) tell(value T) {
 	t.hear(value)
 	t.tellOthers(value)
@@ -67,7 +67,7 @@ func (t topic[T]) tellOthers(value T) {
 	signal(b.waiting)
 }
 
-// encode is for our own types, with which it cannot fail.
+// encode marshals one of Errand's own types, which cannot fail.
 func encode(value any) json.RawMessage {
 	text, err := json.Marshal(value)
 	if err != nil {
@@ -76,7 +76,7 @@ func encode(value any) json.RawMessage {
 	return text
 }
 
-// connect returns once the node is listening. It calls resync each time that it begins to.
+// connect returns once the node is listening. It calls resync after every connect and reconnect.
 func (b *bus) connect(s *store.Cluster, resync func()) error {
 	listening := make(chan struct{}, 1)
 	go s.Listen(func() { resync(); signal(listening) }, func(text string) {
@@ -118,7 +118,7 @@ func (b *bus) send(s *store.Cluster) {
 	}
 }
 
-// close sends what is left.
+// close sends the remaining signals, and stops the sender.
 func (b *bus) close() {
 	if close(b.stop); b.stopped != nil {
 		<-b.stopped

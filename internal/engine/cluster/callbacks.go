@@ -10,13 +10,14 @@ import (
 )
 
 const (
-	// maxCallback is the most that any channel takes, in bytes.
+	// maxCallback is the largest request body that any channel accepts, in bytes.
 	maxCallback = 2 << 20
-	// maxForwarding bounds the callbacks that pass through the database at once, since anyone may call.
+	// maxForwarding limits the callbacks that pass through the database at once, because anyone can send
+	// them.
 	maxForwarding = 128
 )
 
-// A callback is a platform's request, on its way to the node that holds the bot.
+// A callback is a platform's HTTP request, in the form that is forwarded to the node that holds the bot.
 type callback struct {
 	Method string      `json:"method"`
 	URL    string      `json:"url"`
@@ -24,7 +25,7 @@ type callback struct {
 	Body   []byte      `json:"body"`
 }
 
-// A response is an http.ResponseWriter that can be sent back.
+// A response is an http.ResponseWriter that records the response to a forwarded callback.
 type response struct {
 	Status int         `json:"status"`
 	Fields http.Header `json:"header"`
@@ -39,8 +40,8 @@ func (r *response) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Callback returns the handler for a bot whose platform calls it, wherever the bot is held. local is this
-// node's adapter.
+// Callback returns the handler for a bot's HTTP callbacks. That is local if this node holds the bot, and
+// otherwise a handler that forwards the request.
 func (b *Bots) Callback(account string, local http.Handler) http.Handler {
 	duty := dutyKey(botRole, account)
 	if b.node.duties.find(duty) != nil {

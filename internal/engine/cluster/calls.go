@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// A call is made again, less and less often, until its duty has a holder who answers.
+	// A call is resent with exponential backoff until the holder of its assignment replies.
 	firstRepeat = 100 * time.Millisecond
 	lastRepeat  = time.Second
-	// adoptionTime is added to the lease for the time that a caller waits.
+	// failoverTime is added to the lease term to get the timeout of a call.
 	adoptionTime = 10 * time.Second
 )
 
@@ -26,11 +26,11 @@ var (
 	errNoAnswer = errors.New("the node that has this work did not answer; try again, or see `errand status`")
 	errNoNodes  = errs.Refuse(errs.ErrConflict, "no node is serving; start `errand serve` on one")
 
-	// refusals are the kinds that an error keeps on its way to another node. New ones go last.
+	// refusals are the error kinds that survive the trip to another node. Add new kinds at the end.
 	refusals = []error{errs.ErrNotFound, errs.ErrConflict, errs.ErrInvalid, errs.ErrForbidden, errs.ErrTooLarge, errs.ErrBusy}
 )
 
-// A call goes to all nodes, and the holder of its duty replies.
+// A call is a request that is broadcast to all nodes. The node that holds the assignment replies.
 type call struct {
 	ID      string          `json:"id"`
 	Duty    string          `json:"duty"`
@@ -41,15 +41,15 @@ type reply struct {
 	ID    string          `json:"id"`
 	Body  json.RawMessage `json:"body"`
 	Error string          `json:"error,omitempty"`
-	// Refusal counts from 1 in refusals.
+	// Refusal is an index into refusals plus 1, or 0 for any other error.
 	Refusal int `json:"refusal,omitempty"`
 }
 
 type calls struct {
 	requests topic[call]
 	replies  topic[reply]
-	// awaited has a channel for each of this node's open calls. answered has, for each recent call of
-	// another's, its reply or, until there is one, nil.
+	// awaited holds the reply channel of each of this node's open calls. answered holds the reply to each
+	// recently received call, or nil while that call is being handled.
 	awaited, answered sync.Map
 }
 
@@ -64,9 +64,9 @@ func (n *Node) initCalls() {
 
 func (n *Node) patience() time.Duration { return n.lease.term + adoptionTime }
 
-// ask has the holder of a duty answer a request, wherever that is. Before each repeat it asks whether the
-// duty has ceased, which is an error. A holder carries out a call once; if it dies before its reply is
-// out, the next one is asked too.
+// callHolder sends a request to the node that holds an assignment, and returns the reply. Before each resend
+// it calls checkEnded, if set, and gives up on an error. A holder handles a call only once. If it dies before
+// replying, the next holder gets the call too.
 func ask[Reply any](ctx context.Context, n *Node, duty string, request any, ceased func() error) (answer Reply, err error) {
 	c := call{ID: rand.Text(), Duty: duty, Request: encode(request)}
 	replied := make(chan reply, 1)
@@ -108,7 +108,8 @@ func (r reply) err() error {
 
 func (n *Node) hearCall(c call) { n.serve(c, n.calls.replies.tellOthers) }
 
-// serve sees to a call if it is this node's to answer, and reports whether it is.
+// serve handles a call if this node holds its assignment or has seen the call before, and reports whether it
+// did.
 func (n *Node) serve(c call, send func(reply)) bool {
 	answered := &n.calls.answered
 	if earlier, repeat := answered.Load(c.ID); repeat {
@@ -139,5 +140,4 @@ func (n *Node) serve(c call, send func(reply)) bool {
 	return true
 }
 
-// never is the ceased of a duty that is always there.
 func never() error { return nil }

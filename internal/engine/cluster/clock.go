@@ -12,13 +12,13 @@ import (
 const (
 	clockRole = "clock"
 	tidyEvery = 10 * time.Minute
-	// homeLife is how long an idle conversation remembers its node.
+	// homeRetention is how long an idle conversation remembers its node.
 	homeLife = 90 * 24 * time.Hour
 )
 
-// A SchedulerLeader has one node keep the schedules: it fires them, and takes every change to them.
+// A SchedulerLeader ensures that one node fires the schedules and handles every change to them.
 type SchedulerLeader[Request, Reply any] struct {
-	// Scheduler is this node's, and is set before the node starts.
+	// Scheduler is this node's scheduler. It must be set before the node starts.
 	Scheduler interface {
 		Run(context.Context)
 		Handle(Request) (Reply, error)
@@ -26,11 +26,11 @@ type SchedulerLeader[Request, Reply any] struct {
 
 	node *Node
 	held atomic.Bool
-	// obeying is read-locked while an order is carried out.
+	// handling is read-locked while a request is handled.
 	obeying sync.RWMutex
 }
 
-// NewSchedulerLeader gives a node its part in that.
+// NewSchedulerLeader registers the scheduler role on a node.
 func NewSchedulerLeader[Request, Reply any](n *Node) *SchedulerLeader[Request, Reply] {
 	c := &SchedulerLeader[Request, Reply]{node: n}
 	n.duties.roles[clockRole] = c
@@ -38,12 +38,12 @@ func NewSchedulerLeader[Request, Reply any](n *Node) *SchedulerLeader[Request, R
 	return c
 }
 
-// Call sends a request to the Scheduler of whichever node has the schedules.
+// Call sends a request to the Scheduler of the leading node.
 func (c *SchedulerLeader[Request, Reply]) Call(request Request) (Reply, error) {
 	return ask[Reply](context.Background(), c.node, dutyKey(clockRole, ""), request, never)
 }
 
-// IsLeader reports whether this node has the clock, and so does the upkeep that is needed only once.
+// IsLeader reports whether this node runs the scheduler. The leader also does the cluster-wide maintenance.
 func (c *SchedulerLeader[Request, Reply]) IsLeader() bool { return c.held.Load() }
 
 func (*SchedulerLeader[Request, Reply]) suits(string, Peer) bool { return true }
@@ -55,10 +55,10 @@ func (c *SchedulerLeader[Request, Reply]) neglected() []string {
 	return []string{""}
 }
 
-// begin may return the Clock itself, since a node keeps it until it stops.
+// newWorker can return c itself, because a node stays the leader until it stops.
 func (c *SchedulerLeader[Request, Reply]) begin(string, <-chan struct{}) holder { return c }
 
-// hold passes the clock on as soon as the node begins to leave, so that no tick waits for it to drain.
+// run transfers the role as soon as the node starts draining, so that no tick waits for the drain.
 func (c *SchedulerLeader[Request, Reply]) hold() (finished bool) {
 	n := c.node
 	c.held.Store(true)

@@ -10,31 +10,32 @@ import (
 	"errand/internal/storage/store"
 )
 
-// A role is one kind of duty. A duty's key is its role's name, a space, and a name within the role.
+// A role is one kind of assignment. An assignment's key is the role's name, a space, and a name within the
+// role.
 type role interface {
-	// suits reports whether a node is a good place for a duty.
+	// isSuitable reports whether a node is a good choice for the named assignment.
 	suits(name string, p Peer) bool
-	// begin returns the one who is to do a duty here. A signal on stirred means that it should look at
-	// the ledger again.
+	// newWorker returns the worker for an assignment on this node. After a signal on notified, the worker
+	// should read the database again.
 	begin(name string, stirred <-chan struct{}) holder
-	// neglected names the duties that should always be held, and seem not to be.
+	// unassigned lists the assignments that should always have a holder and seem to have none.
 	neglected() []string
 }
 
-// A holder does one duty, for as long as this node has it.
+// A worker executes one assignment while this node holds it.
 type holder interface {
-	// hold reports whether the duty has been discharged or passed on. If not, the node is stopping.
+	// run returns true if the assignment was released or transferred, and false if the node is stopping.
 	hold() (finished bool)
-	// answer handles another node's call, or returns errNotHeld.
+	// handleCall handles a call from any node, or returns errNotHeld.
 	answer(request json.RawMessage) (reply any, err error)
 }
 
 func dutyKey(role, name string) string { return role + " " + name }
 
-// duties are those that this node holds.
+// assignments tracks the assignments that this node holds.
 type duties struct {
 	roles map[string]role
-	// stirs has the keys of duties that have news in the ledger.
+	// notifications carries the keys of the assignments whose data in the database has changed.
 	stirs topic[string]
 
 	mu      sync.Mutex
@@ -79,7 +80,7 @@ func (d *duties) stirAll() {
 	}
 }
 
-// admit reserves a place in holding, unless the node is closed.
+// tryAdd counts a new worker. It returns false if the node is closed.
 func (d *duties) admit() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -96,7 +97,8 @@ func (d *duties) close() {
 	d.holding.Wait()
 }
 
-// perform is the body of a duty's workflow. It is safe to run twice, since only one run gets to hold.
+// runAssignment is the body of an assignment's workflow. It is safe to run twice, because only one call
+// acquires the assignment.
 func (n *Node) perform(key, workflow string) (finished bool) {
 	d := &n.duties
 	r, name := d.roleOf(key)
@@ -122,7 +124,7 @@ func (n *Node) perform(key, workflow string) (finished bool) {
 	return t.hold()
 }
 
-// enqueue returns how to give a duty a new workflow, on the best node for it.
+// assignTo returns a function that enqueues a new workflow for an assignment on the best node.
 func (n *Node) enqueue(suits func(Peer) bool) store.Assign {
 	return func(tx pgx.Tx, duty *store.Assignment) error {
 		duty.Assignee = n.roster.choose(duty.Home, suits)
@@ -130,7 +132,7 @@ func (n *Node) enqueue(suits func(Peer) bool) store.Assign {
 	}
 }
 
-// suits returns the test of a duty's role.
+// suitableFor returns a function that reports whether a node suits the assignment with the given key.
 func (n *Node) suits(key string) func(Peer) bool {
 	r, name := n.duties.roleOf(key)
 	return func(p Peer) bool { return r != nil && r.suits(name, p) }

@@ -2,15 +2,15 @@ package cluster
 
 import "errand/internal/core/run"
 
-// An ending is what other nodes need to know of a run that has ended.
+// A runEnded signal tells the other nodes that a run has ended.
 type ending struct {
 	ID       string            `json:"id"`
 	Status   run.Status        `json:"status"`
 	Schedule *run.ScheduleInfo `json:"schedule,omitempty"`
 }
 
-// BroadcastRunEnds has hear told, on every node, of each run that is given to the function that it returns. The
-// run has only its ID, its Status and its origin's Schedule.
+// BroadcastRunEnds returns a function that announces the end of a run to all nodes. Each node then calls
+// handle with a run that has only its ID, Status and Origin.Schedule.
 func (n *Node) BroadcastRunEnds(hear func(run.Run)) func(run.Run) {
 	endings := newTopic(n.bus, "ended", func(e ending) {
 		r := run.Run{ID: e.ID, Origin: run.Origin{Schedule: e.Schedule}}

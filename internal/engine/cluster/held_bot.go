@@ -9,7 +9,7 @@ import (
 	"errand/internal/engine/delivery"
 )
 
-// A heldBot keeps one bot connected, and has an outbox of its own for that bot's messages.
+// A botWorker keeps one bot connected, and has its own outbox for that bot's messages.
 type heldBot struct {
 	*Bots
 	account string
@@ -22,14 +22,14 @@ type heldBot struct {
 	disconnect func()
 }
 
-// A mailbox has the news that a heldBot has yet to pass to its outbox.
+// A mailbox holds the message ids and previews that a botWorker has not passed to its outbox yet.
 type mailbox struct {
 	arrived chan struct{}
 
 	mu       sync.Mutex
 	posted   []string
 	previews map[string]preview // by run
-	// behind means that the outbox may not know yet of a message that has been posted.
+	// behind means that the outbox may not have loaded all posted messages yet.
 	behind bool
 }
 
@@ -40,8 +40,8 @@ func (m *mailbox) post(id string) {
 	signal(m.arrived)
 }
 
-// preview passes one to the outbox, after the messages that were posted before it. It reports whether the
-// outbox is known to have the run's live message.
+// preview passes a preview to the outbox, after the messages that were posted before it. It reports whether
+// the outbox is known to have the run's live message.
 func (h *heldBot) preview(p preview) bool {
 	m := &h.mail
 	m.mu.Lock()
@@ -97,7 +97,7 @@ func (h *heldBot) hold() (finished bool) {
 	if !removed {
 		return false
 	}
-	// Any node whose config still has the bot summons it again.
+	// Any node that still has the bot in its config creates the assignment again.
 	if _, err := h.node.Store.Assignments.Release(dutyKey(botRole, h.account), "", false); err != nil {
 		h.node.Store.Abandon()
 	}
@@ -122,7 +122,7 @@ func (h *heldBot) leave() {
 	h.connected.Done()
 }
 
-// work returns when the bots are closed, or reports that the config no longer has this one.
+// serve runs the bot until Bots is closed, or returns true when the bot is removed from the config.
 func (h *heldBot) work() (removed bool) {
 	for survey := h.outbox.Start; ; {
 		bot, configured := h.find(h.account)
@@ -149,7 +149,7 @@ func (h *heldBot) work() (removed bool) {
 	}
 }
 
-// follow passes on the news, until the bot is stirred or the bots are closed.
+// followPosts passes posted messages to the outbox, until the worker is notified or Bots is closed.
 func (h *heldBot) follow() (err error) {
 	for err == nil {
 		select {
@@ -169,7 +169,7 @@ func (h *heldBot) follow() (err error) {
 	return err
 }
 
-// connect starts the bot's link, in place of any that an earlier config gave it.
+// connect starts the bot's link, and first stops any link from an earlier config.
 func (h *heldBot) connect(bot Bot) {
 	if h.link == bot.Link {
 		return

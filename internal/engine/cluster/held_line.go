@@ -10,18 +10,18 @@ import (
 	"errand/internal/storage/store"
 )
 
-// A heldLine has the runner take up a line's runs in the order of their arrival, and passes the line on
-// when one needs an agent that only another node has.
+// A queueWorker passes the runs of one queue to the runner in arrival order. It transfers the queue to
+// another node when a run needs an agent that this node lacks.
 type heldLine struct {
 	*Queues
 	line, key string
 	stirred   <-chan struct{}
 
-	// busy keeps a call from taking up a run that is being let go of.
+	// mu keeps a call from resuming a run that is being handed off.
 	busy sync.Mutex
-	// over means that the line is no longer this node's.
+	// released means that this node has given up the queue.
 	over bool
-	// atHome means that it is a conversation whose runs this node has had.
+	// isHome means that the queue is a conversation, and that this node is stored as its home.
 	atHome bool
 	idle   time.Time
 }
@@ -47,8 +47,8 @@ func (h *heldLine) hold() (finished bool) {
 	}
 }
 
-// look does what the line needs now. It returns when to look again, or zero if only when it is stirred.
-// The ledger's errors are its fault, which the node reports.
+// step resumes the queue's runs, transfers the queue, or releases it when it is idle. It returns the delay
+// until the next step, or zero to wait for a notification. Database errors show in the store's Fault.
 func (h *heldLine) look() (again time.Duration, over bool) {
 	h.busy.Lock()
 	defer h.busy.Unlock()
@@ -86,7 +86,7 @@ func (h *heldLine) takeUp() (ids []string, err error) {
 	return ids, err
 }
 
-// passOn gives the line to a node that has one of the wanted agents, if there is one and nothing is at work.
+// transfer gives the queue to a node that has one of the needed agents, if one exists and no task is running.
 func (h *heldLine) passOn(runs, wanted []string) bool {
 	n := h.node
 	suits := func(p Peer) bool {

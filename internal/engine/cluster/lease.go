@@ -9,18 +9,19 @@ import (
 	"errand/internal/storage/store"
 )
 
-// beat is the longest time between two renewals, and between two looks at the other nodes.
+// heartbeatInterval is the longest time between two lease renewals, and between two checks of the other
+// nodes.
 const beat = 500 * time.Millisecond
 
-// A lease abandons its node somewhat before the others may evict it, so that it has stopped its agents
-// by the time that they take over.
+// A lease stops its own node shortly before the other nodes may evict it, so that the node's agents have
+// stopped when another node takes over.
 type lease struct {
 	store *store.Cluster
-	// term is how long the node goes on after it has set out to renew.
+	// term is how long the node may keep working, counted from the start of the last successful renewal.
 	term   time.Duration
 	until  atomic.Pointer[time.Time]
 	expiry *time.Timer
-	// mu keeps an older report from overtaking a newer one.
+	// mu keeps an older status from overwriting a newer status.
 	mu sync.Mutex
 }
 
@@ -54,7 +55,8 @@ func (l *lease) keep(ctx context.Context, report func() Status) {
 	}
 }
 
-// valid is right even in the moment after a freeze, before the timer has fired.
+// valid reports whether the lease still holds. It is correct even right after a freeze, before the timer
+// fires.
 func (l *lease) valid() bool {
 	valid := time.Now().Before(*l.until.Load())
 	if !valid {

@@ -15,21 +15,22 @@ import (
 
 const (
 	lineRole = "line"
-	// linger is how long a conversation stays held after its last run, so that the next need not queue.
+	// idleHoldTime is how long a node keeps a conversation after its last run, so that the next run starts
+	// sooner.
 	linger = time.Minute
-	// recount is how long the count of unfinished runs is good for.
+	// countCacheTime is how long the count of unfinished runs is cached.
 	recount = 5 * time.Second
 )
 
-// Queues has each line of runs driven by one node. It implements runner.Peers.
+// Queues ensures that one node executes each queue of runs. It implements runner.Cluster.
 type Queues struct {
-	// Runner is this node's, and is set before the node starts.
+	// Runner is this node's runner. It must be set before the node starts.
 	Runner *runner.Runner
 
 	node     *Node
 	releases topic[string]
 	held     atomic.Int64
-	// surveyed means that the lines which came with no duty have been given one.
+	// allAssigned means that every imported queue has been given an assignment.
 	surveyed bool
 
 	mu         sync.Mutex
@@ -37,7 +38,7 @@ type Queues struct {
 	counted    time.Time
 }
 
-// NewQueues gives a node its part in that.
+// NewQueues registers the queue role on a node.
 func NewQueues(n *Node) *Queues {
 	l := &Queues{node: n}
 	l.releases = newTopic(n.bus, "release", func(conversation string) { l.Runner.ReleaseLocal(conversation) })
@@ -50,7 +51,7 @@ func has(agent string) func(Peer) bool {
 	return func(p Peer) bool { return agent == "" || slices.Contains(p.Agents, agent) }
 }
 
-// Submit implements runner.Peers.
+// Submit implements runner.Cluster.
 func (l *Queues) Submit(key string, change run.Change, agent string, riders []store.TxOp) (id string, err error) {
 	n, duty := l.node, dutyKey(lineRole, store.QueueOf(change.Run))
 	if !n.serving && len(n.Peers()) == 0 {
@@ -63,7 +64,7 @@ func (l *Queues) Submit(key string, change run.Change, agent string, riders []st
 	return id, err
 }
 
-// CountUnfinished implements runner.Peers.
+// CountUnfinished implements runner.Cluster.
 func (l *Queues) CountUnfinished() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -74,7 +75,7 @@ func (l *Queues) CountUnfinished() int {
 	return l.unfinished
 }
 
-// Queue implements runner.Peers.
+// Queue implements runner.Cluster.
 func (l *Queues) Queue(conversation string) (ids []string, err error) {
 	runs, err := l.node.Store.Assignments.Queue(conversation)
 	for _, r := range runs {
@@ -85,13 +86,13 @@ func (l *Queues) Queue(conversation string) (ids []string, err error) {
 	return ids, err
 }
 
-// Release implements runner.Peers.
+// Release implements runner.Cluster.
 func (l *Queues) Release(conversation string) { l.releases.tell(conversation) }
 
-// Notify implements runner.Peers.
+// Notify implements runner.Cluster.
 func (l *Queues) Notify(line string) { l.node.duties.stir(dutyKey(lineRole, line)) }
 
-// Send implements runner.Peers.
+// Send implements runner.Cluster.
 func (l *Queues) Send(s runner.Command) error {
 	r, err := l.node.Store.Runs.Get(s.Run)
 	ended := func() error {
@@ -110,7 +111,7 @@ func (l *Queues) Send(s runner.Command) error {
 	return err
 }
 
-// suits takes any node, since a line moves on when it comes to an agent that its node lacks.
+// isSuitable accepts any node, because a queue moves when it needs an agent that its node lacks.
 func (*Queues) suits(string, Peer) bool { return true }
 
 func (l *Queues) neglected() []string {

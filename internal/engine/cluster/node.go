@@ -1,9 +1,11 @@
-// Package cluster places work on the nodes that share a PostgreSQL database.
+// Package cluster distributes work among the nodes that share a PostgreSQL database.
 //
-// Whatever must happen in one place is a duty: a line of runs, a bot, the clock. A duty is a DBOS workflow
-// in the queue of the node that is to do it. When a node's lease runs out, another evicts it, which fences
-// off its writes, and has DBOS resume its workflows elsewhere. All truth is in the ledger; the signals
-// between nodes only say where to look. docs/cluster.md has the user's view.
+// Work that must happen on one node is an assignment: a queue of runs, a bot, or the scheduler. An assignment
+// is a DBOS workflow in the DBOS queue of its node. When a node's lease expires, another node evicts it,
+// which blocks its writes, and makes DBOS resume its workflows elsewhere. The database is the source of
+// truth, and signals between nodes only say what to read again.
+//
+// Role names, topic names and JSON names are shared with nodes of other releases, and must not change.
 package cluster
 
 import (
@@ -16,9 +18,10 @@ import (
 	"errand/internal/storage/store"
 )
 
-// A Node is this process among the others. Lines, Bots and a Clock are made on it before its Start.
+// A Node is this process as a member of the cluster. Create its Queues, Bots and SchedulerLeader before
+// Start.
 type Node struct {
-	// Store is the ledger. It is closed with the node.
+	// Store is the shared database. Close closes it.
 	Store *store.Cluster
 
 	name    string
@@ -31,16 +34,16 @@ type Node struct {
 	workflows *workflows
 	duties    duties
 	calls     calls
-	// changed says that a node has come, is leaving or has gone.
+	// changed signals that a node has joined, is draining or has left.
 	changed topic[struct{}]
 
-	// active ends when the node begins to leave, and life when it has left or has lost its lease.
+	// activeCtx ends when the node starts draining. ctx ends when the node is closed or has lost its lease.
 	active, life context.Context
 	retire, end  context.CancelFunc
 	tasks        sync.WaitGroup
 }
 
-// Join connects to the database. A node that is not serving takes no duties.
+// Join connects to the database. A node that is not serving takes no assignments.
 func Join(c *config.Config, serving bool, log *slog.Logger) (*Node, error) {
 	n := &Node{name: c.Node, serving: serving, log: log, bus: newBus()}
 	committed := newTopic(n.bus, "committed", func(ids []string) { n.Store.Wake(ids) })
@@ -70,7 +73,7 @@ func Join(c *config.Config, serving bool, log *slog.Logger) (*Node, error) {
 	return n, nil
 }
 
-// Start has the node listen to the others and, if it is serving, take duties.
+// Start makes the node listen to the other nodes and, if it is serving, take assignments.
 func (n *Node) Start() error {
 	if err := n.bus.connect(n.Store, n.resync); err != nil {
 		return err
@@ -90,7 +93,7 @@ func (n *Node) Start() error {
 	return nil
 }
 
-// announce changes this node's report, and has the others read it.
+// announceReady stores whether this node takes assignments, and tells the other nodes to read that.
 func (n *Node) announce(change func(*Status)) error {
 	n.roster.report(change)
 	err := n.lease.renew(n.roster.ownReport)
@@ -98,17 +101,17 @@ func (n *Node) announce(change func(*Status)) error {
 	return err
 }
 
-// resync has everything here look at the ledger again, since signals may have been lost.
+// resync makes every part of the node read the database again, because signals may have been lost.
 func (n *Node) resync() {
 	n.Store.WakeAll()
 	n.duties.stirAll()
 	n.roster.nudge()
 }
 
-// Lost is closed when the node has lost its lease, or is closed. All that it was doing must stop then.
+// Lost is closed when the node has lost its lease or is closed. All of the node's work must then stop.
 func (n *Node) Lost() <-chan struct{} { return n.life.Done() }
 
-// Drain has the node take no more duties, and stops its clock. It keeps the others until it is closed.
+// Drain stops the node's scheduler, and makes it refuse new assignments. It keeps the rest until Close.
 func (n *Node) Drain() {
 	n.retire()
 	if n.serving {
@@ -116,7 +119,7 @@ func (n *Node) Drain() {
 	}
 }
 
-// Close leaves the node's duties to the others. Its runs and bots must have stopped.
+// Close leaves the node's assignments to the other nodes. Its runs and bots must have stopped.
 func (n *Node) Close() error {
 	n.end()
 	n.duties.close()
@@ -132,7 +135,7 @@ func (n *Node) Close() error {
 	return n.Store.Close()
 }
 
-// signal wakes the one who waits on c, and merges with a signal that is still there.
+// signal sends on c without blocking. It does nothing if a signal is already pending.
 func signal(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:

@@ -12,11 +12,11 @@ import (
 	"errand/internal/storage/store"
 )
 
-// adoptAtOnce is how many orphans are adopted side by side, and so share commits.
+// adoptBatch is how many orphaned assignments are adopted concurrently, so that they share commits.
 const adoptAtOnce = 256
 
-// patrol keeps the roster fresh and, on a node that takes duties, sees to it that each has a holder. All
-// nodes patrol, and the ledger lets only one of them act on each finding.
+// reconcileLoop refreshes the list of nodes and, on a node that takes assignments, ensures that each
+// assignment has a holder. All nodes run it, and the database lets only one node make each repair.
 func (n *Node) patrol() {
 	var known []store.Node
 	var failing bool
@@ -41,7 +41,7 @@ func (n *Node) patrol() {
 	}
 }
 
-// review evicts the nodes whose leases have run out, and takes note of those that are gone.
+// checkNodes evicts the nodes whose leases have expired, and resyncs if a known node is gone.
 func (n *Node) review(known []store.Node) ([]store.Node, error) {
 	nodes, err := n.roster.refresh()
 	if err == nil && n.lease.valid() && slices.ContainsFunc(nodes, func(node store.Node) bool { return node.Expired }) {
@@ -69,8 +69,8 @@ func (n *Node) adoptOrphans() error {
 	return err
 }
 
-// adopt assigns duties anew, and then has DBOS resume their workflows there. If it gets no further than the
-// first, they soon count as orphans again.
+// adopt reassigns orphaned assignments, and then makes DBOS resume their workflows on the new nodes. If the
+// second step fails, they soon count as orphans again.
 func (n *Node) adopt(orphans []store.Assignment) error {
 	ids := make([]string, len(orphans))
 	for i, duty := range orphans {

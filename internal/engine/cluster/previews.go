@@ -7,9 +7,10 @@ import (
 )
 
 const (
-	// previewGap is the least time between two lots of previews from a node. Chats take them more slowly.
+	// previewInterval is the minimum time between two batches of previews from a node. Chats update more
+	// slowly.
 	previewGap = 100 * time.Millisecond
-	// maxPreview is how much of an answer a chat on another node is shown before it is whole, in bytes.
+	// maxPreview limits the partial answer that is sent to another node, in bytes.
 	maxPreview = 64 << 10
 )
 
@@ -19,13 +20,13 @@ type preview struct {
 	Activity string `json:"activity"`
 }
 
-// previews takes the latest of each run to the other nodes, one of which has its bot.
+// A previewSender sends the latest preview of each run to the other nodes, one of which holds the run's bot.
 type previews struct {
 	topic topic[preview]
 
 	mu     sync.Mutex
 	latest map[string]preview
-	// resting means that a lot has just gone, and a timer will send the next.
+	// throttled means that a batch was just sent, and that a timer will send the next batch.
 	resting bool
 }
 

@@ -11,42 +11,42 @@ import (
 	"errand/internal/storage/store"
 )
 
-// A Status is what a node says of itself, with each renewal of its lease.
+// A Status is what a node reports about itself each time it renews its lease.
 type Status struct {
 	URL     string    `json:"url"`
 	Version string    `json:"version"`
 	Since   time.Time `json:"since"`
-	// Ready means that it takes duties.
+	// Ready means that the node takes assignments.
 	Ready bool `json:"ready"`
-	// Agents are those that it can run, and Accounts the bots that it can hold.
+	// Agents lists the agents that the node can run, and Accounts the bots that it can connect.
 	Agents   []string `json:"agents"`
 	Accounts []string `json:"accounts"`
 
-	// The rest is what it holds: the clock, bots by account, and how many lines.
+	// These fields say what the node holds: the scheduler, bots by account, and the number of queues.
 	Scheduler bool                      `json:"clock"`
 	Bots      map[string]channel.Health `json:"bots"`
 	Queues    int                       `json:"lines"`
 }
 
-// A Peer is a node that serves. It may be this one.
+// A Peer is a serving node. It may be this node.
 type Peer struct {
 	ID, Name string
-	// Late means that it has missed a few renewals, and may be dead.
+	// Late means that the node has missed a few renewals, and may be dead.
 	Late bool
 	Status
 }
 
-// A roster is what this node knows of the nodes.
+// membership is this node's view of the cluster's nodes.
 type roster struct {
 	store  *store.Cluster
 	nudged chan struct{}
-	// reporters add what changes by itself to the node's report. They are set before its start.
+	// reporters add the current values to the node's status. They are registered before the node starts.
 	reporters []func(*Status)
 
 	mu    sync.Mutex
 	own   Status
 	peers []Peer
-	// given counts the duties that this node has given each peer since the last refresh.
+	// assigned counts the assignments that this node has given to each peer since the last refresh.
 	given map[string]int
 }
 
@@ -54,7 +54,7 @@ func newRoster(s *store.Cluster) *roster {
 	return &roster{store: s, nudged: make(chan struct{}, 1), own: Status{Since: time.Now()}, given: map[string]int{}}
 }
 
-// nudge asks for an early refresh.
+// requestRefresh asks for a refresh before the next heartbeat.
 func (r *roster) nudge() { signal(r.nudged) }
 
 func (r *roster) report(change func(*Status)) {
@@ -77,7 +77,7 @@ func (r *roster) ownReport() Status {
 	return own
 }
 
-// refresh reads the nodes, and returns all of them, also those that do not serve or have expired.
+// refresh reads the nodes from the database. It returns all of them, even expired and non-serving nodes.
 func (r *roster) refresh() ([]store.Node, error) {
 	nodes, err := r.store.Nodes()
 	if err != nil {
@@ -105,8 +105,9 @@ func (r *roster) list() []Peer {
 
 func (r *roster) any(is func(Peer) bool) bool { return slices.ContainsFunc(r.list(), is) }
 
-// choose returns the id of the best ready node for a duty: one that suits it, then its home, then one that
-// is on time, then the least busy. With none ready it is this node's, which leaves the duty to be adopted.
+// choose returns the id of the best ready node for an assignment. It prefers, in this order, a suitable node,
+// the home node, a node that is not late, and the least busy node. If no node is ready it returns this node's
+// id, and the assignment is adopted later.
 func (r *roster) choose(home string, suits func(Peer) bool) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -132,10 +133,10 @@ func trueFirst(a, b bool) int {
 	return 1
 }
 
-// Peers lists the nodes that serve, by name, as they were a moment ago.
+// Peers lists the serving nodes as of the last refresh, sorted by name.
 func (n *Node) Peers() []Peer { return n.roster.list() }
 
-// SetInfo sets what the node reports of its address, its version and the agents that it can run.
+// SetInfo sets the address, version and agents that the node reports.
 func (n *Node) SetInfo(url, version string, agents []string) {
 	n.roster.report(func(r *Status) { r.URL, r.Version, r.Agents = url, version, agents })
 }

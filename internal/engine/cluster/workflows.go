@@ -15,23 +15,24 @@ import (
 )
 
 const (
-	// appVersion is pinned: DBOS resumes only the workflows of its own version, which by default is a hash
-	// of the binary. A duty's workflow has no steps to replay, so every release can run it.
+	// appVersion is fixed, because DBOS resumes only workflows of its own version, which by default is a hash
+	// of the binary. An assignment's workflow has no steps to replay, so every release can run it.
 	appVersion   = "1"
 	workflowName = "duty"
-	// queuePoll is the longest that a duty waits in its queue. Less would cost idle CPU.
+	// queuePoll is the longest that an assignment waits in its DBOS queue. A shorter time would cost idle
+	// CPU.
 	queuePoll = 50 * time.Millisecond
 	dbosPool  = 4
 )
 
-// workflows is all that touches DBOS. Each node has a queue, named by its id.
+// workflows wraps all use of DBOS. Each node has a DBOS queue that is named after the node's id.
 type workflows struct {
 	dbos dbos.Context
 	node string
 }
 
-// openWorkflows has perform do each duty that comes to this node's queue. If perform reports that the duty
-// is unfinished, its workflow stays pending, for another node to resume.
+// openWorkflows sets up DBOS to call execute for each assignment in this node's queue. If execute returns
+// false, the workflow stays pending, so that another node can resume it.
 func openWorkflows(s *store.Cluster, perform func(key, workflow string) (finished bool)) (*workflows, error) {
 	pool, err := s.NewPool(dbosPool)
 	if err != nil {
@@ -41,7 +42,7 @@ func openWorkflows(s *store.Cluster, perform func(key, workflow string) (finishe
 	err = s.Exclusively(func() (err error) {
 		w.dbos, err = dbos.NewContext(s.Context(), dbos.Config{
 			AppName: "errand", ApplicationVersion: appVersion, ExecutorID: s.ID, SystemDBPool: pool, DatabaseSchema: "errand_dbos",
-			// It would report each retry while the database is away, which the node reports once.
+			// DBOS would log every retry while the database is down. The node logs the outage once.
 			Logger: slog.New(slog.DiscardHandler),
 		})
 		return err
@@ -69,7 +70,7 @@ func (w *workflows) launch() error {
 	return dbos.Launch(w.dbos)
 }
 
-// enqueue gives a duty a new workflow in its assignee's queue, which is there only if tx is committed.
+// enqueue creates a new workflow for an assignment in its assignee's queue, as part of tx.
 func (w *workflows) enqueue(tx pgx.Tx, duty *store.Assignment) error {
 	duty.Workflow = rand.Text()
 	_, err := dbos.Enqueue[bool](w.dbos, duty.Assignee, workflowName, duty.Key,
@@ -77,7 +78,7 @@ func (w *workflows) enqueue(tx pgx.Tx, duty *store.Assignment) error {
 	return err
 }
 
-// resumable returns those of some workflows that have not finished.
+// resumable returns those of the given workflows that have not finished.
 func (w *workflows) resumable(ids []string) (map[string]bool, error) {
 	found, err := w.list(dbos.WithFilterWorkflowIDs(ids...), dbos.WithFilterStatus(dbos.WorkflowStatusEnqueued, dbos.WorkflowStatusPending))
 	set := make(map[string]bool, len(found))
@@ -101,7 +102,7 @@ func (w *workflows) list(filters ...dbos.ListWorkflowsOption) (ids []string, err
 	return ids, err
 }
 
-// tidy removes the workflows that have finished, and the queues of the nodes that are gone.
+// prune removes finished workflows, and the queues of nodes that are gone.
 func (w *workflows) tidy(ctx context.Context, nodes func() ([]store.Node, error)) error {
 	for ctx.Err() == nil {
 		finished, err := w.list(dbos.WithFilterStatus(dbos.WorkflowStatusSuccess, dbos.WorkflowStatusError), dbos.WithFilterLimit(1000))
@@ -115,7 +116,7 @@ func (w *workflows) tidy(ctx context.Context, nodes func() ([]store.Node, error)
 			break
 		}
 	}
-	// In this order, since a node is entered before its queue.
+	// List the queues before the nodes, because a node is registered before its queue.
 	queues, err := dbos.ListQueues(w.dbos)
 	if err != nil {
 		return err

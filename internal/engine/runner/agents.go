@@ -19,14 +19,14 @@ import (
 	"errand/internal/core/run"
 )
 
-// An Agent is an adapter with its entry in the config.
+// An Agent is an adapter together with its config.
 type Agent struct {
 	agent.Agent
 	Config *config.Agent
 	// Remote means that only other nodes may run it.
 	Remote bool
 
-	// turns counts those under way. It grows only under the runner's gate.
+	// turns counts the running turns. Add is called only under the runner's startMu.
 	turns *sync.WaitGroup
 	log   *slog.Logger
 }
@@ -58,19 +58,19 @@ func (a *Agent) recoverPanic(err *error) {
 
 func (a *Agent) repeatable() bool { return *cmp.Or(a.Config.Repeatable, new(a.Traits().Repeatable)) }
 
-// A setup is the part of the config that can change while runs go on.
+// settings is an immutable copy of the parts of the config that can change while runs are active.
 type setup struct {
 	agents map[string]*Agent
 	around run.Env
 	// dirTemplates are the agents' dir settings that have a folder for each conversation.
 	dirTemplates []string
-	// removed holds when each "agent NAME" and "channel NAME" left the config. What was already
-	// missing when the runner started counts from started.
+	// removed holds when each "agent NAME" and "channel NAME" left the config. For names that were already
+	// missing when the runner started, started is used instead.
 	removed map[string]time.Time
 	started time.Time
 }
 
-// next returns a setup without agents that remembers what a new config removes.
+// next returns new settings that record what the new config removes. The caller fills in the agents.
 func (s *setup) next(agents map[string]Agent, around run.Env) *setup {
 	next := &setup{agents: map[string]*Agent{}, around: around, removed: map[string]time.Time{}, started: s.started}
 	maps.Copy(next.removed, s.removed)
@@ -87,8 +87,8 @@ func (s *setup) next(agents map[string]Agent, around run.Env) *setup {
 	return next
 }
 
-// Configure replaces the agents and the surroundings, one call at a time. The runner owns the
-// adapters: one that its name no longer has is closed when its turns have ended.
+// Configure replaces the agents and the run environment. Calls must not overlap. The runner owns the
+// adapters: it closes a replaced or removed adapter after its turns have ended.
 func (r *Runner) Configure(agents map[string]Agent, around run.Env) {
 	next, replaced := r.setup.Load().next(agents, around), maps.Clone(r.setup.Load().agents)
 	for name, a := range agents {
@@ -127,7 +127,8 @@ func (r *Runner) agent(name string) (*Agent, error) {
 	return nil, errs.Refuse(errs.ErrInvalid, "there is no enabled agent %q; %s", name, yamlfile.Suggest(name, slices.Collect(maps.Keys(agents))))
 }
 
-// chooseAgent fills in an empty name: with the only agent besides echo, or with echo if there is no other.
+// chooseAgent returns name or, if name is empty, the only agent besides echo. With no other agent it returns
+// echo.
 func (r *Runner) chooseAgent(name string) (string, error) {
 	if name == "" {
 		others := slices.DeleteFunc(slices.Sorted(maps.Keys(r.setup.Load().agents)), func(name string) bool { return name == "echo" })
@@ -145,7 +146,7 @@ func (r *Runner) CheckAgent(name string) error {
 	return err
 }
 
-// employ returns an agent that stays open until its turns.Done is called.
+// acquireAgent returns an agent, and keeps it open until the caller calls turns.Done.
 func (r *Runner) employ(name string) (*Agent, error) {
 	r.gate.RLock()
 	defer r.gate.RUnlock()
@@ -156,7 +157,7 @@ func (r *Runner) employ(name string) (*Agent, error) {
 	return a, err
 }
 
-// AgentLoad returns how many of an agent's turns are under way, and how many wait for a slot.
+// AgentLoad returns how many of an agent's turns are running, and how many wait for a slot.
 func (r *Runner) AgentLoad(name string) (busy, waiting int) {
 	r.slots.mu.Lock()
 	defer r.slots.mu.Unlock()

@@ -19,17 +19,17 @@ import (
 // maxTrace is how much one attempt may add to the trace, in bytes.
 const maxTrace = 16 << 20
 
-// An attempt carries out one Task, in a goroutine of its own.
+// An attempt executes one Task in its own goroutine.
 type attempt struct {
 	job   *job
 	parts *Deps
 	task  run.Task
-	// run is as it was when the attempt began.
+	// run is a copy of the run from when the attempt started.
 	run    run.Run
 	isTurn bool // of a run that is one turn, not of a flow
 
 	stop context.CancelCauseFunc
-	// clock bounds the whole attempt, and idle each of its agent's silences.
+	// timeout limits the whole attempt. idleTimeout limits the time between two events from the agent.
 	clock, idle stopwatch
 	exchanges   []store.TxOp
 
@@ -51,7 +51,7 @@ func (j *job) start(task run.Task) {
 	}()
 }
 
-// land gives the run an attempt's result.
+// finishAttempt applies an attempt's result to the run, and commits it.
 func (j *job) land(a *attempt, result run.Input) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -81,12 +81,12 @@ func (a *attempt) perform(ctx context.Context) run.Input {
 	return result
 }
 
-// failed is the result of work that err has ended.
+// failure returns the result of an attempt that failed with err.
 func (a *attempt) failed(err error) run.Finish {
 	return run.Finish{Attempt: a.task.Attempt, Error: a.parts.Redactor.String(err.Error())}
 }
 
-// limit stops the attempt after the step's timeout, or else after the given one.
+// startTimeouts starts the attempt's timers. fallback applies if the step sets no timeout.
 func (a *attempt) limit(otherwise time.Duration) {
 	timeout := cmp.Or(a.task.Timeout, otherwise)
 	a.clock.begin(timeout, func() {
@@ -99,7 +99,7 @@ func (a *attempt) limit(otherwise time.Duration) {
 	}
 }
 
-// dir returns the folder that the step names, or else the given one.
+// workDir returns the absolute path of the step's folder, or of fallback if the step sets none.
 func (a *attempt) dir(otherwise string) (string, error) {
 	dir := cmp.Or(a.task.Dir, otherwise)
 	if !filepath.IsAbs(dir) {
@@ -111,7 +111,7 @@ func (a *attempt) dir(otherwise string) (string, error) {
 	return dir, nil
 }
 
-// record adds to the run's trace, up to the attempt's limit.
+// record adds an event to the run's trace, until the attempt reaches maxTrace.
 func (a *attempt) record(kind trace.Type, detail trace.Detail) {
 	a.mu.Lock()
 	before := a.traced

@@ -24,7 +24,7 @@ func chain(steps int) string {
 	return source.String()
 }
 
-// rawCommitRate is how many one-row transactions SQLite syncs to this disk in a second.
+// rawCommitRate measures how many one-row transactions SQLite commits to this disk per second.
 func rawCommitRate(b *testing.B) float64 {
 	db, err := sql.Open("sqlite", filepath.Join(b.TempDir(), "raw.db")+"?_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)")
 	must(b, err)
@@ -74,7 +74,7 @@ output: "{{ len(steps.each.output) }}"`, items))
 	}
 }
 
-// BenchmarkWaiting measures what 5,000 runs that wait for a person cost while nothing happens.
+// BenchmarkWaiting measures the idle cost of 5,000 runs that wait for a person.
 func BenchmarkWaiting(b *testing.B) {
 	f := newFixture(b, b.TempDir(), nil)
 	request := f.draft(`steps: [{id: gate, approve: "Go?"}]`)

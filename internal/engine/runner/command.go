@@ -20,13 +20,13 @@ import (
 )
 
 const (
-	// commandTimeout holds for a run step that states none.
+	// commandTimeout applies to a run step that sets no timeout.
 	commandTimeout = time.Hour
 	// maxStderr is how much of the end of a command's standard error is kept, in bytes.
 	maxStderr = 64 << 10
 )
 
-// command runs a run step's program to its end.
+// runCommand runs the program of a run step, and waits for it to exit.
 func (a *attempt) command(ctx context.Context) run.Finish {
 	spec := a.task.Command
 	dir, err := a.dir(a.parts.Workspace)
@@ -77,7 +77,8 @@ func (a *attempt) command(ctx context.Context) run.Finish {
 	return finish
 }
 
-// commandOutput returns stdout as the data that the step's schema asks for, and otherwise as text.
+// commandOutput parses and validates stdout if the step has a schema. Otherwise it returns stdout as a JSON
+// string.
 func (a *attempt) commandOutput(stdout string) ([]byte, error) {
 	if a.task.Schema == nil {
 		return jsonText(stdout), nil
@@ -101,7 +102,7 @@ func shell(script string) []string {
 	return []string{"sh", "-c", script}
 }
 
-// lastLines returns enough of the end of text for an error message.
+// lastLines returns the end of text, for an error message.
 func lastLines(text string) string {
 	const most = 600
 	if text = strings.TrimSpace(text); len(text) <= most {
@@ -114,7 +115,7 @@ func lastLines(text string) string {
 	return "…" + strings.ToValidUTF8(text, "")
 }
 
-// A tail keeps the last maxStderr bytes that are written to it. It masks secrets before it cuts the
+// A tailBuffer keeps the last maxStderr bytes that are written to it. It masks secrets before it cuts the
 // text, because half of a secret could not be recognised.
 type tail struct {
 	mask  *redact.Stream
@@ -135,7 +136,7 @@ func (t *tail) add(text string) {
 	}
 }
 
-// String ends the text, and returns it with a note on how much was dropped.
+// String flushes the buffer, and returns the text with a note on how much was dropped.
 func (t *tail) String() string {
 	t.add(t.mask.Flush())
 	kept := t.kept[max(0, len(t.kept)-maxStderr):]

@@ -11,13 +11,13 @@ import (
 	"errand/internal/storage/store"
 )
 
-// maxAsks is how often an agent is asked for an answer that can be used.
+// maxPrompts is how often an agent is prompted for a valid answer.
 const maxAsks = 3
 
 const mismatchNote = "Your answer could not be used: %v\n\nDo no more work. Answer again, with only the corrected JSON."
 
-// converse plays the turn and, where the answer must fit a schema or pass a review, a bounded number of
-// corrections. After an error the output is what the agent had said.
+// promptUntilValid runs the turn. If the answer must fit a schema or pass a review and does not, it asks the
+// agent to correct it. After an error, output may hold the agent's partial answer.
 func (a *attempt) converse(ctx context.Context, worker *Agent, h *host) (output []byte, err error) {
 	turn, traits := h.turn, worker.Traits()
 	request, checked := turn.Prompt, a.task.Schema != nil || a.run.Origin.Internal
@@ -57,7 +57,7 @@ func (a *attempt) converse(ctx context.Context, worker *Agent, h *host) (output 
 	}
 }
 
-// check returns the data that an answer stands for, or a refusal that says why it stands for none.
+// checkAnswer extracts the data from an answer, or returns a refusal that says why the answer is invalid.
 func (a *attempt) check(ctx context.Context, answer string) (any, error) {
 	if a.run.Origin.Internal {
 		return a.parts.Review(ctx, a.run, answer)

@@ -20,8 +20,8 @@ const (
 	removalGrace = 5 * time.Minute
 )
 
-// dispatch starts the steps that are ready and have a slot. It reports whether it left some for the
-// next commit.
+// dispatch starts the ready steps that have a slot. It reports whether more steps are left for the next
+// commit.
 func (j *job) dispatch() (more bool) {
 	j.wants, j.recheckAt = "", time.Time{}
 	current := j.runner.setup.Load()
@@ -41,7 +41,7 @@ func (j *job) dispatch() (more bool) {
 				}
 				budget--
 			}
-			// An earlier step may have just cancelled this one, which is then rightly refused.
+			// An earlier step may have just cancelled this step. The refusal is then correct.
 			_ = j.state.Apply(run.Dispatch{Path: ready.Path}, now)
 			progressed = true
 		}
@@ -49,8 +49,8 @@ func (j *job) dispatch() (more bool) {
 	return false
 }
 
-// authorize cancels the run if its sender is no longer allowed. It checks once for each config, and
-// reports whether the run may go on, if only to end.
+// authorize cancels the run if its sender has lost access. It checks once for each config. It returns false
+// if the run must wait, and true if it may proceed, which includes being cancelled.
 func (j *job) authorize(current *setup) bool {
 	origin := j.state.Run.Origin
 	if j.authorized == current || origin.Sender == "" {

@@ -23,7 +23,7 @@ import (
 
 const secret = "hunter2-hunter2"
 
-// scripted is an agent that is a function.
+// A fakeAgent runs a function as its turn.
 type scripted struct {
 	traits agent.Traits
 	play   func(ctx context.Context, turn agent.Turn, host agent.Host) error
@@ -42,7 +42,7 @@ type noOutbox struct{}
 func (noOutbox) Post(run.Message)       {}
 func (noOutbox) Preview(_, _, _ string) {}
 
-// A fixture is a runner on a real ledger, with one agent named coder.
+// A fixture is a runner with a real database and one agent named coder.
 type fixture struct {
 	*Runner
 	t       testing.TB
@@ -89,7 +89,7 @@ func (f *fixture) stop() {
 	}
 }
 
-// crashInto plays a kill: it starts another runner on the files as they are now.
+// restart simulates a kill: it starts a new runner on a copy of the current database files.
 func (f *fixture) crashInto(coder agent.Agent) *fixture {
 	dir := f.t.TempDir()
 	for _, name := range []string{"errand.db", "errand.db-wal"} {
@@ -150,7 +150,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// execSQL changes the database behind the runner's back.
+// execSQL changes the database without the runner's knowledge.
 func (f *fixture) execSQL(statement string) {
 	f.t.Helper()
 	db, err := sql.Open("sqlite", filepath.Join(f.dir, store.FileName))

@@ -16,23 +16,23 @@ import (
 // maxDetail is how much of a tool's input or result the trace keeps, in bytes.
 const maxDetail = 32 << 10
 
-// A host is Errand's side of an agent's turn: it masks what the agent does, and passes it on to the
-// trace and to the chat's live message.
+// A turnHost implements agent.Host for one turn. It masks secrets in the agent's events, and passes them to
+// the trace and to the chat's live message.
 type host struct {
 	*attempt
 	worker *Agent
 	turn   *agent.Turn
 
 	said, thought *redact.Stream
-	// answer is the text since the last tool call, or before it if there has been none since.
+	// answer is the text after the last tool call. Until new text arrives, it is the text before that call.
 	answer    strings.Builder
 	afterTool bool
 	overflow  error
-	// taken is the answer of the last prompt that has ended.
+	// lastAnswer is the answer to the last finished prompt.
 	taken string
-	// forgot means that the agent's earlier session could not be restored.
+	// sessionLost means that the agent's earlier session could not be restored.
 	forgot bool
-	// tools are the calls under way, oldest first.
+	// tools are the running tool calls, oldest first.
 	tools []agent.ToolStarted
 }
 
@@ -136,7 +136,8 @@ func (h *host) flush() {
 	h.say(h.said.Flush())
 }
 
-// preview shows the chat how the turn is going. A flow's turns are working notes, and stay out of it.
+// preview shows the turn's progress in the chat. Turns inside a flow are intermediate work, and are not
+// shown.
 func (h *host) preview() {
 	if !h.isTurn || h.run.Origin.ReplyTo == nil {
 		return
@@ -148,7 +149,7 @@ func (h *host) preview() {
 	h.parts.Outbox.Preview(h.job.id, h.answer.String(), activity)
 }
 
-// takeAnswer returns the answer of the prompt that has just ended, and starts afresh.
+// takeAnswer returns the answer to the prompt that just finished, and resets the host for the next prompt.
 func (h *host) takeAnswer() string {
 	h.flush()
 	h.taken = h.answer.String()
@@ -157,7 +158,7 @@ func (h *host) takeAnswer() string {
 	return h.taken
 }
 
-// clip masks text and bounds it, saying so.
+// sanitize masks secrets in text and truncates it to maxDetail, with a note on how much was cut.
 func (a *attempt) clip(text string) string {
 	if text = a.parts.Redactor.String(text); len(text) <= maxDetail {
 		return text

@@ -12,11 +12,11 @@ import (
 	"errand/internal/storage/store"
 )
 
-// commitRetry is the wait after the store has failed.
+// storeRetryDelay is the wait before a retry after a storage error.
 const commitRetry = time.Second
 
-// A job is one unfinished run in this process. Its lock is held from an input through the commit to
-// the commands, so a run's transitions are serial while those of different runs share commits.
+// A job is one unfinished run in this process. Its lock is held while an input is applied, committed and
+// acted on. So one run's transitions are serial, while different runs share commits.
 type job struct {
 	runner  *Runner
 	parts   *Deps
@@ -28,28 +28,29 @@ type job struct {
 	resumed bool       // the run was found unfinished, and must be retried until it loads
 	retired bool
 	place   *place // in its conversation's line
-	// signposted means that its chat has been shown that it waits in line.
+	// queuedShown means that the chat shows a notice that the run is queued.
 	signposted bool
 	stalled    bool // the last commit failed
 	riders     []store.TxOp
-	// wants is an agent that a ready step needs, and that only other nodes have.
+	// remoteAgent is an agent that a ready step needs and that only other nodes have.
 	wants string
-	// authorized is the setup under which the run's sender was last found to be allowed.
+	// authorized holds the settings under which the run's sender was last checked.
 	authorized *setup
-	// recheckAt is when to look again at something that the run waits for. It may be zero.
+	// recheckAt is when to check again on something that the run waits for. It may be zero.
 	recheckAt time.Time
 	// waitingFor names the agent or channel that the trace last reported as missing.
 	waitingFor string
 	timer      *time.Timer
 
-	// These are by step path. A ticket is held from a step's first wait for a slot to its result.
+	// These maps are keyed by step path. A step holds its ticket from its first request for a slot until its
+	// result.
 	tickets map[string]*ticket
 	running map[string]context.CancelCauseFunc
-	// spent tickets are given back once their steps' results are safe.
+	// usedTickets are released once the results of their steps are committed.
 	spent []*ticket
-	// asking has the agent that waits for each of the questions that agents have open.
+	// questionWaiters holds, by question id, the channel on which an agent waits for the answer.
 	asking map[string]chan<- run.Question
-	// kept has the agent of each session that must be released when the run ends.
+	// sessions holds, by session key, the agents whose sessions must be released when the run ends.
 	kept map[string]*Agent
 }
 
@@ -59,7 +60,7 @@ func (r *Runner) newJob(id string) *job {
 	return j
 }
 
-// apply feeds one input to the run, and commits it.
+// apply applies one input to the run, and commits it. If the input is accepted, ops join the transaction.
 func (j *job) apply(input run.Input) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -70,14 +71,14 @@ func (j *job) apply(input run.Input) error {
 	return errors.Join(refusal, j.settle())
 }
 
-// wake lets the run do what it has become able to: start a step, store its trace, pass a deadline.
+// wake lets the run start ready steps, store buffered events and handle due timers.
 func (j *job) wake() {
 	if !j.runner.closed.Load() {
 		_ = j.apply(run.Tick{}) // settle has logged a failed commit, and will make it again
 	}
 }
 
-// feed applies an input, after the events that came before it.
+// applyInput applies the buffered events and then the input, without committing.
 func (j *job) feed(input run.Input) error {
 	if j.retired {
 		return errs.Refuse(errs.ErrConflict, "run %s has already ended", j.id)
@@ -90,8 +91,8 @@ func (j *job) feed(input run.Input) error {
 	return j.state.Apply(input, now)
 }
 
-// settle starts what can start, commits, and carries out the commands. If the commit fails, the
-// change stays in memory, nothing that depends on it happens, and it is made again shortly.
+// commit starts the ready steps, stores the change, and then acts on it. If storing fails, the change stays
+// in memory, nothing acts on it, and the commit is retried shortly.
 func (j *job) settle() error {
 	if j.retired {
 		return nil
@@ -133,7 +134,7 @@ func (j *job) spend(path string) {
 	}
 }
 
-// committed does what a change asks for, now that it is stored.
+// afterCommit acts on a stored change: it posts messages, starts and stops tasks, and delivers answers.
 func (j *job) committed(change run.Change) {
 	j.state.MarkSaved()
 	j.riders, j.stalled = nil, false
@@ -163,7 +164,7 @@ func (j *job) committed(change run.Change) {
 	}
 }
 
-// carryOn arranges for whatever comes after a commit.
+// scheduleNext closes the job if its run has ended. Otherwise it schedules the next wake-up.
 func (j *job) carryOn(more bool) {
 	j.returnSpent()
 	r := &j.state.Run
@@ -208,7 +209,8 @@ func (j *job) wakeIn(wait time.Duration) {
 	}
 }
 
-// retire lets go of all that the job holds: its run has ended, was never stored, or has a new owner.
+// close releases everything that the job holds, because its run has ended, was never stored, or has a new
+// owner.
 func (j *job) retire() {
 	j.retired = true
 	if j.timer != nil {

@@ -9,15 +9,15 @@ import (
 	"errand/internal/core/trace"
 )
 
-// How long events gather before they are stored. Readers of a trace are sent only what is stored,
-// which makes resuming exact even across a crash, so a run that is being read stores more often.
+// How long events are buffered before they are stored. Readers of a trace get only stored events, so that
+// they can resume exactly after a crash. A run that has readers therefore stores events sooner.
 const (
 	gatherWatched   = 25 * time.Millisecond
 	gatherUnwatched = time.Second
 )
 
-// A journal gathers what a run's agents do until the run's next commit. It has a lock of its own, so
-// that no agent ever waits for the disk.
+// An eventBuffer collects the agents' events until the run's next commit. It has its own lock, so that an
+// agent never waits for the disk.
 type journal struct {
 	flush func()
 
@@ -32,8 +32,8 @@ type entry struct {
 	text strings.Builder
 }
 
-// add notes an event, and joins pieces of text or thought that follow one another. If the journal
-// was empty it will be flushed after gather().
+// add buffers an event, and merges consecutive pieces of text or thought. If the buffer was empty, it
+// schedules a flush after delay().
 func (j *journal) add(step string, kind trace.Type, detail trace.Detail, gather func() time.Duration) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -48,7 +48,7 @@ func (j *journal) add(step string, kind trace.Type, detail trace.Detail, gather 
 	e.text.WriteString(detail.Text)
 }
 
-// take empties the journal.
+// take returns the buffered events, and empties the buffer.
 func (j *journal) take() run.Observed {
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -7,21 +7,21 @@ import (
 	"errand/internal/core/run"
 )
 
-// lines keep each conversation's runs in order. After a restart they are made again from the runs'
-// ids, which sort by receipt.
+// queues keeps the runs of each conversation in order. After a restart the queues are rebuilt from the run
+// ids, which sort by time of receipt.
 type lines struct {
 	mu             sync.Mutex
 	byConversation map[string][]*place
 }
 
-// A place in a line is a run's or, with no id, a chore's.
+// A queueEntry is a run or, if runID is empty, a pending ReleaseLocal call.
 type place struct {
 	conversation, runID string
-	// wake is called when those ahead have left.
+	// wake is called when the entry reaches the front of its queue.
 	wake func()
 }
 
-// join puts p at the back of its line, and returns how many runs it found there.
+// join appends an entry to its queue. It returns the number of runs ahead, and whether the entry is first.
 func (l *lines) join(p *place) (runs int, first bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -56,7 +56,7 @@ func (l *lines) leave(p *place) {
 	}
 }
 
-// Queue returns the ids of the runs in a conversation's line, the one at work first.
+// Queue returns the ids of the runs in a conversation's queue, starting with the active run.
 func (r *Runner) Queue(conversation string) ([]string, error) {
 	if r.parts.Cluster != nil {
 		return r.parts.Cluster.Queue(conversation)
@@ -66,8 +66,8 @@ func (r *Runner) Queue(conversation string) ([]string, error) {
 	return runsOf(r.lines.byConversation[conversation]), nil
 }
 
-// Release has every agent free what it holds for a conversation, processes included: after the runs
-// that are in its line now, and before any later one.
+// Release makes every agent free its processes and other resources for a conversation. This happens after the
+// runs that are already queued, and before any later run.
 func (r *Runner) Release(conversation string) {
 	if r.parts.Cluster != nil {
 		r.parts.Cluster.Release(conversation)
@@ -90,8 +90,8 @@ func (r *Runner) ReleaseLocal(conversation string) {
 	}
 }
 
-// queueUp puts the run at the back of its conversation's line, unless it is in it or need not be, and
-// returns how many runs it found there.
+// joinQueue appends the run to its conversation's queue, unless it is already there or does not need to wait.
+// It returns the number of runs ahead.
 func (j *job) queueUp(r *run.Run) (ahead int) {
 	if j.place == nil && r.BlocksQueue() {
 		j.place = &place{r.Origin.Conversation, j.id, j.wake}
@@ -100,14 +100,14 @@ func (j *job) queueUp(r *run.Run) (ahead int) {
 	return ahead
 }
 
-// signpost shows the chat of a run that has not started that others are ahead of it.
+// showQueued tells the chat that the run is queued, if other runs are ahead of it.
 func (j *job) signpost(ahead int) {
 	if j.signposted = ahead > 0 && j.state.Run.Started.IsZero(); j.signposted {
 		j.parts.Outbox.Preview(j.id, "", j.state.Env.Phrases.Queued)
 	}
 }
 
-// atFront reports whether nothing holds the run up.
+// isFirstInQueue reports whether no other entry is ahead of the run.
 func (j *job) atFront() bool {
 	if j.place == nil {
 		return true

@@ -6,19 +6,19 @@ import (
 	"errand/internal/storage/store"
 )
 
-// Cluster are the nodes that share a ledger. One of them at a time drives the runs of a line, so a Runner
-// that has Peers only stores what it is submitted, and is told what to Resume.
+// Cluster is the set of nodes that share a database. One node at a time executes the runs of a queue. So a
+// Runner in a cluster only stores submitted runs, and the cluster calls Resume on the chosen node.
 type Cluster interface {
-	// Submit is store.Create for a run that some node is then to take up, at best one that has the agent.
+	// Submit stores a new run and assigns it to a node, preferably a node that has the agent.
 	Submit(key string, change run.Change, agent string, riders []store.TxOp) (id string, err error)
-	// CountUnfinished is about how many runs are.
+	// CountUnfinished returns the approximate number of unfinished runs.
 	CountUnfinished() int
-	// Queue and Release are as the Runner's, for all nodes.
+	// Queue and Release work like the Runner's methods, across all nodes.
 	Queue(conversation string) ([]string, error)
 	Release(conversation string)
-	// Send has the node that drives a run Obey.
+	// Send calls Apply on the node that executes the run.
 	Send(Command) error
-	// Notify says that a run of a line has ended, or that one is Wanted. It must not wait.
+	// Notify reports that a run in the queue has ended or needs another node's agent. It must not block.
 	Notify(line string)
 }
 
@@ -53,7 +53,7 @@ func firstAgent(r run.Run, f *flow.Flow) string {
 	return r.Agent
 }
 
-// NeededAgents lists the agents that some runs wait for, and that only other nodes have.
+// NeededAgents lists the agents that the given runs wait for and that only other nodes have.
 func (r *Runner) NeededAgents(ids []string) (agents []string) {
 	for _, j := range r.jobsOf(ids) {
 		j.mu.Lock()
@@ -65,8 +65,8 @@ func (r *Runner) NeededAgents(ids []string) (agents []string) {
 	return agents
 }
 
-// Handoff lets go of some runs, for another node to take up. It does nothing, and reports false, if one of
-// them has work under way or a change that is not stored.
+// Handoff gives up the given runs, so that another node can resume them. It does nothing and returns false if
+// any of them has a running task or an unsaved change.
 func (r *Runner) Handoff(ids []string) bool {
 	jobs := r.jobsOf(ids)
 	for _, j := range jobs {

@@ -13,7 +13,7 @@ import (
 	"errand/internal/engine/policy"
 )
 
-// Permit implements agent.Host: the config grants or refuses a request, or else a person is asked.
+// Permit implements agent.Host. The policy allows or denies the request, or leaves it to a person.
 func (h *host) Permit(ctx context.Context, request agent.Permission) bool {
 	rules := h.policy()
 	asked := trace.Detail{
@@ -52,7 +52,7 @@ func (h *host) policy() policy.Policy {
 	return rules
 }
 
-// permissionDetail is what a person is shown: the command line, or else the files and the arguments.
+// permissionDetail returns what a person is shown: the command line, or else the paths and the arguments.
 func permissionDetail(masked trace.Detail, request agent.Permission) string {
 	if request.Command != "" {
 		return masked.Input
@@ -60,7 +60,7 @@ func permissionDetail(masked trace.Detail, request agent.Permission) string {
 	return strings.TrimSpace(strings.Join(masked.Paths, "\n") + "\n" + masked.Input)
 }
 
-// permitted asks a person, unless the like of the request has been allowed for the run.
+// askPermission asks a person, unless a request with the same grantKey is already allowed for the run.
 func (h *host) permitted(ctx context.Context, title, detail, grantKey string) bool {
 	question := &run.AskPermission{
 		Attempt: h.task.Attempt, Title: title, Detail: detail, Timeout: h.worker.Config.PermissionTimeout,
@@ -70,8 +70,8 @@ func (h *host) permitted(ctx context.Context, title, detail, grantKey string) bo
 	return err == nil && (question.ID == "" || closed.Status == run.Allowed)
 }
 
-// ask applies an input that may open a question and set its id, and returns that question once it is
-// closed. Meanwhile the attempt's clocks stand still.
+// askAndWait applies an input that may open a question and set *id. It waits until that question is closed,
+// and returns it. The attempt's timeouts are paused during the wait.
 func (h *host) ask(ctx context.Context, input run.Input, id *string) (run.Question, error) {
 	defer h.clock.pause()()
 	defer h.idle.pause()()

@@ -25,8 +25,8 @@ func (r *Runner) Recover() error {
 	return nil
 }
 
-// Resume takes over the given runs, unless it already drives them. They join their conversations'
-// queues first, in the given order, so a run that cannot be loaded yet is not overtaken.
+// Resume takes over the given runs, unless it already has them. They first join their conversations' queues
+// in the given order, so a run that cannot be loaded yet is not overtaken.
 func (r *Runner) Resume(runs []run.Run) {
 	var jobs []*job
 	var ahead []int
@@ -55,8 +55,8 @@ func (r *Runner) Resume(runs []run.Run) {
 	})
 }
 
-// load claims the job's run and reads its state, unless that is done. If the store fails, a resumed
-// job keeps its place in the queue and tries again.
+// load claims the job's run and reads its state, unless it is already loaded. If the store fails, a resumed
+// job keeps its place in the queue and retries.
 func (j *job) load() error {
 	if j.state != nil {
 		return nil
@@ -76,8 +76,8 @@ func (j *job) load() error {
 	return err
 }
 
-// claim takes over a stored run, and decides what happens to each attempt that was cut off. The
-// next commit stores those decisions.
+// claim takes over a stored run, and decides how each interrupted attempt continues. The next commit stores
+// those decisions.
 func (r *Runner) claim(id string) (*run.State, error) {
 	stored, err := r.parts.Runs.Claim(id)
 	if err != nil {

@@ -16,13 +16,14 @@ import (
 	"errand/internal/text/redact"
 )
 
-// maxEmbeds is how many different paths in one answer are tried.
+// maxEmbeds is how many different file paths in one answer are tried.
 const maxEmbeds = 5 * blob.MaxCount
 
 var errTooManyFiles = fmt.Errorf("an answer can have at most %d files", blob.MaxCount)
 
-// reply takes copies of the local files that the answer embeds, and puts their names in their places.
-// Among nodes it also says if the agent's memory has stayed behind. It returns nil if nothing differs.
+// buildReply stores copies of the local files that the answer embeds, and replaces each embed with the file's
+// name. In a cluster it also adds a notice if the agent's session was lost. It returns nil if the answer is
+// unchanged.
 func (h *host) reply() *run.Reply {
 	var reply run.Reply
 	results := map[string]error{} // by path, so that a file is read only once
@@ -55,8 +56,8 @@ func (h *host) reply() *run.Reply {
 	return &reply
 }
 
-// localPath reads an embed's target as a path, which may be percent-encoded or a file URL. One that
-// begins with two slashes names a host.
+// localPath parses an embed's target, which may be percent-encoded or a file URL. A target that starts with
+// two slashes names a host, and is not local.
 func localPath(target, dir string) (path string, local bool) {
 	target = strings.TrimPrefix(strings.TrimPrefix(target, "file://"), "sandbox:")
 	decoded, err := url.PathUnescape(target)
@@ -94,11 +95,12 @@ func (h *host) attach(reply *run.Reply, path string) error {
 	return err
 }
 
-// secretless fails on a file that holds a configured secret, since masking might spoil its format.
+// A secretGuard is a reader that fails if the file contains a configured secret. Masking the secret could
+// corrupt the file.
 type secretless struct {
 	from io.Reader
 	mask *redact.Stream
-	// held is what has been read, and has yet to come out of mask.
+	// pending is the input that has been read but has not come out of mask yet.
 	held string
 }
 

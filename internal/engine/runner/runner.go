@@ -1,5 +1,5 @@
-// Package runner drives runs: it feeds inputs to the pure core, commits what follows, and only then
-// starts the agents and commands that the core asked for.
+// Package runner executes runs. It applies inputs to the state machine of package run, commits each change,
+// and only then starts the agents and commands that the change asks for.
 package runner
 
 import (
@@ -22,7 +22,7 @@ import (
 	"errand/internal/text/redact"
 )
 
-// Deps are what a Runner works with.
+// Deps are the dependencies of a Runner.
 type Deps struct {
 	Runs          store.Runs
 	Events        store.Events
@@ -36,31 +36,31 @@ type Deps struct {
 	Log           *slog.Logger
 	// Program returns the flow that a run was started with.
 	Program func(id string) (*flow.Flow, error)
-	// Review makes the output of a Reviewed turn from an answer. If the error is a refusal, the agent
-	// is shown it and asked again. It may be called twice with one answer, if a crash comes between.
+	// Review converts the answer of an internal turn into its output. If it returns a refusal, the agent is
+	// shown the error and prompted again. After a crash it may be called twice with the same answer.
 	Review func(ctx context.Context, r run.Run, answer string) (output any, err error)
-	// OpenTools opens the tools of a turn whose agent lists some, until done is called.
+	// OpenTools gives a turn access to its agent's configured tools, until done is called.
 	OpenTools func(*Turn) (tools *agent.Tools, done func())
-	// OnEnd, if set, is told of each run's end once that is stored. It must not wait.
+	// OnEnd, if set, is called after the end of a run is stored. It must not block.
 	OnEnd func(run.Run)
-	// Cluster is nil where this process has the ledger to itself.
+	// Cluster is nil if no other process shares the database.
 	Cluster Cluster
 
-	// Workspace is where relative folders start from. No effect reaches into Protected.
+	// Workspace is the base of relative folders. The Protected paths are not covered by any agent's effects.
 	Workspace string
 	Protected []string
 }
 
-// An Outbox takes what runs have for chats. Neither method may wait.
+// An Outbox sends the messages of runs to chats. Its methods must not block.
 type Outbox interface {
-	// Post hands over a message that has been committed.
+	// Post takes a message that has been committed.
 	Post(run.Message)
-	// Preview gives a run's live message the answer so far, and a line on what is going on.
+	// Preview updates a run's live message with the answer so far and the current activity.
 	Preview(runID, text, activity string)
 }
 
-// A Runner drives the runs that it has started or taken over. One that waits is only memory and a
-// timer. It is safe for concurrent use.
+// A Runner executes the runs that it has started or resumed. A waiting run costs only memory and a timer. A
+// Runner is safe for concurrent use.
 type Runner struct {
 	parts Deps
 	setup atomic.Pointer[setup]
@@ -70,20 +70,20 @@ type Runner struct {
 	mu   sync.Mutex
 	jobs map[string]*job
 
-	// working counts the attempts under way. Once draining is set, under its lock, none begins.
+	// attempts counts the running attempts. No attempt starts once draining is set, which startMu guards.
 	working  sync.WaitGroup
 	gate     sync.RWMutex
 	draining bool
 	closed   atomic.Bool
 	closing  sync.WaitGroup // agents
-	// life is the parent of every attempt's context.
+	// ctx is the parent of every attempt's context.
 	life context.Context
 	end  context.CancelCauseFunc
 }
 
 var errStopped = errors.New("the step was stopped")
 
-// New returns a Runner that drives no run yet, and has no agents until Configure is called.
+// New returns a Runner with no runs. It has no agents until Configure is called.
 func New(parts Deps) *Runner {
 	r := &Runner{parts: parts, slots: newSlots(), jobs: map[string]*job{}}
 	r.setup.Store(&setup{started: time.Now()})
@@ -91,7 +91,7 @@ func New(parts Deps) *Runner {
 	return r
 }
 
-// together calls do for 0 to n-1, enough at once for them to share commits.
+// inParallel calls do for 0 to n-1 concurrently, so that the calls can share commits.
 func together(n int, do func(i int)) {
 	var group errgroup.Group
 	group.SetLimit(64)
@@ -101,9 +101,9 @@ func together(n int, do func(i int)) {
 	_ = group.Wait()
 }
 
-// Shutdown starts no more work, and waits for what is under way until ctx is done. It then stops the
-// rest, which costs those steps no attempt, and closes the agents. Runs can still be submitted, and
-// wait for the next start.
+// Shutdown stops starting new tasks, and waits for the running tasks until ctx is done. It then stops the
+// rest, without counting their attempts, and closes the agents. Runs can still be submitted, and wait for
+// Errand's next start.
 func (r *Runner) Shutdown(ctx context.Context) {
 	r.gate.Lock()
 	r.draining = true
@@ -118,7 +118,7 @@ func (r *Runner) Shutdown(ctx context.Context) {
 	r.closing.Wait()
 }
 
-// beginWork reserves a place in working, unless the runner is shutting down.
+// beginAttempt counts a new attempt. It returns false if the runner is shutting down.
 func (r *Runner) beginWork() bool {
 	r.gate.RLock()
 	defer r.gate.RUnlock()

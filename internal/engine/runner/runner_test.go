@@ -18,7 +18,7 @@ import (
 	"errand/internal/core/run"
 )
 
-// A desk is an agent whose turns end, with their prompts as answers, when the test lets them.
+// A blockingAgent blocks each turn until the test finishes it, and then answers with the prompt.
 type desk struct {
 	scripted
 	mu   sync.Mutex
@@ -250,7 +250,7 @@ func TestALongLineIsRefused(t *testing.T) {
 	})
 }
 
-// It is not parallel, since it counts the goroutines of the whole process.
+// This test is not parallel, because it counts the goroutines of the whole process.
 func TestWaitingRunsHoldNoGoroutines(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, t.TempDir(), nil)

@@ -9,13 +9,13 @@ import (
 // maxCommands is how many run steps may execute at once, across all runs.
 const maxCommands = 256
 
-// slots limit how many steps run at once. Each agent has a pool, and commands share one. Requests
-// are served in order, and waiting needs no goroutine.
+// slots limits how many steps run at once. Each agent has its own pool, and all commands share one pool.
+// Requests are served in order, and waiting needs no goroutine.
 type slots struct {
 	mu    sync.Mutex
 	pools map[string]*pool
-	// suspects admits one step at a time among those that may have crashed Errand. If the next
-	// crash comes from that step, the other suspects still have their last attempt.
+	// suspects admits one step at a time among the steps that may have crashed Errand. If that step causes
+	// the next crash, the other suspects still have their last attempt.
 	suspects pool
 }
 
@@ -28,7 +28,8 @@ type pool struct {
 type ticket struct {
 	granted atomic.Bool
 	pools   []*pool
-	// held counts the pools in which it has a slot. It waits in the next pool, at element.
+	// held counts the pools in which the ticket has a slot. element is its place in the next pool's wait
+	// list.
 	held    int
 	element *list.Element
 	wake    func()
@@ -56,7 +57,7 @@ func (s *slots) request(name string, limit int, suspect bool, wake func()) *tick
 	return t
 }
 
-// release returns a ticket, granted or not.
+// release frees a ticket's slots, and removes it from any wait list.
 func (s *slots) release(t *ticket) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -10,16 +10,17 @@ import (
 	"errand/internal/storage/store"
 )
 
-// A Command is one input to a run, in a form that can be sent to the node that drives it.
+// A Command is one input to a run, in a form that can be sent to another node. The field names are the wire
+// format, and so are the field names of the inputs.
 type Command struct {
-	// Key is that of the message which has brought it, if any.
+	// Key is the key of the message that caused the command, if any.
 	Run, Key string
 
 	Cancel  *run.Cancel
 	Resolve *run.Resolve
 	Amend   *run.Amend
 	Answer  *run.Answer
-	// Value is the Answer's.
+	// Value is the Answer's value as JSON.
 	Value json.RawMessage
 }
 
@@ -42,17 +43,17 @@ func (r *Runner) Cancel(id string, cancel run.Cancel) error {
 	return r.steer(Command{Run: id, Cancel: &cancel})
 }
 
-// Resolve settles an interrupted step.
+// Resolve retries, skips or fails an interrupted step.
 func (r *Runner) Resolve(id string, resolve run.Resolve) error {
 	return r.steer(Command{Run: id, Resolve: &resolve})
 }
 
-// Amend adds the text of the message with this key to a turn that waits in line.
+// Amend appends the text of a message to the prompt of a queued turn. key is the message's key.
 func (r *Runner) Amend(id, text, key string) error {
 	return r.steer(Command{Run: id, Key: key, Amend: &run.Amend{Text: r.parts.Redactor.String(text)}})
 }
 
-// Answer answers a question. If a message brought the answer, its key is stored with it.
+// Answer answers a question. key is the key of the message that carried the answer, if any.
 func (r *Runner) Answer(answer run.Answer, key string) error {
 	q, err := r.parts.Runs.Question(answer.Question)
 	if err != nil {
@@ -79,7 +80,7 @@ func (r *Runner) steer(s Command) error {
 	return r.Apply(s)
 }
 
-// Apply steers a run here, and takes it over if need be.
+// Apply applies a command on this node, and claims the run first if necessary.
 func (r *Runner) Apply(s Command) error {
 	r.mu.Lock()
 	j := r.jobs[s.Run]

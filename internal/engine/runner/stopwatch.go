@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// A stopwatch is a timeout that stands still while a person is being asked. Like every timer, it also
-// does while the machine sleeps. Until it has begun, its methods do nothing.
+// A pausableTimer is a timeout that can be paused while a person is asked. Like every Go timer, it also
+// pauses while the machine sleeps. Its methods do nothing before start is called.
 type stopwatch struct {
 	mu            sync.Mutex
 	timer         *time.Timer
@@ -19,7 +19,7 @@ func (s *stopwatch) begin(timeout time.Duration, expired func()) {
 	s.timeout, s.left, s.since, s.timer = timeout, timeout, time.Now(), time.AfterFunc(timeout, expired)
 }
 
-// rewind grants the whole timeout again.
+// reset restarts the timeout from its full length.
 func (s *stopwatch) rewind() {
 	if s.timer == nil {
 		return

@@ -18,32 +18,32 @@ import (
 	"errand/internal/storage/store"
 )
 
-// Limits on what is taken in.
+// Limits on submitted runs.
 const (
-	// MaxPrompt bounds a prompt, and MaxInput a flow's input as JSON, in bytes.
+	// MaxPrompt limits a prompt, and MaxInput a flow's JSON input, in bytes.
 	MaxPrompt = 1 << 20
 	MaxInput  = 8 << 20
-	// MaxQueued is how many runs one conversation may have unfinished, and MaxUnfinished all of them.
+	// MaxQueued limits the unfinished runs of one conversation, and MaxUnfinished those of all conversations.
 	MaxQueued     = 100
 	MaxUnfinished = 100_000
 )
 
 var (
-	// ErrQueueFull refuses a run for a conversation that has MaxQueued.
+	// ErrQueueFull means that the conversation already has MaxQueued unfinished runs.
 	ErrQueueFull = errs.Refuse(errs.ErrBusy, "%d runs are waiting in this conversation, which is the limit; try again when some have ended", MaxQueued)
 	errTooMany   = errs.Refuse(errs.ErrBusy, "%d runs are unfinished, which is the limit; try again when some have ended", MaxUnfinished)
 )
 
-// A Request asks for a turn of Agent on Prompt or, with a Flow, for a run of that on Input.
+// A Request asks for a turn of Agent with Prompt or, if Flow is set, for a run of Flow with Input.
 type Request struct {
 	// Key makes the request safe to repeat: the same key never starts a second run.
 	Key string
-	// By must be the person of Origin.
+	// By must be the person that Origin names.
 	By     identity.Principal
 	Origin run.Origin
 
 	Agent, Prompt string
-	// Context becomes the Input of a Reviewed turn, as JSON.
+	// Context is stored, as JSON, as the Input of an internal turn.
 	Context any
 
 	Flow    *flow.Flow
@@ -51,11 +51,11 @@ type Request struct {
 	Program string
 	Input   any
 
-	// TxOps are stored with the run, or not at all.
+	// TxOps are committed in the same transaction as the new run.
 	TxOps []store.TxOp
 }
 
-// UseFlow makes the request one for a published flow, with its input as a person types it.
+// UseFlow changes the request to run a published flow. fields is its input as a person typed it.
 func (r *Request) UseFlow(from *flowrepo.Repo, name string, fields map[string]string) error {
 	entry, err := from.Find(name)
 	if err != nil {
@@ -69,8 +69,8 @@ func (r *Request) UseFlow(from *flowrepo.Repo, name string, fields map[string]st
 	return nil
 }
 
-// Submit stores a run, and with the same commit starts it if nothing is ahead of it. It returns the
-// run's id or, with fresh false, the id of what came of the request's key before.
+// Submit stores a run, and starts it in the same commit if its queue is empty. It returns the run's id. If
+// the request's key was already used, it returns the earlier id and fresh is false.
 func (r *Runner) Submit(request Request) (id string, fresh bool, err error) {
 	id, fresh, err = r.submit(request)
 	if request.Key != "" && errs.IsRefusal(err) && !errors.Is(err, errs.ErrForbidden) {
@@ -107,14 +107,14 @@ func (r *Runner) submit(request Request) (id string, fresh bool, err error) {
 	return id, id == j.id, err
 }
 
-// Validate returns the run that a request asks for, and stores nothing. Secrets in the request are
-// masked, so that they reach no agent, trace or chat.
+// Validate checks a request and returns the run that it would create, without storing it. Secrets in the
+// request are masked, so that they reach no agent, trace or chat.
 func (r *Runner) Validate(request Request) (run.Run, error) {
 	record := run.Run{Origin: request.Origin}
 	if err := request.By.CheckStart(request.Origin.Person()); err != nil {
 		return record, err
 	}
-	// Nobody can repeat a schedule's tick, so its run is accepted, and waits for the agent.
+	// Nobody can resend a schedule's tick, so its run is accepted and waits for a recently removed agent.
 	checkAgent := func(name string) error {
 		if request.Origin.Schedule != nil && time.Since(r.setup.Load().removed["agent "+name]) < removalGrace {
 			return nil
@@ -156,7 +156,7 @@ func (r *Runner) Validate(request Request) (run.Run, error) {
 	return record, err
 }
 
-// checkNeeds refuses a flow that would come to a missing agent or resource, in a sub-flow too.
+// checkRequirements refuses a flow if it or a sub-flow needs a missing agent or resource.
 func (r *Runner) checkNeeds(f *flow.Flow, checkAgent func(name string) error, checked map[*flow.Flow]bool) (err error) {
 	if checked[f] {
 		return nil
@@ -201,7 +201,7 @@ func (r *Runner) register(j *job) error {
 	return nil
 }
 
-// create makes a new run's first commit.
+// create makes the first commit of a new run.
 func (j *job) create(request Request) (id string, err error) {
 	ahead := j.queueUp(&j.state.Run)
 	if ahead >= MaxQueued {
@@ -220,7 +220,7 @@ func (j *job) create(request Request) (id string, err error) {
 	return id, nil
 }
 
-// maskJSON masks the secrets in JSON. One that is not inside a string turns the whole into text.
+// maskJSON masks the secrets in JSON. If the result is not valid JSON, it is returned as one JSON string.
 func (r *Runner) maskJSON(raw []byte) []byte {
 	masked := r.parts.Redactor.String(string(raw))
 	if masked == string(raw) {

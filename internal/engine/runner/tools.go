@@ -16,21 +16,21 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// equip gives the turn its agent's tools, unless its step narrows the agent's effects: a tool could
-// start work that has them all again.
+// openTools gives the turn its agent's tools. A step that restricts the agent's effects gets none, because a
+// tool could start a run without that restriction.
 func (h *host) equip() (done func()) {
 	if len(h.worker.Config.Tools) == 0 || !h.worker.Traits().TakesTools || h.task.Turn.Effects != nil {
 		return func() {}
 	}
-	// Some agents offer each session the tools of all that share its process.
+	// Some agents offer each session the tools of all sessions in the same process.
 	h.turn.Isolated = true
 	h.turn.Tools, done = h.parts.OpenTools(&Turn{Run: h.run, Agent: h.task.Turn.Agent, Session: h.task.Turn.Session, host: h})
 	return done
 }
 
-// A Turn is one in flight, as its tools see it. It is safe for concurrent use.
+// A Turn is a running turn, as its tools see it. It is safe for concurrent use.
 type Turn struct {
-	// Run is as it was when the turn began.
+	// Run is a copy of the run from when the turn started.
 	Run run.Run
 	// Session is the key that the agent's session is stored under.
 	Agent, Session string
@@ -38,22 +38,22 @@ type Turn struct {
 	host *host
 }
 
-// PauseIdleTimeout says that a call is under way, which counts as activity, until done is called.
+// PauseIdleTimeout pauses the idle timeout until done is called, because a tool call counts as activity.
 func (t *Turn) PauseIdleTimeout() (done func()) {
 	t.host.idle.rewind()
 	return t.host.idle.pause()
 }
 
-// Note adds a remark to the trace.
+// Note adds a note to the trace.
 func (t *Turn) Note(text string) { t.host.note("%s", text) }
 
-// RecordCall adds a call that has ended to the trace.
+// RecordCall adds a finished tool call to the trace.
 func (t *Turn) RecordCall(tool, input, result string, status run.Status) {
 	h := t.host
 	h.record(trace.Call, trace.Detail{Text: h.clip(tool), Input: h.clip(input), Result: h.clip(result), Status: string(status)})
 }
 
-// Permit reports whether a call may go ahead: by the rules, or else by a person's word.
+// Permit reports whether a tool call is allowed. It asks a person if the rules say so.
 func (t *Turn) Permit(ctx context.Context, rules config.CommandRules, tool, input string) bool {
 	h := t.host
 	decision := policy.DecideTool(rules, tool)
@@ -83,7 +83,7 @@ func (t *Turn) Send(text string, paths []string) error {
 	return h.job.apply(run.SendMessage{Attempt: h.task.Attempt, Reply: reply})
 }
 
-// Ask puts a question to whoever the run is for, and returns their answer.
+// Ask sends a question to the person that the run is for, and returns the answer.
 func (t *Turn) Ask(ctx context.Context, text string) (string, error) {
 	h := t.host
 	question := &run.AskPerson{Attempt: h.task.Attempt, Text: h.clip(text), Timeout: h.worker.Config.PermissionTimeout}

@@ -21,7 +21,7 @@ const (
 	schemaNote = "\n\nEnd your answer with one JSON value that fits this JSON Schema:\n"
 )
 
-// turn has an agent answer the task's prompt.
+// runTurn sends the task's prompt to its agent, and returns the result.
 func (a *attempt) turn(ctx context.Context) run.Input {
 	spec := a.task.Turn
 	worker, err := a.job.runner.employ(spec.Agent)
@@ -65,7 +65,7 @@ func (a *attempt) turn(ctx context.Context) run.Input {
 	return finish
 }
 
-// release ends a session's processes without holding up its result. Shutdown waits for it.
+// releaseSession ends a session's processes in the background. Shutdown waits for it.
 func (a *attempt) release(worker *Agent) {
 	a.job.runner.working.Go(func() { worker.Release(a.task.Turn.Key) })
 }
@@ -79,7 +79,7 @@ func (j *job) keep(session string, worker *Agent) {
 	j.kept[session] = worker
 }
 
-// prepare gathers what the agent needs to remember, and where it works.
+// prepareTurn builds the agent's turn: its prompt, effects, folder, session and history.
 func (a *attempt) prepare(worker *Agent) (turn agent.Turn, err error) {
 	spec, traits := a.task.Turn, worker.Traits()
 	turn = agent.Turn{Key: spec.Key, Prompt: spec.Prompt, Attach: spec.Attach, Isolated: !spec.Shared}

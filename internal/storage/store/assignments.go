@@ -9,16 +9,16 @@ import (
 	"errand/internal/core/run"
 )
 
-// A Assignment is something that one node at a time does, in a workflow of that node's.
+// An Assignment is work that one node at a time does, in a workflow on that node.
 type Assignment struct {
 	Key string
 	// Workflow is empty while there is nothing to do.
 	Workflow string
-	// Assignee is the id of the node that is to do it, and Home is as SetHome left it.
+	// Assignee is the id of the node that must do the work. Home is the node name that SetHome stored.
 	Assignee, Home string
 }
 
-// An Assign gives a duty its Workflow and its Assignee, within the transaction that stores them.
+// An AssignFunc sets the Workflow and Assignee of an assignment, inside the transaction that stores them.
 type Assign func(pgx.Tx, *Assignment) error
 
 // Assignments stores which node does which work.
@@ -26,7 +26,7 @@ type Assignments struct{ node *Cluster }
 
 const (
 	dutyColumns = `key, workflow, assignee, home`
-	// orphaned holds for a duty whose node is gone, or has not begun it in time.
+	// isOrphan matches an assignment whose node is gone or has not started it in time.
 	orphaned = `workflow <> '' AND (assignee NOT IN (SELECT id FROM nodes) OR NOT held AND changed < now() - interval '3 seconds')`
 )
 
@@ -35,7 +35,7 @@ func scanDuty(from scanner) (d Assignment, err error) {
 	return d, err
 }
 
-// EnsureAssignment is a Rider that has a duty assigned, unless it is.
+// EnsureAssignment is a TxOp that assigns the work with the given key, unless it is already assigned.
 type EnsureAssignment struct {
 	Key    string
 	Assign Assign
@@ -58,13 +58,13 @@ func (t *tx) assign(d Assignment, assign Assign) error {
 		DO UPDATE SET workflow = excluded.workflow, assignee = excluded.assignee, held = FALSE, changed = now()`, d.Key, d.Workflow, d.Assignee, d.Home)
 }
 
-// Ensure stores a Summons by itself.
+// Ensure commits an EnsureAssignment in its own transaction.
 func (s Assignments) Ensure(summons EnsureAssignment) error {
 	return s.node.write(func(t *tx) error { return summons.apply(t, "") })
 }
 
-// Acquire makes this node the holder of a duty, unless the workflow is no longer the duty's or a node that
-// has not been evicted holds it.
+// Acquire makes this node the holder of an assignment. It returns false if the assignment has a different
+// workflow, or if a node that has not been evicted holds it.
 func (s Assignments) Acquire(key, workflow string) (held bool, err error) {
 	err = s.node.write(func(t *tx) (err error) {
 		t.lock("duty " + key)
@@ -75,12 +75,12 @@ func (s Assignments) Acquire(key, workflow string) (held bool, err error) {
 	return held, err
 }
 
-// SetHome notes the name of the node on which a duty has left something behind.
+// SetHome records the name of the node that has an assignment's local state, such as agent sessions.
 func (s Assignments) SetHome(key, name string) error {
 	return s.node.pg.do(`UPDATE duties SET home = ? WHERE key = ? AND assignee = ?`, name, key, s.node.ID)
 }
 
-// Transfer assigns a duty that this node holds to another.
+// Transfer moves an assignment from this node to another node.
 func (s Assignments) Transfer(key string, assign Assign) error {
 	return s.node.write(func(t *tx) error {
 		t.lock("duty " + key)
@@ -88,8 +88,8 @@ func (s Assignments) Transfer(key string, assign Assign) error {
 	})
 }
 
-// Release ends a duty that this node holds, unless the line of that name has an unfinished run. With
-// remember, the duty keeps its Home.
+// Release ends an assignment that this node holds, unless the named queue has an unfinished run. If keepHome
+// is set, the assignment's Home stays stored.
 func (s Assignments) Release(key, line string, remember bool) (discharged bool, err error) {
 	change := `DELETE FROM duties`
 	if remember {
@@ -103,12 +103,12 @@ func (s Assignments) Release(key, line string, remember bool) (discharged bool, 
 	return discharged, err
 }
 
-// Orphans lists the duties that no node is doing.
+// Orphans lists the assignments that no node is working on.
 func (s Assignments) Orphans() ([]Assignment, error) {
 	return list(s.node.pg, scanDuty, `SELECT `+dutyColumns+` FROM duties WHERE `+orphaned+` ORDER BY key`)
 }
 
-// Adopt assigns a duty anew, if it is still an orphan.
+// Adopt reassigns an assignment if it is still an orphan.
 func (s Assignments) Adopt(key string, assign Assign) (adopted bool, err error) {
 	err = s.node.write(func(t *tx) error {
 		t.lock("duty " + key)
@@ -121,12 +121,12 @@ func (s Assignments) Adopt(key string, assign Assign) (adopted bool, err error) 
 	return adopted, err
 }
 
-// Prune forgets the homes of the duties that have had nothing to do for some time.
+// Prune forgets the homes of the assignments that have been idle for the given time.
 func (s Assignments) Prune(idle time.Duration) error {
 	return s.node.pg.do(`DELETE FROM duties WHERE workflow = '' AND changed < now() - ?::interval`, idle)
 }
 
-// QueueOf names the line of a run: its conversation or, if it has none, itself.
+// QueueOf returns the name of a run's queue: its conversation, or its id if it has no conversation.
 func QueueOf(r run.Run) string {
 	if conversation := conversationColumn(r.Origin); conversation != "" {
 		return conversation
@@ -134,22 +134,22 @@ func QueueOf(r run.Run) string {
 	return r.ID
 }
 
-// IsConversation reports whether a line is one. A run's id has no slash.
+// IsConversation reports whether a queue belongs to a conversation. A run's id never contains a slash.
 func IsConversation(line string) bool { return strings.Contains(line, "/") }
 
-// Queue lists, as Runs does, the unfinished runs of a line in the order of their arrival.
+// Queue lists summaries of the unfinished runs in a queue, in arrival order.
 func (s Assignments) Queue(line string) ([]run.Run, error) {
 	return list(s.node.pg, scanRun, listedRuns+`line = ? AND ended = 0 ORDER BY arrival`, line)
 }
 
-// UnassignedQueues lists those with unfinished runs whose duty, named by prefix and line, has no workflow.
-// Only an Import leaves any.
+// UnassignedQueues lists the queues that have unfinished runs but no workflow. An assignment's key is prefix
+// plus the queue's name. Only Import creates such queues.
 func (s Assignments) UnassignedQueues(prefix string) ([]string, error) {
 	return list(s.node.pg, scanText, `SELECT DISTINCT line FROM runs WHERE ended = 0
 		AND NOT EXISTS (SELECT FROM duties WHERE key = ? || line AND workflow <> '')`, prefix)
 }
 
-// CountUnfinished returns how many runs are.
+// CountUnfinished returns the number of unfinished runs.
 func (s Assignments) CountUnfinished() (int, error) {
 	return scanInt(s.node.pg.row(`SELECT count(*) FROM runs WHERE ended = 0`))
 }

@@ -13,41 +13,41 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// nodeFile, in the data directory, has the id of the last node that ran there.
+// nodeFile, in the data directory, holds the id of the last node that used the directory.
 const nodeFile = "node"
 
-// ErrNameTaken means that another node serves under the name, or did until less than a lease ago.
+// ErrNameTaken means that another serving node has the same name, and its lease has not expired.
 var ErrNameTaken = errors.New("another node has the name")
 
-// JoinOptions says how a process joins the nodes of a PostgreSQL database.
+// JoinOptions configures Join.
 type JoinOptions struct {
 	URL, Dir string
 	Name     string
-	// Serving is false for a command's own server, whose name need not be its alone.
+	// Serving is false for the temporary server of a CLI command, whose name need not be unique.
 	Serving bool
-	// Lease is how long the node counts as alive after each Renew.
+	// Lease is how long the node counts as alive after each RenewLease.
 	Lease time.Duration
-	// Committed is told of the runs and deliveries whose watchers this node's commit has woken. It must not
-	// wait, nor keep the slice.
+	// Committed is called after each commit with the ids of the changed runs and deliveries. It must not
+	// block or keep the slice.
 	Committed func(ids []string)
 }
 
-// Cluster is a Store in PostgreSQL, as one node has it. While the database is away its calls wait, until
-// the node is Abandoned.
+// A Cluster is one node's handle on a shared PostgreSQL database. While the database is unreachable, calls
+// wait until it is back or Abandon is called.
 type Cluster struct {
 	*DB
 	Assignments Assignments
 	Files       Files
 
-	// ID is this node's, and is new at each start.
+	// ID identifies this node. It is new at each start.
 	ID    string
 	pg    *postgresDB
 	lease time.Duration
-	// renewals has a connection of its own, so that no crowd of readers can cost the node its lease.
+	// renewals has its own connection, so that busy readers cannot make the node lose its lease.
 	renewals *postgresDB
 }
 
-// Join takes the directory's lock, brings the database up to date, and enters this process as a node.
+// Join locks the data directory, migrates the database, and registers this process as a node.
 func Join(j JoinOptions) (*Cluster, error) {
 	lock, err := lockDir(j.Dir)
 	if err != nil {
@@ -76,7 +76,8 @@ func Join(j JoinOptions) (*Cluster, error) {
 }
 
 func (s *Cluster) enter(j JoinOptions) error {
-	// The lock proves that the directory's last node is gone, so its work need not wait for its lease.
+	// The lock proves that the directory's previous node is gone, so it is evicted without waiting for its
+	// lease.
 	file := filepath.Join(j.Dir, nodeFile)
 	last, _ := os.ReadFile(file)
 	if err := s.evict(string(last)); err != nil {
@@ -99,30 +100,30 @@ func (s *Cluster) enter(j JoinOptions) error {
 	return fmt.Errorf("%w %q; set node in errand.yaml to one of this node's own", ErrNameTaken, j.Name)
 }
 
-// Context ends when the node is Abandoned, or finds that it has been evicted.
+// Context ends when Abandon is called, or when the node finds that it was evicted.
 func (s *Cluster) Context() context.Context { return s.pg.life }
 
-// Abandon makes every call fail with ErrEvicted, also those that wait.
+// Abandon makes all waiting and future calls fail with ErrEvicted.
 func (s *Cluster) Abandon() { s.pg.end(ErrEvicted) }
 
-// Exclusively calls do while no other node is in such a call, or migrating.
+// WithGlobalLock calls do while no other node is migrating or inside WithGlobalLock.
 func (s *Cluster) Exclusively(do func() error) error { return s.pg.exclusively(do) }
 
-// NewPool returns further connections, which are ended with the node's own if it is evicted.
+// NewPool returns another connection pool. Evicting the node also ends these connections.
 func (s *Cluster) NewPool(size int32) (*pgxpool.Pool, error) {
 	config := s.pg.pool.Config()
 	config.MaxConns = size
 	return pgxpool.NewWithConfig(context.Background(), config)
 }
 
-// Token returns the token of all nodes. The first that is proposed becomes it.
+// Token returns the API token that all nodes share. The first proposed token is stored and used.
 func (s *Cluster) Token(proposed string) (string, error) {
 	return scanText(s.pg.row(`INSERT INTO settings (name, value) VALUES ('token', ?)
 		ON CONFLICT (name) DO UPDATE SET value = settings.value RETURNING value`, proposed))
 }
 
-// Wake signals the watchers of runs and deliveries to which another node has committed.
+// Wake signals the watchers of runs and deliveries that another node has changed.
 func (s *Cluster) Wake(ids []string) { s.watches.wake(ids) }
 
-// WakeAll signals every watcher, for when news of commits may have been lost.
+// WakeAll signals every watcher. Use it when notifications of commits may have been lost.
 func (s *Cluster) WakeAll() { s.watches.wake(s.watches.watched()) }

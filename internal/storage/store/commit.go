@@ -9,10 +9,10 @@ import (
 	"errand/internal/core/run"
 )
 
-// ErrStale refuses a commit for a run that has been claimed since.
+// ErrStale means that a commit was refused because another process has claimed the run.
 var ErrStale = errors.New("the run has a newer owner")
 
-// A TxOp is more that belongs in the same transaction as a run's change.
+// A TxOp is an extra write that is committed with a run's change.
 type TxOp interface {
 	apply(t *tx, runID string) error
 }
@@ -26,8 +26,8 @@ func (t *tx) applyOps(riders []TxOp, runID string) error {
 	return nil
 }
 
-// Create stores a new run with its first change. With a key that has been received before it stores
-// nothing, and returns the id of what came of that key.
+// Create stores a new run with its first change. If key has been used before, it stores nothing and returns
+// the id that was recorded for the key.
 func (s Runs) Create(key string, change run.Change, riders ...TxOp) (id string, err error) {
 	r := change.Run
 	err = s.write(func(t *tx) (err error) {
@@ -101,7 +101,7 @@ func (t *tx) putChange(change run.Change, lastEvent int64) error {
 	return t.putEvents(change.Run.ID, lastEvent, change.Events)
 }
 
-// Claim takes over an unfinished run: it raises the epoch, and returns all that is stored.
+// Claim takes over an unfinished run. It increases the run's epoch, and returns its stored state.
 func (s Runs) Claim(id string) (stored run.Snapshot, err error) {
 	err = s.write(func(t *tx) (err error) {
 		t.lock(id)

@@ -20,7 +20,7 @@ import (
 	"errand/internal/text/i18n"
 )
 
-// conformance is what both databases must do alike. Between them, its cases make every query of a Store.
+// conformance lists the cases that both databases must pass. Together they run every query of the stores.
 var conformance = map[string]func(*testing.T, *DB){
 	"an earlier owner is refused":  anEarlierOwnerIsRefused,
 	"a key starts one run":         aKeyStartsOneRun,
@@ -63,7 +63,7 @@ func TestConformance(t *testing.T) {
 	})
 }
 
-// got returns a value whose error must be nil. It panics, so that it can wrap a call.
+// mustGet returns value, and panics if err is set. It takes no testing.T, so that it can wrap a call.
 func got[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -92,7 +92,7 @@ func idsOf(runs []run.Run, err error) (ids []string) {
 	return ids
 }
 
-// create stores a turn as it is received, after some inputs.
+// createTurn stores a new turn after applying the given inputs.
 func create(s *DB, record run.Run, inputs ...run.Input) run.Change {
 	record.ID, record.Agent = s.Runs.NewID(), "echo"
 	core := run.New(record, nil, run.Env{Phrases: i18n.For("en")}, time.Now())

@@ -19,8 +19,8 @@ func scanDelivery(from scanner) (d domain.Delivery, err error) {
 }
 
 func (t *tx) putMessages(messages []run.Message) error {
-	// Among nodes a message may come while nobody holds its bot. It rests until its first attempt, which
-	// costs a commit, so that the next holder need not label it as a possible repeat.
+	// In a cluster, a message may arrive while no node holds its bot. So it is stored as idle until its first
+	// attempt. That costs a commit, but the next holder need not label the message as a possible repeat.
 	_, shared := t.transaction.(*postgresTx)
 	for _, m := range messages {
 		state, now := domain.DeliveryDue, micros(time.Now())
@@ -38,7 +38,7 @@ func (t *tx) putMessages(messages []run.Message) error {
 	return nil
 }
 
-// Get returns one delivery, or errs.ErrNotFound. Watch takes its id too, and signals its end.
+// Get returns one delivery, or ErrNoDelivery. To wait for its end, pass its id to Events.Watch.
 func (s Deliveries) Get(id string) (domain.Delivery, error) { return getDelivery(s.db, id) }
 
 func getDelivery(from source, id string) (domain.Delivery, error) {
@@ -46,8 +46,8 @@ func getDelivery(from source, id string) (domain.Delivery, error) {
 	return d, missing(err, ErrNoDelivery, "there is no delivery %q", id)
 }
 
-// ListFailed lists up to limit deliveries that are older than the one with the id before, newest first:
-// those in the given state, or else all that have ended otherwise than Accepted.
+// ListFailed lists up to limit deliveries with ids below before, newest first. It lists those in the given
+// state or, by default, all that ended without being accepted.
 func (s Deliveries) ListFailed(state domain.DeliveryState, before string, limit int) ([]domain.Delivery, error) {
 	filter := `ended <> 0 AND state <> 'accepted'`
 	if state == domain.DeliveryLive || state == domain.DeliveryDue {
@@ -57,8 +57,8 @@ func (s Deliveries) ListFailed(state domain.DeliveryState, before string, limit 
 		ORDER BY id DESC LIMIT ?`, string(state), cmp.Or(before, afterAll), limit)
 }
 
-// Reopen makes a delivery due again that has ended otherwise than Accepted: from the part at which it
-// stopped or, if any part is in doubt, from its start.
+// Reopen makes a dead, held or unknown delivery due again. Sending continues at the part where it stopped, or
+// restarts from the first part if any part is in doubt.
 func (s Deliveries) Reopen(id string) (d domain.Delivery, err error) {
 	err = s.write(func(t *tx) (err error) {
 		t.lock(id)
@@ -79,7 +79,7 @@ func (s Deliveries) Reopen(id string) (d domain.Delivery, err error) {
 	return d, err
 }
 
-// MarkUnattempted stores of some deliveries that no attempt at their text has been made.
+// MarkUnattempted records that these deliveries have not been sent yet.
 func (s Deliveries) MarkUnattempted(ids []string) error {
 	if len(ids) == 0 {
 		return nil
@@ -98,7 +98,7 @@ func (s Deliveries) MarkUnattempted(ids []string) error {
 	})
 }
 
-// ListPending lists the deliveries that have not ended, in the order in which they fell due.
+// ListPending lists the unfinished deliveries, in the order in which they became due.
 func (s Deliveries) ListPending() ([]domain.Delivery, error) {
 	return list(s.db, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE ended = 0 ORDER BY due, id`)
 }
@@ -109,8 +109,8 @@ func (s Deliveries) ListOfRun(runID, after string, limit int) ([]domain.Delivery
 		max(runID, after), runID+afterAll, limit)
 }
 
-// Save stores a delivery's progress and, once it has Ended, its state and error. The events
-// go to the trace of its run, if it has one.
+// Save stores a delivery's progress and error, and its state if it has ended. It appends the events to the
+// trace of the delivery's run, if there is one.
 func (s Deliveries) Save(d domain.Delivery, events ...trace.Event) error {
 	return s.write(func(t *tx) (err error) {
 		if d.Ended.IsZero() {

@@ -11,7 +11,7 @@ import (
 
 const lastEventQuery = `SELECT coalesce(max(seq), 0) FROM events WHERE run = ?`
 
-// putEvents numbers events from last+1.
+// putEvents stores events, and numbers them from last+1.
 func (t *tx) putEvents(runID string, last int64, events []trace.Event) error {
 	for _, e := range events {
 		last++
@@ -25,7 +25,7 @@ func (t *tx) putEvents(runID string, last int64, events []trace.Event) error {
 	return nil
 }
 
-// Add adds to the trace of a run, which may have ended.
+// Add appends events to the trace of a run, even if the run has ended.
 func (s Events) Add(runID string, events ...trace.Event) error {
 	return s.write(func(t *tx) error { return t.addEvents(runID, events) })
 }
@@ -39,7 +39,7 @@ func (t *tx) addEvents(runID string, events []trace.Event) error {
 	return t.putEvents(runID, last, events)
 }
 
-// List returns up to limit of a run's events that come after the given number.
+// List returns up to limit of a run's events whose numbers are above after.
 func (s Events) List(runID string, after int64, limit int) ([]trace.Event, error) {
 	return list(s.db, func(from scanner) (e trace.Event, err error) {
 		err = from.Scan(&e.Seq, asTime(&e.At), &e.Type, &e.Step, asJSON(&e.Detail))
@@ -52,8 +52,8 @@ type watches struct {
 	byRun map[string]map[chan struct{}]struct{}
 }
 
-// Watch signals after each commit to a run, until stop is called. Signals merge, so a slow reader
-// holds up nobody: it reads what is new from the ledger. Watch first, then read.
+// Watch signals after each commit to a run, until stop is called. Pending signals merge, so a slow reader
+// blocks nobody. Call Watch first, and then read the new data from the store.
 func (s Events) Watch(runID string) (changed <-chan struct{}, stop func()) {
 	w, signal := &s.watches, make(chan struct{}, 1)
 	w.mu.Lock()
@@ -74,7 +74,8 @@ func (s Events) Watch(runID string) (changed <-chan struct{}, stop func()) {
 	}
 }
 
-// WaitUntil returns when ctx is done or holds is true, which is tested now and at each signal of a Watch.
+// WaitUntil returns when ctx is done or condition is true. It tests condition at once, and after each commit
+// to id.
 func (s Events) WaitUntil(ctx context.Context, id string, holds func() bool) {
 	changed, stop := s.Watch(id)
 	defer stop()
@@ -87,14 +88,14 @@ func (s Events) WaitUntil(ctx context.Context, id string, holds func() bool) {
 	}
 }
 
-// IsWatched reports whether anybody is following a run.
+// IsWatched reports whether a run has a watcher.
 func (s Events) IsWatched(runID string) bool {
 	s.watches.mu.Lock()
 	defer s.watches.mu.Unlock()
 	return s.watches.byRun[runID] != nil
 }
 
-// watched lists the runs that anybody is following.
+// ids lists the ids that have a watcher.
 func (w *watches) watched() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -25,7 +25,7 @@ func (s Files) Get(folder string) (name string, content []byte, err error) {
 	return name, content, err
 }
 
-// Prune removes the files that were stored before a time, but for those in some folders.
+// Prune removes the files that were stored before the given time, except those in the folders to keep.
 func (s Files) Prune(before time.Time, spared []string) error {
 	return s.pg.do(`DELETE FROM files WHERE saved < ? AND folder <> ALL (?)`, micros(before), append([]string{}, spared...))
 }

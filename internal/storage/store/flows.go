@@ -11,7 +11,7 @@ import (
 	"errand/internal/core/errs"
 )
 
-// SaveProgram stores a program, unless it is there.
+// SaveProgram stores a program. If the program is already stored, only its time is updated.
 func (s Flows) SaveProgram(p domain.Program) error {
 	return s.write(func(t *tx) error {
 		return t.exec(`INSERT INTO programs (id, saved, file, uses, source) VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET saved = excluded.saved`,
@@ -19,7 +19,7 @@ func (s Flows) SaveProgram(p domain.Program) error {
 	})
 }
 
-// Program returns a program that was saved.
+// Program returns a saved program.
 func (s Flows) Program(id string) (p domain.Program, err error) {
 	err = s.db.row(`SELECT id, file, uses, source FROM programs WHERE id = ?`, id).Scan(&p.ID, &p.File, asJSON(&p.Uses), &p.Source)
 	return p, err
@@ -32,8 +32,8 @@ func scanVersion(from scanner) (v domain.FlowVersion, err error) {
 	return v, err
 }
 
-// Publish makes a saved program the newest version of a flow, and reports false if it already was.
-// No number is used twice, even after Remove.
+// Publish makes a saved program the newest version of a flow. fresh is false if it already was the newest. A
+// version number is never reused, even after Remove.
 func (s Flows) Publish(name, program string) (v domain.FlowVersion, fresh bool, err error) {
 	err = s.write(func(t *tx) (err error) {
 		t.lock("flow " + name)
@@ -50,7 +50,7 @@ func (s Flows) Publish(name, program string) (v domain.FlowVersion, fresh bool, 
 	return v, fresh, err
 }
 
-// Version returns one version of a flow, or for 0 the newest, or errs.ErrNotFound.
+// Version returns one version of a flow, or errs.ErrNotFound. Number 0 means the newest.
 func (s Flows) Version(name string, number int) (domain.FlowVersion, error) {
 	return getVersion(s.db, name, number)
 }
@@ -77,13 +77,14 @@ func (s Flows) List(after string, limit int) ([]domain.FlowVersion, error) {
 		WHERE name > ? AND NOT removed AND version = (SELECT max(version) FROM flows WHERE name = f.name) ORDER BY name LIMIT ?`, after, limit)
 }
 
-// Versions lists up to limit of a flow's versions, newest first, below a number unless that is 0.
+// Versions lists up to limit versions of a flow, newest first. Unless below is 0, it lists only lower
+// numbers.
 func (s Flows) Versions(name string, below, limit int) ([]domain.FlowVersion, error) {
 	return list(s.db, scanVersion, `SELECT `+versionColumns+` FROM flows
 		WHERE name = ? AND version < ? AND NOT removed ORDER BY version DESC LIMIT ?`, name, cmp.Or(below, math.MaxInt32), limit)
 }
 
-// Remove withdraws every version of a flow. Its programs stay, for the runs and flows that hold them.
+// Remove unpublishes every version of a flow. Its programs stay, because runs and other flows may use them.
 func (s Flows) Remove(name string) error {
 	return s.write(func(t *tx) error {
 		removed, err := t.changes(`UPDATE flows SET removed = TRUE WHERE name = ? AND NOT removed`, name)

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// idAlphabet is in ASCII order, and leaves out the letters that read like digits.
+// idAlphabet is in ASCII order, and omits the letters that look like digits.
 const idAlphabet = "0123456789abcdefghjkmnpqrstvwxyz"
 
 var idEncoding = base32.NewEncoding(idAlphabet)
@@ -22,10 +22,10 @@ func idBits(at time.Time) []byte {
 	return append(binary.BigEndian.AppendUint64(nil, uint64(max(0, at.UnixMilli()))<<16), 0, 0)
 }
 
-// firstID sorts before every id that is made at or after a time.
+// firstID returns a lower bound for the ids that are made at or after the given time.
 func firstID(at time.Time) string { return idEncoding.EncodeToString(idBits(at)) }
 
-// NewID returns 16 characters that sort after every run's id so far, even if the clock was set back.
+// NewID returns a 16-character id that sorts after all earlier run ids, even if the clock was set back.
 func (s Runs) NewID() string { return s.newID() }
 
 func (s *conn) newID() string {

@@ -15,9 +15,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// Import copies every table of an SQLite store, with its token and the files at some paths by their
-// folders, into a PostgreSQL database that is not in use. It reads all of it back and compares it, and
-// only then commits. It returns how many rows each table has.
+// Import copies an SQLite database, its token and its files into an unused PostgreSQL database. files maps
+// folders to paths. Import reads everything back and compares it before it commits. It returns the number of
+// rows in each table.
 func Import(ctx context.Context, from *DB, url, token string, files map[string]string) (counts map[string]int64, err error) {
 	db, err := openPostgres(url, "import", 0)
 	if err != nil {
@@ -50,7 +50,7 @@ func Import(ctx context.Context, from *DB, url, token string, files map[string]s
 	})
 }
 
-// checkUnused also keeps nodes from joining until t ends.
+// checkUnused fails if the database has a live node or any data. It keeps nodes from joining until t ends.
 func checkUnused(t *postgresTx, tables []string) error {
 	t.hold(`LOCK TABLE nodes`)
 	if busy, err := t.changes(`SELECT FROM nodes WHERE expires > now()`); err != nil {
@@ -105,7 +105,7 @@ func importTable(t *postgresTx, local *sqliteDB, table string) (count int64, err
 	return count, err
 }
 
-// scanAny reads a row of any table. The columns at flags are booleans, which SQLite keeps as numbers.
+// scanAny reads a row of any table. It converts the columns in boolColumns, which SQLite stores as numbers.
 func scanAny(rows scanner, width int, flags []int) ([]any, error) {
 	row, into := make([]any, width), make([]any, width)
 	for i := range row {
@@ -120,7 +120,7 @@ func scanAny(rows scanner, width int, flags []int) ([]any, error) {
 	return row, err
 }
 
-// A digest stands for a set of distinct rows, in any order.
+// A digest is an order-independent hash of a set of distinct rows.
 type digest [sha256.Size]byte
 
 func (d *digest) add(row []any) {
@@ -163,7 +163,8 @@ func importFile(t *postgresTx, folder, path string) error {
 	return err
 }
 
-// checkImported keeps an installation from seeming to have lost its history when database is set.
+// checkImported fails if SQLite has runs and PostgreSQL has none. Otherwise an installation that switches to
+// PostgreSQL would seem to have lost its history.
 func (s *Cluster) checkImported(dir string) error {
 	const anyRun = `SELECT count(*) FROM (SELECT 1 FROM runs LIMIT 1) one`
 	file := filepath.Join(dir, FileName)

@@ -8,10 +8,10 @@ import (
 	"errand/internal/core/run"
 )
 
-// InboxRetention is how long a received key is known for.
+// InboxRetention is how long the key of a received message is remembered.
 const InboxRetention = 30 * 24 * time.Hour
 
-// receive notes that key started the given run, and returns the run that it started first.
+// recordKey stores runID for key, unless the key is known. It returns the id that is stored for the key.
 func (t *tx) receive(key, runID string) (first string, err error) {
 	if key == "" {
 		return runID, nil
@@ -23,7 +23,7 @@ func (t *tx) receive(key, runID string) (first string, err error) {
 	return scanText(t.row(`SELECT run FROM inbox WHERE key = ?`, key))
 }
 
-// A RecordKey is a Rider: the key of the message that has brought a change about.
+// RecordKey is a TxOp that stores the key of the message that caused a change.
 type RecordKey string
 
 func (key RecordKey) apply(t *tx, runID string) error {
@@ -31,7 +31,7 @@ func (key RecordKey) apply(t *tx, runID string) error {
 	return err
 }
 
-// Lookup reports whether a key is known, and the id of what came of it.
+// Lookup reports whether a key is known, and returns the id of the run or delivery that it created.
 func (s Inbox) Lookup(key string) (id string, known bool, err error) {
 	id, err = scanText(s.db.row(`SELECT run FROM inbox WHERE key = ?`, key))
 	if errors.Is(err, sql.ErrNoRows) {
@@ -51,7 +51,7 @@ func (s Inbox) UseOnce(key string) (isNew bool, err error) {
 	return isNew, err
 }
 
-// Create stores one or more messages that belong to no run, unless their key is known.
+// Create stores one or more messages that belong to no run, unless key is already known.
 func (s Deliveries) Create(key string, messages ...run.Message) (stored bool, err error) {
 	err = s.write(func(t *tx) error {
 		first, err := t.receive(key, messages[0].ID)
@@ -63,7 +63,7 @@ func (s Deliveries) Create(key string, messages ...run.Message) (stored bool, er
 	return stored, err
 }
 
-// Bookmark returns a bot's note of how far it has read, which is empty at first.
+// Bookmark returns a bot's read position on its platform. It is empty at first.
 func (s Inbox) Bookmark(account string) (string, error) {
 	return orZero(scanText(s.db.row(`SELECT bookmark FROM bookmarks WHERE account = ?`, account)))
 }

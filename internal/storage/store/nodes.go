@@ -9,9 +9,9 @@ import (
 type Node struct {
 	ID, Name string
 	Serving  bool
-	// Late means that it has missed a few renewals, and Expired that its lease has run out.
+	// Late means that the node has missed a few renewals. Expired means that its lease has run out.
 	Late, Expired bool
-	// Report is what it last said of itself.
+	// Report is the status that the node sent with its last renewal.
 	Report json.RawMessage
 }
 
@@ -28,7 +28,7 @@ func (s *Cluster) RenewLease(report any) error {
 	return err
 }
 
-// Nodes lists them by name.
+// Nodes lists all nodes, sorted by name.
 func (s *Cluster) Nodes() ([]Node, error) {
 	return list(s.pg, func(from scanner) (n Node, err error) {
 		err = from.Scan(&n.ID, &n.Name, &n.Serving, &n.Late, &n.Expired, asRaw(&n.Report))
@@ -36,11 +36,12 @@ func (s *Cluster) Nodes() ([]Node, error) {
 	}, `SELECT id, name, serving, renewed < now() - interval '2 seconds', expires < now(), report FROM nodes ORDER BY name, id`)
 }
 
-// EvictExpired removes the nodes whose leases have run out. None of them commits anything afterwards.
+// EvictExpired removes the nodes whose leases have expired. They cannot commit anything afterwards.
 func (s *Cluster) EvictExpired() error { return s.evict("") }
 
 func (s *Cluster) evict(dead string) error {
-	// A node that is frozen in a transaction would hold up the removal.
+	// End the node's connections first, because a node that is frozen in a transaction would block the
+	// delete.
 	err := s.pg.do(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 		WHERE usename = current_user AND application_name IN (SELECT ? || id FROM nodes WHERE expires < now() OR id = ?)`, sessionName(""), dead)
 	if err != nil {
@@ -49,5 +50,5 @@ func (s *Cluster) evict(dead string) error {
 	return s.pg.do(`DELETE FROM nodes WHERE expires < now() OR id = ?`, dead)
 }
 
-// Leave removes this node, so that others can take over its duties at once.
+// Leave removes this node, so that other nodes can take over its assignments at once.
 func (s *Cluster) Leave() error { return s.pg.do(`DELETE FROM nodes WHERE id = ?`, s.ID) }

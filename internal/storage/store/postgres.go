@@ -17,39 +17,40 @@ import (
 )
 
 const (
-	// schema has Errand's tables, so that it can share a database.
+	// schema holds Errand's tables, so that Errand can share a database with other programs.
 	schema = "errand"
-	// poolSize is for the writer, the signals and the readers.
+	// poolSize covers the writer, the signals and the readers.
 	poolSize       = 6
 	connectTimeout = 3 * time.Second
-	// tryTimeout gives up on a connection that has gone silent.
+	// attemptTimeout limits one attempt, in case its connection hangs.
 	tryTimeout = time.Minute
 	retryPause = 50 * time.Millisecond
 )
 
 var (
-	// ErrEvicted means that this process no longer counts as a node, and can store nothing more.
+	// ErrEvicted means that this process has been removed from the cluster, and cannot store anything more.
 	ErrEvicted = errors.New("this node has lost its place in the database")
-	// ErrUnreachable means that PostgreSQL could not be reached, which may pass.
+	// ErrUnreachable means that PostgreSQL could not be reached. This may be temporary.
 	ErrUnreachable = errors.New("cannot reach PostgreSQL")
 )
 
-// postgresDB waits out a database that is away, for as long as its node lives, so that its callers meet
-// no errors that SQLite would not give them.
+// postgresDB implements database. It retries through outages until ctx ends, so that callers see no errors
+// that SQLite would not return.
 type postgresDB struct {
 	lastFault
 	pool *pgxpool.Pool
 	node string
 	life context.Context
 	end  context.CancelCauseFunc
-	// commits counts the transactions that have been begun.
+	// commits counts the transactions that have been started.
 	commits int64
 }
 
-// sessionName marks a node's connections, so that whoever evicts it can end them.
+// sessionName labels a node's connections, so that the node that evicts it can end them.
 func sessionName(node string) string { return "errand " + node }
 
-// openPostgres brings the database up to date. A transaction may be left idle for stall.
+// openPostgres connects and migrates the database. The server ends transactions that are idle for
+// idleTimeout.
 func openPostgres(url, node string, stall time.Duration) (*postgresDB, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil { // whose text may have the password
@@ -94,8 +95,8 @@ func (db *postgresDB) migrate() error {
 	return migrate(plain, goose.DialectPostgres, "postgres")
 }
 
-// exclusively calls do while no other process is in such a call. It polls, since an index that is built
-// concurrently would wait for a statement that waits for the lock.
+// withGlobalLock calls do while holding a database-wide lock. It polls for the lock, because a concurrent
+// index build would wait for any statement that blocks on the lock.
 func (db *postgresDB) exclusively(do func() error) error {
 	conn, err := db.dial()
 	if err != nil {
@@ -124,7 +125,7 @@ func (db *postgresDB) dial() (*pgx.Conn, error) {
 	return nil, fmt.Errorf("%w; check that it runs, and database in errand.yaml: %w", ErrUnreachable, err)
 }
 
-// passes reports whether PostgreSQL has refused something that it may take in a moment.
+// isTransient reports whether a PostgreSQL error may go away on a retry.
 func passes(err error) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
@@ -138,7 +139,8 @@ func passes(err error) bool {
 	return strings.HasPrefix(refusal.Code, shutdown)
 }
 
-// persist calls try with a connection, and again for as long as the connection or the server fails it.
+// withRetry calls do with a connection, and retries while the connection or the server is the cause of
+// failure.
 func (db *postgresDB) persist(try func(context.Context, *pgx.Conn) error) error {
 	for db.life.Err() == nil {
 		again, err := db.try(try)
@@ -178,7 +180,8 @@ func (db *postgresDB) rows(query string, args []any) (rows []values, err error) 
 	return rows, err
 }
 
-// do runs a statement by itself, past the writer. It must be safe to repeat, and for an evicted node to run.
+// exec runs one statement outside the writer. The statement must be safe to repeat, and safe for an evicted
+// node.
 func (db *postgresDB) do(query string, args ...any) error {
 	_, err := db.rows(query, args)
 	return err

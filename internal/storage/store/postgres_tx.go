@@ -9,11 +9,11 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// transact commits exactly once or not at all, also if the connection breaks at the commit.
+// transact commits exactly once or not at all, even if the connection breaks during the commit.
 func (db *postgresDB) transact(apply func(transaction) error) error {
 	db.commits++
 	err := db.persist(func(ctx context.Context, conn *pgx.Conn) error {
-		// Two nodes' batches may lock the same runs in opposite orders. One then gives way, and comes again.
+		// Two nodes may lock the same runs in opposite order. The lock timeout makes one of them retry.
 		open, err := conn.BeginTx(ctx, pgx.TxOptions{BeginQuery: `BEGIN; SET LOCAL lock_timeout = 100`})
 		if err != nil {
 			return err
@@ -40,8 +40,8 @@ func (db *postgresDB) transact(apply func(transaction) error) error {
 	return err
 }
 
-// fence keeps the node from being evicted until t ends, and reports whether the current commit has yet
-// to happen.
+// fence keeps the node from being evicted until t ends. It returns false if an earlier attempt has already
+// committed the current transaction.
 func (db *postgresDB) fence(t *postgresTx) (pending bool, err error) {
 	if pending, err = t.changes(`UPDATE writers SET commits = ? WHERE node = ? AND commits < ?`, db.commits, db.node, db.commits); pending || err != nil {
 		return pending, err
@@ -53,7 +53,7 @@ func (db *postgresDB) fence(t *postgresTx) (pending bool, err error) {
 	return false, ErrEvicted
 }
 
-// A postgresTx holds statements back until a result is needed, so that many share one round trip.
+// A postgresTx batches statements until a result is needed, so that they share one round trip.
 type postgresTx struct {
 	ctx  context.Context
 	open pgx.Tx

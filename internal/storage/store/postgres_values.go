@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// A translation is a query as PostgreSQL takes it. names has those of its parameters, if they have any.
+// A translation is a query in PostgreSQL's syntax. names lists its named parameters, if it has any.
 type translation struct {
 	query string
 	names []string
@@ -22,7 +22,8 @@ type translation struct {
 
 var translations sync.Map
 
-// translate rewrites a query and its arguments for PostgreSQL. Its LIKE would mind the case of letters.
+// translate rewrites a query and its arguments for PostgreSQL. LIKE becomes ILIKE, to ignore case as SQLite
+// does.
 func translate(query string, args []any) (string, []any) {
 	known, ok := translations.Load(query)
 	if !ok {
@@ -52,7 +53,7 @@ func translate(query string, args []any) (string, []any) {
 	return t.query, convertText(args, escape)
 }
 
-// convertText converts the strings among values, in place.
+// convertText applies convert to the strings among values, in place.
 func convertText(values []any, convert func(string) string) []any {
 	for i, value := range values {
 		if text, ok := value.(string); ok {
@@ -62,8 +63,8 @@ func convertText(values []any, convert func(string) string) []any {
 	return values
 }
 
-// escapes is the first of the last 256 code points, which are private. Each stands for one byte that
-// PostgreSQL's text cannot hold: NUL, what is no UTF-8, and the bytes of those code points themselves.
+// escapeBase is the first of the last 256 code points, which are for private use. Each of them encodes one
+// byte that PostgreSQL's text cannot hold: NUL, invalid UTF-8, and the bytes of those code points themselves.
 const escapes = utf8.MaxRune - 0xff
 
 func hasEscapes(text string) bool { return strings.Contains(text, "\xf4\x8f") }
@@ -99,7 +100,7 @@ func unescape(text string) string {
 	return plain.String()
 }
 
-// values are a row that has been read from PostgreSQL.
+// A postgresRow is a row that has been read into memory, so that a retried query is never scanned twice.
 type values []any
 
 func collect(rows pgx.Rows, err error) ([]values, error) {

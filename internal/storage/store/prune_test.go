@@ -15,7 +15,8 @@ import (
 
 const day = 24 * time.Hour
 
-// chatRun stores a turn that has ended unless state is empty, with its answer's delivery in that state.
+// chatRun stores a turn. Unless state is empty, the turn has ended and its answer's delivery is in that
+// state.
 func chatRun(t *testing.T, s *DB, program string, state domain.DeliveryState) (id string) {
 	t.Helper()
 	record := run.Run{ID: s.Runs.NewID(), Agent: "echo", Prompt: strings.Repeat("x", 1000), Program: program, Origin: run.Origin{ReplyTo: &run.Destination{}}}

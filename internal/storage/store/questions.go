@@ -11,7 +11,7 @@ func (t *tx) putQuestion(q run.Question) error {
 		ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body`, q.ID, string(q.Status), toJSON(q))
 }
 
-// Question returns one question, open or not, or errs.ErrNotFound.
+// Question returns one question, open or closed, or ErrNoQuestion.
 func (s Runs) Question(id string) (run.Question, error) {
 	q, err := scanJSON[run.Question](s.db.row(`SELECT body FROM questions WHERE id = ?`, id))
 	return q, missing(err, ErrNoQuestion, "there is no question %q", id)

@@ -14,7 +14,7 @@ const (
 
 	listedRuns = `SELECT ` + runColumns + `, substr(prompt, 1, 200), '', '' FROM runs WHERE `
 
-	// afterAll sorts after any id, and after any suffix that an id may get.
+	// maxSuffix sorts after every id, and after every suffix of an id.
 	afterAll = "~"
 )
 
@@ -29,7 +29,7 @@ func scanStep(from scanner) (s run.Step, err error) {
 	return s, err
 }
 
-// Get returns one run, or errs.ErrNotFound.
+// Get returns one run, or ErrNoRun.
 func (s Runs) Get(id string) (run.Run, error) { return getRun(s.db, id) }
 
 func getRun(from source, id string) (run.Run, error) {
@@ -41,22 +41,22 @@ func runMissing(id string, err error) error {
 	return missing(err, ErrNoRun, "there is no run %q", id)
 }
 
-// Status returns a run's status alone, or errs.ErrNotFound.
+// Status returns only a run's status, or ErrNoRun.
 func (s Runs) Status(id string) (run.Status, error) {
 	status, err := scanText(s.db.row(`SELECT status FROM runs WHERE id = ?`, id))
 	return run.Status(status), runMissing(id, err)
 }
 
-// A RunFilter narrows a list by each of its fields that is not empty.
+// A RunFilter selects runs. Empty fields match every run.
 type RunFilter struct {
 	Status run.Status
-	// Search is looked for in a run's id, person, conversation, agent, flow, error and the start of its
-	// prompt, whatever the case of its Latin letters.
+	// Search is a substring of the run's id, person, conversation, agent, flow, error or the start of its
+	// prompt. The case of ASCII letters is ignored.
 	Search string
 }
 
-// List lists up to limit runs that are older than the one with the id before, newest first. A listed
-// run has only the start of its prompt, and no input or output.
+// List lists summaries of up to limit runs with ids below before, newest first. A summary has only the start
+// of the prompt, and no input or output.
 func (s Runs) List(ctx context.Context, only RunFilter, before string, limit int) ([]run.Run, error) {
 	if only.Search != "" {
 		done, err := s.awaitScan(ctx)
@@ -82,19 +82,18 @@ func (s Runs) List(ctx context.Context, only RunFilter, before string, limit int
 
 var likeEscapes = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
 
-// ListUnfinished lists the runs that have not ended, oldest first, without their prompts and data.
+// ListUnfinished lists summaries of the unfinished runs, oldest first.
 func (s Runs) ListUnfinished() ([]run.Run, error) {
 	return list(s.db, scanRun, listedRuns+`ended = 0 ORDER BY id`)
 }
 
-// Steps lists up to limit of a run's steps, blocks aside, whose number is above after.
+// Steps lists up to limit of a run's steps whose numbers are above after. It omits blocks.
 func (s Runs) Steps(id string, after, limit int) ([]run.Step, error) {
 	return list(s.db, scanStep, `SELECT `+stepColumns+` FROM steps WHERE run = ? AND n > ? AND kind <> ? ORDER BY n LIMIT ?`,
 		id, after, run.Block, limit)
 }
 
-// Counts returns how many unfinished runs have each status, and how many deliveries have each state
-// other than Accepted.
+// Counts returns the number of unfinished runs by status, and the number of unaccepted deliveries by state.
 func (s Runs) Counts() (runs, deliveries map[string]int, err error) {
 	if runs, err = s.count(`SELECT status, count(*) FROM runs WHERE ended = 0 GROUP BY status`); err != nil {
 		return nil, nil, err
@@ -115,7 +114,8 @@ func (s Runs) count(query string) (map[string]int, error) {
 	return counts, err
 }
 
-// FilesInUse returns the origins of the unfinished runs, and the files of the messages that are owed or held.
+// FilesInUse returns the records that may refer to files still needed: the origins of unfinished runs, and
+// the extras of pending or held messages.
 func (s Runs) FilesInUse() (origins []run.Origin, messages []run.Extras, err error) {
 	origins, err = list(s.db, scanJSON[run.Origin], `SELECT origin FROM runs WHERE ended = 0`)
 	if err == nil {

@@ -10,7 +10,7 @@ import (
 	"errand/internal/core/run"
 )
 
-// List lists them all.
+// List lists all schedules.
 func (s Schedules) List() ([]domain.Schedule, error) {
 	return list(s.db, func(from scanner) (one domain.Schedule, err error) {
 		err = from.Scan(&one.Name, asTime(&one.Since), asTime(&one.Anchor), &one.Paused, asJSON(&one.ScheduleDefinition), asTime(&one.LastTick))
@@ -34,7 +34,7 @@ func (s Schedules) Save(schedules []domain.Schedule, messages ...run.Message) er
 	})
 }
 
-// Remove removes a schedule, its ticks and any session that it has kept. Its runs stay.
+// Remove removes a schedule with its ticks and sessions. Its runs stay.
 func (s Schedules) Remove(name string) error {
 	return s.write(func(t *tx) error {
 		if err := t.exec(`DELETE FROM ticks WHERE schedule = ?`, name); err != nil {
@@ -85,13 +85,14 @@ func scanTick(from scanner) (t domain.Tick, err error) {
 	return t, err
 }
 
-// Ticks lists up to limit of a schedule's ticks, newest first, from before a time unless that is zero.
+// Ticks lists up to limit of a schedule's ticks, newest first. Unless before is zero, it lists only earlier
+// ticks.
 func (s Schedules) Ticks(schedule string, before time.Time, limit int) ([]domain.Tick, error) {
 	return list(s.db, scanTick, tickQuery+`at < ? ORDER BY at DESC LIMIT ?`, schedule, cmp.Or(micros(before), math.MaxInt64), limit)
 }
 
-// Results lists, newest first, up to limit of a schedule's ticks after a time that were refused or
-// whose runs have ended.
+// Results lists up to limit ticks after the given time that were refused or whose runs have ended, newest
+// first.
 func (s Schedules) Results(schedule string, after time.Time, limit int) ([]domain.Tick, error) {
 	return list(s.db, scanTick, tickQuery+`at > ? AND (outcome = 'refused' OR ended <> 0) ORDER BY at DESC LIMIT ?`, schedule, micros(after), limit)
 }

@@ -14,19 +14,19 @@ func scanPairing(from scanner) (p domain.Pairing, err error) {
 	return p, err
 }
 
-// Pairing returns a sender's pairing with a bot, which is the zero value if none is approved or waiting.
+// Pairing returns a sender's approved or pending pairing with a bot, or the zero value.
 func (s Senders) Pairing(account, sender string) (domain.Pairing, error) {
 	return orZero(scanPairing(s.db.row(`SELECT `+pairingColumns+` FROM pairings WHERE account = ? AND sender = ? AND (approved <> 0 OR expires > ?)`,
 		account, sender, micros(time.Now()))))
 }
 
-// Pairings lists those of a bot that are approved or waiting.
+// Pairings lists a bot's approved and pending pairings.
 func (s Senders) Pairings(account string) ([]domain.Pairing, error) {
 	return list(s.db, scanPairing, `SELECT `+pairingColumns+` FROM pairings WHERE account = ? AND (approved <> 0 OR expires > ?) ORDER BY sender`,
 		account, micros(time.Now()))
 }
 
-// RequestPairing stores a request, unless the bot has most of them waiting, and drops those that have expired.
+// RequestPairing deletes a bot's expired requests, and then stores p unless maxPending requests are waiting.
 func (s Senders) RequestPairing(p domain.Pairing, most int) (stored bool, err error) {
 	account := p.ReplyTo.Account
 	err = s.write(func(t *tx) error {
@@ -44,8 +44,8 @@ func (s Senders) RequestPairing(p domain.Pairing, most int) (stored bool, err er
 	return stored, err
 }
 
-// ApprovePairing approves the request with p's code, and stores the message that says so. It reports
-// false if that request no longer waits.
+// ApprovePairing approves the request with p's code, and stores the welcome message. It returns false if the
+// request is not pending.
 func (s Senders) ApprovePairing(p domain.Pairing, welcome run.Message) (approved bool, err error) {
 	err = s.write(func(t *tx) (err error) {
 		approved, err = t.changes(`UPDATE pairings SET code = '', expires = 0, approved = ?, approved_by = ? WHERE account = ? AND code = ? AND expires > ?`,
@@ -71,7 +71,7 @@ func (s *conn) remove(query string, args ...any) (removed bool, err error) {
 	return removed, err
 }
 
-// Record stores the key of a message of which no run and no delivery has come.
+// Record stores the key of a message that created neither a run nor a delivery.
 func (s Inbox) Record(key string) error {
 	return s.write(func(t *tx) error { return RecordKey(key).apply(t, "") })
 }
@@ -94,7 +94,7 @@ func (s Senders) Bindings(account string) ([]domain.Binding, error) {
 	return list(s.db, scanBinding, `SELECT `+bindingColumns+` FROM bindings WHERE account = ? ORDER BY scope, id`, account)
 }
 
-// Bind stores a binding, in place of any with its scope and id.
+// Bind stores a binding, and replaces any binding with the same scope and id.
 func (s Senders) Bind(account string, b domain.Binding) error {
 	return s.write(func(t *tx) error {
 		return t.exec(`INSERT INTO bindings (account, `+bindingColumns+`) VALUES (?, ?, ?, ?, ?, ?)

@@ -6,13 +6,13 @@ import (
 	"errand/internal/agent"
 )
 
-// The bounds of the history that a turn is given. The oldest exchanges are left out first.
+// Limits on the history that a turn receives. The oldest exchanges are dropped first.
 const (
 	MaxHistory      = 50
 	MaxHistoryBytes = 128 << 10
 )
 
-// Session returns the agent's session under a key. Its ID is empty if there is none.
+// Session returns the agent session with the given key. Its ID is empty if none is stored.
 func (s Conversations) Session(key string) (session agent.Session, err error) {
 	err = s.db.row(`SELECT id, restorable FROM sessions WHERE key = ?`, key).Scan(&session.ID, &session.Restorable)
 	return orZero(session, err)
@@ -26,7 +26,7 @@ func (s Conversations) SaveSession(key string, session agent.Session) error {
 	})
 }
 
-// dropSessions forgets the sessions and histories of a run or a conversation.
+// deleteSessions deletes the sessions and histories of a run or a conversation.
 func (t *tx) dropSessions(of string) error {
 	first, last := of+"/", of+"0" // "0" follows "/"
 	if err := t.exec(`DELETE FROM sessions WHERE key >= ? AND key < ?`, first, last); err != nil {
@@ -35,7 +35,7 @@ func (t *tx) dropSessions(of string) error {
 	return t.exec(`DELETE FROM history WHERE session >= ? AND session < ?`, first, last)
 }
 
-// An AppendHistory is a Rider that adds to a session's history.
+// AppendHistory is a TxOp that adds an exchange to a session's history.
 type AppendHistory struct {
 	Session string
 	agent.Exchange
@@ -53,7 +53,8 @@ func (e AppendHistory) apply(t *tx, _ string) error {
 	return err
 }
 
-// History returns a session's latest exchanges, oldest first. The very last is there whatever its size.
+// History returns a session's latest exchanges, oldest first. It always includes the last one, whatever its
+// size.
 func (s Conversations) History(session string) ([]agent.Exchange, error) {
 	history, err := list(s.db, func(from scanner) (e agent.Exchange, err error) {
 		err = from.Scan(&e.Prompt, &e.Answer)

@@ -10,14 +10,14 @@ import (
 )
 
 const (
-	// maxPiece leaves room for a piece's number in the 8,000 bytes of a notification.
+	// maxChunk leaves room for a chunk's number within the 8,000 bytes of a notification.
 	maxPiece = 7900
-	// quietCheck is how long a listener hears nothing before it tests its connection.
+	// pingInterval is how long a listener waits in silence before it tests its connection.
 	quietCheck = 2 * time.Second
 )
 
-// Signal sends JSON to the nodes that are listening now, this one too. Signals arrive in the order in
-// which they were sent, and after a broken connection one may arrive twice.
+// Signal sends JSON text to all listening nodes, including this node. Signals arrive in the order in which
+// they were sent. After a broken connection, a signal may arrive twice.
 func (s *Cluster) Signal(text string) error {
 	var pieces []string
 	for text != "" {
@@ -27,15 +27,16 @@ func (s *Cluster) Signal(text string) error {
 		}
 		pieces, text = append(pieces, text[:end]), text[end:]
 	}
-	// The notifications of one transaction arrive together. Each says how many are to follow.
+	// The notifications of one transaction arrive together. Each starts with the number of chunks that
+	// follow.
 	for i, piece := range pieces {
 		pieces[i] = strconv.Itoa(len(pieces)-1-i) + " " + piece
 	}
 	return s.pg.do(`SELECT pg_notify('errand', piece) FROM unnest(?::text[]) piece`, pieces)
 }
 
-// Listen calls hear with each signal, until the node's life ends. It calls connected each time that it
-// begins to listen: what was sent before then is lost.
+// Listen calls handle with each signal, until the node's Context ends. It calls connected after every connect
+// and reconnect, because signals sent before that are lost.
 func (s *Cluster) Listen(connected func(), hear func(text string)) {
 	for life := s.pg.life; life.Err() == nil; {
 		s.listen(connected, hear)
@@ -46,7 +47,7 @@ func (s *Cluster) Listen(connected func(), hear func(text string)) {
 	}
 }
 
-// listen returns when its connection fails. The node's other calls report why.
+// listen returns when its connection fails. It drops the error, because the node's other calls report it.
 func (s *Cluster) listen(connected func(), hear func(text string)) {
 	conn, err := s.pg.dial()
 	if err != nil {

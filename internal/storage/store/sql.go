@@ -11,21 +11,21 @@ import (
 	"errand/internal/core/errs"
 )
 
-// A database is SQLite or PostgreSQL. Queries are written once, in what the two have in common and with
-// SQLite's parameters. As a source it reads what is committed.
+// A database is SQLite or PostgreSQL. Queries are written once, in the SQL that both understand and with
+// SQLite's parameter syntax. Its querier methods read committed data.
 type database interface {
 	source
-	// transact commits all that apply does, or nothing. Its calls come one at a time, and it may call
-	// apply again after a rollback.
+	// transact commits everything that apply does, or nothing. Calls must not overlap. It may call apply
+	// again after a rollback.
 	transact(apply func(transaction) error) error
-	// fault says why nothing can be stored now, if so.
+	// fault returns the reason why writes fail at the moment, or nil.
 	fault() error
 	check() error
 	size() int64
 	close() error
 }
 
-// A source runs queries. No read transaction outlives a call.
+// A querier runs queries. No read transaction outlives a call.
 type source interface {
 	row(query string, args ...any) scanner
 	each(query string, args []any, visit func(scanner) error) error
@@ -33,19 +33,18 @@ type source interface {
 
 type transaction interface {
 	source
-	// exec may leave its error to a later call, or to the commit.
+	// exec runs a statement. If it fails, the transaction's next query or its commit returns the error.
 	exec(query string, args ...any) error
 	// changes runs a statement, and reports whether it changed any row.
 	changes(query string, args ...any) (bool, error)
-	// lock waits for the other transactions that have locked a name. It comes before a read on which a
-	// write depends.
+	// lock takes a named lock until the transaction ends. Call it before a read on which a write depends.
 	lock(name string)
 }
 
-// A tx is a transaction of the writer's.
+// A tx is the writer's current transaction.
 type tx struct {
 	transaction
-	// traced are the runs that have new events.
+	// changedIDs are the runs and deliveries whose watchers must be woken after the commit.
 	traced []string
 }
 
@@ -67,7 +66,7 @@ func list[T any](from source, scan func(scanner) (T, error), query string, args 
 	return all, nil
 }
 
-// lastFault implements a database's fault.
+// lastFault stores the error that a database's fault method returns.
 type lastFault struct{ latest atomic.Pointer[error] }
 
 func (f *lastFault) fault() error {
@@ -82,7 +81,7 @@ func scanText(r scanner) (text string, err error) {
 	return text, err
 }
 
-// orZero takes a missing row for the zero value.
+// orZero returns the zero value and no error if the row is missing.
 func orZero[T any](value T, err error) (T, error) {
 	if errors.Is(err, sql.ErrNoRows) {
 		return *new(T), nil
@@ -90,7 +89,7 @@ func orZero[T any](value T, err error) (T, error) {
 	return value, err
 }
 
-// missing turns a missing row into a refusal of the given kind.
+// notFound turns a missing row into a refusal of the given kind.
 func missing(err, kind error, format string, args ...any) error {
 	if errors.Is(err, sql.ErrNoRows) {
 		return errs.Refuse(kind, format, args...)
@@ -108,7 +107,7 @@ func scanInt(r scanner) (n int, err error) {
 	return n, err
 }
 
-// toJSON encodes one of our own structs, which cannot fail.
+// toJSON marshals one of Errand's own types, which cannot fail.
 func toJSON(value any) string {
 	text, err := json.Marshal(value)
 	if err != nil {

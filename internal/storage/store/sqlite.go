@@ -16,7 +16,7 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-// FileName is the SQLite database's, in the data directory.
+// FileName is the name of the SQLite database in the data directory.
 const FileName = "errand.db"
 
 const maxReaders = 4
@@ -100,7 +100,7 @@ func (db *sqliteDB) transact(apply func(transaction) error) error {
 	return err
 }
 
-// check tests that the disk has room, and has SQLite look the database's pages over.
+// check tests that the disk has free space, and runs SQLite's integrity check.
 func (db *sqliteDB) check() error {
 	if err := db.checkFiles(); err != nil {
 		return err
@@ -146,7 +146,7 @@ func (db *sqliteDB) close() error {
 	return errors.Join(db.readers.Close(), db.conn.Close(), db.writers.Close())
 }
 
-// explain adds the next step to the errors that an owner can do something about.
+// explainSQLiteError adds the next step to the errors that the owner can fix.
 func explain(err error) error {
 	cause, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {

@@ -10,7 +10,7 @@ import (
 	"errand/internal/host/durable"
 )
 
-// minFileSize is the size of SQLite's smallest page. SQLite would take a shorter file for a new database.
+// minFileSize is the size of SQLite's smallest page. SQLite would treat a shorter file as a new database.
 const minFileSize = 512
 
 // fileSuffixes name the files that hold the data: the database and its write-ahead log.

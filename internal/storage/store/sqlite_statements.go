@@ -6,7 +6,8 @@ import (
 	"sync"
 )
 
-// statements run on SQLite, each prepared once. Those of the writer's connection are its transaction.
+// statements runs SQLite statements, and prepares each only once. On the writer's connection it implements
+// transaction.
 type statements struct {
 	on interface {
 		PrepareContext(context.Context, string) (*sql.Stmt, error)
@@ -69,5 +70,5 @@ func (s *statements) changes(query string, args ...any) (bool, error) {
 	return rows > 0, err
 }
 
-// lock has nobody to wait for: SQLite has one transaction that writes.
+// lock does nothing, because SQLite allows only one write transaction at a time.
 func (*statements) lock(string) {}

@@ -1,8 +1,8 @@
-// Package store is the ledger: all SQL, the migrations, and the wake-up after a commit. It is in SQLite,
-// or in a PostgreSQL that several nodes share.
+// Package store holds all SQL, the migrations, and the notifications after commits. The database is either
+// SQLite, or a PostgreSQL database that several nodes share.
 //
-// A method that writes returns once its transaction is on disk, and cannot be abandoned halfway,
-// so it takes no context.
+// A method that writes returns once its transaction is on disk. It cannot be cancelled, so it takes no
+// context.
 package store
 
 import (
@@ -77,7 +77,7 @@ type conn struct {
 	writer  *writer
 	ids     ids
 	watches watches
-	// scans has one slot. See awaitScan.
+	// scans is a semaphore with one slot. See awaitScan.
 	scans chan struct{}
 }
 
@@ -86,7 +86,7 @@ func newDB(db database, lock *flock.Flock) *DB {
 	return &DB{Runs{c}, Events{c}, Deliveries{c}, Inbox{c}, Senders{c}, Conversations{c}, Schedules{c}, Flows{c}, c, lock}
 }
 
-// Open takes the directory's lock, and brings the SQLite database in it up to date.
+// Open locks the data directory, and opens and migrates its SQLite database.
 func Open(dir string) (*DB, error) {
 	lock, err := lockDir(dir)
 	if err != nil {
@@ -115,7 +115,7 @@ func lockDir(dir string) (*flock.Flock, error) {
 	return lock, nil
 }
 
-// begin starts the writer. After an error the store is closed.
+// start starts the writer. If it fails, it closes the store.
 func (s *DB) begin(committed func(runs []string)) error {
 	s.writer, s.scans = newWriter(s.db, committed), make(chan struct{}, 1)
 	err := s.write(func(t *tx) error {
@@ -149,14 +149,14 @@ func migrate(db *sql.DB, dialect goose.Dialect, folder string) error {
 	return err
 }
 
-// Close finishes the writes that are under way, and gives up the directory.
+// Close finishes the running writes, and unlocks the data directory.
 func (s *DB) Close() error {
 	s.writer.close()
 	return errors.Join(s.db.close(), s.lock.Close())
 }
 
-// awaitScan waits for the turn of a read that may go through every run. Such reads take seconds on a large
-// database, and a few at once would leave no connection for chat.
+// awaitScan lets only one query at a time scan all runs. Such queries take seconds on a large database, and
+// several at once would leave no connection for chat.
 func (s *conn) awaitScan(ctx context.Context) (done func(), err error) {
 	select {
 	case s.scans <- struct{}{}:
@@ -166,17 +166,16 @@ func (s *conn) awaitScan(ctx context.Context) (done func(), err error) {
 	}
 }
 
-// Check looks the database over.
+// Check tests that the database is intact and stores data durably.
 func (s *DB) Check() error { return s.db.check() }
 
 // Size returns how many bytes the database has on disk.
 func (s *DB) Size() int64 { return s.db.size() }
 
-// Fault says why the database takes no commits, or is nil while it does.
+// Fault returns the reason why commits fail, or nil while they succeed.
 func (s *DB) Fault() error { return s.db.fault() }
 
-// Copy writes an SQLite database, as it is at one moment, to a file that does not exist yet. No commit
-// waits for it.
+// Copy writes a consistent snapshot of an SQLite database to a new file. It does not block commits.
 func (s *DB) Copy(ctx context.Context, to string) error {
 	if local, ok := s.db.(*sqliteDB); ok {
 		return local.copy(ctx, to)

@@ -20,7 +20,7 @@ func personColumn(p identity.Person) string {
 	return p.String()
 }
 
-// ofPerson is the condition, with personColumn as its parameter, that lets a query use a partial index.
+// personFilter returns a condition that lets a query use a partial index. Its parameter is personColumn(p).
 func ofPerson(p identity.Person) string {
 	if p.Owner {
 		return `person = '' AND person = ?`
@@ -38,18 +38,18 @@ func (s Runs) Last(p identity.Person, conversation string) (run.Run, error) {
 	return s.Get(id)
 }
 
-// ListUnfinishedOf lists a person's, as Runs does but oldest first.
+// ListUnfinishedOf lists summaries of a person's unfinished runs, oldest first.
 func (s Runs) ListUnfinishedOf(p identity.Person) ([]run.Run, error) {
 	return list(s.db, scanRun, listedRuns+`ended = 0 AND person = ? ORDER BY id`, personColumn(p))
 }
 
-// CountSince counts the runs that a person has had since a time.
+// CountSince counts a person's runs since the given time.
 func (s Runs) CountSince(p identity.Person, since time.Time) (int, error) {
 	return scanInt(s.db.row(`SELECT count(*) FROM runs WHERE `+ofPerson(p)+` AND id >= ?`, personColumn(p), firstID(since)))
 }
 
-// Usage adds up the runs that were received since a time, by person and agent. A flow counts for each
-// agent that has reported tokens in it.
+// Usage sums the runs and tokens since the given time, by person and agent. A flow counts as a run for each
+// agent that reported tokens in it.
 func (s Runs) Usage(ctx context.Context, since time.Time) ([]domain.Usage, error) {
 	done, err := s.awaitScan(ctx)
 	if err != nil {
@@ -59,7 +59,7 @@ func (s Runs) Usage(ctx context.Context, since time.Time) ([]domain.Usage, error
 	return s.usage(`id >= ?`, firstID(since))
 }
 
-// UsageOf is one person's Usage.
+// UsageOf is Usage for one person.
 func (s Runs) UsageOf(p identity.Person, since time.Time) ([]domain.Usage, error) {
 	return s.usage(ofPerson(p)+` AND id >= ?`, personColumn(p), firstID(since))
 }

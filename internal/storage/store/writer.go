@@ -2,19 +2,20 @@ package store
 
 import "errors"
 
-// maxBatch bounds how long the first write of a commit waits for the others.
+// maxBatch limits the writes in one commit, and so the time that the first write waits for the others.
 const maxBatch = 256
 
 var errClosed = errors.New("the database is closed")
 
-// A write is one transition. It may be run more than once, all but the last time rolled back.
+// A writeOp is one atomic write. apply may be called several times, and all but the last call are rolled
+// back.
 type write struct {
 	apply func(*tx) error
 	done  chan error
 }
 
-// The writer makes all of a process's commits. It commits all that is waiting at once, so a lone
-// write pays for one sync and no delay, and a crowd shares one.
+// The writer makes all commits of the process. It commits all waiting writes together, so a single write has
+// no added delay, and concurrent writes share one disk sync.
 type writer struct {
 	db        database
 	tx        tx
@@ -50,8 +51,8 @@ func (w *writer) loop() {
 		case <-w.stop:
 			return
 		}
-		// One write's error must not fail the others. That is rare enough to sort out afterwards,
-		// which spares every commit its savepoints.
+		// One write's error must not fail the others, so a failed batch is retried write by write. That is
+		// rare, and cheaper than a savepoint for every write.
 		together := w.commit(batch)
 		for i, op := range batch {
 			if together != nil && len(batch) > 1 {

@@ -1,7 +1,8 @@
-// Package i18n holds what Errand itself says in chat.
+// Package i18n holds the translations of Errand's own chat messages.
 package i18n
 
-// Phrases are Markdown. Those with verbs in them are formats, whose arguments are named here.
+// Phrases holds the messages of one language, in Markdown. Some are fmt formats: the comment beside each
+// lists its arguments.
 type Phrases struct {
 	// How a run ends.
 	Done        string
@@ -10,7 +11,7 @@ type Phrases struct {
 	Cancelled   string
 	Interrupted string // run id
 
-	// On the way to a chat.
+	// Notices about the progress and delivery of an answer.
 	Queued         string
 	MemoryLost     string
 	Continued      string
@@ -20,7 +21,7 @@ type Phrases struct {
 	TooManyParts   string // run id
 	FileNotSent    string // name, reason
 
-	// Messages that start no run.
+	// Replies to messages that start no run.
 	TooLong       string // limit in KiB
 	FilesTooLarge string // most files, limit in MiB
 	OnlyText      string // flow
@@ -63,7 +64,7 @@ type Phrases struct {
 	WhichQuestion   string
 	NameTheQuestion string
 
-	// Answers to commands.
+	// Replies to commands.
 	Renewed        string
 	Stopped        string // count
 	NotStopped     string
@@ -97,7 +98,7 @@ type Phrases struct {
 	NoSuchSchedule    string
 	ScheduleHelp      string
 
-	// Commands says what each command does, and Statuses names those of an unfinished run.
+	// Commands has the help text of each command. Statuses translates the statuses of unfinished runs.
 	Commands, Statuses map[string]string
 }
 
