@@ -11,12 +11,12 @@ type DeliveryState string
 
 // The states of a delivery. The last four are final.
 const (
-	DeliveryLive     DeliveryState = "live"     // its run has not yet given it its text
-	DeliveryDue      DeliveryState = "due"      // on its way
+	DeliveryLive     DeliveryState = "live"     // shows progress, and has no final text yet
+	DeliveryDue      DeliveryState = "due"      // waiting to be sent, or being sent
 	DeliveryAccepted DeliveryState = "accepted" // the platform confirmed one copy of every part
 	DeliveryUnknown  DeliveryState = "unknown"  // some part was written and never confirmed
-	DeliveryHeld     DeliveryState = "held"     // likewise, and left to a person
-	DeliveryDead     DeliveryState = "dead"     // refused for good
+	DeliveryHeld     DeliveryState = "held"     // unconfirmed too, and a person must decide
+	DeliveryDead     DeliveryState = "dead"     // permanently refused
 )
 
 // A Delivery is a message for a chat, with the state of sending it.

@@ -40,8 +40,8 @@ type TickOutcome string
 // The outcomes of a tick.
 const (
 	TickStarted TickOutcome = "started"
-	TickMissed  TickOutcome = "missed"  // Errand was not there in time
-	TickSkipped TickOutcome = "skipped" // an earlier run, or a limit, stood in the way
+	TickMissed  TickOutcome = "missed"  // Errand was not running at the time
+	TickSkipped TickOutcome = "skipped" // blocked by an earlier run or a limit
 	TickRefused TickOutcome = "refused" // its run could not be started
 )
 

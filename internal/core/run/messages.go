@@ -136,7 +136,7 @@ func (s *State) sayQuestion(q *Question, agent string) {
 		s.say(q.To, asking, choice)
 		return
 	}
-	if q.To.Group { // an admin may be there, and some bots cannot write to one who has not written first
+	if q.To.Group { // an admin may be in the group, and some bots cannot start a direct chat
 		s.say(q.To, paragraphs(text, phrases.AdminsAsked+" "+fmt.Sprintf(howTo, q.ID)), choice)
 	} else {
 		s.say(q.To, paragraphs(text, phrases.AdminsAsked), Extras{})

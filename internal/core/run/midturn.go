@@ -9,7 +9,6 @@ import (
 	"errand/internal/core/trace"
 )
 
-
 // activeStep returns the step of an attempt that is in flight and is not being stopped.
 func (s *State) atWork(a Attempt) (*node, error) {
 	n, err := s.inFlight(a)

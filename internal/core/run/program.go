@@ -20,7 +20,8 @@ const (
 // command becomes the first step.
 func (r *Run) program(f *flow.Flow) *flow.Flow {
 	if f == nil {
-		if f = flow.OneTurn(r.Agent, r.Prompt); r.Origin.Internal {
+		f = flow.OneTurn(r.Agent, r.Prompt)
+		if r.Origin.Internal {
 			f.Steps[0].Repeatable, f.Steps[0].Action.(*flow.Agent).Effects = new(true), []string{}
 		}
 	}

@@ -155,7 +155,7 @@ func (a Answer) apply(s *State) error {
 	if ask, ok := n.def.Action.(*flow.Ask); ok {
 		return a.answerRequest(s, q, n, ask.Schema)
 	}
-	if q.Kind == InputRequest { // an agent's
+	if q.Kind == InputRequest { // asked by an agent, not by an ask step
 		q.Answer = success(flow.Text(a.Value)).Output
 		s.close(q, Answered, a.By.String())
 		return nil

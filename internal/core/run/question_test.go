@@ -40,7 +40,8 @@ func TestAnApprovalIsAnsweredOnceByTheRightPerson(t *testing.T) {
 	w := startFromChat(t, `steps: [{id: p, parallel: {one: [{id: gate, approve: "Merge?"}], two: [{id: a, run: [a]}, {id: b, run: [b]}]}}]`)
 	w.expect(run.Running, "")
 	w.play()
-	if w.expect(run.Waiting, ""); w.step("b").Status != run.Succeeded {
+	w.expect(run.Waiting, "")
+	if w.step("b").Status != run.Succeeded {
 		t.Fatal("the question held up the other lane")
 	}
 	w.crash(run.Recover{})
@@ -61,7 +62,8 @@ func TestAskTakesWhatFitsItsSchema(t *testing.T) {
 	w.refuses(run.Answer{Question: id, Value: "3", By: asker}, errs.ErrForbidden)
 	w.refuses(run.Answer{Question: id, Value: "many", By: bystander}, errs.ErrInvalid)
 	w.apply(run.Answer{Question: id, Value: "3", By: bystander})
-	if w.expect(run.Succeeded, "3"); string(w.stored.Output) != "3" {
+	w.expect(run.Succeeded, "3")
+	if string(w.stored.Output) != "3" {
 		t.Errorf("got %s", w.stored.Output)
 	}
 }
@@ -102,7 +104,8 @@ func TestPermissions(t *testing.T) {
 	id = ask("command")
 	w.now = w.now.Add(time.Minute)
 	w.apply(run.Tick{})
-	if w.expect(run.Running, ""); w.questions[id].Status != run.Expired {
+	w.expect(run.Running, "")
+	if w.questions[id].Status != run.Expired {
 		t.Errorf("after its time: %+v", w.questions[id])
 	}
 

@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -30,14 +31,11 @@ func (s *State) InFlightAttempts() []InFlightAttempt {
 }
 
 func (s *State) leavesWhere(wanted func(*node) bool) []*node {
-	var found []*node
-	for n := range s.leaves {
-		if wanted(n) {
-			found = append(found, n)
-		}
-	}
-	slices.SortFunc(found, func(a, b *node) int { return cmp.Compare(a.N, b.N) })
-	return found
+	return slices.DeleteFunc(inCreationOrder(s.leaves), func(n *node) bool { return !wanted(n) })
+}
+
+func inCreationOrder(nodes map[*node]struct{}) []*node {
+	return slices.SortedFunc(maps.Keys(nodes), func(a, b *node) int { return cmp.Compare(a.N, b.N) })
 }
 
 // Accepted stores the handle of a turn that keeps running if Errand stops.
@@ -120,7 +118,7 @@ func (r Recover) apply(s *State) error {
 // interrupt pauses a step until a person resolves it. It clears the timeouts of the enclosing steps, so that
 // they cannot end the step first.
 func (s *State) interrupt(n *node, reason string) {
-	if s.Run.Origin.Internal { // there is nothing for a person to check
+	if s.Run.Origin.Internal { // it has no effects that a person could check
 		s.end(n, failure("%s", reason))
 		return
 	}

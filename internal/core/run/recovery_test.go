@@ -119,7 +119,8 @@ func TestARetryNeverRepeatsUnknownEffects(t *testing.T) {
 	for keys, retried := range map[string]bool{", retry: 1": false, ", retry: 1, repeatable: true": true} {
 		w := start(t, turnWith(keys))
 		w.apply(run.Finish{Attempt: w.take("a").Attempt, Error: "timed out", CutOff: true})
-		if w.play(); (len(w.started) == 2) != retried {
+		w.play()
+		if (len(w.started) == 2) != retried {
 			t.Errorf("%s: started %v", keys, w.started)
 		}
 	}
@@ -137,7 +138,8 @@ func TestCancelWaitsForWorkAndThenRunsFinally(t *testing.T) {
 	w.dispatchAll()
 	w.apply(run.Cancel{})
 	w.play()
-	if w.expect(run.Cancelled, ""); !slices.Equal(w.started, []string{"a", "y", "z"}) || len(w.aborted) > 0 {
+	w.expect(run.Cancelled, "")
+	if !slices.Equal(w.started, []string{"a", "y", "z"}) || len(w.aborted) > 0 {
 		t.Errorf("started %v, aborted %v", w.started, w.aborted)
 	}
 
@@ -146,7 +148,8 @@ func TestCancelWaitsForWorkAndThenRunsFinally(t *testing.T) {
 	w.finish("a")
 	w.apply(run.Cancel{Force: true})
 	w.play()
-	if w.expect(run.Cancelled, ""); !slices.Equal(w.started, []string{"a", "y"}) || w.step("y").Status != run.Cancelled {
+	w.expect(run.Cancelled, "")
+	if !slices.Equal(w.started, []string{"a", "y"}) || w.step("y").Status != run.Cancelled {
 		t.Errorf("with force, started %v", w.started)
 	}
 	if err := w.state.Apply(run.Cancel{}, w.now); !errors.Is(err, errs.ErrConflict) {

@@ -32,16 +32,16 @@ type State struct {
 
 	root      *node
 	nodes     map[string]*node     // by path
-	leaves    map[*node]struct{}   // the steps that the run is busy with or waiting on
+	leaves    map[*node]struct{}   // the unfinished steps that have no children
 	timed     map[*node]struct{}   // the steps with a Due time
 	ready     []*node              // the steps that were queued, oldest first
-	questions map[string]*Question // the open ones
+	questions map[string]*Question // only open questions
 
 	started     int // steps and passes
 	outputBytes int
 
 	now        time.Time
-	agenda     []*node // the steps to look at again before the current input is done
+	agenda     []*node // the steps to advance before Apply returns
 	touched    []*node
 	change     Change
 	runChanged bool
@@ -145,7 +145,8 @@ func (s *State) sumUp() {
 		if n.Status == Interrupted {
 			status, reason = Interrupted, max(reason, n.Error)
 		} else if n.Status != Waiting {
-			if status, reason = Running, ""; len(s.nodes) == 2 && n.Started.IsZero() {
+			status, reason = Running, ""
+			if len(s.nodes) == 2 && n.Started.IsZero() {
 				status = Queued
 			}
 			break
@@ -166,7 +167,7 @@ func (events Observed) apply(s *State) error {
 	s.change.Events = append(s.change.Events, events...)
 	for _, e := range events {
 		if e.Usage != nil {
-			usage := map[string]trace.Usage{} // an earlier Change may still hold the old one
+			usage := map[string]trace.Usage{} // copied, because an earlier Change may still refer to the old map
 			maps.Copy(usage, s.Run.Metadata.Usage)
 			usage[e.Agent] = usage[e.Agent].Plus(*e.Usage)
 			s.Run.Metadata.Usage, s.runChanged = usage, true

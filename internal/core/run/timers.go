@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -34,7 +33,7 @@ func (s *State) armTimeout(n *node) {
 type Tick struct{}
 
 func (Tick) apply(s *State) error {
-	for _, n := range slices.SortedFunc(maps.Keys(s.timed), func(a, b *node) int { return cmp.Compare(a.N, b.N) }) {
+	for _, n := range inCreationOrder(s.timed) {
 		switch due := n.Progress.Due; {
 		case due.IsZero() || due.After(s.now):
 		case n.Status == Retrying:

@@ -3,7 +3,6 @@ package run
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"errand/internal/core/flow"
@@ -44,7 +43,7 @@ type lazy struct {
 
 func (l *lazy) of(raw json.RawMessage) any {
 	if !l.decoded {
-		l.data, _ = flow.Decode(raw) // it was encoded here
+		l.data, _ = flow.Decode(raw) // this package encoded it, so it is valid
 		l.decoded = true
 	}
 	return l.data
@@ -124,69 +123,10 @@ func (s *State) touch(n *node) {
 // setDue sets a step's timer. The zero time clears it.
 func (s *State) setDue(n *node, due time.Time) {
 	s.touch(n)
-	if n.Progress.Due = due; due.IsZero() {
+	n.Progress.Due = due
+	if due.IsZero() {
 		delete(s.timed, n)
 	} else {
 		s.timed[n] = struct{}{}
 	}
-}
-
-// A Snapshot is an unfinished run as it is stored: its steps in order, and its open questions.
-type Snapshot struct {
-	Run       Run
-	Steps     []Step
-	Questions []Question
-}
-
-// Restore rebuilds a run's state from its stored rows. f is nil for a single turn. The caller must then apply
-// a Recover for each of the InFlightAttempts.
-func Restore(stored Snapshot, f *flow.Flow, around Env) (*State, error) {
-	s := newState(stored.Run, around)
-	byNumber := make([]*node, 0, len(stored.Steps))
-	for _, step := range stored.Steps {
-		if step.N == 0 {
-			s.root = s.adopt(step, nil)
-			s.root.enter(stored.Run.program(f), "", stored.Run.Input)
-			byNumber = append(byNumber, s.root)
-			continue
-		}
-		n := s.adopt(step, byNumber[step.Progress.Parent])
-		if n.Kind == Block {
-			n.bind()
-		} else if n.def = n.frame.flow.ByID[strings.TrimPrefix(n.Path, n.prefix)]; n.def == nil {
-			return nil, fmt.Errorf("run %s has a step %q that its flow lacks", s.Run.ID, n.Path)
-		}
-		byNumber = append(byNumber, n)
-	}
-	for _, n := range byNumber {
-		s.outputBytes += len(n.Output)
-		if !n.Status.Ended() && len(n.children) == 0 {
-			s.leaves[n] = struct{}{}
-		}
-		if n.Status == Queued {
-			s.ready = append(s.ready, n)
-		}
-		if !n.Progress.Due.IsZero() {
-			s.timed[n] = struct{}{}
-		}
-	}
-	for _, q := range stored.Questions {
-		s.questions[q.ID] = &q
-		s.nodes[q.Step].questions = append(s.nodes[q.Step].questions, &q)
-	}
-	return s, nil
-}
-
-// Abandon returns the state of a stored run that cannot be restored, ended as failed with the given reason.
-func Abandon(stored Snapshot, around Env, reason error, now time.Time) *State {
-	s := newState(stored.Run, around)
-	s.now = now
-	s.root = s.adopt(stored.Steps[0], nil)
-	s.root.enter(&flow.Flow{}, "", nil)
-	for _, q := range stored.Questions {
-		q.Status = Expired
-		s.change.Questions = append(s.change.Questions, q)
-	}
-	s.end(s.root, failure("the run cannot continue: %v", reason))
-	return s
 }

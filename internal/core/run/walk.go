@@ -187,7 +187,8 @@ func (s *State) start(n *node, detail trace.Detail) {
 
 // end sets the outcome of a step or a block, and lets its parent advance.
 func (s *State) end(n *node, outcome Outcome) {
-	if s.outputBytes += len(outcome.Output); len(outcome.Output) > maxValue {
+	s.outputBytes += len(outcome.Output)
+	if len(outcome.Output) > maxValue {
 		outcome = failure("the output is over the limit of %d MiB; keep large data in files", maxValue>>20)
 	} else if s.outputBytes > maxRunOutput && len(outcome.Output) > 0 {
 		outcome = failure("the run's outputs are over the limit of %d MiB in all; keep large data in files", maxRunOutput>>20)

@@ -62,7 +62,8 @@ func loadNamed(t *testing.T, name, source string, subflows map[string]string) *f
 func newWorld(t *testing.T, f *flow.Flow, r run.Run, sqlite *store.DB) *world {
 	t.Helper()
 	w := &world{t: t, flow: f, sqlite: sqlite, now: time.Unix(1e9, 0), steps: map[int]run.Step{}, questions: map[string]run.Question{}}
-	if r.ID, r.Flow = "r", f.Name; sqlite != nil {
+	r.ID, r.Flow = "r", f.Name
+	if sqlite != nil {
 		r.ID = sqlite.Runs.NewID()
 	}
 	w.state = run.New(r, f, around, w.now)
@@ -178,7 +179,8 @@ func result(task run.Task) run.Finish {
 	} else {
 		words, finish.ExitCode = strings.Join(task.Command.Argv, " "), new(0)
 	}
-	if finish.Output, _ = flow.Encode(words); strings.HasPrefix(words, "fail") {
+	finish.Output, _ = flow.Encode(words)
+	if strings.HasPrefix(words, "fail") {
 		finish.Error, finish.Stderr, finish.ExitCode = "exit status 3", "boom", new(3)
 	}
 	return finish

@@ -165,12 +165,12 @@ func (b *Bots) neglected() []string {
 	var own Status
 	b.report(&own)
 	return slices.DeleteFunc(own.Accounts, func(account string) bool {
-		return b.node.roster.any(func(p Peer) bool { _, held := p.Bots[account]; return held })
+		return b.node.anyPeer(func(p Peer) bool { _, held := p.Bots[account]; return held })
 	})
 }
 
 func (b *Bots) begin(account string, stirred <-chan struct{}) holder {
 	n := b.node
 	outbox := delivery.NewForCluster(n.Store.Deliveries, n.log, delivery.ClusterDeps{HasLease: n.lease.valid, FetchFile: b.files.Fetch})
-	return &heldBot{Bots: b, account: account, stirred: stirred, outbox: outbox, mail: mailbox{arrived: make(chan struct{}, 1)}}
+	return &heldBot{Bots: b, account: account, stirred: stirred, outbox: outbox, mail: mailbox{arrived: make(chan struct{}, 1), previews: map[string]preview{}}}
 }

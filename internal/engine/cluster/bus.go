@@ -85,7 +85,7 @@ func (b *bus) connect(s *store.Cluster, resync func()) error {
 			return
 		}
 		for _, e := range heard.Signals {
-			if hear := b.hearers[e.Topic]; hear != nil { // a newer node may have more
+			if hear := b.hearers[e.Topic]; hear != nil { // a newer node may have more topics
 				hear(e.Body)
 			}
 		}
@@ -113,14 +113,15 @@ func (b *bus) send(s *store.Cluster) {
 		b.unsent = nil
 		b.mu.Unlock()
 		if len(signals) > 0 && s.Signal(string(encode(batch{s.ID, signals}))) != nil {
-			s.Abandon() // the others look again once it is gone
+			s.Abandon() // the other nodes resync once this node is gone
 		}
 	}
 }
 
 // close sends the remaining signals, and stops the sender.
 func (b *bus) close() {
-	if close(b.stop); b.stopped != nil {
+	close(b.stop)
+	if b.stopped != nil {
 		<-b.stopped
 	}
 }

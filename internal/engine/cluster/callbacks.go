@@ -61,14 +61,14 @@ func (b *Bots) Callback(account string, local http.Handler) http.Handler {
 			http.Error(w, "too many callbacks are on their way to another node; try again", http.StatusServiceUnavailable)
 			return
 		}
-		answer, err := ask[response](r.Context(), b.node, duty, callback{r.Method, r.URL.RequestURI(), r.Header, body}, never)
+		answer, err := ask[response](r.Context(), b.node, duty, callback{r.Method, r.URL.RequestURI(), r.Header, body}, nil)
 		if err != nil {
 			http.Error(w, "the node that has this channel did not answer; try again", http.StatusServiceUnavailable)
 			return
 		}
 		maps.Copy(w.Header(), answer.Fields)
 		w.WriteHeader(cmp.Or(answer.Status, http.StatusOK))
-		_, _ = w.Write(answer.Body) // the platform has gone
+		_, _ = w.Write(answer.Body) // an error means that the platform has disconnected
 	})
 }
 

@@ -93,8 +93,10 @@ func ask[Reply any](ctx context.Context, n *Node, duty string, request any, ceas
 		case <-ctx.Done():
 			return answer, errNoAnswer
 		}
-		if err := ceased(); err != nil {
-			return answer, err
+		if ceased != nil {
+			if err := ceased(); err != nil {
+				return answer, err
+			}
 		}
 	}
 }
@@ -139,5 +141,3 @@ func (n *Node) serve(c call, send func(reply)) bool {
 	}()
 	return true
 }
-
-func never() error { return nil }

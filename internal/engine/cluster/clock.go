@@ -40,7 +40,7 @@ func NewSchedulerLeader[Request, Reply any](n *Node) *SchedulerLeader[Request, R
 
 // Call sends a request to the Scheduler of the leading node.
 func (c *SchedulerLeader[Request, Reply]) Call(request Request) (Reply, error) {
-	return ask[Reply](context.Background(), c.node, dutyKey(clockRole, ""), request, never)
+	return ask[Reply](context.Background(), c.node, dutyKey(clockRole, ""), request, nil)
 }
 
 // IsLeader reports whether this node runs the scheduler. The leader also does the cluster-wide maintenance.
@@ -49,7 +49,7 @@ func (c *SchedulerLeader[Request, Reply]) IsLeader() bool { return c.held.Load()
 func (*SchedulerLeader[Request, Reply]) suits(string, Peer) bool { return true }
 
 func (c *SchedulerLeader[Request, Reply]) neglected() []string {
-	if c.node.roster.any(func(p Peer) bool { return p.Scheduler }) {
+	if c.node.anyPeer(func(p Peer) bool { return p.Scheduler }) {
 		return nil
 	}
 	return []string{""}
@@ -70,7 +70,7 @@ func (c *SchedulerLeader[Request, Reply]) hold() (finished bool) {
 	c.obeying.Lock()
 	defer c.obeying.Unlock()
 	other := func(p Peer) bool { return p.Ready && p.ID != n.Store.ID }
-	return n.life.Err() == nil && n.roster.any(other) && n.Store.Assignments.Transfer(dutyKey(clockRole, ""), n.enqueue(other)) == nil
+	return n.life.Err() == nil && n.anyPeer(other) && n.Store.Assignments.Transfer(dutyKey(clockRole, ""), n.enqueue(other)) == nil
 }
 
 func (c *SchedulerLeader[Request, Reply]) tidy() {

@@ -107,7 +107,7 @@ func (n *Node) perform(key, workflow string) (finished bool) {
 	}
 	defer d.holding.Done()
 	if held, err := n.Store.Assignments.Acquire(key, workflow); err != nil || !held {
-		return true // if the duty is still open, it is given a new workflow
+		return true // an assignment that is still open gets a new workflow later
 	}
 	t := &tenure{stirred: make(chan struct{}, 1)}
 	t.holder = r.begin(name, t.stirred)
@@ -117,7 +117,7 @@ func (n *Node) perform(key, workflow string) (finished bool) {
 	defer func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		if d.held[key] == t { // its next workflow may have begun
+		if d.held[key] == t { // the assignment's next workflow may have started
 			delete(d.held, key)
 		}
 	}()

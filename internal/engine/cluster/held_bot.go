@@ -46,14 +46,12 @@ func (h *heldBot) preview(p preview) bool {
 	m := &h.mail
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if delete(m.previews, p.Run); h.outbox.HasLive(p.Run) {
+	delete(m.previews, p.Run)
+	if h.outbox.HasLive(p.Run) {
 		h.outbox.Preview(p.Run, p.Text, p.Activity)
 		return true
 	}
 	if m.behind {
-		if m.previews == nil {
-			m.previews = map[string]preview{}
-		}
 		m.previews[p.Run] = p
 	}
 	return false
@@ -85,7 +83,7 @@ func (h *heldBot) hold() (finished bool) {
 	}
 	removed := h.work()
 	if h.open.Err() != nil {
-		_ = h.catchUp() // with what the last runs have said; the next holder has whatever this misses
+		_ = h.catchUp() // load the last runs' messages; the next holder sends any that are missed
 	}
 	draining, stop := context.WithTimeout(h.draining, 2*time.Second)
 	defer stop()
@@ -154,7 +152,7 @@ func (h *heldBot) follow() (err error) {
 	for err == nil {
 		select {
 		case <-h.mail.arrived:
-			if len(h.stirred) > 0 { // earlier news may have been lost, and its messages go first
+			if len(h.stirred) > 0 { // earlier posts may have been lost, and their messages must go first
 				signal(h.mail.arrived)
 				<-h.stirred
 				return nil

@@ -57,7 +57,8 @@ func (h *heldLine) look() (again time.Duration, over bool) {
 	case err != nil:
 	case len(runs) > 0:
 		wanted := h.Runner.NeededAgents(runs)
-		if h.idle = (time.Time{}); len(wanted) == 0 {
+		h.idle = time.Time{}
+		if len(wanted) == 0 {
 			return 0, false
 		}
 		h.over = h.passOn(runs, wanted)
@@ -92,7 +93,7 @@ func (h *heldLine) passOn(runs, wanted []string) bool {
 	suits := func(p Peer) bool {
 		return p.Ready && p.ID != n.Store.ID && slices.ContainsFunc(wanted, func(agent string) bool { return has(agent)(p) })
 	}
-	return n.roster.any(suits) && h.Runner.Handoff(runs) && n.Store.Assignments.Transfer(h.key, n.enqueue(suits)) == nil
+	return n.anyPeer(suits) && h.Runner.Handoff(runs) && n.Store.Assignments.Transfer(h.key, n.enqueue(suits)) == nil
 }
 
 func (h *heldLine) answer(request json.RawMessage) (any, error) {
@@ -105,7 +106,7 @@ func (h *heldLine) answer(request json.RawMessage) (any, error) {
 	if h.over || h.node.life.Err() != nil {
 		return nil, errNotHeld
 	}
-	if _, done, err := h.node.Store.Inbox.Lookup(steering.Key); done || err != nil { // by a holder that has died since
+	if _, done, err := h.node.Store.Inbox.Lookup(steering.Key); done || err != nil { // a previous holder may have applied it
 		return nil, err
 	}
 	if _, err := h.takeUp(); err != nil {

@@ -46,7 +46,7 @@ func (l *lease) renew(report func() Status) error {
 
 func (l *lease) keep(ctx context.Context, report func() Status) {
 	for beats := time.Tick(beat); ; {
-		_ = l.renew(report) // if that goes on failing, the lease runs out
+		_ = l.renew(report) // if this keeps failing, the lease expires
 		select {
 		case <-beats:
 		case <-ctx.Done():

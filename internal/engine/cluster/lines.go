@@ -69,7 +69,7 @@ func (l *Queues) CountUnfinished() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if time.Since(l.counted) > recount {
-		l.unfinished, _ = l.node.Store.Assignments.CountUnfinished() // the caller's own write will fail too
+		l.unfinished, _ = l.node.Store.Assignments.CountUnfinished() // on an error, the caller's write fails too
 		l.counted = time.Now()
 	}
 	return l.unfinished

@@ -82,7 +82,7 @@ func (n *Node) Start() error {
 		if err := n.workflows.launch(); err != nil {
 			return err
 		}
-		if err := n.announce(func(r *Status) { r.Ready = true }); err != nil {
+		if err := n.announce(true); err != nil {
 			return err
 		}
 	}
@@ -94,8 +94,8 @@ func (n *Node) Start() error {
 }
 
 // announceReady stores whether this node takes assignments, and tells the other nodes to read that.
-func (n *Node) announce(change func(*Status)) error {
-	n.roster.report(change)
+func (n *Node) announce(ready bool) error {
+	n.roster.report(func(s *Status) { s.Ready = ready })
 	err := n.lease.renew(n.roster.ownReport)
 	n.changed.tell(struct{}{})
 	return err
@@ -115,7 +115,7 @@ func (n *Node) Lost() <-chan struct{} { return n.life.Done() }
 func (n *Node) Drain() {
 	n.retire()
 	if n.serving {
-		_ = n.announce(func(r *Status) { r.Ready = false }) // a node that cannot is as good as gone
+		_ = n.announce(false) // if this fails, the lease expires soon
 	}
 }
 
@@ -127,7 +127,7 @@ func (n *Node) Close() error {
 	if n.workflows != nil {
 		n.workflows.close()
 	}
-	if n.Store.Leave() == nil && n.serving { // or else its lease runs out
+	if n.Store.Leave() == nil && n.serving { // if Leave fails, the lease expires
 		n.changed.tellOthers(struct{}{})
 	}
 	n.bus.close()

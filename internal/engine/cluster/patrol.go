@@ -56,7 +56,7 @@ func (n *Node) review(known []store.Node) ([]store.Node, error) {
 		if before.Serving {
 			n.log.Info("a node is gone, and the others take over its work", "node", before.Name)
 		}
-		n.resync() // it may have committed more than it has signalled
+		n.resync() // the node may have died between a commit and its signal
 	}
 	return nodes, err
 }
@@ -88,12 +88,13 @@ func (n *Node) adopt(orphans []store.Assignment) error {
 			var moved store.Assignment
 			adopted, err := n.Store.Assignments.Adopt(orphan.Key, func(tx pgx.Tx, duty *store.Assignment) error {
 				defer func() { moved = *duty }()
-				if duty.Assignee = n.roster.choose(duty.Home, n.suits(duty.Key)); resumable[duty.Workflow] {
+				duty.Assignee = n.roster.choose(duty.Home, n.suits(duty.Key))
+				if slices.Contains(resumable, duty.Workflow) {
 					return nil
 				}
 				return n.workflows.enqueue(tx, duty)
 			})
-			if err == nil && adopted && resumable[moved.Workflow] {
+			if err == nil && adopted && slices.Contains(resumable, moved.Workflow) {
 				mu.Lock()
 				defer mu.Unlock()
 				byNode[moved.Assignee] = append(byNode[moved.Assignee], moved.Workflow)

@@ -54,7 +54,8 @@ func (all *previews) flush() {
 		}
 		all.topic.tellOthers(p)
 	}
-	if all.resting = len(all.latest) > 0; all.resting {
+	all.resting = len(all.latest) > 0
+	if all.resting {
 		time.AfterFunc(previewGap, all.flush)
 	}
 	clear(all.latest)

@@ -97,13 +97,7 @@ func (r *roster) refresh() ([]store.Node, error) {
 	return nodes, nil
 }
 
-func (r *roster) list() []Peer {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.peers
-}
-
-func (r *roster) any(is func(Peer) bool) bool { return slices.ContainsFunc(r.list(), is) }
+func (n *Node) anyPeer(matches func(Peer) bool) bool { return slices.ContainsFunc(n.Peers(), matches) }
 
 // choose returns the id of the best ready node for an assignment. It prefers, in this order, a suitable node,
 // the home node, a node that is not late, and the least busy node. If no node is ready it returns this node's
@@ -134,7 +128,11 @@ func trueFirst(a, b bool) int {
 }
 
 // Peers lists the serving nodes as of the last refresh, sorted by name.
-func (n *Node) Peers() []Peer { return n.roster.list() }
+func (n *Node) Peers() []Peer {
+	n.roster.mu.Lock()
+	defer n.roster.mu.Unlock()
+	return n.roster.peers
+}
 
 // SetInfo sets the address, version and agents that the node reports.
 func (n *Node) SetInfo(url, version string, agents []string) {

@@ -79,13 +79,8 @@ func (w *workflows) enqueue(tx pgx.Tx, duty *store.Assignment) error {
 }
 
 // resumable returns those of the given workflows that have not finished.
-func (w *workflows) resumable(ids []string) (map[string]bool, error) {
-	found, err := w.list(dbos.WithFilterWorkflowIDs(ids...), dbos.WithFilterStatus(dbos.WorkflowStatusEnqueued, dbos.WorkflowStatusPending))
-	set := make(map[string]bool, len(found))
-	for _, id := range found {
-		set[id] = true
-	}
-	return set, err
+func (w *workflows) resumable(ids []string) ([]string, error) {
+	return w.list(dbos.WithFilterWorkflowIDs(ids...), dbos.WithFilterStatus(dbos.WorkflowStatusEnqueued, dbos.WorkflowStatusPending))
 }
 
 // resume moves workflows to a node's queue.
@@ -130,4 +125,4 @@ func (w *workflows) tidy(ctx context.Context, nodes func() ([]store.Node, error)
 	return err
 }
 
-func (w *workflows) close() { _ = dbos.Shutdown(w.dbos, time.Second) } // what it leaves is another's to resume
+func (w *workflows) close() { _ = dbos.Shutdown(w.dbos, time.Second) } // other nodes resume the rest

@@ -26,7 +26,7 @@ type attempt struct {
 	task  run.Task
 	// run is a copy of the run from when the attempt started.
 	run    run.Run
-	isTurn bool // of a run that is one turn, not of a flow
+	isTurn bool // the run is a single turn, not a flow
 
 	stop context.CancelCauseFunc
 	// timeout limits the whole attempt. idleTimeout limits the time between two events from the agent.
@@ -39,7 +39,7 @@ type attempt struct {
 
 func (j *job) start(task run.Task) {
 	if !j.runner.beginWork() {
-		return // it stays in flight, as after a crash
+		return // the attempt stays in flight, as after a crash
 	}
 	ctx, stop := context.WithCancelCause(j.runner.life)
 	j.running[task.Path] = stop
@@ -60,7 +60,7 @@ func (j *job) land(a *attempt, result run.Input) {
 	if j.feed(result) == nil {
 		j.riders = append(j.riders, a.exchanges...)
 	}
-	_ = j.settle() // a failed commit is logged there, and made again
+	_ = j.settle() // commit logs and retries its own failures
 }
 
 func (a *attempt) perform(ctx context.Context) run.Input {

@@ -45,7 +45,7 @@ func (a *attempt) command(ctx context.Context) run.Finish {
 	a.limit(commandTimeout)
 	defer context.AfterFunc(ctx, func() { process.Stop() })()
 	go func() {
-		_, _ = io.WriteString(process.Stdin(), spec.Stdin) // a command need not read it all
+		_, _ = io.WriteString(process.Stdin(), spec.Stdin) // a command may exit without reading all its input
 		process.Stdin().Close()
 	}()
 

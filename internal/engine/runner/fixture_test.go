@@ -127,7 +127,8 @@ func (f *fixture) await(id string) run.Run {
 	defer stop()
 	for {
 		status, err := f.store.Runs.Status(id)
-		if must(f.t, err); status != run.Queued && status != run.Running {
+		must(f.t, err)
+		if status != run.Queued && status != run.Running {
 			r, err := f.store.Runs.Get(id)
 			must(f.t, err)
 			return r

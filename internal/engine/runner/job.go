@@ -27,7 +27,7 @@ type job struct {
 	state   *run.State // nil until the run is loaded
 	resumed bool       // the run was found unfinished, and must be retried until it loads
 	retired bool
-	place   *place // in its conversation's line
+	place   *place // in its conversation's queue
 	// queuedShown means that the chat shows a notice that the run is queued.
 	signposted bool
 	stalled    bool // the last commit failed
@@ -61,20 +61,23 @@ func (r *Runner) newJob(id string) *job {
 }
 
 // apply applies one input to the run, and commits it. If the input is accepted, ops join the transaction.
-func (j *job) apply(input run.Input) error {
+func (j *job) apply(input run.Input, ops ...store.TxOp) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if err := j.load(); err != nil {
 		return err
 	}
 	refusal := j.feed(input)
+	if refusal == nil {
+		j.riders = append(j.riders, ops...)
+	}
 	return errors.Join(refusal, j.settle())
 }
 
 // wake lets the run start ready steps, store buffered events and handle due timers.
 func (j *job) wake() {
 	if !j.runner.closed.Load() {
-		_ = j.apply(run.Tick{}) // settle has logged a failed commit, and will make it again
+		_ = j.apply(run.Tick{}) // commit logs and retries its own failures
 	}
 }
 

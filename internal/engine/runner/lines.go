@@ -25,9 +25,6 @@ type place struct {
 func (l *lines) join(p *place) (runs int, first bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.byConversation == nil {
-		l.byConversation = map[string][]*place{}
-	}
 	line := l.byConversation[p.conversation]
 	l.byConversation[p.conversation] = append(line, p)
 	return len(runsOf(line)), len(line) == 0
@@ -51,7 +48,8 @@ func (l *lines) leave(p *place) {
 		delete(l.byConversation, p.conversation)
 		return
 	}
-	if l.byConversation[p.conversation] = line; i == 0 {
+	l.byConversation[p.conversation] = line
+	if i == 0 {
 		go line[0].wake()
 	}
 }
@@ -102,7 +100,8 @@ func (j *job) queueUp(r *run.Run) (ahead int) {
 
 // showQueued tells the chat that the run is queued, if other runs are ahead of it.
 func (j *job) signpost(ahead int) {
-	if j.signposted = ahead > 0 && j.state.Run.Started.IsZero(); j.signposted {
+	j.signposted = ahead > 0 && j.state.Run.Started.IsZero()
+	if j.signposted {
 		j.parts.Outbox.Preview(j.id, "", j.state.Env.Phrases.Queued)
 	}
 }

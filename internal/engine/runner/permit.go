@@ -31,7 +31,8 @@ func (h *host) Permit(ctx context.Context, request agent.Permission) bool {
 	default:
 		allowed, asked.By = h.permitted(ctx, asked.Text, permissionDetail(asked, request), rules.GrantKey(request)), "question"
 	}
-	if asked.Status = string(run.Denied); allowed {
+	asked.Status = string(run.Denied)
+	if allowed {
 		asked.Status = string(run.Allowed)
 	}
 	h.record(trace.Permission, asked)
@@ -85,7 +86,7 @@ func (h *host) ask(ctx context.Context, input run.Input, id *string) (run.Questi
 		}
 		j.asking[*id] = closed
 	}
-	_ = j.settle() // the question waits for a commit that failed, as all else does
+	_ = j.settle() // if the commit fails, the question is sent after the retry
 	j.mu.Unlock()
 
 	if *id == "" {

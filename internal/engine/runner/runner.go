@@ -75,7 +75,7 @@ type Runner struct {
 	gate     sync.RWMutex
 	draining bool
 	closed   atomic.Bool
-	closing  sync.WaitGroup // agents
+	closing  sync.WaitGroup // the Close calls of adapters
 	// ctx is the parent of every attempt's context.
 	life context.Context
 	end  context.CancelCauseFunc
@@ -85,7 +85,7 @@ var errStopped = errors.New("the step was stopped")
 
 // New returns a Runner with no runs. It has no agents until Configure is called.
 func New(parts Deps) *Runner {
-	r := &Runner{parts: parts, slots: newSlots(), jobs: map[string]*job{}}
+	r := &Runner{parts: parts, slots: newSlots(), jobs: map[string]*job{}, lines: lines{byConversation: map[string][]*place{}}}
 	r.setup.Store(&setup{started: time.Now()})
 	r.life, r.end = context.WithCancelCause(context.Background())
 	return r

@@ -211,12 +211,14 @@ func TestAReplacedAgentFinishesItsTurnsBeforeItIsClosed(t *testing.T) {
 		old.has(t, "first")
 		f.configure(next)
 		f.ask("", "second")
-		if next.has(t, "second"); old.closed {
+		next.has(t, "second")
+		if old.closed {
 			t.Fatal("closed during a turn")
 		}
 		old.finish("first")
 		f.expect(first, run.Succeeded, `"first"`)
-		if synctest.Wait(); !old.closed {
+		synctest.Wait()
+		if !old.closed {
 			t.Error("never closed")
 		}
 	})
@@ -258,7 +260,8 @@ func TestWaitingRunsHoldNoGoroutines(t *testing.T) {
 		before := runtime.NumGoroutine()
 		ids := make([]string, 200)
 		together(len(ids), func(i int) { ids[i] = f.submit(request) })
-		if synctest.Wait(); runtime.NumGoroutine() > before+len(ids)/20 { // the last few may still be exiting
+		synctest.Wait()
+		if runtime.NumGoroutine() > before+len(ids)/20 { // the last few may still be exiting
 			t.Errorf("%d goroutines, and %d before", runtime.NumGoroutine(), before)
 		}
 		f = f.crashInto(nil)

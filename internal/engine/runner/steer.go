@@ -2,7 +2,6 @@ package runner
 
 import (
 	"encoding/json"
-	"errors"
 
 	"errand/internal/core/errs"
 	"errand/internal/core/flow"
@@ -90,14 +89,8 @@ func (r *Runner) Apply(s Command) error {
 	}
 	r.mu.Unlock()
 
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if err := j.load(); err != nil {
-		return err
+	if s.Key == "" {
+		return j.apply(s.input())
 	}
-	refusal := j.feed(s.input())
-	if refusal == nil && s.Key != "" {
-		j.riders = append(j.riders, store.RecordKey(s.Key))
-	}
-	return errors.Join(refusal, j.settle())
+	return j.apply(s.input(), store.RecordKey(s.Key))
 }

@@ -26,7 +26,8 @@ func (s *stopwatch) rewind() {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.left = s.timeout; s.pauses == 0 {
+	s.left = s.timeout
+	if s.pauses == 0 {
 		s.run()
 	}
 }

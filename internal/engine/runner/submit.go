@@ -2,11 +2,6 @@ package runner
 
 import (
 	"errors"
-	"fmt"
-	"maps"
-	"os"
-	"slices"
-	"strings"
 	"time"
 
 	"errand/internal/core/errs"
@@ -14,7 +9,6 @@ import (
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/flowrepo"
-	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
 )
 
@@ -107,90 +101,6 @@ func (r *Runner) submit(request Request) (id string, fresh bool, err error) {
 	return id, id == j.id, err
 }
 
-// Validate checks a request and returns the run that it would create, without storing it. Secrets in the
-// request are masked, so that they reach no agent, trace or chat.
-func (r *Runner) Validate(request Request) (run.Run, error) {
-	record := run.Run{Origin: request.Origin}
-	if err := request.By.CheckStart(request.Origin.Person()); err != nil {
-		return record, err
-	}
-	// Nobody can resend a schedule's tick, so its run is accepted and waits for a recently removed agent.
-	checkAgent := func(name string) error {
-		if request.Origin.Schedule != nil && time.Since(r.setup.Load().removed["agent "+name]) < removalGrace {
-			return nil
-		}
-		return r.CheckAgent(name)
-	}
-	if f := request.Flow; f != nil {
-		if request.Version == 0 && !request.By.Can(identity.RunFlowText) {
-			return record, request.By.Check(identity.RunFlowText)
-		}
-		input, err := run.CheckInput(f, request.Input)
-		if err != nil {
-			return record, err
-		}
-		if len(input) > MaxInput {
-			return record, errs.Refuse(errs.ErrTooLarge, "the input is over the limit of %d MiB; pass a file's path instead", MaxInput>>20)
-		}
-		record.Flow, record.Version, record.Program = f.Name, request.Version, request.Program
-		record.Input = r.maskJSON(input)
-		return record, r.checkNeeds(f, checkAgent, map[*flow.Flow]bool{})
-	}
-	switch {
-	case len(request.Prompt) > MaxPrompt:
-		return record, errs.Refuse(errs.ErrTooLarge, "the prompt is over the limit of %d KiB; put the text in a file that the agent can read", MaxPrompt>>10)
-	case len(request.Origin.Attachments) > blob.MaxCount:
-		return record, errs.Refuse(errs.ErrTooLarge, "a prompt can have at most %d files", blob.MaxCount)
-	case strings.TrimSpace(request.Prompt) == "":
-		return record, errs.Refuse(errs.ErrInvalid, "the prompt is empty")
-	}
-	name, err := r.chooseAgent(request.Agent)
-	if err == nil {
-		err = checkAgent(name)
-	}
-	record.Agent, record.Prompt = name, r.parts.Redactor.String(request.Prompt)
-	if err == nil && request.Context != nil {
-		record.Input, err = flow.Encode(request.Context)
-		record.Input = r.maskJSON(record.Input)
-	}
-	return record, err
-}
-
-// checkRequirements refuses a flow if it or a sub-flow needs a missing agent or resource.
-func (r *Runner) checkNeeds(f *flow.Flow, checkAgent func(name string) error, checked map[*flow.Flow]bool) (err error) {
-	if checked[f] {
-		return nil
-	}
-	checked[f] = true
-	for _, name := range slices.Sorted(maps.Keys(f.Resources)) {
-		value := r.setup.Load().around.Resources[name]
-		if value == "" {
-			return errs.Refuse(errs.ErrInvalid, "flow %s needs the %s %q; bind it under resources in errand.yaml", f.Name, f.Resources[name], name)
-		}
-		if f.Resources[name] == flow.Folder {
-			if info, err := os.Stat(value); err != nil || !info.IsDir() {
-				return errs.Refuse(errs.ErrInvalid, "flow %s needs the folder %q, and errand.yaml binds it to no folder that exists", f.Name, name)
-			}
-		}
-	}
-	for step := range f.Walk {
-		switch action := step.Action.(type) {
-		case *flow.Agent:
-			err = checkAgent(action.Name)
-		case *flow.Branch:
-			if action.Judge != "" {
-				err = checkAgent(action.Judge)
-			}
-		case *flow.Use:
-			err = r.checkNeeds(action.Flow, checkAgent, checked)
-		}
-		if err != nil {
-			return fmt.Errorf("step %s: %w", step.ID, err)
-		}
-	}
-	return nil
-}
-
 func (r *Runner) register(j *job) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -218,21 +128,4 @@ func (j *job) create(request Request) (id string, err error) {
 		j.carryOn(more)
 	}
 	return id, nil
-}
-
-// maskJSON masks the secrets in JSON. If the result is not valid JSON, it is returned as one JSON string.
-func (r *Runner) maskJSON(raw []byte) []byte {
-	masked := r.parts.Redactor.String(string(raw))
-	if masked == string(raw) {
-		return raw
-	}
-	if _, err := flow.Decode([]byte(masked)); err != nil {
-		return jsonText(masked)
-	}
-	return []byte(masked)
-}
-
-func jsonText(text string) []byte {
-	raw, _ := flow.Encode(text) // any string can be encoded
-	return raw
 }

@@ -59,7 +59,8 @@ func (a *attempt) turn(ctx context.Context) run.Input {
 		finish.Repeatable = worker.repeatable()
 		a.exchanges = nil
 	}
-	if finish.Output = output; err == nil && a.isTurn && a.run.Origin.ReplyTo != nil {
+	finish.Output = output
+	if err == nil && a.isTurn && a.run.Origin.ReplyTo != nil {
 		finish.Reply = h.reply()
 	}
 	return finish

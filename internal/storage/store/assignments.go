@@ -44,9 +44,10 @@ type EnsureAssignment struct {
 func (s EnsureAssignment) apply(t *tx, _ string) error {
 	t.lock("duty " + s.Key)
 	d, err := orZero(scanDuty(t.row(`SELECT `+dutyColumns+` FROM duties WHERE key = ?`, s.Key)))
-	if d.Key = s.Key; err != nil || d.Workflow != "" {
+	if err != nil || d.Workflow != "" {
 		return err
 	}
+	d.Key = s.Key
 	return t.assign(d, s.Assign)
 }
 
@@ -54,8 +55,9 @@ func (t *tx) assign(d Assignment, assign Assign) error {
 	if err := assign(t.transaction.(*postgresTx).open, &d); err != nil {
 		return err
 	}
-	return t.exec(`INSERT INTO duties (`+dutyColumns+`, held, changed) VALUES (?, ?, ?, ?, FALSE, now()) ON CONFLICT (key)
+	t.exec(`INSERT INTO duties (`+dutyColumns+`, held, changed) VALUES (?, ?, ?, ?, FALSE, now()) ON CONFLICT (key)
 		DO UPDATE SET workflow = excluded.workflow, assignee = excluded.assignee, held = FALSE, changed = now()`, d.Key, d.Workflow, d.Assignee, d.Home)
+	return nil
 }
 
 // Ensure commits an EnsureAssignment in its own transaction.
@@ -66,13 +68,11 @@ func (s Assignments) Ensure(summons EnsureAssignment) error {
 // Acquire makes this node the holder of an assignment. It returns false if the assignment has a different
 // workflow, or if a node that has not been evicted holds it.
 func (s Assignments) Acquire(key, workflow string) (held bool, err error) {
-	err = s.node.write(func(t *tx) (err error) {
+	return writeValue(s.node.conn, func(t *tx) (bool, error) {
 		t.lock("duty " + key)
-		held, err = t.changes(`UPDATE duties SET assignee = ?, held = TRUE, changed = now()
+		return t.changes(`UPDATE duties SET assignee = ?, held = TRUE, changed = now()
 			WHERE key = ? AND workflow = ? AND (NOT held OR assignee NOT IN (SELECT id FROM nodes))`, s.node.ID, key, workflow)
-		return err
 	})
-	return held, err
 }
 
 // SetHome records the name of the node that has an assignment's local state, such as agent sessions.
@@ -95,12 +95,10 @@ func (s Assignments) Release(key, line string, remember bool) (discharged bool, 
 	if remember {
 		change = `UPDATE duties SET workflow = '', assignee = '', held = FALSE, changed = now()`
 	}
-	err = s.node.write(func(t *tx) (err error) {
+	return writeValue(s.node.conn, func(t *tx) (bool, error) {
 		t.lock("duty " + key)
-		discharged, err = t.changes(change+` WHERE key = ? AND NOT EXISTS (SELECT FROM runs WHERE line = ? AND ended = 0)`, key, line)
-		return err
+		return t.changes(change+` WHERE key = ? AND NOT EXISTS (SELECT FROM runs WHERE line = ? AND ended = 0)`, key, line)
 	})
-	return discharged, err
 }
 
 // Orphans lists the assignments that no node is working on.
@@ -110,15 +108,14 @@ func (s Assignments) Orphans() ([]Assignment, error) {
 
 // Adopt reassigns an assignment if it is still an orphan.
 func (s Assignments) Adopt(key string, assign Assign) (adopted bool, err error) {
-	err = s.node.write(func(t *tx) error {
+	return writeValue(s.node.conn, func(t *tx) (bool, error) {
 		t.lock("duty " + key)
 		d, err := orZero(scanDuty(t.row(`SELECT `+dutyColumns+` FROM duties WHERE key = ? AND `+orphaned, key)))
-		if adopted = d.Key != ""; !adopted || err != nil {
-			return err
+		if err != nil || d.Key == "" {
+			return false, err
 		}
-		return t.assign(d, assign)
+		return true, t.assign(d, assign)
 	})
-	return adopted, err
 }
 
 // Prune forgets the homes of the assignments that have been idle for the given time.
@@ -145,11 +142,11 @@ func (s Assignments) Queue(line string) ([]run.Run, error) {
 // UnassignedQueues lists the queues that have unfinished runs but no workflow. An assignment's key is prefix
 // plus the queue's name. Only Import creates such queues.
 func (s Assignments) UnassignedQueues(prefix string) ([]string, error) {
-	return list(s.node.pg, scanText, `SELECT DISTINCT line FROM runs WHERE ended = 0
+	return list(s.node.pg, scanValue[string], `SELECT DISTINCT line FROM runs WHERE ended = 0
 		AND NOT EXISTS (SELECT FROM duties WHERE key = ? || line AND workflow <> '')`, prefix)
 }
 
 // CountUnfinished returns the number of unfinished runs.
 func (s Assignments) CountUnfinished() (int, error) {
-	return scanInt(s.node.pg.row(`SELECT count(*) FROM runs WHERE ended = 0`))
+	return scanValue[int](s.node.pg.row(`SELECT count(*) FROM runs WHERE ended = 0`))
 }

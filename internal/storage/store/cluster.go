@@ -94,7 +94,7 @@ func (s *Cluster) enter(j JoinOptions) error {
 	if err != nil {
 		return err
 	}
-	if entered, err := scanInt(s.pg.row(`SELECT count(*) FROM nodes WHERE id = ?`, s.ID)); err != nil || entered > 0 {
+	if entered, err := scanValue[int](s.pg.row(`SELECT count(*) FROM nodes WHERE id = ?`, s.ID)); err != nil || entered > 0 {
 		return err
 	}
 	return fmt.Errorf("%w %q; set node in errand.yaml to one of this node's own", ErrNameTaken, j.Name)
@@ -118,7 +118,7 @@ func (s *Cluster) NewPool(size int32) (*pgxpool.Pool, error) {
 
 // Token returns the API token that all nodes share. The first proposed token is stored and used.
 func (s *Cluster) Token(proposed string) (string, error) {
-	return scanText(s.pg.row(`INSERT INTO settings (name, value) VALUES ('token', ?)
+	return scanValue[string](s.pg.row(`INSERT INTO settings (name, value) VALUES ('token', ?)
 		ON CONFLICT (name) DO UPDATE SET value = settings.value RETURNING value`, proposed))
 }
 

@@ -17,36 +17,20 @@ type TxOp interface {
 	apply(t *tx, runID string) error
 }
 
-func (t *tx) applyOps(riders []TxOp, runID string) error {
-	for _, rider := range riders {
-		if err := rider.apply(t, runID); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Create stores a new run with its first change. If key has been used before, it stores nothing and returns
 // the id that was recorded for the key.
 func (s Runs) Create(key string, change run.Change, riders ...TxOp) (id string, err error) {
 	r := change.Run
-	err = s.write(func(t *tx) (err error) {
-		if id, err = t.receive(key, r.ID); err != nil || id != r.ID {
-			return err
+	return writeValue(s.conn, func(t *tx) (string, error) {
+		if id, err := t.receive(key, r.ID); err != nil || id != r.ID {
+			return id, err
 		}
-		err = t.exec(`INSERT INTO runs (`+runColumns+`, prompt, input, output, person, conversation)
+		t.exec(`INSERT INTO runs (`+runColumns+`, prompt, input, output, person, conversation)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			r.ID, r.Epoch, string(r.Status), micros(r.Created), micros(r.Started), micros(r.Ended), r.Agent, r.Flow, r.Version, r.Program,
 			toJSON(r.Origin), toJSON(r.Metadata), r.Error, r.Prompt, string(r.Input), string(r.Output), personColumn(r.Origin.Person()), conversationColumn(r.Origin))
-		if err == nil {
-			err = t.applyOps(riders, r.ID)
-		}
-		if err != nil {
-			return err
-		}
-		return t.putChange(change, 0)
+		return r.ID, t.putChange(change, 0, riders)
 	})
-	return id, err
 }
 
 // Commit stores a run's change in one transaction.
@@ -59,55 +43,51 @@ func (s Runs) Commit(change run.Change, riders ...TxOp) error {
 		if errors.Is(err, sql.ErrNoRows) {
 			return fmt.Errorf("run %s: %w", r.ID, ErrStale)
 		}
-		if err == nil && change.RunChanged {
-			err = t.exec(`UPDATE runs SET status = ?, started = ?, ended = ?, books = ?, error = ?, output = ? WHERE id = ?`,
-				string(r.Status), micros(r.Started), micros(r.Ended), toJSON(r.Metadata), r.Error, string(r.Output), r.ID)
-		}
-		if err == nil && change.Amended {
-			err = t.exec(`UPDATE runs SET prompt = ? WHERE id = ?`, r.Prompt, r.ID)
-		}
-		if err == nil {
-			err = t.applyOps(riders, r.ID)
-		}
-		if err == nil && r.Status.Ended() && !r.SharesSession() {
-			err = t.dropSessions(r.ID)
-		}
 		if err != nil {
 			return err
 		}
-		return t.putChange(change, lastEvent)
+		if change.RunChanged {
+			t.exec(`UPDATE runs SET status = ?, started = ?, ended = ?, books = ?, error = ?, output = ? WHERE id = ?`,
+				string(r.Status), micros(r.Started), micros(r.Ended), toJSON(r.Metadata), r.Error, string(r.Output), r.ID)
+		}
+		if change.Amended {
+			t.exec(`UPDATE runs SET prompt = ? WHERE id = ?`, r.Prompt, r.ID)
+		}
+		err = t.putChange(change, lastEvent, riders)
+		if r.Status.Ended() && !r.SharesSession() {
+			t.dropSessions(r.ID)
+		}
+		return err
 	})
 }
 
-func (t *tx) putChange(change run.Change, lastEvent int64) error {
+func (t *tx) putChange(change run.Change, lastEvent int64, ops []TxOp) error {
+	for _, op := range ops {
+		if err := op.apply(t, change.Run.ID); err != nil {
+			return err
+		}
+	}
 	for _, step := range change.Steps {
-		err := t.exec(`INSERT INTO steps (run, `+stepColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		t.exec(`INSERT INTO steps (run, `+stepColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 			ON CONFLICT (run, n) DO UPDATE SET status = excluded.status, started = excluded.started, ended = excluded.ended,
 				progress = excluded.progress, error = excluded.error, output = excluded.output`,
 			change.Run.ID, step.N, step.Path, step.Kind, string(step.Status), micros(step.Started), micros(step.Ended),
 			toJSON(step.Progress), step.Error, string(step.Output))
-		if err != nil {
-			return err
-		}
 	}
 	for _, q := range change.Questions {
-		if err := t.putQuestion(q); err != nil {
-			return err
-		}
+		t.exec(`INSERT INTO questions (id, status, body) VALUES (?, ?, ?)
+			ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body`, q.ID, string(q.Status), toJSON(q))
 	}
-	if err := t.putMessages(change.Messages); err != nil {
-		return err
-	}
-	return t.putEvents(change.Run.ID, lastEvent, change.Events)
+	t.putMessages(change.Messages)
+	t.putEvents(change.Run.ID, lastEvent, change.Events)
+	return nil
 }
 
 // Claim takes over an unfinished run. It increases the run's epoch, and returns its stored state.
 func (s Runs) Claim(id string) (stored run.Snapshot, err error) {
 	err = s.write(func(t *tx) (err error) {
 		t.lock(id)
-		if err = t.exec(`UPDATE runs SET epoch = epoch + 1 WHERE id = ? AND ended = 0`, id); err != nil {
-			return err
-		}
+		t.exec(`UPDATE runs SET epoch = epoch + 1 WHERE id = ? AND ended = 0`, id)
 		if stored.Run, err = getRun(t, id); err != nil || stored.Run.Status.Ended() {
 			return err
 		}

@@ -310,7 +310,7 @@ func whatIsOldIsPruned(t *testing.T, s *DB) {
 	}
 	must(t, errors.Join(s.Conversations.Choose("idle/1", domain.Target{Agent: "echo"}), s.Conversations.SaveSession("idle/1/echo/0", agent.Session{ID: "old"})))
 	must(t, s.write(func(t *tx) error { return AppendHistory{Session: "idle/1/echo/0"}.apply(t, "") }))
-	p := pruner{store: s, removed: map[string]int{}}
+	p := pruner{store: s, removed: map[string]int{}, active: map[string]bool{}}
 	for _, rule := range append([]pruneRule{inboxRule}, retentionRules...) {
 		must(t, p.apply(t.Context(), rule, time.Now().Add(day)))
 	}

@@ -1,11 +1,9 @@
 package store
 
 import (
-	"cmp"
 	"time"
 
 	"errand/internal/core/domain"
-	"errand/internal/core/run"
 )
 
 // Get returns a conversation, or the zero value if none is stored.
@@ -20,18 +18,15 @@ const upsertConversation = `INSERT INTO conversations (key, generation, agent, f
 
 // Choose stores the agent or flow that answers in a conversation.
 func (s Conversations) Choose(key string, chosen domain.Target) error {
-	return s.write(func(t *tx) error {
-		return t.exec(upsertConversation+`agent = excluded.agent, flow = excluded.flow`, key, 0, chosen.Agent, chosen.Flow, "", micros(time.Now()))
-	})
+	return s.exec(upsertConversation+`agent = excluded.agent, flow = excluded.flow`, key, 0, chosen.Agent, chosen.Flow, "", micros(time.Now()))
 }
 
 // Reset starts a conversation's next generation, and deletes its sessions.
 func (s Conversations) Reset(key string) error {
 	return s.write(func(t *tx) error {
-		if err := t.exec(upsertConversation+`generation = conversations.generation + 1, last_run = ''`, key, 1, "", "", "", micros(time.Now())); err != nil {
-			return err
-		}
-		return t.dropSessions(key)
+		t.exec(upsertConversation+`generation = conversations.generation + 1, last_run = ''`, key, 1, "", "", "", micros(time.Now()))
+		t.dropSessions(key)
+		return nil
 	})
 }
 
@@ -39,29 +34,6 @@ func (s Conversations) Reset(key string) error {
 type SetLastRun string
 
 func (key SetLastRun) apply(t *tx, runID string) error {
-	return t.exec(upsertConversation+`last_run = excluded.last_run`, string(key), 0, "", "", runID, micros(time.Now()))
-}
-
-// conversationColumn returns the conversation under which a run is listed. Flows that the owner starts from
-// an API conversation are listed there too.
-func conversationColumn(origin run.Origin) string {
-	if origin.Source == "api" {
-		return cmp.Or(origin.Conversation, origin.StartedIn)
-	}
-	return origin.Conversation
-}
-
-// ListOfOwner lists up to limit of the owner's complete runs in a conversation, newest first. If before is
-// set, it lists only older runs.
-func (s Runs) ListOfOwner(conversation, before string, limit int) ([]run.Run, error) {
-	return list(s.db, scanRun, `SELECT `+runColumns+`, prompt, input, output FROM runs
-		WHERE person = '' AND conversation <> '' AND conversation = ? AND id < ? ORDER BY id DESC LIMIT ?`, conversation, cmp.Or(before, afterAll), limit)
-}
-
-// ListOwnerConversations lists a summary of the latest run in each of the owner's conversations whose key
-// starts with kind.
-func (s Runs) ListOwnerConversations(kind, before string, limit int) ([]run.Run, error) {
-	return list(s.db, scanRun, listedRuns+`id IN (SELECT max(id) FROM runs
-		WHERE person = '' AND conversation <> '' AND conversation >= ? AND conversation < ? GROUP BY conversation)
-		AND id < ? ORDER BY id DESC LIMIT ?`, kind+"/", kind+"0", cmp.Or(before, afterAll), limit)
+	t.exec(upsertConversation+`last_run = excluded.last_run`, string(key), 0, "", "", runID, micros(time.Now()))
+	return nil
 }

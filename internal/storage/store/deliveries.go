@@ -18,7 +18,7 @@ func scanDelivery(from scanner) (d domain.Delivery, err error) {
 	return d, err
 }
 
-func (t *tx) putMessages(messages []run.Message) error {
+func (t *tx) putMessages(messages []run.Message) {
 	// In a cluster, a message may arrive while no node holds its bot. So it is stored as idle until its first
 	// attempt. That costs a commit, but the next holder need not label the message as a possible repeat.
 	_, shared := t.transaction.(*postgresTx)
@@ -27,15 +27,11 @@ func (t *tx) putMessages(messages []run.Message) error {
 		if m.Live {
 			state = domain.DeliveryLive
 		}
-		err := t.exec(`INSERT INTO deliveries (id, run, state, created, due, ended, destination, progress, extras, error, text)
+		t.exec(`INSERT INTO deliveries (id, run, state, created, due, ended, destination, progress, extras, error, text)
 			VALUES (?, ?, ?, ?, ?, 0, ?, ?, ?, '', ?)
 			ON CONFLICT (id) DO UPDATE SET state = excluded.state, due = excluded.due, extras = excluded.extras, text = excluded.text`,
 			m.ID, m.Run, string(state), now, now, toJSON(m.To), toJSON(domain.DeliveryProgress{Idle: shared && !m.Live}), toJSON(m.Extras), m.Text)
-		if err != nil {
-			return err
-		}
 	}
-	return nil
 }
 
 // Get returns one delivery, or ErrNoDelivery. To wait for its end, pass its id to Events.Watch.
@@ -73,8 +69,9 @@ func (s Deliveries) Reopen(id string) (d domain.Delivery, err error) {
 			again.Part = d.Progress.Part
 		}
 		d.State, d.Ended, d.Error, d.Progress = domain.DeliveryDue, time.Time{}, "", again
-		return t.exec(`UPDATE deliveries SET state = ?, due = ?, ended = 0, progress = ?, error = '' WHERE id = ?`,
+		t.exec(`UPDATE deliveries SET state = ?, due = ?, ended = 0, progress = ?, error = '' WHERE id = ?`,
 			string(domain.DeliveryDue), micros(time.Now()), toJSON(again), id)
+		return nil
 	})
 	return d, err
 }
@@ -87,12 +84,11 @@ func (s Deliveries) MarkUnattempted(ids []string) error {
 	return s.write(func(t *tx) error {
 		for _, id := range ids {
 			d, err := getDelivery(t, id)
-			if d.Progress.Idle = true; err == nil {
-				err = t.exec(`UPDATE deliveries SET progress = ? WHERE id = ?`, toJSON(d.Progress), id)
-			}
 			if err != nil {
 				return err
 			}
+			d.Progress.Idle = true
+			t.exec(`UPDATE deliveries SET progress = ? WHERE id = ?`, toJSON(d.Progress), id)
 		}
 		return nil
 	})
@@ -112,17 +108,28 @@ func (s Deliveries) ListOfRun(runID, after string, limit int) ([]domain.Delivery
 // Save stores a delivery's progress and error, and its state if it has ended. It appends the events to the
 // trace of the delivery's run, if there is one.
 func (s Deliveries) Save(d domain.Delivery, events ...trace.Event) error {
-	return s.write(func(t *tx) (err error) {
+	return s.write(func(t *tx) error {
 		if d.Ended.IsZero() {
-			err = t.exec(`UPDATE deliveries SET progress = ?, error = ? WHERE id = ?`, toJSON(d.Progress), d.Error, d.ID)
+			t.exec(`UPDATE deliveries SET progress = ?, error = ? WHERE id = ?`, toJSON(d.Progress), d.Error, d.ID)
 		} else {
-			err = t.exec(`UPDATE deliveries SET progress = ?, error = ?, state = ?, ended = ? WHERE id = ?`,
+			t.exec(`UPDATE deliveries SET progress = ?, error = ?, state = ?, ended = ? WHERE id = ?`,
 				toJSON(d.Progress), d.Error, string(d.State), micros(d.Ended), d.ID)
 			t.traced = append(t.traced, d.ID)
 		}
-		if err != nil || d.Run == "" || len(events) == 0 {
-			return err
+		if d.Run == "" || len(events) == 0 {
+			return nil
 		}
 		return t.addEvents(d.Run, events)
+	})
+}
+
+// Create stores one or more messages that belong to no run, unless key is already known.
+func (s Deliveries) Create(key string, messages ...run.Message) (stored bool, err error) {
+	return writeValue(s.conn, func(t *tx) (bool, error) {
+		if first, err := t.receive(key, messages[0].ID); err != nil || first != messages[0].ID {
+			return false, err
+		}
+		t.putMessages(messages)
+		return true, nil
 	})
 }

@@ -1,28 +1,19 @@
 package store
 
 import (
-	"context"
-	"maps"
-	"slices"
-	"sync"
-
 	"errand/internal/core/trace"
 )
 
 const lastEventQuery = `SELECT coalesce(max(seq), 0) FROM events WHERE run = ?`
 
 // putEvents stores events, and numbers them from last+1.
-func (t *tx) putEvents(runID string, last int64, events []trace.Event) error {
+func (t *tx) putEvents(runID string, last int64, events []trace.Event) {
 	for _, e := range events {
 		last++
-		err := t.exec(`INSERT INTO events (run, seq, at, type, step, detail) VALUES (?, ?, ?, ?, ?, ?)`,
+		t.exec(`INSERT INTO events (run, seq, at, type, step, detail) VALUES (?, ?, ?, ?, ?, ?)`,
 			runID, last, micros(e.At), string(e.Type), e.Step, toJSON(e.Detail))
-		if err != nil {
-			return err
-		}
 	}
 	t.traced = append(t.traced, runID)
-	return nil
 }
 
 // Add appends events to the trace of a run, even if the run has ended.
@@ -31,12 +22,12 @@ func (s Events) Add(runID string, events ...trace.Event) error {
 }
 
 func (t *tx) addEvents(runID string, events []trace.Event) error {
-	var last int64
 	t.lock(runID)
-	if err := t.row(lastEventQuery, runID).Scan(&last); err != nil {
-		return err
+	last, err := scanValue[int64](t.row(lastEventQuery, runID))
+	if err == nil {
+		t.putEvents(runID, last, events)
 	}
-	return t.putEvents(runID, last, events)
+	return err
 }
 
 // List returns up to limit of a run's events whose numbers are above after.
@@ -45,72 +36,4 @@ func (s Events) List(runID string, after int64, limit int) ([]trace.Event, error
 		err = from.Scan(&e.Seq, asTime(&e.At), &e.Type, &e.Step, asJSON(&e.Detail))
 		return e, err
 	}, `SELECT seq, at, type, step, detail FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?`, runID, after, limit)
-}
-
-type watches struct {
-	mu    sync.Mutex
-	byRun map[string]map[chan struct{}]struct{}
-}
-
-// Watch signals after each commit to a run, until stop is called. Pending signals merge, so a slow reader
-// blocks nobody. Call Watch first, and then read the new data from the store.
-func (s Events) Watch(runID string) (changed <-chan struct{}, stop func()) {
-	w, signal := &s.watches, make(chan struct{}, 1)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.byRun == nil {
-		w.byRun = map[string]map[chan struct{}]struct{}{}
-	}
-	if w.byRun[runID] == nil {
-		w.byRun[runID] = map[chan struct{}]struct{}{}
-	}
-	w.byRun[runID][signal] = struct{}{}
-	return signal, func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if delete(w.byRun[runID], signal); len(w.byRun[runID]) == 0 {
-			delete(w.byRun, runID)
-		}
-	}
-}
-
-// WaitUntil returns when ctx is done or condition is true. It tests condition at once, and after each commit
-// to id.
-func (s Events) WaitUntil(ctx context.Context, id string, holds func() bool) {
-	changed, stop := s.Watch(id)
-	defer stop()
-	for !holds() {
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// IsWatched reports whether a run has a watcher.
-func (s Events) IsWatched(runID string) bool {
-	s.watches.mu.Lock()
-	defer s.watches.mu.Unlock()
-	return s.watches.byRun[runID] != nil
-}
-
-// ids lists the ids that have a watcher.
-func (w *watches) watched() []string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.Collect(maps.Keys(w.byRun))
-}
-
-func (w *watches) wake(runs []string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, id := range runs {
-		for signal := range w.byRun[id] {
-			select {
-			case signal <- struct{}{}:
-			default:
-			}
-		}
-	}
 }

@@ -31,7 +31,6 @@ func (s Files) Prune(before time.Time, spared []string) error {
 }
 
 // Size returns the total size of the files, in bytes.
-func (s Files) Size() (size int64, err error) {
-	err = s.pg.row(`SELECT coalesce(sum(octet_length(content)), 0)::bigint FROM files`).Scan(&size)
-	return size, err
+func (s Files) Size() (int64, error) {
+	return scanValue[int64](s.pg.row(`SELECT coalesce(sum(octet_length(content)), 0)::bigint FROM files`))
 }

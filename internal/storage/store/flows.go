@@ -13,10 +13,8 @@ import (
 
 // SaveProgram stores a program. If the program is already stored, only its time is updated.
 func (s Flows) SaveProgram(p domain.Program) error {
-	return s.write(func(t *tx) error {
-		return t.exec(`INSERT INTO programs (id, saved, file, uses, source) VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET saved = excluded.saved`,
-			p.ID, micros(time.Now()), p.File, toJSON(p.Uses), p.Source)
-	})
+	return s.exec(`INSERT INTO programs (id, saved, file, uses, source) VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET saved = excluded.saved`,
+		p.ID, micros(time.Now()), p.File, toJSON(p.Uses), p.Source)
 }
 
 // Program returns a saved program.
@@ -38,14 +36,16 @@ func (s Flows) Publish(name, program string) (v domain.FlowVersion, fresh bool, 
 	err = s.write(func(t *tx) (err error) {
 		t.lock("flow " + name)
 		v, err = getVersion(t, name, 0)
-		if fresh = v.Program != program; !fresh || err != nil && !errors.Is(err, errs.ErrNotFound) {
+		fresh = v.Program != program
+		if !fresh || err != nil && !errors.Is(err, errs.ErrNotFound) {
 			return err
 		}
 		v = domain.FlowVersion{Name: name, Program: program, Published: time.Now()}
 		if err := t.row(`SELECT coalesce(max(version), 0) + 1 FROM flows WHERE name = ?`, name).Scan(&v.Number); err != nil {
 			return err
 		}
-		return t.exec(`INSERT INTO flows (`+versionColumns+`, removed) VALUES (?, ?, ?, ?, FALSE)`, name, v.Number, program, micros(v.Published))
+		t.exec(`INSERT INTO flows (`+versionColumns+`, removed) VALUES (?, ?, ?, ?, FALSE)`, name, v.Number, program, micros(v.Published))
+		return nil
 	})
 	return v, fresh, err
 }
@@ -86,11 +86,9 @@ func (s Flows) Versions(name string, below, limit int) ([]domain.FlowVersion, er
 
 // Remove unpublishes every version of a flow. Its programs stay, because runs and other flows may use them.
 func (s Flows) Remove(name string) error {
-	return s.write(func(t *tx) error {
-		removed, err := t.changes(`UPDATE flows SET removed = TRUE WHERE name = ? AND NOT removed`, name)
-		if err == nil && !removed {
-			return notPublished(name)
-		}
-		return err
-	})
+	removed, err := s.execAffected(`UPDATE flows SET removed = TRUE WHERE name = ? AND NOT removed`, name)
+	if err == nil && !removed {
+		return notPublished(name)
+	}
+	return err
 }

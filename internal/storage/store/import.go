@@ -25,7 +25,7 @@ func Import(ctx context.Context, from *DB, url, token string, files map[string]s
 	}
 	defer db.close()
 	local := from.db.(*sqliteDB)
-	tables, err := list(local, scanText, `SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> 'migrations' AND name NOT LIKE 'sqlite%' ORDER BY name`)
+	tables, err := list(local, scanValue[string], `SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> 'migrations' AND name NOT LIKE 'sqlite%' ORDER BY name`)
 	if err != nil {
 		return nil, err
 	}
@@ -69,15 +69,15 @@ func checkUnused(t *postgresTx, tables []string) error {
 }
 
 func importTable(t *postgresTx, local *sqliteDB, table string) (count int64, err error) {
-	columns, err := list(local, scanText, `SELECT name FROM pragma_table_info(?) ORDER BY cid`, table)
+	columns, err := list(local, scanValue[string], `SELECT name FROM pragma_table_info(?) ORDER BY cid`, table)
 	if err != nil {
 		return 0, err
 	}
-	flags, err := list(local, scanInt, `SELECT cid FROM pragma_table_info(?) WHERE type = 'BOOLEAN'`, table)
+	flags, err := list(local, scanValue[int], `SELECT cid FROM pragma_table_info(?) WHERE type = 'BOOLEAN'`, table)
 	if err != nil {
 		return 0, err
 	}
-	key, err := list(local, scanText, `SELECT name FROM pragma_table_info(?) WHERE pk > 0 ORDER BY pk`, table)
+	key, err := list(local, scanValue[string], `SELECT name FROM pragma_table_info(?) WHERE pk > 0 ORDER BY pk`, table)
 	if err != nil {
 		return 0, err
 	}
@@ -168,10 +168,10 @@ func importFile(t *postgresTx, folder, path string) error {
 func (s *Cluster) checkImported(dir string) error {
 	const anyRun = `SELECT count(*) FROM (SELECT 1 FROM runs LIMIT 1) one`
 	file := filepath.Join(dir, FileName)
-	if _, absent := os.Stat(file); absent != nil {
+	if _, err := os.Stat(file); err != nil {
 		return nil //nolint:nilerr // there is nothing to import
 	}
-	if shared, err := scanInt(s.pg.row(anyRun)); err != nil || shared > 0 {
+	if shared, err := scanValue[int](s.pg.row(anyRun)); err != nil || shared > 0 {
 		return err
 	}
 	local, err := connect(file, "query_only(1)")
@@ -179,7 +179,7 @@ func (s *Cluster) checkImported(dir string) error {
 		return err
 	}
 	defer local.Close()
-	if runs, _ := scanInt(local.QueryRow(anyRun)); runs > 0 {
+	if runs, _ := scanValue[int](local.QueryRow(anyRun)); runs > 0 {
 		return fmt.Errorf("PostgreSQL has no runs, and %s has; copy them with `errand migrate`, or move that file away to start afresh", file)
 	}
 	return nil

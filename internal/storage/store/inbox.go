@@ -4,8 +4,6 @@ import (
 	"database/sql"
 	"errors"
 	"time"
-
-	"errand/internal/core/run"
 )
 
 // InboxRetention is how long the key of a received message is remembered.
@@ -20,7 +18,7 @@ func (t *tx) receive(key, runID string) (first string, err error) {
 	if err != nil || fresh {
 		return runID, err
 	}
-	return scanText(t.row(`SELECT run FROM inbox WHERE key = ?`, key))
+	return scanValue[string](t.row(`SELECT run FROM inbox WHERE key = ?`, key))
 }
 
 // RecordKey is a TxOp that stores the key of the message that caused a change.
@@ -33,7 +31,7 @@ func (key RecordKey) apply(t *tx, runID string) error {
 
 // Lookup reports whether a key is known, and returns the id of the run or delivery that it created.
 func (s Inbox) Lookup(key string) (id string, known bool, err error) {
-	id, err = scanText(s.db.row(`SELECT run FROM inbox WHERE key = ?`, key))
+	id, err = scanValue[string](s.db.row(`SELECT run FROM inbox WHERE key = ?`, key))
 	if errors.Is(err, sql.ErrNoRows) {
 		return "", false, nil
 	}
@@ -43,35 +41,22 @@ func (s Inbox) Lookup(key string) (id string, known bool, err error) {
 // UseOnce records a key for InboxRetention, and reports whether the key is new.
 func (s Inbox) UseOnce(key string) (isNew bool, err error) {
 	id := s.newID()
-	err = s.write(func(t *tx) error {
-		first, err := t.receive(key, id)
-		isNew = first == id
-		return err
-	})
-	return isNew, err
-}
-
-// Create stores one or more messages that belong to no run, unless key is already known.
-func (s Deliveries) Create(key string, messages ...run.Message) (stored bool, err error) {
-	err = s.write(func(t *tx) error {
-		first, err := t.receive(key, messages[0].ID)
-		if stored = first == messages[0].ID; err != nil || !stored {
-			return err
-		}
-		return t.putMessages(messages)
-	})
-	return stored, err
+	first, err := writeValue(s.conn, func(t *tx) (string, error) { return t.receive(key, id) })
+	return first == id, err
 }
 
 // Bookmark returns a bot's read position on its platform. It is empty at first.
 func (s Inbox) Bookmark(account string) (string, error) {
-	return orZero(scanText(s.db.row(`SELECT bookmark FROM bookmarks WHERE account = ?`, account)))
+	return orZero(scanValue[string](s.db.row(`SELECT bookmark FROM bookmarks WHERE account = ?`, account)))
 }
 
 // SetBookmark replaces a bot's bookmark.
 func (s Inbox) SetBookmark(account, bookmark string) error {
-	return s.write(func(t *tx) error {
-		return t.exec(`INSERT INTO bookmarks (account, bookmark) VALUES (?, ?)
+	return s.exec(`INSERT INTO bookmarks (account, bookmark) VALUES (?, ?)
 			ON CONFLICT (account) DO UPDATE SET bookmark = excluded.bookmark`, account, bookmark)
-	})
+}
+
+// Record stores the key of a message that created neither a run nor a delivery.
+func (s Inbox) Record(key string) error {
+	return s.write(func(t *tx) error { return RecordKey(key).apply(t, "") })
 }

@@ -53,7 +53,7 @@ func sessionName(node string) string { return "errand " + node }
 // idleTimeout.
 func openPostgres(url, node string, stall time.Duration) (*postgresDB, error) {
 	config, err := pgxpool.ParseConfig(url)
-	if err != nil { // whose text may have the password
+	if err != nil { // the error text may contain the password
 		return nil, errors.New("database is no PostgreSQL address; write it as postgres://USER:PASSWORD@HOST:5432/NAME, with odd characters percent-encoded, and check any parameters, such as sslmode")
 	}
 	config.MaxConns = poolSize
@@ -102,7 +102,7 @@ func (db *postgresDB) exclusively(do func() error) error {
 	if err != nil {
 		return err
 	}
-	defer conn.Close(db.life) // which unlocks
+	defer conn.Close(db.life) // this releases the lock
 	for locked := false; ; time.Sleep(retryPause) {
 		if err := conn.QueryRow(db.life, `SELECT pg_try_advisory_lock(hashtext('errand'), 0)`).Scan(&locked); err != nil {
 			return fmt.Errorf("%w: %w", ErrUnreachable, err)
@@ -166,7 +166,7 @@ func (db *postgresDB) try(try func(context.Context, *pgx.Conn) error) (again boo
 	defer conn.Release()
 	err = try(ctx, conn.Conn())
 	if passes(err) {
-		conn.Conn().Close(ctx) // the next may reach another server
+		conn.Conn().Close(ctx) // a new connection may reach another server
 	}
 	return err != nil && conn.Conn().IsClosed(), err
 }

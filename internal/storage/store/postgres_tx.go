@@ -18,7 +18,7 @@ func (db *postgresDB) transact(apply func(transaction) error) error {
 		if err != nil {
 			return err
 		}
-		defer open.Rollback(ctx) //nolint:errcheck // one that fails closes the connection
+		defer open.Rollback(ctx) //nolint:errcheck // a failed rollback closes the connection
 		t := &postgresTx{ctx: ctx, open: open}
 		if pending, err := db.fence(t); err != nil || !pending {
 			return err
@@ -73,10 +73,7 @@ func (t *postgresTx) flush() error {
 	return t.open.SendBatch(t.ctx, &t.held).Close()
 }
 
-func (t *postgresTx) exec(query string, args ...any) error {
-	t.hold(query, args...)
-	return nil
-}
+func (t *postgresTx) exec(query string, args ...any) { t.hold(query, args...) }
 
 func (t *postgresTx) lock(name string) {
 	t.hold(`SELECT pg_advisory_xact_lock(hashtextextended(?, 0))`, name)

@@ -77,7 +77,7 @@ var retentionRules = []pruneRule{{
 // removes work that ended longer ago than that, and conversations that have no run left. Unfinished
 // work and held deliveries stay. The result counts the removed items by kind.
 func (s *DB) Prune(ctx context.Context, retention time.Duration) (removed map[string]int, err error) {
-	p := pruner{store: s, removed: map[string]int{}}
+	p := pruner{store: s, removed: map[string]int{}, active: map[string]bool{}}
 	err = p.apply(ctx, inboxRule, time.Now().Add(-InboxRetention))
 	for i := 0; retention > 0 && i < len(retentionRules); i++ {
 		err = errors.Join(err, p.apply(ctx, retentionRules[i], time.Now().Add(-retention)))
@@ -99,7 +99,7 @@ func (p *pruner) apply(ctx context.Context, rule pruneRule, cutoff time.Time) er
 		return []any{sql.Named("key", key), sql.Named("time", micros(cutoff)), sql.Named("id", firstID(cutoff)), sql.Named("limit", pruneBatch)}
 	}
 	for after := ""; ctx.Err() == nil; {
-		keys, err := list(p.store.db, scanText, rule.find+` LIMIT :limit`, args(after)...)
+		keys, err := list(p.store.db, scanValue[string], rule.find+` LIMIT :limit`, args(after)...)
 		if err != nil || len(keys) == 0 {
 			return err
 		}
@@ -119,27 +119,25 @@ func (p *pruner) apply(ctx context.Context, rule pruneRule, cutoff time.Time) er
 }
 
 func (p *pruner) delete(rule pruneRule, keys []string, args func(key string) []any) error {
-	var count int
-	err := p.store.write(func(t *tx) (err error) {
-		count = 0
+	count, err := writeValue(p.store.conn, func(t *tx) (count int, err error) {
 		if rule.perConversation { // a run may have arrived since the keys were found
 			if keys, err = p.dropActive(t, keys); err != nil {
-				return err
+				return 0, err
 			}
 		}
 		for _, key := range keys {
 			deleted, err := t.changes(rule.deletes[0], args(key)...)
-			for i := 1; deleted && err == nil && i < len(rule.deletes); i++ {
-				err = t.exec(rule.deletes[i], args(key)...)
-			}
 			if err != nil {
-				return err
+				return 0, err
 			}
 			if deleted {
 				count++
+				for _, statement := range rule.deletes[1:] {
+					t.exec(statement, args(key)...)
+				}
 			}
 		}
-		return nil
+		return count, nil
 	})
 	if err == nil && count > 0 {
 		p.removed[rule.name] += count
@@ -152,13 +150,10 @@ func (p *pruner) delete(rule pruneRule, keys []string, args func(key string) []a
 func (p *pruner) dropActive(from source, keys []string) ([]string, error) {
 	// The margin covers runs that are not committed yet, and the clocks of other nodes.
 	next := firstID(time.Now().Add(-time.Minute))
-	found, err := list(from, scanText, `SELECT conversation FROM runs WHERE id >= ? UNION SELECT id FROM runs WHERE id >= ? AND ended = 0`,
+	found, err := list(from, scanValue[string], `SELECT conversation FROM runs WHERE id >= ? UNION SELECT id FROM runs WHERE id >= ? AND ended = 0`,
 		p.scannedTo, p.scannedTo)
 	if err != nil {
 		return nil, err
-	}
-	if p.active == nil {
-		p.active = make(map[string]bool, len(found))
 	}
 	for _, key := range found {
 		p.active[key] = true

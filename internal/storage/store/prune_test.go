@@ -35,7 +35,7 @@ func chatRun(t *testing.T, s *DB, program string, state domain.DeliveryState) (i
 
 func rowsIn(t *testing.T, s *DB, table string) int {
 	t.Helper()
-	n, err := scanInt(s.db.row(`SELECT count(*) FROM ` + table))
+	n, err := scanValue[int](s.db.row(`SELECT count(*) FROM ` + table))
 	must(t, err)
 	return n
 }
@@ -89,7 +89,7 @@ func TestRetentionBoundsTheDatabase(t *testing.T) {
 			}
 			time.Sleep(20 * day)
 			got(s.Prune(t.Context(), 30*day))
-			n, err := scanInt(s.db.row(`PRAGMA page_count`))
+			n, err := scanValue[int](s.db.row(`PRAGMA page_count`))
 			must(t, err)
 			pages = append(pages, n)
 		}
@@ -128,8 +128,8 @@ func TestPruneForgetsIdleConversations(t *testing.T) {
 
 		removed := got(s.Prune(t.Context(), 30*day))
 		same(t, "removed", removed, map[string]int{"runs": 102, "sessions": 101, "histories": 101, "conversations": 101})
-		same(t, "conversations", got(list(s.db, scanText, `SELECT key FROM conversations ORDER BY key`)), []string{"chat/bot/ann/", "chat/bot/bob/"})
-		same(t, "sessions", got(list(s.db, scanText, `SELECT key FROM sessions ORDER BY key`)), []string{unfinished + "/step/1", "chat/bot/ann//echo/0"})
+		same(t, "conversations", got(list(s.db, scanValue[string], `SELECT key FROM conversations ORDER BY key`)), []string{"chat/bot/ann/", "chat/bot/bob/"})
+		same(t, "sessions", got(list(s.db, scanValue[string], `SELECT key FROM sessions ORDER BY key`)), []string{unfinished + "/step/1", "chat/bot/ann//echo/0"})
 		same(t, "history", rowsIn(t, s, "history"), 2)
 	})
 }

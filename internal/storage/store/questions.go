@@ -6,11 +6,6 @@ import (
 	"errand/internal/core/run"
 )
 
-func (t *tx) putQuestion(q run.Question) error {
-	return t.exec(`INSERT INTO questions (id, status, body) VALUES (?, ?, ?)
-		ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body`, q.ID, string(q.Status), toJSON(q))
-}
-
 // Question returns one question, open or closed, or ErrNoQuestion.
 func (s Runs) Question(id string) (run.Question, error) {
 	q, err := scanJSON[run.Question](s.db.row(`SELECT body FROM questions WHERE id = ?`, id))

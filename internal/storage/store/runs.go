@@ -43,8 +43,8 @@ func runMissing(id string, err error) error {
 
 // Status returns only a run's status, or ErrNoRun.
 func (s Runs) Status(id string) (run.Status, error) {
-	status, err := scanText(s.db.row(`SELECT status FROM runs WHERE id = ?`, id))
-	return run.Status(status), runMissing(id, err)
+	status, err := scanValue[run.Status](s.db.row(`SELECT status FROM runs WHERE id = ?`, id))
+	return status, runMissing(id, err)
 }
 
 // A RunFilter selects runs. Empty fields match every run.
@@ -65,7 +65,7 @@ func (s Runs) List(ctx context.Context, only RunFilter, before string, limit int
 		}
 		defer done()
 	}
-	var filter string // which names an index
+	var filter string // written so that it matches a partial index
 	switch status := only.Status; {
 	case status == "" || status == run.Succeeded:
 		filter = `? IN ('', status)`
@@ -105,12 +105,13 @@ func (s Runs) Counts() (runs, deliveries map[string]int, err error) {
 
 func (s Runs) count(query string) (map[string]int, error) {
 	counts := map[string]int{}
-	_, err := list(s.db, func(from scanner) (name string, err error) {
+	err := s.db.each(query, nil, func(row scanner) error {
+		var name string
 		var count int
-		err = from.Scan(&name, &count)
+		err := row.Scan(&name, &count)
 		counts[name] = count
-		return name, err
-	}, query)
+		return err
+	})
 	return counts, err
 }
 

@@ -23,27 +23,22 @@ func (s Schedules) List() ([]domain.Schedule, error) {
 func (s Schedules) Save(schedules []domain.Schedule, messages ...run.Message) error {
 	return s.write(func(t *tx) error {
 		for _, one := range schedules {
-			err := t.exec(`INSERT INTO schedules (name, since, anchor, paused, definition) VALUES (?, ?, ?, ?, ?) ON CONFLICT (name)
+			t.exec(`INSERT INTO schedules (name, since, anchor, paused, definition) VALUES (?, ?, ?, ?, ?) ON CONFLICT (name)
 				DO UPDATE SET since = excluded.since, anchor = excluded.anchor, paused = excluded.paused, definition = excluded.definition`,
 				one.Name, micros(one.Since), micros(one.Anchor), one.Paused, toJSON(one.ScheduleDefinition))
-			if err != nil {
-				return err
-			}
 		}
-		return t.putMessages(messages)
+		t.putMessages(messages)
+		return nil
 	})
 }
 
 // Remove removes a schedule with its ticks and sessions. Its runs stay.
 func (s Schedules) Remove(name string) error {
 	return s.write(func(t *tx) error {
-		if err := t.exec(`DELETE FROM ticks WHERE schedule = ?`, name); err != nil {
-			return err
-		}
-		if err := t.dropSessions(domain.ScheduleConversation(name)); err != nil {
-			return err
-		}
-		return t.exec(`DELETE FROM schedules WHERE name = ?`, name)
+		t.exec(`DELETE FROM ticks WHERE schedule = ?`, name)
+		t.dropSessions(domain.ScheduleConversation(name))
+		t.exec(`DELETE FROM schedules WHERE name = ?`, name)
+		return nil
 	})
 }
 
@@ -67,7 +62,8 @@ func (s Schedules) SaveTicks(ticks []domain.Tick, messages ...run.Message) error
 				return err
 			}
 		}
-		return t.putMessages(messages)
+		t.putMessages(messages)
+		return nil
 	})
 }
 
@@ -79,7 +75,8 @@ func scanTick(from scanner) (t domain.Tick, err error) {
 	var books run.Metadata
 	var undelivered string
 	err = from.Scan(&t.Schedule, asTime(&t.At), &t.Manual, &t.Outcome, &t.Count, &t.Run, &t.Status, asJSON(&books), &t.Reason, &undelivered)
-	if t.Silent = books.Silent; t.Reason == "" && undelivered != "" {
+	t.Silent = books.Silent
+	if t.Reason == "" && undelivered != "" {
 		t.Reason = "not delivered: " + undelivered
 	}
 	return t, err

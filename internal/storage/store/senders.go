@@ -29,51 +29,34 @@ func (s Senders) Pairings(account string) ([]domain.Pairing, error) {
 // RequestPairing deletes a bot's expired requests, and then stores p unless maxPending requests are waiting.
 func (s Senders) RequestPairing(p domain.Pairing, most int) (stored bool, err error) {
 	account := p.ReplyTo.Account
-	err = s.write(func(t *tx) error {
+	return writeValue(s.conn, func(t *tx) (bool, error) {
 		t.lock("pairings " + account)
-		if err := t.exec(`DELETE FROM pairings WHERE account = ? AND approved = 0 AND expires <= ?`, account, micros(time.Now())); err != nil {
-			return err
+		t.exec(`DELETE FROM pairings WHERE account = ? AND approved = 0 AND expires <= ?`, account, micros(time.Now()))
+		waiting, err := scanValue[int](t.row(`SELECT count(*) FROM pairings WHERE account = ? AND approved = 0`, account))
+		if err != nil || waiting >= most {
+			return false, err
 		}
-		waiting, err := scanInt(t.row(`SELECT count(*) FROM pairings WHERE account = ? AND approved = 0`, account))
-		if stored = false; err == nil && waiting < most {
-			stored, err = t.changes(`INSERT INTO pairings (account, `+pairingColumns+`) VALUES (?, ?, ?, ?, ?, 0, '') ON CONFLICT DO NOTHING`,
-				account, p.Sender, toJSON(p.ReplyTo), p.Code, micros(p.Expires))
-		}
-		return err
+		return t.changes(`INSERT INTO pairings (account, `+pairingColumns+`) VALUES (?, ?, ?, ?, ?, 0, '') ON CONFLICT DO NOTHING`,
+			account, p.Sender, toJSON(p.ReplyTo), p.Code, micros(p.Expires))
 	})
-	return stored, err
 }
 
 // ApprovePairing approves the request with p's code, and stores the welcome message. It returns false if the
 // request is not pending.
 func (s Senders) ApprovePairing(p domain.Pairing, welcome run.Message) (approved bool, err error) {
-	err = s.write(func(t *tx) (err error) {
-		approved, err = t.changes(`UPDATE pairings SET code = '', expires = 0, approved = ?, approved_by = ? WHERE account = ? AND code = ? AND expires > ?`,
+	return writeValue(s.conn, func(t *tx) (bool, error) {
+		approved, err := t.changes(`UPDATE pairings SET code = '', expires = 0, approved = ?, approved_by = ? WHERE account = ? AND code = ? AND expires > ?`,
 			micros(p.Approved), p.ApprovedBy, p.ReplyTo.Account, p.Code, micros(p.Approved))
-		if !approved || err != nil {
-			return err
+		if approved {
+			t.putMessages([]run.Message{welcome})
 		}
-		return t.putMessages([]run.Message{welcome})
+		return approved, err
 	})
-	return approved, err
 }
 
 // RevokePairing removes a sender's pairing or request, and reports whether there was one.
 func (s Senders) RevokePairing(account, sender string) (bool, error) {
-	return s.remove(`DELETE FROM pairings WHERE account = ? AND sender = ?`, account, sender)
-}
-
-func (s *conn) remove(query string, args ...any) (removed bool, err error) {
-	err = s.write(func(t *tx) (err error) {
-		removed, err = t.changes(query, args...)
-		return err
-	})
-	return removed, err
-}
-
-// Record stores the key of a message that created neither a run nor a delivery.
-func (s Inbox) Record(key string) error {
-	return s.write(func(t *tx) error { return RecordKey(key).apply(t, "") })
+	return s.execAffected(`DELETE FROM pairings WHERE account = ? AND sender = ?`, account, sender)
 }
 
 const bindingColumns = `scope, id, agent, flow, session`
@@ -96,14 +79,12 @@ func (s Senders) Bindings(account string) ([]domain.Binding, error) {
 
 // Bind stores a binding, and replaces any binding with the same scope and id.
 func (s Senders) Bind(account string, b domain.Binding) error {
-	return s.write(func(t *tx) error {
-		return t.exec(`INSERT INTO bindings (account, `+bindingColumns+`) VALUES (?, ?, ?, ?, ?, ?)
+	return s.exec(`INSERT INTO bindings (account, `+bindingColumns+`) VALUES (?, ?, ?, ?, ?, ?)
 			ON CONFLICT (account, scope, id) DO UPDATE SET agent = excluded.agent, flow = excluded.flow, session = excluded.session`,
-			account, b.Scope, b.ID, b.Agent, b.Flow, b.Session)
-	})
+		account, b.Scope, b.ID, b.Agent, b.Flow, b.Session)
 }
 
 // Unbind removes a binding, and reports whether there was one.
 func (s Senders) Unbind(account, scope, id string) (bool, error) {
-	return s.remove(`DELETE FROM bindings WHERE account = ? AND scope = ? AND id = ?`, account, scope, id)
+	return s.execAffected(`DELETE FROM bindings WHERE account = ? AND scope = ? AND id = ?`, account, scope, id)
 }

@@ -20,19 +20,15 @@ func (s Conversations) Session(key string) (session agent.Session, err error) {
 
 // SaveSession stores the agent's session under a key.
 func (s Conversations) SaveSession(key string, session agent.Session) error {
-	return s.write(func(t *tx) error {
-		return t.exec(`INSERT INTO sessions (key, id, restorable) VALUES (?, ?, ?)
+	return s.exec(`INSERT INTO sessions (key, id, restorable) VALUES (?, ?, ?)
 			ON CONFLICT (key) DO UPDATE SET id = excluded.id, restorable = excluded.restorable`, key, session.ID, session.Restorable)
-	})
 }
 
 // deleteSessions deletes the sessions and histories of a run or a conversation.
-func (t *tx) dropSessions(of string) error {
+func (t *tx) dropSessions(of string) {
 	first, last := of+"/", of+"0" // "0" follows "/"
-	if err := t.exec(`DELETE FROM sessions WHERE key >= ? AND key < ?`, first, last); err != nil {
-		return err
-	}
-	return t.exec(`DELETE FROM history WHERE session >= ? AND session < ?`, first, last)
+	t.exec(`DELETE FROM sessions WHERE key >= ? AND key < ?`, first, last)
+	t.exec(`DELETE FROM history WHERE session >= ? AND session < ?`, first, last)
 }
 
 // AppendHistory is a TxOp that adds an exchange to a session's history.
@@ -42,15 +38,15 @@ type AppendHistory struct {
 }
 
 func (e AppendHistory) apply(t *tx, _ string) error {
-	var n int64
-	err := t.row(`SELECT coalesce(max(n), 0) + 1 FROM history WHERE session = ?`, e.Session).Scan(&n)
-	if err == nil {
-		err = t.exec(`INSERT INTO history (session, n, prompt, answer) VALUES (?, ?, ?, ?)`, e.Session, n, e.Prompt, e.Answer)
+	n, err := scanValue[int64](t.row(`SELECT coalesce(max(n), 0) + 1 FROM history WHERE session = ?`, e.Session))
+	if err != nil {
+		return err
 	}
-	if err == nil && n > MaxHistory {
-		err = t.exec(`DELETE FROM history WHERE session = ? AND n <= ?`, e.Session, n-MaxHistory)
+	t.exec(`INSERT INTO history (session, n, prompt, answer) VALUES (?, ?, ?, ?)`, e.Session, n, e.Prompt, e.Answer)
+	if n > MaxHistory {
+		t.exec(`DELETE FROM history WHERE session = ? AND n <= ?`, e.Session, n-MaxHistory)
 	}
-	return err
+	return nil
 }
 
 // History returns a session's latest exchanges, oldest first. It always includes the last one, whatever its

@@ -70,7 +70,8 @@ func (s *Cluster) listen(connected func(), hear func(text string)) {
 			return err
 		}
 		toFollow, piece, _ := strings.Cut(notification.Payload, " ")
-		if text.WriteString(piece); toFollow == "0" {
+		text.WriteString(piece)
+		if toFollow == "0" {
 			hear(text.String())
 			text.Reset()
 		}

@@ -34,7 +34,7 @@ type source interface {
 type transaction interface {
 	source
 	// exec runs a statement. If it fails, the transaction's next query or its commit returns the error.
-	exec(query string, args ...any) error
+	exec(query string, args ...any)
 	// changes runs a statement, and reports whether it changed any row.
 	changes(query string, args ...any) (bool, error)
 	// lock takes a named lock until the transaction ends. Call it before a read on which a write depends.
@@ -76,9 +76,10 @@ func (f *lastFault) fault() error {
 	return nil
 }
 
-func scanText(r scanner) (text string, err error) {
-	err = r.Scan(&text)
-	return text, err
+// scanValue scans a row that has one column.
+func scanValue[T any](r scanner) (value T, err error) {
+	err = r.Scan(&value)
+	return value, err
 }
 
 // orZero returns the zero value and no error if the row is missing.
@@ -100,11 +101,6 @@ func missing(err, kind error, format string, args ...any) error {
 func scanJSON[T any](r scanner) (value T, err error) {
 	err = r.Scan(asJSON(&value))
 	return value, err
-}
-
-func scanInt(r scanner) (n int, err error) {
-	err = r.Scan(&n)
-	return n, err
 }
 
 // toJSON marshals one of Errand's own types, which cannot fail.
@@ -147,4 +143,11 @@ func asTime(into *time.Time) column[int64] {
 		}
 		return nil
 	}
+}
+
+func micros(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMicro()
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -80,18 +81,18 @@ func (db *sqliteDB) transact(apply func(transaction) error) error {
 	if err := db.checkFiles(); err != nil {
 		return err
 	}
-	err := db.writing.exec(`BEGIN IMMEDIATE`)
+	t := db.writing
+	t.exec(`BEGIN IMMEDIATE`)
+	err := apply(t)
 	if err == nil {
-		err = apply(db.writing)
+		t.exec(`COMMIT`)
 	}
-	if err == nil {
-		err = db.writing.exec(`COMMIT`)
-	}
+	err, t.failed = cmp.Or(t.failed, err), nil
 	if err == nil {
 		db.latest.Store(nil)
 		return nil
 	}
-	_ = db.writing.exec(`ROLLBACK`) // SQLite may have done so already
+	_, _ = t.changes(`ROLLBACK`) // SQLite may have done so already
 	if _, fromDatabase := errors.AsType[*sqlite.Error](err); fromDatabase {
 		fault := fmt.Errorf("write to the database: %w", explain(err))
 		db.latest.Store(&fault)
@@ -113,7 +114,7 @@ func (db *sqliteDB) check() error {
 	if err != nil {
 		return fmt.Errorf("the disk is full or failing; check the data directory: %w", err)
 	}
-	verdict, err := scanText(db.row(`PRAGMA quick_check(1)`))
+	verdict, err := scanValue[string](db.row(`PRAGMA quick_check(1)`))
 	if err == nil && verdict != "ok" {
 		err = fmt.Errorf("the database is damaged; restore it from a backup: %s", verdict)
 	}

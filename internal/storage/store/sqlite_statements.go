@@ -13,9 +13,15 @@ type statements struct {
 		PrepareContext(context.Context, string) (*sql.Stmt, error)
 	}
 	prepared sync.Map
+	// failed is the first error from exec in this transaction. All later statements return it without running,
+	// because SQLite may have rolled back, and would then commit each of them separately.
+	failed error
 }
 
 func (s *statements) prepare(query string) (*sql.Stmt, error) {
+	if s.failed != nil {
+		return nil, s.failed
+	}
 	if statement, ok := s.prepared.Load(query); ok {
 		return statement.(*sql.Stmt), nil
 	}
@@ -52,10 +58,7 @@ func (s *statements) each(query string, args []any, visit func(scanner) error) e
 	return rows.Err()
 }
 
-func (s *statements) exec(query string, args ...any) error {
-	_, err := s.changes(query, args...)
-	return err
-}
+func (s *statements) exec(query string, args ...any) { _, s.failed = s.changes(query, args...) }
 
 func (s *statements) changes(query string, args ...any) (bool, error) {
 	statement, err := s.prepare(query)

@@ -14,7 +14,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"errand/internal/core/errs"
 
@@ -82,7 +81,7 @@ type conn struct {
 }
 
 func newDB(db database, lock *flock.Flock) *DB {
-	c := &conn{db: db}
+	c := &conn{db: db, watches: watches{byRun: map[string]map[chan struct{}]struct{}{}}}
 	return &DB{Runs{c}, Events{c}, Deliveries{c}, Inbox{c}, Senders{c}, Conversations{c}, Schedules{c}, Flows{c}, c, lock}
 }
 
@@ -181,11 +180,4 @@ func (s *DB) Copy(ctx context.Context, to string) error {
 		return local.copy(ctx, to)
 	}
 	return errs.Refuse(errs.ErrConflict, "the data and the files are in PostgreSQL; back them up with pg_dump")
-}
-
-func micros(t time.Time) int64 {
-	if t.IsZero() {
-		return 0
-	}
-	return t.UnixMicro()
 }

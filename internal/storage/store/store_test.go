@@ -56,9 +56,7 @@ func TestAFileThatCannotBeUsedIsExplained(t *testing.T) {
 	t.Parallel()
 	newer, damaged := t.TempDir(), t.TempDir()
 	s := open(t, newer)
-	must(t, s.write(func(t *tx) error {
-		return t.exec(`INSERT INTO migrations (version_id, is_applied) VALUES (9999, TRUE)`)
-	}))
+	must(t, s.exec(`INSERT INTO migrations (version_id, is_applied) VALUES (9999, TRUE)`))
 	must(t, s.Close())
 	must(t, os.WriteFile(filepath.Join(damaged, "errand.db"), []byte(strings.Repeat("not a database", 100)), 0o600))
 	for dir, want := range map[string]string{newer: "upgrade Errand", damaged: "damaged"} {
@@ -103,12 +101,28 @@ func TestAFailedWriteTakesNoOtherWithIt(t *testing.T) {
 	})
 }
 
+func TestAFailedStatementFailsItsTransaction(t *testing.T) {
+	t.Parallel()
+	s := open(t, t.TempDir())
+	defer s.Close()
+	err := s.write(func(t *tx) error {
+		t.exec(`INSERT INTO inbox (key, run, at) VALUES ('before', '', 0)`)
+		t.exec(`INSERT OR ROLLBACK INTO inbox (key, run, at) VALUES ('before', '', 0)`)
+		t.exec(`INSERT INTO inbox (key, run, at) VALUES ('after', '', 0)`)
+		return nil
+	})
+	if err == nil || rowsIn(t, s, "inbox") != 0 {
+		t.Errorf("got %v and %d rows", err, rowsIn(t, s, "inbox"))
+	}
+	must(t, s.Inbox.Record("next"))
+}
+
 func TestAFullDiskIsNamedAndPasses(t *testing.T) {
 	t.Parallel()
 	s := open(t, t.TempDir())
 	defer s.Close()
 	limit := func(pages int) {
-		must(t, s.write(func(t *tx) error { return t.exec(fmt.Sprint(`PRAGMA max_page_count = `, pages)) }))
+		must(t, s.exec(fmt.Sprint(`PRAGMA max_page_count = `, pages)))
 	}
 	change := received(s.Runs.NewID())
 	change.Run.Prompt = strings.Repeat("x", 100_000)

@@ -41,6 +41,25 @@ func (s *conn) write(apply func(*tx) error) error {
 	}
 }
 
+// writeValue is write for a function that also returns a result.
+func writeValue[T any](s *conn, apply func(*tx) (T, error)) (result T, err error) {
+	err = s.write(func(t *tx) (err error) {
+		result, err = apply(t)
+		return err
+	})
+	return result, err
+}
+
+// execAffected commits one statement, and reports whether it changed any row.
+func (s *conn) execAffected(query string, args ...any) (bool, error) {
+	return writeValue(s, func(t *tx) (bool, error) { return t.changes(query, args...) })
+}
+
+// exec commits one statement.
+func (s *conn) exec(query string, args ...any) error {
+	return s.write(func(t *tx) error { t.exec(query, args...); return nil })
+}
+
 func (w *writer) loop() {
 	defer close(w.stopped)
 	var batch []write
@@ -53,12 +72,12 @@ func (w *writer) loop() {
 		}
 		// One write's error must not fail the others, so a failed batch is retried write by write. That is
 		// rare, and cheaper than a savepoint for every write.
-		together := w.commit(batch)
+		batchErr := w.commit(batch)
 		for i, op := range batch {
-			if together != nil && len(batch) > 1 {
+			if batchErr != nil && len(batch) > 1 {
 				op.done <- w.commit(batch[i : i+1])
 			} else {
-				op.done <- together
+				op.done <- batchErr
 			}
 		}
 		clear(batch)

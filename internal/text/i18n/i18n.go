@@ -17,13 +17,13 @@ type Phrases struct {
 	Continued      string
 	MoreToCome     string // characters not shown
 	PossibleRepeat string
-	RepeatedFile   string // begins a file's name
+	RepeatedFile   string // prefix for a file's name
 	TooManyParts   string // run id
 	FileNotSent    string // name, reason
 
 	// Replies to messages that start no run.
 	TooLong       string // limit in KiB
-	FilesTooLarge string // most files, limit in MiB
+	FilesTooLarge string // file count limit, size limit in MiB
 	OnlyText      string // flow
 	QueueFull     string // limit
 	DailyLimit    string // limit

@@ -21,7 +21,7 @@ CREATE TABLE runs (
     prompt       TEXT COLLATE "C" NOT NULL,
     input        TEXT COLLATE "C" NOT NULL,
     output       TEXT COLLATE "C" NOT NULL,
-    -- The runs of a line are on one node, which takes them up in the order of their arrival.
+    -- line names the run's queue. One node executes the runs of a queue, in arrival order.
     line         TEXT COLLATE "C" GENERATED ALWAYS AS (CASE WHEN conversation = '' THEN id ELSE conversation END) STORED,
     arrival      BIGINT GENERATED ALWAYS AS IDENTITY
 );
@@ -168,7 +168,7 @@ CREATE TABLE ticks (
     PRIMARY KEY (schedule, at, manual)
 );
 
--- A process that uses the database. To delete its row is to evict it.
+-- A process that uses the database. Deleting its row evicts it.
 CREATE TABLE nodes (
     id      TEXT PRIMARY KEY, -- new at each start
     name    TEXT NOT NULL,
@@ -179,14 +179,14 @@ CREATE TABLE nodes (
 );
 CREATE UNIQUE INDEX nodes_by_name ON nodes (name) WHERE serving;
 
--- Each transaction of a node's first raises its number here. That fails once it is evicted, and tells it
--- afterwards whether a commit whose answer was lost has happened.
+-- Each transaction first increases its node's counter here. That fails once the node is evicted. It also shows
+-- whether a commit succeeded, if the reply to the commit was lost.
 CREATE TABLE writers (
     node    TEXT PRIMARY KEY REFERENCES nodes ON DELETE CASCADE,
     commits BIGINT NOT NULL
 );
 
--- What one node at a time does: a bot, the clock, or a line of runs.
+-- Assignments: work that one node at a time does, such as a bot, the scheduler or a queue of runs.
 CREATE TABLE duties (
     key      TEXT COLLATE "C" PRIMARY KEY,
     workflow TEXT NOT NULL, -- empty while there is nothing to do

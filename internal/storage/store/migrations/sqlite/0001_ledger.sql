@@ -9,7 +9,7 @@ CREATE TABLE runs (
     created      BIGINT NOT NULL,
     started      BIGINT NOT NULL,
     ended        BIGINT NOT NULL,
-    person       TEXT   NOT NULL, -- CHANNEL/SENDER, or empty for the token's holder
+    person       TEXT   NOT NULL, -- CHANNEL/SENDER, or empty for the owner
     conversation TEXT   NOT NULL,
     agent        TEXT   NOT NULL,
     flow         TEXT   NOT NULL,
@@ -88,14 +88,14 @@ CREATE TABLE questions (
 );
 CREATE INDEX questions_open ON questions (id) WHERE status = 'open';
 
--- An agent's own memory of a line of turns.
+-- The sessions that agents keep themselves.
 CREATE TABLE sessions (
     key        TEXT PRIMARY KEY,
     id         TEXT    NOT NULL,
     restorable BOOLEAN NOT NULL
 ) WITHOUT ROWID;
 
--- The memory that Errand keeps for agents that have none.
+-- The history that Errand keeps for agents that have no sessions.
 CREATE TABLE history (
     session TEXT   NOT NULL,
     n       BIGINT NOT NULL,
@@ -107,7 +107,7 @@ CREATE TABLE history (
 -- The text of a flow and the programs of its sub-flows, under the hash of both.
 CREATE TABLE programs (
     id     TEXT PRIMARY KEY,
-    saved  BIGINT NOT NULL, -- most recently
+    saved  BIGINT NOT NULL, -- when it was last saved
     file   TEXT   NOT NULL,
     uses   TEXT   NOT NULL, -- JSON
     source TEXT   NOT NULL
@@ -154,7 +154,7 @@ CREATE TABLE bindings (
 
 CREATE TABLE schedules (
     name       TEXT PRIMARY KEY,
-    since      BIGINT NOT NULL, -- no tick is owed from before this
+    since      BIGINT NOT NULL, -- earlier ticks are ignored
     anchor     BIGINT NOT NULL,
     paused     TEXT   NOT NULL, -- the reason
     definition TEXT   NOT NULL  -- JSON
