@@ -23,37 +23,37 @@ func isControl(def *flow.Step) bool {
 
 // openControl opens the first blocks of a control step.
 func (s *State) openControl(n *node) (err error) {
-	view := scope{s, n}
+	exprScope := scope{s, n}
 	switch action := n.def.Action.(type) {
 	case *flow.Branch:
 		for slot, route := range action.Routes {
 			holds := route.If == nil
 			if !holds {
-				if holds, err = view.holds(route.If); err != nil {
+				if holds, err = exprScope.evalCondition(route.If); err != nil {
 					return fmt.Errorf("case %s: %w", route.Case, err)
 				}
 			}
 			if holds {
-				s.open(n, slot)
+				s.openBlock(n, slot)
 				return nil
 			}
 		}
 		return errors.New("no route's condition holds; add a last route with no condition as the default")
 	case *flow.Parallel:
 		for slot := range action.Lanes {
-			s.open(n, slot)
+			s.openBlock(n, slot)
 		}
 	case *flow.For:
-		if n.Progress.Args, err = view.list(action.Items); err != nil {
+		if n.Progress.Args, err = exprScope.evalList(action.Items); err != nil {
 			return err
 		}
 	case *flow.Use:
-		if n.Progress.Args, err = view.inputFor(action); err != nil {
+		if n.Progress.Args, err = exprScope.evalInput(action); err != nil {
 			return err
 		}
-		s.open(n, 0)
+		s.openBlock(n, 0)
 	}
-	s.agenda = append(s.agenda, n)
+	s.worklist = append(s.worklist, n)
 	return nil
 }
 
@@ -83,22 +83,22 @@ func (s *State) advanceControl(n *node) {
 		if len(n.children) == 0 && !s.mayStartLoop(n, loop) {
 			return
 		}
-		for n.open < loop.Concurrency && len(n.children) < len(n.items()) {
+		for n.activeChildren < loop.Concurrency && len(n.children) < len(n.items()) {
 			if !s.mayStart(n) {
 				return
 			}
-			s.open(n, len(n.children))
+			s.openBlock(n, len(n.children))
 		}
 	}
-	if n.open > 0 {
+	if n.activeChildren > 0 {
 		return
 	}
 	switch action := n.def.Action.(type) {
 	case *flow.Branch:
-		s.end(n, success(action.Routes[n.last().Progress.Slot].Case))
+		s.end(n, success(action.Routes[n.lastChild().Progress.Slot].Case))
 	case *flow.Parallel:
 		if action.Any {
-			s.end(n, noLaneWon(n))
+			s.end(n, allLanesFailed(n))
 		} else {
 			s.end(n, laneOutputs(n, action))
 		}
@@ -111,13 +111,13 @@ func (s *State) advanceControl(n *node) {
 	case *flow.Until:
 		s.advanceUntil(n, action)
 	case *flow.Use:
-		s.end(n, n.last().Outcome)
+		s.end(n, n.lastChild().Outcome)
 	}
 }
 
 func (s *State) advanceUntil(n *node, loop *flow.Until) {
-	if pass := n.last(); pass != nil {
-		holds, err := scope{s, pass}.holds(loop.Condition)
+	if pass := n.lastChild(); pass != nil {
+		holds, err := scope{s, pass}.evalCondition(loop.Condition)
 		switch {
 		case err != nil:
 			s.end(n, failure("%v", err))
@@ -131,7 +131,7 @@ func (s *State) advanceUntil(n *node, loop *flow.Until) {
 		}
 	}
 	if s.mayStart(n) {
-		s.open(n, len(n.children))
+		s.openBlock(n, len(n.children))
 	}
 }
 
@@ -139,17 +139,17 @@ func (s *State) advanceUntil(n *node, loop *flow.Until) {
 // passes are cancelled.
 func (s *State) endFlow(n *node, result Outcome) {
 	root := n.frame.root
-	for around := n.parent; around != root; around = around.parent {
-		if around.Progress.PendingOutcome == nil {
-			around.Progress.PendingOutcome = &Outcome{Status: Succeeded}
+	for ancestor := n.parent; ancestor != root; ancestor = ancestor.parent {
+		if ancestor.Progress.PendingOutcome == nil {
+			ancestor.Progress.PendingOutcome = &Outcome{Status: Succeeded}
 		}
 	}
 	s.end(n, result)
-	s.stop(root, checked(n.frame.flow, result))
+	s.stop(root, checkOutput(n.frame.flow, result))
 }
 
 func (n *node) items() []any {
-	items, _ := n.args.of(n.Progress.Args).([]any)
+	items, _ := n.args.decode(n.Progress.Args).([]any)
 	return items
 }
 
@@ -161,7 +161,7 @@ func laneOutputs(n *node, action *flow.Parallel) Outcome {
 	return success(outputs)
 }
 
-func noLaneWon(n *node) Outcome {
+func allLanesFailed(n *node) Outcome {
 	reasons := make([]string, len(n.children))
 	for i, lane := range n.children {
 		reasons[i] = lane.Error

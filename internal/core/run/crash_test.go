@@ -95,38 +95,38 @@ func (g *generator) step(id string, depth int, visible []string) (step object, m
 }
 
 // runWithCrashes applies a run's inputs in random order, and crashes at random before or after commits.
-func stumble(w *world, random *rand.Rand) (crashes int) {
-	for !w.stored.Status.Ended() {
-		var moves []run.Input
-		for _, ready := range w.state.Ready() {
-			moves = append(moves, run.Dispatch{Path: ready.Path})
+func runWithCrashes(fx *fixture, random *rand.Rand) (crashes int) {
+	for !fx.stored.Status.Ended() {
+		var inputs []run.Input
+		for _, ready := range fx.state.Ready() {
+			inputs = append(inputs, run.Dispatch{Path: ready.Path})
 		}
-		for _, task := range w.inFlight {
-			moves = append(moves, result(task))
+		for _, task := range fx.inFlight {
+			inputs = append(inputs, result(task))
 		}
-		for _, q := range w.open() {
-			moves = append(moves, run.Answer{Question: q.ID, Value: "allow", By: identity.Owner()})
+		for _, q := range fx.openQuestions() {
+			inputs = append(inputs, run.Answer{Question: q.ID, Value: "allow", By: identity.Owner()})
 		}
-		for _, step := range w.steps {
+		for _, step := range fx.steps {
 			if step.Status == run.Interrupted { // after three crashes in a row
-				moves = []run.Input{run.Resolve{Path: step.Path, Action: "retry"}}
+				inputs = []run.Input{run.Resolve{Path: step.Path, Action: "retry"}}
 			}
 		}
-		if len(moves) == 0 {
-			w.now, moves = w.state.NextDue(), []run.Input{run.Tick{}}
+		if len(inputs) == 0 {
+			fx.now, inputs = fx.state.NextDue(), []run.Input{run.Tick{}}
 		}
-		move := moves[random.IntN(len(moves))]
-		if finish, ok := move.(run.Finish); ok {
-			w.take(finish.Path)
+		input := inputs[random.IntN(len(inputs))]
+		if finish, ok := input.(run.Finish); ok {
+			fx.take(finish.Path)
 		}
-		w.must(w.state.Apply(move, w.now))
+		fx.must(fx.state.Apply(input, fx.now))
 
-		fate := random.IntN(12)
-		if fate != 0 {
-			w.commit()
+		roll := random.IntN(12)
+		if roll != 0 {
+			fx.commit()
 		}
-		if fate <= 1 && !w.stored.Status.Ended() {
-			w.crash(run.Recover{})
+		if roll <= 1 && !fx.stored.Status.Ended() {
+			fx.crash(run.Recover{})
 			crashes++
 		}
 	}
@@ -147,20 +147,20 @@ func TestCrashesChangeNoResultAndRepeatNoFinishedStep(t *testing.T) {
 		source := g.flow(3)
 		f, input := load(t, source, g.subflows), run.Run{Input: []byte(`{"n":1}`)}
 
-		calm := newWorld(t, f, input, nil)
-		for calm.play(); len(calm.open()) > 0; calm.play() {
-			calm.apply(run.Answer{Question: calm.open()[0].ID, Value: "allow", By: identity.Owner()})
+		baseline := newFixture(t, f, input, nil)
+		for baseline.runUntilBlocked(); len(baseline.openQuestions()) > 0; baseline.runUntilBlocked() {
+			baseline.apply(run.Answer{Question: baseline.openQuestions()[0].ID, Value: "allow", By: identity.Owner()})
 		}
-		calm.expect(run.Succeeded, "")
+		baseline.expect(run.Succeeded, "")
 
-		var ledger *store.DB
+		var db *store.DB
 		if seed%10 == 0 {
-			ledger = sqlite
+			db = sqlite
 		}
-		rough := newWorld(t, f, input, ledger)
-		crashes += stumble(rough, g.Rand)
+		crashed := newFixture(t, f, input, db)
+		crashes += runWithCrashes(crashed, g.Rand)
 
-		if got, want := summary(t, rough), summary(t, calm); got != want {
+		if got, want := summary(t, crashed), summary(t, baseline); got != want {
 			t.Fatalf("seed %d:\n%s\nwith crashes:\n%s\nwithout:\n%s", seed, source, got, want)
 		}
 	}
@@ -171,19 +171,19 @@ func TestCrashesChangeNoResultAndRepeatNoFinishedStep(t *testing.T) {
 
 // summary describes everything in a run that crashes must not change. It fails the test if a step has events
 // after its end.
-func summary(t *testing.T, w *world) string {
+func summary(t *testing.T, fx *fixture) string {
 	ended := map[string]bool{}
-	for _, e := range w.events {
+	for _, e := range fx.events {
 		if ended[e.Step] {
 			t.Errorf("step %s: %s after it had ended", e.Step, e.Type)
 		}
 		ended[e.Step] = e.Type == trace.StepEnded
 	}
-	lines := []string{fmt.Sprintf("run: %s %s, %d questions", w.stored.Status, w.stored.Output, len(w.questions))}
-	for _, step := range w.steps {
+	lines := []string{fmt.Sprintf("run: %s %s, %d questions", fx.stored.Status, fx.stored.Output, len(fx.questions))}
+	for _, step := range fx.steps {
 		lines = append(lines, fmt.Sprintf("step %s: %s %s %s", step.Path, step.Status, step.Output, step.Error))
 	}
-	for _, message := range w.messages {
+	for _, message := range fx.messages {
 		lines = append(lines, "message: "+message.Text)
 	}
 	slices.Sort(lines)

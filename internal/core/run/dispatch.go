@@ -24,7 +24,7 @@ func (s *State) Ready() []ReadyStep {
 	s.ready = slices.DeleteFunc(s.ready, func(n *node) bool { return n.Status != Queued })
 	ready := make([]ReadyStep, len(s.ready))
 	for i, n := range s.ready {
-		ready[i] = ReadyStep{Path: n.Path, NeedsSlot: n.isWork(), Agent: n.agent(), Suspect: n.Progress.Attempts == maxAttempts-1}
+		ready[i] = ReadyStep{Path: n.Path, NeedsSlot: n.needsTask(), Agent: n.agent(), Suspect: n.Progress.Attempts == maxAttempts-1}
 	}
 	return ready
 }
@@ -32,7 +32,7 @@ func (s *State) Ready() []ReadyStep {
 // Concurrency returns how many of the run's commands and turns may run at the same time.
 func (s *State) Concurrency() int { return s.root.frame.flow.Limits.Concurrency }
 
-func (n *node) isWork() bool { return n.Kind == "run" || n.agent() != "" }
+func (n *node) needsTask() bool { return n.Kind == "run" || n.agent() != "" }
 
 func (n *node) agent() string {
 	if n.def == nil {
@@ -59,26 +59,26 @@ func (d Dispatch) apply(s *State) error {
 	case n == s.root:
 		n.Status, n.Started, s.Run.Started = Running, s.now, s.now
 		delete(s.leaves, n)
-		s.touch(n)
+		s.markDirty(n)
 		s.record(trace.RunStarted, "", trace.Detail{})
-		s.agenda = append(s.agenda, n)
-	case n.isWork():
-		s.handOut(n)
+		s.worklist = append(s.worklist, n)
+	case n.needsTask():
+		s.startAttempt(n)
 	default:
-		s.start(n, trace.Detail{})
-		if err := s.perform(n); err != nil {
+		s.markRunning(n, trace.Detail{})
+		if err := s.runInline(n); err != nil {
 			s.end(n, failure("%v", err))
 		}
 	}
 	return nil
 }
 
-func (s *State) handOut(n *node) {
+func (s *State) startAttempt(n *node) {
 	p := &n.Progress
 	p.Dispatches++
 	p.Attempts++
-	s.start(n, trace.Detail{Agent: n.agent(), Attempt: p.Dispatches})
-	task, err := s.task(n)
+	s.markRunning(n, trace.Detail{Agent: n.agent(), Attempt: p.Dispatches})
+	task, err := s.newTask(n)
 	if err != nil {
 		s.change.Aborts = append(s.change.Aborts, n.Path)
 		s.end(n, failure("%v", err))
@@ -90,7 +90,7 @@ func (s *State) handOut(n *node) {
 }
 
 // runInline executes a step that needs neither an agent nor a command.
-func (s *State) perform(n *node) error {
+func (s *State) runInline(n *node) error {
 	switch action := n.def.Action.(type) {
 	case *flow.Set:
 		s.end(n, s.compute(n, action.Value))

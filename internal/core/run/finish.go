@@ -30,7 +30,7 @@ type Finish struct {
 }
 
 func (f Finish) apply(s *State) error {
-	n, err := s.land(f.Attempt)
+	n, err := s.endAttempt(f.Attempt)
 	if err != nil || n.Progress.PendingOutcome != nil {
 		return err
 	}
@@ -41,19 +41,19 @@ func (f Finish) apply(s *State) error {
 	case n.Path == guardID:
 		s.guardEnded(n, f)
 	case f.Error != "":
-		s.fail(n, f)
+		s.failOrRetry(n, f)
 	case !judged:
 		s.reply = f.Reply
 		s.end(n, Outcome{Status: Succeeded, Output: f.Output})
 	default:
-		slot := chosenRoute(branch, new(lazy).of(f.Output))
+		slot := chosenRoute(branch, new(lazyJSON).decode(f.Output))
 		if slot < 0 {
 			s.end(n, failure("the judge named no listed case"))
 			break
 		}
 		delete(s.leaves, n)
 		s.armTimeout(n)
-		s.open(n, slot)
+		s.openBlock(n, slot)
 	}
 	return nil
 }
@@ -68,22 +68,22 @@ func (s *State) inFlight(a Attempt) (*node, error) {
 }
 
 // endAttempt marks an attempt as finished. If its step was being stopped, the step can then end.
-func (s *State) land(a Attempt) (*node, error) {
+func (s *State) endAttempt(a Attempt) (*node, error) {
 	n, err := s.inFlight(a)
 	if err != nil {
 		return nil, err
 	}
 	n.Status, n.Progress.InFlight = Running, false
-	s.touch(n)
-	s.withdraw(n)
+	s.markDirty(n)
+	s.closeStepQuestions(n)
 	if n.Progress.PendingOutcome != nil {
-		s.agenda = append(s.agenda, n)
+		s.worklist = append(s.worklist, n)
 	}
 	return n, nil
 }
 
 // failOrRetry schedules the next retry of a failed step, or ends the step if no retry is allowed.
-func (s *State) fail(n *node, f Finish) {
+func (s *State) failOrRetry(n *node, f Finish) {
 	p := &n.Progress
 	again := p.Failures < n.def.Retry
 	if again && (f.CutOff || p.Resume) && !n.repeatable(f.Repeatable) {
@@ -97,14 +97,14 @@ func (s *State) fail(n *node, f Finish) {
 	wait := min(n.def.Backoff<<min(p.Failures, 16), max(maxBackoff, n.def.Backoff))
 	p.Failures++
 	n.Status = Retrying
-	n.startAfresh()
+	n.resetAttempts()
 	s.setDue(n, s.now.Add(wait))
 	s.record(trace.StepRetrying, n.Path, trace.Detail{
 		Error: f.Error, Text: fmt.Sprintf("retry %d of %d in %s", p.Failures, n.def.Retry, wait),
 	})
 }
 
-func (n *node) startAfresh() {
+func (n *node) resetAttempts() {
 	p := &n.Progress
 	p.Attempts, p.Session, p.Handle, p.Resume = 0, "", "", false
 }

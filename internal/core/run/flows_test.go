@@ -141,16 +141,16 @@ steps:
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
-			w := newWorld(t, load(t, test.source, subflows), run.Run{Input: []byte(`{"n":3,"text":"{{ 1 + 1 }}"}`)}, nil)
-			w.play()
-			r := w.stored
+			fx := newFixture(t, load(t, test.source, subflows), run.Run{Input: []byte(`{"n":3,"text":"{{ 1 + 1 }}"}`)}, nil)
+			fx.runUntilBlocked()
+			r := fx.stored
 			if got := string(r.Output) + r.Error; r.Status != test.status || got != test.result {
 				t.Errorf("got %s %s\nwant %s %s", r.Status, got, test.status, test.result)
 			}
-			if got := strings.Join(w.started, " "); got != test.started {
+			if got := strings.Join(fx.started, " "); got != test.started {
 				t.Errorf("started %q, want %q", got, test.started)
 			}
-			for _, step := range w.steps {
+			for _, step := range fx.steps {
 				if !step.Status.Ended() {
 					t.Errorf("step %q is left %s", step.Path, step.Status)
 				}
@@ -159,23 +159,23 @@ steps:
 	}
 }
 
-func start(t *testing.T, source string) *world {
+func start(t *testing.T, source string) *fixture {
 	t.Helper()
-	w := newWorld(t, load(t, source, subflows), run.Run{}, nil)
-	w.dispatchAll()
-	return w
+	fx := newFixture(t, load(t, source, subflows), run.Run{}, nil)
+	fx.dispatchAll()
+	return fx
 }
 
 func TestJudgeSeesTheConditionsAndNamesACase(t *testing.T) {
 	t.Parallel()
 	for _, verdict := range []string{`"bug"`, `{"case":"bug"}`} {
-		w := start(t, `
+		fx := start(t, `
 steps:
   - {id: report, set: It crashes.}
   - id: sort
     judge: coder
     branch: [{case: bug, when: It reports a defect, steps: [{id: fix, run: [fix]}]}, {case: other}]`)
-		task := w.take("sort")
+		task := fx.take("sort")
 		for _, part := range []string{"bug: It reports a defect", "other: none of the above", "It crashes."} {
 			if !strings.Contains(task.Turn.Prompt, part) {
 				t.Errorf("no %q in %q", part, task.Turn.Prompt)
@@ -184,37 +184,37 @@ steps:
 		if task.Schema.Check("feature") == nil {
 			t.Error("the schema takes a case that is not listed")
 		}
-		w.apply(run.Finish{Attempt: task.Attempt, Output: []byte(verdict)})
-		w.crash(run.Recover{Repeatable: true})
-		w.play()
-		w.expect(run.Succeeded, `"bug"`)
+		fx.apply(run.Finish{Attempt: task.Attempt, Output: []byte(verdict)})
+		fx.crash(run.Recover{Repeatable: true})
+		fx.runUntilBlocked()
+		fx.expect(run.Succeeded, `"bug"`)
 	}
 }
 
 func TestSessionsAreContinuedOnlyWhereNamed(t *testing.T) {
 	t.Parallel()
-	w := start(t, `
+	fx := start(t, `
 steps:
   - {id: a, agent: coder, prompt: a}
   - {id: b, agent: coder, prompt: b}
   - {id: c, agent: coder, prompt: c, session: a}
   - {id: e, for: [1, 2], steps: [{id: d, agent: coder, prompt: d, session: d}]}`)
-	w.play()
-	session := func(path string) string { return w.step(path).Progress.Session }
+	fx.runUntilBlocked()
+	session := func(path string) string { return fx.step(path).Progress.Session }
 	if session("a") != session("c") || session("e[0].d") != session("e[1].d") {
-		t.Errorf("a named session was not continued: %v", w.steps)
+		t.Errorf("a named session was not continued: %v", fx.steps)
 	}
 	if session("a") == session("b") || session("a") == session("e[0].d") {
-		t.Errorf("a session was shared unasked: %v", w.steps)
+		t.Errorf("a session was shared unasked: %v", fx.steps)
 	}
 }
 
 func TestBackoffDoubles(t *testing.T) {
 	t.Parallel()
-	w := start(t, `steps: [{id: a, run: [fail], retry: 3, backoff: 2s}]`)
-	began := w.now
-	w.play()
-	if waited := w.now.Sub(began).Seconds(); waited != 2+4+8 {
+	fx := start(t, `steps: [{id: a, run: [fail], retry: 3, backoff: 2s}]`)
+	began := fx.now
+	fx.runUntilBlocked()
+	if waited := fx.now.Sub(began).Seconds(); waited != 2+4+8 {
 		t.Errorf("waited %v s", waited)
 	}
 }

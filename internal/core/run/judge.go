@@ -15,16 +15,16 @@ func (e *evaluator) judgePrompt(branch *flow.Branch) string {
 	var prompt strings.Builder
 	prompt.WriteString("Choose the first of these cases whose condition holds.\n\n")
 	for _, route := range branch.Routes {
-		fmt.Fprintf(&prompt, "- %s: %s\n", route.Case, cmp.Or(e.text(route.When), "none of the above"))
+		fmt.Fprintf(&prompt, "- %s: %s\n", route.Case, cmp.Or(e.evalText(route.When), "none of the above"))
 	}
 	if branch.Prompt != nil {
-		fmt.Fprintf(&prompt, "\n%s", e.text(branch.Prompt))
+		fmt.Fprintf(&prompt, "\n%s", e.evalText(branch.Prompt))
 		return prompt.String()
 	}
 	fmt.Fprintf(&prompt, "\nThe input of this work:\n%s\n", flow.Text(e.Variable("input")))
 	if siblings := e.from.parent.children; len(siblings) > 1 && siblings[len(siblings)-2].Path != guardID {
 		before := siblings[len(siblings)-2]
-		fmt.Fprintf(&prompt, "\nThe output of the step before:\n%s\n", flow.Text(before.output.of(before.Output)))
+		fmt.Fprintf(&prompt, "\nThe output of the step before:\n%s\n", flow.Text(before.output.decode(before.Output)))
 	}
 	return prompt.String()
 }

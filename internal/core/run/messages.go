@@ -63,7 +63,7 @@ func (s *State) openReply() {
 
 // post sends text to a chat, unless to is nil. In the run's own chat it closes the live message, so that
 // messages stay in order and no stream stays open while the run waits for a person.
-func (s *State) say(to *Destination, text string, extras Extras) {
+func (s *State) post(to *Destination, text string, extras Extras) {
 	if to == nil {
 		return
 	}
@@ -78,12 +78,12 @@ func (s *State) say(to *Destination, text string, extras Extras) {
 }
 
 // destination returns the chat that value names. The default is the run's own chat, which may be nil.
-func (s *State) destination(view scope, value *flow.Value) (*Destination, error) {
+func (s *State) destination(exprScope scope, value *flow.Value) (*Destination, error) {
 	own := s.Run.Origin.ReplyTo
 	if value == nil {
 		return own, nil
 	}
-	name, err := view.text(value)
+	name, err := exprScope.evalText(value)
 	if err != nil {
 		return nil, err
 	}
@@ -94,62 +94,62 @@ func (s *State) destination(view scope, value *flow.Value) (*Destination, error)
 }
 
 func (s *State) send(n *node, action *flow.Send) error {
-	view := scope{s, n}
-	text, err := view.text(action.Text)
+	exprScope := scope{s, n}
+	text, err := exprScope.evalText(action.Text)
 	if err != nil {
 		return err
 	}
-	to, err := s.destination(view, action.To)
+	to, err := s.destination(exprScope, action.To)
 	if err != nil {
 		return err
 	}
-	sent := trace.Detail{Text: text}
+	detail := trace.Detail{Text: text}
 	if strings.TrimSpace(text) != "" && to != nil {
-		sent.To = to.String()
-		s.say(to, text, Extras{})
+		detail.To = to.String()
+		s.post(to, text, Extras{})
 	}
-	s.record(trace.Message, n.Path, sent)
+	s.record(trace.Message, n.Path, detail)
 	s.end(n, Outcome{Status: Succeeded})
 	return nil
 }
 
 // postQuestion sends a question. It offers the answers both as buttons and as commands to type.
-func (s *State) sayQuestion(q *Question, agent string) {
+func (s *State) postQuestion(q *Question, agent string) {
 	phrases := s.Env.Phrases
 	allow := message.Button{Label: phrases.Allow, Value: "/allow " + q.ID}
 	deny := message.Button{Label: phrases.Deny, Value: "/deny " + q.ID}
 	text, howTo := q.Text, phrases.HowToAllow
-	choice := Extras{Buttons: []message.Button{allow, deny}, Caption: fmt.Sprintf(phrases.QuestionCaption, q.ID)}
+	extras := Extras{Buttons: []message.Button{allow, deny}, Caption: fmt.Sprintf(phrases.QuestionCaption, q.ID)}
 	switch q.Kind {
 	case InputRequest:
-		howTo, choice = phrases.HowToAnswer, Extras{}
+		howTo, extras = phrases.HowToAnswer, Extras{}
 	case Permission:
-		text = fmt.Sprintf(phrases.AsksPermission, agent) + "\n" + markdown.CodeBlock(spelledOut(strings.TrimSpace(q.Text+"\n"+q.Detail)))
+		text = fmt.Sprintf(phrases.AsksPermission, agent) + "\n" + markdown.CodeBlock(escapeInvisible(strings.TrimSpace(q.Text+"\n"+q.Detail)))
 		howTo = phrases.HowToPermit
-		choice.Buttons = []message.Button{allow, {Label: phrases.AllowForRun, Value: allow.Value + " run"}, deny}
+		extras.Buttons = []message.Button{allow, {Label: phrases.AllowForRun, Value: allow.Value + " run"}, deny}
 	}
 	if len(q.By) == 0 {
-		howTo, choice = phrases.AnswerOutside, Extras{}
+		howTo, extras = phrases.AnswerOutside, Extras{}
 	}
-	asking := paragraphs(text, fmt.Sprintf(howTo, q.ID))
+	question := joinParagraphs(text, fmt.Sprintf(howTo, q.ID))
 	if !q.Forwarded {
-		s.say(q.To, asking, choice)
+		s.post(q.To, question, extras)
 		return
 	}
 	if q.To.Group { // an admin may be in the group, and some bots cannot start a direct chat
-		s.say(q.To, paragraphs(text, phrases.AdminsAsked+" "+fmt.Sprintf(howTo, q.ID)), choice)
+		s.post(q.To, joinParagraphs(text, phrases.AdminsAsked+" "+fmt.Sprintf(howTo, q.ID)), extras)
 	} else {
-		s.say(q.To, paragraphs(text, phrases.AdminsAsked), Extras{})
+		s.post(q.To, joinParagraphs(text, phrases.AdminsAsked), Extras{})
 	}
 	onBehalf := fmt.Sprintf(phrases.OnBehalf, markdown.InlineCode(cmp.Or(s.Run.Origin.Sender, q.To.Chat)))
 	for _, admin := range q.By {
 		direct := Destination{Channel: q.To.Channel, Account: q.To.Account, Address: message.Address{Chat: admin}}
-		s.say(&direct, paragraphs(onBehalf, asking), choice)
+		s.post(&direct, joinParagraphs(onBehalf, question), extras)
 	}
 }
 
 // escapeInvisible escapes the characters that could hide or reorder text in a permission request.
-func spelledOut(text string) string {
+func escapeInvisible(text string) string {
 	var shown strings.Builder
 	for _, r := range text {
 		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
@@ -161,66 +161,66 @@ func spelledOut(text string) string {
 	return shown.String()
 }
 
-func (s *State) sayInterrupted() {
+func (s *State) postInterrupted() {
 	text := fmt.Sprintf(s.Env.Phrases.Interrupted, s.Run.ID)
-	s.say(s.Run.Origin.ReplyTo, s.headed(text), Extras{})
+	s.post(s.Run.Origin.ReplyTo, s.withScheduleName(text), Extras{})
 }
 
 // withScheduleName puts the schedule's name above a notice, if a schedule started the run.
-func (s *State) headed(notice string) string {
+func (s *State) withScheduleName(notice string) string {
 	if schedule := s.Run.Origin.Schedule; schedule != nil {
-		return paragraphs(fmt.Sprintf(s.Env.Phrases.FromSchedule, markdown.InlineCode(schedule.Name)), notice)
+		return joinParagraphs(fmt.Sprintf(s.Env.Phrases.FromSchedule, markdown.InlineCode(schedule.Name)), notice)
 	}
 	return notice
 }
 
 // postOutcome sends the run's last message. A flow without output sends nothing, unless a live message is
 // open.
-func (s *State) sayOutcome() {
-	books, to := &s.Run.Metadata, s.Run.Origin.ReplyTo
+func (s *State) postOutcome() {
+	meta, to := &s.Run.Metadata, s.Run.Origin.ReplyTo
 	if s.Run.Origin.Schedule != nil && s.Run.Status == Succeeded {
-		books.Silent = books.Silent || strings.TrimSpace(chatText(s.Run.Output)) == SilentAnswer
+		meta.Silent = meta.Silent || strings.TrimSpace(chatText(s.Run.Output)) == SilentAnswer
 	}
-	if to == nil || books.Silent {
+	if to == nil || meta.Silent {
 		return
 	}
 	phrases, isTurn := s.Env.Phrases, s.Run.Flow == ""
 	var reply Reply
 	switch {
 	case s.Run.Status == Cancelled:
-		reply.Text = s.headed(phrases.Cancelled)
+		reply.Text = s.withScheduleName(phrases.Cancelled)
 	case s.Run.Status == Failed:
-		reply.Text = s.headed(fmt.Sprintf(phrases.Failed, s.Run.ID)) + "\n" + markdown.CodeBlock(s.Run.Error)
-		if last := s.root.last(); isTurn && last != nil && last.agent() != "" {
-			reply.Text = paragraphs(chatText(last.Output), reply.Text)
+		reply.Text = s.withScheduleName(fmt.Sprintf(phrases.Failed, s.Run.ID)) + "\n" + markdown.CodeBlock(s.Run.Error)
+		if last := s.root.lastChild(); isTurn && last != nil && last.agent() != "" {
+			reply.Text = joinParagraphs(chatText(last.Output), reply.Text)
 		}
 	case s.reply != nil:
 		reply = *s.reply
-	case isTurn && s.root.last().Status == Succeeded:
-		reply.Text = cmp.Or(chatText(s.Run.Output), s.headed(phrases.NoAnswer))
+	case isTurn && s.root.lastChild().Status == Succeeded:
+		reply.Text = cmp.Or(chatText(s.Run.Output), s.withScheduleName(phrases.NoAnswer))
 	default:
 		reply.Text = chatText(s.Run.Output)
 	}
-	if books.Reply != "" {
+	if meta.Reply != "" {
 		reply.Text = cmp.Or(reply.Text, phrases.Done)
 	}
-	s.sayReply(reply)
+	s.postReply(reply)
 }
 
 // postReply sends a reply to the run's own chat. If a live message is open, the reply must have text, because
 // a file cannot close a live message.
-func (s *State) sayReply(reply Reply) {
+func (s *State) postReply(reply Reply) {
 	to := s.Run.Origin.ReplyTo
 	if reply.Text != "" {
-		s.say(to, reply.Text, Extras{})
+		s.post(to, reply.Text, Extras{})
 	}
 	for _, file := range reply.Files {
-		s.say(to, file.Name, Extras{File: &file})
+		s.post(to, file.Name, Extras{File: &file})
 	}
 }
 
 func chatText(output []byte) string {
-	data := new(lazy).of(output)
+	data := new(lazyJSON).decode(output)
 	if text, ok := data.(string); ok || data == nil {
 		if strings.TrimSpace(text) == "" {
 			return ""
@@ -230,7 +230,7 @@ func chatText(output []byte) string {
 	return markdown.CodeBlock(string(output))
 }
 
-func paragraphs(first, second string) string {
+func joinParagraphs(first, second string) string {
 	if first == "" {
 		return second
 	}

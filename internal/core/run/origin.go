@@ -75,8 +75,8 @@ func (r *Run) SharesSession() bool {
 
 // BlocksQueue reports whether the later runs of its conversation must wait for this one.
 func (r *Run) BlocksQueue() bool {
-	stepsAside := r.Status == Waiting && r.Origin.Schedule != nil && !r.SharesSession()
-	return r.Origin.Conversation != "" && r.Status != Interrupted && !stepsAside
+	yields := r.Status == Waiting && r.Origin.Schedule != nil && !r.SharesSession()
+	return r.Origin.Conversation != "" && r.Status != Interrupted && !yields
 }
 
 // AgentKey returns the key by which an agent knows a conversation. A reset does not change it.

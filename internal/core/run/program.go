@@ -42,7 +42,7 @@ func (r *Run) program(f *flow.Flow) *flow.Flow {
 // guardEnded handles the result of only_if. Unless it succeeded, all other steps are skipped, even finally
 // steps. An exit code above 1 fails the run, so that a broken condition is noticed.
 func (s *State) guardEnded(n *node, f Finish) {
-	s.Run.Metadata.Forced = s.Run.Metadata.Forced || f.Error != ""
+	s.Run.Metadata.SkipFinally = s.Run.Metadata.SkipFinally || f.Error != ""
 	switch {
 	case f.Error == "":
 		s.end(n, Outcome{Status: Succeeded, Output: f.Output})
@@ -63,8 +63,8 @@ func (a Amend) apply(s *State) error {
 	if s.root.Status != Queued || s.Run.Flow != "" {
 		return errs.Refuse(errs.ErrConflict, "run %s is not a turn that waits in line", s.Run.ID)
 	}
-	s.Run.Prompt = paragraphs(s.Run.Prompt, a.Text)
-	s.root.enter(s.Run.program(nil), "", nil)
+	s.Run.Prompt = joinParagraphs(s.Run.Prompt, a.Text)
+	s.root.enterFlow(s.Run.program(nil), "", nil)
 	s.change.Amended, s.runChanged = true, true
 	s.record(trace.Note, "", trace.Detail{Text: "a later message was added to the prompt"})
 	return nil

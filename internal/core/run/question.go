@@ -82,14 +82,14 @@ func (q *Question) Audience() identity.Audience {
 
 // askStep opens the question of an approve or ask step.
 func (s *State) askStep(n *node, spec flow.Question, q Question) (err error) {
-	view := scope{s, n}
-	if q.Text, err = view.text(spec.Text); err != nil {
+	exprScope := scope{s, n}
+	if q.Text, err = exprScope.evalText(spec.Text); err != nil {
 		return err
 	}
-	if q.To, err = s.destination(view, spec.To); err != nil {
+	if q.To, err = s.destination(exprScope, spec.To); err != nil {
 		return err
 	}
-	by, err := spec.By.Eval(view)
+	by, err := spec.By.Eval(exprScope)
 	if err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func (s *State) askStep(n *node, spec flow.Question, q Question) (err error) {
 	default:
 		s.setDefaultAudience(&q)
 	}
-	s.ask(n, q, cmp.Or(n.def.Timeout, DefaultQuestionTimeout))
+	s.openQuestion(n, q, cmp.Or(n.def.Timeout, DefaultQuestionTimeout))
 	return nil
 }
 
@@ -121,17 +121,17 @@ func (s *State) setDefaultAudience(q *Question) {
 	}
 }
 
-func (s *State) ask(n *node, q Question, timeout time.Duration) (id string) {
+func (s *State) openQuestion(n *node, q Question, timeout time.Duration) (id string) {
 	s.Run.Metadata.Questions++
 	q.ID = fmt.Sprintf("%s-%d", s.Run.ID, s.Run.Metadata.Questions)
 	q.Run, q.Step, q.Status, q.Created, q.Expires = s.Run.ID, n.Path, Open, s.now, s.now.Add(timeout)
 	s.questions[q.ID] = &q
 	n.questions = append(n.questions, &q)
 	n.Status = Waiting
-	s.touch(n)
+	s.markDirty(n)
 	s.change.Questions = append(s.change.Questions, q)
 	s.record(trace.QuestionAsked, n.Path, trace.Detail{ID: q.ID, Kind: string(q.Kind), Text: q.Text, Input: q.Detail})
-	s.sayQuestion(&q, n.agent())
+	s.postQuestion(&q, n.agent())
 	return q.ID
 }
 
@@ -153,39 +153,39 @@ func (a Answer) apply(s *State) error {
 	}
 	n := s.nodes[q.Step]
 	if ask, ok := n.def.Action.(*flow.Ask); ok {
-		return a.answerRequest(s, q, n, ask.Schema)
+		return a.answerAskStep(s, q, n, ask.Schema)
 	}
 	if q.Kind == InputRequest { // asked by an agent, not by an ask step
 		q.Answer = success(flow.Text(a.Value)).Output
-		s.close(q, Answered, a.By.String())
+		s.closeQuestion(q, Answered, a.By.String())
 		return nil
 	}
 
 	word := strings.ToLower(strings.TrimSpace(flow.Text(a.Value)))
 	forRun := word == "allow_run" && q.Kind == Permission
 	if word != "allow" && word != "deny" && !forRun {
-		return errs.Refuse(errs.ErrInvalid, "question %s takes allow or deny, not %s", q.ID, sample(a.Value))
+		return errs.Refuse(errs.ErrInvalid, "question %s takes allow or deny, not %s", q.ID, excerpt(a.Value))
 	}
 	status, outcome := Allowed, success(true)
 	if word == "deny" {
 		status, outcome = Denied, failure("denied by %s", a.By)
 	}
 	q.Answer = success(word).Output
-	s.close(q, status, a.By.String())
+	s.closeQuestion(q, status, a.By.String())
 	if q.Kind == Approval {
 		s.end(n, outcome)
 	} else if forRun {
 		s.Run.Metadata.Grants = append(s.Run.Metadata.Grants, q.Grant)
 		for _, id := range slices.Sorted(maps.Keys(s.questions)) {
-			if alike := s.questions[id]; alike.Kind == Permission && alike.Grant == q.Grant {
-				s.close(alike, Allowed, a.By.String())
+			if other := s.questions[id]; other.Kind == Permission && other.Grant == q.Grant {
+				s.closeQuestion(other, Allowed, a.By.String())
 			}
 		}
 	}
 	return nil
 }
 
-func (a Answer) answerRequest(s *State, q *Question, n *node, schema *flow.Schema) error {
+func (a Answer) answerAskStep(s *State, q *Question, n *node, schema *flow.Schema) error {
 	value, err := a.Value, schema.Check(a.Value)
 	if text, typed := value.(string); typed && err != nil {
 		value, err = schema.FromText(text)
@@ -195,26 +195,26 @@ func (a Answer) answerRequest(s *State, q *Question, n *node, schema *flow.Schem
 	}
 	outcome := success(value)
 	q.Answer = outcome.Output
-	s.close(q, Answered, a.By.String())
+	s.closeQuestion(q, Answered, a.By.String())
 	s.end(n, outcome)
 	return nil
 }
 
-func (s *State) expire(q *Question) {
-	s.close(q, Expired, "")
-	if n := s.nodes[q.Step]; !n.isWork() {
+func (s *State) expireQuestion(q *Question) {
+	s.closeQuestion(q, Expired, "")
+	if n := s.nodes[q.Step]; !n.needsTask() {
 		s.end(n, failure("nobody answered within %s", q.Expires.Sub(q.Created)))
 	}
 }
 
 // closeStepQuestions closes the open questions of a step as expired.
-func (s *State) withdraw(n *node) {
+func (s *State) closeStepQuestions(n *node) {
 	for len(n.questions) > 0 {
-		s.close(n.questions[0], Expired, "")
+		s.closeQuestion(n.questions[0], Expired, "")
 	}
 }
 
-func (s *State) close(q *Question, status QuestionStatus, by string) {
+func (s *State) closeQuestion(q *Question, status QuestionStatus, by string) {
 	q.Status, q.AnsweredBy = status, by
 	delete(s.questions, q.ID)
 	s.change.Questions = append(s.change.Questions, *q)
@@ -224,7 +224,7 @@ func (s *State) close(q *Question, status QuestionStatus, by string) {
 	n.questions = slices.DeleteFunc(n.questions, func(open *Question) bool { return open == q })
 	if n.Progress.InFlight && len(n.questions) == 0 {
 		n.Status = Running
-		s.touch(n)
+		s.markDirty(n)
 		s.openReply()
 	}
 }

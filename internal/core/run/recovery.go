@@ -23,15 +23,15 @@ type InFlightAttempt struct {
 
 // InFlightAttempts lists the attempts in flight.
 func (s *State) InFlightAttempts() []InFlightAttempt {
-	var stranded []InFlightAttempt
+	var attempts []InFlightAttempt
 	for _, n := range s.leavesWhere(func(n *node) bool { return n.Progress.InFlight }) {
-		stranded = append(stranded, InFlightAttempt{Attempt{n.Path, n.Progress.Dispatches}, n.agent(), n.Progress.Session})
+		attempts = append(attempts, InFlightAttempt{Attempt{n.Path, n.Progress.Dispatches}, n.agent(), n.Progress.Session})
 	}
-	return stranded
+	return attempts
 }
 
-func (s *State) leavesWhere(wanted func(*node) bool) []*node {
-	return slices.DeleteFunc(inCreationOrder(s.leaves), func(n *node) bool { return !wanted(n) })
+func (s *State) leavesWhere(matches func(*node) bool) []*node {
+	return slices.DeleteFunc(inCreationOrder(s.leaves), func(n *node) bool { return !matches(n) })
 }
 
 func inCreationOrder(nodes map[*node]struct{}) []*node {
@@ -48,7 +48,7 @@ func (a Accepted) apply(s *State) error {
 	n, err := s.inFlight(a.Attempt)
 	if err == nil {
 		n.Progress.Handle = a.Handle
-		s.touch(n)
+		s.markDirty(n)
 	}
 	return err
 }
@@ -61,7 +61,7 @@ func (u Suspend) apply(s *State) error {
 	n, err := s.inFlight(u.Attempt)
 	if err == nil {
 		n.Progress.Attempts--
-		s.touch(n)
+		s.markDirty(n)
 		s.record(trace.Note, n.Path, trace.Detail{Text: "Errand is shutting down, and will take this up when it starts again"})
 	}
 	return err
@@ -81,7 +81,7 @@ type Recover struct {
 }
 
 func (r Recover) apply(s *State) error {
-	n, err := s.land(r.Attempt)
+	n, err := s.endAttempt(r.Attempt)
 	if err != nil || n.Progress.PendingOutcome != nil {
 		return err
 	}
@@ -123,13 +123,13 @@ func (s *State) interrupt(n *node, reason string) {
 		return
 	}
 	n.Status, n.Error = Interrupted, reason
-	for around := n.parent; around != nil; around = around.parent {
-		if !around.Progress.Due.IsZero() {
-			s.setDue(around, time.Time{})
+	for ancestor := n.parent; ancestor != nil; ancestor = ancestor.parent {
+		if !ancestor.Progress.Due.IsZero() {
+			s.setDue(ancestor, time.Time{})
 		}
 	}
 	s.record(trace.StepInterrupted, n.Path, trace.Detail{Error: reason})
-	s.sayInterrupted()
+	s.postInterrupted()
 }
 
 // Resolve is a person's decision on an interrupted step. Path may be empty if only one step is interrupted.
@@ -162,14 +162,14 @@ func (r Resolve) apply(s *State) error {
 	reason := n.Error
 	n.Error = ""
 	if len(interrupted) == 1 {
-		for around := n.parent; around != nil; around = around.parent {
-			s.armTimeout(around)
+		for ancestor := n.parent; ancestor != nil; ancestor = ancestor.parent {
+			s.armTimeout(ancestor)
 		}
 	}
 	s.record(trace.StepResolved, n.Path, trace.Detail{Text: r.Action, By: r.By})
 	switch r.Action {
 	case "retry":
-		n.startAfresh()
+		n.resetAttempts()
 		s.enqueue(n)
 	case "skip":
 		s.end(n, Outcome{Status: Skipped})
@@ -189,7 +189,7 @@ func (c Cancel) apply(s *State) error {
 	if s.Run.Status.Ended() {
 		return errs.Refuse(errs.ErrConflict, "run %s has already %s", s.Run.ID, s.Run.Status)
 	}
-	s.Run.Metadata.Forced = s.Run.Metadata.Forced || c.Force || s.root.Status == Queued
+	s.Run.Metadata.SkipFinally = s.Run.Metadata.SkipFinally || c.Force || s.root.Status == Queued
 	s.record(trace.RunStopping, "", trace.Detail{By: c.By})
 	s.root.Progress.PendingOutcome = nil
 	s.stop(s.root, Outcome{Status: Cancelled})

@@ -32,96 +32,96 @@ func TestRecoveryRules(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
-			w := start(t, turnWith(test.keys))
-			first := w.inFlight[0]
+			fx := start(t, turnWith(test.keys))
+			first := fx.inFlight[0]
 			if test.handle != "" {
-				w.apply(run.Accepted{Attempt: first.Attempt, Handle: test.handle})
+				fx.apply(run.Accepted{Attempt: first.Attempt, Handle: test.handle})
 			}
-			w.crash(test.facts)
-			w.dispatchAll()
+			fx.crash(test.facts)
+			fx.dispatchAll()
 			got := "repeat"
 			switch {
-			case w.stored.Status == run.Interrupted && len(w.inFlight) == 0:
+			case fx.stored.Status == run.Interrupted && len(fx.inFlight) == 0:
 				got = "interrupt"
-			case w.inFlight[0].Turn.Attach != "":
+			case fx.inFlight[0].Turn.Attach != "":
 				got = "attach"
-			case w.inFlight[0].Turn.Resume && w.inFlight[0].Turn.Session == first.Turn.Session:
+			case fx.inFlight[0].Turn.Resume && fx.inFlight[0].Turn.Session == first.Turn.Session:
 				got = "resume"
 			}
 			if got != test.want {
 				t.Errorf("got %s, want %s", got, test.want)
 			}
-			if err := w.state.Apply(result(first), w.now); !errors.Is(err, errs.ErrConflict) {
+			if err := fx.state.Apply(result(first), fx.now); !errors.Is(err, errs.ErrConflict) {
 				t.Errorf("a late result of the earlier attempt: %v", err)
 			}
 		})
 	}
 }
 
-func TestALostTurnAndThenALostSessionFallThroughTheRules(t *testing.T) {
+func TestRecoveryAfterLostTurnAndLostSession(t *testing.T) {
 	t.Parallel()
-	w := start(t, turnWith(""))
-	w.apply(run.Accepted{Attempt: w.inFlight[0].Attempt, Handle: "turn-7"})
-	w.crash(run.Recover{Restorable: true})
-	w.dispatchAll()
-	w.apply(run.Recover{Attempt: w.take("a").Attempt, Restorable: true, Lost: "the turn is gone"})
-	resumed := w.take("a")
+	fx := start(t, turnWith(""))
+	fx.apply(run.Accepted{Attempt: fx.inFlight[0].Attempt, Handle: "turn-7"})
+	fx.crash(run.Recover{Restorable: true})
+	fx.dispatchAll()
+	fx.apply(run.Recover{Attempt: fx.take("a").Attempt, Restorable: true, Lost: "the turn is gone"})
+	resumed := fx.take("a")
 	if !resumed.Turn.Resume || resumed.Turn.Attach != "" {
 		t.Fatalf("got %+v", resumed.Turn)
 	}
-	w.apply(run.Recover{Attempt: resumed.Attempt, Restorable: true, Lost: "the session is gone"})
-	w.expect(run.Interrupted, "the session is gone")
+	fx.apply(run.Recover{Attempt: resumed.Attempt, Restorable: true, Lost: "the session is gone"})
+	fx.expect(run.Interrupted, "the session is gone")
 }
 
 func TestTheThirdAttemptIsSuspectAndTheLast(t *testing.T) {
 	t.Parallel()
-	w := start(t, turnWith(", repeatable: true"))
-	for range 5 { // clean shutdowns spend none
-		w.apply(run.Suspend{Attempt: w.take("a").Attempt})
-		w.crash(run.Recover{})
-		w.dispatchAll()
+	fx := start(t, turnWith(", repeatable: true"))
+	for range 5 { // clean shutdowns use up no attempt
+		fx.apply(run.Suspend{Attempt: fx.take("a").Attempt})
+		fx.crash(run.Recover{})
+		fx.dispatchAll()
 	}
 	for attempt := 2; attempt <= 3; attempt++ {
-		w.crash(run.Recover{})
-		if ready := w.state.Ready(); len(ready) != 1 || ready[0].Suspect != (attempt == 3) {
+		fx.crash(run.Recover{})
+		if ready := fx.state.Ready(); len(ready) != 1 || ready[0].Suspect != (attempt == 3) {
 			t.Fatalf("attempt %d: %+v", attempt, ready)
 		}
-		w.dispatchAll()
+		fx.dispatchAll()
 	}
-	w.crash(run.Recover{})
-	w.expect(run.Interrupted, "three attempts")
+	fx.crash(run.Recover{})
+	fx.expect(run.Interrupted, "three attempts")
 }
 
 func TestResolve(t *testing.T) {
 	t.Parallel()
 	for action, want := range map[string]string{"retry": `"succeeded"`, "skip": `"skipped"`, "fail": `"failed"`} {
-		w := start(t, `
+		fx := start(t, `
 steps:
   - {id: p, timeout: 1m, parallel: {one: [{id: a, run: [a], on_error: continue}], two: [{id: b, run: [b]}]}}
 output: "{{ steps.a.status }}"`)
-		w.crash(run.Recover{})
-		w.now = w.now.Add(time.Hour)
-		w.apply(run.Tick{})
-		w.expect(run.Interrupted, "not known to be repeatable") // neither on_error nor the timeout swallows it
+		fx.crash(run.Recover{})
+		fx.now = fx.now.Add(time.Hour)
+		fx.apply(run.Tick{})
+		fx.expect(run.Interrupted, "not known to be repeatable") // neither on_error nor the timeout swallows it
 
-		if err := w.state.Apply(run.Resolve{Action: action}, w.now); !errors.Is(err, errs.ErrInvalid) || !strings.Contains(err.Error(), "a, b") {
+		if err := fx.state.Apply(run.Resolve{Action: action}, fx.now); !errors.Is(err, errs.ErrInvalid) || !strings.Contains(err.Error(), "a, b") {
 			t.Errorf("with two interrupted steps and no path: %v", err)
 		}
-		w.apply(run.Resolve{Path: "b", Action: "skip"})
-		w.apply(run.Resolve{Action: action})
-		w.play()
-		w.expect(run.Succeeded, want)
+		fx.apply(run.Resolve{Path: "b", Action: "skip"})
+		fx.apply(run.Resolve{Action: action})
+		fx.runUntilBlocked()
+		fx.expect(run.Succeeded, want)
 	}
 }
 
 func TestARetryNeverRepeatsUnknownEffects(t *testing.T) {
 	t.Parallel()
 	for keys, retried := range map[string]bool{", retry: 1": false, ", retry: 1, repeatable: true": true} {
-		w := start(t, turnWith(keys))
-		w.apply(run.Finish{Attempt: w.take("a").Attempt, Error: "timed out", CutOff: true})
-		w.play()
-		if (len(w.started) == 2) != retried {
-			t.Errorf("%s: started %v", keys, w.started)
+		fx := start(t, turnWith(keys))
+		fx.apply(run.Finish{Attempt: fx.take("a").Attempt, Error: "timed out", CutOff: true})
+		fx.runUntilBlocked()
+		if (len(fx.started) == 2) != retried {
+			t.Errorf("%s: started %v", keys, fx.started)
 		}
 	}
 }
@@ -129,30 +129,30 @@ func TestARetryNeverRepeatsUnknownEffects(t *testing.T) {
 func TestCancelWaitsForWorkAndThenRunsFinally(t *testing.T) {
 	t.Parallel()
 	const source = `{steps: [{id: a, run: [a], on_error: continue}, {id: b, run: [b]}], finally: [{id: y, run: [y]}, {id: z, run: [z]}]}`
-	w := start(t, source)
-	w.apply(run.Cancel{})
-	if !slices.Equal(w.aborted, []string{"a"}) || len(w.started) != 1 {
-		t.Fatalf("aborted %v, started %v", w.aborted, w.started)
+	fx := start(t, source)
+	fx.apply(run.Cancel{})
+	if !slices.Equal(fx.aborted, []string{"a"}) || len(fx.started) != 1 {
+		t.Fatalf("aborted %v, started %v", fx.aborted, fx.started)
 	}
-	w.crash(run.Recover{}) // a step that was being stopped is not interrupted
-	w.dispatchAll()
-	w.apply(run.Cancel{})
-	w.play()
-	w.expect(run.Cancelled, "")
-	if !slices.Equal(w.started, []string{"a", "y", "z"}) || len(w.aborted) > 0 {
-		t.Errorf("started %v, aborted %v", w.started, w.aborted)
+	fx.crash(run.Recover{}) // a step that was being stopped is not interrupted
+	fx.dispatchAll()
+	fx.apply(run.Cancel{})
+	fx.runUntilBlocked()
+	fx.expect(run.Cancelled, "")
+	if !slices.Equal(fx.started, []string{"a", "y", "z"}) || len(fx.aborted) > 0 {
+		t.Errorf("started %v, aborted %v", fx.started, fx.aborted)
 	}
 
-	w = start(t, source)
-	w.apply(run.Cancel{})
-	w.finish("a")
-	w.apply(run.Cancel{Force: true})
-	w.play()
-	w.expect(run.Cancelled, "")
-	if !slices.Equal(w.started, []string{"a", "y"}) || w.step("y").Status != run.Cancelled {
-		t.Errorf("with force, started %v", w.started)
+	fx = start(t, source)
+	fx.apply(run.Cancel{})
+	fx.finish("a")
+	fx.apply(run.Cancel{Force: true})
+	fx.runUntilBlocked()
+	fx.expect(run.Cancelled, "")
+	if !slices.Equal(fx.started, []string{"a", "y"}) || fx.step("y").Status != run.Cancelled {
+		t.Errorf("with force, started %v", fx.started)
 	}
-	if err := w.state.Apply(run.Cancel{}, w.now); !errors.Is(err, errs.ErrConflict) {
+	if err := fx.state.Apply(run.Cancel{}, fx.now); !errors.Is(err, errs.ErrConflict) {
 		t.Errorf("cancelling an ended run: %v", err)
 	}
 }

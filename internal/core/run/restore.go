@@ -17,19 +17,19 @@ type Snapshot struct {
 
 // Restore rebuilds a run's state from its stored rows. f is nil for a single turn. The caller must then apply
 // a Recover for each of the InFlightAttempts.
-func Restore(stored Snapshot, f *flow.Flow, around Env) (*State, error) {
-	s := newState(stored.Run, around)
+func Restore(stored Snapshot, f *flow.Flow, env Env) (*State, error) {
+	s := newState(stored.Run, env)
 	byNumber := make([]*node, 0, len(stored.Steps))
 	for _, step := range stored.Steps {
 		if step.N == 0 {
-			s.root = s.adopt(step, nil)
-			s.root.enter(stored.Run.program(f), "", stored.Run.Input)
+			s.root = s.addNode(step, nil)
+			s.root.enterFlow(stored.Run.program(f), "", stored.Run.Input)
 			byNumber = append(byNumber, s.root)
 			continue
 		}
-		n := s.adopt(step, byNumber[step.Progress.Parent])
+		n := s.addNode(step, byNumber[step.Progress.Parent])
 		if n.Kind == Block {
-			n.bind()
+			n.bindBody()
 		} else if n.def = n.frame.flow.ByID[strings.TrimPrefix(n.Path, n.prefix)]; n.def == nil {
 			return nil, fmt.Errorf("run %s has a step %q that its flow lacks", s.Run.ID, n.Path)
 		}
@@ -55,11 +55,11 @@ func Restore(stored Snapshot, f *flow.Flow, around Env) (*State, error) {
 }
 
 // Abandon returns the state of a stored run that cannot be restored, ended as failed with the given reason.
-func Abandon(stored Snapshot, around Env, reason error, now time.Time) *State {
-	s := newState(stored.Run, around)
+func Abandon(stored Snapshot, env Env, reason error, now time.Time) *State {
+	s := newState(stored.Run, env)
 	s.now = now
-	s.root = s.adopt(stored.Steps[0], nil)
-	s.root.enter(&flow.Flow{}, "", nil)
+	s.root = s.addNode(stored.Steps[0], nil)
+	s.root.enterFlow(&flow.Flow{}, "", nil)
 	for _, q := range stored.Questions {
 		q.Status = Expired
 		s.change.Questions = append(s.change.Questions, q)

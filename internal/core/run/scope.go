@@ -41,14 +41,14 @@ func (v scope) Variable(name string) any {
 // Step implements flow.Scope.
 func (v scope) Step(id string) any {
 	def := v.from.frame.flow.ByID[id]
-	return describe(def, v.find)
+	return stepFields(def, v.find)
 }
 
 // Previous implements flow.Scope.
 func (v scope) Previous(id string) any {
 	def := v.from.frame.flow.ByID[id]
-	for before := range v.earlier(def) {
-		return describe(def, before.find)
+	for before := range v.earlierPasses(def) {
+		return stepFields(def, before.find)
 	}
 	return nil
 }
@@ -64,10 +64,10 @@ func (v scope) passes(yield func(*node) bool) {
 
 // earlierPasses yields the passes before the current pass, latest first. The loop is the innermost enclosing
 // loop that also contains def.
-func (v scope) earlier(def *flow.Step) func(yield func(scope) bool) {
+func (v scope) earlierPasses(def *flow.Step) func(yield func(scope) bool) {
 	return func(yield func(scope) bool) {
 		for pass := range v.passes {
-			if !within(def, pass.parent.def) {
+			if !isInside(def, pass.parent.def) {
 				continue
 			}
 			for slot := pass.Progress.Slot - 1; slot >= 0; slot-- {
@@ -80,7 +80,7 @@ func (v scope) earlier(def *flow.Step) func(yield func(scope) bool) {
 	}
 }
 
-func within(def, outer *flow.Step) bool {
+func isInside(def, outer *flow.Step) bool {
 	for def != nil && def.Parent != outer {
 		def = def.Parent
 	}
@@ -102,15 +102,15 @@ func (v scope) find(def *flow.Step) *node {
 			return v.state.nodes[pass.prefix+def.ID]
 		}
 	}
-	if ended := v.find(loop); ended != nil && ended.last() != nil {
-		return v.state.nodes[ended.last().prefix+def.ID]
+	if ended := v.find(loop); ended != nil && ended.lastChild() != nil {
+		return v.state.nodes[ended.lastChild().prefix+def.ID]
 	}
 	return nil
 }
 
 // stepFields returns the value of the expression steps.ID. A step that never started has no row. Its status
 // is cancelled if its lane was cancelled, and skipped otherwise.
-func describe(def *flow.Step, find func(*flow.Step) *node) any {
+func stepFields(def *flow.Step, find func(*flow.Step) *node) any {
 	fields := map[string]any{"status": string(Skipped), "output": nil, "error": nil}
 	n := find(def)
 	if n == nil {
@@ -128,7 +128,7 @@ func describe(def *flow.Step, find func(*flow.Step) *node) any {
 		}
 		return fields
 	}
-	fields["status"], fields["output"] = string(n.Status), n.output.of(n.Output)
+	fields["status"], fields["output"] = string(n.Status), n.output.decode(n.Output)
 	if n.Error != "" {
 		fields["error"] = n.Error
 	}
@@ -141,31 +141,31 @@ func describe(def *flow.Step, find func(*flow.Step) *node) any {
 	return fields
 }
 
-func (v scope) text(value *flow.Value) (string, error) {
+func (v scope) evalText(value *flow.Value) (string, error) {
 	data, err := value.Eval(v)
 	return flow.Text(data), err
 }
 
-func (v scope) holds(condition *flow.Value) (bool, error) {
+func (v scope) evalCondition(condition *flow.Value) (bool, error) {
 	data, err := condition.Eval(v)
 	if err != nil {
 		return false, err
 	}
 	holds, ok := data.(bool)
 	if !ok {
-		return false, fmt.Errorf("the condition gave %s, not true or false; compare it with something", sample(data))
+		return false, fmt.Errorf("the condition gave %s, not true or false; compare it with something", excerpt(data))
 	}
 	return holds, nil
 }
 
-func (v scope) list(value *flow.Value) (json.RawMessage, error) {
+func (v scope) evalList(value *flow.Value) (json.RawMessage, error) {
 	data, err := value.Eval(v)
 	if err != nil {
 		return nil, err
 	}
 	items, ok := data.([]any)
 	if !ok {
-		return nil, fmt.Errorf("for needs a list, and got %s; split(TEXT, \"\\n\") or a schema makes one", sample(data))
+		return nil, fmt.Errorf("for needs a list, and got %s; split(TEXT, \"\\n\") or a schema makes one", excerpt(data))
 	}
 	if len(items) > flow.MaxItems {
 		return nil, fmt.Errorf("the list has %d items, and the limit is %d", len(items), flow.MaxItems)
@@ -173,7 +173,7 @@ func (v scope) list(value *flow.Value) (json.RawMessage, error) {
 	return flow.Encode(items)
 }
 
-func (v scope) inputFor(use *flow.Use) (json.RawMessage, error) {
+func (v scope) evalInput(use *flow.Use) (json.RawMessage, error) {
 	data, err := use.With.Eval(v)
 	if err != nil {
 		return nil, err
@@ -197,7 +197,7 @@ func CheckInput(f *flow.Flow, data any) (json.RawMessage, error) {
 }
 
 // excerpt returns the start of data as JSON, for an error message.
-func sample(data any) string {
+func excerpt(data any) string {
 	raw, _ := flow.Encode(data)
 	return fmt.Sprintf("%.80s", raw)
 }

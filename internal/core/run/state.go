@@ -37,12 +37,12 @@ type State struct {
 	ready     []*node              // the steps that were queued, oldest first
 	questions map[string]*Question // only open questions
 
-	started     int // steps and passes
+	stepCount   int // steps and passes
 	outputBytes int
 
 	now        time.Time
-	agenda     []*node // the steps to advance before Apply returns
-	touched    []*node
+	worklist   []*node // the steps to advance before Apply returns
+	dirty      []*node
 	change     Change
 	runChanged bool
 	reply      *Reply
@@ -72,9 +72,9 @@ type Change struct {
 
 // New returns the state of a new run. f is nil for a single turn. The run starts when its first ready step,
 // which has the empty path, is dispatched.
-func New(r Run, f *flow.Flow, around Env, now time.Time) *State {
+func New(r Run, f *flow.Flow, env Env, now time.Time) *State {
 	r.Status, r.Created = Queued, now
-	s := newState(r, around)
+	s := newState(r, env)
 	s.now = now
 	received := trace.Detail{By: r.Origin.Sender, Kind: r.Origin.Source}
 	if to := r.Origin.ReplyTo; to != nil {
@@ -84,16 +84,16 @@ func New(r Run, f *flow.Flow, around Env, now time.Time) *State {
 		received.Text = schedule.Name
 	}
 	s.record(trace.RunReceived, "", received)
-	s.root = s.adopt(Step{Kind: Block}, nil)
-	s.root.enter(r.program(f), "", r.Input)
+	s.root = s.addNode(Step{Kind: Block}, nil)
+	s.root.enterFlow(r.program(f), "", r.Input)
 	s.enqueue(s.root)
 	s.openReply()
 	return s
 }
 
-func newState(r Run, around Env) *State {
+func newState(r Run, env Env) *State {
 	return &State{
-		Run: r, Env: around,
+		Run: r, Env: env,
 		nodes: map[string]*node{}, leaves: map[*node]struct{}{}, timed: map[*node]struct{}{},
 		questions: map[string]*Question{},
 	}
@@ -105,11 +105,11 @@ func (s *State) Apply(input Input, now time.Time) error {
 	if err := input.apply(s); err != nil {
 		return err
 	}
-	for i := 0; i < len(s.agenda); i++ {
-		s.advance(s.agenda[i])
+	for i := 0; i < len(s.worklist); i++ {
+		s.advance(s.worklist[i])
 	}
-	s.agenda = s.agenda[:0]
-	s.sumUp()
+	s.worklist = s.worklist[:0]
+	s.updateStatus()
 	return nil
 }
 
@@ -118,9 +118,9 @@ func (s *State) Apply(input Input, now time.Time) error {
 func (s *State) Unsaved() (Change, bool) {
 	change := s.change
 	change.Run = s.Run
-	change.RunChanged = s.runChanged || s.root.touched || len(change.Questions)+len(change.Messages) > 0
-	change.Steps = make([]Step, len(s.touched))
-	for i, n := range s.touched {
+	change.RunChanged = s.runChanged || s.root.dirty || len(change.Questions)+len(change.Messages) > 0
+	change.Steps = make([]Step, len(s.dirty))
+	for i, n := range s.dirty {
 		change.Steps[i] = n.Step
 	}
 	return change, len(change.Steps)+len(change.Events) > 0
@@ -128,15 +128,15 @@ func (s *State) Unsaved() (Change, bool) {
 
 // MarkSaved records that the last result of Unsaved has been committed.
 func (s *State) MarkSaved() {
-	for _, n := range s.touched {
-		n.touched = false
+	for _, n := range s.dirty {
+		n.dirty = false
 	}
-	s.touched, s.change, s.runChanged = s.touched[:0], Change{}, false
+	s.dirty, s.change, s.runChanged = s.dirty[:0], Change{}, false
 }
 
 // updateStatus sets the status of an unfinished run. The run is queued until its first step starts, and then
 // running while any step can proceed without a person.
-func (s *State) sumUp() {
+func (s *State) updateStatus() {
 	if s.root.Status != Running {
 		return
 	}
@@ -161,9 +161,9 @@ func (s *State) record(kind trace.Type, path string, detail trace.Detail) {
 }
 
 // AddEvents appends events to the trace, and adds their token counts to the run's usage.
-type Observed []trace.Event
+type AddEvents []trace.Event
 
-func (events Observed) apply(s *State) error {
+func (events AddEvents) apply(s *State) error {
 	s.change.Events = append(s.change.Events, events...)
 	for _, e := range events {
 		if e.Usage != nil {

@@ -56,29 +56,29 @@ type evaluator struct {
 	err error
 }
 
-func (e *evaluator) text(value *flow.Value) string {
-	text, err := e.scope.text(value)
+func (e *evaluator) evalText(value *flow.Value) string {
+	text, err := e.scope.evalText(value)
 	e.err = cmp.Or(e.err, err)
 	return text
 }
 
-func (s *State) task(n *node) (Task, error) {
+func (s *State) newTask(n *node) (Task, error) {
 	e := &evaluator{scope: scope{s, n}}
 	task := Task{Attempt: Attempt{n.Path, n.Progress.Dispatches}, Timeout: n.def.Timeout}
 	switch action := n.def.Action.(type) {
 	case *flow.Run:
-		task.Dir, task.Schema = e.text(action.Dir), action.Schema
-		task.Command = &Command{Script: action.Script, Stdin: e.text(action.Stdin), Env: map[string]string{}}
+		task.Dir, task.Schema = e.evalText(action.Dir), action.Schema
+		task.Command = &Command{Script: action.Script, Stdin: e.evalText(action.Stdin), Env: map[string]string{}}
 		for _, arg := range action.Argv {
-			task.Command.Argv = append(task.Command.Argv, e.text(arg))
+			task.Command.Argv = append(task.Command.Argv, e.evalText(arg))
 		}
 		for name, value := range action.Env {
-			task.Command.Env[name] = e.text(value)
+			task.Command.Env[name] = e.evalText(value)
 		}
 		return task, e.err
 	case *flow.Agent:
-		task.Dir, task.Schema = e.text(action.Dir), action.Schema
-		task.Turn = &Turn{Prompt: e.text(action.Prompt), Effects: action.Effects, Continuable: action.Continued || action.Session != ""}
+		task.Dir, task.Schema = e.evalText(action.Dir), action.Schema
+		task.Turn = &Turn{Prompt: e.evalText(action.Prompt), Effects: action.Effects, Continuable: action.Continued || action.Session != ""}
 	case *flow.Branch:
 		task.Turn = &Turn{Prompt: e.judgePrompt(action), Effects: []string{"read"}}
 		if e.err == nil {
@@ -107,7 +107,7 @@ func (v scope) continuedSession() string {
 	if n := v.find(def); n != nil && n != v.from {
 		return n.Progress.Session
 	}
-	for before := range v.earlier(def) {
+	for before := range v.earlierPasses(def) {
 		if n := before.find(def); n != nil {
 			return n.Progress.Session
 		}

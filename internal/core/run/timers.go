@@ -45,7 +45,7 @@ func (Tick) apply(s *State) error {
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.questions)) {
 		if q := s.questions[id]; q != nil && !q.Expires.After(s.now) {
-			s.expire(q)
+			s.expireQuestion(q)
 		}
 	}
 	return nil

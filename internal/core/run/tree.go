@@ -12,10 +12,10 @@ import (
 // children are blocks.
 type node struct {
 	Step
-	parent   *node
-	children []*node
-	open     int // children that have not ended
-	touched  bool
+	parent         *node
+	children       []*node
+	activeChildren int // children that have not ended
+	dirty          bool
 	// questions are the step's open questions.
 	questions []*Question
 
@@ -25,7 +25,7 @@ type node struct {
 	// prefix starts the path of every step in this node's block, including the steps in lanes and routes.
 	prefix string
 
-	output, args lazy
+	output, args lazyJSON
 }
 
 // A frame is one execution of a flow: the run's own flow, or a sub-flow.
@@ -36,12 +36,12 @@ type frame struct {
 }
 
 // lazyJSON decodes JSON on first use, and caches the result.
-type lazy struct {
+type lazyJSON struct {
 	data    any
 	decoded bool
 }
 
-func (l *lazy) of(raw json.RawMessage) any {
+func (l *lazyJSON) decode(raw json.RawMessage) any {
 	if !l.decoded {
 		l.data, _ = flow.Decode(raw) // this package encoded it, so it is valid
 		l.decoded = true
@@ -50,7 +50,7 @@ func (l *lazy) of(raw json.RawMessage) any {
 }
 
 // addNode adds a new or restored step to the tree.
-func (s *State) adopt(step Step, parent *node) *node {
+func (s *State) addNode(step Step, parent *node) *node {
 	step.N = len(s.nodes)
 	n := &node{Step: step, parent: parent}
 	s.nodes[n.Path] = n
@@ -58,18 +58,18 @@ func (s *State) adopt(step Step, parent *node) *node {
 		n.Progress.Parent, n.frame, n.prefix = parent.N, parent.frame, parent.prefix
 		parent.children = append(parent.children, n)
 		if !n.Status.Ended() {
-			parent.open++
+			parent.activeChildren++
 		}
 		if n.Kind != Block || isLoop(parent.def) {
-			s.started++
+			s.stepCount++
 		}
 	}
 	return n
 }
 
 // enterFlow makes block n the root of an execution of f.
-func (n *node) enter(f *flow.Flow, prefix string, input json.RawMessage) {
-	n.frame = &frame{flow: f, root: n, input: n.args.of(input)}
+func (n *node) enterFlow(f *flow.Flow, prefix string, input json.RawMessage) {
+	n.frame = &frame{flow: f, root: n, input: n.args.decode(input)}
 	n.body, n.finally, n.prefix = f.Steps, f.Finally, prefix
 }
 
@@ -82,7 +82,7 @@ func (n *node) blockPath(slot int) string {
 }
 
 // bindBody sets a block's steps from the action of its parent.
-func (n *node) bind() {
+func (n *node) bindBody() {
 	switch action := n.parent.def.Action.(type) {
 	case *flow.Branch:
 		n.body = action.Routes[n.Progress.Slot].Steps
@@ -93,11 +93,11 @@ func (n *node) bind() {
 	case *flow.Until:
 		n.body, n.prefix = action.Steps, n.Path+"."
 	case *flow.Use:
-		n.enter(action.Flow, n.parent.Path+".", n.parent.Progress.Args)
+		n.enterFlow(action.Flow, n.parent.Path+".", n.parent.Progress.Args)
 	}
 }
 
-func (n *node) last() *node {
+func (n *node) lastChild() *node {
 	if len(n.children) == 0 {
 		return nil
 	}
@@ -113,16 +113,16 @@ func isLoop(def *flow.Step) bool {
 }
 
 // markDirty adds a step to the next Change.
-func (s *State) touch(n *node) {
-	if !n.touched {
-		n.touched = true
-		s.touched = append(s.touched, n)
+func (s *State) markDirty(n *node) {
+	if !n.dirty {
+		n.dirty = true
+		s.dirty = append(s.dirty, n)
 	}
 }
 
 // setDue sets a step's timer. The zero time clears it.
 func (s *State) setDue(n *node, due time.Time) {
-	s.touch(n)
+	s.markDirty(n)
 	n.Progress.Due = due
 	if due.IsZero() {
 		delete(s.timed, n)

@@ -27,18 +27,18 @@ type Bots struct {
 	files    *blob.Store
 	mask     func(string) string
 	posts    topic[post]
-	previews *previews
+	previews *previewSender
 	// forwarding is a semaphore for the callbacks that are being forwarded to another node.
 	forwarding chan struct{}
 
 	// openCtx ends when Close is called. drainCtx ends when the time for sending due messages is over.
-	open, draining context.Context
-	close, drained context.CancelFunc
-	connected      sync.WaitGroup
+	openCtx, drainCtx       context.Context
+	cancelOpen, cancelDrain context.CancelFunc
+	connected               sync.WaitGroup
 
 	mu         sync.Mutex
 	configured map[string]Bot // by account
-	held       map[string]*heldBot
+	held       map[string]*botWorker
 }
 
 // A post announces a committed message. To is the bot's account, or the channel's name if the message has
@@ -49,14 +49,14 @@ type post struct {
 }
 
 // NewBots registers the bot role on a node. mask hides secrets in the health that the node reports.
-func NewBots(n *Node, shelf *blob.Store, mask func(string) string) *Bots {
-	b := &Bots{node: n, files: shelf, mask: mask, held: map[string]*heldBot{}, forwarding: make(chan struct{}, maxForwarding)}
-	b.open, b.close = context.WithCancel(n.life)
-	b.draining, b.drained = context.WithCancel(n.life)
-	b.posts = newTopic(n.bus, "post", b.hearPost)
-	b.previews = newPreviews(n, b.hearPreview)
-	n.duties.roles[botRole] = b
-	n.roster.addReporter(b.report)
+func NewBots(n *Node, files *blob.Store, mask func(string) string) *Bots {
+	b := &Bots{node: n, files: files, mask: mask, held: map[string]*botWorker{}, forwarding: make(chan struct{}, maxForwarding)}
+	b.openCtx, b.cancelOpen = context.WithCancel(n.ctx)
+	b.drainCtx, b.cancelDrain = context.WithCancel(n.ctx)
+	b.posts = newTopic(n.bus, "post", b.handlePost)
+	b.previews = newPreviewSender(n, b.handlePreview)
+	n.assignments.roles[botRole] = b
+	n.members.addReporter(b.addStatus)
 	return b
 }
 
@@ -69,21 +69,21 @@ func (b *Bots) Configure(bots []Bot) {
 		b.configured[bot.Link.Account()] = bot
 	}
 	for account := range b.held {
-		b.node.duties.stir(dutyKey(botRole, account))
+		b.node.assignments.notify(assignmentKey(botRole, account))
 	}
 }
 
 // Close keeps delivering until no message is due or ctx is done, and then disconnects the bots.
 func (b *Bots) Close(ctx context.Context) {
 	b.mu.Lock()
-	b.close()
+	b.cancelOpen()
 	b.mu.Unlock()
-	defer context.AfterFunc(ctx, b.drained)()
+	defer context.AfterFunc(ctx, b.cancelDrain)()
 	b.connected.Wait()
 }
 
 // Post implements runner.Outbox.
-func (b *Bots) Post(m run.Message) { b.posts.tell(post{m.ID, cmp.Or(m.To.Account, m.To.Channel)}) }
+func (b *Bots) Post(m run.Message) { b.posts.publish(post{m.ID, cmp.Or(m.To.Account, m.To.Channel)}) }
 
 // Resend sends a dead, held or unknown delivery again.
 func (b *Bots) Resend(id string) error {
@@ -96,12 +96,12 @@ func (b *Bots) Resend(id string) error {
 
 // Preview implements runner.Outbox.
 func (b *Bots) Preview(runID, text, activity string) {
-	if p := (preview{runID, text, activity}); !b.hearPreview(p) {
+	if p := (preview{runID, text, activity}); !b.handlePreview(p) {
 		b.previews.send(p)
 	}
 }
 
-func (b *Bots) hearPost(p post) {
+func (b *Bots) handlePost(p post) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for account, h := range b.held {
@@ -112,7 +112,7 @@ func (b *Bots) hearPost(p post) {
 }
 
 // handlePreview passes a preview to this node's bots, and reports whether one of them has the live message.
-func (b *Bots) hearPreview(p preview) (here bool) {
+func (b *Bots) handlePreview(p preview) (here bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, h := range b.held {
@@ -124,7 +124,7 @@ func (b *Bots) hearPreview(p preview) (here bool) {
 // Health returns the state of a bot's connection, and the name of the node that holds the bot, if any.
 func (b *Bots) Health(account string) (health channel.Health, node string) {
 	var own Status
-	b.report(&own)
+	b.addStatus(&own)
 	if health, held := own.Bots[account]; held {
 		return health, b.node.name
 	}
@@ -136,10 +136,10 @@ func (b *Bots) Health(account string) (health channel.Health, node string) {
 			return health, p.Name
 		}
 	}
-	return channel.Health{Since: b.node.roster.ownReport().Since, Problem: "no node holds it"}, ""
+	return channel.Health{Since: b.node.members.ownStatus().Since, Problem: "no node holds it"}, ""
 }
 
-func (b *Bots) report(r *Status) {
+func (b *Bots) addStatus(r *Status) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	r.Accounts, r.Bots = slices.Collect(maps.Keys(b.configured)), map[string]channel.Health{}
@@ -159,18 +159,18 @@ func (b *Bots) find(account string) (Bot, bool) {
 	return bot, ok
 }
 
-func (*Bots) suits(account string, p Peer) bool { return slices.Contains(p.Accounts, account) }
+func (*Bots) isSuitable(account string, p Peer) bool { return slices.Contains(p.Accounts, account) }
 
-func (b *Bots) neglected() []string {
+func (b *Bots) unassigned() []string {
 	var own Status
-	b.report(&own)
+	b.addStatus(&own)
 	return slices.DeleteFunc(own.Accounts, func(account string) bool {
 		return b.node.anyPeer(func(p Peer) bool { _, held := p.Bots[account]; return held })
 	})
 }
 
-func (b *Bots) begin(account string, stirred <-chan struct{}) holder {
+func (b *Bots) newWorker(account string, notified <-chan struct{}) worker {
 	n := b.node
 	outbox := delivery.NewForCluster(n.Store.Deliveries, n.log, delivery.ClusterDeps{HasLease: n.lease.valid, FetchFile: b.files.Fetch})
-	return &heldBot{Bots: b, account: account, stirred: stirred, outbox: outbox, mail: mailbox{arrived: make(chan struct{}, 1), previews: map[string]preview{}}}
+	return &botWorker{Bots: b, account: account, notified: notified, outbox: outbox, mail: mailbox{arrived: make(chan struct{}, 1), previews: map[string]preview{}}}
 }

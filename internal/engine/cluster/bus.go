@@ -12,11 +12,11 @@ import (
 // listener's connection breaks, so a subscriber must also read the database again at each resync.
 type bus struct {
 	// handlers is keyed by topic. All handlers are registered before connect is called.
-	hearers map[string]func(json.RawMessage)
+	handlers map[string]func(json.RawMessage)
 
 	mu            sync.Mutex
 	unsent        []envelope
-	waiting       chan struct{}
+	pending       chan struct{}
 	stop, stopped chan struct{}
 }
 
@@ -32,43 +32,43 @@ type batch struct {
 }
 
 func newBus() *bus {
-	return &bus{hearers: map[string]func(json.RawMessage){}, waiting: make(chan struct{}, 1), stop: make(chan struct{})}
+	return &bus{handlers: map[string]func(json.RawMessage){}, pending: make(chan struct{}, 1), stop: make(chan struct{})}
 }
 
 // A topic is one kind of signal.
 type topic[T any] struct {
-	bus  *bus
-	name string
-	hear func(T)
+	bus    *bus
+	name   string
+	handle func(T)
 }
 
 // newTopic registers handle for a topic's signals. handle must not block.
-func newTopic[T any](b *bus, name string, hear func(T)) topic[T] {
-	b.hearers[name] = func(body json.RawMessage) {
+func newTopic[T any](b *bus, name string, handle func(T)) topic[T] {
+	b.handlers[name] = func(body json.RawMessage) {
 		var signal T
 		if json.Unmarshal(body, &signal) == nil {
-			hear(signal)
+			handle(signal)
 		}
 	}
-	return topic[T]{b, name, hear}
+	return topic[T]{b, name, handle}
 }
 
 // publish handles a signal on this node at once, and sends it to the other nodes.
-func (t topic[T]) tell(value T) {
-	t.hear(value)
-	t.tellOthers(value)
+func (t topic[T]) publish(value T) {
+	t.handle(value)
+	t.publishRemote(value)
 }
 
-func (t topic[T]) tellOthers(value T) {
-	b, body := t.bus, encode(value)
+func (t topic[T]) publishRemote(value T) {
+	b, body := t.bus, mustJSON(value)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.unsent = append(b.unsent, envelope{t.name, body})
-	signal(b.waiting)
+	signal(b.pending)
 }
 
-// encode marshals one of Errand's own types, which cannot fail.
-func encode(value any) json.RawMessage {
+// mustJSON marshals one of Errand's own types, which cannot fail.
+func mustJSON(value any) json.RawMessage {
 	text, err := json.Marshal(value)
 	if err != nil {
 		panic(err)
@@ -80,18 +80,18 @@ func encode(value any) json.RawMessage {
 func (b *bus) connect(s *store.Cluster, resync func()) error {
 	listening := make(chan struct{}, 1)
 	go s.Listen(func() { resync(); signal(listening) }, func(text string) {
-		var heard batch
-		if json.Unmarshal([]byte(text), &heard) != nil || heard.From == s.ID {
+		var received batch
+		if json.Unmarshal([]byte(text), &received) != nil || received.From == s.ID {
 			return
 		}
-		for _, e := range heard.Signals {
-			if hear := b.hearers[e.Topic]; hear != nil { // a newer node may have more topics
-				hear(e.Body)
+		for _, e := range received.Signals {
+			if handle := b.handlers[e.Topic]; handle != nil { // a newer node may have more topics
+				handle(e.Body)
 			}
 		}
 	})
 	b.stopped = make(chan struct{})
-	go b.send(s)
+	go b.sendLoop(s)
 	select {
 	case <-listening:
 		return nil
@@ -100,11 +100,11 @@ func (b *bus) connect(s *store.Cluster, resync func()) error {
 	}
 }
 
-func (b *bus) send(s *store.Cluster) {
+func (b *bus) sendLoop(s *store.Cluster) {
 	defer close(b.stopped)
 	for stopping := false; !stopping; {
 		select {
-		case <-b.waiting:
+		case <-b.pending:
 		case <-b.stop:
 			stopping = true
 		}
@@ -112,7 +112,7 @@ func (b *bus) send(s *store.Cluster) {
 		signals := b.unsent
 		b.unsent = nil
 		b.mu.Unlock()
-		if len(signals) > 0 && s.Signal(string(encode(batch{s.ID, signals}))) != nil {
+		if len(signals) > 0 && s.Signal(string(mustJSON(batch{s.ID, signals}))) != nil {
 			s.Abandon() // the other nodes resync once this node is gone
 		}
 	}

@@ -43,8 +43,8 @@ func (r *response) Write(p []byte) (int, error) {
 // Callback returns the handler for a bot's HTTP callbacks. That is local if this node holds the bot, and
 // otherwise a handler that forwards the request.
 func (b *Bots) Callback(account string, local http.Handler) http.Handler {
-	duty := dutyKey(botRole, account)
-	if b.node.duties.find(duty) != nil {
+	assignment := assignmentKey(botRole, account)
+	if b.node.assignments.find(assignment) != nil {
 		return local
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -61,7 +61,7 @@ func (b *Bots) Callback(account string, local http.Handler) http.Handler {
 			http.Error(w, "too many callbacks are on their way to another node; try again", http.StatusServiceUnavailable)
 			return
 		}
-		answer, err := ask[response](r.Context(), b.node, duty, callback{r.Method, r.URL.RequestURI(), r.Header, body}, nil)
+		answer, err := callHolder[response](r.Context(), b.node, assignment, callback{r.Method, r.URL.RequestURI(), r.Header, body}, nil)
 		if err != nil {
 			http.Error(w, "the node that has this channel did not answer; try again", http.StatusServiceUnavailable)
 			return
@@ -72,7 +72,7 @@ func (b *Bots) Callback(account string, local http.Handler) http.Handler {
 	})
 }
 
-func (h *heldBot) answer(request json.RawMessage) (any, error) {
+func (h *botWorker) handleCall(request json.RawMessage) (any, error) {
 	var c callback
 	if err := json.Unmarshal(request, &c); err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ func (h *heldBot) answer(request json.RawMessage) (any, error) {
 	if !ok {
 		handler = http.NotFoundHandler()
 	}
-	r, err := http.NewRequestWithContext(h.node.life, c.Method, c.URL, bytes.NewReader(c.Body))
+	r, err := http.NewRequestWithContext(h.node.ctx, c.Method, c.URL, bytes.NewReader(c.Body))
 	if err != nil {
 		return nil, err
 	}

@@ -15,10 +15,10 @@ import (
 
 const (
 	// A call is resent with exponential backoff until the holder of its assignment replies.
-	firstRepeat = 100 * time.Millisecond
-	lastRepeat  = time.Second
+	minResendDelay = 100 * time.Millisecond
+	maxResendDelay = time.Second
 	// failoverTime is added to the lease term to get the timeout of a call.
-	adoptionTime = 10 * time.Second
+	failoverTime = 10 * time.Second
 )
 
 var (
@@ -32,9 +32,9 @@ var (
 
 // A call is a request that is broadcast to all nodes. The node that holds the assignment replies.
 type call struct {
-	ID      string          `json:"id"`
-	Duty    string          `json:"duty"`
-	Request json.RawMessage `json:"request"`
+	ID         string          `json:"id"`
+	Assignment string          `json:"duty"`
+	Request    json.RawMessage `json:"request"`
 }
 
 type reply struct {
@@ -54,7 +54,7 @@ type calls struct {
 }
 
 func (n *Node) initCalls() {
-	n.calls.requests = newTopic(n.bus, "call", n.hearCall)
+	n.calls.requests = newTopic(n.bus, "call", n.handleRemoteCall)
 	n.calls.replies = newTopic(n.bus, "reply", func(r reply) {
 		if waiting, ok := n.calls.awaited.LoadAndDelete(r.ID); ok {
 			waiting.(chan reply) <- r
@@ -62,24 +62,24 @@ func (n *Node) initCalls() {
 	})
 }
 
-func (n *Node) patience() time.Duration { return n.lease.term + adoptionTime }
+func (n *Node) callTimeout() time.Duration { return n.lease.term + failoverTime }
 
 // callHolder sends a request to the node that holds an assignment, and returns the reply. Before each resend
 // it calls checkEnded, if set, and gives up on an error. A holder handles a call only once. If it dies before
 // replying, the next holder gets the call too.
-func ask[Reply any](ctx context.Context, n *Node, duty string, request any, ceased func() error) (answer Reply, err error) {
-	c := call{ID: rand.Text(), Duty: duty, Request: encode(request)}
+func callHolder[Reply any](ctx context.Context, n *Node, assignment string, request any, checkEnded func() error) (answer Reply, err error) {
+	c := call{ID: rand.Text(), Assignment: assignment, Request: mustJSON(request)}
 	replied := make(chan reply, 1)
 	n.calls.awaited.Store(c.ID, replied)
 	defer n.calls.awaited.Delete(c.ID)
-	ctx, cancel := context.WithTimeout(ctx, n.patience())
+	ctx, cancel := context.WithTimeout(ctx, n.callTimeout())
 	defer cancel()
-	for wait := firstRepeat; ; wait = min(2*wait, lastRepeat) {
+	for wait := minResendDelay; ; wait = min(2*wait, maxResendDelay) {
 		if !n.serving && len(n.Peers()) == 0 {
 			return answer, errNoNodes
 		}
-		if !n.serve(c, n.calls.replies.hear) {
-			n.calls.requests.tellOthers(c)
+		if !n.serve(c, n.calls.replies.handle) {
+			n.calls.requests.publishRemote(c)
 		}
 		select {
 		case r := <-replied:
@@ -88,13 +88,13 @@ func ask[Reply any](ctx context.Context, n *Node, duty string, request any, ceas
 			}
 			return answer, json.Unmarshal(r.Body, &answer)
 		case <-time.After(wait):
-		case <-n.life.Done():
+		case <-n.ctx.Done():
 			return answer, store.ErrEvicted
 		case <-ctx.Done():
 			return answer, errNoAnswer
 		}
-		if ceased != nil {
-			if err := ceased(); err != nil {
+		if checkEnded != nil {
+			if err := checkEnded(); err != nil {
 				return answer, err
 			}
 		}
@@ -108,7 +108,7 @@ func (r reply) err() error {
 	return errors.New(r.Error)
 }
 
-func (n *Node) hearCall(c call) { n.serve(c, n.calls.replies.tellOthers) }
+func (n *Node) handleRemoteCall(c call) { n.serve(c, n.calls.replies.publishRemote) }
 
 // serve handles a call if this node holds its assignment or has seen the call before, and reports whether it
 // did.
@@ -120,23 +120,23 @@ func (n *Node) serve(c call, send func(reply)) bool {
 		}
 		return true
 	}
-	t := n.duties.find(c.Duty)
+	t := n.assignments.find(c.Assignment)
 	if t == nil {
 		return false
 	}
 	answered.Store(c.ID, nil)
 	go func() {
-		body, err := t.answer(c.Request)
+		body, err := t.handleCall(c.Request)
 		if errors.Is(err, errNotHeld) || errors.Is(err, store.ErrEvicted) {
 			answered.Delete(c.ID)
 			return
 		}
-		r := reply{ID: c.ID, Body: encode(body)}
+		r := reply{ID: c.ID, Body: mustJSON(body)}
 		if err != nil {
 			r.Error, r.Refusal = err.Error(), 1+slices.IndexFunc(refusals, func(kind error) bool { return errors.Is(err, kind) })
 		}
 		answered.Store(c.ID, r)
-		time.AfterFunc(n.patience(), func() { answered.Delete(c.ID) })
+		time.AfterFunc(n.callTimeout(), func() { answered.Delete(c.ID) })
 		send(r)
 	}()
 	return true

@@ -11,7 +11,7 @@ import (
 
 // heartbeatInterval is the longest time between two lease renewals, and between two checks of the other
 // nodes.
-const beat = 500 * time.Millisecond
+const heartbeatInterval = 500 * time.Millisecond
 
 // A lease stops its own node shortly before the other nodes may evict it, so that the node's agents have
 // stopped when another node takes over.
@@ -44,11 +44,11 @@ func (l *lease) renew(report func() Status) error {
 	return err
 }
 
-func (l *lease) keep(ctx context.Context, report func() Status) {
-	for beats := time.Tick(beat); ; {
+func (l *lease) renewLoop(ctx context.Context, report func() Status) {
+	for ticks := time.Tick(heartbeatInterval); ; {
 		_ = l.renew(report) // if this keeps failing, the lease expires
 		select {
-		case <-beats:
+		case <-ticks:
 		case <-ctx.Done():
 			return
 		}

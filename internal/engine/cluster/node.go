@@ -28,19 +28,19 @@ type Node struct {
 	serving bool
 	log     *slog.Logger
 
-	lease     *lease
-	roster    *roster
-	bus       *bus
-	workflows *workflows
-	duties    duties
-	calls     calls
+	lease       *lease
+	members     *membership
+	bus         *bus
+	workflows   *workflows
+	assignments assignments
+	calls       calls
 	// changed signals that a node has joined, is draining or has left.
 	changed topic[struct{}]
 
 	// activeCtx ends when the node starts draining. ctx ends when the node is closed or has lost its lease.
-	active, life context.Context
-	retire, end  context.CancelFunc
-	tasks        sync.WaitGroup
+	activeCtx, ctx     context.Context
+	deactivate, cancel context.CancelFunc
+	tasks              sync.WaitGroup
 }
 
 // Join connects to the database. A node that is not serving takes no assignments.
@@ -51,7 +51,7 @@ func Join(c *config.Config, serving bool, log *slog.Logger) (*Node, error) {
 		URL: string(c.Database), Dir: c.Data, Name: c.Node, Serving: serving, Lease: c.Lease,
 		Committed: func(ids []string) {
 			if len(ids) > 0 {
-				committed.tellOthers(ids)
+				committed.publishRemote(ids)
 			}
 		},
 	})
@@ -59,15 +59,15 @@ func Join(c *config.Config, serving bool, log *slog.Logger) (*Node, error) {
 		return nil, err
 	}
 	n.Store = shared
-	n.life, n.end = context.WithCancel(shared.Context())
-	n.active, n.retire = context.WithCancel(n.life)
-	n.roster = newRoster(shared)
+	n.ctx, n.cancel = context.WithCancel(shared.Context())
+	n.activeCtx, n.deactivate = context.WithCancel(n.ctx)
+	n.members = newMembership(shared)
 	n.lease = newLease(shared, c.Lease)
-	n.changed = newTopic(n.bus, "nodes", func(struct{}) { n.roster.nudge() })
-	n.initDuties()
+	n.changed = newTopic(n.bus, "nodes", func(struct{}) { n.members.requestRefresh() })
+	n.initAssignments()
 	n.initCalls()
-	n.tasks.Go(func() { n.lease.keep(n.life, n.roster.ownReport) })
-	if n.workflows, err = openWorkflows(shared, n.perform); err != nil {
+	n.tasks.Go(func() { n.lease.renewLoop(n.ctx, n.members.ownStatus) })
+	if n.workflows, err = openWorkflows(shared, n.runAssignment); err != nil {
 		return nil, errors.Join(err, n.Close())
 	}
 	return n, nil
@@ -82,53 +82,53 @@ func (n *Node) Start() error {
 		if err := n.workflows.launch(); err != nil {
 			return err
 		}
-		if err := n.announce(true); err != nil {
+		if err := n.announceReady(true); err != nil {
 			return err
 		}
 	}
-	if _, err := n.roster.refresh(); err != nil {
+	if _, err := n.members.refresh(); err != nil {
 		return err
 	}
-	n.tasks.Go(n.patrol)
+	n.tasks.Go(n.reconcileLoop)
 	return nil
 }
 
 // announceReady stores whether this node takes assignments, and tells the other nodes to read that.
-func (n *Node) announce(ready bool) error {
-	n.roster.report(func(s *Status) { s.Ready = ready })
-	err := n.lease.renew(n.roster.ownReport)
-	n.changed.tell(struct{}{})
+func (n *Node) announceReady(ready bool) error {
+	n.members.updateStatus(func(s *Status) { s.Ready = ready })
+	err := n.lease.renew(n.members.ownStatus)
+	n.changed.publish(struct{}{})
 	return err
 }
 
 // resync makes every part of the node read the database again, because signals may have been lost.
 func (n *Node) resync() {
 	n.Store.WakeAll()
-	n.duties.stirAll()
-	n.roster.nudge()
+	n.assignments.notifyAll()
+	n.members.requestRefresh()
 }
 
 // Lost is closed when the node has lost its lease or is closed. All of the node's work must then stop.
-func (n *Node) Lost() <-chan struct{} { return n.life.Done() }
+func (n *Node) Lost() <-chan struct{} { return n.ctx.Done() }
 
 // Drain stops the node's scheduler, and makes it refuse new assignments. It keeps the rest until Close.
 func (n *Node) Drain() {
-	n.retire()
+	n.deactivate()
 	if n.serving {
-		_ = n.announce(false) // if this fails, the lease expires soon
+		_ = n.announceReady(false) // if this fails, the lease expires soon
 	}
 }
 
 // Close leaves the node's assignments to the other nodes. Its runs and bots must have stopped.
 func (n *Node) Close() error {
-	n.end()
-	n.duties.close()
+	n.cancel()
+	n.assignments.close()
 	n.tasks.Wait()
 	if n.workflows != nil {
 		n.workflows.close()
 	}
 	if n.Store.Leave() == nil && n.serving { // if Leave fails, the lease expires
-		n.changed.tellOthers(struct{}{})
+		n.changed.publishRemote(struct{}{})
 	}
 	n.bus.close()
 	n.lease.expiry.Stop()

@@ -9,7 +9,7 @@ import (
 const (
 	// previewInterval is the minimum time between two batches of previews from a node. Chats update more
 	// slowly.
-	previewGap = 100 * time.Millisecond
+	previewInterval = 100 * time.Millisecond
 	// maxPreview limits the partial answer that is sent to another node, in bytes.
 	maxPreview = 64 << 10
 )
@@ -21,42 +21,42 @@ type preview struct {
 }
 
 // A previewSender sends the latest preview of each run to the other nodes, one of which holds the run's bot.
-type previews struct {
+type previewSender struct {
 	topic topic[preview]
 
 	mu     sync.Mutex
 	latest map[string]preview
 	// throttled means that a batch was just sent, and that a timer will send the next batch.
-	resting bool
+	throttled bool
 }
 
-func newPreviews(n *Node, hear func(preview) bool) *previews {
-	return &previews{topic: newTopic(n.bus, "preview", func(p preview) { hear(p) }), latest: map[string]preview{}}
+func newPreviewSender(n *Node, handle func(preview) bool) *previewSender {
+	return &previewSender{topic: newTopic(n.bus, "preview", func(p preview) { handle(p) }), latest: map[string]preview{}}
 }
 
-func (all *previews) send(p preview) {
-	all.mu.Lock()
-	all.latest[p.Run] = p
-	first := !all.resting
-	all.resting = true
-	all.mu.Unlock()
+func (s *previewSender) send(p preview) {
+	s.mu.Lock()
+	s.latest[p.Run] = p
+	first := !s.throttled
+	s.throttled = true
+	s.mu.Unlock()
 	if first {
-		all.flush()
+		s.flush()
 	}
 }
 
-func (all *previews) flush() {
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	for _, p := range all.latest {
+func (s *previewSender) flush() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, p := range s.latest {
 		if len(p.Text) > maxPreview {
 			p.Text = strings.ToValidUTF8(p.Text[:maxPreview], "")
 		}
-		all.topic.tellOthers(p)
+		s.topic.publishRemote(p)
 	}
-	all.resting = len(all.latest) > 0
-	if all.resting {
-		time.AfterFunc(previewGap, all.flush)
+	s.throttled = len(s.latest) > 0
+	if s.throttled {
+		time.AfterFunc(previewInterval, s.flush)
 	}
-	clear(all.latest)
+	clear(s.latest)
 }

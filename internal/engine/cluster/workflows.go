@@ -33,13 +33,13 @@ type workflows struct {
 
 // openWorkflows sets up DBOS to call execute for each assignment in this node's queue. If execute returns
 // false, the workflow stays pending, so that another node can resume it.
-func openWorkflows(s *store.Cluster, perform func(key, workflow string) (finished bool)) (*workflows, error) {
+func openWorkflows(s *store.Cluster, execute func(key, workflow string) (finished bool)) (*workflows, error) {
 	pool, err := s.NewPool(dbosPool)
 	if err != nil {
 		return nil, err
 	}
 	w := &workflows{node: s.ID}
-	err = s.Exclusively(func() (err error) {
+	err = s.WithGlobalLock(func() (err error) {
 		w.dbos, err = dbos.NewContext(s.Context(), dbos.Config{
 			AppName: "errand", ApplicationVersion: appVersion, ExecutorID: s.ID, SystemDBPool: pool, DatabaseSchema: "errand_dbos",
 			// DBOS would log every retry while the database is down. The node logs the outage once.
@@ -53,7 +53,7 @@ func openWorkflows(s *store.Cluster, perform func(key, workflow string) (finishe
 	}
 	dbos.RegisterWorkflow(w.dbos, func(ctx dbos.Context, key string) (bool, error) {
 		id, err := dbos.GetWorkflowID(ctx)
-		if err == nil && !perform(key, id) {
+		if err == nil && !execute(key, id) {
 			<-w.dbos.Done()
 			return false, context.Cause(w.dbos)
 		}
@@ -71,10 +71,10 @@ func (w *workflows) launch() error {
 }
 
 // enqueue creates a new workflow for an assignment in its assignee's queue, as part of tx.
-func (w *workflows) enqueue(tx pgx.Tx, duty *store.Assignment) error {
-	duty.Workflow = rand.Text()
-	_, err := dbos.Enqueue[bool](w.dbos, duty.Assignee, workflowName, duty.Key,
-		dbos.WithEnqueueWorkflowID(duty.Workflow), dbos.WithEnqueueApplicationVersion(appVersion), dbos.WithEnqueueTransaction(tx))
+func (w *workflows) enqueue(tx pgx.Tx, assignment *store.Assignment) error {
+	assignment.Workflow = rand.Text()
+	_, err := dbos.Enqueue[bool](w.dbos, assignment.Assignee, workflowName, assignment.Key,
+		dbos.WithEnqueueWorkflowID(assignment.Workflow), dbos.WithEnqueueApplicationVersion(appVersion), dbos.WithEnqueueTransaction(tx))
 	return err
 }
 
@@ -98,7 +98,7 @@ func (w *workflows) list(filters ...dbos.ListWorkflowsOption) (ids []string, err
 }
 
 // prune removes finished workflows, and the queues of nodes that are gone.
-func (w *workflows) tidy(ctx context.Context, nodes func() ([]store.Node, error)) error {
+func (w *workflows) prune(ctx context.Context, nodes func() ([]store.Node, error)) error {
 	for ctx.Err() == nil {
 		finished, err := w.list(dbos.WithFilterStatus(dbos.WorkflowStatusSuccess, dbos.WorkflowStatusError), dbos.WithFilterLimit(1000))
 		if err == nil && len(finished) > 0 {

@@ -106,7 +106,7 @@ func (m *pendingMessage) draftText(preview runUpdate) (text, body string) {
 		text, body = first, first
 		if !complete {
 			remaining := utf8.RuneCountInString(preview.text[min(len(first), len(preview.text)):])
-			text += "\n\n" + fmt.Sprintf(r.Phrases.MoreToCome, remaining)
+			text += "\n\n" + fmt.Sprintf(r.Phrases.MoreCharacters, remaining)
 		}
 	}
 	switch {

@@ -57,7 +57,7 @@ func (a *Agent) recoverPanic(err *error) {
 func (a *Agent) repeatable() bool { return *cmp.Or(a.Config.Repeatable, new(a.Traits().Repeatable)) }
 
 func (r *Runner) agent(name string) (*Agent, error) {
-	agents := r.setup.Load().agents
+	agents := r.settings.Load().agents
 	if a := agents[name]; a != nil {
 		return a, nil
 	}
@@ -68,7 +68,7 @@ func (r *Runner) agent(name string) (*Agent, error) {
 // echo.
 func (r *Runner) chooseAgent(name string) (string, error) {
 	if name == "" {
-		others := slices.DeleteFunc(slices.Sorted(maps.Keys(r.setup.Load().agents)), func(name string) bool { return name == "echo" })
+		others := slices.DeleteFunc(slices.Sorted(maps.Keys(r.settings.Load().agents)), func(name string) bool { return name == "echo" })
 		if len(others) > 1 {
 			return "", errs.Refuse(errs.ErrInvalid, "name the agent to ask, one of: %s", strings.Join(others, ", "))
 		}
@@ -84,9 +84,9 @@ func (r *Runner) CheckAgent(name string) error {
 }
 
 // acquireAgent returns an agent, and keeps it open until the caller calls turns.Done.
-func (r *Runner) employ(name string) (*Agent, error) {
-	r.gate.RLock()
-	defer r.gate.RUnlock()
+func (r *Runner) acquireAgent(name string) (*Agent, error) {
+	r.startMu.RLock()
+	defer r.startMu.RUnlock()
 	a, err := r.agent(name)
 	if err == nil {
 		a.turns.Add(1)

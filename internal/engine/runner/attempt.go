@@ -21,59 +21,59 @@ const maxTrace = 16 << 20
 
 // An attempt executes one Task in its own goroutine.
 type attempt struct {
-	job   *job
-	parts *Deps
-	task  run.Task
+	job  *job
+	deps *Deps
+	task run.Task
 	// run is a copy of the run from when the attempt started.
 	run    run.Run
 	isTurn bool // the run is a single turn, not a flow
 
 	stop context.CancelCauseFunc
 	// timeout limits the whole attempt. idleTimeout limits the time between two events from the agent.
-	clock, idle stopwatch
-	exchanges   []store.TxOp
+	timeout, idleTimeout pausableTimer
+	historyOps           []store.TxOp
 
-	mu     sync.Mutex
-	traced int
+	mu          sync.Mutex
+	tracedBytes int
 }
 
-func (j *job) start(task run.Task) {
-	if !j.runner.beginWork() {
+func (j *job) startAttempt(task run.Task) {
+	if !j.runner.beginAttempt() {
 		return // the attempt stays in flight, as after a crash
 	}
-	ctx, stop := context.WithCancelCause(j.runner.life)
+	ctx, stop := context.WithCancelCause(j.runner.ctx)
 	j.running[task.Path] = stop
-	a := &attempt{job: j, parts: j.parts, task: task, run: j.state.Run, isTurn: j.state.Run.Flow == "", stop: stop}
+	a := &attempt{job: j, deps: j.deps, task: task, run: j.state.Run, isTurn: j.state.Run.Flow == "", stop: stop}
 	go func() {
-		defer j.runner.working.Done()
+		defer j.runner.attempts.Done()
 		defer stop(nil)
-		j.land(a, a.perform(ctx))
+		j.finishAttempt(a, a.execute(ctx))
 	}()
 }
 
 // finishAttempt applies an attempt's result to the run, and commits it.
-func (j *job) land(a *attempt, result run.Input) {
+func (j *job) finishAttempt(a *attempt, result run.Input) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	delete(j.running, a.task.Path)
-	j.spend(a.task.Path)
-	if j.feed(result) == nil {
-		j.riders = append(j.riders, a.exchanges...)
+	j.markTicketUsed(a.task.Path)
+	if j.applyInput(result) == nil {
+		j.txOps = append(j.txOps, a.historyOps...)
 	}
-	_ = j.settle() // commit logs and retries its own failures
+	_ = j.commit() // commit logs and retries its own failures
 }
 
-func (a *attempt) perform(ctx context.Context) run.Input {
-	defer a.clock.halt()
-	defer a.idle.halt()
+func (a *attempt) execute(ctx context.Context) run.Input {
+	defer a.timeout.stop()
+	defer a.idleTimeout.stop()
 	if !a.isTurn {
-		a.parts.Outbox.Preview(a.job.id, "", a.task.Path)
+		a.deps.Outbox.Preview(a.job.id, "", a.task.Path)
 	}
 	var result run.Input
 	if a.task.Turn != nil {
-		result = a.turn(ctx)
+		result = a.runTurn(ctx)
 	} else {
-		result = a.command(ctx)
+		result = a.runCommand(ctx)
 	}
 	if finish, ok := result.(run.Finish); ok && finish.Error != "" && errors.Is(context.Cause(ctx), agent.ErrShuttingDown) {
 		return run.Suspend{Attempt: a.task.Attempt}
@@ -82,28 +82,28 @@ func (a *attempt) perform(ctx context.Context) run.Input {
 }
 
 // failure returns the result of an attempt that failed with err.
-func (a *attempt) failed(err error) run.Finish {
-	return run.Finish{Attempt: a.task.Attempt, Error: a.parts.Redactor.String(err.Error())}
+func (a *attempt) failure(err error) run.Finish {
+	return run.Finish{Attempt: a.task.Attempt, Error: a.deps.Redactor.String(err.Error())}
 }
 
 // startTimeouts starts the attempt's timers. fallback applies if the step sets no timeout.
-func (a *attempt) limit(otherwise time.Duration) {
-	timeout := cmp.Or(a.task.Timeout, otherwise)
-	a.clock.begin(timeout, func() {
+func (a *attempt) startTimeouts(fallback time.Duration) {
+	timeout := cmp.Or(a.task.Timeout, fallback)
+	a.timeout.start(timeout, func() {
 		a.stop(fmt.Errorf("timed out after %s; raise timeout if it needs longer", timeout))
 	})
 	if schedule := a.run.Origin.Schedule; schedule != nil && schedule.IdleTimeout > 0 && a.task.Turn != nil {
-		a.idle.begin(schedule.IdleTimeout, func() {
+		a.idleTimeout.start(schedule.IdleTimeout, func() {
 			a.stop(fmt.Errorf("it showed no activity for %s; raise the schedule's idle_timeout if that is normal", schedule.IdleTimeout))
 		})
 	}
 }
 
 // workDir returns the absolute path of the step's folder, or of fallback if the step sets none.
-func (a *attempt) dir(otherwise string) (string, error) {
-	dir := cmp.Or(a.task.Dir, otherwise)
+func (a *attempt) workDir(fallback string) (string, error) {
+	dir := cmp.Or(a.task.Dir, fallback)
 	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(a.parts.Workspace, dir)
+		dir = filepath.Join(a.deps.Workspace, dir)
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return "", fmt.Errorf("dir %s is not a folder; make it, or correct the setting", dir)
@@ -114,12 +114,12 @@ func (a *attempt) dir(otherwise string) (string, error) {
 // record adds an event to the run's trace, until the attempt reaches maxTrace.
 func (a *attempt) record(kind trace.Type, detail trace.Detail) {
 	a.mu.Lock()
-	before := a.traced
-	a.traced += len(detail.Text) + len(detail.Input) + len(detail.Result)
+	before := a.tracedBytes
+	a.tracedBytes += len(detail.Text) + len(detail.Input) + len(detail.Result)
 	if kind != trace.Text && kind != trace.Thought {
-		a.traced += 100 * (1 + len(detail.Plan) + len(detail.Paths))
+		a.tracedBytes += 100 * (1 + len(detail.Plan) + len(detail.Paths))
 	}
-	over := a.traced > maxTrace
+	over := a.tracedBytes > maxTrace
 	a.mu.Unlock()
 
 	if over && kind != trace.TokensUsed {
@@ -128,16 +128,16 @@ func (a *attempt) record(kind trace.Type, detail trace.Detail) {
 		}
 		kind, detail = trace.Note, trace.Detail{Text: fmt.Sprintf("the trace of this attempt ends here, at its limit of %d MiB", maxTrace>>20)}
 	}
-	a.job.journal.add(a.task.Path, kind, detail, a.gather)
+	a.job.events.add(a.task.Path, kind, detail, a.flushDelay)
 }
 
 func (a *attempt) note(format string, args ...any) {
-	a.record(trace.Note, trace.Detail{Text: a.parts.Redactor.String(fmt.Sprintf(format, args...))})
+	a.record(trace.Note, trace.Detail{Text: a.deps.Redactor.String(fmt.Sprintf(format, args...))})
 }
 
-func (a *attempt) gather() time.Duration {
-	if a.run.Origin.Source == "api" || a.parts.Events.IsWatched(a.job.id) {
-		return gatherWatched
+func (a *attempt) flushDelay() time.Duration {
+	if a.run.Origin.Source == "api" || a.deps.Events.IsWatched(a.job.id) {
+		return flushDelayWatched
 	}
-	return gatherUnwatched
+	return flushDelayUnwatched
 }

@@ -15,7 +15,7 @@ import (
 	"errand/internal/core/run"
 )
 
-func chain(steps int) string {
+func chainFlow(steps int) string {
 	var source strings.Builder
 	source.WriteString("steps:\n  - {id: s0, set: 0}\n")
 	for i := 1; i < steps; i++ {
@@ -45,9 +45,9 @@ func BenchmarkSteps(b *testing.B) {
 	for _, shape := range []struct{ runs, steps int }{{1, 100}, {200, 10}} {
 		b.Run(fmt.Sprintf("%dx%d", shape.runs, shape.steps), func(b *testing.B) {
 			f, raw := newFixture(b, b.TempDir(), nil), rawCommitRate(b)
-			request, ids := f.draft(chain(shape.steps)), make([]string, shape.runs)
+			request, ids := f.flowRequest(chainFlow(shape.steps)), make([]string, shape.runs)
 			for b.Loop() {
-				together(shape.runs, func(i int) { ids[i] = f.submit(request) })
+				inParallel(shape.runs, func(i int) { ids[i] = f.submit(request) })
 				for _, id := range ids {
 					f.expect(id, run.Succeeded, fmt.Sprint(shape.steps-1))
 				}
@@ -64,7 +64,7 @@ func BenchmarkFor(b *testing.B) {
 	for _, items := range []int{1000, 10_000} {
 		b.Run(fmt.Sprint(items), func(b *testing.B) {
 			f := newFixture(b, b.TempDir(), nil)
-			request := f.draft(fmt.Sprintf(`
+			request := f.flowRequest(fmt.Sprintf(`
 steps: [{id: each, for: 1..%d, steps: [{id: s, set: "{{ item * 2 }}"}]}]
 output: "{{ len(steps.each.output) }}"`, items))
 			for b.Loop() {
@@ -77,9 +77,9 @@ output: "{{ len(steps.each.output) }}"`, items))
 // BenchmarkWaiting measures the idle cost of 5,000 runs that wait for a person.
 func BenchmarkWaiting(b *testing.B) {
 	f := newFixture(b, b.TempDir(), nil)
-	request := f.draft(`steps: [{id: gate, approve: "Go?"}]`)
+	request := f.flowRequest(`steps: [{id: gate, approve: "Go?"}]`)
 	goroutines, heap := runtime.NumGoroutine(), liveHeap()
-	together(5000, func(int) { f.submit(request) })
+	inParallel(5000, func(int) { f.submit(request) })
 	heap = liveHeap() - heap
 	time.Sleep(3 * time.Second) // for the runtime to give back memory
 	used := cpuTime(b)

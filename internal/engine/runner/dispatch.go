@@ -15,17 +15,17 @@ import (
 const (
 	// stepsPerCommit is how many steps that need no agent or command may share one commit.
 	stepsPerCommit = 64
-	// removalGrace is how long work waits for an agent or a channel that has left the config. The
+	// removalGracePeriod is how long work waits for an agent or a channel that has left the config. The
 	// removal may be a mistake, or a half-finished edit.
-	removalGrace = 5 * time.Minute
+	removalGracePeriod = 5 * time.Minute
 )
 
 // dispatch starts the ready steps that have a slot. It reports whether more steps are left for the next
 // commit.
 func (j *job) dispatch() (more bool) {
-	j.wants, j.recheckAt = "", time.Time{}
-	current := j.runner.setup.Load()
-	if !j.authorize(current) || !j.atFront() || j.runner.isDraining() {
+	j.remoteAgent, j.recheckAt = "", time.Time{}
+	current := j.runner.settings.Load()
+	if !j.authorize(current) || !j.isFirstInQueue() || j.runner.isDraining() {
 		return false
 	}
 	now, budget := time.Now(), stepsPerCommit
@@ -51,21 +51,21 @@ func (j *job) dispatch() (more bool) {
 
 // authorize cancels the run if its sender has lost access. It checks once for each config. It returns false
 // if the run must wait, and true if it may proceed, which includes being cancelled.
-func (j *job) authorize(current *setup) bool {
+func (j *job) authorize(current *settings) bool {
 	origin := j.state.Run.Origin
 	if j.authorized == current || origin.Sender == "" {
 		return true
 	}
-	principal, err := j.parts.Access.Principal(origin)
+	principal, err := j.deps.Access.Principal(origin)
 	allowed := principal.Can(identity.StartRuns)
 	switch {
 	case errors.Is(err, access.ErrNoChannel):
-		allowed = j.parts.Cluster != nil // another node's config may have the channel
+		allowed = j.deps.Cluster != nil // another node's config may have the channel
 		if !allowed && j.waitFor(current, "channel "+origin.Channel()) {
 			return false
 		}
 	case err != nil:
-		j.recheckAt = time.Now().Add(commitRetry)
+		j.recheckAt = time.Now().Add(storeRetryDelay)
 		return false
 	}
 	if !allowed {
@@ -77,7 +77,7 @@ func (j *job) authorize(current *setup) bool {
 }
 
 // canStart reports whether a command or a turn can start now. If not, it arranges to wake the job.
-func (j *job) canStart(current *setup, ready run.ReadyStep) bool {
+func (j *job) canStart(current *settings, ready run.ReadyStep) bool {
 	limit := maxCommands
 	switch a := current.agents[ready.Agent]; {
 	case ready.Agent == "":
@@ -86,7 +86,7 @@ func (j *job) canStart(current *setup, ready run.ReadyStep) bool {
 			return false
 		}
 	case a.Remote:
-		j.wants = ready.Agent
+		j.remoteAgent = ready.Agent
 		return false
 	default:
 		limit = a.Config.MaxTurns
@@ -104,8 +104,8 @@ func (j *job) canStart(current *setup, ready run.ReadyStep) bool {
 }
 
 // waitFor reports whether the run should keep waiting for a missing agent or channel.
-func (j *job) waitFor(current *setup, missing string) bool {
-	now, deadline := time.Now(), cmp.Or(current.removed[missing], current.started).Add(removalGrace)
+func (j *job) waitFor(current *settings, missing string) bool {
+	now, deadline := time.Now(), cmp.Or(current.removed[missing], current.started).Add(removalGracePeriod)
 	if !now.Before(deadline) {
 		return false
 	}
@@ -113,7 +113,7 @@ func (j *job) waitFor(current *setup, missing string) bool {
 	if j.waitingFor != missing {
 		j.waitingFor = missing
 		text := fmt.Sprintf("errand.yaml has no %s; waiting up to %s for it to come back", missing, deadline.Sub(now).Round(time.Second))
-		_ = j.state.Apply(run.Observed{{At: now, Type: trace.Note, Detail: trace.Detail{Text: text}}}, now) // events are never refused
+		_ = j.state.Apply(run.AddEvents{{At: now, Type: trace.Note, Detail: trace.Detail{Text: text}}}, now) // events are never refused
 	}
 	return true
 }

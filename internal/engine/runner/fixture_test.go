@@ -24,17 +24,17 @@ import (
 const secret = "hunter2-hunter2"
 
 // A fakeAgent runs a function as its turn.
-type scripted struct {
+type fakeAgent struct {
 	traits agent.Traits
-	play   func(ctx context.Context, turn agent.Turn, host agent.Host) error
+	run    func(ctx context.Context, turn agent.Turn, host agent.Host) error
 	closed bool
 }
 
-func (s *scripted) Traits() agent.Traits { return s.traits }
-func (s *scripted) Release(string)       {}
-func (s *scripted) Close()               { s.closed = true }
-func (s *scripted) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
-	return s.play(ctx, turn, host)
+func (s *fakeAgent) Traits() agent.Traits { return s.traits }
+func (s *fakeAgent) Release(string)       {}
+func (s *fakeAgent) Close()               { s.closed = true }
+func (s *fakeAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
+	return s.run(ctx, turn, host)
 }
 
 type noOutbox struct{}
@@ -48,21 +48,21 @@ type fixture struct {
 	t       testing.TB
 	dir     string
 	store   *store.DB
-	library *flowrepo.Repo
+	flows   *flowrepo.Repo
 	stopped bool
 }
 
 func newFixture(t testing.TB, dir string, coder agent.Agent) *fixture {
 	t.Helper()
-	ledger, err := store.Open(dir)
+	db, err := store.Open(dir)
 	must(t, err)
 	procs, err := proc.Open(filepath.Join(dir, "processes"), 0)
 	must(t, err)
-	f := &fixture{t: t, dir: dir, store: ledger, library: flowrepo.New(ledger.Flows, func() flow.CheckEnv { return flow.CheckEnv{} })}
+	f := &fixture{t: t, dir: dir, store: db, flows: flowrepo.New(db.Flows, func() flow.CheckEnv { return flow.CheckEnv{} })}
 	f.Runner = New(Deps{
-		Runs: ledger.Runs, Events: ledger.Events, Inbox: ledger.Inbox, Conversations: ledger.Conversations,
+		Runs: db.Runs, Events: db.Events, Inbox: db.Inbox, Conversations: db.Conversations,
 		Procs: procs, Outbox: noOutbox{}, Redactor: redact.New(secret), Log: slog.New(slog.DiscardHandler),
-		Program: f.library.Program, Workspace: dir,
+		Program: f.flows.Program, Workspace: dir,
 	})
 	f.configure(coder)
 	must(t, f.Recover())
@@ -84,13 +84,13 @@ func (f *fixture) stop() {
 		now, cancel := context.WithCancel(context.Background())
 		cancel()
 		f.Shutdown(now)
-		f.parts.Procs.Close()
+		f.deps.Procs.Close()
 		must(f.t, f.store.Close())
 	}
 }
 
 // restart simulates a kill: it starts a new runner on a copy of the current database files.
-func (f *fixture) crashInto(coder agent.Agent) *fixture {
+func (f *fixture) restart(coder agent.Agent) *fixture {
 	dir := f.t.TempDir()
 	for _, name := range []string{"errand.db", "errand.db-wal"} {
 		data, err := os.ReadFile(filepath.Join(f.dir, name))
@@ -108,9 +108,9 @@ func (f *fixture) ask(conversation, prompt string) string {
 	return id
 }
 
-func (f *fixture) draft(source string) Request {
+func (f *fixture) flowRequest(source string) Request {
 	f.t.Helper()
-	entry, err := f.library.Snapshot("test.yaml", source)
+	entry, err := f.flows.Snapshot("test.yaml", source)
 	must(f.t, err)
 	return Request{By: identity.Owner(), Flow: entry.Flow, Program: entry.Program}
 }

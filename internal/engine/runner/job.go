@@ -13,29 +13,29 @@ import (
 )
 
 // storeRetryDelay is the wait before a retry after a storage error.
-const commitRetry = time.Second
+const storeRetryDelay = time.Second
 
 // A job is one unfinished run in this process. Its lock is held while an input is applied, committed and
 // acted on. So one run's transitions are serial, while different runs share commits.
 type job struct {
-	runner  *Runner
-	parts   *Deps
-	id      string
-	journal journal
+	runner *Runner
+	deps   *Deps
+	id     string
+	events eventBuffer
 
-	mu      sync.Mutex
-	state   *run.State // nil until the run is loaded
-	resumed bool       // the run was found unfinished, and must be retried until it loads
-	retired bool
-	place   *place // in its conversation's queue
+	mu         sync.Mutex
+	state      *run.State // nil until the run is loaded
+	resumed    bool       // the run was found unfinished, and must be retried until it loads
+	closed     bool
+	queueEntry *queueEntry // in its conversation's queue
 	// queuedShown means that the chat shows a notice that the run is queued.
-	signposted bool
-	stalled    bool // the last commit failed
-	riders     []store.TxOp
+	queuedShown bool
+	storeFailed bool // the last commit failed
+	txOps       []store.TxOp
 	// remoteAgent is an agent that a ready step needs and that only other nodes have.
-	wants string
+	remoteAgent string
 	// authorized holds the settings under which the run's sender was last checked.
-	authorized *setup
+	authorized *settings
 	// recheckAt is when to check again on something that the run waits for. It may be zero.
 	recheckAt time.Time
 	// waitingFor names the agent or channel that the trace last reported as missing.
@@ -47,16 +47,16 @@ type job struct {
 	tickets map[string]*ticket
 	running map[string]context.CancelCauseFunc
 	// usedTickets are released once the results of their steps are committed.
-	spent []*ticket
+	usedTickets []*ticket
 	// questionWaiters holds, by question id, the channel on which an agent waits for the answer.
-	asking map[string]chan<- run.Question
+	questionWaiters map[string]chan<- run.Question
 	// sessions holds, by session key, the agents whose sessions must be released when the run ends.
-	kept map[string]*Agent
+	sessions map[string]*Agent
 }
 
 func (r *Runner) newJob(id string) *job {
-	j := &job{runner: r, parts: &r.parts, id: id, tickets: map[string]*ticket{}, running: map[string]context.CancelCauseFunc{}}
-	j.journal.flush = j.wake
+	j := &job{runner: r, deps: &r.deps, id: id, tickets: map[string]*ticket{}, running: map[string]context.CancelCauseFunc{}}
+	j.events.flush = j.wake
 	return j
 }
 
@@ -67,11 +67,11 @@ func (j *job) apply(input run.Input, ops ...store.TxOp) error {
 	if err := j.load(); err != nil {
 		return err
 	}
-	refusal := j.feed(input)
+	refusal := j.applyInput(input)
 	if refusal == nil {
-		j.riders = append(j.riders, ops...)
+		j.txOps = append(j.txOps, ops...)
 	}
-	return errors.Join(refusal, j.settle())
+	return errors.Join(refusal, j.commit())
 }
 
 // wake lets the run start ready steps, store buffered events and handle due timers.
@@ -82,13 +82,13 @@ func (j *job) wake() {
 }
 
 // applyInput applies the buffered events and then the input, without committing.
-func (j *job) feed(input run.Input) error {
-	if j.retired {
+func (j *job) applyInput(input run.Input) error {
+	if j.closed {
 		return errs.Refuse(errs.ErrConflict, "run %s has already ended", j.id)
 	}
 	now := time.Now()
-	j.state.Env = j.runner.setup.Load().around
-	if events := j.journal.take(); len(events) > 0 {
+	j.state.Env = j.runner.settings.Load().env
+	if events := j.events.take(); len(events) > 0 {
 		_ = j.state.Apply(events, now) // events are never refused
 	}
 	return j.state.Apply(input, now)
@@ -96,25 +96,25 @@ func (j *job) feed(input run.Input) error {
 
 // commit starts the ready steps, stores the change, and then acts on it. If storing fails, the change stays
 // in memory, nothing acts on it, and the commit is retried shortly.
-func (j *job) settle() error {
-	if j.retired {
+func (j *job) commit() error {
+	if j.closed {
 		return nil
 	}
-	j.queueUp(&j.state.Run)
+	j.joinQueue(&j.state.Run)
 	more := j.dispatch()
 	if change, changed := j.state.Unsaved(); changed {
-		if err := j.parts.Runs.Commit(change, j.riders...); err != nil {
+		if err := j.deps.Runs.Commit(change, j.txOps...); err != nil {
 			return j.commitFailed(err)
 		}
-		j.committed(change)
+		j.afterCommit(change)
 	}
-	j.carryOn(more)
+	j.scheduleNext(more)
 	return nil
 }
 
 func (j *job) commitFailed(err error) error {
 	if errors.Is(err, store.ErrStale) {
-		j.retire()
+		j.close()
 		return err
 	}
 	j.retryLater("a run is held up until it can be stored", err)
@@ -123,53 +123,53 @@ func (j *job) commitFailed(err error) error {
 
 // retryLater wakes the job again after a storage error. It logs only the first error in a row.
 func (j *job) retryLater(message string, err error) {
-	if !j.stalled {
-		j.parts.Log.Error(message, "run", j.id, "error", err)
+	if !j.storeFailed {
+		j.deps.Log.Error(message, "run", j.id, "error", err)
 	}
-	j.stalled = true
-	j.wakeIn(commitRetry)
+	j.storeFailed = true
+	j.wakeIn(storeRetryDelay)
 }
 
-func (j *job) spend(path string) {
+func (j *job) markTicketUsed(path string) {
 	if t := j.tickets[path]; t != nil {
 		delete(j.tickets, path)
-		j.spent = append(j.spent, t)
+		j.usedTickets = append(j.usedTickets, t)
 	}
 }
 
 // afterCommit acts on a stored change: it posts messages, starts and stops tasks, and delivers answers.
-func (j *job) committed(change run.Change) {
+func (j *job) afterCommit(change run.Change) {
 	j.state.MarkSaved()
-	j.riders, j.stalled = nil, false
+	j.txOps, j.storeFailed = nil, false
 	for _, message := range change.Messages {
-		j.parts.Outbox.Post(message)
+		j.deps.Outbox.Post(message)
 	}
-	if j.signposted && !change.Run.Started.IsZero() {
-		j.signposted = false
-		j.parts.Outbox.Preview(j.id, "", "")
+	if j.queuedShown && !change.Run.Started.IsZero() {
+		j.queuedShown = false
+		j.deps.Outbox.Preview(j.id, "", "")
 	}
 	for _, task := range change.Starts {
-		j.start(task)
+		j.startAttempt(task)
 	}
 	for _, path := range change.Aborts {
 		if stop := j.running[path]; stop != nil {
 			stop(errStopped)
 		} else if j.tickets[path] != nil {
-			j.spend(path)
+			j.markTicketUsed(path)
 			go j.wake() // another of this run's steps may have been waiting for the ticket
 		}
 	}
 	for _, q := range change.Questions {
-		if answer := j.asking[q.ID]; answer != nil && q.Status != run.Open {
+		if answer := j.questionWaiters[q.ID]; answer != nil && q.Status != run.Open {
 			answer <- q
-			delete(j.asking, q.ID)
+			delete(j.questionWaiters, q.ID)
 		}
 	}
 }
 
 // scheduleNext closes the job if its run has ended. Otherwise it schedules the next wake-up.
-func (j *job) carryOn(more bool) {
-	j.returnSpent()
+func (j *job) scheduleNext(more bool) {
+	j.releaseUsedTickets()
 	r := &j.state.Run
 	due := j.state.NextDue()
 	if !j.recheckAt.IsZero() && (due.IsZero() || j.recheckAt.Before(due)) {
@@ -178,11 +178,11 @@ func (j *job) carryOn(more bool) {
 	switch {
 	case r.Status.Ended():
 		if r.Status == run.Failed {
-			j.parts.Log.Warn("run failed", "run", j.id, "error", r.Error)
+			j.deps.Log.Warn("run failed", "run", j.id, "error", r.Error)
 		}
-		j.retire()
-		if j.parts.OnEnd != nil {
-			j.parts.OnEnd(*r)
+		j.close()
+		if j.deps.OnEnd != nil {
+			j.deps.OnEnd(*r)
 		}
 	case more:
 		go j.wake()
@@ -190,18 +190,18 @@ func (j *job) carryOn(more bool) {
 		j.wakeIn(time.Until(due))
 	}
 	if !r.BlocksQueue() {
-		j.leaveLine()
+		j.leaveQueue()
 	}
-	if j.parts.Cluster != nil && (j.retired || j.wants != "") {
-		j.parts.Cluster.Notify(store.QueueOf(*r))
+	if j.deps.Cluster != nil && (j.closed || j.remoteAgent != "") {
+		j.deps.Cluster.Notify(store.QueueOf(*r))
 	}
 }
 
-func (j *job) returnSpent() {
-	for _, t := range j.spent {
+func (j *job) releaseUsedTickets() {
+	for _, t := range j.usedTickets {
 		j.runner.slots.release(t)
 	}
-	j.spent = j.spent[:0]
+	j.usedTickets = j.usedTickets[:0]
 }
 
 func (j *job) wakeIn(wait time.Duration) {
@@ -214,8 +214,8 @@ func (j *job) wakeIn(wait time.Duration) {
 
 // close releases everything that the job holds, because its run has ended, was never stored, or has a new
 // owner.
-func (j *job) retire() {
-	j.retired = true
+func (j *job) close() {
+	j.closed = true
 	if j.timer != nil {
 		j.timer.Stop()
 	}
@@ -223,13 +223,13 @@ func (j *job) retire() {
 		stop(errStopped)
 	}
 	for path := range j.tickets {
-		j.spend(path)
+		j.markTicketUsed(path)
 	}
-	j.returnSpent()
-	for key, a := range j.kept {
+	j.releaseUsedTickets()
+	for key, a := range j.sessions {
 		go a.Release(key)
 	}
-	j.leaveLine()
+	j.leaveQueue()
 	j.runner.mu.Lock()
 	delete(j.runner.jobs, j.id)
 	j.runner.mu.Unlock()

@@ -14,13 +14,13 @@ import (
 
 // Recover resumes every unfinished run. Call it before any other method except Configure.
 func (r *Runner) Recover() error {
-	runs, err := r.parts.Runs.ListUnfinished()
+	runs, err := r.deps.Runs.ListUnfinished()
 	if err != nil {
 		return fmt.Errorf("list the unfinished runs: %w", err)
 	}
 	r.Resume(runs)
 	if len(runs) > 0 {
-		r.parts.Log.Info("took up unfinished runs", "count", len(runs))
+		r.deps.Log.Info("took up unfinished runs", "count", len(runs))
 	}
 	return nil
 }
@@ -36,22 +36,22 @@ func (r *Runner) Resume(runs []run.Run) {
 			j := r.newJob(stored.ID)
 			j.resumed = true
 			r.jobs[stored.ID] = j
-			jobs, ahead = append(jobs, j), append(ahead, j.queueUp(&stored))
+			jobs, ahead = append(jobs, j), append(ahead, j.joinQueue(&stored))
 		}
 	}
 	r.mu.Unlock()
 
-	together(len(jobs), func(i int) {
+	inParallel(len(jobs), func(i int) {
 		j := jobs[i]
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		if j.load() != nil {
 			return
 		}
-		if r.parts.Cluster != nil {
-			j.signpost(ahead[i])
+		if r.deps.Cluster != nil {
+			j.showQueued(ahead[i])
 		}
-		_ = j.settle() // a failed commit is logged and retried there
+		_ = j.commit() // a failed commit is logged and retried there
 	})
 }
 
@@ -61,15 +61,15 @@ func (j *job) load() error {
 	if j.state != nil {
 		return nil
 	}
-	if j.retired {
+	if j.closed {
 		return errs.Refuse(errs.ErrConflict, "run %s has already ended", j.id)
 	}
 	state, err := j.runner.claim(j.id)
 	switch {
 	case err == nil:
-		j.state, j.stalled = state, false
+		j.state, j.storeFailed = state, false
 	case !j.resumed || errs.IsRefusal(err) || errors.Is(err, store.ErrEvicted):
-		j.retire()
+		j.close()
 	default:
 		j.retryLater("cannot load a run, and will keep trying", err)
 	}
@@ -79,29 +79,29 @@ func (j *job) load() error {
 // claim takes over a stored run, and decides how each interrupted attempt continues. The next commit stores
 // those decisions.
 func (r *Runner) claim(id string) (*run.State, error) {
-	stored, err := r.parts.Runs.Claim(id)
+	stored, err := r.deps.Runs.Claim(id)
 	if err != nil {
 		return nil, err
 	}
 	if stored.Run.Status.Ended() {
 		return nil, errs.Refuse(errs.ErrConflict, "run %s has already ended as %s", id, stored.Run.Status)
 	}
-	around := r.setup.Load().around
+	env := r.settings.Load().env
 	var f *flow.Flow
 	if stored.Run.Program != "" {
-		f, err = r.parts.Program(stored.Run.Program)
+		f, err = r.deps.Program(stored.Run.Program)
 		if _, invalid := errors.AsType[yamlfile.Faults](err); invalid {
-			return run.Abandon(stored, around, err, time.Now()), nil
+			return run.Abandon(stored, env, err, time.Now()), nil
 		} else if err != nil {
 			return nil, fmt.Errorf("load flow %s: %w", stored.Run.Flow, err)
 		}
 	}
-	state, err := run.Restore(stored, f, around)
+	state, err := run.Restore(stored, f, env)
 	if err != nil {
-		return run.Abandon(stored, around, err, time.Now()), nil
+		return run.Abandon(stored, env, err, time.Now()), nil
 	}
-	for _, stranded := range state.InFlightAttempts() {
-		facts, err := r.recoveryFacts(stranded)
+	for _, inFlight := range state.InFlightAttempts() {
+		facts, err := r.recoverInput(inFlight)
 		if err == nil {
 			err = state.Apply(facts, time.Now())
 		}
@@ -112,13 +112,13 @@ func (r *Runner) claim(id string) (*run.State, error) {
 	return state, state.Apply(run.Tick{}, time.Now())
 }
 
-func (r *Runner) recoveryFacts(stranded run.InFlightAttempt) (run.Recover, error) {
-	facts := run.Recover{Attempt: stranded.Attempt}
-	a := r.setup.Load().agents[stranded.Agent]
+func (r *Runner) recoverInput(inFlight run.InFlightAttempt) (run.Recover, error) {
+	facts := run.Recover{Attempt: inFlight.Attempt}
+	a := r.settings.Load().agents[inFlight.Agent]
 	if a == nil {
 		return facts, nil
 	}
-	session, err := r.parts.Conversations.Session(stranded.Session)
+	session, err := r.deps.Conversations.Session(inFlight.Session)
 	facts.Unprompted = a.Traits().OpensSessions && session.ID == ""
 	facts.Repeatable, facts.Restorable = a.repeatable(), session.Restorable
 	facts.Stop = a.Config.OnInterrupt == "stop"

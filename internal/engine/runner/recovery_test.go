@@ -13,35 +13,35 @@ import (
 )
 
 func TestARunWhoseClaimFailsKeepsItsPlace(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
-		f := newFixture(t, t.TempDir(), newDesk())
+	withFakeClock(t, func(t *testing.T) {
+		f := newFixture(t, t.TempDir(), newBlockingAgent())
 		first := f.ask("a", "first")
 		f.ask("a", "second")
 		synctest.Wait()
 		f.execSQL(`CREATE TRIGGER broken BEFORE UPDATE OF epoch ON runs WHEN old.id = '` + first + `' BEGIN SELECT RAISE(ABORT, 'no'); END`)
 
-		d := newDesk()
-		f = f.crashInto(d)
+		d := newBlockingAgent()
+		f = f.restart(d)
 		f.ask("a", "third")
 		time.Sleep(time.Minute)
-		d.has(t)
+		d.expectRunning(t)
 
 		f.execSQL(`DROP TRIGGER broken`)
 		time.Sleep(time.Minute)
 		for _, prompt := range []string{"first", "second", "third"} {
-			d.has(t, prompt)
+			d.expectRunning(t, prompt)
 			d.finish(prompt)
 		}
 	})
 }
 
 func TestARunWhoseFlowNoLongerParsesFails(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+	withFakeClock(t, func(t *testing.T) {
 		f := newFixture(t, t.TempDir(), nil)
-		id := f.submit(f.draft(`steps: [{id: gate, approve: "Go?"}]`))
+		id := f.submit(f.flowRequest(`steps: [{id: gate, approve: "Go?"}]`))
 		f.execSQL(`UPDATE programs SET source = 'steps: 7'`)
 
-		f = f.crashInto(nil)
+		f = f.restart(nil)
 		synctest.Wait()
 		r, err := f.store.Runs.Get(id)
 		must(t, err)
@@ -51,40 +51,40 @@ func TestARunWhoseFlowNoLongerParsesFails(t *testing.T) {
 	})
 }
 
-func TestSuspectsHoldUpNoOtherWork(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
-		f := newFixture(t, t.TempDir(), newDesk())
+func TestCrashSuspectsDoNotBlockOtherWork(t *testing.T) {
+	withFakeClock(t, func(t *testing.T) {
+		f := newFixture(t, t.TempDir(), newBlockingAgent())
 		f.ask("a", "suspect")
 		f.ask("b", "suspect")
-		var d *desk
+		var d *blockingAgent
 		for range 2 {
 			synctest.Wait()
-			d = newDesk()
-			f = f.crashInto(d)
+			d = newBlockingAgent()
+			f = f.restart(d)
 		}
-		d.has(t, "suspect")
+		d.expectRunning(t, "suspect")
 		f.ask("c", "fresh")
-		d.has(t, "suspect", "fresh")
+		d.expectRunning(t, "suspect", "fresh")
 		if busy, _ := f.AgentLoad("coder"); busy != 2 {
 			t.Errorf("%d turns are running, want one suspect and the fresh one", busy)
 		}
 	})
 }
 
-func TestWorkWaitsForAnAgentThatHasJustGone(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
-		d := newDesk()
+func TestWorkWaitsForRecentlyRemovedAgent(t *testing.T) {
+	withFakeClock(t, func(t *testing.T) {
+		d := newBlockingAgent()
 		f := newFixture(t, t.TempDir(), d)
 		f.ask("a", "first")
 		second, third := f.ask("a", "second"), f.ask("a", "third")
-		d.has(t, "first")
+		d.expectRunning(t, "first")
 
 		f.configure(nil)
 		d.finish("first")
 		time.Sleep(time.Minute)
-		d = newDesk()
+		d = newBlockingAgent()
 		f.configure(d)
-		d.has(t, "second")
+		d.expectRunning(t, "second")
 
 		f.configure(nil)
 		removed := time.Now()
@@ -100,8 +100,8 @@ func TestWorkWaitsForAnAgentThatHasJustGone(t *testing.T) {
 }
 
 func TestARepeatedKeyIsNeverRefused(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
-		f := newFixture(t, t.TempDir(), newDesk())
+	withFakeClock(t, func(t *testing.T) {
+		f := newFixture(t, t.TempDir(), newBlockingAgent())
 		request := Request{By: identity.Owner(), Key: "key", Origin: run.Origin{Conversation: "a"}, Agent: "coder", Prompt: "first"}
 		first := f.submit(request)
 		for range MaxQueued - 1 {
@@ -120,15 +120,15 @@ func TestARepeatedKeyIsNeverRefused(t *testing.T) {
 func TestALongLastLineOfStderrIsKept(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, t.TempDir(), nil)
-	id := f.submit(f.draft(`steps: [{id: s, run: "head -c 100000 /dev/zero | tr '\\0' x >&2; echo ' the cause' >&2; exit 1"}]`))
+	id := f.submit(f.flowRequest(`steps: [{id: s, run: "head -c 100000 /dev/zero | tr '\\0' x >&2; echo ' the cause' >&2; exit 1"}]`))
 	if r := f.await(id); !strings.HasSuffix(r.Error, "xxx the cause") {
 		t.Errorf("the error is %q", r.Error)
 	}
 }
 
-func TestAPanicInAnAdapterFailsItsStepAlone(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
-		f := newFixture(t, t.TempDir(), &scripted{play: func(_ context.Context, turn agent.Turn, host agent.Host) error {
+func TestAdapterPanicFailsOnlyItsStep(t *testing.T) {
+	withFakeClock(t, func(t *testing.T) {
+		f := newFixture(t, t.TempDir(), &fakeAgent{run: func(_ context.Context, turn agent.Turn, host agent.Host) error {
 			if turn.Prompt == "bad" {
 				panic("a bug")
 			}

@@ -24,13 +24,13 @@ var errTooManyFiles = fmt.Errorf("an answer can have at most %d files", blob.Max
 // buildReply stores copies of the local files that the answer embeds, and replaces each embed with the file's
 // name. In a cluster it also adds a notice if the agent's session was lost. It returns nil if the answer is
 // unchanged.
-func (h *host) reply() *run.Reply {
+func (h *turnHost) buildReply() *run.Reply {
 	var reply run.Reply
 	results := map[string]error{} // by path, so that a file is read only once
-	phrases := h.job.runner.setup.Load().around.Phrases
-	reply.Text = markdown.ReplaceEmbeds(h.taken, func(target string) (string, bool) {
+	phrases := h.job.runner.settings.Load().env.Phrases
+	reply.Text = markdown.ReplaceEmbeds(h.lastAnswer, func(target string) (string, bool) {
 		path, local := localPath(target, h.turn.Dir)
-		if !local || !h.worker.Traits().HasFiles {
+		if !local || !h.adapter.Traits().HasFiles {
 			return "", false
 		}
 		name := markdown.InlineCode(filepath.Base(path))
@@ -47,10 +47,10 @@ func (h *host) reply() *run.Reply {
 		}
 		return "📎 " + name, true
 	})
-	if h.forgot && h.parts.Cluster != nil && h.run.Origin.Schedule == nil {
+	if h.sessionLost && h.deps.Cluster != nil && h.run.Origin.Schedule == nil {
 		reply.Text = phrases.MemoryLost + "\n\n" + reply.Text
 	}
-	if reply.Text == h.taken {
+	if reply.Text == h.lastAnswer {
 		return nil
 	}
 	return &reply
@@ -79,7 +79,7 @@ func localPath(target, dir string) (path string, local bool) {
 }
 
 // attach stores a copy of a file and adds it to the reply, unless the reply already has it.
-func (h *host) attach(reply *run.Reply, path string) error {
+func (h *turnHost) attach(reply *run.Reply, path string) error {
 	if len(reply.Files) >= blob.MaxCount {
 		return errTooManyFiles
 	}
@@ -88,7 +88,7 @@ func (h *host) attach(reply *run.Reply, path string) error {
 		return err
 	}
 	defer file.Close()
-	_, stored, err := h.parts.Files.Put(filepath.Base(path), &secretless{from: file, mask: h.parts.Redactor.Stream()})
+	_, stored, err := h.deps.Files.Put(filepath.Base(path), &secretGuard{from: file, mask: h.deps.Redactor.Stream()})
 	if err == nil && !slices.Contains(reply.Files, stored) {
 		reply.Files = append(reply.Files, stored)
 	}
@@ -97,14 +97,14 @@ func (h *host) attach(reply *run.Reply, path string) error {
 
 // A secretGuard is a reader that fails if the file contains a configured secret. Masking the secret could
 // corrupt the file.
-type secretless struct {
+type secretGuard struct {
 	from io.Reader
 	mask *redact.Stream
 	// pending is the input that has been read but has not come out of mask yet.
-	held string
+	pending string
 }
 
-func (s *secretless) Read(p []byte) (n int, err error) {
+func (s *secretGuard) Read(p []byte) (n int, err error) {
 	n, err = s.from.Read(p)
 	piece := string(p[:n])
 	safe := s.mask.Write(piece)
@@ -112,7 +112,7 @@ func (s *secretless) Read(p []byte) (n int, err error) {
 		safe += s.mask.Flush()
 	}
 	var unchanged bool
-	if s.held, unchanged = strings.CutPrefix(s.held+piece, safe); !unchanged || err != nil && s.held != "" {
+	if s.pending, unchanged = strings.CutPrefix(s.pending+piece, safe); !unchanged || err != nil && s.pending != "" {
 		return 0, errors.New("it holds a secret from Errand's config")
 	}
 	return n, err

@@ -62,37 +62,37 @@ type Outbox interface {
 // A Runner executes the runs that it has started or resumed. A waiting run costs only memory and a timer. A
 // Runner is safe for concurrent use.
 type Runner struct {
-	parts Deps
-	setup atomic.Pointer[setup]
-	slots *slots
-	lines lines
+	deps     Deps
+	settings atomic.Pointer[settings]
+	slots    *slots
+	queues   queues
 
 	mu   sync.Mutex
 	jobs map[string]*job
 
 	// attempts counts the running attempts. No attempt starts once draining is set, which startMu guards.
-	working  sync.WaitGroup
-	gate     sync.RWMutex
-	draining bool
-	closed   atomic.Bool
-	closing  sync.WaitGroup // the Close calls of adapters
+	attempts      sync.WaitGroup
+	startMu       sync.RWMutex
+	draining      bool
+	closed        atomic.Bool
+	closingAgents sync.WaitGroup // the Close calls of adapters
 	// ctx is the parent of every attempt's context.
-	life context.Context
-	end  context.CancelCauseFunc
+	ctx    context.Context
+	cancel context.CancelCauseFunc
 }
 
 var errStopped = errors.New("the step was stopped")
 
 // New returns a Runner with no runs. It has no agents until Configure is called.
-func New(parts Deps) *Runner {
-	r := &Runner{parts: parts, slots: newSlots(), jobs: map[string]*job{}, lines: lines{byConversation: map[string][]*place{}}}
-	r.setup.Store(&setup{started: time.Now()})
-	r.life, r.end = context.WithCancelCause(context.Background())
+func New(deps Deps) *Runner {
+	r := &Runner{deps: deps, slots: newSlots(), jobs: map[string]*job{}, queues: queues{byConversation: map[string][]*queueEntry{}}}
+	r.settings.Store(&settings{started: time.Now()})
+	r.ctx, r.cancel = context.WithCancelCause(context.Background())
 	return r
 }
 
 // inParallel calls do for 0 to n-1 concurrently, so that the calls can share commits.
-func together(n int, do func(i int)) {
+func inParallel(n int, do func(i int)) {
 	var group errgroup.Group
 	group.SetLimit(64)
 	for i := range n {
@@ -105,31 +105,31 @@ func together(n int, do func(i int)) {
 // rest, without counting their attempts, and closes the agents. Runs can still be submitted, and wait for
 // Errand's next start.
 func (r *Runner) Shutdown(ctx context.Context) {
-	r.gate.Lock()
+	r.startMu.Lock()
 	r.draining = true
-	r.gate.Unlock()
-	stop := context.AfterFunc(ctx, func() { r.end(agent.ErrShuttingDown) })
+	r.startMu.Unlock()
+	stop := context.AfterFunc(ctx, func() { r.cancel(agent.ErrShuttingDown) })
 	defer stop()
-	r.working.Wait()
+	r.attempts.Wait()
 	r.closed.Store(true)
-	for _, a := range r.setup.Load().agents {
-		r.closing.Go(a.Close)
+	for _, a := range r.settings.Load().agents {
+		r.closingAgents.Go(a.Close)
 	}
-	r.closing.Wait()
+	r.closingAgents.Wait()
 }
 
 // beginAttempt counts a new attempt. It returns false if the runner is shutting down.
-func (r *Runner) beginWork() bool {
-	r.gate.RLock()
-	defer r.gate.RUnlock()
+func (r *Runner) beginAttempt() bool {
+	r.startMu.RLock()
+	defer r.startMu.RUnlock()
 	if !r.draining {
-		r.working.Add(1)
+		r.attempts.Add(1)
 	}
 	return !r.draining
 }
 
 func (r *Runner) isDraining() bool {
-	r.gate.RLock()
-	defer r.gate.RUnlock()
+	r.startMu.RLock()
+	defer r.startMu.RUnlock()
 	return r.draining
 }

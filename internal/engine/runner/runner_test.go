@@ -19,19 +19,19 @@ import (
 )
 
 // A blockingAgent blocks each turn until the test finishes it, and then answers with the prompt.
-type desk struct {
-	scripted
-	mu   sync.Mutex
-	open map[string]chan struct{}
+type blockingAgent struct {
+	fakeAgent
+	mu      sync.Mutex
+	running map[string]chan struct{}
 }
 
-func newDesk() *desk {
-	d := &desk{open: map[string]chan struct{}{}}
+func newBlockingAgent() *blockingAgent {
+	d := &blockingAgent{running: map[string]chan struct{}{}}
 	d.traits.Repeatable = true
-	d.play = func(ctx context.Context, turn agent.Turn, host agent.Host) error {
+	d.run = func(ctx context.Context, turn agent.Turn, host agent.Host) error {
 		done := make(chan struct{})
 		d.mu.Lock()
-		d.open[turn.Prompt] = done
+		d.running[turn.Prompt] = done
 		d.mu.Unlock()
 		select {
 		case <-done:
@@ -44,50 +44,50 @@ func newDesk() *desk {
 	return d
 }
 
-func (d *desk) has(t *testing.T, want ...string) {
+func (d *blockingAgent) expectRunning(t *testing.T, want ...string) {
 	t.Helper()
 	synctest.Wait()
-	if len(d.open) != len(want) || slices.ContainsFunc(want, func(prompt string) bool { return d.open[prompt] == nil }) {
-		t.Fatalf("at work on %v, want %v", d.open, want)
+	if len(d.running) != len(want) || slices.ContainsFunc(want, func(prompt string) bool { return d.running[prompt] == nil }) {
+		t.Fatalf("at work on %v, want %v", d.running, want)
 	}
 }
 
-func (d *desk) finish(prompt string) {
+func (d *blockingAgent) finish(prompt string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	close(d.open[prompt])
-	delete(d.open, prompt)
+	close(d.running[prompt])
+	delete(d.running, prompt)
 }
 
-func inBubble(t *testing.T, test func(*testing.T)) {
+func withFakeClock(t *testing.T, test func(*testing.T)) {
 	t.Parallel()
 	synctest.Test(t, test)
 }
 
-func TestAConversationGoesInOrderWithinTheAgentsSlots(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
-		d := newDesk()
+func TestConversationRunsInOrderWithinSlotLimit(t *testing.T) {
+	withFakeClock(t, func(t *testing.T) {
+		d := newBlockingAgent()
 		f := newFixture(t, t.TempDir(), d)
 		f.ask("a", "a1")
 		cancelled := f.ask("a", "a2")
 		last := f.ask("a", "a3")
 		f.ask("b", "b1")
 		waiting := f.ask("c", "c1")
-		d.has(t, "a1", "b1")
+		d.expectRunning(t, "a1", "b1")
 		if status, _ := f.store.Runs.Status(waiting); status != run.Queued {
 			t.Errorf("a run that waits for a slot is %s", status)
 		}
 		must(t, f.Cancel(cancelled, run.Cancel{}))
 
-		d = newDesk()
-		f = f.crashInto(d)
+		d = newBlockingAgent()
+		f = f.restart(d)
 		synctest.Wait()
 		for range 4 {
-			if d.open["a1"] != nil && d.open["a3"] != nil || d.open["a2"] != nil || len(d.open) > 2 {
-				t.Fatalf("at work on %v", d.open)
+			if d.running["a1"] != nil && d.running["a3"] != nil || d.running["a2"] != nil || len(d.running) > 2 {
+				t.Fatalf("at work on %v", d.running)
 			}
 			for _, prompt := range []string{"b1", "c1", "a1", "a3"} {
-				if d.open[prompt] != nil {
+				if d.running[prompt] != nil {
 					d.finish(prompt)
 					break
 				}
@@ -95,43 +95,43 @@ func TestAConversationGoesInOrderWithinTheAgentsSlots(t *testing.T) {
 			synctest.Wait()
 		}
 		f.expect(last, run.Succeeded, `"a3"`)
-		if len(f.jobs)+len(f.lines.byConversation)+f.slots.pools["coder"].busy > 0 {
-			t.Errorf("left behind: %v, %v, %d slots", f.jobs, f.lines.byConversation, f.slots.pools["coder"].busy)
+		if len(f.jobs)+len(f.queues.byConversation)+f.slots.pools["coder"].busy > 0 {
+			t.Errorf("left behind: %v, %v, %d slots", f.jobs, f.queues.byConversation, f.slots.pools["coder"].busy)
 		}
 	})
 }
 
-func TestAThirdAttemptIsTheLastAndThenHoldsUpNothing(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
-		d := newDesk()
+func TestThirdCrashInterruptsRunAndUnblocksQueue(t *testing.T) {
+	withFakeClock(t, func(t *testing.T) {
+		d := newBlockingAgent()
 		f := newFixture(t, t.TempDir(), d)
 		poison := f.ask("a", "poison")
 		f.ask("a", "next")
-		restart := func() { synctest.Wait(); d = newDesk(); f = f.crashInto(d) }
+		restart := func() { synctest.Wait(); d = newBlockingAgent(); f = f.restart(d) }
 		restart()
 		f.ask("b", "innocent")
-		d.has(t, "poison", "innocent")
+		d.expectRunning(t, "poison", "innocent")
 		restart()
-		d.has(t, "poison", "innocent")
+		d.expectRunning(t, "poison", "innocent")
 		restart()
-		d.has(t, "next", "innocent")
+		d.expectRunning(t, "next", "innocent")
 		if r := f.await(poison); r.Status != run.Interrupted {
 			t.Fatalf("got %s", r.Status)
 		}
 
 		must(t, f.Resolve(poison, run.Resolve{Action: "retry"}))
 		d.finish("innocent")
-		d.has(t, "next") // its conversation's session is in use
+		d.expectRunning(t, "next") // its conversation's session is in use
 		d.finish("next")
-		d.has(t, "poison")
+		d.expectRunning(t, "poison")
 	})
 }
 
-func TestATurnThatOutlivesErrandIsAttachedTo(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
+func TestRestartAttachesToRunningTurn(t *testing.T) {
+	withFakeClock(t, func(t *testing.T) {
 		prompts := 0
-		remote := func() *scripted {
-			return &scripted{play: func(ctx context.Context, turn agent.Turn, host agent.Host) error {
+		remote := func() *fakeAgent {
+			return &fakeAgent{run: func(ctx context.Context, turn agent.Turn, host agent.Host) error {
 				switch turn.Attach {
 				case "":
 					prompts++
@@ -152,7 +152,7 @@ func TestATurnThatOutlivesErrandIsAttachedTo(t *testing.T) {
 		synctest.Wait()
 		forgotten := f.ask("", "forgotten")
 		synctest.Wait()
-		f = f.crashInto(remote())
+		f = f.restart(remote())
 		f.expect(kept, run.Succeeded, `"from turn-kept"`)
 		f.expect(forgotten, run.Interrupted, "Errand stopped during this step, and the back end no longer has the turn")
 		if prompts != 2 {
@@ -161,9 +161,9 @@ func TestATurnThatOutlivesErrandIsAttachedTo(t *testing.T) {
 	})
 }
 
-func TestATimeoutStandsStillWhileAPersonIsAsked(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
-		f := newFixture(t, t.TempDir(), &scripted{play: func(ctx context.Context, _ agent.Turn, host agent.Host) error {
+func TestTimeoutPausesDuringQuestion(t *testing.T) {
+	withFakeClock(t, func(t *testing.T) {
+		f := newFixture(t, t.TempDir(), &fakeAgent{run: func(ctx context.Context, _ agent.Turn, host agent.Host) error {
 			host.Observe(agent.Text(fmt.Sprint(host.Permit(ctx, agent.Permission{Effect: agent.Network}))))
 			<-ctx.Done()
 			return context.Cause(ctx)
@@ -181,8 +181,8 @@ func TestATimeoutStandsStillWhileAPersonIsAsked(t *testing.T) {
 }
 
 func TestAnAnswerIsBoundedAndMasked(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
-		f := newFixture(t, t.TempDir(), &scripted{play: func(ctx context.Context, turn agent.Turn, host agent.Host) error {
+	withFakeClock(t, func(t *testing.T) {
+		f := newFixture(t, t.TempDir(), &fakeAgent{run: func(ctx context.Context, turn agent.Turn, host agent.Host) error {
 			for _, event := range []agent.Event{
 				agent.Text("Let me look."), agent.ToolStarted{ID: "1", Input: secret}, agent.ToolEnded{ID: "1", Result: secret},
 				agent.Text("It is " + secret[:4]), agent.Text(secret[4:] + "."),
@@ -204,14 +204,14 @@ func TestAnAnswerIsBoundedAndMasked(t *testing.T) {
 }
 
 func TestAReplacedAgentFinishesItsTurnsBeforeItIsClosed(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
-		old, next := newDesk(), newDesk()
+	withFakeClock(t, func(t *testing.T) {
+		old, next := newBlockingAgent(), newBlockingAgent()
 		f := newFixture(t, t.TempDir(), old)
 		first := f.ask("", "first")
-		old.has(t, "first")
+		old.expectRunning(t, "first")
 		f.configure(next)
 		f.ask("", "second")
-		next.has(t, "second")
+		next.expectRunning(t, "second")
 		if old.closed {
 			t.Fatal("closed during a turn")
 		}
@@ -225,23 +225,23 @@ func TestAReplacedAgentFinishesItsTurnsBeforeItIsClosed(t *testing.T) {
 }
 
 func TestAFlowsConcurrencyIsBounded(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
-		d := newDesk()
+	withFakeClock(t, func(t *testing.T) {
+		d := newBlockingAgent()
 		f := newFixture(t, t.TempDir(), d)
-		id := f.submit(f.draft(`
+		id := f.submit(f.flowRequest(`
 limits: {concurrency: 1}
 steps: [{id: each, for: [a, b], concurrency: 2, steps: [{id: s, agent: coder, prompt: "{{ item }}"}]}]`))
 		for _, prompt := range []string{"a", "b"} {
-			d.has(t, prompt)
+			d.expectRunning(t, prompt)
 			d.finish(prompt)
 		}
 		f.expect(id, run.Succeeded, `["a","b"]`)
 	})
 }
 
-func TestALongLineIsRefused(t *testing.T) {
-	inBubble(t, func(t *testing.T) {
-		f := newFixture(t, t.TempDir(), newDesk())
+func TestFullQueueIsRefused(t *testing.T) {
+	withFakeClock(t, func(t *testing.T) {
+		f := newFixture(t, t.TempDir(), newBlockingAgent())
 		for i := range MaxQueued {
 			f.ask("a", fmt.Sprint(i))
 		}
@@ -256,15 +256,15 @@ func TestALongLineIsRefused(t *testing.T) {
 func TestWaitingRunsHoldNoGoroutines(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, t.TempDir(), nil)
-		request := f.draft(`steps: [{id: gate, approve: "Go?", timeout: 1h}]`)
+		request := f.flowRequest(`steps: [{id: gate, approve: "Go?", timeout: 1h}]`)
 		before := runtime.NumGoroutine()
 		ids := make([]string, 200)
-		together(len(ids), func(i int) { ids[i] = f.submit(request) })
+		inParallel(len(ids), func(i int) { ids[i] = f.submit(request) })
 		synctest.Wait()
 		if runtime.NumGoroutine() > before+len(ids)/20 { // the last few may still be exiting
 			t.Errorf("%d goroutines, and %d before", runtime.NumGoroutine(), before)
 		}
-		f = f.crashInto(nil)
+		f = f.restart(nil)
 		time.Sleep(time.Hour)
 		synctest.Wait()
 		for _, id := range ids {

@@ -12,9 +12,9 @@ import (
 )
 
 // settings is an immutable copy of the parts of the config that can change while runs are active.
-type setup struct {
+type settings struct {
 	agents map[string]*Agent
-	around run.Env
+	env    run.Env
 	// dirTemplates are the agents' dir settings that have a folder for each conversation.
 	dirTemplates []string
 	// removed holds when each "agent NAME" and "channel NAME" left the config. For names that were already
@@ -24,16 +24,16 @@ type setup struct {
 }
 
 // next returns new settings that record what the new config removes. The caller fills in the agents.
-func (s *setup) next(agents map[string]Agent, around run.Env) *setup {
-	next := &setup{agents: map[string]*Agent{}, around: around, removed: map[string]time.Time{}, started: s.started}
+func (s *settings) next(agents map[string]Agent, env run.Env) *settings {
+	next := &settings{agents: map[string]*Agent{}, env: env, removed: map[string]time.Time{}, started: s.started}
 	maps.Copy(next.removed, s.removed)
 	for name := range s.agents {
 		if _, kept := agents[name]; !kept {
 			next.removed["agent "+name] = time.Now()
 		}
 	}
-	for name := range s.around.Admins {
-		if _, kept := around.Admins[name]; !kept {
+	for name := range s.env.Admins {
+		if _, kept := env.Admins[name]; !kept {
 			next.removed["channel "+name] = time.Now()
 		}
 	}
@@ -42,30 +42,30 @@ func (s *setup) next(agents map[string]Agent, around run.Env) *setup {
 
 // Configure replaces the agents and the run environment. Calls must not overlap. The runner owns the
 // adapters: it closes a replaced or removed adapter after its turns have ended.
-func (r *Runner) Configure(agents map[string]Agent, around run.Env) {
-	next, replaced := r.setup.Load().next(agents, around), maps.Clone(r.setup.Load().agents)
+func (r *Runner) Configure(agents map[string]Agent, env run.Env) {
+	next, replaced := r.settings.Load().next(agents, env), maps.Clone(r.settings.Load().agents)
 	for name, a := range agents {
 		if strings.Contains(a.Config.Dir, config.ConversationPlaceholder) {
 			next.dirTemplates = append(next.dirTemplates, a.Config.Dir)
 		}
-		a.turns, a.log = new(sync.WaitGroup), r.parts.Log.With("agent", name)
+		a.turns, a.log = new(sync.WaitGroup), r.deps.Log.With("agent", name)
 		if old := replaced[name]; old != nil && old.Agent == a.Agent {
 			a.turns = old.turns
 			delete(replaced, name)
 		}
 		next.agents[name] = &a
 	}
-	r.gate.Lock()
-	r.setup.Store(next)
-	r.gate.Unlock()
+	r.startMu.Lock()
+	r.settings.Store(next)
+	r.startMu.Unlock()
 
 	// A run may wait for an agent that is now back, or its sender may have been removed.
 	r.mu.Lock()
 	jobs := slices.Collect(maps.Values(r.jobs))
 	r.mu.Unlock()
-	go together(len(jobs), func(i int) { jobs[i].wake() })
+	go inParallel(len(jobs), func(i int) { jobs[i].wake() })
 	for _, old := range replaced {
-		r.closing.Go(func() {
+		r.closingAgents.Go(func() {
 			old.turns.Wait()
 			old.Close()
 		})

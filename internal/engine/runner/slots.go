@@ -66,7 +66,7 @@ func (s *slots) release(t *ticket) {
 	}
 	for _, p := range t.pools[:t.held] {
 		p.busy--
-		p.serve()
+		p.grantWaiting()
 	}
 }
 
@@ -75,7 +75,7 @@ func (t *ticket) advance() {
 	if t.held < len(t.pools) {
 		p := t.pools[t.held]
 		t.element = p.waiting.PushBack(t)
-		p.serve()
+		p.grantWaiting()
 		return
 	}
 	t.granted.Store(true)
@@ -84,7 +84,7 @@ func (t *ticket) advance() {
 	}
 }
 
-func (p *pool) serve() {
+func (p *pool) grantWaiting() {
 	for p.busy < p.limit && p.waiting.Len() > 0 {
 		t := p.waiting.Remove(p.waiting.Front()).(*ticket)
 		p.busy++

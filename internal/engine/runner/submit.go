@@ -24,8 +24,8 @@ const (
 
 var (
 	// ErrQueueFull means that the conversation already has MaxQueued unfinished runs.
-	ErrQueueFull = errs.Refuse(errs.ErrBusy, "%d runs are waiting in this conversation, which is the limit; try again when some have ended", MaxQueued)
-	errTooMany   = errs.Refuse(errs.ErrBusy, "%d runs are unfinished, which is the limit; try again when some have ended", MaxUnfinished)
+	ErrQueueFull   = errs.Refuse(errs.ErrBusy, "%d runs are waiting in this conversation, which is the limit; try again when some have ended", MaxQueued)
+	errTooManyRuns = errs.Refuse(errs.ErrBusy, "%d runs are unfinished, which is the limit; try again when some have ended", MaxUnfinished)
 )
 
 // A Request asks for a turn of Agent with Prompt or, if Flow is set, for a run of Flow with Input.
@@ -69,7 +69,7 @@ func (r *Runner) Submit(request Request) (id string, fresh bool, err error) {
 	id, fresh, err = r.submit(request)
 	if request.Key != "" && errs.IsRefusal(err) && !errors.Is(err, errs.ErrForbidden) {
 		// A repeated request gets its first result, even if a new request would now be refused.
-		if first, known, _ := r.parts.Inbox.Lookup(request.Key); known {
+		if first, known, _ := r.deps.Inbox.Lookup(request.Key); known {
 			return first, false, nil
 		}
 	}
@@ -81,10 +81,10 @@ func (r *Runner) submit(request Request) (id string, fresh bool, err error) {
 	if err != nil {
 		return "", false, err
 	}
-	record.ID = r.parts.Runs.NewID()
-	state := run.New(record, request.Flow, r.setup.Load().around, time.Now())
-	if r.parts.Cluster != nil {
-		id, err = r.place(request, state)
+	record.ID = r.deps.Runs.NewID()
+	state := run.New(record, request.Flow, r.settings.Load().env, time.Now())
+	if r.deps.Cluster != nil {
+		id, err = r.submitToCluster(request, state)
 		return id, id == record.ID, err
 	}
 	j := r.newJob(record.ID)
@@ -96,7 +96,7 @@ func (r *Runner) submit(request Request) (id string, fresh bool, err error) {
 		id, err = j.create(request)
 	}
 	if err != nil || id != j.id {
-		j.retire()
+		j.close()
 	}
 	return id, id == j.id, err
 }
@@ -105,7 +105,7 @@ func (r *Runner) register(j *job) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.jobs) >= MaxUnfinished {
-		return errTooMany
+		return errTooManyRuns
 	}
 	r.jobs[j.id] = j
 	return nil
@@ -113,19 +113,19 @@ func (r *Runner) register(j *job) error {
 
 // create makes the first commit of a new run.
 func (j *job) create(request Request) (id string, err error) {
-	ahead := j.queueUp(&j.state.Run)
+	ahead := j.joinQueue(&j.state.Run)
 	if ahead >= MaxQueued {
 		return "", ErrQueueFull
 	}
 	more := j.dispatch()
 	change, _ := j.state.Unsaved()
-	if id, err = j.parts.Runs.Create(request.Key, change, request.TxOps...); err != nil {
+	if id, err = j.deps.Runs.Create(request.Key, change, request.TxOps...); err != nil {
 		return "", err
 	}
 	if id == j.id {
-		j.committed(change)
-		j.signpost(ahead)
-		j.carryOn(more)
+		j.afterCommit(change)
+		j.showQueued(ahead)
+		j.scheduleNext(more)
 	}
 	return id, nil
 }

@@ -18,13 +18,13 @@ import (
 
 // openTools gives the turn its agent's tools. A step that restricts the agent's effects gets none, because a
 // tool could start a run without that restriction.
-func (h *host) equip() (done func()) {
-	if len(h.worker.Config.Tools) == 0 || !h.worker.Traits().TakesTools || h.task.Turn.Effects != nil {
+func (h *turnHost) openTools() (done func()) {
+	if len(h.adapter.Config.Tools) == 0 || !h.adapter.Traits().TakesTools || h.task.Turn.Effects != nil {
 		return func() {}
 	}
 	// Some agents offer each session the tools of all sessions in the same process.
 	h.turn.Isolated = true
-	h.turn.Tools, done = h.parts.OpenTools(&Turn{Run: h.run, Agent: h.task.Turn.Agent, Session: h.task.Turn.Session, host: h})
+	h.turn.Tools, done = h.deps.OpenTools(&Turn{Run: h.run, Agent: h.task.Turn.Agent, Session: h.task.Turn.Session, host: h})
 	return done
 }
 
@@ -35,13 +35,13 @@ type Turn struct {
 	// Session is the key that the agent's session is stored under.
 	Agent, Session string
 
-	host *host
+	host *turnHost
 }
 
 // PauseIdleTimeout pauses the idle timeout until done is called, because a tool call counts as activity.
 func (t *Turn) PauseIdleTimeout() (done func()) {
-	t.host.idle.rewind()
-	return t.host.idle.pause()
+	t.host.idleTimeout.reset()
+	return t.host.idleTimeout.pause()
 }
 
 // Note adds a note to the trace.
@@ -50,20 +50,20 @@ func (t *Turn) Note(text string) { t.host.note("%s", text) }
 // RecordCall adds a finished tool call to the trace.
 func (t *Turn) RecordCall(tool, input, result string, status run.Status) {
 	h := t.host
-	h.record(trace.Call, trace.Detail{Text: h.clip(tool), Input: h.clip(input), Result: h.clip(result), Status: string(status)})
+	h.record(trace.Call, trace.Detail{Text: h.sanitize(tool), Input: h.sanitize(input), Result: h.sanitize(result), Status: string(status)})
 }
 
 // Permit reports whether a tool call is allowed. It asks a person if the rules say so.
 func (t *Turn) Permit(ctx context.Context, rules config.CommandRules, tool, input string) bool {
 	h := t.host
 	decision := policy.DecideTool(rules, tool)
-	return decision == policy.Allow || decision == policy.Ask && h.permitted(ctx, h.clip(tool), h.clip(input), "tool "+tool)
+	return decision == policy.Allow || decision == policy.Ask && h.askPermission(ctx, h.sanitize(tool), h.sanitize(input), "tool "+tool)
 }
 
 // Send sends text, and files that the agent may read, to the run's chat.
 func (t *Turn) Send(text string, paths []string) error {
 	h := t.host
-	reply := run.Reply{Text: strings.TrimSpace(h.parts.Redactor.String(text))}
+	reply := run.Reply{Text: strings.TrimSpace(h.deps.Redactor.String(text))}
 	if len(text) > MaxPrompt {
 		return fmt.Errorf("the text is over the limit of %d KiB; send it as a file", MaxPrompt>>10)
 	}
@@ -86,8 +86,8 @@ func (t *Turn) Send(text string, paths []string) error {
 // Ask sends a question to the person that the run is for, and returns the answer.
 func (t *Turn) Ask(ctx context.Context, text string) (string, error) {
 	h := t.host
-	question := &run.AskPerson{Attempt: h.task.Attempt, Text: h.clip(text), Timeout: h.worker.Config.PermissionTimeout}
-	closed, err := h.ask(ctx, question, &question.ID)
+	question := &run.AskPerson{Attempt: h.task.Attempt, Text: h.sanitize(text), Timeout: h.adapter.Config.PermissionTimeout}
+	closed, err := h.askAndWait(ctx, question, &question.ID)
 	if err != nil {
 		return "", err
 	}

@@ -16,115 +16,115 @@ import (
 )
 
 const (
-	resumeNote = "You were given the request below, and were cut off before you had answered. " +
+	resumePrompt = "You were given the request below, and were cut off before you had answered. " +
 		"Check what is already done, do not do it twice, finish the rest, and give your whole answer.\n\n"
-	schemaNote = "\n\nEnd your answer with one JSON value that fits this JSON Schema:\n"
+	schemaPrompt = "\n\nEnd your answer with one JSON value that fits this JSON Schema:\n"
 )
 
 // runTurn sends the task's prompt to its agent, and returns the result.
-func (a *attempt) turn(ctx context.Context) run.Input {
+func (a *attempt) runTurn(ctx context.Context) run.Input {
 	spec := a.task.Turn
-	worker, err := a.job.runner.employ(spec.Agent)
+	adapter, err := a.job.runner.acquireAgent(spec.Agent)
 	if err != nil {
-		return a.failed(err)
+		return a.failure(err)
 	}
-	defer worker.turns.Done()
-	turn, err := a.prepare(worker)
+	defer adapter.turns.Done()
+	turn, err := a.prepareTurn(adapter)
 	if err == nil && a.isTurn && len(a.run.Origin.Attachments) > 0 {
-		turn.Files, err = a.parts.Files.Attachments(ctx, a.run.Origin)
+		turn.Files, err = a.deps.Files.Attachments(ctx, a.run.Origin)
 	}
 	if err != nil {
-		return a.failed(err)
+		return a.failure(err)
 	}
 	if !spec.Continuable {
-		defer a.release(worker)
+		defer a.releaseSession(adapter)
 	} else if !spec.Shared {
-		a.job.keep(spec.Key, worker)
+		a.job.trackSession(spec.Key, adapter)
 	}
-	a.limit(worker.Config.Timeout)
+	a.startTimeouts(adapter.Config.Timeout)
 
-	h := newHost(a, worker, &turn)
-	unequip := h.equip()
-	output, err := a.converse(ctx, worker, h)
-	unequip()
+	h := newTurnHost(a, adapter, &turn)
+	closeTools := h.openTools()
+	output, err := a.promptUntilValid(ctx, adapter, h)
+	closeTools()
 	if errors.Is(err, agent.ErrSessionLost) || errors.Is(err, agent.ErrTurnLost) {
-		facts, _ := a.job.runner.recoveryFacts(run.InFlightAttempt{Attempt: a.task.Attempt, Agent: spec.Agent, Session: spec.Session})
-		facts.Unprompted, facts.Lost = false, a.failed(err).Error
+		facts, _ := a.job.runner.recoverInput(run.InFlightAttempt{Attempt: a.task.Attempt, Agent: spec.Agent, Session: spec.Session})
+		facts.Unprompted, facts.Lost = false, a.failure(err).Error
 		return facts
 	}
 	finish := run.Finish{Attempt: a.task.Attempt}
 	if err != nil {
-		finish = a.failed(fmt.Errorf("agent %s: %w", spec.Agent, err))
+		finish = a.failure(fmt.Errorf("agent %s: %w", spec.Agent, err))
 		finish.CutOff = errors.Is(err, agent.ErrCutOff) || ctx.Err() != nil
-		finish.Repeatable = worker.repeatable()
-		a.exchanges = nil
+		finish.Repeatable = adapter.repeatable()
+		a.historyOps = nil
 	}
 	finish.Output = output
 	if err == nil && a.isTurn && a.run.Origin.ReplyTo != nil {
-		finish.Reply = h.reply()
+		finish.Reply = h.buildReply()
 	}
 	return finish
 }
 
 // releaseSession ends a session's processes in the background. Shutdown waits for it.
-func (a *attempt) release(worker *Agent) {
-	a.job.runner.working.Go(func() { worker.Release(a.task.Turn.Key) })
+func (a *attempt) releaseSession(adapter *Agent) {
+	a.job.runner.attempts.Go(func() { adapter.Release(a.task.Turn.Key) })
 }
 
-func (j *job) keep(session string, worker *Agent) {
+func (j *job) trackSession(session string, adapter *Agent) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.kept == nil {
-		j.kept = map[string]*Agent{}
+	if j.sessions == nil {
+		j.sessions = map[string]*Agent{}
 	}
-	j.kept[session] = worker
+	j.sessions[session] = adapter
 }
 
 // prepareTurn builds the agent's turn: its prompt, effects, folder, session and history.
-func (a *attempt) prepare(worker *Agent) (turn agent.Turn, err error) {
-	spec, traits := a.task.Turn, worker.Traits()
+func (a *attempt) prepareTurn(adapter *Agent) (turn agent.Turn, err error) {
+	spec, traits := a.task.Turn, adapter.Traits()
 	turn = agent.Turn{Key: spec.Key, Prompt: spec.Prompt, Attach: spec.Attach, Isolated: !spec.Shared}
 	if len(spec.Prompt) > 2*run.MaxOutput {
 		return turn, fmt.Errorf("the prompt is over the limit of %d MiB; give the agent a file's path instead", 2*run.MaxOutput>>20)
 	}
-	for _, effect := range worker.Config.Effects {
+	for _, effect := range adapter.Config.Effects {
 		if spec.Effects == nil || slices.Contains(spec.Effects, effect) {
 			turn.Effects = append(turn.Effects, agent.Effect(effect))
 		}
 	}
-	if rules := worker.Config.Commands; traits.NeverAsks && slices.Contains(turn.Effects, agent.Command) && len(rules.Allow)+len(rules.Ask)+len(rules.Deny) > 0 {
+	if rules := adapter.Config.Commands; traits.NeverAsks && slices.Contains(turn.Effects, agent.Command) && len(rules.Allow)+len(rules.Ask)+len(rules.Deny) > 0 {
 		return turn, errors.New("the agent never asks before it runs a command, so its commands patterns cannot hold; use kind: acp, or remove the patterns or the command effect")
 	}
 	if a.task.Schema != nil {
-		turn.Prompt += schemaNote + string(a.task.Schema.JSON)
+		turn.Prompt += schemaPrompt + string(a.task.Schema.JSON)
 	}
 	if spec.Resume && spec.Attach == "" {
-		turn.Prompt, turn.MustRestore = resumeNote+turn.Prompt, true
+		turn.Prompt, turn.MustRestore = resumePrompt+turn.Prompt, true
 	}
 	if name, ok := agent.CommandName(turn.Prompt); ok {
-		turn.AllowCommand = a.isTurn && a.run.Origin.AllowCommand || slices.Contains(worker.Config.AgentCommands, name)
+		turn.AllowCommand = a.isTurn && a.run.Origin.AllowCommand || slices.Contains(adapter.Config.AgentCommands, name)
 	}
 
-	dir := worker.Config.Dir
+	dir := adapter.Config.Dir
 	if a.task.Dir == "" && strings.Contains(dir, config.ConversationPlaceholder) {
 		dir = policy.ConversationDir(dir, cmp.Or(a.run.Origin.Conversation, a.job.id))
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return turn, fmt.Errorf("make the conversation's folder: %w", err)
 		}
 	}
-	if turn.Dir, err = a.dir(dir); err != nil {
+	if turn.Dir, err = a.workDir(dir); err != nil {
 		return turn, err
 	}
 
 	if traits.OpensSessions {
-		session, err := a.parts.Conversations.Session(spec.Session)
+		session, err := a.deps.Conversations.Session(spec.Session)
 		if err != nil {
 			return turn, fmt.Errorf("read the agent's session: %w", err)
 		}
 		turn.Session = session.ID
 	}
 	if traits.NeedsHistory && spec.Continuable {
-		if turn.History, err = a.parts.Conversations.History(spec.Session); err != nil {
+		if turn.History, err = a.deps.Conversations.History(spec.Session); err != nil {
 			return turn, fmt.Errorf("read the conversation's history: %w", err)
 		}
 	}

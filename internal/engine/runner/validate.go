@@ -24,7 +24,7 @@ func (r *Runner) Validate(request Request) (run.Run, error) {
 	}
 	// Nobody can resend a schedule's tick, so its run is accepted and waits for a recently removed agent.
 	checkAgent := func(name string) error {
-		if request.Origin.Schedule != nil && time.Since(r.setup.Load().removed["agent "+name]) < removalGrace {
+		if request.Origin.Schedule != nil && time.Since(r.settings.Load().removed["agent "+name]) < removalGracePeriod {
 			return nil
 		}
 		return r.CheckAgent(name)
@@ -42,7 +42,7 @@ func (r *Runner) Validate(request Request) (run.Run, error) {
 		}
 		record.Flow, record.Version, record.Program = f.Name, request.Version, request.Program
 		record.Input = r.maskJSON(input)
-		return record, r.checkNeeds(f, checkAgent, map[*flow.Flow]bool{})
+		return record, r.checkRequirements(f, checkAgent, map[*flow.Flow]bool{})
 	}
 	switch {
 	case len(request.Prompt) > MaxPrompt:
@@ -56,7 +56,7 @@ func (r *Runner) Validate(request Request) (run.Run, error) {
 	if err == nil {
 		err = checkAgent(name)
 	}
-	record.Agent, record.Prompt = name, r.parts.Redactor.String(request.Prompt)
+	record.Agent, record.Prompt = name, r.deps.Redactor.String(request.Prompt)
 	if err == nil && request.Context != nil {
 		record.Input, err = flow.Encode(request.Context)
 		record.Input = r.maskJSON(record.Input)
@@ -65,13 +65,13 @@ func (r *Runner) Validate(request Request) (run.Run, error) {
 }
 
 // checkRequirements refuses a flow if it or a sub-flow needs a missing agent or resource.
-func (r *Runner) checkNeeds(f *flow.Flow, checkAgent func(name string) error, checked map[*flow.Flow]bool) (err error) {
+func (r *Runner) checkRequirements(f *flow.Flow, checkAgent func(name string) error, checked map[*flow.Flow]bool) (err error) {
 	if checked[f] {
 		return nil
 	}
 	checked[f] = true
 	for _, name := range slices.Sorted(maps.Keys(f.Resources)) {
-		value := r.setup.Load().around.Resources[name]
+		value := r.settings.Load().env.Resources[name]
 		if value == "" {
 			return errs.Refuse(errs.ErrInvalid, "flow %s needs the %s %q; bind it under resources in errand.yaml", f.Name, f.Resources[name], name)
 		}
@@ -90,7 +90,7 @@ func (r *Runner) checkNeeds(f *flow.Flow, checkAgent func(name string) error, ch
 				err = checkAgent(action.Judge)
 			}
 		case *flow.Use:
-			err = r.checkNeeds(action.Flow, checkAgent, checked)
+			err = r.checkRequirements(action.Flow, checkAgent, checked)
 		}
 		if err != nil {
 			return fmt.Errorf("step %s: %w", step.ID, err)
@@ -101,17 +101,17 @@ func (r *Runner) checkNeeds(f *flow.Flow, checkAgent func(name string) error, ch
 
 // maskJSON masks the secrets in JSON. If the result is not valid JSON, it is returned as one JSON string.
 func (r *Runner) maskJSON(raw []byte) []byte {
-	masked := r.parts.Redactor.String(string(raw))
+	masked := r.deps.Redactor.String(string(raw))
 	if masked == string(raw) {
 		return raw
 	}
 	if _, err := flow.Decode([]byte(masked)); err != nil {
-		return jsonText(masked)
+		return jsonString(masked)
 	}
 	return []byte(masked)
 }
 
-func jsonText(text string) []byte {
+func jsonString(text string) []byte {
 	raw, _ := flow.Encode(text) // any string can be encoded
 	return raw
 }

@@ -80,7 +80,7 @@ func (v *request) respond(id, value string, inWords bool) (Result, error) {
 	}
 	if !inWords && value != "deny" {
 		if late, err := v.followsAnExpired(asked[0]); late || err != nil {
-			return Result{Reply: v.phrases.NameTheQuestion}, err
+			return Result{Reply: v.phrases.NeedQuestionID}, err
 		}
 	}
 	return v.settle(asked[0], value, inWords)

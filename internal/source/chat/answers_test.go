@@ -104,7 +104,7 @@ func TestWrongClick(t *testing.T) {
 		b := w.last(group)
 
 		w.click(ada, group, a, en.Allow).is(en.Expired)
-		w.sayInGroup(ada, "/allow").is(en.NameTheQuestion) // which may be a late word for the first
+		w.sayInGroup(ada, "/allow").is(en.NeedQuestionID) // which may be a late word for the first
 		w.click(bob, group, b, en.Allow).is(en.NotYours)
 		w.click(eve, group, b, en.Allow).is(en.NotYours)
 		w.click(eve, group, b, en.Allow).is() // a stranger is told once

@@ -78,7 +78,7 @@ func (v *request) help(string) (Result, error) {
 	for _, cmd := range v.service.Commands() {
 		lines = append(lines, fmt.Sprintf("`/%s`: %s", strings.TrimSpace(cmd.Name+" "+cmd.Args), cmd.Help))
 	}
-	return reply(bullets(lines) + "\n\n" + v.phrases.HelpFoot)
+	return reply(bullets(lines) + "\n\n" + v.phrases.HelpFooter)
 }
 
 func bullets(lines []string) string { return "- " + strings.Join(lines, "\n- ") }

@@ -22,7 +22,7 @@ func TestCommandsAnswerWhileTheAgentHangs(t *testing.T) {
 		w.say(ann, "!whoami").is("Your id is `ann`, and this chat is `work/ann`.")
 		w.say(ada, "／WhoAmI").has(en.YouAreAdmin)
 		w.say(ann, "/retry").is(en.StillRunning)
-		help := w.say(ann, "/start").has(en.HelpFoot)
+		help := w.say(ann, "/start").has(en.HelpFooter)
 		for _, command := range w.desk.Commands() {
 			if help.has("`/"+command.Name, command.Help); command.Help == "" {
 				t.Errorf("/%s has no help", command.Name)
@@ -46,7 +46,7 @@ func TestNew(t *testing.T) {
 		w.say(bob, "one")
 		w.say(ann, "/compact now").is("main#2: /compact now") // the agent's own command
 		w.say(ann, "hang")
-		w.say(ann, "/new").is(en.Renewed)
+		w.say(ann, "/new").is(en.ConversationReset)
 		w.chat(ann).has(en.Cancelled)
 		w.crash()
 		w.say(ann, "two").is("main#1: two")
@@ -130,7 +130,7 @@ func TestOnlyOnesOwnRuns(t *testing.T) {
 			w.sayInGroup(other, "/stop "+id).is(en.NoSuchRun)
 			w.sayInGroup(other, "/retry "+id).is(en.NoSuchRun)
 			w.sayInGroup(other, "/usage").has("Turns today: 0").lacks("main")
-			w.sayInGroup(other, "/new").is(en.Renewed)
+			w.sayInGroup(other, "/new").is(en.ConversationReset)
 		}
 		w.home.say(ann, "/stop "+id).is(en.NoSuchRun) // the same id on another channel is somebody else
 		w.say(ann, "/stop").is(en.NothingRunning)
@@ -197,7 +197,7 @@ func TestChinese(t *testing.T) {
 		w.say(ada, "slow").is("正在处理…")
 		w.say(ada, "exec make").is("⏳ " + zh.Queued)
 		w.say(ada, "！status").has("运行中", "排队中")
-		w.say(ada, "／help").has(zh.Commands["new"], zh.HelpFoot)
+		w.say(ada, "／help").has(zh.Commands["new"], zh.HelpFooter)
 		w.say(ada, "/usage").has("今日对话次数：2")
 		pass(time.Minute)
 		w.chat(ada).has("main 请求授权").lacks("%!")

@@ -214,7 +214,7 @@ func TestTheHoldersConversation(t *testing.T) {
 		want(says{Text: "one"}, "hidden#1: one") // the first by name
 		want(says{Text: "two", Agent: "main", Key: "two"}, "main#1: two")
 		want(says{Text: "two", Key: "two"}, "main#1: two")
-		want(says{Text: "/new", Key: "new"}, en.Renewed)
+		want(says{Text: "/new", Key: "new"}, en.ConversationReset)
 		want(says{Text: "three"}, "main#1: three")
 		if outcome, _ := hear(says{Text: "/new", Key: "new"}); outcome != (chat.Result{}) {
 			t.Errorf("a repeated command gave %+v", outcome)

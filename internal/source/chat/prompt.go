@@ -62,7 +62,7 @@ func (v *request) turn(text string) (Result, error) {
 	case len(attachments) > blob.MaxCount || slices.ContainsFunc(attachments, func(a channel.Attachment) bool { return a.Size > blob.MaxSize }):
 		return replyf(v.phrases.FilesTooLarge, blob.MaxCount, blob.MaxSize>>20)
 	case len(attachments) > 0 && target.Flow != "":
-		return replyf(v.phrases.OnlyText, markdown.InlineCode(target.Flow))
+		return replyf(v.phrases.TextOnly, markdown.InlineCode(target.Flow))
 	}
 	request := runner.Request{Agent: target.Agent, Prompt: text}
 	if v.rights.Rules.IdleReset > 0 {

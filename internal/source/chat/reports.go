@@ -36,7 +36,7 @@ func (v *request) status(string) (Result, error) {
 }
 
 func (v *request) answering() string {
-	return fmt.Sprintf(v.phrases.Answering, markdown.InlineCode(v.answerer().Name()))
+	return fmt.Sprintf(v.phrases.CurrentTarget, markdown.InlineCode(v.answerer().Name()))
 }
 
 // usage is /usage. A group is not shown the totals, because they include the sender's other chats.

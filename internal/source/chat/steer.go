@@ -27,7 +27,7 @@ func (v *request) startAfresh(args string) (Result, error) {
 	if v.conversation.LastRun = ""; err == nil && args != "" {
 		return v.turn(args)
 	}
-	return Result{Reply: v.phrases.Renewed}, err
+	return Result{Reply: v.phrases.ConversationReset}, err
 }
 
 // stop is /stop. Without an id it stops the sender's turns here, and lists the flows that go on.
@@ -130,7 +130,7 @@ func (v *request) pickAgent(name string) (Result, error) {
 	}
 	chosen, found := named(targets, name)
 	if !found {
-		return replyf(v.phrases.NotOnOffer+"%s", markdown.InlineCode(brief(name)), v.choices(targets))
+		return replyf(v.phrases.NotAvailable+"%s", markdown.InlineCode(brief(name)), v.choices(targets))
 	}
 	if err := v.service.checkTarget(chosen); err != nil {
 		return Result{}, err
@@ -160,7 +160,7 @@ func (v *request) choices(targets []domain.Target) string {
 	if len(names) == 1 && targets[0] == v.answerer() {
 		return ""
 	}
-	return "\n\n" + fmt.Sprintf(v.phrases.OnOffer, strings.Join(names, ", "))
+	return "\n\n" + fmt.Sprintf(v.phrases.AgentChoices, strings.Join(names, ", "))
 }
 
 // runFlow is /run. The run goes its own way, so that the conversation does not wait for it.
@@ -176,9 +176,9 @@ func (v *request) runFlow(args string) (Result, error) {
 	case name == "":
 		return v.listFlows()
 	case !found:
-		return replyf(v.phrases.NotOnOffer, markdown.InlineCode(brief(name)))
+		return replyf(v.phrases.NotAvailable, markdown.InlineCode(brief(name)))
 	case len(v.origin.Attachments) > 0:
-		return replyf(v.phrases.OnlyText, markdown.InlineCode(target.Flow))
+		return replyf(v.phrases.TextOnly, markdown.InlineCode(target.Flow))
 	}
 	request := runner.Request{Origin: v.origin}
 	request.Origin.StartedIn, request.Origin.Conversation, request.Origin.Generation = v.origin.Conversation, "", 0
@@ -197,5 +197,5 @@ func (v *request) listFlows() (Result, error) {
 	for _, entry := range entries {
 		lines = append(lines, strings.TrimSuffix(markdown.InlineCode(entry.Flow.Name)+": "+brief(entry.Flow.Description), ": "))
 	}
-	return reply(v.phrases.FlowsOnOffer + "\n\n" + bullets(lines))
+	return reply(v.phrases.FlowChoices + "\n\n" + bullets(lines))
 }

@@ -210,7 +210,7 @@ func (s *Scheduler) review(e *entry) error {
 	results, err := s.parts.Schedules.Results(e.Name, e.Since, maxFailures)
 	if err == nil && len(results) == maxFailures && !slices.ContainsFunc(results, func(t domain.Tick) bool { return !t.Failed() }) {
 		s.parts.Log.Error("a schedule keeps failing, and is paused", "schedule", e.Name, "error", results[0].Reason)
-		notice := s.notice(e, fmt.Sprintf(s.around.Phrases.ScheduleGaveUp, markdown.InlineCode(e.Name), maxFailures))
+		notice := s.notice(e, fmt.Sprintf(s.around.Phrases.ScheduleAutoPaused, markdown.InlineCode(e.Name), maxFailures))
 		err = s.pause(e, fmt.Sprintf("it failed %d times in a row", maxFailures), notice)
 	}
 	e.doubtful = err != nil

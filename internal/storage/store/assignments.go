@@ -19,18 +19,18 @@ type Assignment struct {
 }
 
 // An AssignFunc sets the Workflow and Assignee of an assignment, inside the transaction that stores them.
-type Assign func(pgx.Tx, *Assignment) error
+type AssignFunc func(pgx.Tx, *Assignment) error
 
 // Assignments stores which node does which work.
 type Assignments struct{ node *Cluster }
 
 const (
-	dutyColumns = `key, workflow, assignee, home`
+	assignmentColumns = `key, workflow, assignee, home`
 	// isOrphan matches an assignment whose node is gone or has not started it in time.
-	orphaned = `workflow <> '' AND (assignee NOT IN (SELECT id FROM nodes) OR NOT held AND changed < now() - interval '3 seconds')`
+	isOrphan = `workflow <> '' AND (assignee NOT IN (SELECT id FROM nodes) OR NOT held AND changed < now() - interval '3 seconds')`
 )
 
-func scanDuty(from scanner) (d Assignment, err error) {
+func scanAssignment(from scanner) (d Assignment, err error) {
 	err = from.Scan(&d.Key, &d.Workflow, &d.Assignee, &d.Home)
 	return d, err
 }
@@ -38,12 +38,12 @@ func scanDuty(from scanner) (d Assignment, err error) {
 // EnsureAssignment is a TxOp that assigns the work with the given key, unless it is already assigned.
 type EnsureAssignment struct {
 	Key    string
-	Assign Assign
+	Assign AssignFunc
 }
 
 func (s EnsureAssignment) apply(t *tx, _ string) error {
 	t.lock("duty " + s.Key)
-	d, err := orZero(scanDuty(t.row(`SELECT `+dutyColumns+` FROM duties WHERE key = ?`, s.Key)))
+	d, err := orZero(scanAssignment(t.queryRow(`SELECT `+assignmentColumns+` FROM duties WHERE key = ?`, s.Key)))
 	if err != nil || d.Workflow != "" {
 		return err
 	}
@@ -51,18 +51,18 @@ func (s EnsureAssignment) apply(t *tx, _ string) error {
 	return t.assign(d, s.Assign)
 }
 
-func (t *tx) assign(d Assignment, assign Assign) error {
-	if err := assign(t.transaction.(*postgresTx).open, &d); err != nil {
+func (t *tx) assign(d Assignment, assign AssignFunc) error {
+	if err := assign(t.transaction.(*postgresTx).tx, &d); err != nil {
 		return err
 	}
-	t.exec(`INSERT INTO duties (`+dutyColumns+`, held, changed) VALUES (?, ?, ?, ?, FALSE, now()) ON CONFLICT (key)
+	t.exec(`INSERT INTO duties (`+assignmentColumns+`, held, changed) VALUES (?, ?, ?, ?, FALSE, now()) ON CONFLICT (key)
 		DO UPDATE SET workflow = excluded.workflow, assignee = excluded.assignee, held = FALSE, changed = now()`, d.Key, d.Workflow, d.Assignee, d.Home)
 	return nil
 }
 
 // Ensure commits an EnsureAssignment in its own transaction.
-func (s Assignments) Ensure(summons EnsureAssignment) error {
-	return s.node.write(func(t *tx) error { return summons.apply(t, "") })
+func (s Assignments) Ensure(op EnsureAssignment) error {
+	return s.node.write(func(t *tx) error { return op.apply(t, "") })
 }
 
 // Acquire makes this node the holder of an assignment. It returns false if the assignment has a different
@@ -70,18 +70,18 @@ func (s Assignments) Ensure(summons EnsureAssignment) error {
 func (s Assignments) Acquire(key, workflow string) (held bool, err error) {
 	return writeValue(s.node.conn, func(t *tx) (bool, error) {
 		t.lock("duty " + key)
-		return t.changes(`UPDATE duties SET assignee = ?, held = TRUE, changed = now()
+		return t.execAffected(`UPDATE duties SET assignee = ?, held = TRUE, changed = now()
 			WHERE key = ? AND workflow = ? AND (NOT held OR assignee NOT IN (SELECT id FROM nodes))`, s.node.ID, key, workflow)
 	})
 }
 
 // SetHome records the name of the node that has an assignment's local state, such as agent sessions.
 func (s Assignments) SetHome(key, name string) error {
-	return s.node.pg.do(`UPDATE duties SET home = ? WHERE key = ? AND assignee = ?`, name, key, s.node.ID)
+	return s.node.pg.exec(`UPDATE duties SET home = ? WHERE key = ? AND assignee = ?`, name, key, s.node.ID)
 }
 
 // Transfer moves an assignment from this node to another node.
-func (s Assignments) Transfer(key string, assign Assign) error {
+func (s Assignments) Transfer(key string, assign AssignFunc) error {
 	return s.node.write(func(t *tx) error {
 		t.lock("duty " + key)
 		return t.assign(Assignment{Key: key}, assign)
@@ -90,27 +90,27 @@ func (s Assignments) Transfer(key string, assign Assign) error {
 
 // Release ends an assignment that this node holds, unless the named queue has an unfinished run. If keepHome
 // is set, the assignment's Home stays stored.
-func (s Assignments) Release(key, line string, remember bool) (discharged bool, err error) {
+func (s Assignments) Release(key, queue string, remember bool) (released bool, err error) {
 	change := `DELETE FROM duties`
 	if remember {
 		change = `UPDATE duties SET workflow = '', assignee = '', held = FALSE, changed = now()`
 	}
 	return writeValue(s.node.conn, func(t *tx) (bool, error) {
 		t.lock("duty " + key)
-		return t.changes(change+` WHERE key = ? AND NOT EXISTS (SELECT FROM runs WHERE line = ? AND ended = 0)`, key, line)
+		return t.execAffected(change+` WHERE key = ? AND NOT EXISTS (SELECT FROM runs WHERE line = ? AND ended = 0)`, key, queue)
 	})
 }
 
 // Orphans lists the assignments that no node is working on.
 func (s Assignments) Orphans() ([]Assignment, error) {
-	return list(s.node.pg, scanDuty, `SELECT `+dutyColumns+` FROM duties WHERE `+orphaned+` ORDER BY key`)
+	return list(s.node.pg, scanAssignment, `SELECT `+assignmentColumns+` FROM duties WHERE `+isOrphan+` ORDER BY key`)
 }
 
 // Adopt reassigns an assignment if it is still an orphan.
-func (s Assignments) Adopt(key string, assign Assign) (adopted bool, err error) {
+func (s Assignments) Adopt(key string, assign AssignFunc) (adopted bool, err error) {
 	return writeValue(s.node.conn, func(t *tx) (bool, error) {
 		t.lock("duty " + key)
-		d, err := orZero(scanDuty(t.row(`SELECT `+dutyColumns+` FROM duties WHERE key = ? AND `+orphaned, key)))
+		d, err := orZero(scanAssignment(t.queryRow(`SELECT `+assignmentColumns+` FROM duties WHERE key = ? AND `+isOrphan, key)))
 		if err != nil || d.Key == "" {
 			return false, err
 		}
@@ -120,7 +120,7 @@ func (s Assignments) Adopt(key string, assign Assign) (adopted bool, err error) 
 
 // Prune forgets the homes of the assignments that have been idle for the given time.
 func (s Assignments) Prune(idle time.Duration) error {
-	return s.node.pg.do(`DELETE FROM duties WHERE workflow = '' AND changed < now() - ?::interval`, idle)
+	return s.node.pg.exec(`DELETE FROM duties WHERE workflow = '' AND changed < now() - ?::interval`, idle)
 }
 
 // QueueOf returns the name of a run's queue: its conversation, or its id if it has no conversation.
@@ -132,11 +132,11 @@ func QueueOf(r run.Run) string {
 }
 
 // IsConversation reports whether a queue belongs to a conversation. A run's id never contains a slash.
-func IsConversation(line string) bool { return strings.Contains(line, "/") }
+func IsConversation(queue string) bool { return strings.Contains(queue, "/") }
 
 // Queue lists summaries of the unfinished runs in a queue, in arrival order.
-func (s Assignments) Queue(line string) ([]run.Run, error) {
-	return list(s.node.pg, scanRun, listedRuns+`line = ? AND ended = 0 ORDER BY arrival`, line)
+func (s Assignments) Queue(queue string) ([]run.Run, error) {
+	return list(s.node.pg, scanRun, selectRunSummaries+`line = ? AND ended = 0 ORDER BY arrival`, queue)
 }
 
 // UnassignedQueues lists the queues that have unfinished runs but no workflow. An assignment's key is prefix
@@ -148,5 +148,5 @@ func (s Assignments) UnassignedQueues(prefix string) ([]string, error) {
 
 // CountUnfinished returns the number of unfinished runs.
 func (s Assignments) CountUnfinished() (int, error) {
-	return scanValue[int](s.node.pg.row(`SELECT count(*) FROM runs WHERE ended = 0`))
+	return scanValue[int](s.node.pg.queryRow(`SELECT count(*) FROM runs WHERE ended = 0`))
 }

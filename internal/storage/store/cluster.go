@@ -59,23 +59,23 @@ func Join(j JoinOptions) (*Cluster, error) {
 		return nil, err
 	}
 	s.DB, s.Assignments, s.Files = newDB(s.pg, lock), Assignments{s}, Files{s.pg}
-	defer time.AfterFunc(j.Lease, func() { s.pg.end(ErrUnreachable) }).Stop()
-	if err = s.enter(j); err != nil {
+	defer time.AfterFunc(j.Lease, func() { s.pg.cancel(ErrUnreachable) }).Stop()
+	if err = s.register(j); err != nil {
 		return nil, errors.Join(err, s.pg.close(), lock.Close())
 	}
 	pool, err := s.NewPool(1)
 	if err != nil {
 		return nil, errors.Join(err, s.pg.close(), lock.Close())
 	}
-	context.AfterFunc(s.pg.life, pool.Close)
-	s.renewals = &postgresDB{pool: pool, life: s.pg.life}
-	return s, s.begin(func(ids []string) {
-		s.watches.wake(ids)
+	context.AfterFunc(s.pg.ctx, pool.Close)
+	s.renewals = &postgresDB{pool: pool, ctx: s.pg.ctx}
+	return s, s.start(func(ids []string) {
+		s.watchers.wake(ids)
 		j.Committed(ids)
 	})
 }
 
-func (s *Cluster) enter(j JoinOptions) error {
+func (s *Cluster) register(j JoinOptions) error {
 	// The lock proves that the directory's previous node is gone, so it is evicted without waiting for its
 	// lease.
 	file := filepath.Join(j.Dir, nodeFile)
@@ -89,25 +89,25 @@ func (s *Cluster) enter(j JoinOptions) error {
 	if err := os.WriteFile(file, []byte(s.ID), 0o600); err != nil {
 		return err
 	}
-	err := s.pg.do(`WITH entered AS (INSERT INTO nodes (id, name, serving, renewed, expires, report) VALUES (?, ?, ?, now(), now() + ?, '{}')
+	err := s.pg.exec(`WITH entered AS (INSERT INTO nodes (id, name, serving, renewed, expires, report) VALUES (?, ?, ?, now(), now() + ?, '{}')
 		ON CONFLICT DO NOTHING RETURNING id) INSERT INTO writers SELECT id, 0 FROM entered`, s.ID, j.Name, j.Serving, j.Lease)
 	if err != nil {
 		return err
 	}
-	if entered, err := scanValue[int](s.pg.row(`SELECT count(*) FROM nodes WHERE id = ?`, s.ID)); err != nil || entered > 0 {
+	if registered, err := scanValue[int](s.pg.queryRow(`SELECT count(*) FROM nodes WHERE id = ?`, s.ID)); err != nil || registered > 0 {
 		return err
 	}
 	return fmt.Errorf("%w %q; set node in errand.yaml to one of this node's own", ErrNameTaken, j.Name)
 }
 
 // Context ends when Abandon is called, or when the node finds that it was evicted.
-func (s *Cluster) Context() context.Context { return s.pg.life }
+func (s *Cluster) Context() context.Context { return s.pg.ctx }
 
 // Abandon makes all waiting and future calls fail with ErrEvicted.
-func (s *Cluster) Abandon() { s.pg.end(ErrEvicted) }
+func (s *Cluster) Abandon() { s.pg.cancel(ErrEvicted) }
 
 // WithGlobalLock calls do while no other node is migrating or inside WithGlobalLock.
-func (s *Cluster) Exclusively(do func() error) error { return s.pg.exclusively(do) }
+func (s *Cluster) WithGlobalLock(do func() error) error { return s.pg.withGlobalLock(do) }
 
 // NewPool returns another connection pool. Evicting the node also ends these connections.
 func (s *Cluster) NewPool(size int32) (*pgxpool.Pool, error) {
@@ -118,12 +118,12 @@ func (s *Cluster) NewPool(size int32) (*pgxpool.Pool, error) {
 
 // Token returns the API token that all nodes share. The first proposed token is stored and used.
 func (s *Cluster) Token(proposed string) (string, error) {
-	return scanValue[string](s.pg.row(`INSERT INTO settings (name, value) VALUES ('token', ?)
+	return scanValue[string](s.pg.queryRow(`INSERT INTO settings (name, value) VALUES ('token', ?)
 		ON CONFLICT (name) DO UPDATE SET value = settings.value RETURNING value`, proposed))
 }
 
 // Wake signals the watchers of runs and deliveries that another node has changed.
-func (s *Cluster) Wake(ids []string) { s.watches.wake(ids) }
+func (s *Cluster) Wake(ids []string) { s.watchers.wake(ids) }
 
 // WakeAll signals every watcher. Use it when notifications of commits may have been lost.
-func (s *Cluster) WakeAll() { s.watches.wake(s.watches.watched()) }
+func (s *Cluster) WakeAll() { s.watchers.wake(s.watchers.ids()) }

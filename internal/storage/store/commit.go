@@ -19,27 +19,27 @@ type TxOp interface {
 
 // Create stores a new run with its first change. If key has been used before, it stores nothing and returns
 // the id that was recorded for the key.
-func (s Runs) Create(key string, change run.Change, riders ...TxOp) (id string, err error) {
+func (s Runs) Create(key string, change run.Change, ops ...TxOp) (id string, err error) {
 	r := change.Run
 	return writeValue(s.conn, func(t *tx) (string, error) {
-		if id, err := t.receive(key, r.ID); err != nil || id != r.ID {
+		if id, err := t.recordKey(key, r.ID); err != nil || id != r.ID {
 			return id, err
 		}
 		t.exec(`INSERT INTO runs (`+runColumns+`, prompt, input, output, person, conversation)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			r.ID, r.Epoch, string(r.Status), micros(r.Created), micros(r.Started), micros(r.Ended), r.Agent, r.Flow, r.Version, r.Program,
 			toJSON(r.Origin), toJSON(r.Metadata), r.Error, r.Prompt, string(r.Input), string(r.Output), personColumn(r.Origin.Person()), conversationColumn(r.Origin))
-		return r.ID, t.putChange(change, 0, riders)
+		return r.ID, t.putChange(change, 0, ops)
 	})
 }
 
 // Commit stores a run's change in one transaction.
-func (s Runs) Commit(change run.Change, riders ...TxOp) error {
+func (s Runs) Commit(change run.Change, ops ...TxOp) error {
 	r := change.Run
 	return s.write(func(t *tx) error {
 		var lastEvent int64
 		t.lock(r.ID)
-		err := t.row(`SELECT (`+lastEventQuery+`) FROM runs WHERE id = ? AND epoch = ?`, r.ID, r.ID, r.Epoch).Scan(&lastEvent)
+		err := t.queryRow(`SELECT (`+lastEventQuery+`) FROM runs WHERE id = ? AND epoch = ?`, r.ID, r.ID, r.Epoch).Scan(&lastEvent)
 		if errors.Is(err, sql.ErrNoRows) {
 			return fmt.Errorf("run %s: %w", r.ID, ErrStale)
 		}
@@ -53,9 +53,9 @@ func (s Runs) Commit(change run.Change, riders ...TxOp) error {
 		if change.Amended {
 			t.exec(`UPDATE runs SET prompt = ? WHERE id = ?`, r.Prompt, r.ID)
 		}
-		err = t.putChange(change, lastEvent, riders)
+		err = t.putChange(change, lastEvent, ops)
 		if r.Status.Ended() && !r.SharesSession() {
-			t.dropSessions(r.ID)
+			t.deleteSessions(r.ID)
 		}
 		return err
 	})
@@ -94,7 +94,7 @@ func (s Runs) Claim(id string) (stored run.Snapshot, err error) {
 		if stored.Steps, err = list(t, scanStep, `SELECT `+stepColumns+` FROM steps WHERE run = ? ORDER BY n`, id); err != nil {
 			return err
 		}
-		stored.Questions, err = openQuestions(t, id, id+afterAll, math.MaxInt32)
+		stored.Questions, err = openQuestions(t, id, id+maxSuffix, math.MaxInt32)
 		return err
 	})
 	return stored, err

@@ -8,7 +8,7 @@ import (
 
 // Get returns a conversation, or the zero value if none is stored.
 func (s Conversations) Get(key string) (c domain.Conversation, err error) {
-	err = s.db.row(`SELECT generation, agent, flow, last_run FROM conversations WHERE key = ?`, key).
+	err = s.db.queryRow(`SELECT generation, agent, flow, last_run FROM conversations WHERE key = ?`, key).
 		Scan(&c.Generation, &c.Chosen.Agent, &c.Chosen.Flow, &c.LastRun)
 	return orZero(c, err)
 }
@@ -25,7 +25,7 @@ func (s Conversations) Choose(key string, chosen domain.Target) error {
 func (s Conversations) Reset(key string) error {
 	return s.write(func(t *tx) error {
 		t.exec(upsertConversation+`generation = conversations.generation + 1, last_run = ''`, key, 1, "", "", "", micros(time.Now()))
-		t.dropSessions(key)
+		t.deleteSessions(key)
 		return nil
 	})
 }

@@ -37,9 +37,9 @@ func (t *tx) putMessages(messages []run.Message) {
 // Get returns one delivery, or ErrNoDelivery. To wait for its end, pass its id to Events.Watch.
 func (s Deliveries) Get(id string) (domain.Delivery, error) { return getDelivery(s.db, id) }
 
-func getDelivery(from source, id string) (domain.Delivery, error) {
-	d, err := scanDelivery(from.row(`SELECT `+deliveryColumns+` FROM deliveries WHERE id = ?`, id))
-	return d, missing(err, ErrNoDelivery, "there is no delivery %q", id)
+func getDelivery(from querier, id string) (domain.Delivery, error) {
+	d, err := scanDelivery(from.queryRow(`SELECT `+deliveryColumns+` FROM deliveries WHERE id = ?`, id))
+	return d, notFound(err, ErrNoDelivery, "there is no delivery %q", id)
 }
 
 // ListFailed lists up to limit deliveries with ids below before, newest first. It lists those in the given
@@ -50,7 +50,7 @@ func (s Deliveries) ListFailed(state domain.DeliveryState, before string, limit 
 		filter = `ended = 0`
 	}
 	return list(s.db, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE `+filter+` AND ? IN ('', state) AND id < ?
-		ORDER BY id DESC LIMIT ?`, string(state), cmp.Or(before, afterAll), limit)
+		ORDER BY id DESC LIMIT ?`, string(state), cmp.Or(before, maxSuffix), limit)
 }
 
 // Reopen makes a dead, held or unknown delivery due again. Sending continues at the part where it stopped, or
@@ -102,7 +102,7 @@ func (s Deliveries) ListPending() ([]domain.Delivery, error) {
 // ListOfRun lists up to limit of a run's deliveries whose ids sort after the given one.
 func (s Deliveries) ListOfRun(runID, after string, limit int) ([]domain.Delivery, error) {
 	return list(s.db, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE id > ? AND id < ? ORDER BY id LIMIT ?`,
-		max(runID, after), runID+afterAll, limit)
+		max(runID, after), runID+maxSuffix, limit)
 }
 
 // Save stores a delivery's progress and error, and its state if it has ended. It appends the events to the
@@ -114,7 +114,7 @@ func (s Deliveries) Save(d domain.Delivery, events ...trace.Event) error {
 		} else {
 			t.exec(`UPDATE deliveries SET progress = ?, error = ?, state = ?, ended = ? WHERE id = ?`,
 				toJSON(d.Progress), d.Error, string(d.State), micros(d.Ended), d.ID)
-			t.traced = append(t.traced, d.ID)
+			t.changedIDs = append(t.changedIDs, d.ID)
 		}
 		if d.Run == "" || len(events) == 0 {
 			return nil
@@ -126,7 +126,7 @@ func (s Deliveries) Save(d domain.Delivery, events ...trace.Event) error {
 // Create stores one or more messages that belong to no run, unless key is already known.
 func (s Deliveries) Create(key string, messages ...run.Message) (stored bool, err error) {
 	return writeValue(s.conn, func(t *tx) (bool, error) {
-		if first, err := t.receive(key, messages[0].ID); err != nil || first != messages[0].ID {
+		if first, err := t.recordKey(key, messages[0].ID); err != nil || first != messages[0].ID {
 			return false, err
 		}
 		t.putMessages(messages)

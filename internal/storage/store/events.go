@@ -13,7 +13,7 @@ func (t *tx) putEvents(runID string, last int64, events []trace.Event) {
 		t.exec(`INSERT INTO events (run, seq, at, type, step, detail) VALUES (?, ?, ?, ?, ?, ?)`,
 			runID, last, micros(e.At), string(e.Type), e.Step, toJSON(e.Detail))
 	}
-	t.traced = append(t.traced, runID)
+	t.changedIDs = append(t.changedIDs, runID)
 }
 
 // Add appends events to the trace of a run, even if the run has ended.
@@ -23,7 +23,7 @@ func (s Events) Add(runID string, events ...trace.Event) error {
 
 func (t *tx) addEvents(runID string, events []trace.Event) error {
 	t.lock(runID)
-	last, err := scanValue[int64](t.row(lastEventQuery, runID))
+	last, err := scanValue[int64](t.queryRow(lastEventQuery, runID))
 	if err == nil {
 		t.putEvents(runID, last, events)
 	}

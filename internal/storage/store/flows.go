@@ -19,7 +19,7 @@ func (s Flows) SaveProgram(p domain.Program) error {
 
 // Program returns a saved program.
 func (s Flows) Program(id string) (p domain.Program, err error) {
-	err = s.db.row(`SELECT id, file, uses, source FROM programs WHERE id = ?`, id).Scan(&p.ID, &p.File, asJSON(&p.Uses), &p.Source)
+	err = s.db.queryRow(`SELECT id, file, uses, source FROM programs WHERE id = ?`, id).Scan(&p.ID, &p.File, asJSON(&p.Uses), &p.Source)
 	return p, err
 }
 
@@ -41,7 +41,7 @@ func (s Flows) Publish(name, program string) (v domain.FlowVersion, fresh bool, 
 			return err
 		}
 		v = domain.FlowVersion{Name: name, Program: program, Published: time.Now()}
-		if err := t.row(`SELECT coalesce(max(version), 0) + 1 FROM flows WHERE name = ?`, name).Scan(&v.Number); err != nil {
+		if err := t.queryRow(`SELECT coalesce(max(version), 0) + 1 FROM flows WHERE name = ?`, name).Scan(&v.Number); err != nil {
 			return err
 		}
 		t.exec(`INSERT INTO flows (`+versionColumns+`, removed) VALUES (?, ?, ?, ?, FALSE)`, name, v.Number, program, micros(v.Published))
@@ -55,8 +55,8 @@ func (s Flows) Version(name string, number int) (domain.FlowVersion, error) {
 	return getVersion(s.db, name, number)
 }
 
-func getVersion(from source, name string, number int) (domain.FlowVersion, error) {
-	v, err := scanVersion(from.row(`SELECT `+versionColumns+` FROM flows
+func getVersion(from querier, name string, number int) (domain.FlowVersion, error) {
+	v, err := scanVersion(from.queryRow(`SELECT `+versionColumns+` FROM flows
 		WHERE name = ? AND CAST(? AS BIGINT) IN (0, version) AND NOT removed ORDER BY version DESC LIMIT 1`, name, number))
 	switch {
 	case !errors.Is(err, sql.ErrNoRows):

@@ -13,7 +13,7 @@ const idAlphabet = "0123456789abcdefghjkmnpqrstvwxyz"
 
 var idEncoding = base32.NewEncoding(idAlphabet)
 
-type ids struct {
+type idGenerator struct {
 	mu   sync.Mutex
 	last string
 }

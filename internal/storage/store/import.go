@@ -31,7 +31,7 @@ func Import(ctx context.Context, from *DB, url, token string, files map[string]s
 	}
 	counts = map[string]int64{"files": int64(len(files))}
 	return counts, pgx.BeginFunc(ctx, db.pool, func(open pgx.Tx) (err error) {
-		t := &postgresTx{ctx: ctx, open: open}
+		t := &postgresTx{ctx: ctx, tx: open}
 		if err := checkUnused(t, tables); err != nil {
 			return err
 		}
@@ -45,21 +45,21 @@ func Import(ctx context.Context, from *DB, url, token string, files map[string]s
 				return fmt.Errorf("copy the file %s: %w", path, err)
 			}
 		}
-		_, err = t.changes(`INSERT INTO settings (name, value) VALUES ('token', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, token)
+		_, err = t.execAffected(`INSERT INTO settings (name, value) VALUES ('token', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, token)
 		return err
 	})
 }
 
 // checkUnused fails if the database has a live node or any data. It keeps nodes from joining until t ends.
 func checkUnused(t *postgresTx, tables []string) error {
-	t.hold(`LOCK TABLE nodes`)
-	if busy, err := t.changes(`SELECT FROM nodes WHERE expires > now()`); err != nil {
+	t.queue(`LOCK TABLE nodes`)
+	if busy, err := t.execAffected(`SELECT FROM nodes WHERE expires > now()`); err != nil {
 		return err
 	} else if busy {
 		return errs.Refuse(errs.ErrConflict, "a node is using the PostgreSQL database; stop it first")
 	}
 	for _, table := range tables {
-		if used, err := t.changes(`SELECT FROM ` + table + ` LIMIT 1`); err != nil {
+		if used, err := t.execAffected(`SELECT FROM ` + table + ` LIMIT 1`); err != nil {
 			return err
 		} else if used {
 			return errs.Refuse(errs.ErrConflict, "the PostgreSQL database already has Errand's %s, so nothing was copied; name an empty one", table)
@@ -73,7 +73,7 @@ func importTable(t *postgresTx, local *sqliteDB, table string) (count int64, err
 	if err != nil {
 		return 0, err
 	}
-	flags, err := list(local, scanValue[int], `SELECT cid FROM pragma_table_info(?) WHERE type = 'BOOLEAN'`, table)
+	boolColumns, err := list(local, scanValue[int], `SELECT cid FROM pragma_table_info(?) WHERE type = 'BOOLEAN'`, table)
 	if err != nil {
 		return 0, err
 	}
@@ -88,31 +88,31 @@ func importTable(t *postgresTx, local *sqliteDB, table string) (count int64, err
 	}
 	defer rows.Close()
 	var sent, stored digest
-	count, err = t.open.CopyFrom(t.ctx, pgx.Identifier{table}, columns, pgx.CopyFromFunc(func() ([]any, error) {
+	count, err = t.tx.CopyFrom(t.ctx, pgx.Identifier{table}, columns, pgx.CopyFromFunc(func() ([]any, error) {
 		if !rows.Next() {
 			return nil, rows.Err()
 		}
-		row, err := scanAny(rows, len(columns), flags)
+		row, err := scanAny(rows, len(columns), boolColumns)
 		sent.add(row)
 		return convertText(row, escape), err
 	}))
 	if err != nil {
 		return 0, err
 	}
-	if err = stored.addAll(t.open.Query(t.ctx, query)); err == nil && stored != sent {
+	if err = stored.addAll(t.tx.Query(t.ctx, query)); err == nil && stored != sent {
 		err = errors.New("what PostgreSQL gives back differs from what it was given, so nothing was copied")
 	}
 	return count, err
 }
 
 // scanAny reads a row of any table. It converts the columns in boolColumns, which SQLite stores as numbers.
-func scanAny(rows scanner, width int, flags []int) ([]any, error) {
+func scanAny(rows scanner, width int, boolColumns []int) ([]any, error) {
 	row, into := make([]any, width), make([]any, width)
 	for i := range row {
 		into[i] = &row[i]
 	}
 	err := rows.Scan(into...)
-	for _, i := range flags {
+	for _, i := range boolColumns {
 		if number, ok := row[i].(int64); ok {
 			row[i] = number != 0
 		}
@@ -154,9 +154,9 @@ func importFile(t *postgresTx, folder, path string) error {
 	if err != nil {
 		return err
 	}
-	t.hold(putFile, folder, filepath.Base(path), micros(time.Now()), content)
+	t.queue(putFile, folder, filepath.Base(path), micros(time.Now()), content)
 	sum := sha256.Sum256(content)
-	same, err := t.changes(`SELECT FROM files WHERE folder = ? AND sha256(content) = ?`, folder, sum[:])
+	same, err := t.execAffected(`SELECT FROM files WHERE folder = ? AND sha256(content) = ?`, folder, sum[:])
 	if err == nil && !same {
 		err = errors.New("PostgreSQL has other content for it, so nothing was copied")
 	}
@@ -171,10 +171,10 @@ func (s *Cluster) checkImported(dir string) error {
 	if _, err := os.Stat(file); err != nil {
 		return nil //nolint:nilerr // there is nothing to import
 	}
-	if shared, err := scanValue[int](s.pg.row(anyRun)); err != nil || shared > 0 {
+	if shared, err := scanValue[int](s.pg.queryRow(anyRun)); err != nil || shared > 0 {
 		return err
 	}
-	local, err := connect(file, "query_only(1)")
+	local, err := connectSQLite(file, "query_only(1)")
 	if err != nil {
 		return err
 	}

@@ -10,28 +10,28 @@ import (
 const InboxRetention = 30 * 24 * time.Hour
 
 // recordKey stores runID for key, unless the key is known. It returns the id that is stored for the key.
-func (t *tx) receive(key, runID string) (first string, err error) {
+func (t *tx) recordKey(key, runID string) (first string, err error) {
 	if key == "" {
 		return runID, nil
 	}
-	fresh, err := t.changes(`INSERT INTO inbox (key, run, at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, key, runID, micros(time.Now()))
+	fresh, err := t.execAffected(`INSERT INTO inbox (key, run, at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, key, runID, micros(time.Now()))
 	if err != nil || fresh {
 		return runID, err
 	}
-	return scanValue[string](t.row(`SELECT run FROM inbox WHERE key = ?`, key))
+	return scanValue[string](t.queryRow(`SELECT run FROM inbox WHERE key = ?`, key))
 }
 
 // RecordKey is a TxOp that stores the key of the message that caused a change.
 type RecordKey string
 
 func (key RecordKey) apply(t *tx, runID string) error {
-	_, err := t.receive(string(key), runID)
+	_, err := t.recordKey(string(key), runID)
 	return err
 }
 
 // Lookup reports whether a key is known, and returns the id of the run or delivery that it created.
 func (s Inbox) Lookup(key string) (id string, known bool, err error) {
-	id, err = scanValue[string](s.db.row(`SELECT run FROM inbox WHERE key = ?`, key))
+	id, err = scanValue[string](s.db.queryRow(`SELECT run FROM inbox WHERE key = ?`, key))
 	if errors.Is(err, sql.ErrNoRows) {
 		return "", false, nil
 	}
@@ -41,13 +41,13 @@ func (s Inbox) Lookup(key string) (id string, known bool, err error) {
 // UseOnce records a key for InboxRetention, and reports whether the key is new.
 func (s Inbox) UseOnce(key string) (isNew bool, err error) {
 	id := s.newID()
-	first, err := writeValue(s.conn, func(t *tx) (string, error) { return t.receive(key, id) })
+	first, err := writeValue(s.conn, func(t *tx) (string, error) { return t.recordKey(key, id) })
 	return first == id, err
 }
 
 // Bookmark returns a bot's read position on its platform. It is empty at first.
 func (s Inbox) Bookmark(account string) (string, error) {
-	return orZero(scanValue[string](s.db.row(`SELECT bookmark FROM bookmarks WHERE account = ?`, account)))
+	return orZero(scanValue[string](s.db.queryRow(`SELECT bookmark FROM bookmarks WHERE account = ?`, account)))
 }
 
 // SetBookmark replaces a bot's bookmark.

@@ -23,8 +23,8 @@ const (
 	poolSize       = 6
 	connectTimeout = 3 * time.Second
 	// attemptTimeout limits one attempt, in case its connection hangs.
-	tryTimeout = time.Minute
-	retryPause = 50 * time.Millisecond
+	attemptTimeout = time.Minute
+	retryDelay     = 50 * time.Millisecond
 )
 
 var (
@@ -38,10 +38,10 @@ var (
 // that SQLite would not return.
 type postgresDB struct {
 	lastFault
-	pool *pgxpool.Pool
-	node string
-	life context.Context
-	end  context.CancelCauseFunc
+	pool   *pgxpool.Pool
+	node   string
+	ctx    context.Context
+	cancel context.CancelCauseFunc
 	// commits counts the transactions that have been started.
 	commits int64
 }
@@ -51,7 +51,7 @@ func sessionName(node string) string { return "errand " + node }
 
 // openPostgres connects and migrates the database. The server ends transactions that are idle for
 // idleTimeout.
-func openPostgres(url, node string, stall time.Duration) (*postgresDB, error) {
+func openPostgres(url, node string, idleTimeout time.Duration) (*postgresDB, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil { // the error text may contain the password
 		return nil, errors.New("database is no PostgreSQL address; write it as postgres://USER:PASSWORD@HOST:5432/NAME, with odd characters percent-encoded, and check any parameters, such as sslmode")
@@ -63,14 +63,14 @@ func openPostgres(url, node string, stall time.Duration) (*postgresDB, error) {
 	session := config.ConnConfig.RuntimeParams
 	session["search_path"], session["application_name"] = schema, sessionName(node)
 	session["default_transaction_isolation"], session["client_encoding"] = "read committed", "UTF8"
-	session["idle_in_transaction_session_timeout"] = strconv.FormatInt(stall.Milliseconds(), 10)
+	session["idle_in_transaction_session_timeout"] = strconv.FormatInt(idleTimeout.Milliseconds(), 10)
 
 	db := &postgresDB{node: node}
 	if db.pool, err = pgxpool.NewWithConfig(context.Background(), config); err != nil {
 		return nil, err
 	}
-	db.life, db.end = context.WithCancelCause(context.Background())
-	if err = db.exclusively(db.migrate); err != nil {
+	db.ctx, db.cancel = context.WithCancelCause(context.Background())
+	if err = db.withGlobalLock(db.migrate); err != nil {
 		_ = db.close()
 		return nil, err
 	}
@@ -80,12 +80,12 @@ func openPostgres(url, node string, stall time.Duration) (*postgresDB, error) {
 func (db *postgresDB) migrate() error {
 	var encoding string
 	var made bool
-	err := db.pool.QueryRow(db.life, `SELECT current_setting('server_encoding'), current_schema() IS NOT NULL`).Scan(&encoding, &made)
+	err := db.pool.QueryRow(db.ctx, `SELECT current_setting('server_encoding'), current_schema() IS NOT NULL`).Scan(&encoding, &made)
 	if err == nil && encoding != "UTF8" {
 		return fmt.Errorf("the database's encoding is %s; make one with `createdb --encoding=UTF8 --template=template0`", encoding)
 	}
 	if err == nil && !made {
-		_, err = db.pool.Exec(db.life, `CREATE SCHEMA `+schema)
+		_, err = db.pool.Exec(db.ctx, `CREATE SCHEMA `+schema)
 	}
 	if err != nil {
 		return fmt.Errorf("make the schema %s: %w; Errand's user needs CREATE on the database", schema, err)
@@ -97,14 +97,14 @@ func (db *postgresDB) migrate() error {
 
 // withGlobalLock calls do while holding a database-wide lock. It polls for the lock, because a concurrent
 // index build would wait for any statement that blocks on the lock.
-func (db *postgresDB) exclusively(do func() error) error {
+func (db *postgresDB) withGlobalLock(do func() error) error {
 	conn, err := db.dial()
 	if err != nil {
 		return err
 	}
-	defer conn.Close(db.life) // this releases the lock
-	for locked := false; ; time.Sleep(retryPause) {
-		if err := conn.QueryRow(db.life, `SELECT pg_try_advisory_lock(hashtext('errand'), 0)`).Scan(&locked); err != nil {
+	defer conn.Close(db.ctx) // this releases the lock
+	for locked := false; ; time.Sleep(retryDelay) {
+		if err := conn.QueryRow(db.ctx, `SELECT pg_try_advisory_lock(hashtext('errand'), 0)`).Scan(&locked); err != nil {
 			return fmt.Errorf("%w: %w", ErrUnreachable, err)
 		}
 		if locked {
@@ -115,18 +115,18 @@ func (db *postgresDB) exclusively(do func() error) error {
 
 // dial opens a connection outside the pool.
 func (db *postgresDB) dial() (*pgx.Conn, error) {
-	conn, err := pgx.ConnectConfig(db.life, db.pool.Config().ConnConfig)
+	conn, err := pgx.ConnectConfig(db.ctx, db.pool.Config().ConnConfig)
 	switch _, answered := errors.AsType[*pgconn.PgError](err); {
 	case err == nil:
 		return conn, nil
-	case answered && !passes(err):
+	case answered && !isTransient(err):
 		return nil, fmt.Errorf("PostgreSQL refuses the connection; check database in errand.yaml: %w", err)
 	}
 	return nil, fmt.Errorf("%w; check that it runs, and database in errand.yaml: %w", ErrUnreachable, err)
 }
 
 // isTransient reports whether a PostgreSQL error may go away on a retry.
-func passes(err error) bool {
+func isTransient(err error) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
 		return false
@@ -141,22 +141,22 @@ func passes(err error) bool {
 
 // withRetry calls do with a connection, and retries while the connection or the server is the cause of
 // failure.
-func (db *postgresDB) persist(try func(context.Context, *pgx.Conn) error) error {
-	for db.life.Err() == nil {
-		again, err := db.try(try)
+func (db *postgresDB) withRetry(try func(context.Context, *pgx.Conn) error) error {
+	for db.ctx.Err() == nil {
+		again, err := db.attempt(try)
 		if !again {
 			return err
 		}
 		select {
-		case <-time.After(retryPause + rand.N(retryPause)):
-		case <-db.life.Done():
+		case <-time.After(retryDelay + rand.N(retryDelay)):
+		case <-db.ctx.Done():
 		}
 	}
-	return context.Cause(db.life)
+	return context.Cause(db.ctx)
 }
 
-func (db *postgresDB) try(try func(context.Context, *pgx.Conn) error) (again bool, err error) {
-	ctx, cancel := context.WithTimeout(db.life, tryTimeout)
+func (db *postgresDB) attempt(try func(context.Context, *pgx.Conn) error) (again bool, err error) {
+	ctx, cancel := context.WithTimeout(db.ctx, attemptTimeout)
 	defer cancel()
 	conn, err := db.pool.Acquire(ctx)
 	if err != nil {
@@ -165,16 +165,16 @@ func (db *postgresDB) try(try func(context.Context, *pgx.Conn) error) (again boo
 	}
 	defer conn.Release()
 	err = try(ctx, conn.Conn())
-	if passes(err) {
+	if isTransient(err) {
 		conn.Conn().Close(ctx) // a new connection may reach another server
 	}
 	return err != nil && conn.Conn().IsClosed(), err
 }
 
-func (db *postgresDB) rows(query string, args []any) (rows []values, err error) {
+func (db *postgresDB) queryAll(query string, args []any) (rows []postgresRow, err error) {
 	query, args = translate(query, args)
-	err = db.persist(func(ctx context.Context, conn *pgx.Conn) (err error) {
-		rows, err = collect(conn.Query(ctx, query, args...))
+	err = db.withRetry(func(ctx context.Context, conn *pgx.Conn) (err error) {
+		rows, err = collectRows(conn.Query(ctx, query, args...))
 		return err
 	})
 	return rows, err
@@ -182,21 +182,23 @@ func (db *postgresDB) rows(query string, args []any) (rows []values, err error) 
 
 // exec runs one statement outside the writer. The statement must be safe to repeat, and safe for an evicted
 // node.
-func (db *postgresDB) do(query string, args ...any) error {
-	_, err := db.rows(query, args)
+func (db *postgresDB) exec(query string, args ...any) error {
+	_, err := db.queryAll(query, args)
 	return err
 }
 
-func (db *postgresDB) row(query string, args ...any) scanner { return first(db.rows(query, args)) }
+func (db *postgresDB) queryRow(query string, args ...any) scanner {
+	return firstRow(db.queryAll(query, args))
+}
 
-func (db *postgresDB) each(query string, args []any, visit func(scanner) error) error {
-	rows, err := db.rows(query, args)
+func (db *postgresDB) queryEach(query string, args []any, visit func(scanner) error) error {
+	rows, err := db.queryAll(query, args)
 	return visitAll(rows, err, visit)
 }
 
 func (db *postgresDB) check() error {
 	var fsync, commits string
-	err := db.row(`SELECT current_setting('fsync'), current_setting('synchronous_commit')`).Scan(&fsync, &commits)
+	err := db.queryRow(`SELECT current_setting('fsync'), current_setting('synchronous_commit')`).Scan(&fsync, &commits)
 	if err == nil && (fsync == "off" || commits == "off") {
 		return errors.New("PostgreSQL may lose what it has confirmed; turn on its fsync and synchronous_commit")
 	}
@@ -204,12 +206,12 @@ func (db *postgresDB) check() error {
 }
 
 func (db *postgresDB) size() (size int64) {
-	_ = db.row(`SELECT coalesce(sum(pg_total_relation_size(oid)), 0)::bigint FROM pg_class WHERE relkind = 'r' AND relnamespace = '` + schema + `'::regnamespace`).Scan(&size)
+	_ = db.queryRow(`SELECT coalesce(sum(pg_total_relation_size(oid)), 0)::bigint FROM pg_class WHERE relkind = 'r' AND relnamespace = '` + schema + `'::regnamespace`).Scan(&size)
 	return size
 }
 
 func (db *postgresDB) close() error {
-	db.end(errClosed)
+	db.cancel(errClosed)
 	db.pool.Close()
 	return nil
 }

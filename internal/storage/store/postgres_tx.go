@@ -12,14 +12,14 @@ import (
 // transact commits exactly once or not at all, even if the connection breaks during the commit.
 func (db *postgresDB) transact(apply func(transaction) error) error {
 	db.commits++
-	err := db.persist(func(ctx context.Context, conn *pgx.Conn) error {
+	err := db.withRetry(func(ctx context.Context, conn *pgx.Conn) error {
 		// Two nodes may lock the same runs in opposite order. The lock timeout makes one of them retry.
 		open, err := conn.BeginTx(ctx, pgx.TxOptions{BeginQuery: `BEGIN; SET LOCAL lock_timeout = 100`})
 		if err != nil {
 			return err
 		}
 		defer open.Rollback(ctx) //nolint:errcheck // a failed rollback closes the connection
-		t := &postgresTx{ctx: ctx, open: open}
+		t := &postgresTx{ctx: ctx, tx: open}
 		if pending, err := db.fence(t); err != nil || !pending {
 			return err
 		}
@@ -43,44 +43,44 @@ func (db *postgresDB) transact(apply func(transaction) error) error {
 // fence keeps the node from being evicted until t ends. It returns false if an earlier attempt has already
 // committed the current transaction.
 func (db *postgresDB) fence(t *postgresTx) (pending bool, err error) {
-	if pending, err = t.changes(`UPDATE writers SET commits = ? WHERE node = ? AND commits < ?`, db.commits, db.node, db.commits); pending || err != nil {
+	if pending, err = t.execAffected(`UPDATE writers SET commits = ? WHERE node = ? AND commits < ?`, db.commits, db.node, db.commits); pending || err != nil {
 		return pending, err
 	}
-	if member, err := t.changes(`SELECT FROM writers WHERE node = ?`, db.node); member || err != nil {
+	if member, err := t.execAffected(`SELECT FROM writers WHERE node = ?`, db.node); member || err != nil {
 		return false, err
 	}
-	db.end(ErrEvicted)
+	db.cancel(ErrEvicted)
 	return false, ErrEvicted
 }
 
 // A postgresTx batches statements until a result is needed, so that they share one round trip.
 type postgresTx struct {
-	ctx  context.Context
-	open pgx.Tx
-	held pgx.Batch
+	ctx   context.Context
+	tx    pgx.Tx
+	batch pgx.Batch
 }
 
-func (t *postgresTx) hold(query string, args ...any) *pgx.QueuedQuery {
+func (t *postgresTx) queue(query string, args ...any) *pgx.QueuedQuery {
 	query, args = translate(query, args)
-	return t.held.Queue(query, args...)
+	return t.batch.Queue(query, args...)
 }
 
 func (t *postgresTx) flush() error {
-	if t.held.Len() == 0 {
+	if t.batch.Len() == 0 {
 		return nil
 	}
-	defer func() { t.held = pgx.Batch{} }()
-	return t.open.SendBatch(t.ctx, &t.held).Close()
+	defer func() { t.batch = pgx.Batch{} }()
+	return t.tx.SendBatch(t.ctx, &t.batch).Close()
 }
 
-func (t *postgresTx) exec(query string, args ...any) { t.hold(query, args...) }
+func (t *postgresTx) exec(query string, args ...any) { t.queue(query, args...) }
 
 func (t *postgresTx) lock(name string) {
-	t.hold(`SELECT pg_advisory_xact_lock(hashtextextended(?, 0))`, name)
+	t.queue(`SELECT pg_advisory_xact_lock(hashtextextended(?, 0))`, name)
 }
 
-func (t *postgresTx) changes(query string, args ...any) (changed bool, err error) {
-	t.hold(query, args...).Exec(func(tag pgconn.CommandTag) error {
+func (t *postgresTx) execAffected(query string, args ...any) (changed bool, err error) {
+	t.queue(query, args...).Exec(func(tag pgconn.CommandTag) error {
 		changed = tag.RowsAffected() > 0
 		return nil
 	})
@@ -88,18 +88,20 @@ func (t *postgresTx) changes(query string, args ...any) (changed bool, err error
 	return changed, err
 }
 
-func (t *postgresTx) rows(query string, args []any) (rows []values, err error) {
-	t.hold(query, args...).Query(func(from pgx.Rows) (err error) {
-		rows, err = collect(from, nil)
+func (t *postgresTx) queryAll(query string, args []any) (rows []postgresRow, err error) {
+	t.queue(query, args...).Query(func(from pgx.Rows) (err error) {
+		rows, err = collectRows(from, nil)
 		return err
 	})
 	err = t.flush()
 	return rows, err
 }
 
-func (t *postgresTx) row(query string, args ...any) scanner { return first(t.rows(query, args)) }
+func (t *postgresTx) queryRow(query string, args ...any) scanner {
+	return firstRow(t.queryAll(query, args))
+}
 
-func (t *postgresTx) each(query string, args []any, visit func(scanner) error) error {
-	rows, err := t.rows(query, args)
+func (t *postgresTx) queryEach(query string, args []any, visit func(scanner) error) error {
+	rows, err := t.queryAll(query, args)
 	return visitAll(rows, err, visit)
 }

@@ -65,7 +65,7 @@ func convertText(values []any, convert func(string) string) []any {
 
 // escapeBase is the first of the last 256 code points, which are for private use. Each of them encodes one
 // byte that PostgreSQL's text cannot hold: NUL, invalid UTF-8, and the bytes of those code points themselves.
-const escapes = utf8.MaxRune - 0xff
+const escapeBase = utf8.MaxRune - 0xff
 
 func hasEscapes(text string) bool { return strings.Contains(text, "\xf4\x8f") }
 
@@ -76,8 +76,8 @@ func escape(text string) string {
 	var escaped strings.Builder
 	for text != "" {
 		r, size := utf8.DecodeRuneInString(text)
-		if r == 0 || r >= escapes || r == utf8.RuneError && size == 1 {
-			r, size = escapes+rune(text[0]), 1
+		if r == 0 || r >= escapeBase || r == utf8.RuneError && size == 1 {
+			r, size = escapeBase+rune(text[0]), 1
 		}
 		escaped.WriteRune(r)
 		text = text[size:]
@@ -91,8 +91,8 @@ func unescape(text string) string {
 	}
 	var plain strings.Builder
 	for _, r := range text {
-		if r >= escapes {
-			plain.WriteByte(byte(r - escapes))
+		if r >= escapeBase {
+			plain.WriteByte(byte(r - escapeBase))
 		} else {
 			plain.WriteRune(r)
 		}
@@ -101,19 +101,19 @@ func unescape(text string) string {
 }
 
 // A postgresRow is a row that has been read into memory, so that a retried query is never scanned twice.
-type values []any
+type postgresRow []any
 
-func collect(rows pgx.Rows, err error) ([]values, error) {
+func collectRows(rows pgx.Rows, err error) ([]postgresRow, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (values, error) {
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (postgresRow, error) {
 		all, err := row.Values()
 		return convertText(all, unescape), err
 	})
 }
 
-func (v values) Scan(into ...any) error {
+func (v postgresRow) Scan(into ...any) error {
 	for i, target := range into {
 		if column, ok := target.(sql.Scanner); ok {
 			if err := column.Scan(v[i]); err != nil {
@@ -130,7 +130,7 @@ func (v values) Scan(into ...any) error {
 	return nil
 }
 
-func first(rows []values, err error) scanner {
+func firstRow(rows []postgresRow, err error) scanner {
 	switch {
 	case err != nil:
 		return failedRow{err}
@@ -140,7 +140,7 @@ func first(rows []values, err error) scanner {
 	return rows[0]
 }
 
-func visitAll(rows []values, err error, visit func(scanner) error) error {
+func visitAll(rows []postgresRow, err error, visit func(scanner) error) error {
 	for i := 0; err == nil && i < len(rows); i++ {
 		err = visit(rows[i])
 	}

@@ -25,7 +25,7 @@ type pruneRule struct {
 	perConversation bool
 }
 
-const idOfRun = `id > :key AND id < :key || '` + afterAll + `'`
+const belongsToRun = `id > :key AND id < :key || '` + maxSuffix + `'`
 
 var inboxRule = pruneRule{
 	name:    "message_ids",
@@ -37,12 +37,12 @@ var inboxRule = pruneRule{
 var retentionRules = []pruneRule{{
 	name: "runs",
 	find: `SELECT id FROM runs r WHERE id > :key AND id < :id AND ended <> 0 AND ended < :time AND NOT EXISTS (SELECT 1 FROM deliveries
-		WHERE id > r.id AND id < r.id || '` + afterAll + `' AND (ended = 0 OR ended >= :time OR state = 'held')) ORDER BY id`,
+		WHERE id > r.id AND id < r.id || '` + maxSuffix + `' AND (ended = 0 OR ended >= :time OR state = 'held')) ORDER BY id`,
 	deletes: []string{
 		// Somebody may have resent a message since the run was found.
-		`DELETE FROM runs WHERE id = :key AND NOT EXISTS (SELECT 1 FROM deliveries WHERE ended = 0 AND ` + idOfRun + `)`,
+		`DELETE FROM runs WHERE id = :key AND NOT EXISTS (SELECT 1 FROM deliveries WHERE ended = 0 AND ` + belongsToRun + `)`,
 		`DELETE FROM events WHERE run = :key`, `DELETE FROM steps WHERE run = :key`,
-		`DELETE FROM questions WHERE ` + idOfRun, `DELETE FROM deliveries WHERE ` + idOfRun,
+		`DELETE FROM questions WHERE ` + belongsToRun, `DELETE FROM deliveries WHERE ` + belongsToRun,
 	},
 }, {
 	name:    "messages",
@@ -126,7 +126,7 @@ func (p *pruner) delete(rule pruneRule, keys []string, args func(key string) []a
 			}
 		}
 		for _, key := range keys {
-			deleted, err := t.changes(rule.deletes[0], args(key)...)
+			deleted, err := t.execAffected(rule.deletes[0], args(key)...)
 			if err != nil {
 				return 0, err
 			}
@@ -147,7 +147,7 @@ func (p *pruner) delete(rule pruneRule, keys []string, args func(key string) []a
 
 // dropActive returns the keys that do not belong to an active conversation or run. The first call
 // reads all runs, and later calls read only the newest ones.
-func (p *pruner) dropActive(from source, keys []string) ([]string, error) {
+func (p *pruner) dropActive(from querier, keys []string) ([]string, error) {
 	// The margin covers runs that are not committed yet, and the clocks of other nodes.
 	next := firstID(time.Now().Add(-time.Minute))
 	found, err := list(from, scanValue[string], `SELECT conversation FROM runs WHERE id >= ? UNION SELECT id FROM runs WHERE id >= ? AND ended = 0`,

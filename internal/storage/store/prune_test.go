@@ -33,14 +33,14 @@ func chatRun(t *testing.T, s *DB, program string, state domain.DeliveryState) (i
 	return record.ID
 }
 
-func rowsIn(t *testing.T, s *DB, table string) int {
+func countRows(t *testing.T, s *DB, table string) int {
 	t.Helper()
-	n, err := scanValue[int](s.db.row(`SELECT count(*) FROM ` + table))
+	n, err := scanValue[int](s.db.queryRow(`SELECT count(*) FROM ` + table))
 	must(t, err)
 	return n
 }
 
-func TestPruneSparesWhatIsUnfinished(t *testing.T) {
+func TestPruneKeepsUnfinishedWork(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, err := Open(t.TempDir())
 		must(t, err)
@@ -60,17 +60,17 @@ func TestPruneSparesWhatIsUnfinished(t *testing.T) {
 		time.Sleep(40 * day)
 		kept = append(kept, chatRun(t, s, "", domain.DeliveryAccepted))
 
-		got(s.Prune(t.Context(), 0))
-		if runs, keys := rowsIn(t, s, "runs"), rowsIn(t, s, "inbox"); runs != 2*pruneBatch+6 || keys != 1 {
+		mustGet(s.Prune(t.Context(), 0))
+		if runs, keys := countRows(t, s, "runs"), countRows(t, s, "inbox"); runs != 2*pruneBatch+6 || keys != 1 {
 			t.Errorf("with no retention there are %d runs and %d keys", runs, keys)
 		}
-		got(s.Prune(t.Context(), 30*day))
+		mustGet(s.Prune(t.Context(), 30*day))
 		for _, id := range kept {
 			_, err := s.Runs.Get(id)
 			must(t, err)
 		}
 		for table, want := range map[string]int{"runs": 4, "steps": 4, "deliveries": 4, "(SELECT DISTINCT run FROM events)": 4, "programs": 2, "ticks": 1} {
-			if got := rowsIn(t, s, table); got != want {
+			if got := countRows(t, s, table); got != want {
 				t.Errorf("%s has %d rows, want %d", table, got, want)
 			}
 		}
@@ -88,8 +88,8 @@ func TestRetentionBoundsTheDatabase(t *testing.T) {
 				chatRun(t, s, "", domain.DeliveryAccepted)
 			}
 			time.Sleep(20 * day)
-			got(s.Prune(t.Context(), 30*day))
-			n, err := scanValue[int](s.db.row(`PRAGMA page_count`))
+			mustGet(s.Prune(t.Context(), 30*day))
+			n, err := scanValue[int](s.db.queryRow(`PRAGMA page_count`))
 			must(t, err)
 			pages = append(pages, n)
 		}
@@ -101,7 +101,7 @@ func TestRetentionBoundsTheDatabase(t *testing.T) {
 
 func TestPruneForgetsIdleConversations(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := open(t, t.TempDir())
+		s := openStore(t, t.TempDir())
 		defer s.Close()
 		remember := func(conversation string) {
 			must(t, s.Conversations.Choose(conversation, domain.Target{Agent: "echo"}))
@@ -112,7 +112,7 @@ func TestPruneForgetsIdleConversations(t *testing.T) {
 			state := run.New(run.Run{ID: s.Runs.NewID(), Agent: "echo", Origin: origin}, nil, run.Env{}, time.Now())
 			must(t, state.Apply(run.Cancel{}, time.Now()))
 			change, _ := state.Unsaved()
-			got(s.Runs.Create("", change, AppendHistory{Session: conversation + "/echo/0"}))
+			mustGet(s.Runs.Create("", change, AppendHistory{Session: conversation + "/echo/0"}))
 		}
 		for i := range pruneBatch + 1 {
 			remember(fmt.Sprint("responses/", i))
@@ -120,16 +120,16 @@ func TestPruneForgetsIdleConversations(t *testing.T) {
 		}
 		remember("chat/bot/ann/")
 		turn("chat/bot/ann/")
-		unfinished := got(s.Runs.Create("", received(s.Runs.NewID())))
+		unfinished := mustGet(s.Runs.Create("", newChange(s.Runs.NewID())))
 		must(t, s.Conversations.SaveSession(unfinished+"/step/1", agent.Session{ID: "session"}))
 		time.Sleep(40 * day)
 		turn("chat/bot/ann/")
 		must(t, s.Conversations.Choose("chat/bot/bob/", domain.Target{Agent: "echo"})) // and no run yet
 
-		removed := got(s.Prune(t.Context(), 30*day))
-		same(t, "removed", removed, map[string]int{"runs": 102, "sessions": 101, "histories": 101, "conversations": 101})
-		same(t, "conversations", got(list(s.db, scanValue[string], `SELECT key FROM conversations ORDER BY key`)), []string{"chat/bot/ann/", "chat/bot/bob/"})
-		same(t, "sessions", got(list(s.db, scanValue[string], `SELECT key FROM sessions ORDER BY key`)), []string{unfinished + "/step/1", "chat/bot/ann//echo/0"})
-		same(t, "history", rowsIn(t, s, "history"), 2)
+		removed := mustGet(s.Prune(t.Context(), 30*day))
+		assertEqual(t, "removed", removed, map[string]int{"runs": 102, "sessions": 101, "histories": 101, "conversations": 101})
+		assertEqual(t, "conversations", mustGet(list(s.db, scanValue[string], `SELECT key FROM conversations ORDER BY key`)), []string{"chat/bot/ann/", "chat/bot/bob/"})
+		assertEqual(t, "sessions", mustGet(list(s.db, scanValue[string], `SELECT key FROM sessions ORDER BY key`)), []string{unfinished + "/step/1", "chat/bot/ann//echo/0"})
+		assertEqual(t, "history", countRows(t, s, "history"), 2)
 	})
 }

@@ -12,10 +12,10 @@ const (
 	runColumns  = `id, epoch, status, created, started, ended, agent, flow, version, program, origin, books, error`
 	stepColumns = `n, path, kind, status, started, ended, progress, error, output`
 
-	listedRuns = `SELECT ` + runColumns + `, substr(prompt, 1, 200), '', '' FROM runs WHERE `
+	selectRunSummaries = `SELECT ` + runColumns + `, substr(prompt, 1, 200), '', '' FROM runs WHERE `
 
 	// maxSuffix sorts after every id, and after every suffix of an id.
-	afterAll = "~"
+	maxSuffix = "~"
 )
 
 func scanRun(from scanner) (r run.Run, err error) {
@@ -32,19 +32,19 @@ func scanStep(from scanner) (s run.Step, err error) {
 // Get returns one run, or ErrNoRun.
 func (s Runs) Get(id string) (run.Run, error) { return getRun(s.db, id) }
 
-func getRun(from source, id string) (run.Run, error) {
-	r, err := scanRun(from.row(`SELECT `+runColumns+`, prompt, input, output FROM runs WHERE id = ?`, id))
-	return r, runMissing(id, err)
+func getRun(from querier, id string) (run.Run, error) {
+	r, err := scanRun(from.queryRow(`SELECT `+runColumns+`, prompt, input, output FROM runs WHERE id = ?`, id))
+	return r, runNotFound(id, err)
 }
 
-func runMissing(id string, err error) error {
-	return missing(err, ErrNoRun, "there is no run %q", id)
+func runNotFound(id string, err error) error {
+	return notFound(err, ErrNoRun, "there is no run %q", id)
 }
 
 // Status returns only a run's status, or ErrNoRun.
 func (s Runs) Status(id string) (run.Status, error) {
-	status, err := scanValue[run.Status](s.db.row(`SELECT status FROM runs WHERE id = ?`, id))
-	return status, runMissing(id, err)
+	status, err := scanValue[run.Status](s.db.queryRow(`SELECT status FROM runs WHERE id = ?`, id))
+	return status, runNotFound(id, err)
 }
 
 // A RunFilter selects runs. Empty fields match every run.
@@ -57,8 +57,8 @@ type RunFilter struct {
 
 // List lists summaries of up to limit runs with ids below before, newest first. A summary has only the start
 // of the prompt, and no input or output.
-func (s Runs) List(ctx context.Context, only RunFilter, before string, limit int) ([]run.Run, error) {
-	if only.Search != "" {
+func (s Runs) List(ctx context.Context, filterBy RunFilter, before string, limit int) ([]run.Run, error) {
+	if filterBy.Search != "" {
 		done, err := s.awaitScan(ctx)
 		if err != nil {
 			return nil, err
@@ -66,7 +66,7 @@ func (s Runs) List(ctx context.Context, only RunFilter, before string, limit int
 		defer done()
 	}
 	var filter string // written so that it matches a partial index
-	switch status := only.Status; {
+	switch status := filterBy.Status; {
 	case status == "" || status == run.Succeeded:
 		filter = `? IN ('', status)`
 	case status.Ended():
@@ -74,17 +74,17 @@ func (s Runs) List(ctx context.Context, only RunFilter, before string, limit int
 	default:
 		filter = `ended = 0 AND status = ?`
 	}
-	pattern := "%" + likeEscapes.Replace(only.Search) + "%"
-	return list(s.db, scanRun, listedRuns+filter+` AND id < ? AND (? = '' OR
+	pattern := "%" + likeEscapes.Replace(filterBy.Search) + "%"
+	return list(s.db, scanRun, selectRunSummaries+filter+` AND id < ? AND (? = '' OR
 		id || ' ' || person || ' ' || conversation || ' ' || agent || ' ' || flow || ' ' || error || ' ' || substr(prompt, 1, 2000) LIKE ? ESCAPE '!')
-		ORDER BY id DESC LIMIT ?`, string(only.Status), cmp.Or(before, afterAll), only.Search, pattern, limit)
+		ORDER BY id DESC LIMIT ?`, string(filterBy.Status), cmp.Or(before, maxSuffix), filterBy.Search, pattern, limit)
 }
 
 var likeEscapes = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
 
 // ListUnfinished lists summaries of the unfinished runs, oldest first.
 func (s Runs) ListUnfinished() ([]run.Run, error) {
-	return list(s.db, scanRun, listedRuns+`ended = 0 ORDER BY id`)
+	return list(s.db, scanRun, selectRunSummaries+`ended = 0 ORDER BY id`)
 }
 
 // Steps lists up to limit of a run's steps whose numbers are above after. It omits blocks.
@@ -105,7 +105,7 @@ func (s Runs) Counts() (runs, deliveries map[string]int, err error) {
 
 func (s Runs) count(query string) (map[string]int, error) {
 	counts := map[string]int{}
-	err := s.db.each(query, nil, func(row scanner) error {
+	err := s.db.queryEach(query, nil, func(row scanner) error {
 		var name string
 		var count int
 		err := row.Scan(&name, &count)

@@ -36,7 +36,7 @@ func (s Schedules) Save(schedules []domain.Schedule, messages ...run.Message) er
 func (s Schedules) Remove(name string) error {
 	return s.write(func(t *tx) error {
 		t.exec(`DELETE FROM ticks WHERE schedule = ?`, name)
-		t.dropSessions(domain.ScheduleConversation(name))
+		t.deleteSessions(domain.ScheduleConversation(name))
 		t.exec(`DELETE FROM schedules WHERE name = ?`, name)
 		return nil
 	})
@@ -46,7 +46,7 @@ func (s Schedules) Remove(name string) error {
 type RecordTick domain.Tick
 
 func (t RecordTick) apply(tx *tx, runID string) error {
-	fresh, err := tx.changes(`INSERT INTO ticks (schedule, at, manual, outcome, run, reason, count) VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+	fresh, err := tx.execAffected(`INSERT INTO ticks (schedule, at, manual, outcome, run, reason, count) VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
 		t.Schedule, micros(t.At), t.Manual, string(t.Outcome), runID, t.Reason, max(1, t.Count))
 	if err == nil && !fresh {
 		err = errs.Refuse(errs.ErrConflict, "schedule %s has already had its tick of %s", t.Schedule, t.At)
@@ -68,14 +68,14 @@ func (s Schedules) SaveTicks(ticks []domain.Tick, messages ...run.Message) error
 }
 
 const tickQuery = `SELECT schedule, at, manual, outcome, count, run, coalesce(status, ''), coalesce(books, '{}'), reason || coalesce(error, ''),
-	coalesce((SELECT d.error FROM deliveries d WHERE d.id > runs.id AND d.id < runs.id || '` + afterAll + `' AND d.state = 'dead' LIMIT 1), '')
+	coalesce((SELECT d.error FROM deliveries d WHERE d.id > runs.id AND d.id < runs.id || '` + maxSuffix + `' AND d.state = 'dead' LIMIT 1), '')
 	FROM ticks LEFT JOIN runs ON runs.id = ticks.run WHERE schedule = ? AND `
 
 func scanTick(from scanner) (t domain.Tick, err error) {
-	var books run.Metadata
+	var meta run.Metadata
 	var undelivered string
-	err = from.Scan(&t.Schedule, asTime(&t.At), &t.Manual, &t.Outcome, &t.Count, &t.Run, &t.Status, asJSON(&books), &t.Reason, &undelivered)
-	t.Silent = books.Silent
+	err = from.Scan(&t.Schedule, asTime(&t.At), &t.Manual, &t.Outcome, &t.Count, &t.Run, &t.Status, asJSON(&meta), &t.Reason, &undelivered)
+	t.Silent = meta.Silent
 	if t.Reason == "" && undelivered != "" {
 		t.Reason = "not delivered: " + undelivered
 	}

@@ -16,7 +16,7 @@ func scanPairing(from scanner) (p domain.Pairing, err error) {
 
 // Pairing returns a sender's approved or pending pairing with a bot, or the zero value.
 func (s Senders) Pairing(account, sender string) (domain.Pairing, error) {
-	return orZero(scanPairing(s.db.row(`SELECT `+pairingColumns+` FROM pairings WHERE account = ? AND sender = ? AND (approved <> 0 OR expires > ?)`,
+	return orZero(scanPairing(s.db.queryRow(`SELECT `+pairingColumns+` FROM pairings WHERE account = ? AND sender = ? AND (approved <> 0 OR expires > ?)`,
 		account, sender, micros(time.Now()))))
 }
 
@@ -27,16 +27,16 @@ func (s Senders) Pairings(account string) ([]domain.Pairing, error) {
 }
 
 // RequestPairing deletes a bot's expired requests, and then stores p unless maxPending requests are waiting.
-func (s Senders) RequestPairing(p domain.Pairing, most int) (stored bool, err error) {
+func (s Senders) RequestPairing(p domain.Pairing, maxPending int) (stored bool, err error) {
 	account := p.ReplyTo.Account
 	return writeValue(s.conn, func(t *tx) (bool, error) {
 		t.lock("pairings " + account)
 		t.exec(`DELETE FROM pairings WHERE account = ? AND approved = 0 AND expires <= ?`, account, micros(time.Now()))
-		waiting, err := scanValue[int](t.row(`SELECT count(*) FROM pairings WHERE account = ? AND approved = 0`, account))
-		if err != nil || waiting >= most {
+		waiting, err := scanValue[int](t.queryRow(`SELECT count(*) FROM pairings WHERE account = ? AND approved = 0`, account))
+		if err != nil || waiting >= maxPending {
 			return false, err
 		}
-		return t.changes(`INSERT INTO pairings (account, `+pairingColumns+`) VALUES (?, ?, ?, ?, ?, 0, '') ON CONFLICT DO NOTHING`,
+		return t.execAffected(`INSERT INTO pairings (account, `+pairingColumns+`) VALUES (?, ?, ?, ?, ?, 0, '') ON CONFLICT DO NOTHING`,
 			account, p.Sender, toJSON(p.ReplyTo), p.Code, micros(p.Expires))
 	})
 }
@@ -45,7 +45,7 @@ func (s Senders) RequestPairing(p domain.Pairing, most int) (stored bool, err er
 // request is not pending.
 func (s Senders) ApprovePairing(p domain.Pairing, welcome run.Message) (approved bool, err error) {
 	return writeValue(s.conn, func(t *tx) (bool, error) {
-		approved, err := t.changes(`UPDATE pairings SET code = '', expires = 0, approved = ?, approved_by = ? WHERE account = ? AND code = ? AND expires > ?`,
+		approved, err := t.execAffected(`UPDATE pairings SET code = '', expires = 0, approved = ?, approved_by = ? WHERE account = ? AND code = ? AND expires > ?`,
 			micros(p.Approved), p.ApprovedBy, p.ReplyTo.Account, p.Code, micros(p.Approved))
 		if approved {
 			t.putMessages([]run.Message{welcome})
@@ -69,7 +69,7 @@ func scanBinding(from scanner) (b domain.Binding, err error) {
 // Binding returns the chat's binding, or else the sender's, or else the zero value.
 func (s Senders) Binding(account, chat, sender string) (domain.Binding, error) {
 	const one = `SELECT ` + bindingColumns + ` FROM bindings WHERE account = ? AND scope = ? AND id = ?`
-	return orZero(scanBinding(s.db.row(one+` UNION ALL `+one+` ORDER BY scope LIMIT 1`, account, "chat", chat, account, "sender", sender)))
+	return orZero(scanBinding(s.db.queryRow(one+` UNION ALL `+one+` ORDER BY scope LIMIT 1`, account, "chat", chat, account, "sender", sender)))
 }
 
 // Bindings lists a bot's bindings.

@@ -14,7 +14,7 @@ const (
 
 // Session returns the agent session with the given key. Its ID is empty if none is stored.
 func (s Conversations) Session(key string) (session agent.Session, err error) {
-	err = s.db.row(`SELECT id, restorable FROM sessions WHERE key = ?`, key).Scan(&session.ID, &session.Restorable)
+	err = s.db.queryRow(`SELECT id, restorable FROM sessions WHERE key = ?`, key).Scan(&session.ID, &session.Restorable)
 	return orZero(session, err)
 }
 
@@ -25,7 +25,7 @@ func (s Conversations) SaveSession(key string, session agent.Session) error {
 }
 
 // deleteSessions deletes the sessions and histories of a run or a conversation.
-func (t *tx) dropSessions(of string) {
+func (t *tx) deleteSessions(of string) {
 	first, last := of+"/", of+"0" // "0" follows "/"
 	t.exec(`DELETE FROM sessions WHERE key >= ? AND key < ?`, first, last)
 	t.exec(`DELETE FROM history WHERE session >= ? AND session < ?`, first, last)
@@ -38,7 +38,7 @@ type AppendHistory struct {
 }
 
 func (e AppendHistory) apply(t *tx, _ string) error {
-	n, err := scanValue[int64](t.row(`SELECT coalesce(max(n), 0) + 1 FROM history WHERE session = ?`, e.Session))
+	n, err := scanValue[int64](t.queryRow(`SELECT coalesce(max(n), 0) + 1 FROM history WHERE session = ?`, e.Session))
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 // A database is SQLite or PostgreSQL. Queries are written once, in the SQL that both understand and with
 // SQLite's parameter syntax. Its querier methods read committed data.
 type database interface {
-	source
+	querier
 	// transact commits everything that apply does, or nothing. Calls must not overlap. It may call apply
 	// again after a rollback.
 	transact(apply func(transaction) error) error
@@ -26,17 +26,17 @@ type database interface {
 }
 
 // A querier runs queries. No read transaction outlives a call.
-type source interface {
-	row(query string, args ...any) scanner
-	each(query string, args []any, visit func(scanner) error) error
+type querier interface {
+	queryRow(query string, args ...any) scanner
+	queryEach(query string, args []any, visit func(scanner) error) error
 }
 
 type transaction interface {
-	source
+	querier
 	// exec runs a statement. If it fails, the transaction's next query or its commit returns the error.
 	exec(query string, args ...any)
-	// changes runs a statement, and reports whether it changed any row.
-	changes(query string, args ...any) (bool, error)
+	// execAffected runs a statement, and reports whether it changed any row.
+	execAffected(query string, args ...any) (bool, error)
 	// lock takes a named lock until the transaction ends. Call it before a read on which a write depends.
 	lock(name string)
 }
@@ -45,7 +45,7 @@ type transaction interface {
 type tx struct {
 	transaction
 	// changedIDs are the runs and deliveries whose watchers must be woken after the commit.
-	traced []string
+	changedIDs []string
 }
 
 type scanner interface{ Scan(into ...any) error }
@@ -54,8 +54,8 @@ type failedRow struct{ err error }
 
 func (f failedRow) Scan(...any) error { return f.err }
 
-func list[T any](from source, scan func(scanner) (T, error), query string, args ...any) (all []T, err error) {
-	err = from.each(query, args, func(r scanner) error {
+func list[T any](from querier, scan func(scanner) (T, error), query string, args ...any) (all []T, err error) {
+	err = from.queryEach(query, args, func(r scanner) error {
 		one, err := scan(r)
 		all = append(all, one)
 		return err
@@ -91,7 +91,7 @@ func orZero[T any](value T, err error) (T, error) {
 }
 
 // notFound turns a missing row into a refusal of the given kind.
-func missing(err, kind error, format string, args ...any) error {
+func notFound(err, kind error, format string, args ...any) error {
 	if errors.Is(err, sql.ErrNoRows) {
 		return errs.Refuse(kind, format, args...)
 	}
@@ -112,10 +112,10 @@ func toJSON(value any) string {
 	return string(text)
 }
 
-// column adapts a function to sql.Scanner.
-type column[T any] func(T) error
+// columnFunc adapts a function to sql.Scanner.
+type columnFunc[T any] func(T) error
 
-func (set column[T]) Scan(value any) error {
+func (set columnFunc[T]) Scan(value any) error {
 	typed, ok := value.(T)
 	if !ok {
 		return fmt.Errorf("a column holds %T, not %T", value, typed)
@@ -123,11 +123,11 @@ func (set column[T]) Scan(value any) error {
 	return set(typed)
 }
 
-func asJSON(into any) column[string] {
+func asJSON(into any) columnFunc[string] {
 	return func(text string) error { return json.Unmarshal([]byte(text), into) }
 }
 
-func asRaw(into *json.RawMessage) column[string] {
+func asRaw(into *json.RawMessage) columnFunc[string] {
 	return func(text string) error {
 		if text != "" {
 			*into = json.RawMessage(text)
@@ -136,7 +136,7 @@ func asRaw(into *json.RawMessage) column[string] {
 	}
 }
 
-func asTime(into *time.Time) column[int64] {
+func asTime(into *time.Time) columnFunc[int64] {
 	return func(micros int64) error {
 		if micros != 0 {
 			*into = time.UnixMicro(micros)

@@ -29,7 +29,7 @@ type sqliteDB struct {
 	file             string
 	readers, writers *sql.DB
 	conn             *sql.Conn
-	writing          *statements
+	writeStatements  *statements
 	// opened describes the database file and its log, as they were when they were opened.
 	opened [2]fs.FileInfo
 }
@@ -39,7 +39,7 @@ func openSQLite(file string) (_ *sqliteDB, err error) {
 		return nil, err
 	}
 	db := &sqliteDB{file: file}
-	if db.writers, err = connect(file, "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)", "journal_size_limit(16777216)"); err != nil {
+	if db.writers, err = connectSQLite(file, "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)", "journal_size_limit(16777216)"); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -54,7 +54,7 @@ func openSQLite(file string) (_ *sqliteDB, err error) {
 	if db.conn, err = db.writers.Conn(context.Background()); err != nil {
 		return nil, err
 	}
-	if db.readers, err = connect(file, "query_only(1)", "cache_size(-512)"); err != nil {
+	if db.readers, err = connectSQLite(file, "query_only(1)", "cache_size(-512)"); err != nil {
 		return nil, err
 	}
 	for i, suffix := range fileSuffixes {
@@ -64,11 +64,11 @@ func openSQLite(file string) (_ *sqliteDB, err error) {
 	}
 	db.readers.SetMaxOpenConns(maxReaders)
 	db.readers.SetMaxIdleConns(maxReaders)
-	db.statements, db.writing = &statements{on: db.readers}, &statements{on: db.conn}
+	db.statements, db.writeStatements = &statements{preparer: db.readers}, &statements{preparer: db.conn}
 	return db, nil
 }
 
-func connect(file string, pragmas ...string) (*sql.DB, error) {
+func connectSQLite(file string, pragmas ...string) (*sql.DB, error) {
 	address := url.URL{
 		Scheme:   "file",
 		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(file), "/"),
@@ -81,7 +81,7 @@ func (db *sqliteDB) transact(apply func(transaction) error) error {
 	if err := db.checkFiles(); err != nil {
 		return err
 	}
-	t := db.writing
+	t := db.writeStatements
 	t.exec(`BEGIN IMMEDIATE`)
 	err := apply(t)
 	if err == nil {
@@ -92,9 +92,9 @@ func (db *sqliteDB) transact(apply func(transaction) error) error {
 		db.latest.Store(nil)
 		return nil
 	}
-	_, _ = t.changes(`ROLLBACK`) // SQLite may have done so already
+	_, _ = t.execAffected(`ROLLBACK`) // SQLite may have done so already
 	if _, fromDatabase := errors.AsType[*sqlite.Error](err); fromDatabase {
-		fault := fmt.Errorf("write to the database: %w", explain(err))
+		fault := fmt.Errorf("write to the database: %w", explainSQLiteError(err))
 		db.latest.Store(&fault)
 		return fault
 	}
@@ -114,21 +114,21 @@ func (db *sqliteDB) check() error {
 	if err != nil {
 		return fmt.Errorf("the disk is full or failing; check the data directory: %w", err)
 	}
-	verdict, err := scanValue[string](db.row(`PRAGMA quick_check(1)`))
-	if err == nil && verdict != "ok" {
-		err = fmt.Errorf("the database is damaged; restore it from a backup: %s", verdict)
+	result, err := scanValue[string](db.queryRow(`PRAGMA quick_check(1)`))
+	if err == nil && result != "ok" {
+		err = fmt.Errorf("the database is damaged; restore it from a backup: %s", result)
 	}
-	return explain(err)
+	return explainSQLiteError(err)
 }
 
 func (db *sqliteDB) copy(ctx context.Context, to string) error {
-	own, err := connect(db.file)
+	own, err := connectSQLite(db.file)
 	if err != nil {
 		return err
 	}
 	defer own.Close()
 	_, err = own.ExecContext(ctx, `VACUUM INTO ?`, to)
-	return explain(err)
+	return explainSQLiteError(err)
 }
 
 func (db *sqliteDB) size() (size int64) {
@@ -141,14 +141,14 @@ func (db *sqliteDB) size() (size int64) {
 }
 
 func (db *sqliteDB) close() error {
-	for _, statement := range db.writing.prepared.Range {
+	for _, statement := range db.writeStatements.prepared.Range {
 		statement.(*sql.Stmt).Close()
 	}
 	return errors.Join(db.readers.Close(), db.conn.Close(), db.writers.Close())
 }
 
 // explainSQLiteError adds the next step to the errors that the owner can fix.
-func explain(err error) error {
+func explainSQLiteError(err error) error {
 	cause, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {
 		return err

@@ -35,7 +35,7 @@ func createIfNew(file string) error {
 	if err := os.WriteFile(partial, nil, 0o600); err != nil {
 		return err
 	}
-	db, err := connect(partial, "synchronous(OFF)", "journal_mode(WAL)") // Rename syncs it
+	db, err := connectSQLite(partial, "synchronous(OFF)", "journal_mode(WAL)") // Rename syncs it
 	if err == nil {
 		err = errors.Join(db.Ping(), db.Close())
 	}

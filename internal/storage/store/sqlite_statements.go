@@ -9,7 +9,7 @@ import (
 // statements runs SQLite statements, and prepares each only once. On the writer's connection it implements
 // transaction.
 type statements struct {
-	on interface {
+	preparer interface {
 		PrepareContext(context.Context, string) (*sql.Stmt, error)
 	}
 	prepared sync.Map
@@ -25,14 +25,14 @@ func (s *statements) prepare(query string) (*sql.Stmt, error) {
 	if statement, ok := s.prepared.Load(query); ok {
 		return statement.(*sql.Stmt), nil
 	}
-	statement, err := s.on.PrepareContext(context.Background(), query)
+	statement, err := s.preparer.PrepareContext(context.Background(), query)
 	if err == nil {
 		s.prepared.Store(query, statement)
 	}
 	return statement, err
 }
 
-func (s *statements) row(query string, args ...any) scanner {
+func (s *statements) queryRow(query string, args ...any) scanner {
 	statement, err := s.prepare(query)
 	if err != nil {
 		return failedRow{err}
@@ -40,7 +40,7 @@ func (s *statements) row(query string, args ...any) scanner {
 	return statement.QueryRow(args...)
 }
 
-func (s *statements) each(query string, args []any, visit func(scanner) error) error {
+func (s *statements) queryEach(query string, args []any, visit func(scanner) error) error {
 	statement, err := s.prepare(query)
 	if err != nil {
 		return err
@@ -58,9 +58,9 @@ func (s *statements) each(query string, args []any, visit func(scanner) error) e
 	return rows.Err()
 }
 
-func (s *statements) exec(query string, args ...any) { _, s.failed = s.changes(query, args...) }
+func (s *statements) exec(query string, args ...any) { _, s.failed = s.execAffected(query, args...) }
 
-func (s *statements) changes(query string, args ...any) (bool, error) {
+func (s *statements) execAffected(query string, args ...any) (bool, error) {
 	statement, err := s.prepare(query)
 	if err != nil {
 		return false, err

@@ -72,16 +72,16 @@ type (
 
 // conn is the state that the stores share.
 type conn struct {
-	db      database
-	writer  *writer
-	ids     ids
-	watches watches
+	db       database
+	writer   *writer
+	ids      idGenerator
+	watchers watchers
 	// scans is a semaphore with one slot. See awaitScan.
 	scans chan struct{}
 }
 
 func newDB(db database, lock *flock.Flock) *DB {
-	c := &conn{db: db, watches: watches{byRun: map[string]map[chan struct{}]struct{}{}}}
+	c := &conn{db: db, watchers: watchers{byID: map[string]map[chan struct{}]struct{}{}}}
 	return &DB{Runs{c}, Events{c}, Deliveries{c}, Inbox{c}, Senders{c}, Conversations{c}, Schedules{c}, Flows{c}, c, lock}
 }
 
@@ -95,10 +95,10 @@ func Open(dir string) (*DB, error) {
 	db, err := openSQLite(file)
 	if err != nil {
 		lock.Close()
-		return nil, fmt.Errorf("open %s: %w", file, explain(err))
+		return nil, fmt.Errorf("open %s: %w", file, explainSQLiteError(err))
 	}
 	s := newDB(db, lock)
-	return s, s.begin(s.watches.wake)
+	return s, s.start(s.watchers.wake)
 }
 
 func lockDir(dir string) (*flock.Flock, error) {
@@ -115,10 +115,10 @@ func lockDir(dir string) (*flock.Flock, error) {
 }
 
 // start starts the writer. If it fails, it closes the store.
-func (s *DB) begin(committed func(runs []string)) error {
+func (s *DB) start(committed func(runs []string)) error {
 	s.writer, s.scans = newWriter(s.db, committed), make(chan struct{}, 1)
 	err := s.write(func(t *tx) error {
-		return t.row(`SELECT coalesce(max(id), '') FROM runs`).Scan(&s.ids.last)
+		return t.queryRow(`SELECT coalesce(max(id), '') FROM runs`).Scan(&s.ids.last)
 	})
 	if err != nil {
 		_ = s.Close()

@@ -17,7 +17,7 @@ import (
 	"errand/internal/core/run"
 )
 
-func open(t *testing.T, dir string) *DB {
+func openStore(t *testing.T, dir string) *DB {
 	t.Helper()
 	s, err := Open(dir)
 	must(t, err)
@@ -31,7 +31,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func received(id string) run.Change {
+func newChange(id string) run.Change {
 	change, _ := run.New(run.Run{ID: id}, flow.OneTurn("echo", "hi"), run.Env{}, time.Now()).Unsaved()
 	return change
 }
@@ -39,23 +39,23 @@ func received(id string) run.Change {
 func TestOneProcessOwnsADirectory(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "odd name?#%20 数据")
-	s := open(t, dir)
+	s := openStore(t, dir)
 	if _, err := Open(dir); !errors.Is(err, ErrLocked) {
 		t.Errorf("got %v", err)
 	}
 	var synchronous int
-	must(t, s.write(func(t *tx) error { return t.row(`PRAGMA synchronous`).Scan(&synchronous) }))
+	must(t, s.write(func(t *tx) error { return t.queryRow(`PRAGMA synchronous`).Scan(&synchronous) }))
 	if info, err := os.Stat(filepath.Join(dir, "errand.db-wal")); err != nil || info.Mode().Perm()&0o077 != 0 || synchronous != 2 {
 		t.Errorf("the log is %v, %v, with synchronous=%d", info, err, synchronous)
 	}
 	must(t, s.Close())
-	must(t, open(t, dir).Close())
+	must(t, openStore(t, dir).Close())
 }
 
 func TestAFileThatCannotBeUsedIsExplained(t *testing.T) {
 	t.Parallel()
 	newer, damaged := t.TempDir(), t.TempDir()
-	s := open(t, newer)
+	s := openStore(t, newer)
 	must(t, s.exec(`INSERT INTO migrations (version_id, is_applied) VALUES (9999, TRUE)`))
 	must(t, s.Close())
 	must(t, os.WriteFile(filepath.Join(damaged, "errand.db"), []byte(strings.Repeat("not a database", 100)), 0o600))
@@ -70,10 +70,10 @@ func TestAFileThatCannotBeUsedIsExplained(t *testing.T) {
 	}
 }
 
-func TestAFailedWriteTakesNoOtherWithIt(t *testing.T) {
+func TestFailedWriteDoesNotFailItsBatch(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		s := open(t, t.TempDir())
+		s := openStore(t, t.TempDir())
 		defer s.Close()
 		hold, refused := make(chan struct{}), errors.New("refused")
 		var writes sync.WaitGroup
@@ -83,7 +83,7 @@ func TestAFailedWriteTakesNoOtherWithIt(t *testing.T) {
 		for i := range errs {
 			writes.Go(func() {
 				errs[i] = s.write(func(t *tx) error {
-					if _, err := t.receive(fmt.Sprint(i), "run"); err != nil || i != 1 {
+					if _, err := t.recordKey(fmt.Sprint(i), "run"); err != nil || i != 1 {
 						return err
 					}
 					return refused
@@ -103,7 +103,7 @@ func TestAFailedWriteTakesNoOtherWithIt(t *testing.T) {
 
 func TestAFailedStatementFailsItsTransaction(t *testing.T) {
 	t.Parallel()
-	s := open(t, t.TempDir())
+	s := openStore(t, t.TempDir())
 	defer s.Close()
 	err := s.write(func(t *tx) error {
 		t.exec(`INSERT INTO inbox (key, run, at) VALUES ('before', '', 0)`)
@@ -111,20 +111,20 @@ func TestAFailedStatementFailsItsTransaction(t *testing.T) {
 		t.exec(`INSERT INTO inbox (key, run, at) VALUES ('after', '', 0)`)
 		return nil
 	})
-	if err == nil || rowsIn(t, s, "inbox") != 0 {
-		t.Errorf("got %v and %d rows", err, rowsIn(t, s, "inbox"))
+	if err == nil || countRows(t, s, "inbox") != 0 {
+		t.Errorf("got %v and %d rows", err, countRows(t, s, "inbox"))
 	}
 	must(t, s.Inbox.Record("next"))
 }
 
-func TestAFullDiskIsNamedAndPasses(t *testing.T) {
+func TestFullDiskIsReportedAndRecovers(t *testing.T) {
 	t.Parallel()
-	s := open(t, t.TempDir())
+	s := openStore(t, t.TempDir())
 	defer s.Close()
 	limit := func(pages int) {
 		must(t, s.exec(fmt.Sprint(`PRAGMA max_page_count = `, pages)))
 	}
-	change := received(s.Runs.NewID())
+	change := newChange(s.Runs.NewID())
 	change.Run.Prompt = strings.Repeat("x", 100_000)
 	limit(1)
 	if _, err := s.Runs.Create("key", change); err == nil || !strings.Contains(err.Error(), "disk is full") || s.Fault() == nil {
@@ -136,49 +136,49 @@ func TestAFullDiskIsNamedAndPasses(t *testing.T) {
 	}
 }
 
-func TestScansTakeTurnsAndHoldUpNothingElse(t *testing.T) {
+func TestFullScansRunOneAtATime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := open(t, t.TempDir())
+		s := openStore(t, t.TempDir())
 		defer s.Close()
-		done := got(s.awaitScan(t.Context()))
-		impatient, cancel := context.WithTimeout(t.Context(), time.Minute)
+		done := mustGet(s.awaitScan(t.Context()))
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		same(t, "a plain list", len(got(s.Runs.List(impatient, RunFilter{Status: run.Failed}, "", 1))), 0)
-		_, err := s.Runs.List(impatient, RunFilter{Search: "rare"}, "", 1)
-		refused(t, err, context.DeadlineExceeded)
-		_, err = s.Runs.Usage(impatient, time.Time{})
-		refused(t, err, context.DeadlineExceeded)
+		assertEqual(t, "a plain list", len(mustGet(s.Runs.List(ctx, RunFilter{Status: run.Failed}, "", 1))), 0)
+		_, err := s.Runs.List(ctx, RunFilter{Search: "rare"}, "", 1)
+		assertErrorIs(t, err, context.DeadlineExceeded)
+		_, err = s.Runs.Usage(ctx, time.Time{})
+		assertErrorIs(t, err, context.DeadlineExceeded)
 		done()
-		same(t, "a search in its turn", len(got(s.Runs.List(t.Context(), RunFilter{Search: "rare"}, "", 1))), 0)
+		assertEqual(t, "a search in its turn", len(mustGet(s.Runs.List(t.Context(), RunFilter{Search: "rare"}, "", 1))), 0)
 	})
 }
 
 func TestAKeyIsKnownForThirtyDays(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		s := open(t, t.TempDir())
+		s := openStore(t, t.TempDir())
 		defer s.Close()
-		first, err := s.Runs.Create("key", received(s.Runs.NewID()))
+		first, err := s.Runs.Create("key", newChange(s.Runs.NewID()))
 		must(t, err)
 		for _, repeat := range []bool{true, false} {
 			time.Sleep(InboxRetention - time.Hour)
-			got(s.Prune(t.Context(), 0))
-			if id, err := s.Runs.Create("key", received(s.Runs.NewID())); err != nil || (id == first) != repeat {
+			mustGet(s.Prune(t.Context(), 0))
+			if id, err := s.Runs.Create("key", newChange(s.Runs.NewID())); err != nil || (id == first) != repeat {
 				t.Errorf("got %s after %s, %v", id, first, err)
 			}
 		}
 	})
 }
 
-func TestIDsRiseWhenTheClockIsSetBack(t *testing.T) {
+func TestIDsIncreaseWhenTheClockIsSetBack(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	s := open(t, dir)
-	last, err := s.Runs.Create("", received(s.Runs.NewID()))
+	s := openStore(t, dir)
+	last, err := s.Runs.Create("", newChange(s.Runs.NewID()))
 	must(t, err)
 	must(t, s.Close())
-	synctest.Test(t, func(t *testing.T) { // whose clock starts in 2000
-		s := open(t, dir)
+	synctest.Test(t, func(t *testing.T) { // the fake clock starts in 2000
+		s := openStore(t, dir)
 		defer s.Close()
 		for range 100 {
 			id := s.Runs.NewID()
@@ -190,7 +190,7 @@ func TestIDsRiseWhenTheClockIsSetBack(t *testing.T) {
 	})
 }
 
-func TestALostDatabaseDoesNotStartAfresh(t *testing.T) {
+func TestLostDatabaseIsNotRecreated(t *testing.T) {
 	t.Parallel()
 	for name, lose := range map[string]func(file string) error{
 		"cut to nothing":  func(file string) error { return os.Truncate(file, 0) },
@@ -198,7 +198,7 @@ func TestALostDatabaseDoesNotStartAfresh(t *testing.T) {
 		"only its log":    func(file string) error { return os.Rename(file, file+"-wal") },
 	} {
 		dir := t.TempDir()
-		must(t, open(t, dir).Close())
+		must(t, openStore(t, dir).Close())
 		must(t, lose(filepath.Join(dir, FileName)))
 		if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "to start afresh") {
 			t.Errorf("%s: got %v", name, err)
@@ -217,24 +217,24 @@ func TestNothingIsAcceptedOnceTheDatabaseIsGone(t *testing.T) {
 		"the file is emptied":   func(dir string) error { return os.Truncate(filepath.Join(dir, FileName), 0) },
 	} {
 		dir := t.TempDir()
-		s := open(t, dir)
+		s := openStore(t, dir)
 		must(t, lose(dir))
 		if s.Fault() == nil {
 			t.Errorf("%s: no fault is reported", name)
 		}
-		if _, err := s.Runs.Create("key", received(s.Runs.NewID())); err == nil {
+		if _, err := s.Runs.Create("key", newChange(s.Runs.NewID())); err == nil {
 			t.Errorf("%s: a run was accepted", name)
 		}
 		_ = s.Close()
 	}
 }
 
-func TestCheckLeavesTheOwnersFiles(t *testing.T) {
+func TestCheckKeepsUnrelatedFiles(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "probe"), []byte("mine"), 0o600))
-	s := open(t, dir)
+	s := openStore(t, dir)
 	defer s.Close()
 	must(t, s.Check())
-	same(t, "the file", string(got(os.ReadFile(filepath.Join(dir, "probe")))), "mine")
+	assertEqual(t, "the file", string(mustGet(os.ReadFile(filepath.Join(dir, "probe")))), "mine")
 }

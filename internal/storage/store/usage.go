@@ -26,19 +26,19 @@ func (s Runs) Usage(ctx context.Context, since time.Time) ([]domain.Usage, error
 
 // UsageOf is Usage for one person.
 func (s Runs) UsageOf(p identity.Person, since time.Time) ([]domain.Usage, error) {
-	return s.usage(ofPerson(p)+` AND id >= ?`, personColumn(p), firstID(since))
+	return s.usage(personFilter(p)+` AND id >= ?`, personColumn(p), firstID(since))
 }
 
 func (s Runs) usage(filter string, args ...any) ([]domain.Usage, error) {
 	sums := map[[2]string]domain.Usage{}
-	err := s.db.each(`SELECT person, agent, books FROM runs WHERE `+filter, args, func(from scanner) error {
+	err := s.db.queryEach(`SELECT person, agent, books FROM runs WHERE `+filter, args, func(from scanner) error {
 		var person, turnAgent string
-		books := run.Metadata{Usage: map[string]trace.Usage{}}
-		err := from.Scan(&person, &turnAgent, asJSON(&books))
+		meta := run.Metadata{Usage: map[string]trace.Usage{}}
+		err := from.Scan(&person, &turnAgent, asJSON(&meta))
 		if turnAgent != "" {
-			books.Usage[turnAgent] = books.Usage[turnAgent].Plus(trace.Usage{})
+			meta.Usage[turnAgent] = meta.Usage[turnAgent].Plus(trace.Usage{})
 		}
-		for name, tokens := range books.Usage {
+		for name, tokens := range meta.Usage {
 			key := [2]string{cmp.Or(person, identity.Owner().String()), name}
 			sums[key] = domain.Usage{key[0], name, sums[key].Runs + 1, sums[key].Plus(tokens)}
 		}

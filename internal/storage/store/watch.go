@@ -7,37 +7,37 @@ import (
 	"sync"
 )
 
-type watches struct {
-	mu    sync.Mutex
-	byRun map[string]map[chan struct{}]struct{}
+type watchers struct {
+	mu   sync.Mutex
+	byID map[string]map[chan struct{}]struct{}
 }
 
 // Watch signals after each commit to a run, until stop is called. Pending signals merge, so a slow reader
 // blocks nobody. Call Watch first, and then read the new data from the store.
 func (s Events) Watch(runID string) (changed <-chan struct{}, stop func()) {
-	w, signal := &s.watches, make(chan struct{}, 1)
+	w, signal := &s.watchers, make(chan struct{}, 1)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.byRun[runID] == nil {
-		w.byRun[runID] = map[chan struct{}]struct{}{}
+	if w.byID[runID] == nil {
+		w.byID[runID] = map[chan struct{}]struct{}{}
 	}
-	w.byRun[runID][signal] = struct{}{}
+	w.byID[runID][signal] = struct{}{}
 	return signal, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		delete(w.byRun[runID], signal)
-		if len(w.byRun[runID]) == 0 {
-			delete(w.byRun, runID)
+		delete(w.byID[runID], signal)
+		if len(w.byID[runID]) == 0 {
+			delete(w.byID, runID)
 		}
 	}
 }
 
 // WaitUntil returns when ctx is done or condition is true. It tests condition at once, and after each commit
 // to id.
-func (s Events) WaitUntil(ctx context.Context, id string, holds func() bool) {
+func (s Events) WaitUntil(ctx context.Context, id string, condition func() bool) {
 	changed, stop := s.Watch(id)
 	defer stop()
-	for !holds() {
+	for !condition() {
 		select {
 		case <-changed:
 		case <-ctx.Done():
@@ -48,23 +48,23 @@ func (s Events) WaitUntil(ctx context.Context, id string, holds func() bool) {
 
 // IsWatched reports whether a run has a watcher.
 func (s Events) IsWatched(runID string) bool {
-	s.watches.mu.Lock()
-	defer s.watches.mu.Unlock()
-	return s.watches.byRun[runID] != nil
+	s.watchers.mu.Lock()
+	defer s.watchers.mu.Unlock()
+	return s.watchers.byID[runID] != nil
 }
 
 // ids lists the ids that have a watcher.
-func (w *watches) watched() []string {
+func (w *watchers) ids() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.Collect(maps.Keys(w.byRun))
+	return slices.Collect(maps.Keys(w.byID))
 }
 
-func (w *watches) wake(runs []string) {
+func (w *watchers) wake(runs []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, id := range runs {
-		for signal := range w.byRun[id] {
+		for signal := range w.byID[id] {
 			select {
 			case signal <- struct{}{}:
 			default:

@@ -9,7 +9,7 @@ var errClosed = errors.New("the database is closed")
 
 // A writeOp is one atomic write. apply may be called several times, and all but the last call are rolled
 // back.
-type write struct {
+type writeOp struct {
 	apply func(*tx) error
 	done  chan error
 }
@@ -21,18 +21,18 @@ type writer struct {
 	tx        tx
 	committed func(runs []string)
 
-	waiting       chan write
+	waiting       chan writeOp
 	stop, stopped chan struct{}
 }
 
 func newWriter(db database, committed func(runs []string)) *writer {
-	w := &writer{db: db, committed: committed, waiting: make(chan write), stop: make(chan struct{}), stopped: make(chan struct{})}
+	w := &writer{db: db, committed: committed, waiting: make(chan writeOp), stop: make(chan struct{}), stopped: make(chan struct{})}
 	go w.loop()
 	return w
 }
 
 func (s *conn) write(apply func(*tx) error) error {
-	op := write{apply, make(chan error, 1)}
+	op := writeOp{apply, make(chan error, 1)}
 	select {
 	case s.writer.waiting <- op:
 		return <-op.done
@@ -52,7 +52,7 @@ func writeValue[T any](s *conn, apply func(*tx) (T, error)) (result T, err error
 
 // execAffected commits one statement, and reports whether it changed any row.
 func (s *conn) execAffected(query string, args ...any) (bool, error) {
-	return writeValue(s, func(t *tx) (bool, error) { return t.changes(query, args...) })
+	return writeValue(s, func(t *tx) (bool, error) { return t.execAffected(query, args...) })
 }
 
 // exec commits one statement.
@@ -62,11 +62,11 @@ func (s *conn) exec(query string, args ...any) error {
 
 func (w *writer) loop() {
 	defer close(w.stopped)
-	var batch []write
+	var batch []writeOp
 	for {
 		select {
 		case first := <-w.waiting:
-			batch = w.gather(append(batch[:0], first))
+			batch = w.fillBatch(append(batch[:0], first))
 		case <-w.stop:
 			return
 		}
@@ -84,7 +84,7 @@ func (w *writer) loop() {
 	}
 }
 
-func (w *writer) gather(batch []write) []write {
+func (w *writer) fillBatch(batch []writeOp) []writeOp {
 	for len(batch) < maxBatch {
 		select {
 		case op := <-w.waiting:
@@ -96,17 +96,17 @@ func (w *writer) gather(batch []write) []write {
 	return batch
 }
 
-func (w *writer) commit(batch []write) error {
+func (w *writer) commit(batch []writeOp) error {
 	t := &w.tx
 	err := w.db.transact(func(open transaction) (err error) {
-		t.transaction, t.traced = open, t.traced[:0]
+		t.transaction, t.changedIDs = open, t.changedIDs[:0]
 		for i := 0; err == nil && i < len(batch); i++ {
 			err = batch[i].apply(t)
 		}
 		return err
 	})
 	if err == nil {
-		w.committed(t.traced)
+		w.committed(t.changedIDs)
 	}
 	return err
 }

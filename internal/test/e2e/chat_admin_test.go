@@ -105,7 +105,7 @@ func TestConversationsOverTheAPI(t *testing.T) {
 	}
 	srv.reply(say(name, client.Message{Text: "@@say one"}).Run.ID)
 	wantEqual(t, "what it remembers", srv.reply(srv.prompt(name, "@@recall")), "@@say one")
-	wantEqual(t, "the reply to /new", say(name, client.Message{Text: "/new"}).Reply, english.Renewed)
+	wantEqual(t, "the reply to /new", say(name, client.Message{Text: "/new"}).Reply, english.ConversationReset)
 	wantEqual(t, "what it remembers then", srv.reply(srv.prompt(name, "@@recall")), "")
 
 	const size = 17 << 20 // over the limit of other requests

@@ -180,7 +180,7 @@ func aChatAndItsAgentAreApart(t *testing.T, database string) {
 	child := b.reply(a.prompt("other", "@@child"))
 	pid, _ := strconv.Atoi(child)
 	chat.Say(userAlice, "/new")
-	chat.shows(userAlice, english.Renewed)
+	chat.shows(userAlice, english.ConversationReset)
 	_, err = a.api.PostMessage(t.Context(), "other", client.Message{Text: "/new"})
 	check(t, err)
 	_, err = a.api.PostMessage(t.Context(), "mine", client.Message{Text: "/new"})

@@ -128,7 +128,7 @@ func TestEverydayChat(t *testing.T) {
 		stranger := chat.Say(userOutsider, "hello")
 		chat.shows(userOutsider, "not on this bot's list")
 		command := say("!new")
-		chat.shows(userAlice, english.Renewed)
+		chat.shows(userAlice, english.ConversationReset)
 		say("@@say remembered")
 		answered("remembered")
 		pollUntil(t, "nothing is owed", srv.owesNothing)
@@ -139,7 +139,7 @@ func TestEverydayChat(t *testing.T) {
 		say("@@recall")
 		answered("say remembered")
 		wantEqual(t, "answers to the stranger", len(chat.Bubbles(userOutsider)), 1)
-		wantEqual(t, "answers to the command", len(bubblesWith(chat.Bubbles(userAlice), english.Renewed)), 1)
+		wantEqual(t, "answers to the command", len(bubblesWith(chat.Bubbles(userAlice), english.ConversationReset)), 1)
 	})
 }
 

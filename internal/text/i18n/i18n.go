@@ -15,7 +15,7 @@ type Phrases struct {
 	Queued         string
 	MemoryLost     string
 	Continued      string
-	MoreToCome     string // characters not shown
+	MoreCharacters string // characters not shown
 	PossibleRepeat string
 	RepeatedFile   string // prefix for a file's name
 	TooManyParts   string // run id
@@ -24,7 +24,7 @@ type Phrases struct {
 	// Replies to messages that start no run.
 	TooLong       string // limit in KiB
 	FilesTooLarge string // file count limit, size limit in MiB
-	OnlyText      string // flow
+	TextOnly      string // flow
 	QueueFull     string // limit
 	DailyLimit    string // limit
 	Unsupported   string // kind of content
@@ -62,41 +62,41 @@ type Phrases struct {
 	Expired         string
 	NoQuestion      string
 	WhichQuestion   string
-	NameTheQuestion string
+	NeedQuestionID  string
 
 	// Replies to commands.
-	Renewed        string
-	Stopped        string // count
-	NotStopped     string
-	AskInPrivate   string
-	NothingRunning string
-	NoSuchRun      string
-	NothingToRetry string
-	StillRunning   string
-	Retrying       string
-	Answering      string // agent or flow
-	OnOffer        string // list
-	NotOnOffer     string // name
-	FlowsOnOffer   string
-	NoFlows        string
-	TurnsToday     string // count
-	UsageLine      string // agent, runs, tokens in, tokens out
-	WhoAmI         string // sender id, CHANNEL/CHAT
-	YouAreAdmin    string
-	YouAreOwner    string
-	HelpFoot       string
+	ConversationReset string
+	Stopped           string // count
+	NotStopped        string
+	AskInPrivate      string
+	NothingRunning    string
+	NoSuchRun         string
+	NothingToRetry    string
+	StillRunning      string
+	Retrying          string
+	CurrentTarget     string // agent or flow
+	AgentChoices      string // list
+	NotAvailable      string // name
+	FlowChoices       string
+	NoFlows           string
+	TurnsToday        string // count
+	UsageLine         string // agent, runs, tokens in, tokens out
+	WhoAmI            string // sender id, CHANNEL/CHAT
+	YouAreAdmin       string
+	YouAreOwner       string
+	HelpFooter        string
 
 	// Schedules.
-	FromSchedule      string // name
-	ScheduleAdded     string // name, time
-	ScheduleStarted   string
-	ScheduleNext      string // time
-	ScheduleIsPaused  string
-	ScheduleGaveUp    string // name, count
-	ScheduleForbidden string // name
-	NoSchedules       string
-	NoSuchSchedule    string
-	ScheduleHelp      string
+	FromSchedule       string // name
+	ScheduleAdded      string // name, time
+	ScheduleStarted    string
+	ScheduleNext       string // time
+	ScheduleIsPaused   string
+	ScheduleAutoPaused string // name, count
+	ScheduleForbidden  string // name
+	NoSchedules        string
+	NoSuchSchedule     string
+	ScheduleHelp       string
 
 	// Commands has the help text of each command. Statuses translates the statuses of unfinished runs.
 	Commands, Statuses map[string]string

@@ -39,22 +39,22 @@ func (s Command) input() run.Input {
 
 // Cancel stops a run. It returns once that is stored, which may be before the run has ended.
 func (r *Runner) Cancel(id string, cancel run.Cancel) error {
-	return r.steer(Command{Run: id, Cancel: &cancel})
+	return r.send(Command{Run: id, Cancel: &cancel})
 }
 
 // Resolve retries, skips or fails an interrupted step.
 func (r *Runner) Resolve(id string, resolve run.Resolve) error {
-	return r.steer(Command{Run: id, Resolve: &resolve})
+	return r.send(Command{Run: id, Resolve: &resolve})
 }
 
 // Amend appends the text of a message to the prompt of a queued turn. key is the message's key.
 func (r *Runner) Amend(id, text, key string) error {
-	return r.steer(Command{Run: id, Key: key, Amend: &run.Amend{Text: r.parts.Redactor.String(text)}})
+	return r.send(Command{Run: id, Key: key, Amend: &run.Amend{Text: r.deps.Redactor.String(text)}})
 }
 
 // Answer answers a question. key is the key of the message that carried the answer, if any.
 func (r *Runner) Answer(answer run.Answer, key string) error {
-	q, err := r.parts.Runs.Question(answer.Question)
+	q, err := r.deps.Runs.Question(answer.Question)
 	if err != nil {
 		return err
 	}
@@ -69,12 +69,12 @@ func (r *Runner) Answer(answer run.Answer, key string) error {
 		return errs.Refuse(errs.ErrTooLarge, "the answer is over the limit of %d KiB", MaxPrompt>>10)
 	}
 	answer.Value = nil
-	return r.steer(Command{Run: q.Run, Key: key, Answer: &answer, Value: r.maskJSON(raw)})
+	return r.send(Command{Run: q.Run, Key: key, Answer: &answer, Value: r.maskJSON(raw)})
 }
 
-func (r *Runner) steer(s Command) error {
-	if r.parts.Cluster != nil {
-		return r.parts.Cluster.Send(s)
+func (r *Runner) send(s Command) error {
+	if r.deps.Cluster != nil {
+		return r.deps.Cluster.Send(s)
 	}
 	return r.Apply(s)
 }

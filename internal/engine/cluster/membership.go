@@ -37,9 +37,9 @@ type Peer struct {
 }
 
 // membership is this node's view of the cluster's nodes.
-type roster struct {
-	store  *store.Cluster
-	nudged chan struct{}
+type membership struct {
+	store            *store.Cluster
+	refreshRequested chan struct{}
 	// reporters add the current values to the node's status. They are registered before the node starts.
 	reporters []func(*Status)
 
@@ -47,27 +47,27 @@ type roster struct {
 	own   Status
 	peers []Peer
 	// assigned counts the assignments that this node has given to each peer since the last refresh.
-	given map[string]int
+	assigned map[string]int
 }
 
-func newRoster(s *store.Cluster) *roster {
-	return &roster{store: s, nudged: make(chan struct{}, 1), own: Status{Since: time.Now()}, given: map[string]int{}}
+func newMembership(s *store.Cluster) *membership {
+	return &membership{store: s, refreshRequested: make(chan struct{}, 1), own: Status{Since: time.Now()}, assigned: map[string]int{}}
 }
 
 // requestRefresh asks for a refresh before the next heartbeat.
-func (r *roster) nudge() { signal(r.nudged) }
+func (r *membership) requestRefresh() { signal(r.refreshRequested) }
 
-func (r *roster) report(change func(*Status)) {
+func (r *membership) updateStatus(change func(*Status)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change(&r.own)
 }
 
-func (r *roster) addReporter(add func(*Status)) {
-	r.report(func(*Status) { r.reporters = append(r.reporters, add) })
+func (r *membership) addReporter(add func(*Status)) {
+	r.updateStatus(func(*Status) { r.reporters = append(r.reporters, add) })
 }
 
-func (r *roster) ownReport() Status {
+func (r *membership) ownStatus() Status {
 	r.mu.Lock()
 	own, reporters := r.own, r.reporters
 	r.mu.Unlock()
@@ -78,7 +78,7 @@ func (r *roster) ownReport() Status {
 }
 
 // refresh reads the nodes from the database. It returns all of them, even expired and non-serving nodes.
-func (r *roster) refresh() ([]store.Node, error) {
+func (r *membership) refresh() ([]store.Node, error) {
 	nodes, err := r.store.Nodes()
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (r *roster) refresh() ([]store.Node, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.peers = peers
-	clear(r.given)
+	clear(r.assigned)
 	return nodes, nil
 }
 
@@ -102,7 +102,7 @@ func (n *Node) anyPeer(matches func(Peer) bool) bool { return slices.ContainsFun
 // choose returns the id of the best ready node for an assignment. It prefers, in this order, a suitable node,
 // the home node, a node that is not late, and the least busy node. If no node is ready it returns this node's
 // id, and the assignment is adopted later.
-func (r *roster) choose(home string, suits func(Peer) bool) string {
+func (r *membership) choose(home string, suits func(Peer) bool) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	ready := slices.DeleteFunc(slices.Clone(r.peers), func(p Peer) bool { return !p.Ready })
@@ -111,9 +111,9 @@ func (r *roster) choose(home string, suits func(Peer) bool) string {
 	}
 	best := slices.MinFunc(ready, func(a, b Peer) int {
 		return cmp.Or(trueFirst(suits(a), suits(b)), trueFirst(a.Name == home, b.Name == home), trueFirst(!a.Late, !b.Late),
-			cmp.Compare(a.Queues+len(a.Bots)+r.given[a.ID], b.Queues+len(b.Bots)+r.given[b.ID]))
+			cmp.Compare(a.Queues+len(a.Bots)+r.assigned[a.ID], b.Queues+len(b.Bots)+r.assigned[b.ID]))
 	})
-	r.given[best.ID]++
+	r.assigned[best.ID]++
 	return best.ID
 }
 
@@ -129,12 +129,12 @@ func trueFirst(a, b bool) int {
 
 // Peers lists the serving nodes as of the last refresh, sorted by name.
 func (n *Node) Peers() []Peer {
-	n.roster.mu.Lock()
-	defer n.roster.mu.Unlock()
-	return n.roster.peers
+	n.members.mu.Lock()
+	defer n.members.mu.Unlock()
+	return n.members.peers
 }
 
 // SetInfo sets the address, version and agents that the node reports.
 func (n *Node) SetInfo(url, version string, agents []string) {
-	n.roster.report(func(r *Status) { r.URL, r.Version, r.Agents = url, version, agents })
+	n.members.updateStatus(func(r *Status) { r.URL, r.Version, r.Agents = url, version, agents })
 }

@@ -60,7 +60,7 @@ type Metadata struct {
 	// Grants are the permissions that a person allowed for the whole run.
 	Grants []string `json:"grants,omitempty"`
 	// SkipFinally means that finally steps do not run, for example after a forced cancel.
-	Forced bool `json:"forced,omitempty"`
+	SkipFinally bool `json:"forced,omitempty"`
 	// Silent means that a scheduled run has ended with nothing to report.
 	Silent bool `json:"silent,omitempty"`
 	// Usage is the number of tokens used so far, by agent.
@@ -101,8 +101,8 @@ type Progress struct {
 	PendingOutcome *Outcome `json:"verdict,omitempty"`
 	// InFinally means that a block is running its finally steps. BodyLen counts the steps that ran before
 	// them.
-	Closing bool `json:"closing,omitempty"`
-	BodyLen int  `json:"body_len,omitempty"`
+	InFinally bool `json:"closing,omitempty"`
+	BodyLen   int  `json:"body_len,omitempty"`
 	// Due is when the step times out or is retried.
 	Due time.Time `json:"due,omitzero"`
 

@@ -12,43 +12,43 @@ import (
 )
 
 // maxPrompts is how often an agent is prompted for a valid answer.
-const maxAsks = 3
+const maxPrompts = 3
 
-const mismatchNote = "Your answer could not be used: %v\n\nDo no more work. Answer again, with only the corrected JSON."
+const correctionPrompt = "Your answer could not be used: %v\n\nDo no more work. Answer again, with only the corrected JSON."
 
 // promptUntilValid runs the turn. If the answer must fit a schema or pass a review and does not, it asks the
 // agent to correct it. After an error, output may hold the agent's partial answer.
-func (a *attempt) converse(ctx context.Context, worker *Agent, h *host) (output []byte, err error) {
-	turn, traits := h.turn, worker.Traits()
+func (a *attempt) promptUntilValid(ctx context.Context, adapter *Agent, h *turnHost) (output []byte, err error) {
+	turn, traits := h.turn, adapter.Traits()
 	request, checked := turn.Prompt, a.task.Schema != nil || a.run.Origin.Internal
-	for asks := 1; ; asks++ {
-		err := worker.Run(ctx, *turn, h)
+	for prompts := 1; ; prompts++ {
+		err := adapter.Run(ctx, *turn, h)
 		answer := h.takeAnswer()
 		if err = cmp.Or(err, h.overflow); err != nil {
 			if answer == "" || h.overflow != nil || checked {
 				return nil, err
 			}
-			return jsonText(answer), err
+			return jsonString(answer), err
 		}
 		exchange := agent.Exchange{Prompt: turn.Prompt, Answer: answer}
 		if traits.NeedsHistory && a.task.Turn.Continuable {
-			a.exchanges = append(a.exchanges, store.AppendHistory{Session: a.task.Turn.Session, Exchange: exchange})
+			a.historyOps = append(a.historyOps, store.AppendHistory{Session: a.task.Turn.Session, Exchange: exchange})
 		}
 		if !checked {
-			return jsonText(answer), nil
+			return jsonString(answer), nil
 		}
 
-		data, mismatch := a.check(ctx, answer)
+		data, mismatch := a.checkAnswer(ctx, answer)
 		switch {
 		case mismatch == nil:
 			return flow.Encode(data)
 		case !errs.IsRefusal(mismatch):
 			return nil, mismatch
-		case asks == maxAsks:
-			return nil, fmt.Errorf("asked %d times, and still %w", maxAsks, mismatch)
+		case prompts == maxPrompts:
+			return nil, fmt.Errorf("asked %d times, and still %w", maxPrompts, mismatch)
 		}
 		a.note("asking again, since %v", mismatch)
-		turn.Prompt, turn.Attach, turn.MustRestore = fmt.Sprintf(mismatchNote, mismatch), "", false
+		turn.Prompt, turn.Attach, turn.MustRestore = fmt.Sprintf(correctionPrompt, mismatch), "", false
 		if traits.NeedsHistory {
 			turn.History = append(turn.History, exchange)
 		} else if !traits.OpensSessions {
@@ -58,9 +58,9 @@ func (a *attempt) converse(ctx context.Context, worker *Agent, h *host) (output 
 }
 
 // checkAnswer extracts the data from an answer, or returns a refusal that says why the answer is invalid.
-func (a *attempt) check(ctx context.Context, answer string) (any, error) {
+func (a *attempt) checkAnswer(ctx context.Context, answer string) (any, error) {
 	if a.run.Origin.Internal {
-		return a.parts.Review(ctx, a.run, answer)
+		return a.deps.Review(ctx, a.run, answer)
 	}
 	data, mismatch := a.task.Schema.Find(answer)
 	if mismatch != nil {

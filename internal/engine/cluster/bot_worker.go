@@ -10,12 +10,12 @@ import (
 )
 
 // A botWorker keeps one bot connected, and has its own outbox for that bot's messages.
-type heldBot struct {
+type botWorker struct {
 	*Bots
-	account string
-	stirred <-chan struct{}
-	outbox  *delivery.Outbox
-	mail    mailbox
+	account  string
+	notified <-chan struct{}
+	outbox   *delivery.Outbox
+	mail     mailbox
 
 	// link is connected until disconnect is called.
 	link       *channel.Link
@@ -42,7 +42,7 @@ func (m *mailbox) post(id string) {
 
 // preview passes a preview to the outbox, after the messages that were posted before it. It reports whether
 // the outbox is known to have the run's live message.
-func (h *heldBot) preview(p preview) bool {
+func (h *botWorker) preview(p preview) bool {
 	m := &h.mail
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -57,7 +57,7 @@ func (h *heldBot) preview(p preview) bool {
 	return false
 }
 
-func (h *heldBot) catchUp() error {
+func (h *botWorker) loadPosted() error {
 	m := &h.mail
 	m.mu.Lock()
 	posted := m.posted
@@ -77,35 +77,35 @@ func (h *heldBot) catchUp() error {
 	return err
 }
 
-func (h *heldBot) hold() (finished bool) {
-	if !h.enter() {
+func (h *botWorker) run() (finished bool) {
+	if !h.register() {
 		return false
 	}
-	removed := h.work()
-	if h.open.Err() != nil {
-		_ = h.catchUp() // load the last runs' messages; the next holder sends any that are missed
+	removed := h.serve()
+	if h.openCtx.Err() != nil {
+		_ = h.loadPosted() // load the last runs' messages; the next holder sends any that are missed
 	}
-	draining, stop := context.WithTimeout(h.draining, 2*time.Second)
+	draining, stop := context.WithTimeout(h.drainCtx, 2*time.Second)
 	defer stop()
 	h.outbox.Close(draining)
 	if h.disconnect != nil {
 		h.disconnect()
 	}
-	h.leave()
+	h.unregister()
 	if !removed {
 		return false
 	}
 	// Any node that still has the bot in its config creates the assignment again.
-	if _, err := h.node.Store.Assignments.Release(dutyKey(botRole, h.account), "", false); err != nil {
+	if _, err := h.node.Store.Assignments.Release(assignmentKey(botRole, h.account), "", false); err != nil {
 		h.node.Store.Abandon()
 	}
 	return true
 }
 
-func (h *heldBot) enter() bool {
+func (h *botWorker) register() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.open.Err() != nil {
+	if h.openCtx.Err() != nil {
 		return false
 	}
 	h.connected.Add(1)
@@ -113,7 +113,7 @@ func (h *heldBot) enter() bool {
 	return true
 }
 
-func (h *heldBot) leave() {
+func (h *botWorker) unregister() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	delete(h.held, h.account)
@@ -121,46 +121,46 @@ func (h *heldBot) leave() {
 }
 
 // serve runs the bot until Bots is closed, or returns true when the bot is removed from the config.
-func (h *heldBot) work() (removed bool) {
-	for survey := h.outbox.Start; ; {
+func (h *botWorker) serve() (removed bool) {
+	for load := h.outbox.Start; ; {
 		bot, configured := h.find(h.account)
 		if !configured {
 			return true
 		}
 		h.outbox.SetRoutes([]delivery.Route{bot.Route})
-		err := survey()
+		err := load()
 		if err == nil {
-			survey = h.outbox.LoadPending
+			load = h.outbox.LoadPending
 			h.connect(bot)
-			err = h.follow()
+			err = h.followPosts()
 		}
 		if err != nil {
 			select {
-			case <-time.After(beat):
+			case <-time.After(heartbeatInterval):
 				h.node.log.Error("cannot read a bot's messages, and will try again", "channel", bot.Name, "error", err)
-			case <-h.open.Done():
+			case <-h.openCtx.Done():
 			}
 		}
-		if h.open.Err() != nil {
+		if h.openCtx.Err() != nil {
 			return false
 		}
 	}
 }
 
 // followPosts passes posted messages to the outbox, until the worker is notified or Bots is closed.
-func (h *heldBot) follow() (err error) {
+func (h *botWorker) followPosts() (err error) {
 	for err == nil {
 		select {
 		case <-h.mail.arrived:
-			if len(h.stirred) > 0 { // earlier posts may have been lost, and their messages must go first
+			if len(h.notified) > 0 { // earlier posts may have been lost, and their messages must go first
 				signal(h.mail.arrived)
-				<-h.stirred
+				<-h.notified
 				return nil
 			}
-			err = h.catchUp()
-		case <-h.stirred:
+			err = h.loadPosted()
+		case <-h.notified:
 			return nil
-		case <-h.open.Done():
+		case <-h.openCtx.Done():
 			return nil
 		}
 	}
@@ -168,12 +168,12 @@ func (h *heldBot) follow() (err error) {
 }
 
 // connect starts the bot's link, and first stops any link from an earlier config.
-func (h *heldBot) connect(bot Bot) {
+func (h *botWorker) connect(bot Bot) {
 	if h.link == bot.Link {
 		return
 	}
 	if h.disconnect != nil {
 		h.disconnect()
 	}
-	h.link, h.disconnect = bot.Link, bot.Link.Start(h.node.life, bot.Receiver)
+	h.link, h.disconnect = bot.Link, bot.Link.Start(h.node.ctx, bot.Receiver)
 }

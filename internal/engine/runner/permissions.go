@@ -14,11 +14,11 @@ import (
 )
 
 // Permit implements agent.Host. The policy allows or denies the request, or leaves it to a person.
-func (h *host) Permit(ctx context.Context, request agent.Permission) bool {
+func (h *turnHost) Permit(ctx context.Context, request agent.Permission) bool {
 	rules := h.policy()
 	asked := trace.Detail{
-		Text: h.clip(request.Title), Kind: string(request.Effect),
-		Input: h.clip(cmp.Or(request.Command, request.Input)), Paths: h.maskAll(request.Paths),
+		Text: h.sanitize(request.Title), Kind: string(request.Effect),
+		Input: h.sanitize(cmp.Or(request.Command, request.Input)), Paths: h.sanitizeAll(request.Paths),
 	}
 	var allowed bool
 	switch decision := rules.Decide(request); {
@@ -29,7 +29,7 @@ func (h *host) Permit(ctx context.Context, request agent.Permission) bool {
 	case h.run.Origin.Internal:
 		asked.By = "effects"
 	default:
-		allowed, asked.By = h.permitted(ctx, asked.Text, permissionDetail(asked, request), rules.GrantKey(request)), "question"
+		allowed, asked.By = h.askPermission(ctx, asked.Text, permissionDetail(asked, request), rules.GrantKey(request)), "question"
 	}
 	asked.Status = string(run.Denied)
 	if allowed {
@@ -39,16 +39,16 @@ func (h *host) Permit(ctx context.Context, request agent.Permission) bool {
 	return allowed
 }
 
-func (h *host) policy() policy.Policy {
+func (h *turnHost) policy() policy.Policy {
 	rules := policy.Policy{
-		Effects: h.turn.Effects, Commands: h.worker.Config.Commands, Dir: h.turn.Dir,
-		Protected: h.parts.Protected, DirTemplates: h.job.runner.setup.Load().dirTemplates,
+		Effects: h.turn.Effects, Commands: h.adapter.Config.Commands, Dir: h.turn.Dir,
+		Protected: h.deps.Protected, DirTemplates: h.job.runner.settings.Load().dirTemplates,
 	}
 	for _, file := range h.turn.Files {
 		rules.Attachments = append(rules.Attachments, file.Path)
 	}
 	if h.run.Origin.ReplyTo != nil {
-		rules.Attachments = append(rules.Attachments, h.parts.Files.ChatFolder(h.run.Origin))
+		rules.Attachments = append(rules.Attachments, h.deps.Files.ChatFolder(h.run.Origin))
 	}
 	return rules
 }
@@ -62,31 +62,31 @@ func permissionDetail(masked trace.Detail, request agent.Permission) string {
 }
 
 // askPermission asks a person, unless a request with the same grantKey is already allowed for the run.
-func (h *host) permitted(ctx context.Context, title, detail, grantKey string) bool {
+func (h *turnHost) askPermission(ctx context.Context, title, detail, grantKey string) bool {
 	question := &run.AskPermission{
-		Attempt: h.task.Attempt, Title: title, Detail: detail, Timeout: h.worker.Config.PermissionTimeout,
+		Attempt: h.task.Attempt, Title: title, Detail: detail, Timeout: h.adapter.Config.PermissionTimeout,
 		Grant: fmt.Sprintf("%s %x", h.task.Turn.Agent, sha256.Sum256([]byte(grantKey))),
 	}
-	closed, err := h.ask(ctx, question, &question.ID)
+	closed, err := h.askAndWait(ctx, question, &question.ID)
 	return err == nil && (question.ID == "" || closed.Status == run.Allowed)
 }
 
 // askAndWait applies an input that may open a question and set *id. It waits until that question is closed,
 // and returns it. The attempt's timeouts are paused during the wait.
-func (h *host) ask(ctx context.Context, input run.Input, id *string) (run.Question, error) {
-	defer h.clock.pause()()
-	defer h.idle.pause()()
+func (h *turnHost) askAndWait(ctx context.Context, input run.Input, id *string) (run.Question, error) {
+	defer h.timeout.pause()()
+	defer h.idleTimeout.pause()()
 	j, closed := h.job, make(chan run.Question, 1)
 
 	j.mu.Lock()
-	refusal := j.feed(input)
+	refusal := j.applyInput(input)
 	if *id != "" {
-		if j.asking == nil {
-			j.asking = map[string]chan<- run.Question{}
+		if j.questionWaiters == nil {
+			j.questionWaiters = map[string]chan<- run.Question{}
 		}
-		j.asking[*id] = closed
+		j.questionWaiters[*id] = closed
 	}
-	_ = j.settle() // if the commit fails, the question is sent after the retry
+	_ = j.commit() // if the commit fails, the question is sent after the retry
 	j.mu.Unlock()
 
 	if *id == "" {

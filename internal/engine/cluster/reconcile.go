@@ -13,40 +13,40 @@ import (
 )
 
 // adoptBatch is how many orphaned assignments are adopted concurrently, so that they share commits.
-const adoptAtOnce = 256
+const adoptBatch = 256
 
 // reconcileLoop refreshes the list of nodes and, on a node that takes assignments, ensures that each
 // assignment has a holder. All nodes run it, and the database lets only one node make each repair.
-func (n *Node) patrol() {
+func (n *Node) reconcileLoop() {
 	var known []store.Node
 	var failing bool
-	for beats := time.Tick(beat); ; {
-		nodes, err := n.review(known)
+	for ticks := time.Tick(heartbeatInterval); ; {
+		nodes, err := n.checkNodes(known)
 		if err == nil {
 			known = nodes
-			if n.serving && n.active.Err() == nil {
-				err = errors.Join(n.adoptOrphans(), n.summonNeglected())
+			if n.serving && n.activeCtx.Err() == nil {
+				err = errors.Join(n.adoptOrphans(), n.assignUnassigned())
 			}
 		}
-		if err != nil && !failing && n.life.Err() == nil {
+		if err != nil && !failing && n.ctx.Err() == nil {
 			n.log.Error("cannot look after the work of other nodes, and will keep trying", "error", err)
 		}
 		failing = err != nil
 		select {
-		case <-beats:
-		case <-n.roster.nudged:
-		case <-n.life.Done():
+		case <-ticks:
+		case <-n.members.refreshRequested:
+		case <-n.ctx.Done():
 			return
 		}
 	}
 }
 
 // checkNodes evicts the nodes whose leases have expired, and resyncs if a known node is gone.
-func (n *Node) review(known []store.Node) ([]store.Node, error) {
-	nodes, err := n.roster.refresh()
+func (n *Node) checkNodes(known []store.Node) ([]store.Node, error) {
+	nodes, err := n.members.refresh()
 	if err == nil && n.lease.valid() && slices.ContainsFunc(nodes, func(node store.Node) bool { return node.Expired }) {
 		if err = n.Store.EvictExpired(); err == nil {
-			nodes, err = n.roster.refresh()
+			nodes, err = n.members.refresh()
 		}
 	}
 	for _, before := range known {
@@ -63,8 +63,8 @@ func (n *Node) review(known []store.Node) ([]store.Node, error) {
 
 func (n *Node) adoptOrphans() error {
 	orphans, err := n.Store.Assignments.Orphans()
-	for some := range slices.Chunk(orphans, adoptAtOnce) {
-		err = errors.Join(err, n.adopt(some))
+	for batch := range slices.Chunk(orphans, adoptBatch) {
+		err = errors.Join(err, n.adopt(batch))
 	}
 	return err
 }
@@ -73,8 +73,8 @@ func (n *Node) adoptOrphans() error {
 // second step fails, they soon count as orphans again.
 func (n *Node) adopt(orphans []store.Assignment) error {
 	ids := make([]string, len(orphans))
-	for i, duty := range orphans {
-		ids[i] = duty.Workflow
+	for i, assignment := range orphans {
+		ids[i] = assignment.Workflow
 	}
 	resumable, err := n.workflows.resumable(ids)
 	if err != nil {
@@ -86,13 +86,13 @@ func (n *Node) adopt(orphans []store.Assignment) error {
 	for _, orphan := range orphans {
 		adopting.Go(func() error {
 			var moved store.Assignment
-			adopted, err := n.Store.Assignments.Adopt(orphan.Key, func(tx pgx.Tx, duty *store.Assignment) error {
-				defer func() { moved = *duty }()
-				duty.Assignee = n.roster.choose(duty.Home, n.suits(duty.Key))
-				if slices.Contains(resumable, duty.Workflow) {
+			adopted, err := n.Store.Assignments.Adopt(orphan.Key, func(tx pgx.Tx, assignment *store.Assignment) error {
+				defer func() { moved = *assignment }()
+				assignment.Assignee = n.members.choose(assignment.Home, n.suitableFor(assignment.Key))
+				if slices.Contains(resumable, assignment.Workflow) {
 					return nil
 				}
-				return n.workflows.enqueue(tx, duty)
+				return n.workflows.enqueue(tx, assignment)
 			})
 			if err == nil && adopted && slices.Contains(resumable, moved.Workflow) {
 				mu.Lock()
@@ -109,10 +109,10 @@ func (n *Node) adopt(orphans []store.Assignment) error {
 	return err
 }
 
-func (n *Node) summonNeglected() (err error) {
-	for kind, r := range n.duties.roles {
-		for _, name := range r.neglected() {
-			err = errors.Join(err, n.summon(dutyKey(kind, name)))
+func (n *Node) assignUnassigned() (err error) {
+	for kind, r := range n.assignments.roles {
+		for _, name := range r.unassigned() {
+			err = errors.Join(err, n.ensureAssigned(assignmentKey(kind, name)))
 		}
 	}
 	return err

@@ -7,7 +7,7 @@ import (
 
 // A pausableTimer is a timeout that can be paused while a person is asked. Like every Go timer, it also
 // pauses while the machine sleeps. Its methods do nothing before start is called.
-type stopwatch struct {
+type pausableTimer struct {
 	mu            sync.Mutex
 	timer         *time.Timer
 	timeout, left time.Duration
@@ -15,12 +15,12 @@ type stopwatch struct {
 	pauses        int
 }
 
-func (s *stopwatch) begin(timeout time.Duration, expired func()) {
+func (s *pausableTimer) start(timeout time.Duration, expired func()) {
 	s.timeout, s.left, s.since, s.timer = timeout, timeout, time.Now(), time.AfterFunc(timeout, expired)
 }
 
 // reset restarts the timeout from its full length.
-func (s *stopwatch) rewind() {
+func (s *pausableTimer) reset() {
 	if s.timer == nil {
 		return
 	}
@@ -28,11 +28,11 @@ func (s *stopwatch) rewind() {
 	defer s.mu.Unlock()
 	s.left = s.timeout
 	if s.pauses == 0 {
-		s.run()
+		s.arm()
 	}
 }
 
-func (s *stopwatch) pause() (resume func()) {
+func (s *pausableTimer) pause() (resume func()) {
 	if s.timer == nil {
 		return func() {}
 	}
@@ -46,17 +46,17 @@ func (s *stopwatch) pause() (resume func()) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if s.pauses--; s.pauses == 0 {
-			s.run()
+			s.arm()
 		}
 	}
 }
 
-func (s *stopwatch) run() {
+func (s *pausableTimer) arm() {
 	s.since = time.Now()
 	s.timer.Reset(s.left)
 }
 
-func (s *stopwatch) halt() {
+func (s *pausableTimer) stop() {
 	if s.timer != nil {
 		s.timer.Stop()
 	}

@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	clockRole = "clock"
-	tidyEvery = 10 * time.Minute
+	schedulerRole = "clock"
+	pruneInterval = 10 * time.Minute
 	// homeRetention is how long an idle conversation remembers its node.
-	homeLife = 90 * 24 * time.Hour
+	homeRetention = 90 * 24 * time.Hour
 )
 
 // A SchedulerLeader ensures that one node fires the schedules and handles every change to them.
@@ -27,28 +27,28 @@ type SchedulerLeader[Request, Reply any] struct {
 	node *Node
 	held atomic.Bool
 	// handling is read-locked while a request is handled.
-	obeying sync.RWMutex
+	handling sync.RWMutex
 }
 
 // NewSchedulerLeader registers the scheduler role on a node.
 func NewSchedulerLeader[Request, Reply any](n *Node) *SchedulerLeader[Request, Reply] {
 	c := &SchedulerLeader[Request, Reply]{node: n}
-	n.duties.roles[clockRole] = c
-	n.roster.addReporter(func(r *Status) { r.Scheduler = c.held.Load() })
+	n.assignments.roles[schedulerRole] = c
+	n.members.addReporter(func(r *Status) { r.Scheduler = c.held.Load() })
 	return c
 }
 
 // Call sends a request to the Scheduler of the leading node.
 func (c *SchedulerLeader[Request, Reply]) Call(request Request) (Reply, error) {
-	return ask[Reply](context.Background(), c.node, dutyKey(clockRole, ""), request, nil)
+	return callHolder[Reply](context.Background(), c.node, assignmentKey(schedulerRole, ""), request, nil)
 }
 
 // IsLeader reports whether this node runs the scheduler. The leader also does the cluster-wide maintenance.
 func (c *SchedulerLeader[Request, Reply]) IsLeader() bool { return c.held.Load() }
 
-func (*SchedulerLeader[Request, Reply]) suits(string, Peer) bool { return true }
+func (*SchedulerLeader[Request, Reply]) isSuitable(string, Peer) bool { return true }
 
-func (c *SchedulerLeader[Request, Reply]) neglected() []string {
+func (c *SchedulerLeader[Request, Reply]) unassigned() []string {
 	if c.node.anyPeer(func(p Peer) bool { return p.Scheduler }) {
 		return nil
 	}
@@ -56,44 +56,44 @@ func (c *SchedulerLeader[Request, Reply]) neglected() []string {
 }
 
 // newWorker can return c itself, because a node stays the leader until it stops.
-func (c *SchedulerLeader[Request, Reply]) begin(string, <-chan struct{}) holder { return c }
+func (c *SchedulerLeader[Request, Reply]) newWorker(string, <-chan struct{}) worker { return c }
 
 // run transfers the role as soon as the node starts draining, so that no tick waits for the drain.
-func (c *SchedulerLeader[Request, Reply]) hold() (finished bool) {
+func (c *SchedulerLeader[Request, Reply]) run() (finished bool) {
 	n := c.node
 	c.held.Store(true)
 	defer c.held.Store(false)
 	var work sync.WaitGroup
-	work.Go(c.tidy)
-	c.Scheduler.Run(n.active)
+	work.Go(c.pruneLoop)
+	c.Scheduler.Run(n.activeCtx)
 	work.Wait()
-	c.obeying.Lock()
-	defer c.obeying.Unlock()
+	c.handling.Lock()
+	defer c.handling.Unlock()
 	other := func(p Peer) bool { return p.Ready && p.ID != n.Store.ID }
-	return n.life.Err() == nil && n.anyPeer(other) && n.Store.Assignments.Transfer(dutyKey(clockRole, ""), n.enqueue(other)) == nil
+	return n.ctx.Err() == nil && n.anyPeer(other) && n.Store.Assignments.Transfer(assignmentKey(schedulerRole, ""), n.assignTo(other)) == nil
 }
 
-func (c *SchedulerLeader[Request, Reply]) tidy() {
-	for n := c.node; n.active.Err() == nil; {
-		if err := errors.Join(n.workflows.tidy(n.active, n.Store.Nodes), n.Store.Assignments.Prune(homeLife)); err != nil && n.active.Err() == nil {
+func (c *SchedulerLeader[Request, Reply]) pruneLoop() {
+	for n := c.node; n.activeCtx.Err() == nil; {
+		if err := errors.Join(n.workflows.prune(n.activeCtx, n.Store.Nodes), n.Store.Assignments.Prune(homeRetention)); err != nil && n.activeCtx.Err() == nil {
 			n.log.Warn("cannot clear away finished duties", "error", err)
 		}
 		select {
-		case <-time.After(tidyEvery):
-		case <-n.active.Done():
+		case <-time.After(pruneInterval):
+		case <-n.activeCtx.Done():
 		}
 	}
 }
 
-func (c *SchedulerLeader[Request, Reply]) answer(request json.RawMessage) (any, error) {
-	var order Request
-	if err := json.Unmarshal(request, &order); err != nil {
+func (c *SchedulerLeader[Request, Reply]) handleCall(request json.RawMessage) (any, error) {
+	var decoded Request
+	if err := json.Unmarshal(request, &decoded); err != nil {
 		return nil, err
 	}
-	c.obeying.RLock()
-	defer c.obeying.RUnlock()
-	if c.node.active.Err() != nil {
+	c.handling.RLock()
+	defer c.handling.RUnlock()
+	if c.node.activeCtx.Err() != nil {
 		return nil, errNotHeld
 	}
-	return c.Scheduler.Handle(order)
+	return c.Scheduler.Handle(decoded)
 }

@@ -12,51 +12,51 @@ import (
 // How long events are buffered before they are stored. Readers of a trace get only stored events, so that
 // they can resume exactly after a crash. A run that has readers therefore stores events sooner.
 const (
-	gatherWatched   = 25 * time.Millisecond
-	gatherUnwatched = time.Second
+	flushDelayWatched   = 25 * time.Millisecond
+	flushDelayUnwatched = time.Second
 )
 
 // An eventBuffer collects the agents' events until the run's next commit. It has its own lock, so that an
 // agent never waits for the disk.
-type journal struct {
+type eventBuffer struct {
 	flush func()
 
 	mu      sync.Mutex
-	entries []*entry
-	latest  map[string]*entry // by step
+	entries []*bufferedEvent
+	latest  map[string]*bufferedEvent // by step
 	timer   *time.Timer
 }
 
-type entry struct {
+type bufferedEvent struct {
 	trace.Event
 	text strings.Builder
 }
 
 // add buffers an event, and merges consecutive pieces of text or thought. If the buffer was empty, it
 // schedules a flush after delay().
-func (j *journal) add(step string, kind trace.Type, detail trace.Detail, gather func() time.Duration) {
+func (j *eventBuffer) add(step string, kind trace.Type, detail trace.Detail, delay func() time.Duration) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	e := j.latest[step]
 	if e == nil || e.Type != kind || kind != trace.Text && kind != trace.Thought {
 		if len(j.entries) == 0 {
-			j.latest, j.timer = map[string]*entry{}, time.AfterFunc(gather(), j.flush)
+			j.latest, j.timer = map[string]*bufferedEvent{}, time.AfterFunc(delay(), j.flush)
 		}
-		e = &entry{Event: trace.Event{At: time.Now(), Type: kind, Step: step, Detail: detail}}
+		e = &bufferedEvent{Event: trace.Event{At: time.Now(), Type: kind, Step: step, Detail: detail}}
 		j.entries, j.latest[step] = append(j.entries, e), e
 	}
 	e.text.WriteString(detail.Text)
 }
 
 // take returns the buffered events, and empties the buffer.
-func (j *journal) take() run.Observed {
+func (j *eventBuffer) take() run.AddEvents {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if len(j.entries) == 0 {
 		return nil
 	}
 	j.timer.Stop()
-	events := make(run.Observed, len(j.entries))
+	events := make(run.AddEvents, len(j.entries))
 	for i, e := range j.entries {
 		e.Text = e.text.String()
 		events[i] = e.Event

@@ -10,7 +10,7 @@ import (
 )
 
 // activeStep returns the step of an attempt that is in flight and is not being stopped.
-func (s *State) atWork(a Attempt) (*node, error) {
+func (s *State) activeStep(a Attempt) (*node, error) {
 	n, err := s.inFlight(a)
 	if err == nil && n.Progress.PendingOutcome != nil {
 		err = errs.Refuse(errs.ErrConflict, "step %q is stopping", n.Path)
@@ -29,7 +29,7 @@ type AskPermission struct {
 }
 
 func (a *AskPermission) apply(s *State) error {
-	n, err := s.atWork(a.Attempt)
+	n, err := s.activeStep(a.Attempt)
 	if err != nil || slices.Contains(s.Run.Metadata.Grants, a.Grant) {
 		return err
 	}
@@ -38,7 +38,7 @@ func (a *AskPermission) apply(s *State) error {
 		q.By = s.Env.Admins[q.To.Channel]
 		q.Forwarded = len(q.By) > 0 && !slices.Contains(q.By, cmp.Or(s.Run.Origin.Sender, q.To.Chat))
 	}
-	a.ID = s.ask(n, q, a.Timeout)
+	a.ID = s.openQuestion(n, q, a.Timeout)
 	return nil
 }
 
@@ -52,11 +52,11 @@ type AskPerson struct {
 }
 
 func (a *AskPerson) apply(s *State) error {
-	n, err := s.atWork(a.Attempt)
+	n, err := s.activeStep(a.Attempt)
 	if err == nil {
 		q := Question{Kind: InputRequest, Text: a.Text, To: s.Run.Origin.ReplyTo}
 		s.setDefaultAudience(&q)
-		a.ID = s.ask(n, q, a.Timeout)
+		a.ID = s.openQuestion(n, q, a.Timeout)
 	}
 	return err
 }
@@ -66,7 +66,7 @@ type Withdraw struct{ Question string }
 
 func (w Withdraw) apply(s *State) error {
 	if q := s.questions[w.Question]; q != nil {
-		s.expire(q)
+		s.expireQuestion(q)
 	}
 	return nil
 }
@@ -79,21 +79,21 @@ type SendMessage struct {
 }
 
 func (t SendMessage) apply(s *State) error {
-	n, err := s.atWork(t.Attempt)
+	n, err := s.activeStep(t.Attempt)
 	if err != nil {
 		return err
 	}
-	told := trace.Detail{Text: t.Text}
+	detail := trace.Detail{Text: t.Text}
 	for _, file := range t.Files {
-		told.Paths = append(told.Paths, file.Name)
+		detail.Paths = append(detail.Paths, file.Name)
 	}
 	if to := s.Run.Origin.ReplyTo; to != nil {
-		told.To = to.String()
-		s.sayReply(t.Reply)
+		detail.To = to.String()
+		s.postReply(t.Reply)
 		if len(n.questions) == 0 {
 			s.openReply()
 		}
 	}
-	s.record(trace.Message, n.Path, told)
+	s.record(trace.Message, n.Path, detail)
 	return nil
 }

@@ -25,11 +25,11 @@ func (s *State) advance(n *node) {
 	switch {
 	case n.Status.Ended():
 	case n.Kind == Block:
-		if n.open == 0 {
+		if n.activeChildren == 0 {
 			s.advanceBlock(n)
 		}
 	case n.Progress.PendingOutcome != nil:
-		if n.open == 0 && !n.Progress.InFlight {
+		if n.activeChildren == 0 && !n.Progress.InFlight {
 			s.end(n, *n.Progress.PendingOutcome)
 		}
 	default:
@@ -39,39 +39,39 @@ func (s *State) advance(n *node) {
 
 // advanceBlock starts the block's next body step or finally step, or ends the block if none is left.
 func (s *State) advanceBlock(b *node) {
-	p, last := &b.Progress, b.last()
-	if !p.Closing {
+	p, last := &b.Progress, b.lastChild()
+	if !p.InFinally {
 		switch {
 		case p.PendingOutcome != nil:
-		case last != nil && last.halts():
-			p.PendingOutcome = last.blame()
+		case last != nil && last.stopsBlock():
+			p.PendingOutcome = last.blockOutcome()
 		case len(b.children) < len(b.body):
-			s.begin(b, b.body[len(b.children)])
+			s.beginStep(b, b.body[len(b.children)])
 			return
 		default:
 			p.PendingOutcome = new(s.blockResult(b))
 		}
-		p.Closing, p.BodyLen = true, len(b.children)
-		s.touch(b)
-	} else if len(b.children) > p.BodyLen && last.halts() && p.PendingOutcome.Status == Succeeded {
-		p.PendingOutcome = last.blame()
-		s.touch(b)
+		p.InFinally, p.BodyLen = true, len(b.children)
+		s.markDirty(b)
+	} else if len(b.children) > p.BodyLen && last.stopsBlock() && p.PendingOutcome.Status == Succeeded {
+		p.PendingOutcome = last.blockOutcome()
+		s.markDirty(b)
 	}
-	if done := len(b.children) - p.BodyLen; done < len(b.finally) && !s.Run.Metadata.Forced && s.started < s.stepLimit()+finallyAllowance {
-		s.begin(b, b.finally[done])
+	if done := len(b.children) - p.BodyLen; done < len(b.finally) && !s.Run.Metadata.SkipFinally && s.stepCount < s.stepLimit()+finallyAllowance {
+		s.beginStep(b, b.finally[done])
 		return
 	}
 	s.end(b, *p.PendingOutcome)
 }
 
 // stopsBlock reports whether this ended step makes its block skip the remaining steps.
-func (n *node) halts() bool {
+func (n *node) stopsBlock() bool {
 	return n.Status == Cancelled || n.Status == Failed && !n.def.ContinueOnError
 }
 
 // blockOutcome returns the outcome of the block that this step has stopped. The error names only the
 // innermost failed step.
-func (n *node) blame() *Outcome {
+func (n *node) blockOutcome() *Outcome {
 	if n.Status == Cancelled {
 		return &Outcome{Status: Cancelled}
 	}
@@ -87,41 +87,41 @@ func (n *node) blame() *Outcome {
 
 func (s *State) blockResult(b *node) Outcome {
 	var output json.RawMessage
-	if last := b.last(); last != nil {
+	if last := b.lastChild(); last != nil {
 		output = last.Output
 	}
 	if b != b.frame.root {
 		return Outcome{Status: Succeeded, Output: output}
 	}
 	if f := b.frame.flow; f.Output != nil {
-		return checked(f, s.compute(b, f.Output))
+		return checkOutput(f, s.compute(b, f.Output))
 	}
-	return checked(b.frame.flow, Outcome{Status: Succeeded, Output: output})
+	return checkOutput(b.frame.flow, Outcome{Status: Succeeded, Output: output})
 }
 
 // checkOutput returns result, or a failure if it does not fit the flow's outputs schema.
-func checked(f *flow.Flow, result Outcome) Outcome {
+func checkOutput(f *flow.Flow, result Outcome) Outcome {
 	if f.Outputs == nil || result.Status != Succeeded {
 		return result
 	}
-	if err := f.Outputs.Check(new(lazy).of(result.Output)); err != nil {
+	if err := f.Outputs.Check(new(lazyJSON).decode(result.Output)); err != nil {
 		return failure("the result of %s does not fit its outputs: %v", f.Name, err)
 	}
 	return result
 }
 
 // beginStep adds a step to block b. A control step opens its blocks at once, and any other step is queued.
-func (s *State) begin(b *node, def *flow.Step) {
+func (s *State) beginStep(b *node, def *flow.Step) {
 	if !s.mayStart(b) {
 		return
 	}
-	n := s.adopt(Step{Path: b.prefix + def.ID, Kind: def.Action.Kind()}, b)
+	n := s.addNode(Step{Path: b.prefix + def.ID, Kind: def.Action.Kind()}, b)
 	n.def = def
 	if !isControl(def) {
 		s.enqueue(n)
 		return
 	}
-	s.start(n, trace.Detail{})
+	s.markRunning(n, trace.Detail{})
 	s.armTimeout(n)
 	if err := s.openControl(n); err != nil {
 		s.end(n, failure("%v", err))
@@ -129,25 +129,25 @@ func (s *State) begin(b *node, def *flow.Step) {
 }
 
 // openBlock starts the step's block with the given index.
-func (s *State) open(n *node, slot int) {
-	b := s.adopt(Step{Path: n.blockPath(slot), Kind: Block, Started: s.now, Progress: Progress{Slot: slot}}, n)
+func (s *State) openBlock(n *node, slot int) {
+	b := s.addNode(Step{Path: n.blockPath(slot), Kind: Block, Started: s.now, Progress: Progress{Slot: slot}}, n)
 	b.Status = Running
-	b.bind()
-	s.touch(b)
-	s.agenda = append(s.agenda, b)
+	b.bindBody()
+	s.markDirty(b)
+	s.worklist = append(s.worklist, b)
 }
 
 func (s *State) stepLimit() int { return s.root.frame.flow.Limits.Steps }
 
 // mayStart reports whether n may have one more child, and stops the run if not.
 func (s *State) mayStart(n *node) bool {
-	return s.started < s.stepLimit() ||
+	return s.stepCount < s.stepLimit() ||
 		s.mayExceedStepLimit(n, 1, failure("the run has started %d steps, which is its limit; raise limits.steps if it needs more", s.stepLimit()))
 }
 
 // mayStartLoop reports whether all passes of a for step can fit within the limit on steps, and stops the run if not.
 func (s *State) mayStartLoop(n *node, loop *flow.For) bool {
-	needed, left := len(n.items())*loop.MinPassSteps, max(s.stepLimit()-s.started, 0)
+	needed, left := len(n.items())*loop.MinPassSteps, max(s.stepLimit()-s.stepCount, 0)
 	return needed <= left || s.mayExceedStepLimit(n, needed, failure(
 		"step %s needs at least %d steps and passes for its %d items, and the run has %d left of its limit of %d; raise limits.steps, or use fewer items",
 		n.Path, needed, len(n.items()), left, s.stepLimit()))
@@ -157,8 +157,8 @@ func (s *State) mayStartLoop(n *node, loop *flow.For) bool {
 // stops those finally steps, or the whole run, with tooMany.
 func (s *State) mayExceedStepLimit(n *node, needed int, tooMany Outcome) bool {
 	for b := n; b != nil; b = b.parent {
-		if b.Progress.Closing {
-			if s.started+needed <= s.stepLimit()+finallyAllowance {
+		if b.Progress.InFinally {
+			if s.stepCount+needed <= s.stepLimit()+finallyAllowance {
 				return true
 			}
 			s.stop(n, tooMany)
@@ -173,15 +173,15 @@ func (s *State) enqueue(n *node) {
 	n.Status = Queued
 	s.leaves[n] = struct{}{}
 	s.ready = append(s.ready, n)
-	s.touch(n)
+	s.markDirty(n)
 }
 
-func (s *State) start(n *node, detail trace.Detail) {
+func (s *State) markRunning(n *node, detail trace.Detail) {
 	n.Status, detail.Kind = Running, n.Kind
 	if n.Started.IsZero() {
 		n.Started = s.now
 	}
-	s.touch(n)
+	s.markDirty(n)
 	s.record(trace.StepStarted, n.Path, detail)
 }
 
@@ -196,21 +196,21 @@ func (s *State) end(n *node, outcome Outcome) {
 	n.Outcome, n.Ended = outcome, s.now
 	n.Progress.PendingOutcome, n.Progress.Args = nil, nil
 	s.setDue(n, time.Time{})
-	s.withdraw(n)
+	s.closeStepQuestions(n)
 	delete(s.leaves, n)
 	ended := trace.Detail{Status: string(n.Status), Error: n.Error}
 
 	if n == s.root {
 		s.Run.Outcome, s.Run.Ended = outcome, s.now
 		s.record(trace.RunEnded, "", ended)
-		s.sayOutcome()
+		s.postOutcome()
 		return
 	}
 	if n.Kind != Block {
 		s.record(trace.StepEnded, n.Path, ended)
 	}
-	n.parent.open--
-	s.agenda = append(s.agenda, n.parent)
+	n.parent.activeChildren--
+	s.worklist = append(s.worklist, n.parent)
 	if n.Kind == Block && n.parent.Progress.PendingOutcome == nil {
 		s.blockEnded(n.parent, n)
 	}
@@ -218,17 +218,17 @@ func (s *State) end(n *node, outcome Outcome) {
 
 // stop sets the pending outcome of n, unless it has one, and cancels its children except finally steps. n
 // ends when its children have ended.
-func (s *State) stop(n *node, verdict Outcome) {
+func (s *State) stop(n *node, outcome Outcome) {
 	if n.Progress.PendingOutcome == nil {
-		n.Progress.PendingOutcome = &verdict
+		n.Progress.PendingOutcome = &outcome
 	}
 	s.setDue(n, time.Time{})
-	s.agenda = append(s.agenda, n)
-	s.withdraw(n)
+	s.worklist = append(s.worklist, n)
+	s.closeStepQuestions(n)
 	if n.Status == Queued || n.Progress.InFlight {
 		s.change.Aborts = append(s.change.Aborts, n.Path)
 	}
-	if n.Progress.Closing && !s.Run.Metadata.Forced {
+	if n.Progress.InFinally && !s.Run.Metadata.SkipFinally {
 		return
 	}
 	for _, child := range n.children {

@@ -14,12 +14,12 @@ import (
 )
 
 const (
-	lineRole = "line"
+	queueRole = "line"
 	// idleHoldTime is how long a node keeps a conversation after its last run, so that the next run starts
 	// sooner.
-	linger = time.Minute
+	idleHoldTime = time.Minute
 	// countCacheTime is how long the count of unfinished runs is cached.
-	recount = 5 * time.Second
+	countCacheTime = 5 * time.Second
 )
 
 // Queues ensures that one node executes each queue of runs. It implements runner.Cluster.
@@ -31,7 +31,7 @@ type Queues struct {
 	releases topic[string]
 	held     atomic.Int64
 	// allAssigned means that every imported queue has been given an assignment.
-	surveyed bool
+	allAssigned bool
 
 	mu         sync.Mutex
 	unfinished int
@@ -42,24 +42,24 @@ type Queues struct {
 func NewQueues(n *Node) *Queues {
 	l := &Queues{node: n}
 	l.releases = newTopic(n.bus, "release", func(conversation string) { l.Runner.ReleaseLocal(conversation) })
-	n.duties.roles[lineRole] = l
-	n.roster.addReporter(func(r *Status) { r.Queues = int(l.held.Load()) })
+	n.assignments.roles[queueRole] = l
+	n.members.addReporter(func(r *Status) { r.Queues = int(l.held.Load()) })
 	return l
 }
 
-func has(agent string) func(Peer) bool {
+func hasAgent(agent string) func(Peer) bool {
 	return func(p Peer) bool { return agent == "" || slices.Contains(p.Agents, agent) }
 }
 
 // Submit implements runner.Cluster.
-func (l *Queues) Submit(key string, change run.Change, agent string, riders []store.TxOp) (id string, err error) {
-	n, duty := l.node, dutyKey(lineRole, store.QueueOf(change.Run))
+func (l *Queues) Submit(key string, change run.Change, agent string, txOps []store.TxOp) (id string, err error) {
+	n, assignment := l.node, assignmentKey(queueRole, store.QueueOf(change.Run))
 	if !n.serving && len(n.Peers()) == 0 {
 		return "", errNoNodes
 	}
-	id, err = n.Store.Runs.Create(key, change, append(slices.Clip(riders), store.EnsureAssignment{Key: duty, Assign: n.enqueue(has(agent))})...)
+	id, err = n.Store.Runs.Create(key, change, append(slices.Clip(txOps), store.EnsureAssignment{Key: assignment, Assign: n.assignTo(hasAgent(agent))})...)
 	if err == nil {
-		n.duties.stirs.tell(duty)
+		n.assignments.notifications.publish(assignment)
 	}
 	return id, err
 }
@@ -68,7 +68,7 @@ func (l *Queues) Submit(key string, change run.Change, agent string, riders []st
 func (l *Queues) CountUnfinished() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if time.Since(l.counted) > recount {
+	if time.Since(l.counted) > countCacheTime {
 		l.unfinished, _ = l.node.Store.Assignments.CountUnfinished() // on an error, the caller's write fails too
 		l.counted = time.Now()
 	}
@@ -87,10 +87,10 @@ func (l *Queues) Queue(conversation string) (ids []string, err error) {
 }
 
 // Release implements runner.Cluster.
-func (l *Queues) Release(conversation string) { l.releases.tell(conversation) }
+func (l *Queues) Release(conversation string) { l.releases.publish(conversation) }
 
 // Notify implements runner.Cluster.
-func (l *Queues) Notify(line string) { l.node.duties.stir(dutyKey(lineRole, line)) }
+func (l *Queues) Notify(queue string) { l.node.assignments.notify(assignmentKey(queueRole, queue)) }
 
 // Send implements runner.Cluster.
 func (l *Queues) Send(s runner.Command) error {
@@ -106,23 +106,23 @@ func (l *Queues) Send(s runner.Command) error {
 		err = ended()
 	}
 	if err == nil {
-		_, err = ask[struct{}](context.Background(), l.node, dutyKey(lineRole, store.QueueOf(r)), s, ended)
+		_, err = callHolder[struct{}](context.Background(), l.node, assignmentKey(queueRole, store.QueueOf(r)), s, ended)
 	}
 	return err
 }
 
 // isSuitable accepts any node, because a queue moves when it needs an agent that its node lacks.
-func (*Queues) suits(string, Peer) bool { return true }
+func (*Queues) isSuitable(string, Peer) bool { return true }
 
-func (l *Queues) neglected() []string {
-	if l.surveyed {
+func (l *Queues) unassigned() []string {
+	if l.allAssigned {
 		return nil
 	}
-	lines, err := l.node.Store.Assignments.UnassignedQueues(dutyKey(lineRole, ""))
-	l.surveyed = err == nil && len(lines) == 0
-	return lines
+	queues, err := l.node.Store.Assignments.UnassignedQueues(assignmentKey(queueRole, ""))
+	l.allAssigned = err == nil && len(queues) == 0
+	return queues
 }
 
-func (l *Queues) begin(line string, stirred <-chan struct{}) holder {
-	return &heldLine{Queues: l, line: line, key: dutyKey(lineRole, line), stirred: stirred}
+func (l *Queues) newWorker(queue string, notified <-chan struct{}) worker {
+	return &queueWorker{Queues: l, queue: queue, key: assignmentKey(queueRole, queue), notified: notified}
 }

@@ -18,36 +18,36 @@ const maxDetail = 32 << 10
 
 // A turnHost implements agent.Host for one turn. It masks secrets in the agent's events, and passes them to
 // the trace and to the chat's live message.
-type host struct {
+type turnHost struct {
 	*attempt
-	worker *Agent
-	turn   *agent.Turn
+	adapter *Agent
+	turn    *agent.Turn
 
-	said, thought *redact.Stream
+	textMask, thoughtMask *redact.Stream
 	// answer is the text after the last tool call. Until new text arrives, it is the text before that call.
 	answer    strings.Builder
 	afterTool bool
 	overflow  error
 	// lastAnswer is the answer to the last finished prompt.
-	taken string
+	lastAnswer string
 	// sessionLost means that the agent's earlier session could not be restored.
-	forgot bool
+	sessionLost bool
 	// tools are the running tool calls, oldest first.
 	tools []agent.ToolStarted
 }
 
-func newHost(a *attempt, worker *Agent, turn *agent.Turn) *host {
-	return &host{attempt: a, worker: worker, turn: turn, said: a.parts.Redactor.Stream(), thought: a.parts.Redactor.Stream()}
+func newTurnHost(a *attempt, adapter *Agent, turn *agent.Turn) *turnHost {
+	return &turnHost{attempt: a, adapter: adapter, turn: turn, textMask: a.deps.Redactor.Stream(), thoughtMask: a.deps.Redactor.Stream()}
 }
 
 // SessionOpened implements agent.Host.
-func (h *host) SessionOpened(session agent.Session) error {
-	if err := h.parts.Conversations.SaveSession(h.task.Turn.Session, session); err != nil {
+func (h *turnHost) SessionOpened(session agent.Session) error {
+	if err := h.deps.Conversations.SaveSession(h.task.Turn.Session, session); err != nil {
 		return err
 	}
 	opened := trace.Detail{ID: session.ID, Text: "new session"}
-	h.forgot = h.forgot || h.turn.Session != "" && !session.Cleared
-	if h.forgot && !session.Cleared {
+	h.sessionLost = h.sessionLost || h.turn.Session != "" && !session.Cleared
+	if h.sessionLost && !session.Cleared {
 		opened.Text = "new session: the agent could not restore the earlier one, and remembers nothing of it"
 	}
 	h.record(trace.Session, opened)
@@ -56,29 +56,29 @@ func (h *host) SessionOpened(session agent.Session) error {
 }
 
 // TurnAccepted implements agent.Host.
-func (h *host) TurnAccepted(handle string) error {
+func (h *turnHost) TurnAccepted(handle string) error {
 	return h.job.apply(run.Accepted{Attempt: h.task.Attempt, Handle: handle})
 }
 
 // Observe implements agent.Host.
-func (h *host) Observe(event agent.Event) {
-	h.idle.rewind()
+func (h *turnHost) Observe(event agent.Event) {
+	h.idleTimeout.reset()
 	switch e := event.(type) {
 	case agent.Text:
-		h.say(h.said.Write(string(e)))
+		h.addText(h.textMask.Write(string(e)))
 	case agent.Thought:
-		h.think(h.thought.Write(string(e)))
+		h.addThought(h.thoughtMask.Write(string(e)))
 	case agent.ToolStarted:
 		h.flush()
 		h.afterTool = true
-		e.Title = h.clip(e.Title)
+		e.Title = h.sanitize(e.Title)
 		h.tools = append(h.tools, e)
-		h.record(trace.ToolStarted, trace.Detail{ID: e.ID, Text: e.Title, Input: h.clip(e.Input), Paths: h.maskAll(e.Paths)})
+		h.record(trace.ToolStarted, trace.Detail{ID: e.ID, Text: e.Title, Input: h.sanitize(e.Input), Paths: h.sanitizeAll(e.Paths)})
 		h.preview()
 	case agent.ToolEnded:
 		ended := trace.Detail{
-			ID: e.ID, Text: h.clip(e.Title), Status: string(run.Succeeded),
-			Input: h.clip(e.Input), Result: h.clip(e.Result), Paths: h.maskAll(e.Paths),
+			ID: e.ID, Text: h.sanitize(e.Title), Status: string(run.Succeeded),
+			Input: h.sanitize(e.Input), Result: h.sanitize(e.Result), Paths: h.sanitizeAll(e.Paths),
 		}
 		if e.Failed {
 			ended.Status = string(run.Failed)
@@ -92,19 +92,19 @@ func (h *host) Observe(event agent.Event) {
 	case agent.Plan:
 		plan := slices.Clone(e)
 		for i := range plan {
-			plan[i].Text = h.clip(plan[i].Text)
+			plan[i].Text = h.sanitize(plan[i].Text)
 		}
 		h.record(trace.Plan, trace.Detail{Plan: plan})
 	case agent.Usage:
 		h.record(trace.TokensUsed, trace.Detail{Agent: h.task.Turn.Agent, Usage: new(trace.Usage(e))})
 	case agent.Stage:
-		h.record(trace.Stage, trace.Detail{Text: h.clip(string(e))})
+		h.record(trace.Stage, trace.Detail{Text: h.sanitize(string(e))})
 	case agent.Note:
 		h.note("%s", e)
 	}
 }
 
-func (h *host) say(text string) {
+func (h *turnHost) addText(text string) {
 	if text == "" || h.overflow != nil {
 		return
 	}
@@ -125,20 +125,20 @@ func (h *host) say(text string) {
 	h.preview()
 }
 
-func (h *host) think(text string) {
+func (h *turnHost) addThought(text string) {
 	if text != "" {
 		h.record(trace.Thought, trace.Detail{Text: text})
 	}
 }
 
-func (h *host) flush() {
-	h.think(h.thought.Flush())
-	h.say(h.said.Flush())
+func (h *turnHost) flush() {
+	h.addThought(h.thoughtMask.Flush())
+	h.addText(h.textMask.Flush())
 }
 
 // preview shows the turn's progress in the chat. Turns inside a flow are intermediate work, and are not
 // shown.
-func (h *host) preview() {
+func (h *turnHost) preview() {
 	if !h.isTurn || h.run.Origin.ReplyTo == nil {
 		return
 	}
@@ -146,21 +146,21 @@ func (h *host) preview() {
 	if len(h.tools) > 0 {
 		activity = h.tools[len(h.tools)-1].Title
 	}
-	h.parts.Outbox.Preview(h.job.id, h.answer.String(), activity)
+	h.deps.Outbox.Preview(h.job.id, h.answer.String(), activity)
 }
 
 // takeAnswer returns the answer to the prompt that just finished, and resets the host for the next prompt.
-func (h *host) takeAnswer() string {
+func (h *turnHost) takeAnswer() string {
 	h.flush()
-	h.taken = h.answer.String()
+	h.lastAnswer = h.answer.String()
 	h.answer.Reset()
 	h.afterTool, h.tools = false, nil
-	return h.taken
+	return h.lastAnswer
 }
 
 // sanitize masks secrets in text and truncates it to maxDetail, with a note on how much was cut.
-func (a *attempt) clip(text string) string {
-	if text = a.parts.Redactor.String(text); len(text) <= maxDetail {
+func (a *attempt) sanitize(text string) string {
+	if text = a.deps.Redactor.String(text); len(text) <= maxDetail {
 		return text
 	}
 	end := maxDetail
@@ -170,9 +170,9 @@ func (a *attempt) clip(text string) string {
 	return fmt.Sprintf("%s… [%d more bytes]", text[:end], len(text)-end)
 }
 
-func (a *attempt) maskAll(texts []string) (masked []string) {
+func (a *attempt) sanitizeAll(texts []string) (masked []string) {
 	for _, text := range texts {
-		masked = append(masked, a.clip(text))
+		masked = append(masked, a.sanitize(text))
 	}
 	return masked
 }

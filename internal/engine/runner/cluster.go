@@ -10,7 +10,7 @@ import (
 // Runner in a cluster only stores submitted runs, and the cluster calls Resume on the chosen node.
 type Cluster interface {
 	// Submit stores a new run and assigns it to a node, preferably a node that has the agent.
-	Submit(key string, change run.Change, agent string, riders []store.TxOp) (id string, err error)
+	Submit(key string, change run.Change, agent string, txOps []store.TxOp) (id string, err error)
 	// CountUnfinished returns the approximate number of unfinished runs.
 	CountUnfinished() int
 	// Queue and Release work like the Runner's methods, across all nodes.
@@ -19,25 +19,25 @@ type Cluster interface {
 	// Send calls Apply on the node that executes the run.
 	Send(Command) error
 	// Notify reports that a run in the queue has ended or needs another node's agent. It must not block.
-	Notify(line string)
+	Notify(queue string)
 }
 
-func (r *Runner) place(request Request, state *run.State) (id string, err error) {
-	peers := r.parts.Cluster
-	if peers.CountUnfinished() >= MaxUnfinished {
-		return "", errTooMany
+func (r *Runner) submitToCluster(request Request, state *run.State) (id string, err error) {
+	cluster := r.deps.Cluster
+	if cluster.CountUnfinished() >= MaxUnfinished {
+		return "", errTooManyRuns
 	}
 	if state.Run.BlocksQueue() {
-		if ahead, err := peers.Queue(request.Origin.Conversation); err != nil {
+		if ahead, err := cluster.Queue(request.Origin.Conversation); err != nil {
 			return "", err
 		} else if len(ahead) >= MaxQueued {
 			return "", ErrQueueFull
 		}
 	}
 	change, _ := state.Unsaved()
-	id, err = peers.Submit(request.Key, change, firstAgent(state.Run, request.Flow), request.TxOps)
+	id, err = cluster.Submit(request.Key, change, firstAgent(state.Run, request.Flow), request.TxOps)
 	for i := 0; err == nil && id == state.Run.ID && i < len(change.Messages); i++ {
-		r.parts.Outbox.Post(change.Messages[i])
+		r.deps.Outbox.Post(change.Messages[i])
 	}
 	return id, err
 }
@@ -57,8 +57,8 @@ func firstAgent(r run.Run, f *flow.Flow) string {
 func (r *Runner) NeededAgents(ids []string) (agents []string) {
 	for _, j := range r.jobsOf(ids) {
 		j.mu.Lock()
-		if j.wants != "" && !j.retired {
-			agents = append(agents, j.wants)
+		if j.remoteAgent != "" && !j.closed {
+			agents = append(agents, j.remoteAgent)
 		}
 		j.mu.Unlock()
 	}
@@ -72,13 +72,13 @@ func (r *Runner) Handoff(ids []string) bool {
 	for _, j := range jobs {
 		j.mu.Lock()
 		defer j.mu.Unlock()
-		if len(j.tickets) > 0 || j.stalled {
+		if len(j.tickets) > 0 || j.storeFailed {
 			return false
 		}
 	}
 	for _, j := range jobs {
-		if !j.retired {
-			j.retire()
+		if !j.closed {
+			j.close()
 		}
 	}
 	return true

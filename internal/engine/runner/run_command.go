@@ -27,22 +27,22 @@ const (
 )
 
 // runCommand runs the program of a run step, and waits for it to exit.
-func (a *attempt) command(ctx context.Context) run.Finish {
+func (a *attempt) runCommand(ctx context.Context) run.Finish {
 	spec := a.task.Command
-	dir, err := a.dir(a.parts.Workspace)
+	dir, err := a.workDir(a.deps.Workspace)
 	if err != nil {
-		return a.failed(err)
+		return a.failure(err)
 	}
 	argv := spec.Argv
 	if argv == nil {
-		argv = shell(spec.Script)
+		argv = shellCommand(spec.Script)
 	}
-	stderr := tail{mask: a.parts.Redactor.Stream()}
-	process, err := a.parts.Procs.Start(ctx, proc.Spec{Argv: argv, Dir: dir, Env: spec.Env, Stderr: &stderr, Uncapped: true})
+	stderr := tailBuffer{mask: a.deps.Redactor.Stream()}
+	process, err := a.deps.Procs.Start(ctx, proc.Spec{Argv: argv, Dir: dir, Env: spec.Env, Stderr: &stderr, Uncapped: true})
 	if err != nil {
-		return a.failed(err)
+		return a.failure(err)
 	}
-	a.limit(commandTimeout)
+	a.startTimeouts(commandTimeout)
 	defer context.AfterFunc(ctx, func() { process.Stop() })()
 	go func() {
 		_, _ = io.WriteString(process.Stdin(), spec.Stdin) // a command may exit without reading all its input
@@ -55,14 +55,14 @@ func (a *attempt) command(ctx context.Context) run.Finish {
 		a.stop(fmt.Errorf("the output is over the limit of %d MiB; write it to a file", run.MaxOutput>>20))
 	}
 	exit := process.Wait()
-	stdout := a.parts.Redactor.String(decode.Output(printed))
+	stdout := a.deps.Redactor.String(decode.Output(printed))
 	if !utf8.Valid(printed) && strings.Contains(stdout, "\uFFFD") {
 		a.note("the output is not UTF-8, so the bytes that do not fit read as U+FFFD")
 	}
-	if line, ended := strings.CutSuffix(stdout, "\n"); ended {
-		stdout = strings.TrimSuffix(line, "\r")
+	if queue, ended := strings.CutSuffix(stdout, "\n"); ended {
+		stdout = strings.TrimSuffix(queue, "\r")
 	}
-	errorText := a.parts.Redactor.String(stderr.String())
+	errorText := a.deps.Redactor.String(stderr.String())
 
 	output, mismatch := a.commandOutput(stdout)
 	if err = context.Cause(ctx); err == nil && exit.Code != 0 {
@@ -70,7 +70,7 @@ func (a *attempt) command(ctx context.Context) run.Finish {
 	}
 	finish := run.Finish{Attempt: a.task.Attempt}
 	if err = cmp.Or(err, mismatch); err != nil {
-		finish = a.failed(err)
+		finish = a.failure(err)
 	}
 	finish.Output, finish.Stderr, finish.ExitCode = output, errorText, &exit.Code
 	finish.CutOff = ctx.Err() != nil || exit.Code < 0
@@ -81,19 +81,19 @@ func (a *attempt) command(ctx context.Context) run.Finish {
 // string.
 func (a *attempt) commandOutput(stdout string) ([]byte, error) {
 	if a.task.Schema == nil {
-		return jsonText(stdout), nil
+		return jsonString(stdout), nil
 	}
 	data, err := flow.Decode([]byte(stdout))
 	if err != nil {
-		return jsonText(stdout), fmt.Errorf("the output is not JSON: %w", err)
+		return jsonString(stdout), fmt.Errorf("the output is not JSON: %w", err)
 	}
 	if err := a.task.Schema.Check(data); err != nil {
-		return jsonText(stdout), fmt.Errorf("the output does not fit the schema: %w", err)
+		return jsonString(stdout), fmt.Errorf("the output does not fit the schema: %w", err)
 	}
 	return flow.Encode(data)
 }
 
-func shell(script string) []string {
+func shellCommand(script string) []string {
 	if runtime.GOOS == "windows" {
 		if _, err := exec.LookPath("sh"); err != nil {
 			return []string{"powershell", "-NoProfile", "-Command", script}
@@ -104,11 +104,11 @@ func shell(script string) []string {
 
 // lastLines returns the end of text, for an error message.
 func lastLines(text string) string {
-	const most = 600
-	if text = strings.TrimSpace(text); len(text) <= most {
+	const maxLen = 600
+	if text = strings.TrimSpace(text); len(text) <= maxLen {
 		return text
 	}
-	text = text[len(text)-most:]
+	text = text[len(text)-maxLen:]
 	if _, rest, found := strings.Cut(text, "\n"); found {
 		text = rest
 	}
@@ -117,18 +117,18 @@ func lastLines(text string) string {
 
 // A tailBuffer keeps the last maxStderr bytes that are written to it. It masks secrets before it cuts the
 // text, because half of a secret could not be recognised.
-type tail struct {
+type tailBuffer struct {
 	mask  *redact.Stream
 	kept  []byte
 	total int
 }
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *tailBuffer) Write(p []byte) (int, error) {
 	t.add(t.mask.Write(string(p)))
 	return len(p), nil
 }
 
-func (t *tail) add(text string) {
+func (t *tailBuffer) add(text string) {
 	t.total += len(text)
 	t.kept = append(t.kept, text...)
 	if len(t.kept) > 2*maxStderr {
@@ -137,7 +137,7 @@ func (t *tail) add(text string) {
 }
 
 // String flushes the buffer, and returns the text with a note on how much was dropped.
-func (t *tail) String() string {
+func (t *tailBuffer) String() string {
 	t.add(t.mask.Flush())
 	kept := t.kept[max(0, len(t.kept)-maxStderr):]
 	text := strings.TrimSuffix(decode.Output(kept), "\n")

@@ -14,103 +14,103 @@ import (
 // role.
 type role interface {
 	// isSuitable reports whether a node is a good choice for the named assignment.
-	suits(name string, p Peer) bool
+	isSuitable(name string, p Peer) bool
 	// newWorker returns the worker for an assignment on this node. After a signal on notified, the worker
 	// should read the database again.
-	begin(name string, stirred <-chan struct{}) holder
+	newWorker(name string, notified <-chan struct{}) worker
 	// unassigned lists the assignments that should always have a holder and seem to have none.
-	neglected() []string
+	unassigned() []string
 }
 
 // A worker executes one assignment while this node holds it.
-type holder interface {
+type worker interface {
 	// run returns true if the assignment was released or transferred, and false if the node is stopping.
-	hold() (finished bool)
+	run() (finished bool)
 	// handleCall handles a call from any node, or returns errNotHeld.
-	answer(request json.RawMessage) (reply any, err error)
+	handleCall(request json.RawMessage) (reply any, err error)
 }
 
-func dutyKey(role, name string) string { return role + " " + name }
+func assignmentKey(role, name string) string { return role + " " + name }
 
 // assignments tracks the assignments that this node holds.
-type duties struct {
+type assignments struct {
 	roles map[string]role
 	// notifications carries the keys of the assignments whose data in the database has changed.
-	stirs topic[string]
+	notifications topic[string]
 
 	mu      sync.Mutex
-	held    map[string]*tenure
+	held    map[string]*heldAssignment
 	closed  bool
-	holding sync.WaitGroup
+	running sync.WaitGroup
 }
 
-type tenure struct {
-	holder
-	stirred chan struct{}
+type heldAssignment struct {
+	worker
+	notified chan struct{}
 }
 
-func (n *Node) initDuties() {
-	d := &n.duties
-	d.roles, d.held = map[string]role{}, map[string]*tenure{}
-	d.stirs = newTopic(n.bus, "stir", d.stir)
+func (n *Node) initAssignments() {
+	d := &n.assignments
+	d.roles, d.held = map[string]role{}, map[string]*heldAssignment{}
+	d.notifications = newTopic(n.bus, "stir", d.notify)
 }
 
-func (d *duties) roleOf(key string) (r role, name string) {
+func (d *assignments) roleOf(key string) (r role, name string) {
 	kind, name, _ := strings.Cut(key, " ")
 	return d.roles[kind], name
 }
 
-func (d *duties) find(key string) *tenure {
+func (d *assignments) find(key string) *heldAssignment {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.held[key]
 }
 
-func (d *duties) stir(key string) {
+func (d *assignments) notify(key string) {
 	if t := d.find(key); t != nil {
-		signal(t.stirred)
+		signal(t.notified)
 	}
 }
 
-func (d *duties) stirAll() {
+func (d *assignments) notifyAll() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, t := range d.held {
-		signal(t.stirred)
+		signal(t.notified)
 	}
 }
 
 // tryAdd counts a new worker. It returns false if the node is closed.
-func (d *duties) admit() bool {
+func (d *assignments) tryAdd() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if !d.closed {
-		d.holding.Add(1)
+		d.running.Add(1)
 	}
 	return !d.closed
 }
 
-func (d *duties) close() {
+func (d *assignments) close() {
 	d.mu.Lock()
 	d.closed = true
 	d.mu.Unlock()
-	d.holding.Wait()
+	d.running.Wait()
 }
 
 // runAssignment is the body of an assignment's workflow. It is safe to run twice, because only one call
 // acquires the assignment.
-func (n *Node) perform(key, workflow string) (finished bool) {
-	d := &n.duties
+func (n *Node) runAssignment(key, workflow string) (finished bool) {
+	d := &n.assignments
 	r, name := d.roleOf(key)
-	if r == nil || n.active.Err() != nil || !d.admit() {
+	if r == nil || n.activeCtx.Err() != nil || !d.tryAdd() {
 		return false
 	}
-	defer d.holding.Done()
+	defer d.running.Done()
 	if held, err := n.Store.Assignments.Acquire(key, workflow); err != nil || !held {
 		return true // an assignment that is still open gets a new workflow later
 	}
-	t := &tenure{stirred: make(chan struct{}, 1)}
-	t.holder = r.begin(name, t.stirred)
+	t := &heldAssignment{notified: make(chan struct{}, 1)}
+	t.worker = r.newWorker(name, t.notified)
 	d.mu.Lock()
 	d.held[key] = t
 	d.mu.Unlock()
@@ -121,23 +121,23 @@ func (n *Node) perform(key, workflow string) (finished bool) {
 			delete(d.held, key)
 		}
 	}()
-	return t.hold()
+	return t.run()
 }
 
 // assignTo returns a function that enqueues a new workflow for an assignment on the best node.
-func (n *Node) enqueue(suits func(Peer) bool) store.Assign {
-	return func(tx pgx.Tx, duty *store.Assignment) error {
-		duty.Assignee = n.roster.choose(duty.Home, suits)
-		return n.workflows.enqueue(tx, duty)
+func (n *Node) assignTo(suits func(Peer) bool) store.AssignFunc {
+	return func(tx pgx.Tx, assignment *store.Assignment) error {
+		assignment.Assignee = n.members.choose(assignment.Home, suits)
+		return n.workflows.enqueue(tx, assignment)
 	}
 }
 
 // suitableFor returns a function that reports whether a node suits the assignment with the given key.
-func (n *Node) suits(key string) func(Peer) bool {
-	r, name := n.duties.roleOf(key)
-	return func(p Peer) bool { return r != nil && r.suits(name, p) }
+func (n *Node) suitableFor(key string) func(Peer) bool {
+	r, name := n.assignments.roleOf(key)
+	return func(p Peer) bool { return r != nil && r.isSuitable(name, p) }
 }
 
-func (n *Node) summon(key string) error {
-	return n.Store.Assignments.Ensure(store.EnsureAssignment{Key: key, Assign: n.enqueue(n.suits(key))})
+func (n *Node) ensureAssigned(key string) error {
+	return n.Store.Assignments.Ensure(store.EnsureAssignment{Key: key, Assign: n.assignTo(n.suitableFor(key))})
 }

@@ -3,7 +3,7 @@ package cluster
 import "errand/internal/core/run"
 
 // A runEnded signal tells the other nodes that a run has ended.
-type ending struct {
+type runEnded struct {
 	ID       string            `json:"id"`
 	Status   run.Status        `json:"status"`
 	Schedule *run.ScheduleInfo `json:"schedule,omitempty"`
@@ -11,11 +11,11 @@ type ending struct {
 
 // BroadcastRunEnds returns a function that announces the end of a run to all nodes. Each node then calls
 // handle with a run that has only its ID, Status and Origin.Schedule.
-func (n *Node) BroadcastRunEnds(hear func(run.Run)) func(run.Run) {
-	endings := newTopic(n.bus, "ended", func(e ending) {
+func (n *Node) BroadcastRunEnds(handle func(run.Run)) func(run.Run) {
+	signals := newTopic(n.bus, "ended", func(e runEnded) {
 		r := run.Run{ID: e.ID, Origin: run.Origin{Schedule: e.Schedule}}
 		r.Status = e.Status
-		hear(r)
+		handle(r)
 	})
-	return func(r run.Run) { endings.tell(ending{r.ID, r.Status, r.Origin.Schedule}) }
+	return func(r run.Run) { signals.publish(runEnded{r.ID, r.Status, r.Origin.Schedule}) }
 }
