@@ -16,73 +16,73 @@ const (
 func TestPermission(t *testing.T) {
 	for name, prefix := range map[string]string{"a chat turn": "", "a flow step": "/run worker "} {
 		t.Run(name, func(t *testing.T) {
-			play(t, team+", offers: [worker]", func(w *world) {
-				w.publish("worker", `steps: [{id: work, agent: main, prompt: "{{ input.text }}"}]`)
-				w.say(ada, prefix+"exec make clean then make clean").has("main asks for permission", "```\nShell\nmake clean\n```")
-				if asked := w.last(ada); asked.Open || len(asked.Buttons) != 3 {
+			withFixture(t, teamKeys+", offers: [worker]", func(f *fixture) {
+				f.publish("worker", `steps: [{id: work, agent: main, prompt: "{{ input.text }}"}]`)
+				f.say(ada, prefix+"exec make clean then make clean").has("main asks for permission", "```\nShell\nmake clean\n```")
+				if asked := f.last(ada); asked.Open || len(asked.Buttons) != 3 {
 					t.Fatalf("the question is %s, with the buttons %v", asked, asked.Buttons)
 				}
-				w.click(ada, ada, w.last(ada), en.Allow).has(en.Allowed).has("make clean") // once is only once
-				w.say(ada, "/deny").has(en.Denied).has("leave [true false]")
+				f.click(ada, ada, f.last(ada), en.Allow).has(en.Allowed).has("make clean") // Allow covers only one request.
+				f.say(ada, "/deny").has(en.Denied).has("allowed [true false]")
 
-				w.say(ada, prefix+"exec ls then ls then pwd")
-				w.click(ada, ada, w.last(ada), en.AllowForRun).has("pwd").lacks("ls\n")
-				pass(15 * time.Minute)
-				w.chat(ada).has("leave [true true false]")
-				w.say(ada, prefix+"exec ls").has("asks for permission")
+				f.say(ada, prefix+"exec ls then ls then pwd")
+				f.click(ada, ada, f.last(ada), en.AllowForRun).has("pwd").lacks("ls\n")
+				advance(15 * time.Minute)
+				f.chat(ada).has("allowed [true true false]")
+				f.say(ada, prefix+"exec ls").has("asks for permission")
 			})
 		})
 	}
 }
 
-func TestPermissionIsForwardedToTheAdmins(t *testing.T) {
-	play(t, "allow: [ann], admins: [ada, bob]", func(w *world) {
-		w.say(ada, "hello")
-		w.say(bob, "hello")
-		w.say(ann, "exec make").has("make", en.AdminsAsked).lacks("/allow")
-		id := w.chat(ada).has("For `ann`:", "make").question()
-		w.say(ann, "/allow").is(en.NoQuestion)
-		w.say(ann, "/allow "+id).is(en.NotYours)
-		w.home.say(ann, "/allow "+id).is(en.NotYours) // though she is the admin there
-		w.sayInGroup(ada, "/allow").is(en.NoQuestion)
+func TestPermissionIsForwardedToAdmins(t *testing.T) {
+	withFixture(t, "allow: [ann], admins: [ada, bob]", func(f *fixture) {
+		f.say(ada, "hello")
+		f.say(bob, "hello")
+		f.say(ann, "exec make").has("make", en.AdminsAsked).lacks("/allow")
+		id := f.chat(ada).has("For `ann`:", "make").question()
+		f.say(ann, "/allow").is(en.NoQuestion)
+		f.say(ann, "/allow "+id).is(en.NotYours)
+		f.home.say(ann, "/allow "+id).is(en.NotYours) // She is the admin only of home.
+		f.sayInGroup(ada, "/allow").is(en.NoQuestion)
 
-		w.after(ann, func() { w.say(ada, "/allow").is(en.Allowed) }).is("leave [true]")
-		w.click(bob, bob, w.last(bob), en.Deny).has("`work/ada` has already answered")
+		f.after(ann, func() { f.say(ada, "/allow").is(en.Allowed) }).is("allowed [true]")
+		f.click(bob, bob, f.last(bob), en.Deny).has("`work/ada` has already answered")
 
-		w.sayInGroup(ann, "exec make").has(en.AdminsAsked)
-		w.click(bob, group, w.last(group), en.Deny).has("leave [false]")
+		f.sayInGroup(ann, "exec make").has(en.AdminsAsked)
+		f.click(bob, group, f.last(group), en.Deny).has("allowed [false]")
 	})
 }
 
 func TestPermissionWithNoAdmins(t *testing.T) {
-	play(t, "allow: [ann, bob]", func(w *world) {
-		id := w.say(ann, "exec make").has("errand answer").lacks("/allow").question()
-		w.say(ann, "/allow "+id).is(en.NotYours)
+	withFixture(t, "allow: [ann, bob]", func(f *fixture) {
+		id := f.say(ann, "exec make").has("errand answer").lacks("/allow").question()
+		f.say(ann, "/allow "+id).is(en.NotYours)
 
-		w.home.say(ann, "exec make") // the one person who is allowed there
-		w.home.say(ann, "/allow").has("leave [true]")
+		f.home.say(ann, "exec make") // She is the only sender allowed on home.
+		f.home.say(ann, "/allow").has("allowed [true]")
 	})
 }
 
 func TestQuestionShowsExactlyWhatWouldRun(t *testing.T) {
-	play(t, team, func(w *world) {
-		w.say(ada, "exec echo ```\r\x1b[2K @all \u202egnp.sh").has("````\nShell\necho ```" + `\r\x1b[2K @all \u202egnp.sh` + "\n````")
+	withFixture(t, teamKeys, func(f *fixture) {
+		f.say(ada, "exec echo ```\r\x1b[2K @all \u202egnp.sh").has("````\nShell\necho ```" + `\r\x1b[2K @all \u202egnp.sh` + "\n````")
 	})
 }
 
 func TestButtonAfterRestart(t *testing.T) {
-	play(t, team+", offers: [release]", func(w *world) {
-		w.publish("release", approval)
-		w.say(ann, "/run release").has("Ship it?")
-		w.say(ada, "exec make")
-		gate, dead := w.last(ann), w.last(ada)
-		w.crash()
+	withFixture(t, teamKeys+", offers: [release]", func(f *fixture) {
+		f.publish("release", approval)
+		f.say(ann, "/run release").has("Ship it?")
+		f.say(ada, "exec make")
+		gate, dead := f.last(ann), f.last(ada)
+		f.crash()
 
-		w.click(ann, ann, gate, en.Allow).has(en.Allowed).has("main#1: ship")
-		w.crash()
-		w.click(ann, ann, gate, en.Allow).is(fmt.Sprintf(en.AlreadyAnswered, "`work/ann`"))
+		f.click(ann, ann, gate, en.Allow).has(en.Allowed).has("main#1: ship")
+		f.crash()
+		f.click(ann, ann, gate, en.Allow).is(fmt.Sprintf(en.AlreadyAnswered, "`work/ann`"))
 		shipped := 0
-		for _, turn := range w.stage.played() {
+		for _, turn := range f.turnLog.all() {
 			if turn.Prompt == "ship" {
 				shipped++
 			}
@@ -91,81 +91,81 @@ func TestButtonAfterRestart(t *testing.T) {
 			t.Errorf("the step after the approval ran %d times", shipped)
 		}
 
-		w.click(ada, ada, dead, en.Allow).is(en.Expired)
-		w.wantStatuses(run.Succeeded, run.Waiting) // on the question that the agent has asked again
+		f.click(ada, ada, dead, en.Allow).is(en.Expired)
+		f.wantStatuses(run.Succeeded, run.Waiting) // The agent has asked its question again.
 	})
 }
 
-func TestWrongClick(t *testing.T) {
-	play(t, team, func(w *world) {
-		w.sayInGroup(ada, "exec first then second")
-		a := w.last(group)
-		pass(15 * time.Minute)
-		b := w.last(group)
+func TestInvalidButtonClicksAreRejected(t *testing.T) {
+	withFixture(t, teamKeys, func(f *fixture) {
+		f.sayInGroup(ada, "exec first then second")
+		a := f.last(group)
+		advance(15 * time.Minute)
+		b := f.last(group)
 
-		w.click(ada, group, a, en.Allow).is(en.Expired)
-		w.sayInGroup(ada, "/allow").is(en.NeedQuestionID) // which may be a late word for the first
-		w.click(bob, group, b, en.Allow).is(en.NotYours)
-		w.click(eve, group, b, en.Allow).is(en.NotYours)
-		w.click(eve, group, b, en.Allow).is() // a stranger is told once
-		w.wantStatuses(run.Waiting)
+		f.click(ada, group, a, en.Allow).is(en.Expired)
+		f.sayInGroup(ada, "/allow").is(en.NeedQuestionID) // This may be meant for the expired question.
+		f.click(bob, group, b, en.Allow).is(en.NotYours)
+		f.click(eve, group, b, en.Allow).is(en.NotYours)
+		f.click(eve, group, b, en.Allow).is() // A stranger gets only one reply.
+		f.wantStatuses(run.Waiting)
 
-		w.after(group, func() {
-			w.Click(ada, group, b, en.Allow)
-			w.Click(ada, group, b, en.Deny)
-		}).has("leave [false true]").has(en.Allowed, "`work/ada` has already answered")
+		f.after(group, func() {
+			f.Click(ada, group, b, en.Allow)
+			f.Click(ada, group, b, en.Deny)
+		}).has("allowed [false true]").has(en.Allowed, "`work/ada` has already answered")
 	})
 }
 
-func TestTypedAnswersMeanOneQuestion(t *testing.T) {
-	play(t, team+", offers: [release]", func(w *world) {
-		w.publish("release", approval)
-		release := w.say(ada, "/run release").question()
-		permission := w.say(ada, "exec cat "+release)
-		w.say(ada, "/allow").is(en.WhichQuestion)
+func TestTypedAnswerMustIdentifyOneQuestion(t *testing.T) {
+	withFixture(t, teamKeys+", offers: [release]", func(f *fixture) {
+		f.publish("release", approval)
+		release := f.say(ada, "/run release").question()
+		permission := f.say(ada, "exec cat "+release)
+		f.say(ada, "/allow").is(en.WhichQuestion)
 		for _, text := range []string{"/allow it", "/deny " + release[1:], "/allow 0000000000000000-1", "/answer yes"} {
-			w.say(ada, text).is(en.NoQuestion)
+			f.say(ada, text).is(en.NoQuestion)
 		}
-		w.say(ada, "/answer "+release+" DENY").is(fmt.Sprintf(en.HowToAllow, release))
-		w.say(ada, "/allow "+release+" run").has(en.NotAnswered)
-		w.wantStatuses(run.Waiting, run.Waiting)
+		f.say(ada, "/answer "+release+" DENY").is(fmt.Sprintf(en.HowToAllow, release))
+		f.say(ada, "/allow "+release+" run").has(en.NotAnswered)
+		f.wantStatuses(run.Waiting, run.Waiting)
 
-		w.post(post{User: ada, Text: "/allow", Quote: permission.text}).has("leave [true]")
-		w.wantStatuses(run.Waiting, run.Succeeded)
-		w.say(ada, "/deny").has(en.Denied).has("denied by work/ada")
+		f.post(post{User: ada, Text: "/allow", Quote: permission.text}).has("allowed [true]")
+		f.wantStatuses(run.Waiting, run.Succeeded)
+		f.say(ada, "/deny").has(en.Denied).has("denied by work/ada")
 	})
 }
 
-func TestAnswersInWords(t *testing.T) {
-	play(t, team+", offers: [order]", func(w *world) {
-		w.publish("order", request)
-		asked := w.say(ann, "/run order")
+func TestTextAnswers(t *testing.T) {
+	withFixture(t, teamKeys+", offers: [order]", func(f *fixture) {
+		f.publish("order", request)
+		asked := f.say(ann, "/run order")
 		id := asked.question()
-		w.say(ann, "4").is("main#1: 4") // the flow goes its own way
+		f.say(ann, "4").is("main#1: 4") // The flow runs in the background.
 		for _, text := range []string{"/answer", "/allow " + id, "/deny " + id} {
-			w.say(ann, text).is(fmt.Sprintf(en.HowToAnswer, id))
+			f.say(ann, text).is(fmt.Sprintf(en.HowToAnswer, id))
 		}
-		w.say(ann, "/answer many").has(en.NotAnswered, "integer")
-		w.say(bob, "/answer "+id+" 5").is(en.NotYours)
-		w.post(post{User: ann, Text: "4", Quote: asked.text}).has(en.Answered).has("12 coins")
+		f.say(ann, "/answer many").has(en.NotAnswered, "integer")
+		f.say(bob, "/answer "+id+" 5").is(en.NotYours)
+		f.post(post{User: ann, Text: "4", Quote: asked.text}).has(en.Answered).has("12 coins")
 
-		w.sayInGroup(ann, "/agent order")
-		w.sayInGroup(ann, "tea").has("How many?")
-		w.sayInGroup(bob, "7").has(en.Queued)
+		f.sayInGroup(ann, "/agent order")
+		f.sayInGroup(ann, "tea").has("How many?")
+		f.sayInGroup(bob, "7").has(en.Queued)
 		var answer post
-		w.after(group, func() { answer = w.Post(post{User: ann, Chat: group, Text: "2"}) }).has("6 coins")
-		w.sayInGroup(bob, "/stop")
-		w.sayInGroup(ann, "coffee")
-		w.after(group, func() { w.Repeat(answer) }).is()
+		f.after(group, func() { answer = f.Post(post{User: ann, Chat: group, Text: "2"}) }).has("6 coins")
+		f.sayInGroup(bob, "/stop")
+		f.sayInGroup(ann, "coffee")
+		f.after(group, func() { f.Repeat(answer) }).is()
 	})
 }
 
-func TestAFlowMayAskSomebodyWhoIsNotAllowed(t *testing.T) {
-	play(t, team+", offers: [release]", func(w *world) {
-		w.publish("release", `steps: [{id: gate, approve: "Ship it?", to: work/ops, by: eve}, {id: done, set: shipped}]`)
-		w.sayInGroup(ann, "/run release")
-		allow := post{User: eve, Chat: group, Text: "/allow " + w.chat(group).question(), Ambient: true}
-		w.post(allow).has(en.Allowed).has("shipped")
-		w.say(eve, "hello").has("not on this bot's list")
+func TestFlowCanAskSenderWithoutAccess(t *testing.T) {
+	withFixture(t, teamKeys+", offers: [release]", func(f *fixture) {
+		f.publish("release", `steps: [{id: gate, approve: "Ship it?", to: work/ops, by: eve}, {id: done, set: shipped}]`)
+		f.sayInGroup(ann, "/run release")
+		allow := post{User: eve, Chat: group, Text: "/allow " + f.chat(group).question(), Ambient: true}
+		f.post(allow).has(en.Allowed).has("shipped")
+		f.say(eve, "hello").has("not on this bot's list")
 	})
 }

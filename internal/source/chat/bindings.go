@@ -7,13 +7,13 @@ import (
 	"errand/internal/core/errs"
 )
 
-// A Binding is a stored one, with the name of its channel.
+// A Binding is a stored binding together with the name of its channel.
 type Binding struct {
 	Channel string
 	domain.Binding
 }
 
-// Bindings lists those of every channel.
+// Bindings lists the bindings of all channels.
 func (s *Service) Bindings() (all []Binding, err error) {
 	for _, b := range s.botsByName() {
 		bindings, err := s.deps.Senders.Bindings(b.account)
@@ -27,10 +27,11 @@ func (s *Service) Bindings() (all []Binding, err error) {
 	return all, nil
 }
 
-// Bind stores a binding, which holds from the next message on. It lets nobody in.
+// Bind stores a binding, which applies from the next message. A binding does not give anyone access.
 func (s *Service) Bind(binding Binding) error {
 	b, err := s.bot(binding.Channel)
-	switch binding.ID = strings.TrimSpace(binding.ID); {
+	binding.ID = strings.TrimSpace(binding.ID)
+	switch {
 	case err != nil:
 		return err
 	case binding.ID == "":

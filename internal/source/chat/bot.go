@@ -16,7 +16,7 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// A Bot takes the messages of one channel. It implements channel.Receiver.
+// A Bot handles the incoming messages of one channel. It implements channel.Receiver.
 type Bot struct {
 	service       *Service
 	deps          *Deps
@@ -24,7 +24,7 @@ type Bot struct {
 	channel       channel.Channel
 	log           *slog.Logger
 
-	strangers, ignored, apologies sparing
+	strangers, ignored, storeFailures noticeLimiter
 }
 
 // Bookmark implements channel.Receiver.
@@ -35,8 +35,8 @@ func (b *Bot) SetBookmark(bookmark string) error {
 	return b.deps.Inbox.SetBookmark(b.account, bookmark)
 }
 
-// Receive stores each chat's messages in order, and different chats' side by side, so that they share
-// commits.
+// Receive handles each chat's messages in order. Different chats are handled concurrently, so that they share
+// database commits.
 func (b *Bot) Receive(ctx context.Context, messages []channel.Message) error {
 	if len(messages) == 1 {
 		return b.receiveInOrder(ctx, messages)
@@ -46,8 +46,8 @@ func (b *Bot) Receive(ctx context.Context, messages []channel.Message) error {
 		byChat[m.ReplyTo.Chat] = append(byChat[m.ReplyTo.Chat], m)
 	}
 	var group errgroup.Group
-	for _, ofOneChat := range byChat {
-		group.Go(func() error { return b.receiveInOrder(ctx, ofOneChat) })
+	for _, chatMessages := range byChat {
+		group.Go(func() error { return b.receiveInOrder(ctx, chatMessages) })
 	}
 	return group.Wait()
 }
@@ -55,20 +55,21 @@ func (b *Bot) Receive(ctx context.Context, messages []channel.Message) error {
 func (b *Bot) receiveInOrder(ctx context.Context, messages []channel.Message) error {
 	for _, m := range messages {
 		if err := b.handle(m); err != nil {
-			b.apologise(ctx, m, err)
+			b.reportStoreFailure(ctx, m, err)
 			return fmt.Errorf("store a message: %w", err)
 		}
 	}
 	return nil
 }
 
-// handle returns an error only if the message must be offered again.
+// handle handles one message. It returns an error only if the platform must deliver the message again.
 func (b *Bot) handle(m channel.Message) error {
 	m = quoteForwarded(m)
-	// An answer that names its question counts from whoever that admits, with or without a mention.
+	// An answer with a question id needs no mention and no access to the bot. The question decides who may
+	// answer.
 	cmd, args := parseCommand(m.Text)
 	id, _ := cutQuestionID(args)
-	namesQuestion := cmd != nil && cmd.answers && id != ""
+	namesQuestion := cmd != nil && cmd.isAnswer && id != ""
 	if m.Sender == "" || m.Ambient && !namesQuestion {
 		return nil
 	}
@@ -79,31 +80,31 @@ func (b *Bot) handle(m channel.Message) error {
 	to, key := *b.destination(m), run.Key("chat", b.account, m.ReplyTo.Chat, m.ID)
 	allowed := rights.Can(identity.StartRuns)
 	if !allowed && !namesQuestion {
-		return b.turnAway(rights, to, key)
+		return b.handleStranger(rights, to, key)
 	}
-	v, err := b.service.newRequest(rights, run.Origin{Source: "chat", Sender: m.Sender, ReplyTo: &to, Conversation: b.conversationKey(m, rights.Binding)})
+	req, err := b.service.newRequest(rights, run.Origin{Source: "chat", Sender: m.Sender, ReplyTo: &to, Conversation: b.conversationKey(m, rights.Binding)})
 	if err != nil {
 		return err
 	}
-	v.bot, v.key, v.quote, v.origin.Attachments = b, key, m.Quote, m.Attachments
+	req.bot, req.key, req.quote, req.origin.Attachments = b, key, m.Quote, m.Attachments
 
-	var outcome Result
+	var result Result
 	switch {
 	case m.Unsupported != "":
-		outcome.Reply = fmt.Sprintf(v.phrases.Unsupported, markdown.InlineCode(m.Unsupported))
+		result.Reply = fmt.Sprintf(req.phrases.Unsupported, markdown.InlineCode(m.Unsupported))
 	case strings.TrimSpace(m.Text) == "" && m.Quote == "" && len(m.Attachments) == 0:
 	default:
-		outcome, err = v.hear(m.Text)
+		result, err = req.handle(m.Text)
 	}
 	switch {
-	case err != nil || outcome.Reply == "":
+	case err != nil || result.Reply == "":
 		return err
-	case outcome.keyUsed:
+	case result.keyUsed:
 		key = ""
-	case !allowed && !b.strangers.first("click "+m.Sender, mostTold):
+	case !allowed && !b.strangers.allow("click "+m.Sender, maxNotices):
 		return b.ignore(key)
 	}
-	return b.service.post(key, run.Message{To: to, Text: outcome.Reply})
+	return b.service.post(key, run.Message{To: to, Text: result.Reply})
 }
 
 // rightsOf returns the rights of a message's sender, who may be a stranger.
@@ -126,26 +127,26 @@ func (b *Bot) conversationKey(m channel.Message, binding domain.Binding) string 
 	return run.Key("chat", b.account, m.ReplyTo.Chat, m.ReplyTo.Thread)
 }
 
-// quoteForwarded turns forwarded text into a quotation. The sender did not write it, so it must not
+// quoteForwarded turns forwarded text into a quotation. The sender did not write the text, so it must not
 // count as their command or their answer.
 func quoteForwarded(m channel.Message) channel.Message {
 	if m.Forwarded == nil || strings.TrimSpace(m.Text) == "" {
 		return m
 	}
 	heading := "Forwarded:"
-	if author := brief(m.Forwarded.Author); author != "" {
+	if author := abbreviate(m.Forwarded.Author); author != "" {
 		heading = "Forwarded from " + author + ":"
 	}
 	m.Quote, m.Text = strings.TrimSpace(m.Quote+"\n\n"+heading+"\n"+m.Text), ""
 	return m
 }
 
-// apologise says why a message is not being handled. With the ledger out of order, this is the one
-// message that goes past it.
-func (b *Bot) apologise(ctx context.Context, m channel.Message, cause error) {
+// reportStoreFailure tells the chat that its message could not be stored. This is the only message that is
+// sent directly, without the outbox, because the outbox needs the store.
+func (b *Bot) reportStoreFailure(ctx context.Context, m channel.Message, cause error) {
 	// Principal needs the store only for a paired sender.
 	sender, _ := b.deps.Access.Principal(run.Origin{Sender: m.Sender, ReplyTo: b.destination(m)})
-	if !sender.Can(identity.StartRuns) || !b.apologies.first(m.ReplyTo.Chat, mostTold) {
+	if !sender.Can(identity.StartRuns) || !b.storeFailures.allow(m.ReplyTo.Chat, maxNotices) {
 		return
 	}
 	b.log.Error("cannot store a message, and will keep trying", "chat", m.ReplyTo.Chat, "error", cause)

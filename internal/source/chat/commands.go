@@ -7,38 +7,38 @@ import (
 	"unicode"
 )
 
-// A command is answered at once, whatever its conversation is busy with.
+// A command is a chat command. It runs immediately, even if the conversation is busy.
 type command struct {
 	name, args string
-	do         func(v *request, args string) (Result, error)
-	// answers means that it settles a question.
-	answers bool
+	handle     func(req *request, args string) (Result, error)
+	// isAnswer marks the commands that answer a question.
+	isAnswer bool
 }
 
-// commands is the one table, for chats and for the API's conversations.
+// commands returns all commands, for chats and for API conversations. The handlers are in the cmd_*.go files.
 func commands() []command {
 	return []command{
-		{name: "new", do: (*request).startAfresh},
-		{name: "stop", args: "[RUN]", do: (*request).stop},
-		{name: "status", do: (*request).status},
-		{name: "agent", args: "[NAME]", do: (*request).pickAgent},
-		{name: "run", args: "[FLOW KEY=VALUE …]", do: (*request).runFlow},
-		{name: "retry", args: "[RUN]", do: (*request).retry},
-		{name: "allow", args: "[ID] [run]", do: (*request).allow, answers: true},
-		{name: "deny", args: "[ID]", do: (*request).deny, answers: true},
-		{name: "answer", args: "[ID] TEXT", do: (*request).answer, answers: true},
-		{name: "schedule", args: "[…]", do: (*request).schedule},
-		{name: "usage", do: (*request).usage},
-		{name: "whoami", do: (*request).whoami},
-		{name: "pair", args: "[CODE]", do: (*request).pair},
-		{name: "help", do: (*request).help},
+		{name: "new", handle: (*request).handleNew},
+		{name: "stop", args: "[RUN]", handle: (*request).handleStop},
+		{name: "status", handle: (*request).handleStatus},
+		{name: "agent", args: "[NAME]", handle: (*request).handleAgent},
+		{name: "run", args: "[FLOW KEY=VALUE …]", handle: (*request).handleRun},
+		{name: "retry", args: "[RUN]", handle: (*request).handleRetry},
+		{name: "allow", args: "[ID] [run]", handle: (*request).handleAllow, isAnswer: true},
+		{name: "deny", args: "[ID]", handle: (*request).handleDeny, isAnswer: true},
+		{name: "answer", args: "[ID] TEXT", handle: (*request).handleAnswer, isAnswer: true},
+		{name: "schedule", args: "[…]", handle: (*request).handleSchedule},
+		{name: "usage", handle: (*request).handleUsage},
+		{name: "whoami", handle: (*request).handleWhoami},
+		{name: "pair", args: "[CODE]", handle: (*request).handlePair},
+		{name: "help", handle: (*request).handleHelp},
 	}
 }
 
-// A Command describes one that a message can be.
+// A Command is the description of a chat command, for help and completion.
 type Command struct{ Name, Args, Help string }
 
-// Commands lists them, in the config's language.
+// Commands describes all commands, in the config's language.
 func (s *Service) Commands() (all []Command) {
 	for _, cmd := range commands() {
 		all = append(all, Command{cmd.name, cmd.args, s.phrases().Commands[cmd.name]})
@@ -46,16 +46,17 @@ func (s *Service) Commands() (all []Command) {
 	return all
 }
 
-// parseCommand returns nil for any text but a known command, since an agent may have commands of its
-// own. A command may begin with "!", for platforms that keep slashes to themselves, and with the
-// full-width forms that a Chinese keyboard gives.
+// parseCommand returns nil unless text starts with a known command, because an agent may have its own
+// commands. The prefix is "/", or "!" for platforms that reserve the slash, or the full-width form of either,
+// which Chinese keyboards produce.
 func parseCommand(text string) (cmd *command, args string) {
 	word, args := cutWord(text)
 	name := strings.TrimLeft(word, "/!／！")
 	if len([]rune(word[:len(word)-len(name)])) != 1 {
 		return nil, ""
 	}
-	if name = strings.ToLower(name); name == "start" { // what some clients send to open a chat
+	name = strings.ToLower(name)
+	if name == "start" { // Some clients send /start to open a chat.
 		name = "help"
 	}
 	table := commands()
@@ -73,12 +74,22 @@ func cutWord(text string) (word, rest string) {
 	return text, ""
 }
 
-func (v *request) help(string) (Result, error) {
+func (req *request) handleHelp(string) (Result, error) {
 	var lines []string
-	for _, cmd := range v.service.Commands() {
+	for _, cmd := range req.service.Commands() {
 		lines = append(lines, fmt.Sprintf("`/%s`: %s", strings.TrimSpace(cmd.Name+" "+cmd.Args), cmd.Help))
 	}
-	return reply(bullets(lines) + "\n\n" + v.phrases.HelpFooter)
+	return reply(bullets(lines) + "\n\n" + req.phrases.HelpFooter)
 }
 
 func bullets(lines []string) string { return "- " + strings.Join(lines, "\n- ") }
+
+// abbreviate shortens text to one line of at most 60 characters, plus an ellipsis.
+func abbreviate(text string) string {
+	const limit = 60
+	line := strings.Join(strings.Fields(fmt.Sprintf("%.*s", 4*limit, text)), " ")
+	if short := fmt.Sprintf("%.*s", limit, line); short != line {
+		return short + "…"
+	}
+	return line
+}

@@ -17,27 +17,28 @@ import (
 )
 
 const (
-	codeLife   = time.Hour
-	codeLength = 8
-	// maxRequests is how many strangers may wait to be approved by one bot.
-	maxRequests = 100
+	codeLifetime = time.Hour
+	codeLength   = 8
+	// maxPairingRequests is how many strangers may be waiting for approval on one bot.
+	maxPairingRequests = 100
 )
 
-// turnAway gives a stranger a code and nothing more, and tells the owner their id in the log.
-func (b *Bot) turnAway(stranger access.Rights, to run.Destination, key string) error {
+// handleStranger replies to an unknown sender with a pairing code, if pairing is on. It logs the sender's id
+// for the owner.
+func (b *Bot) handleStranger(stranger access.Rights, to run.Destination, key string) error {
 	sender := stranger.Sender
 	if _, repeat, err := b.deps.Inbox.Lookup(key); repeat || err != nil {
 		return err
 	}
-	if !b.strangers.first(sender, mostTold) {
+	if !b.strangers.allow(sender, maxNotices) {
 		return b.ignore(key)
 	}
 	log := b.log.With("sender", sender, "chat", to.Chat)
-	request, err := b.deps.Senders.Pairing(b.account, sender)
-	waiting := request.Code != ""
+	pairing, err := b.deps.Senders.Pairing(b.account, sender)
+	waiting := pairing.Code != ""
 	if err == nil && !waiting && stranger.Rules.Pairing {
-		request = domain.Pairing{Sender: sender, ReplyTo: to, Code: rand.Text()[:codeLength], Expires: time.Now().Add(codeLife)}
-		waiting, err = b.deps.Senders.RequestPairing(request, maxRequests)
+		pairing = domain.Pairing{Sender: sender, ReplyTo: to, Code: rand.Text()[:codeLength], Expires: time.Now().Add(codeLifetime)}
+		waiting, err = b.deps.Senders.RequestPairing(pairing, maxPairingRequests)
 	}
 	if err != nil {
 		return err
@@ -46,21 +47,22 @@ func (b *Bot) turnAway(stranger access.Rights, to run.Destination, key string) e
 		log.Warn("ignored a sender who is not under allow")
 		return b.ignore(key)
 	}
-	log.Warn("a stranger asks to be let in; approve them, or add their id under allow", "approve", "errand pair approve "+request.Code)
-	minutes := int(time.Until(request.Expires).Round(time.Minute).Minutes())
-	text := fmt.Sprintf(b.service.phrases().PairingCode, markdown.InlineCode(sender), request.Code, max(1, minutes))
+	log.Warn("a stranger asks to be let in; approve them, or add their id under allow", "approve", "errand pair approve "+pairing.Code)
+	minutes := int(time.Until(pairing.Expires).Round(time.Minute).Minutes())
+	text := fmt.Sprintf(b.service.phrases().PairingCode, markdown.InlineCode(sender), pairing.Code, max(1, minutes))
 	return b.service.post(key, run.Message{To: to, Text: text})
 }
 
-// ignore notes a stranger's message, lest the platform offer it again once they have been let in.
+// ignore records a stranger's message as handled. Otherwise the platform could deliver the message again
+// after the stranger has been approved.
 func (b *Bot) ignore(key string) error {
-	if !b.ignored.first(key, mostNoted) {
+	if !b.ignored.allow(key, maxIgnored) {
 		return nil
 	}
 	return b.deps.Inbox.Record(key)
 }
 
-// pairings lists those of some bots, each under its channel's present name.
+// pairings lists the pairings of the given bots, each with the current name of its channel.
 func (s *Service) pairings(bots []*Bot) (all []domain.Pairing, err error) {
 	for _, b := range bots {
 		pairings, err := s.deps.Senders.Pairings(b.account)
@@ -75,16 +77,17 @@ func (s *Service) pairings(bots []*Bot) (all []domain.Pairing, err error) {
 	return all, nil
 }
 
-// Pairings lists who is paired, or waits to be, on any channel.
+// Pairings lists the approved and the pending pairings of all channels.
 func (s *Service) Pairings() ([]domain.Pairing, error) { return s.pairings(s.botsByName()) }
 
-// Approve lets in the stranger who has a code.
+// Approve approves the pairing request that has the given code.
 func (s *Service) Approve(by identity.Principal, code string) (domain.Pairing, error) {
 	return s.approve(s.botsByName(), code, by)
 }
 
-// lookAlikes are the digits that a code never has, and that people type for its letters.
-var lookAlikes = strings.NewReplacer("0", "O", "1", "I", "8", "B", "-", "", " ", "", "`", "")
+// codeNormalizer drops separators from a typed code, and replaces digits that people confuse with letters.
+// Codes never contain those digits.
+var codeNormalizer = strings.NewReplacer("0", "O", "1", "I", "8", "B", "-", "", " ", "", "`", "")
 
 func (s *Service) approve(bots []*Bot, code string, by identity.Principal) (domain.Pairing, error) {
 	if err := by.Check(identity.ApprovePairings); err != nil {
@@ -92,7 +95,7 @@ func (s *Service) approve(bots []*Bot, code string, by identity.Principal) (doma
 	}
 	pairings, err := s.pairings(bots)
 	for _, p := range pairings {
-		if p.Code == "" || p.Code != lookAlikes.Replace(strings.ToUpper(code)) {
+		if p.Code == "" || p.Code != codeNormalizer.Replace(strings.ToUpper(code)) {
 			continue
 		}
 		p.Approved, p.ApprovedBy = time.Now(), by.String()
@@ -111,7 +114,7 @@ func (s *Service) approve(bots []*Bot, code string, by identity.Principal) (doma
 	return domain.Pairing{}, err
 }
 
-// Revoke ends a sender's pairing, or drops their request, and stops what they have running.
+// Revoke removes a sender's pairing or pairing request, and cancels the sender's unfinished runs.
 func (s *Service) Revoke(by identity.Principal, person identity.Person) error {
 	b, err := s.bot(person.Channel)
 	if err != nil {
@@ -121,10 +124,11 @@ func (s *Service) Revoke(by identity.Principal, person identity.Person) error {
 	if err != nil {
 		return err
 	}
-	switch after, err := s.deps.Access.Principal(run.Origin{Sender: person.Sender, ReplyTo: &run.Destination{Channel: person.Channel}}); {
+	principal, err := s.deps.Access.Principal(run.Origin{Sender: person.Sender, ReplyTo: &run.Destination{Channel: person.Channel}})
+	switch {
 	case err != nil:
 		return err
-	case after.Can(identity.StartRuns):
+	case principal.Can(identity.StartRuns):
 		return errs.Refuse(errs.ErrConflict, "%s is let in by allow or admins; change that in errand.yaml", person)
 	case !revoked:
 		return errs.Refuse(errs.ErrNotFound, "%s is not paired; `errand pair list` shows who is", person)
@@ -134,36 +138,4 @@ func (s *Service) Revoke(by identity.Principal, person identity.Person) error {
 		err = errors.Join(err, s.cancel(r.ID, by.Person))
 	}
 	return err
-}
-
-// pair is /pair.
-func (v *request) pair(code string) (Result, error) {
-	bots := []*Bot{v.bot}
-	switch {
-	case !v.rights.Can(identity.ApprovePairings):
-		return reply(v.phrases.AdminsOnly)
-	case v.bot == nil:
-		bots = v.service.botsByName()
-	}
-	if code != "" {
-		p, err := v.service.approve(bots, code, v.rights.Principal)
-		if errors.Is(err, errs.ErrNotFound) {
-			return reply(v.phrases.NoSuchCode)
-		}
-		return Result{Reply: fmt.Sprintf(v.phrases.Paired, markdown.InlineCode(p.Sender))}, err
-	}
-	if v.inGroup() {
-		return reply(v.phrases.AskInPrivate)
-	}
-	pairings, err := v.service.pairings(bots)
-	var lines []string
-	for _, p := range pairings {
-		if p.Code != "" {
-			lines = append(lines, fmt.Sprintf("`%s`: %s", p.Code, markdown.InlineCode(p.ReplyTo.Channel+"/"+p.Sender)))
-		}
-	}
-	if err != nil || len(lines) == 0 {
-		return Result{Reply: v.phrases.NoPairings}, err
-	}
-	return reply(v.phrases.Pairings + "\n\n" + bullets(lines))
 }

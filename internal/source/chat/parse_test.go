@@ -7,13 +7,13 @@ import (
 	"unicode/utf8"
 )
 
-var commandForms = map[string]string{
+var commandCases = map[string]string{
 	"/new": "new|", "  !Stop  abc \n": "stop|abc", "／agent\u3000写作": "agent|写作", "！help": "help|", "/start": "help|", "/answer a\nb": "answer|a\nb",
 	"new": "", "//new": "", "!/new": "", "/": "", "/ new": "", "/newer": "", "/new/file": "", "say /new": "", "": "", "/\xff": "",
 }
 
 func TestParseCommand(t *testing.T) {
-	for text, want := range commandForms {
+	for text, want := range commandCases {
 		got := ""
 		if cmd, args := parseCommand(text); cmd != nil {
 			got = cmd.name + "|" + args
@@ -26,7 +26,7 @@ func TestParseCommand(t *testing.T) {
 
 func FuzzParseCommand(f *testing.F) {
 	f.Add("/allow 0123456789ABCDEF-12 run")
-	for text := range commandForms {
+	for text := range commandCases {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -40,13 +40,13 @@ func FuzzParseCommand(f *testing.F) {
 		if again, same := parseCommand("/" + cmd.name + " " + args); again == nil || again.name != cmd.name || same != args {
 			t.Fatalf("%q is not read as it is when spelt plainly", text)
 		}
-		if id, rest := cutQuestionID(args); questionID.FindString(id) != id || !strings.HasSuffix(args, rest) || id == "" && rest != args {
+		if id, rest := cutQuestionID(args); questionIDPattern.FindString(id) != id || !strings.HasSuffix(args, rest) || id == "" && rest != args {
 			t.Fatalf("%q is cut into %q and %q", args, id, rest)
 		}
 	})
 }
 
-var fieldForms = map[string]map[string]string{
+var fieldCases = map[string]map[string]string{
 	"":                              {},
 	"just words":                    {"text": "just words"},
 	"words a=1 b=two words":         {"text": "words", "a": "1", "b": "two words"},
@@ -59,7 +59,7 @@ var fieldForms = map[string]map[string]string{
 }
 
 func TestParseFields(t *testing.T) {
-	for args, want := range fieldForms {
+	for args, want := range fieldCases {
 		if got := parseFields(args); !maps.Equal(got, want) {
 			t.Errorf("%q is read as %q, want %q", args, got, want)
 		}
@@ -67,13 +67,14 @@ func TestParseFields(t *testing.T) {
 }
 
 func FuzzParseFields(f *testing.F) {
-	for args := range fieldForms {
+	for args := range fieldCases {
 		f.Add(args)
 	}
 	f.Fuzz(func(t *testing.T, args string) {
 		size := 0
 		for key, value := range parseFields(args) {
-			if size += len(value); key != "text" && !strings.Contains(args, key) || size > len(args) {
+			size += len(value)
+			if key != "text" && !strings.Contains(args, key) || size > len(args) {
 				t.Fatalf("%q has the field %q of %q", args, key, value)
 			}
 		}

@@ -9,8 +9,6 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/core/errs"
-	"errand/internal/core/identity"
-	"errand/internal/core/run"
 	"errand/internal/engine/access"
 	"errand/internal/engine/runner"
 	"errand/internal/storage/blob"
@@ -18,146 +16,141 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// withoutText stands in for the text of a message that has only files or a quote.
-const withoutText = "(This came with no text of its own.)"
+// emptyTextPrompt is the prompt for a message that has only files or a quote.
+const emptyTextPrompt = "(This came with no text of its own.)"
 
 var lineBreak = regexp.MustCompile(`\r\n|[\n\r\v\f\x{85}\x{2028}\x{2029}]`)
 
-// prompt handles a message that is no command: as the answer that is being waited for, or else as a turn.
-func (v *request) prompt(text string) (Result, error) {
-	line, err := v.Runner.Queue(v.origin.Conversation)
+// handlePrompt handles a message that is not a command. The message answers a pending input request if there
+// is one, and otherwise starts a turn.
+func (req *request) handlePrompt(text string) (Result, error) {
+	queue, err := req.Runner.Queue(req.origin.Conversation)
 	if err != nil {
 		return Result{}, err
 	}
-	if q, err := v.awaitedBy(text, line); err != nil || q != nil {
-		if repeat, failed := v.isRepeat(); err != nil || repeat || failed != nil {
-			return Result{}, errors.Join(err, failed)
+	if q, err := req.questionAnsweredBy(text, queue); err != nil || q != nil {
+		if repeat, repeatErr := req.isRepeat(); err != nil || repeat || repeatErr != nil {
+			return Result{}, errors.Join(err, repeatErr)
 		}
-		return v.settle(*q, text, true)
+		return req.answerQuestion(*q, text, true)
 	}
 	if strings.TrimSpace(text) == "" {
-		text = withoutText
+		text = emptyTextPrompt
 	}
-	if quote := strings.TrimSpace(v.quote); quote != "" {
+	if quote := strings.TrimSpace(req.quote); quote != "" {
 		text = "> " + lineBreak.ReplaceAllString(quote, "\n> ") + "\n\n" + text
 	}
-	if v.rights.Rules.Busy == "merge" && len(line) > 1 {
-		if outcome, merged, err := v.merge(line[len(line)-1], text); merged || err != nil {
-			return outcome, err
+	if req.rights.Rules.Busy == "merge" && len(queue) > 1 {
+		if result, merged, err := req.merge(queue[len(queue)-1], text); merged || err != nil {
+			return result, err
 		}
 	}
-	outcome, err := v.turn(text)
-	if err == nil && outcome.Run != "" && v.rights.Rules.Busy == "interrupt" {
-		err = v.interrupt(line)
+	result, err := req.startTurn(text)
+	if err == nil && result.Run != "" && req.rights.Rules.Busy == "interrupt" {
+		err = req.cancelOwnRuns(queue)
 	}
-	return outcome, err
+	return result, err
 }
 
-// turn starts the conversation's next run.
-func (v *request) turn(text string) (Result, error) {
-	target, attachments := v.answerer(), v.origin.Attachments
+// startTurn submits the conversation's next run.
+func (req *request) startTurn(text string) (Result, error) {
+	target, attachments := req.target(), req.origin.Attachments
 	switch {
 	case len(text) > runner.MaxPrompt:
-		return replyf(v.phrases.TooLong, runner.MaxPrompt>>10)
+		return replyf(req.phrases.TooLong, runner.MaxPrompt>>10)
 	case len(attachments) > blob.MaxCount || slices.ContainsFunc(attachments, func(a channel.Attachment) bool { return a.Size > blob.MaxSize }):
-		return replyf(v.phrases.FilesTooLarge, blob.MaxCount, blob.MaxSize>>20)
+		return replyf(req.phrases.FilesTooLarge, blob.MaxCount, blob.MaxSize>>20)
 	case len(attachments) > 0 && target.Flow != "":
-		return replyf(v.phrases.TextOnly, markdown.InlineCode(target.Flow))
+		return replyf(req.phrases.TextOnly, markdown.InlineCode(target.Flow))
 	}
-	request := runner.Request{Agent: target.Agent, Prompt: text}
-	if v.rights.Rules.IdleReset > 0 {
-		if err := v.renewIfIdle(); err != nil {
+	submission := runner.Request{Agent: target.Agent, Prompt: text}
+	if req.rights.Rules.IdleReset > 0 {
+		if err := req.resetIfIdle(); err != nil {
 			return Result{}, err
 		}
-		request.TxOps = []store.TxOp{store.SetLastRun(v.origin.Conversation)}
+		submission.TxOps = []store.TxOp{store.SetLastRun(req.origin.Conversation)}
 	}
-	if request.Origin = v.origin; target.Flow != "" {
-		if err := request.UseFlow(v.Flows, target.Flow, nil); err != nil {
+	submission.Origin = req.origin
+	if target.Flow != "" {
+		if err := submission.UseFlow(req.Flows, target.Flow, nil); err != nil {
 			return Result{}, err
 		}
-		request.Input = map[string]any{"text": text}
+		submission.Input = map[string]any{"text": text}
 	}
-	return v.submit(request)
+	return req.submit(submission)
 }
 
-func (v *request) submit(request runner.Request) (Result, error) {
-	if err := v.Access.CheckDailyLimit(v.rights); errors.Is(err, access.ErrDailyLimit) {
-		return replyf(v.phrases.DailyLimit, v.rights.Rules.DailyTurns)
+func (req *request) submit(submission runner.Request) (Result, error) {
+	if err := req.Access.CheckDailyLimit(req.rights); errors.Is(err, access.ErrDailyLimit) {
+		return replyf(req.phrases.DailyLimit, req.rights.Rules.DailyTurns)
 	} else if err != nil {
 		return Result{}, err
 	}
-	request.Key, request.By = v.key, v.rights.Principal
-	id, fresh, err := v.Runner.Submit(request)
+	submission.Key, submission.By = req.key, req.rights.Principal
+	id, isNew, err := req.Runner.Submit(submission)
 	switch {
 	case errors.Is(err, runner.ErrQueueFull):
-		return replyf(v.phrases.QueueFull, runner.MaxQueued)
-	case err != nil || !fresh:
+		return replyf(req.phrases.QueueFull, runner.MaxQueued)
+	case err != nil || !isNew:
 		return Result{}, err
 	}
-	v.Files.Prefetch(request.Origin)
+	req.Files.Prefetch(submission.Origin)
 	return Result{Run: id}, nil
 }
 
-func (v *request) renewIfIdle() error {
-	if v.conversation.LastRun == "" {
+func (req *request) resetIfIdle() error {
+	if req.conversation.LastRun == "" {
 		return nil
 	}
-	last, err := v.Runs.Get(v.conversation.LastRun)
+	last, err := req.Runs.Get(req.conversation.LastRun)
 	pruned := errors.Is(err, errs.ErrNotFound)
-	if !pruned && (err != nil || last.Ended.IsZero() || time.Since(last.Ended) < v.rights.Rules.IdleReset) {
+	if !pruned && (err != nil || last.Ended.IsZero() || time.Since(last.Ended) < req.rights.Rules.IdleReset) {
 		return err
 	}
-	return v.renew()
+	return req.resetConversation()
 }
 
-// renew has the conversation's later turns start in new sessions.
-func (v *request) renew() error {
-	if err := v.Conversations.Reset(v.origin.Conversation); err != nil {
+// resetConversation makes the conversation's later turns start in new agent sessions.
+func (req *request) resetConversation() error {
+	if err := req.Conversations.Reset(req.origin.Conversation); err != nil {
 		return err
 	}
-	v.origin.Generation++
-	v.Runner.Release(v.origin.Conversation)
+	req.origin.Generation++
+	req.Runner.Release(req.origin.Conversation)
 	return nil
 }
 
-// merge adds text to the last turn in line, if that is the sender's own and has not started.
-func (v *request) merge(id, text string) (outcome Result, merged bool, err error) {
-	if repeat, err := v.isRepeat(); repeat || err != nil {
-		return outcome, true, err
+// merge appends text to the last queued turn, if that turn is from the same sender and has not started.
+func (req *request) merge(id, text string) (result Result, merged bool, err error) {
+	if repeat, err := req.isRepeat(); repeat || err != nil {
+		return result, true, err
 	}
-	last, err := v.Runs.Get(id)
-	if err != nil && !errors.Is(err, errs.ErrNotFound) { // one in line may be on its way to the ledger
-		return outcome, false, err
+	last, err := req.Runs.Get(id)
+	if err != nil && !errors.Is(err, errs.ErrNotFound) { // A queued run may not be stored yet.
+		return result, false, err
 	}
-	alike := last.Origin.Person() == v.rights.Person && last.Origin.ReplyTo.SameThread(v.origin.ReplyTo) &&
-		last.Origin.Generation == v.origin.Generation && last.Agent == v.answerer().Agent
-	if !alike || len(v.origin.Attachments) > 0 || len(last.Prompt+"\n\n"+text) > runner.MaxPrompt {
-		return outcome, false, nil
+	compatible := last.Origin.Person() == req.rights.Person && last.Origin.ReplyTo.SameThread(req.origin.ReplyTo) &&
+		last.Origin.Generation == req.origin.Generation && last.Agent == req.target().Agent
+	if !compatible || len(req.origin.Attachments) > 0 || len(last.Prompt+"\n\n"+text) > runner.MaxPrompt {
+		return result, false, nil
 	}
-	if err = v.Runner.Amend(id, text, v.key); errs.IsRefusal(err) {
-		return outcome, false, nil
+	if err = req.Runner.Amend(id, text, req.key); errs.IsRefusal(err) {
+		return result, false, nil
 	}
-	return Result{Reply: v.phrases.Merged, keyUsed: true}, true, err
+	return Result{Reply: req.phrases.Merged, keyUsed: true}, true, err
 }
 
-// interrupt cancels those of the runs that are the sender's own, the last first so that none starts.
-func (v *request) interrupt(ids []string) error {
+// cancelOwnRuns cancels the sender's runs among ids. It goes from last to first, so that no queued run
+// starts.
+func (req *request) cancelOwnRuns(ids []string) error {
 	for _, id := range slices.Backward(ids) {
-		r, err := v.Runs.Get(id)
-		if err == nil && r.Origin.Person() == v.rights.Person {
-			err = v.service.cancel(id, v.rights.Person)
+		r, err := req.Runs.Get(id)
+		if err == nil && r.Origin.Person() == req.rights.Person {
+			err = req.service.cancel(id, req.rights.Person)
 		}
-		if err != nil && !errors.Is(err, errs.ErrNotFound) { // one in line may be on its way to the ledger
+		if err != nil && !errors.Is(err, errs.ErrNotFound) { // A queued run may not be stored yet.
 			return err
 		}
-	}
-	return nil
-}
-
-// cancel stops a run, unless it has just ended.
-func (s *Service) cancel(id string, by identity.Person) error {
-	if err := s.deps.Runner.Cancel(id, run.Cancel{By: by.String()}); !errors.Is(err, errs.ErrConflict) {
-		return err
 	}
 	return nil
 }

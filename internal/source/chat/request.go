@@ -23,22 +23,22 @@ type request struct {
 	phrases *i18n.Phrases
 	zone    *time.Location
 
-	// rights are the sender's, in this chat.
+	// rights are the sender's rights in this chat.
 	rights access.Rights
 	// bot is nil for a message from the API.
 	bot *Bot
-	// origin is given to any turn that the message starts.
+	// origin becomes the origin of any run that the message starts.
 	origin       run.Origin
 	conversation domain.Conversation
-	// key identifies the message, and quote is the text that it quotes.
+	// key is the message's idempotency key, and quote is the text that the message quotes.
 	key, quote string
 }
 
-// An Result is what came of a message: the Run that it started, or Errand's own Reply, in Markdown.
-// It has neither for a repeat.
+// A Result is the effect of a message: the id of the Run that it started, or Errand's own Reply in Markdown.
+// Both are empty for a repeated message.
 type Result struct {
 	Run, Reply string
-	// keyUsed means that the message's key is stored already, with what the message did.
+	// keyUsed means that the message's key has already been stored, together with the message's effect.
 	keyUsed bool
 }
 
@@ -54,62 +54,65 @@ func (s *Service) newRequest(rights access.Rights, origin run.Origin) (*request,
 		return nil, err
 	}
 	origin.Generation, origin.AllowCommand = conversation.Generation, rights.Can(identity.UseAgentCommands)
-	current := s.setup.Load()
+	current := s.settings.Load()
 	return &request{
 		Deps: &s.deps, service: s, phrases: current.phrases, zone: current.zone,
 		rights: rights, origin: origin, conversation: conversation,
 	}, nil
 }
 
-// hear acts on a message. A refusal becomes its Reply, so an error means that it can be tried again.
-func (v *request) hear(text string) (outcome Result, err error) {
+// handle runs a command or a prompt. A refusal becomes the Reply, so an error means that the message can be
+// retried.
+func (req *request) handle(text string) (result Result, err error) {
 	if len(text) > runner.MaxPrompt {
-		return replyf(v.phrases.TooLong, runner.MaxPrompt>>10)
+		return replyf(req.phrases.TooLong, runner.MaxPrompt>>10)
 	}
 	if cmd, args := parseCommand(text); cmd == nil {
-		outcome, err = v.prompt(text)
-	} else if repeat, failed := v.isRepeat(); repeat || failed != nil {
-		return Result{}, failed
+		result, err = req.handlePrompt(text)
+	} else if repeat, repeatErr := req.isRepeat(); repeat || repeatErr != nil {
+		return Result{}, repeatErr
 	} else {
-		outcome, err = cmd.do(v, args)
+		result, err = cmd.handle(req, args)
 	}
 	if errs.IsRefusal(err) {
-		return reply(v.phrases.Refused + "\n" + markdown.CodeBlock(err.Error()))
+		return reply(req.phrases.Refused + "\n" + markdown.CodeBlock(err.Error()))
 	}
-	return outcome, err
+	return result, err
 }
 
-// isRepeat is for what must not be done twice, and is not stored under the message's key.
-func (v *request) isRepeat() (bool, error) {
-	if v.key == "" {
+// isRepeat reports whether the message has been handled before. Actions that do not store the message's key
+// themselves call it first.
+func (req *request) isRepeat() (bool, error) {
+	if req.key == "" {
 		return false, nil
 	}
-	_, known, err := v.Inbox.Lookup(v.key)
+	_, known, err := req.Inbox.Lookup(req.key)
 	return known, err
 }
 
-// answerer returns who answers in the conversation. A choice lapses once it is no longer on offer.
-func (v *request) answerer() domain.Target {
-	if chosen := v.conversation.Chosen; chosen.Name() != "" && v.rights.Offers(chosen) {
+// target returns the agent or flow that answers in the conversation. A choice made with /agent applies only
+// while the config still offers it.
+func (req *request) target() domain.Target {
+	if chosen := req.conversation.Chosen; chosen.Name() != "" && req.rights.Offers(chosen) {
 		return chosen
 	}
-	return v.rights.Binding.Target
+	return req.rights.Binding.Target
 }
 
 // inGroup reports whether other people can read the reply.
-func (v *request) inGroup() bool { return v.origin.ReplyTo != nil && v.origin.ReplyTo.Group }
+func (req *request) inGroup() bool { return req.origin.ReplyTo != nil && req.origin.ReplyTo.Group }
 
-// canShow reports whether a reply may mention something that reports to the given chat. A group is
-// shown only its own things.
-func (v *request) canShow(chat *run.Destination) bool {
-	return !v.inGroup() || v.origin.ReplyTo.SameChat(chat)
+// canShow reports whether a reply may mention a run or schedule that reports to the given chat. A group sees
+// only its own runs and schedules.
+func (req *request) canShow(chat *run.Destination) bool {
+	return !req.inGroup() || req.origin.ReplyTo.SameChat(chat)
 }
 
-// unfinishedHere lists the sender's unfinished runs that belong to this conversation or this thread.
-func (v *request) unfinishedHere() ([]run.Run, error) {
-	runs, err := v.Runs.ListUnfinishedOf(v.rights.Person)
+// unfinishedRuns lists the sender's unfinished runs that belong to this conversation or this thread.
+func (req *request) unfinishedRuns() ([]run.Run, error) {
+	runs, err := req.Runs.ListUnfinishedOf(req.rights.Person)
 	return slices.DeleteFunc(runs, func(r run.Run) bool {
-		here := cmp.Or(r.Origin.Conversation, r.Origin.StartedIn) == v.origin.Conversation || r.Origin.ReplyTo.SameThread(v.origin.ReplyTo)
-		return !here || !v.canShow(r.Origin.ReplyTo)
+		here := cmp.Or(r.Origin.Conversation, r.Origin.StartedIn) == req.origin.Conversation || r.Origin.ReplyTo.SameThread(req.origin.ReplyTo)
+		return !here || !req.canShow(r.Origin.ReplyTo)
 	}), err
 }

@@ -1,9 +1,10 @@
-// Package chat turns what people write into runs, answers and commands. It serves the bots' chats,
-// and the owner's conversations in the API.
+// Package chat turns people's messages into runs, answers and commands. The messages come from channels,
+// through a Bot, or from the API, through Service.Handle.
 package chat
 
 import (
 	"cmp"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"errand/internal/config"
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
 	"errand/internal/engine/flowrepo"
@@ -43,12 +45,12 @@ type Deps struct {
 
 // A Service handles chat messages. It is safe for concurrent use after the first Configure.
 type Service struct {
-	deps  Deps
-	setup atomic.Pointer[setup]
+	deps     Deps
+	settings atomic.Pointer[settings]
 }
 
-// setup is the part of a Service that changes with the config.
-type setup struct {
+// settings are the part of a Service that changes with the config.
+type settings struct {
 	phrases *i18n.Phrases
 	zone    *time.Location
 	bots    map[string]*Bot
@@ -64,20 +66,20 @@ func (s *Service) NewBot(name string, adapter channel.Channel, log *slog.Logger)
 
 // Configure applies a config. bots has one entry for each of its channels.
 func (s *Service) Configure(c *config.Config, bots map[string]*Bot) {
-	s.setup.Store(&setup{i18n.For(c.Language), c.Location(), bots})
+	s.settings.Store(&settings{i18n.For(c.Language), c.Location(), bots})
 }
 
-func (s *Service) phrases() *i18n.Phrases { return s.setup.Load().phrases }
+func (s *Service) phrases() *i18n.Phrases { return s.settings.Load().phrases }
 
 func (s *Service) bot(name string) (*Bot, error) {
-	if b := s.setup.Load().bots[name]; b != nil {
+	if b := s.settings.Load().bots[name]; b != nil {
 		return b, nil
 	}
 	return nil, errs.Refuse(errs.ErrInvalid, "errand.yaml has no channel %q", name)
 }
 
 func (s *Service) botsByName() []*Bot {
-	return slices.SortedFunc(maps.Values(s.setup.Load().bots), func(a, b *Bot) int { return cmp.Compare(a.name, b.name) })
+	return slices.SortedFunc(maps.Values(s.settings.Load().bots), func(a, b *Bot) int { return cmp.Compare(a.name, b.name) })
 }
 
 // checkTarget returns a refusal if the agent or flow does not exist.
@@ -101,4 +103,12 @@ func (s *Service) post(key string, messages ...run.Message) error {
 		s.deps.Outbox.Post(messages[i])
 	}
 	return err
+}
+
+// cancel cancels a run. It is not an error if the run has just ended.
+func (s *Service) cancel(id string, by identity.Person) error {
+	if err := s.deps.Runner.Cancel(id, run.Cancel{By: by.String()}); !errors.Is(err, errs.ErrConflict) {
+		return err
+	}
+	return nil
 }

@@ -13,18 +13,18 @@ import (
 )
 
 const (
-	// MaxStored bounds the stored schedules.
+	// MaxStored is the limit on the number of stored schedules.
 	MaxStored = 100_000
-	// MaxPerSender bounds those of one sender that have times to come.
+	// MaxPerSender is the limit on one sender's schedules that have not finished.
 	MaxPerSender = 20
-	// MinInterval is the least time between two ticks of a sender's schedule.
+	// MinInterval is the minimum time between two ticks of a schedule that was created in chat.
 	MinInterval = time.Minute
 )
 
-// Add stores a schedule whose run could start now. From a chat, origin gives it its owner and the
-// place that it reports to.
-func (s *Scheduler) Add(as identity.Principal, name string, spec config.Schedule, origin run.Origin) (View, error) {
-	if err := as.CheckStart(origin.Person()); err != nil {
+// Add stores a schedule, after checking that its run could start now. For a schedule from chat, origin gives
+// the owner and the chat to report to.
+func (s *Scheduler) Add(by identity.Principal, name string, spec config.Schedule, origin run.Origin) (View, error) {
+	if err := by.CheckStart(origin.Person()); err != nil {
 		return View{}, err
 	}
 	var problems []string
@@ -49,16 +49,16 @@ func (s *Scheduler) Add(as identity.Principal, name string, spec config.Schedule
 	row := domain.Schedule{Name: name, ScheduleDefinition: domain.ScheduleDefinition{Spec: &spec, Owner: origin.Sender}}
 	if origin.ReplyTo != nil {
 		row.ReplyTo = new(*origin.ReplyTo)
-		row.ReplyTo.Reply = "" // its reports answer no message
+		row.ReplyTo.Reply = "" // A report is not a reply to any message.
 	}
 	e := newEntry(row, &spec, s.config.Location())
-	e.retime(s.now())
-	err := s.admit(e)
+	e.updateTiming(s.now())
+	err := s.validateNew(e)
 	if err == nil {
-		err = s.parts.Schedules.Remove(name) // the history of one that the config had
+		err = s.deps.Schedules.Remove(name) // This drops the history of a former config schedule with this name.
 	}
 	if err == nil {
-		err = s.parts.Schedules.Save([]domain.Schedule{e.Schedule})
+		err = s.deps.Schedules.Save([]domain.Schedule{e.Schedule})
 	}
 	if err != nil {
 		return View{}, err
@@ -69,8 +69,9 @@ func (s *Scheduler) Add(as identity.Principal, name string, spec config.Schedule
 	return s.view(e), nil
 }
 
-// admit checks a new entry, and settles what must not change under it: its agent, and its only time.
-func (s *Scheduler) admit(e *entry) error {
+// validateNew checks a new entry. It also pins the agent and a one-off time, so that later config changes
+// cannot alter them.
+func (s *Scheduler) validateNew(e *entry) error {
 	switch {
 	case s.entries[e.Name] != nil:
 		return errs.Refuse(errs.ErrConflict, "there is already a schedule named %s", e.Name)
@@ -80,7 +81,7 @@ func (s *Scheduler) admit(e *entry) error {
 		return errs.Refuse(errs.ErrInvalid, "%s is in the past", e.timing.At.In(e.timing.Zone).Format(time.RFC3339))
 	}
 	if e.ReplyTo != nil {
-		if err := s.admitForSender(e); err != nil {
+		if err := s.checkSenderLimits(e); err != nil {
 			return err
 		}
 	}
@@ -88,24 +89,25 @@ func (s *Scheduler) admit(e *entry) error {
 	if err != nil {
 		return err
 	}
-	record, err := s.parts.Runner.Validate(request)
-	if e.spec.Agent, e.spec.Prompt = record.Agent, record.Prompt; e.spec.At != "" {
+	record, err := s.deps.Runner.Validate(request)
+	e.spec.Agent, e.spec.Prompt = record.Agent, record.Prompt
+	if e.spec.At != "" {
 		e.spec.At = e.timing.At.Format(time.RFC3339)
 	}
 	return err
 }
 
-func (s *Scheduler) admitForSender(e *entry) error {
+func (s *Scheduler) checkSenderLimits(e *entry) error {
 	if len(e.spec.OnlyIf) > 0 {
 		return errs.Refuse(errs.ErrForbidden, "a schedule from chat cannot have only_if, which runs a command")
 	}
-	theirs := 0
+	count := 0
 	for _, other := range s.entries {
-		if other.ReplyTo != nil && other.owner() == e.owner() && !other.spent() {
-			theirs++
+		if other.ReplyTo != nil && other.owner() == e.owner() && !other.finished() {
+			count++
 		}
 	}
-	if theirs >= MaxPerSender {
+	if count >= MaxPerSender {
 		return errs.Refuse(errs.ErrInvalid, "you have %d schedules, which is the limit; remove one", MaxPerSender)
 	}
 	if next := s.view(e).Next; len(next) > 2 && min(next[1].Sub(next[0]), next[2].Sub(next[1])) < MinInterval {

@@ -16,28 +16,29 @@ import (
 	"errand/internal/storage/store"
 )
 
-const crowd, together = 10_000, 100
+const scheduleCount, busyCount = 10_000, 100
 
-// crowded starts a world on the real clock, with a crowd of stored schedules. The first few fall due
-// each second, and the others half a day from now.
-func crowded(b *testing.B, busy int, play script) *world {
-	w := newWorld(b, fmt.Sprintf("zone: UTC\nagents: {coder: {kind: scripted, max_turns: %d}}", 10*together))
-	w.agent.play.Store(&play)
-	now, rows := time.Now(), make([]domain.Schedule, crowd)
+// startWithManySchedules starts a fixture on the real clock, with scheduleCount stored schedules. The first
+// busy schedules are due every second, and the others in half a day.
+func startWithManySchedules(b *testing.B, busy int, override script) *fixture {
+	f := newFixture(b, fmt.Sprintf("zone: UTC\nagents: {coder: {kind: scripted, max_turns: %d}}", 10*busyCount))
+	f.agent.override.Store(&override)
+	now, rows := time.Now(), make([]domain.Schedule, scheduleCount)
 	for i := range rows {
 		spec := hourly("a")
-		if spec.Agent, spec.Cron = "coder", "* * * * * *"; i >= busy {
+		spec.Agent, spec.Cron = "coder", "* * * * * *"
+		if i >= busy {
 			spec.Cron = fmt.Sprintf("%d %d * * *", i%60, (now.UTC().Hour()+12)%24)
 		}
 		rows[i] = domain.Schedule{Name: fmt.Sprint("s", i), ScheduleDefinition: domain.ScheduleDefinition{Spec: &spec}}
 	}
-	ledger, err := store.Open(w.data)
+	db, err := store.Open(f.data)
 	must(b, err)
-	must(b, ledger.Schedules.Save(rows))
-	must(b, ledger.Close())
-	w.boot()
-	w.view("s0") // returns once they are loaded
-	return w
+	must(b, db.Schedules.Save(rows))
+	must(b, db.Close())
+	f.startWithoutWaiting()
+	f.view("s0") // This returns when the schedules are loaded.
+	return f
 }
 
 func cpuTime(b *testing.B) time.Duration {
@@ -46,10 +47,10 @@ func cpuTime(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// BenchmarkIdle takes a second for each iteration. The scheduler looks at the clock every fifteen.
+// BenchmarkIdle takes a second for each iteration. The scheduler wakes every fifteen seconds.
 func BenchmarkIdle(b *testing.B) {
-	crowded(b, 0, nil)
-	debug.FreeOSMemory() // what the start has left for the runtime to do
+	startWithManySchedules(b, 0, nil)
+	debug.FreeOSMemory() // This keeps the start's garbage collection out of the measurement.
 	before := cpuTime(b)
 	for b.Loop() {
 		time.Sleep(time.Second)
@@ -58,15 +59,15 @@ func BenchmarkIdle(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 }
 
-// BenchmarkLateness takes a second for each iteration. A tick's lateness runs to when its agent is
-// prompted, which is just after the commit of its run. Unless no tick is unstarted, the figures flatter.
+// BenchmarkLateness takes a second for each iteration. It measures from a tick's time to the agent's prompt,
+// which comes just after the run is committed. The figures are too low if "unstarted" is above zero.
 func BenchmarkLateness(b *testing.B) {
 	type start struct {
 		run string
 		at  time.Time
 	}
-	starts := make(chan start, 100*together)
-	w := crowded(b, together, func(_ context.Context, turn agent.Turn, host agent.Host) error {
+	starts := make(chan start, 100*busyCount)
+	f := startWithManySchedules(b, busyCount, func(_ context.Context, turn agent.Turn, host agent.Host) error {
 		const idLength = 16
 		starts <- start{turn.Key[:idLength], time.Now()}
 		host.Observe(agent.Text("done"))
@@ -74,7 +75,7 @@ func BenchmarkLateness(b *testing.B) {
 	})
 	loaded, before, prompted := time.Now(), cpuTime(b), map[string]time.Time{}
 	for b.Loop() {
-		for range together {
+		for range busyCount {
 			s := <-starts
 			prompted[s.run] = s.at
 		}
@@ -82,8 +83,8 @@ func BenchmarkLateness(b *testing.B) {
 	b.ReportMetric((cpuTime(b)-before).Seconds()*1000/float64(b.N), "cpu-ms/op")
 	var late []time.Duration
 	var unstarted float64
-	for i := range together {
-		for _, tick := range w.ticks(fmt.Sprint("s", i)) {
+	for i := range busyCount {
+		for _, tick := range f.ticks(fmt.Sprint("s", i)) {
 			if tick.Run == "" && tick.At.After(loaded) {
 				unstarted++
 			}
@@ -92,7 +93,8 @@ func BenchmarkLateness(b *testing.B) {
 			}
 		}
 	}
-	if slices.Sort(late); len(late) == 0 {
+	slices.Sort(late)
+	if len(late) == 0 {
 		b.Skip("needs more iterations")
 	}
 	b.ReportMetric(unstarted, "unstarted")

@@ -7,26 +7,30 @@ import (
 	"errand/internal/config"
 	"errand/internal/config/cron"
 	"errand/internal/core/domain"
+	"errand/internal/core/identity"
+	"errand/internal/core/run"
 )
 
-// An entry is a schedule in memory. It belongs to whoever has the scheduler's lock, or fires it for them.
+// An entry is a schedule in memory. The scheduler's lock guards it. While fireDue holds the lock, one
+// goroutine may use the entry.
 type entry struct {
 	domain.Schedule
 	spec   *config.Schedule
 	timing cron.Timing
 
-	// doubtful means that its latest runs may all have failed, and stalled that its tick was not stored.
-	doubtful, stalled bool
-	// wakeAt is when to look at it again, and place its index in the queue, or -1.
+	// checkFailures means that the latest runs may all have failed. stalled means that a tick could not be
+	// stored.
+	checkFailures, stalled bool
+	// wakeAt is when the entry next needs attention. index is its position in the queue, or -1.
 	wakeAt time.Time
-	place  int
+	index  int
 }
 
 func newEntry(row domain.Schedule, spec *config.Schedule, zone *time.Location) *entry {
-	return &entry{Schedule: row, spec: spec, timing: spec.Timing(zone), doubtful: !row.LastTick.IsZero(), place: -1}
+	return &entry{Schedule: row, spec: spec, timing: spec.Timing(zone), checkFailures: !row.LastTick.IsZero(), index: -1}
 }
 
-// next returns its first time that has no record yet, or the zero time.
+// next returns the earliest scheduled time that has no stored tick, or the zero time.
 func (e *entry) next() time.Time {
 	if e.Paused != "" {
 		return time.Time{}
@@ -37,15 +41,17 @@ func (e *entry) next() time.Time {
 	return e.timing.Next(e.Since, e.Anchor)
 }
 
-// restart has it owe nothing from before now, or from before its latest tick if the clock was set back.
+// restart discards the scheduled times before now. If the clock was set back, it discards the times before
+// the latest tick.
 func (e *entry) restart(now time.Time) {
-	if e.Since = now; e.LastTick.After(now) {
+	e.Since = now
+	if e.LastTick.After(now) {
 		e.Since = e.LastTick
 	}
 }
 
-// retime restarts an entry whose times are not those that it was stored with, and reports whether it did.
-func (e *entry) retime(now time.Time) bool {
+// updateTiming restarts the entry if its timing differs from the stored timing, and reports whether it did.
+func (e *entry) updateTiming(now time.Time) bool {
 	timing := e.timing.Every.String()
 	if e.timing.Expression != nil {
 		timing = e.spec.Cron + " " + e.timing.Zone.String()
@@ -60,14 +66,15 @@ func (e *entry) retime(now time.Time) bool {
 	return true
 }
 
-// lapsed reports whether its only time has no record, and is not owed either.
+// lapsed reports whether a one-off schedule will never fire, because its time passed before it was added or
+// resumed.
 func (e *entry) lapsed() bool {
 	return e.Paused == "" && e.timing.At.After(e.LastTick) && !e.timing.At.After(e.Since)
 }
 
 func (e *entry) conversation() string { return domain.ScheduleConversation(e.Name) }
 
-// A queue is a heap of entries, by wakeAt.
+// A queue is a min-heap of entries, ordered by wakeAt.
 type queue []*entry
 
 func (q queue) Len() int           { return len(q) }
@@ -75,27 +82,35 @@ func (q queue) Less(i, j int) bool { return q[i].wakeAt.Before(q[j].wakeAt) }
 
 func (q queue) Swap(i, j int) {
 	q[i], q[j] = q[j], q[i]
-	q[i].place, q[j].place = i, j
+	q[i].index, q[j].index = i, j
 }
 
 func (q *queue) Push(x any) {
 	e := x.(*entry)
-	e.place, *q = len(*q), append(*q, e)
+	e.index, *q = len(*q), append(*q, e)
 }
 
 func (q *queue) Pop() any {
 	last := len(*q) - 1
 	e := (*q)[last]
-	(*q)[last], *q, e.place = nil, (*q)[:last], -1
+	(*q)[last], *q, e.index = nil, (*q)[:last], -1
 	return e
 }
 
-// requeue has an entry looked at again at a time or, with the zero time, never.
+// requeue sets when an entry next needs attention. The zero time removes the entry from the queue.
 func (s *Scheduler) requeue(e *entry, at time.Time) {
-	if e.place >= 0 {
-		heap.Remove(&s.queue, e.place)
+	if e.index >= 0 {
+		heap.Remove(&s.queue, e.index)
 	}
-	if e.wakeAt = at; !at.IsZero() {
+	e.wakeAt = at
+	if !at.IsZero() {
 		heap.Push(&s.queue, e)
 	}
 }
+
+func (e *entry) owner() identity.Person {
+	return run.Origin{Sender: e.Owner, ReplyTo: e.ReplyTo}.Person()
+}
+
+// finished reports whether an entry has no more scheduled times. A paused entry is not finished.
+func (e *entry) finished() bool { return e.Paused == "" && e.next().IsZero() }

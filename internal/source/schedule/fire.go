@@ -18,117 +18,122 @@ import (
 )
 
 const (
-	// onTime is how late a running Errand may come to a tick without having missed it.
-	onTime = time.Minute
-	// maxFailures in a row pause a schedule.
+	// maxLateness is how late a running Errand may reach a tick before the tick counts as missed.
+	maxLateness = time.Minute
+	// maxFailures is the number of consecutive failures that pauses a schedule.
 	maxFailures = 5
-	// After downtime, at most maxCatchUp ticks run, and maxListed get a record of their own. The
-	// earlier ones share one, which counts up to maxCounted of them.
-	maxCatchUp = runner.MaxQueued / 2
-	maxListed  = 1000
-	maxCounted = 1_000_000
+	// After downtime, at most maxCatchUp ticks run, and the latest maxRecorded ticks get their own records.
+	// Earlier ticks share one record, which counts up to maxCounted of them.
+	maxCatchUp  = runner.MaxQueued / 2
+	maxRecorded = 1000
+	maxCounted  = 1_000_000
 )
 
-// fire records each of an entry's times up to now, oldest first. After an error the rest is still owed.
-// Starting means that Errand was not running at those times.
-func (s *Scheduler) fire(e *entry, now time.Time, starting bool) error {
-	if err := s.review(e); err != nil {
+// fire stores a tick for each of an entry's times up to now, oldest first. After an error, the remaining
+// times stay due. atStartup means that Errand was not running at those times.
+func (s *Scheduler) fire(e *entry, now time.Time, atStartup bool) error {
+	if err := s.pauseIfFailing(e); err != nil {
 		return err
 	}
-	missed, owed := e.due(now, starting)
+	missed, toRun := e.due(now, atStartup)
 	if len(missed) > 0 {
-		if err := s.parts.Schedules.SaveTicks(missed); err != nil {
+		if err := s.deps.Schedules.SaveTicks(missed); err != nil {
 			return err
 		}
 		e.LastTick = missed[len(missed)-1].At
 	}
-	// Ticks that are caught up together wait for each other, whatever overlap says of earlier runs.
-	earlier, err := s.atWork(e)
-	for i := 0; err == nil && i < len(owed) && e.Paused == ""; i++ {
-		tick := domain.Tick{Schedule: e.Name, At: owed[i]}
-		if earlier != "" {
-			tick.Outcome, tick.Reason = domain.TickSkipped, fmt.Sprintf("run %s was still at work", earlier)
-			err = s.parts.Schedules.SaveTicks([]domain.Tick{tick})
+	// The overlap rule applies only to earlier runs. Ticks that are caught up together queue behind each
+	// other.
+	overlapping, err := s.overlappingRun(e)
+	for i := 0; err == nil && i < len(toRun) && e.Paused == ""; i++ {
+		tick := domain.Tick{Schedule: e.Name, At: toRun[i]}
+		if overlapping != "" {
+			tick.Outcome, tick.Reason = domain.TickSkipped, fmt.Sprintf("run %s was still at work", overlapping)
+			err = s.deps.Schedules.SaveTicks([]domain.Tick{tick})
 		} else if _, err = s.start(e, tick, ""); errs.IsRefusal(err) {
-			err = s.refuse(e, tick, err)
+			err = s.recordRefusal(e, tick, err)
 		}
 		if err == nil {
 			e.LastTick = tick.At
-			err = s.review(e)
+			err = s.pauseIfFailing(e)
 		}
 	}
 	return err
 }
 
-// due divides an entry's times up to now into those that are missed, and the later ones that are to run.
-func (e *entry) due(now time.Time, starting bool) (missed []domain.Tick, owed []time.Time) {
+// due splits an entry's times up to now into missed ticks, and the later times that should run.
+func (e *entry) due(now time.Time, atStartup bool) (missed []domain.Tick, toRun []time.Time) {
 	var times []time.Time
 	earlier := domain.Tick{Schedule: e.Name, Outcome: domain.TickMissed}
-	fold := func(keep int) {
+	collapse := func(keep int) {
 		if extra := len(times) - keep; extra > 0 {
 			earlier.At, earlier.Count = times[extra-1], earlier.Count+extra
 			times = slices.Delete(times, 0, extra)
 		}
 	}
 	for at := e.next(); !at.IsZero() && !at.After(now); at = e.timing.Next(at, e.Anchor) {
-		if times = append(times, at); len(times) == 2*maxListed {
-			if fold(maxListed); earlier.Count >= maxCounted && now.Sub(at) > 24*time.Hour {
+		times = append(times, at)
+		if len(times) == 2*maxRecorded {
+			collapse(maxRecorded)
+			if earlier.Count >= maxCounted && now.Sub(at) > 24*time.Hour {
 				at = now.Add(-24 * time.Hour)
 			}
 		}
 	}
-	if fold(maxListed); earlier.Count > 0 {
+	collapse(maxRecorded)
+	if earlier.Count > 0 {
 		missed = append(missed, earlier)
 	}
 
-	most, grace := 1, e.spec.Grace
+	maxRuns, grace := 1, e.spec.Grace
 	switch e.spec.Missed {
 	case "all":
-		most = maxCatchUp
+		maxRuns = maxCatchUp
 	case "skip":
-		if grace = min(cmp.Or(grace, onTime), onTime); starting {
-			most = 0
+		grace = min(cmp.Or(grace, maxLateness), maxLateness)
+		if atStartup {
+			maxRuns = 0
 		}
 	}
 	for i, at := range times {
-		if i < len(times)-most || grace > 0 && now.Sub(at) > grace {
+		if i < len(times)-maxRuns || grace > 0 && now.Sub(at) > grace {
 			missed = append(missed, domain.Tick{Schedule: e.Name, At: at, Outcome: domain.TickMissed})
 		} else {
-			owed = append(owed, at)
+			toRun = append(toRun, at)
 		}
 	}
-	return missed, owed
+	return missed, toRun
 }
 
-// recordLapse accounts for an entry whose only time is one that it does not owe.
+// recordLapse stores a missed tick for an entry that has lapsed.
 func (s *Scheduler) recordLapse(e *entry) error {
 	if !e.lapsed() {
 		return nil
 	}
 	tick := domain.Tick{Schedule: e.Name, At: e.timing.At, Outcome: domain.TickMissed, Reason: "the time had passed when the schedule was set or resumed"}
-	err := s.parts.Schedules.SaveTicks([]domain.Tick{tick})
+	err := s.deps.Schedules.SaveTicks([]domain.Tick{tick})
 	if err == nil {
 		e.LastTick = tick.At
-		s.parts.Log.Warn("a schedule will not run, since its time has passed", "schedule", e.Name, "at", tick.At)
+		s.deps.Log.Warn("a schedule will not run, since its time has passed", "schedule", e.Name, "at", tick.At)
 	}
 	return err
 }
 
-// atWork returns the run, if any, for which a tick is to be skipped.
-func (s *Scheduler) atWork(e *entry) (string, error) {
+// overlappingRun returns the id of a queued or running run that makes the entry skip its tick, or "".
+func (s *Scheduler) overlappingRun(e *entry) (string, error) {
 	if e.spec.Overlap != "skip" {
 		return "", nil
 	}
-	line, err := s.parts.Runner.Queue(e.conversation())
-	for _, id := range line {
-		if status, err := s.parts.Runs.Status(id); err != nil || status == run.Queued || status == run.Running {
+	queued, err := s.deps.Runner.Queue(e.conversation())
+	for _, id := range queued {
+		if status, err := s.deps.Runs.Status(id); err != nil || status == run.Queued || status == run.Running {
 			return id, err
 		}
 	}
 	return "", err
 }
 
-// start stores a tick with its run.
+// start submits the entry's run, and stores the tick in the same transaction.
 func (s *Scheduler) start(e *entry, tick domain.Tick, key string) (id string, err error) {
 	request, err := s.request(e)
 	if err != nil {
@@ -136,11 +141,11 @@ func (s *Scheduler) start(e *entry, tick domain.Tick, key string) (id string, er
 	}
 	tick.Outcome = domain.TickStarted
 	request.Key, request.TxOps = key, []store.TxOp{store.RecordTick(tick)}
-	id, _, err = s.parts.Runner.Submit(request)
+	id, _, err = s.deps.Runner.Submit(request)
 	return id, err
 }
 
-// request returns the run that an entry starts, if its owner may start that now.
+// request builds the entry's run. It returns an error if the schedule's owner may not start that run now.
 func (s *Scheduler) request(e *entry) (request runner.Request, err error) {
 	spec := e.spec
 	request = runner.Request{Agent: spec.Agent, Prompt: spec.Prompt, Origin: run.Origin{
@@ -153,36 +158,37 @@ func (s *Scheduler) request(e *entry) (request runner.Request, err error) {
 	if request.Origin.ReplyTo, err = s.replyTo(e); err != nil {
 		return request, err
 	}
-	if request.By, err = s.authorize(request.Origin, domain.Target{Agent: spec.Agent, Flow: spec.Flow}); err == nil && spec.Flow != "" {
-		err = request.UseFlow(s.parts.Flows, spec.Flow, spec.Input)
+	request.By, err = s.authorize(request.Origin, domain.Target{Agent: spec.Agent, Flow: spec.Flow})
+	if err == nil && spec.Flow != "" {
+		err = request.UseFlow(s.deps.Flows, spec.Flow, spec.Input)
 	}
 	return request, err
 }
 
 // authorize returns the principal of a schedule's owner. A sender must still be allowed to start the target.
 func (s *Scheduler) authorize(origin run.Origin, target domain.Target) (identity.Principal, error) {
-	principal, err := s.parts.Access.Principal(origin)
+	principal, err := s.deps.Access.Principal(origin)
 	if err != nil || principal.Can(identity.UseAnyTarget) {
 		return principal, err
 	}
-	rights, err := s.parts.Access.Rights(principal, origin.ReplyTo)
+	rights, err := s.deps.Access.Rights(principal, origin.ReplyTo)
 	if err != nil {
 		return principal, err
 	}
-	return principal, s.parts.Access.CheckStart(rights, target)
+	return principal, s.deps.Access.CheckStart(rights, target)
 }
 
 func (s *Scheduler) replyTo(e *entry) (*run.Destination, error) {
 	if e.ReplyTo != nil || e.spec.To == "" {
 		return e.ReplyTo, nil
 	}
-	return s.around.Destination(e.spec.To)
+	return s.env.Destination(e.spec.To)
 }
 
-// refuse records a tick whose run could not be started, and reports it. A limit that stands in the way is
-// no failure, and is reported only where there is no later tick.
-func (s *Scheduler) refuse(e *entry, tick domain.Tick, cause error) error {
-	phrases, name := s.around.Phrases, markdown.InlineCode(e.Name)
+// recordRefusal stores a tick whose run could not start, and tells the chat. A tick that hit a limit counts
+// as skipped, not failed, and is reported only for a one-off schedule.
+func (s *Scheduler) recordRefusal(e *entry, tick domain.Tick, cause error) error {
+	phrases, name := s.env.Phrases, markdown.InlineCode(e.Name)
 	tick.Outcome, tick.Reason = domain.TickRefused, redact.New(s.config.Secrets...).String(cause.Error())
 	if errors.Is(cause, errs.ErrBusy) {
 		tick.Outcome = domain.TickSkipped
@@ -191,36 +197,37 @@ func (s *Scheduler) refuse(e *entry, tick domain.Tick, cause error) error {
 	if !errors.Is(cause, errs.ErrForbidden) && (tick.Outcome == domain.TickRefused || !e.timing.At.IsZero()) {
 		notice = s.notice(e, fmt.Sprintf(phrases.FromSchedule, name)+"\n\n"+phrases.Refused+"\n"+markdown.CodeBlock(tick.Reason))
 	}
-	if err := s.parts.Schedules.SaveTicks([]domain.Tick{tick}, notice...); err != nil {
+	if err := s.deps.Schedules.SaveTicks([]domain.Tick{tick}, notice...); err != nil {
 		return err
 	}
 	s.post(notice)
-	s.parts.Log.Warn("a schedule's tick started no run", "schedule", e.Name, "error", cause)
-	if e.LastTick, e.doubtful = tick.At, true; errors.Is(cause, errs.ErrForbidden) {
+	s.deps.Log.Warn("a schedule's tick started no run", "schedule", e.Name, "error", cause)
+	e.LastTick, e.checkFailures = tick.At, true
+	if errors.Is(cause, errs.ErrForbidden) {
 		return s.pause(e, tick.Reason, s.notice(e, fmt.Sprintf(phrases.ScheduleForbidden, name)))
 	}
 	return nil
 }
 
-// review pauses an entry whose latest runs have all failed.
-func (s *Scheduler) review(e *entry) error {
-	if !e.doubtful || e.Paused != "" {
+// pauseIfFailing pauses an entry whose last maxFailures runs have all failed.
+func (s *Scheduler) pauseIfFailing(e *entry) error {
+	if !e.checkFailures || e.Paused != "" {
 		return nil
 	}
-	results, err := s.parts.Schedules.Results(e.Name, e.Since, maxFailures)
+	results, err := s.deps.Schedules.Results(e.Name, e.Since, maxFailures)
 	if err == nil && len(results) == maxFailures && !slices.ContainsFunc(results, func(t domain.Tick) bool { return !t.Failed() }) {
-		s.parts.Log.Error("a schedule keeps failing, and is paused", "schedule", e.Name, "error", results[0].Reason)
-		notice := s.notice(e, fmt.Sprintf(s.around.Phrases.ScheduleAutoPaused, markdown.InlineCode(e.Name), maxFailures))
+		s.deps.Log.Error("a schedule keeps failing, and is paused", "schedule", e.Name, "error", results[0].Reason)
+		notice := s.notice(e, fmt.Sprintf(s.env.Phrases.ScheduleAutoPaused, markdown.InlineCode(e.Name), maxFailures))
 		err = s.pause(e, fmt.Sprintf("it failed %d times in a row", maxFailures), notice)
 	}
-	e.doubtful = err != nil
+	e.checkFailures = err != nil
 	return err
 }
 
 func (s *Scheduler) pause(e *entry, reason string, notice []run.Message) error {
 	paused := e.Schedule
 	paused.Paused = reason
-	if err := s.parts.Schedules.Save([]domain.Schedule{paused}, notice...); err != nil {
+	if err := s.deps.Schedules.Save([]domain.Schedule{paused}, notice...); err != nil {
 		return err
 	}
 	e.Schedule = paused
@@ -228,17 +235,17 @@ func (s *Scheduler) pause(e *entry, reason string, notice []run.Message) error {
 	return nil
 }
 
-// notice returns text as a message to the entry's chat, or nothing if it has none.
+// notice returns text as a message to the entry's chat, or nil if the entry has no chat.
 func (s *Scheduler) notice(e *entry, text string) []run.Message {
 	to, _ := s.replyTo(e)
 	if to == nil {
 		return nil
 	}
-	return []run.Message{{ID: run.MessageID(s.parts.Runs.NewID(), 1), To: *to, Text: text}}
+	return []run.Message{{ID: run.MessageID(s.deps.Runs.NewID(), 1), To: *to, Text: text}}
 }
 
 func (s *Scheduler) post(messages []run.Message) {
 	for _, m := range messages {
-		s.parts.Outbox.Post(m)
+		s.deps.Outbox.Post(m)
 	}
 }

@@ -12,26 +12,26 @@ import (
 )
 
 const (
-	// spentLife is how long a stored schedule is kept after its only time.
-	spentLife = 30 * 24 * time.Hour
-	// shownTimes is how many of its times to come a View has.
-	shownTimes = 3
+	// finishedRetention is how long a stored one-off schedule is kept after its time.
+	finishedRetention = 30 * 24 * time.Hour
+	// upcomingTimes is the maximum length of View.Next.
+	upcomingTimes = 3
 )
 
-// ErrNoSchedule is the same for a name that no schedule has and for somebody else's.
+// ErrNoSchedule means that the schedule does not exist, or belongs to someone else.
 var ErrNoSchedule = errs.Refuse(errs.ErrNotFound, "there is no schedule of that name; `errand schedule list` shows them")
 
-// A View is a schedule as it stands.
+// A View is a copy of a schedule's current state.
 type View struct {
 	Name string
 	Spec config.Schedule
-	// Stored is false for one in the config.
+	// Stored is false for a schedule that is defined in the config.
 	Stored  bool
 	Owner   identity.Person
 	ReplyTo *run.Destination
-	// Paused is the reason, if it is.
+	// Paused is the reason for the pause, or "" if the schedule is not paused.
 	Paused string
-	// Next has its next times, in Zone.
+	// Next has the next few scheduled times, in Zone.
 	Next []time.Time
 	Zone *time.Location `json:"-"`
 }
@@ -40,31 +40,24 @@ func (s *Scheduler) view(e *entry) View {
 	v := View{Name: e.Name, Spec: *e.spec, Stored: e.Spec != nil, Owner: e.owner(), Paused: e.Paused, Zone: e.timing.Zone}
 	v.ReplyTo, _ = s.replyTo(e)
 	at := e.next()
-	if now := s.now(); !at.IsZero() && at.Before(now) && e.timing.At.IsZero() { // no server has been running
+	if now := s.now(); !at.IsZero() && at.Before(now) && e.timing.At.IsZero() { // No server has been running to fire the past ticks.
 		at = e.timing.Next(now, e.Anchor)
 	}
-	for ; !at.IsZero() && len(v.Next) < shownTimes; at = e.timing.Next(at, e.Anchor) {
+	for ; !at.IsZero() && len(v.Next) < upcomingTimes; at = e.timing.Next(at, e.Anchor) {
 		v.Next = append(v.Next, at)
 	}
 	return v
 }
 
-func (e *entry) owner() identity.Person {
-	return run.Origin{Sender: e.Owner, ReplyTo: e.ReplyTo}.Person()
-}
-
-// spent reports whether an entry has no time to come, paused or not.
-func (e *entry) spent() bool { return e.Paused == "" && e.next().IsZero() }
-
-// List returns, by name, up to limit of the schedules whose names sort after the given one. The token's
-// holder sees all of them, and a sender their own that are not spent.
-func (s *Scheduler) List(as identity.Principal, after string, limit int) (views []View, err error) {
+// List returns up to limit schedules whose names sort after the given name, in order. The owner sees all
+// schedules. A sender sees only their own unfinished schedules.
+func (s *Scheduler) List(by identity.Principal, after string, limit int) (views []View, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err = s.load()
 	var names []string
 	for name, e := range s.entries {
-		if name > after && as.CanManage(e.owner()) && (as.Owner || !e.spent()) {
+		if name > after && by.CanManage(e.owner()) && (by.Owner || !e.finished()) {
 			names = append(names, name)
 		}
 	}
@@ -75,15 +68,15 @@ func (s *Scheduler) List(as identity.Principal, after string, limit int) (views 
 	return views, err
 }
 
-// with calls change on the schedule with a name, if that is the person's to change.
-func (s *Scheduler) with(as identity.Principal, name string, change func(*entry) error) (View, error) {
+// update calls change on the named schedule with the lock held, if the principal may manage the schedule.
+func (s *Scheduler) update(by identity.Principal, name string, change func(*entry) error) (View, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.load(); err != nil {
 		return View{}, err
 	}
 	e := s.entries[name]
-	if e == nil || !as.CanManage(e.owner()) {
+	if e == nil || !by.CanManage(e.owner()) {
 		return View{}, ErrNoSchedule
 	}
 	if err := change(e); err != nil {
@@ -97,38 +90,39 @@ func (s *Scheduler) with(as identity.Principal, name string, change func(*entry)
 }
 
 // Get returns one schedule.
-func (s *Scheduler) Get(as identity.Principal, name string) (View, error) {
-	return s.with(as, name, func(*entry) error { return nil })
+func (s *Scheduler) Get(by identity.Principal, name string) (View, error) {
+	return s.update(by, name, func(*entry) error { return nil })
 }
 
-// Pause stops a schedule's ticks. A run that is under way goes on.
-func (s *Scheduler) Pause(as identity.Principal, name string) (View, error) {
-	return s.with(as, name, func(e *entry) error { return s.pause(e, "paused by "+as.String(), nil) })
+// Pause stops a schedule's ticks. It does not cancel a run that has already started.
+func (s *Scheduler) Pause(by identity.Principal, name string) (View, error) {
+	return s.update(by, name, func(e *entry) error { return s.pause(e, "paused by "+by.String(), nil) })
 }
 
-// Resume lets a schedule go on from now. It owes nothing for its pause.
-func (s *Scheduler) Resume(as identity.Principal, name string) (View, error) {
-	return s.with(as, name, func(e *entry) error {
+// Resume restarts a paused schedule from now. Ticks that fell within the pause are not run.
+func (s *Scheduler) Resume(by identity.Principal, name string) (View, error) {
+	return s.update(by, name, func(e *entry) error {
 		if e.Paused == "" {
 			return nil
 		}
 		resumed := *e
 		resumed.Paused = ""
 		resumed.restart(s.now())
-		if err := s.parts.Schedules.Save([]domain.Schedule{resumed.Schedule}); err != nil {
+		if err := s.deps.Schedules.Save([]domain.Schedule{resumed.Schedule}); err != nil {
 			return err
 		}
 		e.Schedule = resumed.Schedule
 		if s.recordLapse(e) != nil {
-			s.unload() // the next load records it
+			s.unload() // The next load records the missed tick.
 		}
 		return nil
 	})
 }
 
-// RunNow starts a schedule's run, paused or not, and returns its id. The key is as in runner.Request.
-func (s *Scheduler) RunNow(as identity.Principal, name, key string) (id string, err error) {
-	_, err = s.with(as, name, func(e *entry) (err error) {
+// RunNow starts a schedule's run, even if the schedule is paused, and returns the run's id. key is an
+// optional idempotency key.
+func (s *Scheduler) RunNow(by identity.Principal, name, key string) (id string, err error) {
+	_, err = s.update(by, name, func(e *entry) (err error) {
 		id, err = s.start(e, domain.Tick{Schedule: name, At: s.now(), Manual: true}, key)
 		return err
 	})
@@ -136,27 +130,27 @@ func (s *Scheduler) RunNow(as identity.Principal, name, key string) (id string, 
 }
 
 // Remove removes a stored schedule, with its history.
-func (s *Scheduler) Remove(as identity.Principal, name string) (View, error) {
-	return s.with(as, name, s.remove)
+func (s *Scheduler) Remove(by identity.Principal, name string) (View, error) {
+	return s.update(by, name, s.remove)
 }
 
 func (s *Scheduler) remove(e *entry) error {
 	if e.Spec == nil {
 		return errs.Refuse(errs.ErrConflict, "schedule %s is in errand.yaml; remove it there, or pause it", e.Name)
 	}
-	if err := s.parts.Schedules.Remove(e.Name); err != nil {
+	if err := s.deps.Schedules.Remove(e.Name); err != nil {
 		return err
 	}
 	delete(s.entries, e.Name)
 	s.requeue(e, time.Time{})
-	s.parts.Runner.Release(e.conversation())
-	if s.config.Schedules[e.Name] != nil { // it stood in the way of that one
+	s.deps.Runner.Release(e.conversation())
+	if s.config.Schedules[e.Name] != nil { // The config has a schedule with this name, which can now run.
 		s.unload()
 	}
 	return nil
 }
 
-// Prune removes the stored schedules whose only time is long past, and counts them.
+// Prune removes stored one-off schedules that finished long ago, and returns their number.
 func (s *Scheduler) Prune() (removed int, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -164,7 +158,7 @@ func (s *Scheduler) Prune() (removed int, err error) {
 		return 0, err
 	}
 	for _, e := range s.entries {
-		if e.Spec != nil && e.spent() && s.now().Sub(e.timing.At) > spentLife {
+		if e.Spec != nil && e.finished() && s.now().Sub(e.timing.At) > finishedRetention {
 			if err := s.remove(e); err != nil {
 				return removed, err
 			}
@@ -172,4 +166,16 @@ func (s *Scheduler) Prune() (removed int, err error) {
 		}
 	}
 	return removed, nil
+}
+
+// A Service manages schedules. Scheduler implements it and documents the methods. Remote forwards the calls
+// to another node.
+type Service interface {
+	Add(by identity.Principal, name string, spec config.Schedule, origin run.Origin) (View, error)
+	List(by identity.Principal, after string, limit int) ([]View, error)
+	Get(by identity.Principal, name string) (View, error)
+	Pause(by identity.Principal, name string) (View, error)
+	Resume(by identity.Principal, name string) (View, error)
+	Remove(by identity.Principal, name string) (View, error)
+	RunNow(by identity.Principal, name, key string) (id string, err error)
 }

@@ -16,7 +16,8 @@ import (
 	"errand/internal/source/schedule"
 )
 
-// bubbleStart is where a bubble's clock begins. Chat reads that clock, so its tests leave it alone.
+// bubbleStart is the time at which a synctest clock starts. Package chat reads that clock directly, so tests
+// that use chat do not move the wall clock.
 const bubbleStart = "2000-01-01 00:00"
 
 func hourly(prompt string) config.Schedule {
@@ -25,61 +26,62 @@ func hourly(prompt string) config.Schedule {
 	return spec
 }
 
-func (w *world) add(name string, spec config.Schedule) {
-	w.t.Helper()
-	_, err := w.Add(holder, name, spec, run.Origin{})
-	must(w.t, err)
+func (f *fixture) add(name string, spec config.Schedule) {
+	f.t.Helper()
+	_, err := f.Add(owner, name, spec, run.Origin{})
+	must(f.t, err)
 	synctest.Wait()
 }
 
-// schedule has a person add one in chat, and returns its name.
-func (w *world) schedule(sender, args string) string {
-	w.t.Helper()
-	reply := w.say(sender, "/schedule "+args)
+// schedule adds a schedule through a chat command, and returns its name.
+func (f *fixture) schedule(sender, args string) string {
+	f.t.Helper()
+	reply := f.say(sender, "/schedule "+args)
 	rest, added := strings.CutPrefix(reply, "Scheduled as `")
 	if !added {
-		w.t.Fatalf("/schedule %s: %s", args, reply)
+		f.t.Fatalf("/schedule %s: %s", args, reply)
 	}
 	name, _, _ := strings.Cut(rest, "`")
 	return name
 }
 
-func TestOthersJobs(t *testing.T) {
-	inWorld(t, bubbleStart, job("every: 9h, prompt: configured"), func(t *testing.T, w *world) {
-		anns, bobs := w.schedule("ann", "in 1h water the plants"), w.schedule("bob", "at 00:30 call the dentist")
-		list := w.say("ann", "/schedule")
-		if contains(t, list, anns, "water the plants", "2000-01-01 01:00"); strings.Count(list, "\n") > 0 {
+func TestSenderCannotManageOthersSchedules(t *testing.T) {
+	withFixture(t, bubbleStart, jobConfig("every: 9h, prompt: configured"), func(t *testing.T, f *fixture) {
+		annJob, bobJob := f.schedule("ann", "in 1h water the plants"), f.schedule("bob", "at 00:30 call the dentist")
+		list := f.say("ann", "/schedule")
+		wantContains(t, list, annJob, "water the plants", "2000-01-01 01:00")
+		if strings.Count(list, "\n") > 0 {
 			t.Errorf("Ann is shown %q", list)
 		}
 		for _, verb := range []string{"remove", "pause", "resume", "run"} {
-			for _, name := range []string{bobs, "job", "nothing"} {
-				if reply := w.say("ann", "/schedule "+verb+" "+name); reply != english.NoSuchSchedule {
+			for _, name := range []string{bobJob, "job", "nothing"} {
+				if reply := f.say("ann", "/schedule "+verb+" "+name); reply != english.NoSuchSchedule {
 					t.Errorf("%s %s: %s", verb, name, reply)
 				}
 			}
 		}
-		w.killUntil("00:00")
-		w.until("00:45")
-		w.wantNews("ann")
-		w.wantNews("bob", "call the dentist")
-		contains(t, w.say("bob", "/schedule"), english.NoSchedules)
+		f.killUntil("00:00")
+		f.advanceTo("00:45")
+		f.wantMessages("ann")
+		f.wantMessages("bob", "call the dentist")
+		wantContains(t, f.say("bob", "/schedule"), english.NoSchedules)
 	})
 }
 
-func TestASenderSteersTheirOwn(t *testing.T) {
-	inWorld(t, bubbleStart, office, func(t *testing.T, w *world) {
-		name := w.schedule("bob", "every 1h stretch")
-		contains(t, w.say("bob", "/schedule pause "+name), "paused")
-		w.until("02:30")
-		contains(t, w.say("bob", "/schedule run "+name), english.ScheduleStarted, "stretch")
-		contains(t, w.say("bob", "/schedule resume "+name), "03:00")
-		w.until("03:30")
-		w.wantNews("bob", "stretch")
-		w.wantHistory(name, "02:30 succeeded", "03:00 succeeded")
-		contains(t, w.say("bob", "/schedule remove "+name), english.Done)
-		w.until("05:00")
-		w.wantTurns(2)
-		w.wantHistory(name)
+func TestSenderManagesOwnSchedules(t *testing.T) {
+	withFixture(t, bubbleStart, baseConfig, func(t *testing.T, f *fixture) {
+		name := f.schedule("bob", "every 1h stretch")
+		wantContains(t, f.say("bob", "/schedule pause "+name), "paused")
+		f.advanceTo("02:30")
+		wantContains(t, f.say("bob", "/schedule run "+name), english.ScheduleStarted, "stretch")
+		wantContains(t, f.say("bob", "/schedule resume "+name), "03:00")
+		f.advanceTo("03:30")
+		f.wantMessages("bob", "stretch")
+		f.wantHistory(name, "02:30 succeeded", "03:00 succeeded")
+		wantContains(t, f.say("bob", "/schedule remove "+name), english.Done)
+		f.advanceTo("05:00")
+		f.wantTurns(2)
+		f.wantHistory(name)
 	})
 }
 
@@ -90,33 +92,33 @@ func TestRightsAreCheckedAtEachTick(t *testing.T) {
 		"no longer on offer": {"kind: bot,", "kind: bot, agent: echo,"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inWorld(t, bubbleStart, office, func(t *testing.T, w *world) {
-				job := w.schedule("bob", "every 1h stretch")
-				w.until("01:30")
-				w.edit(edit[0], edit[1])
-				w.until("04:30")
-				w.wantHistory(job, "01:00 succeeded", "02:00 refused")
-				w.wantNews("bob", "stretch", "may no longer")
-				contains(t, w.view(job).Paused, name)
-				if _, err := w.RunNow(holder, job, ""); !errors.Is(err, errs.ErrForbidden) {
+			withFixture(t, bubbleStart, baseConfig, func(t *testing.T, f *fixture) {
+				job := f.schedule("bob", "every 1h stretch")
+				f.advanceTo("01:30")
+				f.edit(edit[0], edit[1])
+				f.advanceTo("04:30")
+				f.wantHistory(job, "01:00 succeeded", "02:00 refused")
+				f.wantMessages("bob", "stretch", "may no longer")
+				wantContains(t, f.view(job).Paused, name)
+				if _, err := f.RunNow(owner, job, ""); !errors.Is(err, errs.ErrForbidden) {
 					t.Errorf("running it by hand: %v", err)
 				}
 			})
 		})
 	}
 	t.Run("the daily limit", func(t *testing.T) {
-		inWorld(t, bubbleStart, strings.Replace(office, "kind: bot,", "kind: bot, daily_turns: 1,", 1), func(_ *testing.T, w *world) {
-			job, reminder := w.schedule("bob", "every 10h stretch"), w.schedule("bob", "at 21:00 call")
-			w.until("2000-01-02 07:00")
-			w.wantHistory(job, "10:00 succeeded", "20:00 skipped", "06:00 succeeded")
-			w.wantHistory(reminder, "21:00 skipped")
-			w.wantNews("bob", "stretch", "today's 1 turns", "stretch")
+		withFixture(t, bubbleStart, strings.Replace(baseConfig, "kind: bot,", "kind: bot, daily_turns: 1,", 1), func(_ *testing.T, f *fixture) {
+			job, reminder := f.schedule("bob", "every 10h stretch"), f.schedule("bob", "at 21:00 call")
+			f.advanceTo("2000-01-02 07:00")
+			f.wantHistory(job, "10:00 succeeded", "20:00 skipped", "06:00 succeeded")
+			f.wantHistory(reminder, "21:00 skipped")
+			f.wantMessages("bob", "stretch", "today's 1 turns", "stretch")
 		})
 	})
 }
 
-func TestWhatCannotBeAdded(t *testing.T) {
-	inWorld(t, bubbleStart, job("every: 9h, prompt: a"), func(t *testing.T, w *world) {
+func TestAddRejectsInvalidSchedules(t *testing.T) {
+	withFixture(t, bubbleStart, jobConfig("every: 9h, prompt: a"), func(t *testing.T, f *fixture) {
 		bob := run.Origin{Sender: "bob", ReplyTo: &run.Destination{Channel: "work", Account: "bot:1", Address: channel.Address{Chat: "bob"}}}
 		for problem, change := range map[string]func(*config.Schedule){
 			"never comes":           func(s *config.Schedule) { s.Cron = "0 9 30 2 *" },
@@ -129,98 +131,98 @@ func TestWhatCannotBeAdded(t *testing.T) {
 			spec := hourly("a")
 			spec.Agent = "coder"
 			change(&spec)
-			if _, err := w.Add(identity.Principal{Person: bob.Person(), Role: identity.RoleMember}, "new", spec, bob); !errs.IsRefusal(err) || !strings.Contains(err.Error(), problem) {
+			if _, err := f.Add(identity.Principal{Person: bob.Person(), Role: identity.RoleMember}, "new", spec, bob); !errs.IsRefusal(err) || !strings.Contains(err.Error(), problem) {
 				t.Errorf("got %v, want %q", err, problem)
 			}
 		}
-		if _, err := w.Add(holder, "job", hourly("a"), run.Origin{}); !errors.Is(err, errs.ErrConflict) {
+		if _, err := f.Add(owner, "job", hourly("a"), run.Origin{}); !errors.Is(err, errs.ErrConflict) {
 			t.Errorf("a name that is taken: %v", err)
 		}
 		for i := range schedule.MaxPerSender {
-			w.schedule("bob", fmt.Sprintf("in %dm a", i+1))
+			f.schedule("bob", fmt.Sprintf("in %dm a", i+1))
 		}
-		contains(t, w.say("bob", "/schedule in 1h a"), "which is the limit")
-		w.schedule("ann", "in 1h a")
-		w.until("00:01")
-		w.news("bob")
-		w.schedule("bob", "in 1h a")
+		wantContains(t, f.say("bob", "/schedule in 1h a"), "which is the limit")
+		f.schedule("ann", "in 1h a")
+		f.advanceTo("00:01")
+		f.takeMessages("bob")
+		f.schedule("bob", "in 1h a")
 	})
 }
 
-func TestAConfigEdit(t *testing.T) {
-	const line = "  job: {to: work/ann, cron: '0 * * * *', prompt: first}\n"
-	inWorld(t, "2026-05-04 08:30", office+"schedules:\n"+line, func(_ *testing.T, w *world) {
-		w.setClock("09:00:05") // the edit comes before the scheduler has seen the time
-		w.edit("first", "second")
-		w.wantNews("ann", "second")
+func TestConfigEdit(t *testing.T) {
+	const queued = "  job: {to: work/ann, cron: '0 * * * *', prompt: first}\n"
+	withFixture(t, "2026-05-04 08:30", baseConfig+"schedules:\n"+queued, func(_ *testing.T, f *fixture) {
+		f.setClock("09:00:05") // The edit comes before the scheduler sees the new time.
+		f.edit("first", "second")
+		f.wantMessages("ann", "second")
 
-		w.until("09:40")
-		w.edit("'0 *", "'30 *")
-		w.until("10:40")
-		w.wantHistory("job", "09:00 succeeded", "10:30 succeeded")
+		f.advanceTo("09:40")
+		f.edit("'0 *", "'30 *")
+		f.advanceTo("10:40")
+		f.wantHistory("job", "09:00 succeeded", "10:30 succeeded")
 
-		w.edit("  job:", "#  job:")
-		w.until("12:40")
-		w.edit("#  job:", "  job:")
-		w.until("13:40")
-		w.wantHistory("job", "09:00 succeeded", "10:30 succeeded", "13:30 succeeded")
+		f.edit("  job:", "#  job:")
+		f.advanceTo("12:40")
+		f.edit("#  job:", "  job:")
+		f.advanceTo("13:40")
+		f.wantHistory("job", "09:00 succeeded", "10:30 succeeded", "13:30 succeeded")
 	})
 }
 
-func TestAChangeOfZoneOwesNothing(t *testing.T) {
-	inWorld(t, "2026-05-04 08:00", job("every: 5h, prompt: a"), func(_ *testing.T, w *world) {
+func TestZoneChangeFiresNoPastTicks(t *testing.T) {
+	withFixture(t, "2026-05-04 08:00", jobConfig("every: 5h, prompt: a"), func(_ *testing.T, f *fixture) {
 		daily := hourly("b")
 		daily.Cron = "0 9 * * *"
-		w.add("daily", daily)
-		w.until("12:30")
-		w.edit("zone: UTC", "zone: America/Sao_Paulo") // where it has just been nine
-		w.until("14:00")
-		w.wantHistory("job", "13:00 succeeded")
-		w.killUntil("2026-05-05 12:00")
-		w.wantHistory("daily", "04 09:00 succeeded", "05 12:00 succeeded")
+		f.add("daily", daily)
+		f.advanceTo("12:30")
+		f.edit("zone: UTC", "zone: America/Sao_Paulo") // It is just after nine there.
+		f.advanceTo("14:00")
+		f.wantHistory("job", "13:00 succeeded")
+		f.killUntil("2026-05-05 12:00")
+		f.wantHistory("daily", "04 09:00 succeeded", "05 12:00 succeeded")
 	})
 }
 
-func TestAStoredScheduleKeepsItsNameUntilItIsRemoved(t *testing.T) {
-	inWorld(t, "2026-05-04 08:30", office+"#", func(t *testing.T, w *world) {
+func TestStoredScheduleShadowsConfigSchedule(t *testing.T) {
+	withFixture(t, "2026-05-04 08:30", baseConfig+"#", func(t *testing.T, f *fixture) {
 		stored := hourly("stored")
 		stored.To = "work/ann"
-		w.add("job", stored)
-		w.edit("#", `schedules: {job: {to: work/ann, cron: "@hourly", prompt: configured}}`)
-		w.until("09:30")
-		_, err := w.Remove(holder, "job")
+		f.add("job", stored)
+		f.edit("#", `schedules: {job: {to: work/ann, cron: "@hourly", prompt: configured}}`)
+		f.advanceTo("09:30")
+		_, err := f.Remove(owner, "job")
 		must(t, err)
-		w.until("10:30")
-		w.wantNews("ann", "stored", "configured")
-		if _, err := w.Remove(holder, "job"); !errors.Is(err, errs.ErrConflict) {
+		f.advanceTo("10:30")
+		f.wantMessages("ann", "stored", "configured")
+		if _, err := f.Remove(owner, "job"); !errors.Is(err, errs.ErrConflict) {
 			t.Errorf("removing the config's: %v", err)
 		}
 	})
 }
 
-func TestRunNowHonoursItsKeyAndLeavesTheBeatAlone(t *testing.T) {
-	inWorld(t, "2026-05-04 08:00", job("every: 1h, prompt: a"), func(t *testing.T, w *world) {
-		w.until("08:20")
-		first, err := w.RunNow(holder, "job", "key")
+func TestRunNowIsIdempotentAndKeepsTheInterval(t *testing.T) {
+	withFixture(t, "2026-05-04 08:00", jobConfig("every: 1h, prompt: a"), func(t *testing.T, f *fixture) {
+		f.advanceTo("08:20")
+		first, err := f.RunNow(owner, "job", "key")
 		must(t, err)
-		w.until("08:21")
-		if again, err := w.RunNow(holder, "job", "key"); again != first {
+		f.advanceTo("08:21")
+		if again, err := f.RunNow(owner, "job", "key"); again != first {
 			t.Errorf("got run %s after %s: %v", again, first, err)
 		}
-		w.until("09:00")
-		w.wantHistory("job", "08:20 succeeded", "09:00 succeeded")
+		f.advanceTo("09:00")
+		f.wantHistory("job", "08:20 succeeded", "09:00 succeeded")
 	})
 }
 
-func TestTidyRemovesOnlyWhatIsLongSpent(t *testing.T) {
-	inWorld(t, bubbleStart, job(`at: "2000-01-01 00:10", prompt: a`), func(t *testing.T, w *world) {
-		w.schedule("bob", "in 1h a")
-		w.schedule("bob", "in 5d a")
-		w.schedule("bob", "cron @yearly a")
-		w.killUntil("2000-02-02 00:00")
-		_, tidyErr := w.Prune()
-		must(t, tidyErr)
-		views, err := w.List(holder, "", 10)
+func TestPruneRemovesOnlyOldFinishedSchedules(t *testing.T) {
+	withFixture(t, bubbleStart, jobConfig(`at: "2000-01-01 00:10", prompt: a`), func(t *testing.T, f *fixture) {
+		f.schedule("bob", "in 1h a")
+		f.schedule("bob", "in 5d a")
+		f.schedule("bob", "cron @yearly a")
+		f.killUntil("2000-02-02 00:00")
+		_, pruneErr := f.Prune()
+		must(t, pruneErr)
+		views, err := f.List(owner, "", 10)
 		must(t, err)
 		for _, view := range views {
 			if len(views) != 3 || view.Spec.At == "2000-01-01T01:00:00Z" {
@@ -231,10 +233,10 @@ func TestTidyRemovesOnlyWhatIsLongSpent(t *testing.T) {
 }
 
 func TestListIsPagedByName(t *testing.T) {
-	inWorld(t, "2026-05-04 08:00", job("every: 90m, zone: Asia/Shanghai, prompt: a"), func(t *testing.T, w *world) {
-		w.add("z", hourly("a"))
-		w.add("a", hourly("a"))
-		views, err := w.List(holder, "a", 1)
+	withFixture(t, "2026-05-04 08:00", jobConfig("every: 90m, zone: Asia/Shanghai, prompt: a"), func(t *testing.T, f *fixture) {
+		f.add("z", hourly("a"))
+		f.add("a", hourly("a"))
+		views, err := f.List(owner, "a", 1)
 		must(t, err)
 		if len(views) != 1 || views[0].Name != "job" || views[0].Next[1].Format(time.RFC3339) != "2026-05-04T19:00:00+08:00" {
 			t.Errorf("got %+v", views)

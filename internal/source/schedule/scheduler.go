@@ -1,7 +1,7 @@
-// Package schedule turns the clock's ticks into runs, and keeps a record of each.
+// Package schedule starts runs at scheduled times. Each such time is a tick, and has a stored record.
 //
-// A tick is stored in the same transaction as its run, and a schedule owes only the times after its
-// latest stored tick. So no crash, sleep or change of the clock can lose one or fire one twice.
+// A tick is stored in the same transaction as its run, and only the times after the latest stored tick are
+// due. So a crash, a suspend or a change of the clock cannot lose a tick or fire it twice.
 package schedule
 
 import (
@@ -24,15 +24,15 @@ import (
 )
 
 const (
-	// clockCheck bounds a wait, since timers know nothing of the machine's sleep or of a clock that is set.
-	clockCheck = 15 * time.Second
-	// storeRetry is the wait after the ledger has refused a tick.
-	storeRetry = time.Second
-	// atOnce is how many schedules fire side by side, and so share commits.
-	atOnce = 256
+	// maxSleep limits each wait, because timers do not notice a suspend or a change of the wall clock.
+	maxSleep = 15 * time.Second
+	// storeRetryDelay is the wait after a tick could not be stored.
+	storeRetryDelay = time.Second
+	// maxConcurrent is how many schedules fire at the same time, and so share database commits.
+	maxConcurrent = 256
 )
 
-// Deps are what a Scheduler works with.
+// Deps are the dependencies of a Scheduler.
 type Deps struct {
 	Runs      store.Runs
 	Schedules store.Schedules
@@ -45,29 +45,29 @@ type Deps struct {
 	Now func() time.Time
 }
 
-// A Scheduler holds the schedules of the config and of the ledger. It is safe for concurrent use.
+// A Scheduler fires the schedules from the config and from the store. It is safe for concurrent use.
 type Scheduler struct {
-	parts Deps
-	wake  chan struct{}
-	// failed has the names of those whose runs have failed since they were last looked at.
+	deps Deps
+	wake chan struct{}
+	// failed is the set of names of the schedules that have had a failed run since the last fireDue.
 	failed sync.Map
 
 	mu     sync.Mutex
 	config *config.Config
-	around run.Env
-	// entries is nil from each unload until it is next needed.
+	env    run.Env
+	// entries is nil after unload, until the next load.
 	entries map[string]*entry
 	queue   queue
 }
 
-// New returns a Scheduler that must be configured, and that fires nothing by the clock until Run.
-func New(parts Deps) *Scheduler { return &Scheduler{parts: parts, wake: make(chan struct{}, 1)} }
+// New returns a Scheduler that must be configured before use. No schedule fires until Run is called.
+func New(deps Deps) *Scheduler { return &Scheduler{deps: deps, wake: make(chan struct{}, 1)} }
 
-// Configure puts a config's schedules in force.
-func (s *Scheduler) Configure(c *config.Config, around run.Env) {
+// Configure applies the schedules of a config.
+func (s *Scheduler) Configure(c *config.Config, env run.Env) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.config, s.around = c, around
+	s.config, s.env = c, env
 	s.unload()
 }
 
@@ -76,7 +76,7 @@ func (s *Scheduler) unload() {
 	s.signal()
 }
 
-// OnRunEnd takes note of the end of any run. It does not wait.
+// OnRunEnd must be called when any run ends, so that failing schedules are paused. It does not block.
 func (s *Scheduler) OnRunEnd(r run.Run) {
 	if r.Origin.Schedule != nil && r.Status == run.Failed {
 		s.failed.Store(r.Origin.Schedule.Name, true)
@@ -91,14 +91,14 @@ func (s *Scheduler) signal() {
 	}
 }
 
-func (s *Scheduler) now() time.Time { return s.parts.Now().Round(0) }
+func (s *Scheduler) now() time.Time { return s.deps.Now().Round(0) }
 
-// Run fires what falls due until ctx is done. It comes after the runner's recovery.
+// Run fires schedules until ctx is done. Call it after the runner has recovered its unfinished runs.
 func (s *Scheduler) Run(ctx context.Context) {
-	for starting := true; ctx.Err() == nil; starting = false {
+	for atStartup := true; ctx.Err() == nil; atStartup = false {
 		var timeout <-chan time.Time
-		if next := s.fireDue(starting); !next.IsZero() {
-			timeout = time.After(min(next.Sub(s.now()), clockCheck))
+		if next := s.fireDue(atStartup); !next.IsZero() {
+			timeout = time.After(min(next.Sub(s.now()), maxSleep))
 		}
 		select {
 		case <-timeout:
@@ -108,33 +108,33 @@ func (s *Scheduler) Run(ctx context.Context) {
 	}
 }
 
-// fireDue does all that is due, and returns when there is more to do.
-func (s *Scheduler) fireDue(starting bool) (next time.Time) {
+// fireDue fires all entries that are due. It returns when the next entry is due, or the zero time.
+func (s *Scheduler) fireDue(atStartup bool) (next time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.now()
 	if err := s.load(); err != nil {
-		s.parts.Log.Error("schedules are held up", "error", err)
-		return now.Add(clockCheck)
+		s.deps.Log.Error("schedules are held up", "error", err)
+		return now.Add(maxSleep)
 	}
 	for name := range s.failed.Range {
 		s.failed.Delete(name)
 		if e := s.entries[name.(string)]; e != nil {
-			e.doubtful = true
+			e.checkFailures = true
 			s.requeue(e, now)
 		}
 	}
 
 	var due []*entry
 	var firing errgroup.Group
-	firing.SetLimit(atOnce)
+	firing.SetLimit(maxConcurrent)
 	for len(s.queue) > 0 && !s.queue[0].wakeAt.After(now) {
 		e := heap.Pop(&s.queue).(*entry)
 		due = append(due, e)
 		firing.Go(func() error {
-			err := s.fire(e, now, starting)
+			err := s.fire(e, now, atStartup)
 			if err != nil && !e.stalled {
-				s.parts.Log.Error("a schedule is held up until its tick can be stored", "schedule", e.Name, "error", err)
+				s.deps.Log.Error("a schedule is held up until its tick can be stored", "schedule", e.Name, "error", err)
 			}
 			e.stalled = err != nil
 			return nil
@@ -143,7 +143,7 @@ func (s *Scheduler) fireDue(starting bool) (next time.Time) {
 	_ = firing.Wait()
 	for _, e := range due {
 		if e.stalled {
-			s.requeue(e, now.Add(storeRetry))
+			s.requeue(e, now.Add(storeRetryDelay))
 		} else {
 			s.requeue(e, e.next())
 		}
@@ -154,12 +154,13 @@ func (s *Scheduler) fireDue(starting bool) (next time.Time) {
 	return time.Time{}
 }
 
-// load reads the stored schedules if need be, and stores what the config has changed.
+// load reads the stored schedules unless they are already loaded, and stores any changes that the config has
+// made.
 func (s *Scheduler) load() error {
 	if s.entries != nil {
 		return nil
 	}
-	rows, err := s.parts.Schedules.List()
+	rows, err := s.deps.Schedules.List()
 	if err != nil {
 		return fmt.Errorf("read the schedules: %w", err)
 	}
@@ -167,7 +168,8 @@ func (s *Scheduler) load() error {
 	entries, zone, now := map[string]*entry{}, s.config.Location(), s.now()
 	var changed []domain.Schedule
 	for _, row := range rows {
-		switch stored[row.Name] = row; {
+		stored[row.Name] = row
+		switch {
 		case row.Spec != nil:
 			entries[row.Name] = newEntry(row, row.Spec, zone)
 		case s.config.Schedules[row.Name] == nil && row.Timing != "":
@@ -177,7 +179,7 @@ func (s *Scheduler) load() error {
 	}
 	for name, spec := range s.config.Schedules {
 		if entries[name] != nil {
-			s.parts.Log.Warn("a schedule in errand.yaml does not run, since a stored one has its name; rename or remove either", "schedule", name)
+			s.deps.Log.Warn("a schedule in errand.yaml does not run, since a stored one has its name; rename or remove either", "schedule", name)
 			continue
 		}
 		row := stored[name]
@@ -185,12 +187,12 @@ func (s *Scheduler) load() error {
 		entries[name] = newEntry(row, spec, zone)
 	}
 	for _, e := range entries {
-		if e.retime(now) {
+		if e.updateTiming(now) {
 			changed = append(changed, e.Schedule)
 		}
 	}
 	if len(changed) > 0 {
-		err = s.parts.Schedules.Save(changed)
+		err = s.deps.Schedules.Save(changed)
 	}
 	for _, e := range entries {
 		if err == nil {

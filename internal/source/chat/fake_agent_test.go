@@ -13,59 +13,59 @@ import (
 	"errand/internal/agent"
 )
 
-// A stage keeps what the puppets have been given.
-type stage struct {
+// A turnLog records the turns that the fake agents have received.
+type turnLog struct {
 	mu    sync.Mutex
 	turns []agent.Turn
 }
 
-func (s *stage) played() []agent.Turn {
+func (s *turnLog) all() []agent.Turn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.turns)
 }
 
-// A puppet answers "NAME#N: PROMPT" in the Nth turn of a session, unless the prompt's first word is one
-// of those in Run.
-type puppet struct {
-	name  string
-	stage *stage
+// A fakeAgent answers "NAME#N: PROMPT" in the Nth turn of a session, unless the prompt starts with one of the
+// keywords in Run.
+type fakeAgent struct {
+	name    string
+	turnLog *turnLog
 }
 
-func (p puppet) Traits() agent.Traits {
+func (p fakeAgent) Traits() agent.Traits {
 	return agent.Traits{Repeatable: true, NeedsHistory: true, HasFiles: p.name != "remote"}
 }
-func (puppet) Release(string) {}
-func (puppet) Close()         {}
+func (fakeAgent) Release(string) {}
+func (fakeAgent) Close()         {}
 
-func (p puppet) Run(ctx context.Context, turn agent.Turn, host agent.Host) (err error) {
-	p.stage.mu.Lock()
-	p.stage.turns = append(p.stage.turns, turn)
-	p.stage.mu.Unlock()
+func (p fakeAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host) (err error) {
+	p.turnLog.mu.Lock()
+	p.turnLog.turns = append(p.turnLog.turns, turn)
+	p.turnLog.mu.Unlock()
 	host.Observe(agent.Usage{InputTokens: 100, OutputTokens: 7})
 
 	answer := fmt.Sprintf("%s#%d: %s", p.name, len(turn.History)+1, turn.Prompt)
 	switch verb, rest, _ := strings.Cut(turn.Prompt, " "); verb {
 	case "slow":
-		err = work(ctx, time.Minute)
+		err = sleep(ctx, time.Minute)
 	case "hang":
-		err = work(ctx, 24*time.Hour)
+		err = sleep(ctx, 24*time.Hour)
 	case "fail":
 		err = errors.New("no credit")
 	case "say":
 		answer = rest
 	case "tool":
 		host.Observe(agent.ToolStarted{ID: "1", Title: rest})
-		err = work(ctx, time.Minute)
+		err = sleep(ctx, time.Minute)
 		host.Observe(agent.ToolEnded{ID: "1"})
 		answer = "used it"
-	case "exec": // commands with "then" between them
-		var leave []bool
+	case "exec": // The commands are separated by "then".
+		var allowed []bool
 		for command := range strings.SplitSeq(rest, " then ") {
-			leave = append(leave, host.Permit(ctx, agent.Permission{Title: "Shell", Effect: agent.Command, Command: command}))
+			allowed = append(allowed, host.Permit(ctx, agent.Permission{Title: "Shell", Effect: agent.Command, Command: command}))
 		}
-		answer, err = fmt.Sprint("leave ", leave), context.Cause(ctx)
-	case "read": // a path, or else the attachments
+		answer, err = fmt.Sprint("allowed ", allowed), context.Cause(ctx)
+	case "read": // This reads the given path, or else the attachments.
 		answer = "read"
 		if rest != "" {
 			turn.Files = []agent.File{{Name: "it", Path: rest}}
@@ -83,7 +83,7 @@ func (p puppet) Run(ctx context.Context, turn agent.Turn, host agent.Host) (err 
 	return err
 }
 
-func work(ctx context.Context, d time.Duration) error {
+func sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):
 		return nil

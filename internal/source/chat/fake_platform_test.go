@@ -18,10 +18,10 @@ import (
 
 type post = channeltest.Post
 
-// moment is long enough for whatever a message sets off at once, a draft included.
-const moment = 2 * time.Second
+// settleTime is long enough for all immediate effects of a message, including a streamed draft.
+const settleTime = 2 * time.Second
 
-// A platform is a bridge, which has every feature that a channel can have, and the bot behind it.
+// A platform is a fake webhook bridge, which supports every channel feature, and the bot behind it.
 type platform struct {
 	*webhooktest.Bridge
 	t      *testing.T
@@ -37,14 +37,14 @@ func newPlatform(t *testing.T) *platform {
 	return p
 }
 
-// A view is the text of some messages.
-type view struct {
+// A transcript is the text of some messages, with methods that make assertions about it.
+type transcript struct {
 	t    *testing.T
 	text string
 }
 
-// has checks for parts that come in this order.
-func (v view) has(parts ...string) view {
+// has checks that the text contains the parts in this order.
+func (v transcript) has(parts ...string) transcript {
 	v.t.Helper()
 	rest := v.text
 	for _, part := range parts {
@@ -56,7 +56,7 @@ func (v view) has(parts ...string) view {
 	return v
 }
 
-func (v view) lacks(parts ...string) view {
+func (v transcript) lacks(parts ...string) transcript {
 	v.t.Helper()
 	if slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(v.text, part) }) {
 		v.t.Fatalf("want none of %q in %q", parts, v.text)
@@ -64,16 +64,16 @@ func (v view) lacks(parts ...string) view {
 	return v
 }
 
-// is checks for these messages and no others.
-func (v view) is(texts ...string) {
+// is checks that the transcript has exactly these messages.
+func (v transcript) is(texts ...string) {
 	v.t.Helper()
-	if want := strings.Join(texts, between); v.text != want {
+	if want := strings.Join(texts, separator); v.text != want {
 		v.t.Fatalf("got %q, want %q", v.text, want)
 	}
 }
 
 // find returns the last match of a pattern.
-func (v view) find(pattern string) string {
+func (v transcript) find(pattern string) string {
 	v.t.Helper()
 	found := regexp.MustCompile(pattern).FindAllString(v.text, -1)
 	if found == nil {
@@ -82,11 +82,11 @@ func (v view) find(pattern string) string {
 	return found[len(found)-1]
 }
 
-func (v view) question() string { v.t.Helper(); return v.find(`[0-9a-z]{16}-\d+`) }
+func (v transcript) question() string { v.t.Helper(); return v.find(`[0-9a-z]{16}-\d+`) }
 
-const between = " ¦ "
+const separator = " ¦ "
 
-func (p *platform) view(bubbles []channeltest.Bubble) view {
+func (p *platform) transcript(bubbles []channeltest.Bubble) transcript {
 	var texts []string
 	for _, b := range bubbles {
 		if b.File != nil {
@@ -94,42 +94,42 @@ func (p *platform) view(bubbles []channeltest.Bubble) view {
 		}
 		texts = append(texts, b.Text)
 	}
-	return view{p.t, strings.Join(texts, between)}
+	return transcript{p.t, strings.Join(texts, separator)}
 }
 
-func (p *platform) chat(name string) view { return p.view(p.Bubbles(name)) }
+func (p *platform) chat(name string) transcript { return p.transcript(p.Bubbles(name)) }
 
 func (p *platform) last(name string) channeltest.Bubble {
 	bubbles := p.Bubbles(name)
 	return bubbles[len(bubbles)-1]
 }
 
-// after returns the messages that a chat gains within a moment of an act.
-func (p *platform) after(name string, act func()) view {
+// after returns the messages that a chat receives within settleTime of an action.
+func (p *platform) after(name string, action func()) transcript {
 	before := len(p.Bubbles(name))
-	act()
-	pass(moment)
-	return p.view(p.Bubbles(name)[before:])
+	action()
+	advance(settleTime)
+	return p.transcript(p.Bubbles(name)[before:])
 }
 
-func (p *platform) post(message post) view {
+func (p *platform) post(message post) transcript {
 	return p.after(cmp.Or(message.Chat, message.User), func() { p.Post(message) })
 }
 
-func (p *platform) say(user, text string) view { return p.post(post{User: user, Text: text}) }
+func (p *platform) say(user, text string) transcript { return p.post(post{User: user, Text: text}) }
 
-func (p *platform) sayInGroup(user, text string) view {
+func (p *platform) sayInGroup(user, text string) transcript {
 	return p.post(post{User: user, Chat: group, Text: text})
 }
 
-func (p *platform) click(user, name string, bubble channeltest.Bubble, label string) view {
+func (p *platform) click(user, name string, bubble channeltest.Bubble, label string) transcript {
 	return p.after(name, func() { p.Click(user, name, bubble, label) })
 }
 
-// receive hands the bot a message from Ann that no bridge would pass on.
-func (p *platform) receive(m channel.Message) view {
+// receive gives the bot a message from Ann directly, for messages that the bridge cannot produce.
+func (p *platform) receive(m channel.Message) transcript {
 	p.t.Helper()
-	p.say(ann, "/whoami") // so that the bridge knows her chat
+	p.say(ann, "/whoami") // This makes her chat known to the bridge.
 	m.ID, m.Sender, m.ReplyTo.Chat = time.Now().String(), ann, ann
 	return p.after(ann, func() {
 		if err := p.bot.Receive(p.t.Context(), []channel.Message{m}); err != nil {

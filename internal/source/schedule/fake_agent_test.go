@@ -14,41 +14,41 @@ import (
 
 type script = func(context.Context, agent.Turn, agent.Host) error
 
-// scripted is an agent that plays the words of its prompt, and then repeats it. A duration is a silence.
-type scripted struct {
+// A scriptedAgent acts on the keywords in its prompt, and then echoes the prompt. A duration makes it wait.
+type scriptedAgent struct {
 	unrepeatable atomic.Bool
-	// play, if set, replaces all that.
-	play atomic.Pointer[script]
+	// override, if set, replaces that behaviour.
+	override atomic.Pointer[script]
 
 	mu       sync.Mutex
 	turns    []agent.Turn
 	released []string
 }
 
-func (s *scripted) Traits() agent.Traits {
-	return agent.Traits{Repeatable: !s.unrepeatable.Load(), OpensSessions: s.play.Load() == nil}
+func (s *scriptedAgent) Traits() agent.Traits {
+	return agent.Traits{Repeatable: !s.unrepeatable.Load(), OpensSessions: s.override.Load() == nil}
 }
 
-func (s *scripted) Close() {}
+func (s *scriptedAgent) Close() {}
 
-func (s *scripted) Release(key string) {
+func (s *scriptedAgent) Release(key string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.released = append(s.released, key)
 }
 
-func (s *scripted) turnsSoFar() []agent.Turn {
+func (s *scriptedAgent) allTurns() []agent.Turn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.turns)
 }
 
-func (s *scripted) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
+func (s *scriptedAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
 	s.mu.Lock()
 	s.turns = append(s.turns, turn)
 	s.mu.Unlock()
-	if play := s.play.Load(); play != nil {
-		return (*play)(ctx, turn, host)
+	if override := s.override.Load(); override != nil {
+		return (*override)(ctx, turn, host)
 	}
 	if turn.Session == "" {
 		if err := host.SessionOpened(agent.Session{ID: "of " + turn.Key}); err != nil {
@@ -57,10 +57,10 @@ func (s *scripted) Run(ctx context.Context, turn agent.Turn, host agent.Host) er
 	}
 	answer := turn.Prompt
 	for word := range strings.FieldsSeq(turn.Prompt) {
-		switch silence, notOne := time.ParseDuration(word); {
-		case notOne == nil:
+		switch delay, err := time.ParseDuration(word); {
+		case err == nil:
 			select {
-			case <-time.After(silence):
+			case <-time.After(delay):
 			case <-ctx.Done():
 				return context.Cause(ctx)
 			}

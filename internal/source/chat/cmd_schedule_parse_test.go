@@ -10,8 +10,8 @@ import (
 	"errand/internal/config/cron"
 )
 
-// scheduleForms are read at 08:00 on 2000-01-01 in Shanghai. An error is written after "!".
-var scheduleForms = map[string]string{
+// scheduleCases are parsed at 08:00 on 2000-01-01 in Shanghai. An error is written after "!".
+var scheduleCases = map[string]string{
 	"in 20m stretch":                        "2000-01-01T08:20:00+08:00||stretch",
 	"in 20 minutes stretch":                 "2000-01-01T08:20:00+08:00||stretch",
 	"in 1h 30m eat 2 apples":                "2000-01-01T09:30:00+08:00||eat 2 apples",
@@ -45,14 +45,14 @@ var scheduleForms = map[string]string{
 	"cron 0 9 * * summarise the day's news": "!day of week",
 }
 
-func TestReadingAScheduleCommand(t *testing.T) {
+func TestParseSchedule(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		zone, err := cron.LoadZone("Asia/Shanghai")
 		if err != nil {
 			t.Fatal(err)
 		}
-		for text, want := range scheduleForms {
+		for text, want := range scheduleCases {
 			kind, args := cutWord(text)
 			spec, prompt, err := parseSchedule(kind, args, zone)
 			if problem, fails := strings.CutPrefix(want, "!"); fails || err != nil {
@@ -66,8 +66,8 @@ func TestReadingAScheduleCommand(t *testing.T) {
 	})
 }
 
-func FuzzReadingAScheduleCommand(f *testing.F) {
-	for text := range scheduleForms {
+func FuzzParseSchedule(f *testing.F) {
+	for text := range scheduleCases {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -13,60 +13,61 @@ import (
 	"errand/internal/storage/blob"
 )
 
-// An Message is what the token's holder writes in a conversation of their own.
+// A Message is a message that arrives through the API instead of a channel.
 type Message struct {
-	// Conversation is its key, and Key, if any, makes the message safe to repeat.
+	// Conversation is the conversation's key. Key is an optional idempotency key.
 	Conversation, Key string
-	// Agent, if any, is chosen for this message and the later ones.
+	// Agent, if set, selects the agent or flow for this message and later ones.
 	Agent, Text string
-	// Files are ids from the shelf.
+	// Files are the ids of uploaded files.
 	Files []string
 }
 
-// Handle takes the holder's message as a bot would, commands included.
-func (s *Service) Handle(by identity.Principal, u Message) (Result, error) {
-	v, err := s.apiRequest(by, u.Conversation)
+// Handle handles an API message in the same way as a chat message, including commands.
+func (s *Service) Handle(by identity.Principal, m Message) (Result, error) {
+	req, err := s.apiRequest(by, m.Conversation)
 	if err != nil {
 		return Result{}, err
 	}
-	for _, id := range u.Files {
+	for _, id := range m.Files {
 		file, err := s.deps.Files.Get(id)
 		if err != nil {
 			return Result{}, err
 		}
-		v.origin.Attachments = append(v.origin.Attachments, channel.Attachment{Ref: id, Name: file.Name, MediaType: file.MediaType, Size: file.Size})
+		req.origin.Attachments = append(req.origin.Attachments, channel.Attachment{Ref: id, Name: file.Name, MediaType: file.MediaType, Size: file.Size})
 	}
-	if strings.TrimSpace(u.Text) == "" && len(u.Files) == 0 {
+	if strings.TrimSpace(m.Text) == "" && len(m.Files) == 0 {
 		return Result{}, errs.Refuse(errs.ErrInvalid, "the message is empty")
 	}
-	if chosen := v.rights.Target(u.Agent); u.Agent != "" && chosen != v.conversation.Chosen {
+	if chosen := req.rights.Target(m.Agent); m.Agent != "" && chosen != req.conversation.Chosen {
 		if err = s.checkTarget(chosen); err != nil {
-			return Result{}, s.checkTarget(domain.Target{Agent: u.Agent})
+			return Result{}, s.checkTarget(domain.Target{Agent: m.Agent})
 		}
-		if err = s.deps.Conversations.Choose(u.Conversation, chosen); err != nil {
+		if err = s.deps.Conversations.Choose(m.Conversation, chosen); err != nil {
 			return Result{}, err
 		}
-		v.conversation.Chosen = chosen
+		req.conversation.Chosen = chosen
 	}
-	v.key = u.Key
-	outcome, err := v.hear(u.Text)
-	switch cmd, _ := parseCommand(u.Text); {
-	case err != nil || u.Key == "":
-	case outcome == (Result{}):
-		outcome.Run, _, err = s.deps.Inbox.Lookup(u.Key)
+	req.key = m.Key
+	result, err := req.handle(m.Text)
+	cmd, _ := parseCommand(m.Text)
+	switch {
+	case err != nil || m.Key == "":
+	case result == (Result{}):
+		result.Run, _, err = s.deps.Inbox.Lookup(m.Key)
 	case cmd != nil:
-		err = s.deps.Inbox.Record(u.Key)
+		err = s.deps.Inbox.Record(m.Key)
 	}
-	return outcome, err
+	return result, err
 }
 
-// Target returns who answers in one of the holder's conversations.
+// Target returns the agent or flow that answers in an API conversation.
 func (s *Service) Target(by identity.Principal, conversation string) (domain.Target, error) {
-	v, err := s.apiRequest(by, conversation)
+	req, err := s.apiRequest(by, conversation)
 	if err != nil {
 		return domain.Target{}, err
 	}
-	return v.answerer(), nil
+	return req.target(), nil
 }
 
 func (s *Service) apiRequest(by identity.Principal, conversation string) (*request, error) {
@@ -80,8 +81,8 @@ func (s *Service) apiRequest(by identity.Principal, conversation string) (*reque
 	return s.newRequest(rights, run.Origin{Source: "api", Conversation: conversation})
 }
 
-// Send owes text, and files from the shelf, to CHANNEL/CHAT. It returns the id that their deliveries'
-// ids begin with. With a key that is known it owes nothing more.
+// Send queues text and uploaded files for delivery to CHANNEL/CHAT. It returns the id prefix that the
+// deliveries share. If the idempotency key has been used before, it queues nothing.
 func (s *Service) Send(to, text string, fileIDs []string, key string) (id string, err error) {
 	name, chat, _ := strings.Cut(to, "/")
 	b, err := s.bot(name)

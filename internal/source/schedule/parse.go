@@ -14,7 +14,8 @@ import (
 // ParseTiming returns a schedule that has only its timing. kind is "in", "at", "every" or "cron". If
 // zoneName is empty, the given zone is used.
 func ParseTiming(kind, when, zoneName string, zone *time.Location) (spec config.Schedule, err error) {
-	if spec = config.DefaultSchedule(); zoneName != "" {
+	spec = config.DefaultSchedule()
+	if zoneName != "" {
 		if zone, err = cron.LoadZone(zoneName); err != nil {
 			return spec, err
 		}
@@ -49,7 +50,7 @@ func ParseTiming(kind, when, zoneName string, zone *time.Location) (spec config.
 	return spec, nil
 }
 
-// ParseTime reads a date and a time of day, or a time of day alone as the next such time.
+// ParseTime parses a date with a time of day. A time of day alone means its next occurrence.
 func ParseTime(when string, zone *time.Location) (time.Time, error) {
 	date, clock, _ := strings.Cut(strings.TrimSpace(when), " ")
 	if !strings.Contains(date, "-") {

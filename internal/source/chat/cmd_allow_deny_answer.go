@@ -1,0 +1,179 @@
+package chat
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"errand/internal/core/errs"
+	"errand/internal/core/run"
+	"errand/internal/text/markdown"
+)
+
+var questionIDPattern = regexp.MustCompile(`\b[0-9a-z]{16}-[0-9]+\b`)
+
+// cutQuestionID splits a leading question id from args. If there is none, id is empty and rest is args.
+func cutQuestionID(args string) (id, rest string) {
+	word, rest := cutWord(args)
+	id = strings.ToLower(word)
+	if id != "" && questionIDPattern.FindString(id) == id {
+		return id, rest
+	}
+	return "", args
+}
+
+// quotedQuestion returns the id of the question that the message quotes, or "". It takes the last id in the
+// quote, because the agent's text comes before Errand's and may contain any id.
+func (req *request) quotedQuestion() string {
+	if ids := questionIDPattern.FindAllString(req.quote, -1); len(ids) > 0 {
+		return ids[len(ids)-1]
+	}
+	return ""
+}
+
+// handleAllow implements /allow. It rejects any unknown argument, which may be a mistyped id.
+func (req *request) handleAllow(args string) (Result, error) {
+	id, rest := cutQuestionID(args)
+	switch strings.ToLower(rest) {
+	case "":
+		return req.findAndAnswer(id, "allow", false)
+	case "run":
+		return req.findAndAnswer(id, "allow_run", false)
+	}
+	return reply(req.phrases.NoQuestion)
+}
+
+// handleDeny implements /deny.
+func (req *request) handleDeny(args string) (Result, error) {
+	if id, rest := cutQuestionID(args); id != "" || rest == "" {
+		return req.findAndAnswer(id, "deny", false)
+	}
+	return reply(req.phrases.NoQuestion)
+}
+
+// handleAnswer implements /answer.
+func (req *request) handleAnswer(args string) (Result, error) {
+	id, text := cutQuestionID(args)
+	return req.findAndAnswer(id, text, true)
+}
+
+// findAndAnswer answers the question with the given id. Without an id it answers the quoted question, or else
+// the only open question of the right kind in this chat. isText is true for /answer, and false for /allow and
+// /deny.
+func (req *request) findAndAnswer(id, value string, isText bool) (Result, error) {
+	if id = cmp.Or(id, req.quotedQuestion()); id != "" {
+		q, err := req.Runs.Question(id)
+		if errors.Is(err, errs.ErrNotFound) {
+			return reply(req.phrases.NoQuestion)
+		} else if err != nil {
+			return Result{}, err
+		}
+		return req.answerQuestion(q, value, isText)
+	}
+	asked, err := req.openQuestions()
+	asked = slices.DeleteFunc(asked, func(q run.Question) bool { return isText != (q.Kind == run.InputRequest) })
+	switch {
+	case err != nil || len(asked) == 0:
+		return Result{Reply: req.phrases.NoQuestion}, err
+	case len(asked) > 1:
+		return reply(req.phrases.WhichQuestion)
+	}
+	if !isText && value != "deny" {
+		if late, err := req.followsExpired(asked[0]); late || err != nil {
+			return Result{Reply: req.phrases.NeedQuestionID}, err
+		}
+	}
+	return req.answerQuestion(asked[0], value, isText)
+}
+
+// followsExpired reports whether the run's previous question has expired. If so, an /allow without an id may
+// have been matches for that question.
+func (req *request) followsExpired(q run.Question) (bool, error) {
+	number, _ := strconv.Atoi(strings.TrimPrefix(q.ID, q.Run+"-"))
+	if number <= 1 {
+		return false, nil
+	}
+	before, err := req.Runs.Question(fmt.Sprintf("%s-%d", q.Run, number-1))
+	return before.Status == run.Expired, err
+}
+
+// openQuestions lists the open questions that were shown in this chat, and that the sender may answer.
+func (req *request) openQuestions() (asked []run.Question, err error) {
+	if req.bot == nil {
+		runs, err := req.unfinishedRuns()
+		for i := 0; err == nil && i < len(runs); i++ {
+			var open []run.Question
+			open, err = req.Runs.OpenQuestionsOf(runs[i].ID)
+			asked = append(asked, open...)
+		}
+		return asked, err
+	}
+	const pageSize = 500
+	here := req.origin.ReplyTo
+	for after := ""; ; {
+		open, err := req.Runs.OpenQuestions(after, pageSize)
+		for _, q := range open {
+			after = q.ID
+			if req.rights.CanAnswer(q.Audience()) && (here.SameThread(q.To) || q.Forwarded && !here.Group) {
+				asked = append(asked, q)
+			}
+		}
+		if err != nil || len(open) < pageSize {
+			return asked, err
+		}
+	}
+}
+
+// questionAnsweredBy returns the input request that a plain message answers, or nil. That is the quoted
+// request, or else the request that blocks the conversation's queue.
+func (req *request) questionAnsweredBy(text string, queue []string) (*run.Question, error) {
+	quoted := req.quotedQuestion()
+	runID, _, _ := strings.Cut(quoted, "-")
+	if quoted == "" && len(queue) > 0 {
+		runID = queue[0]
+	}
+	if runID == "" || strings.TrimSpace(text) == "" || len(req.origin.Attachments) > 0 {
+		return nil, nil
+	}
+	open, err := req.Runs.OpenQuestionsOf(runID)
+	open = slices.DeleteFunc(open, func(q run.Question) bool {
+		matches := q.ID == quoted || quoted == "" && (req.bot == nil || req.origin.ReplyTo.SameThread(q.To))
+		return !matches || q.Kind != run.InputRequest || !req.rights.CanAnswer(q.Audience())
+	})
+	if len(open) != 1 {
+		return nil, err
+	}
+	return &open[0], err
+}
+
+// answerQuestion submits the sender's answer, or replies with the reason why it was not accepted.
+func (req *request) answerQuestion(q run.Question, value string, isText bool) (Result, error) {
+	switch wantsText := q.Kind == run.InputRequest; {
+	case !req.rights.CanAnswer(q.Audience()):
+		return reply(req.phrases.NotYours)
+	case q.Status != run.Open:
+	case wantsText && (!isText || value == ""):
+		return replyf(req.phrases.HowToAnswer, q.ID)
+	case !wantsText && isText:
+		return replyf(req.phrases.HowToAllow, q.ID)
+	}
+	err := req.Runner.Answer(run.Answer{Question: q.ID, Value: value, By: req.rights.Principal}, req.key)
+	switch {
+	case errors.Is(err, errs.ErrConflict):
+		if q, err = req.Runs.Question(q.ID); err == nil && q.AnsweredBy != "" {
+			return replyf(req.phrases.AlreadyAnswered, markdown.InlineCode(q.AnsweredBy))
+		}
+		return Result{Reply: req.phrases.Expired}, err
+	case errs.IsRefusal(err):
+		return reply(req.phrases.NotAnswered + "\n" + markdown.CodeBlock(err.Error()))
+	case q.Kind == run.InputRequest:
+		return Result{Reply: req.phrases.Answered, keyUsed: true}, err
+	case value == "deny":
+		return Result{Reply: req.phrases.Denied, keyUsed: true}, err
+	}
+	return Result{Reply: req.phrases.Allowed, keyUsed: true}, err
+}
