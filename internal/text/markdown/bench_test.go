@@ -8,10 +8,10 @@ import (
 
 func fill(unit string, n int) string { return strings.Repeat(unit, n/len(unit)) }
 
-// awkward returns texts of about n bytes that are hard to parse or to cut.
-func awkward(n int) map[string]string {
+// worstCases returns texts of about n bytes that are hard to parse or to split.
+func worstCases(n int) map[string]string {
 	return map[string]string{
-		"answer":    fill(answer, n),
+		"answer":    fill(sampleAnswer, n),
 		"word":      fill("x", n),
 		"flags":     fill("🇨🇳", n),
 		"marks":     "e" + fill("\u0301", n),
@@ -31,14 +31,14 @@ func awkward(n int) map[string]string {
 
 func BenchmarkFrame(b *testing.B) {
 	for name, src := range map[string]string{
-		"plain": fill("A short answer, in words. ", 200), "2KB": fill(answer, 2000), "20KB": fill(answer, 20_000),
+		"plain": fill("A short answer, in words. ", 200), "2KB": fill(sampleAnswer, 2000), "20KB": fill(sampleAnswer, 20_000),
 	} {
 		b.Run("Entities/"+name, func(b *testing.B) {
 			for b.Loop() {
 				Entities(src)
 			}
 		})
-		b.Run("Inert/"+name, func(b *testing.B) {
+		b.Run("EscapeTags/"+name, func(b *testing.B) {
 			for b.Loop() {
 				EscapeTags(src)
 			}
@@ -46,8 +46,8 @@ func BenchmarkFrame(b *testing.B) {
 	}
 }
 
-func BenchmarkAwkward(b *testing.B) {
-	for name, src := range awkward(20_000) {
+func BenchmarkWorstCases(b *testing.B) {
+	for name, src := range worstCases(20_000) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				Entities(src)
@@ -58,13 +58,13 @@ func BenchmarkAwkward(b *testing.B) {
 
 func BenchmarkSplit(b *testing.B) {
 	for _, n := range []int{40 << 10, 400 << 10, 4 << 20} {
-		src := fill(answer, n)
+		src := fill(sampleAnswer, n)
 		b.Run(fmt.Sprintf("Split/%dKiB", n>>10), func(b *testing.B) {
 			for b.Loop() {
-				Split(src, 20480, inertSize)
+				Split(src, 20480, escapedSize)
 			}
 		})
-		b.Run(fmt.Sprintf("Head/%dKiB", n>>10), func(b *testing.B) {
+		b.Run(fmt.Sprintf("FirstPart/%dKiB", n>>10), func(b *testing.B) {
 			for b.Loop() {
 				FirstPart(src, 4096, entitySize)
 			}

@@ -9,8 +9,8 @@ import (
 
 var embedLine = regexp.MustCompile(`^(?:!\[[^\]]*\]\(\s*<?((?:[^<>()]|\([^<>()]*\))+?)>?(?:\s+"[^"]*")?\s*\)|MEDIA:\s*(\S.*))$`)
 
-// ReplaceEmbeds rewrites each line of src, outside code, that is only an image or "MEDIA:" and a path.
-// replace is given the path or address, and returns false to leave the line alone.
+// ReplaceEmbeds rewrites each line outside code that consists only of an image, or of "MEDIA:" and a path. It
+// calls replace with the path or URL. If replace returns false, the line is not changed.
 func ReplaceEmbeds(src string, replace func(target string) (line string, ok bool)) string {
 	if !strings.Contains(src, "![") && !strings.Contains(src, "MEDIA:") {
 		return src

@@ -12,13 +12,13 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// emphasis parses *, _ and ~~. It departs from GFM where that would misread
-// chat: 2*3*4, src/*.go, __init__ and 1~2 are literal, and **注意：**中文 is bold.
-type emphasis struct{}
+// emphasisParser parses *, _ and ~~. It differs from GitHub Flavored Markdown (GFM) where GFM would misread
+// chat text: 2*3*4, src/*.go, __init__ and 1~2 stay literal, and **注意：**中文 is bold.
+type emphasisParser struct{}
 
-func (emphasis) Trigger() []byte { return []byte("*_~") }
+func (emphasisParser) Trigger() []byte { return []byte("*_~") }
 
-func (emphasis) Parse(parent ast.Node, r text.Reader, pc parser.Context) ast.Node {
+func (emphasisParser) Parse(parent ast.Node, r text.Reader, pc parser.Context) ast.Node {
 	before := r.PrecendingCharacter()
 	line, segment := r.PeekLine()
 	mark, n := line[0], 1
@@ -29,7 +29,7 @@ func (emphasis) Parse(parent ast.Node, r text.Reader, pc parser.Context) ast.Nod
 	if n < len(line) {
 		after, _ = utf8.DecodeRune(line[n:])
 	}
-	opens, closes := flanks(mark, n, before, after)
+	opens, closes := canOpenOrClose(mark, n, before, after)
 	if mark == '_' && n == 2 && opens {
 		if name := dunderLen(line); name > 0 {
 			n, opens, closes = name, false, false
@@ -37,34 +37,34 @@ func (emphasis) Parse(parent ast.Node, r text.Reader, pc parser.Context) ast.Nod
 	}
 	segment = segment.WithStop(segment.Start + n)
 	r.Advance(n)
-	if !opens && !closes || !documentOf(pc).spend(parent, '*') {
+	if !opens && !closes || !documentOf(pc).countMark(parent, '*') {
 		return ast.NewTextSegment(segment)
 	}
-	d := parser.NewDelimiter(opens, closes, n, mark, delimiter(mark))
+	d := parser.NewDelimiter(opens, closes, n, mark, delimiterProcessor(mark))
 	d.Segment = segment
 	pc.PushDelimiter(d)
 	return d
 }
 
-// flanks reports whether a run of n marks between two runes can open and can
-// close emphasis.
-func flanks(mark byte, n int, before, after rune) (opens, closes bool) {
+// canOpenOrClose reports whether n marks in a row, between the runes before and after, can open emphasis and
+// can close it.
+func canOpenOrClose(mark byte, n int, before, after rune) (opens, closes bool) {
 	cjk := mark != '_' && (isWide(before) || isWide(after))
-	apart := func(r rune) bool { return unicode.IsSpace(r) || util.IsPunctRune(r) }
-	opens = !unicode.IsSpace(after) && (!util.IsPunctRune(after) || apart(before) || cjk)
-	closes = !unicode.IsSpace(before) && (!util.IsPunctRune(before) || apart(after) || cjk)
+	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || util.IsPunctRune(r) }
+	opens = !unicode.IsSpace(after) && (!util.IsPunctRune(after) || isSeparator(before) || cjk)
+	closes = !unicode.IsSpace(before) && (!util.IsPunctRune(before) || isSeparator(after) || cjk)
 	switch mark {
 	case '~':
 		return opens && n == 2, closes && n == 2
 	case '_':
-		return opens && apart(before), closes && apart(after)
+		return opens && isSeparator(before), closes && isSeparator(after)
 	}
-	product := (isAlnum(before) || n == 1 && (before == ')' || before == ']')) && !isWide(after)
+	isMultiplication := (isAlnum(before) || n == 1 && (before == ')' || before == ']')) && !isWide(after)
 	glob := before == '/' && (n == 1 || after == '/') || n == 1 && after == '.' && !isAlnum(before)
-	return opens && !product && !glob, closes && (n > 1 || !isAlnum(after) && before != '/')
+	return opens && !isMultiplication && !glob, closes && (n > 1 || !isAlnum(after) && before != '/')
 }
 
-// dunderLen returns the length of a name like __init__ at the start of line, or 0.
+// dunderLen returns the length of a double-underscore name such as __init__ at the start of line, or 0.
 func dunderLen(line []byte) int {
 	n := 0
 	for n < len(line) && (line[n] == '_' || isAlnum(rune(line[n]))) {
@@ -76,16 +76,16 @@ func dunderLen(line []byte) int {
 	return 0
 }
 
-// delimiter pairs up the runs of one mark.
-type delimiter byte
+// A delimiterProcessor matches the opening and closing marks of one kind.
+type delimiterProcessor byte
 
-func (d delimiter) IsDelimiter(b byte) bool { return b == byte(d) }
+func (d delimiterProcessor) IsDelimiter(b byte) bool { return b == byte(d) }
 
-func (delimiter) CanOpenCloser(opener, closer *parser.Delimiter) bool {
+func (delimiterProcessor) CanOpenCloser(opener, closer *parser.Delimiter) bool {
 	return opener.Char == closer.Char
 }
 
-func (d delimiter) OnMatch(consumes int) ast.Node {
+func (d delimiterProcessor) OnMatch(consumes int) ast.Node {
 	if d == '~' {
 		return extast.NewStrikethrough()
 	}

@@ -4,14 +4,16 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"errand/internal/text/decode"
 )
 
-// Entities returns src as a person should see it, and its formatting.
+// Entities converts Markdown to plain text and a list of formatted spans.
 //
-// The text is valid UTF-8, neither starts nor ends with white space, and is blank
-// only if src is. Spans are ordered by start, outer first. They are never empty
-// and nest properly; a Quote holds no Quote; Code and Pre hold nothing and lie
-// within nothing but a Quote; a Link leads to an http, https or mailto address.
+// The text is valid UTF-8 and has no leading or trailing white space. It is blank only if src is blank. Spans
+// are sorted by start, outer spans first. They are never empty and they nest properly. A Quote contains no
+// other Quote. Code and Pre contain no spans, and only a Quote can contain them. A Link has an http, https or
+// mailto URL.
 func Entities(src string) (text string, spans []Span) {
 	if trimmed := strings.TrimRightFunc(src, unicode.IsSpace); isPlain(trimmed) {
 		return trimmed, nil
@@ -20,7 +22,7 @@ func Entities(src string) (text string, spans []Span) {
 }
 
 func render(src string) (string, []Span) {
-	src = strings.ReplaceAll(strings.ToValidUTF8(src, "\ufffd"), "\r\n", "\n")
+	src = strings.ReplaceAll(decode.Repair(src), "\r\n", "\n")
 	r := renderer{document: parse(strings.TrimRightFunc(src, unicode.IsSpace))}
 	r.blocks(r.root, paragraphGap)
 	if text, spans := r.finish(); text != "" {
@@ -29,7 +31,7 @@ func render(src string) (string, []Span) {
 	return strings.TrimSpace(src), nil
 }
 
-// isPlain reports whether s, which ends in no white space, renders as itself.
+// isPlain reports whether s has no Markdown syntax and so needs no parsing. s must not end in white space.
 func isPlain(s string) bool {
 	if first, _ := utf8.DecodeRuneInString(s); unicode.IsSpace(first) || startsBlock(s) {
 		return false
@@ -47,9 +49,9 @@ func isPlain(s string) bool {
 	return utf8.ValidString(s)
 }
 
-// startsBlock reports whether s, at the start of a line, may be block syntax.
+// startsBlock reports whether s could start a list, quote, heading or other block if it began a line.
 func startsBlock(s string) bool {
-	const maxDigits = 9 // of a list item's number
+	const maxDigits = 9 // CommonMark allows this many digits in a list item's number.
 	i := 0
 	for i < len(s) && i < maxDigits && '0' <= s[i] && s[i] <= '9' {
 		i++

@@ -35,13 +35,13 @@ func TestEntities(t *testing.T) {
 		"a\r\nb\xff":                               "a\nb\ufffd",
 		" \n\t":                                    "",
 	} {
-		if got := marked(ticks(src)); got != ticks(want) {
+		if got := showSpans(withBackticks(src)); got != withBackticks(want) {
 			t.Errorf("%q renders as %q, want %q", src, got, want)
 		}
 	}
 }
 
-func TestOddMarkdownKeepsItsLiterals(t *testing.T) {
+func TestTextThatLooksLikeMarkupIsUnchanged(t *testing.T) {
 	t.Parallel()
 	for _, src := range []string{
 		"Map<K,V>", "vector<std::string>", "a_b_c", "2*3*4", "x**2 + y**2", "(a+b)*(c+d)*(e+f)", "__init__.py and __main__",
@@ -49,13 +49,13 @@ func TestOddMarkdownKeepsItsLiterals(t *testing.T) {
 		`C:\Users\me\_new\.config`, `\\server\share\[1]`, "C:\\dir\\\nnext", `C:\.cache`, "<div>\n<!-- note -->\n</div>",
 		"?a=1&copy=2", "|a|\n|-|\n|b|extra|", "```", "#", ">",
 	} {
-		if got := marked(src); got != src {
+		if got := showSpans(src); got != src {
 			t.Errorf("%q renders as %q", src, got)
 		}
 	}
 }
 
-// checkEntities applies the rules in the contract of Entities.
+// checkEntities checks the guarantees in the documentation of Entities.
 func checkEntities(t rapid.TB, src string) {
 	t.Helper()
 	text, spans := Entities(src)
@@ -84,23 +84,23 @@ func checkEntities(t rapid.TB, src string) {
 	}
 }
 
-func TestEveryFrameRendersValidly(t *testing.T) {
+func TestEveryPrefixRendersValidly(t *testing.T) {
 	t.Parallel()
-	for i := range len(answer) + 1 {
-		checkEntities(t, answer[:i])
-		checkInert(t, answer[:i])
+	for i := range len(sampleAnswer) + 1 {
+		checkEntities(t, sampleAnswer[:i])
+		checkEscapeTags(t, sampleAnswer[:i])
 	}
 }
 
 func TestRenderingLosesNoText(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		src := soup.Draw(t, "src")
+		src := randomMarkdown.Draw(t, "src")
 		checkEntities(t, src)
 		text, _ := Entities(src)
 		want := strings.Count(src, "Q")
 		d := parse(src)
-		for _, f := range d.fences { // what follows a fence names its language
+		for _, f := range d.fences { // The text after an opening fence is the language, which is not shown.
 			_, end := d.lineAround(f.at)
 			want -= strings.Count(src[f.at:end], "Q")
 		}
@@ -116,7 +116,7 @@ func TestFastPathsEqualParsing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		for _, src := range rapid.SliceOfN(plain, 20, 20).Draw(t, "texts") {
 			checkEntities(t, src)
-			checkInert(t, src)
+			checkEscapeTags(t, src)
 		}
 	})
 }
@@ -134,7 +134,7 @@ func TestPlainTextAllocatesNothing(t *testing.T) {
 }
 
 func FuzzEntities(f *testing.F) {
-	f.Add(answer)
+	f.Add(sampleAnswer)
 	f.Add("- **a `b`** [c](d)\n\t> e\\\n")
 	f.Fuzz(func(t *testing.T, src string) { checkEntities(t, src) })
 }

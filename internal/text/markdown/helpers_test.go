@@ -20,10 +20,10 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// ticks turns ´ into a backtick, which a raw string cannot hold.
-func ticks(s string) string { return strings.ReplaceAll(s, "´", "`") }
+// withBackticks replaces ´ with a backtick, which a raw string cannot contain.
+func withBackticks(s string) string { return strings.ReplaceAll(s, "´", "`") }
 
-var answer = ticks(`# Report
+var sampleAnswer = withBackticks(`# Report
 
 The **cache** keeps a ´Map<K,V>´ for *each* user; see [the docs](https://example.com/a_b).
 缓存已经更新。**注意：**重启以后生效！👨‍👩‍👧‍👦 🇨🇳
@@ -51,18 +51,18 @@ ls
 ´´´´
 `)
 
-func bytesOf(s string) int   { return len(s) }
-func inertSize(s string) int { return len(EscapeTags(s)) }
+func byteSize(s string) int    { return len(s) }
+func escapedSize(s string) int { return len(EscapeTags(s)) }
 
 func entitySize(s string) int {
 	text, _ := Entities(s)
 	return max(UTF16Len(s), UTF16Len(text))
 }
 
-var measures = []func(string) int{bytesOf, inertSize, entitySize}
+var sizeFuncs = []func(string) int{byteSize, escapedSize, entitySize}
 
-// soup joins pieces of syntax at random. Each Q in it is a word that must survive.
-var soup = rapid.Custom(func(t *rapid.T) string {
+// randomMarkdown generates random sequences of Markdown syntax. Each Q is a word that must not be lost.
+var randomMarkdown = rapid.Custom(func(t *rapid.T) string {
 	return strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{
 		"Q", "Q", "Q ", "Q word. ", " ", "  ", "    ", "\t", "\n", "\n", "\n\n", "\r\n", "*", "**", "_", "__", "~~", "`",
 		"\n```\n", "\n```go\n", "\n~~~~\n", "> ", "- ", "1. ", "# ", "\n---\n", "|", "\n|a|b|\n|-|-|\n", "[", "![", "]",
@@ -70,8 +70,8 @@ var soup = rapid.Custom(func(t *rapid.T) string {
 	}), 20, 120).Draw(t, "pieces"), "")
 })
 
-// marked writes the spans of src into its text, as in {b:bold}.
-func marked(src string) string {
+// showSpans renders src and marks each span in the text, for example {b:bold}.
+func showSpans(src string) string {
 	text, spans := Entities(src)
 	names := [...]string{Bold: "b", Italic: "i", Strike: "s", Code: "c", Pre: "pre", Link: "a", Quote: "q"}
 	units := utf16.Encode([]rune(text))

@@ -1,11 +1,11 @@
-// Package markdown fits the Markdown that agents write, often half finished, to
-// the size limits and markup of chat platforms.
+// Package markdown adapts an agent's Markdown, which is often incomplete, to the size limits and markup of
+// chat platforms.
 package markdown
 
 import "strings"
 
-// UTF16Len returns the length of s in UTF-16 code units. An invalid byte counts
-// as one, like the replacement character that it is sent as.
+// UTF16Len returns the length of s in UTF-16 code units. An invalid byte counts as one unit, because it is
+// sent as one replacement character.
 func UTF16Len(s string) int {
 	n := 0
 	for _, r := range s {
@@ -17,7 +17,7 @@ func UTF16Len(s string) int {
 	return n
 }
 
-// CodeBlock returns Markdown that shows text exactly, as a code block.
+// CodeBlock returns a fenced code block that shows text unchanged.
 func CodeBlock(text string) string {
 	longest, run := 2, 0
 	for i := range len(text) {
@@ -32,8 +32,8 @@ func CodeBlock(text string) string {
 	return fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
 }
 
-// InlineCode returns Markdown that shows a short text as code within a line. Its white space is evened
-// out, and its backticks become apostrophes.
+// InlineCode returns a short text as inline code. It collapses white space and replaces backticks with
+// apostrophes.
 func InlineCode(text string) string {
 	return "`" + strings.Join(strings.Fields(strings.ReplaceAll(text, "`", "'")), " ") + "`"
 }

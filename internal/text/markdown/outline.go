@@ -7,24 +7,27 @@ import (
 	extast "github.com/yuin/goldmark/extension/ast"
 )
 
-// outline lists the lines of a document that a cut may precede or divide.
+// An outline lists a document's lines, so that the splitter can rank the possible cuts.
 type outline struct {
 	*document
-	base   int // a cut must fall after this offset
-	lines  []line
-	inline []bool // by offset: within inline code, a link, emphasis or a table row
+	base  int // A cut must be after this offset.
+	lines []line
+	// insideInline marks each offset that is inside inline code, a link, emphasis or a table row.
+	insideInline []bool
+	// clusterEnds marks each offset that is between two grapheme clusters.
+	clusterEnds []bool
 }
 
 type line struct {
-	block     ast.Node
-	start     int // of the line, before the markers of lists and quotes
-	text, end int // of its content
-	rank      rank
-	opens     bool // whether it is the first of its block
+	block ast.Node
+	// start is the offset of the line, and contentStart the offset after its list and quote markers.
+	start, contentStart, end int
+	rank                     cutRank
+	firstInBlock             bool
 }
 
 func newOutline(src string, base int) *outline {
-	o := &outline{document: parse(src), base: base, inline: make([]bool, len(src)+1)}
+	o := &outline{document: parse(src), base: base, insideInline: make([]bool, len(src)+1), clusterEnds: clusterEnds(src)}
 	walk(o.root, func(n ast.Node) bool {
 		switch n.Kind() {
 		case ast.KindList, ast.KindListItem, ast.KindBlockquote:
@@ -39,14 +42,14 @@ func newOutline(src string, base int) *outline {
 	return o
 }
 
-// add appends the line whose content starts at text.
-func (o *outline) add(block ast.Node, text int, r rank) *line {
-	start, end := o.lineAround(text)
-	l := line{block: block, start: start, text: text, end: end, rank: r, opens: true}
+// addLine appends the line whose content starts at offset contentStart.
+func (o *outline) addLine(block ast.Node, contentStart int, r cutRank) *line {
+	start, end := o.lineAround(contentStart)
+	l := line{block: block, start: start, contentStart: contentStart, end: end, rank: r, firstInBlock: true}
 	if n := len(o.lines); n > 0 {
 		previous := o.lines[n-1].block
-		l.opens = previous != block
-		if l.opens && previous.Kind() != ast.KindHeading {
+		l.firstInBlock = previous != block
+		if l.firstInBlock && previous.Kind() != ast.KindHeading {
 			l.rank = blockRank(block)
 		}
 	}
@@ -54,8 +57,9 @@ func (o *outline) add(block ast.Node, text int, r rank) *line {
 	return &o.lines[len(o.lines)-1]
 }
 
-// blockRank prefers a cut that leaves no list item or quote to be reopened.
-func blockRank(n ast.Node) rank {
+// blockRank returns the rank of a cut before block n. The rank is lower if the next part would have to reopen
+// a list item or a quote.
+func blockRank(n ast.Node) cutRank {
 	for ; n.Parent().Kind() != ast.KindDocument; n = n.Parent() {
 		if n.PreviousSibling() != nil && (n.Kind() != ast.KindListItem || n.Parent().Parent().Kind() != ast.KindDocument) {
 			return betweenInnerBlocks
@@ -68,12 +72,12 @@ func (o *outline) addLeaf(n ast.Node) {
 	lines := n.Lines()
 	f := o.fences[n]
 	if f != nil {
-		o.add(n, f.at, betweenLines).end = f.at
+		o.addLine(n, f.at, betweenLines).end = f.at
 	}
 	for i := range lines.Len() {
-		l := o.add(n, lines.At(i).Start, betweenLines)
+		l := o.addLine(n, lines.At(i).Start, betweenLines)
 		if f != nil && i == 0 {
-			l.rank = never // it would leave an empty block
+			l.rank = noCut // A cut here would leave an empty code block.
 		}
 	}
 	for c := n.FirstChild(); c != nil; c = c.NextSibling() {
@@ -84,58 +88,58 @@ func (o *outline) addLeaf(n ast.Node) {
 		if next := c.NextSibling(); next != nil {
 			end = next.Pos()
 		}
-		o.protect(c.Pos(), end)
+		o.markInline(c.Pos(), end)
 	}
 }
 
-// protect discourages cuts between two offsets.
-func (o *outline) protect(start, end int) {
+// markInline lowers the rank of cuts between two offsets.
+func (o *outline) markInline(start, end int) {
 	for i := start + 1; i < end; i++ {
-		o.inline[i] = true
+		o.insideInline[i] = true
 	}
 }
 
 func (o *outline) addTable(table ast.Node) {
 	for row := table.FirstChild(); row != nil; row = row.NextSibling() {
-		l := o.add(table, row.Pos(), betweenLines)
-		o.protect(l.text, l.end)
+		l := o.addLine(table, row.Pos(), betweenLines)
+		o.markInline(l.contentStart, l.end)
 		if row.PreviousSibling() == table.FirstChild() {
-			l.rank = never // it would leave a header alone
+			l.rank = noCut // A cut here would leave a header without rows.
 		}
 	}
 }
 
-// before returns the cut that ends a part with the line above l.
-func (o *outline) before(l line) cut {
-	c := o.within(l, l.text)
+// cutBefore returns the cut that makes l the first line of the next part.
+func (o *outline) cutBefore(l line) cut {
+	c := o.cutWithin(l, l.contentStart)
 	c.at = l.start
-	if o.fences[l.block] != nil && !l.opens { // code keeps its own indentation
-		c.resume, c.reopen = l.start, c.reopen[:strings.LastIndexByte(c.reopen, '\n')+1]
+	if o.fences[l.block] != nil && !l.firstInBlock { // A line of code keeps its indentation.
+		c.nextStart, c.reopen = l.start, c.reopen[:strings.LastIndexByte(c.reopen, '\n')+1]
 	}
 	return c
 }
 
-// within returns the cut at offset at of l.
-func (o *outline) within(l line, at int) cut {
-	lead, indent := o.containers(l.block)
-	c := cut{at: at, resume: at, reopen: lead, trim: true}
+// cutWithin returns the cut at offset at, which is inside l.
+func (o *outline) cutWithin(l line, at int) cut {
+	lead, indent := o.containerPrefixes(l.block)
+	c := cut{at: at, nextStart: at, reopen: lead, trim: true}
 	switch n := l.block.(type) {
 	case *ast.CodeBlock:
 		c.reopen += "    "
 	case *ast.Heading:
-		if at == l.text && !strings.HasPrefix(o.src[max(n.Pos(), 0):], "#") {
+		if at == l.contentStart && !strings.HasPrefix(o.src[max(n.Pos(), 0):], "#") {
 			break
 		}
 		c.reopen += strings.Repeat("#", n.Level) + " "
 	case *ast.FencedCodeBlock:
 		f := o.fences[n]
 		c.reopen += strings.Repeat(" ", f.indent)
-		if !l.opens {
-			c.closing = indent + f.marker
+		if !l.firstInBlock {
+			c.closingFence = indent + f.marker
 			c.reopen += f.marker + o.language(n) + "\n" + indent
 		}
 	case *extast.Table:
-		if !l.opens {
+		if !l.firstInBlock {
 			header := n.FirstChild().Pos()
 			_, headerEnd := o.lineAround(header)
 			ruleStart, ruleEnd := o.lineAround(headerEnd + 1)

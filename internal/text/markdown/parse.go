@@ -11,59 +11,58 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// document is parsed Markdown, with what the syntax tree does not record.
+// A document is parsed Markdown, with the details that the syntax tree does not record.
 type document struct {
-	src    string
-	bytes  []byte
-	root   ast.Node
-	fences map[ast.Node]*fence
-	spent  map[allowance]int
-	// strained is set when a guard left syntax unparsed, so that another
-	// parser may disagree about where inline code is.
-	strained bool
+	src        string
+	bytes      []byte
+	root       ast.Node
+	fences     map[ast.Node]*fence
+	markCounts map[markKey]int
+	// ambiguous is set when a limit left some syntax unparsed. Another parser may then disagree about which
+	// text is inline code.
+	ambiguous bool
 }
 
 var documentKey = parser.NewContextKey()
 
 func documentOf(pc parser.Context) *document { return pc.Get(documentKey).(*document) }
 
-// chatParser reads GFM without raw HTML and link reference definitions, both of
-// which would hide text, and without bare links, which platforms find themselves.
+// chatParser parses GFM with three features turned off. Raw HTML and link reference definitions would hide
+// text, and platforms detect bare links themselves.
 var chatParser = sync.OnceValue(func() parser.Parser {
 	return parser.NewParser(
 		parser.WithBlockParsers(
 			util.Prioritized(parser.NewSetextHeadingParser(), 100),
 			util.Prioritized(parser.NewThematicBreakParser(), 200),
-			util.Prioritized(shallow{parser.NewListParser()}, 300),
+			util.Prioritized(depthLimitParser{parser.NewListParser()}, 300),
 			util.Prioritized(parser.NewListItemParser(), 400),
 			util.Prioritized(parser.NewCodeBlockParser(), 500),
 			util.Prioritized(parser.NewATXHeadingParser(), 600),
 			util.Prioritized(fenceRecorder{parser.NewFencedCodeBlockParser()}, 700),
-			util.Prioritized(shallow{parser.NewBlockquoteParser()}, 800),
+			util.Prioritized(depthLimitParser{parser.NewBlockquoteParser()}, 800),
 			util.Prioritized(parser.NewParagraphParser(), 1000),
 		),
 		parser.WithInlineParsers(
-			util.Prioritized(codeSpans{parser.NewCodeSpanParser()}, 100),
-			util.Prioritized(links{parser.NewLinkParser()}, 200),
-			util.Prioritized(webAutoLinks{parser.NewAutoLinkParser()}, 300),
-			util.Prioritized(emphasis{}, 500),
+			util.Prioritized(codeSpanParser{parser.NewCodeSpanParser()}, 100),
+			util.Prioritized(linkParser{parser.NewLinkParser()}, 200),
+			util.Prioritized(autoLinkParser{parser.NewAutoLinkParser()}, 300),
+			util.Prioritized(emphasisParser{}, 500),
 		),
 		parser.WithParagraphTransformers(
-			util.Prioritized(regularTables{extension.NewTableParagraphTransformer()}, 200),
+			util.Prioritized(tableTransformer{extension.NewTableParagraphTransformer()}, 200),
 		),
 	)
 })
 
 func parse(src string) *document {
-	d := &document{src: src, bytes: []byte(src), fences: map[ast.Node]*fence{}, spent: map[allowance]int{}}
+	d := &document{src: src, bytes: []byte(src), fences: map[ast.Node]*fence{}, markCounts: map[markKey]int{}}
 	pc := parser.NewContext()
 	pc.Set(documentKey, d)
 	d.root = chatParser().Parse(text.NewReader(d.bytes), parser.WithContext(pc))
 	return d
 }
 
-// walk visits the nodes under n in order, and the children of those for which
-// visit returns true.
+// walk visits the descendants of n in document order. It skips a node's children if visit returns false.
 func walk(n ast.Node, visit func(ast.Node) bool) {
 	for c := n.FirstChild(); c != nil; c = c.NextSibling() {
 		if visit(c) {
@@ -72,22 +71,22 @@ func walk(n ast.Node, visit func(ast.Node) bool) {
 	}
 }
 
-// lineAround returns the bounds of the line that holds offset i, less its newline.
+// lineAround returns the start and end of the line that contains offset i, without the newline.
 func (d *document) lineAround(i int) (start, end int) {
 	i = max(0, min(i, len(d.src)))
 	line, _, _ := strings.Cut(d.src[i:], "\n")
 	return strings.LastIndexByte(d.src[:i], '\n') + 1, i + len(line)
 }
 
-// containers returns what opens the quotes and list items around n on a first
-// line, and what continues them on the next.
-func (d *document) containers(n ast.Node) (lead, indent string) {
+// containerPrefixes returns the line prefixes of the quotes and list items that contain n: lead for the first
+// line, and indent for the following lines.
+func (d *document) containerPrefixes(n ast.Node) (lead, indent string) {
 	for p := n.Parent(); p != nil; p = p.Parent() {
 		switch p := p.(type) {
 		case *ast.Blockquote:
 			lead, indent = "> "+lead, "> "+indent
 		case *ast.ListItem:
-			marker := d.number(p) + string(p.Parent().(*ast.List).Marker)
+			marker := d.itemNumber(p) + string(p.Parent().(*ast.List).Marker)
 			marker += strings.Repeat(" ", max(1, min(p.Offset-len(marker), 4)))
 			lead, indent = marker+lead, strings.Repeat(" ", max(len(marker), p.Offset))+indent
 		}
@@ -95,8 +94,8 @@ func (d *document) containers(n ast.Node) (lead, indent string) {
 	return lead, indent
 }
 
-// number returns the digits that a list item was written with, if any.
-func (d *document) number(item *ast.ListItem) string {
+// itemNumber returns a list item's number as it was written, or "" in an unordered list.
+func (d *document) itemNumber(item *ast.ListItem) string {
 	if !item.Parent().(*ast.List).IsOrdered() {
 		return ""
 	}
@@ -107,16 +106,16 @@ func (d *document) number(item *ast.ListItem) string {
 	return "1"
 }
 
-// fence describes a fenced code block.
+// A fence describes a fenced code block.
 type fence struct {
-	at     int    // offset of the opening marker
-	indent int    // of the marker, within its container
-	marker string // the run of backticks or tildes
-	end    int    // offset after the last line read
+	at     int    // The offset of the opening marker.
+	indent int    // The indentation of the marker inside its list item or quote.
+	marker string // The backticks or tildes.
+	end    int    // The offset after the last line that was read.
 	closed bool
 }
 
-// fenceRecorder notes each fence in the document.
+// fenceRecorder records each fenced code block in document.fences.
 type fenceRecorder struct{ parser.BlockParser }
 
 func (p fenceRecorder) Open(parent ast.Node, r text.Reader, pc parser.Context) (ast.Node, parser.State) {
@@ -139,11 +138,11 @@ func (p fenceRecorder) Continue(n ast.Node, r text.Reader, pc parser.Context) pa
 	return state
 }
 
-// maxLanguage is the longest word after a fence that is taken for a language.
-const maxLanguage = 64
+// maxLanguageLength is the maximum length of a code block's language name. A longer word is ignored.
+const maxLanguageLength = 64
 
 func (d *document) language(n *ast.FencedCodeBlock) string {
-	if name := n.Language(d.bytes); len(name) <= maxLanguage {
+	if name := n.Language(d.bytes); len(name) <= maxLanguageLength {
 		return string(name)
 	}
 	return ""

@@ -9,16 +9,16 @@ import (
 	extast "github.com/yuin/goldmark/extension/ast"
 )
 
-// renderer draws a document on a canvas.
+// A renderer converts a document to text and spans.
 type renderer struct {
 	*document
-	canvas
+	spanBuilder
 }
 
 func (r *renderer) blocks(parent ast.Node, gap int) {
 	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
 		if n.PreviousSibling() != nil {
-			r.gap = gap
+			r.pendingNewlines = gap
 		}
 		r.block(n)
 	}
@@ -35,9 +35,9 @@ func (r *renderer) block(n ast.Node) {
 	case *ast.ThematicBreak:
 		r.write("———")
 	case *ast.CodeBlock:
-		r.pre(string(n.Lines().Value(r.bytes)), "")
+		r.codeBlock(string(n.Lines().Value(r.bytes)), "")
 	case *ast.FencedCodeBlock:
-		r.pre(string(n.Lines().Value(r.bytes)), r.language(n))
+		r.codeBlock(string(n.Lines().Value(r.bytes)), r.language(n))
 	case *extast.Table:
 		r.table(n)
 	default:
@@ -45,11 +45,11 @@ func (r *renderer) block(n ast.Node) {
 	}
 }
 
-// pre writes a block of code, which a list does not indent.
-func (r *renderer) pre(code, language string) {
+// codeBlock writes a block of code. The code is not indented, even inside a list.
+func (r *renderer) codeBlock(code, language string) {
 	indent := r.indent
 	if indent != "" {
-		r.gap = max(r.gap, lineGap)
+		r.pendingNewlines = max(r.pendingNewlines, lineGap)
 	}
 	r.indent = ""
 	r.code(Span{Style: Pre, Language: language}, strings.Trim(code, "\n"))
@@ -63,7 +63,7 @@ func (r *renderer) list(list *ast.List) {
 	}
 	for item := list.FirstChild(); item != nil; item = item.NextSibling() {
 		if item.PreviousSibling() != nil {
-			r.gap = gap
+			r.pendingNewlines = gap
 		}
 		if list.IsOrdered() {
 			r.write(strconv.Itoa(number) + ". ")
@@ -102,7 +102,7 @@ func (r *renderer) inlines(parent ast.Node) {
 	}
 }
 
-// text writes t and the text nodes that continue it, and returns the last of them.
+// text writes t and the adjacent text nodes on the same line, and returns the last of them.
 func (r *renderer) text(t *ast.Text) *ast.Text {
 	start := t.Segment.Start
 	for !t.SoftLineBreak() && !t.HardLineBreak() {
@@ -118,7 +118,7 @@ func (r *renderer) text(t *ast.Text) *ast.Text {
 	}
 	r.write(unescape(s))
 	if t.SoftLineBreak() || t.HardLineBreak() {
-		r.gap = lineGap
+		r.pendingNewlines = lineGap
 	}
 	return t
 }
@@ -131,10 +131,10 @@ func (r *renderer) codeSpan(n *ast.CodeSpan) string {
 	return strings.ReplaceAll(string(code), "\n", " ")
 }
 
-// link writes a link's label. An address that cannot be a Link is shown as text.
+// link writes a link's label. If platforms would not accept the address as a link, it is written as text.
 func (r *renderer) link(n ast.Node, address string) {
 	switch {
-	case isWebLink(address) && !r.within(Link):
+	case isWebLink(address) && !r.isOpen(Link):
 		r.styled(Span{Style: Link, URL: address}, func() {
 			start := len(r.out)
 			if r.inlines(n); isBlank(string(r.out[start:])) {
@@ -143,8 +143,8 @@ func (r *renderer) link(n ast.Node, address string) {
 		})
 	case !n.HasChildren() && address != "":
 		r.write(address)
-	case address == "" || r.gap == 0 && len(r.out) > 0 && isAlnum(rune(r.out[len(r.out)-1])):
-		r.write("[") // code, such as handlers[name](request)
+	case address == "" || r.pendingNewlines == 0 && len(r.out) > 0 && isAlnum(rune(r.out[len(r.out)-1])):
+		r.write("[") // This is probably code, such as handlers[name](request).
 		r.inlines(n)
 		r.write("](" + address + ")")
 	default:
@@ -153,8 +153,8 @@ func (r *renderer) link(n ast.Node, address string) {
 	}
 }
 
-// isWebLink reports whether address is for mail or for a web host with a full
-// name. Platforms refuse links to other hosts, such as localhost.
+// isWebLink reports whether address is a mailto URL, or an HTTP URL whose host name has a dot. Platforms
+// refuse links to other hosts, such as localhost.
 func isWebLink(address string) bool {
 	u, err := url.Parse(address)
 	if err != nil || strings.Contains(address, " ") {

@@ -1,23 +1,23 @@
 package markdown
 
-// Style is a kind of formatting.
+// A Style is a kind of formatting.
 type Style uint8
 
-// The styles of a Span.
+// These are the styles of a Span.
 const (
 	Bold Style = iota + 1
 	Italic
 	Strike
-	Code // code within a line
-	Pre  // a block of code, or a table
+	Code // Code is inline code.
+	Pre  // Pre is a code block or a table.
 	Link
 	Quote
 )
 
-// Span is a formatted range of text.
+// A Span is a formatted range of text.
 type Span struct {
 	Style      Style
-	Start, End int    // in UTF-16 units; End is exclusive
-	URL        string // of a Link
-	Language   string // of a Pre, if known
+	Start, End int    // The offsets are in UTF-16 units, and End is exclusive.
+	URL        string // URL is set for a Link.
+	Language   string // Language is set for a Pre if it is known.
 }

@@ -5,24 +5,25 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/clipperhouse/uax29/v2/graphemes"
 )
 
 const (
-	// lookahead is how many bytes past a cut are read to see what it would break.
+	// lookahead is how many bytes after a cut are parsed, to find the syntax that the cut would break.
 	lookahead = 512
-	// maxProbes bounds the measurements that estimate how much text fits.
-	maxProbes = 6
+	// maxSizeCalls limits the calls of the size function while estimating how much text fits.
+	maxSizeCalls = 6
 )
 
-// Split cuts src into parts that each satisfy size(part) <= limit. size is the
-// platform's measure of a part, in units that stand for at most four bytes of it.
-// It is called once for text that fits, and otherwise a few times for each part.
+// Split cuts src into parts that each satisfy size(part) <= limit. size measures a part in the platform's
+// unit, and one unit must not cover more than four bytes. It is called once if the text fits, and otherwise a
+// few times for each part.
 //
-// A cut falls between blocks if it can, then between lines, sentences, words or
-// grapheme clusters, and outside inline code, links and emphasis. The next part
-// reopens the lists, quotes and code block that were cut, or repeats the table's
-// header, unless that would fill half of it. Only white space at a cut is lost,
-// and no part is blank. A single character over the limit is a part of its own.
+// Split prefers to cut between blocks, then between lines, sentences, words and grapheme clusters. It avoids
+// cutting inline code, links and emphasis. The next part reopens the lists, quotes and code block that were
+// cut, or repeats the table's header, unless that would fill half of the part. Only white space at a cut is
+// lost, and no part is blank. A single character that exceeds the limit becomes a part of its own.
 func Split(src string, limit int, size func(string) int) []string {
 	var parts []string
 	for s := newSplitter(src, limit, size); s.rest != ""; {
@@ -33,8 +34,8 @@ func Split(src string, limit int, size func(string) int) []string {
 	return parts
 }
 
-// FirstPart returns the first part that Split would, and whether there is no other.
-// Its cost depends on limit, and not on how much text follows.
+// FirstPart returns the first part that Split would return, and whether it is the only part. Its cost depends
+// on limit, and not on the length of src.
 func FirstPart(src string, limit int, size func(string) int) (head string, whole bool) {
 	s := newSplitter(src, limit, size)
 	for head == "" && s.rest != "" {
@@ -46,7 +47,7 @@ func FirstPart(src string, limit int, size func(string) int) (head string, whole
 type splitter struct {
 	limit  int
 	size   func(string) int
-	reopen string // what the next part starts with, before rest
+	reopen string // The next part starts with this syntax, followed by rest.
 	rest   string
 }
 
@@ -54,56 +55,59 @@ func newSplitter(src string, limit int, size func(string) int) splitter {
 	return splitter{limit: max(1, min(limit, math.MaxInt32/8)), size: size, rest: src}
 }
 
-// next takes a part from the front of rest. It returns "" for a blank one.
+// next removes the next part from rest and returns it. It returns "" if the part is blank.
 func (s *splitter) next() string {
 	if s.reopen != "" && s.size(s.reopen) > s.limit/2 {
 		s.reopen = ""
 	}
-	most := s.limit * utf8.UTFMax
-	window := s.reopen + s.rest[:runeFloor(s.rest, min(len(s.rest), most+lookahead))]
+	maxBytes := s.limit * utf8.UTFMax
+	window := s.reopen + s.rest[:runeStart(s.rest, min(len(s.rest), maxBytes+lookahead))]
 	base := len(s.reopen)
-	c := cut{at: len(window), resume: len(window)}
-	if len(s.rest) > most || s.size(window) > s.limit {
-		c = s.choose(window, base)
+	c := cut{at: len(window), nextStart: len(window)}
+	if len(s.rest) > maxBytes || s.size(window) > s.limit {
+		c = s.chooseCut(window, base)
 	}
-	s.reopen, s.rest = c.reopen, s.rest[c.resume-base:]
+	s.reopen, s.rest = c.reopen, s.rest[c.nextStart-base:]
 	if isBlank(window[base:c.at]) {
 		return ""
 	}
 	return c.part(window)
 }
 
-// choose returns the best cut of window after base whose part fits.
-func (s *splitter) choose(window string, base int) cut {
-	reach := s.estimate(window)
-	o := newOutline(window[:runeFloor(window, min(len(window), reach+lookahead))], base)
-	for step := 1; reach > base; step *= 2 {
-		c, ok := o.best(reach)
+// chooseCut returns the best cut in window, after offset base, that gives a part within the limit.
+func (s *splitter) chooseCut(window string, base int) cut {
+	maxOffset := s.estimateFit(window)
+	o := newOutline(window[:runeStart(window, min(len(window), maxOffset+lookahead))], base)
+	for step := 1; maxOffset > base; step *= 2 {
+		c, ok := o.bestCut(maxOffset)
 		if !ok {
 			break
 		}
-		if len(c.closing) > s.limit/3 {
-			c.closing, c.reopen = "", ""
+		if len(c.closingFence) > s.limit/3 {
+			c.closingFence, c.reopen = "", ""
 		}
 		over := s.size(c.part(window)) - s.limit
 		if over <= 0 {
 			return c
 		}
-		reach = c.at - max(step, min(over, (c.at-base)/2))
+		maxOffset = c.at - max(step, min(over, (c.at-base)/2))
 	}
-	return s.force(window, base)
+	return s.forceCut(window, base)
 }
 
-// estimate returns the length of a prefix of window that about fills the limit.
-func (s *splitter) estimate(window string) int {
+// estimateFit returns the length of a prefix of window that roughly fills the limit.
+func (s *splitter) estimateFit(window string) int {
 	fits, fails := 0, min(len(window), s.limit*utf8.UTFMax+1)
 	n := min(s.limit, fails-1)
-	for range maxProbes {
-		size := s.size(window[:runeFloor(window, n)])
-		if size > s.limit {
+	for range maxSizeCalls {
+		size := s.size(window[:runeStart(window, n)])
+		switch {
+		case size > s.limit:
 			fails = n
-		} else if fits = n; size >= s.limit-s.limit/32 {
-			break
+		case size >= s.limit-s.limit/32:
+			return n
+		default:
+			fits = n
 		}
 		n = int(int64(n) * int64(s.limit-s.limit/64) / int64(max(size, 1)))
 		if n <= fits || n >= fails {
@@ -116,36 +120,39 @@ func (s *splitter) estimate(window string) int {
 	return fits
 }
 
-// force cuts off the first grapheme cluster after base, or as much of it as fits.
-// A cut that takes nothing makes room by giving up the reopening.
-func (s *splitter) force(window string, base int) cut {
+// forceCut is used when no normal cut fits. If the part starts with reopened syntax, it returns an empty cut,
+// which drops that syntax to make room. Otherwise it cuts off the first grapheme cluster, or as much of it as
+// fits.
+func (s *splitter) forceCut(window string, base int) cut {
 	if base > 0 {
-		return cut{at: base, resume: base}
+		return cut{at: base, nextStart: base}
 	}
 	_, first := utf8.DecodeRuneInString(window)
-	n := first
-	for n < min(len(window), s.limit*utf8.UTFMax) && !betweenClusters(window, n) {
-		n++
+	n := runeStart(window, min(len(graphemes.FromString(window).First()), s.limit*utf8.UTFMax))
+	for n > first && s.size(window[:n]) > s.limit {
+		n = max(first, runeStart(window, n*3/4))
 	}
-	for n = runeFloor(window, n); n > first && s.size(window[:n]) > s.limit; {
-		n = max(first, runeFloor(window, n*3/4))
-	}
-	return cut{at: n, resume: n}
+	n = max(n, first)
+	return cut{at: n, nextStart: n}
 }
 
-// cut is a place where one part ends and the next begins.
+// A cut is a position where one part ends and the next part begins.
 type cut struct {
-	at, resume int    // between them lie only markers that reopen restores
-	closing    string // the line that ends an open fence
-	reopen     string
-	trim       bool // whether white space before the cut means nothing
+	// The part ends at offset at, and the next part starts at nextStart. Only list and quote markers are between.
+	at, nextStart int
+	// closingFence is added to the part if the cut is inside a code block.
+	closingFence string
+	// reopen is the syntax that the next part starts with: the markers, the fence or the table header.
+	reopen string
+	// trim means that the white space before the cut can be removed.
+	trim bool
 }
 
 func (c cut) part(window string) string {
 	part := window[:c.at]
 	switch {
-	case c.closing != "":
-		return strings.TrimSuffix(part, "\n") + "\n" + c.closing
+	case c.closingFence != "":
+		return strings.TrimSuffix(part, "\n") + "\n" + c.closingFence
 	case c.trim:
 		return strings.TrimRightFunc(part, unicode.IsSpace)
 	}

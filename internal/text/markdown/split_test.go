@@ -15,7 +15,7 @@ func TestSplit(t *testing.T) {
 	for _, c := range []struct {
 		name, src string
 		limit     int
-		want      string // parts, divided by ¦
+		want      string // The parts are separated by ¦.
 	}{
 		{"blocks", "one two three\n\nfour\nfive six", 22, "one two three¦four\nfive six"},
 		{"lines", "one two three\nfour. five six", 22, "one two three¦four. five six"},
@@ -37,7 +37,7 @@ func TestSplit(t *testing.T) {
 		{"cluster over the limit", "👩‍💻", 8, "👩\u200d¦💻"},
 		{"character over the limit", "中文", 1, "中¦文"},
 	} {
-		if got := strings.Join(Split(ticks(c.src), c.limit, bytesOf), "¦"); got != ticks(c.want) {
+		if got := strings.Join(Split(withBackticks(c.src), c.limit, byteSize), "¦"); got != withBackticks(c.want) {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
@@ -47,7 +47,7 @@ func TestSplitKeepsClusters(t *testing.T) {
 	t.Parallel()
 	for _, cluster := range []string{"👨‍👩‍👧‍👦", "🇨🇳", "👍🏽", "e\u0301\u0323", "1️⃣", "\u1112\u1161\u11ab", "क्षि", "🏴\U000e0067\U000e0062\U000e007f"} {
 		for limit := len(cluster); limit < 80; limit++ {
-			for _, part := range Split(strings.Repeat(cluster, 30), limit, bytesOf) {
+			for _, part := range Split(strings.Repeat(cluster, 30), limit, byteSize) {
 				if strings.ReplaceAll(part, cluster, "") != "" {
 					t.Fatalf("limit %d cuts %q: %q", limit, cluster, part)
 				}
@@ -56,13 +56,13 @@ func TestSplitKeepsClusters(t *testing.T) {
 	}
 }
 
-func TestTooLong(t *testing.T) {
+func TestSplitLongTextWithCode(t *testing.T) {
 	t.Parallel()
 	const prose, code = "你好，世界👨‍👩‍👧‍👦。", "\tprint(\"<中文>\") // 😀\n"
 	for _, c := range []struct {
 		characters, limit int
 		size              func(string) int
-	}{{9000, 4096, entitySize}, {30000, 20480, inertSize}} {
+	}{{9000, 4096, entitySize}, {30000, 20480, escapedSize}} {
 		sentences, lines := c.characters/4/utf8.RuneCountInString(prose), c.characters/2/utf8.RuneCountInString(code)
 		src := strings.Repeat(prose, sentences) + "\n\n```go\nstart\n" + strings.Repeat(code, lines) + "```\n\n" + strings.Repeat(prose, sentences)
 		var text, pre string
@@ -83,7 +83,7 @@ func TestTooLong(t *testing.T) {
 	}
 }
 
-// checkSplit applies the rules in the contracts of Split and Head.
+// checkSplit checks the guarantees in the documentation of Split and FirstPart.
 func checkSplit(t rapid.TB, src string, limit int, size func(string) int) []string {
 	t.Helper()
 	parts := Split(src, limit, size)
@@ -103,7 +103,7 @@ func checkSplit(t rapid.TB, src string, limit int, size func(string) int) []stri
 	}
 	head, whole := FirstPart(src, limit, size)
 	if len(parts) > 0 && (head != parts[0] || whole != (len(parts) == 1)) {
-		t.Fatalf("Head(%q, %d) = %q, %v, but Split gives %q", src, limit, head, whole, parts)
+		t.Fatalf("FirstPart(%q, %d) = %q, %v, but Split gives %q", src, limit, head, whole, parts)
 	}
 	if !slices.Equal(parts, Split(src, limit, size)) {
 		t.Fatalf("Split(%q, %d) varies", src, limit)
@@ -114,38 +114,38 @@ func checkSplit(t rapid.TB, src string, limit int, size func(string) int) []stri
 func TestSplitLosesNothingAndFits(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		checkSplit(t, soup.Draw(t, "src"), rapid.IntRange(8, 200).Draw(t, "limit"), rapid.SampledFrom(measures).Draw(t, "size"))
+		checkSplit(t, randomMarkdown.Draw(t, "src"), rapid.IntRange(8, 200).Draw(t, "limit"), rapid.SampledFrom(sizeFuncs).Draw(t, "size"))
 	})
 }
 
-func TestSplitMeasuresLittle(t *testing.T) {
+func TestSplitCallsSizeRarely(t *testing.T) {
 	t.Parallel()
 	const limit = 2000
 	var calls, measured int
 	size := func(s string) int {
 		calls, measured = calls+1, measured+len(s)
-		return inertSize(s)
+		return escapedSize(s)
 	}
-	if parts := Split(answer, limit, size); calls != 1 || !slices.Equal(parts, []string{answer}) {
+	if parts := Split(sampleAnswer, limit, size); calls != 1 || !slices.Equal(parts, []string{sampleAnswer}) {
 		t.Errorf("text that fits took %d calls and became %q", calls, parts)
 	}
-	for name, src := range awkward(20_000) {
+	for name, src := range worstCases(20_000) {
 		calls = 0
 		parts := Split(src, limit, size)
-		if calls > 12*len(parts) || len(parts) > 4*inertSize(src)/limit {
+		if calls > 12*len(parts) || len(parts) > 4*escapedSize(src)/limit {
 			t.Errorf("%s: %d calls for %d parts", name, calls, len(parts))
 		}
 	}
 	measured = 0
-	if _, whole := FirstPart(strings.Repeat(answer, 5000), limit, size); whole || measured > 10*limit {
-		t.Errorf("Head measured %d bytes; whole = %v", measured, whole)
+	if _, whole := FirstPart(strings.Repeat(sampleAnswer, 5000), limit, size); whole || measured > 10*limit {
+		t.Errorf("FirstPart measured %d bytes; whole = %v", measured, whole)
 	}
 }
 
 func FuzzSplit(f *testing.F) {
-	f.Add(answer, uint8(60))
+	f.Add(sampleAnswer, uint8(60))
 	f.Add("-\t```\n\ta b c d e f g h\n", uint8(9))
 	f.Fuzz(func(t *testing.T, src string, limit uint8) {
-		checkSplit(t, src, 8+int(limit), measures[int(limit)%len(measures)])
+		checkSplit(t, src, 8+int(limit), sizeFuncs[int(limit)%len(sizeFuncs)])
 	})
 }

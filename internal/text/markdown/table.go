@@ -3,56 +3,57 @@ package markdown
 import (
 	"strings"
 
+	"github.com/clipperhouse/displaywidth"
 	extast "github.com/yuin/goldmark/extension/ast"
 )
 
-// maxGridWidth is the most columns of text that a table is aligned in. A wider
-// one would wrap, so it is written row by row.
+// maxGridWidth is the maximum width of a table that is shown as an aligned grid. A wider grid would wrap, so
+// a wider table is written as plain rows.
 const maxGridWidth = 60
 
-const cellDivider = " | "
+const cellSeparator = " | "
 
 func (r *renderer) table(t *extast.Table) {
 	var rows [][]string
-	widths, linked := make([]int, len(t.Alignments)), false
+	widths, hasLink := make([]int, len(t.Alignments)), false
 	for row := t.FirstChild(); row != nil; row = row.NextSibling() {
 		var cells []string
 		for cell := row.FirstChild(); cell != nil; cell = cell.NextSibling() {
-			alone := renderer{document: r.document}
-			alone.inlines(cell)
-			for _, s := range alone.spans {
-				linked = linked || s.Style == Link
+			cellRenderer := renderer{document: r.document}
+			cellRenderer.inlines(cell)
+			for _, s := range cellRenderer.spans {
+				hasLink = hasLink || s.Style == Link
 			}
-			text := strings.ReplaceAll(string(alone.out), `\|`, "|")
-			widths[len(cells)] = max(widths[len(cells)], displayWidth(text))
+			text := strings.ReplaceAll(string(cellRenderer.out), `\|`, "|")
+			widths[len(cells)] = max(widths[len(cells)], displaywidth.String(text))
 			cells = append(cells, text)
 		}
 		rows = append(rows, cells)
 	}
-	total := len(cellDivider) * (len(widths) - 1)
+	total := len(cellSeparator) * (len(widths) - 1)
 	for _, w := range widths {
 		total += w
 	}
-	if linked || total > maxGridWidth { // Pre can hold no Link
+	if hasLink || total > maxGridWidth { // A Pre span cannot contain a Link.
 		r.tableRows(t)
 		return
 	}
-	r.pre(grid(rows, widths, t.Alignments), "")
+	r.codeBlock(formatGrid(rows, widths, t.Alignments), "")
 }
 
-func grid(rows [][]string, widths []int, alignments []extast.Alignment) string {
+func formatGrid(rows [][]string, widths []int, alignments []extast.Alignment) string {
 	var lines []string
 	for y, cells := range rows {
 		for x, text := range cells {
-			pad := strings.Repeat(" ", widths[x]-displayWidth(text))
-			// The header stays left, since a message cannot start with spaces.
+			pad := strings.Repeat(" ", widths[x]-displaywidth.String(text))
+			// The header is always left-aligned, because a message cannot start with spaces.
 			if alignments[x] == extast.AlignRight && y > 0 {
 				cells[x] = pad + text
 			} else {
 				cells[x] = text + pad
 			}
 		}
-		lines = append(lines, strings.TrimRight(strings.Join(cells, cellDivider), " "))
+		lines = append(lines, strings.TrimRight(strings.Join(cells, cellSeparator), " "))
 		if y == 0 {
 			rule := make([]string, len(widths))
 			for x, w := range widths {
@@ -69,7 +70,7 @@ func (r *renderer) tableRows(t *extast.Table) {
 		cells := func() {
 			for cell := row.FirstChild(); cell != nil; cell = cell.NextSibling() {
 				if cell.PreviousSibling() != nil {
-					r.write(cellDivider)
+					r.write(cellSeparator)
 				}
 				r.inlines(cell)
 			}
@@ -78,7 +79,7 @@ func (r *renderer) tableRows(t *extast.Table) {
 			r.styled(Span{Style: Bold}, cells)
 			continue
 		}
-		r.gap = lineGap
+		r.pendingNewlines = lineGap
 		cells()
 	}
 }

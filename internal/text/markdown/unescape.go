@@ -6,11 +6,10 @@ import (
 	"github.com/yuin/goldmark/util"
 )
 
-// maxReference is the length of the longest character reference, such as &amp;.
-const maxReference = 33
+// maxReferenceLength is the length of the longest character reference. &amp; is an example of a reference.
+const maxReferenceLength = 33
 
-// unescape resolves backslash escapes and character references, except in words
-// that are Windows paths.
+// unescape resolves backslash escapes and character references, except in words that are Windows paths.
 func unescape(s string) string {
 	if !strings.ContainsAny(s, `\&`) {
 		return s
@@ -24,7 +23,7 @@ func unescape(s string) string {
 		for i := 0; i < len(word); i++ {
 			if word[i] == '\\' && i+1 < len(word) && util.IsPunct(word[i+1]) {
 				i++
-			} else if ref := reference(word[i:]); ref != "" {
+			} else if ref := leadingReference(word[i:]); ref != "" {
 				resolve := util.ResolveEntityNames
 				if ref[1] == '#' {
 					resolve = util.ResolveNumericReferences
@@ -39,12 +38,12 @@ func unescape(s string) string {
 	return string(out)
 }
 
-// reference returns what has the form of a character reference at the start of s.
-func reference(s string) string {
+// leadingReference returns the character reference at the start of s, or "". It checks only the syntax.
+func leadingReference(s string) string {
 	if s[0] != '&' {
 		return ""
 	}
-	for i := 1; i < min(len(s), maxReference); i++ {
+	for i := 1; i < min(len(s), maxReferenceLength); i++ {
 		if s[i] == ';' {
 			return s[:i+1]
 		}
@@ -55,8 +54,8 @@ func reference(s string) string {
 	return ""
 }
 
-// isWindowsPath reports whether word has a single backslash after a drive letter
-// or before a name, where it can escape nothing.
+// isWindowsPath reports whether word looks like a Windows path: it has a single backslash after a drive
+// letter, or before a character that cannot be escaped.
 func isWindowsPath(word string) bool {
 	for i := 0; i < len(word); i++ {
 		if word[i] != '\\' {

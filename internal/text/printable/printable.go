@@ -1,4 +1,4 @@
-// Package printable keeps text from an agent or a chat from driving a terminal.
+// Package printable makes untrusted text safe to print in a terminal.
 package printable
 
 import (
@@ -6,8 +6,8 @@ import (
 	"unicode"
 )
 
-// Text shows control characters other than newline and tab as symbols. Invalid bytes, and the marks
-// that override the direction of text, become U+FFFD.
+// Text replaces control characters, except newline and tab, with visible symbols. Invalid bytes and the
+// characters that override text direction become U+FFFD.
 func Text(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {

@@ -7,8 +7,8 @@ import (
 	"log/slog"
 )
 
-// Handler returns a handler that masks each record's message and attributes, then passes it to
-// next. A value that holds a secret becomes a string; others keep their type.
+// Handler returns a log handler that masks secrets in each record's message and attributes, and passes the
+// record to next. A value that contains a secret becomes a string. Other values keep their type.
 func (r *Redactor) Handler(next slog.Handler) slog.Handler { return handler{r, next} }
 
 type handler struct {
@@ -56,7 +56,7 @@ func (h handler) value(v slog.Value) slog.Value {
 	case slog.KindString, slog.KindInt64, slog.KindUint64:
 		forms = []string{v.String()}
 	case slog.KindAny:
-		forms = printed(v.Any())
+		forms = logFormats(v.Any())
 	default:
 	}
 	for _, form := range forms {
@@ -67,9 +67,9 @@ func (h handler) value(v slog.Value) slog.Value {
 	return v
 }
 
-// printed returns the ways in which a handler may write v. Text and JSON differ in what they
-// reveal: only one shows unexported fields, and only the other follows pointers.
-func printed(v any) []string {
+// logFormats returns the strings that a log handler could write for v. Both text and JSON are needed: text
+// shows unexported fields, and JSON follows pointers.
+func logFormats(v any) []string {
 	switch v := v.(type) {
 	case error:
 		return []string{fmt.Sprint(v), fmt.Sprintf("%+v", v)}
@@ -78,6 +78,6 @@ func printed(v any) []string {
 	case json.RawMessage:
 		return []string{string(v)}
 	}
-	asJSON, _ := json.Marshal(v) // What cannot be marshalled reveals nothing that way.
+	asJSON, _ := json.Marshal(v) // If this fails, a JSON handler cannot write the value either.
 	return []string{string(asJSON), fmt.Sprintf("%+v", v)}
 }

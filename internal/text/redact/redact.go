@@ -11,11 +11,11 @@ import (
 	"sync/atomic"
 )
 
-// Mask stands where a secret was.
+// Mask is the text that replaces a secret.
 const Mask = "[secret]"
 
-// MinLength is the size in bytes of the shortest value that is masked. Shorter ones occur in
-// ordinary text, which masking them would garble.
+// MinLength is the length in bytes of the shortest secret that is masked. Shorter values also occur in
+// ordinary text, and masking them would damage that text.
 const MinLength = 6
 
 // TokenPrefix starts each signed token that Errand issues, such as the code of a sign-in link. Another
@@ -26,34 +26,34 @@ const TokenPrefix = "XERRAND"
 // maxTokenLength bounds how much text is masked, or held back, as one token.
 const maxTokenLength = 128
 
-// A Redactor masks a set of secrets, which only grows. It is safe for concurrent use.
+// A Redactor masks a set of secrets. Secrets can be added but not removed. It is safe for concurrent use.
 type Redactor struct {
-	adding sync.Mutex
-	known  atomic.Pointer[table]
+	addMu sync.Mutex
+	known atomic.Pointer[secretIndex]
 }
 
-// A table holds every spelling of every secret, by its first byte.
-type table [256][]string
+// A secretIndex holds every encoding of every secret, indexed by first byte.
+type secretIndex [256][]string
 
-// New returns a Redactor for the secrets, as they are and as URLs, JSON and Go's %q escape them.
-// It ignores values shorter than MinLength.
+// New returns a Redactor for the secrets, including their escaped forms in URLs, JSON and Go's %q. It ignores
+// values shorter than MinLength.
 func New(secrets ...string) *Redactor {
 	r := new(Redactor)
-	r.known.Store(new(table))
+	r.known.Store(new(secretIndex))
 	r.Add(append(slices.Clip(secrets), TokenPrefix)...)
 	return r
 }
 
-// Add masks these secrets too from now on.
+// Add adds more secrets.
 func (r *Redactor) Add(secrets ...string) {
-	r.adding.Lock()
-	defer r.adding.Unlock()
+	r.addMu.Lock()
+	defer r.addMu.Unlock()
 	next := *r.known.Load()
 	for _, secret := range secrets {
 		if len(secret) < MinLength {
 			continue
 		}
-		for _, s := range spellings(secret) {
+		for _, s := range encodings(secret) {
 			if known := next[s[0]]; !slices.Contains(known, s) {
 				next[s[0]] = append(slices.Clip(known), s)
 			}
@@ -62,7 +62,7 @@ func (r *Redactor) Add(secrets ...string) {
 	r.known.Store(&next)
 }
 
-func spellings(secret string) []string {
+func encodings(secret string) []string {
 	query := url.QueryEscape(secret)
 	inJSON := jsonEscape(secret, false)
 	quoted := strconv.Quote(secret)
@@ -88,22 +88,22 @@ func jsonEscape(s string, html bool) string {
 	return out.String()[1 : out.Len()-len("\"\n")]
 }
 
-// String returns s with each secret replaced by Mask; secrets that overlap share one.
-// It allocates only if there is something to mask.
+// String returns s with each secret replaced by Mask. Overlapping secrets become one Mask. It allocates only
+// if it finds a secret.
 func (r *Redactor) String(s string) string {
 	out, _ := r.mask(pending{text: s}, false)
 	return out
 }
 
-// pending is text that has yet to be searched.
+// pending is text that has not been searched yet.
 type pending struct {
 	text string
-	// masked counts the leading bytes that belong to a secret whose Mask has already gone out.
+	// masked is the number of leading bytes that belong to a secret whose Mask has already been written.
 	masked int
 }
 
-// mask searches p. If more text may follow, it stops where a secret may be beginning, and
-// returns what is left from there.
+// mask replaces the secrets in p. If more text may follow, it stops at the possible start of a secret, and
+// returns the text from there as left.
 func (r *Redactor) mask(p pending, more bool) (out string, left pending) {
 	var b strings.Builder
 	text, done, known := p.text, p.masked, r.known.Load()
@@ -133,9 +133,9 @@ func (r *Redactor) mask(p pending, more bool) (out string, left pending) {
 	return b.String(), left
 }
 
-// match returns the length of the longest secret that s starts with, and whether s ends in the
-// middle of one.
-func (t *table) match(s string) (length int, unfinished bool) {
+// match returns the length of the longest secret at the start of s. unfinished means that s could be the
+// beginning of a longer secret.
+func (t *secretIndex) match(s string) (length int, unfinished bool) {
 	for _, secret := range t[s[0]] {
 		if len(s) < len(secret) {
 			unfinished = unfinished || strings.HasPrefix(secret, s)

@@ -75,9 +75,9 @@ func TestSignedTokensAreMaskedAtAnyCut(t *testing.T) {
 	}
 }
 
-func TestAnyCuttingEqualsTheWhole(t *testing.T) {
+func TestStreamEqualsStringForAnySplit(t *testing.T) {
 	t.Parallel()
-	// Two letters make secrets that overlap each other and themselves.
+	// An alphabet of two letters gives secrets that overlap each other and themselves.
 	secrets := rapid.SliceOfN(rapid.StringMatching(`[ab]{6,9}`), 1, 4)
 	pieces := rapid.SliceOfN(rapid.StringMatching(`[ab]{0,7}`), 5, 30)
 	for seed := range 2000 {
@@ -93,14 +93,14 @@ func TestAnyCuttingEqualsTheWhole(t *testing.T) {
 		if want := r.String(whole); got.String() != want {
 			t.Fatalf("secrets %q, pieces %q: got %q, want %q", hidden, cut, got.String(), want)
 		}
-		if kept, want := strings.ReplaceAll(got.String(), redact.Mask, ""), uncovered(whole, hidden); kept != want {
+		if kept, want := strings.ReplaceAll(got.String(), redact.Mask, ""), withoutSecrets(whole, hidden); kept != want {
 			t.Fatalf("secrets %q in %q: kept %q, want %q", hidden, whole, kept, want)
 		}
 	}
 }
 
-// uncovered returns the bytes of text that lie in no secret.
-func uncovered(text string, secrets []string) string {
+// withoutSecrets returns the bytes of text that are not part of any secret.
+func withoutSecrets(text string, secrets []string) string {
 	kept := []byte(text)
 	for i := range len(text) {
 		for _, secret := range secrets {
@@ -112,9 +112,9 @@ func uncovered(text string, secrets []string) string {
 	return strings.ReplaceAll(string(kept), "\x00", "")
 }
 
-type lazy string
+type logValuer string
 
-func (l lazy) LogValue() slog.Value { return slog.StringValue(string(l)) }
+func (l logValuer) LogValue() slog.Value { return slog.StringValue(string(l)) }
 
 func TestHandler(t *testing.T) {
 	t.Parallel()
@@ -125,7 +125,7 @@ func TestHandler(t *testing.T) {
 		log := slog.New(redact.New(secret).Handler(next)).With("with", secret).WithGroup("g")
 		log.Debug("not enabled " + secret)
 		log.Info("message "+secret,
-			"error", fmt.Errorf("dial: %w", errors.New(secret)), "bytes", []byte(secret), "lazy", lazy(secret),
+			"error", fmt.Errorf("dial: %w", errors.New(secret)), "bytes", []byte(secret), "lazy", logValuer(secret),
 			"pointer", struct{ P *string }{&secret}, "private", struct{ s string }{secret},
 			slog.Group("inner", "list", []string{secret}), "count", 42)
 		got := out.String()

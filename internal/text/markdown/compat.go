@@ -8,8 +8,8 @@ import (
 	extast "github.com/yuin/goldmark/extension/ast"
 )
 
-// ImagesAsLinks returns src with each image turned into a link to it, for a
-// platform that shows only the images that it hosts.
+// ImagesAsLinks replaces each image in src with a link to the image. It is for platforms that show only
+// images that they host.
 func ImagesAsLinks(src string) string {
 	const opening = "!["
 	if !strings.Contains(src, opening) {
@@ -19,7 +19,8 @@ func ImagesAsLinks(src string) string {
 	done := 0
 	walk(parse(src).root, func(n ast.Node) bool {
 		if at := n.Pos(); n.Kind() == ast.KindImage && at >= done && strings.HasPrefix(src[at:], opening) {
-			// The space parts the link from an earlier "!", and the icon keeps its label from being empty.
+			// The zero-width space separates the link from a preceding "!". The icon ensures that the label
+			// is not empty.
 			out.WriteString(src[done:at] + zeroWidthSpace + "[🖼 ")
 			done = at + len(opening)
 		}
@@ -28,8 +29,7 @@ func ImagesAsLinks(src string) string {
 	return out.String() + src[done:]
 }
 
-// CountTables returns how many tables a renderer may find in src, malformed
-// ones included.
+// CountTables returns how many tables a renderer may find in src, including malformed tables.
 func CountTables(src string) (count int) {
 	if !strings.Contains(src, "-") || !strings.ContainsAny(src, "|:") {
 		return 0

@@ -11,9 +11,9 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestInert(t *testing.T) {
+func TestEscapeTags(t *testing.T) {
 	t.Parallel()
-	for src, want := range map[string]string{ // · stands for a zero-width space
+	for src, want := range map[string]string{ // A · represents a zero-width space.
 		"Map<K,V> <@all> \\<think>":    "Map<·K,V> <·@all> \\<·think>",
 		"´<a>´ <a> ´<b>":               "´<a>´ <·a> ´<·b>",
 		"\\´<a>´":                      "\\´<·a>´",
@@ -24,31 +24,31 @@ func TestInert(t *testing.T) {
 		"|a|b|\n|-|-|\n|´x|<@all>´|":   "|a|b|\n|-|-|\n|´x|<·@all>´|",
 		"|a|b|\n|-|-|\n|´x|<@all>´|z|": "|a|b|\n|-|-|\n|´x|<·@all>´|z|",
 	} {
-		if got := strings.ReplaceAll(EscapeTags(ticks(src)), zeroWidthSpace, "·"); got != ticks(want) {
-			t.Errorf("Inert(%q) = %q, want %q", src, got, want)
+		if got := strings.ReplaceAll(EscapeTags(withBackticks(src)), zeroWidthSpace, "·"); got != withBackticks(want) {
+			t.Errorf("EscapeTags(%q) = %q, want %q", src, got, want)
 		}
 	}
 }
 
-func checkInert(t rapid.TB, src string) {
+func checkEscapeTags(t rapid.TB, src string) {
 	t.Helper()
 	got := EscapeTags(src)
 	visible := func(s string) string { return strings.ReplaceAll(s, zeroWidthSpace, "") }
-	if !strings.HasPrefix(visible(got), visible(src)) || got != parse(src).inert() {
-		t.Fatalf("Inert(%q) = %q", src, got)
+	if !strings.HasPrefix(visible(got), visible(src)) || got != parse(src).escapeTags() {
+		t.Fatalf("EscapeTags(%q) = %q", src, got)
 	}
 	if again := EscapeTags(got); again != got {
-		t.Fatalf("Inert(%q) = %q, which is not settled: %q", src, got, again)
+		t.Fatalf("EscapeTags(%q) = %q, and a second call gives: %q", src, got, again)
 	}
 }
 
-// The judge is a stock GFM parser, without this package's changes.
-func TestInertLeavesNoTag(t *testing.T) {
+// The output is checked with a standard GFM parser, without this package's changes.
+func TestEscapeTagsLeavesNoTag(t *testing.T) {
 	t.Parallel()
 	stock := goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser()
 	rapid.Check(t, func(t *rapid.T) {
-		src := soup.Draw(t, "src")
-		checkInert(t, src)
+		src := randomMarkdown.Draw(t, "src")
+		checkEscapeTags(t, src)
 		got := EscapeTags(src)
 		walk(stock.Parse(text.NewReader([]byte(got))), func(n ast.Node) bool {
 			live := n.Kind() == ast.KindRawHTML || n.Kind() == ast.KindHTMLBlock
@@ -58,26 +58,39 @@ func TestInertLeavesNoTag(t *testing.T) {
 				}
 			}
 			if live {
-				t.Fatalf("Inert(%q) = %q has a tag", src, got)
+				t.Fatalf("EscapeTags(%q) = %q has a tag", src, got)
 			}
 			return n.Kind() != ast.KindCodeSpan
 		})
 	})
 }
 
-func TestVerbatim(t *testing.T) {
+func TestCodeBlock(t *testing.T) {
 	t.Parallel()
 	for _, want := range []string{"rm -rf *.go <@all>", "a\n```\n**b**\n`````", `"\n" &amp; 😀`} {
 		src := CodeBlock(want)
 		text, spans := Entities(src)
 		if text != want || len(spans) != 1 || spans[0] != (Span{Style: Pre, End: UTF16Len(want)}) || EscapeTags(src) != src {
-			t.Errorf("Verbatim(%q) renders as %q, %+v", want, text, spans)
+			t.Errorf("CodeBlock(%q) renders as %q, %+v", want, text, spans)
 		}
 	}
 }
 
-func FuzzInert(f *testing.F) {
-	f.Add(answer)
+func FuzzEscapeTags(f *testing.F) {
+	f.Add(sampleAnswer)
 	f.Add("> - ```\n>   <a>")
-	f.Fuzz(func(t *testing.T, src string) { checkInert(t, src) })
+	f.Fuzz(func(t *testing.T, src string) { checkEscapeTags(t, src) })
+}
+
+func TestMapOutsideCode(t *testing.T) {
+	t.Parallel()
+	for src, want := range map[string]string{
+		"a ´b´ c ´d":               "A ´b´ C ´D",
+		"a\n´´´go\nb\n´´´\nc":      "A\n´´´GO\nb\n´´´\nC",
+		"a\n\n    b\n\n> ~~~\n> c": "A\n\n    b\n\n> ~~~\n> c",
+	} {
+		if got := MapOutsideCode(withBackticks(src), strings.ToUpper); got != withBackticks(want) {
+			t.Errorf("MapOutsideCode(%q) = %q, want %q", src, got, want)
+		}
+	}
 }
