@@ -1,6 +1,8 @@
-// Package channel is the contract between Errand and chat platforms. An adapter only translates:
-// reconnecting is done by Link, and splitting, pacing, retrying and falling back by package
-// delivery. Adapters live in subpackages and must pass the suite in channeltest.
+// Package channel defines the interface between Errand and chat platforms. An adapter only translates
+// requests and events. Link reconnects it, and package delivery does all splitting, rate limiting and
+// retrying. Adapters live in subpackages and must pass the suite in channeltest.
+//
+// A bubble is a chat message that can be updated in place, and a frame is one update of a bubble.
 package channel
 
 import (
@@ -10,45 +12,45 @@ import (
 	"errand/internal/core/message"
 )
 
-// A Channel is one bot account on one platform. Its methods are safe for concurrent use, and its
-// errors hold no credential.
+// A Channel is one bot account on one platform. Its methods are safe for concurrent use, and its errors
+// contain no credentials.
 //
-// One that the platform calls, instead of being called, is also an http.Handler. That is open to
-// anyone, so it checks the platform's signature before all else, and takes messages only during Listen.
+// If the platform calls the bot over HTTP, the Channel is also an http.Handler. Anyone can reach that
+// handler, so it must check the platform's signature first. It accepts messages only while Listen is running.
 type Channel interface {
-	// Account identifies the bot across restarts, renames and new secrets. It does no I/O.
+	// Account returns an id for the bot that stays the same across restarts, renames and new secrets. It does
+	// no I/O.
 	Account() string
 
 	Limits() Limits
 
-	// Listen holds one connection and passes what arrives to inbox. It returns when ctx is done or
-	// the connection has failed or fallen silent, always with the reason, and is then called
-	// again unless the reason is a Halt.
+	// Listen opens one connection and passes incoming messages to inbox. It returns a non-nil error when ctx
+	// is done, or when the connection fails or times out. It is then called again, unless the error is a
+	// FatalError.
 	Listen(ctx context.Context, inbox Inbox) error
 
-	// Send makes one attempt to post a new, finished message. See Refusal for its errors.
+	// Send makes one attempt to post a new, complete message. See Refusal for its errors.
 	Send(ctx context.Context, post Post) (Receipt, error)
 }
 
-// A Streamer is a Channel whose messages can grow in place.
+// A Streamer is a Channel whose messages can be updated in place.
 type Streamer interface {
-	// Stream makes one attempt to show a frame. See Refusal for its errors. The caller has one
-	// frame in flight for each chat. Repeating a frame for a bubble that exists does no harm, also
-	// from a later process.
+	// Stream makes one attempt to show a frame. See Refusal for its errors. The caller sends one frame at a
+	// time to each chat. It must be safe to repeat a frame for an existing bubble, even after a restart.
 	Stream(ctx context.Context, frame Frame) (Receipt, error)
 }
 
-// A Fetcher is a Channel whose messages can have attachments.
+// A Fetcher is a Channel that can download the attachments of incoming messages.
 type Fetcher interface {
-	// Fetch writes an attachment to w, also in a later process than the one that received it, and
-	// stops at w's first error. It returns the file's name if it learns one on the way.
+	// Fetch writes an attachment to w, and stops at w's first error. It must also work after a restart. It
+	// returns the file's name if the download reveals it.
 	Fetch(ctx context.Context, attachment Attachment, w io.Writer) (name string, err error)
 }
 
-// A Prober is a Channel that can check its settings without listening, and so without disturbing
-// any process that does.
+// A Prober is a Channel that can check its settings without listening, so that it does not disturb a running
+// server.
 type Prober interface {
-	// Probe says what it could confirm.
+	// Probe checks the settings, and returns a description of what it has verified.
 	Probe(ctx context.Context) (confirmed string, err error)
 }
 
@@ -62,32 +64,31 @@ type Pinger interface {
 	Ping(ctx context.Context, post Post) error
 }
 
-// An Inbox takes what a connection hears.
+// An Inbox receives the events of a connection.
 type Inbox interface {
-	// Connected says that the platform has accepted the credentials and will deliver messages.
+	// Connected reports that the platform has accepted the credentials and will deliver messages.
 	Connected()
 	Receiver
 }
 
-// A Receiver is the part of an Inbox that stores.
+// A Receiver stores incoming messages.
 type Receiver interface {
-	// Receive takes messages in the order of their arrival, and returns once they are stored. Calls
-	// may overlap only if they have no chat in common. The adapter acknowledges the messages to the
-	// platform only afterwards. After an error it offers them again, or lets the platform do so;
-	// repeats are dropped.
+	// Receive stores messages, which must be in order of arrival. Concurrent calls must be for different
+	// chats. The adapter acknowledges the messages to the platform only after Receive has succeeded. After an
+	// error, the adapter or the platform must deliver them again. Duplicates are dropped.
 	Receive(ctx context.Context, messages []Message) error
 
-	// Bookmark returns what SetBookmark last stored for this account, in any process: the adapter's
-	// own note of how far it has read. Setting it costs a commit.
+	// Bookmark returns the value that SetBookmark last stored for this account, also after a restart. An
+	// adapter uses it to remember how far it has read. Each SetBookmark costs a database commit.
 	Bookmark() (string, error)
 	SetBookmark(bookmark string) error
 }
 
-// These types are stored with runs, so the core defines them.
+// These types are defined in the core, because they are stored with runs.
 type (
-	// An Address is where a message goes.
+	// An Address identifies the chat and thread that a message goes to.
 	Address = message.Address
-	// An Attachment is a received file that is still on the platform.
+	// An Attachment is a received file that has not been downloaded yet.
 	Attachment = message.Attachment
 	// A Button is shown with a message.
 	Button = message.Button

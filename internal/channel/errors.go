@@ -2,11 +2,11 @@ package channel
 
 import "time"
 
-// A Refusal is a failed attempt that certainly showed nothing. Any other error from Send or Stream
-// means that the outcome is unknown: the text may have been written and never confirmed.
+// A Refusal is the error of an attempt that certainly showed nothing in the chat. After any other error from
+// Send or Stream the outcome is unknown: the message may have been shown.
 type Refusal struct {
 	Reason Reason
-	// RetryAfter is the wait that the platform asked for, if any.
+	// RetryAfter is how long the platform asked the bot to wait, or zero.
 	RetryAfter time.Duration
 	Err        error
 }
@@ -14,24 +14,24 @@ type Refusal struct {
 func (r *Refusal) Error() string { return r.Err.Error() }
 func (r *Refusal) Unwrap() error { return r.Err }
 
-// Refuse returns a Refusal with no wait.
+// Refuse returns a Refusal without a RetryAfter.
 func Refuse(reason Reason, err error) error { return &Refusal{Reason: reason, Err: err} }
 
-// A Reason says what to do about a Refusal.
+// A Reason tells the caller what to do after a Refusal.
 type Reason int
 
-// The reasons for a Refusal.
+// These are the reasons for a Refusal.
 const (
-	// Unavailable: nothing was written, or the platform is busy or rejects the credentials. Try the
-	// same again later.
+	// Unavailable means that the request was not sent, or that the platform is busy or rejects the
+	// credentials. The same request should be retried later.
 	Unavailable Reason = iota
-	// BadMarkup: send the text plain.
+	// BadMarkup means that the formatting was rejected. The text should be sent without it.
 	BadMarkup
-	// BubbleGone: this bubble has expired or was deleted. A new one may work.
+	// BubbleGone means that the bubble has expired or was deleted. A new bubble may work.
 	BubbleGone
-	// ReplyGone: the address's Reply can no longer be used. Only Send may work.
+	// ReplyGone means that the address's Reply cannot be used any more. Only Send may still work.
 	ReplyGone
-	// Rejected: the chat or the message will never be accepted.
+	// Rejected means that the chat or the message will never be accepted.
 	Rejected
 )
 
@@ -41,8 +41,8 @@ type ServerError struct{ Err error }
 func (e *ServerError) Error() string { return e.Err.Error() }
 func (e *ServerError) Unwrap() error { return e.Err }
 
-// A FatalError ends Listen for good, where connecting again would do harm: two processes that each
-// evict the other, say.
+// A FatalError from Listen stops the Link from reconnecting. It is for cases where reconnecting would do
+// harm, such as two processes that keep disconnecting each other.
 type FatalError struct{ Err error }
 
 func (h *FatalError) Error() string { return h.Err.Error() }

@@ -14,95 +14,99 @@ import (
 	"time"
 )
 
-// maxAnswer is the largest answer to a call that is read, in bytes.
-const maxAnswer = 32 << 20
+// maxResponseSize is the limit on the body of an API response, in bytes.
+const maxResponseSize = 32 << 20
 
-// A HTTPClient makes single attempts at a platform's HTTP API, and tells an attempt that was never
-// written from one whose outcome is unknown. Its errors leave out the URL, which may hold a credential.
+// An HTTPClient sends requests to a platform's HTTP API, without retries. It distinguishes a request that was
+// never sent from a request whose outcome is unknown. Its errors omit the URL, which may contain a
+// credential.
 type HTTPClient struct {
 	platform string
 	client   *http.Client
 }
 
-// NewHTTPClient returns a Caller that names the platform in its errors.
+// NewHTTPClient returns an HTTPClient that names the platform in its errors.
 func NewHTTPClient(platform string, client *http.Client) HTTPClient {
-	own := *client
-	own.Timeout = 0 // each call has its own
-	// Following a redirect would be a second attempt, and would pass the URL on as the referrer.
-	own.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return HTTPClient{platform, &own}
+	configured := *client
+	configured.Timeout = 0 // Each request has its own timeout.
+	// Following a redirect would be a second attempt, and would leak the URL in the Referer header.
+	configured.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return HTTPClient{platform, &configured}
 }
 
-// An Response is a response of any status.
+// A Response is an HTTP response with any status.
 type Response struct {
 	Status int
 	Header http.Header
 	Body   []byte
 }
 
-// RetryAfter is the wait in seconds that the answer's header asks for, up to a day.
-func (a Response) RetryAfter() time.Duration {
-	seconds, err := strconv.ParseFloat(a.Header.Get("Retry-After"), 64)
+// RetryAfter returns the duration in the Retry-After header, up to a day. It reads only the form in seconds.
+func (r Response) RetryAfter() time.Duration {
+	seconds, err := strconv.ParseFloat(r.Header.Get("Retry-After"), 64)
 	if err != nil || !(seconds > 0) {
 		return 0
 	}
 	return time.Duration(math.Min(seconds, 86400) * float64(time.Second))
 }
 
-// UnexpectedResponse explains an answer that is not the API's own, such as a gateway's error page.
-func (c HTTPClient) UnexpectedResponse(a Response) error {
-	err := fmt.Errorf("HTTP %d came back with no answer from %s; check url and any proxy", a.Status, c.platform)
+// UnexpectedResponse returns the error for a response that does not come from the API, such as a gateway's
+// error page.
+func (c HTTPClient) UnexpectedResponse(r Response) error {
+	err := fmt.Errorf("HTTP %d came back with no answer from %s; check url and any proxy", r.Status, c.platform)
 	switch {
-	case a.Status >= http.StatusInternalServerError:
+	case r.Status >= http.StatusInternalServerError:
 		return &ServerError{err}
-	case a.Status >= http.StatusMultipleChoices:
-		return &Refusal{Reason: Unavailable, RetryAfter: a.RetryAfter(), Err: err}
+	case r.Status >= http.StatusMultipleChoices:
+		return &Refusal{Reason: Unavailable, RetryAfter: r.RetryAfter(), Err: err}
 	}
 	return err
 }
 
-// Do makes a request. Its error is a Refusal if the request certainly had no effect.
-func (c HTTPClient) Do(request *http.Request, timeout time.Duration) (answer Response, err error) {
-	err = c.exchange(request, timeout, func(response *http.Response) (err error) {
-		answer.Status, answer.Header = response.StatusCode, response.Header
-		if answer.Body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer+1)); len(answer.Body) > maxAnswer {
-			err = fmt.Errorf("it is larger than %d MiB", maxAnswer>>20)
+// Do sends a request and reads the response. Its error is a Refusal if the request certainly had no effect.
+func (c HTTPClient) Do(request *http.Request, timeout time.Duration) (result Response, err error) {
+	err = c.roundTrip(request, timeout, func(response *http.Response) (err error) {
+		result.Status, result.Header = response.StatusCode, response.Header
+		result.Body, err = io.ReadAll(io.LimitReader(response.Body, maxResponseSize+1))
+		if len(result.Body) > maxResponseSize {
+			err = fmt.Errorf("it is larger than %d MiB", maxResponseSize>>20)
 		}
 		return err
 	})
-	return answer, err
+	return result, err
 }
 
-// Download makes a request, and copies the body to w if the status is 200. For any other, the Answer
-// has the start of the body, and there is an error too.
-func (c HTTPClient) Download(request *http.Request, timeout time.Duration, w io.Writer) (answer Response, err error) {
-	err = c.exchange(request, timeout, func(response *http.Response) (err error) {
-		if answer.Status, answer.Header = response.StatusCode, response.Header; answer.Status != http.StatusOK {
-			answer.Body, err = io.ReadAll(io.LimitReader(response.Body, 4<<10))
+// Download sends a request, and copies the body to w if the status is 200. For any other status it returns an
+// error, and a Response with the start of the body.
+func (c HTTPClient) Download(request *http.Request, timeout time.Duration, w io.Writer) (result Response, err error) {
+	err = c.roundTrip(request, timeout, func(response *http.Response) (err error) {
+		result.Status, result.Header = response.StatusCode, response.Header
+		if result.Status != http.StatusOK {
+			result.Body, err = io.ReadAll(io.LimitReader(response.Body, 4<<10))
 		} else {
 			_, err = io.Copy(w, response.Body)
 		}
 		return err
 	})
-	if err == nil && answer.Status != http.StatusOK {
-		err = fmt.Errorf("%s answered HTTP %d", c.platform, answer.Status)
+	if err == nil && result.Status != http.StatusOK {
+		err = fmt.Errorf("%s answered HTTP %d", c.platform, result.Status)
 	}
-	return answer, err
+	return result, err
 }
 
-var errSilent = errors.New("no answer in time")
+var errTimeout = errors.New("no answer in time")
 
-func (c HTTPClient) exchange(request *http.Request, timeout time.Duration, read func(*http.Response) error) error {
+func (c HTTPClient) roundTrip(request *http.Request, timeout time.Duration, read func(*http.Response) error) error {
 	if err := request.Context().Err(); err != nil {
 		if request.Body != nil {
 			_ = request.Body.Close()
 		}
 		return Refuse(Unavailable, err)
 	}
-	// Dialling, the proxy's tunnel and TLS all lie between these two hooks. The transport asks for
-	// a second connection only when the first one cannot have carried the request.
+	// Dialling, proxy tunnelling and the TLS handshake all happen between these two hooks. The transport asks
+	// for a second connection only if the request cannot have been sent on the first.
 	var connecting atomic.Bool
-	ctx, cancel := context.WithTimeoutCause(request.Context(), timeout, errSilent)
+	ctx, cancel := context.WithTimeoutCause(request.Context(), timeout, errTimeout)
 	defer cancel()
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { connecting.Store(true) },
@@ -113,17 +117,17 @@ func (c HTTPClient) exchange(request *http.Request, timeout time.Duration, read 
 		err = read(response)
 		_ = response.Body.Close()
 	}
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err
+	if urlErr, ok := errors.AsType[*url.Error](err); ok {
+		err = urlErr.Err
 	}
 	switch {
 	case err == nil:
 		return nil
 	case connecting.Load():
 		return Refuse(Unavailable, fmt.Errorf("connect to %s: %w", c.platform, err))
-	case errors.Is(context.Cause(ctx), errSilent):
-		c.client.CloseIdleConnections() // they are likely as dead as this one
+	case errors.Is(context.Cause(ctx), errTimeout):
+		c.client.CloseIdleConnections() // The idle connections are probably dead too.
 		return fmt.Errorf("no answer from %s in time", c.platform)
 	}
-	return fmt.Errorf("take in %s's answer: %w", c.platform, err)
+	return fmt.Errorf("read the response from %s: %w", c.platform, err)
 }

@@ -1,16 +1,16 @@
 package channel
 
-// MaxAttachment is the largest file that is taken from a chat, in bytes.
+// MaxAttachment is the size limit for a file received from a chat, in bytes.
 const MaxAttachment = 50 << 20
 
-// A Message is something that a person wrote to the bot, or their click on a Button.
+// A Message is a message from a person to the bot, or a click on a Button.
 type Message struct {
-	// ID is unique within the chat, and the same each time that the platform delivers the message.
+	// ID is unique within the chat. It is the same when the platform delivers the message again.
 	ID      string
 	Sender  string
 	ReplyTo Address
-	// Text is as the person meant it: without the platform's escapes, or the mention of the bot.
-	// For a click it is the button's Value.
+	// Text is the message without the platform's escapes and without the mention of the bot. For a click it
+	// is the button's Value.
 	Text string
 	// Quote is the text of the message that this one quotes or replies to.
 	Quote string
@@ -19,9 +19,9 @@ type Message struct {
 	Forwarded *Forward
 	// Ambient marks a message in a group that neither mentions the bot nor replies to it.
 	Ambient bool
-	// Attachments has the quoted message's too.
+	// Attachments includes the attachments of the quoted message.
 	Attachments []Attachment
-	// Unsupported names content that the adapter cannot pass on, such as "location".
+	// Unsupported names a kind of content that the adapter cannot read, such as "location".
 	Unsupported string
 }
 

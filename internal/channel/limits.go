@@ -2,66 +2,68 @@ package channel
 
 import "time"
 
-// Limits describe a platform, so that delivery needs to know none by name.
+// Limits describe what a platform can do, so that package delivery needs no platform-specific code.
 type Limits struct {
-	// MaxSize is the most that one message may hold, as Size counts it.
+	// MaxSize is the size limit of one message, as measured by Size.
 	MaxSize int
-	// Size measures Markdown in the platform's own unit. It is never below what the platform will
-	// count once the adapter has rendered the text, with or without Content.Plain.
+	// Size measures Markdown in the platform's unit. The result must be at least what the platform counts for
+	// the rendered text, with or without Content.Plain.
 	Size func(markdown string) int
 
-	// Rates pace new messages and bubbles; frames for an open bubble do not count.
+	// Rates limit new messages and new bubbles. Frames for an existing bubble do not count.
 	Rates []Rate
-	// FrameInterval and GroupFrameInterval are the least time between two updates in a chat.
+	// FrameInterval and GroupFrameInterval are the minimum time between two drafts in a direct chat and in a
+	// group.
 	FrameInterval, GroupFrameInterval time.Duration
-	// ProgressDelay, if set, means that a frame's line on progress may show only if the frame is repeated
-	// this much later.
+	// ProgressDelay is set if the platform may hide a frame's progress line until the frame is sent again
+	// after this delay.
 	ProgressDelay time.Duration
 
-	// Buttons says where a message may have them, and MaxFile is the largest File in bytes.
+	// Buttons says which messages can have buttons. MaxFile is the size limit of a File, in bytes.
 	Buttons ButtonSupport
 	MaxFile int64
 
-	// KeyTTL is how long after its first attempt a Post with text can be sent Again without a second
-	// copy, or zero if it cannot be. KeyedFiles says the same of a Post with a File.
+	// KeyTTL is how long the platform remembers a Post's Key, counted from the first attempt. Within that
+	// time a retry shows no second copy. It is zero if the platform has no keys. KeyedFiles means that this
+	// also applies to a Post with a File.
 	KeyTTL     time.Duration
 	KeyedFiles bool
 
-	// StreamTTL is how long after its first frame a bubble can safely be written to, or zero for
-	// no end.
+	// StreamTTL is how long a bubble can safely be updated after its first frame. Zero means no limit.
 	StreamTTL time.Duration
-	// KeyedStreams means that Frame.Key identifies a bubble, so that even its first frame can be
-	// repeated: for KeyTTL, if that is set. Otherwise each frame without a Ref makes a new bubble.
+	// KeyedStreams means that Frame.Key identifies a bubble, so even the first frame can be retried (within
+	// KeyTTL, if that is set). Otherwise each frame without a Ref creates a new bubble.
 	KeyedStreams bool
-	// StreamsNeedReply means that a bubble can be opened only at an Address with a Reply.
+	// StreamsNeedReply means that a bubble can be opened only for an Address that has a Reply.
 	StreamsNeedReply bool
-	// SendsOverConnection means that messages leave through the connection that Listen holds.
+	// SendsOverConnection means that messages are sent over the connection that Listen opens.
 	SendsOverConnection bool
 }
 
-// A ButtonSupport says which messages may have buttons.
+// ButtonSupport says which messages can have buttons.
 type ButtonSupport int
 
-// The places for buttons.
+// These are the kinds of button support.
 const (
 	NoButtons ButtonSupport = iota
-	// ButtonsSeparate: a Post of their own, whose text is one plain line of at most 100 characters.
+	// ButtonsSeparate means that buttons need their own Post, whose text is one plain line of at most 100
+	// characters.
 	ButtonsSeparate
-	// ButtonsInline: any Post with text, and any closing frame.
+	// ButtonsInline means that any Post with text, and any closing frame, can have buttons.
 	ButtonsInline
 )
 
-// A Rate allows Count new messages in any span of length Per.
+// A Rate allows Count new messages in any period of length Per.
 type Rate struct {
 	Count int
 	Per   time.Duration
 	Scope Scope
 }
 
-// A Scope says which messages a Rate counts together.
+// A Scope says which messages count towards the same limit.
 type Scope int
 
-// The scopes of a Rate.
+// These are the scopes of a Rate.
 const (
 	PerChat Scope = iota
 	PerGroup

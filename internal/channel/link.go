@@ -11,22 +11,22 @@ import (
 	"time"
 )
 
-// The first reconnection is quick, since some platforms drop what arrives meanwhile. A connection
-// that has lasted for steadyAfter earns that again.
+// The first reconnection is quick, because some platforms drop messages while the bot is disconnected. The
+// backoff is reset when a connection has lasted for stableAfter.
 const (
-	firstBackoff = 100 * time.Millisecond
-	maxBackoff   = 30 * time.Second
-	steadyAfter  = 10 * time.Second
+	initialBackoff = 100 * time.Millisecond
+	maxBackoff     = 30 * time.Second
+	stableAfter    = 10 * time.Second
 )
 
-// A Link keeps a Channel connected, and knows how that is going.
+// A Link keeps a Channel connected and reports its health. It also recovers from the adapter's panics.
 type Link struct {
 	Channel
 	log *slog.Logger
 
 	mu     sync.Mutex
 	health Health
-	up     chan struct{} // closed while connected
+	up     chan struct{} // It is closed while the link is connected.
 	// stuck maps each chat whose messages do not get through to the latest error.
 	stuck map[string]string
 }
@@ -44,7 +44,7 @@ func NewLink(c Channel, log *slog.Logger) *Link {
 	return &Link{Channel: c, log: log, health: Health{Since: time.Now()}, up: make(chan struct{}), stuck: map[string]string{}}
 }
 
-// Health reports the link's state.
+// Health returns the link's current state.
 func (l *Link) Health() Health {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -66,14 +66,14 @@ func (l *Link) SetStuck(chat, problem string) {
 	}
 }
 
-// Up returns a channel that is closed if the link is connected, or else once it is.
+// Up returns a channel that is closed as soon as the link is connected.
 func (l *Link) Up() <-chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.up
 }
 
-// Start calls Run in the background. stop ends it, and waits for that.
+// Start calls Run in a new goroutine. The stop function ends Run and waits for it to return.
 func (l *Link) Start(ctx context.Context, receiver Receiver) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
@@ -84,17 +84,17 @@ func (l *Link) Start(ctx context.Context, receiver Receiver) (stop func()) {
 	}
 }
 
-// Run listens, and connects again after each failure, until ctx is done or the channel halts.
+// Run calls Listen, and reconnects after each failure, until ctx is done or Listen returns a FatalError.
 func (l *Link) Run(ctx context.Context, receiver Receiver) {
-	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+	for backoff := initialBackoff; ; backoff = min(2*backoff, maxBackoff) {
 		err := Guard(l.log, func() error { return l.Listen(ctx, linkInbox{receiver, l}) })
-		if lasted := l.disconnected(err); lasted >= steadyAfter {
-			backoff = firstBackoff
+		if uptime := l.markDisconnected(err); uptime >= stableAfter {
+			backoff = initialBackoff
 		}
 		if ctx.Err() != nil {
 			return
 		}
-		if _, halted := errors.AsType[*FatalError](err); halted {
+		if _, fatal := errors.AsType[*FatalError](err); fatal {
 			l.log.Error("channel stopped until Errand is restarted", "error", err)
 			return
 		}
@@ -107,15 +107,15 @@ func (l *Link) Run(ctx context.Context, receiver Receiver) {
 	}
 }
 
-func (l *Link) disconnected(reason error) (lasted time.Duration) {
+func (l *Link) markDisconnected(reason error) (uptime time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.health.Connected {
-		lasted = time.Since(l.health.Since)
+		uptime = time.Since(l.health.Since)
 		l.health, l.up = Health{Since: time.Now()}, make(chan struct{})
 	}
 	l.health.Problem = reason.Error()
-	return lasted
+	return uptime
 }
 
 type linkInbox struct {

@@ -13,16 +13,18 @@ import (
 	"errand/internal/channel/channeltest"
 )
 
-// A listener is a Channel that only listens.
-type listener struct {
+// A listenOnly is a Channel that implements only Listen.
+type listenOnly struct {
 	channel.Channel
 	listen func(context.Context, channel.Inbox) error
 }
 
-func (l listener) Listen(ctx context.Context, inbox channel.Inbox) error { return l.listen(ctx, inbox) }
+func (l listenOnly) Listen(ctx context.Context, inbox channel.Inbox) error {
+	return l.listen(ctx, inbox)
+}
 
 func newLink(listen func(context.Context, channel.Inbox) error) *channel.Link {
-	return channel.NewLink(listener{listen: listen}, slog.New(slog.DiscardHandler))
+	return channel.NewLink(listenOnly{listen: listen}, slog.New(slog.DiscardHandler))
 }
 
 func isClosed(c <-chan struct{}) bool {
@@ -43,7 +45,7 @@ func TestLinkBacksOffUntilAConnectionLasts(t *testing.T) {
 			waits = append(waits, time.Since(ended).Milliseconds())
 			switch len(waits) {
 			case 3:
-				inbox.Connected() // and lost at once
+				inbox.Connected() // This connection is lost immediately.
 			case 12:
 				inbox.Connected()
 				time.Sleep(10 * time.Second)
@@ -66,7 +68,7 @@ func TestLinkHealth(t *testing.T) {
 		lose := make(chan error)
 		link := newLink(func(ctx context.Context, inbox channel.Inbox) error {
 			inbox.Connected()
-			inbox.Connected() // saying so twice does no harm
+			inbox.Connected() // A second call has no effect.
 			select {
 			case err := <-lose:
 				return err

@@ -1,12 +1,11 @@
 package channel
 
-// A Post is a new message: Content, or else a File.
+// A Post is a new outgoing message. It has either Content or a File.
 type Post struct {
 	To Address
-	// Key is Errand's name for the message: letters, digits and hyphens, at most 40 bytes.
-	// See Limits.KeyTTL.
+	// Key is the message's idempotency key: letters, digits and hyphens, at most 40 bytes. See Limits.KeyTTL.
 	Key string
-	// Retry means that an earlier attempt with this Key may have taken effect unconfirmed.
+	// Retry means that an earlier attempt with this Key was not confirmed, and may have taken effect.
 	Retry bool
 
 	Content
@@ -15,33 +14,34 @@ type Post struct {
 
 // Content is the text of one message. It fits the channel's Limits and is not blank.
 type Content struct {
-	// Markdown may be half written. The adapter renders it so that no part of it can become the
-	// platform's own markup or a mention.
+	// Markdown may be incomplete. The adapter must render it so that no part of it becomes a mention or the
+	// platform's own markup.
 	Markdown string
-	// Plain asks for the text as it stands, with no formatting.
+	// Plain means that the text is shown unchanged, without formatting.
 	Plain bool
-	// Buttons, at most MaxButtons, come only with a finished message, as Limits.Buttons allows.
+	// Buttons are set only on a complete message, and only as Limits.Buttons allows.
 	Buttons []Button
 }
 
-// MaxButtons is the most that one message has.
+// MaxButtons is the maximum number of buttons on one message.
 const MaxButtons = 5
 
-// A Frame is the whole text of a bubble so far. Its Key names the bubble, and it has no File.
+// A Frame is one update of a bubble, with the bubble's whole text so far. Its Key identifies the bubble. It
+// never has a File.
 type Frame struct {
 	Post
-	// Ref is the Ref of the bubble's first receipt, and empty until there is one.
+	// Ref comes from the bubble's first Receipt. It is empty until a frame has been confirmed.
 	Ref string
-	// Body is the start of Markdown that is the answer itself, without a placeholder or the lines on
-	// progress. The next frame's usually extends it, which suits a platform that can only append.
+	// Body is the prefix of Markdown that holds the answer, without the placeholder or progress lines. The
+	// next frame's Body usually extends it, which helps on a platform that can only append.
 	Body string
 	// Done closes the bubble.
 	Done bool
 }
 
-// A Receipt is the platform's word that it took a message or a frame.
+// A Receipt confirms that the platform accepted a message or a frame.
 type Receipt struct {
-	// Ref is whatever the adapter needs, besides the Key, in order to find a bubble again. Storing
-	// one costs a commit.
+	// Ref is whatever the adapter needs, apart from the Key, to find the bubble again. Storing a Ref costs a
+	// database commit.
 	Ref string
 }

@@ -17,8 +17,8 @@ import (
 //go:embed testdata/crabline.mjs
 var crablineDriver []byte
 
-// Crabline is one of the servers of @openclaw/crabline, which are independent of our fakes. Its
-// fields are those of its manifest, where the platform has them.
+// Crabline is a running server from @openclaw/crabline, a set of fake platforms written independently of
+// ours. The exported fields come from its manifest, and some platforms leave some of them empty.
 type Crabline struct {
 	BaseURL, AdminToken string
 	BotToken, BotUserID string
@@ -30,18 +30,18 @@ type Crabline struct {
 	events chan json.RawMessage
 }
 
-// StartCrabline runs the server for a platform, such as "Discord", on loopback until the test ends.
-// Call it inside outside.Isolate.
+// StartCrabline runs the server for a platform, such as "Discord", on loopback until the test ends. Call it
+// inside outside.Isolate.
 func StartCrabline(t testing.TB, platform string) *Crabline {
 	t.Helper()
 	node, modules, dir := outside.Node(t), outside.NodeModules(t), t.TempDir()
 	outside.RequireIsolation(t)
-	c, driver := &Crabline{t: t, events: make(chan json.RawMessage, backlog)}, filepath.Join(dir, "crabline.mjs")
+	c, driver := &Crabline{t: t, events: make(chan json.RawMessage, bufferSize)}, filepath.Join(dir, "crabline.mjs")
 	c.must(os.WriteFile(driver, crablineDriver, 0o600))
 
 	cmd := exec.CommandContext(t.Context(), node, driver, modules, platform)
 	cmd.Dir, cmd.Env, cmd.Stderr = dir, []string{"HOME=" + dir, "CRABLINE_RECORDER_LOCK_DIR=" + dir}, t.Output()
-	_, err := cmd.StdinPipe() // closed with this process, however it ends
+	_, err := cmd.StdinPipe() // The pipe closes when this process ends, which stops the server.
 	c.must(err)
 	stdout, err := cmd.StdoutPipe()
 	c.must(err)
@@ -68,13 +68,14 @@ func (c *Crabline) NextEvent(into any) {
 	c.must(json.Unmarshal(next(c.t, c.events, "an event from crabline"), into))
 }
 
-// Inbound has a person write to the bot. The message is JSON, in the terms of the platform's server.
+// Inbound sends a person's message to the bot. The message is JSON in the format of that platform's server.
 func (c *Crabline) Inbound(message string) {
 	c.t.Helper()
 	c.Call(http.MethodPost, c.Endpoints.AdminInboundURL, message)
 }
 
-// Call makes a request that must succeed, as the admin and as the bot, and returns its answer.
+// Call sends a request with both the admin's and the bot's credentials, and returns the response body. It
+// fails the test unless the status is 200.
 func (c *Crabline) Call(method, url, body string) []byte {
 	c.t.Helper()
 	request, err := http.NewRequestWithContext(c.t.Context(), method, url, bytes.NewBufferString(body))
@@ -84,7 +85,8 @@ func (c *Crabline) Call(method, url, body string) []byte {
 	c.must(err)
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	if c.must(err); response.StatusCode != http.StatusOK {
+	c.must(err)
+	if response.StatusCode != http.StatusOK {
 		c.t.Fatalf("crabline answered %s: %s", response.Status, answer)
 	}
 	return answer

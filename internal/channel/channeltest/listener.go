@@ -11,14 +11,14 @@ import (
 	"errand/internal/channel"
 )
 
-// backlog is how much a Listener can hold that its test has not looked at.
-const backlog = 1 << 14
+// bufferSize is how many events of each kind a Listener can hold before the test reads them.
+const bufferSize = 1 << 14
 
-// A Listener is an inbox that keeps a channel listening, and lets a test see what it hears.
+// A Listener is a channel.Inbox for tests. It keeps a channel listening and records its events.
 type Listener struct {
 	// Failing makes Receive fail.
 	Failing atomic.Bool
-	// Stop ends listening and waits for Listen to return. The end of the test calls it too.
+	// Stop stops listening and waits for Listen to return. It is also called when the test ends.
 	Stop func()
 
 	t         testing.TB
@@ -29,16 +29,17 @@ type Listener struct {
 	ended     chan error
 }
 
-// Listen calls ch.Listen, and again a second after each time that it returns, until a Halt.
+// Listen calls ch.Listen in the background. It calls it again a second after each return, until the error is
+// a FatalError.
 func Listen(t testing.TB, ch channel.Channel) *Listener { return listen(t, ch, "") }
 
 func listen(t testing.TB, ch channel.Channel, bookmark string) *Listener {
 	l := &Listener{
 		t:         t,
-		connected: make(chan struct{}, backlog),
-		stored:    make(chan channel.Message, backlog),
-		refused:   make(chan []channel.Message, backlog),
-		ended:     make(chan error, backlog),
+		connected: make(chan struct{}, bufferSize),
+		stored:    make(chan channel.Message, bufferSize),
+		refused:   make(chan []channel.Message, bufferSize),
+		ended:     make(chan error, bufferSize),
 	}
 	l.bookmark.Store(bookmark)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -47,7 +48,7 @@ func listen(t testing.TB, ch channel.Channel, bookmark string) *Listener {
 		for ctx.Err() == nil {
 			err := ch.Listen(ctx, l)
 			l.ended <- err
-			if _, halted := errors.AsType[*channel.FatalError](err); halted {
+			if _, fatal := errors.AsType[*channel.FatalError](err); fatal {
 				return
 			}
 			select {
@@ -97,11 +98,10 @@ func (l *Listener) SetBookmark(bookmark string) error {
 	return nil
 }
 
-// Restart stops listening, calls meanwhile, and listens to ch with the same bookmark, as the next
-// process would.
-func (l *Listener) Restart(ch channel.Channel, meanwhile func()) *Listener {
+// Restart simulates a restart: it stops listening, calls whileDown, and listens to ch with the same bookmark.
+func (l *Listener) Restart(ch channel.Channel, whileDown func()) *Listener {
 	l.Stop()
-	meanwhile()
+	whileDown()
 	bookmark, _ := l.Bookmark()
 	return listen(l.t, ch, bookmark)
 }
@@ -112,19 +112,19 @@ func (l *Listener) WaitConnected() {
 	next(l.t, l.connected, "a connection")
 }
 
-// NextMessage waits for the next message that is stored.
+// NextMessage waits for the next stored message.
 func (l *Listener) NextMessage() channel.Message {
 	l.t.Helper()
 	return next(l.t, l.stored, "a message")
 }
 
-// NextFailedBatch waits for the next batch that Receive fails on.
+// NextFailedBatch waits for the next batch that Receive fails to store.
 func (l *Listener) NextFailedBatch() []channel.Message {
 	l.t.Helper()
 	return next(l.t, l.refused, "a batch to refuse")
 }
 
-// WaitDisconnect waits for the next time that Listen returns, and gives its reason.
+// WaitDisconnect waits for the next time that Listen returns, and returns its error.
 func (l *Listener) WaitDisconnect() error {
 	l.t.Helper()
 	err := next(l.t, l.ended, "Listen to return")
@@ -134,14 +134,14 @@ func (l *Listener) WaitDisconnect() error {
 	return err
 }
 
-// Unseen counts the connections, messages and ends that the test has not yet waited for.
+// Unseen returns the number of connections, messages and disconnections that the test has not waited for.
 func (l *Listener) Unseen() int { return len(l.connected) + len(l.stored) + len(l.ended) }
 
 func next[T any](t testing.TB, from <-chan T, what string) (value T) {
 	t.Helper()
 	select {
 	case value = <-from:
-	case <-time.After(defaultPatience):
+	case <-time.After(defaultWaitTimeout):
 		t.Fatalf("gave up waiting for %s", what)
 	}
 	return value
@@ -157,7 +157,7 @@ func WantRefusal(t testing.TB, err error, reason channel.Reason) *channel.Refusa
 	return refusal
 }
 
-// WantUnknown fails the test unless err leaves the outcome of a send unknown.
+// WantUnknown fails the test unless err means that the outcome of a send is unknown.
 func WantUnknown(t testing.TB, err error) {
 	t.Helper()
 	if _, refused := errors.AsType[*channel.Refusal](err); err == nil || refused {
@@ -165,7 +165,7 @@ func WantUnknown(t testing.TB, err error) {
 	}
 }
 
-// ReceiverFunc is a channel.Receiver that keeps no bookmark.
+// ReceiverFunc adapts a function to channel.Receiver. It stores no bookmark.
 type ReceiverFunc func(messages []channel.Message) error
 
 // Receive calls the function.

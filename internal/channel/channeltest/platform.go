@@ -1,6 +1,6 @@
-// Package channeltest gives every fake chat platform one shape, and holds the suite that every
-// adapter must pass against its fake. A fake works over loopback, and over memnet inside a
-// testing/synctest bubble if it was made there.
+// Package channeltest defines the interface of the fake chat platforms, and has the conformance suite that
+// every adapter must pass against its fake. A fake works over loopback. If it is created inside
+// testing/synctest, it works there over memnet.
 package channeltest
 
 import (
@@ -14,41 +14,40 @@ import (
 	"errand/internal/channel"
 )
 
-// A Platform is a fake chat service with one bot. Users are named by decimal numbers, which suit
-// every service, and a direct chat by its user. A fake gets the methods from Bubbles onwards by
-// embedding a Board.
+// A Platform is a fake chat service with one bot. User ids are decimal numbers, which every service accepts,
+// and a direct chat has the id of its user. A fake gets the second group of methods by embedding a Recorder.
 type Platform interface {
 	http.Handler
 
-	// Group is the id of a group that the bot is in.
+	// Group returns the id of a group that the bot is in.
 	Group() string
-	// Say writes to the bot in a user's own chat, which has the user's name.
+	// Say sends a message to the bot in the user's direct chat.
 	Say(user, text string) Post
-	// Post delivers p, and returns it with its ID and Chat filled in.
+	// Post sends p to the bot, and returns it with ID and Chat filled in.
 	Post(p Post) Post
-	// Repeat delivers an earlier post again, under a new event id.
+	// Repeat delivers an earlier post again, with a new event id.
 	Repeat(p Post)
-	// Click has a user press the button with that label on a bubble, once.
+	// Click makes a user press the button with that label once.
 	Click(user, chat string, bubble Bubble, label string)
-	// Drop cuts every connection and every request in progress.
+	// Drop closes every connection and aborts every request in progress.
 	Drop()
 
 	Bubbles(chat string) []Bubble
 	Calls(chat string) []Call
 	CallCount() int
-	Wait(t testing.TB, chat string, holds func([]Bubble) bool) []Bubble
+	Wait(t testing.TB, chat string, condition func([]Bubble) bool) []Bubble
 	WaitCalls(t testing.TB, chat string, n int) []Call
 	WaitConnections(t testing.TB, n int)
 	SetWaitTimeout(d time.Duration)
-	Intercept(judge func(Call) Fault)
+	Intercept(interceptor func(Call) Fault)
 	Limit(rates ...channel.Rate)
 	Mute(on bool)
 }
 
-// A CallbackPlatform is a Platform that calls the bot. If it would go on trying for ever it is an io.Closer
-// too, and is closed when its test ends.
+// A CallbackPlatform is a Platform that calls the bot over HTTP. If it retries without limit, it is also an
+// io.Closer, and is closed when the test ends.
 type CallbackPlatform interface {
-	// CallBack gives it the bot's URL, in place of any earlier one.
+	// CallBack sets the bot's URL, replacing any earlier URL.
 	CallBack(url string, client *http.Client)
 }
 
@@ -57,20 +56,20 @@ type Post struct {
 	// ID is what the adapter must report as the message's ID.
 	ID   string
 	User string
-	// Chat is the user's own by default. Any other is a group.
+	// Chat defaults to the user's direct chat. Any other value is a group.
 	Chat   string
 	Thread string
 	Text   string
-	// Quote makes it a reply to another user's message with that text.
+	// Quote makes the post a reply to another user's message that has this text.
 	Quote string
-	// Ambient leaves out the mention of the bot that a post in a group otherwise has. A platform that
-	// would not deliver such a post does not.
+	// Ambient omits the mention of the bot that a group post normally has. If the real platform would not
+	// deliver such a post, the fake does not either.
 	Ambient bool
-	// File is sent as a picture if its MediaType is an image's.
+	// File is sent as a picture if its MediaType is an image type.
 	File *File
 }
 
-// A File is an attachment, in either direction.
+// A File is a file sent to the bot or by the bot.
 type File struct {
 	Name, MediaType string
 	Data            []byte
@@ -79,62 +78,63 @@ type File struct {
 // A Bubble is one of the bot's messages, as people in the chat see it.
 type Bubble struct {
 	ID string
-	// Thread and Quotes, the ID of the post that it quotes, are set where the platform has them.
+	// Quotes is the ID of the quoted post. Thread and Quotes are set only if the platform supports them.
 	Thread, Quotes string
-	// Text, Open and Buttons are those of the last frame.
+	// Text, Open and Buttons are copied from the last frame.
 	Text    string
 	Open    bool
 	Buttons []channel.Button
 	Frames  []Frame
-	// File is set for a bubble that is one, and has no text.
+	// File is set if the bubble is a file. Such a bubble has no text.
 	File *File
 }
 
 // A Frame is one change to a bubble.
 type Frame struct {
 	At time.Time
-	// Text leaves out characters that are invisible.
+	// Text omits invisible characters.
 	Text string
-	// Open means shown as still being written. It is never set on a platform that only edits.
+	// Open means that the chat shows the bubble as still being written. It is never set on a platform that
+	// only has edits.
 	Open    bool
 	Buttons []channel.Button
-	// Triggered lists the mentions and the platform's own tags that took effect.
+	// Triggered lists the mentions and platform tags that took effect.
 	Triggered []string
 }
 
-// A Call is a well-formed attempt to show something.
+// A Call is a valid request from the bot to show or change a message.
 type Call struct {
 	At   time.Time
 	Chat string
-	// Bubble is the ID of the bubble that the call changes, or empty if it makes a new one.
+	// Bubble is the ID of the bubble that the call changes. It is empty if the call creates a bubble.
 	Bubble string
 	Text   string
-	// Open is as in Frame.
+	// Open has the same meaning as Frame.Open.
 	Open bool
 }
 
-// A Fault decides what becomes of a Call. The zero Verdict lets it through.
+// A Fault is a failure that a test injects into a Call. With the zero Fault the call succeeds.
 type Fault struct {
-	// Refusal makes the platform show nothing and answer with its own error for that reason.
+	// Refusal makes the platform show nothing, and respond with its own error for that reason.
 	Refusal *channel.Refusal
-	// NoResponse lets the call take effect and never confirms it. Delay confirms it late.
+	// NoResponse lets the call take effect but never responds. Delay responds late.
 	NoResponse bool
 	Delay      time.Duration
 }
 
-// Refuse returns the Verdict that refuses a call. Unavailable is a rate limit, with retryAfter where
-// the platform can say so; Rejected is a chat that does not exist.
+// Refuse returns a Fault that refuses a call. Unavailable becomes a rate limit error, with retryAfter if the
+// platform supports it. Rejected becomes the error for an unknown chat.
 func Refuse(reason channel.Reason, retryAfter time.Duration) Fault {
 	return Fault{Refusal: &channel.Refusal{Reason: reason, RetryAfter: retryAfter}}
 }
 
-// Once returns a judge for Intercept that passes verdict on the first call that matches. A nil
-// matches takes any call.
-func Once(verdict Fault, matches func(Call) bool) func(Call) Fault {
-	var spent atomic.Bool
+// Once returns an interceptor that injects the fault into the first matching call. If matches is nil, every
+// call matches.
+func Once(fault Fault, matches func(Call) bool) func(Call) Fault {
+	var used atomic.Bool
 	return func(call Call) Fault {
-		if (matches == nil || matches(call)) && spent.CompareAndSwap(false, true) {
-			return verdict
+		if (matches == nil || matches(call)) && used.CompareAndSwap(false, true) {
+			return fault
 		}
 		return Fault{}
 	}

@@ -6,25 +6,25 @@ import (
 	"errand/internal/channel"
 )
 
-type admission struct {
+type bubbleTime struct {
 	at   time.Time
 	chat string
 }
 
-// Limit has the platform refuse new bubbles beyond rates. At first there are none.
-func (b *Recorder) Limit(rates ...channel.Rate) { b.change(func() { b.rates = rates }) }
+// Limit makes the platform refuse new bubbles that exceed the rates. By default there are no limits.
+func (r *Recorder) Limit(rates ...channel.Rate) { r.update(func() { r.rates = rates }) }
 
-// Admit is how a fake counts a new bubble. It returns how long the bot must wait first, and counts
-// the bubble only if that is zero.
-func (b *Recorder) Admit(chat string, group bool) (wait time.Duration) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, rate := range b.rates {
+// Admit applies the rate limits to a new bubble. It returns zero and counts the bubble, or returns how long
+// the bot must wait. Fakes call it.
+func (r *Recorder) Admit(chat string, group bool) (wait time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, rate := range r.rates {
 		if rate.Scope == channel.PerGroup && !group {
 			continue
 		}
 		var counted []time.Time
-		for _, a := range b.admitted {
+		for _, a := range r.recentBubbles {
 			if a.chat == chat || rate.Scope == channel.PerAccount {
 				counted = append(counted, a.at)
 			}
@@ -34,7 +34,7 @@ func (b *Recorder) Admit(chat string, group bool) (wait time.Duration) {
 		}
 	}
 	if wait == 0 {
-		b.admitted = append(b.admitted, admission{time.Now(), chat})
+		r.recentBubbles = append(r.recentBubbles, bubbleTime{time.Now(), chat})
 	}
 	return wait
 }

@@ -12,20 +12,20 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// Each of these holds one numbered word, in some Markdown that is whole or half written.
-var splittingShapes = []string{
+// Each template puts one numbered word into complete or incomplete Markdown.
+var wordTemplates = []string{
 	"%s ", "%s. ", "%s\n\n", "**%s** ", "**%s ", "`%s` ", "🙂%s汉字 ", "@all %s ", "<@1> %s <b> ", "a_b %s\xff ", "[%s](https://a.test) ",
 	"\n- %s", "\n> %s\n", "\n# %s\n", "\n```\n%s\n", "\n\n| a | b |\n|-|-|\n| %s | 字 |\n\n", "\n\n---\n\n%s ",
 }
 
-// CheckSplitting cuts seeded random texts to limits, and checks that the parts have every word once
-// and in order, and fit. Render returns a part's text, and its size as the platform counts it.
+// CheckSplitting splits seeded random texts. It checks that every part fits the limits, and that the parts
+// contain every word once and in order. render returns a part's text and its size as the platform counts it.
 func CheckSplitting(t *testing.T, limits channel.Limits, render func(channel.Content) (text string, size int)) {
 	t.Helper()
 	numbered := regexp.MustCompile(`w\d+w`)
 	length := limits.MaxSize * 5 / 4
 	for seed := range uint64(8) {
-		if seed == 1 { // more cuts for less text
+		if seed == 1 { // A smaller limit gives more cuts from less text.
 			limits.MaxSize = min(limits.MaxSize, 1000)
 			length = 3 * limits.MaxSize
 		}
@@ -35,7 +35,7 @@ func CheckSplitting(t *testing.T, limits channel.Limits, render func(channel.Con
 		for src.Len() < length {
 			word := fmt.Sprintf("w%dw", len(words))
 			words = append(words, word)
-			fmt.Fprintf(&src, splittingShapes[random.IntN(len(splittingShapes))], word)
+			fmt.Fprintf(&src, wordTemplates[random.IntN(len(wordTemplates))], word)
 		}
 		parts := markdown.Split(src.String(), limits.MaxSize, limits.Size)
 		for _, plain := range []bool{false, true} {

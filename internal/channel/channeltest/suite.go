@@ -12,53 +12,53 @@ import (
 	"errand/internal/test/testkit/memnet"
 )
 
-// A Subject is an adapter and its fake.
+// A Subject is an adapter under test, together with its fake.
 type Subject struct {
 	NewPlatform func() Platform
 	// NewChannel returns the adapter for the fake at url, which begins with http:// or https://.
 	NewChannel func(url, secret string, client *http.Client) channel.Channel
-	// Secret is the credential that the fake accepts. WrongSecret is another, for the same bot.
+	// Secret is the credential that the fake accepts. WrongSecret is an invalid credential for the same bot.
 	Secret, WrongSecret string
-	// CatchesUp means that what was written to the bot while no process listened arrives afterwards.
+	// CatchesUp means that messages sent while the bot was down arrive after it restarts.
 	CatchesUp bool
-	// Skip gives the reason for each of the suite's tests that the platform cannot have.
+	// Skip maps the name of each test that does not apply to this platform to the reason.
 	Skip map[string]string
 }
 
 const (
-	user    = "1001"
-	other   = "1002"
-	fakeURL = "http://platform.test"
+	user      = "1001"
+	otherUser = "1002"
+	fakeURL   = "http://platform.test"
 )
 
-// Run checks an adapter against the contract of package channel.
+// Run runs the conformance suite on an adapter.
 func Run(t *testing.T, subject Subject) {
-	for name, test := range map[string]func(*bench){
-		"inbound order and ids":         inboundOrder,
-		"inbound group":                 inboundGroup,
-		"inbound quote":                 inboundQuote,
-		"inbound files":                 inboundFiles,
-		"catching up":                   catchingUp,
-		"buttons":                       buttons,
-		"outbound files":                outboundFiles,
-		"a key gives one copy":          keyedSend,
-		"a key gives one bubble":        keyedBubble,
-		"the next process closes":       closedByNextProcess,
-		"nothing lost when inbox fails": inboxFails,
-		"mute link ends Listen":         muteLink,
-		"quiet link stays":              quietLink,
-		"bad credentials":               badCredentials,
-		"send":                          send,
-		"stream and close":              streamAndClose,
-		"full size fits":                fullSize,
-		"hostile markup stays text":     hostileMarkup,
-		"refusals show nothing":         refusals,
-		"unwritten is a refusal":        unwritten,
-		"withheld receipt is unknown":   withheldReceipt,
-		"lost connection is unknown":    lostConnection,
-		"burst of 5xx":                  serverErrorBurst,
-		"ping shows nothing":            pingShowsNothing,
-		"cancelling spares other sends": cancelledSend,
+	for name, test := range map[string]func(*fixture){
+		"inbound order and ids":               testInboundOrder,
+		"inbound group":                       testInboundGroup,
+		"inbound quote":                       testInboundQuote,
+		"inbound files":                       testInboundFiles,
+		"catching up":                         testCatchUp,
+		"buttons":                             testButtons,
+		"outbound files":                      testOutboundFiles,
+		"a key gives one copy":                testKeyedSend,
+		"a key gives one bubble":              testKeyedBubble,
+		"close after a restart":               testCloseAfterRestart,
+		"nothing lost when inbox fails":       testInboxFailure,
+		"unresponsive connection ends Listen": testUnresponsiveConnection,
+		"idle connection stays open":          testIdleConnection,
+		"bad credentials":                     testBadCredentials,
+		"send":                                testSend,
+		"stream and close":                    testStreamAndClose,
+		"full size fits":                      testMaxSize,
+		"hostile markup stays text":           testHostileMarkup,
+		"refusals show nothing":               testRefusals,
+		"unsent request is a refusal":         testUnsentRequest,
+		"no response is unknown":              testNoResponse,
+		"lost connection is unknown":          testLostConnection,
+		"burst of 5xx":                        testServerErrorBurst,
+		"ping shows nothing":                  testPing,
+		"cancelling affects only one send":    testCancelledSend,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -68,9 +68,9 @@ func Run(t *testing.T, subject Subject) {
 			synctest.Test(t, func(t *testing.T) {
 				platform := subject.NewPlatform()
 				gateway := NewGateway(platform)
-				b := newBench(t, subject, platform, fakeURL, memnet.Serve(t, gateway))
-				b.gateway = gateway
-				test(b)
+				f := newFixture(t, subject, platform, fakeURL, memnet.Serve(t, gateway))
+				f.gateway = gateway
+				test(f)
 			})
 		})
 	}
@@ -79,12 +79,12 @@ func Run(t *testing.T, subject Subject) {
 		if reason := subject.Skip["through a proxy"]; reason != "" {
 			t.Skip(reason)
 		}
-		throughProxy(t, subject)
+		testThroughProxy(t, subject)
 	})
 }
 
-// A bench is an adapter that is connected to its fake.
-type bench struct {
+// A fixture is an adapter that is connected to its fake.
+type fixture struct {
 	*testing.T
 	subject  Subject
 	platform Platform
@@ -96,110 +96,111 @@ type bench struct {
 	keys     atomic.Int64
 }
 
-func newBench(t *testing.T, subject Subject, platform Platform, url string, client *http.Client) *bench {
+func newFixture(t *testing.T, subject Subject, platform Platform, url string, client *http.Client) *fixture {
 	t.Helper()
 	closeAtEnd(t, platform)
 	ch := subject.NewChannel(url, subject.Secret, client)
-	b := &bench{T: t, subject: subject, platform: platform, client: client, channel: ch, inbox: Listen(t, ch), url: url}
-	b.connect()
-	return b
+	f := &fixture{T: t, subject: subject, platform: platform, client: client, channel: ch, inbox: Listen(t, ch), url: url}
+	f.connect()
+	return f
 }
 
-func (b *bench) connect() {
-	b.Helper()
-	b.inbox.WaitConnected()
-	if b.called() {
-		b.callBack(b.channel)
+func (f *fixture) connect() {
+	f.Helper()
+	f.inbox.WaitConnected()
+	if f.usesCallbacks() {
+		f.setCallback(f.channel)
 	}
 }
 
-// called reports whether the platform calls the bot, which then holds no connection.
-func (b *bench) called() bool {
-	_, calls := b.platform.(CallbackPlatform)
-	_, answers := b.channel.(http.Handler)
+// usesCallbacks reports whether the platform calls the bot over HTTP. The bot then has no connection.
+func (f *fixture) usesCallbacks() bool {
+	_, calls := f.platform.(CallbackPlatform)
+	_, answers := f.channel.(http.Handler)
 	return calls && answers
 }
 
-func (b *bench) callBack(ch channel.Channel) {
-	b.platform.(CallbackPlatform).CallBack("http://bot.test/channels/chat", memnet.Serve(b, ch.(http.Handler)))
+func (f *fixture) setCallback(ch channel.Channel) {
+	f.platform.(CallbackPlatform).CallBack("http://bot.test/channels/chat", memnet.Serve(f, ch.(http.Handler)))
 }
 
-// restart replaces the adapter with a new one that knows only the bookmark.
-func (b *bench) restart(meanwhile func()) {
-	b.Helper()
-	b.channel = b.subject.NewChannel(b.url, b.subject.Secret, b.client)
-	b.inbox = b.inbox.Restart(b.channel, meanwhile)
-	b.connect()
+// restart replaces the adapter with a new instance, which keeps only the bookmark. It calls whileDown in
+// between.
+func (f *fixture) restart(whileDown func()) {
+	f.Helper()
+	f.channel = f.subject.NewChannel(f.url, f.subject.Secret, f.client)
+	f.inbox = f.inbox.Restart(f.channel, whileDown)
+	f.connect()
 }
 
-// post returns a Post with a new key, of the greatest length.
-func (b *bench) post(to channel.Address, text string) channel.Post {
-	return channel.Post{To: to, Key: fmt.Sprintf("0123456789abcdef-key-%019d", b.keys.Add(1)), Content: channel.Content{Markdown: text}}
+// post returns a Post with a new key of the maximum length.
+func (f *fixture) post(to channel.Address, text string) channel.Post {
+	return channel.Post{To: to, Key: fmt.Sprintf("0123456789abcdef-key-%019d", f.keys.Add(1)), Content: channel.Content{Markdown: text}}
 }
 
-// greet has the user write to the bot, and returns where to answer.
-func (b *bench) greet() channel.Address {
-	b.Helper()
-	b.platform.Say(user, "hello")
-	return b.inbox.NextMessage().ReplyTo
+// greet makes the user write to the bot, and returns the address for the reply.
+func (f *fixture) greet() channel.Address {
+	f.Helper()
+	f.platform.Say(user, "hello")
+	return f.inbox.NextMessage().ReplyTo
 }
 
-func (b *bench) send(to channel.Address, text string) error {
-	_, err := b.channel.Send(b.Context(), b.post(to, text))
-	return b.discreet(err)
+func (f *fixture) send(to channel.Address, text string) error {
+	_, err := f.channel.Send(f.Context(), f.post(to, text))
+	return f.checkNoSecret(err)
 }
 
-// show puts content in a new bubble by each route that the adapter has, and returns those bubbles.
-func (b *bench) show(content channel.Content) []Bubble {
-	b.Helper()
-	to, before := b.greet(), len(b.platform.Bubbles(user))
-	post := b.post(to, "")
+// show sends content as a message and, if the adapter streams, also as a stream. It returns the new bubbles.
+func (f *fixture) show(content channel.Content) []Bubble {
+	f.Helper()
+	to, before := f.greet(), len(f.platform.Bubbles(user))
+	post := f.post(to, "")
 	post.Content = content
-	_, err := b.channel.Send(b.Context(), post)
-	b.must(err)
-	if streamer, ok := b.channel.(channel.Streamer); ok {
-		frame := channel.Frame{Post: b.post(to, ""), Body: content.Markdown}
+	_, err := f.channel.Send(f.Context(), post)
+	f.must(err)
+	if streamer, ok := f.channel.(channel.Streamer); ok {
+		frame := channel.Frame{Post: f.post(to, ""), Body: content.Markdown}
 		frame.Content = content
-		receipt, err := streamer.Stream(b.Context(), frame)
-		b.must(err)
+		receipt, err := streamer.Stream(f.Context(), frame)
+		f.must(err)
 		frame.Ref, frame.Done = receipt.Ref, true
-		_, err = streamer.Stream(b.Context(), frame)
-		b.must(err)
+		_, err = streamer.Stream(f.Context(), frame)
+		f.must(err)
 	}
-	bubbles := b.platform.Bubbles(user)[before:]
+	bubbles := f.platform.Bubbles(user)[before:]
 	if len(bubbles) == 0 {
-		b.Fatal("nothing was shown")
+		f.Fatal("nothing was shown")
 	}
 	return bubbles
 }
 
-// discreet returns err, having checked that it gives away no credential.
-func (b *bench) discreet(err error) error {
-	b.Helper()
-	for _, secret := range []string{b.subject.Secret, b.subject.WrongSecret} {
+// checkNoSecret fails the test if err contains a credential. It returns err.
+func (f *fixture) checkNoSecret(err error) error {
+	f.Helper()
+	for _, secret := range []string{f.subject.Secret, f.subject.WrongSecret} {
 		if tail := secret[len(secret)/2:]; err != nil && strings.Contains(err.Error(), tail) {
-			b.Errorf("an error holds a credential: %v", err)
+			f.Errorf("an error holds a credential: %v", err)
 		}
 	}
 	return err
 }
 
-func (b *bench) must(err error) {
-	b.Helper()
+func (f *fixture) must(err error) {
+	f.Helper()
 	if err != nil {
-		b.Fatal(err)
+		f.Fatal(err)
 	}
 }
 
-// wantTexts checks that a chat shows these finished bubbles and no others.
-func (b *bench) wantTexts(chat string, texts ...string) {
-	b.Helper()
-	bubbles := b.platform.Bubbles(chat)
+// wantTexts checks that a chat shows exactly these texts, all in closed bubbles.
+func (f *fixture) wantTexts(chat string, texts ...string) {
+	f.Helper()
+	bubbles := f.platform.Bubbles(chat)
 	same := len(bubbles) == len(texts)
 	for i := 0; same && i < len(texts); i++ {
 		same = bubbles[i].Text == texts[i] && !bubbles[i].Open
 	}
 	if !same {
-		b.Fatalf("chat %s shows %s, want finished bubbles %q", chat, bubbles, texts)
+		f.Fatalf("chat %s shows %s, want finished bubbles %q", chat, bubbles, texts)
 	}
 }

@@ -7,131 +7,136 @@ import (
 	"errand/internal/channel"
 )
 
-func (b *bench) wantMessage(post Post) channel.Message {
-	b.Helper()
-	m := b.inbox.NextMessage()
+func (f *fixture) wantMessage(post Post) channel.Message {
+	f.Helper()
+	m := f.inbox.NextMessage()
 	if m.ID != post.ID || m.Sender != post.User || m.Text != post.Text || m.ReplyTo.Chat != post.Chat || m.ReplyTo.Group != (post.Chat != post.User) {
-		b.Fatalf("got %+v for %+v", m, post)
+		f.Fatalf("got %+v for %+v", m, post)
 	}
 	return m
 }
 
-func (b *bench) wantQuiet() {
-	b.Helper()
+func (f *fixture) wantNoEvents() {
+	f.Helper()
 	time.Sleep(10 * time.Minute)
-	if n := b.inbox.Unseen(); n > 0 {
-		b.Fatalf("%d more connections, messages or ends came", n)
+	if n := f.inbox.Unseen(); n > 0 {
+		f.Fatalf("%d more connections, messages or ends came", n)
 	}
 }
 
-func inboundOrder(b *bench) {
+func testInboundOrder(f *fixture) {
 	var posts []Post
 	for i := range 300 {
-		posts = append(posts, b.platform.Say(user, "第 "+strconv.Itoa(i)+" 条 🙂"))
+		posts = append(posts, f.platform.Say(user, "第 "+strconv.Itoa(i)+" 条 🙂"))
 	}
 	for _, post := range posts {
-		b.wantMessage(post)
+		f.wantMessage(post)
 	}
-	b.platform.Repeat(posts[0])
-	b.wantMessage(posts[0])
-	b.wantQuiet()
+	f.platform.Repeat(posts[0])
+	f.wantMessage(posts[0])
+	f.wantNoEvents()
 }
 
-func inboundGroup(b *bench) {
-	group := b.platform.Group()
-	b.platform.Post(Post{User: other, Chat: group, Text: "among ourselves", Ambient: true})
-	addressed := b.platform.Post(Post{User: user, Chat: group, Text: "1 < 2 && a_b > c"})
-	m := b.inbox.NextMessage()
-	if m.Ambient && m.Sender == other {
-		m = b.inbox.NextMessage()
+func testInboundGroup(f *fixture) {
+	group := f.platform.Group()
+	f.platform.Post(Post{User: otherUser, Chat: group, Text: "among ourselves", Ambient: true})
+	addressed := f.platform.Post(Post{User: user, Chat: group, Text: "1 < 2 && a_b > c"})
+	m := f.inbox.NextMessage()
+	if m.Ambient && m.Sender == otherUser {
+		m = f.inbox.NextMessage()
 	}
 	if m.ID != addressed.ID || m.Text != addressed.Text || m.Ambient || m.ReplyTo.Chat != group || !m.ReplyTo.Group {
-		b.Fatalf("got %+v for %+v", m, addressed)
+		f.Fatalf("got %+v for %+v", m, addressed)
 	}
-	b.must(b.send(m.ReplyTo, "to the group"))
-	b.wantTexts(group, "to the group")
+	f.must(f.send(m.ReplyTo, "to the group"))
+	f.wantTexts(group, "to the group")
 }
 
-func inboundQuote(b *bench) {
+func testInboundQuote(f *fixture) {
 	const quote = "昨天的 report <draft>"
-	for _, chat := range []string{user, b.platform.Group()} {
-		if m := b.wantMessage(b.platform.Post(Post{User: user, Chat: chat, Text: "explain this", Quote: quote})); m.Quote != quote {
-			b.Errorf("Quote = %q, want %q", m.Quote, quote)
+	for _, chat := range []string{user, f.platform.Group()} {
+		if m := f.wantMessage(f.platform.Post(Post{User: user, Chat: chat, Text: "explain this", Quote: quote})); m.Quote != quote {
+			f.Errorf("Quote = %q, want %q", m.Quote, quote)
 		}
 	}
 }
 
-func catchingUp(b *bench) {
-	if !b.subject.CatchesUp {
-		b.Skip("the platform keeps nothing for a bot that is away")
+func testCatchUp(f *fixture) {
+	if !f.subject.CatchesUp {
+		f.Skip("the platform keeps nothing for a bot that is away")
 	}
-	seen := map[string]bool{b.wantMessage(b.platform.Say(user, "before")).ID: true}
+	seen := map[string]bool{f.wantMessage(f.platform.Say(user, "before")).ID: true}
 	var missed []Post
-	b.restart(func() {
-		missed = append(missed, b.platform.Say(user, "one"), b.platform.Say(user, "two"))
+	f.restart(func() {
+		missed = append(missed, f.platform.Say(user, "one"), f.platform.Say(user, "two"))
 		time.Sleep(10 * time.Second)
 	})
 	for len(missed) > 0 {
-		switch m := b.inbox.NextMessage(); {
+		switch m := f.inbox.NextMessage(); {
 		case m.ID == missed[0].ID && m.Text == missed[0].Text:
 			seen[m.ID], missed = true, missed[1:]
 		case !seen[m.ID]:
-			b.Fatalf("got %+v, want %+v", m, missed[0])
+			f.Fatalf("got %+v, want %+v", m, missed[0])
 		}
 	}
 }
 
-func inboxFails(b *bench) {
-	b.inbox.Failing.Store(true)
-	first := b.platform.Say(user, "first")
-	b.inbox.NextFailedBatch()
-	b.inbox.NextFailedBatch()
-	if b.platform.Drop(); !b.called() {
-		b.inbox.WaitConnected()
+func testInboxFailure(f *fixture) {
+	f.inbox.Failing.Store(true)
+	first := f.platform.Say(user, "first")
+	f.inbox.NextFailedBatch()
+	f.inbox.NextFailedBatch()
+	f.platform.Drop()
+	if !f.usesCallbacks() {
+		f.inbox.WaitConnected()
 	}
-	second := b.platform.Say(user, "second")
+	second := f.platform.Say(user, "second")
 	time.Sleep(time.Minute)
 
-	b.inbox.Failing.Store(false)
-	b.wantMessage(first)
-	b.wantMessage(second)
+	f.inbox.Failing.Store(false)
+	f.wantMessage(first)
+	f.wantMessage(second)
 }
 
-func muteLink(b *bench) {
-	if b.called() {
-		b.Skip("the platform calls the bot, so there is no link")
+func testUnresponsiveConnection(f *fixture) {
+	if f.usesCallbacks() {
+		f.Skip("the platform calls the bot, so there is no link")
 	}
-	b.platform.Mute(true)
-	_ = b.discreet(b.inbox.WaitDisconnect())
-	_ = b.discreet(b.inbox.WaitDisconnect()) // nor may a new connection wait for ever
-	b.platform.Mute(false)
-	b.inbox.WaitConnected()
-	b.wantMessage(b.platform.Say(user, "are you there?"))
+	f.platform.Mute(true)
+	_ = f.checkNoSecret(f.inbox.WaitDisconnect())
+	_ = f.checkNoSecret(f.inbox.WaitDisconnect()) // The next connection attempt must time out too.
+	f.platform.Mute(false)
+	f.inbox.WaitConnected()
+	f.wantMessage(f.platform.Say(user, "are you there?"))
 }
 
-func quietLink(b *bench) {
-	b.wantQuiet()
-	b.inbox.Stop()
-	_ = b.inbox.WaitDisconnect()
+func testIdleConnection(f *fixture) {
+	f.wantNoEvents()
+	f.inbox.Stop()
+	_ = f.inbox.WaitDisconnect()
 }
 
-func badCredentials(b *bench) {
-	to := b.greet()
-	impostor := b.subject.NewChannel(fakeURL, b.subject.WrongSecret, b.client)
-	if got, want := impostor.Account(), b.channel.Account(); got != want || want == "" {
-		b.Errorf("Account is %q, and %q with a new secret", want, got)
+func testBadCredentials(f *fixture) {
+	to := f.greet()
+	wrongSecretBot := f.subject.NewChannel(fakeURL, f.subject.WrongSecret, f.client)
+	if got, want := wrongSecretBot.Account(), f.channel.Account(); got != want || want == "" {
+		f.Errorf("Account is %q, and %q with a new secret", want, got)
 	}
-	inbox := Listen(b, impostor)
-	if b.called() {
-		b.callBack(impostor)
-		b.platform.Say(user, "signed with another secret")
-		if time.Sleep(time.Minute); len(inbox.stored) > 0 {
-			b.Error("a message was taken with the wrong secret")
+	inbox := Listen(f, wrongSecretBot)
+	if f.usesCallbacks() {
+		f.setCallback(wrongSecretBot)
+		f.platform.Say(user, "signed with another secret")
+		time.Sleep(time.Minute)
+		if len(inbox.stored) > 0 {
+			f.Error("a message was taken with the wrong secret")
 		}
-	} else if _ = b.discreet(inbox.WaitDisconnect()); inbox.Unseen() > 0 {
-		b.Error("Connected was called")
+	} else {
+		_ = f.checkNoSecret(inbox.WaitDisconnect())
+		if inbox.Unseen() > 0 {
+			f.Error("Connected was called")
+		}
 	}
-	_, err := impostor.Send(b.Context(), b.post(to, "hello"))
-	_ = WantRefusal(b, b.discreet(err), channel.Unavailable)
-	b.wantTexts(user)
+	_, err := wrongSecretBot.Send(f.Context(), f.post(to, "hello"))
+	_ = WantRefusal(f, f.checkNoSecret(err), channel.Unavailable)
+	f.wantTexts(user)
 }

@@ -11,62 +11,62 @@ import (
 )
 
 // ping pings the way delivery does, for a text and for a file.
-func (b *bench) ping(to channel.Address) (text, file error) {
-	link := channel.NewLink(b.channel, slog.New(slog.DiscardHandler))
-	return b.discreet(link.Ping(b.Context(), channel.Post{To: to})), b.discreet(link.Ping(b.Context(), channel.Post{To: to, File: new(channel.File)}))
+func (f *fixture) ping(to channel.Address) (text, file error) {
+	link := channel.NewLink(f.channel, slog.New(slog.DiscardHandler))
+	return f.checkNoSecret(link.Ping(f.Context(), channel.Post{To: to})), f.checkNoSecret(link.Ping(f.Context(), channel.Post{To: to, File: new(channel.File)}))
 }
 
 // needsNoPing reports whether the adapter's keys make every retry safe for longer than an outage.
-func (b *bench) needsNoPing() bool {
-	limits := b.channel.Limits()
+func (f *fixture) needsNoPing() bool {
+	limits := f.channel.Limits()
 	return limits.KeyTTL >= 24*time.Hour && limits.KeyedFiles
 }
 
-func pingShowsNothing(b *bench) {
-	if _, ok := b.channel.(channel.Pinger); !ok && !b.needsNoPing() {
-		b.Fatal("the adapter must be a channel.Pinger")
+func testPing(f *fixture) {
+	if _, ok := f.channel.(channel.Pinger); !ok && !f.needsNoPing() {
+		f.Fatal("the adapter must be a channel.Pinger")
 	}
-	b.must(errors.Join(b.ping(b.greet())))
-	b.wantTexts(user)
-	if calls := b.platform.Calls(user); len(calls) > 0 {
-		b.Errorf("the pings were taken as messages: %+v", calls)
+	f.must(errors.Join(f.ping(f.greet())))
+	f.wantTexts(user)
+	if calls := f.platform.Calls(user); len(calls) > 0 {
+		f.Errorf("the pings were taken as messages: %+v", calls)
 	}
 }
 
-// serverErrorBurst checks that a 5xx is never reported as a refusal, since the message may be shown, and
+// testServerErrorBurst checks that a 5xx is never reported as a refusal, since the message may be shown, and
 // that pings fail for as long as the burst lasts.
-func serverErrorBurst(b *bench) {
-	if b.channel.Limits().SendsOverConnection {
-		b.gateway.Fail(Outage{Status: http.StatusBadGateway})
-		b.platform.Drop()
-		_ = b.discreet(b.inbox.WaitDisconnect())
+func testServerErrorBurst(f *fixture) {
+	if f.channel.Limits().SendsOverConnection {
+		f.gateway.Fail(Outage{Status: http.StatusBadGateway})
+		f.platform.Drop()
+		_ = f.checkNoSecret(f.inbox.WaitDisconnect())
 		to := channel.Address{Chat: user}
-		_ = WantRefusal(b, b.send(to, "not connected"), channel.Unavailable)
-		pingErr, _ := b.ping(to)
-		_ = WantRefusal(b, pingErr, channel.Unavailable)
+		_ = WantRefusal(f, f.send(to, "not connected"), channel.Unavailable)
+		pingErr, _ := f.ping(to)
+		_ = WantRefusal(f, pingErr, channel.Unavailable)
 		return
 	}
-	b.must(b.send(b.greet(), "before"))
+	f.must(f.send(f.greet(), "before"))
 	shown := []string{"before"}
 	for _, status := range []int{http.StatusInternalServerError, http.StatusBadGateway, http.StatusGatewayTimeout} {
 		for _, applied := range []bool{false, true} {
-			to, text := b.greet(), fmt.Sprint(status, " ", applied)
-			b.gateway.Fail(Outage{Status: status, Applied: applied})
-			err := b.send(to, text)
-			WantUnknown(b, err)
+			to, text := f.greet(), fmt.Sprint(status, " ", applied)
+			f.gateway.Fail(Outage{Status: status, Applied: applied})
+			err := f.send(to, text)
+			WantUnknown(f, err)
 			if _, ok := errors.AsType[*channel.ServerError](err); !ok {
-				b.Errorf("HTTP %d gave %v, want a ServerError", status, err)
+				f.Errorf("HTTP %d gave %v, want a ServerError", status, err)
 			}
-			if textErr, fileErr := b.ping(to); (textErr == nil || fileErr == nil) && !b.needsNoPing() {
-				b.Errorf("during HTTP %d the pings gave %v and %v", status, textErr, fileErr)
+			if textErr, fileErr := f.ping(to); (textErr == nil || fileErr == nil) && !f.needsNoPing() {
+				f.Errorf("during HTTP %d the pings gave %v and %v", status, textErr, fileErr)
 			}
-			b.gateway.Restore()
-			b.must(errors.Join(b.ping(to)))
+			f.gateway.Restore()
+			f.must(errors.Join(f.ping(to)))
 			if applied {
 				shown = append(shown, text)
 			}
 		}
 	}
-	b.must(b.send(b.greet(), "after"))
-	b.wantTexts(user, append(shown, "after")...)
+	f.must(f.send(f.greet(), "after"))
+	f.wantTexts(user, append(shown, "after")...)
 }

@@ -15,7 +15,7 @@ func picture(from, caption string) channeltest.Post {
 	return channeltest.Post{User: from, Text: caption, File: channeltest.Picture}
 }
 
-// wantNext checks the next message's text and number of files.
+// wantNext checks the next message's text and its number of attachments.
 func (f fixture) wantNext(t *testing.T, text string, files int) {
 	t.Helper()
 	if m := f.inbox.NextMessage(); m.Text != text || len(m.Attachments) != files {
@@ -32,9 +32,9 @@ func (f fixture) wantNoMore(t *testing.T) {
 }
 
 func TestAlbumAcrossPolls(t *testing.T) {
-	connected(t, func(t *testing.T, f fixture) {
+	runConnected(t, func(t *testing.T, f fixture) {
 		var ids []string
-		for i := range 4 { // only one part of an album in a group names the bot
+		for i := range 4 { // In a group, only one part of an album mentions the bot.
 			post := channeltest.Post{User: user, Chat: f.Group(), File: channeltest.Picture, Ambient: i != 2}
 			if i%2 == 0 {
 				post.Text = strconv.Itoa(i)
@@ -52,13 +52,14 @@ func TestAlbumAcrossPolls(t *testing.T) {
 }
 
 func TestAlbumsThatOverlap(t *testing.T) {
-	connected(t, func(t *testing.T, f fixture) {
+	runConnected(t, func(t *testing.T, f fixture) {
 		f.Say(user, "before")
 		f.PostInAlbum("a", picture(user, "a"))
 		f.PostInAlbum("b", picture("1002", "b"))
 		f.PostInAlbum("a", picture(user, ""))
 		began := time.Now()
-		if f.wantNext(t, "before", 0); time.Since(began) > 0 {
+		f.wantNext(t, "before", 0)
+		if time.Since(began) > 0 {
 			t.Errorf("an earlier message waited for %s", time.Since(began))
 		}
 		for range 3 {
@@ -67,7 +68,8 @@ func TestAlbumsThatOverlap(t *testing.T) {
 		}
 		began = time.Now()
 		f.wantNext(t, "a", 2)
-		if f.wantNext(t, "b", 4); time.Since(began) > 1500*time.Millisecond {
+		f.wantNext(t, "b", 4)
+		if time.Since(began) > 1500*time.Millisecond {
 			t.Errorf("the albums came %s after the last part", time.Since(began))
 		}
 		f.wantNoMore(t)
@@ -75,7 +77,7 @@ func TestAlbumsThatOverlap(t *testing.T) {
 }
 
 func TestAlbumAtTheEndOfAFullPoll(t *testing.T) {
-	connected(t, func(t *testing.T, f fixture) {
+	runConnected(t, func(t *testing.T, f fixture) {
 		texts := slices.Repeat([]string{"backlog"}, 96)
 		f.inbox = f.inbox.Restart(f.bot, func() {
 			f.PostInAlbum("a", picture(user, "a"))
@@ -97,8 +99,8 @@ func TestAlbumAtTheEndOfAFullPoll(t *testing.T) {
 	})
 }
 
-func TestHalfAnAlbumOutlivesTheProcess(t *testing.T) {
-	connected(t, func(t *testing.T, f fixture) {
+func TestPartialAlbumSurvivesRestart(t *testing.T) {
+	runConnected(t, func(t *testing.T, f fixture) {
 		f.PostInAlbum("a", picture(user, "a"))
 		synctest.Wait()
 		f.inbox = f.inbox.Restart(newBot(t, f.Server, io.Discard), func() { f.PostInAlbum("a", picture(user, "")) })
@@ -107,7 +109,7 @@ func TestHalfAnAlbumOutlivesTheProcess(t *testing.T) {
 }
 
 func TestLatePartIsNotLost(t *testing.T) {
-	connected(t, func(t *testing.T, f fixture) {
+	runConnected(t, func(t *testing.T, f fixture) {
 		f.PostInAlbum("a", picture(user, ""))
 		album := f.inbox.NextMessage()
 		f.PostInAlbum("a", picture(user, ""))

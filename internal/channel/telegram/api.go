@@ -17,64 +17,66 @@ var errBadURL = errors.New("url and token do not make a URL; check both")
 
 type api struct {
 	channel.HTTPClient
-	// methods and files are where those URLs begin. They hold the token, and key is its secret half.
-	methods, files, key string
+	// methodURL and fileURL are URL prefixes, which contain the token. secret is the part of the token after
+	// the colon.
+	methodURL, fileURL, secret string
 }
 
-// ignored stands for a value of any shape, and records that it was there.
-type ignored bool
+// present decodes any JSON value, and records only whether it was there and not null.
+type present bool
 
-func (i *ignored) UnmarshalJSON(value []byte) error {
+func (i *present) UnmarshalJSON(value []byte) error {
 	*i = string(value) != "null"
 	return nil
 }
 
-// call makes one attempt at a method. Its error is a Refusal only if the call had no effect.
-func call[Result any](ctx context.Context, a api, method string, params any, timeout time.Duration) (none Result, err error) {
+// call sends one request to an API method. Its error is a Refusal only if the request had no effect.
+func call[Result any](ctx context.Context, a api, method string, params any, timeout time.Duration) (zero Result, err error) {
 	payload, err := json.Marshal(params)
 	if err != nil {
-		return none, channel.Refuse(channel.Rejected, fmt.Errorf("%s: %w", method, err))
+		return zero, channel.Refuse(channel.Rejected, fmt.Errorf("%s: %w", method, err))
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.methods+method, bytes.NewReader(payload))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.methodURL+method, bytes.NewReader(payload))
 	if err != nil {
-		return none, channel.Refuse(channel.Unavailable, errBadURL)
+		return zero, channel.Refuse(channel.Unavailable, errBadURL)
 	}
 	request.Header.Set("Content-Type", "application/json")
 	return do[Result](a, method, request, timeout)
 }
 
-func do[Result any](a api, method string, request *http.Request, timeout time.Duration) (none Result, err error) {
+func do[Result any](a api, method string, request *http.Request, timeout time.Duration) (zero Result, err error) {
 	var envelope struct {
 		OK     bool   `json:"ok"`
 		Result Result `json:"result"`
-		failure
+		apiError
 	}
-	answer, err := a.Do(request, timeout)
+	response, err := a.Do(request, timeout)
 	if err == nil {
-		switch err = json.Unmarshal(answer.Body, &envelope); {
+		err = json.Unmarshal(response.Body, &envelope)
+		switch {
 		case err == nil && envelope.OK:
 			return envelope.Result, nil
 		case err == nil && envelope.Code != 0:
-			envelope.Description = a.scrub(envelope.Description)
+			envelope.Description = a.redact(envelope.Description)
 			err = envelope.classify()
 		default:
-			err = a.UnexpectedResponse(answer)
+			err = a.UnexpectedResponse(response)
 		}
 	}
-	return none, fmt.Errorf("%s: %w", method, a.withoutToken(err))
+	return zero, fmt.Errorf("%s: %w", method, a.redactError(err))
 }
 
-// withoutToken is for an error that quotes a server, which may have echoed the URL.
-func (a api) withoutToken(err error) error {
-	if clean := a.scrub(err.Error()); clean != err.Error() {
+// redactError removes the token from an error. A server's error message may repeat the URL.
+func (a api) redactError(err error) error {
+	if clean := a.redact(err.Error()); clean != err.Error() {
 		return errors.New(clean)
 	}
 	return err
 }
 
-func (a api) scrub(s string) string {
-	if a.key == "" {
+func (a api) redact(s string) string {
+	if a.secret == "" {
 		return s
 	}
-	return strings.ReplaceAll(s, a.key, "[secret]")
+	return strings.ReplaceAll(s, a.secret, "[secret]")
 }

@@ -30,7 +30,7 @@ func TestAgainstCrabline(t *testing.T) {
 	server.Say(t, user, "你好 🙂")
 	inbox.NextFailedBatch()
 	inbox.Failing.Store(false)
-	second := inbox.NextMessage() // delivered again, unlike the first
+	second := inbox.NextMessage() // This message is delivered again, and the first is not.
 	if first.Text != "while down" || second.Text != "你好 🙂" || second.Sender != user || second.ReplyTo.Group {
 		t.Fatalf("got %+v and %+v", first, second)
 	}
@@ -52,7 +52,7 @@ func TestAgainstCrabline(t *testing.T) {
 	_ = channeltest.WantRefusal(t, err, channel.Rejected)
 
 	question := channel.Content{Markdown: "May I?", Buttons: []channel.Button{{Label: "Allow", Value: "/allow 1"}}}
-	for _, post := range []channel.Post{{Content: question}, {File: onDisk(t, channeltest.Picture)}, {File: onDisk(t, channeltest.Document)}} {
+	for _, post := range []channel.Post{{Content: question}, {File: writeFile(t, channeltest.Picture)}, {File: writeFile(t, channeltest.Document)}} {
 		post.To = second.ReplyTo
 		_, err = bot.Send(t.Context(), post)
 		must(t, err)

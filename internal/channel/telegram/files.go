@@ -16,50 +16,52 @@ import (
 )
 
 const (
-	// These are in bytes, by the smaller meaning of the reference's "MB".
+	// The Bot API reference gives these limits in "MB", which is read here as the smaller, decimal unit.
 	maxUpload = 50_000_000
 	maxPhoto  = 10_000_000
 
 	transferTimeout = 5 * time.Minute
 )
 
-// sendFile sends a picture as a photo, unless Telegram refuses its shape or cannot read it.
-func (c *Channel) sendFile(ctx context.Context, to channel.Address, file *channel.File) (sent, error) {
+// sendFile sends a picture as a photo. It sends other files as documents, and also pictures that Telegram
+// rejects as photos.
+func (c *Channel) sendFile(ctx context.Context, to channel.Address, file *channel.File) (sendResult, error) {
 	if (file.MediaType == "image/png" || file.MediaType == "image/jpeg") && file.Size <= maxPhoto {
 		message, err := c.upload(ctx, "sendPhoto", "photo", to, file)
-		if _, refused := errors.AsType[*channel.Refusal](err); !refused || !answered(err, "photo", "image") {
+		if _, refused := errors.AsType[*channel.Refusal](err); !refused || !errorMentions(err, "photo", "image") {
 			return message, err
 		}
 	}
 	return c.upload(ctx, "sendDocument", "document", to, file)
 }
 
-func (c *Channel) upload(ctx context.Context, method, field string, to channel.Address, file *channel.File) (sent, error) {
+func (c *Channel) upload(ctx context.Context, method, field string, to channel.Address, file *channel.File) (sendResult, error) {
 	fields := map[string]string{"chat_id": to.Chat}
 	if to.Thread != "" {
 		fields["message_thread_id"] = to.Thread
 	}
-	if quoted := replyAt(to); quoted != nil {
+	if quoted := replyParamsFor(to); quoted != nil {
 		encoded, err := json.Marshal(quoted)
 		if err != nil {
-			return sent{}, channel.Refuse(channel.Rejected, fmt.Errorf("%s: %w", method, err))
+			return sendResult{}, channel.Refuse(channel.Rejected, fmt.Errorf("%s: %w", method, err))
 		}
 		fields["reply_parameters"] = string(encoded)
 	}
-	request, err := channel.NewUploadRequest(ctx, file, c.api.methods+method, fields, field)
+	request, err := channel.NewUploadRequest(ctx, file, c.api.methodURL+method, fields, field)
 	if err != nil {
-		return sent{}, err
+		return sendResult{}, err
 	}
-	return do[sent](c.api, method, request, transferTimeout)
+	return do[sendResult](c.api, method, request, transferTimeout)
 }
 
-// Fetch implements channel.Fetcher. A Ref is a file's id, which outlasts any link to the file.
+// Fetch implements channel.Fetcher. The attachment's Ref is a file id, which stays valid longer than a
+// download link.
 func (c *Channel) Fetch(ctx context.Context, attachment channel.Attachment, w io.Writer) (name string, err error) {
 	file, err := call[struct {
 		Path string `json:"file_path"`
-	}](ctx, c.api, "getFile", map[string]string{"file_id": attachment.Ref}, time.Minute) // the server first fetches it itself
+	}](ctx, c.api, "getFile", map[string]string{"file_id": attachment.Ref}, time.Minute) // The server downloads the file before it responds.
 	switch {
-	case answered(err, "file is too big"):
+	case errorMentions(err, "file is too big"):
 		return "", errors.New("the file is larger than the 20 MB that Telegram lets a bot download; send a smaller one, or a link to it")
 	case err != nil:
 		return "", err
@@ -67,15 +69,15 @@ func (c *Channel) Fetch(ctx context.Context, attachment channel.Attachment, w io
 		return "", errors.New("getFile gave no path to download; if url is your own Bot API server, run it without --local")
 	}
 
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.api.files+(&url.URL{Path: file.Path}).EscapedPath(), nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.api.fileURL+(&url.URL{Path: file.Path}).EscapedPath(), nil)
 	if err != nil {
 		return "", errBadURL
 	}
 	if _, err := c.api.Download(request, transferTimeout, w); err != nil {
-		return "", fmt.Errorf("download a file: %w", c.api.withoutToken(err))
+		return "", fmt.Errorf("download a file: %w", c.api.redactError(err))
 	}
 	if attachment.Name == "" {
-		name = path.Base(file.Path) // made up by Telegram, but with the right extension
+		name = path.Base(file.Path) // Telegram generates this name, but its extension is correct.
 	}
 	return name, nil
 }

@@ -34,7 +34,7 @@ func (f forwardFields) forward() *channel.Forward {
 	origin := cmp.Or(f.Origin, &forwardOrigin{User: f.ForwardUser, Name: f.ForwardName, Channel: f.ForwardChat})
 	author := cmp.Or(strings.TrimSpace(origin.User.FirstName+" "+origin.User.LastName), origin.Name, origin.Group.Title, origin.Channel.Title)
 	if author == "" && origin.User.ID != 0 {
-		author = decimal(origin.User.ID)
+		author = formatID(origin.User.ID)
 	}
 	return &channel.Forward{Author: author}
 }

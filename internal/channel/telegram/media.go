@@ -7,14 +7,14 @@ import (
 	"errand/internal/channel"
 )
 
-// media is what a message holds besides text. An animation is a Document too.
+// media has the fields of a message other than text. An animation also has its Document set.
 type media struct {
-	Photo                         []remoteFile // one picture, in several sizes
+	Photo                         []remoteFile // These are the sizes of one picture.
 	Document, Voice, Audio, Video *remoteFile
 	VideoNote                     *remoteFile `json:"video_note"`
 
-	Sticker, Location, Contact, Poll, Dice, Story, Checklist ignored
-	RichMessage                                              ignored `json:"rich_message"`
+	Sticker, Location, Contact, Poll, Dice, Story, Checklist present
+	RichMessage                                              present `json:"rich_message"`
 }
 
 type remoteFile struct {
@@ -27,9 +27,9 @@ type remoteFile struct {
 }
 
 func (m *media) attachments() (found []channel.Attachment) {
-	add := func(f *remoteFile, usualType string) {
+	add := func(f *remoteFile, defaultType string) {
 		if f != nil && f.ID != "" {
-			found = append(found, channel.Attachment{Ref: f.ID, Name: f.Name, MediaType: cmp.Or(f.MediaType, usualType), Size: f.Size})
+			found = append(found, channel.Attachment{Ref: f.ID, Name: f.Name, MediaType: cmp.Or(f.MediaType, defaultType), Size: f.Size})
 		}
 	}
 	if len(m.Photo) > 0 {
@@ -46,7 +46,7 @@ func (m *media) attachments() (found []channel.Attachment) {
 
 func (m *media) unsupported() string {
 	for _, kind := range [...]struct {
-		present ignored
+		present present
 		name    string
 	}{
 		{m.Sticker, "sticker"}, {m.Location, "location"}, {m.Contact, "contact"}, {m.Poll, "poll"}, {m.Dice, "dice"},

@@ -6,31 +6,31 @@ import (
 	"unicode/utf16"
 )
 
-// A mark is an entity that Telegram found in a person's text. They come in order of their offsets.
-type mark struct {
+// An incomingEntity is an entity that Telegram found in a person's text. Entities arrive sorted by offset.
+type incomingEntity struct {
 	entity
 	User user `json:"user"`
 }
 
-// An addressee is whom a text is for, by its mentions and its command.
+// An addressee says which bot a text is meant for, according to its mentions and its command.
 type addressee int
 
 const (
-	anyone addressee = iota
+	noAddressee addressee = iota
 	thisBot
 	anotherBot
 )
 
-// withoutMentions returns text without the bot's name, and whom it is for. A command that begins the
-// text decides that, and one with no name is for every bot.
-func withoutMentions(text string, marks []mark, bot user) (string, addressee) {
-	if len(marks) == 0 {
-		return text, anyone
+// stripBotMention removes the bot's name from text, and reports the addressee. A command at the start of the
+// text decides the addressee. A command without a bot name is meant for every bot, including this one.
+func stripBotMention(text string, entities []incomingEntity, bot user) (string, addressee) {
+	if len(entities) == 0 {
+		return text, noAddressee
 	}
-	units, to := utf16.Encode([]rune(text)), anyone
+	units, to := utf16.Encode([]rune(text)), noAddressee
 	var kept []uint16
 	done := 0
-	for _, m := range marks {
+	for _, m := range entities {
 		if m.Type != "mention" && m.Type != "text_mention" && m.Type != "bot_command" ||
 			m.Offset < done || m.Length <= 0 || m.Length > len(units)-m.Offset {
 			continue
@@ -47,7 +47,7 @@ func withoutMentions(text string, marks []mark, bot user) (string, addressee) {
 			start = end
 		case m.Type == "mention" && named, m.Type == "text_mention" && m.User.ID == bot.ID:
 			if end < len(units) && units[end] == ' ' && (start == 0 || units[start-1] <= ' ') {
-				end++ // or two would be left side by side
+				end++ // Remove one space too, so that no double space remains.
 			}
 		default:
 			kept, done = append(kept, units[done:end]...), end

@@ -8,16 +8,16 @@ import (
 	"errand/internal/channel"
 )
 
-// queryTimeout is for a call that shows nothing and is not held.
+// queryTimeout applies to requests that neither send a message nor long-poll.
 const queryTimeout = 15 * time.Second
 
-// Probe implements channel.Prober. It does not poll, since that would end another process's poll.
+// Probe implements channel.Prober. It does not poll, because that would end another process's poll.
 func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
 	me, err := call[user](ctx, c.api, "getMe", struct{}{}, queryTimeout)
 	if err != nil {
 		return "", err
 	}
-	// A server that does not know this method has no webhooks either.
+	// The error is ignored, because a server without this method has no webhooks.
 	if hook, _ := call[struct{ URL string }](ctx, c.api, "getWebhookInfo", struct{}{}, queryTimeout); hook.URL != "" {
 		return "", errors.New("the bot has a webhook, which rules out polling; remove it with the Bot API's deleteWebhook")
 	}
@@ -30,6 +30,6 @@ func (c *Channel) Ping(ctx context.Context, post channel.Post) error {
 	if post.File != nil {
 		method = "sendDocument"
 	}
-	_, err := call[ignored](ctx, c.api, method, outgoing{ChatID: post.To.Chat}, queryTimeout)
+	_, err := call[present](ctx, c.api, method, sendRequest{ChatID: post.To.Chat}, queryTimeout)
 	return err
 }

@@ -10,7 +10,8 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// An entity formats a range of text, in UTF-16 units. Unlike markup it cannot fail to parse.
+// An entity formats a range of text, measured in UTF-16 units. Entities are used instead of markup because
+// they cannot fail to parse.
 type entity struct {
 	Type     string `json:"type"`
 	Offset   int    `json:"offset"`
@@ -39,7 +40,7 @@ func render(content channel.Content) (text string, entities []entity) {
 	if !content.Plain {
 		text, spans = markdown.Entities(content.Markdown)
 	}
-	if strings.TrimSpace(text) == "" { // Telegram refuses what a lone "```" renders as
+	if strings.TrimSpace(text) == "" { // A lone "```" renders as empty text, which Telegram rejects.
 		text, spans = content.Markdown, nil
 	}
 	for _, span := range spans {
@@ -47,17 +48,18 @@ func render(content channel.Content) (text string, entities []entity) {
 			entities = append(entities, entity{entityTypes[span.Style], span.Start, span.End - span.Start, span.URL, span.Language})
 		}
 	}
-	return text, quoteMentions(text, entities)
+	return text, disableMentions(text, entities)
 }
 
-// isWebLink keeps out the likes of tg://user?id=1, which is a mention.
+// isWebLink reports whether raw is an HTTP URL. Other links are not safe: tg://user?id=1 is a mention.
 func isWebLink(raw string) bool {
 	u, err := url.Parse(raw)
 	return err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Host != ""
 }
 
-// quoteMentions formats each @name as code. Telegram finds mentions in any other text by itself.
-func quoteMentions(text string, entities []entity) []entity {
+// disableMentions formats each @name as code, because Telegram treats an @name in any other text as a
+// mention.
+func disableMentions(text string, entities []entity) []entity {
 	if !strings.Contains(text, "@") {
 		return entities
 	}
@@ -71,11 +73,11 @@ func quoteMentions(text string, entities []entity) []entity {
 		}
 	}
 	for start, unit := range units {
-		if unit != '@' || literal[start] || start > 0 && isWord(rune(units[start-1])) || inLink(units[:start]) {
+		if unit != '@' || literal[start] || start > 0 && isWordChar(rune(units[start-1])) || endsInURLPath(units[:start]) {
 			continue
 		}
 		end := start + 1
-		for end < len(units) && !literal[end] && isWord(rune(units[end])) {
+		for end < len(units) && !literal[end] && isWordChar(rune(units[end])) {
 			end++
 		}
 		if end > start+1 {
@@ -86,8 +88,9 @@ func quoteMentions(text string, entities []entity) []entity {
 	return entities
 }
 
-// inLink reports whether what follows before goes on a bare link, as in https://example.com/@name.
-func inLink(before []uint16) bool {
+// endsInURLPath reports whether the text ends with a bare URL and a slash. An @ that follows is then part of
+// the URL, as in https://example.com/@name.
+func endsInURLPath(before []uint16) bool {
 	const longestPrefix = 256
 	before = before[max(0, len(before)-longestPrefix):]
 	start := len(before)
@@ -98,6 +101,6 @@ func inLink(before []uint16) bool {
 	return strings.HasSuffix(word, "/") && isWebLink(word)
 }
 
-func isWord(r rune) bool {
+func isWordChar(r rune) bool {
 	return r == '_' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
 }

@@ -1,4 +1,5 @@
-// Package telegram speaks the Telegram Bot API: long polling in, and messages, their edits and files out.
+// Package telegram is the adapter for the Telegram Bot API. It receives by long polling, and streams by
+// editing messages.
 package telegram
 
 import (
@@ -12,21 +13,21 @@ import (
 	"errand/internal/config"
 )
 
-// maxText is the most that one message may hold, in UTF-16 units.
+// maxText is the length limit of one message, in UTF-16 units.
 const maxText = 4096
 
-// Settings are the keys of a channel of kind telegram.
+// Settings are the config keys of a channel of kind telegram.
 type Settings struct {
 	Token config.Secret `yaml:"token,required"`
 	URL   string        `yaml:"url"`
 }
 
-// Defaults returns the settings that hold where the config says nothing.
+// Defaults returns the default settings.
 func Defaults() *Settings { return &Settings{URL: "https://api.telegram.org"} }
 
 // Check implements config.Checker.
-func (s *Settings) Check(fault func(key, problem string)) {
-	if s.Token != "" && !wellFormed(string(s.Token)) {
+func (s *Settings) Check(fault func(secret, problem string)) {
+	if s.Token != "" && !isValidToken(string(s.Token)) {
 		fault("token", "this is not a bot token; paste the whole of it from BotFather, such as 123456:ABC-def")
 	}
 	if problem := config.CheckURL(s.URL, "https", "http"); problem != "" {
@@ -34,10 +35,10 @@ func (s *Settings) Check(fault func(key, problem string)) {
 	}
 }
 
-func wellFormed(token string) bool {
-	id, key, _ := strings.Cut(token, ":")
+func isValidToken(token string) bool {
+	id, secret, _ := strings.Cut(token, ":")
 	_, err := strconv.ParseUint(id, 10, 64)
-	return err == nil && key != "" && !strings.ContainsFunc(key, func(r rune) bool { return !isWord(r) && r != '-' })
+	return err == nil && secret != "" && !strings.ContainsFunc(secret, func(r rune) bool { return !isWordChar(r) && r != '-' })
 }
 
 // A Channel is one Telegram bot. It implements channel.Channel, Streamer, Fetcher and Prober.
@@ -49,11 +50,11 @@ type Channel struct {
 
 // New returns a Channel that connects through client. It does no I/O.
 func New(settings Settings, client *http.Client, log *slog.Logger) *Channel {
-	botID, key, _ := strings.Cut(string(settings.Token), ":")
+	botID, secret, _ := strings.Cut(string(settings.Token), ":")
 	server, bot := strings.TrimRight(settings.URL, "/"), "/bot"+string(settings.Token)+"/"
 	return &Channel{
 		botID: botID, log: log,
-		api: api{HTTPClient: channel.NewHTTPClient("Telegram", client), methods: server + bot, files: server + "/file" + bot, key: key},
+		api: api{HTTPClient: channel.NewHTTPClient("Telegram", client), methodURL: server + bot, fileURL: server + "/file" + bot, secret: secret},
 	}
 }
 
@@ -64,7 +65,7 @@ var limits = channel.Limits{
 	MaxSize: maxText,
 	Size:    size,
 	Rates: []channel.Rate{
-		{Count: 5, Per: 5 * time.Second, Scope: channel.PerChat}, // one a second, with a short burst
+		{Count: 5, Per: 5 * time.Second, Scope: channel.PerChat}, // This is one a second, with short bursts allowed.
 		{Count: 20, Per: time.Minute, Scope: channel.PerGroup},
 		{Count: 30, Per: time.Second, Scope: channel.PerAccount},
 	},

@@ -44,23 +44,24 @@ type fixture struct {
 	log   *strings.Builder
 }
 
-// connected runs test on a fake clock, with a bot that is listening.
-func connected(t *testing.T, test func(*testing.T, fixture)) {
+// runConnected runs the test on a fake clock, with a bot that is listening.
+func runConnected(t *testing.T, test func(*testing.T, fixture)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		f := fixture{Server: telegramtest.New(), log: new(strings.Builder)}
 		f.bot = newBot(t, f.Server, f.log)
 		began := time.Now()
 		f.inbox = channeltest.Listen(t, f.bot)
-		if f.inbox.WaitConnected(); time.Since(began) > 0 {
+		f.inbox.WaitConnected()
+		if time.Since(began) > 0 {
 			t.Errorf("connecting took %s", time.Since(began))
 		}
 		test(t, f)
 	})
 }
 
-func TestOffsetMovesOnlyOnceStored(t *testing.T) {
-	connected(t, func(t *testing.T, f fixture) {
+func TestUpdateIsAcknowledgedOnlyAfterStoring(t *testing.T) {
+	runConnected(t, func(t *testing.T, f fixture) {
 		f.inbox.Failing.Store(true)
 		f.Say(user, "keep me")
 		time.Sleep(time.Minute)
@@ -76,8 +77,8 @@ func TestOffsetMovesOnlyOnceStored(t *testing.T) {
 	})
 }
 
-func TestClickIsAnsweredOnceStored(t *testing.T) {
-	connected(t, func(t *testing.T, f fixture) {
+func TestClickIsAnsweredOnlyAfterStoring(t *testing.T) {
+	runConnected(t, func(t *testing.T, f fixture) {
 		f.Post(channeltest.Post{User: user, Chat: f.Group(), Thread: "42", Text: "hi"})
 		post := channel.Post{To: f.inbox.NextMessage().ReplyTo, Content: hello}
 		post.Buttons = []channel.Button{{Label: "1", Value: "one"}, {Label: "2", Value: "two"}, {Label: "3", Value: "three"}}
@@ -86,19 +87,21 @@ func TestClickIsAnsweredOnceStored(t *testing.T) {
 
 		f.inbox.Failing.Store(true)
 		f.Click(user, f.Group(), f.Bubbles(f.Group())[0], "3")
-		if time.Sleep(time.Minute); f.Unanswered() != 1 {
+		time.Sleep(time.Minute)
+		if f.Unanswered() != 1 {
 			t.Error("a click was answered before it was stored")
 		}
 		f.inbox.Failing.Store(false)
 		m := f.inbox.NextMessage()
-		if synctest.Wait(); m.Text != "three" || m.ReplyTo.Thread != "42" || f.Unanswered() > 0 {
+		synctest.Wait()
+		if m.Text != "three" || m.ReplyTo.Thread != "42" || f.Unanswered() > 0 {
 			t.Errorf("got %+v, with %d unanswered", m, f.Unanswered())
 		}
 	})
 }
 
 func TestProbe(t *testing.T) {
-	connected(t, func(t *testing.T, f fixture) {
+	runConnected(t, func(t *testing.T, f fixture) {
 		if confirmed, err := f.bot.Probe(t.Context()); err != nil || !strings.HasSuffix(confirmed, "@"+telegramtest.Username) {
 			t.Errorf("got %q, %v", confirmed, err)
 		}
@@ -110,7 +113,7 @@ func TestProbe(t *testing.T) {
 }
 
 func TestUpdateIDsMayRestart(t *testing.T) {
-	connected(t, func(t *testing.T, f fixture) {
+	runConnected(t, func(t *testing.T, f fixture) {
 		f.Say(user, "before")
 		f.inbox.NextMessage()
 		time.Sleep(time.Minute)
@@ -123,7 +126,7 @@ func TestUpdateIDsMayRestart(t *testing.T) {
 }
 
 func TestMalformedUpdatesAreSkipped(t *testing.T) {
-	connected(t, func(t *testing.T, f fixture) {
+	runConnected(t, func(t *testing.T, f fixture) {
 		f.Say(user, "before")
 		f.Inject(`{"message_id":"seven"}`)
 		f.Inject(`{"message_id":8,"chat":{"id":-5,"type":"group"},"from":{"id":1},"new_chat_members":[]}`)
@@ -144,7 +147,7 @@ func TestMalformedUpdatesAreSkipped(t *testing.T) {
 }
 
 func TestTopicsAndQuotes(t *testing.T) {
-	connected(t, func(t *testing.T, f fixture) {
+	runConnected(t, func(t *testing.T, f fixture) {
 		for _, post := range []channeltest.Post{{User: user, Chat: "-7", Thread: "42", Text: "hi"}, {User: user, Text: "hi"}} {
 			post = f.Post(post)
 			_, err := f.bot.Send(t.Context(), channel.Post{To: f.inbox.NextMessage().ReplyTo, Content: hello})
@@ -161,13 +164,13 @@ func TestTopicsAndQuotes(t *testing.T) {
 }
 
 func TestConflictsAreExplained(t *testing.T) {
-	connected(t, func(t *testing.T, f fixture) {
+	runConnected(t, func(t *testing.T, f fixture) {
 		synctest.Wait()
-		rival := channeltest.Listen(t, newBot(t, f.Server, io.Discard))
+		secondPoller := channeltest.Listen(t, newBot(t, f.Server, io.Discard))
 		if err := f.inbox.WaitDisconnect(); !strings.Contains(err.Error(), "another program is polling") {
 			t.Errorf("a second poller gave %v", err)
 		}
-		rival.Stop()
+		secondPoller.Stop()
 		f.SetWebhook(true)
 		if err := f.inbox.WaitDisconnect(); !strings.Contains(err.Error(), "deleteWebhook") {
 			t.Errorf("a webhook gave %v", err)
@@ -176,7 +179,7 @@ func TestConflictsAreExplained(t *testing.T) {
 }
 
 func TestRefusalsOfAnEdit(t *testing.T) {
-	connected(t, func(t *testing.T, f fixture) {
+	runConnected(t, func(t *testing.T, f fixture) {
 		f.Say(user, "hi")
 		frame := channel.Frame{Post: channel.Post{To: f.inbox.NextMessage().ReplyTo, Content: hello}, Ref: "99"}
 		_, err := f.bot.Stream(t.Context(), frame)
@@ -191,7 +194,7 @@ func TestRefusalsOfAnEdit(t *testing.T) {
 	})
 }
 
-func TestOddAnswers(t *testing.T) {
+func TestUnexpectedResponses(t *testing.T) {
 	t.Parallel()
 	const unknown = channel.Reason(-1)
 	for _, test := range []struct {
@@ -248,10 +251,12 @@ func TestPollsObeyRetryAfterAndNeverSpin(t *testing.T) {
 			}
 			_, _ = io.WriteString(w, `{"ok":true,"result":[]}`)
 		}), io.Discard))
-		if inbox.WaitConnected(); time.Since(began) != 17*time.Second {
+		inbox.WaitConnected()
+		if time.Since(began) != 17*time.Second {
 			t.Errorf("connected after %s", time.Since(began))
 		}
-		if time.Sleep(10 * time.Second); polls.Load() > 50 {
+		time.Sleep(10 * time.Second)
+		if polls.Load() > 50 {
 			t.Errorf("%d polls in ten seconds", polls.Load())
 		}
 	})

@@ -10,13 +10,13 @@ import (
 )
 
 type update struct {
-	ID      *int64    `json:"update_id"`
-	Message *incoming `json:"message"`
+	ID      *int64   `json:"update_id"`
+	Message *message `json:"message"`
 	Click   *struct {
-		ID      string   `json:"id"`
-		From    user     `json:"from"`
-		Message incoming `json:"message"`
-		Value   string   `json:"data"`
+		ID      string  `json:"id"`
+		From    user    `json:"from"`
+		Message message `json:"message"`
+		Value   string  `json:"data"`
 	} `json:"callback_query"`
 }
 
@@ -34,54 +34,56 @@ type chat struct {
 	Title string `json:"title"`
 }
 
-type incoming struct {
+type message struct {
 	ID   int64 `json:"message_id"`
 	Chat chat  `json:"chat"`
 	From user  `json:"from"`
-	// SenderChat is set for someone who writes as a chat; From is then a stand-in that all share.
+	// SenderChat is set if the sender writes on behalf of a chat. From is then a dummy user that all such
+	// senders share.
 	SenderChat chat   `json:"sender_chat"`
 	ThreadID   int64  `json:"message_thread_id"`
 	InTopic    bool   `json:"is_topic_message"`
-	Album      string `json:"media_group_id"`
+	AlbumID    string `json:"media_group_id"`
 
-	Text            string `json:"text"`
-	Entities        []mark `json:"entities"`
-	Caption         string `json:"caption"`
-	CaptionEntities []mark `json:"caption_entities"`
+	Text            string           `json:"text"`
+	Entities        []incomingEntity `json:"entities"`
+	Caption         string           `json:"caption"`
+	CaptionEntities []incomingEntity `json:"caption_entities"`
 	media
 	forwardFields
 
-	// RepliedTo is in the same chat and topic, and Elsewhere in another. Quote is a passage of either.
-	RepliedTo *incoming `json:"reply_to_message"`
-	Elsewhere media     `json:"external_reply"`
-	Quote     struct {
+	// RepliedTo is a message in the same chat and topic, and ExternalReply a message from elsewhere. Quote is
+	// the selected passage of that message.
+	RepliedTo     *message `json:"reply_to_message"`
+	ExternalReply media    `json:"external_reply"`
+	Quote         struct {
 		Text string `json:"text"`
 	} `json:"quote"`
-	OpensTopic ignored `json:"forum_topic_created"`
+	OpensTopic present `json:"forum_topic_created"`
 }
 
-// An event is what one update comes to. One with neither message nor fault is of no interest.
+// An event is a parsed update. An event with neither a message nor an error is ignored.
 type event struct {
-	// offset confirms it, or is zero if it has no id.
+	// offset is the poll offset that acknowledges the update, or zero if the update has no id.
 	offset  int64
 	message *channel.Message
-	// album names the one that the message is part of, and click the query that it came as.
-	album, click string
-	fault        error
+	// albumID is set if the message is part of an album, and queryID if it is a button click.
+	albumID, queryID string
+	err              error
 }
 
-func decode(updates []json.RawMessage, bot user) []event {
+func parseUpdates(updates []json.RawMessage, bot user) []event {
 	events := make([]event, len(updates))
 	for i, raw := range updates {
 		var u update
-		err := json.Unmarshal(raw, &u) // a field of the wrong type leaves the others filled
+		err := json.Unmarshal(raw, &u) // If a field has the wrong type, the other fields are still decoded.
 		switch {
 		case err != nil:
-			events[i].fault = err
+			events[i].err = err
 		case u.ID == nil:
-			events[i].fault = errors.New("it has no id")
+			events[i].err = errors.New("it has no id")
 		case u.Message != nil:
-			events[i] = u.Message.event(bot)
+			events[i] = u.Message.toEvent(bot)
 		case u.Click != nil:
 			events[i] = u.clickEvent()
 		}
@@ -95,60 +97,60 @@ func decode(updates []json.RawMessage, bot user) []event {
 func (u *update) clickEvent() event {
 	click := u.Click
 	if click.ID == "" || click.From.ID == 0 || click.Message.Chat.ID == 0 || click.Value == "" {
-		return event{fault: errors.New("a click lacks its id, sender, chat or data")}
+		return event{err: errors.New("a click lacks its id, sender, chat or data")}
 	}
-	return event{click: click.ID, message: &channel.Message{
-		ID: "click-" + click.ID, Sender: decimal(click.From.ID), ReplyTo: click.Message.address(), Text: click.Value,
+	return event{queryID: click.ID, message: &channel.Message{
+		ID: "click-" + click.ID, Sender: formatID(click.From.ID), ReplyTo: click.Message.address(), Text: click.Value,
 	}}
 }
 
-func (in *incoming) event(bot user) event {
+func (in *message) toEvent(bot user) event {
 	sender := cmp.Or(in.SenderChat.ID, in.From.ID)
 	if in.ID == 0 || in.Chat.ID == 0 || sender == 0 {
-		return event{fault: errors.New("a message lacks its id, chat or sender")}
+		return event{err: errors.New("a message lacks its id, chat or sender")}
 	}
 	m := &channel.Message{
-		ID: decimal(in.ID), Sender: decimal(sender), ReplyTo: in.address(),
+		ID: formatID(in.ID), Sender: formatID(sender), ReplyTo: in.address(),
 		Attachments: in.attachments(), Unsupported: in.unsupported(), Forwarded: in.forward(),
 	}
-	text, marks := in.words()
-	isNotice := text == "" && len(m.Attachments) == 0 && m.Unsupported == "" // such as of a new member
+	text, entities := in.textAndEntities()
+	isNotice := text == "" && len(m.Attachments) == 0 && m.Unsupported == "" // An example is the notice about a new member.
 	if isNotice || in.From.IsBot && in.SenderChat.ID == 0 {
 		return event{}
 	}
 
-	// Whatever in a topic replies to nothing is given as a reply to the topic's opening.
+	// In a topic, Telegram marks every message that is not a reply as a reply to the topic's first message.
 	quoted := in.RepliedTo
 	if quoted == nil || bool(quoted.OpensTopic) {
-		quoted = &incoming{media: in.Elsewhere}
+		quoted = &message{media: in.ExternalReply}
 	}
 	m.Quote = cmp.Or(in.Quote.Text, quoted.Text, quoted.Caption)
 	m.Attachments = append(m.Attachments, quoted.attachments()...)
 
 	var to addressee
-	m.Text, to = withoutMentions(text, marks, bot)
-	m.Ambient = m.ReplyTo.Group && (to == anotherBot || to == anyone && quoted.From.ID != bot.ID)
+	m.Text, to = stripBotMention(text, entities, bot)
+	m.Ambient = m.ReplyTo.Group && (to == anotherBot || to == noAddressee && quoted.From.ID != bot.ID)
 
 	e := event{message: m}
-	if in.Album != "" {
-		e.album = m.ReplyTo.Chat + "/" + m.Sender + "/" + in.Album
+	if in.AlbumID != "" {
+		e.albumID = m.ReplyTo.Chat + "/" + m.Sender + "/" + in.AlbumID
 	}
 	return e
 }
 
-func (in *incoming) words() (string, []mark) {
+func (in *message) textAndEntities() (string, []incomingEntity) {
 	if in.Text != "" {
 		return in.Text, in.Entities
 	}
 	return in.Caption, in.CaptionEntities
 }
 
-func (in *incoming) address() channel.Address {
-	to := channel.Address{Chat: decimal(in.Chat.ID), Group: in.Chat.Type != "private", Reply: decimal(in.ID)}
-	if in.InTopic { // a mere reply has a thread id too
-		to.Thread = decimal(in.ThreadID)
+func (in *message) address() channel.Address {
+	to := channel.Address{Chat: formatID(in.Chat.ID), Group: in.Chat.Type != "private", Reply: formatID(in.ID)}
+	if in.InTopic { // An ordinary reply also has a thread id, but it is not in a topic.
+		to.Thread = formatID(in.ThreadID)
 	}
 	return to
 }
 
-func decimal(id int64) string { return strconv.FormatInt(id, 10) }
+func formatID(id int64) string { return strconv.FormatInt(id, 10) }

@@ -15,12 +15,12 @@ var testBot = user{ID: 7, IsBot: true, Username: "OurBot"}
 
 const inGroup = `"message_id":5,"chat":{"id":-1,"type":"supergroup"},"from":{"id":2},`
 
-// read returns what a message in a group with these fields comes to, less its id, sender and address.
-func read(t *testing.T, fields string) *channel.Message {
+// parseGroupMessage parses a group message with these JSON fields, and clears its id, sender and address.
+func parseGroupMessage(t *testing.T, fields string) *channel.Message {
 	t.Helper()
-	e := decode([]json.RawMessage{[]byte(`{"update_id":1,"message":{` + inGroup + fields + `}}`)}, testBot)[0]
-	if e.fault != nil {
-		t.Fatalf("%s: %v", fields, e.fault)
+	e := parseUpdates([]json.RawMessage{[]byte(`{"update_id":1,"message":{` + inGroup + fields + `}}`)}, testBot)[0]
+	if e.err != nil {
+		t.Fatalf("%s: %v", fields, e.err)
 	}
 	if m := e.message; m != nil {
 		m.ID, m.Sender, m.ReplyTo = "", "", channel.Address{}
@@ -60,7 +60,7 @@ func TestWhoIsAddressed(t *testing.T) {
 		{`"text":"Errand hello","entities":[{"type":"text_mention","offset":0,"length":6,"user":{"id":7}}]`, "hello", false},
 		{`"text":"@ann @OurBot /new","entities":[{"type":"mention","length":4},{"type":"mention","offset":5,"length":7},{"type":"bot_command","offset":13,"length":4}]`, "@ann /new", false},
 	} {
-		if m := read(t, test.fields); m.Text != test.text || m.Ambient != test.ambient {
+		if m := parseGroupMessage(t, test.fields); m.Text != test.text || m.Ambient != test.ambient {
 			t.Errorf("%s gave %q (ambient: %t)", test.fields, m.Text, m.Ambient)
 		}
 	}
@@ -92,7 +92,7 @@ func TestContent(t *testing.T) {
 		if want != nil {
 			want.Ambient = true
 		}
-		if got := read(t, fields); !reflect.DeepEqual(got, want) {
+		if got := parseGroupMessage(t, fields); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s gave %+v", fields, got)
 		}
 	}
@@ -108,11 +108,11 @@ func FuzzUpdates(f *testing.F) {
 		if json.Unmarshal([]byte(result), &updates) != nil {
 			return
 		}
-		ready := new(gatherer).whole(decode(updates, testBot), time.Now().Add(time.Hour))
+		ready := new(albumTracker).ready(parseUpdates(updates, testBot), time.Now().Add(time.Hour))
 		if len(updates) > 0 && len(ready) == 0 {
 			t.Error("the updates are held back for ever")
 		}
-		for _, m := range c.collect(ready).messages {
+		for _, m := range c.makeBatch(ready).messages {
 			if m.ID == "" || m.Sender == "0" || m.ReplyTo.Chat == "0" || m.Ambient && !m.ReplyTo.Group || !utf8.ValidString(m.Text) {
 				t.Errorf("got %+v", m)
 			}
@@ -135,11 +135,11 @@ func TestForwarded(t *testing.T) {
 		`"forward_date":1`: "",
 	} {
 		for _, content := range []string{`"text":"/new"`, `"caption":"/new","photo":[{"file_id":"p"}]`} {
-			if m := read(t, content+","+origin); m.Text != "/new" || m.Forwarded == nil || m.Forwarded.Author != author {
+			if m := parseGroupMessage(t, content+","+origin); m.Text != "/new" || m.Forwarded == nil || m.Forwarded.Author != author {
 				t.Errorf("%s,%s gives %+v, want a forward from %q", content, origin, m, author)
 			}
 		}
-		if m := read(t, `"text":"/new","reply_to_message":{"text":"x",`+origin+`}`); m.Forwarded != nil {
+		if m := parseGroupMessage(t, `"text":"/new","reply_to_message":{"text":"x",`+origin+`}`); m.Forwarded != nil {
 			t.Errorf("a reply to a forwarded message is marked as forwarded: %s", origin)
 		}
 	}
@@ -147,8 +147,8 @@ func TestForwarded(t *testing.T) {
 
 func TestAlbumWithAForwardedPartIsForwarded(t *testing.T) {
 	t.Parallel()
-	album := read(t, `"photo":[{"file_id":"a"}]`)
-	merge(album, read(t, `"caption":"/new","photo":[{"file_id":"b"}],"forward_origin":{"sender_user_name":"Eve"}`))
+	album := parseGroupMessage(t, `"photo":[{"file_id":"a"}]`)
+	mergeAlbumPart(album, parseGroupMessage(t, `"caption":"/new","photo":[{"file_id":"b"}],"forward_origin":{"sender_user_name":"Eve"}`))
 	if album.Forwarded == nil || album.Forwarded.Author != "Eve" {
 		t.Errorf("got %+v", album)
 	}

@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	// These are in bytes. A label is a file's name or type, or a kind of content.
+	// These limits are in bytes. maxLabel applies to a file's name, its media type and the name of
+	// unsupported content.
 	maxID      = 256
 	maxLabel   = 1 << 10
 	maxContext = 4 << 10
@@ -24,7 +25,7 @@ const (
 	maxAttachments = 32
 )
 
-// An event is the body of a request, in either direction.
+// An event is the body of a request to or from the bridge.
 type event[Data any] struct {
 	Type string `json:"type"`
 	Data Data   `json:"data"`
@@ -32,7 +33,7 @@ type event[Data any] struct {
 
 const typeReceived = "message.received"
 
-type received struct {
+type receivedData struct {
 	ID          string       `json:"id"`
 	Sender      string       `json:"sender"`
 	Group       string       `json:"group"`
@@ -58,20 +59,20 @@ type attachment struct {
 	Size      int64  `json:"size"`
 }
 
-// decode reads a body from the bridge at base. Its errors are for the bridge's author.
-func decode(body []byte, base *url.URL) (channel.Message, error) {
-	var e event[received]
-	err := json.Unmarshal(body, &e) // a field of the wrong type leaves the others filled
-	mistyped, _ := errors.AsType[*json.UnmarshalTypeError](err)
+// parseMessage parses a request body from the bridge at base. Its errors are written for the bridge's author.
+func parseMessage(body []byte, base *url.URL) (channel.Message, error) {
+	var e event[receivedData]
+	err := json.Unmarshal(body, &e) // If a field has the wrong type, the other fields are still decoded.
+	typeErr, _ := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case !utf8.Valid(body):
 		err = errors.New("the body is not UTF-8")
-	case err != nil && mistyped == nil:
+	case err != nil && typeErr == nil:
 		err = fmt.Errorf("the body is not JSON: %w", err)
 	case e.Type != typeReceived:
 		err = fmt.Errorf("the body must be an object whose type is %q", typeReceived)
-	case mistyped != nil:
-		err = fmt.Errorf("%s must be %s", mistyped.Field, jsonKinds[mistyped.Type.Kind()])
+	case typeErr != nil:
+		err = fmt.Errorf("%s must be %s", typeErr.Field, jsonKinds[typeErr.Type.Kind()])
 	default:
 		err = e.Data.check(base)
 	}
@@ -85,7 +86,7 @@ var jsonKinds = [...]string{
 	reflect.String: "a string", reflect.Bool: "true or false", reflect.Int64: "a whole number", reflect.Slice: "a list", reflect.Struct: "an object",
 }
 
-func (r *received) check(base *url.URL) error {
+func (r *receivedData) check(base *url.URL) error {
 	for _, field := range [...]struct{ name, problem string }{
 		{"id", checkID(r.ID)}, {"sender", checkID(r.Sender)}, {"group", checkID(r.Group)}, {"thread", checkID(r.Thread)},
 		{"context", checkLength(r.Context, maxContext)}, {"unsupported", checkLength(r.Unsupported, maxLabel)},
@@ -107,7 +108,7 @@ func (r *received) check(base *url.URL) error {
 		return fmt.Errorf("data.attachments may have at most %d items", maxAttachments)
 	}
 	for i, a := range r.Attachments {
-		if _, err := locate(base, a.URL); err != nil {
+		if _, err := resolveAttachmentURL(base, a.URL); err != nil {
 			return fmt.Errorf("data.attachments[%d]: %w", i, err)
 		}
 		if len(a.Name) > maxLabel || len(a.MediaType) > maxLabel || a.Size < 0 {
@@ -131,7 +132,7 @@ func checkLength(s string, limit int) (problem string) {
 	return ""
 }
 
-func (r *received) message() channel.Message {
+func (r *receivedData) message() channel.Message {
 	m := channel.Message{
 		ID: r.ID, Sender: r.Sender, Text: r.Text, Quote: r.Quote, Ambient: r.Ambient && r.Group != "", Unsupported: r.Unsupported,
 		Forwarded: (*channel.Forward)(r.Forwarded),

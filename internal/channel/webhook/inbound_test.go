@@ -17,17 +17,19 @@ import (
 	"errand/internal/channel/webhook/webhooktest"
 )
 
-func received(fields string) string { return `{"type":"message.received","data":{` + fields + `}}` }
+func receivedEvent(fields string) string {
+	return `{"type":"message.received","data":{` + fields + `}}`
+}
 
-const hi = `"id":"1","sender":"ann","text":"hi"`
+const validFields = `"id":"1","sender":"ann","text":"hi"`
 
-func signedAs(id string, at time.Time, body string) *http.Request {
+func signedRequestAt(id string, at time.Time, body string) *http.Request {
 	request := httptest.NewRequest(http.MethodPost, "/channels/bridge", strings.NewReader(body))
 	webhooktest.Sign(request.Header, id, at, []byte(body))
 	return request
 }
 
-func signed(body string) *http.Request { return signedAs("event", time.Now(), body) }
+func signedRequest(body string) *http.Request { return signedRequestAt("event", time.Now(), body) }
 
 func deliver(bot channel.Channel, request *http.Request) *httptest.ResponseRecorder {
 	response := httptest.NewRecorder()
@@ -44,8 +46,8 @@ func wantStatus(t *testing.T, response *httptest.ResponseRecorder, status int, d
 	}
 }
 
-// listening runs test on a fake clock, with a bot that is listening.
-func listening(t *testing.T, test func(*testing.T, channel.Channel, *channeltest.Listener)) {
+// runListening runs the test on a fake clock, with a bot that is listening.
+func runListening(t *testing.T, test func(*testing.T, channel.Channel, *channeltest.Listener)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		bot := newBot(t, webhooktest.New())
@@ -55,17 +57,17 @@ func listening(t *testing.T, test func(*testing.T, channel.Channel, *channeltest
 	})
 }
 
-func TestOnlySignedRequestsAreTaken(t *testing.T) {
-	listening(t, func(t *testing.T, bot channel.Channel, inbox *channeltest.Listener) {
-		body, now := received(hi), time.Now()
+func TestOnlySignedRequestsAreAccepted(t *testing.T) {
+	runListening(t, func(t *testing.T, bot channel.Channel, inbox *channeltest.Listener) {
+		body, now := receivedEvent(validFields), time.Now()
 		with := func(name, value string) *http.Request {
-			request := signed(body)
+			request := signedRequest(body)
 			request.Header.Set(name, value)
 			return request
 		}
-		good := signed(body).Header.Get("Webhook-Signature")
-		altered := signed(received(`"id":"1","sender":"bob","text":"hi"`))
-		altered.Header = signed(body).Header
+		good := signedRequest(body).Header.Get("Webhook-Signature")
+		altered := signedRequest(receivedEvent(`"id":"1","sender":"bob","text":"hi"`))
+		altered.Header = signedRequest(body).Header
 		for _, test := range []struct {
 			request *http.Request
 			detail  string
@@ -78,9 +80,9 @@ func TestOnlySignedRequestsAreTaken(t *testing.T) {
 			{with("Webhook-Signature", "v1,"), "no signature matches"},
 			{with("Webhook-Signature", "v1a"+good[2:]), "no signature matches"},
 			{altered, "no signature matches"},
-			{signedAs("a.b", now, body), "full stop"},
-			{signedAs("event", now.Add(-301*time.Second), body), "check the clock"},
-			{signedAs("event", now.Add(301*time.Second), body), "check the clock"},
+			{signedRequestAt("a.b", now, body), "full stop"},
+			{signedRequestAt("event", now.Add(-301*time.Second), body), "check the clock"},
+			{signedRequestAt("event", now.Add(301*time.Second), body), "check the clock"},
 		} {
 			wantStatus(t, deliver(bot, test.request), http.StatusUnauthorized, test.detail)
 		}
@@ -91,8 +93,8 @@ func TestOnlySignedRequestsAreTaken(t *testing.T) {
 
 		for _, request := range []*http.Request{
 			with("Webhook-Signature", "v1,b2xk v1a,b3RoZXI= "+good),
-			signedAs("event", now.Add(-300*time.Second), body),
-			signedAs("event", now.Add(300*time.Second), body),
+			signedRequestAt("event", now.Add(-300*time.Second), body),
+			signedRequestAt("event", now.Add(300*time.Second), body),
 		} {
 			wantStatus(t, deliver(bot, request), http.StatusNoContent, "")
 			inbox.NextMessage()
@@ -101,23 +103,23 @@ func TestOnlySignedRequestsAreTaken(t *testing.T) {
 }
 
 func TestMalformedMessagesAreExplained(t *testing.T) {
-	listening(t, func(t *testing.T, bot channel.Channel, inbox *channeltest.Listener) {
-		attached := func(url string) string { return received(hi + `,"attachments":[{"url":"` + url + `"}]`) }
+	runListening(t, func(t *testing.T, bot channel.Channel, inbox *channeltest.Listener) {
+		attached := func(url string) string { return receivedEvent(validFields + `,"attachments":[{"url":"` + url + `"}]`) }
 		for body, detail := range map[string]string{
 			`{"type":`: "not JSON",
 			`[]`:       "must be an object",
-			`{"type":"message.send","data":{` + hi + `}}`:    `"message.received"`,
-			`{"type":"message.received","data":[]}`:          "data must be an object",
-			received(`"id":1,"sender":"ann","text":"hi"`):    "data.id must be a string",
-			received(`"sender":"ann","text":"hi"`):           "required",
-			received(`"id":"1","sender":"ann","txet":"hi"`):  "needs one of text",
-			received(hi + ",\"quote\":\"\xff\""):             "not UTF-8",
-			received(hi + `,"group":"ann"`):                  "must differ",
-			received(hi + `,"thread":"a\nb"`):                "data.thread must have no control",
-			received(hi + `,"group":"` + long(257) + `"`):    "data.group may have at most 256",
-			received(hi + `,"context":"` + long(4097) + `"`): "data.context may have at most 4096",
+			`{"type":"message.send","data":{` + validFields + `}}`:                   `"message.received"`,
+			`{"type":"message.received","data":[]}`:                                  "data must be an object",
+			receivedEvent(`"id":1,"sender":"ann","text":"hi"`):                       "data.id must be a string",
+			receivedEvent(`"sender":"ann","text":"hi"`):                              "required",
+			receivedEvent(`"id":"1","sender":"ann","txet":"hi"`):                     "needs one of text",
+			receivedEvent(validFields + ",\"quote\":\"\xff\""):                       "not UTF-8",
+			receivedEvent(validFields + `,"group":"ann"`):                            "must differ",
+			receivedEvent(validFields + `,"thread":"a\nb"`):                          "data.thread must have no control",
+			receivedEvent(validFields + `,"group":"` + stringOfLength(257) + `"`):    "data.group may have at most 256",
+			receivedEvent(validFields + `,"context":"` + stringOfLength(4097) + `"`): "data.context may have at most 4096",
 
-			received(hi + `,"attachments":[` + strings.Repeat(`{"url":"a"},`, 32) + `{"url":"a"}]`): "at most 32",
+			receivedEvent(validFields + `,"attachments":[` + strings.Repeat(`{"url":"a"},`, 32) + `{"url":"a"}]`): "at most 32",
 
 			attached(""):                            "must be a URL",
 			attached("http://me@bridge.test/f"):     "no user",
@@ -126,36 +128,36 @@ func TestMalformedMessagesAreExplained(t *testing.T) {
 			attached("http://bridge.test:8080/f"):   "scheme, host and port",
 			attached("https://bridge.test:80/file"): "scheme, host and port",
 		} {
-			wantStatus(t, deliver(bot, signed(body)), http.StatusUnprocessableEntity, detail)
+			wantStatus(t, deliver(bot, signedRequest(body)), http.StatusUnprocessableEntity, detail)
 		}
-		wantStatus(t, deliver(bot, signed(received(hi+`,"quote":"`+long(1<<20)+`"`))), http.StatusRequestEntityTooLarge, "1048576")
+		wantStatus(t, deliver(bot, signedRequest(receivedEvent(validFields+`,"quote":"`+stringOfLength(1<<20)+`"`))), http.StatusRequestEntityTooLarge, "1048576")
 		if inbox.Unseen() > 0 {
 			t.Fatalf("took %+v", inbox.NextMessage())
 		}
-		wantStatus(t, deliver(bot, signed(attached("HTTP://Bridge.test:80/f"))), http.StatusNoContent, "")
+		wantStatus(t, deliver(bot, signedRequest(attached("HTTP://Bridge.test:80/f"))), http.StatusNoContent, "")
 	})
 }
 
-func long(n int) string { return strings.Repeat("x", n) }
+func stringOfLength(n int) string { return strings.Repeat("x", n) }
 
 func TestOptionalAndUnknownFields(t *testing.T) {
-	listening(t, func(t *testing.T, bot channel.Channel, inbox *channeltest.Listener) {
-		body := `{"type":"message.received","timestamp":"2026-01-01T00:00:00Z","data":{` + hi + `,"context":"token","ambient":true,"group":null,"mood":{}}}`
-		wantStatus(t, deliver(bot, signed(body)), http.StatusNoContent, "")
+	runListening(t, func(t *testing.T, bot channel.Channel, inbox *channeltest.Listener) {
+		body := `{"type":"message.received","timestamp":"2026-01-01T00:00:00Z","data":{` + validFields + `,"context":"token","ambient":true,"group":null,"mood":{}}}`
+		wantStatus(t, deliver(bot, signedRequest(body)), http.StatusNoContent, "")
 		if m := inbox.NextMessage(); m.Ambient || m.ReplyTo != (channel.Address{Chat: "ann", Reply: "token"}) {
 			t.Errorf("got %+v", m)
 		}
 	})
 }
 
-func TestUnavailableUnlessStored(t *testing.T) {
-	listening(t, func(t *testing.T, bot channel.Channel, inbox *channeltest.Listener) {
+func TestStatusIs503IfNotStored(t *testing.T) {
+	runListening(t, func(t *testing.T, bot channel.Channel, inbox *channeltest.Listener) {
 		inbox.Failing.Store(true)
-		wantStatus(t, deliver(bot, signed(received(hi))), http.StatusServiceUnavailable, "could not be stored")
+		wantStatus(t, deliver(bot, signedRequest(receivedEvent(validFields))), http.StatusServiceUnavailable, "could not be stored")
 		inbox.Failing.Store(false)
 		inbox.Stop()
-		for _, deaf := range []channel.Channel{bot, newBot(t, webhooktest.New())} {
-			wantStatus(t, deliver(deaf, signed(received(hi))), http.StatusServiceUnavailable, "not listening")
+		for _, notListening := range []channel.Channel{bot, newBot(t, webhooktest.New())} {
+			wantStatus(t, deliver(notListening, signedRequest(receivedEvent(validFields))), http.StatusServiceUnavailable, "not listening")
 		}
 	})
 }
@@ -164,7 +166,7 @@ type slowInbox struct{ channeltest.ReceiverFunc }
 
 func (slowInbox) Connected() {}
 
-func TestEachChatIsStoredInTurn(t *testing.T) {
+func TestEachChatIsStoredInOrder(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		bot, began := newBot(t, webhooktest.New()), time.Now()
@@ -182,7 +184,7 @@ func TestEachChatIsStoredInTurn(t *testing.T) {
 		for _, id := range []string{"a1", "a2", "b1", "a3"} {
 			synctest.Wait()
 			running.Go(func() {
-				response := deliver(bot, signed(received(fmt.Sprintf(`"id":%q,"sender":%q,"text":"hi"`, id, id[:1]))))
+				response := deliver(bot, signedRequest(receivedEvent(fmt.Sprintf(`"id":%q,"sender":%q,"text":"hi"`, id, id[:1]))))
 				if _, found := stored.Load(id); !found || response.Code != http.StatusNoContent {
 					t.Errorf("%s was answered %d (stored: %t)", id, response.Code, found)
 				}

@@ -24,18 +24,18 @@ var (
 	errTooLarge     = fmt.Errorf("the body may have at most %d bytes; send a file as an attachment's url", maxBody)
 )
 
-// Listen holds no connection, and so ends only with ctx. ServeHTTP takes messages meanwhile.
-func (b *bridge) Listen(ctx context.Context, inbox channel.Inbox) error {
+// Listen opens no connection, and returns only when ctx is done. While it runs, ServeHTTP accepts messages.
+func (a *adapter) Listen(ctx context.Context, inbox channel.Inbox) error {
 	s := &session{receive: func(m channel.Message) error { return inbox.Receive(ctx, []channel.Message{m}) }, last: map[string]chan struct{}{}}
-	b.listening.Store(s)
+	a.session.Store(s)
 	inbox.Connected()
 	<-ctx.Done()
-	b.listening.CompareAndSwap(s, nil)
+	a.session.CompareAndSwap(s, nil)
 	s.close()
 	return ctx.Err()
 }
 
-// A problem is the body of an error, in either direction: RFC 9457's, with a code.
+// A problem is an error body to or from the bridge. It follows RFC 9457 and adds a code.
 type problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
@@ -43,8 +43,8 @@ type problem struct {
 	Code   string `json:"code,omitempty"`
 }
 
-func (b *bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	status, err := b.take(w, r)
+func (a *adapter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	status, err := a.handleMessage(w, r)
 	switch status {
 	case http.StatusNoContent:
 		w.WriteHeader(status)
@@ -59,12 +59,13 @@ func (b *bridge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(problem{Title: http.StatusText(status), Status: status, Detail: err.Error()})
 }
 
-// take logs nothing of a request that is not signed, since anyone can make those.
-func (b *bridge) take(w http.ResponseWriter, r *http.Request) (status int, err error) {
+// handleMessage verifies and stores a message. It does not log unsigned requests, because anyone can send
+// them.
+func (a *adapter) handleMessage(w http.ResponseWriter, r *http.Request) (status int, err error) {
 	if r.Method != http.MethodPost {
 		return http.StatusMethodNotAllowed, errors.New("send a signed POST")
 	}
-	signer, err := b.key.expect(r.Header, time.Now())
+	signer, err := a.key.signerForRequest(r.Header, time.Now())
 	if err != nil {
 		return http.StatusUnauthorized, err
 	}
@@ -79,32 +80,32 @@ func (b *bridge) take(w http.ResponseWriter, r *http.Request) (status int, err e
 		return http.StatusUnauthorized, err
 	}
 
-	m, err := decode(body, b.url)
+	m, err := parseMessage(body, a.url)
 	if err != nil {
-		b.log.Warn("refused a malformed message from the bridge", "error", err)
+		a.log.Warn("refused a malformed message from the bridge", "error", err)
 		return http.StatusUnprocessableEntity, err
 	}
-	switch err := b.listening.Load().store(m); {
+	switch err := a.session.Load().store(m); {
 	case errors.Is(err, errNotListening):
 		return http.StatusServiceUnavailable, err
 	case err != nil:
-		b.log.Warn("a message from the bridge could not be stored", "error", err)
+		a.log.Warn("a message from the bridge could not be stored", "error", err)
 		return http.StatusServiceUnavailable, errNotStored
 	}
 	return http.StatusNoContent, nil
 }
 
-// A session is one call of Listen. It stores each chat's messages one at a time, in their order.
+// A session lasts for one call of Listen. It stores each chat's messages one at a time, in order of arrival.
 type session struct {
 	receive func(channel.Message) error
 	storing sync.WaitGroup
 
 	mu     sync.Mutex
 	closed bool
-	last   map[string]chan struct{} // by chat: closed when its latest message has had its turn
+	last   map[string]chan struct{} // Each chat's channel is closed when its latest message has been handled.
 }
 
-// store is for a nil session too.
+// store stores a message after the chat's earlier messages. It may be called on a nil session.
 func (s *session) store(m channel.Message) error {
 	if s == nil {
 		return errNotListening
@@ -135,7 +136,7 @@ func (s *session) store(m channel.Message) error {
 	return s.receive(m)
 }
 
-// close returns once nothing more can reach the inbox.
+// close rejects new messages, and waits for the messages that are being stored.
 func (s *session) close() {
 	s.mu.Lock()
 	s.closed = true

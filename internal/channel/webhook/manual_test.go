@@ -22,7 +22,7 @@ import (
 	"errand/internal/test/testkit/outside"
 )
 
-// examples returns the manual's blocks of code in a language.
+// examples returns the manual's code blocks in a language.
 func examples(t *testing.T, language string) (blocks []string) {
 	t.Helper()
 	page, err := os.ReadFile("../../../docs/webhook.md")
@@ -71,7 +71,7 @@ func TestTheManualsJSONExamples(t *testing.T) {
 	inbox.WaitConnected()
 	blocks := examples(t, "json")
 
-	wantStatus(t, deliver(bot, signed(blocks[0])), http.StatusNoContent, "")
+	wantStatus(t, deliver(bot, signedRequest(blocks[0])), http.StatusNoContent, "")
 	want := channel.Message{
 		ID: "m-17", Sender: "ann", Text: "What is wrong here?", Quote: "The build failed.",
 		ReplyTo:     channel.Address{Chat: "ops", Thread: "t-4", Group: true, Reply: "m-17"},
@@ -97,7 +97,7 @@ func TestTheManualsJSONExamples(t *testing.T) {
 	}
 }
 
-func TestTheManualsConfigAndTheFakesLoad(t *testing.T) {
+func TestManualConfigAndFakeConfigLoad(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "errand.yaml")
 	text := strings.ReplaceAll(examples(t, "yaml")[0], "${BRIDGE_SECRET}", webhooktest.Secret) + "  fake: {agent: echo, " + webhooktest.Keys("bridge.test") + "}\n"

@@ -29,7 +29,7 @@ func FuzzSignature(f *testing.F) {
 	f.Add(vectorID, "-9223372036854775808", vectorBody+"\n", vectorSignature)
 	f.Fuzz(func(t *testing.T, id, timestamp, body, signatures string) {
 		header := http.Header{idHeader: {id}, timestampHeader: {timestamp}, signatureHeader: {signatures}}
-		signer, err := parseSecret(vectorSecret).expect(header, time.Unix(1614265330, 0))
+		signer, err := parseSecret(vectorSecret).signerForRequest(header, time.Unix(1614265330, 0))
 		if err == nil {
 			signer.Write([]byte(body))
 			err = signer.verify(header)
@@ -47,7 +47,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add(`{"type":"message.received","data":{"attachments":[{"size":1.5},7],"ambient":"yes"}}`)
 	base := &url.URL{Scheme: "https", Host: "bridge.test", Path: "/errand"}
 	f.Fuzz(func(t *testing.T, body string) {
-		m, err := decode([]byte(body), base)
+		m, err := parseMessage([]byte(body), base)
 		if err != nil {
 			return
 		}
@@ -55,9 +55,9 @@ func FuzzDecode(f *testing.F) {
 			t.Errorf("got %+v", m)
 		}
 		for _, a := range m.Attachments {
-			u, err := locate(base, a.Ref)
+			u, err := resolveAttachmentURL(base, a.Ref)
 			if err == nil {
-				u, err = url.Parse(u.String()) // as a request will
+				u, err = url.Parse(u.String()) // An HTTP request parses the URL again in the same way.
 			}
 			if err != nil || u.Scheme != "https" || !strings.EqualFold(u.Hostname(), "bridge.test") || u.Port() != "" && u.Port() != "443" {
 				t.Errorf("%q leads to %v (%v)", a.Ref, u, err)
@@ -68,7 +68,7 @@ func FuzzDecode(f *testing.F) {
 
 func TestForwarded(t *testing.T) {
 	parse := func(fields string) (channel.Message, error) {
-		return decode([]byte(`{"type":"message.received","data":{"id":"1","sender":"a","text":"/new"`+fields+`}}`), new(url.URL))
+		return parseMessage([]byte(`{"type":"message.received","data":{"id":"1","sender":"a","text":"/new"`+fields+`}}`), new(url.URL))
 	}
 	for fields, want := range map[string]*channel.Forward{
 		``: nil, `,"forwarded":null`: nil, `,"forwarded":{}`: {}, `,"forwarded":{"author":"Eve"}`: {Author: "Eve"},

@@ -4,29 +4,31 @@ import (
 	"strings"
 
 	"errand/internal/channel"
+	"errand/internal/text/decode"
 	"errand/internal/text/markdown"
 )
 
-// render does what can be done without knowing the platform, so that the simplest bridge is safe.
-// Only a bridge that has asked for plain text is sent it.
+// render disables tags and mentions as far as possible without knowing the platform, so that even a minimal
+// bridge is safe. Plain text is not escaped. A bridge gets it only after it has asked for it.
 func render(content channel.Content) string {
-	src := strings.ToValidUTF8(content.Markdown, "\uFFFD")
+	src := decode.Repair(content.Markdown)
 	if content.Plain {
 		return src
 	}
 	return markdown.EscapeTags(markdown.MapOutsideCode(src, breakMentions))
 }
 
-// size counts bytes of UTF-8, which are never fewer than a platform's characters. Rendering only adds.
+// size returns the rendered length in UTF-8 bytes, which is at least the length in any platform's characters.
+// Plain text is never longer, because rendering only adds characters.
 func size(src string) int { return len(render(channel.Content{Markdown: src})) }
 
-// breakMentions puts a zero-width space after each "@" that begins a word. That spares an e-mail
-// address, and a link such as https://example.com/@name.
-func breakMentions(prose string) string {
+// breakMentions puts a zero-width space after each "@" that begins a word. E-mail addresses and links such as
+// https://example.com/@name are not changed.
+func breakMentions(text string) string {
 	var out strings.Builder
-	for i := range len(prose) {
-		out.WriteByte(prose[i])
-		if prose[i] == '@' && i+1 < len(prose) && prose[i+1] > ' ' && (i == 0 || !joinsWord(prose[i-1])) {
+	for i := range len(text) {
+		out.WriteByte(text[i])
+		if text[i] == '@' && i+1 < len(text) && text[i+1] > ' ' && (i == 0 || !joinsWord(text[i-1])) {
 			out.WriteString("\u200b")
 		}
 	}

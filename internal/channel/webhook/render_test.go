@@ -25,7 +25,7 @@ func TestRender(t *testing.T) {
 
 func TestSplittingLosesNothing(t *testing.T) {
 	t.Parallel()
-	channeltest.CheckSplitting(t, channel.Limits{MaxSize: leastMaxSize, Size: size}, func(content channel.Content) (string, int) {
+	channeltest.CheckSplitting(t, channel.Limits{MaxSize: maxSizeLowerLimit, Size: size}, func(content channel.Content) (string, int) {
 		text := render(content)
 		return text, len(text)
 	})

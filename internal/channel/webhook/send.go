@@ -24,21 +24,21 @@ const (
 	typePing  = "ping"
 )
 
-// A heading is what all that is sent to a chat begins with.
-type heading struct {
+// A destination has the fields that every event for a chat includes.
+type destination struct {
 	Key     string `json:"key"`
 	Chat    string `json:"chat"`
 	Thread  string `json:"thread,omitempty"`
 	Context string `json:"context,omitempty"`
 }
 
-func headingOf(post channel.Post) heading {
-	// Posts with no key would otherwise all be taken for repeats of the first.
-	return heading{Key: cmp.Or(post.Key, rand.Text()), Chat: post.To.Chat, Thread: post.To.Thread, Context: post.To.Reply}
+func newDestination(post channel.Post) destination {
+	// A post without a key gets a random key. Otherwise the bridge would treat all such posts as duplicates.
+	return destination{Key: cmp.Or(post.Key, rand.Text()), Chat: post.To.Chat, Thread: post.To.Thread, Context: post.To.Reply}
 }
 
-type text struct {
-	heading
+type textData struct {
+	destination
 	Format  string   `json:"format"`
 	Text    string   `json:"text"`
 	Buttons []button `json:"buttons,omitempty"`
@@ -49,82 +49,83 @@ type button struct {
 	Value string `json:"value"`
 }
 
-func textOf(post channel.Post) text {
-	t := text{heading: headingOf(post), Format: "markdown", Text: render(post.Content)}
+func newTextData(post channel.Post) textData {
+	t := textData{destination: newDestination(post), Format: "markdown", Text: render(post.Content)}
 	if post.Plain {
 		t.Format = "plain"
 	}
-	for _, b := range post.Buttons {
-		t.Buttons = append(t.Buttons, button(b))
+	for _, a := range post.Buttons {
+		t.Buttons = append(t.Buttons, button(a))
 	}
 	return t
 }
 
-func (b *bridge) Send(ctx context.Context, post channel.Post) (channel.Receipt, error) {
+func (a *adapter) Send(ctx context.Context, post channel.Post) (channel.Receipt, error) {
 	if post.File != nil {
-		return channel.Receipt{}, b.sendFile(ctx, headingOf(post), post.File)
+		return channel.Receipt{}, a.sendFile(ctx, newDestination(post), post.File)
 	}
-	t := textOf(post)
-	return channel.Receipt{}, b.post(ctx, t.Key, encode(typeSend, t))
+	t := newTextData(post)
+	return channel.Receipt{}, a.post(ctx, t.Key, encodeEvent(typeSend, t))
 }
 
-type streamingBridge struct{ *bridge }
+type streamingAdapter struct{ *adapter }
 
-// Stream closes a bubble with an ordinary message, which replaces the drafts that have its key.
-func (b streamingBridge) Stream(ctx context.Context, frame channel.Frame) (channel.Receipt, error) {
+// Stream sends a draft. It closes a bubble with an ordinary message, which replaces the drafts with the same
+// key.
+func (a streamingAdapter) Stream(ctx context.Context, frame channel.Frame) (channel.Receipt, error) {
 	if frame.Done {
-		return b.Send(ctx, frame.Post)
+		return a.Send(ctx, frame.Post)
 	}
-	t := textOf(frame.Post)
-	return channel.Receipt{}, b.post(ctx, t.Key+"_"+rand.Text(), encode(typeDraft, t))
+	t := newTextData(frame.Post)
+	return channel.Receipt{}, a.post(ctx, t.Key+"_"+rand.Text(), encodeEvent(typeDraft, t))
 }
 
-func (b *bridge) Probe(ctx context.Context) (confirmed string, err error) {
-	if err := b.post(ctx, "ping_"+rand.Text(), encode(typePing, struct{}{})); err != nil {
+func (a *adapter) Probe(ctx context.Context) (confirmed string, err error) {
+	if err := a.post(ctx, "ping_"+rand.Text(), encodeEvent(typePing, struct{}{})); err != nil {
 		return "", err
 	}
 	return "the bridge takes a signed ping", nil
 }
 
-func encode[Data any](kind string, data Data) []byte {
+func encodeEvent[Data any](kind string, data Data) []byte {
 	var body bytes.Buffer
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(event[Data]{kind, data}) // strings and whole numbers cannot fail
-	return bytes.TrimSpace(body.Bytes())        // a shell would lose the newline, and with it the signature
+	_ = encoder.Encode(event[Data]{kind, data}) // Encoding strings and integers cannot fail.
+	return bytes.TrimSpace(body.Bytes())        // A shell would strip the final newline, which would break the signature.
 }
 
-func (b *bridge) post(ctx context.Context, id string, body []byte) error {
-	signer := b.key.begin(id)
+func (a *adapter) post(ctx context.Context, id string, body []byte) error {
+	signer := a.key.signerForNow(id)
 	signer.Write(body)
-	return b.attempt(ctx, signer, bytes.NewReader(body), int64(len(body)), sendTimeout)
+	return a.postSigned(ctx, signer, bytes.NewReader(body), int64(len(body)), sendTimeout)
 }
 
-// attempt posts a body that signer has been written.
-func (b *bridge) attempt(ctx context.Context, signer signer, body io.Reader, length int64, timeout time.Duration) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, b.url.String(), body)
+// postSigned posts a body. The same bytes must already have been written to signer.
+func (a *adapter) postSigned(ctx context.Context, signer signer, body io.Reader, length int64, timeout time.Duration) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.url.String(), body)
 	if err != nil {
 		return channel.Refuse(channel.Unavailable, errors.New("the bridge's url is not a URL"))
 	}
 	request.ContentLength = length
 	request.Header.Set("Content-Type", "application/json")
 	signer.sign(request.Header)
-	answer, err := b.caller.Do(request, timeout)
+	response, err := a.client.Do(request, timeout)
 	if err != nil {
 		return err
 	}
-	return outcome(answer)
+	return responseError(response)
 }
 
-// outcome reads an answer. Only a status that a bridge gives on purpose ends a message, since a wrong
-// url, secret or proxy can be put right.
-func outcome(answer channel.Response) error {
-	status := answer.Status
+// responseError converts the bridge's response to an error. A message is rejected permanently only for a
+// status that a bridge returns on purpose, because a wrong url, secret or proxy can be fixed.
+func responseError(response channel.Response) error {
+	status := response.Status
 	if status >= http.StatusOK && status < http.StatusMultipleChoices {
 		return nil
 	}
 	var p problem
-	_ = json.Unmarshal(answer.Body, &p) // the body is optional
+	_ = json.Unmarshal(response.Body, &p) // The body is optional.
 	err := fmt.Errorf("the bridge answered HTTP %d", status)
 	if p.Detail != "" {
 		err = fmt.Errorf("%w: %.300q", err, p.Detail)
@@ -145,5 +146,5 @@ func outcome(answer channel.Response) error {
 	case status >= http.StatusInternalServerError && status != http.StatusServiceUnavailable:
 		return &channel.ServerError{Err: err}
 	}
-	return &channel.Refusal{Reason: reason, RetryAfter: answer.RetryAfter(), Err: err}
+	return &channel.Refusal{Reason: reason, RetryAfter: response.RetryAfter(), Err: err}
 }

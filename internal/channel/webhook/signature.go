@@ -13,31 +13,32 @@ import (
 	"time"
 )
 
-// These are from Standard Webhooks 1.0.0, whose symmetric scheme this is.
+// These constants come from the symmetric scheme of Standard Webhooks 1.0.0.
 const (
 	idHeader        = "Webhook-Id"
 	timestampHeader = "Webhook-Timestamp"
 	signatureHeader = "Webhook-Signature"
 
-	minKey, maxKey = 24, 64
+	minKeySize, maxKeySize = 24, 64
 )
 
-// tolerance is how far from the clock a timestamp may be.
-const tolerance = 5 * time.Minute
+// timestampTolerance is the maximum difference between a request's timestamp and the local clock.
+const timestampTolerance = 5 * time.Minute
 
 type signingKey []byte
 
-// parseSecret returns nil for a secret that is malformed.
+// parseSecret returns nil if the secret is malformed.
 func parseSecret(secret string) signingKey {
 	encoded, prefixed := strings.CutPrefix(secret, "whsec_")
 	key, err := base64.StdEncoding.DecodeString(encoded)
-	if !prefixed || err != nil || len(key) < minKey || len(key) > maxKey {
+	if !prefixed || err != nil || len(key) < minKeySize || len(key) > maxKeySize {
 		return nil
 	}
 	return key
 }
 
-// A signer is written a payload, and then has its signature.
+// A signer computes the signature of the payload that is written to it. The Standard Webhooks library takes
+// the payload as one byte slice, which would be 67 MiB for a file of 50 MiB.
 type signer struct {
 	hash.Hash
 	id, timestamp string
@@ -49,8 +50,8 @@ func (k signingKey) signer(id, timestamp string) signer {
 	return s
 }
 
-// begin returns the signer for an attempt that is made now.
-func (k signingKey) begin(id string) signer {
+// signerForNow returns a signer with the current time as its timestamp.
+func (k signingKey) signerForNow(id string) signer {
 	return k.signer(id, strconv.FormatInt(time.Now().Unix(), 10))
 }
 
@@ -62,16 +63,16 @@ func (s signer) sign(header http.Header) {
 	header.Set(signatureHeader, s.signature())
 }
 
-// expect checks what can be checked of a request before its body is read.
-func (k signingKey) expect(header http.Header, now time.Time) (signer, error) {
+// signerForRequest checks a request's headers before its body is read, and returns the signer for that body.
+func (k signingKey) signerForRequest(header http.Header, now time.Time) (signer, error) {
 	id, timestamp := header.Get(idHeader), header.Get(timestampHeader)
 	seconds, err := strconv.ParseInt(timestamp, 10, 64)
-	switch slack := int64(tolerance / time.Second); {
+	switch slack := int64(timestampTolerance / time.Second); {
 	case k == nil:
 		return signer{}, errors.New("the channel has no usable secret")
 	case id == "" || timestamp == "" || header.Get(signatureHeader) == "":
 		return signer{}, errors.New("a request needs the headers webhook-id, webhook-timestamp and webhook-signature")
-	case strings.Contains(id, "."): // or one signed text could be cut in two ways
+	case strings.Contains(id, "."): // With a dot in the id, the signed text could be split in two ways.
 		return signer{}, errors.New("webhook-id must have no full stop")
 	case err != nil || seconds < now.Unix()-slack || seconds > now.Unix()+slack:
 		return signer{}, fmt.Errorf("webhook-timestamp must be whole seconds since 1970, within %d of now (%d); sign each attempt anew, and check the clock", slack, now.Unix())
@@ -79,7 +80,7 @@ func (k signingKey) expect(header http.Header, now time.Time) (signer, error) {
 	return k.signer(id, timestamp), nil
 }
 
-// verify checks that any of a request's signatures is that of the payload.
+// verify checks that one of the request's signatures matches the payload.
 func (s signer) verify(header http.Header) error {
 	want := []byte(s.signature())
 	for signature := range strings.FieldsSeq(header.Get(signatureHeader)) {

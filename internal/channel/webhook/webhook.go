@@ -1,5 +1,6 @@
-// Package webhook is a channel for any platform: signed JSON to and from a bridge that somebody else
-// writes. The format is public, and can only grow; docs/webhook.md specifies it.
+// Package webhook connects any chat platform through a bridge, a program that the user supplies. Errand and
+// the bridge exchange signed JSON. The format is public and specified in docs/webhook.md, so changes must be
+// backward compatible.
 package webhook
 
 import (
@@ -18,30 +19,30 @@ import (
 	"errand/internal/config"
 )
 
-// These are in bytes.
+// These are the allowed ranges and the default of max_size and max_file, in bytes.
 const (
-	leastMaxSize, defaultMaxSize, mostMaxSize = 1 << 10, 16 << 10, 1 << 20
-	mostMaxFile                               = 50 << 20
+	maxSizeLowerLimit, defaultMaxSize, maxSizeUpperLimit = 1 << 10, 16 << 10, 1 << 20
+	maxFileUpperLimit                                    = 50 << 20
 )
 
-// keyLife is half of the time for which a bridge must remember a key.
-const keyLife = 24 * time.Hour
+// keyTTL is half of the time for which a bridge must remember a key.
+const keyTTL = 24 * time.Hour
 
-// Settings are the keys of a channel of kind webhook.
+// Settings are the config keys of a channel of kind webhook.
 type Settings struct {
 	Secret config.Secret `yaml:"secret,required"`
 	URL    string        `yaml:"url,required"`
-	// Account names the bridge in place of its URL, so that it can move.
+	// Account identifies the bridge instead of its URL, so that the URL can change.
 	Account string `yaml:"account"`
 
-	// These say what the bridge can do.
+	// These settings describe what the bridge supports.
 	Stream  bool `yaml:"stream"`
 	Buttons bool `yaml:"buttons"`
 	MaxSize int  `yaml:"max_size"`
 	MaxFile int  `yaml:"max_file"`
 }
 
-// Defaults returns the settings that hold where the config says nothing.
+// Defaults returns the default settings.
 func Defaults() *Settings { return &Settings{MaxSize: defaultMaxSize} }
 
 // Check implements config.Checker.
@@ -55,56 +56,57 @@ func (s *Settings) Check(fault func(key, problem string)) {
 	if problem := checkID(s.Account); problem != "" {
 		fault("account", problem)
 	}
-	if s.MaxSize < leastMaxSize || s.MaxSize > mostMaxSize {
-		fault("max_size", fmt.Sprintf("must be from %d to %d bytes; a bridge that can send only less must split messages itself", leastMaxSize, mostMaxSize))
+	if s.MaxSize < maxSizeLowerLimit || s.MaxSize > maxSizeUpperLimit {
+		fault("max_size", fmt.Sprintf("must be from %d to %d bytes; a bridge that can send only less must split messages itself", maxSizeLowerLimit, maxSizeUpperLimit))
 	}
-	if s.MaxFile < 0 || s.MaxFile > mostMaxFile {
-		fault("max_file", fmt.Sprintf("must be from 0, for no files, to %d bytes", mostMaxFile))
+	if s.MaxFile < 0 || s.MaxFile > maxFileUpperLimit {
+		fault("max_file", fmt.Sprintf("must be from 0, for no files, to %d bytes", maxFileUpperLimit))
 	}
 }
 
-// A bridge is the program at the other end. It is all of the channel but Stream.
-type bridge struct {
+// An adapter is the channel for one bridge. streamingAdapter adds the Stream method.
+type adapter struct {
 	account string
 	url     *url.URL
 	key     signingKey
 	limits  channel.Limits
-	caller  channel.HTTPClient
+	client  channel.HTTPClient
 	log     *slog.Logger
 
-	listening atomic.Pointer[session]
+	session atomic.Pointer[session]
 }
 
-// New returns a channel that posts through client, for settings that have passed Check. It is also a
-// Fetcher, a Prober and an http.Handler, and a Streamer if the settings say so. New does no I/O.
+// New returns a channel that sends through client. The settings must have passed Check. The channel is also a
+// Fetcher, a Prober and an http.Handler, and a Streamer if settings.Stream is set. New does no I/O.
 func New(settings Settings, client *http.Client, log *slog.Logger) channel.Channel {
 	u, err := url.Parse(settings.URL)
 	if err != nil {
-		u = new(url.URL) // which no request can be made to
+		u = new(url.URL) // Every request to this empty URL fails.
 	}
-	b := &bridge{
+	a := &adapter{
 		account: "webhook:" + cmp.Or(settings.Account, fingerprint(u)),
-		url:     u, key: parseSecret(string(settings.Secret)), caller: channel.NewHTTPClient("the bridge", client), log: log,
+		url:     u, key: parseSecret(string(settings.Secret)), client: channel.NewHTTPClient("the bridge", client), log: log,
 		limits: channel.Limits{
 			MaxSize: settings.MaxSize, Size: size, MaxFile: int64(settings.MaxFile),
 			FrameInterval: time.Second, GroupFrameInterval: time.Second,
-			KeyTTL: keyLife, KeyedFiles: true, KeyedStreams: settings.Stream,
+			KeyTTL: keyTTL, KeyedFiles: true, KeyedStreams: settings.Stream,
 		},
 	}
 	if settings.Buttons {
-		b.limits.Buttons = channel.ButtonsInline
+		a.limits.Buttons = channel.ButtonsInline
 	}
 	if settings.Stream {
-		return streamingBridge{b}
+		return streamingAdapter{a}
 	}
-	return b
+	return a
 }
 
-// fingerprint leaves out the parts of a URL where a password may change, and shows none of the rest.
+// fingerprint hashes a URL's host and path. It omits the user and query, where a password may change, and the
+// hash hides any secret in the path.
 func fingerprint(u *url.URL) string {
 	sum := sha256.Sum256([]byte(strings.ToLower(u.Host) + strings.TrimRight(u.Path, "/")))
 	return hex.EncodeToString(sum[:8])
 }
 
-func (b *bridge) Account() string        { return b.account }
-func (b *bridge) Limits() channel.Limits { return b.limits }
+func (a *adapter) Account() string        { return a.account }
+func (a *adapter) Limits() channel.Limits { return a.limits }

@@ -20,7 +20,7 @@ import (
 	"errand/internal/test/testkit/memnet"
 )
 
-var quiet = slog.New(slog.DiscardHandler)
+var discardLog = slog.New(slog.DiscardHandler)
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -30,7 +30,7 @@ func must(t *testing.T, err error) {
 }
 
 func newBot(t *testing.T, bridge http.Handler) channel.Channel {
-	return webhook.New(settingsAt("http://bridge.test/errand"), memnet.Serve(t, bridge), quiet)
+	return webhook.New(settingsAt("http://bridge.test/errand"), memnet.Serve(t, bridge), discardLog)
 }
 
 func newFile(t *testing.T, name, content string) *channel.File {
@@ -39,11 +39,11 @@ func newFile(t *testing.T, name, content string) *channel.File {
 	return file
 }
 
-func toAnn(key, text string) channel.Post {
+func postToAnn(key, text string) channel.Post {
 	return channel.Post{To: channel.Address{Chat: "ann"}, Key: key, Content: channel.Content{Markdown: text}}
 }
 
-func TestWhatEachAnswerMeans(t *testing.T) {
+func TestResponseStatuses(t *testing.T) {
 	t.Parallel()
 	const unknown, accepted = channel.Reason(-1), channel.Reason(-2)
 	for _, test := range []struct {
@@ -61,7 +61,7 @@ func TestWhatEachAnswerMeans(t *testing.T) {
 		{503, "", "503", channel.Unavailable},
 		{410, "", "410", channel.Rejected},
 		{413, "", "413", channel.Rejected},
-		{422, `{"detail":"no\u001b room` + long(9000) + `","code":"new"}`, `"no\x1b room`, channel.Rejected},
+		{422, `{"detail":"no\u001b room` + stringOfLength(9000) + `","code":"new"}`, `"no\x1b room`, channel.Rejected},
 		{422, `{"code":"bad_markup"}`, "422", channel.BadMarkup},
 		{422, `{"code":"draft_gone"}`, "422", channel.BubbleGone},
 		{500, "", "500", unknown},
@@ -74,7 +74,7 @@ func TestWhatEachAnswerMeans(t *testing.T) {
 			w.Header().Set("Retry-After", "7")
 			w.WriteHeader(test.status)
 			_, _ = io.WriteString(w, test.body)
-		})).Send(t.Context(), toAnn("key", "hello"))
+		})).Send(t.Context(), postToAnn("key", "hello"))
 		switch test.want {
 		case accepted:
 			must(t, err)
@@ -91,14 +91,14 @@ func TestWhatEachAnswerMeans(t *testing.T) {
 	}
 }
 
-// A bridge may drop repeats by webhook-id alone, as Standard Webhooks advises.
-func TestOnlyRepeatsShareAnID(t *testing.T) {
+// A bridge may drop duplicates by webhook-id alone, as Standard Webhooks recommends.
+func TestOnlyRetriesShareAWebhookID(t *testing.T) {
 	t.Parallel()
 	ids := make(chan string, 1)
 	bot := newBot(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { ids <- r.Header.Get("Webhook-Id") }))
 	counts := map[string]int{}
-	draft, closing := channel.Frame{Post: toAnn("key", "same")}, channel.Frame{Post: toAnn("key", "same"), Done: true}
-	keyless := channel.Frame{Post: toAnn("", "same"), Done: true}
+	draft, closing := channel.Frame{Post: postToAnn("key", "same")}, channel.Frame{Post: postToAnn("key", "same"), Done: true}
+	keyless := channel.Frame{Post: postToAnn("", "same"), Done: true}
 	for _, frame := range []channel.Frame{draft, draft, closing, closing, keyless, keyless} {
 		_, err := bot.(channel.Streamer).Stream(t.Context(), frame)
 		must(t, err)
@@ -115,7 +115,7 @@ func TestFilesOfEachLength(t *testing.T) {
 	bridge.Say("ann", "hi")
 	bot := newBot(t, bridge)
 	for i, content := range []string{"a", "ab", "abc"} {
-		post := toAnn(content, "")
+		post := postToAnn(content, "")
 		post.File = newFile(t, `"}}`, content)
 		_, err := bot.Send(t.Context(), post)
 		must(t, err)
@@ -123,18 +123,19 @@ func TestFilesOfEachLength(t *testing.T) {
 			t.Errorf("%q came as %q", content, file)
 		}
 	}
-	shrunk := toAnn("shrunk", "")
+	shrunk := postToAnn("shrunk", "")
 	shrunk.File = newFile(t, "a.txt", "abc")
 	shrunk.File.Size++
 	_, err := bot.Send(t.Context(), shrunk)
 	_ = channeltest.WantRefusal(t, err, channel.Rejected)
 }
 
-func TestFetchStaysWithTheBridge(t *testing.T) {
+func TestFetchContactsOnlyTheBridge(t *testing.T) {
 	t.Parallel()
 	asked := make(chan string, 8)
-	fetcher := newBot(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { // at every host
-		if asked <- r.Host + r.URL.Path; r.URL.Path == "/moved" {
+	fetcher := newBot(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { // This handler serves every host name.
+		asked <- r.Host + r.URL.Path
+		if r.URL.Path == "/moved" {
 			http.Redirect(w, r, "http://other.test/", http.StatusFound)
 		}
 		w.Header().Set("Content-Disposition", `attachment; filename="a b.txt"`)
@@ -155,17 +156,17 @@ func TestFetchStaysWithTheBridge(t *testing.T) {
 func TestProbe(t *testing.T) {
 	t.Parallel()
 	client, settings := memnet.Serve(t, webhooktest.New()), settingsAt("http://bridge.test")
-	_, err := webhook.New(settings, client, quiet).(channel.Prober).Probe(t.Context())
+	_, err := webhook.New(settings, client, discardLog).(channel.Prober).Probe(t.Context())
 	must(t, err)
 	settings.Secret = wrongSecret
-	if _, err := webhook.New(settings, client, quiet).(channel.Prober).Probe(t.Context()); err == nil || !strings.Contains(err.Error(), "same secret") {
+	if _, err := webhook.New(settings, client, discardLog).(channel.Prober).Probe(t.Context()); err == nil || !strings.Contains(err.Error(), "same secret") {
 		t.Errorf("a wrong secret gave %v", err)
 	}
 }
 
-func TestDefaultsAskOnlyForText(t *testing.T) {
+func TestDefaultsEnableOnlyText(t *testing.T) {
 	t.Parallel()
-	bot := webhook.New(*webhook.Defaults(), &http.Client{}, quiet)
+	bot := webhook.New(*webhook.Defaults(), &http.Client{}, discardLog)
 	_, streams := bot.(channel.Streamer)
 	if l := bot.Limits(); streams || l.KeyedStreams || l.Buttons != channel.NoButtons || l.MaxFile != 0 || l.KeyTTL == 0 {
 		t.Errorf("streams: %t, limits: %+v", streams, l)
@@ -175,7 +176,7 @@ func TestDefaultsAskOnlyForText(t *testing.T) {
 func TestAccount(t *testing.T) {
 	t.Parallel()
 	account := func(url, name string) string {
-		return webhook.New(webhook.Settings{URL: url, Account: name}, &http.Client{}, quiet).Account()
+		return webhook.New(webhook.Settings{URL: url, Account: name}, &http.Client{}, discardLog).Account()
 	}
 	first := account("http://bridge.test/hunter2", "")
 	if first != account("https://me:pw@Bridge.test/hunter2/?token=1", "") || strings.Contains(first, "hunter2") {
@@ -196,13 +197,14 @@ func TestCheck(t *testing.T) {
 		want     []string
 	}{
 		{settingsAt("https://bridge.test"), nil},
-		{*webhook.Defaults(), nil}, // what is missing is the config's to report
+		{*webhook.Defaults(), nil}, // Package config reports missing keys.
 		{webhook.Settings{Secret: "whsec_hunter22", URL: "ws://a.test", Account: "a\n", MaxSize: 1023, MaxFile: -1}, []string{"secret", "url", "account", "max_size", "max_file"}},
-		{webhook.Settings{Secret: config.Secret(long(32)), MaxSize: 1<<20 + 1, MaxFile: 50<<20 + 1}, []string{"secret", "max_size", "max_file"}},
+		{webhook.Settings{Secret: config.Secret(stringOfLength(32)), MaxSize: 1<<20 + 1, MaxFile: 50<<20 + 1}, []string{"secret", "max_size", "max_file"}},
 	} {
 		var keys []string
 		test.settings.Check(func(key, problem string) {
-			if keys = append(keys, key); strings.Contains(problem, "hunter2") {
+			keys = append(keys, key)
+			if strings.Contains(problem, "hunter2") {
 				t.Errorf("the secret is in %q", problem)
 			}
 		})

@@ -8,17 +8,17 @@ import (
 	"errand/internal/agent"
 )
 
-// A step is one thing that the scripted agent does.
+// A step is one action of the scripted agent.
 type step func(context.Context, agent.Host) error
 
-// scripted answers each prompt by its steps, and repeats one that has none.
-type scripted struct{ scripts sync.Map }
+// A scriptedAgent runs the steps that are stored for a prompt. It echoes a prompt that has no steps.
+type scriptedAgent struct{ scripts sync.Map }
 
-func (*scripted) Traits() agent.Traits { return agent.Traits{Repeatable: true} }
-func (*scripted) Release(string)       {}
-func (*scripted) Close()               {}
+func (*scriptedAgent) Traits() agent.Traits { return agent.Traits{Repeatable: true} }
+func (*scriptedAgent) Release(string)       {}
+func (*scriptedAgent) Close()               {}
 
-func (s *scripted) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
+func (s *scriptedAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
 	script, _ := s.scripts.Load(turn.Prompt)
 	steps, _ := script.([]step)
 	if steps == nil {
@@ -49,8 +49,8 @@ func work(d time.Duration) step {
 	}
 }
 
-// late answers after a second. Its first words differ from the answer, and at once the rest follows,
-// so that the throttle keeps the whole from being shown as a draft.
-func late(answer string) []step {
+// delayedAnswer answers after a second, in two pieces. The first piece becomes a draft, and the frame interval
+// ensures that the complete answer appears only in the closing frame.
+func delayedAnswer(answer string) []step {
 	return []step{work(time.Second), say(answer[:1]), work(time.Millisecond), say(answer[1:])}
 }

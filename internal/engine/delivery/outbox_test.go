@@ -16,108 +16,108 @@ import (
 
 func TestOrderInAChat(t *testing.T) {
 	t.Parallel()
-	playEach(t, onBoth, func(w *world) {
-		w.introduce(ann)
-		w.once(channeltest.Refuse(channel.Unavailable, 20*time.Second), "one")
+	runOnEach(t, weComAndTelegram, func(f *fixture) {
+		f.greet(ann)
+		f.failOnce(channeltest.Refuse(channel.Unavailable, 20*time.Second), "one")
 		for _, text := range []string{"one", "two", "three"} {
-			w.send(ann, text)
+			f.send(ann, text)
 		}
-		w.ask(bob, "elsewhere")
-		w.wantTexts(ann, "hello")
-		w.wantFinished(bob, "elsewhere")
-		w.crash(time.Second)
-		w.wantTexts(ann, "hello", "one", "two", "three")
+		f.ask(bob, "elsewhere")
+		f.wantTexts(ann, "hello")
+		f.wantFinished(bob, "elsewhere")
+		f.crash(time.Second)
+		f.wantTexts(ann, "hello", "one", "two", "three")
 	})
 }
 
-func TestPacing(t *testing.T) {
+func TestRateLimits(t *testing.T) {
 	t.Parallel()
-	playEach(t, []platform{onWeCom, onTelegram, onWeCom.unpaced(), onTelegram.unpaced()}, func(w *world) {
-		w.introduce(ann)
-		if !w.on.route.NoRateLimit {
-			w.Limit(w.on.rates...)
+	runOnEach(t, []platform{onWeCom, onTelegram, onWeCom.withoutRateLimit(), onTelegram.withoutRateLimit()}, func(f *fixture) {
+		f.greet(ann)
+		if !f.on.route.NoRateLimit {
+			f.Limit(f.on.rates...)
 		}
-		want, before := []string{"hello"}, len(w.Calls(ann))
+		want, before := []string{"hello"}, len(f.Calls(ann))
 		for i := range 40 {
 			want = append(want, fmt.Sprint("news ", i))
-			w.send(ann, want[i+1])
-			w.setRoute() // a reload must not forget the pace
+			f.send(ann, want[i+1])
+			f.setRoute() // A reload must not reset the rate limiter.
 		}
-		if !w.on.route.NoRateLimit {
-			w.pass(2 * time.Minute)
+		if !f.on.route.NoRateLimit {
+			f.advance(2 * time.Minute)
 		}
-		w.wantTexts(ann, want...)
-		if refused := len(w.Calls(ann)) - before - 40; refused > 0 {
-			w.Errorf("the platform refused %d sends", refused)
+		f.wantTexts(ann, want...)
+		if refused := len(f.Calls(ann)) - before - 40; refused > 0 {
+			f.Errorf("the platform refused %d sends", refused)
 		}
 	})
 }
 
 func TestRouteReplaced(t *testing.T) {
 	t.Parallel()
-	playEach(t, onBoth, func(w *world) {
-		w.ask(ann, "q", late("answer")...)
-		w.disconnect()
-		w.pass(time.Minute)
-		w.connect()
-		w.pass(time.Minute)
-		w.wantFinished(ann, "answer")
+	runOnEach(t, weComAndTelegram, func(f *fixture) {
+		f.ask(ann, "q", delayedAnswer("answer")...)
+		f.disconnect()
+		f.advance(time.Minute)
+		f.connect()
+		f.advance(time.Minute)
+		f.wantFinished(ann, "answer")
 	})
 }
 
 func TestRouteRemoved(t *testing.T) {
 	t.Parallel()
-	playEach(t, onBoth, func(w *world) {
-		w.ask(ann, "q", late("answer")...)
-		w.outbox.SetRoutes(nil)
-		w.pass(time.Minute)
-		w.send(ann, "news")
-		w.pass(time.Minute)
-		w.wantTexts(ann, placeholder)
-		w.setRoute()
-		w.pass(0)
-		w.wantFinished(ann, "answer", "news")
+	runOnEach(t, weComAndTelegram, func(f *fixture) {
+		f.ask(ann, "q", delayedAnswer("answer")...)
+		f.outbox.SetRoutes(nil)
+		f.advance(time.Minute)
+		f.send(ann, "news")
+		f.advance(time.Minute)
+		f.wantTexts(ann, placeholder)
+		f.setRoute()
+		f.advance(0)
+		f.wantFinished(ann, "answer", "news")
 	})
 }
 
 func TestCloseDrains(t *testing.T) {
 	t.Parallel()
-	playEach(t, onBoth, func(w *world) {
-		w.introduce(ann)
-		w.always(verdict{Delay: time.Second})
-		w.send(ann, "one")
-		w.send(ann, "two")
+	runOnEach(t, weComAndTelegram, func(f *fixture) {
+		f.greet(ann)
+		f.failAlways(fault{Delay: time.Second})
+		f.send(ann, "one")
+		f.send(ann, "two")
 		began := time.Now()
-		ctx, cancel := context.WithTimeout(w.Context(), time.Minute)
+		ctx, cancel := context.WithTimeout(f.Context(), time.Minute)
 		defer cancel()
-		w.outbox.Close(ctx)
+		f.outbox.Close(ctx)
 		if took := time.Since(began); took != 2*time.Second {
-			w.Errorf("Close took %s", took)
+			f.Errorf("Close took %s", took)
 		}
-		w.wantState("two", domain.DeliveryAccepted)
+		f.wantState("two", domain.DeliveryAccepted)
 	})
 }
 
-// It is not parallel, since it counts the goroutines of the whole process.
-func TestNoGoroutineWhenNothingIsOwed(t *testing.T) {
-	lanes := func() int {
+// This test is not parallel, because it counts the goroutines of the whole process.
+func TestNoGoroutineWhenNothingIsPending(t *testing.T) {
+	countQueues := func() int {
 		var stacks bytes.Buffer
 		_ = pprof.Lookup("goroutine").WriteTo(&stacks, 2)
 		return bytes.Count(stacks.Bytes(), []byte("delivery.(*chatQueue).run("))
 	}
-	for _, on := range onBoth {
+	for _, on := range weComAndTelegram {
 		synctest.Test(t, func(t *testing.T) {
-			w := newWorld(t, on)
-			w.once(verdict{Delay: 5 * time.Second}, "slow")
-			w.ask(ann, "one", late("answer")...)
-			w.ask(bob, "two", late("slow")...)
-			if n := lanes(); n != 2 {
+			f := newFixture(t, on)
+			f.failOnce(fault{Delay: 5 * time.Second}, "slow")
+			f.ask(ann, "one", delayedAnswer("answer")...)
+			f.ask(bob, "two", delayedAnswer("slow")...)
+			if n := countQueues(); n != 2 {
 				t.Errorf("%s: two chats have %d goroutines", on.name, n)
 			}
-			w.pass(2 * time.Second)
-			w.outbox.SetRoutes(nil)
-			w.pass(time.Minute)
-			if n := lanes(); n != 0 {
+			f.advance(2 * time.Second)
+			f.outbox.SetRoutes(nil)
+			f.advance(time.Minute)
+			if n := countQueues(); n != 0 {
 				t.Errorf("%s: %d goroutines are left", on.name, n)
 			}
 		})

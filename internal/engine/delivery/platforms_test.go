@@ -24,63 +24,63 @@ import (
 )
 
 type (
-	bubble  = channeltest.Bubble
-	call    = channeltest.Call
-	verdict = channeltest.Fault
+	bubble = channeltest.Bubble
+	call   = channeltest.Call
+	fault  = channeltest.Fault
 )
 
-var quiet = slog.New(slog.DiscardHandler)
+var discardLog = slog.New(slog.DiscardHandler)
 
-// A platform is a fake, its adapter, and the route's settings.
+// A platform is a test case: a fake, its adapter and the route's settings.
 type platform struct {
 	name    string
 	fake    func() channeltest.Platform
 	adapter func(*http.Client) channel.Channel
 	rates   []channel.Rate
 	route   delivery.Route
-	// thread is where people write, if not at the top of their chats.
+	// thread is the thread that users write in, or empty for the main chat.
 	thread string
 }
 
 const fakeURL = "http://platform.test"
 
 var (
-	onWeCom     = weComWith("wecom", wecomtest.Options{})
-	onForgetful = weComWith("forgetful-wecom", wecomtest.Options{RejectOldRequests: true})
-	onSilent    = weComWith("silent-wecom", wecomtest.Options{SilentExpiry: true})
-	onCallbacks = platformOf("wecom-callback", wecomtest.Rates, func() *wecomtest.CallbackServer { return wecomtest.NewCallbackServer(fakeURL) }, wecom.New,
+	onWeCom                 = weComWith("wecom", wecomtest.Options{})
+	onWeComThatDropsStreams = weComWith("forgetful-wecom", wecomtest.Options{RejectOldRequests: true})
+	onWeComWithSilentExpiry = weComWith("silent-wecom", wecomtest.Options{SilentExpiry: true})
+	onWeComCallbacks        = newPlatform("wecom-callback", wecomtest.Rates, func() *wecomtest.CallbackServer { return wecomtest.NewCallbackServer(fakeURL) }, wecom.New,
 		wecom.Settings{Mode: wecom.ModeCallback, BotID: wecomtest.BotID, Token: wecomtest.Token, AESKey: wecomtest.AESKey, URL: fakeURL})
-	onTelegram = platformOf("telegram", telegramtest.Rates, telegramtest.New, telegram.New, telegram.Settings{Token: telegramtest.Token, URL: fakeURL})
+	onTelegram = newPlatform("telegram", telegramtest.Rates, telegramtest.New, telegram.New, telegram.Settings{Token: telegramtest.Token, URL: fakeURL})
 	onFeishu   = feishuWith("feishu", feishutest.Options{})
-	onSlack    = platformOf("slack", slacktest.Rates, slacktest.New, slack.New,
+	onSlack    = newPlatform("slack", slacktest.Rates, slacktest.New, slack.New,
 		slack.Settings{BotToken: slacktest.BotToken, AppToken: slacktest.AppToken, URL: fakeURL})
-	onSlackThread = onSlack.inThread("900000000.000001") // where its streams are native
-	onDiscord     = platformOf("discord", discordtest.Rates, discordtest.New, discord.New, discord.Settings{Token: discordtest.Token, URL: fakeURL})
-	onWebhook     = webhookWith("webhook", true)
-	onBareWebhook = webhookWith("webhook-no-drafts", false)
+	onSlackThread     = onSlack.inThread("900000000.000001") // Slack has native streams only in threads.
+	onDiscord         = newPlatform("discord", discordtest.Rates, discordtest.New, discord.New, discord.Settings{Token: discordtest.Token, URL: fakeURL})
+	onWebhook         = webhookWith("webhook", true)
+	onTextOnlyWebhook = webhookWith("webhook-no-drafts", false)
 
-	onBoth = []platform{onWeCom, onTelegram}
-	// onKeyed are those on which a new message can be repeated with no second copy, for a time.
-	onKeyed = []platform{onFeishu, onSlack, onDiscord, onWebhook, onBareWebhook}
+	weComAndTelegram = []platform{onWeCom, onTelegram}
+	// keyedPlatforms remove duplicates of a new message by its key, for a limited time.
+	keyedPlatforms = []platform{onFeishu, onSlack, onDiscord, onWebhook, onTextOnlyWebhook}
 )
 
-func platformOf[Fake channeltest.Platform, Adapter channel.Channel, Settings any](
+func newPlatform[Fake channeltest.Platform, Adapter channel.Channel, Settings any](
 	name string, rates []channel.Rate, fake func() Fake, adapter func(Settings, *http.Client, *slog.Logger) Adapter, settings Settings,
 ) platform {
 	return platform{
 		name: name, rates: rates, route: delivery.Route{Placeholder: placeholder},
 		fake:    func() channeltest.Platform { return fake() },
-		adapter: func(client *http.Client) channel.Channel { return adapter(settings, client, quiet) },
+		adapter: func(client *http.Client) channel.Channel { return adapter(settings, client, discardLog) },
 	}
 }
 
 func weComWith(name string, options wecomtest.Options) platform {
-	return platformOf(name, wecomtest.Rates, func() *wecomtest.Server { return wecomtest.New(options) }, wecom.New,
+	return newPlatform(name, wecomtest.Rates, func() *wecomtest.Server { return wecomtest.New(options) }, wecom.New,
 		wecom.Settings{BotID: wecomtest.BotID, Secret: wecomtest.Secret, URL: "ws://platform.test"})
 }
 
 func feishuWith(name string, options feishutest.Options) platform {
-	return platformOf(name, feishutest.Rates, func() *feishutest.Server { return feishutest.New(options) }, feishu.New,
+	return newPlatform(name, feishutest.Rates, func() *feishutest.Server { return feishutest.New(options) }, feishu.New,
 		feishu.Settings{AppID: feishutest.AppID, AppSecret: feishutest.AppSecret, URL: fakeURL})
 }
 
@@ -89,7 +89,7 @@ func webhookWith(name string, extras bool) platform {
 	if extras {
 		settings.Stream, settings.Buttons, settings.MaxFile = true, true, webhooktest.MaxFile
 	}
-	return platformOf(name, webhooktest.Rates, webhooktest.New, webhook.New, settings)
+	return newPlatform(name, webhooktest.Rates, webhooktest.New, webhook.New, settings)
 }
 
 func (p platform) inThread(thread string) platform {
@@ -97,31 +97,31 @@ func (p platform) inThread(thread string) platform {
 	return p
 }
 
-func (p platform) bare() platform {
+func (p platform) withoutPlaceholder() platform {
 	p.name, p.route.Placeholder = p.name+"-no-placeholder", ""
 	return p
 }
 
-func (p platform) holding() platform {
+func (p platform) withHold() platform {
 	p.name, p.route.HoldUnconfirmed = p.name+"-hold", true
 	return p
 }
 
-func (p platform) unpaced() platform {
+func (p platform) withoutRateLimit() platform {
 	p.name, p.route.NoRateLimit = p.name+"-unpaced", true
 	return p
 }
 
-// play runs a test in a world of its own, on a fake clock.
-func (p platform) play(t *testing.T, test func(*world)) {
+// run runs a test with its own fixture, on a fake clock.
+func (p platform) run(t *testing.T, test func(*fixture)) {
 	t.Run(p.name, func(t *testing.T) {
 		t.Parallel()
-		synctest.Test(t, func(t *testing.T) { test(newWorld(t, p)) })
+		synctest.Test(t, func(t *testing.T) { test(newFixture(t, p)) })
 	})
 }
 
-func playEach(t *testing.T, platforms []platform, test func(*world)) {
+func runOnEach(t *testing.T, platforms []platform, test func(*fixture)) {
 	for _, p := range platforms {
-		p.play(t, test)
+		p.run(t, test)
 	}
 }

@@ -2,5 +2,5 @@
 
 package delivery_test
 
-// A storm costs several times as much under the race detector, which needs only one on each platform.
+// Random faults are several times slower under the race detector, and one seed for each platform is enough there.
 func init() { *seeds = 1 }

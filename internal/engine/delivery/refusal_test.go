@@ -15,99 +15,99 @@ import (
 	"errand/internal/core/run"
 )
 
-func TestDeadChat(t *testing.T) {
+func TestRejectedChatIsNotRetried(t *testing.T) {
 	t.Parallel()
-	playEach(t, onBoth, func(w *world) {
-		w.Intercept(func(c call) verdict {
+	runOnEach(t, weComAndTelegram, func(f *fixture) {
+		f.Intercept(func(c call) fault {
 			if c.Chat == ann {
 				return channeltest.Refuse(channel.Rejected, 0)
 			}
-			return verdict{}
+			return fault{}
 		})
-		w.ask(ann, "lost")
-		w.ask(bob, "fine")
-		w.wantFinished(bob, "fine")
-		w.wantState("lost", domain.DeliveryDead)
-		if status, err := w.store.Runs.Status(w.runOf("lost")); status != run.Succeeded {
-			w.Errorf("the run is %s, %v", status, err)
+		f.ask(ann, "lost")
+		f.ask(bob, "fine")
+		f.wantFinished(bob, "fine")
+		f.wantState("lost", domain.DeliveryDead)
+		if status, err := f.store.Runs.Status(f.runOf("lost")); status != run.Succeeded {
+			f.Errorf("the run is %s, %v", status, err)
 		}
-		calls := len(w.Calls(ann))
-		w.crash(time.Second)
-		w.pass(time.Hour)
-		if again := len(w.Calls(ann)) - calls; again > 0 {
-			w.Errorf("the dead chat had %d more calls after a restart", again)
+		calls := len(f.Calls(ann))
+		f.crash(time.Second)
+		f.advance(time.Hour)
+		if again := len(f.Calls(ann)) - calls; again > 0 {
+			f.Errorf("the dead chat had %d more calls after a restart", again)
 		}
 	})
 }
 
 func TestGivenUpAfterADay(t *testing.T) {
 	t.Parallel()
-	onWeCom.play(t, func(w *world) {
-		w.send(ann, "news") // to a chat that has never written
-		w.pass(23 * time.Hour)
-		w.wantState("news", domain.DeliveryDue)
-		w.pass(2 * time.Hour)
-		w.wantState("news", domain.DeliveryDead)
+	onWeCom.run(t, func(f *fixture) {
+		f.send(ann, "news") // WeCom refuses messages to a chat that has never written to the bot.
+		f.advance(23 * time.Hour)
+		f.wantState("news", domain.DeliveryDue)
+		f.advance(2 * time.Hour)
+		f.wantState("news", domain.DeliveryDead)
 	})
 }
 
-func TestMuteLink(t *testing.T) {
+func TestUnresponsiveConnection(t *testing.T) {
 	t.Parallel()
-	playEach(t, onBoth, func(w *world) {
-		w.ask(ann, "owed", late("answer")...)
-		w.Mute(true)
-		w.pass(2 * time.Minute)
-		if health := w.link.Health(); health.Connected || health.Problem == "" {
-			w.Errorf("the mute link's health is %+v", health)
+	runOnEach(t, weComAndTelegram, func(f *fixture) {
+		f.ask(ann, "owed", delayedAnswer("answer")...)
+		f.Mute(true)
+		f.advance(2 * time.Minute)
+		if health := f.link.Health(); health.Connected || health.Problem == "" {
+			f.Errorf("the mute link's health is %+v", health)
 		}
-		w.Mute(false)
-		w.pass(time.Minute)
-		w.ask(ann, "next")
-		w.pass(time.Minute)
-		if health := w.link.Health(); !health.Connected {
-			w.Errorf("the link's health is %+v", health)
+		f.Mute(false)
+		f.advance(time.Minute)
+		f.ask(ann, "next")
+		f.advance(time.Minute)
+		if health := f.link.Health(); !health.Connected {
+			f.Errorf("the link's health is %+v", health)
 		}
-		w.wantFinished(ann, "answer", "next")
+		f.wantFinished(ann, "answer", "next")
 	})
 }
 
-func TestLastEdit429(t *testing.T) {
+func TestRateLimitOnTheClosingFrame(t *testing.T) {
 	t.Parallel()
-	playEach(t, onBoth, func(w *world) {
-		w.once(channeltest.Refuse(channel.Unavailable, 20*time.Second), "answer")
-		w.ask(ann, "q", late("answer")...)
-		w.pass(time.Minute)
-		w.wantFinished(ann, "answer")
-		w.wantState("q", domain.DeliveryAccepted)
-		calls := w.Calls(ann)
+	runOnEach(t, weComAndTelegram, func(f *fixture) {
+		f.failOnce(channeltest.Refuse(channel.Unavailable, 20*time.Second), "answer")
+		f.ask(ann, "q", delayedAnswer("answer")...)
+		f.advance(time.Minute)
+		f.wantFinished(ann, "answer")
+		f.wantState("q", domain.DeliveryAccepted)
+		calls := f.Calls(ann)
 		wait := calls[len(calls)-1].At.Sub(calls[len(calls)-2].At)
-		if w.on.name == onTelegram.name && wait != 20*time.Second { // WeCom names no wait
-			w.Errorf("the edit was made again after %s", wait)
+		if f.on.name == onTelegram.name && wait != 20*time.Second { // WeCom does not say how long to wait.
+			f.Errorf("the edit was made again after %s", wait)
 		}
 	})
 }
 
 func TestEveryEditRefused(t *testing.T) {
 	t.Parallel()
-	playEach(t, onBoth, func(w *world) {
-		w.Intercept(func(c call) verdict {
+	runOnEach(t, weComAndTelegram, func(f *fixture) {
+		f.Intercept(func(c call) fault {
 			if c.Bubble != "" {
 				return channeltest.Refuse(channel.BubbleGone, 0)
 			}
-			return verdict{}
+			return fault{}
 		})
-		w.ask(ann, "q", late("answer")...)
-		w.pass(time.Minute)
-		if texts := w.texts(ann); len(texts) > 3 || texts[len(texts)-1] != "answer" {
-			w.Errorf("the chat shows %q, want the answer after at most two lost bubbles", texts)
+		f.ask(ann, "q", delayedAnswer("answer")...)
+		f.advance(time.Minute)
+		if texts := f.texts(ann); len(texts) > 3 || texts[len(texts)-1] != "answer" {
+			f.Errorf("the chat shows %q, want the answer after at most two lost bubbles", texts)
 		}
 	})
 }
 
-func TestTooLong(t *testing.T) {
+func TestLongAnswerIsSplit(t *testing.T) {
 	t.Parallel()
-	playEach(t, onBoth, func(w *world) {
-		lines := w.link.Limits().MaxSize / 16
+	runOnEach(t, weComAndTelegram, func(f *fixture) {
+		lines := f.link.Limits().MaxSize / 16
 		var answer strings.Builder
 		for i := range 3 * lines {
 			if i == lines/2 || i == 2*lines {
@@ -115,29 +115,29 @@ func TestTooLong(t *testing.T) {
 			}
 			fmt.Fprintf(&answer, "第%05d行😀 text\n", i)
 		}
-		w.ask(ann, "q", say(answer.String()), work(time.Second))
-		w.pass(time.Minute)
-		w.wantState("q", domain.DeliveryAccepted)
+		f.ask(ann, "q", say(answer.String()), work(time.Second))
+		f.advance(time.Minute)
+		f.wantState("q", domain.DeliveryAccepted)
 
-		texts := w.texts(ann)
-		w.wantFinished(ann, texts...)
+		texts := f.texts(ann)
+		f.wantFinished(ann, texts...)
 		for _, text := range texts {
 			if len(texts) < 3 || !utf8.ValidString(text) || strings.Count(text, "```")%2 != 0 {
-				w.Errorf("one of %d parts is broken: %q", len(texts), text)
+				f.Errorf("one of %d parts is broken: %q", len(texts), text)
 			}
 		}
 		words := func(text string) string {
 			return strings.Join(strings.Fields(strings.ReplaceAll(text, "```", "")), " ")
 		}
 		if words(strings.Join(texts, "\n")) != words(answer.String()) {
-			w.Error("the parts do not add up to the answer")
+			f.Error("the parts do not add up to the answer")
 		}
 	})
 }
 
 func TestManyTables(t *testing.T) {
 	t.Parallel()
-	onFeishu.play(t, func(w *world) {
+	onFeishu.run(t, func(f *fixture) {
 		var steps []step
 		var cells []string
 		for i := range 7 {
@@ -145,24 +145,24 @@ func TestManyTables(t *testing.T) {
 			steps = append(steps, say(fmt.Sprintf("| %s | more |\n|-|-|\n| %s | %s |\n\n", row[0], row[1], row[2])), work(time.Second))
 			cells = append(cells, row...)
 		}
-		w.ask(ann, "q", steps...)
-		w.pass(time.Minute)
-		w.wantState("q", domain.DeliveryAccepted)
-		texts := w.texts(ann)
-		w.wantFinished(ann, texts...)
+		f.ask(ann, "q", steps...)
+		f.advance(time.Minute)
+		f.wantState("q", domain.DeliveryAccepted)
+		texts := f.texts(ann)
+		f.wantFinished(ann, texts...)
 		if shown := regexp.MustCompile(`[a-z]+\d`).FindAllString(strings.Join(texts, " "), -1); len(texts) != 3 || !slices.Equal(shown, cells) {
-			w.Errorf("the chat shows %q, want each cell once, in three cards", texts)
+			f.Errorf("the chat shows %q, want each cell once, in three cards", texts)
 		}
 	})
 }
 
 func TestTooManyParts(t *testing.T) {
 	t.Parallel()
-	onTelegram.play(t, func(w *world) {
-		w.ask(ann, "q", say(strings.Repeat("word ", 60_000)))
-		w.pass(5 * time.Minute)
-		if texts := w.texts(ann); len(texts) != 64 || !strings.Contains(texts[63], "errand show "+w.runOf("q")) {
-			w.Errorf("the chat has %d messages, and ends with %.100q", len(texts), texts[len(texts)-1])
+	onTelegram.run(t, func(f *fixture) {
+		f.ask(ann, "q", say(strings.Repeat("word ", 60_000)))
+		f.advance(5 * time.Minute)
+		if texts := f.texts(ann); len(texts) != 64 || !strings.Contains(texts[63], "errand show "+f.runOf("q")) {
+			f.Errorf("the chat has %d messages, and ends with %.100q", len(texts), texts[len(texts)-1])
 		}
 	})
 }
@@ -171,40 +171,40 @@ const oddMarkdown = "Map<K,V> and a_b_c\n\n````\n```\ninner\n```\n````\n\n**neve
 
 func TestOddMarkdown(t *testing.T) {
 	t.Parallel()
-	playEach(t, onBoth, func(w *world) {
+	runOnEach(t, weComAndTelegram, func(f *fixture) {
 		var steps []step
 		for _, r := range oddMarkdown {
 			steps = append(steps, say(string(r)), work(2*time.Second))
 		}
-		w.ask(ann, "q", steps...)
-		w.pass(3 * time.Minute)
-		w.wantState("q", domain.DeliveryAccepted)
-		b := w.Bubbles(ann)
+		f.ask(ann, "q", steps...)
+		f.advance(3 * time.Minute)
+		f.wantState("q", domain.DeliveryAccepted)
+		b := f.Bubbles(ann)
 		for _, literal := range []string{"Map<K,V>", "a_b_c", "```\ninner\n```", "**never closed"} {
 			if len(b) != 1 || !strings.Contains(b[0].Text, literal) {
-				w.Errorf("the chat shows %s, want one bubble with %q", b, literal)
+				f.Errorf("the chat shows %s, want one bubble with %q", b, literal)
 			}
 		}
 		if frames := b[0].Frames; len(frames) < len(oddMarkdown)/2 {
-			w.Errorf("the drafts stopped after %d frames", len(frames))
+			f.Errorf("the drafts stopped after %d frames", len(frames))
 		}
 	})
 }
 
 func TestRefusedMarkupGoesPlain(t *testing.T) {
 	t.Parallel()
-	onTelegram.play(t, func(w *world) {
-		w.Intercept(func(c call) verdict {
+	onTelegram.run(t, func(f *fixture) {
+		f.Intercept(func(c call) fault {
 			if strings.HasPrefix(c.Text, "bold") {
 				return channeltest.Refuse(channel.BadMarkup, 0)
 			}
-			return verdict{}
+			return fault{}
 		})
-		w.ask(ann, "q", say("**bold**"), work(5*time.Second), say(" end"))
-		w.pass(4 * time.Second)
-		w.wantTexts(ann, "**bold**")
-		w.pass(time.Second)
-		w.wantTexts(ann, "**bold** end")
-		w.wantState("q", domain.DeliveryAccepted)
+		f.ask(ann, "q", say("**bold**"), work(5*time.Second), say(" end"))
+		f.advance(4 * time.Second)
+		f.wantTexts(ann, "**bold**")
+		f.advance(time.Second)
+		f.wantTexts(ann, "**bold** end")
+		f.wantState("q", domain.DeliveryAccepted)
 	})
 }

@@ -11,86 +11,86 @@ import (
 	"errand/internal/engine/delivery"
 )
 
-var withheld = verdict{NoResponse: true}
+var noResponse = fault{NoResponse: true}
 
 func TestUnconfirmedSend(t *testing.T) {
 	t.Parallel()
-	once, twice := []string{"answer"}, []string{"answer", repeated("answer")}
+	once, twice := []string{"answer"}, []string{"answer", labelledRepeat("answer")}
 	for _, c := range []struct {
 		on    platform
 		shows []string
 		state domain.DeliveryState
 	}{
 		{onWeCom, once, domain.DeliveryAccepted},
-		{onWeCom.bare(), once, domain.DeliveryAccepted},
-		{onWeCom.holding(), once, domain.DeliveryAccepted},
+		{onWeCom.withoutPlaceholder(), once, domain.DeliveryAccepted},
+		{onWeCom.withHold(), once, domain.DeliveryAccepted},
 		{onTelegram, once, domain.DeliveryAccepted},
-		{onTelegram.bare(), once, domain.DeliveryAccepted}, // its first words opened the bubble
-		{onForgetful, twice, domain.DeliveryUnknown},
-		{onForgetful.holding(), once, domain.DeliveryHeld},
+		{onTelegram.withoutPlaceholder(), once, domain.DeliveryAccepted}, // The first words opened the bubble.
+		{onWeComThatDropsStreams, twice, domain.DeliveryUnknown},
+		{onWeComThatDropsStreams.withHold(), once, domain.DeliveryHeld},
 		{onFeishu, once, domain.DeliveryAccepted},
 		{onSlack, once, domain.DeliveryAccepted},
 		{onSlackThread, once, domain.DeliveryAccepted},
 		{onDiscord, once, domain.DeliveryAccepted},
 		{onWebhook, once, domain.DeliveryAccepted},
-		{onBareWebhook, once, domain.DeliveryAccepted},
+		{onTextOnlyWebhook, once, domain.DeliveryAccepted},
 	} {
-		c.on.play(t, func(w *world) {
-			w.once(withheld, "answer")
-			w.ask(ann, "q", late("answer")...)
-			w.pass(2 * time.Second)
-			w.wantState("q", domain.DeliveryDue)
+		c.on.run(t, func(f *fixture) {
+			f.failOnce(noResponse, "answer")
+			f.ask(ann, "q", delayedAnswer("answer")...)
+			f.advance(2 * time.Second)
+			f.wantState("q", domain.DeliveryDue)
 			for range 3 {
-				w.crash(time.Second)
+				f.crash(time.Second)
 			}
-			w.pass(time.Hour)
-			w.wantFinished(ann, c.shows...)
-			w.wantState("q", c.state)
+			f.advance(time.Hour)
+			f.wantFinished(ann, c.shows...)
+			f.wantState("q", c.state)
 		})
 	}
 }
 
-// A new message has no key on these platforms.
+// These platforms have no keys for new messages.
 func TestUnconfirmedNewMessage(t *testing.T) {
 	t.Parallel()
 	for name, restarts := range map[string]int{"timeout": 0, "three restarts": 3} {
 		t.Run(name, func(t *testing.T) {
-			playEach(t, []platform{onWeCom, onTelegram, onWeCom.holding(), onTelegram.holding()}, func(w *world) {
-				w.introduce(ann)
-				w.always(withheld)
-				w.send(ann, "news")
+			runOnEach(t, []platform{onWeCom, onTelegram, onWeCom.withHold(), onTelegram.withHold()}, func(f *fixture) {
+				f.greet(ann)
+				f.failAlways(noResponse)
+				f.send(ann, "news")
 				for range restarts {
-					w.crash(time.Second)
+					f.crash(time.Second)
 				}
-				w.pass(time.Hour)
-				if w.on.route.HoldUnconfirmed {
-					w.wantFinished(ann, "hello", "news")
-					w.wantState("news", domain.DeliveryHeld)
+				f.advance(time.Hour)
+				if f.on.route.HoldUnconfirmed {
+					f.wantFinished(ann, "hello", "news")
+					f.wantState("news", domain.DeliveryHeld)
 				} else {
-					w.wantFinished(ann, "hello", "news", repeated("news"))
-					w.wantState("news", domain.DeliveryUnknown)
+					f.wantFinished(ann, "hello", "news", labelledRepeat("news"))
+					f.wantState("news", domain.DeliveryUnknown)
 				}
 			})
 		})
 	}
 }
 
-// WeCom says that a response URL is used up, and not by what.
-func TestUnconfirmedFurtherMessage(t *testing.T) {
+// WeCom reports that a response URL has been used, but not which request used it.
+func TestUnconfirmedResponseURLMessage(t *testing.T) {
 	t.Parallel()
 	for name, earlier := range map[string][]string{"none left": {"hello"}, "one left": {"hello", "again"}} {
 		t.Run(name, func(t *testing.T) {
-			onCallbacks.play(t, func(w *world) {
+			onWeComCallbacks.run(t, func(f *fixture) {
 				for _, text := range earlier {
-					w.ask(ann, text)
-					w.pass(time.Minute)
+					f.ask(ann, text)
+					f.advance(time.Minute)
 				}
-				w.once(withheld, "news")
-				w.send(ann, "news")
-				w.crash(time.Second)
-				w.pass(time.Hour)
-				w.wantFinished(ann, slices.Concat(earlier, []string{"news", repeated("news")}[:len(earlier)])...)
-				w.wantState("news", domain.DeliveryUnknown)
+				f.failOnce(noResponse, "news")
+				f.send(ann, "news")
+				f.crash(time.Second)
+				f.advance(time.Hour)
+				f.wantFinished(ann, slices.Concat(earlier, []string{"news", labelledRepeat("news")}[:len(earlier)])...)
+				f.wantState("news", domain.DeliveryUnknown)
 			})
 		})
 	}
@@ -100,192 +100,192 @@ func TestUnconfirmedNewMessageWithAKey(t *testing.T) {
 	t.Parallel()
 	for name, restarts := range map[string]int{"timeout": 0, "three restarts": 3} {
 		t.Run(name, func(t *testing.T) {
-			playEach(t, onKeyed, func(w *world) {
-				w.introduce(ann)
-				w.always(withheld)
-				w.send(ann, "news")
+			runOnEach(t, keyedPlatforms, func(f *fixture) {
+				f.greet(ann)
+				f.failAlways(noResponse)
+				f.send(ann, "news")
 				for range restarts {
-					w.crash(time.Second)
+					f.crash(time.Second)
 				}
-				w.Intercept(nil)
-				w.pass(time.Hour)
-				w.wantFinished(ann, "hello", "news")
-				w.wantState("news", domain.DeliveryAccepted)
+				f.Intercept(nil)
+				f.advance(time.Hour)
+				f.wantFinished(ann, "hello", "news")
+				f.wantState("news", domain.DeliveryAccepted)
 			})
 		})
 	}
 }
 
-func TestKeyHasOutlivedItsLife(t *testing.T) {
+func TestRetryAfterKeyExpired(t *testing.T) {
 	t.Parallel()
-	playEach(t, append([]platform{onDiscord.holding(), onSlack.holding()}, onKeyed...), func(w *world) {
-		life := w.link.Limits().KeyTTL
-		w.introduce(ann)
-		w.once(withheld, "news")
-		w.send(ann, "news")
-		w.crash(life)
-		w.pass(time.Minute)
-		if w.on.route.HoldUnconfirmed {
-			w.wantFinished(ann, "hello", "news")
-			w.wantState("news", domain.DeliveryHeld)
+	runOnEach(t, append([]platform{onDiscord.withHold(), onSlack.withHold()}, keyedPlatforms...), func(f *fixture) {
+		life := f.link.Limits().KeyTTL
+		f.greet(ann)
+		f.failOnce(noResponse, "news")
+		f.send(ann, "news")
+		f.crash(life)
+		f.advance(time.Minute)
+		if f.on.route.HoldUnconfirmed {
+			f.wantFinished(ann, "hello", "news")
+			f.wantState("news", domain.DeliveryHeld)
 		} else {
-			w.wantFinished(ann, "hello", "news", repeated("news"))
-			w.wantState("news", domain.DeliveryUnknown)
+			f.wantFinished(ann, "hello", "news", labelledRepeat("news"))
+			f.wantState("news", domain.DeliveryUnknown)
 		}
 	})
 }
 
-func TestKeyAgesFromItsFirstAttempt(t *testing.T) {
+func TestKeyTTLStartsAtFirstAttempt(t *testing.T) {
 	t.Parallel()
-	playEach(t, onKeyed, func(w *world) {
-		life := w.link.Limits().KeyTTL
-		w.introduce(ann)
-		w.outbox.SetRoutes(nil)
-		w.send(ann, "news")
+	runOnEach(t, keyedPlatforms, func(f *fixture) {
+		life := f.link.Limits().KeyTTL
+		f.greet(ann)
+		f.outbox.SetRoutes(nil)
+		f.send(ann, "news")
 		time.Sleep(min(2*life, 2*time.Hour))
-		w.once(withheld, "news")
-		w.setRoute()
-		w.crash(life - time.Second)
-		w.pass(time.Minute)
-		w.wantFinished(ann, "hello", "news")
-		w.wantState("news", domain.DeliveryAccepted)
+		f.failOnce(noResponse, "news")
+		f.setRoute()
+		f.crash(life - time.Second)
+		f.advance(time.Minute)
+		f.wantFinished(ann, "hello", "news")
+		f.wantState("news", domain.DeliveryAccepted)
 	})
 }
 
 // A bubble whose id is stored needs no key.
-func TestUnconfirmedEditOutlivesTheKey(t *testing.T) {
+func TestUnconfirmedEditNeedsNoKey(t *testing.T) {
 	t.Parallel()
-	playEach(t, []platform{onFeishu, onSlack, onDiscord}, func(w *world) {
-		w.once(withheld, "answer")
-		w.ask(ann, "q", late("answer")...)
-		w.pass(2 * time.Second)
-		w.crash(2 * w.link.Limits().KeyTTL)
-		w.pass(time.Minute)
-		w.wantFinished(ann, "answer")
-		w.wantState("q", domain.DeliveryAccepted)
+	runOnEach(t, []platform{onFeishu, onSlack, onDiscord}, func(f *fixture) {
+		f.failOnce(noResponse, "answer")
+		f.ask(ann, "q", delayedAnswer("answer")...)
+		f.advance(2 * time.Second)
+		f.crash(2 * f.link.Limits().KeyTTL)
+		f.advance(time.Minute)
+		f.wantFinished(ann, "answer")
+		f.wantState("q", domain.DeliveryAccepted)
 	})
 }
 
 func TestUnconfirmedFirstFrameWithAKey(t *testing.T) {
 	t.Parallel()
-	playEach(t, []platform{onWeCom, onFeishu, onDiscord, onWebhook}, func(w *world) {
-		w.Intercept(channeltest.Once(withheld, nil))
-		w.ask(ann, "q", late("answer")...)
-		w.crash(time.Second)
-		w.pass(time.Minute)
-		w.wantFinished(ann, "answer")
-		w.wantState("q", domain.DeliveryAccepted)
+	runOnEach(t, []platform{onWeCom, onFeishu, onDiscord, onWebhook}, func(f *fixture) {
+		f.Intercept(channeltest.Once(noResponse, nil))
+		f.ask(ann, "q", delayedAnswer("answer")...)
+		f.crash(time.Second)
+		f.advance(time.Minute)
+		f.wantFinished(ann, "answer")
+		f.wantState("q", domain.DeliveryAccepted)
 	})
 }
 
 func TestUnconfirmedPlaceholderDoublesOnlyThat(t *testing.T) {
 	t.Parallel()
-	playEach(t, []platform{onTelegram, onSlack}, func(w *world) {
-		w.once(withheld, placeholder)
-		w.ask(ann, "answer", late("answer")...)
-		w.crash(time.Second)
-		w.pass(time.Minute)
-		w.wantTexts(ann, placeholder, "answer")
-		w.wantState("answer", domain.DeliveryAccepted)
+	runOnEach(t, []platform{onTelegram, onSlack}, func(f *fixture) {
+		f.failOnce(noResponse, placeholder)
+		f.ask(ann, "answer", delayedAnswer("answer")...)
+		f.crash(time.Second)
+		f.advance(time.Minute)
+		f.wantTexts(ann, placeholder, "answer")
+		f.wantState("answer", domain.DeliveryAccepted)
 	})
 }
 
-func TestUnconfirmedFirstWordsDoNotPassForTheAnswer(t *testing.T) {
+func TestUnconfirmedFirstWordsLookUnfinished(t *testing.T) {
 	t.Parallel()
-	onTelegram.bare().play(t, func(w *world) {
-		w.Intercept(channeltest.Once(withheld, nil))
-		w.ask(ann, "q", say("answer"), work(time.Second))
-		w.pass(time.Minute)
-		w.wantTexts(ann, "answer\n\n…", "answer")
+	onTelegram.withoutPlaceholder().run(t, func(f *fixture) {
+		f.Intercept(channeltest.Once(noResponse, nil))
+		f.ask(ann, "q", say("answer"), work(time.Second))
+		f.advance(time.Minute)
+		f.wantTexts(ann, "answer\n\n…", "answer")
 	})
 }
 
 func TestUnconfirmedAnswerWithNoBubble(t *testing.T) {
 	t.Parallel()
-	onTelegram.bare().play(t, func(w *world) {
-		w.outbox.SetRoutes(nil) // so that no draft opens a bubble
-		w.ask(ann, "answer")
-		w.once(withheld, "answer")
-		w.setRoute()
+	onTelegram.withoutPlaceholder().run(t, func(f *fixture) {
+		f.outbox.SetRoutes(nil) // This prevents a draft from opening a bubble.
+		f.ask(ann, "answer")
+		f.failOnce(noResponse, "answer")
+		f.setRoute()
 		for range 3 {
-			w.crash(time.Second)
+			f.crash(time.Second)
 		}
-		w.wantTexts(ann, "answer", repeated("answer"))
-		w.wantState("answer", domain.DeliveryUnknown)
+		f.wantTexts(ann, "answer", labelledRepeat("answer"))
+		f.wantState("answer", domain.DeliveryUnknown)
 	})
 }
 
-func TestUnconfirmedCloseOutlivesItsBubble(t *testing.T) {
+func TestUnconfirmedCloseOfAnExpiredBubble(t *testing.T) {
 	t.Parallel()
-	playEach(t, []platform{onWeCom, onSilent}, func(w *world) {
-		w.ask(ann, "q", late("answer")...)
-		w.pass(time.Second)
-		w.Mute(true)
-		w.pass(time.Second)
-		w.Mute(false)
-		w.crash(5*time.Minute + 10*time.Second)
-		w.pass(time.Minute)
-		w.wantFinished(ann, "answer", repeated("answer"))
-		w.wantState("q", domain.DeliveryUnknown)
+	runOnEach(t, []platform{onWeCom, onWeComWithSilentExpiry}, func(f *fixture) {
+		f.ask(ann, "q", delayedAnswer("answer")...)
+		f.advance(time.Second)
+		f.Mute(true)
+		f.advance(time.Second)
+		f.Mute(false)
+		f.crash(5*time.Minute + 10*time.Second)
+		f.advance(time.Minute)
+		f.wantFinished(ann, "answer", labelledRepeat("answer"))
+		f.wantState("q", domain.DeliveryUnknown)
 	})
 }
 
-func TestMessagesPostedOutOfTheLedgersOrder(t *testing.T) {
+func TestMessagesPostedOutOfStoredOrder(t *testing.T) {
 	t.Parallel()
-	playEach(t, onBoth, func(w *world) {
-		w.introduce(ann)
-		w.once(withheld, "second")
-		first, second := w.commit(ann, "first"), w.commit(ann, "second")
-		w.outbox.Post(second)
-		w.outbox.Post(first)
-		w.crash(time.Second)
-		w.pass(time.Minute)
-		if texts := w.texts(ann); len(texts) != 4 || !strings.HasSuffix(texts[2], "first") || texts[3] != repeated("second") {
-			w.Errorf("the chat shows %q, want the second copy labelled", texts)
+	runOnEach(t, weComAndTelegram, func(f *fixture) {
+		f.greet(ann)
+		f.failOnce(noResponse, "second")
+		first, second := f.commit(ann, "first"), f.commit(ann, "second")
+		f.outbox.Post(second)
+		f.outbox.Post(first)
+		f.crash(time.Second)
+		f.advance(time.Minute)
+		if texts := f.texts(ann); len(texts) != 4 || !strings.HasSuffix(texts[2], "first") || texts[3] != labelledRepeat("second") {
+			f.Errorf("the chat shows %q, want the second copy labelled", texts)
 		}
 	})
 }
 
-func TestMessageThatOnlyWaitedIsNoRepeat(t *testing.T) {
+func TestUnattemptedMessageGetsNoLabel(t *testing.T) {
 	t.Parallel()
-	playEach(t, []platform{onWeCom.holding(), onTelegram.holding()}, func(w *world) {
-		w.introduce(ann)
-		w.outbox.SetRoutes(nil)
+	runOnEach(t, []platform{onWeCom.withHold(), onTelegram.withHold()}, func(f *fixture) {
+		f.greet(ann)
+		f.outbox.SetRoutes(nil)
 		for _, text := range []string{"one", "two"} {
-			m := w.commit(ann, text)
-			m.To.Account = w.link.Account()
-			w.outbox.Post(m)
+			m := f.commit(ann, text)
+			m.To.Account = f.link.Account()
+			f.outbox.Post(m)
 		}
-		w.crash(time.Second)
-		w.wantTexts(ann, "hello", "one", "two")
-		w.wantState("one", domain.DeliveryAccepted)
-		w.wantState("two", domain.DeliveryAccepted)
+		f.crash(time.Second)
+		f.wantTexts(ann, "hello", "one", "two")
+		f.wantState("one", domain.DeliveryAccepted)
+		f.wantState("two", domain.DeliveryAccepted)
 	})
 }
 
-// A command that runs with no server leaves its messages to the next one.
-func TestMessageLeftByACommandIsNoRepeat(t *testing.T) {
+// A command that runs without a server leaves its messages for the next server to send.
+func TestMessageLeftByACommandGetsNoLabel(t *testing.T) {
 	t.Parallel()
-	playEach(t, []platform{onWeCom, onTelegram, onDiscord}, func(w *world) {
-		w.introduce(ann)
-		unstarted := delivery.New(w.store.Deliveries, quiet)
-		unstarted.Post(w.commit(ann, "news"))
-		unstarted.Close(w.Context())
-		w.crash(time.Hour)
-		w.pass(time.Minute)
-		w.wantFinished(ann, "hello", "news")
-		w.wantState("news", domain.DeliveryAccepted)
+	runOnEach(t, []platform{onWeCom, onTelegram, onDiscord}, func(f *fixture) {
+		f.greet(ann)
+		unstarted := delivery.New(f.store.Deliveries, discardLog)
+		unstarted.Post(f.commit(ann, "news"))
+		unstarted.Close(f.Context())
+		f.crash(time.Hour)
+		f.advance(time.Minute)
+		f.wantFinished(ann, "hello", "news")
+		f.wantState("news", domain.DeliveryAccepted)
 	})
 }
 
 func TestReceiptIsStoredThoughTheRouteIsGone(t *testing.T) {
 	t.Parallel()
-	playEach(t, onBoth, func(w *world) {
-		w.introduce(ann)
-		w.once(verdict{Delay: time.Second}, "news")
-		w.send(ann, "news")
-		w.outbox.SetRoutes(nil)
-		w.pass(time.Second)
-		w.wantState("news", domain.DeliveryAccepted)
+	runOnEach(t, weComAndTelegram, func(f *fixture) {
+		f.greet(ann)
+		f.failOnce(fault{Delay: time.Second}, "news")
+		f.send(ann, "news")
+		f.outbox.SetRoutes(nil)
+		f.advance(time.Second)
+		f.wantState("news", domain.DeliveryAccepted)
 	})
 }

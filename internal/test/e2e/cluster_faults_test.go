@@ -56,7 +56,7 @@ func TestThreeNodesUnderFaults(t *testing.T) {
 	})
 	f.strike("a SIGTERM", "keyed", func(n node) { n.terminate() })
 
-	f.settle()
+	f.waitUntilDone()
 	f.checkChats()
 	f.checkOrder()
 	f.checkFlows()
@@ -89,11 +89,11 @@ func (f *fleet) strike(fault, channel string, do func(node)) {
 
 	struck := time.Now()
 	do(f.nodes[0])
-	var probes []saying
+	var probes []chatMessage
 	for name := range f.platforms {
 		for _, user := range []string{userAlice, userBob} {
 			f.say(name, user, fmt.Sprintf("after %s, %s on %s.", fault, user, name))
-			probes = append(probes, f.said[len(f.said)-1])
+			probes = append(probes, f.messages[len(f.messages)-1])
 		}
 	}
 	stopLoad := f.loadInBackground("during " + fault)
@@ -124,7 +124,7 @@ func (f *fleet) chatter(text string) {
 func (f *fleet) load(text string) {
 	if f.chatter(text); f.random.IntN(3) == 0 {
 		f.flows[strings.ReplaceAll(text, " ", "-")] = ""
-		f.attend()
+		f.actAsOperator()
 	}
 }
 

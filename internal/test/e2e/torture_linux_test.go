@@ -20,17 +20,17 @@ import (
 
 var tortureKills = flag.Int("kills", 20, "how often the torture test kills the server")
 
-const tortureDisk = 256 << 20
+const tortureDiskSize = 256 << 20
 
-// A torture is a workload on one server at a time, with a disk that can fill.
+// A torture runs a workload on a server that is killed repeatedly, with a disk that can be filled.
 type torture struct {
 	*workload
-	// disk is a process that holds the data directory's small file system between the servers.
-	disk     *process
-	troubles map[string]int
+	// disk is a process that keeps the data directory's small file system mounted while servers restart.
+	disk        *process
+	faultCounts map[string]int
 }
 
-// TestTorture is short by default. docs/performance.md has the figures of a long one.
+// TestTorture is short by default. Use -kills for a longer run.
 func TestTorture(t *testing.T) {
 	t.Parallel()
 	w := newTorture(t)
@@ -40,11 +40,11 @@ func TestTorture(t *testing.T) {
 		w.freeDisk()
 		w.startServer()
 	}
-	w.settle()
+	w.waitUntilDone()
 	w.checkChats()
 	w.checkFlows()
 	w.checkTicks()
-	t.Logf("seed %d: %d kills, and %v", *workloadSeed, *tortureKills, w.troubles)
+	t.Logf("seed %d: %d kills, and %v", *workloadSeed, *tortureKills, w.faultCounts)
 }
 
 func newTorture(t *testing.T) *torture {
@@ -54,8 +54,8 @@ func newTorture(t *testing.T) *torture {
 	if output, err := onSmallDisk(t.TempDir(), "true").CombinedOutput(); err != nil {
 		outside.Skip(t, "needs a mount namespace: %v: %s", err, output)
 	}
-	w := &torture{workload: newWorkload(t), troubles: map[string]int{}}
-	w.disk = w.launch(onSmallDisk(w.data(), "sh", "-c", fmt.Sprintf(`mount -o remount,size=%d "$0" && echo ready && exec sleep infinity`, tortureDisk), w.data()))
+	w := &torture{workload: newWorkload(t), faultCounts: map[string]int{}}
+	w.disk = w.launch(onSmallDisk(w.dataDir(), "sh", "-c", fmt.Sprintf(`mount -o remount,size=%d "$0" && echo ready && exec sleep infinity`, tortureDiskSize), w.dataDir()))
 	w.disk.await(w.disk.stdout, "ready")
 	w.startServer()
 	w.srv.awaitHealth("ok")
@@ -63,10 +63,10 @@ func newTorture(t *testing.T) *torture {
 	return w
 }
 
-func (w *torture) data() string { return filepath.Join(w.dir, "../data") }
+func (w *torture) dataDir() string { return filepath.Join(w.dir, "../data") }
 
-func (w *torture) filler() string {
-	return fmt.Sprintf("/proc/%d/root%s/filler", w.disk.cmd.Process.Pid, w.data())
+func (w *torture) fillerPath() string {
+	return fmt.Sprintf("/proc/%d/root%s/filler", w.disk.cmd.Process.Pid, w.dataDir())
 }
 
 func (w *torture) startServer() {
@@ -78,10 +78,10 @@ func (w *torture) startServer() {
 }
 
 func (w *torture) fillDisk() {
-	file, err := os.Create(w.filler())
+	file, err := os.Create(w.fillerPath())
 	check(w.t, err)
 	defer file.Close()
-	for at, step := int64(0), int64(tortureDisk); step >= 4096; {
+	for at, step := int64(0), int64(tortureDiskSize); step >= 4096; {
 		if unix.Fallocate(int(file.Fd()), 0, at, step) == nil {
 			at += step
 		} else {
@@ -90,9 +90,9 @@ func (w *torture) fillDisk() {
 	}
 }
 
-func (w *torture) freeDisk() { _ = os.Remove(w.filler()) }
+func (w *torture) freeDisk() { _ = os.Remove(w.fillerPath()) }
 
-// round has a few things happen, at random moments. The server may be in any state, so none has to work.
+// round performs a few random actions and faults. Any of them may fail, because the server can be in any state.
 func (w *torture) round(round int) {
 	for name, p := range w.platforms {
 		p.Intercept(nil)
@@ -109,24 +109,24 @@ func (w *torture) round(round int) {
 			w.flows[fmt.Sprintf("flow-%d-%d", round, i)] = ""
 			fallthrough
 		case roll < 74:
-			w.attend()
+			w.actAsOperator()
 		case roll < 80:
-			w.troubles["bursts of 5xx"]++
+			w.faultCounts["bursts of 5xx"]++
 			status := []int{http.StatusInternalServerError, http.StatusBadGateway, http.StatusGatewayTimeout}[w.random.IntN(3)]
 			w.gateways[name].Fail(channeltest.Outage{Status: status, Applied: w.random.IntN(2) == 0})
 		case roll < 86:
-			w.troubles["dropped connections"]++
+			w.faultCounts["dropped connections"]++
 			p.Drop()
 		case roll < 92:
-			w.troubles["rate limits"]++
+			w.faultCounts["rate limits"]++
 			p.Intercept(channeltest.Once(channeltest.Refuse(channel.Unavailable, time.Second), nil))
 		case roll < 96:
-			w.troubles["withheld receipts"]++
+			w.faultCounts["withheld receipts"]++
 			p.Intercept(channeltest.Once(channeltest.Fault{NoResponse: true}, nil))
 		default:
-			w.troubles["full disks"]++
+			w.faultCounts["full disks"]++
 			w.fillDisk()
 		}
-		time.Sleep(time.Duration(w.random.IntN(60)) * time.Millisecond) // the moment of the kill is what varies
+		time.Sleep(time.Duration(w.random.IntN(60)) * time.Millisecond) // The random sleep varies the moment of the kill.
 	}
 }

@@ -9,13 +9,15 @@ import (
 	"errand/internal/client"
 )
 
-// copiesIn counts the finished bubbles that end in each text: in all, and those with no label of a repeat.
-func copiesIn(bubbles []channeltest.Bubble) (all, plain map[string]int) {
+// countCopies counts the closed bubbles that show each text: all copies, and the copies without a repeat label.
+func countCopies(bubbles []channeltest.Bubble) (all, plain map[string]int) {
 	all, plain = map[string]int{}, map[string]int{}
 	for _, b := range bubbles {
 		text, labelled := strings.CutPrefix(b.Text, english.PossibleRepeat)
-		if text = strings.TrimSpace(text); !b.Open {
-			if all[text]++; !labelled {
+		text = strings.TrimSpace(text)
+		if !b.Open {
+			all[text]++
+			if !labelled {
 				plain[text]++
 			}
 		}
@@ -23,9 +25,9 @@ func copiesIn(bubbles []channeltest.Bubble) (all, plain map[string]int) {
 	return all, plain
 }
 
-// checkChats holds each answer to the promise: one copy, or else a delivery that says why not.
+// checkChats checks that each answer was shown exactly once, or that its delivery is listed as unknown.
 func (w *workload) checkChats() {
-	runs, figures := map[string]client.Run{}, map[string]int{}
+	runs, counts := map[string]client.Run{}, map[string]int{}
 	for _, r := range w.runsFrom("chat") {
 		if _, twice := runs[r.Prompt]; twice || r.Status != "succeeded" {
 			w.t.Errorf("%q has a second run, or one that is %s: %s", r.Prompt, r.Status, r.Error)
@@ -35,47 +37,47 @@ func (w *workload) checkChats() {
 	for name, p := range w.platforms {
 		for _, user := range []string{userAlice, userBob} {
 			bubbles := p.Bubbles(user)
-			all, plain := copiesIn(bubbles)
-			figures[name+": spare placeholders"] += all["Working on it…"]
+			all, plain := countCopies(bubbles)
+			counts[name+": spare placeholders"] += all["Working on it…"]
 			if i := slices.IndexFunc(bubbles, func(b channeltest.Bubble) bool { return b.Open }); i >= 0 {
 				w.t.Errorf("%s has left %s hanging", name, bubbles[i])
 			}
 			var previous client.Run
-			for _, m := range w.said {
+			for _, m := range w.messages {
 				if m.channel != name || m.user != user {
 					continue
 				}
 				r, answer := runs[m.text], "re "+m.text
-				if name == "keyless" && r.ID < previous.ID { // the other platform repeats in any order
+				if name == "keyless" && r.ID < previous.ID { // The other platform redelivers messages in any order.
 					w.t.Errorf("%q was taken before %q", m.text, previous.Prompt)
 				}
 				previous = r
-				figures[name+": "+w.fateOf(r, answer, all[answer], plain[answer], name == "keyed")]++
+				counts[name+": "+w.checkAnswer(r, answer, all[answer], plain[answer], name == "keyed")]++
 			}
 		}
 	}
-	w.t.Logf("%d messages: %v", len(w.said), figures)
+	w.t.Logf("%d messages: %v", len(w.messages), counts)
 }
 
-func (w *workload) fateOf(r client.Run, answer string, copies, unlabelled int, keyed bool) string {
+func (w *workload) checkAnswer(r client.Run, answer string, copies, unlabelled int, keyed bool) string {
 	if copies == 1 && unlabelled == 1 {
 		return "answered once"
 	}
 	deliveries, _ := w.srv.messagesOf(r.ID)
-	doubted := slices.ContainsFunc(deliveries, func(d client.Delivery) bool { return d.Text == answer && d.Status == "unknown" })
-	if keyed || !doubted || copies > 2 || unlabelled > 1 {
+	listedAsUnknown := slices.ContainsFunc(deliveries, func(d client.Delivery) bool { return d.Text == answer && d.Status == "unknown" })
+	if keyed || !listedAsUnknown || copies > 2 || unlabelled > 1 {
 		w.t.Errorf("the chat has %q %d times, %d of them unlabelled, and its deliveries are %+v", answer, copies, unlabelled, deliveries)
 	}
 	return [...]string{"not shown, and listed as unknown", "answered once, with a label", "answered twice, once with a label"}[min(copies, 2)]
 }
 
-// checkFlows wants each command's effect at most once, and exactly once unless it was interrupted.
+// checkFlows checks that each command ran at most once, and exactly once unless it was interrupted.
 func (w *workload) checkFlows() {
 	marks, skipped, unstarted := map[string]int{}, 0, 0
 	for mark := range strings.FieldsSeq(w.read("marks")) {
 		marks[mark]++
 	}
-	told, _ := copiesIn(w.platforms["keyed"].Bubbles(userBob))
+	told, _ := countCopies(w.platforms["keyed"].Bubbles(userBob))
 	wantEqual(w.t, "runs of the flow", len(w.runsFrom("api")), len(w.flows))
 	for name, id := range w.flows {
 		// A command whose process cannot be recorded fails, and names the cause.
@@ -100,7 +102,7 @@ func (w *workload) checkFlows() {
 	w.t.Logf("%d flows: %d commands were interrupted and left to a person, and %d failed on a full disk", len(w.flows), skipped, unstarted)
 }
 
-// checkTicks wants one record for each second, and one run for each record that has any.
+// checkTicks checks that the schedule has one tick for each second, and that no two ticks share a run.
 func (w *workload) checkTicks() {
 	var later time.Time
 	outcomes, runs := map[string]int{}, map[string]bool{}
@@ -114,7 +116,8 @@ func (w *workload) checkTicks() {
 			later, runs[tick.Run] = tick.At, tick.Run != ""
 			outcomes[tick.Outcome]++
 		}
-		if cursor = page.Next; cursor == "" {
+		cursor = page.Next
+		if cursor == "" {
 			break
 		}
 	}

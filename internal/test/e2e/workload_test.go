@@ -18,7 +18,7 @@ import (
 
 var workloadSeed = flag.Uint64("seed", 1, "the seed of the tests under load")
 
-// markingFlow has a step that must never be done twice, between a question and a message.
+// markingFlow asks for approval, runs commands that must never run twice, and then sends a message.
 const markingFlow = `
 steps:
   - {id: gate, approve: "Go on?"}
@@ -28,21 +28,21 @@ steps:
   - {id: tell, send: "told {{ input.name }}.", to: keyed/` + userBob + `}
 `
 
-// A workload is a site under chat, flows, questions and a schedule, and all that has been asked of it.
+// A workload drives a server with chat messages, flows, approvals and a schedule, and records every request.
 type workload struct {
 	*site
 	config    string
 	random    *rand.Rand
 	platforms map[string]chatPlatform
 	gateways  map[string]*channeltest.Gateway
-	// srv is the server that is asked.
+	// srv is the server that receives the API requests.
 	srv *server
 
-	said  []saying
-	flows map[string]string // runs by name, or empty while the request is unconfirmed
+	messages []chatMessage
+	flows    map[string]string // This maps a flow's name to its run id, which is empty until the request succeeds.
 }
 
-type saying struct{ channel, user, text string }
+type chatMessage struct{ channel, user, text string }
 
 func newWorkload(t *testing.T) *workload {
 	telegram, feishu := telegramtest.New(), feishutest.New(feishutest.Options{RetryOnConnect: true})
@@ -68,12 +68,13 @@ func newWorkload(t *testing.T) *workload {
 }
 
 func (w *workload) say(name, user, text string) {
-	w.said = append(w.said, saying{name, user, text})
+	w.messages = append(w.messages, chatMessage{name, user, text})
 	w.platforms[name].Say(user, text)
 }
 
-// attend does what a person would: repeats the requests that got no answer, approves, and resolves.
-func (w *workload) attend() {
+// actAsOperator does what a person would do. It retries the requests that got no response, approves the
+// questions, and resolves the interrupted runs.
+func (w *workload) actAsOperator() {
 	ctx, api := w.t.Context(), w.srv.api
 	for name, id := range w.flows {
 		if id == "" {
@@ -96,19 +97,19 @@ func (w *workload) attend() {
 	}
 }
 
-// settle lets the last server finish everything in peace.
-func (w *workload) settle() {
+// waitUntilDone stops injecting faults, and waits until the server has finished all work.
+func (w *workload) waitUntilDone() {
 	for name, p := range w.platforms {
 		w.gateways[name].Restore()
 		p.Intercept(nil)
-		p.Drop() // a receipt that is being withheld would be waited for
+		p.Drop() // Otherwise Errand would wait for a response that never comes.
 	}
 	_, err := w.srv.api.PauseSchedule(w.t.Context(), "pulse")
 	check(w.t, err)
 	pollUntil(w.t, "all is done", func() bool {
-		w.attend()
+		w.actAsOperator()
 		status := w.srv.report()
-		return len(status.Runs)+status.Deliveries["live"]+status.Deliveries["due"] == 0 && len(w.runsFrom("chat")) >= len(w.said)
+		return len(status.Runs)+status.Deliveries["live"]+status.Deliveries["due"] == 0 && len(w.runsFrom("chat")) >= len(w.messages)
 	})
 }
 
@@ -121,7 +122,8 @@ func (w *workload) runsFrom(source string) (runs []client.Run) {
 				runs = append(runs, r)
 			}
 		}
-		if cursor = page.Next; cursor == "" {
+		cursor = page.Next
+		if cursor == "" {
 			return runs
 		}
 	}

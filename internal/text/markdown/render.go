@@ -137,7 +137,8 @@ func (r *renderer) link(n ast.Node, address string) {
 	case isWebLink(address) && !r.isOpen(Link):
 		r.styled(Span{Style: Link, URL: address}, func() {
 			start := len(r.out)
-			if r.inlines(n); isBlank(string(r.out[start:])) {
+			r.inlines(n)
+			if isBlank(string(r.out[start:])) {
 				r.write(address)
 			}
 		})

@@ -96,7 +96,8 @@ func checkSplit(t rapid.TB, src string, limit int, size func(string) int) []stri
 	for _, r := range src {
 		if unicode.IsLetter(r) || r > unicode.MaxLatin1 && r != utf8.RuneError && !unicode.IsSpace(r) {
 			var found bool
-			if _, rest, found = strings.Cut(rest, string(r)); !found {
+			_, rest, found = strings.Cut(rest, string(r))
+			if !found {
 				t.Fatalf("Split(%q, %d) = %q loses %q", src, limit, parts, r)
 			}
 		}

@@ -10,7 +10,7 @@ import (
 	"errand/internal/channel/channeltest"
 )
 
-// Crabline is crabline's Telegram server.
+// Crabline is crabline's fake Telegram server.
 type Crabline struct {
 	// URL and Token are the channel's settings.
 	URL, Token string
@@ -26,15 +26,15 @@ func StartCrabline(t testing.TB) *Crabline {
 	return &Crabline{server.BaseURL, server.BotToken, server, map[string][]channeltest.Call{}}
 }
 
-// Say writes to the bot in a user's own chat. The user is a decimal number.
+// Say sends a message to the bot in the user's direct chat. The user id is a decimal number.
 func (c *Crabline) Say(t testing.TB, user, text string) {
 	t.Helper()
-	quoted, _ := json.Marshal(text) // any string can be
+	quoted, _ := json.Marshal(text) // Encoding a string cannot fail.
 	c.server.Inbound(fmt.Sprintf(`{"chatId": %[1]q, "fromId": %[1]q, "text": %s}`, user, quoted))
 }
 
-// WaitSent returns the messages and edits that the server has accepted for a chat, up to one that
-// matches. An edit is a Call with a Bubble, and a document's Text is its name.
+// WaitSent waits until the server has accepted a matching message or edit for the chat, and returns all of
+// them so far. An edit is a Call with a Bubble. For a document, Text is the file name.
 func (c *Crabline) WaitSent(t testing.TB, chat string, matches func(channeltest.Call) bool) []channeltest.Call {
 	t.Helper()
 	for !slices.ContainsFunc(c.sent[chat], matches) {
@@ -49,7 +49,7 @@ func (c *Crabline) WaitSent(t testing.TB, chat string, matches func(channeltest.
 		}
 		var body struct {
 			params
-			Document string // its name
+			Document string // This is the file name.
 		}
 		if err := json.Unmarshal(event.Body, &body); err != nil {
 			t.Fatalf("crabline recorded %s: %v", event.Body, err)

@@ -13,35 +13,35 @@ import (
 	"errand/internal/channel/channeltest"
 )
 
-// These are in bytes.
+// These limits are in bytes.
 const (
 	maxDownload = 20 << 20
 	maxUpload   = 50 << 20
 	maxPhoto    = 10 << 20
 )
 
-// A stored file has a path once getFile has been asked for it.
-type stored struct {
+// A storedFile gets its path when getFile is called for it.
+type storedFile struct {
 	data            []byte
 	extension, path string
 }
 
-// attach puts a file in a message. A picture loses its name and gains a smaller size.
+// attach adds a file to a message. A picture loses its name and gets a thumbnail.
 func (s *Server) attach(m *message, f *channeltest.File) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	id := "AgAC" + m.Chat.ID.String() + "_" + m.ID.String()
 	if !strings.HasPrefix(f.MediaType, "image/") {
-		s.files[id] = stored{data: f.Data, extension: path.Ext(f.Name)}
+		s.files[id] = storedFile{data: f.Data, extension: path.Ext(f.Name)}
 		m.Document = &file{ID: id, Size: len(f.Data), Name: f.Name, MediaType: f.MediaType}
 		return
 	}
 	thumbnail := []byte("a thumbnail")
-	s.files[id], s.files[id+"s"] = stored{data: f.Data, extension: ".jpg"}, stored{data: thumbnail, extension: ".jpg"}
+	s.files[id], s.files[id+"s"] = storedFile{data: f.Data, extension: ".jpg"}, storedFile{data: thumbnail, extension: ".jpg"}
 	m.Photo = []file{{ID: id + "s", Size: len(thumbnail), Width: 90, Height: 60}, {ID: id, Size: len(f.Data), Width: 1280, Height: 853}}
 }
 
-func (s *Server) getFile(id string) answer {
+func (s *Server) getFile(id string) response {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	f, known := s.files[id]
@@ -56,7 +56,7 @@ func (s *Server) getFile(id string) answer {
 	return succeed(file{ID: id, Size: len(f.data), Path: f.path})
 }
 
-// download serves the file at a path, and reports whether there is one.
+// download serves the file at a path, and reports whether it exists.
 func (s *Server) download(w http.ResponseWriter, path string) (found bool) {
 	var data []byte
 	s.mu.Lock()
@@ -72,8 +72,8 @@ func (s *Server) download(w http.ResponseWriter, path string) (found bool) {
 	return found
 }
 
-// sendFile handles the upload of a photo or a document, as field says.
-func (s *Server) sendFile(e exchange, field, contentType string, body []byte) answer {
+// sendFile handles an upload. field is "photo" or "document".
+func (s *Server) sendFile(e request, field, contentType string, body []byte) response {
 	if len(body) > maxUpload {
 		return fail(http.StatusRequestEntityTooLarge, "Request Entity Too Large")
 	}
@@ -92,7 +92,7 @@ func (s *Server) sendFile(e exchange, field, contentType string, body []byte) an
 	default:
 		e.upload.Name = ""
 	}
-	return s.write(e, false)
+	return s.handleMessage(e, false)
 }
 
 func (p *params) readForm(field, contentType string, body []byte) error {
@@ -105,7 +105,8 @@ func (p *params) readForm(field, contentType string, body []byte) error {
 			return end
 		}
 		var value []byte
-		switch value, err = io.ReadAll(part); {
+		value, err = io.ReadAll(part)
+		switch {
 		case err != nil:
 		case part.FormName() == field && part.FileName() != "":
 			p.upload = &channeltest.File{Name: part.FileName(), MediaType: part.Header.Get("Content-Type"), Data: value}

@@ -18,23 +18,23 @@ const (
 	maxButtonData = 64   // in bytes
 )
 
-// write handles a new message or an edit that is well formed.
-func (s *Server) write(e exchange, edit bool) answer {
-	verdict := s.RecordCall(channeltest.Call{Chat: e.ChatID.String(), Bubble: e.MessageID.String(), Text: e.Text})
-	var a answer
-	if verdict.Refusal != nil {
-		a = refuse(verdict.Refusal)
+// handleMessage handles a valid request to send or edit a message.
+func (s *Server) handleMessage(e request, edit bool) response {
+	fault := s.RecordCall(channeltest.Call{Chat: e.ChatID.String(), Bubble: e.MessageID.String(), Text: e.Text})
+	var result response
+	if fault.Refusal != nil {
+		result = refuse(fault.Refusal)
 	} else {
-		a = s.show(e.params, edit)
+		result = s.show(e.params, edit)
 	}
-	if verdict.NoResponse {
+	if fault.NoResponse {
 		e.Block(nil)
 	}
-	e.Block(time.After(verdict.Delay))
-	return a
+	e.Block(time.After(fault.Delay))
+	return result
 }
 
-func (s *Server) show(p params, edit bool) answer {
+func (s *Server) show(p params, edit bool) response {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	chatID, id, content := p.ChatID.String(), p.MessageID.String(), fmt.Sprint(strings.TrimSpace(p.Text), p.Entities, p.Markup)
@@ -63,8 +63,8 @@ func (s *Server) show(p params, edit bool) answer {
 
 var entityTypes = []string{"bold", "italic", "underline", "strikethrough", "spoiler", "code", "pre", "text_link", "blockquote"}
 
-// fault says what is wrong with a message, if anything.
-func (p params) fault() string {
+// validate returns Telegram's error description for an invalid message, or "".
+func (p params) validate() string {
 	units := utf16.Encode([]rune(p.Text))
 	splitsPair := func(i int) bool { return i < len(units) && units[i]&0xfc00 == 0xdc00 }
 	switch {
@@ -101,7 +101,7 @@ func (p params) buttons() (all []channel.Button) {
 
 var mention = regexp.MustCompile(`(?:^|[^\w/])(@\w+)`)
 
-// mentions lists who would be notified: by a link, or by an @name outside code and links.
+// mentions lists the mentions that would notify someone: tg: links, and each @name outside code and links.
 func (p params) mentions() (found []string) {
 	units := utf16.Encode([]rune(p.Text))
 	for _, e := range p.Entities {

@@ -1,4 +1,4 @@
-// Package telegramtest is a fake of the Telegram Bot API, and a way to start an independent one.
+// Package telegramtest has a fake of the Telegram Bot API. It can also start crabline, an independent fake.
 package telegramtest
 
 import (
@@ -14,29 +14,29 @@ import (
 	"errand/internal/channel/channeltest"
 )
 
-// Token is the one that a Server accepts, and BotID and Username are its bot's.
+// Token is the only token that a Server accepts. BotID and Username identify its bot.
 const (
 	Token    = BotID + ":AAF-telegram_5d1e9b7c3a20"
 	BotID    = "7001"
 	Username = "ErrandTestBot"
 )
 
-var bot = peer{ID: BotID, IsBot: true, Username: Username}
+var bot = userOrChat{ID: BotID, IsBot: true, Username: Username}
 
-// Keys returns the inline YAML keys that lead a channel to a Server.
+// Keys returns the inline YAML keys that connect a channel to a Server.
 func Keys(hostPort string) string {
 	return fmt.Sprintf("kind: telegram, token: %q, url: %q", Token, "http://"+hostPort)
 }
 
-// Rates are the limits that Telegram advises, for Limit.
+// Rates are Telegram's recommended rate limits. Pass them to Limit.
 var Rates = []channel.Rate{
 	{Count: 5, Per: 5 * time.Second, Scope: channel.PerChat},
 	{Count: 20, Per: time.Minute, Scope: channel.PerGroup},
 	{Count: 30, Per: time.Second, Scope: channel.PerAccount},
 }
 
-// A Server is a channeltest.Platform. A poll that asks not to be held counts as a connection. The bot
-// sees all that is written in its groups, as it does with privacy mode off.
+// A Server is a fake Telegram that implements channeltest.Platform. A poll with a zero timeout counts as a
+// new connection. The bot sees all messages in its groups, as it does with privacy mode off.
 type Server struct {
 	*channeltest.Recorder
 
@@ -48,24 +48,24 @@ type Server struct {
 	lastOffset int64
 	lastPoll   time.Time
 	webhook    bool
-	files      map[string]stored // by id
-	// clicks says of each query whether it has been answered.
+	files      map[string]storedFile // by id
+	// clicks maps each callback query's id to whether it has been answered.
 	clicks map[string]bool
-	// Each of these is closed and replaced when its event happens.
+	// Each of these channels is closed and replaced when its event happens.
 	arrived, polled, dropped chan struct{}
 }
 
 type chat struct {
 	group  bool
 	lastID int
-	sent   map[string]string // the text, entities and buttons of each of the bot's messages
+	sent   map[string]string // This maps the id of each bot message to its text, entities and buttons.
 }
 
 // New returns a Server with no chats.
 func New() *Server {
 	return &Server{
 		Recorder: channeltest.NewRecorder(), chats: map[string]*chat{}, nextUpdate: 500_000,
-		files: map[string]stored{}, clicks: map[string]bool{},
+		files: map[string]storedFile{}, clicks: map[string]bool{},
 		arrived: make(chan struct{}), polled: make(chan struct{}), dropped: make(chan struct{}),
 	}
 }
@@ -89,8 +89,8 @@ func (s *Server) SetWebhook(on bool) {
 	s.webhook = on
 }
 
-// An exchange is one request in progress.
-type exchange struct {
+// A request is an API call that is being served.
+type request struct {
 	params
 	channeltest.Conn
 }
@@ -98,7 +98,7 @@ type exchange struct {
 // ServeHTTP answers the methods that Errand calls, and serves files.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
-	e := exchange{Conn: channeltest.Conn{Gone: r.Context().Done(), Dropped: s.dropped}}
+	e := request{Conn: channeltest.Conn{Gone: r.Context().Done(), Dropped: s.dropped}}
 	s.mu.Unlock()
 	body, _ := io.ReadAll(r.Body)
 	if s.Muted() {
@@ -109,27 +109,27 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	var a answer
+	var result response
 	switch method, authorized := strings.CutPrefix(r.URL.Path, "/bot"+Token+"/"); {
 	case strings.HasPrefix(r.URL.Path, "/file/"):
-		a = fail(http.StatusNotFound, "Not Found")
+		result = fail(http.StatusNotFound, "Not Found")
 	case !authorized:
-		a = fail(http.StatusUnauthorized, "Unauthorized")
+		result = fail(http.StatusUnauthorized, "Unauthorized")
 	case method == "sendPhoto", method == "sendDocument":
-		a = s.sendFile(e, strings.ToLower(strings.TrimPrefix(method, "send")), r.Header.Get("Content-Type"), body)
+		result = s.sendFile(e, strings.ToLower(strings.TrimPrefix(method, "send")), r.Header.Get("Content-Type"), body)
 	case r.Header.Get("Content-Type") != "application/json" || json.Unmarshal(body, &e.params) != nil:
-		a = badRequest("can't parse the parameters")
+		result = badRequest("can't parse the parameters")
 	default:
-		a = s.call(method, e)
+		result = s.call(method, e)
 	}
 	w.Header().Set("Content-Type", "application/json")
-	if !a.OK {
-		w.WriteHeader(a.Code)
+	if !result.OK {
+		w.WriteHeader(result.Code)
 	}
-	_ = json.NewEncoder(w).Encode(a)
+	_ = json.NewEncoder(w).Encode(result)
 }
 
-func (s *Server) call(method string, e exchange) answer {
+func (s *Server) call(method string, e request) response {
 	switch method {
 	case "getMe":
 		return succeed(bot)
@@ -142,15 +142,15 @@ func (s *Server) call(method string, e exchange) answer {
 	case "answerCallbackQuery":
 		return s.answerClick(e.QueryID)
 	case "sendMessage", "editMessageText":
-		if why := e.fault(); why != "" {
-			return badRequest(why)
+		if description := e.validate(); description != "" {
+			return badRequest(description)
 		}
-		return s.write(e, method == "editMessageText")
+		return s.handleMessage(e, method == "editMessageText")
 	}
 	return fail(http.StatusNotFound, "Not Found")
 }
 
-func (s *Server) getWebhookInfo() answer {
+func (s *Server) getWebhookInfo() response {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	info := map[string]string{"url": ""}

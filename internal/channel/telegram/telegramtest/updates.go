@@ -10,15 +10,15 @@ import (
 
 const (
 	maxUpdates = 100
-	clickLife  = 150 * time.Second
-	// A poll that repeats an offset within hastyPoll is given one update at most.
-	hastyPoll = 500 * time.Millisecond
+	clickTTL   = 150 * time.Second
+	// A poll that repeats an offset within minPollInterval gets one update at most.
+	minPollInterval = 500 * time.Millisecond
 )
 
-// Inject queues an update whose message is any JSON value.
+// Inject queues an update whose message field is the given JSON.
 func (s *Server) Inject(message string) { s.enqueue(update{Message: json.RawMessage(message)}) }
 
-// enqueue drops a click if the bot's last word was that it wants none.
+// enqueue queues an update. It drops a click if the bot's last allowed_updates excluded clicks.
 func (s *Server) enqueue(u update) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -31,25 +31,25 @@ func (s *Server) enqueue(u update) {
 	signal(&s.arrived)
 }
 
-// RestartIDs numbers updates from 1 again, as Telegram may after a quiet week.
+// RestartIDs makes update ids start from 1 again, as Telegram may do after a week without updates.
 func (s *Server) RestartIDs() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.nextUpdate = 1
 }
 
-// Unconfirmed counts the updates that the next poll could still deliver.
+// Unconfirmed returns the number of updates that the bot has not acknowledged.
 func (s *Server) Unconfirmed() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.pending)
 }
 
-func (s *Server) getUpdates(e exchange) answer {
+func (s *Server) getUpdates(e request) response {
 	s.mu.Lock()
 	signal(&s.polled)
 	superseded, webhook := s.polled, s.webhook
-	if e.Offset == s.lastOffset && time.Since(s.lastPoll) < hastyPoll {
+	if e.Offset == s.lastOffset && time.Since(s.lastPoll) < minPollInterval {
 		e.Limit = 1
 	}
 	s.lastOffset, s.lastPoll = e.Offset, time.Now()
@@ -88,8 +88,8 @@ func (s *Server) getUpdates(e exchange) answer {
 	}
 }
 
-// confirm forgets the updates below the offset, and returns the first of the rest. A negative offset
-// keeps only that many of the newest.
+// confirm removes the updates below the offset, and returns the next batch. A negative offset keeps only that
+// many of the newest updates.
 func (s *Server) confirm(p params) (batch []update, arrived <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -97,7 +97,7 @@ func (s *Server) confirm(p params) (batch []update, arrived <-chan struct{}) {
 		s.pending = s.pending[max(0, len(s.pending)+int(p.Offset)):]
 	}
 	s.pending = slices.DeleteFunc(s.pending, func(u update) bool {
-		return u.ID < p.Offset || u.Click != nil && time.Since(u.Click.at) > clickLife
+		return u.ID < p.Offset || u.Click != nil && time.Since(u.Click.at) > clickTTL
 	})
 	n := min(len(s.pending), cmp.Or(p.Limit, maxUpdates), maxUpdates)
 	return append([]update{}, s.pending[:n]...), s.arrived

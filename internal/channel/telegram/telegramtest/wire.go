@@ -46,7 +46,7 @@ type entity struct {
 	Language string `json:"language,omitempty"`
 }
 
-type peer struct {
+type userOrChat struct {
 	ID       json.Number `json:"id"`
 	Type     string      `json:"type,omitempty"`
 	IsBot    bool        `json:"is_bot,omitempty"`
@@ -66,8 +66,8 @@ type file struct {
 type message struct {
 	ID              json.Number `json:"message_id"`
 	Date            int64       `json:"date"`
-	Chat            peer        `json:"chat"`
-	From            peer        `json:"from,omitzero"`
+	Chat            userOrChat  `json:"chat"`
+	From            userOrChat  `json:"from,omitzero"`
 	ThreadID        json.Number `json:"message_thread_id,omitempty"`
 	InTopic         bool        `json:"is_topic_message,omitempty"`
 	OpensTopic      *struct{}   `json:"forum_topic_created,omitempty"`
@@ -82,10 +82,10 @@ type message struct {
 }
 
 type click struct {
-	ID      string  `json:"id"`
-	From    peer    `json:"from"`
-	Message message `json:"message"`
-	Value   string  `json:"data"`
+	ID      string     `json:"id"`
+	From    userOrChat `json:"from"`
+	Message message    `json:"message"`
+	Value   string     `json:"data"`
 
 	at time.Time
 }
@@ -96,7 +96,7 @@ type update struct {
 	Click   *click          `json:"callback_query,omitempty"`
 }
 
-type answer struct {
+type response struct {
 	OK          bool   `json:"ok"`
 	Result      any    `json:"result,omitempty"`
 	Code        int    `json:"error_code,omitempty"`
@@ -106,20 +106,24 @@ type answer struct {
 	} `json:"parameters,omitzero"`
 }
 
-func succeed(result any) answer { return answer{OK: true, Result: result} }
+func succeed(result any) response { return response{OK: true, Result: result} }
 
-func fail(code int, description string) answer { return answer{Code: code, Description: description} }
-
-func badRequest(why string) answer { return fail(http.StatusBadRequest, "Bad Request: "+why) }
-
-func tooManyRequests(wait time.Duration) answer {
-	seconds := max(1, int((wait+time.Second-1)/time.Second))
-	a := fail(http.StatusTooManyRequests, fmt.Sprintf("Too Many Requests: retry after %d", seconds))
-	a.Parameters.RetryAfter = seconds
-	return a
+func fail(code int, description string) response {
+	return response{Code: code, Description: description}
 }
 
-func refuse(refusal *channel.Refusal) answer {
+func badRequest(description string) response {
+	return fail(http.StatusBadRequest, "Bad Request: "+description)
+}
+
+func tooManyRequests(wait time.Duration) response {
+	seconds := max(1, int((wait+time.Second-1)/time.Second))
+	result := fail(http.StatusTooManyRequests, fmt.Sprintf("Too Many Requests: retry after %d", seconds))
+	result.Parameters.RetryAfter = seconds
+	return result
+}
+
+func refuse(refusal *channel.Refusal) response {
 	switch refusal.Reason {
 	case channel.Unavailable:
 		return tooManyRequests(refusal.RetryAfter)

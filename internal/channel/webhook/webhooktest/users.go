@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	callTimeout = 30 * time.Second
-	retryGap    = 250 * time.Millisecond
+	callTimeout   = 30 * time.Second
+	retryInterval = 250 * time.Millisecond
 )
 
 type message struct {
@@ -38,7 +38,7 @@ type attachment struct {
 	Size      int    `json:"size"`
 }
 
-type pending struct {
+type queuedEvent struct {
 	id   string
 	body []byte
 }
@@ -82,12 +82,12 @@ func (b *Bridge) Repeat(p channeltest.Post) {
 		url := "/files?message=" + p.ID
 		b.files[url], m.Attachments = f, []attachment{{url, f.Name, f.MediaType, len(f.Data)}}
 	}
-	body, _ := json.Marshal(struct { // strings and whole numbers cannot fail
+	body, _ := json.Marshal(struct { // Encoding strings and integers cannot fail.
 		Type string  `json:"type"`
 		Data message `json:"data"`
 	}{"message.received", m})
-	b.queue = append(b.queue, pending{"event_" + b.newID(), body})
-	b.startPump()
+	b.queue = append(b.queue, queuedEvent{"event_" + b.newID(), body})
+	b.startSending()
 }
 
 func (b *Bridge) newID() string {
@@ -95,73 +95,75 @@ func (b *Bridge) newID() string {
 	return "m" + strconv.Itoa(b.lastID)
 }
 
-// CallBack implements channeltest.Caller.
+// CallBack implements channeltest.CallbackPlatform.
 func (b *Bridge) CallBack(url string, client *http.Client) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.botURL, b.botClient = url, client
 	b.Connected()
-	b.startPump()
+	b.startSending()
 }
 
-// Refused returns the bot's answers to the messages that it refused for good.
+// Refused returns the bot's responses to the messages that it rejected permanently.
 func (b *Bridge) Refused() []string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.Clone(b.refused)
 }
 
-func (b *Bridge) startPump() {
-	if !b.pumping && b.botURL != "" {
-		b.pumping = true
-		go b.pump()
+func (b *Bridge) startSending() {
+	if !b.sending && b.botURL != "" {
+		b.sending = true
+		go b.sendQueued()
 	}
 }
 
-// pump posts the messages in order, each until it is taken. It waits on a timer, since a goroutine
-// that slept would outlast a synctest bubble.
-func (b *Bridge) pump() {
+// sendQueued posts the queued messages in order, and retries each until it is accepted. It retries from a
+// timer, because a sleeping goroutine would outlive a synctest test.
+func (b *Bridge) sendQueued() {
 	for {
 		b.mu.Lock()
-		if b.pumping = len(b.queue) > 0 && !b.closed; !b.pumping {
+		b.sending = len(b.queue) > 0 && !b.closed
+		if !b.sending {
 			b.mu.Unlock()
 			return
 		}
-		next, link, url, client := b.queue[0], b.link, b.botURL, b.botClient
+		next, ctx, url, client := b.queue[0], b.ctx, b.botURL, b.botClient
 		b.mu.Unlock()
 
 		status, body := 0, ""
 		if !b.Muted() {
-			status, body = next.post(link, url, client)
+			status, body = next.post(ctx, url, client)
 		}
 		refused := status == http.StatusRequestEntityTooLarge || status == http.StatusUnprocessableEntity
 		if status/100 != 2 && !refused {
-			time.AfterFunc(retryGap, b.pump)
+			time.AfterFunc(retryInterval, b.sendQueued)
 			return
 		}
 		b.mu.Lock()
-		if b.queue = b.queue[1:]; refused {
+		b.queue = b.queue[1:]
+		if refused {
 			b.refused = append(b.refused, body)
 		}
 		b.mu.Unlock()
 	}
 }
 
-// post makes one attempt, and gives a status of zero if there was no answer.
-func (p pending) post(ctx context.Context, url string, client *http.Client) (status int, body string) {
+// post makes one attempt. The status is zero if there was no response.
+func (p queuedEvent) post(ctx context.Context, url string, client *http.Client) (status int, body string) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(p.body))
+	httpRequest, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(p.body))
 	if err != nil {
 		panic("webhooktest: " + err.Error())
 	}
-	request.Header.Set("Content-Type", "application/json")
-	Sign(request.Header, p.id, time.Now(), p.body)
-	response, err := client.Do(request)
+	httpRequest.Header.Set("Content-Type", "application/json")
+	Sign(httpRequest.Header, p.id, time.Now(), p.body)
+	httpResponse, err := client.Do(httpRequest)
 	if err != nil {
 		return 0, ""
 	}
-	defer response.Body.Close()
-	answer, _ := io.ReadAll(response.Body)
-	return response.StatusCode, string(answer)
+	defer httpResponse.Body.Close()
+	answer, _ := io.ReadAll(httpResponse.Body)
+	return httpResponse.StatusCode, string(answer)
 }

@@ -16,10 +16,10 @@ import (
 	"errand/internal/channel/channeltest"
 )
 
-// keyMemory is how long a key is remembered after its first request.
-const keyMemory = 48 * time.Hour
+// keyTTL is how long a key is remembered after its first request.
+const keyTTL = 48 * time.Hour
 
-type order struct {
+type botEvent struct {
 	Type string `json:"type"`
 	Data struct {
 		Key     string `json:"key"`
@@ -38,81 +38,81 @@ type order struct {
 	} `json:"data"`
 }
 
-func (o *order) isDraft() bool { return o.Type == "message.draft" }
+func (event *botEvent) isDraft() bool { return event.Type == "message.draft" }
 
-// shown is what is remembered of a key.
-type shown struct {
+// A keyRecord is what the bridge remembers about a key.
+type keyRecord struct {
 	bubble, chat string
 	final        bool
 	since        time.Time
 }
 
 var (
-	accepted  = answer{Status: http.StatusNoContent}
+	accepted  = response{Status: http.StatusNoContent}
 	keyFormat = regexp.MustCompile(`^[A-Za-z0-9-]{1,40}$`)
 )
 
-func unprocessable(detail, code string) answer {
-	return answer{Status: http.StatusUnprocessableEntity, Detail: detail, Code: code}
+func unprocessable(detail, code string) response {
+	return response{Status: http.StatusUnprocessableEntity, Detail: detail, Code: code}
 }
 
-func (b *Bridge) take(e exchange, body []byte) answer {
-	var o order
+func (b *Bridge) handleEvent(e request, body []byte) response {
+	var event botEvent
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
-	switch err := decoder.Decode(&o); {
+	switch err := decoder.Decode(&event); {
 	case err != nil:
 		return unprocessable(err.Error(), "")
-	case o.Type == "ping":
+	case event.Type == "ping":
 		return accepted
-	case len(o.Data.Text) > MaxSize || len(o.Data.Content) > MaxFile:
-		return answer{Status: http.StatusRequestEntityTooLarge}
-	case o.fault(e.id) != "":
-		return unprocessable(o.fault(e.id), "")
+	case len(event.Data.Text) > MaxSize || len(event.Data.Content) > MaxFile:
+		return response{Status: http.StatusRequestEntityTooLarge}
+	case event.validate(e.id) != "":
+		return unprocessable(event.validate(e.id), "")
 	}
 
 	b.mu.Lock()
-	bubble := b.shown[o.Data.Key].bubble
+	bubble := b.keys[event.Data.Key].bubble
 	b.mu.Unlock()
-	verdict := b.RecordCall(channeltest.Call{Chat: o.Data.Chat, Bubble: bubble, Text: visible(o.Data.Text), Open: o.isDraft()})
-	var a answer
-	if verdict.Refusal != nil {
-		a = refuse(verdict.Refusal)
+	fault := b.RecordCall(channeltest.Call{Chat: event.Data.Chat, Bubble: bubble, Text: visible(event.Data.Text), Open: event.isDraft()})
+	var result response
+	if fault.Refusal != nil {
+		result = refuse(fault.Refusal)
 	} else {
-		a = b.show(&o)
+		result = b.show(&event)
 	}
-	if verdict.NoResponse {
+	if fault.NoResponse {
 		e.Block(nil)
 	}
-	e.Block(time.After(verdict.Delay))
-	return a
+	e.Block(time.After(fault.Delay))
+	return result
 }
 
-// fault says what is wrong with an order, if anything.
-func (o *order) fault(id string) string {
-	switch d := o.Data; {
+// validate describes what is wrong with an event, or returns "".
+func (event *botEvent) validate(id string) string {
+	switch d := event.Data; {
 	case !keyFormat.MatchString(d.Key) || d.Chat == "":
 		return "no key or no chat"
-	case (id == d.Key) == o.isDraft():
+	case (id == d.Key) == event.isDraft():
 		return "webhook-id must be the key, except for a draft"
-	case o.Type == "file.send":
+	case event.Type == "file.send":
 		if d.Name == "" || d.MediaType == "" || d.Size == 0 || d.Size != len(d.Content) || d.Text != "" {
 			return "a malformed file"
 		}
-	case o.Type != "message.send" && !o.isDraft():
+	case event.Type != "message.send" && !event.isDraft():
 		return "an unknown type"
 	case strings.TrimSpace(d.Text) == "" || d.Format != "markdown" && d.Format != "plain":
 		return "no text or no format"
-	case len(d.Buttons) > channel.MaxButtons || len(d.Buttons) > 0 && o.isDraft():
+	case len(d.Buttons) > channel.MaxButtons || len(d.Buttons) > 0 && event.isDraft():
 		return "too many buttons"
 	}
 	return ""
 }
 
-func refuse(refusal *channel.Refusal) answer {
+func refuse(refusal *channel.Refusal) response {
 	switch refusal.Reason {
 	case channel.Unavailable:
-		return answer{Status: http.StatusTooManyRequests, wait: refusal.RetryAfter}
+		return response{Status: http.StatusTooManyRequests, wait: refusal.RetryAfter}
 	case channel.BadMarkup:
 		return unprocessable("the platform cannot parse it", "bad_markup")
 	case channel.BubbleGone, channel.ReplyGone:
@@ -122,35 +122,35 @@ func refuse(refusal *channel.Refusal) answer {
 	}
 }
 
-func (b *Bridge) show(o *order) answer {
+func (b *Bridge) show(event *botEvent) response {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	d := o.Data
+	d := event.Data
 	group, exists := b.chats[d.Chat]
-	s, known := b.shown[d.Key]
+	s, known := b.keys[d.Key]
 	switch {
 	case !exists:
 		return unprocessable("no such chat", "")
-	case !known || time.Since(s.since) > keyMemory:
+	case !known || time.Since(s.since) > keyTTL:
 		if wait := b.Admit(d.Chat, group); wait > 0 {
-			return answer{Status: http.StatusTooManyRequests, wait: wait}
+			return response{Status: http.StatusTooManyRequests, wait: wait}
 		}
-		s = shown{bubble: b.newID(), chat: d.Chat, since: time.Now()}
+		s = keyRecord{bubble: b.newID(), chat: d.Chat, since: time.Now()}
 	case s.chat != d.Chat:
 		return unprocessable("the key belongs to another chat", "")
 	case s.final:
 		return accepted
 	}
-	s.final = !o.isDraft()
-	b.shown[d.Key] = s
+	s.final = !event.isDraft()
+	b.keys[d.Key] = s
 
 	bubble := channeltest.Bubble{ID: s.bubble, Thread: d.Thread, Quotes: d.Context}
-	if o.Type == "file.send" {
+	if event.Type == "file.send" {
 		bubble.File = &channeltest.File{Name: d.Name, MediaType: d.MediaType, Data: d.Content}
 	}
-	frame := channeltest.Frame{Text: visible(d.Text), Open: o.isDraft(), Buttons: d.Buttons}
+	frame := channeltest.Frame{Text: visible(d.Text), Open: event.isDraft(), Buttons: d.Buttons}
 	if d.Format == "markdown" {
-		frame.Triggered = triggers(d.Text)
+		frame.Triggered = activeTags(d.Text)
 	}
 	b.Show(d.Chat, bubble, frame)
 	return accepted
@@ -158,11 +158,11 @@ func (b *Bridge) show(o *order) answer {
 
 func visible(s string) string { return strings.ReplaceAll(s, "\u200b", "") }
 
-var trigger = regexp.MustCompile(`<[@!/a-zA-Z]|(?:^|[^\w/])@\w+`)
+var activeTagPattern = regexp.MustCompile(`<[@!/a-zA-Z]|(?:^|[^\w/])@\w+`)
 
-// triggers lists the tags and mentions outside code: what a platform would act on if a bridge passed
-// Markdown on as it came.
-func triggers(src string) []string {
+// activeTags lists the tags and mentions outside code. A platform would act on them if a bridge passed the
+// Markdown on unchanged.
+func activeTags(src string) []string {
 	source := []byte(src)
 	blank := func(s text.Segment) { copy(source[s.Start:s.Stop], strings.Repeat(" ", s.Stop-s.Start)) }
 	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader([]byte(src))), func(n ast.Node, _ bool) (ast.WalkStatus, error) {
@@ -175,5 +175,5 @@ func triggers(src string) []string {
 		}
 		return ast.WalkContinue, nil
 	})
-	return trigger.FindAllString(string(source), -1)
+	return activeTagPattern.FindAllString(string(source), -1)
 }

@@ -23,7 +23,7 @@ func (s *Server) Say(user, text string) channeltest.Post {
 // Post implements channeltest.Platform. A Thread is a forum topic.
 func (s *Server) Post(p channeltest.Post) channeltest.Post { return s.PostInAlbum("", p) }
 
-// PostInAlbum delivers p as one part of the album with that id.
+// PostInAlbum sends p to the bot as a part of the album with that id.
 func (s *Server) PostInAlbum(album string, p channeltest.Post) channeltest.Post {
 	p.Chat = cmp.Or(p.Chat, p.User)
 	s.mu.Lock()
@@ -45,11 +45,11 @@ func (s *Server) deliver(album string, p channeltest.Post) {
 	m.From.ID, m.ThreadID, m.InTopic, m.Album = json.Number(p.User), json.Number(p.Thread), p.Thread != "", album
 	switch {
 	case p.Quote != "":
-		m.RepliedTo = &message{ID: "900000", Date: m.Date, Chat: m.Chat, From: peer{ID: "900001"}, Text: p.Quote}
+		m.RepliedTo = &message{ID: "900000", Date: m.Date, Chat: m.Chat, From: userOrChat{ID: "900001"}, Text: p.Quote}
 	case m.InTopic:
 		m.RepliedTo = &message{ID: m.ThreadID, Date: m.Date, Chat: m.Chat, From: bot, OpensTopic: &struct{}{}}
 	}
-	if text, entities := typed(p.Text, group && !p.Ambient); p.File == nil {
+	if text, entities := formatText(p.Text, group && !p.Ambient); p.File == nil {
 		m.Text, m.Entities = text, entities
 	} else {
 		m.Caption, m.CaptionEntities = text, entities
@@ -64,8 +64,9 @@ func (s *Server) deliver(album string, p channeltest.Post) {
 
 var command = regexp.MustCompile(`^(/\w+(?:@\w+)?)(?:\s|$)`)
 
-// typed returns text as an app sends it, with the bot's name after its command or else before it.
-func typed(text string, named bool) (string, []entity) {
+// formatText returns the text and entities as a Telegram app sends them. With named set, the bot's name
+// follows the command, or precedes the text if there is no command.
+func formatText(text string, named bool) (string, []entity) {
 	name := ""
 	if named {
 		name = "@" + Username
@@ -87,7 +88,7 @@ func (c *chat) newID() string {
 }
 
 func newMessage(id, chat string, group bool) message {
-	m := message{ID: json.Number(id), Date: time.Now().Unix(), Chat: peer{ID: json.Number(chat), Type: "private"}}
+	m := message{ID: json.Number(id), Date: time.Now().Unix(), Chat: userOrChat{ID: json.Number(chat), Type: "private"}}
 	if group {
 		m.Chat.Type = "supergroup"
 	}
@@ -105,10 +106,10 @@ func (s *Server) Click(user, chat string, bubble channeltest.Bubble, label strin
 	s.clicks[id] = false
 	s.mu.Unlock()
 	m.From, m.Text, m.ThreadID, m.InTopic = bot, bubble.Text, json.Number(bubble.Thread), bubble.Thread != ""
-	s.enqueue(update{Click: &click{ID: id, From: peer{ID: json.Number(user)}, Message: m, Value: bubble.Buttons[i].Value, at: time.Now()}})
+	s.enqueue(update{Click: &click{ID: id, From: userOrChat{ID: json.Number(user)}, Message: m, Value: bubble.Buttons[i].Value, at: time.Now()}})
 }
 
-// Unanswered counts the clicks whose buttons still show that they are waiting.
+// Unanswered returns the number of clicks that the bot has not answered.
 func (s *Server) Unanswered() (n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -120,7 +121,7 @@ func (s *Server) Unanswered() (n int) {
 	return n
 }
 
-func (s *Server) answerClick(id string) answer {
+func (s *Server) answerClick(id string) response {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if answered, known := s.clicks[id]; answered || !known {

@@ -14,7 +14,7 @@ import (
 	"slices"
 )
 
-// OpenFile opens the file. Its error is a Refusal.
+// OpenFile opens a file for sending. Its error is a Refusal.
 func OpenFile(f *File) (*os.File, error) {
 	file, err := os.Open(f.Path)
 	if err != nil {
@@ -23,19 +23,19 @@ func OpenFile(f *File) (*os.File, error) {
 	return file, nil
 }
 
-// NewUploadRequest returns a POST of a multipart form with some fields, and the file under the name field. The
-// file is read from disk as the request is written. Any error is a Refusal.
-func NewUploadRequest(ctx context.Context, f *File, url string, fields map[string]string, field string) (*http.Request, error) {
-	var around bytes.Buffer // writing to it cannot fail
-	form := multipart.NewWriter(&around)
+// NewUploadRequest returns a POST request with a multipart form that has the fields and, under the name
+// fileField, the file. The file is streamed from disk. Any error is a Refusal.
+func NewUploadRequest(ctx context.Context, f *File, url string, fields map[string]string, fileField string) (*http.Request, error) {
+	var envelope bytes.Buffer // Writing to a Buffer cannot fail.
+	form := multipart.NewWriter(&envelope)
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		_ = form.WriteField(name, fields[name])
 	}
 	_, _ = form.CreatePart(textproto.MIMEHeader{
-		"Content-Disposition": {multipart.FileContentDisposition(field, f.Name)},
+		"Content-Disposition": {multipart.FileContentDisposition(fileField, f.Name)},
 		"Content-Type":        {cmp.Or(f.MediaType, "application/octet-stream")},
 	})
-	head := around.Len()
+	headerLen := envelope.Len()
 	_ = form.Close()
 
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, nil)
@@ -49,8 +49,8 @@ func NewUploadRequest(ctx context.Context, f *File, url string, fields map[strin
 	request.Body = struct {
 		io.Reader
 		io.Closer
-	}{io.MultiReader(bytes.NewReader(around.Bytes()[:head]), io.LimitReader(file, f.Size), bytes.NewReader(around.Bytes()[head:])), file}
-	request.ContentLength = int64(around.Len()) + f.Size
+	}{io.MultiReader(bytes.NewReader(envelope.Bytes()[:headerLen]), io.LimitReader(file, f.Size), bytes.NewReader(envelope.Bytes()[headerLen:])), file}
+	request.ContentLength = int64(envelope.Len()) + f.Size
 	request.Header.Set("Content-Type", form.FormDataContentType())
 	return request, nil
 }
