@@ -21,6 +21,7 @@ import (
 	"errand/internal/core/domain"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/engine/access"
 	"errand/internal/engine/delivery"
 	"errand/internal/engine/runner"
 	"errand/internal/storage/store"
@@ -35,8 +36,9 @@ const ann, bob = "101", "102"
 const placeholder = "Working on it…"
 
 var (
-	phrases = i18n.For("en")
-	queued  = "⏳ " + phrases.Queued
+	allowEveryone = &config.Channel{Allow: []string{"*"}}
+	phrases       = i18n.For("en")
+	queued        = "⏳ " + phrases.Queued
 )
 
 // A fixture is a fake platform with the parts of Errand that send to it: a store, a runner, an outbox and a
@@ -136,8 +138,12 @@ func (f *fixture) start() {
 	f.store, err = store.Open(f.dir)
 	f.must(err)
 	f.outbox = delivery.New(f.store.Deliveries, discardLog)
-	f.runner = runner.New(runner.Deps{Runs: f.store.Runs, Events: f.store.Events, Inbox: f.store.Inbox, Conversations: f.store.Conversations,
-		Outbox: f.outbox, Redactor: redact.New(), Log: discardLog, Workspace: f.dir})
+	directory := access.New(f.store.Senders, f.store.Runs)
+	directory.Configure(&config.Config{Channels: map[string]*config.Channel{"bot": allowEveryone}}, map[string]string{"bot": f.on.adapter(f.client).Account()})
+	f.runner = runner.New(runner.Deps{
+		Runs: f.store.Runs, Events: f.store.Events, Inbox: f.store.Inbox, Conversations: f.store.Conversations,
+		Access: directory, Outbox: f.outbox, Redactor: redact.New(), Log: discardLog, Workspace: f.dir,
+	})
 	settings := &config.Agent{Dir: f.dir, MaxTurns: 8, Timeout: 24 * time.Hour, OnInterrupt: "recover"}
 	f.runner.Configure(map[string]runner.Agent{"scripted": {Agent: f.agent, Config: settings}}, run.Env{Phrases: phrases})
 	f.connect()
@@ -162,7 +168,7 @@ func (f *fixture) connect() {
 			for _, m := range messages {
 				to := run.Destination{Channel: "bot", Account: link.Account(), Address: m.ReplyTo}
 				origin := run.Origin{Source: "chat", Sender: m.Sender, ReplyTo: &to, Conversation: to.Chat + "/" + to.Thread}
-				by := identity.Sender("bot", m.Sender, &config.Channel{Allow: []string{"*"}})
+				by := identity.Sender("bot", m.Sender, allowEveryone)
 				id, _, err := submitTo.Submit(runner.Request{Key: to.Chat + "/" + m.ID, By: by, Origin: origin, Prompt: m.Text})
 				if err != nil {
 					return err
