@@ -29,8 +29,8 @@ type Address struct {
 func (a Address) SignInLink() string { return auth.SignInLink(a.URL, a.Token) }
 
 // FindAddress reads the address file in the data directory. The address is stale if the process has crashed.
-func FindAddress(c *config.Config) (address Address, err error) {
-	data, err := os.ReadFile(filepath.Join(c.Data, addressFile))
+func FindAddress(cfg *config.Config) (address Address, err error) {
+	data, err := os.ReadFile(filepath.Join(cfg.Data, addressFile))
 	if err == nil {
 		err = json.Unmarshal(data, &address)
 	}

@@ -54,13 +54,13 @@ type App struct {
 
 // Start opens the data directory and starts every component.
 func Start(options Options) (_ *App, err error) {
-	c, app := options.Config, &App{}
+	cfg, app := options.Config, &App{}
 	defer func() {
 		if err != nil {
 			_ = app.Close()
 		}
 	}()
-	redactor := redact.New(c.Secrets...)
+	redactor := redact.New(cfg.Secrets...)
 	log := slog.New(redactor.Handler(options.Log))
 
 	d, err := openDeployment(options, log)
@@ -68,8 +68,8 @@ func Start(options Options) (_ *App, err error) {
 		return nil, err
 	}
 	app.closers, app.Evicted = append(app.closers, d.close), d.evicted()
-	backup.ClearScratch(c.Data)
-	app.onClose(func() { backup.ClearScratch(c.Data) })
+	backup.ClearScratch(cfg.Data)
+	app.onClose(func() { backup.ClearScratch(cfg.Data) })
 	if app.server, err = listen(options, d); err != nil {
 		return nil, err
 	}
@@ -77,16 +77,16 @@ func Start(options Options) (_ *App, err error) {
 	app.closers = append(app.closers, app.server.close)
 	redactor.Add(app.Address.Token)
 
-	procs, err := proc.Open(filepath.Join(c.Data, "processes"), c.MaxProcesses)
+	procs, err := proc.Open(filepath.Join(cfg.Data, "processes"), cfg.MaxProcesses)
 	if err != nil {
 		return nil, err
 	}
 	app.onClose(procs.Close)
 	procs.Redactor = redactor
 
-	p := newComponents(options, d, redactor, adapterDeps{newHTTPClient(), procs, log}, app.server)
-	app.onClose(p.shutdown)
-	if err := p.configure(c); err != nil {
+	c := newComponents(options, d, redactor, adapterDeps{newHTTPClient(), procs, log}, app.server)
+	app.onClose(c.shutdown)
+	if err := c.configure(cfg); err != nil {
 		return nil, err
 	}
 	if err := d.start(); err != nil {
@@ -94,11 +94,11 @@ func Start(options Options) (_ *App, err error) {
 	}
 	app.HasNodes = len(d.nodes()) > 0
 	if options.Serve {
-		p.tasks.Go(p.watchConfig)
-		p.tasks.Go(p.retentionLoop)
+		c.tasks.Go(c.watchConfig)
+		c.tasks.Go(c.retentionLoop)
 	}
 
-	if err = app.server.start(log, p.handler(app.server)); err != nil {
+	if err = app.server.start(log, c.handler(app.server)); err != nil {
 		return nil, fmt.Errorf("leave the server's address in the data directory: %w", err)
 	}
 	return app, nil

@@ -62,9 +62,9 @@ func (n *clusterNode) token() (string, error) {
 	return shared, err
 }
 
-func (n *clusterNode) attach(p *components) (runner.Cluster, func(run.Run)) {
-	n.components, n.Bots = p, cluster.NewBots(n.node, p.files, p.redactor.String)
-	return n.queues, n.node.BroadcastRunEnds(p.onRunEnd)
+func (n *clusterNode) attach(c *components) (runner.Cluster, func(run.Run)) {
+	n.components, n.Bots = c, cluster.NewBots(n.node, c.files, c.redactor.String)
+	return n.queues, n.node.BroadcastRunEnds(c.onRunEnd)
 }
 
 func (n *clusterNode) apply(next *snapshot, routes []delivery.Route) {
@@ -97,14 +97,14 @@ func (n *clusterNode) botHealth(bot *channel.Link) (channel.Health, string) {
 }
 
 func (n *clusterNode) nodes() (nodes []client.NodeStatus) {
-	for _, p := range n.node.Peers() {
+	for _, peer := range n.node.Peers() {
 		node := client.NodeStatus{
-			Name: p.Name, State: "ready", URL: p.URL, Version: p.Version, Since: p.Since,
-			Agents: append([]string{}, p.Agents...), Queues: p.Queues, RunsSchedules: p.Scheduler,
+			Name: peer.Name, State: "ready", URL: peer.URL, Version: peer.Version, Since: peer.Since,
+			Agents: append([]string{}, peer.Agents...), Queues: peer.Queues, RunsSchedules: peer.Scheduler,
 		}
-		if p.Late {
+		if peer.Late {
 			node.State = "silent"
-		} else if !p.Ready {
+		} else if !peer.Ready {
 			node.State = "unready"
 		}
 		nodes = append(nodes, node)

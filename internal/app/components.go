@@ -62,97 +62,97 @@ type components struct {
 
 // newComponents creates the components, which do nothing until configure is called.
 func newComponents(options Options, d deployment, redactor *redact.Redactor, deps adapterDeps, s *server) *components {
-	c, log, db := options.Config, deps.log, d.database()
-	p := &components{adapterDeps: deps, serving: options.Serve, deployment: d, db: db, redactor: redactor, url: s.address.URL, port: s.port()}
-	p.ctx, p.cancel = context.WithCancel(context.Background())
-	p.flows = flowrepo.New(db.Flows, p.flowCheckEnv)
-	p.metrics = metrics.NewRecorder()
-	p.browser = browser.New(p.procs, log)
+	cfg, log, db := options.Config, deps.log, d.database()
+	c := &components{adapterDeps: deps, serving: options.Serve, deployment: d, db: db, redactor: redactor, url: s.address.URL, port: s.port()}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	c.flows = flowrepo.New(db.Flows, c.flowCheckEnv)
+	c.metrics = metrics.NewRecorder()
+	c.browser = browser.New(c.procs, log)
 
-	p.access = access.New(db.Senders, db.Runs)
-	p.files = blob.New(filepath.Join(c.Data, blob.DirName), d.remoteFiles(), p.fetcher)
+	c.access = access.New(db.Senders, db.Runs)
+	c.files = blob.New(filepath.Join(cfg.Data, blob.DirName), d.remoteFiles(), c.fetcher)
 
 	// The drafter and the tools start runs, so they are created after the runner, which reaches them through closures.
-	peers, onRunEnd := d.attach(p)
-	p.runner = runner.New(runner.Deps{
+	peers, onRunEnd := d.attach(c)
+	c.runner = runner.New(runner.Deps{
 		Runs: db.Runs, Events: db.Events, Inbox: db.Inbox, Conversations: db.Conversations,
-		Procs: p.procs, Outbox: d, Cluster: peers, Files: p.files, Access: p.access, Redactor: redactor, Log: log,
-		Program: p.flows.Program, Workspace: c.Workspace, Protected: protectedPaths(c),
+		Procs: c.procs, Outbox: d, Cluster: peers, Files: c.files, Access: c.access, Redactor: redactor, Log: log,
+		Program: c.flows.Program, Workspace: cfg.Workspace, Protected: protectedPaths(cfg),
 		Review: func(ctx context.Context, r run.Run, answer string) (any, error) {
-			return p.drafter.Review(ctx, r, answer)
+			return c.drafter.Review(ctx, r, answer)
 		},
-		OpenTools: func(turn *runner.Turn) (*agent.Tools, func()) { return p.tools.OpenTools(turn) },
-		OnEnd:     func(r run.Run) { onRunEnd(r); p.metrics.RecordRun(r) },
+		OpenTools: func(turn *runner.Turn) (*agent.Tools, func()) { return c.tools.OpenTools(turn) },
+		OnEnd:     func(r run.Run) { onRunEnd(r); c.metrics.RecordRun(r) },
 	})
-	p.schedules = schedule.New(schedule.Deps{
-		Runs: db.Runs, Schedules: db.Schedules, Runner: p.runner, Flows: p.flows, Access: p.access, Outbox: d, Log: log, Now: time.Now,
+	c.schedules = schedule.New(schedule.Deps{
+		Runs: db.Runs, Schedules: db.Schedules, Runner: c.runner, Flows: c.flows, Access: c.access, Outbox: d, Log: log, Now: time.Now,
 	})
-	p.chat = chat.New(chat.Deps{
+	c.chat = chat.New(chat.Deps{
 		Runs: db.Runs, Inbox: db.Inbox, Senders: db.Senders, Conversations: db.Conversations, Deliveries: db.Deliveries,
-		Access: p.access, Runner: p.runner, Flows: p.flows, Outbox: d, Files: p.files, Schedules: d.schedules(), Redactor: redactor,
+		Access: c.access, Runner: c.runner, Flows: c.flows, Outbox: d, Files: c.files, Schedules: d.schedules(), Redactor: redactor,
 	})
-	p.drafter = &draft.Drafter{
-		Runner: p.runner, Flows: p.flows, Drafts: flowrepo.NewFolder(c.Workspace), Files: p.files, Agents: p.draftAgents, Channels: p.channelNames,
+	c.drafter = &draft.Drafter{
+		Runner: c.runner, Flows: c.flows, Drafts: flowrepo.NewFolder(cfg.Workspace), Files: c.files, Agents: c.draftAgents, Channels: c.channelNames,
 	}
-	p.tools = mcp.New(mcp.Deps{
-		URL: s.address.URL, Version: Version(), Runs: db.Runs, Events: db.Events, Access: p.access, Runner: p.runner, Flows: p.flows, Schedules: d.schedules(),
-		Send: p.chat.Send, Browser: p.browser, Procs: p.procs, HTTP: p.http, Redactor: redactor, Log: log,
+	c.tools = mcp.New(mcp.Deps{
+		URL: s.address.URL, Version: Version(), Runs: db.Runs, Events: db.Events, Access: c.access, Runner: c.runner, Flows: c.flows, Schedules: d.schedules(),
+		Send: c.chat.Send, Browser: c.browser, Procs: c.procs, HTTP: c.http, Redactor: redactor, Log: log,
 	})
-	return p
+	return c
 }
 
 // handler returns the handler of all HTTP routes. The allowed hosts and the storage location are fixed at this call.
-func (p *components) handler(s *server) http.Handler {
-	c := p.current().config
+func (c *components) handler(s *server) http.Handler {
+	cfg := c.current().config
 	status := statusReporter{
-		current: p.current, configError: p.configError, agentLoad: p.runner.AgentLoad, deployment: p.deployment, db: p.db, redactor: p.redactor,
-		serving: p.serving, url: p.url, dataDir: s.dataDir, since: time.Now(),
+		current: c.current, configError: c.configError, agentLoad: c.runner.AgentLoad, deployment: c.deployment, db: c.db, redactor: c.redactor,
+		serving: c.serving, url: c.url, dataDir: s.dataDir, since: time.Now(),
 	}
 	doctor := doctor{
-		current: p.current, configError: p.configError, probeMCP: p.tools.Probe, checkDatabase: p.db.Check, deployment: p.deployment,
-		flows: p.flows, redactor: p.redactor, log: p.log, databaseLocation: s.dataDir,
+		current: c.current, configError: c.configError, probeMCP: c.tools.Probe, checkDatabase: c.db.Check, deployment: c.deployment,
+		flows: c.flows, redactor: c.redactor, log: c.log, databaseLocation: s.dataDir,
 	}
-	if c.Database != "" {
+	if cfg.Database != "" {
 		doctor.databaseLocation = "PostgreSQL"
 	}
 	return api.New(api.Deps{
-		Version: Version(), Auth: s.authenticator(c, p.tools.HasSessionToken, p.db.Inbox.UseOnce),
-		Runs: p.db.Runs, Events: p.db.Events, Deliveries: p.db.Deliveries, Inbox: p.db.Inbox, Conversations: p.db.Conversations, Schedules: p.db.Schedules,
-		Runner: p.runner, Flows: p.flows, Chat: p.chat, Files: p.files, Scheduler: p.deployment.schedules(), Redactor: p.redactor,
-		Resend: p.deployment.Resend, Drafter: p.drafter,
-		Backup: func(ctx context.Context) (*backup.Backup, error) { return backup.Take(ctx, p.db, s.dataDir) },
+		Version: Version(), Auth: s.authenticator(cfg, c.tools.HasSessionToken, c.db.Inbox.UseOnce),
+		Runs: c.db.Runs, Events: c.db.Events, Deliveries: c.db.Deliveries, Inbox: c.db.Inbox, Conversations: c.db.Conversations, Schedules: c.db.Schedules,
+		Runner: c.runner, Flows: c.flows, Chat: c.chat, Files: c.files, Scheduler: c.deployment.schedules(), Redactor: c.redactor,
+		Resend: c.deployment.Resend, Drafter: c.drafter,
+		Backup: func(ctx context.Context) (*backup.Backup, error) { return backup.Take(ctx, c.db, s.dataDir) },
 		Health: status.health, Status: status.report, Checkup: doctor.checkAll,
-		Metrics: p.metrics.Handler(status.report), MCP: p.tools, Page: web.Handler(), Callback: p.callback,
+		Metrics: c.metrics.Handler(status.report), MCP: c.tools, Page: web.Handler(), Callback: c.callback,
 		OpenAI: openaiapi.Handler(openaiapi.Deps{
-			Store: p.db, Runner: p.runner, Library: p.flows, Files: p.files,
-			Agents: func() map[string]runner.Agent { return p.current().agents },
+			Store: c.db, Runner: c.runner, Library: c.flows, Files: c.files,
+			Agents: func() map[string]runner.Agent { return c.current().agents },
 		}),
 	})
 }
 
 // configError returns the reason why the config file is not fully applied, or nil.
-func (p *components) configError() error {
-	if err := p.configProblem.Load(); err != nil {
+func (c *components) configError() error {
+	if err := c.configProblem.Load(); err != nil {
 		return *err
 	}
 	return nil
 }
 
 // onRunEnd is called when a run has ended on any node.
-func (p *components) onRunEnd(r run.Run) {
-	p.schedules.OnRunEnd(r)
-	p.tools.OnRunEnd(r)
+func (c *components) onRunEnd(r run.Run) {
+	c.schedules.OnRunEnd(r)
+	c.tools.OnRunEnd(r)
 }
 
 // protectedPaths returns the data directory and then the config files, whether they exist or not.
 // No effect grants an agent access to them.
-func protectedPaths(c *config.Config) []string {
-	own := []string{c.Data}
+func protectedPaths(cfg *config.Config) []string {
+	paths := []string{cfg.Data}
 	for _, name := range []string{"errand.yaml", "errand.yml", ".env"} {
-		own = append(own, filepath.Join(c.Workspace, name))
+		paths = append(paths, filepath.Join(cfg.Workspace, name))
 	}
-	if c.File != "" {
-		own = append(own, c.File)
+	if cfg.File != "" {
+		paths = append(paths, cfg.File)
 	}
-	return own
+	return paths
 }

@@ -14,13 +14,13 @@ import (
 // draftCheckTimeout limits the agents' health checks before a flow is drafted.
 const draftCheckTimeout = 10 * time.Second
 
-func (p *components) channelNames() []string {
-	return append([]string{}, slices.Sorted(maps.Keys(p.current().bots))...)
+func (c *components) channelNames() []string {
+	return append([]string{}, slices.Sorted(maps.Keys(c.current().bots))...)
 }
 
-func (p *components) flowCheckEnv() flow.CheckEnv {
-	env := flow.CheckEnv{Agents: map[string][]string{}, Channels: p.channelNames()}
-	for name, a := range p.current().agents {
+func (c *components) flowCheckEnv() flow.CheckEnv {
+	env := flow.CheckEnv{Agents: map[string][]string{}, Channels: c.channelNames()}
+	for name, a := range c.current().agents {
 		env.Agents[name] = a.Config.Effects
 	}
 	return env
@@ -28,10 +28,10 @@ func (p *components) flowCheckEnv() flow.CheckEnv {
 
 // draftAgents lists the agents that a drafted flow can use, with their problems. An agent whose check times
 // out counts as working.
-func (p *components) draftAgents(ctx context.Context) []draft.Agent {
+func (c *components) draftAgents(ctx context.Context) []draft.Agent {
 	ctx, cancel := context.WithTimeout(ctx, draftCheckTimeout)
 	defer cancel()
-	current := p.current()
+	current := c.current()
 	agents := make([]draft.Agent, len(current.agents))
 	var checks sync.WaitGroup
 	for i, name := range slices.Sorted(maps.Keys(current.agents)) {
@@ -40,7 +40,7 @@ func (p *components) draftAgents(ctx context.Context) []draft.Agent {
 		checks.Go(func() {
 			for _, result := range checkAgent(ctx, a, current.config.Workspace, false) {
 				if !result.OK && ctx.Err() == nil {
-					agents[i].Problem = p.redactor.String(result.Detail)
+					agents[i].Problem = c.redactor.String(result.Detail)
 				}
 			}
 		})

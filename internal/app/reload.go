@@ -23,8 +23,8 @@ const (
 )
 
 // watchConfig applies each edit of the config file or its .env file, until shutdown.
-func (p *components) watchConfig() {
-	first := p.current().config
+func (c *components) watchConfig() {
+	first := c.current().config
 	// The folders are watched, not the files, because editors often save by replacing the file.
 	files := protectedPaths(first)[1:]
 	if target, err := filepath.EvalSymlinks(first.File); err == nil && first.File != "" {
@@ -38,7 +38,7 @@ func (p *components) watchConfig() {
 		err = watcher.Add(filepath.Dir(files[i]))
 	}
 	if err != nil {
-		p.log.Warn("cannot watch the config, so an edit needs a restart", "error", err)
+		c.log.Warn("cannot watch the config, so an edit needs a restart", "error", err)
 		return
 	}
 
@@ -55,21 +55,21 @@ func (p *components) watchConfig() {
 			settled, mayBePartial = time.After(settleTime), true
 		case <-settled:
 			contents := readAll(files)
-			c, err := ReloadConfig(p.current().config)
+			cfg, err := ReloadConfig(c.current().config)
 			if err == nil && mayBePartial && !slices.EqualFunc(applied, contents, looksComplete) {
 				settled, mayBePartial = time.After(truncatedSettleTime), false
 				continue
 			}
 			if err == nil {
-				err = p.applyEdit(first, c)
+				err = c.applyEdit(first, cfg)
 			}
 			if err != nil {
-				p.configProblem.Store(new(fmt.Errorf("the last edit was refused: %w", err)))
-				p.log.Error("the edited config is refused, and the one before stays in force", "error", err)
+				c.configProblem.Store(new(fmt.Errorf("the last edit was refused: %w", err)))
+				c.log.Error("the edited config is refused, and the one before stays in force", "error", err)
 				continue
 			}
 			applied = contents
-		case <-p.ctx.Done():
+		case <-c.ctx.Done():
 			return
 		}
 	}
@@ -91,23 +91,23 @@ func looksComplete(before, after []byte) bool {
 	return len(after) >= len(before) || !bytes.HasPrefix(before, after) && !lostNewline
 }
 
-// applyEdit applies c, and records which of its settings need a restart. first is the config that the server
+// applyEdit applies cfg, and records which of its settings need a restart. first is the config that the server
 // started with.
-func (p *components) applyEdit(first, c *config.Config) error {
-	changed := !reflect.DeepEqual(c, p.current().config)
+func (c *components) applyEdit(first, cfg *config.Config) error {
+	changed := !reflect.DeepEqual(cfg, c.current().config)
 	if changed {
-		if err := p.configure(c); err != nil {
+		if err := c.configure(cfg); err != nil {
 			return err
 		}
 	}
 	var problem *error
-	if keys := c.RestartKeys(first); keys != nil {
+	if keys := cfg.RestartKeys(first); keys != nil {
 		problem = new(fmt.Errorf("restart Errand to apply the new %s", strings.Join(keys, ", ")))
-		p.log.Warn("some settings change only at a restart", "keys", keys)
+		c.log.Warn("some settings change only at a restart", "keys", keys)
 	}
-	p.configProblem.Store(problem)
+	c.configProblem.Store(problem)
 	if changed {
-		p.log.Info("config reloaded")
+		c.log.Info("config reloaded")
 	}
 	return nil
 }

@@ -8,32 +8,32 @@ import (
 )
 
 // retentionLoop removes expired data a minute after the start, and then daily.
-func (p *components) retentionLoop() {
+func (c *components) retentionLoop() {
 	for wait := time.Minute; ; wait = 24 * time.Hour {
 		select {
 		case <-time.After(wait):
-		case <-p.ctx.Done():
+		case <-c.ctx.Done():
 			return
 		}
-		if err := p.removeExpired(); err != nil {
-			p.log.Warn("cannot clear away what is old", "error", err)
+		if err := c.removeExpired(); err != nil {
+			c.log.Warn("cannot clear away what is old", "error", err)
 		}
 	}
 }
 
 // removeExpired applies retention, and logs what it removed. Only the leader prunes the database, but every
 // node prunes its own files.
-func (p *components) removeExpired() (err error) {
+func (c *components) removeExpired() (err error) {
 	removed := map[string]int{}
-	if p.deployment.isLeader() {
+	if c.deployment.isLeader() {
 		var pruneErr error
-		removed, pruneErr = p.db.Prune(p.ctx, p.current().config.Retention)
-		removed["schedules"], err = p.schedules.Prune()
+		removed, pruneErr = c.db.Prune(c.ctx, c.current().config.Retention)
+		removed["schedules"], err = c.schedules.Prune()
 		err = errors.Join(pruneErr, err)
 	}
-	origins, messages, filesErr := p.db.Runs.FilesInUse()
+	origins, messages, filesErr := c.db.Runs.FilesInUse()
 	if filesErr == nil {
-		removed["files"], filesErr = p.files.Prune(origins, messages)
+		removed["files"], filesErr = c.files.Prune(origins, messages)
 	}
 
 	var counts []any
@@ -43,7 +43,7 @@ func (p *components) removeExpired() (err error) {
 		}
 	}
 	if len(counts) > 0 {
-		p.log.Info("retention removed old data", counts...)
+		c.log.Info("retention removed old data", counts...)
 	}
 	return errors.Join(err, filesErr)
 }

@@ -32,16 +32,16 @@ type server struct {
 
 // listen opens the port early, so that an address conflict is reported before anything else starts.
 func listen(options Options, d deployment) (s *server, err error) {
-	c := options.Config
-	_ = os.Remove(filepath.Join(c.Data, addressFile)) // A crash may have left the file.
-	s = &server{dataDir: c.Data}
-	s.address.Token = string(c.Token)
-	if c.Token == "" {
+	cfg := options.Config
+	_ = os.Remove(filepath.Join(cfg.Data, addressFile)) // A crash may have left the file.
+	s = &server{dataDir: cfg.Data}
+	s.address.Token = string(cfg.Token)
+	if cfg.Token == "" {
 		if s.address.Token, err = d.token(); err != nil {
 			return nil, fmt.Errorf("keep the token: %w", err)
 		}
 	}
-	address := cmp.Or(options.Listen, c.Listen)
+	address := cmp.Or(options.Listen, cfg.Listen)
 	if !options.Serve {
 		address = "127.0.0.1:0"
 	}
@@ -57,9 +57,9 @@ func listen(options Options, d deployment) (s *server, err error) {
 	return s, nil
 }
 
-func (s *server) authenticator(c *config.Config, hasRouteToken func(*http.Request) bool, useOnce func(string) (bool, error)) auth.Authenticator {
+func (s *server) authenticator(cfg *config.Config, hasRouteToken func(*http.Request) bool, useOnce func(string) (bool, error)) auth.Authenticator {
 	return auth.Authenticator{
-		Token: s.address.Token, Hosts: c.Hosts, ListenHost: s.host, HasRouteToken: hasRouteToken, UseOnce: useOnce,
+		Token: s.address.Token, Hosts: cfg.Hosts, ListenHost: s.host, HasRouteToken: hasRouteToken, UseOnce: useOnce,
 		AnyAddress: !s.listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
 	}
 }

@@ -14,32 +14,32 @@ const (
 
 // shutdown stops the components. The channels stay connected until the end, so that a message that arrives
 // meanwhile is stored. Some platforms would not deliver it again.
-func (p *components) shutdown() {
-	p.cancel()
-	p.deployment.drain()
-	p.tasks.Wait()
+func (c *components) shutdown() {
+	c.cancel()
+	c.deployment.drain()
+	c.tasks.Wait()
 	stopWithin := func(limit time.Duration, stop func(context.Context)) {
-		if p.isEvicted() { // Other nodes are about to take over this work.
+		if c.isEvicted() { // Other nodes are about to take over this work.
 			limit = 0
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), limit)
 		defer cancel()
 		stop(ctx)
 	}
-	if p.serving && !p.isEvicted() {
-		p.log.Info("shutting down; what does not finish in a few seconds goes on at the next start")
+	if c.serving && !c.isEvicted() {
+		c.log.Info("shutting down; what does not finish in a few seconds goes on at the next start")
 	}
-	stopWithin(stepDrainTimeout, p.runner.Shutdown)
-	stopWithin(messageDrainTimeout, p.deployment.closeBots)
-	p.tools.Close()
-	p.browser.Close()
-	p.files.Close()
-	p.http.CloseIdleConnections()
+	stopWithin(stepDrainTimeout, c.runner.Shutdown)
+	stopWithin(messageDrainTimeout, c.deployment.closeBots)
+	c.tools.Close()
+	c.browser.Close()
+	c.files.Close()
+	c.http.CloseIdleConnections()
 }
 
-func (p *components) isEvicted() bool {
+func (c *components) isEvicted() bool {
 	select {
-	case <-p.deployment.evicted():
+	case <-c.deployment.evicted():
 		return true
 	default:
 		return false

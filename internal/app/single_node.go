@@ -44,9 +44,9 @@ func (n *singleNode) close() error                { return n.db.Close() }
 func (*singleNode) callback(_ *channel.Link, local http.Handler) http.Handler { return local }
 func (*singleNode) botHealth(bot *channel.Link) (channel.Health, string)      { return bot.Health(), "" }
 
-func (n *singleNode) attach(p *components) (runner.Cluster, func(run.Run)) {
-	n.components = p
-	return nil, p.onRunEnd
+func (n *singleNode) attach(c *components) (runner.Cluster, func(run.Run)) {
+	n.components = c
+	return nil, c.onRunEnd
 }
 
 func (n *singleNode) apply(next *snapshot, routes []delivery.Route) {
@@ -64,19 +64,19 @@ func (n *singleNode) apply(next *snapshot, routes []delivery.Route) {
 }
 
 func (n *singleNode) start() error {
-	p := n.components
-	if !p.serving {
+	c := n.components
+	if !c.serving {
 		return nil
 	}
 	if err := n.Start(); err != nil {
 		return err
 	}
-	if err := p.runner.Recover(); err != nil {
+	if err := c.runner.Recover(); err != nil {
 		return err
 	}
 	n.started = true
 	n.connectBots()
-	p.tasks.Go(func() { p.schedules.Run(p.ctx) })
+	c.tasks.Go(func() { c.schedules.Run(c.ctx) })
 	return nil
 }
 

@@ -33,8 +33,8 @@ type bot struct {
 	link *channel.Link
 }
 
-func (p *components) current() *snapshot {
-	if current := p.applied.Load(); current != nil {
+func (c *components) current() *snapshot {
+	if current := c.applied.Load(); current != nil {
 		return current
 	}
 	return &snapshot{config: &config.Config{}}
@@ -42,20 +42,20 @@ func (p *components) current() *snapshot {
 
 // configure applies a config. Calls must not overlap. An adapter whose settings are unchanged is reused, so
 // it keeps its sessions or its connection. After an error, the previous config still applies.
-func (p *components) configure(c *config.Config) error {
-	p.redactor.Add(c.Secrets...)
-	old := p.current()
-	bots, err := p.buildBots(c, old)
+func (c *components) configure(cfg *config.Config) error {
+	c.redactor.Add(cfg.Secrets...)
+	old := c.current()
+	bots, err := c.buildBots(cfg, old)
 	if err != nil {
 		return err
 	}
-	next := &snapshot{c, p.buildAgents(c, old), bots}
+	next := &snapshot{cfg, c.buildAgents(cfg, old), bots}
 
-	phrases := i18n.For(c.Language)
-	env := run.Env{Phrases: phrases, Resources: c.Resources, Admins: map[string][]string{}}
+	phrases := i18n.For(cfg.Language)
+	env := run.Env{Phrases: phrases, Resources: cfg.Resources, Admins: map[string][]string{}}
 	var routes []delivery.Route
 	receivers, accounts := map[string]*chat.Bot{}, map[string]string{}
-	for name, entry := range c.Channels {
+	for name, entry := range cfg.Channels {
 		env.Admins[name], receivers[name] = identity.Admins(entry), bots[name].chat
 		accounts[name] = bots[name].link.Account()
 		routes = append(routes, delivery.Route{
@@ -63,39 +63,39 @@ func (p *components) configure(c *config.Config) error {
 			NoRateLimit: entry.SendRate == "unlimited", HoldUnconfirmed: entry.OnUnknown == "hold",
 		})
 	}
-	p.access.Configure(c, accounts) // This comes before the runner, which checks its runs against the new rights.
-	p.browser.Configure(c.Browser, p.port)
-	p.files.SetLimit(c.Limits.Files)
-	p.tools.Configure(c)
-	p.runner.Configure(next.agents, env)
-	p.chat.Configure(c, receivers)
-	p.schedules.Configure(c, env)
-	p.applied.Store(next)
-	p.deployment.apply(next, routes)
-	if p.serving {
-		for _, warning := range configWarnings(next, p.flows) {
-			p.log.Warn(warning)
+	c.access.Configure(cfg, accounts) // This comes before the runner, which checks its runs against the new rights.
+	c.browser.Configure(cfg.Browser, c.port)
+	c.files.SetLimit(cfg.Limits.Files)
+	c.tools.Configure(cfg)
+	c.runner.Configure(next.agents, env)
+	c.chat.Configure(cfg, receivers)
+	c.schedules.Configure(cfg, env)
+	c.applied.Store(next)
+	c.deployment.apply(next, routes)
+	if c.serving {
+		for _, warning := range configWarnings(next, c.flows) {
+			c.log.Warn(warning)
 		}
 	}
 	return nil
 }
 
-func (p *components) buildAgents(c *config.Config, old *snapshot) map[string]runner.Agent {
+func (c *components) buildAgents(cfg *config.Config, old *snapshot) map[string]runner.Agent {
 	agents := map[string]runner.Agent{}
-	for name, entry := range c.Agents {
+	for name, entry := range cfg.Agents {
 		if !entry.Enabled {
 			continue
 		}
 		adapter := old.agents[name].Agent
 		if adapter == nil || !reflect.DeepEqual(old.agents[name].Config.Settings, entry.Settings) {
-			deps := p.adapterDeps
-			deps.log = p.log.With("agent", name)
+			deps := c.adapterDeps
+			deps.log = c.log.With("agent", name)
 			adapter = agentKinds[entry.Kind].build(entry.Settings, deps)
-			if starter, ok := adapter.(agent.Starter); ok && p.serving && p.deployment.runsAgent(entry) {
-				p.tasks.Go(func() { startAgent(p.ctx, starter, deps.log) })
+			if starter, ok := adapter.(agent.Starter); ok && c.serving && c.deployment.runsAgent(entry) {
+				c.tasks.Go(func() { startAgent(c.ctx, starter, deps.log) })
 			}
 		}
-		agents[name] = runner.Agent{Agent: adapter, Config: entry, Remote: !p.deployment.runsAgent(entry)}
+		agents[name] = runner.Agent{Agent: adapter, Config: entry, Remote: !c.deployment.runsAgent(entry)}
 	}
 	return agents
 }
@@ -108,15 +108,15 @@ func startAgent(ctx context.Context, starter agent.Starter, log *slog.Logger) {
 	}
 }
 
-func (p *components) buildBots(c *config.Config, old *snapshot) (map[string]*bot, error) {
+func (c *components) buildBots(cfg *config.Config, old *snapshot) (map[string]*bot, error) {
 	bots, byAccount := map[string]*bot{}, map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(c.Channels)) {
-		entry, b := c.Channels[name], old.bots[name]
+	for _, name := range slices.Sorted(maps.Keys(cfg.Channels)) {
+		entry, b := cfg.Channels[name], old.bots[name]
 		if b == nil || !reflect.DeepEqual(old.config.Channels[name].Settings, entry.Settings) {
-			deps := p.adapterDeps
-			deps.log = p.log.With("channel", name)
+			deps := c.adapterDeps
+			deps.log = c.log.With("channel", name)
 			adapter := channelKinds[entry.Kind].build(entry.Settings, deps)
-			b = &bot{link: channel.NewLink(adapter, deps.log), chat: p.chat.NewBot(name, adapter, deps.log)}
+			b = &bot{link: channel.NewLink(adapter, deps.log), chat: c.chat.NewBot(name, adapter, deps.log)}
 		}
 		account := b.link.Account()
 		if other, taken := byAccount[account]; taken {
@@ -128,18 +128,18 @@ func (p *components) buildBots(c *config.Config, old *snapshot) (map[string]*bot
 }
 
 // callback returns the handler for HTTP callbacks to a channel, or nil if the channel takes none.
-func (p *components) callback(name string) http.Handler {
-	if b := p.current().bots[name]; b != nil && p.serving {
+func (c *components) callback(name string) http.Handler {
+	if b := c.current().bots[name]; b != nil && c.serving {
 		if adapter, ok := b.link.Channel.(http.Handler); ok {
-			return p.deployment.callback(b.link, adapter)
+			return c.deployment.callback(b.link, adapter)
 		}
 	}
 	return nil
 }
 
 // fetcher returns the adapter of the bot with the given account, or nil if the adapter cannot download files.
-func (p *components) fetcher(account string) (fetcher channel.Fetcher) {
-	for _, b := range p.current().bots {
+func (c *components) fetcher(account string) (fetcher channel.Fetcher) {
+	for _, b := range c.current().bots {
 		if b.link.Account() == account {
 			fetcher, _ = b.link.Channel.(channel.Fetcher)
 		}

@@ -93,5 +93,5 @@ func (h conversationHandler) postMessage(ctx context.Context, in *struct {
 }
 
 func (h conversationHandler) listCommands(_ context.Context, in *PageParams) (*pageResponse[client.Command], error) {
-	return slicePage(h.chat.Commands(), nil, *in, func(c chat.Command) client.Command { return client.Command(c) })
+	return slicePage(h.chat.Commands(), nil, *in, func(c client.Command) client.Command { return c })
 }

@@ -40,10 +40,7 @@ func (h draftingHandler) draft(ctx context.Context, in *struct {
 },
 ) (*response[client.Run], error) {
 	id, err := h.drafter.Draft(ctx, auth.Principal(ctx), in.Body)
-	if err != nil {
-		return nil, err
-	}
-	return h.runResponse(ctx, id, in.Wait)
+	return h.runResponse(ctx, in.Wait, id, err)
 }
 
 func (h draftingHandler) revise(ctx context.Context, in *struct {
@@ -53,13 +50,13 @@ func (h draftingHandler) revise(ctx context.Context, in *struct {
 },
 ) (*response[client.Run], error) {
 	id, err := h.drafter.Revise(ctx, auth.Principal(ctx), in.ID, in.Body)
-	if err != nil {
-		return nil, err
-	}
-	return h.runResponse(ctx, id, in.Wait)
+	return h.runResponse(ctx, in.Wait, id, err)
 }
 
-func (h draftingHandler) runResponse(ctx context.Context, id string, wait bool) (*response[client.Run], error) {
+func (h draftingHandler) runResponse(ctx context.Context, wait bool, id string, startErr error) (*response[client.Run], error) {
+	if startErr != nil {
+		return nil, startErr
+	}
 	if wait {
 		waitForStatus(ctx, h.runs, h.events, id, endedOrInterrupted)
 	}

@@ -3,20 +3,17 @@ package api
 import (
 	"context"
 	"net/http"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"errand/internal/client"
 	"errand/internal/source/chat"
 	"errand/internal/storage/blob"
-	"errand/internal/storage/store"
 )
 
 type messageHandler struct {
 	deliveryHandler
-	inbox store.Inbox
-	chat  *chat.Service
+	chat *chat.Service
 }
 
 func (h messageHandler) register(api huma.API) {
@@ -30,7 +27,7 @@ func (h messageHandler) send(ctx context.Context, in *struct {
 },
 ) (*pageResponse[client.Delivery], error) {
 	const maxDeliveries = 1 + blob.MaxCount
-	id, err := h.sendOnce(in.Body, in.key("send"))
+	id, err := h.chat.Send(in.Body.To, in.Body.Text, in.Body.Files, in.key("send"))
 	if err != nil {
 		return nil, err
 	}
@@ -41,16 +38,4 @@ func (h messageHandler) send(ctx context.Context, in *struct {
 		rows, err = h.deliveries.ListOfRun(id, "", maxDeliveries)
 	}
 	return newPage(rows, maxDeliveries, toDelivery, nil), err
-}
-
-// sendOnce returns the id prefix that the message's deliveries share. The key is looked up first, so that a
-// repeated request gets its result even if the channel or the uploads have been removed.
-func (h messageHandler) sendOnce(body client.SendRequest, key string) (id string, err error) {
-	if key != "" {
-		if first, known, err := h.inbox.Lookup(key); known || err != nil {
-			id, _, _ = strings.Cut(first, "-")
-			return id, err
-		}
-	}
-	return h.chat.Send(body.To, body.Text, body.Files, key)
 }

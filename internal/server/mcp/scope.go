@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"slices"
@@ -48,6 +49,17 @@ func (c *caller) scope() (*scope, error) {
 		err = errors.New("the person who asked is no longer allowed on this channel")
 	}
 	return &scope{&c.deps, rights, c.turn.Turn, origin}, err
+}
+
+// scoped passes the caller's scope to a tool. The scope is looked up after any wait for permission.
+func scoped[In any](c *caller, tool func(context.Context, *scope, In) (string, error)) func(context.Context, In) (string, error) {
+	return func(ctx context.Context, in In) (string, error) {
+		scope, err := c.scope()
+		if err != nil {
+			return "", err
+		}
+		return tool(ctx, scope, in)
+	}
 }
 
 // startFlow starts an offered flow, and returns the run's id. The run reports to the same chat.

@@ -57,7 +57,7 @@ type Server struct {
 	config    atomic.Pointer[config.Config]
 	gateway   gateway
 	runStates runStates
-	handler   func() http.Handler
+	handler   http.Handler
 	// secret signs session tokens. It is not stored, because no agent process outlives the server.
 	secret []byte
 	// prefix starts each token. The redactor masks it, so a token that an agent prints is unusable.
@@ -71,11 +71,9 @@ func New(deps Deps) *Server {
 	s := &Server{deps: deps, secret: []byte(rand.Text()), prefix: rand.Text()}
 	deps.Redactor.Add(s.prefix)
 	s.gateway.deps, s.runStates.deps = &s.deps, &s.deps
-	s.handler = sync.OnceValue(func() http.Handler {
-		schemas := sdk.NewSchemaCache()
-		return sdk.NewStreamableHTTPHandler(func(r *http.Request) *sdk.Server { return s.newCaller(r).newMCPServer(schemas) },
-			&sdk.StreamableHTTPOptions{Stateless: true, DisableLocalhostProtection: true, MaxRequestBodyBytes: maxRequest}) // The API checks the Host header.
-	})
+	schemas := sdk.NewSchemaCache()
+	s.handler = sdk.NewStreamableHTTPHandler(func(r *http.Request) *sdk.Server { return s.newCaller(r).newMCPServer(schemas) },
+		&sdk.StreamableHTTPOptions{Stateless: true, DisableLocalhostProtection: true, MaxRequestBodyBytes: maxRequest}) // The API checks the Host header.
 	return s
 }
 
@@ -91,7 +89,7 @@ func (s *Server) Close() {
 	s.gateway.close()
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { limitRequest(s.handler(), w, r) }
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { limitRequest(s.handler, w, r) }
 
 // toolsOf returns the tool groups and rules in an agent's current config.
 func (s *Server) toolsOf(agentName string) (groups []string, rules config.CommandRules) {

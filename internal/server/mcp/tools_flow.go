@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -33,19 +32,15 @@ type readRunInput struct {
 
 func (c *caller) addFlowTools(server *sdk.Server) {
 	if c.hasGroup("flow") {
-		addTool(server, "flow_list", "List the flows that you can run, with their inputs.", c.listFlows)
-		addTool(server, "flow_run", "Run a flow, and wait a while for its result. In a chat, the flow reports there by itself.", c.runFlow)
+		addTool(server, "flow_list", "List the flows that you can run, with their inputs.", scoped(c, c.listFlows))
+		addTool(server, "flow_run", "Run a flow, and wait a while for its result. In a chat, the flow reports there by itself.", scoped(c, c.runFlow))
 	}
 	if c.hasGroup("flow", "run") {
-		addTool(server, "run_read", "Read the status and the result of one of this conversation's runs.", c.readRun)
+		addTool(server, "run_read", "Read the status and the result of one of this conversation's runs.", scoped(c, c.readRun))
 	}
 }
 
-func (c *caller) listFlows(context.Context, struct{}) (string, error) {
-	scope, err := c.scope()
-	if err != nil {
-		return "", err
-	}
+func (c *caller) listFlows(_ context.Context, scope *scope, _ struct{}) (string, error) {
 	entries, err := scope.rights.OfferedFlows(scope.Flows)
 	lines := []string{fmt.Sprintf("There are %d flows.", len(entries))}
 	for _, entry := range entries {
@@ -58,13 +53,12 @@ func (c *caller) listFlows(context.Context, struct{}) (string, error) {
 	return strings.Join(lines, "\n"), err
 }
 
-func (c *caller) runFlow(ctx context.Context, in flowInput) (string, error) {
+func (c *caller) runFlow(ctx context.Context, scope *scope, in flowInput) (string, error) {
 	input, err := flow.Decode([]byte(in.Input))
 	if err != nil {
 		return "", fmt.Errorf("the input is not JSON: %w", err)
 	}
-	scope, err := c.scope()
-	if err = cmp.Or(err, c.useQuota("new runs", maxChildRuns)); err != nil {
+	if err := c.useQuota("new runs", maxChildRuns); err != nil {
 		return "", err
 	}
 	id, err := scope.startFlow(in.Flow, input)
@@ -74,11 +68,7 @@ func (c *caller) runFlow(ctx context.Context, in flowInput) (string, error) {
 	return c.describeRun(ctx, scope, id, true)
 }
 
-func (c *caller) readRun(ctx context.Context, in readRunInput) (string, error) {
-	scope, err := c.scope()
-	if err != nil {
-		return "", err
-	}
+func (c *caller) readRun(ctx context.Context, scope *scope, in readRunInput) (string, error) {
 	return c.describeRun(ctx, scope, in.Run, in.Wait && in.Run != c.run().ID)
 }
 

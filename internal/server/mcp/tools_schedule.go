@@ -46,17 +46,17 @@ func (c *caller) addScheduleTools(server *sdk.Server) {
 	const description = "Set a reminder or a recurring job. Give exactly one of in, at, every and cron. schedule_list tells the present time. " +
 		"A job that has nothing to report can answer exactly " + run.SilentAnswer + "."
 	if c.isDirect() {
-		addTool(server, "schedule_add", description, c.addSchedule)
+		addTool(server, "schedule_add", description, scoped(c, c.addSchedule))
 	} else {
 		addTool(server, "schedule_add", description, func(ctx context.Context, in ScheduleInput) (string, error) {
-			return c.addSchedule(ctx, directScheduleInput{ScheduleInput: in})
+			return scoped(c, c.addSchedule)(ctx, directScheduleInput{ScheduleInput: in})
 		})
 	}
-	addTool(server, "schedule_list", "Tell the present time, and list this conversation's schedules.", c.listSchedules)
-	addTool(server, "schedule_change", "Pause, resume or remove one of this conversation's schedules.", c.changeSchedule)
+	addTool(server, "schedule_list", "Tell the present time, and list this conversation's schedules.", scoped(c, c.listSchedules))
+	addTool(server, "schedule_change", "Pause, resume or remove one of this conversation's schedules.", scoped(c, c.changeSchedule))
 }
 
-func (c *caller) addSchedule(_ context.Context, in directScheduleInput) (string, error) {
+func (c *caller) addSchedule(_ context.Context, scope *scope, in directScheduleInput) (string, error) {
 	var kind, when string
 	given := 0
 	for name, value := range map[string]string{"in": in.In, "at": in.At, "every": in.Every, "cron": in.Cron} {
@@ -67,8 +67,7 @@ func (c *caller) addSchedule(_ context.Context, in directScheduleInput) (string,
 	if given != 1 {
 		return "", errors.New("give exactly one of in, at, every and cron")
 	}
-	scope, err := c.scope()
-	if err = cmp.Or(err, c.useQuota("new schedules", maxAddedSchedules)); err != nil {
+	if err := c.useQuota("new schedules", maxAddedSchedules); err != nil {
 		return "", err
 	}
 	var view schedule.View
@@ -83,11 +82,7 @@ func (c *caller) addSchedule(_ context.Context, in directScheduleInput) (string,
 	return describeSchedule(view), nil
 }
 
-func (c *caller) listSchedules(context.Context, struct{}) (string, error) {
-	scope, err := c.scope()
-	if err != nil {
-		return "", err
-	}
+func (c *caller) listSchedules(_ context.Context, scope *scope, _ struct{}) (string, error) {
 	views, err := scope.listSchedules()
 	lines := []string{fmt.Sprintf("%s There are %d schedules.", c.describeNow(), len(views))}
 	for _, view := range views {
@@ -96,11 +91,7 @@ func (c *caller) listSchedules(context.Context, struct{}) (string, error) {
 	return strings.Join(lines, "\n"), err
 }
 
-func (c *caller) changeSchedule(_ context.Context, in changeScheduleInput) (string, error) {
-	scope, err := c.scope()
-	if err != nil {
-		return "", err
-	}
+func (c *caller) changeSchedule(_ context.Context, scope *scope, in changeScheduleInput) (string, error) {
 	view, err := scope.changeSchedule(in.Name, in.Action)
 	if in.Action == "remove" {
 		return "It is removed.", err

@@ -84,6 +84,12 @@ func (s *Service) apiRequest(by identity.Principal, conversation string) (*reque
 // Send queues text and uploaded files for delivery to CHANNEL/CHAT. It returns the id prefix that the
 // deliveries share. If the idempotency key has been used before, it queues nothing.
 func (s *Service) Send(to, text string, fileIDs []string, key string) (id string, err error) {
+	if key != "" { // A repeated request gets its result even if the channel or the uploads have been removed.
+		if first, known, err := s.deps.Inbox.Lookup(key); known || err != nil {
+			id, _, _ = strings.Cut(first, "-")
+			return id, err
+		}
+	}
 	name, chat, _ := strings.Cut(to, "/")
 	b, err := s.bot(name)
 	switch {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"errand/internal/client"
 )
 
 // A command is a chat command. It runs immediately, even if the conversation is busy.
@@ -35,13 +37,10 @@ func commands() []command {
 	}
 }
 
-// A Command is the description of a chat command, for help and completion.
-type Command struct{ Name, Args, Help string }
-
 // Commands describes all commands, in the config's language.
-func (s *Service) Commands() (all []Command) {
+func (s *Service) Commands() (all []client.Command) {
 	for _, cmd := range commands() {
-		all = append(all, Command{cmd.name, cmd.args, s.phrases().Commands[cmd.name]})
+		all = append(all, client.Command{Name: cmd.name, Args: cmd.args, Help: s.phrases().Commands[cmd.name]})
 	}
 	return all
 }
