@@ -103,7 +103,7 @@ func (s *Server) verifyToken(r *http.Request) (token, agentName string) {
 	if len(parts) != 4 || !hmac.Equal([]byte(parts[3]), []byte(s.sign(strings.Join(parts[:3], ".")))) {
 		return "", ""
 	}
-	name, _ := base64.RawURLEncoding.DecodeString(parts[1]) // The signature proves that OpenTools encoded it.
+	name, _ := base64.RawURLEncoding.DecodeString(parts[1]) // The signature proves that issueToken encoded it.
 	return token, string(name)
 }
 
