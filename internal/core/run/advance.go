@@ -69,8 +69,7 @@ func (n *node) stopsBlock() bool {
 	return n.Status == Cancelled || n.Status == Failed && !n.def.ContinueOnError
 }
 
-// blockOutcome returns the outcome of the block that this step has stopped. The error names only the
-// innermost failed step.
+// blockOutcome returns the outcome of the block that this step stopped. Its error names the innermost step.
 func (n *node) blockOutcome() *Outcome {
 	if n.Status == Cancelled {
 		return &Outcome{Status: Cancelled}

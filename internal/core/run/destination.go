@@ -28,12 +28,12 @@ func (d *Destination) SameThread(other *Destination) bool {
 
 // Destination parses CHANNEL/CHAT. It returns a refusal if the name is malformed or the channel is unknown.
 func (s Env) Destination(name string) (*Destination, error) {
-	var to Destination
-	if to.Channel, to.Chat, _ = strings.Cut(name, "/"); to.Chat == "" {
+	channel, chat, _ := strings.Cut(name, "/")
+	if chat == "" {
 		return nil, errs.Refuse(errs.ErrInvalid, "to is %q, which is not CHANNEL/CHAT", name)
 	}
-	if _, known := s.Admins[to.Channel]; !known {
-		return nil, errs.Refuse(errs.ErrInvalid, "errand.yaml has no channel %q", to.Channel)
+	if _, known := s.Admins[channel]; !known {
+		return nil, errs.Refuse(errs.ErrInvalid, "errand.yaml has no channel %q", channel)
 	}
-	return &to, nil
+	return &Destination{Channel: channel, Address: message.Address{Chat: chat}}, nil
 }

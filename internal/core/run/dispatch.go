@@ -11,8 +11,7 @@ import (
 // A ReadyStep is a queued step. A Dispatch starts it.
 type ReadyStep struct {
 	Path string
-	// NeedsSlot means that the step runs a command or, if Agent is set, a turn. Other steps finish at once,
-	// or only wait.
+	// NeedsSlot means that the step runs a command or, if Agent is set, a turn.
 	NeedsSlot bool
 	Agent     string
 	// Suspect means that Errand crashed during every earlier attempt, and that this attempt is the last.

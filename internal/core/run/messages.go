@@ -161,11 +161,6 @@ func escapeInvisible(text string) string {
 	return shown.String()
 }
 
-func (s *State) postInterrupted() {
-	text := fmt.Sprintf(s.Env.Phrases.Interrupted, s.Run.ID)
-	s.post(s.Run.Origin.ReplyTo, s.withScheduleName(text), Extras{})
-}
-
 // withScheduleName puts the schedule's name above a notice, if a schedule started the run.
 func (s *State) withScheduleName(notice string) string {
 	if schedule := s.Run.Origin.Schedule; schedule != nil {
@@ -174,8 +169,7 @@ func (s *State) withScheduleName(notice string) string {
 	return notice
 }
 
-// postOutcome sends the run's last message. A flow without output sends nothing, unless a live message is
-// open.
+// postOutcome sends the run's last message. A flow without output only closes its live message, if any.
 func (s *State) postOutcome() {
 	meta, to := &s.Run.Metadata, s.Run.Origin.ReplyTo
 	if s.Run.Origin.Schedule != nil && s.Run.Status == Succeeded {

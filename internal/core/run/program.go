@@ -10,8 +10,7 @@ import (
 )
 
 const (
-	// guardID is the id of the step that runs only_if. It is not a valid id in a flow file, so it cannot
-	// clash.
+	// guardID is the id of the step that runs only_if. No flow file can use this id.
 	guardID      = "only-if"
 	guardTimeout = time.Minute
 )

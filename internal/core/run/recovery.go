@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -129,7 +130,7 @@ func (s *State) interrupt(n *node, reason string) {
 		}
 	}
 	s.record(trace.StepInterrupted, n.Path, trace.Detail{Error: reason})
-	s.postInterrupted()
+	s.post(s.Run.Origin.ReplyTo, s.withScheduleName(fmt.Sprintf(s.Env.Phrases.Interrupted, s.Run.ID)), Extras{})
 }
 
 // Resolve is a person's decision on an interrupted step. Path may be empty if only one step is interrupted.

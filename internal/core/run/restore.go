@@ -19,23 +19,20 @@ type Snapshot struct {
 // a Recover for each of the InFlightAttempts.
 func Restore(stored Snapshot, f *flow.Flow, env Env) (*State, error) {
 	s := newState(stored.Run, env)
-	byNumber := make([]*node, 0, len(stored.Steps))
-	for _, step := range stored.Steps {
-		if step.N == 0 {
-			s.root = s.addNode(step, nil)
-			s.root.enterFlow(stored.Run.program(f), "", stored.Run.Input)
-			byNumber = append(byNumber, s.root)
-			continue
-		}
-		n := s.addNode(step, byNumber[step.Progress.Parent])
+	nodes := make([]*node, len(stored.Steps))
+	s.root = s.addNode(stored.Steps[0], nil)
+	s.root.enterFlow(stored.Run.program(f), "", stored.Run.Input)
+	nodes[0] = s.root
+	for _, step := range stored.Steps[1:] {
+		n := s.addNode(step, nodes[step.Progress.Parent])
 		if n.Kind == Block {
 			n.bindBody()
 		} else if n.def = n.frame.flow.ByID[strings.TrimPrefix(n.Path, n.prefix)]; n.def == nil {
 			return nil, fmt.Errorf("run %s has a step %q that its flow lacks", s.Run.ID, n.Path)
 		}
-		byNumber = append(byNumber, n)
+		nodes[n.N] = n
 	}
-	for _, n := range byNumber {
+	for _, n := range nodes {
 		s.outputBytes += len(n.Output)
 		if !n.Status.Ended() && len(n.children) == 0 {
 			s.leaves[n] = struct{}{}

@@ -99,8 +99,7 @@ type Progress struct {
 	Args json.RawMessage `json:"args,omitempty"`
 	// PendingOutcome is the outcome that the step will get once its children and its task have stopped.
 	PendingOutcome *Outcome `json:"verdict,omitempty"`
-	// InFinally means that a block is running its finally steps. BodyLen counts the steps that ran before
-	// them.
+	// InFinally means that a block is in its finally steps. BodyLen counts the steps that ran before them.
 	InFinally bool `json:"closing,omitempty"`
 	BodyLen   int  `json:"body_len,omitempty"`
 	// Due is when the step times out or is retried.

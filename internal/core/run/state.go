@@ -64,8 +64,7 @@ type Change struct {
 	Messages            []Message
 	Events              []trace.Event
 
-	// Starts are the tasks to start after the commit. Aborts are the paths of the steps whose tasks must
-	// stop.
+	// Starts are the tasks to start after the commit. Aborts are the paths of the tasks to stop.
 	Starts []Task
 	Aborts []string
 }

@@ -76,3 +76,9 @@ const (
 	DeliveryDelayed Type = "delivery.delayed"
 	DeliveryEnded   Type = "delivery.ended"
 )
+
+// A PlanItem is one line of an agent's plan.
+type PlanItem struct {
+	Text   string `json:"text"`
+	Status string `json:"status"` // pending, in_progress or completed
+}

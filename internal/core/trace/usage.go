@@ -10,9 +10,3 @@ type Usage struct {
 func (u Usage) Plus(more Usage) Usage {
 	return Usage{u.InputTokens + more.InputTokens, u.OutputTokens + more.OutputTokens}
 }
-
-// A PlanItem is one line of an agent's plan.
-type PlanItem struct {
-	Text   string `json:"text"`
-	Status string `json:"status"` // pending, in_progress or completed
-}

@@ -10,8 +10,7 @@ import (
 	"errand/internal/storage/store"
 )
 
-// A role is one kind of assignment. An assignment's key is the role's name, a space, and a name within the
-// role.
+// A role is one kind of assignment. An assignment's key has the form "ROLE NAME".
 type role interface {
 	// isSuitable reports whether a node is a good choice for the named assignment.
 	isSuitable(name string, p Peer) bool

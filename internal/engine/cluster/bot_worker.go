@@ -15,7 +15,7 @@ type botWorker struct {
 	account  string
 	notified <-chan struct{}
 	outbox   *delivery.Outbox
-	mail     mailbox
+	mailbox  mailbox
 
 	// link is connected until disconnect is called.
 	link       *channel.Link
@@ -43,7 +43,7 @@ func (m *mailbox) post(id string) {
 // preview passes a preview to the outbox, after the messages that were posted before it. It reports whether
 // the outbox is known to have the run's live message.
 func (h *botWorker) preview(p preview) bool {
-	m := &h.mail
+	m := &h.mailbox
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.previews, p.Run)
@@ -58,7 +58,7 @@ func (h *botWorker) preview(p preview) bool {
 }
 
 func (h *botWorker) loadPosted() error {
-	m := &h.mail
+	m := &h.mailbox
 	m.mu.Lock()
 	posted := m.posted
 	m.posted = nil
@@ -151,9 +151,9 @@ func (h *botWorker) serve() (removed bool) {
 func (h *botWorker) followPosts() (err error) {
 	for err == nil {
 		select {
-		case <-h.mail.arrived:
+		case <-h.mailbox.arrived:
 			if len(h.notified) > 0 { // earlier posts may have been lost, and their messages must go first
-				signal(h.mail.arrived)
+				signal(h.mailbox.arrived)
 				<-h.notified
 				return nil
 			}

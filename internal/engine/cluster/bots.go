@@ -41,8 +41,7 @@ type Bots struct {
 	held       map[string]*botWorker
 }
 
-// A post announces a committed message. To is the bot's account, or the channel's name if the message has
-// none.
+// A post announces a committed message. To is the bot's account if known, or else the channel's name.
 type post struct {
 	ID string `json:"id"`
 	To string `json:"to"`
@@ -106,19 +105,19 @@ func (b *Bots) handlePost(p post) {
 	defer b.mu.Unlock()
 	for account, h := range b.held {
 		if p.To == account || p.To == b.configured[account].Name {
-			h.mail.post(p.ID)
+			h.mailbox.post(p.ID)
 		}
 	}
 }
 
 // handlePreview passes a preview to this node's bots, and reports whether one of them has the live message.
-func (b *Bots) handlePreview(p preview) (here bool) {
+func (b *Bots) handlePreview(p preview) (found bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, h := range b.held {
-		here = h.preview(p) || here
+		found = h.preview(p) || found
 	}
-	return here
+	return found
 }
 
 // Health returns the state of a bot's connection, and the name of the node that holds the bot, if any.
@@ -172,5 +171,5 @@ func (b *Bots) unassigned() []string {
 func (b *Bots) newWorker(account string, notified <-chan struct{}) worker {
 	n := b.node
 	outbox := delivery.NewForCluster(n.Store.Deliveries, n.log, delivery.ClusterDeps{HasLease: n.lease.valid, FetchFile: b.files.Fetch})
-	return &botWorker{Bots: b, account: account, notified: notified, outbox: outbox, mail: mailbox{arrived: make(chan struct{}, 1), previews: map[string]preview{}}}
+	return &botWorker{Bots: b, account: account, notified: notified, outbox: outbox, mailbox: mailbox{arrived: make(chan struct{}, 1), previews: map[string]preview{}}}
 }

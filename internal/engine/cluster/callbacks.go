@@ -12,8 +12,7 @@ import (
 const (
 	// maxCallback is the largest request body that any channel accepts, in bytes.
 	maxCallback = 2 << 20
-	// maxForwarding limits the callbacks that pass through the database at once, because anyone can send
-	// them.
+	// maxForwarding limits concurrent forwarding through the database, because anyone can send callbacks.
 	maxForwarding = 128
 )
 

@@ -22,7 +22,7 @@ const (
 )
 
 var (
-	errNotHeld  = errors.New("the duty is no longer held here")
+	errNotHeld  = errors.New("this node does not hold the assignment")
 	errNoAnswer = errors.New("the node that has this work did not answer; try again, or see `errand status`")
 	errNoNodes  = errs.Refuse(errs.ErrConflict, "no node is serving; start `errand serve` on one")
 
@@ -110,8 +110,7 @@ func (r reply) err() error {
 
 func (n *Node) handleRemoteCall(c call) { n.serve(c, n.calls.replies.publishRemote) }
 
-// serve handles a call if this node holds its assignment or has seen the call before, and reports whether it
-// did.
+// serve handles a call and returns true, if this node holds the assignment or has seen the call before.
 func (n *Node) serve(c call, send func(reply)) bool {
 	answered := &n.calls.answered
 	if earlier, repeat := answered.Load(c.ID); repeat {

@@ -9,8 +9,7 @@ import (
 	"errand/internal/storage/store"
 )
 
-// heartbeatInterval is the longest time between two lease renewals, and between two checks of the other
-// nodes.
+// heartbeatInterval is how often a node renews its lease and checks the other nodes.
 const heartbeatInterval = 500 * time.Millisecond
 
 // A lease stops its own node shortly before the other nodes may evict it, so that the node's agents have
@@ -55,8 +54,7 @@ func (l *lease) renewLoop(ctx context.Context, report func() Status) {
 	}
 }
 
-// valid reports whether the lease still holds. It is correct even right after a freeze, before the timer
-// fires.
+// valid reports whether the lease still holds, even right after a freeze when the timer has not fired yet.
 func (l *lease) valid() bool {
 	valid := time.Now().Before(*l.until.Load())
 	if !valid {

@@ -55,22 +55,18 @@ func newMembership(s *store.Cluster) *membership {
 }
 
 // requestRefresh asks for a refresh before the next heartbeat.
-func (r *membership) requestRefresh() { signal(r.refreshRequested) }
+func (m *membership) requestRefresh() { signal(m.refreshRequested) }
 
-func (r *membership) updateStatus(change func(*Status)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	change(&r.own)
+func (m *membership) updateStatus(change func(*Status)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	change(&m.own)
 }
 
-func (r *membership) addReporter(add func(*Status)) {
-	r.updateStatus(func(*Status) { r.reporters = append(r.reporters, add) })
-}
-
-func (r *membership) ownStatus() Status {
-	r.mu.Lock()
-	own, reporters := r.own, r.reporters
-	r.mu.Unlock()
+func (m *membership) ownStatus() Status {
+	m.mu.Lock()
+	own, reporters := m.own, m.reporters
+	m.mu.Unlock()
 	for _, add := range reporters {
 		add(&own)
 	}
@@ -78,8 +74,8 @@ func (r *membership) ownStatus() Status {
 }
 
 // refresh reads the nodes from the database. It returns all of them, even expired and non-serving nodes.
-func (r *membership) refresh() ([]store.Node, error) {
-	nodes, err := r.store.Nodes()
+func (m *membership) refresh() ([]store.Node, error) {
+	nodes, err := m.store.Nodes()
 	if err != nil {
 		return nil, err
 	}
@@ -90,10 +86,10 @@ func (r *membership) refresh() ([]store.Node, error) {
 			peers = append(peers, peer)
 		}
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.peers = peers
-	clear(r.assigned)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.peers = peers
+	clear(m.assigned)
 	return nodes, nil
 }
 
@@ -102,18 +98,18 @@ func (n *Node) anyPeer(matches func(Peer) bool) bool { return slices.ContainsFun
 // choose returns the id of the best ready node for an assignment. It prefers, in this order, a suitable node,
 // the home node, a node that is not late, and the least busy node. If no node is ready it returns this node's
 // id, and the assignment is adopted later.
-func (r *membership) choose(home string, suits func(Peer) bool) string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	ready := slices.DeleteFunc(slices.Clone(r.peers), func(p Peer) bool { return !p.Ready })
+func (m *membership) choose(home string, suits func(Peer) bool) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	ready := slices.DeleteFunc(slices.Clone(m.peers), func(p Peer) bool { return !p.Ready })
 	if len(ready) == 0 {
-		return r.store.ID
+		return m.store.ID
 	}
 	best := slices.MinFunc(ready, func(a, b Peer) int {
 		return cmp.Or(trueFirst(suits(a), suits(b)), trueFirst(a.Name == home, b.Name == home), trueFirst(!a.Late, !b.Late),
-			cmp.Compare(a.Queues+len(a.Bots)+r.assigned[a.ID], b.Queues+len(b.Bots)+r.assigned[b.ID]))
+			cmp.Compare(a.Queues+len(a.Bots)+m.assigned[a.ID], b.Queues+len(b.Bots)+m.assigned[b.ID]))
 	})
-	r.assigned[best.ID]++
+	m.assigned[best.ID]++
 	return best.ID
 }
 
@@ -137,4 +133,8 @@ func (n *Node) Peers() []Peer {
 // SetInfo sets the address, version and agents that the node reports.
 func (n *Node) SetInfo(url, version string, agents []string) {
 	n.members.updateStatus(func(r *Status) { r.URL, r.Version, r.Agents = url, version, agents })
+}
+
+func (m *membership) addReporter(add func(*Status)) {
+	m.updateStatus(func(*Status) { m.reporters = append(m.reporters, add) })
 }

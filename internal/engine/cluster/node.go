@@ -18,8 +18,7 @@ import (
 	"errand/internal/storage/store"
 )
 
-// A Node is this process as a member of the cluster. Create its Queues, Bots and SchedulerLeader before
-// Start.
+// A Node is this process in the cluster. Create its Queues, Bots and SchedulerLeader before Start.
 type Node struct {
 	// Store is the shared database. Close closes it.
 	Store *store.Cluster

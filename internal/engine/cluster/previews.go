@@ -7,8 +7,7 @@ import (
 )
 
 const (
-	// previewInterval is the minimum time between two batches of previews from a node. Chats update more
-	// slowly.
+	// previewInterval is the minimum time between two batches of previews. Chats update more slowly.
 	previewInterval = 100 * time.Millisecond
 	// maxPreview limits the partial answer that is sent to another node, in bytes.
 	maxPreview = 64 << 10

@@ -30,8 +30,8 @@ func (h *queueWorker) run() (finished bool) {
 	h.held.Add(1)
 	defer h.held.Add(-1)
 	for {
-		delay, over := h.step()
-		if over {
+		delay, released := h.step()
+		if released {
 			return true
 		}
 		var timeout <-chan time.Time
@@ -49,7 +49,7 @@ func (h *queueWorker) run() (finished bool) {
 
 // step resumes the queue's runs, transfers the queue, or releases it when it is idle. It returns the delay
 // until the next step, or zero to wait for a notification. Database errors show in the store's Fault.
-func (h *queueWorker) step() (delay time.Duration, over bool) {
+func (h *queueWorker) step() (delay time.Duration, released bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	runs, err := h.resumeRuns()

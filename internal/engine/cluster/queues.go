@@ -15,8 +15,7 @@ import (
 
 const (
 	queueRole = "line"
-	// idleHoldTime is how long a node keeps a conversation after its last run, so that the next run starts
-	// sooner.
+	// idleHoldTime is how long a node keeps an idle conversation, so that its next run starts sooner.
 	idleHoldTime = time.Minute
 	// countCacheTime is how long the count of unfinished runs is cached.
 	countCacheTime = 5 * time.Second

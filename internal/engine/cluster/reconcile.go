@@ -19,7 +19,7 @@ const adoptBatch = 256
 // assignment has a holder. All nodes run it, and the database lets only one node make each repair.
 func (n *Node) reconcileLoop() {
 	var known []store.Node
-	var failing bool
+	var wasFailing bool
 	for ticks := time.Tick(heartbeatInterval); ; {
 		nodes, err := n.checkNodes(known)
 		if err == nil {
@@ -28,10 +28,10 @@ func (n *Node) reconcileLoop() {
 				err = errors.Join(n.adoptOrphans(), n.assignUnassigned())
 			}
 		}
-		if err != nil && !failing && n.ctx.Err() == nil {
+		if err != nil && !wasFailing && n.ctx.Err() == nil {
 			n.log.Error("cannot look after the work of other nodes, and will keep trying", "error", err)
 		}
-		failing = err != nil
+		wasFailing = err != nil
 		select {
 		case <-ticks:
 		case <-n.members.refreshRequested:

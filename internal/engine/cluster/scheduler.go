@@ -76,7 +76,7 @@ func (c *SchedulerLeader[Request, Reply]) run() (finished bool) {
 func (c *SchedulerLeader[Request, Reply]) pruneLoop() {
 	for n := c.node; n.activeCtx.Err() == nil; {
 		if err := errors.Join(n.workflows.prune(n.activeCtx, n.Store.Nodes), n.Store.Assignments.Prune(homeRetention)); err != nil && n.activeCtx.Err() == nil {
-			n.log.Warn("cannot clear away finished duties", "error", err)
+			n.log.Warn("cannot remove finished assignments", "error", err)
 		}
 		select {
 		case <-time.After(pruneInterval):

@@ -19,8 +19,7 @@ const (
 	// of the binary. An assignment's workflow has no steps to replay, so every release can run it.
 	appVersion   = "1"
 	workflowName = "duty"
-	// queuePoll is the longest that an assignment waits in its DBOS queue. A shorter time would cost idle
-	// CPU.
+	// queuePoll is how often a node polls its DBOS queue. Faster polling would cost idle CPU.
 	queuePoll = 50 * time.Millisecond
 	dbosPool  = 4
 )

@@ -64,8 +64,7 @@ func (r *Runner) agent(name string) (*Agent, error) {
 	return nil, errs.Refuse(errs.ErrInvalid, "there is no enabled agent %q; %s", name, yamlfile.Suggest(name, slices.Collect(maps.Keys(agents))))
 }
 
-// chooseAgent returns name or, if name is empty, the only agent besides echo. With no other agent it returns
-// echo.
+// chooseAgent returns name. The default is the only agent besides echo, or echo if there is no other.
 func (r *Runner) chooseAgent(name string) (string, error) {
 	if name == "" {
 		others := slices.DeleteFunc(slices.Sorted(maps.Keys(r.settings.Load().agents)), func(name string) bool { return name == "echo" })

@@ -119,10 +119,10 @@ func (a *attempt) record(kind trace.Type, detail trace.Detail) {
 	if kind != trace.Text && kind != trace.Thought {
 		a.tracedBytes += 100 * (1 + len(detail.Plan) + len(detail.Paths))
 	}
-	over := a.tracedBytes > maxTrace
+	overLimit := a.tracedBytes > maxTrace
 	a.mu.Unlock()
 
-	if over && kind != trace.TokensUsed {
+	if overLimit && kind != trace.TokensUsed {
 		if before > maxTrace {
 			return
 		}

@@ -20,19 +20,18 @@ const (
 	removalGracePeriod = 5 * time.Minute
 )
 
-// dispatch starts the ready steps that have a slot. It reports whether more steps are left for the next
-// commit.
+// dispatch starts the ready steps that have a slot. It reports whether any are left for the next commit.
 func (j *job) dispatch() (more bool) {
 	j.remoteAgent, j.recheckAt = "", time.Time{}
-	current := j.runner.settings.Load()
-	if !j.authorize(current) || !j.isFirstInQueue() || j.runner.isDraining() {
+	cfg := j.runner.settings.Load()
+	if !j.authorize(cfg) || !j.isFirstInQueue() || j.runner.draining.Load() {
 		return false
 	}
 	now, budget := time.Now(), stepsPerCommit
 	for progressed := true; progressed; {
 		progressed = false
 		for _, ready := range j.state.Ready() {
-			if ready.NeedsSlot && !j.canStart(current, ready) {
+			if ready.NeedsSlot && !j.canStart(cfg, ready) {
 				continue
 			}
 			if !ready.NeedsSlot {
@@ -51,9 +50,9 @@ func (j *job) dispatch() (more bool) {
 
 // authorize cancels the run if its sender has lost access. It checks once for each config. It returns false
 // if the run must wait, and true if it may proceed, which includes being cancelled.
-func (j *job) authorize(current *settings) bool {
+func (j *job) authorize(cfg *settings) bool {
 	origin := j.state.Run.Origin
-	if j.authorized == current || origin.Sender == "" {
+	if j.authorized == cfg || origin.Sender == "" {
 		return true
 	}
 	principal, err := j.deps.Access.Principal(origin)
@@ -61,7 +60,7 @@ func (j *job) authorize(current *settings) bool {
 	switch {
 	case errors.Is(err, access.ErrNoChannel):
 		allowed = j.deps.Cluster != nil // another node's config may have the channel
-		if !allowed && j.waitFor(current, "channel "+origin.Channel()) {
+		if !allowed && j.waitFor(cfg, "channel "+origin.Channel()) {
 			return false
 		}
 	case err != nil:
@@ -72,17 +71,17 @@ func (j *job) authorize(current *settings) bool {
 		// This fails only if the run has just ended.
 		_ = j.state.Apply(run.Cancel{By: "errand.yaml, which no longer allows " + origin.Person().String()}, time.Now())
 	}
-	j.authorized = current
+	j.authorized = cfg
 	return true
 }
 
 // canStart reports whether a command or a turn can start now. If not, it arranges to wake the job.
-func (j *job) canStart(current *settings, ready run.ReadyStep) bool {
+func (j *job) canStart(cfg *settings, ready run.ReadyStep) bool {
 	limit := maxCommands
-	switch a := current.agents[ready.Agent]; {
+	switch a := cfg.agents[ready.Agent]; {
 	case ready.Agent == "":
 	case a == nil:
-		if j.waitFor(current, "agent "+ready.Agent) {
+		if j.waitFor(cfg, "agent "+ready.Agent) {
 			return false
 		}
 	case a.Remote:
@@ -104,8 +103,8 @@ func (j *job) canStart(current *settings, ready run.ReadyStep) bool {
 }
 
 // waitFor reports whether the run should keep waiting for a missing agent or channel.
-func (j *job) waitFor(current *settings, missing string) bool {
-	now, deadline := time.Now(), cmp.Or(current.removed[missing], current.started).Add(removalGracePeriod)
+func (j *job) waitFor(cfg *settings, missing string) bool {
+	now, deadline := time.Now(), cmp.Or(cfg.removed[missing], cfg.started).Add(removalGracePeriod)
 	if !now.Before(deadline) {
 		return false
 	}

@@ -42,8 +42,7 @@ type job struct {
 	waitingFor string
 	timer      *time.Timer
 
-	// These maps are keyed by step path. A step holds its ticket from its first request for a slot until its
-	// result.
+	// These maps are keyed by step path. A step has a ticket from its request for a slot until its result.
 	tickets map[string]*ticket
 	running map[string]context.CancelCauseFunc
 	// usedTickets are released once the results of their steps are committed.
@@ -212,8 +211,7 @@ func (j *job) wakeIn(wait time.Duration) {
 	}
 }
 
-// close releases everything that the job holds, because its run has ended, was never stored, or has a new
-// owner.
+// close frees what the job holds, because its run has ended, was never stored, or has a new owner.
 func (j *job) close() {
 	j.closed = true
 	if j.timer != nil {

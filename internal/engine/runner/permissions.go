@@ -13,7 +13,7 @@ import (
 	"errand/internal/engine/policy"
 )
 
-// Permit implements agent.Host. The policy allows or denies the request, or leaves it to a person.
+// Permit allows or denies a request according to the policy, or asks a person if the policy says so.
 func (h *turnHost) Permit(ctx context.Context, request agent.Permission) bool {
 	rules := h.policy()
 	asked := trace.Detail{

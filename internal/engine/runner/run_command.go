@@ -77,8 +77,7 @@ func (a *attempt) runCommand(ctx context.Context) run.Finish {
 	return finish
 }
 
-// commandOutput parses and validates stdout if the step has a schema. Otherwise it returns stdout as a JSON
-// string.
+// commandOutput returns stdout as validated JSON if the step has a schema, and otherwise as a JSON string.
 func (a *attempt) commandOutput(stdout string) ([]byte, error) {
 	if a.task.Schema == nil {
 		return jsonString(stdout), nil

@@ -70,10 +70,10 @@ type Runner struct {
 	mu   sync.Mutex
 	jobs map[string]*job
 
-	// attempts counts the running attempts. No attempt starts once draining is set, which startMu guards.
+	// attempts counts the running attempts. No attempt starts once draining is set, which happens under startMu.
 	attempts      sync.WaitGroup
 	startMu       sync.RWMutex
-	draining      bool
+	draining      atomic.Bool
 	closed        atomic.Bool
 	closingAgents sync.WaitGroup // the Close calls of adapters
 	// ctx is the parent of every attempt's context.
@@ -106,7 +106,7 @@ func inParallel(n int, do func(i int)) {
 // Errand's next start.
 func (r *Runner) Shutdown(ctx context.Context) {
 	r.startMu.Lock()
-	r.draining = true
+	r.draining.Store(true)
 	r.startMu.Unlock()
 	stop := context.AfterFunc(ctx, func() { r.cancel(agent.ErrShuttingDown) })
 	defer stop()
@@ -122,14 +122,9 @@ func (r *Runner) Shutdown(ctx context.Context) {
 func (r *Runner) beginAttempt() bool {
 	r.startMu.RLock()
 	defer r.startMu.RUnlock()
-	if !r.draining {
-		r.attempts.Add(1)
+	if r.draining.Load() {
+		return false
 	}
-	return !r.draining
-}
-
-func (r *Runner) isDraining() bool {
-	r.startMu.RLock()
-	defer r.startMu.RUnlock()
-	return r.draining
+	r.attempts.Add(1)
+	return true
 }

@@ -28,8 +28,7 @@ type pool struct {
 type ticket struct {
 	granted atomic.Bool
 	pools   []*pool
-	// held counts the pools in which the ticket has a slot. element is its place in the next pool's wait
-	// list.
+	// held counts the pools in which the ticket has a slot. It waits in the next pool, at element.
 	held    int
 	element *list.Element
 	wake    func()
@@ -37,8 +36,7 @@ type ticket struct {
 
 func newSlots() *slots { return &slots{pools: map[string]*pool{}, suspects: pool{limit: 1}} }
 
-// request returns a ticket for the named pool. If the ticket is not granted at once, wake is called
-// when it is.
+// request returns a ticket for the named pool. If the ticket must wait, wake is called when it is granted.
 func (s *slots) request(name string, limit int, suspect bool, wake func()) *ticket {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -40,7 +40,6 @@ func newTurnHost(a *attempt, adapter *Agent, turn *agent.Turn) *turnHost {
 	return &turnHost{attempt: a, adapter: adapter, turn: turn, textMask: a.deps.Redactor.Stream(), thoughtMask: a.deps.Redactor.Stream()}
 }
 
-// SessionOpened implements agent.Host.
 func (h *turnHost) SessionOpened(session agent.Session) error {
 	if err := h.deps.Conversations.SaveSession(h.task.Turn.Session, session); err != nil {
 		return err
@@ -55,12 +54,10 @@ func (h *turnHost) SessionOpened(session agent.Session) error {
 	return nil
 }
 
-// TurnAccepted implements agent.Host.
 func (h *turnHost) TurnAccepted(handle string) error {
 	return h.job.apply(run.Accepted{Attempt: h.task.Attempt, Handle: handle})
 }
 
-// Observe implements agent.Host.
 func (h *turnHost) Observe(event agent.Event) {
 	h.idleTimeout.reset()
 	switch e := event.(type) {
@@ -136,8 +133,7 @@ func (h *turnHost) flush() {
 	h.addText(h.textMask.Flush())
 }
 
-// preview shows the turn's progress in the chat. Turns inside a flow are intermediate work, and are not
-// shown.
+// preview shows the turn's progress in the chat. Turns inside a flow are working notes, and are not shown.
 func (h *turnHost) preview() {
 	if !h.isTurn || h.run.Origin.ReplyTo == nil {
 		return

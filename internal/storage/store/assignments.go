@@ -21,7 +21,7 @@ type Assignment struct {
 // An AssignFunc sets the Workflow and Assignee of an assignment, inside the transaction that stores them.
 type AssignFunc func(pgx.Tx, *Assignment) error
 
-// Assignments stores which node does which work.
+// Assignments stores which node does which work. In SQL, an assignment is a "duty" and a queue is a "line".
 type Assignments struct{ node *Cluster }
 
 const (
@@ -43,7 +43,7 @@ type EnsureAssignment struct {
 
 func (s EnsureAssignment) apply(t *tx, _ string) error {
 	t.lock("duty " + s.Key)
-	d, err := orZero(scanAssignment(t.queryRow(`SELECT `+assignmentColumns+` FROM duties WHERE key = ?`, s.Key)))
+	d, err := orZero(scanAssignment(queryRow(t, `SELECT `+assignmentColumns+` FROM duties WHERE key = ?`, s.Key)))
 	if err != nil || d.Workflow != "" {
 		return err
 	}
@@ -90,14 +90,14 @@ func (s Assignments) Transfer(key string, assign AssignFunc) error {
 
 // Release ends an assignment that this node holds, unless the named queue has an unfinished run. If keepHome
 // is set, the assignment's Home stays stored.
-func (s Assignments) Release(key, queue string, remember bool) (released bool, err error) {
-	change := `DELETE FROM duties`
-	if remember {
-		change = `UPDATE duties SET workflow = '', assignee = '', held = FALSE, changed = now()`
+func (s Assignments) Release(key, queue string, keepHome bool) (released bool, err error) {
+	statement := `DELETE FROM duties`
+	if keepHome {
+		statement = `UPDATE duties SET workflow = '', assignee = '', held = FALSE, changed = now()`
 	}
 	return writeValue(s.node.conn, func(t *tx) (bool, error) {
 		t.lock("duty " + key)
-		return t.execAffected(change+` WHERE key = ? AND NOT EXISTS (SELECT FROM runs WHERE line = ? AND ended = 0)`, key, queue)
+		return t.execAffected(statement+` WHERE key = ? AND NOT EXISTS (SELECT FROM runs WHERE line = ? AND ended = 0)`, key, queue)
 	})
 }
 
@@ -110,7 +110,7 @@ func (s Assignments) Orphans() ([]Assignment, error) {
 func (s Assignments) Adopt(key string, assign AssignFunc) (adopted bool, err error) {
 	return writeValue(s.node.conn, func(t *tx) (bool, error) {
 		t.lock("duty " + key)
-		d, err := orZero(scanAssignment(t.queryRow(`SELECT `+assignmentColumns+` FROM duties WHERE key = ? AND `+isOrphan, key)))
+		d, err := orZero(scanAssignment(queryRow(t, `SELECT `+assignmentColumns+` FROM duties WHERE key = ? AND `+isOrphan, key)))
 		if err != nil || d.Key == "" {
 			return false, err
 		}
@@ -148,5 +148,5 @@ func (s Assignments) UnassignedQueues(prefix string) ([]string, error) {
 
 // CountUnfinished returns the number of unfinished runs.
 func (s Assignments) CountUnfinished() (int, error) {
-	return scanValue[int](s.node.pg.queryRow(`SELECT count(*) FROM runs WHERE ended = 0`))
+	return scanValue[int](queryRow(s.node.pg, `SELECT count(*) FROM runs WHERE ended = 0`))
 }

@@ -76,8 +76,7 @@ func Join(j JoinOptions) (*Cluster, error) {
 }
 
 func (s *Cluster) register(j JoinOptions) error {
-	// The lock proves that the directory's previous node is gone, so it is evicted without waiting for its
-	// lease.
+	// The lock proves that the directory's previous node is gone, so evict it before its lease expires.
 	file := filepath.Join(j.Dir, nodeFile)
 	last, _ := os.ReadFile(file)
 	if err := s.evict(string(last)); err != nil {
@@ -94,7 +93,7 @@ func (s *Cluster) register(j JoinOptions) error {
 	if err != nil {
 		return err
 	}
-	if registered, err := scanValue[int](s.pg.queryRow(`SELECT count(*) FROM nodes WHERE id = ?`, s.ID)); err != nil || registered > 0 {
+	if registered, err := scanValue[int](queryRow(s.pg, `SELECT count(*) FROM nodes WHERE id = ?`, s.ID)); err != nil || registered > 0 {
 		return err
 	}
 	return fmt.Errorf("%w %q; set node in errand.yaml to one of this node's own", ErrNameTaken, j.Name)
@@ -118,7 +117,7 @@ func (s *Cluster) NewPool(size int32) (*pgxpool.Pool, error) {
 
 // Token returns the API token that all nodes share. The first proposed token is stored and used.
 func (s *Cluster) Token(proposed string) (string, error) {
-	return scanValue[string](s.pg.queryRow(`INSERT INTO settings (name, value) VALUES ('token', ?)
+	return scanValue[string](queryRow(s.pg, `INSERT INTO settings (name, value) VALUES ('token', ?)
 		ON CONFLICT (name) DO UPDATE SET value = settings.value RETURNING value`, proposed))
 }
 

@@ -39,7 +39,7 @@ func (s Runs) Commit(change run.Change, ops ...TxOp) error {
 	return s.write(func(t *tx) error {
 		var lastEvent int64
 		t.lock(r.ID)
-		err := t.queryRow(`SELECT (`+lastEventQuery+`) FROM runs WHERE id = ? AND epoch = ?`, r.ID, r.ID, r.Epoch).Scan(&lastEvent)
+		err := queryRow(t, `SELECT (`+lastEventQuery+`) FROM runs WHERE id = ? AND epoch = ?`, r.ID, r.ID, r.Epoch).Scan(&lastEvent)
 		if errors.Is(err, sql.ErrNoRows) {
 			return fmt.Errorf("run %s: %w", r.ID, ErrStale)
 		}

@@ -8,7 +8,7 @@ import (
 
 // Get returns a conversation, or the zero value if none is stored.
 func (s Conversations) Get(key string) (c domain.Conversation, err error) {
-	err = s.db.queryRow(`SELECT generation, agent, flow, last_run FROM conversations WHERE key = ?`, key).
+	err = queryRow(s.db, `SELECT generation, agent, flow, last_run FROM conversations WHERE key = ?`, key).
 		Scan(&c.Generation, &c.Chosen.Agent, &c.Chosen.Flow, &c.LastRun)
 	return orZero(c, err)
 }

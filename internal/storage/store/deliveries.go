@@ -38,7 +38,7 @@ func (t *tx) putMessages(messages []run.Message) {
 func (s Deliveries) Get(id string) (domain.Delivery, error) { return getDelivery(s.db, id) }
 
 func getDelivery(from querier, id string) (domain.Delivery, error) {
-	d, err := scanDelivery(from.queryRow(`SELECT `+deliveryColumns+` FROM deliveries WHERE id = ?`, id))
+	d, err := scanDelivery(queryRow(from, `SELECT `+deliveryColumns+` FROM deliveries WHERE id = ?`, id))
 	return d, notFound(err, ErrNoDelivery, "there is no delivery %q", id)
 }
 
@@ -64,13 +64,13 @@ func (s Deliveries) Reopen(id string) (d domain.Delivery, err error) {
 		if d.Ended.IsZero() || d.State == domain.DeliveryAccepted {
 			return errs.Refuse(errs.ErrConflict, "delivery %s is %s; only a dead, held or unknown one can be sent again", id, d.State)
 		}
-		again := domain.DeliveryProgress{Bubble: d.Progress.Bubble + 1, NoBubbles: true, Idle: true}
+		progress := domain.DeliveryProgress{Bubble: d.Progress.Bubble + 1, NoBubbles: true, Idle: true}
 		if d.Progress.UnknownReason == "" && d.File == nil {
-			again.Part = d.Progress.Part
+			progress.Part = d.Progress.Part
 		}
-		d.State, d.Ended, d.Error, d.Progress = domain.DeliveryDue, time.Time{}, "", again
+		d.State, d.Ended, d.Error, d.Progress = domain.DeliveryDue, time.Time{}, "", progress
 		t.exec(`UPDATE deliveries SET state = ?, due = ?, ended = 0, progress = ?, error = '' WHERE id = ?`,
-			string(domain.DeliveryDue), micros(time.Now()), toJSON(again), id)
+			string(domain.DeliveryDue), micros(time.Now()), toJSON(progress), id)
 		return nil
 	})
 	return d, err

@@ -23,7 +23,7 @@ func (s Events) Add(runID string, events ...trace.Event) error {
 
 func (t *tx) addEvents(runID string, events []trace.Event) error {
 	t.lock(runID)
-	last, err := scanValue[int64](t.queryRow(lastEventQuery, runID))
+	last, err := scanValue[int64](queryRow(t, lastEventQuery, runID))
 	if err == nil {
 		t.putEvents(runID, last, events)
 	}

@@ -19,7 +19,7 @@ const putFile = `INSERT INTO files (folder, name, saved, content) VALUES (?, ?, 
 
 // Get returns the file in a folder, or fs.ErrNotExist.
 func (s Files) Get(folder string) (name string, content []byte, err error) {
-	if err = s.pg.queryRow(`SELECT name, content FROM files WHERE folder = ?`, folder).Scan(&name, &content); errors.Is(err, sql.ErrNoRows) {
+	if err = queryRow(s.pg, `SELECT name, content FROM files WHERE folder = ?`, folder).Scan(&name, &content); errors.Is(err, sql.ErrNoRows) {
 		err = fs.ErrNotExist
 	}
 	return name, content, err
@@ -32,5 +32,5 @@ func (s Files) Prune(before time.Time, keep []string) error {
 
 // Size returns the total size of the files, in bytes.
 func (s Files) Size() (int64, error) {
-	return scanValue[int64](s.pg.queryRow(`SELECT coalesce(sum(octet_length(content)), 0)::bigint FROM files`))
+	return scanValue[int64](queryRow(s.pg, `SELECT coalesce(sum(octet_length(content)), 0)::bigint FROM files`))
 }

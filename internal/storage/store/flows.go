@@ -19,7 +19,7 @@ func (s Flows) SaveProgram(p domain.Program) error {
 
 // Program returns a saved program.
 func (s Flows) Program(id string) (p domain.Program, err error) {
-	err = s.db.queryRow(`SELECT id, file, uses, source FROM programs WHERE id = ?`, id).Scan(&p.ID, &p.File, asJSON(&p.Uses), &p.Source)
+	err = queryRow(s.db, `SELECT id, file, uses, source FROM programs WHERE id = ?`, id).Scan(&p.ID, &p.File, asJSON(&p.Uses), &p.Source)
 	return p, err
 }
 
@@ -41,7 +41,7 @@ func (s Flows) Publish(name, program string) (v domain.FlowVersion, fresh bool, 
 			return err
 		}
 		v = domain.FlowVersion{Name: name, Program: program, Published: time.Now()}
-		if err := t.queryRow(`SELECT coalesce(max(version), 0) + 1 FROM flows WHERE name = ?`, name).Scan(&v.Number); err != nil {
+		if err := queryRow(t, `SELECT coalesce(max(version), 0) + 1 FROM flows WHERE name = ?`, name).Scan(&v.Number); err != nil {
 			return err
 		}
 		t.exec(`INSERT INTO flows (`+versionColumns+`, removed) VALUES (?, ?, ?, ?, FALSE)`, name, v.Number, program, micros(v.Published))
@@ -56,7 +56,7 @@ func (s Flows) Version(name string, number int) (domain.FlowVersion, error) {
 }
 
 func getVersion(from querier, name string, number int) (domain.FlowVersion, error) {
-	v, err := scanVersion(from.queryRow(`SELECT `+versionColumns+` FROM flows
+	v, err := scanVersion(queryRow(from, `SELECT `+versionColumns+` FROM flows
 		WHERE name = ? AND CAST(? AS BIGINT) IN (0, version) AND NOT removed ORDER BY version DESC LIMIT 1`, name, number))
 	switch {
 	case !errors.Is(err, sql.ErrNoRows):
@@ -77,8 +77,7 @@ func (s Flows) List(after string, limit int) ([]domain.FlowVersion, error) {
 		WHERE name > ? AND NOT removed AND version = (SELECT max(version) FROM flows WHERE name = f.name) ORDER BY name LIMIT ?`, after, limit)
 }
 
-// Versions lists up to limit versions of a flow, newest first. Unless below is 0, it lists only lower
-// numbers.
+// Versions lists up to limit of a flow's versions below a number, newest first. 0 means no bound.
 func (s Flows) Versions(name string, below, limit int) ([]domain.FlowVersion, error) {
 	return list(s.db, scanVersion, `SELECT `+versionColumns+` FROM flows
 		WHERE name = ? AND version < ? AND NOT removed ORDER BY version DESC LIMIT ?`, name, cmp.Or(below, math.MaxInt32), limit)

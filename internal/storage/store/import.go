@@ -171,7 +171,7 @@ func (s *Cluster) checkImported(dir string) error {
 	if _, err := os.Stat(file); err != nil {
 		return nil //nolint:nilerr // there is nothing to import
 	}
-	if shared, err := scanValue[int](s.pg.queryRow(anyRun)); err != nil || shared > 0 {
+	if shared, err := scanValue[int](queryRow(s.pg, anyRun)); err != nil || shared > 0 {
 		return err
 	}
 	local, err := connectSQLite(file, "query_only(1)")

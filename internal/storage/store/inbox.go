@@ -18,7 +18,7 @@ func (t *tx) recordKey(key, runID string) (first string, err error) {
 	if err != nil || fresh {
 		return runID, err
 	}
-	return scanValue[string](t.queryRow(`SELECT run FROM inbox WHERE key = ?`, key))
+	return scanValue[string](queryRow(t, `SELECT run FROM inbox WHERE key = ?`, key))
 }
 
 // RecordKey is a TxOp that stores the key of the message that caused a change.
@@ -31,7 +31,7 @@ func (key RecordKey) apply(t *tx, runID string) error {
 
 // Lookup reports whether a key is known, and returns the id of the run or delivery that it created.
 func (s Inbox) Lookup(key string) (id string, known bool, err error) {
-	id, err = scanValue[string](s.db.queryRow(`SELECT run FROM inbox WHERE key = ?`, key))
+	id, err = scanValue[string](queryRow(s.db, `SELECT run FROM inbox WHERE key = ?`, key))
 	if errors.Is(err, sql.ErrNoRows) {
 		return "", false, nil
 	}
@@ -47,7 +47,7 @@ func (s Inbox) UseOnce(key string) (isNew bool, err error) {
 
 // Bookmark returns a bot's read position on its platform. It is empty at first.
 func (s Inbox) Bookmark(account string) (string, error) {
-	return orZero(scanValue[string](s.db.queryRow(`SELECT bookmark FROM bookmarks WHERE account = ?`, account)))
+	return orZero(scanValue[string](queryRow(s.db, `SELECT bookmark FROM bookmarks WHERE account = ?`, account)))
 }
 
 // SetBookmark replaces a bot's bookmark.

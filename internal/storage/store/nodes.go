@@ -17,7 +17,7 @@ type Node struct {
 
 // RenewLease extends this node's lease, and stores its report.
 func (s *Cluster) RenewLease(report any) error {
-	renewed, err := s.renewals.queryAll(`UPDATE nodes SET renewed = now(), expires = now() + ?, report = ? WHERE id = ? RETURNING id`, []any{s.lease, toJSON(report), s.ID})
+	renewed, err := list(s.renewals, scanValue[string], `UPDATE nodes SET renewed = now(), expires = now() + ?, report = ? WHERE id = ? RETURNING id`, s.lease, toJSON(report), s.ID)
 	if err == nil && len(renewed) == 0 {
 		s.Abandon()
 		return ErrEvicted
@@ -40,8 +40,7 @@ func (s *Cluster) Nodes() ([]Node, error) {
 func (s *Cluster) EvictExpired() error { return s.evict("") }
 
 func (s *Cluster) evict(dead string) error {
-	// End the node's connections first, because a node that is frozen in a transaction would block the
-	// delete.
+	// End the connections first, because a node that is frozen in a transaction would block the delete.
 	err := s.pg.exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity
 		WHERE usename = current_user AND application_name IN (SELECT ? || id FROM nodes WHERE expires < now() OR id = ?)`, sessionName(""), dead)
 	if err != nil {

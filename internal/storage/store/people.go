@@ -26,7 +26,7 @@ func personFilter(p identity.Person) string {
 // Last returns a person's latest run in a conversation. Its ID is empty if there is none.
 func (s Runs) Last(p identity.Person, conversation string) (run.Run, error) {
 	query := `SELECT id FROM runs WHERE ` + personFilter(p) + ` AND conversation <> '' AND conversation = ? ORDER BY id DESC LIMIT 1`
-	id, err := orZero(scanValue[string](s.db.queryRow(query, personColumn(p), conversation)))
+	id, err := orZero(scanValue[string](queryRow(s.db, query, personColumn(p), conversation)))
 	if id == "" {
 		return run.Run{}, err
 	}
@@ -40,7 +40,7 @@ func (s Runs) ListUnfinishedOf(p identity.Person) ([]run.Run, error) {
 
 // CountSince counts a person's runs since the given time.
 func (s Runs) CountSince(p identity.Person, since time.Time) (int, error) {
-	return scanValue[int](s.db.queryRow(`SELECT count(*) FROM runs WHERE `+personFilter(p)+` AND id >= ?`, personColumn(p), firstID(since)))
+	return scanValue[int](queryRow(s.db, `SELECT count(*) FROM runs WHERE `+personFilter(p)+` AND id >= ?`, personColumn(p), firstID(since)))
 }
 
 // conversationColumn returns the conversation under which a run is listed. Flows that the owner starts from

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,8 +50,7 @@ type postgresDB struct {
 // sessionName labels a node's connections, so that the node that evicts it can end them.
 func sessionName(node string) string { return "errand " + node }
 
-// openPostgres connects and migrates the database. The server ends transactions that are idle for
-// idleTimeout.
+// openPostgres connects and migrates. The server ends transactions that are idle for idleTimeout.
 func openPostgres(url, node string, idleTimeout time.Duration) (*postgresDB, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil { // the error text may contain the password
@@ -79,20 +79,20 @@ func openPostgres(url, node string, idleTimeout time.Duration) (*postgresDB, err
 
 func (db *postgresDB) migrate() error {
 	var encoding string
-	var made bool
-	err := db.pool.QueryRow(db.ctx, `SELECT current_setting('server_encoding'), current_schema() IS NOT NULL`).Scan(&encoding, &made)
+	var schemaExists bool
+	err := db.pool.QueryRow(db.ctx, `SELECT current_setting('server_encoding'), current_schema() IS NOT NULL`).Scan(&encoding, &schemaExists)
 	if err == nil && encoding != "UTF8" {
 		return fmt.Errorf("the database's encoding is %s; make one with `createdb --encoding=UTF8 --template=template0`", encoding)
 	}
-	if err == nil && !made {
+	if err == nil && !schemaExists {
 		_, err = db.pool.Exec(db.ctx, `CREATE SCHEMA `+schema)
 	}
 	if err != nil {
 		return fmt.Errorf("make the schema %s: %w; Errand's user needs CREATE on the database", schema, err)
 	}
-	plain := stdlib.OpenDBFromPool(db.pool)
-	defer plain.Close()
-	return migrate(plain, goose.DialectPostgres, "postgres")
+	sqlDB := stdlib.OpenDBFromPool(db.pool)
+	defer sqlDB.Close()
+	return migrate(sqlDB, goose.DialectPostgres, "postgres")
 }
 
 // withGlobalLock calls do while holding a database-wide lock. It polls for the lock, because a concurrent
@@ -139,11 +139,10 @@ func isTransient(err error) bool {
 	return strings.HasPrefix(refusal.Code, shutdown)
 }
 
-// withRetry calls do with a connection, and retries while the connection or the server is the cause of
-// failure.
-func (db *postgresDB) withRetry(try func(context.Context, *pgx.Conn) error) error {
+// withRetry calls do with a connection, and retries after connection failures and transient errors.
+func (db *postgresDB) withRetry(do func(context.Context, *pgx.Conn) error) error {
 	for db.ctx.Err() == nil {
-		again, err := db.attempt(try)
+		again, err := db.attempt(do)
 		if !again {
 			return err
 		}
@@ -155,7 +154,7 @@ func (db *postgresDB) withRetry(try func(context.Context, *pgx.Conn) error) erro
 	return context.Cause(db.ctx)
 }
 
-func (db *postgresDB) attempt(try func(context.Context, *pgx.Conn) error) (again bool, err error) {
+func (db *postgresDB) attempt(do func(context.Context, *pgx.Conn) error) (again bool, err error) {
 	ctx, cancel := context.WithTimeout(db.ctx, attemptTimeout)
 	defer cancel()
 	conn, err := db.pool.Acquire(ctx)
@@ -164,41 +163,31 @@ func (db *postgresDB) attempt(try func(context.Context, *pgx.Conn) error) (again
 		return true, err
 	}
 	defer conn.Release()
-	err = try(ctx, conn.Conn())
+	err = do(ctx, conn.Conn())
 	if isTransient(err) {
 		conn.Conn().Close(ctx) // a new connection may reach another server
 	}
 	return err != nil && conn.Conn().IsClosed(), err
 }
 
-func (db *postgresDB) queryAll(query string, args []any) (rows []postgresRow, err error) {
+func (db *postgresDB) query(query string, args []any, read func(rowScanner) error) error {
 	query, args = translate(query, args)
-	err = db.withRetry(func(ctx context.Context, conn *pgx.Conn) (err error) {
-		rows, err = collectRows(conn.Query(ctx, query, args...))
-		return err
+	return db.withRetry(func(ctx context.Context, conn *pgx.Conn) error {
+		rows, _ := conn.Query(ctx, query, args...) // rows.Err returns the error
+		err := read(postgresRows{rows})
+		rows.Close()
+		return cmp.Or(rows.Err(), err)
 	})
-	return rows, err
 }
 
-// exec runs one statement outside the writer. The statement must be safe to repeat, and safe for an evicted
-// node.
+// exec runs a statement outside the writer. It must be safe to repeat, and safe for an evicted node to run.
 func (db *postgresDB) exec(query string, args ...any) error {
-	_, err := db.queryAll(query, args)
-	return err
-}
-
-func (db *postgresDB) queryRow(query string, args ...any) scanner {
-	return firstRow(db.queryAll(query, args))
-}
-
-func (db *postgresDB) queryEach(query string, args []any, visit func(scanner) error) error {
-	rows, err := db.queryAll(query, args)
-	return visitAll(rows, err, visit)
+	return db.query(query, args, func(rowScanner) error { return nil })
 }
 
 func (db *postgresDB) check() error {
 	var fsync, commits string
-	err := db.queryRow(`SELECT current_setting('fsync'), current_setting('synchronous_commit')`).Scan(&fsync, &commits)
+	err := queryRow(db, `SELECT current_setting('fsync'), current_setting('synchronous_commit')`).Scan(&fsync, &commits)
 	if err == nil && (fsync == "off" || commits == "off") {
 		return errors.New("PostgreSQL may lose what it has confirmed; turn on its fsync and synchronous_commit")
 	}
@@ -206,7 +195,7 @@ func (db *postgresDB) check() error {
 }
 
 func (db *postgresDB) size() (size int64) {
-	_ = db.queryRow(`SELECT coalesce(sum(pg_total_relation_size(oid)), 0)::bigint FROM pg_class WHERE relkind = 'r' AND relnamespace = '` + schema + `'::regnamespace`).Scan(&size)
+	_ = queryRow(db, `SELECT coalesce(sum(pg_total_relation_size(oid)), 0)::bigint FROM pg_class WHERE relkind = 'r' AND relnamespace = '`+schema+`'::regnamespace`).Scan(&size)
 	return size
 }
 

@@ -147,36 +147,36 @@ func testAssignmentHasOneHolder(t *testing.T, _ *postgres.Server, url string) {
 	for _, id := range []string{"later", "earlier"} { // ids come from the nodes' clocks
 		change := newChange(id)
 		change.Run.Origin.Conversation = queue
-		mustGet(b.Runs.Create("", change, EnsureAssignment{"duty", to(a)}))
+		mustGet(b.Runs.Create("", change, EnsureAssignment{"key", to(a)}))
 		changes = append(changes, change)
 	}
 	assertEqual(t, "the queue", idsOf(a.Assignments.Queue(queue)), []string{"later", "earlier"})
-	assertEqual(t, "held", []bool{mustGet(a.Assignments.Acquire("duty", "old")), mustGet(a.Assignments.Acquire("duty", "w")), mustGet(b.Assignments.Acquire("duty", "w"))}, []bool{false, true, false})
-	assertEqual(t, "adopted from a live node", mustGet(b.Assignments.Adopt("duty", to(b))), false)
+	assertEqual(t, "held", []bool{mustGet(a.Assignments.Acquire("key", "old")), mustGet(a.Assignments.Acquire("key", "w")), mustGet(b.Assignments.Acquire("key", "w"))}, []bool{false, true, false})
+	assertEqual(t, "adopted from a live node", mustGet(b.Assignments.Adopt("key", to(b))), false)
 
-	must(t, errors.Join(a.Assignments.SetHome("duty", "a"), b.Assignments.SetHome("duty", "not its own"), a.Leave()))
-	assertEqual(t, "orphans", mustGet(b.Assignments.Orphans()), []Assignment{{"duty", "w", a.ID, "a"}})
-	assertEqual(t, "adopted and held", mustGet(b.Assignments.Adopt("duty", to(b))) && mustGet(b.Assignments.Acquire("duty", "w")), true)
+	must(t, errors.Join(a.Assignments.SetHome("key", "a"), b.Assignments.SetHome("key", "not its own"), a.Leave()))
+	assertEqual(t, "orphans", mustGet(b.Assignments.Orphans()), []Assignment{{"key", "w", a.ID, "a"}})
+	assertEqual(t, "adopted and held", mustGet(b.Assignments.Adopt("key", to(b))) && mustGet(b.Assignments.Acquire("key", "w")), true)
 	for _, change := range changes {
-		assertEqual(t, "released with work left", mustGet(b.Assignments.Release("duty", queue, true)), false)
+		assertEqual(t, "released with work left", mustGet(b.Assignments.Release("key", queue, true)), false)
 		change.Run.Ended, change.RunChanged = time.Now(), true
 		must(t, b.Runs.Commit(change))
 	}
-	assertEqual(t, "released", mustGet(b.Assignments.Release("duty", queue, true)), true)
-	must(t, b.Assignments.Ensure(EnsureAssignment{"duty", to(b)}))
-	assertEqual(t, "assignments", assigned, []Assignment{{Key: "duty"}, {"duty", "w", a.ID, "a"}, {Key: "duty", Home: "a"}})
+	assertEqual(t, "released", mustGet(b.Assignments.Release("key", queue, true)), true)
+	must(t, b.Assignments.Ensure(EnsureAssignment{"key", to(b)}))
+	assertEqual(t, "assignments", assigned, []Assignment{{Key: "key"}, {"key", "w", a.ID, "a"}, {Key: "key", Home: "a"}})
 }
 
 func testSignalsArriveWholeAndInOrder(t *testing.T, _ *postgres.Server, url string) {
-	s, connected, heard := joinCluster(t, url, "a"), make(chan struct{}), make(chan string, 3)
-	go s.Listen(func() { close(connected) }, func(text string) { heard <- text })
+	s, connected, received := joinCluster(t, url, "a"), make(chan struct{}), make(chan string, 3)
+	go s.Listen(func() { close(connected) }, func(text string) { received <- text })
 	<-connected
 	texts := []string{"1", toJSON(strings.Repeat("好", 1<<18)), "1"}
 	for _, text := range texts {
 		must(t, s.Signal(text))
 	}
 	for _, want := range texts {
-		if text := <-heard; text != want || !json.Valid([]byte(text)) {
+		if text := <-received; text != want || !json.Valid([]byte(text)) {
 			t.Errorf("heard %d bytes, want %d", len(text), len(want))
 		}
 	}

@@ -88,20 +88,7 @@ func (t *postgresTx) execAffected(query string, args ...any) (changed bool, err 
 	return changed, err
 }
 
-func (t *postgresTx) queryAll(query string, args []any) (rows []postgresRow, err error) {
-	t.queue(query, args...).Query(func(from pgx.Rows) (err error) {
-		rows, err = collectRows(from, nil)
-		return err
-	})
-	err = t.flush()
-	return rows, err
-}
-
-func (t *postgresTx) queryRow(query string, args ...any) scanner {
-	return firstRow(t.queryAll(query, args))
-}
-
-func (t *postgresTx) queryEach(query string, args []any, visit func(scanner) error) error {
-	rows, err := t.queryAll(query, args)
-	return visitAll(rows, err, visit)
+func (t *postgresTx) query(query string, args []any, read func(rowScanner) error) error {
+	t.queue(query, args...).Query(func(rows pgx.Rows) error { return read(postgresRows{rows}) })
+	return t.flush()
 }

@@ -2,8 +2,6 @@ package store
 
 import (
 	"database/sql"
-	"fmt"
-	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,8 +20,7 @@ type translation struct {
 
 var translations sync.Map
 
-// translate rewrites a query and its arguments for PostgreSQL. LIKE becomes ILIKE, to ignore case as SQLite
-// does.
+// translate rewrites a query and its arguments for PostgreSQL. ILIKE ignores case, as SQLite's LIKE does.
 func translate(query string, args []any) (string, []any) {
 	known, ok := translations.Load(query)
 	if !ok {
@@ -100,49 +97,21 @@ func unescape(text string) string {
 	return plain.String()
 }
 
-// A postgresRow is a row that has been read into memory, so that a retried query is never scanned twice.
-type postgresRow []any
+// postgresRows unescapes text columns while it scans them.
+type postgresRows struct{ pgx.Rows }
 
-func collectRows(rows pgx.Rows, err error) ([]postgresRow, error) {
-	if err != nil {
-		return nil, err
-	}
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (postgresRow, error) {
-		all, err := row.Values()
-		return convertText(all, unescape), err
-	})
-}
-
-func (v postgresRow) Scan(into ...any) error {
+func (r postgresRows) Scan(into ...any) error {
+	into = slices.Clone(into) // a retry passes the same slice again
 	for i, target := range into {
-		if column, ok := target.(sql.Scanner); ok {
-			if err := column.Scan(v[i]); err != nil {
-				return err
-			}
-			continue
+		if set, ok := target.(columnFunc[string]); ok {
+			into[i] = columnFunc[string](func(text string) error { return set(unescape(text)) })
 		}
-		from, to := reflect.ValueOf(v[i]), reflect.ValueOf(target).Elem()
-		if from.Kind() != to.Kind() && (!from.CanInt() || !to.CanInt()) {
-			return fmt.Errorf("a column holds %T, not %s", v[i], to.Type())
+	}
+	err := r.Rows.Scan(into...)
+	for _, target := range into {
+		if text, ok := target.(*string); ok {
+			*text = unescape(*text)
 		}
-		to.Set(from.Convert(to.Type()))
-	}
-	return nil
-}
-
-func firstRow(rows []postgresRow, err error) scanner {
-	switch {
-	case err != nil:
-		return failedRow{err}
-	case len(rows) == 0:
-		return failedRow{sql.ErrNoRows}
-	}
-	return rows[0]
-}
-
-func visitAll(rows []postgresRow, err error, visit func(scanner) error) error {
-	for i := 0; err == nil && i < len(rows); i++ {
-		err = visit(rows[i])
 	}
 	return err
 }

@@ -35,7 +35,7 @@ func chatRun(t *testing.T, s *DB, program string, state domain.DeliveryState) (i
 
 func countRows(t *testing.T, s *DB, table string) int {
 	t.Helper()
-	n, err := scanValue[int](s.db.queryRow(`SELECT count(*) FROM ` + table))
+	n, err := scanValue[int](queryRow(s.db, `SELECT count(*) FROM `+table))
 	must(t, err)
 	return n
 }
@@ -89,7 +89,7 @@ func TestRetentionBoundsTheDatabase(t *testing.T) {
 			}
 			time.Sleep(20 * day)
 			mustGet(s.Prune(t.Context(), 30*day))
-			n, err := scanValue[int](s.db.queryRow(`PRAGMA page_count`))
+			n, err := scanValue[int](queryRow(s.db, `PRAGMA page_count`))
 			must(t, err)
 			pages = append(pages, n)
 		}

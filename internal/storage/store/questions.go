@@ -8,7 +8,7 @@ import (
 
 // Question returns one question, open or closed, or ErrNoQuestion.
 func (s Runs) Question(id string) (run.Question, error) {
-	q, err := scanJSON[run.Question](s.db.queryRow(`SELECT body FROM questions WHERE id = ?`, id))
+	q, err := scanJSON[run.Question](queryRow(s.db, `SELECT body FROM questions WHERE id = ?`, id))
 	return q, notFound(err, ErrNoQuestion, "there is no question %q", id)
 }
 

@@ -33,7 +33,7 @@ func scanStep(from scanner) (s run.Step, err error) {
 func (s Runs) Get(id string) (run.Run, error) { return getRun(s.db, id) }
 
 func getRun(from querier, id string) (run.Run, error) {
-	r, err := scanRun(from.queryRow(`SELECT `+runColumns+`, prompt, input, output FROM runs WHERE id = ?`, id))
+	r, err := scanRun(queryRow(from, `SELECT `+runColumns+`, prompt, input, output FROM runs WHERE id = ?`, id))
 	return r, runNotFound(id, err)
 }
 
@@ -43,7 +43,7 @@ func runNotFound(id string, err error) error {
 
 // Status returns only a run's status, or ErrNoRun.
 func (s Runs) Status(id string) (run.Status, error) {
-	status, err := scanValue[run.Status](s.db.queryRow(`SELECT status FROM runs WHERE id = ?`, id))
+	status, err := scanValue[run.Status](queryRow(s.db, `SELECT status FROM runs WHERE id = ?`, id))
 	return status, runNotFound(id, err)
 }
 
@@ -57,8 +57,8 @@ type RunFilter struct {
 
 // List lists summaries of up to limit runs with ids below before, newest first. A summary has only the start
 // of the prompt, and no input or output.
-func (s Runs) List(ctx context.Context, filterBy RunFilter, before string, limit int) ([]run.Run, error) {
-	if filterBy.Search != "" {
+func (s Runs) List(ctx context.Context, criteria RunFilter, before string, limit int) ([]run.Run, error) {
+	if criteria.Search != "" {
 		done, err := s.awaitScan(ctx)
 		if err != nil {
 			return nil, err
@@ -66,7 +66,7 @@ func (s Runs) List(ctx context.Context, filterBy RunFilter, before string, limit
 		defer done()
 	}
 	var filter string // written so that it matches a partial index
-	switch status := filterBy.Status; {
+	switch status := criteria.Status; {
 	case status == "" || status == run.Succeeded:
 		filter = `? IN ('', status)`
 	case status.Ended():
@@ -74,10 +74,10 @@ func (s Runs) List(ctx context.Context, filterBy RunFilter, before string, limit
 	default:
 		filter = `ended = 0 AND status = ?`
 	}
-	pattern := "%" + likeEscapes.Replace(filterBy.Search) + "%"
+	pattern := "%" + likeEscapes.Replace(criteria.Search) + "%"
 	return list(s.db, scanRun, selectRunSummaries+filter+` AND id < ? AND (? = '' OR
 		id || ' ' || person || ' ' || conversation || ' ' || agent || ' ' || flow || ' ' || error || ' ' || substr(prompt, 1, 2000) LIKE ? ESCAPE '!')
-		ORDER BY id DESC LIMIT ?`, string(filterBy.Status), cmp.Or(before, maxSuffix), filterBy.Search, pattern, limit)
+		ORDER BY id DESC LIMIT ?`, string(criteria.Status), cmp.Or(before, maxSuffix), criteria.Search, pattern, limit)
 }
 
 var likeEscapes = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
@@ -105,11 +105,14 @@ func (s Runs) Counts() (runs, deliveries map[string]int, err error) {
 
 func (s Runs) count(query string) (map[string]int, error) {
 	counts := map[string]int{}
-	err := s.db.queryEach(query, nil, func(row scanner) error {
-		var name string
-		var count int
-		err := row.Scan(&name, &count)
-		counts[name] = count
+	err := s.db.query(query, nil, func(rows rowScanner) (err error) {
+		clear(counts)
+		for err == nil && rows.Next() {
+			var name string
+			var count int
+			err = rows.Scan(&name, &count)
+			counts[name] = count
+		}
 		return err
 	})
 	return counts, err

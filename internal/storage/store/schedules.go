@@ -12,9 +12,9 @@ import (
 
 // List lists all schedules.
 func (s Schedules) List() ([]domain.Schedule, error) {
-	return list(s.db, func(from scanner) (one domain.Schedule, err error) {
-		err = from.Scan(&one.Name, asTime(&one.Since), asTime(&one.Anchor), &one.Paused, asJSON(&one.ScheduleDefinition), asTime(&one.LastTick))
-		return one, err
+	return list(s.db, func(from scanner) (schedule domain.Schedule, err error) {
+		err = from.Scan(&schedule.Name, asTime(&schedule.Since), asTime(&schedule.Anchor), &schedule.Paused, asJSON(&schedule.ScheduleDefinition), asTime(&schedule.LastTick))
+		return schedule, err
 	}, `SELECT name, since, anchor, paused, definition,
 		coalesce((SELECT at FROM ticks WHERE schedule = name AND NOT manual ORDER BY at DESC LIMIT 1), 0) FROM schedules`)
 }
@@ -22,10 +22,10 @@ func (s Schedules) List() ([]domain.Schedule, error) {
 // Save stores schedules, with any messages about them.
 func (s Schedules) Save(schedules []domain.Schedule, messages ...run.Message) error {
 	return s.write(func(t *tx) error {
-		for _, one := range schedules {
+		for _, schedule := range schedules {
 			t.exec(`INSERT INTO schedules (name, since, anchor, paused, definition) VALUES (?, ?, ?, ?, ?) ON CONFLICT (name)
 				DO UPDATE SET since = excluded.since, anchor = excluded.anchor, paused = excluded.paused, definition = excluded.definition`,
-				one.Name, micros(one.Since), micros(one.Anchor), one.Paused, toJSON(one.ScheduleDefinition))
+				schedule.Name, micros(schedule.Since), micros(schedule.Anchor), schedule.Paused, toJSON(schedule.ScheduleDefinition))
 		}
 		t.putMessages(messages)
 		return nil
@@ -82,8 +82,7 @@ func scanTick(from scanner) (t domain.Tick, err error) {
 	return t, err
 }
 
-// Ticks lists up to limit of a schedule's ticks, newest first. Unless before is zero, it lists only earlier
-// ticks.
+// Ticks lists up to limit of a schedule's ticks before a time, newest first. The zero time means no bound.
 func (s Schedules) Ticks(schedule string, before time.Time, limit int) ([]domain.Tick, error) {
 	return list(s.db, scanTick, tickQuery+`at < ? ORDER BY at DESC LIMIT ?`, schedule, cmp.Or(micros(before), math.MaxInt64), limit)
 }

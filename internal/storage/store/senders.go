@@ -16,7 +16,7 @@ func scanPairing(from scanner) (p domain.Pairing, err error) {
 
 // Pairing returns a sender's approved or pending pairing with a bot, or the zero value.
 func (s Senders) Pairing(account, sender string) (domain.Pairing, error) {
-	return orZero(scanPairing(s.db.queryRow(`SELECT `+pairingColumns+` FROM pairings WHERE account = ? AND sender = ? AND (approved <> 0 OR expires > ?)`,
+	return orZero(scanPairing(queryRow(s.db, `SELECT `+pairingColumns+` FROM pairings WHERE account = ? AND sender = ? AND (approved <> 0 OR expires > ?)`,
 		account, sender, micros(time.Now()))))
 }
 
@@ -32,7 +32,7 @@ func (s Senders) RequestPairing(p domain.Pairing, maxPending int) (stored bool, 
 	return writeValue(s.conn, func(t *tx) (bool, error) {
 		t.lock("pairings " + account)
 		t.exec(`DELETE FROM pairings WHERE account = ? AND approved = 0 AND expires <= ?`, account, micros(time.Now()))
-		waiting, err := scanValue[int](t.queryRow(`SELECT count(*) FROM pairings WHERE account = ? AND approved = 0`, account))
+		waiting, err := scanValue[int](queryRow(t, `SELECT count(*) FROM pairings WHERE account = ? AND approved = 0`, account))
 		if err != nil || waiting >= maxPending {
 			return false, err
 		}
@@ -69,7 +69,7 @@ func scanBinding(from scanner) (b domain.Binding, err error) {
 // Binding returns the chat's binding, or else the sender's, or else the zero value.
 func (s Senders) Binding(account, chat, sender string) (domain.Binding, error) {
 	const one = `SELECT ` + bindingColumns + ` FROM bindings WHERE account = ? AND scope = ? AND id = ?`
-	return orZero(scanBinding(s.db.queryRow(one+` UNION ALL `+one+` ORDER BY scope LIMIT 1`, account, "chat", chat, account, "sender", sender)))
+	return orZero(scanBinding(queryRow(s.db, one+` UNION ALL `+one+` ORDER BY scope LIMIT 1`, account, "chat", chat, account, "sender", sender)))
 }
 
 // Bindings lists a bot's bindings.

@@ -14,7 +14,7 @@ const (
 
 // Session returns the agent session with the given key. Its ID is empty if none is stored.
 func (s Conversations) Session(key string) (session agent.Session, err error) {
-	err = s.db.queryRow(`SELECT id, restorable FROM sessions WHERE key = ?`, key).Scan(&session.ID, &session.Restorable)
+	err = queryRow(s.db, `SELECT id, restorable FROM sessions WHERE key = ?`, key).Scan(&session.ID, &session.Restorable)
 	return orZero(session, err)
 }
 
@@ -38,7 +38,7 @@ type AppendHistory struct {
 }
 
 func (e AppendHistory) apply(t *tx, _ string) error {
-	n, err := scanValue[int64](t.queryRow(`SELECT coalesce(max(n), 0) + 1 FROM history WHERE session = ?`, e.Session))
+	n, err := scanValue[int64](queryRow(t, `SELECT coalesce(max(n), 0) + 1 FROM history WHERE session = ?`, e.Session))
 	if err != nil {
 		return err
 	}
@@ -49,8 +49,7 @@ func (e AppendHistory) apply(t *tx, _ string) error {
 	return nil
 }
 
-// History returns a session's latest exchanges, oldest first. It always includes the last one, whatever its
-// size.
+// History returns a session's latest exchanges, oldest first. The last is included whatever its size.
 func (s Conversations) History(session string) ([]agent.Exchange, error) {
 	history, err := list(s.db, func(from scanner) (e agent.Exchange, err error) {
 		err = from.Scan(&e.Prompt, &e.Answer)

@@ -27,8 +27,7 @@ func (s *Cluster) Signal(text string) error {
 		}
 		chunks, text = append(chunks, text[:end]), text[end:]
 	}
-	// The notifications of one transaction arrive together. Each starts with the number of chunks that
-	// follow.
+	// The chunks of one transaction arrive together. Each starts with the number of chunks that follow.
 	for i, chunk := range chunks {
 		chunks[i] = strconv.Itoa(len(chunks)-1-i) + " " + chunk
 	}

@@ -27,8 +27,8 @@ type database interface {
 
 // A querier runs queries. No read transaction outlives a call.
 type querier interface {
-	queryRow(query string, args ...any) scanner
-	queryEach(query string, args []any, visit func(scanner) error) error
+	// query passes the result to read. After a lost connection it calls read again, with all the rows.
+	query(query string, args []any, read func(rowScanner) error) error
 }
 
 type transaction interface {
@@ -50,15 +50,46 @@ type tx struct {
 
 type scanner interface{ Scan(into ...any) error }
 
-type failedRow struct{ err error }
+// A rowScanner iterates over the rows of a result.
+type rowScanner interface {
+	scanner
+	Next() bool
+}
 
-func (f failedRow) Scan(...any) error { return f.err }
+// scanFunc adapts a function to scanner.
+type scanFunc func(into ...any) error
 
-func list[T any](from querier, scan func(scanner) (T, error), query string, args ...any) (all []T, err error) {
-	err = from.queryEach(query, args, func(r scanner) error {
-		one, err := scan(r)
-		all = append(all, one)
+func (f scanFunc) Scan(into ...any) error { return f(into...) }
+
+// queryRow returns a scanner that runs a query and reads its first row, or returns sql.ErrNoRows.
+func queryRow(from querier, query string, args ...any) scanFunc {
+	return func(into ...any) error {
+		var found bool
+		err := from.query(query, args, func(rows rowScanner) error {
+			if found = rows.Next(); found {
+				return rows.Scan(into...)
+			}
+			return nil
+		})
+		if err == nil && !found {
+			return sql.ErrNoRows
+		}
 		return err
+	}
+}
+
+// list runs a query, and scans each row into a value.
+func list[T any](from querier, scan func(scanner) (T, error), query string, args ...any) (all []T, err error) {
+	err = from.query(query, args, func(rows rowScanner) error {
+		all = nil
+		for rows.Next() {
+			value, err := scan(rows)
+			if err != nil {
+				return err
+			}
+			all = append(all, value)
+		}
+		return nil
 	})
 	if err != nil {
 		return nil, err

@@ -114,7 +114,7 @@ func (db *sqliteDB) check() error {
 	if err != nil {
 		return fmt.Errorf("the disk is full or failing; check the data directory: %w", err)
 	}
-	result, err := scanValue[string](db.queryRow(`PRAGMA quick_check(1)`))
+	result, err := scanValue[string](queryRow(db, `PRAGMA quick_check(1)`))
 	if err == nil && result != "ok" {
 		err = fmt.Errorf("the database is damaged; restore it from a backup: %s", result)
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"sync"
@@ -32,15 +33,7 @@ func (s *statements) prepare(query string) (*sql.Stmt, error) {
 	return statement, err
 }
 
-func (s *statements) queryRow(query string, args ...any) scanner {
-	statement, err := s.prepare(query)
-	if err != nil {
-		return failedRow{err}
-	}
-	return statement.QueryRow(args...)
-}
-
-func (s *statements) queryEach(query string, args []any, visit func(scanner) error) error {
+func (s *statements) query(query string, args []any, read func(rowScanner) error) error {
 	statement, err := s.prepare(query)
 	if err != nil {
 		return err
@@ -50,12 +43,7 @@ func (s *statements) queryEach(query string, args []any, visit func(scanner) err
 		return err
 	}
 	defer rows.Close()
-	for rows.Next() {
-		if err := visit(rows); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
+	return cmp.Or(read(rows), rows.Err())
 }
 
 func (s *statements) exec(query string, args ...any) { _, s.failed = s.execAffected(query, args...) }

@@ -118,7 +118,7 @@ func lockDir(dir string) (*flock.Flock, error) {
 func (s *DB) start(committed func(runs []string)) error {
 	s.writer, s.scans = newWriter(s.db, committed), make(chan struct{}, 1)
 	err := s.write(func(t *tx) error {
-		return t.queryRow(`SELECT coalesce(max(id), '') FROM runs`).Scan(&s.ids.last)
+		return queryRow(t, `SELECT coalesce(max(id), '') FROM runs`).Scan(&s.ids.last)
 	})
 	if err != nil {
 		_ = s.Close()

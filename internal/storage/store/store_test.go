@@ -44,7 +44,7 @@ func TestOneProcessOwnsADirectory(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	var synchronous int
-	must(t, s.write(func(t *tx) error { return t.queryRow(`PRAGMA synchronous`).Scan(&synchronous) }))
+	must(t, s.write(func(t *tx) error { return queryRow(t, `PRAGMA synchronous`).Scan(&synchronous) }))
 	if info, err := os.Stat(filepath.Join(dir, "errand.db-wal")); err != nil || info.Mode().Perm()&0o077 != 0 || synchronous != 2 {
 		t.Errorf("the log is %v, %v, with synchronous=%d", info, err, synchronous)
 	}

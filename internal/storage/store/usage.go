@@ -31,16 +31,19 @@ func (s Runs) UsageOf(p identity.Person, since time.Time) ([]domain.Usage, error
 
 func (s Runs) usage(filter string, args ...any) ([]domain.Usage, error) {
 	sums := map[[2]string]domain.Usage{}
-	err := s.db.queryEach(`SELECT person, agent, books FROM runs WHERE `+filter, args, func(from scanner) error {
-		var person, turnAgent string
-		meta := run.Metadata{Usage: map[string]trace.Usage{}}
-		err := from.Scan(&person, &turnAgent, asJSON(&meta))
-		if turnAgent != "" {
-			meta.Usage[turnAgent] = meta.Usage[turnAgent].Plus(trace.Usage{})
-		}
-		for name, tokens := range meta.Usage {
-			key := [2]string{cmp.Or(person, identity.Owner().String()), name}
-			sums[key] = domain.Usage{key[0], name, sums[key].Runs + 1, sums[key].Plus(tokens)}
+	err := s.db.query(`SELECT person, agent, books FROM runs WHERE `+filter, args, func(rows rowScanner) (err error) {
+		clear(sums)
+		for err == nil && rows.Next() {
+			var person, turnAgent string
+			meta := run.Metadata{Usage: map[string]trace.Usage{}}
+			err = rows.Scan(&person, &turnAgent, asJSON(&meta))
+			if turnAgent != "" {
+				meta.Usage[turnAgent] = meta.Usage[turnAgent].Plus(trace.Usage{})
+			}
+			for name, tokens := range meta.Usage {
+				key := [2]string{cmp.Or(person, identity.Owner().String()), name}
+				sums[key] = domain.Usage{key[0], name, sums[key].Runs + 1, sums[key].Plus(tokens)}
+			}
 		}
 		return err
 	})

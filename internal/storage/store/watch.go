@@ -32,8 +32,8 @@ func (s Events) Watch(runID string) (changed <-chan struct{}, stop func()) {
 	}
 }
 
-// WaitUntil returns when ctx is done or condition is true. It tests condition at once, and after each commit
-// to id.
+// WaitUntil returns when ctx is done or condition is true. It tests condition now and after each commit to
+// id.
 func (s Events) WaitUntil(ctx context.Context, id string, condition func() bool) {
 	changed, stop := s.Watch(id)
 	defer stop()

@@ -7,8 +7,7 @@ const maxBatch = 256
 
 var errClosed = errors.New("the database is closed")
 
-// A writeOp is one atomic write. apply may be called several times, and all but the last call are rolled
-// back.
+// A writeOp is one atomic write. If apply is called several times, only the last call is committed.
 type writeOp struct {
 	apply func(*tx) error
 	done  chan error
