@@ -49,78 +49,78 @@ type heldAssignment struct {
 }
 
 func (n *Node) initAssignments() {
-	d := &n.assignments
-	d.roles, d.held = map[string]role{}, map[string]*heldAssignment{}
-	d.notifications = newTopic(n.bus, "stir", d.notify)
+	a := &n.assignments
+	a.roles, a.held = map[string]role{}, map[string]*heldAssignment{}
+	a.notifications = newTopic(n.bus, "stir", a.notify)
 }
 
-func (d *assignments) roleOf(key string) (r role, name string) {
+func (a *assignments) roleOf(key string) (r role, name string) {
 	kind, name, _ := strings.Cut(key, " ")
-	return d.roles[kind], name
+	return a.roles[kind], name
 }
 
-func (d *assignments) find(key string) *heldAssignment {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.held[key]
+func (a *assignments) find(key string) *heldAssignment {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.held[key]
 }
 
-func (d *assignments) notify(key string) {
-	if t := d.find(key); t != nil {
-		signal(t.notified)
+func (a *assignments) notify(key string) {
+	if entry := a.find(key); entry != nil {
+		signal(entry.notified)
 	}
 }
 
-func (d *assignments) notifyAll() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, t := range d.held {
-		signal(t.notified)
+func (a *assignments) notifyAll() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, entry := range a.held {
+		signal(entry.notified)
 	}
 }
 
 // tryAdd counts a new worker. It returns false if the node is closed.
-func (d *assignments) tryAdd() bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if !d.closed {
-		d.running.Add(1)
+func (a *assignments) tryAdd() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !a.closed {
+		a.running.Add(1)
 	}
-	return !d.closed
+	return !a.closed
 }
 
-func (d *assignments) close() {
-	d.mu.Lock()
-	d.closed = true
-	d.mu.Unlock()
-	d.running.Wait()
+func (a *assignments) close() {
+	a.mu.Lock()
+	a.closed = true
+	a.mu.Unlock()
+	a.running.Wait()
 }
 
 // runAssignment is the body of an assignment's workflow. It is safe to run twice, because only one call
 // acquires the assignment.
 func (n *Node) runAssignment(key, workflow string) (finished bool) {
-	d := &n.assignments
-	r, name := d.roleOf(key)
-	if r == nil || n.activeCtx.Err() != nil || !d.tryAdd() {
+	a := &n.assignments
+	r, name := a.roleOf(key)
+	if r == nil || n.activeCtx.Err() != nil || !a.tryAdd() {
 		return false
 	}
-	defer d.running.Done()
+	defer a.running.Done()
 	if held, err := n.Store.Assignments.Acquire(key, workflow); err != nil || !held {
 		return true // an assignment that is still open gets a new workflow later
 	}
-	t := &heldAssignment{notified: make(chan struct{}, 1)}
-	t.worker = r.newWorker(name, t.notified)
-	d.mu.Lock()
-	d.held[key] = t
-	d.mu.Unlock()
+	entry := &heldAssignment{notified: make(chan struct{}, 1)}
+	entry.worker = r.newWorker(name, entry.notified)
+	a.mu.Lock()
+	a.held[key] = entry
+	a.mu.Unlock()
 	defer func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		if d.held[key] == t { // the assignment's next workflow may have started
-			delete(d.held, key)
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if a.held[key] == entry { // the assignment's next workflow may have started
+			delete(a.held, key)
 		}
 	}()
-	return t.run()
+	return entry.run()
 }
 
 // assignTo returns a function that enqueues a new workflow for an assignment on the best node.

@@ -42,13 +42,13 @@ func (m *mailbox) post(id string) {
 
 // preview passes a preview to the outbox, after the messages that were posted before it. It reports whether
 // the outbox is known to have the run's live message.
-func (h *botWorker) preview(p preview) bool {
-	m := &h.mailbox
+func (w *botWorker) preview(p preview) bool {
+	m := &w.mailbox
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.previews, p.Run)
-	if h.outbox.HasLive(p.Run) {
-		h.outbox.Preview(p.Run, p.Text, p.Activity)
+	if w.outbox.HasLive(p.Run) {
+		w.outbox.Preview(p.Run, p.Text, p.Activity)
 		return true
 	}
 	if m.behind {
@@ -57,110 +57,110 @@ func (h *botWorker) preview(p preview) bool {
 	return false
 }
 
-func (h *botWorker) loadPosted() error {
-	m := &h.mailbox
+func (w *botWorker) loadPosted() error {
+	m := &w.mailbox
 	m.mu.Lock()
 	posted := m.posted
 	m.posted = nil
 	m.mu.Unlock()
-	err := h.outbox.Load(posted)
+	err := w.outbox.Load(posted)
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.behind = len(m.posted) > 0
 	for id, p := range m.previews {
-		if h.outbox.HasLive(id) || !m.behind {
-			h.outbox.Preview(id, p.Text, p.Activity)
+		if w.outbox.HasLive(id) || !m.behind {
+			w.outbox.Preview(id, p.Text, p.Activity)
 			delete(m.previews, id)
 		}
 	}
 	return err
 }
 
-func (h *botWorker) run() (finished bool) {
-	if !h.register() {
+func (w *botWorker) run() (finished bool) {
+	if !w.register() {
 		return false
 	}
-	removed := h.serve()
-	if h.openCtx.Err() != nil {
-		_ = h.loadPosted() // load the last runs' messages; the next holder sends any that are missed
+	removed := w.serve()
+	if w.openCtx.Err() != nil {
+		_ = w.loadPosted() // load the last runs' messages; the next holder sends any that are missed
 	}
-	draining, stop := context.WithTimeout(h.drainCtx, 2*time.Second)
+	draining, stop := context.WithTimeout(w.drainCtx, 2*time.Second)
 	defer stop()
-	h.outbox.Close(draining)
-	if h.disconnect != nil {
-		h.disconnect()
+	w.outbox.Close(draining)
+	if w.disconnect != nil {
+		w.disconnect()
 	}
-	h.unregister()
+	w.unregister()
 	if !removed {
 		return false
 	}
 	// Any node that still has the bot in its config creates the assignment again.
-	if _, err := h.node.Store.Assignments.Release(assignmentKey(botRole, h.account), "", false); err != nil {
-		h.node.Store.Abandon()
+	if _, err := w.node.Store.Assignments.Release(assignmentKey(botRole, w.account), "", false); err != nil {
+		w.node.Store.Abandon()
 	}
 	return true
 }
 
-func (h *botWorker) register() bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.openCtx.Err() != nil {
+func (w *botWorker) register() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.openCtx.Err() != nil {
 		return false
 	}
-	h.connected.Add(1)
-	h.held[h.account] = h
+	w.connected.Add(1)
+	w.held[w.account] = w
 	return true
 }
 
-func (h *botWorker) unregister() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	delete(h.held, h.account)
-	h.connected.Done()
+func (w *botWorker) unregister() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.held, w.account)
+	w.connected.Done()
 }
 
 // serve runs the bot until Bots is closed, or returns true when the bot is removed from the config.
-func (h *botWorker) serve() (removed bool) {
-	for load := h.outbox.Start; ; {
-		bot, configured := h.find(h.account)
+func (w *botWorker) serve() (removed bool) {
+	for load := w.outbox.Start; ; {
+		bot, configured := w.find(w.account)
 		if !configured {
 			return true
 		}
-		h.outbox.SetRoutes([]delivery.Route{bot.Route})
+		w.outbox.SetRoutes([]delivery.Route{bot.Route})
 		err := load()
 		if err == nil {
-			load = h.outbox.LoadPending
-			h.connect(bot)
-			err = h.followPosts()
+			load = w.outbox.LoadPending
+			w.connect(bot)
+			err = w.followPosts()
 		}
 		if err != nil {
 			select {
 			case <-time.After(heartbeatInterval):
-				h.node.log.Error("cannot read a bot's messages, and will try again", "channel", bot.Name, "error", err)
-			case <-h.openCtx.Done():
+				w.node.log.Error("cannot read a bot's messages, and will try again", "channel", bot.Name, "error", err)
+			case <-w.openCtx.Done():
 			}
 		}
-		if h.openCtx.Err() != nil {
+		if w.openCtx.Err() != nil {
 			return false
 		}
 	}
 }
 
 // followPosts passes posted messages to the outbox, until the worker is notified or Bots is closed.
-func (h *botWorker) followPosts() (err error) {
+func (w *botWorker) followPosts() (err error) {
 	for err == nil {
 		select {
-		case <-h.mailbox.arrived:
-			if len(h.notified) > 0 { // earlier posts may have been lost, and their messages must go first
-				signal(h.mailbox.arrived)
-				<-h.notified
+		case <-w.mailbox.arrived:
+			if len(w.notified) > 0 { // earlier posts may have been lost, and their messages must go first
+				signal(w.mailbox.arrived)
+				<-w.notified
 				return nil
 			}
-			err = h.loadPosted()
-		case <-h.notified:
+			err = w.loadPosted()
+		case <-w.notified:
 			return nil
-		case <-h.openCtx.Done():
+		case <-w.openCtx.Done():
 			return nil
 		}
 	}
@@ -168,12 +168,12 @@ func (h *botWorker) followPosts() (err error) {
 }
 
 // connect starts the bot's link, and first stops any link from an earlier config.
-func (h *botWorker) connect(bot Bot) {
-	if h.link == bot.Link {
+func (w *botWorker) connect(bot Bot) {
+	if w.link == bot.Link {
 		return
 	}
-	if h.disconnect != nil {
-		h.disconnect()
+	if w.disconnect != nil {
+		w.disconnect()
 	}
-	h.link, h.disconnect = bot.Link, bot.Link.Start(h.node.ctx, bot.Receiver)
+	w.link, w.disconnect = bot.Link, bot.Link.Start(w.node.ctx, bot.Receiver)
 }

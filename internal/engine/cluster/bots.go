@@ -103,9 +103,9 @@ func (b *Bots) Preview(runID, text, activity string) {
 func (b *Bots) handlePost(p post) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for account, h := range b.held {
+	for account, w := range b.held {
 		if p.To == account || p.To == b.configured[account].Name {
-			h.mailbox.post(p.ID)
+			w.mailbox.post(p.ID)
 		}
 	}
 }
@@ -114,8 +114,8 @@ func (b *Bots) handlePost(p post) {
 func (b *Bots) handlePreview(p preview) (found bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, h := range b.held {
-		found = h.preview(p) || found
+	for _, w := range b.held {
+		found = w.preview(p) || found
 	}
 	return found
 }

@@ -71,12 +71,12 @@ func (b *Bots) Callback(account string, local http.Handler) http.Handler {
 	})
 }
 
-func (h *botWorker) handleCall(request json.RawMessage) (any, error) {
+func (w *botWorker) handleCall(request json.RawMessage) (any, error) {
 	var c callback
 	if err := json.Unmarshal(request, &c); err != nil {
 		return nil, err
 	}
-	bot, configured := h.find(h.account)
+	bot, configured := w.find(w.account)
 	if !configured {
 		return nil, errNotHeld
 	}
@@ -84,12 +84,12 @@ func (h *botWorker) handleCall(request json.RawMessage) (any, error) {
 	if !ok {
 		handler = http.NotFoundHandler()
 	}
-	r, err := http.NewRequestWithContext(h.node.ctx, c.Method, c.URL, bytes.NewReader(c.Body))
+	r, err := http.NewRequestWithContext(w.node.ctx, c.Method, c.URL, bytes.NewReader(c.Body))
 	if err != nil {
 		return nil, err
 	}
-	w := &response{Fields: http.Header{}}
+	recorded := &response{Fields: http.Header{}}
 	r.Header = c.Header
-	handler.ServeHTTP(w, r)
-	return w, nil
+	handler.ServeHTTP(recorded, r)
+	return recorded, nil
 }

@@ -119,13 +119,13 @@ func (n *Node) serve(c call, send func(reply)) bool {
 		}
 		return true
 	}
-	t := n.assignments.find(c.Assignment)
-	if t == nil {
+	held := n.assignments.find(c.Assignment)
+	if held == nil {
 		return false
 	}
 	answered.Store(c.ID, nil)
 	go func() {
-		body, err := t.handleCall(c.Request)
+		body, err := held.handleCall(c.Request)
 		if errors.Is(err, errNotHeld) || errors.Is(err, store.ErrEvicted) {
 			answered.Delete(c.ID)
 			return

@@ -17,8 +17,8 @@ type queueWorker struct {
 	queue, key string
 	notified   <-chan struct{}
 
-	// mu keeps a call from resuming a run that is being handed off.
-	mu sync.Mutex
+	// handoffMu keeps a call from resuming a run that is being handed off.
+	handoffMu sync.Mutex
 	// released means that this node has given up the queue.
 	released bool
 	// isHome means that the queue is a conversation, and that this node is stored as its home.
@@ -26,11 +26,11 @@ type queueWorker struct {
 	idleSince time.Time
 }
 
-func (h *queueWorker) run() (finished bool) {
-	h.held.Add(1)
-	defer h.held.Add(-1)
+func (w *queueWorker) run() (finished bool) {
+	w.held.Add(1)
+	defer w.held.Add(-1)
 	for {
-		delay, released := h.step()
+		delay, released := w.step()
 		if released {
 			return true
 		}
@@ -39,9 +39,9 @@ func (h *queueWorker) run() (finished bool) {
 			timeout = time.After(delay)
 		}
 		select {
-		case <-h.notified:
+		case <-w.notified:
 		case <-timeout:
-		case <-h.node.ctx.Done():
+		case <-w.node.ctx.Done():
 			return false
 		}
 	}
@@ -49,68 +49,68 @@ func (h *queueWorker) run() (finished bool) {
 
 // step resumes the queue's runs, transfers the queue, or releases it when it is idle. It returns the delay
 // until the next step, or zero to wait for a notification. Database errors show in the store's Fault.
-func (h *queueWorker) step() (delay time.Duration, released bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	runs, err := h.resumeRuns()
+func (w *queueWorker) step() (delay time.Duration, released bool) {
+	w.handoffMu.Lock()
+	defer w.handoffMu.Unlock()
+	runs, err := w.resumeRuns()
 	switch {
 	case err != nil:
 	case len(runs) > 0:
-		agents := h.Runner.NeededAgents(runs)
-		h.idleSince = time.Time{}
+		agents := w.Runner.NeededAgents(runs)
+		w.idleSince = time.Time{}
 		if len(agents) == 0 {
 			return 0, false
 		}
-		h.released = h.transfer(runs, agents)
+		w.released = w.transfer(runs, agents)
 	default:
-		if h.idleSince.IsZero() {
-			h.idleSince = time.Now()
+		if w.idleSince.IsZero() {
+			w.idleSince = time.Now()
 		}
-		if left := idleHoldTime - time.Since(h.idleSince); h.isHome && left > 0 {
+		if left := idleHoldTime - time.Since(w.idleSince); w.isHome && left > 0 {
 			return left, false
 		}
-		released, err := h.node.Store.Assignments.Release(h.key, h.queue, store.IsConversation(h.queue))
-		h.released = released && err == nil
+		released, err := w.node.Store.Assignments.Release(w.key, w.queue, store.IsConversation(w.queue))
+		w.released = released && err == nil
 	}
-	return heartbeatInterval, h.released
+	return heartbeatInterval, w.released
 }
 
-func (h *queueWorker) resumeRuns() (ids []string, err error) {
-	runs, err := h.node.Store.Assignments.Queue(h.queue)
+func (w *queueWorker) resumeRuns() (ids []string, err error) {
+	runs, err := w.node.Store.Assignments.Queue(w.queue)
 	for _, r := range runs {
 		ids = append(ids, r.ID)
 	}
-	h.Runner.Resume(runs)
-	if len(ids) > 0 && !h.isHome && store.IsConversation(h.queue) {
-		h.isHome = h.node.Store.Assignments.SetHome(h.key, h.node.name) == nil
+	w.Runner.Resume(runs)
+	if len(ids) > 0 && !w.isHome && store.IsConversation(w.queue) {
+		w.isHome = w.node.Store.Assignments.SetHome(w.key, w.node.name) == nil
 	}
 	return ids, err
 }
 
 // transfer gives the queue to a node that has one of the needed agents, if one exists and no task is running.
-func (h *queueWorker) transfer(runs, agents []string) bool {
-	n := h.node
+func (w *queueWorker) transfer(runs, agents []string) bool {
+	n := w.node
 	suits := func(p Peer) bool {
 		return p.Ready && p.ID != n.Store.ID && slices.ContainsFunc(agents, func(agent string) bool { return hasAgent(agent)(p) })
 	}
-	return n.anyPeer(suits) && h.Runner.Handoff(runs) && n.Store.Assignments.Transfer(h.key, n.assignTo(suits)) == nil
+	return n.anyPeer(suits) && w.Runner.Handoff(runs) && n.Store.Assignments.Transfer(w.key, n.assignTo(suits)) == nil
 }
 
-func (h *queueWorker) handleCall(request json.RawMessage) (any, error) {
+func (w *queueWorker) handleCall(request json.RawMessage) (any, error) {
 	var command runner.Command
 	if err := json.Unmarshal(request, &command); err != nil {
 		return nil, err
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.released || h.node.ctx.Err() != nil {
+	w.handoffMu.Lock()
+	defer w.handoffMu.Unlock()
+	if w.released || w.node.ctx.Err() != nil {
 		return nil, errNotHeld
 	}
-	if _, done, err := h.node.Store.Inbox.Lookup(command.Key); done || err != nil { // a previous holder may have applied it
+	if _, done, err := w.node.Store.Inbox.Lookup(command.Key); done || err != nil { // a previous holder may have applied it
 		return nil, err
 	}
-	if _, err := h.resumeRuns(); err != nil {
+	if _, err := w.resumeRuns(); err != nil {
 		return nil, err
 	}
-	return nil, h.Runner.Apply(command)
+	return nil, w.Runner.Apply(command)
 }

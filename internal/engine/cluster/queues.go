@@ -39,11 +39,11 @@ type Queues struct {
 
 // NewQueues registers the queue role on a node.
 func NewQueues(n *Node) *Queues {
-	l := &Queues{node: n}
-	l.releases = newTopic(n.bus, "release", func(conversation string) { l.Runner.ReleaseLocal(conversation) })
-	n.assignments.roles[queueRole] = l
-	n.members.addReporter(func(r *Status) { r.Queues = int(l.held.Load()) })
-	return l
+	q := &Queues{node: n}
+	q.releases = newTopic(n.bus, "release", func(conversation string) { q.Runner.ReleaseLocal(conversation) })
+	n.assignments.roles[queueRole] = q
+	n.members.addReporter(func(r *Status) { r.Queues = int(q.held.Load()) })
+	return q
 }
 
 func hasAgent(agent string) func(Peer) bool {
@@ -51,8 +51,8 @@ func hasAgent(agent string) func(Peer) bool {
 }
 
 // Submit implements runner.Cluster.
-func (l *Queues) Submit(key string, change run.Change, agent string, txOps []store.TxOp) (id string, err error) {
-	n, assignment := l.node, assignmentKey(queueRole, store.QueueOf(change.Run))
+func (q *Queues) Submit(key string, change run.Change, agent string, txOps []store.TxOp) (id string, err error) {
+	n, assignment := q.node, assignmentKey(queueRole, store.QueueOf(change.Run))
 	if !n.serving && len(n.Peers()) == 0 {
 		return "", errNoNodes
 	}
@@ -64,19 +64,19 @@ func (l *Queues) Submit(key string, change run.Change, agent string, txOps []sto
 }
 
 // CountUnfinished implements runner.Cluster.
-func (l *Queues) CountUnfinished() int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if time.Since(l.counted) > countCacheTime {
-		l.unfinished, _ = l.node.Store.Assignments.CountUnfinished() // on an error, the caller's write fails too
-		l.counted = time.Now()
+func (q *Queues) CountUnfinished() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if time.Since(q.counted) > countCacheTime {
+		q.unfinished, _ = q.node.Store.Assignments.CountUnfinished() // on an error, the caller's write fails too
+		q.counted = time.Now()
 	}
-	return l.unfinished
+	return q.unfinished
 }
 
 // Queue implements runner.Cluster.
-func (l *Queues) Queue(conversation string) (ids []string, err error) {
-	runs, err := l.node.Store.Assignments.Queue(conversation)
+func (q *Queues) Queue(conversation string) (ids []string, err error) {
+	runs, err := q.node.Store.Assignments.Queue(conversation)
 	for _, r := range runs {
 		if r.BlocksQueue() {
 			ids = append(ids, r.ID)
@@ -86,16 +86,16 @@ func (l *Queues) Queue(conversation string) (ids []string, err error) {
 }
 
 // Release implements runner.Cluster.
-func (l *Queues) Release(conversation string) { l.releases.publish(conversation) }
+func (q *Queues) Release(conversation string) { q.releases.publish(conversation) }
 
 // Notify implements runner.Cluster.
-func (l *Queues) Notify(queue string) { l.node.assignments.notify(assignmentKey(queueRole, queue)) }
+func (q *Queues) Notify(queue string) { q.node.assignments.notify(assignmentKey(queueRole, queue)) }
 
 // Send implements runner.Cluster.
-func (l *Queues) Send(s runner.Command) error {
-	r, err := l.node.Store.Runs.Get(s.Run)
+func (q *Queues) Send(s runner.Command) error {
+	r, err := q.node.Store.Runs.Get(s.Run)
 	ended := func() error {
-		status, err := l.node.Store.Runs.Status(s.Run)
+		status, err := q.node.Store.Runs.Status(s.Run)
 		if err == nil && status.Ended() {
 			return errs.Refuse(errs.ErrConflict, "run %s has already ended as %s", s.Run, status)
 		}
@@ -105,7 +105,7 @@ func (l *Queues) Send(s runner.Command) error {
 		err = ended()
 	}
 	if err == nil {
-		_, err = callHolder[struct{}](context.Background(), l.node, assignmentKey(queueRole, store.QueueOf(r)), s, ended)
+		_, err = callHolder[struct{}](context.Background(), q.node, assignmentKey(queueRole, store.QueueOf(r)), s, ended)
 	}
 	return err
 }
@@ -113,15 +113,15 @@ func (l *Queues) Send(s runner.Command) error {
 // isSuitable accepts any node, because a queue moves when it needs an agent that its node lacks.
 func (*Queues) isSuitable(string, Peer) bool { return true }
 
-func (l *Queues) unassigned() []string {
-	if l.allAssigned {
+func (q *Queues) unassigned() []string {
+	if q.allAssigned {
 		return nil
 	}
-	queues, err := l.node.Store.Assignments.UnassignedQueues(assignmentKey(queueRole, ""))
-	l.allAssigned = err == nil && len(queues) == 0
+	queues, err := q.node.Store.Assignments.UnassignedQueues(assignmentKey(queueRole, ""))
+	q.allAssigned = err == nil && len(queues) == 0
 	return queues
 }
 
-func (l *Queues) newWorker(queue string, notified <-chan struct{}) worker {
-	return &queueWorker{Queues: l, queue: queue, key: assignmentKey(queueRole, queue), notified: notified}
+func (q *Queues) newWorker(queue string, notified <-chan struct{}) worker {
+	return &queueWorker{Queues: q, queue: queue, key: assignmentKey(queueRole, queue), notified: notified}
 }

@@ -25,7 +25,7 @@ func (n *Node) reconcileLoop() {
 		if err == nil {
 			known = nodes
 			if n.serving && n.activeCtx.Err() == nil {
-				err = errors.Join(n.adoptOrphans(), n.assignUnassigned())
+				err = errors.Join(n.adoptOrphans(), n.ensureAllAssigned())
 			}
 		}
 		if err != nil && !wasFailing && n.ctx.Err() == nil {
@@ -109,7 +109,7 @@ func (n *Node) adopt(orphans []store.Assignment) error {
 	return err
 }
 
-func (n *Node) assignUnassigned() (err error) {
+func (n *Node) ensureAllAssigned() (err error) {
 	for kind, r := range n.assignments.roles {
 		for _, name := range r.unassigned() {
 			err = errors.Join(err, n.ensureAssigned(assignmentKey(kind, name)))

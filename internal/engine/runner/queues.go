@@ -22,33 +22,33 @@ type queueEntry struct {
 }
 
 // join appends an entry to its queue. It returns the number of runs ahead, and whether the entry is first.
-func (l *queues) join(p *queueEntry) (runs int, first bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	queue := l.byConversation[p.conversation]
-	l.byConversation[p.conversation] = append(queue, p)
+func (q *queues) join(entry *queueEntry) (runs int, first bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	queue := q.byConversation[entry.conversation]
+	q.byConversation[entry.conversation] = append(queue, entry)
 	return len(runIDs(queue)), len(queue) == 0
 }
 
 func runIDs(queue []*queueEntry) (ids []string) {
-	for _, p := range queue {
-		if p.runID != "" {
-			ids = append(ids, p.runID)
+	for _, entry := range queue {
+		if entry.runID != "" {
+			ids = append(ids, entry.runID)
 		}
 	}
 	return ids
 }
 
-func (l *queues) leave(p *queueEntry) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	queue := l.byConversation[p.conversation]
-	i := slices.Index(queue, p)
+func (q *queues) leave(entry *queueEntry) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	queue := q.byConversation[entry.conversation]
+	i := slices.Index(queue, entry)
 	if queue = slices.Delete(queue, i, i+1); len(queue) == 0 {
-		delete(l.byConversation, p.conversation)
+		delete(q.byConversation, entry.conversation)
 		return
 	}
-	l.byConversation[p.conversation] = queue
+	q.byConversation[entry.conversation] = queue
 	if i == 0 {
 		go queue[0].wake()
 	}
@@ -111,10 +111,10 @@ func (j *job) isFirstInQueue() bool {
 	if j.queueEntry == nil {
 		return true
 	}
-	l := &j.runner.queues
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.byConversation[j.queueEntry.conversation][0] == j.queueEntry
+	q := &j.runner.queues
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.byConversation[j.queueEntry.conversation][0] == j.queueEntry
 }
 
 func (j *job) leaveQueue() {

@@ -30,9 +30,9 @@ const (
 	isOrphan = `workflow <> '' AND (assignee NOT IN (SELECT id FROM nodes) OR NOT held AND changed < now() - interval '3 seconds')`
 )
 
-func scanAssignment(from scanner) (d Assignment, err error) {
-	err = from.Scan(&d.Key, &d.Workflow, &d.Assignee, &d.Home)
-	return d, err
+func scanAssignment(from scanner) (a Assignment, err error) {
+	err = from.Scan(&a.Key, &a.Workflow, &a.Assignee, &a.Home)
+	return a, err
 }
 
 // EnsureAssignment is a TxOp that assigns the work with the given key, unless it is already assigned.
@@ -43,20 +43,20 @@ type EnsureAssignment struct {
 
 func (s EnsureAssignment) apply(t *tx, _ string) error {
 	t.lock("duty " + s.Key)
-	d, err := orZero(scanAssignment(queryRow(t, `SELECT `+assignmentColumns+` FROM duties WHERE key = ?`, s.Key)))
-	if err != nil || d.Workflow != "" {
+	a, err := orZero(scanAssignment(queryRow(t, `SELECT `+assignmentColumns+` FROM duties WHERE key = ?`, s.Key)))
+	if err != nil || a.Workflow != "" {
 		return err
 	}
-	d.Key = s.Key
-	return t.assign(d, s.Assign)
+	a.Key = s.Key
+	return t.assign(a, s.Assign)
 }
 
-func (t *tx) assign(d Assignment, assign AssignFunc) error {
-	if err := assign(t.transaction.(*postgresTx).tx, &d); err != nil {
+func (t *tx) assign(a Assignment, assign AssignFunc) error {
+	if err := assign(t.transaction.(*postgresTx).tx, &a); err != nil {
 		return err
 	}
 	t.exec(`INSERT INTO duties (`+assignmentColumns+`, held, changed) VALUES (?, ?, ?, ?, FALSE, now()) ON CONFLICT (key)
-		DO UPDATE SET workflow = excluded.workflow, assignee = excluded.assignee, held = FALSE, changed = now()`, d.Key, d.Workflow, d.Assignee, d.Home)
+		DO UPDATE SET workflow = excluded.workflow, assignee = excluded.assignee, held = FALSE, changed = now()`, a.Key, a.Workflow, a.Assignee, a.Home)
 	return nil
 }
 
@@ -110,11 +110,11 @@ func (s Assignments) Orphans() ([]Assignment, error) {
 func (s Assignments) Adopt(key string, assign AssignFunc) (adopted bool, err error) {
 	return writeValue(s.node.conn, func(t *tx) (bool, error) {
 		t.lock("duty " + key)
-		d, err := orZero(scanAssignment(queryRow(t, `SELECT `+assignmentColumns+` FROM duties WHERE key = ? AND `+isOrphan, key)))
-		if err != nil || d.Key == "" {
+		a, err := orZero(scanAssignment(queryRow(t, `SELECT `+assignmentColumns+` FROM duties WHERE key = ? AND `+isOrphan, key)))
+		if err != nil || a.Key == "" {
 			return false, err
 		}
-		return true, t.assign(d, assign)
+		return true, t.assign(a, assign)
 	})
 }
 
