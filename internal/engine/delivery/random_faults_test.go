@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -30,9 +31,9 @@ func TestGuaranteesUnderRandomFaults(t *testing.T) {
 			numbered := on
 			numbered.name = fmt.Sprint(on.name, "-", seed)
 			numbered.run(t, func(f *fixture) {
-				s := &faultRun{fixture: f, random: rand.New(rand.NewPCG(seed, 1)), dropsStreams: strings.HasPrefix(on.name, onWeComThatDropsStreams.name)}
-				s.injectFaults(rand.New(rand.NewPCG(seed, 2)))
-				s.check()
+				r := &faultRun{fixture: f, random: rand.New(rand.NewPCG(seed, 1)), dropsStreams: strings.HasPrefix(on.name, onWeComThatDropsStreams.name)}
+				r.injectFaults(rand.New(rand.NewPCG(seed, 2)))
+				r.check()
 			})
 		}
 	}
@@ -52,26 +53,26 @@ type faultRun struct {
 	refused map[string]bool // by bubble
 }
 
-func (s *faultRun) randomFault(c call) fault {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch roll := s.random.IntN(40); {
+func (r *faultRun) randomFault(c call) fault {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch roll := r.random.IntN(40); {
 	case roll < 6:
 		return noResponse
 	case roll < 14:
-		return fault{Delay: time.Duration(s.random.IntN(12_000)) * time.Millisecond}
+		return fault{Delay: time.Duration(r.random.IntN(12_000)) * time.Millisecond}
 	case roll < 18:
-		return channeltest.Refuse(channel.Unavailable, time.Duration(s.random.IntN(5))*time.Second)
+		return channeltest.Refuse(channel.Unavailable, time.Duration(r.random.IntN(5))*time.Second)
 	case roll < 22:
-		s.refused[c.Bubble] = true
+		r.refused[c.Bubble] = true
 		return channeltest.Refuse(channel.Reason(roll-17), 0)
 	}
 	return fault{}
 }
 
 // compose returns a text in which each paragraph starts with a marker and ends with "end.".
-func (s *faultRun) compose(name string, paragraphs int) (text string, marks []string) {
-	filler := strings.Repeat(" word", s.link.Limits().MaxSize/8)
+func (r *faultRun) compose(name string, paragraphs int) (text string, marks []string) {
+	filler := strings.Repeat(" word", r.link.Limits().MaxSize/8)
 	for i := range paragraphs {
 		marks = append(marks, fmt.Sprintf("%s%dmark", name, i))
 		text += marks[i] + filler + " end.\n\n"
@@ -79,47 +80,54 @@ func (s *faultRun) compose(name string, paragraphs int) (text string, marks []st
 	return strings.TrimSpace(text), marks
 }
 
-func (s *faultRun) injectFaults(random *rand.Rand) {
-	s.markers, s.refused = map[string][]string{}, map[string]bool{}
+func (r *faultRun) injectFaults(random *rand.Rand) {
+	r.markers, r.refused = map[string][]string{}, map[string]bool{}
 	upTo := func(d time.Duration) time.Duration { return time.Duration(random.Int64N(int64(d))) }
-	s.greet(ann)
-	s.Intercept(s.randomFault)
+	r.greet(ann)
+	r.Intercept(r.randomFault)
 	for _, prompt := range []string{"a", "b"} {
-		answer, marks := s.compose(prompt, 1+random.IntN(3))
-		s.markers[prompt] = marks
+		answer, marks := r.compose(prompt, 1+random.IntN(3))
+		r.markers[prompt] = marks
 		turn := upTo([]time.Duration{time.Second, 20 * time.Second, 7 * time.Minute}[random.IntN(3)])
-		s.ask(ann, prompt, work(turn), say("Here:"), work(time.Millisecond), say(" "+answer))
+		r.ask(ann, prompt, work(turn), say("Here:"), work(time.Millisecond), say(" "+answer))
 	}
-	news, marks := s.compose("news", 1+random.IntN(2))
-	s.markers[news] = marks
-	s.send(ann, news)
+	news, marks := r.compose("news", 1+random.IntN(2))
+	r.markers[news] = marks
+	r.send(ann, news)
 
 	// A third crash in one turn would interrupt its run.
-	for crashes, event := 0, 0; event < 6; event++ {
-		s.advance(upTo(15 * time.Second))
+	for crashes, event := 0, 0; event < 8; event++ {
+		r.advance(upTo(15 * time.Second))
 		began := time.Now()
-		switch roll := random.IntN(4); {
+		switch roll := random.IntN(6); {
 		case roll < 2 && crashes < 2:
 			crashes++
-			s.crash(upTo([]time.Duration{time.Second, time.Second, 7 * time.Minute}[random.IntN(3)]))
+			r.crash(upTo([]time.Duration{time.Second, time.Second, 7 * time.Minute}[random.IntN(3)]))
 		case roll == 2:
-			s.Drop()
+			r.Drop()
+		case roll > 3: // This outage lasts through the next event, which may be a crash.
+			r.gateway.Fail(channeltest.Outage{Status: http.StatusBadGateway, Applied: roll == 4, CallsOnly: random.IntN(3) == 0})
+			r.advance(upTo([]time.Duration{10 * time.Second, 5 * time.Minute}[random.IntN(2)]))
+			r.outages = append(r.outages, [2]time.Time{began, time.Now().Add(15 * time.Second)})
+			continue
 		default:
-			s.Mute(true)
-			s.advance(upTo(20 * time.Second))
-			s.Mute(false)
+			r.Mute(true)
+			r.advance(upTo(20 * time.Second))
+			r.Mute(false)
 		}
-		s.outages = append(s.outages, [2]time.Time{began, time.Now()})
+		r.gateway.Restore()
+		r.outages = append(r.outages, [2]time.Time{began, time.Now()})
 	}
-	s.advance(time.Hour)
+	r.gateway.Restore()
+	r.advance(time.Hour)
 }
 
-func (s *faultRun) check() {
-	bubbles := s.Bubbles(ann)
-	for prompt, marks := range s.markers {
-		state := s.stateOf(prompt)
+func (r *faultRun) check() {
+	bubbles := r.Bubbles(ann)
+	for prompt, marks := range r.markers {
+		state := r.stateOf(prompt)
 		if state == domain.DeliveryLive || state == domain.DeliveryDue {
-			s.Errorf("the delivery of %s is still %s", marks, state)
+			r.Errorf("the delivery of %s is still %s", marks, state)
 		}
 		for _, mark := range marks {
 			var copies []string
@@ -129,26 +137,26 @@ func (s *faultRun) check() {
 				}
 			}
 			switch {
-			case len(copies) > 2, len(copies) != 1 && state == domain.DeliveryAccepted, len(copies) > 1 && s.on.route.HoldUnconfirmed:
-				s.Errorf("%s has %d copies, and its delivery is %s", mark, len(copies), state)
+			case len(copies) > 2, len(copies) != 1 && state == domain.DeliveryAccepted, len(copies) > 1 && r.on.route.HoldUnconfirmed:
+				r.Errorf("%s has %d copies, and its delivery is %s", mark, len(copies), state)
 			case len(copies) == 2 && !strings.HasPrefix(copies[1], phrases.PossibleRepeat):
-				s.Errorf("the second copy of %s has no label", mark)
+				r.Errorf("the second copy of %s has no label", mark)
 			}
 		}
 	}
 	for _, b := range bubbles {
-		if b.Open && !s.refused[b.ID] && !s.couldNotClose(b) {
-			s.Errorf("bubble %s is still open", b)
+		if b.Open && !r.refused[b.ID] && !r.couldNotClose(b) {
+			r.Errorf("bubble %s is still open", b)
 		}
 	}
 }
 
 // couldNotClose reports whether the platform forgot a bubble, or the bubble expired while Errand was down
 // or disconnected.
-func (s *faultRun) couldNotClose(b bubble) bool {
+func (r *faultRun) couldNotClose(b bubble) bool {
 	opened := b.Frames[0].At
-	for _, outage := range s.outages {
-		if s.dropsStreams && !outage[1].Before(opened) || outage[0].Before(opened.Add(6*time.Minute)) && outage[1].After(opened.Add(5*time.Minute)) {
+	for _, outage := range r.outages {
+		if r.dropsStreams && !outage[1].Before(opened) || outage[0].Before(opened.Add(6*time.Minute)) && outage[1].After(opened.Add(5*time.Minute)) {
 			return true
 		}
 	}
