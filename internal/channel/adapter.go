@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 )
 
 // IsRefusal reports whether err is a Refusal for one of the reasons. With no reasons, any Refusal counts.
@@ -15,6 +16,20 @@ func IsRefusal(err error, reasons ...Reason) bool {
 
 // IsPermanent reports whether err is a Refusal that repeating the same call would cause again.
 func IsPermanent(err error) bool { return IsRefusal(err) && !IsRefusal(err, Unavailable) }
+
+// IsServerError reports whether err is or wraps a ServerError.
+func IsServerError(err error) bool {
+	_, ok := errors.AsType[*ServerError](err)
+	return ok
+}
+
+// RetryAfter returns how long the platform asked the bot to wait in err, or zero.
+func RetryAfter(err error) time.Duration {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal.RetryAfter
+	}
+	return 0
+}
 
 // AsRefusal makes err a Refusal, unless it is nil or a Refusal already. Use it for a call that shows nothing
 // in the chat even if it succeeds, such as a lookup or an upload.

@@ -60,7 +60,7 @@ type Prober interface {
 type Pinger interface {
 	// Ping makes a request that is as close as possible to sending post, but shows nothing: usually an
 	// empty message, which the platform rejects. It reads only post.To and whether post.File is set.
-	// A nil error, or a Refusal for any reason but Unavailable, means that the platform is up.
+	// Its errors are classified like those of Send. See Link.Ping for how they are used.
 	Ping(ctx context.Context, post Post) error
 }
 

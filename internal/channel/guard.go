@@ -43,22 +43,19 @@ func (l *Link) Stream(ctx context.Context, frame Frame) (receipt Receipt, err er
 	return receipt, err
 }
 
-// Ping returns nil if the platform is up or the adapter is not a Pinger. Its error is always an
-// Unavailable Refusal, because a ping shows nothing.
+// Ping returns nil if it is safe to attempt a send, or if the adapter is not a Pinger. A refused ping counts as
+// safe, because a send that is refused in the same way shows nothing. The exceptions are a rate limit, and a 5xx
+// in a preparing step such as a login. The error is always a Refusal, because a ping shows nothing.
 func (l *Link) Ping(ctx context.Context, post Post) error {
 	pinger, ok := l.Channel.(Pinger)
 	if !ok {
 		return nil
 	}
 	err := Guard(l.log, func() error { return pinger.Ping(ctx, post) })
-	refusal, refused := errors.AsType[*Refusal](err)
-	switch {
-	case err == nil, refused && refusal.Reason != Unavailable:
+	if IsRefusal(err) && RetryAfter(err) == 0 && !IsServerError(err) {
 		return nil
-	case refused:
-		return err
 	}
-	return Refuse(Unavailable, err)
+	return AsRefusal(err)
 }
 
 // Limits returns the adapter's limits. If their Size function panics, the size is the length in bytes.

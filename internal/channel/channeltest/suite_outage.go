@@ -40,10 +40,7 @@ func testServerErrorBurst(f *fixture) {
 		f.gateway.Fail(Outage{Status: http.StatusBadGateway})
 		f.platform.Drop()
 		_ = f.checkNoSecret(f.inbox.WaitDisconnect())
-		to := channel.Address{Chat: user}
-		_ = WantRefusal(f, f.send(to, "not connected"), channel.Unavailable)
-		pingErr, _ := f.ping(to)
-		_ = WantRefusal(f, pingErr, channel.Unavailable)
+		_ = WantRefusal(f, f.send(channel.Address{Chat: user}, "not connected"), channel.Unavailable)
 		return
 	}
 	f.must(f.send(f.greet(), "before"))
@@ -54,7 +51,7 @@ func testServerErrorBurst(f *fixture) {
 			f.gateway.Fail(Outage{Status: status, Applied: applied})
 			err := f.send(to, text)
 			WantUnknown(f, err)
-			if _, ok := errors.AsType[*channel.ServerError](err); !ok {
+			if !channel.IsServerError(err) {
 				f.Errorf("HTTP %d gave %v, want a ServerError", status, err)
 			}
 			if textErr, fileErr := f.ping(to); (textErr == nil || fileErr == nil) && !f.needsNoPing() {

@@ -28,7 +28,7 @@ const (
 func (c *Channel) sendFile(ctx context.Context, to channel.Address, file *channel.File) (sendResult, error) {
 	if (file.MediaType == "image/png" || file.MediaType == "image/jpeg") && file.Size <= maxPhoto {
 		message, err := c.upload(ctx, "sendPhoto", "photo", to, file)
-		if _, refused := errors.AsType[*channel.Refusal](err); !refused || !errorMentions(err, "photo", "image") {
+		if !channel.IsRefusal(err) || !errorMentions(err, "photo", "image") {
 			return message, err
 		}
 	}

@@ -3,7 +3,6 @@ package telegram
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -121,12 +120,12 @@ func (c *Channel) answerClicks(ctx context.Context, queries []string) {
 func callAndRetry[Result any](ctx context.Context, c *Channel, method string, params any, timeout time.Duration) (Result, error) {
 	for {
 		result, err := call[Result](ctx, c.api, method, params, timeout)
-		refusal, refused := errors.AsType[*channel.Refusal](err)
-		if !refused || refusal.RetryAfter <= 0 {
+		wait := channel.RetryAfter(err)
+		if wait <= 0 {
 			return result, err
 		}
-		c.log.Warn("Telegram asks for a pause in polling", "wait", refusal.RetryAfter)
-		sleep(ctx, refusal.RetryAfter)
+		c.log.Warn("Telegram asks for a pause in polling", "wait", wait)
+		sleep(ctx, wait)
 	}
 }
 

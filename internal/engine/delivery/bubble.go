@@ -64,10 +64,10 @@ func (m *pendingMessage) sendFrame(content channel.Content, body string, done bo
 			m.refusedBubbles = 0
 		}
 		b.mayExist, m.failures, p.Ref = true, 0, cmp.Or(p.Ref, receipt.Ref)
-	case isRefusal(err) || b.mayExist:
+	case channel.IsRefusal(err) || b.mayExist:
 	case r.KeyedStreams:
 		b.mayExist = true
-	case !isServerError(err): // Giving up on bubbles during an outage would put the text at risk.
+	case !channel.IsServerError(err): // Giving up on bubbles during an outage would put the text at risk.
 		m.countOrphanPlaceholder()
 	}
 	return true, err

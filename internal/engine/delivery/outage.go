@@ -45,10 +45,10 @@ func (m *pendingMessage) ping() error {
 // recordOutcome records whether an attempt suggests that the platform is down.
 func (m *pendingMessage) recordOutcome(err error) {
 	m.pinged = false
-	if !isRefusal(err) {
+	if !channel.IsRefusal(err) {
 		m.queue.route.maybeDown.Store(err != nil)
 	}
-	if isServerError(err) {
+	if channel.IsServerError(err) {
 		m.Progress.Outage = true
 	}
 }

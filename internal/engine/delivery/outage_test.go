@@ -2,6 +2,7 @@ package delivery_test
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -260,5 +261,26 @@ func TestAdapterPanicFailsOnlyTheAttempt(t *testing.T) {
 		f.send(ann, "news")
 		f.advance(time.Minute)
 		f.wantFinished(ann, "hello", labelledRepeat("news"))
+	})
+}
+
+// pingRejectingAdapter behaves as if a proxy answered every ping with a 404 page.
+type pingRejectingAdapter struct{ channel.Channel }
+
+func (pingRejectingAdapter) Ping(context.Context, channel.Post) error {
+	return channel.Refuse(channel.Unavailable, errors.New("HTTP 404"))
+}
+
+func TestRefusedPingDoesNotBlockMessages(t *testing.T) {
+	t.Parallel()
+	on := onTelegram
+	on.adapter = func(client *http.Client) channel.Channel { return pingRejectingAdapter{onTelegram.adapter(client)} }
+	on.run(t, func(f *fixture) {
+		f.greet(ann)
+		f.failOnce(noResponse, "news")
+		f.send(ann, "news")
+		f.send(ann, "later")
+		f.advance(time.Minute)
+		f.wantFinished(ann, "hello", "news", labelledRepeat("news"), "later")
 	})
 }

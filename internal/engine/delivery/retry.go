@@ -72,13 +72,13 @@ func (m *pendingMessage) backOff(err error) {
 	if m.failures == 0 {
 		m.failingSince = now
 	}
-	if isServerError(err) && !m.bubble.mayExist && !m.textUnconfirmed {
+	if channel.IsServerError(err) && !m.bubble.mayExist && !m.textUnconfirmed {
 		delay = serverErrorBackoff
 	}
 	m.retryAt = now.Add(min(delay<<min(m.failures, 10), maxBackoff))
 	m.failures++
-	if refusal, ok := errors.AsType[*channel.Refusal](err); ok && refusal.RetryAfter > 0 {
-		m.queue.pausedUntil = now.Add(refusal.RetryAfter)
+	if wait := channel.RetryAfter(err); wait > 0 {
+		m.queue.pausedUntil = now.Add(wait)
 		m.retryAt = m.queue.pausedUntil
 	}
 }
@@ -89,16 +89,6 @@ func reasonOf(err error) channel.Reason {
 		return refusal.Reason
 	}
 	return channel.Unavailable
-}
-
-func isRefusal(err error) bool {
-	_, ok := errors.AsType[*channel.Refusal](err)
-	return ok
-}
-
-func isServerError(err error) bool {
-	_, ok := errors.AsType[*channel.ServerError](err)
-	return ok
 }
 
 func isBubbleRefusal(reason channel.Reason) bool {

@@ -71,7 +71,7 @@ func (m *pendingMessage) sendPart() {
 		m.finishPart("a send was not confirmed, so it was repeated once, with a label")
 	case err == nil:
 		m.finishPart("")
-	case isRefusal(err):
+	case channel.IsRefusal(err):
 		m.handleFailure(err, inBubble)
 	case inBubble || m.hasKey():
 		m.textUnconfirmed = true
