@@ -1,8 +1,10 @@
 package channel
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -29,6 +31,28 @@ func RetryAfter(err error) time.Duration {
 		return refusal.RetryAfter
 	}
 	return 0
+}
+
+// RetryRateLimited repeats call for as long as the platform asks for a wait, and returns its last error. It is
+// for the requests of Listen. Send and Stream must not use it, because delivery retries those.
+func RetryRateLimited(ctx context.Context, log *slog.Logger, call func() error) error {
+	for {
+		err := call()
+		wait := RetryAfter(err)
+		if wait <= 0 {
+			return err
+		}
+		log.Warn("the platform asks for a pause", "wait", wait)
+		Sleep(ctx, wait)
+	}
+}
+
+// Sleep waits for d, or until ctx is done.
+func Sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
 }
 
 // AsRefusal makes err a Refusal, unless it is nil or a Refusal already. Use it for a call that shows nothing

@@ -109,20 +109,5 @@ func (a apiClient) isTrustedURL(address string, domains ...string) bool {
 // getWithRetry makes a GET request, and waits and retries when it is rate-limited. The listener uses it,
 // because it has no caller that would retry.
 func (c *Channel) getWithRetry(ctx context.Context, route string, result any) error {
-	for {
-		err := c.api.call(ctx, http.MethodGet, route, nil, result)
-		refusal, refused := errors.AsType[*channel.Refusal](err)
-		if !refused || refusal.RetryAfter <= 0 {
-			return err
-		}
-		c.log.Warn("Discord asks for a pause", "wait", refusal.RetryAfter)
-		sleep(ctx, refusal.RetryAfter)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
+	return channel.RetryRateLimited(ctx, c.log, func() error { return c.api.call(ctx, http.MethodGet, route, nil, result) })
 }

@@ -52,7 +52,7 @@ func (l *listener) resume(ctx context.Context) (*connection, error) {
 func (l *listener) identify(ctx context.Context) (*connection, error) {
 	if wait := l.bookmark.Starts.delay(time.Now()); wait > 0 {
 		l.log.Warn("waiting to start a session, since Discord rations them", "wait", wait.Round(time.Second))
-		sleep(ctx, wait)
+		channel.Sleep(ctx, wait)
 	}
 	g, err := l.fetchGateway(ctx)
 	if err != nil {

@@ -69,9 +69,9 @@ func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 		next.Offset = b.offset
 		switch {
 		case len(ready) == 0 && len(events) > 0:
-			sleep(ctx, albumDelay)
+			channel.Sleep(ctx, albumDelay)
 		case b.offset == 0 && !first:
-			sleep(ctx, minPollInterval-time.Since(began))
+			channel.Sleep(ctx, minPollInterval-time.Since(began))
 		}
 	}
 }
@@ -117,21 +117,10 @@ func (c *Channel) answerClicks(ctx context.Context, queries []string) {
 }
 
 // callAndRetry calls a method, and retries whenever Telegram asks for a wait.
-func callAndRetry[Result any](ctx context.Context, c *Channel, method string, params any, timeout time.Duration) (Result, error) {
-	for {
-		result, err := call[Result](ctx, c.api, method, params, timeout)
-		wait := channel.RetryAfter(err)
-		if wait <= 0 {
-			return result, err
-		}
-		c.log.Warn("Telegram asks for a pause in polling", "wait", wait)
-		sleep(ctx, wait)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
+func callAndRetry[Result any](ctx context.Context, c *Channel, method string, params any, timeout time.Duration) (result Result, err error) {
+	err = channel.RetryRateLimited(ctx, c.log, func() (err error) {
+		result, err = call[Result](ctx, c.api, method, params, timeout)
+		return err
+	})
+	return result, err
 }

@@ -87,12 +87,9 @@ func (a *adapter) Probe(ctx context.Context) (confirmed string, err error) {
 	return "the bridge takes a signed ping", nil
 }
 
+// encodeEvent returns JSON without a final newline. A shell would strip that, which would break the signature.
 func encodeEvent[Data any](kind string, data Data) []byte {
-	var body bytes.Buffer
-	encoder := json.NewEncoder(&body)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(event[Data]{kind, data}) // Encoding strings and integers cannot fail.
-	return bytes.TrimSpace(body.Bytes())        // A shell would strip the final newline, which would break the signature.
+	return []byte(channel.EncodeJSON(event[Data]{kind, data}))
 }
 
 func (a *adapter) post(ctx context.Context, id string, body []byte) error {
