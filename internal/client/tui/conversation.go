@@ -116,7 +116,11 @@ func (c *conversation) warnIfStalled(turn *transcript.Turn) {
 	if run := turn.Run; run.Status == "running" || run.Status == "queued" {
 		request(c.ctx, c.session, func(api *client.Client) (client.Status, error) { return api.Status(c.ctx) }, func(status client.Status) {
 			if !status.Serving && run.Created.Before(status.Since) {
-				turn.AddNote("interrupted", "This was left unfinished. It goes on under `errand serve`, or Esc stops it.")
+				stop := "Esc"
+				if run.Background {
+					stop = "`/stop " + run.ID + "`"
+				}
+				turn.AddNote("interrupted", "This was left unfinished. It goes on under `errand serve`, or "+stop+" stops it.")
 			}
 		})
 	}
@@ -176,7 +180,7 @@ func (c *conversation) handleSent(outgoing *outgoingMessage, outcome client.Outc
 	}
 	outgoing.turn.Run, c.hasRuns = *outcome.Run, true
 	c.follow(outgoing.turn)
-	if outgoing.stopWhenStarted {
+	if outgoing.stopWhenStarted && !outcome.Run.Background {
 		c.stop(outgoing.turn)
 	}
 }
@@ -190,10 +194,15 @@ func (c *conversation) handleSendError(outgoing *outgoingMessage, err error) {
 	c.composer.restore(outgoing.draft)
 }
 
+// stoppable returns the turn that Esc stops, or nil. A flow that was started by /run is stopped only by its id.
+func (c *conversation) stoppable() *transcript.Turn {
+	return firstTurn(slices.DeleteFunc(slices.Clone(c.active), func(turn *transcript.Turn) bool { return turn.Run.Background }))
+}
+
 // interrupt stops the current turn, or else the message that is being sent. It returns false if there is
 // nothing to stop.
 func (c *conversation) interrupt() bool {
-	switch turn := c.current(); {
+	switch turn := c.stoppable(); {
 	case len(c.outbox) > 0 && c.conn.Disconnected() && c.outbox[0].cancel != nil:
 		c.outbox[0].cancel()
 	case turn != nil && (turn.Run.Flow == "" || len(c.outbox) == 0):

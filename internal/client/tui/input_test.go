@@ -3,6 +3,8 @@ package tui
 import (
 	"os"
 	"testing"
+
+	"errand/internal/client/tui/tuitest"
 )
 
 func TestReadNeverSplitsACharacter(t *testing.T) {
@@ -18,4 +20,23 @@ func TestReadNeverSplitsACharacter(t *testing.T) {
 		check(t, err)
 		wantEqual(t, "what is read", string(buffer[:n]), c[1])
 	}
+}
+
+func TestEscLeavesABackgroundFlowRunning(t *testing.T) {
+	s := newFixture(t)
+	s.publish("name: ship\nsteps:\n  - {id: pause, agent: bot, prompt: '@@hang'}")
+	ui := s.openUI(uiOptions{})
+	ui.send("/run ship")
+	ui.WaitFor("pause")
+	flow := s.latestRun()
+	ui.Type(tuitest.Esc)
+	ui.WaitFor(idle)
+
+	ui.send("@@say Begun @@hang")
+	ui.WaitFor("\nBegun\n", "esc stops")
+	ui.Type(tuitest.Esc)
+	ui.WaitFor("Begun\n\n· Stopped.", idle)
+	after, err := s.api.Run(t.Context(), flow.ID)
+	check(t, err)
+	wantEqual(t, "whether the flow has ended", after.Settled(), false)
 }

@@ -94,13 +94,15 @@ func (v *runView) stop(turn *transcript.Turn) {
 	})
 }
 
-// current returns the turn that the status line shows, or nil. That is the oldest active agent turn, or else
-// the oldest active flow.
-func (v *runView) current() *transcript.Turn {
-	if len(v.active) == 0 {
+// current returns the turn that the status line shows, or nil.
+func (v *runView) current() *transcript.Turn { return firstTurn(v.active) }
+
+// firstTurn returns the first agent turn, or else the first flow, or nil.
+func firstTurn(turns []*transcript.Turn) *transcript.Turn {
+	if len(turns) == 0 {
 		return nil
 	}
-	return v.active[max(0, slices.IndexFunc(v.active, func(other *transcript.Turn) bool { return other.Run.Flow == "" }))]
+	return turns[max(0, slices.IndexFunc(turns, func(other *transcript.Turn) bool { return other.Run.Flow == "" }))]
 }
 
 // question returns the next question to answer, or nil.

@@ -118,7 +118,7 @@ func (m *model) status() cells.Line {
 		if more := len(view.active) - 1; more > 0 {
 			details += fmt.Sprintf(" · %d more", more)
 		}
-		if m.watched == nil {
+		if m.watched == nil && m.conversation.stoppable() != nil {
 			details += " · esc stops"
 		}
 		label := cmp.Or(turn.Activity, "working")
