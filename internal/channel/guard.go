@@ -19,6 +19,14 @@ func Guard(log *slog.Logger, f func() error) (err error) {
 	return f()
 }
 
+// GuardEvent calls handle for one inbound event. After a panic it returns normally, so that the adapter skips
+// the event. If the connection failed instead, the platform would send the event again and block all later events.
+func GuardEvent(log *slog.Logger, handle func()) {
+	if Guard(log, func() error { handle(); return nil }) != nil {
+		log.Error("skipped an inbound event that made the adapter panic")
+	}
+}
+
 // Send calls the adapter's Send. After a panic the outcome is unknown.
 func (l *Link) Send(ctx context.Context, post Post) (receipt Receipt, err error) {
 	err = Guard(l.log, func() (err error) {

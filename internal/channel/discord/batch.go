@@ -14,6 +14,7 @@ type batch struct {
 	handled       []*message
 	clicks        []*click
 	hasNewChannel bool
+	isHistory     bool
 }
 
 // decodeMessage returns nil for a malformed message.
@@ -36,12 +37,27 @@ func (c *Channel) decodeClick(data []byte) *click {
 	return clicked
 }
 
+func (l *listener) addEvent(ctx context.Context, b *batch, event frame) error {
+	switch event.Type {
+	case "MESSAGE_CREATE":
+		if m := l.decodeMessage(event.Data); m != nil {
+			return l.addMessage(ctx, b, m)
+		}
+	case "INTERACTION_CREATE":
+		if clicked := l.decodeClick(event.Data); clicked != nil {
+			return l.addClick(ctx, b, clicked)
+		}
+	}
+	return nil
+}
+
 func (l *listener) addMessage(ctx context.Context, b *batch, m *message) error {
 	if involved := m.Author.ID == l.botID || m.isFromPerson() && m.isAddressedTo(l.botID); involved && l.bookmark.track(m) {
 		b.hasNewChannel = true
 	}
+	b.handled = append(b.handled, m)
 	inbound, err := l.convertMessage(ctx, m)
-	b.inbound, b.handled = append(b.inbound, inbound...), append(b.handled, m)
+	b.inbound = append(b.inbound, inbound...)
 	return err
 }
 
@@ -58,7 +74,9 @@ func (l *listener) store(ctx context.Context, b *batch) error {
 		}
 	}
 	for _, m := range b.handled {
-		l.bookmark.markRead(m)
+		if b.isHistory || !l.bookmark.Positions[m.ChannelID].Delayed {
+			l.bookmark.markRead(m)
+		}
 	}
 	return nil
 }

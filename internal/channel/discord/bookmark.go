@@ -41,6 +41,9 @@ type session struct {
 type readPosition struct {
 	GuildID       snowflake `json:"server,omitempty"`
 	LastMessageID snowflake `json:"last"`
+	// Delayed means that the history after LastMessageID could not be read yet. Live messages are stored
+	// meanwhile, but they do not move the position.
+	Delayed bool `json:"delayed,omitempty"`
 }
 
 // track starts tracking m's channel from just before m, and reports whether the channel is new. If too many
@@ -56,14 +59,22 @@ func (b *bookmark) track(m *message) bool {
 		ids := b.channelIDs()
 		delete(b.Positions, ids[len(ids)-1])
 	}
-	b.Positions[m.ChannelID] = readPosition{m.GuildID, m.ID - 1}
+	b.Positions[m.ChannelID] = readPosition{GuildID: m.GuildID, LastMessageID: m.ID - 1}
 	return true
 }
 
 // markRead moves the read position of m's channel past m.
 func (b *bookmark) markRead(m *message) {
 	if position, known := b.Positions[m.ChannelID]; known {
-		b.Positions[m.ChannelID] = readPosition{position.GuildID, max(position.LastMessageID, m.ID)}
+		position.LastMessageID = max(position.LastMessageID, m.ID)
+		b.Positions[m.ChannelID] = position
+	}
+}
+
+func (b *bookmark) setDelayed(channelID snowflake, delayed bool) {
+	if position, known := b.Positions[channelID]; known {
+		position.Delayed = delayed
+		b.Positions[channelID] = position
 	}
 }
 

@@ -16,17 +16,21 @@ const (
 	pageSize      = 100
 	maxPages      = 10
 	maxCatchUpAge = 24 * time.Hour
-	// historyRetryTimeout is how long failures to read history may delay newer messages.
-	historyRetryTimeout = 5 * time.Minute
+	// historyRetryTimeout is how long failures to read history may delay newer messages. After that,
+	// the newer messages go first, and the history is tried again every historyRetryInterval.
+	historyRetryTimeout  = 5 * time.Minute
+	historyRetryInterval = time.Minute
 )
 
 // catchUp stores the messages that were written between the last session and this one. It runs before the
-// session's events are handled, to keep each chat in order. The inbox drops duplicates.
+// session's events are handled, to keep each chat in order. Later calls read only the delayed channels. The
+// inbox drops duplicates.
 func (l *listener) catchUp(ctx context.Context) error {
-	if l.bookmark.CatchUpSince.IsZero() {
-		return nil
-	}
+	isDue := !l.bookmark.CatchUpSince.IsZero()
 	for _, channelID := range l.bookmark.channelIDs() {
+		if !isDue && !l.bookmark.Positions[channelID].Delayed {
+			continue
+		}
 		if err := l.catchUpChannel(ctx, channelID); err != nil {
 			return err
 		}
@@ -45,22 +49,29 @@ func (l *listener) catchUpChannel(ctx context.Context, channelID snowflake) erro
 			delete(l.bookmark.Positions, channelID)
 			return nil
 		case ctx.Err() == nil && time.Since(l.bookmark.CatchUpSince).Abs() > historyRetryTimeout:
-			l.log.Error("gave up reading a chat's history, so messages may be missed", "chat", channelID, "error", err)
+			l.log.Warn("a chat's history cannot be read yet, so its missed messages are delayed", "chat", channelID, "error", err)
+			l.bookmark.setDelayed(channelID, true)
 			return nil
 		default:
 			return fmt.Errorf("read the history of channel %s: %w", channelID, err)
 		}
 
-		var b batch
+		b := batch{isHistory: true}
 		for _, m := range messages {
-			if err := l.addMessage(ctx, &b, m); err != nil {
+			channel.GuardEvent(l.log, func() { err = l.addMessage(ctx, &b, m) })
+			if err != nil {
 				return err
 			}
 		}
-		if err := l.store(ctx, &b); err != nil || !more {
+		if err := l.store(ctx, &b); err != nil {
 			return err
 		}
+		if !more {
+			l.bookmark.setDelayed(channelID, false)
+			return nil
+		}
 	}
+	l.bookmark.setDelayed(channelID, false)
 	l.log.Warn("a chat has more history than is read, so messages may be missed", "chat", channelID, "read", maxPages*pageSize)
 	return nil
 }

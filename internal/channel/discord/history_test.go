@@ -125,3 +125,22 @@ func TestHistoryThatCannotBeRead(t *testing.T) {
 		})
 	}
 }
+
+func TestHistoryIsReadAfterALongOutage(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.restartAfterExpiry(func() {
+			f.Say(user, "missed")
+			f.respondWith("/messages", 1_000_000, http.StatusBadGateway, "Bad Gateway")
+		})
+		f.Say(user, "live")
+		time.Sleep(time.Hour)
+		f.wantReceived("live")
+		f.restart(func() {})
+		time.Sleep(time.Hour)
+		f.override.Store(nil)
+		time.Sleep(time.Minute)
+		f.wantReceived("missed", "live") // The real inbox drops the repeat.
+		time.Sleep(time.Hour)
+		f.wantNoMore()
+	})
+}

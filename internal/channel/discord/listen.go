@@ -89,10 +89,17 @@ func (l *listener) runConnection(ctx context.Context, connect func(context.Conte
 	}
 	defer conn.Close()
 	var saveDue <-chan time.Time
+	historyRetry := time.NewTicker(historyRetryInterval)
+	defer historyRetry.Stop()
 	for err == nil {
 		select {
 		case <-saveDue:
 			saveDue, err = nil, l.saveBookmark()
+		case <-historyRetry.C:
+			if l.connected {
+				err = l.catchUp(ctx)
+			}
+			historyRetry.Reset(historyRetryInterval) // Slow attempts must leave time for live events.
 		case first, open := <-conn.events:
 			if !open {
 				err = conn.Err()
@@ -146,19 +153,10 @@ func (l *listener) handleEvents(ctx context.Context, events []frame, acknowledge
 	seq := l.bookmark.Session.Seq
 	for _, event := range events {
 		seq = max(seq, event.Seq)
-		switch event.Type {
-		case "MESSAGE_CREATE":
-			if m := l.decodeMessage(event.Data); m != nil {
-				if err := l.addMessage(ctx, &b, m); err != nil {
-					return err
-				}
-			}
-		case "INTERACTION_CREATE":
-			if clicked := l.decodeClick(event.Data); clicked != nil {
-				if err := l.addClick(ctx, &b, clicked); err != nil {
-					return err
-				}
-			}
+		var err error
+		channel.GuardEvent(l.log, func() { err = l.addEvent(ctx, &b, event) })
+		if err != nil {
+			return err
 		}
 	}
 	if err := l.store(ctx, &b); err != nil {

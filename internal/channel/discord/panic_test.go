@@ -28,3 +28,12 @@ func TestPanicEndsOnlyTheConnection(t *testing.T) {
 		})
 	}
 }
+
+func TestEventThatAlwaysPanicsIsSkipped(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.inbox = channeltest.Listen(f.T, discord.New(f.settings, f.client, channeltest.PanicLogger("malformed message")))
+		f.inbox.WaitConnected()
+		f.Dispatch("MESSAGE_CREATE", `{}`)
+		f.wantNoMore()
+	})
+}

@@ -44,7 +44,8 @@ func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 			conn.Fail(fmt.Errorf("read from Feishu: %w", err))
 			return conn.Err()
 		}
-		if err := l.handleFrame(ctx, data); err != nil {
+		channel.GuardEvent(c.log, func() { err = l.handleFrame(ctx, data) })
+		if err != nil {
 			c.log.Warn("skipped a frame from Feishu", "error", err)
 		}
 	}

@@ -143,7 +143,7 @@ func (l *listener) catchUp(ctx context.Context, conversation string) error {
 	}
 	var messages []channel.Message
 	for _, m := range missed {
-		messages = l.appendMessage(ctx, messages, m, "history")
+		channel.GuardEvent(l.log, func() { messages = l.appendMessage(ctx, messages, m, "history") })
 	}
 	l.done[conversation] = true
 	return l.store(ctx, messages)

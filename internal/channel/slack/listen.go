@@ -88,16 +88,16 @@ func (c *Channel) runConnection(ctx context.Context, inbox channel.Inbox) error 
 func (l *listener) handleEnvelopes(ctx context.Context, conn *connection, batch []*envelope) error {
 	var messages []channel.Message
 	for _, e := range batch {
+		var err error
 		if m := e.message(); m != nil {
-			if err := l.catchUpBeforeEvent(ctx, m.Channel); err != nil {
-				return err
-			}
-			messages = l.appendMessage(ctx, messages, m, m.Type)
+			err = l.catchUpBeforeEvent(ctx, m.Channel)
+			channel.GuardEvent(l.log, func() { messages = l.appendMessage(ctx, messages, m, m.Type) })
 		} else if c := e.click(); c != nil {
-			if err := l.catchUpBeforeEvent(ctx, c.Channel.ID); err != nil {
-				return err
-			}
-			messages = append(messages, c.toMessage(l.bot))
+			err = l.catchUpBeforeEvent(ctx, c.Channel.ID)
+			channel.GuardEvent(l.log, func() { messages = append(messages, c.toMessage(l.bot)) })
+		}
+		if err != nil {
+			return err
 		}
 	}
 	if err := l.store(ctx, messages); err != nil {

@@ -55,7 +55,7 @@ func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 			inbox.Connected()
 		}
 
-		events := parseUpdates(updates, bot)
+		events := parseUpdates(updates, bot, c.log)
 		ready := albums.ready(events, began)
 		b := c.makeBatch(ready)
 		if len(b.messages) > 0 {
@@ -88,15 +88,17 @@ func (c *Channel) makeBatch(events []event) (b batch) {
 	albums := map[string]int{} // This maps an album's id to its index in the messages.
 	for _, e := range events {
 		b.offset = max(b.offset, e.offset)
-		switch i, seen := albums[e.albumID]; {
-		case e.err != nil:
-			c.log.Warn("skipped a malformed update from Telegram", "error", e.err)
-		case e.message == nil:
-		case seen && e.albumID != "":
-			mergeAlbumPart(&b.messages[i], e.message)
-		default:
-			albums[e.albumID], b.messages = len(b.messages), append(b.messages, *e.message)
-		}
+		channel.GuardEvent(c.log, func() {
+			switch i, seen := albums[e.albumID]; {
+			case e.err != nil:
+				c.log.Warn("skipped a malformed update from Telegram", "error", e.err)
+			case e.message == nil:
+			case seen && e.albumID != "":
+				mergeAlbumPart(&b.messages[i], e.message)
+			default:
+				albums[e.albumID], b.messages = len(b.messages), append(b.messages, *e.message)
+			}
+		})
 		if e.queryID != "" {
 			b.queryIDs = append(b.queryIDs, e.queryID)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"strconv"
 
 	"errand/internal/channel"
@@ -72,7 +73,7 @@ type event struct {
 	err              error
 }
 
-func parseUpdates(updates []json.RawMessage, bot user) []event {
+func parseUpdates(updates []json.RawMessage, bot user, log *slog.Logger) []event {
 	events := make([]event, len(updates))
 	for i, raw := range updates {
 		var u update
@@ -83,9 +84,9 @@ func parseUpdates(updates []json.RawMessage, bot user) []event {
 		case u.ID == nil:
 			events[i].err = errors.New("it has no id")
 		case u.Message != nil:
-			events[i] = u.Message.toEvent(bot)
+			channel.GuardEvent(log, func() { events[i] = u.Message.toEvent(bot) })
 		case u.Click != nil:
-			events[i] = u.clickEvent()
+			channel.GuardEvent(log, func() { events[i] = u.clickEvent() })
 		}
 		if u.ID != nil {
 			events[i].offset = *u.ID + 1

@@ -18,7 +18,7 @@ const inGroup = `"message_id":5,"chat":{"id":-1,"type":"supergroup"},"from":{"id
 // parseGroupMessage parses a group message with these JSON fields, and clears its id, sender and address.
 func parseGroupMessage(t *testing.T, fields string) *channel.Message {
 	t.Helper()
-	e := parseUpdates([]json.RawMessage{[]byte(`{"update_id":1,"message":{` + inGroup + fields + `}}`)}, testBot)[0]
+	e := parseUpdates([]json.RawMessage{[]byte(`{"update_id":1,"message":{` + inGroup + fields + `}}`)}, testBot, nil)[0]
 	if e.err != nil {
 		t.Fatalf("%s: %v", fields, e.err)
 	}
@@ -108,7 +108,8 @@ func FuzzUpdates(f *testing.F) {
 		if json.Unmarshal([]byte(result), &updates) != nil {
 			return
 		}
-		ready := new(albumTracker).ready(parseUpdates(updates, testBot), time.Now().Add(time.Hour))
+		// With a nil logger, a panic is not skipped and fails the test.
+		ready := new(albumTracker).ready(parseUpdates(updates, testBot, nil), time.Now().Add(time.Hour))
 		if len(updates) > 0 && len(ready) == 0 {
 			t.Error("the updates are held back for ever")
 		}
