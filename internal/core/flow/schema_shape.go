@@ -42,8 +42,11 @@ func (s shape) item() (inner shape) {
 		if len(schema.PrefixItems) > 0 {
 			return nil
 		}
-		draft7Items, _ := schema.Items.(*jsonschema.Schema)
-		inner = inner.add(schema.Items2020).add(draft7Items)
+		for _, extension := range schema.Extensions {
+			if items, ok := extension.(listItems); ok {
+				inner = inner.add(items.schema)
+			}
+		}
 	}
 	return inner
 }
