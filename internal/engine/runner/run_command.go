@@ -16,7 +16,6 @@ import (
 	"errand/internal/core/run"
 	"errand/internal/host/proc"
 	"errand/internal/text/decode"
-	"errand/internal/text/redact"
 )
 
 const (
@@ -37,8 +36,8 @@ func (a *attempt) runCommand(ctx context.Context) run.Finish {
 	if argv == nil {
 		argv = shellCommand(spec.Script)
 	}
-	stderr := tailBuffer{mask: a.deps.Redactor.Stream()}
-	process, err := a.deps.Procs.Start(ctx, proc.Spec{Argv: argv, Dir: dir, Env: spec.Env, Stderr: &stderr, Uncapped: true})
+	stderr := proc.NewTail(maxStderr, a.deps.Redactor)
+	process, err := a.deps.Procs.Start(ctx, proc.Spec{Argv: argv, Dir: dir, Env: spec.Env, Stderr: stderr, Uncapped: true})
 	if err != nil {
 		return a.failure(err)
 	}
@@ -59,10 +58,10 @@ func (a *attempt) runCommand(ctx context.Context) run.Finish {
 	if !utf8.Valid(printed) && strings.Contains(stdout, "\uFFFD") {
 		a.note("the output is not UTF-8, so the bytes that do not fit read as U+FFFD")
 	}
-	if queue, ended := strings.CutSuffix(stdout, "\n"); ended {
-		stdout = strings.TrimSuffix(queue, "\r")
+	if line, ended := strings.CutSuffix(stdout, "\n"); ended {
+		stdout = strings.TrimSuffix(line, "\r")
 	}
-	errorText := a.deps.Redactor.String(stderr.String())
+	errorText := a.deps.Redactor.String(stderrText(stderr))
 
 	output, mismatch := a.commandOutput(stdout)
 	if err = context.Cause(ctx); err == nil && exit.Code != 0 {
@@ -114,33 +113,11 @@ func lastLines(text string) string {
 	return "…" + strings.ToValidUTF8(text, "")
 }
 
-// A tailBuffer keeps the last maxStderr bytes that are written to it. It masks secrets before it cuts the
-// text, because half of a secret could not be recognised.
-type tailBuffer struct {
-	mask  *redact.Stream
-	kept  []byte
-	total int
-}
-
-func (t *tailBuffer) Write(p []byte) (int, error) {
-	t.add(t.mask.Write(string(p)))
-	return len(p), nil
-}
-
-func (t *tailBuffer) add(text string) {
-	t.total += len(text)
-	t.kept = append(t.kept, text...)
-	if len(t.kept) > 2*maxStderr {
-		t.kept = t.kept[:copy(t.kept, t.kept[len(t.kept)-maxStderr:])]
-	}
-}
-
-// String flushes the buffer, and returns the text with a note on how much was dropped.
-func (t *tailBuffer) String() string {
-	t.add(t.mask.Flush())
-	kept := t.kept[max(0, len(t.kept)-maxStderr):]
-	text := strings.TrimSuffix(decode.Output(kept), "\n")
-	if dropped := t.total - len(kept); dropped > 0 {
+// stderrText returns the end of a command's standard error, with a note on how much was dropped.
+func stderrText(tail *proc.Tail) string {
+	kept, dropped := tail.Text()
+	text := strings.TrimSuffix(decode.Output([]byte(kept)), "\n")
+	if dropped > 0 {
 		return fmt.Sprintf("[%d earlier bytes]\n%s", dropped, text)
 	}
 	return text
