@@ -66,5 +66,7 @@ func openDeployment(options Options, log *slog.Logger) (deployment, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &singleNode{Outbox: delivery.New(db.Deliveries, log), db: db, dataDir: options.Config.Data, connected: map[*bot]func(){}}, nil
+	n := &singleNode{db: db, dataDir: options.Config.Data, connected: map[*bot]func(){}}
+	n.Outbox = delivery.New(db.Deliveries, log, func(file channel.File) (channel.File, error) { return n.components.files.Fetch(file) })
+	return n, nil
 }

@@ -170,6 +170,6 @@ func (b *Bots) unassigned() []string {
 
 func (b *Bots) newWorker(account string, notified <-chan struct{}) worker {
 	n := b.node
-	outbox := delivery.NewForCluster(n.Store.Deliveries, n.log, delivery.ClusterDeps{HasLease: n.lease.valid, FetchFile: b.files.Fetch})
+	outbox := delivery.NewForCluster(n.Store.Deliveries, n.log, b.files.Fetch, n.lease.valid)
 	return &botWorker{Bots: b, account: account, notified: notified, outbox: outbox, mailbox: mailbox{arrived: make(chan struct{}, 1), previews: map[string]preview{}}}
 }

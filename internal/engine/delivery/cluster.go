@@ -5,26 +5,19 @@ import (
 	"log/slog"
 	"slices"
 
-	"errand/internal/channel"
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
-	"errand/internal/storage/store"
 )
 
-// ClusterDeps is what an Outbox needs in a cluster. There, any node can commit a message, and the node that
-// holds the bot's connection sends it.
-type ClusterDeps struct {
-	// HasLease reports whether this node still holds its bots. It is called before each attempt.
-	HasLease func() bool
-	// FetchFile copies a file to this node, and returns it with its local path.
-	FetchFile func(channel.File) (channel.File, error)
-}
-
-// NewForCluster returns an Outbox that sends only the messages of its own routes. Do not call Post on it. It
-// reads messages from the store in Start, Load and LoadPending, which must not be called concurrently.
-func NewForCluster(s Store, log *slog.Logger, deps ClusterDeps) *Outbox {
-	o := New(s, log)
-	o.cluster = &deps
+// NewForCluster returns an Outbox that sends only the messages of its own routes. In a cluster, any node can
+// commit a message, and the node that holds the bot's connection sends it. hasLease is called before each attempt,
+// and reports whether this node still holds its bots.
+//
+// Do not call Post on this Outbox. It reads messages from the store in Start, Load and LoadPending, which must not
+// be called concurrently.
+func NewForCluster(s Store, log *slog.Logger, fetchFile FetchFunc, hasLease func() bool) *Outbox {
+	o := New(s, log, fetchFile)
+	o.hasLease = hasLease
 	return o
 }
 
@@ -96,20 +89,4 @@ func (o *Outbox) hasRoute(d domain.Delivery) bool {
 // withRoute removes the deliveries that have no route on this node.
 func (o *Outbox) withRoute(deliveries []domain.Delivery) []domain.Delivery {
 	return slices.DeleteFunc(deliveries, func(d domain.Delivery) bool { return !o.hasRoute(d) })
-}
-
-// fetchFiles copies the deliveries' files to this node, and updates their paths. A missing file is not an
-// error here: sending it fails later, and the chat gets a notice.
-func (o *Outbox) fetchFiles(deliveries ...domain.Delivery) error {
-	for _, d := range deliveries {
-		if d.File == nil {
-			continue
-		}
-		if local, err := o.cluster.FetchFile(*d.File); errors.Is(err, store.ErrEvicted) {
-			return err
-		} else if err == nil {
-			*d.File = local
-		}
-	}
-	return nil
 }

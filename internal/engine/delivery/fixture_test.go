@@ -137,7 +137,7 @@ func (f *fixture) start() {
 	var err error
 	f.store, err = store.Open(f.dir)
 	f.must(err)
-	f.outbox = delivery.New(f.store.Deliveries, discardLog)
+	f.outbox = delivery.New(f.store.Deliveries, discardLog, sameFile)
 	directory := access.New(f.store.Senders, f.store.Runs)
 	directory.Configure(&config.Config{Channels: map[string]*config.Channel{"bot": allowEveryone}}, map[string]string{"bot": f.on.adapter(f.client).Account()})
 	f.runner = runner.New(runner.Deps{
@@ -320,10 +320,13 @@ func labelledRepeat(text string) string { return phrases.PossibleRepeat + "\n\n"
 
 // startSecondOutbox starts another outbox on the same link, with a different store.
 func (f *fixture) startSecondOutbox(db *store.DB) *delivery.Outbox {
-	outbox, route := delivery.New(db.Deliveries, discardLog), f.on.route
+	outbox, route := delivery.New(db.Deliveries, discardLog, sameFile), f.on.route
 	route.Name, route.Link, route.Phrases = "bot", f.link, phrases
 	outbox.SetRoutes([]delivery.Route{route})
 	f.must(outbox.Start())
 	f.Cleanup(func() { outbox.Close(f.Context()) })
 	return outbox
 }
+
+// sameFile is the FetchFunc for files that have not moved.
+func sameFile(file channel.File) (channel.File, error) { return file, nil }

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"errand/internal/core/domain"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
+	"errand/internal/storage/store"
 	"errand/internal/text/i18n"
 )
 
@@ -53,10 +55,11 @@ type activeRoute struct {
 // An Outbox delivers each chat's messages in order. A slow or failing chat does not delay other chats.
 // It is safe for concurrent use.
 type Outbox struct {
-	store Store
-	log   *slog.Logger
-	// cluster is nil on a single node.
-	cluster *ClusterDeps
+	store     Store
+	log       *slog.Logger
+	fetchFile FetchFunc
+	// hasLease is nil on a single node.
+	hasLease func() bool
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -78,10 +81,14 @@ type Outbox struct {
 	drained chan struct{}
 }
 
+// A FetchFunc returns a stored file with its current path on this node. The path in a delivery may be from another
+// node, or from before a restore to another folder.
+type FetchFunc func(channel.File) (channel.File, error)
+
 // New returns an Outbox. It sends nothing until Start is called.
-func New(s Store, log *slog.Logger) *Outbox {
+func New(s Store, log *slog.Logger, fetchFile FetchFunc) *Outbox {
 	o := &Outbox{
-		store: s, log: log,
+		store: s, log: log, fetchFile: fetchFile,
 		queues: map[chatKey]*chatQueue{}, liveByRun: map[string]*pendingMessage{}, byID: map[string]*pendingMessage{},
 	}
 	o.unrouted = &chatQueue{outbox: o}
@@ -121,8 +128,10 @@ func (o *Outbox) SetRoutes(routes []Route) {
 // Start loads the unfinished deliveries and begins sending. Call it after SetRoutes and before Post.
 func (o *Outbox) Start() error {
 	pending, err := o.store.ListPending()
-	if err == nil && o.cluster != nil {
+	if o.hasLease != nil {
 		pending = o.withRoute(pending)
+	}
+	if err == nil {
 		err = o.fetchFiles(pending...)
 	}
 	if err != nil {
@@ -132,6 +141,22 @@ func (o *Outbox) Start() error {
 	defer o.mu.Unlock()
 	o.started, o.unattempted = true, nil
 	o.restore(pending)
+	return nil
+}
+
+// fetchFiles updates the paths of stored deliveries' files. A missing file is not an error here: sending it fails
+// later, and the chat gets a notice.
+func (o *Outbox) fetchFiles(deliveries ...domain.Delivery) error {
+	for _, d := range deliveries {
+		if d.File == nil {
+			continue
+		}
+		if local, err := o.fetchFile(*d.File); errors.Is(err, store.ErrEvicted) {
+			return err
+		} else if err == nil {
+			*d.File = local
+		}
+	}
 	return nil
 }
 
@@ -153,6 +178,9 @@ func (o *Outbox) Post(message run.Message) {
 // Resend queues a dead, held or unknown delivery again.
 func (o *Outbox) Resend(id string) error {
 	delivery, err := o.store.Reopen(id)
+	if err == nil {
+		err = o.fetchFiles(delivery)
+	}
 	if err != nil {
 		return err
 	}

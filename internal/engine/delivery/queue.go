@@ -80,7 +80,7 @@ func (q *chatQueue) removeFinished(m *pendingMessage) {
 // run is the queue's goroutine.
 func (q *chatQueue) run() {
 	defer q.clearStuck()
-	ctx, cluster := q.outbox.ctx, q.outbox.cluster
+	ctx, hasLease := q.outbox.ctx, q.outbox.hasLease
 	for ctx.Err() == nil {
 		if !q.refresh() {
 			return
@@ -89,7 +89,7 @@ func (q *chatQueue) run() {
 		ready, connected := q.routeReady()
 		if ready {
 			step, wakeAt := q.nextStep(time.Now())
-			if cluster != nil && !cluster.HasLease() {
+			if hasLease != nil && !hasLease() {
 				return
 			}
 			if step != nil {

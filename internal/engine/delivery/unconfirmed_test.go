@@ -268,7 +268,7 @@ func TestMessageLeftByACommandGetsNoLabel(t *testing.T) {
 	t.Parallel()
 	runOnEach(t, []platform{onWeCom, onTelegram, onDiscord}, func(f *fixture) {
 		f.greet(ann)
-		unstarted := delivery.New(f.store.Deliveries, discardLog)
+		unstarted := delivery.New(f.store.Deliveries, discardLog, sameFile)
 		unstarted.Post(f.commit(ann, "news"))
 		unstarted.Close(f.Context())
 		f.crash(time.Hour)

@@ -131,7 +131,7 @@ func (f *fixture) start() {
 	flows := flowrepo.New(f.store.Flows, func() flow.CheckEnv {
 		return flow.CheckEnv{Agents: map[string][]string{"main": {"read"}}, Channels: []string{"work", "home"}}
 	})
-	f.outbox = delivery.New(f.store.Deliveries, discardLog)
+	f.outbox = delivery.New(f.store.Deliveries, discardLog, func(file channel.File) (channel.File, error) { return f.files.Fetch(file) })
 	f.flows, f.access = flows, access.New(f.store.Senders, f.store.Runs)
 	f.files = blob.New(filepath.Join(f.data, "files"), nil, func(account string) channel.Fetcher {
 		if account == f.home.link.Account() {

@@ -13,6 +13,10 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"errand/internal/channel"
+	"errand/internal/channel/channeltest"
+	"errand/internal/client"
 )
 
 // filesUnder returns the paths of the files below a folder, separated by spaces.
@@ -116,4 +120,38 @@ func TestFailedInitLeavesNoFile(t *testing.T) {
 	p := s.launch(exec.Command("sh", "-c", `ulimit -f 0; exec "$0" init --config new.yaml`, binary))
 	wantEqual(t, "the exit code", p.wait(), 1)
 	wantEqual(t, "the workspace", filesUnder(s.dir), "errand.yaml")
+}
+
+func TestUnsentFilesAreSentAfterRestoreToAnotherPath(t *testing.T) {
+	t.Parallel()
+	chat := fakeTelegram(t)
+	s := newSite(t, chat.channel(""))
+	srv := s.online()
+	s.write("log.txt", "lines")
+	// A Telegram bot cannot start a chat, so the file for Bob fails permanently.
+	dead := jsonOf[client.Page[client.Delivery]](s, 1, "send", "chat/"+userBob, "--file", "log.txt").Items[0]
+	for _, user := range []string{userAlice, userBob} {
+		chat.Say(user, "hello")
+		chat.shows(user, "hello")
+	}
+	chat.Intercept(func(channeltest.Call) channeltest.Fault { return channeltest.Refuse(channel.Unavailable, 0) })
+	upload, err := srv.api.Upload(t.Context(), "report.txt", strings.NewReader("figures"))
+	check(t, err)
+	bodyOf[struct{}](t, srv.request("POST", "/api/messages", inline(client.SendRequest{To: "chat/" + userAlice, Files: []string{upload.ID}})), http.StatusCreated)
+	srv.terminate()
+	s.errand(0, "backup", "copy.zip")
+	check(t, os.RemoveAll(filepath.Join(s.dir, "../data")))
+	chat.Intercept(nil)
+
+	moved := newSite(t, chat.channel(""))
+	moved.errand(0, "restore", filepath.Join(s.dir, "copy.zip"))
+	srv = moved.online()
+	moved.start("resend", dead.ID).wait()
+	pollUntil(t, "no message is due", srv.owesNothing)
+	for user, content := range map[string]string{userAlice: "figures", userBob: "lines"} {
+		bubbles := chat.Bubbles(user)
+		if last := bubbles[len(bubbles)-1]; last.File == nil || string(last.File.Data) != content {
+			t.Errorf("chat %s shows %s, want the file", user, bubbles)
+		}
+	}
 }
