@@ -95,8 +95,14 @@ func TestImportsPointDown(t *testing.T) {
 
 func TestVendorsStayInTheirAdapters(t *testing.T) {
 	for _, file := range sourceFiles(t) {
-		if name := vendors.FindString(file.text); name != "" && !isAdapter(file.pkg) && file.pkg != "app" {
-			t.Errorf("%s names %s", file.name, name)
+		if isAdapter(file.pkg) || file.pkg == "app" {
+			continue
+		}
+		for _, name := range vendors.FindAllString(file.text, -1) {
+			// server/openaiapi serves OpenAI's protocol, so it may name that vendor, but no other.
+			if file.pkg != "server/openaiapi" || !strings.EqualFold(name, "openai") {
+				t.Errorf("%s names %s", file.name, name)
+			}
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 // CommandName returns the name of the agent's own command that a prompt would run, such as
 // "compact" for "/compact now". It reports false for a prompt that no agent reads as a command.
 //
-// Agents skip blanks before and after the slash. Gemini CLI also accepts "$" in place of the slash,
+// Agents skip blanks before and after the slash. Some also accept "$" in place of the slash,
 // but a price such as "$5" names no command.
 func CommandName(prompt string) (name string, ok bool) {
 	prompt = strings.TrimLeftFunc(prompt, isBlank)
@@ -40,7 +40,7 @@ func PlainText(prompt string) string {
 }
 
 // EscapeMentions puts a backslash before each "@" that could name a file, with dir as the working
-// folder. Claude Code and Qwen Code send such a file to the model without asking for permission.
+// folder. Some agents send such a file to the model without asking for permission.
 // Other uses, such as "@alice" or an e-mail address, are not changed.
 func EscapeMentions(text, dir string) string {
 	if !strings.Contains(text, "@") {
@@ -55,7 +55,7 @@ func EscapeMentions(text, dir string) string {
 	previous := ' '
 	for i, r := range text {
 		startsWord := isBlank(previous) || previous > unicode.MaxASCII && unicode.IsPunct(previous)
-		// Qwen Code also takes an absolute path in the middle of a word.
+		// Some agents also take an absolute path in the middle of a word.
 		if r == '@' && previous != '\\' && (filepath.IsAbs(text[i+1:]) || startsWord && mayNameFile(text[i+1:], names)) {
 			escaped.WriteByte('\\')
 		}

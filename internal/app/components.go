@@ -123,7 +123,7 @@ func (c *components) handler(s *server) http.Handler {
 		Backup: func(ctx context.Context) (*backup.Backup, error) { return backup.Take(ctx, c.db, s.dataDir) },
 		Health: status.health, Status: status.report, Checkup: doctor.checkAll,
 		Metrics: c.metrics.Handler(status.report), MCP: c.tools, Page: web.Handler(), Callback: c.callback,
-		OpenAI: openaiapi.Handler(openaiapi.Deps{
+		Models: openaiapi.Handler(openaiapi.Deps{
 			Store: c.db, Runner: c.runner, Library: c.flows, Files: c.files,
 			Agents: func() map[string]runner.Agent { return c.current().agents },
 		}),

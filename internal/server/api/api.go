@@ -53,8 +53,8 @@ type Deps struct {
 	// Resend queues a failed delivery again.
 	Resend func(id string) error
 
-	// These serve /mcp, /metrics, the OpenAI-compatible routes under /v1/, and the web page.
-	MCP, Metrics, OpenAI, Page http.Handler
+	// These serve /mcp, /metrics, the model API under /v1/, and the web page.
+	MCP, Metrics, Models, Page http.Handler
 	// Callback returns the handler for a platform's callbacks to a channel, or nil if the channel takes none.
 	Callback func(channel string) http.Handler
 }
@@ -69,7 +69,7 @@ func New(deps Deps) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", deps.MCP)
 	mux.Handle("GET /metrics", auth.Require(identity.UseAPI, deps.Metrics))
-	mux.Handle("/v1/", auth.Require(identity.UseAPI, deps.OpenAI))
+	mux.Handle("/v1/", auth.Require(identity.UseAPI, deps.Models))
 	mux.Handle(auth.HealthPath, typed)
 	mux.HandleFunc(auth.CallbackPath+"{name}", func(w http.ResponseWriter, r *http.Request) {
 		if handler := deps.Callback(r.PathValue("name")); handler != nil {
