@@ -1,4 +1,4 @@
-# Errand's own plan. Each command is one end-to-end test of the real binary: see docs/qc.md.
+# Errand's own plan. Each command is one end-to-end test of the real binary: see docs/guides/qc.md.
 schema_version: 0.5.0
 id: errand
 target_project: errand

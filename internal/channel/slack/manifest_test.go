@@ -11,7 +11,7 @@ import (
 
 func TestDocumentedManifestHasAllScopes(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../../../docs/slack.md")
+	page, err := os.ReadFile("../../../docs/guides/slack.md")
 	if err != nil {
 		t.Fatal(err)
 	}

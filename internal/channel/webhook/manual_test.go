@@ -22,10 +22,10 @@ import (
 	"errand/internal/test/testkit/outside"
 )
 
-// examples returns the manual's code blocks in a language.
-func examples(t *testing.T, language string) (blocks []string) {
+// examples returns the manual's code blocks in a language, from one page.
+func examples(t *testing.T, name, language string) (blocks []string) {
 	t.Helper()
-	page, err := os.ReadFile("../../../docs/webhook.md")
+	page, err := os.ReadFile("../../../docs/" + name)
 	must(t, err)
 	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllSubmatch(page, -1) {
 		blocks = append(blocks, string(match[1]))
@@ -46,7 +46,7 @@ func TestTheManualsShellExample(t *testing.T) {
 	server := httptest.NewServer(bot.(http.Handler))
 	defer server.Close()
 
-	before, after, found := strings.Cut(examples(t, "sh")[0], "http://127.0.0.1:8700")
+	before, after, found := strings.Cut(examples(t, "guides/webhook.md", "sh")[0], "http://127.0.0.1:8700")
 	if !found {
 		t.Fatal("the example has another address")
 	}
@@ -69,7 +69,7 @@ func TestTheManualsJSONExamples(t *testing.T) {
 	}))
 	inbox := channeltest.Listen(t, bot)
 	inbox.WaitConnected()
-	blocks := examples(t, "json")
+	blocks := examples(t, "reference/webhook.md", "json")
 
 	wantStatus(t, deliver(bot, signedRequest(blocks[0])), http.StatusNoContent, "")
 	want := channel.Message{
@@ -100,7 +100,7 @@ func TestTheManualsJSONExamples(t *testing.T) {
 func TestManualConfigAndFakeConfigLoad(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "errand.yaml")
-	text := strings.ReplaceAll(examples(t, "yaml")[0], "${BRIDGE_SECRET}", webhooktest.Secret) + "  fake: {agent: echo, " + webhooktest.Keys("bridge.test") + "}\n"
+	text := strings.ReplaceAll(examples(t, "guides/webhook.md", "yaml")[0], "${BRIDGE_SECRET}", webhooktest.Secret) + "  fake: {agent: echo, " + webhooktest.Keys("bridge.test") + "}\n"
 	must(t, os.WriteFile(file, []byte(text), 0o600))
 	loaded, err := config.Load(file, config.Kinds{
 		Agents:   map[string]func() any{"echo": func() any { return new(struct{}) }},

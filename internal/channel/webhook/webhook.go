@@ -1,5 +1,5 @@
 // Package webhook connects any chat platform through a bridge, a program that the user supplies. Errand and
-// the bridge exchange signed JSON. The format is public and specified in docs/webhook.md, so changes must be
+// the bridge exchange signed JSON. The format is public and specified in docs/reference/webhook.md, so changes must be
 // backward compatible.
 package webhook
 

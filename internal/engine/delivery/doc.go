@@ -1,6 +1,6 @@
 // Package delivery sends stored messages to chats, and retries until the platform confirms them.
 // Streaming, splitting, rate limiting, retries and fallbacks are implemented here once, for all platforms.
-// The guarantees are in docs/delivery.md.
+// The guarantees are in docs/reference/delivery.md.
 //
 // Terms:
 //   - A message is live while its run is still writing it, and due once it has its final text.

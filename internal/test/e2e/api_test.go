@@ -99,11 +99,11 @@ func TestOpenAPIAndTheManualAgree(t *testing.T) {
 	contains(t, string(spec.Paths["/api/runs"]["post"]), "Idempotency-Key")
 	contains(t, string(spec.Paths["/api/runs/{id}/events"]["get"]), "Last-Event-ID", "text/event-stream")
 
-	manual := manualPage(t, "api.md")
+	manual := manualPage(t, "reference/api.md")
 	for path, methods := range spec.Paths {
 		for method := range methods {
 			if route := "`" + strings.ToUpper(method) + " " + strings.ReplaceAll(path, "{id}", "ID") + "`"; !strings.Contains(manual, route) {
-				t.Errorf("docs/api.md lacks %s", route)
+				t.Errorf("docs/reference/api.md lacks %s", route)
 			}
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"errand/internal/test/testkit/postgres"
 )
 
-// resumesWithin is the promise of docs/cluster.md. Most of it is the lease, which is no matter of speed.
+// resumesWithin is the promise of docs/guides/cluster.md. Most of it is the lease, which is no matter of speed.
 const resumesWithin = 15 * time.Second
 
 // A fleet is a workload on three nodes.

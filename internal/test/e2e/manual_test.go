@@ -18,7 +18,7 @@ func manualPage(t *testing.T, name string) string {
 
 func TestTheManualHasEachCommandAndFlag(t *testing.T) {
 	t.Parallel()
-	s, page := newSite(t, ""), manualPage(t, "cli.md")
+	s, page := newSite(t, ""), manualPage(t, "reference/cli.md")
 	commandLine, flagLine := regexp.MustCompile(`(?m)^  ([a-z]+) +[A-Z][a-z]`), regexp.MustCompile(`(?m)^ {6}(--[a-z-]+)`)
 	var visit func(path ...string) (commands int)
 	visit = func(path ...string) (commands int) {
@@ -34,7 +34,7 @@ func TestTheManualHasEachCommandAndFlag(t *testing.T) {
 		}
 		row := regexp.MustCompile("(?m)^\\| `errand " + strings.Join(path, " ") + "[ `].*").FindString(page)
 		if row == "" {
-			t.Errorf("docs/cli.md has no row for errand %s", strings.Join(path, " "))
+			t.Errorf("docs/reference/cli.md has no row for errand %s", strings.Join(path, " "))
 		}
 		for _, match := range flagLine.FindAllStringSubmatch(help, -1) {
 			contains(t, row, match[1])
@@ -46,9 +46,9 @@ func TestTheManualHasEachCommandAndFlag(t *testing.T) {
 
 func TestTheManualsFlowsHaveNoFaultsAndItHasEachKey(t *testing.T) {
 	t.Parallel()
-	s, page := newSite(t, "agents: {coder: {kind: echo}}"), manualPage(t, "flows.md")
+	s, page := newSite(t, "agents: {coder: {kind: echo}}"), manualPage(t, "reference/flows.md")
 	s.serve()
-	for _, block := range strings.Split(page, "```yaml\n")[1:] {
+	for _, block := range strings.Split(page+manualPage(t, "guides/flows.md"), "```yaml\n")[1:] {
 		source, _, _ := strings.Cut(block, "```")
 		s.write("draft.yaml", source)
 		s.errand(0, "flow", "check", "draft.yaml")
@@ -63,7 +63,7 @@ func TestTheManualsFlowsHaveNoFaultsAndItHasEachKey(t *testing.T) {
 		wantEqual(t, "the schema has keys", len(part.Properties) > 0, true)
 		for key := range part.Properties {
 			if !strings.Contains(page, "`"+key+"`") && !strings.Contains(page, "`"+key+": ") {
-				t.Errorf("docs/flows.md lacks the key %s", key)
+				t.Errorf("docs/reference/flows.md lacks the key %s", key)
 			}
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"errand/internal/channel/wecom/wecomtest"
 )
 
-// An adapterCase is a kind of channel, and where it falls short of the others, as docs/delivery.md has it.
+// An adapterCase is a kind of channel, and where it falls short of the others, as docs/reference/delivery.md has it.
 type adapterCase struct {
 	name  string
 	start func(*testing.T) chatPlatform

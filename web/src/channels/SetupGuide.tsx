@@ -25,7 +25,7 @@ export function SetupGuide() {
   return (
     <Card title={t.add} actions={<Tabs label={t.platform} value={kind} onChange={setKind} tabs={kinds.map((value) => ({ value, label: t.platforms[value] }))} />}>
       <ol className="numbered">
-        <li><p>{t.makeBot(t.platforms[kind], `docs/${kind}.md`)}</p><Code value={keys.map(([, variable]) => `${variable}=…`).join("\n")} /></li>
+        <li><p>{t.makeBot(t.platforms[kind], `docs/guides/${kind}.md`)}</p><Code value={keys.map(([, variable]) => `${variable}=…`).join("\n")} /></li>
         <li><p>{configured ? t.addEntry : t.addFirstEntry}</p><Code value={entry.join("\n")} /></li>
         <li><p>{t.writeToIt}</p></li>
       </ol>

@@ -1,4 +1,4 @@
-// Package webhooktest has a fake bridge that strictly follows docs/webhook.md. It shares no code with the
+// Package webhooktest has a fake bridge that strictly follows docs/reference/webhook.md. It shares no code with the
 // adapter.
 package webhooktest
 
