@@ -109,7 +109,7 @@ func testEvictedNodeCannotWrite(t *testing.T, _ *postgres.Server, url string) {
 }
 
 func testInterruptedCommitHappensOnce(t *testing.T, server *postgres.Server, url string) {
-	wire := server.Wire(url)
+	wire := server.StartProxy(url)
 	s := joinCluster(t, wire.URL, "a")
 	for _, arrives := range []bool{true, false} {
 		wire.CutAt("commit\x00", arrives)

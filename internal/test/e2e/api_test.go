@@ -12,10 +12,10 @@ import (
 	"errand/internal/engine/runner"
 )
 
-func TestProblems(t *testing.T) {
+func TestAPIErrors(t *testing.T) {
 	t.Parallel()
-	srv := newSite(t, "").serve()
-	ended := bodyOf[client.Run](t, srv.request("POST", "/api/runs?wait=true", `{"prompt": "hi"}`), http.StatusCreated)
+	srv := newFixture(t, "").serve()
+	ended := decodeBody[client.Run](t, srv.request("POST", "/api/runs?wait=true", `{"prompt": "hi"}`), http.StatusCreated)
 	wantEqual(t, "the output", string(ended.Output), `"hi"`)
 	for _, c := range []struct {
 		method, path, body string
@@ -39,41 +39,41 @@ func TestProblems(t *testing.T) {
 	} {
 		wantProblem(t, srv.request(c.method, c.path, c.body), c.status, c.mentions)
 	}
-	srv.received(1)
+	srv.awaitRuns(1)
 }
 
 func TestIdempotencyKey(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	srv := s.serve()
 	post := func(key, body string) apiResponse {
 		return srv.request("POST", "/api/runs?wait=true", body, "Idempotency-Key", key)
 	}
 	draft := func(value string) string {
-		return inline(client.RunRequest{Draft: &client.Draft{File: "f.yaml", Source: "steps: [{id: a, set: " + value + "}]"}})
+		return toJSON(client.RunRequest{Draft: &client.Draft{File: "f.yaml", Source: "steps: [{id: a, set: " + value + "}]"}})
 	}
-	turn := bodyOf[client.Run](t, post("turn", `{"prompt": "hi"}`), http.StatusCreated)
-	flow := bodyOf[client.Run](t, post("flow", draft("1")), http.StatusCreated)
+	turn := decodeBody[client.Run](t, post("turn", `{"prompt": "hi"}`), http.StatusCreated)
+	flow := decodeBody[client.Run](t, post("flow", draft("1")), http.StatusCreated)
 
-	srv = s.crash(srv)
-	wantEqual(t, "the repeated turn", bodyOf[client.Run](t, post("turn", `{"prompt": "hi"}`), http.StatusOK).ID, turn.ID)
-	wantEqual(t, "the repeated flow", bodyOf[client.Run](t, post("flow", draft("1")), http.StatusOK).ID, flow.ID)
+	srv = s.killAndRestart(srv)
+	wantEqual(t, "the repeated turn", decodeBody[client.Run](t, post("turn", `{"prompt": "hi"}`), http.StatusOK).ID, turn.ID)
+	wantEqual(t, "the repeated flow", decodeBody[client.Run](t, post("flow", draft("1")), http.StatusOK).ID, flow.ID)
 	wantProblem(t, post("turn", `{"prompt": "other"}`), http.StatusUnprocessableEntity, turn.ID)
 	wantProblem(t, post("turn", `{"prompt": "hi", "conversation": "other"}`), http.StatusUnprocessableEntity, turn.ID)
 	wantProblem(t, post("flow", draft("2")), http.StatusUnprocessableEntity, flow.ID)
-	bodyOf[client.Run](t, post("another", `{"prompt": "hi"}`), http.StatusCreated)
-	srv.received(3)
+	decodeBody[client.Run](t, post("another", `{"prompt": "hi"}`), http.StatusCreated)
+	srv.awaitRuns(3)
 }
 
 func TestPaging(t *testing.T) {
 	t.Parallel()
-	srv := newSite(t, oneAgent("{kind: echo}")).serve()
+	srv := newFixture(t, botConfig("{kind: echo}")).serve()
 	var started, listed []string
 	for range 6 {
-		started = append(started, srv.prompt("", "hi"))
+		started = append(started, srv.startTurn("", "hi"))
 	}
 	for cursor, pages := "", 1; ; pages++ {
-		page := bodyOf[client.Page[client.Run]](t, srv.request("GET", "/api/runs?limit=2&cursor="+cursor, ""), http.StatusOK)
+		page := decodeBody[client.Page[client.Run]](t, srv.request("GET", "/api/runs?limit=2&cursor="+cursor, ""), http.StatusOK)
 		for _, r := range page.Items {
 			listed = append(listed, r.ID)
 		}
@@ -81,23 +81,23 @@ func TestPaging(t *testing.T) {
 			wantEqual(t, "pages", pages, 3)
 			break
 		}
-		srv.prompt("", "a newer run shifts no page")
+		srv.startTurn("", "a newer run shifts no page")
 	}
 	slices.Reverse(started)
-	wantEqual(t, "the runs", inline(listed), inline(started))
-	empty := bodyOf[json.RawMessage](t, srv.request("GET", "/api/runs?status=failed", ""), http.StatusOK)
+	wantEqual(t, "the runs", toJSON(listed), toJSON(started))
+	empty := decodeBody[json.RawMessage](t, srv.request("GET", "/api/runs?status=failed", ""), http.StatusOK)
 	wantEqual(t, "an empty list", string(empty), `{"items":[],"next":""}`)
 }
 
 func TestOpenAPIAndTheManualAgree(t *testing.T) {
 	t.Parallel()
-	spec := bodyOf[struct {
+	spec := decodeBody[struct {
 		OpenAPI string
 		Paths   map[string]map[string]json.RawMessage
-	}](t, newSite(t, "").serve().request("GET", "/api/openapi.json", ""), http.StatusOK)
-	contains(t, spec.OpenAPI, "3.1")
-	contains(t, string(spec.Paths["/api/runs"]["post"]), "Idempotency-Key")
-	contains(t, string(spec.Paths["/api/runs/{id}/events"]["get"]), "Last-Event-ID", "text/event-stream")
+	}](t, newFixture(t, "").serve().request("GET", "/api/openapi.json", ""), http.StatusOK)
+	wantContains(t, spec.OpenAPI, "3.1")
+	wantContains(t, string(spec.Paths["/api/runs"]["post"]), "Idempotency-Key")
+	wantContains(t, string(spec.Paths["/api/runs/{id}/events"]["get"]), "Last-Event-ID", "text/event-stream")
 
 	manual := manualPage(t, "reference/api.md")
 	for path, methods := range spec.Paths {
@@ -113,41 +113,41 @@ func TestPromptAndQueueLimits(t *testing.T) {
 	t.Parallel()
 	chat, gate := fakeTelegram(t), make(chan struct{})
 	model := openaitest.Start(t, openaitest.Sequence(openaitest.Reply{Gate: gate}))
-	srv := newSite(t, oneAgent(modelEntry(model, ""))+chat.channel("")).online()
+	srv := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig("")).serveHealthy()
 	defer srv.kill()
 	post := func(request client.RunRequest) apiResponse {
-		return srv.request("POST", "/api/runs", inline(request))
+		return srv.request("POST", "/api/runs", toJSON(request))
 	}
 
 	largest := strings.Repeat("x", runner.MaxPrompt)
-	bodyOf[client.Run](t, post(client.RunRequest{Agent: "echo", Prompt: largest}), http.StatusCreated)
+	decodeBody[client.Run](t, post(client.RunRequest{Agent: "echo", Prompt: largest}), http.StatusCreated)
 	wantProblem(t, post(client.RunRequest{Agent: "echo", Prompt: largest + "x"}), http.StatusRequestEntityTooLarge, "1024 KiB")
 	chat.Say(userBob, largest+"x")
-	chat.shows(userBob, "over the limit of 1024 KiB")
+	chat.awaitText(userBob, "over the limit of 1024 KiB")
 
 	for range runner.MaxQueued {
-		srv.prompt("busy", "hi")
+		srv.startTurn("busy", "hi")
 		chat.Say(userAlice, "hi")
 	}
 	wantProblem(t, post(client.RunRequest{Conversation: "busy", Prompt: "hi"}), http.StatusTooManyRequests, "100 runs")
 	chat.Say(userAlice, "one too many")
-	chat.shows(userAlice, "100 messages are already waiting")
-	srv.prompt("another", "hi")
-	srv.received(1 + 2*runner.MaxQueued + 1)
+	chat.awaitText(userAlice, "100 messages are already waiting")
+	srv.startTurn("another", "hi")
+	srv.awaitRuns(1 + 2*runner.MaxQueued + 1)
 }
 
 func TestAFlowStartedByACommandIsInItsConversation(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	srv := s.serve()
 	s.write("flows/one.yaml", "steps: [{id: it, set: 1}]")
-	s.errand(0, "flow", "publish", "one")
+	s.run(0, "flow", "publish", "one")
 	outcome, err := srv.api.PostMessage(t.Context(), "mine", client.Message{Text: "/run one"})
 	check(t, err)
 	history, err := srv.api.History(t.Context(), "mine", "", 10)
 	check(t, err)
 	listed, err := srv.api.Conversations(t.Context(), "", 10)
 	check(t, err)
-	contains(t, inline(history), outcome.Run.ID)
-	contains(t, inline(listed), `"name":"mine"`, outcome.Run.ID)
+	wantContains(t, toJSON(history), outcome.Run.ID)
+	wantContains(t, toJSON(listed), `"name":"mine"`, outcome.Run.ID)
 }

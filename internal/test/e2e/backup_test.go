@@ -41,31 +41,31 @@ func TestBackupGoesOutsideTheWorkspaceByDefault(t *testing.T) {
 		"there is no home folder": {"", "HOME=", "data/backups"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSite(t, c.config)
+			s := newFixture(t, c.config)
 			root := filepath.Dir(s.dir)
 			check(t, os.Mkdir(filepath.Join(root, "home"), 0o755))
 			if c.env != "" {
 				s.env = append(s.env, strings.Replace(c.env, "ROOT", root, 1))
 			}
-			stdout, _ := s.errand(0, "backup")
+			stdout, _ := s.run(0, "backup")
 			wantEqual(t, "the workspace", filesUnder(s.dir), "errand.yaml")
 
 			dir := filepath.Join(root, c.want)
 			archive := filepath.Join(dir, filesUnder(dir))
-			contains(t, stdout, archive)
+			wantContains(t, stdout, archive)
 			for path, mode := range map[string]fs.FileMode{dir: 0o700, archive: 0o600} {
 				info, err := os.Stat(path)
 				check(t, err)
 				wantEqual(t, "the mode of "+path, info.Mode().Perm(), mode)
 			}
-			newSite(t, "").errand(0, "restore", archive)
+			newFixture(t, "").run(0, "restore", archive)
 		})
 	}
 }
 
 func TestStoppedBackupLeavesNoFile(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	s.serve() // It holds the data directory's lock, so commands use the address in server.json.
 	downloading := make(chan struct{})
 	stalled := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -77,7 +77,7 @@ func TestStoppedBackupLeavesNoFile(t *testing.T) {
 		}
 	}))
 	defer stalled.Close()
-	s.write("../data/server.json", inline(map[string]string{"url": stalled.URL}))
+	s.write("../data/server.json", toJSON(map[string]string{"url": stalled.URL}))
 
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
 		p := s.start("backup", "copy.zip")
@@ -86,7 +86,7 @@ func TestStoppedBackupLeavesNoFile(t *testing.T) {
 		code := p.wait()
 		wantEqual(t, "the workspace after "+signal.String(), filesUnder(s.dir), "errand.yaml")
 		wantEqual(t, "the exit code", code, 1)
-		contains(t, p.stderr.String(), "no backup was written")
+		wantContains(t, p.stderr.String(), "no backup was written")
 	}
 }
 
@@ -102,7 +102,7 @@ func TestInterruptedRestoreLeavesNoFile(t *testing.T) {
 	check(t, err)
 	fmt.Fprint(database, "never opened")
 	check(t, archive.Close())
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	s.write("big.zip", content.String())
 
 	data := filepath.Join(s.dir, "../data")
@@ -110,14 +110,14 @@ func TestInterruptedRestoreLeavesNoFile(t *testing.T) {
 	pollUntil(t, "restore has begun", func() bool { return strings.Contains(filesUnder(data), "a.txt") })
 	p.signal(os.Interrupt)
 	wantEqual(t, "the exit code", p.wait(), 1)
-	contains(t, p.stderr.String(), "nothing was restored")
+	wantContains(t, p.stderr.String(), "nothing was restored")
 	wantEqual(t, "unpacked files", strings.Count(filesUnder(data), "a.txt"), 0)
 }
 
 func TestFailedInitLeavesNoFile(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
-	p := s.launch(exec.Command("sh", "-c", `ulimit -f 0; exec "$0" init --config new.yaml`, binary))
+	s := newFixture(t, "")
+	p := s.startCommand(exec.Command("sh", "-c", `ulimit -f 0; exec "$0" init --config new.yaml`, binary))
 	wantEqual(t, "the exit code", p.wait(), 1)
 	wantEqual(t, "the workspace", filesUnder(s.dir), "errand.yaml")
 }
@@ -125,29 +125,29 @@ func TestFailedInitLeavesNoFile(t *testing.T) {
 func TestUnsentFilesAreSentAfterRestoreToAnotherPath(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	s := newSite(t, chat.channel(""))
-	srv := s.online()
+	s := newFixture(t, chat.channelConfig(""))
+	srv := s.serveHealthy()
 	s.write("log.txt", "lines")
 	// A Telegram bot cannot start a chat, so the file for Bob fails permanently.
-	dead := jsonOf[client.Page[client.Delivery]](s, 1, "send", "chat/"+userBob, "--file", "log.txt").Items[0]
+	dead := runJSON[client.Page[client.Delivery]](s, 1, "send", "chat/"+userBob, "--file", "log.txt").Items[0]
 	for _, user := range []string{userAlice, userBob} {
 		chat.Say(user, "hello")
-		chat.shows(user, "hello")
+		chat.awaitText(user, "hello")
 	}
 	chat.Intercept(func(channeltest.Call) channeltest.Fault { return channeltest.Refuse(channel.Unavailable, 0) })
 	upload, err := srv.api.Upload(t.Context(), "report.txt", strings.NewReader("figures"))
 	check(t, err)
-	bodyOf[struct{}](t, srv.request("POST", "/api/messages", inline(client.SendRequest{To: "chat/" + userAlice, Files: []string{upload.ID}})), http.StatusCreated)
+	decodeBody[struct{}](t, srv.request("POST", "/api/messages", toJSON(client.SendRequest{To: "chat/" + userAlice, Files: []string{upload.ID}})), http.StatusCreated)
 	srv.terminate()
-	s.errand(0, "backup", "copy.zip")
+	s.run(0, "backup", "copy.zip")
 	check(t, os.RemoveAll(filepath.Join(s.dir, "../data")))
 	chat.Intercept(nil)
 
-	moved := newSite(t, chat.channel(""))
-	moved.errand(0, "restore", filepath.Join(s.dir, "copy.zip"))
-	srv = moved.online()
+	moved := newFixture(t, chat.channelConfig(""))
+	moved.run(0, "restore", filepath.Join(s.dir, "copy.zip"))
+	srv = moved.serveHealthy()
 	moved.start("resend", dead.ID).wait()
-	pollUntil(t, "no message is due", srv.owesNothing)
+	pollUntil(t, "no message is due", srv.noDeliveryDue)
 	for user, content := range map[string]string{userAlice: "figures", userBob: "lines"} {
 		bubbles := chat.Bubbles(user)
 		if last := bubbles[len(bubbles)-1]; last.File == nil || string(last.File.Data) != content {

@@ -16,27 +16,28 @@ import (
 
 const (
 	storedPeople = 10_000
-	// storedSpan is short of every retention, and of the time that /usage looks back over.
+	// storedSpan is shorter than every retention period, and than the period that /usage covers.
 	storedSpan = 29 * 24 * time.Hour
-	// fillBatch is how many runs are written at once. Batches mix the tables' pages, as use does.
+	// fillBatch is how many runs are written at once. Batches interleave the tables' pages, as real use does.
 	fillBatch = 1000
 )
 
 func storedPerson(n int) string { return fmt.Sprint(7_000_000 + n) }
 
-// storedID is a run's id as the store would have made it at a time.
+// storedID returns the run id that the store would have generated at the given time.
 func storedID(at time.Time) string {
 	bits := append(byteorder.BigEndian.AppendUint64(nil, uint64(at.UnixMilli())<<16), 0, 0)
 	return base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").EncodeToString(bits)
 }
 
-// fill has the server play one turn, and then copies that turn's rows until the database has so many
-// runs. Person 0 gets one in a hundred, and the others the rest in turn. It returns the size in bytes.
-func (n bench) fill(runs int) int64 {
-	srv := n.online()
+// fill runs one turn on the server, and then copies that turn's rows until the database has the given number
+// of runs. Person 0 owns 1% of the runs, and the other people share the rest. It returns the database's size
+// in bytes.
+func (n benchFixture) fill(runs int) int64 {
+	srv := n.serveHealthy()
 	post := n.chat.Say("987654321987654321", benchText)
-	id := srv.received(1)[0]
-	srv.delivered(id)
+	id := srv.awaitRuns(1)[0]
+	srv.awaitDelivered(id)
 	srv.terminate()
 
 	file := filepath.Join(n.dir, "../data", store.FileName)
@@ -53,7 +54,7 @@ func (n bench) fill(runs int) int64 {
 	var copiers []string
 	for _, table := range []string{"runs", "steps", "events", "inbox", "deliveries"} {
 		exec(fmt.Sprintf(`CREATE TEMP TABLE first_%s AS SELECT * FROM %[1]s`, table))
-		copiers = append(copiers, n.copier(db, table, map[string]string{"run": id, "person": post.User, "message": post.ID}))
+		copiers = append(copiers, n.copyStatement(db, table, map[string]string{"run": id, "person": post.User, "message": post.ID}))
 	}
 
 	now := time.Now()
@@ -70,7 +71,7 @@ func (n bench) fill(runs int) int64 {
 	}
 	check(n.t, db.Close())
 
-	// Left to the system, the writing would go on during the measurements.
+	// Sync the file. Otherwise the system would still be writing it during the measurements.
 	written, err := os.OpenFile(file, os.O_RDWR, 0)
 	check(n.t, err)
 	defer written.Close()
@@ -78,32 +79,33 @@ func (n bench) fill(runs int) int64 {
 	info, err := written.Stat()
 	check(n.t, err)
 
-	srv = n.online()
+	srv = n.serveHealthy()
 	defer srv.terminate()
 	page, err := srv.api.Runs(n.t.Context(), "", "", 2)
 	check(n.t, err)
-	wantEqual(n.t, "events of a copy", len(srv.timeline(page.Items[1].ID)), len(srv.timeline(id)))
-	n.exchange(storedPerson(0), "/usage", fmt.Sprintf(english.UsageLine, "`echo`", (runs-1)/100, 0, 0))
+	wantEqual(n.t, "events of a copy", len(srv.events(page.Items[1].ID)), len(srv.events(id)))
+	n.timeAnswer(storedPerson(0), "/usage", fmt.Sprintf(english.UsageLine, "`echo`", (runs-1)/100, 0, 0))
 	return info.Size()
 }
 
-// copier returns a statement that repeats a table's first rows for each row of copies. It moves times
-// back by the copy's age, and puts each column of copies in the place of its text among originals.
-func (n bench) copier(db *sql.DB, table string, originals map[string]string) string {
+// copyStatement returns a statement that copies a table's first rows once for each row of the table "copies". The
+// statement moves times back by the copy's age. originals maps a column of "copies" to the text that the
+// column replaces.
+func (n benchFixture) copyStatement(db *sql.DB, table string, originals map[string]string) string {
 	var columns string
 	check(n.t, db.QueryRow(`SELECT group_concat(name, ' ' ORDER BY cid) FROM pragma_table_info(?)`, table).Scan(&columns))
 	var values []string
 	for column := range strings.FieldsSeq(columns) {
 		value := "f." + column
-		holds := func(condition string) (found bool) {
+		condition := func(condition string) (found bool) {
 			check(n.t, db.QueryRow(fmt.Sprintf(`SELECT count(*) > 0 FROM first_%s f WHERE %s`, table, condition)).Scan(&found))
 			return found
 		}
-		if holds("f." + column + " BETWEEN 1e15 AND 1e16 AND typeof(f." + column + ") = 'integer'") {
+		if condition("f." + column + " BETWEEN 1e15 AND 1e16 AND typeof(f." + column + ") = 'integer'") {
 			value = "max(0, " + value + " - c.age)"
 		}
 		for name, original := range originals {
-			if holds(fmt.Sprintf("instr(f.%s, '%s')", column, original)) {
+			if condition(fmt.Sprintf("instr(f.%s, '%s')", column, original)) {
 				value = fmt.Sprintf("replace(%s, '%s', c.%s)", value, original, name)
 			}
 		}

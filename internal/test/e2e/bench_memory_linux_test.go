@@ -13,16 +13,17 @@ import (
 
 var memoryTurns = flag.Int("turns", 100_000, "how many turns BenchmarkMemory plays")
 
-// BenchmarkMemory reports the server's memory after each tenth of many turns. New chats keep coming, so
-// whatever is kept for a chat shows as growth, as does whatever is kept for a turn.
+// BenchmarkMemory reports the server's memory ten times during a long series of turns. New chats keep
+// arriving, so memory that is kept for each chat or for each turn shows as growth.
 func BenchmarkMemory(b *testing.B) {
 	const atOnce, turnsEach, readings = 20, 10, 10
-	// The default outlasts the benchmark. The short one shows a server that has run for longer than its own.
+	// The default keep_alive is longer than the benchmark. The short value shows a server whose idle agents
+	// have started to expire.
 	for _, keepAlive := range []string{"30m", "5s"} {
 		b.Run("keep_alive="+keepAlive, func(b *testing.B) {
 			for b.Loop() {
-				n := newBench(b, oneAgent(acpEntry("keep_alive: "+keepAlive)), "bot")
-				srv := n.online()
+				n := newBenchFixture(b, botConfig(acpEntry("keep_alive: "+keepAlive)), "bot")
+				srv := n.serveHealthy()
 				chats := *memoryTurns / turnsEach / readings
 				var resident, heap []string
 				for reading := range readings {
@@ -32,7 +33,7 @@ func BenchmarkMemory(b *testing.B) {
 						people.Go(func() {
 							for chat := int(taken.Add(1)); chat <= chats; chat = int(taken.Add(1)) {
 								for range turnsEach {
-									n.exchange(storedPerson(reading*chats+chat), benchText, benchText)
+									n.timeAnswer(storedPerson(reading*chats+chat), benchText, benchText)
 								}
 							}
 						})
@@ -58,7 +59,7 @@ func (s *server) residentBytes() float64 {
 	return s.numberAfter(string(status), "\nVmRSS:") * 1024
 }
 
-// metric returns the value of one that has no labels.
+// metric returns the value of a metric that has no labels.
 func (s *server) metric(name string) float64 {
 	page, err := io.ReadAll(s.request("GET", "/metrics", "").Body)
 	check(s.t, err)

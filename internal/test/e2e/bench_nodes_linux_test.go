@@ -17,12 +17,14 @@ import (
 )
 
 const (
-	// agentTime is how long the model takes for each answer, the first half of which it says at once.
+	// agentTime is how long the model takes for each answer. The model sends the first half of the answer at
+	// once.
 	agentTime = time.Second
 	turnsEach = 8
 )
 
-// BenchmarkNodes has each of some chats write again as soon as it has its answer. No nodes is SQLite.
+// BenchmarkNodes measures throughput. Each chat sends its next message as soon as it has an answer. Zero
+// nodes means one server with SQLite.
 func BenchmarkNodes(b *testing.B) {
 	model := openaitest.Start(b, func(r openaitest.Request) openaitest.Reply {
 		gate := make(chan struct{})
@@ -32,13 +34,13 @@ func BenchmarkNodes(b *testing.B) {
 	for _, chats := range []int{30, 100, 300, 600} {
 		for _, count := range []int{0, 1, 3} {
 			b.Run(fmt.Sprintf("%d chats/%d nodes", chats, count), func(b *testing.B) {
-				n := newBench(b, oneAgent(modelEntry(model, "max_turns: 1000")), "bot")
+				n := newBenchFixture(b, botConfig(modelEntry(model, "max_turns: 1000")), "bot")
 				servers, database := n.startNodes(count)
-				n.converse(chats, 1) // which places the conversations
+				n.runChats(chats, 1) // which places the conversations
 				errandBefore, databaseBefore := cpuTime(servers), cpuTime(database)
 				var delays []time.Duration
 				for b.Loop() {
-					delays = append(delays, n.converse(chats, turnsEach)...)
+					delays = append(delays, n.runChats(chats, turnsEach)...)
 				}
 				perTurn := func(d time.Duration) float64 { return d.Seconds() * 1000 / float64(len(delays)) }
 				b.ReportMetric(0, "ns/op")
@@ -51,10 +53,10 @@ func BenchmarkNodes(b *testing.B) {
 	}
 }
 
-// startNodes returns the ids of the servers' processes, and of the database's.
-func (n bench) startNodes(count int) (servers, database []int) {
+// startNodes starts the servers, and returns the process ids of the servers and of the database.
+func (n benchFixture) startNodes(count int) (servers, database []int) {
 	if count == 0 {
-		return []int{n.online().cmd.Process.Pid}, nil
+		return []int{n.serveHealthy().cmd.Process.Pid}, nil
 	}
 	server := postgres.Start(n.t)
 	url := server.Database()
@@ -68,8 +70,8 @@ func (n bench) startNodes(count int) (servers, database []int) {
 	return servers, []int{server.PID()}
 }
 
-// converse returns by how much each turn took longer than its agent did.
-func (n bench) converse(chats, turns int) []time.Duration {
+// runChats runs the turns of all chats, and returns the delay that Errand added to each turn.
+func (n benchFixture) runChats(chats, turns int) []time.Duration {
 	delays := make([][]time.Duration, chats)
 	var all sync.WaitGroup
 	for i := range chats {
@@ -79,13 +81,14 @@ func (n bench) converse(chats, turns int) []time.Duration {
 			for range turns {
 				earlier, sent := len(n.chat.Bubbles(user)), time.Now()
 				n.chat.Say(user, "ping")
-				// Waiting on the fake would wake every chat at each frame, and take the cores from Errand.
+				// Poll here. The fake's Wait would wake every chat at each frame, and take CPU time from
+				// Errand.
 				var bubbles []channeltest.Bubble
 				for time.Sleep(agentTime); len(bubbles) <= earlier || bubbles[earlier].Open; bubbles = n.chat.Bubbles(user) {
 					time.Sleep(max(5*time.Millisecond, (time.Since(sent)-agentTime)/10))
 				}
 				answer := bubbles[earlier]
-				contains(n.t, answer.Text, "ping")
+				wantContains(n.t, answer.Text, "ping")
 				delays[i] = append(delays[i], answer.Frames[len(answer.Frames)-1].At.Sub(sent)-agentTime)
 			}
 		})
@@ -94,7 +97,7 @@ func (n bench) converse(chats, turns int) []time.Duration {
 	return slices.Concat(delays...)
 }
 
-// cpuTime adds up what some processes and their children have used.
+// cpuTime returns the total CPU time of the given processes and their children.
 func cpuTime(pids []int) (used time.Duration) {
 	const tick = 10 * time.Millisecond
 	stats, _ := filepath.Glob("/proc/[0-9]*/stat")

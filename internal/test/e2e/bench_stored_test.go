@@ -15,45 +15,46 @@ import (
 
 var storedRuns = flag.Int("stored", 1_000_000, "how many runs BenchmarkStoredRuns stores")
 
-// benchText is each prompt, and so each answer.
+// benchText is the text of every prompt. The agents repeat it as their answer.
 var benchText = strings.Repeat("Sixty bytes of a question, or of the answer that it may get. ", 5) + "Done."
 
-// A bench is a site with one channel, on which anyone may write.
-type bench struct {
-	*site
+// A benchFixture is a fixture with one channel that allows every sender.
+type benchFixture struct {
+	*fixture
 	chat chatPlatform
 }
 
-// newBench takes the rest of the config, and the name of the agent that answers.
-func newBench(b *testing.B, config, agent string) bench {
+// newBenchFixture returns a fixture with the given config, in which the named agent answers the channel.
+func newBenchFixture(b *testing.B, config, agent string) benchFixture {
 	fake := wecomtest.New(wecomtest.Options{})
 	chat := chatPlatform{fake, b, wecomtest.Keys(channeltest.Serve(b, fake))}
-	return bench{newSite(b, config+"channels:\n  chat: {"+chat.keys+`, allow: ["*"], send_rate: unlimited, agent: `+agent+"}\n"), chat}
+	return benchFixture{newFixture(b, config+"channels:\n  chat: {"+chat.keys+`, allow: ["*"], send_rate: unlimited, agent: `+agent+"}\n"), chat}
 }
 
-// within returns the same site for a sub-benchmark, whose end stops what it has started.
-func (n bench) within(b *testing.B) bench {
-	return bench{&site{b, n.dir, n.env}, chatPlatform{n.chat.Platform, b, n.chat.keys}}
+// forSubBenchmark returns the same fixture for a sub-benchmark. Processes that it starts end with the sub-benchmark.
+func (n benchFixture) forSubBenchmark(b *testing.B) benchFixture {
+	return benchFixture{&fixture{b, n.dir, n.env}, chatPlatform{n.chat.Platform, b, n.chat.keys}}
 }
 
-// exchange writes to the bot, and returns how long the finished answer took, which must have want in it.
-func (n bench) exchange(user, text, want string) time.Duration {
+// timeAnswer sends text to the bot, and returns how long the final answer took. The answer must contain want.
+func (n benchFixture) timeAnswer(user, text, want string) time.Duration {
 	earlier, sent := len(n.chat.Bubbles(user)), time.Now()
 	n.chat.Say(user, text)
 	answer := n.chat.Wait(n.t, user, func(all []channeltest.Bubble) bool { return len(all) > earlier && !all[earlier].Open })[earlier]
-	contains(n.t, answer.Text, want)
+	wantContains(n.t, answer.Text, want)
 	return answer.Frames[len(answer.Frames)-1].At.Sub(sent)
 }
 
-// BenchmarkStoredRuns times the same things on an empty database and a full one, in alternation.
+// BenchmarkStoredRuns times the same operations on an empty database and on a full database, alternating
+// between the two.
 func BenchmarkStoredRuns(b *testing.B) {
-	empty, full := newBench(b, "", "echo"), newBench(b, "", "echo")
+	empty, full := newBenchFixture(b, "", "echo"), newBenchFixture(b, "", "echo")
 	size := full.fill(*storedRuns)
 
-	// compare has prepare set a site up, and takes samples with the function that it returns.
-	compare := func(name string, prepare func(bench) func() time.Duration) {
+	// compare calls prepare for each fixture, and then takes samples with the function that prepare returns.
+	compare := func(name string, prepare func(benchFixture) func() time.Duration) {
 		b.Run(name, func(b *testing.B) {
-			sampleEmpty, sampleFull := prepare(empty.within(b)), prepare(full.within(b))
+			sampleEmpty, sampleFull := prepare(empty.forSubBenchmark(b)), prepare(full.forSubBenchmark(b))
 			var ofEmpty, ofFull []time.Duration
 			for b.Loop() {
 				ofEmpty, ofFull = append(ofEmpty, sampleEmpty()), append(ofFull, sampleFull())
@@ -65,7 +66,7 @@ func BenchmarkStoredRuns(b *testing.B) {
 		})
 	}
 
-	compare("start", func(n bench) func() time.Duration {
+	compare("start", func(n benchFixture) func() time.Duration {
 		return func() time.Duration {
 			began := time.Now()
 			srv := n.serve()
@@ -74,17 +75,18 @@ func BenchmarkStoredRuns(b *testing.B) {
 		}
 	})
 	for _, path := range []string{"runs", "status", "runs?status=failed", "runs?search=nowhere", "usage"} {
-		compare("GET "+path, func(n bench) func() time.Duration {
-			srv := n.online()
+		compare("GET "+path, func(n benchFixture) func() time.Duration {
+			srv := n.serveHealthy()
 			return func() time.Duration {
 				began := time.Now()
-				bodyOf[struct{}](n.t, srv.request("GET", "/api/"+path, ""), http.StatusOK)
+				decodeBody[struct{}](n.t, srv.request("GET", "/api/"+path, ""), http.StatusOK)
 				return time.Since(began)
 			}
 		})
 	}
 
-	// Each message is from another person, so that none finds the pages of the last in SQLite's cache.
+	// Each message comes from a different person, so that it cannot reuse the previous message's pages in
+	// SQLite's cache.
 	var serial int
 	anyone := func() string { serial++; return storedPerson(1 + serial/2*7919%(storedPeople-1)) }
 	busiest := func() string { return storedPerson(0) }
@@ -98,11 +100,11 @@ func BenchmarkStoredRuns(b *testing.B) {
 		{"usage", busiest, "/usage", "echo"},
 		{"retry", busiest, "/retry", benchText},
 	} {
-		compare("chat "+c.name, func(n bench) func() time.Duration {
-			srv := n.online()
+		compare("chat "+c.name, func(n benchFixture) func() time.Duration {
+			srv := n.serveHealthy()
 			sample := func(text, want string) time.Duration {
-				defer pollUntil(n.t, "nothing is owed", srv.owesNothing)
-				return n.exchange(c.from(), text, want)
+				defer pollUntil(n.t, "nothing is owed", srv.noDeliveryDue)
+				return n.timeAnswer(c.from(), text, want)
 			}
 			sample(benchText, benchText)
 			return func() time.Duration { return sample(c.text, c.want) }

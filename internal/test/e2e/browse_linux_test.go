@@ -19,9 +19,9 @@ import (
 	"errand/internal/test/testkit/proxy"
 )
 
-// browsingSite returns a site that may read the pages at url. They lead to other, a server that
-// fails the test if it is connected to.
-func browsingSite(t *testing.T) (s *site, url, other string) {
+// newBrowserFixture returns a fixture that is allowed to read the pages at url. The pages refer to a second
+// server, at the address other. The test fails if anything connects to the second server.
+func newBrowserFixture(t *testing.T) (s *fixture, url, other string) {
 	var connections atomic.Int32
 	forbidden := httptest.NewUnstartedServer(http.NotFoundHandler())
 	forbidden.Config.ConnState = func(net.Conn, http.ConnState) { connections.Add(1) }
@@ -40,7 +40,7 @@ func browsingSite(t *testing.T) (s *site, url, other string) {
 	})
 	allowed := httptest.NewServer(mux)
 	t.Cleanup(allowed.Close)
-	return newSite(t, fmt.Sprintf("browser: {allow: [%q, docs.test:443]}\n", allowed.Listener.Addr())), allowed.URL, forbidden.URL
+	return newFixture(t, fmt.Sprintf("browser: {allow: [%q, docs.test:443]}\n", allowed.Listener.Addr())), allowed.URL, forbidden.URL
 }
 
 func TestBrowse(t *testing.T) {
@@ -48,40 +48,40 @@ func TestBrowse(t *testing.T) {
 	if !outside.Isolate(t) {
 		return
 	}
-	s, url, other := browsingSite(t)
-	stdout, stderr := s.errand(0, "browse", url)
-	contains(t, stdout, "Title: Sums\nURL: "+url+"\n\n# Total\n\nPending␛[2J")
-	contains(t, stderr, "200 GET "+url)
+	s, url, other := newBrowserFixture(t)
+	stdout, stderr := s.run(0, "browse", url)
+	wantContains(t, stdout, "Title: Sums\nURL: "+url+"\n\n# Total\n\nPending␛[2J")
+	wantContains(t, stderr, "200 GET "+url)
 
 	for target, why := range map[string]string{other: "loopback", url + "/away": "loopback", "file:///none": "scheme", s.serve().url: "Errand's own port"} {
-		contains(t, jsonOf[struct{ Error string }](s, 1, "browse", target).Error, "blocked", why)
+		wantContains(t, runJSON[struct{ Error string }](s, 1, "browse", target).Error, "blocked", why)
 	}
-	s.errand(2, "browse")
+	s.run(2, "browse")
 
 	corporate := proxy.Start(t)
 	corporate.Serve("docs.test", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "By way of the proxy") }))
 	s.env = append(s.env, corporate.Env()...)
-	if got := jsonOf[browser.Page](s, 0, "browse", "docs.test"); got != (browser.Page{URL: "https://docs.test", Markdown: "By way of the proxy"}) {
+	if got := runJSON[browser.Page](s, 0, "browse", "docs.test"); got != (browser.Page{URL: "https://docs.test", Markdown: "By way of the proxy"}) {
 		t.Errorf("got %+v", got)
 	}
 }
 
-// chromiumOf waits until a command has started Chromium, and returns that one's folder.
-func chromiumOf(p *process) string {
-	p.await(p.stderr, "/profile\n")
+// awaitChromiumFolder waits until a command has started Chromium, and returns Chromium's folder.
+func awaitChromiumFolder(p *process) string {
+	p.awaitOutput(p.stderr, "/profile\n")
 	return regexp.MustCompile(`profile (.+)/profile\n`).FindStringSubmatch(p.stderr.String())[1]
 }
 
-// remainsOf lists a folder if it exists, and the processes whose command lines name it.
-func remainsOf(folder string) []string {
-	remains, _ := filepath.Glob(folder)
+// findLeftovers returns the folder if it exists, and the processes whose command lines contain its path.
+func findLeftovers(folder string) []string {
+	leftovers, _ := filepath.Glob(folder)
 	files, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 	for _, file := range files {
 		if line, _ := os.ReadFile(file); bytes.Contains(line, []byte(folder)) {
-			remains = append(remains, filepath.Dir(file))
+			leftovers = append(leftovers, filepath.Dir(file))
 		}
 	}
-	return remains
+	return leftovers
 }
 
 func TestBrowseInChromium(t *testing.T) {
@@ -92,34 +92,34 @@ func TestBrowseInChromium(t *testing.T) {
 	if !outside.Isolate(t) {
 		return
 	}
-	s, url, other := browsingSite(t)
+	s, url, other := newBrowserFixture(t)
 	wantGone := func(folder string) {
 		t.Helper()
-		if remains := remainsOf(folder); len(remains) > 0 {
-			t.Errorf("left behind: %v", remains)
+		if leftovers := findLeftovers(folder); len(leftovers) > 0 {
+			t.Errorf("left behind: %v", leftovers)
 		}
 	}
 	p := s.start("browse", "--browser", url)
 	if code := p.wait(); code != 0 {
 		t.Fatalf("exit %d", code)
 	}
-	contains(t, p.stdout.String(), "Title: Sums", "It is 42")
-	contains(t, p.stderr.String(), "console log: added up", "blocked: "+strings.TrimPrefix(other, "http://"), "its profile is removed")
-	wantGone(chromiumOf(p))
+	wantContains(t, p.stdout.String(), "Title: Sums", "It is 42")
+	wantContains(t, p.stderr.String(), "console log: added up", "blocked: "+strings.TrimPrefix(other, "http://"), "its profile is removed")
+	wantGone(awaitChromiumFolder(p))
 
-	// Chromium ends by itself when its pipes close. One that is stopped cannot, and must be killed.
+	// Chromium exits when its pipes close. A stopped Chromium cannot exit, so Errand must kill it.
 	p = s.start("browse", "--browser", url+"/slow")
-	folder := chromiumOf(p)
+	folder := awaitChromiumFolder(p)
 	var pid int
 	_, err := fmt.Sscanf(p.stderr.String(), "started Chromium: process %d", &pid)
 	check(t, err)
 	s.serve().kill()
-	if len(remainsOf(folder)) < 2 {
+	if len(findLeftovers(folder)) < 2 {
 		t.Fatal("a server that started beside the command ended its browser")
 	}
 	check(t, syscall.Kill(pid, syscall.SIGSTOP))
 	p.kill()
-	if len(remainsOf(folder)) < 2 {
+	if len(findLeftovers(folder)) < 2 {
 		t.Fatal("the kill left nothing to clear up")
 	}
 	s.serve()

@@ -15,44 +15,44 @@ func TestPairBindAndUsage(t *testing.T) {
 	t.Parallel()
 	const other = "7777"
 	chat := fakeTelegram(t)
-	s := newSite(t, oneAgent(acpEntry(""))+chat.channel("agent: echo"))
-	srv := s.online()
+	s := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig("agent: echo"))
+	srv := s.serveHealthy()
 	codeFor := func(stranger string) string {
 		chat.Say(stranger, "hello")
-		return regexp.MustCompile(`[A-Z2-7]{8}`).FindString(chat.shows(stranger, "not on this bot's list")[0].Text)
+		return regexp.MustCompile(`[A-Z2-7]{8}`).FindString(chat.awaitText(stranger, "not on this bot's list")[0].Text)
 	}
 	code := codeFor(userOutsider)
-	srv.await(srv.stderr, `"sender":"`+userOutsider+`"`)
-	listed, _ := s.errand(0, "pair", "list")
-	contains(t, listed, "chat/"+userOutsider, "waiting", code)
+	srv.awaitOutput(srv.stderr, `"sender":"`+userOutsider+`"`)
+	listed, _ := s.run(0, "pair", "list")
+	wantContains(t, listed, "chat/"+userOutsider, "waiting", code)
 	wantProblem(t, srv.request("POST", "/api/pairings", `{"code": "AAAAAAAA"}`), http.StatusNotFound, "errand pair list")
-	approved := bodyOf[client.Pairing](t, srv.request("POST", "/api/pairings", `{"code": "`+codeFor(other)+`"}`), http.StatusOK)
+	approved := decodeBody[client.Pairing](t, srv.request("POST", "/api/pairings", `{"code": "`+codeFor(other)+`"}`), http.StatusOK)
 	wantEqual(t, "approved", approved.Sender+" "+approved.Status+" "+approved.ApprovedBy, other+" approved owner")
-	chat.shows(other, "You are approved")
-	pollUntil(t, "nothing is owed", srv.owesNothing)
+	chat.awaitText(other, "You are approved")
+	pollUntil(t, "nothing is owed", srv.noDeliveryDue)
 
 	srv.terminate() // these work with no server too
-	s.errand(0, "pair", "approve", strings.ToLower(code))
-	s.errand(0, "bind", "chat", "--sender", userOutsider, "--agent", "bot", "--session", "fixed")
-	srv = s.online()
-	wantEqual(t, "messages", len(chat.shows(userOutsider, "You are approved")), 2)
-	wantNone(t, inline(chat.Bubbles(userOutsider)), "may be a repeat")
+	s.run(0, "pair", "approve", strings.ToLower(code))
+	s.run(0, "bind", "chat", "--sender", userOutsider, "--agent", "bot", "--session", "fixed")
+	srv = s.serveHealthy()
+	wantEqual(t, "messages", len(chat.awaitText(userOutsider, "You are approved")), 2)
+	wantAbsent(t, toJSON(chat.Bubbles(userOutsider)), "may be a repeat")
 	chat.Say(userOutsider, "@@usage 30 4 @@say bound")
-	wantEqual(t, "the bound agent's answer", srv.reply(srv.received(1)[0]), "bound")
-	listed, _ = s.errand(0, "bind")
-	contains(t, listed, "sender "+userOutsider, "agent bot", "fixed")
+	wantEqual(t, "the bound agent's answer", srv.awaitReply(srv.awaitRuns(1)[0]), "bound")
+	listed, _ = s.run(0, "bind")
+	wantContains(t, listed, "sender "+userOutsider, "agent bot", "fixed")
 
-	s.errand(2, "bind", "chat", "--agent", "bot")
+	s.run(2, "bind", "chat", "--agent", "bot")
 	wantProblem(t, srv.request("POST", "/api/bindings", `{"channel": "chat", "scope": "chat", "id": "1", "agent": "bott"}`), http.StatusUnprocessableEntity, `"bot"`)
-	s.errand(0, "bind", "chat", "--sender", userOutsider, "--remove")
+	s.run(0, "bind", "chat", "--sender", userOutsider, "--remove")
 	chat.Say(userOutsider, "@@say unbound")
-	wantEqual(t, "the channel's agent's answer", srv.reply(srv.received(2)[1]), "@@say unbound")
+	wantEqual(t, "the channel's agent's answer", srv.awaitReply(srv.awaitRuns(2)[1]), "@@say unbound")
 
-	usage, _ := s.errand(0, "usage", "--since", "1h")
-	contains(t, strings.Join(strings.Fields(usage), " "), "chat/6666 bot 1 30 4", "chat/6666 echo 1 0 0")
-	wantEqual(t, "usage from a later day", len(jsonOf[client.Page[client.Usage]](s, 0, "usage", "--since", "2999-01-01").Items), 0)
+	usage, _ := s.run(0, "usage", "--since", "1h")
+	wantContains(t, strings.Join(strings.Fields(usage), " "), "chat/6666 bot 1 30 4", "chat/6666 echo 1 0 0")
+	wantEqual(t, "usage from a later day", len(runJSON[client.Page[client.Usage]](s, 0, "usage", "--since", "2999-01-01").Items), 0)
 
-	s.errand(0, "pair", "revoke", "chat/"+userOutsider)
+	s.run(0, "pair", "revoke", "chat/"+userOutsider)
 	chat.Say(userOutsider, "again")
 	chat.Wait(t, userOutsider, func(bubbles []channeltest.Bubble) bool {
 		return len(bubblesWith(bubbles, "not on this bot's list")) == 2
@@ -63,32 +63,32 @@ func TestPairBindAndUsage(t *testing.T) {
 func TestSendListAndResend(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	s := newSite(t, chat.channel(""))
-	_, problem := s.errand(1, "send", "chat/"+userAlice, "too early")
-	contains(t, problem, "errand serve")
-	srv := s.online()
+	s := newFixture(t, chat.channelConfig(""))
+	_, problem := s.run(1, "send", "chat/"+userAlice, "too early")
+	wantContains(t, problem, "errand serve")
+	srv := s.serveHealthy()
 
-	// A Telegram bot can write only to those who have written to it.
-	dead := jsonOf[client.Page[client.Delivery]](s, 1, "send", "chat/"+userAlice, "The build is **green**.").Items[0]
-	listed, _ := s.errand(0, "deliveries")
-	contains(t, listed, dead.ID, "dead", "chat/"+userAlice, "The build is")
-	wantEqual(t, "held deliveries", len(jsonOf[client.Page[client.Delivery]](s, 0, "deliveries", "--status", "held").Items), 0)
+	// A Telegram bot cannot start a chat, so this message fails permanently.
+	dead := runJSON[client.Page[client.Delivery]](s, 1, "send", "chat/"+userAlice, "The build is **green**.").Items[0]
+	listed, _ := s.run(0, "deliveries")
+	wantContains(t, listed, dead.ID, "dead", "chat/"+userAlice, "The build is")
+	wantEqual(t, "held deliveries", len(runJSON[client.Page[client.Delivery]](s, 0, "deliveries", "--status", "held").Items), 0)
 	chat.Say(userAlice, "hello")
-	srv.delivered(srv.received(1)...)
-	wantEqual(t, "after a resend", jsonOf[client.Delivery](s, 0, "resend", dead.ID).Status, "accepted")
+	srv.awaitDelivered(srv.awaitRuns(1)...)
+	wantEqual(t, "after a resend", runJSON[client.Delivery](s, 0, "resend", dead.ID).Status, "accepted")
 	wantProblem(t, srv.request("POST", "/api/deliveries/"+dead.ID+"/resend", ""), http.StatusConflict, "accepted")
 	wantProblem(t, srv.request("GET", "/api/deliveries/nonsense", ""), http.StatusNotFound)
 
 	s.write("log.txt", "lines")
-	s.errand(0, "send", "chat/"+userAlice, "--file", "log.txt")
+	s.run(0, "send", "chat/"+userAlice, "--file", "log.txt")
 	for range 2 {
 		sent := srv.request("POST", "/api/messages?wait=true", `{"to": "chat/`+userAlice+`", "text": "once"}`, "Idempotency-Key", "k")
-		wantEqual(t, "its status", bodyOf[client.Page[client.Delivery]](t, sent, http.StatusCreated).Items[0].Status, "accepted")
+		wantEqual(t, "its status", decodeBody[client.Page[client.Delivery]](t, sent, http.StatusCreated).Items[0].Status, "accepted")
 	}
 	chat.wantChat(userAlice, "hello", "The build is green.", "", "once")
 	wantEqual(t, "the file", string(chat.Bubbles(userAlice)[2].File.Data), "lines")
 
-	s.errand(2, "send", "chat/"+userAlice, "--file", "missing.txt")
+	s.run(2, "send", "chat/"+userAlice, "--file", "missing.txt")
 	wantProblem(t, srv.request("POST", "/api/messages", `{"to": "nowhere/1", "text": "x"}`), http.StatusUnprocessableEntity, "nowhere")
 	wantProblem(t, srv.request("POST", "/api/files?name=empty.txt", ""), http.StatusUnprocessableEntity, "empty")
 }
@@ -96,25 +96,25 @@ func TestSendListAndResend(t *testing.T) {
 func TestConversationsOverTheAPI(t *testing.T) {
 	t.Parallel()
 	const name = "team/计划 100%"
-	srv, ctx := newSite(t, oneAgent(acpEntry(""))).serve(), t.Context()
+	srv, ctx := newFixture(t, botConfig(acpEntry(""))).serve(), t.Context()
 	say := func(conversation string, message client.Message) client.Outcome {
 		t.Helper()
 		outcome, err := srv.api.PostMessage(ctx, conversation, message)
 		check(t, err)
 		return outcome
 	}
-	srv.reply(say(name, client.Message{Text: "@@say one"}).Run.ID)
-	wantEqual(t, "what it remembers", srv.reply(srv.prompt(name, "@@recall")), "@@say one")
+	srv.awaitReply(say(name, client.Message{Text: "@@say one"}).Run.ID)
+	wantEqual(t, "what it remembers", srv.awaitReply(srv.startTurn(name, "@@recall")), "@@say one")
 	wantEqual(t, "the reply to /new", say(name, client.Message{Text: "/new"}).Reply, english.ConversationReset)
-	wantEqual(t, "what it remembers then", srv.reply(srv.prompt(name, "@@recall")), "")
+	wantEqual(t, "what it remembers then", srv.awaitReply(srv.startTurn(name, "@@recall")), "")
 
 	const size = 17 << 20 // over the limit of other requests
 	file, err := srv.api.Upload(ctx, "../big.bin", bytes.NewReader(make([]byte, size)))
 	check(t, err)
 	wantEqual(t, "the upload", file, client.File{ID: file.ID, Name: "big.bin", MediaType: file.MediaType, Size: size})
 	withFile := say(name, client.Message{Text: "look", Files: []string{file.ID}}).Run.ID
-	contains(t, srv.reply(withFile), "look", "big.bin")
-	wantEqual(t, "the chosen agent's answer", srv.reply(say("other", client.Message{Text: "@@say x", Agent: "echo"}).Run.ID), "@@say x")
+	wantContains(t, srv.awaitReply(withFile), "look", "big.bin")
+	wantEqual(t, "the chosen agent's answer", srv.awaitReply(say("other", client.Message{Text: "@@say x", Agent: "echo"}).Run.ID), "@@say x")
 
 	latest, err := srv.api.Conversations(ctx, "", 1)
 	check(t, err)
@@ -131,6 +131,6 @@ func TestConversationsOverTheAPI(t *testing.T) {
 	}
 	commands, err := client.Collect(srv.api.Commands(ctx))
 	check(t, err)
-	contains(t, inline(commands), `"name":"stop"`, english.Commands["stop"])
+	wantContains(t, toJSON(commands), `"name":"stop"`, english.Commands["stop"])
 	wantProblem(t, srv.request("POST", "/api/conversations/other/messages", `{"files": ["nonsense"]}`), http.StatusNotFound, "no file")
 }

@@ -14,20 +14,20 @@ import (
 	"errand/internal/test/testkit/proxy"
 )
 
-func TestWorkingNotes(t *testing.T) {
-	onEachPlatform(t, func(t *testing.T, chat chatPlatform) {
-		s := newSite(t, oneAgent(acpEntry(""))+chat.channel(""))
-		srv := s.online()
+func TestThoughtsAndToolsStayOutOfTheChat(t *testing.T) {
+	onTelegramAndWeCom(t, func(t *testing.T, chat chatPlatform) {
+		s := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig(""))
+		srv := s.serveHealthy()
 		chat.Say(userAlice, `@@think pondering @@say "Let me look." @@fail grep "no such file" @@say "It is " 42.`)
-		id := srv.received(1)[0]
-		srv.delivered(id)
+		id := srv.awaitRuns(1)[0]
+		srv.awaitDelivered(id)
 
 		chat.wantChat(userAlice, "It is 42.")
-		wantNone(t, inline(chat.Calls(userAlice)), "pondering", "no such file")
-		wantEqual(t, "the traced thought", srv.traced(id, trace.Thought), "pondering")
-		wantEqual(t, "the traced text", srv.traced(id, trace.Text), "Let me look.It is 42.")
-		shown, _ := s.errand(0, "show", id)
-		contains(t, shown, "received by chat", "pondering", "Let me look.", "grep failed: no such file", "It is 42.", "accepted by the platform")
+		wantAbsent(t, toJSON(chat.Calls(userAlice)), "pondering", "no such file")
+		wantEqual(t, "the traced thought", srv.traceText(id, trace.Thought), "pondering")
+		wantEqual(t, "the traced text", srv.traceText(id, trace.Text), "Let me look.It is 42.")
+		shown, _ := s.run(0, "show", id)
+		wantContains(t, shown, "received by chat", "pondering", "Let me look.", "grep failed: no such file", "It is 42.", "accepted by the platform")
 	})
 }
 
@@ -41,33 +41,33 @@ func TestChannelsThroughAProxy(t *testing.T) {
 	work := chatPlatform{wecomtest.New(wecomtest.Options{}), t, weComKeys("wss://wecom.test")}
 	corporate.Serve("telegram.test", phone.Platform)
 	corporate.Serve("wecom.test", work.Platform)
-	s := newSite(t, "channels:\n  phone: "+phone.entry("")+"\n  work: "+work.entry("")+"\n")
+	s := newFixture(t, "channels:\n  phone: "+phone.channelEntry("")+"\n  work: "+work.channelEntry("")+"\n")
 	s.env = append(s.env, corporate.Env()...)
-	s.online()
+	s.serveHealthy()
 
 	for _, chat := range []chatPlatform{phone, work} {
 		chat.Say(userAlice, "tunnelled")
-		chat.shows(userAlice, "tunnelled")
+		chat.awaitText(userAlice, "tunnelled")
 	}
-	contains(t, strings.Join(corporate.Tunnels(), " "), "telegram.test:443", "wecom.test:443")
+	wantContains(t, strings.Join(corporate.Tunnels(), " "), "telegram.test:443", "wecom.test:443")
 }
 
 func TestHistorySurvivesAKill(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
 	model := openaitest.Start(t, func(r openaitest.Request) openaitest.Reply { return openaitest.Say("re ", r.Prompt()) })
-	s := newSite(t, oneAgent(modelEntry(model, ""))+chat.channel(""))
-	srv := s.online()
+	s := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+	srv := s.serveHealthy()
 	chat.Say(userAlice, "one")
-	srv.delivered(srv.received(1)...)
+	srv.awaitDelivered(srv.awaitRuns(1)...)
 
-	s.crash(srv)
+	s.killAndRestart(srv)
 	chat.Say(userBob, "other")
-	chat.shows(userBob, "re other")
+	chat.awaitText(userBob, "re other")
 	chat.Say(userAlice, "two")
-	chat.shows(userAlice, "re two")
+	chat.awaitText(userAlice, "re two")
 	wantEqual(t, "messages in another chat's request", len(model.Await(1).Messages), 1)
-	wantEqual(t, "the history", inline(model.Await(2).Messages), inline([]openaitest.Message{
+	wantEqual(t, "the history", toJSON(model.Await(2).Messages), toJSON([]openaitest.Message{
 		{Role: "user", Content: "one"}, {Role: "assistant", Content: "re one"}, {Role: "user", Content: "two"},
 	}))
 }
@@ -75,10 +75,10 @@ func TestHistorySurvivesAKill(t *testing.T) {
 func TestMaxTurns(t *testing.T) {
 	t.Parallel()
 	gate := acptest.NewGate(t)
-	srv := newSite(t, oneAgent(acpEntry("max_turns: 2"))).online()
+	srv := newFixture(t, botConfig(acpEntry("max_turns: 2"))).serveHealthy()
 	var ids []string
 	for _, name := range []string{"a", "b", "c", "d"} {
-		ids = append(ids, srv.prompt(name, gate.Directive(name)+" @@say done"))
+		ids = append(ids, srv.startTurn(name, gate.Directive(name)+" @@say done"))
 	}
 	first, second := gate.Wait(), gate.Wait()
 	srv.wantLoad(2, 2)
@@ -91,23 +91,23 @@ func TestMaxTurns(t *testing.T) {
 	third.Pass()
 	gate.Wait().Pass()
 	for _, id := range ids {
-		wantEqual(t, "the answer", srv.reply(id), "done")
+		wantEqual(t, "the answer", srv.awaitReply(id), "done")
 	}
 }
 
 func TestCancelClosesTheBubble(t *testing.T) {
-	onEachPlatform(t, func(t *testing.T, chat chatPlatform) {
-		s := newSite(t, oneAgent(acpEntry(""))+chat.channel(""))
-		srv := s.online()
+	onTelegramAndWeCom(t, func(t *testing.T, chat chatPlatform) {
+		s := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig(""))
+		srv := s.serveHealthy()
 		chat.Say(userAlice, "@@say partly @@hang")
-		chat.drafts(userAlice, "partly")
-		id := srv.received(1)[0]
+		chat.awaitDraft(userAlice, "partly")
+		id := srv.awaitRuns(1)[0]
 
-		wantEqual(t, "the cancelled run", jsonOf[client.Run](s, 0, "cancel", id).ID, id)
-		wantEqual(t, "status", srv.settled(id).Status, "cancelled")
-		wantEqual(t, "bubbles", len(chat.shows(userAlice, english.Cancelled)), 1)
+		wantEqual(t, "the cancelled run", runJSON[client.Run](s, 0, "cancel", id).ID, id)
+		wantEqual(t, "status", srv.awaitSettled(id).Status, "cancelled")
+		wantEqual(t, "bubbles", len(chat.awaitText(userAlice, english.Cancelled)), 1)
 		chat.Say(userAlice, "@@say next")
-		chat.shows(userAlice, "next")
+		chat.awaitText(userAlice, "next")
 	})
 }
 
@@ -120,22 +120,22 @@ func TestSecretsAreMasked(t *testing.T) {
 		openaitest.Reply{Reasoning: []string{head, tail}, Chunks: []string{"The key is " + head}, Gate: gate, Rest: []string{tail + "."}},
 		openaitest.Reply{Error: "no use for " + wecomtest.Secret + " or " + token},
 	))
-	s := newSite(t, oneAgent(modelEntry(model, ""))+chat.channel(""))
-	srv := s.online()
+	s := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+	srv := s.serveHealthy()
 	chat.Say(userAlice, "Is it "+key+"?")
-	chat.drafts(userAlice, "The key is")
+	chat.awaitDraft(userAlice, "The key is")
 	close(gate)
 	chat.Say(userAlice, "And the others?")
-	ids := srv.received(2)
-	srv.delivered(ids...)
+	ids := srv.awaitRuns(2)
+	srv.awaitDelivered(ids...)
 
-	wantEqual(t, "the answer", srv.reply(ids[0]), "The key is [secret].")
-	srv.await(srv.stderr, "no use for [secret] or [secret]")
-	seen := []string{inline(chat.Calls(userAlice)), inline(model.Requests()), srv.stderr.String()}
+	wantEqual(t, "the answer", srv.awaitReply(ids[0]), "The key is [secret].")
+	srv.awaitOutput(srv.stderr, "no use for [secret] or [secret]")
+	seen := []string{toJSON(chat.Calls(userAlice)), toJSON(model.Requests()), srv.stderr.String()}
 	for _, id := range ids {
-		record, _ := s.errand(0, "show", "--json", id)
-		contains(t, record, "[secret]")
+		record, _ := s.run(0, "show", "--json", id)
+		wantContains(t, record, "[secret]")
 		seen = append(seen, record)
 	}
-	wantNone(t, strings.Join(seen, "\n"), head, tail, wecomtest.Secret, token)
+	wantAbsent(t, strings.Join(seen, "\n"), head, tail, wecomtest.Secret, token)
 }

@@ -7,7 +7,7 @@ import (
 
 func TestUnknownCommandsFailWithASuggestion(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	for args, suggestion := range map[string]string{
 		"foo":               "choose from answer, ask, ",
 		"sevre":             `did you mean "serve"?`,
@@ -28,18 +28,18 @@ func TestUnknownCommandsFailWithASuggestion(t *testing.T) {
 			p := s.start(strings.Fields(args)...)
 			wantEqual(t, "the exit code", p.wait(), 2)
 			wantEqual(t, "stdout", p.stdout.String(), "")
-			contains(t, p.stderr.String(), "unknown command", suggestion)
+			wantContains(t, p.stderr.String(), "unknown command", suggestion)
 		})
 	}
 }
 
 func TestHelpSucceeds(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	for _, args := range []string{"", "help", "flow", "help flow check", "flow check a.yaml --help", "completion", "help help"} {
-		stdout, _ := s.errand(0, strings.Fields(args)...)
-		contains(t, stdout, "Usage:")
+		stdout, _ := s.run(0, strings.Fields(args)...)
+		wantContains(t, stdout, "Usage:")
 	}
-	stdout, _ := s.errand(0, "completion", "bash")
-	contains(t, stdout, "__start_errand")
+	stdout, _ := s.run(0, "completion", "bash")
+	wantContains(t, stdout, "__start_errand")
 }

@@ -16,11 +16,12 @@ import (
 	"errand/internal/test/testkit/postgres"
 )
 
-// resumesWithin is the promise of docs/guides/cluster.md. Most of it is the lease, which is no matter of speed.
-const resumesWithin = 15 * time.Second
+// maxFailoverTime is the failover time that the manual promises. Most of it is the lease, which does not depend
+// on the machine's speed.
+const maxFailoverTime = 15 * time.Second
 
-// A fleet is a workload on three nodes.
-type fleet struct {
+// A clusterWorkload is a workload that runs on three nodes.
+type clusterWorkload struct {
 	*workload
 	database string
 	nodes    []node
@@ -28,33 +29,33 @@ type fleet struct {
 
 func TestThreeNodesUnderFaults(t *testing.T) {
 	database := postgres.Start(t)
-	f := &fleet{workload: newWorkload(t), database: database.Database()}
+	f := &clusterWorkload{workload: newWorkload(t), database: database.Database()}
 	for _, name := range []string{"a", "b", "c"} { // the first gets the bots and the clock
-		f.nodes = append(f.nodes, f.launch(name))
+		f.nodes = append(f.nodes, f.startNode(name))
 		awaitNodes(f.nodes...)
 	}
 	f.say("keyed", userBob, "hello.")
 
-	f.strike("a kill", "keyed", func(n node) { n.kill() })
-	f.nodes[0] = f.launch(f.nodes[0].name)
+	f.injectFault("a kill", "keyed", func(n node) { n.kill() })
+	f.nodes[0] = f.startNode(f.nodes[0].name)
 
-	f.strike("a freeze", "keyless", func(n node) {
+	f.injectFault("a freeze", "keyless", func(n node) {
 		n.signal(syscall.SIGSTOP)
 		t.Cleanup(func() { n.signal(syscall.SIGCONT) })
 	})
-	thawed := f.nodes[0]
-	thawed.signal(syscall.SIGCONT)
-	thawed.await(thawed.stderr, "lost its lease")
-	f.nodes[0].server = thawed.rejoined()
+	resumed := f.nodes[0]
+	resumed.signal(syscall.SIGCONT)
+	resumed.awaitOutput(resumed.stderr, "lost its lease")
+	f.nodes[0].server = resumed.awaitRejoin()
 
-	f.strike("a crash of the database", "keyed", func(node) {
+	f.injectFault("a crash of the database", "keyed", func(node) {
 		database.Crash()
 		for i := range 10 {
-			f.chatter(fmt.Sprint("unstored ", i))
+			f.sayInRandomChat(fmt.Sprint("unstored ", i))
 		}
 		database.Resume()
 	})
-	f.strike("a SIGTERM", "keyed", func(n node) { n.terminate() })
+	f.injectFault("a SIGTERM", "keyed", func(n node) { n.terminate() })
 
 	f.waitUntilDone()
 	f.checkChats()
@@ -63,13 +64,15 @@ func TestThreeNodesUnderFaults(t *testing.T) {
 	f.checkTicks()
 }
 
-func (f *fleet) launch(name string) node { return f.launchNode(name, f.database, f.config)() }
+func (f *clusterWorkload) startNode(name string) node {
+	return f.launchNode(name, f.database, f.config)()
+}
 
-// rejoined returns a node's server once it has joined again, which is on another port.
-func (n node) rejoined() (again *server) {
+// awaitRejoin waits until a node has rejoined the cluster, and returns its server, which has a new port.
+func (n node) awaitRejoin() (again *server) {
 	pollUntil(n.t, "the node serves again", func() bool {
 		var address struct{ URL string }
-		err := json.Unmarshal([]byte(n.site.read("../data-"+n.name+"/server.json")), &address)
+		err := json.Unmarshal([]byte(n.fixture.read("../data-"+n.name+"/server.json")), &address)
 		again = &server{n.process, address.URL, client.New(address.URL, token)}
 		return err == nil && address.URL != n.url
 	})
@@ -77,17 +80,17 @@ func (n node) rejoined() (again *server) {
 	return again
 }
 
-// strike does something to the node that holds a channel, which it leaves first among the nodes. The load goes on
-// before, and until all that was under way then has come through.
-func (f *fleet) strike(fault, channel string, do func(node)) {
+// injectFault applies a fault to the node that holds a channel, and moves that node to the front of the list. It
+// generates load before the fault, and until all work that was running at the fault has finished.
+func (f *clusterWorkload) injectFault(fault, channel string, do func(node)) {
 	awaitNodes(f.nodes...)
 	f.nodes = holderFirst(channel, f.nodes)
 	f.srv = f.nodes[1].server
 	for i := range 20 {
-		f.load(fmt.Sprint("before ", fault, " ", i))
+		f.addLoad(fmt.Sprint("before ", fault, " ", i))
 	}
 
-	struck := time.Now()
+	faultTime := time.Now()
 	do(f.nodes[0])
 	var probes []chatMessage
 	for name := range f.platforms {
@@ -107,29 +110,29 @@ func (f *fleet) strike(fault, channel string, do func(node)) {
 		check(f.t, err)
 		running, err := f.srv.api.Runs(f.t.Context(), "running", "", 500)
 		check(f.t, err)
-		return ticks.Items[0].At.After(struck) && !slices.ContainsFunc(running.Items, func(r client.Run) bool { return r.Created.Before(struck) })
+		return ticks.Items[0].At.After(faultTime) && !slices.ContainsFunc(running.Items, func(r client.Run) bool { return r.Created.Before(faultTime) })
 	})
-	took := time.Since(struck)
+	took := time.Since(faultTime)
 	stopLoad()
-	if f.t.Logf("after %s, work resumed in %.1f s", fault, took.Seconds()); took > resumesWithin {
-		f.t.Errorf("that is over %s", resumesWithin)
+	if f.t.Logf("after %s, work resumed in %.1f s", fault, took.Seconds()); took > maxFailoverTime {
+		f.t.Errorf("that is over %s", maxFailoverTime)
 	}
 }
 
-func (f *fleet) chatter(text string) {
+func (f *clusterWorkload) sayInRandomChat(text string) {
 	f.say([]string{"keyless", "keyed"}[f.random.IntN(2)], []string{userAlice, userBob}[f.random.IntN(2)], text+".")
 	time.Sleep(time.Duration(f.random.IntN(100)) * time.Millisecond) // the moment of the fault is what varies
 }
 
-func (f *fleet) load(text string) {
-	if f.chatter(text); f.random.IntN(3) == 0 {
+func (f *clusterWorkload) addLoad(text string) {
+	if f.sayInRandomChat(text); f.random.IntN(3) == 0 {
 		f.flows[strings.ReplaceAll(text, " ", "-")] = ""
 		f.actAsOperator()
 	}
 }
 
-// loadInBackground has the workload to itself until stop is called.
-func (f *fleet) loadInBackground(text string) (stop func()) {
+// loadInBackground generates load until stop is called. The caller must not use the workload meanwhile.
+func (f *clusterWorkload) loadInBackground(text string) (stop func()) {
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -140,15 +143,15 @@ func (f *fleet) loadInBackground(text string) (stop func()) {
 			case <-f.t.Context().Done():
 				return
 			case <-time.After(300 * time.Millisecond):
-				f.load(fmt.Sprint(text, " ", i))
+				f.addLoad(fmt.Sprint(text, " ", i))
 			}
 		}
 	}()
 	return func() { close(stopping); <-stopped }
 }
 
-// checkOrder wants each chat's turns one after the other, as they were received.
-func (f *fleet) checkOrder() {
+// checkOrder checks that each chat's turns ran one at a time, in the order in which they were received.
+func (f *clusterWorkload) checkOrder() {
 	last := map[string]client.Run{}
 	for _, r := range slices.Backward(f.runsFrom("chat")) {
 		if before := last[r.Chat]; r.Started.Before(before.Ended) {

@@ -22,13 +22,13 @@ func TestSeveralNodes(t *testing.T) {
 	t.Parallel()
 	database := postgres.Start(t)
 	for name, test := range map[string]func(t *testing.T, database string){
-		"any node serves any call":                 anyNodeServesAnyCall,
-		"a step goes to the node with its agent":   aStepGoesToItsAgent,
-		"a chat and its agent are on two nodes":    aChatAndItsAgentAreApart,
-		"a conversation stays until its node goes": aConversationStays,
-		"any node takes a callback":                anyNodeTakesACallback,
-		"an installation is copied whole":          anInstallationIsCopied,
-		"a node that is cut off stops its agents":  func(t *testing.T, url string) { aCutOffNodeStops(t, url, database.Wire(url)) },
+		"any node serves any call":                 testAnyNodeServesAnyCall,
+		"a step goes to the node with its agent":   testStepRunsOnItsAgentsNode,
+		"a chat and its agent are on two nodes":    testChatAndAgentOnDifferentNodes,
+		"a conversation stays until its node goes": testConversationStaysOnItsNode,
+		"any node takes a callback":                testAnyNodeAcceptsCallbacks,
+		"an installation is copied whole":          testMigrateToPostgres,
+		"a node that is cut off stops its agents":  func(t *testing.T, url string) { testDisconnectedNodeStopsItsAgents(t, url, database.StartProxy(url)) },
 	} {
 		url := database.Database()
 		t.Run(name, func(t *testing.T) {
@@ -38,83 +38,83 @@ func TestSeveralNodes(t *testing.T) {
 	}
 }
 
-func anyNodeServesAnyCall(t *testing.T, database string) {
-	config := oneAgent(acpEntry("nodes: [a]"))
-	together := newSite(t, "").launchNode("a", database, config) // on a database that has no tables yet
-	b, a := startNode(t, "b", database, config), together()
+func testAnyNodeServesAnyCall(t *testing.T, database string) {
+	config := botConfig(acpEntry("nodes: [a]"))
+	awaitA := newFixture(t, "").launchNode("a", database, config) // on a database that has no tables yet
+	b, a := startNode(t, "b", database, config), awaitA()
 	awaitNodes(a, b)
 	ctx := t.Context()
 
-	hanging := b.prompt("talk", "@@say begun @@hang")
-	wantEqual(t, "the live trace", b.event(hanging, trace.Text, "").Text, "begun")
+	hanging := b.startTurn("talk", "@@say begun @@hang")
+	wantEqual(t, "the live trace", b.awaitEventType(hanging, trace.Text, "").Text, "begun")
 	a.wantLoad(1, 0)
 	var waiting []string
 	for i := range 6 {
-		waiting = append(waiting, []node{a, b}[i%2].prompt("talk", fmt.Sprint("@@say ", i)))
+		waiting = append(waiting, []node{a, b}[i%2].startTurn("talk", fmt.Sprint("@@say ", i)))
 	}
-	asking := b.prompt("talk", `@@ask execute command="make clean"`)
+	asking := b.startTurn("talk", `@@ask execute command="make clean"`)
 	cancelled, err := b.api.Cancel(ctx, hanging, client.CancelRequest{})
 	check(t, err)
-	wantEqual(t, "status", b.settled(cancelled.ID).Status, "cancelled")
+	wantEqual(t, "status", b.awaitSettled(cancelled.ID).Status, "cancelled")
 
-	question := b.event(asking, trace.QuestionAsked, "").ID
+	question := b.awaitEventType(asking, trace.QuestionAsked, "").ID
 	_, err = b.api.Answer(ctx, question, "allow")
 	check(t, err)
-	wantEqual(t, "answer", b.reply(asking), "allow_once")
+	wantEqual(t, "answer", b.awaitReply(asking), "allow_once")
 	wantProblem(t, b.request("POST", "/api/runs/"+asking+"/cancel", "{}"), http.StatusConflict, "already ended")
-	wantEqual(t, "the last in line", b.reply(waiting[5]), "5")
-	contains(t, a.reply(a.prompt("talk", "@@recall")), "say 0\n@@say 1\n@@say 2\n@@say 3\n@@say 4\n@@say 5\n")
+	wantEqual(t, "the last in line", b.awaitReply(waiting[5]), "5")
+	wantContains(t, a.awaitReply(a.startTurn("talk", "@@recall")), "say 0\n@@say 1\n@@say 2\n@@say 3\n@@say 4\n@@say 5\n")
 
-	// One node keeps the schedules, so one of these calls goes to the other.
+	// Only one node runs the schedules, so one of these two calls is forwarded to the other node.
 	for i, n := range []node{a, b} {
 		other, name := []node{b, a}[i], "from-"+n.name
-		n.site.errand(0, "--config", n.name+".yaml", "schedule", "add", name, "--cron", "0 9 * * *", "--zone", "Asia/Shanghai", "--agent", "echo", name)
-		stdout, _ := other.site.errand(0, "--config", other.name+".yaml", "schedule", "list")
-		contains(t, stdout, name, "09:00:00 +08:00")
+		n.fixture.run(0, "--config", n.name+".yaml", "schedule", "add", name, "--cron", "0 9 * * *", "--zone", "Asia/Shanghai", "--agent", "echo", name)
+		stdout, _ := other.fixture.run(0, "--config", other.name+".yaml", "schedule", "list")
+		wantContains(t, stdout, name, "09:00:00 +08:00")
 		started, err := other.api.RunSchedule(ctx, name)
 		check(t, err)
-		wantEqual(t, "the schedule's run", n.reply(started.ID), name)
+		wantEqual(t, "the schedule's run", n.awaitReply(started.ID), name)
 		check(t, other.api.RemoveSchedule(ctx, name))
 		wantProblem(t, n.request("GET", "/api/schedules/"+name, ""), http.StatusNotFound, "no schedule")
 	}
 
 	metrics, err := io.ReadAll(a.request("GET", "/metrics", "").Body)
 	check(t, err)
-	contains(t, string(metrics), `errand_node_ready{node="b"}`)
+	wantContains(t, string(metrics), `errand_node_ready{node="b"}`)
 
-	// A command on a machine with no server joins for a moment.
-	visitor := newSite(t, "database: "+database+"\n"+config)
-	stdout, _ := visitor.errand(0, "status")
-	contains(t, stdout, "not running here", "node a", "node b", "and the schedules", "acp, on a")
-	stdout, _ = visitor.errand(0, "ask", "@@say hello")
-	contains(t, stdout, "hello")
-	_, stderr := visitor.errand(1, "backup")
-	contains(t, stderr, "pg_dump")
-	_, stderr = visitor.errand(2, "qc", "run", "plan.yaml")
-	contains(t, stderr, "no database")
+	// On a machine with no server, a command joins the cluster while it runs.
+	outsideNode := newFixture(t, "database: "+database+"\n"+config)
+	stdout, _ := outsideNode.run(0, "status")
+	wantContains(t, stdout, "not running here", "node a", "node b", "and the schedules", "acp, on a")
+	stdout, _ = outsideNode.run(0, "ask", "@@say hello")
+	wantContains(t, stdout, "hello")
+	_, stderr := outsideNode.run(1, "backup")
+	wantContains(t, stderr, "pg_dump")
+	_, stderr = outsideNode.run(2, "qc", "run", "plan.yaml")
+	wantContains(t, stderr, "no database")
 
-	// With no token in the config, each data directory gets the one that the nodes share.
+	// With no token in the config, each data directory gets the cluster's shared token.
 	var kept []string
 	for range 2 {
-		s := newSite(t, "")
+		s := newFixture(t, "")
 		s.write("errand.yaml", "data: ../data\ndatabase: "+database)
-		s.errand(0, "status")
+		s.run(0, "status")
 		kept = append(kept, s.read("../data/token"))
 	}
 	wantEqual(t, "the second token", kept[1], kept[0])
 	a.terminate()
 	b.terminate()
-	_, stderr = visitor.errand(1, "ask", "hello")
-	contains(t, stderr, "no node is serving")
+	_, stderr = outsideNode.run(1, "ask", "hello")
+	wantContains(t, stderr, "no node is serving")
 }
 
-func aStepGoesToItsAgent(t *testing.T, database string) {
+func testStepRunsOnItsAgentsNode(t *testing.T, database string) {
 	config := func(node string) string {
 		entry := "{kind: command, command: [sh, -c, 'echo " + node + "'], nodes: [%s]}"
 		return fmt.Sprintf("agents:\n  left: "+entry+"\n  right: "+entry+"\n", "A", "b")
 	}
 	a := startNode(t, "a", database, config("a"))
-	id := a.submit(client.RunRequest{Draft: &client.Draft{File: "relay.yaml", Source: `
+	id := a.startRun(client.RunRequest{Draft: &client.Draft{File: "relay.yaml", Source: `
 steps:
   - {id: one, agent: left, prompt: go}
   - id: both
@@ -123,14 +123,14 @@ steps:
       y: [{id: three, agent: left, prompt: go}]
   - {id: four, agent: left, prompt: go}
 `}})
-	a.event(id, trace.StepEnded, "three")
-	if bot := a.report().Agents[2]; bot.Name != "right" || len(bot.Nodes) != 0 {
+	a.awaitEventType(id, trace.StepEnded, "three")
+	if bot := a.status().Agents[2]; bot.Name != "right" || len(bot.Nodes) != 0 {
 		t.Errorf("an agent that no node has: %+v", bot)
 	}
-	stdout, _ := a.site.errand(1, "--config", "a.yaml", "doctor")
-	contains(t, stdout, "✗ agent right", "start Errand on b")
+	stdout, _ := a.fixture.run(1, "--config", "a.yaml", "doctor")
+	wantContains(t, stdout, "✗ agent right", "start Errand on b")
 	startNode(t, "b", database, config("b"))
-	wantEqual(t, "status", a.settled(id).Status, "succeeded")
+	wantEqual(t, "status", a.awaitSettled(id).Status, "succeeded")
 	steps, err := client.Collect(a.api.Steps(t.Context(), id))
 	check(t, err)
 	var places []byte
@@ -142,45 +142,45 @@ steps:
 	wantEqual(t, "where the steps ran", string(places), `"a""b""a""a"`)
 }
 
-func aChatAndItsAgentAreApart(t *testing.T, database string) {
+func testChatAndAgentOnDifferentNodes(t *testing.T, database string) {
 	chat := fakeWeCom(t)
-	config := oneAgent(acpEntry("nodes: [b]", acptest.Images)) + chat.channel("admins: ["+userAlice+"]")
+	config := botConfig(acpEntry("nodes: [b]", acptest.Images)) + chat.channelConfig("admins: ["+userAlice+"]")
 	a := startNode(t, "a", database, config)
 	awaitNodes(a)
 	b := startNode(t, "b", database, config)
 	awaitNodes(a, b)
-	wantEqual(t, "the bot's node", b.report().Channels[0].Node, "a")
+	wantEqual(t, "the bot's node", b.status().Channels[0].Node, "a")
 
 	chat.Say(userAlice, "@@say streaming @@hang")
-	chat.drafts(userAlice, "streaming")
+	chat.awaitDraft(userAlice, "streaming")
 	chat.Say(userAlice, "@@say queued")
-	chat.drafts(userAlice, english.Queued)
+	chat.awaitDraft(userAlice, english.Queued)
 	chat.Say(userAlice, "/stop")
-	chat.shows(userAlice, fmt.Sprintf(english.Stopped, 2))
+	chat.awaitText(userAlice, fmt.Sprintf(english.Stopped, 2))
 
 	chat.Say(userAlice, `@@ask execute command="make clean"`)
 	chat.Click(userAlice, userAlice, chat.awaitBubble(userAlice, func(b channeltest.Bubble) bool { return len(b.Buttons) > 0 }), english.Allow)
-	chat.shows(userAlice, "allow_once")
+	chat.awaitText(userAlice, "allow_once")
 
 	chat.Post(channeltest.Post{User: userAlice, File: channeltest.Picture})
-	chat.shows(userAlice, fmt.Sprintf("image/png of %d bytes", len(channeltest.Picture.Data)))
+	chat.awaitText(userAlice, fmt.Sprintf("image/png of %d bytes", len(channeltest.Picture.Data)))
 	upload, err := a.api.Upload(t.Context(), "picture.png", bytes.NewReader(channeltest.Picture.Data))
 	check(t, err)
 	outcome, err := a.api.PostMessage(t.Context(), "mine", client.Message{Files: []string{upload.ID}})
 	check(t, err)
-	contains(t, a.reply(outcome.Run.ID), "image/png of")
+	wantContains(t, a.awaitReply(outcome.Run.ID), "image/png of")
 
-	b.site.write("report.txt", "the figures")
+	b.fixture.write("report.txt", "the figures")
 	chat.Say(userAlice, "@@say MEDIA:report.txt")
 	wantEqual(t, "the file", string(chat.awaitBubble(userAlice, func(b channeltest.Bubble) bool { return b.File != nil }).File.Data), "the figures")
-	copies, err := filepath.Glob(filepath.Join(a.site.dir, "../data-a/files/kept/*/report.txt"))
+	copies, err := filepath.Glob(filepath.Join(a.fixture.dir, "../data-a/files/kept/*/report.txt"))
 	check(t, err)
 	wantEqual(t, "copies on the bot's node", len(copies), 1)
 
-	child := b.reply(a.prompt("other", "@@child"))
+	child := b.awaitReply(a.startTurn("other", "@@child"))
 	pid, _ := strconv.Atoi(child)
 	chat.Say(userAlice, "/new")
-	chat.shows(userAlice, english.ConversationReset)
+	chat.awaitText(userAlice, english.ConversationReset)
 	_, err = a.api.PostMessage(t.Context(), "other", client.Message{Text: "/new"})
 	check(t, err)
 	_, err = a.api.PostMessage(t.Context(), "mine", client.Message{Text: "/new"})
@@ -188,87 +188,87 @@ func aChatAndItsAgentAreApart(t *testing.T, database string) {
 	acptest.AwaitExit(t, pid)
 }
 
-func aConversationStays(t *testing.T, database string) {
+func testConversationStaysOnItsNode(t *testing.T, database string) {
 	chat := fakeTelegram(t)
-	config := oneAgent(acpEntry("")) + chat.channel("")
+	config := botConfig(acpEntry("")) + chat.channelConfig("")
 	a := startNode(t, "a", database, config)
 	awaitNodes(a)
 	chat.Say(userAlice, "@@say remember")
-	a.delivered(a.received(1)...)
+	a.awaitDelivered(a.awaitRuns(1)...)
 
-	// It outlives a restart of its node, although another is there meanwhile.
+	// The conversation survives a restart of its node, although another node is available meanwhile.
 	b := startNode(t, "b", database, config)
 	a.terminate()
-	pollUntil(t, "the other has taken over", func() bool { return b.report().Channels[0].Node == "b" })
-	a = a.site.launchNode("a", database, config)()
+	pollUntil(t, "the other has taken over", func() bool { return b.status().Channels[0].Node == "b" })
+	a = a.fixture.launchNode("a", database, config)()
 	awaitNodes(a, b)
 	chat.Say(userAlice, "@@recall")
-	a.delivered(a.received(2)...)
+	a.awaitDelivered(a.awaitRuns(2)...)
 
 	a.terminate()
 	chat.Say(userAlice, "@@say moved")
-	b.delivered(b.received(3)...)
+	b.awaitDelivered(b.awaitRuns(3)...)
 	chat.wantChat(userAlice, "remember", "@@say remember", english.MemoryLost+"\n\nmoved")
 
-	// A message that no node can have tried has no label of a repeat.
+	// A message that no node can have tried to send is not labelled as a repeat.
 	c := startNode(t, "c", database, "") // which has no bot
 	b.terminate()
-	sending := b.site.start("--config", "b.yaml", "send", "chat/"+userAlice, "meanwhile")
-	pollUntil(t, "it is owed", func() bool { return !c.owesNothing() })
+	sending := b.fixture.start("--config", "b.yaml", "send", "chat/"+userAlice, "meanwhile")
+	pollUntil(t, "it is owed", func() bool { return !c.noDeliveryDue() })
 	startNode(t, "d", database, config)
 	wantEqual(t, "exit", sending.wait(), 0)
 	wantEqual(t, "the last bubble", chat.Bubbles(userAlice)[3].Text, "meanwhile")
 }
 
-func anyNodeTakesACallback(t *testing.T, database string) {
-	chat := fakeOf(webhooktest.New, webhooktest.Keys)(t)
-	config := chat.channel("agent: echo")
+func testAnyNodeAcceptsCallbacks(t *testing.T, database string) {
+	chat := fakeStarter(webhooktest.New, webhooktest.Keys)(t)
+	config := chat.channelConfig("agent: echo")
 	nodes := []node{startNode(t, "a", database, config), startNode(t, "b", database, config)}
 	awaitNodes(nodes...)
 	other := holderFirst("chat", nodes)[1]
 	chat.Platform.(channeltest.CallbackPlatform).CallBack(other.url+"/channels/chat", &http.Client{Transport: &http.Transport{DisableKeepAlives: true}})
 	chat.Say(userAlice, "passed on")
-	chat.shows(userAlice, "passed on")
+	chat.awaitText(userAlice, "passed on")
 	wantEqual(t, "an unsigned one", other.request("POST", "/channels/chat", "{}").StatusCode, http.StatusUnauthorized)
 }
 
-func anInstallationIsCopied(t *testing.T, database string) {
-	s := restored(t, "testdata/released/1")
-	// The release's own config has bots and agents, which a server would try to reach.
+func testMigrateToPostgres(t *testing.T, database string) {
+	s := restoreRelease(t, "testdata/released/1")
+	// Replace the release's config, because a server would try to connect to its bots and agents.
 	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
 	t.Cleanup(down.Close)
-	s.configure(fmt.Sprintf(`database: %s
+	s.writeConfig(fmt.Sprintf(`database: %s
 channels: {phone: {kind: telegram, token: "123456:not-a-real-token", url: %q}}
 schedules: {digest: {cron: "@yearly", agent: echo, prompt: Summarise.}}
 `, database, down.URL))
-	_, stderr := s.errand(1, "serve")
-	contains(t, stderr, "errand migrate")
-	stdout, _ := s.errand(0, "migrate")
-	contains(t, stdout, "runs", "compared")
-	_, stderr = s.errand(1, "migrate")
-	contains(t, stderr, "nothing was copied")
+	_, stderr := s.run(1, "serve")
+	wantContains(t, stderr, "errand migrate")
+	stdout, _ := s.run(0, "migrate")
+	wantContains(t, stdout, "runs", "compared")
+	_, stderr = s.run(1, "migrate")
+	wantContains(t, stderr, "nothing was copied")
 	s.serve()
-	s.wantWhatWasReleased()
+	s.checkReleasedData()
 }
 
-func aCutOffNodeStops(t *testing.T, database string, wire *postgres.Wire) {
-	config := oneAgent(acpEntry("repeatable: true"))
+func testDisconnectedNodeStopsItsAgents(t *testing.T, database string, wire *postgres.Proxy) {
+	config := botConfig(acpEntry("repeatable: true"))
 	a := startNode(t, "a", wire.URL, "lease: 5s\n"+config)
 	gate := acptest.NewGate(t)
-	id := a.prompt("", "@@pid "+gate.Directive("at work"))
-	pid, err := strconv.Atoi(a.event(id, trace.Text, "").Text)
+	id := a.startTurn("", "@@pid "+gate.Directive("at work"))
+	pid, err := strconv.Atoi(a.awaitEventType(id, trace.Text, "").Text)
 	check(t, err)
 	gate.Wait()
 	b := startNode(t, "b", database, config)
 
-	restore := wire.Silence()
+	restore := wire.Pause()
 	defer restore()
 	second := gate.Wait()
 	wantEqual(t, "the first agent lives beside the second", acptest.Alive(pid), false)
 	second.Pass()
-	b.reply(id)
+	b.awaitReply(id)
 
 	restore()
-	pollUntil(t, "it has joined again", func() bool { return len(b.report().Nodes) == 2 })
-	contains(t, a.stderr.String(), "lost its lease")
+	pollUntil(t, "it has joined again", func() bool { return len(b.status().Nodes) == 2 })
+	wantContains(t, a.stderr.String(), "lost its lease")
 }

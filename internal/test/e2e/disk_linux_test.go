@@ -31,7 +31,7 @@ func onSmallDisk(dir string, argv ...string) *exec.Cmd {
 }
 
 func TestFullDisk(t *testing.T) {
-	onEachPlatform(t, func(t *testing.T, chat chatPlatform) {
+	onTelegramAndWeCom(t, func(t *testing.T, chat chatPlatform) {
 		if output, err := onSmallDisk(t.TempDir(), "true").CombinedOutput(); err != nil {
 			outside.Skip(t, "needs a mount namespace: %v: %s", err, output)
 		}
@@ -39,9 +39,9 @@ func TestFullDisk(t *testing.T) {
 		model := openaitest.Start(t, func(r openaitest.Request) openaitest.Reply {
 			return openaitest.Reply{Chunks: []string{"re "}, Gate: gate, Rest: []string{r.Prompt()}}
 		})
-		s := newSite(t, oneAgent(modelEntry(model, ""))+chat.channel(""))
+		s := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
 		data := filepath.Join(s.dir, "../data")
-		srv := s.served(s.launch(onSmallDisk(data, binary, "serve", "--json")))
+		srv := s.awaitServer(s.startCommand(onSmallDisk(data, binary, "serve", "--json")))
 		srv.awaitHealth("ok")
 		chat.Say(userAlice, "before")
 		model.Await(0)
@@ -52,18 +52,18 @@ func TestFullDisk(t *testing.T) {
 		}
 		close(gate)
 		chat.Say(userBob, "during")
-		chat.shows(userBob, "the disk is full")
-		srv.await(srv.stderr, "a run is held up")
+		chat.awaitText(userBob, "the disk is full")
+		srv.awaitOutput(srv.stderr, "a run is held up")
 		wantProblem(t, srv.request("POST", "/api/runs", `{"prompt": "refused"}`), http.StatusInternalServerError, "the disk is full")
-		bodyOf[struct{}](t, srv.request("GET", "/healthz", ""), http.StatusServiceUnavailable)
-		contains(t, srv.report().StorageProblem, "the disk is full")
+		decodeBody[struct{}](t, srv.request("GET", "/healthz", ""), http.StatusServiceUnavailable)
+		wantContains(t, srv.status().StorageProblem, "the disk is full")
 		checkup, err := srv.api.Checkup(t.Context(), client.CheckupRequest{})
 		check(t, err)
 		wantEqual(t, "the doctor is content", checkup.OK, false)
-		contains(t, inline(checkup), "the disk is full")
+		wantContains(t, toJSON(checkup), "the disk is full")
 
 		check(t, os.Remove(filler))
-		srv.delivered(srv.received(2)...)
+		srv.awaitDelivered(srv.awaitRuns(2)...)
 		chat.wantChat(userAlice, "re before")
 		wantEqual(t, "answers to the message that waited", len(bubblesWith(chat.Bubbles(userBob), "re during")), 1)
 		wantEqual(t, "turns", len(model.Requests()), 2)

@@ -1,3 +1,3 @@
-// Package e2e tests the real binary from outside: through its commands, its API and chat platforms
-// on loopback, with real kills. It has no code besides its tests.
+// Package e2e tests the real binary through its commands, its API and fake chat platforms on loopback. The
+// tests also kill and restart it. The package has only test files.
 package e2e

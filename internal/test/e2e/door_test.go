@@ -13,15 +13,15 @@ import (
 	"errand/internal/test/testkit/outside"
 )
 
-// The default port is free only in a namespace of the test's own.
-func TestOpenDoor(t *testing.T) {
+// This test needs its own network namespace, because the default port may be in use on the machine.
+func TestDefaultsAdmitNoStranger(t *testing.T) {
 	t.Parallel()
 	if !outside.Isolate(t) {
 		return
 	}
 	chat, model := fakeTelegram(t), openaitest.Start(t, openaitest.Echo)
-	s := newSite(t, "")
-	s.write("errand.yaml", oneAgent(modelEntry(model, ""))+chat.channel(""))
+	s := newFixture(t, "")
+	s.write("errand.yaml", botConfig(modelEntry(model, ""))+chat.channelConfig(""))
 	srv := s.serve()
 	wantEqual(t, "the address", srv.url, "http://127.0.0.1:8700")
 	if other, err := net.Listen("tcp", "127.0.0.2:8700"); err != nil {
@@ -30,26 +30,26 @@ func TestOpenDoor(t *testing.T) {
 		other.Close()
 	}
 
-	kept, err := os.ReadFile(filepath.Join(jsonOf[client.Status](s, 0, "status").Data, "token"))
+	kept, err := os.ReadFile(filepath.Join(runJSON[client.Status](s, 0, "status").Data, "token"))
 	check(t, err)
 	generated := strings.TrimSpace(string(kept))
 	bearer, turn := "Bearer "+generated, `{"prompt": "intruder"}`
-	bodyOf[client.Status](t, srv.request("GET", "/api/status", "", "Authorization", bearer), http.StatusOK)
+	decodeBody[client.Status](t, srv.request("GET", "/api/status", "", "Authorization", bearer), http.StatusOK)
 	wantProblem(t, srv.request("POST", "/api/runs", turn, "Authorization", ""), http.StatusUnauthorized)
 	wantProblem(t, srv.request("POST", "/api/runs", turn, "Authorization", bearer, "Origin", "https://other.test"), http.StatusForbidden)
 	chat.Say(userOutsider, "intruder")
-	chat.shows(userOutsider, userOutsider)
+	chat.awaitText(userOutsider, userOutsider)
 
 	chat.Say(userAlice, "welcome")
-	chat.shows(userAlice, "welcome")
-	wantEqual(t, "runs", len(jsonOf[client.Page[client.Run]](s, 0, "runs").Items), 1)
-	wantNone(t, inline(model.Requests()), "intruder")
-	wantNone(t, srv.stdout.String()+srv.stderr.String(), generated)
+	chat.awaitText(userAlice, "welcome")
+	wantEqual(t, "runs", len(runJSON[client.Page[client.Run]](s, 0, "runs").Items), 1)
+	wantAbsent(t, toJSON(model.Requests()), "intruder")
+	wantAbsent(t, srv.stdout.String()+srv.stderr.String(), generated)
 }
 
 func TestTokenHostAndOrigin(t *testing.T) {
 	t.Parallel()
-	srv := newSite(t, "hosts: [errand.test]\n").serve()
+	srv := newFixture(t, "hosts: [errand.test]\n").serve()
 	for _, c := range []struct {
 		path, header, value string
 		status              int

@@ -17,17 +17,17 @@ import (
 	"errand/internal/test/testkit/realagent"
 )
 
-func (s *server) propose(request client.DraftRequest) (id string) {
+func (s *server) startProposal(request client.DraftRequest) (id string) {
 	s.t.Helper()
 	r, err := s.api.StartDraft(s.t.Context(), request)
 	check(s.t, err)
 	return r.ID
 }
 
-// proposal waits for a run to succeed, and returns its output.
-func (s *server) proposal(id string) client.Proposal {
+// awaitProposal waits for a drafting run to succeed, and returns its proposal.
+func (s *server) awaitProposal(id string) client.Proposal {
 	s.t.Helper()
-	if r := s.settled(id); r.Status != "succeeded" {
+	if r := s.awaitSettled(id); r.Status != "succeeded" {
 		s.t.Fatalf("the run is %s: %s", r.Status, r.Error)
 	}
 	p, err := s.api.Proposal(s.t.Context(), id)
@@ -46,15 +46,15 @@ func (s *server) uploadZip(fill func(*zip.Writer) error) *client.Document {
 	return &client.Document{Upload: file.ID}
 }
 
-func TestDraftFromAnUploadSaysWhereEachQuoteIs(t *testing.T) {
+func TestDraftFromUploadLocatesQuotes(t *testing.T) {
 	t.Parallel()
-	skill, faithful := expenses(t)
-	s, _ := scriptedSite(t, faithful)
+	skill, validAnswer := expensesSkill(t)
+	s, _ := newScriptedFixture(t, validAnswer)
 	srv := s.serve()
 	doc := srv.uploadZip(func(w *zip.Writer) error { return w.AddFS(os.DirFS(skill)) })
-	r := bodyOf[client.Run](t, srv.request("POST", "/api/flow-drafts?wait=true", inline(client.DraftRequest{Document: doc})), http.StatusCreated)
+	r := decodeBody[client.Run](t, srv.request("POST", "/api/flow-drafts?wait=true", toJSON(client.DraftRequest{Document: doc})), http.StatusCreated)
 	wantEqual(t, "the run", r.Source+" "+r.Status, "draft succeeded")
-	p := srv.proposal(r.ID)
+	p := srv.awaitProposal(r.ID)
 	wantEqual(t, "the file, before it is applied", s.read("flows/"+p.Name+".yaml"), "")
 
 	var passages []string
@@ -67,19 +67,19 @@ func TestDraftFromAnUploadSaysWhereEachQuoteIs(t *testing.T) {
 			}
 		}
 	}
-	contains(t, strings.Join(passages, "|"), "|Go through **each|note its amount|look up the\nbudget of the team|", "|直到银行确认为止**（最多三次）|")
+	wantContains(t, strings.Join(passages, "|"), "|Go through **each|note its amount|look up the\nbudget of the team|", "|直到银行确认为止**（最多三次）|")
 	wantEqual(t, "steps and routes", len(p.Grounding.Quotes), 13)
 
 	again, err := srv.api.CheckGrounding(t.Context(), client.GroundingRequest{Draft: client.Draft{File: "flows/" + p.Name + ".yaml", Source: p.Source}, Document: *doc})
 	check(t, err)
-	wantEqual(t, "the check by itself", inline(again), inline(p.Grounding))
+	wantEqual(t, "the check by itself", toJSON(again), toJSON(p.Grounding))
 
 	leaving := srv.uploadZip(func(w *zip.Writer) error { _, err := w.Create("../up.md"); return err })
 	for want, doc := range map[string]*client.Document{`"../up.md" leaves the bundle`: leaving, "one of upload and files": {}} {
-		wantProblem(t, srv.request("POST", "/api/flow-drafts", inline(client.DraftRequest{Document: doc})), http.StatusUnprocessableEntity, want)
+		wantProblem(t, srv.request("POST", "/api/flow-drafts", toJSON(client.DraftRequest{Document: doc})), http.StatusUnprocessableEntity, want)
 	}
-	wantProblem(t, srv.request("POST", "/api/flow-drafts", inline(client.DraftRequest{Goal: strings.Repeat("x", 33<<10)})), http.StatusRequestEntityTooLarge, "32 KiB")
-	wantProblem(t, srv.request("GET", "/api/runs/"+srv.submit(client.RunRequest{Agent: "echo", Prompt: "Hi"})+"/proposal", ""), http.StatusNotFound, "neither drafts")
+	wantProblem(t, srv.request("POST", "/api/flow-drafts", toJSON(client.DraftRequest{Goal: strings.Repeat("x", 33<<10)})), http.StatusRequestEntityTooLarge, "32 KiB")
+	wantProblem(t, srv.request("GET", "/api/runs/"+srv.startRun(client.RunRequest{Agent: "echo", Prompt: "Hi"})+"/proposal", ""), http.StatusNotFound, "neither drafts")
 }
 
 func TestADraftAlwaysReachesAFinalStatus(t *testing.T) {
@@ -88,22 +88,22 @@ func TestADraftAlwaysReachesAFinalStatus(t *testing.T) {
 	held := openaitest.Reply{Chunks: []string{"Thinking it over."}, Gate: make(chan struct{})}
 	nonsense := openaitest.Say("No.")
 	model := openaitest.Start(t, openaitest.Sequence(held, openaitest.Say(answer), held, nonsense))
-	s := newSite(t, oneAgent(modelEntry(model, "repeatable: false")))
+	s := newFixture(t, botConfig(modelEntry(model, "repeatable: false")))
 	srv := s.serve()
 
-	id := srv.propose(client.DraftRequest{Goal: "One"})
-	contains(t, "Thinking it over.", srv.event(id, trace.Text, "").Text)
+	id := srv.startProposal(client.DraftRequest{Goal: "One"})
+	wantContains(t, "Thinking it over.", srv.awaitEventType(id, trace.Text, "").Text)
 	wantProblem(t, srv.request("GET", "/api/runs/"+id+"/proposal", ""), http.StatusConflict, "running")
-	srv = s.crash(srv)
-	wantEqual(t, "the name after a crash", srv.proposal(id).Name, "one")
+	srv = s.killAndRestart(srv)
+	wantEqual(t, "the name after a crash", srv.awaitProposal(id).Name, "one")
 
-	id = srv.propose(client.DraftRequest{Goal: "Two"})
+	id = srv.startProposal(client.DraftRequest{Goal: "Two"})
 	model.Await(2)
-	s.errand(0, "cancel", id)
-	wantEqual(t, "the status", srv.settled(id).Status, "cancelled")
+	s.run(0, "cancel", id)
+	wantEqual(t, "the status", srv.awaitSettled(id).Status, "cancelled")
 
-	failed := jsonOf[client.Run](s, 1, "flow", "draft", "Three")
-	contains(t, failed.Status+" "+failed.Error, "failed ", "asked 3 times", "no JSON was found")
+	failed := runJSON[client.Run](s, 1, "flow", "draft", "Three")
+	wantContains(t, failed.Status+" "+failed.Error, "failed ", "asked 3 times", "no JSON was found")
 	wantEqual(t, "prompts", len(model.Requests()), 6)
 }
 
@@ -112,20 +112,20 @@ func TestDraftThroughRealOpenCode(t *testing.T) {
 	if !outside.Isolate(t) {
 		return
 	}
-	skill, faithful := expenses(t)
-	s := newSite(t, "")
+	skill, validAnswer := expensesSkill(t)
+	s := newFixture(t, "")
 	model := realagent.Aimock(t,
-		// When it is denied a tool, opencode ends its turn with no answer, and so is asked again.
+		// After a tool call is denied, opencode ends its turn with no answer, so Errand asks it again.
 		realagent.Fixture{Prompt: "Draft a flow: Pay claims", WritePath: filepath.Join(s.dir, "unasked.txt"), WriteText: "Written.", Answer: "Done."},
-		realagent.Fixture{Prompt: "no JSON was found", Earlier: "Keep the receipts for seven years.", Answer: faithful},
+		realagent.Fixture{Prompt: "no JSON was found", Earlier: "Keep the receipts for seven years.", Answer: validAnswer},
 		realagent.Fixture{Answer: "A title"},
 	)
-	s.configure(oneAgent(realEntry(t, realagent.OpenCode, model.URL, "effects: [read, write]")))
+	s.writeConfig(botConfig(realEntry(t, realagent.OpenCode, model.URL, "effects: [read, write]")))
 	srv := s.serve()
-	p := jsonOf[proposed](s, 0, "flow", "draft", "Pay claims", "--from", skill)
-	asked := srv.event(p.Run, trace.Permission, "")
+	p := runJSON[proposalOutput](s, 0, "flow", "draft", "Pay claims", "--from", skill)
+	asked := srv.awaitEventType(p.Run, trace.Permission, "")
 	wantEqual(t, "its request", asked.Kind+" "+asked.Status, "write denied")
 	wantEqual(t, "unasked.txt", s.read("unasked.txt"), "")
-	contains(t, srv.traced(p.Run, trace.Note), "asking again")
-	s.errand(0, "flow", "check", "flows/expense-claims.yaml", "--source", skill)
+	wantContains(t, srv.traceText(p.Run, trace.Note), "asking again")
+	s.run(0, "flow", "check", "flows/expense-claims.yaml", "--source", skill)
 }

@@ -19,22 +19,23 @@ import (
 	"errand/internal/test/testkit/outside"
 )
 
-// A passage is a paragraph of a document as a reader sees it, cut into words or Chinese characters.
+// A passage is a paragraph of a document without its markup, split into words or Chinese characters.
 type passage struct {
 	file  string
 	words []string
 }
 
-// passagesIn reads the Markdown files out of a prompt. Another parser than Errand's own removes their
-// markers. It leaves out a passage with a half that the document repeats, which has no one order.
-func passagesIn(prompt string) (all []passage) {
+// parsePassages returns the passages of the Markdown files in a prompt. It removes the markup with a different
+// parser than Errand's. It skips a passage if either half occurs twice in the document, because the order of
+// its halves would be ambiguous.
+func parsePassages(prompt string) (all []passage) {
 	word := regexp.MustCompile(`\s*(?:\p{Han}|[^\s\p{Han}]+)`)
 	for _, file := range regexp.MustCompile(`(?s)\nFENCE-\w+ begins (\S+\.md)\n(?:---\n.*?\n---\n)?(.*?)\nFENCE-\w+ ends`).FindAllStringSubmatch(prompt, -1) {
 		source := []byte(file[2])
 		var shown strings.Builder
-		whole := letters(file[2])
+		whole := onlyLetters(file[2])
 		repeated := func(words []string) bool {
-			return strings.Count(whole, letters(words[:len(words)/2]...)) > 1 || strings.Count(whole, letters(words[len(words)/2:]...)) > 1
+			return strings.Count(whole, onlyLetters(words[:len(words)/2]...)) > 1 || strings.Count(whole, onlyLetters(words[len(words)/2:]...)) > 1
 		}
 		root := goldmark.New(goldmark.WithExtensions(extension.Table, extension.TaskList)).Parser().Parse(text.NewReader(source))
 		_ = ast.Walk(root, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
@@ -63,12 +64,12 @@ func passagesIn(prompt string) (all []passage) {
 	return all
 }
 
-func letters(texts ...string) string {
+func onlyLetters(texts ...string) string {
 	return strings.Join(strings.FieldsFunc(strings.ToLower(strings.Join(texts, "")), func(r rune) bool { return !unicode.IsLetter(r) }), "")
 }
 
-// The ways in which a scripted agent quotes a passage, by the goal that asks for each.
-var quotings = map[string]func(words []string) string{
+// quoteStyles maps a draft's goal to the way in which the scripted agent quotes a passage.
+var quoteStyles = map[string]func(words []string) string{
 	"faithful": func(words []string) string { return strings.ToUpper(strings.Join(words, "")) },
 	"shortened": func(words []string) string {
 		return strings.Join(words[:len(words)/2], "") + " … " + strings.Join(words[len(words)/2+1:], "")
@@ -84,24 +85,24 @@ var quotings = map[string]func(words []string) string{
 	"invented": func([]string) string { return "Send the files to the auditors every Friday." },
 }
 
-// quotingAgent answers with a step for each passage, quoted in the way that the goal names.
+// quotingAgent answers with one step for each passage. The goal selects how the passages are quoted.
 func quotingAgent(request openaitest.Request) openaitest.Reply {
 	prompt := append(request.Earlier(), request.Prompt())[0]
-	quote := quotings[strings.Fields(strings.TrimPrefix(prompt, "Draft a flow: "))[0]]
+	quote := quoteStyles[strings.Fields(strings.TrimPrefix(prompt, "Draft a flow: "))[0]]
 	var steps []string
-	for i, p := range passagesIn(prompt) {
-		steps = append(steps, fmt.Sprintf(`{"id": "s%d", "agent": "bot", "prompt": "Do it.", "source": {"file": %q, "quote": %s}}`, i, p.file, inline(quote(p.words))))
+	for i, p := range parsePassages(prompt) {
+		steps = append(steps, fmt.Sprintf(`{"id": "s%d", "agent": "bot", "prompt": "Do it.", "source": {"file": %q, "quote": %s}}`, i, p.file, toJSON(quote(p.words))))
 	}
 	return openaitest.Say(`{"name": "skill", "summary": "Follows it.", "flow": {"steps": [` + strings.Join(steps, ",") + `]}}`)
 }
 
-func TestTheProjectsSkillGoesThroughDrafting(t *testing.T) {
+func TestDraftFromExpensesSkill(t *testing.T) {
 	t.Parallel()
-	skill, _ := expenses(t)
-	draftEachWay(t, skill)
+	skill, _ := expensesSkill(t)
+	draftInEachQuoteStyle(t, skill)
 }
 
-func TestSharedSkillsGoThroughDrafting(t *testing.T) {
+func TestDraftFromSharedSkills(t *testing.T) {
 	t.Parallel()
 	skills, _ := filepath.Glob(filepath.Join(outside.Shared(t), "data/skills/*/SKILL.md"))
 	if len(skills) == 0 {
@@ -112,26 +113,26 @@ func TestSharedSkillsGoThroughDrafting(t *testing.T) {
 		check(t, err)
 		t.Run(filepath.Base(skill), func(t *testing.T) {
 			t.Parallel()
-			draftEachWay(t, skill)
+			draftInEachQuoteStyle(t, skill)
 		})
 	}
 }
 
-func draftEachWay(t *testing.T, skill string) {
+func draftInEachQuoteStyle(t *testing.T, skill string) {
 	model := openaitest.Start(t, quotingAgent)
-	s := newSite(t, oneAgent(modelEntry(model, "")))
+	s := newFixture(t, botConfig(modelEntry(model, "")))
 	s.serve()
 	var count int
 	for _, way := range []string{"faithful", "shortened"} {
-		count = len(jsonOf[proposed](s, 0, "flow", "draft", way, "--from", skill, "--name", way).Grounding.Quotes)
-		s.errand(0, "flow", "check", way, "--source", skill)
+		count = len(runJSON[proposalOutput](s, 0, "flow", "draft", way, "--from", skill, "--name", way).Grounding.Quotes)
+		s.run(0, "flow", "check", way, "--source", skill)
 	}
 	t.Logf("%d passages", count)
 	wantEqual(t, "prompts for the faithful drafts", len(model.Requests()), 2)
 	wantEqual(t, "whether there were enough passages", count >= 3, true)
 
 	for way, why := range map[string]string{"paraphrased": "is not there word for word", "invented": "is not there word for word", "reordered": "has its pieces in another order"} {
-		failed := jsonOf[struct{ Error string }](s, 1, "flow", "draft", way, "--from", skill, "--name", way)
+		failed := runJSON[struct{ Error string }](s, 1, "flow", "draft", way, "--from", skill, "--name", way)
 		for i := range count {
 			if !regexp.MustCompile(fmt.Sprintf(`step s%d has a quote from \S+ that %s`, i, why)).MatchString(failed.Error) {
 				t.Fatalf("%s: step s%d is not refused as it should be:\n%s", way, i, failed.Error)

@@ -12,8 +12,9 @@ import (
 	"errand/internal/core/trace"
 )
 
-// resume reads a run's stream from after the events seen, and adds to them until one has the last type.
-func (s *server) resume(id string, seen []trace.Event, last trace.Type) []trace.Event {
+// readEvents reads a run's event stream, starting after the events in seen. It appends events to seen until an
+// event has the type last.
+func (s *server) readEvents(id string, seen []trace.Event, last trace.Type) []trace.Event {
 	s.t.Helper()
 	var lastID string
 	if len(seen) > 0 {
@@ -44,18 +45,18 @@ func (s *server) resume(id string, seen []trace.Event, last trace.Type) []trace.
 func TestEventsResumeWithNoGapAndNoRepeat(t *testing.T) {
 	t.Parallel()
 	gate := acptest.NewGate(t)
-	s := newSite(t, oneAgent(acpEntry("")))
+	s := newFixture(t, botConfig(acpEntry("")))
 	srv := s.serve()
-	// More events than the server reads at once.
-	id := srv.prompt("", "@@think hmm "+strings.Repeat("@@tool look found ", 300)+"@@count 50 "+gate.Directive("")+" @@say end")
-	seen := srv.resume(id, nil, trace.Thought)
-	seen = srv.resume(id, seen, trace.Text)
+	// This prompt causes more events than the server reads in one batch.
+	id := srv.startTurn("", "@@think hmm "+strings.Repeat("@@tool look found ", 300)+"@@count 50 "+gate.Directive("")+" @@say end")
+	seen := srv.readEvents(id, nil, trace.Thought)
+	seen = srv.readEvents(id, seen, trace.Text)
 	gate.Wait()
 
-	srv = s.crash(srv)
-	seen = srv.resume(id, seen, trace.StepRecovered)
+	srv = s.killAndRestart(srv)
+	seen = srv.readEvents(id, seen, trace.StepRecovered)
 	gate.Wait().Pass()
-	seen = srv.resume(id, seen, "")
+	seen = srv.readEvents(id, seen, "")
 
 	for i, e := range seen {
 		if e.Seq != int64(i+1) {
@@ -63,7 +64,7 @@ func TestEventsResumeWithNoGapAndNoRepeat(t *testing.T) {
 		}
 	}
 	wantEqual(t, "the last event", seen[len(seen)-1].Type, trace.RunEnded)
-	wantEqual(t, "the streams equal the stored trace", inline(seen) == inline(srv.timeline(id)), true)
-	wantEqual(t, "events in one stream", len(srv.resume(id, nil, "")), len(seen))
-	wantEqual(t, "events after the end", len(srv.resume(id, seen, "")), len(seen))
+	wantEqual(t, "the streams equal the stored trace", toJSON(seen) == toJSON(srv.events(id)), true)
+	wantEqual(t, "events in one stream", len(srv.readEvents(id, nil, "")), len(seen))
+	wantEqual(t, "events after the end", len(srv.readEvents(id, seen, "")), len(seen))
 }

@@ -13,8 +13,9 @@ import (
 	"errand/internal/core/trace"
 )
 
-// Each step logs its letter. C waits until B has, and then at a latch, but only the first time.
-const diamond = `
+// In diamond, each step appends its letter to a log. On its first attempt only, step c waits for step b, and
+// then blocks on a named pipe.
+const parallelFlow = `
 steps:
   - {id: a, run: printf a >> log}
   - id: both
@@ -38,23 +39,23 @@ func TestParallelCrash(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, "")
-			s.latch("b_done")
-			reached := s.latch("latch")
+			s := newFixture(t, "")
+			s.newBlockingPipe("b_done")
+			reached := s.newBlockingPipe("latch")
 			first := s.serve()
-			id := first.startDraft(fmt.Sprintf(diamond, c.resolve == ""))
-			first.event(id, trace.StepEnded, "b")
+			id := first.startDraft(fmt.Sprintf(parallelFlow, c.resolve == ""))
+			first.awaitEventType(id, trace.StepEnded, "b")
 			reached()
 			first.kill()
 
 			second := s.serve()
-			r := second.settled(id)
-			acptest.AwaitExit(t, s.pidIn("c.pid"))
+			r := second.awaitSettled(id)
+			acptest.AwaitExit(t, s.readPID("c.pid"))
 			if c.resolve != "" {
 				wantEqual(t, "status after the restart", r.Status, "interrupted")
 				wantEqual(t, "steps run after the restart", s.read("log"), "abc")
-				s.errand(0, "resolve", id, c.resolve)
-				r = second.settled(id)
+				s.run(0, "resolve", id, c.resolve)
+				r = second.awaitSettled(id)
 			}
 			wantEqual(t, "status", r.Status, c.status)
 			wantEqual(t, "output", string(r.Output), c.output)
@@ -65,19 +66,19 @@ func TestParallelCrash(t *testing.T) {
 
 func TestResolveWithNoServer(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
-	reached := s.latch("latch")
+	s := newFixture(t, "")
+	reached := s.newBlockingPipe("latch")
 	s.write("draft.yaml", "steps: [{id: hold, run: read _ < latch}, {id: after, run: echo on}]")
 	p := s.start("run", "draft.yaml")
-	id := p.announcedRun()
+	id := p.awaitRunID()
 	reached()
 	p.kill()
-	wantOutput(t, jsonOf[client.Run](s, 0, "resolve", id, "--skip"), `"on"`)
+	wantOutput(t, runJSON[client.Run](s, 0, "resolve", id, "--skip"), `"on"`)
 }
 
-func TestApprovalSurvivesAKillAndHoldsUpNoLane(t *testing.T) {
+func TestApprovalSurvivesAKillAndDoesNotBlockParallelSteps(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	first := s.serve()
 	id := first.startDraft(`
 limits: {concurrency: 1}
@@ -87,23 +88,23 @@ steps:
       asking: [{id: gate, approve: Ship it}, {id: ship, run: printf ship >> log}]
       working: [{id: one, run: printf one >> log}, {id: two, run: printf two >> log}]
 output: "{{ steps.gate.output }}"`)
-	question := first.nthQuestion(id, 1)
-	first.event(id, trace.StepEnded, "two")
+	question := first.awaitQuestion(id, 1)
+	first.awaitEventType(id, trace.StepEnded, "two")
 	first.kill()
 
 	second := s.serve()
-	wantEqual(t, "status", jsonOf[client.Run](s, 0, "show", id).Status, "waiting")
-	second.answerWith(question, "allow")
-	wantOutput(t, second.settled(id), "true")
-	_, refusal := s.errand(1, "answer", question.ID, "deny")
-	contains(t, refusal, "already allowed")
+	wantEqual(t, "status", runJSON[client.Run](s, 0, "show", id).Status, "waiting")
+	second.answer(question, "allow")
+	wantOutput(t, second.awaitSettled(id), "true")
+	_, refusal := s.run(1, "answer", question.ID, "deny")
+	wantContains(t, refusal, "already allowed")
 	wantEqual(t, "steps run", s.read("log"), "onetwoship")
 }
 
 func TestCtrlCStopsTheProcessTreeAndRunsFinally(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
-	reached := s.latch("latch")
+	s := newFixture(t, "")
+	reached := s.newBlockingPipe("latch")
 	s.write("draft.yaml", `
 steps:
   - id: work
@@ -118,16 +119,16 @@ finally:
 	reached()
 	p.signal(os.Interrupt)
 	wantEqual(t, "exit code", p.wait(), 1)
-	contains(t, p.stderr.String(), "was cancelled")
-	acptest.AwaitExit(t, s.pidIn("parent.pid"))
-	acptest.AwaitExit(t, s.pidIn("child.pid"))
+	wantContains(t, p.stderr.String(), "was cancelled")
+	acptest.AwaitExit(t, s.readPID("parent.pid"))
+	acptest.AwaitExit(t, s.readPID("child.pid"))
 	wantEqual(t, "steps run", s.read("log"), "tidy cancelled")
 }
 
 func TestSecondCtrlCStopsFinally(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
-	working, tidying := s.latch("work"), s.latch("tidy")
+	s := newFixture(t, "")
+	working, tidying := s.newBlockingPipe("work"), s.newBlockingPipe("tidy")
 	s.write("draft.yaml", "steps: [{id: work, run: read _ < work}]\nfinally: [{id: tidy, run: read _ < tidy}, {id: last, run: printf last > log}]")
 	p := s.start("run", "draft.yaml")
 	working()
@@ -140,7 +141,7 @@ func TestSecondCtrlCStopsFinally(t *testing.T) {
 
 func TestRetryNeverRepeatsUnknownEffects(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "agents: {coder: "+acpEntry("")+"}")
+	s := newFixture(t, "agents: {coder: "+acpEntry("")+"}")
 	srv := s.serve()
 	for step, attempts := range map[string]int{
 		"run: exit 3":                                     3,
@@ -151,7 +152,7 @@ func TestRetryNeverRepeatsUnknownEffects(t *testing.T) {
 		"agent: coder, prompt: '@@error no credit'":       3,
 		"agent: coder, prompt: '@@crash'":                 1,
 	} {
-		r := srv.settled(srv.startDraft("steps: [{id: work, retry: 2, backoff: 1ms, " + step + "}]"))
+		r := srv.awaitSettled(srv.startDraft("steps: [{id: work, retry: 2, backoff: 1ms, " + step + "}]"))
 		steps, err := client.Collect(srv.api.Steps(t.Context(), r.ID))
 		check(t, err)
 		wantEqual(t, step+": status", r.Status, "failed")

@@ -21,21 +21,21 @@ func examplePath(t *testing.T, name string) string {
 	return path
 }
 
-// newRepository returns a site whose workspace is a git repository.
-func newRepository(t *testing.T, config string) *site {
+// newRepository returns a fixture whose workspace is a git repository.
+func newRepository(t *testing.T, config string) *fixture {
 	t.Helper()
 	if _, err := os.Stat("/usr/bin/git"); err != nil {
 		t.Skip("needs git")
 	}
-	s := newSite(t, config)
+	s := newFixture(t, config)
 	s.write("../home/.gitconfig", "[user]\nname = Author A\nemail = a@example.com\n")
 	s.write(".gitignore", "errand.yaml\n")
 	s.shell("git init -q -b main && git add . && git commit -qm Begin")
 	return s
 }
 
-// wantNoWorktree expects no worktree but the repository's own, and no folder of one.
-func (s *site) wantNoWorktree() {
+// wantNoWorktree checks that no extra git worktree and no worktree folder is left.
+func (s *fixture) wantNoWorktree() {
 	s.t.Helper()
 	folders, _ := filepath.Glob(s.dir + ".*")
 	wantEqual(s.t, "folders left", strings.Join(folders, " "), "")
@@ -51,13 +51,13 @@ func TestExampleHotspots(t *testing.T) {
 		git rm -q gone.txt
 		change "说明 [1].md" "Author B"; change "说明 [1].md" "Author B"; change "说明 [1].md" "Author A"
 		change main.go "Author A"; change main.go "Author A"`)
-	stdout, _ := s.errand(0, "run", examplePath(t, "hotspots"), "--input", "top=2")
+	stdout, _ := s.run(0, "run", examplePath(t, "hotspots"), "--input", "top=2")
 	wantEqual(t, "the table", stdout, `Changes   Lines  File (main author)
       3       3  说明 [1].md (Author B)
       2       2  main.go (Author A)
 `)
-	stdout, _ = s.errand(0, "run", examplePath(t, "hotspots"))
-	contains(t, stdout, "1       1  .gitignore")
+	stdout, _ = s.run(0, "run", examplePath(t, "hotspots"))
+	wantContains(t, stdout, "1       1  .gitignore")
 }
 
 func TestExampleReview(t *testing.T) {
@@ -66,22 +66,23 @@ func TestExampleReview(t *testing.T) {
 	s := newRepository(t, "agents: {coder: "+modelEntry(model, "")+"}")
 	s.shell("git switch -qc greet; echo hello > hello.txt; git add .; git commit -qm Greet; git switch -q main")
 	review := examplePath(t, "review")
-	wantOutput(t, jsonOf[client.Run](s, 0, "run", review, "--input", "branch=main"), `"main adds nothing to main."`)
-	wantOutput(t, jsonOf[client.Run](s, 0, "run", review, "--input", "branch=greet", "--input", "test=grep hello hello.txt"),
+	wantOutput(t, runJSON[client.Run](s, 0, "run", review, "--input", "branch=main"), `"main adds nothing to main."`)
+	wantOutput(t, runJSON[client.Run](s, 0, "run", review, "--input", "branch=greet", "--input", "test=grep hello hello.txt"),
 		`"greet is ready to merge. It adds a greeting."`)
-	contains(t, model.Await(0).Prompt(), "+hello")
+	wantContains(t, model.Await(0).Prompt(), "+hello")
 
 	p := s.start("run", review, "--input", "branch=greet", "--input", "test=grep goodbye hello.txt")
-	id := p.announcedRun()
-	p.await(p.stderr, "Pass greet anyway? Its tests failed")
-	s.errand(0, "answer", id+"-1", "deny")
+	id := p.awaitRunID()
+	p.awaitOutput(p.stderr, "Pass greet anyway? Its tests failed")
+	s.run(0, "answer", id+"-1", "deny")
 	wantEqual(t, "exit code", p.wait(), 1)
 	s.wantNoWorktree()
 }
 
 func TestExampleFixIssues(t *testing.T) {
 	t.Parallel()
-	// Issue 1 takes two tries, the fix for 2 is refused, 3 never passes, and 4 is left out by triage.
+	// Issue 1 needs two attempts. The fix for issue 2 is denied. Issue 3 never passes its test. Triage skips
+	// issue 4.
 	task := regexp.MustCompile(`Fix issue (\d).* in (\S+) and`)
 	model := openaitest.Start(t, func(r openaitest.Request) openaitest.Reply {
 		match := task.FindStringSubmatch(r.Prompt())
@@ -103,17 +104,17 @@ echo '[{"number": 1, "title": "A $(typo)", "body": ""}, {"number": 2, "title": "
 	s.shell("chmod +x ../bin/gh; git init -q --bare ../origin; git remote add origin \"$PWD/../origin\"")
 	s.env = append(s.env, "PATH="+filepath.Join(s.dir, "../bin")+":/usr/bin:/bin")
 	srv := s.serve()
-	id := jsonOf[client.Run](s, 0, "run", examplePath(t, "fix-issues"), "--input", "test=cat fix.txt", "--detach").ID
+	id := runJSON[client.Run](s, 0, "run", examplePath(t, "fix-issues"), "--input", "test=cat fix.txt", "--detach").ID
 
-	first, second := srv.nthQuestion(id, 1), srv.nthQuestion(id, 2)
+	first, second := srv.awaitQuestion(id, 1), srv.awaitQuestion(id, 2)
 	if strings.Contains(first.Text, "#2") {
 		first, second = second, first
 	}
-	contains(t, first.Text, "#1", "fix.txt")
+	wantContains(t, first.Text, "#1", "fix.txt")
 	wantEqual(t, "pushed before any answer", s.shell("git -C ../origin branch"), "")
-	srv.answerWith(first, "allow")
-	srv.answerWith(second, "deny")
-	wantOutput(t, srv.settled(id), `{"left": [2, 3, 4], "pushed": [1]}`)
+	srv.answer(first, "allow")
+	srv.answer(second, "deny")
+	wantOutput(t, srv.awaitSettled(id), `{"left": [2, 3, 4], "pushed": [1]}`)
 	wantEqual(t, "pushed", s.shell("git -C ../origin branch --format='%(refname:short) %(subject)'"), "fix-1 Fix #1: A $(typo)\n")
 	s.wantNoWorktree()
 }
@@ -131,9 +132,9 @@ func TestExampleReleaseNotes(t *testing.T) {
 	})
 	s := newRepository(t, "agents: {coder: "+modelEntry(model, "")+"}")
 	s.shell(`git tag v1; for subject in "Round totals" "Tidy up" "Add export"; do git commit -q --allow-empty -m "$subject"; done`)
-	s.errand(0, "flow", "publish", examplePath(t, "classify-change"))
-	listed, _ := s.errand(0, "flow", "list")
-	contains(t, listed, "classify-change@1 (capability)", "takes {commit: string}", "gives {kind:")
-	stdout, _ := s.errand(0, "run", examplePath(t, "release-notes"), "--input", "since=v1")
+	s.run(0, "flow", "publish", examplePath(t, "classify-change"))
+	listed, _ := s.run(0, "flow", "list")
+	wantContains(t, listed, "classify-change@1 (capability)", "takes {commit: string}", "gives {kind:")
+	stdout, _ := s.run(0, "run", examplePath(t, "release-notes"), "--input", "since=v1")
 	wantEqual(t, "the notes", stdout, "## New\n- Orders can be exported.\n\n## Fixed\n- Totals are right.\n")
 }

@@ -10,25 +10,25 @@ import (
 
 func TestDraftsAndVersions(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	srv := s.serve()
 	publish := func(name, source, want string) {
 		t.Helper()
 		s.write("flows/"+name+".yaml", source)
-		stdout, _ := s.errand(0, "flow", "publish", "flows/"+name+".yaml")
-		contains(t, stdout, want)
+		stdout, _ := s.run(0, "flow", "publish", "flows/"+name+".yaml")
+		wantContains(t, stdout, want)
 	}
 	gives := func(flow, want string) client.Run {
 		t.Helper()
-		r := jsonOf[client.Run](s, 0, "run", flow)
-		wantOutput(t, r, inline(want))
+		r := runJSON[client.Run](s, 0, "run", flow)
+		wantOutput(t, r, toJSON(want))
 		return r
 	}
 	const outer = "description: Greets.\nsteps: [{id: call, use: word}]"
 
 	s.write("flows/word.yaml", "steps: [{id: say, set: one}]")
-	_, refusal := s.errand(1, "run", "word")
-	contains(t, refusal, "errand flow publish", "flows/word.yaml")
+	_, refusal := s.run(1, "run", "word")
+	wantContains(t, refusal, "errand flow publish", "flows/word.yaml")
 	publish("word", s.read("flows/word.yaml"), "Published word@1")
 	publish("word", s.read("flows/word.yaml"), "word@1 already")
 	publish("outer", outer, "Published outer@1")
@@ -42,23 +42,23 @@ func TestDraftsAndVersions(t *testing.T) {
 	gives("word@1", "one")
 	gives("outer", "one")
 	publish("outer", outer, "Published outer@2")
-	listed, _ := s.errand(0, "flow", "list")
+	listed, _ := s.run(0, "flow", "list")
 	wantEqual(t, "the library", listed, "outer@2 (1 step)  Greets.\nword@2 (1 step)\n")
 
-	s.errand(0, "flow", "remove", "word")
-	s.errand(1, "run", "word@1")
-	wantEqual(t, "flows left", len(jsonOf[client.Page[client.Flow]](s, 0, "flow", "list").Items), 1)
+	s.run(0, "flow", "remove", "word")
+	s.run(1, "run", "word@1")
+	wantEqual(t, "flows left", len(runJSON[client.Page[client.Flow]](s, 0, "flow", "list").Items), 1)
 	srv.kill() // so that what follows comes from the ledger
 
 	srv = s.serve()
 	gives("outer", "two")
-	wantOutput(t, jsonOf[client.Run](s, 0, "show", past.ID), `"two"`)
-	srv.answerWith(srv.nthQuestion(waiting, 1), "allow")
-	wantOutput(t, srv.settled(waiting), `"one"`)
+	wantOutput(t, runJSON[client.Run](s, 0, "show", past.ID), `"two"`)
+	srv.answer(srv.awaitQuestion(waiting, 1), "allow")
+	wantOutput(t, srv.awaitSettled(waiting), `"one"`)
 	publish("word", "steps: [{id: say, set: three}]", "Published word@3")
 }
 
-func TestFlowFilesAsEditorsSaveThem(t *testing.T) {
+func TestFlowFileEncodingsAndLineEndings(t *testing.T) {
 	t.Parallel()
 	const good = "steps:\n  - id: say\n    run: |\n      echo 你好\n      echo 世界\n"
 	const faulty = `steps:
@@ -70,7 +70,7 @@ func TestFlowFilesAsEditorsSaveThem(t *testing.T) {
     retyr: 2
 `
 	crlf := strings.NewReplacer("\n", "\r\n").Replace
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	s.serve()
 	for name, save := range map[string]func(string) string{
 		"plain": func(text string) string { return text },
@@ -85,7 +85,7 @@ func TestFlowFilesAsEditorsSaveThem(t *testing.T) {
 	} {
 		wantOutput(t, s.runDraft(0, save(good)), `"你好\n世界"`)
 		s.write("bad.yaml", save(faulty))
-		_, faults := s.errand(2, "flow", "check", "bad.yaml")
+		_, faults := s.run(2, "flow", "check", "bad.yaml")
 		var places []string
 		for fault := range strings.Lines(faults) {
 			places = append(places, strings.Fields(fault)[0])
@@ -93,15 +93,15 @@ func TestFlowFilesAsEditorsSaveThem(t *testing.T) {
 		wantEqual(t, name, strings.Join(places, " "), "bad.yaml:2:39: bad.yaml:3:9: bad.yaml:4:14: bad.yaml:6:15: bad.yaml:7:5:")
 	}
 
-	s.errand(0, "flow", "check", "draft.yaml")
-	s.errand(2, "flow", "check", "missing.yaml")
+	s.run(0, "flow", "check", "draft.yaml")
+	s.run(2, "flow", "check", "missing.yaml")
 	for source, message := range map[string]string{
 		"steps:\n\t- id: a\n":                       "tab",
 		"steps:\n  - id: a\n    set: {{ 1 }}\n":     "quote",
 		good + strings.Repeat("# padding\n", 1<<17): "limit",
 	} {
 		s.write("bad.yaml", source)
-		_, faults := s.errand(2, "flow", "publish", "bad.yaml")
-		contains(t, faults, "bad.yaml:", message)
+		_, faults := s.run(2, "flow", "publish", "bad.yaml")
+		wantContains(t, faults, "bad.yaml:", message)
 	}
 }

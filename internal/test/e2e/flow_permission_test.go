@@ -8,8 +8,8 @@ import (
 	"errand/internal/core/trace"
 )
 
-// The scripted agent says the kind of each option that it was given. Only the last is its answer,
-// since that follows the last tool call; the trace has them all.
+// After each permission request, the scripted agent says which option was chosen. Its answer has only the
+// last option, because an answer is the text after the last tool call. The trace has all of them.
 const (
 	editOnce  = "@@ask edit path=a.txt"
 	editTwice = editOnce + ` @@say " " @@ask edit path=b.txt`
@@ -17,7 +17,7 @@ const (
 
 func TestPermissionInAFlowStep(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "agents:\n  coder: "+acpEntry("effects: [read, write]")+"\n  hasty: "+acpEntry("permission_timeout: 10ms"))
+	s := newFixture(t, "agents:\n  coder: "+acpEntry("effects: [read, write]")+"\n  hasty: "+acpEntry("permission_timeout: 10ms"))
 	srv := s.serve()
 	for _, c := range []struct {
 		name, agent, effects, prompt string
@@ -31,14 +31,14 @@ func TestPermissionInAFlowStep(t *testing.T) {
 		{"and not for the next run", "coder", "[read]", editOnce, []string{"deny"}, "reject_once"},
 		{"a timeout denies", "hasty", "[read]", editOnce, nil, "reject_once"},
 	} {
-		id := srv.startDraft("steps: [{id: edit, agent: " + c.agent + ", effects: " + c.effects + ", prompt: " + inline(c.prompt) + "}]")
+		id := srv.startDraft("steps: [{id: edit, agent: " + c.agent + ", effects: " + c.effects + ", prompt: " + toJSON(c.prompt) + "}]")
 		for i, answer := range c.answers {
-			question := srv.nthQuestion(id, i+1)
-			contains(t, question.Input, ".txt")
-			srv.answerWith(question, answer)
+			question := srv.awaitQuestion(id, i+1)
+			wantContains(t, question.Input, ".txt")
+			srv.answer(question, answer)
 		}
-		wantEqual(t, c.name+": status", srv.settled(id).Status, "succeeded")
-		wantEqual(t, c.name, srv.traced(id, trace.Text), c.want)
+		wantEqual(t, c.name+": status", srv.awaitSettled(id).Status, "succeeded")
+		wantEqual(t, c.name, srv.traceText(id, trace.Text), c.want)
 	}
 }
 
@@ -46,43 +46,43 @@ func TestPermissionInAChatTurn(t *testing.T) {
 	t.Parallel()
 	const asker, admin = userAlice, userBob
 	chat := fakeTelegram(t)
-	srv := newSite(t, oneAgent(acpEntry(""))+chat.channel("admins: ["+admin+"]")).online()
+	srv := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig("admins: ["+admin+"]")).serveHealthy()
 	group := chat.Group()
 	say := func(user, text string) { chat.Post(channeltest.Post{User: user, Chat: group, Text: text}) }
 
 	say(asker, editTwice)
-	id := srv.received(1)[0]
-	first := srv.nthQuestion(id, 1)
-	contains(t, bubblesWith(chat.shows(group, first.ID), first.ID)[0].Text, "a.txt")
+	id := srv.awaitRuns(1)[0]
+	first := srv.awaitQuestion(id, 1)
+	wantContains(t, bubblesWith(chat.awaitText(group, first.ID), first.ID)[0].Text, "a.txt")
 	say(asker, "/allow "+first.ID)
-	chat.shows(group, "not yours to answer")
+	chat.awaitText(group, "not yours to answer")
 	say(admin, "/deny")
-	chat.shows(group, srv.nthQuestion(id, 2).ID)
+	chat.awaitText(group, srv.awaitQuestion(id, 2).ID)
 	say(admin, "/allow "+first.ID)
-	chat.shows(group, "chat/"+admin+" has already answered")
+	chat.awaitText(group, "chat/"+admin+" has already answered")
 	say(admin, "/allow")
-	chat.shows(group, srv.reply(id))
-	wantEqual(t, "the options chosen", srv.traced(id, trace.Text), "reject_once allow_once")
+	chat.awaitText(group, srv.awaitReply(id))
+	wantEqual(t, "the options chosen", srv.traceText(id, trace.Text), "reject_once allow_once")
 }
 
 func TestDeadAgentsQuestionIsExpired(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	s := newSite(t, oneAgent(acpEntry(""))+chat.channel("admins: ["+userAlice+"]"))
-	srv := s.online()
+	s := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig("admins: ["+userAlice+"]"))
+	srv := s.serveHealthy()
 	chat.Say(userAlice, editOnce)
-	id := srv.received(1)[0]
-	first := srv.nthQuestion(id, 1)
-	chat.shows(userAlice, first.ID)
+	id := srv.awaitRuns(1)[0]
+	first := srv.awaitQuestion(id, 1)
+	chat.awaitText(userAlice, first.ID)
 
-	srv = s.crash(srv)
-	wantEqual(t, "the first question", srv.event(id, trace.QuestionClosed, "").Status, "expired")
-	again := srv.nthQuestion(id, 2) // from the restored session
+	srv = s.killAndRestart(srv)
+	wantEqual(t, "the first question", srv.awaitEventType(id, trace.QuestionClosed, "").Status, "expired")
+	again := srv.awaitQuestion(id, 2) // from the restored session
 	chat.Say(userAlice, "/allow "+first.ID)
-	chat.shows(userAlice, "has expired")
-	if open := jsonOf[client.Page[client.Question]](s, 0, "questions").Items; len(open) != 1 || open[0].ID != again.ID {
+	chat.awaitText(userAlice, "has expired")
+	if open := runJSON[client.Page[client.Question]](s, 0, "questions").Items; len(open) != 1 || open[0].ID != again.ID {
 		t.Fatalf("open questions: %+v, want only %s", open, again.ID)
 	}
 	chat.Say(userAlice, "/deny")
-	wantEqual(t, "the answer", srv.reply(id), "reject_once")
+	wantEqual(t, "the answer", srv.awaitReply(id), "reject_once")
 }

@@ -14,14 +14,14 @@ func TestFlowFromRealOpenCodeToRealGemini(t *testing.T) {
 	if !outside.Isolate(t) {
 		return
 	}
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	model := realagent.Aimock(t,
 		realagent.Fixture{Prompt: "Write the plan", WritePath: filepath.Join(s.dir, "plan.txt"), WriteText: "Plant it.\n", Answer: `Done. {"topic": "PINEAPPLE"}`},
 		realagent.Fixture{Prompt: "Review the plan for PINEAPPLE", WritePath: filepath.Join(s.dir, "review.txt"), WriteText: "Fine.\n", Answer: "The plan is sound."},
 		realagent.Fixture{Answer: "A title"},
 	)
-	entry := func(setUp recipe) string { return realEntry(t, setUp, model.URL, "effects: [read, write]") }
-	s.configure("agents:\n  opencode: " + entry(realagent.OpenCode) + "\n  gemini: " + entry(realagent.Gemini))
+	entry := func(setup agentSetup) string { return realEntry(t, setup, model.URL, "effects: [read, write]") }
+	s.writeConfig("agents:\n  opencode: " + entry(realagent.OpenCode) + "\n  gemini: " + entry(realagent.Gemini))
 	srv := s.serve()
 	id := srv.startDraft(`
 steps:
@@ -34,12 +34,12 @@ steps:
     effects: [read]
     prompt: Review the plan for {{ steps.plan.output.topic }}.`)
 
-	granted := srv.event(id, trace.Permission, "plan")
+	granted := srv.awaitEventType(id, trace.Permission, "plan")
 	wantEqual(t, "opencode's request", granted.Kind+" "+granted.Status+" by "+granted.By, "write allowed by effects")
-	question := srv.nthQuestion(id, 1)
-	contains(t, question.Step+" "+question.Input, "review ", "review.txt")
-	srv.answerWith(question, "deny")
-	wantOutput(t, srv.settled(id), `"The plan is sound."`)
+	question := srv.awaitQuestion(id, 1)
+	wantContains(t, question.Step+" "+question.Input, "review ", "review.txt")
+	srv.answer(question, "deny")
+	wantOutput(t, srv.awaitSettled(id), `"The plan is sound."`)
 	wantEqual(t, "plan.txt", s.read("plan.txt"), "Plant it.\n")
 	wantEqual(t, "review.txt", s.read("review.txt"), "")
 }

@@ -12,7 +12,7 @@ import (
 	"errand/internal/client"
 )
 
-const riskVerdict = `
+const riskFlow = `
 steps:
   - id: verdict
     agent: model
@@ -25,25 +25,25 @@ func TestStructuredOutputIsCorrected(t *testing.T) {
 		openaitest.Say(`{"risk": "medium"}`),
 		openaitest.Say("Sorry. Here it is:\n```json\n{\"risk\": \"low\"}\n```\nAnything else?"),
 	))
-	s := newSite(t, "agents: {model: "+modelEntry(model, "")+"}")
-	wantOutput(t, s.runDraft(0, riskVerdict), `{"risk": "low"}`)
-	contains(t, model.Await(0).Prompt(), "Rate it.", `"enum":["low","high"]`)
-	contains(t, model.Await(1).Prompt(), "risk", "low", "high")
-	contains(t, inline(model.Await(1).Messages), "medium")
+	s := newFixture(t, "agents: {model: "+modelEntry(model, "")+"}")
+	wantOutput(t, s.runDraft(0, riskFlow), `{"risk": "low"}`)
+	wantContains(t, model.Await(0).Prompt(), "Rate it.", `"enum":["low","high"]`)
+	wantContains(t, model.Await(1).Prompt(), "risk", "low", "high")
+	wantContains(t, toJSON(model.Await(1).Messages), "medium")
 }
 
 func TestStructuredOutputIsBounded(t *testing.T) {
 	t.Parallel()
 	model := openaitest.Start(t, openaitest.Sequence(openaitest.Say("It looks fine to me.")))
-	s := newSite(t, "agents: {model: "+modelEntry(model, "")+"}")
-	contains(t, s.runDraft(1, riskVerdict).Error, "step verdict", "no JSON")
+	s := newFixture(t, "agents: {model: "+modelEntry(model, "")+"}")
+	wantContains(t, s.runDraft(1, riskFlow).Error, "step verdict", "no JSON")
 	wantEqual(t, "requests", len(model.Requests()), 3)
 }
 
 func TestJudgedBranch(t *testing.T) {
 	t.Parallel()
 	model := openaitest.Start(t, openaitest.Sequence(openaitest.Say(`{"case": "complaint"}`), openaitest.Say(`{"case": "refund"}`)))
-	s := newSite(t, "agents: {model: "+modelEntry(model, "")+"}")
+	s := newFixture(t, "agents: {model: "+modelEntry(model, "")+"}")
 	wantOutput(t, s.runDraft(0, `
 steps:
   - {id: letter, set: The kettle leaks.}
@@ -54,7 +54,7 @@ steps:
       - {case: refund, when: The goods are faulty., steps: [{id: pay, set: Paid}]}
       - {case: other}
 output: ["{{ steps.route.output }}", "{{ steps.thank.status }}", "{{ steps.pay.output }}"]`), `["refund", "skipped", "Paid"]`)
-	contains(t, model.Await(0).Prompt(), "The writer is pleased.", "The goods are faulty.", "The kettle leaks.")
+	wantContains(t, model.Await(0).Prompt(), "The writer is pleased.", "The goods are faulty.", "The kettle leaks.")
 }
 
 func TestResources(t *testing.T) {
@@ -68,20 +68,20 @@ steps:
     run: printf %s "$KEY" > key; echo "key $KEY"; echo "key $KEY" >&2
     dir: "{{ resources.site }}"
     env: {KEY: "{{ resources.KEY }}"}`
-	s := newSite(t, "resources: {site: ./site}")
+	s := newFixture(t, "resources: {site: ./site}")
 	s.write("site/index.html", "")
 	s.write("draft.yaml", deploy)
-	_, refusal := s.errand(2, "run", "draft.yaml")
-	contains(t, refusal, `needs the secret "KEY"`)
+	_, refusal := s.run(2, "run", "draft.yaml")
+	wantContains(t, refusal, `needs the secret "KEY"`)
 	wantEqual(t, "what the first step wrote", s.read("without"), "")
 
 	s.env = append(s.env, "KEY="+secret)
-	s.configure(`resources: {site: ./site, KEY: "${KEY}"}`)
+	s.writeConfig(`resources: {site: ./site, KEY: "${KEY}"}`)
 	r := s.runDraft(0, deploy)
 	wantOutput(t, r, `"key [secret]"`)
 	wantEqual(t, "what the step was given", s.read("site/key"), secret)
-	contains(t, s.read("without"), "PATH=")
-	shown, _ := s.errand(0, "show", r.ID, "--json")
+	wantContains(t, s.read("without"), "PATH=")
+	shown, _ := s.run(0, "show", r.ID, "--json")
 	seen := map[string]string{"the other step's environment": s.read("without"), "errand show": shown}
 	files, err := os.ReadDir(filepath.Join(s.dir, "../data"))
 	check(t, err)
@@ -93,13 +93,13 @@ steps:
 	}
 
 	s.write("draft.yaml", "resources: {KEY: secret}\nsteps: [{id: leak, agent: echo, prompt: '{{ resources.KEY }}'}]")
-	_, refusal = s.errand(2, "run", "draft.yaml")
-	contains(t, refusal, "draft.yaml:2:", "env")
+	_, refusal = s.run(2, "run", "draft.yaml")
+	wantContains(t, refusal, "draft.yaml:2:", "env")
 }
 
 func TestInputIsConvertedByItsSchema(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	wantOutput(t, s.runDraft(0, `
 inputs:
   type: object
@@ -118,24 +118,24 @@ steps: [{id: all, set: "{{ input }}"}]`,
 	for input, message := range map[string]string{
 		"count=three": "count must be integer", "cont=3": `did you mean "count"`, "dry=no": "count is missing\nGive each input as --input", "count": "KEY=VALUE",
 	} {
-		_, refusal := s.errand(2, "run", "draft.yaml", "--input", input)
-		contains(t, refusal, message)
+		_, refusal := s.run(2, "run", "draft.yaml", "--input", input)
+		wantContains(t, refusal, message)
 	}
-	wantEqual(t, "runs", len(jsonOf[client.Page[client.Run]](s, 0, "runs").Items), 1)
+	wantEqual(t, "runs", len(runJSON[client.Page[client.Run]](s, 0, "runs").Items), 1)
 }
 
 func TestFlowLimits(t *testing.T) {
 	t.Parallel()
-	srv := newSite(t, "").serve()
+	srv := newFixture(t, "").serve()
 	for source, message := range map[string]string{
 		"steps: [{id: flood, run: [yes]}]":                                                  "over the limit of 4 MiB",
 		"steps: [{id: each, for: 0..100000, steps: [{id: x, set: 1}]}]":                     "100001 items, and the limit is 100000",
 		"steps: [{id: loop, until: index < 0, max: 3, steps: [{id: x, set: 1}]}]":           "after 3 passes",
 		"limits: {steps: 10}\nsteps: [{id: each, for: 1..20, steps: [{id: x, set: item}]}]": "limits.steps",
 	} {
-		contains(t, srv.settled(srv.startDraft(source)).Error, message)
+		wantContains(t, srv.awaitSettled(srv.startDraft(source)).Error, message)
 	}
-	wantOutput(t, srv.settled(srv.startDraft(
+	wantOutput(t, srv.awaitSettled(srv.startDraft(
 		"steps: [{id: most, run: yes | head -c 4194304}]\noutput: '{{ len(steps.most.output) }}'")), "4194303")
 }
 
@@ -143,7 +143,7 @@ func TestChannelBoundToAFlow(t *testing.T) {
 	t.Parallel()
 	const approver, bystander = userOutsider, "7777"
 	chat := fakeTelegram(t)
-	s := newSite(t, chat.channel("flow: order"))
+	s := newFixture(t, chat.channelConfig("flow: order"))
 	s.write("flows/order.yaml", `
 inputs: {type: object, required: [text], properties: {text: {type: string}}}
 steps:
@@ -152,35 +152,35 @@ steps:
   - {id: note, send: On its way}
   - {id: tell, send: "Bought {{ input.text }}", to: chat/`+bystander+`}
 output: "{{ steps.count.output * 3 }} coins"`)
-	s.errand(0, "flow", "publish", "order")
+	s.run(0, "flow", "publish", "order")
 	s.write("flows/order.yaml", "steps: [{id: edited, set: not published}]")
-	srv := s.online()
-	// A Telegram bot can write only to those who have written to it.
+	srv := s.serveHealthy()
+	// A Telegram bot cannot start a chat, so these users write first.
 	chat.Say(approver, "hello")
 	chat.Say(bystander, "hello")
 
 	chat.Say(userAlice, "tea")
-	chat.shows(userAlice, "How many of tea?")
+	chat.awaitText(userAlice, "How many of tea?")
 	chat.Say(userAlice, "/answer 4")
-	chat.shows(approver, "Buy 4 of them?")
-	allow := "/allow " + srv.nthQuestion(srv.received(1)[0], 2).ID
+	chat.awaitText(approver, "Buy 4 of them?")
+	allow := "/allow " + srv.awaitQuestion(srv.awaitRuns(1)[0], 2).ID
 	chat.Say(userAlice, allow)
-	chat.shows(userAlice, "not yours to answer")
+	chat.awaitText(userAlice, "not yours to answer")
 	chat.Say(approver, allow)
-	chat.shows(userAlice, "On its way")
-	chat.shows(userAlice, "12 coins")
-	chat.shows(bystander, "Bought tea")
+	chat.awaitText(userAlice, "On its way")
+	chat.awaitText(userAlice, "12 coins")
+	chat.awaitText(bystander, "Bought tea")
 }
 
-func TestSendWithNoServerIsDeliveredByTheNext(t *testing.T) {
+func TestSendStepIsDeliveredWhenAServerStarts(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
 	chat.Say(userAlice, "hello") // so that the bot may write to her
-	s := newSite(t, chat.channel(""))
+	s := newFixture(t, chat.channelConfig(""))
 	s.write("draft.yaml", "steps: [{id: here, send: Building}, {id: there, send: Built, to: chat/"+userAlice+"}]")
-	_, progress := s.errand(0, "run", "draft.yaml")
-	contains(t, progress, "message: Building", "will be sent by `errand serve`")
+	_, progress := s.run(0, "run", "draft.yaml")
+	wantContains(t, progress, "message: Building", "will be sent by `errand serve`")
 	chat.wantChat(userAlice)
 	s.serve()
-	chat.shows(userAlice, "Built")
+	chat.awaitText(userAlice, "Built")
 }

@@ -11,9 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// startAtTerminal starts a command whose input is a terminal, and returns its keyboard, on which
-// typedAhead is already typed.
-func startAtTerminal(s *site, typedAhead string, args ...string) (*process, io.Writer) {
+// startAtTerminal starts a command whose input is a terminal, and returns a writer for typing. The text
+// typedAhead is typed before the command starts.
+func startAtTerminal(s *fixture, typedAhead string, args ...string) (*process, io.Writer) {
 	s.t.Helper()
 	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
 	if err != nil {
@@ -30,18 +30,18 @@ func startAtTerminal(s *site, typedAhead string, args ...string) (*process, io.W
 
 	cmd := exec.Command(binary, args...)
 	cmd.Stdin, cmd.SysProcAttr = terminal, &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	return s.launch(cmd), keyboard
+	return s.startCommand(cmd), keyboard
 }
 
 func TestAnswerAtTheTerminal(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "agents: {coder: "+acpEntry("")+"}")
+	s := newFixture(t, "agents: {coder: "+acpEntry("")+"}")
 	s.write("draft.yaml", `
 steps:
   - {id: gate, approve: Go on, on_error: continue}
   - {id: route, branch: [{case: refused, if: steps.gate.status == "failed"}, {case: approved}]}
   - {id: count, ask: How many, schema: {type: integer}}
-  - {id: edit, agent: coder, prompt: `+inline(editTwice)+`}
+  - {id: edit, agent: coder, prompt: `+toJSON(editTwice)+`}
 output: "{{ steps.route.output }} {{ steps.count.output }} {{ steps.edit.output }}"`)
 	p, keyboard := startAtTerminal(s, "y\n", "run", "draft.yaml") // too early to count
 	for _, exchange := range [][2]string{
@@ -51,27 +51,27 @@ output: "{{ steps.route.output }} {{ steps.count.output }} {{ steps.edit.output 
 		{"not string\n  count: your answer> ", "7"},
 		{"edit: [y]es, for this [r]un, or [n]o> ", "r"},
 	} {
-		p.await(p.stderr, exchange[0])
+		p.awaitOutput(p.stderr, exchange[0])
 		fmt.Fprintln(keyboard, exchange[1])
 	}
 	wantEqual(t, "exit code", p.wait(), 0)
 	wantEqual(t, "stdout", p.stdout.String(), "refused 7 allow_once\n")
-	contains(t, p.stderr.String(), "permission allowed by question: edit a.txt", "permission allowed by question: edit b.txt")
+	wantContains(t, p.stderr.String(), "permission allowed by question: edit a.txt", "permission allowed by question: edit b.txt")
 }
 
-func TestLeavingThePrompt(t *testing.T) {
+func TestCtrlDAndCtrlCAtAQuestion(t *testing.T) {
 	t.Parallel()
 	const ctrlC, ctrlD = "\x03", "\x04"
-	s := newSite(t, "")
-	s.write("draft.yaml", twoQuestions)
+	s := newFixture(t, "")
+	s.write("draft.yaml", twoQuestionsFlow)
 	p, keyboard := startAtTerminal(s, "", "run", "draft.yaml")
-	id := p.announcedRun()
-	p.await(p.stderr, "[n]o> ")
-	s.errand(0, "answer", id+"-1", "allow")
-	p.await(p.stderr, "your answer> ")
+	id := p.awaitRunID()
+	p.awaitOutput(p.stderr, "[n]o> ")
+	s.run(0, "answer", id+"-1", "allow")
+	p.awaitOutput(p.stderr, "your answer> ")
 	fmt.Fprint(keyboard, ctrlD)
-	p.await(p.stderr, "errand answer "+id+"-2 TEXT")
+	p.awaitOutput(p.stderr, "errand answer "+id+"-2 TEXT")
 	fmt.Fprint(keyboard, ctrlC)
 	wantEqual(t, "exit code", p.wait(), 1)
-	contains(t, p.stderr.String(), "was cancelled")
+	wantContains(t, p.stderr.String(), "was cancelled")
 }

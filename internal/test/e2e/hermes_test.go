@@ -14,19 +14,19 @@ func hermesEntry(gateway *hermestest.Server, keys string) string {
 	return fmt.Sprintf("{kind: hermes, url: %q, key: %s, %s}", gateway.URL, hermestest.Key, keys)
 }
 
-// dangerous is a reply whose one command Hermes wants approved.
-var dangerous = hermestest.Reply{Tools: []hermestest.Tool{{ID: "1", Name: "terminal", Command: "rm -r build"}}, Chunks: []string{"Done."}}
+// replyNeedingApproval is a reply with one command for which Hermes asks for approval.
+var replyNeedingApproval = hermestest.Reply{Tools: []hermestest.Tool{{ID: "1", Name: "terminal", Command: "rm -r build"}}, Chunks: []string{"Done."}}
 
 func TestHermesTurns(t *testing.T) {
 	t.Parallel()
 	chat, gateway := fakeWeCom(t), hermestest.Start(t, hermestest.Options{})
-	s := newSite(t, oneAgent(hermesEntry(gateway, ""))+chat.channel(""))
-	srv := s.online()
+	s := newFixture(t, botConfig(hermesEntry(gateway, ""))+chat.channelConfig(""))
+	srv := s.serveHealthy()
 	for _, post := range [][2]string{{userAlice, "one"}, {userBob, "other"}, {userAlice, "two"}} {
 		chat.Say(post[0], post[1])
-		chat.shows(post[0], post[1])
+		chat.awaitText(post[0], post[1])
 	}
-	srv.delivered(srv.received(3)...)
+	srv.awaitDelivered(srv.awaitRuns(3)...)
 	chat.wantChat(userAlice, "one", "two")
 
 	one, other, two := gateway.Await(0), gateway.Await(1), gateway.Await(2)
@@ -34,25 +34,25 @@ func TestHermesTurns(t *testing.T) {
 	wantEqual(t, "the turns before the second", strings.Join(two.Earlier, " "), "one")
 	wantEqual(t, "a chat keeps its memory", two.Memory == one.Memory, true)
 	wantEqual(t, "two chats share one", other.Memory == one.Memory, false)
-	checkup, _ := s.errand(0, "doctor")
-	contains(t, checkup, "agent bot, key: accepted")
+	checkup, _ := s.run(0, "doctor")
+	wantContains(t, checkup, "agent bot, key: accepted")
 }
 
 func TestHermesApprovalBecomesAQuestion(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	gateway := hermestest.Start(t, hermestest.Options{Script: func(hermestest.Request) hermestest.Reply { return dangerous }})
-	srv := newSite(t, oneAgent(hermesEntry(gateway, ""))+chat.channel("admins: ["+userAlice+"]")).online()
+	gateway := hermestest.Start(t, hermestest.Options{Script: func(hermestest.Request) hermestest.Reply { return replyNeedingApproval }})
+	srv := newFixture(t, botConfig(hermesEntry(gateway, ""))+chat.channelConfig("admins: ["+userAlice+"]")).serveHealthy()
 	for i, c := range []struct{ answer, tool string }{{"/allow", "succeeded"}, {"/deny", "failed"}} {
 		chat.Say(userAlice, "Tidy up.")
-		id := srv.received(i + 1)[i]
-		question := srv.nthQuestion(id, 1)
-		contains(t, bubblesWith(chat.shows(userAlice, question.ID), question.ID)[0].Text, "rm -r build")
+		id := srv.awaitRuns(i + 1)[i]
+		question := srv.awaitQuestion(id, 1)
+		wantContains(t, bubblesWith(chat.awaitText(userAlice, question.ID), question.ID)[0].Text, "rm -r build")
 		wantEqual(t, "choices before the answer", len(gateway.Choices()), i)
 
 		chat.Say(userAlice, c.answer)
-		wantEqual(t, "the answer", srv.reply(id), "Done.")
-		wantEqual(t, "the tool after "+c.answer, srv.event(id, trace.ToolEnded, "").Status, c.tool)
+		wantEqual(t, "the answer", srv.awaitReply(id), "Done.")
+		wantEqual(t, "the tool after "+c.answer, srv.awaitEventType(id, trace.ToolEnded, "").Status, c.tool)
 	}
 	wantEqual(t, "what Hermes was told", strings.Join(gateway.Choices(), " "), "once deny")
 }
@@ -73,17 +73,17 @@ func TestRecoveryAttachesToHermes(t *testing.T) {
 			gateway := hermestest.Start(t, hermestest.Options{Script: func(hermestest.Request) hermestest.Reply {
 				return hermestest.Reply{Chunks: []string{"Before"}, Gate: gate, Rest: []string{" and after."}}
 			}})
-			s := newSite(t, oneAgent(hermesEntry(gateway, c.keys))+chat.channel(""))
-			srv := s.online()
+			s := newFixture(t, botConfig(hermesEntry(gateway, c.keys))+chat.channelConfig(""))
+			srv := s.serveHealthy()
 			chat.Say(userAlice, "question")
-			chat.drafts(userAlice, "Before")
-			id := srv.received(1)[0]
+			chat.awaitDraft(userAlice, "Before")
+			id := srv.awaitRuns(1)[0]
 
 			c.stop(srv)
-			srv = s.online()
-			contains(t, srv.event(id, trace.StepRecovered, "").Text, "attach")
+			srv = s.serveHealthy()
+			wantContains(t, srv.awaitEventType(id, trace.StepRecovered, "").Text, "attach")
 			close(gate)
-			srv.delivered(id)
+			srv.awaitDelivered(id)
 			chat.wantChat(userAlice, "Before and after.")
 			wantEqual(t, "runs in Hermes", len(gateway.Requests()), 1)
 			wantEqual(t, "runs stopped there", gateway.Stops(), 0)
@@ -93,36 +93,36 @@ func TestRecoveryAttachesToHermes(t *testing.T) {
 
 func TestHermesApprovalIsAskedAgainAfterAKill(t *testing.T) {
 	t.Parallel()
-	gateway := hermestest.Start(t, hermestest.Options{Release: hermestest.Newer, Script: func(hermestest.Request) hermestest.Reply { return dangerous }})
-	s := newSite(t, oneAgent(hermesEntry(gateway, "")))
-	srv := s.online()
-	id := srv.prompt("", "Tidy up.")
-	first := srv.nthQuestion(id, 1)
+	gateway := hermestest.Start(t, hermestest.Options{Release: hermestest.Newer, Script: func(hermestest.Request) hermestest.Reply { return replyNeedingApproval }})
+	s := newFixture(t, botConfig(hermesEntry(gateway, "")))
+	srv := s.serveHealthy()
+	id := srv.startTurn("", "Tidy up.")
+	first := srv.awaitQuestion(id, 1)
 
-	srv = s.crash(srv)
-	again := srv.nthQuestion(id, 2)
+	srv = s.killAndRestart(srv)
+	again := srv.awaitQuestion(id, 2)
 	wantEqual(t, "what is asked", again.Input, "rm -r build")
-	_, refusal := s.errand(1, "answer", first.ID, "allow")
-	contains(t, refusal, "expired")
-	srv.answerWith(again, "allow")
-	wantEqual(t, "the answer", srv.reply(id), "Done.")
+	_, refusal := s.run(1, "answer", first.ID, "allow")
+	wantContains(t, refusal, "expired")
+	srv.answer(again, "allow")
+	wantEqual(t, "the answer", srv.awaitReply(id), "Done.")
 	wantEqual(t, "what Hermes was told", strings.Join(gateway.Choices(), " "), "once")
 	wantEqual(t, "runs in Hermes", len(gateway.Requests()), 1)
 }
 
-func TestARunThatHermesHasLostIsLeftToAPerson(t *testing.T) {
+func TestRunLostByHermesIsInterrupted(t *testing.T) {
 	t.Parallel()
 	gateway := hermestest.Start(t, hermestest.Options{Script: func(hermestest.Request) hermestest.Reply {
 		return hermestest.Reply{Chunks: []string{"Before"}, Gate: make(chan struct{})}
 	}})
-	s := newSite(t, oneAgent(hermesEntry(gateway, "")))
-	srv := s.online()
-	id := srv.prompt("", "question")
-	srv.event(id, trace.Text, "")
+	s := newFixture(t, botConfig(hermesEntry(gateway, "")))
+	srv := s.serveHealthy()
+	id := srv.startTurn("", "question")
+	srv.awaitEventType(id, trace.Text, "")
 
 	srv.kill()
 	gateway.Forget()
-	wantEqual(t, "status", s.online().settled(id).Status, "interrupted")
+	wantEqual(t, "status", s.serveHealthy().awaitSettled(id).Status, "interrupted")
 	wantEqual(t, "runs in Hermes", len(gateway.Requests()), 1)
-	wantEqual(t, "after --fail", jsonOf[client.Run](s, 0, "resolve", id, "--fail").Status, "failed")
+	wantEqual(t, "after --fail", runJSON[client.Run](s, 0, "resolve", id, "--fail").Status, "failed")
 }

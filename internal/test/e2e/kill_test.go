@@ -15,45 +15,45 @@ import (
 	"errand/internal/channel/channeltest"
 )
 
-// A killing is one platform's series of kills, each in a chat of its own.
-type killing struct {
+// A killFixture is a server on one platform that a test kills several times. Each kill uses a different chat.
+type killFixture struct {
 	adapterCase
-	t    *testing.T
-	chat chatPlatform
-	site *site
-	srv  *server
-	// held has, by prompt, the reply that the model gives to it once. Otherwise it says "answer to PROMPT".
-	held  sync.Map
-	model *openaitest.Server
+	t       *testing.T
+	chat    chatPlatform
+	fixture *fixture
+	srv     *server
+	// nextReply maps a prompt to a reply that the model gives only once. The default reply is "answer to PROMPT".
+	nextReply sync.Map
+	model     *openaitest.Server
 }
 
-func newKilling(t *testing.T, c adapterCase, chat chatPlatform) *killing {
-	k := &killing{adapterCase: c, t: t, chat: chat}
+func newKillFixture(t *testing.T, c adapterCase, chat chatPlatform) *killFixture {
+	k := &killFixture{adapterCase: c, t: t, chat: chat}
 	k.model = openaitest.Start(t, func(r openaitest.Request) openaitest.Reply {
-		if reply, ok := k.held.LoadAndDelete(r.Prompt()); ok {
+		if reply, ok := k.nextReply.LoadAndDelete(r.Prompt()); ok {
 			return reply.(openaitest.Reply)
 		}
 		return openaitest.Say("answer to " + r.Prompt())
 	})
-	k.site = newSite(t, oneAgent(modelEntry(k.model, ""))+"channels:\n  chat: {"+chat.keys+`, allow: "*"}`)
-	k.srv = chat.join(k.site)
+	k.fixture = newFixture(t, botConfig(modelEntry(k.model, ""))+"channels:\n  chat: {"+chat.keys+`, allow: "*"}`)
+	k.srv = chat.startServer(k.fixture)
 	return k
 }
 
-func (k *killing) say(user, text string) channeltest.Post {
+func (k *killFixture) say(user, text string) channeltest.Post {
 	return k.chat.Post(channeltest.Post{User: user, Thread: k.thread, Text: text})
 }
 
-// restart kills the server, lets the platform behave again, and starts the next.
-func (k *killing) restart() {
+// restart kills the server, removes the platform's injected faults, and starts a new server.
+func (k *killFixture) restart() {
 	k.t.Helper()
 	k.srv.kill()
 	k.chat.Intercept(nil)
 	k.chat.Mute(false)
-	k.srv = k.chat.join(k.site)
+	k.srv = k.chat.startServer(k.fixture)
 }
 
-func (k *killing) turnsFor(prompt string) (turns int) {
+func (k *killFixture) countTurns(prompt string) (turns int) {
 	for _, r := range k.model.Requests() {
 		if r.Prompt() == prompt {
 			turns++
@@ -62,18 +62,19 @@ func (k *killing) turnsFor(prompt string) (turns int) {
 	return turns
 }
 
-// wantAnswers waits for all of the runs, and then wants a chat to show just the answers to some prompts.
-func (k *killing) wantAnswers(runs int, user string, prompts ...string) {
+// wantAnswers waits for all runs, and then checks that the user's chat shows only the answers to these
+// prompts.
+func (k *killFixture) wantAnswers(runs int, user string, prompts ...string) {
 	k.t.Helper()
 	var want, got []string
 	for _, prompt := range prompts {
 		want = append(want, "answer to "+prompt)
-		k.chat.shows(user, want[len(want)-1])
+		k.chat.awaitText(user, want[len(want)-1])
 	}
-	k.srv.delivered(k.srv.received(runs)...)
+	k.srv.awaitDelivered(k.srv.awaitRuns(runs)...)
 	bubbles := k.chat.Bubbles(user)
 	for _, b := range bubbles {
-		if k.strays && (b.Text == "Working on it…" || b.Text == "") {
+		if k.leavesPlaceholders && (b.Text == "Working on it…" || b.Text == "") {
 			continue
 		}
 		if got = append(got, b.Text); b.Open || b.Thread != k.thread {
@@ -85,26 +86,27 @@ func (k *killing) wantAnswers(runs int, user string, prompts ...string) {
 	}
 }
 
-// answerUnconfirmed returns when the run's closing frame is on its way, and will not be confirmed.
-func (k *killing) answerUnconfirmed(runs int, user, prompt string) {
+// startUnconfirmedAnswer starts a turn whose final frame the platform will not confirm. It returns when that frame
+// is being sent.
+func (k *killFixture) startUnconfirmedAnswer(runs int, user, prompt string) {
 	k.t.Helper()
 	gate := make(chan struct{})
-	k.held.Store(prompt, openaitest.Reply{Chunks: []string{"answer"}, Gate: gate, Rest: []string{" to " + prompt}})
+	k.nextReply.Store(prompt, openaitest.Reply{Chunks: []string{"answer"}, Gate: gate, Rest: []string{" to " + prompt}})
 	k.say(user, prompt)
-	k.chat.drafts(user, "answer")
-	k.chat.Mute(k.pulled)
+	k.chat.awaitDraft(user, "answer")
+	k.chat.Mute(k.callbackMode)
 	k.chat.Intercept(func(call channeltest.Call) channeltest.Fault {
 		return channeltest.Fault{NoResponse: !call.Open && strings.HasSuffix(call.Text, prompt)}
 	})
 	close(gate)
-	if k.srv.settled(k.srv.received(runs)[runs-1]); !k.pulled {
-		k.chat.drafts(user, "answer to "+prompt)
+	if k.srv.awaitSettled(k.srv.awaitRuns(runs)[runs-1]); !k.callbackMode {
+		k.chat.awaitDraft(user, "answer to "+prompt)
 	}
 }
 
 func TestKillAtEveryStage(t *testing.T) {
 	onEveryAdapter(t, func(t *testing.T, c adapterCase, chat chatPlatform) {
-		k, never := newKilling(t, c, chat), make(chan struct{})
+		k, never := newKillFixture(t, c, chat), make(chan struct{})
 
 		t.Log("received: the platform has handed a message to a process that never reads it")
 		k.say("1001", "warm-up")
@@ -113,18 +115,18 @@ func TestKillAtEveryStage(t *testing.T) {
 		pollUntil(t, "it has stopped", k.srv.isStopped)
 		k.say("1001", "unread")
 		k.restart()
-		heard := []string{"warm-up", "later"}
+		prompts := []string{"warm-up", "later"}
 		if !c.losesInbound {
-			heard = []string{"warm-up", "unread", "later"}
-			chat.shows("1001", "answer to unread")
+			prompts = []string{"warm-up", "unread", "later"}
+			chat.awaitText("1001", "answer to unread")
 		}
 		k.say("1001", "later")
-		runs := len(heard)
-		k.wantAnswers(runs, "1001", heard...)
+		runs := len(prompts)
+		k.wantAnswers(runs, "1001", prompts...)
 		wantEqual(t, "turns", len(k.model.Requests()), runs)
 
 		t.Log("running: one turn is with the agent, and one is stored behind it")
-		k.held.Store("running", openaitest.Reply{Gate: never})
+		k.nextReply.Store("running", openaitest.Reply{Gate: never})
 		k.say("1002", "running")
 		k.model.Await(runs)
 		k.say("1002", "queued")
@@ -132,25 +134,25 @@ func TestKillAtEveryStage(t *testing.T) {
 		k.restart()
 		runs += 2
 		k.wantAnswers(runs, "1002", "running", "queued")
-		wantEqual(t, "turns for the one that was queued", k.turnsFor("queued"), 1)
+		wantEqual(t, "turns for the one that was queued", k.countTurns("queued"), 1)
 
 		t.Log("streaming: the chat shows a draft")
-		k.held.Store("streaming", openaitest.Reply{Chunks: []string{"stale"}, Gate: never})
+		k.nextReply.Store("streaming", openaitest.Reply{Chunks: []string{"stale"}, Gate: never})
 		k.say("1003", "streaming")
-		chat.drafts("1003", "stale")
+		chat.awaitDraft("1003", "stale")
 		k.restart()
 		runs++
 		k.wantAnswers(runs, "1003", "streaming")
 
 		t.Log("final send: the answer is stored, and its closing frame not confirmed")
 		runs++
-		k.answerUnconfirmed(runs, "1004", "final")
+		k.startUnconfirmedAnswer(runs, "1004", "final")
 		k.restart()
 		k.wantAnswers(runs, "1004", "final")
-		wantEqual(t, "turns for the one that had ended", k.turnsFor("final"), 1)
-		troubled, err := k.srv.api.FailedDeliveries(t.Context(), "", "", 10)
+		wantEqual(t, "turns for the one that had ended", k.countTurns("final"), 1)
+		failed, err := k.srv.api.FailedDeliveries(t.Context(), "", "", 10)
 		check(t, err)
-		wantEqual(t, "deliveries in doubt", len(troubled.Items), 0)
+		wantEqual(t, "deliveries in doubt", len(failed.Items), 0)
 	})
 }
 
@@ -163,16 +165,17 @@ func (s *server) isStopped() bool {
 	return err != nil
 }
 
-// WeCom can pull a last answer only for as long as the server takes its calls.
-func TestCallbacksOutlastTheDrain(t *testing.T) {
+// In callback mode, WeCom fetches the final answer from the server. So the server must keep accepting
+// callbacks while it shuts down.
+func TestCallbacksAreAcceptedDuringShutdown(t *testing.T) {
 	t.Parallel()
 	const drain = 2 * time.Second
-	k := newKilling(t, adapterCase{pulled: true}, fakeWeComCaller(t))
-	k.answerUnconfirmed(1, userAlice, "last")
+	k := newKillFixture(t, adapterCase{callbackMode: true}, fakeWeComCallback(t))
+	k.startUnconfirmedAnswer(1, userAlice, "last")
 
 	asked := time.Now()
 	k.srv.signal(syscall.SIGTERM)
-	caller := &http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}
+	caller := &http.Client{Timeout: waitTimeout, Transport: &http.Transport{DisableKeepAlives: true}}
 	for time.Since(asked) < drain {
 		response, err := caller.Get(k.srv.url + "/channels/chat")
 		if err == nil {

@@ -13,7 +13,8 @@ import (
 	"errand/internal/agent/acp/acptest"
 )
 
-// binaryVariable passes the built program on to a test that runs itself again in a namespace.
+// binaryVariable names the environment variable with the path of an already built binary. Tests that rerun
+// themselves in a network namespace need it.
 const binaryVariable = "ERRAND_TEST_BINARY"
 
 // binary is the path of the program under test.
@@ -21,7 +22,7 @@ var binary string
 
 func TestMain(m *testing.M) {
 	acptest.Main()
-	// These tests mostly wait, so more can run at once than there are cores. A flag overrides this.
+	// These tests mostly wait, so more of them can run at once than there are cores. A flag overrides this.
 	_ = flag.Set("test.parallel", strconv.Itoa(max(6, runtime.GOMAXPROCS(0))))
 	os.Exit(buildAndRun(m))
 }

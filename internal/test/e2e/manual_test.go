@@ -18,11 +18,11 @@ func manualPage(t *testing.T, name string) string {
 
 func TestTheManualHasEachCommandAndFlag(t *testing.T) {
 	t.Parallel()
-	s, page := newSite(t, ""), manualPage(t, "reference/cli.md")
+	s, page := newFixture(t, ""), manualPage(t, "reference/cli.md")
 	commandLine, flagLine := regexp.MustCompile(`(?m)^  ([a-z]+) +[A-Z][a-z]`), regexp.MustCompile(`(?m)^ {6}(--[a-z-]+)`)
 	var visit func(path ...string) (commands int)
 	visit = func(path ...string) (commands int) {
-		help, _ := s.errand(0, append(slices.Clone(path), "--help")...)
+		help, _ := s.run(0, append(slices.Clone(path), "--help")...)
 		help, _, _ = strings.Cut(help, "Global Flags:")
 		for _, match := range commandLine.FindAllStringSubmatch(help, -1) {
 			if name := match[1]; name != "help" && name != "completion" {
@@ -37,25 +37,25 @@ func TestTheManualHasEachCommandAndFlag(t *testing.T) {
 			t.Errorf("docs/reference/cli.md has no row for errand %s", strings.Join(path, " "))
 		}
 		for _, match := range flagLine.FindAllStringSubmatch(help, -1) {
-			contains(t, row, match[1])
+			wantContains(t, row, match[1])
 		}
 		return 1
 	}
 	wantEqual(t, "commands in the manual", strings.Count(page, "\n| `errand "), visit())
 }
 
-func TestTheManualsFlowsHaveNoFaultsAndItHasEachKey(t *testing.T) {
+func TestManualHasValidFlowsAndEveryKey(t *testing.T) {
 	t.Parallel()
-	s, page := newSite(t, "agents: {coder: {kind: echo}}"), manualPage(t, "reference/flows.md")
+	s, page := newFixture(t, "agents: {coder: {kind: echo}}"), manualPage(t, "reference/flows.md")
 	s.serve()
 	for _, block := range strings.Split(page+manualPage(t, "guides/flows.md"), "```yaml\n")[1:] {
 		source, _, _ := strings.Cut(block, "```")
 		s.write("draft.yaml", source)
-		s.errand(0, "flow", "check", "draft.yaml")
+		s.run(0, "flow", "check", "draft.yaml")
 	}
 
 	type object struct{ Properties map[string]json.RawMessage }
-	schema := jsonOf[struct {
+	schema := runJSON[struct {
 		object
 		Parts map[string]object `json:"$defs"`
 	}](s, 0, "flow", "schema")

@@ -8,32 +8,33 @@ import (
 	"errand/internal/client"
 )
 
-// A node is a server among others.
+// A node is one server of a cluster.
 type node struct {
 	*server
-	name string
-	site *site
+	name    string
+	fixture *fixture
 }
 
-// nodeConfig is the start of the config of a node with a data directory of its own.
+// nodeConfig returns the first lines of a node's config. Each node has its own data directory.
 func nodeConfig(name, database string) string {
 	return fmt.Sprintf("listen: 127.0.0.1:0\ndata: ../data-%s\ntoken: %s\nnode: %s\ndatabase: %s\n", name, token, name, database)
 }
 
-// launchNode starts a node in the site's workspace, and returns what waits until it serves.
-func (s *site) launchNode(name, database, config string) func() node {
+// launchNode starts a node in the fixture's workspace. It returns a function that waits until the node is
+// serving.
+func (s *fixture) launchNode(name, database, config string) func() node {
 	s.write(name+".yaml", nodeConfig(name, database)+config)
 	p := s.start("serve", "--json", "--config", name+".yaml")
-	return func() node { return node{s.served(p), name, s} }
+	return func() node { return node{s.awaitServer(p), name, s} }
 }
 
-// startNode starts one as if on a machine of its own.
+// startNode starts a node in a new fixture, as if it ran on a separate machine.
 func startNode(t testing.TB, name, database, config string) node {
 	t.Helper()
-	return newSite(t, "").launchNode(name, database, config)()
+	return newFixture(t, "").launchNode(name, database, config)()
 }
 
-// awaitNodes waits until each of the nodes has just these as ready, and all its channels connected.
+// awaitNodes waits until each node is healthy and sees exactly these nodes as ready.
 func awaitNodes(nodes ...node) {
 	for _, n := range nodes {
 		n.t.Helper()
@@ -45,9 +46,9 @@ func awaitNodes(nodes ...node) {
 	}
 }
 
-// holderFirst returns the nodes with the one that holds a channel in front.
+// holderFirst returns the nodes, rotated so that the node that holds the channel comes first.
 func holderFirst(channel string, nodes []node) []node {
-	channels := nodes[0].report().Channels
+	channels := nodes[0].status().Channels
 	name := channels[slices.IndexFunc(channels, func(c client.ChannelStatus) bool { return c.Name == channel })].Node
 	i := slices.IndexFunc(nodes, func(n node) bool { return n.name == name })
 	return append(slices.Clone(nodes[i:]), nodes[:i]...)

@@ -15,12 +15,12 @@ import (
 
 func TestBackupWhileServingAndRestore(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "agents: {bot: {kind: echo}}")
+	s := newFixture(t, "agents: {bot: {kind: echo}}")
 	srv := s.serve()
-	done := srv.prompt("", "before the backup")
-	srv.reply(done)
+	done := srv.startTurn("", "before the backup")
+	srv.awaitReply(done)
 	waiting := srv.startDraft("steps: [{id: gate, approve: Go on}, {id: result, set: went on}]")
-	question := srv.event(waiting, trace.QuestionAsked, "")
+	question := srv.awaitEventType(waiting, trace.QuestionAsked, "")
 	file, err := srv.api.Upload(t.Context(), "notes.txt", strings.NewReader("notes"))
 	check(t, err)
 
@@ -30,23 +30,23 @@ func TestBackupWhileServingAndRestore(t *testing.T) {
 			_, _ = srv.api.Start(t.Context(), client.RunRequest{Prompt: "meanwhile"})
 		}
 	})
-	s.errand(0, "backup", "copy.zip")
+	s.run(0, "backup", "copy.zip")
 	busy.Wait()
-	_, refusal := s.errand(2, "backup", "copy.zip")
-	contains(t, refusal, "already there")
+	_, refusal := s.run(2, "backup", "copy.zip")
+	wantContains(t, refusal, "already there")
 	archive := filepath.Join(s.dir, "copy.zip")
-	_, refusal = s.errand(1, "restore", archive)
-	contains(t, refusal, "already has a database")
+	_, refusal = s.run(1, "restore", archive)
+	wantContains(t, refusal, "already has a database")
 
-	elsewhere := newSite(t, "agents: {bot: {kind: echo}}")
-	elsewhere.write("cut.zip", s.read("copy.zip")[:2000])
-	_, refusal = elsewhere.errand(2, "restore", "cut.zip")
-	contains(t, refusal, "cannot be read as a whole backup")
-	elsewhere.errand(0, "restore", archive)
-	restored := elsewhere.serve()
-	wantEqual(t, "the finished run", restored.reply(done), "before the backup")
-	restored.answerWith(question, "allow")
-	wantEqual(t, "the waiting run", restored.reply(waiting), "went on")
+	other := newFixture(t, "agents: {bot: {kind: echo}}")
+	other.write("cut.zip", s.read("copy.zip")[:2000])
+	_, refusal = other.run(2, "restore", "cut.zip")
+	wantContains(t, refusal, "cannot be read as a whole backup")
+	other.run(0, "restore", archive)
+	restored := other.serve()
+	wantEqual(t, "the finished run", restored.awaitReply(done), "before the backup")
+	restored.answer(question, "allow")
+	wantEqual(t, "the waiting run", restored.awaitReply(waiting), "went on")
 	_, err = restored.api.PostMessage(t.Context(), "c", client.Message{Files: []string{file.ID}})
 	check(t, err)
 	if info, err := os.Stat(archive); err != nil || info.Mode().Perm()&0o077 != 0 {
@@ -57,10 +57,10 @@ func TestBackupWhileServingAndRestore(t *testing.T) {
 func TestMetrics(t *testing.T) {
 	t.Parallel()
 	p := fakeTelegram(t)
-	srv := newSite(t, oneAgent(acpEntry(""))+p.channel("")).online()
-	srv.reply(srv.prompt("", "@@usage 7 3 @@say ok"))
-	srv.settled(srv.prompt("", "@@error no"))
-	srv.event(srv.startDraft("steps: [{id: gate, approve: Go on}]"), trace.QuestionAsked, "")
+	srv := newFixture(t, botConfig(acpEntry(""))+p.channelConfig("")).serveHealthy()
+	srv.awaitReply(srv.startTurn("", "@@usage 7 3 @@say ok"))
+	srv.awaitSettled(srv.startTurn("", "@@error no"))
+	srv.awaitEventType(srv.startDraft("steps: [{id: gate, approve: Go on}]"), trace.QuestionAsked, "")
 
 	wantProblem(t, srv.request("GET", "/metrics", "", "Authorization", ""), http.StatusUnauthorized)
 	var page string
@@ -70,7 +70,7 @@ func TestMetrics(t *testing.T) {
 		page = string(text)
 		return strings.Contains(page, `errand_run_duration_seconds_count{source="api"} 2`)
 	})
-	contains(t, page,
+	wantContains(t, page,
 		`errand_runs_total{source="api",status="succeeded"} 1`, `errand_runs_total{source="api",status="failed"} 1`,
 		`errand_run_duration_seconds_bucket{source="api",le="7200"} 2`, `errand_tokens_total{agent="bot",direction="input"} 7`,
 		`errand_runs_unfinished{status="waiting"} 1`, `errand_channel_connected{channel="chat"} 1`, `errand_health{state="ok"} 1`,

@@ -14,19 +14,19 @@ func TestOutageDegradesHealthAndLosesNoAnswer(t *testing.T) {
 	telegram := telegramtest.New()
 	gateway := channeltest.NewGateway(telegram)
 	chat := chatPlatform{telegram, t, telegramtest.Keys(gateway.Serve(t))}
-	s := newSite(t, chat.channel("agent: echo"))
-	srv := s.online()
+	s := newFixture(t, chat.channelConfig("agent: echo"))
+	srv := s.serveHealthy()
 
 	// Only sends fail, so the channel stays connected.
 	telegram.Intercept(func(channeltest.Call) channeltest.Fault { return channeltest.Refuse(channel.Unavailable, 0) })
 	gateway.Fail(channeltest.Outage{Status: http.StatusBadGateway, CallsOnly: true})
 	chat.Say(userAlice, "hello")
 	srv.awaitHealth("degraded")
-	contains(t, srv.report().Channels[0].Problem, "messages are stuck", "HTTP 502")
+	wantContains(t, srv.status().Channels[0].Problem, "messages are stuck", "HTTP 502")
 
 	gateway.Restore()
 	telegram.Intercept(nil)
-	srv.delivered(srv.received(1)...)
+	srv.awaitDelivered(srv.awaitRuns(1)...)
 	chat.wantChat(userAlice, "hello")
 	srv.awaitHealth("ok")
 }

@@ -14,25 +14,25 @@ import (
 	"errand/internal/text/i18n"
 )
 
-// Alice and Bob are allowed on every channel, and the outsider on none.
+// Every channel allows Alice and Bob. No channel allows the outsider.
 const userAlice, userBob, userOutsider = "1001", "1002", "6666"
 
 var english = i18n.For("en")
 
-// acpEntry is an agent that plays the directives in its prompts.
+// acpEntry returns the config of the scripted ACP agent, which runs the @@ directives in its prompts.
 func acpEntry(keys string, options ...acptest.Option) string {
 	return fmt.Sprintf("{kind: acp, command: %s, env: {GORACE: atexit_sleep_ms=0}, handshake_timeout: %s, %s}",
-		inline(acptest.Command(options...)), patience, keys)
+		toJSON(acptest.Command(options...)), waitTimeout, keys)
 }
 
 func modelEntry(model *openaitest.Server, keys string) string {
 	return fmt.Sprintf("{kind: openai, url: %q, model: %s, key: %s, %s}", model.URL, openaitest.Model, openaitest.Key, keys)
 }
 
-// oneAgent is the part of a config that has one agent, named bot.
-func oneAgent(entry string) string { return "agents:\n  bot: " + entry + "\n" }
+// botConfig returns an agents section with one agent, named bot.
+func botConfig(entry string) string { return "agents:\n  bot: " + entry + "\n" }
 
-// A chatPlatform is a fake, and the keys that lead a channel to it.
+// A chatPlatform is a fake platform, with the config keys that connect a channel to it.
 type chatPlatform struct {
 	channeltest.Platform
 	t    testing.TB
@@ -46,7 +46,7 @@ func fakeTelegram(t *testing.T) chatPlatform {
 
 func fakeWeCom(t *testing.T) chatPlatform { return fakeWeComWith(t, wecomtest.Options{}) }
 
-func forgetfulWeCom(t *testing.T) chatPlatform {
+func fakeWeComRejectingOldRequests(t *testing.T) chatPlatform {
 	return fakeWeComWith(t, wecomtest.Options{RejectOldRequests: true})
 }
 
@@ -63,8 +63,8 @@ func weComKeys(url string) string {
 	return fmt.Sprintf("kind: wecom, bot_id: %s, secret: %s, url: %q", wecomtest.BotID, wecomtest.Secret, url)
 }
 
-// onEachPlatform runs test once for each kind of channel.
-func onEachPlatform(t *testing.T, test func(*testing.T, chatPlatform)) {
+// onTelegramAndWeCom runs test on Telegram and on WeCom.
+func onTelegramAndWeCom(t *testing.T, test func(*testing.T, chatPlatform)) {
 	t.Parallel()
 	for name, start := range map[string]func(*testing.T) chatPlatform{"telegram": fakeTelegram, "wecom": fakeWeCom} {
 		t.Run(name, func(t *testing.T) {
@@ -74,25 +74,25 @@ func onEachPlatform(t *testing.T, test func(*testing.T, chatPlatform)) {
 	}
 }
 
-func (p chatPlatform) entry(keys string) string {
+func (p chatPlatform) channelEntry(keys string) string {
 	return fmt.Sprintf("{%s, allow: [%s, %s], send_rate: unlimited, %s}", p.keys, userAlice, userBob, keys)
 }
 
-// channel is the part of a config that has one channel, named chat.
-func (p chatPlatform) channel(keys string) string {
-	return "channels:\n  chat: " + p.entry(keys) + "\n"
+// channelConfig returns a channels section with one channel, named chat.
+func (p chatPlatform) channelConfig(keys string) string {
+	return "channels:\n  chat: " + p.channelEntry(keys) + "\n"
 }
 
-// shows waits for a finished bubble that has text in it, and returns the chat.
-func (p chatPlatform) shows(chat, text string) []channeltest.Bubble {
+// awaitText waits for a finished bubble that contains text, and returns all bubbles of the chat.
+func (p chatPlatform) awaitText(chat, text string) []channeltest.Bubble {
 	p.t.Helper()
 	return p.Wait(p.t, chat, func(bubbles []channeltest.Bubble) bool {
 		return slices.ContainsFunc(bubbles, func(b channeltest.Bubble) bool { return !b.Open && strings.Contains(b.Text, text) })
 	})
 }
 
-// drafts waits for any bubble that has text in it.
-func (p chatPlatform) drafts(chat, text string) {
+// awaitDraft waits for a bubble that contains text, whether the bubble is finished or not.
+func (p chatPlatform) awaitDraft(chat, text string) {
 	p.t.Helper()
 	p.Wait(p.t, chat, func(bubbles []channeltest.Bubble) bool { return len(bubblesWith(bubbles, text)) > 0 })
 }

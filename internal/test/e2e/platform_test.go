@@ -16,37 +16,39 @@ import (
 	"errand/internal/channel/wecom/wecomtest"
 )
 
-// An adapterCase is a kind of channel, and where it falls short of the others, as docs/reference/delivery.md has it.
+// An adapterCase is a kind of channel, with its documented limitations.
 type adapterCase struct {
 	name  string
 	start func(*testing.T) chatPlatform
-	// thread is where people write, if not at the top of their chats.
+	// thread is the thread in which users write. Empty means the top level of the chat.
 	thread string
-	// losesInbound means that nothing comes again, and strays that a crash can leave a placeholder behind.
-	losesInbound, strays bool
-	// pulled is WeCom's callback mode: no receipts for frames, no buttons, and no files out.
-	pulled bool
+	// losesInbound means that the platform never redelivers a message. leavesPlaceholders means that a crash
+	// can leave a placeholder in the chat.
+	losesInbound, leavesPlaceholders bool
+	// callbackMode is set for WeCom's callback mode, which does not confirm frames, and cannot send buttons or
+	// files.
+	callbackMode bool
 }
 
 var adapterCases = []adapterCase{
 	{name: "wecom", start: fakeWeCom, losesInbound: true},
-	{name: "wecom callback", start: fakeWeComCaller, pulled: true},
-	{name: "telegram", start: fakeTelegram, strays: true},
-	{name: "feishu", start: fakeOf(func() *feishutest.Server { return feishutest.New(feishutest.Options{RetryOnConnect: true}) }, feishutest.Keys)},
-	{name: "slack", start: fakeOf(slacktest.New, slacktest.Keys), strays: true},
-	{name: "slack thread", start: fakeOf(slacktest.New, slacktest.Keys), strays: true, thread: "900000000.000001"},
-	{name: "discord", start: fakeOf(discordtest.New, discordtest.Keys)},
-	{name: "webhook", start: fakeOf(webhooktest.New, webhooktest.Keys)},
+	{name: "wecom callback", start: fakeWeComCallback, callbackMode: true},
+	{name: "telegram", start: fakeTelegram, leavesPlaceholders: true},
+	{name: "feishu", start: fakeStarter(func() *feishutest.Server { return feishutest.New(feishutest.Options{RetryOnConnect: true}) }, feishutest.Keys)},
+	{name: "slack", start: fakeStarter(slacktest.New, slacktest.Keys), leavesPlaceholders: true},
+	{name: "slack thread", start: fakeStarter(slacktest.New, slacktest.Keys), leavesPlaceholders: true, thread: "900000000.000001"},
+	{name: "discord", start: fakeStarter(discordtest.New, discordtest.Keys)},
+	{name: "webhook", start: fakeStarter(webhooktest.New, webhooktest.Keys)},
 }
 
-func fakeOf[Fake channeltest.Platform](create func() Fake, keys func(hostPort string) string) func(*testing.T) chatPlatform {
+func fakeStarter[Fake channeltest.Platform](create func() Fake, keys func(hostPort string) string) func(*testing.T) chatPlatform {
 	return func(t *testing.T) chatPlatform {
 		fake := create()
 		return chatPlatform{fake, t, keys(channeltest.Serve(t, fake))}
 	}
 }
 
-func fakeWeComCaller(t *testing.T) chatPlatform {
+func fakeWeComCallback(t *testing.T) chatPlatform {
 	fake := wecomtest.NewCallbackServer("")
 	return chatPlatform{fake, t, fake.Keys(channeltest.Serve(t, fake))}
 }
@@ -62,35 +64,35 @@ func onEveryAdapter(t *testing.T, test func(*testing.T, adapterCase, chatPlatfor
 	}
 }
 
-// join starts a server, and gives its address to a platform that calls the bot.
-func (p chatPlatform) join(s *site) *server {
+// startServer starts a server. If the platform uses callbacks, it also gives the server's address to the platform.
+func (p chatPlatform) startServer(s *fixture) *server {
 	p.t.Helper()
-	srv := s.online()
+	srv := s.serveHealthy()
 	if caller, calls := p.Platform.(channeltest.CallbackPlatform); calls {
 		caller.CallBack(srv.url+"/channels/chat", &http.Client{Transport: &http.Transport{DisableKeepAlives: true}})
 	}
 	return srv
 }
 
-// awaitBubble returns the first of a chat's bubbles that matches, once there is one.
+// awaitBubble waits until a bubble in the chat matches, and returns the first match.
 func (p chatPlatform) awaitBubble(chat string, matches func(channeltest.Bubble) bool) channeltest.Bubble {
 	p.t.Helper()
 	bubbles := p.Wait(p.t, chat, func(bubbles []channeltest.Bubble) bool { return slices.ContainsFunc(bubbles, matches) })
 	return bubbles[slices.IndexFunc(bubbles, matches)]
 }
 
-func TestEverydayChat(t *testing.T) {
+func TestBasicChatOnEveryAdapter(t *testing.T) {
 	onEveryAdapter(t, func(t *testing.T, c adapterCase, chat chatPlatform) {
-		s := newSite(t, oneAgent(acpEntry("", acptest.Images))+chat.channel("admins: ["+userAlice+"]"))
-		srv, turns := chat.join(s), 0
+		s := newFixture(t, botConfig(acpEntry("", acptest.Images))+chat.channelConfig("admins: ["+userAlice+"]"))
+		srv, turns := chat.startServer(s), 0
 		say := func(text string) channeltest.Post {
 			return chat.Post(channeltest.Post{User: userAlice, Thread: c.thread, Text: text})
 		}
 		answered := func(text string) {
 			t.Helper()
 			turns++
-			srv.delivered(srv.received(turns)...)
-			chat.shows(userAlice, text)
+			srv.awaitDelivered(srv.awaitRuns(turns)...)
+			chat.awaitText(userAlice, text)
 		}
 
 		say("@@say hello")
@@ -98,13 +100,13 @@ func TestEverydayChat(t *testing.T) {
 		chat.wantChat(userAlice, "hello")
 
 		say(`@@ask execute command="make clean"`)
-		contains(t, bubblesWith(chat.shows(userAlice, "asks for permission"), "asks for permission")[0].Text, "make clean")
-		if c.pulled {
+		wantContains(t, bubblesWith(chat.awaitText(userAlice, "asks for permission"), "asks for permission")[0].Text, "make clean")
+		if c.callbackMode {
 			say("/allow")
 		} else {
 			chat.Click(userAlice, userAlice, chat.awaitBubble(userAlice, func(b channeltest.Bubble) bool { return len(b.Buttons) > 0 }), english.Allow)
 		}
-		chat.shows(userAlice, english.Allowed)
+		chat.awaitText(userAlice, english.Allowed)
 		answered("allow_once")
 
 		chat.Post(channeltest.Post{User: userAlice, Thread: c.thread, File: channeltest.Picture})
@@ -114,26 +116,26 @@ func TestEverydayChat(t *testing.T) {
 		s.write("report.txt", report)
 		say("@@say MEDIA:report.txt")
 		answered("report.txt")
-		if c.pulled {
-			chat.shows(userAlice, "this channel cannot send files")
+		if c.callbackMode {
+			chat.awaitText(userAlice, "this channel cannot send files")
 		} else if sent := chat.awaitBubble(userAlice, func(b channeltest.Bubble) bool { return b.File != nil }); sent.File.Name != "report.txt" ||
 			!bytes.Equal(sent.File.Data, []byte(report)) || sent.Thread != c.thread {
 			t.Errorf("the chat has %+v, in thread %q", sent.File, sent.Thread)
 		}
-		if c.pulled {
+		if c.callbackMode {
 			return // it would wait out each repeat for a first frame
 		}
 
-		// Some platforms offer handled messages again after a restart, and any may.
+		// A platform may redeliver messages that were handled before a restart.
 		stranger := chat.Say(userOutsider, "hello")
-		chat.shows(userOutsider, "not on this bot's list")
+		chat.awaitText(userOutsider, "not on this bot's list")
 		command := say("!new")
-		chat.shows(userAlice, english.ConversationReset)
+		chat.awaitText(userAlice, english.ConversationReset)
 		say("@@say remembered")
 		answered("remembered")
-		pollUntil(t, "nothing is owed", srv.owesNothing)
+		pollUntil(t, "nothing is owed", srv.noDeliveryDue)
 		srv.kill()
-		srv = chat.join(s)
+		srv = chat.startServer(s)
 		chat.Repeat(stranger)
 		chat.Repeat(command)
 		say("@@recall")
@@ -143,7 +145,7 @@ func TestEverydayChat(t *testing.T) {
 	})
 }
 
-func (s *server) owesNothing() bool {
+func (s *server) noDeliveryDue() bool {
 	s.t.Helper()
 	due, err := s.api.FailedDeliveries(s.t.Context(), "due", "", 1)
 	check(s.t, err)

@@ -16,15 +16,15 @@ import (
 )
 
 func TestQCCaseBrowserLocalTarget(t *testing.T) {
-	proof := qcCase(t)
+	evidence := qcCase(t)
 	if !outside.Isolate(t) {
 		return
 	}
-	s, allowed, forbidden := browsingSite(t)
-	s.write("errand.yaml", s.read("errand.yaml")+oneAgent(acpEntry("tools: [browser]")))
+	s, allowed, forbidden := newBrowserFixture(t)
+	s.write("errand.yaml", s.read("errand.yaml")+botConfig(acpEntry("tools: [browser]")))
 	srv, gate := s.serve(), acptest.NewGate(t)
 	notes := func(id string) (lines string) {
-		for _, e := range srv.timeline(id) {
+		for _, e := range srv.events(id) {
 			if e.Type == trace.Note {
 				lines += e.At.Format("15:04:05.000 ") + e.Text + "\n"
 			}
@@ -32,12 +32,12 @@ func TestQCCaseBrowserLocalTarget(t *testing.T) {
 		return lines
 	}
 	open := func(url string) string { return toolCall("browser_open", fmt.Sprintf(`{"url": %q}`, url)) }
-	srv.reply(srv.prompt("visit", "@@token authorization"))
+	srv.awaitReply(srv.startTurn("visit", "@@token authorization"))
 	authorization := s.read("authorization")
-	id := srv.prompt("visit", open(allowed)+gate.Directive("")+"\n"+open(forbidden)+open(allowed+"/away"))
+	id := srv.startTurn("visit", open(allowed)+gate.Directive("")+"\n"+open(forbidden)+open(allowed+"/away"))
 
 	turn := gate.Wait()
-	proof.add("screenshot.png", string(screenshotFor(srv, authorization)))
+	evidence.add("screenshot.png", string(takeScreenshot(srv, authorization)))
 	var folder string
 	pollUntil(t, "the trace has Chromium's start", func() bool {
 		match := regexp.MustCompile(`profile (.+)/profile\n`).FindStringSubmatch(notes(id))
@@ -46,26 +46,27 @@ func TestQCCaseBrowserLocalTarget(t *testing.T) {
 		}
 		return match != nil
 	})
-	during := remainsOf(folder)
-	proof.note("cleanup_log.txt", "Chromium's folder and processes during the run: %q", during)
+	during := findLeftovers(folder)
+	evidence.note("cleanup_log.txt", "Chromium's folder and processes during the run: %q", during)
 	turn.Pass()
-	seen := srv.reply(id)
+	seen := srv.awaitReply(id)
 	pollUntil(t, "the trace has the clean-up", func() bool { return strings.Contains(notes(id), "its profile is removed") })
-	after := remainsOf(folder)
-	proof.note("cleanup_log.txt", "after the run: %q", after)
-	proof.add("page_snapshot.md", seen)
-	proof.add("console_network_log.txt", notes(id))
+	after := findLeftovers(folder)
+	evidence.note("cleanup_log.txt", "after the run: %q", after)
+	evidence.add("page_snapshot.md", seen)
+	evidence.add("console_network_log.txt", notes(id))
 
 	blocked := "blocked: " + strings.TrimPrefix(forbidden, "http://")
-	contains(t, seen, "It is 42")
+	wantContains(t, seen, "It is 42")
 	wantEqual(t, "refusals that the agent got", len(regexp.MustCompile("error: .*"+regexp.QuoteMeta(blocked)).FindAllString(seen, -1)), 2)
-	contains(t, notes(id), "console log: added up", blocked)
+	wantContains(t, notes(id), "console log: added up", blocked)
 	wantEqual(t, "it had a folder and processes", len(during) > 1, true)
 	wantEqual(t, "what is left of them", len(after), 0)
 }
 
-// screenshotFor calls the tool in place of the scripted agent, which cannot keep a picture.
-func screenshotFor(srv *server, authorization string) []byte {
+// takeScreenshot calls the screenshot tool with the agent's token, because the scripted agent cannot save an
+// image.
+func takeScreenshot(srv *server, authorization string) []byte {
 	srv.t.Helper()
 	body, err := io.ReadAll(srv.request("POST", "/mcp", `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "browser_screenshot", "arguments": {}}}`,
 		"Authorization", authorization, "Accept", "application/json, text/event-stream").Body)

@@ -14,9 +14,9 @@ import (
 )
 
 func TestQCCaseTerminalMarkdown(t *testing.T) {
-	proof := qcCase(t)
+	evidence := qcCase(t)
 	const rows = 40
-	// The answer breaks off inside a code block, and inside a table.
+	// The streamed answer pauses inside a code block, and inside a table.
 	pieces := []string{
 		"# Findings\n\nThe build is **mostly fine**, and this sentence is long enough to be wrapped in any of the *three* windows " +
 			"that it is shown in, the widest too. 中文也要正确换行。\n\n```go\nfunc sum() int {\n",
@@ -27,7 +27,7 @@ func TestQCCaseTerminalMarkdown(t *testing.T) {
 		"that it is shown in, the widest too. 中文也要正确换行。 go func sum() int { return 42 } Check Result unit passed lint 警告 1. Fix it. 2. Ship it. The end."
 	layout, answer := regexp.MustCompile(`[\s─│┼╭╰]`), regexp.MustCompile(`(?ms)^Findings$.*^The end\.$`)
 
-	s, gate := newSite(t, oneAgent(acpEntry(""))), acptest.NewGate(t)
+	s, gate := newFixture(t, botConfig(acpEntry(""))), acptest.NewGate(t)
 	s.serve()
 	for _, width := range []int{40, 80, 120} {
 		ask := func(how, prompt string) *console {
@@ -37,12 +37,12 @@ func TestQCCaseTerminalMarkdown(t *testing.T) {
 			c.WaitFor("\n" + strings.Repeat("─", width) + "\n")
 			c.Paste(prompt)
 			c.Type(tuitest.Enter)
-			proof.note("viewports_and_keys.txt", "%d×%d, %s: pasted %q, and pressed Enter", width, rows, how, prompt)
+			evidence.note("viewports_and_keys.txt", "%d×%d, %s: pasted %q, and pressed Enter", width, rows, how, prompt)
 			return c
 		}
 		capture := func(c *console, when string, texts ...string) string {
 			screen := c.WaitFor(texts...)
-			proof.add("screens.txt", fmt.Sprintf("==== %d columns, %s\n%s\n", width, when, screen))
+			evidence.add("screens.txt", fmt.Sprintf("==== %d columns, %s\n%s\n", width, when, screen))
 			return screen
 		}
 		ended := []string{"\nFindings\n", "\nThe end.\n", "!esc stops"}
@@ -59,7 +59,7 @@ func TestQCCaseTerminalMarkdown(t *testing.T) {
 
 		wantEqual(t, "the streamed answer, against the whole one", streamed, whole)
 		wantEqual(t, "the text", layout.ReplaceAllString(streamed, ""), layout.ReplaceAllString(text, ""))
-		contains(t, streamed, "\nunit  │ passed\nlint  │ 警告\n")
+		wantContains(t, streamed, "\nunit  │ passed\nlint  │ 警告\n")
 		if first := strings.Split(streamed, "\n")[2]; ansi.StringWidth(first) < width-10 || !strings.Contains(text, first+" ") {
 			t.Errorf("at %d columns, this line is not wrapped at its last word: %q", width, first)
 		}

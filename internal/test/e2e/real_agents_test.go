@@ -16,15 +16,15 @@ import (
 func TestRealOpenCodeFromTelegram(t *testing.T) { chatWithRealAgent(t, realagent.OpenCode) }
 func TestRealGeminiFromTelegram(t *testing.T)   { chatWithRealAgent(t, realagent.Gemini) }
 
-// A recipe sets up a real agent, as those of realagent do.
-type recipe func(t *testing.T, modelURL string) (command []string, env map[string]string)
+// A agentSetup sets up a real agent. Package realagent has such a function for each agent.
+type agentSetup func(t *testing.T, modelURL string) (command []string, env map[string]string)
 
-func realEntry(t *testing.T, setUp recipe, modelURL, keys string) string {
-	command, env := setUp(t, modelURL)
-	return fmt.Sprintf("{kind: acp, command: %s, env: %s, handshake_timeout: %s, %s}", inline(command), inline(env), patience, keys)
+func realEntry(t *testing.T, setup agentSetup, modelURL, keys string) string {
+	command, env := setup(t, modelURL)
+	return fmt.Sprintf("{kind: acp, command: %s, env: %s, handshake_timeout: %s, %s}", toJSON(command), toJSON(env), waitTimeout, keys)
 }
 
-func chatWithRealAgent(t *testing.T, setUp recipe) {
+func chatWithRealAgent(t *testing.T, setup agentSetup) {
 	t.Parallel()
 	outside.NodeModules(t)
 	if !outside.Isolate(t) {
@@ -38,25 +38,25 @@ func chatWithRealAgent(t *testing.T, setUp recipe) {
 	)
 	telegram := telegramtest.StartCrabline(t)
 	url, release := model.Hold(" in mind")
-	s := newSite(t, oneAgent(realEntry(t, setUp, url, ""))+
+	s := newFixture(t, botConfig(realEntry(t, setup, url, ""))+
 		fmt.Sprintf("channels:\n  chat: {kind: telegram, token: %q, url: %q, allow: [%s]}\n", telegram.Token, telegram.URL, userAlice))
-	srv := s.online()
+	srv := s.serveHealthy()
 
 	telegram.Say(t, userAlice, "The word is PINEAPPLE.")
-	first := srv.received(1)[0]
+	first := srv.awaitRuns(1)[0]
 	telegram.WaitSent(t, userAlice, func(c channeltest.Call) bool { return strings.HasPrefix(c.Text, firstWords) })
 	release()
-	wantEqual(t, "the answer", srv.reply(first), answer)
+	wantEqual(t, "the answer", srv.awaitReply(first), answer)
 	sent := telegram.WaitSent(t, userAlice, func(c channeltest.Call) bool { return c.Text == answer })
 	if slices.ContainsFunc(sent[1:], func(c channeltest.Call) bool { return c.Bubble == "" }) {
 		t.Errorf("want one message, edited into part of the answer and then all of it; got %+v", sent)
 	}
-	srv.delivered(first)
+	srv.awaitDelivered(first)
 
-	srv = s.crash(srv)
+	srv = s.killAndRestart(srv)
 	telegram.Say(t, userAlice, "Which word was it?")
-	second := srv.received(2)[1]
-	wantEqual(t, "the answer after a restart", srv.reply(second), "It was PINEAPPLE.")
-	wantNone(t, srv.traced(second, trace.Session), "new session")
+	second := srv.awaitRuns(2)[1]
+	wantEqual(t, "the answer after a restart", srv.awaitReply(second), "It was PINEAPPLE.")
+	wantAbsent(t, srv.traceText(second, trace.Session), "new session")
 	telegram.WaitSent(t, userAlice, func(c channeltest.Call) bool { return c.Text == "It was PINEAPPLE." })
 }

@@ -13,7 +13,7 @@ import (
 // claudePreset returns an agent entry with preset: claude, run by the pinned adapter.
 func claudePreset(t *testing.T, modelURL, keys string) string {
 	command, env := realagent.Claude(t, modelURL)
-	return fmt.Sprintf("{preset: claude, command: %s, env: %s, %s}", inline(command), inline(env), keys)
+	return fmt.Sprintf("{preset: claude, command: %s, env: %s, %s}", toJSON(command), toJSON(env), keys)
 }
 
 func TestRealClaudeObeysDenyRulesInNewAndResumedSessions(t *testing.T) {
@@ -28,19 +28,19 @@ func TestRealClaudeObeysDenyRulesInNewAndResumedSessions(t *testing.T) {
 		realagent.Fixture{Answer: "A title"},
 	)
 	p := fakeWeCom(t)
-	s := newSite(t, oneAgent(claudePreset(t, model.URL, `dir: work, effects: [read, write, command], commands: {deny: ["rm *"]}`))+p.channel(""))
+	s := newFixture(t, botConfig(claudePreset(t, model.URL, `dir: work, effects: [read, write, command], commands: {deny: ["rm *"]}`))+p.channelConfig(""))
 	s.write("work/README.md", "Keep me.")
-	srv := s.online()
+	srv := s.serveHealthy()
 	p.Say(userAlice, "Remove it.")
-	wantEqual(t, "the answer", srv.reply(srv.received(1)[0]), "Tried.")
+	wantEqual(t, "the answer", srv.awaitReply(srv.awaitRuns(1)[0]), "Tried.")
 	wantEqual(t, "the file", s.read("work/README.md"), "Keep me.")
 
-	srv = s.crash(srv)
+	srv = s.killAndRestart(srv)
 	p.Say(userAlice, "Remove it, please.")
-	wantEqual(t, "the answer after a restart", srv.reply(srv.received(2)[1]), "Tried.")
+	wantEqual(t, "the answer after a restart", srv.awaitReply(srv.awaitRuns(2)[1]), "Tried.")
 	wantEqual(t, "the file after a restart", s.read("work/README.md"), "Keep me.")
 	p.Say(userAlice, "Make it.")
-	wantEqual(t, "the answer to an allowed command", srv.reply(srv.received(3)[2]), "Made.")
+	wantEqual(t, "the answer to an allowed command", srv.awaitReply(srv.awaitRuns(3)[2]), "Made.")
 	_, err := os.Stat(filepath.Join(s.dir, "work", "made.txt"))
 	check(t, err)
 }

@@ -14,45 +14,45 @@ import (
 	"errand/internal/core/trace"
 )
 
-// heldModel stops halfway through its first answer, for good, and gives the others at once.
-func heldModel(t *testing.T) *openaitest.Server {
+// startStallingModel returns a model that never finishes its first answer, and gives later answers at once.
+func startStallingModel(t *testing.T) *openaitest.Server {
 	return openaitest.Start(t, openaitest.Sequence(
 		openaitest.Reply{Chunks: []string{"stale"}, Gate: make(chan struct{})}, openaitest.Say("fresh")))
 }
 
 func TestRecoveryRepeatsWhatIsSafe(t *testing.T) {
 	t.Parallel()
-	chat, model := fakeTelegram(t), heldModel(t)
-	s := newSite(t, oneAgent(modelEntry(model, ""))+chat.channel(""))
-	srv := s.online()
+	chat, model := fakeTelegram(t), startStallingModel(t)
+	s := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+	srv := s.serveHealthy()
 	chat.Say(userAlice, "question")
-	chat.drafts(userAlice, "stale")
+	chat.awaitDraft(userAlice, "stale")
 
-	srv = s.crash(srv)
-	id := srv.received(1)[0]
-	srv.delivered(id)
+	srv = s.killAndRestart(srv)
+	id := srv.awaitRuns(1)[0]
+	srv.awaitDelivered(id)
 	chat.wantChat(userAlice, "fresh")
-	wantEqual(t, "the second request", inline(model.Await(1).Messages), inline(model.Await(0).Messages))
-	contains(t, srv.traced(id, trace.StepRecovered), "repeatable")
+	wantEqual(t, "the second request", toJSON(model.Await(1).Messages), toJSON(model.Await(0).Messages))
+	wantContains(t, srv.traceText(id, trace.StepRecovered), "repeatable")
 }
 
 func TestRecoveryRestoresTheSession(t *testing.T) {
 	t.Parallel()
 	gate := acptest.NewGate(t)
-	s := newSite(t, oneAgent(acpEntry("")))
-	srv := s.online()
+	s := newFixture(t, botConfig(acpEntry("")))
+	srv := s.serveHealthy()
 	request := gate.Directive("") + " @@recall"
-	id := srv.prompt("c", request)
+	id := srv.startTurn("c", request)
 	gate.Wait()
 
-	srv = s.crash(srv)
+	srv = s.killAndRestart(srv)
 	gate.Wait().Pass()
-	wantEqual(t, "what the session remembers", srv.reply(id), request)
-	again := strings.TrimPrefix(srv.reply(srv.prompt("c", "@@recall")), request)
-	contains(t, again, "cut off", "already done", request)
+	wantEqual(t, "what the session remembers", srv.awaitReply(id), request)
+	again := strings.TrimPrefix(srv.awaitReply(srv.startTurn("c", "@@recall")), request)
+	wantContains(t, again, "cut off", "already done", request)
 }
 
-func TestRecoveryLeavesTheRestToAPerson(t *testing.T) {
+func TestRecoveryInterruptsUnsafeTurns(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ entry, reason, action, status string }{
 		"no way to restore": {acpEntry("", acptest.NoResume, acptest.NoLoad), "not known to be repeatable", "--fail", "failed"},
@@ -61,79 +61,79 @@ func TestRecoveryLeavesTheRestToAPerson(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			chat, gate := fakeWeCom(t), acptest.NewGate(t)
-			s := newSite(t, oneAgent(c.entry)+chat.channel(""))
-			srv := s.online()
+			s := newFixture(t, botConfig(c.entry)+chat.channelConfig(""))
+			srv := s.serveHealthy()
 			chat.Say(userAlice, gate.Directive(""))
 			gate.Wait()
 			chat.Say(userAlice, "@@say behind")
-			ids := srv.received(2)
+			ids := srv.awaitRuns(2)
 
-			srv = s.crash(srv)
-			r := srv.settled(ids[0])
+			srv = s.killAndRestart(srv)
+			r := srv.awaitSettled(ids[0])
 			wantEqual(t, "status", r.Status, "interrupted")
-			contains(t, r.Error, c.reason)
-			chat.shows(userAlice, "/retry "+r.ID)
-			chat.shows(userAlice, "behind")
+			wantContains(t, r.Error, c.reason)
+			chat.awaitText(userAlice, "/retry "+r.ID)
+			chat.awaitText(userAlice, "behind")
 
 			srv.terminate()
-			wantEqual(t, "after "+c.action, jsonOf[client.Run](s, 0, "resolve", r.ID, c.action).Status, c.status)
+			wantEqual(t, "after "+c.action, runJSON[client.Run](s, 0, "resolve", r.ID, c.action).Status, c.status)
 		})
 	}
 }
 
-func TestRecoveryHeedsRepeatableFalse(t *testing.T) {
+func TestRecoveryRespectsRepeatableFalse(t *testing.T) {
 	t.Parallel()
-	model := heldModel(t)
-	s := newSite(t, oneAgent(modelEntry(model, "repeatable: false")))
-	srv := s.online()
-	id := srv.prompt("", "question")
-	srv.event(id, trace.Text, "")
+	model := startStallingModel(t)
+	s := newFixture(t, botConfig(modelEntry(model, "repeatable: false")))
+	srv := s.serveHealthy()
+	id := srv.startTurn("", "question")
+	srv.awaitEventType(id, trace.Text, "")
 
-	srv = s.crash(srv)
-	wantEqual(t, "status", srv.settled(id).Status, "interrupted")
+	srv = s.killAndRestart(srv)
+	wantEqual(t, "status", srv.awaitSettled(id).Status, "interrupted")
 	wantEqual(t, "requests", len(model.Requests()), 1)
 }
 
 func TestShutdownDrains(t *testing.T) {
 	t.Parallel()
-	const briefestDrain = 2 * time.Second
+	const minDrain = 2 * time.Second
 	chat, gate := fakeWeCom(t), make(chan struct{})
 	model := openaitest.Start(t, func(r openaitest.Request) openaitest.Reply {
 		return openaitest.Reply{Gate: gate, Rest: []string{r.Prompt()}}
 	})
-	s := newSite(t, oneAgent(modelEntry(model, ""))+chat.channel(""))
-	srv := s.online()
+	s := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+	srv := s.serveHealthy()
 	chat.Say(userAlice, "drained")
 	model.Await(0)
 	chat.Say(userAlice, "left")
-	ids := srv.received(2)
+	ids := srv.awaitRuns(2)
 
 	asked := time.Now()
 	srv.signal(syscall.SIGTERM)
-	srv.await(srv.stderr, "shutting down")
+	srv.awaitOutput(srv.stderr, "shutting down")
 	close(gate)
 	wantEqual(t, "exit code", srv.wait(), 0)
-	if len(bubblesWith(chat.Bubbles(userAlice), "drained")) == 0 && time.Since(asked) < briefestDrain {
+	if len(bubblesWith(chat.Bubbles(userAlice), "drained")) == 0 && time.Since(asked) < minDrain {
 		t.Error("the server neither finished the turn nor waited for it")
 	}
 
-	srv = s.online()
-	srv.delivered(ids...)
+	srv = s.serveHealthy()
+	srv.awaitDelivered(ids...)
 	chat.wantChat(userAlice, "drained", "left")
 }
 
-func TestShutdownSpendsNoAttempt(t *testing.T) {
+func TestShutdownDoesNotCountAsAnAttempt(t *testing.T) {
 	t.Parallel()
 	chat, gate := fakeWeCom(t), acptest.NewGate(t)
-	s := newSite(t, oneAgent(acpEntry(""))+chat.channel(""))
-	srv := s.online()
+	s := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig(""))
+	srv := s.serveHealthy()
 	chat.Say(userAlice, gate.Directive("")+" @@say finished")
 	for range 4 {
 		gate.Wait()
 		srv.terminate()
-		srv = s.online()
+		srv = s.serveHealthy()
 	}
 	gate.Wait().Pass()
-	srv.delivered(srv.received(1)...)
+	srv.awaitDelivered(srv.awaitRuns(1)...)
 	chat.wantChat(userAlice, "finished")
 }

@@ -25,7 +25,7 @@ type apiOperation struct {
 
 // listOperations returns the operations of the OpenAPI document, and the routes that it does not describe.
 func listOperations(srv *server) []apiOperation {
-	doc := bodyOf[struct {
+	doc := decodeBody[struct {
 		Paths map[string]map[string]struct {
 			Parameters  []struct{ Name, In string }
 			RequestBody struct {
@@ -93,7 +93,7 @@ func wantShortRefusal(t *testing.T, srv *server, method, target, body string, he
 
 func TestRefusalsAreShort(t *testing.T) {
 	t.Parallel()
-	srv := newSite(t, "").serve()
+	srv := newFixture(t, "").serve()
 	operations, pathParam := listOperations(srv), regexp.MustCompile(`\{\w+\}`)
 	long := `"` + strings.Repeat("x", 100_000) + `"`
 
@@ -154,34 +154,34 @@ func TestRefusalsAreShort(t *testing.T) {
 	})
 	t.Run("many faults in a flow file", func(t *testing.T) {
 		draft := client.Draft{File: "f.yaml", Source: objectWithKeys(3000)}
-		contains(t, wantShortRefusal(t, srv, "POST", "/api/flow-checks", inline(draft)), "f.yaml:1:")
+		wantContains(t, wantShortRefusal(t, srv, "POST", "/api/flow-checks", toJSON(draft)), "f.yaml:1:")
 	})
 }
 
 // Decoding allocates memory for each value, so the count is checked first.
 func TestTooManyJSONValuesAreRefusedBeforeDecoding(t *testing.T) {
 	t.Parallel()
-	srv := newSite(t, "").serve()
+	srv := newFixture(t, "").serve()
 	huge := arrayOfOnes(1_000_001)
 	for _, op := range listOperations(srv) {
 		if op.fields != nil && !strings.HasPrefix(op.path, "/channels/") {
-			contains(t, wantShortRefusal(t, srv, op.method, op.path, fmt.Sprintf(`{%q:%s}`, op.fields[0], huge)), "JSON values")
+			wantContains(t, wantShortRefusal(t, srv, op.method, op.path, fmt.Sprintf(`{%q:%s}`, op.fields[0], huge)), "JSON values")
 		}
 	}
 	many := arrayOfOnes(100_000)
 	wantProblem(t, srv.request("POST", "/api/runs", `{"fields":`+many+`}`), http.StatusRequestEntityTooLarge, "JSON values")
-	draft := inline(client.Draft{File: "f.yaml", Source: "inputs: {type: object, properties: {list: {type: array}}}\nsteps: [{id: a, set: 1}]"})
-	bodyOf[client.Run](t, srv.request("POST", "/api/runs", `{"draft":`+draft+`,"input":{"list":`+many+`}}`), http.StatusCreated)
+	draft := toJSON(client.Draft{File: "f.yaml", Source: "inputs: {type: object, properties: {list: {type: array}}}\nsteps: [{id: a, set: 1}]"})
+	decodeBody[client.Run](t, srv.request("POST", "/api/runs", `{"draft":`+draft+`,"input":{"list":`+many+`}}`), http.StatusCreated)
 }
 
 // The timeouts themselves are tested in package httplimit, with a fake clock.
 func TestRefusalDoesNotWaitForTheBody(t *testing.T) {
 	t.Parallel()
-	srv := newSite(t, "").serve()
+	srv := newFixture(t, "").serve()
 	conn, err := net.Dial("tcp", strings.TrimPrefix(srv.url, "http://"))
 	check(t, err)
 	defer conn.Close()
-	check(t, conn.SetDeadline(time.Now().Add(patience)))
+	check(t, conn.SetDeadline(time.Now().Add(waitTimeout)))
 	_, err = io.WriteString(conn, "POST /api/runs HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100\r\n\r\n{")
 	check(t, err)
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)

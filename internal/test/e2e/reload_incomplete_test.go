@@ -10,7 +10,7 @@ import (
 func (s *server) awaitConfigProblem() (problem string) {
 	s.t.Helper()
 	pollUntil(s.t, "the status shows a config problem", func() bool {
-		problem = s.report().ConfigProblem
+		problem = s.status().ConfigProblem
 		return problem != ""
 	})
 	return problem
@@ -19,29 +19,29 @@ func (s *server) awaitConfigProblem() (problem string) {
 func TestAnEmptiedConfigIsRefused(t *testing.T) {
 	t.Parallel()
 	const config = "agents: {mine: {kind: echo}}\n"
-	s := newSite(t, config)
+	s := newFixture(t, config)
 	srv := s.serve()
 	for _, text := range []string{"", " \n\n", "# Errand's con"} {
 		check(t, os.WriteFile(filepath.Join(s.dir, "errand.yaml"), []byte(text), 0o600))
-		contains(t, srv.awaitConfigProblem(), "refused", "has no settings")
-		contains(t, inline(srv.report().Agents), "mine")
-		s.configure(config)
+		wantContains(t, srv.awaitConfigProblem(), "refused", "has no settings")
+		wantContains(t, toJSON(srv.status().Agents), "mine")
+		s.writeConfig(config)
 		srv.awaitHealth("ok")
 	}
 }
 
 func TestAnEditThatNeedsARestartIsReported(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	srv := s.serve()
-	s.configure("max_processes: 3\nhosts: [errand.example]\n")
+	s.writeConfig("max_processes: 3\nhosts: [errand.example]\n")
 	const want = "restart Errand to apply the new hosts, max_processes"
-	contains(t, srv.awaitConfigProblem(), want)
-	stdout, _ := s.errand(0, "status")
-	contains(t, stdout, want)
-	stdout, _ = s.errand(1, "doctor")
-	contains(t, stdout, want)
+	wantContains(t, srv.awaitConfigProblem(), want)
+	stdout, _ := s.run(0, "status")
+	wantContains(t, stdout, want)
+	stdout, _ = s.run(1, "doctor")
+	wantContains(t, stdout, want)
 
-	s.configure("")
+	s.writeConfig("")
 	srv.awaitHealth("ok")
 }

@@ -10,10 +10,11 @@ import (
 	"errand/internal/client"
 )
 
-// An apiResponse has its body closed when the test ends.
+// An apiResponse is a response whose body is closed when the test ends.
 type apiResponse struct{ *http.Response }
 
-// request calls the API with the token. Headers come as name and value; an empty value removes one.
+// request calls the API with the token. headers holds pairs of name and value. An empty value removes the
+// header.
 func (s *server) request(method, path, body string, headers ...string) apiResponse {
 	s.t.Helper()
 	req, err := http.NewRequestWithContext(s.t.Context(), method, s.url+path, strings.NewReader(body))
@@ -31,14 +32,14 @@ func (s *server) request(method, path, body string, headers ...string) apiRespon
 			req.Header.Set(name, value)
 		}
 	}
-	response, err := (&http.Client{Timeout: patience}).Do(req)
+	response, err := (&http.Client{Timeout: waitTimeout}).Do(req)
 	check(s.t, err)
 	s.t.Cleanup(func() { _ = response.Body.Close() })
 	return apiResponse{response}
 }
 
-// bodyOf expects a status, and decodes the body.
-func bodyOf[T any](t testing.TB, response apiResponse, status int) (body T) {
+// decodeBody checks the status of a response, and decodes its body.
+func decodeBody[T any](t testing.TB, response apiResponse, status int) (body T) {
 	t.Helper()
 	data, err := io.ReadAll(response.Body)
 	check(t, err)
@@ -48,13 +49,13 @@ func bodyOf[T any](t testing.TB, response apiResponse, status int) (body T) {
 	return body
 }
 
-// wantProblem expects an error as RFC 9457 has it, which mentions each of the parts.
+// wantProblem checks that a response is an RFC 9457 error that contains each of the parts.
 func wantProblem(t testing.TB, response apiResponse, status int, parts ...string) {
 	t.Helper()
-	problem := bodyOf[client.Problem](t, response, status)
+	problem := decodeBody[client.Problem](t, response, status)
 	wantEqual(t, "Content-Type", response.Header.Get("Content-Type"), "application/problem+json")
 	if problem.Status != status || problem.Title != http.StatusText(status) || problem.Detail == "" {
 		t.Errorf("an incomplete problem: %+v", problem)
 	}
-	contains(t, problem.Error(), parts...)
+	wantContains(t, problem.Error(), parts...)
 }

@@ -22,14 +22,14 @@ func TestMediaLineSendsNoHiddenFile(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			chat := fakeOf(webhooktest.New, webhooktest.Keys)(t)
-			s := newSite(t, oneAgent(c.entry)+chat.channel(""))
+			chat := fakeStarter(webhooktest.New, webhooktest.Keys)(t)
+			s := newFixture(t, botConfig(c.entry)+chat.channelConfig(""))
 			s.write(".env.local", "PASSWORD=opensesame")
 			s.write("report.txt", "figures")
-			srv := chat.join(s)
+			srv := chat.startServer(s)
 			chat.Say(userAlice, "MEDIA:.env.local")
 			chat.Say(userAlice, "MEDIA:report.txt")
-			srv.delivered(srv.received(2)...)
+			srv.awaitDelivered(srv.awaitRuns(2)...)
 
 			var files []string
 			for _, b := range chat.Bubbles(userAlice) {
@@ -38,8 +38,8 @@ func TestMediaLineSendsNoHiddenFile(t *testing.T) {
 				}
 			}
 			wantEqual(t, "the files in the chat", strings.Join(files, " "), c.wantFiles)
-			wantNone(t, inline(chat.Bubbles(userAlice)), "opensesame")
-			wantNone(t, filesUnder(filepath.Join(s.dir, "../data")), ".env.local")
+			wantAbsent(t, toJSON(chat.Bubbles(userAlice)), "opensesame")
+			wantAbsent(t, filesUnder(filepath.Join(s.dir, "../data")), ".env.local")
 			if !slices.ContainsFunc(chat.Bubbles(userAlice), func(b channeltest.Bubble) bool { return strings.Contains(b.Text, ".env.local") }) {
 				t.Errorf("the chat does not name the refused file: %s", chat.Bubbles(userAlice))
 			}
@@ -51,47 +51,47 @@ func TestMediaLineSendsNoHiddenFile(t *testing.T) {
 func TestAgentCommandFromOutsideTextArrivesAsPlainText(t *testing.T) {
 	t.Parallel()
 	const plain = "Message:\n/logout"
-	s := newSite(t, oneAgent(acpEntry(""))+`schedules: {job: {cron: "@yearly", agent: bot, prompt: /logout}}`)
+	s := newFixture(t, botConfig(acpEntry(""))+`schedules: {job: {cron: "@yearly", agent: bot, prompt: /logout}}`)
 	srv := s.serve()
-	wantEqual(t, "the owner's own prompt", srv.reply(srv.prompt("", "/logout")), "/logout")
+	wantEqual(t, "the owner's own prompt", srv.awaitReply(srv.startTurn("", "/logout")), "/logout")
 
 	for path, body := range map[string]string{
 		"/v1/responses":        `{"model": "bot", "input": "/logout"}`,
 		"/v1/chat/completions": `{"model": "bot", "messages": [{"role": "user", "content": "/logout"}]}`,
 	} {
 		response := srv.request("POST", path, body)
-		bodyOf[struct{}](t, response, http.StatusOK)
-		wantEqual(t, path, srv.reply(response.Header.Get("X-Request-Id")), plain)
+		decodeBody[struct{}](t, response, http.StatusOK)
+		wantEqual(t, path, srv.awaitReply(response.Header.Get("X-Request-Id")), plain)
 	}
 
 	scheduled, err := srv.api.RunSchedule(t.Context(), "job")
 	check(t, err)
-	wantEqual(t, "the schedule's prompt", srv.reply(scheduled.ID), plain)
-	wantOutput(t, s.runDraft(0, `steps: [{id: a, agent: bot, prompt: "{{ input.text }}"}]`, "--input", "text=/logout"), inline(plain))
+	wantEqual(t, "the schedule's prompt", srv.awaitReply(scheduled.ID), plain)
+	wantOutput(t, s.runDraft(0, `steps: [{id: a, agent: bot, prompt: "{{ input.text }}"}]`, "--input", "text=/logout"), toJSON(plain))
 }
 
 func TestServerRefusesWorkAfterItsDataFolderIsRemoved(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, oneAgent("{kind: echo}"))
-	srv := s.online()
-	srv.reply(srv.prompt("", "before"))
+	s := newFixture(t, botConfig("{kind: echo}"))
+	srv := s.serveHealthy()
+	srv.awaitReply(srv.startTurn("", "before"))
 	check(t, os.RemoveAll(filepath.Join(s.dir, "../data")))
 
 	_, err := srv.api.Start(t.Context(), client.RunRequest{Prompt: "after"})
 	if err == nil {
 		t.Fatal("the server accepted a run that it cannot store")
 	}
-	contains(t, err.Error(), "errand.db")
-	bodyOf[struct{}](t, srv.request("GET", "/healthz", ""), http.StatusServiceUnavailable)
-	contains(t, srv.report().StorageProblem, "errand.db")
+	wantContains(t, err.Error(), "errand.db")
+	decodeBody[struct{}](t, srv.request("GET", "/healthz", ""), http.StatusServiceUnavailable)
+	wantContains(t, srv.status().StorageProblem, "errand.db")
 }
 
 func TestMCPRequestNeedsAToken(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	srv := s.serve()
 	s.write("flows/one.yaml", "steps: [{id: it, set: 1}]")
-	s.errand(0, "flow", "publish", "one")
+	s.run(0, "flow", "publish", "one")
 	call := func(authorization string) apiResponse {
 		return srv.request("POST", "/mcp", `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "flow_run", "arguments": {"flow": "one"}}}`,
 			"Authorization", authorization, "Accept", "application/json, text/event-stream")
@@ -99,10 +99,10 @@ func TestMCPRequestNeedsAToken(t *testing.T) {
 	for _, authorization := range []string{"", "Bearer ", "Bearer not-a-token"} {
 		wantProblem(t, call(authorization), http.StatusUnauthorized)
 	}
-	srv.received(0)
+	srv.awaitRuns(0)
 
 	answer, err := io.ReadAll(call("Bearer " + token).Body)
 	check(t, err)
-	contains(t, string(answer), "succeeded")
-	srv.received(1)
+	wantContains(t, string(answer), "succeeded")
+	srv.awaitRuns(1)
 }

@@ -15,7 +15,7 @@ import (
 
 func TestAScheduleUnderKills(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, oneAgent(`{kind: command, command: [sh, -c, "echo >>turns; echo done"]}`)+
+	s := newFixture(t, botConfig(`{kind: command, command: [sh, -c, "echo >>turns; echo done"]}`)+
 		`schedules: {beat: {cron: "* * * * * *", missed: all, overlap: allow, prompt: go}}`)
 	random := rand.New(rand.NewPCG(6, 50))
 	kills := 50
@@ -25,9 +25,10 @@ func TestAScheduleUnderKills(t *testing.T) {
 	for i := range kills {
 		p := s.start("serve", "--json")
 		if i%3 != 2 { // the others may be killed as they start, or as they catch up
-			p.await(p.stdout, "}\n")
+			p.awaitOutput(p.stdout, "}\n")
 		}
-		// A tick that is near is hit in its first milliseconds, about when it is being stored.
+		// If a tick is near, kill the server a few milliseconds after the tick, which is about when the tick
+		// is being stored.
 		life := time.Duration(random.Int64N(int64(250 * time.Millisecond)))
 		if toTick := time.Until(time.Now().Truncate(time.Second).Add(time.Second)); toTick < 600*time.Millisecond && i%3 != 2 {
 			life = toTick + life/50
@@ -36,18 +37,18 @@ func TestAScheduleUnderKills(t *testing.T) {
 		p.kill()
 	}
 	srv, lastKill := s.serve(), time.Now()
-	pollUntil(t, "it has caught up", func() bool { ticks := srv.ticksOf("beat"); return len(ticks) > 0 && ticks[0].At.After(lastKill) })
-	s.errand(0, "schedule", "pause", "beat")
+	pollUntil(t, "it has caught up", func() bool { ticks := srv.ticks("beat"); return len(ticks) > 0 && ticks[0].At.After(lastKill) })
+	s.run(0, "schedule", "pause", "beat")
 
-	ticks, runs, outcomes := srv.ticksOf("beat"), map[string]bool{}, map[string]int{}
+	ticks, runs, outcomes := srv.ticks("beat"), map[string]bool{}, map[string]int{}
 	for i, tick := range ticks {
 		if !tick.At.Equal(ticks[0].At.Add(-time.Duration(i)*time.Second)) || tick.Count != 1 || tick.Run == "" || runs[tick.Run] {
 			t.Fatalf("record %d is not the next tick, with a run of its own: %+v", i, ticks)
 		}
 		runs[tick.Run] = true
-		outcomes[srv.settled(tick.Run).Status]++
+		outcomes[srv.awaitSettled(tick.Run).Status]++
 	}
-	srv.received(len(ticks))
+	srv.awaitRuns(len(ticks))
 	turns := len(s.read("turns"))
 	if outcomes["succeeded"]+outcomes["interrupted"] != len(ticks) || turns < outcomes["succeeded"] || turns > len(ticks) {
 		t.Errorf("%d ticks led to %d turns, and to %v", len(ticks), turns, outcomes)
@@ -58,13 +59,13 @@ func TestAScheduleUnderKills(t *testing.T) {
 func TestAScheduledRunLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	s := newSite(t, oneAgent(acpEntry(""))+chat.channel("")+
+	s := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig("")+
 		`schedules: {job: {cron: "@yearly", only_if: [sh, -c, "env >guard.env"], prompt: '@@pid @@say " " @@child @@say "\n" @@env'}}`)
 	s.env = append(s.env, "SOME_API_KEY=hunter2-hunter2")
-	srv := s.online()
+	srv := s.serveHealthy()
 	started, err := srv.api.RunSchedule(t.Context(), "job")
 	check(t, err)
-	pids, env, _ := strings.Cut(srv.reply(started.ID), "\n")
+	pids, env, _ := strings.Cut(srv.awaitReply(started.ID), "\n")
 
 	wantEqual(t, "processes", len(strings.Fields(pids)), 2)
 	for word := range strings.FieldsSeq(pids) {
@@ -73,7 +74,7 @@ func TestAScheduledRunLeavesNothingBehind(t *testing.T) {
 		acptest.AwaitExit(t, pid)
 	}
 	for _, env := range []string{env, s.read("guard.env")} {
-		wantNone(t, env, "SOME_API_KEY", "[secret]", token)
+		wantAbsent(t, env, "SOME_API_KEY", "[secret]", token)
 		_, temp, found := strings.Cut("\n"+env, "\nTMPDIR=")
 		temp, _, _ = strings.Cut(temp, "\n")
 		wantEqual(t, "it had a temporary folder", found, true)

@@ -16,17 +16,17 @@ import (
 var signInLinkPattern = regexp.MustCompile(`/signin\?code=\S+`)
 
 // newSignInLink returns the path and query of the link that `errand status` prints.
-func newSignInLink(s *site) string {
-	stdout, _ := s.errand(0, "status")
+func newSignInLink(s *fixture) string {
+	stdout, _ := s.run(0, "status")
 	return signInLinkPattern.FindString(stdout)
 }
 
 func TestSignInLinkWorksOnce(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	srv := s.serve()
 	status := func(link string) int {
-		response, _ := srv.visit("GET", link)
+		response, _ := srv.browserRequest("GET", link)
 		return response.StatusCode
 	}
 	used, unused := newSignInLink(s), newSignInLink(s)
@@ -34,7 +34,7 @@ func TestSignInLinkWorksOnce(t *testing.T) {
 	wantEqual(t, "the second use", status(used), http.StatusUnauthorized)
 	wantEqual(t, "another spelling", status(used+"%0A"), http.StatusUnauthorized)
 
-	srv = s.crash(srv)
+	srv = s.killAndRestart(srv)
 	wantEqual(t, "the used link after a restart", status(used), http.StatusUnauthorized)
 	wantEqual(t, "the unused link after a restart", status(unused), http.StatusSeeOther)
 }
@@ -44,15 +44,15 @@ func TestSignInLinkWorksOnceAcrossNodes(t *testing.T) {
 	database := postgres.Start(t).Database()
 	a, b := startNode(t, "a", database, ""), startNode(t, "b", database, "")
 	link := auth.SignInLink("", token)
-	first, _ := a.visit("GET", link)
-	second, _ := b.visit("GET", link)
+	first, _ := a.browserRequest("GET", link)
+	second, _ := b.browserRequest("GET", link)
 	wantEqual(t, "the first node", first.StatusCode, http.StatusSeeOther)
 	wantEqual(t, "the second node", second.StatusCode, http.StatusUnauthorized)
 }
 
 func TestLinkPreviewDoesNotSignIn(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	srv := s.serve()
 	link := newSignInLink(s)
 	for _, c := range [][3]string{
@@ -62,37 +62,37 @@ func TestLinkPreviewDoesNotSignIn(t *testing.T) {
 		{"GET", "User-Agent", "Slackbot-LinkExpanding 1.0"},
 		{"GET", "User-Agent", "WhatsApp/2.23.20.0"},
 	} {
-		response, page := srv.visit(c[0], link, c[1], c[2])
+		response, page := srv.browserRequest(c[0], link, c[1], c[2])
 		wantEqual(t, c[2]+": cookie", response.Header.Get("Set-Cookie"), "")
 		wantEqual(t, c[2]+": has a button", strings.Contains(page, `<form method="post">`), c[0] == "GET")
 	}
-	response, _ := srv.visit("POST", link, "User-Agent", "Mozilla/5.0 (Linux; Android 13; CUBOT)", "Origin", srv.url)
+	response, _ := srv.browserRequest("POST", link, "User-Agent", "Mozilla/5.0 (Linux; Android 13; CUBOT)", "Origin", srv.url)
 	wantEqual(t, "pressing the button", response.StatusCode, http.StatusSeeOther)
 }
 
 func TestSignInCredentialsAreMasked(t *testing.T) {
 	t.Parallel()
-	said := make(chan string, 1)
+	answers := make(chan string, 1)
 	chat := fakeTelegram(t)
 	model := openaitest.Start(t, func(openaitest.Request) openaitest.Reply {
-		return openaitest.Reply{Chunks: strings.Split(<-said, "")}
+		return openaitest.Reply{Chunks: strings.Split(<-answers, "")}
 	})
-	s := newSite(t, oneAgent(modelEntry(model, ""))+chat.channel(""))
-	srv := s.online()
+	s := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+	srv := s.serveHealthy()
 	cookie, key := srv.signIn()
 	_, session, _ := strings.Cut(cookie, "=")
 	link := newSignInLink(s)
 	_, code, _ := strings.Cut(link, "=")
-	said <- strings.Join([]string{srv.url + link, cookie, key, token, "finished"}, " ")
+	answers <- strings.Join([]string{srv.url + link, cookie, key, token, "finished"}, " ")
 
 	chat.Say(userAlice, "status?")
-	seen := inline(chat.shows(userAlice, "finished"))
-	id := jsonOf[client.Page[client.Run]](s, 0, "runs").Items[0].ID
-	seen += string(srv.settled(id).Output)
+	seen := toJSON(chat.awaitText(userAlice, "finished"))
+	id := runJSON[client.Page[client.Run]](s, 0, "runs").Items[0].ID
+	seen += string(srv.awaitSettled(id).Output)
 	events, err := io.ReadAll(srv.request("GET", "/api/runs/"+id+"/events", "").Body)
 	check(t, err)
-	contains(t, seen, "code=[secret] ")
+	wantContains(t, seen, "code=[secret] ")
 	for _, secret := range []string{code[len(code)-12:], session, key, token} {
-		wantNone(t, seen+string(events)+srv.stderr.String(), secret)
+		wantAbsent(t, seen+string(events)+srv.stderr.String(), secret)
 	}
 }

@@ -17,61 +17,63 @@ import (
 	"errand/internal/core/trace"
 )
 
-// patience bounds every wait. Only a failing test comes near it.
-const patience = 2 * time.Minute
+// waitTimeout limits every wait. Only a failing test comes near this limit.
+const waitTimeout = 2 * time.Minute
 
 const token = "the-test-token"
 
-// A site is a workspace with a home of its own, and a PATH on which no agent is installed.
-type site struct {
+// A fixture is a temporary workspace with its own home folder, and a PATH on which no agent is installed.
+type fixture struct {
 	t   testing.TB
 	dir string
 	env []string
 }
 
-// newSite writes config below the keys listen, data and token.
-func newSite(t testing.TB, config string) *site {
+// newFixture returns a fixture whose errand.yaml has the keys listen, data and token, followed by config.
+func newFixture(t testing.TB, config string) *fixture {
 	t.Helper()
 	root := t.TempDir()
-	s := &site{t: t, dir: filepath.Join(root, "work")}
+	s := &fixture{t: t, dir: filepath.Join(root, "work")}
 	s.env = []string{"HOME=" + filepath.Join(root, "home"), "PATH=/usr/bin:/bin", "TMPDIR=" + root, "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
-	s.configure(config)
+	s.writeConfig(config)
 	return s
 }
 
-func (s *site) configure(config string) {
+func (s *fixture) writeConfig(config string) {
 	s.write("errand.yaml", "listen: 127.0.0.1:0\ndata: ../data\ntoken: "+token+"\n"+config)
 }
 
-func (s *site) write(name, content string) {
+func (s *fixture) write(name, content string) {
 	s.t.Helper()
 	file := filepath.Join(s.dir, name)
 	check(s.t, os.MkdirAll(filepath.Dir(file), 0o755))
-	// Replaced whole, since a server may be reading it.
+	// Replace the file atomically, because a server may be reading it.
 	check(s.t, os.WriteFile(file+".new", []byte(content), 0o644))
 	check(s.t, os.Rename(file+".new", file))
 }
 
-// read returns a file of the workspace, which is empty if it is not there.
-func (s *site) read(name string) string {
+// read returns the content of a file in the workspace, or "" if the file does not exist.
+func (s *fixture) read(name string) string {
 	content, _ := os.ReadFile(filepath.Join(s.dir, name))
 	return string(content)
 }
 
-// A process is the binary, started with some arguments.
+// A process is a program that a test has started.
 type process struct {
 	t              testing.TB
 	cmd            *exec.Cmd
-	stdout, stderr *output
+	stdout, stderr *outputBuffer
 	exited         chan struct{}
 }
 
-func (s *site) start(args ...string) *process { return s.launch(exec.Command(binary, args...)) }
+func (s *fixture) start(args ...string) *process {
+	return s.startCommand(exec.Command(binary, args...))
+}
 
-// launch starts cmd in the site, and stops it when the test ends.
-func (s *site) launch(cmd *exec.Cmd) *process {
+// startCommand starts cmd in the workspace, and stops it when the test ends.
+func (s *fixture) startCommand(cmd *exec.Cmd) *process {
 	s.t.Helper()
-	p := &process{t: s.t, cmd: cmd, stdout: newOutput(), stderr: newOutput(), exited: make(chan struct{})}
+	p := &process{t: s.t, cmd: cmd, stdout: newOutputBuffer(), stderr: newOutputBuffer(), exited: make(chan struct{})}
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.dir, s.env, p.stdout, p.stderr
 	check(s.t, cmd.Start())
 	go func() {
@@ -92,12 +94,12 @@ func (s *site) launch(cmd *exec.Cmd) *process {
 
 func (p *process) signal(signal os.Signal) { _ = p.cmd.Process.Signal(signal) }
 
-// wait returns the exit code.
+// wait waits until the process has exited, and returns its exit code.
 func (p *process) wait() int {
 	p.t.Helper()
 	select {
 	case <-p.exited:
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		p.signal(syscall.SIGQUIT)
 		<-p.exited
 		p.t.Fatalf("%v did not end:\n%s", p.cmd.Args[1:], p.stderr)
@@ -110,10 +112,10 @@ func (p *process) kill() {
 	p.wait()
 }
 
-// await returns when the process has written text to one of its outputs.
-func (p *process) await(o *output, text string) {
+// awaitOutput waits until the process has written text to the given output.
+func (p *process) awaitOutput(o *outputBuffer, text string) {
 	p.t.Helper()
-	for deadline, gone := time.After(patience), false; ; {
+	for deadline, gone := time.After(waitTimeout), false; ; {
 		written, changed := o.snapshot()
 		if strings.Contains(written, text) {
 			return
@@ -131,8 +133,8 @@ func (p *process) await(o *output, text string) {
 	}
 }
 
-// errand runs a command to its end, and expects an exit code.
-func (s *site) errand(code int, args ...string) (stdout, stderr string) {
+// run runs an errand command until it exits, and checks the exit code.
+func (s *fixture) run(code int, args ...string) (stdout, stderr string) {
 	s.t.Helper()
 	p := s.start(args...)
 	if got := p.wait(); got != code {
@@ -141,10 +143,10 @@ func (s *site) errand(code int, args ...string) (stdout, stderr string) {
 	return p.stdout.String(), p.stderr.String()
 }
 
-// jsonOf runs a command with --json, and decodes its result.
-func jsonOf[T any](s *site, code int, args ...string) (result T) {
+// runJSON runs a command with --json, and decodes its result.
+func runJSON[T any](s *fixture, code int, args ...string) (result T) {
 	s.t.Helper()
-	stdout, _ := s.errand(code, append([]string{"--json"}, args...)...)
+	stdout, _ := s.run(code, append([]string{"--json"}, args...)...)
 	if err := json.Unmarshal([]byte(stdout), &result); err != nil {
 		s.t.Fatalf("errand %v: %v\n%s", args, err, stdout)
 	}
@@ -158,14 +160,14 @@ type server struct {
 	api *client.Client
 }
 
-func (s *site) serve() *server {
+func (s *fixture) serve() *server {
 	s.t.Helper()
-	return s.served(s.start("serve", "--json"))
+	return s.awaitServer(s.start("serve", "--json"))
 }
 
-func (s *site) served(p *process) *server {
+func (s *fixture) awaitServer(p *process) *server {
 	s.t.Helper()
-	p.await(p.stdout, "}\n")
+	p.awaitOutput(p.stdout, "}\n")
 	var banner struct{ URL string }
 	check(s.t, json.Unmarshal([]byte(p.stdout.String()), &banner))
 	api := client.New(banner.URL, token)
@@ -173,16 +175,16 @@ func (s *site) served(p *process) *server {
 	return &server{p, banner.URL, api}
 }
 
-// event waits for a run's first event of a type, in the given step unless that is empty.
-func (s *server) event(id string, kind trace.Type, step string) trace.Event {
+// awaitEventType waits for a run's first event of a type. If step is not empty, the event must belong to that step.
+func (s *server) awaitEventType(id string, kind trace.Type, step string) trace.Event {
 	s.t.Helper()
 	return s.awaitEvent(id, string(kind)+" "+step, func(e trace.Event) bool { return e.Type == kind && (step == "" || e.Step == step) })
 }
 
-// awaitEvent shows matches each event of a run, in order, and returns the first that it takes.
+// awaitEvent calls matches for each event of a run, in order, and returns the first event that matches.
 func (s *server) awaitEvent(id, what string, matches func(trace.Event) bool) trace.Event {
 	s.t.Helper()
-	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(s.t.Context(), waitTimeout)
 	defer cancel()
 	for e, err := range s.api.Follow(ctx, id, 0) {
 		check(s.t, err)
@@ -190,14 +192,14 @@ func (s *server) awaitEvent(id, what string, matches func(trace.Event) bool) tra
 			return e
 		}
 	}
-	s.t.Fatalf("run %s settled with no %s: %+v", id, what, s.settled(id))
+	s.t.Fatalf("run %s settled with no %s: %+v", id, what, s.awaitSettled(id))
 	return trace.Event{}
 }
 
-// settled waits until a run has ended or is interrupted.
-func (s *server) settled(id string) client.Run {
+// awaitSettled waits until a run has ended or is interrupted.
+func (s *server) awaitSettled(id string) client.Run {
 	s.t.Helper()
-	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(s.t.Context(), waitTimeout)
 	defer cancel()
 	_, err := client.Collect(s.api.Follow(ctx, id, 0))
 	check(s.t, err)
@@ -206,16 +208,16 @@ func (s *server) settled(id string) client.Run {
 	return r
 }
 
-// An output collects what a process writes.
-type output struct {
+// An outputBuffer collects what a process writes. It is safe for concurrent use.
+type outputBuffer struct {
 	mu      sync.Mutex
 	written bytes.Buffer
 	changed chan struct{}
 }
 
-func newOutput() *output { return &output{changed: make(chan struct{})} }
+func newOutputBuffer() *outputBuffer { return &outputBuffer{changed: make(chan struct{})} }
 
-func (o *output) Write(p []byte) (int, error) {
+func (o *outputBuffer) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	close(o.changed)
@@ -223,13 +225,13 @@ func (o *output) Write(p []byte) (int, error) {
 	return o.written.Write(p)
 }
 
-func (o *output) snapshot() (string, <-chan struct{}) {
+func (o *outputBuffer) snapshot() (string, <-chan struct{}) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.written.String(), o.changed
 }
 
-func (o *output) String() string {
+func (o *outputBuffer) String() string {
 	written, _ := o.snapshot()
 	return written
 }
@@ -241,8 +243,8 @@ func check(t testing.TB, err error) {
 	}
 }
 
-// contains fails the test unless text has each of the parts.
-func contains(t testing.TB, text string, parts ...string) {
+// wantContains checks that text contains each of the parts.
+func wantContains(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
@@ -251,8 +253,8 @@ func contains(t testing.TB, text string, parts ...string) {
 	}
 }
 
-// inline writes a value as JSON, which is also YAML.
-func inline(value any) string {
+// toJSON encodes a value as JSON, which is also valid YAML.
+func toJSON(value any) string {
 	text, _ := json.Marshal(value)
 	return string(text)
 }

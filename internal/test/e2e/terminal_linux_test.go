@@ -17,16 +17,16 @@ import (
 	"errand/internal/client/tui/tuitest"
 )
 
-// A console is `errand chat` on a pseudo-terminal, with an emulator at its other end.
+// A console is `errand chat` on a pseudo-terminal that is connected to a terminal emulator.
 type console struct {
 	*tuitest.Terminal
 	*process
 	tty *os.File
-	// before is how the terminal's driver was set at the start.
-	before unix.Termios
+	// initialSettings holds the terminal driver's settings from before the program started.
+	initialSettings unix.Termios
 }
 
-func openConsole(s *site, args ...string) *console {
+func openConsole(s *fixture, args ...string) *console {
 	s.t.Helper()
 	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
 	if err != nil {
@@ -43,12 +43,12 @@ func openConsole(s *site, args ...string) *console {
 	})
 	c := &console{Terminal: tuitest.New(s.t, 100, 40, color.Black, master), tty: tty}
 	check(s.t, unix.IoctlSetWinsize(int(tty.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Col: 100, Row: 40}))
-	c.before = c.settings(s.t)
+	c.initialSettings = c.settings(s.t)
 	go io.Copy(c.Terminal, master) //nolint:errcheck // it ends with the terminal
 
 	cmd := exec.Command("sh", append([]string{"-c", `TERM=xterm-256color exec "$0" chat --conversation talk "$@" >&0`, binary}, args...)...)
 	cmd.Stdin, cmd.SysProcAttr = tty, &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	c.process = s.launch(cmd)
+	c.process = s.startCommand(cmd)
 	c.WaitFor("· talk", "!… · ")
 	return c
 }
@@ -61,31 +61,31 @@ func (c *console) settings(t testing.TB) unix.Termios {
 
 func TestTheTerminalIsRestored(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	for _, signal := range []syscall.Signal{0, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
 		c := openConsole(s)
-		if c.settings(t) == c.before || len(c.ChangedModes()) == 0 {
+		if c.settings(t) == c.initialSettings || len(c.ChangedModes()) == 0 {
 			t.Fatal("the running program has altered nothing")
 		}
 		if signal == 0 {
 			c.Type("hello", tuitest.Enter)
 			c.WaitFor("\nhello\n", "!esc stops")
 			c.Type(tuitest.Ctrl('d'))
-			c.await(c.stderr, `--conversation "talk"`)
+			c.awaitOutput(c.stderr, `--conversation "talk"`)
 		} else {
 			c.signal(signal)
 		}
 		wantEqual(t, fmt.Sprint("the exit code after ", signal), c.wait(), 0)
 		c.WaitUntil(fmt.Sprint("its modes back after ", signal), func() bool { return len(c.ChangedModes()) == 0 })
-		wantEqual(t, fmt.Sprint("the driver's settings after ", signal), c.settings(t), c.before)
+		wantEqual(t, fmt.Sprint("the driver's settings after ", signal), c.settings(t), c.initialSettings)
 	}
 }
 
-func TestTheTerminalOutlivesACrashOfTheServer(t *testing.T) {
+func TestTerminalReconnectsAfterAServerCrash(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, oneAgent("{kind: command, command: [sh, answer.sh], repeatable: true}"))
+	s := newFixture(t, botConfig("{kind: command, command: [sh, answer.sh], repeatable: true}"))
 	s.write("answer.sh", `printf 'Begun, %s' "$(cat)"; if [ ! -e cut ]; then touch cut; read _ < first; fi; printf ' ended.'`)
-	reached, srv := s.latch("first"), s.serve()
+	reached, srv := s.newBlockingPipe("first"), s.serve()
 	c := openConsole(s)
 	c.Type("one", tuitest.Enter)
 	reached()
@@ -103,12 +103,12 @@ func TestTheTerminalOutlivesACrashOfTheServer(t *testing.T) {
 func TestChatAndTerminalHaveTheSameCommands(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	s := newSite(t, chat.channel(""))
-	s.online()
+	s := newFixture(t, chat.channelConfig(""))
+	s.serveHealthy()
 	c := openConsole(s)
 
 	chat.Say(userAlice, "/help")
-	help := chat.shows(userAlice, "/whoami")[0].Text
+	help := chat.awaitText(userAlice, "/whoami")[0].Text
 	commands := regexp.MustCompile(`(?m)^• (/\w+).*?: (.*)$`).FindAllStringSubmatch(help, -1)
 	wantEqual(t, "chat has commands", len(commands) > 10, true)
 	c.Type("/")

@@ -14,7 +14,7 @@ import (
 func TestRealOpenCodeSchedulesThroughMCP(t *testing.T) { scheduleWithRealAgent(t, realagent.OpenCode) }
 func TestRealGeminiSchedulesThroughMCP(t *testing.T)   { scheduleWithRealAgent(t, realagent.Gemini) }
 
-func scheduleWithRealAgent(t *testing.T, setUp recipe) {
+func scheduleWithRealAgent(t *testing.T, setup agentSetup) {
 	t.Parallel()
 	outside.NodeModules(t)
 	if !outside.Isolate(t) {
@@ -26,15 +26,15 @@ func scheduleWithRealAgent(t *testing.T, setUp recipe) {
 		realagent.Fixture{Answer: "A title"},
 	)
 	p := fakeWeCom(t)
-	srv := newSite(t, oneAgent(realEntry(t, setUp, model.URL, "tools: [schedule]"))+p.channel("")).online()
+	srv := newFixture(t, botConfig(realEntry(t, setup, model.URL, "tools: [schedule]"))+p.channelConfig("")).serveHealthy()
 	p.Say(userBob, "/whoami")
-	p.shows(userBob, userBob)
+	p.awaitText(userBob, userBob)
 
 	p.Say(userAlice, "Remind me of tea.")
-	p.shows(userAlice, "It is time for tea.")
-	runs := srv.received(2)
-	wantEqual(t, "the call", srv.traced(runs[0], trace.Call), "schedule_add")
-	wantEqual(t, "questions", srv.traced(runs[0], trace.QuestionAsked), "")
+	p.awaitText(userAlice, "It is time for tea.")
+	runs := srv.awaitRuns(2)
+	wantEqual(t, "the call", srv.traceText(runs[0], trace.Call), "schedule_add")
+	wantEqual(t, "questions", srv.traceText(runs[0], trace.QuestionAsked), "")
 	wantEqual(t, "messages to the other chat", len(p.Bubbles(userBob)), 1)
 	schedules, err := client.Collect(srv.api.Schedules(t.Context()))
 	if check(t, err); len(schedules) != 1 || schedules[0].Owner != "chat/"+userAlice || schedules[0].To != "chat/"+userAlice {
@@ -47,13 +47,13 @@ func TestTheOfficialTypeScriptMCPClient(t *testing.T) {
 	node, modules := outside.Node(t), outside.NodeModules(t)
 	script, err := filepath.Abs("testdata/mcp-client.mjs")
 	check(t, err)
-	s := newSite(t, "mcp:\n  tracker: "+trackerEntry(t)+"\n")
+	s := newFixture(t, "mcp:\n  tracker: "+trackerEntry(t)+"\n")
 	s.write("flows/double.yaml", `steps: [{id: twice, set: "{{ input.n * 2 }}"}]`)
-	s.errand(0, "flow", "publish", "double")
+	s.run(0, "flow", "publish", "double")
 	use := func(args ...string) {
-		p := s.launch(exec.Command(node, append([]string{script, modules}, args...)...))
+		p := s.startCommand(exec.Command(node, append([]string{script, modules}, args...)...))
 		wantEqual(t, "the client's exit code", p.wait(), 0)
-		contains(t, p.stdout.String(), "flow_run", "tracker_pid", `"output":42`, "created One", "refused: ")
+		wantContains(t, p.stdout.String(), "flow_run", "tracker_pid", `"output":42`, "created One", "refused: ")
 	}
 	use("stdio", binary)
 	srv := s.serve()

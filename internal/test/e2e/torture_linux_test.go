@@ -55,8 +55,8 @@ func newTorture(t *testing.T) *torture {
 		outside.Skip(t, "needs a mount namespace: %v: %s", err, output)
 	}
 	w := &torture{workload: newWorkload(t), faultCounts: map[string]int{}}
-	w.disk = w.launch(onSmallDisk(w.dataDir(), "sh", "-c", fmt.Sprintf(`mount -o remount,size=%d "$0" && echo ready && exec sleep infinity`, tortureDiskSize), w.dataDir()))
-	w.disk.await(w.disk.stdout, "ready")
+	w.disk = w.startCommand(onSmallDisk(w.dataDir(), "sh", "-c", fmt.Sprintf(`mount -o remount,size=%d "$0" && echo ready && exec sleep infinity`, tortureDiskSize), w.dataDir()))
+	w.disk.awaitOutput(w.disk.stdout, "ready")
 	w.startServer()
 	w.srv.awaitHealth("ok")
 	w.say("keyed", userBob, "hello.")
@@ -74,7 +74,7 @@ func (w *torture) startServer() {
 	if os.Geteuid() != 0 {
 		args = append(args, "--user", "--preserve-credentials")
 	}
-	w.srv = w.served(w.launch(exec.Command("nsenter", append(args, binary, "serve", "--json", "--config", filepath.Join(w.dir, "errand.yaml"))...)))
+	w.srv = w.awaitServer(w.startCommand(exec.Command("nsenter", append(args, binary, "serve", "--json", "--config", filepath.Join(w.dir, "errand.yaml"))...)))
 }
 
 func (w *torture) fillDisk() {

@@ -12,29 +12,29 @@ import (
 	"errand/internal/core/trace"
 )
 
-// pollUntil waits for a state of which the server gives no signal.
-func pollUntil(t testing.TB, what string, holds func() bool) {
+// pollUntil polls until a condition is true. Use it only for changes that the server does not signal.
+func pollUntil(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for start := time.Now(); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Since(start) > patience {
+	for start := time.Now(); !condition(); time.Sleep(10 * time.Millisecond) {
+		if time.Since(start) > waitTimeout {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
 }
 
-// online starts a server, and waits for its channels to connect.
-func (s *site) online() *server {
+// serveHealthy starts a server, and waits for its channels to connect.
+func (s *fixture) serveHealthy() *server {
 	s.t.Helper()
 	srv := s.serve()
 	srv.awaitHealth("ok")
 	return srv
 }
 
-// crash kills a server and starts the next.
-func (s *site) crash(old *server) *server {
+// killAndRestart kills a server, starts a new server, and waits until the new server is healthy.
+func (s *fixture) killAndRestart(old *server) *server {
 	s.t.Helper()
 	old.kill()
-	return s.online()
+	return s.serveHealthy()
 }
 
 // terminate asks for a clean shutdown, and waits for it.
@@ -46,7 +46,7 @@ func (s *server) terminate() {
 	}
 }
 
-func (s *server) report() client.Status {
+func (s *server) status() client.Status {
 	s.t.Helper()
 	status, err := s.api.Status(s.t.Context())
 	check(s.t, err)
@@ -55,34 +55,34 @@ func (s *server) report() client.Status {
 
 func (s *server) awaitHealth(health string) {
 	s.t.Helper()
-	pollUntil(s.t, "health is "+health, func() bool { return s.report().Health == health })
+	pollUntil(s.t, "health is "+health, func() bool { return s.status().Health == health })
 }
 
-// wantLoad checks how many turns of the agent named bot are under way, and how many wait.
+// wantLoad checks how many turns of the agent named bot are running, and how many are waiting.
 func (s *server) wantLoad(busy, waiting int) {
 	s.t.Helper()
-	if bot := s.report().Agents[0]; bot.Name != "bot" || bot.Busy != busy || bot.Waiting != waiting {
+	if bot := s.status().Agents[0]; bot.Name != "bot" || bot.Busy != busy || bot.Waiting != waiting {
 		s.t.Errorf("load is %+v, want %d busy and %d waiting", bot, busy, waiting)
 	}
 }
 
-// prompt starts a turn of the agent named bot, and returns its id.
-func (s *server) prompt(conversation, prompt string) string {
+// startTurn starts a turn of the agent named bot, and returns the run's id.
+func (s *server) startTurn(conversation, prompt string) string {
 	s.t.Helper()
-	return s.submit(client.RunRequest{Agent: "bot", Conversation: conversation, Prompt: prompt})
+	return s.startRun(client.RunRequest{Agent: "bot", Conversation: conversation, Prompt: prompt})
 }
 
-func (s *server) submit(request client.RunRequest) (id string) {
+func (s *server) startRun(request client.RunRequest) (id string) {
 	s.t.Helper()
 	r, err := s.api.Start(s.t.Context(), request)
 	check(s.t, err)
 	return r.ID
 }
 
-// reply waits for a turn to succeed, and returns its answer.
-func (s *server) reply(id string) (answer string) {
+// awaitReply waits for a turn to succeed, and returns its answer.
+func (s *server) awaitReply(id string) (answer string) {
 	s.t.Helper()
-	r := s.settled(id)
+	r := s.awaitSettled(id)
 	if r.Status != "succeeded" {
 		s.t.Fatalf("run %s is %s: %s", id, r.Status, r.Error)
 	}
@@ -90,8 +90,9 @@ func (s *server) reply(id string) (answer string) {
 	return answer
 }
 
-// received waits for n runs, fails if there are more, and returns their ids, oldest first.
-func (s *server) received(n int) (ids []string) {
+// awaitRuns waits until there are n runs, and returns their ids, oldest first. The test fails if there are
+// more.
+func (s *server) awaitRuns(n int) (ids []string) {
 	s.t.Helper()
 	var page client.Page[client.Run]
 	pollUntil(s.t, "the runs are there", func() bool {
@@ -109,34 +110,34 @@ func (s *server) received(n int) (ids []string) {
 	return ids
 }
 
-func (s *server) messagesOf(id string) (all []client.Delivery, owed bool) {
+func (s *server) deliveries(id string) (all []client.Delivery, pending bool) {
 	s.t.Helper()
 	all, err := client.Collect(s.api.Deliveries(s.t.Context(), id))
 	check(s.t, err)
 	return all, slices.ContainsFunc(all, func(d client.Delivery) bool { return d.Status == "live" || d.Status == "due" })
 }
 
-// delivered waits until the runs have settled and owe their chats nothing.
-func (s *server) delivered(ids ...string) {
+// awaitDelivered waits until the runs have settled and have no pending delivery.
+func (s *server) awaitDelivered(ids ...string) {
 	s.t.Helper()
 	for _, id := range ids {
-		s.settled(id)
-		pollUntil(s.t, "nothing is owed", func() bool { _, owed := s.messagesOf(id); return !owed })
+		s.awaitSettled(id)
+		pollUntil(s.t, "nothing is owed", func() bool { _, pending := s.deliveries(id); return !pending })
 	}
 }
 
-func (s *server) timeline(id string) []trace.Event {
+func (s *server) events(id string) []trace.Event {
 	s.t.Helper()
 	events, err := client.Collect(s.api.Trace(s.t.Context(), id))
 	check(s.t, err)
 	return events
 }
 
-// traced joins the text of a run's events of one type.
-func (s *server) traced(id string, kind trace.Type) string {
+// traceText returns the concatenated text of a run's events of one type.
+func (s *server) traceText(id string, kind trace.Type) string {
 	s.t.Helper()
 	var text strings.Builder
-	for _, e := range s.timeline(id) {
+	for _, e := range s.events(id) {
 		if e.Type == kind {
 			text.WriteString(e.Text)
 		}
@@ -151,8 +152,8 @@ func wantEqual[T comparable](t testing.TB, what string, got, want T) {
 	}
 }
 
-// wantNone fails the test if text has any of the parts.
-func wantNone(t testing.TB, text string, parts ...string) {
+// wantAbsent checks that text contains none of the parts.
+func wantAbsent(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if strings.Contains(text, part) {

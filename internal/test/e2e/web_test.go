@@ -12,9 +12,9 @@ import (
 	"errand/internal/server/auth"
 )
 
-// visit makes a request as a browser would: without the token. It follows no redirect, and returns the
-// body as it came. Headers come as name and value.
-func (s *server) visit(method, path string, headers ...string) (apiResponse, string) {
+// browserRequest makes a request without the token, as a browser would. It does not follow redirects or decompress the
+// body. headers holds pairs of name and value.
+func (s *server) browserRequest(method, path string, headers ...string) (apiResponse, string) {
 	s.t.Helper()
 	request, err := http.NewRequestWithContext(s.t.Context(), method, s.url+path, nil)
 	check(s.t, err)
@@ -36,17 +36,17 @@ func (s *server) signIn() (cookie, key string) {
 		SignIn string `json:"sign_in"`
 	}
 	check(s.t, json.Unmarshal([]byte(s.stdout.String()), &banner))
-	wantNone(s.t, banner.SignIn, token)
-	response, _ := s.visit("GET", strings.TrimPrefix(banner.SignIn, s.url))
+	wantAbsent(s.t, banner.SignIn, token)
+	response, _ := s.browserRequest("GET", strings.TrimPrefix(banner.SignIn, s.url))
 	wantEqual(s.t, "the link's status", response.StatusCode, http.StatusSeeOther)
-	contains(s.t, response.Header.Get("Set-Cookie"), "HttpOnly", "SameSite=Lax")
+	wantContains(s.t, response.Header.Get("Set-Cookie"), "HttpOnly", "SameSite=Lax")
 	cookie, _, _ = strings.Cut(response.Header.Get("Set-Cookie"), ";")
 	return cookie, strings.TrimPrefix(response.Header.Get("Location"), "/#key=")
 }
 
 func TestBrowserNeedsCookieAndKey(t *testing.T) {
 	t.Parallel()
-	srv := newSite(t, "").serve()
+	srv := newFixture(t, "").serve()
 	cookie, key := srv.signIn()
 	name, pass, _ := strings.Cut(cookie, "=")
 	proof := pass[len(pass)-32:]
@@ -74,30 +74,30 @@ func TestBrowserNeedsCookieAndKey(t *testing.T) {
 		{"a link of another token", "GET", auth.SignInLink("", "another-token"), "", "", 401},
 		{"a link with no code", "GET", "/signin", cookie, key, 401},
 	} {
-		response, _ := srv.visit(c.method, c.path, "Cookie", c.cookie, "X-Errand-Key", c.key)
+		response, _ := srv.browserRequest(c.method, c.path, "Cookie", c.cookie, "X-Errand-Key", c.key)
 		wantEqual(t, c.what, response.StatusCode, c.status)
 	}
 
-	response, _ := srv.visit("DELETE", "/signin", "Cookie", cookie, "Origin", "http://127.0.0.1:1")
+	response, _ := srv.browserRequest("DELETE", "/signin", "Cookie", cookie, "Origin", "http://127.0.0.1:1")
 	wantEqual(t, "signing out from another port", response.StatusCode, http.StatusForbidden)
-	response, _ = srv.visit("DELETE", "/signin", "Cookie", cookie)
-	contains(t, response.Header.Get("Set-Cookie"), name+"=;", "Max-Age=0")
-	response, _ = srv.visit("GET", auth.SignInLink("", token), "X-Forwarded-Proto", "https")
-	contains(t, response.Header.Get("Set-Cookie"), "Secure")
-	_, page := srv.visit("GET", "/inbox", "Accept", "text/html")
-	contains(t, page, "<code>errand status</code>")
-	wantNone(t, srv.stderr.String(), key)
+	response, _ = srv.browserRequest("DELETE", "/signin", "Cookie", cookie)
+	wantContains(t, response.Header.Get("Set-Cookie"), name+"=;", "Max-Age=0")
+	response, _ = srv.browserRequest("GET", auth.SignInLink("", token), "X-Forwarded-Proto", "https")
+	wantContains(t, response.Header.Get("Set-Cookie"), "Secure")
+	_, page := srv.browserRequest("GET", "/inbox", "Accept", "text/html")
+	wantContains(t, page, "<code>errand status</code>")
+	wantAbsent(t, srv.stderr.String(), key)
 }
 
 func TestBrowserStaysSignedInUntilTheTokenChanges(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newFixture(t, "")
 	srv := s.serve()
 	cookie, key := srv.signIn()
 	restart := func() int {
 		srv.kill()
 		srv = s.serve()
-		response, _ := srv.visit("GET", "/api/status", "Cookie", cookie, "X-Errand-Key", key)
+		response, _ := srv.browserRequest("GET", "/api/status", "Cookie", cookie, "X-Errand-Key", key)
 		return response.StatusCode
 	}
 	wantEqual(t, "after a restart", restart(), http.StatusOK)
@@ -107,10 +107,10 @@ func TestBrowserStaysSignedInUntilTheTokenChanges(t *testing.T) {
 
 func TestWorkbenchFiles(t *testing.T) {
 	t.Parallel()
-	srv := newSite(t, "").serve()
+	srv := newFixture(t, "").serve()
 	cookie, _ := srv.signIn()
-	response, page := srv.visit("GET", "/schedules/daily.report", "Cookie", cookie)
-	contains(t, response.Header.Get("Content-Security-Policy"), "default-src 'self'", "frame-ancestors 'none'")
+	response, page := srv.browserRequest("GET", "/schedules/daily.report", "Cookie", cookie)
+	wantContains(t, response.Header.Get("Content-Security-Policy"), "default-src 'self'", "frame-ancestors 'none'")
 	wantEqual(t, "the page's caching", response.Header.Get("Cache-Control"), "no-store")
 
 	files := regexp.MustCompile(`(?:src|href)="(.*?)"`).FindAllStringSubmatch(page, -1)
@@ -118,9 +118,9 @@ func TestWorkbenchFiles(t *testing.T) {
 		t.Fatalf("the page names no script and style: %s", page)
 	}
 	for _, file := range files {
-		response, plain := srv.visit("GET", file[1], "Cookie", cookie)
-		contains(t, response.Header.Get("Cache-Control"), "immutable")
-		_, packed := srv.visit("GET", file[1], "Cookie", cookie, "Accept-Encoding", "gzip, br")
+		response, plain := srv.browserRequest("GET", file[1], "Cookie", cookie)
+		wantContains(t, response.Header.Get("Cache-Control"), "immutable")
+		_, packed := srv.browserRequest("GET", file[1], "Cookie", cookie, "Accept-Encoding", "gzip, br")
 		reader, err := gzip.NewReader(strings.NewReader(packed))
 		check(t, err)
 		unpacked, err := io.ReadAll(reader)
@@ -128,7 +128,7 @@ func TestWorkbenchFiles(t *testing.T) {
 		wantEqual(t, file[1]+" is the same when compressed", string(unpacked) == plain, true)
 	}
 	for _, path := range []string{"/assets/gone.js", "/assets/", "/assets/..%2Findex.html"} {
-		response, _ := srv.visit("GET", path, "Cookie", cookie)
+		response, _ := srv.browserRequest("GET", path, "Cookie", cookie)
 		wantEqual(t, path, response.StatusCode, http.StatusNotFound)
 	}
 }

@@ -63,7 +63,7 @@ func (w *workload) checkAnswer(r client.Run, answer string, copies, unlabelled i
 	if copies == 1 && unlabelled == 1 {
 		return "answered once"
 	}
-	deliveries, _ := w.srv.messagesOf(r.ID)
+	deliveries, _ := w.srv.deliveries(r.ID)
 	listedAsUnknown := slices.ContainsFunc(deliveries, func(d client.Delivery) bool { return d.Text == answer && d.Status == "unknown" })
 	if keyed || !listedAsUnknown || copies > 2 || unlabelled > 1 {
 		w.t.Errorf("the chat has %q %d times, %d of them unlabelled, and its deliveries are %+v", answer, copies, unlabelled, deliveries)
@@ -81,7 +81,7 @@ func (w *workload) checkFlows() {
 	wantEqual(w.t, "runs of the flow", len(w.runsFrom("api")), len(w.flows))
 	for name, id := range w.flows {
 		// A command whose process cannot be recorded fails, and names the cause.
-		if r := w.srv.settled(id); !strings.Contains(r.Error, "no space left") {
+		if r := w.srv.awaitSettled(id); !strings.Contains(r.Error, "no space left") {
 			wantEqual(w.t, name+" "+r.Error, r.Status, "succeeded")
 			wantEqual(w.t, "messages of "+name, told["told "+name+"."], 1)
 		}

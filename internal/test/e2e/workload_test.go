@@ -30,7 +30,7 @@ steps:
 
 // A workload drives a server with chat messages, flows, approvals and a schedule, and records every request.
 type workload struct {
-	*site
+	*fixture
 	config    string
 	random    *rand.Rand
 	platforms map[string]chatPlatform
@@ -60,10 +60,10 @@ func newWorkload(t *testing.T) *workload {
 		time.AfterFunc(40*time.Millisecond, func() { close(gate) })
 		return openaitest.Reply{Chunks: []string{"re "}, Gate: gate, Rest: []string{r.Prompt()}}
 	})
-	w.config = oneAgent(modelEntry(model, "")) +
-		fmt.Sprintf("channels:\n  keyless: %s\n  keyed: %s\n", w.platforms["keyless"].entry(""), w.platforms["keyed"].entry("")) +
+	w.config = botConfig(modelEntry(model, "")) +
+		fmt.Sprintf("channels:\n  keyless: %s\n  keyed: %s\n", w.platforms["keyless"].channelEntry(""), w.platforms["keyed"].channelEntry("")) +
 		"schedules:\n  pulse: {every: 1s, agent: echo, prompt: '[SILENT]', missed: all}\n"
-	w.site = newSite(t, w.config)
+	w.fixture = newFixture(t, w.config)
 	return w
 }
 
@@ -79,8 +79,8 @@ func (w *workload) actAsOperator() {
 	for name, id := range w.flows {
 		if id == "" {
 			request := client.RunRequest{Draft: &client.Draft{File: "marks.yaml", Source: markingFlow}, Fields: map[string]string{"name": name}}
-			if response := w.srv.request("POST", "/api/runs", inline(request), "Idempotency-Key", name); response.StatusCode < http.StatusBadRequest {
-				w.flows[name] = bodyOf[client.Run](w.t, response, response.StatusCode).ID
+			if response := w.srv.request("POST", "/api/runs", toJSON(request), "Idempotency-Key", name); response.StatusCode < http.StatusBadRequest {
+				w.flows[name] = decodeBody[client.Run](w.t, response, response.StatusCode).ID
 			}
 		}
 	}
@@ -108,7 +108,7 @@ func (w *workload) waitUntilDone() {
 	check(w.t, err)
 	pollUntil(w.t, "all is done", func() bool {
 		w.actAsOperator()
-		status := w.srv.report()
+		status := w.srv.status()
 		return len(status.Runs)+status.Deliveries["live"]+status.Deliveries["due"] == 0 && len(w.runsFrom("chat")) >= len(w.messages)
 	})
 }

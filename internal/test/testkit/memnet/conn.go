@@ -7,10 +7,11 @@ import (
 	"time"
 )
 
-// window is how many writes may be unread before the next one blocks.
-const window = 256
+// maxBufferedWrites is how many writes may be unread before the next one blocks.
+const maxBufferedWrites = 256
 
-// A conn buffers its writes, as TCP does and net.Pipe does not. They have no deadline.
+// A conn is one end of an in-memory connection. Like TCP and unlike net.Pipe, it buffers writes. Writes have
+// no deadline.
 type conn struct {
 	net.Conn // the end that is read
 	unsent   chan []byte
@@ -18,21 +19,21 @@ type conn struct {
 	close    func()
 }
 
-func pair(shutdown <-chan struct{}) (a, b net.Conn) {
+func newConnPair(shutdown <-chan struct{}) (a, b net.Conn) {
 	readA, writeB := net.Pipe()
 	readB, writeA := net.Pipe()
 	return newConn(readA, writeA, shutdown), newConn(readB, writeB, shutdown)
 }
 
 func newConn(in, out net.Conn, shutdown <-chan struct{}) *conn {
-	c := &conn{Conn: in, unsent: make(chan []byte, window), closed: make(chan struct{})}
+	c := &conn{Conn: in, unsent: make(chan []byte, maxBufferedWrites), closed: make(chan struct{})}
 	c.close = sync.OnceFunc(func() { close(c.closed) })
-	go c.pump(out, shutdown)
+	go c.deliver(out, shutdown)
 	return c
 }
 
-// pump delivers what was written, also after Close. What the peer no longer reads is discarded.
-func (c *conn) pump(out net.Conn, shutdown <-chan struct{}) {
+// deliver delivers the buffered writes, even after Close. It discards data that the peer does not read.
+func (c *conn) deliver(out net.Conn, shutdown <-chan struct{}) {
 	defer func() { _ = out.Close() }()
 	for {
 		select {

@@ -32,7 +32,7 @@ type listener struct {
 }
 
 func (l *listener) dial(ctx context.Context, _, _ string) (net.Conn, error) {
-	client, server := pair(l.closed)
+	client, server := newConnPair(l.closed)
 	l.mu.Lock()
 	l.conns = append(l.conns, client, server)
 	l.mu.Unlock()

@@ -38,7 +38,7 @@ func Isolate(t *testing.T) bool {
 		return true
 	}
 
-	output, err := runInNamespace(rerun(t))
+	output, err := runInNamespace(rerunCommand(t))
 	reported := func(result string) bool {
 		return bytes.Contains(output, fmt.Appendf(nil, "--- %s: %s (", result, t.Name()))
 	}
@@ -73,7 +73,8 @@ func checkIsolation() error {
 		return fmt.Errorf("list network interfaces: %w", err)
 	}
 	for _, found := range interfaces {
-		// A kernel with tunnel modules gives every namespace their devices, down and unconnected.
+		// If the kernel has tunnel modules, every namespace gets their devices. Those devices are down and
+		// not connected.
 		if found.Flags&net.FlagUp != 0 && found.Flags&net.FlagLoopback == 0 {
 			return fmt.Errorf("the test is not isolated: interface %s is up", found.Name)
 		}
@@ -81,8 +82,8 @@ func checkIsolation() error {
 	return nil
 }
 
-// rerun returns the command that runs t and nothing else.
-func rerun(t *testing.T) *exec.Cmd {
+// rerunCommand returns a command that runs only the test t.
+func rerunCommand(t *testing.T) *exec.Cmd {
 	t.Helper()
 	binary, err := os.Executable()
 	if err != nil {
@@ -94,7 +95,7 @@ func rerun(t *testing.T) *exec.Cmd {
 	}
 	cmd := exec.Command(binary, "-test.v", "-test.run="+strings.Join(levels, "/"))
 	if deadline, ok := t.Deadline(); ok {
-		// The inner test times out first, so that its stacks are the ones shown.
+		// The inner test must time out first, so that the output shows its stacks.
 		cmd.Args = append(cmd.Args, "-test.timeout="+(time.Until(deadline)*9/10).String())
 	}
 	cmd.Env = append(os.Environ(), isolatedVariable+"="+t.Name())

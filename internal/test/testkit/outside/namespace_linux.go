@@ -24,7 +24,7 @@ func runInNamespace(cmd *exec.Cmd) ([]byte, error) {
 	var output bytes.Buffer
 	cmd.SysProcAttr, cmd.Stdout, cmd.Stderr = attributes, &output, &output
 
-	// Pdeathsig follows the thread that started the process.
+	// Pdeathsig is sent when the thread that started the process exits, so keep this thread alive.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	if err := cmd.Start(); err != nil {

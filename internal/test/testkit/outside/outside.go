@@ -17,16 +17,16 @@ const (
 	noSkipVariable   = "ERRAND_TEST_NO_SKIP"
 )
 
-// NodeModules returns the node_modules folder with the programs of .ci/programs/package.json.
+// NodeModules returns the node_modules folder that has the programs listed in .ci/programs/package.json.
 func NodeModules(t testing.TB) string {
 	t.Helper()
-	return installed(t, "programs", "node_modules")
+	return installedPath(t, "programs", "node_modules")
 }
 
-// Node returns the path of a node that can run those programs.
+// Node returns the path of a Node.js binary that can run the programs in NodeModules.
 func Node(t testing.TB) string {
 	t.Helper()
-	return installed(t, "node", "bin", "node")
+	return installedPath(t, "node", "bin", "node")
 }
 
 // Shared returns the absolute path of the folder named shared beside the checkout.
@@ -39,7 +39,7 @@ func Shared(t testing.TB) string {
 	return shared
 }
 
-// Skip ends a test that this machine cannot run: as skipped, or as failed where skips are forbidden.
+// Skip ends a test that this machine cannot run. The test is skipped, or fails if ERRAND_TEST_NO_SKIP is 1.
 func Skip(t testing.TB, format string, args ...any) {
 	t.Helper()
 	if os.Getenv(noSkipVariable) == "1" {
@@ -48,7 +48,7 @@ func Skip(t testing.TB, format string, args ...any) {
 	t.Skipf(format, args...)
 }
 
-func installed(t testing.TB, names ...string) string {
+func installedPath(t testing.TB, names ...string) string {
 	t.Helper()
 	folder := os.Getenv(programsVariable)
 	if folder == "" {

@@ -31,10 +31,10 @@ func TestIsolateLeavesOnlyAWorkingLoopback(t *testing.T) {
 	})
 }
 
-const partVariable = "OUTSIDE_TEST_PART"
+const caseVariable = "OUTSIDE_TEST_PART"
 
-// TestEndings starts itself again to play each part, since a test that fails cannot check its own failure.
-func TestEndings(t *testing.T) {
+// TestFailuresAndSkipsAreReported runs each case in a child process, because a test cannot check its own failure.
+func TestFailuresAndSkipsAreReported(t *testing.T) {
 	t.Parallel()
 	isolated := func(inner func(*testing.T)) func(*testing.T) {
 		return func(t *testing.T) {
@@ -44,10 +44,10 @@ func TestEndings(t *testing.T) {
 		}
 	}
 	needsNode := func(t *testing.T) { Node(t) }
-	parts := map[string]struct {
-		play         func(*testing.T)
-		env          string
-		result, says string
+	cases := map[string]struct {
+		run              func(*testing.T)
+		env              string
+		result, wantText string
 	}{
 		"inner failure":  {isolated(func(t *testing.T) { t.Error("it broke") }), "", "FAIL", "it broke"},
 		"inner exit":     {isolated(func(*testing.T) { os.Exit(0) }), "", "FAIL", "did not run"},
@@ -56,21 +56,21 @@ func TestEndings(t *testing.T) {
 		"forbidden skip": {needsNode, noSkipVariable + "=1", "FAIL", "forbids skipping"},
 		"wrong folder":   {needsNode, programsVariable + "=" + filepath.Join(t.TempDir(), "none"), "FAIL", "not installed"},
 	}
-	if name := os.Getenv(partVariable); name != "" {
-		parts[name].play(t)
+	if name := os.Getenv(caseVariable); name != "" {
+		cases[name].run(t)
 		return
 	}
-	for name, part := range parts {
+	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			cmd := exec.Command(os.Args[0], "-test.v", "-test.run=^TestEndings$")
-			cmd.Env = append(strings.Fields(part.env), partVariable+"="+name)
+			cmd.Env = append(strings.Fields(c.env), caseVariable+"="+name)
 			printed, _ := cmd.CombinedOutput()
 			output := string(printed)
 			if strings.Contains(output, "needs a network namespace") || strings.Contains(output, "needs the right") {
 				Skip(t, "%s", output)
 			}
-			if !strings.Contains(output, "\n--- "+part.result+": TestEndings") || !strings.Contains(output, part.says) {
-				t.Errorf("want %s and %q, got:\n%s", part.result, part.says, output)
+			if !strings.Contains(output, "\n--- "+c.result+": TestEndings") || !strings.Contains(output, c.wantText) {
+				t.Errorf("want %s and %q, got:\n%s", c.result, c.wantText, output)
 			}
 		})
 	}

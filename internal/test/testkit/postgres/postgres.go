@@ -1,4 +1,4 @@
-// Package postgres gives a test a real PostgreSQL of its own, on loopback.
+// Package postgres starts a real PostgreSQL server on loopback for one test.
 package postgres
 
 import (
@@ -17,7 +17,8 @@ import (
 	"errand/internal/test/testkit/outside"
 )
 
-// A Server syncs to disk as any other does. It is stopped and removed when its test ends.
+// A Server is a PostgreSQL server with normal durability settings. It is stopped and removed when its test
+// ends.
 type Server struct {
 	// Address is its host and port, which stay the same across a restart.
 	Address string
@@ -28,7 +29,8 @@ type Server struct {
 	databases atomic.Int32
 }
 
-// Start skips the test if PostgreSQL is neither on the PATH nor where Debian puts it.
+// Start starts a Server. It skips the test if PostgreSQL is neither on the PATH nor in Debian's folder for
+// it.
 func Start(t testing.TB) *Server {
 	t.Helper()
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
@@ -46,7 +48,7 @@ func Start(t testing.TB) *Server {
 		s.Crash()
 		os.RemoveAll(s.dir)
 	})
-	s.check(handOver(s.dir))
+	s.check(chownToServerUser(s.dir))
 	s.run("initdb", "--no-sync", "--auth=trust", "--username=errand", "--encoding=UTF8", "--locale=C", s.dir)
 
 	free, err := net.Listen("tcp", "127.0.0.1:0")
@@ -57,8 +59,8 @@ func Start(t testing.TB) *Server {
 	return s
 }
 
-// Database makes an empty database, and returns its URL. It sorts text by a language's rules, as most
-// do, and not by its bytes.
+// Database creates an empty database, and returns its URL. Like most real databases, it sorts text by a
+// language's rules and not by bytes.
 func (s *Server) Database() string {
 	s.t.Helper()
 	name := "test" + strconv.Itoa(int(s.databases.Add(1)))
@@ -70,10 +72,10 @@ func (s *Server) url(database string) string {
 	return fmt.Sprintf("postgres://errand@%s/%s?sslmode=disable", s.Address, database)
 }
 
-// PID is that of the process whose children serve the connections.
+// PID returns the id of the server's main process. Its children serve the connections.
 func (s *Server) PID() int { return s.process.Process.Pid }
 
-// Stop shuts the server down in good order, as for a restart.
+// Stop shuts the server down cleanly, as for a restart.
 func (s *Server) Stop() { s.stop("fast") }
 
 // Crash ends the server with no checkpoint, so that it must recover from its log.
@@ -88,7 +90,7 @@ func (s *Server) stop(mode string) {
 	}
 }
 
-// Resume starts a server that has stopped, and returns when it takes connections.
+// Resume starts a stopped server, and waits until it accepts connections.
 func (s *Server) Resume() {
 	s.t.Helper()
 	_, port, _ := net.SplitHostPort(s.Address)
@@ -96,15 +98,15 @@ func (s *Server) Resume() {
 	log, err := server.StderrPipe()
 	s.check(err)
 	s.check(server.Start())
-	var said strings.Builder
+	var output strings.Builder
 	for lines := bufio.NewScanner(log); lines.Scan(); {
-		if fmt.Fprintln(&said, lines.Text()); strings.Contains(lines.Text(), "ready to accept connections") {
+		if fmt.Fprintln(&output, lines.Text()); strings.Contains(lines.Text(), "ready to accept connections") {
 			s.process = server
 			go io.Copy(io.Discard, log) //nolint:errcheck // it ends with the server
 			return
 		}
 	}
-	s.t.Fatalf("PostgreSQL did not start: %v\n%s", server.Wait(), &said)
+	s.t.Fatalf("PostgreSQL did not start: %v\n%s", server.Wait(), &output)
 }
 
 func (s *Server) command(program string, args ...string) *exec.Cmd {

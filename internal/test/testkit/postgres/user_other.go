@@ -6,4 +6,4 @@ import "syscall"
 
 func unprivileged() *syscall.SysProcAttr { return nil }
 
-func handOver(string) error { return nil }
+func chownToServerUser(string) error { return nil }

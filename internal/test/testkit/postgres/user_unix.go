@@ -7,7 +7,8 @@ import (
 	"syscall"
 )
 
-// nobody is who the server runs as for root, which it refuses to be.
+// nobody is the user id that runs the server if the test runs as root, because PostgreSQL refuses to run as
+// root.
 const nobody = 65534
 
 func unprivileged() *syscall.SysProcAttr {
@@ -17,7 +18,7 @@ func unprivileged() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 }
 
-func handOver(dir string) error {
+func chownToServerUser(dir string) error {
 	if os.Geteuid() != 0 {
 		return nil
 	}

@@ -9,53 +9,55 @@ import (
 	"sync/atomic"
 )
 
-// A Wire is the network between one client and a Server, and can fail.
-type Wire struct {
-	// URL leads to the database through the wire.
+// A Proxy is a TCP proxy in front of a Server. Tests use it to simulate network failures.
+type Proxy struct {
+	// URL is the database's URL through the proxy.
 	URL string
 
-	// silence is locked while nothing passes.
-	silence sync.RWMutex
-	cut     atomic.Pointer[cut]
+	// paused is locked while the proxy forwards nothing.
+	paused sync.RWMutex
+	cut    atomic.Pointer[cutRule]
 }
 
-type cut struct {
-	at      []byte
+type cutRule struct {
+	text    []byte
 	arrives bool
 }
 
-// Wire returns a way to one of the server's databases.
-func (s *Server) Wire(url string) *Wire {
+// StartProxy starts a proxy for the database at url.
+func (s *Server) StartProxy(url string) *Proxy {
 	s.t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	s.check(err)
 	s.t.Cleanup(func() { listener.Close() })
-	w := &Wire{URL: strings.Replace(url, s.Address, listener.Addr().String(), 1)}
+	w := &Proxy{URL: strings.Replace(url, s.Address, listener.Addr().String(), 1)}
 	go func() {
 		for {
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go w.carry(client, s.Address)
+			go w.serve(client, s.Address)
 		}
 	}()
 	return w
 }
 
-// Silence has nothing pass, and no connection end, until restore is called.
-func (w *Wire) Silence() (restore func()) {
-	w.silence.Lock()
-	return sync.OnceFunc(w.silence.Unlock)
+// Pause stops forwarding until restore is called. Meanwhile, neither side sees that the other has closed
+// its connection.
+func (w *Proxy) Pause() (restore func()) {
+	w.paused.Lock()
+	return sync.OnceFunc(w.paused.Unlock)
 }
 
-// CutAt ends the next connection on which the client sends text. That arrives or not, and is not answered.
-func (w *Wire) CutAt(text string, arrives bool) { w.cut.Store(&cut{[]byte(text), arrives}) }
+// CutAt closes the next connection on which the client sends text, before the client gets a response. If
+// arrives is set, the server still receives the text.
+func (w *Proxy) CutAt(text string, arrives bool) { w.cut.Store(&cutRule{[]byte(text), arrives}) }
 
-// HasCut reports whether the last CutAt has happened.
-func (w *Wire) HasCut() bool { return w.cut.Load() == nil }
+// HasCut reports whether the last call of CutAt has closed a connection.
+func (w *Proxy) HasCut() bool { return w.cut.Load() == nil }
 
-func (w *Wire) carry(client net.Conn, address string) {
+func (w *Proxy) serve(client net.Conn, address string) {
 	defer client.Close()
 	server, err := net.Dial("tcp", address)
 	if err != nil {
@@ -64,11 +66,11 @@ func (w *Wire) carry(client net.Conn, address string) {
 	go func() {
 		defer client.Close()
 		defer server.Close()
-		w.pass(client, server, func([]byte) bool { return true })
+		w.forward(client, server, func([]byte) bool { return true })
 	}()
-	w.pass(server, client, func(sent []byte) bool {
+	w.forward(server, client, func(sent []byte) bool {
 		c := w.cut.Load()
-		if c == nil || !bytes.Contains(sent, c.at) || !w.cut.CompareAndSwap(c, nil) {
+		if c == nil || !bytes.Contains(sent, c.text) || !w.cut.CompareAndSwap(c, nil) {
 			return true
 		}
 		if client.Close(); c.arrives {
@@ -79,12 +81,12 @@ func (w *Wire) carry(client net.Conn, address string) {
 	_ = server.(*net.TCPConn).CloseWrite()
 }
 
-func (w *Wire) pass(to io.Writer, from io.Reader, lets func([]byte) bool) {
+func (w *Proxy) forward(to io.Writer, from io.Reader, allow func([]byte) bool) {
 	for buffer := make([]byte, 32<<10); ; {
 		n, err := from.Read(buffer)
-		w.silence.RLock()
-		w.silence.RUnlock() //nolint:staticcheck // it only waits for a silence to end
-		if err != nil || !lets(buffer[:n]) {
+		w.paused.RLock()
+		w.paused.RUnlock() //nolint:staticcheck // it only waits for a silence to end
+		if err != nil || !allow(buffer[:n]) {
 			return
 		}
 		if _, err := to.Write(buffer[:n]); err != nil {

@@ -41,7 +41,7 @@ func (a *authority) issue(t testing.TB, name string) tls.Certificate {
 	return sign(t, &x509.Certificate{DNSNames: []string{name}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}, &a.root)
 }
 
-// sign makes a certificate with a new key. Without an issuer it signs itself.
+// sign creates a certificate with a new key. If issuer is nil, the certificate is self-signed.
 func sign(t testing.TB, template *x509.Certificate, issuer *tls.Certificate) tls.Certificate {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)

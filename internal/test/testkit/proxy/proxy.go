@@ -1,6 +1,6 @@
-// Package proxy is a corporate proxy for tests: it takes CONNECT on loopback and reaches nothing but
-// the TLS servers that the test has started through it. These go by made-up names, since Go never
-// proxies a loopback address.
+// Package proxy is an HTTPS proxy for tests. It accepts CONNECT on loopback, and reaches only the TLS servers
+// that the test has registered. These servers have made-up host names, because Go never uses a proxy for a
+// loopback address.
 package proxy
 
 import (
@@ -15,7 +15,7 @@ import (
 	"testing"
 )
 
-// A Proxy runs until its test ends.
+// A Proxy is an HTTPS proxy that runs until its test ends.
 type Proxy struct {
 	// URL is the value for HTTPS_PROXY, and CAFile for SSL_CERT_FILE.
 	URL, CAFile string
@@ -28,7 +28,7 @@ type Proxy struct {
 	tunnels []string
 }
 
-// Start starts a Proxy with a certificate authority of its own.
+// Start starts a Proxy with a new certificate authority.
 func Start(t testing.TB) *Proxy {
 	t.Helper()
 	p := &Proxy{t: t, ca: newAuthority(t), routes: map[string]string{}}
@@ -55,12 +55,12 @@ func (p *Proxy) Serve(name string, handler http.Handler) {
 	p.routes[name+":443"] = server.Listener.Addr().String()
 }
 
-// Env is the environment that sends a child process through the proxy.
+// Env returns the environment variables that make a child process use the proxy.
 func (p *Proxy) Env() []string {
 	return []string{"HTTPS_PROXY=" + p.URL, "NO_PROXY=", "no_proxy=", "SSL_CERT_FILE=" + p.CAFile}
 }
 
-// Client returns a client that goes through the proxy and trusts its authority alone.
+// Client returns a client that uses the proxy, and trusts only the proxy's certificate authority.
 func (p *Proxy) Client() *http.Client {
 	transport := &http.Transport{
 		Proxy:             func(*http.Request) (*url.URL, error) { return url.Parse(p.URL) },
