@@ -44,8 +44,8 @@ func TestAPIErrors(t *testing.T) {
 
 func TestIdempotencyKey(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	srv := s.serve()
+	f := newFixture(t, "")
+	srv := f.serve()
 	post := func(key, body string) apiResponse {
 		return srv.request("POST", "/api/runs?wait=true", body, "Idempotency-Key", key)
 	}
@@ -55,7 +55,7 @@ func TestIdempotencyKey(t *testing.T) {
 	turn := decodeBody[client.Run](t, post("turn", `{"prompt": "hi"}`), http.StatusCreated)
 	flow := decodeBody[client.Run](t, post("flow", draft("1")), http.StatusCreated)
 
-	srv = s.killAndRestart(srv)
+	srv = f.killAndRestart(srv)
 	wantEqual(t, "the repeated turn", decodeBody[client.Run](t, post("turn", `{"prompt": "hi"}`), http.StatusOK).ID, turn.ID)
 	wantEqual(t, "the repeated flow", decodeBody[client.Run](t, post("flow", draft("1")), http.StatusOK).ID, flow.ID)
 	wantProblem(t, post("turn", `{"prompt": "other"}`), http.StatusUnprocessableEntity, turn.ID)
@@ -138,10 +138,10 @@ func TestPromptAndQueueLimits(t *testing.T) {
 
 func TestAFlowStartedByACommandIsInItsConversation(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	srv := s.serve()
-	s.write("flows/one.yaml", "steps: [{id: it, set: 1}]")
-	s.run(0, "flow", "publish", "one")
+	f := newFixture(t, "")
+	srv := f.serve()
+	f.write("flows/one.yaml", "steps: [{id: it, set: 1}]")
+	f.run(0, "flow", "publish", "one")
 	outcome, err := srv.api.PostMessage(t.Context(), "mine", client.Message{Text: "/run one"})
 	check(t, err)
 	history, err := srv.api.History(t.Context(), "mine", "", 10)

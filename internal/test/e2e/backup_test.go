@@ -11,12 +11,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
 	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
 	"errand/internal/client"
+	"errand/internal/core/trace"
 )
 
 // filesUnder returns the paths of the files below a folder, separated by spaces.
@@ -41,14 +43,14 @@ func TestBackupGoesOutsideTheWorkspaceByDefault(t *testing.T) {
 		"there is no home folder": {"", "HOME=", "data/backups"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newFixture(t, c.config)
-			root := filepath.Dir(s.dir)
+			f := newFixture(t, c.config)
+			root := filepath.Dir(f.dir)
 			check(t, os.Mkdir(filepath.Join(root, "home"), 0o755))
 			if c.env != "" {
-				s.env = append(s.env, strings.Replace(c.env, "ROOT", root, 1))
+				f.env = append(f.env, strings.Replace(c.env, "ROOT", root, 1))
 			}
-			stdout, _ := s.run(0, "backup")
-			wantEqual(t, "the workspace", filesUnder(s.dir), "errand.yaml")
+			stdout, _ := f.run(0, "backup")
+			wantEqual(t, "the workspace", filesUnder(f.dir), "errand.yaml")
 
 			dir := filepath.Join(root, c.want)
 			archive := filepath.Join(dir, filesUnder(dir))
@@ -65,8 +67,8 @@ func TestBackupGoesOutsideTheWorkspaceByDefault(t *testing.T) {
 
 func TestStoppedBackupLeavesNoFile(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	s.serve() // It holds the data directory's lock, so commands use the address in server.json.
+	f := newFixture(t, "")
+	f.serve() // It holds the data directory's lock, so commands use the address in server.json.
 	downloading := make(chan struct{})
 	stalled := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, "{}")
@@ -77,14 +79,14 @@ func TestStoppedBackupLeavesNoFile(t *testing.T) {
 		}
 	}))
 	defer stalled.Close()
-	s.write("../data/server.json", toJSON(map[string]string{"url": stalled.URL}))
+	f.write("../data/server.json", toJSON(map[string]string{"url": stalled.URL}))
 
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
-		p := s.start("backup", "copy.zip")
+		p := f.start("backup", "copy.zip")
 		<-downloading
 		p.signal(signal)
 		code := p.wait()
-		wantEqual(t, "the workspace after "+signal.String(), filesUnder(s.dir), "errand.yaml")
+		wantEqual(t, "the workspace after "+signal.String(), filesUnder(f.dir), "errand.yaml")
 		wantEqual(t, "the exit code", code, 1)
 		wantContains(t, p.stderr.String(), "no backup was written")
 	}
@@ -102,11 +104,11 @@ func TestInterruptedRestoreLeavesNoFile(t *testing.T) {
 	check(t, err)
 	fmt.Fprint(database, "never opened")
 	check(t, archive.Close())
-	s := newFixture(t, "")
-	s.write("big.zip", content.String())
+	f := newFixture(t, "")
+	f.write("big.zip", content.String())
 
-	data := filepath.Join(s.dir, "../data")
-	p := s.start("restore", "big.zip")
+	data := filepath.Join(f.dir, "../data")
+	p := f.start("restore", "big.zip")
 	pollUntil(t, "restore has begun", func() bool { return strings.Contains(filesUnder(data), "a.txt") })
 	p.signal(os.Interrupt)
 	wantEqual(t, "the exit code", p.wait(), 1)
@@ -116,20 +118,20 @@ func TestInterruptedRestoreLeavesNoFile(t *testing.T) {
 
 func TestFailedInitLeavesNoFile(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	p := s.startCommand(exec.Command("sh", "-c", `ulimit -f 0; exec "$0" init --config new.yaml`, binary))
+	f := newFixture(t, "")
+	p := f.startCommand(exec.Command("sh", "-c", `ulimit -f 0; exec "$0" init --config new.yaml`, binary))
 	wantEqual(t, "the exit code", p.wait(), 1)
-	wantEqual(t, "the workspace", filesUnder(s.dir), "errand.yaml")
+	wantEqual(t, "the workspace", filesUnder(f.dir), "errand.yaml")
 }
 
 func TestUnsentFilesAreSentAfterRestoreToAnotherPath(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	s := newFixture(t, chat.channelConfig(""))
-	srv := s.serveHealthy()
-	s.write("log.txt", "lines")
+	f := newFixture(t, chat.channelConfig(""))
+	srv := f.serveHealthy()
+	f.write("log.txt", "lines")
 	// A Telegram bot cannot start a chat, so the file for Bob fails permanently.
-	dead := runJSON[client.Page[client.Delivery]](s, 1, "send", "chat/"+userBob, "--file", "log.txt").Items[0]
+	dead := runJSON[client.Page[client.Delivery]](f, 1, "send", "chat/"+userBob, "--file", "log.txt").Items[0]
 	for _, user := range []string{userAlice, userBob} {
 		chat.Say(user, "hello")
 		chat.awaitText(user, "hello")
@@ -139,12 +141,12 @@ func TestUnsentFilesAreSentAfterRestoreToAnotherPath(t *testing.T) {
 	check(t, err)
 	decodeBody[struct{}](t, srv.request("POST", "/api/messages", toJSON(client.SendRequest{To: "chat/" + userAlice, Files: []string{upload.ID}})), http.StatusCreated)
 	srv.terminate()
-	s.run(0, "backup", "copy.zip")
-	check(t, os.RemoveAll(filepath.Join(s.dir, "../data")))
+	f.run(0, "backup", "copy.zip")
+	check(t, os.RemoveAll(filepath.Join(f.dir, "../data")))
 	chat.Intercept(nil)
 
 	moved := newFixture(t, chat.channelConfig(""))
-	moved.run(0, "restore", filepath.Join(s.dir, "copy.zip"))
+	moved.run(0, "restore", filepath.Join(f.dir, "copy.zip"))
 	srv = moved.serveHealthy()
 	moved.start("resend", dead.ID).wait()
 	pollUntil(t, "no message is due", srv.noDeliveryDue)
@@ -153,5 +155,46 @@ func TestUnsentFilesAreSentAfterRestoreToAnotherPath(t *testing.T) {
 		if last := bubbles[len(bubbles)-1]; last.File == nil || string(last.File.Data) != content {
 			t.Errorf("chat %s shows %s, want the file", user, bubbles)
 		}
+	}
+}
+
+func TestBackupWhileServingAndRestore(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "agents: {bot: {kind: echo}}")
+	srv := f.serve()
+	done := srv.startTurn("", "before the backup")
+	srv.awaitReply(done)
+	waiting := srv.startDraft("steps: [{id: gate, approve: Go on}, {id: result, set: went on}]")
+	question := srv.awaitEventType(waiting, trace.QuestionAsked, "")
+	file, err := srv.api.Upload(t.Context(), "notes.txt", strings.NewReader("notes"))
+	check(t, err)
+
+	var busy sync.WaitGroup
+	busy.Go(func() {
+		for range 50 {
+			_, _ = srv.api.Start(t.Context(), client.RunRequest{Prompt: "meanwhile"})
+		}
+	})
+	f.run(0, "backup", "copy.zip")
+	busy.Wait()
+	_, refusal := f.run(2, "backup", "copy.zip")
+	wantContains(t, refusal, "already there")
+	archive := filepath.Join(f.dir, "copy.zip")
+	_, refusal = f.run(1, "restore", archive)
+	wantContains(t, refusal, "already has a database")
+
+	other := newFixture(t, "agents: {bot: {kind: echo}}")
+	other.write("cut.zip", f.read("copy.zip")[:2000])
+	_, refusal = other.run(2, "restore", "cut.zip")
+	wantContains(t, refusal, "cannot be read as a whole backup")
+	other.run(0, "restore", archive)
+	restored := other.serve()
+	wantEqual(t, "the finished run", restored.awaitReply(done), "before the backup")
+	restored.answer(question, "allow")
+	wantEqual(t, "the waiting run", restored.awaitReply(waiting), "went on")
+	_, err = restored.api.PostMessage(t.Context(), "c", client.Message{Files: []string{file.ID}})
+	check(t, err)
+	if info, err := os.Stat(archive); err != nil || info.Mode().Perm()&0o077 != 0 {
+		t.Errorf("others can read the archive: %v, %v", info, err)
 	}
 }

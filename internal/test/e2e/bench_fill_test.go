@@ -33,28 +33,28 @@ func storedID(at time.Time) string {
 // fill runs one turn on the server, and then copies that turn's rows until the database has the given number
 // of runs. Person 0 owns 1% of the runs, and the other people share the rest. It returns the database's size
 // in bytes.
-func (n benchFixture) fill(runs int) int64 {
-	srv := n.serveHealthy()
-	post := n.chat.Say("987654321987654321", benchText)
+func (f benchFixture) fill(runs int) int64 {
+	srv := f.serveHealthy()
+	post := f.chat.Say("987654321987654321", benchText)
 	id := srv.awaitRuns(1)[0]
 	srv.awaitDelivered(id)
 	srv.terminate()
 
-	file := filepath.Join(n.dir, "../data", store.FileName)
+	file := filepath.Join(f.dir, "../data", store.FileName)
 	db, err := sql.Open("sqlite", file)
-	check(n.t, err)
+	check(f.t, err)
 	defer db.Close()
 	db.SetMaxOpenConns(1)
 	exec := func(statement string, args ...any) {
 		_, err := db.Exec(statement, args...)
-		check(n.t, err)
+		check(f.t, err)
 	}
 	exec(`PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -500000; PRAGMA temp_store = MEMORY;
 		CREATE TEMP TABLE copies (run, person, message, age)`)
 	var copiers []string
 	for _, table := range []string{"runs", "steps", "events", "inbox", "deliveries"} {
 		exec(fmt.Sprintf(`CREATE TEMP TABLE first_%s AS SELECT * FROM %[1]s`, table))
-		copiers = append(copiers, n.copyStatement(db, table, map[string]string{"run": id, "person": post.User, "message": post.ID}))
+		copiers = append(copiers, f.copyStatement(db, table, map[string]string{"run": id, "person": post.User, "message": post.ID}))
 	}
 
 	now := time.Now()
@@ -69,36 +69,36 @@ func (n benchFixture) fill(runs int) int64 {
 		}
 		exec(strings.Join(copiers, ";") + `; COMMIT`)
 	}
-	check(n.t, db.Close())
+	check(f.t, db.Close())
 
 	// Sync the file. Otherwise the system would still be writing it during the measurements.
 	written, err := os.OpenFile(file, os.O_RDWR, 0)
-	check(n.t, err)
+	check(f.t, err)
 	defer written.Close()
-	check(n.t, written.Sync())
+	check(f.t, written.Sync())
 	info, err := written.Stat()
-	check(n.t, err)
+	check(f.t, err)
 
-	srv = n.serveHealthy()
+	srv = f.serveHealthy()
 	defer srv.terminate()
-	page, err := srv.api.Runs(n.t.Context(), "", "", 2)
-	check(n.t, err)
-	wantEqual(n.t, "events of a copy", len(srv.events(page.Items[1].ID)), len(srv.events(id)))
-	n.timeAnswer(storedPerson(0), "/usage", fmt.Sprintf(english.UsageLine, "`echo`", (runs-1)/100, 0, 0))
+	page, err := srv.api.Runs(f.t.Context(), "", "", 2)
+	check(f.t, err)
+	wantEqual(f.t, "events of a copy", len(srv.events(page.Items[1].ID)), len(srv.events(id)))
+	f.timeAnswer(storedPerson(0), "/usage", fmt.Sprintf(english.UsageLine, "`echo`", (runs-1)/100, 0, 0))
 	return info.Size()
 }
 
 // copyStatement returns a statement that copies a table's first rows once for each row of the table "copies". The
 // statement moves times back by the copy's age. originals maps a column of "copies" to the text that the
 // column replaces.
-func (n benchFixture) copyStatement(db *sql.DB, table string, originals map[string]string) string {
+func (f benchFixture) copyStatement(db *sql.DB, table string, originals map[string]string) string {
 	var columns string
-	check(n.t, db.QueryRow(`SELECT group_concat(name, ' ' ORDER BY cid) FROM pragma_table_info(?)`, table).Scan(&columns))
+	check(f.t, db.QueryRow(`SELECT group_concat(name, ' ' ORDER BY cid) FROM pragma_table_info(?)`, table).Scan(&columns))
 	var values []string
 	for column := range strings.FieldsSeq(columns) {
 		value := "f." + column
 		condition := func(condition string) (found bool) {
-			check(n.t, db.QueryRow(fmt.Sprintf(`SELECT count(*) > 0 FROM first_%s f WHERE %s`, table, condition)).Scan(&found))
+			check(f.t, db.QueryRow(fmt.Sprintf(`SELECT count(*) > 0 FROM first_%s f WHERE %s`, table, condition)).Scan(&found))
 			return found
 		}
 		if condition("f." + column + " BETWEEN 1e15 AND 1e16 AND typeof(f." + column + ") = 'integer'") {

@@ -22,8 +22,8 @@ func BenchmarkMemory(b *testing.B) {
 	for _, keepAlive := range []string{"30m", "5s"} {
 		b.Run("keep_alive="+keepAlive, func(b *testing.B) {
 			for b.Loop() {
-				n := newBenchFixture(b, botConfig(acpEntry("keep_alive: "+keepAlive)), "bot")
-				srv := n.serveHealthy()
+				f := newBenchFixture(b, botConfig(acpEntry("keep_alive: "+keepAlive)), "bot")
+				srv := f.serveHealthy()
 				chats := *memoryTurns / turnsEach / readings
 				var resident, heap []string
 				for reading := range readings {
@@ -33,12 +33,13 @@ func BenchmarkMemory(b *testing.B) {
 						people.Go(func() {
 							for chat := int(taken.Add(1)); chat <= chats; chat = int(taken.Add(1)) {
 								for range turnsEach {
-									n.timeAnswer(storedPerson(reading*chats+chat), benchText, benchText)
+									f.timeAnswer(storedPerson(reading*chats+chat), benchText, benchText)
 								}
 							}
 						})
 					}
-					if people.Wait(); b.Failed() {
+					people.Wait()
+					if b.Failed() {
 						return
 					}
 					resident = append(resident, fmt.Sprintf("%.1f", srv.residentBytes()/(1<<20)))

@@ -34,13 +34,13 @@ func BenchmarkNodes(b *testing.B) {
 	for _, chats := range []int{30, 100, 300, 600} {
 		for _, count := range []int{0, 1, 3} {
 			b.Run(fmt.Sprintf("%d chats/%d nodes", chats, count), func(b *testing.B) {
-				n := newBenchFixture(b, botConfig(modelEntry(model, "max_turns: 1000")), "bot")
-				servers, database := n.startNodes(count)
-				n.runChats(chats, 1) // which places the conversations
+				f := newBenchFixture(b, botConfig(modelEntry(model, "max_turns: 1000")), "bot")
+				servers, database := f.startNodes(count)
+				f.runChats(chats, 1) // This warm-up assigns each conversation to a node.
 				errandBefore, databaseBefore := cpuTime(servers), cpuTime(database)
 				var delays []time.Duration
 				for b.Loop() {
-					delays = append(delays, n.runChats(chats, turnsEach)...)
+					delays = append(delays, f.runChats(chats, turnsEach)...)
 				}
 				perTurn := func(d time.Duration) float64 { return d.Seconds() * 1000 / float64(len(delays)) }
 				b.ReportMetric(0, "ns/op")
@@ -54,16 +54,16 @@ func BenchmarkNodes(b *testing.B) {
 }
 
 // startNodes starts the servers, and returns the process ids of the servers and of the database.
-func (n benchFixture) startNodes(count int) (servers, database []int) {
+func (f benchFixture) startNodes(count int) (servers, database []int) {
 	if count == 0 {
-		return []int{n.serveHealthy().cmd.Process.Pid}, nil
+		return []int{f.serveHealthy().cmd.Process.Pid}, nil
 	}
-	server := postgres.Start(n.t)
+	server := postgres.Start(f.t)
 	url := server.Database()
-	_, config, _ := strings.Cut(n.read("errand.yaml"), token+"\n")
+	_, config, _ := strings.Cut(f.read("errand.yaml"), token+"\n")
 	var nodes []node
 	for i := range count {
-		nodes = append(nodes, n.launchNode(fmt.Sprint("n", i), url, config)())
+		nodes = append(nodes, f.launchNode(fmt.Sprint("n", i), url, config)())
 		servers = append(servers, nodes[i].cmd.Process.Pid)
 	}
 	awaitNodes(nodes...)
@@ -71,24 +71,24 @@ func (n benchFixture) startNodes(count int) (servers, database []int) {
 }
 
 // runChats runs the turns of all chats, and returns the delay that Errand added to each turn.
-func (n benchFixture) runChats(chats, turns int) []time.Duration {
+func (f benchFixture) runChats(chats, turns int) []time.Duration {
 	delays := make([][]time.Duration, chats)
 	var all sync.WaitGroup
 	for i := range chats {
 		all.Go(func() {
 			user := strconv.Itoa(10_000 + i)
-			time.Sleep(agentTime * time.Duration(i) / time.Duration(chats)) // people do not write in step
+			time.Sleep(agentTime * time.Duration(i) / time.Duration(chats)) // Spread the chats over time.
 			for range turns {
-				earlier, sent := len(n.chat.Bubbles(user)), time.Now()
-				n.chat.Say(user, "ping")
+				earlier, sent := len(f.chat.Bubbles(user)), time.Now()
+				f.chat.Say(user, "ping")
 				// Poll here. The fake's Wait would wake every chat at each frame, and take CPU time from
 				// Errand.
 				var bubbles []channeltest.Bubble
-				for time.Sleep(agentTime); len(bubbles) <= earlier || bubbles[earlier].Open; bubbles = n.chat.Bubbles(user) {
+				for time.Sleep(agentTime); len(bubbles) <= earlier || bubbles[earlier].Open; bubbles = f.chat.Bubbles(user) {
 					time.Sleep(max(5*time.Millisecond, (time.Since(sent)-agentTime)/10))
 				}
 				answer := bubbles[earlier]
-				wantContains(n.t, answer.Text, "ping")
+				wantContains(f.t, answer.Text, "ping")
 				delays[i] = append(delays[i], answer.Frames[len(answer.Frames)-1].At.Sub(sent)-agentTime)
 			}
 		})
@@ -109,7 +109,7 @@ func cpuTime(pids []int) (used time.Duration) {
 		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
 		pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
 		if parent, _ := strconv.Atoi(fields[1]); slices.Contains(pids, pid) || slices.Contains(pids, parent) {
-			for _, field := range fields[11:15] { // its own times, and those of the children that have ended
+			for _, field := range fields[11:15] { // These are the CPU times of the process and of its exited children.
 				ticks, _ := strconv.Atoi(field)
 				used += time.Duration(ticks) * tick
 			}

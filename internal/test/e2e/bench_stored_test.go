@@ -32,16 +32,16 @@ func newBenchFixture(b *testing.B, config, agent string) benchFixture {
 }
 
 // forSubBenchmark returns the same fixture for a sub-benchmark. Processes that it starts end with the sub-benchmark.
-func (n benchFixture) forSubBenchmark(b *testing.B) benchFixture {
-	return benchFixture{&fixture{b, n.dir, n.env}, chatPlatform{n.chat.Platform, b, n.chat.keys}}
+func (f benchFixture) forSubBenchmark(b *testing.B) benchFixture {
+	return benchFixture{&fixture{b, f.dir, f.env}, chatPlatform{f.chat.Platform, b, f.chat.keys}}
 }
 
 // timeAnswer sends text to the bot, and returns how long the final answer took. The answer must contain want.
-func (n benchFixture) timeAnswer(user, text, want string) time.Duration {
-	earlier, sent := len(n.chat.Bubbles(user)), time.Now()
-	n.chat.Say(user, text)
-	answer := n.chat.Wait(n.t, user, func(all []channeltest.Bubble) bool { return len(all) > earlier && !all[earlier].Open })[earlier]
-	wantContains(n.t, answer.Text, want)
+func (f benchFixture) timeAnswer(user, text, want string) time.Duration {
+	earlier, sent := len(f.chat.Bubbles(user)), time.Now()
+	f.chat.Say(user, text)
+	answer := f.chat.Wait(f.t, user, func(all []channeltest.Bubble) bool { return len(all) > earlier && !all[earlier].Open })[earlier]
+	wantContains(f.t, answer.Text, want)
 	return answer.Frames[len(answer.Frames)-1].At.Sub(sent)
 }
 
@@ -66,20 +66,20 @@ func BenchmarkStoredRuns(b *testing.B) {
 		})
 	}
 
-	compare("start", func(n benchFixture) func() time.Duration {
+	compare("start", func(f benchFixture) func() time.Duration {
 		return func() time.Duration {
 			began := time.Now()
-			srv := n.serve()
+			srv := f.serve()
 			defer srv.terminate()
 			return time.Since(began)
 		}
 	})
 	for _, path := range []string{"runs", "status", "runs?status=failed", "runs?search=nowhere", "usage"} {
-		compare("GET "+path, func(n benchFixture) func() time.Duration {
-			srv := n.serveHealthy()
+		compare("GET "+path, func(f benchFixture) func() time.Duration {
+			srv := f.serveHealthy()
 			return func() time.Duration {
 				began := time.Now()
-				decodeBody[struct{}](n.t, srv.request("GET", "/api/"+path, ""), http.StatusOK)
+				decodeBody[struct{}](f.t, srv.request("GET", "/api/"+path, ""), http.StatusOK)
 				return time.Since(began)
 			}
 		})
@@ -100,11 +100,11 @@ func BenchmarkStoredRuns(b *testing.B) {
 		{"usage", busiest, "/usage", "echo"},
 		{"retry", busiest, "/retry", benchText},
 	} {
-		compare("chat "+c.name, func(n benchFixture) func() time.Duration {
-			srv := n.serveHealthy()
+		compare("chat "+c.name, func(f benchFixture) func() time.Duration {
+			srv := f.serveHealthy()
 			sample := func(text, want string) time.Duration {
-				defer pollUntil(n.t, "nothing is owed", srv.noDeliveryDue)
-				return n.timeAnswer(c.from(), text, want)
+				defer pollUntil(f.t, "no delivery is pending", srv.noDeliveryDue)
+				return f.timeAnswer(c.from(), text, want)
 			}
 			sample(benchText, benchText)
 			return func() time.Duration { return sample(c.text, c.want) }

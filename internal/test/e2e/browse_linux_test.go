@@ -21,13 +21,14 @@ import (
 
 // newBrowserFixture returns a fixture that is allowed to read the pages at url. The pages refer to a second
 // server, at the address other. The test fails if anything connects to the second server.
-func newBrowserFixture(t *testing.T) (s *fixture, url, other string) {
+func newBrowserFixture(t *testing.T) (f *fixture, url, other string) {
 	var connections atomic.Int32
 	forbidden := httptest.NewUnstartedServer(http.NotFoundHandler())
 	forbidden.Config.ConnState = func(net.Conn, http.ConnState) { connections.Add(1) }
 	forbidden.Start()
 	t.Cleanup(func() {
-		if forbidden.Close(); connections.Load() > 0 {
+		forbidden.Close()
+		if connections.Load() > 0 {
 			t.Error("the forbidden server was connected to")
 		}
 	})
@@ -48,20 +49,20 @@ func TestBrowse(t *testing.T) {
 	if !outside.Isolate(t) {
 		return
 	}
-	s, url, other := newBrowserFixture(t)
-	stdout, stderr := s.run(0, "browse", url)
+	f, url, other := newBrowserFixture(t)
+	stdout, stderr := f.run(0, "browse", url)
 	wantContains(t, stdout, "Title: Sums\nURL: "+url+"\n\n# Total\n\nPending␛[2J")
 	wantContains(t, stderr, "200 GET "+url)
 
-	for target, why := range map[string]string{other: "loopback", url + "/away": "loopback", "file:///none": "scheme", s.serve().url: "Errand's own port"} {
-		wantContains(t, runJSON[struct{ Error string }](s, 1, "browse", target).Error, "blocked", why)
+	for target, why := range map[string]string{other: "loopback", url + "/away": "loopback", "file:///none": "scheme", f.serve().url: "Errand's own port"} {
+		wantContains(t, runJSON[struct{ Error string }](f, 1, "browse", target).Error, "blocked", why)
 	}
-	s.run(2, "browse")
+	f.run(2, "browse")
 
 	corporate := proxy.Start(t)
 	corporate.Serve("docs.test", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "By way of the proxy") }))
-	s.env = append(s.env, corporate.Env()...)
-	if got := runJSON[browser.Page](s, 0, "browse", "docs.test"); got != (browser.Page{URL: "https://docs.test", Markdown: "By way of the proxy"}) {
+	f.env = append(f.env, corporate.Env()...)
+	if got := runJSON[browser.Page](f, 0, "browse", "docs.test"); got != (browser.Page{URL: "https://docs.test", Markdown: "By way of the proxy"}) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -92,14 +93,14 @@ func TestBrowseInChromium(t *testing.T) {
 	if !outside.Isolate(t) {
 		return
 	}
-	s, url, other := newBrowserFixture(t)
+	f, url, other := newBrowserFixture(t)
 	wantGone := func(folder string) {
 		t.Helper()
 		if leftovers := findLeftovers(folder); len(leftovers) > 0 {
 			t.Errorf("left behind: %v", leftovers)
 		}
 	}
-	p := s.start("browse", "--browser", url)
+	p := f.start("browse", "--browser", url)
 	if code := p.wait(); code != 0 {
 		t.Fatalf("exit %d", code)
 	}
@@ -108,12 +109,12 @@ func TestBrowseInChromium(t *testing.T) {
 	wantGone(awaitChromiumFolder(p))
 
 	// Chromium exits when its pipes close. A stopped Chromium cannot exit, so Errand must kill it.
-	p = s.start("browse", "--browser", url+"/slow")
+	p = f.start("browse", "--browser", url+"/slow")
 	folder := awaitChromiumFolder(p)
 	var pid int
 	_, err := fmt.Sscanf(p.stderr.String(), "started Chromium: process %d", &pid)
 	check(t, err)
-	s.serve().kill()
+	f.serve().kill()
 	if len(findLeftovers(folder)) < 2 {
 		t.Fatal("a server that started beside the command ended its browser")
 	}
@@ -122,6 +123,6 @@ func TestBrowseInChromium(t *testing.T) {
 	if len(findLeftovers(folder)) < 2 {
 		t.Fatal("the kill left nothing to clear up")
 	}
-	s.serve()
+	f.serve()
 	wantGone(folder)
 }

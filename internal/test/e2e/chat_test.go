@@ -16,8 +16,8 @@ import (
 
 func TestThoughtsAndToolsStayOutOfTheChat(t *testing.T) {
 	onTelegramAndWeCom(t, func(t *testing.T, chat chatPlatform) {
-		s := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig(""))
-		srv := s.serveHealthy()
+		f := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig(""))
+		srv := f.serveHealthy()
 		chat.Say(userAlice, `@@think pondering @@say "Let me look." @@fail grep "no such file" @@say "It is " 42.`)
 		id := srv.awaitRuns(1)[0]
 		srv.awaitDelivered(id)
@@ -26,7 +26,7 @@ func TestThoughtsAndToolsStayOutOfTheChat(t *testing.T) {
 		wantAbsent(t, toJSON(chat.Calls(userAlice)), "pondering", "no such file")
 		wantEqual(t, "the traced thought", srv.traceText(id, trace.Thought), "pondering")
 		wantEqual(t, "the traced text", srv.traceText(id, trace.Text), "Let me look.It is 42.")
-		shown, _ := s.run(0, "show", id)
+		shown, _ := f.run(0, "show", id)
 		wantContains(t, shown, "received by chat", "pondering", "Let me look.", "grep failed: no such file", "It is 42.", "accepted by the platform")
 	})
 }
@@ -41,9 +41,9 @@ func TestChannelsThroughAProxy(t *testing.T) {
 	work := chatPlatform{wecomtest.New(wecomtest.Options{}), t, weComKeys("wss://wecom.test")}
 	corporate.Serve("telegram.test", phone.Platform)
 	corporate.Serve("wecom.test", work.Platform)
-	s := newFixture(t, "channels:\n  phone: "+phone.channelEntry("")+"\n  work: "+work.channelEntry("")+"\n")
-	s.env = append(s.env, corporate.Env()...)
-	s.serveHealthy()
+	f := newFixture(t, "channels:\n  phone: "+phone.channelEntry("")+"\n  work: "+work.channelEntry("")+"\n")
+	f.env = append(f.env, corporate.Env()...)
+	f.serveHealthy()
 
 	for _, chat := range []chatPlatform{phone, work} {
 		chat.Say(userAlice, "tunnelled")
@@ -56,12 +56,12 @@ func TestHistorySurvivesAKill(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
 	model := openaitest.Start(t, func(r openaitest.Request) openaitest.Reply { return openaitest.Say("re ", r.Prompt()) })
-	s := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+	srv := f.serveHealthy()
 	chat.Say(userAlice, "one")
 	srv.awaitDelivered(srv.awaitRuns(1)...)
 
-	s.killAndRestart(srv)
+	f.killAndRestart(srv)
 	chat.Say(userBob, "other")
 	chat.awaitText(userBob, "re other")
 	chat.Say(userAlice, "two")
@@ -84,7 +84,7 @@ func TestMaxTurns(t *testing.T) {
 	srv.wantLoad(2, 2)
 	first.Pass()
 	third := gate.Wait()
-	wantEqual(t, "next in line", third.Label, "c")
+	wantEqual(t, "the next turn", third.Label, "c")
 	srv.wantLoad(2, 1)
 
 	second.Pass()
@@ -97,13 +97,13 @@ func TestMaxTurns(t *testing.T) {
 
 func TestCancelClosesTheBubble(t *testing.T) {
 	onTelegramAndWeCom(t, func(t *testing.T, chat chatPlatform) {
-		s := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig(""))
-		srv := s.serveHealthy()
+		f := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig(""))
+		srv := f.serveHealthy()
 		chat.Say(userAlice, "@@say partly @@hang")
 		chat.awaitDraft(userAlice, "partly")
 		id := srv.awaitRuns(1)[0]
 
-		wantEqual(t, "the cancelled run", runJSON[client.Run](s, 0, "cancel", id).ID, id)
+		wantEqual(t, "the cancelled run", runJSON[client.Run](f, 0, "cancel", id).ID, id)
 		wantEqual(t, "status", srv.awaitSettled(id).Status, "cancelled")
 		wantEqual(t, "bubbles", len(chat.awaitText(userAlice, english.Cancelled)), 1)
 		chat.Say(userAlice, "@@say next")
@@ -120,8 +120,8 @@ func TestSecretsAreMasked(t *testing.T) {
 		openaitest.Reply{Reasoning: []string{head, tail}, Chunks: []string{"The key is " + head}, Gate: gate, Rest: []string{tail + "."}},
 		openaitest.Reply{Error: "no use for " + wecomtest.Secret + " or " + token},
 	))
-	s := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+	srv := f.serveHealthy()
 	chat.Say(userAlice, "Is it "+key+"?")
 	chat.awaitDraft(userAlice, "The key is")
 	close(gate)
@@ -133,7 +133,7 @@ func TestSecretsAreMasked(t *testing.T) {
 	srv.awaitOutput(srv.stderr, "no use for [secret] or [secret]")
 	seen := []string{toJSON(chat.Calls(userAlice)), toJSON(model.Requests()), srv.stderr.String()}
 	for _, id := range ids {
-		record, _ := s.run(0, "show", "--json", id)
+		record, _ := f.run(0, "show", "--json", id)
 		wantContains(t, record, "[secret]")
 		seen = append(seen, record)
 	}

@@ -7,7 +7,7 @@ import (
 
 func TestUnknownCommandsFailWithASuggestion(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
+	f := newFixture(t, "")
 	for args, suggestion := range map[string]string{
 		"foo":               "choose from answer, ask, ",
 		"sevre":             `did you mean "serve"?`,
@@ -25,7 +25,7 @@ func TestUnknownCommandsFailWithASuggestion(t *testing.T) {
 		"service instal -h": `did you mean "install"?`,
 	} {
 		t.Run(args, func(t *testing.T) {
-			p := s.start(strings.Fields(args)...)
+			p := f.start(strings.Fields(args)...)
 			wantEqual(t, "the exit code", p.wait(), 2)
 			wantEqual(t, "stdout", p.stdout.String(), "")
 			wantContains(t, p.stderr.String(), "unknown command", suggestion)
@@ -35,11 +35,11 @@ func TestUnknownCommandsFailWithASuggestion(t *testing.T) {
 
 func TestHelpSucceeds(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
+	f := newFixture(t, "")
 	for _, args := range []string{"", "help", "flow", "help flow check", "flow check a.yaml --help", "completion", "help help"} {
-		stdout, _ := s.run(0, strings.Fields(args)...)
+		stdout, _ := f.run(0, strings.Fields(args)...)
 		wantContains(t, stdout, "Usage:")
 	}
-	stdout, _ := s.run(0, "completion", "bash")
+	stdout, _ := f.run(0, "completion", "bash")
 	wantContains(t, stdout, "__start_errand")
 }

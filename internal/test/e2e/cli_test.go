@@ -14,7 +14,7 @@ import (
 
 func TestExitCodes(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, botConfig(acpEntry("")))
+	f := newFixture(t, botConfig(acpEntry("")))
 	for _, c := range []struct {
 		args           []string
 		code           int
@@ -33,7 +33,7 @@ func TestExitCodes(t *testing.T) {
 		{[]string{"sevre"}, 2, "", "serve"},
 		{[]string{"status", "--config", "absent.yaml"}, 2, "", "absent.yaml"},
 	} {
-		stdout, stderr := s.run(c.code, c.args...)
+		stdout, stderr := f.run(c.code, c.args...)
 		wantEqual(t, "stdout of "+strings.Join(c.args, " "), stdout, c.stdout)
 		wantContains(t, stderr, c.stderr)
 	}
@@ -41,59 +41,59 @@ func TestExitCodes(t *testing.T) {
 
 func TestJSONResults(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, botConfig(acpEntry("")))
-	good := runJSON[client.Run](s, 0, "ask", "@@tool look found @@say hello")
+	f := newFixture(t, botConfig(acpEntry("")))
+	good := runJSON[client.Run](f, 0, "ask", "@@tool look found @@say hello")
 	wantEqual(t, "a success", good.Status+" "+string(good.Output), `succeeded "hello"`)
-	bad := runJSON[client.Run](s, 1, "ask", "@@error broke")
+	bad := runJSON[client.Run](f, 1, "ask", "@@error broke")
 	wantContains(t, bad.Status+" "+bad.Error, "failed ", "broke")
 
-	wantEqual(t, "show", toJSON(runJSON[client.Run](s, 0, "show", good.ID)), toJSON(good))
-	if failed := runJSON[client.Page[client.Run]](s, 0, "runs", "--status", "failed").Items; len(failed) != 1 || failed[0].ID != bad.ID {
+	wantEqual(t, "show", toJSON(runJSON[client.Run](f, 0, "show", good.ID)), toJSON(good))
+	if failed := runJSON[client.Page[client.Run]](f, 0, "runs", "--status", "failed").Items; len(failed) != 1 || failed[0].ID != bad.ID {
 		t.Errorf("the failed runs are %+v", failed)
 	}
-	wantEqual(t, "serving", runJSON[client.Status](s, 0, "status").Serving, false)
-	wantContains(t, runJSON[struct{ Go string }](s, 0, "version").Go, "go1.")
-	wantContains(t, runJSON[struct{ Error string }](s, 1, "show", "none").Error, "no run")
+	wantEqual(t, "serving", runJSON[client.Status](f, 0, "status").Serving, false)
+	wantContains(t, runJSON[struct{ Go string }](f, 0, "version").Go, "go1.")
+	wantContains(t, runJSON[struct{ Error string }](f, 1, "show", "none").Error, "no run")
 }
 
 func TestCommandsWorkWithoutAConfig(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	check(t, os.Remove(filepath.Join(s.dir, "errand.yaml")))
-	answer, _ := s.run(0, "ask", "--agent", "echo", "hello")
+	f := newFixture(t, "")
+	check(t, os.Remove(filepath.Join(f.dir, "errand.yaml")))
+	answer, _ := f.run(0, "ask", "--agent", "echo", "hello")
 	wantEqual(t, "with no config", answer, "hello\n")
-	s.run(0, "init")
-	wantEqual(t, "runs from before init", len(runJSON[client.Page[client.Run]](s, 0, "runs").Items), 1)
+	f.run(0, "init")
+	wantEqual(t, "runs from before init", len(runJSON[client.Page[client.Run]](f, 0, "runs").Items), 1)
 }
 
 func TestConfigFaults(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	s.write("errand.yaml", "lisen: 8700\nagents:\n  bot:\n    kind: echo\n    timeout: 5\ntoken: ${UNSET}\n")
-	_, stderr := s.run(2, "serve")
+	f := newFixture(t, "")
+	f.write("errand.yaml", "lisen: 8700\nagents:\n  bot:\n    kind: echo\n    timeout: 5\ntoken: ${UNSET}\n")
+	_, stderr := f.run(2, "serve")
 	wantContains(t, stderr, `errand.yaml:1:1: unknown key "lisen"`, `did you mean "listen"`, "errand.yaml:5:14: ", "errand.yaml:6:8: ${UNSET}")
-	wantEqual(t, "faults in JSON", len(runJSON[struct{ Faults []client.Fault }](s, 2, "status").Faults), 3)
+	wantEqual(t, "faults in JSON", len(runJSON[struct{ Faults []client.Fault }](f, 2, "status").Faults), 3)
 }
 
 func TestDirectoryLock(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	srv := s.serve()
-	_, stderr := s.run(1, "serve")
+	f := newFixture(t, "")
+	srv := f.serve()
+	_, stderr := f.run(1, "serve")
 	wantContains(t, stderr, "already serving")
-	wantEqual(t, "the server that commands reach", runJSON[client.Status](s, 0, "status").URL, srv.url)
+	wantEqual(t, "the server that commands reach", runJSON[client.Status](f, 0, "status").URL, srv.url)
 
 	srv.kill()
-	wantEqual(t, "serving after a kill", runJSON[client.Status](s, 0, "status").Serving, false)
+	wantEqual(t, "serving after a kill", runJSON[client.Status](f, 0, "status").Serving, false)
 }
 
 func TestTwoCommandsWithNoServer(t *testing.T) {
 	t.Parallel()
 	gate := acptest.NewGate(t)
-	s := newFixture(t, botConfig(acpEntry("")))
-	owner := s.start("ask", gate.Directive("")+" @@say owner")
+	f := newFixture(t, botConfig(acpEntry("")))
+	owner := f.start("ask", gate.Directive("")+" @@say owner")
 	first := gate.Wait()
-	guest := s.start("ask", gate.Directive("")+" @@say guest")
+	guest := f.start("ask", gate.Directive("")+" @@say guest")
 	second := gate.Wait()
 
 	first.Pass()
@@ -106,7 +106,7 @@ func TestTwoCommandsWithNoServer(t *testing.T) {
 
 	var processes []*process
 	for i := range 4 {
-		processes = append(processes, s.start("ask", "--agent", "echo", strconv.Itoa(i)))
+		processes = append(processes, f.start("ask", "--agent", "echo", strconv.Itoa(i)))
 	}
 	for i, p := range processes {
 		wantEqual(t, "exit code", p.wait(), 0)
@@ -118,8 +118,8 @@ func TestTerminalEscapesAreHarmless(t *testing.T) {
 	t.Parallel()
 	const escapes = "\x1b[2J\x1b]0;title\a\u009b1m\rover\b\u202evisible"
 	quoted := strconv.Quote(escapes)
-	s := newFixture(t, botConfig(acpEntry("")))
-	r := runJSON[client.Run](s, 0, "ask", escapes+"\n@@think "+quoted+" @@fail "+quoted+" "+quoted+" @@say "+quoted)
+	f := newFixture(t, botConfig(acpEntry("")))
+	r := runJSON[client.Run](f, 0, "ask", escapes+"\n@@think "+quoted+" @@fail "+quoted+" "+quoted+" @@say "+quoted)
 	var answer string
 	check(t, json.Unmarshal(r.Output, &answer))
 	wantEqual(t, "the answer in JSON", answer, escapes)
@@ -132,7 +132,7 @@ func TestTerminalEscapesAreHarmless(t *testing.T) {
 		{0, []string{"show", r.ID}},
 		{0, []string{"runs"}},
 	} {
-		stdout, stderr := s.run(c.code, c.args...)
+		stdout, stderr := f.run(c.code, c.args...)
 		wantContains(t, stdout, "visible")
 		wantAbsent(t, stdout+stderr, "\x1b", "\a", "\u009b", "\r", "\b", "\u202e")
 	}

@@ -29,43 +29,43 @@ type clusterWorkload struct {
 
 func TestThreeNodesUnderFaults(t *testing.T) {
 	database := postgres.Start(t)
-	f := &clusterWorkload{workload: newWorkload(t), database: database.Database()}
-	for _, name := range []string{"a", "b", "c"} { // the first gets the bots and the clock
-		f.nodes = append(f.nodes, f.startNode(name))
-		awaitNodes(f.nodes...)
+	w := &clusterWorkload{workload: newWorkload(t), database: database.Database()}
+	for _, name := range []string{"a", "b", "c"} { // The first node gets the bots and the schedules.
+		w.nodes = append(w.nodes, w.startNode(name))
+		awaitNodes(w.nodes...)
 	}
-	f.say("keyed", userBob, "hello.")
+	w.say("keyed", userBob, "hello.")
 
-	f.injectFault("a kill", "keyed", func(n node) { n.kill() })
-	f.nodes[0] = f.startNode(f.nodes[0].name)
+	w.injectFault("a kill", "keyed", func(n node) { n.kill() })
+	w.nodes[0] = w.startNode(w.nodes[0].name)
 
-	f.injectFault("a freeze", "keyless", func(n node) {
+	w.injectFault("a freeze", "keyless", func(n node) {
 		n.signal(syscall.SIGSTOP)
 		t.Cleanup(func() { n.signal(syscall.SIGCONT) })
 	})
-	resumed := f.nodes[0]
+	resumed := w.nodes[0]
 	resumed.signal(syscall.SIGCONT)
 	resumed.awaitOutput(resumed.stderr, "lost its lease")
-	f.nodes[0].server = resumed.awaitRejoin()
+	w.nodes[0].server = resumed.awaitRejoin()
 
-	f.injectFault("a crash of the database", "keyed", func(node) {
+	w.injectFault("a crash of the database", "keyed", func(node) {
 		database.Crash()
 		for i := range 10 {
-			f.sayInRandomChat(fmt.Sprint("unstored ", i))
+			w.sayInRandomChat(fmt.Sprint("unstored ", i))
 		}
 		database.Resume()
 	})
-	f.injectFault("a SIGTERM", "keyed", func(n node) { n.terminate() })
+	w.injectFault("a SIGTERM", "keyed", func(n node) { n.terminate() })
 
-	f.waitUntilDone()
-	f.checkChats()
-	f.checkOrder()
-	f.checkFlows()
-	f.checkTicks()
+	w.waitUntilDone()
+	w.checkChats()
+	w.checkOrder()
+	w.checkFlows()
+	w.checkTicks()
 }
 
-func (f *clusterWorkload) startNode(name string) node {
-	return f.launchNode(name, f.database, f.config)()
+func (w *clusterWorkload) startNode(name string) node {
+	return w.launchNode(name, w.database, w.config)()
 }
 
 // awaitRejoin waits until a node has rejoined the cluster, and returns its server, which has a new port.
@@ -82,57 +82,59 @@ func (n node) awaitRejoin() (again *server) {
 
 // injectFault applies a fault to the node that holds a channel, and moves that node to the front of the list. It
 // generates load before the fault, and until all work that was running at the fault has finished.
-func (f *clusterWorkload) injectFault(fault, channel string, do func(node)) {
-	awaitNodes(f.nodes...)
-	f.nodes = holderFirst(channel, f.nodes)
-	f.srv = f.nodes[1].server
+func (w *clusterWorkload) injectFault(fault, channel string, do func(node)) {
+	awaitNodes(w.nodes...)
+	w.nodes = holderFirst(channel, w.nodes)
+	w.srv = w.nodes[1].server
 	for i := range 20 {
-		f.addLoad(fmt.Sprint("before ", fault, " ", i))
+		w.addLoad(fmt.Sprint("before ", fault, " ", i))
 	}
 
 	faultTime := time.Now()
-	do(f.nodes[0])
+	do(w.nodes[0])
 	var probes []chatMessage
-	for name := range f.platforms {
+	for name := range w.platforms {
 		for _, user := range []string{userAlice, userBob} {
-			f.say(name, user, fmt.Sprintf("after %s, %s on %s.", fault, user, name))
-			probes = append(probes, f.messages[len(f.messages)-1])
+			w.say(name, user, fmt.Sprintf("after %s, %s on %s.", fault, user, name))
+			probes = append(probes, w.messages[len(w.messages)-1])
 		}
 	}
-	stopLoad := f.loadInBackground("during " + fault)
+	stopLoad := w.loadInBackground("during " + fault)
 	for _, probe := range probes {
-		f.platforms[probe.channel].Wait(f.t, probe.user, func(bubbles []channeltest.Bubble) bool {
+		w.platforms[probe.channel].Wait(w.t, probe.user, func(bubbles []channeltest.Bubble) bool {
 			return slices.ContainsFunc(bubbles, func(b channeltest.Bubble) bool { return strings.Contains(b.Text, "re "+probe.text) })
 		})
 	}
-	pollUntil(f.t, "the schedule has fired, and no run from before is at work", func() bool {
-		ticks, err := f.srv.api.Ticks(f.t.Context(), "pulse", "", 1)
-		check(f.t, err)
-		running, err := f.srv.api.Runs(f.t.Context(), "running", "", 500)
-		check(f.t, err)
+	pollUntil(w.t, "the schedule has fired, and no run from before is at work", func() bool {
+		ticks, err := w.srv.api.Ticks(w.t.Context(), "pulse", "", 1)
+		check(w.t, err)
+		running, err := w.srv.api.Runs(w.t.Context(), "running", "", 500)
+		check(w.t, err)
 		return ticks.Items[0].At.After(faultTime) && !slices.ContainsFunc(running.Items, func(r client.Run) bool { return r.Created.Before(faultTime) })
 	})
 	took := time.Since(faultTime)
 	stopLoad()
-	if f.t.Logf("after %s, work resumed in %.1f s", fault, took.Seconds()); took > maxFailoverTime {
-		f.t.Errorf("that is over %s", maxFailoverTime)
+	w.t.Logf("after %s, work resumed in %.1f s", fault, took.Seconds())
+	if took > maxFailoverTime {
+		w.t.Errorf("that is over %s", maxFailoverTime)
 	}
 }
 
-func (f *clusterWorkload) sayInRandomChat(text string) {
-	f.say([]string{"keyless", "keyed"}[f.random.IntN(2)], []string{userAlice, userBob}[f.random.IntN(2)], text+".")
-	time.Sleep(time.Duration(f.random.IntN(100)) * time.Millisecond) // the moment of the fault is what varies
+func (w *clusterWorkload) sayInRandomChat(text string) {
+	w.say([]string{"keyless", "keyed"}[w.random.IntN(2)], []string{userAlice, userBob}[w.random.IntN(2)], text+".")
+	time.Sleep(time.Duration(w.random.IntN(100)) * time.Millisecond) // The random sleep varies the moment of the fault.
 }
 
-func (f *clusterWorkload) addLoad(text string) {
-	if f.sayInRandomChat(text); f.random.IntN(3) == 0 {
-		f.flows[strings.ReplaceAll(text, " ", "-")] = ""
-		f.actAsOperator()
+func (w *clusterWorkload) addLoad(text string) {
+	w.sayInRandomChat(text)
+	if w.random.IntN(3) == 0 {
+		w.flows[strings.ReplaceAll(text, " ", "-")] = ""
+		w.actAsOperator()
 	}
 }
 
 // loadInBackground generates load until stop is called. The caller must not use the workload meanwhile.
-func (f *clusterWorkload) loadInBackground(text string) (stop func()) {
+func (w *clusterWorkload) loadInBackground(text string) (stop func()) {
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -140,10 +142,10 @@ func (f *clusterWorkload) loadInBackground(text string) (stop func()) {
 			select {
 			case <-stopping:
 				return
-			case <-f.t.Context().Done():
+			case <-w.t.Context().Done():
 				return
 			case <-time.After(300 * time.Millisecond):
-				f.addLoad(fmt.Sprint(text, " ", i))
+				w.addLoad(fmt.Sprint(text, " ", i))
 			}
 		}
 	}()
@@ -151,13 +153,13 @@ func (f *clusterWorkload) loadInBackground(text string) (stop func()) {
 }
 
 // checkOrder checks that each chat's turns ran one at a time, in the order in which they were received.
-func (f *clusterWorkload) checkOrder() {
+func (w *clusterWorkload) checkOrder() {
 	last := map[string]client.Run{}
-	for _, r := range slices.Backward(f.runsFrom("chat")) {
+	for _, r := range slices.Backward(w.runsFrom("chat")) {
 		if before := last[r.Chat]; r.Started.Before(before.Ended) {
-			f.t.Errorf("%q began at %s, and %q ended at %s", r.Prompt, r.Started, before.Prompt, before.Ended)
+			w.t.Errorf("%q began at %s, and %q ended at %s", r.Prompt, r.Started, before.Prompt, before.Ended)
 		}
 		last[r.Chat] = r
 	}
-	wantEqual(f.t, "chats", len(last), 4)
+	wantEqual(w.t, "chats", len(last), 4)
 }

@@ -40,7 +40,7 @@ func TestSeveralNodes(t *testing.T) {
 
 func testAnyNodeServesAnyCall(t *testing.T, database string) {
 	config := botConfig(acpEntry("nodes: [a]"))
-	awaitA := newFixture(t, "").launchNode("a", database, config) // on a database that has no tables yet
+	awaitA := newFixture(t, "").launchNode("a", database, config) // Both nodes start at once, on a database with no tables.
 	b, a := startNode(t, "b", database, config), awaitA()
 	awaitNodes(a, b)
 	ctx := t.Context()
@@ -62,7 +62,7 @@ func testAnyNodeServesAnyCall(t *testing.T, database string) {
 	check(t, err)
 	wantEqual(t, "answer", b.awaitReply(asking), "allow_once")
 	wantProblem(t, b.request("POST", "/api/runs/"+asking+"/cancel", "{}"), http.StatusConflict, "already ended")
-	wantEqual(t, "the last in line", b.awaitReply(waiting[5]), "5")
+	wantEqual(t, "the last queued turn", b.awaitReply(waiting[5]), "5")
 	wantContains(t, a.awaitReply(a.startTurn("talk", "@@recall")), "say 0\n@@say 1\n@@say 2\n@@say 3\n@@say 4\n@@say 5\n")
 
 	// Only one node runs the schedules, so one of these two calls is forwarded to the other node.
@@ -96,10 +96,10 @@ func testAnyNodeServesAnyCall(t *testing.T, database string) {
 	// With no token in the config, each data directory gets the cluster's shared token.
 	var kept []string
 	for range 2 {
-		s := newFixture(t, "")
-		s.write("errand.yaml", "data: ../data\ndatabase: "+database)
-		s.run(0, "status")
-		kept = append(kept, s.read("../data/token"))
+		f := newFixture(t, "")
+		f.write("errand.yaml", "data: ../data\ndatabase: "+database)
+		f.run(0, "status")
+		kept = append(kept, f.read("../data/token"))
 	}
 	wantEqual(t, "the second token", kept[1], kept[0])
 	a.terminate()
@@ -199,7 +199,7 @@ func testConversationStaysOnItsNode(t *testing.T, database string) {
 	// The conversation survives a restart of its node, although another node is available meanwhile.
 	b := startNode(t, "b", database, config)
 	a.terminate()
-	pollUntil(t, "the other has taken over", func() bool { return b.status().Channels[0].Node == "b" })
+	pollUntil(t, "node b has taken over", func() bool { return b.status().Channels[0].Node == "b" })
 	a = a.fixture.launchNode("a", database, config)()
 	awaitNodes(a, b)
 	chat.Say(userAlice, "@@recall")
@@ -211,10 +211,10 @@ func testConversationStaysOnItsNode(t *testing.T, database string) {
 	chat.wantChat(userAlice, "remember", "@@say remember", english.MemoryLost+"\n\nmoved")
 
 	// A message that no node can have tried to send is not labelled as a repeat.
-	c := startNode(t, "c", database, "") // which has no bot
+	c := startNode(t, "c", database, "") // This node has no bot.
 	b.terminate()
 	sending := b.fixture.start("--config", "b.yaml", "send", "chat/"+userAlice, "meanwhile")
-	pollUntil(t, "it is owed", func() bool { return !c.noDeliveryDue() })
+	pollUntil(t, "the message is pending", func() bool { return !c.noDeliveryDue() })
 	startNode(t, "d", database, config)
 	wantEqual(t, "exit", sending.wait(), 0)
 	wantEqual(t, "the last bubble", chat.Bubbles(userAlice)[3].Text, "meanwhile")
@@ -233,27 +233,27 @@ func testAnyNodeAcceptsCallbacks(t *testing.T, database string) {
 }
 
 func testMigrateToPostgres(t *testing.T, database string) {
-	s := restoreRelease(t, "testdata/released/1")
+	f := restoreRelease(t, "testdata/released/1")
 	// Replace the release's config, because a server would try to connect to its bots and agents.
 	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) }))
 	t.Cleanup(down.Close)
-	s.writeConfig(fmt.Sprintf(`database: %s
+	f.writeConfig(fmt.Sprintf(`database: %s
 channels: {phone: {kind: telegram, token: "123456:not-a-real-token", url: %q}}
 schedules: {digest: {cron: "@yearly", agent: echo, prompt: Summarise.}}
 `, database, down.URL))
-	_, stderr := s.run(1, "serve")
+	_, stderr := f.run(1, "serve")
 	wantContains(t, stderr, "errand migrate")
-	stdout, _ := s.run(0, "migrate")
+	stdout, _ := f.run(0, "migrate")
 	wantContains(t, stdout, "runs", "compared")
-	_, stderr = s.run(1, "migrate")
+	_, stderr = f.run(1, "migrate")
 	wantContains(t, stderr, "nothing was copied")
-	s.serve()
-	s.checkReleasedData()
+	f.serve()
+	f.checkReleasedData()
 }
 
-func testDisconnectedNodeStopsItsAgents(t *testing.T, database string, wire *postgres.Proxy) {
+func testDisconnectedNodeStopsItsAgents(t *testing.T, database string, proxy *postgres.Proxy) {
 	config := botConfig(acpEntry("repeatable: true"))
-	a := startNode(t, "a", wire.URL, "lease: 5s\n"+config)
+	a := startNode(t, "a", proxy.URL, "lease: 5s\n"+config)
 	gate := acptest.NewGate(t)
 	id := a.startTurn("", "@@pid "+gate.Directive("at work"))
 	pid, err := strconv.Atoi(a.awaitEventType(id, trace.Text, "").Text)
@@ -261,7 +261,7 @@ func testDisconnectedNodeStopsItsAgents(t *testing.T, database string, wire *pos
 	gate.Wait()
 	b := startNode(t, "b", database, config)
 
-	restore := wire.Pause()
+	restore := proxy.Pause()
 	defer restore()
 	second := gate.Wait()
 	wantEqual(t, "the first agent lives beside the second", acptest.Alive(pid), false)
@@ -269,6 +269,6 @@ func testDisconnectedNodeStopsItsAgents(t *testing.T, database string, wire *pos
 	b.awaitReply(id)
 
 	restore()
-	pollUntil(t, "it has joined again", func() bool { return len(b.status().Nodes) == 2 })
+	pollUntil(t, "the node has rejoined", func() bool { return len(b.status().Nodes) == 2 })
 	wantContains(t, a.stderr.String(), "lost its lease")
 }

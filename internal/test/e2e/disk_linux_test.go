@@ -39,9 +39,9 @@ func TestFullDisk(t *testing.T) {
 		model := openaitest.Start(t, func(r openaitest.Request) openaitest.Reply {
 			return openaitest.Reply{Chunks: []string{"re "}, Gate: gate, Rest: []string{r.Prompt()}}
 		})
-		s := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
-		data := filepath.Join(s.dir, "../data")
-		srv := s.awaitServer(s.startCommand(onSmallDisk(data, binary, "serve", "--json")))
+		f := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+		data := filepath.Join(f.dir, "../data")
+		srv := f.awaitServer(f.startCommand(onSmallDisk(data, binary, "serve", "--json")))
 		srv.awaitHealth("ok")
 		chat.Say(userAlice, "before")
 		model.Await(0)
@@ -59,7 +59,7 @@ func TestFullDisk(t *testing.T) {
 		wantContains(t, srv.status().StorageProblem, "the disk is full")
 		checkup, err := srv.api.Checkup(t.Context(), client.CheckupRequest{})
 		check(t, err)
-		wantEqual(t, "the doctor is content", checkup.OK, false)
+		wantEqual(t, "the doctor reports OK", checkup.OK, false)
 		wantContains(t, toJSON(checkup), "the disk is full")
 
 		check(t, os.Remove(filler))

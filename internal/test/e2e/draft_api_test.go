@@ -49,13 +49,13 @@ func (s *server) uploadZip(fill func(*zip.Writer) error) *client.Document {
 func TestDraftFromUploadLocatesQuotes(t *testing.T) {
 	t.Parallel()
 	skill, validAnswer := expensesSkill(t)
-	s, _ := newScriptedFixture(t, validAnswer)
-	srv := s.serve()
+	f, _ := newScriptedFixture(t, validAnswer)
+	srv := f.serve()
 	doc := srv.uploadZip(func(w *zip.Writer) error { return w.AddFS(os.DirFS(skill)) })
 	r := decodeBody[client.Run](t, srv.request("POST", "/api/flow-drafts?wait=true", toJSON(client.DraftRequest{Document: doc})), http.StatusCreated)
 	wantEqual(t, "the run", r.Source+" "+r.Status, "draft succeeded")
 	p := srv.awaitProposal(r.ID)
-	wantEqual(t, "the file, before it is applied", s.read("flows/"+p.Name+".yaml"), "")
+	wantEqual(t, "the file, before it is applied", f.read("flows/"+p.Name+".yaml"), "")
 
 	var passages []string
 	for _, quote := range p.Grounding.Quotes {
@@ -88,21 +88,21 @@ func TestADraftAlwaysReachesAFinalStatus(t *testing.T) {
 	held := openaitest.Reply{Chunks: []string{"Thinking it over."}, Gate: make(chan struct{})}
 	nonsense := openaitest.Say("No.")
 	model := openaitest.Start(t, openaitest.Sequence(held, openaitest.Say(answer), held, nonsense))
-	s := newFixture(t, botConfig(modelEntry(model, "repeatable: false")))
-	srv := s.serve()
+	f := newFixture(t, botConfig(modelEntry(model, "repeatable: false")))
+	srv := f.serve()
 
 	id := srv.startProposal(client.DraftRequest{Goal: "One"})
 	wantContains(t, "Thinking it over.", srv.awaitEventType(id, trace.Text, "").Text)
 	wantProblem(t, srv.request("GET", "/api/runs/"+id+"/proposal", ""), http.StatusConflict, "running")
-	srv = s.killAndRestart(srv)
+	srv = f.killAndRestart(srv)
 	wantEqual(t, "the name after a crash", srv.awaitProposal(id).Name, "one")
 
 	id = srv.startProposal(client.DraftRequest{Goal: "Two"})
 	model.Await(2)
-	s.run(0, "cancel", id)
+	f.run(0, "cancel", id)
 	wantEqual(t, "the status", srv.awaitSettled(id).Status, "cancelled")
 
-	failed := runJSON[client.Run](s, 1, "flow", "draft", "Three")
+	failed := runJSON[client.Run](f, 1, "flow", "draft", "Three")
 	wantContains(t, failed.Status+" "+failed.Error, "failed ", "asked 3 times", "no JSON was found")
 	wantEqual(t, "prompts", len(model.Requests()), 6)
 }
@@ -113,19 +113,19 @@ func TestDraftThroughRealOpenCode(t *testing.T) {
 		return
 	}
 	skill, validAnswer := expensesSkill(t)
-	s := newFixture(t, "")
+	f := newFixture(t, "")
 	model := realagent.Aimock(t,
 		// After a tool call is denied, opencode ends its turn with no answer, so Errand asks it again.
-		realagent.Fixture{Prompt: "Draft a flow: Pay claims", WritePath: filepath.Join(s.dir, "unasked.txt"), WriteText: "Written.", Answer: "Done."},
+		realagent.Fixture{Prompt: "Draft a flow: Pay claims", WritePath: filepath.Join(f.dir, "unasked.txt"), WriteText: "Written.", Answer: "Done."},
 		realagent.Fixture{Prompt: "no JSON was found", Earlier: "Keep the receipts for seven years.", Answer: validAnswer},
 		realagent.Fixture{Answer: "A title"},
 	)
-	s.writeConfig(botConfig(realEntry(t, realagent.OpenCode, model.URL, "effects: [read, write]")))
-	srv := s.serve()
-	p := runJSON[proposalOutput](s, 0, "flow", "draft", "Pay claims", "--from", skill)
+	f.writeConfig(botConfig(realEntry(t, realagent.OpenCode, model.URL, "effects: [read, write]")))
+	srv := f.serve()
+	p := runJSON[proposalOutput](f, 0, "flow", "draft", "Pay claims", "--from", skill)
 	asked := srv.awaitEventType(p.Run, trace.Permission, "")
 	wantEqual(t, "its request", asked.Kind+" "+asked.Status, "write denied")
-	wantEqual(t, "unasked.txt", s.read("unasked.txt"), "")
+	wantEqual(t, "unasked.txt", f.read("unasked.txt"), "")
 	wantContains(t, srv.traceText(p.Run, trace.Note), "asking again")
-	s.run(0, "flow", "check", "flows/expense-claims.yaml", "--source", skill)
+	f.run(0, "flow", "check", "flows/expense-claims.yaml", "--source", skill)
 }

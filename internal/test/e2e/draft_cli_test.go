@@ -41,11 +41,11 @@ type proposalOutput struct {
 func TestDraftFromDocumentRunsAndDetectsChanges(t *testing.T) {
 	t.Parallel()
 	skill, validAnswer := expensesSkill(t)
-	s, model := newScriptedFixture(t, strings.Replace(validAnswer, "approve it before it is paid", "sign it off before payment", 1), validAnswer)
-	check(t, os.CopyFS(filepath.Join(s.dir, "skill"), os.DirFS(skill)))
-	s.write("skill/.env", "PRIVATE=1")
+	f, model := newScriptedFixture(t, strings.Replace(validAnswer, "approve it before it is paid", "sign it off before payment", 1), validAnswer)
+	check(t, os.CopyFS(filepath.Join(f.dir, "skill"), os.DirFS(skill)))
+	f.write("skill/.env", "PRIVATE=1")
 
-	stdout, progress := s.run(0, "flow", "draft", "Pay claims", "--from", "skill")
+	stdout, progress := f.run(0, "flow", "draft", "Pay claims", "--from", "skill")
 	wantContains(t, progress, "Leaving out .env", "asking again", "step manager has a quote from SKILL.md that is not there")
 	wantContains(t, stdout, "Wrote flows/expense-claims.yaml.", "decide / large", "rules/付款.md:3", "SKILL.md:22  Afterwards", "Step bank runs a command: echo ok")
 	wantAbsent(t, stdout, `"flow"`)
@@ -53,38 +53,38 @@ func TestDraftFromDocumentRunsAndDetectsChanges(t *testing.T) {
 	wantAbsent(t, model.Await(0).Prompt(), "PRIVATE")
 	wantContains(t, model.Await(1).Prompt(), "step manager", "sign it off before payment")
 
-	s.serve()
-	wantEqual(t, "runs so far", len(runJSON[client.Page[client.Run]](s, 0, "runs").Items), 1)
-	wantEqual(t, "published flows", len(runJSON[client.Page[client.Flow]](s, 0, "flow", "list").Items), 0)
+	f.serve()
+	wantEqual(t, "runs so far", len(runJSON[client.Page[client.Run]](f, 0, "runs").Items), 1)
+	wantEqual(t, "published flows", len(runJSON[client.Page[client.Flow]](f, 0, "flow", "list").Items), 0)
 	const file = "flows/expense-claims.yaml"
-	wantOutput(t, runJSON[client.Run](s, 0, "run", file, "--input", "amounts=[20, 22]"), `"Paid 42."`)
-	wantOutput(t, runJSON[client.Run](s, 0, "run", file, "--input", "amounts=[]"), `"Closed."`)
+	wantOutput(t, runJSON[client.Run](f, 0, "run", file, "--input", "amounts=[20, 22]"), `"Paid 42."`)
+	wantOutput(t, runJSON[client.Run](f, 0, "run", file, "--input", "amounts=[]"), `"Closed."`)
 
-	s.write("expense-claims/notes.md", "A folder of the flow's name does not hide the flow.")
-	stdout, _ = s.run(0, "flow", "check", "expense-claims", "--source", "skill")
+	f.write("expense-claims/notes.md", "A folder of the flow's name does not hide the flow.")
+	stdout, _ = f.run(0, "flow", "check", "expense-claims", "--source", "skill")
 	wantContains(t, stdout, "every step and route quotes the document", "Afterwards")
-	s.write("skill/SKILL.md", strings.Replace(s.read("skill/SKILL.md"), "Over 500", "Over 200", 1))
-	_, drift := s.run(2, "flow", "check", file, "--source", "skill")
+	f.write("skill/SKILL.md", strings.Replace(f.read("skill/SKILL.md"), "Over 500", "Over 200", 1))
+	_, drift := f.run(2, "flow", "check", file, "--source", "skill")
 	wantContains(t, drift, file+":", `route "large" of step decide has a quote from SKILL.md that is not there`)
 	wantEqual(t, "faults", strings.Count(drift, file), 1)
 }
 
 func TestDraftOverwritesAFileOnlyWithReplace(t *testing.T) {
 	t.Parallel()
-	s, model := newScriptedFixture(t, `{"name": "mine", "summary": "One.", "flow": {"steps": [{"id": "one", "set": 1}]}}`)
-	s.serve()
-	s.write("flows/mine.yaml", "# mine\n")
-	_, refusal := s.run(1, "flow", "draft", "One", "--name", "mine")
+	f, model := newScriptedFixture(t, `{"name": "mine", "summary": "One.", "flow": {"steps": [{"id": "one", "set": 1}]}}`)
+	f.serve()
+	f.write("flows/mine.yaml", "# mine\n")
+	_, refusal := f.run(1, "flow", "draft", "One", "--name", "mine")
 	wantContains(t, refusal, "mine.yaml is already there")
 	for _, bad := range [][]string{{}, {"One", "--name", "../up"}, {"One", "--name", "Mine"}, {"One", "--replace"}, {"One", "--agent", "bto"}, {"--from", "nowhere"}} {
-		s.run(2, append([]string{"flow", "draft"}, bad...)...)
+		f.run(2, append([]string{"flow", "draft"}, bad...)...)
 	}
 	wantEqual(t, "prompts", len(model.Requests()), 0)
 
-	wantEqual(t, "the name", runJSON[proposalOutput](s, 0, "flow", "draft", "One").Name, "mine-2")
-	wantEqual(t, "the file", s.read("flows/mine.yaml"), "# mine\n")
-	s.run(0, "flow", "draft", "One", "--name", "mine", "--replace")
-	wantEqual(t, "the file", s.read("flows/mine.yaml"), "steps:\n  - id: one\n    set: 1\n")
+	wantEqual(t, "the name", runJSON[proposalOutput](f, 0, "flow", "draft", "One").Name, "mine-2")
+	wantEqual(t, "the file", f.read("flows/mine.yaml"), "# mine\n")
+	f.run(0, "flow", "draft", "One", "--name", "mine", "--replace")
+	wantEqual(t, "the file", f.read("flows/mine.yaml"), "steps:\n  - id: one\n    set: 1\n")
 }
 
 const (
@@ -94,63 +94,63 @@ const (
 
 func TestReviseAnswersProposesAndApplies(t *testing.T) {
 	t.Parallel()
-	s, model := newScriptedFixture(t, `{"answer": "Whoever starts it."}`, removeApprovalAnswer, `{"summary": "Counts.", "replace": {"tell": ["tell", {"id": "count", "set": 1}]}}`)
-	s.serve()
-	s.write("flows/release.yaml", releaseFlow)
+	f, model := newScriptedFixture(t, `{"answer": "Whoever starts it."}`, removeApprovalAnswer, `{"summary": "Counts.", "replace": {"tell": ["tell", {"id": "count", "set": 1}]}}`)
+	f.serve()
+	f.write("flows/release.yaml", releaseFlow)
 
-	answered := runJSON[proposalOutput](s, 0, "flow", "revise", "release", "Who approves?", "--apply")
+	answered := runJSON[proposalOutput](f, 0, "flow", "revise", "release", "Who approves?", "--apply")
 	wantEqual(t, "the answer", answered.Answer+answered.Source, "Whoever starts it.")
-	s.run(1, "flow", "apply", answered.Run)
+	f.run(1, "flow", "apply", answered.Run)
 
-	stdout, progress := s.run(0, "flow", "revise", "flows/release.yaml", "Skip that, and push")
+	stdout, progress := f.run(0, "flow", "revise", "flows/release.yaml", "Skip that, and push")
 	wantContains(t, stdout, "Pushes unasked.", "\n-  - {id: gate,   approve: Ship?} # legal\n+  - id: push\n", "Step push runs a command: git push", "Step gate asked for approval, and that is removed")
 	wantContains(t, strings.Join(model.Await(1).Earlier(), ""), "Who approves?")
-	wantEqual(t, "the file", s.read("flows/release.yaml"), releaseFlow)
+	wantEqual(t, "the file", f.read("flows/release.yaml"), releaseFlow)
 	_, push, _ := strings.Cut(strings.TrimSpace(progress), "errand flow apply ")
 
-	s.run(0, "flow", "revise", "release", "Count", "--apply", "--conversation", "other")
+	f.run(0, "flow", "revise", "release", "Count", "--apply", "--conversation", "other")
 	wantEqual(t, "earlier prompts", len(model.Await(2).Earlier()), 0)
 	counting := releaseFlow + "  - id: count\r\n    set: 1\r\n"
-	wantEqual(t, "the file", s.read("flows/release.yaml"), counting)
-	_, refusal := s.run(1, "flow", "apply", push)
+	wantEqual(t, "the file", f.read("flows/release.yaml"), counting)
+	_, refusal := f.run(1, "flow", "apply", push)
 	wantContains(t, refusal, "has changed since it was read")
-	wantEqual(t, "the file", s.read("flows/release.yaml"), counting)
+	wantEqual(t, "the file", f.read("flows/release.yaml"), counting)
 
-	s.write("flows/release.yaml", releaseFlow)
-	s.run(0, "flow", "apply", push)
-	wantEqual(t, "the file", s.read("flows/release.yaml"), strings.Replace(releaseFlow, "{id: gate,   approve: Ship?} # legal", "id: push\r\n    run: git push", 1))
+	f.write("flows/release.yaml", releaseFlow)
+	f.run(0, "flow", "apply", push)
+	wantEqual(t, "the file", f.read("flows/release.yaml"), strings.Replace(releaseFlow, "{id: gate,   approve: Ship?} # legal", "id: push\r\n    run: git push", 1))
 }
 
 func TestInvalidRevisionIsRefusedBeforePrompting(t *testing.T) {
 	t.Parallel()
-	s, model := newScriptedFixture(t, removeApprovalAnswer)
-	s.serve()
-	s.write("flows/broken.yaml", "steps: [{id: a")
-	s.write("flows/secret.yaml", "steps: [{id: gate, run: ls, env: {KEY: "+openaitest.Key+"}}]")
-	s.write("flows/release.yaml", releaseFlow)
-	s.write("release.yaml", releaseFlow)
+	f, model := newScriptedFixture(t, removeApprovalAnswer)
+	f.serve()
+	f.write("flows/broken.yaml", "steps: [{id: a")
+	f.write("flows/secret.yaml", "steps: [{id: gate, run: ls, env: {KEY: "+openaitest.Key+"}}]")
+	f.write("flows/release.yaml", releaseFlow)
+	f.write("release.yaml", releaseFlow)
 	for want, args := range map[string][]string{
 		"broken.yaml:1:": {"broken"}, "holds a secret": {"secret"}, "needs a working agent": {"release", "--agent", "echo"}, "only a draft in the workspace": {"release.yaml"},
 	} {
-		_, refusal := s.run(2, append(append([]string{"flow", "revise"}, args...), "Change it")...)
+		_, refusal := f.run(2, append(append([]string{"flow", "revise"}, args...), "Change it")...)
 		wantContains(t, refusal, want)
 	}
-	s.run(1, "flow", "revise", "missing", "Change it")
+	f.run(1, "flow", "revise", "missing", "Change it")
 	wantEqual(t, "prompts", len(model.Requests()), 0)
 }
 
 func TestWithNoAgentADraftIsMadeByMatching(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "agents: {gone: {kind: command, command: [./not-installed]}}")
-	s.serve()
-	_, refusal := s.run(1, "flow", "draft", "把周报翻译成英文")
+	f := newFixture(t, "agents: {gone: {kind: command, command: [./not-installed]}}")
+	f.serve()
+	_, refusal := f.run(1, "flow", "draft", "把周报翻译成英文")
 	wantContains(t, refusal, "no published capability matches", "The agent gone does not work")
 	wantAbsent(t, refusal, "asking again")
 
-	s.write("translate.yaml", `{description: 把文字翻译成英文, inputs: {required: [text], properties: {text: {type: string}}},
+	f.write("translate.yaml", `{description: 把文字翻译成英文, inputs: {required: [text], properties: {text: {type: string}}},
   steps: [{id: a, agent: echo, prompt: "Translate {{ input.text }}"}]}`)
-	s.run(0, "flow", "publish", "translate.yaml")
-	stdout, _ := s.run(0, "flow", "draft", "把周报翻译成英文")
+	f.run(0, "flow", "publish", "translate.yaml")
+	stdout, _ := f.run(0, "flow", "draft", "把周报翻译成英文")
 	wantContains(t, stdout, "Wrote flows/translate-flow.yaml", "No agent wrote this")
-	wantOutput(t, runJSON[client.Run](s, 0, "run", "flows/translate-flow.yaml", "--input", "text=周报"), `"Translate 周报"`)
+	wantOutput(t, runJSON[client.Run](f, 0, "run", "flows/translate-flow.yaml", "--input", "text=周报"), `"Translate 周报"`)
 }

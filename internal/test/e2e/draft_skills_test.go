@@ -120,25 +120,25 @@ func TestDraftFromSharedSkills(t *testing.T) {
 
 func draftInEachQuoteStyle(t *testing.T, skill string) {
 	model := openaitest.Start(t, quotingAgent)
-	s := newFixture(t, botConfig(modelEntry(model, "")))
-	s.serve()
+	f := newFixture(t, botConfig(modelEntry(model, "")))
+	f.serve()
 	var count int
 	for _, way := range []string{"faithful", "shortened"} {
-		count = len(runJSON[proposalOutput](s, 0, "flow", "draft", way, "--from", skill, "--name", way).Grounding.Quotes)
-		s.run(0, "flow", "check", way, "--source", skill)
+		count = len(runJSON[proposalOutput](f, 0, "flow", "draft", way, "--from", skill, "--name", way).Grounding.Quotes)
+		f.run(0, "flow", "check", way, "--source", skill)
 	}
 	t.Logf("%d passages", count)
 	wantEqual(t, "prompts for the faithful drafts", len(model.Requests()), 2)
 	wantEqual(t, "whether there were enough passages", count >= 3, true)
 
 	for way, why := range map[string]string{"paraphrased": "is not there word for word", "invented": "is not there word for word", "reordered": "has its pieces in another order"} {
-		failed := runJSON[struct{ Error string }](s, 1, "flow", "draft", way, "--from", skill, "--name", way)
+		failed := runJSON[struct{ Error string }](f, 1, "flow", "draft", way, "--from", skill, "--name", way)
 		for i := range count {
 			if !regexp.MustCompile(fmt.Sprintf(`step s%d has a quote from \S+ that %s`, i, why)).MatchString(failed.Error) {
 				t.Fatalf("%s: step s%d is not refused as it should be:\n%s", way, i, failed.Error)
 			}
 		}
-		_, err := os.Stat(filepath.Join(s.dir, "flows", way+".yaml"))
+		_, err := os.Stat(filepath.Join(f.dir, "flows", way+".yaml"))
 		wantEqual(t, "whether the file is missing", os.IsNotExist(err), true)
 	}
 }

@@ -39,47 +39,47 @@ func TestParallelCrash(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			s := newFixture(t, "")
-			s.newBlockingPipe("b_done")
-			reached := s.newBlockingPipe("latch")
-			first := s.serve()
+			f := newFixture(t, "")
+			f.newBlockingPipe("b_done")
+			reached := f.newBlockingPipe("latch")
+			first := f.serve()
 			id := first.startDraft(fmt.Sprintf(parallelFlow, c.resolve == ""))
 			first.awaitEventType(id, trace.StepEnded, "b")
 			reached()
 			first.kill()
 
-			second := s.serve()
+			second := f.serve()
 			r := second.awaitSettled(id)
-			acptest.AwaitExit(t, s.readPID("c.pid"))
+			acptest.AwaitExit(t, f.readPID("c.pid"))
 			if c.resolve != "" {
 				wantEqual(t, "status after the restart", r.Status, "interrupted")
-				wantEqual(t, "steps run after the restart", s.read("log"), "abc")
-				s.run(0, "resolve", id, c.resolve)
+				wantEqual(t, "steps run after the restart", f.read("log"), "abc")
+				f.run(0, "resolve", id, c.resolve)
 				r = second.awaitSettled(id)
 			}
 			wantEqual(t, "status", r.Status, c.status)
 			wantEqual(t, "output", string(r.Output), c.output)
-			wantEqual(t, "steps run", s.read("log"), c.log)
+			wantEqual(t, "steps run", f.read("log"), c.log)
 		})
 	}
 }
 
 func TestResolveWithNoServer(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	reached := s.newBlockingPipe("latch")
-	s.write("draft.yaml", "steps: [{id: hold, run: read _ < latch}, {id: after, run: echo on}]")
-	p := s.start("run", "draft.yaml")
+	f := newFixture(t, "")
+	reached := f.newBlockingPipe("latch")
+	f.write("draft.yaml", "steps: [{id: hold, run: read _ < latch}, {id: after, run: echo on}]")
+	p := f.start("run", "draft.yaml")
 	id := p.awaitRunID()
 	reached()
 	p.kill()
-	wantOutput(t, runJSON[client.Run](s, 0, "resolve", id, "--skip"), `"on"`)
+	wantOutput(t, runJSON[client.Run](f, 0, "resolve", id, "--skip"), `"on"`)
 }
 
 func TestApprovalSurvivesAKillAndDoesNotBlockParallelSteps(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	first := s.serve()
+	f := newFixture(t, "")
+	first := f.serve()
 	id := first.startDraft(`
 limits: {concurrency: 1}
 steps:
@@ -92,20 +92,20 @@ output: "{{ steps.gate.output }}"`)
 	first.awaitEventType(id, trace.StepEnded, "two")
 	first.kill()
 
-	second := s.serve()
-	wantEqual(t, "status", runJSON[client.Run](s, 0, "show", id).Status, "waiting")
+	second := f.serve()
+	wantEqual(t, "status", runJSON[client.Run](f, 0, "show", id).Status, "waiting")
 	second.answer(question, "allow")
 	wantOutput(t, second.awaitSettled(id), "true")
-	_, refusal := s.run(1, "answer", question.ID, "deny")
+	_, refusal := f.run(1, "answer", question.ID, "deny")
 	wantContains(t, refusal, "already allowed")
-	wantEqual(t, "steps run", s.read("log"), "onetwoship")
+	wantEqual(t, "steps run", f.read("log"), "onetwoship")
 }
 
 func TestCtrlCStopsTheProcessTreeAndRunsFinally(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	reached := s.newBlockingPipe("latch")
-	s.write("draft.yaml", `
+	f := newFixture(t, "")
+	reached := f.newBlockingPipe("latch")
+	f.write("draft.yaml", `
 steps:
   - id: work
     run: |
@@ -115,34 +115,34 @@ steps:
   - {id: after, run: printf after >> log}
 finally:
   - {id: tidy, run: 'printf "tidy $WORK" >> log', env: {WORK: "{{ steps.work.status }}"}}`)
-	p := s.start("run", "draft.yaml")
+	p := f.start("run", "draft.yaml")
 	reached()
 	p.signal(os.Interrupt)
 	wantEqual(t, "exit code", p.wait(), 1)
 	wantContains(t, p.stderr.String(), "was cancelled")
-	acptest.AwaitExit(t, s.readPID("parent.pid"))
-	acptest.AwaitExit(t, s.readPID("child.pid"))
-	wantEqual(t, "steps run", s.read("log"), "tidy cancelled")
+	acptest.AwaitExit(t, f.readPID("parent.pid"))
+	acptest.AwaitExit(t, f.readPID("child.pid"))
+	wantEqual(t, "steps run", f.read("log"), "tidy cancelled")
 }
 
 func TestSecondCtrlCStopsFinally(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	working, tidying := s.newBlockingPipe("work"), s.newBlockingPipe("tidy")
-	s.write("draft.yaml", "steps: [{id: work, run: read _ < work}]\nfinally: [{id: tidy, run: read _ < tidy}, {id: last, run: printf last > log}]")
-	p := s.start("run", "draft.yaml")
+	f := newFixture(t, "")
+	working, tidying := f.newBlockingPipe("work"), f.newBlockingPipe("tidy")
+	f.write("draft.yaml", "steps: [{id: work, run: read _ < work}]\nfinally: [{id: tidy, run: read _ < tidy}, {id: last, run: printf last > log}]")
+	p := f.start("run", "draft.yaml")
 	working()
 	p.signal(os.Interrupt)
 	tidying()
 	p.signal(os.Interrupt)
 	wantEqual(t, "exit code", p.wait(), 1)
-	wantEqual(t, "steps run", s.read("log"), "")
+	wantEqual(t, "steps run", f.read("log"), "")
 }
 
 func TestRetryNeverRepeatsUnknownEffects(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "agents: {coder: "+acpEntry("")+"}")
-	srv := s.serve()
+	f := newFixture(t, "agents: {coder: "+acpEntry("")+"}")
+	srv := f.serve()
 	for step, attempts := range map[string]int{
 		"run: exit 3":                                     3,
 		"run: kill -9 $$":                                 1,

@@ -11,6 +11,7 @@ import (
 
 	"errand/internal/agent/openai/openaitest"
 	"errand/internal/client"
+	"errand/internal/test/testkit/outside"
 )
 
 // examplePath returns the path of a file in examples.
@@ -25,58 +26,58 @@ func examplePath(t *testing.T, name string) string {
 func newRepository(t *testing.T, config string) *fixture {
 	t.Helper()
 	if _, err := os.Stat("/usr/bin/git"); err != nil {
-		t.Skip("needs git")
+		outside.Skip(t, "needs git")
 	}
-	s := newFixture(t, config)
-	s.write("../home/.gitconfig", "[user]\nname = Author A\nemail = a@example.com\n")
-	s.write(".gitignore", "errand.yaml\n")
-	s.shell("git init -q -b main && git add . && git commit -qm Begin")
-	return s
+	f := newFixture(t, config)
+	f.write("../home/.gitconfig", "[user]\nname = Author A\nemail = a@example.com\n")
+	f.write(".gitignore", "errand.yaml\n")
+	f.shell("git init -q -b main && git add . && git commit -qm Begin")
+	return f
 }
 
 // wantNoWorktree checks that no extra git worktree and no worktree folder is left.
-func (s *fixture) wantNoWorktree() {
-	s.t.Helper()
-	folders, _ := filepath.Glob(s.dir + ".*")
-	wantEqual(s.t, "folders left", strings.Join(folders, " "), "")
-	wantEqual(s.t, "worktrees", strings.Count(s.shell("git worktree list"), "\n"), 1)
+func (f *fixture) wantNoWorktree() {
+	f.t.Helper()
+	folders, _ := filepath.Glob(f.dir + ".*")
+	wantEqual(f.t, "folders left", strings.Join(folders, " "), "")
+	wantEqual(f.t, "worktrees", strings.Count(f.shell("git worktree list"), "\n"), 1)
 }
 
 func TestExampleHotspots(t *testing.T) {
 	t.Parallel()
-	s := newRepository(t, "")
-	s.shell(`
+	f := newRepository(t, "")
+	f.shell(`
 		change() { echo line >> "$1"; git add .; git commit -qm Change --author "$2 <x@example.com>"; }
 		for i in 1 2 3 4; do change gone.txt "Author A"; done
 		git rm -q gone.txt
 		change "说明 [1].md" "Author B"; change "说明 [1].md" "Author B"; change "说明 [1].md" "Author A"
 		change main.go "Author A"; change main.go "Author A"`)
-	stdout, _ := s.run(0, "run", examplePath(t, "hotspots"), "--input", "top=2")
+	stdout, _ := f.run(0, "run", examplePath(t, "hotspots"), "--input", "top=2")
 	wantEqual(t, "the table", stdout, `Changes   Lines  File (main author)
       3       3  说明 [1].md (Author B)
       2       2  main.go (Author A)
 `)
-	stdout, _ = s.run(0, "run", examplePath(t, "hotspots"))
+	stdout, _ = f.run(0, "run", examplePath(t, "hotspots"))
 	wantContains(t, stdout, "1       1  .gitignore")
 }
 
 func TestExampleReview(t *testing.T) {
 	t.Parallel()
 	model := openaitest.Start(t, openaitest.Sequence(openaitest.Say(`{"risk": "low", "summary": "It adds a greeting."}`)))
-	s := newRepository(t, "agents: {coder: "+modelEntry(model, "")+"}")
-	s.shell("git switch -qc greet; echo hello > hello.txt; git add .; git commit -qm Greet; git switch -q main")
+	f := newRepository(t, "agents: {coder: "+modelEntry(model, "")+"}")
+	f.shell("git switch -qc greet; echo hello > hello.txt; git add .; git commit -qm Greet; git switch -q main")
 	review := examplePath(t, "review")
-	wantOutput(t, runJSON[client.Run](s, 0, "run", review, "--input", "branch=main"), `"main adds nothing to main."`)
-	wantOutput(t, runJSON[client.Run](s, 0, "run", review, "--input", "branch=greet", "--input", "test=grep hello hello.txt"),
+	wantOutput(t, runJSON[client.Run](f, 0, "run", review, "--input", "branch=main"), `"main adds nothing to main."`)
+	wantOutput(t, runJSON[client.Run](f, 0, "run", review, "--input", "branch=greet", "--input", "test=grep hello hello.txt"),
 		`"greet is ready to merge. It adds a greeting."`)
 	wantContains(t, model.Await(0).Prompt(), "+hello")
 
-	p := s.start("run", review, "--input", "branch=greet", "--input", "test=grep goodbye hello.txt")
+	p := f.start("run", review, "--input", "branch=greet", "--input", "test=grep goodbye hello.txt")
 	id := p.awaitRunID()
 	p.awaitOutput(p.stderr, "Pass greet anyway? Its tests failed")
-	s.run(0, "answer", id+"-1", "deny")
+	f.run(0, "answer", id+"-1", "deny")
 	wantEqual(t, "exit code", p.wait(), 1)
-	s.wantNoWorktree()
+	f.wantNoWorktree()
 }
 
 func TestExampleFixIssues(t *testing.T) {
@@ -96,27 +97,27 @@ func TestExampleFixIssues(t *testing.T) {
 		}
 		return openaitest.Say("Done.")
 	})
-	s := newRepository(t, "agents: {coder: "+modelEntry(model, "effects: [read, write]")+"}\nresources: {repo: ., GH_TOKEN: token-of-the-tracker}")
-	s.write("../bin/gh", `#!/bin/sh
+	f := newRepository(t, "agents: {coder: "+modelEntry(model, "effects: [read, write]")+"}\nresources: {repo: ., GH_TOKEN: token-of-the-tracker}")
+	f.write("../bin/gh", `#!/bin/sh
 [ "$GH_TOKEN $*" = "token-of-the-tracker issue list --label=bug --limit=10 --json=number,title,body" ] || exit 4
 echo '[{"number": 1, "title": "A $(typo)", "body": ""}, {"number": 2, "title": "B", "body": ""},
 	{"number": 3, "title": "C", "body": ""}, {"number": 4, "title": "D", "body": ""}]'`)
-	s.shell("chmod +x ../bin/gh; git init -q --bare ../origin; git remote add origin \"$PWD/../origin\"")
-	s.env = append(s.env, "PATH="+filepath.Join(s.dir, "../bin")+":/usr/bin:/bin")
-	srv := s.serve()
-	id := runJSON[client.Run](s, 0, "run", examplePath(t, "fix-issues"), "--input", "test=cat fix.txt", "--detach").ID
+	f.shell("chmod +x ../bin/gh; git init -q --bare ../origin; git remote add origin \"$PWD/../origin\"")
+	f.env = append(f.env, "PATH="+filepath.Join(f.dir, "../bin")+":/usr/bin:/bin")
+	srv := f.serve()
+	id := runJSON[client.Run](f, 0, "run", examplePath(t, "fix-issues"), "--input", "test=cat fix.txt", "--detach").ID
 
 	first, second := srv.awaitQuestion(id, 1), srv.awaitQuestion(id, 2)
 	if strings.Contains(first.Text, "#2") {
 		first, second = second, first
 	}
 	wantContains(t, first.Text, "#1", "fix.txt")
-	wantEqual(t, "pushed before any answer", s.shell("git -C ../origin branch"), "")
+	wantEqual(t, "pushed before any answer", f.shell("git -C ../origin branch"), "")
 	srv.answer(first, "allow")
 	srv.answer(second, "deny")
 	wantOutput(t, srv.awaitSettled(id), `{"left": [2, 3, 4], "pushed": [1]}`)
-	wantEqual(t, "pushed", s.shell("git -C ../origin branch --format='%(refname:short) %(subject)'"), "fix-1 Fix #1: A $(typo)\n")
-	s.wantNoWorktree()
+	wantEqual(t, "pushed", f.shell("git -C ../origin branch --format='%(refname:short) %(subject)'"), "fix-1 Fix #1: A $(typo)\n")
+	f.wantNoWorktree()
 }
 
 func TestExampleReleaseNotes(t *testing.T) {
@@ -130,11 +131,11 @@ func TestExampleReleaseNotes(t *testing.T) {
 		}
 		return openaitest.Say(`{"kind": "internal", "sentence": "Tidying."}`)
 	})
-	s := newRepository(t, "agents: {coder: "+modelEntry(model, "")+"}")
-	s.shell(`git tag v1; for subject in "Round totals" "Tidy up" "Add export"; do git commit -q --allow-empty -m "$subject"; done`)
-	s.run(0, "flow", "publish", examplePath(t, "classify-change"))
-	listed, _ := s.run(0, "flow", "list")
+	f := newRepository(t, "agents: {coder: "+modelEntry(model, "")+"}")
+	f.shell(`git tag v1; for subject in "Round totals" "Tidy up" "Add export"; do git commit -q --allow-empty -m "$subject"; done`)
+	f.run(0, "flow", "publish", examplePath(t, "classify-change"))
+	listed, _ := f.run(0, "flow", "list")
 	wantContains(t, listed, "classify-change@1 (capability)", "takes {commit: string}", "gives {kind:")
-	stdout, _ := s.run(0, "run", examplePath(t, "release-notes"), "--input", "since=v1")
+	stdout, _ := f.run(0, "run", examplePath(t, "release-notes"), "--input", "since=v1")
 	wantEqual(t, "the notes", stdout, "## New\n- Orders can be exported.\n\n## Fixed\n- Totals are right.\n")
 }

@@ -10,49 +10,49 @@ import (
 
 func TestDraftsAndVersions(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	srv := s.serve()
+	f := newFixture(t, "")
+	srv := f.serve()
 	publish := func(name, source, want string) {
 		t.Helper()
-		s.write("flows/"+name+".yaml", source)
-		stdout, _ := s.run(0, "flow", "publish", "flows/"+name+".yaml")
+		f.write("flows/"+name+".yaml", source)
+		stdout, _ := f.run(0, "flow", "publish", "flows/"+name+".yaml")
 		wantContains(t, stdout, want)
 	}
 	gives := func(flow, want string) client.Run {
 		t.Helper()
-		r := runJSON[client.Run](s, 0, "run", flow)
+		r := runJSON[client.Run](f, 0, "run", flow)
 		wantOutput(t, r, toJSON(want))
 		return r
 	}
 	const outer = "description: Greets.\nsteps: [{id: call, use: word}]"
 
-	s.write("flows/word.yaml", "steps: [{id: say, set: one}]")
-	_, refusal := s.run(1, "run", "word")
+	f.write("flows/word.yaml", "steps: [{id: say, set: one}]")
+	_, refusal := f.run(1, "run", "word")
 	wantContains(t, refusal, "errand flow publish", "flows/word.yaml")
-	publish("word", s.read("flows/word.yaml"), "Published word@1")
-	publish("word", s.read("flows/word.yaml"), "word@1 already")
+	publish("word", f.read("flows/word.yaml"), "Published word@1")
+	publish("word", f.read("flows/word.yaml"), "word@1 already")
 	publish("outer", outer, "Published outer@1")
 	waiting := srv.startDraft("steps: [{id: gate, approve: Go on}, {id: call, use: word}]")
 
-	s.write("flows/word.yaml", "steps: [{id: say, set: two}]")
+	f.write("flows/word.yaml", "steps: [{id: say, set: two}]")
 	gives("word", "one")
 	wantEqual(t, "a draft's version", gives("flows/word.yaml", "two").Version, 0)
-	publish("word", s.read("flows/word.yaml"), "Published word@2")
+	publish("word", f.read("flows/word.yaml"), "Published word@2")
 	past := gives("word", "two")
 	gives("word@1", "one")
 	gives("outer", "one")
 	publish("outer", outer, "Published outer@2")
-	listed, _ := s.run(0, "flow", "list")
+	listed, _ := f.run(0, "flow", "list")
 	wantEqual(t, "the library", listed, "outer@2 (1 step)  Greets.\nword@2 (1 step)\n")
 
-	s.run(0, "flow", "remove", "word")
-	s.run(1, "run", "word@1")
-	wantEqual(t, "flows left", len(runJSON[client.Page[client.Flow]](s, 0, "flow", "list").Items), 1)
-	srv.kill() // so that what follows comes from the ledger
+	f.run(0, "flow", "remove", "word")
+	f.run(1, "run", "word@1")
+	wantEqual(t, "flows left", len(runJSON[client.Page[client.Flow]](f, 0, "flow", "list").Items), 1)
+	srv.kill() // After a restart, everything must come from the database.
 
-	srv = s.serve()
+	srv = f.serve()
 	gives("outer", "two")
-	wantOutput(t, runJSON[client.Run](s, 0, "show", past.ID), `"two"`)
+	wantOutput(t, runJSON[client.Run](f, 0, "show", past.ID), `"two"`)
 	srv.answer(srv.awaitQuestion(waiting, 1), "allow")
 	wantOutput(t, srv.awaitSettled(waiting), `"one"`)
 	publish("word", "steps: [{id: say, set: three}]", "Published word@3")
@@ -70,8 +70,8 @@ func TestFlowFileEncodingsAndLineEndings(t *testing.T) {
     retyr: 2
 `
 	crlf := strings.NewReplacer("\n", "\r\n").Replace
-	s := newFixture(t, "")
-	s.serve()
+	f := newFixture(t, "")
+	f.serve()
 	for name, save := range map[string]func(string) string{
 		"plain": func(text string) string { return text },
 		"crlf":  func(text string) string { return "\uFEFF" + crlf(text) },
@@ -83,9 +83,9 @@ func TestFlowFileEncodingsAndLineEndings(t *testing.T) {
 			return string(saved)
 		},
 	} {
-		wantOutput(t, s.runDraft(0, save(good)), `"你好\n世界"`)
-		s.write("bad.yaml", save(faulty))
-		_, faults := s.run(2, "flow", "check", "bad.yaml")
+		wantOutput(t, f.runDraft(0, save(good)), `"你好\n世界"`)
+		f.write("bad.yaml", save(faulty))
+		_, faults := f.run(2, "flow", "check", "bad.yaml")
 		var places []string
 		for fault := range strings.Lines(faults) {
 			places = append(places, strings.Fields(fault)[0])
@@ -93,15 +93,15 @@ func TestFlowFileEncodingsAndLineEndings(t *testing.T) {
 		wantEqual(t, name, strings.Join(places, " "), "bad.yaml:2:39: bad.yaml:3:9: bad.yaml:4:14: bad.yaml:6:15: bad.yaml:7:5:")
 	}
 
-	s.run(0, "flow", "check", "draft.yaml")
-	s.run(2, "flow", "check", "missing.yaml")
+	f.run(0, "flow", "check", "draft.yaml")
+	f.run(2, "flow", "check", "missing.yaml")
 	for source, message := range map[string]string{
 		"steps:\n\t- id: a\n":                       "tab",
 		"steps:\n  - id: a\n    set: {{ 1 }}\n":     "quote",
 		good + strings.Repeat("# padding\n", 1<<17): "limit",
 	} {
-		s.write("bad.yaml", source)
-		_, faults := s.run(2, "flow", "publish", "bad.yaml")
+		f.write("bad.yaml", source)
+		_, faults := f.run(2, "flow", "publish", "bad.yaml")
 		wantContains(t, faults, "bad.yaml:", message)
 	}
 }

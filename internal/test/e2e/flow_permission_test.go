@@ -17,8 +17,8 @@ const (
 
 func TestPermissionInAFlowStep(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "agents:\n  coder: "+acpEntry("effects: [read, write]")+"\n  hasty: "+acpEntry("permission_timeout: 10ms"))
-	srv := s.serve()
+	f := newFixture(t, "agents:\n  coder: "+acpEntry("effects: [read, write]")+"\n  hasty: "+acpEntry("permission_timeout: 10ms"))
+	srv := f.serve()
 	for _, c := range []struct {
 		name, agent, effects, prompt string
 		answers                      []string
@@ -68,19 +68,19 @@ func TestPermissionInAChatTurn(t *testing.T) {
 func TestDeadAgentsQuestionIsExpired(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	s := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig("admins: ["+userAlice+"]"))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig("admins: ["+userAlice+"]"))
+	srv := f.serveHealthy()
 	chat.Say(userAlice, editOnce)
 	id := srv.awaitRuns(1)[0]
 	first := srv.awaitQuestion(id, 1)
 	chat.awaitText(userAlice, first.ID)
 
-	srv = s.killAndRestart(srv)
+	srv = f.killAndRestart(srv)
 	wantEqual(t, "the first question", srv.awaitEventType(id, trace.QuestionClosed, "").Status, "expired")
-	again := srv.awaitQuestion(id, 2) // from the restored session
+	again := srv.awaitQuestion(id, 2) // The restored session asks again.
 	chat.Say(userAlice, "/allow "+first.ID)
 	chat.awaitText(userAlice, "has expired")
-	if open := runJSON[client.Page[client.Question]](s, 0, "questions").Items; len(open) != 1 || open[0].ID != again.ID {
+	if open := runJSON[client.Page[client.Question]](f, 0, "questions").Items; len(open) != 1 || open[0].ID != again.ID {
 		t.Fatalf("open questions: %+v, want only %s", open, again.ID)
 	}
 	chat.Say(userAlice, "/deny")

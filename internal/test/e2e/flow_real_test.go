@@ -14,15 +14,15 @@ func TestFlowFromRealOpenCodeToRealGemini(t *testing.T) {
 	if !outside.Isolate(t) {
 		return
 	}
-	s := newFixture(t, "")
+	f := newFixture(t, "")
 	model := realagent.Aimock(t,
-		realagent.Fixture{Prompt: "Write the plan", WritePath: filepath.Join(s.dir, "plan.txt"), WriteText: "Plant it.\n", Answer: `Done. {"topic": "PINEAPPLE"}`},
-		realagent.Fixture{Prompt: "Review the plan for PINEAPPLE", WritePath: filepath.Join(s.dir, "review.txt"), WriteText: "Fine.\n", Answer: "The plan is sound."},
+		realagent.Fixture{Prompt: "Write the plan", WritePath: filepath.Join(f.dir, "plan.txt"), WriteText: "Plant it.\n", Answer: `Done. {"topic": "PINEAPPLE"}`},
+		realagent.Fixture{Prompt: "Review the plan for PINEAPPLE", WritePath: filepath.Join(f.dir, "review.txt"), WriteText: "Fine.\n", Answer: "The plan is sound."},
 		realagent.Fixture{Answer: "A title"},
 	)
 	entry := func(setup agentSetup) string { return realEntry(t, setup, model.URL, "effects: [read, write]") }
-	s.writeConfig("agents:\n  opencode: " + entry(realagent.OpenCode) + "\n  gemini: " + entry(realagent.Gemini))
-	srv := s.serve()
+	f.writeConfig("agents:\n  opencode: " + entry(realagent.OpenCode) + "\n  gemini: " + entry(realagent.Gemini))
+	srv := f.serve()
 	id := srv.startDraft(`
 steps:
   - id: plan
@@ -40,6 +40,6 @@ steps:
 	wantContains(t, question.Step+" "+question.Input, "review ", "review.txt")
 	srv.answer(question, "deny")
 	wantOutput(t, srv.awaitSettled(id), `"The plan is sound."`)
-	wantEqual(t, "plan.txt", s.read("plan.txt"), "Plant it.\n")
-	wantEqual(t, "review.txt", s.read("review.txt"), "")
+	wantEqual(t, "plan.txt", f.read("plan.txt"), "Plant it.\n")
+	wantEqual(t, "review.txt", f.read("review.txt"), "")
 }

@@ -25,8 +25,8 @@ func TestStructuredOutputIsCorrected(t *testing.T) {
 		openaitest.Say(`{"risk": "medium"}`),
 		openaitest.Say("Sorry. Here it is:\n```json\n{\"risk\": \"low\"}\n```\nAnything else?"),
 	))
-	s := newFixture(t, "agents: {model: "+modelEntry(model, "")+"}")
-	wantOutput(t, s.runDraft(0, riskFlow), `{"risk": "low"}`)
+	f := newFixture(t, "agents: {model: "+modelEntry(model, "")+"}")
+	wantOutput(t, f.runDraft(0, riskFlow), `{"risk": "low"}`)
 	wantContains(t, model.Await(0).Prompt(), "Rate it.", `"enum":["low","high"]`)
 	wantContains(t, model.Await(1).Prompt(), "risk", "low", "high")
 	wantContains(t, toJSON(model.Await(1).Messages), "medium")
@@ -35,16 +35,16 @@ func TestStructuredOutputIsCorrected(t *testing.T) {
 func TestStructuredOutputIsBounded(t *testing.T) {
 	t.Parallel()
 	model := openaitest.Start(t, openaitest.Sequence(openaitest.Say("It looks fine to me.")))
-	s := newFixture(t, "agents: {model: "+modelEntry(model, "")+"}")
-	wantContains(t, s.runDraft(1, riskFlow).Error, "step verdict", "no JSON")
+	f := newFixture(t, "agents: {model: "+modelEntry(model, "")+"}")
+	wantContains(t, f.runDraft(1, riskFlow).Error, "step verdict", "no JSON")
 	wantEqual(t, "requests", len(model.Requests()), 3)
 }
 
 func TestJudgedBranch(t *testing.T) {
 	t.Parallel()
 	model := openaitest.Start(t, openaitest.Sequence(openaitest.Say(`{"case": "complaint"}`), openaitest.Say(`{"case": "refund"}`)))
-	s := newFixture(t, "agents: {model: "+modelEntry(model, "")+"}")
-	wantOutput(t, s.runDraft(0, `
+	f := newFixture(t, "agents: {model: "+modelEntry(model, "")+"}")
+	wantOutput(t, f.runDraft(0, `
 steps:
   - {id: letter, set: The kettle leaks.}
   - id: route
@@ -68,39 +68,39 @@ steps:
     run: printf %s "$KEY" > key; echo "key $KEY"; echo "key $KEY" >&2
     dir: "{{ resources.site }}"
     env: {KEY: "{{ resources.KEY }}"}`
-	s := newFixture(t, "resources: {site: ./site}")
-	s.write("site/index.html", "")
-	s.write("draft.yaml", deploy)
-	_, refusal := s.run(2, "run", "draft.yaml")
+	f := newFixture(t, "resources: {site: ./site}")
+	f.write("site/index.html", "")
+	f.write("draft.yaml", deploy)
+	_, refusal := f.run(2, "run", "draft.yaml")
 	wantContains(t, refusal, `needs the secret "KEY"`)
-	wantEqual(t, "what the first step wrote", s.read("without"), "")
+	wantEqual(t, "what the first step wrote", f.read("without"), "")
 
-	s.env = append(s.env, "KEY="+secret)
-	s.writeConfig(`resources: {site: ./site, KEY: "${KEY}"}`)
-	r := s.runDraft(0, deploy)
+	f.env = append(f.env, "KEY="+secret)
+	f.writeConfig(`resources: {site: ./site, KEY: "${KEY}"}`)
+	r := f.runDraft(0, deploy)
 	wantOutput(t, r, `"key [secret]"`)
-	wantEqual(t, "what the step was given", s.read("site/key"), secret)
-	wantContains(t, s.read("without"), "PATH=")
-	shown, _ := s.run(0, "show", r.ID, "--json")
-	seen := map[string]string{"the other step's environment": s.read("without"), "errand show": shown}
-	files, err := os.ReadDir(filepath.Join(s.dir, "../data"))
+	wantEqual(t, "what the step was given", f.read("site/key"), secret)
+	wantContains(t, f.read("without"), "PATH=")
+	shown, _ := f.run(0, "show", r.ID, "--json")
+	seen := map[string]string{"the other step's environment": f.read("without"), "errand show": shown}
+	files, err := os.ReadDir(filepath.Join(f.dir, "../data"))
 	check(t, err)
 	for _, file := range files {
-		seen[file.Name()] = s.read("../data/" + file.Name())
+		seen[file.Name()] = f.read("../data/" + file.Name())
 	}
 	for place, text := range seen {
 		wantEqual(t, "the secret is in "+place, strings.Contains(text, secret), false)
 	}
 
-	s.write("draft.yaml", "resources: {KEY: secret}\nsteps: [{id: leak, agent: echo, prompt: '{{ resources.KEY }}'}]")
-	_, refusal = s.run(2, "run", "draft.yaml")
+	f.write("draft.yaml", "resources: {KEY: secret}\nsteps: [{id: leak, agent: echo, prompt: '{{ resources.KEY }}'}]")
+	_, refusal = f.run(2, "run", "draft.yaml")
 	wantContains(t, refusal, "draft.yaml:2:", "env")
 }
 
 func TestInputIsConvertedByItsSchema(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	wantOutput(t, s.runDraft(0, `
+	f := newFixture(t, "")
+	wantOutput(t, f.runDraft(0, `
 inputs:
   type: object
   required: [count]
@@ -118,10 +118,10 @@ steps: [{id: all, set: "{{ input }}"}]`,
 	for input, message := range map[string]string{
 		"count=three": "count must be integer", "cont=3": `did you mean "count"`, "dry=no": "count is missing\nGive each input as --input", "count": "KEY=VALUE",
 	} {
-		_, refusal := s.run(2, "run", "draft.yaml", "--input", input)
+		_, refusal := f.run(2, "run", "draft.yaml", "--input", input)
 		wantContains(t, refusal, message)
 	}
-	wantEqual(t, "runs", len(runJSON[client.Page[client.Run]](s, 0, "runs").Items), 1)
+	wantEqual(t, "runs", len(runJSON[client.Page[client.Run]](f, 0, "runs").Items), 1)
 }
 
 func TestFlowLimits(t *testing.T) {
@@ -143,8 +143,8 @@ func TestChannelBoundToAFlow(t *testing.T) {
 	t.Parallel()
 	const approver, bystander = userOutsider, "7777"
 	chat := fakeTelegram(t)
-	s := newFixture(t, chat.channelConfig("flow: order"))
-	s.write("flows/order.yaml", `
+	f := newFixture(t, chat.channelConfig("flow: order"))
+	f.write("flows/order.yaml", `
 inputs: {type: object, required: [text], properties: {text: {type: string}}}
 steps:
   - {id: count, ask: "How many of {{ input.text }}?", schema: {type: integer}}
@@ -152,9 +152,9 @@ steps:
   - {id: note, send: On its way}
   - {id: tell, send: "Bought {{ input.text }}", to: chat/`+bystander+`}
 output: "{{ steps.count.output * 3 }} coins"`)
-	s.run(0, "flow", "publish", "order")
-	s.write("flows/order.yaml", "steps: [{id: edited, set: not published}]")
-	srv := s.serveHealthy()
+	f.run(0, "flow", "publish", "order")
+	f.write("flows/order.yaml", "steps: [{id: edited, set: not published}]")
+	srv := f.serveHealthy()
 	// A Telegram bot cannot start a chat, so these users write first.
 	chat.Say(approver, "hello")
 	chat.Say(bystander, "hello")
@@ -175,12 +175,12 @@ output: "{{ steps.count.output * 3 }} coins"`)
 func TestSendStepIsDeliveredWhenAServerStarts(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	chat.Say(userAlice, "hello") // so that the bot may write to her
-	s := newFixture(t, chat.channelConfig(""))
-	s.write("draft.yaml", "steps: [{id: here, send: Building}, {id: there, send: Built, to: chat/"+userAlice+"}]")
-	_, progress := s.run(0, "run", "draft.yaml")
+	chat.Say(userAlice, "hello") // A Telegram bot cannot start a chat.
+	f := newFixture(t, chat.channelConfig(""))
+	f.write("draft.yaml", "steps: [{id: here, send: Building}, {id: there, send: Built, to: chat/"+userAlice+"}]")
+	_, progress := f.run(0, "run", "draft.yaml")
 	wantContains(t, progress, "message: Building", "will be sent by `errand serve`")
 	chat.wantChat(userAlice)
-	s.serve()
+	f.serve()
 	chat.awaitText(userAlice, "Built")
 }

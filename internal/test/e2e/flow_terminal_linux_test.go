@@ -3,47 +3,35 @@ package e2e
 import (
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"syscall"
 	"testing"
-
-	"golang.org/x/sys/unix"
 )
 
 // startAtTerminal starts a command whose input is a terminal, and returns a writer for typing. The text
 // typedAhead is typed before the command starts.
-func startAtTerminal(s *fixture, typedAhead string, args ...string) (*process, io.Writer) {
-	s.t.Helper()
-	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
-	if err != nil {
-		s.t.Skipf("needs a pseudo-terminal: %v", err)
-	}
-	s.t.Cleanup(func() { keyboard.Close() })
-	check(s.t, unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetUint32(int(keyboard.Fd()), unix.TIOCGPTN)
-	check(s.t, err)
-	terminal, err := os.OpenFile(fmt.Sprintf("/dev/pts/%d", number), os.O_RDWR|syscall.O_NOCTTY, 0)
-	check(s.t, err)
+func startAtTerminal(f *fixture, typedAhead string, args ...string) (*process, io.Writer) {
+	f.t.Helper()
+	keyboard, terminal := openPTY(f.t)
 	defer terminal.Close()
 	fmt.Fprint(keyboard, typedAhead)
 
 	cmd := exec.Command(binary, args...)
 	cmd.Stdin, cmd.SysProcAttr = terminal, &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	return s.startCommand(cmd), keyboard
+	return f.startCommand(cmd), keyboard
 }
 
 func TestAnswerAtTheTerminal(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "agents: {coder: "+acpEntry("")+"}")
-	s.write("draft.yaml", `
+	f := newFixture(t, "agents: {coder: "+acpEntry("")+"}")
+	f.write("draft.yaml", `
 steps:
   - {id: gate, approve: Go on, on_error: continue}
   - {id: route, branch: [{case: refused, if: steps.gate.status == "failed"}, {case: approved}]}
   - {id: count, ask: How many, schema: {type: integer}}
   - {id: edit, agent: coder, prompt: `+toJSON(editTwice)+`}
 output: "{{ steps.route.output }} {{ steps.count.output }} {{ steps.edit.output }}"`)
-	p, keyboard := startAtTerminal(s, "y\n", "run", "draft.yaml") // too early to count
+	p, keyboard := startAtTerminal(f, "y\n", "run", "draft.yaml") // Input that is typed before the question is ignored.
 	for _, exchange := range [][2]string{
 		{"gate: [y]es or [n]o> ", "perhaps"},
 		{"[n]o>   gate: [y]es or [n]o> ", "n"},
@@ -62,12 +50,12 @@ output: "{{ steps.route.output }} {{ steps.count.output }} {{ steps.edit.output 
 func TestCtrlDAndCtrlCAtAQuestion(t *testing.T) {
 	t.Parallel()
 	const ctrlC, ctrlD = "\x03", "\x04"
-	s := newFixture(t, "")
-	s.write("draft.yaml", twoQuestionsFlow)
-	p, keyboard := startAtTerminal(s, "", "run", "draft.yaml")
+	f := newFixture(t, "")
+	f.write("draft.yaml", twoQuestionsFlow)
+	p, keyboard := startAtTerminal(f, "", "run", "draft.yaml")
 	id := p.awaitRunID()
 	p.awaitOutput(p.stderr, "[n]o> ")
-	s.run(0, "answer", id+"-1", "allow")
+	f.run(0, "answer", id+"-1", "allow")
 	p.awaitOutput(p.stderr, "your answer> ")
 	fmt.Fprint(keyboard, ctrlD)
 	p.awaitOutput(p.stderr, "errand answer "+id+"-2 TEXT")

@@ -20,8 +20,8 @@ var replyNeedingApproval = hermestest.Reply{Tools: []hermestest.Tool{{ID: "1", N
 func TestHermesTurns(t *testing.T) {
 	t.Parallel()
 	chat, gateway := fakeWeCom(t), hermestest.Start(t, hermestest.Options{})
-	s := newFixture(t, botConfig(hermesEntry(gateway, ""))+chat.channelConfig(""))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(hermesEntry(gateway, ""))+chat.channelConfig(""))
+	srv := f.serveHealthy()
 	for _, post := range [][2]string{{userAlice, "one"}, {userBob, "other"}, {userAlice, "two"}} {
 		chat.Say(post[0], post[1])
 		chat.awaitText(post[0], post[1])
@@ -34,7 +34,7 @@ func TestHermesTurns(t *testing.T) {
 	wantEqual(t, "the turns before the second", strings.Join(two.Earlier, " "), "one")
 	wantEqual(t, "a chat keeps its memory", two.Memory == one.Memory, true)
 	wantEqual(t, "two chats share one", other.Memory == one.Memory, false)
-	checkup, _ := s.run(0, "doctor")
+	checkup, _ := f.run(0, "doctor")
 	wantContains(t, checkup, "agent bot, key: accepted")
 }
 
@@ -73,14 +73,14 @@ func TestRecoveryAttachesToHermes(t *testing.T) {
 			gateway := hermestest.Start(t, hermestest.Options{Script: func(hermestest.Request) hermestest.Reply {
 				return hermestest.Reply{Chunks: []string{"Before"}, Gate: gate, Rest: []string{" and after."}}
 			}})
-			s := newFixture(t, botConfig(hermesEntry(gateway, c.keys))+chat.channelConfig(""))
-			srv := s.serveHealthy()
+			f := newFixture(t, botConfig(hermesEntry(gateway, c.keys))+chat.channelConfig(""))
+			srv := f.serveHealthy()
 			chat.Say(userAlice, "question")
 			chat.awaitDraft(userAlice, "Before")
 			id := srv.awaitRuns(1)[0]
 
 			c.stop(srv)
-			srv = s.serveHealthy()
+			srv = f.serveHealthy()
 			wantContains(t, srv.awaitEventType(id, trace.StepRecovered, "").Text, "attach")
 			close(gate)
 			srv.awaitDelivered(id)
@@ -94,15 +94,15 @@ func TestRecoveryAttachesToHermes(t *testing.T) {
 func TestHermesApprovalIsAskedAgainAfterAKill(t *testing.T) {
 	t.Parallel()
 	gateway := hermestest.Start(t, hermestest.Options{Release: hermestest.Newer, Script: func(hermestest.Request) hermestest.Reply { return replyNeedingApproval }})
-	s := newFixture(t, botConfig(hermesEntry(gateway, "")))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(hermesEntry(gateway, "")))
+	srv := f.serveHealthy()
 	id := srv.startTurn("", "Tidy up.")
 	first := srv.awaitQuestion(id, 1)
 
-	srv = s.killAndRestart(srv)
+	srv = f.killAndRestart(srv)
 	again := srv.awaitQuestion(id, 2)
 	wantEqual(t, "what is asked", again.Input, "rm -r build")
-	_, refusal := s.run(1, "answer", first.ID, "allow")
+	_, refusal := f.run(1, "answer", first.ID, "allow")
 	wantContains(t, refusal, "expired")
 	srv.answer(again, "allow")
 	wantEqual(t, "the answer", srv.awaitReply(id), "Done.")
@@ -115,14 +115,14 @@ func TestRunLostByHermesIsInterrupted(t *testing.T) {
 	gateway := hermestest.Start(t, hermestest.Options{Script: func(hermestest.Request) hermestest.Reply {
 		return hermestest.Reply{Chunks: []string{"Before"}, Gate: make(chan struct{})}
 	}})
-	s := newFixture(t, botConfig(hermesEntry(gateway, "")))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(hermesEntry(gateway, "")))
+	srv := f.serveHealthy()
 	id := srv.startTurn("", "question")
 	srv.awaitEventType(id, trace.Text, "")
 
 	srv.kill()
 	gateway.Forget()
-	wantEqual(t, "status", s.serveHealthy().awaitSettled(id).Status, "interrupted")
+	wantEqual(t, "status", f.serveHealthy().awaitSettled(id).Status, "interrupted")
 	wantEqual(t, "runs in Hermes", len(gateway.Requests()), 1)
-	wantEqual(t, "after --fail", runJSON[client.Run](s, 0, "resolve", id, "--fail").Status, "failed")
+	wantEqual(t, "after --fail", runJSON[client.Run](f, 0, "resolve", id, "--fail").Status, "failed")
 }

@@ -77,7 +77,8 @@ func (k *killFixture) wantAnswers(runs int, user string, prompts ...string) {
 		if k.leavesPlaceholders && (b.Text == "Working on it…" || b.Text == "") {
 			continue
 		}
-		if got = append(got, b.Text); b.Open || b.Thread != k.thread {
+		got = append(got, b.Text)
+		if b.Open || b.Thread != k.thread {
 			k.t.Errorf("%s is open, or in the thread %q", b, b.Thread)
 		}
 	}
@@ -99,7 +100,8 @@ func (k *killFixture) startUnconfirmedAnswer(runs int, user, prompt string) {
 		return channeltest.Fault{NoResponse: !call.Open && strings.HasSuffix(call.Text, prompt)}
 	})
 	close(gate)
-	if k.srv.awaitSettled(k.srv.awaitRuns(runs)[runs-1]); !k.callbackMode {
+	k.srv.awaitSettled(k.srv.awaitRuns(runs)[runs-1])
+	if !k.callbackMode {
 		k.chat.awaitDraft(user, "answer to "+prompt)
 	}
 }
@@ -112,7 +114,7 @@ func TestKillAtEveryStage(t *testing.T) {
 		k.say("1001", "warm-up")
 		k.wantAnswers(1, "1001", "warm-up")
 		k.srv.signal(syscall.SIGSTOP)
-		pollUntil(t, "it has stopped", k.srv.isStopped)
+		pollUntil(t, "the server has stopped", k.srv.isStopped)
 		k.say("1001", "unread")
 		k.restart()
 		prompts := []string{"warm-up", "later"}
@@ -152,7 +154,7 @@ func TestKillAtEveryStage(t *testing.T) {
 		wantEqual(t, "turns for the one that had ended", k.countTurns("final"), 1)
 		failed, err := k.srv.api.FailedDeliveries(t.Context(), "", "", 10)
 		check(t, err)
-		wantEqual(t, "deliveries in doubt", len(failed.Items), 0)
+		wantEqual(t, "failed deliveries", len(failed.Items), 0)
 	})
 }
 
@@ -181,7 +183,7 @@ func TestCallbacksAreAcceptedDuringShutdown(t *testing.T) {
 		if err == nil {
 			_ = response.Body.Close()
 		} else if took := time.Since(asked); took < drain {
-			t.Fatalf("after %s, with a message still owed: %v", took, err)
+			t.Fatalf("after %s, with a message still pending: %v", took, err)
 		}
 		time.Sleep(100 * time.Millisecond)
 	}

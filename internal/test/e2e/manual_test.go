@@ -18,11 +18,11 @@ func manualPage(t *testing.T, name string) string {
 
 func TestTheManualHasEachCommandAndFlag(t *testing.T) {
 	t.Parallel()
-	s, page := newFixture(t, ""), manualPage(t, "reference/cli.md")
+	f, page := newFixture(t, ""), manualPage(t, "reference/cli.md")
 	commandLine, flagLine := regexp.MustCompile(`(?m)^  ([a-z]+) +[A-Z][a-z]`), regexp.MustCompile(`(?m)^ {6}(--[a-z-]+)`)
 	var visit func(path ...string) (commands int)
 	visit = func(path ...string) (commands int) {
-		help, _ := s.run(0, append(slices.Clone(path), "--help")...)
+		help, _ := f.run(0, append(slices.Clone(path), "--help")...)
 		help, _, _ = strings.Cut(help, "Global Flags:")
 		for _, match := range commandLine.FindAllStringSubmatch(help, -1) {
 			if name := match[1]; name != "help" && name != "completion" {
@@ -46,19 +46,19 @@ func TestTheManualHasEachCommandAndFlag(t *testing.T) {
 
 func TestManualHasValidFlowsAndEveryKey(t *testing.T) {
 	t.Parallel()
-	s, page := newFixture(t, "agents: {coder: {kind: echo}}"), manualPage(t, "reference/flows.md")
-	s.serve()
+	f, page := newFixture(t, "agents: {coder: {kind: echo}}"), manualPage(t, "reference/flows.md")
+	f.serve()
 	for _, block := range strings.Split(page+manualPage(t, "guides/flows.md"), "```yaml\n")[1:] {
 		source, _, _ := strings.Cut(block, "```")
-		s.write("draft.yaml", source)
-		s.run(0, "flow", "check", "draft.yaml")
+		f.write("draft.yaml", source)
+		f.run(0, "flow", "check", "draft.yaml")
 	}
 
 	type object struct{ Properties map[string]json.RawMessage }
 	schema := runJSON[struct {
 		object
 		Parts map[string]object `json:"$defs"`
-	}](s, 0, "flow", "schema")
+	}](f, 0, "flow", "schema")
 	for _, part := range []object{schema.object, schema.Parts["step"], schema.Parts["route"], schema.Parts["source"]} {
 		wantEqual(t, "the schema has keys", len(part.Properties) > 0, true)
 		for key := range part.Properties {

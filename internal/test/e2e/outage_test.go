@@ -14,8 +14,8 @@ func TestOutageDegradesHealthAndLosesNoAnswer(t *testing.T) {
 	telegram := telegramtest.New()
 	gateway := channeltest.NewGateway(telegram)
 	chat := chatPlatform{telegram, t, telegramtest.Keys(gateway.Serve(t))}
-	s := newFixture(t, chat.channelConfig("agent: echo"))
-	srv := s.serveHealthy()
+	f := newFixture(t, chat.channelConfig("agent: echo"))
+	srv := f.serveHealthy()
 
 	// Only sends fail, so the channel stays connected.
 	telegram.Intercept(func(channeltest.Call) channeltest.Fault { return channeltest.Refuse(channel.Unavailable, 0) })

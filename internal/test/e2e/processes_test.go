@@ -19,17 +19,17 @@ func TestAgentProcessesAreNotOrphaned(t *testing.T) {
 	t.Parallel()
 	for name, end := range map[string]func(*fixture, *server){
 		"shutdown":         func(_ *fixture, srv *server) { srv.terminate() },
-		"kill and restart": func(s *fixture, srv *server) { s.killAndRestart(srv) },
-		"new": func(s *fixture, srv *server) {
-			_, err := srv.api.PostMessage(s.t.Context(), "c", client.Message{Text: "/new"})
-			check(s.t, err)
+		"kill and restart": func(f *fixture, srv *server) { f.killAndRestart(srv) },
+		"new": func(f *fixture, srv *server) {
+			_, err := srv.api.PostMessage(f.t.Context(), "c", client.Message{Text: "/new"})
+			check(f.t, err)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newFixture(t, botConfig(acpEntry("")))
-			unrelated := s.startCommand(exec.Command("sleep", "600"))
-			srv := s.serveHealthy()
+			f := newFixture(t, botConfig(acpEntry("")))
+			unrelated := f.startCommand(exec.Command("sleep", "600"))
+			srv := f.serveHealthy()
 			var pids []int
 			for word := range strings.FieldsSeq(srv.awaitReply(srv.startTurn("c", `@@pid @@say " " @@child`))) {
 				pid, err := strconv.Atoi(word)
@@ -39,7 +39,7 @@ func TestAgentProcessesAreNotOrphaned(t *testing.T) {
 			}
 			wantEqual(t, "processes", len(pids), 2)
 
-			end(s, srv)
+			end(f, srv)
 			for _, pid := range pids {
 				acptest.AwaitExit(t, pid)
 			}
@@ -51,12 +51,12 @@ func TestAgentProcessesAreNotOrphaned(t *testing.T) {
 func TestAgentThatDoesNotSpeakACPTimesOut(t *testing.T) {
 	t.Parallel()
 	chat := fakeWeCom(t)
-	s := newFixture(t, botConfig(`{kind: acp, command: [sh, mute.sh], handshake_timeout: 500ms}`)+chat.channelConfig(""))
-	s.write("mute.sh", "echo $$ >pid\nwhile read -r line; do :; done\n")
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(`{kind: acp, command: [sh, mute.sh], handshake_timeout: 500ms}`)+chat.channelConfig(""))
+	f.write("mute.sh", "echo $$ >pid\nwhile read -r line; do :; done\n")
+	srv := f.serveHealthy()
 
 	// On a busy machine the time may be up before the script has begun.
-	for turns := 1; s.read("pid") == ""; turns++ {
+	for turns := 1; f.read("pid") == ""; turns++ {
 		chat.Say(userAlice, "hello")
 		r := srv.awaitSettled(srv.awaitRuns(turns)[turns-1])
 		wantContains(t, r.Status+" "+r.Error, "failed ", "500ms", "ACP")
@@ -65,20 +65,20 @@ func TestAgentThatDoesNotSpeakACPTimesOut(t *testing.T) {
 		}
 	}
 	chat.awaitText(userAlice, "ACP")
-	acptest.AwaitExit(t, s.readPID("pid"))
+	acptest.AwaitExit(t, f.readPID("pid"))
 }
 
 func TestReplayedHistoryIsNotShownAgain(t *testing.T) {
 	t.Parallel()
 	chat := fakeWeCom(t)
-	s := newFixture(t, botConfig(acpEntry("", acptest.NoResume))+chat.channelConfig(""))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(acpEntry("", acptest.NoResume))+chat.channelConfig(""))
+	srv := f.serveHealthy()
 	for _, text := range []string{"old1", "old2", "old3"} {
 		chat.Say(userAlice, "@@say "+text)
 	}
 	srv.awaitDelivered(srv.awaitRuns(3)...)
 
-	srv = s.killAndRestart(srv)
+	srv = f.killAndRestart(srv)
 	chat.Say(userAlice, "@@say new")
 	id := srv.awaitRuns(4)[3]
 	srv.awaitDelivered(id)
@@ -93,10 +93,10 @@ func TestReplayedHistoryIsNotShownAgain(t *testing.T) {
 func TestAgentDoesNotInheritTokens(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	s := newFixture(t, botConfig(acpEntry(""))+strings.Replace(chat.channelConfig(""), telegramtest.Token, "${TELEGRAM_TOKEN}", 1))
-	s.env = append(s.env, "TELEGRAM_TOKEN="+telegramtest.Token, "UNRELATED=anything", "LANG=C.UTF-8")
-	s.write(".env", "IN_DOTENV=anything\n")
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(acpEntry(""))+strings.Replace(chat.channelConfig(""), telegramtest.Token, "${TELEGRAM_TOKEN}", 1))
+	f.env = append(f.env, "TELEGRAM_TOKEN="+telegramtest.Token, "UNRELATED=anything", "LANG=C.UTF-8")
+	f.write(".env", "IN_DOTENV=anything\n")
+	srv := f.serveHealthy()
 	chat.Say(userAlice, "@@env")
 
 	printed := srv.awaitReply(srv.awaitRuns(1)[0])

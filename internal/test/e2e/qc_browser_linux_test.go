@@ -20,9 +20,9 @@ func TestQCCaseBrowserLocalTarget(t *testing.T) {
 	if !outside.Isolate(t) {
 		return
 	}
-	s, allowed, forbidden := newBrowserFixture(t)
-	s.write("errand.yaml", s.read("errand.yaml")+botConfig(acpEntry("tools: [browser]")))
-	srv, gate := s.serve(), acptest.NewGate(t)
+	f, allowed, forbidden := newBrowserFixture(t)
+	f.write("errand.yaml", f.read("errand.yaml")+botConfig(acpEntry("tools: [browser]")))
+	srv, gate := f.serve(), acptest.NewGate(t)
 	notes := func(id string) (lines string) {
 		for _, e := range srv.events(id) {
 			if e.Type == trace.Note {
@@ -33,7 +33,7 @@ func TestQCCaseBrowserLocalTarget(t *testing.T) {
 	}
 	open := func(url string) string { return toolCall("browser_open", fmt.Sprintf(`{"url": %q}`, url)) }
 	srv.awaitReply(srv.startTurn("visit", "@@token authorization"))
-	authorization := s.read("authorization")
+	authorization := f.read("authorization")
 	id := srv.startTurn("visit", open(allowed)+gate.Directive("")+"\n"+open(forbidden)+open(allowed+"/away"))
 
 	turn := gate.Wait()

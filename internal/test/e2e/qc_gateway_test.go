@@ -17,28 +17,28 @@ func TestQCCaseGatewayRestart(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			evidence, chat := evidenceDir{t, evidence.dir}, start(t)
 			model := openaitest.Start(t, openaitest.Sequence(openaitest.Say("The key is "+openaitest.Key+"."), openaitest.Say("Bye.")))
-			s := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+			f := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
 			const answer = "The key is [secret]."
 			chat.Intercept(func(call channeltest.Call) channeltest.Fault {
 				return channeltest.Fault{NoResponse: !call.Open && call.Text == answer}
 			})
-			first := s.serveHealthy()
+			first := f.serveHealthy()
 			question := chat.Say(userAlice, "What is the key?")
 			chat.awaitText(userAlice, answer)
 			id := first.awaitRuns(1)[0]
 			first.awaitSettled(id)
 			before, pending := first.deliveries(id)
-			wantEqual(t, "the answer is owed at the kill", pending, true)
+			wantEqual(t, "the answer is pending at the kill", pending, true)
 			evidence.kill(first, "with an answer shown on "+name+", and not confirmed")
 
 			chat.Intercept(nil)
-			second := s.serveHealthy()
+			second := f.serveHealthy()
 			chat.Repeat(question)
-			chat.Say(userAlice, "Thanks.") // its answer shows that the repeat has been dealt with
+			chat.Say(userAlice, "Thanks.") // The answer to this shows that the redelivery was handled.
 			chat.awaitText(userAlice, "Bye.")
 			second.awaitDelivered(second.awaitRuns(2)...)
 			after, _ := second.deliveries(id)
-			record, _ := s.run(0, "show", "--json", id)
+			record, _ := f.run(0, "show", "--json", id)
 			transcript := toIndentedJSON(t, struct {
 				Platform string               `json:"platform"`
 				Question channeltest.Post     `json:"question_delivered_twice"`
@@ -57,10 +57,10 @@ func TestQCCaseGatewayRestart(t *testing.T) {
 
 			// The results of qc/plan.yaml do not exist yet, so a second plan shows how `errand qc` masks this
 			// evidence.
-			s.write("seen", seen)
-			s.write("plan.yaml", qcPlan(qcScript("keep", `cp seen "$QC_EVIDENCE_DIR/proof"`)+", surface: channel-ui"))
-			s.run(0, "qc", "run", "plan.yaml")
-			kept := s.read("qc-results/cases/keep/evidence/proof")
+			f.write("seen", seen)
+			f.write("plan.yaml", qcPlan(qcScript("keep", `cp seen "$QC_EVIDENCE_DIR/proof"`)+", surface: channel-ui"))
+			f.run(0, "qc", "run", "plan.yaml")
+			kept := f.read("qc-results/cases/keep/evidence/proof")
 			wantContains(t, kept, answer)
 			for _, place := range []string{`"` + userAlice + `"`, "chat/" + userAlice} {
 				wantEqual(t, place+" is in the transcript, and is not kept", strings.Contains(seen, place) && !strings.Contains(kept, place), true)

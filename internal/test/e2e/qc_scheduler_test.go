@@ -13,30 +13,30 @@ import (
 
 func TestQCCaseSchedulerRestart(t *testing.T) {
 	evidence := qcCase(t)
-	s := newFixture(t, `schedules: {beat: {cron: "* * * * * *", missed: all, overlap: allow, flow: job}}`)
-	s.env = append(s.env, "SOME_API_KEY=hunter2-hunter2")
+	f := newFixture(t, `schedules: {beat: {cron: "* * * * * *", missed: all, overlap: allow, flow: job}}`)
+	f.env = append(f.env, "SOME_API_KEY=hunter2-hunter2")
 	// Each execution of the step "work" logs a unique id. The first run then blocks in its second step.
-	s.write("job.yaml", `steps:
+	f.write("job.yaml", `steps:
   - {id: work, run: 'echo "${TMPDIR##*/}" | tee -a work'}
   - {id: hold, run: 'env > env.$$; mv env.$$ env; if mkdir held; then read _ < first; fi', repeatable: true}
 output: "{{ steps.work.output }}"
 `)
-	s.run(0, "flow", "publish", "job.yaml")
-	reached, srv := s.newBlockingPipe("first"), s.serve()
+	f.run(0, "flow", "publish", "job.yaml")
+	reached, srv := f.newBlockingPipe("first"), f.serve()
 	reached()
 	evidence.kill(srv, "with a run half done")
 	for _, late := range []time.Duration{0, 3 * time.Millisecond} {
-		srv = s.serve()
-		for _, tick := range srv.ticks("beat") { // lest the kills spend all of one step's attempts
+		srv = f.serve()
+		for _, tick := range srv.ticks("beat") { // Wait, so that the kills cannot use up one step's attempts.
 			srv.awaitSettled(tick.Run)
 		}
 		time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second + late)))
 		evidence.kill(srv, "as a tick fell due")
 	}
-	time.Sleep(1100 * time.Millisecond) // so that a tick is missed
-	back, srv := time.Now(), s.serve()
-	pollUntil(t, "it has caught up", func() bool { return srv.ticks("beat")[0].At.After(back) })
-	s.run(0, "schedule", "pause", "beat")
+	time.Sleep(1100 * time.Millisecond) // Stay down long enough to miss a tick.
+	back, srv := time.Now(), f.serve()
+	pollUntil(t, "the schedule has caught up", func() bool { return srv.ticks("beat")[0].At.After(back) })
+	f.run(0, "schedule", "pause", "beat")
 
 	ticks := srv.ticks("beat")
 	runs := srv.awaitRuns(len(ticks))
@@ -47,7 +47,7 @@ output: "{{ steps.work.output }}"
 			t.Fatalf("record %d is not the next tick, with a run of its own: %+v", i, ticks)
 		}
 		runs = slices.DeleteFunc(runs, func(id string) bool { return id == tick.Run })
-		if srv.awaitSettled(tick.Run).Status == "interrupted" { // killed inside work, which must then wait for a person
+		if srv.awaitSettled(tick.Run).Status == "interrupted" { // The kill hit the step "work", which then waits for a person.
 			cutOff++
 		} else {
 			outputs = append(outputs, srv.awaitReply(tick.Run))
@@ -59,16 +59,16 @@ output: "{{ steps.work.output }}"
 		return len(steps) == 2 && steps[0].Attempts == 1 && steps[1].Attempts > 1 && steps[1].Status == "succeeded"
 	})
 	evidence.add("ticks.json", toIndentedJSON(t, srv.ticks("beat")))
-	evidence.add("work_log.txt", s.read("work"))
-	evidence.add("environment.txt", s.read("env"))
+	evidence.add("work_log.txt", f.read("work"))
+	evidence.add("environment.txt", f.read("env"))
 	evidence.note("restart_log.txt", "%d ticks: %d runs succeeded, and %d are interrupted", len(ticks), len(outputs), cutOff)
 
-	work := strings.Fields(s.read("work"))
-	wantContains(t, s.read("work"), outputs...)
+	work := strings.Fields(f.read("work"))
+	wantContains(t, f.read("work"), outputs...)
 	if len(ticks) < 5 || len(work) < len(outputs) || len(work) > len(ticks) {
 		t.Errorf("%d ticks, of which %d succeeded, did the work %d times", len(ticks), len(outputs), len(work))
 	}
 	wantEqual(t, "a run went on from its second step", resumed, true)
-	wantContains(t, s.read("env"), "PATH=")
-	wantAbsent(t, s.read("env"), "hunter2", token)
+	wantContains(t, f.read("env"), "PATH=")
+	wantAbsent(t, f.read("env"), "hunter2", token)
 }

@@ -27,11 +27,11 @@ func TestQCCaseTerminalMarkdown(t *testing.T) {
 		"that it is shown in, the widest too. 中文也要正确换行。 go func sum() int { return 42 } Check Result unit passed lint 警告 1. Fix it. 2. Ship it. The end."
 	layout, answer := regexp.MustCompile(`[\s─│┼╭╰]`), regexp.MustCompile(`(?ms)^Findings$.*^The end\.$`)
 
-	s, gate := newFixture(t, botConfig(acpEntry(""))), acptest.NewGate(t)
-	s.serve()
+	f, gate := newFixture(t, botConfig(acpEntry(""))), acptest.NewGate(t)
+	f.serve()
 	for _, width := range []int{40, 80, 120} {
 		ask := func(how, prompt string) *console {
-			c := openConsole(s, "--conversation", fmt.Sprint("talk-", width, how))
+			c := openConsole(f, "--conversation", fmt.Sprint("talk-", width, how))
 			c.Resize(width, rows)
 			check(t, unix.IoctlSetWinsize(int(c.tty.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(width), Row: rows}))
 			c.WaitFor("\n" + strings.Repeat("─", width) + "\n")

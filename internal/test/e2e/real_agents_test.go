@@ -38,9 +38,9 @@ func chatWithRealAgent(t *testing.T, setup agentSetup) {
 	)
 	telegram := telegramtest.StartCrabline(t)
 	url, release := model.Hold(" in mind")
-	s := newFixture(t, botConfig(realEntry(t, setup, url, ""))+
+	f := newFixture(t, botConfig(realEntry(t, setup, url, ""))+
 		fmt.Sprintf("channels:\n  chat: {kind: telegram, token: %q, url: %q, allow: [%s]}\n", telegram.Token, telegram.URL, userAlice))
-	srv := s.serveHealthy()
+	srv := f.serveHealthy()
 
 	telegram.Say(t, userAlice, "The word is PINEAPPLE.")
 	first := srv.awaitRuns(1)[0]
@@ -53,7 +53,7 @@ func chatWithRealAgent(t *testing.T, setup agentSetup) {
 	}
 	srv.awaitDelivered(first)
 
-	srv = s.killAndRestart(srv)
+	srv = f.killAndRestart(srv)
 	telegram.Say(t, userAlice, "Which word was it?")
 	second := srv.awaitRuns(2)[1]
 	wantEqual(t, "the answer after a restart", srv.awaitReply(second), "It was PINEAPPLE.")

@@ -23,12 +23,12 @@ func startStallingModel(t *testing.T) *openaitest.Server {
 func TestRecoveryRepeatsWhatIsSafe(t *testing.T) {
 	t.Parallel()
 	chat, model := fakeTelegram(t), startStallingModel(t)
-	s := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+	srv := f.serveHealthy()
 	chat.Say(userAlice, "question")
 	chat.awaitDraft(userAlice, "stale")
 
-	srv = s.killAndRestart(srv)
+	srv = f.killAndRestart(srv)
 	id := srv.awaitRuns(1)[0]
 	srv.awaitDelivered(id)
 	chat.wantChat(userAlice, "fresh")
@@ -39,13 +39,13 @@ func TestRecoveryRepeatsWhatIsSafe(t *testing.T) {
 func TestRecoveryRestoresTheSession(t *testing.T) {
 	t.Parallel()
 	gate := acptest.NewGate(t)
-	s := newFixture(t, botConfig(acpEntry("")))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(acpEntry("")))
+	srv := f.serveHealthy()
 	request := gate.Directive("") + " @@recall"
 	id := srv.startTurn("c", request)
 	gate.Wait()
 
-	srv = s.killAndRestart(srv)
+	srv = f.killAndRestart(srv)
 	gate.Wait().Pass()
 	wantEqual(t, "what the session remembers", srv.awaitReply(id), request)
 	again := strings.TrimPrefix(srv.awaitReply(srv.startTurn("c", "@@recall")), request)
@@ -61,14 +61,14 @@ func TestRecoveryInterruptsUnsafeTurns(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			chat, gate := fakeWeCom(t), acptest.NewGate(t)
-			s := newFixture(t, botConfig(c.entry)+chat.channelConfig(""))
-			srv := s.serveHealthy()
+			f := newFixture(t, botConfig(c.entry)+chat.channelConfig(""))
+			srv := f.serveHealthy()
 			chat.Say(userAlice, gate.Directive(""))
 			gate.Wait()
 			chat.Say(userAlice, "@@say behind")
 			ids := srv.awaitRuns(2)
 
-			srv = s.killAndRestart(srv)
+			srv = f.killAndRestart(srv)
 			r := srv.awaitSettled(ids[0])
 			wantEqual(t, "status", r.Status, "interrupted")
 			wantContains(t, r.Error, c.reason)
@@ -76,7 +76,7 @@ func TestRecoveryInterruptsUnsafeTurns(t *testing.T) {
 			chat.awaitText(userAlice, "behind")
 
 			srv.terminate()
-			wantEqual(t, "after "+c.action, runJSON[client.Run](s, 0, "resolve", r.ID, c.action).Status, c.status)
+			wantEqual(t, "after "+c.action, runJSON[client.Run](f, 0, "resolve", r.ID, c.action).Status, c.status)
 		})
 	}
 }
@@ -84,12 +84,12 @@ func TestRecoveryInterruptsUnsafeTurns(t *testing.T) {
 func TestRecoveryRespectsRepeatableFalse(t *testing.T) {
 	t.Parallel()
 	model := startStallingModel(t)
-	s := newFixture(t, botConfig(modelEntry(model, "repeatable: false")))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(modelEntry(model, "repeatable: false")))
+	srv := f.serveHealthy()
 	id := srv.startTurn("", "question")
 	srv.awaitEventType(id, trace.Text, "")
 
-	srv = s.killAndRestart(srv)
+	srv = f.killAndRestart(srv)
 	wantEqual(t, "status", srv.awaitSettled(id).Status, "interrupted")
 	wantEqual(t, "requests", len(model.Requests()), 1)
 }
@@ -101,8 +101,8 @@ func TestShutdownDrains(t *testing.T) {
 	model := openaitest.Start(t, func(r openaitest.Request) openaitest.Reply {
 		return openaitest.Reply{Gate: gate, Rest: []string{r.Prompt()}}
 	})
-	s := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+	srv := f.serveHealthy()
 	chat.Say(userAlice, "drained")
 	model.Await(0)
 	chat.Say(userAlice, "left")
@@ -117,7 +117,7 @@ func TestShutdownDrains(t *testing.T) {
 		t.Error("the server neither finished the turn nor waited for it")
 	}
 
-	srv = s.serveHealthy()
+	srv = f.serveHealthy()
 	srv.awaitDelivered(ids...)
 	chat.wantChat(userAlice, "drained", "left")
 }
@@ -125,13 +125,13 @@ func TestShutdownDrains(t *testing.T) {
 func TestShutdownDoesNotCountAsAnAttempt(t *testing.T) {
 	t.Parallel()
 	chat, gate := fakeWeCom(t), acptest.NewGate(t)
-	s := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig(""))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig(""))
+	srv := f.serveHealthy()
 	chat.Say(userAlice, gate.Directive("")+" @@say finished")
 	for range 4 {
 		gate.Wait()
 		srv.terminate()
-		srv = s.serveHealthy()
+		srv = f.serveHealthy()
 	}
 	gate.Wait().Pass()
 	srv.awaitDelivered(srv.awaitRuns(1)...)

@@ -19,29 +19,29 @@ func (s *server) awaitConfigProblem() (problem string) {
 func TestAnEmptiedConfigIsRefused(t *testing.T) {
 	t.Parallel()
 	const config = "agents: {mine: {kind: echo}}\n"
-	s := newFixture(t, config)
-	srv := s.serve()
+	f := newFixture(t, config)
+	srv := f.serve()
 	for _, text := range []string{"", " \n\n", "# Errand's con"} {
-		check(t, os.WriteFile(filepath.Join(s.dir, "errand.yaml"), []byte(text), 0o600))
+		check(t, os.WriteFile(filepath.Join(f.dir, "errand.yaml"), []byte(text), 0o600))
 		wantContains(t, srv.awaitConfigProblem(), "refused", "has no settings")
 		wantContains(t, toJSON(srv.status().Agents), "mine")
-		s.writeConfig(config)
+		f.writeConfig(config)
 		srv.awaitHealth("ok")
 	}
 }
 
 func TestAnEditThatNeedsARestartIsReported(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	srv := s.serve()
-	s.writeConfig("max_processes: 3\nhosts: [errand.example]\n")
+	f := newFixture(t, "")
+	srv := f.serve()
+	f.writeConfig("max_processes: 3\nhosts: [errand.example]\n")
 	const want = "restart Errand to apply the new hosts, max_processes"
 	wantContains(t, srv.awaitConfigProblem(), want)
-	stdout, _ := s.run(0, "status")
+	stdout, _ := f.run(0, "status")
 	wantContains(t, stdout, want)
-	stdout, _ = s.run(1, "doctor")
+	stdout, _ = f.run(1, "doctor")
 	wantContains(t, stdout, want)
 
-	s.writeConfig("")
+	f.writeConfig("")
 	srv.awaitHealth("ok")
 }

@@ -21,13 +21,13 @@ func TestConfigReload(t *testing.T) {
 	t.Parallel()
 	work, phone, gate := fakeWeCom(t), fakeTelegram(t), acptest.NewGate(t)
 	model := openaitest.Start(t, openaitest.Sequence(openaitest.Say("from the model")))
-	s := newFixture(t, botConfig(acpEntry(""))+work.channelConfig(""))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(acpEntry(""))+work.channelConfig(""))
+	srv := f.serveHealthy()
 	connection := srv.connectionID()
 	work.Say(userAlice, gate.Directive("")+" @@say undisturbed")
 	turn := gate.Wait()
 
-	s.writeConfig(botConfig(acpEntry("")) + "  added: " + modelEntry(model, "") + "\n" +
+	f.writeConfig(botConfig(acpEntry("")) + "  added: " + modelEntry(model, "") + "\n" +
 		strings.Replace(work.channelConfig("agent: bot"), ", "+userBob+"]", ", "+userOutsider+"]", 1) +
 		"  phone: " + phone.channelEntry("agent: added") + "\n")
 	srv.awaitOutput(srv.stderr, "config reloaded")
@@ -46,22 +46,22 @@ func TestConfigReload(t *testing.T) {
 func TestABadEditKeepsTheOldConfig(t *testing.T) {
 	t.Parallel()
 	chat := fakeWeCom(t)
-	s := newFixture(t, chat.channelConfig(""))
-	srv := s.serve()
-	s.writeConfig(chat.channelConfig("alow: []")) // at once: an edit during the start counts too
+	f := newFixture(t, chat.channelConfig(""))
+	srv := f.serve()
+	f.writeConfig(chat.channelConfig("alow: []")) // An edit while the server is still starting must be noticed too.
 	srv.awaitOutput(srv.stderr, "refused")
 	pollUntil(t, "the channel connects", func() bool { return srv.status().Channels[0].Connected })
 	connection, status := srv.connectionID(), srv.status()
 	wantEqual(t, "health", status.Health, "degraded")
 	wantContains(t, status.ConfigProblem, "errand.yaml:5:", `"alow"`)
-	stdout, _ := s.run(0, "status")
+	stdout, _ := f.run(0, "status")
 	wantContains(t, stdout, "the last edit was refused", `"alow"`)
-	_, stderr := s.run(2, "qc", "run", "plan.yaml")
+	_, stderr := f.run(2, "qc", "run", "plan.yaml")
 	wantContains(t, stderr, `"alow"`)
 	chat.Say(userAlice, "still here")
 	chat.awaitText(userAlice, "still here")
 
-	s.writeConfig(chat.channelConfig(""))
+	f.writeConfig(chat.channelConfig(""))
 	srv.awaitHealth("ok")
 	wantEqual(t, "the connection", srv.connectionID(), connection)
 }
@@ -69,22 +69,23 @@ func TestABadEditKeepsTheOldConfig(t *testing.T) {
 func TestDoctorKeepsChannelsConnected(t *testing.T) {
 	t.Parallel()
 	chat := fakeWeCom(t)
-	s := newFixture(t, botConfig(acpEntry(""))+"  broken: {kind: acp, command: [no-such-agent]}\n"+chat.channelConfig("agent: bot"))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(acpEntry(""))+"  broken: {kind: acp, command: [no-such-agent]}\n"+chat.channelConfig("agent: bot"))
+	srv := f.serveHealthy()
 	connection := srv.connectionID()
 
 	passed := map[string]bool{}
-	for _, f := range runJSON[client.Checkup](s, 1, "doctor").Findings {
-		okSoFar, seen := passed[f.Part]
-		if passed[f.Part] = f.OK && (okSoFar || !seen); !f.OK {
-			wantContains(t, f.Detail, "no-such-agent")
+	for _, finding := range runJSON[client.Checkup](f, 1, "doctor").Findings {
+		okSoFar, seen := passed[finding.Part]
+		passed[finding.Part] = finding.OK && (okSoFar || !seen)
+		if !finding.OK {
+			wantContains(t, finding.Detail, "no-such-agent")
 		}
 	}
 	wantEqual(t, "what passed", toJSON(passed), toJSON(map[string]bool{
 		"config": true, "storage": true, "agent bot": true, "agent broken": false, "agent echo": true, "channel chat": true,
 	}))
 
-	wantContains(t, runJSON[client.Run](s, 1, "ask", "--agent", "broken", "hi").Error, "no-such-agent")
+	wantContains(t, runJSON[client.Run](f, 1, "ask", "--agent", "broken", "hi").Error, "no-such-agent")
 	chat.Say(userAlice, "@@say alive")
 	chat.awaitText(userAlice, "alive")
 	wantEqual(t, "the connection", srv.connectionID(), connection)

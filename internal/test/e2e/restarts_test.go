@@ -18,23 +18,24 @@ func TestUnconfirmedSend(t *testing.T) {
 		copies int
 		status string
 	}{
-		"a stream id":      {fakeWeCom, "", 1, "accepted"},
-		"a message id":     {fakeTelegram, "", 1, "accepted"},
-		"a forgotten id":   {fakeWeComRejectingOldRequests, "", 2, "unknown"},
-		"nothing to go by": {fakeTelegram, `placeholder: ""`, 2, "unknown"},
+		"a stream id":    {fakeWeCom, "", 1, "accepted"},
+		"a message id":   {fakeTelegram, "", 1, "accepted"},
+		"a forgotten id": {fakeWeComRejectingOldRequests, "", 2, "unknown"},
+		"no id":          {fakeTelegram, `placeholder: ""`, 2, "unknown"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			chat := c.start(t)
 			var withheld atomic.Int32
 			chat.Intercept(func(call channeltest.Call) (verdict channeltest.Fault) {
-				if verdict.NoResponse = !call.Open && strings.Contains(call.Text, "parcel"); verdict.NoResponse {
+				verdict.NoResponse = !call.Open && strings.Contains(call.Text, "parcel")
+				if verdict.NoResponse {
 					withheld.Add(1)
 				}
 				return verdict
 			})
-			s := newFixture(t, chat.channelConfig(c.keys))
-			srv := s.serveHealthy()
+			f := newFixture(t, chat.channelConfig(c.keys))
+			srv := f.serveHealthy()
 			chat.Say(userAlice, "parcel")
 			chat.awaitText(userAlice, "parcel")
 			id := srv.awaitRuns(1)[0]
@@ -42,15 +43,15 @@ func TestUnconfirmedSend(t *testing.T) {
 
 			for range 2 {
 				before := withheld.Load()
-				srv = s.killAndRestart(srv)
-				pollUntil(t, "it is tried again or given up", func() bool {
+				srv = f.killAndRestart(srv)
+				pollUntil(t, "the delivery is retried or has ended", func() bool {
 					_, pending := srv.deliveries(id)
 					return !pending || withheld.Load() > before
 				})
 			}
 			srv.kill()
 			chat.Intercept(nil)
-			srv = s.serveHealthy()
+			srv = f.serveHealthy()
 			srv.awaitDelivered(id)
 
 			copies := bubblesWith(chat.Wait(t, userAlice, func(bubbles []channeltest.Bubble) bool {
@@ -71,13 +72,13 @@ func TestUnconfirmedSend(t *testing.T) {
 func TestMessagesSentWhileDownAreAnsweredInOrder(t *testing.T) {
 	t.Parallel()
 	chat, model := fakeTelegram(t), openaitest.Start(t, openaitest.Echo)
-	s := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
-	s.serveHealthy().kill()
+	f := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+	f.serveHealthy().kill()
 	for _, text := range []string{"A", "B", "C"} {
 		chat.Say(userAlice, text)
 	}
 
-	srv := s.serveHealthy()
+	srv := f.serveHealthy()
 	srv.awaitDelivered(srv.awaitRuns(3)...)
 	chat.wantChat(userAlice, "A", "B", "C")
 	wantEqual(t, "turns", len(model.Requests()), 3)
@@ -87,12 +88,12 @@ func TestMessagesSentWhileDownAreAnsweredInOrder(t *testing.T) {
 func TestRedelivery(t *testing.T) {
 	onTelegramAndWeCom(t, func(t *testing.T, chat chatPlatform) {
 		model := openaitest.Start(t, openaitest.Sequence(openaitest.Say("first"), openaitest.Say("second"), openaitest.Say("third")))
-		s := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
-		srv := s.serveHealthy()
+		f := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+		srv := f.serveHealthy()
 		m1 := chat.Say(userAlice, "again")
 		srv.awaitDelivered(srv.awaitRuns(1)...)
 
-		srv = s.killAndRestart(srv)
+		srv = f.killAndRestart(srv)
 		chat.Repeat(m1)
 		chat.Repeat(m1)
 		chat.Say(userAlice, "again")
@@ -107,21 +108,21 @@ func TestRedelivery(t *testing.T) {
 func TestTurnThatKeepsCrashingIsInterrupted(t *testing.T) {
 	t.Parallel()
 	chat, gate := fakeWeCom(t), acptest.NewGate(t)
-	s := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig(""))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig(""))
+	srv := f.serveHealthy()
 	chat.Say(userAlice, gate.Directive("poison")+" @@say cured")
 	gate.Wait()
-	srv = s.killAndRestart(srv)
+	srv = f.killAndRestart(srv)
 	gate.Wait()
 	chat.Say(userBob, gate.Directive("bystander")+" @@say unharmed")
 	gate.Wait()
 	ids := srv.awaitRuns(2)
 
-	srv = s.killAndRestart(srv)
+	srv = f.killAndRestart(srv)
 	wantEqual(t, "at the third attempt", gate.Wait().Label, "poison")
 	srv.wantLoad(1, 1)
 
-	srv = s.killAndRestart(srv)
+	srv = f.killAndRestart(srv)
 	wantEqual(t, "the poison", srv.awaitSettled(ids[0]).Status, "interrupted")
 	bystander := gate.Wait()
 	wantEqual(t, "after the third attempt", bystander.Label, "bystander")
@@ -129,13 +130,13 @@ func TestTurnThatKeepsCrashingIsInterrupted(t *testing.T) {
 	srv.awaitDelivered(ids...)
 	chat.wantChat(userBob, "unharmed")
 
-	srv = s.killAndRestart(srv)
+	srv = f.killAndRestart(srv)
 	chat.Say(userAlice, "@@say next")
 	if bubbles := chat.awaitText(userAlice, "next"); len(bubbles) != 2 || bubbles[0].Open || !strings.Contains(bubbles[0].Text, "/retry "+ids[0]) {
 		t.Errorf("want one notice and the next answer; the chat has %s", bubbles)
 	}
 
-	s.run(0, "resolve", ids[0], "--retry")
+	f.run(0, "resolve", ids[0], "--retry")
 	gate.Wait().Pass()
 	wantEqual(t, "after the retry", srv.awaitReply(ids[0]), "cured")
 	chat.awaitText(userAlice, "cured")
@@ -156,15 +157,15 @@ func TestQueuedTurnsKeepTheirOwnBubbles(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			chat, gate := c.start(t), acptest.NewGate(t)
-			s := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig(""))
-			srv := s.serveHealthy()
+			f := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig(""))
+			srv := f.serveHealthy()
 			chat.Say(userAlice, "@@say half "+gate.Directive("")+" @@say done")
 			turn := gate.Wait()
 			chat.awaitDraft(userAlice, "half")
 			chat.Say(userAlice, "@@say second")
 			chat.Wait(t, userAlice, func(bubbles []channeltest.Bubble) bool { return len(bubbles) == 2 })
 			if c.kill {
-				srv = s.killAndRestart(srv)
+				srv = f.killAndRestart(srv)
 				turn = gate.Wait()
 			}
 			turn.Pass()

@@ -23,10 +23,10 @@ func TestMediaLineSendsNoHiddenFile(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			chat := fakeStarter(webhooktest.New, webhooktest.Keys)(t)
-			s := newFixture(t, botConfig(c.entry)+chat.channelConfig(""))
-			s.write(".env.local", "PASSWORD=opensesame")
-			s.write("report.txt", "figures")
-			srv := chat.startServer(s)
+			f := newFixture(t, botConfig(c.entry)+chat.channelConfig(""))
+			f.write(".env.local", "PASSWORD=opensesame")
+			f.write("report.txt", "figures")
+			srv := chat.startServer(f)
 			chat.Say(userAlice, "MEDIA:.env.local")
 			chat.Say(userAlice, "MEDIA:report.txt")
 			srv.awaitDelivered(srv.awaitRuns(2)...)
@@ -39,7 +39,7 @@ func TestMediaLineSendsNoHiddenFile(t *testing.T) {
 			}
 			wantEqual(t, "the files in the chat", strings.Join(files, " "), c.wantFiles)
 			wantAbsent(t, toJSON(chat.Bubbles(userAlice)), "opensesame")
-			wantAbsent(t, filesUnder(filepath.Join(s.dir, "../data")), ".env.local")
+			wantAbsent(t, filesUnder(filepath.Join(f.dir, "../data")), ".env.local")
 			if !slices.ContainsFunc(chat.Bubbles(userAlice), func(b channeltest.Bubble) bool { return strings.Contains(b.Text, ".env.local") }) {
 				t.Errorf("the chat does not name the refused file: %s", chat.Bubbles(userAlice))
 			}
@@ -51,8 +51,8 @@ func TestMediaLineSendsNoHiddenFile(t *testing.T) {
 func TestAgentCommandFromOutsideTextArrivesAsPlainText(t *testing.T) {
 	t.Parallel()
 	const plain = "Message:\n/logout"
-	s := newFixture(t, botConfig(acpEntry(""))+`schedules: {job: {cron: "@yearly", agent: bot, prompt: /logout}}`)
-	srv := s.serve()
+	f := newFixture(t, botConfig(acpEntry(""))+`schedules: {job: {cron: "@yearly", agent: bot, prompt: /logout}}`)
+	srv := f.serve()
 	wantEqual(t, "the owner's own prompt", srv.awaitReply(srv.startTurn("", "/logout")), "/logout")
 
 	for path, body := range map[string]string{
@@ -67,15 +67,15 @@ func TestAgentCommandFromOutsideTextArrivesAsPlainText(t *testing.T) {
 	scheduled, err := srv.api.RunSchedule(t.Context(), "job")
 	check(t, err)
 	wantEqual(t, "the schedule's prompt", srv.awaitReply(scheduled.ID), plain)
-	wantOutput(t, s.runDraft(0, `steps: [{id: a, agent: bot, prompt: "{{ input.text }}"}]`, "--input", "text=/logout"), toJSON(plain))
+	wantOutput(t, f.runDraft(0, `steps: [{id: a, agent: bot, prompt: "{{ input.text }}"}]`, "--input", "text=/logout"), toJSON(plain))
 }
 
 func TestServerRefusesWorkAfterItsDataFolderIsRemoved(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, botConfig("{kind: echo}"))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig("{kind: echo}"))
+	srv := f.serveHealthy()
 	srv.awaitReply(srv.startTurn("", "before"))
-	check(t, os.RemoveAll(filepath.Join(s.dir, "../data")))
+	check(t, os.RemoveAll(filepath.Join(f.dir, "../data")))
 
 	_, err := srv.api.Start(t.Context(), client.RunRequest{Prompt: "after"})
 	if err == nil {
@@ -88,10 +88,10 @@ func TestServerRefusesWorkAfterItsDataFolderIsRemoved(t *testing.T) {
 
 func TestMCPRequestNeedsAToken(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	srv := s.serve()
-	s.write("flows/one.yaml", "steps: [{id: it, set: 1}]")
-	s.run(0, "flow", "publish", "one")
+	f := newFixture(t, "")
+	srv := f.serve()
+	f.write("flows/one.yaml", "steps: [{id: it, set: 1}]")
+	f.run(0, "flow", "publish", "one")
 	call := func(authorization string) apiResponse {
 		return srv.request("POST", "/mcp", `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "flow_run", "arguments": {"flow": "one"}}}`,
 			"Authorization", authorization, "Accept", "application/json, text/event-stream")

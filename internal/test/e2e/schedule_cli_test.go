@@ -18,18 +18,18 @@ func (s *server) ticks(name string) []client.Tick {
 
 func TestScheduleCommandsWithNoServer(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "zone: Asia/Shanghai\nschedules: {past: {at: 2020-01-01 09:00, prompt: never}}")
-	stdout, stderr := s.run(0, "schedule", "add", "digest", "--cron", "0 9 29 2 *", "--zone", "america/new_york", "--idle-timeout", "0s", "hello", "there")
+	f := newFixture(t, "zone: Asia/Shanghai\nschedules: {past: {at: 2020-01-01 09:00, prompt: never}}")
+	stdout, stderr := f.run(0, "schedule", "add", "digest", "--cron", "0 9 29 2 *", "--zone", "america/new_york", "--idle-timeout", "0s", "hello", "there")
 	wantContains(t, stdout+stderr, "-02-29 09:00:00 -05:00", "errand serve")
-	stdout, _ = s.run(0, "schedule", "run", "digest")
+	stdout, _ = f.run(0, "schedule", "run", "digest")
 	wantEqual(t, "the answer", stdout, "hello there\n")
 
-	paused := runJSON[client.Schedule](s, 0, "schedule", "pause", "digest")
+	paused := runJSON[client.Schedule](f, 0, "schedule", "pause", "digest")
 	wantEqual(t, "the schedule", paused.Status+" "+paused.Zone+" "+paused.IdleTimeout+" "+paused.Last.Outcome, "paused America/New_York 0s succeeded")
-	stdout, _ = s.run(0, "schedule", "list")
+	stdout, _ = f.run(0, "schedule", "list")
 	wantContains(t, strings.Join(strings.Fields(stdout), " "), "paused by owner succeeded - echo: hello there", "in Asia/Shanghai done missed")
-	wantEqual(t, "next times", len(runJSON[client.Schedule](s, 0, "schedule", "resume", "digest").Next), 3)
-	stdout, _ = s.run(0, "schedule", "history", "digest")
+	wantEqual(t, "next times", len(runJSON[client.Schedule](f, 0, "schedule", "resume", "digest").Next), 3)
+	stdout, _ = f.run(0, "schedule", "history", "digest")
 	wantContains(t, stdout, "succeeded", "by hand")
 
 	for _, refused := range []struct {
@@ -45,20 +45,20 @@ func TestScheduleCommandsWithNoServer(t *testing.T) {
 		{1, "remove past", "is in errand.yaml"},
 		{2, "next @often", "@daily"},
 	} {
-		_, stderr := s.run(refused.code, append([]string{"schedule"}, strings.Fields(refused.args)...)...)
+		_, stderr := f.run(refused.code, append([]string{"schedule"}, strings.Fields(refused.args)...)...)
 		wantContains(t, stderr, refused.text)
 	}
-	s.run(0, "schedule", "remove", "digest")
-	_, stderr = s.run(1, "schedule", "history", "digest")
+	f.run(0, "schedule", "remove", "digest")
+	_, stderr = f.run(1, "schedule", "history", "digest")
 	wantContains(t, stderr, "no schedule of that name")
 }
 
 func TestScheduleNext(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "zone: Asia/Shanghai")
-	stdout, _ := s.run(0, "schedule", "next", "30 2 * * *", "--zone", "Europe/Berlin", "--from", "2027-03-27T00:00:00Z", "--count", "3")
+	f := newFixture(t, "zone: Asia/Shanghai")
+	stdout, _ := f.run(0, "schedule", "next", "30 2 * * *", "--zone", "Europe/Berlin", "--from", "2027-03-27T00:00:00Z", "--count", "3")
 	wantEqual(t, "times", stdout, "2027-03-27T02:30:00+01:00\n2027-03-28T03:00:00+02:00\n2027-03-29T02:30:00+02:00\n")
-	stdout, _ = s.run(0, "schedule", "next", "0 9 * * MON", "--from", "2027-01-04 09:00", "--count", "1")
+	stdout, _ = f.run(0, "schedule", "next", "0 9 * * MON", "--from", "2027-01-04 09:00", "--count", "1")
 	wantEqual(t, "the time in the config's zone", stdout, "2027-01-11T09:00:00+08:00\n")
 }
 
@@ -66,32 +66,32 @@ func TestSchedulesOfARunningServer(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
 	base := botConfig("{kind: echo}") + chat.channelConfig("")
-	s := newFixture(t, base)
-	srv := s.serveHealthy()
+	f := newFixture(t, base)
+	srv := f.serveHealthy()
 
 	chat.Say(userAlice, "/schedule in 2 seconds water the plants")
 	chat.awaitText(userAlice, "It first runs at")
 	chat.awaitText(userAlice, "water the plants")
 
-	s.write("greet.yaml", "name: greet\ninputs: {type: object, properties: {n: {type: integer}}}\nsteps: [{id: a, set: 'twice is {{ input.n * 2 }}'}]")
-	s.run(0, "flow", "publish", "greet.yaml")
-	s.run(0, "schedule", "add", "greet", "--every", "1s", "--flow", "greet", "--input", "n=21", "--to", "chat/"+userBob)
+	f.write("greet.yaml", "name: greet\ninputs: {type: object, properties: {n: {type: integer}}}\nsteps: [{id: a, set: 'twice is {{ input.n * 2 }}'}]")
+	f.run(0, "flow", "publish", "greet.yaml")
+	f.run(0, "schedule", "add", "greet", "--every", "1s", "--flow", "greet", "--input", "n=21", "--to", "chat/"+userBob)
 	pollUntil(t, "the history says that Bob cannot be reached", func() bool {
 		return strings.Contains(toJSON(srv.ticks("greet")), "not delivered: ")
 	})
-	chat.Say(userBob, "/whoami") // a bot cannot write first
+	chat.Say(userBob, "/whoami") // A Telegram bot cannot start a chat.
 	chat.awaitText(userBob, "twice is 42")
 
-	s.write(".env", "SOME_TOKEN=hunter2-hunter2")
-	s.writeConfig(base + `schedules: {edited: {every: 1s, prompt: "edited in, with ${SOME_TOKEN}", to: chat/` + userBob + "}}")
+	f.write(".env", "SOME_TOKEN=hunter2-hunter2")
+	f.writeConfig(base + `schedules: {edited: {every: 1s, prompt: "edited in, with ${SOME_TOKEN}", to: chat/` + userBob + "}}")
 	wantAbsent(t, toJSON(chat.awaitText(userBob, "edited in")), "hunter2")
-	stdout, _ := s.run(0, "schedule", "list", "--json")
+	stdout, _ := f.run(0, "schedule", "list", "--json")
 	wantContains(t, stdout, `"owner": "chat/`+userAlice+`"`, "edited in")
 	wantAbsent(t, stdout, "hunter2")
 
 	pollUntil(t, "there are two ticks", func() bool { return len(srv.ticks("greet")) > 1 })
-	first := runJSON[client.Page[client.Tick]](s, 0, "schedule", "history", "greet", "--limit", "1")
-	second := runJSON[client.Page[client.Tick]](s, 0, "schedule", "history", "greet", "--limit", "1", "--before", first.Next)
+	first := runJSON[client.Page[client.Tick]](f, 0, "schedule", "history", "greet", "--limit", "1")
+	second := runJSON[client.Page[client.Tick]](f, 0, "schedule", "history", "greet", "--limit", "1", "--before", first.Next)
 	wantEqual(t, "seconds between the pages", first.Items[0].At.Sub(second.Items[0].At).Seconds(), 1)
 	wantProblem(t, srv.request(http.MethodPost, "/api/schedules", `{"name": "x", "every": "1h", "cron": "@daily", "prompt": "x"}`), 422, "keep one")
 }

@@ -15,16 +15,16 @@ import (
 
 func TestAScheduleUnderKills(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, botConfig(`{kind: command, command: [sh, -c, "echo >>turns; echo done"]}`)+
+	f := newFixture(t, botConfig(`{kind: command, command: [sh, -c, "echo >>turns; echo done"]}`)+
 		`schedules: {beat: {cron: "* * * * * *", missed: all, overlap: allow, prompt: go}}`)
 	random := rand.New(rand.NewPCG(6, 50))
 	kills := 50
-	if raceDetector { // it slows each start severalfold
+	if raceDetector { // The race detector makes each start several times slower.
 		kills = 10
 	}
 	for i := range kills {
-		p := s.start("serve", "--json")
-		if i%3 != 2 { // the others may be killed as they start, or as they catch up
+		p := f.start("serve", "--json")
+		if i%3 != 2 { // Every third server may be killed while it starts or catches up.
 			p.awaitOutput(p.stdout, "}\n")
 		}
 		// If a tick is near, kill the server a few milliseconds after the tick, which is about when the tick
@@ -36,9 +36,9 @@ func TestAScheduleUnderKills(t *testing.T) {
 		time.Sleep(life)
 		p.kill()
 	}
-	srv, lastKill := s.serve(), time.Now()
-	pollUntil(t, "it has caught up", func() bool { ticks := srv.ticks("beat"); return len(ticks) > 0 && ticks[0].At.After(lastKill) })
-	s.run(0, "schedule", "pause", "beat")
+	srv, lastKill := f.serve(), time.Now()
+	pollUntil(t, "the schedule has caught up", func() bool { ticks := srv.ticks("beat"); return len(ticks) > 0 && ticks[0].At.After(lastKill) })
+	f.run(0, "schedule", "pause", "beat")
 
 	ticks, runs, outcomes := srv.ticks("beat"), map[string]bool{}, map[string]int{}
 	for i, tick := range ticks {
@@ -49,7 +49,7 @@ func TestAScheduleUnderKills(t *testing.T) {
 		outcomes[srv.awaitSettled(tick.Run).Status]++
 	}
 	srv.awaitRuns(len(ticks))
-	turns := len(s.read("turns"))
+	turns := len(f.read("turns"))
 	if outcomes["succeeded"]+outcomes["interrupted"] != len(ticks) || turns < outcomes["succeeded"] || turns > len(ticks) {
 		t.Errorf("%d ticks led to %d turns, and to %v", len(ticks), turns, outcomes)
 	}
@@ -59,10 +59,10 @@ func TestAScheduleUnderKills(t *testing.T) {
 func TestAScheduledRunLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	s := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig("")+
+	f := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig("")+
 		`schedules: {job: {cron: "@yearly", only_if: [sh, -c, "env >guard.env"], prompt: '@@pid @@say " " @@child @@say "\n" @@env'}}`)
-	s.env = append(s.env, "SOME_API_KEY=hunter2-hunter2")
-	srv := s.serveHealthy()
+	f.env = append(f.env, "SOME_API_KEY=hunter2-hunter2")
+	srv := f.serveHealthy()
 	started, err := srv.api.RunSchedule(t.Context(), "job")
 	check(t, err)
 	pids, env, _ := strings.Cut(srv.awaitReply(started.ID), "\n")
@@ -73,7 +73,7 @@ func TestAScheduledRunLeavesNothingBehind(t *testing.T) {
 		check(t, err)
 		acptest.AwaitExit(t, pid)
 	}
-	for _, env := range []string{env, s.read("guard.env")} {
+	for _, env := range []string{env, f.read("guard.env")} {
 		wantAbsent(t, env, "SOME_API_KEY", "[secret]", token)
 		_, temp, found := strings.Cut("\n"+env, "\nTMPDIR=")
 		temp, _, _ = strings.Cut(temp, "\n")

@@ -16,25 +16,25 @@ import (
 var signInLinkPattern = regexp.MustCompile(`/signin\?code=\S+`)
 
 // newSignInLink returns the path and query of the link that `errand status` prints.
-func newSignInLink(s *fixture) string {
-	stdout, _ := s.run(0, "status")
+func newSignInLink(f *fixture) string {
+	stdout, _ := f.run(0, "status")
 	return signInLinkPattern.FindString(stdout)
 }
 
 func TestSignInLinkWorksOnce(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	srv := s.serve()
+	f := newFixture(t, "")
+	srv := f.serve()
 	status := func(link string) int {
 		response, _ := srv.browserRequest("GET", link)
 		return response.StatusCode
 	}
-	used, unused := newSignInLink(s), newSignInLink(s)
+	used, unused := newSignInLink(f), newSignInLink(f)
 	wantEqual(t, "the first use", status(used), http.StatusSeeOther)
 	wantEqual(t, "the second use", status(used), http.StatusUnauthorized)
 	wantEqual(t, "another spelling", status(used+"%0A"), http.StatusUnauthorized)
 
-	srv = s.killAndRestart(srv)
+	srv = f.killAndRestart(srv)
 	wantEqual(t, "the used link after a restart", status(used), http.StatusUnauthorized)
 	wantEqual(t, "the unused link after a restart", status(unused), http.StatusSeeOther)
 }
@@ -52,9 +52,9 @@ func TestSignInLinkWorksOnceAcrossNodes(t *testing.T) {
 
 func TestLinkPreviewDoesNotSignIn(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	srv := s.serve()
-	link := newSignInLink(s)
+	f := newFixture(t, "")
+	srv := f.serve()
+	link := newSignInLink(f)
 	for _, c := range [][3]string{
 		{"HEAD", "Accept", "*/*"},
 		{"GET", "Sec-Purpose", "prefetch;prerender"},
@@ -77,17 +77,17 @@ func TestSignInCredentialsAreMasked(t *testing.T) {
 	model := openaitest.Start(t, func(openaitest.Request) openaitest.Reply {
 		return openaitest.Reply{Chunks: strings.Split(<-answers, "")}
 	})
-	s := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
-	srv := s.serveHealthy()
+	f := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+	srv := f.serveHealthy()
 	cookie, key := srv.signIn()
 	_, session, _ := strings.Cut(cookie, "=")
-	link := newSignInLink(s)
+	link := newSignInLink(f)
 	_, code, _ := strings.Cut(link, "=")
 	answers <- strings.Join([]string{srv.url + link, cookie, key, token, "finished"}, " ")
 
 	chat.Say(userAlice, "status?")
 	seen := toJSON(chat.awaitText(userAlice, "finished"))
-	id := runJSON[client.Page[client.Run]](s, 0, "runs").Items[0].ID
+	id := runJSON[client.Page[client.Run]](f, 0, "runs").Items[0].ID
 	seen += string(srv.awaitSettled(id).Output)
 	events, err := io.ReadAll(srv.request("GET", "/api/runs/"+id+"/events", "").Body)
 	check(t, err)

@@ -15,6 +15,7 @@ import (
 
 	"errand/internal/channel/channeltest"
 	"errand/internal/client/tui/tuitest"
+	"errand/internal/test/testkit/outside"
 )
 
 // A console is `errand chat` on a pseudo-terminal that is connected to a terminal emulator.
@@ -26,29 +27,34 @@ type console struct {
 	initialSettings unix.Termios
 }
 
-func openConsole(s *fixture, args ...string) *console {
-	s.t.Helper()
+// openPTY opens both ends of a pseudo-terminal, and closes them when the test ends.
+func openPTY(t testing.TB) (master, tty *os.File) {
+	t.Helper()
 	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
 	if err != nil {
-		s.t.Skipf("needs a pseudo-terminal: %v", err)
+		outside.Skip(t, "needs a pseudo-terminal: %v", err)
 	}
-	check(s.t, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
+	t.Cleanup(func() { master.Close() })
+	check(t, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
 	number, err := unix.IoctlGetUint32(int(master.Fd()), unix.TIOCGPTN)
-	check(s.t, err)
-	tty, err := os.OpenFile(fmt.Sprintf("/dev/pts/%d", number), os.O_RDWR|syscall.O_NOCTTY, 0)
-	check(s.t, err)
-	s.t.Cleanup(func() {
-		tty.Close()
-		master.Close()
-	})
-	c := &console{Terminal: tuitest.New(s.t, 100, 40, color.Black, master), tty: tty}
-	check(s.t, unix.IoctlSetWinsize(int(tty.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Col: 100, Row: 40}))
-	c.initialSettings = c.settings(s.t)
-	go io.Copy(c.Terminal, master) //nolint:errcheck // it ends with the terminal
+	check(t, err)
+	tty, err = os.OpenFile(fmt.Sprintf("/dev/pts/%d", number), os.O_RDWR|syscall.O_NOCTTY, 0)
+	check(t, err)
+	t.Cleanup(func() { tty.Close() })
+	return master, tty
+}
+
+func openConsole(f *fixture, args ...string) *console {
+	f.t.Helper()
+	master, tty := openPTY(f.t)
+	c := &console{Terminal: tuitest.New(f.t, 100, 40, color.Black, master), tty: tty}
+	check(f.t, unix.IoctlSetWinsize(int(tty.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Col: 100, Row: 40}))
+	c.initialSettings = c.settings(f.t)
+	go io.Copy(c.Terminal, master) //nolint:errcheck // The copy ends when the terminal closes.
 
 	cmd := exec.Command("sh", append([]string{"-c", `TERM=xterm-256color exec "$0" chat --conversation talk "$@" >&0`, binary}, args...)...)
 	cmd.Stdin, cmd.SysProcAttr = tty, &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	c.process = s.startCommand(cmd)
+	c.process = f.startCommand(cmd)
 	c.WaitFor("· talk", "!… · ")
 	return c
 }
@@ -61,9 +67,9 @@ func (c *console) settings(t testing.TB) unix.Termios {
 
 func TestTheTerminalIsRestored(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
+	f := newFixture(t, "")
 	for _, signal := range []syscall.Signal{0, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
-		c := openConsole(s)
+		c := openConsole(f)
 		if c.settings(t) == c.initialSettings || len(c.ChangedModes()) == 0 {
 			t.Fatal("the running program has altered nothing")
 		}
@@ -83,10 +89,10 @@ func TestTheTerminalIsRestored(t *testing.T) {
 
 func TestTerminalReconnectsAfterAServerCrash(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, botConfig("{kind: command, command: [sh, answer.sh], repeatable: true}"))
-	s.write("answer.sh", `printf 'Begun, %s' "$(cat)"; if [ ! -e cut ]; then touch cut; read _ < first; fi; printf ' ended.'`)
-	reached, srv := s.newBlockingPipe("first"), s.serve()
-	c := openConsole(s)
+	f := newFixture(t, botConfig("{kind: command, command: [sh, answer.sh], repeatable: true}"))
+	f.write("answer.sh", `printf 'Begun, %s' "$(cat)"; if [ ! -e cut ]; then touch cut; read _ < first; fi; printf ' ended.'`)
+	reached, srv := f.newBlockingPipe("first"), f.serve()
+	c := openConsole(f)
 	c.Type("one", tuitest.Enter)
 	reached()
 	c.WaitFor("\nBegun, one\n")
@@ -95,7 +101,7 @@ func TestTerminalReconnectsAfterAServerCrash(t *testing.T) {
 	c.Type("two", tuitest.Enter)
 	c.WaitFor("❯ two\n")
 
-	s.serve() // on another port
+	f.serve() // The new server has a different port.
 	screen := c.WaitFor("Cut off by a restart", "\nBegun, one ended.\n\n❯ two\n\nBegun, two ended.\n", "!esc stops")
 	wantEqual(t, "answers on the screen", strings.Count(screen, "Begun"), 2)
 }
@@ -103,9 +109,9 @@ func TestTerminalReconnectsAfterAServerCrash(t *testing.T) {
 func TestChatAndTerminalHaveTheSameCommands(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	s := newFixture(t, chat.channelConfig(""))
-	s.serveHealthy()
-	c := openConsole(s)
+	f := newFixture(t, chat.channelConfig(""))
+	f.serveHealthy()
+	c := openConsole(f)
 
 	chat.Say(userAlice, "/help")
 	help := chat.awaitText(userAlice, "/whoami")[0].Text
@@ -116,7 +122,7 @@ func TestChatAndTerminalHaveTheSameCommands(t *testing.T) {
 		c.WaitFor("› "+command[1], command[2])
 		c.Type(tuitest.Down)
 	}
-	c.Type(tuitest.Tab) // the selection has stopped at the last, so there are no others
+	c.Type(tuitest.Tab) // The selection stayed on the last command, so the menu has no more.
 	c.WaitFor("❯ " + commands[len(commands)-1][1] + "\n")
 
 	for i, command := range []string{"/help", "/stop", "/allow", "/retry", "/new", "/run"} {

@@ -57,9 +57,9 @@ func trackerEntry(t *testing.T) string {
 
 func TestGatewayRulesAndCredentials(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, botConfig(acpEntry(`tools: [tracker], tool_rules: {ask: ["tracker_create*"], deny: [tracker_delete_all]}`))+
+	f := newFixture(t, botConfig(acpEntry(`tools: [tracker], tool_rules: {ask: ["tracker_create*"], deny: [tracker_delete_all]}`))+
 		fmt.Sprintf("mcp:\n  tracker: %[1]s\n  other: %[1]s\n", trackerEntry(t)))
-	srv := s.serve()
+	srv := f.serve()
 	wantEqual(t, "the tools", srv.awaitReply(srv.startTurn("", "@@tools")), "tracker_crash tracker_create_issue tracker_environment tracker_pid")
 	wantContains(t, srv.awaitReply(srv.startTurn("", toolCall("tracker_delete_all", ""))), "error: ", "not allowed")
 	wantContains(t, srv.awaitReply(srv.startTurn("", toolCall("other_pid", ""))), "error: ")
@@ -78,7 +78,7 @@ func TestGatewayRulesAndCredentials(t *testing.T) {
 	wantContains(t, srv.awaitReply(id), "TRACKER_KEY=[secret]")
 	wantEqual(t, "mentions of the variable", strings.Count(srv.awaitReply(id), "TRACKER_KEY"), 1)
 	wantAbsent(t, srv.awaitReply(id)+toJSON(srv.events(id))+srv.stderr.String(), trackerKey, token)
-	wantContains(t, toJSON(runJSON[client.Checkup](s, 0, "doctor")), "mcp tracker", "it offers 5 tools")
+	wantContains(t, toJSON(runJSON[client.Checkup](f, 0, "doctor")), "mcp tracker", "it offers 5 tools")
 }
 
 func TestGatewayRestartsADeadServer(t *testing.T) {

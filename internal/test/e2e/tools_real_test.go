@@ -37,7 +37,8 @@ func scheduleWithRealAgent(t *testing.T, setup agentSetup) {
 	wantEqual(t, "questions", srv.traceText(runs[0], trace.QuestionAsked), "")
 	wantEqual(t, "messages to the other chat", len(p.Bubbles(userBob)), 1)
 	schedules, err := client.Collect(srv.api.Schedules(t.Context()))
-	if check(t, err); len(schedules) != 1 || schedules[0].Owner != "chat/"+userAlice || schedules[0].To != "chat/"+userAlice {
+	check(t, err)
+	if len(schedules) != 1 || schedules[0].Owner != "chat/"+userAlice || schedules[0].To != "chat/"+userAlice {
 		t.Errorf("the schedules are %+v", schedules)
 	}
 }
@@ -47,16 +48,16 @@ func TestTheOfficialTypeScriptMCPClient(t *testing.T) {
 	node, modules := outside.Node(t), outside.NodeModules(t)
 	script, err := filepath.Abs("testdata/mcp-client.mjs")
 	check(t, err)
-	s := newFixture(t, "mcp:\n  tracker: "+trackerEntry(t)+"\n")
-	s.write("flows/double.yaml", `steps: [{id: twice, set: "{{ input.n * 2 }}"}]`)
-	s.run(0, "flow", "publish", "double")
+	f := newFixture(t, "mcp:\n  tracker: "+trackerEntry(t)+"\n")
+	f.write("flows/double.yaml", `steps: [{id: twice, set: "{{ input.n * 2 }}"}]`)
+	f.run(0, "flow", "publish", "double")
 	use := func(args ...string) {
-		p := s.startCommand(exec.Command(node, append([]string{script, modules}, args...)...))
+		p := f.startCommand(exec.Command(node, append([]string{script, modules}, args...)...))
 		wantEqual(t, "the client's exit code", p.wait(), 0)
 		wantContains(t, p.stdout.String(), "flow_run", "tracker_pid", `"output":42`, "created One", "refused: ")
 	}
 	use("stdio", binary)
-	srv := s.serve()
+	srv := f.serve()
 	use("stdio", binary)
 	use("http", srv.url+"/mcp", token)
 }

@@ -26,8 +26,8 @@ type toolFixture struct {
 
 func newToolFixture(t *testing.T, agentKeys, channelKeys, more string) *toolFixture {
 	p := fakeWeCom(t)
-	s := newFixture(t, botConfig(acpEntry(agentKeys))+p.channelConfig(channelKeys)+more)
-	return &toolFixture{s, p, s.serveHealthy()}
+	f := newFixture(t, botConfig(acpEntry(agentKeys))+p.channelConfig(channelKeys)+more)
+	return &toolFixture{f, p, f.serveHealthy()}
 }
 
 // startTurn sends a prompt from a user, and returns the id of its run.
@@ -68,18 +68,18 @@ func TestAnAgentHasOnlyItsOwnTools(t *testing.T) {
 
 func TestAStepWithNarrowedEffectsHasNoTools(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, botConfig(acpEntry("tools: [run]")))
-	wantOutput(t, s.runDraft(0, `steps: [{id: a, agent: bot, prompt: "@@tools"}]`), `"run_read"`)
-	wantContains(t, s.runDraft(1, `steps: [{id: a, agent: bot, prompt: "@@tools", effects: [read]}]`).Error, "the session has the MCP servers []")
+	f := newFixture(t, botConfig(acpEntry("tools: [run]")))
+	wantOutput(t, f.runDraft(0, `steps: [{id: a, agent: bot, prompt: "@@tools"}]`), `"run_read"`)
+	wantContains(t, f.runDraft(1, `steps: [{id: a, agent: bot, prompt: "@@tools", effects: [read]}]`).Error, "the session has the MCP servers []")
 }
 
 func TestSessionTokenWorksOnlyForTools(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, botConfig(acpEntry("tools: [run]")))
-	srv := s.serve()
+	f := newFixture(t, botConfig(acpEntry("tools: [run]")))
+	srv := f.serve()
 	wantContains(t, srv.awaitReply(srv.startTurn("one", "@@token one")), "Bearer [secret]")
 	srv.awaitReply(srv.startTurn("two", "@@token two"))
-	own, other := s.read("one"), s.read("two")
+	own, other := f.read("one"), f.read("two")
 	if own == other || srv.awaitReply(srv.startTurn("one", "@@pid")) == srv.awaitReply(srv.startTurn("two", "@@pid")) {
 		t.Error("two conversations share a token or a process")
 	}

@@ -91,17 +91,17 @@ func TestBrowserNeedsCookieAndKey(t *testing.T) {
 
 func TestBrowserStaysSignedInUntilTheTokenChanges(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	srv := s.serve()
+	f := newFixture(t, "")
+	srv := f.serve()
 	cookie, key := srv.signIn()
 	restart := func() int {
 		srv.kill()
-		srv = s.serve()
+		srv = f.serve()
 		response, _ := srv.browserRequest("GET", "/api/status", "Cookie", cookie, "X-Errand-Key", key)
 		return response.StatusCode
 	}
 	wantEqual(t, "after a restart", restart(), http.StatusOK)
-	s.write("errand.yaml", strings.Replace(s.read("errand.yaml"), token, "another-token", 1))
+	f.write("errand.yaml", strings.Replace(f.read("errand.yaml"), token, "another-token", 1))
 	wantEqual(t, "with another token", restart(), http.StatusUnauthorized)
 }
 

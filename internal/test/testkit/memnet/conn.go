@@ -13,7 +13,7 @@ const maxBufferedWrites = 256
 // A conn is one end of an in-memory connection. Like TCP and unlike net.Pipe, it buffers writes. Writes have
 // no deadline.
 type conn struct {
-	net.Conn // the end that is read
+	net.Conn // Reads use this pipe.
 	unsent   chan []byte
 	closed   chan struct{}
 	close    func()

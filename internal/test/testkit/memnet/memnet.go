@@ -28,7 +28,7 @@ type listener struct {
 	closed   chan struct{}
 
 	mu    sync.Mutex
-	conns []net.Conn // since a server forgets those that were hijacked
+	conns []net.Conn // http.Server does not close hijacked connections, so Close does.
 }
 
 func (l *listener) dial(ctx context.Context, _, _ string) (net.Conn, error) {

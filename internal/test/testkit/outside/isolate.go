@@ -99,6 +99,6 @@ func rerunCommand(t *testing.T) *exec.Cmd {
 		cmd.Args = append(cmd.Args, "-test.timeout="+(time.Until(deadline)*9/10).String())
 	}
 	cmd.Env = append(os.Environ(), isolatedVariable+"="+t.Name())
-	cmd.WaitDelay = 5 * time.Second // in case a leftover process holds the output open
+	cmd.WaitDelay = 5 * time.Second // A leftover process may keep the output open.
 	return cmd
 }

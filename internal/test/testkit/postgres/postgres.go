@@ -42,7 +42,7 @@ func Start(t testing.TB) *Server {
 	}
 	s := &Server{t: t, bin: filepath.Dir(found[0])}
 	var err error
-	s.dir, err = os.MkdirTemp("", "postgres") // the test's own folder is closed to the user that it may run as
+	s.dir, err = os.MkdirTemp("", "postgres") // The user nobody cannot enter t.TempDir.
 	s.check(err)
 	t.Cleanup(func() {
 		s.Crash()
@@ -100,9 +100,10 @@ func (s *Server) Resume() {
 	s.check(server.Start())
 	var output strings.Builder
 	for lines := bufio.NewScanner(log); lines.Scan(); {
-		if fmt.Fprintln(&output, lines.Text()); strings.Contains(lines.Text(), "ready to accept connections") {
+		fmt.Fprintln(&output, lines.Text())
+		if strings.Contains(lines.Text(), "ready to accept connections") {
 			s.process = server
-			go io.Copy(io.Discard, log) //nolint:errcheck // it ends with the server
+			go io.Copy(io.Discard, log) //nolint:errcheck // The copy ends when the server exits.
 			return
 		}
 	}

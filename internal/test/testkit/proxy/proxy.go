@@ -24,7 +24,7 @@ type Proxy struct {
 	ca *authority
 
 	mu      sync.Mutex
-	routes  map[string]string // from a made-up host and port to a loopback address
+	routes  map[string]string // This maps a made-up host and port to a loopback address.
 	tunnels []string
 }
 

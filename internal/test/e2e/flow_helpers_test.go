@@ -10,10 +10,10 @@ import (
 )
 
 // runDraft runs a flow's source with `errand run`, and checks the exit code.
-func (s *fixture) runDraft(code int, source string, args ...string) client.Run {
-	s.t.Helper()
-	s.write("draft.yaml", source)
-	return runJSON[client.Run](s, code, append([]string{"run", "draft.yaml"}, args...)...)
+func (f *fixture) runDraft(code int, source string, args ...string) client.Run {
+	f.t.Helper()
+	f.write("draft.yaml", source)
+	return runJSON[client.Run](f, code, append([]string{"run", "draft.yaml"}, args...)...)
 }
 
 // startDraft starts a flow's source through the API, and returns the run's id.

@@ -13,22 +13,22 @@ import (
 )
 
 // shell runs a script in the workspace, and returns what it printed.
-func (s *fixture) shell(script string) string {
-	s.t.Helper()
-	p := s.startCommand(exec.Command("sh", "-ec", script))
+func (f *fixture) shell(script string) string {
+	f.t.Helper()
+	p := f.startCommand(exec.Command("sh", "-ec", script))
 	if p.wait() != 0 {
-		s.t.Fatalf("%s: %s", script, p.stderr)
+		f.t.Fatalf("%s: %s", script, p.stderr)
 	}
 	return p.stdout.String()
 }
 
 // newBlockingPipe creates a named pipe in the workspace. A script blocks on the pipe with `read _ < NAME`. The returned
 // function waits until a script has opened the pipe, and keeps that script blocked until the test ends.
-func (s *fixture) newBlockingPipe(name string) (reached func()) {
-	pipe := filepath.Join(s.dir, name)
-	check(s.t, syscall.Mkfifo(pipe, 0o600))
+func (f *fixture) newBlockingPipe(name string) (reached func()) {
+	pipe := filepath.Join(f.dir, name)
+	check(f.t, syscall.Mkfifo(pipe, 0o600))
 	return func() {
-		s.t.Helper()
+		f.t.Helper()
 		opened := make(chan *os.File, 1)
 		go func() {
 			file, _ := os.OpenFile(pipe, os.O_WRONLY, 0)
@@ -36,17 +36,17 @@ func (s *fixture) newBlockingPipe(name string) (reached func()) {
 		}()
 		select {
 		case file := <-opened:
-			s.t.Cleanup(func() { file.Close() })
+			f.t.Cleanup(func() { file.Close() })
 		case <-time.After(waitTimeout):
-			s.t.Fatalf("no script came to %s", name)
+			f.t.Fatalf("no script came to %s", name)
 		}
 	}
 }
 
 // readPID returns the process id that a script has written to a file.
-func (s *fixture) readPID(file string) int {
-	s.t.Helper()
-	pid, err := strconv.Atoi(strings.TrimSpace(s.read(file)))
-	check(s.t, err)
+func (f *fixture) readPID(file string) int {
+	f.t.Helper()
+	pid, err := strconv.Atoi(strings.TrimSpace(f.read(file)))
+	check(f.t, err)
 	return pid
 }

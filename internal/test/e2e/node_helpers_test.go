@@ -22,10 +22,10 @@ func nodeConfig(name, database string) string {
 
 // launchNode starts a node in the fixture's workspace. It returns a function that waits until the node is
 // serving.
-func (s *fixture) launchNode(name, database, config string) func() node {
-	s.write(name+".yaml", nodeConfig(name, database)+config)
-	p := s.start("serve", "--json", "--config", name+".yaml")
-	return func() node { return node{s.awaitServer(p), name, s} }
+func (f *fixture) launchNode(name, database, config string) func() node {
+	f.write(name+".yaml", nodeConfig(name, database)+config)
+	p := f.start("serve", "--json", "--config", name+".yaml")
+	return func() node { return node{f.awaitServer(p), name, f} }
 }
 
 // startNode starts a node in a new fixture, as if it ran on a separate machine.

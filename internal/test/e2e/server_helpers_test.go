@@ -1,40 +1,84 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"slices"
 	"strings"
 	"syscall"
-	"testing"
-	"time"
 
 	"errand/internal/client"
 	"errand/internal/core/trace"
 )
 
-// pollUntil polls until a condition is true. Use it only for changes that the server does not signal.
-func pollUntil(t testing.TB, what string, condition func() bool) {
-	t.Helper()
-	for start := time.Now(); !condition(); time.Sleep(10 * time.Millisecond) {
-		if time.Since(start) > waitTimeout {
-			t.Fatalf("gave up waiting until %s", what)
+// A server is a running `errand serve`.
+type server struct {
+	*process
+	url string
+	api *client.Client
+}
+
+func (f *fixture) serve() *server {
+	f.t.Helper()
+	return f.awaitServer(f.start("serve", "--json"))
+}
+
+func (f *fixture) awaitServer(p *process) *server {
+	f.t.Helper()
+	p.awaitOutput(p.stdout, "}\n")
+	var banner struct{ URL string }
+	check(f.t, json.Unmarshal([]byte(p.stdout.String()), &banner))
+	api := client.New(banner.URL, token)
+	f.t.Cleanup(api.Close)
+	return &server{p, banner.URL, api}
+}
+
+// awaitEventType waits for a run's first event of a type. If step is not empty, the event must belong to that step.
+func (s *server) awaitEventType(id string, kind trace.Type, step string) trace.Event {
+	s.t.Helper()
+	return s.awaitEvent(id, string(kind)+" "+step, func(e trace.Event) bool { return e.Type == kind && (step == "" || e.Step == step) })
+}
+
+// awaitEvent calls matches for each event of a run, in order, and returns the first event that matches.
+func (s *server) awaitEvent(id, what string, matches func(trace.Event) bool) trace.Event {
+	s.t.Helper()
+	ctx, cancel := context.WithTimeout(s.t.Context(), waitTimeout)
+	defer cancel()
+	for e, err := range s.api.Follow(ctx, id, 0) {
+		check(s.t, err)
+		if matches(e) {
+			return e
 		}
 	}
+	s.t.Fatalf("run %s settled with no %s: %+v", id, what, s.awaitSettled(id))
+	return trace.Event{}
+}
+
+// awaitSettled waits until a run has ended or is interrupted.
+func (s *server) awaitSettled(id string) client.Run {
+	s.t.Helper()
+	ctx, cancel := context.WithTimeout(s.t.Context(), waitTimeout)
+	defer cancel()
+	_, err := client.Collect(s.api.Follow(ctx, id, 0))
+	check(s.t, err)
+	r, err := s.api.Run(ctx, id)
+	check(s.t, err)
+	return r
 }
 
 // serveHealthy starts a server, and waits for its channels to connect.
-func (s *fixture) serveHealthy() *server {
-	s.t.Helper()
-	srv := s.serve()
+func (f *fixture) serveHealthy() *server {
+	f.t.Helper()
+	srv := f.serve()
 	srv.awaitHealth("ok")
 	return srv
 }
 
 // killAndRestart kills a server, starts a new server, and waits until the new server is healthy.
-func (s *fixture) killAndRestart(old *server) *server {
-	s.t.Helper()
+func (f *fixture) killAndRestart(old *server) *server {
+	f.t.Helper()
 	old.kill()
-	return s.serveHealthy()
+	return f.serveHealthy()
 }
 
 // terminate asks for a clean shutdown, and waits for it.
@@ -122,7 +166,7 @@ func (s *server) awaitDelivered(ids ...string) {
 	s.t.Helper()
 	for _, id := range ids {
 		s.awaitSettled(id)
-		pollUntil(s.t, "nothing is owed", func() bool { _, pending := s.deliveries(id); return !pending })
+		pollUntil(s.t, "no delivery is pending", func() bool { _, pending := s.deliveries(id); return !pending })
 	}
 }
 
@@ -145,19 +189,9 @@ func (s *server) traceText(id string, kind trace.Type) string {
 	return text.String()
 }
 
-func wantEqual[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %#v, want %#v", what, got, want)
-	}
-}
-
-// wantAbsent checks that text contains none of the parts.
-func wantAbsent(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q is in:\n%s", part, text)
-		}
-	}
+func (s *server) noDeliveryDue() bool {
+	s.t.Helper()
+	due, err := s.api.FailedDeliveries(s.t.Context(), "due", "", 1)
+	check(s.t, err)
+	return len(due.Items) == 0
 }

@@ -34,7 +34,8 @@ func (s *server) readEvents(id string, seen []trace.Event, last trace.Type) []tr
 		var e trace.Event
 		check(s.t, json.Unmarshal([]byte(data), &e))
 		wantEqual(s.t, "the event's fields", fields, fmt.Sprintf("id: %devent: %s", e.Seq, e.Type))
-		if seen, fields = append(seen, e), ""; e.Type == last {
+		seen, fields = append(seen, e), ""
+		if e.Type == last {
 			return seen
 		}
 	}
@@ -45,15 +46,15 @@ func (s *server) readEvents(id string, seen []trace.Event, last trace.Type) []tr
 func TestEventsResumeWithNoGapAndNoRepeat(t *testing.T) {
 	t.Parallel()
 	gate := acptest.NewGate(t)
-	s := newFixture(t, botConfig(acpEntry("")))
-	srv := s.serve()
+	f := newFixture(t, botConfig(acpEntry("")))
+	srv := f.serve()
 	// This prompt causes more events than the server reads in one batch.
 	id := srv.startTurn("", "@@think hmm "+strings.Repeat("@@tool look found ", 300)+"@@count 50 "+gate.Directive("")+" @@say end")
 	seen := srv.readEvents(id, nil, trace.Thought)
 	seen = srv.readEvents(id, seen, trace.Text)
 	gate.Wait()
 
-	srv = s.killAndRestart(srv)
+	srv = f.killAndRestart(srv)
 	seen = srv.readEvents(id, seen, trace.StepRecovered)
 	gate.Wait().Pass()
 	seen = srv.readEvents(id, seen, "")

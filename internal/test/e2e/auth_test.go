@@ -20,9 +20,9 @@ func TestDefaultsAdmitNoStranger(t *testing.T) {
 		return
 	}
 	chat, model := fakeTelegram(t), openaitest.Start(t, openaitest.Echo)
-	s := newFixture(t, "")
-	s.write("errand.yaml", botConfig(modelEntry(model, ""))+chat.channelConfig(""))
-	srv := s.serve()
+	f := newFixture(t, "")
+	f.write("errand.yaml", botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+	srv := f.serve()
 	wantEqual(t, "the address", srv.url, "http://127.0.0.1:8700")
 	if other, err := net.Listen("tcp", "127.0.0.2:8700"); err != nil {
 		t.Errorf("the server has taken the port on other addresses too: %v", err)
@@ -30,7 +30,7 @@ func TestDefaultsAdmitNoStranger(t *testing.T) {
 		other.Close()
 	}
 
-	kept, err := os.ReadFile(filepath.Join(runJSON[client.Status](s, 0, "status").Data, "token"))
+	kept, err := os.ReadFile(filepath.Join(runJSON[client.Status](f, 0, "status").Data, "token"))
 	check(t, err)
 	generated := strings.TrimSpace(string(kept))
 	bearer, turn := "Bearer "+generated, `{"prompt": "intruder"}`
@@ -42,7 +42,7 @@ func TestDefaultsAdmitNoStranger(t *testing.T) {
 
 	chat.Say(userAlice, "welcome")
 	chat.awaitText(userAlice, "welcome")
-	wantEqual(t, "runs", len(runJSON[client.Page[client.Run]](s, 0, "runs").Items), 1)
+	wantEqual(t, "runs", len(runJSON[client.Page[client.Run]](f, 0, "runs").Items), 1)
 	wantAbsent(t, toJSON(model.Requests()), "intruder")
 	wantAbsent(t, srv.stdout.String()+srv.stderr.String(), generated)
 }

@@ -2,12 +2,11 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
-	"errand/internal/agent/acp/acptest"
-	"errand/internal/agent/openai/openaitest"
 	"errand/internal/channel/channeltest"
 	"errand/internal/channel/telegram/telegramtest"
 	"errand/internal/channel/wecom/wecomtest"
@@ -18,19 +17,6 @@ import (
 const userAlice, userBob, userOutsider = "1001", "1002", "6666"
 
 var english = i18n.For("en")
-
-// acpEntry returns the config of the scripted ACP agent, which runs the @@ directives in its prompts.
-func acpEntry(keys string, options ...acptest.Option) string {
-	return fmt.Sprintf("{kind: acp, command: %s, env: {GORACE: atexit_sleep_ms=0}, handshake_timeout: %s, %s}",
-		toJSON(acptest.Command(options...)), waitTimeout, keys)
-}
-
-func modelEntry(model *openaitest.Server, keys string) string {
-	return fmt.Sprintf("{kind: openai, url: %q, model: %s, key: %s, %s}", model.URL, openaitest.Model, openaitest.Key, keys)
-}
-
-// botConfig returns an agents section with one agent, named bot.
-func botConfig(entry string) string { return "agents:\n  bot: " + entry + "\n" }
 
 // A chatPlatform is a fake platform, with the config keys that connect a channel to it.
 type chatPlatform struct {
@@ -108,4 +94,33 @@ func (p chatPlatform) wantChat(chat string, texts ...string) {
 
 func bubblesWith(bubbles []channeltest.Bubble, text string) []channeltest.Bubble {
 	return slices.DeleteFunc(slices.Clone(bubbles), func(b channeltest.Bubble) bool { return !strings.Contains(b.Text, text) })
+}
+
+func fakeStarter[Fake channeltest.Platform](create func() Fake, keys func(hostPort string) string) func(*testing.T) chatPlatform {
+	return func(t *testing.T) chatPlatform {
+		fake := create()
+		return chatPlatform{fake, t, keys(channeltest.Serve(t, fake))}
+	}
+}
+
+func fakeWeComCallback(t *testing.T) chatPlatform {
+	fake := wecomtest.NewCallbackServer("")
+	return chatPlatform{fake, t, fake.Keys(channeltest.Serve(t, fake))}
+}
+
+// startServer starts a server. If the platform uses callbacks, it also gives the server's address to the platform.
+func (p chatPlatform) startServer(f *fixture) *server {
+	p.t.Helper()
+	srv := f.serveHealthy()
+	if caller, calls := p.Platform.(channeltest.CallbackPlatform); calls {
+		caller.CallBack(srv.url+"/channels/chat", &http.Client{Transport: &http.Transport{DisableKeepAlives: true}})
+	}
+	return srv
+}
+
+// awaitBubble waits until a bubble in the chat matches, and returns the first match.
+func (p chatPlatform) awaitBubble(chat string, matches func(channeltest.Bubble) bool) channeltest.Bubble {
+	p.t.Helper()
+	bubbles := p.Wait(p.t, chat, func(bubbles []channeltest.Bubble) bool { return slices.ContainsFunc(bubbles, matches) })
+	return bubbles[slices.IndexFunc(bubbles, matches)]
 }

@@ -3,8 +3,6 @@ package e2e
 import (
 	"bytes"
 	"fmt"
-	"net/http"
-	"slices"
 	"testing"
 
 	"errand/internal/agent/acp/acptest"
@@ -13,7 +11,6 @@ import (
 	"errand/internal/channel/feishu/feishutest"
 	"errand/internal/channel/slack/slacktest"
 	"errand/internal/channel/webhook/webhooktest"
-	"errand/internal/channel/wecom/wecomtest"
 )
 
 // An adapterCase is a kind of channel, with its documented limitations.
@@ -41,18 +38,6 @@ var adapterCases = []adapterCase{
 	{name: "webhook", start: fakeStarter(webhooktest.New, webhooktest.Keys)},
 }
 
-func fakeStarter[Fake channeltest.Platform](create func() Fake, keys func(hostPort string) string) func(*testing.T) chatPlatform {
-	return func(t *testing.T) chatPlatform {
-		fake := create()
-		return chatPlatform{fake, t, keys(channeltest.Serve(t, fake))}
-	}
-}
-
-func fakeWeComCallback(t *testing.T) chatPlatform {
-	fake := wecomtest.NewCallbackServer("")
-	return chatPlatform{fake, t, fake.Keys(channeltest.Serve(t, fake))}
-}
-
 // onEveryAdapter runs test once for each of adapterCases.
 func onEveryAdapter(t *testing.T, test func(*testing.T, adapterCase, chatPlatform)) {
 	t.Parallel()
@@ -64,27 +49,10 @@ func onEveryAdapter(t *testing.T, test func(*testing.T, adapterCase, chatPlatfor
 	}
 }
 
-// startServer starts a server. If the platform uses callbacks, it also gives the server's address to the platform.
-func (p chatPlatform) startServer(s *fixture) *server {
-	p.t.Helper()
-	srv := s.serveHealthy()
-	if caller, calls := p.Platform.(channeltest.CallbackPlatform); calls {
-		caller.CallBack(srv.url+"/channels/chat", &http.Client{Transport: &http.Transport{DisableKeepAlives: true}})
-	}
-	return srv
-}
-
-// awaitBubble waits until a bubble in the chat matches, and returns the first match.
-func (p chatPlatform) awaitBubble(chat string, matches func(channeltest.Bubble) bool) channeltest.Bubble {
-	p.t.Helper()
-	bubbles := p.Wait(p.t, chat, func(bubbles []channeltest.Bubble) bool { return slices.ContainsFunc(bubbles, matches) })
-	return bubbles[slices.IndexFunc(bubbles, matches)]
-}
-
 func TestBasicChatOnEveryAdapter(t *testing.T) {
 	onEveryAdapter(t, func(t *testing.T, c adapterCase, chat chatPlatform) {
-		s := newFixture(t, botConfig(acpEntry("", acptest.Images))+chat.channelConfig("admins: ["+userAlice+"]"))
-		srv, turns := chat.startServer(s), 0
+		f := newFixture(t, botConfig(acpEntry("", acptest.Images))+chat.channelConfig("admins: ["+userAlice+"]"))
+		srv, turns := chat.startServer(f), 0
 		say := func(text string) channeltest.Post {
 			return chat.Post(channeltest.Post{User: userAlice, Thread: c.thread, Text: text})
 		}
@@ -113,7 +81,7 @@ func TestBasicChatOnEveryAdapter(t *testing.T) {
 		answered(fmt.Sprintf("image/png of %d bytes", len(channeltest.Picture.Data)))
 
 		const report = "the quarter's figures"
-		s.write("report.txt", report)
+		f.write("report.txt", report)
 		say("@@say MEDIA:report.txt")
 		answered("report.txt")
 		if c.callbackMode {
@@ -123,7 +91,7 @@ func TestBasicChatOnEveryAdapter(t *testing.T) {
 			t.Errorf("the chat has %+v, in thread %q", sent.File, sent.Thread)
 		}
 		if c.callbackMode {
-			return // it would wait out each repeat for a first frame
+			return // In callback mode, each redelivery would wait until it times out.
 		}
 
 		// A platform may redeliver messages that were handled before a restart.
@@ -133,9 +101,9 @@ func TestBasicChatOnEveryAdapter(t *testing.T) {
 		chat.awaitText(userAlice, english.ConversationReset)
 		say("@@say remembered")
 		answered("remembered")
-		pollUntil(t, "nothing is owed", srv.noDeliveryDue)
+		pollUntil(t, "no delivery is pending", srv.noDeliveryDue)
 		srv.kill()
-		srv = chat.startServer(s)
+		srv = chat.startServer(f)
 		chat.Repeat(stranger)
 		chat.Repeat(command)
 		say("@@recall")
@@ -143,11 +111,4 @@ func TestBasicChatOnEveryAdapter(t *testing.T) {
 		wantEqual(t, "answers to the stranger", len(chat.Bubbles(userOutsider)), 1)
 		wantEqual(t, "answers to the command", len(bubblesWith(chat.Bubbles(userAlice), english.ConversationReset)), 1)
 	})
-}
-
-func (s *server) noDeliveryDue() bool {
-	s.t.Helper()
-	due, err := s.api.FailedDeliveries(s.t.Context(), "due", "", 1)
-	check(s.t, err)
-	return len(due.Items) == 0
 }

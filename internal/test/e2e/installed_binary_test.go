@@ -7,15 +7,15 @@ import "testing"
 func TestAnInstalledBinaryRunsAFlowAndAChatTurn(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	s := newFixture(t, botConfig("{kind: command, command: [tr, a-z, A-Z]}")+chat.channelConfig(""))
-	s.write("greet.yaml", `steps:
+	f := newFixture(t, botConfig("{kind: command, command: [tr, a-z, A-Z]}")+chat.channelConfig(""))
+	f.write("greet.yaml", `steps:
   - {id: greeting, run: [echo, "hello, {{ input.name }}"]}
   - {id: louder, agent: bot, prompt: "{{ steps.greeting.output }}"}
 `)
-	result, _ := s.run(0, "run", "greet.yaml", "--input", "name=world")
+	result, _ := f.run(0, "run", "greet.yaml", "--input", "name=world")
 	wantEqual(t, "the flow's result", result, "HELLO, WORLD\n")
 
-	srv := s.serveHealthy()
+	srv := f.serveHealthy()
 	chat.Say(userAlice, "good morning")
 	srv.awaitDelivered(srv.awaitRuns(2)...)
 	chat.wantChat(userAlice, "GOOD MORNING")

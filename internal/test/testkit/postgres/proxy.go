@@ -30,34 +30,34 @@ func (s *Server) StartProxy(url string) *Proxy {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	s.check(err)
 	s.t.Cleanup(func() { listener.Close() })
-	w := &Proxy{URL: strings.Replace(url, s.Address, listener.Addr().String(), 1)}
+	p := &Proxy{URL: strings.Replace(url, s.Address, listener.Addr().String(), 1)}
 	go func() {
 		for {
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go w.serve(client, s.Address)
+			go p.serve(client, s.Address)
 		}
 	}()
-	return w
+	return p
 }
 
 // Pause stops forwarding until restore is called. Meanwhile, neither side sees that the other has closed
 // its connection.
-func (w *Proxy) Pause() (restore func()) {
-	w.paused.Lock()
-	return sync.OnceFunc(w.paused.Unlock)
+func (p *Proxy) Pause() (restore func()) {
+	p.paused.Lock()
+	return sync.OnceFunc(p.paused.Unlock)
 }
 
 // CutAt closes the next connection on which the client sends text, before the client gets a response. If
 // arrives is set, the server still receives the text.
-func (w *Proxy) CutAt(text string, arrives bool) { w.cut.Store(&cutRule{[]byte(text), arrives}) }
+func (p *Proxy) CutAt(text string, arrives bool) { p.cut.Store(&cutRule{[]byte(text), arrives}) }
 
 // HasCut reports whether the last call of CutAt has closed a connection.
-func (w *Proxy) HasCut() bool { return w.cut.Load() == nil }
+func (p *Proxy) HasCut() bool { return p.cut.Load() == nil }
 
-func (w *Proxy) serve(client net.Conn, address string) {
+func (p *Proxy) serve(client net.Conn, address string) {
 	defer client.Close()
 	server, err := net.Dial("tcp", address)
 	if err != nil {
@@ -66,14 +66,15 @@ func (w *Proxy) serve(client net.Conn, address string) {
 	go func() {
 		defer client.Close()
 		defer server.Close()
-		w.forward(client, server, func([]byte) bool { return true })
+		p.forward(client, server, func([]byte) bool { return true })
 	}()
-	w.forward(server, client, func(sent []byte) bool {
-		c := w.cut.Load()
-		if c == nil || !bytes.Contains(sent, c.text) || !w.cut.CompareAndSwap(c, nil) {
+	p.forward(server, client, func(sent []byte) bool {
+		c := p.cut.Load()
+		if c == nil || !bytes.Contains(sent, c.text) || !p.cut.CompareAndSwap(c, nil) {
 			return true
 		}
-		if client.Close(); c.arrives {
+		client.Close()
+		if c.arrives {
 			_, _ = server.Write(sent)
 		}
 		return false
@@ -81,11 +82,11 @@ func (w *Proxy) serve(client net.Conn, address string) {
 	_ = server.(*net.TCPConn).CloseWrite()
 }
 
-func (w *Proxy) forward(to io.Writer, from io.Reader, allow func([]byte) bool) {
+func (p *Proxy) forward(to io.Writer, from io.Reader, allow func([]byte) bool) {
 	for buffer := make([]byte, 32<<10); ; {
 		n, err := from.Read(buffer)
-		w.paused.RLock()
-		w.paused.RUnlock() //nolint:staticcheck // it only waits for a silence to end
+		p.paused.RLock()
+		p.paused.RUnlock() //nolint:staticcheck // The lock is taken only to wait until a pause ends.
 		if err != nil || !allow(buffer[:n]) {
 			return
 		}

@@ -13,7 +13,8 @@ import (
 func TestDataOfEachReleaseOpens(t *testing.T) {
 	t.Parallel()
 	releases, err := filepath.Glob("testdata/released/*")
-	if check(t, err); len(releases) == 0 {
+	check(t, err)
+	if len(releases) == 0 {
 		t.Fatal("there are no releases")
 	}
 	for _, release := range releases {
@@ -22,21 +23,21 @@ func TestDataOfEachReleaseOpens(t *testing.T) {
 }
 
 func restoreRelease(t *testing.T, release string) *fixture {
-	s := newFixture(t, "")
+	f := newFixture(t, "")
 	for _, name := range []string{"errand.yaml", "backup.zip"} {
 		content, err := os.ReadFile(filepath.Join(release, name))
 		check(t, err)
-		s.write(name, string(content))
+		f.write(name, string(content))
 	}
-	s.run(0, "restore", "backup.zip")
-	return s
+	f.run(0, "restore", "backup.zip")
+	return f
 }
 
-func (s *fixture) checkReleasedData() {
-	t := s.t
-	shows := func(args ...string) string { stdout, _ := s.run(0, args...); return stdout }
+func (f *fixture) checkReleasedData() {
+	t := f.t
+	shows := func(args ...string) string { stdout, _ := f.run(0, args...); return stdout }
 
-	runs := runJSON[client.Page[client.Run]](s, 0, "runs", "--status", "succeeded").Items
+	runs := runJSON[client.Page[client.Run]](f, 0, "runs", "--status", "succeeded").Items
 	wantContains(t, shows("show", runs[len(runs)-1].ID), "你好, from the past", "succeeded")
 	wantContains(t, shows("flow", "list"), "gate", "Asks, and then doubles")
 	wantContains(t, shows("schedule", "list"), "digest", "stored", "paused by owner")
@@ -45,7 +46,7 @@ func (s *fixture) checkReleasedData() {
 	wantContains(t, shows("deliveries", "--status", "due"), "phone/1001", "Asking now")
 
 	// A run that was waiting in the middle of a loop can finish.
-	question := runJSON[client.Page[client.Question]](s, 0, "questions").Items[0]
-	s.run(0, "answer", question.ID, "allow")
-	wantOutput(t, runJSON[client.Run](s, 0, "show", question.Run), "[2,4]")
+	question := runJSON[client.Page[client.Question]](f, 0, "questions").Items[0]
+	f.run(0, "answer", question.ID, "allow")
+	wantOutput(t, runJSON[client.Run](f, 0, "show", question.Run), "[2,4]")
 }

@@ -15,11 +15,11 @@ import (
 
 // newModelsFixture starts a server with an agent named bot and a flow named double.
 func newModelsFixture(t *testing.T) (*fixture, *server) {
-	s := newFixture(t, botConfig(acpEntry("", acptest.Images)))
-	srv := s.serve()
-	s.write("double.yaml", "name: double\ninputs: {type: object, required: [n]}\nsteps: [{id: a, set: {twice: '{{ input.n * 2 }}'}}]")
-	s.run(0, "flow", "publish", "double.yaml")
-	return s, srv
+	f := newFixture(t, botConfig(acpEntry("", acptest.Images)))
+	srv := f.serve()
+	f.write("double.yaml", "name: double\ninputs: {type: object, required: [n]}\nsteps: [{id: a, set: {twice: '{{ input.n * 2 }}'}}]")
+	f.run(0, "flow", "publish", "double.yaml")
+	return f, srv
 }
 
 func TestModelsWithTheOfficialClient(t *testing.T) {
@@ -27,8 +27,8 @@ func TestModelsWithTheOfficialClient(t *testing.T) {
 	node, modules := outside.Node(t), outside.NodeModules(t)
 	script, err := filepath.Abs("testdata/models_client.mjs")
 	check(t, err)
-	s, srv := newModelsFixture(t)
-	if p := s.startCommand(exec.Command(node, script, modules, srv.url, token)); p.wait() != 0 {
+	f, srv := newModelsFixture(t)
+	if p := f.startCommand(exec.Command(node, script, modules, srv.url, token)); p.wait() != 0 {
 		t.Fatal("the script failed")
 	}
 
@@ -49,8 +49,8 @@ func TestModelsWithAnotherErrandAsTheClient(t *testing.T) {
 			entry := func(model string) string {
 				return fmt.Sprintf("{kind: openai, api: %s, url: %s/v1, key: %s, model: %s, system: Be brief.}", api, back.url, token, model)
 			}
-			s := newFixture(t, botConfig(entry("bot"))+"  flow: "+entry("double"))
-			front := s.serve()
+			f := newFixture(t, botConfig(entry("bot"))+"  flow: "+entry("double"))
+			front := f.serve()
 
 			front.awaitReply(front.startTurn("c", "my name is Ann"))
 			wantContains(t, front.awaitReply(front.startTurn("c", "who am I?")), "<system>\nBe brief.\n</system>\n<user>\nmy name is Ann\n</user>\n<assistant>", "\n\nwho am I?")
@@ -58,7 +58,7 @@ func TestModelsWithAnotherErrandAsTheClient(t *testing.T) {
 			wantEqual(t, "the answer", front.awaitReply(id), "onetwo")
 			wantEqual(t, "tokens", front.awaitSettled(id).Usage["bot"].InputTokens, 7)
 			wantContains(t, front.awaitSettled(front.startTurn("", "@@error broke")).Error, "broke")
-			stdout, _ := s.run(0, "ask", "--agent", "flow", `{"n": 21}`)
+			stdout, _ := f.run(0, "ask", "--agent", "flow", `{"n": 21}`)
 			wantEqual(t, "the flow's output", stdout, `{"twice":42}`+"\n")
 			back.awaitRuns(5)
 			wantProblem(t, back.request(http.MethodGet, "/v1/models", "", "Authorization", ""), http.StatusUnauthorized)
@@ -68,16 +68,16 @@ func TestModelsWithAnotherErrandAsTheClient(t *testing.T) {
 
 func TestResponsesRequestWithKeyResumesAfterAKill(t *testing.T) {
 	t.Parallel()
-	s := newFixture(t, "")
-	srv := s.serve()
-	s.write("gate.yaml", "name: gate\nsteps: [{id: ok, approve: Go}, {id: a, set: '{{ input.text }} is approved'}]")
-	s.run(0, "flow", "publish", "gate.yaml")
+	f := newFixture(t, "")
+	srv := f.serve()
+	f.write("gate.yaml", "name: gate\nsteps: [{id: ok, approve: Go}, {id: a, set: '{{ input.text }} is approved'}]")
+	f.run(0, "flow", "publish", "gate.yaml")
 	call := func() apiResponse {
 		return srv.request(http.MethodPost, "/v1/responses", `{"model": "gate", "input": "the plan", "stream": true}`, "Idempotency-Key", "k")
 	}
 	id := call().Header.Get("X-Request-Id")
 	question := srv.awaitQuestion(id, 1)
-	srv = s.killAndRestart(srv)
+	srv = f.killAndRestart(srv)
 	again := call()
 	srv.answer(question, "allow")
 	body, err := io.ReadAll(again.Body)

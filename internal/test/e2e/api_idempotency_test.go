@@ -12,8 +12,8 @@ import (
 func TestRepeatedMessageAfterRetention(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	s := newFixture(t, chat.channelConfig("agent: echo"))
-	srv := s.serveHealthy()
+	f := newFixture(t, chat.channelConfig("agent: echo"))
+	srv := f.serveHealthy()
 	send := func() []client.Delivery {
 		body := toJSON(client.SendRequest{To: "chat/" + userAlice, Text: "once"})
 		return decodeBody[client.Page[client.Delivery]](t, srv.request("POST", "/api/messages?wait=true", body, "Idempotency-Key", "k"), http.StatusCreated).Items
@@ -23,19 +23,19 @@ func TestRepeatedMessageAfterRetention(t *testing.T) {
 	first := send()
 
 	srv.kill()
-	s.writeConfig("")
-	srv = s.serve()
+	f.writeConfig("")
+	srv = f.serve()
 	wantEqual(t, "the repeat after the channel was removed", send()[0].ID, first[0].ID)
 
 	// A short retention removes the deliveries while their key is still known.
 	srv.kill()
-	s.writeConfig(chat.channelConfig("agent: echo"))
-	db, err := sql.Open("sqlite", filepath.Join(s.dir, "..", "data", "errand.db"))
+	f.writeConfig(chat.channelConfig("agent: echo"))
+	db, err := sql.Open("sqlite", filepath.Join(f.dir, "..", "data", "errand.db"))
 	check(t, err)
 	_, err = db.Exec(`DELETE FROM deliveries`)
 	check(t, err)
 	check(t, db.Close())
-	srv = s.serveHealthy()
+	srv = f.serveHealthy()
 	wantEqual(t, "the deliveries of the repeat", len(send()), 0)
 	chat.wantChat(userAlice, "hello", "once")
 }

@@ -1,0 +1,33 @@
+package e2e
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"errand/internal/core/trace"
+)
+
+func TestMetrics(t *testing.T) {
+	t.Parallel()
+	p := fakeTelegram(t)
+	srv := newFixture(t, botConfig(acpEntry(""))+p.channelConfig("")).serveHealthy()
+	srv.awaitReply(srv.startTurn("", "@@usage 7 3 @@say ok"))
+	srv.awaitSettled(srv.startTurn("", "@@error no"))
+	srv.awaitEventType(srv.startDraft("steps: [{id: gate, approve: Go on}]"), trace.QuestionAsked, "")
+
+	wantProblem(t, srv.request("GET", "/metrics", "", "Authorization", ""), http.StatusUnauthorized)
+	var page string
+	pollUntil(t, "both runs are counted", func() bool {
+		text, err := io.ReadAll(srv.request("GET", "/metrics", "").Body)
+		check(t, err)
+		page = string(text)
+		return strings.Contains(page, `errand_run_duration_seconds_count{source="api"} 2`)
+	})
+	wantContains(t, page,
+		`errand_runs_total{source="api",status="succeeded"} 1`, `errand_runs_total{source="api",status="failed"} 1`,
+		`errand_run_duration_seconds_bucket{source="api",le="7200"} 2`, `errand_tokens_total{agent="bot",direction="input"} 7`,
+		`errand_runs_unfinished{status="waiting"} 1`, `errand_channel_connected{channel="chat"} 1`, `errand_health{state="ok"} 1`,
+		"\nerrand_database_bytes ", "# TYPE go_goroutines gauge")
+}
