@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"reflect"
+	"strings"
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -71,17 +72,18 @@ func New(deps Deps) http.Handler {
 	mux.Handle("GET /metrics", auth.Require(identity.UseAPI, deps.Metrics))
 	mux.Handle("/v1/", auth.Require(identity.UseAPI, deps.Models))
 	mux.Handle(auth.HealthPath, typed)
-	mux.HandleFunc(auth.CallbackPath+"{name}", func(w http.ResponseWriter, r *http.Request) {
-		if handler := deps.Callback(r.PathValue("name")); handler != nil {
-			handler.ServeHTTP(w, r)
-		} else {
-			httplimit.WriteProblem(w, http.StatusNotFound, "no channel of that name takes callbacks")
-		}
-	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		if auth.IsPage(r) {
+		// Callbacks have no pattern, because the mux would then redirect the page /channels to /channels/.
+		switch name, isCallback := strings.CutPrefix(r.URL.Path, auth.CallbackPath); {
+		case isCallback:
+			if handler := deps.Callback(name); handler != nil {
+				handler.ServeHTTP(w, r)
+			} else {
+				httplimit.WriteProblem(w, http.StatusNotFound, "no channel of that name takes callbacks")
+			}
+		case auth.IsPage(r):
 			deps.Page.ServeHTTP(w, r)
-		} else {
+		default:
 			private.ServeHTTP(w, r)
 		}
 	})
