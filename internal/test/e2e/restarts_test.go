@@ -118,9 +118,10 @@ func TestTurnThatKeepsCrashingIsInterrupted(t *testing.T) {
 	gate.Wait()
 	ids := srv.awaitRuns(2)
 
+	// The third attempt runs beside the bystander's second attempt, and does not delay it.
 	srv = f.killAndRestart(srv)
-	wantEqual(t, "at the third attempt", gate.Wait().Label, "poison")
-	srv.wantLoad(1, 1)
+	wantContains(t, gate.Wait().Label+" "+gate.Wait().Label, "poison", "bystander")
+	srv.wantLoad(2, 0)
 
 	srv = f.killAndRestart(srv)
 	wantEqual(t, "the poison", srv.awaitSettled(ids[0]).Status, "interrupted")
