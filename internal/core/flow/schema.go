@@ -19,7 +19,7 @@ type Schema struct {
 	mu        sync.Mutex
 	budget    *budget
 	visitCost int // the cost of applying one subschema to one value
-	badItems  int // the number of list items that did not match so far
+	badItems  int // the number of items and properties that did not match so far
 }
 
 const schemaLocation = "errand:///schema"

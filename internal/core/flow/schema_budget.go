@@ -134,12 +134,7 @@ func (s *Schema) addHook(sub *jsonschema.Schema) {
 	if unique {
 		sub.UniqueItems, sub.Extensions = false, append(sub.Extensions, uniqueItems{})
 	}
-	if item, ok := sub.Items.(*jsonschema.Schema); ok { // This is the form of draft 7 and older.
-		sub.Items, sub.Items2020 = nil, item
-	}
-	if sub.Items2020 != nil {
-		sub.Items2020, sub.Extensions = nil, append(sub.Extensions, listItems{s, sub.Items2020, len(sub.PrefixItems)})
-	}
+	s.limitMismatches(sub)
 	same, everyItem, everyEntry, _ := subschemas(sub)
 	required := slices.Concat(append(slices.Collect(maps.Values(sub.DependentRequired)), sub.Required)...)
 	for _, dependency := range sub.Dependencies {
@@ -252,27 +247,5 @@ func (uniqueItems) Validate(ctx *jsonschema.ValidatorContext, value any) {
 			return
 		}
 		seen[string(raw)] = i
-	}
-}
-
-// listItems replaces the library's check of "items", which keeps an error of about 370 bytes for every item that
-// does not match. Once a validation has found over maxCollected such items, each list stops at its next one.
-type listItems struct {
-	owner  *Schema
-	schema *jsonschema.Schema
-	first  int // Earlier items belong to prefixItems.
-}
-
-func (l listItems) Validate(ctx *jsonschema.ValidatorContext, value any) {
-	items, _ := value.([]any)
-	for i := l.first; i < len(items); i++ {
-		before := l.owner.badItems
-		if err := ctx.Validate(l.schema, items[i], []string{strconv.Itoa(i)}); err != nil {
-			ctx.AddErr(err)
-			l.owner.badItems = max(l.owner.badItems, before+1) // An inner list has already counted its own items.
-			if l.owner.badItems > maxCollected {
-				return
-			}
-		}
 	}
 }

@@ -3,6 +3,7 @@ package flow
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -140,10 +141,15 @@ func BenchmarkFind(b *testing.B) {
 // The number of allocations stands for the time and memory of a refusal.
 func TestCheckStopsCollectingMismatches(t *testing.T) {
 	repeat := func(item any, n int) []any { return slices.Repeat([]any{item}, n) }
+	object := map[string]any{}
+	for i := range 400_000 {
+		object[strconv.Itoa(i)] = 1
+	}
 	for schema, data := range map[string]any{
-		`{"items":{"type":"string"}}`:           repeat(1, 990_000),
-		`{"items":{"required":["a"]}}`:          repeat(map[string]any{}, 400_000),
-		`{"items":{"items":{"type":"string"}}}`: repeat(repeat(1, 990), 1000),
+		`{"additionalProperties":{"type":"string"}}`:                                      object,
+		`{"items":{"type":"string"}}`:                                                     repeat(1, 990_000),
+		`{"items":{"required":["a"]}}`:                                                    repeat(map[string]any{}, 400_000),
+		`{"items":{"items":{"type":"string"}}}`:                                           repeat(repeat(1, 990), 1000),
 		`{"$schema":"http://json-schema.org/draft-07/schema#","items":{"type":"string"}}`: repeat(1, 990_000),
 	} {
 		compiled := schemaOf(schema)
@@ -151,15 +157,20 @@ func TestCheckStopsCollectingMismatches(t *testing.T) {
 		if allocations := testing.AllocsPerRun(1, func() { err = compiled.Check(data) }); allocations > 500_000 {
 			t.Errorf("%s: %.0f allocations", schema, allocations)
 		}
-		if err == nil || !strings.HasPrefix(err.Error(), "[0]") || !strings.HasSuffix(err.Error(), "and many more") {
+		if err == nil || !strings.HasPrefix(err.Error(), "[") || !strings.HasSuffix(err.Error(), "and many more") {
 			t.Errorf("%s: got %.300v", schema, err)
 		}
 	}
 }
 
-func TestCheckSkipsPrefixItems(t *testing.T) {
+func TestCheckSkipsDeclaredItemsAndProperties(t *testing.T) {
 	t.Parallel()
 	schema := schemaOf(`{"prefixItems":[{"type":"integer"}],"items":{"type":"string"},"unevaluatedItems":false}`)
 	equal(t, "a valid list", schema.Check([]any{1, "a"}), nil)
 	equal(t, "mismatches", schema.Check([]any{1, "a", 2}).Error(), "[2] must be string, not number")
+
+	schema = schemaOf(`{"properties":{"n":{"type":"integer"}},"additionalProperties":{"type":"string"},"unevaluatedProperties":false}`)
+	equal(t, "whether another property is unknown", schema.shape().isUnknownProperty("a"), false)
+	equal(t, "a valid object", schema.Check(map[string]any{"n": 1, "a": "a"}), nil)
+	equal(t, "mismatches", schema.Check(map[string]any{"n": 1, "a": 2}).Error(), "a must be string, not number")
 }
