@@ -62,14 +62,14 @@ func TestFailuresAndSkipsAreReported(t *testing.T) {
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			cmd := exec.Command(os.Args[0], "-test.v", "-test.run=^TestEndings$")
+			cmd := exec.Command(os.Args[0], "-test.v", "-test.run=^TestFailuresAndSkipsAreReported$")
 			cmd.Env = append(strings.Fields(c.env), caseVariable+"="+name)
 			printed, _ := cmd.CombinedOutput()
 			output := string(printed)
 			if strings.Contains(output, "needs a network namespace") || strings.Contains(output, "needs the right") {
 				Skip(t, "%s", output)
 			}
-			if !strings.Contains(output, "\n--- "+c.result+": TestEndings") || !strings.Contains(output, c.wantText) {
+			if !strings.Contains(output, "\n--- "+c.result+": TestFailuresAndSkipsAreReported") || !strings.Contains(output, c.wantText) {
 				t.Errorf("want %s and %q, got:\n%s", c.result, c.wantText, output)
 			}
 		})
