@@ -124,7 +124,8 @@ func (c *components) handler(s *server) http.Handler {
 		Health: status.health, Status: status.report, Checkup: doctor.checkAll,
 		Metrics: c.metrics.Handler(status.report), MCP: c.tools, Page: web.Handler(), Callback: c.callback,
 		Models: openaiapi.Handler(openaiapi.Deps{
-			Store: c.db, Runner: c.runner, Library: c.flows, Files: c.files,
+			Runs: c.db.Runs, Events: c.db.Events, Inbox: c.db.Inbox, Conversations: c.db.Conversations, Published: c.db.Flows,
+			Runner: c.runner, Flows: c.flows, Files: c.files,
 			Agents: func() map[string]runner.Agent { return c.current().agents },
 		}),
 	})

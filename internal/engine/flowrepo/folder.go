@@ -18,8 +18,7 @@ import (
 	"errand/internal/host/durable"
 )
 
-// A Folder reads and writes a workspace's drafts, which are the files flows/NAME.yaml. It is safe for
-// concurrent use.
+// A Folder reads and writes a workspace's drafts: the files flows/NAME.yaml. It is safe for concurrent use.
 type Folder struct {
 	dir string
 	mu  sync.Mutex
@@ -82,9 +81,8 @@ func (f *Folder) read(name string) (draft Draft, data []byte, err error) {
 	return draft, data, err
 }
 
-// Save replaces a draft if the file still has the given revision. With an empty revision, it creates a new
-// draft. It keeps the file's mode, CRLF line endings and UTF-8 byte order mark. A flow with faults can be
-// saved.
+// Save replaces a draft if the file still has the given revision, or creates one if revision is empty. It
+// keeps the file's mode, CRLF line endings and UTF-8 byte order mark. A flow with faults can be saved.
 func (f *Folder) Save(name, source, revision string) (Draft, error) {
 	if _, err := yamlfile.DecodeText([]byte(source)); err != nil {
 		return Draft{}, errs.Refuse(errs.ErrInvalid, "the text cannot be saved as a flow: %v", err)

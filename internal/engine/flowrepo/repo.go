@@ -116,7 +116,10 @@ func (r *Repo) entries(versions []domain.FlowVersion, err error) ([]Entry, error
 	for i := 0; err == nil && i < len(versions); i++ {
 		entries[i], err = r.entry(versions[i])
 	}
-	return entries, err
+	if err != nil {
+		return nil, err
+	}
+	return entries, nil
 }
 
 // Versions returns up to limit versions of a flow that are older than version number below. If below is 0,
@@ -139,8 +142,7 @@ func (r *Repo) entry(version domain.FlowVersion) (Entry, error) {
 	return Entry{Flow: f, Program: version.Program, Version: version.Number, Published: version.Published}, err
 }
 
-// compile checks a draft and builds its program. Each sub-flow is pinned to the version that its name refers
-// to at this moment.
+// compile checks a draft and builds its program, with each sub-flow pinned to the version that it names now.
 func (r *Repo) compile(file, source string) (*flow.Flow, domain.Program, error) {
 	program := domain.Program{File: filepath.Base(file), Uses: map[string]string{}}
 	checkEnv := r.checkEnv()

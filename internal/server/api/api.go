@@ -1,4 +1,4 @@
-// Package api serves Errand's HTTP API. Each resource has its own file, with its routes and handlers.
+// Package api serves Errand's HTTP API. Each group of routes has a file, with its handlers.
 package api
 
 import (
@@ -64,7 +64,7 @@ type Deps struct {
 func New(deps Deps) http.Handler {
 	// The typed routes are built at first use. Building them takes about 4 ms and allocates 1.3 MB,
 	// and a server that only chats never needs them.
-	build := sync.OnceValue(func() http.Handler { return typedRoutes(deps) })
+	build := sync.OnceValue(func() http.Handler { return typedRoutes(&deps) })
 	typed := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { build().ServeHTTP(w, r) })
 	private := auth.Require(identity.UseAPI, typed)
 	mux := http.NewServeMux()
@@ -91,7 +91,7 @@ func New(deps Deps) http.Handler {
 }
 
 // typedRoutes returns the handler of the routes that the OpenAPI document describes.
-func typedRoutes(deps Deps) http.Handler {
+func typedRoutes(deps *Deps) http.Handler {
 	config := huma.DefaultConfig("Errand", deps.Version)
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "/api/openapi", "", "", nil
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
@@ -100,23 +100,17 @@ func typedRoutes(deps Deps) http.Handler {
 	mux := http.NewServeMux()
 	api := humago.New(mux, config)
 
-	runHandler{deps.Runs, deps.Events, deps.Inbox, deps.Conversations, deps.Runner, deps.Flows}.register(api)
-	timelineHandler{deps.Runs, deps.Events, deps.Deliveries}.register(api)
-	questionHandler{deps.Runs, deps.Runner}.register(api)
-	flowHandler{deps.Flows}.register(api)
-	draftHandler{deps.Drafter.Drafts}.register(api)
-	draftingHandler{deps.Runs, deps.Events, deps.Drafter}.register(api)
-	registerFiles(api, deps.Files)
-	deliveries := deliveryHandler{deps.Deliveries, deps.Events, deps.Resend}
-	deliveries.register(api)
-	messageHandler{deliveries, deps.Chat}.register(api)
-	pairingHandler{deps.Chat}.register(api)
-	bindingHandler{deps.Chat}.register(api)
-	registerUsage(api, deps.Runs)
-	conversationHandler{deps.Runs, deps.Chat, deps.Redactor}.register(api)
-	scheduleHandler{deps.Runs, deps.Schedules, deps.Scheduler, deps.Redactor}.register(api)
-	registerStatus(api, deps.Health, deps.Status, deps.Checkup)
-	registerBackup(api, deps.Backup)
+	runHandler{deps}.register(api)
+	timelineHandler{deps}.register(api)
+	questionHandler{deps}.register(api)
+	flowHandler{deps}.register(api)
+	draftHandler{deps}.register(api)
+	draftingHandler{deps}.register(api)
+	deliveryHandler{deps}.register(api)
+	peopleHandler{deps}.register(api)
+	conversationHandler{deps}.register(api)
+	scheduleHandler{deps}.register(api)
+	statusHandler{deps}.register(api)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		httplimit.WriteProblem(w, http.StatusNotFound, "there is no such route, or it takes another method; /api/openapi.json lists them")
 	})
@@ -125,6 +119,12 @@ func typedRoutes(deps Deps) http.Handler {
 
 // A response has a JSON body and the operation's default status.
 type response[T any] struct{ Body T }
+
+// A statusResponse has a JSON body and a status that the handler chooses.
+type statusResponse[T any] struct {
+	Status int
+	Body   T
+}
 
 type pageResponse[T any] = response[client.Page[T]]
 

@@ -13,8 +13,6 @@ import (
 	"errand/internal/core/run"
 	"errand/internal/server/auth"
 	"errand/internal/source/chat"
-	"errand/internal/storage/store"
-	"errand/internal/text/redact"
 )
 
 // apiConversationKind is the first part of the key of each conversation that is held through the API.
@@ -30,11 +28,7 @@ func conversationName(key string) (name string) {
 	return name
 }
 
-type conversationHandler struct {
-	runs     store.Runs
-	chat     *chat.Service
-	redactor *redact.Redactor
-}
+type conversationHandler struct{ *Deps }
 
 func (h conversationHandler) register(api huma.API) {
 	route(api, "listConversations", http.MethodGet, "/api/conversations", "List your conversations, the latest first", h.list)
@@ -50,10 +44,10 @@ type ConversationParam struct {
 }
 
 func (h conversationHandler) list(ctx context.Context, in *PageParams) (*pageResponse[client.Conversation], error) {
-	rows, err := h.runs.ListOwnerConversations(apiConversationKind, in.Cursor, in.Limit+1)
+	rows, err := h.Runs.ListOwnerConversations(apiConversationKind, in.Cursor, in.Limit+1)
 	listed := newPage(rows, in.Limit, func(r run.Run) client.Conversation {
 		key := cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)
-		target, failed := h.chat.Target(auth.Principal(ctx), key)
+		target, failed := h.Chat.Target(auth.Principal(ctx), key)
 		err = cmp.Or(err, failed)
 		return client.Conversation{Name: conversationName(key), Answerer: target.Name(), Latest: new(toRun(r))}
 	}, func(r run.Run) string { return r.ID })
@@ -61,7 +55,7 @@ func (h conversationHandler) list(ctx context.Context, in *PageParams) (*pageRes
 }
 
 func (h conversationHandler) get(ctx context.Context, in *ConversationParam) (*response[client.Conversation], error) {
-	target, err := h.chat.Target(auth.Principal(ctx), conversationKey(in.Name))
+	target, err := h.Chat.Target(auth.Principal(ctx), conversationKey(in.Name))
 	return &response[client.Conversation]{client.Conversation{Name: in.Name, Answerer: target.Name()}}, err
 }
 
@@ -70,7 +64,7 @@ func (h conversationHandler) listRuns(_ context.Context, in *struct {
 	PageParams
 },
 ) (*pageResponse[client.Run], error) {
-	rows, err := h.runs.ListOfOwner(conversationKey(in.Name), in.Cursor, in.Limit+1)
+	rows, err := h.Runs.ListOfOwner(conversationKey(in.Name), in.Cursor, in.Limit+1)
 	return newPage(rows, in.Limit, toRun, func(r run.Run) string { return r.ID }), err
 }
 
@@ -80,18 +74,18 @@ func (h conversationHandler) postMessage(ctx context.Context, in *struct {
 	Body client.Message
 },
 ) (*response[client.Outcome], error) {
-	outcome, err := h.chat.Handle(auth.Principal(ctx), chat.Message{
+	outcome, err := h.Chat.Handle(auth.Principal(ctx), chat.Message{
 		Conversation: conversationKey(in.Name), Key: in.key("say", in.Name), Agent: in.Body.Agent, Text: in.Body.Text, Files: in.Body.Files,
 	})
-	out := client.Outcome{Reply: h.redactor.String(outcome.Reply)}
+	out := client.Outcome{Reply: h.Redactor.String(outcome.Reply)}
 	if err == nil && outcome.Run != "" {
 		var r run.Run
-		r, err = h.runs.Get(outcome.Run)
+		r, err = h.Runs.Get(outcome.Run)
 		out.Run = new(toRun(r))
 	}
 	return &response[client.Outcome]{out}, err
 }
 
 func (h conversationHandler) listCommands(_ context.Context, in *PageParams) (*pageResponse[client.Command], error) {
-	return slicePage(h.chat.Commands(), nil, *in, func(c client.Command) client.Command { return c })
+	return slicePage(h.Chat.Commands(), nil, *in, func(c client.Command) client.Command { return c })
 }

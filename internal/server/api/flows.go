@@ -11,7 +11,7 @@ import (
 	"errand/internal/engine/flowrepo"
 )
 
-type flowHandler struct{ flows *flowrepo.Repo }
+type flowHandler struct{ *Deps }
 
 func (h flowHandler) register(api huma.API) {
 	route(api, "checkFlow", http.MethodPost, "/api/flow-checks", "Check a draft", h.check)
@@ -25,7 +25,7 @@ func (h flowHandler) register(api huma.API) {
 type draftInput struct{ Body client.Draft }
 
 func (h flowHandler) check(_ context.Context, in *draftInput) (*response[client.Flow], error) {
-	f, err := h.flows.Check(in.Body.File, in.Body.Source)
+	f, err := h.Flows.Check(in.Body.File, in.Body.Source)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +33,7 @@ func (h flowHandler) check(_ context.Context, in *draftInput) (*response[client.
 }
 
 func (h flowHandler) publish(_ context.Context, in *draftInput) (*response[client.Flow], error) {
-	entry, isNew, err := h.flows.Publish(in.Body.File, in.Body.Source)
+	entry, isNew, err := h.Flows.Publish(in.Body.File, in.Body.Source)
 	if err != nil {
 		return nil, err
 	}
@@ -43,15 +43,12 @@ func (h flowHandler) publish(_ context.Context, in *draftInput) (*response[clien
 }
 
 func (h flowHandler) list(_ context.Context, in *PageParams) (*pageResponse[client.Flow], error) {
-	entries, err := h.flows.List(in.Cursor, in.Limit+1)
-	if err != nil {
-		return nil, err
-	}
-	return newPage(entries, in.Limit, toFlow, func(e flowrepo.Entry) string { return e.Flow.Name }), nil
+	entries, err := h.Flows.List(in.Cursor, in.Limit+1)
+	return newPage(entries, in.Limit, toFlow, func(e flowrepo.Entry) string { return e.Flow.Name }), err
 }
 
 func (h flowHandler) get(_ context.Context, in *IDParam) (*response[client.Flow], error) {
-	return h.withSource(h.flows.Find(in.ID))
+	return h.withSource(h.Flows.Find(in.ID))
 }
 
 func (h flowHandler) withSource(entry flowrepo.Entry, err error) (*response[client.Flow], error) {
@@ -59,7 +56,7 @@ func (h flowHandler) withSource(entry flowrepo.Entry, err error) (*response[clie
 		return nil, err
 	}
 	out := toFlow(entry)
-	out.Source, err = h.flows.Source(entry.Program)
+	out.Source, err = h.Flows.Source(entry.Program)
 	return &response[client.Flow]{out}, err
 }
 
@@ -68,15 +65,12 @@ func (h flowHandler) versions(_ context.Context, in *sublistParams) (*pageRespon
 	if err != nil {
 		return nil, err
 	}
-	entries, err := h.flows.Versions(in.ID, int(below), in.Limit+1)
-	if err != nil {
-		return nil, err
-	}
-	return newPage(entries, in.Limit, toFlow, func(e flowrepo.Entry) string { return strconv.Itoa(e.Version) }), nil
+	entries, err := h.Flows.Versions(in.ID, int(below), in.Limit+1)
+	return newPage(entries, in.Limit, toFlow, func(e flowrepo.Entry) string { return strconv.Itoa(e.Version) }), err
 }
 
 func (h flowHandler) remove(_ context.Context, in *IDParam) (*struct{}, error) {
-	return nil, h.flows.Remove(in.ID)
+	return nil, h.Flows.Remove(in.ID)
 }
 
 func toFlow(entry flowrepo.Entry) client.Flow {

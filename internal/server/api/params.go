@@ -15,8 +15,7 @@ type PageParams struct {
 	Limit  int    `query:"limit" default:"50" minimum:"1" maximum:"500"`
 }
 
-// newPage converts rows into a page. The caller reads limit+1 rows, and the extra row shows that there is a
-// next page.
+// newPage converts rows into a page. The caller reads limit+1 rows, so an extra row means a next page.
 func newPage[Row, Item any](rows []Row, limit int, item func(Row) Item, cursor func(Row) string) *pageResponse[Item] {
 	result := client.Page[Item]{Items: make([]Item, min(len(rows), limit))}
 	for i := range result.Items {
@@ -37,8 +36,7 @@ func (p PageParams) numericCursor() (int64, error) {
 	return int64(n), err
 }
 
-// slicePage returns one page of a short list that is already in memory. listErr is the error from reading the
-// list.
+// slicePage returns one page of a short list in memory. listErr is the error from reading the list.
 func slicePage[Row, Item any](all []Row, listErr error, paging PageParams, item func(Row) Item) (*pageResponse[Item], error) {
 	from, err := paging.numericCursor()
 	next := func(Row) string { return strconv.FormatInt(from+int64(paging.Limit), 10) }

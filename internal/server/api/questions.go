@@ -9,15 +9,10 @@ import (
 	"errand/internal/client"
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
-	"errand/internal/engine/runner"
 	"errand/internal/server/auth"
-	"errand/internal/storage/store"
 )
 
-type questionHandler struct {
-	runs   store.Runs
-	runner *runner.Runner
-}
+type questionHandler struct{ *Deps }
 
 func (h questionHandler) register(api huma.API) {
 	route(api, "listQuestions", http.MethodGet, "/api/questions", "List the open questions", h.list)
@@ -26,12 +21,12 @@ func (h questionHandler) register(api huma.API) {
 }
 
 func (h questionHandler) list(_ context.Context, in *PageParams) (*pageResponse[client.Question], error) {
-	rows, err := h.runs.OpenQuestions(in.Cursor, in.Limit+1)
+	rows, err := h.Runs.OpenQuestions(in.Cursor, in.Limit+1)
 	return newPage(rows, in.Limit, toQuestion, func(q run.Question) string { return q.ID }), err
 }
 
 func (h questionHandler) get(_ context.Context, in *IDParam) (*response[client.Question], error) {
-	q, err := h.runs.Question(in.ID)
+	q, err := h.Runs.Question(in.ID)
 	return &response[client.Question]{toQuestion(q)}, err
 }
 
@@ -42,7 +37,7 @@ func (h questionHandler) answer(ctx context.Context, in *struct {
 ) (*response[client.Question], error) {
 	value, err := flow.Decode(in.Body.Answer)
 	if err == nil {
-		err = h.runner.Answer(run.Answer{Question: in.ID, Value: value, By: auth.Principal(ctx)}, "")
+		err = h.Runner.Answer(run.Answer{Question: in.ID, Value: value, By: auth.Principal(ctx)}, "")
 	}
 	if err != nil {
 		return nil, err

@@ -12,7 +12,6 @@ import (
 	"errand/internal/core/errs"
 	"errand/internal/core/run"
 	"errand/internal/engine/flowrepo"
-	"errand/internal/engine/runner"
 	"errand/internal/server/auth"
 	"errand/internal/storage/store"
 )
@@ -20,14 +19,7 @@ import (
 // cancelWaitTimeout limits how long a cancel request waits for the run to end.
 const cancelWaitTimeout = 5 * time.Second
 
-type runHandler struct {
-	runs          store.Runs
-	events        store.Events
-	inbox         store.Inbox
-	conversations store.Conversations
-	runner        *runner.Runner
-	flows         *flowrepo.Repo
-}
+type runHandler struct{ *Deps }
 
 func (h runHandler) register(api huma.API) {
 	route(api, "startRun", http.MethodPost, "/api/runs", "Start a turn or a flow", h.start, statusCreated, allowLargeField("input"))
@@ -45,16 +37,16 @@ func (h runHandler) list(ctx context.Context, in *struct {
 	Search string `query:"search" maxLength:"200" doc:"Text in the id, person, schedule, agent, flow, error, or the prompt's first 2,000 characters."`
 },
 ) (*pageResponse[client.Run], error) {
-	rows, err := h.runs.List(ctx, store.RunFilter{Status: run.Status(in.Status), Search: in.Search}, in.Cursor, in.Limit+1)
+	rows, err := h.Runs.List(ctx, store.RunFilter{Status: run.Status(in.Status), Search: in.Search}, in.Cursor, in.Limit+1)
 	return newPage(rows, in.Limit, toRun, func(r run.Run) string { return r.ID }), err
 }
 
 func (h runHandler) get(_ context.Context, in *IDParam) (*response[client.Run], error) {
-	return getRun(h.runs, in.ID)
+	return h.getRun(in.ID)
 }
 
-func getRun(runs store.Runs, id string) (*response[client.Run], error) {
-	r, err := runs.Get(id)
+func (d *Deps) getRun(id string) (*response[client.Run], error) {
+	r, err := d.Runs.Get(id)
 	return &response[client.Run]{toRun(r)}, err
 }
 
@@ -63,14 +55,14 @@ func (h runHandler) cancel(ctx context.Context, in *struct {
 	Body *client.CancelRequest
 },
 ) (*response[client.Run], error) {
-	if status, _ := h.runs.Status(in.ID); status != run.Cancelled {
+	if status, _ := h.Runs.Status(in.ID); status != run.Cancelled {
 		cancel := run.Cancel{By: auth.Principal(ctx).String(), Force: in.Body != nil && in.Body.Force}
-		if err := h.runner.Cancel(in.ID, cancel); err != nil {
+		if err := h.Runner.Cancel(in.ID, cancel); err != nil {
 			return nil, err
 		}
 		waitCtx, stop := context.WithTimeout(ctx, cancelWaitTimeout)
 		defer stop()
-		waitForStatus(waitCtx, h.runs, h.events, in.ID, run.Status.Ended)
+		h.waitForStatus(waitCtx, in.ID, run.Status.Ended)
 	}
 	return h.get(ctx, &in.IDParam)
 }
@@ -80,28 +72,28 @@ func (h runHandler) resolve(ctx context.Context, in *struct {
 	Body client.ResolveRequest
 },
 ) (*response[client.Run], error) {
-	if err := h.runner.Resolve(in.ID, run.Resolve{Path: in.Body.Step, Action: in.Body.Action, By: auth.Principal(ctx).String()}); err != nil {
+	if err := h.Runner.Resolve(in.ID, run.Resolve{Path: in.Body.Step, Action: in.Body.Action, By: auth.Principal(ctx).String()}); err != nil {
 		return nil, err
 	}
 	return h.get(ctx, &in.IDParam)
 }
 
 func (h runHandler) getFlow(_ context.Context, in *IDParam) (*response[client.Flow], error) {
-	r, err := h.runs.Get(in.ID)
+	r, err := h.Runs.Get(in.ID)
 	if err == nil && r.Program == "" {
 		err = errs.Refuse(errs.ErrNotFound, "run %s is one turn of an agent, and has no flow", r.ID)
 	}
 	entry := flowrepo.Entry{Program: r.Program, Version: r.Version}
 	if err == nil {
-		entry.Flow, err = h.flows.Program(r.Program)
+		entry.Flow, err = h.Flows.Program(r.Program)
 	}
-	return flowHandler{h.flows}.withSource(entry, err)
+	return flowHandler(h).withSource(entry, err)
 }
 
 // waitForStatus returns when wanted accepts the run's status, the status cannot be read, or ctx is done.
-func waitForStatus(ctx context.Context, runs store.Runs, events store.Events, id string, wanted func(run.Status) bool) {
-	events.WaitUntil(ctx, id, func() bool {
-		status, err := runs.Status(id)
+func (d *Deps) waitForStatus(ctx context.Context, id string, wanted func(run.Status) bool) {
+	d.Events.WaitUntil(ctx, id, func() bool {
+		status, err := d.Runs.Status(id)
 		return err != nil || wanted(status)
 	})
 }

@@ -17,18 +17,13 @@ import (
 	"errand/internal/server/auth"
 )
 
-// A startResponse has status 201 for a new run, and 200 for a repeated request.
-type startResponse struct {
-	Status int
-	Body   client.Run
-}
-
+// start answers 201 for a new run, and 200 for a repeated request.
 func (h runHandler) start(ctx context.Context, in *struct {
 	IdempotencyParam
 	Wait bool `query:"wait" doc:"Answer when the run has ended or is interrupted."`
 	Body client.RunRequest
 },
-) (*startResponse, error) {
+) (*statusResponse[client.Run], error) {
 	id, isNew, err := h.submit(auth.Principal(ctx), in.Body, in.key("api"))
 	status := http.StatusCreated
 	if err == nil && !isNew {
@@ -38,17 +33,17 @@ func (h runHandler) start(ctx context.Context, in *struct {
 		return nil, err
 	}
 	if in.Wait {
-		waitForStatus(ctx, h.runs, h.events, id, endedOrInterrupted)
+		h.waitForStatus(ctx, id, endedOrInterrupted)
 	}
-	r, err := h.runs.Get(id)
-	return &startResponse{status, toRun(r)}, err
+	r, err := h.Runs.Get(id)
+	return &statusResponse[client.Run]{status, toRun(r)}, err
 }
 
 // submit starts a run, or returns the run that the idempotency key has already started. The key is looked up
 // first, so that a repeated request gets its run even if the queue is full or the flow has been withdrawn.
 func (h runHandler) submit(by identity.Principal, body client.RunRequest, key string) (id string, isNew bool, err error) {
 	if key != "" {
-		if id, known, err := h.inbox.Lookup(key); known || err != nil {
+		if id, known, err := h.Inbox.Lookup(key); known || err != nil {
 			return id, false, err
 		}
 	}
@@ -57,20 +52,20 @@ func (h runHandler) submit(by identity.Principal, body client.RunRequest, key st
 		return "", false, err
 	}
 	request.Key = key
-	return h.runner.Submit(request)
+	return h.Runner.Submit(request)
 }
 
 // checkRepeat returns an error if a repeated idempotency key comes with a different request. A newer version
 // of the same published flow counts as the same request.
 func (h runHandler) checkRepeat(by identity.Principal, body client.RunRequest, id string) error {
-	first, err := h.runs.Get(id)
+	first, err := h.Runs.Get(id)
 	if err != nil {
 		return err
 	}
 	var repeat run.Run
 	request, err := h.newRequest(by, body)
 	if err == nil {
-		repeat, err = h.runner.Validate(request)
+		repeat, err = h.Runner.Validate(request)
 	}
 	sameProgram := first.Program == repeat.Program || first.Version > 0 && repeat.Version > 0
 	same := first.Agent == repeat.Agent && first.Prompt == repeat.Prompt && first.Origin.Conversation == repeat.Origin.Conversation &&
@@ -93,7 +88,7 @@ func (h runHandler) newRequest(by identity.Principal, body client.RunRequest) (r
 	request = runner.Request{By: by, Origin: run.Origin{Source: "api", AllowCommand: by.Can(identity.UseAgentCommands)}, Agent: body.Agent, Prompt: body.Prompt}
 	if body.Conversation != "" {
 		request.Origin.Conversation = conversationKey(body.Conversation)
-		conversation, err := h.conversations.Get(request.Origin.Conversation)
+		conversation, err := h.Conversations.Get(request.Origin.Conversation)
 		if err != nil {
 			return request, err
 		}
@@ -110,9 +105,9 @@ func (h runHandler) newRequest(by identity.Principal, body client.RunRequest) (r
 
 	var entry flowrepo.Entry
 	if body.Draft != nil {
-		entry, err = h.flows.Snapshot(body.Draft.File, body.Draft.Source)
+		entry, err = h.Flows.Snapshot(body.Draft.File, body.Draft.Source)
 	} else {
-		entry, err = h.flows.Find(body.Flow)
+		entry, err = h.Flows.Find(body.Flow)
 	}
 	if err != nil {
 		return request, err
@@ -130,7 +125,7 @@ func (h runHandler) newRequest(by identity.Principal, body client.RunRequest) (r
 }
 
 func (h runHandler) repeat(ctx context.Context, in *actionParams) (*response[client.Run], error) {
-	r, err := h.runs.Get(in.ID)
+	r, err := h.Runs.Get(in.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -142,12 +137,12 @@ func (h runHandler) repeat(ctx context.Context, in *actionParams) (*response[cli
 		Agent: r.Agent, Prompt: r.Prompt, Version: r.Version, Program: r.Program,
 	}
 	if r.Program != "" {
-		if request.Flow, err = h.flows.Program(r.Program); err == nil {
+		if request.Flow, err = h.Flows.Program(r.Program); err == nil {
 			request.Input, err = flow.Decode(r.Input)
 		}
 	}
 	if err == nil {
-		in.ID, _, err = h.runner.Submit(request)
+		in.ID, _, err = h.Runner.Submit(request)
 	}
 	if err != nil {
 		return nil, err

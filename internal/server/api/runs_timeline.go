@@ -16,22 +16,16 @@ import (
 	"errand/internal/core/domain"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
-	"errand/internal/storage/store"
 )
 
 const (
 	eventsPerRead = 500
-	// heartbeatInterval is the time between keep-alive comments, which stop proxies from closing a quiet
-	// stream.
+	// heartbeatInterval is the time between the comments that stop proxies from closing a quiet stream.
 	heartbeatInterval = 20 * time.Second
 )
 
 // timelineHandler serves a run's steps, deliveries and events.
-type timelineHandler struct {
-	runs       store.Runs
-	events     store.Events
-	deliveries store.Deliveries
-}
+type timelineHandler struct{ *Deps }
 
 func (h timelineHandler) register(api huma.API) {
 	route(api, "listSteps", http.MethodGet, "/api/runs/{id}/steps", "List a run's steps", h.listSteps)
@@ -48,7 +42,7 @@ func (h timelineHandler) register(api huma.API) {
 
 // parseCursor checks that the run exists, and parses the cursor as a number.
 func (h timelineHandler) parseCursor(in *sublistParams) (int64, error) {
-	if _, err := h.runs.Status(in.ID); err != nil {
+	if _, err := h.Runs.Status(in.ID); err != nil {
 		return 0, err
 	}
 	return in.numericCursor()
@@ -59,7 +53,7 @@ func (h timelineHandler) listSteps(_ context.Context, in *sublistParams) (*pageR
 	if err != nil {
 		return nil, err
 	}
-	rows, err := h.runs.Steps(in.ID, int(after), in.Limit+1)
+	rows, err := h.Runs.Steps(in.ID, int(after), in.Limit+1)
 	return newPage(rows, in.Limit, func(s run.Step) client.Step {
 		return client.Step{
 			Path: s.Path, Kind: s.Kind, Status: string(s.Status), Output: s.Output, Error: s.Error, Started: s.Started, Ended: s.Ended,
@@ -69,10 +63,10 @@ func (h timelineHandler) listSteps(_ context.Context, in *sublistParams) (*pageR
 }
 
 func (h timelineHandler) listDeliveries(_ context.Context, in *sublistParams) (*pageResponse[client.Delivery], error) {
-	if _, err := h.runs.Status(in.ID); err != nil {
+	if _, err := h.Runs.Status(in.ID); err != nil {
 		return nil, err
 	}
-	rows, err := h.deliveries.ListOfRun(in.ID, in.Cursor, in.Limit+1)
+	rows, err := h.Deliveries.ListOfRun(in.ID, in.Cursor, in.Limit+1)
 	return newPage(rows, in.Limit, toDelivery, func(d domain.Delivery) string { return d.ID }), err
 }
 
@@ -81,7 +75,7 @@ func (h timelineHandler) listEvents(_ context.Context, in *sublistParams) (*page
 	if err != nil {
 		return nil, err
 	}
-	rows, err := h.events.List(in.ID, after, in.Limit+1)
+	rows, err := h.Events.List(in.ID, after, in.Limit+1)
 	return newPage(rows, in.Limit, func(e trace.Event) trace.Event { return e }, func(e trace.Event) string { return strconv.FormatInt(e.Seq, 10) }), err
 }
 
@@ -91,7 +85,7 @@ func (h timelineHandler) follow(_ context.Context, in *struct {
 	After       int64 `query:"after" minimum:"0" doc:"Like Last-Event-ID, for a first request."`
 },
 ) (*huma.StreamResponse, error) {
-	_, err := h.runs.Status(in.ID)
+	_, err := h.Runs.Status(in.ID)
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
 		r, w := humago.Unwrap(ctx)
 		w.Header().Set("Content-Type", "text/event-stream")
@@ -102,19 +96,19 @@ func (h timelineHandler) follow(_ context.Context, in *struct {
 	}}, err
 }
 
-// stream writes the run's events as they occur. It returns nil only after the last event of a run that has
+// stream writes a run's events as they occur. It returns nil only after the last event of a run that has
 // ended or is interrupted.
 func (h timelineHandler) stream(ctx context.Context, w http.ResponseWriter, id string, after int64) error {
-	changed, stop := h.events.Watch(id)
+	changed, stop := h.Events.Watch(id)
 	defer stop()
 	control := http.NewResponseController(w)
 	for {
 		// The status is read first, so that the events read next include all that led to this status.
-		status, err := h.runs.Status(id)
+		status, err := h.Runs.Status(id)
 		if err != nil {
 			return err
 		}
-		events, err := h.events.List(id, after, eventsPerRead)
+		events, err := h.Events.List(id, after, eventsPerRead)
 		if err != nil {
 			return err
 		}

@@ -21,30 +21,23 @@ import (
 	"errand/internal/core/run"
 	"errand/internal/server/auth"
 	"errand/internal/source/schedule"
-	"errand/internal/storage/store"
-	"errand/internal/text/redact"
 )
 
-type scheduleHandler struct {
-	runs      store.Runs
-	schedules store.Schedules
-	scheduler schedule.Service
-	redactor  *redact.Redactor
-}
+type scheduleHandler struct{ *Deps }
 
 func (h scheduleHandler) register(api huma.API) {
 	route(api, "listSchedules", http.MethodGet, "/api/schedules", "List the schedules, with their next times", h.list)
 	route(api, "addSchedule", http.MethodPost, "/api/schedules", "Store a schedule", h.add, statusCreated)
-	route(api, "getSchedule", http.MethodGet, "/api/schedules/{id}", "Get a schedule", h.handleByName(h.scheduler.Get))
+	route(api, "getSchedule", http.MethodGet, "/api/schedules/{id}", "Get a schedule", h.handleByName(h.Scheduler.Get))
 	route(api, "removeSchedule", http.MethodDelete, "/api/schedules/{id}", "Remove a stored schedule, with its history", h.remove)
-	route(api, "pauseSchedule", http.MethodPost, "/api/schedules/{id}/pause", "Stop a schedule's ticks", h.handleByName(h.scheduler.Pause))
-	route(api, "resumeSchedule", http.MethodPost, "/api/schedules/{id}/resume", "Let a schedule go on from now", h.handleByName(h.scheduler.Resume))
+	route(api, "pauseSchedule", http.MethodPost, "/api/schedules/{id}/pause", "Stop a schedule's ticks", h.handleByName(h.Scheduler.Pause))
+	route(api, "resumeSchedule", http.MethodPost, "/api/schedules/{id}/resume", "Let a schedule go on from now", h.handleByName(h.Scheduler.Resume))
 	route(api, "runSchedule", http.MethodPost, "/api/schedules/{id}/run", "Start a schedule's run now", h.run, statusCreated)
 	route(api, "listTicks", http.MethodGet, "/api/schedules/{id}/ticks", "List a schedule's ticks, newest first", h.ticks)
 }
 
 func (h scheduleHandler) list(ctx context.Context, in *PageParams) (*pageResponse[client.Schedule], error) {
-	views, err := h.scheduler.List(auth.Principal(ctx), in.Cursor, in.Limit+1)
+	views, err := h.Scheduler.List(auth.Principal(ctx), in.Cursor, in.Limit+1)
 	listed := newPage(views, in.Limit, func(v schedule.View) client.Schedule {
 		out, failed := h.toSchedule(v)
 		err = cmp.Or(err, failed)
@@ -90,29 +83,29 @@ func (h scheduleHandler) add(ctx context.Context, in *struct{ Body client.Schedu
 			return nil, errs.Refuse(errs.ErrInvalid, "%s %v", field.key, err)
 		}
 	}
-	return h.respond(h.scheduler.Add(auth.Principal(ctx), r.Name, spec, run.Origin{}))
+	return h.respond(h.Scheduler.Add(auth.Principal(ctx), r.Name, spec, run.Origin{}))
 }
 
 func (h scheduleHandler) remove(ctx context.Context, in *IDParam) (*struct{}, error) {
-	_, err := h.scheduler.Remove(auth.Principal(ctx), in.ID)
+	_, err := h.Scheduler.Remove(auth.Principal(ctx), in.ID)
 	return nil, err
 }
 
 func (h scheduleHandler) run(ctx context.Context, in *actionParams) (*response[client.Run], error) {
-	id, err := h.scheduler.RunNow(auth.Principal(ctx), in.ID, in.key("schedule", in.ID))
+	id, err := h.Scheduler.RunNow(auth.Principal(ctx), in.ID, in.key("schedule", in.ID))
 	if err != nil {
 		return nil, err
 	}
-	return getRun(h.runs, id)
+	return h.getRun(id)
 }
 
 func (h scheduleHandler) ticks(ctx context.Context, in *sublistParams) (*pageResponse[client.Tick], error) {
-	view, err := h.scheduler.Get(auth.Principal(ctx), in.ID)
+	view, err := h.Scheduler.Get(auth.Principal(ctx), in.ID)
 	before, badCursor := in.numericCursor()
 	if err = cmp.Or(err, badCursor); err != nil {
 		return nil, err
 	}
-	rows, err := h.schedules.Ticks(in.ID, time.UnixMicro(before), in.Limit+1)
+	rows, err := h.Schedules.Ticks(in.ID, time.UnixMicro(before), in.Limit+1)
 	return newPage(rows, in.Limit, func(t domain.Tick) client.Tick { return toTick(t, view.Zone) },
 		func(t domain.Tick) string { return strconv.FormatInt(t.At.UnixMicro(), 10) }), err
 }
@@ -131,17 +124,17 @@ func (h scheduleHandler) toSchedule(v schedule.View) (client.Schedule, error) {
 	out := client.Schedule{
 		ScheduleRequest: client.ScheduleRequest{
 			Name: v.Name, Cron: spec.Cron, Every: formatDuration(spec.Every), At: spec.At, Zone: v.Zone.String(),
-			Agent: spec.Agent, Prompt: h.redactor.String(spec.Prompt), Flow: spec.Flow, Input: maps.Clone(spec.Input),
+			Agent: spec.Agent, Prompt: h.Redactor.String(spec.Prompt), Flow: spec.Flow, Input: maps.Clone(spec.Input),
 			Missed: spec.Missed, Grace: formatDuration(spec.Grace), Overlap: spec.Overlap, Session: spec.Session,
 			OnlyIf: slices.Clone(spec.OnlyIf), IdleTimeout: cmp.Or(formatDuration(spec.IdleTimeout), "0s"), MaySchedule: spec.MaySchedule,
 		},
 		Stored: v.Stored, Owner: v.Owner.String(), Status: "active", Reason: v.Paused, Next: append([]time.Time{}, v.Next...),
 	}
 	for key, value := range out.Input {
-		out.Input[key] = h.redactor.String(value)
+		out.Input[key] = h.Redactor.String(value)
 	}
 	for i, word := range out.OnlyIf {
-		out.OnlyIf[i] = h.redactor.String(word)
+		out.OnlyIf[i] = h.Redactor.String(word)
 	}
 	if v.Zone == time.Local {
 		out.Zone = ""
@@ -154,7 +147,7 @@ func (h scheduleHandler) toSchedule(v schedule.View) (client.Schedule, error) {
 	} else if len(v.Next) == 0 {
 		out.Status = "done"
 	}
-	last, err := h.schedules.Ticks(v.Name, time.Time{}, 1)
+	last, err := h.Schedules.Ticks(v.Name, time.Time{}, 1)
 	if len(last) > 0 {
 		out.Last = new(toTick(last[0], v.Zone))
 	}

@@ -3,39 +3,72 @@ package api
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"errand/internal/client"
+	"errand/internal/core/domain"
 	"errand/internal/server/auth"
 )
+
+// statusHandler serves the routes about the server as a whole.
+type statusHandler struct{ *Deps }
+
+func (h statusHandler) register(api huma.API) {
+	route(api, "getHealth", http.MethodGet, auth.HealthPath, "Say whether the server works: 503 when nothing can be stored", h.health, func(o *huma.Operation) {
+		o.Security = []map[string][]string{{}}
+	})
+	route(api, "getStatus", http.MethodGet, "/api/status", "Report on agents, channels and unfinished work", h.status)
+	route(api, "checkUp", http.MethodPost, "/api/checkups", "Check the config, the storage, and each agent and channel", h.checkUp)
+	route(api, "listUsage", http.MethodGet, "/api/usage", "Add up runs and tokens by person and agent", h.listUsage)
+	route(api, "getBackup", http.MethodGet, "/api/backup", "Download the database and the files, as they are at one moment", h.backup, func(o *huma.Operation) {
+		o.Responses = map[string]*huma.Response{"200": {Description: "A zip archive.", Content: map[string]*huma.MediaType{"application/zip": {}}}}
+	})
+}
 
 type health struct {
 	Status string `json:"status" enum:"ok,degraded,failing"`
 }
 
-func registerStatus(api huma.API, getHealth func() string, getStatus func() (client.Status, error), checkup func(context.Context, bool) client.Checkup) {
-	type healthResponse struct {
-		Status int
-		Body   health
+func (h statusHandler) health(context.Context, *struct{}) (*statusResponse[health], error) {
+	out := &statusResponse[health]{http.StatusOK, health{h.Health()}}
+	if out.Body.Status == "failing" {
+		out.Status = http.StatusServiceUnavailable
 	}
-	route(api, "getHealth", http.MethodGet, auth.HealthPath, "Say whether the server works: 503 when nothing can be stored",
-		func(context.Context, *struct{}) (*healthResponse, error) {
-			out := &healthResponse{http.StatusOK, health{getHealth()}}
-			if out.Body.Status == "failing" {
-				out.Status = http.StatusServiceUnavailable
-			}
-			return out, nil
-		}, func(o *huma.Operation) { o.Security = []map[string][]string{{}} })
+	return out, nil
+}
 
-	route(api, "getStatus", http.MethodGet, "/api/status", "Report on agents, channels and unfinished work",
-		func(context.Context, *struct{}) (*response[client.Status], error) {
-			status, err := getStatus()
-			return &response[client.Status]{status}, err
-		})
+func (h statusHandler) status(context.Context, *struct{}) (*response[client.Status], error) {
+	status, err := h.Status()
+	return &response[client.Status]{status}, err
+}
 
-	route(api, "checkUp", http.MethodPost, "/api/checkups", "Check the config, the storage, and each agent and channel",
-		func(ctx context.Context, in *struct{ Body *client.CheckupRequest }) (*response[client.Checkup], error) {
-			return &response[client.Checkup]{checkup(ctx, in.Body != nil && in.Body.Fix)}, nil
-		})
+func (h statusHandler) checkUp(ctx context.Context, in *struct{ Body *client.CheckupRequest }) (*response[client.Checkup], error) {
+	return &response[client.Checkup]{h.Checkup(ctx, in.Body != nil && in.Body.Fix)}, nil
+}
+
+// UsageTotal renames client.Usage in the OpenAPI document, where Usage means an agent's token counts.
+type UsageTotal client.Usage
+
+func (h statusHandler) listUsage(ctx context.Context, in *struct {
+	PageParams
+	Since time.Time `query:"since" doc:"Only runs received from this time on. By default, all."`
+},
+) (*pageResponse[UsageTotal], error) {
+	all, err := h.Runs.Usage(ctx, in.Since)
+	return slicePage(all, err, in.PageParams, func(u domain.Usage) UsageTotal { return UsageTotal(u) })
+}
+
+func (h statusHandler) backup(ctx context.Context, _ *struct{}) (*huma.StreamResponse, error) {
+	archive, err := h.Backup(context.WithoutCancel(ctx))
+	return &huma.StreamResponse{Body: func(ctx huma.Context) {
+		defer archive.Close()
+		_, w := humago.Unwrap(ctx)
+		w.Header().Set("Content-Type", "application/zip")
+		if archive.Write(w) != nil {
+			panic(http.ErrAbortHandler) // After a clean end, the client would take the archive as complete.
+		}
+	}}, err
 }

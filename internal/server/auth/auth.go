@@ -3,6 +3,7 @@
 package auth
 
 import (
+	"context"
 	"crypto/subtle"
 	"net/http"
 	"net/netip"
@@ -66,8 +67,7 @@ func (a Authenticator) isOwner(r *http.Request) bool {
 	return hasKey || a.hasAPIToken(r)
 }
 
-// needsNoPrincipal reports whether a request is public, is checked by its own route, or only loads
-// the files of the page.
+// needsNoPrincipal reports whether a request is public, is checked by its own route, or only loads the page.
 func (a Authenticator) needsNoPrincipal(r *http.Request) bool {
 	hasCookie, _ := a.checkSession(r)
 	return r.URL.Path == HealthPath || strings.HasPrefix(r.URL.Path, CallbackPath) || a.HasRouteToken(r) || hasCookie && IsPage(r)
@@ -104,4 +104,28 @@ func (a Authenticator) isAllowedOrigin(r *http.Request) bool {
 func (a Authenticator) hasAPIToken(r *http.Request) bool {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(token), []byte(a.Token)) == 1
+}
+
+type principalKey struct{}
+
+// WithPrincipal returns a context that carries a request's principal.
+func WithPrincipal(ctx context.Context, principal identity.Principal) context.Context {
+	return context.WithValue(ctx, principalKey{}, principal)
+}
+
+// Principal returns who a request acts for. If it was not authenticated, the result may do nothing.
+func Principal(ctx context.Context) identity.Principal {
+	principal, _ := ctx.Value(principalKey{}).(identity.Principal)
+	return principal
+}
+
+// Require returns a handler that refuses requests whose principal may not take the action.
+func Require(action identity.Action, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := Principal(r.Context()).Check(action); err != nil {
+			httplimit.WriteProblem(w, http.StatusForbidden, err.Error())
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
 }

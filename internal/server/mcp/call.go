@@ -19,8 +19,7 @@ import (
 // progressInterval is the time between progress notifications for a long call.
 const progressInterval = 15 * time.Second
 
-// handleCall handles every tool call. During a turn it asks for permission first, and records the call in the
-// trace.
+// handleCall handles every tool call. During a turn it asks for permission first, and traces the call.
 func (c *caller) handleCall(ctx context.Context, call *sdk.CallToolRequest, builtIn func(context.Context) (sdk.Result, error)) *sdk.CallToolResult {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -59,13 +58,13 @@ func (c *caller) handleCall(ctx context.Context, call *sdk.CallToolRequest, buil
 func (c *caller) execute(ctx context.Context, call *sdk.CallToolRequest, builtIn func(context.Context) (sdk.Result, error)) *sdk.CallToolResult {
 	var result sdk.Result
 	var err error
-	var isBuiltIn bool
 	server, tool, _ := strings.Cut(call.Params.Name, "_")
-	if upstream := c.gateway.upstream(server); upstream != nil && c.hasGroup(server) {
-		result, err = upstream.call(ctx, tool, call.Params.Arguments, c.note)
-	} else {
+	upstream := c.gateway.upstream(server)
+	isBuiltIn := upstream == nil || !c.hasGroup(server)
+	if isBuiltIn {
 		result, err = builtIn(ctx)
-		isBuiltIn = true
+	} else {
+		result, err = upstream.call(ctx, tool, call.Params.Arguments, c.note)
 	}
 	outcome, ok := result.(*sdk.CallToolResult)
 	if err != nil || !ok || outcome == nil {
@@ -98,8 +97,7 @@ func redactJSON[T any](redactor *redact.Redactor, value *T) (*T, error) {
 	return value, nil
 }
 
-// reportProgress sends progress notifications, so that the client does not time out while a call waits, for
-// example for a person.
+// reportProgress keeps the client from timing out while a call waits, for example for a person.
 func reportProgress(ctx context.Context, call *sdk.CallToolRequest) {
 	token := call.Params.GetProgressToken()
 	for waited := progressInterval; token != nil; waited += progressInterval {

@@ -55,8 +55,7 @@ func (g *gateway) upstream(name string) *upstream {
 	return g.upstreams[name]
 }
 
-// prestart starts the named servers in the background, so that they are ready when the agent asks for its
-// tools.
+// prestart starts the named servers in the background, so that they are ready when the agent lists its tools.
 func (g *gateway) prestart(names []string, note func(string)) {
 	for _, name := range names {
 		if u := g.upstream(name); u != nil {
@@ -65,8 +64,7 @@ func (g *gateway) prestart(names []string, note func(string)) {
 	}
 }
 
-// listTools returns the tools of the named servers. A server that is down or slow is left out, with a note in
-// the trace.
+// listTools returns the named servers' tools. A server that is down or slow is left out, with a note.
 func (g *gateway) listTools(ctx context.Context, names []string, note func(string)) []*sdk.Tool {
 	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("it was not ready within %s", listTimeout))
 	defer cancel()

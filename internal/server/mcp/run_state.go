@@ -10,8 +10,7 @@ import (
 	"errand/internal/host/browser"
 )
 
-// browserIdleTimeout is how long an unused browser session stays open, for example while its run waits for a
-// person.
+// browserIdleTimeout is how long an unused browser stays open, for example while its run waits for a person.
 const browserIdleTimeout = 15 * time.Minute
 
 // A runState is what one run's tools keep between calls. Direct calls share the runState of the empty run id.
@@ -98,13 +97,11 @@ func (c *caller) browserSession() *browser.Session {
 
 func (state *runState) closeBrowser() {
 	state.mu.Lock()
-	session := state.browser
+	session, timer := state.browser, state.idleTimer
 	state.browser = nil
-	if session != nil {
-		state.idleTimer.Stop()
-	}
 	state.mu.Unlock()
 	if session != nil {
+		timer.Stop()
 		session.Close()
 	}
 }

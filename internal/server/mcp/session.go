@@ -53,8 +53,7 @@ func (s *Server) OpenTools(turn *runner.Turn) (*agent.Tools, func()) {
 	}
 }
 
-// beginCall registers a tool call, and returns false if the turn has ended. The turn cannot end until done is
-// called.
+// beginCall registers a tool call, which keeps the turn open until done. ok is false if the turn has ended.
 func (t *activeTurn) beginCall() (done func(), ok bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -95,8 +94,7 @@ func (s *Server) sign(claim string) string {
 	return encodeBase64(mac.Sum(nil)[:18])
 }
 
-// verifyToken returns the request's session token and its agent's name, or empty strings if the request has
-// no valid session token.
+// verifyToken returns the request's valid session token and its agent's name, or else empty strings.
 func (s *Server) verifyToken(r *http.Request) (token, agentName string) {
 	_, token, _ = strings.Cut(r.Header.Get("Authorization"), " ")
 	parts := strings.Split(token, ".")

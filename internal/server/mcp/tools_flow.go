@@ -2,12 +2,14 @@ package mcp
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
 )
@@ -32,16 +34,16 @@ type readRunInput struct {
 
 func (c *caller) addFlowTools(server *sdk.Server) {
 	if c.hasGroup("flow") {
-		addTool(server, "flow_list", "List the flows that you can run, with their inputs.", scoped(c, c.listFlows))
-		addTool(server, "flow_run", "Run a flow, and wait a while for its result. In a chat, the flow reports there by itself.", scoped(c, c.runFlow))
+		addTool(server, "flow_list", "List the flows that you can run, with their inputs.", scoped(c, (*scope).listFlows))
+		addTool(server, "flow_run", "Run a flow, and wait a while for its result. In a chat, the flow reports there by itself.", scoped(c, (*scope).runFlow))
 	}
 	if c.hasGroup("flow", "run") {
-		addTool(server, "run_read", "Read the status and the result of one of this conversation's runs.", scoped(c, c.readRun))
+		addTool(server, "run_read", "Read the status and the result of one of this conversation's runs.", scoped(c, (*scope).readRun))
 	}
 }
 
-func (c *caller) listFlows(_ context.Context, scope *scope, _ struct{}) (string, error) {
-	entries, err := scope.rights.OfferedFlows(scope.Flows)
+func (s *scope) listFlows(_ context.Context, _ struct{}) (string, error) {
+	entries, err := s.rights.OfferedFlows(s.deps.Flows)
 	lines := []string{fmt.Sprintf("There are %d flows.", len(entries))}
 	for _, entry := range entries {
 		line := entry.Flow.Name + ": " + entry.Flow.Description
@@ -53,34 +55,37 @@ func (c *caller) listFlows(_ context.Context, scope *scope, _ struct{}) (string,
 	return strings.Join(lines, "\n"), err
 }
 
-func (c *caller) runFlow(ctx context.Context, scope *scope, in flowInput) (string, error) {
+func (s *scope) runFlow(ctx context.Context, in flowInput) (string, error) {
 	input, err := flow.Decode([]byte(in.Input))
 	if err != nil {
 		return "", fmt.Errorf("the input is not JSON: %w", err)
 	}
-	if err := c.useQuota("new runs", maxChildRuns); err != nil {
+	if err := s.useQuota("new runs", maxChildRuns); err != nil {
 		return "", err
 	}
-	id, err := scope.startFlow(in.Flow, input)
+	id, err := s.startFlow(in.Flow, input)
 	if err != nil {
 		return "", err
 	}
-	return c.describeRun(ctx, scope, id, true)
+	return s.describeRun(ctx, id, true)
 }
 
-func (c *caller) readRun(ctx context.Context, scope *scope, in readRunInput) (string, error) {
-	return c.describeRun(ctx, scope, in.Run, in.Wait && in.Run != c.run().ID)
+func (s *scope) readRun(ctx context.Context, in readRunInput) (string, error) {
+	return s.describeRun(ctx, in.Run, in.Wait && in.Run != s.run().ID)
 }
 
 // describeRun returns a run's outcome as JSON. If wait is true, it first waits up to runWaitTimeout while the
 // run is queued or running.
-func (c *caller) describeRun(ctx context.Context, scope *scope, id string, wait bool) (string, error) {
+func (s *scope) describeRun(ctx context.Context, id string, wait bool) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, runWaitTimeout)
 	defer cancel()
 	var r run.Run
 	var err error
-	c.deps.Events.WaitUntil(ctx, id, func() bool {
-		r, err = scope.getRun(id)
+	s.deps.Events.WaitUntil(ctx, id, func() bool {
+		r, err = s.deps.Runs.Get(id)
+		if errors.Is(err, errs.ErrNotFound) || err == nil && !s.seesRun(r) {
+			err = errs.Refuse(errs.ErrNotFound, "this conversation has no run %q", id)
+		}
 		return err != nil || !wait || r.Status != run.Queued && r.Status != run.Running
 	})
 	if err != nil {

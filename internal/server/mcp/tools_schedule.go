@@ -3,13 +3,17 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"errand/internal/config"
+	"errand/internal/core/errs"
 	"errand/internal/core/run"
 	"errand/internal/source/schedule"
 )
@@ -17,8 +21,9 @@ import (
 // maxAddedSchedules is how many schedules one run may add.
 const maxAddedSchedules = 10
 
-// ScheduleInput is the input of schedule_add. It is exported because schema generation skips unexported
-// embedded structs.
+var errMayNotSchedule = errs.Refuse(errs.ErrForbidden, "a scheduled run cannot add schedules or resume them, unless its schedule has may_schedule")
+
+// ScheduleInput is the input of schedule_add. Schema generation would skip it if it were not exported.
 type ScheduleInput struct {
 	Prompt string `json:"prompt" jsonschema:"What you will be asked each time, in a new session: say all that is needed. Your answer goes to the chat."`
 	In     string `json:"in,omitempty" jsonschema:"Once, after a span such as 20m, 2h or 3d."`
@@ -46,17 +51,17 @@ func (c *caller) addScheduleTools(server *sdk.Server) {
 	const description = "Set a reminder or a recurring job. Give exactly one of in, at, every and cron. schedule_list tells the present time. " +
 		"A job that has nothing to report can answer exactly " + run.SilentAnswer + "."
 	if c.isDirect() {
-		addTool(server, "schedule_add", description, scoped(c, c.addSchedule))
+		addTool(server, "schedule_add", description, scoped(c, (*scope).addSchedule))
 	} else {
 		addTool(server, "schedule_add", description, func(ctx context.Context, in ScheduleInput) (string, error) {
-			return scoped(c, c.addSchedule)(ctx, directScheduleInput{ScheduleInput: in})
+			return scoped(c, (*scope).addSchedule)(ctx, directScheduleInput{ScheduleInput: in})
 		})
 	}
-	addTool(server, "schedule_list", "Tell the present time, and list this conversation's schedules.", scoped(c, c.listSchedules))
-	addTool(server, "schedule_change", "Pause, resume or remove one of this conversation's schedules.", scoped(c, c.changeSchedule))
+	addTool(server, "schedule_list", "Tell the present time, and list this conversation's schedules.", scoped(c, (*scope).listSchedules))
+	addTool(server, "schedule_change", "Pause, resume or remove one of this conversation's schedules.", scoped(c, (*scope).changeSchedule))
 }
 
-func (c *caller) addSchedule(_ context.Context, scope *scope, in directScheduleInput) (string, error) {
+func (s *scope) addSchedule(_ context.Context, in directScheduleInput) (string, error) {
 	var kind, when string
 	given := 0
 	for name, value := range map[string]string{"in": in.In, "at": in.At, "every": in.Every, "cron": in.Cron} {
@@ -67,34 +72,63 @@ func (c *caller) addSchedule(_ context.Context, scope *scope, in directScheduleI
 	if given != 1 {
 		return "", errors.New("give exactly one of in, at, every and cron")
 	}
-	if err := c.useQuota("new schedules", maxAddedSchedules); err != nil {
+	if err := s.useQuota("new schedules", maxAddedSchedules); err != nil {
 		return "", err
 	}
 	var view schedule.View
-	spec, err := schedule.ParseTiming(kind, when, in.Zone, c.config.Load().Location())
+	spec, err := schedule.ParseTiming(kind, when, in.Zone, s.config.Load().Location())
 	if err == nil {
 		spec.Agent, spec.Prompt, spec.To = in.Agent, in.Prompt, in.To
-		view, err = scope.addSchedule(spec)
+		view, err = s.storeSchedule(spec)
 	}
 	if err != nil {
-		return "", fmt.Errorf("%w. %s", err, c.describeNow())
+		return "", fmt.Errorf("%w. %s", err, s.describeNow())
 	}
 	return describeSchedule(view), nil
 }
 
-func (c *caller) listSchedules(_ context.Context, scope *scope, _ struct{}) (string, error) {
-	views, err := scope.listSchedules()
-	lines := []string{fmt.Sprintf("%s There are %d schedules.", c.describeNow(), len(views))}
+// storeSchedule stores a schedule. During a turn, it prompts the same agent and reports to the same chat.
+func (s *scope) storeSchedule(spec config.Schedule) (schedule.View, error) {
+	if s.turn != nil {
+		spec.Agent, spec.To = s.turn.Agent, ""
+	}
+	switch {
+	case s.origin.NoSchedules:
+		return schedule.View{}, errMayNotSchedule
+	case s.turn != nil && s.origin.ReplyTo == nil:
+		return schedule.View{}, errs.Refuse(errs.ErrInvalid, "this conversation is not in a chat, so a schedule would have nowhere to report; the person can use `errand schedule add`")
+	}
+	return s.deps.Schedules.Add(s.rights.Principal, strings.ToLower(rand.Text()[:8]), spec, run.Origin{Sender: s.origin.Sender, ReplyTo: s.origin.ReplyTo})
+}
+
+func (s *scope) listSchedules(_ context.Context, _ struct{}) (string, error) {
+	views, err := s.deps.Schedules.List(s.rights.Principal, "", schedule.MaxStored)
+	views = slices.DeleteFunc(views, func(view schedule.View) bool { return !s.seesSchedule(view) })
+	lines := []string{fmt.Sprintf("%s There are %d schedules.", s.describeNow(), len(views))}
 	for _, view := range views {
 		lines = append(lines, describeSchedule(view))
 	}
 	return strings.Join(lines, "\n"), err
 }
 
-func (c *caller) changeSchedule(_ context.Context, scope *scope, in changeScheduleInput) (string, error) {
-	view, err := scope.changeSchedule(in.Name, in.Action)
-	if in.Action == "remove" {
+func (s *scope) changeSchedule(_ context.Context, in changeScheduleInput) (string, error) {
+	view, err := s.deps.Schedules.Get(s.rights.Principal, in.Name)
+	switch {
+	case errors.Is(err, schedule.ErrNoSchedule) || err == nil && !s.seesSchedule(view):
+		return "", errs.Refuse(errs.ErrNotFound, "this conversation has no schedule %q", in.Name)
+	case err != nil:
+		return "", err
+	case in.Action == "pause":
+		view, err = s.deps.Schedules.Pause(s.rights.Principal, in.Name)
+	case in.Action == "resume" && s.origin.NoSchedules:
+		return "", errMayNotSchedule
+	case in.Action == "resume":
+		view, err = s.deps.Schedules.Resume(s.rights.Principal, in.Name)
+	case in.Action == "remove":
+		_, err = s.deps.Schedules.Remove(s.rights.Principal, in.Name)
 		return "It is removed.", err
+	default:
+		return "", errs.Refuse(errs.ErrInvalid, "the action must be pause, resume or remove")
 	}
 	return describeSchedule(view), err
 }

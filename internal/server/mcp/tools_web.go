@@ -70,8 +70,7 @@ func (c *caller) addWebTools(server *sdk.Server) {
 		})
 }
 
-// formatPart returns a function that formats part n of a page, with the title, the URL and the number of
-// parts.
+// formatPart returns a function that formats part n of a page, with its title, URL and number of parts.
 func formatPart(n int) func(browser.Page, error) (string, error) {
 	return func(page browser.Page, err error) (string, error) {
 		if err != nil {
@@ -88,8 +87,7 @@ func formatPart(n int) func(browser.Page, error) (string, error) {
 	}
 }
 
-// splitParts splits text into parts of at most partSize bytes, at a line break if there is one in the second
-// half.
+// splitParts splits text into parts of up to partSize bytes, at a line break if a part's second half has one.
 func splitParts(text string) (parts []string) {
 	for len(text) > partSize {
 		end := strings.LastIndexByte(text[:partSize], '\n') + 1

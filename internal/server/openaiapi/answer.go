@@ -23,7 +23,7 @@ const (
 // writeAnswer waits for a run and writes its answer or its error. It reports whether the run ended or was
 // interrupted while the client was connected.
 func (h *handler) writeAnswer(ctx context.Context, w http.ResponseWriter, req apiRequest, c call, id string) (settled bool) {
-	out := newSSEWriter(w)
+	out := &sseWriter{w}
 	if c.stream {
 		return h.streamAnswer(ctx, out, req, c, id)
 	}
@@ -53,18 +53,18 @@ func (h *handler) writeAnswer(ctx context.Context, w http.ResponseWriter, req ap
 // waitForRun returns a run once it has ended or is interrupted. It calls onChange at the start and after each
 // commit, and onHeartbeat at each heartbeat. An error from either callback ends the wait.
 func (h *handler) waitForRun(ctx context.Context, id string, onChange, onHeartbeat func() error) (run.Run, error) {
-	committed, stop := h.Store.Events.Watch(id)
+	committed, stop := h.Events.Watch(id)
 	defer stop()
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	for {
 		// The status is read first, so that onChange sees every event that led to that status.
-		status, err := h.Store.Runs.Status(id)
+		status, err := h.Runs.Status(id)
 		if err == nil {
 			err = onChange()
 		}
 		if err == nil && (status.Ended() || status == run.Interrupted) {
-			return h.Store.Runs.Get(id)
+			return h.Runs.Get(id)
 		}
 		if err == nil {
 			select {

@@ -98,8 +98,7 @@ func (s *chatStream) send(choices ...choice) {
 
 func (s *chatStream) writeText(piece string) { s.send(choice{Delta: &chatMessage{Content: &piece}}) }
 
-// endCommentary does nothing, because a chat completion has only one message and sent text cannot be
-// withdrawn.
+// endCommentary does nothing, because a chat completion is one message, and sent text cannot be withdrawn.
 func (*chatStream) endCommentary() {}
 
 func (s *chatStream) complete(r run.Run, _ string) {

@@ -19,7 +19,7 @@ type apiError struct {
 	Code    string `json:"code,omitempty"`
 }
 
-func (p *apiError) Error() string { return p.Message }
+func (e *apiError) Error() string { return e.Message }
 
 // invalidParam returns the error for a wrong parameter.
 func invalidParam(param, format string, args ...any) error {
@@ -38,32 +38,28 @@ func runError(code, format string, args ...any) *apiError {
 }
 
 func toAPIError(err error) *apiError {
-	p, known := errors.AsType[*apiError](err)
+	e, known := errors.AsType[*apiError](err)
 	if !known {
-		p = &apiError{status: http.StatusBadRequest, Message: err.Error()}
+		e = &apiError{status: http.StatusBadRequest, Message: err.Error()}
 	}
-	switch {
-	case errors.Is(err, errs.ErrNotFound):
-		p.status = http.StatusNotFound
-	case errors.Is(err, errs.ErrTooLarge):
-		p.status = http.StatusRequestEntityTooLarge
-	case errors.Is(err, httplimit.ErrSlowBody):
-		p.status = http.StatusRequestTimeout
-	case errors.Is(err, errs.ErrBusy):
-		p.status, p.Type = http.StatusTooManyRequests, "rate_limit_error"
+	switch status := httplimit.Status(err); {
+	case status == http.StatusNotFound, status == http.StatusRequestEntityTooLarge, status == http.StatusRequestTimeout:
+		e.status = status
+	case status == http.StatusTooManyRequests:
+		e.status, e.Type = status, "rate_limit_error"
 	case !known && !errs.IsRefusal(err):
-		p.status, p.Type = http.StatusInternalServerError, "server_error"
+		e.status, e.Type = http.StatusInternalServerError, "server_error"
 	}
-	p.Type = cmp.Or(p.Type, "invalid_request_error")
-	p.Message = httplimit.Shorten(p.Message, httplimit.MaxMessage)
-	return p
+	e.Type = cmp.Or(e.Type, "invalid_request_error")
+	e.Message = httplimit.Shorten(e.Message, httplimit.MaxMessage)
+	return e
 }
 
 // body wraps the error for use as a response body or as a stream event.
-func (p *apiError) body() any {
+func (e *apiError) body() any {
 	return struct {
 		Error *apiError `json:"error"`
-	}{p}
+	}{e}
 }
 
-func (p *apiError) write(w http.ResponseWriter) { writeJSON(w, p.status, p.body()) }
+func (e *apiError) write(w http.ResponseWriter) { writeJSON(w, e.status, e.body()) }

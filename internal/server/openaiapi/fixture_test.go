@@ -86,15 +86,15 @@ func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		dir, f := t.TempDir(), &fixture{t: t}
-		var err error
-		f.Store, err = store.Open(dir)
+		db, err := store.Open(dir)
 		must(t, err)
-		f.Library = flowrepo.New(f.Store.Flows, func() flow.CheckEnv { return flow.CheckEnv{} })
+		f.Runs, f.Events, f.Inbox, f.Conversations, f.Published = db.Runs, db.Events, db.Inbox, db.Conversations, db.Flows
+		f.Flows = flowrepo.New(db.Flows, func() flow.CheckEnv { return flow.CheckEnv{} })
 		f.Files = blob.New(filepath.Join(dir, "files"), nil, nil)
 		f.Runner = runner.New(runner.Deps{
-			Runs: f.Store.Runs, Events: f.Store.Events, Inbox: f.Store.Inbox, Conversations: f.Store.Conversations,
+			Runs: f.Runs, Events: f.Events, Inbox: f.Inbox, Conversations: f.Conversations,
 			Outbox: noOutbox{}, Files: f.Files, Redactor: redact.New(), Log: slog.New(slog.DiscardHandler),
-			Program: f.Library.Program, Workspace: dir,
+			Program: f.Flows.Program, Workspace: dir,
 		})
 		entry := &config.Agent{Dir: dir, MaxTurns: 1, Timeout: time.Hour}
 		agents := map[string]runner.Agent{
@@ -105,7 +105,7 @@ func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 		t.Cleanup(func() {
 			synctest.Wait()
 			f.Runner.Shutdown(t.Context())
-			must(t, f.Store.Close())
+			must(t, db.Close())
 		})
 		handler := openaiapi.Handler(f.Deps)
 		f.http = memnet.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -116,7 +116,7 @@ func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 }
 
 func (f *fixture) publish(source string) {
-	_, _, err := f.Library.Publish("flow.yaml", source)
+	_, _, err := f.Flows.Publish("flow.yaml", source)
 	must(f.t, err)
 }
 
@@ -207,7 +207,7 @@ func (f *fixture) streamed(stream reply) string {
 
 func (f *fixture) runs() []run.Run {
 	synctest.Wait()
-	runs, err := f.Store.Runs.List(f.t.Context(), store.RunFilter{}, "", 100)
+	runs, err := f.Runs.List(f.t.Context(), store.RunFilter{}, "", 100)
 	must(f.t, err)
 	return runs
 }

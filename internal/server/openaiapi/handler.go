@@ -22,10 +22,14 @@ import (
 
 // Deps are the handler's dependencies.
 type Deps struct {
-	Store   *store.DB
-	Runner  *runner.Runner
-	Library *flowrepo.Repo
-	Files   *blob.Store
+	Runs          store.Runs
+	Events        store.Events
+	Inbox         store.Inbox
+	Conversations store.Conversations
+	Published     store.Flows
+	Runner        *runner.Runner
+	Flows         *flowrepo.Repo
+	Files         *blob.Store
 	// Agents returns the enabled agents by name.
 	Agents func() map[string]runner.Agent
 }
@@ -33,14 +37,14 @@ type Deps struct {
 type handler struct {
 	Deps
 	started time.Time
-	// chainMu is held from checking that a response is the latest in its conversation until the next run is
+	// chainMu is held from the check that a response is its conversation's latest until the next run is
 	// stored.
 	chainMu sync.Mutex
 }
 
 // Handler serves the paths under /v1/. Runs are started for the request's principal.
-func Handler(parts Deps) http.Handler {
-	h, mux := &handler{Deps: parts, started: time.Now()}, http.NewServeMux()
+func Handler(deps Deps) http.Handler {
+	h, mux := &handler{Deps: deps, started: time.Now()}, http.NewServeMux()
 	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
 		"GET /v1/models":            h.listModels,
 		"GET /v1/models/{id}":       h.getModel,
@@ -76,7 +80,7 @@ func flowModel(id string, published time.Time) model {
 
 // listModels lists the agents and the flows. A flow that has the name of an agent is listed as NAME@VERSION.
 func (h *handler) listModels(w http.ResponseWriter, _ *http.Request) error {
-	flows, err := h.Store.Flows.List("", math.MaxInt32)
+	flows, err := h.Published.List("", math.MaxInt32)
 	if err != nil {
 		return err
 	}
@@ -112,7 +116,7 @@ func (h *handler) getModel(w http.ResponseWriter, r *http.Request) error {
 
 // findFlow returns the published flow for a model id that is not an agent's name.
 func (h *handler) findFlow(id string) (flowrepo.Entry, error) {
-	entry, err := h.Library.Find(id)
+	entry, err := h.Flows.Find(id)
 	if errors.Is(err, errs.ErrNotFound) || errors.Is(err, errs.ErrInvalid) {
 		err = &apiError{
 			status: http.StatusNotFound, Param: "model", Code: "model_not_found",

@@ -33,8 +33,7 @@ type upload struct {
 	data []byte
 }
 
-// An inputItem is a message as a client sends it. In Responses, Type can also name an item that is not a
-// message.
+// An inputItem is a message as a client sends it. In Responses, Type can also name other kinds of item.
 type inputItem struct {
 	Type      string            `json:"type"`
 	Role      string            `json:"role"`
@@ -108,8 +107,7 @@ func parseMessages(param string, items []inputItem) (messages []message, err err
 	return messages, nil
 }
 
-// setContent sets a message's text and files. It adds the files to uploads, which counts the files of the
-// whole request.
+// setContent sets a message's text and files. uploads counts the files of the whole request.
 func (m *message) setContent(parts content, uploads *int) error {
 	var texts []string
 	for _, p := range parts {
@@ -134,8 +132,7 @@ func (m *message) setContent(parts content, uploads *int) error {
 	return nil
 }
 
-// decode returns the bytes of an image or a file. Both come as a data URL, and a file can also be plain
-// base64.
+// decode returns the bytes of an image or a file. Both come as a data URL, or a file as plain base64.
 func (p contentPart) decode() (data []byte, err error) {
 	source := cmp.Or(p.Data, p.File.Data)
 	if source != "" && !strings.Contains(source, ":") {

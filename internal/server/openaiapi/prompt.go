@@ -16,8 +16,7 @@ const (
 
 func (m message) isEmpty() bool { return strings.TrimSpace(m.text) == "" && len(m.files) == 0 }
 
-// splitLatest joins the user's messages after the last assistant message into latest, and returns the other
-// messages as earlier.
+// splitLatest joins the user's messages after the last assistant message into latest. The rest are earlier.
 func splitLatest(messages []message) (earlier []message, latest message) {
 	since := len(messages)
 	for since > 0 && messages[since-1].role != roleAssistant {
@@ -37,8 +36,7 @@ func splitLatest(messages []message) (earlier []message, latest message) {
 	return earlier, latest
 }
 
-// buildPrompt joins the already quoted transcript and the messages into one prompt. A single user message is
-// returned unchanged.
+// buildPrompt joins a quoted transcript and the messages into one prompt. A lone user message is unchanged.
 func buildPrompt(quoted string, messages []message, schema *flow.Schema) string {
 	earlier, latest := splitLatest(messages)
 	var text strings.Builder
@@ -71,8 +69,7 @@ func fileNames(m message) string {
 	return names.String()
 }
 
-// quotePrompt quotes an earlier prompt as a user message. Messages that the prompt itself quotes are moved to
-// the top level.
+// quotePrompt quotes an earlier prompt as a user message, and moves its own quoted messages to the top level.
 func quotePrompt(prompt string) string {
 	if rest, quotes := strings.CutPrefix(prompt, historyStart); quotes {
 		if earlier, latest, whole := strings.Cut(rest, historyEnd); whole {

@@ -43,15 +43,13 @@ type call struct {
 	schema *flow.Schema
 	stream bool
 
-	// previous is the id of the run to continue from, and conversation is the name of the conversation to
-	// use.
+	// previous is the id of the run to continue from, and conversation is a conversation's name.
 	previous, conversation string
 	// continuable means that a later call may continue from this call.
 	continuable bool
 }
 
-// commonParams are the parameters of both endpoints. Parameters that no struct lists, such as temperature,
-// are ignored.
+// commonParams are the parameters of both endpoints. Unknown parameters, such as temperature, are ignored.
 type commonParams struct {
 	Model      string            `json:"model"`
 	Stream     bool              `json:"stream"`
@@ -127,8 +125,7 @@ func (h *handler) handleCall(w http.ResponseWriter, r *http.Request, req apiRequ
 	}
 	w.Header().Set("X-Request-Id", id)
 	w.Header().Set("X-Should-Retry", "false")
-	// A client that sent a key can repeat the request to get the answer. Without a key nobody would get it,
-	// so the run is cancelled.
+	// Without a key the client cannot repeat the request to get the answer, so the run is cancelled.
 	if settled := h.writeAnswer(r.Context(), w, req, c, id); !settled && key == "" {
 		_ = h.Runner.Cancel(id, run.Cancel{By: "a client that went away"}) // The run may have just ended.
 	}
@@ -162,16 +159,15 @@ func (h *handler) startOnce(c call, key string, body []byte) (id string, err err
 	if len(key) > maxKey {
 		return "", invalidParam("", "an Idempotency-Key has at most %d characters", maxKey)
 	}
-	// A second key includes the hash of the body. It distinguishes a repeat from a different request with the
-	// same key.
+	// A second key includes the body's hash, to tell a repeat from another request with the same key.
 	bodyKey := run.Key("models", key, fmt.Sprintf("%x", sha256.Sum256(body)))
 	key = run.Key("models", key)
-	id, known, err := h.Store.Inbox.Lookup(key)
+	id, known, err := h.Inbox.Lookup(key)
 	if err == nil && !known {
 		id, err = h.startRun(c, key, store.RecordKey(bodyKey))
 	}
 	if err == nil {
-		_, known, err = h.Store.Inbox.Lookup(bodyKey)
+		_, known, err = h.Inbox.Lookup(bodyKey)
 	}
 	if err == nil && !known {
 		err = invalidParam("", "this Idempotency-Key was used for another request, which started run %s", id)

@@ -176,7 +176,7 @@ func TestNamedConversation(t *testing.T) {
 		f.post(`{"model": "coder", "input": "one", "conversation": "plans"}`)
 		f.post(`{"model": "coder", "input": "two", "conversation": {"id": "plans"}}`)
 		equal(t, "exchanges", len(f.lastTurn().History), 1)
-		must(t, f.Store.Conversations.Reset("api/plans"))
+		must(t, f.Conversations.Reset("api/plans"))
 		f.post(`{"model": "coder", "input": "three", "conversation": "plans"}`)
 		equal(t, "exchanges after /new", len(f.lastTurn().History), 0)
 	})

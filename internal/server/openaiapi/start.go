@@ -28,8 +28,8 @@ const (
 )
 
 // startRun submits the run for a call, and returns its id.
-func (h *handler) startRun(c call, key string, riders ...store.TxOp) (id string, err error) {
-	request := runner.Request{By: c.by, Key: key, TxOps: riders, Origin: run.Origin{Source: "api"}}
+func (h *handler) startRun(c call, key string, txOps ...store.TxOp) (id string, err error) {
+	request := runner.Request{By: c.by, Key: key, TxOps: txOps, Origin: run.Origin{Source: "api"}}
 	if c.previous != "" {
 		h.chainMu.Lock()
 		defer h.chainMu.Unlock()
@@ -46,9 +46,8 @@ func (h *handler) startRun(c call, key string, riders ...store.TxOp) (id string,
 	return id, err
 }
 
-// setFlow fills in a request to run a flow, which gets only the latest message. A message that is a JSON
-// object becomes the input, unless the flow accepts only text. Any other message becomes the input's text
-// field.
+// setFlow fills in a request to run a flow, which gets only the latest message. A JSON object becomes the
+// input, unless the flow accepts only text. Any other message becomes the input's text field.
 func (h *handler) setFlow(request *runner.Request, c call) error {
 	entry, err := h.findFlow(c.model)
 	if err != nil {
@@ -80,7 +79,7 @@ func (h *handler) setAgent(request *runner.Request, c call, keepsHistory bool) (
 	case c.conversation != "":
 		origin.Conversation = run.Key(namedKind, c.conversation)
 		var conversation domain.Conversation
-		conversation, err = h.Store.Conversations.Get(origin.Conversation)
+		conversation, err = h.Conversations.Get(origin.Conversation)
 		origin.Generation = conversation.Generation
 	case c.previous != "":
 		before, err = h.continueFrom(c, origin)
@@ -89,7 +88,7 @@ func (h *handler) setAgent(request *runner.Request, c call, keepsHistory bool) (
 		return err
 	}
 	if origin.Conversation == "" && keepsHistory && c.continuable {
-		origin.Conversation = run.Key(chainKind, h.Store.Runs.NewID())
+		origin.Conversation = run.Key(chainKind, h.Runs.NewID())
 	}
 	request.Agent, request.Prompt = c.model, buildPrompt(before, c.messages, c.schema)
 	if _, err := h.Runner.Validate(*request); err != nil { // Validate before storing any file.
@@ -107,11 +106,10 @@ func (h *handler) setAgent(request *runner.Request, c call, keepsHistory bool) (
 	return nil
 }
 
-// continueFrom puts origin in the conversation of the previous response, if that response is the last in the
-// agent's session. Otherwise it returns a transcript up to that response, and adds the earlier attachments to
-// origin.
+// continueFrom puts origin in the previous response's conversation, if that response is the last in the
+// agent's session. Otherwise it returns a transcript up to that response, and adds its attachments to origin.
 func (h *handler) continueFrom(c call, origin *run.Origin) (history string, err error) {
-	previous, err := h.Store.Runs.Get(c.previous)
+	previous, err := h.Runs.Get(c.previous)
 	if errors.Is(err, errs.ErrNotFound) || err == nil && previous.Status != run.Succeeded {
 		return "", &apiError{
 			status: http.StatusBadRequest, Param: "previous_response_id", Code: "previous_response_not_found",
@@ -122,7 +120,7 @@ func (h *handler) continueFrom(c call, origin *run.Origin) (history string, err 
 		return "", err
 	}
 	if conversation := previous.Origin.Conversation; strings.HasPrefix(conversation, chainKind+"/") && previous.Agent == c.model {
-		if latest, err := h.Store.Runs.Last(c.by.Person, conversation); err != nil || latest.ID == previous.ID {
+		if latest, err := h.Runs.Last(c.by.Person, conversation); err != nil || latest.ID == previous.ID {
 			origin.Conversation = conversation
 			return "", err
 		}
@@ -140,7 +138,7 @@ func (h *handler) continueFrom(c call, origin *run.Origin) (history string, err 
 func (h *handler) runsUpTo(last run.Run) ([]run.Run, error) {
 	runs, size := []run.Run{last}, 0
 	for before := last.ID; size <= runner.MaxPrompt; {
-		page, err := h.Store.Runs.ListOfOwner(last.Origin.Conversation, before, runsPerRead)
+		page, err := h.Runs.ListOfOwner(last.Origin.Conversation, before, runsPerRead)
 		if err != nil || len(page) == 0 {
 			slices.Reverse(runs)
 			return runs, err

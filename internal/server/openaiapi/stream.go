@@ -12,9 +12,7 @@ import (
 	"errand/internal/core/trace"
 )
 
-const (
-	eventsPerRead = 500
-)
+const eventsPerRead = 500
 
 // A streamWriter writes one answer in the stream format of an endpoint.
 type streamWriter interface {
@@ -22,11 +20,11 @@ type streamWriter interface {
 	// endCommentary marks the text so far as commentary, which is not part of the answer.
 	endCommentary()
 	complete(r run.Run, answer string)
-	fail(p *apiError)
+	fail(failure *apiError)
 }
 
 func (h *handler) streamAnswer(ctx context.Context, out *sseWriter, req apiRequest, c call, id string) (settled bool) {
-	r, err := h.Store.Runs.Get(id)
+	r, err := h.Runs.Get(id)
 	if err != nil {
 		toAPIError(err).write(out.w)
 		return false
@@ -39,7 +37,7 @@ func (h *handler) streamAnswer(ctx context.Context, out *sseWriter, req apiReque
 	live, after := r.Flow == "" && c.schema == nil, int64(0)
 	r, err = h.waitForRun(ctx, id, func() error {
 		for more := live; more; {
-			events, err := h.Store.Events.List(id, after, eventsPerRead)
+			events, err := h.Events.List(id, after, eventsPerRead)
 			if err != nil {
 				return err
 			}
@@ -67,8 +65,7 @@ func (h *handler) streamAnswer(ctx context.Context, out *sseWriter, req apiReque
 // far was only commentary.
 type textRelay struct {
 	out streamWriter
-	// text is what the answer would be if the turn ended now. superseded means that any further text replaces
-	// it.
+	// text is the answer if the turn ends now. superseded means that any further text replaces it.
 	text       strings.Builder
 	superseded bool
 }
@@ -111,18 +108,9 @@ func (r *textRelay) writeRemainder(answer string) {
 }
 
 // An sseWriter writes server-sent events. A write error is reported by the next flush.
-type sseWriter struct {
-	w       http.ResponseWriter
-	control *http.ResponseController
-}
+type sseWriter struct{ w http.ResponseWriter }
 
-func newSSEWriter(w http.ResponseWriter) *sseWriter {
-	return &sseWriter{w, http.NewResponseController(w)}
-}
-
-func (e *sseWriter) write(text string) {
-	_, _ = io.WriteString(e.w, text)
-}
+func (e *sseWriter) write(text string) { _, _ = io.WriteString(e.w, text) }
 
 // send writes one event. The name may be empty.
 func (e *sseWriter) send(name string, data any) {
@@ -133,6 +121,4 @@ func (e *sseWriter) send(name string, data any) {
 	e.write("data: " + string(text) + "\n\n")
 }
 
-func (e *sseWriter) flush() error {
-	return e.control.Flush()
-}
+func (e *sseWriter) flush() error { return http.NewResponseController(e.w).Flush() }

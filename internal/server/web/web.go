@@ -19,8 +19,7 @@ var dist embed.FS
 const contentSecurityPolicy = "default-src 'self'; base-uri 'none'; object-src 'none'; form-action 'none'; frame-ancestors 'none'; " +
 	"require-trusted-types-for 'script'"
 
-// mediaTypes replaces package mime, which reads the system's settings. Those can wrongly map .js to plain
-// text.
+// mediaTypes replaces package mime, because the system's settings can wrongly map .js to plain text.
 var mediaTypes = map[string]string{
 	".html": "text/html; charset=utf-8",
 	".js":   "text/javascript; charset=utf-8",
@@ -29,8 +28,7 @@ var mediaTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
-// Handler serves the workbench's files. Any other path gets index.html, because the page does its own
-// routing.
+// Handler serves the workbench's files. Any other path gets index.html, which does its own routing.
 func Handler() http.Handler { return http.HandlerFunc(serve) }
 
 func serve(w http.ResponseWriter, r *http.Request) {
