@@ -7,8 +7,7 @@ import (
 	"slices"
 )
 
-// An Agent answers prompts. Its methods are safe for concurrent use, but callers never run two turns with the
-// same Key at the same time.
+// An Agent answers prompts. It is safe for concurrent use, but turns with the same Key never overlap.
 type Agent interface {
 	Traits() Traits
 
@@ -116,16 +115,14 @@ type Session struct {
 // A Host receives the events and requests of one turn. Errand implements it, and adapters call it.
 type Host interface {
 	// SessionOpened stores a session that differs from Turn.Session. The agent calls it before it sends the
-	// prompt, or after the prompt for a Cleared session. If it returns an error, the turn fails with that
-	// error.
+	// prompt, or afterwards for a Cleared session. The turn fails with any error that it returns.
 	SessionOpened(Session) error
 
 	// TurnAccepted stores the handle of a turn that keeps running even if Errand stops.
 	TurnAccepted(handle string) error
 
-	// Observe receives the turn's events in order, one call at a time. It does no I/O, so an adapter can call
-	// it from the goroutine that reads from the back end. This slows a fast back end down instead of dropping
-	// events.
+	// Observe receives the turn's events in order, one at a time. It does no I/O, so the goroutine that reads
+	// from the back end can call it. A fast back end is then slowed down, and no event is dropped.
 	Observe(Event)
 
 	// Permit reports whether the agent may do one action. It may wait for a person, so do not call it from

@@ -35,8 +35,7 @@ func (m markedError) Unwrap() []error { return []error{m.err, m.mark} }
 // MaxQuote is the limit, in bytes, on an agent's own text in an error or a note.
 const MaxQuote = 1 << 10
 
-// Truncate shortens text to MaxQuote bytes. It cuts between words, because half of a secret would
-// not be masked.
+// Truncate shortens text to MaxQuote bytes. It cuts between words, because half a secret would not be masked.
 func Truncate(text string) string {
 	if len(text) <= MaxQuote {
 		return text

@@ -5,8 +5,7 @@ import "errand/internal/core/trace"
 // An Event is something that happened during a turn: one of the types in this file.
 type Event interface{ event() }
 
-// Text is the next chunk of the agent's output. The text after the last tool call is the answer. Earlier text
-// is narration.
+// Text is the next chunk of output. Text after the last tool call is the answer; earlier text is narration.
 type Text string
 
 // Thought is the next chunk of the agent's reasoning.

@@ -1,7 +1,6 @@
 // Package command runs any program that reads a prompt, prints an answer and exits.
 //
-// Each turn starts one process. Its output is read as plain text, or as JSON lines in the dialect of one of
-// the coding agents.
+// Each turn starts one process. Its output is plain text, or JSON lines in a coding agent's dialect.
 package command
 
 import (

@@ -13,10 +13,7 @@ type codexLine struct {
 	Type, Message string
 	Item          codexItem
 	Error         struct{ Message string }
-	Usage         struct {
-		Input  int64 `json:"input_tokens"`
-		Output int64 `json:"output_tokens"`
-	}
+	Usage         agent.Usage
 }
 
 type codexItem struct {
@@ -48,7 +45,7 @@ func parseCodex(t *transcript, text []byte) {
 	case "error": // Codex may still retry.
 		t.emitNote(line.Message)
 	case "turn.completed":
-		t.emitUsage(line.Usage.Input, line.Usage.Output)
+		t.emitUsage(line.Usage.InputTokens, line.Usage.OutputTokens)
 		t.finished = true
 	case "turn.failed":
 		t.fail(line.Error.Message)

@@ -3,6 +3,8 @@ package command
 import (
 	"cmp"
 	"encoding/json"
+
+	"errand/internal/agent"
 )
 
 // geminiLine is a line of "gemini -o stream-json".
@@ -13,10 +15,7 @@ type geminiLine struct {
 	ToolName                string `json:"tool_name"`
 	Parameters              json.RawMessage
 	Error                   struct{ Message string }
-	Stats                   struct {
-		Input  int64 `json:"input_tokens"`
-		Output int64 `json:"output_tokens"`
-	}
+	Stats                   agent.Usage
 }
 
 func parseGemini(t *transcript, text []byte) {
@@ -35,7 +34,7 @@ func parseGemini(t *transcript, text []byte) {
 		t.emitNote(line.Message)
 		t.failure = line.Message
 	case "result":
-		t.emitUsage(line.Stats.Input, line.Stats.Output)
+		t.emitUsage(line.Stats.InputTokens, line.Stats.OutputTokens)
 		t.finished = true
 		if line.Status == "success" {
 			t.failure = ""

@@ -11,8 +11,7 @@ import (
 	"errand/internal/agent"
 )
 
-// The size limits, in bytes, of a prompt that is passed as an argument. They are a little below the limits of
-// the operating systems.
+// The size limits of a prompt in an argument, in bytes. They are a little below the systems' limits.
 const (
 	MaxArgument        = 120 << 10
 	MaxWindowsArgument = 30 << 10
@@ -53,7 +52,7 @@ func (a *Agent) escape(prompt string, turn agent.Turn) string {
 func (a *Agent) product() string {
 	for _, arg := range a.settings.Command[:min(2, len(a.settings.Command))] { // The first may be node or npx.
 		name, _, _ := strings.Cut(filepath.Base(arg), ".")
-		if dialectByName(name) != nil {
+		if dialects[name] != nil {
 			return name
 		}
 	}

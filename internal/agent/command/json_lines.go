@@ -12,19 +12,13 @@ import (
 // A dialect parses one JSON line into events. It ignores unknown lines and fields.
 type dialect func(t *transcript, line []byte)
 
-// dialectByName returns the dialect with the given name, or nil if there is none.
-func dialectByName(format string) dialect {
-	switch format {
-	case "opencode":
-		return parseOpenCode
-	case "gemini":
-		return parseGemini
-	case "codex":
-		return parseCodex
-	case "claude", "qwen": // Qwen Code is a fork of Gemini CLI, but prints Claude's lines.
-		return parseClaude
-	}
-	return nil
+// dialects holds the dialects by name.
+var dialects = map[string]dialect{
+	"opencode": parseOpenCode,
+	"gemini":   parseGemini,
+	"codex":    parseCodex,
+	"claude":   parseClaude,
+	"qwen":     parseClaude, // Qwen Code is a fork of Gemini CLI, but prints Claude's lines.
 }
 
 // detectDialect returns the dialect that a line belongs to, or nil if the line does not identify a dialect.

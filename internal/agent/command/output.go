@@ -1,12 +1,15 @@
 package command
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"errand/internal/agent"
 	"errand/internal/host/proc"
+	"errand/internal/text/decode"
 )
 
 // An outputParser converts a program's output into events. Its Write method never fails.
@@ -20,7 +23,7 @@ func newOutputParser(format string, host agent.Host) outputParser {
 	if format == Text {
 		return &plainText{host: host}
 	}
-	return &jsonLines{dialect: dialectByName(format), transcript: transcript{host: host}}
+	return &jsonLines{dialect: dialects[format], transcript: transcript{host: host}}
 }
 
 // An outputResult says how the turn ended, according to the program's output.
@@ -51,4 +54,44 @@ func (a *Agent) turnError(end outputResult, exit proc.Exit, stderr string) error
 		return agent.Mark(err, agent.ErrCutOff)
 	}
 	return err
+}
+
+// plainText streams the whole output as the answer, without its final newline.
+type plainText struct {
+	host    agent.Host
+	pending []byte // an incomplete character, or a newline that may end the output
+}
+
+func (p *plainText) Write(data []byte) (int, error) {
+	p.pending = append(p.pending, data...)
+	ready := p.pending[:completeLength(p.pending)]
+	if len(ready) == len(p.pending) {
+		ready = bytes.TrimSuffix(bytes.TrimSuffix(ready, []byte("\n")), []byte("\r"))
+	}
+	p.emit(ready)
+	p.pending = append(p.pending[:0], p.pending[len(ready):]...)
+	return len(data), nil
+}
+
+func (p *plainText) end() outputResult {
+	if !bytes.HasSuffix(p.pending, []byte("\n")) {
+		p.emit(p.pending)
+	}
+	return outputResult{}
+}
+
+func (p *plainText) emit(text []byte) {
+	if len(text) > 0 {
+		p.host.Observe(agent.Text(decode.Repair(string(text))))
+	}
+}
+
+// completeLength returns the length of text without an incomplete UTF-8 sequence at its end.
+func completeLength(text []byte) int {
+	for i := len(text) - 1; i >= max(0, len(text)-utf8.UTFMax); i-- {
+		if utf8.RuneStart(text[i]) && !utf8.FullRune(text[i:]) {
+			return i
+		}
+	}
+	return len(text)
 }

@@ -36,9 +36,8 @@ var (
 	_ agent.Checker = (*Agent)(nil)
 )
 
-// New returns an agent for validated settings. It reads only the environment, and no files. The HTTP client
-// must have no Timeout. procs is used only for HERMES_BRIDGE_COMMAND, because a gateway must keep running
-// after Errand stops.
+// New returns an agent for validated settings. It reads the environment, but no files. The HTTP client must
+// have no Timeout. procs runs only HERMES_BRIDGE_COMMAND, because a gateway must outlive Errand.
 func New(settings Settings, client *http.Client, procs *proc.Supervisor, log *slog.Logger) *Agent {
 	a := &Agent{settings: settings.withBridgeVariables(), calls: agent.NewCalls()}
 	a.connector = &connector{finder: newFinder(a.settings, client), log: log, ctx: a.calls.Context()}
@@ -100,8 +99,7 @@ func (a *Agent) run(ctx context.Context, turn agent.Turn, host agent.Host) error
 	return err
 }
 
-// attempt runs a turn over the current connection. It drops the connection if the gateway has died or changed
-// its key.
+// attempt runs a turn over the current connection, and drops it if the gateway has died or changed its key.
 func (a *Agent) attempt(ctx context.Context, turn agent.Turn, host agent.Host) (stale bool, err error) {
 	conn, err := a.connector.get(ctx, func() { host.Observe(agent.Stage("starting Hermes")) })
 	if err != nil {

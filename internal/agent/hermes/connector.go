@@ -13,8 +13,7 @@ import (
 // After a failed repair, the next repair is delayed. The delay doubles each time.
 const minBackOff, maxBackOff = 5 * time.Second, 5 * time.Minute
 
-// A connector caches the connection to the gateway. Callers that find no connection share one attempt to
-// connect.
+// A connector caches the connection to the gateway. Concurrent callers share one attempt to connect.
 type connector struct {
 	finder *finder
 	log    *slog.Logger

@@ -50,8 +50,7 @@ func firstStatement(lines []string) (s statement, count int) {
 	return statement{text: lines[0]}, 1
 }
 
-// variables returns the variables that the file sets. It expands ${NAME} from earlier variables, or else from
-// the environment.
+// variables returns the file's variables. It expands ${NAME} from earlier ones, or else from the environment.
 func (env dotEnv) variables() map[string]string {
 	variables := map[string]string{}
 	for _, s := range env {
@@ -143,8 +142,7 @@ func updateDotEnv(path string, changes []statement) (backup string, err error) {
 	return backup, os.Rename(tempFile, path)
 }
 
-// writeSibling creates a file next to path. The file gets the owner of template, and also its mode unless
-// template is a folder.
+// writeSibling creates a file next to path, with template's owner and, unless that is a folder, its mode.
 func writeSibling(path, suffix, text string, template fs.FileInfo) (string, error) {
 	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+suffix)
 	if err != nil {

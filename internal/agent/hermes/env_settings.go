@@ -12,8 +12,8 @@ import (
 
 // completeEnv adds the missing API server settings to the .env files. It reports whether a running gateway
 // would need a restart to use them.
-func (f *finder) completeEnv(s *installation, running bool, report func(string)) (changed bool, err error) {
-	listener := s.listener()
+func (f *finder) completeEnv(inst *installation, running bool, report func(string)) (changed bool, err error) {
+	listener := inst.listener()
 	var changes []statement
 	set := func(name, value string, needsRestart bool) {
 		changes, changed = append(changes, statement{name: name, value: value}), changed || needsRestart
@@ -35,7 +35,7 @@ func (f *finder) completeEnv(s *installation, running bool, report func(string))
 	taken := !isFree(listener.address(f.port))
 	switch {
 	case listener.port != 0 && taken && !running:
-		return false, f.addAdvice(s, agent.Mark(fmt.Errorf("start Hermes: it cannot listen on %s", listener.address(f.port)), errNotHermes))
+		return false, f.addAdvice(inst, agent.Mark(fmt.Errorf("start Hermes: it cannot listen on %s", listener.address(f.port)), errNotHermes))
 	case listener.port != 0:
 	case listener.isNamed(), taken && (!running || listener.state().Platforms.Server.Error != ""):
 		port, err := freePort()
@@ -47,8 +47,8 @@ func (f *finder) completeEnv(s *installation, running bool, report func(string))
 		set(portVariable, strconv.Itoa(f.port), false)
 	}
 	err = write(listener)
-	if err == nil && listener != s.selected {
-		err = write(s.selected)
+	if err == nil && listener != inst.selected {
+		err = write(inst.selected)
 	}
 	return changed, err
 }

@@ -70,9 +70,8 @@ type finder struct {
 
 func newFinder(settings Settings, client *http.Client) *finder {
 	f := &finder{settings: settings, client: client, direct: client, port: defaultPort}
-	// A local gateway may listen on any address of this machine, and its key must not go to a proxy.
-	// Keep-alives are off: a new connection is cheap, and shows whether the gateway died before or after it
-	// got the prompt.
+	// A local gateway may listen on any address of this machine, and its key must not go to a proxy. A new
+	// connection each time is cheap, and shows whether the gateway died before or after it got the prompt.
 	if transport, ok := cmp.Or(client.Transport, http.DefaultTransport).(*http.Transport); ok {
 		transport = transport.Clone()
 		transport.Proxy, transport.DisableKeepAlives = nil, true
@@ -83,24 +82,24 @@ func newFinder(settings Settings, client *http.Client) *finder {
 
 // installation returns the Hermes on this machine, or nil if the settings refer to a remote Hermes.
 func (f *finder) installation() (*installation, error) {
-	s, err := readInstallation(f.settings)
+	inst, err := readInstallation(f.settings)
 	switch key := string(f.settings.Key); {
-	case f.settings.URL != "" && (err != nil || !s.hasAddress(f.settings.URL, f.port) || key != "" && key != s.selected.key):
+	case f.settings.URL != "" && (err != nil || !inst.hasAddress(f.settings.URL, f.port) || key != "" && key != inst.selected.key):
 		return nil, nil
 	case err != nil:
 		return nil, err
 	}
-	return s, nil
+	return inst, nil
 }
 
 // find connects to the gateway of the installation, or to the remote gateway if the installation is nil.
-func (f *finder) find(ctx context.Context, s *installation) (conn *connection, err error) {
-	if s == nil {
+func (f *finder) find(ctx context.Context, inst *installation) (conn *connection, err error) {
+	if inst == nil {
 		return f.findRemote(ctx)
 	}
-	secrets := s.secrets(f.settings)
-	for _, base := range s.baseURLs(f.port) {
-		conn, failure := f.probe(ctx, base, s.key(f.settings), f.direct, s.isProfile)
+	secrets := inst.secrets(f.settings)
+	for _, base := range inst.baseURLs(f.port) {
+		conn, failure := f.probe(ctx, base, inst.key(f.settings), f.direct, inst.isProfile)
 		if failure == nil {
 			conn.local, conn.secrets = true, secrets
 			return conn, nil

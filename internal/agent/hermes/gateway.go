@@ -17,7 +17,7 @@ import (
 const (
 	// maxTail is how many bytes of a gateway's log are searched for its last line.
 	maxTail = 4 << 10
-	// stopRequestTimeout is the time between asking a stuck gateway to stop and killing it.
+	// stopTimeout is the time between asking a stuck gateway to stop and killing it.
 	stopTimeout = 2 * time.Second
 )
 
@@ -62,7 +62,10 @@ type gateway struct {
 
 // findProgram returns the hermes command, with its program's full path.
 func findProgram(s Settings) ([]string, error) {
-	argv := slices.Clone(s.program())
+	argv := []string{"hermes"}
+	if len(s.Command) > 0 {
+		argv = slices.Clone(s.Command)
+	}
 	path, err := proc.Find(argv[0], "", nil)
 	if err != nil {
 		return nil, fmt.Errorf("find Hermes's program (this agent's command, %s): %w", argv[0], err)
@@ -101,9 +104,8 @@ func startGateway(program []string, h home, restart bool) (*gateway, error) {
 	return g, nil
 }
 
-// gatewayVariables are the variables that a gateway inherits in addition to the base environment. They locate
-// the user's service manager and the temporary folder on Windows, and hold the API server settings that
-// Errand also reads.
+// A gateway inherits gatewayVariables in addition to the base environment. They locate the user's service
+// manager and the temporary folder on Windows, and hold the API server settings that Errand also reads.
 var gatewayVariables = []string{
 	"USER", "LOGNAME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "TEMP", "TMP",
 	hostVariable, portVariable, keyVariable, modelVariable,

@@ -30,44 +30,42 @@ func readInstallation(s Settings) (*installation, error) {
 }
 
 // listener returns the profile whose gateway serves the selected profile, whether or not it is running.
-func (s *installation) listener() *profile {
-	if !s.selected.standalone && (s.root.multiplex || len(s.root.state().Served) > 0) {
-		return s.root
+func (inst *installation) listener() *profile {
+	if !inst.selected.standalone && (inst.root.multiplex || len(inst.root.state().Served) > 0) {
+		return inst.root
 	}
-	return s.selected
+	return inst.selected
 }
 
 // baseURLs returns the addresses at which the profile may answer, the most likely first.
-func (s *installation) baseURLs(port int) []string {
-	own := "http://" + s.selected.address(port)
-	if !s.selected.isNamed() {
+func (inst *installation) baseURLs(port int) []string {
+	own := "http://" + inst.selected.address(port)
+	if !inst.selected.isNamed() {
 		return []string{own}
 	}
-	shared := "http://" + s.root.address(port) + "/p/" + s.selected.profile
+	shared := "http://" + inst.root.address(port) + "/p/" + inst.selected.profile
 	switch {
-	case s.listener() == s.root:
+	case inst.listener() == inst.root:
 		return []string{shared, own}
-	case s.selected.model != "" && s.selected.model == s.root.model:
-		// A gateway without multiplexing answers under /p as itself, and the equal model names would hide
-		// that.
+	case inst.selected.model != "" && inst.selected.model == inst.root.model:
+		// A gateway without multiplexing answers under /p as itself. Equal model names would hide that.
 		return []string{own}
 	}
 	return []string{own, shared}
 }
 
 // isProfile reports whether a gateway that lists this model is the selected profile.
-func (s *installation) isProfile(model string) bool {
-	if s.selected.isNamed() || model == s.selected.model {
-		return model == s.selected.profile || model == s.selected.model
+func (inst *installation) isProfile(model string) bool {
+	if inst.selected.isNamed() || model == inst.selected.model {
+		return model == inst.selected.profile || model == inst.selected.model
 	}
-	// The default profile may get a model name from its service's environment, but never another profile's
-	// name.
-	return !isProfileName(model) || model == defaultProfile || !isFolder(home{s.selected.root, model}.path())
+	// The default profile's service may set any model name, but never another profile's name.
+	return !isProfileName(model) || model == defaultProfile || !isFolder(home{inst.selected.root, model}.path())
 }
 
 // hasAddress reports whether a configured URL is one of the installation's addresses. A loopback address is
 // not enough, because it may be a tunnel.
-func (s *installation) hasAddress(address string, port int) bool {
+func (inst *installation) hasAddress(address string, port int) bool {
 	u, err := url.Parse(address)
 	if err != nil || u.User != nil || u.RawQuery != "" {
 		return false
@@ -75,13 +73,13 @@ func (s *installation) hasAddress(address string, port int) bool {
 	if u.Hostname() == "localhost" {
 		u.Host = net.JoinHostPort(defaultHost, u.Port())
 	}
-	return slices.Contains(s.baseURLs(port), strings.TrimSuffix(strings.TrimRight(u.String(), "/"), "/v1"))
+	return slices.Contains(inst.baseURLs(port), strings.TrimSuffix(strings.TrimRight(u.String(), "/"), "/v1"))
 }
 
-func (s *installation) key(settings Settings) string {
-	return cmp.Or(string(settings.Key), s.selected.key)
+func (inst *installation) key(settings Settings) string {
+	return cmp.Or(string(settings.Key), inst.selected.key)
 }
 
-func (s *installation) secrets(settings Settings) *redact.Redactor {
-	return redact.New(slices.Concat(s.selected.secrets, s.root.secrets, []string{s.key(settings)})...)
+func (inst *installation) secrets(settings Settings) *redact.Redactor {
+	return redact.New(slices.Concat(inst.selected.secrets, inst.root.secrets, []string{inst.key(settings)})...)
 }

@@ -113,10 +113,10 @@ func (p *progress) end(id, tool, result string, failed bool) {
 
 // emitOutput emits the part of the final output that was not streamed.
 func (p *progress) emitOutput(output string) {
-	said := strings.TrimLeft(p.text.String(), " \r\n")
-	if rest, continues := strings.CutPrefix(output, said); continues {
+	streamed := strings.TrimLeft(p.text.String(), " \r\n")
+	if rest, continues := strings.CutPrefix(output, streamed); continues {
 		p.emitText(rest)
-	} else if p.missedEvents && strings.TrimSpace(said) != strings.TrimSpace(output) {
+	} else if p.missedEvents && strings.TrimSpace(streamed) != strings.TrimSpace(output) {
 		// The streamed text must have come before a tool call that was missed. Report such a call, so that
 		// the text does not count as the answer.
 		p.end("", "unseen work", "", false)

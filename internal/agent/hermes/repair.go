@@ -30,27 +30,26 @@ func (f *finder) repair(ctx context.Context, report func(done string)) (*connect
 	if _, err := lock.TryLockContext(waiting, retryInterval); err != nil {
 		return nil, fmt.Errorf("repair Hermes: lock %s: %w; let any other repair end, or start it with %s", lock.Path(), err, h.commandLine("gateway"))
 	}
-	s, err := readInstallation(f.settings)
+	inst, err := readInstallation(f.settings)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := f.find(ctx, s)
+	conn, err := f.find(ctx, inst)
 	if err != nil && ctx.Err() == nil { // A cancelled probe does not show that anything is broken.
-		conn, err = f.repairLocked(ctx, s, err, report)
+		conn, err = f.repairLocked(ctx, inst, err, report)
 	}
-	return conn, mask(s.secrets(f.settings), err)
+	return conn, mask(inst.secrets(f.settings), err)
 }
 
 // repairLocked repairs an installation whose gateway failed its probe. The caller holds the lock.
-func (f *finder) repairLocked(ctx context.Context, s *installation, probeErr error, report func(string)) (*connection, error) {
-	listener := s.listener()
+func (f *finder) repairLocked(ctx context.Context, inst *installation, probeErr error, report func(string)) (*connection, error) {
+	listener := inst.listener()
 	running := listener.running()
-	if f.needsManualFix(s, probeErr) {
-		return nil, f.addAdvice(s, probeErr)
+	if f.needsManualFix(inst, probeErr) {
+		return nil, f.addAdvice(inst, probeErr)
 	}
-	// A gateway also runs the user's bots and jobs. If it may still be starting, wait instead of restarting
-	// it.
-	if running && usableKey(s.selected.key) && usableKey(listener.key) && listener.state().Platforms.Server.Error == "" {
+	// A gateway also runs the user's bots and jobs, so do not restart it while it may still be starting.
+	if running && usableKey(inst.selected.key) && usableKey(listener.key) && listener.state().Platforms.Server.Error == "" {
 		conn, err := f.waitForGateway(ctx, nil)
 		if err == nil || ctx.Err() != nil {
 			return conn, err
@@ -62,12 +61,12 @@ func (f *finder) repairLocked(ctx context.Context, s *installation, probeErr err
 	if err != nil {
 		return nil, err
 	}
-	changed, err := f.completeEnv(s, running, report)
+	changed, err := f.completeEnv(inst, running, report)
 	if err != nil {
 		return nil, err
 	}
 	if running && !changed {
-		return nil, f.addAdvice(s, probeErr)
+		return nil, f.addAdvice(inst, probeErr)
 	}
 
 	g, err := startGateway(program, listener.home, running)
@@ -88,7 +87,7 @@ func (f *finder) repairLocked(ctx context.Context, s *installation, probeErr err
 // waitForGateway rereads the settings, and waits until the gateway answers. It returns early if no gateway is
 // running and the command g is nil or has failed.
 func (f *finder) waitForGateway(ctx context.Context, g *gateway) (*connection, error) {
-	s, err := readInstallation(f.settings)
+	inst, err := readInstallation(f.settings)
 	if err != nil {
 		return nil, err
 	}
@@ -96,14 +95,14 @@ func (f *finder) waitForGateway(ctx context.Context, g *gateway) (*connection, e
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, agent.Mark(fmt.Errorf("the gateway did not answer within %v (start_timeout)", limit), errSlowStart))
 	defer cancel()
 	for {
-		conn, err := f.find(ctx, s)
+		conn, err := f.find(ctx, inst)
 		if err == nil {
 			return conn, nil
 		}
-		if g == nil && !s.listener().running() {
+		if g == nil && !inst.listener().running() {
 			return nil, err
 		}
-		if failure := g.exitError(); failure != nil && !s.listener().running() {
+		if failure := g.exitError(); failure != nil && !inst.listener().running() {
 			return nil, failure
 		}
 		if err := sleep(ctx, retryInterval); err != nil {

@@ -68,8 +68,7 @@ func (c *chains) forget(key string) {
 	delete(c.latest, key)
 }
 
-// A failureDetector finds failures in a response. Hermes reports every tool call and every turn as completed,
-// even if it failed.
+// A failureDetector finds failed tool calls and turns, because Hermes reports all of them as completed.
 type failureDetector struct {
 	agent.Host
 	answer   string // the start of the answer

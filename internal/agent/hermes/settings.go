@@ -93,20 +93,12 @@ func (s Settings) withBridgeVariables() Settings {
 	return s
 }
 
-// bridgeCommand returns the shell command to use instead of a gateway. It returns "" if any gateway setting
-// is configured.
+// bridgeCommand returns the shell command that replaces a gateway, or "" if any gateway setting is set.
 func (s Settings) bridgeCommand() string {
 	if s.URL != "" || s.Home != "" || s.Profile != "" || s.Command != nil || s.API != Auto {
 		return ""
 	}
 	return getenv("HERMES_BRIDGE_COMMAND")
-}
-
-func (s Settings) program() []string {
-	if len(s.Command) > 0 {
-		return s.Command
-	}
-	return []string{"hermes"}
 }
 
 func getenv(name string) string { return strings.TrimSpace(os.Getenv(name)) }

@@ -4,18 +4,22 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
+	"runtime"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"errand/internal/agent"
+	"errand/internal/agent/command"
 	"errand/internal/agent/openai"
+	"errand/internal/host/proc"
 )
 
-// maxPromptLength is the limit, in characters, on a message in the chat and Responses APIs. Hermes silently
-// drops the rest.
+// maxPromptLength is how many characters Hermes keeps of a message in the chat and Responses APIs.
 const maxPromptLength = 65_536
 
 // send chooses the API for a turn, and runs the turn with it.
@@ -43,9 +47,8 @@ func (a *Agent) send(ctx context.Context, conn *connection, turn agent.Turn, hos
 	return chat(ctx, api.WithHeader("X-Hermes-Session-Id", turn.Session), conn, req, host)
 }
 
-// buildRequest returns the request for a turn, and the API to send it with. A local Hermes gets the paths of
-// files, and a remote Hermes gets their text in the prompt. Images are sent as content if the API supports
-// that.
+// buildRequest returns a turn's request, and the API to send it with. A local Hermes gets the paths of files,
+// and a remote one gets their text in the prompt. Images are sent as content if the API supports that.
 func (a *Agent) buildRequest(conn *connection, turn agent.Turn) (req openai.Request, dialect string, err error) {
 	req, dialect = openai.Request{Model: a.settings.Model, History: turn.History, Prompt: turn.Prompt}, conn.api
 	var content, onDisk []agent.File
@@ -78,4 +81,65 @@ func withPaths(prompt string, files []agent.File) string {
 		lines = append(lines, fmt.Sprintf("The attached file %q is at %s", file.Name, file.Path))
 	}
 	return strings.Join(lines, "\n\n")
+}
+
+// newBridge returns the agent for HERMES_BRIDGE_COMMAND, which is a shell command that reads a
+// prompt and prints the answer. It has no idle timeout, because no setting could raise one.
+func newBridge(line string, procs *proc.Supervisor) *command.Agent {
+	settings := command.Defaults()
+	settings.Command, settings.IdleTimeout = []string{"sh", "-c", line}, math.MaxInt64
+	if runtime.GOOS == "windows" {
+		settings.Command = []string{"cmd", "/c", line}
+	}
+	if home := getenv("HERMES_HOME"); home != "" {
+		settings.Env = map[string]string{"HERMES_HOME": home}
+	}
+	return command.New(*settings, procs)
+}
+
+func (a *Agent) runBridge(ctx context.Context, turn agent.Turn, host agent.Host) error {
+	turn.Prompt, turn.Files = withPaths(turn.Prompt, turn.Files), nil
+	if err := a.bridge.Run(ctx, turn, host); err != nil {
+		return fmt.Errorf("run HERMES_BRIDGE_COMMAND: %w", err)
+	}
+	return nil
+}
+
+// A chatEvent is one of the events that Hermes adds to a chat completion's stream.
+type chatEvent struct {
+	Tool   string `json:"tool"`
+	Label  string `json:"label"`
+	CallID string `json:"toolCallId"`
+	Status string `json:"status"`
+	Text   string `json:"text"`
+	approvalRequest
+}
+
+// chat runs a turn as a chat completion. This API reports tool calls, but not their results.
+func chat(ctx context.Context, api *openai.Client, conn *connection, req openai.Request, host agent.Host) error {
+	tools, approvals := progress{host: host}, newApprovals(api, conn, host)
+	defer approvals.close()
+	req.OnEvent = func(name string, data []byte) {
+		var event chatEvent
+		if json.Unmarshal(data, &event) != nil {
+			return
+		}
+		switch name {
+		case "hermes.tool.progress":
+			if event.Status != "completed" {
+				tools.start(event.CallID, event.Tool, event.Label)
+			}
+			if event.Status != "running" { // The oldest releases send no status, and no event for the end.
+				tools.end(event.CallID, event.Tool, "", false)
+			}
+			if len(tools.open) == 0 {
+				approvals.withdraw()
+			}
+		case "approval.request":
+			approvals.ask(ctx, event.Run, event.approvalRequest)
+		case "hermes.status":
+			host.Observe(agent.Note(oneLine(cmp.Or(event.Text, event.Status))))
+		}
+	}
+	return api.Chat(ctx, req, host)
 }

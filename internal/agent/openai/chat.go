@@ -1,9 +1,14 @@
 package openai
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
+	"time"
 
 	"errand/internal/agent"
 )
@@ -29,8 +34,7 @@ type chatPart struct {
 	} `json:"image_url,omitzero"`
 }
 
-// Chat sends a request as a chat completion, and reports the answer to host. It returns the same errors as
-// agent.Agent.Run.
+// Chat sends a request as a chat completion, and reports the answer to host. It fails like agent.Agent.Run.
 func (c *Client) Chat(ctx context.Context, req Request, host agent.Host) error {
 	request := chatRequest{req.Model, chatMessages(req), true, streamOptions{!c.noStreamOptions.Load()}}
 	r, err := c.open(ctx, call{route: chatRoute, body: request, host: host})
@@ -71,4 +75,123 @@ func chatMessages(req Request) []Message {
 		parts = append(parts, part)
 	}
 	return append(messages, Message{"user", parts})
+}
+
+// trailerTimeout is how long to wait for the token counts and [DONE] after the finish reason.
+const trailerTimeout = 2 * time.Second
+
+// A chatChunk is one event of a stream, or a complete answer that was not streamed.
+type chatChunk struct {
+	Choices [1]struct {
+		Delta        chatContent     `json:"delta"`
+		Message      chatContent     `json:"message"`
+		FinishReason string          `json:"finish_reason"`
+		Error        json.RawMessage `json:"error"`
+	} `json:"choices"`
+	Usage struct {
+		PromptTokens     int64 `json:"prompt_tokens"`
+		CompletionTokens int64 `json:"completion_tokens"`
+	} `json:"usage"`
+	Error json.RawMessage `json:"error"`
+}
+
+type chatContent struct {
+	Content          content `json:"content"`
+	Refusal          string  `json:"refusal"`
+	ReasoningContent string  `json:"reasoning_content"`
+	Reasoning        string  `json:"reasoning"`
+}
+
+// A chatReader converts the chunks of one chat completion into events.
+type chatReader struct {
+	client  *Client
+	host    agent.Host
+	onEvent func(name string, data []byte)
+
+	chunk   chatChunk // reused
+	hasText bool
+	finish  string
+	usage   agent.Usage // some servers repeat a running total, so only the last one counts
+}
+
+func (a *chatReader) read(r *response) error {
+	err := a.client.readAnswer(r, a.handle, a.readStream)
+	if a.usage != (agent.Usage{}) {
+		a.host.Observe(a.usage)
+	}
+	if err != nil {
+		return err
+	}
+	return a.finishError()
+}
+
+func (a *chatReader) readStream(r *response, events *eventReader) error {
+	for {
+		event, err := events.next()
+		name, data := string(event.name), bytes.TrimSpace(event.data)
+		switch {
+		case err != nil && a.finish != "":
+			return nil // Not every server sends [DONE].
+		case err != nil:
+			return a.client.cutOffError(err)
+		case name == "error":
+			return a.client.serverError(data)
+		case string(data) == "[DONE]":
+			r.drain()
+			return nil
+		case len(data) > 0 && (name == "" || name == "message"):
+			if err := a.handle(data); err != nil {
+				return err
+			}
+		case a.onEvent != nil:
+			a.onEvent(name, data)
+		}
+		if a.finish != "" {
+			r.idleTimeout = min(r.idleTimeout, trailerTimeout)
+		}
+	}
+}
+
+func (a *chatReader) handle(data []byte) error {
+	a.chunk = chatChunk{}
+	if err := json.Unmarshal(data, &a.chunk); err != nil {
+		return a.client.cutOffError(fmt.Errorf("the server sent something that is not a chat completion: %s", data))
+	}
+	choice := &a.chunk.Choices[0]
+	if choice.FinishReason == "error" && choice.Message.Content.text != "" {
+		return a.client.serverError([]byte(choice.Message.Content.text))
+	}
+	part := cmp.Or(choice.Delta, choice.Message)
+	if thought := cmp.Or(part.ReasoningContent, part.Reasoning, part.Content.thought); thought != "" {
+		a.host.Observe(agent.Thought(thought))
+	}
+	if text := cmp.Or(part.Content.text, part.Refusal); text != "" {
+		a.hasText = true
+		a.host.Observe(agent.Text(text))
+	}
+	if usage := a.chunk.Usage; usage.PromptTokens > 0 || usage.CompletionTokens > 0 {
+		a.usage = agent.Usage{InputTokens: usage.PromptTokens, OutputTokens: usage.CompletionTokens}
+	}
+	a.finish = cmp.Or(a.finish, choice.FinishReason)
+	for _, reported := range []json.RawMessage{a.chunk.Error, choice.Error} {
+		if isSet(reported) {
+			return a.client.serverError(reported)
+		}
+	}
+	return nil
+}
+
+// finishError returns an error if the server ended the answer for an abnormal reason.
+func (a *chatReader) finishError() error {
+	switch a.finish {
+	case "stop":
+		return nil
+	case "":
+		if !a.hasText {
+			return errors.New("read the model's answer: the server sent none; check that this agent's url is a chat completions API")
+		}
+		a.host.Observe(agent.Note("the server ended the answer without saying why"))
+		return nil
+	}
+	return a.client.incompleteError(a.finish)
 }

@@ -59,11 +59,11 @@ func (e *statusError) Unwrap() error {
 func (c *Client) newStatusError(r *response, target *url.URL) error {
 	r.idleTimeout = min(r.idleTimeout, errorBodyTimeout)
 	body, _ := io.ReadAll(io.LimitReader(r, maxErrorBodySize)) // A partial body is still useful.
-	said := c.quote(errorMessage(body))
-	if said == "" || said[0] == '<' {
-		said = cmp.Or(http.StatusText(r.status), "no explanation")
+	message := c.quote(errorMessage(body))
+	if message == "" || message[0] == '<' {
+		message = cmp.Or(http.StatusText(r.status), "no explanation")
 	}
-	return &statusError{r.status, c.quote(withoutSecrets(target)), said, c.advice(r, target)}
+	return &statusError{r.status, c.quote(withoutSecrets(target)), message, c.advice(r, target)}
 }
 
 func (c *Client) advice(r *response, target *url.URL) string {
@@ -129,8 +129,7 @@ func (c *Client) cutOffError(err error) error {
 	return agent.Mark(fmt.Errorf("read the model's answer: %s; %s", cause, advice), agent.ErrCutOff)
 }
 
-// cause returns the message of err without the URL that net/http adds, because its query may contain a
-// credential.
+// cause returns err's message without the URL that net/http adds, whose query may contain a credential.
 func (c *Client) cause(err error) string {
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err
@@ -155,8 +154,7 @@ func withoutSecrets(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 }
 
-// errorMessage extracts the message from the common formats of error bodies. It returns other bodies
-// unchanged.
+// errorMessage extracts the message from an error body in a common format, or else returns the body.
 func errorMessage(body []byte) string {
 	for range 3 { // Three levels are enough for {"error": {"message": "…"}}.
 		var message string

@@ -119,12 +119,12 @@ func (o *output) handleItemDone(i item, index *int) {
 	case i.Type == "reasoning":
 		o.emitThought(cmp.Or(flatten(i.Summary, "\n\n"), flatten(i.Content, "\n\n")))
 	case i.Type == "message":
-		var said content
-		_ = json.Unmarshal(i.Content, &said) // A message without content has no text.
+		var body content
+		_ = json.Unmarshal(i.Content, &body) // A message without content has no text.
 		if i.Phase == "commentary" {
-			o.emitThought(said.text)
+			o.emitThought(body.text)
 		} else {
-			o.emitText(said.text)
+			o.emitText(body.text)
 		}
 	}
 }

@@ -49,8 +49,7 @@ func (r *eventReader) next() (event, error) {
 	}
 }
 
-// readLine reads into r.line up to the next LF, CR or CRLF. It never waits for more input after a line
-// ending.
+// readLine reads into r.line up to the next LF, CR or CRLF. It never waits for the LF after a CR.
 func (r *eventReader) readLine() error {
 	r.line = r.line[:0]
 	for {

@@ -48,12 +48,6 @@ type heldAssignment struct {
 	notified chan struct{}
 }
 
-func (n *Node) initAssignments() {
-	a := &n.assignments
-	a.roles, a.held = map[string]role{}, map[string]*heldAssignment{}
-	a.notifications = newTopic(n.bus, "stir", a.notify)
-}
-
 func (a *assignments) roleOf(key string) (r role, name string) {
 	kind, name, _ := strings.Cut(key, " ")
 	return a.roles[kind], name
@@ -135,8 +129,4 @@ func (n *Node) assignTo(suits func(Peer) bool) store.AssignFunc {
 func (n *Node) suitableFor(key string) func(Peer) bool {
 	r, name := n.assignments.roleOf(key)
 	return func(p Peer) bool { return r != nil && r.isSuitable(name, p) }
-}
-
-func (n *Node) ensureAssigned(key string) error {
-	return n.Store.Assignments.Ensure(store.EnsureAssignment{Key: key, Assign: n.assignTo(n.suitableFor(key))})
 }

@@ -53,7 +53,7 @@ func NewBots(n *Node, files *blob.Store, mask func(string) string) *Bots {
 	b.openCtx, b.cancelOpen = context.WithCancel(n.ctx)
 	b.drainCtx, b.cancelDrain = context.WithCancel(n.ctx)
 	b.posts = newTopic(n.bus, "post", b.handlePost)
-	b.previews = newPreviewSender(n, b.handlePreview)
+	b.previews = &previewSender{topic: newTopic(n.bus, "preview", func(p preview) { b.handlePreview(p) }), latest: map[string]preview{}}
 	n.assignments.roles[botRole] = b
 	n.members.addReporter(b.addStatus)
 	return b
@@ -138,15 +138,15 @@ func (b *Bots) Health(account string) (health channel.Health, node string) {
 	return channel.Health{Since: b.node.members.ownStatus().Since, Problem: "no node holds it"}, ""
 }
 
-func (b *Bots) addStatus(r *Status) {
+func (b *Bots) addStatus(status *Status) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	r.Accounts, r.Bots = slices.Collect(maps.Keys(b.configured)), map[string]channel.Health{}
+	status.Accounts, status.Bots = slices.Collect(maps.Keys(b.configured)), map[string]channel.Health{}
 	for account := range b.held {
 		if bot, ok := b.configured[account]; ok {
 			health := bot.Link.Health()
 			health.Problem = b.mask(health.Problem)
-			r.Bots[account] = health
+			status.Bots[account] = health
 		}
 	}
 }

@@ -54,7 +54,7 @@ type calls struct {
 }
 
 func (n *Node) initCalls() {
-	n.calls.requests = newTopic(n.bus, "call", n.handleRemoteCall)
+	n.calls.requests = newTopic(n.bus, "call", func(c call) { n.serve(c, n.calls.replies.publishRemote) })
 	n.calls.replies = newTopic(n.bus, "reply", func(r reply) {
 		if waiting, ok := n.calls.awaited.LoadAndDelete(r.ID); ok {
 			waiting.(chan reply) <- r
@@ -107,8 +107,6 @@ func (r reply) err() error {
 	}
 	return errors.New(r.Error)
 }
-
-func (n *Node) handleRemoteCall(c call) { n.serve(c, n.calls.replies.publishRemote) }
 
 // serve handles a call and returns true, if this node holds the assignment or has seen the call before.
 func (n *Node) serve(c call, send func(reply)) bool {

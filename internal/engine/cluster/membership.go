@@ -132,7 +132,7 @@ func (n *Node) Peers() []Peer {
 
 // SetInfo sets the address, version and agents that the node reports.
 func (n *Node) SetInfo(url, version string, agents []string) {
-	n.members.updateStatus(func(r *Status) { r.URL, r.Version, r.Agents = url, version, agents })
+	n.members.updateStatus(func(s *Status) { s.URL, s.Version, s.Agents = url, version, agents })
 }
 
 func (m *membership) addReporter(add func(*Status)) {

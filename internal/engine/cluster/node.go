@@ -63,7 +63,8 @@ func Join(c *config.Config, serving bool, log *slog.Logger) (*Node, error) {
 	n.members = newMembership(shared)
 	n.lease = newLease(shared, c.Lease)
 	n.changed = newTopic(n.bus, "nodes", func(struct{}) { n.members.requestRefresh() })
-	n.initAssignments()
+	n.assignments.roles, n.assignments.held = map[string]role{}, map[string]*heldAssignment{}
+	n.assignments.notifications = newTopic(n.bus, "stir", n.assignments.notify)
 	n.initCalls()
 	n.tasks.Go(func() { n.lease.renewLoop(n.ctx, n.members.ownStatus) })
 	if n.workflows, err = openWorkflows(shared, n.runAssignment); err != nil {

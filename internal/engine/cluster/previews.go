@@ -29,10 +29,6 @@ type previewSender struct {
 	throttled bool
 }
 
-func newPreviewSender(n *Node, handle func(preview) bool) *previewSender {
-	return &previewSender{topic: newTopic(n.bus, "preview", func(p preview) { handle(p) }), latest: map[string]preview{}}
-}
-
 func (s *previewSender) send(p preview) {
 	s.mu.Lock()
 	s.latest[p.Run] = p

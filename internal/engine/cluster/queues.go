@@ -42,7 +42,7 @@ func NewQueues(n *Node) *Queues {
 	q := &Queues{node: n}
 	q.releases = newTopic(n.bus, "release", func(conversation string) { q.Runner.ReleaseLocal(conversation) })
 	n.assignments.roles[queueRole] = q
-	n.members.addReporter(func(r *Status) { r.Queues = int(q.held.Load()) })
+	n.members.addReporter(func(s *Status) { s.Queues = int(q.held.Load()) })
 	return q
 }
 
@@ -92,12 +92,12 @@ func (q *Queues) Release(conversation string) { q.releases.publish(conversation)
 func (q *Queues) Notify(queue string) { q.node.assignments.notify(assignmentKey(queueRole, queue)) }
 
 // Send implements runner.Cluster.
-func (q *Queues) Send(s runner.Command) error {
-	r, err := q.node.Store.Runs.Get(s.Run)
+func (q *Queues) Send(command runner.Command) error {
+	r, err := q.node.Store.Runs.Get(command.Run)
 	ended := func() error {
-		status, err := q.node.Store.Runs.Status(s.Run)
+		status, err := q.node.Store.Runs.Status(command.Run)
 		if err == nil && status.Ended() {
-			return errs.Refuse(errs.ErrConflict, "run %s has already ended as %s", s.Run, status)
+			return errs.Refuse(errs.ErrConflict, "run %s has already ended as %s", command.Run, status)
 		}
 		return err
 	}
@@ -105,7 +105,7 @@ func (q *Queues) Send(s runner.Command) error {
 		err = ended()
 	}
 	if err == nil {
-		_, err = callHolder[struct{}](context.Background(), q.node, assignmentKey(queueRole, store.QueueOf(r)), s, ended)
+		_, err = callHolder[struct{}](context.Background(), q.node, assignmentKey(queueRole, store.QueueOf(r)), command, ended)
 	}
 	return err
 }
@@ -124,4 +124,22 @@ func (q *Queues) unassigned() []string {
 
 func (q *Queues) newWorker(queue string, notified <-chan struct{}) worker {
 	return &queueWorker{Queues: q, queue: queue, key: assignmentKey(queueRole, queue), notified: notified}
+}
+
+// A runEnded signal tells the other nodes that a run has ended.
+type runEnded struct {
+	ID       string            `json:"id"`
+	Status   run.Status        `json:"status"`
+	Schedule *run.ScheduleInfo `json:"schedule,omitempty"`
+}
+
+// BroadcastRunEnds returns a function that announces the end of a run to all nodes. Each node then calls
+// handle with a run that has only its ID, Status and Origin.Schedule.
+func (n *Node) BroadcastRunEnds(handle func(run.Run)) func(run.Run) {
+	signals := newTopic(n.bus, "ended", func(e runEnded) {
+		r := run.Run{ID: e.ID, Origin: run.Origin{Schedule: e.Schedule}}
+		r.Status = e.Status
+		handle(r)
+	})
+	return func(r run.Run) { signals.publish(runEnded{r.ID, r.Status, r.Origin.Schedule}) }
 }

@@ -112,7 +112,8 @@ func (n *Node) adopt(orphans []store.Assignment) error {
 func (n *Node) ensureAllAssigned() (err error) {
 	for kind, r := range n.assignments.roles {
 		for _, name := range r.unassigned() {
-			err = errors.Join(err, n.ensureAssigned(assignmentKey(kind, name)))
+			key := assignmentKey(kind, name)
+			err = errors.Join(err, n.Store.Assignments.Ensure(store.EnsureAssignment{Key: key, Assign: n.assignTo(n.suitableFor(key))}))
 		}
 	}
 	return err

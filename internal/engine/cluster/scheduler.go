@@ -34,7 +34,7 @@ type SchedulerLeader[Request, Reply any] struct {
 func NewSchedulerLeader[Request, Reply any](n *Node) *SchedulerLeader[Request, Reply] {
 	c := &SchedulerLeader[Request, Reply]{node: n}
 	n.assignments.roles[schedulerRole] = c
-	n.members.addReporter(func(r *Status) { r.Scheduler = c.held.Load() })
+	n.members.addReporter(func(s *Status) { s.Scheduler = c.held.Load() })
 	return c
 }
 

@@ -27,8 +27,7 @@ const (
 // wrappers are programs that run their arguments as a command or as a script.
 var wrappers = strings.Fields("bash builtin busybox command dash doas env eval exec nice nohup setsid sh stdbuf sudo timeout xargs zsh")
 
-// allowsLine applies the ask and allow patterns. If there is any pattern, a line is allowed only if
-// it is one plain command.
+// allowsLine applies the ask and allow patterns. With any pattern set, only one plain command is allowed.
 func allowsLine(rules config.CommandRules, line string) bool {
 	if len(rules.Allow)+len(rules.Ask)+len(rules.Deny) == 0 {
 		return true

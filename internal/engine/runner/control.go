@@ -23,17 +23,17 @@ type Command struct {
 	Value json.RawMessage
 }
 
-func (s Command) input() run.Input {
+func (c Command) input() run.Input {
 	switch {
-	case s.Cancel != nil:
-		return *s.Cancel
-	case s.Resolve != nil:
-		return *s.Resolve
-	case s.Amend != nil:
-		return *s.Amend
+	case c.Cancel != nil:
+		return *c.Cancel
+	case c.Resolve != nil:
+		return *c.Resolve
+	case c.Amend != nil:
+		return *c.Amend
 	}
-	answer := *s.Answer
-	answer.Value, _ = flow.Decode(s.Value)
+	answer := *c.Answer
+	answer.Value, _ = flow.Decode(c.Value)
 	return answer
 }
 
@@ -72,25 +72,25 @@ func (r *Runner) Answer(answer run.Answer, key string) error {
 	return r.send(Command{Run: q.Run, Key: key, Answer: &answer, Value: r.maskJSON(raw)})
 }
 
-func (r *Runner) send(s Command) error {
+func (r *Runner) send(c Command) error {
 	if r.deps.Cluster != nil {
-		return r.deps.Cluster.Send(s)
+		return r.deps.Cluster.Send(c)
 	}
-	return r.Apply(s)
+	return r.Apply(c)
 }
 
 // Apply applies a command on this node, and claims the run first if necessary.
-func (r *Runner) Apply(s Command) error {
+func (r *Runner) Apply(c Command) error {
 	r.mu.Lock()
-	j := r.jobs[s.Run]
+	j := r.jobs[c.Run]
 	if j == nil {
-		j = r.newJob(s.Run)
-		r.jobs[s.Run] = j
+		j = r.newJob(c.Run)
+		r.jobs[c.Run] = j
 	}
 	r.mu.Unlock()
 
-	if s.Key == "" {
-		return j.apply(s.input())
+	if c.Key == "" {
+		return j.apply(c.input())
 	}
-	return j.apply(s.input(), store.RecordKey(s.Key))
+	return j.apply(c.input(), store.RecordKey(c.Key))
 }

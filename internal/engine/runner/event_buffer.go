@@ -34,33 +34,33 @@ type bufferedEvent struct {
 
 // add buffers an event, and merges consecutive pieces of text or thought. If the buffer was empty, it
 // schedules a flush after delay().
-func (j *eventBuffer) add(step string, kind trace.Type, detail trace.Detail, delay func() time.Duration) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	e := j.latest[step]
+func (b *eventBuffer) add(step string, kind trace.Type, detail trace.Detail, delay func() time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	e := b.latest[step]
 	if e == nil || e.Type != kind || kind != trace.Text && kind != trace.Thought {
-		if len(j.entries) == 0 {
-			j.latest, j.timer = map[string]*bufferedEvent{}, time.AfterFunc(delay(), j.flush)
+		if len(b.entries) == 0 {
+			b.latest, b.timer = map[string]*bufferedEvent{}, time.AfterFunc(delay(), b.flush)
 		}
 		e = &bufferedEvent{Event: trace.Event{At: time.Now(), Type: kind, Step: step, Detail: detail}}
-		j.entries, j.latest[step] = append(j.entries, e), e
+		b.entries, b.latest[step] = append(b.entries, e), e
 	}
 	e.text.WriteString(detail.Text)
 }
 
 // take returns the buffered events, and empties the buffer.
-func (j *eventBuffer) take() run.AddEvents {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if len(j.entries) == 0 {
+func (b *eventBuffer) take() run.AddEvents {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.entries) == 0 {
 		return nil
 	}
-	j.timer.Stop()
-	events := make(run.AddEvents, len(j.entries))
-	for i, e := range j.entries {
+	b.timer.Stop()
+	events := make(run.AddEvents, len(b.entries))
+	for i, e := range b.entries {
 		e.Text = e.text.String()
 		events[i] = e.Event
 	}
-	j.entries, j.latest = nil, nil
+	b.entries, b.latest = nil, nil
 	return events
 }

@@ -76,8 +76,7 @@ func (j *job) load() error {
 	return err
 }
 
-// claim takes over a stored run, and decides how each interrupted attempt continues. The next commit stores
-// those decisions.
+// claim takes over a stored run, and decides how interrupted attempts continue. The next commit stores that.
 func (r *Runner) claim(id string) (*run.State, error) {
 	stored, err := r.deps.Runs.Claim(id)
 	if err != nil {

@@ -22,8 +22,7 @@ const maxEmbeds = 5 * blob.MaxCount
 var errTooManyFiles = fmt.Errorf("an answer can have at most %d files", blob.MaxCount)
 
 // buildReply stores copies of the local files that the answer embeds, and replaces each embed with the file's
-// name. In a cluster it also adds a notice if the agent's session was lost. It returns nil if the answer is
-// unchanged.
+// name. In a cluster it adds a notice if the session was lost. It returns nil for an unchanged answer.
 func (h *turnHost) buildReply() *run.Reply {
 	var reply run.Reply
 	results := map[string]error{} // by path, so that a file is read only once
@@ -95,8 +94,7 @@ func (h *turnHost) attach(reply *run.Reply, path string) error {
 	return err
 }
 
-// A secretGuard is a reader that fails if the file contains a configured secret. Masking the secret could
-// corrupt the file.
+// A secretGuard is a reader that fails on a configured secret, because masking could corrupt the file.
 type secretGuard struct {
 	from io.Reader
 	mask *redact.Stream

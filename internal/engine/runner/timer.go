@@ -15,49 +15,49 @@ type pausableTimer struct {
 	pauses        int
 }
 
-func (s *pausableTimer) start(timeout time.Duration, expired func()) {
-	s.timeout, s.left, s.since, s.timer = timeout, timeout, time.Now(), time.AfterFunc(timeout, expired)
+func (t *pausableTimer) start(timeout time.Duration, expired func()) {
+	t.timeout, t.left, t.since, t.timer = timeout, timeout, time.Now(), time.AfterFunc(timeout, expired)
 }
 
 // reset restarts the timeout from its full length.
-func (s *pausableTimer) reset() {
-	if s.timer == nil {
+func (t *pausableTimer) reset() {
+	if t.timer == nil {
 		return
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.left = s.timeout
-	if s.pauses == 0 {
-		s.arm()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.left = t.timeout
+	if t.pauses == 0 {
+		t.arm()
 	}
 }
 
-func (s *pausableTimer) pause() (resume func()) {
-	if s.timer == nil {
+func (t *pausableTimer) pause() (resume func()) {
+	if t.timer == nil {
 		return func() {}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.pauses++; s.pauses == 1 {
-		s.timer.Stop()
-		s.left -= time.Since(s.since)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.pauses++; t.pauses == 1 {
+		t.timer.Stop()
+		t.left -= time.Since(t.since)
 	}
 	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.pauses--; s.pauses == 0 {
-			s.arm()
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.pauses--; t.pauses == 0 {
+			t.arm()
 		}
 	}
 }
 
-func (s *pausableTimer) arm() {
-	s.since = time.Now()
-	s.timer.Reset(s.left)
+func (t *pausableTimer) arm() {
+	t.since = time.Now()
+	t.timer.Reset(t.left)
 }
 
-func (s *pausableTimer) stop() {
-	if s.timer != nil {
-		s.timer.Stop()
+func (t *pausableTimer) stop() {
+	if t.timer != nil {
+		t.timer.Stop()
 	}
 }

@@ -10,8 +10,7 @@ import (
 const (
 	// networkIdleTime is how long a page must make no requests before it counts as loaded.
 	networkIdleTime = 500 * time.Millisecond
-	// probeTimeout is how long a page has to respond after a call has timed out. Otherwise the page counts as
-	// hung.
+	// probeTimeout is how long a page has to respond after a call has timed out, before it counts as hung.
 	probeTimeout = 2 * time.Second
 )
 
@@ -128,8 +127,7 @@ func isProtocolError(err error) bool {
 	return ok
 }
 
-// waitAfterAction gives the page at least networkIdleTime to react to an action, and then waits for it to
-// load.
+// waitAfterAction gives the page at least networkIdleTime to react, and then waits for it to load.
 func (c *chromium) waitAfterAction(ctx context.Context) error {
 	c.mu.Lock()
 	c.notifyChange()
@@ -137,8 +135,7 @@ func (c *chromium) waitAfterAction(ctx context.Context) error {
 	return c.waitForLoad(ctx)
 }
 
-// waitForLoad waits until the current tab has loaded and its network is idle, or until loadTimeout has
-// passed.
+// waitForLoad waits until the current tab has loaded and its network is idle, for at most loadTimeout.
 func (c *chromium) waitForLoad(ctx context.Context) error {
 	for began := time.Now(); ; {
 		c.mu.Lock()
@@ -181,8 +178,7 @@ func (c *chromium) screenshot(ctx context.Context) ([]byte, error) {
 	return shot.Data, err
 }
 
-// abortCall prepares Chromium for the next call after a call was cancelled. It returns the error for the
-// cancelled call.
+// abortCall prepares Chromium for the next call after a cancelled call, and returns that call's error.
 func (c *chromium) abortCall(sessionCtx context.Context, cause error) error {
 	t, err := c.currentTab()
 	if err != nil {

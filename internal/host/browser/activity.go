@@ -13,8 +13,7 @@ import (
 )
 
 const (
-	// maxLines is how many lines are logged in each category, so that a noisy page cannot hide a blocked
-	// request.
+	// maxLines limits each category's lines, so that a noisy page cannot hide a blocked request.
 	maxLines = 200
 	// maxLine is the size limit of a line, in bytes.
 	maxLine = 500
@@ -72,8 +71,7 @@ func (l *activityLog) close() {
 }
 
 // oneLine replaces runs of spaces and control characters with one space, and cuts text to about limit bytes.
-// It cuts between words or between the parts of a URL, because the redactor would not recognize half of a
-// secret.
+// It cuts between words or the parts of a URL, because half a secret would not be masked.
 func oneLine(text string, limit int) string {
 	if len(text) > limit {
 		for limit > 0 && !utf8.RuneStart(text[limit]) {

@@ -40,8 +40,7 @@ func parseURL(raw string) (*url.URL, error) {
 	return u, nil
 }
 
-// escapeQuery escapes spaces, control characters and non-ASCII bytes as a browser does. net/http would send
-// them unchanged.
+// escapeQuery escapes spaces, control characters and non-ASCII bytes, as browsers do and net/http does not.
 func escapeQuery(query string) string {
 	var escaped strings.Builder
 	for _, c := range []byte(query) {

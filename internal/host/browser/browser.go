@@ -19,13 +19,11 @@ import (
 )
 
 const (
-	// callTimeout limits a fetch, an action, the wait for a free slot, and the start of Chromium, each
-	// separately.
+	// callTimeout applies separately to a fetch, an action, the wait for a slot, and Chromium's start.
 	callTimeout = 45 * time.Second
 	// loadTimeout is how long a page may keep loading after it first appears. Then it is read as it is.
 	loadTimeout = 5 * time.Second
-	// maxConversions is how many pages are converted to Markdown at once. It limits the memory for
-	// conversions.
+	// maxConversions bounds memory use: it is how many pages are converted to Markdown at once.
 	maxConversions = 2
 )
 
@@ -72,8 +70,7 @@ func New(procs *proc.Supervisor, log *slog.Logger) *Browser {
 	return b
 }
 
-// Configure applies the settings to all new connections and new Chromium processes. ownPort is the port of
-// Errand's API.
+// Configure applies the settings to new connections and Chromium processes. ownPort is the API's port.
 func (b *Browser) Configure(settings config.Browser, ownPort int) {
 	r := &rules{ownPort: ownPort}
 	for _, entry := range settings.Allow {

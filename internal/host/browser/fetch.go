@@ -24,8 +24,7 @@ const (
 
 var errTooLarge = fmt.Errorf("it is larger than %d MiB", maxPage>>20)
 
-// Fetch reads a page with a plain HTTP request, without JavaScript. If the page is an article, Fetch keeps
-// only the main text.
+// Fetch reads a page with a plain HTTP request, without JavaScript. It keeps only an article's main text.
 func (b *Browser) Fetch(ctx context.Context, rawURL string, note func(string)) (Page, error) {
 	activity := newActivityLog(note)
 	u, err := parseURL(rawURL)

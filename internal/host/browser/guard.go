@@ -34,8 +34,7 @@ func (r *rules) isListed(host string, port uint16) bool {
 	return slices.Contains(r.allow, config.AllowedAddress{Host: host, Port: port})
 }
 
-// blockReason returns why a connection is not allowed, or "" if it is allowed. machine lists this machine's
-// addresses.
+// blockReason returns why a connection is not allowed, or "". machine lists this machine's addresses.
 func (r *rules) blockReason(to netip.AddrPort, machine []netip.Addr) string {
 	address, port := to.Addr().Unmap(), to.Port()
 	kind := classify(address)
@@ -134,9 +133,8 @@ func (g *guard) dial(ctx context.Context, address string, upstream *url.URL) (co
 	return nil, first
 }
 
-// allowedAddresses resolves HOST:PORT and returns the addresses that are allowed. An upstream proxy chooses
-// the address itself. So with a proxy all addresses must be allowed, and a name in browser.allow is not
-// resolved here.
+// allowedAddresses resolves HOST:PORT and returns the allowed addresses. An upstream proxy chooses the
+// address itself, so then all addresses must be allowed, and a name in browser.allow is not resolved.
 func (g *guard) allowedAddresses(ctx context.Context, address string, proxied bool) (allowed []netip.AddrPort, _ error) {
 	rawHost, rawPort, _ := net.SplitHostPort(address)
 	port, err := strconv.ParseUint(rawPort, 10, 16)

@@ -66,8 +66,7 @@ func parseHTML(ctx context.Context, source string, location *url.URL) (d *docume
 }
 
 // filterTokens extracts the title and the base URL, and drops the tokens that Markdown cannot show. It also
-// drops nested emphasis of the same kind, because the parser repeats all open emphasis in every later
-// paragraph.
+// drops nested emphasis of one kind, because the parser repeats all open emphasis in every later paragraph.
 func (d *document) filterTokens(source string) (string, error) {
 	var kept strings.Builder
 	var inside atom.Atom // the element whose raw text comes next
@@ -185,8 +184,7 @@ func (d *document) resolveLinks(n *html.Node) {
 	}
 }
 
-// fitsMarkdownTable reports whether a table can become a Markdown table whose size is proportional to its
-// number of cells.
+// fitsMarkdownTable reports whether a table can become Markdown of a size proportional to its cell count.
 func fitsMarkdownTable(table *html.Node) bool {
 	var rows, cells, width, widest, covered int
 	for n := range table.Descendants() {

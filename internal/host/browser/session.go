@@ -25,8 +25,7 @@ type Session struct {
 	cancel    context.CancelCauseFunc
 	closeOnce sync.Once
 
-	// callLock is held during a call, and guards the fields below. It is a channel so that waiting can be
-	// cancelled.
+	// callLock is held during a call, and guards the fields below. As a channel, it lets a wait be cancelled.
 	callLock chan struct{}
 	chromium *chromium
 	lastURL  string
@@ -82,8 +81,7 @@ func (s *Session) Click(ctx context.Context, target string) (Page, error) {
 	return s.actAndRead(ctx, callInteracts, func(ctx context.Context, c *chromium) error { return c.click(ctx, target) })
 }
 
-// Type replaces the text of a field, or selects an option of a list. If submit is true, it then presses
-// Enter.
+// Type replaces a field's text, or selects a list's option. If submit is true, it then presses Enter.
 func (s *Session) Type(ctx context.Context, target, text string, submit bool) (Page, error) {
 	if err := checkTarget(target); err != nil {
 		return Page{}, err

@@ -27,8 +27,7 @@ const (
 type tab struct {
 	// target is also the id of the tab's main frame.
 	target, session string
-	// navigating is true until the next page first appears, and loading is true until that page has loaded
-	// completely.
+	// navigating is true until the next page first appears, and loading until it has loaded completely.
 	navigating, loading bool
 	appearedAt          time.Time
 	pending             map[string]request
@@ -159,8 +158,7 @@ func (c *chromium) handleNetworkEvent(t *tab, method string, e event) {
 	case "Network.loadingFailed":
 		logResult(cmp.Or(e.ErrorText, "failed"))
 		if e.RequestID == t.documentID {
-			// A response that arrived but was not displayed is a download. The download event may arrive too
-			// late.
+			// A response that arrived but was not displayed is a download, whose own event may come too late.
 			if t.navigating && t.response.Status == http.StatusOK && e.ErrorText == netErrAborted {
 				c.download = t.response.URL
 				c.setBlocked(errDownload)
@@ -176,8 +174,7 @@ func (c *chromium) handleNetworkEvent(t *tab, method string, e event) {
 	c.notifyChange()
 }
 
-// notifyChange records page activity and wakes waitForLoad. The caller must hold c.mu, as for setBlocked and
-// addNotice.
+// notifyChange records activity and wakes waitForLoad. It needs c.mu held, as do setBlocked and addNotice.
 func (c *chromium) notifyChange() {
 	c.lastEvent = time.Now()
 	close(c.changed)

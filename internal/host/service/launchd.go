@@ -10,8 +10,7 @@ import (
 	"time"
 )
 
-// plistFormat is the launchd property list. Standard output is not logged, because it may hold a sign-in
-// link.
+// plistFormat is the launchd property list. It logs no standard output, which may hold a sign-in link.
 const plistFormat = `<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
 <!-- %s -->
@@ -83,8 +82,7 @@ func (l launchd) start(ctx context.Context, file string) error {
 	return nil
 }
 
-// stop waits until the service is unloaded. bootout returns earlier, and bootstrap would fail in the
-// meantime.
+// stop waits until the service is unloaded. bootout returns earlier, when bootstrap would still fail.
 func (l launchd) stop(ctx context.Context) error {
 	loaded := func() bool { return runCommand(ctx, "launchctl", "print", l.target()) == nil }
 	if !loaded() {

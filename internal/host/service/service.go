@@ -1,5 +1,4 @@
-// Package service installs a program as a service of the current user, with systemd on Linux and launchd on
-// macOS.
+// Package service installs a program as the current user's service, with systemd or launchd.
 //
 // It does not use kardianos/service, whose systemd template (v1.3.0) targets multi-user.target; a user unit
 // needs default.target.
@@ -14,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -77,8 +77,7 @@ func New(system string) (*Service, error) {
 	return launchdService(home), nil
 }
 
-// Install writes the service's file and starts the service. It reports whether it replaced an earlier
-// installation.
+// Install writes the service's file and starts the service. It reports whether it replaced an earlier file.
 func (s *Service) Install(ctx context.Context, spec Spec) (replaced bool, err error) {
 	for _, text := range slices.Concat(spec.Argv, spec.Env) {
 		if !utf8.ValidString(text) || strings.ContainsFunc(text, unicode.IsControl) {
@@ -140,4 +139,31 @@ func runCommand(ctx context.Context, argv ...string) error {
 		err = fmt.Errorf("%w: %s", err, output)
 	}
 	return fmt.Errorf("%s: %w", strings.Join(argv, " "), err)
+}
+
+// ProgramPath returns the absolute path of the running program. If the program was started through a symbolic
+// link, it returns the link, because package managers keep links stable across upgrades.
+func ProgramPath() (string, error) {
+	actual, err := os.Executable()
+	if err != nil {
+		return "", fmt.Errorf("find this program's file: %w", err)
+	}
+	return stablePath(actual, os.Args[0])
+}
+
+func stablePath(actual, calledAs string) (string, error) {
+	// `go run` starts a binary from a temporary folder the first time, and from the build cache after that.
+	if regexp.MustCompile(`/go-build\d+/b\d+/exe/[^/]+$|/[0-9a-f]{64}-d/[^/]+$`).MatchString(filepath.ToSlash(actual)) {
+		return "", errors.New("this binary was made by `go run`, and will be deleted; run `go install .` in the checkout, then `errand service install` with the binary that it installs")
+	}
+	if called, err := exec.LookPath(calledAs); err == nil && sameFile(called, actual) {
+		return filepath.Abs(called)
+	}
+	return actual, nil
+}
+
+func sameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
