@@ -21,15 +21,6 @@ func (d *decoder) defaultAgent() Agent {
 	}
 }
 
-func (d *decoder) echoAgent() *Agent {
-	a := d.defaultAgent()
-	a.Kind = echoName
-	if newSettings := d.kinds.Agents[echoName]; newSettings != nil {
-		a.Settings = newSettings()
-	}
-	return &a
-}
-
 func (d *decoder) decodeAgent(p property, a *Agent) {
 	*a = d.defaultAgent()
 	p.name = fmt.Sprintf("agent %q", p.name)
@@ -59,16 +50,9 @@ func (d *decoder) decodeAgent(p property, a *Agent) {
 			d.failField(name, "agent_commands takes names with no arguments or wildcards, as in [compact, review]")
 		}
 	}
-	d.checkChoice("on_interrupt", &a.OnInterrupt, "recover", "stop")
-	if a.MaxTurns < 1 {
-		d.failField(&a.MaxTurns, "max_turns must be at least 1")
-	}
-	if a.PermissionTimeout <= 0 {
-		d.failField(&a.PermissionTimeout, "permission_timeout must be longer than zero")
-	}
-	if a.Timeout <= 0 {
-		d.failField(&a.Timeout, "timeout must be longer than zero")
-	}
+	d.require(a.MaxTurns >= 1, &a.MaxTurns, "max_turns must be at least 1")
+	d.require(a.PermissionTimeout > 0, &a.PermissionTimeout, "permission_timeout must be longer than zero")
+	d.require(a.Timeout > 0, &a.Timeout, "timeout must be longer than zero")
 }
 
 // notInCommandName reports whether r cannot be part of a slash command's name, such as "git:commit" or "team/deploy".
@@ -93,8 +77,7 @@ func (d *decoder) resolveAgentDir(a *Agent) {
 	d.resolvePath("dir", &a.Dir)
 }
 
-// resolveAgents adds the built-in echo agent. It returns the agents that a channel or a schedule could use if it
-// names no agent.
+// resolveAgents adds the built-in echo agent, and returns the possible default agents of channels and schedules.
 func (d *decoder) resolveAgents(c *Config) (candidates []string) {
 	for name, a := range c.Agents {
 		if a.Enabled {
@@ -106,7 +89,12 @@ func (d *decoder) resolveAgents(c *Config) (candidates []string) {
 	}
 	slices.Sort(candidates)
 	if c.Agents[echoName] == nil {
-		c.Agents[echoName] = d.echoAgent()
+		echo := d.defaultAgent()
+		echo.Kind = echoName
+		if newSettings := d.kinds.Agents[echoName]; newSettings != nil {
+			echo.Settings = newSettings()
+		}
+		c.Agents[echoName] = &echo
 	}
 	return candidates
 }
@@ -115,7 +103,7 @@ func (d *decoder) resolveAgents(c *Config) (candidates []string) {
 // candidate, resolveAgentName sets name to that candidate.
 func (d *decoder) resolveAgentName(p property, section string, name *string, agents map[string]*Agent, candidates []string) {
 	n := p.value.Get("agent")
-	switch absent := n == nil || n.Kind == yamlfile.Null; {
+	switch absent := n.IsNull(); {
 	case absent && len(candidates) == 1:
 		*name = candidates[0]
 	case absent && len(candidates) == 0:

@@ -11,8 +11,7 @@ import (
 
 // Browser holds the settings of the fetch and browser tools. The zero value means the defaults.
 type Browser struct {
-	// Allow lists addresses that the tools may reach even though they are blocked by default. ParseAllowedAddress
-	// describes the format.
+	// Allow lists blocked addresses that the tools may reach anyway. See ParseAllowedAddress for the format.
 	Allow []string `yaml:"allow"`
 	// Command starts Chromium. If it is empty, Errand searches the usual install locations.
 	Command Command `yaml:"command"`

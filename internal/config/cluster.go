@@ -18,12 +18,8 @@ const (
 
 // checkCluster validates database, node and lease, and records the database password as a secret.
 func (d *decoder) checkCluster(c *Config) {
-	if c.Lease < MinLease || c.Lease > MaxLease {
-		d.failField(&c.Lease, "lease must be from 3s to 10m")
-	}
-	if len([]rune(c.Node)) > MaxNameLength {
-		d.failField(&c.Node, "node must have at most %d characters", MaxNameLength)
-	}
+	d.require(MinLease <= c.Lease && c.Lease <= MaxLease, &c.Lease, "lease must be from 3s to 10m")
+	d.require(len([]rune(c.Node)) <= MaxNameLength, &c.Node, "node must have at most %d characters", MaxNameLength)
 	if c.Database == "" {
 		return
 	}
@@ -50,8 +46,7 @@ func (d *decoder) checkCluster(c *Config) {
 	}
 }
 
-// RunsAgent reports whether this node may run the agent. With SQLite there is only one node, and it runs every
-// agent.
+// RunsAgent reports whether this node may run the agent. With SQLite, the only node runs every agent.
 func (c *Config) RunsAgent(a *Agent) bool {
 	isThis := func(name string) bool { return strings.EqualFold(norm.NFC.String(name), norm.NFC.String(c.Node)) }
 	return c.Database == "" || len(a.Nodes) == 0 || slices.ContainsFunc(a.Nodes, isThis)

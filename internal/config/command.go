@@ -37,7 +37,7 @@ func (d *decoder) decodeCommand(p property) Command {
 		d.failValue(p.value, "the program of %s is empty", p.name)
 	case strings.HasSuffix(program, ",") || !isPath && strings.ContainsAny(program, ","+wrongSeparators+wrongBrackets):
 		d.failValue(p.value, "write %s with spaces, as in my-agent --acp, or in brackets with ordinary commas, as in [my-agent, --acp]", p.name)
-	case isAssignment && isVariableName(name):
+	case isAssignment && IsVariableName(name):
 		d.failValue(p.value, `%s must start with a program; set %s under "env"`, p.name, name)
 	case isPath:
 		var err error

@@ -20,7 +20,7 @@ type Config struct {
 	Hosts    []string `yaml:"hosts"`
 	Data     string   `yaml:"data"`
 	Token    Secret   `yaml:"token"`
-	Language string   `yaml:"language"`
+	Language string   `yaml:"language" oneof:"en zh"`
 	// Database is a PostgreSQL URL. If it is empty, Errand uses SQLite in Data. With PostgreSQL, Node is this
 	// process's name in the cluster, and Lease is how long the node may miss heartbeats before other nodes take
 	// over its work.
@@ -76,9 +76,8 @@ type Agent struct {
 	// PermissionTimeout is how long a person has to answer a permission request from the agent.
 	PermissionTimeout time.Duration `yaml:"permission_timeout"`
 	// Repeatable says whether a turn may be sent again after a crash. Nil means the kind's default.
-	Repeatable *bool `yaml:"repeatable"`
-	// OnInterrupt is "recover" or "stop".
-	OnInterrupt string `yaml:"on_interrupt"`
+	Repeatable  *bool  `yaml:"repeatable"`
+	OnInterrupt string `yaml:"on_interrupt" oneof:"recover stop"`
 	// Nodes lists the cluster nodes that run the agent. Empty means all nodes.
 	Nodes []string `yaml:"nodes"`
 
@@ -114,12 +113,9 @@ type Channel struct {
 	// be idle before it is reset. Zero means no limit.
 	DailyTurns int           `yaml:"daily_turns"`
 	IdleReset  time.Duration `yaml:"idle_reset"`
-	// Busy is "queue", "interrupt" or "merge".
-	Busy string `yaml:"busy"`
-	// SendRate is "platform" or "unlimited".
-	SendRate string `yaml:"send_rate"`
-	// OnUnknown is "repeat" or "hold".
-	OnUnknown string `yaml:"on_unknown"`
+	Busy       string        `yaml:"busy" oneof:"queue interrupt merge"`
+	SendRate   string        `yaml:"send_rate" oneof:"platform unlimited"`
+	OnUnknown  string        `yaml:"on_unknown" oneof:"repeat hold"`
 
 	// Settings is the kind's own settings struct from Kinds.Channels, filled from the remaining keys.
 	Settings any

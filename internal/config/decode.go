@@ -9,8 +9,7 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// A decoder fills Go values from a YAML tree. It continues after a fault, so that all faults are reported
-// together.
+// A decoder fills Go values from a YAML tree. It continues after a fault, to report all faults together.
 type decoder struct {
 	file, workspace string
 	root            *yamlfile.Node
@@ -54,6 +53,13 @@ func (d *decoder) failValue(n *yamlfile.Node, format string, args ...any) {
 func (d *decoder) failField(field any, format string, args ...any) {
 	if n := d.fieldNodes[field]; n != nil {
 		d.failValue(n, format, args...)
+	}
+}
+
+// require calls failField unless the field is valid.
+func (d *decoder) require(valid bool, field any, format string, args ...any) {
+	if !valid {
+		d.failField(field, format, args...)
 	}
 }
 

@@ -59,7 +59,7 @@ func parseDotEnvStatement(text string) (name, value, rest, problem string) {
 		return "", "", rest, `this line has a full-width equals sign (＝); type "="`
 	case !isAssignment:
 		return "", "", rest, "expected NAME=value; a value of several lines needs quotes"
-	case len(words) != 1 || !isVariableName(strings.ReplaceAll(strings.ReplaceAll(words[0], ".", "_"), "-", "_")):
+	case len(words) != 1 || !IsVariableName(strings.ReplaceAll(strings.ReplaceAll(words[0], ".", "_"), "-", "_")):
 		return "", "", rest, "expected NAME=value, with a name of letters, digits and _"
 	}
 	name = words[0]

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -107,8 +108,7 @@ func (c *Config) readFile(file string) (data []byte, err error) {
 	return data, err
 }
 
-// checkConfig validates the top-level keys and the references between sections. It runs after the whole file is
-// decoded.
+// checkConfig validates the top-level keys and the references between sections, once the file is decoded.
 func (d *decoder) checkConfig(c *Config) {
 	if address, err := ListenAddress(c.Listen); err != nil {
 		d.failField(&c.Listen, "listen: %v", err)
@@ -121,19 +121,12 @@ func (d *decoder) checkConfig(c *Config) {
 		}
 	}
 	d.resolvePath("data", &c.Data)
-	if n := d.fieldNodes[&c.Token]; n != nil && n.Kind != yamlfile.Null && len([]rune(c.Token)) < MinTokenLength {
+	if !d.fieldNodes[&c.Token].IsNull() && len([]rune(c.Token)) < MinTokenLength {
 		d.failField(&c.Token, "token must have at least %d characters; leave it out to have one generated", MinTokenLength)
 	}
-	d.checkChoice("language", &c.Language, "en", "zh")
-	if c.MaxProcesses < 1 {
-		d.failField(&c.MaxProcesses, "max_processes must be at least 1")
-	}
-	if c.Limits.Files < 1 {
-		d.failField(&c.Limits.Files, "files must be more than zero, such as 10GiB")
-	}
-	if c.Retention != 0 && c.Retention < 24*time.Hour {
-		d.failField(&c.Retention, "retention must be at least 1d, or 0s to keep everything")
-	}
+	d.require(c.MaxProcesses >= 1, &c.MaxProcesses, "max_processes must be at least 1")
+	d.require(c.Limits.Files >= 1, &c.Limits.Files, "files must be more than zero, such as 10GiB")
+	d.require(c.Retention == 0 || c.Retention >= 24*time.Hour, &c.Retention, "retention must be at least 1d, or 0s to keep everything")
 	d.resolveResources(c.Resources)
 	d.checkSectionNames("agents")
 	d.checkSectionNames("channels")
@@ -146,4 +139,30 @@ func (d *decoder) checkConfig(c *Config) {
 	candidates := d.resolveAgents(c)
 	d.resolveChannels(c, candidates)
 	d.resolveSchedules(c, candidates)
+}
+
+// Reload reads a running server's config again. Unlike Load, it refuses a file that has become empty, and a .env
+// that has lost a preset's variables by becoming empty or unreadable. An interrupted save leaves such files, and
+// applying them would remove agents and keys that are in use.
+func Reload(old *Config, kinds Kinds) (*Config, error) {
+	c, err := load(old.File, kinds, old.presetVariables)
+	if err == nil && c.empty && c.File != "" && !old.empty {
+		return nil, fmt.Errorf("%s has no settings, as if it were only partly saved; save it again, or write {} in it to use the defaults", c.File)
+	}
+	return c, err
+}
+
+// RestartKeys returns, in order, the keys that differ from the old config and that a server reads only when it starts.
+func (c *Config) RestartKeys(old *Config) (keys []string) {
+	for key, same := range map[string]bool{
+		"listen": c.Listen == old.Listen, "hosts": slices.Equal(c.Hosts, old.Hosts), "data": c.Data == old.Data, "token": c.Token == old.Token,
+		"max_processes": c.MaxProcesses == old.MaxProcesses, "database": c.Database == old.Database,
+		"node": c.Node == old.Node, "lease": c.Lease == old.Lease,
+	} {
+		if !same {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
 }

@@ -22,7 +22,7 @@ type Preset struct {
 // preset or its kind is unknown, because the other keys then cannot be checked.
 func (d *decoder) applyPreset(entry *yamlfile.Node) (*yamlfile.Node, bool) {
 	position := entry.Get("preset")
-	if position == nil || position.Kind == yamlfile.Null {
+	if position.IsNull() {
 		return entry, true
 	}
 	name, ok := d.decodeChoice("preset", position, slices.Collect(maps.Keys(d.kinds.Presets)))
@@ -41,7 +41,7 @@ func (d *decoder) applyPreset(entry *yamlfile.Node) (*yamlfile.Node, bool) {
 		kinds, bases = append(kinds, base.Get("kind").Text), append(bases, base)
 	}
 	base := bases[0]
-	if n := entry.Get("kind"); n != nil && n.Kind != yamlfile.Null {
+	if n := entry.Get("kind"); !n.IsNull() {
 		kind, ok := d.decodeChoice("kind for preset "+name+":", n, kinds)
 		if !ok {
 			return nil, false

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
@@ -109,7 +110,7 @@ func (s *Schedule) parseTiming(defaultZone *time.Location, report func(key, prob
 
 func (d *decoder) decodeSchedule(p property, s *Schedule) {
 	*s = DefaultSchedule()
-	if n := p.value.Get("every"); n != nil && n.Kind != yamlfile.Null {
+	if !p.value.Get("every").IsNull() {
 		s.Every = time.Second // If every is invalid, do not also report it as missing.
 	}
 	p.name = fmt.Sprintf("schedule %q", p.name)
@@ -118,11 +119,7 @@ func (d *decoder) decodeSchedule(p property, s *Schedule) {
 
 // resolveSchedules checks the agent and the channel that each schedule names.
 func (d *decoder) resolveSchedules(c *Config, candidates []string) {
-	section := d.root.Get("schedules")
-	if section == nil {
-		return
-	}
-	for _, e := range section.Entries {
+	for _, e := range d.root.EntriesOf("schedules") {
 		s := c.Schedules[e.Key.Text]
 		if s.Flow == "" && s.Prompt != "" && !d.failed[e.Value] && !d.failed[d.root.Get("agents")] {
 			d.resolveAgentName(propertyOf(e), "schedule", &s.Agent, c.Agents, candidates)
@@ -145,4 +142,49 @@ func (c *Config) Location() *time.Location {
 		return zone
 	}
 	return time.Local
+}
+
+// FlowInputs holds a flow's inputs as text. Lists and maps are encoded as JSON.
+type FlowInputs map[string]string
+
+func (d *decoder) decodeFlowInputs(p property) FlowInputs {
+	fields := FlowInputs{}
+	if !d.expectKind(p, yamlfile.Map) {
+		return nil
+	}
+	for _, e := range p.value.Entries {
+		if e.Value.Kind == yamlfile.Scalar {
+			fields[e.Key.Text], _ = d.decodeText(propertyOf(e))
+		} else if e.Value.Kind != yamlfile.Null {
+			text, _ := json.Marshal(d.jsonValue(e.Value)) // Every result of jsonValue can be encoded.
+			fields[e.Key.Text] = string(text)
+		}
+	}
+	return fields
+}
+
+// jsonValue converts a node to a value that encoding/json can encode. Unquoted text that is a valid JSON number or
+// boolean keeps that type.
+func (d *decoder) jsonValue(n *yamlfile.Node) any {
+	switch n.Kind {
+	case yamlfile.Scalar:
+		text, _ := d.expandVariables(n, n.Text)
+		if !n.Quoted && text == n.Text && json.Valid([]byte(text)) {
+			return json.RawMessage(text)
+		}
+		return text
+	case yamlfile.List:
+		items := make([]any, len(n.Items))
+		for i, item := range n.Items {
+			items[i] = d.jsonValue(item)
+		}
+		return items
+	case yamlfile.Map:
+		object := map[string]any{}
+		for _, e := range n.Entries {
+			object[e.Key.Text] = d.jsonValue(e.Value)
+		}
+		return object
+	}
+	return nil
 }

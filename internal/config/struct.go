@@ -32,8 +32,7 @@ func fieldsOf(structs ...reflect.Value) map[string]structField {
 	return fields
 }
 
-// decodeStruct decodes one YAML map into one or more structs. It then calls Check on each struct that is a
-// Checker.
+// decodeStruct decodes one YAML map into one or more structs, and then checks each struct that is a Checker.
 func (d *decoder) decodeStruct(p property, structs ...reflect.Value) {
 	if !d.expectKind(p, yamlfile.Map) {
 		return
@@ -105,12 +104,7 @@ func (d *decoder) decodeField(p property, f structField) {
 }
 
 func isEmpty(v reflect.Value) bool {
-	switch v.Kind() {
-	case reflect.String, reflect.Slice, reflect.Map:
-		return v.Len() == 0
-	default:
-		return false
-	}
+	return slices.Contains([]reflect.Kind{reflect.String, reflect.Slice, reflect.Map}, v.Kind()) && v.Len() == 0
 }
 
 // runChecker calls a Checker, and reports each problem at the key's value. If the key is missing, it reports the
@@ -148,4 +142,36 @@ func (d *decoder) checkChoice(name string, field *string, choices ...string) {
 	if n := d.fieldNodes[field]; n != nil {
 		d.failValue(n, "unknown %s %q; %s", name, n.Text, yamlfile.Suggest(*field, choices))
 	}
+}
+
+// decodeByKind decodes an agent's or a channel's shared keys into common, and returns its kind's own settings.
+func (d *decoder) decodeByKind(p property, common any, kind *string, kinds map[string]func() any) (settings any) {
+	if !d.expectKind(p, yamlfile.Map) {
+		return nil
+	}
+	names := slices.Sorted(maps.Keys(kinds))
+	if n := p.value.Get("kind"); n.IsNull() {
+		d.addFault(p.key, `%s needs the key "kind"; %s`, p.name, yamlfile.Suggest("", names))
+	} else {
+		d.decodeField(property{"kind", n, n}, structField{value: reflect.ValueOf(kind).Elem(), required: true})
+		d.checkChoice("kind", kind, names...)
+	}
+	structs := []reflect.Value{reflect.ValueOf(common).Elem()}
+	name := *kind
+	if newSettings := kinds[name]; newSettings == nil {
+		// The kind is unknown, so only the shared keys can be checked.
+		fields := fieldsOf(structs...)
+		for _, e := range p.value.Entries {
+			if f, known := fields[e.Key.Text]; known {
+				d.decodeField(propertyOf(e), f)
+			}
+		}
+	} else {
+		if settings = newSettings(); settings != nil {
+			structs = append(structs, reflect.ValueOf(settings).Elem())
+		}
+		d.decodeStruct(p, structs...)
+	}
+	*kind = name // Decoding the struct overwrote the normalized letter case.
+	return settings
 }

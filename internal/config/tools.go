@@ -49,13 +49,11 @@ var mcpServerName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]{0,23}$`)
 // checkTools validates the names of MCP servers, and each agent's tools and tool rules. It also records the
 // credentials in headers as secrets.
 func (d *decoder) checkTools(c *Config) {
-	if section := d.root.Get("mcp"); section != nil {
-		for _, e := range section.Entries {
-			if name := e.Key.Text; slices.Contains(ToolGroups, name) {
-				d.addFault(e.Key, "%q is the name of tools of Errand's own; choose another", name)
-			} else if !mcpServerName.MatchString(name) {
-				d.addFault(e.Key, "a name under mcp must be up to 24 Latin letters, digits and hyphens, and begin with a letter")
-			}
+	for _, e := range d.root.EntriesOf("mcp") {
+		if name := e.Key.Text; slices.Contains(ToolGroups, name) {
+			d.addFault(e.Key, "%q is the name of tools of Errand's own; choose another", name)
+		} else if !mcpServerName.MatchString(name) {
+			d.addFault(e.Key, "a name under mcp must be up to 24 Latin letters, digits and hyphens, and begin with a letter")
 		}
 	}
 	for _, server := range c.MCP {

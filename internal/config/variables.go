@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,8 +16,7 @@ import (
 // MaxValueSize is the maximum size of one value after its variables are expanded, in bytes.
 const MaxValueSize = 1 << 20
 
-// expandVariables replaces each ${NAME} in text, which is all or part of n's text. A variable's value is not
-// expanded again.
+// expandVariables replaces each ${NAME} in text, which is all or part of n's text. It is not recursive.
 func (d *decoder) expandVariables(n *yamlfile.Node, text string) (string, bool) {
 	var out strings.Builder
 	ok := true
@@ -36,7 +36,7 @@ func (d *decoder) expandVariables(n *yamlfile.Node, text string) (string, bool) 
 			continue
 		}
 		name, rest, closed := strings.Cut(after, "}")
-		if !closed || !isVariableName(name) {
+		if !closed || !IsVariableName(name) {
 			d.failValue(n, "${ must start a ${NAME} of letters, digits and _, with no default; for the characters themselves, write $${")
 			return "", false
 		}
@@ -96,15 +96,10 @@ func (d *decoder) readDotEnv() {
 	d.faults = append(d.faults, faults...)
 }
 
-func isVariableName(s string) bool {
-	for i, c := range []byte(s) {
-		letter := c == '_' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
-		if !letter && (i == 0 || c < '0' || c > '9') {
-			return false
-		}
-	}
-	return s != ""
-}
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// IsVariableName reports whether name is a portable name for an environment variable.
+func IsVariableName(name string) bool { return variableName.MatchString(name) }
 
 // checkEnv validates the variable names of a decoded Env, and records the values that look secret.
 func (d *decoder) checkEnv(p property, env Env) {

@@ -7,16 +7,17 @@
 package cron
 
 import (
+	"errors"
 	"math"
 	"math/bits"
+	"strings"
 	"time"
 )
 
 const (
 	secondsPerDay = 24 * 60 * 60
 
-	// searchLimit is how far ahead Next searches, in seconds. The rarest date, 29 February on a given day of the
-	// week, can be 40 years away.
+	// searchLimit is how far Next searches, in seconds. 29 February on a given weekday can be 40 years away.
 	searchLimit = 41 * 366 * secondsPerDay
 
 	// maxClockShift is larger than any backward clock change in any zone, in seconds.
@@ -71,16 +72,16 @@ func zonePeriodAt(unix int64, zone *time.Location) zonePeriod {
 	t := time.Unix(unix, 0).In(zone)
 	_, offset := t.Zone()
 	start, end := t.ZoneBounds()
-	s := zonePeriod{start: start.Unix(), end: end.Unix(), offset: int64(offset)}
+	period := zonePeriod{start: start.Unix(), end: end.Unix(), offset: int64(offset)}
 	switch {
 	case end.IsZero():
-		s.end = math.MaxInt64
-	case s.end <= unix:
+		period.end = math.MaxInt64
+	case period.end <= unix:
 		// For years that a zone describes only by a rule, ZoneBounds ends the year after 365 days. The last day of
 		// a leap year is then outside its own bounds.
-		s.end += secondsPerDay
+		period.end += secondsPerDay
 	}
-	return s
+	return period
 }
 
 // nextWallTime returns the first match at or after wall. Wall times are counted like Unix time, with no clock
@@ -154,4 +155,47 @@ func (s bitSet) first() int { return bits.TrailingZeros64(uint64(s)) }
 func (s bitSet) next(n int) (int, bool) {
 	rest := s >> n << n
 	return rest.first(), rest != 0
+}
+
+// A Timing says when a schedule fires. Exactly one of Expression, Every and At is set.
+type Timing struct {
+	Expression *Expression
+	Every      time.Duration
+	At         time.Time
+	Zone       *time.Location
+}
+
+// Next returns the first firing time after the given time, in t.Zone. It returns the zero time if there is none.
+// Intervals of Every are counted from anchor.
+func (t Timing) Next(after, anchor time.Time) time.Time {
+	switch {
+	case t.Expression != nil:
+		return t.Expression.Next(after, t.Zone)
+	case t.Every > 0:
+		return anchor.Add(max(0, after.Sub(anchor)).Truncate(t.Every)).Add(t.Every).In(t.Zone)
+	case t.At.After(after):
+		return t.At.In(t.Zone)
+	}
+	return time.Time{}
+}
+
+// ParseTime parses a date and a time of day, with a precision of one second. A time without an offset is in zone.
+// If a clock change skips that time, the result is the end of the gap. If it repeats the time, the result is the
+// first occurrence.
+func ParseTime(text string, zone *time.Location) (time.Time, error) {
+	date, clock, _ := strings.Cut(strings.Replace(strings.ToUpper(strings.TrimSpace(normalizeASCII(text))), " ", "T", 1), "T")
+	text = date + "T" + strings.ReplaceAll(clock, " ", "")
+	for _, layout := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		if t, err := time.Parse(layout+"Z07:00", text); err == nil {
+			return t.Truncate(time.Second), nil
+		}
+		if wall, err := time.Parse(layout, text); err == nil {
+			once := Expression{
+				seconds: 1 << wall.Second(), minutes: 1 << wall.Minute(), hours: 1 << wall.Hour(),
+				days: 1 << wall.Day(), months: 1 << wall.Month(), weekdays: bitRange(0, 6, 1), fixedHour: true,
+			}
+			return once.Next(wall.Add(-maxClockShift*time.Second), zone), nil
+		}
+	}
+	return time.Time{}, errors.New("must be a date and a time, as in 2027-01-04 09:00 or 2027-01-04T09:00:00+08:00")
 }

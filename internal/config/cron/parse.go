@@ -67,7 +67,7 @@ func splitFields(expression string) ([]string, error) {
 	case first == "@every":
 		return nil, errors.New("@every is not cron: give the interval as every, in place of cron")
 	case first[0] == '@':
-		meaning := expandShorthand(first)
+		meaning := shorthands[first]
 		if meaning == "" {
 			return nil, fmt.Errorf("%q is unknown: use @hourly, @daily, @weekly, @monthly, @yearly or five fields", texts[0])
 		}
@@ -84,20 +84,14 @@ func splitFields(expression string) ([]string, error) {
 	return texts, nil
 }
 
-func expandShorthand(name string) string {
-	switch name {
-	case "@hourly":
-		return "0 * * * *"
-	case "@daily", "@midnight":
-		return "0 0 * * *"
-	case "@weekly":
-		return "0 0 * * 0"
-	case "@monthly":
-		return "0 0 1 * *"
-	case "@yearly", "@annually":
-		return "0 0 1 1 *"
-	}
-	return ""
+var shorthands = map[string]string{
+	"@hourly":   "0 * * * *",
+	"@daily":    "0 0 * * *",
+	"@midnight": "0 0 * * *",
+	"@weekly":   "0 0 * * 0",
+	"@monthly":  "0 0 1 * *",
+	"@yearly":   "0 0 1 1 *",
+	"@annually": "0 0 1 1 *",
 }
 
 // isPartialField reports whether text starts or ends with an operator, as "1," does in "1, 15".
@@ -105,8 +99,7 @@ func isPartialField(text string) bool { return strings.Trim(text, ",-/") != text
 
 func isWildcard(text string) bool { return text[0] == '*' || text == "?" }
 
-// canFire reports whether any date matches. Every date eventually falls on every weekday, so only the days of the
-// month need checking.
+// canFire reports whether any date matches. It ignores weekdays, because every date falls on each in some year.
 func (e *Expression) canFire() bool {
 	const leapYear = 2000
 	for month := time.January; month <= time.December; month++ {

@@ -3,11 +3,11 @@ package cron
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
 	_ "time/tzdata" // Some machines have no zone database.
-	"unicode"
 )
 
 const (
@@ -35,8 +35,7 @@ func LoadZone(name string) (*time.Location, error) {
 	if zone, ok := zoneCache.Load(canonical); ok {
 		return zone.(*time.Location), nil
 	}
-	// Reject extra slashes and dots. A zone database on disk would accept them, but the built-in database would
-	// not.
+	// Reject extra slashes and dots, which a zone database on disk accepts but the built-in one does not.
 	if !strings.Contains(typed, "//") && !strings.Contains(typed, ".") {
 		if zone, err := time.LoadLocation(canonical); err == nil {
 			zoneCache.Store(canonical, zone)
@@ -49,35 +48,20 @@ func LoadZone(name string) (*time.Location, error) {
 	return nil, fmt.Errorf("the time zone %q is unknown: %s", name, zoneHint)
 }
 
+var zoneWord = regexp.MustCompile(`[A-Za-z]+`)
+
 // irregularWords lists the words in zone names that are not capitalized like "Berlin".
 const irregularWords = "au es of BajaNorte BajaSur ComodRivadavia DeNoronha DumontDUrville EasterIsland McMurdo " +
 	"ACT CDT CET CHAT CST EDT EET EST GB GMT HST IN LHI MDT MET MST NSW NZ PDT PRC PST ROC ROK SU UCT US UTC W WET"
 
-// canonicalCase converts a name to the letter case of the zone database. It uses rules, because Go cannot list the
-// database's names.
+// canonicalCase converts a name to the zone database's letter case. It uses rules, because Go cannot list zones.
 func canonicalCase(name string) string {
-	var canonical strings.Builder
-	for name != "" {
-		end := strings.IndexFunc(name, func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLetter(r) })
-		if end < 0 {
-			end = len(name)
+	return zoneWord.ReplaceAllStringFunc(name, func(word string) string {
+		for irregular := range strings.FieldsSeq(irregularWords) {
+			if strings.EqualFold(word, irregular) {
+				return irregular
+			}
 		}
-		if end == 0 {
-			canonical.WriteByte(name[0])
-			name = name[1:]
-			continue
-		}
-		canonical.WriteString(canonicalWordCase(name[:end]))
-		name = name[end:]
-	}
-	return canonical.String()
-}
-
-func canonicalWordCase(word string) string {
-	for irregular := range strings.FieldsSeq(irregularWords) {
-		if strings.EqualFold(word, irregular) {
-			return irregular
-		}
-	}
-	return strings.ToUpper(word[:1]) + strings.ToLower(word[1:])
+		return strings.ToUpper(word[:1]) + strings.ToLower(word[1:])
+	})
 }

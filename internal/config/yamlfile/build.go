@@ -85,7 +85,7 @@ func (b *builder) buildNode(from ast.Node, depth int) *Node {
 		n.Quoted = t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType
 		n.Multiline = strings.Contains(strings.TrimSpace(t.Origin), "\n")
 	}
-	n.Text = restorePlaceholders(n.Text)
+	n.Text = placeholderRestorer.Replace(n.Text)
 	return n
 }
 

@@ -9,11 +9,6 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-const (
-	fullWidthColonProblem = `this is a full-width colon (：); after a key, type ":" and a space`
-	missingSpaceProblem   = "the colon after a key needs a space after it"
-)
-
 // findMissingQuotes finds unquoted values that YAML would read as syntax, such as * or {{ x }}.
 func findMissingQuotes(tokens token.Tokens) (faults Faults) {
 	anchors := map[string]bool{}
@@ -113,13 +108,35 @@ func findMistypedColons(lines []string, near int) (faults Faults) {
 func colonProblem(afterKey string) string {
 	switch {
 	case strings.HasPrefix(afterKey, "："):
-		return fullWidthColonProblem
+		return `this is a full-width colon (：); after a key, type ":" and a space`
 	case strings.HasPrefix(afterKey, ":\u00a0"), strings.HasPrefix(afterKey, ":\u3000"):
 		return "a no-break or full-width space follows this colon; type an ordinary space"
 	case len(afterKey) > 1 && afterKey[0] == ':' && afterKey[1] != ' ' && !strings.HasPrefix(afterKey, "://"):
-		return missingSpaceProblem
+		return "the colon after a key needs a space after it"
 	}
 	return ""
 }
 
 func isKeyRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' }
+
+// JoinedItemProblem is the message for each node that JoinedItems returns.
+const JoinedItemProblem = "this would be read as one item; separate items with ordinary commas (,), or put it in quotes if it is one"
+
+// JoinedItems finds the unquoted items of […] lists that are probably several items with the wrong separator,
+// as in [a，b]. Semicolons and bars are common in commands, so they count only in a list with a single item.
+func JoinedItems(n *Node) (joined []*Node) {
+	separators := "，、；"
+	if len(n.Items) == 1 {
+		separators += ";|"
+	}
+	for _, item := range n.Items {
+		if n.Bracketed && !item.Quoted && strings.ContainsAny(item.Text, separators) {
+			joined = append(joined, item)
+		}
+		joined = append(joined, JoinedItems(item)...)
+	}
+	for _, e := range n.Entries {
+		joined = append(joined, JoinedItems(e.Value)...)
+	}
+	return joined
+}

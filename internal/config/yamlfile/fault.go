@@ -43,8 +43,7 @@ func (fs Faults) Err() error {
 	return fs.sorted()
 }
 
-// sorted returns the faults in file order, without duplicates. A mistake under an anchor is found again at each
-// alias.
+// sorted returns the faults in file order. It drops duplicates, which aliases of a faulty anchor cause.
 func (fs Faults) sorted() Faults {
 	return slices.Compact(slices.SortedFunc(slices.Values(fs), func(a, b Fault) int {
 		return cmp.Or(
@@ -53,10 +52,57 @@ func (fs Faults) sorted() Faults {
 	}))
 }
 
-// withFile sets the file name of each fault, and returns fs.
-func (fs Faults) withFile(file string) Faults {
-	for i := range fs {
-		fs[i].File = file
+// Closest returns the choice that word most likely misspells, or "". It ignores letter case, - and _.
+func Closest(word string, choices []string) string {
+	typed := normalizeWord(word)
+	best, bestDistance := "", min(max(len(typed)/3, 1), 3)+1
+	for _, choice := range slices.Sorted(slices.Values(choices)) {
+		wanted := normalizeWord(choice)
+		if max(len(wanted)-len(typed), len(typed)-len(wanted)) >= bestDistance {
+			continue
+		}
+		if d := editDistance(typed, wanted); d < bestDistance && d < len(wanted) {
+			best, bestDistance = choice, d
+		}
 	}
-	return fs
+	return best
+}
+
+// Suggest returns the end of a message about an unknown word. It is `did you mean "x"?` if a choice is similar,
+// and otherwise `choose from a, b, c`.
+func Suggest(word string, choices []string) string {
+	if choice := Closest(word, choices); choice != "" {
+		return fmt.Sprintf("did you mean %q?", choice)
+	}
+	if len(choices) == 0 {
+		return "there are none to choose from"
+	}
+	return "choose from " + strings.Join(slices.Sorted(slices.Values(choices)), ", ")
+}
+
+func normalizeWord(word string) []rune {
+	return slices.DeleteFunc([]rune(strings.ToLower(word)), func(r rune) bool { return r == '-' || r == '_' })
+}
+
+// editDistance returns the number of insertions, deletions, replacements and adjacent swaps that turn a into b.
+func editDistance(a, b []rune) int {
+	twoRowsUp, previousRow, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range a {
+		twoRowsUp, previousRow, row = previousRow, row, twoRowsUp
+		row[0] = i + 1
+		for j := range b {
+			replace := previousRow[j]
+			if a[i] != b[j] {
+				replace++
+			}
+			row[j+1] = min(replace, previousRow[j+1]+1, row[j]+1)
+			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
+				row[j+1] = min(row[j+1], twoRowsUp[j-1]+1)
+			}
+		}
+	}
+	return row[len(b)]
 }

@@ -184,8 +184,7 @@ func (l *layout) addNamedItem(p *element) {
 	}
 }
 
-// commentsOf returns the comments in a range of lines that belong to owner. A nil owner selects the comments with
-// no owner.
+// commentsOf returns owner's comments in a range of lines. A nil owner selects the comments with no owner.
 func (l *layout) commentsOf(owner *element, from, to int) (comments []string) {
 	for i := from; i < to; i++ {
 		if at := l.lines[i].comment; at >= 0 && l.commentOwners[i] == owner {

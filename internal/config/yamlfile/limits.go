@@ -9,19 +9,13 @@ import (
 
 // The limits of one file.
 const (
-	// MaxSize is the maximum file size, in bytes.
-	MaxSize = 1 << 20
-	// MaxTokens is the maximum number of keys, values and punctuation marks.
-	MaxTokens = 100_000
-	// MaxDepth is the maximum nesting of lists and maps, including nesting through aliases.
-	MaxDepth = 64
-	// MaxKeys is the maximum number of keys in one map.
-	MaxKeys = 1000
-	// MaxKeyLength is the maximum number of characters in a key.
-	MaxKeyLength = 256
-	// MaxAliasValues and MaxAliasSize limit the nodes and the bytes that all aliases together expand to.
-	MaxAliasValues = 100_000
-	MaxAliasSize   = 8 << 20
+	MaxSize        = 1 << 20 // bytes
+	MaxTokens      = 100_000 // keys, values and punctuation marks
+	MaxDepth       = 64      // nesting of lists and maps, also through aliases
+	MaxKeys        = 1000    // keys in one map
+	MaxKeyLength   = 256     // characters in a key
+	MaxAliasValues = 100_000 // nodes that all aliases together expand to
+	MaxAliasSize   = 8 << 20 // bytes that all aliases together expand to
 )
 
 var (
@@ -52,10 +46,10 @@ func checkLimits(tokens token.Tokens) Faults {
 	}
 	for i, t := range tokens {
 		switch {
-		case isOpeningBracket(t):
+		case t.Type == token.MappingStartType, t.Type == token.SequenceStartType:
 			brackets++
 			levels = append(levels, level{})
-		case isClosingBracket(t) && brackets > 0:
+		case (t.Type == token.MappingEndType || t.Type == token.SequenceEndType) && brackets > 0:
 			brackets--
 			levels = levels[:len(levels)-1]
 		case t.Type == token.SequenceEntryType, t.Type == token.MappingKeyType:
@@ -76,12 +70,4 @@ func checkLimits(tokens token.Tokens) Faults {
 		}
 	}
 	return nil
-}
-
-func isOpeningBracket(t *token.Token) bool {
-	return t.Type == token.MappingStartType || t.Type == token.SequenceStartType
-}
-
-func isClosingBracket(t *token.Token) bool {
-	return t.Type == token.MappingEndType || t.Type == token.SequenceEndType
 }

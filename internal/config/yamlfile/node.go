@@ -58,6 +58,17 @@ func (n *Node) Get(key string) *Node {
 	return nil
 }
 
+// IsNull reports whether a value is missing or null.
+func (n *Node) IsNull() bool { return n == nil || n.Kind == Null }
+
+// EntriesOf returns the entries of key's value, or nil if there is no such key.
+func (n *Node) EntriesOf(key string) []Entry {
+	if value := n.Get(key); value != nil {
+		return value.Entries
+	}
+	return nil
+}
+
 // TextOf returns the text of key's value, or "" if there is no such key.
 func (n *Node) TextOf(key string) string {
 	if value := n.Get(key); value != nil {
@@ -66,8 +77,7 @@ func (n *Node) TextOf(key string) string {
 	return ""
 }
 
-// Equal reports whether two values have the same meaning. It ignores layout and key order. Either value may be
-// nil.
+// Equal reports whether two values mean the same, ignoring layout and key order. Either value may be nil.
 func Equal(a, b *Node) bool {
 	switch {
 	case a == b:

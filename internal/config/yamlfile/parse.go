@@ -1,13 +1,20 @@
 package yamlfile
 
 import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
+
+	"errand/internal/text/decode"
 )
 
 // Parse parses one YAML document. An empty document gives a Null node. The root is nil after a syntax error. After
@@ -15,7 +22,10 @@ import (
 // includes a value from the file, because any value may be a secret.
 func Parse(file string, data []byte) (root *Node, faults Faults) {
 	root, faults = parse(data)
-	return root, faults.withFile(file)
+	for i := range faults {
+		faults[i].File = file
+	}
+	return root, faults
 }
 
 func parse(data []byte) (*Node, Faults) {
@@ -44,8 +54,7 @@ func parse(data []byte) (*Node, Faults) {
 	return root, faults
 }
 
-// tokenize returns the tokens of text, without comments or empty documents. The parser would stop at an empty
-// document.
+// tokenize returns the tokens of text. It drops comments, and empty documents, which would stop the parser.
 func tokenize(text string) token.Tokens {
 	tokens := slices.DeleteFunc(lexer.Tokenize(text), func(t *token.Token) bool { return t.Type == token.CommentType })
 	separates := func(t *token.Token) bool {
@@ -83,4 +92,44 @@ func parseDocument(tokens token.Tokens, text string) (body ast.Node, faults Faul
 
 func faultAt(t *token.Token, problem string) Fault {
 	return Fault{Line: t.Position.Line, Column: max(t.Position.Column, 1), Problem: problem}
+}
+
+// ReadFile reads at most MaxSize+1 bytes, which is enough for DecodeText to reject a file that is too large.
+func ReadFile(file string) ([]byte, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	return io.ReadAll(io.LimitReader(f, MaxSize+1))
+}
+
+// DecodeText decodes a file as decode.File does, and ends every line with "\n". The error is a Fault with no File.
+func DecodeText(data []byte) (string, error) {
+	text, faults := decodeText(data)
+	if faults != nil {
+		return "", faults[0]
+	}
+	return text, nil
+}
+
+func decodeText(data []byte) (string, Faults) {
+	if len(data) > MaxSize {
+		return "", faultAfter("", fmt.Sprintf("the file is larger than the limit of %d MiB", MaxSize>>20))
+	}
+	text, err := decode.File(data)
+	if e, ok := errors.AsType[*decode.Error](err); ok {
+		return "", Faults{{Line: e.Line, Column: e.Column, Problem: e.Problem}}
+	}
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	if i := strings.IndexFunc(text, func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' }); i >= 0 {
+		return "", faultAfter(text[:i], fmt.Sprintf("control character %U is not text; remove it and save the file as UTF-8", text[i]))
+	}
+	return text, nil
+}
+
+// faultAfter returns one fault, positioned at the character that follows the text before.
+func faultAfter(before, problem string) Faults {
+	line := before[strings.LastIndexByte(before, '\n')+1:]
+	return Faults{{Line: strings.Count(before, "\n") + 1, Column: utf8.RuneCountInString(line) + 1, Problem: problem}}
 }

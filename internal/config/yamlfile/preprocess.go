@@ -6,20 +6,14 @@ import (
 	"unicode/utf8"
 )
 
-// These placeholders hide characters of a value from the lexer. They are Unicode noncharacters, which are reserved
-// for internal use.
+// These placeholders hide characters of a value from the lexer. Unicode reserves them for internal use.
 const (
 	tabPlaceholder   = "\ufdd0"
 	spacePlaceholder = "\ufdd1"
 	colonPlaceholder = "\ufdd2"
 )
 
-// restorePlaceholders replaces the placeholders in a value with the original characters.
-func restorePlaceholders(value string) string {
-	value = strings.ReplaceAll(value, tabPlaceholder, "\t")
-	value = strings.ReplaceAll(value, spacePlaceholder, " ")
-	return strings.ReplaceAll(value, colonPlaceholder, ":")
-}
+var placeholderRestorer = strings.NewReplacer(tabPlaceholder, "\t", spacePlaceholder, " ", colonPlaceholder, ":")
 
 // preprocess reports indentation that is not made of spaces, and works around bugs in goccy's lexer. It does not
 // move any line or column. Without it, the lexer:

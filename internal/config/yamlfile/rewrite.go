@@ -107,22 +107,22 @@ func (r *rewriter) renderBlock(b *block, want *Node) string {
 		defaultGap = "\n"
 	}
 	var out strings.Builder
-	for i, s := range plan {
-		switch gap := gaps[s.old]; {
-		case i == 0 && s.old != b.elements[0]:
+	for i, planned := range plan {
+		switch gap := gaps[planned.old]; {
+		case i == 0 && planned.old != b.elements[0]:
 			out.WriteString(strings.TrimLeft(gap, "\n"))
-		case i > 0 && gap == "" && (s.old == nil || s.old == b.elements[0]):
+		case i > 0 && gap == "" && (planned.old == nil || planned.old == b.elements[0]):
 			out.WriteString(defaultGap)
 		default:
 			out.WriteString(gap)
 		}
 		switch {
-		case s.old != nil:
-			out.WriteString(r.renderWithComments(s.old, s.Value))
-		case s.Key != nil:
-			out.WriteString(indentation(column) + r.renderEntry(s.Entry, column))
+		case planned.old != nil:
+			out.WriteString(r.renderWithComments(planned.old, planned.Value))
+		case planned.Key != nil:
+			out.WriteString(indentation(column) + r.renderEntry(planned.Entry, column))
 		default:
-			out.WriteString(r.renderItemLines(s.Value, column))
+			out.WriteString(r.renderItemLines(planned.Value, column))
 		}
 	}
 	out.WriteString(last)
@@ -141,8 +141,8 @@ func (r *rewriter) renderWithComments(p *element, want *Node) string {
 // standalone comment is kept even if the element after it is removed.
 func (r *rewriter) gaps(b *block, plan []plannedElement) (before map[*element]string, last string) {
 	before = map[*element]string{}
-	for _, s := range plan {
-		before[s.old] = ""
+	for _, planned := range plan {
+		before[planned.old] = ""
 	}
 	var carried strings.Builder
 	for _, p := range b.elements {
@@ -160,8 +160,7 @@ func (r *rewriter) gaps(b *block, plan []plannedElement) (before map[*element]st
 	return before, carried.String()
 }
 
-// planEntries orders the entries of a rewritten map. Old keys keep their order. A new key goes after the key that
-// precedes it in want.
+// planEntries orders a rewritten map. Old keys keep their order, and a new key follows the key before it in want.
 func planEntries(b *block, want *Node) (plan []plannedElement) {
 	for _, p := range b.elements {
 		if p.key != nil && want.Get(p.key.Text) != nil {
@@ -170,7 +169,7 @@ func planEntries(b *block, want *Node) (plan []plannedElement) {
 	}
 	next := 0
 	for _, e := range want.Entries {
-		at := slices.IndexFunc(plan, func(s plannedElement) bool { return s.Key.Text == e.Key.Text })
+		at := slices.IndexFunc(plan, func(planned plannedElement) bool { return planned.Key.Text == e.Key.Text })
 		if at < 0 {
 			at, plan = next, slices.Insert(plan, next, plannedElement{Entry: e})
 		}
@@ -186,11 +185,11 @@ func (r *rewriter) planItems(b *block, want *Node) (plan []plannedElement) {
 		unmatched[r.itemKey(p.value)] = append(unmatched[r.itemKey(p.value)], p)
 	}
 	for _, item := range want.Items {
-		s, label := plannedElement{Entry: Entry{Value: item}}, r.itemKey(item)
+		planned, label := plannedElement{Entry: Entry{Value: item}}, r.itemKey(item)
 		if same := unmatched[label]; len(same) > 0 {
-			s.old, unmatched[label] = same[0], same[1:]
+			planned.old, unmatched[label] = same[0], same[1:]
 		}
-		plan = append(plan, s)
+		plan = append(plan, planned)
 	}
 	return plan
 }

@@ -24,42 +24,41 @@ type lineInfo struct {
 func (l lineInfo) isComment() bool { return l.comment == l.start+l.indent }
 
 func indexText(text string) *textIndex {
-	s := &textIndex{bracketEnds: map[int]int{}}
-	_, _ = preprocess(text, s)     // The text has already been parsed without faults.
-	s.addLine("", 0, false, false) // An extra line marks where the last line ends.
-	return s
+	x := &textIndex{bracketEnds: map[int]int{}}
+	_, _ = preprocess(text, x)     // The text has already been parsed without faults.
+	x.addLine("", 0, false, false) // An extra line marks where the last line ends.
+	return x
 }
 
-func (s *textIndex) addLine(text string, indent int, inValue, inBrackets bool) {
-	if s != nil {
+func (x *textIndex) addLine(text string, indent int, inValue, inBrackets bool) {
+	if x != nil {
 		blank := !inValue && strings.TrimSpace(text) == ""
-		s.lines = append(s.lines, lineInfo{start: s.size, comment: -1, indent: indent, blank: blank, isContinuation: inValue || inBrackets})
-		s.size += len(text) + 1
+		x.lines = append(x.lines, lineInfo{start: x.size, comment: -1, indent: indent, blank: blank, isContinuation: inValue || inBrackets})
+		x.size += len(text) + 1
 	}
 }
 
-// offset converts a position in the current line, counted from the end of its indentation, to an offset in the
-// text.
-func (s *textIndex) offset(at int) int {
-	current := s.lines[len(s.lines)-1]
+// offset converts a position after the current line's indentation to an offset in the text.
+func (x *textIndex) offset(at int) int {
+	current := x.lines[len(x.lines)-1]
 	return current.start + current.indent + at
 }
 
-func (s *textIndex) addComment(at int) {
-	if s != nil {
-		s.lines[len(s.lines)-1].comment = s.offset(at)
+func (x *textIndex) addComment(at int) {
+	if x != nil {
+		x.lines[len(x.lines)-1].comment = x.offset(at)
 	}
 }
 
-func (s *textIndex) openBracket(at int) {
-	if s != nil {
-		s.openBrackets = append(s.openBrackets, s.offset(at))
+func (x *textIndex) openBracket(at int) {
+	if x != nil {
+		x.openBrackets = append(x.openBrackets, x.offset(at))
 	}
 }
 
-func (s *textIndex) closeBracket(at int) {
-	if s != nil {
-		last := len(s.openBrackets) - 1
-		s.bracketEnds[s.openBrackets[last]], s.openBrackets = s.offset(at)+1, s.openBrackets[:last]
+func (x *textIndex) closeBracket(at int) {
+	if x != nil {
+		last := len(x.openBrackets) - 1
+		x.bracketEnds[x.openBrackets[last]], x.openBrackets = x.offset(at)+1, x.openBrackets[:last]
 	}
 }

@@ -93,8 +93,7 @@ func renderInline(n *Node, column, used int) (string, bool) {
 	return text + "\n", true
 }
 
-// renderOneLine formats a value on one line. It also reports whether that line is readable and fits in
-// columnsLeft.
+// renderOneLine formats a value on one line, and reports whether that is readable and fits in columnsLeft.
 func renderOneLine(n *Node, columnsLeft int, inBrackets bool) (text string, fits bool) {
 	var parts []string
 	add := func(key string, value *Node) bool {
@@ -148,8 +147,7 @@ func isVisible(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) })
 }
 
-// blockText formats multi-line text as a | block, and a long line as a wrapped > block. It returns false if
-// neither form fits the text.
+// blockText formats multi-line text as a | block, and a long line as a > block. It returns false if neither fits.
 func blockText(text string, column int) (string, bool) {
 	body, endsInNewline := strings.CutSuffix(text, "\n")
 	header, lines := "|", strings.Split(body, "\n")
@@ -171,8 +169,7 @@ func blockText(text string, column int) (string, bool) {
 	return header + "\n" + reindent(strings.Join(lines, "\n")+"\n", column), true
 }
 
-// wrap breaks a line at spaces. It does not break a line that has other whitespace, because folding would change
-// the text.
+// wrap breaks a line at spaces, unless the line has other whitespace, which folding would change.
 func wrap(line string, columnsLeft int) (lines []string) {
 	words := strings.Fields(line)
 	if strings.Join(words, " ") != line {

@@ -2,10 +2,7 @@ package flow
 
 // An Action is what a step does. It is a pointer to one of the types in this file. A *Value or *Schema field is
 // nil if the step omits that key.
-type Action interface {
-	// Kind returns the YAML key that selects the action, such as "agent".
-	Kind() string
-}
+type Action any
 
 // Agent runs one turn of an agent.
 type Agent struct {
@@ -107,39 +104,3 @@ type Use struct {
 
 // End ends its own flow, but not a calling flow, with Value as the result.
 type End struct{ Value *Value }
-
-// Kind implements Action.
-func (*Agent) Kind() string { return "agent" }
-
-// Kind implements Action.
-func (*Run) Kind() string { return "run" }
-
-// Kind implements Action.
-func (*Set) Kind() string { return "set" }
-
-// Kind implements Action.
-func (*Branch) Kind() string { return "branch" }
-
-// Kind implements Action.
-func (*Parallel) Kind() string { return "parallel" }
-
-// Kind implements Action.
-func (*For) Kind() string { return "for" }
-
-// Kind implements Action.
-func (*Until) Kind() string { return "until" }
-
-// Kind implements Action.
-func (*Approve) Kind() string { return "approve" }
-
-// Kind implements Action.
-func (*Ask) Kind() string { return "ask" }
-
-// Kind implements Action.
-func (*Send) Kind() string { return "send" }
-
-// Kind implements Action.
-func (*Use) Kind() string { return "use" }
-
-// Kind implements Action.
-func (*End) Kind() string { return "end" }

@@ -29,7 +29,7 @@ func (p *parser) checkReferences() {
 		}
 	}
 	for step := range p.flow.Walk {
-		if _, ok := step.Action.(*Approve); ok && step.ContinueOnError && !statusTested[step] {
+		if step.Kind == "approve" && step.ContinueOnError && !statusTested[step] {
 			p.addFault(p.stepNodes[step].Get("on_error"),
 				"with on_error: continue a denial would let the flow go on; test steps.%s.status in a later if or until", step.ID)
 		}
@@ -55,7 +55,7 @@ func (p *parser) referenceProblem(ref locatedReference) string {
 		return p.stepReferenceProblem(ref, name)
 	}
 	names := []string{"input", "resources", "steps"}
-	for loop := nearestLoop(ref.enclosingStep()); loop != nil; loop = nearestLoop(loop.Parent) {
+	for loop := NearestLoop(ref.enclosingStep()); loop != nil; loop = NearestLoop(loop.Parent) {
 		names = append(names, "index", "previous")
 		if each, ok := loop.Action.(*For); ok {
 			names = append(names, each.As)
@@ -93,7 +93,7 @@ func (p *parser) stepReferenceProblem(ref locatedReference, id string) string {
 	if len(ref.path) < 2 || target.Action == nil {
 		return ""
 	}
-	_, isRun := target.Action.(*Run)
+	isRun := target.Kind == "run"
 	switch field := fmt.Sprint(ref.path[1]); field {
 	case "output":
 		return p.outputReferenceProblem(subject+".output", target, ref.path[2:])
@@ -132,11 +132,11 @@ func (p *parser) outputReferenceProblem(subject string, target *Step, path []any
 		}
 		return missingFieldProblem(subject, action.Flow.Outputs.shape(), path)
 	case *Parallel:
-		if slices.ContainsFunc(action.Lanes, func(lane *Lane) bool { return lane.Name == name }) {
-			return ""
-		}
 		var lanes []string
 		for _, lane := range action.Lanes {
+			if lane.Name == name {
+				return ""
+			}
 			lanes = append(lanes, lane.Name)
 		}
 		return fmt.Sprintf("%s has no lane %s%s", subject, briefJSON(path[0]), suggestOrList(name, lanes))

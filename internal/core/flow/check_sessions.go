@@ -25,12 +25,12 @@ func (p *parser) checkSessions() {
 		target.Action.(*Agent).Continued = true
 		origin := cmp.Or(origins[target], target)
 		origins[step] = origin
-		for inner := step; !encloses(inner.Parent, origin); inner = inner.Parent {
+		for inner := step; !Encloses(inner.Parent, origin); inner = inner.Parent {
 			if isConcurrentLoop(inner.Parent) {
 				p.addFault(key, "the passes of %q run at the same time, and cannot share the session of %q", inner.Parent.ID, origin.ID)
 				break
 			}
-			if _, ok := inner.Parent.Action.(*Parallel); !ok {
+			if inner.Parent.Kind != "parallel" {
 				continue
 			}
 			laneKey := sessionUse{origin, inner.Parent}
@@ -48,7 +48,7 @@ func (p *parser) sessionProblem(step *Step, turn *Agent, target *Step) string {
 		return "there is no such step" + p.suggest(turn.Session, maps.Keys(p.flow.ByID))
 	}
 	earlier, ok := target.Action.(*Agent)
-	switch loop := nearestLoop(step.Parent); {
+	switch loop := NearestLoop(step.Parent); {
 	case !ok:
 		return "it is not an agent step"
 	case earlier.Name != turn.Name:

@@ -55,6 +55,7 @@ const MaxItems = 100_000
 type Step struct {
 	ID          string
 	Description string
+	Kind        string // The YAML key that selects the Action, such as "agent".
 	Action      Action
 	Source      *Source
 	// Line and Column are the step's position in its file. They start at 1.
@@ -85,7 +86,7 @@ type Source struct {
 
 // OneTurn returns the flow for a chat message. It has one agent step, and the prompt is not treated as a template.
 func OneTurn(agent, prompt string) *Flow {
-	step := &Step{ID: "turn", Action: &Agent{Name: agent, Prompt: Literal(prompt)}}
+	step := &Step{ID: "turn", Kind: "agent", Action: &Agent{Name: agent, Prompt: Literal(prompt)}}
 	return &Flow{
 		Limits: Limits{Concurrency: 1, Steps: DefaultSteps},
 		Steps:  []*Step{step},

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -120,13 +121,7 @@ func slice(data, from, to any) (any, error) {
 	} else if reflect.TypeOf(data).Kind() != reflect.Slice {
 		return nil, fmt.Errorf("%s cannot be sliced", describeType(data))
 	}
-	if from == nil {
-		from = 0
-	}
-	if to == nil {
-		to = runtime.Len(data)
-	}
-	data = runtime.Slice(data, from, to)
+	data = runtime.Slice(data, cmp.Or(from, 0), cmp.Or[any](to, runtime.Len(data)))
 	if isText {
 		return string(data.([]rune)), nil
 	}

@@ -55,8 +55,7 @@ func convertNumbers(data any) (_ any, err error) {
 	return data, nil
 }
 
-// intIfWhole converts a whole number to an int, as Decode does. A value then has the same type before and after it
-// is stored.
+// intIfWhole converts a whole number to an int, as Decode does, so that storing a value keeps its type.
 func intIfWhole(number float64) any {
 	if number == math.Trunc(number) && math.Abs(number) < math.MaxInt {
 		return int(number)

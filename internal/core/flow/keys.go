@@ -51,15 +51,10 @@ func (p *parser) expectMap(n *node, what string, known []string) bool {
 	return true
 }
 
-// stepKind returns the kind of step n, or "" if it has none. It adds a fault for each key that the kind does not
-// accept.
+// stepKind returns the kind of step n, or "". It adds a fault for each key that the kind does not accept.
 func (p *parser) stepKind(n *node) (kind string) {
-	for _, entry := range n.Entries {
-		if key := entry.Key.Text; kindKeys[key] != nil && kind == "" {
-			kind = key
-		}
-	}
-	if kind == "" {
+	first := slices.IndexFunc(n.Entries, func(e yamlfile.Entry) bool { return kindKeys[e.Key.Text] != nil })
+	if first < 0 {
 		for _, entry := range n.Entries {
 			if key := entry.Key.Text; kindsWithKey(key) == nil && yamlfile.Closest(key, stepKinds()) != "" {
 				p.addFault(entry.Key, "unknown key %q in a step%s", key, suggestClosest(key, stepKinds()))
@@ -69,6 +64,7 @@ func (p *parser) stepKind(n *node) (kind string) {
 		p.addFault(n, "this step does nothing; give it one of %s", strings.Join(stepKinds(), ", "))
 		return ""
 	}
+	kind = n.Entries[first].Key.Text
 	for _, entry := range n.Entries {
 		key := entry.Key.Text
 		if key != kind && !slices.Contains(commonKeys, key) && !slices.Contains(kindKeys[kind], key) {
@@ -92,13 +88,13 @@ func explainMisplacedKey(key, kind string) string {
 }
 
 // kindsWithKey returns the kinds of step that accept a key.
-func kindsWithKey(key string) (takers []string) {
+func kindsWithKey(key string) (kinds []string) {
 	for _, kind := range stepKinds() {
 		if slices.Contains(kindKeys[kind], key) || slices.Contains(commonKeys, key) {
-			takers = append(takers, kind)
+			kinds = append(kinds, kind)
 		}
 	}
-	return takers
+	return kinds
 }
 
 // requireKey returns the value of a required key. If the key is missing it adds a fault, unless a misspelling of

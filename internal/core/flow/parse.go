@@ -3,9 +3,12 @@ package flow
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"errand/internal/config"
 	"errand/internal/config/yamlfile"
 )
 
@@ -26,14 +29,8 @@ type CheckEnv struct {
 // ErrNotPublished is returned by CheckEnv.Published if the flow or the version does not exist.
 var ErrNotPublished = errors.New("not published")
 
-// Parse parses a flow, and makes the checks that need nothing outside the file. The error is a yamlfile.Faults
-// with every fault.
-func Parse(file string, data []byte) (*Flow, error) {
-	return Load(file, data, CheckEnv{})
-}
-
-// Load is like Parse, but it also checks the flow against env and sets each Use.Flow. The error is a
-// yamlfile.Faults, unless env.Published failed.
+// Load parses a flow, checks it against env, and sets each Use.Flow. The error is a yamlfile.Faults with every
+// fault, unless env.Published failed.
 func Load(file string, data []byte, env CheckEnv) (*Flow, error) {
 	root, faults := yamlfile.Parse(file, data)
 	if root == nil {
@@ -163,10 +160,32 @@ func (p *parser) parseResources(n *node) map[string]ResourceKind {
 	resources := make(map[string]ResourceKind, len(n.Entries))
 	for _, entry := range n.Entries {
 		name := entry.Key.Text
-		if !isVariable(name) || len(name) > MaxNameLength {
+		if !config.IsVariableName(name) || len(name) > MaxNameLength {
 			p.addFault(entry.Key, "%q cannot name a resource; use up to %d letters, digits and _", name, MaxNameLength)
 		}
 		resources[name] = ResourceKind(p.parseChoice(entry.Value, name, string(Folder), string(Secret)))
 	}
 	return resources
+}
+
+// suggestOrList ends a message about an unknown name with a similar name, or else with all the known names.
+func suggestOrList(name string, known []string) string {
+	return "; " + truncate(yamlfile.Suggest(name, known), 300)
+}
+
+// suggestClosest suggests a similar name, or returns "". Use it if there are too many known names to list.
+func suggestClosest(name string, known []string) string {
+	if closest := yamlfile.Closest(name, known); closest != "" {
+		return fmt.Sprintf("; did you mean %q?", closest)
+	}
+	return ""
+}
+
+// suggest is suggestClosest for names that the file defines. It makes suggestions only for the first faults,
+// because each search compares all the names.
+func (p *parser) suggest(name string, known iter.Seq[string]) string {
+	if len(p.faults) > 50 {
+		return ""
+	}
+	return suggestClosest(name, slices.Collect(known))
 }

@@ -97,23 +97,17 @@ func (p *parser) parseFor(n *node, step *Step) *For {
 }
 
 func (p *parser) parseItemName(n *node) string {
-	switch name := p.parseWord(n, "as"); name {
+	name := p.parseWord(n, "as")
+	switch name {
 	case "":
 		return "item"
 	case "input", "resources", "steps", "previous", "index", "true", "false", "nil", "null",
 		"and", "or", "not", "in", "matches", "contains", "let", "if", "else":
 		p.addFault(n, "%q already means something in expressions; choose another name", name)
-		return name
 	default:
 		if !isID(name) {
 			p.addFault(n, "%q cannot name the item; use a-z, 0-9 and _, starting with a letter", name)
 		}
-		return name
 	}
-}
-
-// parseMaxPasses parses the max key of an until step.
-func (p *parser) parseMaxPasses(n *node) int {
-	p.requireKey(n, "an until step", "max")
-	return p.parseNumber(n, "max", 1, MaxStepLimit, 1)
+	return name
 }

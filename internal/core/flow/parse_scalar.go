@@ -1,12 +1,16 @@
 package flow
 
 import (
+	"errors"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"errand/internal/config"
 	"errand/internal/config/yamlfile"
 )
 
@@ -106,4 +110,38 @@ func (p *parser) parseDuration(n *node, key string, fallback time.Duration) time
 		p.addFault(n.Get(key), "timeout must be more than zero; leave it out for the default")
 	}
 	return length
+}
+
+// SplitRef parses NAME or NAME@VERSION. The version is 0 if ref has none.
+func SplitRef(ref string) (name string, version int, err error) {
+	name, number, pinned := strings.Cut(ref, "@")
+	if err := checkName(name); err != nil {
+		return "", 0, err
+	}
+	if pinned {
+		if version, err = strconv.Atoi(number); err != nil || version < 1 || number[0] == '+' {
+			return "", 0, fmt.Errorf("%q is not a version; write a number from 1, as in %s@1", truncate(number, 40), name)
+		}
+	}
+	return name, version, nil
+}
+
+func checkName(name string) error {
+	isInvalid := func(r rune) bool {
+		return r != '-' && r != '_' && !unicode.In(r, unicode.Ll, unicode.Lo, unicode.Lm, unicode.Mn, unicode.Mc, unicode.Nd)
+	}
+	switch {
+	case name == "":
+		return errors.New("a flow's name cannot be empty")
+	case utf8.RuneCountInString(name) > MaxNameLength:
+		return fmt.Errorf("a flow's name has at most %d characters", MaxNameLength)
+	case strings.ContainsFunc(name, isInvalid) || name[0] == '-':
+		return fmt.Errorf("%q cannot name a flow; use lower-case letters, digits, - and _, with no - at the start", name)
+	}
+	return nil
+}
+
+// isID reports whether name matches [a-z][a-z0-9_]* and is at most MaxNameLength long.
+func isID(name string) bool {
+	return config.IsVariableName(name) && name[0] != '_' && name == strings.ToLower(name) && len(name) <= MaxNameLength
 }

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	_ "embed" // for the schema
 	"errors"
 	"slices"
 	"strconv"
@@ -44,8 +45,7 @@ func (p *parser) parseSchema(n *node, key string) *Schema {
 	return schema
 }
 
-// checkKeywords rejects unknown keywords. JSON Schema ignores them, so a misspelled keyword would silently check
-// nothing.
+// checkKeywords rejects unknown keywords, because JSON Schema would silently ignore a misspelled keyword.
 func (p *parser) checkKeywords(n *node, known []string) {
 	for _, item := range n.Items {
 		p.checkKeywords(item, known)
@@ -122,3 +122,9 @@ func (p *parser) appendJSON(out []byte, n *node) []byte {
 	value, _ := Encode(p.parseScalar(n)) // parseScalar never returns NaN or infinity.
 	return append(out, value...)
 }
+
+//go:embed format.schema.json
+var formatSchema string
+
+// FormatSchema returns a JSON Schema of the flow format's keys and types, for editors. Load checks much more.
+func FormatSchema() []byte { return []byte(formatSchema) }

@@ -109,7 +109,8 @@ func (p *parser) parseSource(n *node) *Source {
 
 func (p *parser) parseAction(n *node, step *Step) Action {
 	where := exprContext{step: step}
-	switch p.stepKind(n) {
+	step.Kind = p.stepKind(n)
+	switch step.Kind {
 	case "agent":
 		return p.parseAgent(n, where)
 	case "run":
@@ -123,9 +124,10 @@ func (p *parser) parseAction(n *node, step *Step) Action {
 	case "for":
 		return p.parseFor(n, step)
 	case "until":
+		p.requireKey(n, "an until step", "max")
 		return &Until{
 			Condition: p.parseCondition(n.Get("until"), "until", exprContext{step, inUntil}),
-			Max:       p.parseMaxPasses(n),
+			Max:       p.parseNumber(n, "max", 1, MaxStepLimit, 1),
 			Steps:     p.parseBody(p.requireKey(n, "an until step", "steps"), "steps", listPosition{parent: step}),
 		}
 	case "approve":

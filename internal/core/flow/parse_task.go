@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"errand/internal/config"
 	"errand/internal/config/yamlfile"
 )
 
@@ -61,7 +62,7 @@ func (p *parser) parseRun(n *node, where exprContext) *Run {
 		run.Env = make(map[string]*Value, len(env.Entries))
 		for _, entry := range env.Entries {
 			name := entry.Key.Text
-			if !isVariable(name) {
+			if !config.IsVariableName(name) {
 				p.addFault(entry.Key, "%q cannot name an environment variable; use letters, digits and _", name)
 			}
 			run.Env[name] = p.parseText(entry.Value, name, exprContext{where.step, inEnv})

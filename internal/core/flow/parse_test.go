@@ -47,7 +47,7 @@ func TestParseReviewExample(t *testing.T) {
 	f := must(Load("any.yaml", sample("review"), sampleEnv()))
 	var tree []string
 	for step := range f.Walk {
-		tree = append(tree, fmt.Sprintf("%s %s %d/%d/%d", step.ID, step.Action.Kind(), depth(step), step.Slot, step.Index))
+		tree = append(tree, fmt.Sprintf("%s %s %d/%d/%d", step.ID, step.Kind, depth(step), step.Slot, step.Index))
 	}
 	equal(t, "tree", tree, []string{"diff run 1/0/0", "checks parallel 1/0/1", "test run 2/0/0", "verdict agent 2/1/0",
 		"route branch 1/0/2", "gate approve 2/0/0", "tell send 1/0/3"})
@@ -185,3 +185,6 @@ func TestAStoredFlowStillLoadsWithALikelyTypingMistake(t *testing.T) {
 	_, err := Load("a.yaml", []byte("steps: [{id: a, run: [echo, 你好，世界]}]"), CheckEnv{Stored: true})
 	equal(t, "error", err, nil)
 }
+
+// Parse loads a flow with only the checks that need nothing outside the file.
+func Parse(file string, data []byte) (*Flow, error) { return Load(file, data, CheckEnv{}) }

@@ -54,8 +54,7 @@ func (p *parser) parseTerm(n *node, where exprContext) term {
 	if !isText {
 		return constant{data}
 	}
-	// A | or > block ends with a newline. If the block is one whole expression, drop the newline so that the
-	// result keeps its type.
+	// If a | or > block is one whole expression, drop its final newline so that the result keeps its type.
 	if segments, _ := splitTemplate(text); len(segments) == 2 && segments[0].isExpression && segments[1].text == "\n" && !segments[1].isExpression {
 		text = strings.TrimSuffix(text, "\n")
 	}
@@ -160,4 +159,55 @@ func (p *parser) parseExpression(source templatePart, positions []position, wher
 		}
 	}
 	return compiled
+}
+
+// A templatePart is either plain text or the source of one expression.
+type templatePart struct {
+	text         string
+	offset       int // The byte offset of text in the template.
+	isExpression bool
+}
+
+// splitTemplate splits text into plain text and {{ … }} expressions. Unclosed is the offset of an open {{, or -1.
+func splitTemplate(text string) (segments []templatePart, unclosed int) {
+	for at := 0; at < len(text); {
+		plain, rest, found := strings.Cut(text[at:], "{{")
+		if plain != "" {
+			segments = append(segments, templatePart{text: plain, offset: at})
+		}
+		if !found {
+			break
+		}
+		at += len(plain) + len("{{")
+		end := closingBraces(rest)
+		if end < 0 {
+			return segments, at - len("{{")
+		}
+		segments = append(segments, templatePart{text: rest[:end], offset: at, isExpression: true})
+		at += end + len("}}")
+	}
+	return segments, -1
+}
+
+// closingBraces returns the offset of the first }} outside any string or map literal, or -1.
+func closingBraces(source string) int {
+	depth := 0
+	for i := 0; i < len(source); i++ {
+		switch c := source[i]; c {
+		case '"', '\'', '`':
+			for i++; i < len(source) && source[i] != c; i++ {
+				if source[i] == '\\' && c != '`' {
+					i++
+				}
+			}
+		case '{':
+			depth++
+		case '}':
+			if depth == 0 && strings.HasPrefix(source[i:], "}}") {
+				return i
+			}
+			depth = max(0, depth-1)
+		}
+	}
+	return -1
 }

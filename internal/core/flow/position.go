@@ -76,8 +76,7 @@ func (c *cursor) advance(n int) {
 	}
 }
 
-// next moves past one character of a value, which may be written as an escape. Opening is the value's opening
-// quote.
+// next moves past one character of a value, or past its escape. Opening is the value's opening quote.
 func (c *cursor) next(opening rune) {
 	first := c.peek()
 	c.advance(1)

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,8 +26,7 @@ func (r *reference) field(i int) (string, bool) {
 	return name, ok
 }
 
-// read returns the referenced value. It fetches only that value, so its cost does not grow with the size of the
-// run.
+// read fetches only the referenced value, so its cost does not grow with the size of the run.
 func (r *reference) read(scope Scope) (data any, err error) {
 	path := r.path
 	switch r.root {
@@ -74,7 +74,7 @@ func (r *rewriter) rewrite(node *ast.Node) {
 	case *ast.SliceNode:
 		r.rewriteAll(&n.Node, &n.From, &n.To)
 		chargeOperand(&n.Node, scaled(2, textCost))
-		ast.Patch(node, callNode("$slice", n.Node, orNilNode(n.From), orNilNode(n.To)))
+		ast.Patch(node, callNode("$slice", n.Node, cmp.Or[ast.Node](n.From, &ast.NilNode{}), cmp.Or[ast.Node](n.To, &ast.NilNode{})))
 	case *ast.ChainNode: // Any field of null is already null, so ?. is the same as a dot.
 		r.rewrite(&n.Node)
 		*node = n.Node
@@ -259,10 +259,3 @@ func callNode(function string, arguments ...ast.Node) ast.Node {
 }
 
 func envNode() ast.Node { return &ast.IdentifierNode{Value: "$env"} }
-
-func orNilNode(node ast.Node) ast.Node {
-	if node == nil {
-		return &ast.NilNode{}
-	}
-	return node
-}

@@ -14,8 +14,7 @@ import (
 const (
 	// MaxAnswerSize is the maximum size of an answer, in bytes.
 	MaxAnswerSize = 4 << 20
-	// MaxCandidates is the maximum number of objects and lists that Find tries, starting from the end of the
-	// answer.
+	// MaxCandidates is how many objects and lists Find tries, starting from the end of the answer.
 	MaxCandidates = 10_000
 )
 
@@ -34,8 +33,7 @@ func (s *Schema) Find(answer string) (any, error) {
 	return found.best, nil
 }
 
-// FindJSON is like Find, for the schema of an object or a list. It returns the JSON as the agent wrote it, so the
-// keys keep their order.
+// FindJSON is like Find, for an object or a list. It returns the JSON as written, so the keys keep their order.
 func (s *Schema) FindJSON(answer string) (json.RawMessage, error) {
 	found, err := s.searchAnswer(answer)
 	if err != nil {

@@ -7,8 +7,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// A shape is a list of schemas that a value must all match. A nil shape means that nothing is known about the
-// value.
+// A shape is a list of schemas that a value must all match. It is nil if nothing is known about the value.
 type shape []*jsonschema.Schema
 
 func (s *Schema) shape() shape {
@@ -77,8 +76,7 @@ func (s shape) isUnknownProperty(name string) bool {
 	return listed
 }
 
-// types returns the JSON types that the shape declares, or nil if it declares none. It looks one level into anyOf
-// and oneOf.
+// types returns the JSON types that the shape declares, or nil. It looks one level into anyOf and oneOf.
 func (s shape) types() (types []string) {
 	if types = s.ownTypes(); types != nil {
 		return types

@@ -19,11 +19,11 @@ const (
 )
 
 // enclosingStep returns the innermost step whose body is running when the expression is evaluated, or nil.
-func (s exprContext) enclosingStep() *Step {
-	if s.step == nil || s.role == inUntil {
-		return s.step
+func (c exprContext) enclosingStep() *Step {
+	if c.step == nil || c.role == inUntil {
+		return c.step
 	}
-	return s.step.Parent
+	return c.step.Parent
 }
 
 // whyHidden returns the reason why an expression cannot read steps.TARGET, or "" if it can.
@@ -31,12 +31,12 @@ func (p *parser) whyHidden(target *Step, from exprContext) string {
 	if from.step == target {
 		return "a step cannot read its own result"
 	}
-	if encloses(target, from.step) {
+	if Encloses(target, from.step) {
 		return "it holds this step, so it has not ended yet"
 	}
 	fromAncestor, targetAncestor := siblingAncestors(from.step, target)
 	for above := target.Parent; above != targetAncestor.Parent; above = above.Parent {
-		if _, ok := above.Action.(*For); ok {
+		if above.Kind == "for" {
 			return fmt.Sprintf("it is inside the for step %q, and visible only within its pass; read steps.%[1]s.output, which lists the passes", above.ID)
 		}
 	}
@@ -51,7 +51,7 @@ func (p *parser) whyHidden(target *Step, from exprContext) string {
 			return later
 		}
 	case fromAncestor.Slot != targetAncestor.Slot:
-		if _, ok := fromAncestor.Parent.Action.(*Parallel); ok {
+		if fromAncestor.Parent.Kind == "parallel" {
 			return "it is in another lane, and lanes cannot see each other"
 		}
 		return "it is on another route of the same branch"
@@ -60,7 +60,7 @@ func (p *parser) whyHidden(target *Step, from exprContext) string {
 			return later
 		}
 	case targetAncestor.Index > fromAncestor.Index:
-		if loop := nearestLoop(target.Parent); loop != nil && encloses(loop, from.step) && !isConcurrentLoop(loop) {
+		if loop := NearestLoop(target.Parent); loop != nil && Encloses(loop, from.step) && !isConcurrentLoop(loop) {
 			return later + "; for the pass before, read previous." + target.ID
 		}
 		return later
@@ -70,17 +70,17 @@ func (p *parser) whyHidden(target *Step, from exprContext) string {
 
 // whyPreviousIsHidden returns the reason why an expression cannot read previous.TARGET, or "" if it can.
 func whyPreviousIsHidden(target *Step, from exprContext) string {
-	if nearestLoop(from.enclosingStep()) == nil {
+	if NearestLoop(from.enclosingStep()) == nil {
 		return "previous exists only inside a for or until step"
 	}
-	for loop := nearestLoop(target.Parent); loop != nil; loop = nearestLoop(loop.Parent) {
-		if encloses(loop, from.enclosingStep()) {
+	for loop := NearestLoop(target.Parent); loop != nil; loop = NearestLoop(loop.Parent) {
+		if Encloses(loop, from.enclosingStep()) {
 			if isConcurrentLoop(loop) {
 				return fmt.Sprintf("the passes of %q run at the same time; remove its concurrency", loop.ID)
 			}
 			return ""
 		}
-		if _, ok := loop.Action.(*For); ok {
+		if loop.Kind == "for" {
 			break
 		}
 	}
@@ -90,7 +90,7 @@ func whyPreviousIsHidden(target *Step, from exprContext) string {
 // siblingAncestors returns the ancestors of a and b that have the same parent. A step counts as its own ancestor.
 // If a contains b, the first result is nil. A nil a means the whole flow. Step b must not contain a.
 func siblingAncestors(a, b *Step) (*Step, *Step) {
-	if encloses(a, b) {
+	if Encloses(a, b) {
 		for b.Parent != a {
 			b = b.Parent
 		}
@@ -113,26 +113,24 @@ func depth(step *Step) (n int) {
 	return n
 }
 
-// encloses reports whether outer is inner or contains it. A nil outer means the whole flow, which contains every
-// step.
-func encloses(outer, inner *Step) bool {
+// Encloses reports whether outer is inner or contains it. A nil outer means the whole flow.
+func Encloses(outer, inner *Step) bool {
 	for inner != nil && inner != outer {
 		inner = inner.Parent
 	}
 	return inner == outer
 }
 
-// nearestLoop returns step if it is a loop, or else the nearest loop that contains it. It returns nil if there is
-// none.
-func nearestLoop(step *Step) *Step {
-	for ; step != nil; step = step.Parent {
-		switch step.Action.(type) {
-		case *For, *Until:
-			return step
-		}
+// NearestLoop returns step if it is a loop, or else the nearest loop that contains it, or else nil.
+func NearestLoop(step *Step) *Step {
+	for step != nil && !step.IsLoop() {
+		step = step.Parent
 	}
-	return nil
+	return step
 }
+
+// IsLoop reports whether the step is a for or an until step.
+func (s *Step) IsLoop() bool { return s.Kind == "for" || s.Kind == "until" }
 
 func isConcurrentLoop(step *Step) bool {
 	loop, ok := step.Action.(*For)

@@ -48,8 +48,7 @@ func (p Principal) Check(action Action) error {
 	return errs.Refuse(errs.ErrForbidden, "you may not %s", action)
 }
 
-// CheckStart returns a refusal unless p may start work in the name of a person. Nobody may do that
-// for somebody else.
+// CheckStart returns a refusal unless p may start runs, and is the person in whose name the work would start.
 func (p Principal) CheckStart(inNameOf Person) error {
 	if p.Person != inNameOf {
 		return errs.Refuse(errs.ErrForbidden, "you may not start work in the name of %s", inNameOf)

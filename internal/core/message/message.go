@@ -8,8 +8,7 @@ type Address struct {
 	Chat   string `json:"chat"`
 	Thread string `json:"thread,omitempty"`
 	Group  bool   `json:"group,omitempty"`
-	// Reply is the adapter's data for answering one inbound message. It is empty for a message
-	// that is not a reply.
+	// Reply is the adapter's data for answering one inbound message. It is empty except in a reply.
 	Reply string `json:"reply,omitempty"`
 }
 

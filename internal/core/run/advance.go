@@ -3,6 +3,8 @@ package run
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"errand/internal/core/flow"
@@ -114,7 +116,7 @@ func (s *State) beginStep(b *node, def *flow.Step) {
 	if !s.mayStart(b) {
 		return
 	}
-	n := s.addNode(Step{Path: b.prefix + def.ID, Kind: def.Action.Kind()}, b)
+	n := s.addNode(Step{Path: b.prefix + def.ID, Kind: def.Kind}, b)
 	n.def = def
 	if !isControl(def) {
 		s.enqueue(n)
@@ -257,4 +259,49 @@ func (s *State) compute(n *node, value *flow.Value) Outcome {
 		return failure("%v", err)
 	}
 	return success(data)
+}
+
+// NextDue returns when the run next needs a Tick, or the zero time.
+func (s *State) NextDue() (next time.Time) {
+	consider := func(due time.Time) {
+		if next.IsZero() || due.Before(next) {
+			next = due
+		}
+	}
+	for n := range s.timed {
+		consider(n.Progress.Due)
+	}
+	for _, q := range s.questions {
+		consider(q.Expires)
+	}
+	return next
+}
+
+// armTimeout starts the timeout of a control step. The runner times commands and turns itself.
+func (s *State) armTimeout(n *node) {
+	if n.def != nil && n.def.Timeout > 0 && n.Progress.PendingOutcome == nil {
+		s.setDue(n, s.now.Add(n.def.Timeout))
+	}
+}
+
+// Tick triggers the retries, timeouts and question expiries that are due.
+type Tick struct{}
+
+func (Tick) apply(s *State) error {
+	for _, n := range inCreationOrder(s.timed) {
+		switch due := n.Progress.Due; {
+		case due.IsZero() || due.After(s.now):
+		case n.Status == Retrying:
+			s.setDue(n, time.Time{})
+			s.enqueue(n)
+		default:
+			s.stop(n, failure("timed out after %s", n.def.Timeout))
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(s.questions)) {
+		if q := s.questions[id]; q != nil && !q.Expires.After(s.now) {
+			s.expireQuestion(q)
+		}
+	}
+	return nil
 }

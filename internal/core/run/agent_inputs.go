@@ -78,18 +78,18 @@ type SendMessage struct {
 	Reply
 }
 
-func (t SendMessage) apply(s *State) error {
-	n, err := s.activeStep(t.Attempt)
+func (m SendMessage) apply(s *State) error {
+	n, err := s.activeStep(m.Attempt)
 	if err != nil {
 		return err
 	}
-	detail := trace.Detail{Text: t.Text}
-	for _, file := range t.Files {
+	detail := trace.Detail{Text: m.Text}
+	for _, file := range m.Files {
 		detail.Paths = append(detail.Paths, file.Name)
 	}
 	if to := s.Run.Origin.ReplyTo; to != nil {
 		detail.To = to.String()
-		s.postReply(t.Reply)
+		s.postReply(m.Reply)
 		if len(n.questions) == 0 {
 			s.openReply()
 		}

@@ -9,16 +9,12 @@ import (
 	"errand/internal/core/flow"
 )
 
-// isControl reports whether a step only runs other steps. A branch with a judge does not count, because it
-// first needs an agent's turn.
+// isControl reports whether a step only runs other steps. A branch with a judge first needs an agent's turn.
 func isControl(def *flow.Step) bool {
-	switch action := def.Action.(type) {
-	case *flow.Branch:
-		return action.Judge == ""
-	case *flow.Parallel, *flow.For, *flow.Until, *flow.Use:
-		return true
+	if branch, ok := def.Action.(*flow.Branch); ok {
+		return branch.Judge == ""
 	}
-	return false
+	return def.IsLoop() || def.Kind == "parallel" || def.Kind == "use"
 }
 
 // openControl opens the first blocks of a control step.

@@ -15,8 +15,7 @@ const (
 	guardTimeout = time.Minute
 )
 
-// program returns the flow that the run executes: f, or a single turn if f is nil. A schedule's only_if
-// command becomes the first step.
+// program returns the run's flow: f, or a single turn if f is nil. A schedule's only_if becomes the first step.
 func (r *Run) program(f *flow.Flow) *flow.Flow {
 	if f == nil {
 		f = flow.OneTurn(r.Agent, r.Prompt)
@@ -31,7 +30,7 @@ func (r *Run) program(f *flow.Flow) *flow.Flow {
 	for _, word := range r.Origin.Schedule.OnlyIf {
 		command.Argv = append(command.Argv, flow.Literal(word))
 	}
-	guard := &flow.Step{ID: guardID, Action: command, Timeout: guardTimeout, Repeatable: new(true)}
+	guard := &flow.Step{ID: guardID, Kind: "run", Action: command, Timeout: guardTimeout, Repeatable: new(true)}
 	guarded := *f
 	guarded.Steps, guarded.ByID = append([]*flow.Step{guard}, f.Steps...), maps.Clone(f.ByID)
 	guarded.ByID[guardID] = guard

@@ -135,8 +135,7 @@ func (s *State) openQuestion(n *node, q Question, timeout time.Duration) (id str
 	return q.ID
 }
 
-// Answer is a person's answer to a question: "allow" or "deny", "allow_run" for a permission, or a value for
-// an ask step.
+// Answer answers a question with "allow" or "deny", "allow_run" for a permission, or a value for an ask step.
 type Answer struct {
 	Question string
 	Value    any

@@ -40,8 +40,7 @@ func (v scope) Variable(name string) any {
 
 // Step implements flow.Scope.
 func (v scope) Step(id string) any {
-	def := v.from.frame.flow.ByID[id]
-	return stepFields(def, v.find)
+	return stepFields(v.from.frame.flow.ByID[id], v.find)
 }
 
 // Previous implements flow.Scope.
@@ -56,18 +55,17 @@ func (v scope) Previous(id string) any {
 // passes yields the loop passes that enclose the step within its own flow, innermost first.
 func (v scope) passes(yield func(*node) bool) {
 	for n := v.from; n != v.from.frame.root; n = n.parent {
-		if n.Kind == Block && isLoop(n.parent.def) && !yield(n) {
+		if n.Kind == Block && n.parent.def.IsLoop() && !yield(n) {
 			return
 		}
 	}
 }
 
-// earlierPasses yields the passes before the current pass, latest first. The loop is the innermost enclosing
-// loop that also contains def.
+// earlierPasses yields the earlier passes, latest first, of the innermost enclosing loop that also contains def.
 func (v scope) earlierPasses(def *flow.Step) func(yield func(scope) bool) {
 	return func(yield func(scope) bool) {
 		for pass := range v.passes {
-			if !isInside(def, pass.parent.def) {
+			if !flow.Encloses(pass.parent.def, def.Parent) {
 				continue
 			}
 			for slot := pass.Progress.Slot - 1; slot >= 0; slot-- {
@@ -80,20 +78,10 @@ func (v scope) earlierPasses(def *flow.Step) func(yield func(scope) bool) {
 	}
 }
 
-func isInside(def, outer *flow.Step) bool {
-	for def != nil && def.Parent != outer {
-		def = def.Parent
-	}
-	return def != nil
-}
-
 // find returns the execution of def that is visible from this scope, or nil. Inside a loop, that is the
 // execution in the same pass. Outside the loop, it is the execution in the last pass.
 func (v scope) find(def *flow.Step) *node {
-	loop := def.Parent
-	for loop != nil && !isLoop(loop) {
-		loop = loop.Parent
-	}
+	loop := flow.NearestLoop(def.Parent)
 	if loop == nil {
 		return v.state.nodes[v.from.frame.root.prefix+def.ID]
 	}
@@ -132,7 +120,7 @@ func stepFields(def *flow.Step, find func(*flow.Step) *node) any {
 	if n.Error != "" {
 		fields["error"] = n.Error
 	}
-	if _, isCommand := def.Action.(*flow.Run); isCommand {
+	if def.Kind == "run" {
 		fields["stderr"] = n.Progress.Stderr
 		if code := n.Progress.ExitCode; code != nil {
 			fields["exit_code"] = *code

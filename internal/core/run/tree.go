@@ -8,8 +8,7 @@ import (
 	"errand/internal/core/flow"
 )
 
-// A node is a Step in the run's tree. Steps and blocks alternate: a block's children are steps, and a step's
-// children are blocks.
+// A node is a Step in the run's tree. A block's children are steps, and a step's children are blocks.
 type node struct {
 	Step
 	parent         *node
@@ -60,7 +59,7 @@ func (s *State) addNode(step Step, parent *node) *node {
 		if !n.Status.Ended() {
 			parent.activeChildren++
 		}
-		if n.Kind != Block || isLoop(parent.def) {
+		if n.Kind != Block || parent.def.IsLoop() {
 			s.stepCount++
 		}
 	}
@@ -75,7 +74,7 @@ func (n *node) enterFlow(f *flow.Flow, prefix string, input json.RawMessage) {
 
 // blockPath returns the path of the step's block with the given index.
 func (n *node) blockPath(slot int) string {
-	if isLoop(n.def) {
+	if n.def.IsLoop() {
 		return fmt.Sprintf("%s[%d]", n.Path, slot)
 	}
 	return fmt.Sprintf("%s/%d", n.Path, slot)
@@ -102,14 +101,6 @@ func (n *node) lastChild() *node {
 		return nil
 	}
 	return n.children[len(n.children)-1]
-}
-
-func isLoop(def *flow.Step) bool {
-	switch def.Action.(type) {
-	case *flow.For, *flow.Until:
-		return true
-	}
-	return false
 }
 
 // markDirty adds a step to the next Change.

@@ -1,9 +1,7 @@
 // Package trace defines the events of a run's timeline, as they are stored and as the API sends them.
 package trace
 
-import (
-	"time"
-)
+import "time"
 
 // An Event is one entry of a run's timeline.
 type Event struct {
@@ -81,4 +79,15 @@ const (
 type PlanItem struct {
 	Text   string `json:"text"`
 	Status string `json:"status"` // pending, in_progress or completed
+}
+
+// Usage counts the tokens that a model has used.
+type Usage struct {
+	InputTokens  int64 `json:"input_tokens"`
+	OutputTokens int64 `json:"output_tokens"`
+}
+
+// Plus returns the sum of two counts.
+func (u Usage) Plus(more Usage) Usage {
+	return Usage{u.InputTokens + more.InputTokens, u.OutputTokens + more.OutputTokens}
 }

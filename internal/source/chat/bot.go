@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -35,8 +37,7 @@ func (b *Bot) SetBookmark(bookmark string) error {
 	return b.deps.Inbox.SetBookmark(b.account, bookmark)
 }
 
-// Receive handles each chat's messages in order. Different chats are handled concurrently, so that they share
-// database commits.
+// Receive handles each chat's messages in order, and different chats concurrently so that they share commits.
 func (b *Bot) Receive(ctx context.Context, messages []channel.Message) error {
 	if len(messages) == 1 {
 		return b.receiveInOrder(ctx, messages)
@@ -65,8 +66,7 @@ func (b *Bot) receiveInOrder(ctx context.Context, messages []channel.Message) er
 // handle handles one message. It returns an error only if the platform must deliver the message again.
 func (b *Bot) handle(m channel.Message) error {
 	m = quoteForwarded(m)
-	// An answer with a question id needs no mention and no access to the bot. The question decides who may
-	// answer.
+	// An answer with a question id needs no mention or access to the bot: the question decides who may answer.
 	cmd, args := parseCommand(m.Text)
 	id, _ := cutQuestionID(args)
 	namesQuestion := cmd != nil && cmd.isAnswer && id != ""
@@ -154,4 +154,32 @@ func (b *Bot) reportStoreFailure(ctx context.Context, m channel.Message, cause e
 	if _, err := b.channel.Send(ctx, channel.Post{To: m.ReplyTo, Key: b.deps.Runs.NewID(), Content: channel.Content{Markdown: text}}); err != nil {
 		b.log.Error("cannot tell the chat either", "chat", m.ReplyTo.Chat, "error", err)
 	}
+}
+
+// A noticeLimiter accepts each key once per period, and only a limited number of keys. It stops senders from
+// making the bot flood a chat, the log or the store.
+type noticeLimiter struct {
+	mu    sync.Mutex
+	seen  map[string]bool
+	since time.Time
+}
+
+const (
+	noticePeriod = 10 * time.Minute
+	// In one period, a bot sends maxNotices notices of each kind, and records maxIgnored ignored messages.
+	maxNotices, maxIgnored = 100, 1000
+)
+
+// allow reports whether key is new in this period, and fewer than limit keys have been accepted.
+func (l *noticeLimiter) allow(key string, limit int) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if time.Since(l.since) > noticePeriod {
+		l.seen, l.since = map[string]bool{}, time.Now()
+	}
+	if l.seen[key] || len(l.seen) >= limit {
+		return false
+	}
+	l.seen[key] = true
+	return true
 }

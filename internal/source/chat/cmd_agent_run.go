@@ -11,7 +11,6 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// handleAgent implements /agent.
 func (req *request) handleAgent(name string) (Result, error) {
 	targets, err := req.rights.Offered(req.Flows)
 	if err != nil {

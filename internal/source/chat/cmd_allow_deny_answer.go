@@ -47,7 +47,6 @@ func (req *request) handleAllow(args string) (Result, error) {
 	return reply(req.phrases.NoQuestion)
 }
 
-// handleDeny implements /deny.
 func (req *request) handleDeny(args string) (Result, error) {
 	if id, rest := cutQuestionID(args); id != "" || rest == "" {
 		return req.findAndAnswer(id, "deny", false)
@@ -55,15 +54,13 @@ func (req *request) handleDeny(args string) (Result, error) {
 	return reply(req.phrases.NoQuestion)
 }
 
-// handleAnswer implements /answer.
 func (req *request) handleAnswer(args string) (Result, error) {
 	id, text := cutQuestionID(args)
 	return req.findAndAnswer(id, text, true)
 }
 
-// findAndAnswer answers the question with the given id. Without an id it answers the quoted question, or else
-// the only open question of the right kind in this chat. isText is true for /answer, and false for /allow and
-// /deny.
+// findAndAnswer answers the question with the given id, or else the quoted question, or else the only open question
+// of the right kind in this chat. isText is true for /answer, and false for /allow and /deny.
 func (req *request) findAndAnswer(id, value string, isText bool) (Result, error) {
 	if id = cmp.Or(id, req.quotedQuestion()); id != "" {
 		q, err := req.Runs.Question(id)
@@ -90,8 +87,8 @@ func (req *request) findAndAnswer(id, value string, isText bool) (Result, error)
 	return req.answerQuestion(asked[0], value, isText)
 }
 
-// followsExpired reports whether the run's previous question has expired. If so, an /allow without an id may
-// have been matches for that question.
+// followsExpired reports whether the run's previous question has expired. If so, an /allow without an id may have
+// been meant for that question.
 func (req *request) followsExpired(q run.Question) (bool, error) {
 	number, _ := strconv.Atoi(strings.TrimPrefix(q.ID, q.Run+"-"))
 	if number <= 1 {

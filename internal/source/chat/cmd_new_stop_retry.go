@@ -13,7 +13,7 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// handleNew implements /new. Any text after the command is the first prompt.
+// handleNew resets the conversation. Any text after the command is the first prompt.
 func (req *request) handleNew(args string) (Result, error) {
 	queue, err := req.Runner.Queue(req.origin.Conversation)
 	if err == nil {
@@ -29,8 +29,7 @@ func (req *request) handleNew(args string) (Result, error) {
 	return Result{Reply: req.phrases.ConversationReset}, err
 }
 
-// handleStop implements /stop. Without an id it stops the sender's turns in this chat, and lists the flows
-// that continue.
+// handleStop, without an id, stops the sender's turns in this chat, and lists the flows that continue.
 func (req *request) handleStop(id string) (Result, error) {
 	if id != "" {
 		return req.stopRun(id)
@@ -60,8 +59,7 @@ func (req *request) handleStop(id string) (Result, error) {
 	return reply(strings.Join(lines, "\n\n"))
 }
 
-// isTurn reports whether a run is answering a chat message. A flow that answers the chat counts,
-// unless it waits for a person.
+// isTurn reports whether a run is answering a chat message. A flow counts, unless it waits for a person.
 func isTurn(r run.Run) bool {
 	return r.Origin.Schedule == nil && (r.Flow == "" || r.Origin.Conversation != "" && r.Status != run.Waiting)
 }
@@ -85,7 +83,7 @@ func (req *request) findRun(id string) (r run.Run, found bool, err error) {
 	return r, err == nil && req.rights.CanManageRun(r.Origin.Person(), r.Origin.Channel()), err
 }
 
-// handleRetry implements /retry. It resumes an interrupted run, or sends the prompt of an ended run again.
+// handleRetry resumes an interrupted run, or sends the prompt of an ended run again.
 func (req *request) handleRetry(id string) (Result, error) {
 	last, err := req.Runs.Last(req.rights.Person, req.origin.Conversation)
 	if id != "" {

@@ -9,7 +9,6 @@ import (
 	"errand/internal/text/markdown"
 )
 
-// handlePair implements /pair.
 func (req *request) handlePair(code string) (Result, error) {
 	bots := []*Bot{req.bot}
 	switch {

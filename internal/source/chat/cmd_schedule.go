@@ -6,17 +6,19 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"errand/internal/config"
+	"errand/internal/config/cron"
+	"errand/internal/config/yamlfile"
 	"errand/internal/core/errs"
 	"errand/internal/source/schedule"
 	"errand/internal/text/markdown"
 )
 
-// handleSchedule implements /schedule.
 func (req *request) handleSchedule(args string) (Result, error) {
 	verb, rest := cutWord(args)
 	verb = strings.ToLower(verb)
@@ -83,8 +85,7 @@ func (req *request) describeSchedule(view schedule.View) string {
 
 func formatTime(t time.Time) string { return t.Format("2006-01-02 15:04 (UTC-07:00)") }
 
-// addSchedule adds a schedule that prompts the conversation's current agent or flow, and reports to this
-// chat.
+// addSchedule adds a schedule that prompts the conversation's current target, and reports to this chat.
 func (req *request) addSchedule(kind, args string) (Result, error) {
 	spec, text, err := parseSchedule(kind, args, req.zone)
 	if err != nil {
@@ -95,8 +96,7 @@ func (req *request) addSchedule(kind, args string) (Result, error) {
 	} else {
 		spec.Agent, spec.Prompt = target.Agent, text
 	}
-	// The name is derived from the message's key, so that a crash before the reply cannot create a second
-	// schedule.
+	// The name comes from the message's key, so a crash before the reply cannot create a second schedule.
 	name := fmt.Sprintf("%.4x", sha256.Sum256([]byte(cmp.Or(req.key, rand.Text()))))
 	view, err := req.Schedules.Add(req.rights.Principal, name, spec, req.origin)
 	if errors.Is(err, errs.ErrConflict) {
@@ -106,4 +106,63 @@ func (req *request) addSchedule(kind, args string) (Result, error) {
 		return Result{Reply: req.phrases.Done}, err
 	}
 	return replyf(req.phrases.ScheduleAdded, markdown.InlineCode(name), formatTime(view.Next[0]))
+}
+
+// zonePattern matches a word that looks like a time zone, even if it is misspelled.
+var zonePattern = regexp.MustCompile(`^(UTC$|(?i:Africa|America|Antarctica|Arctic|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc)/)`)
+
+// parseSchedule parses a time, an optional zone, and the prompt.
+func parseSchedule(kind, args string, zone *time.Location) (spec config.Schedule, prompt string, err error) {
+	when, prompt := cutTime(kind, args)
+	var zoneName string
+	if word, rest := cutWord(prompt); zonePattern.MatchString(word) || strings.Contains(word, "/") && isZone(word) {
+		zoneName, prompt = word, rest
+	}
+	spec, err = schedule.ParseTiming(kind, when, zoneName, zone)
+	if err == nil && prompt == "" {
+		err = errors.New("the time must be followed by a prompt")
+	}
+	return spec, prompt, err
+}
+
+func isZone(name string) bool {
+	_, err := cron.LoadZone(name)
+	return err == nil
+}
+
+// cutTime splits off the longest prefix of args that is a valid time of the given kind. If there is none, it
+// splits off the usual number of words, so that the error message can quote them.
+func cutTime(kind, args string) (when, rest string) {
+	const maxWords = 6
+	usual := 1
+	if first, _ := cutWord(args); kind == "cron" && !strings.Contains(first, "@") {
+		usual = 5
+	}
+	var words []string
+	for left := args; len(words) < maxWords && left != ""; {
+		var word string
+		word, left = cutWord(left)
+		words = append(words, strings.Trim(word, "\"'`“”")) // People quote cron fields, because chats turn bare stars into emphasis.
+		if text := strings.Join(words, " "); isValidTime(kind, text) || len(words) <= usual && !isValidTime(kind, when) {
+			when, rest = text, left
+		}
+	}
+	return when, rest
+}
+
+func isValidTime(kind, when string) bool {
+	var err error
+	switch kind {
+	case "cron":
+		// A prompt may start with a number or a weekday, so a sixth field needs cron punctuation.
+		if fields := strings.Fields(when); len(fields) == 6 && !strings.ContainsAny(fields[5], "*?-,/") {
+			return false
+		}
+		_, err = cron.Parse(when)
+	case "at":
+		_, err = schedule.ParseTime(when, time.UTC)
+	default:
+		_, err = yamlfile.ParseDuration(when)
+	}
+	return err == nil
 }

@@ -17,7 +17,6 @@ const (
 	maxListed = 20
 )
 
-// handleStatus implements /status.
 func (req *request) handleStatus(string) (Result, error) {
 	runs, err := req.unfinishedRuns()
 	if err != nil || len(runs) == 0 {
@@ -38,8 +37,7 @@ func (req *request) describeTarget() string {
 	return fmt.Sprintf(req.phrases.CurrentTarget, markdown.InlineCode(req.target().Name()))
 }
 
-// handleUsage implements /usage. A group is not shown the totals, because they include the sender's other
-// chats.
+// handleUsage does not show a group the totals, because they include the sender's other chats.
 func (req *request) handleUsage(string) (Result, error) {
 	turns, err := req.Access.RunsToday(req.rights.Person)
 	if err != nil {
@@ -60,7 +58,6 @@ func (req *request) handleUsage(string) (Result, error) {
 	return Result{Reply: bullets(lines)}, err
 }
 
-// handleWhoami implements /whoami.
 func (req *request) handleWhoami(string) (Result, error) {
 	if req.rights.Owner {
 		return reply(req.phrases.YouAreOwner)

@@ -45,9 +45,8 @@ func (s *Service) Commands() (all []client.Command) {
 	return all
 }
 
-// parseCommand returns nil unless text starts with a known command, because an agent may have its own
-// commands. The prefix is "/", or "!" for platforms that reserve the slash, or the full-width form of either,
-// which Chinese keyboards produce.
+// parseCommand returns nil unless text starts with a known command, because an agent may have its own. The prefix
+// is "/", or "!" where a platform reserves the slash. Chinese keyboards type their full-width forms.
 func parseCommand(text string) (cmd *command, args string) {
 	word, args := cutWord(text)
 	name := strings.TrimLeft(word, "/!／！")

@@ -23,8 +23,7 @@ const (
 	maxPairingRequests = 100
 )
 
-// handleStranger replies to an unknown sender with a pairing code, if pairing is on. It logs the sender's id
-// for the owner.
+// handleStranger logs an unknown sender's id for the owner and, if pairing is on, replies with a code.
 func (b *Bot) handleStranger(stranger access.Rights, to run.Destination, key string) error {
 	sender := stranger.Sender
 	if _, repeat, err := b.deps.Inbox.Lookup(key); repeat || err != nil {

@@ -140,8 +140,7 @@ func (req *request) merge(id, text string) (result Result, merged bool, err erro
 	return Result{Reply: req.phrases.Merged, keyUsed: true}, true, err
 }
 
-// cancelOwnRuns cancels the sender's runs among ids. It goes from last to first, so that no queued run
-// starts.
+// cancelOwnRuns cancels the sender's runs among ids, from last to first so that no queued run starts.
 func (req *request) cancelOwnRuns(ids []string) error {
 	for _, id := range slices.Backward(ids) {
 		r, err := req.Runs.Get(id)

@@ -61,8 +61,7 @@ func (s *Service) newRequest(rights access.Rights, origin run.Origin) (*request,
 	}, nil
 }
 
-// handle runs a command or a prompt. A refusal becomes the Reply, so an error means that the message can be
-// retried.
+// handle runs a command or a prompt. A refusal becomes the Reply, so after an error the message can be retried.
 func (req *request) handle(text string) (result Result, err error) {
 	if len(text) > runner.MaxPrompt {
 		return replyf(req.phrases.TooLong, runner.MaxPrompt>>10)
@@ -80,8 +79,7 @@ func (req *request) handle(text string) (result Result, err error) {
 	return result, err
 }
 
-// isRepeat reports whether the message has been handled before. Actions that do not store the message's key
-// themselves call it first.
+// isRepeat reports whether the message was handled before. Actions that do not store its key call this first.
 func (req *request) isRepeat() (bool, error) {
 	if req.key == "" {
 		return false, nil

@@ -91,8 +91,7 @@ func (s *Service) checkTarget(target domain.Target) error {
 	return err
 }
 
-// post stores messages that belong to no run, and hands them to the outbox. It does nothing if the
-// key has been seen before.
+// post stores messages that belong to no run and hands them to the outbox, unless the key is already known.
 func (s *Service) post(key string, messages ...run.Message) error {
 	id := s.deps.Runs.NewID()
 	for i := range messages {

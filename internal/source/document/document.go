@@ -17,14 +17,10 @@ import (
 
 // The limits of a document.
 const (
-	// MaxText is the largest total size of a document's text, in bytes of UTF-8.
-	MaxText = 512 << 10
-	// MaxEntries is the largest number of files and folders in a bundle.
-	MaxEntries = 2000
-	// MaxBundle is the largest size of a bundle in bytes, both packed and unpacked.
-	MaxBundle = 32 << 20
-	// maxPathLength is the longest path in a bundle, in bytes.
-	maxPathLength = 512
+	MaxText       = 512 << 10 // bytes of UTF-8 text in all
+	MaxEntries    = 2000      // files and folders in a bundle
+	MaxBundle     = 32 << 20  // bytes in a bundle, both packed and unpacked
+	maxPathLength = 512       // bytes in a path in a bundle
 )
 
 // A Document is one or more text files, with the main file first. All line endings are LF.
@@ -62,8 +58,7 @@ var (
 	licenceName = regexp.MustCompile(`(?i)^(licen[cs]e|copying)(\.|$)`)
 )
 
-// cleanName normalizes a path to forward slashes. It refuses a path that is invalid or leads outside the
-// bundle.
+// cleanName normalizes a path to forward slashes. It refuses a path that is invalid or leaves the bundle.
 func cleanName(raw string) (string, error) {
 	name := strings.ReplaceAll(raw, `\`, "/")
 	switch {
@@ -79,8 +74,7 @@ func cleanName(raw string) (string, error) {
 	return path.Clean(name), nil
 }
 
-// exclude reports whether a path is left out of the document. If so, it records the file or folder in LeftOut
-// with the reason.
+// exclude reports whether a path is left out of the document, and if so records it in LeftOut with the reason.
 func (b *builder) exclude(name string) bool {
 	elements := strings.Split(name, "/")
 	for i, element := range elements {
@@ -99,15 +93,6 @@ func (b *builder) exclude(name string) bool {
 		return true
 	}
 	return false
-}
-
-// reserve counts a file's size against MaxBundle. It is called before the file is read.
-func (b *builder) reserve(name string, size uint64) error {
-	b.unpacked += int64(min(size, MaxBundle+1))
-	if b.unpacked > MaxBundle {
-		return errs.Refuse(errs.ErrTooLarge, "with %s the bundle is over the limit of %d MiB; take out what the procedure does not need", name, MaxBundle>>20)
-	}
-	return nil
 }
 
 // add decodes a file and adds it to the document. A file that cannot be decoded is left out, unless it is
@@ -152,8 +137,7 @@ func (b *builder) build(label string) (*Document, error) {
 	return &b.Document, nil
 }
 
-// dropCommonFolders removes the leading folders that all files share, so that a folder and its zip give the
-// same file names.
+// dropCommonFolders removes the leading folders that all files share, so a folder and its zip give equal names.
 func (b *builder) dropCommonFolders() {
 	for {
 		folder, _, _ := strings.Cut(b.Files[0].Name, "/")

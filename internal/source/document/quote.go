@@ -111,8 +111,7 @@ func (f *Finder) findFirst(piece string, from int) (client.Span, bool) {
 	return source, inSource
 }
 
-// weight returns the length of the tokens for comparison with minWeight. Spaces between words count, and
-// punctuation does not.
+// weight returns the tokens' length in the unit of minWeight. Spaces between words count, but not punctuation.
 func weight(tokens []token) (total int) {
 	space := 0
 	for _, t := range tokens {
@@ -129,8 +128,7 @@ func weight(tokens []token) (total int) {
 // A tokenIndex is a searchable index of a text's tokens.
 type tokenIndex struct {
 	rendered bool // If true, Markdown syntax is left out.
-	// joined is all the tokens in the format of joinTokens. offsets has the position in joined of the space
-	// before each token.
+	// joined is all the tokens, as joinTokens writes them. offsets locates the space before each token in it.
 	joined   []byte
 	offsets  []int
 	spans    []client.Span
@@ -166,8 +164,7 @@ func (x *tokenIndex) tokenizeLine(line string, offset int, links bool) []token {
 	return tokenize(line, offset, nil)
 }
 
-// tokenizeQuote returns the tokens of a quote. It keeps the addresses of links, so that a quote with a
-// changed address does not match.
+// tokenizeQuote keeps the addresses of links, so that a quote with a changed address does not match.
 func (x *tokenIndex) tokenizeQuote(quote string) (tokens []token) {
 	for line := range strings.Lines(quote) {
 		tokens = append(tokens, x.tokenizeLine(line, 0, false)...)

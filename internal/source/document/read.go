@@ -3,12 +3,16 @@ package document
 import (
 	"archive/zip"
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"errand/internal/core/errs"
+	"errand/internal/text/decode"
 )
 
 // Read reads a text file, a folder or a zip.
@@ -117,15 +121,18 @@ func readZip(label string, data []byte) (*Document, error) {
 	return b.build(label)
 }
 
-// checkFile refuses a file that is not a regular file, or that would exceed MaxBundle.
+// checkFile runs before a file is read. It refuses a file that is not regular, or that would exceed MaxBundle.
 func (b *builder) checkFile(name string, mode fs.FileMode, size uint64) error {
+	b.unpacked += int64(min(size, MaxBundle+1))
 	switch {
 	case mode&fs.ModeSymlink != 0:
 		return errs.Refuse(errs.ErrInvalid, "%s is a link, which could lead out of the bundle; put a copy in its place", name)
 	case !mode.IsRegular():
 		return errs.Refuse(errs.ErrInvalid, "%s is not an ordinary file; take it out of the bundle", name)
+	case b.unpacked > MaxBundle:
+		return errs.Refuse(errs.ErrTooLarge, "with %s the bundle is over the limit of %d MiB; take out what the procedure does not need", name, MaxBundle>>20)
 	}
-	return b.reserve(name, size)
+	return nil
 }
 
 func (b *builder) readFile(name string, open func() (io.ReadCloser, error)) error {
@@ -140,3 +147,23 @@ func (b *builder) readFile(name string, open func() (io.ReadCloser, error)) erro
 	}
 	return b.add(name, data, false)
 }
+
+// decodeText decodes a file and converts its line endings to LF. An error names the cause and the next step.
+func decodeText(data []byte) (string, error) {
+	if bytes.HasPrefix(data, []byte("%PDF-")) {
+		return "", errors.New("it is a PDF, not text; save it as plain text in UTF-8")
+	}
+	text, err := decode.File(data)
+	if err != nil {
+		return "", err
+	}
+	text = strings.TrimRight(text, "\x1a") // DOS programs end a file with this character.
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	if i := strings.IndexFunc(text, isBinary); i >= 0 {
+		return "", fmt.Errorf("line %d: control character %U is not text; remove it", strings.Count(text[:i], "\n")+1, text[i])
+	}
+	return text, nil
+}
+
+// isBinary reports whether r is a control character that does not occur in text files.
+func isBinary(r rune) bool { return r < ' ' && !strings.ContainsRune("\t\n\v\f\x1a\x1b", r) }

@@ -4,10 +4,13 @@
 package draft
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"errand/internal/client"
 	"errand/internal/config/yamlfile"
@@ -21,8 +24,7 @@ import (
 	"errand/internal/storage/blob"
 )
 
-// The limits of a request, in bytes. Together with document.MaxText and maxCatalogueSize, they fit in one
-// prompt.
+// The limits of a request, in bytes. With document.MaxText and maxCatalogueSize, they fit in one prompt.
 const (
 	// MaxRequestSize is the largest size of a goal or of a revision request.
 	MaxRequestSize = 32 << 10
@@ -48,13 +50,11 @@ type Drafter struct {
 	Channels func() []string
 }
 
-// A task holds the parts of a request that Review needs. It is stored as the run's input, so it survives a
-// crash.
+// A task holds the parts of a request that Review needs. It is stored as the run's input, to survive a crash.
 type task struct {
 	// Request is the goal of a new flow, or the revision request.
 	Request string `json:"words"`
-	// Name is the flow's name, or empty if the name has not been chosen yet. Revision and Source describe the
-	// flow's existing file.
+	// Name is the flow's name, if it has been chosen. Revision and Source describe the flow's existing file.
 	Name     string `json:"name,omitempty"`
 	Revision string `json:"revision,omitempty"`
 	Source   string `json:"source,omitempty"`
@@ -102,8 +102,7 @@ func (d *Drafter) Draft(ctx context.Context, by identity.Principal, request clie
 	return id, err
 }
 
-// Revise starts a run that answers a question about a draft or proposes a change to it, and returns the run's
-// id.
+// Revise starts a run that answers a question about a draft or proposes a change to it, and returns its id.
 func (d *Drafter) Revise(ctx context.Context, by identity.Principal, name string, request client.ReviseRequest) (id string, err error) {
 	t, err := d.newTask(request.Request, request.Document)
 	if err != nil {
@@ -193,8 +192,7 @@ func (d *Drafter) checkName(name string, replace bool) (revision string, err err
 	return file.Revision, nil
 }
 
-// readForRevision reads a draft that is to be revised. The draft must be valid YAML, but may have faults as a
-// flow.
+// readForRevision reads a draft, which must be valid YAML but may have faults as a flow.
 func (d *Drafter) readForRevision(name string) (flowrepo.Draft, error) {
 	file, err := d.Drafts.Read(name)
 	if err != nil {
@@ -213,4 +211,29 @@ func (d *Drafter) readForRevision(name string) (flowrepo.Draft, error) {
 // joinSentences joins the sentences that are not empty.
 func joinSentences(all ...string) string {
 	return strings.Join(slices.DeleteFunc(all, func(s string) bool { return s == "" }), " ")
+}
+
+// unusedName converts text to a flow name that no draft and no published flow has. With the name of a
+// published flow, the draft would become that flow's next version.
+func (d *Drafter) unusedName(text string) (string, error) {
+	parts := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.In(r, unicode.Ll, unicode.Lo, unicode.Nd) })
+	stem := cmp.Or(strings.TrimRight(fmt.Sprintf("%.48s", strings.Join(parts, "-")), "-"), "draft")
+	drafts, err := d.Drafts.List()
+	if err != nil {
+		return "", err
+	}
+	taken := map[string]bool{}
+	for _, draft := range drafts {
+		taken[strings.ToLower(draft.Name)] = true
+	}
+	for name, n := stem, 2; ; name, n = fmt.Sprintf("%s-%d", stem, n), n+1 {
+		_, err := d.Flows.Find(name)
+		switch {
+		case err == nil || taken[name]:
+		case errors.Is(err, errs.ErrNotFound):
+			return name, nil
+		default:
+			return "", err
+		}
+	}
 }

@@ -11,8 +11,7 @@ import (
 // An editor builds the YAML tree of a revised flow.
 type editor struct {
 	old map[elementName]*element
-	// replacements maps a step's id to the list of steps that replaces it. An entry is deleted once it is
-	// used.
+	// replacements maps a step's id to the steps that replace it. An entry is deleted once it is used.
 	replacements map[string]*node
 	placed       map[*node]bool
 	problems     []error
@@ -57,8 +56,8 @@ func entriesOf(n *node) []yamlfile.Entry {
 }
 
 // revise returns a copy of a node of the old flow, with the replacements applied.
-func (e *editor) revise(n *node, s nodeType) *node {
-	return rebuild(n, s, e.revise, func(step *node) []*node {
+func (e *editor) revise(n *node, t nodeType) *node {
+	return rebuild(n, t, e.revise, func(step *node) []*node {
 		id := step.TextOf("id")
 		replacement := e.replacements[id]
 		if replacement == nil {
@@ -70,8 +69,8 @@ func (e *editor) revise(n *node, s nodeType) *node {
 }
 
 // resolve returns a copy of a node that the agent wrote, with each bare id replaced by the existing step.
-func (e *editor) resolve(n *node, s nodeType) *node {
-	return rebuild(n, s, e.resolve, func(step *node) []*node {
+func (e *editor) resolve(n *node, t nodeType) *node {
+	return rebuild(n, t, e.resolve, func(step *node) []*node {
 		if step.Kind != yamlfile.Scalar {
 			return []*node{e.resolve(step, stepNode)}
 		}
@@ -100,23 +99,22 @@ func (e *editor) find(id string) *element {
 	return found
 }
 
-// rebuild copies one level of a tree. It replaces each step with the result of mapStep, and each other child
-// with the result of mapChild.
-func rebuild(n *node, s nodeType, mapChild func(*node, nodeType) *node, mapStep func(*node) []*node) *node {
-	if s == valueNode {
+// rebuild copies one level of a tree. It passes each step through mapStep, and other children through mapChild.
+func rebuild(n *node, t nodeType, mapChild func(*node, nodeType) *node, mapStep func(*node) []*node) *node {
+	if t == valueNode {
 		return n
 	}
 	rebuilt := *n
 	rebuilt.Items, rebuilt.Entries = nil, slices.Clone(n.Entries)
 	for _, item := range n.Items {
-		if s == stepListNode {
+		if t == stepListNode {
 			rebuilt.Items = append(rebuilt.Items, mapStep(item)...)
 		} else {
-			rebuilt.Items = append(rebuilt.Items, mapChild(item, s.itemType()))
+			rebuilt.Items = append(rebuilt.Items, mapChild(item, t.itemType()))
 		}
 	}
 	for i, entry := range rebuilt.Entries {
-		rebuilt.Entries[i].Value = mapChild(entry.Value, s.valueType(entry.Key.Text))
+		rebuilt.Entries[i].Value = mapChild(entry.Value, t.valueType(entry.Key.Text))
 	}
 	return &rebuilt
 }

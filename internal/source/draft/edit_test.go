@@ -185,7 +185,7 @@ func TestRevisionKeepsUntouchedStepsByteForByte(t *testing.T) {
 		if err != nil {
 			failf("%v", err)
 		}
-		if _, err := flow.Parse("f.yaml", []byte(revised)); err != nil {
+		if _, err := flow.Load("f.yaml", []byte(revised), flow.CheckEnv{}); err != nil {
 			failf("%v", err)
 		}
 		if !strings.HasPrefix(revised, head) || strings.Count(revised, "# lines\n")+strings.Count(revised, `# lines"`) < len(replace) {

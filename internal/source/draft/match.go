@@ -135,26 +135,26 @@ type schemaSummary struct {
 	Properties  map[string]schemaSummary `json:"properties,omitempty"`
 }
 
-func summarizeSchema(schema *flow.Schema, defaultType string) (c schemaSummary) {
+func summarizeSchema(schema *flow.Schema, defaultType string) (summary schemaSummary) {
 	if schema == nil {
 		return schemaSummary{Type: defaultType}
 	}
-	_ = json.Unmarshal(schema.JSON, &c) // A part that does not fit, such as the schema true, stays empty.
-	return c
+	_ = json.Unmarshal(schema.JSON, &summary) // A part that does not fit, such as the schema true, stays empty.
+	return summary
 }
 
 // add appends a step that uses a capability. Each required input takes the first of these that exists:
 //   - the field of the same name in the previous step's output,
 //   - the previous step's text output, for the first text input only,
 //   - a new input of the flow.
-func (c *matchedFlow) add(entry flowrepo.Entry, from passage) {
-	step := matchedStep{ID: c.unusedID(entry.Flow.Name), Use: entry.Flow.Name, With: map[string]string{}, output: summarizeSchema(entry.OutputSchema(), "string")}
+func (f *matchedFlow) add(entry flowrepo.Entry, from passage) {
+	step := matchedStep{ID: f.unusedID(entry.Flow.Name), Use: entry.Flow.Name, With: map[string]string{}, output: summarizeSchema(entry.OutputSchema(), "string")}
 	if from.file != "" {
 		step.Source = map[string]string{"file": from.file, "quote": from.text}
 	}
 	var previous matchedStep
-	if len(c.Steps) > 0 {
-		previous = c.Steps[len(c.Steps)-1]
+	if len(f.Steps) > 0 {
+		previous = f.Steps[len(f.Steps)-1]
 	}
 	inputs, hasText := summarizeSchema(entry.Flow.Inputs, "object"), previous.output.Type == "string"
 	for _, name := range inputs.Required {
@@ -168,24 +168,24 @@ func (c *matchedFlow) add(entry flowrepo.Entry, from passage) {
 			step.With[name], hasText = "{{ "+output+" }}", false
 		default:
 			step.With[name] = fieldTemplate("input", name)
-			c.requireInput(name, property)
+			f.requireInput(name, property)
 		}
 	}
-	c.Steps = append(c.Steps, step)
+	f.Steps = append(f.Steps, step)
 }
 
-func (c *matchedFlow) requireInput(name string, property schemaSummary) {
-	if c.Inputs == nil {
-		c.Inputs = &schemaSummary{Type: "object", Properties: map[string]schemaSummary{}}
+func (f *matchedFlow) requireInput(name string, property schemaSummary) {
+	if f.Inputs == nil {
+		f.Inputs = &schemaSummary{Type: "object", Properties: map[string]schemaSummary{}}
 	}
-	if !slices.Contains(c.Inputs.Required, name) {
-		c.Inputs.Required, c.Inputs.Properties[name] = append(c.Inputs.Required, name), property
+	if !slices.Contains(f.Inputs.Required, name) {
+		f.Inputs.Required, f.Inputs.Properties[name] = append(f.Inputs.Required, name), property
 	}
 }
 
-func (c *matchedFlow) unusedID(name string) string {
+func (f *matchedFlow) unusedID(name string) string {
 	id := strings.ReplaceAll(name, "-", "_")
-	for n := len(c.Steps) + 1; !isIdentifier(id) || slices.ContainsFunc(c.Steps, func(step matchedStep) bool { return step.ID == id }); n++ {
+	for n := len(f.Steps) + 1; !isIdentifier(id) || slices.ContainsFunc(f.Steps, func(step matchedStep) bool { return step.ID == id }); n++ {
 		id = fmt.Sprintf("step_%d", n)
 	}
 	return id

@@ -51,8 +51,7 @@ func (d *Drafter) prompt(source string, t *task, agents []Agent) (string, error)
 		Faults          error
 		Agents          []Agent
 		Channels, Flows []string
-		// Fence marks the start and end of untrusted text. It is random, so that text cannot forge the end
-		// mark.
+		// Fence marks the start and end of untrusted text. It is random, so that text cannot forge it.
 		Fence, Schema string
 	}{
 		Task: t, Goal: t.goal(), File: draftPath(t.Name), Faults: faults,

@@ -31,16 +31,15 @@ func (d *Drafter) CheckQuotes(request client.GroundingRequest) (client.Grounding
 			named = append(named, name)
 		}
 	}
-	// If the flow quotes one file and the document has one file, the names need not match: the file may have
-	// been renamed.
+	// If the flow quotes one file and the document has one file, the file may have been renamed.
 	return findQuotes(draft.File, elements, doc, len(doc.Files) == 1 && len(slices.Compact(named)) == 1), nil
 }
 
 // findQuotes returns a Grounding with one quote for each element, in the same order.
 func findQuotes(flowFile string, elements []*element, doc *document.Document, ignoreFileName bool) client.Grounding {
-	g := quoteLocator{texts: map[string]string{}, finders: map[string]*document.Finder{}, mainFile: doc.Files[0].Name, ignoreFileName: ignoreFileName}
+	locator := quoteLocator{texts: map[string]string{}, finders: map[string]*document.Finder{}, mainFile: doc.Files[0].Name, ignoreFileName: ignoreFileName}
 	for _, file := range doc.Files {
-		g.texts[file.Name] = file.Text
+		locator.texts[file.Name] = file.Text
 	}
 	grounding := client.Grounding{Files: doc.Files, LeftOut: doc.LeftOut, Quotes: []client.Quote{}, Uncovered: []client.Section{}}
 	spans := map[string][]client.Span{}
@@ -51,7 +50,7 @@ func findQuotes(flowFile string, elements []*element, doc *document.Document, ig
 			Step: e.step, Case: e.route, Location: fmt.Sprintf("%s:%d:%d", flowFile, at.Line, at.Column),
 			File: source.TextOf("file"), Quote: source.TextOf("quote"),
 		}
-		if problem := g.locate(&quote); problem != "" {
+		if problem := locator.locate(&quote); problem != "" {
 			quote.Problem = e.String() + " " + problem
 		}
 		grounding.Quotes, spans[quote.File] = append(grounding.Quotes, quote), append(spans[quote.File], quote.Spans...)
@@ -69,14 +68,13 @@ type quoteLocator struct {
 	ignoreFileName bool
 }
 
-// locate fills in the position of a quote. If that fails, it returns the problem, worded to follow the name
-// of the step or route.
-func (g quoteLocator) locate(q *client.Quote) (problem string) {
+// locate fills in the position of a quote, or returns a problem that is worded to follow the element's name.
+func (locator quoteLocator) locate(q *client.Quote) (problem string) {
 	name := path.Clean(strings.ReplaceAll(q.File, `\`, "/"))
-	if g.ignoreFileName || q.File == "" && len(g.texts) == 1 {
-		name = g.mainFile
+	if locator.ignoreFileName || q.File == "" && len(locator.texts) == 1 {
+		name = locator.mainFile
 	}
-	text, known := g.texts[name]
+	text, known := locator.texts[name]
 	switch {
 	case strings.TrimSpace(q.Quote) == "":
 		return "quotes nothing; give it a source, with a file and a quote"
@@ -85,15 +83,15 @@ func (g quoteLocator) locate(q *client.Quote) (problem string) {
 	case !known:
 		return fmt.Sprintf("quotes %q, which is not a file of the document", excerpt(q.File))
 	}
-	if g.finders[name] == nil {
-		g.finders[name] = document.NewFinder(text)
+	if locator.finders[name] == nil {
+		locator.finders[name] = document.NewFinder(text)
 	}
 	var err error
 	q.File = name
-	if q.Spans, err = g.finders[name].Find(q.Quote); err != nil {
+	if q.Spans, err = locator.finders[name].Find(q.Quote); err != nil {
 		return fmt.Sprintf("has a quote from %s that %v: %q", name, err, excerpt(q.Quote))
 	}
-	q.Line = g.finders[name].Line(q.Spans[0].Start)
+	q.Line = locator.finders[name].Line(q.Spans[0].Start)
 	return ""
 }
 

@@ -23,8 +23,7 @@ import (
 // maxFaults is the largest number of faults that an agent is shown at once. Refused quotes are not limited.
 const maxFaults = 30
 
-// The JSON Schemas of the agent's answers. They do not describe steps, because the flow checker gives better
-// messages.
+// The JSON Schemas of the agent's answers. They omit steps, because the flow checker gives better messages.
 const (
 	draftAnswerSchema = `{"type": "object", "required": ["name", "summary", "flow"], "additionalProperties": false, "properties": {` +
 		`"name": {"type": "string"}, "summary": {"type": "string"}, "flow": {"type": "object", "required": ["steps"]}}}`

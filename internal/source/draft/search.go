@@ -53,8 +53,7 @@ func stem(word string) string {
 // A flowIndex finds published flows by the words in their names and descriptions.
 type flowIndex struct {
 	flows []flowrepo.Entry
-	// byTerm maps a term to the indexes of the flows that contain it. termCounts has the number of terms in
-	// each flow.
+	// byTerm maps a term to the indexes of the flows that contain it. termCounts counts each flow's terms.
 	byTerm     map[string][]int
 	termCounts []int
 }

@@ -8,8 +8,7 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// This package works on YAML nodes, not on parsed flows. That keeps every key, and also works for a flow with
-// faults.
+// This package works on YAML nodes, not on parsed flows. That keeps every key, and tolerates faults.
 type node = yamlfile.Node
 
 // A nodeType says what a YAML node means in a flow.
@@ -27,23 +26,23 @@ const (
 )
 
 // valueType returns the type of the value under a key.
-func (s nodeType) valueType(key string) nodeType {
+func (t nodeType) valueType(key string) nodeType {
 	switch {
-	case s == laneMapNode, key == "steps" && s.hasFlowKeys(), key == "finally" && s.hasFlowKeys():
+	case t == laneMapNode, key == "steps" && t.hasFlowKeys(), key == "finally" && t.hasFlowKeys():
 		return stepListNode
-	case s == stepNode && key == "branch":
+	case t == stepNode && key == "branch":
 		return routeListNode
-	case s == stepNode && key == "parallel":
+	case t == stepNode && key == "parallel":
 		return laneMapNode
-	case s.hasFlowKeys() && key == "source":
+	case t.hasFlowKeys() && key == "source":
 		return sourceNode
 	}
 	return valueNode
 }
 
 // itemType returns the type of a list's items.
-func (s nodeType) itemType() nodeType {
-	switch s {
+func (t nodeType) itemType() nodeType {
+	switch t {
 	case stepListNode:
 		return stepNode
 	case routeListNode:
@@ -52,18 +51,17 @@ func (s nodeType) itemType() nodeType {
 	return valueNode
 }
 
-func (s nodeType) hasFlowKeys() bool { return s == flowNode || s == stepNode || s == routeNode }
+func (t nodeType) hasFlowKeys() bool { return t == flowNode || t == stepNode || t == routeNode }
 
-func (s nodeType) holdsSteps() bool {
-	return s == stepListNode || s == routeListNode || s == laneMapNode
+func (t nodeType) holdsSteps() bool {
+	return t == stepListNode || t == routeListNode || t == laneMapNode
 }
 
 // An element is a step or a route.
 type element struct {
 	*node
 	nodeType nodeType
-	// parent is nil for a top-level step. key is the key in the parent that holds this element, such as
-	// "steps" or the name of a lane.
+	// parent is nil at the top level. key is the parent's key for this element, such as "steps" or a lane's name.
 	parent *element
 	key    string
 	elementName
@@ -81,22 +79,22 @@ func (n elementName) String() string {
 
 // elementsOf lists the steps and routes of a flow, with parents before their children. The root may be nil.
 func elementsOf(root *node) (all []*element) {
-	var visit func(n *node, s nodeType, parent *element, key string)
-	visit = func(n *node, s nodeType, parent *element, key string) {
-		if (s == stepNode || s == routeNode) && n.Kind == yamlfile.Map {
-			e := &element{n, s, parent, key, elementName{step: n.TextOf("id")}}
-			if s == routeNode {
+	var visit func(n *node, t nodeType, parent *element, key string)
+	visit = func(n *node, t nodeType, parent *element, key string) {
+		if (t == stepNode || t == routeNode) && n.Kind == yamlfile.Map {
+			e := &element{n, t, parent, key, elementName{step: n.TextOf("id")}}
+			if t == routeNode {
 				e.elementName = elementName{parent.step, n.TextOf("case")}
 			}
 			all, parent = append(all, e), e
 		}
 		for _, entry := range n.Entries {
-			if below := s.valueType(entry.Key.Text); below.holdsSteps() {
+			if below := t.valueType(entry.Key.Text); below.holdsSteps() {
 				visit(entry.Value, below, parent, entry.Key.Text)
 			}
 		}
 		for _, item := range n.Items {
-			visit(item, s.itemType(), parent, key)
+			visit(item, t.itemType(), parent, key)
 		}
 	}
 	if root != nil {
@@ -133,8 +131,7 @@ func (e *element) changed(before *element) bool {
 	})
 }
 
-// The order in which keys are written: flowOrder for the top level, and keyOrder for steps, routes and
-// sources.
+// The order in which keys are written: flowOrder at the top level, and keyOrder in steps, routes and sources.
 var (
 	flowOrder = []string{"name", "description", "inputs", "outputs", "resources", "limits", "steps", "output", "finally"}
 	keyOrder  = []string{
@@ -148,20 +145,20 @@ var (
 
 // normalize returns a copy of a node that an agent wrote, with its keys sorted. It removes null values,
 // except under "end" and "set", where null has a meaning.
-func normalize(n *node, s nodeType) *node {
-	if s == valueNode {
+func normalize(n *node, t nodeType) *node {
+	if t == valueNode {
 		return n
 	}
 	normalized := &node{Kind: n.Kind, Text: n.Text, Quoted: n.Quoted}
 	for _, item := range n.Items {
-		normalized.Items = append(normalized.Items, normalize(item, s.itemType()))
+		normalized.Items = append(normalized.Items, normalize(item, t.itemType()))
 	}
 	for _, e := range n.Entries {
 		if key := e.Key.Text; e.Value.Kind != yamlfile.Null || key == "end" || key == "set" {
-			normalized.Entries = append(normalized.Entries, yamlfile.Entry{Key: e.Key, Value: normalize(e.Value, s.valueType(key))})
+			normalized.Entries = append(normalized.Entries, yamlfile.Entry{Key: e.Key, Value: normalize(e.Value, t.valueType(key))})
 		}
 	}
-	switch s {
+	switch t {
 	case flowNode:
 		sortKeys(normalized, flowOrder)
 	case stepNode, routeNode, sourceNode:

@@ -12,8 +12,7 @@ import (
 	"errand/internal/core/flow"
 )
 
-// A comparison compares two versions of a flow. It collects a warning wherever the new version does more, or
-// asks for less approval.
+// A comparison collects a warning wherever a flow's new version does more, or asks for less approval.
 type comparison struct {
 	*Drafter
 	// granted maps each agent's name to its default effects.
@@ -141,8 +140,7 @@ func (c *comparison) asksApproval(e *element) bool {
 	return e.get("approve") != nil || c.summarizeSubflow(e).asksApproval
 }
 
-// checkApprovals warns about each approval that was removed, changed, or moved behind a step that it used to
-// guard.
+// checkApprovals warns about each approval that was removed, changed, or moved behind a step that it guarded.
 func (c *comparison) checkApprovals(before, after []*element) {
 	current, oldConditions, newConditions := byName(after), conditionHashes(before), conditionHashes(after)
 	position := map[*element]int{}
@@ -152,8 +150,7 @@ func (c *comparison) checkApprovals(before, after []*element) {
 			position[e] = -1
 		}
 	}
-	// The loop goes backwards through the old flow. Of all the old steps seen so far, earliest is the step
-	// that comes first in the new flow.
+	// Go backwards through the old flow. Of the steps seen so far, earliest comes first in the new flow.
 	var earliest *element
 	first := len(c.warnings)
 	for _, previous := range slices.Backward(before) {

@@ -114,8 +114,7 @@ func (c *collector) collectFiles() {
 	})
 }
 
-// redactor returns a function that masks secrets. For a chat transcript, the function also replaces people's
-// ids.
+// redactor returns a function that masks secrets and, in a chat transcript, replaces people's ids.
 func (c *collector) redactor() func(string) string {
 	if c.Surface != "channel-ui" {
 		return c.mask

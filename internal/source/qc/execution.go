@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"errand/internal/client"
@@ -16,8 +17,7 @@ import (
 
 const evidenceEnvVar = "QC_EVIDENCE_DIR"
 
-// fixedEnv is set for every case on every machine. SSH_AUTH_SOCK is blank so that commands cannot use the
-// caller's SSH keys.
+// fixedEnv is set for every case. SSH_AUTH_SOCK is blank so that commands cannot use the caller's SSH keys.
 var fixedEnv = map[string]string{"TZ": "UTC", "LANG": "C.UTF-8", "LC_ALL": "C.UTF-8", "LANGUAGE": "", "SSH_AUTH_SOCK": ""}
 
 // Options configure an Execution.
@@ -40,8 +40,7 @@ type Execution struct {
 	// names has an entry for each case, in the plan's order.
 	names []caseNames
 	out   resultsDir
-	// rawDir is a private folder for unredacted evidence. It is new for each execution, so old evidence
-	// cannot make a case pass.
+	// rawDir is a private folder for unredacted evidence. It is always new, so old evidence cannot pass a case.
 	rawDir string
 }
 
@@ -141,4 +140,46 @@ func (x *Execution) buildFlow(shared map[string]string) error {
 	}
 	x.Flow = &client.Draft{File: "qc.json", Source: string(source)}
 	return err
+}
+
+// caseNames are the folder name and the step id that are derived from a case's id.
+type caseNames struct{ folder, step string }
+
+// maxNameLength leaves room in a step id for a prefix and a number.
+const maxNameLength = 54
+
+// nameCases gives each case a step id and a portable folder name. Both are unique, ignoring letter case.
+func nameCases(cases []Case) []caseNames {
+	folders, steps := nameSet{"con": true, "prn": true, "aux": true, "nul": true}, nameSet{}
+	for i := range 10 { // Windows also reserves these names for devices.
+		folders["com"+strconv.Itoa(i)], folders["lpt"+strconv.Itoa(i)] = true, true
+	}
+	names := make([]caseNames, len(cases))
+	for i, c := range cases {
+		name := strings.Join(strings.FieldsFunc(c.ID, func(r rune) bool {
+			return r != '_' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
+		}), "-")
+		if name = name[:min(len(name), maxNameLength)]; name == "" {
+			name = "case-" + strconv.Itoa(i+1)
+		}
+		step := strings.ToLower(strings.ReplaceAll(name, "-", "_"))
+		if step[0] < 'a' {
+			step = "case_" + step
+		}
+		names[i] = caseNames{folders.reserve(name, "-"), steps.reserve(step, "_")}
+	}
+	return names
+}
+
+// A nameSet holds the names that are in use, in lower case.
+type nameSet map[string]bool
+
+// reserve adds a name to the set and returns it. If the name is in use, a number is appended first.
+func (set nameSet) reserve(name, separator string) string {
+	free := name
+	for n := 2; set[strings.ToLower(free)]; n++ {
+		free = name + separator + strconv.Itoa(n)
+	}
+	set[strings.ToLower(free)] = true
+	return free
 }

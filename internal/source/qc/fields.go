@@ -67,7 +67,7 @@ func (p *parser) object(n *node, what string, required, optional []string) bool 
 
 // optional returns the value of a key, or nil. In YAML, a key without a value counts as missing.
 func (p *parser) optional(n *node, key string) *node {
-	if value := n.Get(key); value != nil && (p.isJSON || value.Kind != yamlfile.Null) {
+	if value := n.Get(key); value != nil && (p.isJSON || !value.IsNull()) {
 		return value
 	}
 	return nil

@@ -1,9 +1,11 @@
 package qc
 
 import (
+	"cmp"
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -14,8 +16,7 @@ import (
 
 // A secretPattern matches one common format of credential.
 type secretPattern struct {
-	// hints are lowercase substrings. The regexp is much slower, so it runs only on lines that contain a
-	// hint.
+	// hints are lowercase substrings. The regexp is much slower, so it runs only on lines with a hint.
 	hints       []string
 	pattern     *regexp.Regexp
 	replacement string
@@ -113,4 +114,31 @@ type maskingWriter struct {
 func (w maskingWriter) Write(p []byte) (int, error) {
 	_, err := io.WriteString(w.to, w.mask(string(p)))
 	return len(p), err
+}
+
+// minIDLength is the length of the shortest id that gets an alias. Shorter ids also occur in ordinary text.
+const minIDLength = 3
+
+// aliases maps the ids of people and chats to placeholders, so a redacted transcript still shows who wrote what.
+type aliases map[string]string
+
+// collect assigns an alias to each id that text has in a field such as sender or user_id.
+func (a aliases) collect(text string) {
+	for _, match := range compiledPatterns().person.FindAllStringSubmatch(text, -1) {
+		switch id := match[1]; {
+		case len(id) < minIDLength, a[id] != "", id == "null", id == "true", id == "false":
+		case strings.Trim(id, "0123456789") == "": // A numeric id gets a numeric alias, so that JSON stays valid.
+			a[id] = strconv.Itoa(900001 + len(a))
+		default:
+			a[id] = "user-" + strconv.Itoa(1+len(a))
+		}
+	}
+}
+
+// replace replaces each id that appears as a whole word with its alias.
+func (a aliases) replace(text string) string {
+	if len(a) == 0 {
+		return text
+	}
+	return compiledPatterns().word.ReplaceAllStringFunc(text, func(word string) string { return cmp.Or(a[word], word) })
 }

@@ -186,7 +186,7 @@ func (p *parser) envVarName(n *node, what string) string {
 	_, fixed := fixedEnv[name]
 	switch {
 	case name == "":
-	case strings.Trim(strings.ToUpper(name), "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") != "" || name[0] <= '9':
+	case !config.IsVariableName(name):
 		p.fault(n, "%s must name an environment variable, in letters, digits and _", what)
 	case config.LooksSecret(name):
 		p.fault(n, "%s looks like a credential, and no case gets one; have the command read it from a file", name)
@@ -196,8 +196,7 @@ func (p *parser) envVarName(n *node, what string) string {
 	return name
 }
 
-// warnAboutGaps warns about gates that a profile requires but the plan lacks, and about profiles and gates
-// that have no case.
+// warnAboutGaps warns about gates that a profile requires but the plan lacks, and unused profiles and gates.
 func (p *parser) warnAboutGaps(plan *Plan, root *node) {
 	for _, item := range root.Get("project_profiles").Items {
 		missing := slices.DeleteFunc(slices.Clone(profileGates[item.Text]), func(gate string) bool { return slices.Contains(plan.Gates, gate) })

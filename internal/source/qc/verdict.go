@@ -19,8 +19,7 @@ const (
 	Failed    = "failed"
 )
 
-// A Verdict is the result of one case. It has the fields of the format's schema, and the fields that the
-// format's documentation adds.
+// A Verdict is the result of one case. It has the fields of the format's schema and of its documentation.
 type Verdict struct {
 	CaseID        string   `json:"case_id"`
 	Pass          bool     `json:"pass"`
@@ -76,12 +75,12 @@ func (x *Execution) evaluateCase(c Case, folder string, step client.Step) (Verdi
 	return v, x.out.writeJSON(path.Join(casesFolder, folder, "verdict.json"), v)
 }
 
-func (collected *collector) decide(step client.Step) (status, feedback string) {
-	missing := slices.DeleteFunc(slices.Clone(collected.Evidence), func(name string) bool { return collected.found[name] })
+func (c *collector) decide(step client.Step) (status, feedback string) {
+	missing := slices.DeleteFunc(slices.Clone(c.Evidence), func(name string) bool { return c.found[name] })
 	switch {
-	case collected.Waiver != nil:
-		return Waived, fmt.Sprintf("Waived by %s until %s: %s", collected.Waiver.Approver, collected.Waiver.Expires, collected.Waiver.Reason)
-	case collected.Command == nil:
+	case c.Waiver != nil:
+		return Waived, fmt.Sprintf("Waived by %s until %s: %s", c.Waiver.Approver, c.Waiver.Expires, c.Waiver.Reason)
+	case c.Command == nil:
 		return Blocked, "It has no command. Give it one, or a waiver."
 	case step.Status != "succeeded" && step.Status != "failed":
 		return Blocked, "The run was stopped before this case had ended. Run the plan again."
@@ -91,10 +90,10 @@ func (collected *collector) decide(step client.Step) (status, feedback string) {
 		return Exhausted, "The command " + step.Error
 	case step.Status == "failed":
 		return Failed, "The command failed: " + step.Error
-	case len(collected.problems) > 0:
-		return Failed, "The command succeeded, but its evidence was refused: " + strings.Join(collected.problems[:min(len(collected.problems), 5)], "; ")
+	case len(c.problems) > 0:
+		return Failed, "The command succeeded, but its evidence was refused: " + strings.Join(c.problems[:min(len(c.problems), 5)], "; ")
 	case len(missing) > 0:
 		return Failed, fmt.Sprintf("The command succeeded, but left no file with content in %s for %s.", evidenceEnvVar, strings.Join(missing, ", "))
 	}
-	return Passed, fmt.Sprintf("The command succeeded, and left %s.", strings.Join(collected.Evidence, ", "))
+	return Passed, fmt.Sprintf("The command succeeded, and left %s.", strings.Join(c.Evidence, ", "))
 }

@@ -18,8 +18,7 @@ type entry struct {
 	spec   *config.Schedule
 	timing cron.Timing
 
-	// checkFailures means that the latest runs may all have failed. stalled means that a tick could not be
-	// stored.
+	// checkFailures means that the latest runs may all have failed. stalled means that storing a tick failed.
 	checkFailures, stalled bool
 	// wakeAt is when the entry next needs attention. index is its position in the queue, or -1.
 	wakeAt time.Time
@@ -41,8 +40,7 @@ func (e *entry) next() time.Time {
 	return e.timing.Next(e.Since, e.Anchor)
 }
 
-// restart discards the scheduled times before now. If the clock was set back, it discards the times before
-// the latest tick.
+// restart discards the scheduled times before now or, if the clock was set back, before the latest tick.
 func (e *entry) restart(now time.Time) {
 	e.Since = now
 	if e.LastTick.After(now) {
@@ -66,8 +64,7 @@ func (e *entry) updateTiming(now time.Time) bool {
 	return true
 }
 
-// lapsed reports whether a one-off schedule will never fire, because its time passed before it was added or
-// resumed.
+// lapsed reports whether a one-off schedule's time passed before it was added or resumed, so it never fires.
 func (e *entry) lapsed() bool {
 	return e.Paused == "" && e.timing.At.After(e.LastTick) && !e.timing.At.After(e.Since)
 }

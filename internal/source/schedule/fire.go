@@ -42,8 +42,7 @@ func (s *Scheduler) fire(e *entry, now time.Time, atStartup bool) error {
 		}
 		e.LastTick = missed[len(missed)-1].At
 	}
-	// The overlap rule applies only to earlier runs. Ticks that are caught up together queue behind each
-	// other.
+	// The overlap rule applies only to earlier runs. Ticks that catch up together queue behind each other.
 	overlapping, err := s.overlappingRun(e)
 	for i := 0; err == nil && i < len(toRun) && e.Paused == ""; i++ {
 		tick := domain.Tick{Schedule: e.Name, At: toRun[i]}

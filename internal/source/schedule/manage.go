@@ -119,8 +119,7 @@ func (s *Scheduler) Resume(by identity.Principal, name string) (View, error) {
 	})
 }
 
-// RunNow starts a schedule's run, even if the schedule is paused, and returns the run's id. key is an
-// optional idempotency key.
+// RunNow starts a schedule's run, even during a pause, and returns its id. key is an optional idempotency key.
 func (s *Scheduler) RunNow(by identity.Principal, name, key string) (id string, err error) {
 	_, err = s.update(by, name, func(e *entry) (err error) {
 		id, err = s.start(e, domain.Tick{Schedule: name, At: s.now(), Manual: true}, key)
@@ -168,8 +167,7 @@ func (s *Scheduler) Prune() (removed int, err error) {
 	return removed, nil
 }
 
-// A Service manages schedules. Scheduler implements it and documents the methods. Remote forwards the calls
-// to another node.
+// A Service manages schedules. Scheduler documents the methods, and Remote forwards them to another node.
 type Service interface {
 	Add(by identity.Principal, name string, spec config.Schedule, origin run.Origin) (View, error)
 	List(by identity.Principal, after string, limit int) ([]View, error)

@@ -154,8 +154,7 @@ func (s *Scheduler) fireDue(atStartup bool) (next time.Time) {
 	return time.Time{}
 }
 
-// load reads the stored schedules unless they are already loaded, and stores any changes that the config has
-// made.
+// load reads the stored schedules unless they are already loaded, and stores the config's changes to them.
 func (s *Scheduler) load() error {
 	if s.entries != nil {
 		return nil

@@ -60,8 +60,7 @@ func sniff(path string) string {
 	return sniffed
 }
 
-// mediaType prefers the detected type, and uses the name only if that type is generic. A name alone never
-// makes a file an image.
+// mediaType uses the name only if the detected type is generic. A name alone never makes a file an image.
 func mediaType(name, sniffed string) string {
 	named, _, _ := strings.Cut(mime.TypeByExtension(path.Ext(name)), ";")
 	vague := sniffed == "application/octet-stream" || sniffed == "application/zip"

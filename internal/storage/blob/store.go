@@ -81,8 +81,7 @@ func (s *Store) Close() {
 	s.wg.Wait()
 }
 
-// Put stores a copy of content, and returns its id. The same name and content give the same id, and
-// are stored once.
+// Put stores a copy of content, and returns its id. The same name and content are stored once, under one id.
 func (s *Store) Put(name string, content io.Reader) (id string, file channel.File, err error) {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q", name)
@@ -135,8 +134,7 @@ func (s *Store) writePartial(group string, quota *quota, write func(io.Writer) (
 	return partial, err
 }
 
-// commit gives a partial folder its final name. If that folder exists, it has the same file, and is
-// kept for another Retention.
+// commit gives a partial folder its final name. If that folder exists, it has the same file, and is renewed.
 func (s *Store) commit(partial, folder string) (channel.File, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

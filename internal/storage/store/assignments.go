@@ -41,14 +41,14 @@ type EnsureAssignment struct {
 	Assign AssignFunc
 }
 
-func (s EnsureAssignment) apply(t *tx, _ string) error {
-	t.lock("duty " + s.Key)
-	a, err := orZero(scanAssignment(queryRow(t, `SELECT `+assignmentColumns+` FROM duties WHERE key = ?`, s.Key)))
+func (op EnsureAssignment) apply(t *tx, _ string) error {
+	t.lock("duty " + op.Key)
+	a, err := orZero(scanAssignment(queryRow(t, `SELECT `+assignmentColumns+` FROM duties WHERE key = ?`, op.Key)))
 	if err != nil || a.Workflow != "" {
 		return err
 	}
-	a.Key = s.Key
-	return t.assign(a, s.Assign)
+	a.Key = op.Key
+	return t.assign(a, op.Assign)
 }
 
 func (t *tx) assign(a Assignment, assign AssignFunc) error {

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"slices"
 	"time"
 
+	"errand/internal/agent"
 	"errand/internal/core/domain"
 )
 
@@ -36,4 +38,64 @@ type SetLastRun string
 func (key SetLastRun) apply(t *tx, runID string) error {
 	t.exec(upsertConversation+`last_run = excluded.last_run`, string(key), 0, "", "", runID, micros(time.Now()))
 	return nil
+}
+
+// Limits on the history that a turn receives. The oldest exchanges are dropped first.
+const (
+	MaxHistory      = 50
+	MaxHistoryBytes = 128 << 10
+)
+
+// Session returns the agent session with the given key. Its ID is empty if none is stored.
+func (s Conversations) Session(key string) (session agent.Session, err error) {
+	err = queryRow(s.db, `SELECT id, restorable FROM sessions WHERE key = ?`, key).Scan(&session.ID, &session.Restorable)
+	return orZero(session, err)
+}
+
+// SaveSession stores the agent's session under a key.
+func (s Conversations) SaveSession(key string, session agent.Session) error {
+	return s.exec(`INSERT INTO sessions (key, id, restorable) VALUES (?, ?, ?)
+			ON CONFLICT (key) DO UPDATE SET id = excluded.id, restorable = excluded.restorable`, key, session.ID, session.Restorable)
+}
+
+// deleteSessions deletes the sessions and histories of a run or a conversation.
+func (t *tx) deleteSessions(of string) {
+	first, last := of+"/", of+"0" // "0" follows "/"
+	t.exec(`DELETE FROM sessions WHERE key >= ? AND key < ?`, first, last)
+	t.exec(`DELETE FROM history WHERE session >= ? AND session < ?`, first, last)
+}
+
+// AppendHistory is a TxOp that adds an exchange to a session's history.
+type AppendHistory struct {
+	Session string
+	agent.Exchange
+}
+
+func (e AppendHistory) apply(t *tx, _ string) error {
+	n, err := scanValue[int64](queryRow(t, `SELECT coalesce(max(n), 0) + 1 FROM history WHERE session = ?`, e.Session))
+	if err != nil {
+		return err
+	}
+	t.exec(`INSERT INTO history (session, n, prompt, answer) VALUES (?, ?, ?, ?)`, e.Session, n, e.Prompt, e.Answer)
+	if n > MaxHistory {
+		t.exec(`DELETE FROM history WHERE session = ? AND n <= ?`, e.Session, n-MaxHistory)
+	}
+	return nil
+}
+
+// History returns a session's latest exchanges, oldest first. The last is included whatever its size.
+func (s Conversations) History(session string) ([]agent.Exchange, error) {
+	history, err := list(s.db, func(from scanner) (e agent.Exchange, err error) {
+		err = from.Scan(&e.Prompt, &e.Answer)
+		return e, err
+	}, `SELECT prompt, answer FROM history WHERE session = ? ORDER BY n DESC`, session)
+	size := 0
+	for i, e := range history {
+		if size += len(e.Prompt) + len(e.Answer); size > MaxHistoryBytes && i > 0 {
+			history = history[:i]
+			break
+		}
+	}
+	slices.Reverse(history)
+	return history, err
 }

@@ -99,7 +99,8 @@ func importTable(t *postgresTx, local *sqliteDB, table string) (count int64, err
 	if err != nil {
 		return 0, err
 	}
-	if err = stored.addAll(t.tx.Query(t.ctx, query)); err == nil && stored != sent {
+	readBack, _ := t.tx.Query(t.ctx, query) // addAll returns the error
+	if err = stored.addAll(readBack); err == nil && stored != sent {
 		err = errors.New("what PostgreSQL gives back differs from what it was given, so nothing was copied")
 	}
 	return count, err
@@ -134,10 +135,7 @@ func (d *digest) add(row []any) {
 	}
 }
 
-func (d *digest) addAll(rows pgx.Rows, err error) error {
-	if err != nil {
-		return err
-	}
+func (d *digest) addAll(rows pgx.Rows) error {
 	defer rows.Close()
 	for rows.Next() {
 		row, err := rows.Values()

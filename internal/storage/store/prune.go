@@ -12,8 +12,7 @@ import (
 // pruneBatch is how many items one transaction removes, so that other commits do not wait long.
 const pruneBatch = 100
 
-// A pruneRule removes one kind of old item. Its queries may use the cutoff as :time, and as :id in
-// the form of a run's id.
+// A pruneRule removes one kind of old item. Its queries may use the cutoff as :time, or as the run id :id.
 type pruneRule struct {
 	// name is the kind of item, for the log.
 	name string
@@ -88,8 +87,7 @@ func (s *DB) Prune(ctx context.Context, retention time.Duration) (removed map[st
 type pruner struct {
 	store   *DB
 	removed map[string]int
-	// active holds the conversations that have a run, and the ids of unfinished runs. It is
-	// complete up to the run id scannedTo.
+	// active holds the conversations that have a run, and the ids of unfinished runs, up to the run scannedTo.
 	active    map[string]bool
 	scannedTo string
 }
@@ -105,14 +103,13 @@ func (p *pruner) apply(ctx context.Context, rule pruneRule, cutoff time.Time) er
 		}
 		after = keys[len(keys)-1]
 		if rule.perConversation {
-			if keys, err = p.dropActive(p.store.db, keys); err != nil {
-				return err
-			}
+			keys, err = p.dropActive(p.store.db, keys)
 		}
-		if len(keys) > 0 {
-			if err := p.delete(rule, keys, args); err != nil {
-				return err
-			}
+		if err == nil && len(keys) > 0 {
+			err = p.delete(rule, keys, args)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -87,8 +87,7 @@ func (s Schedules) Ticks(schedule string, before time.Time, limit int) ([]domain
 	return list(s.db, scanTick, tickQuery+`at < ? ORDER BY at DESC LIMIT ?`, schedule, cmp.Or(micros(before), math.MaxInt64), limit)
 }
 
-// Results lists up to limit ticks after the given time that were refused or whose runs have ended, newest
-// first.
+// Results lists up to limit ticks after a time that were refused or whose runs have ended, newest first.
 func (s Schedules) Results(schedule string, after time.Time, limit int) ([]domain.Tick, error) {
 	return list(s.db, scanTick, tickQuery+`at > ? AND (outcome = 'refused' OR ended <> 0) ORDER BY at DESC LIMIT ?`, schedule, micros(after), limit)
 }

@@ -41,8 +41,7 @@ func (s Senders) RequestPairing(p domain.Pairing, maxPending int) (stored bool, 
 	})
 }
 
-// ApprovePairing approves the request with p's code, and stores the welcome message. It returns false if the
-// request is not pending.
+// ApprovePairing approves the request with p's code and stores the welcome, if the request is still pending.
 func (s Senders) ApprovePairing(p domain.Pairing, welcome run.Message) (approved bool, err error) {
 	return writeValue(s.conn, func(t *tx) (bool, error) {
 		approved, err := t.execAffected(`UPDATE pairings SET code = '', expires = 0, approved = ?, approved_by = ? WHERE account = ? AND code = ? AND expires > ?`,

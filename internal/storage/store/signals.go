@@ -37,11 +37,11 @@ func (s *Cluster) Signal(text string) error {
 // Listen calls handle with each signal, until the node's Context ends. It calls connected after every connect
 // and reconnect, because signals sent before that are lost.
 func (s *Cluster) Listen(connected func(), handle func(text string)) {
-	for life := s.pg.ctx; life.Err() == nil; {
+	for ctx := s.pg.ctx; ctx.Err() == nil; {
 		s.listen(connected, handle)
 		select {
 		case <-time.After(2 * retryDelay):
-		case <-life.Done():
+		case <-ctx.Done():
 		}
 	}
 }

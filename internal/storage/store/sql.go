@@ -15,8 +15,7 @@ import (
 // SQLite's parameter syntax. Its querier methods read committed data.
 type database interface {
 	querier
-	// transact commits everything that apply does, or nothing. Calls must not overlap. It may call apply
-	// again after a rollback.
+	// transact commits all that apply does, or nothing. Calls must not overlap. After a rollback it may retry.
 	transact(apply func(transaction) error) error
 	// fault returns the reason why writes fail at the moment, or nil.
 	fault() error

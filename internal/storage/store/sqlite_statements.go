@@ -7,8 +7,7 @@ import (
 	"sync"
 )
 
-// statements runs SQLite statements, and prepares each only once. On the writer's connection it implements
-// transaction.
+// statements runs SQLite statements, and prepares each once. On the writer's connection it is the transaction.
 type statements struct {
 	preparer interface {
 		PrepareContext(context.Context, string) (*sql.Stmt, error)
