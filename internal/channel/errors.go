@@ -1,6 +1,10 @@
 package channel
 
-import "time"
+import (
+	"errors"
+	"slices"
+	"time"
+)
 
 // A Refusal is the error of an attempt that certainly showed nothing in the chat. After any other error from
 // Send or Stream the outcome is unknown: the message may have been shown.
@@ -45,5 +49,37 @@ func (e *ServerError) Unwrap() error { return e.Err }
 // harm, such as two processes that keep disconnecting each other.
 type FatalError struct{ Err error }
 
-func (h *FatalError) Error() string { return h.Err.Error() }
-func (h *FatalError) Unwrap() error { return h.Err }
+func (e *FatalError) Error() string { return e.Err.Error() }
+func (e *FatalError) Unwrap() error { return e.Err }
+
+// IsRefusal reports whether err is a Refusal for one of the reasons. With no reasons, any Refusal counts.
+func IsRefusal(err error, reasons ...Reason) bool {
+	refusal, ok := errors.AsType[*Refusal](err)
+	return ok && (len(reasons) == 0 || slices.Contains(reasons, refusal.Reason))
+}
+
+// IsPermanent reports whether err is a Refusal that repeating the same call would cause again.
+func IsPermanent(err error) bool { return IsRefusal(err) && !IsRefusal(err, Unavailable) }
+
+// IsServerError reports whether err is or wraps a ServerError.
+func IsServerError(err error) bool {
+	_, ok := errors.AsType[*ServerError](err)
+	return ok
+}
+
+// RetryAfter returns how long the platform asked the bot to wait in err, or zero.
+func RetryAfter(err error) time.Duration {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal.RetryAfter
+	}
+	return 0
+}
+
+// AsRefusal makes err a Refusal, unless it is nil or a Refusal already. Use it for a call that shows nothing
+// in the chat even if it succeeds, such as a lookup or an upload.
+func AsRefusal(err error) error {
+	if err == nil || IsRefusal(err) {
+		return err
+	}
+	return Refuse(Unavailable, err)
+}

@@ -99,9 +99,7 @@ func (l *Link) Run(ctx context.Context, receiver Receiver) {
 			return
 		}
 		l.log.Warn("channel is not connected", "error", err, "retry_in", backoff)
-		select {
-		case <-time.After(backoff):
-		case <-ctx.Done():
+		if !Sleep(ctx, backoff) {
 			return
 		}
 	}

@@ -1,27 +1,22 @@
 package discord
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
-	"time"
 
 	"errand/internal/channel"
 	"errand/internal/text/redact"
 )
 
-const (
-	apiPath   = "/api/v10"
-	userAgent = "DiscordBot (errand, 1)" // Discord may block a User-Agent in any other form.
+const apiPath = "/api/v10"
 
-	callTimeout     = 30 * time.Second
-	transferTimeout = 5 * time.Minute
-)
+// commonHeader goes with every request. Discord may block a User-Agent in any other form.
+var commonHeader = http.Header{"User-Agent": {"DiscordBot (errand, 1)"}}
 
 type apiClient struct {
 	httpClient channel.HTTPClient
@@ -29,40 +24,15 @@ type apiClient struct {
 	token      string
 }
 
-func newAPI(settings Settings, client *http.Client) apiClient {
-	return apiClient{channel.NewHTTPClient("Discord", client), strings.TrimRight(settings.URL, "/"), string(settings.Token)}
-}
-
 // call makes one request. params and result may be nil. The error is a Refusal only if the request had no
 // effect.
 func (a apiClient) call(ctx context.Context, method, route string, params, result any) error {
-	var body []byte
-	if params != nil {
-		body = []byte(channel.EncodeJSON(params))
-	}
-	request, err := http.NewRequestWithContext(ctx, method, a.baseURL+apiPath+route, bytes.NewReader(body))
-	if err != nil {
-		return channel.Refuse(channel.Unavailable, errors.New("url is not a URL; check it"))
-	}
-	if params != nil {
-		request.Header.Set("Content-Type", "application/json")
-	}
-	return a.do(request, callTimeout, result)
+	return a.do(ctx, route, channel.Request{Method: method, JSON: params}, result)
 }
 
-// upload posts a file together with params.
-func (a apiClient) upload(ctx context.Context, route string, params any, file *channel.File, result any) error {
-	request, err := channel.NewUploadRequest(ctx, file, a.baseURL+apiPath+route, map[string]string{"payload_json": channel.EncodeJSON(params)}, "files[0]")
-	if err != nil {
-		return err
-	}
-	return a.do(request, transferTimeout, result)
-}
-
-func (a apiClient) do(request *http.Request, timeout time.Duration, result any) error {
-	request.Header.Set("Authorization", "Bot "+a.token)
-	request.Header.Set("User-Agent", userAgent)
-	response, err := a.httpClient.Do(request, timeout)
+func (a apiClient) do(ctx context.Context, route string, request channel.Request, result any) error {
+	request.URL, request.Authorization, request.Header = a.baseURL+apiPath+route, "Bot "+a.token, commonHeader
+	response, err := a.httpClient.Do(ctx, request)
 	if err != nil {
 		return err
 	}
@@ -72,12 +42,12 @@ func (a apiClient) do(request *http.Request, timeout time.Duration, result any) 
 		}
 		return nil
 	}
-	f := apiError{status: response.Status}
-	if json.Unmarshal(response.Body, &f) != nil || f.Message == "" {
+	failure := apiError{status: response.Status}
+	if json.Unmarshal(response.Body, &failure) != nil || failure.Message == "" {
 		return a.httpClient.UnexpectedResponse(response)
 	}
-	f.Message = a.sanitize(f.Message)
-	return f.classify(response.RetryAfter())
+	failure.Message = a.sanitize(failure.Message)
+	return failure.classify(response.RetryAfter())
 }
 
 // sanitize prepares text from Discord for an error message: it masks the token, and shortens and quotes the
@@ -98,12 +68,7 @@ func (a apiClient) isTrustedURL(address string, domains ...string) bool {
 	if strings.EqualFold(u.Host, own.Host) {
 		return secure || own.Scheme == "http"
 	}
-	for _, domain := range domains {
-		if strings.HasSuffix("."+u.Hostname(), "."+domain) {
-			return secure
-		}
-	}
-	return false
+	return secure && slices.ContainsFunc(domains, func(domain string) bool { return strings.HasSuffix("."+u.Hostname(), "."+domain) })
 }
 
 // getWithRetry makes a GET request, and waits and retries when it is rate-limited. The listener uses it,

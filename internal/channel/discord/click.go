@@ -3,6 +3,7 @@ package discord
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"time"
@@ -39,10 +40,18 @@ type click struct {
 
 func (clicked *click) userID() snowflake { return cmp.Or(clicked.Member.User.ID, clicked.User.ID) }
 
-func (c *Channel) convertClick(ctx context.Context, clicked *click) (channel.Message, error) {
+// addClick adds a click to the batch. It skips an interaction that is malformed or is not a click.
+func (c *Channel) addClick(ctx context.Context, b *batch, data []byte) error {
+	clicked := new(click)
+	if err := json.Unmarshal(data, clicked); err != nil || clicked.Type != componentInteraction || clicked.ID == 0 || clicked.ChannelID == 0 || clicked.userID() == 0 {
+		c.log.Warn("skipped an interaction from Discord that is not a click on a button", "id", clicked.ID, "error", err)
+		return nil
+	}
 	clicked.Channel.ID = clicked.ChannelID
 	to, err := c.replyAddress(ctx, clicked.Channel, clicked.GuildID, clicked.userID(), clicked.Message.ID)
-	return channel.Message{ID: clicked.ID.String(), Sender: clicked.userID().String(), ReplyTo: to, Text: clicked.Data.Value}, err
+	b.inbound = append(b.inbound, channel.Message{ID: clicked.ID.String(), Sender: clicked.userID().String(), ReplyTo: to, Text: clicked.Data.Value})
+	b.clicks = append(b.clicks, clicked)
+	return err
 }
 
 // acknowledgeClick responds to a click in the background, so that Discord does not show it as failed. The

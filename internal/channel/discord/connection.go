@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"net/http"
 	"net/url"
 	"sync/atomic"
 	"time"
@@ -70,7 +69,7 @@ func (c *Channel) dial(ctx context.Context, address string, savedSeq *atomic.Int
 		return nil, fmt.Errorf("the gateway %s is neither Discord's nor at url, so it was not given the token", c.api.sanitize(address))
 	}
 	u.RawQuery = "v=10&encoding=json"
-	options := socket.Options{Client: c.client, Header: http.Header{"User-Agent": {userAgent}}, Log: c.log, MaxFrame: maxFrameBytes}
+	options := socket.Options{Client: c.client, Header: commonHeader, Log: c.log, MaxFrame: maxFrameBytes}
 	ws, err := socket.Dial(ctx, u.String(), options)
 	if err != nil {
 		return nil, fmt.Errorf("connect to Discord's gateway: %w", err)
@@ -104,30 +103,20 @@ func (c *connection) readHello() (time.Duration, error) {
 	return time.Duration(hello.Data.Milliseconds) * time.Millisecond, nil
 }
 
-// nextFrame returns the next well-formed frame. It skips bad frames and keeps the connection, because
-// Discord would replay them after a reconnect.
-func (c *connection) nextFrame() (frame, error) {
+// nextEvent returns the next event, and handles the control frames that arrive before it. It skips bad frames and
+// keeps the connection, because Discord would replay them after a reconnect.
+func (c *connection) nextEvent() (frame, error) {
 	for {
 		f := frame{Op: -1}
 		switch data, err := c.Read(); {
 		case errors.Is(err, socket.ErrTooBig):
 			c.log.Info("skipped a frame from Discord that is larger than any message", "limit", maxFrameBytes)
+			continue
 		case err != nil:
 			return f, c.explainClose(err)
 		case json.Unmarshal(data, &f) != nil:
 			c.log.Warn("skipped a malformed frame from Discord")
-		default:
-			return f, nil
-		}
-	}
-}
-
-// nextEvent returns the next event, and handles the control frames that arrive before it.
-func (c *connection) nextEvent() (frame, error) {
-	for {
-		f, err := c.nextFrame()
-		if err != nil {
-			return f, err
+			continue
 		}
 		switch f.Op {
 		case opEvent:

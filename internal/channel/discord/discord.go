@@ -3,7 +3,9 @@
 package discord
 
 import (
+	"context"
 	"encoding/base64"
+	"errors"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -63,7 +65,8 @@ type Channel struct {
 
 // New returns a Channel that connects through client. It does no I/O.
 func New(settings Settings, client *http.Client, log *slog.Logger) *Channel {
-	c := &Channel{botID: botIDFromToken(string(settings.Token)), intents: basicIntents, api: newAPI(settings, client), client: client, log: log}
+	api := apiClient{channel.NewHTTPClient("Discord", client), strings.TrimRight(settings.URL, "/"), string(settings.Token)}
+	c := &Channel{botID: botIDFromToken(api.token), intents: basicIntents, api: api, client: client, log: log}
 	if settings.MessageContent {
 		c.intents |= contentIntent
 	}
@@ -94,3 +97,29 @@ var limits = channel.Limits{
 
 // Limits implements channel.Channel.
 func (c *Channel) Limits() channel.Limits { return limits }
+
+// contentFlags are the application flags that allow contentIntent.
+const contentFlags = 1<<18 | 1<<19
+
+const contentAdvice = "turn on Message Content Intent on the Bot page of Discord's developer portal, or remove message_content"
+
+// Probe implements channel.Prober. It starts no session, because Discord limits the number of sessions.
+func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
+	var me user
+	if err := c.api.call(ctx, http.MethodGet, "/users/@me", nil, &me); err != nil {
+		return "", err
+	}
+	var application struct {
+		Flags    int64  `json:"flags"`
+		Endpoint string `json:"interactions_endpoint_url"`
+	}
+	switch err := c.api.call(ctx, http.MethodGet, "/oauth2/applications/@me", nil, &application); {
+	case err != nil:
+		return "", err
+	case application.Endpoint != "":
+		return "", errors.New("clicks on buttons go to the application's Interactions Endpoint URL; clear that in Discord's developer portal")
+	case c.intents&contentIntent != 0 && application.Flags&contentFlags == 0:
+		return "", errors.New("the bot may not read message content; " + contentAdvice)
+	}
+	return "the token is accepted, for @" + me.Name, nil
+}

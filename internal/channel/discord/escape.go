@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"errand/internal/text/markdown"
 )
 
 const (
@@ -38,7 +40,7 @@ func escape(text string) string {
 		}
 		out.WriteRune(r)
 		if r == '@' && (strings.HasPrefix(text, "everyone") || strings.HasPrefix(text, "here")) {
-			out.WriteString(zeroWidthSpace)
+			out.WriteString(markdown.ZeroWidthSpace)
 		}
 		atLineStart = r == '\n' || r == '\r' || atLineStart && (r == ' ' || r == '\t' || '0' <= r && r <= '9')
 	}
@@ -47,7 +49,7 @@ func escape(text string) string {
 
 // completesEmoji reports whether text, which follows a colon, completes an emoji name such as :smile:.
 func completesEmoji(text string) bool {
-	end := strings.IndexFunc(text[:min(len(text), maxEmojiName)], func(r rune) bool { return !isWordChar(r) && r != '+' && r != '-' })
+	end := strings.IndexFunc(text[:min(len(text), maxEmojiName)], func(r rune) bool { return !markdown.IsWordChar(r) && r != '+' && r != '-' })
 	return end > 0 && text[end] == ':'
 }
 
@@ -93,9 +95,5 @@ var escapePattern = regexp.MustCompile("(?s)(```.*?```|``.*?``|`.*?`)|\\\\([[:pu
 
 // unescape removes the escapes and zero-width spaces from one of the bot's own messages.
 func unescape(content string) string {
-	return strings.ReplaceAll(escapePattern.ReplaceAllString(content, "$1$2"), zeroWidthSpace, "")
-}
-
-func isWordChar(r rune) bool {
-	return r == '_' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+	return strings.ReplaceAll(escapePattern.ReplaceAllString(content, "$1$2"), markdown.ZeroWidthSpace, "")
 }

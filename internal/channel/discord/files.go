@@ -79,12 +79,10 @@ func (c *Channel) Fetch(ctx context.Context, file channel.Attachment, w io.Write
 
 // download fetches a signed link. It sends no credentials.
 func (c *Channel) download(ctx context.Context, link string, w io.Writer) (status int, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, link, nil)
-	if err != nil || !c.api.isTrustedURL(link, "discordapp.com", "discordapp.net") {
+	if !c.api.isTrustedURL(link, "discordapp.com", "discordapp.net") {
 		return 0, errors.New("the file's link does not lead to Discord, so it was not followed")
 	}
-	request.Header.Set("User-Agent", userAgent)
-	response, err := c.api.httpClient.Download(request, transferTimeout, w)
+	response, err := c.api.httpClient.Download(ctx, channel.Request{URL: link, Header: commonHeader}, w)
 	if err != nil {
 		err = fmt.Errorf("download a file: %w", err)
 	}

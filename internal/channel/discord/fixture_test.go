@@ -24,7 +24,7 @@ const (
 	fakeURL = "http://discord.test"
 )
 
-// A fixture is a bot and a fake Discord, on a fake clock and an in-bookmarkInbox network.
+// A fixture is a bot and a fake Discord, on a fake clock and an in-memory network.
 type fixture struct {
 	*testing.T
 	*discordtest.Server

@@ -171,3 +171,56 @@ func (l *listener) handleEvents(ctx context.Context, events []frame, acknowledge
 	}
 	return nil
 }
+
+// A batch holds the messages for one call of the inbox, and the work to do once they are stored.
+type batch struct {
+	inbound       []channel.Message
+	handled       []*message
+	clicks        []*click
+	hasNewChannel bool
+	isHistory     bool
+}
+
+// decodeMessage returns nil for a malformed message.
+func (c *Channel) decodeMessage(data []byte) *message {
+	m := new(message)
+	if err := json.Unmarshal(data, m); err != nil || m.ID == 0 || m.ChannelID == 0 {
+		c.log.Warn("skipped a malformed message from Discord", "id", m.ID, "error", err)
+		return nil
+	}
+	return m
+}
+
+func (l *listener) addEvent(ctx context.Context, b *batch, event frame) error {
+	switch event.Type {
+	case "MESSAGE_CREATE":
+		if m := l.decodeMessage(event.Data); m != nil {
+			return l.addMessage(ctx, b, m)
+		}
+	case "INTERACTION_CREATE":
+		return l.addClick(ctx, b, event.Data)
+	}
+	return nil
+}
+
+func (l *listener) addMessage(ctx context.Context, b *batch, m *message) error {
+	if involved := m.Author.ID == l.botID || m.isFromPerson() && m.isAddressedTo(l.botID); involved && l.bookmark.track(m) {
+		b.hasNewChannel = true
+	}
+	b.handled = append(b.handled, m)
+	inbound, err := l.convertMessage(ctx, m)
+	b.inbound = append(b.inbound, inbound...)
+	return err
+}
+
+func (l *listener) store(ctx context.Context, b *batch) error {
+	if err := channel.Store(ctx, l.inbox, b.inbound); err != nil {
+		return err
+	}
+	for _, m := range b.handled {
+		if b.isHistory || !l.bookmark.Positions[m.ChannelID].Delayed {
+			l.bookmark.markRead(m)
+		}
+	}
+	return nil
+}

@@ -1,6 +1,7 @@
 package discord
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -8,8 +9,6 @@ import (
 	"errand/internal/channel"
 	"errand/internal/text/markdown"
 )
-
-const zeroWidthSpace = "\u200b"
 
 // renderedSize returns the rendered length in UTF-16 units, which is never less than the length that Discord
 // counts.
@@ -63,11 +62,11 @@ func (w *markupWriter) writeSpan(s markdown.Span) {
 	case markdown.Code:
 		code, fence := w.take(s.End), "`"
 		if strings.Contains(code, "`") {
-			code, fence = zeroWidthSpace+breakBackticks(code, 1)+zeroWidthSpace, "``"
+			code, fence = markdown.ZeroWidthSpace+breakBackticks(code, 1)+markdown.ZeroWidthSpace, "``"
 		}
 		w.writeMarkup(fence + code + fence)
 	case markdown.Pre:
-		if strings.ContainsFunc(s.Language, func(r rune) bool { return !isWordChar(r) && !strings.ContainsRune("+-.#", r) }) {
+		if strings.ContainsFunc(s.Language, func(r rune) bool { return !markdown.IsWordChar(r) && !strings.ContainsRune("+-.#", r) }) {
 			s.Language = ""
 		}
 		w.writeMarkup("```" + s.Language + "\n" + breakBackticks(w.take(s.End), 2) + "\n```")
@@ -102,7 +101,7 @@ func (w *markupWriter) writeLink(s markdown.Span) {
 		w.write("[" + w.take(s.End) + "](<" + encodeLink(s.URL, unsafeInLink+"()") + ">)")
 	default:
 		if last := w.lastByte(); last != ' ' && last != '\n' {
-			w.write(zeroWidthSpace) // Otherwise "@" and the label could form a mention.
+			w.write(markdown.ZeroWidthSpace) // Otherwise "@" and the label could form a mention.
 		}
 		w.writeUntil(s.End)
 		if web {
@@ -132,7 +131,7 @@ func (w *markupWriter) take(end int) string {
 // writeMarkup writes markup, and separates it from an equal character just before it.
 func (w *markupWriter) writeMarkup(markup string) {
 	if w.lastByte() == markup[0] {
-		w.write(zeroWidthSpace)
+		w.write(markdown.ZeroWidthSpace)
 	}
 	w.write(markup)
 }
@@ -155,17 +154,10 @@ func (w *markupWriter) lastByte() byte {
 // breakBackticks splits each run of more than maxRun backticks with a zero-width space, because Discord has no
 // longer code fences.
 func breakBackticks(code string, maxRun int) string {
-	var out strings.Builder
-	run := 0
-	for i := range len(code) {
-		run++
-		if code[i] != '`' {
-			run = 0
-		} else if run > maxRun {
-			out.WriteString(zeroWidthSpace)
-			run = 1
-		}
-		out.WriteByte(code[i])
-	}
-	return out.String()
+	return backtickRun.ReplaceAllStringFunc(code, func(run string) string {
+		breaks := (len(run) - 1) / maxRun
+		return strings.Repeat(strings.Repeat("`", maxRun)+markdown.ZeroWidthSpace, breaks) + run[breaks*maxRun:]
+	})
 }
+
+var backtickRun = regexp.MustCompile("`+")

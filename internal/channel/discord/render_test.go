@@ -12,7 +12,7 @@ import (
 )
 
 // expandPlaceholders turns ´ into a backtick, which a raw string cannot hold, and ¦ into a zero-width space.
-var expandPlaceholders = strings.NewReplacer("´", "`", "¦", zeroWidthSpace).Replace
+var expandPlaceholders = strings.NewReplacer("´", "`", "¦", markdown.ZeroWidthSpace).Replace
 
 var renderings = map[string]string{
 	"**bold** _italic_ ~~gone~~ ´a_b´":       "**bold** *italic* ~~gone~~ ´a_b´",
@@ -48,7 +48,7 @@ func TestRender(t *testing.T) {
 }
 
 func visible(text string) string {
-	return strings.Join(strings.Fields(strings.ReplaceAll(text, zeroWidthSpace, "")), " ")
+	return strings.Join(strings.Fields(strings.ReplaceAll(text, markdown.ZeroWidthSpace, "")), " ")
 }
 
 // checkRendering renders src as plain text and as Markdown, and returns what Discord would show for the

@@ -110,10 +110,11 @@ func (c *Channel) createMessage(ctx context.Context, target snowflake, post chan
 		out.Quoted.ID = parseSnowflake(post.To.Reply)
 	}
 	attempt := func() error {
+		request := channel.Request{JSON: out}
 		if post.File != nil {
-			return c.api.upload(ctx, target.channelPath()+"/messages", out, post.File, &created)
+			request = channel.Request{Form: map[string]string{"payload_json": channel.EncodeJSON(out)}, File: post.File, FileField: "files[0]"}
 		}
-		return c.api.call(ctx, http.MethodPost, target.channelPath()+"/messages", out, &created)
+		return c.api.do(ctx, target.channelPath()+"/messages", request, &created)
 	}
 	if err = attempt(); asAPIError(err).Code == codeReplyForbidden { // Quoting needs a separate permission.
 		out.Quoted.ID = 0
@@ -133,4 +134,13 @@ func (c *Channel) createMessage(ctx context.Context, target snowflake, post chan
 func nonce(key string) string {
 	digest := sha256.Sum256([]byte(key))
 	return base64.RawURLEncoding.EncodeToString(digest[:])[:maxNonceLength]
+}
+
+// Ping implements channel.Pinger. Discord rejects an empty message.
+func (c *Channel) Ping(ctx context.Context, post channel.Post) error {
+	target, err := c.resolveChannel(ctx, post.To)
+	if err != nil {
+		return err
+	}
+	return c.api.call(ctx, http.MethodPost, target.channelPath()+"/messages", outgoingMessage{Components: []component{}}, nil)
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	"errand/internal/channel"
@@ -33,55 +32,18 @@ type token struct {
 	renewAt time.Time
 }
 
-func newAPI(settings Settings, client *http.Client) *apiClient {
-	a := &apiClient{
-		httpClient: channel.NewHTTPClient("Feishu", client),
-		baseURL:    strings.TrimRight(settings.URL, "/"),
-		appID:      settings.AppID,
-		secret:     string(settings.AppSecret),
-		token:      make(chan token, 1),
-	}
-	a.token <- token{}
-	return a
-}
-
 // call makes one request, and decodes the response into result unless that is nil. The error is a Refusal
 // only if the request had no effect.
 func (a *apiClient) call(ctx context.Context, method, route string, params, result any) error {
 	return a.withToken(ctx, func(bearer string) error {
-		request, err := a.newRequest(ctx, method, apiPrefix+route, params)
-		if err != nil {
-			return err
-		}
-		request.Header.Set("Authorization", bearer)
-		return a.do(request, callTimeout, result)
+		return a.do(ctx, apiPrefix+route, channel.Request{Method: method, Authorization: bearer, JSON: params}, result)
 	})
 }
 
-// postCredentials posts credentials to a route that needs no token.
-func (a *apiClient) postCredentials(ctx context.Context, path string, credentials, result any) error {
-	request, err := a.newRequest(ctx, http.MethodPost, path, credentials)
-	if err != nil {
-		return err
-	}
-	return a.do(request, callTimeout, result)
-}
-
-func (a *apiClient) newRequest(ctx context.Context, method, path string, params any) (*http.Request, error) {
-	body := ""
-	if params != nil {
-		body = channel.EncodeJSON(params)
-	}
-	request, err := http.NewRequestWithContext(ctx, method, a.baseURL+path, strings.NewReader(body))
-	if err != nil {
-		return nil, channel.Refuse(channel.Unavailable, fmt.Errorf("no request can be made for %.200q; check url", path))
-	}
-	request.Header.Set("Content-Type", "application/json; charset=utf-8")
-	return request, nil
-}
-
-func (a *apiClient) do(request *http.Request, timeout time.Duration, result any) error {
-	response, err := a.httpClient.Do(request, timeout)
+func (a *apiClient) do(ctx context.Context, path string, request channel.Request, result any) error {
+	request.URL, request.Timeout = a.baseURL+path, callTimeout
+	request.Header = http.Header{"Content-Type": {"application/json; charset=utf-8"}} // An upload replaces this.
+	response, err := a.httpClient.Do(ctx, request)
 	if err == nil {
 		err = a.responseError(response)
 	}
@@ -102,10 +64,8 @@ func (a *apiClient) responseError(response channel.Response) error {
 		return a.httpClient.UnexpectedResponse(response)
 	case *status.Code == 0:
 		return nil
-	case a.secret != "":
-		status.Msg = strings.ReplaceAll(status.Msg, a.secret, "[secret]")
 	}
-	return apiError{*status.Code, status.Msg}.classify(response)
+	return apiError{*status.Code, channel.MaskSecret(status.Msg, a.secret)}.classify(response)
 }
 
 // withToken calls attempt with the current token. If Feishu rejects the token, it renews the token and calls
@@ -143,7 +103,7 @@ func (a *apiClient) validToken(ctx context.Context, rejected string) (string, er
 		Token   string `json:"tenant_access_token"`
 		Seconds int32  `json:"expire"`
 	}
-	if err := a.postCredentials(ctx, apiPrefix+"/auth/v3/tenant_access_token/internal", credentials, &response); err != nil {
+	if err := a.do(ctx, apiPrefix+"/auth/v3/tenant_access_token/internal", channel.Request{JSON: credentials}, &response); err != nil {
 		return "", err
 	}
 	current = token{response.Token, time.Now().Add(time.Duration(response.Seconds)*time.Second - tokenRenewalMargin)}

@@ -49,37 +49,37 @@ type buttonValue struct {
 	Thread string `json:"thread,omitempty"`
 }
 
-func (d renderedMessage) config(streaming bool) cardConfig {
+func (m renderedMessage) config(streaming bool) cardConfig {
 	config := cardConfig{Streaming: streaming, Shared: true}
 	if !streaming {
-		config.Summary.Content = d.summary()
+		config.Summary.Content = m.summary()
 	}
 	return config
 }
 
 // card returns the message as the JSON of a card.
-func (d renderedMessage) card(streaming bool) string {
-	elements := []cardElement{{Tag: "markdown", ID: textElementID, Content: d.text}}
-	if d.plain {
-		elements[0] = cardElement{Tag: "div", Text: cardText{"plain_text", d.text}}
+func (m renderedMessage) card(streaming bool) string {
+	elements := []cardElement{{Tag: "markdown", ID: textElementID, Content: m.text}}
+	if m.plain {
+		elements[0] = cardElement{Tag: "div", Text: cardText{"plain_text", m.text}}
 	}
 	row := cardElement{Tag: "column_set", FlexMode: "flow"}
-	for _, b := range d.buttons {
+	for _, b := range m.buttons {
 		row.Columns = append(row.Columns, cardElement{Tag: "column", Width: "auto", Elements: []cardElement{{
 			Tag:       "button",
 			Text:      cardText{"plain_text", b.Label},
-			Behaviors: []behavior{{"callback", buttonValue{b.Value, isChatID(d.to.Chat), d.to.Thread}}},
+			Behaviors: []behavior{{"callback", buttonValue{b.Value, isChatID(m.to.Chat), m.to.Thread}}},
 		}}})
 	}
 	if len(row.Columns) > 0 {
 		elements = append(elements, row)
 	}
-	return channel.EncodeJSON(card{"2.0", d.config(streaming), cardElement{Elements: elements}})
+	return channel.EncodeJSON(card{"2.0", m.config(streaming), cardElement{Elements: elements}})
 }
 
 // inlineCard returns a message that embeds the whole card, and so does not need CardKit.
-func (d renderedMessage) inlineCard() outgoingMessage {
-	return outgoingMessage{Kind: "interactive", Content: d.card(false)}
+func (m renderedMessage) inlineCard() outgoingMessage {
+	return outgoingMessage{Kind: "interactive", Content: m.card(false)}
 }
 
 // cardReference returns a message that shows a card stored in CardKit.

@@ -15,11 +15,11 @@ const maxClockSkew = 24 * time.Hour
 // nextSequence returns a sequence number that is higher than that of every earlier update to the card, also
 // across restarts. The number is the message's age in milliseconds, read after the clock has ticked. It stays
 // below 2³¹ for the card's lifetime.
-func (b streamedMessage) nextSequence() int64 {
+func (s streamedMessage) nextSequence() int64 {
 	for began := time.Now().UnixMilli(); time.Now().UnixMilli() == began; {
 		time.Sleep(time.Millisecond)
 	}
-	return time.Now().Add(maxClockSkew).UnixMilli() - b.createdMillis
+	return time.Now().Add(maxClockSkew).UnixMilli() - s.createdMillis
 }
 
 type cardSource struct {
@@ -61,8 +61,8 @@ func (c *Channel) requestCardID(ctx context.Context, route string, params any) (
 }
 
 // createCard creates a streaming card. Nobody sees the card until it is sent in a message.
-func (c *Channel) createCard(ctx context.Context, d renderedMessage) (id string, err error) {
-	return c.requestCardID(ctx, "", cardSource{"card_json", d.card(true)})
+func (c *Channel) createCard(ctx context.Context, rendered renderedMessage) (id string, err error) {
+	return c.requestCardID(ctx, "", cardSource{"card_json", rendered.card(true)})
 }
 
 // findCard returns the id of a message's card. Feishu has deprecated this call, but offers no other.
@@ -72,22 +72,14 @@ func (c *Channel) findCard(ctx context.Context, message string) (id string, err 
 	}{message})
 }
 
-func (c *Channel) streamText(ctx context.Context, b streamedMessage, d renderedMessage) error {
-	return c.updateCard(ctx, b, http.MethodPut, "/elements/"+textElementID+"/content", cardUpdate{Content: d.text})
-}
-
-func (c *Channel) replaceCard(ctx context.Context, b streamedMessage, d renderedMessage, streaming bool) error {
-	return c.updateCard(ctx, b, http.MethodPut, "", cardUpdate{Card: cardSource{"card_json", d.card(streaming)}})
-}
-
-func (c *Channel) closeCard(ctx context.Context, b streamedMessage, d renderedMessage) error {
+func (c *Channel) closeCard(ctx context.Context, streamed streamedMessage, rendered renderedMessage) error {
 	settings := struct {
 		Config cardConfig `json:"config"`
-	}{d.config(false)}
-	return c.updateCard(ctx, b, http.MethodPatch, "/settings", cardUpdate{Settings: channel.EncodeJSON(settings)})
+	}{rendered.config(false)}
+	return c.updateCard(ctx, streamed, http.MethodPatch, "/settings", cardUpdate{Settings: channel.EncodeJSON(settings)})
 }
 
-func (c *Channel) updateCard(ctx context.Context, b streamedMessage, method, route string, params cardUpdate) error {
-	params.Sequence = b.nextSequence()
-	return c.callCardKit(ctx, method, "/"+b.cardID+route, params, nil)
+func (c *Channel) updateCard(ctx context.Context, streamed streamedMessage, method, route string, params cardUpdate) error {
+	params.Sequence = streamed.nextSequence()
+	return c.callCardKit(ctx, method, "/"+streamed.cardID+route, params, nil)
 }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"errand/internal/channel"
 	"errand/internal/channel/socket"
 )
 
@@ -49,7 +50,7 @@ func (c *Channel) dial(ctx context.Context) (*connection, error) {
 		}
 	}
 	credentials := struct{ AppID, AppSecret string }{c.api.appID, c.api.secret}
-	if err := c.api.postCredentials(ctx, "/callback/ws/endpoint", credentials, &response); err != nil {
+	if err := c.api.do(ctx, "/callback/ws/endpoint", channel.Request{JSON: credentials}, &response); err != nil {
 		return nil, err
 	}
 	address, err := url.Parse(response.Data.URL)

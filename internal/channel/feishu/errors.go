@@ -50,25 +50,22 @@ type apiError struct {
 	message string
 }
 
+const credentialsAdvice = "; check app_id and app_secret, and for Lark set url to https://open.larksuite.com"
+
+var adviceByCode = map[int]string{
+	codeBadCredentials:     credentialsAdvice,
+	codeUnknownApp:         credentialsAdvice,
+	codeBadSecret:          credentialsAdvice,
+	codeNoBot:              "; add the Bot feature to the app and publish a version",
+	codeNoPermission:       "; grant the app that permission and publish a version",
+	codeNotInGroup:         "; add the bot to the group",
+	codeNotAvailable:       "; add this person to the app's availability and publish a version",
+	codeIPDenied:           "; add this machine to the app's IP allowlist",
+	codeTooManyConnections: "; stop the other programs that use this app",
+}
+
 func (e apiError) Error() string {
-	advice := ""
-	switch e.code {
-	case codeBadCredentials, codeUnknownApp, codeBadSecret:
-		advice = "; check app_id and app_secret, and for Lark set url to https://open.larksuite.com"
-	case codeNoBot:
-		advice = "; add the Bot feature to the app and publish a version"
-	case codeNoPermission:
-		advice = "; grant the app that permission and publish a version"
-	case codeNotInGroup:
-		advice = "; add the bot to the group"
-	case codeNotAvailable:
-		advice = "; add this person to the app's availability and publish a version"
-	case codeIPDenied:
-		advice = "; add this machine to the app's IP allowlist"
-	case codeTooManyConnections:
-		advice = "; stop the other programs that use this app"
-	}
-	return fmt.Sprintf("Feishu answered %d (%.400s)%s", e.code, e.message, advice)
+	return fmt.Sprintf("Feishu answered %d (%.400s)%s", e.code, e.message, adviceByCode[e.code])
 }
 
 func (e apiError) classify(response channel.Response) error {

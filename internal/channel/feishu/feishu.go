@@ -15,6 +15,7 @@ import (
 	"errand/internal/channel"
 	"errand/internal/channel/queue"
 	"errand/internal/config"
+	"errand/internal/text/markdown"
 )
 
 // Settings are the config keys of a channel of kind feishu.
@@ -49,7 +50,15 @@ type Channel struct {
 
 // New returns a Channel that connects through client. It does no I/O.
 func New(settings Settings, client *http.Client, log *slog.Logger) *Channel {
-	return &Channel{api: newAPI(settings, client), client: client, log: log, queue: queue.New("Feishu", log)}
+	api := &apiClient{
+		httpClient: channel.NewHTTPClient("Feishu", client),
+		baseURL:    strings.TrimRight(settings.URL, "/"),
+		appID:      settings.AppID,
+		secret:     string(settings.AppSecret),
+		token:      make(chan token, 1),
+	}
+	api.token <- token{}
+	return &Channel{api: api, client: client, log: log, queue: queue.New("Feishu", log)}
 }
 
 // Account implements channel.Channel.
@@ -117,7 +126,5 @@ const maxIDLength = 256
 
 // isValidID reports whether s looks like one of Feishu's ids or keys, and so is safe in a URL path.
 func isValidID(s string) bool {
-	return s != "" && len(s) <= maxIDLength && !strings.ContainsFunc(s, func(r rune) bool {
-		return r != '_' && r != '-' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
-	})
+	return s != "" && len(s) <= maxIDLength && !strings.ContainsFunc(s, func(r rune) bool { return !markdown.IsWordChar(r) && r != '-' })
 }

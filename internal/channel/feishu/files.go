@@ -5,19 +5,15 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"mime"
-	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"errand/internal/channel"
 )
 
 const (
-	maxImageBytes   = 10_000_000
-	maxFileBytes    = 30_000_000
-	transferTimeout = 5 * time.Minute
+	maxImageBytes = 10_000_000
+	maxFileBytes  = 30_000_000
 )
 
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp", "image/bmp"}
@@ -43,12 +39,7 @@ func (c *Channel) upload(ctx context.Context, file *channel.File) (outgoingMessa
 func (c *Channel) uploadAs(ctx context.Context, kind string, file *channel.File, fields map[string]string) (outgoingMessage, error) {
 	var response struct{ Data fileKeys }
 	err := c.api.withToken(ctx, func(bearer string) error {
-		request, err := channel.NewUploadRequest(ctx, file, c.api.baseURL+apiPrefix+"/im/v1/"+kind+"s", fields, kind)
-		if err != nil {
-			return err
-		}
-		request.Header.Set("Authorization", bearer)
-		return c.api.do(request, transferTimeout, &response)
+		return c.api.do(ctx, apiPrefix+"/im/v1/"+kind+"s", channel.Request{Authorization: bearer, Form: fields, File: file, FileField: kind}, &response)
 	})
 	if err != nil {
 		return outgoingMessage{}, channel.AsRefusal(fmt.Errorf("upload %s: %w", file.Name, err))
@@ -67,13 +58,8 @@ func (c *Channel) Fetch(ctx context.Context, attachment channel.Attachment, w io
 	}
 	path := apiPrefix + "/im/v1/messages/" + parts[1] + "/resources/" + parts[2] + "?type=" + parts[0]
 	var response channel.Response
-	err = c.api.withToken(ctx, func(bearer string) error {
-		request, err := c.api.newRequest(ctx, http.MethodGet, path, nil)
-		if err != nil {
-			return err
-		}
-		request.Header.Set("Authorization", bearer)
-		response, err = c.api.httpClient.Download(request, transferTimeout, w)
+	err = c.api.withToken(ctx, func(bearer string) (err error) {
+		response, err = c.api.httpClient.Download(ctx, channel.Request{URL: c.api.baseURL + path, Authorization: bearer}, w)
 		if len(response.Body) > 0 {
 			return cmp.Or(c.api.responseError(response), err)
 		}
@@ -82,6 +68,5 @@ func (c *Channel) Fetch(ctx context.Context, attachment channel.Attachment, w io
 	if err != nil {
 		return "", fmt.Errorf("download from Feishu: %w", err)
 	}
-	_, disposition, _ := mime.ParseMediaType(response.Header.Get("Content-Disposition"))
-	return disposition["filename"], nil
+	return response.FileName(), nil
 }

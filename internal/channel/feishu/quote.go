@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/text/markdown"
 )
 
 const (
@@ -70,7 +71,7 @@ func (l *listener) addQuote(ctx context.Context, in *inboundMessage) error {
 		return nil
 	}
 	quoted := readContent(in.parentID, parent.Type, parent.Body.Content, parent.Mentions.replacer(l.bot.OpenID))
-	in.Quote = strings.ReplaceAll(quoted.Text, zeroWidthSpace, "")
+	in.Quote = strings.ReplaceAll(quoted.Text, markdown.ZeroWidthSpace, "")
 	in.AddQuote(l.mergedMessages(items)...)
 	in.Attachments = append(in.Attachments, quoted.Attachments...)
 	return nil

@@ -18,8 +18,6 @@ const (
 	// too many exceeds maxTextBytes and the text is split.
 	maxTables   = 3
 	tableWeight = maxTextBytes/(maxTables+1) + 1
-
-	zeroWidthSpace = "\u200b"
 )
 
 // A renderedMessage is a message whose text has been converted to Feishu's Markdown dialect.
@@ -31,11 +29,11 @@ type renderedMessage struct {
 }
 
 func render(post channel.Post) (renderedMessage, error) {
-	d := renderedMessage{renderText(post.Markdown, post.Plain), post.Plain, post.Buttons, post.To}
-	if n := wireSize(d.text); n > maxTextBytes {
+	m := renderedMessage{renderText(post.Markdown, post.Plain), post.Plain, post.Buttons, post.To}
+	if n := wireSize(m.text); n > maxTextBytes {
 		return renderedMessage{}, channel.Refuse(channel.Rejected, fmt.Errorf("the text takes %d bytes, and a message holds %d", n, maxTextBytes))
 	}
-	return d, nil
+	return m, nil
 }
 
 var mentionTag = regexp.MustCompile(`(?i)<(at\b)`)
@@ -47,7 +45,7 @@ func renderText(src string, plain bool) string {
 	if !plain {
 		text = markdown.EscapeTags(markdown.ImagesAsLinks(text))
 	}
-	return mentionTag.ReplaceAllString(text, "<"+zeroWidthSpace+"$1")
+	return mentionTag.ReplaceAllString(text, "<"+markdown.ZeroWidthSpace+"$1")
 }
 
 // wireSize returns how many bytes text adds to a request, where it is JSON inside a JSON string.
@@ -61,16 +59,16 @@ func renderedSize(src string) int {
 }
 
 // summary returns the start of the text, which Feishu shows in the chat list and in notifications.
-func (d renderedMessage) summary() string {
-	text := fmt.Sprintf("%.200s", d.text)
-	if !d.plain {
+func (m renderedMessage) summary() string {
+	text := fmt.Sprintf("%.200s", m.text)
+	if !m.plain {
 		text, _ = markdown.Entities(text)
 	}
 	return renderText(fmt.Sprintf("%.50s", strings.Join(strings.Fields(text), " ")), true)
 }
 
 // richText returns the message in Feishu's "post" format, which has no buttons.
-func (d renderedMessage) richText() outgoingMessage {
+func (m renderedMessage) richText() outgoingMessage {
 	type run struct {
 		Tag  string `json:"tag"`
 		Text string `json:"text"`
@@ -81,8 +79,8 @@ func (d renderedMessage) richText() outgoingMessage {
 			Lines [1][1]run `json:"content"`
 		} `json:"zh_cn"`
 	}
-	post.Only.Lines[0][0] = run{"md", d.text}
-	if d.plain {
+	post.Only.Lines[0][0] = run{"md", m.text}
+	if m.plain {
 		post.Only.Lines[0][0].Tag = "text"
 	}
 	return outgoingMessage{Kind: "post", Content: channel.EncodeJSON(post)}

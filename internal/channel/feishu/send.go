@@ -24,22 +24,20 @@ type sentMessage struct {
 
 // Send implements channel.Channel. Text is sent as rich text, or as a card if it has buttons.
 func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt, error) {
-	out, err := c.buildMessage(ctx, post)
+	var out outgoingMessage
+	rendered, err := render(post)
+	switch {
+	case post.File != nil:
+		out, err = c.upload(ctx, post.File)
+	case len(post.Buttons) > 0:
+		out = rendered.inlineCard()
+	default:
+		out = rendered.richText()
+	}
 	if err == nil {
 		_, err = c.sendMessage(ctx, post, out)
 	}
 	return channel.Receipt{}, err
-}
-
-func (c *Channel) buildMessage(ctx context.Context, post channel.Post) (outgoingMessage, error) {
-	if post.File != nil {
-		return c.upload(ctx, post.File)
-	}
-	d, err := render(post)
-	if len(d.buttons) > 0 {
-		return d.inlineCard(), err
-	}
-	return d.richText(), err
 }
 
 // sendMessage sends out with the post's Key as its uuid. In a group or a thread, it replies to the message

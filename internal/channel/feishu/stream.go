@@ -27,8 +27,8 @@ func newStreamedMessage(message sentMessage, card string) streamedMessage {
 	return streamedMessage{message.ID, card, created}
 }
 
-func (b streamedMessage) ref() string {
-	return fmt.Sprintf("%s/%s/%d", b.messageID, b.cardID, b.createdMillis)
+func (s streamedMessage) ref() string {
+	return fmt.Sprintf("%s/%s/%d", s.messageID, s.cardID, s.createdMillis)
 }
 
 func parseRef(ref string) (streamedMessage, error) {
@@ -41,33 +41,33 @@ func parseRef(ref string) (streamedMessage, error) {
 
 // Stream implements channel.Streamer.
 func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Receipt, error) {
-	d, err := render(frame.Post)
+	rendered, err := render(frame.Post)
 	if err != nil {
 		return channel.Receipt{}, err
 	}
-	var b streamedMessage
+	var streamed streamedMessage
 	switch {
 	case frame.Ref != "":
-		if b, err = parseRef(frame.Ref); err == nil {
-			err = c.updateStream(ctx, b, d, frame.Done)
+		if streamed, err = parseRef(frame.Ref); err == nil {
+			err = c.updateStream(ctx, streamed, rendered, frame.Done)
 		}
 	case frame.Retry:
-		b, err = c.recoverStream(ctx, frame, d)
+		streamed, err = c.recoverStream(ctx, frame, rendered)
 	default:
-		b, err = c.startStream(ctx, frame, d)
+		streamed, err = c.startStream(ctx, frame, rendered)
 	}
 	if err != nil {
 		return channel.Receipt{}, err
 	}
-	return channel.Receipt{Ref: b.ref()}, nil
+	return channel.Receipt{Ref: streamed.ref()}, nil
 }
 
 // startStream sends the first frame. It uses CardKit if more frames will follow and CardKit is available.
-func (c *Channel) startStream(ctx context.Context, frame channel.Frame, d renderedMessage) (streamedMessage, error) {
-	out, card := d.inlineCard(), ""
+func (c *Channel) startStream(ctx context.Context, frame channel.Frame, rendered renderedMessage) (streamedMessage, error) {
+	out, card := rendered.inlineCard(), ""
 	if !frame.Done {
 		var err error
-		if card, err = c.createCard(ctx, d); err == nil {
+		if card, err = c.createCard(ctx, rendered); err == nil {
 			out = cardReference(card)
 		} else if channel.IsPermanent(err) && !channel.IsRefusal(err, channel.BadMarkup) {
 			c.cardKitWarning.Do(func() { c.log.Warn("answers grow by edits, since CardKit is refused", "error", err) })
@@ -83,51 +83,55 @@ func (c *Channel) startStream(ctx context.Context, frame channel.Frame, d render
 // recoverStream shows a frame whose message may already exist, but whose Ref was lost. Sending with the same
 // key either creates the message or returns the existing one. The response does not say which, so the message
 // is also updated.
-func (c *Channel) recoverStream(ctx context.Context, frame channel.Frame, d renderedMessage) (streamedMessage, error) {
-	message, err := c.sendMessage(ctx, frame.Post, d.inlineCard())
+func (c *Channel) recoverStream(ctx context.Context, frame channel.Frame, rendered renderedMessage) (streamedMessage, error) {
+	began := time.Now()
+	message, err := c.sendMessage(ctx, frame.Post, rendered.inlineCard())
 	if err != nil {
 		return streamedMessage{}, err
 	}
 	if !isValidID(message.ID) {
 		return streamedMessage{}, channel.Refuse(channel.BubbleGone, errors.New("the message was sent before, and Feishu does not name it"))
 	}
-	b := newStreamedMessage(message, "")
-	if b.cardID, err = c.findCard(ctx, b.messageID); err == nil {
-		err = c.updateStream(ctx, b, d, frame.Done)
+	streamed := newStreamedMessage(message, "")
+	age := c.api.httpClient.Now().Sub(time.UnixMilli(streamed.createdMillis))
+	mayBeNew := age <= time.Since(began)+channel.ClockTolerance
+	if streamed.cardID, err = c.findCard(ctx, streamed.messageID); err == nil {
+		err = c.updateStream(ctx, streamed, rendered, frame.Done)
 	}
 	if channel.IsPermanent(err) {
-		b.cardID = ""
-		err = c.updateStream(ctx, b, d, frame.Done)
+		streamed.cardID = ""
+		err = c.updateStream(ctx, streamed, rendered, frame.Done)
 	}
-	// A card that was sent just now can always be edited. If the edit was refused, the card is from an
-	// earlier attempt, and this attempt has shown nothing.
+	// A refused edit means that this attempt has shown nothing only if the card is from an earlier attempt.
 	switch {
-	case channel.IsRefusal(err, channel.BadMarkup) && !d.plain:
-		return b, err
+	case mayBeNew:
+	case channel.IsRefusal(err, channel.BadMarkup) && !rendered.plain:
+		return streamed, err
 	case channel.IsPermanent(err):
-		return b, channel.Refuse(channel.BubbleGone, asUnknownOutcome(err))
+		return streamed, channel.Refuse(channel.BubbleGone, asUnknownOutcome(err))
 	}
-	return b, asUnknownOutcome(err)
+	return streamed, asUnknownOutcome(err)
 }
 
-func (c *Channel) updateStream(ctx context.Context, b streamedMessage, d renderedMessage, done bool) error {
-	if b.cardID == "" {
+func (c *Channel) updateStream(ctx context.Context, streamed streamedMessage, rendered renderedMessage, done bool) error {
+	if streamed.cardID == "" {
 		edit := struct {
 			Content string `json:"content"`
-		}{d.card(false)}
-		return c.api.call(ctx, http.MethodPatch, "/im/v1/messages/"+b.messageID, edit, nil)
+		}{rendered.card(false)}
+		return c.api.call(ctx, http.MethodPatch, "/im/v1/messages/"+streamed.messageID, edit, nil)
 	}
-	if !done && !d.plain {
+	if !done && !rendered.plain {
 		// Feishu rejects this call once the card's stream has timed out, but the card can still be replaced.
-		if err := c.streamText(ctx, b, d); !channel.IsRefusal(err, channel.Rejected) {
+		err := c.updateCard(ctx, streamed, http.MethodPut, "/elements/"+textElementID+"/content", cardUpdate{Content: rendered.text})
+		if !channel.IsRefusal(err, channel.Rejected) {
 			return err
 		}
 	}
-	if err := c.replaceCard(ctx, b, d, !done); err != nil || !done {
+	if err := c.updateCard(ctx, streamed, http.MethodPut, "", cardUpdate{Card: cardSource{"card_json", rendered.card(!done)}}); err != nil || !done {
 		return err
 	}
 	// The answer is already shown. If the stream cannot be closed, Feishu closes it after a timeout.
-	if err := c.closeCard(ctx, b, d); !channel.IsPermanent(err) {
+	if err := c.closeCard(ctx, streamed, rendered); !channel.IsPermanent(err) {
 		return asUnknownOutcome(err)
 	}
 	return nil

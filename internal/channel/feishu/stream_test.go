@@ -1,6 +1,7 @@
 package feishu_test
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -171,4 +172,24 @@ func TestUnreachableCardIsReportedGone(t *testing.T) {
 			_ = channeltest.WantRefusal(f, f.stream(frame, "The answer.", true), channel.BubbleGone)
 		}
 	})
+}
+
+// The retry sends a card with the answer. A Refusal would make delivery send the answer again without a label.
+func TestRefusedEditOfNewCardHasUnknownOutcome(t *testing.T) {
+	for _, reason := range []channel.Reason{channel.BadMarkup, channel.BubbleGone, channel.Rejected} {
+		t.Run(fmt.Sprint(reason), func(t *testing.T) {
+			run(t, feishutest.Options{NoCardKit: true}, func(f *fixture) {
+				f.fake.Intercept(func(call channeltest.Call) channeltest.Fault {
+					if call.Bubble == "" {
+						return channeltest.Fault{}
+					}
+					return channeltest.Refuse(reason, 0)
+				})
+				neverSent := &channel.Frame{Post: f.newPost(direct, "")}
+				neverSent.Retry = true
+				channeltest.WantUnknown(f, f.stream(neverSent, "The answer.", true))
+				f.wantShown("The answer.")
+			})
+		})
+	}
 }

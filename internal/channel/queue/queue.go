@@ -41,14 +41,7 @@ type Entry struct {
 	size int
 }
 
-func (e Entry) isPending() bool {
-	select {
-	case <-e.Ready:
-		return false
-	default:
-		return e.Ready != nil
-	}
-}
+func (e Entry) isPending() bool { return e.Ready != nil && !channel.IsClosed(e.Ready) }
 
 // A Queue outlives each connection. Any goroutine may add entries, but only one at a time may store them.
 type Queue struct {

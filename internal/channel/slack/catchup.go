@@ -43,7 +43,7 @@ func (l *listener) loadBookmark() error {
 		l.catchingUp, l.done = true, map[string]bool{}
 		return nil
 	}
-	l.bookmark = l.botAPI.now()
+	l.bookmark = l.botAPI.Now()
 	if err := l.inbox.SetBookmark(formatTimestamp(l.bookmark)); err != nil {
 		return fmt.Errorf("store the bookmark: %w", err)
 	}
@@ -112,10 +112,7 @@ func (l *listener) scheduleRetry(ctx context.Context, err error) bool {
 		l.log.Warn("some of what was written on Slack while Errand was away may be missed", "error", err)
 		return false
 	}
-	wait := catchUpRetryDelay
-	if refusal, ok := errors.AsType[*channel.Refusal](err); ok {
-		wait = cmp.Or(refusal.RetryAfter, wait)
-	}
+	wait := cmp.Or(channel.RetryAfter(err), catchUpRetryDelay)
 	l.retryAt = time.Now().Add(wait)
 	if ctx.Err() == nil {
 		l.log.Info("catching up with Slack has to wait", "error", err, "retry_in", wait)
@@ -146,5 +143,5 @@ func (l *listener) catchUp(ctx context.Context, conversation string) error {
 		channel.GuardEvent(l.log, func() { messages = l.appendMessage(ctx, messages, m, "history") })
 	}
 	l.done[conversation] = true
-	return l.store(ctx, messages)
+	return channel.Store(ctx, l.inbox, messages)
 }

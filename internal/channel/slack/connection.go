@@ -61,7 +61,7 @@ type connection struct {
 // socketURL returns an address that is valid for one connection. The address is a credential.
 func (c *Channel) socketURL(ctx context.Context) (string, error) {
 	var opened struct{ URL string }
-	if err := c.appAPI.call(ctx, "apps.connections.open", nil, &opened); err != nil {
+	if err := c.appAPI.call(ctx, "apps.connections.open", params{}, &opened); err != nil {
 		return "", err
 	}
 	u, err := url.Parse(opened.URL)

@@ -10,12 +10,9 @@ import (
 	"path"
 	"strconv"
 	"strings"
-	"time"
 
 	"errand/internal/channel"
 )
-
-const transferTimeout = 5 * time.Minute
 
 // A file is a file object from a message or from files.info.
 type file struct {
@@ -38,11 +35,7 @@ func (c *Channel) upload(ctx context.Context, at destination, f *channel.File) e
 	// Slack already has the real name, and some form parsers reject a name with a quotation mark.
 	part := *f
 	part.Name = strings.ReplaceAll(f.Name, `"`, "'")
-	request, err := channel.NewUploadRequest(ctx, &part, slot.URL, nil, "filename") // The upload URL needs no token.
-	if err != nil {
-		return err
-	}
-	response, err := c.botAPI.Do(request, transferTimeout)
+	response, err := c.botAPI.Do(ctx, channel.Request{URL: slot.URL, File: &part, FileField: "filename"}) // The upload URL needs no token.
 	if err == nil && response.Status != http.StatusOK {
 		err = c.botAPI.UnexpectedResponse(response)
 	}
@@ -60,12 +53,11 @@ func (c *Channel) Fetch(ctx context.Context, attachment channel.Attachment, w io
 	if err := c.botAPI.call(ctx, "files.info", params{"file": attachment.Ref}, &info); err != nil {
 		return "", err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, info.File.URL, nil)
-	if err != nil || info.File.External || !isSlackFileURL(c.botAPI.baseURL, request.URL) {
+	link, err := url.Parse(info.File.URL)
+	if err != nil || info.File.External || !isSlackFileURL(c.botAPI.baseURL, link) {
 		return "", errors.New("the file is not stored on Slack; upload a copy of it instead")
 	}
-	request.Header.Set("Authorization", "Bearer "+c.botAPI.token)
-	if _, err := c.botAPI.Download(request, transferTimeout, w); err != nil {
+	if _, err := c.botAPI.Download(ctx, channel.Request{URL: info.File.URL, Authorization: "Bearer " + c.botAPI.token}, w); err != nil {
 		return "", fmt.Errorf("download the file: %w", err)
 	}
 	return info.File.Name, nil

@@ -3,7 +3,6 @@ package slack
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"errand/internal/channel"
@@ -100,21 +99,11 @@ func (l *listener) handleEnvelopes(ctx context.Context, conn *connection, batch 
 			return err
 		}
 	}
-	if err := l.store(ctx, messages); err != nil {
+	if err := channel.Store(ctx, l.inbox, messages); err != nil {
 		return err
 	}
 	for _, e := range batch {
 		conn.acknowledge(e)
-	}
-	return nil
-}
-
-func (l *listener) store(ctx context.Context, messages []channel.Message) error {
-	if len(messages) == 0 {
-		return nil
-	}
-	if err := l.inbox.Receive(ctx, messages); err != nil {
-		return fmt.Errorf("store messages from Slack: %w", err)
 	}
 	return nil
 }

@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	zeroWidthSpace = "\u200b"
 	// maxSummaryLength is how many characters of a message its notification shows.
 	maxSummaryLength = 300
 )
@@ -40,7 +39,7 @@ func breakImplicitMentions(text string) string {
 	}
 	for range 2 { // Two matches can overlap, as in "](@here".
 		text = implicitMention.ReplaceAllStringFunc(text, func(match string) string {
-			return match[:len(match)-1] + zeroWidthSpace + match[len(match)-1:]
+			return match[:len(match)-1] + markdown.ZeroWidthSpace + match[len(match)-1:]
 		})
 	}
 	return text
@@ -56,48 +55,39 @@ func render(src string) string {
 	if !strings.Contains(src, "<@") && !strings.Contains(src, "<#") && !strings.Contains(src, "<!") {
 		return src
 	}
-	return mentionTag.ReplaceAllStringFunc(src, func(match string) string { return "<" + zeroWidthSpace + match[1:] })
+	return mentionTag.ReplaceAllStringFunc(src, func(match string) string { return "<" + markdown.ZeroWidthSpace + match[1:] })
 }
 
 // renderDraft converts text that is still growing. It escapes code too, because text that looks like code now
 // may not be code later. So the result for a longer text always extends the result for a shorter one.
 func renderDraft(src string) string {
-	return strings.ReplaceAll(breakImplicitMentions(decode.Repair(src)), "<", "<"+zeroWidthSpace)
+	return strings.ReplaceAll(breakImplicitMentions(decode.Repair(src)), "<", "<"+markdown.ZeroWidthSpace)
 }
 
 func renderedSize(src string) int {
 	return max(markdown.UTF16Len(src), markdown.UTF16Len(render(src)), markdown.UTF16Len(renderDraft(src)))
 }
 
-// A block is a Block Kit block or element that holds text or other elements.
+// A block is a Block Kit block or element: text, a button, or a container of other elements.
 type block struct {
-	Type     string  `json:"type"`
-	Text     string  `json:"text,omitempty"`
+	Type string `json:"type"`
+	// Text is a string, or for a button a block.
+	Text     any     `json:"text,omitempty"`
 	Elements []block `json:"elements,omitempty"`
-}
-
-type actionsBlock struct {
-	Type     string   `json:"type"`
-	Elements []button `json:"elements"`
-}
-
-type button struct {
-	Type     string `json:"type"`
-	Label    block  `json:"text"`
-	ActionID string `json:"action_id"`
-	Value    string `json:"value"`
+	ActionID string  `json:"action_id,omitempty"`
+	Value    string  `json:"value,omitempty"`
 }
 
 // buttonBlocks returns one block with the buttons, or none.
-func buttonBlocks(buttons []channel.Button) []any {
+func buttonBlocks(buttons []channel.Button) []block {
 	if len(buttons) == 0 {
 		return nil
 	}
-	row := actionsBlock{Type: "actions"}
+	row := block{Type: "actions"}
 	for i, b := range buttons {
-		row.Elements = append(row.Elements, button{"button", block{Type: "plain_text", Text: b.Label}, "errand-" + strconv.Itoa(i), b.Value})
+		row.Elements = append(row.Elements, block{Type: "button", Text: block{Type: "plain_text", Text: b.Label}, ActionID: "errand-" + strconv.Itoa(i), Value: b.Value})
 	}
-	return []any{row}
+	return []block{row}
 }
 
 // contentParams returns the arguments that make chat.postMessage and chat.update show content. Plain text is
@@ -111,7 +101,7 @@ func contentParams(conversation string, content channel.Content) params {
 	}
 	return params{
 		"channel": conversation,
-		"blocks":  channel.EncodeJSON(append([]any{body}, buttonBlocks(content.Buttons)...)),
+		"blocks":  channel.EncodeJSON(append([]block{body}, buttonBlocks(content.Buttons)...)),
 		"text":    escaper.Replace(breakImplicitMentions(fmt.Sprintf("%.*s", maxSummaryLength, decode.Repair(summary)))),
 		"parse":   "none",
 	}

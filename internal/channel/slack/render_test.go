@@ -18,7 +18,7 @@ func TestRender(t *testing.T) {
 		"```\n<!channel> <@U1>":              "```\n<·!channel> <·@U1>\n```",
 		"[a](!here) [b](@here)":              "[a](·!here) [b](·@her·e)",
 	} {
-		if got := strings.ReplaceAll(render(src), zeroWidthSpace, "·"); got != want {
+		if got := strings.ReplaceAll(render(src), markdown.ZeroWidthSpace, "·"); got != want {
 			t.Errorf("render(%q) = %q, want %q", src, got, want)
 		}
 	}
@@ -28,7 +28,9 @@ var liveTag = regexp.MustCompile(`<(@\w|#C|!here|!channel|!everyone|!subteam)`)
 
 func checkRendering(t *testing.T, src string, cut int) {
 	t.Helper()
-	visible := func(s string) string { return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), zeroWidthSpace, "") }
+	visible := func(s string) string {
+		return strings.ReplaceAll(strings.ToValidUTF8(s, "\uFFFD"), markdown.ZeroWidthSpace, "")
+	}
 	for _, got := range []string{render(src), renderDraft(src)} {
 		if !strings.HasPrefix(visible(got), visible(src)) || liveTag.MatchString(got) || markdown.UTF16Len(got) > renderedSize(src) {
 			t.Fatalf("%q, of size %d, renders as %q", src, renderedSize(src), got)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"errand/internal/channel"
@@ -84,7 +85,7 @@ func (c *Channel) findByKey(ctx context.Context, at destination, key string) (ts
 			return "", err
 		}
 	}
-	since := c.botAPI.now().Add(-keyLifetime - searchMargin)
+	since := c.botAPI.Now().Add(-keyLifetime - searchMargin)
 	for page, err := range c.history(ctx, at, params{"oldest": formatTimestamp(since), "include_all_metadata": "true"}) {
 		if err != nil {
 			return "", err
@@ -105,4 +106,44 @@ func (c *Channel) Ping(ctx context.Context, post channel.Post) error {
 		return err
 	}
 	return c.botAPI.call(ctx, "chat.postMessage", params{"channel": at.conversation}, nil)
+}
+
+// A destination is an address in Slack's terms.
+type destination struct {
+	// conversation is the id of a channel or a direct chat. thread is the ts of a thread's first message.
+	conversation, thread string
+	// user and team identify the person who is being answered. They may be empty.
+	user, team string
+}
+
+func isConversation(id string) bool { return id != "" && strings.ContainsAny(id[:1], "CGD") }
+
+func isDirect(conversation string) bool { return strings.HasPrefix(conversation, "D") }
+
+func (d destination) address() channel.Address {
+	to := channel.Address{Chat: d.conversation, Thread: d.thread, Group: true, Reply: d.conversation + "/" + d.user + "/" + d.team}
+	if isDirect(d.conversation) {
+		to.Chat, to.Group = d.user, false
+	}
+	return to
+}
+
+// resolve converts an address to a destination. If the address is only a person's id, it asks Slack for the
+// direct chat. Every error is a Refusal.
+func (c *Channel) resolve(ctx context.Context, to channel.Address) (destination, error) {
+	if reply := strings.Split(to.Reply, "/"); len(reply) == 3 {
+		return destination{conversation: reply[0], thread: to.Thread, user: reply[1], team: reply[2]}, nil
+	}
+	if isConversation(to.Chat) {
+		return destination{conversation: to.Chat, thread: to.Thread}, nil
+	}
+	if strings.Contains(to.Chat, ",") { // Slack would open a group chat with all of them.
+		return destination{}, channel.Refuse(channel.Rejected, errors.New("an address on Slack is the id of one person or channel"))
+	}
+	var opened struct{ Channel struct{ ID string } }
+	err := c.botAPI.call(ctx, "conversations.open", params{"users": to.Chat}, &opened)
+	if err == nil && opened.Channel.ID == "" {
+		err = errors.New("conversations.open: Slack's answer names no chat")
+	}
+	return destination{conversation: opened.Channel.ID, thread: to.Thread}, channel.AsRefusal(err)
 }

@@ -125,7 +125,7 @@ type botInfo struct {
 // fetchBotInfo checks the bot token, and caches its identity.
 func (c *Channel) fetchBotInfo(ctx context.Context) (*botInfo, error) {
 	var self botInfo
-	header, err := c.botAPI.callWithHeader(ctx, "auth.test", nil, &self)
+	header, err := c.botAPI.callWithHeader(ctx, "auth.test", params{}, &self)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package slack
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"strings"
 	"sync"
@@ -28,18 +27,18 @@ type messageRef struct {
 
 const nativeSuffix = "/stream"
 
-func (b messageRef) receipt() channel.Receipt {
-	ref := b.conversation + "/" + b.ts
-	if b.native {
+func (msg messageRef) receipt() channel.Receipt {
+	ref := msg.conversation + "/" + msg.ts
+	if msg.native {
 		ref += nativeSuffix
 	}
 	return channel.Receipt{Ref: ref}
 }
 
-func parseRef(ref string) (b messageRef) {
-	ref, b.native = strings.CutSuffix(ref, nativeSuffix)
-	b.conversation, b.ts, _ = strings.Cut(ref, "/")
-	return b
+func parseRef(ref string) (msg messageRef) {
+	ref, msg.native = strings.CutSuffix(ref, nativeSuffix)
+	msg.conversation, msg.ts, _ = strings.Cut(ref, "/")
+	return msg
 }
 
 // A streamState is what this process knows about a native stream. The zero value means that the state is
@@ -58,21 +57,21 @@ type streamCache struct {
 }
 
 // take returns a stream's state and removes it, so that the state is unknown if the next request fails.
-func (s *streamCache) take(b messageRef) streamState {
+func (s *streamCache) take(msg messageRef) streamState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	defer delete(s.states, b)
-	return s.states[b]
+	defer delete(s.states, msg)
+	return s.states[msg]
 }
 
-func (s *streamCache) put(b messageRef, state streamState) {
+func (s *streamCache) put(msg messageRef, state streamState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.states == nil {
 		s.states = map[messageRef]streamState{}
 	}
 	maps.DeleteFunc(s.states, func(_ messageRef, old streamState) bool { return time.Since(old.changed) > streamStateLifetime })
-	s.states[b] = state
+	s.states[msg] = state
 }
 
 // Stream implements channel.Streamer. In a thread it uses Slack's streaming API, which can only append.
@@ -88,15 +87,15 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 	if frame.Ref == "" {
 		return c.startStream(ctx, frame)
 	}
-	b := parseRef(frame.Ref)
-	if b.native {
-		if shown, err := c.updateStream(ctx, b, frame); shown || err != nil {
-			return b.receipt(), err
+	msg := parseRef(frame.Ref)
+	if msg.native {
+		if shown, err := c.updateStream(ctx, msg, frame); shown || err != nil {
+			return msg.receipt(), err
 		}
 	}
-	args := contentParams(b.conversation, frame.Content)
-	args["ts"] = b.ts
-	return b.receipt(), c.botAPI.call(ctx, "chat.update", args, nil)
+	args := contentParams(msg.conversation, frame.Content)
+	args["ts"] = msg.ts
+	return msg.receipt(), c.botAPI.call(ctx, "chat.update", args, nil)
 }
 
 // startStream creates the message for a first frame. A draft carries no key, so that findByKey cannot mistake
@@ -110,41 +109,41 @@ func (c *Channel) startStream(ctx context.Context, frame channel.Frame) (channel
 		return c.postMessage(ctx, at, frame.Content, "")
 	}
 	text := renderDraft(frame.Body)
-	b, err := c.createMessage(ctx, "chat.startStream", params{
+	msg, err := c.createMessage(ctx, "chat.startStream", params{
 		"channel": at.conversation, "thread_ts": at.thread, "recipient_user_id": at.user, "recipient_team_id": at.team, "markdown_text": text,
 	})
-	if refusal, ok := errors.AsType[*channel.Refusal](err); ok && refusal.RetryAfter == 0 {
+	if channel.IsRefusal(err) && channel.RetryAfter(err) == 0 {
 		c.log.Debug("Slack would not start a stream, so the message is edited instead", "error", err)
 		return c.postMessage(ctx, at, frame.Content, "")
 	}
 	if err != nil {
 		return channel.Receipt{}, err
 	}
-	b.native = true
-	c.streams.put(b, streamState{open: true, sent: text, changed: time.Now()})
-	return b.receipt(), nil
+	msg.native = true
+	c.streams.put(msg, streamState{open: true, sent: text, changed: time.Now()})
+	return msg.receipt(), nil
 }
 
 // updateStream appends a frame to a native stream. If that is not possible, it stops the stream and returns
 // false, and the caller edits the message.
-func (c *Channel) updateStream(ctx context.Context, b messageRef, frame channel.Frame) (shown bool, err error) {
-	state := c.streams.take(b)
+func (c *Channel) updateStream(ctx context.Context, msg messageRef, frame channel.Frame) (shown bool, err error) {
+	state := c.streams.take(msg)
 	suffix, appendable := state.textToAppend(frame)
 	switch {
 	case !appendable:
 	case frame.Done:
-		err = c.stopStream(ctx, b, suffix, frame.Buttons)
+		err = c.stopStream(ctx, msg, suffix, frame.Buttons)
 	case suffix == "":
-		c.streams.put(b, state)
+		c.streams.put(msg, state)
 	default:
-		err = c.botAPI.call(ctx, "chat.appendStream", params{"channel": b.conversation, "ts": b.ts, "markdown_text": suffix}, nil)
+		err = c.botAPI.call(ctx, "chat.appendStream", params{"channel": msg.conversation, "ts": msg.ts, "markdown_text": suffix}, nil)
 		if err == nil {
-			c.streams.put(b, streamState{open: true, sent: state.sent + suffix, changed: time.Now()})
+			c.streams.put(msg, streamState{open: true, sent: state.sent + suffix, changed: time.Now()})
 		}
 	}
 	if appendable && !channel.IsPermanent(err) { // An expired stream is a permanent error.
 		if channel.IsRefusal(err) {
-			c.streams.put(b, state)
+			c.streams.put(msg, state)
 		}
 		return err == nil, err
 	}
@@ -152,11 +151,11 @@ func (c *Channel) updateStream(ctx context.Context, b messageRef, frame channel.
 	if !state.stopped && !hasCode(err, "message_not_in_streaming_state") {
 		// A permanent error means that the stream has already ended or the message is gone. The edit will
 		// show which.
-		if err := c.stopStream(ctx, b, "", nil); err != nil && !channel.IsPermanent(err) {
+		if err := c.stopStream(ctx, msg, "", nil); err != nil && !channel.IsPermanent(err) {
 			return false, channel.AsRefusal(err)
 		}
 	}
-	c.streams.put(b, streamState{stopped: true, changed: time.Now()})
+	c.streams.put(msg, streamState{stopped: true, changed: time.Now()})
 	return false, nil
 }
 
@@ -174,8 +173,8 @@ func (s streamState) textToAppend(frame channel.Frame) (suffix string, ok bool) 
 }
 
 // stopStream ends a stream, and adds any final text and buttons.
-func (c *Channel) stopStream(ctx context.Context, b messageRef, suffix string, buttons []channel.Button) error {
-	args := params{"channel": b.conversation, "ts": b.ts, "markdown_text": suffix}
+func (c *Channel) stopStream(ctx context.Context, msg messageRef, suffix string, buttons []channel.Button) error {
+	args := params{"channel": msg.conversation, "ts": msg.ts, "markdown_text": suffix}
 	if len(buttons) > 0 {
 		args["blocks"] = channel.EncodeJSON(buttonBlocks(buttons))
 	}

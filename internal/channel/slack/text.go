@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"strings"
+
+	"errand/internal/text/markdown"
 )
 
 var unescaper = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">")
@@ -62,18 +64,18 @@ type blockNode struct {
 // textField decodes a "text" field, which is a string in some blocks and an object in others.
 type textField struct{ Type, Text string }
 
-func (w *textField) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, &w.Text) == nil {
+func (f *textField) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, &f.Text) == nil {
 		return nil
 	}
-	return decodeJSON(data, (*struct{ Type, Text string })(w))
+	return decodeJSON(data, (*struct{ Type, Text string })(f))
 }
 
 // blockText returns the text in a message's blocks, one line for each block. It leaves out buttons.
 func blockText(blocks []blockNode) string {
 	var out strings.Builder
 	writeNodes(&out, blocks, "\n")
-	return strings.TrimSpace(strings.ReplaceAll(out.String(), zeroWidthSpace, ""))
+	return strings.TrimSpace(strings.ReplaceAll(out.String(), markdown.ZeroWidthSpace, ""))
 }
 
 func writeNodes(out *strings.Builder, nodes []blockNode, separator string) {

@@ -109,14 +109,7 @@ func (c *Conn) run(task func() error) {
 }
 
 // Sleep waits for d. It returns false if the connection ends first.
-func (c *Conn) Sleep(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-c.Done():
-		return false
-	}
-}
+func (c *Conn) Sleep(d time.Duration) bool { return channel.Sleep(c.ctx, d) }
 
 // Read returns the next frame. It has one caller at a time.
 func (c *Conn) Read() ([]byte, error) { return c.read(c.ctx) }

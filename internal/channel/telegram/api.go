@@ -1,19 +1,17 @@
 package telegram
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"errand/internal/channel"
 )
-
-var errBadURL = errors.New("url and token do not make a URL; check both")
 
 type api struct {
 	channel.HTTPClient
@@ -25,39 +23,31 @@ type api struct {
 // present decodes any JSON value, and records only whether it was there and not null.
 type present bool
 
-func (i *present) UnmarshalJSON(value []byte) error {
-	*i = string(value) != "null"
+func (p *present) UnmarshalJSON(value []byte) error {
+	*p = string(value) != "null"
 	return nil
 }
 
 // call sends one request to an API method. Its error is a Refusal only if the request had no effect.
-func call[Result any](ctx context.Context, a api, method string, params any, timeout time.Duration) (zero Result, err error) {
-	payload, err := json.Marshal(params)
-	if err != nil {
-		return zero, channel.Refuse(channel.Rejected, fmt.Errorf("%s: %w", method, err))
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.methodURL+method, bytes.NewReader(payload))
-	if err != nil {
-		return zero, channel.Refuse(channel.Unavailable, errBadURL)
-	}
-	request.Header.Set("Content-Type", "application/json")
-	return do[Result](a, method, request, timeout)
+func call[Result any](ctx context.Context, a api, method string, params any, timeout time.Duration) (Result, error) {
+	return do[Result](ctx, a, method, channel.Request{JSON: params, Timeout: timeout})
 }
 
-func do[Result any](a api, method string, request *http.Request, timeout time.Duration) (zero Result, err error) {
+func do[Result any](ctx context.Context, a api, method string, request channel.Request) (zero Result, err error) {
 	var envelope struct {
 		OK     bool   `json:"ok"`
 		Result Result `json:"result"`
 		apiError
 	}
-	response, err := a.Do(request, timeout)
+	request.URL = a.methodURL + method
+	response, err := a.Do(ctx, request)
 	if err == nil {
 		err = json.Unmarshal(response.Body, &envelope)
 		switch {
 		case err == nil && envelope.OK:
 			return envelope.Result, nil
 		case err == nil && envelope.Code != 0:
-			envelope.Description = a.redact(envelope.Description)
+			envelope.Description = channel.MaskSecret(envelope.Description, a.secret)
 			err = envelope.classify()
 		default:
 			err = a.UnexpectedResponse(response)
@@ -68,15 +58,64 @@ func do[Result any](a api, method string, request *http.Request, timeout time.Du
 
 // redactError removes the token from an error. A server's error message may repeat the URL.
 func (a api) redactError(err error) error {
-	if clean := a.redact(err.Error()); clean != err.Error() {
+	if clean := channel.MaskSecret(err.Error(), a.secret); clean != err.Error() {
 		return errors.New(clean)
 	}
 	return err
 }
 
-func (a api) redact(s string) string {
-	if a.secret == "" {
-		return s
+// An apiError is an error response from the Bot API.
+type apiError struct {
+	Code        int    `json:"error_code"`
+	Description string `json:"description"`
+	Parameters  struct {
+		RetryAfter int `json:"retry_after"`
+	} `json:"parameters"`
+}
+
+func (e apiError) Error() string {
+	advice := ""
+	switch {
+	case e.Code == http.StatusUnauthorized:
+		advice = "; check token, or get a new one from BotFather"
+	case e.Code == http.StatusNotFound:
+		advice = "; check token and url"
+	case e.Code == http.StatusConflict && e.mentions("webhook"):
+		advice = "; this bot has a webhook, so remove it with deleteWebhook or use another bot"
+	case e.Code == http.StatusConflict:
+		advice = "; another program is polling with this token, so stop it or use another bot"
 	}
-	return strings.ReplaceAll(s, a.secret, "[secret]")
+	return fmt.Sprintf("Telegram answered %d (%s)%s", e.Code, e.Description, advice)
+}
+
+// mentions reports whether the description contains any of the lower-case phrases. The API has only HTTP
+// status codes, so the description is the only way to tell errors apart.
+func (e apiError) mentions(phrases ...string) bool {
+	description := strings.ToLower(e.Description)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(description, phrase) })
+}
+
+func (e apiError) classify() error {
+	reason := channel.Rejected
+	switch {
+	case e.Code >= http.StatusInternalServerError:
+		return &channel.ServerError{Err: e}
+	case e.Code == http.StatusForbidden, e.Code == http.StatusRequestEntityTooLarge:
+	case e.Code != http.StatusBadRequest:
+		reason = channel.Unavailable
+	case e.mentions("message to edit not found", "message can't be edited", "message_id_invalid"):
+		reason = channel.BubbleGone
+	case e.mentions("message to be replied not found"):
+		reason = channel.ReplyGone
+	case e.mentions("entity", "entities", "url"):
+		reason = channel.BadMarkup
+	}
+	const day = 24 * 60 * 60
+	return &channel.Refusal{Reason: reason, RetryAfter: time.Duration(min(max(e.Parameters.RetryAfter, 0), day)) * time.Second, Err: e}
+}
+
+// errorMentions reports whether err is an apiError that contains any of the lower-case phrases.
+func errorMentions(err error, phrases ...string) bool {
+	e, ok := errors.AsType[apiError](err)
+	return ok && e.mentions(phrases...)
 }

@@ -1,15 +1,15 @@
 package telegram
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"time"
 
 	"errand/internal/channel"
@@ -19,8 +19,6 @@ const (
 	// The Bot API reference gives these limits in "MB", which is read here as the smaller, decimal unit.
 	maxUpload = 50_000_000
 	maxPhoto  = 10_000_000
-
-	transferTimeout = 5 * time.Minute
 )
 
 // sendFile sends a picture as a photo. It sends other files as documents, and also pictures that Telegram
@@ -41,17 +39,9 @@ func (c *Channel) upload(ctx context.Context, method, field string, to channel.A
 		fields["message_thread_id"] = to.Thread
 	}
 	if quoted := replyParamsFor(to); quoted != nil {
-		encoded, err := json.Marshal(quoted)
-		if err != nil {
-			return sendResult{}, channel.Refuse(channel.Rejected, fmt.Errorf("%s: %w", method, err))
-		}
-		fields["reply_parameters"] = string(encoded)
+		fields["reply_parameters"] = channel.EncodeJSON(quoted)
 	}
-	request, err := channel.NewUploadRequest(ctx, file, c.api.methodURL+method, fields, field)
-	if err != nil {
-		return sendResult{}, err
-	}
-	return do[sendResult](c.api, method, request, transferTimeout)
+	return do[sendResult](ctx, c.api, method, channel.Request{Form: fields, File: file, FileField: field})
 }
 
 // Fetch implements channel.Fetcher. The attachment's Ref is a file id, which stays valid longer than a
@@ -69,15 +59,64 @@ func (c *Channel) Fetch(ctx context.Context, attachment channel.Attachment, w io
 		return "", errors.New("getFile gave no path to download; if url is your own Bot API server, run it without --local")
 	}
 
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.api.fileURL+(&url.URL{Path: file.Path}).EscapedPath(), nil)
-	if err != nil {
-		return "", errBadURL
-	}
-	if _, err := c.api.Download(request, transferTimeout, w); err != nil {
+	link := c.api.fileURL + (&url.URL{Path: file.Path}).EscapedPath()
+	if _, err := c.api.Download(ctx, channel.Request{URL: link}, w); err != nil {
 		return "", fmt.Errorf("download a file: %w", c.api.redactError(err))
 	}
 	if attachment.Name == "" {
 		name = path.Base(file.Path) // Telegram generates this name, but its extension is correct.
 	}
 	return name, nil
+}
+
+// media has the fields of a message other than text. An animation also has its Document set.
+type media struct {
+	Photo                         []remoteFile // These are the sizes of one picture.
+	Document, Voice, Audio, Video *remoteFile
+	VideoNote                     *remoteFile `json:"video_note"`
+
+	Sticker, Location, Contact, Poll, Dice, Story, Checklist present
+	RichMessage                                              present `json:"rich_message"`
+}
+
+type remoteFile struct {
+	ID        string `json:"file_id"`
+	Name      string `json:"file_name"`
+	MediaType string `json:"mime_type"`
+	Size      int64  `json:"file_size"`
+	Width     int    `json:"width"`
+	Height    int    `json:"height"`
+}
+
+func (m *media) attachments() (found []channel.Attachment) {
+	add := func(f *remoteFile, defaultType string) {
+		if f != nil && f.ID != "" {
+			found = append(found, channel.Attachment{Ref: f.ID, Name: f.Name, MediaType: cmp.Or(f.MediaType, defaultType), Size: f.Size})
+		}
+	}
+	if len(m.Photo) > 0 {
+		largest := slices.MaxFunc(m.Photo, func(a, b remoteFile) int { return cmp.Compare(a.Width+a.Height, b.Width+b.Height) })
+		add(&largest, "image/jpeg")
+	}
+	add(m.Document, "")
+	add(m.Voice, "audio/ogg")
+	add(m.Audio, "")
+	add(m.Video, "video/mp4")
+	add(m.VideoNote, "video/mp4")
+	return found
+}
+
+func (m *media) unsupported() string {
+	for _, kind := range [...]struct {
+		present present
+		name    string
+	}{
+		{m.Sticker, "sticker"}, {m.Location, "location"}, {m.Contact, "contact"}, {m.Poll, "poll"}, {m.Dice, "dice"},
+		{m.Story, "story"}, {m.Checklist, "checklist"}, {m.RichMessage, "rich message"},
+	} {
+		if kind.present {
+			return kind.name
+		}
+	}
+	return ""
 }

@@ -3,7 +3,6 @@ package telegram
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"sync"
 	"time"
 
@@ -58,10 +57,8 @@ func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 		events := parseUpdates(updates, bot, c.log)
 		ready := albums.ready(events, began)
 		b := c.makeBatch(ready)
-		if len(b.messages) > 0 {
-			if err := inbox.Receive(ctx, b.messages); err != nil {
-				return fmt.Errorf("store messages from Telegram: %w", err)
-			}
+		if err := channel.Store(ctx, inbox, b.messages); err != nil {
+			return err
 		}
 		if len(b.queryIDs) > 0 {
 			answering.Go(func() { _ = channel.Guard(c.log, func() error { c.answerClicks(ctx, b.queryIDs); return nil }) })

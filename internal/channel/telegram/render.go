@@ -73,11 +73,11 @@ func disableMentions(text string, entities []entity) []entity {
 		}
 	}
 	for start, unit := range units {
-		if unit != '@' || literal[start] || start > 0 && isWordChar(rune(units[start-1])) || endsInURLPath(units[:start]) {
+		if unit != '@' || literal[start] || start > 0 && markdown.IsWordChar(rune(units[start-1])) || endsInURLPath(units[:start]) {
 			continue
 		}
 		end := start + 1
-		for end < len(units) && !literal[end] && isWordChar(rune(units[end])) {
+		for end < len(units) && !literal[end] && markdown.IsWordChar(rune(units[end])) {
 			end++
 		}
 		if end > start+1 {
@@ -99,8 +99,4 @@ func endsInURLPath(before []uint16) bool {
 	}
 	word := string(utf16.Decode(before[start:]))
 	return strings.HasSuffix(word, "/") && isWebLink(word)
-}
-
-func isWordChar(r rune) bool {
-	return r == '_' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
 }

@@ -97,3 +97,13 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 	}
 	return channel.Receipt{Ref: frame.Ref}, nil
 }
+
+// Ping implements channel.Pinger. Telegram rejects a message that has no text or file.
+func (c *Channel) Ping(ctx context.Context, post channel.Post) error {
+	method := "sendMessage"
+	if post.File != nil {
+		method = "sendDocument"
+	}
+	_, err := call[present](ctx, c.api, method, sendRequest{ChatID: post.To.Chat}, queryTimeout)
+	return err
+}

@@ -3,6 +3,8 @@
 package telegram
 
 import (
+	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"strconv"
@@ -11,6 +13,7 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/config"
+	"errand/internal/text/markdown"
 )
 
 // maxText is the length limit of one message, in UTF-16 units.
@@ -26,7 +29,7 @@ type Settings struct {
 func Defaults() *Settings { return &Settings{URL: "https://api.telegram.org"} }
 
 // Check implements config.Checker.
-func (s *Settings) Check(fault func(secret, problem string)) {
+func (s *Settings) Check(fault func(key, problem string)) {
 	if s.Token != "" && !isValidToken(string(s.Token)) {
 		fault("token", "this is not a bot token; paste the whole of it from BotFather, such as 123456:ABC-def")
 	}
@@ -38,7 +41,7 @@ func (s *Settings) Check(fault func(secret, problem string)) {
 func isValidToken(token string) bool {
 	id, secret, _ := strings.Cut(token, ":")
 	_, err := strconv.ParseUint(id, 10, 64)
-	return err == nil && secret != "" && !strings.ContainsFunc(secret, func(r rune) bool { return !isWordChar(r) && r != '-' })
+	return err == nil && secret != "" && !strings.ContainsFunc(secret, func(r rune) bool { return !markdown.IsWordChar(r) && r != '-' })
 }
 
 // A Channel is one Telegram bot. It implements channel.Channel, Streamer, Fetcher and Prober.
@@ -77,3 +80,19 @@ var limits = channel.Limits{
 
 // Limits implements channel.Channel.
 func (c *Channel) Limits() channel.Limits { return limits }
+
+// queryTimeout applies to requests that neither send a message nor long-poll.
+const queryTimeout = 15 * time.Second
+
+// Probe implements channel.Prober. It does not poll, because that would end another process's poll.
+func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
+	me, err := call[user](ctx, c.api, "getMe", struct{}{}, queryTimeout)
+	if err != nil {
+		return "", err
+	}
+	// The error is ignored, because a server without this method has no webhooks.
+	if hook, _ := call[struct{ URL string }](ctx, c.api, "getWebhookInfo", struct{}{}, queryTimeout); hook.URL != "" {
+		return "", errors.New("the bot has a webhook, which rules out polling; remove it with the Bot API's deleteWebhook")
+	}
+	return "the token is accepted, for @" + me.Username, nil
+}

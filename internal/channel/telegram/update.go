@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"strconv"
+	"strings"
 
 	"errand/internal/channel"
 )
@@ -114,7 +115,10 @@ func (in *message) toEvent(bot user) event {
 		ID: formatID(in.ID), Sender: formatID(sender), ReplyTo: in.address(),
 		Attachments: in.attachments(), Unsupported: in.unsupported(), Forwarded: in.forward(),
 	}
-	text, entities := in.textAndEntities()
+	text, entities := in.Text, in.Entities
+	if text == "" {
+		text, entities = in.Caption, in.CaptionEntities
+	}
 	isNotice := text == "" && len(m.Attachments) == 0 && m.Unsupported == "" // An example is the notice about a new member.
 	if isNotice || in.From.IsBot && in.SenderChat.ID == 0 {
 		return event{}
@@ -139,13 +143,6 @@ func (in *message) toEvent(bot user) event {
 	return e
 }
 
-func (in *message) textAndEntities() (string, []incomingEntity) {
-	if in.Text != "" {
-		return in.Text, in.Entities
-	}
-	return in.Caption, in.CaptionEntities
-}
-
 func (in *message) address() channel.Address {
 	to := channel.Address{Chat: formatID(in.Chat.ID), Group: in.Chat.Type != "private", Reply: formatID(in.ID)}
 	if in.InTopic { // An ordinary reply also has a thread id, but it is not in a topic.
@@ -155,3 +152,35 @@ func (in *message) address() channel.Address {
 }
 
 func formatID(id int64) string { return strconv.FormatInt(id, 10) }
+
+// forwardFields are the fields of a message that say where it was forwarded from.
+type forwardFields struct {
+	Origin *forwardOrigin `json:"forward_origin"`
+
+	// A self-hosted server older than Bot API 7.0 sends these fields instead.
+	ForwardDate int64  `json:"forward_date"`
+	ForwardUser user   `json:"forward_from"`
+	ForwardName string `json:"forward_sender_name"`
+	ForwardChat chat   `json:"forward_from_chat"`
+}
+
+type forwardOrigin struct {
+	User user `json:"sender_user"`
+	// Name is set for a user who hides their account.
+	Name    string `json:"sender_user_name"`
+	Group   chat   `json:"sender_chat"`
+	Channel chat   `json:"chat"`
+}
+
+// forward returns nil if the message was not forwarded.
+func (f forwardFields) forward() *channel.Forward {
+	if f == (forwardFields{}) {
+		return nil
+	}
+	origin := cmp.Or(f.Origin, &forwardOrigin{User: f.ForwardUser, Name: f.ForwardName, Channel: f.ForwardChat})
+	author := cmp.Or(strings.TrimSpace(origin.User.FirstName+" "+origin.User.LastName), origin.Name, origin.Group.Title, origin.Channel.Title)
+	if author == "" && origin.User.ID != 0 {
+		author = formatID(origin.User.ID)
+	}
+	return &channel.Forward{Author: author}
+}

@@ -10,16 +10,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"mime"
-	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"errand/internal/channel"
 )
-
-const transferTimeout = 5 * time.Minute
 
 type fileData struct {
 	destination
@@ -57,7 +52,8 @@ func (a *adapter) sendFile(ctx context.Context, to destination, f *channel.File)
 	body, pipe := io.Pipe()
 	defer body.Close()
 	go func() { pipe.CloseWithError(write(pipe)) }()
-	return a.postSigned(ctx, signer, body, int64(len(empty)+base64.StdEncoding.EncodedLen(int(f.Size))), transferTimeout)
+	length := len(empty) + base64.StdEncoding.EncodedLen(int(f.Size))
+	return a.postSigned(ctx, signer, channel.Request{Body: body, Length: int64(length), Timeout: channel.TransferTimeout})
 }
 
 // resolveAttachmentURL resolves an attachment's url against the bridge's URL. The result must point to the
@@ -88,17 +84,11 @@ func (a *adapter) Fetch(ctx context.Context, attachment channel.Attachment, w io
 	if err != nil {
 		return "", fmt.Errorf("an attachment's %w", err)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
-	if err != nil {
-		return "", errors.New("an attachment's url is not a URL")
-	}
 	signer := a.key.signerForNow("fetch_" + rand.Text())
-	fmt.Fprint(signer, request.URL.RequestURI())
-	signer.sign(request.Header)
-	response, err := a.client.Download(request, transferTimeout, w)
+	fmt.Fprint(signer, u.RequestURI())
+	response, err := a.client.Download(ctx, channel.Request{URL: u.String(), Header: signer.header()}, w)
 	if err != nil {
 		return "", fmt.Errorf("download a file: %w", err)
 	}
-	_, disposition, _ := mime.ParseMediaType(response.Header.Get("Content-Disposition"))
-	return disposition["filename"], nil
+	return response.FileName(), nil
 }

@@ -6,16 +6,14 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"time"
+	"strings"
 
 	"errand/internal/channel"
+	"errand/internal/text/decode"
+	"errand/internal/text/markdown"
 )
-
-const sendTimeout = 30 * time.Second
 
 const (
 	typeSend  = "message.send"
@@ -54,8 +52,8 @@ func newTextData(post channel.Post) textData {
 	if post.Plain {
 		t.Format = "plain"
 	}
-	for _, a := range post.Buttons {
-		t.Buttons = append(t.Buttons, button(a))
+	for _, b := range post.Buttons {
+		t.Buttons = append(t.Buttons, button(b))
 	}
 	return t
 }
@@ -95,19 +93,13 @@ func encodeEvent[Data any](kind string, data Data) []byte {
 func (a *adapter) post(ctx context.Context, id string, body []byte) error {
 	signer := a.key.signerForNow(id)
 	signer.Write(body)
-	return a.postSigned(ctx, signer, bytes.NewReader(body), int64(len(body)), sendTimeout)
+	return a.postSigned(ctx, signer, channel.Request{Body: bytes.NewReader(body)})
 }
 
-// postSigned posts a body. The same bytes must already have been written to signer.
-func (a *adapter) postSigned(ctx context.Context, signer signer, body io.Reader, length int64, timeout time.Duration) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.url.String(), body)
-	if err != nil {
-		return channel.Refuse(channel.Unavailable, errors.New("the bridge's url is not a URL"))
-	}
-	request.ContentLength = length
-	request.Header.Set("Content-Type", "application/json")
-	signer.sign(request.Header)
-	response, err := a.client.Do(request, timeout)
+// postSigned posts a request to the bridge. The bytes of its body must already have been written to signer.
+func (a *adapter) postSigned(ctx context.Context, signer signer, request channel.Request) error {
+	request.URL, request.Header = a.url.String(), signer.header()
+	response, err := a.client.Do(ctx, request)
 	if err != nil {
 		return err
 	}
@@ -144,4 +136,31 @@ func responseError(response channel.Response) error {
 		return &channel.ServerError{Err: err}
 	}
 	return &channel.Refusal{Reason: reason, RetryAfter: response.RetryAfter(), Err: err}
+}
+
+// render disables tags and mentions as far as possible without knowing the platform, so that even a minimal
+// bridge is safe. Plain text is not escaped. A bridge gets it only after it has asked for it.
+func render(content channel.Content) string {
+	src := decode.Repair(content.Markdown)
+	if content.Plain {
+		return src
+	}
+	return markdown.EscapeTags(markdown.MapOutsideCode(src, breakMentions))
+}
+
+// size returns the rendered length in UTF-8 bytes, which is at least the length in any platform's characters.
+// Plain text is never longer, because rendering only adds characters.
+func size(src string) int { return len(render(channel.Content{Markdown: src})) }
+
+// breakMentions puts a zero-width space after each "@" that begins a word. E-mail addresses and links such as
+// https://example.com/@name are not changed.
+func breakMentions(text string) string {
+	var out strings.Builder
+	for i := range len(text) {
+		out.WriteByte(text[i])
+		if text[i] == '@' && i+1 < len(text) && text[i+1] > ' ' && (i == 0 || text[i-1] != '/' && !markdown.IsAlnum(rune(text[i-1]))) {
+			out.WriteString(markdown.ZeroWidthSpace)
+		}
+	}
+	return out.String()
 }

@@ -57,10 +57,8 @@ func (k signingKey) signerForNow(id string) signer {
 
 func (s signer) signature() string { return "v1," + base64.StdEncoding.EncodeToString(s.Sum(nil)) }
 
-func (s signer) sign(header http.Header) {
-	header.Set(idHeader, s.id)
-	header.Set(timestampHeader, s.timestamp)
-	header.Set(signatureHeader, s.signature())
+func (s signer) header() http.Header {
+	return http.Header{idHeader: {s.id}, timestampHeader: {s.timestamp}, signatureHeader: {s.signature()}}
 }
 
 // signerForRequest checks a request's headers before its body is read, and returns the signer for that body.

@@ -33,7 +33,13 @@ func (*Channel) Limits() channel.Limits {
 
 // Send pushes a message to a chat that has written to the bot before.
 func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt, error) {
-	conn, body := c.conn.Load(), pushBody{ChatID: post.To.Chat, ChatType: chatType(post.To)}
+	conn, body := c.conn.Load(), pushBody{ChatID: post.To.Chat}
+	// An address that a user typed does not say what kind of chat it names, so WeCom is left to detect that.
+	if post.To.Group {
+		body.ChatType = chatTypeGroup
+	} else if post.To.Reply != "" {
+		body.ChatType = chatTypeSingle
+	}
 	switch {
 	case post.File != nil:
 		var err error
@@ -51,18 +57,6 @@ func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt,
 		err = nil // An earlier attempt has sent this card.
 	}
 	return channel.Receipt{}, err
-}
-
-// chatType returns the chat_type for an address. An address that a user typed does not say what kind of chat
-// it names, so WeCom is left to detect that.
-func chatType(to channel.Address) int {
-	switch {
-	case to.Group:
-		return chatTypeGroup
-	case to.Reply != "":
-		return chatTypeSingle
-	}
-	return chatTypeAuto
 }
 
 // Stream implements channel.Streamer. The frame's Key is the stream's id.

@@ -40,10 +40,6 @@ type pendingRequest struct {
 	receipt receipt // set before done is closed
 }
 
-func newConnection(conn *socket.Conn) *connection {
-	return &connection{Conn: conn, writeLock: make(chan struct{}, 1), pending: map[string]*pendingRequest{}}
-}
-
 // call is like roundTrip, but returns only the error.
 func (c *connection) call(ctx context.Context, req request) error {
 	_, err := c.roundTrip(ctx, req)
@@ -126,7 +122,7 @@ func (c *connection) waitForReceipt(ctx context.Context, p *pendingRequest, time
 	case <-ctx.Done():
 	case <-c.Done():
 	}
-	if isClosed(p.done) { // A receipt counts even if the connection ended right after it.
+	if channel.IsClosed(p.done) { // A receipt counts even if the connection ended right after it.
 		return nil
 	}
 	if err := c.stopReason(ctx); err != nil {

@@ -126,10 +126,7 @@ type replyToken struct {
 
 // encryptJSON encodes v as JSON and encrypts it. Stored response URLs are encrypted too, because anyone who
 // has one can write as the bot.
-func (e *Endpoint) encryptJSON(v any) string {
-	data, _ := json.Marshal(v) // Strings and times always encode.
-	return e.key.encrypt(data)
-}
+func (e *Endpoint) encryptJSON(v any) string { return e.key.encrypt([]byte(channel.EncodeJSON(v))) }
 
 // decryptJSON decrypts JSON into v. It leaves v unchanged if the input is empty, comes from the other mode,
 // or was encrypted with an earlier key.

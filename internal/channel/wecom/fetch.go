@@ -8,15 +8,11 @@ import (
 	"fmt"
 	"io"
 	"mime"
-	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"errand/internal/channel"
 )
-
-const fetchTimeout = 5 * time.Minute
 
 var errTooLarge = fmt.Errorf("the file is larger than %d MiB", channel.MaxAttachment>>20)
 
@@ -31,13 +27,13 @@ func (b *bot) Fetch(ctx context.Context, attachment channel.Attachment, w io.Wri
 	if err != nil {
 		return "", fmt.Errorf("WeCom gave no usable key for the file: %w", err)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, link, nil)
-	if err != nil || !b.canFetch(request.URL) {
+	u, err := url.Parse(link)
+	if err != nil || !b.canFetch(u) {
 		return "", errors.New("WeCom's link to the file is not an https URL")
 	}
 
 	plain := &decryptingWriter{mode: key.cbcDecrypter(), w: w, remaining: channel.MaxAttachment}
-	response, err := b.httpClient.Download(request, fetchTimeout, plain)
+	response, err := b.httpClient.Download(ctx, channel.Request{URL: link}, plain)
 	switch {
 	case errors.Is(err, errTooLarge):
 		return "", errTooLarge

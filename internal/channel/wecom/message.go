@@ -10,28 +10,28 @@ import (
 )
 
 // toMessage converts a message or a click to a channel.Message.
-func (b *callback) toMessage(reply string) (channel.Message, error) {
-	if b == nil || b.MsgID == "" || b.MsgType == "" || b.From.UserID == "" {
+func (c *callback) toMessage(reply string) (channel.Message, error) {
+	if c == nil || c.MsgID == "" || c.MsgType == "" || c.From.UserID == "" {
 		return channel.Message{}, errors.New("a message lacks its msgid, msgtype or sender")
 	}
-	m := channel.Message{ID: b.MsgID, Sender: b.From.UserID, ReplyTo: channel.Address{Chat: b.From.UserID, Reply: reply}}
-	if b.ChatType == "group" {
-		if b.ChatID == "" {
+	m := channel.Message{ID: c.MsgID, Sender: c.From.UserID, ReplyTo: channel.Address{Chat: c.From.UserID, Reply: reply}}
+	if c.ChatType == "group" {
+		if c.ChatID == "" {
 			return channel.Message{}, errors.New("a group's message lacks its chatid")
 		}
-		m.ReplyTo.Chat, m.ReplyTo.Group = b.ChatID, true
+		m.ReplyTo.Chat, m.ReplyTo.Group = c.ChatID, true
 	}
-	if b.isEvent(eventClick) {
-		m.Text = b.Event.Click.Key
+	if c.isEvent(eventClick) {
+		m.Text = c.Event.Click.Key
 		if m.Text == "" {
 			return channel.Message{}, errors.New("a click lacks its event_key")
 		}
 		return m, nil
 	}
 
-	m.Text, m.Unsupported = b.extract(&m.Attachments)
-	if b.Quote != nil {
-		m.Quote, _ = b.Quote.extract(&m.Attachments) // A quote of an unsupported type is ignored.
+	m.Text, m.Unsupported = c.extract(&m.Attachments)
+	if c.Quote != nil {
+		m.Quote, _ = c.Quote.extract(&m.Attachments) // A quote of an unsupported type is ignored.
 	}
 	if m.ReplyTo.Group {
 		// A mention with nothing after it is kept, so that the message is not empty.

@@ -105,7 +105,7 @@ func (ps *polledStreams) write(ctx context.Context, key string, next streamFrame
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	switch {
-	case isClosed(s.delivered):
+	case channel.IsClosed(s.delivered):
 		return nil
 	case s.offered:
 		return errors.Join(errPollInterrupted, ctx.Err())
@@ -118,7 +118,7 @@ func (ps *polledStreams) write(ctx context.Context, key string, next streamFrame
 }
 
 func (s *polledStream) update(key string, next streamFrame) error {
-	switch first := !isClosed(s.written); {
+	switch first := !channel.IsClosed(s.written); {
 	case s.abandoned || !first && key != s.key:
 		return channel.Refuse(channel.ReplyGone, errNoStream)
 	case s.frame.Finish && next != s.frame:
@@ -148,10 +148,10 @@ func (ps *polledStreams) waitForFirstFrame(ctx context.Context, id string) bool 
 	}
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	if !isClosed(s.written) && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	if !channel.IsClosed(s.written) && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		s.abandon()
 	}
-	return isClosed(s.written) && !s.abandoned
+	return channel.IsClosed(s.written) && !s.abandoned
 }
 
 // frameForPoll returns a stream's latest frame, and a function to call once the whole response has been sent.
@@ -164,17 +164,8 @@ func (ps *polledStreams) frameForPoll(id string) (frame streamFrame, onSent func
 	return s.frame, func() {
 		ps.mu.Lock()
 		defer ps.mu.Unlock()
-		if final && !isClosed(s.delivered) {
+		if final && !channel.IsClosed(s.delivered) {
 			close(s.delivered)
 		}
-	}
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
 	}
 }

@@ -29,33 +29,14 @@ func newStreamFrame(id string, frame channel.Frame) streamFrame {
 }
 
 func render(content channel.Content) string {
-	content.Markdown = decode.Repair(content.Markdown) // The size function counts the repaired text.
-	if !content.Plain {
-		return markdown.EscapeTags(content.Markdown)
+	src := decode.Repair(content.Markdown)
+	switch {
+	case !content.Plain:
+		return markdown.EscapeTags(src)
+	case strings.ContainsAny(src, markupChars): // WeCom accepts only Markdown, where only code is shown literally.
+		return markdown.CodeBlock(src)
 	}
-	// WeCom accepts only Markdown, so plain text goes into a code block to be shown literally.
-	fence := strings.Repeat("`", fenceLength(content.Markdown))
-	if fence == "" {
-		return content.Markdown
-	}
-	return fence + "\n" + content.Markdown + "\n" + fence
-}
-
-// fenceLength returns how many backticks a code fence around s needs, or zero if s has no markup.
-func fenceLength(s string) int {
-	if !strings.ContainsAny(s, markupChars) {
-		return 0
-	}
-	length, run := 3, 0
-	for i := range len(s) {
-		if s[i] != '`' {
-			run = 0
-			continue
-		}
-		run++
-		length = max(length, run+1)
-	}
-	return length
+	return src
 }
 
 func markDraft(content string) string {
@@ -67,10 +48,6 @@ func markDraft(content string) string {
 
 // renderedSize returns an upper bound on the bytes of any frame or message that is rendered from src.
 func renderedSize(src string) int {
-	src = decode.Repair(src)
-	plain := len(src)
-	if fence := fenceLength(src); fence > 0 {
-		plain += 2 * (fence + len("\n"))
-	}
-	return max(plain, len(markdown.EscapeTags(src))) + len("\n"+draftMarker)
+	plain, formatted := render(channel.Content{Markdown: src, Plain: true}), render(channel.Content{Markdown: src})
+	return max(len(plain), len(formatted)) + len("\n"+draftMarker)
 }

@@ -1,12 +1,10 @@
 package wecom
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -40,7 +38,7 @@ func (e *Endpoint) Send(ctx context.Context, post channel.Post) (channel.Receipt
 	var token replyToken
 	e.decryptJSON(post.To.Reply, &token)
 	preferred := responseURL{Chat: post.To.Chat, URL: token.URL, At: token.At}
-	body, _ := json.Marshal(newMarkdownMessage(post.Content))
+	body := newMarkdownMessage(post.Content)
 	for {
 		target, found := e.urls.pick(preferred)
 		if !found && preferred.URL != "" && time.Since(preferred.At) >= urlLifetime {
@@ -73,21 +71,20 @@ func (e *Endpoint) Send(ctx context.Context, post channel.Post) (channel.Receipt
 
 // Ping implements channel.Pinger. WeCom rejects a request that has no response code.
 func (e *Endpoint) Ping(ctx context.Context, _ channel.Post) error {
-	_, err := e.post(ctx, strings.TrimRight(e.settings.serverURL(), "/")+"/cgi-bin/aibot/response", []byte("{}"))
+	_, err := e.post(ctx, strings.TrimRight(e.settings.serverURL(), "/")+"/cgi-bin/aibot/response", struct{}{})
 	return err
 }
 
-func (e *Endpoint) post(ctx context.Context, target string, body []byte) (receipt, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target, bytes.NewReader(body))
+func (e *Endpoint) post(ctx context.Context, target string, body any) (receipt, error) {
+	u, err := url.Parse(target)
 	if err != nil {
 		return receipt{}, channel.Refuse(channel.Rejected, errors.New("WeCom's response URL is not a URL"))
 	}
-	if server, err := url.Parse(e.settings.serverURL()); err != nil || origin(server) != origin(request.URL) {
+	if server, err := url.Parse(e.settings.serverURL()); err != nil || origin(server) != origin(u) {
 		return receipt{}, channel.Refuse(channel.Rejected,
-			fmt.Errorf("WeCom's response URL is at %.100s; if that is your server, make it the channel's url", origin(request.URL)))
+			fmt.Errorf("WeCom's response URL is at %.100s; if that is your server, make it the channel's url", origin(u)))
 	}
-	request.Header.Set("Content-Type", "application/json")
-	response, err := e.httpClient.Do(request, receiptTimeout)
+	response, err := e.httpClient.Do(ctx, channel.Request{URL: target, JSON: body, Timeout: receiptTimeout})
 	if err != nil {
 		return receipt{}, err
 	}
@@ -167,12 +164,6 @@ func (cache *responseURLCache) pick(preferred responseURL) (responseURL, bool) {
 func (cache *responseURLCache) toSave() []responseURL {
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
-	var kept []responseURL
-	for i := len(cache.list) - 1; i >= 0 && len(kept) < maxSavedURLs; i-- {
-		if cache.list[i].usable() {
-			kept = append(kept, cache.list[i])
-		}
-	}
-	slices.Reverse(kept)
-	return kept
+	usable := slices.DeleteFunc(slices.Clone(cache.list), func(u responseURL) bool { return !u.usable() })
+	return usable[max(0, len(usable)-maxSavedURLs):]
 }

@@ -71,14 +71,14 @@ func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	var p callbackRequest
-	switch err := json.Unmarshal(plain, &p); {
+	var incoming callbackRequest
+	switch err := json.Unmarshal(plain, &incoming); {
 	case err != nil:
 		e.reject(w, http.StatusBadRequest, fmt.Errorf("it is malformed: %w", err))
-	case p.MsgType == "stream":
-		e.writeStreamFrame(w, r, p.Stream.ID)
-	case p.MsgType != "event" || p.isEvent(eventClick):
-		e.handleMessage(ctx, w, r, &p)
+	case incoming.MsgType == "stream":
+		e.writeStreamFrame(w, r, incoming.Stream.ID)
+	case incoming.MsgType != "event" || incoming.isEvent(eventClick):
+		e.handleMessage(ctx, w, r, &incoming)
 	}
 }
 
@@ -141,15 +141,15 @@ func (e *Endpoint) reject(w http.ResponseWriter, status int, err error) {
 
 // handleMessage acknowledges a message once it is stored. The response is the only chance to open a stream, so
 // it waits for the first frame. If no frame comes in time, the response is empty and no stream opens.
-func (e *Endpoint) handleMessage(ctx context.Context, w http.ResponseWriter, r *http.Request, p *callbackRequest) {
+func (e *Endpoint) handleMessage(ctx context.Context, w http.ResponseWriter, r *http.Request, incoming *callbackRequest) {
 	token := replyToken{At: time.Now()}
-	if len(p.ResponseURL) <= maxURLLength {
-		token.URL = p.ResponseURL
+	if len(incoming.ResponseURL) <= maxURLLength {
+		token.URL = incoming.ResponseURL
 	}
-	if !p.isEvent(eventClick) {
-		token.Stream = streamID(p.MsgID)
+	if !incoming.isEvent(eventClick) {
+		token.Stream = streamID(incoming.MsgID)
 	}
-	m, err := p.toMessage(e.encryptJSON(token))
+	m, err := incoming.toMessage(e.encryptJSON(token))
 	if err != nil {
 		e.reject(w, http.StatusBadRequest, fmt.Errorf("it is malformed: %w", err))
 		return

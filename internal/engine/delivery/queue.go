@@ -135,12 +135,10 @@ func (q *chatQueue) routeReady() (ready bool, connected <-chan struct{}) {
 		return q.route != nil, nil
 	}
 	connected = q.route.Link.Up()
-	select {
-	case <-connected:
+	if channel.IsClosed(connected) {
 		return true, nil
-	default:
-		return false, connected
 	}
+	return false, connected
 }
 
 // nextStep chooses what to do now. The first due message comes first, then a bubble that is about to expire,

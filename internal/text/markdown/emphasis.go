@@ -59,17 +59,14 @@ func canOpenOrClose(mark byte, n int, before, after rune) (opens, closes bool) {
 	case '_':
 		return opens && isSeparator(before), closes && isSeparator(after)
 	}
-	isMultiplication := (isAlnum(before) || n == 1 && (before == ')' || before == ']')) && !isWide(after)
-	glob := before == '/' && (n == 1 || after == '/') || n == 1 && after == '.' && !isAlnum(before)
-	return opens && !isMultiplication && !glob, closes && (n > 1 || !isAlnum(after) && before != '/')
+	isMultiplication := (IsAlnum(before) || n == 1 && (before == ')' || before == ']')) && !isWide(after)
+	glob := before == '/' && (n == 1 || after == '/') || n == 1 && after == '.' && !IsAlnum(before)
+	return opens && !isMultiplication && !glob, closes && (n > 1 || !IsAlnum(after) && before != '/')
 }
 
 // dunderLen returns the length of a double-underscore name such as __init__ at the start of line, or 0.
 func dunderLen(line []byte) int {
-	n := 0
-	for n < len(line) && (line[n] == '_' || isAlnum(rune(line[n]))) {
-		n++
-	}
+	n := len(line) - len(bytes.TrimLeftFunc(line, IsWordChar))
 	if n > 4 && bytes.HasSuffix(line[:n], []byte("__")) {
 		return n
 	}

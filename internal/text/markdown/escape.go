@@ -6,8 +6,6 @@ import (
 	"github.com/yuin/goldmark/ast"
 )
 
-const zeroWidthSpace = "\u200b"
-
 // EscapeTags puts a zero-width space after every "<" outside code, so that a platform cannot read the text as
 // a tag or a mention. The result looks the same as src. Code is not changed, and an open fence is closed.
 //
@@ -21,7 +19,7 @@ func EscapeTags(src string) string {
 }
 
 // tagEscaper does not add a second zero-width space to text that is already escaped.
-var tagEscaper = strings.NewReplacer("<"+zeroWidthSpace, "<"+zeroWidthSpace, "<", "<"+zeroWidthSpace)
+var tagEscaper = strings.NewReplacer("<"+ZeroWidthSpace, "<"+ZeroWidthSpace, "<", "<"+ZeroWidthSpace)
 
 func (d *document) escapeTags() string {
 	escaped := d.mapOutsideCode(tagEscaper.Replace)

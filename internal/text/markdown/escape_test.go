@@ -24,7 +24,7 @@ func TestEscapeTags(t *testing.T) {
 		"|a|b|\n|-|-|\n|´x|<@all>´|":   "|a|b|\n|-|-|\n|´x|<·@all>´|",
 		"|a|b|\n|-|-|\n|´x|<@all>´|z|": "|a|b|\n|-|-|\n|´x|<·@all>´|z|",
 	} {
-		if got := strings.ReplaceAll(EscapeTags(withBackticks(src)), zeroWidthSpace, "·"); got != withBackticks(want) {
+		if got := strings.ReplaceAll(EscapeTags(withBackticks(src)), ZeroWidthSpace, "·"); got != withBackticks(want) {
 			t.Errorf("EscapeTags(%q) = %q, want %q", src, got, want)
 		}
 	}
@@ -33,7 +33,7 @@ func TestEscapeTags(t *testing.T) {
 func checkEscapeTags(t rapid.TB, src string) {
 	t.Helper()
 	got := EscapeTags(src)
-	visible := func(s string) string { return strings.ReplaceAll(s, zeroWidthSpace, "") }
+	visible := func(s string) string { return strings.ReplaceAll(s, ZeroWidthSpace, "") }
 	if !strings.HasPrefix(visible(got), visible(src)) || got != parse(src).escapeTags() {
 		t.Fatalf("EscapeTags(%q) = %q", src, got)
 	}
@@ -54,7 +54,7 @@ func TestEscapeTagsLeavesNoTag(t *testing.T) {
 			live := n.Kind() == ast.KindRawHTML || n.Kind() == ast.KindHTMLBlock
 			if words, ok := n.(*ast.Text); ok {
 				for i := words.Segment.Start; i < words.Segment.Stop; i++ {
-					live = live || got[i] == '<' && !strings.HasPrefix(got[i+1:], zeroWidthSpace)
+					live = live || got[i] == '<' && !strings.HasPrefix(got[i+1:], ZeroWidthSpace)
 				}
 			}
 			if live {

@@ -23,9 +23,9 @@ type markKey struct {
 
 // countMark counts one use of a mark in a block, and reports whether the block is still within maxMarks.
 func (d *document) countMark(block ast.Node, mark byte) bool {
-	a := markKey{block, mark}
-	d.markCounts[a]++
-	return d.markCounts[a] <= maxMarks
+	key := markKey{block, mark}
+	d.markCounts[key]++
+	return d.markCounts[key] <= maxMarks
 }
 
 // depthLimitParser does not open lists or quotes deeper than maxDepth.

@@ -144,7 +144,7 @@ func (r *renderer) link(n ast.Node, address string) {
 		})
 	case !n.HasChildren() && address != "":
 		r.write(address)
-	case address == "" || r.pendingNewlines == 0 && len(r.out) > 0 && isAlnum(rune(r.out[len(r.out)-1])):
+	case address == "" || r.pendingNewlines == 0 && len(r.out) > 0 && IsAlnum(rune(r.out[len(r.out)-1])):
 		r.write("[") // This is probably code, such as handlers[name](request).
 		r.inlines(n)
 		r.write("](" + address + ")")

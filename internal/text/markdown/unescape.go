@@ -1,13 +1,14 @@
 package markdown
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/yuin/goldmark/util"
 )
 
-// maxReferenceLength is the length of the longest character reference. &amp; is an example of a reference.
-const maxReferenceLength = 33
+// reference matches a character reference such as &amp; by its syntax only. The longest one has 33 bytes.
+var reference = regexp.MustCompile(`^&[#0-9A-Za-z]{0,31};`)
 
 // unescape resolves backslash escapes and character references, except in words that are Windows paths.
 func unescape(s string) string {
@@ -23,7 +24,8 @@ func unescape(s string) string {
 		for i := 0; i < len(word); i++ {
 			if word[i] == '\\' && i+1 < len(word) && util.IsPunct(word[i+1]) {
 				i++
-			} else if ref := leadingReference(word[i:]); ref != "" {
+			} else if word[i] == '&' && reference.MatchString(word[i:]) {
+				ref := reference.FindString(word[i:])
 				resolve := util.ResolveEntityNames
 				if ref[1] == '#' {
 					resolve = util.ResolveNumericReferences
@@ -38,22 +40,6 @@ func unescape(s string) string {
 	return string(out)
 }
 
-// leadingReference returns the character reference at the start of s, or "". It checks only the syntax.
-func leadingReference(s string) string {
-	if s[0] != '&' {
-		return ""
-	}
-	for i := 1; i < min(len(s), maxReferenceLength); i++ {
-		if s[i] == ';' {
-			return s[:i+1]
-		}
-		if s[i] != '#' && !isAlnum(rune(s[i])) {
-			break
-		}
-	}
-	return ""
-}
-
 // isWindowsPath reports whether word looks like a Windows path: it has a single backslash after a drive
 // letter, or before a character that cannot be escaped.
 func isWindowsPath(word string) bool {
@@ -66,7 +52,7 @@ func isWindowsPath(word string) bool {
 			i++
 			continue
 		}
-		drive := i >= 2 && word[i-1] == ':' && isAlnum(rune(word[i-2])) && (i == 2 || !isAlnum(rune(word[i-3])))
+		drive := i >= 2 && word[i-1] == ':' && IsAlnum(rune(word[i-2])) && (i == 2 || !IsAlnum(rune(word[i-3])))
 		if drive || rest != "" && rest[0] != ' ' && !util.IsPunct(rest[0]) {
 			return true
 		}
