@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode"
 
 	"errand/internal/agent/openai"
+	"errand/internal/text/redact"
 )
 
 // needsManualFix reports whether the problem must be left to the user, because the intended setup is unclear.
@@ -41,7 +41,7 @@ func (f *finder) addAdvice(inst *installation, probeErr error) error {
 	case !usableKey(inst.selected.key):
 		step = fmt.Sprintf("it opens its port only with an %s of %d or more characters; set one in %s, and run %s", keyVariable, minKeyLength, inst.selected.path(".env"), restart)
 	case running:
-		step = fmt.Sprintf("the gateway is running, but %s; run %s", cmp.Or(oneLine(listener.state().Platforms.Server.Error), "not as its settings say"), restart)
+		step = fmt.Sprintf("the gateway is running, but %s; run %s", cmp.Or(excerpt(listener.state().Platforms.Server.Error), "not as its settings say"), restart)
 	default:
 		step = "the gateway is not running; run " + listener.commandLine("gateway")
 	}
@@ -52,18 +52,7 @@ func (f *finder) addAdvice(inst *installation, probeErr error) error {
 const maxQuoteLength = 400
 
 func providerError(message string) error {
-	return fmt.Errorf("ask Hermes: it reports: %s; check its model and provider with hermes doctor", oneLine(message))
-}
-
-// oneLine shortens Hermes's text to one line. It cuts between words, since half a secret would not be masked.
-func oneLine(text string) string {
-	words := strings.FieldsFunc(text, func(c rune) bool { return unicode.IsSpace(c) || unicode.IsControl(c) })
-	line := strings.Join(words, " ")
-	short := fmt.Sprintf("%.*s", maxQuoteLength, line)
-	if len(short) == len(line) {
-		return line
-	}
-	return strings.TrimRightFunc(short, func(c rune) bool { return c > ' ' && c <= unicode.MaxASCII }) + "…"
+	return fmt.Errorf("ask Hermes: it reports: %s; check its model and provider with hermes doctor", excerpt(message))
 }
 
 // causeOf extracts the cause from an error of package openai, which has the form "action: cause; advice".
@@ -74,3 +63,5 @@ func causeOf(err error) string {
 	}
 	return cause
 }
+
+func excerpt(text string) string { return redact.Excerpt(text, maxQuoteLength) }

@@ -169,7 +169,7 @@ func (f *finder) probe(ctx context.Context, base, key string, client *http.Clien
 		return nil, fail(errNotHermes, errNotHermes.Error())
 	}
 
-	conn.endpoint, conn.version = openai.NewClient(u.JoinPath("v1").String(), key, f.settings.IdleTimeout, client), oneLine(health.Version)
+	conn.endpoint, conn.version = openai.NewClient(u.JoinPath("v1").String(), key, f.settings.IdleTimeout, client), excerpt(health.Version)
 	models, err := conn.endpoint.Models(ctx)
 	switch status := openai.Status(err); {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:

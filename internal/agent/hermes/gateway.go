@@ -157,5 +157,5 @@ func (g *gateway) lastLogLine() string {
 	if last < 0 && start > g.logStart { // The line could begin in the middle of a secret.
 		return ""
 	}
-	return ", saying: " + cmp.Or(oneLine(text[last+1:]), "nothing")
+	return ", saying: " + cmp.Or(excerpt(text[last+1:]), "nothing")
 }

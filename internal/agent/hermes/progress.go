@@ -64,9 +64,9 @@ func (r *run) handleEvent(ctx context.Context, event runEvent) {
 			r.approvals.withdraw()
 		}
 	case "subagent.start":
-		r.host.Observe(agent.Note("a sub-agent started: " + oneLine(cmp.Or(event.Goal, event.Preview))))
+		r.host.Observe(agent.Note("a sub-agent started: " + excerpt(cmp.Or(event.Goal, event.Preview))))
 	case "subagent.complete":
-		r.host.Observe(agent.Note("a sub-agent ended: " + oneLine(cmp.Or(event.Summary, event.Preview, event.Status))))
+		r.host.Observe(agent.Note("a sub-agent ended: " + excerpt(cmp.Or(event.Summary, event.Preview, event.Status))))
 	case "approval.request":
 		r.approvals.ask(ctx, r.id, event.approvalRequest)
 	case "replay.truncated":

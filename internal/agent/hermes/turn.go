@@ -138,7 +138,7 @@ func chat(ctx context.Context, api *openai.Client, conn *connection, req openai.
 		case "approval.request":
 			approvals.ask(ctx, event.Run, event.approvalRequest)
 		case "hermes.status":
-			host.Observe(agent.Note(oneLine(cmp.Or(event.Text, event.Status))))
+			host.Observe(agent.Note(excerpt(cmp.Or(event.Text, event.Status))))
 		}
 	}
 	return api.Chat(ctx, req, host)

@@ -11,10 +11,9 @@ import (
 	"net/url"
 	"strings"
 	"time"
-	"unicode"
 
 	"errand/internal/agent"
-	"errand/internal/text/decode"
+	"errand/internal/text/redact"
 )
 
 const (
@@ -142,12 +141,7 @@ func (c *Client) quote(text string) string {
 	if c.key != "" {
 		text = strings.ReplaceAll(text, c.key, "[secret]")
 	}
-	short := fmt.Sprintf("%.*s", maxQuoteLength, text)
-	if len(short) < len(text) {
-		short += "…"
-	}
-	words := strings.FieldsFunc(short, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	return decode.Repair(strings.Join(words, " "))
+	return redact.Excerpt(text, maxQuoteLength)
 }
 
 func withoutSecrets(u *url.URL) string {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"errand/internal/text/redact"
 )
 
 const (
@@ -68,7 +70,7 @@ func (c *chromium) open(ctx context.Context, url string) error {
 	case result.IsDownload:
 		return errDownload
 	case result.ErrorText == netErrAborted:
-		return fmt.Errorf("open %s: it gave no page to show", oneLine(withoutPassword(url), maxLine))
+		return fmt.Errorf("open %s: it gave no page to show", redact.Excerpt(withoutPassword(url), maxLine))
 	}
 	return c.waitAfterAction(ctx)
 }

@@ -4,12 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 
-	"errand/internal/text/decode"
+	"errand/internal/text/redact"
 )
 
 const (
@@ -49,7 +46,7 @@ func (l *activityLog) add(c category, format string, args ...any) {
 	switch {
 	case l.note == nil:
 	case l.counts[c] <= maxLines:
-		l.note(oneLine(fmt.Sprintf(format, args...), maxLine))
+		l.note(redact.Excerpt(fmt.Sprintf(format, args...), maxLine))
 	case l.counts[c] == maxLines+1:
 		l.note(fmt.Sprintf("further %s are left out", c))
 	}
@@ -68,23 +65,6 @@ func (l *activityLog) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.note = nil
-}
-
-// oneLine replaces runs of spaces and control characters with one space, and cuts text to about limit bytes.
-// It cuts between words or the parts of a URL, because half a secret would not be masked.
-func oneLine(text string, limit int) string {
-	if len(text) > limit {
-		for limit > 0 && !utf8.RuneStart(text[limit]) {
-			limit--
-		}
-		text = text[:limit]
-		if end := strings.LastIndexFunc(text, func(r rune) bool { return r > '~' || strings.ContainsRune(" \t\n\"?&,", r) }); end >= 0 {
-			text = text[:end]
-		}
-		text += "…"
-	}
-	words := strings.FieldsFunc(decode.Repair(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	return strings.Join(words, " ")
 }
 
 // withoutPassword removes the user name and the password from a URL.

@@ -14,6 +14,7 @@ import (
 
 	"errand/internal/text/decode"
 	"errand/internal/text/markdown"
+	"errand/internal/text/redact"
 )
 
 const (
@@ -38,7 +39,7 @@ func (b *Browser) Fetch(ctx context.Context, rawURL string, note func(string)) (
 		err = withURL.Err
 	}
 	if err != nil && !errors.Is(err, ErrBlocked) {
-		err = fmt.Errorf("fetch %s: %w", oneLine(withoutPassword(u.String()), maxLine), cmp.Or(context.Cause(ctx), err))
+		err = fmt.Errorf("fetch %s: %w", redact.Excerpt(withoutPassword(u.String()), maxLine), cmp.Or(context.Cause(ctx), err))
 	}
 	return page, activity.addIfBlocked(err)
 }
@@ -71,7 +72,7 @@ func (b *Browser) fetch(ctx context.Context, u *url.URL, activity *activityLog) 
 	page, err := b.readResponse(ctx, response)
 	if response.StatusCode >= http.StatusMultipleChoices {
 		status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode)))
-		return Page{}, errors.New(strings.TrimSuffix(status+": "+oneLine(page.Markdown, maxLine), ": "))
+		return Page{}, errors.New(strings.TrimSuffix(status+": "+redact.Excerpt(page.Markdown, maxLine), ": "))
 	}
 	if err == nil && page.Markdown == "" {
 		page.Markdown = "(The page has no text. If it needs JavaScript, open it in the browser.)"

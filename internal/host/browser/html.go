@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"errand/internal/text/redact"
+
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
@@ -101,7 +103,7 @@ func (d *document) filterTokens(source string) (string, error) {
 		}
 		switch {
 		case raw == atom.Title && d.title == "" && token.Type == html.TextToken:
-			d.title = oneLine(token.Data, maxLine)
+			d.title = redact.Excerpt(token.Data, maxLine)
 		case raw != 0 && token.Type == html.TextToken || token.Type == html.CommentToken:
 		default:
 			if token.Type != html.TextToken && token.Type != html.EndTagToken {

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+
+	"errand/internal/text/redact"
 )
 
 // pageScript is a JavaScript expression. Its value is an object with the functions that run in a page.
@@ -61,7 +63,7 @@ func (c *chromium) callScript(ctx context.Context, result any, function string, 
 	case err != nil:
 		return t, err
 	case evaluated.Exception != nil:
-		return t, errors.New(oneLine(evaluated.Exception.Thrown.String(), maxLine))
+		return t, errors.New(redact.Excerpt(evaluated.Exception.Thrown.String(), maxLine))
 	}
 	return t, json.Unmarshal(evaluated.Result.Value, result)
 }
@@ -87,7 +89,7 @@ func (c *chromium) read(ctx context.Context, refs *int) (Page, error) {
 		return Page{}, err
 	}
 
-	page := Page{URL: withoutPassword(snap.URL), Title: oneLine(snap.Title, maxLine)}
+	page := Page{URL: withoutPassword(snap.URL), Title: redact.Excerpt(snap.Title, maxLine)}
 	var text string
 	switch {
 	case snap.TooLarge:

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"errand/internal/text/redact"
 )
 
 const (
@@ -103,7 +105,7 @@ func (c *chromium) handlePageEvent(t *tab, method string, e event) {
 			answer = "dismissed"
 		}
 		c.activity.add(logConsole, "%s dialog, %s: %s", e.Type, answer, e.Message)
-		c.addNotice(fmt.Sprintf("A dialog was %s: %q", answer, oneLine(e.Message, maxLine)))
+		c.addNotice(fmt.Sprintf("A dialog was %s: %q", answer, redact.Excerpt(e.Message, maxLine)))
 	case "Page.fileChooserOpened":
 		c.setBlocked(fmt.Errorf("%w: files cannot be uploaded", ErrBlocked))
 	}
@@ -145,7 +147,7 @@ func (c *chromium) handleNetworkEvent(t *tab, method string, e event) {
 		if e.LoaderID == "" || !strings.HasPrefix(e.Request.URL, "http") || len(t.pending) >= maxPending {
 			return
 		}
-		t.pending[e.RequestID] = request{e.Request.Method, oneLine(withoutPassword(e.Request.URL), maxLine)}
+		t.pending[e.RequestID] = request{e.Request.Method, redact.Excerpt(withoutPassword(e.Request.URL), maxLine)}
 	case "Network.responseReceived":
 		logResult(e.Response.Status)
 		if e.RequestID == t.documentID {
@@ -191,7 +193,7 @@ func (c *chromium) addNotice(text string) {
 
 // loadError returns the reason why a tab shows an error page.
 func (c *chromium) loadError(t tab) error {
-	where := oneLine(withoutPassword(t.failedURL), maxLine)
+	where := redact.Excerpt(withoutPassword(t.failedURL), maxLine)
 	switch t.errorText {
 	case "net::ERR_HTTP_RESPONSE_CODE_FAILURE":
 		return fmt.Errorf("open %s: HTTP %d, with no text", where, t.response.Status)
