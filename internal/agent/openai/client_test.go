@@ -94,7 +94,7 @@ func TestRefusals(t *testing.T) {
 		mark   error
 		says   string
 	}{
-		{400, strings.Repeat("x", 395) + openaitest.Key + strings.Repeat("y", 1<<20), agent.ErrNotStarted, "x[secr…"},
+		{400, strings.Repeat("x", 391) + openaitest.Key + "," + strings.Repeat("y", 1<<20), agent.ErrNotStarted, "x[secret],…"},
 		{422, `{"detail":"too long"}`, agent.ErrNotStarted, "422: too long;"},
 		{429, `{"error":"quota","message":"No credit left"}`, agent.ErrNotStarted, "429: No credit left;"},
 		{301, "", agent.ErrNotStarted, "redirects to http://model.test/elsewhere,"},

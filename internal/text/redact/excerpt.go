@@ -13,7 +13,8 @@ import (
 func Excerpt(text string, limit int) string {
 	short := fmt.Sprintf("%.*s", limit, text)
 	if len(short) < len(text) {
-		short = strings.TrimRightFunc(short, func(r rune) bool { return r > ' ' && r <= '~' && !strings.ContainsRune(`"?&,`, r) }) + "…"
+		short = strings.TrimRightFunc(short, func(r rune) bool { return r > ' ' && r <= '~' && !strings.ContainsRune(`"?&,`, r) })
+		short = strings.TrimSpace(short) + "…"
 	}
 	words := strings.FieldsFunc(decode.Repair(short), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	return strings.Join(words, " ")

@@ -9,7 +9,7 @@ import (
 func TestExcerptKeepsNoHalfOfAWord(t *testing.T) {
 	for text, want := range map[string]string{
 		"two\n\tlines":                    "two lines",
-		"bad key sk-0123456789abcdef":     "bad key …",
+		"bad key sk-0123456789abcdef":     "bad key…",
 		`{"error":"sk-0123456789abcdef"}`: `{"error":"…`,
 		"密钥无效密钥无效密钥无效密钥无效密钥无效": "密钥无效密钥无效密钥无效密钥无效…",
 	} {
