@@ -71,15 +71,26 @@ func (c *chatSession) runLocal(ctx context.Context, server *connection, _ []stri
 }
 
 func (c *chatSession) runRemote(ctx context.Context, address, tokenFile string) error {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" || parsed.User != nil || strings.ContainsAny(address, "?#") {
-		return usagef("--url takes a server's address and nothing else, such as https://errand.example.com")
+	if err := checkServerURL(address); err != nil {
+		return err
 	}
 	token, err := readToken(tokenFile)
 	if err != nil {
 		return usageError{err}
 	}
 	return c.start(ctx, client.New(address, token), func(context.Context) (*client.Client, error) { return client.New(address, token), nil })
+}
+
+// checkServerURL checks the value of --url, before the token is read or sent.
+func checkServerURL(address string) error {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" || parsed.User != nil || strings.ContainsAny(address, "?#") {
+		return usagef("--url takes a server's address and nothing else, such as https://errand.example.com")
+	}
+	if !client.ProtectsToken(parsed) {
+		return usagef("http:// would send the token to %s unencrypted; use https://, or an SSH tunnel and http://127.0.0.1:PORT", parsed.Host)
+	}
+	return nil
 }
 
 func readToken(name string) (string, error) {

@@ -5,9 +5,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -23,7 +25,25 @@ type Client struct {
 // New returns a client for the server at a base URL. The client keeps connections open until Close.
 func New(url, token string) *Client {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment}
-	return &Client{url: strings.TrimSuffix(url, "/"), token: token, http: &http.Client{Transport: transport}}
+	return &Client{url: strings.TrimSuffix(url, "/"), token: token, http: &http.Client{Transport: transport, CheckRedirect: checkRedirect}}
+}
+
+// ProtectsToken reports whether a request to the URL is encrypted or stays on this machine.
+// The name localhost must be in lower case, because net/http uses HTTP_PROXY for other spellings.
+func ProtectsToken(u *url.URL) bool {
+	return u.Scheme == "https" || u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
+}
+
+// checkRedirect refuses a redirect from HTTPS to plain HTTP, for which net/http would keep the token.
+func checkRedirect(next *http.Request, earlier []*http.Request) error {
+	const maxRedirects = 10
+	if !ProtectsToken(next.URL) {
+		return errors.New("the server redirects to an unencrypted address; make its proxy redirect to https://")
+	}
+	if len(earlier) >= maxRedirects {
+		return fmt.Errorf("stopped after %d redirects", maxRedirects)
+	}
+	return nil
 }
 
 // WithIdempotencyKey returns a client that sends an Idempotency-Key header, so that a request can be
