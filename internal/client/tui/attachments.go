@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"errand/internal/channel"
 	"errand/internal/config"
@@ -82,14 +83,17 @@ func (a *attachments) namesIn(text string) []string {
 
 // mentions reports whether text contains word, followed only by punctuation up to the next space.
 func mentions(text, word string) bool {
-	for found := true; found; {
-		if _, text, found = strings.Cut(text, word); found {
-			if rest := strings.TrimLeftFunc(text, unicode.IsPunct); rest == "" || unicode.IsSpace(rune(rest[0])) {
-				return true
-			}
+	for {
+		_, after, found := strings.Cut(text, word)
+		if !found {
+			return false
+		}
+		text = after
+		rest := strings.TrimLeftFunc(after, unicode.IsPunct)
+		if next, _ := utf8.DecodeRuneInString(rest); rest == "" || unicode.IsSpace(next) {
+			return true
 		}
 	}
-	return false
 }
 
 // complete returns the paths that begin with the typed text. Folders end in a slash.
