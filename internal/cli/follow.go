@@ -70,7 +70,8 @@ func (f *follower) streamEvents(ctx context.Context) error {
 		err error
 	}
 	results := make(chan streamResult)
-	go func(events func(func(trace.Event, error) bool)) {
+	events := f.api.Follow(ctx, f.run.ID, f.lastSeq)
+	go func() {
 		defer close(results)
 		for event, err := range events {
 			select {
@@ -79,7 +80,7 @@ func (f *follower) streamEvents(ctx context.Context) error {
 				return
 			}
 		}
-	}(f.api.Follow(ctx, f.run.ID, f.lastSeq))
+	}()
 
 	for {
 		select {

@@ -16,11 +16,7 @@ import (
 )
 
 func qcCommand(in *invocation) *cobra.Command {
-	return commandGroup("qc", "Check and run test plans in the Agent QC format", qcCheckCommand(in), qcRunCommand(in))
-}
-
-func qcCheckCommand(in *invocation) *cobra.Command {
-	return &cobra.Command{
+	return commandGroup("qc", "Check and run test plans in the Agent QC format", qcRunCommand(in), &cobra.Command{
 		Use: "check PLAN", Short: "Report every fault in a plan, and its gaps against the gate matrix", Args: cobra.ExactArgs(1),
 		RunE: in.action(func(_ context.Context, args []string) error {
 			plan, err := in.loadPlan(args[0])
@@ -33,7 +29,7 @@ func qcCheckCommand(in *invocation) *cobra.Command {
 				Warnings []client.Fault `json:"warnings"`
 			}{plan.ID, len(plan.Cases), plan.Warnings}, func() { fmt.Fprintf(in.out, "%s has no faults.\n", args[0]) })
 		}),
-	}
+	})
 }
 
 func qcRunCommand(in *invocation) *cobra.Command {

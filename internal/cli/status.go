@@ -54,7 +54,7 @@ func (in *invocation) printStatus(s client.Status) {
 	}
 	for _, a := range s.Agents {
 		load := ""
-		if a.Nodes != nil && (len(a.Nodes) < len(s.Nodes)) {
+		if a.Nodes != nil && len(a.Nodes) < len(s.Nodes) {
 			load = ", on " + cmp.Or(strings.Join(a.Nodes, ", "), "no node that is serving")
 		}
 		if a.Busy+a.Waiting > 0 {

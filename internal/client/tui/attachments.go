@@ -73,12 +73,11 @@ func (a *attachments) pathsIn(text string) (paths []string) {
 	return paths
 }
 
-func (a *attachments) namesIn(text string) []string {
-	paths := a.pathsIn(text)
-	for i, path := range paths {
-		paths[i] = filepath.Base(path)
+func baseNames(paths []string) (names []string) {
+	for _, path := range paths {
+		names = append(names, filepath.Base(path))
 	}
-	return paths
+	return names
 }
 
 // mentions reports whether text contains word, followed only by punctuation up to the next space.

@@ -154,7 +154,7 @@ func (c *composer) view(layout cells.Layout, height int) (lines []cells.Line, x,
 	if total > height {
 		details = append(details, fmt.Sprintf("%d lines", total))
 	}
-	if names := c.attachments.namesIn(c.Text()); len(names) > 0 {
+	if names := baseNames(c.attachments.pathsIn(c.Text())); len(names) > 0 {
 		details = append(details, "attached: "+strings.Join(names, ", "))
 	}
 	if len(details) > 0 {

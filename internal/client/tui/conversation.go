@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 
 	tea "charm.land/bubbletea/v2"
@@ -129,11 +128,7 @@ func (c *conversation) warnIfStalled(turn *transcript.Turn) {
 // send shows a message at once, and adds it to the outbox.
 func (c *conversation) send(d draft) {
 	outgoing := &outgoingMessage{draft: d, turn: c.Append(d.text)}
-	var names []string
-	for _, path := range d.paths {
-		names = append(names, filepath.Base(path))
-	}
-	outgoing.turn.AddFiles(names)
+	outgoing.turn.AddFiles(baseNames(d.paths))
 	c.outbox, c.loadAll = append(c.outbox, outgoing), false
 	c.ScrollToEnd()
 	c.sendNext()
@@ -217,15 +212,15 @@ func (c *conversation) interrupt() bool {
 
 func (c *conversation) title() string { return cmp.Or(c.answerer, "…") + " · " + c.name }
 
-func (c *conversation) result() (p Result) {
+func (c *conversation) result() (result Result) {
 	if c.hasRuns {
-		p.Conversation = c.name
+		result.Conversation = c.name
 	}
 	for _, turn := range c.active {
-		p.Unfinished = append(p.Unfinished, turn.Run)
+		result.Unfinished = append(result.Unfinished, turn.Run)
 	}
 	for _, outgoing := range c.outbox {
-		p.Unsent = append(p.Unsent, outgoing.text)
+		result.Unsent = append(result.Unsent, outgoing.text)
 	}
-	return p
+	return result
 }

@@ -1,8 +1,6 @@
 package tui
 
 import (
-	"errors"
-	"net/http"
 	"strings"
 	"time"
 
@@ -83,11 +81,6 @@ func (p *questionPrompt) answer(text string, onError func()) {
 			onError()
 		}
 	})
-}
-
-func isConflict(err error) bool {
-	problem, isProblem := errors.AsType[*client.Problem](err)
-	return isProblem && problem.Status == http.StatusConflict
 }
 
 // view returns up to height lines of the question, followed by the possible answers.

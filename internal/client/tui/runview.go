@@ -2,6 +2,8 @@ package tui
 
 import (
 	"context"
+	"errors"
+	"net/http"
 	"slices"
 
 	tea "charm.land/bubbletea/v2"
@@ -88,7 +90,8 @@ func (v *runView) stop(turn *transcript.Turn) {
 	requestWithError(ctx, v.session, func(api *client.Client) (client.Run, error) {
 		return api.Cancel(ctx, id, client.CancelRequest{Force: force})
 	}, func(_ client.Run, err error) {
-		if err != nil && !isConflict(err) { // A conflict means that the run has just ended.
+		problem, isProblem := errors.AsType[*client.Problem](err)
+		if hasEnded := isProblem && problem.Status == http.StatusConflict; err != nil && !hasEnded {
 			v.showError(err)
 		}
 	})

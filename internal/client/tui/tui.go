@@ -15,6 +15,7 @@ import (
 	"os"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
@@ -67,4 +68,28 @@ func newProgram(ctx context.Context, m tea.Model, options Options) *tea.Program 
 // NewConversationName returns a name for a new conversation, from the current time and a random suffix.
 func NewConversationName() string {
 	return strings.ToLower(time.Now().Format("Jan2-1504-") + rand.Text()[:4])
+}
+
+// A utf8Reader reads terminal input and never ends a read in the middle of a character. Bubble Tea drops a
+// character whose last bytes arrive 50 ms late, which can happen in a long paste over SSH.
+type utf8Reader struct {
+	*os.File
+	partial []byte
+}
+
+func (r *utf8Reader) Read(p []byte) (int, error) {
+	n := copy(p, r.partial)
+	more, err := r.File.Read(p[n:])
+	n += more
+	complete := n
+	for start := n - 1; start >= 0 && start > n-utf8.UTFMax; start-- {
+		if utf8.RuneStart(p[start]) {
+			if !utf8.FullRune(p[start:n]) {
+				complete = start
+			}
+			break
+		}
+	}
+	r.partial = append(r.partial[:0], p[complete:n]...)
+	return complete, err
 }

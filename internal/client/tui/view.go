@@ -141,14 +141,14 @@ type spinner struct {
 	scheduled bool
 }
 
-func (p *spinner) tick(s *session, busy bool) {
-	if busy && !p.scheduled {
-		p.scheduled = true
-		s.after(spinInterval, func() { p.frame, p.scheduled = p.frame+1, false })
+func (s *spinner) tick(session *session, busy bool) {
+	if busy && !s.scheduled {
+		s.scheduled = true
+		session.after(spinInterval, func() { s.frame, s.scheduled = s.frame+1, false })
 	}
 }
 
-func (p *spinner) String() string {
+func (s *spinner) String() string {
 	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	return string(frames[p.frame%len(frames)])
+	return string(frames[s.frame%len(frames)])
 }

@@ -111,7 +111,7 @@ func (d *Document) row(i int) *row {
 }
 
 // Row returns the screen lines of a row. There is always at least one.
-func (d *Document) Row(i int, ruler cells.Layout) []cells.Line { return d.row(i).lines(ruler) }
+func (d *Document) Row(i int, layout cells.Layout) []cells.Line { return d.row(i).lines(layout) }
 
 // LastLine returns the text of the last non-blank row. It looks at only the last three rows.
 func (d *Document) LastLine() string {

@@ -74,12 +74,12 @@ func (l *lexer) scan(line string, emit func(cells.Span)) {
 
 func (l *lexer) token(line string, at int) (size int, style cells.Style) {
 	rest := line[at:]
-	if e := l.open; e != nil {
-		return l.scanRegion(e, rest, 0), e.style
+	if r := l.open; r != nil {
+		return l.scanRegion(r, rest, 0), r.style
 	}
 	for i := range l.language.regions {
-		if e := &l.language.regions[i]; strings.HasPrefix(rest, e.start) && (!e.afterSpace || at == 0 || isBlank(line[at-1:at])) {
-			size, style = l.scanRegion(e, rest, len(e.start)), e.style
+		if r := &l.language.regions[i]; strings.HasPrefix(rest, r.start) && (!r.afterSpace || at == 0 || isBlank(line[at-1:at])) {
+			size, style = l.scanRegion(r, rest, len(r.start)), r.style
 			break
 		}
 	}
@@ -94,18 +94,18 @@ func (l *lexer) token(line string, at int) (size int, style cells.Style) {
 
 // scanRegion returns the offset in text at which a region ends. It records a multiline region that is still
 // open.
-func (l *lexer) scanRegion(e *region, text string, from int) int {
+func (l *lexer) scanRegion(r *region, text string, from int) int {
 	l.open = nil
-	for i := from; e.end != "" && i < len(text); i++ {
-		if strings.HasPrefix(text[i:], e.end) {
-			return i + len(e.end)
+	for i := from; r.end != "" && i < len(text); i++ {
+		if strings.HasPrefix(text[i:], r.end) {
+			return i + len(r.end)
 		}
-		if text[i] == '\\' && !e.raw {
+		if text[i] == '\\' && !r.raw {
 			i++
 		}
 	}
-	if e.multiline {
-		l.open = e
+	if r.multiline {
+		l.open = r
 	}
 	return len(text)
 }

@@ -104,13 +104,13 @@ func (t *table) measure(text string) {
 
 // widths divides the available width among the columns, narrowest first. It returns nil if the table does not
 // fit.
-func (t *table) widths(ruler cells.Layout) []int {
+func (t *table) widths(layout cells.Layout) []int {
 	widths, order := make([]int, len(t.columns)), make([]int, len(t.columns))
 	for i, c := range t.columns {
-		widths[i], order[i] = max(1, c.widest[ruler.Method]), i
+		widths[i], order[i] = max(1, c.widest[layout.Method]), i
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return widths[a] - widths[b] })
-	available := ruler.Width - ruler.Measure(divider)*(len(widths)-1)
+	available := layout.Width - layout.Measure(divider)*(len(widths)-1)
 	for done, i := range order {
 		share := available / (len(widths) - done)
 		if share < min(widths[i], minColumnWidth) {
@@ -123,14 +123,14 @@ func (t *table) widths(ruler cells.Layout) []int {
 }
 
 // lines lays out a row. Only the header row has a style.
-func (t *table) lines(text string, style cells.Style, ruler cells.Layout) (lines []cells.Line) {
-	row, widths := t.parseRow(text), t.widths(ruler)
+func (t *table) lines(text string, style cells.Style, layout cells.Layout) (lines []cells.Line) {
+	row, widths := t.parseRow(text), t.widths(layout)
 	if widths == nil {
-		return t.asList(row, style, ruler)
+		return t.asList(row, style, layout)
 	}
 	wrapped, height := make([][]cells.Line, len(row)), 0
 	for i, cell := range row {
-		wrapped[i] = cells.Layout{Width: widths[i], Method: ruler.Method}.Wrap(cell.WithStyle(style))
+		wrapped[i] = cells.Layout{Width: widths[i], Method: layout.Method}.Wrap(cell.WithStyle(style))
 		height = max(height, len(wrapped[i]))
 	}
 	for y := range height {
@@ -138,9 +138,9 @@ func (t *table) lines(text string, style cells.Style, ruler cells.Layout) (lines
 		for i, cell := range wrapped {
 			var part cells.Line
 			if y < len(cell) {
-				part = cells.Layout{Width: widths[i], Method: ruler.Method}.Truncate(cell[y])
+				part = cells.Layout{Width: widths[i], Method: layout.Method}.Truncate(cell[y])
 			}
-			padding := widths[i] - ruler.Measure(part.String())
+			padding := widths[i] - layout.Measure(part.String())
 			before := padding * t.columns[i].align / 2
 			line = append(append(append(line, cells.Spaces(before)), part...), cells.Spaces(padding-before), cells.Muted.Span(divider))
 		}
@@ -157,14 +157,14 @@ func (t *table) lines(text string, style cells.Style, ruler cells.Layout) (lines
 }
 
 // asList lays out a row as one "heading: cell" entry per column. The header row becomes a caption.
-func (t *table) asList(row []cells.Line, style cells.Style, ruler cells.Layout) (lines []cells.Line) {
+func (t *table) asList(row []cells.Line, style cells.Style, layout cells.Layout) (lines []cells.Line) {
 	if style != cells.Plain {
-		return ruler.Wrap(renderInline(strings.Join(t.header, " · ")).WithStyle(style))
+		return layout.Wrap(renderInline(strings.Join(t.header, " · ")).WithStyle(style))
 	}
-	lines = []cells.Line{cells.Muted.Line(strings.Repeat("─", min(ruler.Width, minColumnWidth)))}
+	lines = []cells.Line{cells.Muted.Line(strings.Repeat("─", min(layout.Width, minColumnWidth)))}
 	for i, cell := range row {
 		entry := slices.Concat(renderInline(t.header[i]).WithStyle(cells.Muted), cells.Muted.Line(": "), cell)
-		lines = append(lines, cells.Prefix(nil, cells.Line{cells.Spaces(2)}, ruler.Narrow(2).Wrap(entry))...)
+		lines = append(lines, cells.Prefix(nil, cells.Line{cells.Spaces(2)}, layout.Narrow(2).Wrap(entry))...)
 	}
 	return lines
 }

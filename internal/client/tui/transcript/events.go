@@ -150,9 +150,6 @@ func (turn *Turn) showPlan(plan []trace.PlanItem) {
 func (turn *Turn) showTool(e trace.Event) {
 	t := turn.tools[e.ID]
 	if t == nil || e.Type == trace.ToolStarted { // Another attempt can reuse an id.
-		if turn.tools == nil {
-			turn.tools = map[string]*tool{}
-		}
 		t = &tool{fold: newFold("", "Tool")}
 		turn.tools[e.ID] = t
 		turn.add(t.fold)

@@ -22,9 +22,6 @@ type step struct {
 func (turn *Turn) stepFor(path string) *step {
 	s := turn.steps[path]
 	if s == nil {
-		if turn.steps == nil {
-			turn.steps = map[string]*step{}
-		}
 		s = &step{fold: newFold("running", path)}
 		turn.steps[path] = s
 		turn.add(s.fold)

@@ -59,11 +59,11 @@ func New() *Transcript {
 	return &Transcript{sentinel: end, top: position{node: end}, layout: cells.Layout{Width: 1}}
 }
 
-func (t *Transcript) insert(after *node, p block, gap bool) *node {
-	if f, isFold := p.(*fold); isFold {
+func (t *Transcript) insert(after *node, b block, gap bool) *node {
+	if f, isFold := b.(*fold); isFold {
 		f.open = t.unfolded
 	}
-	n := &node{p, gap, after, after.next}
+	n := &node{b, gap, after, after.next}
 	after.next.prev, after.next = n, n
 	return n
 }

@@ -43,7 +43,7 @@ func (t *Transcript) Prepend(prompt string) *Turn { return t.insertTurn(t.sentin
 
 func (t *Transcript) insertTurn(after *node, prompt string) *Turn {
 	text := markedText{(cells.Accent | cells.Bold).Span("❯"), mdview.Verbatim(prompt, cells.Bold)}
-	return &Turn{transcript: t, last: t.insert(after, text, true)}
+	return &Turn{transcript: t, last: t.insert(after, text, true), tools: map[string]*tool{}, steps: map[string]*step{}}
 }
 
 // Prompt returns the text that a person typed, or would type, to start a run.
@@ -53,10 +53,10 @@ func Prompt(r client.Run) string {
 	return cmp.Or(r.Prompt, input.Text, "/run "+r.Flow)
 }
 
-func (turn *Turn) add(p block) {
-	_, isFold := p.(*fold)
+func (turn *Turn) add(b block) {
+	_, isFold := b.(*fold)
 	_, afterFold := turn.last.block.(*fold)
-	turn.last = turn.transcript.insert(turn.last, p, !isFold || !afterFold)
+	turn.last = turn.transcript.insert(turn.last, b, !isFold || !afterFold)
 }
 
 // AddFiles shows the names of the prompt's attachments.
