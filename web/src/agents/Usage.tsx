@@ -23,27 +23,23 @@ export function Usage() {
   const usage = usePages(period, (cursor, signal) => fetchUsage(period, cursor, signal));
   return (
     <Card flush title={t.usage} actions={<Tabs label={t.period} value={period} onChange={setPeriod} tabs={periods.map((value) => ({ value, label: t.periods[value] }))} />}>
-      <QueryView query={usage}>
-        {(rows) =>
-          rows.length === 0 ? (
-            <p className="blank">{t.noUsage}</p>
-          ) : (
-            <table className="table">
-              <thead>
-                <tr><th>{t.person}</th><th>{common.agent}</th>{[t.runs, t.tokensIn, t.tokensOut].map((name) => <th key={name} className="end">{name}</th>)}</tr>
-              </thead>
-              <tbody>
-                {rows.map(({ person, agent, runs, input_tokens, output_tokens }) => (
-                  <tr key={`${person} ${agent}`}>
-                    <td>{person}</td>
-                    <td>{agent}</td>
-                    {[runs, input_tokens, output_tokens].map((n, i) => <td key={i} className="end numeric">{n.toLocaleString(locale)}</td>)}
-                  </tr>
-                ))}
-              </tbody>
-            </table>
-          )
-        }
+      <QueryView query={usage} empty={<p className="blank">{t.noUsage}</p>}>
+        {(rows) => (
+          <table className="table">
+            <thead>
+              <tr><th>{t.person}</th><th>{common.agent}</th>{[t.runs, t.tokensIn, t.tokensOut].map((name) => <th key={name} className="end">{name}</th>)}</tr>
+            </thead>
+            <tbody>
+              {rows.map(({ person, agent, runs, input_tokens, output_tokens }) => (
+                <tr key={`${person} ${agent}`}>
+                  <td>{person}</td>
+                  <td>{agent}</td>
+                  {[runs, input_tokens, output_tokens].map((n, i) => <td key={i} className="end numeric">{n.toLocaleString(locale)}</td>)}
+                </tr>
+              ))}
+            </tbody>
+          </table>
+        )}
       </QueryView>
       <ShowMore onClick={usage.more} />
     </Card>

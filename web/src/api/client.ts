@@ -16,6 +16,13 @@ export class ApiError extends Error {
   }
 }
 
+export const hasStatus = (caught: unknown, status: number) => caught instanceof ApiError && caught.status === status;
+
+/** Returns a `catch` handler that turns an error with this status into undefined. */
+export const ignoreStatus = (status: number) => (caught: unknown): undefined => {
+  if (!hasStatus(caught, status)) throw caught;
+};
+
 export const asError = (caught: unknown) => (caught instanceof Error ? caught : new Error(String(caught)));
 
 interface RequestOptions {

@@ -1,6 +1,7 @@
 import { useCallback, useEffect, useEffectEvent, useRef, useState } from "react";
 import { sleep, whileVisible } from "../lib/wait";
 import { ApiError, asError } from "./client";
+import type { Page } from "./types";
 
 export interface Query<T> {
   /** The latest result for this key. It is kept if a later load fails. */
@@ -46,4 +47,28 @@ export function useQuery<T>(key: string | null, load: (signal: AbortSignal) => P
 
   const reload = useCallback(() => reloadController.current?.abort(), []);
   return state?.key === key ? { data: state.data, error: state.error, reload } : { reload };
+}
+
+export interface Pages<T> extends Query<T[]> {
+  /** Loads the next page. It is undefined after the last page. */
+  more?: () => void;
+}
+
+/** Loads a paginated list, one more page on each call of `more`. A reload fetches all loaded pages again. */
+export function usePages<T>(key: string, fetchPage: (cursor: string, signal: AbortSignal) => Promise<Page<T>>, refreshMs?: number): Pages<T> {
+  const pageCount = useRef(1);
+  async function load(signal: AbortSignal) {
+    let pages = await fetchPage("", signal);
+    for (let n = 1; n < pageCount.current && pages.next; n++) {
+      const { items, next } = await fetchPage(pages.next, signal);
+      pages = { items: [...pages.items, ...items], next };
+    }
+    return pages;
+  }
+  const { data, error, reload } = useQuery(key, load, refreshMs);
+  function more() {
+    pageCount.current++;
+    reload();
+  }
+  return { data: data?.items, error, reload, more: data?.next ? more : undefined };
 }

@@ -1,19 +1,18 @@
 import "./app.css";
 import { Suspense, useEffect, useRef } from "react";
-import { api, useQuery } from "../api";
+import { api, useQuery, useStatus } from "../api";
 import { connection } from "../api/session";
 import { StatusContext } from "../api/useStatus";
 import { InboxContext, usePollInbox } from "../inbox/useInbox";
 import { serverLanguage } from "../lib/i18n";
-import { pathSegments, usePath } from "../lib/router";
+import { pathSegments, usePath, useTitle } from "../lib/router";
 import { useStore } from "../lib/store";
-import { Loading } from "../ui";
+import { Button, Code, Loading, Notice } from "../ui";
 import { Toasts } from "../ui/Toasts";
-import { Banners } from "./Banners";
 import { ErrorBoundary } from "./ErrorBoundary";
+import logo from "./logo.svg";
 import { Routes } from "./Routes";
 import { Sidebar } from "./Sidebar";
-import { SignedOut } from "./SignedOut";
 import { useStrings } from "./strings";
 
 export function App() {
@@ -54,5 +53,33 @@ function AppShell() {
         </div>
       </InboxContext>
     </StatusContext>
+  );
+}
+
+/** Shows problems of the whole installation above every page. */
+function Banners() {
+  const t = useStrings();
+  const down = useStore(connection) === "down";
+  const status = useStatus().data;
+  return (
+    <div className="banners" aria-live="polite">
+      {down && <Notice tone="warn">{t.reconnecting}</Notice>}
+      {status?.storage_problem && <Notice tone="danger">{t.storageProblem} {status.storage_problem}</Notice>}
+      {status?.config_problem && <Notice tone="warn">{t.configProblem} <code>{status.config_problem}</code></Notice>}
+    </div>
+  );
+}
+
+function SignedOut() {
+  const t = useStrings();
+  useTitle(t.signedOut);
+  return (
+    <main className="signed-out card card-body stack">
+      <img src={logo} alt="Errand" width={32} height={32} />
+      <h1>{t.signedOut}</h1>
+      <p className="muted">{t.signInAgain}</p>
+      <Code value="errand status" />
+      <Button onClick={() => location.reload()}>{t.signedIn}</Button>
+    </main>
   );
 }

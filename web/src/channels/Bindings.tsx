@@ -1,8 +1,7 @@
 import { useState } from "react";
 import { api, type Schemas, usePages } from "../api";
-import { Button, Card, FormDialog, QueryView, RemoveButton, Select, ShowMore, TextField } from "../ui";
+import { Button, Card, FormDialog, optionsOf, QueryView, RemoveButton, Select, ShowMore, TextField, useForm } from "../ui";
 import { type Target, TargetSelect, useDefaultTarget } from "../ui/TargetSelect";
-import { optionsOf, useForm } from "../ui/useForm";
 import { useStrings } from "./strings";
 
 export function Bindings({ channels }: { channels: string[] }) {
@@ -11,26 +10,22 @@ export function Bindings({ channels }: { channels: string[] }) {
   const bindings = usePages("bindings", (cursor, signal) => api.get("/api/bindings", { query: { cursor }, signal }));
   return (
     <Card flush title={t.bindings} actions={<Button small icon="plus" onClick={() => setAdding(true)}>{t.bind}</Button>}>
-      <QueryView query={bindings}>
-        {(items) =>
-          items.length === 0 ? (
-            <p className="blank">{t.noBindings}</p>
-          ) : (
-            <ul className="list">
-              {items.map(({ channel, scope, id, agent, flow, session = "thread" }) => (
-                <li key={`${channel} ${scope} ${id}`} className="row">
-                  <div className="grow">
-                    <strong>{channel}/{id}</strong> → {agent ?? flow}
-                    <p className="minor">{t.scopes[scope]} · {t.sessions[session]}</p>
-                  </div>
-                  <RemoveButton label={t.unbind(`${channel}/${id}`)} onRemove={() => api.delete("/api/bindings/{channel}/{scope}/{id}", { path: { channel, scope, id } }).then(bindings.reload)}>
-                    {t.unbindHint}
-                  </RemoveButton>
-                </li>
-              ))}
-            </ul>
-          )
-        }
+      <QueryView query={bindings} empty={<p className="blank">{t.noBindings}</p>}>
+        {(items) => (
+          <ul className="list">
+            {items.map(({ channel, scope, id, agent, flow, session = "thread" }) => (
+              <li key={`${channel} ${scope} ${id}`} className="row">
+                <div className="grow">
+                  <strong>{channel}/{id}</strong> → {agent ?? flow}
+                  <p className="minor">{t.scopes[scope]} · {t.sessions[session]}</p>
+                </div>
+                <RemoveButton label={t.unbind(`${channel}/${id}`)} onRemove={() => api.delete("/api/bindings/{channel}/{scope}/{id}", { path: { channel, scope, id } }).then(bindings.reload)}>
+                  {t.unbindHint}
+                </RemoveButton>
+              </li>
+            ))}
+          </ul>
+        )}
       </QueryView>
       <ShowMore onClick={bindings.more} />
       {adding && <AddBinding channels={channels} onAdded={bindings.reload} onClose={() => setAdding(false)} />}
@@ -40,8 +35,8 @@ export function Bindings({ channels }: { channels: string[] }) {
 
 function AddBinding({ channels, onAdded, onClose }: { channels: string[]; onAdded: () => void; onClose: () => void }) {
   const t = useStrings();
-  const defaultValue = useDefaultTarget();
-  const [target = defaultValue, setTarget] = useState<Target>();
+  const defaultTarget = useDefaultTarget();
+  const [target = defaultTarget, setTarget] = useState<Target>();
   const { form, field } = useForm({ channel: channels[0] ?? "", scope: "sender", id: "", session: "thread" });
   const body = { ...form, id: form.id.trim(), agent: target.agent, flow: target.flow?.name } as Schemas["Binding"];
   return (

@@ -1,5 +1,5 @@
 import { useRef, useState } from "react";
-import { api, ApiError, isSettled, type Run, type Schemas, useAction, usePages, useQuery, useStatus } from "../api";
+import { api, ignoreStatus, isSettled, type Run, type Schemas, useAction, usePages, useQuery, useStatus } from "../api";
 import { useParam } from "../lib/router";
 import { useCommonStrings } from "../lib/strings";
 import { Markdown } from "../markdown/Markdown";
@@ -59,7 +59,7 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
 
   // Cancel the newest run first. Otherwise a queued run would start as soon as the run before it is cancelled.
   const stop = useAction(async () => {
-    for (const id of stoppable.toReversed()) handleRunChange(await api.post("/api/runs/{id}/cancel", { path: { id } }).catch(ignoreConflict));
+    for (const id of stoppable.toReversed()) handleRunChange(await api.post("/api/runs/{id}/cancel", { path: { id } }).catch(ignoreStatus(409)));
   });
 
   return (
@@ -91,10 +91,6 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
       </Composer>
     </div>
   );
-}
-
-function ignoreConflict(error: unknown): undefined {
-  if (!(error instanceof ApiError && error.status === 409)) throw error;
 }
 
 /** Returns the message that started a flow. A flow that answers a conversation receives it as the `text` field of its input. */

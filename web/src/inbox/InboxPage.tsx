@@ -13,7 +13,7 @@ import { useInbox } from "./useInbox";
 export function InboxPage() {
   const t = useStrings();
   const { questions, pairings, interrupted, count, reload } = useInbox();
-  const deliveries = usePages("troubled", (cursor, signal) => api.get("/api/deliveries", { query: { cursor, limit: 20 }, signal }), 10_000);
+  const deliveries = usePages("deliveries", (cursor, signal) => api.get("/api/deliveries", { query: { cursor, limit: 20 }, signal }), 10_000);
   // A question does not name its agent or flow, so the names come from the list of waiting runs.
   const waiting = useQuery(questions.data?.at(-1)?.id ?? null, (signal) => api.get("/api/runs", { query: { status: "waiting", limit: 200 }, signal }));
   const runNames = new Map(waiting.data?.items.map((run) => [run.id, agentOrFlowName(run)]));

@@ -30,6 +30,6 @@ export const InboxContext = createContext<Inbox | null>(null);
 
 export function useInbox(): Inbox {
   const inbox = use(InboxContext);
-  if (!inbox) throw new Error("useInbox is called outside the frame");
+  if (!inbox) throw new Error("useInbox is called outside AppShell");
   return inbox;
 }

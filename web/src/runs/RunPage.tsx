@@ -1,17 +1,16 @@
 import "./runs.css";
-import { useState } from "react";
-import { api, type Delivery, isSettled, type Run, useAction } from "../api";
-import { href, navigate, useParam } from "../lib/router";
+import { lazy, Suspense, useMemo, useState } from "react";
+import { api, type Delivery, isSettled, type Run, useAction, useQuery } from "../api";
+import { href, Link, navigate, useParam } from "../lib/router";
+import { useCommonStrings } from "../lib/strings";
 import { Output } from "../markdown/Markdown";
-import { Button, Code, Page, QueryView, ShowMore, StatusBadge } from "../ui";
+import { Button, Code, DescriptionList, Duration, Loading, Page, QueryView, ShowMore, StatusBadge, Time } from "../ui";
 import { DeliveryItem } from "./DeliveryItem";
-import { agentOrFlowName } from "./describe";
-import type { Entry } from "./entries";
+import { agentOrFlowName, useDescribeOrigin } from "./describe";
+import { type Entry, toSteps } from "./entries";
 import { EntryDetails, LabelledSection } from "./EntryDetails";
-import { Graph } from "./Graph";
 import { PendingActions } from "./PendingActions";
 import { Prompt } from "./Prompt";
-import { RunSummary } from "./RunSummary";
 import { useStrings } from "./strings";
 import { Timeline } from "./Timeline";
 import { useLiveRun } from "./useLiveRun";
@@ -98,5 +97,41 @@ function Actions({ run, stopping, onChange }: { run: Run; stopping: boolean; onC
       {stopping && run.flow && <Button variant="danger" pending={force.pending} onClick={force.run}>{t.force}</Button>}
       <Button icon="stop" pending={cancel.pending} onClick={cancel.run}>{t.cancel}</Button>
     </>
+  );
+}
+
+const RunGraph = lazy(async () => ({ default: (await import("../flows")).RunGraph }));
+
+/** Shows the graph of a run's flow. The status of each step comes from the same events as the timeline. */
+function Graph({ id, entries, onSelect }: { id: string; entries: Entry[]; onSelect: (path: string) => void }) {
+  const flow = useQuery(id, (signal) => api.get("/api/runs/{id}/flow", { path: { id }, signal }));
+  const steps = useMemo(() => toSteps(entries), [entries]);
+  return (
+    <Suspense fallback={<Loading />}>
+      <QueryView query={flow}>{({ source = "" }) => <RunGraph source={source} steps={steps} onSelect={onSelect} />}</QueryView>
+    </Suspense>
+  );
+}
+
+function RunSummary({ run }: { run: Run }) {
+  const t = useStrings();
+  const common = useCommonStrings();
+  const origin = useDescribeOrigin()(run);
+  const originHref = run.schedule ? href("schedules", run.schedule) : run.conversation && href("chat", run.conversation);
+  const usage = Object.values(run.usage ?? {});
+  const sum = (field: "input_tokens" | "output_tokens") => usage.reduce((total, agentUsage) => total + agentUsage[field], 0);
+  return (
+    <DescriptionList
+      className="run-summary"
+      rows={[
+        [t.startedBy, originHref ? <Link to={originHref}>{origin}</Link> : origin],
+        [common.flow, run.flow && (run.version ? `${run.flow}@${run.version}` : `${run.flow} (${t.draft})`)],
+        [t.received, <Time exact at={run.created} />],
+        [t.inQueue, <Duration from={run.created} to={run.started ?? run.ended} />],
+        [t.duration, run.started && run.status !== "interrupted" && <Duration from={run.started} to={run.ended} />],
+        [t.tokens, usage.length > 0 && t.inOut(sum("input_tokens"), sum("output_tokens"))],
+        ["ID", <code>{run.id}</code>],
+      ]}
+    />
   );
 }

@@ -1,9 +1,8 @@
 import { useState } from "react";
 import { api, type Flow, type Schemas } from "../api";
 import { href, navigate } from "../lib/router";
-import { FormDialog, Select, Tabs, TextArea, TextField } from "../ui";
+import { FormDialog, optionsOf, Select, Tabs, TextArea, TextField, useForm } from "../ui";
 import { type Target, TargetSelect, useDefaultTarget } from "../ui/TargetSelect";
-import { optionsOf, useForm } from "../ui/useForm";
 import { useStrings } from "./strings";
 
 const kinds = ["cron", "every", "at"] as const;
@@ -11,8 +10,8 @@ const defaults = { name: "", cron: "0 9 * * 1-5", every: "1h", at: "", prompt: "
 
 export function AddSchedule({ onClose }: { onClose: () => void }) {
   const t = useStrings();
-  const defaultValue = useDefaultTarget();
-  const [target = defaultValue, setTarget] = useState<Target>();
+  const defaultTarget = useDefaultTarget();
+  const [target = defaultTarget, setTarget] = useState<Target>();
   const [kind, setKind] = useState<(typeof kinds)[number]>("cron");
   const [input, setInput] = useState<Record<string, string>>({});
   const { form, field } = useForm({ ...defaults, zone: Intl.DateTimeFormat().resolvedOptions().timeZone });

@@ -77,25 +77,21 @@ function History({ name }: { name: string }) {
   const ticks = usePages(name, (cursor, signal) => api.get("/api/schedules/{id}/ticks", { path: { id: name }, query: { cursor, limit: 20 }, signal }), 5000);
   return (
     <Card flush title={t.history}>
-      <QueryView query={ticks}>
-        {(items) =>
-          items.length === 0 ? (
-            <p className="blank">{t.noHistory}</p>
-          ) : (
-            <table className="table">
-              <thead><tr><th>{t.time}</th><th>{t.outcome}</th><th>{t.note}</th></tr></thead>
-              <tbody>
-                {items.map(({ at, outcome, run, reason, manual, count }) => (
-                  <tr key={at}>
-                    <td className="numeric">{run ? <Link to={href("runs", run)}><Time exact at={at} /></Link> : <Time exact at={at} />}</td>
-                    <td><StatusBadge status={outcome} /></td>
-                    <td className="minor">{[manual && t.manual, count > 1 && t.times(count), reason].filter(Boolean).join(" · ")}</td>
-                  </tr>
-                ))}
-              </tbody>
-            </table>
-          )
-        }
+      <QueryView query={ticks} empty={<p className="blank">{t.noHistory}</p>}>
+        {(items) => (
+          <table className="table">
+            <thead><tr><th>{t.time}</th><th>{t.outcome}</th><th>{t.note}</th></tr></thead>
+            <tbody>
+              {items.map(({ at, outcome, run, reason, manual, count }) => (
+                <tr key={at}>
+                  <td className="numeric">{run ? <Link to={href("runs", run)}><Time exact at={at} /></Link> : <Time exact at={at} />}</td>
+                  <td><StatusBadge status={outcome} /></td>
+                  <td className="minor">{[manual && t.manual, count > 1 && t.times(count), reason].filter(Boolean).join(" · ")}</td>
+                </tr>
+              ))}
+            </tbody>
+          </table>
+        )}
       </QueryView>
       <ShowMore onClick={ticks.more} />
     </Card>

@@ -13,35 +13,31 @@ export function SchedulesPage() {
   const [adding, setAdding] = useParam("add");
   return (
     <Page title={t.schedules} actions={<Button variant="primary" icon="plus" onClick={() => setAdding("1")}>{t.add}</Button>}>
-      <QueryView query={schedules}>
-        {(items) =>
-          items.length === 0 ? (
-            <EmptyState icon="clock" title={t.none}>{t.noneHint}</EmptyState>
-          ) : (
-            <div className="card">
-              <table className="table">
-                <thead>
-                  <tr><th>{t.name}</th><th className="wide-only">{t.when}</th><th>{t.next}</th><th className="wide-only">{t.last}</th><th className="end">{common.status}</th></tr>
-                </thead>
-                <tbody>
-                  {items.map((schedule) => (
-                    <tr key={schedule.name}>
-                      <td>
-                        <Link to={href("schedules", schedule.name)}><strong>{schedule.name}</strong></Link>
-                        <div className="minor">{schedule.flow ?? schedule.agent}{schedule.to && ` → ${schedule.to}`}</div>
-                      </td>
-                      <td className="wide-only"><Timing schedule={schedule} /></td>
-                      <td>{schedule.next[0] && schedule.status === "active" ? <Time at={schedule.next[0]} /> : "–"}</td>
-                      <td className="wide-only">{schedule.last ? <span className="row"><StatusIcon status={schedule.last.outcome} /><Time at={schedule.last.at} /></span> : "–"}</td>
-                      <td className="end"><StatusBadge status={schedule.status} /></td>
-                    </tr>
-                  ))}
-                </tbody>
-              </table>
-              <ShowMore onClick={schedules.more} />
-            </div>
-          )
-        }
+      <QueryView query={schedules} empty={<EmptyState icon="clock" title={t.none}>{t.noneHint}</EmptyState>}>
+        {(items) => (
+          <div className="card">
+            <table className="table">
+              <thead>
+                <tr><th>{t.name}</th><th className="wide-only">{t.when}</th><th>{t.next}</th><th className="wide-only">{t.last}</th><th className="end">{common.status}</th></tr>
+              </thead>
+              <tbody>
+                {items.map((schedule) => (
+                  <tr key={schedule.name}>
+                    <td>
+                      <Link to={href("schedules", schedule.name)}><strong>{schedule.name}</strong></Link>
+                      <div className="minor">{schedule.flow ?? schedule.agent}{schedule.to && ` → ${schedule.to}`}</div>
+                    </td>
+                    <td className="wide-only"><Timing schedule={schedule} /></td>
+                    <td>{schedule.next[0] && schedule.status === "active" ? <Time at={schedule.next[0]} /> : "–"}</td>
+                    <td className="wide-only">{schedule.last ? <span className="row"><StatusIcon status={schedule.last.outcome} /><Time at={schedule.last.at} /></span> : "–"}</td>
+                    <td className="end"><StatusBadge status={schedule.status} /></td>
+                  </tr>
+                ))}
+              </tbody>
+            </table>
+            <ShowMore onClick={schedules.more} />
+          </div>
+        )}
       </QueryView>
       {adding && <AddSchedule onClose={() => setAdding("")} />}
     </Page>

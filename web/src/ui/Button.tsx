@@ -1,6 +1,7 @@
 import type { ComponentProps } from "react";
 import { classes } from "../lib/classes";
 import { Link } from "../lib/router";
+import { useCommonStrings } from "../lib/strings";
 import { Icon, type IconName } from "./Icon";
 
 interface ButtonStyle {
@@ -33,4 +34,10 @@ export function LinkButton({ variant = "plain", small, icon, className, children
       {children}
     </Link>
   );
+}
+
+/** The "Show more" button at the end of a list. It renders nothing without `onClick`. */
+export function ShowMore({ onClick, label }: { onClick?: () => void; label?: string }) {
+  const common = useCommonStrings();
+  return onClick && <div className="more"><Button small variant="ghost" onClick={onClick}>{label ?? common.more}</Button></div>;
 }

@@ -1,4 +1,4 @@
-import { type ReactNode, type SyntheticEvent, useId, useLayoutEffect, useRef } from "react";
+import { type ReactNode, type SyntheticEvent, useId, useLayoutEffect, useRef, useState } from "react";
 import { useAction } from "../api/useAction";
 import { classes } from "../lib/classes";
 import { useCommonStrings } from "../lib/strings";
@@ -59,5 +59,17 @@ export function FormDialog({ submit, danger, onSubmit, children, ...rest }: Prop
       {children}
       <ErrorNotice error={action.error} />
     </Dialog>
+  );
+}
+
+/** A remove button with a confirmation dialog. The children explain the consequences. */
+export function RemoveButton({ label, onRemove, children }: { label: string; onRemove: () => Promise<unknown>; children: ReactNode }) {
+  const common = useCommonStrings();
+  const [confirming, setConfirming] = useState(false);
+  return (
+    <>
+      <IconButton icon="trash" label={label} onClick={() => setConfirming(true)} />
+      {confirming && <FormDialog danger title={label} submit={common.remove} onSubmit={onRemove} onClose={() => setConfirming(false)}><p>{children}</p></FormDialog>}
+    </>
   );
 }

@@ -1,4 +1,4 @@
-import { type ComponentProps, type ReactNode, useId } from "react";
+import { type ComponentProps, type ReactNode, useId, useState } from "react";
 import { classes } from "../lib/classes";
 
 interface LabelProps {
@@ -23,7 +23,7 @@ interface AriaProps {
 }
 
 /** Wraps any control with a label and a hint or an error, and connects them for screen readers. */
-export function Field({ label, hideLabel, hint, error, children }: LabelProps & { children: (ariaProps: AriaProps) => ReactNode }) {
+function Field({ label, hideLabel, hint, error, children }: LabelProps & { children: (ariaProps: AriaProps) => ReactNode }) {
   const id = useId();
   const note = error || hint;
   return (
@@ -75,3 +75,12 @@ export function Checkbox({ label, onChange, ...rest }: { label: string; onChange
     </label>
   );
 }
+
+/** Holds the text values of a form. `field(name)` returns the `value` and `onChange` props for one control. */
+export function useForm<Name extends string>(initial: Record<Name, string>) {
+  const [form, setForm] = useState(initial);
+  return { form, field: (name: Name) => ({ value: form[name], onChange: (value: string) => setForm((current) => ({ ...current, [name]: value })) }) };
+}
+
+/** Converts a map from values to labels into the options of a Select. */
+export const optionsOf = (labels: Record<string, string>) => Object.entries(labels).map(([value, label]) => ({ value, label }));

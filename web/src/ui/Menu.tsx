@@ -8,7 +8,6 @@ export interface MenuItem {
   onSelect: () => void;
   icon?: IconName;
   danger?: boolean;
-  disabled?: boolean;
   /** If set, the item is a radio item with this state. */
   checked?: boolean;
   /** Draws a divider above the item. */
@@ -39,7 +38,7 @@ function Popup({ label, items, anchor, onClose }: { label: string; items: MenuIt
     const { offsetWidth: width, offsetHeight: height } = menu;
     menu.style.left = `${Math.max(margin, left + width + margin < innerWidth ? left : right - width)}px`;
     menu.style.top = `${Math.max(margin, bottom + height + 2 * margin < innerHeight ? bottom + margin : top - height - margin)}px`;
-    menu.querySelector<HTMLElement>(":enabled")?.focus();
+    menu.querySelector<HTMLElement>("button")?.focus();
   }, [anchor]);
 
   function close() {
@@ -48,10 +47,10 @@ function Popup({ label, items, anchor, onClose }: { label: string; items: MenuIt
   }
   function handleKeyDown(event: KeyboardEvent<HTMLElement>) {
     event.stopPropagation();
-    const enabled = [...event.currentTarget.querySelectorAll<HTMLElement>(":enabled")];
-    const index = enabled.findIndex((item) => item === event.target);
+    const buttons = [...event.currentTarget.querySelectorAll<HTMLElement>("button")];
+    const index = buttons.findIndex((item) => item === event.target);
     const to = { ArrowDown: index + 1, ArrowUp: index - 1, Home: 0, End: -1 }[event.key];
-    if (to !== undefined) enabled.at(to % enabled.length)?.focus();
+    if (to !== undefined) buttons.at(to % buttons.length)?.focus();
     else if (event.key === "Escape" || event.key === "Tab") close();
     else return;
     event.preventDefault();
@@ -67,7 +66,7 @@ function Popup({ label, items, anchor, onClose }: { label: string; items: MenuIt
       onKeyDown={handleKeyDown}
       onBlur={({ currentTarget, relatedTarget }) => relatedTarget === anchor || currentTarget.contains(relatedTarget) || onClose()}
     >
-      {items.map(({ label, onSelect, icon, danger, disabled, checked, dividerAbove }) => (
+      {items.map(({ label, onSelect, icon, danger, checked, dividerAbove }) => (
         <Fragment key={label}>
           {dividerAbove && <hr />}
           <button
@@ -75,7 +74,6 @@ function Popup({ label, items, anchor, onClose }: { label: string; items: MenuIt
             role={checked === undefined ? "menuitem" : "menuitemradio"}
             className={classes(danger && "danger")}
             aria-checked={checked}
-            disabled={disabled}
             onClick={() => {
               close();
               onSelect();

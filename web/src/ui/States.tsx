@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { ApiError } from "../api/client";
+import { ApiError, hasStatus } from "../api/client";
 import type { Query } from "../api/useQuery";
 import { useCommonStrings } from "../lib/strings";
 import type { Tone } from "./Badge";
@@ -28,7 +28,7 @@ export function Loading() {
 
 export function ErrorState({ error, onRetry }: { error: Error; onRetry?: () => void }) {
   const common = useCommonStrings();
-  const missing = error instanceof ApiError && error.status === 404;
+  const missing = hasStatus(error, 404);
   return (
     <div role="alert">
       <EmptyState icon={missing ? "search" : "alert"} title={missing ? common.notFound : common.failed} action={onRetry && !missing && <Button onClick={onRetry}>{common.retry}</Button>}>
@@ -38,8 +38,9 @@ export function ErrorState({ error, onRetry }: { error: Error; onRetry?: () => v
   );
 }
 
-/** Renders a query's data, or else a spinner or the query's error. */
-export function QueryView<T>({ query, children }: { query: Query<T>; children: (data: T) => ReactNode }) {
+/** Renders a query's data, or else a spinner or the query's error. `empty` is shown instead of a list with no items. */
+export function QueryView<T>({ query, empty, children }: { query: Query<T>; empty?: ReactNode; children: (data: T) => ReactNode }) {
+  if (empty && Array.isArray(query.data) && query.data.length === 0) return empty;
   if (query.data !== undefined) return children(query.data);
   return query.error ? <ErrorState error={query.error} onRetry={query.reload} /> : <Loading />;
 }

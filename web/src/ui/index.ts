@@ -1,14 +1,11 @@
 export { Badge, StatusBadge, StatusIcon, statusStyle, type Tone, useStatusName } from "./Badge";
-export { Button, IconButton, LinkButton } from "./Button";
+export { Button, IconButton, LinkButton, ShowMore } from "./Button";
 export { Code } from "./Code";
-export { Dialog, FormDialog } from "./Dialog";
-export { DescriptionList } from "./DescriptionList";
-export { Checkbox, Field, type Option, Select, TextArea, TextField } from "./Field";
+export { Dialog, FormDialog, RemoveButton } from "./Dialog";
+export { Checkbox, type Option, optionsOf, Select, TextArea, TextField, useForm } from "./Field";
 export { Icon, type IconName } from "./Icon";
 export { Menu, type MenuItem } from "./Menu";
-export { ShowMore } from "./ShowMore";
-export { Card, Page } from "./Page";
-export { RemoveButton } from "./RemoveButton";
+export { Card, DescriptionList, Page } from "./Page";
 export { EmptyState, ErrorNotice, ErrorState, Loading, Notice, QueryView } from "./States";
 export { Tabs } from "./Tabs";
 export { Duration, Time } from "./Time";

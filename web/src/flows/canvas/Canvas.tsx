@@ -6,13 +6,11 @@ import { type Change, moveByOne, removePart } from "../model/changes.ts";
 import type { Fault } from "../model/faults.ts";
 import { computeLayout, type Item, nearestItem } from "../model/layout.ts";
 import type { Flow, InsertPosition, Part } from "../model/tree.ts";
-import { EdgeLayer } from "./EdgeLayer";
-import { Items } from "./Items";
-import { scrollToNode } from "./scrollToNode";
+import { EdgeLayer, Items } from "./Items";
 import { useStrings } from "./strings";
 import { moveTo, useDrag } from "./useDrag";
 import type { RunOverlay } from "./useProgress";
-import { Viewport } from "./Viewport";
+import { scrollToNode, Viewport } from "./Viewport";
 
 export interface Editing {
   faults: readonly Fault[];

@@ -1,10 +1,11 @@
 import { memo } from "react";
 import type { Fault } from "../model/faults.ts";
-import type { Item, Layout } from "../model/layout.ts";
+import type { Edge, Item, Layout } from "../model/layout.ts";
+import { isTraversed, type Progress } from "../model/progress.ts";
 import type { Flow, Part } from "../model/tree.ts";
 import { textOf } from "../yaml/document.ts";
 import { describePosition, summarise } from "./describe";
-import { kindOf } from "./FlowIcon";
+import { kindOf } from "./KindTile";
 import { type NodeProps, PartNode, SlotNode, TerminalNode } from "./Nodes";
 import { PassPicker } from "./PassPicker";
 import { useStrings } from "./strings";
@@ -56,6 +57,25 @@ export const Items = memo(function Items({ flow, layout, current, selected, faul
         const passes = progress?.passes.get(key);
         return passes && <PassPicker key={key} loop={key} passes={passes} x={box.x + box.width / 2} y={box.y + box.height} onPick={(index) => run?.onPass(passes.path, index)} />;
       })}
+    </>
+  );
+});
+
+/** Draws the edges between steps, and the frames around loops and `finally` blocks. */
+export const EdgeLayer = memo(function EdgeLayer({ layout, progress }: { layout: Layout; progress?: Progress }) {
+  const t = useStrings();
+  const edgeStyle = ({ back, condition }: Edge) => (back ? "back" : progress && condition && isTraversed(progress, condition) ? "traversed" : "plain");
+  const pathData = (style: string) => layout.edges.flatMap((edge) => (edgeStyle(edge) === style ? edge.path : [])).join(" ");
+  return (
+    <>
+      {layout.frames.map(({ key, loop, box: { x, y, width, height } }) => (
+        <div key={key} className={loop ? "flow-frame" : "flow-frame flow-finally"} style={{ left: x, top: y, width, height }}>
+          {!loop && t.finally}
+        </div>
+      ))}
+      <svg className="flow-edges" width={layout.width} height={layout.height} aria-hidden>
+        {["plain", "back", "traversed"].map((name) => <path key={name} className={name} d={pathData(name)} />)}
+      </svg>
     </>
   );
 });

@@ -5,7 +5,7 @@ import { memo } from "react";
 import { classes } from "../../lib/classes";
 import { Icon, StatusIcon, statusStyle } from "../../ui";
 import type { Box } from "../model/layout.ts";
-import { KindTile, type PartKind } from "./FlowIcon";
+import { KindTile, type PartKind } from "./KindTile";
 import { useStrings } from "./strings";
 
 export interface NodeProps extends Box {

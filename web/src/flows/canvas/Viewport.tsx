@@ -1,7 +1,6 @@
 import { type KeyboardEvent, type PointerEvent, type ReactNode, useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
 import { Button, IconButton } from "../../ui";
-import { FlowIcon } from "./FlowIcon";
 import { useStrings } from "./strings";
 import { trackPointer } from "./trackPointer";
 
@@ -111,11 +110,22 @@ export function Viewport({ width, height, onOpen, children }: Props) {
         </div>
       </div>
       <div className="flow-zoom">
-        <Button small variant="ghost" className="square" aria-label={t.zoomOut} title={t.zoomOut} onClick={() => zoomTo(zoom / zoomStep)}><FlowIcon name="minus" /></Button>
+        <IconButton small icon="minus" label={t.zoomOut} onClick={() => zoomTo(zoom / zoomStep)} />
         <Button small variant="ghost" className="numeric" title={t.actualSize} onClick={() => zoomTo(1)}>{Math.round(zoom * 100)}%</Button>
         <IconButton small icon="plus" label={t.zoomIn} onClick={() => zoomTo(zoom * zoomStep)} />
-        <Button small variant="ghost" className="square" aria-label={t.fit} title={t.fit} onClick={() => zoomTo(zoomToFit())}><FlowIcon name="fit" /></Button>
+        <IconButton small icon="fit" label={t.fit} onClick={() => zoomTo(zoomToFit())} />
       </div>
     </div>
   );
+}
+
+const scrollMargin = 56;
+
+/** Scrolls the canvas just enough to show a node. Unlike scrollIntoView, it does not scroll the page. */
+export function scrollToNode(node?: Element | null): void {
+  const view = node?.closest(".flow-scroller");
+  if (!node || !view) return;
+  const [box, frame] = [node.getBoundingClientRect(), view.getBoundingClientRect()];
+  const overflow = (start: number, end: number, low: number, high: number) => (start < low ? start - low - scrollMargin : end > high ? end - high + scrollMargin : 0);
+  view.scrollBy(overflow(box.left, box.right, frame.left, frame.right), overflow(box.top, box.bottom, frame.top, frame.bottom));
 }

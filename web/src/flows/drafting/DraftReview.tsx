@@ -1,5 +1,5 @@
 import { useMemo, useState } from "react";
-import { api, ApiError, useAction } from "../../api";
+import { api, hasStatus, useAction } from "../../api";
 import { href, navigate, useParam } from "../../lib/router";
 import { Button, Code, LinkButton, Tabs } from "../../ui";
 import { Canvas } from "../canvas/Canvas";
@@ -31,7 +31,7 @@ export function DraftReview({ proposal }: { proposal: Proposal }) {
       storeSource(name);
       navigate(href("flows", name));
     } catch (caught) {
-      if (!(caught instanceof ApiError) || caught.status !== 409) throw caught;
+      if (!hasStatus(caught, 409)) throw caught;
       setNaming(true);
     }
   });

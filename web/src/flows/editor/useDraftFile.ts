@@ -1,5 +1,5 @@
 import { useEffect, useEffectEvent, useState } from "react";
-import { api, ApiError, type Schemas } from "../../api";
+import { api, hasStatus, ignoreStatus, type Schemas } from "../../api";
 import { createStore, useStore } from "../../lib/store";
 import type { EditorSession } from "../model/session.ts";
 
@@ -12,8 +12,6 @@ export interface Conflict {
 }
 
 export type DraftFileState = ReturnType<typeof useDraftFile>;
-
-const hasStatus = (caught: unknown, status: number) => caught instanceof ApiError && caught.status === status;
 
 /** Connects an editor session to its file. If a newer version is fetched and there are no unsaved changes, it replaces the text. */
 export function useDraftFile(fetched: DraftFile, session: EditorSession) {
@@ -30,10 +28,7 @@ export function useDraftFile(fetched: DraftFile, session: EditorSession) {
       return true;
     } catch (caught) {
       if (!hasStatus(caught, 409)) throw caught;
-      const theirs = await api.get("/api/drafts/{id}", { path }).catch((error: unknown) => {
-        if (!hasStatus(error, 404)) throw error;
-        return undefined;
-      });
+      const theirs = await api.get("/api/drafts/{id}", { path }).catch(ignoreStatus(404));
       setConflict({ theirs });
       return false;
     }

@@ -3,7 +3,7 @@ import { useState } from "react";
 import type { Flow as Published } from "../../api";
 import { Button, IconButton, Notice } from "../../ui";
 import { summarise } from "../canvas/describe";
-import { kindOf, KindTile } from "../canvas/FlowIcon";
+import { kindOf, KindTile } from "../canvas/KindTile";
 import { useStrings as useCanvasStrings } from "../canvas/strings";
 import { addArm, clear, moveByOne, removePart } from "../model/changes.ts";
 import type { Fault } from "../model/faults.ts";

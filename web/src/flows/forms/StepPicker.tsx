@@ -1,7 +1,7 @@
 import { useState } from "react";
 import type { Flow as Published } from "../../api";
 import { Dialog, TextField } from "../../ui";
-import { KindTile } from "../canvas/FlowIcon";
+import { KindTile } from "../canvas/KindTile";
 import { useStrings as useCanvasStrings } from "../canvas/strings";
 import { type InsertPosition, type Kind, kinds } from "../model/tree.ts";
 import { useAgents } from "./referenceFields";

@@ -1,12 +1,9 @@
 // The editor's operations on a flow. Each operation returns a new YAML text.
 
-import { dataAt, fieldsOf, listOf, parse, samePath, startsWith } from "../yaml/document.ts";
-import type { Path } from "../yaml/document.ts";
-import { insert, move, remove, renameKey, reorder, setText, setYaml, unset } from "../yaml/edit.ts";
-import type { KeyPlacer } from "../yaml/edit.ts";
+import { dataAt, fieldsOf, listOf, parse, type Path, samePath, startsWith } from "../yaml/document.ts";
+import { insert, type KeyPlacer, move, remove, renameKey, reorder, setText, setYaml, shiftPath, unset } from "../yaml/edit.ts";
 import { quote } from "../yaml/format.ts";
-import { insertPositions } from "./tree.ts";
-import type { Arm, Flow, InsertPosition, Kind, Part, Step } from "./tree.ts";
+import { type Arm, type Flow, type InsertPosition, insertPositions, type Kind, type Part, type Step } from "./tree.ts";
 
 /** The result of an operation: the new text, and the path of the step, route or lane to select. */
 export interface Change {
@@ -104,15 +101,8 @@ export function canMove(step: Step, { block, index }: InsertPosition): boolean {
 
 export function moveStep(flow: Flow, step: Step, { block, index }: InsertPosition): Change {
   const { text, path } = move(flow.text, step.path, block.path, index, placeInKeyOrder);
-  const sourceList = afterInsertion(step.path.slice(0, -1), path);
+  const sourceList = shiftPath(step.path.slice(0, -1), path, 1);
   return { text: removeEmptyFinally(text, sourceList), select: path };
-}
-
-function afterInsertion(path: Path, inserted: Path): Path {
-  const depth = inserted.length - 1;
-  const index = path[depth];
-  const shifts = startsWith(path, inserted.slice(0, depth)) && typeof index === "number" && index >= Number(inserted[depth]);
-  return shifts ? path.with(depth, index + 1) : path;
 }
 
 export function moveArm(flow: Flow, arm: Arm, index: number): Change {

@@ -3,10 +3,11 @@ import { api, type Schemas, type Step, useAction } from "../../api";
 import { useParam } from "../../lib/router";
 import { Output } from "../../markdown/Markdown";
 import { LabelledSection } from "../../runs/EntryDetails";
-import { Button, ErrorNotice, TextArea } from "../../ui";
+import { Button, ErrorNotice, Select, TextArea, TextField } from "../../ui";
+import { formatOneLine } from "../canvas/describe";
+import { useStrings as useFormStrings } from "../forms/strings";
 import type { Flow } from "../model/tree.ts";
-import { fieldsOf, listOf } from "../yaml/document.ts";
-import { InputField } from "./InputField";
+import { type Fields, fieldsOf, listOf, textOf } from "../yaml/document.ts";
 import { LiveRun } from "./LiveRun";
 import { useStrings } from "./strings";
 
@@ -52,8 +53,8 @@ export function TestPanel({ flow, target, step, onSteps }: Props) {
           start.run();
         }}
       >
-        {inputs.map(([name, own]) => (
-          <InputField key={name} name={name} schema={fieldsOf(own)} required={listOf(schema.get("required")).includes(name)} value={typed.get(name) ?? ""} onChange={(value) => setTyped(new Map(typed).set(name, value))} />
+        {inputs.map(([name, inputSchema]) => (
+          <InputField key={name} name={name} schema={fieldsOf(inputSchema)} required={listOf(schema.get("required")).includes(name)} value={typed.get(name) ?? ""} onChange={(value) => setTyped(new Map(typed).set(name, value))} />
         ))}
         {freeForm && <TextArea mono label={t.input} placeholder="{}" value={json} onChange={setJson} />}
         <div className="row">
@@ -71,4 +72,32 @@ export function TestPanel({ flow, target, step, onSteps }: Props) {
       )}
     </>
   );
+}
+
+interface InputFieldProps {
+  name: string;
+  schema: Fields;
+  required: boolean;
+  value: string;
+  onChange: (value: string) => void;
+}
+
+/** The control for one input of a flow, chosen by its schema. The value is a string, which the server converts. */
+function InputField({ name, schema, required, ...rest }: InputFieldProps) {
+  const t = useStrings();
+  const { choices } = useFormStrings();
+  const type = textOf(schema.get("type"));
+  const isRequired = required && !schema.has("default");
+  const defaultValue = schema.has("default") ? t.defaultValue(formatOneLine(schema.get("default"))) : "";
+  const structured = type === "array" || type === "object";
+  const hint = [textOf(schema.get("description")), structured && t.json].filter(Boolean).join(" ");
+  const title = textOf(schema.get("title")) || name;
+  const common = { ...rest, label: isRequired ? title : t.optional(title), hint, required: isRequired };
+
+  const options = type === "boolean" ? (["true", "false"] as const).map((value) => ({ value, label: choices[value] })) : listOf(schema.get("enum")).map(textOf);
+  if (options.length > 0) return <Select {...common} options={[{ value: "", label: defaultValue }, ...options]} />;
+  if (type === "integer" || type === "number") {
+    return <TextField {...common} type="number" step={type === "integer" ? 1 : "any"} min={textOf(schema.get("minimum"))} max={textOf(schema.get("maximum"))} placeholder={defaultValue} />;
+  }
+  return <TextArea {...common} className="flow-growing" mono={structured} placeholder={defaultValue} rows={Math.min(8, Math.max(structured ? 3 : 1, rest.value.split("\n").length))} />;
 }

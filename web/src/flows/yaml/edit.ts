@@ -57,7 +57,7 @@ export function insert(text: string, list: Path, index: number, lines: readonly 
 
 /** Moves a list item with its comments. `list` and `index` refer to the text before the move. */
 export function move(text: string, from: Path, list: Path, index: number, placeKey = appendKey): { text: string; path: Path } {
-  const path = afterRemoval([...list, index], from);
+  const path = shiftPath([...list, index], from, -1);
   const [target, at] = [path.slice(0, -1), Number(path.at(-1))];
   const expected = (data: Data) => withItem(without(data, from), target, at, dataAt(data, from) ?? null);
   text = verifiedEdit(text, from, expected, (text) => {
@@ -85,12 +85,13 @@ export function renameKey(text: string, path: Path, name: string): string {
   });
 }
 
-/** Returns what `path` becomes when the list item at `removed` is removed. */
-function afterRemoval(path: Path, removed: Path): Path {
-  const depth = removed.length - 1;
+/** Returns what `path` becomes when a list item is inserted at `item` (`by` is 1) or removed from there (`by` is -1). */
+export function shiftPath(path: Path, item: Path, by: 1 | -1): Path {
+  const depth = item.length - 1;
   const index = path[depth];
-  const shifts = startsWith(path, removed.slice(0, depth)) && typeof index === "number" && index > Number(removed[depth]);
-  return shifts ? path.with(depth, index - 1) : path;
+  const firstShifted = Number(item[depth]) + (by < 0 ? 1 : 0);
+  const shifts = startsWith(path, item.slice(0, depth)) && typeof index === "number" && index >= firstShifted;
+  return shifts ? path.with(depth, index + by) : path;
 }
 
 function writeValue(text: string, path: Path, value: FormattedValue, placeKey: KeyPlacer, keepsComments = false): string {
