@@ -7,8 +7,8 @@ import { chosenLanguage, language } from "../lib/i18n";
 import { Link, pathSegments, usePath } from "../lib/router";
 import { persistentStore, useStore } from "../lib/store";
 import { Badge, Icon, IconButton, Menu, type MenuItem } from "../ui";
-import { useStrings } from "./strings";
 import logo from "./logo.svg";
+import { useStrings } from "./strings";
 
 const sections = [
   ["home", "home"],

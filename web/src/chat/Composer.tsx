@@ -1,6 +1,6 @@
 import { type KeyboardEvent, type ReactNode, useId, useRef, useState } from "react";
 import { api, fetchAll, randomKey, type Schemas, useAction, useQuery } from "../api";
-import { Button, ErrorNotice, Icon, IconButton } from "../ui";
+import { Button, ErrorNotice, Icon, IconButton, isComposing } from "../ui";
 import { useStrings } from "./strings";
 
 interface Props {
@@ -47,8 +47,7 @@ export function Composer({ placeholder, onSend, children }: Props) {
   }
 
   function handleKeyDown(event: KeyboardEvent) {
-    // Enter also confirms a word in an input method editor. Safari reports that only as key code 229.
-    if (event.nativeEvent.isComposing || event.keyCode === 229 || event.shiftKey) return;
+    if (isComposing(event) || event.shiftKey) return;
     const { key } = event;
     if (choice && (key === "ArrowDown" || key === "ArrowUp")) setHighlight((highlight + (key === "ArrowUp" ? suggestions.length - 1 : 1)) % suggestions.length);
     else if (choice && key === "Escape") setHighlight(-1);

@@ -1,4 +1,4 @@
-import { type ComponentProps, type ReactNode, useId, useState } from "react";
+import { type ComponentProps, type KeyboardEvent, type ReactNode, useId, useState } from "react";
 import { classes } from "../lib/classes";
 
 interface LabelProps {
@@ -84,3 +84,6 @@ export function useForm<Name extends string>(initial: Record<Name, string>) {
 
 /** Converts a map from values to labels into the options of a Select. */
 export const optionsOf = (labels: Record<string, string>) => Object.entries(labels).map(([value, label]) => ({ value, label }));
+
+/** Reports whether a key goes to an input method editor. Safari reports the Enter that confirms a word only as key code 229. */
+export const isComposing = (event: KeyboardEvent) => event.nativeEvent.isComposing || event.keyCode === 229;

@@ -60,6 +60,9 @@ test("a flow is drafted from a dropped document, and a revision is accepted", as
     await field("A question or a change").fill(request);
     await page.keyboard.press("Enter");
   };
+  // This is how Safari reports the Enter that confirms a word in an input method editor. The page must leave it alone.
+  const confirmWord = (input: Element) => input.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", keyCode: 229, bubbles: true, cancelable: true }));
+  assert(await field("A question or a change").evaluate(confirmWord), "the Enter of an input method was handled as Send");
   await ask("Stop asking");
   await page.getByRole("deletion").getByText("approve: Pay it?").waitFor();
   await button("Discard").click();

@@ -1,7 +1,7 @@
 import "./drafting.css";
 import { type KeyboardEvent, useEffect, useRef, useState } from "react";
 import { api, randomKey, useAction } from "../../api";
-import { Badge, Button, EmptyState, ErrorNotice, Notice, TextArea } from "../../ui";
+import { Badge, Button, EmptyState, ErrorNotice, isComposing, Notice, TextArea } from "../../ui";
 import { Diff } from "../Diff";
 import type { DraftFileState } from "../editor/useDraftFile";
 import type { EditorSession } from "../model/session.ts";
@@ -44,7 +44,7 @@ export function Assistant({ hidden, ...editor }: Props) {
   }, { inline: true });
 
   function sendOnEnter(event: KeyboardEvent) {
-    if (event.key !== "Enter" || event.shiftKey || event.nativeEvent.isComposing) return;
+    if (event.key !== "Enter" || event.shiftKey || isComposing(event)) return;
     event.preventDefault();
     ask.run();
   }

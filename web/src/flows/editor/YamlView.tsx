@@ -1,5 +1,6 @@
 import { type KeyboardEvent, memo, useEffect, useRef } from "react";
 import { useStore } from "../../lib/store";
+import { isComposing } from "../../ui";
 import type { Fault } from "../model/faults.ts";
 import type { EditorSession } from "../model/session.ts";
 import { partAt } from "../model/tree.ts";
@@ -42,7 +43,7 @@ export function YamlView({ session, text, faults, caret }: Props) {
 
   // Tab must move the focus, so it cannot indent. Instead, Enter copies the indentation of the current line.
   function keepIndent(event: KeyboardEvent<HTMLTextAreaElement>) {
-    if (event.key !== "Enter" || event.nativeEvent.isComposing) return;
+    if (event.key !== "Enter" || isComposing(event)) return;
     const { value, selectionStart } = event.currentTarget;
     const line = value.slice(lineStart(value, selectionStart), selectionStart).replace(/^( *)- /, "$1  ");
     // execCommand is deprecated, but no other API inserts text and keeps the text area's undo history.

@@ -1,7 +1,7 @@
 // Form fields for a single value.
 
 import type { KeyboardEvent } from "react";
-import { type Option, Select, TextArea, TextField } from "../../ui";
+import { isComposing, type Option, Select, TextArea, TextField } from "../../ui";
 import { clear, writeText, writeYaml } from "../model/changes.ts";
 import type { Edit } from "../model/session.ts";
 import { parse, type Path, textOf } from "../yaml/document.ts";
@@ -25,7 +25,7 @@ const write = (path: Path, { required, typed }: WriteOptions) => (value: string)
 /** Returns a key handler that applies the typing when the user presses Enter in a single-line field. */
 export function useEnterKey() {
   const { session } = useFormContext();
-  return (event: KeyboardEvent) => void (event.key === "Enter" && !event.nativeEvent.isComposing && session.applyTyping());
+  return (event: KeyboardEvent) => void (event.key === "Enter" && !isComposing(event) && session.applyTyping());
 }
 
 export function LineField({ at, required, typed, mono = true, ...rest }: FieldProps & WriteOptions & { mono?: boolean; placeholder?: string; list?: string; inputMode?: "numeric" }) {
