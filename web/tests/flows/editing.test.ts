@@ -211,3 +211,7 @@ test("what comes from an alias is drawn, and an edit that would break it is refu
   assert.throws(() => writeText(flow.text, ["steps", 1, "env", "B"], "c"), UneditableError);
   assert.equal(writeText(flow.text, ["steps", 0, "env", "A"], "c"), flow.text.replace("A: b", "A: c"));
 });
+
+test("an item in brackets is quoted if the server would take it for a mistyped list", () => {
+  for (const value of ["a;b", "a|b", "甲，乙", "甲、乙", "甲；乙"]) assert.equal(writeText("by: []\n", ["by", 0], value), `by: ["${value}"]\n`);
+});

@@ -15,13 +15,15 @@ export interface FormattedValue {
 export const block = (lines: readonly string[]): FormattedValue => ({ head: "", body: lines.map((line) => indentBy(line, 2)), inline: false });
 
 const unprintable = /[^\n\P{Cc}]|[\p{Cs}\p{Noncharacter_Code_Point}\u2028\u2029\ufeff]/u;
+// Besides YAML's own syntax, the server refuses unquoted list items with a character that looks like a mistyped comma.
+const unsafeInFlow = /[,:#[\]{};|，、；]/;
 const nonStringScalar = /^(true|false|null|yes|no|on|off|\.inf|\.nan|[\d._eE+-]+|0[xob].*)$/i;
 
 /** Formats a string on one line. It adds quotes only if they are needed, or if the replaced value had quotes. */
 export function quote(text: string, inFlow = false, replaces?: unknown): string {
   const style = isScalar(replaces) ? replaces.type : undefined;
   const oneLine = !text.includes("\n") && !unprintable.test(text);
-  const plain = /^[\p{L}\d_/]/u.test(text) && !/:\s|\s#|[\s:]$|\{\{|[^\S ]/.test(text) && !nonStringScalar.test(text) && !(inFlow && /[,:#[\]{}]/.test(text));
+  const plain = /^[\p{L}\d_/]/u.test(text) && !/:\s|\s#|[\s:]$|\{\{|[^\S ]/.test(text) && !nonStringScalar.test(text) && !(inFlow && unsafeInFlow.test(text));
   if (oneLine && plain && !style?.startsWith("QUOTE")) return text;
   if (oneLine && !text.includes("'") && (style === "QUOTE_SINGLE" || /["\\]/.test(text))) return `'${text}'`;
   const escape = (character: string) => "\\U" + (character.codePointAt(0) ?? 0).toString(16).padStart(8, "0");
