@@ -72,7 +72,7 @@ func (r *rewriter) rewrite(node *ast.Node) {
 		chargeOperand(&n.Property, deepCost)
 		ast.Patch(node, callNode("$member", n.Node, n.Property))
 	case *ast.SliceNode:
-		r.rewriteAll(&n.Node, &n.From, &n.To)
+		r.rewriteChildren(&n.Node, &n.From, &n.To)
 		chargeOperand(&n.Node, scaled(2, textCost))
 		ast.Patch(node, callNode("$slice", n.Node, cmp.Or[ast.Node](n.From, &ast.NilNode{}), cmp.Or[ast.Node](n.To, &ast.NilNode{})))
 	case *ast.ChainNode: // Any field of null is already null, so ?. is the same as a dot.
@@ -87,7 +87,7 @@ func (r *rewriter) rewrite(node *ast.Node) {
 		r.rewrite(&n.Node)
 		chargeFixed(&n.Node, 4+(r.nodeCount-before)/2)
 	case *ast.BinaryNode:
-		r.rewriteAll(&n.Left, &n.Right)
+		r.rewriteChildren(&n.Left, &n.Right)
 		if n.Operator == "matches" {
 			r.rewriteMatches(node, n)
 		} else {
@@ -104,9 +104,9 @@ func (r *rewriter) rewrite(node *ast.Node) {
 	case *ast.UnaryNode:
 		r.rewrite(&n.Node)
 	case *ast.ConditionalNode:
-		r.rewriteAll(&n.Cond, &n.Exp1, &n.Exp2)
+		r.rewriteChildren(&n.Cond, &n.Exp1, &n.Exp2)
 	case *ast.PairNode:
-		r.rewriteAll(&n.Key, &n.Value)
+		r.rewriteChildren(&n.Key, &n.Value)
 		chargeOperand(&n.Key, textCost)
 	case *ast.SequenceNode:
 		r.rewriteSlice(n.Nodes)
@@ -118,7 +118,7 @@ func (r *rewriter) rewrite(node *ast.Node) {
 	}
 }
 
-func (r *rewriter) rewriteAll(nodes ...*ast.Node) {
+func (r *rewriter) rewriteChildren(nodes ...*ast.Node) {
 	for _, node := range nodes {
 		r.rewrite(node)
 	}

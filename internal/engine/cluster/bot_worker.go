@@ -47,7 +47,7 @@ func (w *botWorker) preview(p preview) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.previews, p.Run)
-	if w.outbox.HasLive(p.Run) {
+	if w.outbox.IsStreaming(p.Run) {
 		w.outbox.Preview(p.Run, p.Text, p.Activity)
 		return true
 	}
@@ -69,7 +69,7 @@ func (w *botWorker) loadPosted() error {
 	defer m.mu.Unlock()
 	m.behind = len(m.posted) > 0
 	for id, p := range m.previews {
-		if w.outbox.HasLive(id) || !m.behind {
+		if w.outbox.IsStreaming(id) || !m.behind {
 			w.outbox.Preview(id, p.Text, p.Activity)
 			delete(m.previews, id)
 		}

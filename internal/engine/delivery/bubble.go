@@ -79,7 +79,7 @@ func (m *pendingMessage) countOrphanPlaceholder() {
 	m.Progress.NoBubbles = m.Progress.OrphanPlaceholders >= maxOrphanPlaceholders
 }
 
-// dropBubble stops using the current bubble and key. If they may have shown the text, it counts that copy.
+// dropBubble makes the next attempt send a new chat message. If the old one may show the text, PossibleCopies grows.
 func (m *pendingMessage) dropBubble() {
 	p := &m.Progress
 	if m.textUnconfirmed {

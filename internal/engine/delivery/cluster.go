@@ -56,8 +56,8 @@ func (o *Outbox) LoadPending() error {
 	return o.Load(ids)
 }
 
-// HasLive reports whether this Outbox has the run's live message.
-func (o *Outbox) HasLive(runID string) bool {
+// IsStreaming reports whether this Outbox has the run's live message.
+func (o *Outbox) IsStreaming(runID string) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.liveByRun[runID] != nil

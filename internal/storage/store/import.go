@@ -94,7 +94,7 @@ func importTable(t *postgresTx, local *sqliteDB, table string) (count int64, err
 		}
 		row, err := scanAny(rows, len(columns), boolColumns)
 		sent.add(row)
-		return convertText(row, escape), err
+		return convertText(row, escapeUnstorableBytes), err
 	}))
 	if err != nil {
 		return 0, err

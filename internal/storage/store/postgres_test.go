@@ -258,7 +258,7 @@ func TestEscapeRoundTrip(t *testing.T) {
 	chunks := []string{"a", "好", "\x00", "\xf4", "\x8f", "\xbc", "\xbf", "\U0010ff41", "\U0010f000", "\ufffd"}
 	for n := range 10_000 { // every sequence of four
 		text := chunks[n%10] + chunks[n/10%10] + chunks[n/100%10] + chunks[n/1000]
-		if escaped := escape(text); unescape(escaped) != text || strings.ToValidUTF8(escaped, "") != escaped || strings.Contains(escaped, "\x00") {
+		if escaped := escapeUnstorableBytes(text); unescape(escaped) != text || strings.ToValidUTF8(escaped, "") != escaped || strings.Contains(escaped, "\x00") {
 			t.Fatalf("%q became %q, and then %q", text, escaped, unescape(escaped))
 		}
 	}

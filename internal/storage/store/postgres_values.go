@@ -47,7 +47,7 @@ func translate(query string, args []any) (string, []any) {
 		i := slices.IndexFunc(given, func(arg any) bool { return arg.(sql.NamedArg).Name == name })
 		args = append(args, given[i].(sql.NamedArg).Value)
 	}
-	return t.query, convertText(args, escape)
+	return t.query, convertText(args, escapeUnstorableBytes)
 }
 
 // convertText applies convert to the strings among values, in place.
@@ -66,7 +66,7 @@ const escapeBase = utf8.MaxRune - 0xff
 
 func hasEscapes(text string) bool { return strings.Contains(text, "\xf4\x8f") }
 
-func escape(text string) string {
+func escapeUnstorableBytes(text string) string {
 	if utf8.ValidString(text) && !strings.Contains(text, "\x00") && !hasEscapes(text) {
 		return text
 	}
