@@ -5,6 +5,8 @@ package agent
 import (
 	"context"
 	"slices"
+
+	"errand/internal/host/sandbox"
 )
 
 // An Agent answers prompts. It is safe for concurrent use, but turns with the same Key never overlap.
@@ -34,6 +36,8 @@ type Traits struct {
 	OpensSessions bool
 	// TakesTools means that the agent passes Turn.Tools to the back end.
 	TakesTools bool
+	// StartsProcesses means that the back end runs as Errand's child, and so inside Turn.Sandbox.
+	StartsProcesses bool
 	// HasFiles means that the back end can read files on this machine. Only then can its answer send one.
 	HasFiles bool
 	// NeverAsks means that the back end runs commands without a request for permission.
@@ -56,8 +60,10 @@ type Turn struct {
 	Isolated bool
 
 	// Dir is the absolute path of the working folder, which must exist.
-	Dir    string
-	Prompt string
+	Dir string
+	// Sandbox confines every process that the adapter starts for the turn. It is nil if the sandbox is off.
+	Sandbox *sandbox.Policy
+	Prompt  string
 	// AllowCommand lets the back end run Prompt as one of its own commands, such as /compact. Without
 	// it, the adapter must send Prompt so that the back end reads it as plain text.
 	AllowCommand bool

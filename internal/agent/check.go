@@ -1,12 +1,24 @@
 package agent
 
-import "context"
+import (
+	"context"
+
+	"errand/internal/host/sandbox"
+)
 
 // A Checker is an Agent that can check its own setup without sending a prompt, so at no cost.
 type Checker interface {
-	// Check returns the result of each check that it could make. If fix is true, it first makes any safe
-	// repairs. dir is the agent's working folder.
-	Check(ctx context.Context, dir string, fix bool) []CheckResult
+	// Check returns the result of each check that it could make.
+	Check(ctx context.Context, options CheckOptions) []CheckResult
+}
+
+// CheckOptions say where and how an agent is checked.
+type CheckOptions struct {
+	// Dir and Sandbox are those that a turn would get.
+	Dir     string
+	Sandbox *sandbox.Policy
+	// Fix asks the agent to make any safe repairs first.
+	Fix bool
 }
 
 // A CheckResult is the result of one check.

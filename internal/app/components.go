@@ -9,12 +9,14 @@ import (
 	"time"
 
 	"errand/internal/agent"
+	"errand/internal/agent/preset"
 	"errand/internal/config"
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
 	"errand/internal/host/browser"
+	"errand/internal/host/sandbox"
 	"errand/internal/server/api"
 	"errand/internal/server/mcp"
 	"errand/internal/server/metrics"
@@ -42,6 +44,7 @@ type components struct {
 	access     *access.Directory
 	chat       *chat.Service
 	schedules  *schedule.Scheduler
+	sandbox    *sandbox.Manager
 	browser    *browser.Browser
 	tools      *mcp.Server
 	metrics    *metrics.Recorder
@@ -49,6 +52,8 @@ type components struct {
 	// url and port are where the API listens.
 	url  string
 	port int
+	// protected are the protected paths of the config at the start. Its data directory stays in use until a restart.
+	protected []string
 
 	applied atomic.Pointer[snapshot]
 	// configProblem says why the config file is not fully applied: an edit was refused, or needs a restart.
@@ -67,7 +72,10 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	c.flows = flowrepo.New(db.Flows, c.flowCheckEnv)
 	c.metrics = metrics.NewRecorder()
+	c.protected = protectedPaths(cfg)
+	c.sandbox = sandbox.New(cfg.Data, preset.All(), log)
 	c.browser = browser.New(c.procs, log)
+	c.browser.Sandbox = c.sandbox.ForBrowser
 
 	c.access = access.New(db.Senders, db.Runs)
 	c.files = blob.New(filepath.Join(cfg.Data, blob.DirName), d.remoteFiles(), c.fetcher)
@@ -76,8 +84,8 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	peers, onRunEnd := d.attach(c)
 	c.runner = runner.New(runner.Deps{
 		Runs: db.Runs, Events: db.Events, Inbox: db.Inbox, Conversations: db.Conversations,
-		Procs: c.procs, Outbox: d, Cluster: peers, Files: c.files, Access: c.access, Redactor: redactor, Log: log,
-		Program: c.flows.Program, Workspace: cfg.Workspace, Protected: protectedPaths(cfg),
+		Procs: c.procs, Sandbox: c.sandbox, Outbox: d, Cluster: peers, Files: c.files, Access: c.access, Redactor: redactor, Log: log,
+		Program: c.flows.Program, Workspace: cfg.Workspace, Protected: c.protected,
 		Review: func(ctx context.Context, r run.Run, answer string) (any, error) {
 			return c.drafter.Review(ctx, r, answer)
 		},
@@ -96,7 +104,7 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	}
 	c.tools = mcp.New(mcp.Deps{
 		URL: s.address.URL, Version: Version(), Runs: db.Runs, Events: db.Events, Access: c.access, Runner: c.runner, Flows: c.flows, Schedules: d.schedules(),
-		Send: c.chat.Send, Browser: c.browser, Procs: c.procs, HTTP: c.http, Redactor: redactor, Log: log,
+		Send: c.chat.Send, Browser: c.browser, Procs: c.procs, Sandbox: c.sandbox, HTTP: c.http, Redactor: redactor, Log: log,
 	})
 	return c
 }
@@ -110,7 +118,7 @@ func (c *components) handler(s *server) http.Handler {
 	}
 	doctor := doctor{
 		current: c.current, configError: c.configError, probeMCP: c.tools.Probe, checkDatabase: c.db.Check, deployment: c.deployment,
-		flows: c.flows, redactor: c.redactor, log: c.log, databaseLocation: s.dataDir,
+		agents: agentChecker{c.sandbox, c.procs}, dataDir: s.dataDir, flows: c.flows, redactor: c.redactor, log: c.log, databaseLocation: s.dataDir,
 	}
 	if cfg.Database != "" {
 		doctor.databaseLocation = "PostgreSQL"

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -16,9 +15,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/channel"
 	"errand/internal/client"
-	"errand/internal/config"
 	"errand/internal/engine/flowrepo"
-	"errand/internal/engine/runner"
 	"errand/internal/text/redact"
 )
 
@@ -28,12 +25,14 @@ type doctor struct {
 	configError   func() error
 	checkDatabase func() error
 	probeMCP      func(ctx context.Context, name string) (string, error)
+	agents        agentChecker
 	deployment    deploymentState
 	flows         *flowrepo.Repo
 	redactor      *redact.Redactor
 	log           *slog.Logger
 	// databaseLocation is where the open database is, even if the config has been edited since the start.
 	databaseLocation string
+	dataDir          string
 }
 
 // checkAll runs all checks concurrently, so that a check that hangs does not delay the others.
@@ -59,7 +58,11 @@ func (d doctor) checkAll(ctx context.Context, fix bool) client.Checkup {
 			if a.Remote {
 				return d.checkRemoteAgent(name, a.Config.Nodes)
 			}
-			return checkAgent(ctx, a, current.config.Workspace, fix)
+			confinement := d.agents.checkSandbox(ctx, name, a, d.dataDir)
+			if len(confinement) > 0 && !confinement[0].OK {
+				return confinement // the agent could not start either
+			}
+			return append(d.agents.check(ctx, name, a, fix), confinement...)
 		})
 	}
 	for _, name := range slices.Sorted(maps.Keys(current.bots)) {
@@ -107,24 +110,6 @@ func (d doctor) checkRemoteAgent(name string, nodes []string) []agent.CheckResul
 		err = fmt.Errorf("no node that is serving has it, so its runs wait; start Errand on %s, or correct its nodes", where)
 	}
 	return checkResult("ready", "not checked; run this on "+where, err)
-}
-
-func checkAgent(ctx context.Context, a runner.Agent, workspace string, fix bool) (results []agent.CheckResult) {
-	dir := a.Config.Dir
-	if strings.Contains(dir, config.ConversationPlaceholder) {
-		dir = workspace // A conversation's folder is created when it is first needed.
-	}
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return []agent.CheckResult{{Name: "dir", Detail: dir + " is not a folder; make it, or correct dir"}}
-	}
-	checker, ok := a.Agent.(agent.Checker)
-	if !ok {
-		return checkResult("ready", "built in", nil)
-	}
-	if err := agent.CatchPanic(func() error { results = checker.Check(ctx, dir, fix); return nil }); err != nil {
-		return checkResult("ready", "", err)
-	}
-	return results
 }
 
 // checkBot reports the state of a bot's open connection. If there is no connection, it probes the platform

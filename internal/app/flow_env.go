@@ -38,7 +38,7 @@ func (c *components) draftAgents(ctx context.Context) []draft.Agent {
 		a := current.agents[name]
 		agents[i] = draft.Agent{Name: name, Kind: a.Config.Kind, Effects: a.Config.Effects}
 		checks.Go(func() {
-			for _, result := range checkAgent(ctx, a, current.config.Workspace, false) {
+			for _, result := range (agentChecker{c.sandbox, c.procs}).check(ctx, name, a, false) {
 				if !result.OK && ctx.Err() == nil {
 					agents[i].Problem = c.redactor.String(result.Detail)
 				}

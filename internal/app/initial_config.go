@@ -2,17 +2,23 @@ package app
 
 import "errand/internal/agent/preset"
 
+// InitialDir is the agents' folder in a new config. It does not hold the config, so every kind of
+// sandbox can keep the agents away from that.
+const InitialDir = "work"
+
 // InitialConfig returns the config text that `errand init` writes, and the names of the agents in it.
 func InitialConfig() (text string, agents []string) {
 	found := preset.Find()
 	for _, installed := range found {
 		agents = append(agents, installed.Name)
 	}
-	return configHead + preset.YAML(found) + agentExamples + channelExamples, append(agents, "echo")
+	return configHead + preset.YAML(found, InitialDir) + agentExamples + channelExamples, append(agents, "echo")
 }
 
 const configHead = `# Errand's config. Every key is optional, and an edit applies while errand serve runs.
 # ${NAME} comes from the environment, or from a file named .env beside this one.
+# Each agent runs in a sandbox, and can change only its dir. Point dir at your project, and keep this
+# file outside it.
 
 `
 
@@ -21,6 +27,7 @@ const agentExamples = `  #
   # mine:
   #   kind: acp
   #   command: [my-agent, --acp]
+  #   dir: work
   #   effects: [read]  # granted unasked: read, write, command, network
   #
   # A server that speaks OpenAI's API:

@@ -34,7 +34,9 @@ type panickingAgent struct{ echo.Agent }
 
 func (panickingAgent) Start(context.Context) error { panic("bug in Start") }
 
-func (panickingAgent) Check(context.Context, string, bool) []agent.CheckResult { panic("bug in Check") }
+func (panickingAgent) Check(context.Context, agent.CheckOptions) []agent.CheckResult {
+	panic("bug in Check")
+}
 
 type panickingChannel struct{ channel.Channel }
 

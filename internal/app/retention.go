@@ -36,6 +36,9 @@ func (c *components) removeExpired() (err error) {
 		removed["files"], filesErr = c.files.Prune(origins, messages)
 	}
 
+	var homesErr error
+	removed["sandbox_homes"], homesErr = c.sandbox.Prune(c.current().config.Retention)
+
 	var counts []any
 	for _, kind := range slices.Sorted(maps.Keys(removed)) {
 		if removed[kind] > 0 {
@@ -45,5 +48,5 @@ func (c *components) removeExpired() (err error) {
 	if len(counts) > 0 {
 		c.log.Info("retention removed old data", counts...)
 	}
-	return errors.Join(err, filesErr)
+	return errors.Join(err, filesErr, homesErr)
 }

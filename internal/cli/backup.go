@@ -55,12 +55,7 @@ func backupCommand(in *invocation) *cobra.Command {
 // data folder, so that backups survive the loss of the data directory. If agents work in a folder
 // above that one, or it cannot be created, backups go to the data directory, which policy closes to agents.
 func backupDir(c *config.Config) string {
-	base := os.Getenv("XDG_DATA_HOME")
-	if !filepath.IsAbs(base) {
-		home, _ := os.UserHomeDir() // Without a home, base stays relative.
-		base = filepath.Join(home, ".local", "share")
-	}
-	dir := filepath.Join(base, "errand", "backups", filepath.Base(c.Workspace))
+	dir := filepath.Join(backup.UserDir(), filepath.Base(c.Workspace))
 	exposed := isInside(dir, c.Workspace)
 	for _, agent := range c.Agents {
 		exposed = exposed || isInside(dir, agent.Dir)

@@ -57,6 +57,7 @@ func (in *invocation) browse(ctx context.Context, cfg *config.Config, address st
 	note := func(line string) { fmt.Fprintln(in.progress, redactor.String(line)) }
 	b := browser.New(procs, slog.New(redactor.Handler(slog.NewTextHandler(in.progress, nil))))
 	defer b.Close()
+	b.Sandbox = app.OpenSandbox(cfg, slog.NewTextHandler(in.progress, nil)).ForBrowser
 	b.Configure(cfg.Browser, serverPort(cfg))
 	if useChromium {
 		return b.Session(note).Open(ctx, address)

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"errand/internal/app"
+	"errand/internal/host/sandbox/helper"
 )
 
 func initCommand(in *invocation) *cobra.Command {
@@ -24,12 +25,19 @@ func initCommand(in *invocation) *cobra.Command {
 			if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 				return err
 			}
+			if helper.IsPlaceholder(file) {
+				_ = os.Remove(file) // createFile reports a failure
+			}
 			err := createFile(file, func(w io.Writer) error {
 				_, err := io.WriteString(w, text)
 				return err
 			})
 			if errors.Is(err, fs.ErrExist) {
 				return fmt.Errorf("%s is already there, and was left as it is", file)
+			}
+			dir := filepath.Join(filepath.Dir(file), app.InitialDir)
+			if err == nil {
+				err = os.MkdirAll(dir, 0o755)
 			}
 			if err != nil {
 				return err
@@ -39,6 +47,7 @@ func initCommand(in *invocation) *cobra.Command {
 				Agents []string `json:"agents"`
 			}{file, agents}, func() {
 				fmt.Fprintf(in.out, "Wrote %s.\n", file)
+				fmt.Fprintf(in.progress, "Agents work in %s, and reach nothing else of yours; set their dir to work on a project.\n", dir)
 				fmt.Fprintf(in.progress, "Next: `errand doctor`, then `errand ask --agent %s hello`. Add a channel, and run `errand serve`.\n", agents[0])
 			})
 		})),

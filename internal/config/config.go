@@ -34,6 +34,8 @@ type Config struct {
 	// MaxProcesses is the maximum number of agent processes that run at once.
 	MaxProcesses int    `yaml:"max_processes"`
 	Limits       Limits `yaml:"limits"`
+	// Sandbox holds the defaults for every child process.
+	Sandbox *Sandbox `yaml:"sandbox"`
 
 	Agents    map[string]*Agent     `yaml:"agents"`
 	Channels  map[string]*Channel   `yaml:"channels"`
@@ -64,6 +66,7 @@ type Agent struct {
 	Dir      string       `yaml:"dir"`
 	Effects  []string     `yaml:"effects"`
 	Commands CommandRules `yaml:"commands"`
+	Sandbox  *Sandbox     `yaml:"sandbox"`
 	// AgentCommands names the agent's own slash commands that everyone may use. The names have no slash.
 	AgentCommands []string `yaml:"agent_commands"`
 	// Tools lists the built-in tool groups and the MCP servers that the agent may use. ToolRules match the names

@@ -85,6 +85,9 @@ func (d *decoder) decodeValue(p property, v reflect.Value) {
 	case *Agent:
 		d.decodeAgent(p, target)
 		return
+	case *Sandbox:
+		d.decodeSandbox(p, target)
+		return
 	case *Channel:
 		d.decodeChannel(p, target)
 		return

@@ -32,6 +32,10 @@ func (d *decoder) checkItems(p property, kind string, items []string) {
 			if bare && (strings.ContainsAny(*item, " \t\n"+wrongSeparators+wrongBrackets) || strings.Contains(*item, ",-")) {
 				d.failField(item, "this would be read as one argument; list arguments in brackets with ordinary commas, as in [--mode, plan]")
 			}
+		case "paths":
+			if *item == "" || bare && strings.ContainsAny(*item, ",;"+wrongSeparators+wrongBrackets) {
+				d.failField(item, "this would be read as one path; list paths in brackets with ordinary commas, as in [~/.npmrc, /srv/data]")
+			}
 		case "patterns":
 			*item = strings.TrimSpace(*item)
 			if problem := patternProblem(*item, d.fieldNodes[item], bare); problem != "" {

@@ -83,7 +83,8 @@ func findFile() string {
 	for _, dir := range dirs {
 		for _, name := range []string{"errand.yaml", "errand.yml"} {
 			// Use Lstat, so that a broken symlink causes an error instead of a silent start with the defaults.
-			if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			// A folder with that name is a sandbox's placeholder.
+			if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
 				return filepath.Join(dir, name)
 			}
 		}

@@ -16,6 +16,7 @@ type Preset struct {
 	Entries []string
 	// Variables names the environment variables that are passed to the agent if they are set.
 	Variables []string
+	State     PresetState
 }
 
 // applyPreset merges an agent's entry over the preset that it names, if it names one. It returns false if the

@@ -22,6 +22,7 @@ type MCPServer struct {
 	Env     Env               `yaml:"env"`
 	URL     string            `yaml:"url"`
 	Headers map[string]Secret `yaml:"headers"`
+	Sandbox *Sandbox          `yaml:"sandbox"`
 	// Timeout limits one tool call. Zero means the default.
 	Timeout time.Duration `yaml:"timeout"`
 }
@@ -35,6 +36,8 @@ func (s *MCPServer) Check(report func(key, problem string)) {
 		report("url", problem)
 	case s.URL != "" && len(s.Env) > 0:
 		report("env", "env is only for a command; a url takes headers")
+	case s.URL != "" && s.Sandbox != nil:
+		report("sandbox", "sandbox is only for a command")
 	case s.URL == "" && len(s.Headers) > 0:
 		report("headers", "headers are only for a url; a command takes env")
 	}

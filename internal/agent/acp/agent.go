@@ -23,7 +23,7 @@ type Agent struct {
 
 	mu       sync.Mutex
 	closed   bool
-	shared   *peer // nil until it is needed
+	shared   map[string]*peer // by sandbox.Policy.Key
 	peers    map[*peer]struct{}
 	sessions map[string]*session // by key
 }
@@ -32,12 +32,12 @@ var _ agent.Agent = (*Agent)(nil)
 
 // New returns an agent for validated settings. No process starts until the first turn.
 func New(settings Settings, procs *proc.Supervisor) *Agent {
-	return &Agent{settings: settings, procs: procs, peers: map[*peer]struct{}{}, sessions: map[string]*session{}}
+	return &Agent{settings: settings, procs: procs, shared: map[string]*peer{}, peers: map[*peer]struct{}{}, sessions: map[string]*session{}}
 }
 
 // Traits implements agent.Agent.
 func (*Agent) Traits() agent.Traits {
-	return agent.Traits{OpensSessions: true, TakesTools: true, HasFiles: true}
+	return agent.Traits{OpensSessions: true, TakesTools: true, StartsProcesses: true, HasFiles: true}
 }
 
 // Run implements agent.Agent.

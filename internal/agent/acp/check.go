@@ -17,11 +17,11 @@ var _ agent.Checker = (*Agent)(nil)
 // Check implements agent.Checker. It starts a separate process, does the handshake and opens a session. It
 // stops at the first check that fails. If the agent runs behind an ACP adapter, "installed" refers to the
 // adapter.
-func (a *Agent) Check(ctx context.Context, dir string, _ bool) []agent.CheckResult {
+func (a *Agent) Check(ctx context.Context, options agent.CheckOptions) []agent.CheckResult {
 	failed := func(check string, err error) agent.CheckResult {
 		return agent.CheckResult{Name: check, Detail: err.Error()}
 	}
-	s, err := a.acquireSession(agent.Turn{Key: "examine " + rand.Text(), Dir: dir, Isolated: true})
+	s, err := a.acquireSession(agent.Turn{Key: "examine " + rand.Text(), Dir: options.Dir, Sandbox: options.Sandbox, Isolated: true})
 	if err != nil {
 		return []agent.CheckResult{failed("handshake", err)}
 	}

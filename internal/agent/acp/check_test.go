@@ -34,7 +34,7 @@ func TestCheck(t *testing.T) {
 			dir, records := t.TempDir(), t.TempDir()
 			a := acp.New(*test.settings, newSupervisor(t, records, 0))
 			defer a.Close()
-			found := a.Check(t.Context(), dir, false)
+			found := a.Check(t.Context(), agent.CheckOptions{Dir: dir})
 			var checks []string
 			for _, finding := range found {
 				checks = append(checks, fmt.Sprint(finding.Name, ":", finding.OK))

@@ -12,6 +12,7 @@ import (
 
 	"errand/internal/agent"
 	"errand/internal/host/proc"
+	"errand/internal/host/sandbox"
 )
 
 // exitTimeout is how long to wait for a process to exit after it has closed its output. Waiting lets the
@@ -23,6 +24,7 @@ type peer struct {
 	settings  *Settings
 	dedicated bool   // the process serves only one key
 	dir       string // the working folder of the process
+	sandbox   *sandbox.Policy
 	rulesDir  string // a temporary folder with permission rules, or ""
 
 	ctx  context.Context // done when the process must stop
@@ -48,11 +50,12 @@ type peer struct {
 	closing map[string]chan struct{} // sessions with an unanswered session/close
 }
 
-func newPeer(settings *Settings, dir string, dedicated bool) *peer {
+func newPeer(settings *Settings, dir string, policy *sandbox.Policy, dedicated bool) *peer {
 	p := &peer{
 		settings:    settings,
 		dedicated:   dedicated,
 		dir:         dir,
+		sandbox:     policy,
 		activeTurns: 1,
 		ready:       make(chan struct{}),
 		done:        make(chan struct{}),

@@ -21,22 +21,23 @@ func (a *Agent) acquireSession(turn agent.Turn) (*session, error) {
 	if a.closed {
 		return nil, proc.ErrClosed
 	}
-	dedicated := turn.Isolated || a.settings.Process == PerConversation
+	dedicated := turn.Isolated || a.settings.Process == PerConversation || !turn.Sandbox.IsShareable()
 	servers := mcpServers(turn)
 	if s := a.sessions[turn.Key]; s != nil {
-		if s.storedID == turn.Session && s.dir == turn.Dir && reflect.DeepEqual(s.servers, servers) && (s.peer.dedicated || !dedicated) && a.acquirePeer(s.peer) {
+		sameSession := s.storedID == turn.Session && s.dir == turn.Dir && reflect.DeepEqual(s.servers, servers)
+		if sameSession && s.peer.sandbox.Serves(turn.Sandbox) && (s.peer.dedicated || !dedicated) && a.acquirePeer(s.peer) {
 			s.busy = true
 			return s, nil
 		}
 		a.removeSession(s)
 	}
 
-	p := a.shared
+	p := a.shared[turn.Sandbox.Key()]
 	if p != nil && a.settings.Product == openCode && !sharesOpenCodeRules(p.dir, turn.Dir) {
 		dedicated = true
 	}
 	if dedicated || p == nil || !a.acquirePeer(p) {
-		p = a.startPeer(turn.Dir, dedicated)
+		p = a.startPeer(turn, dedicated)
 	}
 	s := &session{key: turn.Key, dir: turn.Dir, peer: p, servers: servers, busy: true}
 	a.sessions[s.key] = s
@@ -83,11 +84,11 @@ func (a *Agent) expirePeer(p *peer) {
 }
 
 // startPeer starts a peer and counts one active turn on it. The caller holds a.mu.
-func (a *Agent) startPeer(dir string, dedicated bool) *peer {
-	p := newPeer(&a.settings, dir, dedicated)
+func (a *Agent) startPeer(turn agent.Turn, dedicated bool) *peer {
+	p := newPeer(&a.settings, turn.Dir, turn.Sandbox.WithProgram(a.settings.Command), dedicated)
 	a.peers[p] = struct{}{}
 	if !dedicated {
-		a.shared = p
+		a.shared[p.sandbox.Key()] = p
 	}
 	a.peerGroup.Go(func() {
 		p.serve(a.procs, func(process *proc.Process) {
@@ -128,8 +129,8 @@ func (a *Agent) acquirePeer(p *peer) bool {
 func (a *Agent) retire(p *peer) {
 	p.retired = true
 	p.idle.stop()
-	if a.shared == p {
-		a.shared = nil
+	if key := p.sandbox.Key(); a.shared[key] == p {
+		delete(a.shared, key)
 	}
 	if p.activeTurns == 0 {
 		p.stop(errRetired)

@@ -42,7 +42,7 @@ func (p *peer) product() string {
 // launchSpec returns how to start the agent so that allow rules in its own settings do not skip
 // Errand's rules.
 func (p *peer) launchSpec(procs *proc.Supervisor) (spec proc.Spec, err error) {
-	spec = proc.Spec{Argv: p.settings.Command, Dir: p.dir, Env: map[string]string{}}
+	spec = proc.Spec{Argv: p.settings.Command, Dir: p.dir, Env: map[string]string{}, Sandbox: p.sandbox}
 	maps.Copy(spec.Env, p.settings.Env)
 	switch {
 	case p.settings.Product == openCode:
@@ -53,6 +53,7 @@ func (p *peer) launchSpec(procs *proc.Supervisor) (spec proc.Spec, err error) {
 		spec.Argv = append(slices.Clip(spec.Argv), "--allowed-tools=none")
 	case p.settings.Product == qwen:
 		err = p.setQwenRules(spec.Env)
+		spec.Sandbox = p.sandbox.WithRead(p.rulesDir)
 	}
 	return spec, err
 }
@@ -94,7 +95,7 @@ func claudeOptions(ask bool) json.RawMessage {
 func (p *peer) query(ctx context.Context, procs *proc.Supervisor, argv []string, result any) error {
 	ctx, cancel := context.WithTimeout(ctx, p.settings.HandshakeTimeout)
 	defer cancel()
-	process, err := procs.Start(ctx, proc.Spec{Argv: argv, Dir: p.dir, Env: p.settings.Env, Uncapped: true})
+	process, err := procs.Start(ctx, proc.Spec{Argv: argv, Dir: p.dir, Env: p.settings.Env, Sandbox: p.sandbox, Uncapped: true})
 	if err != nil {
 		return err
 	}

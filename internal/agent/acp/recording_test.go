@@ -73,7 +73,7 @@ func TestRecordedVersions(t *testing.T) {
 			t.Parallel()
 			c := newChat(t, newReplayAgent(t, filepath.Join(outside.Shared(t), "data", "acp", name+".ndjson")), "a")
 			refused := strings.HasPrefix(name, "codex")
-			found := c.agent.Check(t.Context(), c.Dir, false)
+			found := c.agent.Check(t.Context(), agent.CheckOptions{Dir: c.Dir})
 			if len(found) < 2 || found[1].OK == refused || !strings.Contains(found[1].Detail, want) {
 				t.Errorf("found %+v", found)
 			}

@@ -31,7 +31,7 @@ func New(settings Settings, procs *proc.Supervisor) *Agent {
 
 // Traits implements agent.Agent.
 func (a *Agent) Traits() agent.Traits {
-	return agent.Traits{NeedsHistory: a.settings.History, HasFiles: true, NeverAsks: true}
+	return agent.Traits{NeedsHistory: a.settings.History, StartsProcesses: true, HasFiles: true, NeverAsks: true}
 }
 
 // Run implements agent.Agent.
@@ -57,7 +57,9 @@ func (a *Agent) run(ctx context.Context, cancel context.CancelCauseFunc, turn ag
 	}
 
 	activity := make(activityWriter, 1)
-	process, err := a.procs.Start(ctx, proc.Spec{Argv: argv, Dir: turn.Dir, Env: a.settings.Env, Stderr: activity})
+	process, err := a.procs.Start(ctx, proc.Spec{
+		Argv: argv, Dir: turn.Dir, Env: a.settings.Env, Sandbox: turn.Sandbox.WithProgram(a.settings.Command), Stderr: activity,
+	})
 	if err != nil {
 		return agent.Mark(agent.WithInstallHint(err, a.settings.Install), agent.ErrNotStarted)
 	}

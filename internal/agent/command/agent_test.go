@@ -130,7 +130,7 @@ func TestCheckDoesNotRunTheProgram(t *testing.T) {
 		"answer": "", "./answer": "", "./notes": "make the file executable", "absent": "To install it: get it",
 	} {
 		settings.Command = []string{name}
-		found := newAgent(t, settings).Check(t.Context(), dir, false)
+		found := newAgent(t, settings).Check(t.Context(), agent.CheckOptions{Dir: dir})
 		if len(found) != 1 || found[0].OK != (want == "") || !strings.Contains(found[0].Detail, want) {
 			t.Errorf("%s: found %+v", name, found)
 		}

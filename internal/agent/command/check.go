@@ -11,8 +11,8 @@ import (
 var _ agent.Checker = (*Agent)(nil)
 
 // Check implements agent.Checker. It only looks for the program, because running it would start a turn.
-func (a *Agent) Check(_ context.Context, dir string, _ bool) []agent.CheckResult {
-	program, err := a.locate(dir)
+func (a *Agent) Check(_ context.Context, options agent.CheckOptions) []agent.CheckResult {
+	program, err := a.locate(options.Dir)
 	if err != nil {
 		return []agent.CheckResult{{Name: "installed", Detail: agent.WithInstallHint(err, a.settings.Install).Error()}}
 	}

@@ -55,7 +55,8 @@ func (a *Agent) Traits() agent.Traits {
 		s, _ := a.connector.finder.installation() // With a URL, there is no error.
 		local = s != nil
 	}
-	return agent.Traits{NeedsHistory: a.bridge == nil, OpensSessions: a.bridge == nil, HasFiles: local, NeverAsks: a.bridge != nil}
+	bridged := a.bridge != nil
+	return agent.Traits{NeedsHistory: !bridged, OpensSessions: !bridged, StartsProcesses: bridged, HasFiles: local, NeverAsks: bridged}
 }
 
 // Start implements agent.Starter. It finds the gateway, and repairs it if necessary.

@@ -9,9 +9,9 @@ import (
 )
 
 // Check implements agent.Checker. If fix is false, it only reads files and queries the gateway.
-func (a *Agent) Check(ctx context.Context, _ string, fix bool) (results []agent.CheckResult) {
+func (a *Agent) Check(ctx context.Context, options agent.CheckOptions) (results []agent.CheckResult) {
 	err := a.calls.Run(ctx, func(ctx context.Context, _ context.CancelCauseFunc) error {
-		results = a.check(ctx, fix)
+		results = a.check(ctx, options.Fix)
 		return nil
 	})
 	if err != nil {

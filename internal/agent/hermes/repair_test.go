@@ -179,7 +179,7 @@ func TestWhatRepairLeavesAlone(t *testing.T) {
 			a := newAgent(t, s)
 			_, err := ask(t, a)
 			expectError(t, err, agent.ErrNotStarted, test.says...)
-			if findings := a.Check(t.Context(), "", true); findings[len(findings)-1].OK || snapshot(t, home) != before {
+			if findings := a.Check(t.Context(), agent.CheckOptions{Fix: true}); findings[len(findings)-1].OK || snapshot(t, home) != before {
 				t.Errorf("got %v, and the home became %q", findings, snapshot(t, home))
 			}
 		})
@@ -206,7 +206,7 @@ func TestAFailedStartIsExplainedAndNotRepeatedAtOnce(t *testing.T) {
 			}
 
 			write(t, home.Path(file), "")
-			if findings := newAgent(t, local(home)).Check(t.Context(), "", true); !findings[len(findings)-1].OK {
+			if findings := newAgent(t, local(home)).Check(t.Context(), agent.CheckOptions{Fix: true}); !findings[len(findings)-1].OK {
 				t.Errorf("got %v", findings)
 			}
 			expectEcho(t, a) // a gateway that is up is used at once
@@ -227,7 +227,7 @@ func TestCheckChangesNothingWithoutFix(t *testing.T) {
 		{true, "home:true gateway:true key:true api:true "},
 	} {
 		var got strings.Builder
-		findings := a.Check(t.Context(), "", step.fix)
+		findings := a.Check(t.Context(), agent.CheckOptions{Fix: step.fix})
 		for _, finding := range findings {
 			fmt.Fprintf(&got, "%s:%v ", finding.Name, finding.OK)
 		}

@@ -20,7 +20,7 @@ const (
 var _ agent.Checker = (*Agent)(nil)
 
 // Check implements agent.Checker by requesting the list of models. It repairs nothing.
-func (a *Agent) Check(ctx context.Context, _ string, _ bool) []agent.CheckResult {
+func (a *Agent) Check(ctx context.Context, _ agent.CheckOptions) []agent.CheckResult {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	models, err := a.client.Models(ctx)

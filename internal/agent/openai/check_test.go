@@ -7,6 +7,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"errand/internal/agent"
 	"errand/internal/agent/openai"
 	"errand/internal/agent/openai/openaitest"
 	"errand/internal/test/testkit/memnet"
@@ -29,7 +30,7 @@ func TestCheck(t *testing.T) {
 			s, server := settings(memoryURL), openaitest.New(t, openaitest.Echo)
 			test.change(&s)
 			var checks strings.Builder
-			findings := openai.New(s, memnet.Serve(t, server)).Check(t.Context(), "", true)
+			findings := openai.New(s, memnet.Serve(t, server)).Check(t.Context(), agent.CheckOptions{Fix: true})
 			for _, finding := range findings {
 				fmt.Fprintf(&checks, "%s:%v ", finding.Name, finding.OK)
 			}
@@ -44,7 +45,7 @@ func TestCheckTimesOut(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		a := inMemory(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
-		if got := a.Check(t.Context(), "", false); len(got) != 1 || got[0].OK || !strings.Contains(got[0].Detail, "in time") {
+		if got := a.Check(t.Context(), agent.CheckOptions{}); len(got) != 1 || got[0].OK || !strings.Contains(got[0].Detail, "in time") {
 			t.Errorf("got %v", got)
 		}
 	})

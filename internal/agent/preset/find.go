@@ -1,6 +1,7 @@
 package preset
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -45,13 +46,16 @@ func lookPath(name string) string {
 	return program
 }
 
-// YAML returns the agents section of an errand.yaml, with an entry for each agent. It contains no secrets and
-// no paths.
-func YAML(agents []Installed) string {
+// YAML returns the agents section of an errand.yaml, with an entry for each agent. It contains no secrets.
+// If dir is not empty, the agents work there.
+func YAML(agents []Installed, dir string) string {
 	var text strings.Builder
 	text.WriteString("agents:\n")
 	for _, found := range agents {
 		fmt.Fprintf(&text, "  %s:\n    preset: %s\n", found.Name, found.Name)
+		if dir != "" {
+			fmt.Fprintf(&text, "    dir: %s\n", dir)
+		}
 		if found.Advice != "" {
 			fmt.Fprintf(&text, "    # %s\n    # Then remove the next line.\n    kind: command\n", found.Advice)
 		}
@@ -62,10 +66,10 @@ func YAML(agents []Installed) string {
 			names = append(names, p.name)
 		}
 		fmt.Fprintf(&text, "  # No agent was found on PATH. Install one, and name it here: %s.\n", strings.Join(names, ", "))
-		text.WriteString("  # coder:\n  #   preset: opencode\n")
+		text.WriteString("  # coder:\n  #   preset: opencode\n  #   dir: " + cmp.Or(dir, ".") + "\n")
 	}
 	return text.String()
 }
 
 // Discover returns the YAML of the agents on PATH, for config.Kinds.
-func Discover() string { return YAML(Find()) }
+func Discover() string { return YAML(Find(), "") }

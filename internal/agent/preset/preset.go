@@ -20,6 +20,7 @@ type product struct {
 	entry, plainEntry string
 	// variables are the environment variables that are passed on: keys, settings folders and server URLs.
 	variables []string
+	state     config.PresetState
 }
 
 // All returns the presets by name, for config.Kinds.
@@ -33,7 +34,7 @@ func All() map[string]config.Preset {
 		if p.plainEntry != "" {
 			entries = append(entries, p.plainEntry)
 		}
-		presets[p.name] = config.Preset{Entries: entries, Variables: p.variables}
+		presets[p.name] = config.Preset{Entries: entries, Variables: p.variables, State: p.state}
 	}
 	return presets
 }

@@ -147,7 +147,7 @@ func TestDiscovery(t *testing.T) {
 	if offered.File != "" || slices.Contains(offered.Secrets, "another-projects") {
 		t.Errorf("with no file, it read %q and the secrets %q", offered.File, offered.Secrets)
 	}
-	for _, c := range []*config.Config{offered, load(t, preset.YAML(found))} {
+	for _, c := range []*config.Config{offered, load(t, preset.YAML(found, ""))} {
 		var got []string
 		for name, a := range c.Agents {
 			got = append(got, name+":"+a.Kind)
@@ -157,7 +157,7 @@ func TestDiscovery(t *testing.T) {
 			t.Errorf("got %q", got)
 		}
 	}
-	for _, text := range []string{"", preset.YAML(nil)} {
+	for _, text := range []string{"", preset.YAML(nil, "")} {
 		if agents := load(t, text).Agents; len(agents) != 1 {
 			t.Errorf("the file %q has the agents %v", text, agents)
 		}

@@ -1,5 +1,7 @@
 package preset
 
+import "errand/internal/config"
+
 // products lists the presets. The name of a preset is also the name of its program.
 func products() []product {
 	return []product{{
@@ -23,6 +25,12 @@ effect_args:
 			"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "ANTHROPIC_MODEL",
 			"CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CONFIG_DIR",
 		},
+		state: config.PresetState{
+			Settings: under(".claude", "settings.json", "CLAUDE.md", "agents", "commands", "output-styles", "plugins", "rules", "skills"),
+			Logins:   []string{".claude/.credentials.json"}, Copies: []string{".claude.json"},
+			Folders:         map[string]string{"CLAUDE_CONFIG_DIR": ".claude"},
+			ProjectSettings: []string{".claude/settings.json", ".claude/settings.local.json", ".mcp.json"},
+		},
 	}, {
 		name: "codex", title: "Codex",
 		adapter: "codex-acp", install: "npm install -g @agentclientprotocol/codex-acp",
@@ -44,6 +52,13 @@ effect_args:
   write: [--sandbox, workspace-write]
   full: [--sandbox, workspace-write]`,
 		variables: []string{"CODEX_API_KEY", "OPENAI_API_KEY", "CODEX_HOME"},
+		state: config.PresetState{
+			Settings:        under(".codex", "config.toml", "AGENTS.md", "prompts", "rules", "skills"),
+			Logins:          []string{".codex/auth.json"},
+			Folders:         map[string]string{"CODEX_HOME": ".codex"},
+			ProjectSettings: []string{".codex/config.toml", ".codex/hooks.json"},
+			HasOwnSandbox:   true,
+		},
 	}, {
 		name: "gemini", title: "Gemini CLI",
 		install: "npm install -g @google/gemini-cli",
@@ -54,6 +69,11 @@ command: [gemini, --acp, --approval-mode, default]`,
 		variables: []string{
 			"GEMINI_API_KEY", "GEMINI_MODEL", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL",
 			"GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION",
+		},
+		state: config.PresetState{
+			Settings: under(".gemini", "settings.json", "GEMINI.md", ".env", "commands", "extensions", "policies", "skills"),
+			Logins:   []string{".gemini/oauth_creds.json"}, Copies: under(".gemini", "google_accounts.json", "trustedFolders.json"),
+			ProjectSettings: []string{".gemini/settings.json"},
 		},
 	}, {
 		// opencode offers each session the MCP servers of all sessions in the process. That is safe only
@@ -71,6 +91,15 @@ env:
 			"OPENCODE_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY", "DEEPSEEK_API_KEY",
 			"GOOGLE_GENERATIVE_AI_API_KEY", "OPENCODE_CONFIG", "XDG_CONFIG_HOME", "XDG_DATA_HOME",
 		},
+		state: config.PresetState{
+			Settings: under(".config/opencode", "opencode.json", "opencode.jsonc", "config.json", "AGENTS.md",
+				"agent", "agents", "command", "commands", "plugin", "plugins", "skill", "skills", "tool", "tools"),
+			Logins:        []string{".local/share/opencode/auth.json"},
+			Folders:       map[string]string{"XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share"},
+			FileVariables: []string{"OPENCODE_CONFIG"},
+			ProjectSettings: append(under(".opencode", "opencode.json", "opencode.jsonc", "plugin/*", "plugins/*", "tool/*", "tools/*"),
+				"opencode.json", "opencode.jsonc"),
+		},
 	}, {
 		name: "qwen", title: "Qwen Code",
 		install: "npm install -g @qwen-code/qwen-code",
@@ -79,8 +108,22 @@ kind: acp
 product: qwen
 command: [qwen, --acp, --approval-mode, default] # Without the flag its mode is auto.`,
 		variables: []string{"DASHSCOPE_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_MODEL"},
+		state: config.PresetState{
+			Settings: under(".qwen", "QWEN.md", ".env", "agents", "commands", "extensions", "skills"),
+			// Qwen Code rewrites its settings when it starts.
+			Logins: []string{".qwen/oauth_creds.json"}, Copies: under(".qwen", "settings.json", "trustedFolders.json"),
+			ProjectSettings: []string{".qwen/settings.json"},
+		},
 	}, {
 		name: "hermes", title: "Hermes",
 		entry: "kind: hermes",
 	}}
+}
+
+// under returns the paths of some entries of a folder.
+func under(folder string, names ...string) (paths []string) {
+	for _, name := range names {
+		paths = append(paths, folder+"/"+name)
+	}
+	return paths
 }

@@ -154,7 +154,7 @@ func TestRealClaudeIsLoggedInOnlyWithCredentials(t *testing.T) {
 			key := env["ANTHROPIC_API_KEY"]
 			delete(env, "ANTHROPIC_API_KEY")
 			env[variable] = key
-			results := realProducts[0].install(t, env).(agent.Checker).Check(t.Context(), t.TempDir(), false)
+			results := realProducts[0].install(t, env).(agent.Checker).Check(t.Context(), agent.CheckOptions{Dir: t.TempDir()})
 			if last := results[len(results)-1]; last.Name != "logged in" || last.OK != (variable != "UNUSED") {
 				t.Errorf("got %+v", results)
 			}

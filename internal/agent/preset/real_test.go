@@ -60,7 +60,7 @@ func TestRealCodex(t *testing.T) {
 		realagent.Fixture{Command: "touch " + file, Answer: "Written."})
 	_, env := realagent.Codex(t, model.URL)
 	a := install(t, "codex-acp", ".bin/codex-acp", "preset: codex", env)
-	found := a.(agent.Checker).Check(t.Context(), filepath.Dir(file), false)
+	found := a.(agent.Checker).Check(t.Context(), agent.CheckOptions{Dir: filepath.Dir(file)})
 	if slices.ContainsFunc(found, func(f agent.CheckResult) bool { return !f.OK }) || len(found) != 3 || len(model.Requests()) > 0 {
 		t.Errorf("found %+v, with %d requests to the model", found, len(model.Requests()))
 	}

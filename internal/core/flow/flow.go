@@ -2,7 +2,11 @@
 // parsed flow does not change, so any number of runs may share it.
 package flow
 
-import "time"
+import (
+	"time"
+
+	"errand/internal/config"
+)
 
 // A Flow is a tree of steps.
 type Flow struct {
@@ -71,6 +75,8 @@ type Step struct {
 	// each later retry.
 	Retry   int
 	Backoff time.Duration
+	// Sandbox is nil if the step has no sandbox settings of its own.
+	Sandbox *config.Sandbox
 	// Timeout is zero if the step sets no timeout.
 	Timeout         time.Duration
 	ContinueOnError bool

@@ -73,6 +73,7 @@ func (p *parser) parseStep(n *node, step *Step) {
 	step.Source = p.parseSource(n.Get("source"))
 	step.ContinueOnError = p.parseChoice(n.Get("on_error"), "on_error", "fail", "continue") == "continue"
 	step.StopOnInterrupt = p.parseChoice(n.Get("on_interrupt"), "on_interrupt", "recover", "stop") == "stop"
+	step.Sandbox = p.parseSandbox(n.Get("sandbox"))
 	step.Timeout = p.parseDuration(n, "timeout", 0)
 	step.Retry = p.parseNumber(n, "retry", 0, MaxRetry, 0)
 	if n.Get("retry") != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"errand/internal/config"
 	"errand/internal/core/flow"
 )
 
@@ -20,6 +21,8 @@ type Task struct {
 	Attempt
 	Dir    string
 	Schema *flow.Schema
+	// Sandbox holds the step's own settings, if any.
+	Sandbox *config.Sandbox
 	// Timeout is zero if the step sets none.
 	Timeout time.Duration
 
@@ -64,7 +67,7 @@ func (e *evaluator) evalText(value *flow.Value) string {
 
 func (s *State) newTask(n *node) (Task, error) {
 	e := &evaluator{scope: scope{s, n}}
-	task := Task{Attempt: Attempt{n.Path, n.Progress.Dispatches}, Timeout: n.def.Timeout}
+	task := Task{Attempt: Attempt{n.Path, n.Progress.Dispatches}, Sandbox: n.def.Sandbox, Timeout: n.def.Timeout}
 	switch action := n.def.Action.(type) {
 	case *flow.Run:
 		task.Dir, task.Schema = e.evalText(action.Dir), action.Schema

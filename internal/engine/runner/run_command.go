@@ -36,8 +36,12 @@ func (a *attempt) runCommand(ctx context.Context) run.Finish {
 	if argv == nil {
 		argv = shellCommand(spec.Script)
 	}
+	policy, err := a.deps.Sandbox.ForStep(dir, argv[0], a.task.Sandbox)
+	if err != nil {
+		return a.failure(err)
+	}
 	stderr := proc.NewTail(maxStderr, a.deps.Redactor)
-	process, err := a.deps.Procs.Start(ctx, proc.Spec{Argv: argv, Dir: dir, Env: spec.Env, Stderr: stderr, Uncapped: true})
+	process, err := a.deps.Procs.Start(ctx, proc.Spec{Argv: argv, Dir: dir, Env: spec.Env, Sandbox: policy, Stderr: stderr, Uncapped: true})
 	if err != nil {
 		return a.failure(err)
 	}
@@ -54,6 +58,7 @@ func (a *attempt) runCommand(ctx context.Context) run.Finish {
 		a.stop(fmt.Errorf("the output is over the limit of %d MiB; write it to a file", run.MaxOutput>>20))
 	}
 	exit := process.Wait()
+	a.noteSandbox(policy)
 	stdout := a.deps.Redactor.String(decode.Output(printed))
 	if !utf8.Valid(printed) && strings.Contains(stdout, "\uFFFD") {
 		a.note("the output is not UTF-8, so the bytes that do not fit read as U+FFFD")
@@ -65,7 +70,7 @@ func (a *attempt) runCommand(ctx context.Context) run.Finish {
 
 	output, mismatch := a.commandOutput(stdout)
 	if err = context.Cause(ctx); err == nil && exit.Code != 0 {
-		err = errors.New(strings.TrimSuffix(exit.Status+": "+lastLines(cmp.Or(errorText, stdout)), ": "))
+		err = policy.Explain(errors.New(strings.TrimSuffix(exit.Status+": "+lastLines(cmp.Or(errorText, stdout)), ": ")))
 	}
 	finish := run.Finish{Attempt: a.task.Attempt}
 	if err = cmp.Or(err, mismatch); err != nil {

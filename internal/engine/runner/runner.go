@@ -17,6 +17,7 @@ import (
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
 	"errand/internal/host/proc"
+	"errand/internal/host/sandbox"
 	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
 	"errand/internal/text/redact"
@@ -29,6 +30,7 @@ type Deps struct {
 	Inbox         store.Inbox
 	Conversations store.Conversations
 	Procs         *proc.Supervisor
+	Sandbox       *sandbox.Manager
 	Outbox        Outbox
 	Files         *blob.Store
 	Access        *access.Directory

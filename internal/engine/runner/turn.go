@@ -33,6 +33,9 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 	if err == nil && a.isTurn && len(a.run.Origin.Attachments) > 0 {
 		turn.Files, err = a.deps.Files.Attachments(ctx, a.run.Origin)
 	}
+	if err == nil {
+		turn.Sandbox, err = a.agentSandbox(turn)
+	}
 	if err != nil {
 		return a.failure(err)
 	}
@@ -47,6 +50,7 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 	closeTools := h.openTools()
 	output, err := a.promptUntilValid(ctx, adapter, h)
 	closeTools()
+	a.noteSandbox(turn.Sandbox)
 	if errors.Is(err, agent.ErrSessionLost) || errors.Is(err, agent.ErrTurnLost) {
 		facts, _ := a.job.runner.recoverInput(run.InFlightAttempt{Attempt: a.task.Attempt, Agent: spec.Agent, Session: spec.Session})
 		facts.Unprompted, facts.Lost = false, a.failure(err).Error
@@ -54,7 +58,7 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 	}
 	finish := run.Finish{Attempt: a.task.Attempt}
 	if err != nil {
-		finish = a.failure(fmt.Errorf("agent %s: %w", spec.Agent, err))
+		finish = a.failure(fmt.Errorf("agent %s: %w", spec.Agent, explain(ctx, turn.Sandbox, err)))
 		finish.CutOff = errors.Is(err, agent.ErrCutOff) || ctx.Err() != nil
 		finish.Repeatable = adapter.repeatable()
 		a.historyOps = nil

@@ -1,7 +1,6 @@
 package browser
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -58,14 +57,6 @@ func checkScheme(scheme string) error {
 		return nil
 	}
 	return fmt.Errorf("%w: the scheme is %.30q, and only http and https are allowed", ErrBlocked, scheme)
-}
-
-// hostPort returns the HOST:PORT of a URL, with the scheme's default port if there is none.
-func hostPort(u *url.URL) string {
-	if u.Scheme == "http" {
-		return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "80"))
-	}
-	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "443"))
 }
 
 // parseIP parses a host that is an IP address, in any form that a browser accepts. An IPv4 address can have

@@ -16,6 +16,7 @@ import (
 
 	"errand/internal/config"
 	"errand/internal/host/proc"
+	"errand/internal/host/sandbox"
 )
 
 const (
@@ -45,6 +46,9 @@ type Page struct {
 // called from any goroutine, one line at a time, and never after Fetch or Session.Close has returned. It must
 // not call the session.
 type Browser struct {
+	// Sandbox, if set before the first session, returns the policy for Chromium's command.
+	Sandbox func(command []string) *sandbox.Policy
+
 	procs                    *proc.Supervisor
 	log                      *slog.Logger
 	guard                    *guard

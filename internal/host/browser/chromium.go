@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"errand/internal/host/proc"
+	"errand/internal/host/sandbox"
 )
 
 // A chromium is one running Chromium with its profile, its proxy and its tabs.
@@ -71,8 +72,12 @@ func (c *chromium) launch(ctx context.Context, command []string) (err error) {
 	if c.proxy, err = startLocalProxy(c.browser.guard, c.activity, c.browser.log); err != nil {
 		return err
 	}
+	var policy *sandbox.Policy
+	if c.browser.Sandbox != nil {
+		policy = c.browser.Sandbox(command)
+	}
 	c.process, err = c.browser.procs.Start(ctx, proc.Spec{
-		Argv: command, Env: environment(), Uncapped: true, SidePipes: true,
+		Argv: command, Env: environment(), Sandbox: policy, Uncapped: true, SidePipes: true,
 		Prepare: func(setup proc.Setup) ([]string, error) {
 			c.profile = filepath.Join(setup.Temp, "profile")
 			return flags(setup, c.profile, c.proxy.address), makeProfile(c.profile)

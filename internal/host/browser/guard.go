@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"errand/internal/config"
+	"errand/internal/host/httpproxy"
 )
 
 // ErrBlocked matches every error about a request that is not allowed.
@@ -73,7 +74,7 @@ func newGuard() *guard {
 		return g.dial(ctx, address, ctx.Value(upstreamKey{}).(*url.URL))
 	}
 	g.httpProxyTransport.Proxy = func(r *http.Request) (*url.URL, error) {
-		_, err := g.allowedAddresses(r.Context(), hostPort(r.URL), true)
+		_, err := g.allowedAddresses(r.Context(), httpproxy.HostPort(r.URL), true)
 		return r.Context().Value(upstreamKey{}).(*url.URL), err
 	}
 	return g
@@ -89,7 +90,7 @@ func (g *guard) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	upstream, err := g.upstream(r)
 	if err != nil {
-		return nil, errBadUpstream
+		return nil, httpproxy.ErrBadUpstream
 	}
 	r = r.WithContext(context.WithValue(r.Context(), upstreamKey{}, upstream))
 	if upstream != nil && r.URL.Scheme == "http" {
@@ -102,7 +103,7 @@ func (g *guard) RoundTrip(r *http.Request) (*http.Response, error) {
 func (g *guard) tunnel(ctx context.Context, address string) (net.Conn, error) {
 	upstream, err := g.upstream(&http.Request{URL: &url.URL{Scheme: "https", Host: address}})
 	if err != nil {
-		return nil, errBadUpstream
+		return nil, httpproxy.ErrBadUpstream
 	}
 	return g.dial(ctx, address, upstream)
 }
@@ -115,7 +116,7 @@ func (g *guard) dial(ctx context.Context, address string, upstream *url.URL) (co
 		return nil, err
 	}
 	if upstream != nil {
-		return dialUpstream(ctx, upstream, address)
+		return httpproxy.DialUpstream(ctx, upstream, address)
 	}
 	// IPv4 is tried first. A missing IPv4 route fails at once, but a broken IPv6 route often hangs.
 	slices.SortStableFunc(allowed, func(a, b netip.AddrPort) int { return a.Addr().BitLen() - b.Addr().BitLen() })

@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httputil"
 	"sync"
+
+	"errand/internal/host/httpproxy"
 )
 
 // maxProxyResults is how many hosts a localProxy remembers.
@@ -45,11 +46,11 @@ func startLocalProxy(guard *guard, activity *activityLog, log *slog.Logger) (*lo
 		// Without this, ReverseProxy drops the query parameters that it cannot parse.
 		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
 		ModifyResponse: func(r *http.Response) error {
-			p.record(hostPort(r.Request.URL), nil)
+			p.record(httpproxy.HostPort(r.Request.URL), nil)
 			return nil
 		},
 		ErrorHandler: func(_ http.ResponseWriter, r *http.Request, err error) {
-			p.record(hostPort(r.URL), err)
+			p.record(httpproxy.HostPort(r.URL), err)
 			panic(http.ErrAbortHandler) // Chromium would show any response as the site's own.
 		},
 	}
@@ -73,20 +74,7 @@ func (p *localProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusBadGateway)
 		return
 	}
-	defer remote.Close()
-	client, buffered, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		return
-	}
-	closeBoth := func() { _, _ = client.Close(), remote.Close() }
-	defer closeBoth()
-	defer context.AfterFunc(r.Context(), closeBoth)()
-	_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
-	go func() {
-		defer closeBoth()
-		_, _ = io.Copy(remote, buffered.Reader)
-	}()
-	_, _ = io.Copy(client, remote)
+	httpproxy.Tunnel(w, r, remote)
 }
 
 // record stores the result of a connection, and logs it unless it repeats the previous result for that

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"errand/internal/host/httpproxy"
 	"errand/internal/text/redact"
 )
 
@@ -206,7 +207,7 @@ func (c *chromium) loadError(t tab) error {
 		if err := checkScheme(u.Scheme); err != nil {
 			return c.activity.addIfBlocked(err)
 		}
-		if err := c.proxy.lastError(hostPort(u)); err != nil {
+		if err := c.proxy.lastError(httpproxy.HostPort(u)); err != nil {
 			return fmt.Errorf("open %s: %w", where, err)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"slices"
 	"time"
+
+	"errand/internal/host/sandbox"
 )
 
 const (
@@ -24,6 +26,8 @@ type Process struct {
 	stopping   bool // guarded by supervisor.mu
 
 	cmd            *exec.Cmd
+	sandbox        *sandbox.Child
+	exit           Exit
 	record         record
 	tree           *tree
 	stdin          *os.File
@@ -78,8 +82,7 @@ func (p *Process) Done() <-chan struct{} { return p.done }
 // Wait blocks until Done is closed, and returns how the process ended.
 func (p *Process) Wait() Exit {
 	<-p.done
-	state := p.cmd.ProcessState
-	return Exit{Code: state.ExitCode(), Status: state.String()}
+	return p.exit
 }
 
 // Stop closes Stdin, asks the whole tree to end, kills what is left after a short grace, and waits.
@@ -127,9 +130,19 @@ func (p *Process) launch(program string, spec Spec, env map[string]string) (err 
 		p.cmd.Args = slices.Concat(spec.Argv, more)
 	}
 	if err == nil {
+		p.sandbox, err = spec.Sandbox.Wrap(p.cmd, p.record.Temp)
+	}
+	if err == nil {
 		p.tree, err = startTree(p.cmd, p.record.Temp)
 	}
+	if err == nil {
+		if err = p.sandbox.Started(); err != nil {
+			p.tree.release()
+			_ = p.cmd.Wait() // err says more than the exit status
+		}
+	}
 	if err != nil {
+		p.sandbox.Close()
 		closeAll(stdin, stdout, stderr)
 		p.record.remove()
 		return err
@@ -177,6 +190,8 @@ func (p *Process) supervise() {
 	p.stdout.finish()
 	p.stderr.finish()
 	<-p.stderrDrained
+	p.exit.Code, p.exit.Status = p.sandbox.Exit(p.cmd.ProcessState)
+	p.sandbox.Close()
 	p.record.remove()
 	p.supervisor.release(p)
 	close(p.done)

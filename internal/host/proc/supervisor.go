@@ -13,6 +13,7 @@ import (
 	"os"
 	"sync"
 
+	"errand/internal/host/sandbox"
 	"errand/internal/text/redact"
 )
 
@@ -28,6 +29,8 @@ type Spec struct {
 	// Env is added to the base environment. If Env has TMPDIR, the private temporary folder is created inside
 	// that folder.
 	Env map[string]string
+	// Sandbox confines the process. If it is nil, the process has all of Errand's rights.
+	Sandbox *sandbox.Policy
 	// Stderr, if set, receives all of the standard error. Its Write must not block.
 	Stderr io.Writer
 	// Uncapped starts the process at once, and does not count it toward max_processes. Use it for a short
@@ -87,7 +90,9 @@ func (s *Supervisor) Start(ctx context.Context, spec Spec) (*Process, error) {
 		return nil, errors.New("start a program: the command is empty")
 	}
 	p, err := s.start(ctx, spec)
-	if err != nil {
+	if _, refused := errors.AsType[*sandbox.RefusedError](err); refused {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf("start %s: %w", spec.Argv[0], err)
 	}
 	return p, nil

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"os/exec"
 	"strconv"
@@ -23,7 +24,8 @@ type tree struct {
 }
 
 func startTree(cmd *exec.Cmd, temp string) (*tree, error) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
+	cmd.SysProcAttr.Setsid = true
 	t := newTree(temp)
 	t.started = time.Now()
 	if err := StartCommand(cmd); err != nil {

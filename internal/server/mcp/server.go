@@ -20,6 +20,7 @@ import (
 	"errand/internal/engine/runner"
 	"errand/internal/host/browser"
 	"errand/internal/host/proc"
+	"errand/internal/host/sandbox"
 	"errand/internal/source/schedule"
 	"errand/internal/storage/store"
 	"errand/internal/text/redact"
@@ -45,6 +46,7 @@ type Deps struct {
 	Send     func(to, text string, fileIDs []string, key string) (id string, err error)
 	Browser  *browser.Browser
 	Procs    *proc.Supervisor
+	Sandbox  *sandbox.Manager
 	HTTP     *http.Client
 	Redactor *redact.Redactor
 	Log      *slog.Logger

@@ -17,6 +17,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/config"
 	"errand/internal/host/proc"
+	"errand/internal/host/sandbox"
 )
 
 const (
@@ -48,6 +49,7 @@ type upstream struct {
 type conn struct {
 	*sdk.ClientSession
 	process *proc.Process
+	sandbox *sandbox.Policy
 	// closed is closed when both the session and the process have ended.
 	closed chan struct{}
 }
@@ -130,7 +132,10 @@ func (u *upstream) connect() (c *conn, err error) {
 	if u.entry.URL != "" {
 		transport = &sdk.StreamableClientTransport{Endpoint: u.entry.URL, HTTPClient: u.httpClient(), DisableStandaloneSSE: true}
 	} else {
-		if c.process, err = u.deps.Procs.Start(ctx, proc.Spec{Argv: u.entry.Command, Dir: u.dir, Env: u.entry.Env, Uncapped: true}); err != nil {
+		if c.sandbox, err = u.deps.Sandbox.ForMCP(u.name); err != nil {
+			return nil, err
+		}
+		if c.process, err = u.deps.Procs.Start(ctx, proc.Spec{Argv: u.entry.Command, Dir: u.dir, Env: u.entry.Env, Sandbox: c.sandbox, Uncapped: true}); err != nil {
 			return nil, err
 		}
 		transport = &sdk.IOTransport{Reader: io.NopCloser(c.process.Stdout()), Writer: c.process.Stdin()}
@@ -144,7 +149,7 @@ func (u *upstream) connect() (c *conn, err error) {
 		err = cmp.Or(context.Cause(ctx), err)
 		if process != nil {
 			process.Stop()
-			err = withStderr(err, process)
+			err = c.sandbox.Explain(withStderr(err, process))
 		}
 		return nil, err
 	}
@@ -209,7 +214,7 @@ func (c *conn) explainError(err error) error {
 		return err
 	}
 	c.close()
-	return withStderr(errors.New("it stopped before it answered, so what it had done is unknown"), c.process)
+	return c.sandbox.Explain(withStderr(errors.New("it stopped before it answered, so what it had done is unknown"), c.process))
 }
 
 func withStderr(err error, process *proc.Process) error {

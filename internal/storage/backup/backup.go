@@ -110,3 +110,13 @@ func IsArchive(r io.ReaderAt, size int64) bool {
 	return hasAt(max(0, size-int64(len(end))), end) ||
 		hasAt(0, "PK\x03\x04") && hasAt(26, lengthOf(store.FileName)) && hasAt(30, store.FileName)
 }
+
+// UserDir returns the user's folder for backups. It is a relative path if the user has no home.
+func UserDir() string {
+	base := os.Getenv("XDG_DATA_HOME")
+	if !filepath.IsAbs(base) {
+		home, _ := os.UserHomeDir()
+		base = filepath.Join(home, ".local", "share")
+	}
+	return filepath.Join(base, "errand", "backups")
+}

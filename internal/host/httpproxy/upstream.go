@@ -1,4 +1,4 @@
-package browser
+package httpproxy
 
 import (
 	"bufio"
@@ -16,20 +16,20 @@ import (
 	"golang.org/x/net/proxy"
 )
 
-// errBadUpstream omits the proxy's URL, which may contain a password.
-var errBadUpstream = errors.New("HTTPS_PROXY and HTTP_PROXY must be http, https or socks5 URLs")
+// ErrBadUpstream omits the proxy's URL, which may contain a password.
+var ErrBadUpstream = errors.New("HTTPS_PROXY and HTTP_PROXY must be http, https or socks5 URLs")
 
-// dialUpstream connects to HOST:PORT through the environment's proxy.
-func dialUpstream(ctx context.Context, upstream *url.URL, address string) (conn net.Conn, err error) {
+// DialUpstream connects to HOST:PORT through the environment's proxy.
+func DialUpstream(ctx context.Context, upstream *url.URL, address string) (conn net.Conn, err error) {
 	switch upstream.Scheme {
 	case "http":
-		conn, err = new(net.Dialer).DialContext(ctx, "tcp", hostPort(upstream))
+		conn, err = new(net.Dialer).DialContext(ctx, "tcp", HostPort(upstream))
 	case "https":
-		conn, err = new(tls.Dialer).DialContext(ctx, "tcp", hostPort(upstream))
+		conn, err = new(tls.Dialer).DialContext(ctx, "tcp", HostPort(upstream))
 	default:
 		socks, err := proxy.FromURL(upstream, proxy.Direct)
 		if err != nil {
-			return nil, errBadUpstream
+			return nil, ErrBadUpstream
 		}
 		return socks.(proxy.ContextDialer).DialContext(ctx, "tcp", address)
 	}

@@ -1,0 +1,59 @@
+package app
+
+import (
+	"fmt"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"errand/internal/agent/preset"
+	"errand/internal/config"
+	"errand/internal/config/yamlfile"
+	"errand/internal/engine/runner"
+	"errand/internal/host/sandbox"
+	"errand/internal/storage/backup"
+)
+
+func sandboxOptions(protected []string, agents map[string]runner.Agent, apiURL string) sandbox.Options {
+	options := sandbox.Options{Secrets: protected, ToolsURL: apiURL}
+	if dir := backup.UserDir(); filepath.IsAbs(dir) {
+		options.Secrets = append(slices.Clip(protected), dir)
+	}
+	for name, a := range agents {
+		if a.Traits().StartsProcesses {
+			options.Agents = append(options.Agents, name)
+		}
+	}
+	return options
+}
+
+// OpenSandbox returns the sandboxes of a config, for a command that runs without a server.
+func OpenSandbox(c *config.Config, handler slog.Handler) *sandbox.Manager {
+	log, agents := slog.New(handler), map[string]runner.Agent{}
+	for name, entry := range c.Agents {
+		if entry.Enabled {
+			// An adapter starts nothing until its first turn.
+			adapter := agentKinds[entry.Kind].build(entry.Settings, adapterDeps{log: log})
+			defer adapter.Close()
+			agents[name] = runner.Agent{Agent: adapter}
+		}
+	}
+	manager := sandbox.New(c.Data, preset.All(), log)
+	manager.Configure(c, sandboxOptions(protectedPaths(c), agents, ""))
+	return manager
+}
+
+// AgentSandbox returns the folder and the sandbox that an agent's turns get. It fails if the agent is
+// not confined, so that nobody mistakes an unconfined command for a confined one.
+func AgentSandbox(c *config.Config, name string, handler slog.Handler) (dir string, policy *sandbox.Policy, err error) {
+	entry := c.Agents[name]
+	if entry == nil || !entry.Enabled {
+		return "", nil, fmt.Errorf("there is no enabled agent %q; %s", name, yamlfile.Suggest(name, slices.Collect(maps.Keys(c.Agents))))
+	}
+	options, err := agentChecker{sandbox: OpenSandbox(c, handler)}.options(name, entry)
+	if err == nil && options.Sandbox == nil {
+		err = fmt.Errorf("agent %s has no sandbox: it starts no process on this machine, or its sandbox is off", name)
+	}
+	return options.Dir, options.Sandbox, err
+}

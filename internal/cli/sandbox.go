@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"errand/internal/app"
+	"errand/internal/host/proc"
+)
+
+// apparmorProfile lets one program create user namespaces on Ubuntu 24.04 and later. It takes the program's path.
+const apparmorProfile = `# Save this as /etc/apparmor.d/errand, and run: sudo apparmor_parser -r /etc/apparmor.d/errand
+abi <abi/4.0>,
+profile errand %q flags=(unconfined) {
+  userns,
+}
+`
+
+func sandboxCommand(in *invocation) *cobra.Command {
+	var printProfile bool
+	command := &cobra.Command{
+		Use: "sandbox AGENT -- COMMAND…", Short: "Run a command in an agent's sandbox, to see what the agent can reach",
+		Args: func(command *cobra.Command, args []string) error {
+			if printProfile {
+				return cobra.NoArgs(command, args)
+			}
+			return cobra.MinimumNArgs(2)(command, args)
+		},
+		RunE: interruptible(in.action(func(ctx context.Context, args []string) error {
+			if !printProfile {
+				return in.runInSandbox(ctx, args[0], args[1:])
+			}
+			program, err := os.Executable()
+			if err == nil {
+				fmt.Fprintf(in.out, apparmorProfile, program)
+			}
+			return err
+		})),
+	}
+	command.Flags().BoolVar(&printProfile, "apparmor", false, "print an AppArmor profile that lets Errand use namespaces")
+	return command
+}
+
+// runInSandbox passes on the command's input, output and exit code.
+func (in *invocation) runInSandbox(ctx context.Context, agent string, argv []string) error {
+	cfg, err := in.loadConfig()
+	if err != nil {
+		return err
+	}
+	dir, policy, err := app.AgentSandbox(cfg, agent, slog.DiscardHandler)
+	if err != nil {
+		return err
+	}
+	procs, err := proc.OpenShared(filepath.Join(cfg.Data, "processes"))
+	if err != nil {
+		return err
+	}
+	defer procs.Close()
+	process, err := procs.Start(ctx, proc.Spec{Argv: argv, Dir: dir, Sandbox: policy, Stderr: in.progress})
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { process.Stop() })()
+	go func() {
+		_, _ = io.Copy(process.Stdin(), os.Stdin) // a command need not read its input
+		process.Stdin().Close()
+	}()
+	_, _ = io.Copy(in.out, process.Stdout()) // a read fails only after Stop
+	exit := process.Wait()
+	for _, note := range policy.Notes() {
+		fmt.Fprintln(in.progress, "errand:", note)
+	}
+	if exit.Code == 0 {
+		return nil
+	}
+	fmt.Fprintln(in.progress, "errand:", policy.Explain(errors.New(exit.Status)))
+	return exitCodeError(max(exit.Code, 1))
+}
+
+// An exitCodeError ends the program with this code, and prints nothing more.
+type exitCodeError int
+
+func (e exitCodeError) Error() string { return fmt.Sprint("exit code ", int(e)) }

@@ -1,0 +1,231 @@
+package sandbox
+
+import (
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"errand/internal/host/sandbox/helper"
+)
+
+// Some files in a working folder make a program outside the sandbox run commands: git's hooks and config,
+// an agent's project settings, and Errand's config. Namespaces lock those that exist. A mount cannot stop
+// a new file, and Landlock cannot lock any, so a guard also checks them after each turn and step, and
+// renames what has appeared.
+
+const (
+	// blockedSuffix is added to the name of a planted file. Nothing is deleted, since the owner may have made it.
+	blockedSuffix = ".blocked"
+	// maxGuardedSize is how much of a guarded file is compared, in bytes. A larger file counts as planted if it changes.
+	maxGuardedSize = 1 << 20
+	// maxNotes is how many notes wait for one folder's next turn.
+	maxNotes = 20
+)
+
+// guardedFiles are patterns, relative to the folder. The presets add their own.
+var guardedFiles = []string{".git/hooks/*", ".git/config", ".git/config.worktree", ".git/commondir", "errand.yaml", "errand.yml", ".envrc"}
+
+// harmlessGitConfig matches the lines that git init, clone, branch and push write, none of which runs a command.
+var harmlessGitConfig = regexp.MustCompile(`(?im)^[ \t]*(\[(core|user|init|pull|push|(branch|remote) "[^"\\\n]*")\]|` +
+	`(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|` +
+	`name|email|defaultbranch|rebase|remote|merge|fetch|url|tagopt)[ \t]*=[^\\\n]*)?[ \t\r]*$\n?`)
+
+// runsCommands matches the keys with which agents' settings run something, and escapes that could spell them.
+var runsCommands = regexp.MustCompile(`(?i)hook|command|mcp|plugin|helper|refresh|export|env|notify|provider|formatter|lsp|\\u`)
+
+func (m *Manager) guardedPatterns() []string {
+	patterns := slices.Clone(guardedFiles)
+	for _, preset := range m.presets {
+		patterns = append(patterns, preset.State.ProjectSettings...)
+	}
+	return patterns
+}
+
+// lockedPaths lists the guarded files that exist in dir, and Errand's own program.
+func (p *Policy) lockedPaths(dir string) (paths []string) {
+	if program, err := os.Executable(); err == nil {
+		paths = append(paths, program)
+	}
+	if dir == "" {
+		return paths
+	}
+	if info, err := os.Lstat(filepath.Join(dir, ".git")); err == nil && !info.IsDir() {
+		paths = append(paths, filepath.Join(dir, ".git"))
+	}
+	for _, pattern := range p.manager.guardedPatterns() {
+		paths = append(paths, filepath.Join(dir, strings.TrimSuffix(pattern, "/*")))
+	}
+	return paths
+}
+
+// guards holds a guard for each folder that has a running child, by the folder's real path.
+type guards struct {
+	mu       sync.Mutex
+	byFolder map[string]*guard
+	notes    map[string][]string
+}
+
+// A guard is shared by the children of one folder, so that none of them takes another's planted file for the original.
+type guard struct {
+	log      *slog.Logger
+	children int
+
+	mu       sync.Mutex
+	root     *os.Root
+	patterns []string
+	// locked reports whether the child cannot change a file, so that any change is the owner's.
+	locked func(name string) bool
+	before map[string]guardedFile
+}
+
+type guardedFile struct {
+	mode    fs.FileMode
+	content string // for a link, its target
+}
+
+// add starts to guard a child's folder, and returns the function that ends that.
+func (all *guards) add(p *Policy, v *view) (remove func(), err error) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	g := all.byFolder[v.dir]
+	if g == nil {
+		g = &guard{log: p.manager.log, patterns: p.manager.guardedPatterns()}
+		g.locked = func(name string) bool { return v.accessTo(filepath.Join(v.dir, name)) != helper.Write }
+		if g.root, err = os.OpenRoot(v.dir); err != nil {
+			return nil, err
+		}
+		g.before = g.snapshot()
+		if all.byFolder == nil {
+			all.byFolder = map[string]*guard{}
+		}
+		all.byFolder[v.dir] = g
+	}
+	g.children++
+	return func() {
+		all.note(v.dir, g.inspect()...)
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		g.children--
+		if g.children == 0 {
+			delete(all.byFolder, v.dir)
+			g.root.Close()
+		}
+	}, nil
+}
+
+// note keeps text for the next trace of a run in the folder.
+func (all *guards) note(dir string, notes ...string) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, note := range notes {
+		if all.notes == nil {
+			all.notes = map[string][]string{}
+		}
+		if len(all.notes[dir]) < maxNotes && !slices.Contains(all.notes[dir], note) {
+			all.notes[dir] = append(all.notes[dir], note)
+		}
+	}
+}
+
+// inspect checks a folder if a child is still running there, and takes its notes.
+func (all *guards) inspect(dir string) []string {
+	dir = realPath(dir)
+	all.mu.Lock()
+	g := all.byFolder[dir]
+	all.mu.Unlock()
+	if g != nil {
+		all.note(dir, g.inspect()...)
+	}
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	defer delete(all.notes, dir)
+	return all.notes[dir]
+}
+
+// snapshot reads the guarded files. It includes whatever stands in the place of one of their folders,
+// because a link there, or a .git file, would lead to files that the guard cannot see.
+func (g *guard) snapshot() map[string]guardedFile {
+	files, isDir := map[string]guardedFile{}, map[string]bool{".": true}
+	var visit func(name string) bool
+	visit = func(name string) bool {
+		if known, visited := isDir[name]; visited || !visit(path.Dir(name)) {
+			return known
+		}
+		info, err := g.root.Lstat(name)
+		isDir[name] = err == nil && info.IsDir()
+		switch {
+		case err != nil || g.locked(name):
+		case info.IsDir():
+			// A child could close a folder to the guard, and leave its files usable.
+			if info.Mode().Perm()&0o700 != 0o700 {
+				_ = g.root.Chmod(name, info.Mode().Perm()|0o700)
+			}
+		case info.Mode()&fs.ModeSymlink != 0:
+			target, _ := g.root.Readlink(name)
+			files[name] = guardedFile{fs.ModeSymlink, target}
+		default:
+			content, _ := readRegular(g.root, name, maxGuardedSize+1) // an unreadable file changes when it can be read
+			files[name] = guardedFile{info.Mode(), string(content)}
+		}
+		return isDir[name]
+	}
+	for _, pattern := range g.patterns {
+		if dir, all := strings.CutSuffix(pattern, "/*"); visit(dir) && all && !g.locked(dir) {
+			entries, _ := fs.ReadDir(g.root.FS(), dir)
+			for _, entry := range entries {
+				if name := entry.Name(); !strings.HasSuffix(name, ".sample") && !strings.HasSuffix(name, blockedSuffix) {
+					visit(dir + "/" + name)
+				}
+			}
+		}
+	}
+	return files
+}
+
+// inspect renames each planted file, puts back what it replaced, and describes what it did.
+func (g *guard) inspect() (notes []string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for name, now := range g.snapshot() {
+		before, existed := g.before[name]
+		if existed && before == now {
+			continue
+		}
+		if isHarmless(name, before, now) {
+			g.before[name] = now
+			continue
+		}
+		_ = g.root.RemoveAll(name + blockedSuffix) // Rename reports a failure
+		err := g.root.Rename(name, name+blockedSuffix)
+		if err == nil && existed && before.mode == fs.ModeSymlink {
+			err = g.root.Symlink(before.content, name)
+		} else if err == nil && existed && len(before.content) <= maxGuardedSize {
+			err = g.root.WriteFile(name, []byte(before.content), before.mode.Perm())
+		}
+		note := fmt.Sprintf("%s was written while a sandbox could write there, and could run commands outside it; it is now %[1]s%s, so review it and rename it back if it is yours", name, blockedSuffix)
+		if err != nil {
+			note = fmt.Sprintf("%s was written while a sandbox could write there, and could run commands outside it; review it now, because it could not be renamed: %v", name, err)
+		}
+		g.log.Warn(note, "folder", g.root.Name())
+		notes = append(notes, note)
+	}
+	return notes
+}
+
+// isHarmless reports whether a changed file runs no command that it did not run before.
+func isHarmless(name string, before, now guardedFile) bool {
+	switch {
+	case !now.mode.IsRegular() || now.mode.Perm()&0o400 == 0 || len(now.content) > maxGuardedSize:
+		return false
+	case name == ".git/config":
+		return harmlessGitConfig.ReplaceAllString(now.content, "") == harmlessGitConfig.ReplaceAllString(before.content, "")
+	}
+	return slices.Contains([]string{".json", ".jsonc", ".toml"}, path.Ext(name)) && !strings.HasPrefix(name, ".git/") && !runsCommands.MatchString(now.content)
+}

@@ -1,0 +1,166 @@
+// Package sandbox limits what a child process can reach.
+//
+// A Manager turns the config into a Policy for each agent, step and MCP server. Package proc asks the
+// Policy to wrap a command. The Policy lists the paths that the child may use, gives it a private home,
+// and enforces that with the strongest Tier that works on this machine.
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"errand/internal/config"
+)
+
+// dirName is the folder, in the data directory, that holds the private homes.
+const dirName = "sandboxes"
+
+// A Manager makes policies. A nil Manager confines no agent and no step. It is safe for concurrent use after the first Configure.
+type Manager struct {
+	dir     string
+	log     *slog.Logger
+	presets map[string]config.Preset
+	// support tries the tiers when the first child needs one.
+	support func() support
+	state   atomic.Pointer[state]
+
+	toolchains  toolchainCache
+	guards      guards
+	gitIdentity func() string
+}
+
+// Options are the facts, besides the config, that policies depend on.
+type Options struct {
+	// Secrets are Errand's own files and folders, which no child may reach. They need not exist.
+	Secrets []string
+	// Agents names the agents that start processes on this machine.
+	Agents []string
+	// ToolsURL is the address of Errand's tools, which stay reachable from a private network.
+	ToolsURL string
+}
+
+// state is the part of a Manager that changes with the config.
+type state struct {
+	Options
+	config *config.Config
+	// writable holds the real paths that the config lets an agent write.
+	writable []string
+	// templates are the agents' dir settings that have a folder for each conversation.
+	templates []string
+	// fingerprint is equal for two states that hide the same paths.
+	fingerprint string
+}
+
+// New returns a Manager that keeps its files in the data directory.
+func New(data string, presets map[string]config.Preset, log *slog.Logger) *Manager {
+	m := &Manager{dir: filepath.Join(data, dirName), log: log, presets: presets, gitIdentity: sync.OnceValue(readGitIdentity)}
+	m.support = sync.OnceValue(detectSupport)
+	return m
+}
+
+// Configure applies a config to the children that start from now on.
+func (m *Manager) Configure(c *config.Config, options Options) {
+	s := &state{Options: options, config: c}
+	for _, name := range slices.Sorted(slices.Values(options.Agents)) {
+		a := c.Agents[name]
+		folders := c.Sandbox.Merge(a.Sandbox).Write
+		if strings.Contains(a.Dir, config.ConversationPlaceholder) {
+			s.templates = append(s.templates, a.Dir)
+		} else if c.File != "" { // without a file, the agents were only found on PATH, and may never be used
+			folders = append(slices.Clip(folders), a.Dir)
+		}
+		for _, folder := range folders {
+			s.writable = append(s.writable, realPath(folder))
+		}
+	}
+	s.fingerprint = fmt.Sprintf("%q", [][]string{s.Secrets, s.templates})
+	m.state.Store(s)
+}
+
+// ForAgent returns the policy of an agent that works in dir, or nil if the agent is not confined.
+// step holds the settings of a flow's step, if any.
+func (m *Manager) ForAgent(name, dir string, step *config.Sandbox) (*Policy, error) {
+	if m == nil {
+		return nil, nil
+	}
+	s := m.state.Load()
+	a := s.config.Agents[name]
+	if a == nil || !slices.Contains(s.Agents, name) {
+		return nil, nil
+	}
+	p := Policy{title: "agent " + name, key: "agents." + name + ".sandbox", owner: "agent-" + name, dir: dir, preset: m.presets[a.Preset].State}
+	return m.complete(p, s, new(s.config.Sandbox.Merge(a.Sandbox)).Merge(step))
+}
+
+// ForStep returns the policy of a command that runs program in dir. It returns nil if no agent can have
+// touched either of them, unless the step has settings of its own.
+func (m *Manager) ForStep(dir, program string, own *config.Sandbox) (*Policy, error) {
+	if m == nil {
+		return nil, nil
+	}
+	s := m.state.Load()
+	settings := s.config.Sandbox.Merge(own)
+	if settings.Off {
+		return nil, nil
+	}
+	dir = filepath.Clean(dir)
+	if _, err := m.resolve(dir); err != nil {
+		return nil, err
+	}
+	if filepath.Base(program) != program && !filepath.IsAbs(program) {
+		program = filepath.Join(dir, program)
+	}
+	folder := m.agentFolder(dir)
+	if folder == "" && own == nil && (!filepath.IsAbs(program) || m.agentFolder(program) == "") {
+		return nil, nil
+	}
+	return m.complete(Policy{title: "the step", key: "the step's sandbox", owner: "steps", dir: cmp.Or(folder, dir)}, s, settings)
+}
+
+// ForMCP returns the policy of an MCP server, or nil. The server can read the workspace, and writes only
+// where its settings say.
+func (m *Manager) ForMCP(name string) (*Policy, error) {
+	s := m.state.Load()
+	server := s.config.MCP[name]
+	if server == nil {
+		return nil, fmt.Errorf("errand.yaml no longer has the MCP server %s", name)
+	}
+	p := Policy{title: "the MCP server " + name, key: "mcp." + name + ".sandbox", owner: "mcp-" + name}
+	if !contains(realPath(s.config.Workspace), realPath(userHome(nil))) {
+		p.read = []string{s.config.Workspace}
+	}
+	policy, err := m.complete(p, s, s.config.Sandbox.Merge(server.Sandbox))
+	return policy.WithProgram(server.Command), err
+}
+
+// ForBrowser returns the policy of the browser, or nil. Chromium's own sandbox can start only inside
+// namespaces, and a snap not even there. Elsewhere Chromium keeps its own sandbox in place of this one.
+func (m *Manager) ForBrowser(command []string) *Policy {
+	s := m.state.Load()
+	settings := s.config.Sandbox.Merge(nil)
+	if _, err := os.Stat("/snap/bin/chromium"); err == nil || settings.Off || m.support().tier != Namespaces {
+		return nil
+	}
+	// The browser's traffic goes through a guard of its own, on this machine's loopback.
+	p := &Policy{manager: m, state: s, title: "the browser", key: "sandbox", settings: config.Sandbox{Read: settings.Read}}
+	p.read = []string{"/var/cache/fontconfig"}
+	return p.WithProgram(command)
+}
+
+func (m *Manager) complete(p Policy, s *state, settings config.Sandbox) (_ *Policy, err error) {
+	if settings.Off {
+		return nil, nil
+	}
+	p.manager, p.state = m, s
+	if p.settings, err = settings.Resolve(s.config.Workspace); err != nil {
+		return nil, fmt.Errorf("%s: %w", p.key, err)
+	}
+	return &p, nil
+}

@@ -1,0 +1,279 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"errand/internal/config"
+	"errand/internal/host/sandbox/helper"
+)
+
+// systemPaths can be read by every child.
+var systemPaths = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/snap", "/nix", "/gnu",
+	"/run/current-system", "/var/lib/ca-certificates", "/etc/resolv.conf", // the last may be a link into /run
+}
+
+// certificateVariables name files that TLS clients read.
+var certificateVariables = []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}
+
+// A view is the part of the file system that one process gets.
+type view struct {
+	// dir is the real path of the writable folder, or "".
+	dir string
+	// home is the private home, and realHome the user's.
+	home, realHome string
+	// rules are sorted by path, and none of them is implied by an earlier one.
+	rules []helper.Rule
+	links []helper.Link
+	// homeLinks holds the targets of the links in the private home, by their paths there.
+	homeLinks map[string]string
+	// logins and copies hold the user's own files, by their paths in the private home.
+	logins, copies map[string]string
+}
+
+// view works out the rules for a process that runs program.
+func (p *Policy) view(program, temp string, env environment) (v *view, err error) {
+	v = &view{realHome: userHome(env), homeLinks: map[string]string{}, logins: map[string]string{}, copies: map[string]string{}}
+	if p.dir != "" {
+		if v.dir, err = p.manager.resolve(p.dir); err != nil {
+			return nil, err
+		}
+		if v.realHome != "" && contains(v.dir, realPath(v.realHome)) && !slices.Contains(p.settings.Write, p.dir) {
+			return nil, p.refuse("its folder "+p.dir+" holds your whole home, with your keys", "run Errand in a project's folder or set dir")
+		}
+	}
+	if v.home, err = p.homeDir(v.dir, temp); err != nil {
+		return nil, fmt.Errorf("make its private home: %w", err)
+	}
+
+	b := viewBuilder{view: v, manager: p.manager}
+	b.grant(helper.Write, p.dir, temp, v.home)
+	b.grant(helper.Read, systemPaths...)
+	b.grant(helper.Read, slices.Concat(p.read, p.attachments)...)
+	for _, variable := range slices.Concat(certificateVariables, p.preset.FileVariables) {
+		b.grant(helper.Read, env[variable])
+	}
+	for _, path := range p.settings.Write {
+		if _, err := os.Lstat(path); err != nil {
+			_ = os.MkdirAll(path, 0o700) // a cache may not exist yet; if this fails, the child's own error says so
+		}
+	}
+	b.grantWithLink(helper.Write, p.settings.Write...)
+	b.grantWithLink(helper.Read, p.settings.Read...)
+	b.grantWithLink(helper.Read, p.manager.toolchains.find(p.manager, env["PATH"], v.realHome)...)
+	for _, path := range append(slices.Clip(p.programs), program) {
+		if info, err := os.Stat(path); filepath.IsAbs(path) && err == nil && !info.IsDir() && p.manager.agentFolder(path) == "" {
+			b.grantWithLink(helper.Read, path)
+			b.grantWithLink(helper.Read, installation(realPath(path), v.realHome, p.state.config.Workspace))
+		}
+	}
+	b.grantPreset(p.preset, env)
+
+	hidden := p.hidden(v.dir)
+	if i := slices.IndexFunc(hidden, func(r helper.Rule) bool { return r.Path == v.dir }); i >= 0 {
+		return nil, p.refuse("its folder "+p.dir+" is Errand's own data directory", "set dir or data to another folder")
+	}
+	b.finish(hidden)
+	if p.manager.support().tier != Landlock {
+		v.lock(p.lockedPaths(v.dir))
+	}
+	return v, nil
+}
+
+// hidden returns the rules for Errand's secrets and for the folders of other conversations.
+func (p *Policy) hidden(dir string) (rules []helper.Rule) {
+	c := p.state.config
+	for _, path := range p.state.Secrets {
+		rule := helper.Rule{Path: filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)), Access: helper.Hide}
+		name := filepath.Base(path)
+		if path == c.File || filepath.Dir(path) == c.Workspace && path != c.Data {
+			// A new file would be loaded by Errand. errand.yml is not while there is an errand.yaml.
+			rule.Reserved = name != "errand.yml" || filepath.Base(c.File) != "errand.yaml"
+			if name == ".env" {
+				rule.Access, rule.Reserved = helper.Blank, c.File != ""
+			}
+			for _, editorCopy := range []string{name + "~", name + ".bak", "." + name + ".swp", name + ".swp", "#" + name + "#"} {
+				rules = append(rules, helper.Rule{Path: filepath.Join(filepath.Dir(rule.Path), editorCopy), Access: helper.Blank})
+			}
+		}
+		rules = append(rules, rule)
+		if target := realPath(path); target != rule.Path {
+			rules = append(rules, helper.Rule{Path: target, Access: rule.Access})
+		}
+	}
+	for _, template := range p.state.templates {
+		prefix, _, _ := strings.Cut(template, config.ConversationPlaceholder)
+		parent := realPath(filepath.Dir(prefix + "name"))
+		if parent != dir && parent != realPath(c.Workspace) {
+			rules = append(rules, helper.Rule{Path: parent, Access: helper.Hide})
+			continue
+		}
+		// The parent is needed for its other files, so each conversation's folder is hidden by itself.
+		if dir == "" || contains(dir, parent) {
+			others, _ := filepath.Glob(filepath.Join(parent, "*-"+strings.Repeat("[0-9a-f]", 16)+"*"))
+			for _, other := range others {
+				rules = append(rules, helper.Rule{Path: other, Access: helper.Hide})
+			}
+		}
+	}
+	return rules
+}
+
+// A viewBuilder collects the grants for a view.
+type viewBuilder struct {
+	*view
+	manager *Manager
+	grants  []helper.Rule
+}
+
+// grant gives access to those of the paths that exist.
+func (b *viewBuilder) grant(access helper.Access, paths ...string) (granted bool) {
+	for _, path := range paths {
+		if !filepath.IsAbs(path) {
+			continue
+		}
+		// A path that an agent has turned into a link to somewhere else is left out.
+		if target, err := b.manager.resolve(path); err == nil {
+			granted = true
+			b.grants = append(b.grants, helper.Rule{Path: target, Access: access})
+			if target != filepath.Clean(path) {
+				b.links = append(b.links, helper.Link{Path: filepath.Clean(path), Target: target})
+			}
+		}
+	}
+	return granted
+}
+
+// grantWithLink also makes a path in the user's home appear at the same place in the private home.
+func (b *viewBuilder) grantWithLink(access helper.Access, paths ...string) {
+	for _, path := range paths {
+		if b.grant(access, path) && b.realHome != "" && contains(b.realHome, path) && path != b.realHome {
+			relative, _ := filepath.Rel(b.realHome, path)
+			b.homeLinks[relative] = path
+		}
+	}
+}
+
+func (b *viewBuilder) grantPreset(preset config.PresetState, env environment) {
+	locate := func(relative string) string {
+		for variable, folder := range preset.Folders {
+			if rest, found := strings.CutPrefix(relative, folder+"/"); found && env[variable] != "" {
+				return filepath.Join(env[variable], rest)
+			}
+		}
+		return filepath.Join(b.realHome, relative)
+	}
+	for _, relative := range preset.Settings {
+		if path := locate(relative); b.grant(helper.Read, path) {
+			b.homeLinks[relative] = path
+		}
+	}
+	for _, relative := range preset.Logins {
+		if path := locate(relative); b.grant(helper.Write, path) {
+			b.homeLinks[relative], b.logins[relative] = path, path
+		}
+	}
+	for _, relative := range preset.Copies {
+		b.copies[relative] = locate(relative)
+	}
+}
+
+// finish combines the grants with the hidden paths. Where rules overlap, the one for the deeper path wins.
+func (b *viewBuilder) finish(hidden []helper.Rule) {
+	rules := slices.Clone(hidden)
+	for _, grant := range b.grants {
+		rules = append(rules, b.around(grant, hidden)...)
+	}
+	// For one path, hiding comes first, and then writing.
+	slices.SortStableFunc(rules, func(a, b helper.Rule) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(b.Access, a.Access))
+	})
+	rules = slices.CompactFunc(rules, func(a, b helper.Rule) bool { return a.Path == b.Path })
+	for _, rule := range rules {
+		outer := b.accessTo(rule.Path)
+		isGrant := rule.Access == helper.Read || rule.Access == helper.Write
+		if isGrant && outer != helper.Write && outer != rule.Access || !isGrant && outer == helper.Write {
+			b.rules = append(b.rules, rule)
+		}
+	}
+}
+
+// around replaces a grant to read a folder that holds a hidden path by grants for the folder's other
+// entries. Every tier can enforce those, and they still hold when the hidden file is replaced.
+func (b *viewBuilder) around(grant helper.Rule, hidden []helper.Rule) (grants []helper.Rule) {
+	if grant.Access != helper.Read || !slices.ContainsFunc(hidden, func(r helper.Rule) bool { return contains(grant.Path, r.Path) }) {
+		return []helper.Rule{grant}
+	}
+	if slices.ContainsFunc(hidden, func(r helper.Rule) bool { return r.Path == grant.Path }) {
+		return nil
+	}
+	entries, _ := os.ReadDir(grant.Path) // what cannot be listed is not granted
+	for _, entry := range entries {
+		path := filepath.Join(grant.Path, entry.Name())
+		if target, err := os.Readlink(path); err == nil {
+			b.links = append(b.links, helper.Link{Path: path, Target: target})
+		} else {
+			grants = append(grants, b.around(helper.Rule{Path: path, Access: helper.Read}, hidden)...)
+		}
+	}
+	return grants
+}
+
+// accessTo returns what the rules so far allow for a path.
+func (v *view) accessTo(path string) helper.Access {
+	for _, rule := range slices.Backward(v.rules) {
+		if contains(rule.Path, path) {
+			return rule.Access
+		}
+	}
+	return helper.Hide
+}
+
+// lock makes paths read-only. It also pins the folders between a writable folder and each restricted
+// path, because renaming one of them would leave the path free to be created again.
+func (v *view) lock(paths []string) {
+	for _, path := range paths {
+		if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink == 0 && realPath(path) == path && v.accessTo(path) == helper.Write {
+			v.insert(helper.Rule{Path: path, Access: helper.Lock})
+		}
+	}
+	for _, rule := range slices.Clone(v.rules) {
+		if rule.Access == helper.Read || rule.Access == helper.Write {
+			continue
+		}
+		for dir := filepath.Dir(rule.Path); v.accessTo(dir) == helper.Write && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			if _, err := os.Lstat(dir); err == nil {
+				v.insert(helper.Rule{Path: dir, Access: helper.Write})
+			}
+		}
+	}
+}
+
+func (v *view) insert(rule helper.Rule) {
+	if i, found := slices.BinarySearchFunc(v.rules, rule.Path, func(r helper.Rule, path string) int { return cmp.Compare(r.Path, path) }); !found {
+		v.rules = slices.Insert(v.rules, i, rule)
+	}
+}
+
+// contains reports whether path is dir or is below it. Both must be clean and absolute.
+func contains(dir, path string) bool {
+	rest, found := strings.CutPrefix(path, strings.TrimSuffix(dir, string(filepath.Separator)))
+	return dir != "" && found && (rest == "" || os.IsPathSeparator(rest[0]))
+}
+
+// realPath follows the links in a path whose last elements may not exist.
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil && path != "" {
+		return resolved
+	}
+	if parent := filepath.Dir(path); filepath.IsAbs(path) && parent != path {
+		return filepath.Join(realPath(parent), filepath.Base(path))
+	}
+	return path
+}
