@@ -21,7 +21,7 @@ test("a chat streams, shows tools, asks inline and stops", async (t) => {
   await say(page, "deploy it");
   const log = page.getByRole("log");
   await log.locator("strong", { hasText: "the tests" }).waitFor();
-  await server.write("go", "");
+  await server.write("agent/go", "");
   const question = log.getByRole("group", { name: "Permission" });
   await question.getByText("make test").waitFor();
   await checkAccessibility(page);
@@ -67,7 +67,7 @@ test("Stop cancels the turn, and not a flow that was started in the chat", async
 
 test("a chat takes files and commands, and keeps a message that was not sent", async (t) => {
   // The prompt ends with the paths of its files.
-  const { page, server, expectError } = await open(t, { config: `agents:\n  reader: {kind: command, command: [sh, -c, "cat $(grep -o '/[^ ]*notes.txt')"]}\n` });
+  const { page, server, expectError } = await open(t, { config: `agents:\n  reader: {kind: command, dir: agent, command: [sh, -c, "cat $(grep -o '/[^ ]*notes.txt')"]}\n` });
   await server.call("POST", "/api/flows", { file: "greet.yaml", source: "steps: [{id: who, ask: Who is there?}]\noutput: Hello, {{ steps.who.output }}" });
   await page.getByRole("link", { name: "Chat", exact: true }).click();
   const log = page.getByRole("log");

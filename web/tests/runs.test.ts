@@ -24,13 +24,13 @@ test("a run's page survives a crash and a restart with no missing or duplicate e
 
   // A hidden tab closes its event stream, and reopens it when the tab becomes visible.
   await Promise.all([page.waitForEvent("requestfailed", (request) => request.url().includes("/events")), setHidden(page, true)]);
-  await server.write("second", "");
+  await server.write("agent/second", "");
   await setHidden(page, false);
   await entries.getByText("one two").waitFor();
 
   await server.stop("SIGKILL");
   await page.getByText("Errand cannot be reached").waitFor();
-  await server.write("end", "");
+  await server.write("agent/end", "");
   await server.resume();
   await showsStatus(page, "Interrupted");
   await page.getByText("Errand cannot be reached").waitFor({ state: "hidden" });

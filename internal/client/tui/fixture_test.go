@@ -49,9 +49,10 @@ func newFixture(t *testing.T) *fixture {
 	t.Helper()
 	t.Parallel()
 	s := &fixture{t: t, dir: t.TempDir()}
+	check(t, os.Mkdir(filepath.Join(s.dir, "agent"), 0o755))
 	command, _ := json.Marshal(acptest.Command())
 	config, err := app.LoadConfig(s.write("errand.yaml", fmt.Sprintf(
-		"data: data\nagents:\n  bot: {kind: acp, command: %s, env: {GORACE: atexit_sleep_ms=0}, handshake_timeout: 1m}\n", command)))
+		"data: data\nagents:\n  bot: {kind: acp, dir: agent, command: %s, env: {GORACE: atexit_sleep_ms=0}, handshake_timeout: 1m}\n", command)))
 	check(t, err)
 	server, err := app.Start(app.Options{Config: config, Log: slog.DiscardHandler})
 	check(t, err)

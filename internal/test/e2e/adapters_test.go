@@ -81,7 +81,7 @@ func TestBasicChatOnEveryAdapter(t *testing.T) {
 		answered(fmt.Sprintf("image/png of %d bytes", len(channeltest.Picture.Data)))
 
 		const report = "the quarter's figures"
-		f.write("report.txt", report)
+		f.write("agent/report.txt", report)
 		say("@@say MEDIA:report.txt")
 		answered("report.txt")
 		if c.callbackMode {

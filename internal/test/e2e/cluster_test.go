@@ -110,7 +110,7 @@ func testAnyNodeServesAnyCall(t *testing.T, database string) {
 
 func testStepRunsOnItsAgentsNode(t *testing.T, database string) {
 	config := func(node string) string {
-		entry := "{kind: command, command: [sh, -c, 'echo " + node + "'], nodes: [%s]}"
+		entry := "{kind: command, dir: agent, command: [sh, -c, 'echo " + node + "'], nodes: [%s]}"
 		return fmt.Sprintf("agents:\n  left: "+entry+"\n  right: "+entry+"\n", "A", "b")
 	}
 	a := startNode(t, "a", database, config("a"))
@@ -170,7 +170,7 @@ func testChatAndAgentOnDifferentNodes(t *testing.T, database string) {
 	check(t, err)
 	wantContains(t, a.awaitReply(outcome.Run.ID), "image/png of")
 
-	b.fixture.write("report.txt", "the figures")
+	b.fixture.write("agent/report.txt", "the figures")
 	chat.Say(userAlice, "@@say MEDIA:report.txt")
 	wantEqual(t, "the file", string(chat.awaitBubble(userAlice, func(b channeltest.Bubble) bool { return b.File != nil }).File.Data), "the figures")
 	copies, err := filepath.Glob(filepath.Join(a.fixture.dir, "../data-a/files/kept/*/report.txt"))
@@ -185,7 +185,7 @@ func testChatAndAgentOnDifferentNodes(t *testing.T, database string) {
 	check(t, err)
 	_, err = a.api.PostMessage(t.Context(), "mine", client.Message{Text: "/new"})
 	check(t, err)
-	acptest.AwaitExit(t, pid)
+	b.fixture.awaitAgentExit(pid)
 }
 
 func testConversationStaysOnItsNode(t *testing.T, database string) {
@@ -259,12 +259,13 @@ func testDisconnectedNodeStopsItsAgents(t *testing.T, database string, proxy *po
 	pid, err := strconv.Atoi(a.awaitEventType(id, trace.Text, "").Text)
 	check(t, err)
 	gate.Wait()
+	wantEqual(t, "the first agent lives", a.fixture.agentAlive(pid), true)
 	b := startNode(t, "b", database, config)
 
 	restore := proxy.Pause()
 	defer restore()
 	second := gate.Wait()
-	wantEqual(t, "the first agent lives beside the second", acptest.Alive(pid), false)
+	wantEqual(t, "the first agent lives beside the second", a.fixture.agentAlive(pid), false)
 	second.Pass()
 	b.awaitReply(id)
 

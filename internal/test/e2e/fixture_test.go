@@ -19,6 +19,7 @@ const waitTimeout = 2 * time.Minute
 const token = "the-test-token"
 
 // A fixture is a temporary workspace with its own home folder, and a PATH on which no agent is installed.
+// Agents work in its subfolder "agent", because only namespaces can hide a config inside an agent's folder.
 type fixture struct {
 	t   testing.TB
 	dir string
@@ -31,6 +32,7 @@ func newFixture(t testing.TB, config string) *fixture {
 	root := t.TempDir()
 	f := &fixture{t: t, dir: filepath.Join(root, "work")}
 	f.env = []string{"HOME=" + filepath.Join(root, "home"), "PATH=/usr/bin:/bin", "TMPDIR=" + root, "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
+	check(t, os.MkdirAll(filepath.Join(f.dir, "agent"), 0o755))
 	f.writeConfig(config)
 	return f
 }

@@ -7,7 +7,7 @@ import "testing"
 func TestAnInstalledBinaryRunsAFlowAndAChatTurn(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	f := newFixture(t, botConfig("{kind: command, command: [tr, a-z, A-Z]}")+chat.channelConfig(""))
+	f := newFixture(t, botConfig("{kind: command, dir: agent, command: [tr, a-z, A-Z]}")+chat.channelConfig(""))
 	f.write("greet.yaml", `steps:
   - {id: greeting, run: [echo, "hello, {{ input.name }}"]}
   - {id: louder, agent: bot, prompt: "{{ steps.greeting.output }}"}

@@ -34,14 +34,14 @@ func TestAgentProcessesAreNotOrphaned(t *testing.T) {
 			for word := range strings.FieldsSeq(srv.awaitReply(srv.startTurn("c", `@@pid @@say " " @@child`))) {
 				pid, err := strconv.Atoi(word)
 				check(t, err)
-				wantEqual(t, "alive between turns", acptest.Alive(pid), true)
+				wantEqual(t, "alive between turns", f.agentAlive(pid), true)
 				pids = append(pids, pid)
 			}
 			wantEqual(t, "processes", len(pids), 2)
 
 			end(f, srv)
 			for _, pid := range pids {
-				acptest.AwaitExit(t, pid)
+				f.awaitAgentExit(pid)
 			}
 			wantEqual(t, "the unrelated process is alive", acptest.Alive(unrelated.cmd.Process.Pid), true)
 		})
@@ -51,12 +51,12 @@ func TestAgentProcessesAreNotOrphaned(t *testing.T) {
 func TestAgentThatDoesNotSpeakACPTimesOut(t *testing.T) {
 	t.Parallel()
 	chat := fakeWeCom(t)
-	f := newFixture(t, botConfig(`{kind: acp, command: [sh, mute.sh], handshake_timeout: 500ms}`)+chat.channelConfig(""))
-	f.write("mute.sh", "echo $$ >pid\nwhile read -r line; do :; done\n")
+	f := newFixture(t, botConfig(`{kind: acp, dir: agent, command: [sh, mute.sh], handshake_timeout: 500ms}`)+chat.channelConfig(""))
+	f.write("agent/mute.sh", "echo $$ >pid\nwhile read -r line; do :; done\n")
 	srv := f.serveHealthy()
 
 	// On a busy machine the time may be up before the script has begun.
-	for turns := 1; f.read("pid") == ""; turns++ {
+	for turns := 1; f.read("agent/pid") == ""; turns++ {
 		chat.Say(userAlice, "hello")
 		r := srv.awaitSettled(srv.awaitRuns(turns)[turns-1])
 		wantContains(t, r.Status+" "+r.Error, "failed ", "500ms", "ACP")
@@ -65,7 +65,7 @@ func TestAgentThatDoesNotSpeakACPTimesOut(t *testing.T) {
 		}
 	}
 	chat.awaitText(userAlice, "ACP")
-	acptest.AwaitExit(t, f.readPID("pid"))
+	f.awaitAgentExit(f.readPID("agent/pid"))
 }
 
 func TestReplayedHistoryIsNotShownAgain(t *testing.T) {

@@ -33,7 +33,7 @@ func TestQCCaseBrowserLocalTarget(t *testing.T) {
 	}
 	open := func(url string) string { return toolCall("browser_open", fmt.Sprintf(`{"url": %q}`, url)) }
 	srv.awaitReply(srv.startTurn("visit", "@@token authorization"))
-	authorization := f.read("authorization")
+	authorization := f.read("agent/authorization")
 	id := srv.startTurn("visit", open(allowed)+gate.Directive("")+"\n"+open(forbidden)+open(allowed+"/away"))
 
 	turn := gate.Wait()

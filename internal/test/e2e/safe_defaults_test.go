@@ -17,15 +17,15 @@ import (
 func TestMediaLineSendsNoHiddenFile(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ entry, wantFiles string }{
-		"an agent with no files": {"{kind: echo}", ""},
-		"a command agent":        {"{kind: command, command: [cat]}", "report.txt"},
+		"an agent with no files": {"{kind: echo, dir: agent}", ""},
+		"a command agent":        {"{kind: command, dir: agent, command: [cat]}", "report.txt"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			chat := fakeStarter(webhooktest.New, webhooktest.Keys)(t)
 			f := newFixture(t, botConfig(c.entry)+chat.channelConfig(""))
-			f.write(".env.local", "PASSWORD=opensesame")
-			f.write("report.txt", "figures")
+			f.write("agent/.env.local", "PASSWORD=opensesame")
+			f.write("agent/report.txt", "figures")
 			srv := chat.startServer(f)
 			chat.Say(userAlice, "MEDIA:.env.local")
 			chat.Say(userAlice, "MEDIA:report.txt")

@@ -9,13 +9,11 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"errand/internal/agent/acp/acptest"
 )
 
 func TestAScheduleUnderKills(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, botConfig(`{kind: command, command: [sh, -c, "echo >>turns; echo done"]}`)+
+	f := newFixture(t, botConfig(`{kind: command, dir: agent, command: [sh, -c, "echo >>turns; echo done"]}`)+
 		`schedules: {beat: {cron: "* * * * * *", missed: all, overlap: allow, prompt: go}}`)
 	random := rand.New(rand.NewPCG(6, 50))
 	kills := 50
@@ -49,7 +47,7 @@ func TestAScheduleUnderKills(t *testing.T) {
 		outcomes[srv.awaitSettled(tick.Run).Status]++
 	}
 	srv.awaitRuns(len(ticks))
-	turns := len(f.read("turns"))
+	turns := len(f.read("agent/turns"))
 	if outcomes["succeeded"]+outcomes["interrupted"] != len(ticks) || turns < outcomes["succeeded"] || turns > len(ticks) {
 		t.Errorf("%d ticks led to %d turns, and to %v", len(ticks), turns, outcomes)
 	}
@@ -71,7 +69,7 @@ func TestAScheduledRunLeavesNothingBehind(t *testing.T) {
 	for word := range strings.FieldsSeq(pids) {
 		pid, err := strconv.Atoi(word)
 		check(t, err)
-		acptest.AwaitExit(t, pid)
+		f.awaitAgentExit(pid)
 	}
 	for _, env := range []string{env, f.read("guard.env")} {
 		wantAbsent(t, env, "SOME_API_KEY", "[secret]", token)

@@ -89,9 +89,9 @@ func TestTheTerminalIsRestored(t *testing.T) {
 
 func TestTerminalReconnectsAfterAServerCrash(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, botConfig("{kind: command, command: [sh, answer.sh], repeatable: true}"))
-	f.write("answer.sh", `printf 'Begun, %s' "$(cat)"; if [ ! -e cut ]; then touch cut; read _ < first; fi; printf ' ended.'`)
-	reached, srv := f.newBlockingPipe("first"), f.serve()
+	f := newFixture(t, botConfig("{kind: command, dir: agent, command: [sh, answer.sh], repeatable: true}"))
+	f.write("agent/answer.sh", `printf 'Begun, %s' "$(cat)"; if [ ! -e cut ]; then touch cut; read _ < first; fi; printf ' ended.'`)
+	reached, srv := f.newBlockingPipe("agent/first"), f.serve()
 	c := openConsole(f)
 	c.Type("one", tuitest.Enter)
 	reached()

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -35,10 +36,12 @@ func newTrackerServer() *sdk.Server {
 	type input struct {
 		Title string `json:"title,omitempty"`
 	}
+	// Sandboxed processes can have the same id, so a random number stands in for it.
+	pid := rand.Uint64()
 	for name, do := range map[string]func(input) string{
 		"create_issue": func(in input) string { return "created " + in.Title },
 		"delete_all":   func(input) string { return "deleted" },
-		"pid":          func(input) string { return fmt.Sprint(os.Getpid()) },
+		"pid":          func(input) string { return fmt.Sprint(pid) },
 		"environment":  func(input) string { return strings.Join(os.Environ(), " ") },
 		"crash":        func(input) string { fmt.Fprintln(os.Stderr, "out of luck"); os.Exit(3); return "" },
 	} {

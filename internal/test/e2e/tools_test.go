@@ -79,8 +79,9 @@ func TestSessionTokenWorksOnlyForTools(t *testing.T) {
 	srv := f.serve()
 	wantContains(t, srv.awaitReply(srv.startTurn("one", "@@token one")), "Bearer [secret]")
 	srv.awaitReply(srv.startTurn("two", "@@token two"))
-	own, other := f.read("one"), f.read("two")
-	if own == other || srv.awaitReply(srv.startTurn("one", "@@pid")) == srv.awaitReply(srv.startTurn("two", "@@pid")) {
+	own, other := f.read("agent/one"), f.read("agent/two")
+	// Sandboxed processes can have the same id, but each process has its own TMPDIR.
+	if own == other || srv.awaitReply(srv.startTurn("one", "@@env")) == srv.awaitReply(srv.startTurn("two", "@@env")) {
 		t.Error("two conversations share a token or a process")
 	}
 	for _, route := range []string{"GET /api/runs", "POST /api/questions/x", "POST /v1/responses", "GET /", "GET /mcp/../api/runs"} {
@@ -102,8 +103,8 @@ func TestSessionTokenWorksOnlyForTools(t *testing.T) {
 func TestSendAndAskTools(t *testing.T) {
 	t.Parallel()
 	c := newToolFixture(t, "tools: [send, ask]", "", "")
-	c.write("report.txt", "figures")
-	c.write(".env", "KEY=1")
+	c.write("agent/report.txt", "figures")
+	c.write("agent/.env", "KEY=1")
 	id := c.startTurn(userAlice, toolCall("send", `{"text": "Here it is.", "files": ["report.txt"]}`)+
 		toolCall("send", `{"files": [".env"]}`)+toolCall("ask", `{"question": "Which colour?"}`))
 	c.awaitText(userAlice, "Which colour?")

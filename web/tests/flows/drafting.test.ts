@@ -41,7 +41,7 @@ test("a flow is drafted from a dropped document, and a revision is accepted", as
   await page.getByText("Drop a document here").dispatchEvent("drop", { dataTransfer });
   await button("Draft it").click();
   await page.getByRole("option", { name: /Reading the policy/ }).waitFor();
-  await server.write("go", "");
+  await server.write("agent/go", "");
 
   await node("gate").click();
   assert.equal(await page.locator("mark[aria-current=true]").textContent(), gate.source.quote);

@@ -6,7 +6,7 @@ export type ScriptAction =
   | { think: string }
   /** A tool call. If it has a command, the agent asks for permission. `durationMs` is how long the call takes. */
   | { tool: string; result: string; command?: string; durationMs?: number }
-  /** Waits until this file exists in the workspace. */
+  /** Waits until this file exists in the agent's folder. */
   | { until: string };
 
 /**
@@ -15,5 +15,5 @@ export type ScriptAction =
  */
 export function withCoder(scripts: Record<string, ScriptAction[]>): Required<Workspace> {
   const command = [process.execPath, fileURLToPath(new URL("scripted-agent.ts", import.meta.url))];
-  return { config: `agents:\n  coder: ${JSON.stringify({ kind: "acp", command })}\n`, files: { "script.json": JSON.stringify(scripts) } };
+  return { config: `agents:\n  coder: ${JSON.stringify({ kind: "acp", dir: "agent", command })}\n`, files: { "agent/script.json": JSON.stringify(scripts) } };
 }

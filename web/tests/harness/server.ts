@@ -29,6 +29,8 @@ export class Server {
 
   static async start({ config = "", files = {} }: Workspace = {}): Promise<Server> {
     const server = new Server(await mkdtemp(join(tmpdir(), "errand-web-")));
+    // Agents work in this folder, because only namespaces can hide a config inside an agent's folder.
+    await mkdir(join(server.dir, "agent"));
     const all = { ...files, "errand.yaml": `data: .data\ntoken: ${token}\n${config}` };
     await Promise.all(Object.entries(all).map(([path, text]) => server.write(path, text)));
     await server.resume();
