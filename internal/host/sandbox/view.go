@@ -17,6 +17,9 @@ import (
 var systemPaths = []string{
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/snap", "/nix", "/gnu",
 	"/run/current-system", "/var/lib/ca-certificates", "/etc/resolv.conf", // the last may be a link into /run
+	// These are for macOS. /System itself is left out, because /System/Volumes/Data leads to every user's files.
+	"/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes", "/System/iOSSupport", "/Library", "/Applications",
+	"/private/var/select", "/private/var/db/timezone", "/private/var/db/dyld", "/private/var/db/DarwinDirectory",
 }
 
 // certificateVariables name files that TLS clients read.
