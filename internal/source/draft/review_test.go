@@ -141,7 +141,8 @@ func TestRevisionNeedsQuotesOnlyForChangedSteps(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	d := newDrafter(t, "inner", "steps: [{id: a, run: ls}, {id: b, agent: coder, prompt: Go., effects: [write]}]",
-		"outer", "steps: [{id: a, use: inner}]", "sign", "steps: [{id: a, approve: Sure}]")
+		"outer", "steps: [{id: a, use: inner}]", "sign", "steps: [{id: a, approve: Sure}]",
+		"open", "steps: [{id: a, agent: reader, prompt: Go., sandbox: off}]")
 	const source = `steps:
   - {id: look, agent: coder, prompt: Look., effects: [read]}
   - {id: list, run: ls}
@@ -152,7 +153,9 @@ func TestWarnings(t *testing.T) {
   - {id: sure, approve: Sure}
   - {id: push, run: git push}
   - {id: signed, use: sign}
+  - {id: test, run: make, sandbox: {network: none}}
 `
+	const sandbox = " changes its sandbox, which limits the files and hosts that it can reach."
 	const conditions = "approval: Step gate asks for approval under other conditions than before."
 	for change, want := range map[string]string{
 		`"look": [{"id": "look", "agent": "reader", "prompt": "See."}, {"id": "more", "agent": "reader", "prompt": "More."}]`: "",
@@ -166,6 +169,11 @@ func TestWarnings(t *testing.T) {
 		`"look": [{"id": "look", "agent": "reader", "prompt": "Look.", "dir": "/"}]`: "effects: Step look lets the agent reader work in another folder: /",
 		`"list": [{"id": "sub", "use": "outer"}]`: "command: Step sub uses outer, which runs commands." +
 			"effects: Step sub uses outer, which grants its agents, unasked: write.",
+
+		`"test": [{"id": "test", "run": "make", "sandbox": {"network": "none"}, "retry": 1}]`: "",
+		`"test": [{"id": "test", "run": "make"}]`:                                             "command: Step test" + sandbox,
+		`"list": [{"id": "see", "agent": "reader", "prompt": "See.", "sandbox": "off"}]`:      "effects: Step see" + sandbox,
+		`"list": [{"id": "sub", "use": "open"}]`:                                              "effects: Step sub uses open, which changes an agent's sandbox.",
 
 		`"route": [], "signed": []`: "approval: Step gate asked for approval, and that is removed." +
 			"approval: Step signed asked for approval, and that is removed.",

@@ -137,7 +137,7 @@ var (
 	keyOrder  = []string{
 		"id", "case", "description", "source", "file", "quote",
 		"agent", "run", "set", "for", "until", "approve", "ask", "send", "use", "end", "judge", "join", "if", "when",
-		"as", "with", "session", "dir", "env", "stdin", "prompt", "to", "by", "schema", "effects",
+		"as", "with", "session", "dir", "env", "stdin", "prompt", "to", "by", "schema", "effects", "sandbox",
 		"max", "concurrency", "timeout", "retry", "backoff", "repeatable", "on_interrupt", "on_error", "on_item_error",
 		"branch", "parallel", "steps", "finally",
 	}

@@ -29,8 +29,10 @@ func (d *Drafter) warnings(before, after []*element) []client.Warning {
 		switch {
 		case e.Get("run") != nil:
 			c.checkCommand(previous, e)
+			c.checkSandbox("command", previous, e)
 		case e.Get("agent") != nil:
 			c.checkEffects(previous, e)
+			c.checkSandbox("effects", previous, e)
 		case e.Get("use") != nil && e.differs(previous, "use", "with"):
 			c.checkSubflow(e)
 		}
@@ -53,6 +55,13 @@ func (c *comparison) checkCommand(previous, e *element) {
 		c.warn("command", e, "runs another command: %s", line)
 	case e.differs(previous, "env", "dir", "stdin"):
 		c.warn("command", e, "gives its command another environment, folder or input.")
+	}
+}
+
+// checkSandbox also warns when the key is removed, because the key may have confined the step.
+func (c *comparison) checkSandbox(kind string, previous, e *element) {
+	if (previous.get("sandbox") != nil || e.Get("sandbox") != nil) && e.differs(previous, "sandbox") {
+		c.warn(kind, e, "changes its sandbox, which limits the files and hosts that it can reach.")
 	}
 }
 
@@ -92,6 +101,9 @@ func (c *comparison) checkSubflow(e *element) {
 	if summary.runsCommands {
 		c.warn("command", e, "uses %s, which runs commands.", e.TextOf("use"))
 	}
+	if summary.setsSandbox {
+		c.warn("effects", e, "uses %s, which changes an agent's sandbox.", e.TextOf("use"))
+	}
 	if effects := without(summary.effects, "read"); len(effects) > 0 {
 		c.warn("effects", e, "uses %s, which grants its agents, unasked: %s.", e.TextOf("use"), strings.Join(effects, ", "))
 	}
@@ -99,8 +111,8 @@ func (c *comparison) checkSubflow(e *element) {
 
 // A subflowSummary says what a sub-flow does, including the flows that it uses.
 type subflowSummary struct {
-	runsCommands, asksApproval bool
-	effects                    []string
+	runsCommands, asksApproval, setsSandbox bool
+	effects                                 []string
 }
 
 func (c *comparison) summarizeSubflow(e *element) (found subflowSummary) {
@@ -118,6 +130,7 @@ func (c *comparison) summarizeSubflow(e *element) (found subflowSummary) {
 			case *flow.Approve:
 				found.asksApproval = true
 			case *flow.Agent:
+				found.setsSandbox = found.setsSandbox || step.Sandbox != nil
 				effects := action.Effects
 				if effects == nil {
 					effects = c.granted[action.Name]

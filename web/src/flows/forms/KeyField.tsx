@@ -5,7 +5,7 @@ import { CommandField, EffectsField, FieldGroup, ListField, MapField, ValueField
 import type { Key } from "./keys.ts";
 import { AgentField, IdField, JudgeField, LaneNameField, SessionField, SubFlowField, WithField } from "./referenceFields";
 import { SchemaField } from "./SchemaField";
-import { EnumField, LineField, MultilineField } from "./simpleFields";
+import { EnumField, LineField, MultilineField, YamlField } from "./simpleFields";
 import { useStrings } from "./strings";
 import type { FieldProps } from "./useField";
 
@@ -34,6 +34,7 @@ const controls: Record<Key, (props: FieldProps) => ReactNode> = {
   source: fieldPair("file", "quote"),
   env: (props) => <MapField {...props} sample="NAME" />,
   resources: (props) => <MapField {...props} sample="name" choices={["folder", "secret"]} />,
+  sandbox: (props) => <YamlField {...props} />,
   join: (props) => <EnumField {...props} defaultValue="all" choices={["any"]} />,
   on_interrupt: (props) => <EnumField {...props} defaultValue="recover" choices={["stop"]} />,
   repeatable: (props) => <EnumField {...props} choices={["true", "false"]} />,
