@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -72,15 +71,6 @@ func (m *Manager) resolve(path string) (string, error) {
 		}
 	}
 	return target, nil
-}
-
-// ancestors yields a path, and then each folder above it.
-func ancestors(path string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for yield(path) && filepath.Dir(path) != path {
-			path = filepath.Dir(path)
-		}
-	}
 }
 
 // Prune removes the private homes whose folder is gone, or that have not been used for the retention

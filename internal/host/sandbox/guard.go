@@ -97,7 +97,12 @@ func (all *guards) add(p *Policy, v *view) (remove func(), err error) {
 	g := all.byFolder[v.dir]
 	if g == nil {
 		g = &guard{log: p.manager.log, patterns: p.manager.guardedPatterns()}
-		g.locked = func(name string) bool { return v.accessTo(filepath.Join(v.dir, name)) != helper.Write }
+		// A rule for a missing file has nothing to cover, so it cannot stop the child from creating that file.
+		effective := &view{rules: slices.DeleteFunc(slices.Clone(v.rules), func(rule helper.Rule) bool {
+			_, err := os.Lstat(rule.Path)
+			return err != nil && !rule.Reserved
+		})}
+		g.locked = func(name string) bool { return effective.accessTo(filepath.Join(v.dir, name)) != helper.Write }
 		if g.root, err = os.OpenRoot(v.dir); err != nil {
 			return nil, err
 		}

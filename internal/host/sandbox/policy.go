@@ -80,7 +80,7 @@ func (p *Policy) Describe() string {
 	if p == nil {
 		return "off, so it has all the rights of Errand's user"
 	}
-	writes := slices.DeleteFunc(slices.Concat([]string{p.dir}, p.settings.Write, []string{"a private home"}), func(s string) bool { return s == "" })
+	writes := slices.DeleteFunc(slices.Concat([]string{p.dir}, p.settings.Write, []string{"its private home"}), func(s string) bool { return s == "" })
 	network := "any host"
 	if p.hasPrivateNetwork() {
 		network = cmp.Or(strings.Join(p.hosts(), ", "), "no host")
