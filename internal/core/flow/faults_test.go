@@ -46,6 +46,9 @@ var faultCases = []struct{ file, want string }{
 	{"steps:\n‸\t- {id: a, set: 1}", "tab"},
 	{"steps:\n  - id: a\n    set: ‸{{ input.x }}", "in quotes"},
 
+	{"steps: [{id: a, run: ls, sandbox: ‸strict}, {id: b, set: 1, ‸sandbox: off}]", "takes off, on|sandbox"},
+	{"steps: [{id: a, run: ls, sandbox: {write: [‸'{{ input.dir }}'], network: ‸[none, a.example]}}]", "takes no expressions|not a mixture"},
+
 	{"steps: [{id: a, for: [‸张三，李四], steps: [{id: b, run: [git, ‸add、x, '你好，世界', a; b]}]}]", "ordinary commas|ordinary commas"},
 	{"steps: [{id: a, ask: x, schema: {required: [‸a；b], enum: [‸low; high]}}]", "ordinary commas|ordinary commas"},
 	{"steps: [{id: a, agent: coder, prompt: x, effects: ‸read write}]", "in brackets"},

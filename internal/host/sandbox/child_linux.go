@@ -177,7 +177,9 @@ func (c *Child) Started() error {
 	c.helperEnd.Close()
 	_ = c.socket.SetDeadline(time.Now().Add(startTimeout))
 	defer c.socket.SetDeadline(time.Time{}) //nolint:errcheck // the socket is open
-	if err := json.NewEncoder(c.socket).Encode(c.plan); err != nil {
+	// No newline follows the plan. The helper might not read it, and closing a socket with unread data resets it.
+	plan, _ := json.Marshal(c.plan) // a Plan always encodes
+	if _, err := c.socket.Write(plan); err != nil {
 		return fmt.Errorf("set up the sandbox: %w", err)
 	}
 	reply, control := make([]byte, 4096), make([]byte, unix.CmsgSpace(4*len(c.plan.Ports)))
