@@ -22,6 +22,10 @@ const (
 // devices are the device files that every program may use.
 var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
 
+// mountedDevices adds /dev/tty, without which bubblewrap cannot start Codex's sandbox. The program has
+// a session of its own, so that file does not lead to the user's terminal.
+var mountedDevices = append([]string{"/dev/tty"}, devices...)
+
 // buildRoot replaces the file system with one that has only the plan's paths.
 func buildRoot(plan Plan) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
@@ -41,7 +45,7 @@ func buildRoot(plan Plan) error {
 			return fmt.Errorf("open %s: %w", rule.Path, err)
 		}
 	}
-	for _, device := range devices {
+	for _, device := range mountedDevices {
 		var err error
 		if trees[device], err = cloneTree(device, unix.MOUNT_ATTR_NOSUID); err != nil {
 			return fmt.Errorf("open %s: %w", device, err)
@@ -106,7 +110,7 @@ func populateRoot(plan Plan, trees map[string]int) error {
 		os.Symlink("fd/0", "/dev/stdin"), os.Symlink("fd/1", "/dev/stdout"), os.Symlink("fd/2", "/dev/stderr"),
 		os.WriteFile(blankFile, nil, 0o444), os.WriteFile(unreadableFile, nil, 0),
 	)
-	for _, device := range devices {
+	for _, device := range mountedDevices {
 		err = errors.Join(err, attachTree(trees[device], device))
 	}
 	if plan.UID == 0 { // root owns the kernel's settings, and could change them without any capability
