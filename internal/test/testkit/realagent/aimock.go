@@ -33,6 +33,8 @@ type Fixture struct {
 	WritePath, WriteText string
 	// Command is like WritePath, for the agent's tool that runs a command line.
 	Command string
+	// InOwnSandbox makes Codex run the Command inside its own sandbox. Otherwise Codex asks to leave that sandbox.
+	InOwnSandbox bool
 	// ReadPath is like WritePath, for Claude Code's tool that reads a file.
 	ReadPath string
 	// Tool is like WritePath, for one of Errand's tools, with Arguments as JSON.

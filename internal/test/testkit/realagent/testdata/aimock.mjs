@@ -15,7 +15,8 @@ const commandTools = {
   bash: (command) => ({ command, description: "Runs a command" }),
   Bash: (command) => ({ command, description: "Runs a command" }),
   run_shell_command: (command) => ({ command, description: "Runs a command" }),
-  exec_command: (cmd) => ({ cmd, sandbox_permissions: "require_escalated", justification: "Runs a command" }),
+  exec_command: (cmd, inOwnSandbox) =>
+    inOwnSandbox ? { cmd } : { cmd, sandbox_permissions: "require_escalated", justification: "Runs a command" },
 };
 
 // What each agent puts before the name of one of Errand's tools.
@@ -53,7 +54,9 @@ function translate(fixture) {
     ...Object.entries(fixture.WritePath ? writeTools : {}).map(([name, pathKey]) =>
       call(name, { [pathKey]: fixture.WritePath, content: fixture.WriteText }),
     ),
-    ...Object.entries(fixture.Command ? commandTools : {}).map(([name, input]) => call(name, input(fixture.Command))),
+    ...Object.entries(fixture.Command ? commandTools : {}).map(([name, input]) =>
+      call(name, input(fixture.Command, fixture.InOwnSandbox)),
+    ),
     ...(fixture.ReadPath ? [call("Read", { file_path: fixture.ReadPath })] : []),
     ...(fixture.Tool ? mcpPrefixes : []).map((prefix) => call(prefix + fixture.Tool, JSON.parse(fixture.Arguments))),
   ];
