@@ -1,10 +1,13 @@
 # Needs git, the GitHub CLI, and in errand.yaml:
-#   agents: {coder: {kind: acp, command: [opencode, acp], effects: [read, write]}}
+#   agents: {coder: {preset: opencode, dir: work, effects: [read, write]}}
 #   resources: {repo: /srv/shop, GH_TOKEN: "${GH_TOKEN}"}
 # Then:
 #   errand run examples/fix-issues.yaml --input label=bug
+#
+# The agent works only in clones. Keep repo outside every agent's dir: the steps that get the token run
+# there, so no agent must be able to change its hooks or its git config.
 name: fix-issues
-description: Triage open issues, fix each easy one in a worktree of its own, and ask before each push.
+description: Triage open issues, fix each easy one in a clone of its own, and ask before each push.
 
 inputs:
   type: object
@@ -29,9 +32,22 @@ steps:
     repeatable: true
     retry: 2
 
+  - id: scratch
+    run: mktemp -d "$(git rev-parse --show-toplevel).fix-XXXXXX"
+    dir: "{{ resources.repo }}"
+    repeatable: true
+  - id: base
+    run: [git, rev-parse, HEAD]
+    dir: "{{ resources.repo }}"
+    repeatable: true
+  # With hard links, a write in a clone would change the repository's own files.
+  - id: copy
+    run: [git, clone, --quiet, --no-hardlinks, ., "{{ steps.scratch.output }}/triage"]
+    dir: "{{ resources.repo }}"
+
   - id: triage
     agent: coder
-    dir: "{{ resources.repo }}"
+    dir: "{{ steps.scratch.output }}/triage"
     effects: [read]
     prompt: |
       Which of these issues are clear and small enough to fix without asking anyone? List their numbers.
@@ -52,14 +68,11 @@ steps:
     concurrency: 3
     on_item_error: continue # one issue that fails, or is refused, does not stop the others
     steps:
-      - id: folder
-        run: mktemp -d "$(git rev-parse --show-toplevel).fix-XXXXXX"
-        dir: "{{ resources.repo }}"
-        repeatable: true
+      - {id: folder, set: "{{ steps.scratch.output }}/{{ issue.number }}"}
       - id: checkout
-        run: [git, worktree, add, --detach, "{{ steps.folder.output }}", HEAD]
+        run: git clone --quiet --no-hardlinks --no-checkout . "$FOLDER" && git -C "$FOLDER" checkout --quiet --detach "$BASE"
+        env: {FOLDER: "{{ steps.folder.output }}", BASE: "{{ steps.base.output }}"}
         dir: "{{ resources.repo }}"
-        retry: 2 # git can trip over a worktree that another pass is adding
 
       - id: repair
         until: steps.test.status == "succeeded"
@@ -80,28 +93,45 @@ steps:
             repeatable: true
             on_error: continue
 
-      - id: commit
-        run: git add --all && git commit --quiet --message "$MESSAGE" && git show --stat --format=
-        env: {MESSAGE: "Fix #{{ issue.number }}: {{ issue.title }}"}
+      # The agent has worked in the clone, so this step is confined like the tests. It hands over a file.
+      - id: bundle
+        run: git add --all && git commit --quiet --message Fix && git bundle create --quiet .git/fix.bundle "$BASE..HEAD"
+        env: {BASE: "{{ steps.base.output }}"}
         dir: "{{ steps.folder.output }}"
+      # The repository takes only the files from the bundle, and makes the commit itself.
+      - id: commit
+        run: |
+          head=$(git bundle unbundle "$BUNDLE") &&
+          git commit-tree -p "$BASE" -m "$MESSAGE" "${head%% *}^{tree}"
+        env:
+          BUNDLE: "{{ steps.folder.output }}/.git/fix.bundle"
+          BASE: "{{ steps.base.output }}"
+          MESSAGE: "Fix #{{ issue.number }}: {{ issue.title }}"
+        dir: "{{ resources.repo }}"
+        repeatable: true
+      - id: changes
+        run: [git, show, --stat, --format=, "{{ steps.commit.output }}"]
+        dir: "{{ resources.repo }}"
+        repeatable: true
       - id: gate
         approve: |-
-          Push the fix for #{{ issue.number }}, "{{ issue.title }}"? The tests pass. It is in {{ steps.folder.output }}:
-          {{ steps.commit.output }}
+          Push the fix for #{{ issue.number }}, "{{ issue.title }}"? The tests pass. It is commit {{ steps.commit.output }} in {{ resources.repo }}:
+          {{ steps.changes.output }}
       - id: push
-        run: [git, push, origin, "HEAD:refs/heads/fix-{{ issue.number }}"]
-        dir: "{{ steps.folder.output }}"
+        run: [git, push, origin, "{{ steps.commit.output }}:refs/heads/fix-{{ issue.number }}"]
+        dir: "{{ resources.repo }}"
         env: {GH_TOKEN: "{{ resources.GH_TOKEN }}"}
         repeatable: true # pushing the same commit again changes nothing
         retry: 2
       - {id: done, set: "{{ issue.number }}"}
-    finally:
-      - id: tidy
-        run: '[ -z "$FOLDER" ] || git worktree remove --force "$FOLDER" || rm -rf "$FOLDER"'
-        env: {FOLDER: "{{ steps.folder.output ?? '' }}"}
-        dir: "{{ resources.repo }}"
-        repeatable: true
 
 output:
   pushed: "{{ filter(steps.each.output, # != nil) }}"
   left: "{{ map(steps.issues.output, .number) | filter(# not in steps.each.output) }}"
+
+finally:
+  - id: tidy
+    run: '[ -z "$FOLDER" ] || rm -rf "$FOLDER"'
+    env: {FOLDER: "{{ steps.scratch.output ?? '' }}"}
+    dir: "{{ resources.repo }}"
+    repeatable: true

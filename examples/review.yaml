@@ -24,12 +24,17 @@ steps:
           - {id: nothing, end: "{{ input.branch }} adds nothing to {{ input.base }}."}
       - {case: changed, steps: []}
 
-  # A checkout of its own beside the repository, so that the review disturbs nobody's work.
-  - id: folder
-    run: mktemp -d "$(git rev-parse --show-toplevel).review-XXXXXX"
+  # A clone of its own, so that the review disturbs nobody's work. It lies inside the workspace, because
+  # these steps can write nowhere else if an agent works in the workspace too.
+  - id: scratch
+    run: folder=$(mktemp -d "$PWD/.review-XXXXXX") && echo '*' > "$folder/.gitignore" && echo "$folder"
     repeatable: true
+  - {id: folder, set: "{{ steps.scratch.output }}/code"}
   - id: checkout
-    run: [git, worktree, add, --detach, "{{ steps.folder.output }}", "{{ input.branch }}"]
+    run: |
+      git clone --quiet --no-hardlinks --no-checkout "$(git rev-parse --show-toplevel)" "$FOLDER" &&
+      git -C "$FOLDER" checkout --quiet --detach "$(git rev-parse --verify "$BRANCH")"
+    env: {FOLDER: "{{ steps.folder.output }}", BRANCH: "{{ input.branch }}"}
 
   - id: checks
     parallel:
@@ -37,6 +42,7 @@ steps:
         - id: test
           run: [sh, -c, "{{ input.test }}"]
           dir: "{{ steps.folder.output }}"
+          sandbox: on # nobody has reviewed this code yet
           repeatable: true
           on_error: continue
       reading:
@@ -73,6 +79,6 @@ output: "{{ input.branch }} is ready to merge. {{ steps.verdict.output.summary }
 
 finally:
   - id: tidy
-    run: '[ -z "$FOLDER" ] || git worktree remove --force "$FOLDER" || rm -rf "$FOLDER"'
-    env: {FOLDER: "{{ steps.folder.output ?? '' }}"}
+    run: '[ -z "$FOLDER" ] || rm -rf "$FOLDER"'
+    env: {FOLDER: "{{ steps.scratch.output ?? '' }}"}
     repeatable: true

@@ -35,12 +35,12 @@ func newRepository(t *testing.T, config string) *fixture {
 	return f
 }
 
-// wantNoWorktree checks that no extra git worktree and no worktree folder is left.
-func (f *fixture) wantNoWorktree() {
+// wantNoClone checks that no scratch folder is left beside the repository or inside it.
+func (f *fixture) wantNoClone() {
 	f.t.Helper()
-	folders, _ := filepath.Glob(f.dir + ".*")
-	wantEqual(f.t, "folders left", strings.Join(folders, " "), "")
-	wantEqual(f.t, "worktrees", strings.Count(f.shell("git worktree list"), "\n"), 1)
+	beside, _ := filepath.Glob(f.dir + ".*")
+	inside, _ := filepath.Glob(filepath.Join(f.dir, ".review-*"))
+	wantEqual(f.t, "folders left", strings.Join(append(beside, inside...), " "), "")
 }
 
 func TestExampleHotspots(t *testing.T) {
@@ -77,7 +77,17 @@ func TestExampleReview(t *testing.T) {
 	p.awaitOutput(p.stderr, "Pass greet anyway? Its tests failed")
 	f.run(0, "answer", id+"-1", "deny")
 	wantEqual(t, "exit code", p.wait(), 1)
-	f.wantNoWorktree()
+	f.wantNoClone()
+}
+
+// addTracker adds a remote named origin, and a fake GitHub CLI that lists four issues.
+func (f *fixture) addTracker() {
+	f.write("../bin/gh", `#!/bin/sh
+[ "$GH_TOKEN $*" = "token-of-the-tracker issue list --label=bug --limit=10 --json=number,title,body" ] || exit 4
+echo '[{"number": 1, "title": "A $(typo)", "body": ""}, {"number": 2, "title": "B", "body": ""},
+	{"number": 3, "title": "C", "body": ""}, {"number": 4, "title": "D", "body": ""}]'`)
+	f.shell("chmod +x ../bin/gh; git init -q --bare ../origin; git remote add origin \"$PWD/../origin\"")
+	f.env = append(f.env, "PATH="+filepath.Join(f.dir, "../bin")+":/usr/bin:/bin")
 }
 
 func TestExampleFixIssues(t *testing.T) {
@@ -98,12 +108,7 @@ func TestExampleFixIssues(t *testing.T) {
 		return openaitest.Say("Done.")
 	})
 	f := newRepository(t, "agents: {coder: "+modelEntry(model, "effects: [read, write]")+"}\nresources: {repo: ., GH_TOKEN: token-of-the-tracker}")
-	f.write("../bin/gh", `#!/bin/sh
-[ "$GH_TOKEN $*" = "token-of-the-tracker issue list --label=bug --limit=10 --json=number,title,body" ] || exit 4
-echo '[{"number": 1, "title": "A $(typo)", "body": ""}, {"number": 2, "title": "B", "body": ""},
-	{"number": 3, "title": "C", "body": ""}, {"number": 4, "title": "D", "body": ""}]'`)
-	f.shell("chmod +x ../bin/gh; git init -q --bare ../origin; git remote add origin \"$PWD/../origin\"")
-	f.env = append(f.env, "PATH="+filepath.Join(f.dir, "../bin")+":/usr/bin:/bin")
+	f.addTracker()
 	srv := f.serve()
 	id := runJSON[client.Run](f, 0, "run", examplePath(t, "fix-issues"), "--input", "test=cat fix.txt", "--detach").ID
 
@@ -117,7 +122,7 @@ echo '[{"number": 1, "title": "A $(typo)", "body": ""}, {"number": 2, "title": "
 	srv.answer(second, "deny")
 	wantOutput(t, srv.awaitSettled(id), `{"left": [2, 3, 4], "pushed": [1]}`)
 	wantEqual(t, "pushed", f.shell("git -C ../origin branch --format='%(refname:short) %(subject)'"), "fix-1 Fix #1: A $(typo)\n")
-	f.wantNoWorktree()
+	f.wantNoClone()
 }
 
 func TestExampleReleaseNotes(t *testing.T) {
