@@ -41,7 +41,7 @@ func (c agentChecker) check(ctx context.Context, name string, a runner.Agent, fi
 // options returns the folder and the sandbox of an agent. An agent with a folder for each conversation
 // gets a folder that is used only for checks.
 func (c agentChecker) options(name string, entry *config.Agent) (options agent.CheckOptions, err error) {
-	options.Dir = entry.Dir
+	options.Dir = c.sandbox.AgentDir(name, entry.Dir)
 	if strings.Contains(entry.Dir, config.ConversationPlaceholder) {
 		options.Dir = policy.ConversationDir(entry.Dir, "check")
 		_ = os.MkdirAll(options.Dir, 0o700) // a failure is reported below

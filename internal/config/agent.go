@@ -62,6 +62,7 @@ func notInCommandName(r rune) bool {
 
 // resolveAgentDir normalizes the placeholders in the agent's dir, and makes the path absolute.
 func (d *decoder) resolveAgentDir(a *Agent) {
+	a.HasDir = d.fieldNodes[&a.Dir] != nil
 	parts := strings.Split(a.Dir, "{{")
 	for i := 1; i < len(parts); i++ {
 		name, after, closed := strings.Cut(parts[i], "}}")

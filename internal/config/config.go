@@ -62,8 +62,10 @@ type Agent struct {
 	Kind string `yaml:"kind"`
 	// Preset names the entry of Kinds.Presets that supplies the keys missing from the file.
 	Preset string `yaml:"preset"`
-	// Dir is the agent's working directory. It may contain ConversationPlaceholder.
-	Dir      string       `yaml:"dir"`
+	// Dir is the agent's working directory. It may contain ConversationPlaceholder. If the file has no dir, then
+	// HasDir is false and Dir is the workspace.
+	Dir      string `yaml:"dir"`
+	HasDir   bool
 	Effects  []string     `yaml:"effects"`
 	Commands CommandRules `yaml:"commands"`
 	Sandbox  *Sandbox     `yaml:"sandbox"`

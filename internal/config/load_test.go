@@ -124,7 +124,7 @@ language: ZH
 	equal(t, c.Listen, "127.0.0.1:9000")
 	equal(t, c.Data, filepath.Join(c.Workspace, "state"))
 	equal(t, *c.Agents["编码"], config.Agent{
-		Kind: "program", Dir: filepath.Join(c.Workspace, "chats", config.ConversationPlaceholder),
+		Kind: "program", Dir: filepath.Join(c.Workspace, "chats", config.ConversationPlaceholder), HasDir: true,
 		Effects: []string{"write"}, Commands: config.CommandRules{Deny: []string{"sudo *"}}, MaxTurns: 10,
 		Timeout: 90 * time.Minute, PermissionTimeout: 15 * time.Minute, Enabled: true, Repeatable: new(false), OnInterrupt: "stop",
 		Settings: &programSettings{

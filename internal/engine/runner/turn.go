@@ -109,7 +109,7 @@ func (a *attempt) prepareTurn(adapter *Agent) (turn agent.Turn, err error) {
 		turn.AllowCommand = a.isTurn && a.run.Origin.AllowCommand || slices.Contains(adapter.Config.AgentCommands, name)
 	}
 
-	dir := adapter.Config.Dir
+	dir := a.deps.Sandbox.AgentDir(spec.Agent, adapter.Config.Dir)
 	if a.task.Dir == "" && strings.Contains(dir, config.ConversationPlaceholder) {
 		dir = policy.ConversationDir(dir, cmp.Or(a.run.Origin.Conversation, a.job.id))
 		if err := os.MkdirAll(dir, 0o700); err != nil {

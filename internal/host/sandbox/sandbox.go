@@ -74,7 +74,7 @@ func (m *Manager) Configure(c *config.Config, options Options) {
 		if strings.Contains(a.Dir, config.ConversationPlaceholder) {
 			s.templates = append(s.templates, a.Dir)
 		} else if c.File != "" { // without a file, the agents were only found on PATH, and may never be used
-			folders = append(slices.Clip(folders), a.Dir)
+			folders = append(slices.Clip(folders), s.agentDir(name))
 		}
 		for _, folder := range folders {
 			s.writable = append(s.writable, realPath(folder))
@@ -82,6 +82,34 @@ func (m *Manager) Configure(c *config.Config, options Options) {
 	}
 	s.fingerprint = fmt.Sprintf("%q", [][]string{s.Secrets, s.templates})
 	m.state.Store(s)
+}
+
+// homeWorkDir is the default folder, in the user's home, of a confined agent whose workspace holds that home.
+const homeWorkDir = "errand-work"
+
+func (s *state) agentDir(name string) string {
+	a, home := s.config.Agents[name], userHome(nil)
+	if a.HasDir || s.config.Sandbox.Merge(a.Sandbox).Off || home == "" || !contains(realPath(a.Dir), realPath(home)) {
+		return a.Dir
+	}
+	return filepath.Join(home, homeWorkDir)
+}
+
+// AgentDir returns the folder of an agent whose config gives dir. That is dir itself, unless the agent would get the
+// user's whole home by default. Then AgentDir creates a folder for it.
+func (m *Manager) AgentDir(name, dir string) string {
+	if m == nil {
+		return dir
+	}
+	s := m.state.Load()
+	if !slices.Contains(s.Agents, name) || s.config.Agents[name].Dir != dir {
+		return dir
+	}
+	own := s.agentDir(name)
+	if own != dir {
+		_ = os.Mkdir(own, 0o700) // the caller reports a missing folder
+	}
+	return own
 }
 
 // ForAgent returns the policy of an agent that works in dir, or nil if the agent is not confined.

@@ -53,6 +53,27 @@ func TestRefusalsNameTheWayOn(t *testing.T) {
 	}
 }
 
+func TestAnAgentDoesNotGetTheHomeByDefault(t *testing.T) {
+	f := newFixture(t, landlock)
+	f.overlap()
+	t.Setenv("HOME", f.dir)
+	f.env["HOME"] = f.dir
+	f.policy()
+	if f.dir = f.manager.AgentDir("coder", f.dir); f.dir != f.config.Workspace+"/errand-work" {
+		t.Fatalf("the agent's folder is %s", f.dir)
+	}
+	f.mustRun(f.policy(), `echo x >file; if cat ../.env; then exit 1; fi`)
+}
+
+func TestLandlockServesAWorkspaceWithoutAConfig(t *testing.T) {
+	f := newFixture(t, landlock)
+	f.overlap()
+	f.mustRun(nil, `rm errand.yaml .env`)
+	f.config.File = ""
+	f.mustRun(f.policy(), `echo planted >errand.yaml`)
+	f.mustRun(nil, `test -e errand.yaml.blocked && ! test -e errand.yaml`)
+}
+
 func TestConfigStaysHiddenAfterAnEditorReplacesIt(t *testing.T) {
 	f := newFixture(t, namespaces)
 	f.overlap()

@@ -95,6 +95,9 @@ func (p *Policy) hidden(dir string) (rules []helper.Rule) {
 	for _, path := range p.state.Secrets {
 		rule := helper.Rule{Path: filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path)), Access: helper.Hide}
 		name := filepath.Base(path)
+		if _, missing := os.Lstat(path); missing != nil && c.File == "" && path != c.Data && p.manager.support().tier == Landlock {
+			continue // there is nothing to read, and the guard renames a new config
+		}
 		if path == c.File || filepath.Dir(path) == c.Workspace && path != c.Data {
 			// A new file would be loaded by Errand. errand.yml is not while there is an errand.yaml.
 			rule.Reserved = name != "errand.yml" || filepath.Base(c.File) != "errand.yaml"
