@@ -58,11 +58,15 @@ func (d doctor) checkAll(ctx context.Context, fix bool) client.Checkup {
 			if a.Remote {
 				return d.checkRemoteAgent(name, a.Config.Nodes)
 			}
+			results := d.agents.check(ctx, name, a, fix)
+			if len(results) > 0 && results[0].Name == "installed" && !results[0].OK {
+				return results // a turn reports this first too
+			}
 			confinement := d.agents.checkSandbox(ctx, name, a, d.dataDir)
 			if len(confinement) > 0 && !confinement[0].OK {
 				return confinement // the agent could not start either
 			}
-			return append(d.agents.check(ctx, name, a, fix), confinement...)
+			return append(results, confinement...)
 		})
 	}
 	for _, name := range slices.Sorted(maps.Keys(current.bots)) {

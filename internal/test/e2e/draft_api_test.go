@@ -116,16 +116,16 @@ func TestDraftThroughRealOpenCode(t *testing.T) {
 	f := newFixture(t, "")
 	model := realagent.Aimock(t,
 		// After a tool call is denied, opencode ends its turn with no answer, so Errand asks it again.
-		realagent.Fixture{Prompt: "Draft a flow: Pay claims", WritePath: filepath.Join(f.dir, "unasked.txt"), WriteText: "Written.", Answer: "Done."},
+		realagent.Fixture{Prompt: "Draft a flow: Pay claims", WritePath: filepath.Join(f.dir, "agent", "unasked.txt"), WriteText: "Written.", Answer: "Done."},
 		realagent.Fixture{Prompt: "no JSON was found", Earlier: "Keep the receipts for seven years.", Answer: validAnswer},
 		realagent.Fixture{Answer: "A title"},
 	)
-	f.writeConfig(botConfig(realEntry(t, realagent.OpenCode, model.URL, "effects: [read, write]")))
+	f.writeConfig(botConfig(realEntry(t, realagent.OpenCode, model.URL, "dir: agent, effects: [read, write]")))
 	srv := f.serve()
 	p := runJSON[proposalOutput](f, 0, "flow", "draft", "Pay claims", "--from", skill)
 	asked := srv.awaitEventType(p.Run, trace.Permission, "")
 	wantEqual(t, "its request", asked.Kind+" "+asked.Status, "write denied")
-	wantEqual(t, "unasked.txt", f.read("unasked.txt"), "")
+	wantEqual(t, "unasked.txt", f.read("agent/unasked.txt"), "")
 	wantContains(t, srv.traceText(p.Run, trace.Note), "asking again")
 	f.run(0, "flow", "check", "flows/expense-claims.yaml", "--source", skill)
 }
