@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"time"
@@ -48,7 +49,14 @@ func qcRunCommand(in *invocation) *cobra.Command {
 		}
 		in.catchInterrupts()                    // Ctrl-C must not leave partial results, or evidence that is not redacted.
 		address, _ := app.FindAddress(c.config) // A generated token is not in the config, but must be masked too.
-		execution, err := qc.Prepare(plan, qc.Options{Out: *out, Environ: os.Environ(), Secrets: append([]string{address.Token}, c.config.Secrets...)})
+		sandboxes := app.OpenSandbox(c.config, slog.DiscardHandler)
+		execution, err := qc.Prepare(plan, qc.Options{
+			Out: *out, Environ: os.Environ(), Secrets: append([]string{address.Token}, c.config.Secrets...),
+			IsConfined: func(program string) bool {
+				policy, _ := sandboxes.ForStep(plan.Dir, program, nil) // the step fails with the same error
+				return policy != nil
+			},
+		})
 		if err != nil {
 			return err
 		}

@@ -28,6 +28,8 @@ type Options struct {
 	Environ []string
 	// Secrets are masked, in addition to the credentials in Environ.
 	Secrets []string
+	// IsConfined reports whether a program in the plan's folder runs in a sandbox. If it is nil, none does.
+	IsConfined func(program string) bool
 }
 
 // An Execution is one run of a plan. The caller runs its Flow, passes the steps to Evaluate, and calls Close.
@@ -58,7 +60,7 @@ func Prepare(plan *Plan, options Options) (_ *Execution, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("make a folder for the evidence: %w", err)
 	}
-	if err = x.buildFlow(x.environment(env)); err == nil {
+	if err = x.buildFlow(x.environment(env), options.IsConfined); err == nil {
 		err = x.out.clear()
 	}
 	if err != nil {
@@ -97,14 +99,15 @@ func isProxy(variable string) bool {
 }
 
 // buildFlow sets Flow, and creates each step's evidence folder.
-func (x *Execution) buildFlow(shared map[string]string) error {
+func (x *Execution) buildFlow(shared map[string]string, isConfined func(program string) bool) error {
 	type step struct {
-		ID      string            `json:"id"`
-		Run     []string          `json:"run"`
-		Dir     string            `json:"dir"`
-		Env     map[string]string `json:"env"`
-		Timeout string            `json:"timeout"`
-		OnError string            `json:"on_error"`
+		ID      string              `json:"id"`
+		Run     []string            `json:"run"`
+		Dir     string              `json:"dir"`
+		Env     map[string]string   `json:"env"`
+		Sandbox map[string][]string `json:"sandbox,omitempty"`
+		Timeout string              `json:"timeout"`
+		OnError string              `json:"on_error"`
 	}
 	escapeTemplate := strings.NewReplacer("{{", `{{ "{{" }}`).Replace
 	var steps []step
@@ -119,6 +122,9 @@ func (x *Execution) buildFlow(shared map[string]string) error {
 		s := step{
 			ID: x.names[i].step, Dir: escapeTemplate(x.plan.Dir), Env: map[string]string{evidenceEnvVar: escapeTemplate(dir)},
 			Timeout: fmt.Sprintf("%dms", c.Timeout.Milliseconds()), OnError: "continue",
+		}
+		if isConfined != nil && isConfined(c.Command[0]) { // for any other command, the key would turn a sandbox on
+			s.Sandbox = map[string][]string{"write": {dir}}
 		}
 		for _, argument := range c.Command {
 			s.Run = append(s.Run, escapeTemplate(argument))
