@@ -22,7 +22,7 @@ const (
 // devices are the device files that every program may use.
 var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
 
-// mountedDevices adds /dev/tty, without which bubblewrap cannot start Codex's sandbox. The program has
+// mountedDevices adds /dev/tty, without which bubblewrap cannot start a nested sandbox. The program has
 // a session of its own, so that file does not lead to the user's terminal.
 var mountedDevices = append([]string{"/dev/tty"}, devices...)
 
