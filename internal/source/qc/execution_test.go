@@ -27,7 +27,9 @@ func prepare(t *testing.T, plan *Plan) *Execution {
 func writeFiles(t *testing.T, dir string, files map[string]string) {
 	t.Helper()
 	for name, content := range files {
-		check(t, resultsDir(dir).write(name, []byte(content)))
+		file := filepath.Join(dir, name)
+		check(t, os.MkdirAll(filepath.Dir(file), 0o755))
+		check(t, os.WriteFile(file, []byte(content), 0o644))
 	}
 }
 
@@ -244,5 +246,15 @@ func TestSecretsAreMaskedInDamagedText(t *testing.T) {
 		if got := readResult(t, execution.out, "cases/unpacks/evidence/"+name); got != want {
 			t.Errorf("%s has %q, want %q", name, got, want)
 		}
+	}
+}
+
+func TestResultsAreNotWrittenThroughALink(t *testing.T) {
+	out, elsewhere := t.TempDir(), t.TempDir()
+	writeFiles(t, elsewhere, map[string]string{"notes": "mine"})
+	check(t, os.Symlink(filepath.Join(elsewhere, "notes"), filepath.Join(out, markerFile)))
+	err := resultsDir(out).clear()
+	if got := readResult(t, resultsDir(elsewhere), "notes"); err == nil || got != "mine" {
+		t.Errorf("the link's target holds %q, and the error is %v", got, err)
 	}
 }

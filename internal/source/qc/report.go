@@ -209,13 +209,18 @@ func (r resultsDir) path(name string) string {
 	return filepath.Join(string(r), filepath.FromSlash(name))
 }
 
+// write follows no link that leads out of the folder, because an agent or a test's command may have made the link.
 func (r resultsDir) write(name string, content []byte) error {
-	err := os.MkdirAll(filepath.Dir(r.path(name)), 0o755)
+	if err := os.MkdirAll(string(r), 0o755); err != nil {
+		return fmt.Errorf("write the results: %w", err)
+	}
+	root, err := os.OpenRoot(string(r))
 	if err == nil {
-		err = os.WriteFile(r.path(name), content, 0o644)
+		defer root.Close()
+		err = cmp.Or(root.MkdirAll(filepath.Dir(name), 0o755), root.WriteFile(name, content, 0o644))
 	}
 	if err != nil {
-		return fmt.Errorf("write the results: %w", err)
+		return fmt.Errorf("write the results to %s: %w", r, err)
 	}
 	return nil
 }
