@@ -31,7 +31,7 @@ func (c agentChecker) check(ctx context.Context, name string, a runner.Agent, fi
 	if !ok {
 		return checkResult("ready", "built in", nil)
 	}
-	options.Fix = fix
+	options.Fix, options.Sandbox = fix, options.Sandbox.ForCheck()
 	if err := agent.CatchPanic(func() error { results = checker.Check(ctx, options); return nil }); err != nil {
 		return checkResult("ready", "", err)
 	}
@@ -85,7 +85,7 @@ func (c agentChecker) probe(ctx context.Context, options agent.CheckOptions, dat
 	}
 	defer os.Remove(canary.Name())
 	canary.Close()
-	process, err := c.procs.Start(ctx, proc.Spec{Argv: []string{"/bin/sh", "-c", probeScript, "probe", canary.Name()}, Dir: options.Dir, Sandbox: options.Sandbox, Uncapped: true})
+	process, err := c.procs.Start(ctx, proc.Spec{Argv: []string{"/bin/sh", "-c", probeScript, "probe", canary.Name()}, Dir: options.Dir, Sandbox: options.Sandbox.ForCheck(), Uncapped: true})
 	if err != nil {
 		return err
 	}

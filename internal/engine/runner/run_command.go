@@ -36,7 +36,9 @@ func (a *attempt) runCommand(ctx context.Context) run.Finish {
 	if argv == nil {
 		argv = shellCommand(spec.Script)
 	}
-	policy, err := a.deps.Sandbox.ForStep(dir, argv[0], a.task.Sandbox)
+	// PATH may lead into an agent's folder. Start reports a program that is missing.
+	program, _ := proc.Find(argv[0], dir, spec.Env)
+	policy, err := a.deps.Sandbox.ForStep(dir, program, a.task.Sandbox)
 	if err != nil {
 		return a.failure(err)
 	}

@@ -23,10 +23,10 @@ func (m *Manager) entry(folder string) string {
 
 // record notes for good that a confined child can write a folder, which must be a real path.
 func (m *Manager) record(folder string) error {
-	file := filepath.Join(m.entry(folder), recordFile)
-	if _, err := os.Stat(file); err == nil {
+	if m.isRecorded(folder) {
 		return nil
 	}
+	file := filepath.Join(m.entry(folder), recordFile)
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
@@ -35,8 +35,12 @@ func (m *Manager) record(folder string) error {
 
 // isAgentFolder reports whether an agent can write the folder with this real path, or could earlier.
 func (m *Manager) isAgentFolder(folder string) bool {
+	return m.isRecorded(folder) && folder != "" || slices.Contains(m.state.Load().writable, folder)
+}
+
+func (m *Manager) isRecorded(folder string) bool {
 	_, err := os.Stat(filepath.Join(m.entry(folder), recordFile))
-	return err == nil && folder != "" || slices.Contains(m.state.Load().writable, folder)
+	return err == nil
 }
 
 // agentFolder returns the innermost folder that holds a path and that an agent can write, or "". For a

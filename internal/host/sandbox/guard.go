@@ -207,14 +207,14 @@ func (g *guard) inspect() (notes []string) {
 			g.before[name] = now
 			continue
 		}
-		_ = g.root.RemoveAll(name + blockedSuffix) // Rename reports a failure
-		err := g.root.Rename(name, name+blockedSuffix)
+		blocked := g.blockedName(name)
+		err := g.root.Rename(name, blocked)
 		if err == nil && existed && before.mode == fs.ModeSymlink {
 			err = g.root.Symlink(before.content, name)
 		} else if err == nil && existed && len(before.content) <= maxGuardedSize {
 			err = g.root.WriteFile(name, []byte(before.content), before.mode.Perm())
 		}
-		note := fmt.Sprintf("%s was written while a sandbox could write there, and could run commands outside it; it is now %[1]s%s, so review it and rename it back if it is yours", name, blockedSuffix)
+		note := fmt.Sprintf("%s was written while a sandbox could write there, and could run commands outside it; it is now %s, so review it and rename it back if it is yours", name, blocked)
 		if err != nil {
 			note = fmt.Sprintf("%s was written while a sandbox could write there, and could run commands outside it; review it now, because it could not be renamed: %v", name, err)
 		}
@@ -222,6 +222,17 @@ func (g *guard) inspect() (notes []string) {
 		notes = append(notes, note)
 	}
 	return notes
+}
+
+// blockedName returns an unused name for a planted file. An earlier blocked file may hold the owner's work.
+func (g *guard) blockedName(name string) string {
+	blocked := name + blockedSuffix
+	for n := 2; ; n++ {
+		if _, err := g.root.Lstat(blocked); err != nil {
+			return blocked
+		}
+		blocked = fmt.Sprintf("%s.%d%s", name, n, blockedSuffix)
+	}
 }
 
 // isHarmless reports whether a changed file runs no command that it did not run before.

@@ -28,6 +28,16 @@ type Policy struct {
 	// programs are files whose whole installation can be read.
 	programs    []string
 	attachments []string
+	// isCheck means that the child gets no prompt, so its folder is not recorded as an agent's.
+	isCheck bool
+	// hint ends each error message.
+	hint string
+}
+
+// ForCheck returns a policy for a child that only checks an agent. Later steps in its folder are not
+// confined because of it.
+func (p *Policy) ForCheck() *Policy {
+	return p.with(func(q *Policy) { q.isCheck = true })
 }
 
 // WithRead returns a policy that can also read the given paths.
@@ -94,7 +104,7 @@ func (p *Policy) Explain(err error) error {
 	if _, refused := errors.AsType[*RefusedError](err); p == nil || err == nil || refused {
 		return err
 	}
-	return fmt.Errorf("%w\n(It ran in a sandbox: %s. If it needs more, add read, write or network under %s.)", err, p.Describe(), p.key)
+	return fmt.Errorf("%w\n(It ran in a sandbox: %s. If it needs more, add read, write or network under %s.)%s", err, p.Describe(), p.key, p.hint)
 }
 
 // A RefusedError means that a child was not started, because the sandbox could not protect Errand from it.
@@ -105,7 +115,7 @@ func (e *RefusedError) Error() string { return e.message }
 // refuse returns an error with a cause, the ways to remove it, and last the way to do without the sandbox.
 func (p *Policy) refuse(cause string, ways ...string) error {
 	ways = append(ways, "set "+p.key+" to off to run it unconfined")
-	return &RefusedError{fmt.Sprintf("%s cannot start in a sandbox: %s; %s", p.title, cause, strings.Join(ways, ", or "))}
+	return &RefusedError{fmt.Sprintf("%s cannot start in a sandbox: %s; %s%s", p.title, cause, strings.Join(ways, ", or "), p.hint)}
 }
 
 // Notes checks the folder for planted files. It returns what the sandbox has blocked there since the last call.

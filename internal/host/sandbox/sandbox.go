@@ -139,17 +139,32 @@ func (m *Manager) ForStep(dir, program string, own *config.Sandbox) (*Policy, er
 		return nil, nil
 	}
 	dir = filepath.Clean(dir)
-	if _, err := m.resolve(dir); err != nil {
+	realDir, err := m.resolve(dir)
+	if err != nil {
 		return nil, err
 	}
 	if filepath.Base(program) != program && !filepath.IsAbs(program) {
 		program = filepath.Join(dir, program)
 	}
+	p := Policy{title: "the step", key: "the step's sandbox", owner: "steps"}
 	folder := m.agentFolder(dir)
-	if folder == "" && own == nil && (!filepath.IsAbs(program) || m.agentFolder(program) == "") {
+	if folder == "" && filepath.IsAbs(program) {
+		folder = m.agentFolder(program)
+		// An agent may have written the program, so it only reads the owner's folder.
+		if folder != "" && !contains(realDir, realPath(userHome(nil))) {
+			p.read = []string{realDir}
+		} else if folder != "" {
+			folder = dir // view refuses a folder that holds the home
+		}
+	}
+	if folder == "" && own == nil {
 		return nil, nil
 	}
-	return m.complete(Policy{title: "the step", key: "the step's sandbox", owner: "steps", dir: cmp.Or(folder, dir)}, s, settings)
+	p.dir = cmp.Or(folder, dir)
+	if own == nil && folder == realPath(s.config.Workspace) && !slices.Contains(s.writable, folder) && m.isRecorded(folder) {
+		p.hint = fmt.Sprintf("\n(Steps in %s are confined because an earlier sandbox could write there. Review that folder and delete %s to end this.)", folder, m.entry(folder))
+	}
+	return m.complete(p, s, settings)
 }
 
 // ForMCP returns the policy of an MCP server, or nil. The server can read the workspace, and writes only
