@@ -32,3 +32,12 @@ func TestOnlyStepsInAnAgentsFolderAreConfined(t *testing.T) {
 	wantEqual(t, "the wider step's file", f.read("out/file"), "wider\n")
 	wantEqual(t, "the owner's step's file", f.read("out/copy"), config)
 }
+
+func TestAStepIsConfinedIfPathLeadsToAnAgentsFolder(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, `agents: {coder: {kind: command, command: [cat], dir: agent}}`)
+	f.run(0, "sandbox", "coder", "--", "sh", "-c", `printf '#!/bin/sh\necho planted >new\n' >tool; chmod +x tool`)
+
+	failed := f.runDraft(1, `steps: [{id: a, env: {PATH: "`+f.dir+`/agent"}, run: [tool]}]`)
+	wantContains(t, failed.Error, "it can write "+f.dir+"/agent,")
+}
