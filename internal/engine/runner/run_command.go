@@ -38,7 +38,7 @@ func (a *attempt) runCommand(ctx context.Context) run.Finish {
 	}
 	// PATH may lead into an agent's folder. Start reports a program that is missing.
 	program, _ := proc.Find(argv[0], dir, spec.Env)
-	policy, err := a.deps.Sandbox.ForStep(dir, program, a.task.Sandbox)
+	policy, err := a.deps.Sandbox.ForStep(dir, cmp.Or(program, argv[0]), a.task.Sandbox)
 	if err != nil {
 		return a.failure(err)
 	}

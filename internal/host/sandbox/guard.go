@@ -97,6 +97,10 @@ func (all *guards) add(p *Policy, v *view) (remove func(), err error) {
 	g := all.byFolder[v.dir]
 	if g == nil {
 		g = &guard{log: p.manager.log, patterns: p.manager.guardedPatterns()}
+		if v.dir == realPath(p.state.config.Workspace) {
+			// Errand loads this file once there is a config, and some of its variables widen a sandbox.
+			g.patterns = append(g.patterns, ".env")
+		}
 		// A rule for a missing file has nothing to cover, so it cannot stop the child from creating that file.
 		effective := &view{rules: slices.DeleteFunc(slices.Clone(v.rules), func(rule helper.Rule) bool {
 			_, err := os.Lstat(rule.Path)

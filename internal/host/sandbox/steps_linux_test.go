@@ -60,3 +60,19 @@ func TestABlockedFileIsNeverReplaced(t *testing.T) {
 	f.mustRun(f.policy(), `echo second >.envrc`)
 	f.mustRun(nil, `grep first .envrc.blocked; grep second .envrc.2.blocked; ! test -e .envrc`)
 }
+
+func TestANewDotEnvIsBlockedOnlyInTheWorkspace(t *testing.T) {
+	for _, m := range []mode{namespaces, landlock} {
+		t.Run(m.String(), func(t *testing.T) {
+			f := newFixture(t, m)
+			f.mustRun(f.policy(), `echo KEY=project >.env`)
+			f.mustRun(nil, `grep project .env`)
+
+			f.overlap()
+			f.mustRun(nil, `rm errand.yaml .env`)
+			f.config.File = ""
+			f.mustRun(f.policy(), `echo KEY=planted >.env`)
+			f.mustRun(nil, `test -e .env.blocked && ! test -e .env`)
+		})
+	}
+}
