@@ -13,8 +13,8 @@ import (
 // toolchainFiles are under the home folder. Toolchains need them, and PATH does not lead to them. Files
 // that often hold tokens, such as .npmrc, are not among them.
 var toolchainFiles = []string{
-	".rustup", ".cargo/config.toml", ".config/go/env", ".volta/tools", ".tool-versions", ".config/mise",
-	".local/lib", ".local/share/uv/python",
+	".rustup/toolchains", ".rustup/settings.toml", // rustup creates its other folders in the private home
+	".cargo/config.toml", ".config/go/env", ".volta/tools", ".tool-versions", ".config/mise", ".local/lib", ".local/share/uv/python",
 }
 
 // toolchainLifetime is how long the result of a search of PATH is used.
