@@ -117,6 +117,8 @@ func (d *decoder) decodeSandbox(p property, s *Sandbox) {
 // A PresetState tells the sandbox what an agent keeps under the home folder. Paths are relative to that
 // folder. The agent's sessions and caches are not listed: they go to the sandbox's private home.
 type PresetState struct {
+	// Programs are the names by which an agent with no preset is recognized as this one.
+	Programs []string
 	// Settings can name commands, so the agent may only read them.
 	Settings []string
 	// Logins are files that the agent rewrites when it renews a token.
@@ -129,6 +131,14 @@ type PresetState struct {
 	FileVariables []string
 	// ProjectSettings are patterns for the files in a working folder from which the agent runs commands.
 	ProjectSettings []string
+	// NoTerminalEnv holds the variables that make the agent run its commands without a pseudo-terminal.
+	NoTerminalEnv map[string]string
 	// HasOwnSandbox means that the agent starts a sandbox of its own, which works only inside namespaces.
 	HasOwnSandbox bool
+}
+
+// A ProgramNamer is the Settings of an agent that runs a program.
+type ProgramNamer interface {
+	// ProgramName returns the name of the program, without its folder.
+	ProgramName() string
 }

@@ -44,33 +44,38 @@ func (p *peer) product() string {
 func (p *peer) launchSpec(procs *proc.Supervisor) (spec proc.Spec, err error) {
 	spec = proc.Spec{Argv: p.settings.Command, Dir: p.dir, Env: map[string]string{}, Sandbox: p.sandbox}
 	maps.Copy(spec.Env, p.settings.Env)
+	ask := isAskingMode(cmp.Or(p.settings.Mode, "default"))
 	switch {
 	case p.settings.Product == openCode:
 		err = p.setOpenCodeRules(procs, spec)
-	case !isAskingMode(cmp.Or(p.settings.Mode, "default")):
-	case p.settings.Product == gemini:
+	case p.settings.Product == gemini && ask:
 		// The flag replaces tools.allowed in the user's settings. No tool has this name.
 		spec.Argv = append(slices.Clip(spec.Argv), "--allowed-tools=none")
-	case p.settings.Product == qwen:
-		err = p.setQwenRules(spec.Env)
+	case p.settings.Product == qwen && (ask || p.sandbox != nil):
+		err = p.setQwenDefaults(spec.Env, ask)
 		spec.Sandbox = p.sandbox.WithRead(p.rulesDir)
 	}
 	return spec, err
 }
 
-// setQwenRules adds ask rules to Qwen Code's settings. They outrank the user's allow rules, but not
-// the user's deny rules. It uses the layer of system defaults, unless that layer is in use.
-func (p *peer) setQwenRules(env map[string]string) (err error) {
+// setQwenDefaults writes Qwen Code's layer of system defaults, unless that layer is in use. It makes
+// commands run without a pseudo-terminal, which the Landlock tier cannot offer. If ask is set, it adds
+// ask rules. They outrank the user's allow rules, but not the user's deny rules.
+func (p *peer) setQwenDefaults(env map[string]string, ask bool) (err error) {
 	const variable = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
 	for _, dir := range []string{"/etc/qwen-code", "/Library/Application Support/QwenCode", `C:\ProgramData\qwen-code`} {
 		if _, err := os.Stat(filepath.Join(dir, "system-defaults.json")); err == nil || env[variable] != "" {
 			return nil
 		}
 	}
+	settings := `"tools": {"shell": {"enableInteractiveShell": false}}`
+	if ask {
+		settings += `, "permissions": {"ask": ["Bash", "Edit", "WebFetch"]}`
+	}
 	p.rulesDir, err = os.MkdirTemp("", "errand-qwen-")
 	if err == nil {
 		env[variable] = filepath.Join(p.rulesDir, "settings.json")
-		err = os.WriteFile(env[variable], []byte(`{"permissions": {"ask": ["Bash", "Edit", "WebFetch"]}}`), 0o600)
+		err = os.WriteFile(env[variable], []byte("{"+settings+"}"), 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("write Qwen Code's permission rules: %w; check Errand's TMPDIR", err)

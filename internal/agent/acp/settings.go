@@ -1,7 +1,9 @@
 package acp
 
 import (
+	"cmp"
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"errand/internal/config"
@@ -60,3 +62,6 @@ func (s *Settings) Check(fault func(key, problem string)) {
 	positive("idle_timeout", s.IdleTimeout)
 	positive("keep_alive", s.KeepAlive)
 }
+
+// ProgramName implements config.ProgramNamer. Product also names a program that starts through a wrapper.
+func (s *Settings) ProgramName() string { return cmp.Or(s.Product, filepath.Base(s.Command[0])) }

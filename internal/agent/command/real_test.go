@@ -40,7 +40,7 @@ func TestRealGemini(t *testing.T) {
 	dir, model := scriptedModel(t)
 	settings := command.Defaults()
 	settings.Command, settings.Env = realagent.Gemini(t, model)
-	settings.Command[2], settings.Output = "--output-format=stream-json", command.JSON
+	settings.Command[1], settings.Output = "--output-format=stream-json", command.JSON
 	settings.EffectArgs.Full = []string{"--approval-mode", "yolo"}
 	driveRealAgent(t, settings, dir)
 }

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -79,3 +80,6 @@ func (s *Settings) Check(fault func(key, problem string)) {
 		fault("idle_timeout", "must be longer than zero; give a time such as 90s or 10m")
 	}
 }
+
+// ProgramName implements config.ProgramNamer.
+func (s *Settings) ProgramName() string { return filepath.Base(s.Command[0]) }

@@ -3,6 +3,7 @@
 package preset
 
 import (
+	"cmp"
 	"crypto/rand"
 	"sync"
 
@@ -34,6 +35,7 @@ func All() map[string]config.Preset {
 		if p.plainEntry != "" {
 			entries = append(entries, p.plainEntry)
 		}
+		p.state.Programs = []string{p.name, cmp.Or(p.adapter, p.name)}
 		presets[p.name] = config.Preset{Entries: entries, Variables: p.variables, State: p.state}
 	}
 	return presets

@@ -74,6 +74,7 @@ command: [gemini, --acp, --approval-mode, default]`,
 			Settings: under(".gemini", "settings.json", "GEMINI.md", ".env", "commands", "extensions", "policies", "skills"),
 			Logins:   []string{".gemini/oauth_creds.json"}, Copies: under(".gemini", "google_accounts.json", "trustedFolders.json"),
 			ProjectSettings: []string{".gemini/settings.json"},
+			NoTerminalEnv:   map[string]string{"GEMINI_PTY_INFO": "child_process"},
 		},
 	}, {
 		// opencode offers each session the MCP servers of all sessions in the process. That is safe only

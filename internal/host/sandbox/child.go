@@ -56,6 +56,10 @@ func (p *Policy) Wrap(cmd *exec.Cmd, temp string) (_ *Child, err error) {
 	for variable := range p.preset.Folders {
 		delete(env, variable) // the private home links to these folders
 	}
+	if p.manager.support().tier == Landlock {
+		// Landlock could allow a new pseudo-terminal only together with all of the user's terminals.
+		maps.Copy(env, p.preset.NoTerminalEnv)
+	}
 	if view.accessTo(realPath(env["SSH_AUTH_SOCK"])) != helper.Write {
 		delete(env, "SSH_AUTH_SOCK")
 	}

@@ -123,8 +123,21 @@ func (m *Manager) ForAgent(name, dir string, step *config.Sandbox) (*Policy, err
 	if a == nil || !slices.Contains(s.Agents, name) {
 		return nil, nil
 	}
-	p := Policy{title: "agent " + name, key: "agents." + name + ".sandbox", owner: "agent-" + name, dir: dir, preset: m.presets[a.Preset].State}
+	p := Policy{title: "agent " + name, key: "agents." + name + ".sandbox", owner: "agent-" + name, dir: dir, preset: m.presetState(a)}
 	return m.complete(p, s, new(s.config.Sandbox.Merge(a.Sandbox)).Merge(step))
+}
+
+// presetState returns the state of an agent's preset. An agent with no preset may still run the program
+// of one, which then needs the same settings and login.
+func (m *Manager) presetState(a *config.Agent) config.PresetState {
+	if settings, ok := a.Settings.(config.ProgramNamer); ok && a.Preset == "" {
+		for _, preset := range m.presets {
+			if slices.Contains(preset.State.Programs, settings.ProgramName()) {
+				return preset.State
+			}
+		}
+	}
+	return m.presets[a.Preset].State
 }
 
 // ForStep returns the policy of a command that runs program in dir. It returns nil if no agent can have

@@ -67,8 +67,7 @@ func Gemini(t *testing.T, modelURL string) (command []string, env map[string]str
 		"GOOGLE_GEMINI_BASE_URL":     modelURL,
 	})
 	writeFile(t, filepath.Join(env["HOME"], ".gemini/settings.json"), geminiSettings)
-	script := filepath.Join(outside.NodeModules(t), "@google/gemini-cli/bundle/gemini.js")
-	return []string{outside.Node(t), script, "--acp", "-m", "gemini-2.5-flash"}, env
+	return []string{filepath.Join(outside.NodeModules(t), ".bin/gemini"), "--acp", "-m", "gemini-2.5-flash"}, env
 }
 
 const codexConfig = `model = "scripted"
