@@ -107,7 +107,7 @@ func (m *Manager) AgentDir(name, dir string) string {
 	}
 	own := s.agentDir(name)
 	if own != dir {
-		_ = os.Mkdir(own, 0o700) // the caller reports a missing folder
+		_ = os.MkdirAll(own, 0o700) // the caller reports a missing folder
 	}
 	return own
 }
