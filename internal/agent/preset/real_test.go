@@ -3,6 +3,7 @@ package preset_test
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -13,7 +14,9 @@ import (
 	"errand/internal/agent/acp"
 	"errand/internal/agent/agenttest"
 	"errand/internal/agent/command"
+	"errand/internal/agent/preset"
 	"errand/internal/host/proc"
+	"errand/internal/host/sandbox"
 	"errand/internal/test/testkit/outside"
 	"errand/internal/test/testkit/realagent"
 )
@@ -56,7 +59,7 @@ func TestRealCodex(t *testing.T) {
 	}
 	file := filepath.Join(t.TempDir(), "note.txt")
 	model := realagent.Aimock(t,
-		realagent.Fixture{Prompt: "Hello.", Answer: "Hello."},
+		realagent.Fixture{Prompt: "Hello.", Command: "touch plain.txt", InOwnSandbox: true, Answer: "Hello."},
 		realagent.Fixture{Command: "touch " + file, Answer: "Written."})
 	_, env := realagent.Codex(t, model.URL)
 	a := install(t, "codex-acp", ".bin/codex-acp", "preset: codex", env)
@@ -67,8 +70,12 @@ func TestRealCodex(t *testing.T) {
 	expectToAskFirst(t, a, agent.Command, file)
 
 	plain, host := install(t, "codex", ".bin/codex", "preset: codex, kind: command", env), new(agenttest.Host)
-	if err := host.RunTurn(t.Context(), t, plain, agent.Turn{Prompt: "Hello.", Dir: t.TempDir()}); err != nil || host.Text() != "Hello." {
+	turn := agent.Turn{Prompt: "Hello.", Dir: t.TempDir(), Effects: []agent.Effect{agent.Write}}
+	if err := host.RunTurn(t.Context(), t, plain, turn); err != nil || host.Text() != "Hello." {
 		t.Errorf("without its adapter it said %q: %v", host.Text(), err)
+	}
+	if _, err := os.Stat(filepath.Join(turn.Dir, "plain.txt")); err != nil {
+		t.Errorf("its own sandbox did not run the command: %v", err)
 	}
 }
 
@@ -92,13 +99,38 @@ func install(t *testing.T, name, script, keys string, env map[string]string) age
 		t.Fatal(err)
 	}
 	t.Cleanup(procs.Close)
-	settings := load(t, "agents: {a: {"+keys+", env: "+string(text)+"}}").Agents["a"].Settings
-	if plain, ok := settings.(*command.Settings); ok {
-		return command.New(*plain, procs)
+	c := load(t, "agents: {a: {"+keys+", env: "+string(text)+"}}")
+	a := confinedAgent{manager: sandbox.New(t.TempDir(), preset.All(), slog.New(slog.DiscardHandler))}
+	a.manager.Configure(c, sandbox.Options{Agents: []string{"a"}})
+	switch settings := c.Agents["a"].Settings.(type) {
+	case *command.Settings:
+		a.Agent = command.New(*settings, procs)
+	case *acp.Settings:
+		a.Agent = acp.New(*settings, procs)
 	}
-	a := acp.New(*settings.(*acp.Settings), procs)
 	t.Cleanup(a.Close)
 	return a
+}
+
+// A confinedAgent runs its turns and checks in the default sandbox.
+type confinedAgent struct {
+	agent.Agent
+	manager *sandbox.Manager
+}
+
+func (a confinedAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host) (err error) {
+	if turn.Sandbox, err = a.manager.ForAgent("a", turn.Dir, nil); err != nil {
+		return err
+	}
+	return a.Agent.Run(ctx, turn, host)
+}
+
+func (a confinedAgent) Check(ctx context.Context, options agent.CheckOptions) []agent.CheckResult {
+	var err error
+	if options.Sandbox, err = a.manager.ForAgent("a", options.Dir, nil); err != nil {
+		return []agent.CheckResult{{Name: "sandbox", Detail: err.Error()}}
+	}
+	return a.Agent.(agent.Checker).Check(ctx, options)
 }
 
 func expectToAskFirst(t *testing.T, a agent.Agent, effect agent.Effect, file string) {
