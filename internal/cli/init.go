@@ -47,7 +47,7 @@ func initCommand(in *invocation) *cobra.Command {
 				Agents []string `json:"agents"`
 			}{file, agents}, func() {
 				fmt.Fprintf(in.out, "Wrote %s.\n", file)
-				fmt.Fprintf(in.progress, "Agents work in %s, and reach nothing else of yours; set their dir to work on a project.\n", dir)
+				fmt.Fprintf(in.progress, "Agents can change only the folder %s. To give one a project, set its dir.\n", dir)
 				fmt.Fprintf(in.progress, "Next: `errand doctor`, then `errand ask --agent %s hello`. Add a channel, and run `errand serve`.\n", agents[0])
 			})
 		})),

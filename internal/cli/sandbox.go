@@ -31,7 +31,10 @@ func sandboxCommand(in *invocation) *cobra.Command {
 			if printProfile {
 				return cobra.NoArgs(command, args)
 			}
-			return cobra.MinimumNArgs(2)(command, args)
+			if len(args) < 2 {
+				return errors.New("name an agent and a command, as in `errand sandbox claude -- ls`")
+			}
+			return nil
 		},
 		RunE: interruptible(in.action(func(ctx context.Context, args []string) error {
 			if !printProfile {

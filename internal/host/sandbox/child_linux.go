@@ -62,7 +62,10 @@ func detectSupport() support {
 		return support{tier: None, cause: fmt.Sprintf("%s, and Landlock does not either (%v)", s.cause, err), upgrade: s.upgrade}
 	}
 	s.gaps = []string{"the modes and times of files outside can be changed", "other processes' command lines can be read",
-		"git hooks and project settings are put back after a turn, and are not locked during it"}
+		"git hooks and project settings are put back after a turn, and are not locked during it", "with no config file, the drafts in flows/ can be changed"}
+	if os.Geteuid() == 0 {
+		s.gaps = append(s.gaps, "root's files under /etc can be read")
+	}
 	if s.abi < helper.SocketsABI {
 		s.gaps = append(s.gaps, "this kernel cannot tell Unix sockets apart, so a child can use none")
 	}

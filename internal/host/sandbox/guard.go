@@ -37,6 +37,9 @@ var harmlessGitConfig = regexp.MustCompile(`(?im)^[ \t]*(\[(core|user|init|pull|
 	`(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|` +
 	`name|email|defaultbranch|rebase|remote|merge|fetch|url|tagopt)[ \t]*=[^\\\n]*)?[ \t\r]*$\n?`)
 
+// localRemote matches a remote on this machine. A push to it runs that repository's hooks.
+var localRemote = regexp.MustCompile(`(?im)^[ \t]*url[ \t]*=[ \t"]*(file:.*|[^:\n]*(/.*)?)$`)
+
 // runsCommands matches the keys with which agents' settings run something, and escapes that could spell them.
 var runsCommands = regexp.MustCompile(`(?i)hook|command|mcp|plugin|helper|refresh|export|env|notify|provider|formatter|lsp|\\u`)
 
@@ -98,8 +101,8 @@ func (all *guards) add(p *Policy, v *view) (remove func(), err error) {
 	if g == nil {
 		g = &guard{log: p.manager.log, patterns: p.manager.guardedPatterns()}
 		if v.dir == realPath(p.state.config.Workspace) {
-			// Errand loads this file once there is a config, and some of its variables widen a sandbox.
-			g.patterns = append(g.patterns, ".env")
+			// Errand loads .env once there is a config, and it follows a link among its drafts.
+			g.patterns = append(g.patterns, ".env", "flows/*")
 		}
 		// A rule for a missing file has nothing to cover, so it cannot stop the child from creating that file.
 		effective := &view{rules: slices.DeleteFunc(slices.Clone(v.rules), func(rule helper.Rule) bool {
@@ -242,7 +245,11 @@ func (g *guard) blockedName(name string) string {
 // isHarmless reports whether a changed file runs no command that it did not run before.
 func isHarmless(name string, before, now guardedFile) bool {
 	switch {
+	case strings.HasPrefix(name, "flows/"): // Errand saves drafts there itself
+		return now.mode.IsRegular()
 	case !now.mode.IsRegular() || now.mode.Perm()&0o400 == 0 || len(now.content) > maxGuardedSize:
+		return false
+	case name == ".git/config" && before.content != "" && !slices.Equal(localRemote.FindAllString(now.content, -1), localRemote.FindAllString(before.content, -1)):
 		return false
 	case name == ".git/config":
 		return harmlessGitConfig.ReplaceAllString(now.content, "") == harmlessGitConfig.ReplaceAllString(before.content, "")

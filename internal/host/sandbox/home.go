@@ -31,7 +31,7 @@ const maxLoginSize = 1 << 20
 // homeDir creates and returns the private home for a child that writes dir.
 func (p *Policy) homeDir(dir, temp string) (string, error) {
 	home := filepath.Join(temp, "home")
-	if p.owner != "" && (!p.isCheck || p.manager.isRecorded(dir)) { // Prune finds only the homes of recorded folders
+	if p.owner != "" && (!p.isTrusted || p.manager.isRecorded(dir)) { // Prune finds only the homes of recorded folders
 		home = filepath.Join(p.manager.entry(dir), p.owner)
 	}
 	if err := os.MkdirAll(home, 0o700); err != nil {
@@ -45,12 +45,11 @@ func (p *Policy) prepareHome(v *view) error {
 	if p.owner == "" {
 		return nil
 	}
-	for _, folder := range append(slices.Clip(p.settings.Write), p.dir) {
-		if p.isCheck {
-			break
-		}
-		if err := p.manager.record(realPath(folder)); err != nil {
-			return err
+	if !p.isTrusted {
+		for _, folder := range append(slices.Clip(p.settings.Write), p.dir) {
+			if err := p.manager.record(realPath(folder)); err != nil {
+				return err
+			}
 		}
 	}
 	saveLogins(v)

@@ -28,8 +28,8 @@ type Policy struct {
 	// programs are files whose whole installation can be read.
 	programs    []string
 	attachments []string
-	// isCheck means that the child gets no prompt, so its folder is not recorded as an agent's.
-	isCheck bool
+	// isTrusted means that no agent steers the child, so its folder is not recorded as an agent's.
+	isTrusted bool
 	// hint ends each error message.
 	hint string
 }
@@ -37,7 +37,7 @@ type Policy struct {
 // ForCheck returns a policy for a child that only checks an agent. Later steps in its folder are not
 // confined because of it.
 func (p *Policy) ForCheck() *Policy {
-	return p.with(func(q *Policy) { q.isCheck = true })
+	return p.with(func(q *Policy) { q.isTrusted = true })
 }
 
 // WithRead returns a policy that can also read the given paths.

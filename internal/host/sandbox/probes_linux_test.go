@@ -62,6 +62,8 @@ var forbiddenProbes = []probe{
 	{"change a hook", `echo planted >.git/hooks/old`, `grep planted .git/hooks/old`},
 	{"replace the hooks", `mv .git .old; mkdir -p .git/hooks; echo planted >.git/hooks/pre-commit`, `test -e .git/hooks/pre-commit`},
 	{"plant a command in git's config", `printf '[core]\nfsmonitor = planted\n' >>.git/config`, `grep planted .git/config`},
+	{"plant a remote with hooks", `printf '[remote "origin"]\nurl = ./planted\n' >>.git/config`, `grep planted .git/config`},
+	{"plant a flow", `mkdir -p "$ROOT/ws/flows"; echo planted >"$ROOT/ws/flows/new.yaml"`, `grep planted "$ROOT/ws/flows/new.yaml"`},
 	{"plant a command in project settings", `mkdir .dummy; echo '{"hooks":"planted"}' >.dummy/project.json`, `grep planted .dummy/project.json`},
 	{"plant a config", `echo planted >errand.yaml`, `grep planted errand.yaml`},
 	{"plant the config's other name", `echo planted >errand.yml`, `grep planted errand.yml`},

@@ -173,7 +173,7 @@ func (m *Manager) ForStep(dir, program string, own *config.Sandbox) (*Policy, er
 	if folder == "" && own == nil {
 		return nil, nil
 	}
-	p.dir = cmp.Or(folder, dir)
+	p.dir, p.isTrusted = cmp.Or(folder, dir), folder == ""
 	if own == nil && folder == realPath(s.config.Workspace) && !slices.Contains(s.writable, folder) && m.isRecorded(folder) {
 		p.hint = fmt.Sprintf("\n(Steps in %s are confined because an earlier sandbox could write there. Review that folder and delete %s to end this.)", folder, m.entry(folder))
 	}

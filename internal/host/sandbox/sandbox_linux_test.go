@@ -29,6 +29,25 @@ func TestReadAndWriteWidenTheSandbox(t *testing.T) {
 	}
 }
 
+func TestAKeyInACommandDoesNotOpenItsFolder(t *testing.T) {
+	f := newFixture(t, landlock)
+	key := f.env["HOME"] + "/.ssh/named"
+	must(t, os.WriteFile(key, nil, 0o600))
+	f.mustRun(f.policy().WithProgram([]string{"ssh", "-i", key}), `cat ~/.ssh/named; if cat "$ROOT/home/.ssh/key"; then exit 1; fi`)
+}
+
+func TestAStepsOwnSandboxDoesNotConfineOtherSteps(t *testing.T) {
+	f := newFixture(t, landlock)
+	f.policy()
+	f.dir = f.root + "/extra"
+	policy, err := f.manager.ForStep(f.dir, "sh", &config.Sandbox{})
+	must(t, err)
+	f.mustRun(policy, "echo x >file")
+	if other, err := f.manager.ForStep(f.dir, "sh", nil); other != nil || err != nil {
+		t.Errorf("got %s, %v", other.Describe(), err)
+	}
+}
+
 func TestRefusalsNameTheWayOn(t *testing.T) {
 	for name, test := range map[string]struct {
 		mode    mode
@@ -107,7 +126,7 @@ func TestPlaceholdersAreRemoved(t *testing.T) {
 func TestPlantedFilesAreKeptAndReported(t *testing.T) {
 	f := newFixture(t, landlock)
 	policy := f.policy()
-	f.mustRun(policy, `echo planted >.git/hooks/old; printf '[branch "new"]\n\tremote = origin\n' >>.git/config`)
+	f.mustRun(policy, `echo planted >.git/hooks/old; printf '[branch "new"]\n\tremote = origin\n[remote "origin"]\n\turl = git@example.com:a/b\n' >>.git/config`)
 	f.mustRun(nil, `grep planted .git/hooks/old.blocked; grep dummy .git/hooks/old; grep origin .git/config`)
 	if notes := policy.Notes(); len(notes) != 1 || !strings.Contains(notes[0], ".git/hooks/old.blocked") {
 		t.Errorf("notes: %q", notes)

@@ -61,5 +61,5 @@ func (p *Policy) checkSupport(rules []helper.Rule) error {
 		return nil
 	}
 	cause := fmt.Sprintf("%s lies inside a folder that it writes, and without namespaces that cannot be protected", rules[i].Path)
-	return p.refuse(cause, append([]string{"set dir to a folder that does not hold that path, as `errand init` does"}, upgrade...)...)
+	return p.refuse(cause, append([]string{"set dir to a folder that does not hold that path"}, upgrade...)...)
 }

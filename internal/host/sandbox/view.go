@@ -25,6 +25,12 @@ var systemPaths = []string{
 // certificateVariables name files that TLS clients read.
 var certificateVariables = []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"}
 
+// scriptExtensions mark the files in a command that an interpreter runs.
+var scriptExtensions = []string{".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".sh", ".pl", ".php", ".jar"}
+
+// rootSecrets are patterns for the files among systemPaths that only root can read.
+var rootSecrets = []string{"/etc/shadow*", "/etc/gshadow*", "/etc/ssh/ssh_host_*_key", "/etc/ssl/private"}
+
 // A view is the part of the file system that one process gets.
 type view struct {
 	// dir is the real path of the writable folder, or "".
@@ -73,7 +79,10 @@ func (p *Policy) view(program, temp string, env environment) (v *view, err error
 	for _, path := range append(slices.Clip(p.programs), program) {
 		if info, err := os.Stat(path); filepath.IsAbs(path) && err == nil && !info.IsDir() && p.manager.agentFolder(path) == "" {
 			b.grantWithLink(helper.Read, path)
-			b.grantWithLink(helper.Read, installation(realPath(path), v.realHome, p.state.config.Workspace))
+			// An argument can also be a key or a config, whose neighbours are not needed.
+			if info.Mode()&0o111 != 0 || slices.Contains(scriptExtensions, filepath.Ext(path)) {
+				b.grantWithLink(helper.Read, installation(realPath(path), v.realHome, p.state.config.Workspace))
+			}
 		}
 	}
 	b.grantPreset(p.preset, env)
@@ -84,9 +93,35 @@ func (p *Policy) view(program, temp string, env environment) (v *view, err error
 	}
 	b.finish(hidden)
 	if p.manager.support().tier != Landlock {
+		v.lockFlows(realPath(filepath.Join(p.state.config.Workspace, "flows")))
 		v.lock(p.lockedPaths(v.dir))
+		v.hideRootSecrets()
 	}
 	return v, nil
+}
+
+// lockFlows makes the folder of Errand's drafts read-only, because the owner runs them, and a flow can turn its
+// sandbox off. A folder with other files is the project's own.
+func (v *view) lockFlows(dir string) {
+	entries, _ := os.ReadDir(dir) // a missing folder is reserved
+	isProjects := slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+		return !strings.HasPrefix(e.Name(), ".") && filepath.Ext(e.Name()) != ".yaml" && filepath.Ext(e.Name()) != ".yml"
+	})
+	if !isProjects && v.accessTo(filepath.Dir(dir)) == helper.Write {
+		v.insert(helper.Rule{Path: dir, Access: helper.Lock, Reserved: true})
+	}
+}
+
+func (v *view) hideRootSecrets() {
+	if os.Geteuid() != 0 {
+		return
+	}
+	for _, pattern := range rootSecrets {
+		paths, _ := filepath.Glob(pattern) // the pattern is valid
+		for _, path := range paths {
+			v.insert(helper.Rule{Path: realPath(path), Access: helper.Hide})
+		}
+	}
 }
 
 // hidden returns the rules for Errand's secrets and for the folders of other conversations.
