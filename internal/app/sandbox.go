@@ -34,7 +34,7 @@ func OpenSandbox(c *config.Config, handler slog.Handler) *sandbox.Manager {
 	for name, entry := range c.Agents {
 		if entry.Enabled {
 			// An adapter starts nothing until its first turn.
-			adapter := agentKinds[entry.Kind].build(entry.Settings, adapterDeps{log: log})
+			adapter := agentKinds[entry.Kind].build(entry.Settings, adapterDeps{http: newHTTPClient(), log: log})
 			defer adapter.Close()
 			agents[name] = runner.Agent{Agent: adapter}
 		}

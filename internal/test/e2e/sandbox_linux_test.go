@@ -1,6 +1,10 @@
 package e2e
 
-import "testing"
+import (
+	"testing"
+
+	"errand/internal/agent/openai/openaitest"
+)
 
 func TestSandboxThroughTheCommandLine(t *testing.T) {
 	t.Parallel()
@@ -17,6 +21,16 @@ func TestSandboxThroughTheCommandLine(t *testing.T) {
 	_, stderr = f.run(3, "sandbox", "coder", "--", "sh", "-c", "echo inside >file; cat ../errand.yaml || exit 3")
 	wantContains(t, stderr, "exit status 3", "agents.coder.sandbox")
 	wantEqual(t, "the file", f.read("agent/file"), "inside\n")
+}
+
+func TestSandboxCommandWorksBesideAnAgentWithNoProcess(t *testing.T) {
+	t.Parallel()
+	model := openaitest.Start(t, openaitest.Echo)
+	f := newFixture(t, botConfig(acpEntry(""))+"  model: "+modelEntry(model, ""))
+	stdout, _ := f.run(0, "sandbox", "bot", "--", "echo", "inside")
+	wantEqual(t, "the output", stdout, "inside\n")
+	_, stderr := f.run(1, "sandbox", "model", "--", "true")
+	wantContains(t, stderr, "agent model has no sandbox")
 }
 
 func TestOnlyStepsInAnAgentsFolderAreConfined(t *testing.T) {
