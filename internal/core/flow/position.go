@@ -36,7 +36,7 @@ func (p *parser) positionsOf(n *node) []position {
 			continue
 		}
 		for unicode.IsSpace(source.peek()) || opening == '"' && source.atBlankEscape() {
-			source.next(opening)
+			source.skipCharacter(opening)
 		}
 		if c := source.peek(); c != r && c != '\\' {
 			return slices.Repeat([]position{start}, len(n.Text)+1)
@@ -44,7 +44,7 @@ func (p *parser) positionsOf(n *node) []position {
 		for len(positions) < offset+utf8.RuneLen(r) {
 			positions = append(positions, source.position)
 		}
-		source.next(opening)
+		source.skipCharacter(opening)
 	}
 	for len(positions) <= len(n.Text) {
 		positions = append(positions, source.position)
@@ -76,8 +76,8 @@ func (c *cursor) advance(n int) {
 	}
 }
 
-// next moves past one character of a value, or past its escape. Opening is the value's opening quote.
-func (c *cursor) next(opening rune) {
+// skipCharacter moves past one character of a value, or past its escape. Opening is the value's opening quote.
+func (c *cursor) skipCharacter(opening rune) {
 	first := c.peek()
 	c.advance(1)
 	switch {

@@ -134,7 +134,7 @@ func (s *Schema) addHook(sub *jsonschema.Schema) {
 	if unique {
 		sub.UniqueItems, sub.Extensions = false, append(sub.Extensions, uniqueItems{})
 	}
-	s.limitMismatches(sub)
+	s.installEarlyStopChecks(sub)
 	same, everyItem, everyEntry, _ := subschemas(sub)
 	required := slices.Concat(append(slices.Collect(maps.Values(sub.DependentRequired)), sub.Required)...)
 	for _, dependency := range sub.Dependencies {

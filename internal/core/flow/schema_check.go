@@ -144,9 +144,9 @@ func formatDecimal(number *big.Rat) string {
 	return Text(nearest)
 }
 
-// limitMismatches replaces the library's checks of "items" and "additionalProperties" in sub. The library keeps an
+// installEarlyStopChecks replaces the library's checks of "items" and "additionalProperties" in sub. The library keeps an
 // error of about 370 bytes for every item that does not match, so refusing a long list would take seconds.
-func (s *Schema) limitMismatches(sub *jsonschema.Schema) {
+func (s *Schema) installEarlyStopChecks(sub *jsonschema.Schema) {
 	if item, ok := sub.Items.(*jsonschema.Schema); ok { // This is the form of draft 7 and older.
 		sub.Items, sub.Items2020 = nil, item
 	}

@@ -35,7 +35,7 @@ func (o *Outbox) Load(ids []string) error {
 		if err != nil || !delivery.Ended.IsZero() || !o.hasRoute(delivery) {
 			continue
 		}
-		if err := o.fetchFiles(delivery); err != nil {
+		if err := o.useLocalFiles(delivery); err != nil {
 			return err
 		}
 		o.addOrUpdate(delivery)

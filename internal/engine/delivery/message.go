@@ -65,7 +65,7 @@ func (m *pendingMessage) refresh(now time.Time) {
 		m.Live, m.Text, m.Extras = false, m.latest.text, m.latest.extras
 		m.retryAt, m.failures = time.Time{}, 0
 	}
-	if m.keyExpired(now) {
+	if m.retryMayDuplicate(now) {
 		m.dropBubble()
 		m.Progress.Idle = !m.Live
 	}
@@ -77,9 +77,9 @@ func (m *pendingMessage) hasKey() bool {
 	return r.KeyTTL > 0 && (m.currentPart().file == nil || r.KeyedFiles)
 }
 
-// keyExpired reports whether an attempt is unconfirmed and the platform has forgotten its key. A retry with
+// retryMayDuplicate reports whether an attempt is unconfirmed and the platform has forgotten its key. A retry with
 // that key could then show a second copy.
-func (m *pendingMessage) keyExpired(now time.Time) bool {
+func (m *pendingMessage) retryMayDuplicate(now time.Time) bool {
 	ttl := m.queue.route.KeyTTL
 	return ttl > 0 && (m.bubble.mayExist || m.textUnconfirmed) && m.Progress.Ref == "" && now.Sub(m.openedAt()) >= ttl
 }

@@ -132,7 +132,7 @@ func (o *Outbox) Start() error {
 		pending = o.withRoute(pending)
 	}
 	if err == nil {
-		err = o.fetchFiles(pending...)
+		err = o.useLocalFiles(pending...)
 	}
 	if err != nil {
 		return fmt.Errorf("list the pending messages: %w", err)
@@ -144,9 +144,9 @@ func (o *Outbox) Start() error {
 	return nil
 }
 
-// fetchFiles updates the paths of stored deliveries' files. A missing file is not an error here: sending it fails
+// useLocalFiles updates the paths of stored deliveries' files. A missing file is not an error here: sending it fails
 // later, and the chat gets a notice.
-func (o *Outbox) fetchFiles(deliveries ...domain.Delivery) error {
+func (o *Outbox) useLocalFiles(deliveries ...domain.Delivery) error {
 	for _, d := range deliveries {
 		if d.File == nil {
 			continue
@@ -179,7 +179,7 @@ func (o *Outbox) Post(message run.Message) {
 func (o *Outbox) Resend(id string) error {
 	delivery, err := o.store.Reopen(id)
 	if err == nil {
-		err = o.fetchFiles(delivery)
+		err = o.useLocalFiles(delivery)
 	}
 	if err != nil {
 		return err

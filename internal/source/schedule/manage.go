@@ -68,8 +68,8 @@ func (s *Scheduler) List(by identity.Principal, after string, limit int) (views 
 	return views, err
 }
 
-// update calls change on the named schedule with the lock held, if the principal may manage the schedule.
-func (s *Scheduler) update(by identity.Principal, name string, change func(*entry) error) (View, error) {
+// withManagedEntry calls change on the named schedule with the lock held, if the principal may manage the schedule.
+func (s *Scheduler) withManagedEntry(by identity.Principal, name string, change func(*entry) error) (View, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.load(); err != nil {
@@ -91,17 +91,17 @@ func (s *Scheduler) update(by identity.Principal, name string, change func(*entr
 
 // Get returns one schedule.
 func (s *Scheduler) Get(by identity.Principal, name string) (View, error) {
-	return s.update(by, name, func(*entry) error { return nil })
+	return s.withManagedEntry(by, name, func(*entry) error { return nil })
 }
 
 // Pause stops a schedule's ticks. It does not cancel a run that has already started.
 func (s *Scheduler) Pause(by identity.Principal, name string) (View, error) {
-	return s.update(by, name, func(e *entry) error { return s.pause(e, "paused by "+by.String(), nil) })
+	return s.withManagedEntry(by, name, func(e *entry) error { return s.pause(e, "paused by "+by.String(), nil) })
 }
 
 // Resume restarts a paused schedule from now. Ticks that fell within the pause are not run.
 func (s *Scheduler) Resume(by identity.Principal, name string) (View, error) {
-	return s.update(by, name, func(e *entry) error {
+	return s.withManagedEntry(by, name, func(e *entry) error {
 		if e.Paused == "" {
 			return nil
 		}
@@ -121,7 +121,7 @@ func (s *Scheduler) Resume(by identity.Principal, name string) (View, error) {
 
 // RunNow starts a schedule's run, even during a pause, and returns its id. key is an optional idempotency key.
 func (s *Scheduler) RunNow(by identity.Principal, name, key string) (id string, err error) {
-	_, err = s.update(by, name, func(e *entry) (err error) {
+	_, err = s.withManagedEntry(by, name, func(e *entry) (err error) {
 		id, err = s.start(e, domain.Tick{Schedule: name, At: s.now(), Manual: true}, key)
 		return err
 	})
@@ -130,7 +130,7 @@ func (s *Scheduler) RunNow(by identity.Principal, name, key string) (id string, 
 
 // Remove removes a stored schedule, with its history.
 func (s *Scheduler) Remove(by identity.Principal, name string) (View, error) {
-	return s.update(by, name, s.remove)
+	return s.withManagedEntry(by, name, s.remove)
 }
 
 func (s *Scheduler) remove(e *entry) error {

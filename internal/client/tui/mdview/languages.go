@@ -17,32 +17,32 @@ var (
 
 var languages = []language{
 	{
-		names: " go golang ",
+		fenceLabels: " go golang ",
 		keywords: " break case chan const continue default defer else fallthrough false for func go goto if import interface iota" +
 			" map nil package range return select struct switch true type var ",
 		regions: []region{slashComment, starComment, doubleQuoted, singleQuoted, {start: "`", end: "`", style: cells.Success, raw: true, multiline: true}},
 	},
 	{
-		names: " python py python3 ",
+		fenceLabels: " python py python3 ",
 		keywords: " False None True and as assert async await break class continue def del elif else except finally for from global" +
 			" if import in is lambda nonlocal not or pass raise return try while with yield ",
 		regions: []region{hashComment, tripleQuoted, {start: "'''", end: "'''", style: cells.Success, multiline: true}, doubleQuoted, singleQuoted},
 	},
 	{
-		names: " javascript js jsx mjs typescript ts tsx ",
+		fenceLabels: " javascript js jsx mjs typescript ts tsx ",
 		keywords: " as async await break case catch class const continue default delete do else enum export extends false finally for" +
 			" from function if implements import in instanceof interface let new null of return static super switch this throw true try" +
 			" type typeof undefined var void while yield ",
 		regions: []region{slashComment, starComment, doubleQuoted, singleQuoted, {start: "`", end: "`", style: cells.Success, multiline: true}},
 	},
 	{
-		names: " rust rs ",
+		fenceLabels: " rust rs ",
 		keywords: " Self as async await break const continue crate dyn else enum false fn for if impl in let loop match mod move mut pub" +
 			" ref return self static struct super trait true type unsafe use where while ",
 		regions: []region{slashComment, starComment, {start: `'"`, end: "'", style: cells.Success}, doubleQuoted},
 	},
 	{
-		names: " c h cpp c++ cc hpp java kotlin kt csharp cs c# swift php ",
+		fenceLabels: " c h cpp c++ cc hpp java kotlin kt csharp cs c# swift php ",
 		keywords: " abstract auto bool boolean break case catch char class const continue default define delete do double else enum extends" +
 			" false final finally float for fun func function if implements import include int interface let long namespace new null nullptr" +
 			" override package private protected public return short sizeof static struct switch template this throw throws true try typedef" +
@@ -50,35 +50,35 @@ var languages = []language{
 		regions: []region{slashComment, starComment, tripleQuoted, doubleQuoted, singleQuoted},
 	},
 	{
-		names:    " ruby rb ",
-		keywords: " begin case class def do else elsif end ensure false if module nil require rescue return self true unless until when while yield ",
-		regions:  []region{hashComment, doubleQuoted, singleQuoted},
+		fenceLabels: " ruby rb ",
+		keywords:    " begin case class def do else elsif end ensure false if module nil require rescue return self true unless until when while yield ",
+		regions:     []region{hashComment, doubleQuoted, singleQuoted},
 	},
 	{
-		names:    " sh bash zsh shell console dockerfile makefile make ",
-		keywords: " case do done elif else esac exit export fi for function if in local return then until while CMD COPY ENV FROM RUN WORKDIR ",
-		regions:  []region{hashComment, doubleQuoted, {start: "'", end: "'", style: cells.Success, raw: true}},
+		fenceLabels: " sh bash zsh shell console dockerfile makefile make ",
+		keywords:    " case do done elif else esac exit export fi for function if in local return then until while CMD COPY ENV FROM RUN WORKDIR ",
+		regions:     []region{hashComment, doubleQuoted, {start: "'", end: "'", style: cells.Success, raw: true}},
 	},
 	{
-		names: " sql sqlite postgresql mysql ", ignoreCase: true,
+		fenceLabels: " sql sqlite postgresql mysql ", ignoreCase: true,
 		keywords: " all alter and as asc begin between by case commit create delete desc distinct drop else end exists from group having in" +
 			" index inner insert into is join key left like limit not null on or order primary returning select set table then union update" +
 			" values when where with ",
 		regions: []region{{start: "--", style: cells.Muted}, starComment, {start: "'", end: "'", style: cells.Success, raw: true}},
 	},
-	{names: " json jsonc jsonl ", keywords: " true false null ", highlightKeys: true, regions: []region{slashComment, doubleQuoted}},
+	{fenceLabels: " json jsonc jsonl ", keywords: " true false null ", highlightKeys: true, regions: []region{slashComment, doubleQuoted}},
 	{
-		names: " yaml yml toml ini ", keywords: " true false null ", highlightKeys: true,
+		fenceLabels: " yaml yml toml ini ", keywords: " true false null ", highlightKeys: true,
 		regions: []region{hashComment, doubleQuoted, {start: "'", end: "'", style: cells.Success, raw: true, afterSpace: true}},
 	},
-	{names: " css scss ", highlightKeys: true, regions: []region{starComment, doubleQuoted, singleQuoted}},
+	{fenceLabels: " css scss ", highlightKeys: true, regions: []region{starComment, doubleQuoted, singleQuoted}},
 	{
-		names: " html xml svg vue ",
+		fenceLabels: " html xml svg vue ",
 		regions: []region{
 			{start: "<!--", end: "-->", style: cells.Muted, raw: true, multiline: true}, {start: "<", end: ">", style: cells.Accent, raw: true, multiline: true},
 		},
 	},
-	{names: " diff patch ", lineStyle: diffStyle},
+	{fenceLabels: " diff patch ", lineStyle: diffStyle},
 }
 
 func diffStyle(line string) cells.Style {

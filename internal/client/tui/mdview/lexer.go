@@ -18,9 +18,9 @@ type lexer struct {
 
 // A language holds the rules for highlighting one programming language.
 type language struct {
-	// names and keywords are lists of words, with a space before and after each word.
-	names, keywords string
-	ignoreCase      bool
+	// fenceLabels select this language for a code block. Both lists have a space before and after each word.
+	fenceLabels, keywords string
+	ignoreCase            bool
 	// regions are tried in order.
 	regions []region
 	// lineStyle, if set, styles whole lines and replaces the other rules.
@@ -40,7 +40,7 @@ type region struct {
 
 func lexerFor(name string) lexer {
 	for i := range languages {
-		if hasWord(languages[i].names, strings.ToLower(name)) {
+		if hasWord(languages[i].fenceLabels, strings.ToLower(name)) {
 			return lexer{language: &languages[i]}
 		}
 	}
