@@ -3,6 +3,7 @@ package queue
 import (
 	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -33,11 +34,11 @@ func TestEntriesAreStoredInOrderAndOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var batches []string
 		inbox := channeltest.ReceiverFunc(func(messages []channel.Message) error {
-			ids := ""
+			var ids strings.Builder
 			for _, m := range messages {
-				ids += m.ID
+				ids.WriteString(m.ID)
 			}
-			batches = append(batches, ids)
+			batches = append(batches, ids.String())
 			return nil
 		})
 		q, ready, stored := newQueue(), make(chan struct{}), 0

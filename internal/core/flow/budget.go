@@ -121,10 +121,16 @@ func deepCostAt(value any, limit, depth int) int {
 		if element := v.Type().Elem().Kind(); element == reflect.Int || element == reflect.Uint8 {
 			return total + each*v.Len()
 		}
-		for i := 0; i < v.Len() && add(v.Index(i).Interface()); i++ {
+		for i := range v.Len() {
+			if !add(v.Index(i).Interface()) {
+				break
+			}
 		}
 	case reflect.Map:
-		for entry := v.MapRange(); entry.Next() && add(entry.Key().Interface()) && add(entry.Value().Interface()); {
+		for entry := v.MapRange(); entry.Next(); {
+			if !add(entry.Key().Interface()) || !add(entry.Value().Interface()) {
+				break
+			}
 		}
 	}
 	return total

@@ -89,7 +89,7 @@ func (f *fixture) wantDelivered(text string) {
 
 func forEachOutage(t *testing.T, test func(f *fixture, begin func(*fixture), restart bool)) {
 	for name, begin := range outages {
-		for suffix, restart := range map[string]bool{"": false, " with restarts": true} {
+		for suffix, restart := range map[string]bool{"": false, ", with restarts": true} {
 			t.Run(name+suffix, func(t *testing.T) {
 				t.Parallel()
 				runOnEach(t, everyPlatform, func(f *fixture) { test(f, begin, restart) })

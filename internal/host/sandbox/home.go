@@ -145,15 +145,15 @@ func saveLogins(v *view) {
 // readGitIdentity returns a git config that has only the user's name and address. The user's own config
 // can hold tokens, and can ask for keys and helpers that the sandbox does not have.
 func readGitIdentity() string {
-	text := "[user]\n"
+	lines := []string{"[user]\n"}
 	for _, setting := range [][2]string{{"name", "Errand"}, {"email", "errand@localhost"}} {
 		cmd := exec.Command("git", "config", "--includes", "user."+setting[0])
 		cmd.Dir = string(filepath.Separator) // outside any repository that an agent could have changed
 		value, _ := cmd.Output()
 		escaped := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", " ").Replace(cmp.Or(strings.TrimSpace(string(value)), setting[1]))
-		text += "\t" + setting[0] + ` = "` + escaped + "\"\n"
+		lines = append(lines, "\t"+setting[0]+` = "`+escaped+"\"\n")
 	}
-	return text
+	return strings.Join(lines, "")
 }
 
 // gitIgnore returns the user's global ignore file, and adds what the sandbox hides or renames.

@@ -97,7 +97,8 @@ func TestSeatbeltNetwork(t *testing.T) {
 func TestSeatbeltHidesOtherProcessesAndTheKeychain(t *testing.T) {
 	profile, _ := seatbeltProfile(t, nil, nil)
 	for _, match := range regexp.MustCompile(`\(sysctl-name-prefix "([^"]*)"\)`).FindAllStringSubmatch(profile, -1) {
-		if strings.HasPrefix("kern.procargs2", match[1]) || strings.HasPrefix(match[1], "kern.proc") {
+		const arguments = "kern.procargs2"
+		if strings.HasPrefix(arguments, match[1]) || strings.HasPrefix(match[1], "kern.proc") {
 			t.Errorf("%s covers other processes", match[0])
 		}
 	}

@@ -33,7 +33,7 @@ func (c *chatRequest) toCall() (call, error) {
 	case len(c.Functions) > 0:
 		return call{}, unsupportedParam("functions", noClientToolsReason)
 	}
-	return c.commonParams.newCall("messages", c.Messages, c.Format)
+	return c.newCall("messages", c.Messages, c.Format)
 }
 
 // A completion is a whole answer, or one chunk of it.

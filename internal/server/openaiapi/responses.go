@@ -53,7 +53,7 @@ func (q *responsesRequest) toCall() (call, error) {
 	case utf8.RuneCountInString(string(q.Conversation)) > maxConversation:
 		return call{}, invalidParam("conversation", "a conversation's name has at most %d characters", maxConversation)
 	}
-	c, err := q.commonParams.newCall("input", q.Input, q.Text.Format)
+	c, err := q.newCall("input", q.Input, q.Text.Format)
 	c.messages = append([]message{{role: roleSystem, text: q.Instructions}}, c.messages...)
 	c.previous, c.conversation = strings.TrimPrefix(q.Previous, responsePrefix), string(q.Conversation)
 	c.continuable = q.Store == nil || *q.Store

@@ -97,7 +97,7 @@ func (req *request) handleRetry(id string) (Result, error) {
 	case err != nil:
 		return Result{}, err
 	case last.Status == run.Interrupted:
-		return Result{Reply: req.phrases.Retrying}, req.Runner.Resolve(last.ID, run.Resolve{Action: "retry", By: req.rights.Person.String()})
+		return Result{Reply: req.phrases.Retrying}, req.Runner.Resolve(last.ID, run.Resolve{Action: "retry", By: req.rights.String()})
 	case last.ID != "" && !last.Status.Ended():
 		return reply(req.phrases.StillRunning)
 	case !isMessage || last.Origin.Conversation != req.origin.Conversation || !req.canShow(last.Origin.ReplyTo):

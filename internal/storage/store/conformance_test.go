@@ -251,7 +251,8 @@ func testPairingsAndBindings(t *testing.T, s *DB) {
 	assertEqual(t, "revoked", mustGet(s.Senders.RevokePairing("bot", "alice")), true)
 	assertEqual(t, "left", len(mustGet(s.Senders.Pairings("bot"))), 0)
 
-	ofChat, ofSender := domain.Binding{"chat", "1", domain.Target{Agent: "a"}, "chat"}, domain.Binding{"sender", "alice", domain.Target{Flow: "f"}, "fixed"}
+	ofChat := domain.Binding{Scope: "chat", ID: "1", Target: domain.Target{Agent: "a"}, Session: "chat"}
+	ofSender := domain.Binding{Scope: "sender", ID: "alice", Target: domain.Target{Flow: "f"}, Session: "fixed"}
 	must(t, errors.Join(s.Senders.Bind("bot", ofSender), s.Senders.Bind("bot", domain.Binding{Scope: "chat", ID: "1"}), s.Senders.Bind("bot", ofChat)))
 	assertEqual(t, "bindings", mustGet(s.Senders.Bindings("bot")), []domain.Binding{ofChat, ofSender})
 	assertEqual(t, "the chat's comes first", mustGet(s.Senders.Binding("bot", "1", "alice")), ofChat)

@@ -99,7 +99,7 @@ func (s Runs) usage(filter string, args ...any) ([]domain.Usage, error) {
 			}
 			for name, tokens := range meta.Usage {
 				key := [2]string{cmp.Or(person, identity.Owner().String()), name}
-				sums[key] = domain.Usage{key[0], name, sums[key].Runs + 1, sums[key].Plus(tokens)}
+				sums[key] = domain.Usage{Person: key[0], Agent: name, Runs: sums[key].Runs + 1, Usage: sums[key].Plus(tokens)}
 			}
 		}
 		return err

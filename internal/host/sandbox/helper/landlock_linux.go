@@ -58,7 +58,7 @@ func applyLandlock(plan Plan) error {
 	defer unix.Close(int(ruleset))
 
 	if !plan.Namespaces {
-		rules := append(plan.Rules, Rule{Path: "/proc", Access: Read})
+		rules := append([]Rule{{Path: "/proc", Access: Read}}, plan.Rules...)
 		for _, device := range devices {
 			rules = append(rules, Rule{Path: device, Access: Write})
 		}
