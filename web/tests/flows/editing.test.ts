@@ -156,7 +156,7 @@ test("an edit changes only its own characters", () => {
   assert.equal(writeText(review, at("diff", "run", 1), "log, show"), review.replace("[git, diff,", '[git, "log, show",'));
   assert.equal(writeText(review, at("nothing", "description"), "Stop"), review.replace("{id: nothing,", "{id: nothing, description: Stop,"));
   assert.equal(clear(review, at("verdict", "retry")), review.replace("          retry: 2\n", ""));
-  assert.equal(clear(review, at("tidy", "env", "FOLDER")), review.replace(/ {4}env: .*\n/, ""));
+  assert.equal(clear(review, at("tidy", "env", "FOLDER")), review.replace(/ {4}env: .*scratch.output \?\?.*\n/, ""));
   assert.equal(writeYaml(review, at("verdict", "schema"), readYaml(review, at("verdict", "schema"))), review);
   assert.equal(writeYaml(review, ["inputs"], readYaml(review, ["inputs"])), review);
 });
