@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"sync"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"errand/internal/agent"
 	"errand/internal/host/proc"
 )
@@ -99,7 +101,7 @@ func (c *conn) read(from io.Reader) error {
 
 func (c *conn) handle(line []byte) {
 	var m incomingMessage
-	_ = json.Unmarshal(line, &m) // Invalid JSON leaves m empty. A field of an unexpected type stays empty.
+	unmarshalUpdate(line, &m) // Invalid JSON leaves m empty. A field of an unexpected type stays empty.
 	switch {
 	case m.Method != "" && m.ID != nil:
 		c.peer.handleRequest(m.ID, m.Method, line)
@@ -111,6 +113,16 @@ func (c *conn) handle(line []byte) {
 		}
 	case len(c.otherOutput) < agent.MaxQuote:
 		c.otherOutput = agent.Truncate(c.otherOutput + string(line))
+	}
+}
+
+// unmarshalUpdate decodes what arrives for each word of an answer. encoding/json alone costs 8% of the turns a
+// second with 200 chats. It is still needed after a field of an unexpected type, where the faster decoder stops,
+// and for long lines, because only encoding/json limits the depth.
+func unmarshalUpdate[T any](data []byte, target *T) {
+	if len(data) > readBufferSize || fastjson.Unmarshal(data, target) != nil {
+		*target = *new(T)
+		_ = json.Unmarshal(data, target)
 	}
 }
 

@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -53,7 +52,7 @@ func (t *turn) handleUpdate(u *update) {
 
 func chunkEvent(u *update) agent.Event {
 	var block contentBlock
-	_ = json.Unmarshal(u.Content, &block)
+	unmarshalUpdate(u.Content, &block)
 	switch {
 	case block.Type != "text" && block.Type != "":
 		return agent.Note(fmt.Sprintf("The agent sent content of type %q, which is not passed on.", agent.Truncate(block.Type)))
