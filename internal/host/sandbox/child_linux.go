@@ -135,6 +135,9 @@ func (c *Child) useHelper(cmd *exec.Cmd, s support, plan helper.Plan) error {
 		cmd.SysProcAttr = &syscall.SysProcAttr{
 			Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC, AmbientCaps: helper.Capabilities,
 		}
+		// Go copies Errand's memory map for a new user namespace, so that the parent can write the id maps.
+		// The helper writes them itself, so it can start like any other child.
+		cmd.SysProcAttr.Cloneflags |= unix.CLONE_VFORK | unix.CLONE_VM
 		if len(plan.Ports) > 0 {
 			cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWNET
 		}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"errand/internal/config"
 	"errand/internal/host/sandbox/helper"
@@ -28,8 +29,19 @@ var certificateVariables = []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA
 // scriptExtensions mark the files in a command that an interpreter runs.
 var scriptExtensions = []string{".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".sh", ".pl", ".php", ".jar"}
 
-// rootSecrets are patterns for the files among systemPaths that only root can read.
-var rootSecrets = []string{"/etc/shadow*", "/etc/gshadow*", "/etc/ssh/ssh_host_*_key", "/etc/ssl/private"}
+// rootSecrets returns the files among systemPaths that only root can read, if this is root.
+var rootSecrets = sync.OnceValue(func() (secrets []string) {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	for _, pattern := range []string{"/etc/shadow*", "/etc/gshadow*", "/etc/ssh/ssh_host_*_key", "/etc/ssl/private"} {
+		paths, _ := filepath.Glob(pattern) // the pattern is valid
+		for _, path := range paths {
+			secrets = append(secrets, realPath(path))
+		}
+	}
+	return secrets
+})
 
 // A view is the part of the file system that one process gets.
 type view struct {
@@ -77,7 +89,10 @@ func (p *Policy) view(program, temp string, env environment) (v *view, err error
 	b.grantWithLink(helper.Read, p.settings.Read...)
 	b.grantWithLink(helper.Read, p.manager.toolchains.find(p.manager, env["PATH"], v.realHome)...)
 	for _, path := range append(slices.Clip(p.programs), program) {
-		if info, err := os.Stat(path); filepath.IsAbs(path) && err == nil && !info.IsDir() && p.manager.agentFolder(path) == "" {
+		if !filepath.IsAbs(path) || isSystem(path) && isSystem(realPath(path)) {
+			continue
+		}
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && p.manager.agentFolder(path) == "" {
 			b.grantWithLink(helper.Read, path)
 			// An argument can also be a key or a config, whose neighbours are not needed.
 			if info.Mode()&0o111 != 0 || slices.Contains(scriptExtensions, filepath.Ext(path)) {
@@ -95,7 +110,9 @@ func (p *Policy) view(program, temp string, env environment) (v *view, err error
 	if p.manager.support().tier != Landlock {
 		v.lockFlows(realPath(filepath.Join(p.state.config.Workspace, "flows")))
 		v.lock(p.lockedPaths(v.dir))
-		v.hideRootSecrets()
+		for _, path := range rootSecrets() {
+			v.insert(helper.Rule{Path: path, Access: helper.Hide})
+		}
 	}
 	return v, nil
 }
@@ -109,18 +126,6 @@ func (v *view) lockFlows(dir string) {
 	})
 	if !isProjects && v.accessTo(filepath.Dir(dir)) == helper.Write {
 		v.insert(helper.Rule{Path: dir, Access: helper.Lock, Reserved: true})
-	}
-}
-
-func (v *view) hideRootSecrets() {
-	if os.Geteuid() != 0 {
-		return
-	}
-	for _, pattern := range rootSecrets {
-		paths, _ := filepath.Glob(pattern) // the pattern is valid
-		for _, path := range paths {
-			v.insert(helper.Rule{Path: realPath(path), Access: helper.Hide})
-		}
 	}
 }
 

@@ -65,13 +65,12 @@ func runAsInit(plan Plan, socket *os.File) error {
 	if err != nil {
 		return fmt.Errorf("set up the network: %w", err)
 	}
-	// Errand signals each process itself. Exiting now would cut short the program's clean-up.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
-
 	pid, err := startProgram(plan, int(socket.Fd()))
 	if err != nil || plan.Program == "" {
 		return err
 	}
+	// Errand signals each process itself. Exiting now would cut short the program's clean-up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 	if err := unix.Sendmsg(int(socket.Fd()), []byte{Ready}, unixRights(listeners), nil, 0); err != nil {
 		return err
 	}

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
+	"path"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -72,7 +72,7 @@ func buildRoot(plan Plan) error {
 	}
 	for _, link := range plan.Links {
 		// A link inside a mounted folder is already there.
-		if _, err := os.Lstat(link.Path); err != nil && os.MkdirAll(filepath.Dir(link.Path), 0o755) == nil {
+		if _, err := os.Lstat(link.Path); err != nil && os.MkdirAll(path.Dir(link.Path), 0o755) == nil {
 			_ = os.Symlink(link.Target, link.Path)
 		}
 	}
@@ -193,21 +193,21 @@ func openPath(path string) (fd int, err error) {
 }
 
 // attachTree mounts a detached tree at a path, and creates the mount point if needed.
-func attachTree(tree int, path string) error {
+func attachTree(tree int, target string) error {
 	defer unix.Close(tree)
 	var info unix.Stat_t
 	err := unix.Fstat(tree, &info)
-	if _, missing := os.Lstat(path); err == nil && missing != nil {
+	if _, missing := os.Lstat(target); err == nil && missing != nil {
 		if info.Mode&unix.S_IFMT == unix.S_IFDIR {
-			err = os.MkdirAll(path, 0o755)
+			err = os.MkdirAll(target, 0o755)
 		} else {
-			err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, nil, 0o644))
+			err = errors.Join(os.MkdirAll(path.Dir(target), 0o755), os.WriteFile(target, nil, 0o644))
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return unix.MoveMount(tree, "", unix.AT_FDCWD, path, unix.MOVE_MOUNT_F_EMPTY_PATH)
+	return unix.MoveMount(tree, "", unix.AT_FDCWD, target, unix.MOVE_MOUNT_F_EMPTY_PATH)
 }
 
 func mountTmpfs(path, options string) error {

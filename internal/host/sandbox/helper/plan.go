@@ -3,7 +3,8 @@
 // Plan, confines itself, and starts the program.
 //
 // Import only small packages here. Go initializes this package as soon as its imports are ready, and
-// every package that is initialized earlier delays each confined start.
+// every package that is initialized earlier delays each confined start. Even path/filepath
+// lets 40 more packages go first.
 package helper
 
 // Name is the first argument of a helper process. The second is the number of the file descriptor of

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
+	"path"
 	"slices"
 	"syscall"
 	"time"
@@ -34,7 +34,7 @@ func keepRestrictions(rules []Rule) error {
 	signal.Notify(changed, syscall.SIGIO)
 	watched := map[string]bool{}
 	for _, rule := range rules {
-		dir := filepath.Dir(rule.Path)
+		dir := path.Dir(rule.Path)
 		if watched[dir] {
 			continue
 		}
