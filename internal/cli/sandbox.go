@@ -32,7 +32,7 @@ func sandboxCommand(in *invocation) *cobra.Command {
 				return cobra.NoArgs(command, args)
 			}
 			if len(args) < 2 {
-				return errors.New("name an agent and a command, as in `errand sandbox claude -- ls`")
+				return errors.New("name an agent and a command, as in `errand sandbox AGENT -- ls`")
 			}
 			return nil
 		},
