@@ -17,11 +17,15 @@ import (
 
 var linuxTiers = []sandbox.Tier{sandbox.Namespaces, sandbox.Landlock}
 
-// startInTier starts errand so that the tier is the strongest one that works. For Landlock, errand runs in
-// a user namespace of its own, in which no further one can be created.
+// startInTier starts errand so that the tier is the strongest one that works. For Landlock on a machine with
+// namespaces, errand runs in a user namespace of its own, in which no further one can be created.
 func (f *fixture) startInTier(tier sandbox.Tier, args ...string) *process {
-	if tier == sandbox.Namespaces {
+	_, message := newFixture(f.t, botConfig("{kind: command, command: [cat], dir: agent}")).run(1, "sandbox", "bot", "--", "false")
+	if strings.Contains(message, "It ran in a sandbox: "+string(tier)) {
 		return f.start(args...)
+	}
+	if tier == sandbox.Namespaces {
+		outside.Skip(f.t, "this machine has no namespaces: %s", message)
 	}
 	cmd := exec.Command("/bin/sh", append([]string{"-c", `echo 0 > /proc/sys/user/max_user_namespaces && exec "$@"`, "sh", binary}, args...)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{
