@@ -3,8 +3,8 @@
 // Plan, confines itself, and starts the program.
 //
 // Import only small packages here. Go initializes this package as soon as its imports are ready, and
-// every package that is initialized earlier delays each confined start. Even path/filepath
-// lets 40 more packages go first.
+// every package that is initialized earlier delays each confined start. That is why this package uses
+// path and not path/filepath, which Go initializes late.
 package helper
 
 // Name is the first argument of a helper process. The second is the number of the file descriptor of
