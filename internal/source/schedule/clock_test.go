@@ -164,6 +164,42 @@ func TestClockSetBackNeitherRepeatsNorLosesTicks(t *testing.T) {
 	}
 }
 
+func TestScheduleContinuesAfterClockWasFarAhead(t *testing.T) {
+	t.Parallel()
+	for how, jumpTo := range map[string]func(*fixture, string){"down": (*fixture).killUntil, "running": (*fixture).setClock} {
+		t.Run(how, func(t *testing.T) {
+			withFixture(t, "2026-05-04 08:00", jobConfig(`cron: "@hourly", prompt: a`), func(_ *testing.T, f *fixture) {
+				f.advanceTo("09:10")
+				jumpTo(f, "2026-05-07 09:10")
+				f.advanceTo("09:11")
+				jumpTo(f, "2026-05-04 09:20")
+				f.advanceTo("10:30")
+				f.killUntil("11:30")
+				f.wantHistory("job", "05-04 09:00 succeeded", "05-04 10:00 succeeded", "05-04 11:00 succeeded")
+				f.wantTurns(4) // One ran at the wrong time.
+			})
+		})
+	}
+	t.Run("when it was created", func(t *testing.T) {
+		withFixture(t, "2036-05-04 08:00", jobConfig("every: 1h, prompt: a"), func(_ *testing.T, f *fixture) {
+			f.killUntil("2026-05-04 08:20")
+			f.advanceTo("09:30")
+			f.wantHistory("job", "2026-05-04 09:20 succeeded")
+		})
+	})
+}
+
+func TestResetClockRepeatsNoTick(t *testing.T) {
+	withFixture(t, "2026-05-04 08:00", jobConfig(`cron: "@hourly", prompt: a`), func(_ *testing.T, f *fixture) {
+		f.advanceTo("09:10")
+		f.killUntil("2000-01-01 00:00")
+		f.setClock("2026-05-04 09:20")
+		f.advanceTo("10:10")
+		f.wantHistory("job", "09:00 succeeded", "10:00 succeeded")
+		f.wantTurns(2)
+	})
+}
+
 func TestIntervalKeepsItsPhaseAcrossRestarts(t *testing.T) {
 	withFixture(t, "2026-05-04 08:07", jobConfig("every: 1h0.0000004s, prompt: a"), func(_ *testing.T, f *fixture) {
 		f.killUntil("08:50")

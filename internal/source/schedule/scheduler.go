@@ -1,7 +1,8 @@
 // Package schedule starts runs at scheduled times. Each such time is a tick, and has a stored record.
 //
 // A tick is stored in the same transaction as its run, and only the times after the latest stored tick are
-// due. So a crash, a suspend or a change of the clock cannot lose a tick or fire it twice.
+// due. So a crash, a suspend or a change of the clock cannot lose a tick or fire it twice. The exception is
+// a clock that is set back by more than a day: see rewind.
 package schedule
 
 import (
@@ -58,6 +59,8 @@ type Scheduler struct {
 	// entries is nil after unload, until the next load.
 	entries map[string]*entry
 	queue   queue
+	// lastWake is the wall clock's time at the latest fireDue.
+	lastWake time.Time
 }
 
 // New returns a Scheduler that must be configured before use. No schedule fires until Run is called.
@@ -113,6 +116,10 @@ func (s *Scheduler) fireDue(atStartup bool) (next time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.now()
+	if now.Before(s.lastWake) { // The clock was set back, so load may have to rewind entries.
+		s.unload()
+	}
+	s.lastWake = now
 	if err := s.load(); err != nil {
 		s.deps.Log.Error("schedules are held up", "error", err)
 		return now.Add(maxSleep)
@@ -186,6 +193,9 @@ func (s *Scheduler) load() error {
 		entries[name] = newEntry(row, spec, zone)
 	}
 	for _, e := range entries {
+		if err := s.rewind(e, now); err != nil {
+			return fmt.Errorf("restart schedule %s after a change of the clock: %w", e.Name, err)
+		}
 		if e.updateTiming(now) {
 			changed = append(changed, e.Schedule)
 		}

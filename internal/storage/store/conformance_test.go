@@ -296,6 +296,8 @@ func testTickIsStoredOnce(t *testing.T, s *DB) {
 		t.Errorf("ticks: %+v", ticks)
 	}
 	assertEqual(t, "results", mustGet(s.Schedules.Results("daily", time.Time{}, 10))[0].Reason, "no")
+	must(t, s.Schedules.Rewind(domain.Schedule{Name: "daily", Since: at}))
+	assertEqual(t, "ticks after a rewind", countRows(t, s, "ticks"), 1)
 	must(t, s.Schedules.Remove("daily"))
 	assertEqual(t, "left", len(mustGet(s.Schedules.List()))+countRows(t, s, "ticks"), 0)
 }

@@ -32,6 +32,15 @@ func (s Schedules) Save(schedules []domain.Schedule, messages ...run.Message) er
 	})
 }
 
+// Rewind stores a schedule's Since and Anchor, and removes its ticks after Since. Their runs stay.
+func (s Schedules) Rewind(schedule domain.Schedule) error {
+	return s.write(func(t *tx) error {
+		t.exec(`DELETE FROM ticks WHERE schedule = ? AND at > ?`, schedule.Name, micros(schedule.Since))
+		t.exec(`UPDATE schedules SET since = ?, anchor = ? WHERE name = ?`, micros(schedule.Since), micros(schedule.Anchor), schedule.Name)
+		return nil
+	})
+}
+
 // Remove removes a schedule with its ticks and sessions. Its runs stay.
 func (s Schedules) Remove(name string) error {
 	return s.write(func(t *tx) error {
