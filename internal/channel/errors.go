@@ -83,3 +83,12 @@ func AsRefusal(err error) error {
 	}
 	return Refuse(Unavailable, err)
 }
+
+// AsUnknownOutcome removes the Refusal from err. Use it when an earlier call of the same attempt may already
+// have shown something.
+func AsUnknownOutcome(err error) error {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal.Err
+	}
+	return err
+}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"errand/internal/channel"
 )
@@ -84,22 +85,38 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 	}
 	out, id := newOutgoingMessage(frame.Content), parseSnowflake(frame.Ref)
 	if frame.Ref == "" {
-		first, err := c.createMessage(ctx, target, frame.Post, out)
-		if err != nil {
-			return channel.Receipt{}, err
-		}
-		// If Discord knows the nonce, it returns the message from the earlier attempt, whose text may be out
-		// of date.
-		stale := first.Content != strings.TrimSpace(out.Content) || len(first.Components) != len(out.Components)
-		id = first.ID
-		if !frame.Retry || !stale {
-			return channel.Receipt{Ref: id.String()}, nil
-		}
+		id, err = c.startStream(ctx, target, frame, out)
+	} else {
+		err = c.editMessage(ctx, target, id, out)
 	}
-	if err := c.api.call(ctx, http.MethodPatch, target.channelPath()+"/messages/"+id.String(), out, new(sentMessage)); err != nil {
-		return channel.Receipt{}, fmt.Errorf("edit a message: %w", err)
+	if err != nil {
+		return channel.Receipt{}, err
 	}
 	return channel.Receipt{Ref: id.String()}, nil
+}
+
+// startStream shows a first frame. If Discord knows the nonce, it returns the message from the earlier attempt,
+// whose text may be out of date.
+func (c *Channel) startStream(ctx context.Context, target snowflake, frame channel.Frame, out outgoingMessage) (snowflake, error) {
+	began := time.Now()
+	first, err := c.createMessage(ctx, target, frame.Post, out)
+	stale := first.Content != strings.TrimSpace(out.Content) || len(first.Components) != len(out.Components)
+	if err != nil || !frame.Retry || !stale {
+		return first.ID, err
+	}
+	mayBeNew := first.ID >= snowflakeAt(c.api.httpClient.Now().Add(-time.Since(began)-channel.ClockTolerance))
+	err = c.editMessage(ctx, target, first.ID, out)
+	if mayBeNew { // A refused edit means that nothing was shown only if the message is from an earlier attempt.
+		err = channel.AsUnknownOutcome(err)
+	}
+	return first.ID, err
+}
+
+func (c *Channel) editMessage(ctx context.Context, target, id snowflake, out outgoingMessage) error {
+	if err := c.api.call(ctx, http.MethodPatch, target.channelPath()+"/messages/"+id.String(), out, new(sentMessage)); err != nil {
+		return fmt.Errorf("edit a message: %w", err)
+	}
+	return nil
 }
 
 func (c *Channel) createMessage(ctx context.Context, target snowflake, post channel.Post, out outgoingMessage) (created sentMessage, err error) {

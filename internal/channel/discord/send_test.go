@@ -2,8 +2,10 @@ package discord_test
 
 import (
 	"errors"
+	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -108,6 +110,38 @@ func TestRepeatedFirstFrame(t *testing.T) {
 		f.Delete(frame.Ref)
 		_, err := f.bot.Stream(f.Context(), frame)
 		_ = channeltest.WantRefusal(f, err, channel.BubbleGone)
+	})
+}
+
+func TestRefusedEditOfRepeatedFirstFrame(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.Intercept(func(call channeltest.Call) channeltest.Fault {
+			if call.Bubble == "" {
+				return channeltest.Fault{}
+			}
+			return channeltest.Refuse(channel.BubbleGone, 0)
+		})
+		frame := channel.Frame{Post: f.newPost(channel.Address{Chat: user}, "The answer."), Done: true}
+		frame.Retry = true // though Discord never saw the first attempt
+		_, err := f.bot.Stream(f.Context(), frame)
+		must(f, err) // The text is as it was sent, so it needs no edit.
+
+		// A server that changes the text makes a new message look like an earlier one.
+		f.override.Store(new(func(_ http.ResponseWriter, r *http.Request) bool {
+			body, _ := io.ReadAll(r.Body)
+			r.Body = io.NopCloser(strings.NewReader(strings.ReplaceAll(string(body), "answer", "Answer")))
+			return false
+		}))
+		frame.Key = "another"
+		_, err = f.bot.Stream(f.Context(), frame)
+		channeltest.WantUnknown(f, err)
+
+		time.Sleep(time.Minute)
+		_, err = f.bot.Stream(f.Context(), frame)
+		_ = channeltest.WantRefusal(f, err, channel.BubbleGone)
+		if bubbles := f.Bubbles(user); len(bubbles) != 2 {
+			f.Errorf("two keys made %s", bubbles)
+		}
 	})
 }
 

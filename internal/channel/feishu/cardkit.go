@@ -40,7 +40,7 @@ type cardUpdate struct {
 func (c *Channel) callCardKit(ctx context.Context, method, route string, params, result any) error {
 	err := c.api.call(ctx, method, "/cardkit/v1/cards"+route, params, result)
 	if hasCode(err, codeNoPermission) {
-		return channel.Refuse(channel.BubbleGone, asUnknownOutcome(err))
+		return channel.Refuse(channel.BubbleGone, channel.AsUnknownOutcome(err))
 	}
 	return err
 }

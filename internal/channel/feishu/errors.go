@@ -99,12 +99,3 @@ func hasCode(err error, code int) bool {
 	e, ok := errors.AsType[apiError](err)
 	return ok && e.code == code
 }
-
-// asUnknownOutcome removes the Refusal from err. Use it when an earlier call of the same attempt may already
-// have shown something.
-func asUnknownOutcome(err error) error {
-	if refusal, ok := errors.AsType[*channel.Refusal](err); ok {
-		return refusal.Err
-	}
-	return err
-}

@@ -108,9 +108,9 @@ func (c *Channel) recoverStream(ctx context.Context, frame channel.Frame, render
 	case channel.IsRefusal(err, channel.BadMarkup) && !rendered.plain:
 		return streamed, err
 	case channel.IsPermanent(err):
-		return streamed, channel.Refuse(channel.BubbleGone, asUnknownOutcome(err))
+		return streamed, channel.Refuse(channel.BubbleGone, channel.AsUnknownOutcome(err))
 	}
-	return streamed, asUnknownOutcome(err)
+	return streamed, channel.AsUnknownOutcome(err)
 }
 
 func (c *Channel) updateStream(ctx context.Context, streamed streamedMessage, rendered renderedMessage, done bool) error {
@@ -132,7 +132,7 @@ func (c *Channel) updateStream(ctx context.Context, streamed streamedMessage, re
 	}
 	// The answer is already shown. If the stream cannot be closed, Feishu closes it after a timeout.
 	if err := c.closeCard(ctx, streamed, rendered); !channel.IsPermanent(err) {
-		return asUnknownOutcome(err)
+		return channel.AsUnknownOutcome(err)
 	}
 	return nil
 }
