@@ -59,8 +59,9 @@ type Channel struct {
 	client  *http.Client
 	log     *slog.Logger
 
-	parents idCache // from a thread to its parent channel; zero for other channels
-	targets idCache // from an id that a user typed to the channel to write to
+	parents  idCache // from a thread to its parent channel; zero for other channels
+	roleBots idCache // from a role to the bot that it belongs to; zero for other roles
+	targets  idCache // from an id that a user typed to the channel to write to
 }
 
 // New returns a Channel that connects through client. It does no I/O.

@@ -203,7 +203,10 @@ func (l *listener) addEvent(ctx context.Context, b *batch, event frame) error {
 	return nil
 }
 
-func (l *listener) addMessage(ctx context.Context, b *batch, m *message) error {
+func (l *listener) addMessage(ctx context.Context, b *batch, m *message) (err error) {
+	if m.botRole, err = l.mentionedBotRole(ctx, m); err != nil {
+		return err
+	}
 	if involved := m.Author.ID == l.botID || m.isFromPerson() && m.isAddressedTo(l.botID); involved && l.bookmark.track(m) {
 		b.hasNewChannel = true
 	}

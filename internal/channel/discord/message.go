@@ -37,6 +37,9 @@ type message struct {
 	Stickers    []struct{}   `json:"sticker_items"`
 	Poll        *struct{}    `json:"poll"`
 
+	MentionedRoles []snowflake `json:"mention_roles"`
+	botRole        snowflake   // the bot's own role, if it is mentioned
+
 	RepliesTo *message `json:"referenced_message"`
 	Forwards  []struct {
 		Message message `json:"message"`
@@ -64,7 +67,7 @@ func (m *message) mentions(id snowflake) bool {
 
 // isAddressedTo reports whether m is meant for the bot.
 func (m *message) isAddressedTo(bot snowflake) bool {
-	return m.GuildID == 0 || m.mentions(bot) || m.parent().Author.ID == bot
+	return m.GuildID == 0 || m.mentions(bot) || m.botRole != 0 || m.parent().Author.ID == bot
 }
 
 // convertMessage converts m to a channel.Message. The result is empty if m is ignored.
@@ -91,6 +94,8 @@ func (c *Channel) convertMessage(ctx context.Context, m *message) ([]channel.Mes
 		in.Unsupported = "sticker"
 	case m.Poll != nil:
 		in.Unsupported = "poll"
+	case withheld && m.botRole != 0:
+		in.Unsupported = "mention of the bot's role, not of the bot"
 	case withheld:
 		in.Unsupported = "reply with its mention turned off"
 	}
@@ -112,7 +117,7 @@ func (c *Channel) replyAddress(ctx context.Context, info channelInfo, guildID, u
 }
 
 // tagPattern matches a mention and the space after it, or a custom emoji.
-var tagPattern = regexp.MustCompile(`<@!?(\d+)>( ?)|<a?(:\w+:)\d+>`)
+var tagPattern = regexp.MustCompile(`<@[!&]?(\d+)>( ?)|<a?(:\w+:)\d+>`)
 
 // text returns the content with Discord's tags replaced by names, and without mentions of the bot.
 func (m *message) text(bot snowflake) string {
@@ -130,7 +135,7 @@ func (m *message) text(bot snowflake) string {
 		switch {
 		case emoji != "":
 			return emoji
-		case id == bot:
+		case id == bot, id != 0 && id == m.botRole:
 			return ""
 		case names[id] != "":
 			return "@" + names[id] + space

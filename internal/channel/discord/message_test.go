@@ -54,6 +54,32 @@ func TestMessageConversion(t *testing.T) {
 	})
 }
 
+func TestMentionOfTheBotsRole(t *testing.T) {
+	run(t, func(f *fixture) {
+		const botRole, teamRole = "<@&" + discordtest.BotRole + ">", "<@&" + discordtest.TeamRole + ">"
+		post := func(text string) { f.Post(channeltest.Post{User: user, Chat: f.Group(), Text: text, Ambient: true}) }
+		f.listen()
+		post(teamRole + " lunch?")
+		post(botRole + " hidden")
+		f.Say(other, "the end")
+		if m := f.wantReceived(""); m.Ambient || !strings.Contains(m.Unsupported, "role") {
+			f.Errorf("without the content intent, got %+v", m)
+		}
+		f.wantReceived("the end")
+
+		f.settings.MessageContent = true
+		f.restart(func() {})
+		post(teamRole + " lunch?")
+		if m := f.wantReceived(teamRole + " lunch?"); !m.Ambient {
+			f.Errorf("a shared role addressed the bot: %+v", m)
+		}
+		f.restart(func() { expireSession(); post(botRole + " /status") })
+		if m := f.wantReceived("/status"); m.Ambient {
+			f.Errorf("got %+v", m)
+		}
+	})
+}
+
 func TestRepliesToTheBot(t *testing.T) {
 	run(t, func(f *fixture) {
 		f.listen()

@@ -2,6 +2,7 @@ package discordtest
 
 import (
 	"cmp"
+	"encoding/json"
 	"net/http"
 	"slices"
 	"strconv"
@@ -167,4 +168,11 @@ func (s *Server) Delete(id string) {
 	r := s.messages[id].channel
 	r.history = slices.DeleteFunc(r.history, func(m *message) bool { return m.ID == id })
 	delete(s.messages, id)
+}
+
+func getRoles(e request) response {
+	if e.PathValue("guild") != guildID {
+		return fail(http.StatusNotFound, 10004, "Unknown Guild")
+	}
+	return succeed(json.RawMessage(`[{"id":"` + TeamRole + `","managed":false},{"id":"` + BotRole + `","managed":true,"tags":{"bot_id":"` + Bot + `"}}]`))
 }

@@ -34,6 +34,11 @@ func (s *Server) Post(p channeltest.Post) channeltest.Post {
 	if r.GuildID != "" && !p.Ambient {
 		m.Content, m.Mentions = strings.TrimSpace("<@"+Bot+"> "+p.Text), []user{botUser}
 	}
+	for _, role := range []string{TeamRole, BotRole} {
+		if r.GuildID != "" && strings.Contains(p.Text, "<@&"+role+">") {
+			m.Roles = append(m.Roles, role)
+		}
+	}
 	if p.Quote != "" {
 		m.RepliesTo = &message{ID: s.newID(), ChannelID: r.ID, Author: person(quotedUser), Content: p.Quote, channel: r}
 	}

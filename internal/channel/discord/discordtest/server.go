@@ -18,10 +18,13 @@ import (
 	"errand/internal/channel/channeltest"
 )
 
-// Token is the token that a Server accepts. Bot is the id of its bot user.
+// Token is the token that a Server accepts. Bot is the id of its bot user, and BotRole is the role that Discord
+// manages for it. TeamRole is a role that the bot shares with people.
 const (
-	Token = "OTAwMDAwMDAwMDAwMDAwMDAx.G7fake.discord_5d1e9b7c3a20"
-	Bot   = "900000000000000001"
+	Token    = "OTAwMDAwMDAwMDAwMDAwMDAx.G7fake.discord_5d1e9b7c3a20"
+	Bot      = "900000000000000001"
+	BotRole  = "80000000000000004"
+	TeamRole = "80000000000000005"
 )
 
 const (
@@ -87,6 +90,7 @@ func New() *Server {
 		"GET /api/v10/users/@me":                            func(request) response { return succeed(botUser) },
 		"GET /api/v10/oauth2/applications/@me":              s.getApplication,
 		"POST /api/v10/users/@me/channels":                  s.openDirect,
+		"GET /api/v10/guilds/{guild}/roles":                 getRoles,
 		"GET /api/v10/channels/{room}":                      s.withChannel(s.getChannel),
 		"GET /api/v10/channels/{room}/messages":             s.withChannel(s.getHistory),
 		"GET /api/v10/channels/{room}/messages/{message}":   s.withChannel(s.getMessage),

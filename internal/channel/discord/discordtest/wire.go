@@ -28,6 +28,7 @@ type message struct {
 	Author      user         `json:"author"`
 	Content     string       `json:"content"`
 	Mentions    []user       `json:"mentions"`
+	Roles       []string     `json:"mention_roles"`
 	Attachments []attachment `json:"attachments"`
 	Components  []component  `json:"components"`
 	RepliesTo   *message     `json:"referenced_message,omitempty"`
