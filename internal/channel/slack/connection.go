@@ -56,6 +56,8 @@ type connection struct {
 	*socket.Conn
 	// envelopes is closed when the connection has ended.
 	envelopes <-chan *envelope
+	// warned receives Slack's warning that it will end the connection in about ten seconds.
+	warned chan struct{}
 }
 
 // socketURL returns an address that is valid for one connection. The address is a credential.
@@ -71,8 +73,9 @@ func (c *Channel) socketURL(ctx context.Context) (string, error) {
 	return opened.URL, nil
 }
 
-// dial connects, waits for Slack's hello frame, and starts reading.
-func (c *Channel) dial(ctx context.Context, address string) (*connection, error) {
+// dial connects, waits for Slack's hello frame, and starts reading. open is how many connections the caller
+// already has.
+func (c *Channel) dial(ctx context.Context, address string, open int) (*connection, error) {
 	ws, err := socket.Dial(ctx, address, socket.Options{Client: c.client, Log: c.log, MaxFrame: maxFrameBytes})
 	if err != nil {
 		return nil, fmt.Errorf("open the socket to Slack: %w", err)
@@ -86,10 +89,10 @@ func (c *Channel) dial(ctx context.Context, address string) (*connection, error)
 		ws.Close()
 		return nil, fmt.Errorf("wait for Slack's hello: %w", err)
 	}
-	if hello.Connections > 1 {
+	if hello.Connections > open+1 {
 		c.log.Warn("this Slack app has other connections, and each gets only a share of the messages; stop any other program that uses it", "connections", hello.Connections)
 	}
-	conn := &connection{Conn: ws}
+	conn := &connection{Conn: ws, warned: make(chan struct{}, 1)}
 	conn.envelopes = socket.ReadAhead(ws, maxReadAhead, func() (*envelope, error) { return conn.nextEnvelope(c.log) })
 	conn.Go(conn.keepAlive)
 	return conn, nil
@@ -108,6 +111,11 @@ func (c *connection) nextEnvelope(log *slog.Logger) (*envelope, error) {
 			log.Warn("skipped a malformed frame from Slack", "error", err)
 		case e.Type == "disconnect" && e.Reason == "link_disabled":
 			return nil, errors.New("the app's Socket Mode was turned off; turn it on again in the app's settings")
+		case e.Type == "disconnect" && e.Reason == "warning":
+			select {
+			case c.warned <- struct{}{}:
+			default:
+			}
 		case e.Type == "disconnect":
 			return nil, errRefresh
 		case e.ID != "":

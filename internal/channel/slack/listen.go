@@ -29,13 +29,16 @@ func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 	}
 }
 
-// A listener handles the events of one connection, on one goroutine. It stops as soon as the inbox fails. So
-// every message that it remembers has been stored, and the next listener finds the rest in history.
+// A listener handles events on one goroutine, for as long as it is connected without a gap. It stops as soon as
+// the inbox fails. So every message that it remembers has been stored, and the next listener finds the rest in history.
 type listener struct {
 	*Channel
 	inbox channel.Inbox
 	bot   *botInfo
 	catchUpState
+
+	// expiring is the connection that conn has replaced, until Slack ends it.
+	conn, expiring *connection
 
 	// seen maps each recent message to the source that delivered it first. joinedThreads holds the threads in
 	// which the bot has been addressed.
@@ -58,20 +61,41 @@ func (c *Channel) runConnection(ctx context.Context, inbox channel.Inbox) error 
 	if err := l.loadBookmark(); err != nil {
 		return err
 	}
-	conn, err := c.dial(ctx, address)
-	if err != nil {
+	if l.conn, err = c.dial(ctx, address, 0); err != nil {
 		return err
 	}
-	defer conn.Close()
+	defer func() {
+		l.conn.Close()
+		l.closeExpiring()
+	}()
 	inbox.Connected()
+	return l.run(ctx)
+}
 
+// run handles envelopes and catches up, until the current connection ends or the inbox fails.
+func (l *listener) run(ctx context.Context) (err error) {
 	for err == nil {
+		current, warned, expiring := l.conn.envelopes, l.conn.warned, (<-chan *envelope)(nil)
+		if l.expiring != nil {
+			warned, expiring = nil, l.expiring.envelopes // There are never more than two connections.
+		}
+		if len(expiring) > 0 {
+			current = nil // The older envelopes go first.
+		}
 		select {
-		case e, open := <-conn.envelopes:
+		case e, open := <-current:
 			if !open {
-				return conn.Err()
+				return l.conn.Err()
 			}
-			err = l.handleEnvelopes(ctx, conn, socket.Batch(e, conn.envelopes))
+			err = l.handleEnvelopes(ctx, l.conn, socket.Batch(e, current))
+		case e, open := <-expiring:
+			if open {
+				err = l.handleEnvelopes(ctx, l.expiring, socket.Batch(e, expiring))
+			} else {
+				l.closeExpiring()
+			}
+		case <-warned:
+			l.replaceConnection(ctx)
 		case <-l.catchUpDue():
 			err = l.catchUpStep(ctx)
 		}
@@ -80,6 +104,28 @@ func (c *Channel) runConnection(ctx context.Context, inbox channel.Inbox) error 
 		}
 	}
 	return err
+}
+
+// replaceConnection opens the next connection while the current one still works. Slack does not repeat a
+// click, so a gap between the two could lose one.
+func (l *listener) replaceConnection(ctx context.Context) {
+	var next *connection
+	address, err := l.socketURL(ctx)
+	if err == nil {
+		next, err = l.dial(ctx, address, 1)
+	}
+	if err != nil {
+		l.log.Info("the socket to Slack could not be replaced before its end", "error", err)
+		return
+	}
+	l.conn, l.expiring = next, l.conn
+}
+
+func (l *listener) closeExpiring() {
+	if l.expiring != nil {
+		l.expiring.Close()
+		l.expiring = nil
+	}
 }
 
 // handleEnvelopes stores the messages and clicks in the envelopes. Then it acknowledges all envelopes,

@@ -84,12 +84,34 @@ func TestRoutineDisconnect(t *testing.T) {
 		f.inbox.WaitConnected()
 		f.wantReceived("in the gap") // and Listen has not returned
 
-		f.Disconnect("warning")
+		f.Disconnect("refresh_requested")
 		_ = f.inbox.WaitDisconnect() // A second disconnect so soon is not routine.
 		f.inbox.WaitConnected()
 		f.Disconnect("link_disabled")
 		if err := f.inbox.WaitDisconnect(); !strings.Contains(err.Error(), "Socket Mode") {
 			f.Errorf("Listen ended with %v", err)
+		}
+	})
+}
+
+// Slack neither repeats a click nor keeps it in history, so a gap between connections would lose it.
+func TestNoClickIsLostAfterDisconnectWarning(t *testing.T) {
+	runConnected(t, func(f *fixture) {
+		content := channel.Content{Markdown: "May I?", Buttons: []channel.Button{{Label: "Yes", Value: "/allow 1"}}}
+		_, err := f.bot.Send(f.Context(), channel.Post{To: channel.Address{Chat: ann}, Content: content})
+		must(f, err)
+		for range 2 {
+			time.Sleep(time.Minute)
+			f.Disconnect("warning")
+			for range 4 { // The last click comes after the old connection has ended.
+				f.Click(ann, ann, f.Bubbles(ann)[0], "Yes")
+				f.wantReceived("/allow 1")
+				time.Sleep(4 * time.Second)
+			}
+		}
+		f.wantCount("apps.connections.open", 3)
+		if f.Unacknowledged() > 0 {
+			f.Errorf("%d envelopes are unacknowledged", f.Unacknowledged())
 		}
 	})
 }

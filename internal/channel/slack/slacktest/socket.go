@@ -15,6 +15,9 @@ import (
 // pingInterval is how often the server pings.
 const pingInterval = 10 * time.Second
 
+// warningPeriod is the time from the warning of a disconnect to the disconnect.
+const warningPeriod = 10 * time.Second
+
 // retryDelays are the delays before each redelivery of an unacknowledged event.
 var retryDelays = []time.Duration{3 * time.Second, time.Minute, 5 * time.Minute}
 
@@ -85,14 +88,26 @@ func (s *Server) Inject(frame string) {
 }
 
 // Disconnect asks the bot to close its connections, with a reason such as refresh_requested. Nothing more is
-// sent on them.
+// sent on them. After the reason warning, they carry events for warningPeriod more.
 func (s *Server) Disconnect(reason string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, sock := range s.sockets {
+	s.disconnect(slices.Clone(s.sockets), reason)
+}
+
+func (s *Server) disconnect(sockets []*socket, reason string) {
+	for _, sock := range sockets {
 		sock.send(encode(object{"type": "disconnect", "reason": reason}))
 	}
-	s.sockets = nil
+	if reason != "warning" {
+		s.sockets = slices.DeleteFunc(s.sockets, func(sock *socket) bool { return slices.Contains(sockets, sock) })
+		return
+	}
+	time.AfterFunc(warningPeriod, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.disconnect(sockets, "refresh_requested")
+	})
 }
 
 func (s *Server) openConnection(e request) response {
