@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,16 +26,17 @@ type contentPart struct {
 // A contentReader converts one message's content to text and attachments.
 type contentReader struct {
 	messageID   string
+	mentions    mentions
 	lines       []string
 	attachments []channel.Attachment
 }
 
 // readContent returns a message with only Text, Attachments and Unsupported set.
-func readContent(messageID, kind, content string, names *strings.Replacer) channel.Message {
-	r := contentReader{messageID: messageID}
+func readContent(messageID, kind, content string, mentioned mentions, botID string) channel.Message {
+	r := contentReader{messageID: messageID, mentions: mentioned}
 	r.read(kind, []byte(content))
 	text := strings.Join(r.lines, "\n")
-	m := channel.Message{Text: strings.TrimSpace(names.Replace(text)), Attachments: r.attachments}
+	m := channel.Message{Text: strings.TrimSpace(mentioned.replacer(botID).Replace(text)), Attachments: r.attachments}
 	if text == "" && len(m.Attachments) == 0 {
 		m.Unsupported = fmt.Sprintf("%.32s", cmp.Or(kind, "message"))
 	}
@@ -53,8 +55,13 @@ func (r *contentReader) read(kind string, content []byte) {
 		var post struct {
 			Title   string
 			Content [][]contentPart
+			// Original keeps the Markdown of a post, which Content reduces to plain runs of text.
+			Original [][]contentPart `json:"content_v2"`
 		}
 		_ = json.Unmarshal(content, &post)
+		if len(post.Original) > 0 {
+			post.Content = post.Original
+		}
 		r.addText(post.Title)
 		for _, line := range post.Content {
 			r.addLine(line...)
@@ -97,7 +104,11 @@ func (r *contentReader) addLine(parts ...contentPart) {
 		case p.FileKey != "": // Checked first, because a video also has a cover image.
 			r.attachments = append(r.attachments, channel.Attachment{Ref: resourceRef("file", r.messageID, p.FileKey), Name: p.FileName})
 		case p.ImageKey != "":
-			r.attachments = append(r.attachments, channel.Attachment{Ref: resourceRef("image", r.messageID, p.ImageKey)})
+			r.addImage(p.ImageKey)
+		case p.Tag == "at":
+			line.WriteString(r.mentions.text(p.UserID, p.UserName))
+		case p.Tag == "md":
+			line.WriteString(r.readMarkdown(p.Text))
 		default:
 			line.WriteString(p.markdown())
 		}
@@ -107,6 +118,28 @@ func (r *contentReader) addLine(parts ...contentPart) {
 	}
 }
 
+func (r *contentReader) addImage(key string) {
+	r.attachments = append(r.attachments, channel.Attachment{Ref: resourceRef("image", r.messageID, key)})
+}
+
+// markdownTagPattern matches code, a mention, or an image that Feishu stores.
+var markdownTagPattern = regexp.MustCompile("(?s:```.*?```)|`[^`\n]+`" + `|<at\s+user_id\s*=\s*"([^"]+)">([^<]*)</at>|!\[[^\]\n]*\]\((img_[\w-]+)\)`)
+
+// readMarkdown converts the mentions in text, and moves its images to the attachments. It leaves code as it is.
+func (r *contentReader) readMarkdown(text string) string {
+	return markdownTagPattern.ReplaceAllStringFunc(text, func(tag string) string {
+		parts := markdownTagPattern.FindStringSubmatch(tag)
+		switch userID, name, imageKey := parts[1], parts[2], parts[3]; {
+		case userID != "":
+			return r.mentions.text(userID, name)
+		case imageKey != "":
+			r.addImage(imageKey)
+			return ""
+		}
+		return tag
+	})
+}
+
 func (p contentPart) markdown() string {
 	switch p.Tag {
 	case "a":
@@ -114,11 +147,6 @@ func (p contentPart) markdown() string {
 			return p.Href
 		}
 		return "[" + p.Text + "](" + p.Href + ")"
-	case "at":
-		if strings.HasPrefix(p.UserID, "@_") {
-			return p.UserID // The mentions' replacer turns this placeholder into a name.
-		}
-		return "@" + cmp.Or(p.UserName, p.UserID)
 	case "code_block":
 		return strings.Replace(markdown.CodeBlock(p.Text), "\n", strings.ToLower(p.Language)+"\n", 1)
 	case "emotion":
@@ -151,6 +179,18 @@ type mentions []mention
 
 func (ms mentions) contains(id string) bool {
 	return slices.ContainsFunc(ms, func(m mention) bool { return string(m.ID) == id })
+}
+
+// text returns the placeholder for a mention of id, which replacer turns into a name. id may be a placeholder
+// already. If there is none, text uses the given name.
+func (ms mentions) text(id, name string) string {
+	if i := slices.IndexFunc(ms, func(m mention) bool { return string(m.ID) == id }); i >= 0 {
+		id = ms[i].Key
+	}
+	if strings.HasPrefix(id, "@_") {
+		return id
+	}
+	return "@" + cmp.Or(name, id)
 }
 
 // replacer returns a Replacer that turns each placeholder into a name, and removes mentions of the bot.

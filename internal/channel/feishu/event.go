@@ -72,7 +72,7 @@ func parseMessage(data []byte, botID string) (*inboundMessage, error) {
 	if event.Sender.Type != "user" || sender == botID || m.Type == "system" {
 		return nil, nil
 	}
-	in := &inboundMessage{Message: readContent(m.ID, m.Type, m.Content, m.Mentions.replacer(botID)), parentID: m.Parent, isMerged: m.Type == kindMerged}
+	in := &inboundMessage{Message: readContent(m.ID, m.Type, m.Content, m.Mentions, botID), parentID: m.Parent, isMerged: m.Type == kindMerged}
 	in.ID, in.Sender, in.ReplyTo = m.ID, sender, channel.Address{Chat: sender, Reply: m.ID}
 	if m.Type == "interactive" { // People cannot write cards, so a card from a person was forwarded.
 		in.Forwarded = &channel.Forward{}

@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -99,6 +98,13 @@ var contents = []struct {
 		[{"tag":"img","image_key":"img_1","width":3}],[],[{"tag":"at","user_id":"@_user_10"},{"tag":"new","text":7}],[{"tag":"hr"}],
 		[{"tag":"code_block","language":"GO","text":"a := 1\n"}]]}`,
 		channel.Message{Text: "Plan\nsee [this](https://a.test)[OK]\n\n@李雷\n---\n```go\na := 1\n```", Attachments: []channel.Attachment{{Ref: "image/om_1/img_1"}}}},
+	{"post", `{"content":[[{"tag":"text","text":"Plan"}]],"content_v2":[]}`, channel.Message{Text: "Plan"}},
+	{"post", `{"content":[[{"tag":"text","text":"Plan"}]],"content_v2":[
+		[{"tag":"md","text":"<at user_id=\"ou_bot\">Errand</at> # Plan\n- ask <at user_id=\"ou_li\"></at>, <at user_id=\"ou_x\">Bo</at>![a](img_v3_1-a) ![b](https://a.test/b)"}],
+		[{"tag":"at","user_id":"ou_bot","user_name":"Errand"},{"tag":"at","user_id":"all"}]]}`,
+		channel.Message{Text: "# Plan\n- ask @李雷, @Bo ![b](https://a.test/b)\n@all", Attachments: []channel.Attachment{{Ref: "image/om_1/img_v3_1-a"}}}},
+	{"post", `{"content_v2":[[{"tag":"md","text":"` + "`![a](img_1)`\\n```\\n![a](img_2)\\n```" + `"}]]}`,
+		channel.Message{Text: "`![a](img_1)`\n```\n![a](img_2)\n```"}},
 	{"interactive", `{"header":{"title":{"content":"Alert"}},"elements":[{"tag":"div","text":{"content":"Disk full"}},
 		{"tag":"column_set","columns":[{"elements":[{"tag":"markdown","content":"**db1**"},{"tag":"button","text":{"content":"Mute"}}]}]}]}`,
 		channel.Message{Text: "Alert\nDisk full\n**db1**", Forwarded: &channel.Forward{}}},
@@ -134,7 +140,7 @@ func FuzzContent(f *testing.F) {
 		f.Add(test.kind, test.content)
 	}
 	f.Fuzz(func(t *testing.T, kind, content string) {
-		m := readContent("om_1", kind, content, strings.NewReplacer())
+		m := readContent("om_1", kind, content, nil, testBot)
 		if len(m.Text) > 4*len(content) || m.Unsupported != "" && (m.Text != "" || len(m.Attachments) > 0) {
 			t.Errorf("got %+v", m)
 		}

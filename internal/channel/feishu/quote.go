@@ -70,7 +70,7 @@ func (l *listener) addQuote(ctx context.Context, in *inboundMessage) error {
 	if parent.Deleted || in.parentID == in.ReplyTo.Thread && parent.Mentions.contains(l.bot.OpenID) {
 		return nil
 	}
-	quoted := readContent(in.parentID, parent.Type, parent.Body.Content, parent.Mentions.replacer(l.bot.OpenID))
+	quoted := readContent(in.parentID, parent.Type, parent.Body.Content, parent.Mentions, l.bot.OpenID)
 	in.Quote = strings.ReplaceAll(quoted.Text, markdown.ZeroWidthSpace, "")
 	in.AddQuote(l.mergedMessages(items)...)
 	in.Attachments = append(in.Attachments, quoted.Attachments...)
@@ -96,7 +96,7 @@ func (l *listener) fetchMessage(ctx context.Context, id string) ([]fetchedMessag
 func (l *listener) mergedMessages(items []fetchedMessage) (merged []channel.Quotation) {
 	for _, item := range items {
 		if item.MergedInto != "" && item.Type != kindMerged {
-			text := readContent("", item.Type, item.Body.Content, item.Mentions.replacer(l.bot.OpenID)).Text
+			text := readContent("", item.Type, item.Body.Content, item.Mentions, l.bot.OpenID).Text
 			merged = append(merged, channel.Quotation{Author: item.Sender.ID, Text: cmp.Or(text, "["+item.Type+"]")})
 		}
 	}

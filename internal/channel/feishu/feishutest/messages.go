@@ -211,7 +211,7 @@ func (s *Server) item(r *request, m *message) object {
 	case m.kind == "interactive":
 		content = `{"title":null,"elements":[[{"tag":"text","text":"请升级至最新版本客户端，以查看内容"}]]}`
 	case m.kind == "post" && m.sender == BotID:
-		content = encode(object{"title": "", "content": [][]object{{{"tag": "text", "text": m.view.Text}}}})
+		content = encode(object{"title": "", "content": [][]object{{{"tag": "text", "text": m.view.Text}}}, "content_v2": m.view.lines})
 	}
 	item["body"] = object{"content": content}
 	return item

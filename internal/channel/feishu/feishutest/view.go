@@ -26,6 +26,7 @@ var (
 
 // A view is what a client shows for a card or for rich text.
 type view struct {
+	lines [][]textRun // a rich-text message as it was sent
 	channeltest.Frame
 	source string
 	tables int
@@ -120,15 +121,21 @@ func (v *view) addElements(elements []element) (failure response) {
 	return failure
 }
 
+type textRun struct {
+	Tag  string `json:"tag"`
+	Text string `json:"text"`
+}
+
 func viewRichText(content string) (v view, failure response) {
 	var post map[string]struct {
 		Title   string
-		Content [][]struct{ Tag, Text string }
+		Content [][]textRun
 	}
 	if !decode(content, &post) || len(post["zh_cn"].Content) == 0 {
 		return v, badParameter
 	}
-	for _, line := range post["zh_cn"].Content {
+	v.lines = post["zh_cn"].Content
+	for _, line := range v.lines {
 		for _, run := range line {
 			if run.Tag == "text" {
 				v.addText(run.Text)
