@@ -6,7 +6,8 @@ import (
 	"log/slog"
 	"os/exec"
 	"runtime/debug"
-	"strings"
+
+	"errand/internal/text/redact"
 )
 
 var (
@@ -36,12 +37,7 @@ func (m markedError) Unwrap() []error { return []error{m.err, m.mark} }
 const MaxQuote = 1 << 10
 
 // Truncate shortens text to MaxQuote bytes. It cuts between words, because half a secret would not be masked.
-func Truncate(text string) string {
-	if len(text) <= MaxQuote {
-		return text
-	}
-	return text[:strings.LastIndexAny(text[:MaxQuote], " \n\"")+1] + "…"
-}
+func Truncate(text string) string { return redact.Truncate(text, MaxQuote) }
 
 // QuoteStderr formats the end of a process's standard error as the last part of an error message.
 func QuoteStderr(tail string) string {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/text/redact"
 )
 
 // Feishu's error codes.
@@ -65,7 +66,7 @@ var adviceByCode = map[int]string{
 }
 
 func (e apiError) Error() string {
-	return fmt.Sprintf("Feishu answered %d (%.400s)%s", e.code, e.message, adviceByCode[e.code])
+	return fmt.Sprintf("Feishu answered %d (%s)%s", e.code, redact.Excerpt(e.message, 400), adviceByCode[e.code])
 }
 
 func (e apiError) classify(response channel.Response) error {

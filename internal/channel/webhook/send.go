@@ -13,6 +13,7 @@ import (
 	"errand/internal/channel"
 	"errand/internal/text/decode"
 	"errand/internal/text/markdown"
+	"errand/internal/text/redact"
 )
 
 const (
@@ -117,7 +118,7 @@ func responseError(response channel.Response) error {
 	_ = json.Unmarshal(response.Body, &p) // The body is optional.
 	err := fmt.Errorf("the bridge answered HTTP %d", status)
 	if p.Detail != "" {
-		err = fmt.Errorf("%w: %.300q", err, p.Detail)
+		err = fmt.Errorf("%w: %q", err, redact.Truncate(p.Detail, 300))
 	}
 
 	reason := channel.Unavailable

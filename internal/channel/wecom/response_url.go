@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/text/redact"
 )
 
 const (
@@ -92,7 +93,7 @@ func (e *Endpoint) post(ctx context.Context, target string, body any) (receipt, 
 	if json.Unmarshal(response.Body, &result) != nil || result.ErrCode == nil {
 		return receipt{}, e.httpClient.UnexpectedResponse(response)
 	}
-	return receipt{code: *result.ErrCode, message: fmt.Sprintf("%.300s", result.ErrMsg)}, nil
+	return receipt{code: *result.ErrCode, message: redact.Truncate(result.ErrMsg, 300)}, nil
 }
 
 func origin(u *url.URL) string { return u.Scheme + "://" + strings.ToLower(u.Host) }

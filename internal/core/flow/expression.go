@@ -12,6 +12,8 @@ import (
 	"github.com/expr-lang/expr/file"
 	exprparser "github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
+
+	"errand/internal/text/redact"
 )
 
 // An expression is a compiled expr program.
@@ -109,7 +111,7 @@ func (e *expression) newError(reason string) error {
 
 // quoteSource formats an expression's source on one short line, for an error message.
 func quoteSource(source string) string {
-	return "`" + truncate(strings.Join(strings.Fields(source), " "), 120) + "`"
+	return "`" + redact.Truncate(strings.Join(strings.Fields(source), " "), 120) + "`"
 }
 
 // These reword the library's messages with the terms of the manual.
@@ -129,7 +131,7 @@ func explainError(err error) string {
 		message = located.Message
 	}
 	message = conversionError.ReplaceAllString(message, "a value is $1 where $2 is needed")
-	return truncate(errorTerms.Replace(message), 300)
+	return redact.Truncate(errorTerms.Replace(message), 300)
 }
 
 // byteOffset converts an offset in characters to an offset in bytes.

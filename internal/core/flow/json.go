@@ -6,7 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"unicode/utf8"
+
+	"errand/internal/text/redact"
 )
 
 // Decode parses JSON. Whole numbers become ints, so that long ids keep all their digits and the % operator works.
@@ -36,7 +37,7 @@ func convertNumbers(data any) (_ any, err error) {
 		}
 		number, err := data.Float64()
 		if err != nil {
-			return nil, fmt.Errorf("the number %s is out of range", truncate(string(data), 40))
+			return nil, fmt.Errorf("the number %s is out of range", redact.Truncate(string(data), 40))
 		}
 		return intIfWhole(number), nil
 	case []any:
@@ -111,22 +112,11 @@ func typeOf(data any) string {
 // briefJSON returns the start of data's JSON, for an error message.
 func briefJSON(data any) string {
 	if text, ok := data.(string); ok {
-		data = truncate(text, 64)
+		data = redact.Truncate(text, 64)
 	}
 	raw, err := Encode(data)
 	if err != nil {
 		return fmt.Sprintf("a %T", data)
 	}
-	return truncate(string(raw), 60)
-}
-
-// truncate cuts text to at most limit bytes, and adds "…" if it cut anything.
-func truncate(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit] + "…"
+	return redact.Truncate(string(raw), 60)
 }

@@ -10,6 +10,7 @@ import (
 
 	"errand/internal/config"
 	"errand/internal/config/yamlfile"
+	"errand/internal/text/redact"
 )
 
 // A CheckEnv describes the agents, channels and published flows that a flow may refer to.
@@ -103,7 +104,7 @@ func (p *parser) addFaultAt(at position, format string, args ...any) {
 	if p.stopped {
 		return
 	}
-	problem := truncate(fmt.Sprintf(format, args...), 600)
+	problem := redact.Truncate(fmt.Sprintf(format, args...), 600)
 	if len(p.faults) >= MaxFaults {
 		problem, p.stopped = fmt.Sprintf("checking stops here, after %d faults", MaxFaults), true
 	}
@@ -170,7 +171,7 @@ func (p *parser) parseResources(n *node) map[string]ResourceKind {
 
 // suggestOrList ends a message about an unknown name with a similar name, or else with all the known names.
 func suggestOrList(name string, known []string) string {
-	return "; " + truncate(yamlfile.Suggest(name, known), 300)
+	return "; " + redact.Truncate(yamlfile.Suggest(name, known), 300)
 }
 
 // suggestClosest suggests a similar name, or returns "". Use it if there are too many known names to list.

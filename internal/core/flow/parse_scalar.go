@@ -12,6 +12,7 @@ import (
 
 	"errand/internal/config"
 	"errand/internal/config/yamlfile"
+	"errand/internal/text/redact"
 )
 
 // expectKind reports whether n exists and has the given kind. It adds a fault if n has another kind.
@@ -120,7 +121,7 @@ func SplitRef(ref string) (name string, version int, err error) {
 	}
 	if pinned {
 		if version, err = strconv.Atoi(number); err != nil || version < 1 || number[0] == '+' {
-			return "", 0, fmt.Errorf("%q is not a version; write a number from 1, as in %s@1", truncate(number, 40), name)
+			return "", 0, fmt.Errorf("%q is not a version; write a number from 1, as in %s@1", redact.Truncate(number, 40), name)
 		}
 	}
 	return name, version, nil

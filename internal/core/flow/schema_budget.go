@@ -11,6 +11,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+
+	"errand/internal/text/redact"
 )
 
 // The validator has no limit on its work and cannot be cancelled. This file refuses schemas that are expensive for
@@ -28,7 +30,7 @@ func checkSchemaDocument(value any, depth int) (objects int, err error) {
 	case json.Number: // The library computes with exact fractions, so 1e-999999 has a million digits.
 		_, exponent, _ := strings.Cut(strings.ToLower(string(value)), "e")
 		if n, _ := strconv.Atoi(exponent); n > 400 || n < -400 || len(value) > 400 {
-			return 0, fmt.Errorf("the number %s is out of range", truncate(string(value), 40))
+			return 0, fmt.Errorf("the number %s is out of range", redact.Truncate(string(value), 40))
 		}
 	case bool: // This may be a schema.
 		return 1, nil

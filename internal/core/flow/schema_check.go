@@ -13,6 +13,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"errand/internal/text/redact"
 )
 
 // An error from Check lists up to maxMismatches mismatches of maxMismatchLength bytes each, and counts the rest.
@@ -61,7 +63,7 @@ type mismatch struct {
 func (m mismatch) String() string {
 	var path strings.Builder
 	for _, part := range m.path[:min(len(m.path), maxMismatchLength/4)] { // A longer path would be cut off below.
-		part = truncate(part, maxMismatchLength/2)
+		part = redact.Truncate(part, maxMismatchLength/2)
 		if _, err := strconv.Atoi(part); err == nil {
 			path.WriteString("[" + part + "]")
 		} else if quoted := strconv.Quote(part); len(quoted) != len(part)+2 {
@@ -71,7 +73,7 @@ func (m mismatch) String() string {
 		}
 	}
 	subject := cmp.Or(strings.TrimPrefix(path.String(), "."), "the value")
-	return truncate(truncate(subject, maxMismatchLength/2)+" "+m.problem, maxMismatchLength)
+	return redact.Truncate(redact.Truncate(subject, maxMismatchLength/2)+" "+m.problem, maxMismatchLength)
 }
 
 // appendMismatches appends the mismatches of an error and its causes, until there are maxCollected.
@@ -81,7 +83,7 @@ func appendMismatches(found []mismatch, invalid *jsonschema.ValidationError) []m
 	}
 	start := len(found)
 	addOne := func(format string, args ...any) []mismatch {
-		return append(found[:start], mismatch{invalid.InstanceLocation, truncate(fmt.Sprintf(format, args...), maxMismatchLength)})
+		return append(found[:start], mismatch{invalid.InstanceLocation, redact.Truncate(fmt.Sprintf(format, args...), maxMismatchLength)})
 	}
 	addEach := func(names []string, problem string) []mismatch {
 		for _, name := range names {

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"errand/internal/text/redact"
 )
 
 const (
@@ -68,7 +70,7 @@ func TestFind(t *testing.T) {
 		{verdictSchema, "7", `"7"`},
 		{verdictSchema, `So {"case":"bug"}`, `{"case":"bug"}`},
 	} {
-		equal(t, truncate(c[1], 80), resultText(schemaOf(c[0]).Find(c[1])), c[2])
+		equal(t, redact.Truncate(c[1], 80), resultText(schemaOf(c[0]).Find(c[1])), c[2])
 	}
 }
 

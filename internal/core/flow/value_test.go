@@ -150,3 +150,12 @@ func BenchmarkEval(b *testing.B) {
 		})
 	}
 }
+
+func TestBriefJSONKeepsNoHalfOfASecret(t *testing.T) {
+	secret := "sk-" + strings.Repeat("0", 60)
+	for _, data := range []any{"key " + secret, map[string]any{"key": secret}} {
+		if got := briefJSON(data); strings.Contains(got, "sk-") || !strings.Contains(got, "key") {
+			t.Errorf("got %s", got)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/text/markdown"
+	"errand/internal/text/redact"
 )
 
 const (
@@ -70,7 +71,7 @@ func (m *pendingMessage) filePart() part {
 	default:
 		return part{file: m.File, standalone: true}
 	}
-	return part{text: fmt.Sprintf(r.Phrases.FileNotSent, markdown.InlineCode(m.File.Name), markdown.InlineCode(fmt.Sprintf("%.300s", p.FileRefused)))}
+	return part{text: fmt.Sprintf(r.Phrases.FileNotSent, markdown.InlineCode(m.File.Name), markdown.InlineCode(redact.Excerpt(p.FileRefused, 300)))}
 }
 
 // currentPart returns the part to send next. It returns the zero value if the message is live or fully sent.

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"errand/internal/client"
+	"errand/internal/text/redact"
 )
 
 // A command is a chat command. It runs immediately, even if the conversation is busy.
@@ -83,11 +84,4 @@ func (req *request) handleHelp(string) (Result, error) {
 func bullets(lines []string) string { return "- " + strings.Join(lines, "\n- ") }
 
 // abbreviate shortens text to one line of at most 60 characters, plus an ellipsis.
-func abbreviate(text string) string {
-	const limit = 60
-	line := strings.Join(strings.Fields(fmt.Sprintf("%.*s", 4*limit, text)), " ")
-	if short := fmt.Sprintf("%.*s", limit, line); short != line {
-		return short + "…"
-	}
-	return line
-}
+func abbreviate(text string) string { return redact.Excerpt(text, 60) }

@@ -83,3 +83,9 @@ func FuzzParseFields(f *testing.F) {
 		}
 	})
 }
+
+func TestAbbreviateKeepsNoHalfOfASecret(t *testing.T) {
+	if got := abbreviate("log in with sk-" + strings.Repeat("0", 60)); got != "log in with…" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -2,6 +2,7 @@ package draft
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"errand/internal/core/errs"
@@ -44,5 +45,11 @@ func TestMatchingWithNoAgent(t *testing.T) {
 	}
 	if _, err := review(t, d, task{Request: "Water the plants", Matching: true}, ""); err == nil || errs.IsRefusal(err) {
 		t.Errorf("got %v, want an error that does not ask again", err)
+	}
+}
+
+func TestExcerptKeepsNoHalfOfASecret(t *testing.T) {
+	if got := excerpt("log in with sk-" + strings.Repeat("0", 80)); got != "log in with…" {
+		t.Errorf("got %q", got)
 	}
 }

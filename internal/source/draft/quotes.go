@@ -10,6 +10,7 @@ import (
 	"errand/internal/client"
 	"errand/internal/config/yamlfile"
 	"errand/internal/source/document"
+	"errand/internal/text/redact"
 )
 
 // CheckQuotes searches a document for a draft's quotes. It returns an error if the document cannot be read or
@@ -96,10 +97,4 @@ func (locator quoteLocator) locate(q *client.Quote) (problem string) {
 }
 
 // excerpt shortens text to one line of at most 80 characters.
-func excerpt(text string) string {
-	line := strings.Join(strings.Fields(text), " ")
-	if short := fmt.Sprintf("%.80s", line); short != line {
-		return short + "…"
-	}
-	return line
-}
+func excerpt(text string) string { return redact.Excerpt(text, 80) }
