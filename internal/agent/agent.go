@@ -36,7 +36,8 @@ type Traits struct {
 	OpensSessions bool
 	// TakesTools means that the agent passes Turn.Tools to the back end.
 	TakesTools bool
-	// StartsProcesses means that the back end runs as Errand's child, and so inside Turn.Sandbox.
+	// StartsProcesses means that the back end runs as Errand's child, and so inside Turn.Sandbox. The agent
+	// must then begin Turn.Job in the same step that sends the prompt.
 	StartsProcesses bool
 	// HasFiles means that the back end can read files on this machine. Only then can its answer send one.
 	HasFiles bool
@@ -53,8 +54,10 @@ type Turn struct {
 	// MustRestore makes Run return ErrSessionLost, without sending the prompt, if Session cannot be restored.
 	// If it is false, the agent starts a new session in that case.
 	MustRestore bool
-	// Attach is a handle from Host.TurnAccepted. If it is set, the agent does not send Prompt. It reports
-	// that earlier turn from its start, or returns ErrTurnLost.
+	// Job names the prompt for the keeper of the back end's process, if it has one. The caller releases it.
+	Job string
+	// Attach is a handle from Host.TurnAccepted, or a Job of an earlier Errand. If it is set, the agent does
+	// not send Prompt. It reports that earlier turn from its start, or returns ErrTurnLost.
 	Attach string
 	// Isolated means that the turn must not share a process with other keys.
 	Isolated bool

@@ -68,6 +68,11 @@ const (
 
 // A Permission is an agent's request to use a tool.
 type Permission struct {
+	// ID, if set, is the same when the request is reported again after Turn.Attach.
+	ID string
+	// Given is set if the agent already has its answer from an earlier Errand. The host then only records it.
+	Given *bool
+
 	Title string
 	// Effect comes from a field of the protocol, never from the title. It is empty if the back end does not
 	// report it. No config grants a request with an empty Effect.

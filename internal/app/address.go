@@ -38,15 +38,16 @@ func FindAddress(cfg *config.Config) (address Address, err error) {
 }
 
 // loadOrCreateToken returns the token stored in the data directory, and creates one if there is none.
-func loadOrCreateToken(dataDir string) (string, error) {
-	content, err := os.ReadFile(filepath.Join(dataDir, tokenFile))
-	if token := strings.TrimSpace(string(content)); token != "" || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return token, err
+// loadOrCreateSecret returns the secret in a file of the data directory.
+func loadOrCreateSecret(dataDir, name string) (string, error) {
+	content, err := os.ReadFile(filepath.Join(dataDir, name))
+	if secret := strings.TrimSpace(string(content)); secret != "" || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return secret, err
 	}
-	token := rand.Text()
-	return token, writeToken(dataDir, token)
+	secret := rand.Text()
+	return secret, writeSecret(dataDir, name, secret)
 }
 
-func writeToken(dataDir, token string) error {
-	return os.WriteFile(filepath.Join(dataDir, tokenFile), []byte(token+"\n"), 0o600)
+func writeSecret(dataDir, name, secret string) error {
+	return os.WriteFile(filepath.Join(dataDir, name), []byte(secret+"\n"), 0o600)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -44,10 +45,14 @@ type App struct {
 	// Evicted is closed if the cluster has removed this node. The caller must then close the App, and may
 	// start a new one.
 	Evicted <-chan struct{}
+	// StopRequested is closed by `errand stop`. The caller must then call Stop.
+	StopRequested <-chan struct{}
 	// HasNodes reports whether any cluster node was serving from the database when the App started.
 	HasNodes bool
 
 	server *server
+	// endsChildren is set by Stop.
+	endsChildren bool
 	// closers are called in reverse order by Close.
 	closers []func() error
 }
@@ -77,15 +82,29 @@ func Start(options Options) (_ *App, err error) {
 	app.closers = append(app.closers, app.server.close)
 	redactor.Add(app.Address.Token)
 
-	procs, err := proc.Open(filepath.Join(cfg.Data, "processes"), cfg.MaxProcesses)
+	procs, err := proc.Open(filepath.Join(cfg.Data, proc.DirName), cfg.MaxProcesses)
 	if err != nil {
 		return nil, err
 	}
-	app.onClose(procs.Close)
 	procs.Redactor = redactor
+	if options.Serve && cfg.Database == "" && runtime.GOOS != "windows" {
+		procs.Handover = cfg.Handover
+	}
+	app.onClose(func() {
+		if !app.endsChildren {
+			procs.Detach()
+		}
+		procs.Close()
+	})
+	tools, err := listenForTools(procs, cfg.Data, options.Serve)
+	if err != nil {
+		return nil, err
+	}
+	app.onClose(tools.close)
 
-	c := newComponents(options, d, redactor, adapterDeps{newHTTPClient(), procs, log}, app.server)
-	app.onClose(c.shutdown)
+	c := newComponents(options, d, redactor, adapterDeps{newHTTPClient(), procs, log}, app.server, tools)
+	app.StopRequested = c.stopRequested
+	app.onClose(func() { c.shutdown(app.endsChildren) })
 	if err := c.configure(cfg); err != nil {
 		return nil, err
 	}
@@ -96,7 +115,9 @@ func Start(options Options) (_ *App, err error) {
 	if options.Serve {
 		c.tasks.Go(c.watchConfig)
 		c.tasks.Go(c.retentionLoop)
+		c.tasks.Go(func() { c.runner.ReleaseStaleJobs(c.ctx) })
 	}
+	go c.serveTools()
 
 	if err = app.server.start(log, c.handler(app.server)); err != nil {
 		return nil, fmt.Errorf("leave the server's address in the data directory: %w", err)
@@ -116,8 +137,15 @@ func (a *App) WaitForClients(ctx context.Context, onSlow func()) {
 	a.server.waitForClients(ctx)
 }
 
-// Close gives running work a few seconds to finish, and stops every component. Unfinished work resumes at the
-// next start.
+// Stop is like Close, but ends every child process.
+func (a *App) Stop() error {
+	a.endsChildren = true
+	return a.Close()
+}
+
+// Close leaves the children that have work with their keepers, gives other work a few seconds to finish, and
+// stops every component. Unfinished work resumes at the next start. The children that an App starts without
+// Serve end with it.
 func (a *App) Close() (err error) {
 	for _, stop := range slices.Backward(a.closers) {
 		err = errors.Join(err, stop())

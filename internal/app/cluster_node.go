@@ -51,13 +51,13 @@ func (n *clusterNode) close() error                   { return n.node.Close() }
 // token returns the cluster's shared token. It also writes the token to the data directory, where people look
 // for it.
 func (n *clusterNode) token() (string, error) {
-	own, err := loadOrCreateToken(n.joinConfig.Data)
+	own, err := loadOrCreateSecret(n.joinConfig.Data, tokenFile)
 	if err != nil {
 		return "", err
 	}
 	shared, err := n.node.Store.Token(own)
 	if err == nil && shared != own {
-		err = writeToken(n.joinConfig.Data, shared)
+		err = writeSecret(n.joinConfig.Data, tokenFile, shared)
 	}
 	return shared, err
 }

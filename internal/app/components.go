@@ -34,21 +34,22 @@ import (
 // components are the services that live as long as the process. What depends on the config is in a snapshot.
 type components struct {
 	adapterDeps
-	serving    bool
-	db         *store.DB
-	redactor   *redact.Redactor
-	runner     *runner.Runner
-	deployment deployment
-	flows      *flowrepo.Repo
-	files      *blob.Store
-	access     *access.Directory
-	chat       *chat.Service
-	schedules  *schedule.Scheduler
-	sandbox    *sandbox.Manager
-	browser    *browser.Browser
-	tools      *mcp.Server
-	metrics    *metrics.Recorder
-	drafter    *draft.Drafter
+	serving     bool
+	db          *store.DB
+	redactor    *redact.Redactor
+	runner      *runner.Runner
+	deployment  deployment
+	flows       *flowrepo.Repo
+	files       *blob.Store
+	access      *access.Directory
+	chat        *chat.Service
+	schedules   *schedule.Scheduler
+	sandbox     *sandbox.Manager
+	browser     *browser.Browser
+	tools       *mcp.Server
+	toolsServer *toolsServer
+	metrics     *metrics.Recorder
+	drafter     *draft.Drafter
 	// url and port are where the API listens.
 	url  string
 	port int
@@ -60,20 +61,23 @@ type components struct {
 	configProblem atomic.Pointer[error]
 
 	// ctx is cancelled when the shutdown begins, which ends the background tasks.
-	ctx    context.Context
-	cancel context.CancelFunc
-	tasks  sync.WaitGroup
+	ctx           context.Context
+	cancel        context.CancelFunc
+	tasks         sync.WaitGroup
+	stopRequested chan struct{}
 }
 
 // newComponents creates the components, which do nothing until configure is called.
-func newComponents(options Options, d deployment, redactor *redact.Redactor, deps adapterDeps, s *server) *components {
+func newComponents(options Options, d deployment, redactor *redact.Redactor, deps adapterDeps, s *server, tools *toolsServer) *components {
 	cfg, log, db := options.Config, deps.log, d.database()
 	c := &components{adapterDeps: deps, serving: options.Serve, deployment: d, db: db, redactor: redactor, url: s.address.URL, port: s.port()}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
+	c.toolsServer, c.stopRequested = tools, make(chan struct{})
 	c.flows = flowrepo.New(db.Flows, c.flowCheckEnv)
 	c.metrics = metrics.NewRecorder()
 	c.protected = protectedPaths(cfg)
 	c.sandbox = sandbox.New(cfg.Data, preset.All(), log)
+	c.procs.RestoreSandboxes(c.sandbox)
 	c.browser = browser.New(c.procs, log)
 	c.browser.Sandbox = c.sandbox.ForBrowser
 
@@ -103,7 +107,8 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 		Runner: c.runner, Flows: c.flows, Drafts: flowrepo.NewFolder(cfg.Workspace), Files: c.files, Agents: c.draftAgents, Channels: c.channelNames,
 	}
 	c.tools = mcp.New(mcp.Deps{
-		URL: s.address.URL, Version: Version(), Runs: db.Runs, Events: db.Events, Access: c.access, Runner: c.runner, Flows: c.flows, Schedules: d.schedules(),
+		URL: tools.url(), Secret: tools.secret, Version: Version(),
+		Runs: db.Runs, Events: db.Events, Access: c.access, Runner: c.runner, Flows: c.flows, Schedules: d.schedules(),
 		Send: c.chat.Send, Browser: c.browser, Procs: c.procs, Sandbox: c.sandbox, HTTP: c.http, Redactor: redactor, Log: log,
 	})
 	return c
@@ -124,7 +129,7 @@ func (c *components) handler(s *server) http.Handler {
 		doctor.databaseLocation = "PostgreSQL"
 	}
 	return api.New(api.Deps{
-		Version: Version(), Auth: s.authenticator(cfg, c.tools.HasSessionToken, c.db.Inbox.UseOnce),
+		Version: Version(), Auth: s.authenticator(cfg, c.db.Inbox.UseOnce), Stop: sync.OnceFunc(func() { close(c.stopRequested) }),
 		Runs: c.db.Runs, Events: c.db.Events, Deliveries: c.db.Deliveries, Inbox: c.db.Inbox, Conversations: c.db.Conversations, Schedules: c.db.Schedules,
 		Runner: c.runner, Flows: c.flows, Chat: c.chat, Files: c.files, Scheduler: c.deployment.schedules(), Redactor: c.redactor,
 		Resend: c.deployment.Resend, Drafter: c.drafter,

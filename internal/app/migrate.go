@@ -28,7 +28,7 @@ func Migrate(ctx context.Context, cfg *config.Config) (map[string]int64, error) 
 		return nil, err
 	}
 	defer local.Close()
-	token, err := loadOrCreateToken(cfg.Data)
+	token, err := loadOrCreateSecret(cfg.Data, tokenFile)
 	if err != nil {
 		return nil, err
 	}

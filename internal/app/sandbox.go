@@ -15,8 +15,8 @@ import (
 	"errand/internal/storage/backup"
 )
 
-func sandboxOptions(protected []string, agents map[string]runner.Agent, apiURL string) sandbox.Options {
-	options := sandbox.Options{Secrets: protected, ToolsURL: apiURL}
+func sandboxOptions(protected []string, agents map[string]runner.Agent, toolsURL string) sandbox.Options {
+	options := sandbox.Options{Secrets: protected, ToolsURL: toolsURL}
 	if dir := backup.UserDir(); filepath.IsAbs(dir) {
 		options.Secrets = append(slices.Clip(protected), dir)
 	}

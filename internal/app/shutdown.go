@@ -14,7 +14,10 @@ const (
 
 // shutdown stops the components. The channels stay connected until the end, so that a message that arrives
 // meanwhile is stored. Some platforms would not deliver it again.
-func (c *components) shutdown() {
+func (c *components) shutdown(endChildren bool) {
+	if endChildren {
+		c.procs.CancelHandover()
+	}
 	c.cancel()
 	c.deployment.drain()
 	c.tasks.Wait()
@@ -26,8 +29,16 @@ func (c *components) shutdown() {
 		defer cancel()
 		stop(ctx)
 	}
-	if c.serving && !c.isEvicted() {
+	switch {
+	case !c.serving || c.isEvicted():
+	case endChildren || c.procs.Handover == 0:
 		c.log.Info("shutting down; what does not finish in a few seconds goes on at the next start")
+	default:
+		c.log.Info("shutting down; running turns and commands go on, and wait for the next start", "handover", c.procs.Handover)
+		c.toolsServer.drain()
+	}
+	if !endChildren {
+		c.runner.HandOver()
 	}
 	stopWithin(stepDrainTimeout, c.runner.Shutdown)
 	stopWithin(messageDrainTimeout, c.deployment.closeBots)

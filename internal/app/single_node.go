@@ -31,7 +31,7 @@ type singleNode struct {
 }
 
 func (n *singleNode) database() *store.DB         { return n.db }
-func (n *singleNode) token() (string, error)      { return loadOrCreateToken(n.dataDir) }
+func (n *singleNode) token() (string, error)      { return loadOrCreateSecret(n.dataDir, tokenFile) }
 func (n *singleNode) schedules() schedule.Service { return n.components.schedules }
 func (*singleNode) remoteFiles() blob.Remote      { return nil }
 func (*singleNode) runsAgent(*config.Agent) bool  { return true }

@@ -64,7 +64,7 @@ func (c *components) configure(cfg *config.Config) error {
 		})
 	}
 	c.access.Configure(cfg, accounts) // This comes before the runner, which checks its runs against the new rights.
-	c.sandbox.Configure(cfg, sandboxOptions(c.protected, next.agents, c.url))
+	c.sandbox.Configure(cfg, sandboxOptions(c.protected, next.agents, c.toolsServer.url()))
 	c.browser.Configure(cfg.Browser, c.port)
 	c.files.SetLimit(cfg.Limits.Files)
 	c.tools.Configure(cfg)

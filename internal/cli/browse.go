@@ -48,7 +48,7 @@ func browseCommand(in *invocation) *cobra.Command {
 func (in *invocation) browse(ctx context.Context, cfg *config.Config, address string, useChromium bool) (_ browser.Page, err error) {
 	var procs *proc.Supervisor
 	if useChromium {
-		if procs, err = proc.OpenShared(filepath.Join(cfg.Data, "processes")); err != nil {
+		if procs, err = proc.OpenShared(filepath.Join(cfg.Data, proc.DirName)); err != nil {
 			return browser.Page{}, err
 		}
 		defer procs.Close()

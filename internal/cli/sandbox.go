@@ -61,7 +61,7 @@ func (in *invocation) runInSandbox(ctx context.Context, agent string, argv []str
 	if err != nil {
 		return err
 	}
-	procs, err := proc.OpenShared(filepath.Join(cfg.Data, "processes"))
+	procs, err := proc.OpenShared(filepath.Join(cfg.Data, proc.DirName))
 	if err != nil {
 		return err
 	}

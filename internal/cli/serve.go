@@ -40,6 +40,7 @@ func serveCommand(in *invocation) *cobra.Command {
 
 		// A log that nobody reads must not end the server. The signal is caught, because children would inherit an ignored one.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		terminated := ctx
 		ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 		defer stop()
 		server, err := startServer(ctx, options, false)
@@ -58,23 +59,29 @@ func serveCommand(in *invocation) *cobra.Command {
 			}
 		})
 
-		return keepServing(ctx, server, options)
+		return keepServing(ctx, terminated, server, options)
 	})
 	return command
 }
 
-// keepServing closes the server when ctx is done. If the server loses its lease in the cluster, keepServing
-// closes it at once and starts a new one.
-func keepServing(ctx context.Context, server *app.App, options app.Options) (err error) {
+// keepServing closes the server when ctx is done. Its children go on only if terminated is done too, which
+// means SIGTERM and not Ctrl-C. If the server loses its lease in the cluster, keepServing stops it at once and
+// starts a new one.
+func keepServing(ctx, terminated context.Context, server *app.App, options app.Options) (err error) {
 	for {
 		select {
 		case <-ctx.Done():
 			signal.Reset(os.Interrupt) // A second Ctrl-C kills the process. Recovery makes that safe.
-			return server.Close()
+			if terminated.Err() != nil {
+				return server.Close()
+			}
+			return server.Stop()
+		case <-server.StopRequested:
+			return server.Stop()
 		case <-server.Evicted:
 		}
 		slog.New(options.Log).Error("this node has lost its lease; it stops its agents and its bots, and joins again")
-		_ = server.Close()
+		_ = server.Stop()
 		if edited, err := app.ReloadConfig(options.Config); err == nil {
 			options.Config = edited
 		}

@@ -34,6 +34,8 @@ type Config struct {
 	// MaxProcesses is the maximum number of agent processes that run at once.
 	MaxProcesses int    `yaml:"max_processes"`
 	Limits       Limits `yaml:"limits"`
+	// Handover is how long running turns and commands go on without Errand.
+	Handover time.Duration `yaml:"handover"`
 	// Sandbox holds the defaults for every child process.
 	Sandbox *Sandbox `yaml:"sandbox"`
 

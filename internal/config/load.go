@@ -38,7 +38,7 @@ func load(file string, kinds Kinds, oldPresetVariables map[string]bool) (*Config
 		file = findFile()
 	}
 	c := &Config{
-		Listen: "127.0.0.1:8700", Language: "en", MaxProcesses: 32, Lease: 10 * time.Second, Retention: 90 * 24 * time.Hour,
+		Listen: "127.0.0.1:8700", Language: "en", MaxProcesses: 32, Handover: 2 * time.Minute, Lease: 10 * time.Second, Retention: 90 * 24 * time.Hour,
 		Limits: Limits{Files: 10 << 30}, Agents: map[string]*Agent{}, Channels: map[string]*Channel{}, presetVariables: map[string]bool{},
 	}
 	data, err := c.readFile(file)
@@ -126,6 +126,7 @@ func (d *decoder) checkConfig(c *Config) {
 		d.failField(&c.Token, "token must have at least %d characters; leave it out to have one generated", MinTokenLength)
 	}
 	d.require(c.MaxProcesses >= 1, &c.MaxProcesses, "max_processes must be at least 1")
+	d.require(0 <= c.Handover && c.Handover <= 24*time.Hour, &c.Handover, "handover must be from 0s to 1d")
 	d.require(c.Limits.Files >= 1, &c.Limits.Files, "files must be more than zero, such as 10GiB")
 	d.require(c.Retention == 0 || c.Retention >= 24*time.Hour, &c.Retention, "retention must be at least 1d, or 0s to keep everything")
 	d.resolveResources(c.Resources)
@@ -158,7 +159,7 @@ func (c *Config) RestartKeys(old *Config) (keys []string) {
 	for key, same := range map[string]bool{
 		"listen": c.Listen == old.Listen, "hosts": slices.Equal(c.Hosts, old.Hosts), "data": c.Data == old.Data, "token": c.Token == old.Token,
 		"max_processes": c.MaxProcesses == old.MaxProcesses, "database": c.Database == old.Database,
-		"node": c.Node == old.Node, "lease": c.Lease == old.Lease,
+		"node": c.Node == old.Node, "lease": c.Lease == old.Lease, "handover": c.Handover == old.Handover,
 	} {
 		if !same {
 			keys = append(keys, key)

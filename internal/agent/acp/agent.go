@@ -7,7 +7,6 @@
 package acp
 
 import (
-	"cmp"
 	"context"
 	"sync"
 
@@ -21,18 +20,25 @@ type Agent struct {
 	procs     *proc.Supervisor
 	peerGroup sync.WaitGroup // counts the running peers
 
+	closing chan struct{}
+
 	mu       sync.Mutex
 	closed   bool
 	shared   map[string]*peer // by sandbox.Policy.Key
 	peers    map[*peer]struct{}
 	sessions map[string]*session // by key
+	// keptTurns holds the turns of inherited processes that nobody has attached to yet, by job.
+	keptTurns map[string]*keptTurn
 }
 
 var _ agent.Agent = (*Agent)(nil)
 
 // New returns an agent for validated settings. No process starts until the first turn.
 func New(settings Settings, procs *proc.Supervisor) *Agent {
-	return &Agent{settings: settings, procs: procs, shared: map[string]*peer{}, peers: map[*peer]struct{}{}, sessions: map[string]*session{}}
+	return &Agent{
+		settings: settings, procs: procs, closing: make(chan struct{}),
+		shared: map[string]*peer{}, peers: map[*peer]struct{}{}, sessions: map[string]*session{}, keptTurns: map[string]*keptTurn{},
+	}
 }
 
 // Traits implements agent.Agent.
@@ -41,31 +47,27 @@ func (*Agent) Traits() agent.Traits {
 }
 
 // Run implements agent.Agent.
-func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
+func (a *Agent) Run(ctx context.Context, request agent.Turn, host agent.Host) error {
+	if request.Attach != "" {
+		return a.attach(ctx, request, host) // even if ctx is done, because the turn must then be cancelled
+	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if turn.Attach != "" {
-		return agent.ErrTurnLost
-	}
-	s, err := a.acquireSession(turn)
+	s, err := a.acquireSession(request)
 	if err != nil {
 		return agent.Mark(err, agent.ErrNotStarted)
 	}
 	defer a.releaseSession(s)
 
-	err = s.prepare(ctx, turn, host)
+	err = s.prepare(ctx, request, host)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if err != nil {
 		return err
 	}
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-	t := newTurn(ctx, abort, s, host)
-	err = t.run(ctx, turn)
-	return cmp.Or(err, s.storeTranscriptID(t.transcriptID.Load(), host))
+	return s.runTurn(ctx, request, host, func(t *turn) error { return t.prompt(request) })
 }
 
 // Release implements agent.Agent. If no other key has a session in the same process, Release stops the
@@ -88,7 +90,10 @@ func (a *Agent) Release(key string) {
 // Close implements agent.Agent.
 func (a *Agent) Close() {
 	a.mu.Lock()
-	a.closed = true
+	if !a.closed {
+		a.closed = true
+		close(a.closing)
+	}
 	for p := range a.peers {
 		p.stop(proc.ErrClosed)
 	}

@@ -31,7 +31,6 @@ var errOutputClosed = errors.New("it closed its output")
 type conn struct {
 	process     *proc.Process
 	peer        *peer
-	out         writeQueue
 	otherOutput string // the first lines that were not JSON-RPC; written only by the read loop
 
 	mu      sync.Mutex
@@ -40,25 +39,36 @@ type conn struct {
 }
 
 func newConn(process *proc.Process, p *peer) *conn {
-	return &conn{process: process, peer: p, out: writeQueue{process: process}, pending: map[int64]func(response){}}
+	return &conn{process: process, peer: p, pending: map[int64]func(response){}}
 }
 
 // request sends a request without blocking. The read loop calls onResponse at most once.
 func (c *conn) request(method string, params any, onResponse func(response)) error {
+	return c.send(newRequest(c.nextID(onResponse), method, params))
+}
+
+func newRequest(id int64, method string, params any) outgoingMessage {
+	return outgoingMessage{ID: strconv.AppendInt(nil, id, 10), Method: method, Params: params}
+}
+
+// nextID returns the id for a new request, whose response goes to onResponse.
+func (c *conn) nextID(onResponse func(response)) int64 {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.lastID++
-	id := c.lastID
+	c.pending[c.lastID] = onResponse
+	return c.lastID
+}
+
+// expect passes the response to a request of an earlier Errand to onResponse.
+func (c *conn) expect(id int64, onResponse func(response)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.pending[id] = onResponse
-	c.mu.Unlock()
-	return c.send(outgoingMessage{ID: strconv.AppendInt(nil, id, 10), Method: method, Params: params})
 }
 
-// notify, respond and respondError ignore write errors. A process that does not read its input will exit or
+// respond and respondError ignore write errors. A process that does not read its input will exit or
 // time out, and that fails the turn.
-func (c *conn) notify(method string, params any) {
-	_ = c.send(outgoingMessage{Method: method, Params: params})
-}
-
 func (c *conn) respond(id json.RawMessage, result any) {
 	_ = c.send(outgoingMessage{ID: id, Result: result})
 }
@@ -67,17 +77,28 @@ func (c *conn) respondError(id json.RawMessage, code int, message string) {
 	_ = c.send(outgoingMessage{ID: id, Error: &rpcError{Code: code, Message: message}})
 }
 
-func (c *conn) send(m outgoingMessage) error {
+func (c *conn) send(m outgoingMessage) error { return c.sendForJob(m, "", nil) }
+
+// sendForJob sends a message and, unless job is empty, stores a note about it with the keeper. It returns an
+// error only if the message will not reach the process.
+func (c *conn) sendForJob(m outgoingMessage, job string, note *jobNote) error {
 	m.Version = "2.0"
 	line, err := json.Marshal(m)
 	if err != nil {
 		return err
 	}
-	return c.out.write(append(line, '\n'))
+	var text []byte
+	if job != "" {
+		text, _ = json.Marshal(note) // a jobNote always encodes
+	}
+	if err := c.process.SendJob(job, string(text), append(line, '\n')); err != nil {
+		return fmt.Errorf("it has closed its input: %w", err)
+	}
+	return nil
 }
 
-// read handles incoming messages until the connection ends, and returns the reason.
-func (c *conn) read(from io.Reader) error {
+// readLines calls handle for each line until the connection ends, and returns the reason.
+func readLines(from io.Reader, handle func(line []byte)) error {
 	lines := bufio.NewReaderSize(from, readBufferSize)
 	for {
 		line, err := lines.ReadSlice('\n')
@@ -92,7 +113,7 @@ func (c *conn) read(from io.Reader) error {
 		if len(line) > maxLine {
 			return fmt.Errorf("it sent a line longer than the limit of %d MiB", maxLine>>20)
 		}
-		c.handle(line)
+		handle(line)
 		if err != nil {
 			return errOutputClosed
 		}
@@ -126,8 +147,14 @@ func unmarshalUpdate[T any](data []byte, target *T) {
 	}
 }
 
+// parseID returns the id of a response to one of Errand's requests, or 0.
+func parseID(raw json.RawMessage) int64 {
+	id, _ := strconv.ParseInt(string(bytes.Trim(raw, `"`)), 10, 64)
+	return id
+}
+
 func (c *conn) takePending(rawID json.RawMessage) func(response) {
-	id, _ := strconv.ParseInt(string(bytes.Trim(rawID, `"`)), 10, 64)
+	id := parseID(rawID)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	onResponse := c.pending[id]

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 
@@ -64,10 +65,7 @@ func (p *peer) handleRequest(id json.RawMessage, method string, line []byte) {
 		p.conn.respondError(id, codeInvalidParams, err.Error())
 		return
 	}
-	answer := func(o permissionOutcome) { p.conn.respond(id, permissionResult{Outcome: o}) }
-	if t := p.markActive(message.Params.SessionID); t != nil {
-		t.requestPermission(&message.Params, answer)
-	} else {
-		answer(cancelled())
+	if t := p.markActive(message.Params.SessionID); t == nil || !t.requestPermission(bytes.Clone(id), &message.Params) {
+		p.conn.respond(id, permissionResult{Outcome: cancelled()})
 	}
 }

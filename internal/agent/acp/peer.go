@@ -42,7 +42,8 @@ type peer struct {
 	conn  *conn
 	info  initializeResult
 
-	done chan struct{} // closed after the process exits; err is then set
+	done chan struct{} // closed after the process exits; exit and err are then set
+	exit proc.Exit
 	err  error
 
 	mu      sync.Mutex
@@ -74,8 +75,8 @@ func (p *peer) name() string {
 	return filepath.Base(p.settings.Command[0])
 }
 
-// serve runs the process until it exits or is stopped. It calls onReady after a successful handshake.
-func (p *peer) serve(procs *proc.Supervisor, onReady func(*proc.Process)) {
+// launch starts the process, and serves it. It calls onReady after a successful handshake.
+func (p *peer) launch(procs *proc.Supervisor, onReady func(*proc.Process)) {
 	defer close(p.done)
 	var process *proc.Process
 	err := agent.CatchPanic(func() error {
@@ -92,17 +93,27 @@ func (p *peer) serve(procs *proc.Supervisor, onReady func(*proc.Process)) {
 		return
 	}
 	p.conn = newConn(process, p)
-	read := make(chan struct{})
+	p.serve(p.conn.handle, func() error {
+		err := p.handshake()
+		if err == nil {
+			onReady(process)
+		}
+		return err
+	})
+}
+
+// serve passes the process's lines to handle, until the process exits or is stopped. The peer is ready when
+// prepare has succeeded.
+func (p *peer) serve(handle func(line []byte), prepare func() error) {
+	process, read := p.conn.process, make(chan struct{})
 	go func() {
 		defer close(read)
-		p.stop(agent.CatchPanic(func() error { return p.conn.read(process.Stdout()) }))
+		p.stop(agent.CatchPanic(func() error { return readLines(process.Stdout(), handle) }))
 	}()
-
-	err = agent.CatchPanic(p.handshake)
+	err := agent.CatchPanic(prepare)
 	if err != nil {
 		p.stop(err)
 	} else {
-		onReady(process)
 		close(p.ready)
 	}
 	<-p.ctx.Done()
@@ -115,9 +126,9 @@ func (p *peer) serve(procs *proc.Supervisor, onReady func(*proc.Process)) {
 		case <-time.After(exitTimeout):
 		}
 	}
-	exit := process.Stop()
+	p.exit = process.Stop()
 	<-read
-	p.err = p.exitError(cause, err == nil, exit, process.StderrTail())
+	p.err = p.exitError(cause, err == nil, p.exit, process.StderrTail())
 }
 
 func (p *peer) handshake() error {

@@ -91,7 +91,7 @@ func (a *Agent) startPeer(turn agent.Turn, dedicated bool) *peer {
 		a.shared[p.sandbox.Key()] = p
 	}
 	a.peerGroup.Go(func() {
-		p.serve(a.procs, func(process *proc.Process) {
+		p.launch(a.procs, func(process *proc.Process) {
 			a.mu.Lock()
 			defer a.mu.Unlock()
 			p.process = process

@@ -23,8 +23,10 @@ type session struct {
 	id      string // empty until it is open
 	// storedID restores the session. It differs from id after Claude Code's /clear.
 	storedID string
-	busy     bool
-	idle     idleTimer
+	// fingerprint is set at the first prompt.
+	fingerprint string
+	busy        bool
+	idle        idleTimer
 }
 
 // prepare opens the session if necessary, and sets its mode.

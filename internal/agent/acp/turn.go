@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -21,12 +22,16 @@ const (
 
 // A turn is the state of one running prompt.
 type turn struct {
-	session      *session
-	host         agent.Host
-	errandTools  *agent.Tools
-	active       atomic.Bool             // a message arrived since the last idle check
-	abort        context.CancelCauseFunc // cancels the turn with an error
-	transcriptID atomic.Pointer[string]  // reported by Claude Code
+	session     *session
+	host        agent.Host
+	errandTools *agent.Tools
+	job         string
+	responses   chan response
+	// earlierAnswers holds, by request id, whether an earlier Errand allowed a request. It is nil for a new turn.
+	earlierAnswers map[string]bool
+	active         atomic.Bool             // a message arrived since the last idle check
+	abort          context.CancelCauseFunc // cancels the turn with an error
+	transcriptID   atomic.Pointer[string]  // reported by Claude Code
 
 	permitCtx     context.Context // done when open permission requests must be cancelled
 	cancelPermits context.CancelFunc
@@ -40,57 +45,76 @@ type turn struct {
 	codexFailure codexFailure
 }
 
-func newTurn(ctx context.Context, abort context.CancelCauseFunc, s *session, host agent.Host) *turn {
-	t := &turn{abort: abort, session: s, host: host}
+// runTurn runs one turn in the session. begin sends the prompt, or takes over one that was sent.
+func (s *session) runTurn(ctx context.Context, request agent.Turn, host agent.Host, begin func(*turn) error) error {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	t := &turn{abort: abort, session: s, host: host, errandTools: request.Tools, job: request.Job, responses: make(chan response, 1)}
 	// This context does not end with ctx, so that the agent gets session/cancel before the cancelled answers.
 	t.permitCtx, t.cancelPermits = context.WithCancel(context.WithoutCancel(ctx))
-	return t
+	err := func() error {
+		defer t.finish()
+		if err := begin(t); err != nil {
+			return err
+		}
+		return t.wait(ctx)
+	}()
+	return cmp.Or(err, s.storeTranscriptID(t.transcriptID.Load(), host))
 }
 
-func (t *turn) run(ctx context.Context, request agent.Turn) error {
-	p, id := t.session.peer, t.session.id
-	t.errandTools = request.Tools
-	defer t.finish()
+func (t *turn) prompt(request agent.Turn) error {
+	s, p := t.session, t.session.peer
 	blocks, err := promptBlocks(request, p.info.AgentCapabilities.Prompt.Image)
 	if err != nil {
 		return agent.Mark(err, agent.ErrNotStarted)
 	}
-	if err := p.register(id, t); err != nil {
+	if err := p.register(s.id, t); err != nil {
 		return agent.Mark(p.wrapError("prompt", err), agent.ErrNotStarted)
 	}
-	responses := make(chan response, 1)
-	err = p.conn.request("session/prompt", promptParams{SessionID: id, Prompt: blocks}, func(r response) {
-		p.unregister(id, t) // This runs in the read loop, so later messages cannot reach the turn.
-		responses <- r
-	})
-	if err != nil {
+	id := p.conn.nextID(t.onResponse)
+	message := newRequest(id, "session/prompt", promptParams{SessionID: s.id, Prompt: blocks})
+	if err := p.conn.sendForJob(message, t.job, &jobNote{Prompt: s.describePrompt(id)}); err != nil {
 		p.broken.Store(true)
 		return agent.Mark(p.wrapError("prompt", fmt.Errorf("%w; the next turn starts it again", err)), agent.ErrNotStarted)
 	}
+	return nil
+}
 
+// onResponse runs in the read loop, so later messages cannot reach the turn.
+func (t *turn) onResponse(r response) {
+	t.session.peer.unregister(t.session.id, t)
+	t.responses <- r
+}
+
+// wait returns the result of the prompt.
+func (t *turn) wait(ctx context.Context) error {
+	p := t.session.peer
 	ticker := time.NewTicker(max(p.settings.IdleTimeout/idleChecks, time.Millisecond))
 	defer ticker.Stop()
 	for idleCount := 0; idleCount < idleChecks; {
 		select {
-		case r := <-responses:
+		case r := <-t.responses:
 			return t.handleResult(ctx, r)
 		case <-ctx.Done():
-			t.cancel(responses)
+			t.cancel()
 			return context.Cause(ctx)
 		case <-p.done:
-			if len(responses) > 0 {
-				return t.handleResult(ctx, <-responses)
+			if len(t.responses) > 0 {
+				return t.handleResult(ctx, <-t.responses)
+			}
+			if t.earlierAnswers != nil && p.exit.Stopped {
+				return agent.ErrTurnLost
 			}
 			return agent.Mark(p.err, agent.ErrCutOff)
 		case <-ticker.C:
 			idleCount++
-			if t.wasActive() || request.Tools != nil && request.Tools.Busy() {
+			if t.wasActive() || t.errandTools != nil && t.errandTools.Busy() {
 				idleCount = 0
 			}
 		}
 	}
-	t.cancel(responses)
-	err = fmt.Errorf("%s showed no sign of life for %v; if its work can be silent for so long, raise idle_timeout%s",
+	t.cancel()
+	err := fmt.Errorf("%s showed no sign of life for %v; if its work can be silent for so long, raise idle_timeout%s",
 		p.name(), p.settings.IdleTimeout, agent.QuoteStderr(p.conn.process.StderrTail()))
 	return agent.Mark(err, agent.ErrCutOff)
 }
@@ -136,12 +160,12 @@ func (t *turn) authErrorKind() error {
 
 // cancel stops the turn. An agent that does not confirm the cancel may still be writing to the session. So
 // its process gets no new turns, and is stopped after its last running turn.
-func (t *turn) cancel(responses <-chan response) {
+func (t *turn) cancel() {
 	p := t.session.peer
-	p.conn.notify("session/cancel", sessionRef{SessionID: t.session.id})
+	_ = p.conn.sendForJob(cancelMessage(t.session.id), t.job, &jobNote{Cancelled: true}) // as for conn.respond, an error is ignored
 	t.cancelPermits()
 	select {
-	case r := <-responses:
+	case r := <-t.responses:
 		var result promptResult
 		if r.decode(&result) == nil {
 			t.reportUsage(result.Usage)
@@ -151,6 +175,10 @@ func (t *turn) cancel(responses <-chan response) {
 		p.broken.Store(true)
 		t.observe(agent.Note("The agent ignored the cancel, so its process ends as soon as no other turn is using it."))
 	}
+}
+
+func cancelMessage(sessionID string) outgoingMessage {
+	return outgoingMessage{Method: "session/cancel", Params: sessionRef{SessionID: sessionID}}
 }
 
 // finish ends the turn, and waits until no goroutine can call the host.

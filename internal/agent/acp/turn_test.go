@@ -113,7 +113,11 @@ func TestPermissions(t *testing.T) {
 		if err := c.run(t.Context(), host, test.prompt); err != nil || host.Text() != test.chosen {
 			t.Errorf("%s: chose %q, want %q: %v", test.prompt, host.Text(), test.chosen, err)
 		}
-		if got := host.Permissions(); !reflect.DeepEqual(got, test.want) {
+		got := host.Permissions()
+		for i := range got {
+			got[i].ID = "" // the agent chooses it
+		}
+		if !reflect.DeepEqual(got, test.want) {
 			t.Errorf("%s: asked %+v, want %+v", test.prompt, got, test.want)
 		}
 		if notes := agenttest.EventsOf[agent.Note](host); (len(notes) == 1) != (test.want == nil) {

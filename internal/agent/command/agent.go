@@ -45,30 +45,13 @@ func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error
 }
 
 func (a *Agent) run(ctx context.Context, cancel context.CancelCauseFunc, turn agent.Turn, host agent.Host) error {
-	switch {
-	case turn.Attach != "":
-		return agent.ErrTurnLost
-	case turn.MustRestore:
-		return agent.ErrSessionLost
-	}
-	argv, input, err := a.invocation(turn)
-	if err != nil {
-		return agent.Mark(err, agent.ErrNotStarted)
-	}
-
 	activity := make(activityWriter, 1)
-	process, err := a.procs.Start(ctx, proc.Spec{
-		Argv: argv, Dir: turn.Dir, Env: a.settings.Env, Sandbox: turn.Sandbox.WithProgram(a.settings.Command), Stderr: activity,
-	})
+	process, err := a.start(ctx, turn, activity)
 	if err != nil {
-		return agent.Mark(agent.WithInstallHint(err, a.settings.Install), agent.ErrNotStarted)
+		return err
 	}
 	defer process.Stop()
 	go a.watch(ctx, cancel, process, activity)
-	go func() {
-		_, _ = io.WriteString(process.Stdin(), input) // A program need not read its input.
-		_ = process.Stdin().Close()
-	}()
 
 	output := newOutputParser(a.settings.Output, host)
 	if err := a.copyOutput(process.Stdout(), io.MultiWriter(activity, output)); err != nil {
@@ -78,7 +61,38 @@ func (a *Agent) run(ctx context.Context, cancel context.CancelCauseFunc, turn ag
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	if exit.Stopped && turn.Attach != "" {
+		return agent.ErrTurnLost
+	}
 	return a.turnError(output.end(), exit, process.StderrTail())
+}
+
+// start starts the turn's process, or attaches to it.
+func (a *Agent) start(ctx context.Context, turn agent.Turn, stderr io.Writer) (*proc.Process, error) {
+	if turn.Attach != "" {
+		// A job with notes is that of another kind of agent, which had this name before the restart.
+		if process := a.procs.Attach(turn.Attach, stderr); process != nil && len(process.InheritedJobs()[0].Notes) == 0 {
+			return process, nil
+		} else if process != nil {
+			process.Stop()
+		}
+		return nil, agent.ErrTurnLost
+	}
+	if turn.MustRestore {
+		return nil, agent.ErrSessionLost
+	}
+	argv, input, err := a.invocation(turn)
+	if err != nil {
+		return nil, agent.Mark(err, agent.ErrNotStarted)
+	}
+	process, err := a.procs.Start(ctx, proc.Spec{
+		Argv: argv, Dir: turn.Dir, Env: a.settings.Env, Sandbox: turn.Sandbox.WithProgram(a.settings.Command),
+		Job: turn.Job, Input: &input, Stderr: stderr,
+	})
+	if err != nil {
+		return nil, agent.Mark(agent.WithInstallHint(err, a.settings.Install), agent.ErrNotStarted)
+	}
+	return process, nil
 }
 
 // Release implements agent.Agent.

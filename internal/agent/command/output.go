@@ -44,13 +44,13 @@ func (a *Agent) turnError(end outputResult, exit proc.Exit, stderr string) error
 		problem = fmt.Sprintf("failed (%s): %s", exit.Status, agent.Truncate(end.failure))
 	case end.unfinished:
 		problem = fmt.Sprintf("ended before it had finished its answer (%s)", exit.Status)
-	case exit.Code != 0:
+	case exit.Code != 0 || exit.Stopped:
 		problem = fmt.Sprintf("failed (%s)", exit.Status)
 	default:
 		return nil
 	}
 	err := errors.New(a.name() + " " + problem + agent.QuoteStderr(stderr))
-	if exit.Code < 0 || end.unfinished && end.failure == "" {
+	if exit.Code < 0 || exit.Stopped || end.unfinished && end.failure == "" {
 		return agent.Mark(err, agent.ErrCutOff)
 	}
 	return err

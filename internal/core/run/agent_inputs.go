@@ -22,8 +22,8 @@ func (s *State) activeStep(a Attempt) (*node, error) {
 // empty if the same Grant is already allowed for the whole run.
 type AskPermission struct {
 	Attempt
-	Title, Detail, Grant string
-	Timeout              time.Duration
+	Title, Detail, Grant, Request string
+	Timeout                       time.Duration
 
 	ID string
 }
@@ -33,7 +33,7 @@ func (a *AskPermission) apply(s *State) error {
 	if err != nil || slices.Contains(s.Run.Metadata.Grants, a.Grant) {
 		return err
 	}
-	q := Question{Kind: Permission, Text: a.Title, Detail: a.Detail, Grant: a.Grant, To: s.Run.Origin.ReplyTo}
+	q := Question{Kind: Permission, Text: a.Title, Detail: a.Detail, Grant: a.Grant, Request: a.Request, To: s.Run.Origin.ReplyTo}
 	if q.To != nil {
 		q.By = s.Env.Admins[q.To.Channel]
 		q.Forwarded = len(q.By) > 0 && !slices.Contains(q.By, cmp.Or(s.Run.Origin.Sender, q.To.Chat))
@@ -45,8 +45,8 @@ func (a *AskPermission) apply(s *State) error {
 // AskPerson sends an agent's question to the person that the run is for, and sets ID to the question's id.
 type AskPerson struct {
 	Attempt
-	Text    string
-	Timeout time.Duration
+	Text, Request string
+	Timeout       time.Duration
 
 	ID string
 }
@@ -54,7 +54,7 @@ type AskPerson struct {
 func (a *AskPerson) apply(s *State) error {
 	n, err := s.activeStep(a.Attempt)
 	if err == nil {
-		q := Question{Kind: InputRequest, Text: a.Text, To: s.Run.Origin.ReplyTo}
+		q := Question{Kind: InputRequest, Text: a.Text, Request: a.Request, To: s.Run.Origin.ReplyTo}
 		s.setDefaultAudience(&q)
 		a.ID = s.openQuestion(n, q, a.Timeout)
 	}

@@ -83,7 +83,7 @@ func (s *State) startAttempt(n *node) {
 		s.end(n, failure("%v", err))
 		return
 	}
-	p.InFlight = true
+	p.InFlight, p.Generation = true, s.Env.Generations[n.agent()]
 	s.change.Starts = append(s.change.Starts, task)
 	s.openReply()
 }

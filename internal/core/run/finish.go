@@ -70,7 +70,7 @@ func (s *State) endAttempt(a Attempt) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n.Status, n.Progress.InFlight = Running, false
+	n.Status, n.Progress.InFlight, n.Progress.Generation = Running, false, ""
 	s.markDirty(n)
 	s.closeStepQuestions(n)
 	if n.Progress.PendingOutcome != nil {

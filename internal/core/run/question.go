@@ -31,6 +31,8 @@ type Question struct {
 	Detail string          `json:"detail,omitempty"`
 	Grant  string          `json:"grant,omitempty"`
 	Schema json.RawMessage `json:"schema,omitempty"`
+	// Request identifies what an agent asked, so that the agent gets this question's answer after a restart.
+	Request string `json:"request,omitempty"`
 	// By lists the senders on To's channel who may answer. The owner may always answer.
 	To *Destination `json:"to,omitempty"`
 	By []string     `json:"by,omitempty"`

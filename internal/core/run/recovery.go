@@ -21,13 +21,16 @@ type InFlightAttempt struct {
 	Attempt
 	// Agent and Session are empty for a command.
 	Agent, Session string
+	// Generation is the entry of Env.Generations from the attempt's start, or empty if it is unknown.
+	Generation string
 }
 
 // InFlightAttempts lists the attempts in flight.
 func (s *State) InFlightAttempts() []InFlightAttempt {
 	var attempts []InFlightAttempt
 	for _, n := range s.leavesWhere(func(n *node) bool { return n.Progress.InFlight }) {
-		attempts = append(attempts, InFlightAttempt{Attempt{n.Path, n.Progress.Dispatches}, n.agent(), n.Progress.Session})
+		p := &n.Progress
+		attempts = append(attempts, InFlightAttempt{Attempt{n.Path, p.Dispatches}, n.agent(), p.Session, p.Generation})
 	}
 	return attempts
 }
@@ -55,23 +58,58 @@ func (a Accepted) apply(s *State) error {
 	return err
 }
 
-// Suspend reports that a clean shutdown stopped an attempt, so it does not count towards maxAttempts. The
-// attempt stays in flight until a Recover.
-type Suspend struct{ Attempt }
+// Suspend reports that an attempt had no result at a clean shutdown, so it does not count towards maxAttempts.
+// The attempt stays in flight until a Recover or a Reattach.
+type Suspend struct {
+	Attempt
+	// Kept means that the attempt was left with its keeper, and not stopped.
+	Kept bool
+}
 
 func (u Suspend) apply(s *State) error {
 	n, err := s.inFlight(u.Attempt)
-	if err == nil {
-		n.Progress.Attempts--
-		s.markDirty(n)
-		s.record(trace.Note, n.Path, trace.Detail{Text: "Errand is shutting down, and will take this up when it starts again"})
+	if err != nil {
+		return err
 	}
-	return err
+	n.Progress.Attempts--
+	text := "Errand is shutting down; this goes on, and Errand will attach to it when it starts again"
+	if !u.Kept {
+		text, n.Progress.Generation = "Errand is shutting down, and will take this up when it starts again", ""
+	}
+	s.markDirty(n)
+	s.record(trace.Note, n.Path, trace.Detail{Text: text})
+	return nil
 }
 
-// Recover decides how an interrupted attempt continues. Its fields are what is known about the agent.
+// Reattach continues an attempt that has gone on with its keeper. It stays the same attempt, and its
+// questions stay open.
+type Reattach struct{ Attempt }
+
+func (r Reattach) apply(s *State) error {
+	n, err := s.inFlight(r.Attempt)
+	if err != nil {
+		return err
+	}
+	task, err := s.newTask(n)
+	if err != nil {
+		return err
+	}
+	task.Kept = true
+	s.change.Starts = append(s.change.Starts, task)
+	if n.Progress.PendingOutcome != nil {
+		s.change.Aborts = append(s.change.Aborts, n.Path)
+	}
+	n.Progress.Attempts = max(n.Progress.Attempts, 1) // a Suspend has taken this attempt off the count
+	s.markDirty(n)
+	s.record(trace.StepAttached, n.Path, trace.Detail{Text: "it went on while Errand was away"})
+	return nil
+}
+
+// Recover decides how an interrupted attempt continues. Its fields are what is known about it and its agent.
 type Recover struct {
 	Attempt
+	// NotStarted means that the command was not started, or that the prompt was not sent.
+	NotStarted bool
 	// Unprompted means that the agent cannot have received the prompt.
 	Unprompted bool
 	Repeatable bool
@@ -94,15 +132,18 @@ func (r Recover) apply(s *State) error {
 	}
 	var plan string
 	switch {
+	case r.NotStarted && n.agent() == "":
+		plan = "starting it, since it had not started"
+		p.Attempts = max(p.Attempts-1, 0) // only an agent does work before its start that could crash Errand
 	case p.Attempts >= maxAttempts:
 		s.interrupt(n, "Errand stopped during each of three attempts at this step")
 		return nil
 	case p.Handle != "":
 		plan = "attaching to the turn, which went on"
-	case r.Stop || n.def.StopOnInterrupt:
+	case (r.Stop || n.def.StopOnInterrupt) && !r.NotStarted:
 		s.interrupt(n, "Errand stopped during this step, and on_interrupt is stop")
 		return nil
-	case r.Unprompted:
+	case r.Unprompted || r.NotStarted:
 		plan = "starting again, since the agent had not been prompted"
 	case n.repeatable(r.Repeatable):
 		plan = "starting again, since the step is repeatable"
@@ -206,7 +247,7 @@ type Snapshot struct {
 }
 
 // Restore rebuilds a run's state from its stored rows. f is nil for a single turn. The caller must then apply
-// a Recover for each of the InFlightAttempts.
+// a Reattach or a Recover for each of the InFlightAttempts.
 func Restore(stored Snapshot, f *flow.Flow, env Env) (*State, error) {
 	s := newState(stored.Run, env)
 	nodes := make([]*node, len(stored.Steps))

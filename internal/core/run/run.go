@@ -107,6 +107,8 @@ type Progress struct {
 
 	// InFlight means that a Task was started and has not returned a result yet.
 	InFlight bool `json:"in_flight,omitempty"`
+	// Generation is the entry of Env.Generations from when the task was started. It is empty unless the task is in flight.
+	Generation string `json:"generation,omitempty"`
 	// Dispatches counts all tasks started for the step. It identifies late results of earlier attempts.
 	Dispatches int `json:"dispatches,omitempty"`
 	// Attempts counts the attempts of the current try, except those that a clean shutdown stopped.

@@ -6,6 +6,7 @@ import (
 
 	"errand/internal/core/errs"
 	"errand/internal/core/flow"
+	"errand/internal/text/redact"
 )
 
 // A scope is the run's data as the expressions of one step or block see it. The cost of a lookup depends on
@@ -187,5 +188,5 @@ func CheckInput(f *flow.Flow, data any) (json.RawMessage, error) {
 // excerpt returns the start of data as JSON, for an error message.
 func excerpt(data any) string {
 	raw, _ := flow.Encode(data)
-	return fmt.Sprintf("%.80s", raw)
+	return redact.Excerpt(string(raw), 80)
 }

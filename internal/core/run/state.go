@@ -22,6 +22,9 @@ type Env struct {
 	Resources map[string]string
 	// Admins lists, for every channel, the senders who may answer a permission request there.
 	Admins map[string][]string
+	// Generations holds what to store with an attempt, by its agent or under "" for a command. It has an entry
+	// only for what runs with a keeper. See proc.Supervisor.Generation.
+	Generations map[string]string
 }
 
 // A State is one run in memory. It is not safe for concurrent use.

@@ -25,6 +25,8 @@ type Task struct {
 	Sandbox *config.Sandbox
 	// Timeout is zero if the step sets none.
 	Timeout time.Duration
+	// Kept means that the attempt began before a restart, and has gone on with its keeper.
+	Kept bool
 
 	Turn    *Turn
 	Command *Command

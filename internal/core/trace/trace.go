@@ -17,7 +17,7 @@ type Detail struct {
 	Text    string `json:"text,omitempty"`
 	Status  string `json:"status,omitempty"`
 	Error   string `json:"error,omitempty"`
-	Kind    string `json:"kind,omitempty" doc:"The kind of step or question."`
+	Kind    string `json:"kind,omitempty" doc:"The kind of step or question. For output: stdout or stderr."`
 	Agent   string `json:"agent,omitempty"`
 	Attempt int    `json:"attempt,omitempty"`
 	By      string `json:"by,omitempty" doc:"Who asked, answered or decided."`
@@ -44,6 +44,7 @@ const (
 	StepStarted     Type = "step.started"
 	StepRetrying    Type = "step.retrying"
 	StepRecovered   Type = "step.recovered"
+	StepAttached    Type = "step.attached" // unlike after StepRecovered, the same attempt and its text go on
 	StepInterrupted Type = "step.interrupted"
 	StepResolved    Type = "step.resolved"
 	StepEnded       Type = "step.ended"
@@ -52,6 +53,9 @@ const (
 	QuestionClosed Type = "question.closed"
 	Message        Type = "message"
 )
+
+// Output is the next piece of what the command of a run step has printed.
+const Output Type = "output"
 
 // Events of an agent during a step.
 const (

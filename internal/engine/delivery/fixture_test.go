@@ -24,6 +24,7 @@ import (
 	"errand/internal/engine/access"
 	"errand/internal/engine/delivery"
 	"errand/internal/engine/runner"
+	"errand/internal/host/proc"
 	"errand/internal/storage/store"
 	"errand/internal/test/testkit/memnet"
 	"errand/internal/text/i18n"
@@ -140,8 +141,11 @@ func (f *fixture) start() {
 	f.outbox = delivery.New(f.store.Deliveries, discardLog, sameFile)
 	directory := access.New(f.store.Senders, f.store.Runs)
 	directory.Configure(&config.Config{Channels: map[string]*config.Channel{"bot": allowEveryone}}, map[string]string{"bot": f.on.adapter(f.client).Account()})
+	procs, err := proc.Open(filepath.Join(f.dir, proc.DirName), 0)
+	f.must(err)
 	f.runner = runner.New(runner.Deps{
-		Runs: f.store.Runs, Events: f.store.Events, Inbox: f.store.Inbox, Conversations: f.store.Conversations,
+		Procs: procs,
+		Runs:  f.store.Runs, Events: f.store.Events, Inbox: f.store.Inbox, Conversations: f.store.Conversations,
 		Access: directory, Outbox: f.outbox, Redactor: redact.New(), Log: discardLog, Workspace: f.dir,
 	})
 	settings := &config.Agent{Dir: f.dir, MaxTurns: 8, Timeout: 24 * time.Hour, OnInterrupt: "recover"}

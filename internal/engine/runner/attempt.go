@@ -16,8 +16,12 @@ import (
 	"errand/internal/storage/store"
 )
 
-// maxTrace is how much one attempt may add to the trace, in bytes.
-const maxTrace = 16 << 20
+const (
+	// maxTrace is how much one attempt may add to the trace, in bytes.
+	maxTrace = 16 << 20
+	// minTimeAfterRestart is what is left of a timeout that has run out while Errand was away.
+	minTimeAfterRestart = 10 * time.Second
+)
 
 // An attempt executes one Task in its own goroutine.
 type attempt struct {
@@ -27,8 +31,11 @@ type attempt struct {
 	// run is a copy of the run from when the attempt started.
 	run    run.Run
 	isTurn bool // the run is a single turn, not a flow
+	// canOutlive means that a handover leaves the attempt with its keeper.
+	canOutlive bool
 
-	stop context.CancelCauseFunc
+	stop   context.CancelCauseFunc
+	replay replay
 	// timeout limits the whole attempt. idleTimeout limits the time between two events from the agent.
 	timeout, idleTimeout pausableTimer
 	historyOps           []store.TxOp
@@ -41,9 +48,14 @@ func (j *job) startAttempt(task run.Task) {
 	if !j.runner.beginAttempt() {
 		return // the attempt stays in flight, as after a crash
 	}
-	ctx, stop := context.WithCancelCause(j.runner.ctx)
+	parent := j.runner.ctx
+	if task.Kept || j.deps.Procs.Handover > 0 && (task.Turn == nil || j.runner.hasKeeper(task.Turn.Agent)) {
+		parent = j.runner.keptCtx
+	}
+	ctx, stop := context.WithCancelCause(parent)
 	j.running[task.Path] = stop
 	a := &attempt{job: j, deps: j.deps, task: task, run: j.state.Run, isTurn: j.state.Run.Flow == "", stop: stop}
+	a.canOutlive = parent == j.runner.keptCtx
 	go func() {
 		defer j.runner.attempts.Done()
 		defer stop(nil)
@@ -57,6 +69,9 @@ func (j *job) finishAttempt(a *attempt, result run.Input) {
 	defer j.mu.Unlock()
 	delete(j.running, a.task.Path)
 	j.markTicketUsed(a.task.Path)
+	if suspend, ok := result.(run.Suspend); !ok || !suspend.Kept {
+		j.endedAttempts = append(j.endedAttempts, a.task.Attempt)
+	}
 	if j.applyInput(result) == nil {
 		j.txOps = append(j.txOps, a.historyOps...)
 	}
@@ -69,17 +84,27 @@ func (a *attempt) execute(ctx context.Context) run.Input {
 	if !a.isTurn {
 		a.deps.Outbox.Preview(a.job.id, "", a.task.Path)
 	}
+	if a.task.Kept {
+		a.loadReplay(ctx)
+	}
 	var result run.Input
 	if a.task.Turn != nil {
 		result = a.runTurn(ctx)
 	} else {
 		result = a.runCommand(ctx)
 	}
+	if a.isHandedOver() {
+		return run.Suspend{Attempt: a.task.Attempt, Kept: true}
+	}
 	if finish, ok := result.(run.Finish); ok && finish.Error != "" && errors.Is(context.Cause(ctx), agent.ErrShuttingDown) {
 		return run.Suspend{Attempt: a.task.Attempt}
 	}
 	return result
 }
+
+// isHandedOver reports whether the next Errand will go on with the attempt. All that happens to it from then on
+// comes from this Errand's shutdown, and must not be stored or shown.
+func (a *attempt) isHandedOver() bool { return a.canOutlive && a.job.runner.handingOver.Load() }
 
 // failure returns the result of an attempt that failed with err.
 func (a *attempt) failure(err error) run.Finish {
@@ -89,7 +114,8 @@ func (a *attempt) failure(err error) run.Finish {
 // startTimeouts starts the attempt's timers. fallback applies if the step sets no timeout.
 func (a *attempt) startTimeouts(fallback time.Duration) {
 	timeout := cmp.Or(a.task.Timeout, fallback)
-	a.timeout.start(timeout, func() {
+	// After a restart, there is time to read a result that is ready.
+	a.timeout.start(max(timeout-a.replay.elapsed, min(timeout, minTimeAfterRestart)), func() {
 		a.stop(fmt.Errorf("timed out after %s; raise timeout if it needs longer", timeout))
 	})
 	if schedule := a.run.Origin.Schedule; schedule != nil && schedule.IdleTimeout > 0 && a.task.Turn != nil {
@@ -116,7 +142,7 @@ func (a *attempt) record(kind trace.Type, detail trace.Detail) {
 	a.mu.Lock()
 	before := a.tracedBytes
 	a.tracedBytes += len(detail.Text) + len(detail.Input) + len(detail.Result)
-	if kind != trace.Text && kind != trace.Thought {
+	if !isStream(kind) {
 		a.tracedBytes += 100 * (1 + len(detail.Plan) + len(detail.Paths))
 	}
 	overLimit := a.tracedBytes > maxTrace
@@ -128,7 +154,9 @@ func (a *attempt) record(kind trace.Type, detail trace.Detail) {
 		}
 		kind, detail = trace.Note, trace.Detail{Text: fmt.Sprintf("the trace of this attempt ends here, at its limit of %d MiB", maxTrace>>20)}
 	}
-	a.job.events.add(a.task.Path, kind, detail, a.flushDelay)
+	if detail, isNew := a.replay.unseen(kind, detail); isNew && !a.isHandedOver() {
+		a.job.events.add(a.task.Path, kind, detail, a.flushDelay)
+	}
 }
 
 func (a *attempt) note(format string, args ...any) {

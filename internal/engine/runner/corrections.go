@@ -22,6 +22,10 @@ func (a *attempt) promptUntilValid(ctx context.Context, adapter *Agent, h *turnH
 	turn, traits := h.turn, adapter.Traits()
 	request, checked := turn.Prompt, a.task.Schema != nil || a.run.Origin.Internal
 	for prompts := 1; ; prompts++ {
+		turn.Job = keeperJob(a.job.id, a.task.Attempt, prompts)
+		if a.task.Kept && (prompts == 1 || a.deps.Procs.HasJob(turn.Job)) {
+			turn.Attach = turn.Job
+		}
 		err := adapter.Run(ctx, *turn, h)
 		answer := h.takeAnswer()
 		if err = cmp.Or(err, h.overflow); err != nil {

@@ -32,13 +32,13 @@ type bufferedEvent struct {
 	text strings.Builder
 }
 
-// add buffers an event, and merges consecutive pieces of text or thought. If the buffer was empty, it
+// add buffers an event, and merges consecutive pieces of one stream. If the buffer was empty, it
 // schedules a flush after delay().
 func (b *eventBuffer) add(step string, kind trace.Type, detail trace.Detail, delay func() time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	e := b.latest[step]
-	if e == nil || e.Type != kind || kind != trace.Text && kind != trace.Thought {
+	if e == nil || e.Type != kind || e.Kind != detail.Kind || !isStream(kind) {
 		if len(b.entries) == 0 {
 			b.latest, b.timer = map[string]*bufferedEvent{}, time.AfterFunc(delay(), b.flush)
 		}

@@ -45,8 +45,9 @@ type job struct {
 	// These maps are keyed by step path. A step has a ticket from its request for a slot until its result.
 	tickets map[string]*ticket
 	running map[string]context.CancelCauseFunc
-	// usedTickets are released once the results of their steps are committed.
-	usedTickets []*ticket
+	// usedTickets, and the keeper jobs of endedAttempts, are released once their results are committed.
+	usedTickets   []*ticket
+	endedAttempts []run.Attempt
 	// questionWaiters holds, by question id, the channel on which an agent waits for the answer.
 	questionWaiters map[string]chan<- run.Question
 	// sessions holds, by session key, the agents whose sessions must be released when the run ends.
@@ -168,6 +169,10 @@ func (j *job) afterCommit(change run.Change) {
 
 // scheduleNext closes the job if its run has ended. Otherwise it schedules the next wake-up.
 func (j *job) scheduleNext(more bool) {
+	for _, attempt := range j.endedAttempts {
+		j.runner.releaseKeeperJobs(j.id, attempt)
+	}
+	j.endedAttempts = nil
 	j.releaseUsedTickets()
 	r := &j.state.Run
 	due := j.state.NextDue()

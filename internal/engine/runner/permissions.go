@@ -28,9 +28,12 @@ func (h *turnHost) Permit(ctx context.Context, request agent.Permission) bool {
 		asked.By = "commands.deny"
 	case h.run.Origin.Internal:
 		asked.By = "effects"
+	case request.Given != nil:
+		asked.By = "question"
 	default:
-		allowed, asked.By = h.askPermission(ctx, asked.Text, permissionDetail(asked, request), rules.GrantKey(request)), "question"
+		allowed, asked.By = h.askPermission(ctx, request.ID, asked.Text, permissionDetail(asked, request), rules.GrantKey(request)), "question"
 	}
+	allowed = *cmp.Or(request.Given, &allowed)
 	asked.Status = string(run.Denied)
 	if allowed {
 		asked.Status = string(run.Allowed)
@@ -62,24 +65,31 @@ func permissionDetail(masked trace.Detail, request agent.Permission) string {
 }
 
 // askPermission asks a person, unless a request with the same grantKey is already allowed for the run.
-func (h *turnHost) askPermission(ctx context.Context, title, detail, grantKey string) bool {
+func (h *turnHost) askPermission(ctx context.Context, request, title, detail, grantKey string) bool {
 	question := &run.AskPermission{
-		Attempt: h.task.Attempt, Title: title, Detail: detail, Timeout: h.adapter.Config.PermissionTimeout,
+		Attempt: h.task.Attempt, Request: request, Title: title, Detail: detail, Timeout: h.adapter.Config.PermissionTimeout,
 		Grant: fmt.Sprintf("%s %x", h.task.Turn.Agent, sha256.Sum256([]byte(grantKey))),
 	}
-	closed, err := h.askAndWait(ctx, question, &question.ID)
+	closed, err := h.askAndWait(ctx, request, question, &question.ID)
 	return err == nil && (question.ID == "" || closed.Status == run.Allowed)
 }
 
 // askAndWait applies an input that may open a question and set *id. It waits until that question is closed,
-// and returns it. The attempt's timeouts are paused during the wait.
-func (h *turnHost) askAndWait(ctx context.Context, input run.Input, id *string) (run.Question, error) {
+// and returns it. If the request had opened a question before a restart, that question takes the place of a new
+// one. The attempt's timeouts are paused during the wait.
+func (h *turnHost) askAndWait(ctx context.Context, request string, input run.Input, id *string) (run.Question, error) {
 	defer h.timeout.pause()()
 	defer h.idleTimeout.pause()()
 	j, closed := h.job, make(chan run.Question, 1)
 
 	j.mu.Lock()
-	refusal := j.applyInput(input)
+	var refusal error
+	if *id = h.replay.takeQuestion(request); *id == "" {
+		refusal = j.applyInput(input)
+	} else if q, err := h.deps.Runs.Question(*id); err != nil || q.Status != run.Open {
+		j.mu.Unlock()
+		return q, err
+	}
 	if *id != "" {
 		if j.questionWaiters == nil {
 			j.questionWaiters = map[string]chan<- run.Question{}
@@ -96,7 +106,9 @@ func (h *turnHost) askAndWait(ctx context.Context, input run.Input, id *string) 
 	case q := <-closed:
 		return q, nil
 	case <-ctx.Done():
-		_ = j.apply(run.Withdraw{Question: *id})
+		if !h.isHandedOver() {
+			_ = j.apply(run.Withdraw{Question: *id})
+		}
 		return run.Question{}, context.Cause(ctx)
 	}
 }

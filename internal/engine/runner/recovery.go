@@ -30,6 +30,7 @@ func (r *Runner) Recover() error {
 func (r *Runner) Resume(runs []run.Run) {
 	var jobs []*job
 	var ahead []int
+	runs = r.keptFirst(runs)
 	r.mu.Lock()
 	for _, stored := range runs {
 		if r.jobs[stored.ID] == nil {
@@ -41,11 +42,17 @@ func (r *Runner) Resume(runs []run.Run) {
 	}
 	r.mu.Unlock()
 
+	// All runs are loaded before any step starts, so that the steps which went on have their slots.
+	inParallel(len(jobs), func(i int) {
+		jobs[i].mu.Lock()
+		defer jobs[i].mu.Unlock()
+		_ = jobs[i].load() // load retries its own failures
+	})
 	inParallel(len(jobs), func(i int) {
 		j := jobs[i]
 		j.mu.Lock()
 		defer j.mu.Unlock()
-		if j.load() != nil {
+		if j.state == nil {
 			return
 		}
 		if r.deps.Cluster != nil {
@@ -64,7 +71,7 @@ func (j *job) load() error {
 	if j.closed {
 		return errs.Refuse(errs.ErrConflict, "run %s has already ended", j.id)
 	}
-	state, err := j.runner.claim(j.id)
+	state, err := j.claim()
 	switch {
 	case err == nil:
 		j.state, j.storeFailed = state, false
@@ -77,7 +84,8 @@ func (j *job) load() error {
 }
 
 // claim takes over a stored run, and decides how interrupted attempts continue. The next commit stores that.
-func (r *Runner) claim(id string) (*run.State, error) {
+func (j *job) claim() (*run.State, error) {
+	r, id := j.runner, j.id
 	stored, err := r.deps.Runs.Claim(id)
 	if err != nil {
 		return nil, err
@@ -99,14 +107,24 @@ func (r *Runner) claim(id string) (*run.State, error) {
 	if err != nil {
 		return run.Abandon(stored, env, err, time.Now()), nil
 	}
+	var kept []run.InFlightAttempt
 	for _, inFlight := range state.InFlightAttempts() {
+		hasKeeper, hasJob := r.hasKeeper(inFlight.Agent), r.deps.Procs.HasJob(keeperJob(id, inFlight.Attempt, 1))
+		if hasKeeper && hasJob && state.Apply(run.Reattach{Attempt: inFlight.Attempt}, time.Now()) == nil {
+			kept = append(kept, inFlight)
+			continue
+		}
 		facts, err := r.recoverInput(inFlight)
+		facts.NotStarted = !hasJob && inFlight.Generation != "" && inFlight.Generation == r.generation
 		if err == nil {
 			err = state.Apply(facts, time.Now())
 		}
 		if err != nil {
 			return nil, err
 		}
+	}
+	for _, inFlight := range kept {
+		j.tickets[inFlight.Path] = r.slots.occupy(inFlight.Agent)
 	}
 	return state, state.Apply(run.Tick{}, time.Now())
 }

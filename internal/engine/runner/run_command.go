@@ -15,6 +15,7 @@ import (
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
 	"errand/internal/host/proc"
+	"errand/internal/host/sandbox"
 	"errand/internal/text/decode"
 )
 
@@ -25,42 +26,60 @@ const (
 	maxStderr = 64 << 10
 )
 
-// runCommand runs the program of a run step, and waits for it to exit.
-func (a *attempt) runCommand(ctx context.Context) run.Finish {
-	spec := a.task.Command
-	dir, err := a.workDir(a.deps.Workspace)
-	if err != nil {
-		return a.failure(err)
+// commandSpec returns how to start the program of a run step.
+func (a *attempt) commandSpec() (spec proc.Spec, err error) {
+	command := a.task.Command
+	spec = proc.Spec{Argv: command.Argv, Env: command.Env, Input: &command.Stdin, Job: keeperJob(a.job.id, a.task.Attempt, 1), Uncapped: true}
+	if spec.Argv == nil {
+		spec.Argv = shellCommand(command.Script)
 	}
-	argv := spec.Argv
-	if argv == nil {
-		argv = shellCommand(spec.Script)
+	if spec.Dir, err = a.workDir(a.deps.Workspace); err != nil {
+		return spec, err
 	}
 	// PATH may lead into an agent's folder. Start reports a program that is missing.
-	program, _ := proc.Find(argv[0], dir, spec.Env)
-	policy, err := a.deps.Sandbox.ForStep(dir, cmp.Or(program, argv[0]), a.task.Sandbox)
-	if err != nil {
-		return a.failure(err)
-	}
+	program, _ := proc.Find(spec.Argv[0], spec.Dir, spec.Env)
+	spec.Sandbox, err = a.deps.Sandbox.ForStep(spec.Dir, cmp.Or(program, spec.Argv[0]), a.task.Sandbox)
+	return spec, err
+}
+
+// runCommand runs the program of a run step, or attaches to it, and waits for it to exit.
+func (a *attempt) runCommand(ctx context.Context) run.Input {
 	stderr := proc.NewTail(maxStderr, a.deps.Redactor)
-	process, err := a.deps.Procs.Start(ctx, proc.Spec{Argv: argv, Dir: dir, Env: spec.Env, Sandbox: policy, Stderr: stderr, Uncapped: true})
-	if err != nil {
+	liveStdout, flushStdout := a.newLiveOutput("stdout")
+	liveStderr, flushStderr := a.newLiveOutput("stderr")
+	lost := run.Recover{Attempt: a.task.Attempt, Lost: errEndedMeanwhile.Error()}
+
+	spec, err := a.commandSpec()
+	spec.Stderr = io.MultiWriter(stderr, liveStderr)
+	var process *proc.Process
+	if a.task.Kept { // an error does not matter then: the command may have removed its own folder
+		if process = a.deps.Procs.Attach(spec.Job, spec.Stderr); process == nil {
+			return lost
+		}
+	} else if err != nil {
+		return a.failure(err)
+	} else if process, err = a.deps.Procs.Start(ctx, spec); err != nil {
 		return a.failure(err)
 	}
 	a.startTimeouts(commandTimeout)
 	defer context.AfterFunc(ctx, func() { process.Stop() })()
-	go func() {
-		_, _ = io.WriteString(process.Stdin(), spec.Stdin) // a command may exit without reading all its input
-		process.Stdin().Close()
-	}()
 
-	printed, _ := io.ReadAll(io.LimitReader(process.Stdout(), run.MaxOutput+1)) // a read fails only after Stop
+	printed, _ := io.ReadAll(io.TeeReader(io.LimitReader(process.Stdout(), run.MaxOutput+1), liveStdout)) // neither can fail
 	if len(printed) > run.MaxOutput {
 		printed = nil
 		a.stop(fmt.Errorf("the output is over the limit of %d MiB; write it to a file", run.MaxOutput>>20))
 	}
 	exit := process.Wait()
-	a.noteSandbox(policy)
+	flushStdout()
+	flushStderr()
+	a.noteSandbox(spec.Sandbox)
+	if a.task.Kept && exit.Stopped && ctx.Err() == nil {
+		return lost
+	}
+	return a.commandResult(ctx, printed, stderr, exit, spec.Sandbox)
+}
+
+func (a *attempt) commandResult(ctx context.Context, printed []byte, stderr *proc.Tail, exit proc.Exit, policy *sandbox.Policy) run.Finish {
 	stdout := a.deps.Redactor.String(decode.Output(printed))
 	if !utf8.Valid(printed) && strings.Contains(stdout, "\uFFFD") {
 		a.note("the output is not UTF-8, so the bytes that do not fit read as U+FFFD")
@@ -71,7 +90,8 @@ func (a *attempt) runCommand(ctx context.Context) run.Finish {
 	errorText := a.deps.Redactor.String(stderrText(stderr))
 
 	output, mismatch := a.commandOutput(stdout)
-	if err = context.Cause(ctx); err == nil && exit.Code != 0 {
+	err := context.Cause(ctx)
+	if err == nil && (exit.Code != 0 || exit.Stopped) {
 		err = policy.Explain(errors.New(strings.TrimSuffix(exit.Status+": "+lastLines(cmp.Or(errorText, stdout)), ": ")))
 	}
 	finish := run.Finish{Attempt: a.task.Attempt}
@@ -79,7 +99,7 @@ func (a *attempt) runCommand(ctx context.Context) run.Finish {
 		finish = a.failure(err)
 	}
 	finish.Output, finish.Stderr, finish.ExitCode = output, errorText, &exit.Code
-	finish.CutOff = ctx.Err() != nil || exit.Code < 0
+	finish.CutOff = ctx.Err() != nil || exit.Code < 0 || exit.Stopped
 	return finish
 }
 

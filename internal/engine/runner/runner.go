@@ -78,9 +78,12 @@ type Runner struct {
 	draining      atomic.Bool
 	closed        atomic.Bool
 	closingAgents sync.WaitGroup // the Close calls of adapters
-	// ctx is the parent of every attempt's context.
-	ctx    context.Context
-	cancel context.CancelCauseFunc
+	// ctx is the parent of every attempt's context. keptCtx comes between for those that can outlive Errand.
+	ctx, keptCtx       context.Context
+	cancel, cancelKept context.CancelCauseFunc
+	handingOver        atomic.Bool
+	// generation is that of the process supervisor.
+	generation string
 }
 
 var errStopped = errors.New("the step was stopped")
@@ -90,6 +93,8 @@ func New(deps Deps) *Runner {
 	r := &Runner{deps: deps, slots: newSlots(), jobs: map[string]*job{}, queues: queues{byConversation: map[string][]*queueEntry{}}}
 	r.settings.Store(&settings{started: time.Now()})
 	r.ctx, r.cancel = context.WithCancelCause(context.Background())
+	r.keptCtx, r.cancelKept = context.WithCancelCause(r.ctx)
+	r.generation = deps.Procs.Generation()
 	return r
 }
 
@@ -103,13 +108,27 @@ func inParallel(n int, do func(i int)) {
 	_ = group.Wait()
 }
 
+// HandOver stops starting new tasks, and leaves the running tasks that can outlive Errand with their keepers.
+// Call Shutdown next.
+func (r *Runner) HandOver() {
+	r.drain()
+	r.handingOver.Store(true)
+	r.deps.Procs.Detach() // first, so that no cancellation reaches a process
+	r.cancelKept(errHandover)
+}
+
+func (r *Runner) drain() {
+	r.startMu.Lock()
+	defer r.startMu.Unlock()
+	r.draining.Store(true)
+}
+
 // Shutdown stops starting new tasks, and waits for the running tasks until ctx is done. It then stops the
 // rest, without counting their attempts, and closes the agents. Runs can still be submitted, and wait for
 // Errand's next start.
 func (r *Runner) Shutdown(ctx context.Context) {
-	r.startMu.Lock()
-	r.draining.Store(true)
-	r.startMu.Unlock()
+	r.drain()
+	defer r.cancel(agent.ErrShuttingDown)
 	stop := context.AfterFunc(ctx, func() { r.cancel(agent.ErrShuttingDown) })
 	defer stop()
 	r.attempts.Wait()

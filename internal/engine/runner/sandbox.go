@@ -35,6 +35,9 @@ func isDir(path string) bool {
 
 // noteSandbox adds to the trace what the sandbox has blocked.
 func (a *attempt) noteSandbox(policy *sandbox.Policy) {
+	if a.isHandedOver() {
+		return
+	}
 	for _, note := range policy.Notes() {
 		a.note("%s", note)
 	}

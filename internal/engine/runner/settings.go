@@ -43,6 +43,7 @@ func (s *settings) next(agents map[string]Agent, env run.Env) *settings {
 // Configure replaces the agents and the run environment. Calls must not overlap. The runner owns the
 // adapters: it closes a replaced or removed adapter after its turns have ended.
 func (r *Runner) Configure(agents map[string]Agent, env run.Env) {
+	env.Generations = map[string]string{"": r.generation}
 	next, replaced := r.settings.Load().next(agents, env), maps.Clone(r.settings.Load().agents)
 	for name, a := range agents {
 		if strings.Contains(a.Config.Dir, config.ConversationPlaceholder) {
@@ -54,6 +55,9 @@ func (r *Runner) Configure(agents map[string]Agent, env run.Env) {
 			delete(replaced, name)
 		}
 		next.agents[name] = &a
+		if !a.Remote && a.Traits().StartsProcesses {
+			env.Generations[name] = r.generation
+		}
 	}
 	r.startMu.Lock()
 	r.settings.Store(next)

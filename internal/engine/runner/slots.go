@@ -40,11 +40,7 @@ func newSlots() *slots { return &slots{pools: map[string]*pool{}, suspects: pool
 func (s *slots) request(name string, limit int, suspect bool, wake func()) *ticket {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p := s.pools[name]
-	if p == nil {
-		p = &pool{}
-		s.pools[name] = p
-	}
+	p := s.pool(name)
 	p.limit = limit
 	t := &ticket{pools: []*pool{p}}
 	if suspect {
@@ -53,6 +49,23 @@ func (s *slots) request(name string, limit int, suspect bool, wake func()) *tick
 	t.advance()
 	t.wake = wake
 	return t
+}
+
+// occupy returns a granted ticket even if the pool is full. It is for a step that is running already.
+func (s *slots) occupy(name string) *ticket {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t := &ticket{pools: []*pool{s.pool(name)}, held: 1}
+	t.pools[0].busy++
+	t.granted.Store(true)
+	return t
+}
+
+func (s *slots) pool(name string) *pool {
+	if s.pools[name] == nil {
+		s.pools[name] = &pool{}
+	}
+	return s.pools[name]
 }
 
 // release frees a ticket's slots, and removes it from any wait list.

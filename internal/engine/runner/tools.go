@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -57,8 +58,20 @@ func (t *Turn) RecordCall(tool, input, result string, status run.Status) {
 func (t *Turn) Permit(ctx context.Context, rules config.CommandRules, tool, input string) bool {
 	h := t.host
 	decision := policy.DecideTool(rules, tool)
-	return decision == policy.Allow || decision == policy.Ask && h.askPermission(ctx, h.sanitize(tool), h.sanitize(input), "tool "+tool)
+	return decision == policy.Allow ||
+		decision == policy.Ask && h.askPermission(ctx, toolRequest(tool, input), h.sanitize(tool), h.sanitize(input), "tool "+tool)
 }
+
+const toolRequestPrefix = "tool:"
+
+// toolRequest identifies a tool call by its content. A restart breaks off the call, and the agent's retry then
+// finds the question that is open.
+func toolRequest(tool, input string) string {
+	return fmt.Sprintf("%s%.16x", toolRequestPrefix, sha256.Sum256([]byte(tool+"\x00"+input)))
+}
+
+// IsHandedOver reports whether Errand is shutting down, and the turn goes on without it.
+func (t *Turn) IsHandedOver() bool { return t.host.isHandedOver() }
 
 // Send sends text, and files that the agent may read, to the run's chat.
 func (t *Turn) Send(text string, paths []string) error {
@@ -86,8 +99,8 @@ func (t *Turn) Send(text string, paths []string) error {
 // Ask sends a question to the person that the run is for, and returns the answer.
 func (t *Turn) Ask(ctx context.Context, text string) (string, error) {
 	h := t.host
-	question := &run.AskPerson{Attempt: h.task.Attempt, Text: h.sanitize(text), Timeout: h.adapter.Config.PermissionTimeout}
-	closed, err := h.askAndWait(ctx, question, &question.ID)
+	question := &run.AskPerson{Attempt: h.task.Attempt, Request: toolRequest("", text), Text: h.sanitize(text), Timeout: h.adapter.Config.PermissionTimeout}
+	closed, err := h.askAndWait(ctx, question.Request, question, &question.ID)
 	if err != nil {
 		return "", err
 	}

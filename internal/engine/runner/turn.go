@@ -52,6 +52,9 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 	closeTools()
 	a.noteSandbox(turn.Sandbox)
 	if errors.Is(err, agent.ErrSessionLost) || errors.Is(err, agent.ErrTurnLost) {
+		if a.task.Kept && errors.Is(err, agent.ErrTurnLost) {
+			err = errEndedMeanwhile
+		}
 		facts, _ := a.job.runner.recoverInput(run.InFlightAttempt{Attempt: a.task.Attempt, Agent: spec.Agent, Session: spec.Session})
 		facts.Unprompted, facts.Lost = false, a.failure(err).Error
 		return facts
@@ -64,7 +67,7 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 		a.historyOps = nil
 	}
 	finish.Output = output
-	if err == nil && a.isTurn && a.run.Origin.ReplyTo != nil {
+	if err == nil && a.isTurn && a.run.Origin.ReplyTo != nil && !a.isHandedOver() {
 		finish.Reply = h.buildReply()
 	}
 	return finish

@@ -135,7 +135,7 @@ func (h *turnHost) flush() {
 
 // preview shows the turn's progress in the chat. Turns inside a flow are working notes, and are not shown.
 func (h *turnHost) preview() {
-	if !h.isTurn || h.run.Origin.ReplyTo == nil {
+	if !h.isTurn || h.run.Origin.ReplyTo == nil || h.isHandedOver() {
 		return
 	}
 	var activity string

@@ -2,7 +2,6 @@ package browser
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -92,7 +91,7 @@ func flags(setup proc.Setup, profile, proxyAddress string) []string {
 		}, ","),
 	}
 	if runtime.GOOS == "windows" {
-		all = append(all, fmt.Sprintf("--remote-debugging-io-pipes=%d,%d", setup.In, setup.Out))
+		all = append(all, "--remote-debugging-io-pipes="+setup.In+","+setup.Out)
 	}
 	if os.Geteuid() == 0 {
 		all = append(all, "--no-sandbox") // Chromium does not start as root with its sandbox.

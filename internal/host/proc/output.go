@@ -1,45 +1,60 @@
 package proc
 
 import (
+	"bytes"
 	"io"
-	"os"
-	"sync/atomic"
-	"time"
+	"sync"
 )
 
-const (
-	// tailSize is how many bytes of standard error are kept.
-	tailSize = 2 << 10
-	// drainTimeout is how long a read waits on an empty pipe after the process tree has ended.
-	drainTimeout = 250 * time.Millisecond
-)
+// maxUnread is how much standard output may wait for its reader. It is more than a pipe holds.
+const maxUnread = 128 << 10
 
-// An outputPipe is the reading end of a child's output. It reaches EOF even if a descendant that could not be
-// found keeps the writing end open.
-type outputPipe struct {
-	file     *os.File
-	finished atomic.Bool
+// An outputBuffer passes a process's standard output to its reader.
+type outputBuffer struct {
+	mu      sync.Mutex
+	changed sync.Cond
+	unread  bytes.Buffer
+	// nonBlocking means that the output ends when the buffer is full, because the reader may be gone.
+	nonBlocking bool
+	closed      bool
 }
 
-func (o *outputPipe) Read(buf []byte) (int, error) {
-	for {
-		finished := o.finished.Load()
-		if finished {
-			_ = o.file.SetReadDeadline(time.Now().Add(drainTimeout))
+func (b *outputBuffer) Read(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for b.unread.Len() == 0 {
+		if b.closed {
+			return 0, io.EOF
 		}
-		n, err := o.file.Read(buf)
-		switch {
-		case err == nil:
-			return n, nil
-		case finished || !os.IsTimeout(err):
-			_ = o.file.Close()
-			return n, io.EOF
-		}
+		b.changed.Wait()
 	}
+	b.changed.Broadcast()
+	return b.unread.Read(p)
 }
 
-// finish records that the process tree has ended, and sets a deadline for a Read that is already blocked.
-func (o *outputPipe) finish() {
-	o.finished.Store(true)
-	_ = o.file.SetReadDeadline(time.Now().Add(drainTimeout))
+// write waits while the buffer is full.
+func (b *outputBuffer) write(data []byte) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for b.unread.Len() >= maxUnread && !b.nonBlocking {
+		b.changed.Wait()
+	}
+	if b.closed = b.closed || b.unread.Len() >= maxUnread; !b.closed {
+		b.unread.Write(data)
+	}
+	b.changed.Broadcast()
+}
+
+func (b *outputBuffer) stopBlocking() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.nonBlocking = true
+	b.changed.Broadcast()
+}
+
+func (b *outputBuffer) close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.closed = true
+	b.changed.Broadcast()
 }

@@ -1,82 +1,92 @@
 package proc
 
 import (
-	"errors"
+	"encoding/json"
 	"io"
-	"os"
-	"os/exec"
-	"slices"
+	"sync"
 	"time"
 
+	"errand/internal/host/keeper"
 	"errand/internal/host/sandbox"
 )
 
 const (
-	// stopGrace is the time between asking a process tree to end and killing it.
-	stopGrace = time.Second
-	// killTimeout limits the wait for a killed tree, because a process can be stuck in the kernel.
-	killTimeout = 2 * time.Second
+	// tailSize is how many bytes of standard error are kept.
+	tailSize = 2 << 10
+	// stopTimeout is how long a keeper may take to end its child. After that, the keeper is killed too.
+	stopTimeout = 30 * time.Second
 )
 
 // A Process is a running program and its descendants. The caller must read Stdout to the end, or call Stop,
 // or both.
 type Process struct {
 	supervisor *Supervisor
+	record     keeper.Record
+	link       *link
+	hello      keeper.Hello
+	sandbox    *sandbox.Child
 	capped     bool
-	stopping   bool // guarded by supervisor.mu
+	// inherited means that an earlier Errand started the process, and has left sandboxState.
+	inherited    bool
+	sandboxState json.RawMessage
+	released     map[string]chan struct{} // by inherited job
 
-	cmd            *exec.Cmd
-	sandbox        *sandbox.Child
-	exit           Exit
-	record         record
-	tree           *tree
-	stdin          *os.File
-	stdout, stderr *outputPipe
-	tail           *Tail
-	stderrCopy     io.Writer
+	// These are guarded by supervisor.mu.
+	stopping, attached, detached bool
+	jobs                         int
 
-	stopRequested chan struct{} // closed when the process must stop
-	exited        chan struct{} // closed when the main process has exited
-	stderrDrained chan struct{} // closed when stderr has been read to the end
-	done          chan struct{} // closed when the tree and its temporary folder are gone
+	reading    sync.Once
+	stdout     outputBuffer
+	tail       *Tail
+	stderrCopy io.Writer
+	exit       Exit
+	done       chan struct{} // closed when the tree and its temporary folder are gone
 }
 
 // An Exit describes how a process ended.
-type Exit struct {
-	// Code is -1 if a signal ended the process.
-	Code int
-	// Status is text such as "exit status 3" or "signal: killed".
-	Status string
-}
+type Exit = keeper.Exit
 
 func newProcess(s *Supervisor, capped bool) *Process {
-	return &Process{
-		supervisor:    s,
-		capped:        capped,
-		tail:          NewTail(tailSize, s.Redactor),
-		stopRequested: make(chan struct{}),
-		exited:        make(chan struct{}),
-		stderrDrained: make(chan struct{}),
-		done:          make(chan struct{}),
-	}
+	p := &Process{supervisor: s, capped: capped, done: make(chan struct{})}
+	p.stdout.changed.L = &p.stdout.mu
+	return p
 }
 
 // Pid is the id of the process that was started.
-func (p *Process) Pid() int { return p.cmd.Process.Pid }
+func (p *Process) Pid() int { return p.hello.Pid }
 
-// Stdin is the process's standard input. A write that is blocked fails once the process ends.
-func (p *Process) Stdin() io.WriteCloser { return p.stdin }
+// Stdin is the process's standard input. A write does not wait for the process, which is stopped if it
+// leaves too much unread.
+func (p *Process) Stdin() io.WriteCloser { return stdin{p} }
 
-// TryWrite writes as much to Stdin as it can without waiting, which may be nothing.
-func (p *Process) TryWrite(data []byte) (int, error) { return tryWrite(p.stdin, data) }
+type stdin struct{ *Process }
+
+func (in stdin) Write(data []byte) (int, error) {
+	if err := in.send(keeper.AppendFrame(nil, keeper.KindInput, data)); err != nil {
+		return 0, err
+	}
+	return len(data), nil
+}
+
+func (in stdin) Close() error { return in.send(keeper.AppendFrame(nil, keeper.KindCloseInput, nil)) }
+
+// send writes a frame for the process. It fails if the process is known to have ended.
+func (p *Process) send(frame []byte) error {
+	select {
+	case <-p.done:
+		return io.ErrClosedPipe
+	default:
+		return p.link.send(frame)
+	}
+}
 
 // Stdout is the process's standard output. It can be read to its end after the process is gone.
-func (p *Process) Stdout() io.Reader { return p.stdout }
+func (p *Process) Stdout() io.Reader { return &p.stdout }
 
 // StderrTail returns the masked end of the standard error so far, for use in an error message.
 func (p *Process) StderrTail() string { return p.tail.String() }
 
-// Done is closed when the process and its descendants have ended.
+// Done is closed when the process and its descendants have ended, or when Detach has left them with their keeper.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
 // Wait blocks until Done is closed, and returns how the process ended.
@@ -86,136 +96,78 @@ func (p *Process) Wait() Exit {
 }
 
 // Stop closes Stdin, asks the whole tree to end, kills what is left after a short grace, and waits.
-// Output that has not been read by then is dropped.
+// Output that is not being read may be dropped.
 func (p *Process) Stop() Exit {
-	p.requestStop()
-	exit := p.Wait()
-	_ = p.stdout.file.Close()
-	return exit
-}
-
-func (p *Process) requestStop() {
 	p.supervisor.mu.Lock()
-	defer p.supervisor.mu.Unlock()
 	p.supervisor.requestStop(p)
+	p.supervisor.mu.Unlock()
+	return p.Wait()
 }
 
-func (p *Process) launch(program string, spec Spec, env map[string]string) (err error) {
-	if p.record, err = newRecord(p.supervisor.dir, env["TMPDIR"]); err != nil {
-		return err
-	}
-	for _, name := range tempVariables() {
-		env[name] = p.record.Temp
-	}
-
-	childIn, stdin, errIn := os.Pipe()
-	stdout, childOut, errOut := os.Pipe()
-	stderr, childErr, errErr := os.Pipe()
-	defer closeAll(childIn, childOut, childErr)
-	p.cmd = &exec.Cmd{
-		Path: program, Args: spec.Argv, Dir: spec.Dir, Env: toEnvList(env),
-		Stdin: childIn, Stdout: childOut, Stderr: childErr,
-	}
-	setup := Setup{Temp: p.record.Temp, In: 3, Out: 4}
-	if spec.SidePipes {
-		p.cmd.Stdin, p.cmd.Stdout, p.cmd.ExtraFiles = nil, childErr, []*os.File{childIn, childOut}
-		if isWindows {
-			setup.In, setup.Out = childIn.Fd(), childOut.Fd()
-		}
-	}
-	err = errors.Join(errIn, errOut, errErr)
-	if err == nil && spec.Prepare != nil {
-		var more []string
-		more, err = spec.Prepare(setup)
-		p.cmd.Args = slices.Concat(spec.Argv, more)
-	}
-	if err == nil {
-		p.sandbox, err = spec.Sandbox.Wrap(p.cmd, p.record.Temp)
-	}
-	if err == nil {
-		p.tree, err = startTree(p.cmd, p.record.Temp)
-	}
-	if err == nil {
-		if err = p.sandbox.Started(); err != nil {
-			p.tree.release()
-			_ = p.cmd.Wait() // err says more than the exit status
-		}
-	}
-	if err != nil {
-		p.sandbox.Close()
-		closeAll(stdin, stdout, stderr)
-		p.record.remove()
-		return err
-	}
-	p.record.addLeader(p.Pid())
-	p.stdin, p.stdout, p.stderr = stdin, &outputPipe{file: stdout}, &outputPipe{file: stderr}
-	p.stderrCopy = spec.Stderr
-	return nil
+// stop has the keeper end the process, and waits.
+func (p *Process) stop() {
+	p.stdout.stopBlocking()
+	p.startReading(nil)
+	overdue := time.AfterFunc(stopTimeout, func() { keeper.ReadRecord(p.record.File).EndProcesses() })
+	defer overdue.Stop()
+	_ = p.send(keeper.AppendFrame(nil, keeper.KindStop, nil)) // the reader notices a keeper that is gone
+	<-p.done
 }
 
-// supervise waits until the process exits or is asked to stop. It then ends the descendants and releases the
-// resources.
+// startReading starts to read the keeper's frames, unless that has begun.
+func (p *Process) startReading(stderrCopy io.Writer) {
+	p.reading.Do(func() {
+		p.tail, p.stderrCopy = NewTail(tailSize, p.supervisor.Redactor), stderrCopy
+		go p.supervise()
+	})
+}
+
+// supervise follows the keeper until its connection ends, and releases the process's resources.
 func (p *Process) supervise() {
-	go func() {
-		defer close(p.stderrDrained)
-		buf := make([]byte, tailSize)
-		for {
-			n, err := p.stderr.Read(buf)
-			if err != nil {
-				return
-			}
-			if p.stderrCopy != nil {
-				_, _ = p.stderrCopy.Write(buf[:n]) // The pipe must be drained even if the copy fails.
-			}
-			_, _ = p.tail.Write(buf[:n])
-		}
-	}()
-	go func() {
-		_ = p.cmd.Wait() // The result is in ProcessState.
-		p.requestStop()
-		close(p.exited)
-	}()
-	<-p.stopRequested
-
-	// Find the descendants before closing stdin. The main process may then exit, and its children could no
-	// longer be found by their parent.
-	alive := p.tree.alive()
-	_ = p.stdin.Close()
-	if alive {
-		stopTree(p.tree)
+	s := p.supervisor
+	defer s.running.Done()
+	exited := p.readOutput()
+	s.mu.Lock()
+	detached, hasJobs := p.detached, p.jobs > 0
+	s.mu.Unlock()
+	switch {
+	case exited:
+	case detached:
+		p.exit = Exit{Code: -1, Status: "left with its keeper", Stopped: true}
+	default:
+		p.exit = Exit{Code: -1, Status: "its keeper was killed"}
+		s.clearAway(readRecord(p.record.File), hasJobs)
 	}
-	p.tree.release()
-	<-p.exited
-
-	p.stdout.finish()
-	p.stderr.finish()
-	<-p.stderrDrained
-	p.exit.Code, p.exit.Status = p.sandbox.Exit(p.cmd.ProcessState)
-	p.sandbox.Close()
-	p.record.remove()
-	p.supervisor.release(p)
+	if exited || !detached {
+		p.sandbox.Close()
+	}
+	s.release(p)
+	p.stdout.close()
 	close(p.done)
+
+	p.link.wait(detached) // a keeper stays until its jobs are released
+	s.forget(p)
 }
 
-// stopTree asks a tree to end, and kills it after stopGrace. It polls, because the system reports an exit
-// only to the parent.
-func stopTree(t *tree) {
-	t.terminate()
-	start := time.Now()
-	for pause := time.Millisecond; t.alive(); pause = min(2*pause, 50*time.Millisecond) {
-		waited := time.Since(start)
-		if waited > stopGrace {
-			t.kill()
+// readOutput handles the keeper's frames, and reports whether the last one was the exit.
+func (p *Process) readOutput() (exited bool) {
+	for {
+		kind, payload, err := p.link.frames.Next()
+		if err != nil {
+			return false
 		}
-		if waited > stopGrace+killTimeout {
-			return
+		switch kind {
+		case keeper.KindStdout:
+			p.stdout.write(payload)
+		case keeper.KindStderr:
+			if p.stderrCopy != nil {
+				_, _ = p.stderrCopy.Write(payload) // the rest must be read even if the copy fails
+			}
+			_, _ = p.tail.Write(payload)
+		case keeper.KindNotice:
+			p.sandbox.Note(string(payload))
+		case keeper.KindExit:
+			return json.Unmarshal(payload, &p.exit) == nil
 		}
-		time.Sleep(pause)
-	}
-}
-
-func closeAll(files ...*os.File) {
-	for _, file := range files {
-		_ = file.Close()
 	}
 }

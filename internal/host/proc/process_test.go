@@ -57,7 +57,7 @@ func TestOneShotCommand(t *testing.T) {
 	}
 	_ = p.Stdin().Close()
 	exit := p.Wait() // The output must still be readable after the exit.
-	if out := readAll(t, p); out != "hello" || exit != (Exit{4, "exit status 4"}) || stderr.String() != "oops\n" || p.StderrTail() != "oops" {
+	if out := readAll(t, p); out != "hello" || exit != (Exit{Code: 4, Status: "exit status 4"}) || stderr.String() != "oops\n" || p.StderrTail() != "oops" {
 		t.Errorf("got %q, %q, %q and %+v", out, &stderr, p.StderrTail(), exit)
 	}
 }

@@ -46,7 +46,9 @@ func cleanAbandonedShared(dir string) {
 		sharedDir := filepath.Join(dir, entry.Name())
 		lock := flock.New(sharedDir + ".lock")
 		if abandoned, _ := lock.TryLock(); abandoned {
-			_ = stopLeftovers(sharedDir) // It fails only if the folder's Supervisor has just closed.
+			if s, err := Open(sharedDir, 0); err == nil {
+				s.Close()
+			}
 			removeShared(sharedDir, lock)
 		}
 	}

@@ -50,7 +50,7 @@ func TestSidePipes(t *testing.T) {
 	t.Parallel()
 	s := openSupervisor(t, 0)
 	p := start(t, s, Spec{Argv: []string{"sh", "-c"}, SidePipes: true, Prepare: func(setup Setup) ([]string, error) {
-		return []string{fmt.Sprintf(`cat; echo noise; test "$TMPDIR" = %q && cat <&%d >&%d`, setup.Temp, setup.In, setup.Out)}, nil
+		return []string{fmt.Sprintf(`cat; echo noise; test "$TMPDIR" = %q && cat <&%s >&%s`, setup.Temp, setup.In, setup.Out)}, nil
 	}})
 	_, _ = io.WriteString(p.Stdin(), "hello")
 	_ = p.Stdin().Close()

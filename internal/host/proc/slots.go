@@ -66,13 +66,19 @@ func (s *Supervisor) grantSlots() {
 	}
 }
 
-// requestStop tells the goroutine that supervises p to stop the process. The caller must hold s.mu.
+// requestStop stops a process in the background. The caller must hold s.mu.
 func (s *Supervisor) requestStop(p *Process) {
+	if !p.stopping && !p.detached {
+		s.markStopping(p)
+		go p.stop()
+	}
+}
+
+func (s *Supervisor) markStopping(p *Process) {
 	if p.stopping {
 		return
 	}
 	p.stopping = true
-	close(p.stopRequested)
 	if p.capped {
 		s.slotsStopping++
 		s.idle = without(s.idle, p)
@@ -83,8 +89,7 @@ func (s *Supervisor) requestStop(p *Process) {
 func (s *Supervisor) release(p *Process) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.requestStop(p)
-	delete(s.live, p)
+	s.markStopping(p)
 	if p.capped {
 		s.slotsUsed--
 		s.slotsStopping--

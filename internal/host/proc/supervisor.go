@@ -1,8 +1,8 @@
 // Package proc starts external programs and makes sure that they end.
 //
-// Each process gets a minimal environment, its own process group and a private temporary folder. When a
-// process ends, its descendants are ended too. After a crash, the next Open ends the processes that were
-// left. Which descendants can be found depends on the system: see the tree type in each tree_*.go file.
+// Each process gets a minimal environment, its own session, a private temporary folder and a keeper. When a
+// process ends, its keeper ends its descendants too. A process that has a job outlives a crash, and the next
+// Open takes it over. See package keeper.
 package proc
 
 import (
@@ -12,10 +12,14 @@ import (
 	"io"
 	"os"
 	"sync"
+	"time"
 
 	"errand/internal/host/sandbox"
 	"errand/internal/text/redact"
 )
+
+// DirName is the folder, in the data directory, that holds the records of processes.
+const DirName = "processes"
 
 // ErrClosed is returned by Start once Close has been called.
 var ErrClosed = errors.New("shutting down")
@@ -31,6 +35,10 @@ type Spec struct {
 	Env map[string]string
 	// Sandbox confines the process. If it is nil, the process has all of Errand's rights.
 	Sandbox *sandbox.Policy
+	// Job, if set, names a job that is the whole life of the process.
+	Job string
+	// Input, if set, is the whole standard input. The process gets it even if Errand stops right after the start.
+	Input *string
 	// Stderr, if set, receives all of the standard error. Its Write must not block.
 	Stderr io.Writer
 	// Uncapped starts the process at once, and does not count it toward max_processes. Use it for a short
@@ -47,40 +55,50 @@ type Spec struct {
 type Setup struct {
 	// Temp is the process's private temporary folder.
 	Temp string
-	// In and Out identify the side pipes in the child: descriptors 3 and 4, or handles on Windows.
-	In, Out uintptr
+	// In and Out name the side pipes in an argument: descriptors 3 and 4, or handles on Windows.
+	In, Out string
 }
 
 // A Supervisor owns a set of processes. It is safe for concurrent use.
 type Supervisor struct {
 	// Redactor masks each process's StderrTail. It may be replaced before the first Start.
 	Redactor *redact.Redactor
+	// Handover is how long a process with a job outlives this Errand. It may be set before the first Start.
+	Handover time.Duration
 
-	dir     string
-	limit   int
-	closing chan struct{}
-	running sync.WaitGroup
-	onClose func() // set by OpenShared; removes its folder and its lock
+	dir, leaseFile string
+	limit          int
+	// held is the listener that keepers hold. inheritedListener is the one that a keeper has sent.
+	held, inheritedListener *os.File
+	closing, allAttached    chan struct{}
+	running                 sync.WaitGroup // counts the links, and the Start calls
+	onClose                 func()         // set by OpenShared; removes its folder and its lock
 
-	mu            sync.Mutex
-	closed        bool
-	live          map[*Process]struct{}
-	slotsUsed     int             // slots that are in use
-	slotsStopping int             // used slots whose process is stopping
-	idle          []*Process      // longest idle first
-	waiters       []chan struct{} // Start calls that wait for a slot, oldest first
+	mu               sync.Mutex
+	closed, detached bool
+	linked           map[*Process]struct{} // the processes whose keeper is connected
+	jobs             map[string]*Process
+	unattached       map[string]bool // the inherited jobs that are neither attached to nor released
+	slotsUsed        int             // slots that are in use
+	slotsStopping    int             // used slots whose process is stopping
+	idle             []*Process      // longest idle first
+	waiters          []chan struct{} // Start calls that wait for a slot, oldest first
 }
 
-// Open ends the leftover processes that are recorded in dir, and returns a Supervisor that records its
+// Open takes over the processes that are recorded in dir, and returns a Supervisor that records its own
 // processes there. No other open Supervisor may use dir. A maxProcesses of zero means no limit.
 func Open(dir string, maxProcesses int) (*Supervisor, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("keep process records: %w", err)
 	}
-	if err := stopLeftovers(dir); err != nil {
-		return nil, fmt.Errorf("end leftover processes: %w", err)
+	s := &Supervisor{
+		Redactor: redact.New(), dir: dir, limit: maxProcesses, closing: make(chan struct{}), allAttached: make(chan struct{}),
+		linked: map[*Process]struct{}{}, jobs: map[string]*Process{}, unattached: map[string]bool{},
 	}
-	return &Supervisor{Redactor: redact.New(), dir: dir, limit: maxProcesses, closing: make(chan struct{}), live: map[*Process]struct{}{}}, nil
+	if err := s.inherit(); err != nil {
+		return nil, fmt.Errorf("look for the processes of the last Errand: %w", err)
+	}
+	return s, nil
 }
 
 // Start starts a process, which counts as busy until Idle is called. At the process limit, Start stops the
@@ -122,11 +140,18 @@ func (s *Supervisor) start(ctx context.Context, spec Spec) (*Process, error) {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.live[p] = struct{}{}
-	if s.closed {
-		s.requestStop(p)
+	s.running.Add(1)
+	s.linked[p] = struct{}{}
+	p.startReading(spec.Stderr)
+	if spec.Job != "" {
+		s.addJob(spec.Job, p)
 	}
-	s.running.Go(p.supervise)
+	if s.detached {
+		s.detachIfKept(p)
+	}
+	if s.closed {
+		s.closeLink(p)
+	}
 	return p, nil
 }
 
@@ -140,18 +165,40 @@ func (s *Supervisor) beginStart() bool {
 	return !s.closed
 }
 
-// Close stops every process and waits until they are gone.
+// forget is called when the link to a process's keeper has ended. It removes a result that nobody needs.
+func (s *Supervisor) forget(p *Process) {
+	s.mu.Lock()
+	delete(s.linked, p)
+	unneeded := p.jobs == 0
+	s.mu.Unlock()
+	if unneeded {
+		p.record.Remove()
+	}
+}
+
+// closeLink stops a process, and then lets its keeper exit. The caller must hold s.mu.
+func (s *Supervisor) closeLink(p *Process) {
+	s.requestStop(p)
+	s.running.Go(func() {
+		<-p.done
+		p.link.hangUp()
+	})
+}
+
+// Close stops every process that is not detached, and waits until they are gone. The result of a job that was
+// not released stays for the next Open.
 func (s *Supervisor) Close() {
 	s.mu.Lock()
 	if !s.closed {
 		s.closed = true
 		close(s.closing)
 	}
-	for p := range s.live {
-		s.requestStop(p)
+	for p := range s.linked {
+		s.closeLink(p)
 	}
 	s.mu.Unlock()
 	s.running.Wait()
+	_, _ = s.held.Close(), s.inheritedListener.Close() // either may be nil
 	if s.onClose != nil {
 		s.onClose()
 	}

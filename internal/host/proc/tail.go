@@ -74,11 +74,11 @@ func (t *Tail) String() string {
 	if dropped > 0 {
 		text = "… " + text
 	}
-	return strings.TrimSpace(stripControls(text))
+	return strings.TrimSpace(StripControls(text))
 }
 
-// stripControls removes color codes and other characters that would control a terminal.
-func stripControls(text string) string {
+// StripControls removes color codes and other characters that would control a terminal.
+func StripControls(text string) string {
 	inEscape := false
 	return strings.Map(func(r rune) rune {
 		switch {

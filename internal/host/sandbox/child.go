@@ -2,31 +2,44 @@ package sandbox
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
+	"errand/internal/host/keeper"
 	"errand/internal/host/sandbox/helper"
 )
 
 // A Child is the sandbox of one process. A nil Child is that of an unconfined process.
 type Child struct {
-	policy *Policy
+	manager *Manager
+	state   childState
 	// cleanups run in reverse order.
 	cleanups []func()
-	platformChild
+}
+
+// A childState is what must be watched while a child runs, and tidied after it. The next release reads it too.
+type childState struct {
+	// Dir is the real path of the writable folder, or "". Guard is set if Dir is.
+	Dir   string      `json:"dir"`
+	Guard *guardState `json:"guard"`
+	Home  string      `json:"home"`
+	// Logins holds the user's login files, by their paths in Home.
+	Logins map[string]string `json:"logins"`
+	// Reserved holds the rules that need a placeholder.
+	Reserved []helper.Rule `json:"reserved"`
 }
 
 // Wrap changes cmd so that it starts inside the sandbox. temp is the process's private temporary folder.
-// After cmd has started, call Started. In any case, call Close when no process is left.
-func (p *Policy) Wrap(cmd *exec.Cmd, temp string) (_ *Child, err error) {
+// Call Close when no process is left.
+func (p *Policy) Wrap(cmd *keeper.Command, temp string) (_ *Child, err error) {
 	if p == nil {
 		return nil, nil
 	}
-	child := &Child{policy: p}
+	child := &Child{manager: p.manager}
 	defer func() {
 		if err != nil {
 			child.Close()
@@ -43,13 +56,13 @@ func (p *Policy) Wrap(cmd *exec.Cmd, temp string) (_ *Child, err error) {
 	if err := p.prepareHome(view); err != nil {
 		return nil, fmt.Errorf("prepare its private home: %w", err)
 	}
-	child.onClose(func() { saveLogins(view) })
+	child.state = childState{Dir: view.dir, Home: view.home, Logins: view.logins}
+	child.state.Reserved = slices.DeleteFunc(slices.Clone(view.rules), func(rule helper.Rule) bool { return !rule.Reserved })
 	if view.dir != "" {
-		unguard, err := p.manager.guards.add(p, view)
-		if err != nil {
-			return nil, fmt.Errorf("check its folder: %w", err)
-		}
-		child.onClose(unguard)
+		child.state.Guard = p.newGuardState(view)
+	}
+	if err := child.watch(); err != nil {
+		return nil, err
 	}
 
 	env["HOME"] = view.home
@@ -67,7 +80,52 @@ func (p *Policy) Wrap(cmd *exec.Cmd, temp string) (_ *Child, err error) {
 	if view.accessTo(cmd.Dir) == helper.Hide && !slices.Contains(p.read, cmd.Dir) {
 		cmd.Dir = view.home
 	}
-	return child, child.wrap(cmd, view, env)
+	return child, child.wrap(cmd, p, view, env)
+}
+
+// watch guards the child's folder, and prepares what Close must do.
+func (c *Child) watch() error {
+	c.onClose(func() { saveLogins(c.state.Home, c.state.Logins) })
+	if c.state.Guard != nil {
+		unguard, err := c.manager.guards.add(c.state.Dir, c.state.Guard, c.manager.log)
+		if err != nil {
+			return fmt.Errorf("check its folder: %w", err)
+		}
+		c.onClose(unguard)
+	}
+	if err := c.reserve(c.state.Reserved); err != nil {
+		return fmt.Errorf("keep it from creating Errand's config: %w", err)
+	}
+	return nil
+}
+
+// State returns what Manager.Restore needs.
+func (c *Child) State() json.RawMessage {
+	if c == nil {
+		return nil
+	}
+	state, _ := json.Marshal(c.state) // a childState always encodes
+	return state
+}
+
+// Restore takes over the sandbox of a child that an earlier Errand started. Call it before any new child starts,
+// so that a file which was planted meanwhile is not taken for the owner's.
+func (m *Manager) Restore(state json.RawMessage) *Child {
+	child := &Child{manager: m}
+	if state == nil {
+		return nil
+	}
+	if err := cmp.Or(json.Unmarshal(state, &child.state), child.watch()); err != nil {
+		m.log.Warn("cannot watch the folder of a process that went on during the restart", "folder", child.state.Dir, "error", err)
+	}
+	return child
+}
+
+// Note keeps a text from the child's proxy for the next trace of a run in its folder.
+func (c *Child) Note(text string) {
+	if c != nil {
+		c.manager.guards.note(c.state.Dir, text)
+	}
 }
 
 func (c *Child) onClose(cleanup func()) { c.cleanups = append(c.cleanups, cleanup) }

@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"maps"
 	"net"
 	"os/exec"
 	"slices"
-	"sync"
 	"time"
 
+	"errand/internal/host/keeper"
 	"errand/internal/host/sandbox/helper"
 )
 
@@ -41,22 +40,24 @@ func detectSupport() support {
 	}}
 }
 
-func (c *Child) wrap(cmd *exec.Cmd, v *view, env environment) error {
+// reserve does nothing, because a profile can deny a path that does not exist.
+func (*Child) reserve([]helper.Rule) error { return nil }
+
+func (c *Child) wrap(cmd *keeper.Command, p *Policy, v *view, env environment) error {
 	var ports []int
-	if c.policy.hasPrivateNetwork() {
+	if p.hasPrivateNetwork() {
 		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 		if err != nil {
 			return fmt.Errorf("start the sandbox's proxy: %w", err)
 		}
-		proxy, port := newProxy(c.policy, v.dir), listener.Addr().(*net.TCPAddr).Port
-		proxy.setEnv(env, port)
+		defer listener.Close()
+		if cmd.Listener, err = listener.File(); err != nil {
+			return fmt.Errorf("start the sandbox's proxy: %w", err)
+		}
+		n, port := newNetwork(p), listener.Addr().(*net.TCPAddr).Port
+		n.setEnv(env, port)
 		// The child shares this machine's loopback, so the allowed local ports need no forwarding.
-		ports = slices.AppendSeq([]int{port}, maps.Keys(proxy.forwards))
-
-		ctx, cancel := context.WithCancel(context.Background())
-		var serving sync.WaitGroup
-		serving.Go(func() { proxy.serve(ctx, listener) })
-		c.onClose(func() { cancel(); serving.Wait() })
+		ports, cmd.Proxy = n.ports(port), n.proxyConfig()
 	}
 	cmd.Args = slices.Concat([]string{sandboxExec}, seatbeltArgs(v.rules, ports), []string{cmd.Path}, cmd.Args[1:])
 	cmd.Path, cmd.Env = sandboxExec, env.list()

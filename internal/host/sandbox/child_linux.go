@@ -2,41 +2,17 @@ package sandbox
 
 import (
 	"bytes"
-	"cmp"
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
-	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
-	"strconv"
-	"sync"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
+	"errand/internal/host/keeper"
 	"errand/internal/host/sandbox/helper"
 )
-
-// startTimeout is how long the helper may take to set up a sandbox.
-const startTimeout = time.Minute
-
-// platformChild is the connection to the helper.
-type platformChild struct {
-	plan helper.Plan
-	// socket is Errand's end of the connection, and helperEnd is closed when the helper has started.
-	socket    *net.UnixConn
-	helperEnd *os.File
-	// status holds the start of the program's wait status, if that arrived together with helper.Ready.
-	status []byte
-	proxy  *proxy
-}
 
 // detectSupport tries each tier for real. Ubuntu lets a process create namespaces, and then refuses its mounts.
 func detectSupport() support {
@@ -76,72 +52,41 @@ func detectSupport() support {
 }
 
 func trial(s support) error {
-	var c Child
-	defer c.Close()
-	cmd := &exec.Cmd{}
-	if err := c.useHelper(cmd, s, helper.Plan{Rules: []helper.Rule{{Path: "/etc", Access: helper.Read}}}); err != nil {
+	null, err := os.Open(os.DevNull)
+	if err != nil {
 		return err
 	}
-	if err := cmd.Start(); err != nil {
+	defer null.Close()
+	process, err := helper.Start(*s.plan([]helper.Rule{{Path: "/etc", Access: helper.Read}}), []*os.File{null, null, null}, "")
+	if err != nil {
 		return errors.Unwrap(err)
 	}
-	return cmp.Or(c.Started(), cmd.Wait())
+	var status syscall.WaitStatus
+	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
+		_, err = syscall.Wait4(process.Pid, &status, 0, nil)
+	}
+	if status = process.ProgramStatus(status); err == nil && status != 0 {
+		return fmt.Errorf("its trial ended with the wait status %d", status)
+	}
+	return err
 }
 
-func (c *Child) wrap(cmd *exec.Cmd, v *view, env environment) error {
-	plan := helper.Plan{Program: cmd.Path, Dir: cmd.Dir, Args: cmd.Args, Rules: v.rules, Links: v.links}
-	if c.policy.hasPrivateNetwork() {
-		c.proxy = newProxy(c.policy, v.dir)
-		port := proxyPort
-		for c.proxy.forwards[port] != "" {
+func (s support) plan(rules []helper.Rule) *helper.Plan {
+	return &helper.Plan{Namespaces: s.tier == Namespaces, ABI: s.abi, Rules: rules, UID: os.Geteuid(), GID: os.Getegid(), Protected: []int{os.Getpid()}}
+}
+
+func (c *Child) wrap(cmd *keeper.Command, p *Policy, v *view, env environment) error {
+	cmd.Sandbox = p.manager.support().plan(v.rules)
+	cmd.Sandbox.Links = v.links
+	if p.hasPrivateNetwork() {
+		n, port := newNetwork(p), proxyPort
+		for n.forwards[port] != "" {
 			port++
 		}
-		c.proxy.setEnv(env, port)
-		plan.Ports = slices.AppendSeq([]int{port}, maps.Keys(c.proxy.forwards))
+		n.setEnv(env, port)
+		cmd.Sandbox.Ports, cmd.Proxy = n.ports(port), n.proxyConfig()
 	}
-	if err := c.reserve(v.rules); err != nil {
-		return fmt.Errorf("keep it from creating Errand's config: %w", err)
-	}
-	plan.Env = env.list()
-	// The child's variables could steer the helper before it is confined. Package proc needs TMPDIR.
-	cmd.Env = []string{"TMPDIR=" + env["TMPDIR"]}
-	return c.useHelper(cmd, c.policy.manager.support(), plan)
-}
-
-// useHelper makes cmd start the helper in place of the program.
-func (c *Child) useHelper(cmd *exec.Cmd, s support, plan helper.Plan) error {
-	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	ownEnd := os.NewFile(uintptr(fds[0]), "sandbox")
-	defer ownEnd.Close()
-	c.helperEnd = os.NewFile(uintptr(fds[1]), "sandbox")
-	c.onClose(func() { c.helperEnd.Close() })
-	conn, err := net.FileConn(ownEnd)
-	if err != nil {
-		return err
-	}
-	c.socket = conn.(*net.UnixConn)
-	c.onClose(func() { conn.Close() })
-
-	c.plan = plan
-	c.plan.Namespaces, c.plan.ABI = s.tier == Namespaces, s.abi
-	c.plan.UID, c.plan.GID, c.plan.Parent = os.Geteuid(), os.Getegid(), os.Getpid()
-	// This path still works after the binary has been replaced on disk.
-	cmd.Path, cmd.Dir, cmd.Args = "/proc/self/exe", "/", []string{helper.Name, strconv.Itoa(3 + len(cmd.ExtraFiles))}
-	cmd.Env, cmd.ExtraFiles = append(cmd.Env, "GOMAXPROCS=1"), append(cmd.ExtraFiles, c.helperEnd)
-	if c.plan.Namespaces {
-		cmd.SysProcAttr = &syscall.SysProcAttr{
-			Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC, AmbientCaps: helper.Capabilities,
-		}
-		// Go copies Errand's memory map for a new user namespace, so that the parent can write the id maps.
-		// The helper writes them itself, so it can start like any other child.
-		cmd.SysProcAttr.Cloneflags |= unix.CLONE_VFORK | unix.CLONE_VM
-		if len(plan.Ports) > 0 {
-			cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWNET
-		}
-	}
+	cmd.Env = env.list()
 	return nil
 }
 
@@ -149,9 +94,6 @@ func (c *Child) useHelper(cmd *exec.Cmd, s support, plan helper.Plan) error {
 // may rely on them, so each child holds a shared lock on the folder and the last one removes them.
 func (c *Child) reserve(rules []helper.Rule) error {
 	for _, rule := range rules {
-		if !rule.Reserved {
-			continue
-		}
 		dir, err := os.Open(filepath.Dir(rule.Path))
 		if err != nil {
 			return err
@@ -163,7 +105,7 @@ func (c *Child) reserve(rules []helper.Rule) error {
 				return
 			}
 			for _, other := range rules {
-				if other.Reserved && filepath.Dir(other.Path) == dir.Name() && helper.IsPlaceholder(other.Path) {
+				if filepath.Dir(other.Path) == dir.Name() && helper.IsPlaceholder(other.Path) {
 					_ = os.Remove(other.Path) // one that is left does no harm
 				}
 			}
@@ -173,77 +115,4 @@ func (c *Child) reserve(rules []helper.Rule) error {
 		}
 	}
 	return nil
-}
-
-// Started sends the helper its plan, and waits until the program runs. After an error, the process exits by itself.
-func (c *Child) Started() error {
-	if c == nil {
-		return nil
-	}
-	c.helperEnd.Close()
-	_ = c.socket.SetDeadline(time.Now().Add(startTimeout))
-	defer c.socket.SetDeadline(time.Time{}) //nolint:errcheck // the socket is open
-	// No newline follows the plan. The helper might not read it, and closing a socket with unread data resets it.
-	plan, _ := json.Marshal(c.plan) // a Plan always encodes
-	if _, err := c.socket.Write(plan); err != nil {
-		return fmt.Errorf("set up the sandbox: %w", err)
-	}
-	reply, control := make([]byte, 4096), make([]byte, unix.CmsgSpace(4*len(c.plan.Ports)))
-	n, controlSize, _, _, err := c.socket.ReadMsgUnix(reply, control)
-	switch {
-	case errors.Is(err, io.EOF):
-		return nil // the helper has become the program
-	case err != nil:
-		return fmt.Errorf("set up the sandbox: %w", err)
-	case reply[0] != helper.Ready:
-		return fmt.Errorf("set up the sandbox: %s", reply[:n])
-	}
-	c.status = reply[1:n]
-	if c.proxy == nil {
-		return nil
-	}
-	return c.serveNetwork(control[:controlSize])
-}
-
-// serveNetwork accepts connections on the listeners that the helper has opened in the private network.
-func (c *Child) serveNetwork(control []byte) error {
-	messages, err := unix.ParseSocketControlMessage(control)
-	if err != nil || len(messages) != 1 {
-		return errors.New("set up the sandbox: it sent no listeners")
-	}
-	fds, err := unix.ParseUnixRights(&messages[0])
-	ctx, cancel := context.WithCancel(context.Background())
-	var serving sync.WaitGroup
-	c.onClose(func() { cancel(); serving.Wait() })
-	for i, fd := range fds {
-		file := os.NewFile(uintptr(fd), "listener")
-		listener, failed := net.FileListener(file)
-		err = errors.Join(err, failed, file.Close())
-		switch {
-		case failed != nil:
-		case i == 0:
-			serving.Go(func() { c.proxy.serve(ctx, listener) })
-		default:
-			serving.Go(func() { forward(ctx, listener, c.proxy.forwards[c.plan.Ports[i]]) })
-		}
-	}
-	return err
-}
-
-// Exit returns how the program ended, given the state of the process that was started. The code is -1
-// if a signal ended it. Call it once, before Close.
-func (c *Child) Exit(state *os.ProcessState) (code int, status string) {
-	if c == nil || !c.plan.Namespaces {
-		return state.ExitCode(), state.String()
-	}
-	rest, _ := io.ReadAll(c.socket) // the helper has exited
-	number, err := strconv.Atoi(string(append(c.status, rest...)))
-	switch wait := syscall.WaitStatus(number); {
-	case err != nil:
-		return cmp.Or(state.ExitCode(), 1), state.String()
-	case wait.Signaled():
-		return -1, "signal: " + wait.Signal().String()
-	default:
-		return wait.ExitStatus(), "exit status " + strconv.Itoa(wait.ExitStatus())
-	}
 }

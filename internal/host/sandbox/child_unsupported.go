@@ -4,12 +4,16 @@ package sandbox
 
 import (
 	"errors"
-	"os/exec"
 	"runtime"
+
+	"errand/internal/host/keeper"
+	"errand/internal/host/sandbox/helper"
 )
 
 func detectSupport() support {
 	return support{tier: None, cause: "Errand has no sandbox for " + runtime.GOOS, upgrade: "run Errand on Linux, for example in WSL 2"}
 }
 
-func (*Child) wrap(*exec.Cmd, *view, environment) error { return errors.ErrUnsupported }
+func (*Child) wrap(*keeper.Command, *Policy, *view, environment) error { return errors.ErrUnsupported }
+
+func (*Child) reserve([]helper.Rule) error { return nil }

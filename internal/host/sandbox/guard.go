@@ -1,9 +1,11 @@
 package sandbox
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -80,53 +82,77 @@ type guard struct {
 	log      *slog.Logger
 	children int
 
-	mu       sync.Mutex
-	root     *os.Root
-	patterns []string
-	// locked reports whether the child cannot change a file, so that any change is the owner's.
-	locked func(name string) bool
-	before map[string]guardedFile
+	mu   sync.Mutex
+	root *os.Root
+	guardState
+}
+
+// A guardState is all that a guard knows.
+type guardState struct {
+	Patterns []string `json:"patterns"`
+	// Rules are the child's rules that are in effect.
+	Rules []helper.Rule `json:"rules"`
+	// Before holds the files as they were before any child ran. It is nil until a guard has read them.
+	Before map[string]guardedFile `json:"before"`
 }
 
 type guardedFile struct {
-	mode    fs.FileMode
-	content string // for a link, its target
+	Mode    fs.FileMode `json:"mode"`
+	Content []byte      `json:"content"` // for a link, its target
 }
 
-// add starts to guard a child's folder, and returns the function that ends that.
-func (all *guards) add(p *Policy, v *view) (remove func(), err error) {
+func (p *Policy) newGuardState(v *view) *guardState {
+	s := &guardState{Patterns: p.manager.guardedPatterns()}
+	if v.dir == realPath(p.state.config.Workspace) {
+		// Errand loads .env once there is a config, and it follows a link among its drafts.
+		s.Patterns = append(s.Patterns, ".env", "flows/*")
+	}
+	// A rule for a missing file has nothing to cover, so it cannot stop the child from creating that file.
+	s.Rules = slices.DeleteFunc(slices.Clone(v.rules), func(rule helper.Rule) bool {
+		if !contains(v.dir, rule.Path) && !contains(rule.Path, v.dir) {
+			return true
+		}
+		_, err := os.Lstat(rule.Path)
+		return err != nil && !rule.Reserved
+	})
+	return s
+}
+
+// locked reports whether the child cannot change a file, so that any change is the owner's.
+func (g *guard) locked(name string) bool {
+	return (&view{rules: g.Rules}).accessTo(filepath.Join(g.root.Name(), name)) != helper.Write
+}
+
+// add starts to guard a child's folder, and returns the function that ends that. It replaces state with
+// a copy of the guard's own, which may be older.
+func (all *guards) add(dir string, state *guardState, log *slog.Logger) (remove func(), err error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	g := all.byFolder[v.dir]
+	g := all.byFolder[dir]
 	if g == nil {
-		g = &guard{log: p.manager.log, patterns: p.manager.guardedPatterns()}
-		if v.dir == realPath(p.state.config.Workspace) {
-			// Errand loads .env once there is a config, and it follows a link among its drafts.
-			g.patterns = append(g.patterns, ".env", "flows/*")
-		}
-		// A rule for a missing file has nothing to cover, so it cannot stop the child from creating that file.
-		effective := &view{rules: slices.DeleteFunc(slices.Clone(v.rules), func(rule helper.Rule) bool {
-			_, err := os.Lstat(rule.Path)
-			return err != nil && !rule.Reserved
-		})}
-		g.locked = func(name string) bool { return effective.accessTo(filepath.Join(v.dir, name)) != helper.Write }
-		if g.root, err = os.OpenRoot(v.dir); err != nil {
+		g = &guard{log: log, guardState: *state}
+		if g.root, err = os.OpenRoot(dir); err != nil {
 			return nil, err
 		}
-		g.before = g.snapshot()
+		if g.Before == nil {
+			g.Before = g.snapshot()
+		}
 		if all.byFolder == nil {
 			all.byFolder = map[string]*guard{}
 		}
-		all.byFolder[v.dir] = g
+		all.byFolder[dir] = g
 	}
 	g.children++
+	g.mu.Lock()
+	*state = guardState{g.Patterns, g.Rules, maps.Clone(g.Before)}
+	g.mu.Unlock()
 	return func() {
-		all.note(v.dir, g.inspect()...)
+		all.note(dir, g.inspect()...)
 		all.mu.Lock()
 		defer all.mu.Unlock()
 		g.children--
 		if g.children == 0 {
-			delete(all.byFolder, v.dir)
+			delete(all.byFolder, dir)
 			g.root.Close()
 		}
 	}, nil
@@ -181,14 +207,14 @@ func (g *guard) snapshot() map[string]guardedFile {
 			}
 		case info.Mode()&fs.ModeSymlink != 0:
 			target, _ := g.root.Readlink(name)
-			files[name] = guardedFile{fs.ModeSymlink, target}
+			files[name] = guardedFile{fs.ModeSymlink, []byte(target)}
 		default:
 			content, _ := readRegular(g.root, name, maxGuardedSize+1) // an unreadable file changes when it can be read
-			files[name] = guardedFile{info.Mode(), string(content)}
+			files[name] = guardedFile{info.Mode(), content}
 		}
 		return isDir[name]
 	}
-	for _, pattern := range g.patterns {
+	for _, pattern := range g.Patterns {
 		if dir, all := strings.CutSuffix(pattern, "/*"); visit(dir) && all && !g.locked(dir) {
 			entries, _ := fs.ReadDir(g.root.FS(), dir)
 			for _, entry := range entries {
@@ -206,20 +232,20 @@ func (g *guard) inspect() (notes []string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for name, now := range g.snapshot() {
-		before, existed := g.before[name]
-		if existed && before == now {
+		before, existed := g.Before[name]
+		if existed && before.Mode == now.Mode && bytes.Equal(before.Content, now.Content) {
 			continue
 		}
 		if isHarmless(name, before, now) {
-			g.before[name] = now
+			g.Before[name] = now
 			continue
 		}
 		blocked := g.blockedName(name)
 		err := g.root.Rename(name, blocked)
-		if err == nil && existed && before.mode == fs.ModeSymlink {
-			err = g.root.Symlink(before.content, name)
-		} else if err == nil && existed && len(before.content) <= maxGuardedSize {
-			err = g.root.WriteFile(name, []byte(before.content), before.mode.Perm())
+		if err == nil && existed && before.Mode == fs.ModeSymlink {
+			err = g.root.Symlink(string(before.Content), name)
+		} else if err == nil && existed && len(before.Content) <= maxGuardedSize {
+			err = g.root.WriteFile(name, before.Content, before.Mode.Perm())
 		}
 		note := fmt.Sprintf("%s was written while a sandbox could write there, and could run commands outside it; it is now %s, so review it and rename it back if it is yours", name, blocked)
 		if err != nil {
@@ -244,15 +270,16 @@ func (g *guard) blockedName(name string) string {
 
 // isHarmless reports whether a changed file runs no command that it did not run before.
 func isHarmless(name string, before, now guardedFile) bool {
+	oldText, newText := string(before.Content), string(now.Content)
 	switch {
 	case strings.HasPrefix(name, "flows/"): // Errand saves drafts there itself
-		return now.mode.IsRegular()
-	case !now.mode.IsRegular() || now.mode.Perm()&0o400 == 0 || len(now.content) > maxGuardedSize:
+		return now.Mode.IsRegular()
+	case !now.Mode.IsRegular() || now.Mode.Perm()&0o400 == 0 || len(newText) > maxGuardedSize:
 		return false
-	case name == ".git/config" && before.content != "" && !slices.Equal(localRemote.FindAllString(now.content, -1), localRemote.FindAllString(before.content, -1)):
+	case name == ".git/config" && oldText != "" && !slices.Equal(localRemote.FindAllString(newText, -1), localRemote.FindAllString(oldText, -1)):
 		return false
 	case name == ".git/config":
-		return harmlessGitConfig.ReplaceAllString(now.content, "") == harmlessGitConfig.ReplaceAllString(before.content, "")
+		return harmlessGitConfig.ReplaceAllString(newText, "") == harmlessGitConfig.ReplaceAllString(oldText, "")
 	}
-	return slices.Contains([]string{".json", ".jsonc", ".toml"}, path.Ext(name)) && !strings.HasPrefix(name, ".git/") && !runsCommands.MatchString(now.content)
+	return slices.Contains([]string{".json", ".jsonc", ".toml"}, path.Ext(name)) && !strings.HasPrefix(name, ".git/") && !runsCommands.MatchString(newText)
 }

@@ -52,7 +52,7 @@ func (p *Policy) prepareHome(v *view) error {
 			}
 		}
 	}
-	saveLogins(v)
+	saveLogins(v.home, v.logins)
 	root, err := os.OpenRoot(v.home)
 	if err != nil {
 		return err
@@ -120,16 +120,16 @@ func readRegular(root *os.Root, name string, limit int) ([]byte, error) {
 
 // saveLogins copies back each login file that the agent has saved by replacing its link. Renewing a
 // token can invalidate the old one, which would log the user out.
-func saveLogins(v *view) {
-	if len(v.logins) == 0 {
+func saveLogins(home string, logins map[string]string) {
+	if len(logins) == 0 {
 		return
 	}
-	root, err := os.OpenRoot(v.home)
+	root, err := os.OpenRoot(home)
 	if err != nil {
 		return
 	}
 	defer root.Close()
-	for name, path := range v.logins {
+	for name, path := range logins {
 		own, ownErr := root.Lstat(name)
 		users, usersErr := os.Stat(path)
 		if ownErr != nil || usersErr != nil || !own.ModTime().After(users.ModTime()) {

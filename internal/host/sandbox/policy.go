@@ -74,6 +74,14 @@ func (p *Policy) Key() string {
 	return strings.Join(slices.Concat([]string{p.owner, p.dir, p.state.fingerprint}, s.Read, []string{""}, s.Write, []string{""}, s.Network), "\x00")
 }
 
+// FullKey is like Key, and covers the attachments too.
+func (p *Policy) FullKey() string {
+	if p == nil {
+		return ""
+	}
+	return strings.Join(append([]string{p.Key(), ""}, p.attachments...), "\x00")
+}
+
 // IsShareable reports whether a process with this policy may serve several conversations.
 func (p *Policy) IsShareable() bool { return p == nil || len(p.attachments) == 0 }
 

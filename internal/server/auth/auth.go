@@ -33,8 +33,6 @@ type Authenticator struct {
 	ListenHost string
 	// AnyAddress accepts every IP address as the host. It is for a server that listens beyond loopback.
 	AnyAddress bool
-	// HasRouteToken reports whether a request has a token that is valid only for the requested route.
-	HasRouteToken func(*http.Request) bool
 	// UseOnce records a key, and reports whether the key is new. The record must survive a restart,
 	// and all nodes must share it.
 	UseOnce func(key string) (isNew bool, err error)
@@ -70,7 +68,7 @@ func (a Authenticator) isOwner(r *http.Request) bool {
 // needsNoPrincipal reports whether a request is public, is checked by its own route, or only loads the page.
 func (a Authenticator) needsNoPrincipal(r *http.Request) bool {
 	hasCookie, _ := a.checkSession(r)
-	return r.URL.Path == HealthPath || strings.HasPrefix(r.URL.Path, CallbackPath) || a.HasRouteToken(r) || hasCookie && IsPage(r)
+	return r.URL.Path == HealthPath || strings.HasPrefix(r.URL.Path, CallbackPath) || hasCookie && IsPage(r)
 }
 
 // IsPage reports whether a request is for the workbench, which owns every path outside the other routes.

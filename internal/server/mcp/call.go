@@ -20,7 +20,12 @@ import (
 const progressInterval = 15 * time.Second
 
 // handleCall handles every tool call. During a turn it asks for permission first, and traces the call.
-func (c *caller) handleCall(ctx context.Context, call *sdk.CallToolRequest, builtIn func(context.Context) (sdk.Result, error)) *sdk.CallToolResult {
+func (c *caller) handleCall(ctx context.Context, call *sdk.CallToolRequest, builtIn func(context.Context) (sdk.Result, error)) (result *sdk.CallToolResult) {
+	defer func() {
+		if result != nil && result.IsError && c.turn != nil && c.turn.IsHandedOver() {
+			result = errorResult(errors.New("the call was broken off, because Errand is restarting; make the same call again, and it will wait for Errand"))
+		}
+	}()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.requestCtx, cancel)()

@@ -6,9 +6,9 @@
 package mcp
 
 import (
-	"crypto/rand"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -34,14 +34,16 @@ const maxRequest = 16 << 20
 
 // Deps are the dependencies of a Server.
 type Deps struct {
-	// URL is the base URL of the API.
+	// URL is the base URL under which agents reach ForAgents.
 	URL, Version string
-	Runs         store.Runs
-	Events       store.Events
-	Access       *access.Directory
-	Runner       *runner.Runner
-	Flows        *flowrepo.Repo
-	Schedules    schedule.Service
+	// Secret signs the sessions' tokens. It stays the same across restarts, because agents outlive the server.
+	Secret    string
+	Runs      store.Runs
+	Events    store.Events
+	Access    *access.Directory
+	Runner    *runner.Runner
+	Flows     *flowrepo.Repo
+	Schedules schedule.Service
 	// Send posts a message to any chat. See chat.Service.Send.
 	Send     func(to, text string, fileIDs []string, key string) (id string, err error)
 	Browser  *browser.Browser
@@ -52,7 +54,7 @@ type Deps struct {
 	Log      *slog.Logger
 }
 
-// A Server is an http.Handler. A request needs a session's token, or a principal that may use the API.
+// A Server is the http.Handler for people, whose requests need a principal. Agents use ForAgents.
 // It is safe for concurrent use after the first Configure.
 type Server struct {
 	deps      Deps
@@ -60,8 +62,6 @@ type Server struct {
 	gateway   gateway
 	runStates runStates
 	handler   http.Handler
-	// secret signs session tokens. It is not stored, because no agent process outlives the server.
-	secret []byte
 	// prefix starts each token. The redactor masks it, so a token that an agent prints is unusable.
 	prefix string
 	// turns maps each session token to its *activeTurn.
@@ -70,7 +70,8 @@ type Server struct {
 
 // New returns a Server that does no work until it is called.
 func New(deps Deps) *Server {
-	s := &Server{deps: deps, secret: []byte(rand.Text()), prefix: rand.Text()}
+	s := &Server{deps: deps}
+	s.prefix = strings.NewReplacer("-", "A", "_", "B").Replace(s.sign("prefix"))
 	deps.Redactor.Add(s.prefix)
 	s.gateway.deps, s.runStates.deps = &s.deps, &s.deps
 	schemas := sdk.NewSchemaCache()

@@ -13,6 +13,7 @@ import (
 
 	"errand/internal/agent"
 	"errand/internal/engine/runner"
+	"errand/internal/server/httplimit"
 )
 
 // An activeTurn is a turn in progress, with the tool calls that it is making.
@@ -89,7 +90,7 @@ func (s *Server) issueToken(turn *runner.Turn) string {
 func encodeBase64(data []byte) string { return base64.RawURLEncoding.EncodeToString(data) }
 
 func (s *Server) sign(claim string) string {
-	mac := hmac.New(sha256.New, s.secret)
+	mac := hmac.New(sha256.New, []byte(s.deps.Secret))
 	mac.Write([]byte(claim))
 	return encodeBase64(mac.Sum(nil)[:18])
 }
@@ -105,8 +106,13 @@ func (s *Server) verifyToken(r *http.Request) (token, agentName string) {
 	return token, string(name)
 }
 
-// HasSessionToken reports whether a request is for the MCP endpoint and has a valid session token.
-func (s *Server) HasSessionToken(r *http.Request) bool {
-	token, _ := s.verifyToken(r)
-	return r.URL.Path == Path && token != ""
+// ForAgents returns a handler that serves only the MCP endpoint, and only with a session's token.
+func (s *Server) ForAgents() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if token, _ := s.verifyToken(r); r.URL.Path != Path || token == "" {
+			httplimit.WriteProblem(w, http.StatusUnauthorized, "this port serves only agents' tool calls, with the token of their session")
+			return
+		}
+		s.ServeHTTP(w, r)
+	})
 }

@@ -16,6 +16,7 @@ import (
 	"errand/internal/core/errs"
 	"errand/internal/core/run"
 	"errand/internal/source/schedule"
+	"errand/internal/text/redact"
 )
 
 // maxAddedSchedules is how many schedules one run may add.
@@ -149,5 +150,5 @@ func describeSchedule(view schedule.View) string {
 	if len(view.Next) > 1 {
 		state += ", and then on " + view.Next[1].Format(timeLayout)
 	}
-	return fmt.Sprintf("Schedule %s %s: %.500q", view.Name, state, cmp.Or(view.Spec.Prompt, view.Spec.Flow))
+	return fmt.Sprintf("Schedule %s %s: %q", view.Name, state, redact.Truncate(cmp.Or(view.Spec.Prompt, view.Spec.Flow), 500))
 }

@@ -20,6 +20,7 @@ import (
 	"errand/internal/core/run"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
+	"errand/internal/host/proc"
 	"errand/internal/server/auth"
 	"errand/internal/server/openaiapi"
 	"errand/internal/storage/blob"
@@ -91,8 +92,11 @@ func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 		f.Runs, f.Events, f.Inbox, f.Conversations, f.Published = db.Runs, db.Events, db.Inbox, db.Conversations, db.Flows
 		f.Flows = flowrepo.New(db.Flows, func() flow.CheckEnv { return flow.CheckEnv{} })
 		f.Files = blob.New(filepath.Join(dir, "files"), nil, nil)
+		procs, err := proc.Open(filepath.Join(dir, proc.DirName), 0)
+		must(t, err)
 		f.Runner = runner.New(runner.Deps{
-			Runs: f.Runs, Events: f.Events, Inbox: f.Inbox, Conversations: f.Conversations,
+			Procs: procs,
+			Runs:  f.Runs, Events: f.Events, Inbox: f.Inbox, Conversations: f.Conversations,
 			Outbox: noOutbox{}, Files: f.Files, Redactor: redact.New(), Log: slog.New(slog.DiscardHandler),
 			Program: f.Flows.Program, Workspace: dir,
 		})

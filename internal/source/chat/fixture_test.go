@@ -26,6 +26,7 @@ import (
 	"errand/internal/engine/delivery"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
+	"errand/internal/host/proc"
 	"errand/internal/source/chat"
 	"errand/internal/source/schedule"
 	"errand/internal/storage/blob"
@@ -139,8 +140,11 @@ func (f *fixture) start() {
 		}
 		return f.link.Channel.(channel.Fetcher)
 	})
+	procs, err := proc.Open(filepath.Join(f.data, proc.DirName), 0)
+	f.must(err)
 	f.runner = runner.New(runner.Deps{
-		Runs: f.store.Runs, Events: f.store.Events, Inbox: f.store.Inbox, Conversations: f.store.Conversations,
+		Procs: procs,
+		Runs:  f.store.Runs, Events: f.store.Events, Inbox: f.store.Inbox, Conversations: f.store.Conversations,
 		Outbox: f.outbox, Files: f.files, Access: f.access, Redactor: redactor, Log: discardLog, Program: flows.Program,
 		Workspace: f.workspace, Protected: []string{f.data, f.config.File, filepath.Join(f.workspace, ".env")},
 	})

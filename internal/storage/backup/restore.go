@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"errand/internal/host/durable"
+	"errand/internal/host/proc"
 	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
 )
@@ -51,6 +52,7 @@ func Restore(ctx context.Context, file, data string) error {
 		return fmt.Errorf("%w %s; stop it, and restore next", store.ErrLocked, data)
 	}
 
+	proc.NewGeneration(filepath.Join(data, proc.DirName)) // steps that the backup shows as running may have ended since
 	ClearScratch(data)
 	scratch, err := os.MkdirTemp(data, scratchPrefix)
 	if err != nil {

@@ -54,6 +54,11 @@ func Output(data []byte) string {
 // Stream returns the text of a stream without its byte order mark. It does not check or repair the text.
 func Stream(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
 
+// OutputWriter is Output for a stream. Each write to w has whole characters. Close writes the rest.
+func OutputWriter(w io.Writer) io.WriteCloser {
+	return transform.NewWriter(w, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
 // Repair replaces each run of invalid bytes in text with one U+FFFD.
 func Repair(text string) string { return strings.ToValidUTF8(text, string(utf8.RuneError)) }
 

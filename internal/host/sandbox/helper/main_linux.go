@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	if len(os.Args) != 2 || os.Args[0] != Name {
+	if len(os.Args) != 2 || os.Args[0] != name {
 		return
 	}
 	fd, _ := strconv.Atoi(os.Args[1])
@@ -69,9 +69,9 @@ func runAsInit(plan Plan, socket *os.File) error {
 	if err != nil || plan.Program == "" {
 		return err
 	}
-	// Errand signals each process itself. Exiting now would cut short the program's clean-up.
+	// The keeper signals each process itself. Exiting now would cut short the program's clean-up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
-	if err := unix.Sendmsg(int(socket.Fd()), []byte{Ready}, unixRights(listeners), nil, 0); err != nil {
+	if err := unix.Sendmsg(int(socket.Fd()), []byte{ready}, unixRights(listeners), nil, 0); err != nil {
 		return err
 	}
 	// The program's pipes must close when it closes them, so this process gives up its copies.
@@ -85,7 +85,7 @@ func runAsInit(plan Plan, socket *os.File) error {
 		var status syscall.WaitStatus
 		switch ended, err := syscall.Wait4(-1, &status, 0, nil); {
 		case ended == pid:
-			_, _ = socket.WriteString(strconv.Itoa(int(status))) // Errand may be gone
+			_, _ = socket.WriteString(strconv.Itoa(int(status))) // the keeper may be gone
 			return nil
 		case err != nil && !errors.Is(err, syscall.EINTR):
 			return err
@@ -136,15 +136,15 @@ func restrictThread(plan Plan) error {
 	}
 	// Without new privileges, a program cannot gain what this thread drops, even as root. Root keeps
 	// one capability inside its namespace, which it needs to start a nested sandbox.
-	var capabilities [2]unix.CapUserData
+	var kept [2]unix.CapUserData
 	if plan.Namespaces && plan.UID == 0 {
-		capabilities[0].Permitted = 1 << unix.CAP_SETFCAP
+		kept[0].Permitted = 1 << unix.CAP_SETFCAP
 	}
-	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &capabilities[0]); err != nil {
+	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &kept[0]); err != nil {
 		return fmt.Errorf("drop capabilities: %w", err)
 	}
 	return nil
 }
 
-// Capabilities are what the helper needs inside its own user namespace.
-var Capabilities = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_DAC_OVERRIDE, unix.CAP_SETFCAP}
+// capabilities are what the helper needs inside its own user namespace.
+var capabilities = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_DAC_OVERRIDE, unix.CAP_SETFCAP}

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// listen brings up the loopback interface of a private network, and listens on its ports. Errand
+// listen brings up the loopback interface of a private network, and listens on its ports. The keeper
 // accepts the connections from outside the namespace, so the helper relays nothing.
 func listen(ports []int) (listeners []int, err error) {
 	for i, port := range ports {

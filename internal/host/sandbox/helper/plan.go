@@ -1,19 +1,11 @@
-// Package helper is the code that runs between Errand and a confined program on Linux. Errand starts
-// its own binary again under the name Name. This package's init function then takes over: it reads a
+// Package helper is the code that runs between a keeper and a confined program on Linux. Start runs
+// Errand's binary again under another name. This package's init function then takes over: it reads a
 // Plan, confines itself, and starts the program.
 //
 // Import only small packages here. Go initializes this package as soon as its imports are ready, and
 // every package that is initialized earlier delays each confined start. That is why this package uses
 // path and not path/filepath, which Go initializes late.
 package helper
-
-// Name is the first argument of a helper process. The second is the number of the file descriptor of
-// a socket to Errand.
-const Name = "errand-sandbox"
-
-// Ready is the helper's first byte on the socket if the program has started. Any other text is an
-// error message. With namespaces, the program's wait status follows later, as a decimal number.
-const Ready = '\x00'
 
 // A Plan tells the helper what to run, and what the program may reach.
 type Plan struct {
@@ -29,11 +21,13 @@ type Plan struct {
 	Rules []Rule
 	// Links are the symbolic links that must exist for the rules' usual names to work.
 	Links []Link
-	// Ports are loopback ports to listen on in a private network. The listeners are sent with Ready.
+	// Ports are loopback ports to listen on in a private network. The listeners are sent with ready.
 	Ports []int
 
-	// UID and GID are Errand's own, and Parent is its process id.
-	UID, GID, Parent int
+	// UID and GID are Errand's own.
+	UID, GID int
+	// Protected holds the process ids of Errand and of the program's keeper.
+	Protected []int
 }
 
 // A Rule gives one kind of access to a path and all that is below it. The path has no symbolic link

@@ -23,8 +23,9 @@ func denials(plan Plan) []denial {
 		return all
 	}
 	const whole = math.MaxUint32
-	// Errand's limits must not be lowered from inside.
-	all = append(all, denial{unix.SYS_PRLIMIT64, 0, whole, uint32(plan.Parent)})
+	for _, pid := range plan.Protected { // their limits must not be lowered from inside
+		all = append(all, denial{unix.SYS_PRLIMIT64, 0, whole, uint32(pid)})
+	}
 	if plan.ABI < SocketsABI {
 		// A datagram pair can send to any socket, and io_uring opens sockets without a system call.
 		const typeMask = 0xf
@@ -32,15 +33,15 @@ func denials(plan Plan) []denial {
 			denial{unix.SYS_SOCKETPAIR, 1, typeMask, unix.SOCK_DGRAM}, denial{unix.SYS_SOCKETPAIR, 1, typeMask, unix.SOCK_RAW})
 	}
 	if plan.ABI < ScopesABI {
-		// A filter sees only numbers. It can protect Errand's id and its group, and stop "kill -1".
-		group, _ := unix.Getpgid(plan.Parent)
-		for _, target := range []int{plan.Parent, -group, -1} {
-			all = append(all, denial{unix.SYS_KILL, 0, whole, uint32(target)})
+		// A filter sees only numbers. It can protect some ids and their groups, and stop "kill -1".
+		all = append(all, denial{unix.SYS_KILL, 0, whole, whole}, denial{call: unix.SYS_PIDFD_SEND_SIGNAL})
+		for _, pid := range plan.Protected {
+			group, _ := unix.Getpgid(pid)
+			all = append(all, denial{unix.SYS_KILL, 0, whole, uint32(-group)})
+			for _, call := range []uint32{unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO} {
+				all = append(all, denial{call, 0, whole, uint32(pid)})
+			}
 		}
-		for _, call := range []uint32{unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO} {
-			all = append(all, denial{call, 0, whole, uint32(plan.Parent)})
-		}
-		all = append(all, denial{call: unix.SYS_PIDFD_SEND_SIGNAL})
 	}
 	return all
 }

@@ -5,13 +5,22 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
+
+	"errand/internal/host/keeper"
 )
 
 func isRunning(pid int) bool {
-	s, ok := readStat(pid)
-	return ok && !s.dead
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return err == nil && !strings.Contains(string(stat), ") Z ")
+}
+
+// startTime returns what a record holds to tell a process from a later one with the same id.
+func startTime(pid int) string {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return keeper.BootID() + "/" + strings.Fields(string(stat))[21]
 }
 
 func TestStopEndsDescendants(t *testing.T) {
@@ -24,6 +33,7 @@ func TestStopEndsDescendants(t *testing.T) {
 		"session":          "(env -i " + child + " &); cat",
 		"temporary folder": "(setsid " + child + " &); cat",
 		"parent":           "env -i setsid " + child + " & cat",
+		"keeper":           "(env -i setsid " + child + " &); cat",
 	} {
 		t.Run(by, func(t *testing.T) {
 			t.Parallel()
@@ -54,16 +64,17 @@ func TestOpenStopsLeftovers(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
 		marked bool
-		record func(r *record, pid int)
+		record func(r keeper.Record, pid int)
 		ended  bool
 	}{
-		"crash before the id was recorded": {true, func(*record, int) {}, true},
-		"leader with another environment":  {false, (*record).addLeader, true},
-		"reused id": {false, func(r *record, pid int) {
-			r.Leader, r.StartTime = pid, bootID()+"/1"
-			_ = r.write()
+		"crash before the id was recorded": {true, func(keeper.Record, int) {}, true},
+		"leader with another environment": {false, func(r keeper.Record, pid int) {
+			_ = r.Append(keeper.Record{Leader: pid, StartTime: startTime(pid)})
+		}, true},
+		"reused id": {false, func(r keeper.Record, pid int) {
+			_ = r.Append(keeper.Record{Leader: pid, StartTime: keeper.BootID() + "/1", Keeper: pid, KeeperStartTime: keeper.BootID() + "/1"})
 		}, false},
-		"empty record": {false, func(r *record, _ int) { _ = os.Truncate(r.file, 0) }, false},
+		"empty record": {false, func(r keeper.Record, _ int) { _ = os.Truncate(r.File, 0) }, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -84,7 +95,7 @@ func TestOpenStopsLeftovers(t *testing.T) {
 			}
 			t.Cleanup(func() { _ = cmd.Wait() })
 			_, _ = ready.Read(make([]byte, 1))
-			test.record(&r, cmd.Process.Pid)
+			test.record(r, cmd.Process.Pid)
 
 			if _, err := Open(dir, 0); err != nil {
 				t.Fatal(err)

@@ -1,7 +1,6 @@
-package proc
+package keeper
 
 import (
-	"os/exec"
 	"strconv"
 	"syscall"
 
@@ -12,15 +11,7 @@ import (
 // if its leader was recorded and is still running.
 type tree struct{ group int }
 
-func startTree(cmd *exec.Cmd, _ string) (*tree, error) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := StartCommand(cmd); err != nil {
-		return nil, err
-	}
-	return &tree{group: cmd.Process.Pid}, nil
-}
-
-func leftoverTree(r record) *tree {
+func leftoverTree(r Record) *tree {
 	if !r.leaderIsRunning() {
 		return nil
 	}
@@ -31,6 +22,12 @@ func (t *tree) alive() bool { return syscall.Kill(-t.group, 0) == nil }
 func (t *tree) terminate()  { _ = syscall.Kill(-t.group, syscall.SIGTERM) }
 func (t *tree) kill()       { _ = syscall.Kill(-t.group, syscall.SIGKILL) }
 func (*tree) release()      {}
+
+// BootID is different after each start of the machine. It is empty if that cannot be told.
+func BootID() string {
+	id, _ := unix.Sysctl("kern.bootsessionuuid")
+	return id
+}
 
 func startTime(pid int) string {
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)

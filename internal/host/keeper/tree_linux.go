@@ -1,20 +1,20 @@
-package proc
+package keeper
 
 import (
 	"bytes"
-	"cmp"
 	"os"
-	"os/exec"
 	"strconv"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // A tree is a process and its descendants, as found in /proc. A process belongs to the tree if its TMPDIR is
-// the tree's private folder, or if its parent or another process in its session belongs. A process escapes
-// only if it changes its TMPDIR, leaves the session and loses its parent.
+// the tree's private folder, or if its parent or another process in its session belongs. The keeper adopts
+// every process that loses its parent, so one can escape only after the keeper was killed.
 type tree struct {
 	marker   []byte
 	leader   int // zero for a tree that was left by a crash
@@ -23,20 +23,14 @@ type tree struct {
 	members  []int // the result of the last call to alive
 }
 
-func startTree(cmd *exec.Cmd, temp string) (*tree, error) {
-	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
-	cmd.SysProcAttr.Setsid = true
+// childTree returns the tree of a process that the keeper has just started.
+func childTree(pid int, temp string) *tree {
 	t := newTree(temp)
-	t.started = time.Now()
-	if err := StartCommand(cmd); err != nil {
-		return nil, err
-	}
-	t.leader = cmd.Process.Pid
-	t.sessions[t.leader] = true
-	return t, nil
+	t.leader, t.started, t.sessions[pid] = pid, time.Now(), true
+	return t
 }
 
-func leftoverTree(r record) *tree {
+func leftoverTree(r Record) *tree {
 	t := newTree(r.Temp)
 	if r.leaderIsRunning() {
 		t.sessions[r.Leader] = true
@@ -49,10 +43,13 @@ func newTree(temp string) *tree {
 }
 
 func (t *tree) alive() bool {
+	if t.leader != 0 && !hasChildren() {
+		return false
+	}
 	self, _ := readStat(os.Getpid())
 	var others []procStat
 	for _, pid := range listPids(t.lowestPid()) {
-		// Errand's own session is skipped, even if Errand was started from inside the tree.
+		// This process's own session is skipped, even if Errand was started from inside the tree.
 		s, ok := readStat(pid)
 		if !ok || s.dead || s.session == self.session || s.session == 0 {
 			continue
@@ -64,7 +61,7 @@ func (t *tree) alive() bool {
 	}
 
 	t.members = t.members[:0]
-	found := map[int]bool{}
+	found := map[int]bool{self.pid: t.leader != 0}
 	for grew := true; grew; {
 		grew = false
 		for _, s := range others {
@@ -75,6 +72,11 @@ func (t *tree) alive() bool {
 		}
 	}
 	return len(t.members) > 0
+}
+
+// hasChildren reports whether this process has any child. It reaps none.
+func hasChildren() bool {
+	return unix.Waitid(unix.P_ALL, 0, nil, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) != unix.ECHILD
 }
 
 // lowestPid returns the lowest id that a member can have, so that a short command does not search older
@@ -151,7 +153,8 @@ func readStat(pid int) (procStat, bool) {
 	return s, true
 }
 
-var bootID = sync.OnceValue(func() string {
+// BootID is different after each start of the machine. It is empty if that cannot be told.
+var BootID = sync.OnceValue(func() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	return string(bytes.TrimSpace(id))
 })
@@ -161,5 +164,5 @@ func startTime(pid int) string {
 	if !ok {
 		return ""
 	}
-	return bootID() + "/" + s.started
+	return BootID() + "/" + s.started
 }

@@ -1,9 +1,9 @@
-package sandbox
+package proxy
 
 import "testing"
 
 func TestProxyAllows(t *testing.T) {
-	x := &proxy{allowed: []string{"example.com", "*.example.org", "localhost:8080", "[::1]:9"}}
+	x := Config{Allowed: []string{"example.com", "*.example.org", "localhost:8080", "[::1]:9"}}
 	for address, want := range map[string]bool{
 		"example.com:443": true, "EXAMPLE.com.:80": true, "a.b.example.org:443": true, "localhost:8080": true, "[::1]:9": true,
 		"www.example.com:443": false, "example.com.test:443": false, "example.org:443": false, "badexample.org:443": false,

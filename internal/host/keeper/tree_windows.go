@@ -1,10 +1,6 @@
-package proc
+package keeper
 
 import (
-	"fmt"
-	"os"
-	"os/exec"
-	"syscall"
 	"unsafe"
 
 	win "golang.org/x/sys/windows"
@@ -14,30 +10,6 @@ import (
 // that is started just before its parent joins the job escapes. Windows has no SIGTERM, so the closing of
 // stdin is a process's only warning.
 type tree struct{ job win.Handle }
-
-func startTree(cmd *exec.Cmd, _ string) (*tree, error) {
-	job, err := win.CreateJobObject(nil, nil)
-	if err != nil {
-		return nil, fmt.Errorf("create a job object: %w", err)
-	}
-	t := &tree{job: job}
-	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: win.CREATE_NEW_PROCESS_GROUP}
-	for _, file := range cmd.ExtraFiles { // Windows passes handles, not numbered descriptors.
-		cmd.SysProcAttr.AdditionalInheritedHandles = append(cmd.SysProcAttr.AdditionalInheritedHandles, syscall.Handle(file.Fd()))
-	}
-	cmd.ExtraFiles = nil
-	if err := cmd.Start(); err != nil {
-		t.release()
-		return nil, err
-	}
-	if err := t.adopt(cmd.Process.Pid); err != nil {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-		t.release()
-		return nil, fmt.Errorf("put it in a job object: %w", err)
-	}
-	return t, nil
-}
 
 func (t *tree) adopt(pid int) error {
 	var limits win.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
@@ -85,8 +57,8 @@ func (*tree) terminate() {}
 func (t *tree) kill()    { _ = win.TerminateJobObject(t.job, 1) }
 func (t *tree) release() { _ = win.CloseHandle(t.job) }
 
-func leftoverTree(record) *tree { return nil }
+func leftoverTree(Record) *tree { return nil }
 func startTime(int) string      { return "" }
 
-// tryWrite writes nothing, because any write to a pipe can block on Windows.
-func tryWrite(*os.File, []byte) (int, error) { return 0, nil }
+// BootID is empty, because no keeper outlives Errand on Windows.
+func BootID() string { return "" }

@@ -1,0 +1,105 @@
+//go:build unix
+
+package keeper
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// The first argument of a keeper. One that serves a private network has the second name, and is entered
+// later, from the package that has the ProxyFunc.
+const (
+	Name          = "errand-keeper"
+	NameWithProxy = "errand-keeper-proxy"
+)
+
+// The file descriptors that a keeper is started with. The last two repeat fdSocket if the plan does not use them.
+const (
+	fdConnection = 3 + iota
+	fdSocket
+	fdHeld
+	fdListener
+)
+
+// SideIn and SideOut are how a child's arguments name its side pipes.
+const SideIn, SideOut = "3", "4"
+
+func init() { MainIfNamed(Name, nil) }
+
+// MainIfNamed runs the keeper and exits, if this process was started under the given name.
+func MainIfNamed(name string, proxy ProxyFunc) {
+	if len(os.Args) == 0 || os.Args[0] != name {
+		return
+	}
+	// Package initialization is locked to its thread, which would make each switch between goroutines slow.
+	go func() {
+		runProcess(proxy)
+		syscall.Exit(0)
+	}()
+	select {}
+}
+
+func runProcess(proxy ProxyFunc) {
+	for fd := fdConnection; fd <= fdListener; fd++ {
+		syscall.CloseOnExec(fd)
+	}
+	terminated := make(chan os.Signal, 1)
+	signal.Notify(terminated, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+
+	first := newSocket(fdConnection)
+	frames := NewReader(first)
+	k := start(first, frames, proxy)
+	if k == nil {
+		return
+	}
+	later := make(chan connection)
+	go acceptAll(pollable(fdSocket), k.plan.Holds, later)
+	k.run(first, frames, later, terminated)
+}
+
+func pollable(fd int) *os.File {
+	_ = syscall.SetNonblock(fd, true) // it fails only for a closed descriptor
+	return os.NewFile(uintptr(fd), "socket")
+}
+
+func acceptAll(listener *os.File, holds bool, accepted chan<- connection) {
+	raw, err := listener.SyscallConn()
+	for err == nil {
+		var fd int
+		var failed error
+		err = raw.Read(func(listening uintptr) bool {
+			fd, _, failed = syscall.Accept(int(listening))
+			return failed != syscall.EAGAIN
+		})
+		if err == nil && failed == nil {
+			conn := newSocket(fd)
+			conn.sendsHeld = holds
+			accepted <- conn
+		}
+	}
+}
+
+// A socket is a connection to Errand.
+type socket struct {
+	*os.File
+	sendsHeld bool
+}
+
+func newSocket(fd int) *socket { return &socket{File: pollable(fd)} }
+
+func (s *socket) sendVersion() error {
+	var rights []byte
+	if s.sendsHeld {
+		rights = syscall.UnixRights(fdHeld)
+	}
+	raw, err := s.SyscallConn()
+	if err != nil {
+		return err
+	}
+	if closed := raw.Control(func(fd uintptr) { err = syscall.Sendmsg(int(fd), []byte{Version}, rights, nil, 0) }); closed != nil {
+		return closed
+	}
+	return err
+}

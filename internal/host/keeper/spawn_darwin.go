@@ -1,0 +1,11 @@
+package keeper
+
+import "os"
+
+func spawn(command Command, files []*os.File, _ string) (process, error) {
+	pid, err := startPlain(command, files)
+	if err != nil {
+		return process{}, err
+	}
+	return process{pid, &tree{group: pid}, reap(pid, untranslated), []*os.File{os.NewFile(fdListener, "listener")}}, nil
+}

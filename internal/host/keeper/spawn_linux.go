@@ -1,0 +1,32 @@
+package keeper
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"errand/internal/host/sandbox/helper"
+)
+
+func spawn(command Command, files []*os.File, temp string) (p process, err error) {
+	// The keeper adopts the child's orphans, so that it can end them. And the child must not be able to trace it.
+	if err := errors.Join(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)); err != nil {
+		return p, err
+	}
+	if command.Sandbox == nil {
+		if p.pid, err = startPlain(command, files); err != nil {
+			return p, err
+		}
+		p.tree, p.exited = childTree(p.pid, temp), reap(p.pid, untranslated)
+		return p, nil
+	}
+	plan := *command.Sandbox
+	plan.Program, plan.Dir, plan.Args, plan.Env = command.Path, command.Dir, command.Args, command.Env
+	plan.Protected = append(plan.Protected, os.Getpid())
+	confined, err := helper.Start(plan, files, temp)
+	if err != nil {
+		return p, err
+	}
+	return process{confined.Pid, childTree(confined.Pid, temp), reap(confined.Pid, confined.ProgramStatus), confined.Listeners}, nil
+}

@@ -1,0 +1,7 @@
+//go:build unix
+
+package proxy
+
+import "errand/internal/host/keeper"
+
+func init() { keeper.MainIfNamed(keeper.NameWithProxy, Serve) }
