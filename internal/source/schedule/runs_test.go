@@ -13,6 +13,7 @@ import (
 	"errand/internal/config"
 	"errand/internal/core/run"
 	"errand/internal/engine/runner"
+	"errand/internal/host/proc"
 )
 
 func TestOverlap(t *testing.T) {
@@ -248,7 +249,9 @@ func TestLateResultFromEarlierAttemptIsRefused(t *testing.T) {
 		}
 		f.agent.override.Store(&override)
 		f.advanceTo("09:01")
-		successor := f.newRunner(nil)
+		procs, err := proc.Open(t.TempDir(), 0)
+		must(t, err)
+		successor := f.newRunner(procs)
 		coder := runner.Agent{Agent: f.agent, Config: &config.Agent{Dir: f.workspace, MaxTurns: 1, Timeout: 1 << 50}}
 		successor.Configure(map[string]runner.Agent{"coder": coder}, run.Env{Phrases: english})
 		must(t, successor.Recover())
