@@ -128,8 +128,12 @@ func (c *components) handler(s *server) http.Handler {
 	if cfg.Database != "" {
 		doctor.databaseLocation = "PostgreSQL"
 	}
+	var stop func()
+	if c.serving {
+		stop = sync.OnceFunc(func() { close(c.stopRequested) })
+	}
 	return api.New(api.Deps{
-		Version: Version(), Auth: s.authenticator(cfg, c.db.Inbox.UseOnce), Stop: sync.OnceFunc(func() { close(c.stopRequested) }),
+		Version: Version(), Auth: s.authenticator(cfg, c.db.Inbox.UseOnce), Stop: stop,
 		Runs: c.db.Runs, Events: c.db.Events, Deliveries: c.db.Deliveries, Inbox: c.db.Inbox, Conversations: c.db.Conversations, Schedules: c.db.Schedules,
 		Runner: c.runner, Flows: c.flows, Chat: c.chat, Files: c.files, Scheduler: c.deployment.schedules(), Redactor: c.redactor,
 		Resend: c.deployment.Resend, Drafter: c.drafter,

@@ -86,6 +86,12 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 	return call[Status](ctx, c, http.MethodGet, "/api/status", nil)
 }
 
+// Stop asks the server to end its children and exit. It does not wait for that.
+func (c *Client) Stop(ctx context.Context) error {
+	_, err := call[struct{}](ctx, c, http.MethodPost, "/api/stop", nil)
+	return err
+}
+
 // Backup writes a zip archive of the database and the stored files to w.
 func (c *Client) Backup(ctx context.Context, w io.Writer) (size int64, err error) {
 	archive, err := c.do(ctx, http.MethodGet, "/api/backup", nil)

@@ -113,6 +113,24 @@ func (s *Supervisor) clearAway(record keeper.Record, mayHaveJobs bool) {
 	record.Remove()
 }
 
+// EndInherited ends the processes that are recorded in dir, and returns how many were still running. The results
+// of their jobs stay for the next Open. No open Supervisor may use dir.
+func EndInherited(dir string) (ended int, err error) {
+	s, err := Open(dir, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer s.Close()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for p := range s.linked {
+		if _, err := os.Stat(p.record.Result()); err != nil && p.jobs > 0 {
+			ended++
+		}
+	}
+	return ended, nil
+}
+
 // RestoreSandboxes resumes watching the folders of the processes that an earlier Errand left. Call it before
 // the first Start or Attach.
 func (s *Supervisor) RestoreSandboxes(manager *sandbox.Manager) {

@@ -51,7 +51,7 @@ type Deps struct {
 	Status  func() (client.Status, error)
 	Checkup func(ctx context.Context, fix bool) client.Checkup
 	Backup  func(context.Context) (*backup.Backup, error)
-	// Stop makes the server end its children and exit. It does not wait.
+	// Stop makes the server end its children and exit. It does not wait. It is nil for an embedded server.
 	Stop func()
 	// Resend queues a failed delivery again.
 	Resend func(id string) error

@@ -10,6 +10,7 @@ import (
 
 	"errand/internal/client"
 	"errand/internal/core/domain"
+	"errand/internal/core/errs"
 	"errand/internal/server/auth"
 )
 
@@ -22,6 +23,9 @@ func (h statusHandler) register(api huma.API) {
 	})
 	route(api, "getStatus", http.MethodGet, "/api/status", "Report on agents, channels and unfinished work", h.status)
 	route(api, "checkUp", http.MethodPost, "/api/checkups", "Check the config, the storage, and each agent and channel", h.checkUp)
+	route(api, "stopServer", http.MethodPost, "/api/stop", "End this server and all its agents and commands", h.stop, func(o *huma.Operation) {
+		o.DefaultStatus = http.StatusAccepted
+	})
 	route(api, "listUsage", http.MethodGet, "/api/usage", "Add up runs and tokens by person and agent", h.listUsage)
 	route(api, "getBackup", http.MethodGet, "/api/backup", "Download the database and the files, as they are at one moment", h.backup, func(o *huma.Operation) {
 		o.Responses = map[string]*huma.Response{"200": {Description: "A zip archive.", Content: map[string]*huma.MediaType{"application/zip": {}}}}
@@ -47,6 +51,14 @@ func (h statusHandler) status(context.Context, *struct{}) (*response[client.Stat
 
 func (h statusHandler) checkUp(ctx context.Context, in *struct{ Body *client.CheckupRequest }) (*response[client.Checkup], error) {
 	return &response[client.Checkup]{h.Checkup(ctx, in.Body != nil && in.Body.Fix)}, nil
+}
+
+func (h statusHandler) stop(context.Context, *struct{}) (*struct{}, error) {
+	if h.Stop == nil {
+		return nil, errs.Refuse(errs.ErrConflict, "`errand serve` is not running, but another errand command is; wait for that command, or end it with Ctrl-C")
+	}
+	h.Stop()
+	return nil, nil
 }
 
 // UsageTotal renames client.Usage in the OpenAPI document, where Usage means an agent's token counts.

@@ -50,7 +50,7 @@ type Cluster struct {
 
 // Join locks the data directory, migrates the database, and registers this process as a node.
 func Join(j JoinOptions) (*Cluster, error) {
-	lock, err := lockDir(j.Dir)
+	lock, err := LockDir(j.Dir)
 	if err != nil {
 		return nil, err
 	}

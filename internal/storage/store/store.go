@@ -87,7 +87,7 @@ func newDB(db database, lock *flock.Flock) *DB {
 
 // Open locks the data directory, and opens and migrates its SQLite database.
 func Open(dir string) (*DB, error) {
-	lock, err := lockDir(dir)
+	lock, err := LockDir(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,8 @@ func Open(dir string) (*DB, error) {
 	return s, s.start(s.watchers.wake)
 }
 
-func lockDir(dir string) (*flock.Flock, error) {
+// LockDir locks the data directory, which it creates if necessary. It returns ErrLocked if another process has it.
+func LockDir(dir string) (*flock.Flock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the data directory: %w; set data in errand.yaml to a folder that you can write to", err)
 	}
