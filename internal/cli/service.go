@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -21,7 +22,7 @@ func serviceCommand(in *invocation) *cobra.Command {
 		Use: "install", Short: "Install and start the service, with this binary, config and PATH", Args: cobra.NoArgs,
 		RunE: interruptible(in.withService(in.installService)),
 	}, &cobra.Command{
-		Use: "uninstall", Short: "Stop and remove the service; the config and the data stay", Args: cobra.NoArgs,
+		Use: "uninstall", Short: "Stop the service and its agents and commands, and remove it; the config and the data stay", Args: cobra.NoArgs,
 		RunE: in.withService(in.uninstallService),
 	})
 }
@@ -94,7 +95,13 @@ func loadConfigWithEnv(env []string, file string) (*config.Config, error) {
 }
 
 func (in *invocation) uninstallService(ctx context.Context, s *service.Service) error {
+	spec := s.Spec()
 	removed, err := s.Uninstall(ctx)
+	if removed {
+		if err := endServiceChildren(spec); err != nil {
+			fmt.Fprintf(in.progress, "warning: agents and commands may go on until the handover time is over; `errand stop` ends them now. The cause: %v\n", err)
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -108,4 +115,19 @@ func (in *invocation) uninstallService(ctx context.Context, s *service.Service) 
 			fmt.Fprintln(in.out, "No service is installed.")
 		}
 	})
+}
+
+// endServiceChildren ends what a stopped service has left with keepers. That happens with launchd, and if Errand
+// was down when the service was stopped.
+func endServiceChildren(spec service.Spec) error {
+	i := slices.Index(spec.Argv, "--config") + 1
+	if i == 0 || i == len(spec.Argv) {
+		return errors.New("the service's file names no config")
+	}
+	c, err := loadConfigWithEnv(spec.Env, spec.Argv[i])
+	if err != nil {
+		return err
+	}
+	_, err = app.EndChildren(c)
+	return err
 }

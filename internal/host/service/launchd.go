@@ -11,6 +11,9 @@ import (
 )
 
 // plistFormat is the launchd property list. It logs no standard output, which may hold a sign-in link.
+//
+// When a job ends, launchd kills only its process group, and each keeper has a group of its own. launchd sends
+// SIGTERM both to restart and to stop a job, so only `errand stop` and an uninstall end the children at once.
 const plistFormat = `<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
 <!-- %s -->
@@ -57,6 +60,21 @@ func (l launchd) render(spec Spec) string {
 		fmt.Fprintf(&env, "\t\t<key>%s</key><string>%s</string>\n", xmlText(variable), xmlText(value))
 	}
 	return fmt.Sprintf(plistFormat, marker, serviceName, &argv, &env, restartDelay.Seconds(), stopTimeout.Seconds(), xmlText(l.log))
+}
+
+func (launchd) parse(content string) Spec {
+	var plist struct {
+		Argv []string `xml:"dict>array>string"`
+		// The first dictionary holds the environment, and no other holds strings.
+		Names  []string `xml:"dict>dict>key"`
+		Values []string `xml:"dict>dict>string"`
+	}
+	_ = xml.Unmarshal([]byte(content), &plist) // A damaged file gives an incomplete Spec.
+	spec := Spec{Argv: plist.Argv}
+	for i := range min(len(plist.Names), len(plist.Values)) {
+		spec.Env = append(spec.Env, plist.Names[i]+"="+plist.Values[i])
+	}
+	return spec
 }
 
 func xmlText(text string) string {

@@ -55,6 +55,8 @@ type Service struct {
 // A manager is the system's service manager.
 type manager interface {
 	render(Spec) string
+	// parse is the reverse of render.
+	parse(content string) Spec
 	// start restarts the service from its file, and enables it for each login.
 	start(ctx context.Context, file string) error
 	// stop returns after the service has stopped.
@@ -114,6 +116,12 @@ func (s *Service) Uninstall(ctx context.Context) (removed bool, err error) {
 		return false, err
 	}
 	return true, s.manager.reload(ctx)
+}
+
+// Spec returns what the installed service runs. It is empty if the service's file cannot be read.
+func (s *Service) Spec() Spec {
+	content, _ := os.ReadFile(s.File)
+	return s.manager.parse(string(content))
 }
 
 func (s *Service) installed() (bool, error) {

@@ -130,7 +130,7 @@ func TestSystemdParsesTheUnit(t *testing.T) {
 		dump := verify("debug")
 		for _, want := range []string{
 			dumped(program) + " serve --config " + dumped("/"+specialChars) + "\n", "Environment: PATH=/" + specialChars + "\n",
-			"Restart: on-failure", "TimeoutStopSec: 30s", "KillMode: mixed",
+			"Restart: on-failure", "TimeoutStopSec: 30s", "KillMode: process", "\tKillSignal: SIGINT", "RestartKillSignal: SIGTERM",
 		} {
 			if !strings.Contains(dump, want) {
 				t.Errorf("no %s in:\n%s", want, dump[max(0, strings.Index(dump, "-> Unit "+unitName)):])
@@ -149,6 +149,19 @@ func TestPropertyListEscapesSpecialCharacters(t *testing.T) {
 	check(t, xml.Unmarshal([]byte(install(t, s, Spec{Argv: argv, Env: []string{"PATH=/a=b:" + specialChars}})), &plist))
 	if !slices.Equal(plist.Argv, argv) || !slices.Equal(plist.Env, []string{"/a=b:" + specialChars}) {
 		t.Errorf("got %q", plist)
+	}
+}
+
+func TestSpecIsReadBackFromTheFile(t *testing.T) {
+	for system, fake := range map[string]string{"linux": "", "darwin": fakeLaunchctl} {
+		for _, program := range []string{"/opt/errand", "/" + specialChars} {
+			s, _ := newTestService(t, system, fake)
+			want := Spec{Argv: []string{program, "serve", "--config", "/$$%%" + specialChars}, Env: []string{"A=", "PATH=/$$=" + specialChars}}
+			install(t, s, want)
+			if got := s.Spec(); !slices.Equal(got.Argv, want.Argv) || !slices.Equal(got.Env, want.Env) {
+				t.Errorf("%s: got %q, want %q", system, got, want)
+			}
+		}
 	}
 }
 

@@ -7,14 +7,19 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 )
 
 const unitName = serviceName + ".service"
 
-// unitFormat is the systemd unit. With KillMode=mixed only Errand gets SIGTERM, so agents can finish their
-// work during shutdown. With OOMPolicy=continue, Errand survives if an agent runs out of memory. Standard
-// output is not logged, because it may hold a sign-in link.
+// unitFormat is the systemd unit. With KillMode=process, systemd signals only Errand, so keepers survive a crash
+// and a restart. A restart sends SIGTERM, at which Errand leaves its children with their keepers. A stop sends
+// SIGINT, at which it ends them. If Errand is down at a stop, the keepers end them after the handover time.
+//
+// With OOMPolicy=continue, Errand survives if an agent runs out of memory. Standard output is not logged,
+// because it may hold a sign-in link.
 const unitFormat = `# %s
 # Keep your own settings in a drop-in: systemctl --user edit errand
 
@@ -27,7 +32,9 @@ ExecStart=%s
 %sRestart=on-failure
 RestartSec=%.0f
 TimeoutStopSec=%.0f
-KillMode=mixed
+KillMode=process
+KillSignal=SIGINT
+RestartKillSignal=SIGTERM
 OOMPolicy=continue
 StandardOutput=null
 StandardError=journal
@@ -53,11 +60,14 @@ func systemdService(home string) *Service {
 	}
 }
 
+// throughShell starts the command that follows it.
+var throughShell = []string{"/bin/sh", "-c", `exec "$0" "$@"`}
+
 func (systemd) render(spec Spec) string {
 	argv := spec.Argv
 	// systemd rejects these characters in a program's path, even when they are escaped.
 	if strings.ContainsAny(argv[0], `"'\$`) {
-		argv = append([]string{"/bin/sh", "-c", `exec "$0" "$@"`}, argv...)
+		argv = slices.Concat(throughShell, argv)
 	}
 	words := make([]string, len(argv))
 	for i, word := range argv {
@@ -72,6 +82,28 @@ func (systemd) render(spec Spec) string {
 
 func unitQuote(word string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(word) + `"`
+}
+
+// quotedWord matches a result of unitQuote.
+var quotedWord = regexp.MustCompile(`"((?:[^"\\]|\\.)*)"`)
+
+func (systemd) parse(content string) (spec Spec) {
+	unquote := strings.NewReplacer(`\\`, `\`, `\"`, `"`, "%%", "%").Replace
+	for line := range strings.Lines(content) {
+		key, value, _ := strings.Cut(line, "=")
+		for _, match := range quotedWord.FindAllStringSubmatch(value, -1) {
+			switch word := unquote(match[1]); key {
+			case "ExecStart":
+				spec.Argv = append(spec.Argv, strings.ReplaceAll(word, "$$", "$"))
+			case "Environment":
+				spec.Env = append(spec.Env, word)
+			}
+		}
+	}
+	if len(spec.Argv) > len(throughShell) && slices.Equal(spec.Argv[:len(throughShell)], throughShell) {
+		spec.Argv = spec.Argv[len(throughShell):]
+	}
+	return spec
 }
 
 func (systemd) start(ctx context.Context, _ string) error {

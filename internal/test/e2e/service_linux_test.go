@@ -29,6 +29,13 @@ func TestAServiceGetsTheBinaryTheConfigAndThePathButNoSecret(t *testing.T) {
 		`Environment="PATH=`+bin+`"`, `Environment="XDG_STATE_HOME=/state"`, "WantedBy=default.target")
 	wantEqual(t, "the unit has a credential", strings.Contains(unit, "opensesame") || strings.Contains(unit, "SSH_AUTH_SOCK"), false)
 
-	f.run(0, "service", "uninstall")
+	// The service is down between two starts, and the uninstall is given another config.
+	f.env = append(f.env, "PATH="+bin+":"+os.Getenv("PATH"))
+	srv := f.serve()
+	_, isRunning := f.startBlockedCommand(srv)
+	srv.kill()
+	f.write("other/errand.yaml", "")
+	f.run(0, "service", "uninstall", "--config", "other/errand.yaml")
+	wantEqual(t, "the service's command runs", isRunning(), false)
 	wantEqual(t, "the unit afterwards", f.read(unitFile), "")
 }
