@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -52,8 +53,12 @@ var realPresets = []realPreset{
 	{"qwen", ".bin/qwen", realagent.Qwen},
 }
 
-// install links the program into ~/.local/bin, and makes the preset the fixture's only agent.
-func (p realPreset) install(t *testing.T, f *fixture, modelURL, dir string) {
+func realPresetNamed(name string) realPreset {
+	return realPresets[slices.IndexFunc(realPresets, func(p realPreset) bool { return p.name == name })]
+}
+
+// installWith links the program into ~/.local/bin, and makes the preset with these keys the fixture's only agent.
+func (p realPreset) installWith(t *testing.T, f *fixture, modelURL, keys string) {
 	_, env := p.setup(t, modelURL)
 	bin := filepath.Join(env["HOME"], ".local", "bin")
 	check(t, os.MkdirAll(bin, 0o755))
@@ -64,8 +69,7 @@ func (p realPreset) install(t *testing.T, f *fixture, modelURL, dir string) {
 		delete(env, name)
 	}
 	env["GEMINI_MODEL"] = "gemini-2.5-flash"
-	f.writeConfig(botConfig(fmt.Sprintf("{preset: %s, dir: %s, env: %s, effects: [read, write, command], handshake_timeout: %s}",
-		p.name, dir, toJSON(env), waitTimeout)))
+	f.writeConfig(botConfig(fmt.Sprintf("{preset: %s, env: %s, %s}", p.name, toJSON(env), keys)))
 }
 
 func TestRealAgentsWorkInTheSandbox(t *testing.T) {
@@ -95,7 +99,7 @@ func workInSandbox(t *testing.T, tier sandbox.Tier, preset realPreset) {
 		realagent.Fixture{Prompt: "Look", Command: "tr a-z A-Z < note.txt; touch inner.txt", InOwnSandbox: true, Answer: "Looked."},
 		realagent.Fixture{Answer: "A title"},
 	)
-	preset.install(t, f, model.URL, dir)
+	preset.installWith(t, f, model.URL, fmt.Sprintf("dir: %s, effects: [read, write, command], handshake_timeout: %s", dir, waitTimeout))
 	f.shell("git init -q " + dir)
 	srv := f.awaitServer(f.startInTier(tier, "serve", "--json"))
 
