@@ -85,13 +85,15 @@ type PlanItem struct {
 	Status string `json:"status"` // pending, in_progress or completed
 }
 
-// Usage counts the tokens that a model has used.
+// Usage counts the tokens that a model has used, and their cost.
 type Usage struct {
-	InputTokens  int64 `json:"input_tokens"`
-	OutputTokens int64 `json:"output_tokens"`
+	InputTokens  int64 `json:"input_tokens"`  // all input, cached or not
+	OutputTokens int64 `json:"output_tokens"` // thinking included
+	// CostUSD is what the agent itself reported for this event. It is 0 if the agent reported none.
+	CostUSD float64 `json:"cost_usd,omitempty"`
 }
 
 // Plus returns the sum of two counts.
 func (u Usage) Plus(more Usage) Usage {
-	return Usage{u.InputTokens + more.InputTokens, u.OutputTokens + more.OutputTokens}
+	return Usage{u.InputTokens + more.InputTokens, u.OutputTokens + more.OutputTokens, u.CostUSD + more.CostUSD}
 }
