@@ -118,6 +118,8 @@ type Recover struct {
 	Stop bool
 	// Lost says why attaching or restoring failed. The failed attempt does not count towards maxAttempts.
 	Lost string
+	// Ended means that Errand has attached to the attempt, and found that its keeper had ended it.
+	Ended bool
 }
 
 func (r Recover) apply(s *State) error {
@@ -149,6 +151,9 @@ func (r Recover) apply(s *State) error {
 		plan = "starting again, since the step is repeatable"
 	case r.Restorable:
 		plan, p.Resume = "restoring the agent's session", true
+	case r.Ended:
+		s.interrupt(n, "Errand stopped during this step, and its process was ended before Errand could attach to it again")
+		return nil
 	default:
 		s.interrupt(n, "Errand stopped during this step, and "+cmp.Or(r.Lost, "it is not known to be repeatable"))
 		return nil

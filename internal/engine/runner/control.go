@@ -89,6 +89,9 @@ func (r *Runner) Apply(c Command) error {
 	}
 	r.mu.Unlock()
 
+	if c.Resolve != nil {
+		j.awaitStoppedAttempts()
+	}
 	if c.Key == "" {
 		return j.apply(c.input())
 	}

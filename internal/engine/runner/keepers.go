@@ -17,11 +17,11 @@ import (
 // This file connects attempts to the keepers of their processes. What package proc calls a job is called a
 // keeper job here: a command, or one prompt of a turn.
 
+// stoppedAttemptTimeout covers the time that a keeper takes to end its child.
+const stoppedAttemptTimeout = 3 * time.Second
+
 // errHandover is the cause of an attempt's context when Errand shuts down and leaves the attempt with its keeper.
 var errHandover = agent.Mark(errors.New("the server is restarting"), agent.ErrShuttingDown)
-
-// errEndedMeanwhile completes the sentence "Errand stopped during this step, and".
-var errEndedMeanwhile = errors.New("its process was ended before Errand could attach to it again")
 
 // keeperJob names an attempt's command or its nth prompt, counted from 1. The next release reads the name too.
 func keeperJob(runID string, a run.Attempt, n int) string {
@@ -56,6 +56,26 @@ func (r *Runner) keptFirst(runs []run.Run) []run.Run {
 		rank[runID] = -1
 	}
 	return slices.SortedStableFunc(slices.Values(runs), func(a, b run.Run) int { return rank[a.ID] - rank[b.ID] })
+}
+
+// awaitStoppedAttempts loads a run that nobody has resumed, and waits a moment for its attempts that keepers
+// have. An attempt whose process was ended meanwhile is interrupted only after Errand has attached to it.
+func (j *job) awaitStoppedAttempts() {
+	isKept := func() bool {
+		return slices.ContainsFunc(j.deps.Procs.InheritedJobs(), func(name string) bool {
+			runID, _ := parseKeeperJob(name)
+			return runID == j.id
+		})
+	}
+	j.mu.Lock()
+	loaded := j.state != nil
+	j.mu.Unlock()
+	if loaded || !isKept() || j.apply(run.Tick{}) != nil {
+		return
+	}
+	for start := time.Now(); isKept() && time.Since(start) < stoppedAttemptTimeout; {
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 // ReleaseStaleJobs releases the keeper jobs of earlier Errands whose attempts have ended or have moved to

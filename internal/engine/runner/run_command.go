@@ -47,7 +47,7 @@ func (a *attempt) runCommand(ctx context.Context) run.Input {
 	stderr := proc.NewTail(maxStderr, a.deps.Redactor)
 	liveStdout, flushStdout := a.newLiveOutput("stdout")
 	liveStderr, flushStderr := a.newLiveOutput("stderr")
-	lost := run.Recover{Attempt: a.task.Attempt, Lost: errEndedMeanwhile.Error()}
+	lost := run.Recover{Attempt: a.task.Attempt, Ended: true}
 
 	spec, err := a.commandSpec()
 	spec.Stderr = io.MultiWriter(stderr, liveStderr)

@@ -52,11 +52,11 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 	closeTools()
 	a.noteSandbox(turn.Sandbox)
 	if errors.Is(err, agent.ErrSessionLost) || errors.Is(err, agent.ErrTurnLost) {
-		if a.task.Kept && errors.Is(err, agent.ErrTurnLost) {
-			err = errEndedMeanwhile
-		}
 		facts, _ := a.job.runner.recoverInput(run.InFlightAttempt{Attempt: a.task.Attempt, Agent: spec.Agent, Session: spec.Session})
-		facts.Unprompted, facts.Lost = false, a.failure(err).Error
+		facts.Unprompted, facts.Ended = false, a.task.Kept && errors.Is(err, agent.ErrTurnLost)
+		if !facts.Ended {
+			facts.Lost = a.failure(err).Error
+		}
 		return facts
 	}
 	finish := run.Finish{Attempt: a.task.Attempt}
