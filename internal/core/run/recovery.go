@@ -152,7 +152,7 @@ func (r Recover) apply(s *State) error {
 	case r.Restorable:
 		plan, p.Resume = "restoring the agent's session", true
 	case r.Ended:
-		s.interrupt(n, "Errand stopped during this step, and its process was ended before Errand could attach to it again")
+		s.interrupt(n, "Errand stopped during this step, and its process was ended before Errand could attach to it again; it is not known to be repeatable")
 		return nil
 	default:
 		s.interrupt(n, "Errand stopped during this step, and "+cmp.Or(r.Lost, "it is not known to be repeatable"))

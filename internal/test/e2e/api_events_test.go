@@ -52,11 +52,11 @@ func TestEventsResumeWithNoGapAndNoRepeat(t *testing.T) {
 	id := srv.startTurn("", "@@think hmm "+strings.Repeat("@@tool look found ", 300)+"@@count 50 "+gate.Directive("")+" @@say end")
 	seen := srv.readEvents(id, nil, trace.Thought)
 	seen = srv.readEvents(id, seen, trace.Text)
-	gate.Wait()
+	turn := gate.Wait()
 
 	srv = f.killAndRestart(srv)
-	seen = srv.readEvents(id, seen, trace.StepRecovered)
-	gate.Wait().Pass()
+	seen = srv.readEvents(id, seen, trace.StepAttached)
+	turn.Pass()
 	seen = srv.readEvents(id, seen, "")
 
 	for i, e := range seen {

@@ -109,17 +109,28 @@ func TestBrowseInChromium(t *testing.T) {
 	wantGone(awaitChromiumFolder(p))
 
 	// Chromium exits when its pipes close. A stopped Chromium cannot exit, so Errand must kill it.
-	p = f.start("browse", "--browser", url+"/slow")
-	folder := awaitChromiumFolder(p)
-	var pid int
-	_, err := fmt.Sscanf(p.stderr.String(), "started Chromium: process %d", &pid)
-	check(t, err)
-	f.serve().kill()
-	if len(findLeftovers(folder)) < 2 {
-		t.Fatal("a server that started beside the command ended its browser")
+	startStopped := func() (*process, string) {
+		p := f.start("browse", "--browser", url+"/slow")
+		folder := awaitChromiumFolder(p)
+		var pid int
+		_, err := fmt.Sscanf(p.stderr.String(), "started Chromium: process %d", &pid)
+		check(t, err)
+		f.serve().kill()
+		if len(findLeftovers(folder)) < 2 {
+			t.Fatal("a server that started beside the command ended its browser")
+		}
+		check(t, syscall.Kill(pid, syscall.SIGSTOP))
+		return p, folder
 	}
-	check(t, syscall.Kill(pid, syscall.SIGSTOP))
+	p, folder := startStopped()
 	p.kill()
+	pollUntil(t, "the keeper has cleared up", func() bool { return len(findLeftovers(folder)) == 0 })
+
+	// If the keeper is killed too, the next server clears up.
+	p, folder = startStopped()
+	f.signalKeepers(syscall.SIGSTOP)
+	p.kill()
+	f.signalKeepers(syscall.SIGKILL)
 	if len(findLeftovers(folder)) < 2 {
 		t.Fatal("the kill left nothing to clear up")
 	}

@@ -18,6 +18,9 @@ const waitTimeout = 2 * time.Minute
 
 const token = "the-test-token"
 
+// noHandover is the config under which children end with the server, as they do at a reboot.
+const noHandover = "handover: 0s\n"
+
 // A fixture is a temporary workspace with its own home folder, and a PATH on which no agent is installed.
 // Agents work in its subfolder "agent", because only namespaces can hide a config inside an agent's folder.
 type fixture struct {
@@ -34,8 +37,14 @@ func newFixture(t testing.TB, config string) *fixture {
 	f.env = []string{"HOME=" + filepath.Join(root, "home"), "PATH=/usr/bin:/bin", "TMPDIR=" + root, "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
 	check(t, os.MkdirAll(filepath.Join(f.dir, "agent"), 0o755))
 	f.writeConfig(config)
+	t.Cleanup(func() {
+		endKeepers(f.dataDir())
+		f.awaitNoChildren()
+	})
 	return f
 }
+
+func (f *fixture) dataDir() string { return filepath.Join(f.dir, "../data") }
 
 func (f *fixture) writeConfig(config string) {
 	f.write("errand.yaml", "listen: 127.0.0.1:0\ndata: ../data\ntoken: "+token+"\n"+config)

@@ -39,7 +39,7 @@ func TestParallelCrash(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			f := newFixture(t, "")
+			f := newFixture(t, noHandover)
 			f.newBlockingPipe("b_done")
 			reached := f.newBlockingPipe("latch")
 			first := f.serve()
@@ -66,14 +66,23 @@ func TestParallelCrash(t *testing.T) {
 
 func TestResolveWithNoServer(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, "")
-	reached := f.newBlockingPipe("latch")
-	f.write("draft.yaml", "steps: [{id: hold, run: read _ < latch}, {id: after, run: echo on}]")
-	p := f.start("run", "draft.yaml")
-	id := p.awaitRunID()
-	reached()
-	p.kill()
-	wantOutput(t, runJSON[client.Run](f, 0, "resolve", id, "--skip"), `"on"`)
+	for name, step := range map[string]string{
+		"a command":                  "run: read _ < agent/latch",
+		"a command that ends slowly": `run: trap "" TERM; read _ < agent/latch`,
+		"a command agent":            "agent: bot, prompt: hello",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, botConfig(`{kind: command, dir: agent, command: [sh, -c, "read _ < latch"]}`))
+			reached := f.newBlockingPipe("agent/latch")
+			f.write("draft.yaml", "steps: [{id: hold, "+step+"}, {id: after, run: echo on}]")
+			p := f.start("run", "draft.yaml")
+			id := p.awaitRunID()
+			reached()
+			p.kill()
+			wantOutput(t, runJSON[client.Run](f, 0, "resolve", id, "--skip"), `"on"`)
+		})
+	}
 }
 
 func TestApprovalSurvivesAKillAndDoesNotBlockParallelSteps(t *testing.T) {

@@ -68,7 +68,7 @@ func TestPermissionInAChatTurn(t *testing.T) {
 func TestDeadAgentsQuestionIsExpired(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	f := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig("admins: ["+userAlice+"]"))
+	f := newFixture(t, noHandover+botConfig(acpEntry(""))+chat.channelConfig("admins: ["+userAlice+"]"))
 	srv := f.serveHealthy()
 	chat.Say(userAlice, editOnce)
 	id := srv.awaitRuns(1)[0]

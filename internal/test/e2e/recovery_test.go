@@ -39,7 +39,7 @@ func TestRecoveryRepeatsWhatIsSafe(t *testing.T) {
 func TestRecoveryRestoresTheSession(t *testing.T) {
 	t.Parallel()
 	gate := acptest.NewGate(t)
-	f := newFixture(t, botConfig(acpEntry("")))
+	f := newFixture(t, noHandover+botConfig(acpEntry("")))
 	srv := f.serveHealthy()
 	request := gate.Directive("") + " @@recall"
 	id := srv.startTurn("c", request)
@@ -61,7 +61,7 @@ func TestRecoveryInterruptsUnsafeTurns(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			chat, gate := fakeWeCom(t), acptest.NewGate(t)
-			f := newFixture(t, botConfig(c.entry)+chat.channelConfig(""))
+			f := newFixture(t, noHandover+botConfig(c.entry)+chat.channelConfig(""))
 			srv := f.serveHealthy()
 			chat.Say(userAlice, gate.Directive(""))
 			gate.Wait()
@@ -125,7 +125,7 @@ func TestShutdownDrains(t *testing.T) {
 func TestShutdownDoesNotCountAsAnAttempt(t *testing.T) {
 	t.Parallel()
 	chat, gate := fakeWeCom(t), acptest.NewGate(t)
-	f := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig(""))
+	f := newFixture(t, noHandover+botConfig(acpEntry(""))+chat.channelConfig(""))
 	srv := f.serveHealthy()
 	chat.Say(userAlice, gate.Directive("")+" @@say finished")
 	for range 4 {

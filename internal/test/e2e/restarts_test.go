@@ -108,7 +108,7 @@ func TestRedelivery(t *testing.T) {
 func TestTurnThatKeepsCrashingIsInterrupted(t *testing.T) {
 	t.Parallel()
 	chat, gate := fakeWeCom(t), acptest.NewGate(t)
-	f := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig(""))
+	f := newFixture(t, noHandover+botConfig(acpEntry(""))+chat.channelConfig(""))
 	srv := f.serveHealthy()
 	chat.Say(userAlice, gate.Directive("poison")+" @@say cured")
 	gate.Wait()
@@ -167,7 +167,6 @@ func TestQueuedTurnsKeepTheirOwnBubbles(t *testing.T) {
 			chat.Wait(t, userAlice, func(bubbles []channeltest.Bubble) bool { return len(bubbles) == 2 })
 			if c.kill {
 				srv = f.killAndRestart(srv)
-				turn = gate.Wait()
 			}
 			turn.Pass()
 			srv.awaitDelivered(srv.awaitRuns(2)...)

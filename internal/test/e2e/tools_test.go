@@ -84,13 +84,17 @@ func TestSessionTokenWorksOnlyForTools(t *testing.T) {
 	if own == other || srv.awaitReply(srv.startTurn("one", "@@env")) == srv.awaitReply(srv.startTurn("two", "@@env")) {
 		t.Error("two conversations share a token or a process")
 	}
-	for _, route := range []string{"GET /api/runs", "POST /api/questions/x", "POST /v1/responses", "GET /", "GET /mcp/../api/runs"} {
+	tools := &server{process: srv.process, url: strings.TrimSuffix(f.read("agent/one.url"), "/mcp")}
+	for _, route := range []string{"GET /api/runs", "POST /api/questions/x", "POST /v1/responses", "GET /mcp/../api/runs"} {
 		method, path, _ := strings.Cut(route, " ")
 		wantProblem(t, srv.request(method, path, "", "Authorization", own), http.StatusUnauthorized)
+		wantProblem(t, tools.request(method, path, "", "Authorization", own), http.StatusUnauthorized)
 	}
+	wantProblem(t, tools.request("GET", "/", "", "Authorization", own), http.StatusUnauthorized)
+	wantProblem(t, srv.request("POST", "/mcp", "{}", "Authorization", own), http.StatusUnauthorized)
 
 	call := func(token string) apiResponse {
-		return srv.request("POST", "/mcp", `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "run_read", "arguments": {"run": "x"}}}`,
+		return tools.request("POST", "/mcp", `{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "run_read", "arguments": {"run": "x"}}}`,
 			"Authorization", token, "Accept", "application/json, text/event-stream")
 	}
 	refusal, err := io.ReadAll(call(own).Body)
@@ -98,6 +102,7 @@ func TestSessionTokenWorksOnlyForTools(t *testing.T) {
 	wantContains(t, string(refusal), "only during a turn")
 	wantProblem(t, call(own+"x"), http.StatusUnauthorized)
 	wantProblem(t, call(""), http.StatusUnauthorized)
+	wantProblem(t, call("Bearer "+token), http.StatusUnauthorized)
 }
 
 func TestSendAndAskTools(t *testing.T) {

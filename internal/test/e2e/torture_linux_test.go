@@ -63,8 +63,6 @@ func newTorture(t *testing.T) *torture {
 	return w
 }
 
-func (w *torture) dataDir() string { return filepath.Join(w.dir, "../data") }
-
 func (w *torture) fillerPath() string {
 	return fmt.Sprintf("/proc/%d/root%s/filler", w.disk.cmd.Process.Pid, w.dataDir())
 }

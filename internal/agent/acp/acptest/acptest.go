@@ -34,7 +34,7 @@
 //	@@call METHOD        make a request of the client, and say the code of its error
 //	@@mcp TOOL [JSON]    call a tool of the session's MCP server, and say its text, after "error: " if it failed
 //	@@tools              say the names of that server's tools
-//	@@token FILE         say its Authorization header, and write that to a file
+//	@@token FILE         say its Authorization header, and write that to FILE, and its URL to FILE.url
 //	@@mode [MODE]        switch to a mode and announce it; or, with no argument, say the current mode
 //	@@usage IN OUT       report these tokens at the end
 //	@@recall             say the session's earlier prompts, one a line

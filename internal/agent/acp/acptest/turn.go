@@ -81,6 +81,7 @@ func (t *turn) runDirective(d directive) object {
 		t.listTools()
 	case "token":
 		check(os.WriteFile(d.arg(0), []byte(t.mcpServer().Headers[0].Value), 0o600))
+		check(os.WriteFile(d.arg(0)+".url", []byte(t.mcpServer().URL), 0o600))
 		t.say(t.mcpServer().Headers[0].Value)
 	case "usage":
 		t.usage = object{"inputTokens": d.number(0), "outputTokens": d.number(1), "totalTokens": d.number(0) + d.number(1)}
