@@ -9,6 +9,7 @@ import (
 
 	"errand/internal/client"
 	"errand/internal/core/trace"
+	"errand/internal/text/printable"
 )
 
 // A follower watches a run until it has ended or is interrupted. It prints progress, asks the run's questions
@@ -27,6 +28,7 @@ type follower struct {
 	stepStarts  map[string]time.Time // Keyed by step path.
 	questions   []trace.Event        // The open questions. The first one is being asked.
 	keyboard    *keyboard            // Nil without a terminal.
+	output      commandOutput
 	cancelCount int
 	// streamed means that some of the agent's answer is already on stdout. needsNewline means that progress
 	// was printed after that text.
@@ -36,7 +38,7 @@ type follower struct {
 // follow watches the run and reconnects if the server restarts. On success, f.run holds the run's latest
 // state.
 func (f *follower) follow(ctx context.Context) error {
-	f.stepStarts = map[string]time.Time{}
+	f.stepStarts, f.output.tails = map[string]time.Time{}, map[string]*printable.Tail{}
 	if !f.stopWhenWaiting {
 		f.keyboard = openKeyboard()
 	}
@@ -93,6 +95,8 @@ func (f *follower) streamEvents(ctx context.Context) error {
 			}
 		case line, more := <-f.keyboard.line():
 			f.handleLine(ctx, line, more)
+		case <-f.output.due:
+			f.showOutput()
 		case <-f.interrupts:
 			f.cancel(ctx)
 		}
@@ -105,6 +109,7 @@ func (f *follower) handleEvent(ctx context.Context, e trace.Event) bool {
 		return false
 	}
 	f.lastSeq = e.Seq
+	f.trackOutput(e)
 	f.showEvent(ctx, e)
 	return true
 }
@@ -168,7 +173,11 @@ func (f *follower) showEvent(ctx context.Context, e trace.Event) {
 		if isTurn {
 			return
 		}
-	case trace.RunReceived, trace.RunStarted, trace.RunStopping, trace.RunEnded, trace.Thought, trace.Session, trace.TokensUsed, trace.Plan, trace.DeliveryEnded:
+	case trace.StepAttached:
+		if isTurn { // The answer goes on in the same line.
+			return
+		}
+	case trace.Output, trace.RunReceived, trace.RunStarted, trace.RunStopping, trace.RunEnded, trace.Thought, trace.Session, trace.TokensUsed, trace.Plan, trace.DeliveryEnded:
 		return
 	case trace.ToolEnded:
 		if e.Status != "failed" {

@@ -26,12 +26,15 @@ type safeWriter struct {
 	mu sync.Mutex
 	// midLine means that the last write did not end with a newline.
 	midLine bool
+	// hasStatus means that the terminal's last line is from showStatus.
+	hasStatus bool
 }
 
 func (w *safeWriter) Write(p []byte) (int, error) {
 	text := printable.Text(string(p))
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.eraseStatus()
 	if text != "" {
 		w.midLine = !strings.HasSuffix(text, "\n")
 	}
@@ -41,6 +44,7 @@ func (w *safeWriter) Write(p []byte) (int, error) {
 
 func (w *safeWriter) endLine() {
 	w.mu.Lock()
+	w.eraseStatus()
 	midLine := w.midLine
 	w.mu.Unlock()
 	if midLine {
@@ -48,12 +52,35 @@ func (w *safeWriter) endLine() {
 	}
 }
 
+// isTerminal reports whether the output is a terminal that can erase a line.
+func (w *safeWriter) isTerminal() bool {
+	file, ok := w.to.(*os.File)
+	return ok && os.Getenv("TERM") != "" && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd()))
+}
+
+// showStatus shows one line on a terminal until the next write. The terminal cuts it off instead of wrapping it.
+func (w *safeWriter) showStatus(line string) {
+	w.endLine()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	fmt.Fprint(w.to, "\x1b[?7l"+printable.Text(line)+"\x1b[?7h")
+	w.hasStatus = true
+}
+
+// eraseStatus erases the line from showStatus, if it is there. The caller must hold w.mu.
+func (w *safeWriter) eraseStatus() {
+	if w.hasStatus {
+		fmt.Fprint(w.to, "\r\x1b[K")
+		w.hasStatus = false
+	}
+}
+
 // eraseLine erases an unfinished line on a terminal. On other outputs, it ends the line.
 func (w *safeWriter) eraseLine() {
-	if file, ok := w.to.(*os.File); ok && os.Getenv("TERM") != "" && os.Getenv("TERM") != "dumb" && term.IsTerminal(int(file.Fd())) {
+	if w.isTerminal() {
 		w.mu.Lock()
 		if w.midLine {
-			fmt.Fprint(file, "\r\x1b[K")
+			fmt.Fprint(w.to, "\r\x1b[K")
 		}
 		w.midLine = false
 		w.mu.Unlock()

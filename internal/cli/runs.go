@@ -60,12 +60,19 @@ func showCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "show RUN", Short: "Show a run's timeline, from receipt to the platform's receipt", Args: cobra.ExactArgs(1),
 		RunE: in.withConnection(func(ctx context.Context, c *connection, args []string) (err error) {
-			var r runDetails
+			r := runDetails{Events: []trace.Event{}}
 			if r.Run, err = c.Run(ctx, args[0]); err != nil {
 				return err
 			}
-			if r.Events, err = client.Collect(c.Trace(ctx, r.ID)); err != nil {
-				return err
+			timeline := newTimeline()
+			for e, err := range c.Trace(ctx, r.ID) {
+				if err != nil {
+					return err
+				} else if in.json {
+					r.Events = append(r.Events, e)
+				} else {
+					timeline.add(e)
+				}
 			}
 			if r.Steps, err = client.Collect(c.Steps(ctx, r.ID)); err != nil {
 				return err
@@ -73,12 +80,12 @@ func showCommand(in *invocation) *cobra.Command {
 			if r.Deliveries, err = client.Collect(c.Deliveries(ctx, r.ID)); err != nil {
 				return err
 			}
-			return in.printResult(r, func() { in.printRunDetails(r, c.embedded != nil) })
+			return in.printResult(r, func() { in.printRunDetails(r, timeline, c.embedded != nil) })
 		}),
 	}
 }
 
-func (in *invocation) printRunDetails(r runDetails, noServer bool) {
+func (in *invocation) printRunDetails(r runDetails, timeline *timeline, noServer bool) {
 	fmt.Fprintf(in.out, "Run %s of %s: %s\nReceived %s\n", r.ID, runTarget(r.Run), r.Status, formatLocalTime(r.Created))
 	if r.Flow == "" {
 		fmt.Fprintf(in.out, "Prompt: %s\n\n", indent(r.Prompt, "  "))
@@ -90,9 +97,15 @@ func (in *invocation) printRunDetails(r runDetails, noServer bool) {
 	for _, step := range r.Steps {
 		outputs[step.Path] = shorten(client.OutputText(step.Output), 100)
 	}
-	for _, e := range mergeTextEvents(r.Events) {
-		line := describeEvent(e, stepStarts)
+	result := client.OutputText(r.Output)
+	for _, e := range timeline.entries {
+		line := describeEvent(e.Event, stepStarts)
 		switch {
+		case e.Type == trace.Output:
+			delete(outputs, e.Step)
+			if line = e.describeOutput(result); line == "" {
+				continue
+			}
 		case e.Type == trace.StepStarted:
 			stepStarts[e.Step] = e.At
 			if e.Kind == "set" || e.Kind == "send" || e.Kind == "end" {
@@ -114,9 +127,9 @@ func (in *invocation) printRunDetails(r runDetails, noServer bool) {
 			fmt.Fprintf(in.out, "\nA message to %s has yet to be delivered%s\n", d.To, withPrefix(": ", d.Error))
 		}
 	}
-	switch output := client.OutputText(r.Output); {
-	case output != "":
-		fmt.Fprintf(in.out, "\n%s\n", output)
+	switch {
+	case result != "":
+		fmt.Fprintf(in.out, "\n%s\n", result)
 	case r.Status == "interrupted":
 		fmt.Fprintf(in.progress, "\nCheck what was done, then: errand resolve %s --retry|--skip|--fail\n", r.ID)
 	case r.Status == "waiting":

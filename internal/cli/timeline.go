@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"errand/internal/core/trace"
+	"errand/internal/text/printable"
 )
 
 // describeEvent describes an event in words. stepStarts holds the latest start time of each step.
@@ -20,7 +21,7 @@ func describeEvent(e trace.Event, stepStarts map[string]time.Time) string {
 	case trace.RunStopping:
 		return joinWords("cancel asked for", withPrefix("by ", e.By))
 	case trace.RunEnded:
-		return e.Status + withPrefix(": ", e.Error)
+		return e.Status + withPrefix(": ", printable.StripControls(e.Error))
 	case trace.StepStarted:
 		line := joinWords(e.Kind, e.Agent, "started")
 		if e.Kind == "run" { // "run started" would sound like the whole run.
@@ -35,11 +36,13 @@ func describeEvent(e trace.Event, stepStarts map[string]time.Time) string {
 		if start, ok := stepStarts[e.Step]; ok && e.At.After(start) {
 			line += " after " + formatDuration(e.At.Sub(start))
 		}
-		return line + withPrefix(": ", e.Error)
+		return line + withPrefix(": ", printable.StripControls(e.Error))
 	case trace.StepRetrying:
-		return e.Text + ", after: " + e.Error
+		return e.Text + ", after: " + printable.StripControls(e.Error)
 	case trace.StepRecovered:
 		return "cut off by a restart; " + e.Text
+	case trace.StepAttached:
+		return "went on during a restart"
 	case trace.StepInterrupted:
 		return "interrupted: " + e.Error
 	case trace.StepResolved:
@@ -107,18 +110,65 @@ func withPrefix(prefix, text string) string {
 	return prefix + text
 }
 
-// mergeTextEvents merges each step's consecutive text events, and its consecutive thought events.
-func mergeTextEvents(events []trace.Event) (merged []trace.Event) {
+// timelineOutputLines is how many lines of each attempt's output a timeline shows.
+const timelineOutputLines = 20
+
+// A timelineEntry is an event, or several pieces of one text.
+type timelineEntry struct {
+	trace.Event
+	// printed is all the output of an attempt, and failure is the error with which that attempt ended.
+	printed *printable.Tail
+	failure string
+}
+
+// A timeline merges each step's consecutive text events, its consecutive thought events, and each attempt's output.
+type timeline struct {
+	entries []*timelineEntry
+	// These are keyed by step path.
+	latest, printing map[string]*timelineEntry
+}
+
+func newTimeline() *timeline {
+	return &timeline{latest: map[string]*timelineEntry{}, printing: map[string]*timelineEntry{}}
+}
+
+func (t *timeline) add(e trace.Event) {
 	const maxTextBytes = 4096 // The timeline shows only the start of the text.
-	latest := map[string]int{}
-	for _, e := range events {
-		if i, ok := latest[e.Step]; ok && merged[i].Type == e.Type && (e.Type == trace.Text || e.Type == trace.Thought) {
-			if len(merged[i].Text) < maxTextBytes {
-				merged[i].Text += e.Text
-			}
-			continue
+	latest, printing := t.latest[e.Step], t.printing[e.Step]
+	entry := &timelineEntry{Event: e}
+	switch {
+	case e.Type == trace.Output && printing != nil:
+		printing.printed.Add(e.Text)
+		return
+	case e.Type == trace.Output:
+		entry.Text, entry.printed, t.printing[e.Step] = "", &printable.Tail{Limit: timelineOutputLines}, entry
+		entry.printed.Add(e.Text)
+	case endsAttempt(e) && printing != nil:
+		printing.failure = e.Error
+		delete(t.printing, e.Step)
+	case (e.Type == trace.Text || e.Type == trace.Thought) && latest != nil && latest.Type == e.Type:
+		if len(latest.Text) < maxTextBytes {
+			latest.Text += e.Text
 		}
-		latest[e.Step], merged = len(merged), append(merged, e)
+		return
 	}
-	return merged
+	if e.Type != trace.StepAttached { // The text before it goes on.
+		t.latest[e.Step] = entry
+	}
+	t.entries = append(t.entries, entry)
+}
+
+// describeOutput returns the last lines of an attempt's output, except those that its error or the run's result
+// shows. It returns "" if none is left.
+func (e *timelineEntry) describeOutput(result string) string {
+	text := e.printed.Text(e.failure, result)
+	switch dropped := e.printed.Dropped(); {
+	case text == "":
+		return ""
+	case dropped > 0:
+		return fmt.Sprintf("prints, from line %d on (--json has all):\n%s", dropped+1, text)
+	case strings.Contains(text, "\n"):
+		return "prints:\n" + text
+	}
+	return "prints: " + text
 }

@@ -13,8 +13,8 @@ const setHidden = (page: Page, value: boolean) =>
 
 test("a run's page survives a crash and a restart with no missing or duplicate events", async (t) => {
   const { page, server, expectError } = await open(t, {
-    ...withCoder({ count: [{ say: "one " }, { until: "second" }, { say: "two" }, { until: "end" }] }),
-    browser: { viewport: { width: 1200, height: 1100 } }, // This is tall enough to render every row.
+    ...withCoder({ count: [{ say: "one " }, { until: "second" }, { say: "two" }, { until: "third" }, { say: " three" }, { until: "end" }] }),
+    browser: { viewport: { width: 1200, height: 1300 } }, // This is tall enough to render every row.
   });
   expectError(/net::ERR_(CONNECTION_(REFUSED|RESET)|INCOMPLETE_CHUNKED_ENCODING|EMPTY_RESPONSE)/);
   const { id } = await startFlow(server, "long", "steps: [{id: before, set: 1}, {id: talk, agent: coder, prompt: count}, {id: gate, approve: Go on?}, {id: after, set: done}]");
@@ -29,6 +29,15 @@ test("a run's page survives a crash and a restart with no missing or duplicate e
   await entries.getByText("one two").waitFor();
 
   await server.stop("SIGKILL");
+  await page.getByText("Errand cannot be reached").waitFor();
+  await server.write("agent/third", "");
+  await server.resume();
+  await entries.getByText("Went on during a restart").waitFor();
+  await entries.getByText("one two three").waitFor();
+  await entries.filter({ hasText: /talk coder · Running/ }).waitFor();
+
+  // SIGINT ends the agent too.
+  await server.stop("SIGINT");
   await page.getByText("Errand cannot be reached").waitFor();
   await server.write("agent/end", "");
   await server.resume();
@@ -47,10 +56,30 @@ test("a run's page survives a crash and a restart with no missing or duplicate e
   await showsStatus(page, "Succeeded");
   await page.getByText(`${(await list(server, `/api/runs/${id}/trace`)).length} events`).waitFor();
   const live = await entries.allInnerTexts();
-  assert.equal(live.filter((line) => /Says one two$/m.test(line)).length, 2, "once for each attempt");
+  assert.equal(live.filter((line) => /Says one two three$/m.test(line)).length, 2, "once for each attempt");
   await page.reload();
   await entries.getByText("Succeeded").waitFor();
   assert.deepEqual(live, await entries.allInnerTexts());
+});
+
+test("a running command shows the end of its output as text", async (t) => {
+  const { page, server } = await open(t, {});
+  await server.write("build.sh", String.raw`seq 500000; printf '<b>bold</b>\n10%%\r\033[32m50%%\033[0m'; until [ -e go ]; do sleep 0.02; done; printf '\rdone\n'; exit 1`);
+  const { id } = await startFlow(server, "build", "steps: [{id: make, run: [sh, build.sh]}]");
+  await page.goto(`/runs/${id}`);
+  const printed = page.locator(".printed pre");
+  await printed.getByText("50%").waitFor();
+  const lines = (await printed.innerText()).split("\n");
+  assert.deepEqual([lines.length, lines[0], ...lines.slice(-3)], [201, "…", "500000", "<b>bold</b>", "50%"]);
+  assert.ok(await printed.evaluate((box) => box.scrollTop > 0 && box.scrollTop + box.clientHeight >= box.scrollHeight - 1), "scrolled to the end");
+  await checkAccessibility(page);
+  await page.getByRole("option").filter({ hasText: "make run · Running · 50%" }).click();
+  await page.locator(".entry-details .printed").waitFor();
+  assert.equal(await printed.count(), 1);
+  await server.write("go", "");
+  await showsStatus(page, "Failed");
+  await page.getByText("Exit code").waitFor();
+  assert.equal(await printed.count(), 0, "the stored output takes its place");
 });
 
 test("a delivery that ends after its run shows in the timeline, and can be resent", async (t) => {

@@ -5,29 +5,25 @@ import (
 	"strings"
 
 	"errand/internal/core/trace"
-	"errand/internal/host/proc"
 	"errand/internal/text/decode"
+	"errand/internal/text/printable"
 	"errand/internal/text/redact"
 )
 
-const (
-	// maxProgressLine is how much of a command's latest line a chat shows, and maxOpenLine how much of it is kept, in bytes.
-	maxProgressLine = 120
-	maxOpenLine     = 1 << 10
-)
+// maxProgressLine is how many characters of a command's latest line are passed to the chat.
+const maxProgressLine = 120
 
 // A liveOutput passes one stream of a command to the trace while the command runs, and its latest line to the chat.
 type liveOutput struct {
 	attempt *attempt
 	stream  string
 	mask    *redact.Stream
-	// line is the start of the line that is being written.
-	line string
+	tail    printable.Tail
 }
 
 // newLiveOutput returns a writer for the stream "stdout" or "stderr", and a function to call at its end.
 func (a *attempt) newLiveOutput(stream string) (_ io.Writer, flush func()) {
-	o := &liveOutput{attempt: a, stream: stream, mask: a.deps.Redactor.Stream()}
+	o := &liveOutput{attempt: a, stream: stream, mask: a.deps.Redactor.Stream(), tail: printable.Tail{Limit: 3}}
 	decoder := decode.OutputWriter(o)
 	return decoder, func() {
 		_ = decoder.Close() // Write never fails
@@ -50,14 +46,9 @@ func (o *liveOutput) show(text string) {
 	if a.run.Origin.ReplyTo == nil {
 		return
 	}
-	text = o.line + text
-	o.line = lastLine(text)
-	o.line = o.line[:min(len(o.line), maxOpenLine)]
-	latest := lastLine(strings.TrimRight(text, " \t\r\n"))
-	if latest = strings.TrimSpace(proc.StripControls(latest[:min(len(latest), maxOpenLine)])); latest != "" {
-		a.deps.Outbox.Preview(a.job.id, "", a.task.Path+": "+redact.Excerpt(latest, maxProgressLine))
+	o.tail.Add(text)
+	if line := o.tail.LastLine(); line != "" {
+		line = a.deps.Redactor.String(line) // a color code in the middle of a secret can have hidden it
+		a.deps.Outbox.Preview(a.job.id, "", a.task.Path+": "+redact.Excerpt(line, maxProgressLine))
 	}
 }
-
-// lastLine also takes a carriage return as the end of a line, as progress bars use it.
-func lastLine(text string) string { return text[strings.LastIndexAny(text, "\r\n")+1:] }

@@ -3,9 +3,9 @@ package proc
 import (
 	"strings"
 	"sync"
-	"unicode"
 	"unicode/utf8"
 
+	"errand/internal/text/printable"
 	"errand/internal/text/redact"
 )
 
@@ -74,20 +74,5 @@ func (t *Tail) String() string {
 	if dropped > 0 {
 		text = "… " + text
 	}
-	return strings.TrimSpace(StripControls(text))
-}
-
-// StripControls removes color codes and other characters that would control a terminal.
-func StripControls(text string) string {
-	inEscape := false
-	return strings.Map(func(r rune) rune {
-		switch {
-		case inEscape || r == '\x1b':
-			inEscape = !unicode.IsLetter(r)
-			return -1
-		case unicode.IsControl(r) && r != '\n' && r != '\t':
-			return -1
-		}
-		return r
-	}, text)
+	return strings.TrimSpace(printable.StripControls(text))
 }

@@ -89,21 +89,29 @@ func TestTheTerminalIsRestored(t *testing.T) {
 
 func TestTerminalReconnectsAfterAServerCrash(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, botConfig("{kind: command, dir: agent, command: [sh, answer.sh], repeatable: true}"))
-	f.write("agent/answer.sh", `printf 'Begun, %s' "$(cat)"; if [ ! -e cut ]; then touch cut; read _ < first; fi; printf ' ended.'`)
-	reached, srv := f.newBlockingPipe("agent/first"), f.serve()
-	c := openConsole(f)
-	c.Type("one", tuitest.Enter)
-	reached()
-	c.WaitFor("\nBegun, one\n")
-	srv.kill()
-	c.WaitFor("The server is away")
-	c.Type("two", tuitest.Enter)
-	c.WaitFor("❯ two\n")
+	for handover, cutOff := range map[string]int{"2m": 0, "0s": 1} {
+		t.Run("handover "+handover, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, "handover: "+handover+"\n"+botConfig("{kind: command, dir: agent, command: [sh, answer.sh], repeatable: true}"))
+			f.write("agent/answer.sh", `printf 'Begun, %s' "$(cat)"; echo >> starts; until [ -e go ]; do sleep 0.02; done; printf ' ended.'`)
+			srv := f.serve()
+			c := openConsole(f)
+			c.Type("one", tuitest.Enter)
+			c.WaitFor("\nBegun, one\n")
+			srv.kill()
+			c.WaitFor("The server is away")
+			c.Type("two", tuitest.Enter)
+			c.WaitFor("❯ two\n")
 
-	f.serve() // The new server has a different port.
-	screen := c.WaitFor("Cut off by a restart", "\nBegun, one ended.\n\n❯ two\n\nBegun, two ended.\n", "!esc stops")
-	wantEqual(t, "answers on the screen", strings.Count(screen, "Begun"), 2)
+			f.serve() // The new server has a different port.
+			pollUntil(t, "the agent is at work", func() bool { return len(f.read("agent/starts")) == 1+cutOff })
+			f.write("agent/go", "")
+			screen := c.WaitFor("\nBegun, one ended.\n\n❯ two\n\nBegun, two ended.\n", "!esc stops")
+			wantEqual(t, "answers on the screen", strings.Count(screen, "Begun"), 2)
+			wantEqual(t, "notes of a restart", strings.Count(screen, "Cut off by a restart"), cutOff)
+			wantEqual(t, "starts of the agent", len(f.read("agent/starts")), 2+cutOff)
+		})
+	}
 }
 
 func TestChatAndTerminalHaveTheSameCommands(t *testing.T) {

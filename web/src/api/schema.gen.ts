@@ -1524,6 +1524,8 @@ export interface components {
             run?: string;
         };
         Usage: {
+            /** Format: double */
+            cost_usd?: number;
             /** Format: int64 */
             input_tokens: number;
             /** Format: int64 */
@@ -1531,6 +1533,8 @@ export interface components {
         };
         UsageTotal: {
             agent: string;
+            /** Format: double */
+            cost_usd?: number;
             /** Format: int64 */
             input_tokens: number;
             /** Format: int64 */

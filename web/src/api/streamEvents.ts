@@ -28,7 +28,8 @@ async function readEventStream(response: Response, onEvents: (events: TraceEvent
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
   let partial = "";
   for (let chunk = await reader?.read(); chunk?.value !== undefined; chunk = await reader?.read()) {
-    const lines = (partial + chunk.value).split("\n");
+    const lines = chunk.value.split("\n"); // One event can have megabytes, so its start is not searched again.
+    lines[0] = partial + lines[0];
     partial = lines.pop() ?? "";
     const events = lines.filter((line) => line.startsWith("data: ")).map((line) => JSON.parse(line.slice("data: ".length)) as TraceEvent);
     if (events.length > 0) onEvents(events);

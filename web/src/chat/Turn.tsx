@@ -5,6 +5,7 @@ import { Markdown, Output } from "../markdown/Markdown";
 import { agentOrFlowName, useDescribeEntry } from "../runs/describe";
 import type { Entry } from "../runs/entries";
 import { EntryContent } from "../runs/EntryDetails";
+import { LiveOutput } from "../runs/LiveOutput";
 import { PendingActions } from "../runs/PendingActions";
 import { useLiveRun } from "../runs/useLiveRun";
 import { Button, Duration, Icon, StatusBadge } from "../ui";
@@ -40,6 +41,7 @@ export function Turn({ initialRun, streaming, onChange }: { initialRun: Run; str
       </div>
       {(!succeeded || expanded) && activity.map((entry) => (entry.type === "text" || entry.type === "message" ? <Markdown key={entry.seq} text={entry.text ?? ""} /> : <CollapsibleEntry key={entry.seq} entry={entry} />))}
       {expanded && entries.length > 0 && activity.length === 0 && <p className="minor">{t.noWork}</p>}
+      {!run.ended && <LiveOutput entries={entries} />}
       <PendingActions run={run} entries={run.ended ? [] : entries} onChange={state.reload} />
       {succeeded && run.output !== null && <Output value={run.output} />}
     </div>

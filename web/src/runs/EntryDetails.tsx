@@ -5,6 +5,8 @@ import { Markdown } from "../markdown/Markdown";
 import { Code, DescriptionList, ErrorNotice, IconButton, Notice, StatusBadge, StatusIcon, Time } from "../ui";
 import { useDescribeEntry } from "./describe";
 import type { Entry } from "./entries";
+import { Printed } from "./LiveOutput";
+import { withoutControls } from "./printed";
 import { useStrings } from "./strings";
 
 /** The panel with all details of one timeline entry. */
@@ -12,6 +14,8 @@ export function EntryDetails({ run, entry, onClose }: { run: string; entry: Entr
   const t = useStrings();
   const common = useCommonStrings();
   const { title } = useDescribeEntry()(entry);
+  // Only the attempt that ended its step has a stored output, which is complete.
+  const showsPrinted = !!entry.printed && entry.status !== "succeeded" && !entry.error;
   return (
     <section className="entry-details" aria-label={t.details}>
       <div className="pane-head">
@@ -21,7 +25,7 @@ export function EntryDetails({ run, entry, onClose }: { run: string; entry: Entr
       </div>
       <div className="pane-body stack" tabIndex={0}>
         <EntryContent entry={entry} />
-        {entry.type === "step.started" && !entry.open && entry.step && <StepOutput run={run} path={entry.step} />}
+        {showsPrinted ? <Printed key={entry.seq} entry={entry} /> : entry.type === "step.started" && !entry.open && entry.step && <StepOutput run={run} path={entry.step} />}
         <DescriptionList
           rows={[
             [t.time, <Time exact at={entry.at} />],
@@ -45,7 +49,7 @@ export function EntryContent({ entry }: { entry: Entry }) {
   const isMarkdown = ["text", "thought", "message"].includes(entry.type);
   return (
     <>
-      {entry.error && <Notice tone="danger">{entry.error}</Notice>}
+      {entry.error && <Notice tone="danger">{withoutControls(entry.error)}</Notice>}
       {entry.text && (isMarkdown ? <Markdown text={entry.text} /> : <p className="verbatim">{entry.text}</p>)}
       {entry.plan?.map((item, i) => <p key={i} className="row"><StatusIcon status={planStatus[item.status] ?? "queued"} />{item.text}</p>)}
       {entry.paths && <LabelledSection name={t.files}><Code value={entry.paths.join("\n")} /></LabelledSection>}
@@ -75,7 +79,7 @@ function StepOutput({ run, path }: { run: string; path: string }) {
   return (
     <>
       {step.output !== null && step.output !== "" && <LabelledSection name={t.output}><Code value={step.output} /></LabelledSection>}
-      {step.stderr && <LabelledSection name={t.stderr}><Code value={step.stderr} /></LabelledSection>}
+      {step.stderr && <LabelledSection name={t.stderr}><Code value={withoutControls(step.stderr)} /></LabelledSection>}
       {!!step.exit_code && <LabelledSection name={t.exitCode}>{step.exit_code}</LabelledSection>}
     </>
   );

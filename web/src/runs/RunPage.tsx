@@ -9,6 +9,7 @@ import { DeliveryItem } from "./DeliveryItem";
 import { agentOrFlowName, useDescribeOrigin } from "./describe";
 import { type Entry, toSteps } from "./entries";
 import { EntryDetails, LabelledSection } from "./EntryDetails";
+import { LiveOutput } from "./LiveOutput";
 import { PendingActions } from "./PendingActions";
 import { Prompt } from "./Prompt";
 import { useStrings } from "./strings";
@@ -40,6 +41,7 @@ export function RunPage({ id }: { id: string }) {
             <section className="run-result stack" aria-label={t.result} tabIndex={0}>
               {!run.flow && <LabelledSection name={t.prompt}><Prompt run={run} /></LabelledSection>}
               <PendingActions run={run} entries={entries} onChange={state.reload} />
+              <LiveOutput entries={entries.filter((entry) => entry !== selected)} />
               <RunOutput run={run} entries={entries} />
               {deliveries.length > 0 && <Deliveries deliveries={deliveries} onResent={state.reload} />}
             </section>

@@ -1,6 +1,7 @@
 import type { Run } from "../api";
 import { type IconName, statusStyle, type Tone, useStatusName } from "../ui";
 import type { Entry } from "./entries";
+import { lastLine, withoutControls } from "./printed";
 import { useStrings } from "./strings";
 
 /** Returns the name of the run's flow or agent. */
@@ -15,7 +16,7 @@ export function useDescribeOrigin(): (run: Run) => string {
   };
 }
 
-const joinParts = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).map((part) => String(part).slice(0, 200)).join(" · ");
+const joinParts = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).map((part) => withoutControls(String(part).slice(0, 200))).join(" · ");
 
 const icons: Record<string, IconName> = {
   "run.received": "inbox",
@@ -23,6 +24,7 @@ const icons: Record<string, IconName> = {
   "run.stopping": "stop",
   "step.retrying": "repeat",
   "step.recovered": "repeat",
+  "step.attached": "play",
   "step.interrupted": "alert",
   "step.resolved": "person",
   text: "chat",
@@ -55,7 +57,9 @@ export function useDescribeEntry(): (entry: Entry) => Description {
         return [status ?? title, joinParts(e.error)];
       case "step.started":
       case "step.ended":
-        return [e.step ?? title, joinParts(e.agent ?? e.kind, (e.attempt ?? 0) > 1 && t.attempt(e.attempt ?? 0), e.status !== "succeeded" && status, e.error)];
+        return [e.step ?? title, joinParts(e.agent ?? e.kind, (e.attempt ?? 0) > 1 && t.attempt(e.attempt ?? 0), e.status !== "succeeded" && status, e.open && e.printed && lastLine(e.printed), e.error)];
+      case "step.attached":
+        return [title, ""];
       case "tool.started":
       case "tool.ended":
       case "call":

@@ -6,6 +6,8 @@ export interface Entry extends TraceEvent {
   until?: string;
   /** True while the entry is in progress. */
   open?: boolean;
+  /** For an attempt of a run step, the end of what its command has printed. It may hold control codes. */
+  printed?: string;
 }
 
 /** Returns the span that an event begins or ends. The key identifies the span within its step, and is "" for the step's attempt. */
@@ -22,6 +24,15 @@ export function toEntries(events: TraceEvent[]): Entry[] {
   const openSpans = new Map<string | undefined, Map<string, Entry>>();
 
   for (const event of events) {
+    if (event.type === "output") {
+      const attempt = event.text ? openSpans.get(event.step)?.get("") : undefined;
+      if (attempt) attempt.printed = (attempt.printed ?? "") + event.text;
+      continue;
+    }
+    if (event.type === "step.attached") {
+      entries.push({ ...event }); // The attempt, its tool calls and its text go on.
+      continue;
+    }
     const previous = latest.get(event.step);
     if (previous?.type === event.type && (event.type === "text" || event.type === "thought")) {
       previous.text = (previous.text ?? "") + (event.text ?? "");
@@ -72,7 +83,7 @@ const statusAfter: Record<string, Step["status"]> = {
 export function toSteps(entries: Entry[]): Step[] {
   const steps = new Map<string, Step>();
   for (const { type, step: path, kind, status, error = "", at, until, attempt } of entries) {
-    if (!path || !type.startsWith("step.")) continue;
+    if (!path || !type.startsWith("step.") || type === "step.attached") continue;
     const known = steps.get(path);
     steps.set(path, {
       path,

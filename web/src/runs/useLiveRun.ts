@@ -2,6 +2,7 @@ import { useEffect, useMemo, useRef, useState } from "react";
 import { api, type Delivery, fetchAll, isSettled, type Run, streamEvents, type TraceEvent, useQuery } from "../api";
 import { sleep, whileVisible } from "../lib/wait";
 import { toEntries } from "./entries";
+import { createOutputLimiter } from "./printed";
 
 interface State {
   run: Run;
@@ -31,6 +32,7 @@ export function useLiveRun(id: string, enabled = true) {
   const { reload } = state;
   const [events, setEvents] = useState<TraceEvent[]>([]);
   const received = useRef<TraceEvent[]>([]);
+  const [limitOutput] = useState(createOutputLimiter);
 
   // An active run uses one event stream. For a settled run, each reload of its state fetches any newer events.
   const streamKey = state.data && (isSettled(state.data.run) ? state.data : "active");
@@ -47,7 +49,10 @@ export function useLiveRun(id: string, enabled = true) {
       stale = false;
     }
     function handleEvents(batch: TraceEvent[]) {
-      for (const event of batch) received.current.push(event);
+      for (const event of batch) {
+        limitOutput(event);
+        received.current.push(event);
+      }
       stale ||= batch.some(changesState);
       timer ??= setTimeout(flush, renderIntervalMs);
     }
@@ -61,7 +66,7 @@ export function useLiveRun(id: string, enabled = true) {
         await sleep(1000, signal);
       }
     });
-  }, [id, streamKey, reload]);
+  }, [id, streamKey, reload, limitOutput]);
 
   const entries = useMemo(() => toEntries(events), [events]);
   return { state, entries, eventCount: events.length, lastEventAt: events.at(-1)?.at };

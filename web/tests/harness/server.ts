@@ -80,7 +80,7 @@ export class Server {
   }
 
   async remove(): Promise<void> {
-    await this.stop();
+    await this.stop("SIGINT"); // After SIGTERM, agents and commands would go on.
     await rm(this.dir, { recursive: true, force: true });
   }
 

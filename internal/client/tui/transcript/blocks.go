@@ -29,6 +29,8 @@ type fold struct {
 	preview string
 	body    *mdview.Document
 	open    bool
+	// nextBody, if set, returns a text that replaces the body. It is called only when the body is needed.
+	nextBody func() string
 }
 
 func newFold(status, title string) *fold {
@@ -37,7 +39,7 @@ func newFold(status, title string) *fold {
 
 // setBody replaces the body with the non-empty texts, each on its own lines.
 func (f *fold) setBody(texts ...string) {
-	f.body = mdview.Verbatim("", cells.Muted)
+	f.body, f.nextBody = mdview.Verbatim("", cells.Muted), nil
 	for _, text := range texts {
 		f.addLine(text)
 	}
@@ -54,6 +56,9 @@ func (f *fold) addLine(text string) {
 
 func (f *fold) Len() int {
 	if f.open {
+		if f.nextBody != nil {
+			f.setBody(f.nextBody())
+		}
 		return 1 + f.body.Len()
 	}
 	return 1
@@ -65,7 +70,7 @@ func (f *fold) Row(i int, layout cells.Layout) []cells.Line {
 		return cells.Prefix(margin, margin, f.body.Row(i-1, layout.Narrow(4)))
 	}
 	arrow, summary := "▸ ", strings.TrimSpace(f.detail+"  "+f.preview)
-	if f.body.Len() == 0 {
+	if f.body.Len() == 0 && f.nextBody == nil {
 		arrow = "  "
 	} else if f.open {
 		arrow, summary = "▾ ", f.detail

@@ -110,6 +110,7 @@ func TestTurnShowsEventsAndFinalOutput(t *testing.T) {
 			"a restart", []trace.Event{text("one"), {Type: trace.StepRecovered, Detail: trace.Detail{Text: "on"}}, text("one two")},
 			client.Run{Status: "failed", Error: "no"}, "· Cut off by a restart; on||one two||✗ Failed: no",
 		},
+		{"a turn that went on", []trace.Event{text("one"), {Type: trace.StepAttached}, text(" two")}, client.Run{Status: "cancelled"}, "one two||· Stopped."},
 		{"data", nil, client.Run{Status: "succeeded", Output: json.RawMessage(`[1]`)}, "╭─ json|│ [|│   1|│ ]|╰─"},
 	} {
 		transcript := New()
@@ -123,4 +124,29 @@ func TestTurnShowsEventsAndFinalOutput(t *testing.T) {
 			t.Errorf("%s: %s\nwant %s", c.name, got, c.want)
 		}
 	}
+}
+
+func TestAStepShowsTheEndOfItsOutput(t *testing.T) {
+	transcript := New()
+	turn := transcript.Append("go")
+	turn.Run.Flow = "build"
+	apply := func(kind trace.Type, detail trace.Detail) {
+		turn.Apply(trace.Event{Type: kind, Step: "make", Detail: detail})
+	}
+	want := func(end string, rows int) {
+		t.Helper()
+		if lines := view(transcript, 1000); !strings.HasSuffix(strings.TrimRight(strings.Join(lines, "|"), "| "), end) || turn.steps["make"].Len() != rows {
+			t.Errorf("got %d rows, want %d that end in %q: %q", turn.steps["make"].Len(), rows, end, lines)
+		}
+	}
+	apply(trace.StepStarted, trace.Detail{Kind: "run"})
+	apply(trace.Output, trace.Detail{Text: strings.Repeat("old\n", 10_000) + "10%\r\x1b[32m5"})
+	apply(trace.StepAttached, trace.Detail{})
+	apply(trace.Output, trace.Detail{Text: "0%\x1b[0m"})
+	want("make  run  50%", 1)
+	transcript.ToggleAll()
+	want("old|    50%", outputLines+2)
+	apply(trace.Output, trace.Detail{Text: "\nbad\n"})
+	apply(trace.StepEnded, trace.Detail{Status: "failed", Error: "exit status 1: bad"})
+	want("old|    50%|    exit status 1: bad", outputLines+2)
 }
