@@ -51,7 +51,7 @@ func (a *Agent) releaseSession(s *session) {
 	a.mu.Lock()
 	s.busy = false
 	p.activeTurns--
-	if p.broken.Load() || p.activeTurns == 0 && p.process == nil {
+	if p.retired || p.broken.Load() || p.activeTurns == 0 && p.process == nil {
 		a.retire(p)
 	}
 	if s.id == "" || p.retired {
