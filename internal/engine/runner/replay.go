@@ -2,12 +2,12 @@ package runner
 
 import (
 	"context"
+	"maps"
 	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
 
-	"errand/internal/core/run"
 	"errand/internal/core/trace"
 )
 
@@ -57,7 +57,9 @@ func (a *attempt) readReplay() error {
 	r := &a.replay
 	var asked []string
 	var runningSince time.Time
-	var open int
+	open := map[string]bool{}
+	// brokenOff holds the questions that were open at a restart, until a tool call has returned with their answer.
+	brokenOff := map[string]bool{}
 	for after, more := int64(0), true; more; {
 		events, err := a.deps.Events.List(a.job.id, after, pageSize)
 		if err != nil {
@@ -69,28 +71,34 @@ func (a *attempt) readReplay() error {
 			switch {
 			case e.Step != a.task.Path:
 			case e.Type == trace.StepStarted:
-				r.stored, r.elapsed, asked, runningSince, open = map[eventKey]int{}, 0, nil, e.At, 0
+				r.stored, r.elapsed, asked, runningSince = map[eventKey]int{}, 0, nil, e.At
+				clear(open)
+			case e.Type == trace.StepAttached:
+				maps.Copy(brokenOff, open)
 			case e.Type == trace.QuestionAsked:
-				if open == 0 {
+				if len(open) == 0 {
 					r.elapsed += e.At.Sub(runningSince)
 				}
-				asked, open = append(asked, e.ID), open+1
+				asked, open[e.ID] = append(asked, e.ID), true
 			case e.Type == trace.QuestionClosed:
-				runningSince, open = e.At, open-1
+				runningSince = e.At
+				delete(open, e.ID)
+			case e.Type == trace.Call: // the agent's calls to Errand's tools do not pass through its keeper
+				maps.DeleteFunc(brokenOff, func(id string, _ bool) bool { return !open[id] })
 			case isStream(e.Type):
 				r.stored[keyOf(e.Type, e.Detail)] += len(e.Text)
-			case e.Type != trace.Call: // the agent's calls to Errand's tools do not pass through its keeper
+			default:
 				r.stored[keyOf(e.Type, e.Detail)]++
 			}
 		}
 	}
-	if open == 0 {
+	if len(open) == 0 {
 		r.elapsed += time.Since(runningSince)
 	}
-	return a.readQuestions(asked)
+	return a.readQuestions(asked, brokenOff)
 }
 
-func (a *attempt) readQuestions(ids []string) error {
+func (a *attempt) readQuestions(ids []string, brokenOff map[string]bool) error {
 	a.replay.questions = map[string]string{}
 	for _, id := range ids {
 		q, err := a.deps.Runs.Question(id)
@@ -98,7 +106,7 @@ func (a *attempt) readQuestions(ids []string) error {
 			return err
 		}
 		// An agent can make the same tool call again. An answer that it has had does not count for the new call.
-		if q.Request != "" && (q.Status == run.Open || !strings.HasPrefix(q.Request, toolRequestPrefix)) {
+		if q.Request != "" && (brokenOff[id] || !strings.HasPrefix(q.Request, toolRequestPrefix)) {
 			a.replay.questions[q.Request] = id
 		}
 	}
