@@ -209,16 +209,6 @@ func countPrompts(model *realagent.Model, prompt string) (n int) {
 	return n
 }
 
-func (s *server) countEvents(id string, kind trace.Type) (n int) {
-	s.t.Helper()
-	for _, e := range s.events(id) {
-		if e.Type == kind {
-			n++
-		}
-	}
-	return n
-}
-
 // hasWaitingConnection reports whether a listener in the test's network namespace has a connection that
 // nobody has accepted.
 func hasWaitingConnection(t *testing.T) bool {

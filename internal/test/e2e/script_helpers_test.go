@@ -25,9 +25,18 @@ func (f *fixture) shell(script string) string {
 // newBlockingPipe creates a named pipe in the workspace. A script blocks on the pipe with `read _ < NAME`. The returned
 // function waits until a script has opened the pipe, and keeps that script blocked until the test ends.
 func (f *fixture) newBlockingPipe(name string) (reached func()) {
+	wait := f.newPipeGate(name)
+	return func() {
+		f.t.Helper()
+		wait()
+	}
+}
+
+// newPipeGate is like newBlockingPipe, but its function returns another, which lets the script go on.
+func (f *fixture) newPipeGate(name string) (wait func() (pass func())) {
 	pipe := filepath.Join(f.dir, name)
 	check(f.t, syscall.Mkfifo(pipe, 0o600))
-	return func() {
+	return func() (pass func()) {
 		f.t.Helper()
 		opened := make(chan *os.File, 1)
 		go func() {
@@ -37,9 +46,11 @@ func (f *fixture) newBlockingPipe(name string) (reached func()) {
 		select {
 		case file := <-opened:
 			f.t.Cleanup(func() { file.Close() })
+			pass = func() { file.Close() }
 		case <-time.After(waitTimeout):
 			f.t.Fatalf("no script came to %s", name)
 		}
+		return pass
 	}
 }
 

@@ -33,16 +33,19 @@
 //	                     before the request; "always" is offered first, or alone.
 //	@@call METHOD        make a request of the client, and say the code of its error
 //	@@mcp TOOL [JSON]    call a tool of the session's MCP server, and say its text, after "error: " if it failed
+//	@@retry              make the next tool call that is broken off once more
 //	@@tools              say the names of that server's tools
 //	@@token FILE         say its Authorization header, and write that to FILE, and its URL to FILE.url
 //	@@mode [MODE]        switch to a mode and announce it; or, with no argument, say the current mode
 //	@@usage IN OUT       report these tokens at the end
+//	@@next SCRIPT        run these directives for the session's next prompt, if that has none
 //	@@recall             say the session's earlier prompts, one a line
 //	@@env                say the environment, one NAME=VALUE a line
 //	@@pid                say the process id
 //	@@child [detached]   start a process that ignores SIGTERM, in a session of its own if detached,
 //	                     and say its id
 //	@@gate ADDR [LABEL]  tell a Gate that the turn has got this far, and wait to be let through
+//	@@pause MS           wait for that many milliseconds
 //	@@hang               wait until cancelled
 //	@@deaf               ignore cancels for the rest of the turn
 //	@@stall              read no input after the next line

@@ -53,6 +53,10 @@ func (t *turn) callMCP(method string, params object) (result mcpResult) {
 	if ctx.Err() != nil {
 		return result
 	}
+	if t.retries && (err != nil || bytes.Contains(body, []byte("make the same call again"))) {
+		t.retries = false
+		return t.callMCP(method, params)
+	}
 	check(err)
 	var answer struct{ Result *mcpResult }
 	for line := range bytes.Lines(body) {

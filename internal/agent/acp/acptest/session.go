@@ -83,6 +83,20 @@ func (s *session) save() {
 	check(os.Rename(tempFile, s.file))
 }
 
+// Prompts returns the prompts of all sessions whose cwd is dir.
+func Prompts(dir string) (prompts []string) {
+	files, _ := filepath.Glob(filepath.Join(dir, ".acptest", "*.json"))
+	for _, file := range files {
+		var history []exchange
+		data, _ := os.ReadFile(file)
+		_ = json.Unmarshal(data, &history) // save replaces a file whole
+		for _, old := range history {
+			prompts = append(prompts, old.Prompt)
+		}
+	}
+	return prompts
+}
+
 func (s *server) prompt(m message) {
 	busy := s.session(m)
 	require(busy.cancel == nil, "a second prompt on a busy session")

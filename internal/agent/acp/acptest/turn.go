@@ -5,6 +5,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"errand/internal/agent/agenttest"
 )
@@ -17,9 +18,10 @@ type turn struct {
 	earlier   []string
 	cancelled <-chan struct{} // nil after @@deaf
 
-	said  strings.Builder
-	tools int
-	usage object
+	said    strings.Builder
+	tools   int
+	retries bool
+	usage   object
 }
 
 // run runs the prompt's directives, and returns the response to session/prompt.
@@ -28,6 +30,13 @@ func (t *turn) run(prompt string) object {
 		return t.runConformance(reply)
 	}
 	script := parse(prompt)
+	if len(script) == 0 && len(t.earlier) > 0 {
+		for _, d := range parse(t.earlier[len(t.earlier)-1]) {
+			if d.name == "next" {
+				script = parse(d.arg(0))
+			}
+		}
+	}
 	if len(script) == 0 {
 		t.say(prompt)
 	}
@@ -77,6 +86,9 @@ func (t *turn) runDirective(d directive) object {
 		t.say(strconv.Itoa(answer.Error.Code))
 	case "mcp":
 		t.callTool(d.arg(0), d.arg(1))
+	case "retry":
+		t.retries = true
+	case "next":
 	case "tools":
 		t.listTools()
 	case "token":
@@ -97,6 +109,8 @@ func (t *turn) runDirective(d directive) object {
 		t.say(strconv.Itoa(startChild(d.arg(0) == "detached")))
 	case "gate":
 		passGate(d.arg(0), d.arg(1), t.cancelled)
+	case "pause":
+		time.Sleep(time.Duration(d.number(0)) * time.Millisecond)
 	case "hang":
 		<-t.cancelled
 	case "deaf":
