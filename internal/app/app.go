@@ -87,7 +87,7 @@ func Start(options Options) (_ *App, err error) {
 		return nil, err
 	}
 	procs.Redactor = redactor
-	if options.Serve && cfg.Database == "" && runtime.GOOS != "windows" {
+	if options.Serve && runtime.GOOS != "windows" {
 		procs.Handover = cfg.Handover
 	}
 	app.onClose(func() {

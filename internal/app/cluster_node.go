@@ -3,8 +3,6 @@ package app
 import (
 	"context"
 	"log/slog"
-	"net/http"
-	"slices"
 
 	"errand/internal/channel"
 	"errand/internal/client"
@@ -13,7 +11,6 @@ import (
 	"errand/internal/engine/cluster"
 	"errand/internal/engine/delivery"
 	"errand/internal/engine/runner"
-	"errand/internal/source/schedule"
 	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
 )
@@ -22,9 +19,7 @@ import (
 // nodes.
 type clusterNode struct {
 	*cluster.Bots
-	node   *cluster.Node
-	queues *cluster.Queues
-	leader *cluster.SchedulerLeader[schedule.Request, schedule.Response]
+	node *cluster.Node
 	// joinConfig is the config at the time of joining, which determines the node's name.
 	joinConfig *config.Config
 	components *components
@@ -35,14 +30,13 @@ func joinCluster(options Options, log *slog.Logger) (deployment, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &clusterNode{node: node, queues: cluster.NewQueues(node), leader: cluster.NewSchedulerLeader[schedule.Request, schedule.Response](node), joinConfig: options.Config}, nil
+	return &clusterNode{Bots: node.Bots, node: node, joinConfig: options.Config}, nil
 }
 
 func (n *clusterNode) database() *store.DB            { return n.node.Store.DB }
 func (n *clusterNode) remoteFiles() blob.Remote       { return n.node.Store.Files }
-func (n *clusterNode) schedules() schedule.Service    { return schedule.Remote(n.leader.Call) }
 func (n *clusterNode) runsAgent(a *config.Agent) bool { return n.joinConfig.RunsAgent(a) }
-func (n *clusterNode) isLeader() bool                 { return n.leader.IsLeader() }
+func (n *clusterNode) isLeader() bool                 { return n.node.IsLeader() }
 func (n *clusterNode) evicted() <-chan struct{}       { return n.node.Lost() }
 func (n *clusterNode) drain()                         { n.node.Drain() }
 func (n *clusterNode) closeBots(ctx context.Context)  { n.Close(ctx) }
@@ -62,34 +56,28 @@ func (n *clusterNode) token() (string, error) {
 	return shared, err
 }
 
-func (n *clusterNode) attach(c *components) (runner.Cluster, func(run.Run)) {
-	n.components, n.Bots = c, cluster.NewBots(n.node, c.files, c.redactor.String)
-	return n.queues, n.node.BroadcastRunEnds(c.onRunEnd)
+func (n *clusterNode) attach(c *components) runner.Dispatcher {
+	n.components, n.Fetch, n.Mask = c, c.files.Fetch, c.redactor.String
+	n.node.SetInfo(c.url, Version())
+	return n.node.Queues
 }
 
 func (n *clusterNode) apply(next *snapshot, routes []delivery.Route) {
-	var bots []cluster.Bot
+	bots := map[string]cluster.Bot{}
 	for _, route := range routes {
-		bots = append(bots, cluster.Bot{Route: route, Receiver: next.bots[route.Name].chat})
+		bots[route.Link.Account()] = cluster.Bot{Route: route, Receiver: next.bots[route.Name].chat}
 	}
 	n.Configure(bots)
-	var agents []string
-	for name, a := range next.agents {
-		if !a.Remote {
-			agents = append(agents, name)
-		}
+	if err := n.node.Queues.Configure(next.agents); err != nil {
+		n.components.log.Error("this node may not take the work of all its agents until the config is saved again", "error", err)
 	}
-	slices.Sort(agents)
-	n.node.SetInfo(n.components.url, Version(), agents)
 }
 
 func (n *clusterNode) start() error {
-	n.queues.Runner, n.leader.Scheduler = n.components.runner, n.components.schedules
-	return n.node.Start()
-}
-
-func (n *clusterNode) callback(bot *channel.Link, local http.Handler) http.Handler {
-	return n.Callback(bot.Account(), local)
+	c, node := n.components, n.node
+	node.Queues.Runner, node.Scheduler, node.OnLease = c.runner, c.schedules, c.procs.ExtendLease
+	node.OnRunEnd = func(id string) { c.tools.OnRunEnd(run.Run{ID: id}) }
+	return node.Start()
 }
 
 func (n *clusterNode) botHealth(bot *channel.Link) (channel.Health, string) {

@@ -85,30 +85,30 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	c.files = blob.New(filepath.Join(cfg.Data, blob.DirName), d.remoteFiles(), c.fetcher)
 
 	// The drafter and the tools start runs, so they are created after the runner, which reaches them through closures.
-	peers, onRunEnd := d.attach(c)
+	dispatcher := d.attach(c)
 	c.runner = runner.New(runner.Deps{
 		Runs: db.Runs, Events: db.Events, Inbox: db.Inbox, Conversations: db.Conversations,
-		Procs: c.procs, Sandbox: c.sandbox, Outbox: d, Cluster: peers, Files: c.files, Access: c.access, Redactor: redactor, Log: log,
+		Procs: c.procs, Sandbox: c.sandbox, Outbox: d, Dispatcher: dispatcher, Files: c.files, Access: c.access, Redactor: redactor, Log: log,
 		Program: c.flows.Program, Workspace: cfg.Workspace, Protected: c.protected,
 		Review: func(ctx context.Context, r run.Run, answer string) (any, error) {
 			return c.drafter.Review(ctx, r, answer)
 		},
 		OpenTools: func(turn *runner.Turn) (*agent.Tools, func()) { return c.tools.OpenTools(turn) },
-		OnEnd:     func(r run.Run) { onRunEnd(r); c.metrics.RecordRun(r) },
+		OnEnd:     c.onRunEnd,
 	})
 	c.schedules = schedule.New(schedule.Deps{
-		Runs: db.Runs, Schedules: db.Schedules, Runner: c.runner, Flows: c.flows, Access: c.access, Outbox: d, Log: log, Now: time.Now,
+		Runs: db.Runs, Schedules: db.Schedules, Runner: c.runner, Flows: c.flows, Access: c.access, Outbox: d, Log: log, Now: time.Now, Shared: dispatcher != nil,
 	})
 	c.chat = chat.New(chat.Deps{
 		Runs: db.Runs, Inbox: db.Inbox, Senders: db.Senders, Conversations: db.Conversations, Deliveries: db.Deliveries,
-		Access: c.access, Runner: c.runner, Flows: c.flows, Outbox: d, Files: c.files, Schedules: d.schedules(), Redactor: redactor,
+		Access: c.access, Runner: c.runner, Flows: c.flows, Outbox: d, Files: c.files, Schedules: c.schedules, Redactor: redactor,
 	})
 	c.drafter = &draft.Drafter{
 		Runner: c.runner, Flows: c.flows, Drafts: flowrepo.NewFolder(cfg.Workspace), Files: c.files, Agents: c.draftAgents, Channels: c.channelNames,
 	}
 	c.tools = mcp.New(mcp.Deps{
 		URL: tools.url(), Secret: tools.secret, Version: Version(),
-		Runs: db.Runs, Events: db.Events, Access: c.access, Runner: c.runner, Flows: c.flows, Schedules: d.schedules(),
+		Runs: db.Runs, Events: db.Events, Access: c.access, Runner: c.runner, Flows: c.flows, Schedules: c.schedules,
 		Send: c.chat.Send, Browser: c.browser, Procs: c.procs, Sandbox: c.sandbox, HTTP: c.http, Redactor: redactor, Log: log,
 	})
 	return c
@@ -135,7 +135,7 @@ func (c *components) handler(s *server) http.Handler {
 	return api.New(api.Deps{
 		Version: Version(), Auth: s.authenticator(cfg, c.db.Inbox.UseOnce), Stop: stop,
 		Runs: c.db.Runs, Events: c.db.Events, Deliveries: c.db.Deliveries, Inbox: c.db.Inbox, Conversations: c.db.Conversations, Schedules: c.db.Schedules,
-		Runner: c.runner, Flows: c.flows, Chat: c.chat, Files: c.files, Scheduler: c.deployment.schedules(), Redactor: c.redactor,
+		Runner: c.runner, Flows: c.flows, Chat: c.chat, Files: c.files, Scheduler: c.schedules, Redactor: c.redactor,
 		Resend: c.deployment.Resend, Drafter: c.drafter,
 		Backup: func(ctx context.Context) (*backup.Backup, error) { return backup.Take(ctx, c.db, s.dataDir) },
 		Health: status.health, Status: status.report, Checkup: doctor.checkAll,
@@ -156,8 +156,9 @@ func (c *components) configError() error {
 	return nil
 }
 
-// onRunEnd is called when a run has ended on any node.
+// onRunEnd is called when a run has ended on this node.
 func (c *components) onRunEnd(r run.Run) {
+	c.metrics.RecordRun(r)
 	c.schedules.OnRunEnd(r)
 	c.tools.OnRunEnd(r)
 }

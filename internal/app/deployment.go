@@ -3,15 +3,12 @@ package app
 import (
 	"context"
 	"log/slog"
-	"net/http"
 
 	"errand/internal/channel"
 	"errand/internal/client"
 	"errand/internal/config"
-	"errand/internal/core/run"
 	"errand/internal/engine/delivery"
 	"errand/internal/engine/runner"
-	"errand/internal/source/schedule"
 	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
 )
@@ -22,10 +19,8 @@ type deployment interface {
 	database() *store.DB
 	// token returns the API token to use if the config has none.
 	token() (string, error)
-	// attach passes in the components, after the file store exists. It returns the runner's view of the
-	// cluster, and the function that the runner calls when a run ends.
-	attach(*components) (peers runner.Cluster, onRunEnd func(run.Run))
-	schedules() schedule.Service
+	// attach passes in the components, after the file store exists. On one machine it returns nil.
+	attach(*components) runner.Dispatcher
 	remoteFiles() blob.Remote
 	// runsAgent reports whether the agent may run on this node.
 	runsAgent(*config.Agent) bool
@@ -36,9 +31,6 @@ type deployment interface {
 
 	runner.Outbox
 	Resend(id string) error
-	// callback returns a handler that passes a platform's HTTP callback to the node where the bot is
-	// listening.
-	callback(bot *channel.Link, local http.Handler) http.Handler
 	deploymentState
 	isLeader() bool
 	// evicted is closed if other nodes have taken over this node's work.

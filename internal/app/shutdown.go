@@ -37,6 +37,10 @@ func (c *components) shutdown(endChildren bool) {
 		c.log.Info("shutting down; running turns and commands go on, and wait for the next start", "handover", c.procs.Handover)
 		c.toolsServer.drain()
 	}
+	if !endChildren && c.serving && c.current().config.Database != "" {
+		// If this node does not come back, another one cannot have the results that its keepers hold.
+		stopWithin(stepDrainTimeout, c.runner.Drain)
+	}
 	if !endChildren {
 		c.runner.HandOver()
 	}

@@ -3,17 +3,14 @@ package app
 import (
 	"context"
 	"maps"
-	"net/http"
 	"slices"
 	"sync"
 
 	"errand/internal/channel"
 	"errand/internal/client"
 	"errand/internal/config"
-	"errand/internal/core/run"
 	"errand/internal/engine/delivery"
 	"errand/internal/engine/runner"
-	"errand/internal/source/schedule"
 	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
 )
@@ -30,23 +27,21 @@ type singleNode struct {
 	connected map[*bot]func()
 }
 
-func (n *singleNode) database() *store.DB         { return n.db }
-func (n *singleNode) token() (string, error)      { return loadOrCreateSecret(n.dataDir, tokenFile) }
-func (n *singleNode) schedules() schedule.Service { return n.components.schedules }
-func (*singleNode) remoteFiles() blob.Remote      { return nil }
-func (*singleNode) runsAgent(*config.Agent) bool  { return true }
-func (*singleNode) nodes() []client.NodeStatus    { return nil }
-func (*singleNode) isLeader() bool                { return true }
-func (*singleNode) evicted() <-chan struct{}      { return nil }
-func (*singleNode) drain()                        {}
-func (n *singleNode) close() error                { return n.db.Close() }
+func (n *singleNode) database() *store.DB        { return n.db }
+func (n *singleNode) token() (string, error)     { return loadOrCreateSecret(n.dataDir, tokenFile) }
+func (*singleNode) remoteFiles() blob.Remote     { return nil }
+func (*singleNode) runsAgent(*config.Agent) bool { return true }
+func (*singleNode) nodes() []client.NodeStatus   { return nil }
+func (*singleNode) isLeader() bool               { return true }
+func (*singleNode) evicted() <-chan struct{}     { return nil }
+func (*singleNode) drain()                       {}
+func (n *singleNode) close() error               { return n.db.Close() }
 
-func (*singleNode) callback(_ *channel.Link, local http.Handler) http.Handler { return local }
-func (*singleNode) botHealth(bot *channel.Link) (channel.Health, string)      { return bot.Health(), "" }
+func (*singleNode) botHealth(bot *channel.Link) (channel.Health, string) { return bot.Health(), "" }
 
-func (n *singleNode) attach(c *components) (runner.Cluster, func(run.Run)) {
+func (n *singleNode) attach(c *components) runner.Dispatcher {
 	n.components = c
-	return nil, c.onRunEnd
+	return nil
 }
 
 func (n *singleNode) apply(next *snapshot, routes []delivery.Route) {

@@ -132,7 +132,7 @@ func (c *components) buildBots(cfg *config.Config, old *snapshot) (map[string]*b
 func (c *components) callback(name string) http.Handler {
 	if b := c.current().bots[name]; b != nil && c.serving {
 		if adapter, ok := b.link.Channel.(http.Handler); ok {
-			return c.deployment.callback(b.link, adapter)
+			return adapter
 		}
 	}
 	return nil

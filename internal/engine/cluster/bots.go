@@ -1,19 +1,20 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"maps"
+	"net/http"
 	"slices"
 	"sync"
+	"time"
 
 	"errand/internal/channel"
+	"errand/internal/core/errs"
 	"errand/internal/core/run"
 	"errand/internal/engine/delivery"
-	"errand/internal/storage/blob"
+	"errand/internal/storage/store"
 )
-
-const botRole = "bot"
 
 // A Bot is a channel in this node's config, with the receiver of its incoming messages.
 type Bot struct {
@@ -21,110 +22,221 @@ type Bot struct {
 	Receiver channel.Receiver
 }
 
-// Bots ensures that one node connects each bot and delivers its messages. It implements runner.Outbox.
+// Bots connects each bot on the node that has its lock, and sends the bot's messages from there. A bot that
+// takes callbacks receives on every node. Bots implements runner.Outbox.
 type Bots struct {
-	node     *Node
-	files    *blob.Store
-	mask     func(string) string
-	posts    topic[post]
-	previews *previewSender
-	// forwarding is a semaphore for the callbacks that are being forwarded to another node.
-	forwarding chan struct{}
+	// Fetch and Mask must be set before the node starts. Mask hides secrets in the health that the node reports.
+	Fetch delivery.FetchFunc
+	Mask  func(string) string
 
-	// openCtx ends when Close is called. drainCtx ends when the time for sending due messages is over.
-	openCtx, drainCtx       context.Context
-	cancelOpen, cancelDrain context.CancelFunc
-	connected               sync.WaitGroup
+	node     *Node
+	previews previewWriter
+	changed  chan struct{}
+	// reconciling is held while bots are taken or given up. It guards connected and closed.
+	reconciling sync.Mutex
+	connected   map[*channel.Link]func()
+	closed      bool
 
 	mu         sync.Mutex
-	configured map[string]Bot // by account
-	held       map[string]*botWorker
+	configured map[string]Bot              // by account
+	held       map[string]*delivery.Outbox // by account
+	// toLoad holds the changes by other nodes, oldest first. The zero Change stands for all pending messages.
+	toLoad []store.Change
 }
 
-// A post announces a committed message. To is the bot's account if known, or else the channel's name.
-type post struct {
-	ID string `json:"id"`
-	To string `json:"to"`
+func newBots(n *Node) *Bots {
+	return &Bots{
+		node: n, previews: previewWriter{node: n, next: map[string]*store.Preview{}}, changed: make(chan struct{}, 1),
+		connected: map[*channel.Link]func(){}, held: map[string]*delivery.Outbox{},
+	}
 }
 
-// NewBots registers the bot role on a node. mask hides secrets in the health that the node reports.
-func NewBots(n *Node, files *blob.Store, mask func(string) string) *Bots {
-	b := &Bots{node: n, files: files, mask: mask, held: map[string]*botWorker{}, forwarding: make(chan struct{}, maxForwarding)}
-	b.openCtx, b.cancelOpen = context.WithCancel(n.ctx)
-	b.drainCtx, b.cancelDrain = context.WithCancel(n.ctx)
-	b.posts = newTopic(n.bus, "post", b.handlePost)
-	b.previews = &previewSender{topic: newTopic(n.bus, "preview", func(p preview) { b.handlePreview(p) }), latest: map[string]preview{}}
-	n.assignments.roles[botRole] = b
-	n.members.addReporter(b.addStatus)
-	return b
-}
-
-// Configure replaces the bots that this node can connect.
-func (b *Bots) Configure(bots []Bot) {
+// Configure replaces the bots that this node can connect. The next heartbeat applies that.
+func (b *Bots) Configure(bots map[string]Bot) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.configured = map[string]Bot{}
-	for _, bot := range bots {
-		b.configured[bot.Link.Account()] = bot
-	}
-	for account := range b.held {
-		b.node.assignments.notify(assignmentKey(botRole, account))
-	}
+	b.configured = bots
 }
 
-// Close keeps delivering until no message is due or ctx is done, and then disconnects the bots.
-func (b *Bots) Close(ctx context.Context) {
+func (b *Bots) snapshot() (map[string]Bot, map[string]*delivery.Outbox) {
 	b.mu.Lock()
-	b.cancelOpen()
-	b.mu.Unlock()
-	defer context.AfterFunc(ctx, b.cancelDrain)()
-	b.connected.Wait()
+	defer b.mu.Unlock()
+	return b.configured, maps.Clone(b.held)
 }
 
-// Post implements runner.Outbox.
-func (b *Bots) Post(m run.Message) { b.posts.publish(post{m.ID, cmp.Or(m.To.Account, m.To.Channel)}) }
+// reconcile takes the bots that no node holds, and gives up those that have left the config.
+func (b *Bots) reconcile() (err error) {
+	b.reconciling.Lock()
+	defer b.reconciling.Unlock()
+	if b.closed {
+		return nil
+	}
+	configured, held := b.snapshot()
+	wanted := map[*channel.Link]Bot{}
+	for account, bot := range configured {
+		if held[account] == nil {
+			var failure error
+			held[account], failure = b.take(account, bot)
+			err = errors.Join(err, failure)
+		} else {
+			held[account].SetRoutes([]delivery.Route{bot.Route})
+		}
+		if _, takesCallbacks := bot.Link.Channel.(http.Handler); takesCallbacks || held[account] != nil {
+			wanted[bot.Link] = bot
+		}
+	}
+	ctx, cancel := context.WithTimeout(b.node.ctx, heartbeatInterval)
+	defer cancel()
+	maps.DeleteFunc(held, func(account string, _ *delivery.Outbox) bool { return configured[account].Link != nil })
+	return errors.Join(err, b.change(ctx, held, wanted))
+}
+
+// take returns nil if another node holds the bot.
+func (b *Bots) take(account string, bot Bot) (*delivery.Outbox, error) {
+	if locked, err := b.node.Store.TryLock("bot " + account); !locked {
+		return nil, err
+	}
+	outbox := delivery.NewForCluster(b.node.Store.Deliveries, b.node.log, b.Fetch, b.node.hasLease)
+	outbox.SetRoutes([]delivery.Route{bot.Route})
+	if err := outbox.Start(); err != nil {
+		return nil, err
+	}
+	b.mu.Lock()
+	b.held[account] = outbox
+	b.mu.Unlock()
+	b.enqueue(store.Change{}) // for the messages that were stored during the start
+	return outbox, nil
+}
+
+// change gives up the leaving bots, after they have sent until ctx is done. It then connects exactly the wanted links.
+func (b *Bots) change(ctx context.Context, leaving map[string]*delivery.Outbox, wanted map[*channel.Link]Bot) (err error) {
+	var stopping sync.WaitGroup
+	for _, outbox := range leaving {
+		stopping.Go(func() { outbox.Close(ctx) })
+	}
+	stopping.Wait()
+	for link, disconnect := range b.connected {
+		if wanted[link].Link == nil {
+			stopping.Go(disconnect)
+			delete(b.connected, link)
+		}
+	}
+	stopping.Wait()
+	for link, bot := range wanted {
+		if b.connected[link] == nil {
+			b.connected[link] = link.Start(b.node.ctx, bot.Receiver)
+		}
+	}
+	for account := range leaving {
+		b.mu.Lock()
+		delete(b.held, account)
+		b.mu.Unlock()
+		err = errors.Join(err, b.node.Store.Unlock("bot "+account))
+	}
+	return err
+}
+
+// Close keeps delivering until no message is due or ctx is done, and then gives up the bots.
+func (b *Bots) Close(ctx context.Context) {
+	b.reconciling.Lock()
+	defer b.reconciling.Unlock()
+	_, held := b.snapshot()
+	b.closed = true
+	_ = b.change(ctx, held, nil) // a lock that is left ends with the lease
+}
+
+// Post implements runner.Outbox. If another node holds the bot, the commit has notified that node.
+func (b *Bots) Post(m run.Message) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for account, outbox := range b.held {
+		if m.To.Account == account || m.To.Account == "" && m.To.Channel == b.configured[account].Name {
+			outbox.Post(m)
+		}
+	}
+}
 
 // Resend sends a dead, held or unknown delivery again.
 func (b *Bots) Resend(id string) error {
-	reopened, err := b.node.Store.Deliveries.Reopen(id)
-	if err == nil {
-		b.Post(reopened.Message)
-	}
+	_, err := b.node.Store.Deliveries.Reopen(id)
+	b.enqueue(store.Change{Kind: store.MessageStored, ID: id})
 	return err
 }
 
 // Preview implements runner.Outbox.
 func (b *Bots) Preview(runID, text, activity string) {
-	if p := (preview{runID, text, activity}); !b.handlePreview(p) {
-		b.previews.send(p)
+	if p := (store.Preview{Run: runID, Text: text, Activity: activity}); !b.show(p) {
+		b.previews.write(p)
 	}
 }
 
-func (b *Bots) handlePost(p post) {
+// show reports whether one of this node's bots has the preview's live message.
+func (b *Bots) show(p store.Preview) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for account, w := range b.held {
-		if p.To == account || p.To == b.configured[account].Name {
-			w.mailbox.post(p.ID)
+	for _, outbox := range b.held {
+		if outbox.IsStreaming(p.Run) {
+			outbox.Preview(p.Run, p.Text, p.Activity)
+			return true
+		}
+	}
+	return false
+}
+
+func (b *Bots) enqueue(c store.Change) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.held) > 0 {
+		b.toLoad = append(b.toLoad, c)
+		signal(b.changed)
+	}
+}
+
+// loadLoop passes what other nodes have stored to this node's bots, in the order in which it was stored.
+func (b *Bots) loadLoop() {
+	for {
+		select {
+		case <-b.changed:
+		case <-b.node.ctx.Done():
+			return
+		}
+		b.mu.Lock()
+		changes, outboxes := b.toLoad, slices.Collect(maps.Values(b.held))
+		b.toLoad = nil
+		b.mu.Unlock()
+		for _, c := range changes {
+			if err := b.load(c, outboxes); err != nil && !errors.Is(err, errs.ErrNotFound) && b.node.sleep(heartbeatInterval) {
+				b.node.log.Error("cannot read the messages of other nodes, and will try again", "error", err)
+				b.enqueue(store.Change{})
+				break
+			}
 		}
 	}
 }
 
-// handlePreview passes a preview to this node's bots, and reports whether one of them has the live message.
-func (b *Bots) handlePreview(p preview) (found bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, w := range b.held {
-		found = w.preview(p) || found
+func (b *Bots) load(c store.Change, outboxes []*delivery.Outbox) (err error) {
+	switch c.Kind {
+	case store.PreviewStored:
+		if p, err := b.node.Store.Preview(c.ID); err == nil { // a preview may be missed
+			b.show(p)
+		}
+	case store.MessageStored:
+		d, err := b.node.Store.Deliveries.Get(c.ID)
+		for i := 0; err == nil && i < len(outboxes); i++ {
+			err = outboxes[i].Load(d)
+		}
+		return err
+	default:
+		for _, outbox := range outboxes {
+			err = errors.Join(err, outbox.LoadPending())
+		}
 	}
-	return found
+	return err
 }
 
 // Health returns the state of a bot's connection, and the name of the node that holds the bot, if any.
 func (b *Bots) Health(account string) (health channel.Health, node string) {
-	var own Status
-	b.addStatus(&own)
-	if health, held := own.Bots[account]; held {
+	if health, held := b.healths()[account]; held {
 		return health, b.node.name
 	}
 	for _, p := range b.node.Peers() {
@@ -135,41 +247,18 @@ func (b *Bots) Health(account string) (health channel.Health, node string) {
 			return health, p.Name
 		}
 	}
-	return channel.Health{Since: b.node.members.ownStatus().Since, Problem: "no node holds it"}, ""
+	return channel.Health{Since: time.Now(), Problem: "no node holds it"}, ""
 }
 
-func (b *Bots) addStatus(status *Status) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	status.Accounts, status.Bots = slices.Collect(maps.Keys(b.configured)), map[string]channel.Health{}
-	for account := range b.held {
-		if bot, ok := b.configured[account]; ok {
-			health := bot.Link.Health()
-			health.Problem = b.mask(health.Problem)
-			status.Bots[account] = health
+func (b *Bots) healths() map[string]channel.Health {
+	healths := map[string]channel.Health{}
+	configured, held := b.snapshot()
+	for account := range held {
+		if link := configured[account].Link; link != nil {
+			health := link.Health()
+			health.Problem = b.Mask(health.Problem)
+			healths[account] = health
 		}
 	}
-}
-
-func (b *Bots) find(account string) (Bot, bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	bot, ok := b.configured[account]
-	return bot, ok
-}
-
-func (*Bots) isSuitable(account string, p Peer) bool { return slices.Contains(p.Accounts, account) }
-
-func (b *Bots) unassigned() []string {
-	var own Status
-	b.addStatus(&own)
-	return slices.DeleteFunc(own.Accounts, func(account string) bool {
-		return b.node.anyPeer(func(p Peer) bool { _, held := p.Bots[account]; return held })
-	})
-}
-
-func (b *Bots) newWorker(account string, notified <-chan struct{}) worker {
-	n := b.node
-	outbox := delivery.NewForCluster(n.Store.Deliveries, n.log, b.files.Fetch, n.lease.valid)
-	return &botWorker{Bots: b, account: account, notified: notified, outbox: outbox, mailbox: mailbox{arrived: make(chan struct{}, 1), previews: map[string]preview{}}}
+	return healths
 }

@@ -1,11 +1,9 @@
-// Package cluster distributes work among the nodes that share a PostgreSQL database.
+// Package cluster shares the work among the nodes of one PostgreSQL database.
 //
-// Work that must happen on one node is an assignment: a queue of runs, a bot, or the scheduler. An assignment
-// is a DBOS workflow in the DBOS queue of its node. When a node's lease expires, another node evicts it,
-// which blocks its writes, and makes DBOS resume its workflows elsewhere. The database is the source of
-// truth, and signals between nodes only say what to read again.
-//
-// Role names, topic names and JSON names are shared with nodes of other releases, and must not change.
+// DBOS queues the work, picks the node, and resumes the work of a node that is gone: each queue of runs that has
+// something to do is one workflow. Errand adds the heartbeat that shows a node to be gone, and the reaper that
+// tells DBOS. A bot and the scheduler are each held by a lock. Everything else is a row, and a notification
+// only says which rows to read again.
 package cluster
 
 import (
@@ -13,28 +11,38 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"errand/internal/config"
 	"errand/internal/storage/store"
 )
 
-// A Node is this process in the cluster. Create its Queues, Bots and SchedulerLeader before Start.
+// A Scheduler fires the schedules on one node.
+type Scheduler interface {
+	Run(context.Context)
+	Reload()
+	OnFailure(name string)
+}
+
+// A Node is this process in the cluster.
 type Node struct {
 	// Store is the shared database. Close closes it.
-	Store *store.Cluster
+	Store  *store.Cluster
+	Queues *Queues
+	Bots   *Bots
+	// These must be set before Start. OnLease learns until when the node's children may run, and OnRunEnd
+	// of each run that ends on another node.
+	Scheduler Scheduler
+	OnLease   func(until time.Time) error
+	OnRunEnd  func(id string)
 
-	name    string
-	serving bool
-	log     *slog.Logger
-
-	lease       *lease
-	members     *membership
-	bus         *bus
-	workflows   *workflows
-	assignments assignments
-	calls       calls
-	// changed signals that a node has joined, is draining or has left.
-	changed topic[struct{}]
+	name      string
+	serving   bool
+	log       *slog.Logger
+	workflows *workflows
+	isLeader  atomic.Bool
+	heartbeat
 
 	// activeCtx ends when the node starts draining. ctx ends when the node is closed or has lost its lease.
 	activeCtx, ctx     context.Context
@@ -42,96 +50,98 @@ type Node struct {
 	tasks              sync.WaitGroup
 }
 
-// Join connects to the database. A node that is not serving takes no assignments.
-func Join(c *config.Config, serving bool, log *slog.Logger) (*Node, error) {
-	n := &Node{name: c.Node, serving: serving, log: log, bus: newBus()}
-	committed := newTopic(n.bus, "committed", func(ids []string) { n.Store.Wake(ids) })
-	shared, err := store.Join(store.JoinOptions{
-		URL: string(c.Database), Dir: c.Data, Name: c.Node, Serving: serving, Lease: c.Lease,
-		Committed: func(ids []string) {
-			if len(ids) > 0 {
-				committed.publishRemote(ids)
-			}
-		},
+// Join connects to the database. A node that is not serving takes no work.
+func Join(c *config.Config, serving bool, log *slog.Logger) (_ *Node, err error) {
+	n := &Node{name: c.Node, serving: serving, log: log}
+	n.Queues, n.Bots = &Queues{node: n, held: map[string]*heldQueue{}}, newBots(n)
+	n.Store, err = store.Join(store.JoinOptions{
+		URL: string(c.Database), Dir: c.Data, Name: c.Node, Serving: serving, Lease: c.Lease, Committed: n.Queues.onChanges,
 	})
 	if err != nil {
 		return nil, err
 	}
-	n.Store = shared
-	n.ctx, n.cancel = context.WithCancel(shared.Context())
+	n.ctx, n.cancel = context.WithCancel(n.Store.Context())
 	n.activeCtx, n.deactivate = context.WithCancel(n.ctx)
-	n.members = newMembership(shared)
-	n.lease = newLease(shared, c.Lease)
-	n.changed = newTopic(n.bus, "nodes", func(struct{}) { n.members.requestRefresh() })
-	n.assignments.roles, n.assignments.held = map[string]role{}, map[string]*heldAssignment{}
-	n.assignments.notifications = newTopic(n.bus, "stir", n.assignments.notify)
-	n.initCalls()
-	n.tasks.Go(func() { n.lease.renewLoop(n.ctx, n.members.ownStatus) })
-	if n.workflows, err = openWorkflows(shared, n.runAssignment); err != nil {
+	n.startHeartbeat(c.Lease)
+	if n.workflows, err = openWorkflows(n.Store, n.Queues.drive); err != nil {
 		return nil, errors.Join(err, n.Close())
 	}
 	return n, nil
 }
 
-// Start makes the node listen to the other nodes and, if it is serving, take assignments.
+// Start makes the node listen to the other nodes and, if it is serving, take work.
 func (n *Node) Start() error {
-	if err := n.bus.connect(n.Store, n.resync); err != nil {
-		return err
+	listening := make(chan struct{}, 1)
+	go n.Store.Listen(func() { n.resync(); signal(listening) }, n.onChange)
+	select {
+	case <-listening:
+	case <-n.ctx.Done():
+		return context.Cause(n.ctx)
 	}
 	if n.serving {
-		if err := n.workflows.launch(); err != nil {
+		n.updateStatus(func(s *Status) { s.Ready = true })
+		if err := errors.Join(n.renewLease(), n.workflows.launch()); err != nil {
 			return err
 		}
-		if err := n.announceReady(true); err != nil {
-			return err
-		}
+		n.tasks.Go(n.Bots.loadLoop)
 	}
-	if _, err := n.members.refresh(); err != nil {
+	if err := n.reconcile(); err != nil {
 		return err
 	}
 	n.tasks.Go(n.reconcileLoop)
 	return nil
 }
 
-// announceReady stores whether this node takes assignments, and tells the other nodes to read that.
-func (n *Node) announceReady(ready bool) error {
-	n.members.updateStatus(func(s *Status) { s.Ready = ready })
-	err := n.lease.renew(n.members.ownStatus)
-	n.changed.publish(struct{}{})
-	return err
+// onChange handles a change by another node.
+func (n *Node) onChange(c store.Change) {
+	switch c.Kind {
+	case store.MessageStored, store.PreviewStored:
+		n.Bots.enqueue(c)
+	case store.ScheduleChanged:
+		n.Scheduler.Reload()
+	case store.ScheduleFailed:
+		n.Scheduler.OnFailure(c.ID)
+	case store.RunEnded:
+		n.OnRunEnd(c.ID)
+	default:
+		n.Queues.onChanges([]store.Change{c})
+	}
 }
 
-// resync makes every part of the node read the database again, because signals may have been lost.
+// resync makes every part of the node read the database again, because notifications may have been missed.
 func (n *Node) resync() {
 	n.Store.WakeAll()
-	n.assignments.notifyAll()
-	n.members.requestRefresh()
+	n.Queues.wakeAll(true)
+	n.Bots.enqueue(store.Change{})
+	n.Scheduler.Reload()
 }
+
+// IsLeader reports whether this node runs the scheduler and the reaper.
+func (n *Node) IsLeader() bool { return n.isLeader.Load() }
 
 // Lost is closed when the node has lost its lease or is closed. All of the node's work must then stop.
 func (n *Node) Lost() <-chan struct{} { return n.ctx.Done() }
 
-// Drain stops the node's scheduler, and makes it refuse new assignments. It keeps the rest until Close.
+// Drain passes on the scheduler, and makes the node take no new work.
 func (n *Node) Drain() {
 	n.deactivate()
-	if n.serving {
-		_ = n.announceReady(false) // if this fails, the lease expires soon
-	}
+	_ = n.Store.StopServing() // if this fails, the lease expires soon
+	n.Queues.wakeAll(false)
 }
 
-// Close leaves the node's assignments to the other nodes. Its runs and bots must have stopped.
+// Close leaves the node's work to the others. Its runs and bots must have stopped. If a step has been left with
+// its keeper, the node keeps its lease, so that a restart finds that step still its own.
 func (n *Node) Close() error {
+	keepsWork := n.Queues.close()
 	n.cancel()
-	n.assignments.close()
 	n.tasks.Wait()
 	if n.workflows != nil {
 		n.workflows.close()
 	}
-	if n.Store.Leave() == nil && n.serving { // if Leave fails, the lease expires
-		n.changed.publishRemote(struct{}{})
+	if !keepsWork {
+		_ = n.Store.Leave() // if this fails, the lease expires
 	}
-	n.bus.close()
-	n.lease.expiry.Stop()
+	n.expiry.Stop()
 	return n.Store.Close()
 }
 

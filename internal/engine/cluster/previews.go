@@ -4,54 +4,47 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"errand/internal/storage/store"
 )
 
 const (
-	// previewInterval is the minimum time between two batches of previews. Chats update more slowly.
-	previewInterval = 100 * time.Millisecond
-	// maxPreview limits the partial answer that is sent to another node, in bytes.
+	// previewInterval is the least time between two previews of a run. Chats update more slowly.
+	previewInterval = 200 * time.Millisecond
+	// maxPreview limits the partial answer that is stored for another node, in bytes.
 	maxPreview = 64 << 10
 )
 
-type preview struct {
-	Run      string `json:"run"`
-	Text     string `json:"text"`
-	Activity string `json:"activity"`
+// A previewWriter stores the latest preview of each run, for the node that holds the run's bot.
+type previewWriter struct {
+	node *Node
+	mu   sync.Mutex
+	// next has an entry for each run whose previews are being written. It is nil if none waits.
+	next map[string]*store.Preview
 }
 
-// A previewSender sends the latest preview of each run to the other nodes, one of which holds the run's bot.
-type previewSender struct {
-	topic topic[preview]
-
-	mu     sync.Mutex
-	latest map[string]preview
-	// throttled means that a batch was just sent, and that a timer will send the next batch.
-	throttled bool
+func (w *previewWriter) write(p store.Preview) {
+	if len(p.Text) > maxPreview {
+		p.Text = strings.ToValidUTF8(p.Text[:maxPreview], "")
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if _, writing := w.next[p.Run]; !writing {
+		go w.drain(p.Run)
+	}
+	w.next[p.Run] = &p
 }
 
-func (s *previewSender) send(p preview) {
-	s.mu.Lock()
-	s.latest[p.Run] = p
-	first := !s.throttled
-	s.throttled = true
-	s.mu.Unlock()
-	if first {
-		s.flush()
+func (w *previewWriter) drain(runID string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for p := w.next[runID]; p != nil; p = w.next[runID] {
+		w.next[runID] = nil
+		w.mu.Unlock()
+		_ = w.node.Store.Apply(*p)                                              // a preview may be missed
+		w.node.Bots.enqueue(store.Change{Kind: store.PreviewStored, ID: runID}) // this node may be about to load the message
+		time.Sleep(previewInterval)
+		w.mu.Lock()
 	}
-}
-
-func (s *previewSender) flush() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, p := range s.latest {
-		if len(p.Text) > maxPreview {
-			p.Text = strings.ToValidUTF8(p.Text[:maxPreview], "")
-		}
-		s.topic.publishRemote(p)
-	}
-	s.throttled = len(s.latest) > 0
-	if s.throttled {
-		time.AfterFunc(previewInterval, s.flush)
-	}
-	clear(s.latest)
+	delete(w.next, runID)
 }

@@ -2,9 +2,10 @@ package cluster
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"errand/internal/core/errs"
@@ -13,70 +14,158 @@ import (
 	"errand/internal/storage/store"
 )
 
-const (
-	queueRole = "line"
-	// idleHoldTime is how long a node keeps an idle conversation, so that its next run starts sooner.
-	idleHoldTime = time.Minute
-	// countCacheTime is how long the count of unfinished runs is cached.
-	countCacheTime = 5 * time.Second
+// Each agent has a DBOS queue for its turns, with max_turns as its worker concurrency. An agent that is only on
+// some nodes has a second one with no limit, for flows, which spend much of their time without the agent.
+const turnsPrefix, flowsPrefix = "turns of ", "flows with "
+
+var (
+	errNoNodes  = errs.Refuse(errs.ErrConflict, "no node is serving; start `errand serve` on one")
+	errNoResult = errors.New("it is stored, but the node that has this run has not applied it yet; see `errand status`")
+	// refusals are the error kinds that a command's result can have. Add new kinds at the end.
+	refusals = []error{errs.ErrNotFound, errs.ErrConflict, errs.ErrInvalid, errs.ErrForbidden, errs.ErrTooLarge, errs.ErrBusy}
 )
 
-// Queues ensures that one node executes each queue of runs. It implements runner.Cluster.
+// Queues is the runner.Dispatcher of a cluster.
 type Queues struct {
 	// Runner is this node's runner. It must be set before the node starts.
 	Runner *runner.Runner
+	node   *Node
 
-	node     *Node
-	releases topic[string]
-	held     atomic.Int64
-	// allAssigned means that every imported queue has been given an assignment.
-	allAssigned bool
-
-	mu         sync.Mutex
+	mu      sync.Mutex
+	agents  map[string]runner.Agent
+	limits  map[string]int // by the DBOS queues that this node listens to
+	held    map[string]*heldQueue
+	closed  bool
+	workers sync.WaitGroup
+	// unfinished is the number of unfinished runs at the time counted.
 	unfinished int
 	counted    time.Time
 }
 
-// NewQueues registers the queue role on a node.
-func NewQueues(n *Node) *Queues {
-	q := &Queues{node: n}
-	q.releases = newTopic(n.bus, "release", func(conversation string) { q.Runner.ReleaseLocal(conversation) })
-	n.assignments.roles[queueRole] = q
-	n.members.addReporter(func(s *Status) { s.Queues = int(q.held.Load()) })
-	return q
-}
-
-func hasAgent(agent string) func(Peer) bool {
-	return func(p Peer) bool { return agent == "" || slices.Contains(p.Agents, agent) }
-}
-
-// Submit implements runner.Cluster.
-func (q *Queues) Submit(key string, change run.Change, agent string, txOps []store.TxOp) (id string, err error) {
-	n, assignment := q.node, assignmentKey(queueRole, store.QueueOf(change.Run))
-	if !n.serving && len(n.Peers()) == 0 {
-		return "", errNoNodes
+// Configure makes the node take the work of the agents that it has.
+func (q *Queues) Configure(agents map[string]runner.Agent) error {
+	var names []string
+	limits := map[string]int{store.AnyNode: 0, store.OwnPrefix + q.node.name: 0}
+	for name, a := range agents {
+		if a.Remote {
+			continue
+		}
+		names, limits[turnsPrefix+name] = append(names, name), a.Config.MaxTurns
+		if len(a.Config.Nodes) > 0 {
+			limits[flowsPrefix+name] = 0
+		}
 	}
-	id, err = n.Store.Runs.Create(key, change, append(slices.Clip(txOps), store.EnsureAssignment{Key: assignment, Assign: n.assignTo(hasAgent(agent))})...)
-	if err == nil {
-		n.assignments.notifications.publish(assignment)
+	q.mu.Lock()
+	q.agents, q.limits = agents, limits
+	q.mu.Unlock()
+	if !q.node.serving {
+		return nil
 	}
-	return id, err
+	slices.Sort(names)
+	q.node.updateStatus(func(s *Status) { s.Agents, s.Targets = names, slices.Collect(maps.Keys(limits)) })
+	return q.node.workflows.listen(limits)
 }
 
-// CountUnfinished implements runner.Cluster.
-func (q *Queues) CountUnfinished() int {
+// knownTargets lists the DBOS queues of the config's agents that only some nodes have.
+func (q *Queues) knownTargets() []string {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if time.Since(q.counted) > countCacheTime {
-		q.unfinished, _ = q.node.Store.Assignments.CountUnfinished() // on an error, the caller's write fails too
-		q.counted = time.Now()
+	targets := []string{}
+	for name, a := range q.agents {
+		if len(a.Config.Nodes) > 0 {
+			targets = append(targets, flowsPrefix+name)
+		}
 	}
-	return q.unfinished
+	return targets
 }
 
-// Queue implements runner.Cluster.
+// Place implements runner.Dispatcher.
+func (q *Queues) Place(r run.Run, agent string, create func(here bool, op store.TxOp) error) error {
+	if err := q.checkLimits(); err != nil {
+		return err
+	}
+	q.mu.Lock()
+	wake := store.WakeQueue{Key: store.QueueOf(r), Target: store.AnyNode}
+	held, a := q.held[wake.Key], q.agents[agent]
+	q.mu.Unlock()
+	if held != nil {
+		if err := held.add(r, create); !errors.Is(err, store.ErrQueueChanged) {
+			return err
+		}
+	}
+	if a.Config != nil && r.Flow == "" {
+		wake.Target = turnsPrefix + agent
+	} else if a.Config != nil && len(a.Config.Nodes) > 0 {
+		wake.Target = flowsPrefix + agent
+	}
+	return create(false, wake)
+}
+
+func (q *Queues) checkLimits() error {
+	if !q.node.serving && len(q.node.Peers()) == 0 {
+		return errNoNodes
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if time.Since(q.counted) > 5*time.Second {
+		q.counted = time.Now()
+		go func() {
+			count, _ := q.node.Store.Queues.CountUnfinished() // on an error, writes fail too
+			q.mu.Lock()
+			defer q.mu.Unlock()
+			q.unfinished = count
+		}()
+	}
+	if q.unfinished >= runner.MaxUnfinished {
+		return runner.ErrTooManyRuns
+	}
+	return nil
+}
+
+// A result is how a command ended. Refusal is an index into refusals plus 1, or 0 for any other error.
+type result struct {
+	Error   string `json:"error,omitempty"`
+	Refusal int    `json:"refusal,omitempty"`
+}
+
+// Send implements runner.Dispatcher. It stores the command, and waits for its result.
+func (q *Queues) Send(command runner.Command) error {
+	s, id := q.node.Store, q.node.Store.Runs.NewID()
+	r, err := s.Runs.Get(command.Run)
+	switch {
+	case err != nil:
+		return err
+	case r.Status.Ended():
+		return errs.Refuse(errs.ErrConflict, "run %s has already ended as %s", r.ID, r.Status)
+	case !q.node.serving && len(q.node.Peers()) == 0:
+		return errNoNodes
+	}
+	if err := s.Queues.AddCommand(id, store.QueueOf(r), command); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(q.node.ctx, q.node.term+10*time.Second) // long enough for a takeover
+	defer cancel()
+	outcome := result{Error: errNoResult.Error()}
+	s.Events.WaitUntil(ctx, id, func() bool {
+		var stored result
+		found := s.Queues.ReadResult(id, &stored) == nil
+		if found {
+			outcome = stored
+		}
+		return found
+	})
+	switch {
+	case outcome.Refusal > 0 && outcome.Refusal <= len(refusals):
+		return errs.Refuse(refusals[outcome.Refusal-1], "%s", outcome.Error)
+	case outcome.Error != "":
+		return errors.New(outcome.Error)
+	}
+	return nil
+}
+
+// Queue implements runner.Dispatcher.
 func (q *Queues) Queue(conversation string) (ids []string, err error) {
-	runs, err := q.node.Store.Assignments.Queue(conversation)
+	runs, err := q.node.Store.Queues.Runs(conversation)
 	for _, r := range runs {
 		if r.BlocksQueue() {
 			ids = append(ids, r.ID)
@@ -85,61 +174,59 @@ func (q *Queues) Queue(conversation string) (ids []string, err error) {
 	return ids, err
 }
 
-// Release implements runner.Cluster.
-func (q *Queues) Release(conversation string) { q.releases.publish(conversation) }
+// Release implements runner.Dispatcher.
+func (q *Queues) Release(conversation string) {
+	_ = q.node.Store.Apply(store.Change{Kind: store.ConversationReleased, ID: conversation}) // otherwise its sessions expire
+}
 
-// Notify implements runner.Cluster.
-func (q *Queues) Notify(queue string) { q.node.assignments.notify(assignmentKey(queueRole, queue)) }
+// Idle implements runner.Dispatcher.
+func (q *Queues) Idle(queue string) { q.wake(queue, false) }
 
-// Send implements runner.Cluster.
-func (q *Queues) Send(command runner.Command) error {
-	r, err := q.node.Store.Runs.Get(command.Run)
-	ended := func() error {
-		status, err := q.node.Store.Runs.Status(command.Run)
-		if err == nil && status.Ended() {
-			return errs.Refuse(errs.ErrConflict, "run %s has already ended as %s", command.Run, status)
+func (q *Queues) onChanges(changes []store.Change) {
+	for _, c := range changes {
+		switch c.Kind {
+		case store.QueueWoken:
+			q.wake(c.ID, true)
+		case store.ConversationReleased:
+			q.Runner.ReleaseLocal(c.ID)
 		}
-		return err
 	}
-	if err == nil {
-		err = ended()
-	}
-	if err == nil {
-		_, err = callHolder[struct{}](context.Background(), q.node, assignmentKey(queueRole, store.QueueOf(r)), command, ended)
-	}
-	return err
 }
 
-// isSuitable accepts any node, because a queue moves when it needs an agent that its node lacks.
-func (*Queues) isSuitable(string, Peer) bool { return true }
-
-func (q *Queues) unassigned() []string {
-	if q.allAssigned {
-		return nil
+func (q *Queues) wake(key string, reread bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if h := q.held[key]; h != nil {
+		h.wake(reread)
 	}
-	queues, err := q.node.Store.Assignments.UnassignedQueues(assignmentKey(queueRole, ""))
-	q.allAssigned = err == nil && len(queues) == 0
-	return queues
 }
 
-func (q *Queues) newWorker(queue string, notified <-chan struct{}) worker {
-	return &queueWorker{Queues: q, queue: queue, key: assignmentKey(queueRole, queue), notified: notified}
+func (q *Queues) wakeAll(reread bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, h := range q.held {
+		h.wake(reread)
+	}
 }
 
-// A runEnded signal tells the other nodes that a run has ended.
-type runEnded struct {
-	ID       string            `json:"id"`
-	Status   run.Status        `json:"status"`
-	Schedule *run.ScheduleInfo `json:"schedule,omitempty"`
+// count returns how many queues this node holds: all, or those from one DBOS queue.
+func (q *Queues) count(target string) (n int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, h := range q.held {
+		if target == "" || h.target == target {
+			n++
+		}
+	}
+	return n
 }
 
-// BroadcastRunEnds returns a function that announces the end of a run to all nodes. Each node then calls
-// handle with a run that has only its ID, Status and Origin.Schedule.
-func (n *Node) BroadcastRunEnds(handle func(run.Run)) func(run.Run) {
-	signals := newTopic(n.bus, "ended", func(e runEnded) {
-		r := run.Run{ID: e.ID, Origin: run.Origin{Schedule: e.Schedule}}
-		r.Status = e.Status
-		handle(r)
-	})
-	return func(r run.Run) { signals.publish(runEnded{r.ID, r.Status, r.Origin.Schedule}) }
+// close releases the queues that it can, and reports whether any is left.
+func (q *Queues) close() (keepsWork bool) {
+	q.mu.Lock()
+	q.closed = true
+	q.mu.Unlock()
+	q.wakeAll(false)
+	q.workers.Wait()
+	return q.count("") > 0
 }

@@ -1,44 +1,36 @@
 package delivery
 
 import (
-	"errors"
 	"log/slog"
 	"slices"
+	"time"
 
 	"errand/internal/core/domain"
-	"errand/internal/core/errs"
 )
 
 // NewForCluster returns an Outbox that sends only the messages of its own routes. In a cluster, any node can
 // commit a message, and the node that holds the bot's connection sends it. hasLease is called before each attempt,
 // and reports whether this node still holds its bots.
 //
-// Do not call Post on this Outbox. It reads messages from the store in Start, Load and LoadPending, which must not
-// be called concurrently.
+// Post takes only messages for its routes. Start, Load and LoadPending must not be called concurrently.
 func NewForCluster(s Store, log *slog.Logger, fetchFile FetchFunc, hasLease func() bool) *Outbox {
 	o := New(s, log, fetchFile)
 	o.hasLease = hasLease
 	return o
 }
 
-// Load reads these deliveries from the store, and queues them in the given order.
-func (o *Outbox) Load(ids []string) error {
-	for _, id := range ids {
-		// This check must come before the read, because a due message can finish at any moment.
-		if o.isDue(id) {
-			continue
+// Load queues those of the stored deliveries that are unfinished, and that have a route.
+func (o *Outbox) Load(deliveries ...domain.Delivery) error {
+	deliveries = o.withRoute(deliveries)
+	if err := o.useLocalFiles(deliveries...); err != nil {
+		return err
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, d := range deliveries {
+		if d.Ended.IsZero() {
+			o.addOrUpdate(d)
 		}
-		delivery, err := o.store.Get(id)
-		if err != nil && !errors.Is(err, errs.ErrNotFound) {
-			return err
-		}
-		if err != nil || !delivery.Ended.IsZero() || !o.hasRoute(delivery) {
-			continue
-		}
-		if err := o.useLocalFiles(delivery); err != nil {
-			return err
-		}
-		o.addOrUpdate(delivery)
 	}
 	return nil
 }
@@ -49,11 +41,7 @@ func (o *Outbox) LoadPending() error {
 	if err != nil {
 		return err
 	}
-	var ids []string
-	for _, delivery := range o.withRoute(pending) {
-		ids = append(ids, delivery.ID)
-	}
-	return o.Load(ids)
+	return o.Load(pending...)
 }
 
 // IsStreaming reports whether this Outbox has the run's live message.
@@ -63,30 +51,18 @@ func (o *Outbox) IsStreaming(runID string) bool {
 	return o.liveByRun[runID] != nil
 }
 
-func (o *Outbox) isDue(id string) bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.byID[id] != nil && o.byID[id].latest.due
-}
-
-func (o *Outbox) addOrUpdate(delivery domain.Delivery) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if m := o.byID[delivery.ID]; m == nil {
-		o.add(delivery)
-	} else if !delivery.Live {
-		delete(o.liveByRun, delivery.Run)
-		m.queue.markDue(m, delivery.Message)
+// rememberFinished keeps a message from being added again for a minute, because it can be both posted and
+// loaded. A resend has a later Bubble. The caller holds mu.
+func (o *Outbox) rememberFinished(m *pendingMessage) {
+	if time.Since(o.finishedSince) > time.Minute {
+		o.finished, o.finishedSince = [2]map[string]int{{}, o.finished[0]}, time.Now()
 	}
+	o.finished[0][m.ID] = m.Progress.Bubble + 1
 }
 
-func (o *Outbox) hasRoute(d domain.Delivery) bool {
+// withRoute returns the deliveries that have a route on this node.
+func (o *Outbox) withRoute(deliveries []domain.Delivery) []domain.Delivery {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.routes[o.accountOf(d.To)] != nil
-}
-
-// withRoute removes the deliveries that have no route on this node.
-func (o *Outbox) withRoute(deliveries []domain.Delivery) []domain.Delivery {
-	return slices.DeleteFunc(deliveries, func(d domain.Delivery) bool { return !o.hasRoute(d) })
+	return slices.DeleteFunc(slices.Clone(deliveries), func(d domain.Delivery) bool { return o.routes[o.accountOf(d.To)] == nil })
 }

@@ -19,8 +19,6 @@ import (
 
 // Store is the part of the database that an Outbox uses.
 type Store interface {
-	// Get returns one delivery, or errs.ErrNotFound.
-	Get(id string) (domain.Delivery, error)
 	// ListPending lists the unfinished deliveries, in the order in which they became due.
 	ListPending() ([]domain.Delivery, error)
 	// Save stores a delivery's progress and state, and adds the events to its run's trace.
@@ -77,6 +75,9 @@ type Outbox struct {
 	liveByRun map[string]*pendingMessage
 	byID      map[string]*pendingMessage
 	dueCount  int
+	// finished holds, in two generations, the first Bubble that is new for each message. Only a cluster fills it.
+	finished      [2]map[string]int
+	finishedSince time.Time
 	// drained is set by Close, and closed when dueCount reaches zero.
 	drained chan struct{}
 }
@@ -167,12 +168,20 @@ func (o *Outbox) Post(message run.Message) {
 	if !o.started && !message.Live {
 		o.unattempted = append(o.unattempted, message.ID)
 	}
-	if m := o.liveByRun[message.Run]; m != nil && m.ID == message.ID {
-		delete(o.liveByRun, message.Run)
-		m.queue.markDue(m, message)
-		return
+	o.addOrUpdate(domain.Delivery{Message: message, Created: time.Now(), Progress: domain.DeliveryProgress{Idle: o.hasLease != nil && !message.Live}})
+}
+
+// addOrUpdate adds a new message, or gives a live message its final text. The caller holds mu.
+func (o *Outbox) addOrUpdate(d domain.Delivery) {
+	switch m := o.byID[d.ID]; {
+	case m == nil && d.Progress.Bubble >= max(o.finished[0][d.ID], o.finished[1][d.ID]):
+		o.add(d)
+	case m != nil && !m.latest.due && !d.Live:
+		if o.liveByRun[d.Run] == m {
+			delete(o.liveByRun, d.Run)
+		}
+		m.queue.markDue(m, d.Message)
 	}
-	o.add(domain.Delivery{Message: message, Created: time.Now()})
 }
 
 // Resend queues a dead, held or unknown delivery again.

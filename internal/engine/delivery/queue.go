@@ -69,6 +69,9 @@ func (q *chatQueue) removeFinished(m *pendingMessage) {
 	q.remove(m)
 	if o.byID[m.ID] == m {
 		delete(o.byID, m.ID)
+		if o.hasLease != nil {
+			o.rememberFinished(m)
+		}
 	}
 	o.dueCount--
 	if o.dueCount == 0 && o.drained != nil {

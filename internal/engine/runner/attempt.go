@@ -69,7 +69,9 @@ func (j *job) finishAttempt(a *attempt, result run.Input) {
 	defer j.mu.Unlock()
 	delete(j.running, a.task.Path)
 	j.markTicketUsed(a.task.Path)
-	if suspend, ok := result.(run.Suspend); !ok || !suspend.Kept {
+	if suspend, ok := result.(run.Suspend); ok && suspend.Kept {
+		j.handedOver = true
+	} else {
 		j.endedAttempts = append(j.endedAttempts, a.task.Attempt)
 	}
 	if j.applyInput(result) == nil {
@@ -81,7 +83,7 @@ func (j *job) finishAttempt(a *attempt, result run.Input) {
 func (a *attempt) execute(ctx context.Context) run.Input {
 	defer a.timeout.stop()
 	defer a.idleTimeout.stop()
-	if !a.isTurn {
+	if !a.isTurn && a.run.Origin.ReplyTo != nil {
 		a.deps.Outbox.Preview(a.job.id, "", a.task.Path)
 	}
 	if a.task.Kept {

@@ -9,7 +9,7 @@ import (
 	"errand/internal/storage/store"
 )
 
-// A Command is one input to a run, in a form that can be sent to another node. The field names are the wire
+// A Command is one input to a run, in a form that can be stored for another node. The field names are the stored
 // format, and so are the field names of the inputs.
 type Command struct {
 	// Key is the key of the message that caused the command, if any.
@@ -72,15 +72,11 @@ func (r *Runner) Answer(answer run.Answer, key string) error {
 	return r.send(Command{Run: q.Run, Key: key, Answer: &answer, Value: r.maskJSON(raw)})
 }
 
-func (r *Runner) send(c Command) error {
-	if r.deps.Cluster != nil {
-		return r.deps.Cluster.Send(c)
-	}
-	return r.Apply(c)
-}
+func (r *Runner) send(c Command) error { return r.deps.Dispatcher.Send(c) }
 
-// Apply applies a command on this node, and claims the run first if necessary.
-func (r *Runner) Apply(c Command) error {
+// Apply applies a command on this node, and claims the run first if necessary. If the command is accepted, ops
+// are committed with it.
+func (r *Runner) Apply(c Command, ops ...store.TxOp) error {
 	r.mu.Lock()
 	j := r.jobs[c.Run]
 	if j == nil {
@@ -92,8 +88,5 @@ func (r *Runner) Apply(c Command) error {
 	if c.Resolve != nil {
 		j.awaitStoppedAttempts()
 	}
-	if c.Key == "" {
-		return j.apply(c.input())
-	}
-	return j.apply(c.input(), store.RecordKey(c.Key))
+	return j.apply(c.input(), append(ops, store.RecordKey(c.Key))...)
 }

@@ -31,6 +31,7 @@ type job struct {
 	// queuedShown means that the chat shows a notice that the run is queued.
 	queuedShown bool
 	storeFailed bool // the last commit failed
+	handedOver  bool // an attempt was left with its keeper
 	txOps       []store.TxOp
 	// remoteAgent is an agent that a ready step needs and that only other nodes have.
 	remoteAgent string
@@ -175,11 +176,7 @@ func (j *job) scheduleNext(more bool) {
 	j.endedAttempts = nil
 	j.releaseUsedTickets()
 	r := &j.state.Run
-	due := j.state.NextDue()
-	if !j.recheckAt.IsZero() && (due.IsZero() || j.recheckAt.Before(due)) {
-		due = j.recheckAt
-	}
-	switch {
+	switch due := j.nextDue(); {
 	case r.Status.Ended():
 		if r.Status == run.Failed {
 			j.deps.Log.Warn("run failed", "run", j.id, "error", r.Error)
@@ -196,9 +193,20 @@ func (j *job) scheduleNext(more bool) {
 	if !r.BlocksQueue() {
 		j.leaveQueue()
 	}
-	if j.deps.Cluster != nil && (j.closed || j.remoteAgent != "") {
-		j.deps.Cluster.Notify(store.QueueOf(*r))
+	if len(j.tickets) == 0 {
+		j.deps.Dispatcher.Idle(store.QueueOf(*r))
 	}
+}
+
+// nextDue returns when the job must next be woken, or the zero time.
+func (j *job) nextDue() time.Time { return earlier(j.state.NextDue(), j.recheckAt) }
+
+// earlier returns the earlier of two times. The zero time counts as never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }
 
 func (j *job) releaseUsedTickets() {

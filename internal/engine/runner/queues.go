@@ -56,23 +56,12 @@ func (q *queues) leave(entry *queueEntry) {
 
 // Queue returns the ids of the runs in a conversation's queue, starting with the active run.
 func (r *Runner) Queue(conversation string) ([]string, error) {
-	if r.deps.Cluster != nil {
-		return r.deps.Cluster.Queue(conversation)
-	}
-	r.queues.mu.Lock()
-	defer r.queues.mu.Unlock()
-	return runIDs(r.queues.byConversation[conversation]), nil
+	return r.deps.Dispatcher.Queue(conversation)
 }
 
 // Release makes every agent free its processes and other resources for a conversation. This happens after the
 // runs that are already queued, and before any later run.
-func (r *Runner) Release(conversation string) {
-	if r.deps.Cluster != nil {
-		r.deps.Cluster.Release(conversation)
-	} else {
-		r.ReleaseLocal(conversation)
-	}
-}
+func (r *Runner) Release(conversation string) { r.deps.Dispatcher.Release(conversation) }
 
 // ReleaseLocal is Release for this node's agents.
 func (r *Runner) ReleaseLocal(conversation string) {

@@ -55,9 +55,7 @@ func (r *Runner) Resume(runs []run.Run) {
 		if j.state == nil {
 			return
 		}
-		if r.deps.Cluster != nil {
-			j.showQueued(ahead[i])
-		}
+		j.showQueued(ahead[i])
 		_ = j.commit() // a failed commit is logged and retried there
 	})
 }

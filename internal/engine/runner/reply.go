@@ -46,7 +46,7 @@ func (h *turnHost) buildReply() *run.Reply {
 		}
 		return "📎 " + name, true
 	})
-	if h.sessionLost && h.deps.Cluster != nil && h.run.Origin.Schedule == nil {
+	if h.sessionLost && h.job.runner.hasPeers && h.run.Origin.Schedule == nil {
 		reply.Text = phrases.MemoryLost + "\n\n" + reply.Text
 	}
 	if reply.Text == h.lastAnswer {

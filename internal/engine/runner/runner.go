@@ -45,8 +45,8 @@ type Deps struct {
 	OpenTools func(*Turn) (tools *agent.Tools, done func())
 	// OnEnd, if set, is called after the end of a run is stored. It must not block.
 	OnEnd func(run.Run)
-	// Cluster is nil if no other process shares the database.
-	Cluster Cluster
+	// Dispatcher may be nil if no other process shares the database.
+	Dispatcher Dispatcher
 
 	// Workspace is the base of relative folders. The Protected paths are not covered by any agent's effects.
 	Workspace string
@@ -68,6 +68,8 @@ type Runner struct {
 	settings atomic.Pointer[settings]
 	slots    *slots
 	queues   queues
+	// hasPeers means that other nodes, with other configs and sessions, may share the work.
+	hasPeers bool
 
 	mu   sync.Mutex
 	jobs map[string]*job
@@ -91,6 +93,10 @@ var errStopped = errors.New("the step was stopped")
 // New returns a Runner with no runs. It has no agents until Configure is called.
 func New(deps Deps) *Runner {
 	r := &Runner{deps: deps, slots: newSlots(), jobs: map[string]*job{}, queues: queues{byConversation: map[string][]*queueEntry{}}}
+	r.hasPeers = deps.Dispatcher != nil
+	if !r.hasPeers {
+		r.deps.Dispatcher = local{r}
+	}
 	r.settings.Store(&settings{started: time.Now()})
 	r.ctx, r.cancel = context.WithCancelCause(context.Background())
 	r.keptCtx, r.cancelKept = context.WithCancelCause(r.ctx)
@@ -115,6 +121,17 @@ func (r *Runner) HandOver() {
 	r.handingOver.Store(true)
 	r.deps.Procs.Detach() // first, so that no cancellation reaches a process
 	r.cancelKept(errHandover)
+}
+
+// Drain stops starting new tasks, and waits for the running tasks until ctx is done.
+func (r *Runner) Drain(ctx context.Context) {
+	r.drain()
+	ended := make(chan struct{})
+	go func() { r.attempts.Wait(); close(ended) }()
+	select {
+	case <-ended:
+	case <-ctx.Done():
+	}
 }
 
 func (r *Runner) drain() {

@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	"errand/internal/core/errs"
@@ -24,8 +26,9 @@ const (
 
 var (
 	// ErrQueueFull means that the conversation already has MaxQueued unfinished runs.
-	ErrQueueFull   = errs.Refuse(errs.ErrBusy, "%d runs are waiting in this conversation, which is the limit; try again when some have ended", MaxQueued)
-	errTooManyRuns = errs.Refuse(errs.ErrBusy, "%d runs are unfinished, which is the limit; try again when some have ended", MaxUnfinished)
+	ErrQueueFull = errs.Refuse(errs.ErrBusy, "%d runs are waiting in this conversation, which is the limit; try again when some have ended", MaxQueued)
+	// ErrTooManyRuns means that MaxUnfinished runs are unfinished.
+	ErrTooManyRuns = errs.Refuse(errs.ErrBusy, "%d runs are unfinished, which is the limit; try again when some have ended", MaxUnfinished)
 )
 
 // A Request asks for a turn of Agent with Prompt or, if Flow is set, for a run of Flow with Input.
@@ -82,12 +85,49 @@ func (r *Runner) submit(request Request) (id string, fresh bool, err error) {
 		return "", false, err
 	}
 	record.ID = r.deps.Runs.NewID()
-	state := run.New(record, request.Flow, r.settings.Load().env, time.Now())
-	if r.deps.Cluster != nil {
-		id, err = r.submitToCluster(request, state)
-		return id, id == record.ID, err
+	err = r.deps.Dispatcher.Place(record, firstAgent(record, request.Flow), func(here bool, op store.TxOp) (err error) {
+		placed, state := request, run.New(record, request.Flow, r.settings.Load().env, time.Now())
+		if op != nil {
+			placed.TxOps = append(slices.Clip(request.TxOps), op)
+		}
+		if here {
+			id, err = r.createHere(placed, state)
+		} else {
+			id, err = r.createOnly(placed, state)
+		}
+		return err
+	})
+	return id, err == nil && id == record.ID, err
+}
+
+func firstAgent(r run.Run, f *flow.Flow) string {
+	if f != nil {
+		for step := range f.Walk {
+			if turn, ok := step.Action.(*flow.Agent); ok {
+				return turn.Name
+			}
+		}
 	}
-	j := r.newJob(record.ID)
+	return r.Agent
+}
+
+// createOnly stores a run that some process will Resume.
+func (r *Runner) createOnly(request Request, state *run.State) (id string, err error) {
+	if state.Run.BlocksQueue() {
+		if ahead, err := r.Queue(request.Origin.Conversation); err != nil || len(ahead) >= MaxQueued {
+			return "", cmp.Or(err, ErrQueueFull)
+		}
+	}
+	change, _ := state.Unsaved()
+	id, err = r.deps.Runs.Create(request.Key, change, request.TxOps...)
+	for i := 0; err == nil && id == state.Run.ID && i < len(change.Messages); i++ {
+		r.deps.Outbox.Post(change.Messages[i])
+	}
+	return id, err
+}
+
+func (r *Runner) createHere(request Request, state *run.State) (id string, err error) {
+	j := r.newJob(state.Run.ID)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.state = state
@@ -98,14 +138,14 @@ func (r *Runner) submit(request Request) (id string, fresh bool, err error) {
 	if err != nil || id != j.id {
 		j.close()
 	}
-	return id, id == j.id, err
+	return id, err
 }
 
 func (r *Runner) register(j *job) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.jobs) >= MaxUnfinished {
-		return errTooManyRuns
+		return ErrTooManyRuns
 	}
 	r.jobs[j.id] = j
 	return nil

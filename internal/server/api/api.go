@@ -43,7 +43,7 @@ type Deps struct {
 	Drafter   *draft.Drafter
 	Chat      *chat.Service
 	Files     *blob.Store
-	Scheduler schedule.Service
+	Scheduler *schedule.Scheduler
 	Redactor  *redact.Redactor
 
 	// Health returns the Health field of Status, without any I/O.

@@ -43,7 +43,7 @@ type Deps struct {
 	Access    *access.Directory
 	Runner    *runner.Runner
 	Flows     *flowrepo.Repo
-	Schedules schedule.Service
+	Schedules *schedule.Scheduler
 	// Send posts a message to any chat. See chat.Service.Send.
 	Send     func(to, text string, fileIDs []string, key string) (id string, err error)
 	Browser  *browser.Browser

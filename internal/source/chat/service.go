@@ -39,7 +39,7 @@ type Deps struct {
 	Flows         *flowrepo.Repo
 	Outbox        runner.Outbox
 	Files         *blob.Store
-	Schedules     schedule.Service
+	Schedules     *schedule.Scheduler
 	Redactor      *redact.Redactor
 }
 

@@ -46,7 +46,7 @@ func (s *Scheduler) Add(by identity.Principal, name string, spec config.Schedule
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.load(); err != nil {
+	if err := s.loadCurrent(); err != nil {
 		return View{}, err
 	}
 	row := domain.Schedule{Name: name, ScheduleDefinition: domain.ScheduleDefinition{Spec: &spec, Owner: origin.Sender}}

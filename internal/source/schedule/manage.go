@@ -33,7 +33,7 @@ type View struct {
 	Paused string
 	// Next has the next few scheduled times, in Zone.
 	Next []time.Time
-	Zone *time.Location `json:"-"`
+	Zone *time.Location
 }
 
 func (s *Scheduler) view(e *entry) View {
@@ -54,7 +54,7 @@ func (s *Scheduler) view(e *entry) View {
 func (s *Scheduler) List(by identity.Principal, after string, limit int) (views []View, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err = s.load()
+	err = s.loadCurrent()
 	var names []string
 	for name, e := range s.entries {
 		if name > after && by.CanManage(e.owner()) && (by.Owner || !e.finished()) {
@@ -72,7 +72,7 @@ func (s *Scheduler) List(by identity.Principal, after string, limit int) (views 
 func (s *Scheduler) withManagedEntry(by identity.Principal, name string, change func(*entry) error) (View, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.load(); err != nil {
+	if err := s.loadCurrent(); err != nil {
 		return View{}, err
 	}
 	e := s.entries[name]
@@ -153,7 +153,7 @@ func (s *Scheduler) remove(e *entry) error {
 func (s *Scheduler) Prune() (removed int, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.load(); err != nil {
+	if err := s.loadCurrent(); err != nil {
 		return 0, err
 	}
 	for _, e := range s.entries {
@@ -165,15 +165,4 @@ func (s *Scheduler) Prune() (removed int, err error) {
 		}
 	}
 	return removed, nil
-}
-
-// A Service manages schedules. Scheduler documents the methods, and Remote forwards them to another node.
-type Service interface {
-	Add(by identity.Principal, name string, spec config.Schedule, origin run.Origin) (View, error)
-	List(by identity.Principal, after string, limit int) ([]View, error)
-	Get(by identity.Principal, name string) (View, error)
-	Pause(by identity.Principal, name string) (View, error)
-	Resume(by identity.Principal, name string) (View, error)
-	Remove(by identity.Principal, name string) (View, error)
-	RunNow(by identity.Principal, name, key string) (id string, err error)
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -42,6 +43,8 @@ type Deps struct {
 	Access    *access.Directory
 	Outbox    runner.Outbox
 	Log       *slog.Logger
+	// Shared means that other nodes change the schedules and fire them, so each call reads them afresh.
+	Shared bool
 	// Now reads the wall clock.
 	Now func() time.Time
 }
@@ -52,6 +55,8 @@ type Scheduler struct {
 	wake chan struct{}
 	// failed is the set of names of the schedules that have had a failed run since the last fireDue.
 	failed sync.Map
+	// stale means that another node has changed a schedule. firing means that Run is running.
+	stale, firing atomic.Bool
 
 	mu     sync.Mutex
 	config *config.Config
@@ -82,9 +87,28 @@ func (s *Scheduler) unload() {
 // OnRunEnd must be called when any run ends, so that failing schedules are paused. It does not block.
 func (s *Scheduler) OnRunEnd(r run.Run) {
 	if r.Origin.Schedule != nil && r.Status == run.Failed {
-		s.failed.Store(r.Origin.Schedule.Name, true)
-		s.signal()
+		s.OnFailure(r.Origin.Schedule.Name)
 	}
+}
+
+// OnFailure is OnRunEnd for a schedule's run that has failed on another node.
+func (s *Scheduler) OnFailure(name string) {
+	s.failed.Store(name, true)
+	s.signal()
+}
+
+// Reload makes Run read the schedules again. It does not block.
+func (s *Scheduler) Reload() {
+	s.stale.Store(true)
+	s.signal()
+}
+
+// loadCurrent is load for a call from outside.
+func (s *Scheduler) loadCurrent() error {
+	if s.deps.Shared {
+		s.unload()
+	}
+	return s.load()
 }
 
 func (s *Scheduler) signal() {
@@ -98,6 +122,9 @@ func (s *Scheduler) now() time.Time { return s.deps.Now().Round(0) }
 
 // Run fires schedules until ctx is done. Call it after the runner has recovered its unfinished runs.
 func (s *Scheduler) Run(ctx context.Context) {
+	s.firing.Store(true)
+	defer s.firing.Store(false)
+	s.stale.Store(s.deps.Shared)
 	for atStartup := true; ctx.Err() == nil; atStartup = false {
 		var timeout <-chan time.Time
 		if next := s.fireDue(atStartup); !next.IsZero() {
@@ -116,7 +143,7 @@ func (s *Scheduler) fireDue(atStartup bool) (next time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.now()
-	if now.Before(s.lastWake) { // The clock was set back, so load may have to rewind entries.
+	if s.stale.Swap(false) || now.Before(s.lastWake) { // If the clock was set back, load may have to rewind entries.
 		s.unload()
 	}
 	s.lastWake = now
@@ -191,6 +218,13 @@ func (s *Scheduler) load() error {
 		row := stored[name]
 		row.Name = name
 		entries[name] = newEntry(row, spec, zone)
+	}
+	if s.deps.Shared && !s.firing.Load() { // Only the config of the node that fires is stored.
+		for _, e := range entries {
+			e.updateTiming(now)
+		}
+		s.entries = entries
+		return nil
 	}
 	for _, e := range entries {
 		if err := s.rewind(e, now); err != nil {

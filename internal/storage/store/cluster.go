@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -8,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,17 +30,16 @@ type JoinOptions struct {
 	Serving bool
 	// Lease is how long the node counts as alive after each RenewLease.
 	Lease time.Duration
-	// Committed is called after each commit with the ids of the changed runs and deliveries. It must not
-	// block or keep the slice.
-	Committed func(ids []string)
+	// Committed is called after each of this node's commits. It must not block or keep the slice.
+	Committed func([]Change)
 }
 
 // A Cluster is one node's handle on a shared PostgreSQL database. While the database is unreachable, calls
 // wait until it is back or Abandon is called.
 type Cluster struct {
 	*DB
-	Assignments Assignments
-	Files       Files
+	Queues Queues
+	Files  Files
 
 	// ID identifies this node. It is new at each start.
 	ID    string
@@ -59,7 +60,8 @@ func Join(j JoinOptions) (*Cluster, error) {
 		lock.Close()
 		return nil, err
 	}
-	s.DB, s.Assignments, s.Files = newDB(s.pg, lock), Assignments{s}, Files{s.pg}
+	s.DB, s.Queues, s.Files = newDB(s.pg, lock), Queues{s}, Files{s.pg}
+	s.storesIdle = true
 	defer time.AfterFunc(j.Lease, func() { s.pg.cancel(ErrUnreachable) }).Stop()
 	var pool *pgxpool.Pool
 	if err = s.register(j); err == nil {
@@ -70,32 +72,32 @@ func Join(j JoinOptions) (*Cluster, error) {
 	}
 	context.AfterFunc(s.pg.ctx, pool.Close)
 	s.renewals = &postgresDB{pool: pool, ctx: s.pg.ctx}
-	return s, s.start(func(ids []string) {
-		s.watchers.wake(ids)
-		j.Committed(ids)
+	return s, s.start(func(changes []Change) {
+		s.watchers.wake(changes)
+		j.Committed(changes)
 	})
 }
 
 func (s *Cluster) register(j JoinOptions) error {
-	// The lock proves that the directory's previous node is gone, so evict it before its lease expires.
-	file := filepath.Join(j.Dir, nodeFile)
-	last, _ := os.ReadFile(file)
-	if err := s.evict(string(last)); err != nil {
-		return err
-	}
 	if err := s.checkImported(j.Dir); err != nil {
 		return err
 	}
-	if err := os.WriteFile(file, []byte(s.ID), 0o600); err != nil {
+	// The lock proves that the directory's previous node is gone. It is replaced in one statement, so that its
+	// work is not moved to another node meanwhile.
+	file := filepath.Join(j.Dir, nodeFile)
+	last, _ := os.ReadFile(file)
+	if err := s.endConnections(string(last)); err != nil {
 		return err
 	}
-	err := s.pg.exec(`WITH entered AS (INSERT INTO nodes (id, name, serving, renewed, expires, report) VALUES (?, ?, ?, now(), now() + ?, '{}')
-		ON CONFLICT DO NOTHING RETURNING id) INSERT INTO writers SELECT id, 0 FROM entered`, s.ID, j.Name, j.Serving, j.Lease)
+	err := s.pg.exec(`WITH evicted AS (DELETE FROM nodes WHERE expires < now() OR id = $5 RETURNING id),
+		entered AS (INSERT INTO nodes (id, name, serving, renewed, expires, report) SELECT $1, $2, $3, now(), now() + $4, '{}'
+			FROM (SELECT count(*) FROM evicted) first ON CONFLICT DO NOTHING RETURNING id)
+		INSERT INTO writers SELECT id, 0 FROM entered`, s.ID, j.Name, j.Serving, j.Lease, string(last))
 	if err != nil {
 		return err
 	}
-	if registered, err := scanValue[int](queryRow(s.pg, `SELECT count(*) FROM nodes WHERE id = ?`, s.ID)); err != nil || registered > 0 {
-		return err
+	if registered, err := scanValue[int](queryRow(s.pg, `SELECT count(*) FROM nodes WHERE id = $1`, s.ID)); err != nil || registered > 0 {
+		return cmp.Or(err, os.WriteFile(file, []byte(s.ID), 0o600))
 	}
 	return fmt.Errorf("%w %q; set node in errand.yaml to one of this node's own", ErrNameTaken, j.Name)
 }
@@ -118,15 +120,12 @@ func (s *Cluster) NewPool(size int32) (*pgxpool.Pool, error) {
 
 // Token returns the API token that all nodes share. The first proposed token is stored and used.
 func (s *Cluster) Token(proposed string) (string, error) {
-	return scanValue[string](queryRow(s.pg, `INSERT INTO settings (name, value) VALUES ('token', ?)
+	return scanValue[string](queryRow(s.pg, `INSERT INTO settings (name, value) VALUES ('token', $1)
 		ON CONFLICT (name) DO UPDATE SET value = settings.value RETURNING value`, proposed))
 }
 
-// Wake signals the watchers of runs and deliveries that another node has changed.
-func (s *Cluster) Wake(ids []string) { s.watchers.wake(ids) }
-
 // WakeAll signals every watcher. Use it when notifications of commits may have been lost.
-func (s *Cluster) WakeAll() { s.watchers.wake(s.watchers.ids()) }
+func (s *Cluster) WakeAll() { s.watchers.wake(s.watchers.all()) }
 
 // A Node is a process that shares the database.
 type Node struct {
@@ -140,7 +139,7 @@ type Node struct {
 
 // RenewLease extends this node's lease, and stores its report.
 func (s *Cluster) RenewLease(report any) error {
-	renewed, err := list(s.renewals, scanValue[string], `UPDATE nodes SET renewed = now(), expires = now() + ?, report = ? WHERE id = ? RETURNING id`, s.lease, toJSON(report), s.ID)
+	renewed, err := list(s.renewals, scanValue[string], `UPDATE nodes SET renewed = now(), expires = now() + $1, report = $2 WHERE id = $3 RETURNING id`, s.lease, toJSON(report), s.ID)
 	if err == nil && len(renewed) == 0 {
 		s.Abandon()
 		return ErrEvicted
@@ -160,17 +159,59 @@ func (s *Cluster) Nodes() ([]Node, error) {
 }
 
 // EvictExpired removes the nodes whose leases have expired. They cannot commit anything afterwards.
-func (s *Cluster) EvictExpired() error { return s.evict("") }
-
-func (s *Cluster) evict(dead string) error {
-	// End the connections first, because a node that is frozen in a transaction would block the delete.
-	err := s.pg.exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-		WHERE usename = current_user AND application_name IN (SELECT ? || id FROM nodes WHERE expires < now() OR id = ?)`, sessionName(""), dead)
-	if err != nil {
+func (s *Cluster) EvictExpired() error {
+	if err := s.endConnections(""); err != nil {
 		return err
 	}
-	return s.pg.exec(`DELETE FROM nodes WHERE expires < now() OR id = ?`, dead)
+	return s.pg.exec(`DELETE FROM nodes WHERE expires < now()`)
 }
 
-// Leave removes this node, so that other nodes can take over its assignments at once.
-func (s *Cluster) Leave() error { return s.pg.exec(`DELETE FROM nodes WHERE id = ?`, s.ID) }
+// endConnections comes before an eviction, because a node that is frozen in a transaction would block it.
+func (s *Cluster) endConnections(dead string) error {
+	return s.pg.exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+		WHERE usename = current_user AND application_name IN (SELECT $1 || id FROM nodes WHERE expires < now() OR id = $2)`, sessionName(""), dead)
+}
+
+// StopServing makes other nodes give this node no more work. It keeps what it has until Leave or its eviction.
+func (s *Cluster) StopServing() error {
+	return s.pg.exec(`UPDATE nodes SET serving = FALSE WHERE id = $1`, s.ID)
+}
+
+// Leave removes this node, so that other nodes can take over its work at once.
+func (s *Cluster) Leave() error { return s.pg.exec(`DELETE FROM nodes WHERE id = $1`, s.ID) }
+
+// TryLock reports whether this node has the named lock, which it takes if that is free.
+func (s *Cluster) TryLock(name string) (bool, error) {
+	holders, err := list(s.pg, scanValue[string], `WITH taken AS (INSERT INTO locks SELECT $1, id FROM nodes WHERE id = $2 ON CONFLICT DO NOTHING RETURNING node)
+		SELECT node FROM taken UNION SELECT node FROM locks WHERE name = $1`, name, s.ID)
+	return slices.Contains(holders, s.ID), err
+}
+
+// Unlock frees a lock of this node's.
+func (s *Cluster) Unlock(name string) error {
+	return s.pg.exec(`DELETE FROM locks WHERE name = $1 AND node = $2`, name, s.ID)
+}
+
+// Apply commits one TxOp by itself.
+func (s *Cluster) Apply(op TxOp) error { return s.write(func(t *tx) error { return op.apply(t, "") }) }
+
+// A Change is also a TxOp, which only announces it.
+func (c Change) apply(t *tx, _ string) error {
+	t.announce(c.Kind, c.ID)
+	return nil
+}
+
+// A Preview is a TxOp that stores what a run's live message shows.
+type Preview struct{ Run, Text, Activity string }
+
+func (p Preview) apply(t *tx, _ string) error {
+	t.exec(`INSERT INTO previews VALUES ($1, $2, $3) ON CONFLICT (run) DO UPDATE SET text = $2, activity = $3`, p.Run, p.Text, p.Activity)
+	t.announce(PreviewStored, p.Run)
+	return nil
+}
+
+// Preview returns a run's latest Preview.
+func (s *Cluster) Preview(runID string) (p Preview, err error) {
+	err = queryRow(s.pg, `SELECT run, text, activity FROM previews WHERE run = $1`, runID).Scan(&p.Run, &p.Text, &p.Activity)
+	return p, err
+}

@@ -1,10 +1,9 @@
 package store
 
 import (
-	"database/sql"
 	"errors"
-	"fmt"
 	"math"
+	"time"
 
 	"errand/internal/core/run"
 )
@@ -21,39 +20,43 @@ type TxOp interface {
 // the id that was recorded for the key.
 func (s Runs) Create(key string, change run.Change, ops ...TxOp) (id string, err error) {
 	r := change.Run
-	return writeValue(s.conn, func(t *tx) (string, error) {
-		if id, err := t.recordKey(key, r.ID); err != nil || id != r.ID {
-			return id, err
+	err = s.write(func(t *tx) error {
+		if key != "" {
+			t.expect(errKeyUsed, insertKey, key, r.ID, micros(time.Now()))
 		}
 		t.exec(`INSERT INTO runs (`+runColumns+`, prompt, input, output, person, conversation)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)`,
 			r.ID, r.Epoch, string(r.Status), micros(r.Created), micros(r.Started), micros(r.Ended), r.Agent, r.Flow, r.Version, r.Program,
 			toJSON(r.Origin), toJSON(r.Metadata), r.Error, r.Prompt, string(r.Input), string(r.Output), personColumn(r.Origin.Person()), conversationColumn(r.Origin))
-		return r.ID, t.putChange(change, 0, ops)
+		return t.putChange(change, ops)
 	})
+	if errors.Is(err, errKeyUsed) {
+		return scanValue[string](queryRow(s.db, selectKey, key))
+	}
+	return r.ID, err
 }
 
 // Commit stores a run's change in one transaction.
 func (s Runs) Commit(change run.Change, ops ...TxOp) error {
 	r := change.Run
 	return s.write(func(t *tx) error {
-		var lastEvent int64
 		t.lock(r.ID)
-		err := queryRow(t, `SELECT (`+lastEventQuery+`) FROM runs WHERE id = ? AND epoch = ?`, r.ID, r.ID, r.Epoch).Scan(&lastEvent)
-		if errors.Is(err, sql.ErrNoRows) {
-			return fmt.Errorf("run %s: %w", r.ID, ErrStale)
-		}
-		if err != nil {
-			return err
-		}
 		if change.RunChanged {
-			t.exec(`UPDATE runs SET status = ?, started = ?, ended = ?, books = ?, error = ?, output = ? WHERE id = ?`,
-				string(r.Status), micros(r.Started), micros(r.Ended), toJSON(r.Metadata), r.Error, string(r.Output), r.ID)
+			t.expect(ErrStale, `UPDATE runs SET status = $3, started = $4, ended = $5, books = $6, error = $7, output = $8 WHERE id = $1 AND epoch = $2`,
+				r.ID, r.Epoch, string(r.Status), micros(r.Started), micros(r.Ended), toJSON(r.Metadata), r.Error, string(r.Output))
+		} else {
+			t.expect(ErrStale, `SELECT 1 FROM runs WHERE id = $1 AND epoch = $2`, r.ID, r.Epoch)
 		}
 		if change.Amended {
-			t.exec(`UPDATE runs SET prompt = ? WHERE id = ?`, r.Prompt, r.ID)
+			t.exec(`UPDATE runs SET prompt = $1 WHERE id = $2`, r.Prompt, r.ID)
 		}
-		err = t.putChange(change, lastEvent, ops)
+		err := t.putChange(change, ops)
+		if r.Status.Ended() {
+			t.announce(RunEnded, r.ID)
+		}
+		if r.Status == run.Failed && r.Origin.Schedule != nil {
+			t.announce(ScheduleFailed, r.Origin.Schedule.Name)
+		}
 		if r.Status.Ended() && !r.SharesSession() {
 			t.deleteSessions(r.ID)
 		}
@@ -61,25 +64,25 @@ func (s Runs) Commit(change run.Change, ops ...TxOp) error {
 	})
 }
 
-func (t *tx) putChange(change run.Change, lastEvent int64, ops []TxOp) error {
+func (t *tx) putChange(change run.Change, ops []TxOp) error {
 	for _, op := range ops {
 		if err := op.apply(t, change.Run.ID); err != nil {
 			return err
 		}
 	}
 	for _, step := range change.Steps {
-		t.exec(`INSERT INTO steps (run, `+stepColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+		t.exec(`INSERT INTO steps (run, `+stepColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 			ON CONFLICT (run, n) DO UPDATE SET status = excluded.status, started = excluded.started, ended = excluded.ended,
 				progress = excluded.progress, error = excluded.error, output = excluded.output`,
 			change.Run.ID, step.N, step.Path, step.Kind, string(step.Status), micros(step.Started), micros(step.Ended),
 			toJSON(step.Progress), step.Error, string(step.Output))
 	}
 	for _, q := range change.Questions {
-		t.exec(`INSERT INTO questions (id, status, body) VALUES (?, ?, ?)
+		t.exec(`INSERT INTO questions (id, status, body) VALUES ($1, $2, $3)
 			ON CONFLICT (id) DO UPDATE SET status = excluded.status, body = excluded.body`, q.ID, string(q.Status), toJSON(q))
 	}
 	t.putMessages(change.Messages)
-	t.putEvents(change.Run.ID, lastEvent, change.Events)
+	t.putEvents(change.Run.ID, change.Events)
 	return nil
 }
 
@@ -87,11 +90,11 @@ func (t *tx) putChange(change run.Change, lastEvent int64, ops []TxOp) error {
 func (s Runs) Claim(id string) (stored run.Snapshot, err error) {
 	err = s.write(func(t *tx) (err error) {
 		t.lock(id)
-		t.exec(`UPDATE runs SET epoch = epoch + 1 WHERE id = ? AND ended = 0`, id)
+		t.exec(`UPDATE runs SET epoch = epoch + 1 WHERE id = $1 AND ended = 0`, id)
 		if stored.Run, err = getRun(t, id); err != nil || stored.Run.Status.Ended() {
 			return err
 		}
-		if stored.Steps, err = list(t, scanStep, `SELECT `+stepColumns+` FROM steps WHERE run = ? ORDER BY n`, id); err != nil {
+		if stored.Steps, err = list(t, scanStep, `SELECT `+stepColumns+` FROM steps WHERE run = $1 ORDER BY n`, id); err != nil {
 			return err
 		}
 		stored.Questions, err = openQuestions(t, id, id+maxSuffix, math.MaxInt32)

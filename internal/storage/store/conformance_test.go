@@ -130,7 +130,7 @@ func testKeyStartsOneRun(t *testing.T, s *DB) {
 }
 
 func testTextRoundTrip(t *testing.T, s *DB) {
-	for _, text := range []string{"a\x00b", "\xff\xc3(", "\U0010ff00 \U0010ffff \ufffd", `?' $1 :key \x00`, strings.Repeat("好", 1<<20)} {
+	for _, text := range []string{"a\x00b", "\xff\xc3(", "\U0010ff00 \U0010ffff \ufffd", `$1' $1 :key \x00`, strings.Repeat("好", 1<<20)} {
 		change := newChange(s.Runs.NewID())
 		change.Run.Prompt = text
 		id := mustGet(s.Runs.Create(fmt.Sprintf("%.100s", text), change))

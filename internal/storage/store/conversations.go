@@ -10,12 +10,12 @@ import (
 
 // Get returns a conversation, or the zero value if none is stored.
 func (s Conversations) Get(key string) (c domain.Conversation, err error) {
-	err = queryRow(s.db, `SELECT generation, agent, flow, last_run FROM conversations WHERE key = ?`, key).
+	err = queryRow(s.db, `SELECT generation, agent, flow, last_run FROM conversations WHERE key = $1`, key).
 		Scan(&c.Generation, &c.Chosen.Agent, &c.Chosen.Flow, &c.LastRun)
 	return orZero(c, err)
 }
 
-const upsertConversation = `INSERT INTO conversations (key, generation, agent, flow, last_run, changed) VALUES (?, ?, ?, ?, ?, ?)
+const upsertConversation = `INSERT INTO conversations (key, generation, agent, flow, last_run, changed) VALUES ($1, $2, $3, $4, $5, $6)
 	ON CONFLICT (key) DO UPDATE SET changed = excluded.changed, `
 
 // Choose stores the agent or flow that answers in a conversation.
@@ -48,21 +48,21 @@ const (
 
 // Session returns the agent session with the given key. Its ID is empty if none is stored.
 func (s Conversations) Session(key string) (session agent.Session, err error) {
-	err = queryRow(s.db, `SELECT id, restorable FROM sessions WHERE key = ?`, key).Scan(&session.ID, &session.Restorable)
+	err = queryRow(s.db, `SELECT id, restorable FROM sessions WHERE key = $1`, key).Scan(&session.ID, &session.Restorable)
 	return orZero(session, err)
 }
 
 // SaveSession stores the agent's session under a key.
 func (s Conversations) SaveSession(key string, session agent.Session) error {
-	return s.exec(`INSERT INTO sessions (key, id, restorable) VALUES (?, ?, ?)
+	return s.exec(`INSERT INTO sessions (key, id, restorable) VALUES ($1, $2, $3)
 			ON CONFLICT (key) DO UPDATE SET id = excluded.id, restorable = excluded.restorable`, key, session.ID, session.Restorable)
 }
 
 // deleteSessions deletes the sessions and histories of a run or a conversation.
 func (t *tx) deleteSessions(of string) {
 	first, last := of+"/", of+"0" // "0" follows "/"
-	t.exec(`DELETE FROM sessions WHERE key >= ? AND key < ?`, first, last)
-	t.exec(`DELETE FROM history WHERE session >= ? AND session < ?`, first, last)
+	t.exec(`DELETE FROM sessions WHERE key >= $1 AND key < $2`, first, last)
+	t.exec(`DELETE FROM history WHERE session >= $1 AND session < $2`, first, last)
 }
 
 // AppendHistory is a TxOp that adds an exchange to a session's history.
@@ -72,14 +72,9 @@ type AppendHistory struct {
 }
 
 func (e AppendHistory) apply(t *tx, _ string) error {
-	n, err := scanValue[int64](queryRow(t, `SELECT coalesce(max(n), 0) + 1 FROM history WHERE session = ?`, e.Session))
-	if err != nil {
-		return err
-	}
-	t.exec(`INSERT INTO history (session, n, prompt, answer) VALUES (?, ?, ?, ?)`, e.Session, n, e.Prompt, e.Answer)
-	if n > MaxHistory {
-		t.exec(`DELETE FROM history WHERE session = ? AND n <= ?`, e.Session, n-MaxHistory)
-	}
+	const last = `coalesce((SELECT n FROM history WHERE session = $1 ORDER BY n DESC LIMIT 1), 0)`
+	t.exec(`INSERT INTO history (session, n, prompt, answer) VALUES ($1, `+last+` + 1, $2, $3)`, e.Session, e.Prompt, e.Answer)
+	t.exec(`DELETE FROM history WHERE session = $1 AND n <= `+last+` - $2`, e.Session, MaxHistory)
 	return nil
 }
 
@@ -88,7 +83,7 @@ func (s Conversations) History(session string) ([]agent.Exchange, error) {
 	history, err := list(s.db, func(from scanner) (e agent.Exchange, err error) {
 		err = from.Scan(&e.Prompt, &e.Answer)
 		return e, err
-	}, `SELECT prompt, answer FROM history WHERE session = ? ORDER BY n DESC`, session)
+	}, `SELECT prompt, answer FROM history WHERE session = $1 ORDER BY n DESC`, session)
 	size := 0
 	for i, e := range history {
 		if size += len(e.Prompt) + len(e.Answer); size > MaxHistoryBytes && i > 0 {

@@ -19,18 +19,16 @@ func scanDelivery(from scanner) (d domain.Delivery, err error) {
 }
 
 func (t *tx) putMessages(messages []run.Message) {
-	// In a cluster, a message may arrive while no node holds its bot. So it is stored as idle until its first
-	// attempt. That costs a commit, but the next holder need not label the message as a possible repeat.
-	_, shared := t.transaction.(*postgresTx)
 	for _, m := range messages {
 		state, now := domain.DeliveryDue, micros(time.Now())
 		if m.Live {
 			state = domain.DeliveryLive
 		}
 		t.exec(`INSERT INTO deliveries (id, run, state, created, due, ended, destination, progress, extras, error, text)
-			VALUES (?, ?, ?, ?, ?, 0, ?, ?, ?, '', ?)
+			VALUES ($1, $2, $3, $4, $5, 0, $6, $7, $8, '', $9)
 			ON CONFLICT (id) DO UPDATE SET state = excluded.state, due = excluded.due, extras = excluded.extras, text = excluded.text`,
-			m.ID, m.Run, string(state), now, now, toJSON(m.To), toJSON(domain.DeliveryProgress{Idle: shared && !m.Live}), toJSON(m.Extras), m.Text)
+			m.ID, m.Run, string(state), now, now, toJSON(m.To), toJSON(domain.DeliveryProgress{Idle: t.storesIdle && !m.Live}), toJSON(m.Extras), m.Text)
+		t.announce(MessageStored, m.ID)
 	}
 }
 
@@ -38,7 +36,7 @@ func (t *tx) putMessages(messages []run.Message) {
 func (s Deliveries) Get(id string) (domain.Delivery, error) { return getDelivery(s.db, id) }
 
 func getDelivery(from querier, id string) (domain.Delivery, error) {
-	d, err := scanDelivery(queryRow(from, `SELECT `+deliveryColumns+` FROM deliveries WHERE id = ?`, id))
+	d, err := scanDelivery(queryRow(from, `SELECT `+deliveryColumns+` FROM deliveries WHERE id = $1`, id))
 	return d, notFound(err, ErrNoDelivery, "there is no delivery %q", id)
 }
 
@@ -49,8 +47,8 @@ func (s Deliveries) ListFailed(state domain.DeliveryState, before string, limit 
 	if state == domain.DeliveryLive || state == domain.DeliveryDue {
 		filter = `ended = 0`
 	}
-	return list(s.db, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE `+filter+` AND ? IN ('', state) AND id < ?
-		ORDER BY id DESC LIMIT ?`, string(state), cmp.Or(before, maxSuffix), limit)
+	return list(s.db, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE `+filter+` AND $1 IN ('', state) AND id < $2
+		ORDER BY id DESC LIMIT $3`, string(state), cmp.Or(before, maxSuffix), limit)
 }
 
 // Reopen makes a dead, held or unknown delivery due again. Sending continues at the part where it stopped, or
@@ -69,8 +67,9 @@ func (s Deliveries) Reopen(id string) (d domain.Delivery, err error) {
 			progress.Part = d.Progress.Part
 		}
 		d.State, d.Ended, d.Error, d.Progress = domain.DeliveryDue, time.Time{}, "", progress
-		t.exec(`UPDATE deliveries SET state = ?, due = ?, ended = 0, progress = ?, error = '' WHERE id = ?`,
+		t.exec(`UPDATE deliveries SET state = $1, due = $2, ended = 0, progress = $3, error = '' WHERE id = $4`,
 			string(domain.DeliveryDue), micros(time.Now()), toJSON(progress), id)
+		t.announce(MessageStored, id)
 		return nil
 	})
 	return d, err
@@ -88,7 +87,7 @@ func (s Deliveries) MarkUnattempted(ids []string) error {
 				return err
 			}
 			d.Progress.Idle = true
-			t.exec(`UPDATE deliveries SET progress = ? WHERE id = ?`, toJSON(d.Progress), id)
+			t.exec(`UPDATE deliveries SET progress = $1 WHERE id = $2`, toJSON(d.Progress), id)
 		}
 		return nil
 	})
@@ -101,7 +100,7 @@ func (s Deliveries) ListPending() ([]domain.Delivery, error) {
 
 // ListOfRun lists up to limit of a run's deliveries whose ids sort after the given one.
 func (s Deliveries) ListOfRun(runID, after string, limit int) ([]domain.Delivery, error) {
-	return list(s.db, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE id > ? AND id < ? ORDER BY id LIMIT ?`,
+	return list(s.db, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE id > $1 AND id < $2 ORDER BY id LIMIT $3`,
 		max(runID, after), runID+maxSuffix, limit)
 }
 
@@ -110,16 +109,17 @@ func (s Deliveries) ListOfRun(runID, after string, limit int) ([]domain.Delivery
 func (s Deliveries) Save(d domain.Delivery, events ...trace.Event) error {
 	return s.write(func(t *tx) error {
 		if d.Ended.IsZero() {
-			t.exec(`UPDATE deliveries SET progress = ?, error = ? WHERE id = ?`, toJSON(d.Progress), d.Error, d.ID)
+			t.exec(`UPDATE deliveries SET progress = $1, error = $2 WHERE id = $3`, toJSON(d.Progress), d.Error, d.ID)
 		} else {
-			t.exec(`UPDATE deliveries SET progress = ?, error = ?, state = ?, ended = ? WHERE id = ?`,
+			t.exec(`UPDATE deliveries SET progress = $1, error = $2, state = $3, ended = $4 WHERE id = $5`,
 				toJSON(d.Progress), d.Error, string(d.State), micros(d.Ended), d.ID)
-			t.changedIDs = append(t.changedIDs, d.ID)
+			t.announce(Watched, d.ID)
 		}
-		if d.Run == "" || len(events) == 0 {
-			return nil
+		if d.Run != "" && len(events) > 0 {
+			t.lock(d.Run)
+			t.putEvents(d.Run, events)
 		}
-		return t.addEvents(d.Run, events)
+		return nil
 	})
 }
 

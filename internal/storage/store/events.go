@@ -2,37 +2,28 @@ package store
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 
 	"errand/internal/core/trace"
 )
 
-const lastEventQuery = `SELECT coalesce(max(seq), 0) FROM events WHERE run = ?`
-
-// putEvents stores events, and numbers them from last+1.
-func (t *tx) putEvents(runID string, last int64, events []trace.Event) {
+// putEvents appends events to a run's trace. The caller must have locked the run.
+func (t *tx) putEvents(runID string, events []trace.Event) {
 	for _, e := range events {
-		last++
-		t.exec(`INSERT INTO events (run, seq, at, type, step, detail) VALUES (?, ?, ?, ?, ?, ?)`,
-			runID, last, micros(e.At), string(e.Type), e.Step, toJSON(e.Detail))
+		t.exec(`INSERT INTO events (run, seq, at, type, step, detail)
+			VALUES ($1, coalesce((SELECT seq FROM events WHERE run = $1 ORDER BY seq DESC LIMIT 1), 0) + 1, $2, $3, $4, $5)`,
+			runID, micros(e.At), string(e.Type), e.Step, toJSON(e.Detail))
 	}
-	t.changedIDs = append(t.changedIDs, runID)
+	t.announce(Watched, runID)
 }
 
 // Add appends events to the trace of a run, even if the run has ended.
 func (s Events) Add(runID string, events ...trace.Event) error {
-	return s.write(func(t *tx) error { return t.addEvents(runID, events) })
-}
-
-func (t *tx) addEvents(runID string, events []trace.Event) error {
-	t.lock(runID)
-	last, err := scanValue[int64](queryRow(t, lastEventQuery, runID))
-	if err == nil {
-		t.putEvents(runID, last, events)
-	}
-	return err
+	return s.write(func(t *tx) error {
+		t.lock(runID)
+		t.putEvents(runID, events)
+		return nil
+	})
 }
 
 // List returns up to limit of a run's events whose numbers are above after.
@@ -40,7 +31,7 @@ func (s Events) List(runID string, after int64, limit int) ([]trace.Event, error
 	return list(s.db, func(from scanner) (e trace.Event, err error) {
 		err = from.Scan(&e.Seq, asTime(&e.At), &e.Type, &e.Step, asJSON(&e.Detail))
 		return e, err
-	}, `SELECT seq, at, type, step, detail FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?`, runID, after, limit)
+	}, `SELECT seq, at, type, step, detail FROM events WHERE run = $1 AND seq > $2 ORDER BY seq LIMIT $3`, runID, after, limit)
 }
 
 type watchers struct {
@@ -88,18 +79,24 @@ func (s Events) IsWatched(runID string) bool {
 	return s.watchers.byID[runID] != nil
 }
 
-// ids lists the ids that have a watcher.
-func (w *watchers) ids() []string {
+// all returns the changes that wake every watcher.
+func (w *watchers) all() (changes []Change) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.Collect(maps.Keys(w.byID))
+	for id := range w.byID {
+		changes = append(changes, Change{Watched, id})
+	}
+	return changes
 }
 
-func (w *watchers) wake(runs []string) {
+func (w *watchers) wake(changes []Change) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, id := range runs {
-		for signal := range w.byID[id] {
+	for _, change := range changes {
+		if change.Kind != Watched {
+			continue
+		}
+		for signal := range w.byID[change.ID] {
 			select {
 			case signal <- struct{}{}:
 			default:

@@ -24,14 +24,14 @@ func Import(ctx context.Context, from *DB, url, token string, files map[string]s
 		return nil, err
 	}
 	defer db.close()
-	local := from.db.(*sqliteDB)
+	local := from.db
 	tables, err := list(local, scanValue[string], `SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> 'migrations' AND name NOT LIKE 'sqlite%' ORDER BY name`)
 	if err != nil {
 		return nil, err
 	}
 	counts = map[string]int64{"files": int64(len(files))}
 	return counts, pgx.BeginFunc(ctx, db.pool, func(open pgx.Tx) (err error) {
-		t := &postgresTx{ctx: ctx, tx: open}
+		t := &postgresTx{ctx: ctx, conn: open.Conn()}
 		if err := checkUnused(t, tables); err != nil {
 			return err
 		}
@@ -45,7 +45,8 @@ func Import(ctx context.Context, from *DB, url, token string, files map[string]s
 				return fmt.Errorf("copy the file %s: %w", path, err)
 			}
 		}
-		_, err = t.execAffected(`INSERT INTO settings (name, value) VALUES ('token', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, token)
+		t.exec(`INSERT INTO queues (key, wake) SELECT DISTINCT line, 1 FROM runs WHERE ended = 0`)
+		_, err = t.execAffected(`INSERT INTO settings (name, value) VALUES ('token', $1) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, token)
 		return err
 	})
 }
@@ -68,38 +69,36 @@ func checkUnused(t *postgresTx, tables []string) error {
 	return nil
 }
 
-func importTable(t *postgresTx, local *sqliteDB, table string) (count int64, err error) {
-	columns, err := list(local, scanValue[string], `SELECT name FROM pragma_table_info(?) ORDER BY cid`, table)
+func importTable(t *postgresTx, local database, table string) (count int64, err error) {
+	columns, err := list(local, scanValue[string], `SELECT name FROM pragma_table_info($1) ORDER BY cid`, table)
 	if err != nil {
 		return 0, err
 	}
-	boolColumns, err := list(local, scanValue[int], `SELECT cid FROM pragma_table_info(?) WHERE type = 'BOOLEAN'`, table)
+	boolColumns, err := list(local, scanValue[int], `SELECT cid FROM pragma_table_info($1) WHERE type = 'BOOLEAN'`, table)
 	if err != nil {
 		return 0, err
 	}
-	key, err := list(local, scanValue[string], `SELECT name FROM pragma_table_info(?) WHERE pk > 0 ORDER BY pk`, table)
+	key, err := list(local, scanValue[string], `SELECT name FROM pragma_table_info($1) WHERE pk > 0 ORDER BY pk`, table)
 	if err != nil {
 		return 0, err
 	}
 	query := `SELECT ` + strings.Join(columns, ", ") + ` FROM ` + table + ` ORDER BY ` + strings.Join(key, ", ")
-	rows, err := local.readers.QueryContext(t.ctx, query)
-	if err != nil {
-		return 0, err
-	}
-	defer rows.Close()
 	var sent, stored digest
-	count, err = t.tx.CopyFrom(t.ctx, pgx.Identifier{table}, columns, pgx.CopyFromFunc(func() ([]any, error) {
-		if !rows.Next() {
-			return nil, rows.Err()
-		}
-		row, err := scanAny(rows, len(columns), boolColumns)
-		sent.add(row)
-		return convertText(row, escapeUnstorableBytes), err
-	}))
+	err = local.within(t.ctx).query(query, nil, func(rows rowScanner) (err error) {
+		count, err = t.conn.CopyFrom(t.ctx, pgx.Identifier{table}, columns, pgx.CopyFromFunc(func() ([]any, error) {
+			if !rows.Next() {
+				return nil, nil // query returns any error
+			}
+			row, err := scanAny(rows, len(columns), boolColumns)
+			sent.add(row)
+			return convertText(row, escapeUnstorableBytes), err
+		}))
+		return err
+	})
 	if err != nil {
 		return 0, err
 	}
-	readBack, _ := t.tx.Query(t.ctx, query) // addAll returns the error
+	readBack, _ := t.conn.Query(t.ctx, query) // addAll returns the error
 	if err = stored.addAll(readBack); err == nil && stored != sent {
 		err = errors.New("what PostgreSQL gives back differs from what it was given, so nothing was copied")
 	}
@@ -154,7 +153,7 @@ func importFile(t *postgresTx, folder, path string) error {
 	}
 	t.queue(putFile, folder, filepath.Base(path), micros(time.Now()), content)
 	sum := sha256.Sum256(content)
-	same, err := t.execAffected(`SELECT FROM files WHERE folder = ? AND sha256(content) = ?`, folder, sum[:])
+	same, err := t.execAffected(`SELECT FROM files WHERE folder = $1 AND sha256(content) = $2`, folder, sum[:])
 	if err == nil && !same {
 		err = errors.New("PostgreSQL has other content for it, so nothing was copied")
 	}

@@ -9,29 +9,38 @@ import (
 // InboxRetention is how long the key of a received message is remembered.
 const InboxRetention = 30 * 24 * time.Hour
 
+const (
+	insertKey = `INSERT INTO inbox (key, run, at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`
+	selectKey = `SELECT run FROM inbox WHERE key = $1`
+)
+
+var errKeyUsed = errors.New("the key has been used")
+
 // recordKey stores runID for key, unless the key is known. It returns the id that is stored for the key.
 func (t *tx) recordKey(key, runID string) (first string, err error) {
 	if key == "" {
 		return runID, nil
 	}
-	fresh, err := t.execAffected(`INSERT INTO inbox (key, run, at) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`, key, runID, micros(time.Now()))
+	fresh, err := t.execAffected(insertKey, key, runID, micros(time.Now()))
 	if err != nil || fresh {
 		return runID, err
 	}
-	return scanValue[string](queryRow(t, `SELECT run FROM inbox WHERE key = ?`, key))
+	return scanValue[string](queryRow(t, selectKey, key))
 }
 
 // RecordKey is a TxOp that stores the key of the message that caused a change.
 type RecordKey string
 
 func (key RecordKey) apply(t *tx, runID string) error {
-	_, err := t.recordKey(string(key), runID)
-	return err
+	if key != "" {
+		t.exec(insertKey, string(key), runID, micros(time.Now()))
+	}
+	return nil
 }
 
 // Lookup reports whether a key is known, and returns the id of the run or delivery that it created.
 func (s Inbox) Lookup(key string) (id string, known bool, err error) {
-	id, err = scanValue[string](queryRow(s.db, `SELECT run FROM inbox WHERE key = ?`, key))
+	id, err = scanValue[string](queryRow(s.db, selectKey, key))
 	if errors.Is(err, sql.ErrNoRows) {
 		return "", false, nil
 	}
@@ -47,12 +56,12 @@ func (s Inbox) UseOnce(key string) (isNew bool, err error) {
 
 // Bookmark returns a bot's read position on its platform. It is empty at first.
 func (s Inbox) Bookmark(account string) (string, error) {
-	return orZero(scanValue[string](queryRow(s.db, `SELECT bookmark FROM bookmarks WHERE account = ?`, account)))
+	return orZero(scanValue[string](queryRow(s.db, `SELECT bookmark FROM bookmarks WHERE account = $1`, account)))
 }
 
 // SetBookmark replaces a bot's bookmark.
 func (s Inbox) SetBookmark(account, bookmark string) error {
-	return s.exec(`INSERT INTO bookmarks (account, bookmark) VALUES (?, ?)
+	return s.exec(`INSERT INTO bookmarks (account, bookmark) VALUES ($1, $2)
 			ON CONFLICT (account) DO UPDATE SET bookmark = excluded.bookmark`, account, bookmark)
 }
 

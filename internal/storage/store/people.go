@@ -23,14 +23,14 @@ func personColumn(p identity.Person) string {
 // personFilter returns a condition that lets a query use a partial index. Its parameter is personColumn(p).
 func personFilter(p identity.Person) string {
 	if p.Owner {
-		return `person = '' AND person = ?`
+		return `person = '' AND person = $1`
 	}
-	return `person <> '' AND person = ?`
+	return `person <> '' AND person = $1`
 }
 
 // Last returns a person's latest run in a conversation. Its ID is empty if there is none.
 func (s Runs) Last(p identity.Person, conversation string) (run.Run, error) {
-	query := `SELECT id FROM runs WHERE ` + personFilter(p) + ` AND conversation <> '' AND conversation = ? ORDER BY id DESC LIMIT 1`
+	query := `SELECT id FROM runs WHERE ` + personFilter(p) + ` AND conversation <> '' AND conversation = $2 ORDER BY id DESC LIMIT 1`
 	id, err := orZero(scanValue[string](queryRow(s.db, query, personColumn(p), conversation)))
 	if id == "" {
 		return run.Run{}, err
@@ -40,12 +40,12 @@ func (s Runs) Last(p identity.Person, conversation string) (run.Run, error) {
 
 // ListUnfinishedOf lists summaries of a person's unfinished runs, oldest first.
 func (s Runs) ListUnfinishedOf(p identity.Person) ([]run.Run, error) {
-	return list(s.db, scanRun, selectRunSummaries+`ended = 0 AND person = ? ORDER BY id`, personColumn(p))
+	return list(s.db, scanRun, selectRunSummaries+`ended = 0 AND person = $1 ORDER BY id`, personColumn(p))
 }
 
 // CountSince counts a person's runs since the given time.
 func (s Runs) CountSince(p identity.Person, since time.Time) (int, error) {
-	return scanValue[int](queryRow(s.db, `SELECT count(*) FROM runs WHERE `+personFilter(p)+` AND id >= ?`, personColumn(p), firstID(since)))
+	return scanValue[int](queryRow(s.db, `SELECT count(*) FROM runs WHERE `+personFilter(p)+` AND id >= $2`, personColumn(p), firstID(since)))
 }
 
 // conversationColumn returns the conversation under which a run is listed. Flows that the owner starts from
@@ -60,14 +60,14 @@ func conversationColumn(origin run.Origin) string {
 // ListOfOwner lists up to limit of the owner's full runs in a conversation with ids below before, newest first.
 func (s Runs) ListOfOwner(conversation, before string, limit int) ([]run.Run, error) {
 	return list(s.db, scanRun, `SELECT `+runColumns+`, prompt, input, output FROM runs
-		WHERE person = '' AND conversation <> '' AND conversation = ? AND id < ? ORDER BY id DESC LIMIT ?`, conversation, cmp.Or(before, maxSuffix), limit)
+		WHERE person = '' AND conversation <> '' AND conversation = $1 AND id < $2 ORDER BY id DESC LIMIT $3`, conversation, cmp.Or(before, maxSuffix), limit)
 }
 
 // ListOwnerConversations summarizes the latest run in each of the owner's conversations with the key prefix kind.
 func (s Runs) ListOwnerConversations(kind, before string, limit int) ([]run.Run, error) {
 	return list(s.db, scanRun, selectRunSummaries+`id IN (SELECT max(id) FROM runs
-		WHERE person = '' AND conversation <> '' AND conversation >= ? AND conversation < ? GROUP BY conversation)
-		AND id < ? ORDER BY id DESC LIMIT ?`, kind+"/", kind+"0", cmp.Or(before, maxSuffix), limit)
+		WHERE person = '' AND conversation <> '' AND conversation >= $4 AND conversation < $5 GROUP BY conversation)
+		AND id < $6 ORDER BY id DESC LIMIT $7`, kind+"/", kind+"0", cmp.Or(before, maxSuffix), limit)
 }
 
 // Usage sums the runs and tokens since the given time, by person and agent. A flow counts as a run for each
@@ -78,17 +78,17 @@ func (s Runs) Usage(ctx context.Context, since time.Time) ([]domain.Usage, error
 		return nil, err
 	}
 	defer done()
-	return s.usage(`id >= ?`, firstID(since))
+	return usage(s.db.within(ctx), `id >= $1`, firstID(since))
 }
 
 // UsageOf is Usage for one person.
 func (s Runs) UsageOf(p identity.Person, since time.Time) ([]domain.Usage, error) {
-	return s.usage(personFilter(p)+` AND id >= ?`, personColumn(p), firstID(since))
+	return usage(s.db, personFilter(p)+` AND id >= $2`, personColumn(p), firstID(since))
 }
 
-func (s Runs) usage(filter string, args ...any) ([]domain.Usage, error) {
+func usage(from querier, filter string, args ...any) ([]domain.Usage, error) {
 	sums := map[[2]string]domain.Usage{}
-	err := s.db.query(`SELECT person, agent, books FROM runs WHERE `+filter, args, func(rows rowScanner) (err error) {
+	err := from.query(`SELECT person, agent, books FROM runs WHERE `+filter, args, func(rows rowScanner) (err error) {
 		clear(sums)
 		for err == nil && rows.Next() {
 			var person, turnAgent string

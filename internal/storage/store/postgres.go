@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"errand/internal/core/errs"
+
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -23,8 +25,6 @@ const (
 	// poolSize covers the writer, the signals and the readers.
 	poolSize       = 6
 	connectTimeout = 3 * time.Second
-	// attemptTimeout limits one attempt, in case its connection hangs.
-	attemptTimeout = time.Minute
 	retryDelay     = 50 * time.Millisecond
 )
 
@@ -33,7 +33,12 @@ var (
 	ErrEvicted = errors.New("this node has lost its place in the database")
 	// ErrUnreachable means that PostgreSQL could not be reached. This may be temporary.
 	ErrUnreachable = errors.New("cannot reach PostgreSQL")
+
+	errQueryTimeout = errors.New("PostgreSQL took too long over a query; ask for less, or check its load")
 )
+
+// queryTimeout limits one query, which then fails.
+var queryTimeout = time.Minute
 
 // postgresDB implements database. It retries through outages until ctx ends, so that callers see no errors
 // that SQLite would not return.
@@ -139,26 +144,26 @@ func isTransient(err error) bool {
 	return strings.HasPrefix(cause.Code, shutdown)
 }
 
-// withRetry calls do with a connection, and retries after connection failures and transient errors.
-func (db *postgresDB) withRetry(do func(context.Context, *pgx.Conn) error) error {
-	for db.ctx.Err() == nil {
-		again, err := db.attempt(do)
+// withRetry calls do with a connection, and retries after connection failures and transient errors, until ctx is done.
+func (db *postgresDB) withRetry(ctx context.Context, do func(context.Context, *pgx.Conn) error) error {
+	for ctx.Err() == nil {
+		again, err := db.attempt(ctx, do)
 		if !again {
 			return err
 		}
 		select {
 		case <-time.After(retryDelay + rand.N(retryDelay)):
-		case <-db.ctx.Done():
+		case <-ctx.Done():
 		}
 	}
-	return context.Cause(db.ctx)
+	return context.Cause(ctx)
 }
 
-func (db *postgresDB) attempt(do func(context.Context, *pgx.Conn) error) (again bool, err error) {
-	ctx, cancel := context.WithTimeout(db.ctx, attemptTimeout)
-	defer cancel()
+func (db *postgresDB) attempt(ctx context.Context, do func(context.Context, *pgx.Conn) error) (again bool, err error) {
 	conn, err := db.pool.Acquire(ctx)
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return true, err
+	} else if err != nil {
 		db.latest.Store(new(fmt.Errorf("%w: %w", ErrUnreachable, err)))
 		return true, err
 	}
@@ -171,13 +176,27 @@ func (db *postgresDB) attempt(do func(context.Context, *pgx.Conn) error) (again 
 }
 
 func (db *postgresDB) query(query string, args []any, read func(rowScanner) error) error {
-	query, args = translate(query, args)
-	return db.withRetry(func(ctx context.Context, conn *pgx.Conn) error {
-		rows, _ := conn.Query(ctx, query, args...) // rows.Err returns the error
-		err := read(postgresRows{rows})
-		rows.Close()
-		return cmp.Or(rows.Err(), err)
+	return db.within(context.Background()).query(query, args, read)
+}
+
+func (db *postgresDB) within(caller context.Context) querier {
+	return querierFunc(func(query string, args []any, read func(rowScanner) error) error {
+		ctx, cancel := context.WithCancelCause(db.ctx)
+		defer cancel(nil)
+		defer context.AfterFunc(caller, func() { cancel(context.Cause(caller)) })()
+		return db.withRetry(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+			timeout := time.AfterFunc(queryTimeout, func() { cancel(errQueryTimeout) })
+			defer timeout.Stop()
+			rows, _ := conn.Query(ctx, query, postgresArgs(args)...) // rows.Err returns the error
+			err := read(postgresRows{rows})
+			rows.Close()
+			return cmp.Or(context.Cause(ctx), rows.Err(), err)
+		})
 	})
+}
+
+func (*postgresDB) copy(context.Context, string) error {
+	return errs.Refuse(errs.ErrConflict, "the data and the files are in PostgreSQL; back them up with pg_dump")
 }
 
 // exec runs a statement outside the writer. It must be safe to repeat, and safe for an evicted node to run.
@@ -203,88 +222,4 @@ func (db *postgresDB) close() error {
 	db.cancel(errClosed)
 	db.pool.Close()
 	return nil
-}
-
-// transact commits exactly once or not at all, even if the connection breaks during the commit.
-func (db *postgresDB) transact(apply func(transaction) error) error {
-	db.commits++
-	err := db.withRetry(func(ctx context.Context, conn *pgx.Conn) error {
-		// Two nodes may lock the same runs in opposite order. The lock timeout makes one of them retry.
-		open, err := conn.BeginTx(ctx, pgx.TxOptions{BeginQuery: `BEGIN; SET LOCAL lock_timeout = 100`})
-		if err != nil {
-			return err
-		}
-		defer open.Rollback(ctx) //nolint:errcheck // a failed rollback closes the connection
-		t := &postgresTx{ctx: ctx, tx: open}
-		if pending, err := db.fence(t); err != nil || !pending {
-			return err
-		}
-		if err := apply(t); err != nil {
-			return err
-		}
-		if err := t.flush(); err != nil {
-			return err
-		}
-		return open.Commit(ctx)
-	})
-	if _, fromDatabase := errors.AsType[*pgconn.PgError](err); fromDatabase {
-		err = fmt.Errorf("write to PostgreSQL: %w", err)
-		db.latest.Store(new(err))
-	} else if err == nil {
-		db.latest.Store(nil)
-	}
-	return err
-}
-
-// fence keeps the node from being evicted until t ends. It returns false if an earlier attempt has already
-// committed the current transaction.
-func (db *postgresDB) fence(t *postgresTx) (pending bool, err error) {
-	if pending, err = t.execAffected(`UPDATE writers SET commits = ? WHERE node = ? AND commits < ?`, db.commits, db.node, db.commits); pending || err != nil {
-		return pending, err
-	}
-	if member, err := t.execAffected(`SELECT FROM writers WHERE node = ?`, db.node); member || err != nil {
-		return false, err
-	}
-	db.cancel(ErrEvicted)
-	return false, ErrEvicted
-}
-
-// A postgresTx batches statements until a result is needed, so that they share one round trip.
-type postgresTx struct {
-	ctx   context.Context
-	tx    pgx.Tx
-	batch pgx.Batch
-}
-
-func (t *postgresTx) queue(query string, args ...any) *pgx.QueuedQuery {
-	query, args = translate(query, args)
-	return t.batch.Queue(query, args...)
-}
-
-func (t *postgresTx) flush() error {
-	if t.batch.Len() == 0 {
-		return nil
-	}
-	defer func() { t.batch = pgx.Batch{} }()
-	return t.tx.SendBatch(t.ctx, &t.batch).Close()
-}
-
-func (t *postgresTx) exec(query string, args ...any) { t.queue(query, args...) }
-
-func (t *postgresTx) lock(name string) {
-	t.queue(`SELECT pg_advisory_xact_lock(hashtextextended(?, 0))`, name)
-}
-
-func (t *postgresTx) execAffected(query string, args ...any) (changed bool, err error) {
-	t.queue(query, args...).Exec(func(tag pgconn.CommandTag) error {
-		changed = tag.RowsAffected() > 0
-		return nil
-	})
-	err = t.flush()
-	return changed, err
-}
-
-func (t *postgresTx) query(query string, args []any, read func(rowScanner) error) error {
-	t.queue(query, args...).Query(func(rows pgx.Rows) error { return read(postgresRows{rows}) })
-	return t.flush()
 }

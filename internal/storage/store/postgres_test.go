@@ -1,7 +1,6 @@
 package store
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,17 +11,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
-	"errand/internal/core/run"
 	"errand/internal/core/trace"
 	"errand/internal/test/testkit/postgres"
 )
 
 func joinOptions(t *testing.T, url, name string) JoinOptions {
-	return JoinOptions{URL: url, Dir: t.TempDir(), Name: name, Serving: true, Lease: time.Hour, Committed: func([]string) {}}
+	return JoinOptions{URL: url, Dir: t.TempDir(), Name: name, Serving: true, Lease: time.Hour, Committed: func([]Change) {}}
 }
 
 func joinCluster(t *testing.T, url, name string) *Cluster {
@@ -34,7 +30,7 @@ func joinCluster(t *testing.T, url, name string) *Cluster {
 }
 
 func expireLease(t *testing.T, by, node *Cluster) {
-	must(t, by.pg.exec(`UPDATE nodes SET expires = now() - interval '1 second' WHERE id = ?`, node.ID))
+	must(t, by.pg.exec(`UPDATE nodes SET expires = now() - interval '1 second' WHERE id = $1`, node.ID))
 }
 
 func TestPostgreSQL(t *testing.T) {
@@ -46,8 +42,6 @@ func TestPostgreSQL(t *testing.T) {
 		"an evicted node stores nothing":         testEvictedNodeCannotWrite,
 		"an interrupted commit happens once":     testInterruptedCommitHappensOnce,
 		"event numbers across nodes":             testEventNumbersAcrossNodes,
-		"an assignment has one holder":           testAssignmentHasOneHolder,
-		"signals arrive whole and in order":      testSignalsArriveWholeAndInOrder,
 		"calls wait for the database":            testCallsWaitForTheDatabase,
 		"an import is complete and happens once": testImport,
 		"a newer database is refused":            testNewerDatabaseIsRefused,
@@ -129,56 +123,6 @@ func testEventNumbersAcrossNodes(t *testing.T, _ *postgres.Server, url string) {
 	for id := range 5 {
 		events := mustGet(nodes[0].Events.List(fmt.Sprint(id), 0, 100))
 		assertEqual(t, "events", []int{len(events), int(events[len(events)-1].Seq)}, []int{40, 40})
-	}
-}
-
-func testAssignmentHasOneHolder(t *testing.T, _ *postgres.Server, url string) {
-	a, b := joinCluster(t, url, "a"), joinCluster(t, url, "b")
-	var assigned []Assignment
-	to := func(node *Cluster) AssignFunc {
-		return func(_ pgx.Tx, d *Assignment) error {
-			assigned = append(assigned, *d)
-			d.Workflow, d.Assignee = "w", node.ID
-			return nil
-		}
-	}
-	const queue = "chat/1"
-	var changes []run.Change
-	for _, id := range []string{"later", "earlier"} { // ids come from the nodes' clocks
-		change := newChange(id)
-		change.Run.Origin.Conversation = queue
-		mustGet(b.Runs.Create("", change, EnsureAssignment{"key", to(a)}))
-		changes = append(changes, change)
-	}
-	assertEqual(t, "the queue", idsOf(a.Assignments.Queue(queue)), []string{"later", "earlier"})
-	assertEqual(t, "held", []bool{mustGet(a.Assignments.Acquire("key", "old")), mustGet(a.Assignments.Acquire("key", "w")), mustGet(b.Assignments.Acquire("key", "w"))}, []bool{false, true, false})
-	assertEqual(t, "adopted from a live node", mustGet(b.Assignments.Adopt("key", to(b))), false)
-
-	must(t, errors.Join(a.Assignments.SetHome("key", "a"), b.Assignments.SetHome("key", "not its own"), a.Leave()))
-	assertEqual(t, "orphans", mustGet(b.Assignments.Orphans()), []Assignment{{"key", "w", a.ID, "a"}})
-	assertEqual(t, "adopted and held", mustGet(b.Assignments.Adopt("key", to(b))) && mustGet(b.Assignments.Acquire("key", "w")), true)
-	for _, change := range changes {
-		assertEqual(t, "released with work left", mustGet(b.Assignments.Release("key", queue, true)), false)
-		change.Run.Ended, change.RunChanged = time.Now(), true
-		must(t, b.Runs.Commit(change))
-	}
-	assertEqual(t, "released", mustGet(b.Assignments.Release("key", queue, true)), true)
-	must(t, b.Assignments.Ensure(EnsureAssignment{"key", to(b)}))
-	assertEqual(t, "assignments", assigned, []Assignment{{Key: "key"}, {"key", "w", a.ID, "a"}, {Key: "key", Home: "a"}})
-}
-
-func testSignalsArriveWholeAndInOrder(t *testing.T, _ *postgres.Server, url string) {
-	s, connected, received := joinCluster(t, url, "a"), make(chan struct{}), make(chan string, 3)
-	go s.Listen(func() { close(connected) }, func(text string) { received <- text })
-	<-connected
-	texts := []string{"1", toJSON(strings.Repeat("好", 1<<18)), "1"}
-	for _, text := range texts {
-		must(t, s.Signal(text))
-	}
-	for _, want := range texts {
-		if text := <-received; text != want || !json.Valid([]byte(text)) {
-			t.Errorf("heard %d bytes, want %d", len(text), len(want))
-		}
 	}
 }
 

@@ -2,52 +2,25 @@ package store
 
 import (
 	"database/sql"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
 )
 
-// A translation is a query in PostgreSQL's syntax. names lists its named parameters, if it has any.
-type translation struct {
-	query string
-	names []string
-}
-
-var translations sync.Map
-
-// translate rewrites a query and its arguments for PostgreSQL. ILIKE ignores case, as SQLite's LIKE does.
-func translate(query string, args []any) (string, []any) {
-	known, ok := translations.Load(query)
-	if !ok {
-		var t translation
-		count := 0
-		t.query = regexp.MustCompile(`\?|::?[a-z]+`).ReplaceAllStringFunc(strings.ReplaceAll(query, " LIKE ", " ILIKE "), func(parameter string) string {
-			if strings.HasPrefix(parameter, "::") {
-				return parameter
-			}
-			if count++; parameter != "?" {
-				t.names = append(t.names, parameter[1:])
-			}
-			return "$" + strconv.Itoa(count)
-		})
-		known, _ = translations.LoadOrStore(query, t)
+// postgresArgs converts the arguments of a query, which are all named or all positional.
+func postgresArgs(args []any) []any {
+	named := pgx.NamedArgs{}
+	for _, arg := range args {
+		if arg, ok := arg.(sql.NamedArg); ok {
+			named[arg.Name] = convertText([]any{arg.Value}, escapeUnstorableBytes)[0]
+		}
 	}
-	t, given := known.(translation), args
-	if t.names != nil {
-		args = nil
-	} else {
-		args = slices.Clone(given)
+	if len(named) > 0 {
+		return []any{named}
 	}
-	for _, name := range t.names {
-		i := slices.IndexFunc(given, func(arg any) bool { return arg.(sql.NamedArg).Name == name })
-		args = append(args, given[i].(sql.NamedArg).Value)
-	}
-	return t.query, convertText(args, escapeUnstorableBytes)
+	return convertText(slices.Clone(args), escapeUnstorableBytes)
 }
 
 // convertText applies convert to the strings among values, in place.

@@ -24,52 +24,52 @@ type pruneRule struct {
 	perConversation bool
 }
 
-const belongsToRun = `id > :key AND id < :key || '` + maxSuffix + `'`
+const belongsToRun = `id > @key AND id < @key || '` + maxSuffix + `'`
 
 var inboxRule = pruneRule{
 	name:    "message_ids",
-	find:    `SELECT key FROM inbox WHERE key > :key AND at < :time ORDER BY key`,
-	deletes: []string{`DELETE FROM inbox WHERE key = :key`},
+	find:    `SELECT key FROM inbox WHERE key > @key AND at < @time ORDER BY key`,
+	deletes: []string{`DELETE FROM inbox WHERE key = @key`},
 }
 
 // retentionRules must start with the runs, because later rules keep what the remaining runs need.
 var retentionRules = []pruneRule{{
 	name: "runs",
-	find: `SELECT id FROM runs r WHERE id > :key AND id < :id AND ended <> 0 AND ended < :time AND NOT EXISTS (SELECT 1 FROM deliveries
-		WHERE id > r.id AND id < r.id || '` + maxSuffix + `' AND (ended = 0 OR ended >= :time OR state = 'held')) ORDER BY id`,
+	find: `SELECT id FROM runs r WHERE id > @key AND id < @id AND ended <> 0 AND ended < @time AND NOT EXISTS (SELECT 1 FROM deliveries
+		WHERE id > r.id AND id < r.id || '` + maxSuffix + `' AND (ended = 0 OR ended >= @time OR state = 'held')) ORDER BY id`,
 	deletes: []string{
 		// Somebody may have resent a message since the run was found.
-		`DELETE FROM runs WHERE id = :key AND NOT EXISTS (SELECT 1 FROM deliveries WHERE ended = 0 AND ` + belongsToRun + `)`,
-		`DELETE FROM events WHERE run = :key`, `DELETE FROM steps WHERE run = :key`,
+		`DELETE FROM runs WHERE id = @key AND NOT EXISTS (SELECT 1 FROM deliveries WHERE ended = 0 AND ` + belongsToRun + `)`,
+		`DELETE FROM events WHERE run = @key`, `DELETE FROM steps WHERE run = @key`,
 		`DELETE FROM questions WHERE ` + belongsToRun, `DELETE FROM deliveries WHERE ` + belongsToRun,
 	},
 }, {
 	name:    "messages",
-	find:    `SELECT id FROM deliveries WHERE id > :key AND id < :id AND run = '' AND ended <> 0 AND ended < :time AND state <> 'held' ORDER BY id`,
-	deletes: []string{`DELETE FROM deliveries WHERE id = :key AND ended <> 0`},
+	find:    `SELECT id FROM deliveries WHERE id > @key AND id < @id AND run = '' AND ended <> 0 AND ended < @time AND state <> 'held' ORDER BY id`,
+	deletes: []string{`DELETE FROM deliveries WHERE id = @key AND ended <> 0`},
 }, {
 	name: "flow_texts",
-	find: `SELECT id FROM programs WHERE id > :key AND saved < :time
+	find: `SELECT id FROM programs WHERE id > @key AND saved < @time
 		AND id NOT IN (SELECT program FROM flows) AND id NOT IN (SELECT program FROM runs) ORDER BY id`,
-	deletes: []string{`DELETE FROM programs WHERE id = :key AND saved < :time`},
+	deletes: []string{`DELETE FROM programs WHERE id = @key AND saved < @time`},
 }, {
 	name: "schedule_histories",
-	find: `SELECT name FROM schedules WHERE name > :key AND EXISTS (SELECT 1 FROM ticks WHERE schedule = name AND at < :time) ORDER BY name`,
+	find: `SELECT name FROM schedules WHERE name > @key AND EXISTS (SELECT 1 FROM ticks WHERE schedule = name AND at < @time) ORDER BY name`,
 	// The latest tick stays, because the schedule's next time is computed from it.
-	deletes: []string{`DELETE FROM ticks WHERE schedule = :key AND at < :time
-		AND (manual OR at < (SELECT max(at) FROM ticks WHERE schedule = :key AND NOT manual))`},
+	deletes: []string{`DELETE FROM ticks WHERE schedule = @key AND at < @time
+		AND (manual OR at < (SELECT max(at) FROM ticks WHERE schedule = @key AND NOT manual))`},
 }, {
 	name: "sessions", perConversation: true,
-	find:    `SELECT key FROM sessions WHERE key > :key ORDER BY key`,
-	deletes: []string{`DELETE FROM sessions WHERE key = :key`},
+	find:    `SELECT key FROM sessions WHERE key > @key ORDER BY key`,
+	deletes: []string{`DELETE FROM sessions WHERE key = @key`},
 }, {
 	name: "histories", perConversation: true,
-	find:    `SELECT DISTINCT session FROM history WHERE session > :key ORDER BY session`,
-	deletes: []string{`DELETE FROM history WHERE session = :key`},
+	find:    `SELECT DISTINCT session FROM history WHERE session > @key ORDER BY session`,
+	deletes: []string{`DELETE FROM history WHERE session = @key`},
 }, {
 	name: "conversations", perConversation: true,
-	find:    `SELECT key FROM conversations WHERE key > :key AND changed < :time ORDER BY key`,
-	deletes: []string{`DELETE FROM conversations WHERE key = :key AND changed < :time`},
+	find:    `SELECT key FROM conversations WHERE key > @key AND changed < @time ORDER BY key`,
+	deletes: []string{`DELETE FROM conversations WHERE key = @key AND changed < @time`},
 }}
 
 // Prune removes the message ids that are older than InboxRetention. Unless retention is zero, it also
@@ -97,7 +97,7 @@ func (p *pruner) apply(ctx context.Context, rule pruneRule, cutoff time.Time) er
 		return []any{sql.Named("key", key), sql.Named("time", micros(cutoff)), sql.Named("id", firstID(cutoff)), sql.Named("limit", pruneBatch)}
 	}
 	for after := ""; ctx.Err() == nil; {
-		keys, err := list(p.store.db, scanValue[string], rule.find+` LIMIT :limit`, args(after)...)
+		keys, err := list(p.store.db, scanValue[string], rule.find+` LIMIT @limit`, args(after)...)
 		if err != nil || len(keys) == 0 {
 			return err
 		}
@@ -147,7 +147,7 @@ func (p *pruner) delete(rule pruneRule, keys []string, args func(key string) []a
 func (p *pruner) dropActive(from querier, keys []string) ([]string, error) {
 	// The margin covers runs that are not committed yet, and the clocks of other nodes.
 	next := firstID(time.Now().Add(-time.Minute))
-	found, err := list(from, scanValue[string], `SELECT conversation FROM runs WHERE id >= ? UNION SELECT id FROM runs WHERE id >= ? AND ended = 0`,
+	found, err := list(from, scanValue[string], `SELECT conversation FROM runs WHERE id >= $1 UNION SELECT id FROM runs WHERE id >= $2 AND ended = 0`,
 		p.scannedTo, p.scannedTo)
 	if err != nil {
 		return nil, err

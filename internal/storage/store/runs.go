@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"strings"
+	"unicode"
 
 	"errand/internal/core/run"
 )
@@ -34,7 +35,7 @@ func scanStep(from scanner) (s run.Step, err error) {
 func (s Runs) Get(id string) (run.Run, error) { return getRun(s.db, id) }
 
 func getRun(from querier, id string) (run.Run, error) {
-	r, err := scanRun(queryRow(from, `SELECT `+runColumns+`, prompt, input, output FROM runs WHERE id = ?`, id))
+	r, err := scanRun(queryRow(from, `SELECT `+runColumns+`, prompt, input, output FROM runs WHERE id = $1`, id))
 	return r, runNotFound(id, err)
 }
 
@@ -44,9 +45,12 @@ func runNotFound(id string, err error) error {
 
 // Status returns only a run's status, or ErrNoRun.
 func (s Runs) Status(id string) (run.Status, error) {
-	status, err := scanValue[run.Status](queryRow(s.db, `SELECT status FROM runs WHERE id = ?`, id))
+	status, err := scanValue[run.Status](queryRow(s.db, `SELECT status FROM runs WHERE id = $1`, id))
 	return status, runNotFound(id, err)
 }
+
+// QueueOf returns the name of a run's queue: its conversation, or its id if it has no conversation.
+func QueueOf(r run.Run) string { return cmp.Or(conversationColumn(r.Origin), r.ID) }
 
 // A RunFilter selects runs. Empty fields match every run.
 type RunFilter struct {
@@ -69,19 +73,27 @@ func (s Runs) List(ctx context.Context, criteria RunFilter, before string, limit
 	var filter string // written so that it matches a partial index
 	switch status := criteria.Status; {
 	case status == "" || status == run.Succeeded:
-		filter = `? IN ('', status)`
+		filter = `$1 IN ('', status)`
 	case status.Ended():
-		filter = `ended <> 0 AND status <> 'succeeded' AND status = ?`
+		filter = `ended <> 0 AND status <> 'succeeded' AND status = $1`
 	default:
-		filter = `ended = 0 AND status = ?`
+		filter = `ended = 0 AND status = $1`
 	}
-	pattern := "%" + likeEscapes.Replace(criteria.Search) + "%"
-	return list(s.db, scanRun, selectRunSummaries+filter+` AND id < ? AND (? = '' OR
-		id || ' ' || person || ' ' || conversation || ' ' || agent || ' ' || flow || ' ' || error || ' ' || substr(prompt, 1, 2000) LIKE ? ESCAPE '!')
-		ORDER BY id DESC LIMIT ?`, string(criteria.Status), cmp.Or(before, maxSuffix), criteria.Search, pattern, limit)
+	pattern := "%" + likeEscapes.Replace(strings.Map(lowerASCII, criteria.Search)) + "%"
+	return list(s.db.within(ctx), scanRun, selectRunSummaries+filter+` AND id < $2 AND ($3 = '' OR
+		lower(id || ' ' || person || ' ' || conversation || ' ' || agent || ' ' || flow || ' ' || error || ' ' || substr(prompt, 1, 2000)) LIKE $4 ESCAPE '!')
+		ORDER BY id DESC LIMIT $5`, string(criteria.Status), cmp.Or(before, maxSuffix), criteria.Search, pattern, limit)
 }
 
 var likeEscapes = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
+
+// lowerASCII changes what both databases' lower function changes.
+func lowerASCII(r rune) rune {
+	if r > unicode.MaxASCII {
+		return r
+	}
+	return unicode.ToLower(r)
+}
 
 // ListUnfinished lists summaries of the unfinished runs, oldest first.
 func (s Runs) ListUnfinished() ([]run.Run, error) {
@@ -90,7 +102,7 @@ func (s Runs) ListUnfinished() ([]run.Run, error) {
 
 // Steps lists up to limit of a run's steps whose numbers are above after. It omits blocks.
 func (s Runs) Steps(id string, after, limit int) ([]run.Step, error) {
-	return list(s.db, scanStep, `SELECT `+stepColumns+` FROM steps WHERE run = ? AND n > ? AND kind <> ? ORDER BY n LIMIT ?`,
+	return list(s.db, scanStep, `SELECT `+stepColumns+` FROM steps WHERE run = $1 AND n > $2 AND kind <> $3 ORDER BY n LIMIT $4`,
 		id, after, run.Block, limit)
 }
 
@@ -132,7 +144,7 @@ func (s Runs) FilesInUse() (origins []run.Origin, messages []run.Extras, err err
 
 // Question returns one question, open or closed, or ErrNoQuestion.
 func (s Runs) Question(id string) (run.Question, error) {
-	q, err := scanJSON[run.Question](queryRow(s.db, `SELECT body FROM questions WHERE id = ?`, id))
+	q, err := scanJSON[run.Question](queryRow(s.db, `SELECT body FROM questions WHERE id = $1`, id))
 	return q, notFound(err, ErrNoQuestion, "there is no question %q", id)
 }
 
@@ -147,6 +159,6 @@ func (s Runs) OpenQuestionsOf(runID string) ([]run.Question, error) {
 }
 
 func openQuestions(from querier, after, before string, limit int) ([]run.Question, error) {
-	return list(from, scanJSON[run.Question], `SELECT body FROM questions WHERE status = 'open' AND id > ? AND id < ? ORDER BY id LIMIT ?`,
+	return list(from, scanJSON[run.Question], `SELECT body FROM questions WHERE status = 'open' AND id > $1 AND id < $2 ORDER BY id LIMIT $3`,
 		after, before, limit)
 }

@@ -23,9 +23,10 @@ func (s Schedules) List() ([]domain.Schedule, error) {
 func (s Schedules) Save(schedules []domain.Schedule, messages ...run.Message) error {
 	return s.write(func(t *tx) error {
 		for _, schedule := range schedules {
-			t.exec(`INSERT INTO schedules (name, since, anchor, paused, definition) VALUES (?, ?, ?, ?, ?) ON CONFLICT (name)
+			t.exec(`INSERT INTO schedules (name, since, anchor, paused, definition) VALUES ($1, $2, $3, $4, $5) ON CONFLICT (name)
 				DO UPDATE SET since = excluded.since, anchor = excluded.anchor, paused = excluded.paused, definition = excluded.definition`,
 				schedule.Name, micros(schedule.Since), micros(schedule.Anchor), schedule.Paused, toJSON(schedule.ScheduleDefinition))
+			t.announce(ScheduleChanged, schedule.Name)
 		}
 		t.putMessages(messages)
 		return nil
@@ -35,8 +36,8 @@ func (s Schedules) Save(schedules []domain.Schedule, messages ...run.Message) er
 // Rewind stores a schedule's Since and Anchor, and removes its ticks after Since. Their runs stay.
 func (s Schedules) Rewind(schedule domain.Schedule) error {
 	return s.write(func(t *tx) error {
-		t.exec(`DELETE FROM ticks WHERE schedule = ? AND at > ?`, schedule.Name, micros(schedule.Since))
-		t.exec(`UPDATE schedules SET since = ?, anchor = ? WHERE name = ?`, micros(schedule.Since), micros(schedule.Anchor), schedule.Name)
+		t.exec(`DELETE FROM ticks WHERE schedule = $1 AND at > $2`, schedule.Name, micros(schedule.Since))
+		t.exec(`UPDATE schedules SET since = $1, anchor = $2 WHERE name = $3`, micros(schedule.Since), micros(schedule.Anchor), schedule.Name)
 		return nil
 	})
 }
@@ -44,9 +45,10 @@ func (s Schedules) Rewind(schedule domain.Schedule) error {
 // Remove removes a schedule with its ticks and sessions. Its runs stay.
 func (s Schedules) Remove(name string) error {
 	return s.write(func(t *tx) error {
-		t.exec(`DELETE FROM ticks WHERE schedule = ?`, name)
+		t.exec(`DELETE FROM ticks WHERE schedule = $1`, name)
 		t.deleteSessions(domain.ScheduleConversation(name))
-		t.exec(`DELETE FROM schedules WHERE name = ?`, name)
+		t.exec(`DELETE FROM schedules WHERE name = $1`, name)
+		t.announce(ScheduleChanged, name)
 		return nil
 	})
 }
@@ -55,7 +57,7 @@ func (s Schedules) Remove(name string) error {
 type RecordTick domain.Tick
 
 func (t RecordTick) apply(tx *tx, runID string) error {
-	fresh, err := tx.execAffected(`INSERT INTO ticks (schedule, at, manual, outcome, run, reason, count) VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+	fresh, err := tx.execAffected(`INSERT INTO ticks (schedule, at, manual, outcome, run, reason, count) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING`,
 		t.Schedule, micros(t.At), t.Manual, string(t.Outcome), runID, t.Reason, max(1, t.Count))
 	if err == nil && !fresh {
 		err = errs.Refuse(errs.ErrConflict, "schedule %s has already had its tick of %s", t.Schedule, t.At)
@@ -78,7 +80,7 @@ func (s Schedules) SaveTicks(ticks []domain.Tick, messages ...run.Message) error
 
 const tickQuery = `SELECT schedule, at, manual, outcome, count, run, coalesce(status, ''), coalesce(books, '{}'), reason || coalesce(error, ''),
 	coalesce((SELECT d.error FROM deliveries d WHERE d.id > runs.id AND d.id < runs.id || '` + maxSuffix + `' AND d.state = 'dead' LIMIT 1), '')
-	FROM ticks LEFT JOIN runs ON runs.id = ticks.run WHERE schedule = ? AND `
+	FROM ticks LEFT JOIN runs ON runs.id = ticks.run WHERE schedule = $1 AND `
 
 func scanTick(from scanner) (t domain.Tick, err error) {
 	var meta run.Metadata
@@ -93,10 +95,10 @@ func scanTick(from scanner) (t domain.Tick, err error) {
 
 // Ticks lists up to limit of a schedule's ticks before a time, newest first. The zero time means no bound.
 func (s Schedules) Ticks(schedule string, before time.Time, limit int) ([]domain.Tick, error) {
-	return list(s.db, scanTick, tickQuery+`at < ? ORDER BY at DESC LIMIT ?`, schedule, cmp.Or(micros(before), math.MaxInt64), limit)
+	return list(s.db, scanTick, tickQuery+`at < $2 ORDER BY at DESC LIMIT $3`, schedule, cmp.Or(micros(before), math.MaxInt64), limit)
 }
 
 // Results lists up to limit ticks after a time that were refused or whose runs have ended, newest first.
 func (s Schedules) Results(schedule string, after time.Time, limit int) ([]domain.Tick, error) {
-	return list(s.db, scanTick, tickQuery+`at > ? AND (outcome = 'refused' OR ended <> 0) ORDER BY at DESC LIMIT ?`, schedule, micros(after), limit)
+	return list(s.db, scanTick, tickQuery+`at > $2 AND (outcome = 'refused' OR ended <> 0) ORDER BY at DESC LIMIT $3`, schedule, micros(after), limit)
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -11,10 +12,14 @@ import (
 	"errand/internal/core/errs"
 )
 
-// A database is SQLite or PostgreSQL. Queries are written once, in the SQL that both understand and with
-// SQLite's parameter syntax. Its querier methods read committed data.
+// A database is SQLite or PostgreSQL. Queries are written once, in the SQL that both understand, with parameters
+// such as $1 or @name. Its querier methods read committed data.
 type database interface {
 	querier
+	// within returns a querier whose queries end with ctx.
+	within(ctx context.Context) querier
+	// copy writes a consistent snapshot to a new file.
+	copy(ctx context.Context, to string) error
 	// transact commits all that apply does, or nothing. Calls must not overlap. After a rollback it may retry.
 	transact(apply func(transaction) error) error
 	// fault returns the reason why writes fail at the moment, or nil.
@@ -34,6 +39,10 @@ type transaction interface {
 	querier
 	// exec runs a statement. If it fails, the transaction's next query or its commit returns the error.
 	exec(query string, args ...any)
+	// expect is like exec, and fails the transaction with failure unless the statement changes or selects a row.
+	expect(failure error, query string, args ...any)
+	// notify tells the other processes that use the database of the transaction's changes.
+	notify([]Change)
 	// execAffected runs a statement, and reports whether it changed any row.
 	execAffected(query string, args ...any) (bool, error)
 	// lock takes a named lock until the transaction ends. Call it before a read on which a write depends.
@@ -43,8 +52,17 @@ type transaction interface {
 // A tx is the writer's current transaction.
 type tx struct {
 	transaction
-	// changedIDs are the runs and deliveries whose watchers must be woken after the commit.
-	changedIDs []string
+	changes []Change
+	// storesIdle is for a cluster, where a message may arrive while no node holds its bot. It is then stored as
+	// idle until its first attempt. That costs a commit, but the next holder need not label it as a possible repeat.
+	storesIdle bool
+}
+
+// querierFunc adapts a function to querier.
+type querierFunc func(query string, args []any, read func(rowScanner) error) error
+
+func (f querierFunc) query(query string, args []any, read func(rowScanner) error) error {
+	return f(query, args, read)
 }
 
 type scanner interface{ Scan(into ...any) error }

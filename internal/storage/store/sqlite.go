@@ -129,7 +129,7 @@ func (db *sqliteDB) copy(ctx context.Context, to string) error {
 		return err
 	}
 	defer own.Close()
-	_, err = own.ExecContext(ctx, `VACUUM INTO ?`, to)
+	_, err = own.ExecContext(ctx, `VACUUM INTO $1`, to)
 	return explainSQLiteError(err)
 }
 

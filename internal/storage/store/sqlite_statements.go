@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"strings"
 	"sync"
 )
 
@@ -33,11 +34,21 @@ func (s *statements) prepare(query string) (*sql.Stmt, error) {
 }
 
 func (s *statements) query(query string, args []any, read func(rowScanner) error) error {
+	return s.queryContext(context.Background(), query, args, read)
+}
+
+func (s *statements) within(ctx context.Context) querier {
+	return querierFunc(func(query string, args []any, read func(rowScanner) error) error {
+		return s.queryContext(ctx, query, args, read)
+	})
+}
+
+func (s *statements) queryContext(ctx context.Context, query string, args []any, read func(rowScanner) error) error {
 	statement, err := s.prepare(query)
 	if err != nil {
 		return err
 	}
-	rows, err := statement.Query(args...)
+	rows, err := statement.QueryContext(ctx, args...)
 	if err != nil {
 		return err
 	}
@@ -59,6 +70,21 @@ func (s *statements) execAffected(query string, args ...any) (bool, error) {
 	rows, err := result.RowsAffected()
 	return rows > 0, err
 }
+
+func (s *statements) expect(failure error, query string, args ...any) {
+	var found bool
+	if strings.HasPrefix(query, "SELECT") { // SQLite counts only the rows that a statement changes
+		s.failed = s.query(query, args, func(rows rowScanner) error { found = rows.Next(); return nil })
+	} else {
+		found, s.failed = s.execAffected(query, args...)
+	}
+	if s.failed == nil && !found {
+		s.failed = failure
+	}
+}
+
+// notify does nothing, because no other process uses the database.
+func (*statements) notify([]Change) {}
 
 // lock does nothing, because SQLite allows only one write transaction at a time.
 func (*statements) lock(string) {}

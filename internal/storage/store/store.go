@@ -78,6 +78,8 @@ type conn struct {
 	watchers watchers
 	// scans is a semaphore with one slot. See awaitScan.
 	scans chan struct{}
+	// storesIdle is copied to each tx.
+	storesIdle bool
 }
 
 func newDB(db database, lock *flock.Flock) *DB {
@@ -116,8 +118,9 @@ func LockDir(dir string) (*flock.Flock, error) {
 }
 
 // start starts the writer. If it fails, it closes the store.
-func (s *DB) start(committed func(runs []string)) error {
+func (s *DB) start(committed func([]Change)) error {
 	s.writer, s.scans = newWriter(s.db, committed), make(chan struct{}, 1)
+	s.writer.tx.storesIdle = s.storesIdle
 	err := s.write(func(t *tx) error {
 		return queryRow(t, `SELECT coalesce(max(id), '') FROM runs`).Scan(&s.ids.last)
 	})
@@ -176,9 +179,4 @@ func (s *DB) Size() int64 { return s.db.size() }
 func (s *DB) Fault() error { return s.db.fault() }
 
 // Copy writes a consistent snapshot of an SQLite database to a new file. It does not block commits.
-func (s *DB) Copy(ctx context.Context, to string) error {
-	if local, ok := s.db.(*sqliteDB); ok {
-		return local.copy(ctx, to)
-	}
-	return errs.Refuse(errs.ErrConflict, "the data and the files are in PostgreSQL; back them up with pg_dump")
-}
+func (s *DB) Copy(ctx context.Context, to string) error { return s.db.copy(ctx, to) }

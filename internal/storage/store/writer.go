@@ -18,13 +18,13 @@ type writeOp struct {
 type writer struct {
 	db        database
 	tx        tx
-	committed func(runs []string)
+	committed func([]Change)
 
 	waiting       chan writeOp
 	stop, stopped chan struct{}
 }
 
-func newWriter(db database, committed func(runs []string)) *writer {
+func newWriter(db database, committed func([]Change)) *writer {
 	w := &writer{db: db, committed: committed, waiting: make(chan writeOp), stop: make(chan struct{}), stopped: make(chan struct{})}
 	go w.loop()
 	return w
@@ -98,14 +98,15 @@ func (w *writer) fillBatch(batch []writeOp) []writeOp {
 func (w *writer) commit(batch []writeOp) error {
 	t := &w.tx
 	err := w.db.transact(func(open transaction) (err error) {
-		t.transaction, t.changedIDs = open, t.changedIDs[:0]
+		t.transaction, t.changes = open, t.changes[:0]
 		for i := 0; err == nil && i < len(batch); i++ {
 			err = batch[i].apply(t)
 		}
+		t.notify(t.changes)
 		return err
 	})
 	if err == nil {
-		w.committed(t.changedIDs)
+		w.committed(t.changes)
 	}
 	return err
 }

@@ -59,7 +59,7 @@ func (j *job) authorize(cfg *settings) bool {
 	allowed := principal.Can(identity.StartRuns)
 	switch {
 	case errors.Is(err, access.ErrNoChannel):
-		allowed = j.deps.Cluster != nil // another node's config may have the channel
+		allowed = j.runner.hasPeers // another node's config may have the channel
 		if !allowed && j.waitFor(cfg, "channel "+origin.Channel()) {
 			return false
 		}
