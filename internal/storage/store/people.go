@@ -66,8 +66,8 @@ func (s Runs) ListOfOwner(conversation, before string, limit int) ([]run.Run, er
 // ListOwnerConversations summarizes the latest run in each of the owner's conversations with the key prefix kind.
 func (s Runs) ListOwnerConversations(kind, before string, limit int) ([]run.Run, error) {
 	return list(s.db, scanRun, selectRunSummaries+`id IN (SELECT max(id) FROM runs
-		WHERE person = '' AND conversation <> '' AND conversation >= $4 AND conversation < $5 GROUP BY conversation)
-		AND id < $6 ORDER BY id DESC LIMIT $7`, kind+"/", kind+"0", cmp.Or(before, maxSuffix), limit)
+		WHERE person = '' AND conversation <> '' AND conversation >= $1 AND conversation < $2 GROUP BY conversation)
+		AND id < $3 ORDER BY id DESC LIMIT $4`, kind+"/", kind+"0", cmp.Or(before, maxSuffix), limit)
 }
 
 // Usage sums the runs and tokens since the given time, by person and agent. A flow counts as a run for each
