@@ -32,6 +32,7 @@ type keeper struct {
 	output *output
 	// released signals that a job was released.
 	released chan struct{}
+	saved    bool
 }
 
 // start reads the plan from the first connection, and starts the child. It returns nil if that fails.
@@ -70,7 +71,8 @@ func (k *keeper) run(first connection, frames *Reader, later <-chan connection, 
 	if k.plan.LeaseFile != "" {
 		go k.watchLease()
 	}
-	for ended != nil || disconnected != nil && terminated != nil && k.output.hasJobs() {
+	// A result that cannot be saved, as on a full disk, waits here until the handover is over.
+	for ended != nil || terminated != nil && k.output.hasJobs() && (disconnected != nil || handoverOver != nil && !k.saveResult()) {
 		select {
 		case <-disconnected:
 			disconnected, incoming = nil, later
@@ -82,6 +84,7 @@ func (k *keeper) run(first connection, frames *Reader, later <-chan connection, 
 		case conn := <-incoming:
 			disconnected, incoming, handoverOver = k.serve(conn, NewReader(conn)), nil, nil
 		case <-handoverOver:
+			handoverOver = nil
 			k.giveUp()
 		case <-terminated:
 			terminated = nil
@@ -93,11 +96,16 @@ func (k *keeper) run(first connection, frames *Reader, later <-chan connection, 
 	}
 	k.output.stopWaiting() // this also waits for a replay that is still being sent
 	if k.output.hasJobs() {
-		// If this fails, the record remains without a result, which tells Errand that jobs were lost.
-		_ = k.plan.Record.saveResult(func(to io.Writer) error { return k.output.save(to, k.child.pid) })
+		k.saveResult() // if this fails, the record remains without a result, which tells Errand that jobs were lost
 	} else {
 		k.plan.Record.Remove()
 	}
+}
+
+// saveResult saves what the next Errand would be sent, and reports whether that is on disk.
+func (k *keeper) saveResult() bool {
+	k.saved = k.saved || k.plan.Record.saveResult(func(to io.Writer) error { return k.output.save(to, k.child.pid) }) == nil
+	return k.saved
 }
 
 // giveUp ends the child, and stops waiting for an Errand to take its output.

@@ -70,10 +70,14 @@ func (l *link) hangUp() {
 	}
 }
 
-// wait returns when the keeper has exited, or at once if Errand has detached from it.
-func (l *link) wait(detached bool) {
+// drain returns when the connection has ended.
+func (l *link) drain() {
 	_, _ = io.Copy(io.Discard, l.conn)
 	l.close()
+}
+
+// wait returns when the keeper has exited, or at once if Errand has detached from it. The connection must have ended.
+func (l *link) wait(detached bool) {
 	switch {
 	case l.keeper == nil:
 	case detached:

@@ -145,7 +145,11 @@ func (p *Process) supervise() {
 	p.stdout.close()
 	close(p.done)
 
-	p.link.wait(detached) // a keeper stays until its jobs are released
+	p.link.drain() // a keeper stays until its jobs are released
+	s.mu.Lock()
+	detached = p.detached
+	s.mu.Unlock()
+	p.link.wait(detached)
 	s.forget(p)
 }
 
