@@ -8,19 +8,41 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"errand/internal/agent/acp/acptest"
 	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
+	"errand/internal/core/trace"
+	"errand/internal/host/proc"
 	"errand/internal/test/testkit/outside"
 )
 
 var tortureKills = flag.Int("kills", 20, "how often the torture test kills the server")
 
 const tortureDiskSize = 256 << 20
+
+// tortureFlow is markingFlow with children that take long enough for kills to land in them.
+const tortureFlow = `
+steps:
+  - {id: gate, approve: "Go on?"}
+  - id: each
+    for: "[1, 2]"
+    steps:
+      - {id: mark, run: 'echo "$MARK" >> marks; printf a; sleep 0.05; printf b', env: {MARK: "{{ input.name }}/each[{{ index }}].mark"}}
+      - {id: turn, agent: coder, prompt: "{{ input.name }}/each[{{ index }}].turn @@say a @@pause 50 @@say b"}
+  - {id: tell, send: "told {{ input.name }}.", to: keyed/` + userBob + `}
+`
+
+// tortureAgents are an ACP agent for the flows, and a command agent that answers as the workload's model does.
+func tortureAgents() string {
+	return "agents:\n  coder: " + acpEntry("") + "\n" +
+		`  script: {kind: command, dir: agent, command: [sh, -c, 'echo "$0" >> prompts; printf "re "; sleep 0.04; printf %s "$0"'], prompt: argument}` + "\n"
+}
 
 // A torture runs a workload on a server that is killed repeatedly, with a disk that can be filled.
 type torture struct {
@@ -36,6 +58,13 @@ func TestTorture(t *testing.T) {
 	w := newTorture(t)
 	for round := range *tortureKills {
 		w.round(round)
+		if w.random.IntN(10) == 0 {
+			w.faultCounts["SIGTERMs before the kill"]++
+			w.srv.terminate()
+			w.freeDisk()
+			w.startServer()
+			w.round(-1 - round)
+		}
 		w.srv.kill()
 		w.freeDisk()
 		w.startServer()
@@ -44,6 +73,7 @@ func TestTorture(t *testing.T) {
 	w.checkChats()
 	w.checkFlows()
 	w.checkTicks()
+	w.checkChildren()
 	t.Logf("seed %d: %d kills, and %v", *workloadSeed, *tortureKills, w.faultCounts)
 }
 
@@ -55,16 +85,69 @@ func newTorture(t *testing.T) *torture {
 		outside.Skip(t, "needs a mount namespace: %v: %s", err, output)
 	}
 	w := &torture{workload: newWorkload(t), faultCounts: map[string]int{}}
+	w.flow = tortureFlow
+	w.writeConfig(strings.NewReplacer("agents:\n", tortureAgents(), "keyless: {", "keyless: {agent: bot, ", "keyed: {", "keyed: {agent: script, ").Replace(w.config))
 	w.disk = w.startCommand(onSmallDisk(w.dataDir(), "sh", "-c", fmt.Sprintf(`mount -o remount,size=%d "$0" && echo ready && exec sleep infinity`, tortureDiskSize), w.dataDir()))
 	w.disk.awaitOutput(w.disk.stdout, "ready")
+	t.Cleanup(func() { endKeepers(w.mountedDataDir()) })
 	w.startServer()
 	w.srv.awaitHealth("ok")
 	w.say("keyed", userBob, "hello.")
 	return w
 }
 
-func (w *torture) fillerPath() string {
-	return fmt.Sprintf("/proc/%d/root%s/filler", w.disk.cmd.Process.Pid, w.dataDir())
+func (w *torture) mountedDataDir() string {
+	return fmt.Sprintf("/proc/%d/root%s", w.disk.cmd.Process.Pid, w.dataDir())
+}
+
+func (w *torture) fillerPath() string { return w.mountedDataDir() + "/filler" }
+
+// checkChildren checks that no restart disturbed a child, and that none outlasts the server.
+func (w *torture) checkChildren() {
+	prompts := map[string]int{}
+	for _, prompt := range acptest.Prompts(filepath.Join(w.dir, "agent")) {
+		prompts[prompt[max(0, strings.Index(prompt, "flow-")):]]++
+	}
+	for prompt := range strings.Lines(w.read("agent/prompts")) {
+		prompts[prompt]++
+	}
+	for prompt, n := range prompts {
+		wantEqual(w.t, "prompts with "+prompt, n, 1)
+	}
+	attached, unprompted := 0, 0
+	for _, r := range append(w.runsFrom("api"), w.runsFrom("chat")...) {
+		if r.Agent == "bot" { // A model's turn has no keeper.
+			continue
+		}
+		var story strings.Builder
+		disturbed, gaveUp := false, false
+		for _, e := range w.srv.events(r.ID) {
+			fmt.Fprintln(&story, e.At.Format(time.StampMilli), e.Type, e.Step, e.Text, e.Error)
+			switch {
+			case e.Type == trace.StepAttached:
+				attached++
+			case e.Type == trace.StepInterrupted && strings.Contains(e.Error, "three attempts") && !strings.HasSuffix(e.Step, ".mark"):
+				gaveUp = true // Each kill came before the prompt, or else the recovery would count as a disturbance.
+			case e.Type == trace.StepInterrupted, e.Type == trace.StepRecovered && !strings.Contains(e.Text, "had not"):
+				disturbed = true
+			}
+		}
+		if disturbed {
+			w.t.Errorf("a step of %s was interrupted or repeated:\n%s", r.ID, &story)
+		}
+		if gaveUp {
+			unprompted++
+		} else if r.Source == "api" && r.Status == "succeeded" {
+			wantEqual(w.t, "the trace of "+r.ID, w.srv.traceText(r.ID, trace.Output)+" "+w.srv.traceText(r.ID, trace.Text), "abab abab")
+		}
+	}
+	w.t.Logf("%d prompts to agents with a process, %d times attached to a child, and %d turns killed three times before their prompt", len(prompts), attached, unprompted)
+
+	w.srv.terminate()
+	w.awaitNoChildren()
+	left, err := filepath.Glob(filepath.Join(w.mountedDataDir(), proc.DirName, "errand-*"))
+	check(w.t, err)
+	wantEqual(w.t, "files of keepers", strings.Join(left, " "), "")
 }
 
 func (w *torture) startServer() {

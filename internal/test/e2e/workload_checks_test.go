@@ -25,11 +25,16 @@ func countCopies(bubbles []channeltest.Bubble) (all, plain map[string]int) {
 	return all, plain
 }
 
+// isFullDisk reports whether a step has failed because its process or its session could not be recorded.
+func isFullDisk(cause string) bool {
+	return strings.Contains(cause, "no space left") || strings.Contains(cause, "the disk is full")
+}
+
 // checkChats checks that each answer was shown exactly once, or that its delivery is listed as unknown.
 func (w *workload) checkChats() {
 	runs, counts := map[string]client.Run{}, map[string]int{}
 	for _, r := range w.runsFrom("chat") {
-		if _, twice := runs[r.Prompt]; twice || r.Status != "succeeded" {
+		if _, twice := runs[r.Prompt]; twice || r.Status != "succeeded" && !isFullDisk(r.Error) {
 			w.t.Errorf("%q has a second run, or one that is %s: %s", r.Prompt, r.Status, r.Error)
 		}
 		runs[r.Prompt] = r
@@ -60,6 +65,9 @@ func (w *workload) checkChats() {
 }
 
 func (w *workload) checkAnswer(r client.Run, answer string, copies, unlabelled int, keyed bool) string {
+	if isFullDisk(r.Error) {
+		return "failed on a full disk"
+	}
 	if copies == 1 && unlabelled == 1 {
 		return "answered once"
 	}
@@ -80,8 +88,7 @@ func (w *workload) checkFlows() {
 	told, _ := countCopies(w.platforms["keyed"].Bubbles(userBob))
 	wantEqual(w.t, "runs of the flow", len(w.runsFrom("api")), len(w.flows))
 	for name, id := range w.flows {
-		// A command whose process cannot be recorded fails, and names the cause.
-		if r := w.srv.awaitSettled(id); !strings.Contains(r.Error, "no space left") {
+		if r := w.srv.awaitSettled(id); !isFullDisk(r.Error) {
 			wantEqual(w.t, name+" "+r.Error, r.Status, "succeeded")
 			wantEqual(w.t, "messages of "+name, told["told "+name+"."], 1)
 		}
@@ -92,7 +99,7 @@ func (w *workload) checkFlows() {
 			case step.Kind != "run":
 			case step.Status == "skipped" && done <= 1:
 				skipped++
-			case strings.Contains(step.Error, "no space left") && done <= 1:
+			case isFullDisk(step.Error) && done <= 1:
 				unstarted++
 			case step.Status == "failed" || done != 1:
 				w.t.Errorf("step %s of %s is %s %s, and was done %d times", step.Path, name, step.Status, step.Error, done)

@@ -32,6 +32,7 @@ steps:
 type workload struct {
 	*fixture
 	config    string
+	flow      string
 	random    *rand.Rand
 	platforms map[string]chatPlatform
 	gateways  map[string]*channeltest.Gateway
@@ -48,7 +49,7 @@ func newWorkload(t *testing.T) *workload {
 	telegram, feishu := telegramtest.New(), feishutest.New(feishutest.Options{RetryOnConnect: true})
 	keyless, keyed := channeltest.NewGateway(telegram), channeltest.NewGateway(feishu)
 	w := &workload{
-		random: rand.New(rand.NewPCG(*workloadSeed, 0)), flows: map[string]string{},
+		random: rand.New(rand.NewPCG(*workloadSeed, 0)), flow: markingFlow, flows: map[string]string{},
 		platforms: map[string]chatPlatform{
 			"keyless": {Platform: telegram, t: t, keys: telegramtest.Keys(keyless.Serve(t))},
 			"keyed":   {Platform: feishu, t: t, keys: feishutest.Keys(keyed.Serve(t))},
@@ -78,7 +79,7 @@ func (w *workload) actAsOperator() {
 	ctx, api := w.t.Context(), w.srv.api
 	for name, id := range w.flows {
 		if id == "" {
-			request := client.RunRequest{Draft: &client.Draft{File: "marks.yaml", Source: markingFlow}, Fields: map[string]string{"name": name}}
+			request := client.RunRequest{Draft: &client.Draft{File: "marks.yaml", Source: w.flow}, Fields: map[string]string{"name": name}}
 			if response := w.srv.request("POST", "/api/runs", toJSON(request), "Idempotency-Key", name); response.StatusCode < http.StatusBadRequest {
 				w.flows[name] = decodeBody[client.Run](w.t, response, response.StatusCode).ID
 			}
