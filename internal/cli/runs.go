@@ -68,7 +68,8 @@ func showCommand(in *invocation) *cobra.Command {
 			for e, err := range c.Trace(ctx, r.ID) {
 				if err != nil {
 					return err
-				} else if in.json {
+				}
+				if in.json {
 					r.Events = append(r.Events, e)
 				} else {
 					timeline.add(e)
