@@ -33,7 +33,8 @@ type ToolEnded struct {
 	Failed bool
 }
 
-// Usage counts tokens. The total for a turn is the sum of its Usage events.
+// Usage counts tokens and cost. The total for a turn is the sum of its Usage events. An agent may report the
+// cost later than the tokens, so an event's cost can also be for the turn's earlier events.
 type Usage trace.Usage
 
 // A Stage names a slow preparation step, such as starting the agent's process.

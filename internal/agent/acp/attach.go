@@ -30,7 +30,8 @@ type promptNote struct {
 	Info      initializeResult `json:"info"`
 	Dedicated bool             `json:"dedicated,omitempty"`
 	// Fingerprint is equal for two sessions with the same settings, sandbox, folder and tools.
-	Fingerprint string `json:"fingerprint"`
+	Fingerprint string        `json:"fingerprint"`
+	Baseline    usageBaseline `json:"usage"`
 }
 
 func (s *session) describePrompt(requestID int64) *promptNote {
@@ -38,7 +39,7 @@ func (s *session) describePrompt(requestID int64) *promptNote {
 	if s.fingerprint == "" {
 		s.fingerprint = s.fingerprintWith(p.sandbox.FullKey())
 	}
-	return &promptNote{requestID, s.id, s.storedID, p.info, p.dedicated, s.fingerprint}
+	return &promptNote{requestID, s.id, s.storedID, p.info, p.dedicated, s.fingerprint, s.baseline}
 }
 
 func (s *session) fingerprintWith(sandboxKey string) string {
@@ -82,6 +83,7 @@ func (a *Agent) takeKeptTurn(request agent.Turn) (*keptTurn, *session) {
 
 	p := k.replay.peer
 	s := &session{key: request.Key, dir: request.Dir, peer: p, servers: mcpServers(request), id: k.SessionID, storedID: k.StoredID, busy: true}
+	s.baseline = k.Baseline
 	if s.fingerprint = s.fingerprintWith(request.Sandbox.FullKey()); s.fingerprint != k.Fingerprint {
 		a.retire(p) // the config has changed, so later turns need a new process
 	}
@@ -99,7 +101,7 @@ func (a *Agent) adopt(process *proc.Process, first agent.Turn) {
 			return
 		}
 	}
-	p := newPeer(&a.settings, first.Dir, first.Sandbox.WithProgram(a.settings.Command), false)
+	p := newPeer(&a.settings, a.procs, first.Dir, first.Sandbox.WithProgram(a.settings.Command), false)
 	p.process, p.conn, p.activeTurns = process, newConn(process, p), 0
 	p.conn.lastID = time.Now().UnixMicro() // above the id of any earlier request
 	r := &replay{peer: p}

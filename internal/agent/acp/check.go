@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"errand/internal/agent"
-	"errand/internal/host/proc"
 )
 
 var _ agent.Checker = (*Agent)(nil)
@@ -43,7 +42,7 @@ func (a *Agent) Check(ctx context.Context, options agent.CheckOptions) []agent.C
 
 	id, err := s.create(ctx)
 	if err == nil {
-		err = cmp.Or(p.setMode(ctx, id), p.checkLogin(ctx, a.procs))
+		err = cmp.Or(p.setMode(ctx, id), p.checkLogin(ctx))
 	}
 	switch {
 	case isAuthRequired(err):
@@ -69,7 +68,7 @@ func (p *peer) describe() string {
 // checkLogin returns an error if the agent is a Claude Code without credentials, which opens
 // sessions all the same. The status that its adapter sends over ACP is of no use here: it says
 // "not logged in" for ANTHROPIC_AUTH_TOKEN and CLAUDE_CODE_OAUTH_TOKEN too.
-func (p *peer) checkLogin(ctx context.Context, procs *proc.Supervisor) error {
+func (p *peer) checkLogin(ctx context.Context) error {
 	if p.product() != claude {
 		return nil
 	}
@@ -79,7 +78,7 @@ func (p *peer) checkLogin(ctx context.Context, procs *proc.Supervisor) error {
 		KeySource string `json:"apiKeySource"`
 	}
 	argv := slices.Concat(p.settings.Command, []string{"--cli", "auth", "status", "--json"})
-	_ = p.query(ctx, procs, argv, &status) // If this fails, Provider stays empty and the check passes.
+	_ = p.query(ctx, argv, &status) // If this fails, Provider stays empty and the check passes.
 	if status.Provider == "firstParty" && !status.LoggedIn && status.KeySource == "" {
 		return &rpcError{Code: codeAuthRequired, Message: "it has no key and no account"}
 	}

@@ -18,7 +18,7 @@ func chunkLine(sessionID, text string) []byte {
 
 // listen returns a connection on which each session has a running turn with this host.
 func listen(host agent.Host, sessionIDs ...string) *conn {
-	p := newPeer(Defaults(), "", nil, false)
+	p := newPeer(Defaults(), nil, "", nil, false)
 	for _, id := range sessionIDs {
 		p.turns[id] = &turn{host: host}
 	}

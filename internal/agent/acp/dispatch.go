@@ -50,7 +50,7 @@ func (p *peer) handleNotification(method string, params *updateParams) {
 	case method == methodUpdate:
 		t.handleUpdate(&params.Update)
 	default:
-		t.transcriptID.Store(new(params.Message.TranscriptID))
+		t.handleClaudeMessage(&params.Message)
 	}
 }
 

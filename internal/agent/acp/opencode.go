@@ -32,14 +32,14 @@ type openCodeConfig struct {
 }
 
 // setOpenCodeRules adds the rules to spec.Env, unless the agent's entry has set its own.
-func (p *peer) setOpenCodeRules(procs *proc.Supervisor, spec proc.Spec) error {
+func (p *peer) setOpenCodeRules(spec proc.Spec) error {
 	if spec.Env[openCodeRulesVariable] != "" {
 		return nil
 	}
 	var config openCodeConfig
 	err := errors.New("the command has no argument acp")
 	if i := slices.Index(spec.Argv, "acp"); i >= 0 {
-		err = p.query(p.ctx, procs, slices.Concat(spec.Argv[:i], []string{"debug", "config"}), &config)
+		err = p.query(p.ctx, slices.Concat(spec.Argv[:i], []string{"debug", "config"}), &config)
 	}
 	if errors.Is(err, exec.ErrNotFound) {
 		return err

@@ -22,6 +22,7 @@ const exitTimeout = 250 * time.Millisecond
 // A peer manages one process of the agent, from waiting for a process slot until the exit.
 type peer struct {
 	settings  *Settings
+	procs     *proc.Supervisor
 	dedicated bool   // the process serves only one key
 	dir       string // the working folder of the process
 	sandbox   *sandbox.Policy
@@ -51,9 +52,10 @@ type peer struct {
 	closing map[string]chan struct{} // sessions with an unanswered session/close
 }
 
-func newPeer(settings *Settings, dir string, policy *sandbox.Policy, dedicated bool) *peer {
+func newPeer(settings *Settings, procs *proc.Supervisor, dir string, policy *sandbox.Policy, dedicated bool) *peer {
 	p := &peer{
 		settings:    settings,
+		procs:       procs,
 		dedicated:   dedicated,
 		dir:         dir,
 		sandbox:     policy,
@@ -76,13 +78,13 @@ func (p *peer) name() string {
 }
 
 // launch starts the process, and serves it. It calls onReady after a successful handshake.
-func (p *peer) launch(procs *proc.Supervisor, onReady func(*proc.Process)) {
+func (p *peer) launch(onReady func(*proc.Process)) {
 	defer close(p.done)
 	var process *proc.Process
 	err := agent.CatchPanic(func() error {
-		spec, err := p.launchSpec(procs)
+		spec, err := p.launchSpec()
 		if err == nil {
-			process, err = procs.Start(p.ctx, spec)
+			process, err = p.procs.Start(p.ctx, spec)
 		}
 		return err
 	})

@@ -85,13 +85,13 @@ func (a *Agent) expirePeer(p *peer) {
 
 // startPeer starts a peer and counts one active turn on it. The caller holds a.mu.
 func (a *Agent) startPeer(turn agent.Turn, dedicated bool) *peer {
-	p := newPeer(&a.settings, turn.Dir, turn.Sandbox.WithProgram(a.settings.Command), dedicated)
+	p := newPeer(&a.settings, a.procs, turn.Dir, turn.Sandbox.WithProgram(a.settings.Command), dedicated)
 	a.peers[p] = struct{}{}
 	if !dedicated {
 		a.shared[p.sandbox.Key()] = p
 	}
 	a.peerGroup.Go(func() {
-		p.launch(a.procs, func(process *proc.Process) {
+		p.launch(func(process *proc.Process) {
 			a.mu.Lock()
 			defer a.mu.Unlock()
 			p.process = process

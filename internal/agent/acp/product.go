@@ -41,13 +41,13 @@ func (p *peer) product() string {
 
 // launchSpec returns how to start the agent so that allow rules in its own settings do not skip
 // Errand's rules.
-func (p *peer) launchSpec(procs *proc.Supervisor) (spec proc.Spec, err error) {
+func (p *peer) launchSpec() (spec proc.Spec, err error) {
 	spec = proc.Spec{Argv: p.settings.Command, Dir: p.dir, Env: map[string]string{}, Sandbox: p.sandbox}
 	maps.Copy(spec.Env, p.settings.Env)
 	ask := isAskingMode(cmp.Or(p.settings.Mode, "default"))
 	switch {
 	case p.settings.Product == openCode:
-		err = p.setOpenCodeRules(procs, spec)
+		err = p.setOpenCodeRules(spec)
 	case p.settings.Product == gemini && ask:
 		// The flag replaces tools.allowed in the user's settings. No tool has this name.
 		spec.Argv = append(slices.Clip(spec.Argv), "--allowed-tools=none")
@@ -84,7 +84,7 @@ func (p *peer) setQwenDefaults(env map[string]string, ask bool) (err error) {
 }
 
 // claudeOptions returns the _meta with which a session of Claude Code is opened. It subscribes to
-// the SDK's result messages, which name the current transcript. In an asking mode it also adds ask
+// the SDK's messages that have the usage and the current transcript. In an asking mode it also adds ask
 // rules. They outrank the user's allow rules and Claude's own list of harmless commands, but not the
 // user's deny rules.
 func claudeOptions(ask bool) json.RawMessage {
@@ -93,14 +93,14 @@ func claudeOptions(ask bool) json.RawMessage {
 		options = `{"settings": {"sandbox": {"autoAllowBashIfSandboxed": false}, "permissions": {"ask": [
 			"Bash", "PowerShell", "Monitor", "Read", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch"]}}}`
 	}
-	return json.RawMessage(`{"claudeCode": {"emitRawSDKMessages": [{"type": "result"}], "options": ` + options + `}}`)
+	return json.RawMessage(`{"claudeCode": {"emitRawSDKMessages": [{"type": "assistant"}, {"type": "result"}], "options": ` + options + `}}`)
 }
 
 // query runs a short command in the agent's folder and environment, and decodes the JSON that it prints.
-func (p *peer) query(ctx context.Context, procs *proc.Supervisor, argv []string, result any) error {
+func (p *peer) query(ctx context.Context, argv []string, result any) error {
 	ctx, cancel := context.WithTimeout(ctx, p.settings.HandshakeTimeout)
 	defer cancel()
-	process, err := procs.Start(ctx, proc.Spec{Argv: argv, Dir: p.dir, Env: p.settings.Env, Sandbox: p.sandbox, Uncapped: true})
+	process, err := p.procs.Start(ctx, proc.Spec{Argv: argv, Dir: p.dir, Env: p.settings.Env, Sandbox: p.sandbox, Uncapped: true})
 	if err != nil {
 		return err
 	}

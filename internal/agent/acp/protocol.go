@@ -105,30 +105,22 @@ type contentBlock struct {
 }
 
 type promptResult struct {
-	StopReason string `json:"stopReason"`
-	Usage      usage  `json:"usage"`
-}
-
-type usage struct {
-	InputTokens       int64 `json:"inputTokens"`
-	CachedReadTokens  int64 `json:"cachedReadTokens"`
-	CachedWriteTokens int64 `json:"cachedWriteTokens"`
-	OutputTokens      int64 `json:"outputTokens"`
-	TotalTokens       int64 `json:"totalTokens"`
+	StopReason string       `json:"stopReason"`
+	Usage      *tokenCounts `json:"usage"`
 }
 
 type updateParams struct {
 	SessionID string `json:"sessionId"`
 	Update    update `json:"update"`
 	// Message comes with _claude/sdkMessage.
-	Message struct {
-		TranscriptID string `json:"session_id"`
-	} `json:"message"`
+	Message claudeMessage `json:"message"`
 }
 
 type update struct {
-	Type string `json:"sessionUpdate"`
+	Type      string `json:"sessionUpdate"`
+	MessageID string `json:"messageId"`
 	toolCall
+	usageUpdate
 	Entries []struct {
 		Content string `json:"content"`
 		Status  string `json:"status"`
@@ -139,8 +131,11 @@ type update struct {
 		CurrentValue json.RawMessage `json:"currentValue"`
 	} `json:"configOptions"`
 	// Description is the body of a notice.
-	Description string    `json:"description"`
-	Meta        codexMeta `json:"_meta"`
+	Description string `json:"description"`
+	Meta        struct {
+		codexMeta
+		Usage *tokenCounts `json:"usage"` // from Qwen Code
+	} `json:"_meta"`
 }
 
 type toolCall struct {

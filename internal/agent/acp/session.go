@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"errand/internal/agent"
+	"errand/internal/core/trace"
 )
 
 // replayIdleTime is the silence after which a replay counts as finished. ACP requires the replay to come
@@ -25,6 +26,7 @@ type session struct {
 	storedID string
 	// fingerprint is set at the first prompt.
 	fingerprint string
+	baseline    usageBaseline
 	busy        bool
 	idle        idleTimer
 }
@@ -68,6 +70,7 @@ func (s *session) open(ctx context.Context, turn agent.Turn, host agent.Host) er
 		}
 		if restoreErr = s.restore(ctx, turn.Session); restoreErr == nil {
 			s.id, s.storedID = turn.Session, turn.Session
+			s.baseline.Total = p.restoredTotal(ctx, s.id)
 			return nil
 		}
 		if _, refused := errors.AsType[*rpcError](restoreErr); !refused && !errors.Is(restoreErr, errCannotRestore) {
@@ -90,7 +93,7 @@ func (s *session) open(ctx context.Context, turn agent.Turn, host agent.Host) er
 		p.closeSession(id, id)
 		return agent.Mark(err, agent.ErrNotStarted)
 	}
-	s.id, s.storedID = id, id
+	s.id, s.storedID, s.baseline.Total = id, id, new(trace.Usage)
 	return nil
 }
 

@@ -43,6 +43,7 @@ type turn struct {
 	openPermits  int    // permission requests that the host has not answered
 	lastDenied   string // the title of the last denied request
 	codexFailure codexFailure
+	usage        turnUsage
 }
 
 // runTurn runs one turn in the session. begin sends the prompt, or takes over one that was sent.
@@ -71,6 +72,7 @@ func (t *turn) prompt(request agent.Turn) error {
 	if err := p.register(s.id, t); err != nil {
 		return agent.Mark(p.wrapError("prompt", err), agent.ErrNotStarted)
 	}
+	s.baseline.SentAt = time.Now().UnixMilli()
 	id := p.conn.nextID(t.onResponse)
 	message := newRequest(id, "session/prompt", promptParams{SessionID: s.id, Prompt: blocks})
 	if err := p.conn.sendForJob(message, t.job, &jobNote{Prompt: s.describePrompt(id)}); err != nil {
@@ -96,7 +98,7 @@ func (t *turn) wait(ctx context.Context) error {
 		case r := <-t.responses:
 			return t.handleResult(ctx, r)
 		case <-ctx.Done():
-			t.cancel()
+			t.cancel(ctx)
 			return context.Cause(ctx)
 		case <-p.done:
 			if len(t.responses) > 0 {
@@ -113,7 +115,7 @@ func (t *turn) wait(ctx context.Context) error {
 			}
 		}
 	}
-	t.cancel()
+	t.cancel(ctx)
 	err := fmt.Errorf("%s showed no sign of life for %v; if its work can be silent for so long, raise idle_timeout%s",
 		p.name(), p.settings.IdleTimeout, agent.QuoteStderr(p.conn.process.StderrTail()))
 	return agent.Mark(err, agent.ErrCutOff)
@@ -129,7 +131,7 @@ func (t *turn) wasActive() bool {
 func (t *turn) handleResult(ctx context.Context, r response) error {
 	var result promptResult
 	err := r.decode(&result)
-	t.reportUsage(result.Usage)
+	t.countResponse(ctx, r)
 	p := t.session.peer
 	switch {
 	case ctx.Err() != nil:
@@ -160,16 +162,13 @@ func (t *turn) authErrorKind() error {
 
 // cancel stops the turn. An agent that does not confirm the cancel may still be writing to the session. So
 // its process gets no new turns, and is stopped after its last running turn.
-func (t *turn) cancel() {
+func (t *turn) cancel(ctx context.Context) {
 	p := t.session.peer
 	_ = p.conn.sendForJob(cancelMessage(t.session.id), t.job, &jobNote{Cancelled: true}) // as for conn.respond, an error is ignored
 	t.cancelPermits()
 	select {
 	case r := <-t.responses:
-		var result promptResult
-		if r.decode(&result) == nil {
-			t.reportUsage(result.Usage)
-		}
+		t.countResponse(ctx, r)
 	case <-p.done:
 	case <-time.After(cancelTimeout):
 		p.broken.Store(true)
@@ -186,6 +185,7 @@ func (t *turn) finish() {
 	t.session.peer.unregister(t.session.id, t)
 	t.mu.Lock()
 	t.finished = true
+	t.finishUsage()
 	t.mu.Unlock()
 	t.cancelPermits()
 	t.permitGroup.Wait()
@@ -208,16 +208,5 @@ func (t *turn) emit(event agent.Event) {
 		t.modeChanged(mode)
 	} else if !isText || !t.codexFailure.capture(string(text)) {
 		t.host.Observe(event)
-	}
-}
-
-func (t *turn) reportUsage(u usage) {
-	// Most agents do not include cached tokens in the input count. The total shows when an agent does.
-	input := u.InputTokens + u.CachedReadTokens + u.CachedWriteTokens
-	if u.TotalTokens > 0 && input+u.OutputTokens > u.TotalTokens {
-		input = u.InputTokens
-	}
-	if input > 0 || u.OutputTokens > 0 {
-		t.observe(agent.Usage{InputTokens: input, OutputTokens: u.OutputTokens})
 	}
 }

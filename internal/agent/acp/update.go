@@ -17,13 +17,16 @@ func (t *turn) handleUpdate(u *update) {
 	}
 	switch u.Type {
 	case updateMessage, updateThought:
+		t.countChunk(u)
 		if event := chunkEvent(u); event != nil {
 			t.emit(event)
 		}
+	case "usage_update":
+		t.countUpdate(&u.usageUpdate)
 	case "notice":
 		t.host.Observe(agent.Note(agent.Truncate(strings.TrimSpace(u.Title + "\n" + u.Description))))
 	case "session_info_update":
-		t.codexFailure.update(u.Meta)
+		t.codexFailure.update(u.Meta.codexMeta)
 	case "current_mode_update":
 		t.modeChanged(u.CurrentModeID)
 	case "config_option_update":

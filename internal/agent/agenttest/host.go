@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"errand/internal/agent"
+	"errand/internal/core/trace"
 )
 
 // A Host records one turn. The zero value accepts sessions and denies permissions. The hooks are optional,
@@ -130,4 +131,12 @@ func snapshot[T any](h *Host, list *[]T) []T {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return slices.Clone(*list)
+}
+
+// Usage returns the sum of the Usage events.
+func (h *Host) Usage() (sum trace.Usage) {
+	for _, used := range EventsOf[agent.Usage](h) {
+		sum = sum.Plus(trace.Usage(used))
+	}
+	return sum
 }

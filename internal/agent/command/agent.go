@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"errand/internal/agent"
@@ -53,7 +55,7 @@ func (a *Agent) run(ctx context.Context, cancel context.CancelCauseFunc, turn ag
 	defer process.Stop()
 	go a.watch(ctx, cancel, process, activity)
 
-	output := newOutputParser(a.settings.Output, host)
+	output := newOutputParser(a.settings.Output, host, slices.ContainsFunc(a.settings.Command, isResumeFlag))
 	if err := a.copyOutput(process.Stdout(), io.MultiWriter(activity, output)); err != nil {
 		cancel(err)
 	}
@@ -65,6 +67,12 @@ func (a *Agent) run(ctx context.Context, cancel context.CancelCauseFunc, turn ag
 		return agent.ErrTurnLost
 	}
 	return a.turnError(output.end(), exit, process.StderrTail())
+}
+
+// isResumeFlag reports whether an argument makes Claude Code continue a session.
+func isResumeFlag(arg string) bool {
+	name, _, _ := strings.Cut(arg, "=")
+	return slices.Contains([]string{"-c", "--continue", "-r", "--resume"}, name)
 }
 
 // start starts the turn's process, or attaches to it.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"strings"
+
+	"errand/internal/agent/tokens"
 )
 
 // claudeLine is a line of "claude -p --output-format stream-json --verbose". With --include-partial-messages,
@@ -12,22 +14,22 @@ type claudeLine struct {
 	Type, Subtype string
 	// Parent is set on the lines of a sub-agent, whose text is not part of the answer.
 	Parent  string `json:"parent_tool_use_id"`
-	Message struct{ Content []claudeBlock }
-	Event   struct {
+	Message struct {
+		ID      string
+		Content []claudeBlock
+		Usage   tokens.Claude
+	}
+	Event struct {
 		Type  string
 		Delta struct{ Text, Thinking string }
 	}
 
-	IsError bool `json:"is_error"`
-	Result  string
-	Errors  []string
-	Error   struct{ Message string }
-	Usage   struct {
-		Input      int64 `json:"input_tokens"`
-		CacheRead  int64 `json:"cache_read_input_tokens"`
-		CacheWrite int64 `json:"cache_creation_input_tokens"`
-		Output     int64 `json:"output_tokens"`
-	}
+	IsError    bool `json:"is_error"`
+	Result     string
+	Errors     []string
+	Error      struct{ Message string }
+	Usage      tokens.Claude
+	ModelUsage tokens.ClaudeModels
 }
 
 type claudeBlock struct {
@@ -52,15 +54,19 @@ func parseClaude(t *transcript, text []byte) {
 		for _, block := range line.Message.Content {
 			block.emit(t, line.Type == "assistant" && line.Parent == "" && !t.streamed)
 		}
+		t.usage.Request(t.host, line.Message.ID, line.Message.Usage.Usage())
 	case "result":
-		used := line.Usage
 		t.finished = true
 		if line.IsError || line.Subtype != "success" {
 			t.fail(cmp.Or(line.Result, line.Error.Message, strings.Join(line.Errors, "; "), line.Subtype))
 		} else if !t.hasText {
 			t.emitText(line.Result)
 		}
-		t.emitUsage(used.Input+used.CacheRead+used.CacheWrite, used.Output)
+		if total := line.ModelUsage.Usage(); total.InputTokens > 0 && !t.resumed {
+			t.usage.Total(t.host, total)
+		} else {
+			t.usage.Total(t.host, line.Usage.Usage())
+		}
 	}
 }
 

@@ -13,7 +13,7 @@ type codexLine struct {
 	Type, Message string
 	Item          codexItem
 	Error         struct{ Message string }
-	Usage         agent.Usage
+	Usage         trace.Usage
 }
 
 type codexItem struct {
@@ -45,7 +45,7 @@ func parseCodex(t *transcript, text []byte) {
 	case "error": // Codex may still retry.
 		t.emitNote(line.Message)
 	case "turn.completed":
-		t.emitUsage(line.Usage.InputTokens, line.Usage.OutputTokens)
+		t.usage.Total(t.host, line.Usage)
 		t.finished = true
 	case "turn.failed":
 		t.fail(line.Error.Message)

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 
-	"errand/internal/agent"
+	"errand/internal/agent/tokens"
 )
 
 // geminiLine is a line of "gemini -o stream-json".
@@ -15,7 +15,11 @@ type geminiLine struct {
 	ToolName                string `json:"tool_name"`
 	Parameters              json.RawMessage
 	Error                   struct{ Message string }
-	Stats                   agent.Usage
+	Stats                   struct {
+		Input  int64 `json:"input_tokens"`
+		Output int64 `json:"output_tokens"`
+		Total  int64 `json:"total_tokens"`
+	}
 }
 
 func parseGemini(t *transcript, text []byte) {
@@ -34,7 +38,7 @@ func parseGemini(t *transcript, text []byte) {
 		t.emitNote(line.Message)
 		t.failure = line.Message
 	case "result":
-		t.emitUsage(line.Stats.InputTokens, line.Stats.OutputTokens)
+		t.usage.Total(t.host, tokens.FromTotal(line.Stats.Input, line.Stats.Output, line.Stats.Total))
 		t.finished = true
 		if line.Status == "success" {
 			t.failure = ""

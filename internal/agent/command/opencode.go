@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"errand/internal/core/trace"
 )
 
 // openCodeLine is a line of "opencode run --format json". Each part comes once, when it is complete.
@@ -17,6 +19,7 @@ type openCodeLine struct {
 			Status, Output, Error string
 			Input                 json.RawMessage
 		}
+		Cost   float64
 		Tokens struct {
 			Input, Output, Reasoning int64
 			Cache                    struct{ Read, Write int64 }
@@ -47,7 +50,9 @@ func parseOpenCode(t *transcript, text []byte) {
 		}
 	case "step_finish":
 		used := part.Tokens
-		t.emitUsage(used.Input+used.Cache.Read+used.Cache.Write, used.Output+used.Reasoning)
+		t.usage.Request(t.host, "", trace.Usage{
+			InputTokens: used.Input + used.Cache.Read + used.Cache.Write, OutputTokens: used.Output + used.Reasoning, CostUSD: part.Cost,
+		})
 		// The dialect has no final event. A turn is finished if its last step did not call a tool.
 		t.finished = part.Reason != "tool-calls"
 		if t.failure == "" && (part.Reason == "length" || part.Reason == "content-filter" || part.Reason == "error") {

@@ -19,11 +19,11 @@ type outputParser interface {
 	end() outputResult
 }
 
-func newOutputParser(format string, host agent.Host) outputParser {
+func newOutputParser(format string, host agent.Host, resumed bool) outputParser {
 	if format == Text {
 		return &plainText{host: host}
 	}
-	return &jsonLines{dialect: dialects[format], transcript: transcript{host: host}}
+	return &jsonLines{dialect: dialects[format], transcript: transcript{host: host, resumed: resumed}}
 }
 
 // An outputResult says how the turn ended, according to the program's output.

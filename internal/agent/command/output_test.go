@@ -20,7 +20,7 @@ func TestTextIsTheSameHoweverItIsRead(t *testing.T) {
 	} {
 		for size := 1; size <= len(printed); size++ {
 			host := new(agenttest.Host)
-			output := newOutputParser(Text, host)
+			output := newOutputParser(Text, host, false)
 			for piece := range slices.Chunk([]byte(printed), size) {
 				_, _ = output.Write(piece)
 			}

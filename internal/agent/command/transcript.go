@@ -5,13 +5,17 @@ import (
 	"encoding/json"
 
 	"errand/internal/agent"
+	"errand/internal/agent/tokens"
 )
 
 // A transcript holds the state that all dialects share. It sends events as the agent package requires, and
 // records how the turn ended.
 type transcript struct {
-	host agent.Host
-	open map[string]agent.ToolStarted // the running tool calls
+	host  agent.Host
+	open  map[string]agent.ToolStarted // the running tool calls
+	usage tokens.Counter
+	// resumed means that the program continues a session of its own, so its totals include earlier turns.
+	resumed bool
 
 	hasText  bool // text was emitted since the last tool call
 	streamed bool // the current message was streamed, so its complete copy is skipped
@@ -44,12 +48,6 @@ func (t *transcript) emitThought(text string) {
 func (t *transcript) emitNote(text string) {
 	if text != "" {
 		t.host.Observe(agent.Note(agent.Truncate(text)))
-	}
-}
-
-func (t *transcript) emitUsage(input, output int64) {
-	if input > 0 || output > 0 {
-		t.host.Observe(agent.Usage{InputTokens: input, OutputTokens: output})
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"errand/internal/agent"
+	"errand/internal/agent/tokens"
+	"errand/internal/core/trace"
 )
 
 const chatRoute = "/chat/completions"
@@ -88,10 +90,7 @@ type chatChunk struct {
 		FinishReason string          `json:"finish_reason"`
 		Error        json.RawMessage `json:"error"`
 	} `json:"choices"`
-	Usage struct {
-		PromptTokens     int64 `json:"prompt_tokens"`
-		CompletionTokens int64 `json:"completion_tokens"`
-	} `json:"usage"`
+	Usage usage           `json:"usage"`
 	Error json.RawMessage `json:"error"`
 }
 
@@ -111,14 +110,12 @@ type chatReader struct {
 	chunk   chatChunk // reused
 	hasText bool
 	finish  string
-	usage   agent.Usage // some servers repeat a running total, so only the last one counts
+	usage   trace.Usage // some servers repeat a running total, so only the last one counts
 }
 
 func (a *chatReader) read(r *response) error {
 	err := a.client.readAnswer(r, a.handle, a.readStream)
-	if a.usage != (agent.Usage{}) {
-		a.host.Observe(a.usage)
-	}
+	new(tokens.Counter).Total(a.host, a.usage)
 	if err != nil {
 		return err
 	}
@@ -169,8 +166,8 @@ func (a *chatReader) handle(data []byte) error {
 		a.hasText = true
 		a.host.Observe(agent.Text(text))
 	}
-	if usage := a.chunk.Usage; usage.PromptTokens > 0 || usage.CompletionTokens > 0 {
-		a.usage = agent.Usage{InputTokens: usage.PromptTokens, OutputTokens: usage.CompletionTokens}
+	if used := a.chunk.Usage.convert(); used != (trace.Usage{}) {
+		a.usage = used
 	}
 	a.finish = cmp.Or(a.finish, choice.FinishReason)
 	for _, reported := range []json.RawMessage{a.chunk.Error, choice.Error} {

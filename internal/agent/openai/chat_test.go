@@ -61,6 +61,14 @@ func TestAnswersOfOtherServers(t *testing.T) {
 			data(`{"usage":{"prompt_tokens":5,"completion_tokens":1}}`) + data(`{"usage":{"prompt_tokens":5,"completion_tokens":2}}`) + end,
 			[]agent.Event{agent.Usage{InputTokens: 5, OutputTokens: 2}},
 		},
+		"cost, and thinking that only the total has": {
+			data(`{"usage":{"prompt_tokens":5,"completion_tokens":1,"total_tokens":9,"cost":0.25}}`) + end,
+			[]agent.Event{agent.Usage{InputTokens: 5, OutputTokens: 4, CostUSD: 0.25}},
+		},
+		"cost of another form": {
+			data(`{"usage":{"prompt_tokens":5,"completion_tokens":1,"cost":{"total_cost":1}}}`) + end,
+			[]agent.Event{agent.Usage{InputTokens: 5, OutputTokens: 1}},
+		},
 		"parts": {
 			data(`{"choices":[{"delta":{"content":[{"type":"thinking","thinking":[{"type":"text","text":"a"}]},{"type":"text","text":"h"},{"type":"text","text":"i"}]}}]}`) + end,
 			[]agent.Event{agent.Thought("a"), said},

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"errand/internal/agent"
+	"errand/internal/agent/tokens"
 )
 
 const responsesRoute = "/responses"
@@ -77,7 +78,7 @@ type finalResponse struct {
 	ID         string                  `json:"id"`
 	Status     string                  `json:"status"`
 	Output     []item                  `json:"output"`
-	Usage      agent.Usage             `json:"usage"`
+	Usage      usage                   `json:"usage"`
 	Error      json.RawMessage         `json:"error"`
 	Incomplete struct{ Reason string } `json:"incomplete_details"`
 }
@@ -168,9 +169,7 @@ func (a *responsesReader) end(o finalResponse) error {
 	if !failed { // A failed response may repeat its error as a message.
 		a.output.emitRemaining(o.Output)
 	}
-	if o.Usage != (agent.Usage{}) {
-		a.output.host.Observe(o.Usage)
-	}
+	new(tokens.Counter).Total(a.output.host, o.Usage.convert())
 	switch {
 	case isSet(o.Error):
 		return a.client.serverError(o.Error)

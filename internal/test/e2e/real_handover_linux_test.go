@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,7 +47,8 @@ func TestRealAgentsSurviveKills(t *testing.T) {
 }
 
 func surviveKills(t *testing.T, preset realPreset) {
-	f, model := newFixture(t, ""), realagent.Aimock(t, workFixtures...)
+	f, meter := newFixture(t, ""), realagent.Aimock(t, workFixtures...).Meter()
+	model := &meter.Model
 	url, release := model.Hold(answerMark)
 	f.write("agent/work.sh", workScript)
 	preset.installWith(t, f, url, "dir: agent")
@@ -75,8 +77,12 @@ func surviveKills(t *testing.T, preset realPreset) {
 	wantWorkDoneOnce(f, srv, model, id)
 	wantEqual(t, "questions", srv.countEvents(id, trace.QuestionAsked), 1)
 	wantEqual(t, "attachments", srv.countEvents(id, trace.StepAttached), 2)
+	first := wantReportedUsage(srv, meter, id)
 	// opencode's preset has a new password at each start, so its process ends after a turn that was handed over.
-	wantSameSession(f, srv, preset.name != "opencode")
+	next := wantReportedUsage(srv, meter, wantSameSession(f, srv, preset.name != "opencode"))
+	if math.Abs(first.CostUSD-2*next.CostUSD) > 1e-8 {
+		t.Errorf("two requests cost %v, and one %v", first.CostUSD, next.CostUSD)
+	}
 }
 
 func TestRealAgentSurvivesAnUpgrade(t *testing.T) {
@@ -184,8 +190,8 @@ func wantWorkDoneOnce(f *fixture, srv *server, model *realagent.Model, id string
 	wantEqual(f.t, "tool calls that ended", srv.countEvents(id, trace.ToolEnded), 1)
 }
 
-// wantSameSession checks that the next turn remembers the work.
-func wantSameSession(f *fixture, srv *server, sameProcess bool) {
+// wantSameSession checks that the next turn remembers the work, and returns its run.
+func wantSameSession(f *fixture, srv *server, sameProcess bool) (id string) {
 	f.t.Helper()
 	f.logKeeperMemory("after a turn")
 	next := srv.startTurn("a", "Which word was it?")
@@ -193,6 +199,20 @@ func wantSameSession(f *fixture, srv *server, sameProcess bool) {
 	if sameProcess {
 		wantAbsent(f.t, srv.traceText(next, trace.Stage), "starting", "restoring")
 	}
+	return next
+}
+
+// wantReportedUsage checks that a run has counted the tokens that the model has reported, and returns its usage.
+func wantReportedUsage(srv *server, meter *realagent.Meter, id string) trace.Usage {
+	srv.t.Helper()
+	var sum trace.Usage
+	for _, e := range srv.events(id) {
+		if e.Type == trace.TokensUsed {
+			sum = sum.Plus(*e.Usage)
+		}
+	}
+	wantEqual(srv.t, "tokens", trace.Usage{InputTokens: sum.InputTokens, OutputTokens: sum.OutputTokens}, meter.Take())
+	return sum
 }
 
 // countPrompts counts the requests that have the prompt, and no reply to it. Requests for a title have no tools.

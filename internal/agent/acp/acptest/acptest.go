@@ -39,6 +39,7 @@
 //	@@mode [MODE]        switch to a mode and announce it; or, with no argument, say the current mode
 //	@@usage IN OUT       report these tokens at the end
 //	@@next SCRIPT        run these directives for the session's next prompt, if that has none
+//	@@cost CENTS CODE    report the session's running cost, in the currency with this code
 //	@@recall             say the session's earlier prompts, one a line
 //	@@env                say the environment, one NAME=VALUE a line
 //	@@pid                say the process id

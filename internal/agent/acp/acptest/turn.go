@@ -97,6 +97,8 @@ func (t *turn) runDirective(d directive) object {
 		t.say(t.mcpServer().Headers[0].Value)
 	case "usage":
 		t.usage = object{"inputTokens": d.number(0), "outputTokens": d.number(1), "totalTokens": d.number(0) + d.number(1)}
+	case "cost":
+		t.update("usage_update", object{"used": 1, "size": 100, "cost": object{"amount": float64(d.number(0)) / 100, "currency": d.arg(1)}})
 	case "mode":
 		t.switchMode(d.arg(0))
 	case "recall":

@@ -25,7 +25,9 @@ const openCodeConfig = `{
     "local": {
       "npm": "@ai-sdk/openai-compatible",
       "options": {"baseURL": %q, "apiKey": "dummy"},
-      "models": {"scripted": {"tool_call": true, "limit": {"context": 128000, "output": 4096}}}
+      "models": {"scripted": {
+        "tool_call": true, "limit": {"context": 128000, "output": 4096}, "cost": {"input": 1, "cache_read": 1, "output": 10}
+      }}
     }
   }
 }`
