@@ -12,8 +12,10 @@ import (
 
 // What a Meter reports for each request. The input includes the cached tokens, and the output the thinking.
 const (
-	MeterInput, MeterCached    = 1000, 300
-	MeterOutput, MeterThinking = 50, 20
+	MeterInput    = 1000
+	MeterCached   = 300
+	MeterOutput   = 50
+	MeterThinking = 20
 )
 
 // A Meter stands before a Model, and gives each answer token counts with cached input and with thinking,
