@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"errand/internal/host/keeper"
 )
@@ -139,13 +140,29 @@ func (s *Supervisor) Detach() {
 	}
 }
 
-// CancelHandover makes the running processes end with this Errand, even if it is killed before Close.
+// CancelHandover makes the running processes end with this Errand, even if it is killed before Close. It waits
+// until the keepers have been told, but not for long.
 func (s *Supervisor) CancelHandover() {
 	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.noHandover = true
+	count := len(s.linked)
+	sent := make(chan error, count)
 	for p := range s.linked {
-		go p.send(keeper.AppendFrame(nil, keeper.KindNoHandover, nil)) //nolint:errcheck // it may have ended
+		go func() { sent <- p.cancelHandover() }()
 	}
+	s.mu.Unlock()
+	timeout := time.After(time.Second)
+	for range count {
+		select {
+		case <-sent: // an error means that the process has ended
+		case <-timeout:
+			return
+		}
+	}
+}
+
+func (p *Process) cancelHandover() error {
+	return p.send(keeper.AppendFrame(nil, keeper.KindNoHandover, nil))
 }
 
 // detachIfKept detaches from a process that can outlive this Errand. The caller must hold s.mu.

@@ -76,6 +76,7 @@ type Supervisor struct {
 
 	mu               sync.Mutex
 	closed, detached bool
+	noHandover       bool                  // set by CancelHandover
 	linked           map[*Process]struct{} // the processes whose keeper is connected
 	jobs             map[string]*Process
 	unattached       map[string]bool // the inherited jobs that are neither attached to nor released
@@ -145,6 +146,9 @@ func (s *Supervisor) start(ctx context.Context, spec Spec) (*Process, error) {
 	p.startReading(spec.Stderr)
 	if spec.Job != "" {
 		s.addJob(spec.Job, p)
+	}
+	if s.noHandover {
+		go p.cancelHandover() //nolint:errcheck // it may have ended
 	}
 	if s.detached {
 		s.detachIfKept(p)

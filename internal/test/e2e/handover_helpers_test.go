@@ -78,7 +78,9 @@ func heldScript(first, second string) string {
 func (c *heldChild) start(srv *server, keys string) (id string, pass func()) {
 	c.t.Helper()
 	id = srv.startDraft("steps: [{id: work, " + c.step + ", " + keys + "}]")
-	return id, c.wait()
+	pass = c.wait()
+	srv.awaitEventType(id, c.stream, "")
+	return id, pass
 }
 
 func (f *fixture) countPrompts() int { return len(acptest.Prompts(filepath.Join(f.dir, "agent"))) }
