@@ -41,25 +41,30 @@ func listenForTools(procs *proc.Supervisor, dataDir string, serving bool) (s *to
 
 func (s *toolsServer) url() string { return "http://" + s.listener.Addr().String() }
 
-// serveTools starts to serve when the turns that went on during a restart can take their waiting calls.
+// serveTools serves the port that keepers hold when the turns that went on during a restart can take their
+// waiting calls. Without Serve, new turns have another port, which is served at once.
 func (c *components) serveTools() {
-	if c.serving {
-		select {
-		case <-c.procs.Attached():
-		case <-c.ctx.Done():
-			return
-		}
+	s := c.toolsServer
+	s.http.Handler, s.http.ErrorLog = httplimit.Handler(c.tools.ForAgents()), slog.NewLogLogger(c.log.Handler(), slog.LevelWarn)
+	s.http.ReadHeaderTimeout, s.http.MaxHeaderBytes = 10*time.Second, 64<<10
+	s.http.SetKeepAlivesEnabled(false) // an open connection would break at a restart, but a new one waits
+	if !c.serving {
+		go s.serve(s.listener)
 	}
-	c.toolsServer.serve(c.log, c.tools.ForAgents())
+	select {
+	case <-c.procs.Attached():
+	case <-c.ctx.Done():
+		return
+	}
+	if c.serving {
+		s.serve(s.listener)
+	} else if held := c.procs.InheritedListener(); held != nil {
+		s.serve(held)
+	}
 }
 
 // serve returns when the server is closed.
-func (s *toolsServer) serve(log *slog.Logger, handler http.Handler) {
-	s.http.Handler, s.http.ErrorLog = httplimit.Handler(handler), slog.NewLogLogger(log.Handler(), slog.LevelWarn)
-	s.http.ReadHeaderTimeout, s.http.MaxHeaderBytes = 10*time.Second, 64<<10
-	s.http.SetKeepAlivesEnabled(false) // an open connection would break at a restart, but a new one waits
-	_ = s.http.Serve(httplimit.Listener(s.listener))
-}
+func (s *toolsServer) serve(listener net.Listener) { _ = s.http.Serve(httplimit.Listener(listener)) }
 
 // drain leaves new calls to the next Errand, and gives the running calls a moment to finish.
 func (s *toolsServer) drain() {

@@ -160,6 +160,15 @@ func (s *Supervisor) Listen() (listener net.Listener, err error) {
 	return listener, nil
 }
 
+// InheritedListener returns the listener that an earlier Errand got from Listen, or nil if no keeper holds it.
+func (s *Supervisor) InheritedListener() net.Listener {
+	if s.inheritedListener == nil {
+		return nil
+	}
+	listener, _ := net.FileListener(s.inheritedListener) // after an error, the calls wait for the next Errand
+	return listener
+}
+
 // ExtendLease sets the time at which keepers kill their children, even if Errand is frozen or gone. It applies
 // to the processes that start after its first call, which must come before the first Start.
 func (s *Supervisor) ExtendLease(until time.Time) error {

@@ -112,3 +112,16 @@ func TestRetriedAskFindsItsQuestion(t *testing.T) {
 		srv.wantAttached(id)
 	})
 }
+
+func TestAskIsAnsweredWithNoServer(t *testing.T) {
+	t.Parallel()
+	c := newToolFixture(t, "tools: [ask]", "", "")
+	id := c.startTurn(userAlice, "@@retry "+toolCall("ask", `{"question": "Which colour?"}`))
+	question := c.srv.awaitQuestion(id, 1)
+	c.srv.kill()
+
+	c.run(0, "answer", question.ID, "blue")
+	srv := c.serve()
+	wantEqual(t, "the answer", srv.awaitReply(id), "blue\n")
+	wantEqual(t, "questions", srv.countEvents(id, trace.QuestionAsked), 1)
+}
