@@ -5,7 +5,10 @@ package keeper
 import (
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // The first argument of a keeper. One that serves a private network has the second name, and is entered
@@ -45,6 +48,7 @@ func runProcess(proxy ProxyFunc) {
 	for fd := fdConnection; fd <= fdListener; fd++ {
 		syscall.CloseOnExec(fd)
 	}
+	closeInherited()
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 
@@ -57,6 +61,18 @@ func runProcess(proxy ProxyFunc) {
 	later := make(chan connection)
 	go acceptAll(pollable(fdSocket), k.plan.Holds, later)
 	k.run(first, frames, later, terminated)
+}
+
+// closeInherited closes what Errand's own parent has left open, which would otherwise reach into the sandbox.
+// Go opens all its files with close-on-exec.
+func closeInherited() {
+	open, _ := os.ReadDir("/dev/fd") // every system that Errand supports has it
+	for _, entry := range open {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > fdListener && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			_ = syscall.Close(fd)
+		}
+	}
 }
 
 func pollable(fd int) *os.File {

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"go.uber.org/goleak"
+	"golang.org/x/sys/unix"
 
 	"errand/internal/config"
 	"errand/internal/host/proc"
@@ -34,6 +35,10 @@ func TestMain(m *testing.M) {
 }
 
 func runClient(mode, address string) error {
+	if mode == "trace" {
+		pid, _ := strconv.Atoi(address)
+		return unix.PtraceSeize(pid) // this does not stop the process, and ends with the client
+	}
 	if mode != "proxy" {
 		conn, err := net.Dial(mode, address)
 		if err != nil {
