@@ -25,6 +25,8 @@ type child struct {
 	stopRequests chan time.Duration
 	// failure replaces the status of a child that the keeper stopped because of a fault.
 	failure atomic.Pointer[string]
+	// keeperSignalled means that the keeper was told to exit. A machine that shuts down tells the child at the same time.
+	keeperSignalled atomic.Bool
 	// ended is closed when the tree and its temporary folder are gone, and all output is sent.
 	ended chan struct{}
 }
@@ -61,7 +63,7 @@ func startChild(plan *Plan, out *output, proxy ProxyFunc) (_ *child, err error) 
 	if err := plan.Record.addKeeper(); err != nil {
 		return nil, fmt.Errorf("record the process: %w", err)
 	}
-	c := &child{input: input{pipe: stdin}, stopRequests: make(chan time.Duration, 1), ended: make(chan struct{})}
+	c := &child{input: input{pipe: stdin, limit: plan.Limits.Input}, stopRequests: make(chan time.Duration, 1), ended: make(chan struct{})}
 	c.stdout.file, c.stderr.file = stdout, stderr
 	if c.process, err = spawn(plan.Command, files, plan.Record.Temp); err != nil {
 		return nil, err
@@ -113,6 +115,7 @@ func (c *child) supervise(out *output, temp string) {
 	c.stderr.finish()
 	relays.Wait()
 	_ = os.RemoveAll(temp) // Record.Remove tries again
+	exit.Stopped = exit.Stopped || exit.Code != 0 && c.keeperSignalled.Load()
 	out.finish(exit)
 }
 

@@ -5,28 +5,29 @@ import (
 	"sync"
 )
 
-// maxInput is how much input may wait for a child that does not read it.
-const maxInput = 64 << 20
-
 // An input writes to the child in order, without blocking the caller.
 type input struct {
-	pipe *os.File
+	pipe  *os.File
+	limit int64
 
-	mu       sync.Mutex
-	queued   []byte
+	mu     sync.Mutex
+	queued []byte
+	// unread counts what is queued, and what is being written.
+	unread   int64
 	draining bool
 	closed   bool
 }
 
-// write queues a copy of data. It returns false if too much is queued already.
+// write queues a copy of data. It returns false if too much is unread already.
 func (in *input) write(data []byte) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if len(in.queued) > maxInput {
+	if in.unread > in.limit {
 		return false
 	}
 	if !in.closed {
 		in.queued = append(in.queued, data...)
+		in.unread += int64(len(data))
 		in.startDraining()
 	}
 	return true
@@ -56,6 +57,7 @@ func (in *input) drain() {
 		in.mu.Unlock()
 		_, _ = in.pipe.Write(batch) // a child need not read its input
 		in.mu.Lock()
+		in.unread -= int64(len(batch))
 	}
 	in.draining = false
 	if in.closed {

@@ -27,17 +27,14 @@ type segment struct {
 	start, end int64
 }
 
-// append adds data. After an error, all data so far counts as written but cannot be read.
-func (j *journal) append(data []byte) (err error) {
-	if len(j.buffer)+len(data) > maxBuffered {
-		err = j.spill()
-		j.bufferStart, j.buffer = j.bufferStart+int64(len(j.buffer)), j.buffer[:0]
-	}
-	j.buffer = append(j.buffer, data...)
-	return err
-}
+// append adds data. Call makeRoom first.
+func (j *journal) append(data []byte) { j.buffer = append(j.buffer, data...) }
 
-func (j *journal) spill() error {
+// makeRoom moves the buffer to a file, unless size more bytes fit in it. After an error, nothing is lost.
+func (j *journal) makeRoom(size int) error {
+	if len(j.buffer)+size <= maxBuffered {
+		return nil
+	}
 	if n := len(j.segments); n == 0 || j.segments[n-1].end-j.segments[n-1].start >= segmentSize {
 		file, err := os.OpenFile(j.filePrefix+scratchSuffix, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 		if err != nil {
@@ -50,9 +47,12 @@ func (j *journal) spill() error {
 		j.segments = append(j.segments, segment{file, j.bufferStart, j.bufferStart})
 	}
 	last := &j.segments[len(j.segments)-1]
+	if _, err := last.file.WriteAt(j.buffer, last.end-last.start); err != nil {
+		return err
+	}
 	last.end += int64(len(j.buffer))
-	_, err := last.file.WriteAt(j.buffer, j.bufferStart-last.start)
-	return err
+	j.bufferStart, j.buffer = last.end, j.buffer[:0]
+	return nil
 }
 
 // trim frees what it can of the bytes before a position.

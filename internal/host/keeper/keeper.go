@@ -42,7 +42,7 @@ func start(conn connection, frames *Reader, proxy ProxyFunc) *keeper {
 	if err != nil || json.Unmarshal(payload, &k.plan) != nil {
 		return nil
 	}
-	k.output = newOutput(k.plan.Record.File)
+	k.output = newOutput(k.plan.Record.File, k.plan.Limits.Output)
 	if k.plan.Job != "" {
 		k.output.addNote(k.plan.Job, "")
 	}
@@ -88,6 +88,7 @@ func (k *keeper) run(first connection, frames *Reader, later <-chan connection, 
 			k.giveUp()
 		case <-terminated:
 			terminated = nil
+			k.child.keeperSignalled.Store(true)
 			k.giveUp()
 		case <-ended:
 			ended = nil
@@ -158,7 +159,7 @@ func (k *keeper) handle(kind Kind, payload []byte) {
 
 func (k *keeper) writeInput(data []byte) {
 	if !k.child.input.write(data) {
-		k.child.fail(fmt.Sprintf("it left over %d MiB of input unread", maxInput>>20))
+		k.child.fail(fmt.Sprintf("it left over %d MiB of input unread", k.child.input.limit>>20))
 	}
 }
 

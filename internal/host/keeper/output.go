@@ -7,16 +7,13 @@ import (
 	"sync/atomic"
 )
 
-const (
-	// maxChunk is the largest payload of a frame of output.
-	maxChunk = 32 << 10
-	// maxKept is how much output a keeper keeps. Past it, the child waits for Errand's return. If Errand is
-	// there, the oldest job goes on but can no longer be attached to.
-	maxKept = 128 << 20
-)
+// maxChunk is the largest payload of a frame of output.
+const maxChunk = 32 << 10
 
 // An output sends the child's output to Errand, and keeps it for as long as a job needs it.
 type output struct {
+	limit int64
+
 	// sendMu is held while the journal is changed or read, and during each write to conn, which may block.
 	sendMu  sync.Mutex
 	changed sync.Cond
@@ -44,8 +41,8 @@ type job struct {
 	start position
 }
 
-func newOutput(filePrefix string) *output {
-	o := &output{journal: journal{filePrefix: filePrefix}}
+func newOutput(filePrefix string, limit int64) *output {
+	o := &output{limit: limit, journal: journal{filePrefix: filePrefix}}
 	o.changed.L = &o.sendMu
 	return o
 }
@@ -93,7 +90,7 @@ func (o *output) oldest() position {
 func (o *output) send(kind Kind, payload []byte) {
 	o.sendMu.Lock()
 	defer o.sendMu.Unlock()
-	for o.conn == nil && !o.abandoned && !o.canKeep(len(payload)) {
+	for o.conn == nil && !o.abandoned && !o.canKeep(headerSize+len(payload)) {
 		o.changed.Wait()
 	}
 	o.frame = AppendFrame(o.frame[:0], kind, payload)
@@ -105,20 +102,22 @@ func (o *output) send(kind Kind, payload []byte) {
 
 func (o *output) canKeep(size int) bool {
 	o.mu.Lock()
-	defer o.mu.Unlock()
-	return len(o.jobs) > 0 && o.end.frames-o.oldest().frames+int64(headerSize+size) <= maxKept
+	fits := len(o.jobs) > 0 && o.end.frames-o.oldest().frames+int64(size) <= o.limit
+	o.mu.Unlock()
+	return fits && o.journal.makeRoom(size) == nil
 }
 
 func (o *output) keep(kind Kind, frame []byte) {
+	failed := o.journal.makeRoom(len(frame)) != nil
+	o.journal.append(frame)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	failed := o.journal.append(frame) != nil
 	o.end.frames += int64(len(frame))
 	if kind == KindStdout {
 		o.end.stdout += int64(len(frame) - headerSize)
 	}
 	for _, j := range o.jobs {
-		if !failed && o.end.frames-j.start.frames <= maxKept {
+		if !failed && o.end.frames-j.start.frames <= o.limit {
 			break
 		}
 		j.Lost = true

@@ -65,7 +65,17 @@ type Plan struct {
 	// LeaseFile, if set, is a file whose time of modification is in the future. The child is killed when that time comes.
 	LeaseFile string
 	// Holds means that the keeper is started with a file, which it sends to each Errand that attaches.
-	Holds bool
+	Holds  bool
+	Limits Limits
+}
+
+// Limits say how many bytes a keeper holds.
+type Limits struct {
+	// Input is how much may wait for a child that does not read it. Past it, the child is ended.
+	Input int64
+	// Output is how much is kept for jobs. Past it, or on a full disk, the child waits for Errand's return. If
+	// Errand is there, the oldest job goes on but can no longer be attached to.
+	Output int64
 }
 
 // A Command is a program, and how to confine it.

@@ -15,6 +15,9 @@ const (
 	scratchSuffix = ".part"
 )
 
+// unknownKeeper is the Keeper of a record that cannot be read.
+const unknownKeeper = -1
+
 // A Record is the file through which the next Errand finds a keeper, or else what is left of its child. Errand
 // writes the first JSON line, and the keeper adds a line before the child starts and a line after. The file
 // is not synced, because a power failure also ends the processes.
@@ -35,7 +38,10 @@ type Record struct {
 // ReadRecord reads a record's file. It ignores a line that is partly written.
 func ReadRecord(file string) Record {
 	var r Record
-	data, _ := os.ReadFile(file) // the keeper may just have removed it
+	data, err := os.ReadFile(file)
+	if err != nil && !os.IsNotExist(err) { // the keeper may just have removed it
+		r.Keeper = unknownKeeper
+	}
 	for line := range strings.Lines(string(data)) {
 		_ = json.Unmarshal([]byte(line), &r)
 	}

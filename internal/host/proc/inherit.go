@@ -44,7 +44,7 @@ func (s *Supervisor) inheritOne(record keeper.Record) {
 	l, hello, err := reconnect(record)
 	record = readRecord(record.File)
 	if err != nil {
-		s.clearAway(record, record.Keeper != 0)
+		s.clearAway(record, record.Keeper != 0 || errors.Is(err, errSilent)) // a silent keeper may yet start its child
 		return
 	}
 	var state processState
@@ -77,20 +77,24 @@ func (s *Supervisor) inheritOne(record keeper.Record) {
 
 // reconnect greets a record's keeper, or else opens the result that the keeper has left.
 func reconnect(record keeper.Record) (l *link, hello keeper.Hello, err error) {
+	var failures error
 	for _, open := range []func() (io.ReadWriteCloser, error){
 		func() (io.ReadWriteCloser, error) { return dialKeeper(record.Socket()) },
 		func() (io.ReadWriteCloser, error) { return os.Open(record.Result()) }, // writes to it fail, as to a keeper that is gone
 	} {
 		l = &link{}
 		if l.conn, err = open(); err != nil {
+			failures = errors.Join(failures, err)
 			continue
 		}
 		if hello, err = l.greet(); err == nil {
 			return l, hello, nil
 		}
+		failures = errors.Join(failures, err)
 		l.close()
+		_ = l.held.Close() // it may be nil
 	}
-	return nil, hello, err
+	return nil, hello, failures
 }
 
 // readRecord leaves out the temporary folder of a damaged record, so that no other folder is removed in its place.

@@ -40,7 +40,7 @@ func (p *Process) launch(program string, spec Spec, env map[string]string) (err 
 	plan := keeper.Plan{
 		Command: keeper.Command{Path: program, Args: spec.Argv, Dir: spec.Dir, Env: toEnvList(env)},
 		Record:  p.record, SidePipes: spec.SidePipes, Job: spec.Job,
-		Handover: s.Handover, LeaseFile: s.leaseFile, Holds: s.held != nil,
+		Handover: s.Handover, LeaseFile: s.leaseFile, Holds: s.held != nil, Limits: s.keeperLimits,
 	}
 	if spec.Input != nil {
 		plan.Input = append([]byte{}, *spec.Input...)

@@ -15,6 +15,8 @@ import (
 // greetTimeout is how long a keeper may take to answer. It can be setting up a sandbox.
 const greetTimeout = 70 * time.Second
 
+var errSilent = fmt.Errorf("it was silent for %s", greetTimeout)
+
 // A link is the connection to a keeper, or the file that a keeper has left.
 type link struct {
 	conn   io.ReadWriteCloser
@@ -30,7 +32,11 @@ type link struct {
 // greet reads the version and the Hello.
 func (l *link) greet() (hello keeper.Hello, err error) {
 	timeout := time.AfterFunc(greetTimeout, l.close)
-	defer timeout.Stop()
+	defer func() {
+		if !timeout.Stop() {
+			err = errSilent
+		}
+	}()
 	version, err := l.readVersion()
 	if err != nil {
 		return hello, err

@@ -52,9 +52,11 @@ func (b *outputBuffer) stopBlocking() {
 	b.changed.Broadcast()
 }
 
-func (b *outputBuffer) close() {
+// close ends the output, and reports whether some of it was dropped.
+func (b *outputBuffer) close() (dropped bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.closed = true
+	dropped, b.closed = b.closed, true
 	b.changed.Broadcast()
+	return dropped
 }

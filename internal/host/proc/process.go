@@ -142,7 +142,9 @@ func (p *Process) supervise() {
 		p.sandbox.Close()
 	}
 	s.release(p)
-	p.stdout.close()
+	if dropped := p.stdout.close(); dropped {
+		p.exit.Stopped = true // a part of the output must not pass for a result
+	}
 	close(p.done)
 
 	p.link.drain() // a keeper stays until its jobs are released

@@ -90,6 +90,7 @@ func TestPrivateTemporaryFolder(t *testing.T) {
 		t.Errorf("got %q, want a folder in %s", temp, root)
 	}
 	p.Wait()
+	s.Close() // the keeper removes its record after it has reported the exit
 	for _, dir := range []string{root, s.dir} {
 		if left, _ := os.ReadDir(dir); len(left) > 0 {
 			t.Errorf("left behind: %v", left)

@@ -47,6 +47,9 @@ func cleanAbandonedShared(dir string) {
 		lock := flock.New(sharedDir + ".lock")
 		if abandoned, _ := lock.TryLock(); abandoned {
 			if s, err := Open(sharedDir, 0); err == nil {
+				for _, job := range s.InheritedJobs() {
+					s.Release(job) // nobody can attach to it
+				}
 				s.Close()
 			}
 			removeShared(sharedDir, lock)

@@ -22,19 +22,16 @@ func TestOpenShared(t *testing.T) {
 	alive := start(t, shared, cat())
 
 	// An unlocked folder looks like the folder of a Supervisor that was killed.
-	killed, err := Open(filepath.Join(dir, sharedPrefix+"killed"), 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer killed.Close()
-	orphan := start(t, killed, cat())
+	killed := openAt(t, filepath.Join(dir, sharedPrefix+"killed"))
+	orphan := startJob(t, killed, "cat")
+	leave(killed)
 
 	owner, err := Open(dir, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer owner.Close()
-	orphan.Wait()
+	awaitExit(t, orphan.Pid())
 	_, _ = io.WriteString(alive.Stdin(), "still here")
 	_ = alive.Stdin().Close()
 	if got := readAll(t, alive); got != "still here" {

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"errand/internal/host/keeper"
 	"errand/internal/host/sandbox"
 	"errand/internal/text/redact"
 )
@@ -68,6 +69,7 @@ type Supervisor struct {
 
 	dir, leaseFile string
 	limit          int
+	keeperLimits   keeper.Limits
 	// held is the listener that keepers hold. inheritedListener is the one that a keeper has sent.
 	held, inheritedListener *os.File
 	closing, allAttached    chan struct{}
@@ -95,6 +97,7 @@ func Open(dir string, maxProcesses int) (*Supervisor, error) {
 	s := &Supervisor{
 		Redactor: redact.New(), dir: dir, limit: maxProcesses, closing: make(chan struct{}), allAttached: make(chan struct{}),
 		linked: map[*Process]struct{}{}, jobs: map[string]*Process{}, unattached: map[string]bool{},
+		keeperLimits: keeper.Limits{Input: 64 << 20, Output: 128 << 20},
 	}
 	if err := s.inherit(); err != nil {
 		return nil, fmt.Errorf("look for the processes of the last Errand: %w", err)
