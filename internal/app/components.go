@@ -102,6 +102,7 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	c.chat = chat.New(chat.Deps{
 		Runs: db.Runs, Inbox: db.Inbox, Senders: db.Senders, Conversations: db.Conversations, Deliveries: db.Deliveries,
 		Access: c.access, Runner: c.runner, Flows: c.flows, Outbox: d, Files: c.files, Schedules: c.schedules, Redactor: redactor,
+		Shared: dispatcher != nil,
 	})
 	c.drafter = &draft.Drafter{
 		Runner: c.runner, Flows: c.flows, Drafts: flowrepo.NewFolder(cfg.Workspace), Files: c.files, Agents: c.draftAgents, Channels: c.channelNames,

@@ -17,6 +17,7 @@ import (
 //
 // If the platform calls the bot over HTTP, the Channel is also an http.Handler. Anyone can reach that
 // handler, so it must check the platform's signature first. It accepts messages only while Listen is running.
+// In a cluster every node runs Listen and the handler, so what a later request needs must be in the State.
 type Channel interface {
 	// Account returns an id for the bot that stays the same across restarts, renames and new secrets. It does
 	// no I/O.
@@ -82,6 +83,9 @@ type Receiver interface {
 	// adapter uses it to remember how far it has read. Each SetBookmark costs a database commit.
 	Bookmark() (string, error)
 	SetBookmark(bookmark string) error
+
+	// State returns this account's State, which stays usable after Listen has returned. It does no I/O.
+	State() State
 }
 
 // These types are defined in the core, because they are stored with runs.

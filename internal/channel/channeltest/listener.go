@@ -23,6 +23,7 @@ type Listener struct {
 
 	t         testing.TB
 	bookmark  atomic.Value
+	state     channel.State
 	connected chan struct{}
 	stored    chan channel.Message
 	refused   chan []channel.Message
@@ -31,11 +32,16 @@ type Listener struct {
 
 // Listen calls ch.Listen in the background. It calls it again a second after each return, until the error is
 // a FatalError.
-func Listen(t testing.TB, ch channel.Channel) *Listener { return listen(t, ch, "") }
+func Listen(t testing.TB, ch channel.Channel) *Listener { return listen(t, ch, "", newState()) }
 
-func listen(t testing.TB, ch channel.Channel, bookmark string) *Listener {
+func newState() channel.State {
+	return channel.State{Durable: new(channel.MemoryValues), Volatile: new(channel.MemoryValues)}
+}
+
+func listen(t testing.TB, ch channel.Channel, bookmark string, state channel.State) *Listener {
 	l := &Listener{
 		t:         t,
+		state:     state,
 		connected: make(chan struct{}, bufferSize),
 		stored:    make(chan channel.Message, bufferSize),
 		refused:   make(chan []channel.Message, bufferSize),
@@ -98,12 +104,19 @@ func (l *Listener) SetBookmark(bookmark string) error {
 	return nil
 }
 
-// Restart simulates a restart: it stops listening, calls whileDown, and listens to ch with the same bookmark.
+// State implements channel.Inbox.
+func (l *Listener) State() channel.State { return l.state }
+
+// AddNode simulates another node of a cluster: it also listens to ch, with the same State.
+func (l *Listener) AddNode(ch channel.Channel) *Listener { return listen(l.t, ch, "", l.state) }
+
+// Restart simulates a restart: it stops listening, calls whileDown, and listens to ch with the same bookmark
+// and durable values.
 func (l *Listener) Restart(ch channel.Channel, whileDown func()) *Listener {
 	l.Stop()
 	whileDown()
 	bookmark, _ := l.Bookmark()
-	return listen(l.t, ch, bookmark)
+	return listen(l.t, ch, bookmark, channel.State{Durable: l.state.Durable, Volatile: new(channel.MemoryValues)})
 }
 
 // WaitConnected waits for the next call of Connected.
@@ -178,3 +191,6 @@ func (ReceiverFunc) Bookmark() (string, error) { return "", nil }
 
 // SetBookmark does nothing.
 func (ReceiverFunc) SetBookmark(string) error { return nil }
+
+// State returns a new, empty State.
+func (ReceiverFunc) State() channel.State { return newState() }

@@ -25,10 +25,10 @@ var errNotListening = errors.New("the channel is not taking messages now")
 // has no buttons: their card would use up the response_url, and a click allows no stream.
 type Endpoint struct {
 	bot
-	key     aesKey
-	keyErr  error
-	streams polledStreams
-	urls    responseURLCache
+	key    aesKey
+	keyErr error
+	// state holds the streams and the response URLs. It is nil until Listen is first called.
+	state atomic.Pointer[channel.State]
 	// lastSignatureWarning is when a bad signature was last logged, in Unix seconds.
 	lastSignatureWarning atomic.Int64
 
@@ -52,13 +52,10 @@ func (e *Endpoint) Listen(ctx context.Context, inbox channel.Inbox) error {
 	if e.keyErr != nil {
 		return &channel.FatalError{Err: fmt.Errorf("aes_key: %w", e.keyErr)}
 	}
-	bookmark, err := inbox.Bookmark()
-	if err != nil {
+	e.state.Store(new(inbox.State()))
+	if err := e.moveBookmark(inbox); err != nil {
 		return fmt.Errorf("read the stored response URLs: %w", err)
 	}
-	var saved []responseURL
-	e.decryptJSON(bookmark, &saved) // After a change of aes_key, the saved URLs cannot be read.
-	e.urls.add(saved...)
 
 	store := urlSavingInbox{inbox, e}
 	e.setListening(true)
@@ -67,6 +64,20 @@ func (e *Endpoint) Listen(ctx context.Context, inbox channel.Inbox) error {
 	e.setListening(false)
 	e.queue.FinalDrain(ctx, store)
 	return ctx.Err()
+}
+
+// moveBookmark moves the response URLs that earlier releases kept in the bookmark to the state.
+func (e *Endpoint) moveBookmark(inbox channel.Inbox) error {
+	bookmark, err := inbox.Bookmark()
+	if err != nil || bookmark == "" {
+		return err
+	}
+	var saved []responseURL
+	e.decryptJSON(bookmark, &saved) // After a change of aes_key, the saved URLs cannot be read.
+	if err := e.saveURLs(saved...); err != nil {
+		return err
+	}
+	return inbox.SetBookmark("")
 }
 
 func (e *Endpoint) setListening(on bool) {
@@ -101,7 +112,7 @@ func (e *Endpoint) markStored(id string) {
 	delete(e.storedSignals, id)
 }
 
-// urlSavingInbox is an inbox that also saves the unused response URLs, so that they survive a restart.
+// urlSavingInbox is an inbox that also saves each message's response URL, for any later message to its chat.
 type urlSavingInbox struct {
 	channel.Receiver
 	endpoint *Endpoint
@@ -109,9 +120,13 @@ type urlSavingInbox struct {
 
 func (s urlSavingInbox) Receive(ctx context.Context, messages []channel.Message) error {
 	e := s.endpoint
+	urls := make([]responseURL, len(messages))
+	for i, m := range messages {
+		urls[i] = e.responseURLOf(m.ReplyTo)
+	}
 	// The messages matter more than the URLs, so this error is only logged. A broken inbox fails below too.
-	if err := s.SetBookmark(e.encryptJSON(e.urls.toSave())); err != nil {
-		e.log.Warn("WeCom's unused response URLs are not stored, and would be lost in a restart", "error", err)
+	if err := e.saveURLs(urls...); err != nil {
+		e.log.Warn("WeCom's response URLs are not stored, so each can only answer its own message", "error", err)
 	}
 	return s.Receiver.Receive(ctx, messages)
 }

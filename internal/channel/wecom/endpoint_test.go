@@ -266,16 +266,18 @@ func TestAnswerAfterAnApproval(t *testing.T) {
 func TestResponseURLs(t *testing.T) {
 	runCallbackMode(t, func(t *testing.T, f *callbackFixture) {
 		to := f.receive("hello")
-		bookmark, _ := f.inbox.Bookmark()
-		if strings.Contains(to.Reply+bookmark, "response_code") || bookmark == "" {
-			t.Errorf("stored %q and %q", to.Reply, bookmark)
+		stored, _ := f.inbox.State().Durable.Get(t.Context(), wecom.URLsKey(to.Chat))
+		if strings.Contains(to.Reply+stored, "response_code") || stored == "" {
+			t.Errorf("stored %q and %q", to.Reply, stored)
 		}
 		for _, post := range []channel.Post{{File: &channel.File{}}, {Content: channel.Content{Markdown: "May I?", Buttons: choices}}} {
 			post.To = to
 			_, err := f.bot.Send(t.Context(), post)
 			_ = channeltest.WantRefusal(t, err, channel.Rejected)
 		}
-		_, err := newEndpoint(callbackSettings("http://elsewhere.test"), f.client).Send(t.Context(), newFrame(to, "key", "astray", true).Post)
+		elsewhere := newEndpoint(callbackSettings("http://elsewhere.test"), f.client)
+		channeltest.Listen(t, elsewhere).WaitConnected()
+		_, err := elsewhere.Send(t.Context(), newFrame(to, "key", "astray", true).Post)
 		if refusal := channeltest.WantRefusal(t, err, channel.Rejected); !strings.Contains(refusal.Error(), fakeOrigin+";") {
 			t.Errorf("the reason is %q", refusal)
 		}
@@ -289,6 +291,67 @@ func TestResponseURLs(t *testing.T) {
 		_ = channeltest.WantRefusal(t, f.stream(m.ReplyTo, m.Text, true), channel.ReplyGone)
 		must(t, f.send(m.ReplyTo, m.Text))
 		f.wantChat("/allow 1")
+	})
+}
+
+func TestURLsInTheBookmarkOfAnEarlierRelease(t *testing.T) {
+	runCallbackMode(t, func(t *testing.T, f *callbackFixture) {
+		to := f.receive("hello")
+		time.Sleep(time.Minute)
+		f.inbox.Stop()
+		f.inbox = channeltest.Listen(t, f.bot) // It has no values.
+		f.inbox.WaitConnected()
+		must(t, f.inbox.SetBookmark(f.bot.ReleasedBookmark(to)))
+		f.restart()
+		f.restart()
+		must(t, f.send(channel.Address{Chat: to.Chat}, "a report"))
+		f.wantChat("a report")
+		if bookmark, _ := f.inbox.Bookmark(); bookmark != "" {
+			t.Errorf("the bookmark is still %q", bookmark)
+		}
+	})
+}
+
+// addNode makes a second bot, which shares the state, answer all of WeCom's requests.
+func (f *callbackFixture) addNode() (*wecom.Endpoint, *channeltest.Listener) {
+	bot := newEndpoint(callbackSettings(fakeOrigin), f.client)
+	inbox := f.inbox.AddNode(bot)
+	inbox.WaitConnected()
+	f.CallBack(botURL, memnet.Serve(f.t, bot))
+	return bot, inbox
+}
+
+func TestAnotherNodeAnswersTheRequests(t *testing.T) {
+	runCallbackMode(t, func(t *testing.T, f *callbackFixture) {
+		other, inbox := f.addNode()
+		post := f.Say(user, "hello")
+		to := inbox.NextMessage().ReplyTo
+		must(t, f.stream(to, "draft", false))
+		f.wantChat("draft_")
+		must(t, f.stream(to, "final \xff", true))
+		f.Click(user, user, channeltest.Bubble{ID: "card", Buttons: choices}, "Allow")
+		inbox.NextMessage()
+		must(t, f.send(channel.Address{Chat: user}, "to the click's URL"))
+		must(t, f.send(channel.Address{Chat: user}, "to the message's URL"))
+
+		// The next holder knows what has been delivered and used, and a redelivery does not change that.
+		f.bot = other
+		f.Repeat(post)
+		inbox.NextMessage()
+		must(t, f.stream(to, "final \xff", true))
+		f.Mute(true) // A request would time out.
+		_ = channeltest.WantRefusal(t, f.send(to, "one too many"), channel.Rejected)
+		f.wantChat("final \uFFFD", "to the click's URL", "to the message's URL")
+	})
+}
+
+func TestStreamThatAnotherNodeDidNotOpenIsRefused(t *testing.T) {
+	runCallbackMode(t, func(t *testing.T, f *callbackFixture) {
+		_, inbox := f.addNode()
+		f.Say(user, "hello")
+		to := inbox.NextMessage().ReplyTo
+		time.Sleep(5 * time.Second)
+		_ = channeltest.WantRefusal(t, f.stream(to, "late", false), channel.ReplyGone)
 	})
 }
 

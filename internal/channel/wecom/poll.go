@@ -1,11 +1,12 @@
 package wecom
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"sync"
+	"strings"
 	"time"
 
 	"errand/internal/channel"
@@ -35,7 +36,11 @@ func (e *Endpoint) Stream(ctx context.Context, frame channel.Frame) (channel.Rec
 	var token replyToken
 	e.decryptJSON(frame.To.Reply, &token)
 	next := newStreamFrame(token.Stream, frame)
+	next.Content = strings.ToValidUTF8(next.Content, "\uFFFD") // A repeated frame must equal its stored JSON.
+	state := e.state.Load()
 	switch {
+	case state == nil:
+		return channel.Receipt{}, channel.Refuse(channel.Unavailable, errNotListening)
 	case ctx.Err() != nil:
 		return channel.Receipt{}, channel.Refuse(channel.Unavailable, ctx.Err())
 	case token.Stream == "":
@@ -45,127 +50,149 @@ func (e *Endpoint) Stream(ctx context.Context, frame channel.Frame) (channel.Rec
 	case len(next.Content) > maxContentBytes: // WeCom cannot report an error for a polled frame.
 		return channel.Receipt{}, channel.Refuse(channel.Rejected, errTooLong)
 	}
-	return channel.Receipt{}, e.streams.write(ctx, frame.Key, next)
+	return channel.Receipt{}, polledStream{state.Volatile, token.Stream}.write(ctx, frame.Key, next)
 }
 
-// polledStreams holds the latest frame of each stream, for as long as WeCom may poll for it.
-type polledStreams struct {
-	mu          sync.Mutex // also guards the fields of each stream
-	byID        map[string]*polledStream
-	lastCleanup time.Time
-}
-
+// A polledStream holds a stream's latest frame, for as long as WeCom may poll for it. One node may write the
+// frames while others answer the polls.
 type polledStream struct {
-	created time.Time
-	// written is closed at the first frame. delivered is closed once WeCom has fetched the final frame.
-	written, delivered chan struct{}
-
-	key   string
-	frame streamFrame
-	// offered means that a response has included the final frame since that frame was last written.
-	offered bool
-	// abandoned means that the stream accepts no more frames, because WeCom will not poll for them.
-	abandoned bool
+	values channel.Values
+	id     string
 }
 
-// get returns the stream with this id, and creates it if needed. An unknown stream may come from an earlier
-// process, so it starts open and empty until delivery repeats its frame. The caller holds mu.
-func (ps *polledStreams) get(id string) *polledStream {
-	if s := ps.byID[id]; s != nil {
-		return s
+// A streamRecord is the stored form of a polledStream.
+type streamRecord struct {
+	Key   string      `json:"key"`
+	Frame streamFrame `json:"frame"`
+	// Written is set at the first frame. Delivered is set once WeCom has fetched the final frame.
+	Written   bool `json:"written"`
+	Delivered bool `json:"delivered"`
+	// Offered means that a response has included the final frame since that frame was last written.
+	Offered bool `json:"offered"`
+	// Abandoned means that the stream accepts no more frames, because WeCom will not poll for them.
+	Abandoned bool `json:"abandoned"`
+}
+
+func (s polledStream) key() string { return "stream/" + s.id }
+
+// decode also accepts an empty value. An unknown stream may come from an earlier process, so it starts open
+// and empty until delivery repeats its frame.
+func (s polledStream) decode(value string) streamRecord {
+	r := streamRecord{Frame: streamFrame{ID: s.id}}
+	_ = json.Unmarshal([]byte(value), &r)
+	return r
+}
+
+func (s polledStream) read(ctx context.Context) (streamRecord, error) {
+	value, err := s.values.Get(ctx, s.key())
+	return s.decode(value), err
+}
+
+// update changes the record atomically, and returns the result. It may call change several times.
+func (s polledStream) update(change func(*streamRecord)) (r streamRecord, err error) {
+	err = s.values.Update(s.key(), pollWindow, func(old string) string {
+		r = s.decode(old)
+		change(&r)
+		return channel.EncodeJSON(r)
+	})
+	return r, err
+}
+
+// waitUntil returns the record as soon as it meets the condition. It returns false if ctx is done first, or if
+// the record cannot be read.
+func (s polledStream) waitUntil(ctx context.Context, condition func(streamRecord) bool) (streamRecord, bool) {
+	changed, stop := s.values.Watch(s.key())
+	defer stop()
+	for {
+		if r, err := s.read(ctx); err != nil || condition(r) {
+			return r, err == nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return streamRecord{}, false
+		}
 	}
-	now := time.Now()
-	if ps.byID == nil {
-		ps.byID = map[string]*polledStream{}
-	} else if now.Sub(ps.lastCleanup) > time.Minute {
-		maps.DeleteFunc(ps.byID, func(_ string, s *polledStream) bool { return now.Sub(s.created) > pollWindow })
-		ps.lastCleanup = now
-	}
-	s := &polledStream{created: now, written: make(chan struct{}), delivered: make(chan struct{}), frame: streamFrame{ID: id}}
-	ps.byID[id] = s
-	return s
 }
 
 // write makes next the stream's latest frame. For a final frame, it waits until WeCom has fetched it.
-func (ps *polledStreams) write(ctx context.Context, key string, next streamFrame) error {
-	ps.mu.Lock()
-	s := ps.get(next.ID)
-	before := s.frame
-	err := s.update(key, next)
-	ps.mu.Unlock()
-	if err != nil || !next.Finish {
-		return err
+func (s polledStream) write(ctx context.Context, key string, next streamFrame) error {
+	var before streamFrame
+	var outcome error
+	_, err := s.update(func(r *streamRecord) {
+		before = r.Frame
+		outcome = r.setFrame(key, next)
+	})
+	if err != nil || outcome != nil || !next.Finish {
+		return cmp.Or(err, outcome)
 	}
 
-	select {
-	case <-s.delivered:
-	case <-time.After(finalPollTimeout):
-	case <-ctx.Done():
-	}
-	ps.mu.Lock()
-	defer ps.mu.Unlock()
-	switch {
-	case channel.IsClosed(s.delivered):
+	waiting, cancel := context.WithTimeout(ctx, finalPollTimeout)
+	defer cancel()
+	if _, delivered := s.waitUntil(waiting, func(r streamRecord) bool { return r.Delivered }); delivered {
 		return nil
-	case s.offered:
-		return errors.Join(errPollInterrupted, ctx.Err())
-	case ctx.Err() != nil:
-		s.frame = before
-		return channel.Refuse(channel.Unavailable, ctx.Err())
 	}
-	s.abandon()
-	return channel.Refuse(channel.ReplyGone, errNotPolled)
+	_, err = s.update(func(r *streamRecord) {
+		switch {
+		case r.Delivered:
+			outcome = nil
+		case r.Offered:
+			outcome = errors.Join(errPollInterrupted, ctx.Err())
+		case ctx.Err() != nil:
+			r.Frame = before
+			outcome = channel.Refuse(channel.Unavailable, ctx.Err())
+		default:
+			r.abandon()
+			outcome = channel.Refuse(channel.ReplyGone, errNotPolled)
+		}
+	})
+	return cmp.Or(err, outcome)
 }
 
-func (s *polledStream) update(key string, next streamFrame) error {
-	switch first := !channel.IsClosed(s.written); {
-	case s.abandoned || !first && key != s.key:
+func (r *streamRecord) setFrame(key string, next streamFrame) error {
+	switch {
+	case r.Abandoned || r.Written && key != r.Key:
 		return channel.Refuse(channel.ReplyGone, errNoStream)
-	case s.frame.Finish && next != s.frame:
+	case r.Frame.Finish && next != r.Frame:
 		return channel.Refuse(channel.BubbleGone, errStreamClosed)
-	case first:
-		close(s.written)
 	}
-	s.key, s.frame, s.offered = key, next, false
+	r.Key, r.Frame, r.Written, r.Offered = key, next, true, false
 	return nil
 }
 
 // abandon replaces the stream's text, so that a late poll cannot show a frame that was reported as refused.
-func (s *polledStream) abandon() {
-	s.abandoned, s.frame.Finish, s.frame.Content = true, true, abandonedText
+func (r *streamRecord) abandon() {
+	r.Abandoned, r.Frame.Finish, r.Frame.Content = true, true, abandonedText
 }
+
+func (r *streamRecord) hasFinalFrame() bool { return r.Frame.Finish && !r.Abandoned }
 
 // waitForFirstFrame reports whether the stream got its first frame in time. If ctx's deadline passes first,
 // the stream is abandoned. If ctx is cancelled, the stream stays usable, because WeCom has disconnected and
 // may call again.
-func (ps *polledStreams) waitForFirstFrame(ctx context.Context, id string) bool {
-	ps.mu.Lock()
-	s := ps.get(id)
-	ps.mu.Unlock()
-	select {
-	case <-s.written:
-	case <-ctx.Done():
+func (s polledStream) waitForFirstFrame(ctx context.Context) (opened bool, err error) {
+	r, written := s.waitUntil(ctx, func(r streamRecord) bool { return r.Written })
+	if !written && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		r, err = s.update(func(r *streamRecord) {
+			if !r.Written {
+				r.abandon()
+			}
+		})
 	}
-	ps.mu.Lock()
-	defer ps.mu.Unlock()
-	if !channel.IsClosed(s.written) && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		s.abandon()
-	}
-	return channel.IsClosed(s.written) && !s.abandoned
+	return r.Written && !r.Abandoned, err
 }
 
-// frameForPoll returns a stream's latest frame, and a function to call once the whole response has been sent.
-func (ps *polledStreams) frameForPoll(id string) (frame streamFrame, onSent func()) {
-	ps.mu.Lock()
-	defer ps.mu.Unlock()
-	s := ps.get(id)
-	final := s.frame.Finish && !s.abandoned
-	s.offered = final
-	return s.frame, func() {
-		ps.mu.Lock()
-		defer ps.mu.Unlock()
-		if final && !channel.IsClosed(s.delivered) {
-			close(s.delivered)
-		}
+// frameForPoll returns the latest frame. If it is the final frame of an answer, the caller must call
+// markDelivered once the whole response has been sent.
+func (s polledStream) frameForPoll(ctx context.Context) (frame streamFrame, final bool, err error) {
+	r, err := s.read(ctx)
+	if err == nil && r.hasFinalFrame() {
+		r, err = s.update(func(r *streamRecord) { r.Offered = r.hasFinalFrame() })
 	}
+	return r.Frame, r.hasFinalFrame(), err
+}
+
+func (s polledStream) markDelivered() error {
+	_, err := s.update(func(r *streamRecord) { r.Delivered = true })
+	return err
 }

@@ -8,8 +8,9 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"errand/internal/channel"
 	"errand/internal/text/redact"
@@ -19,9 +20,8 @@ const (
 	urlLifetime = 59 * time.Minute // WeCom allows one hour.
 	// maxURLLength is the length of the longest response URL that is kept, in bytes.
 	maxURLLength = 2048
-	// The cache holds at most maxURLs. The most recent maxSavedURLs unused ones are saved for a restart.
-	maxURLs      = 2000
-	maxSavedURLs = 100
+	// maxURLs is how many response URLs are kept for each chat, used or not.
+	maxURLs = 200
 )
 
 var (
@@ -36,38 +36,39 @@ func (e *Endpoint) Send(ctx context.Context, post channel.Post) (channel.Receipt
 	if post.File != nil || len(post.Buttons) > 0 {
 		return channel.Receipt{}, channel.Refuse(channel.Rejected, errTextOnly)
 	}
-	var token replyToken
-	e.decryptJSON(post.To.Reply, &token)
-	preferred := responseURL{Chat: post.To.Chat, URL: token.URL, At: token.At}
+	if e.state.Load() == nil {
+		return channel.Receipt{}, channel.Refuse(channel.Unavailable, errNotListening)
+	}
+	preferred := e.responseURLOf(post.To)
+	targets, readErr := e.usableURLs(ctx, preferred)
 	body := newMarkdownMessage(post.Content)
-	for {
-		target, found := e.urls.pick(preferred)
-		if !found && preferred.URL != "" && time.Since(preferred.At) >= urlLifetime {
-			// The answer is late, for example after an outage. The chat's next message brings a new URL.
-			return channel.Receipt{}, channel.Refuse(channel.Unavailable, errNoURL)
-		}
-		if !found {
-			return channel.Receipt{}, channel.Refuse(channel.Rejected, errNoURL)
-		}
-		// After an unknown outcome the URL stays in the cache. If it was used, WeCom says so on the next
-		// attempt.
+	for _, target := range targets {
+		// After an unknown outcome the URL stays unused. If it was used, WeCom says so on the next attempt.
 		response, err := e.post(ctx, target.URL, body)
 		if err != nil {
 			return channel.Receipt{}, err
 		}
 		switch response.code {
 		case 0:
-			e.urls.markUsed(target)
+			e.markUsed(target)
 			return channel.Receipt{}, nil
 		case codeURLUsed:
-			e.urls.markUsed(target)
+			e.markUsed(target)
 			continue
 		case codeBusy, codeRateLimited, codeConcurrencyLimited, codeSendLimited, codeTooLong:
 		default:
-			e.urls.markUsed(target) // Otherwise a broken URL would block the chat's other URLs.
+			e.markUsed(target) // Otherwise a broken URL would block the chat's other URLs.
 		}
 		return channel.Receipt{}, response.toError(cmdPush)
 	}
+	switch {
+	case readErr != nil:
+		return channel.Receipt{}, channel.Refuse(channel.Unavailable, fmt.Errorf("read the stored response URLs: %w", readErr))
+	case preferred.URL != "" && preferred.expired():
+		// The answer is late, for example after an outage. The chat's next message brings a new URL.
+		return channel.Receipt{}, channel.Refuse(channel.Unavailable, errNoURL)
+	}
+	return channel.Receipt{}, channel.Refuse(channel.Rejected, errNoURL)
 }
 
 // Ping implements channel.Pinger. WeCom rejects a request that has no response code.
@@ -103,68 +104,74 @@ type responseURL struct {
 	Chat string    `json:"chat"`
 	URL  string    `json:"url"`
 	At   time.Time `json:"at"`
-	used bool
+	Used bool      `json:"used,omitempty"`
 }
 
-func (u responseURL) usable() bool { return u.URL != "" && !u.used && time.Since(u.At) < urlLifetime }
+func (u responseURL) expired() bool { return time.Since(u.At) >= urlLifetime }
 
-// responseURLCache holds the used and unused response URLs of the last hour, in the order in which they were
-// added.
-type responseURLCache struct {
-	mu   sync.Mutex
-	list []responseURL
+func (u responseURL) sameURL(other responseURL) bool { return u.URL == other.URL }
+
+// responseURLOf returns the URL that came with the message at this address. Its URL is empty if there is none.
+func (e *Endpoint) responseURLOf(to channel.Address) responseURL {
+	var token replyToken
+	e.decryptJSON(to.Reply, &token)
+	return responseURL{Chat: to.Chat, URL: token.URL, At: token.At}
 }
 
-func (cache *responseURLCache) add(urls ...responseURL) {
-	cache.mu.Lock()
-	defer cache.mu.Unlock()
+// urlsKey is the key of a chat's response URLs of the last hour. Its value is an encrypted list, oldest first.
+func urlsKey(chat string) string { return "urls/" + shortHash(chat) }
+
+// usableURLs returns the chat's unused URLs: preferred, and then the others from the most recent. If the others
+// cannot be read, it still returns preferred, so that the bot can tell the chat that the database fails.
+func (e *Endpoint) usableURLs(ctx context.Context, preferred responseURL) ([]responseURL, error) {
+	value, err := e.state.Load().Durable.Get(ctx, urlsKey(preferred.Chat))
+	var list []responseURL
+	e.decryptJSON(value, &list)
+	if i := slices.IndexFunc(list, preferred.sameURL); i >= 0 {
+		preferred.Used = list[i].Used
+	}
+	list = append(slices.DeleteFunc(list, preferred.sameURL), preferred)
+	slices.Reverse(list)
+	return slices.DeleteFunc(list, func(u responseURL) bool { return u.URL == "" || u.Used || u.expired() }), err
+}
+
+func (e *Endpoint) markUsed(u responseURL) {
+	u.Used = true
+	if err := e.saveURLs(u); err != nil {
+		e.log.Warn("cannot record that a response URL is used, so WeCom will refuse it once more", "error", err)
+	}
+}
+
+// saveURLs adds URLs to the lists of their chats. The chats are saved concurrently, so that they share commits.
+func (e *Endpoint) saveURLs(urls ...responseURL) error {
+	byChat := map[string][]responseURL{}
 	for _, u := range urls {
-		cache.findOrAdd(u)
-	}
-}
-
-func (cache *responseURLCache) markUsed(u responseURL) {
-	cache.mu.Lock()
-	defer cache.mu.Unlock()
-	cache.findOrAdd(u).used = true
-}
-
-// findOrAdd returns the cached entry for u, and adds it if needed. The caller holds mu.
-func (cache *responseURLCache) findOrAdd(u responseURL) *responseURL {
-	i := cache.index(u.URL)
-	if i < 0 {
-		for len(cache.list) >= maxURLs || len(cache.list) > 0 && time.Since(cache.list[0].At) >= urlLifetime {
-			cache.list = cache.list[1:]
-		}
-		i, cache.list = len(cache.list), append(cache.list, u)
-	}
-	return &cache.list[i]
-}
-
-func (cache *responseURLCache) index(link string) int {
-	return slices.IndexFunc(cache.list, func(u responseURL) bool { return u.URL == link })
-}
-
-// pick returns preferred, unless it is used or expired. Otherwise it returns the chat's most recent usable
-// URL.
-func (cache *responseURLCache) pick(preferred responseURL) (responseURL, bool) {
-	cache.mu.Lock()
-	defer cache.mu.Unlock()
-	if i := cache.index(preferred.URL); preferred.usable() && (i < 0 || !cache.list[i].used) {
-		return preferred, true
-	}
-	for _, u := range slices.Backward(cache.list) {
-		if u.Chat == preferred.Chat && u.usable() {
-			return u, true
+		if u.URL != "" {
+			byChat[u.Chat] = append(byChat[u.Chat], u)
 		}
 	}
-	return responseURL{}, false
+	var group errgroup.Group
+	for chat, added := range byChat {
+		group.Go(func() error {
+			return e.state.Load().Durable.Update(urlsKey(chat), urlLifetime, func(old string) string {
+				var list []responseURL
+				e.decryptJSON(old, &list)
+				return e.encryptJSON(mergeURLs(list, added))
+			})
+		})
+	}
+	return group.Wait()
 }
 
-// toSave returns the most recent usable URLs, oldest first.
-func (cache *responseURLCache) toSave() []responseURL {
-	cache.mu.Lock()
-	defer cache.mu.Unlock()
-	usable := slices.DeleteFunc(slices.Clone(cache.list), func(u responseURL) bool { return !u.usable() })
-	return usable[max(0, len(usable)-maxSavedURLs):]
+// mergeURLs adds URLs to a list, and drops the oldest. A used URL stays used, even if its message comes again.
+func mergeURLs(list, added []responseURL) []responseURL {
+	for _, u := range added {
+		if i := slices.IndexFunc(list, u.sameURL); i < 0 {
+			list = append(list, u)
+		} else if u.Used {
+			list[i].Used = true
+		}
+	}
+	list = slices.DeleteFunc(list, responseURL.expired)
+	return list[max(0, len(list)-maxURLs):]
 }

@@ -45,8 +45,8 @@ type encryptedResponse struct {
 	Nonce     string `json:"nonce"`
 }
 
-// ServeHTTP handles WeCom's URL verification, its callbacks and its polls for stream frames. Only incoming
-// messages need Listen to be running.
+// ServeHTTP handles WeCom's URL verification, its callbacks and its polls for stream frames. Messages
+// need Listen to be running, and polls need it to have started once.
 func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), responseTimeout)
 	defer cancel()
@@ -76,7 +76,7 @@ func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 		e.reject(w, http.StatusBadRequest, fmt.Errorf("it is malformed: %w", err))
 	case incoming.MsgType == "stream":
-		e.writeStreamFrame(w, r, incoming.Stream.ID)
+		e.writeStreamFrame(ctx, w, r, incoming.Stream.ID)
 	case incoming.MsgType != "event" || incoming.isEvent(eventClick):
 		e.handleMessage(ctx, w, r, &incoming)
 	}
@@ -147,15 +147,13 @@ func (e *Endpoint) handleMessage(ctx context.Context, w http.ResponseWriter, r *
 		token.URL = incoming.ResponseURL
 	}
 	if !incoming.isEvent(eventClick) {
-		token.Stream = streamID(incoming.MsgID)
+		token.Stream = shortHash(incoming.MsgID) // It is the same for every redelivery, and on every node.
 	}
 	m, err := incoming.toMessage(e.encryptJSON(token))
 	if err != nil {
 		e.reject(w, http.StatusBadRequest, fmt.Errorf("it is malformed: %w", err))
 		return
 	}
-	e.urls.add(responseURL{Chat: m.ReplyTo.Chat, URL: token.URL, At: token.At})
-
 	stored, err := e.enqueue(m)
 	if err == nil {
 		select {
@@ -164,23 +162,36 @@ func (e *Endpoint) handleMessage(ctx context.Context, w http.ResponseWriter, r *
 			err = errNotStored
 		}
 	}
+	var opened bool
+	if err == nil && token.Stream != "" {
+		opened, err = polledStream{e.state.Load().Volatile, token.Stream}.waitForFirstFrame(ctx)
+	}
 	if err != nil {
 		e.reject(w, http.StatusServiceUnavailable, err)
-	} else if token.Stream != "" && e.streams.waitForFirstFrame(ctx, token.Stream) {
-		e.writeStreamFrame(w, r, token.Stream)
+	} else if opened {
+		e.writeStreamFrame(r.Context(), w, r, token.Stream) // ctx may have ended just now
 	}
 }
 
-// streamID derives a stream's id from the message id, so that it is the same for every redelivery and after a
-// restart.
-func streamID(msgID string) string {
-	sum := sha256.Sum256([]byte(msgID))
+// shortHash returns a name of a fixed length for one of WeCom's ids.
+func shortHash(id string) string {
+	sum := sha256.Sum256([]byte(id))
 	return hex.EncodeToString(sum[:16])
 }
 
 // writeStreamFrame writes a stream's latest frame as the response.
-func (e *Endpoint) writeStreamFrame(w http.ResponseWriter, r *http.Request, id string) {
-	frame, onSent := e.streams.frameForPoll(id)
+func (e *Endpoint) writeStreamFrame(ctx context.Context, w http.ResponseWriter, r *http.Request, id string) {
+	state := e.state.Load()
+	if state == nil {
+		e.reject(w, http.StatusServiceUnavailable, errNotListening)
+		return
+	}
+	stream := polledStream{state.Volatile, id}
+	frame, final, err := stream.frameForPoll(ctx)
+	if err != nil {
+		e.reject(w, http.StatusServiceUnavailable, fmt.Errorf("read its stream: %w", err))
+		return
+	}
 	response := encryptedResponse{Encrypt: e.encryptJSON(streamBody{"stream", frame}), Timestamp: time.Now().Unix(), Nonce: r.URL.Query().Get("nonce")}
 	response.Signature = sign(string(e.settings.Token), strconv.FormatInt(response.Timestamp, 10), response.Nonce, response.Encrypt)
 	body, _ := json.Marshal(response)
@@ -188,11 +199,13 @@ func (e *Endpoint) writeStreamFrame(w http.ResponseWriter, r *http.Request, id s
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(body))) // With this header, the response is complete after Flush.
 	connected := r.Context().Err() == nil
-	_, err := w.Write(body)
+	_, err = w.Write(body)
 	if err == nil {
 		err = http.NewResponseController(w).Flush()
 	}
-	if connected && (err == nil || errors.Is(err, http.ErrNotSupported)) {
-		onSent()
+	if final && connected && (err == nil || errors.Is(err, http.ErrNotSupported)) {
+		if err := stream.markDelivered(); err != nil {
+			e.log.Warn("cannot record that WeCom has fetched an answer, which may be sent again", "error", err)
+		}
 	}
 }

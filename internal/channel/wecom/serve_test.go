@@ -61,6 +61,7 @@ func TestOnlySignedCallbacksAreAccepted(t *testing.T) {
 		}
 		inbox := channeltest.Listen(t, e)
 		inbox.WaitConnected()
+		state := e.state.Swap(&channel.State{}) // Any use of it panics.
 
 		for name, test := range map[string]struct {
 			request *http.Request
@@ -69,6 +70,7 @@ func TestOnlySignedCallbacksAreAccepted(t *testing.T) {
 		}{
 			"another token":  {signedPost("another", good, 0), http.StatusForbidden, "check token"},
 			"no signature":   {httptest.NewRequest(http.MethodPost, "/", strings.NewReader(`{"encrypt":"`+good+`"}`)), http.StatusForbidden, "check token"},
+			"unsigned poll":  {signedPost("another", seal(`{"msgtype":"stream","stream":{"id":"s"}}`), 0), http.StatusForbidden, "check token"},
 			"unsigned echo":  {httptest.NewRequest(http.MethodGet, "/?echostr="+url.QueryEscape(good), nil), http.StatusForbidden, "check token"},
 			"stale":          {signedPost(sampleToken, good, 11*time.Minute), http.StatusForbidden, "clock"},
 			"early":          {signedPost(sampleToken, good, -11*time.Minute), http.StatusForbidden, "clock"},
@@ -84,6 +86,7 @@ func TestOnlySignedCallbacksAreAccepted(t *testing.T) {
 				t.Errorf("%s: got %d %q, and %d messages", name, w.Code, w.Body, inbox.Unseen())
 			}
 		}
+		e.state.Store(state)
 		if strings.Count(log.String(), "check token") != 1 {
 			t.Errorf("log:\n%s", &log)
 		}
@@ -96,23 +99,20 @@ func TestOnlySignedCallbacksAreAccepted(t *testing.T) {
 func TestCachesAreBounded(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		e := sampleEndpoint(new(strings.Builder))
 		var sent cardCache
-		remember := func(id string) {
-			e.urls.add(responseURL{Chat: id, URL: id, At: time.Now()})
-			e.streams.frameForPoll(id)
+		var urls []responseURL
+		const count = max(maxURLs, maxCachedCards) + 1
+		for i := range count {
+			id := fmt.Sprint(i)
+			urls = mergeURLs(urls, []responseURL{{URL: id, At: time.Now()}})
 			sent.add(&card{TaskID: id})
 		}
-		for i := range maxURLs + 1 {
-			remember(fmt.Sprint(i))
-		}
-		if len(e.urls.list) != maxURLs || len(e.urls.toSave()) != maxSavedURLs || len(sent.recent) != maxCachedCards || sent.find(fmt.Sprint(maxURLs)) == nil {
-			t.Errorf("%d URLs, %d to be stored, and %d cards", len(e.urls.list), len(e.urls.toSave()), len(sent.recent))
+		if last := fmt.Sprint(count - 1); len(urls) != maxURLs || urls[maxURLs-1].URL != last || len(sent.recent) != maxCachedCards || sent.find(last) == nil {
+			t.Errorf("%d URLs and %d cards", len(urls), len(sent.recent))
 		}
 		time.Sleep(time.Hour)
-		remember("next")
-		if len(e.urls.list) != 1 || len(e.streams.byID) != 1 {
-			t.Errorf("after an hour, %d URLs and %d bubbles", len(e.urls.list), len(e.streams.byID))
+		if urls = mergeURLs(urls, []responseURL{{URL: "next", At: time.Now()}}); len(urls) != 1 {
+			t.Errorf("after an hour, %d URLs", len(urls))
 		}
 	})
 }

@@ -194,6 +194,10 @@ type storeReceiver struct {
 }
 
 func (b storeReceiver) Bookmark() (string, error) { return b.db.Inbox.Bookmark("bot") }
+func (b storeReceiver) State() channel.State {
+	return channel.State{Durable: b.db.Inbox.BotValues("bot"), Volatile: new(channel.MemoryValues)}
+}
+
 func (b storeReceiver) SetBookmark(bookmark string) error {
 	return b.db.Inbox.SetBookmark("bot", bookmark)
 }

@@ -25,6 +25,7 @@ type Bot struct {
 	name, account string
 	channel       channel.Channel
 	log           *slog.Logger
+	memory        channel.MemoryValues
 
 	strangers, ignored, storeFailures noticeLimiter
 }
@@ -35,6 +36,15 @@ func (b *Bot) Bookmark() (string, error) { return b.deps.Inbox.Bookmark(b.accoun
 // SetBookmark implements channel.Receiver.
 func (b *Bot) SetBookmark(bookmark string) error {
 	return b.deps.Inbox.SetBookmark(b.account, bookmark)
+}
+
+// State implements channel.Receiver.
+func (b *Bot) State() channel.State {
+	stored := b.deps.Inbox.BotValues(b.account)
+	if b.deps.Shared {
+		return channel.State{Durable: stored, Volatile: stored}
+	}
+	return channel.State{Durable: stored, Volatile: &b.memory}
 }
 
 // Receive handles each chat's messages in order, and different chats concurrently so that they share commits.

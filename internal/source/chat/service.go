@@ -41,6 +41,8 @@ type Deps struct {
 	Files         *blob.Store
 	Schedules     *schedule.Scheduler
 	Redactor      *redact.Redactor
+	// Shared means that other nodes use the same database.
+	Shared bool
 }
 
 // A Service handles chat messages. It is safe for concurrent use after the first Configure.

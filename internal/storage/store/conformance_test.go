@@ -34,6 +34,7 @@ var conformance = map[string]func(*testing.T, *DB){
 	"pairings and bindings":        testPairingsAndBindings,
 	"flows have versions":          testFlowVersions,
 	"a tick is stored once":        testTickIsStoredOnce,
+	"a bot's values":               testBotValues,
 	"what is old is pruned":        testPrune,
 }
 

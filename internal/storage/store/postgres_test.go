@@ -42,6 +42,7 @@ func TestPostgreSQL(t *testing.T) {
 		"an evicted node stores nothing":         testEvictedNodeCannotWrite,
 		"an interrupted commit happens once":     testInterruptedCommitHappensOnce,
 		"event numbers across nodes":             testEventNumbersAcrossNodes,
+		"a bot's values across nodes":            testBotValuesAcrossNodes,
 		"calls wait for the database":            testCallsWaitForTheDatabase,
 		"an import is complete and happens once": testImport,
 		"a newer database is refused":            testNewerDatabaseIsRefused,

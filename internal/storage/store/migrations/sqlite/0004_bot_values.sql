@@ -1,0 +1,8 @@
+-- +goose Up
+-- Small values that a channel's adapter keeps for a short time.
+CREATE TABLE bot_values (
+    key     TEXT PRIMARY KEY, -- starts with the bot's account
+    value   TEXT NOT NULL,
+    expires INTEGER NOT NULL
+);
+CREATE INDEX bot_values_expires ON bot_values (expires);
