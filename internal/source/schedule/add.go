@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -56,15 +57,11 @@ func (s *Scheduler) Add(by identity.Principal, name string, spec config.Schedule
 	}
 	e := newEntry(row, &spec, s.config.Location())
 	e.updateTiming(s.now())
-	err := s.validateNew(e)
-	if err == nil {
-		err = s.deps.Schedules.Remove(name) // This drops the history of a former config schedule with this name.
-	}
-	if err == nil {
-		err = s.deps.Schedules.Save([]domain.Schedule{e.Schedule})
-	}
-	if err != nil {
+	if err := s.validateNew(e); err != nil {
 		return View{}, err
+	}
+	if added, err := s.deps.Schedules.Add(e.Schedule); !added { // Another node may have been faster.
+		return View{}, cmp.Or(err, nameTaken(name))
 	}
 	s.entries[name] = e
 	s.requeue(e, e.next())
@@ -72,11 +69,15 @@ func (s *Scheduler) Add(by identity.Principal, name string, spec config.Schedule
 	return s.view(e), nil
 }
 
+func nameTaken(name string) error {
+	return errs.Refuse(errs.ErrConflict, "there is already a schedule named %s", name)
+}
+
 // validateNew checks a new entry. It also pins the agent and a one-off time against later config changes.
 func (s *Scheduler) validateNew(e *entry) error {
 	switch {
 	case s.entries[e.Name] != nil:
-		return errs.Refuse(errs.ErrConflict, "there is already a schedule named %s", e.Name)
+		return nameTaken(e.Name)
 	case len(s.entries) >= MaxStored:
 		return errs.Refuse(errs.ErrBusy, "there are %d schedules, which is the limit; remove some", MaxStored)
 	case e.next().IsZero():

@@ -11,7 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"errand/internal/agent"
+
 	"errand/internal/core/domain"
 	"errand/internal/storage/store"
 )
@@ -34,7 +37,11 @@ func startWithManySchedules(b *testing.B, busy int, override script) *fixture {
 	}
 	db, err := store.Open(f.data)
 	must(b, err)
-	must(b, db.Schedules.Save(rows))
+	var adding errgroup.Group // so that the rows share commits
+	for _, row := range rows {
+		adding.Go(func() error { _, err := db.Schedules.Add(row); return err })
+	}
+	must(b, adding.Wait())
 	must(b, db.Close())
 	f.startWithoutWaiting()
 	f.view("s0") // This returns when the schedules are loaded.

@@ -30,12 +30,12 @@ const (
 )
 
 // fire stores a tick for each of an entry's times up to now, oldest first. After an error, the remaining
-// times stay due. atStartup means that Errand was not running at those times.
-func (s *Scheduler) fire(e *entry, now time.Time, atStartup bool) error {
+// times stay due. Errand was not running at the times up to downUntil.
+func (s *Scheduler) fire(e *entry, now, downUntil time.Time) error {
 	if err := s.pauseIfFailing(e); err != nil {
 		return err
 	}
-	missed, toRun := e.due(now, atStartup)
+	missed, toRun := e.due(now, downUntil)
 	if len(missed) > 0 {
 		if err := s.deps.Schedules.SaveTicks(missed); err != nil {
 			return err
@@ -61,7 +61,7 @@ func (s *Scheduler) fire(e *entry, now time.Time, atStartup bool) error {
 }
 
 // due splits an entry's times up to now into missed ticks, and the later times that should run.
-func (e *entry) due(now time.Time, atStartup bool) (missed []domain.Tick, toRun []time.Time) {
+func (e *entry) due(now, downUntil time.Time) (missed []domain.Tick, toRun []time.Time) {
 	var times []time.Time
 	earlier := domain.Tick{Schedule: e.Name, Outcome: domain.TickMissed}
 	collapse := func(keep int) {
@@ -90,7 +90,7 @@ func (e *entry) due(now time.Time, atStartup bool) (missed []domain.Tick, toRun 
 		maxRuns = maxCatchUp
 	case "skip":
 		grace = min(cmp.Or(grace, maxLateness), maxLateness)
-		if atStartup {
+		if len(times) > 0 && !times[len(times)-1].After(downUntil) {
 			maxRuns = 0
 		}
 	}
@@ -110,12 +110,13 @@ func (s *Scheduler) recordLapse(e *entry) error {
 		return nil
 	}
 	tick := domain.Tick{Schedule: e.Name, At: e.timing.At, Outcome: domain.TickMissed, Reason: "the time had passed when the schedule was set or resumed"}
-	err := s.deps.Schedules.SaveTicks([]domain.Tick{tick})
-	if err == nil {
-		e.LastTick = tick.At
-		s.deps.Log.Warn("a schedule will not run, since its time has passed", "schedule", e.Name, "at", tick.At)
+	// A conflict means that another node has just stored the tick.
+	if err := s.deps.Schedules.SaveTicks([]domain.Tick{tick}); err != nil && !errors.Is(err, errs.ErrConflict) {
+		return err
 	}
-	return err
+	e.LastTick = tick.At
+	s.deps.Log.Warn("a schedule will not run, since its time has passed", "schedule", e.Name, "at", tick.At)
+	return nil
 }
 
 // overlappingRun returns the id of a queued or running run that makes the entry skip its tick, or "".

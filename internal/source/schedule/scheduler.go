@@ -51,8 +51,9 @@ type Deps struct {
 
 // A Scheduler fires the schedules from the config and from the store. It is safe for concurrent use.
 type Scheduler struct {
-	deps Deps
-	wake chan struct{}
+	deps    Deps
+	created time.Time
+	wake    chan struct{}
 	// failed is the set of names of the schedules that have had a failed run since the last fireDue.
 	failed sync.Map
 	// stale means that another node has changed a schedule. firing means that Run is running.
@@ -69,7 +70,9 @@ type Scheduler struct {
 }
 
 // New returns a Scheduler that must be configured before use. No schedule fires until Run is called.
-func New(deps Deps) *Scheduler { return &Scheduler{deps: deps, wake: make(chan struct{}, 1)} }
+func New(deps Deps) *Scheduler {
+	return &Scheduler{deps: deps, created: deps.Now().Round(0), wake: make(chan struct{}, 1)}
+}
 
 // Configure applies the schedules of a config.
 func (s *Scheduler) Configure(c *config.Config, env run.Env) {
@@ -125,9 +128,13 @@ func (s *Scheduler) Run(ctx context.Context) {
 	s.firing.Store(true)
 	defer s.firing.Store(false)
 	s.stale.Store(s.deps.Shared)
-	for atStartup := true; ctx.Err() == nil; atStartup = false {
+	downUntil := s.now()
+	if s.deps.Shared { // A node that takes over has been running, so a tick during the takeover is only late.
+		downUntil = s.created
+	}
+	for ; ctx.Err() == nil; downUntil = (time.Time{}) {
 		var timeout <-chan time.Time
-		if next := s.fireDue(atStartup); !next.IsZero() {
+		if next := s.fireDue(downUntil); !next.IsZero() {
 			timeout = time.After(min(next.Sub(s.now()), maxSleep))
 		}
 		select {
@@ -139,7 +146,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 }
 
 // fireDue fires all entries that are due. It returns when the next entry is due, or the zero time.
-func (s *Scheduler) fireDue(atStartup bool) (next time.Time) {
+func (s *Scheduler) fireDue(downUntil time.Time) (next time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.now()
@@ -166,7 +173,7 @@ func (s *Scheduler) fireDue(atStartup bool) (next time.Time) {
 		e := heap.Pop(&s.queue).(*entry)
 		due = append(due, e)
 		firing.Go(func() error {
-			err := s.fire(e, now, atStartup)
+			err := s.fire(e, now, downUntil)
 			if err != nil && !e.stalled {
 				s.deps.Log.Error("a schedule is held up until its tick can be stored", "schedule", e.Name, "error", err)
 			}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"errand/internal/agent"
+	"errand/internal/config"
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
 	"errand/internal/core/identity"
@@ -22,20 +23,21 @@ import (
 
 // conformance lists the cases that both databases must pass. Together they run every query of the stores.
 var conformance = map[string]func(*testing.T, *DB){
-	"an earlier owner is refused":  testStaleCommitIsRefused,
-	"a key starts one run":         testKeyStartsOneRun,
-	"text round trip":              testTextRoundTrip,
-	"runs are listed and searched": testListAndSearchRuns,
-	"people's runs":                testRunsByPerson,
-	"delivery lifecycle":           testDeliveryLifecycle,
-	"questions":                    testQuestions,
-	"conversations":                testConversations,
-	"history is bounded":           testHistoryLimits,
-	"pairings and bindings":        testPairingsAndBindings,
-	"flows have versions":          testFlowVersions,
-	"a tick is stored once":        testTickIsStoredOnce,
-	"a bot's values":               testBotValues,
-	"what is old is pruned":        testPrune,
+	"an earlier owner is refused":     testStaleCommitIsRefused,
+	"a key starts one run":            testKeyStartsOneRun,
+	"text round trip":                 testTextRoundTrip,
+	"runs are listed and searched":    testListAndSearchRuns,
+	"people's runs":                   testRunsByPerson,
+	"delivery lifecycle":              testDeliveryLifecycle,
+	"questions":                       testQuestions,
+	"conversations":                   testConversations,
+	"history is bounded":              testHistoryLimits,
+	"pairings and bindings":           testPairingsAndBindings,
+	"flows have versions":             testFlowVersions,
+	"a tick is stored once":           testTickIsStoredOnce,
+	"a bot's values":                  testBotValues,
+	"what is old is pruned":           testPrune,
+	"a schedule's name is taken once": testScheduleIsAddedOnce,
 }
 
 func TestConformance(t *testing.T) {
@@ -278,6 +280,26 @@ func testFlowVersions(t *testing.T, s *DB) {
 	must(t, s.Flows.Remove("a"))
 	assertErrorIs(t, s.Flows.Remove("a"), errs.ErrNotFound)
 	assertEqual(t, "no number twice", publish("a", "p"), 3)
+}
+
+// Each node checks its own copy of the schedules, which may be out of date.
+func testScheduleIsAddedOnce(t *testing.T, s *DB) {
+	of := func(owner string) domain.Schedule {
+		return domain.Schedule{Name: "daily", ScheduleDefinition: domain.ScheduleDefinition{Spec: &config.Schedule{}, Owner: owner}}
+	}
+	must(t, s.Schedules.Save([]domain.Schedule{{Name: "daily"}})) // from an earlier config
+	must(t, s.Schedules.SaveTicks([]domain.Tick{{Schedule: "daily", At: time.Now()}}))
+	assertEqual(t, "added", []bool{mustGet(s.Schedules.Add(of("ann"))), mustGet(s.Schedules.Add(of("bob")))}, []bool{true, false})
+	assertEqual(t, "the owner", mustGet(s.Schedules.List())[0].Owner, "ann")
+	assertEqual(t, "the earlier ticks", countRows(t, s, "ticks"), 0)
+
+	paused := of("ann")
+	paused.Paused = "why"
+	must(t, s.Schedules.Save([]domain.Schedule{paused}))
+	assertEqual(t, "paused", mustGet(s.Schedules.List())[0].Paused, "why")
+	must(t, s.Schedules.Remove("daily"))
+	assertErrorIs(t, s.Schedules.Save([]domain.Schedule{paused}), errs.ErrNotFound)
+	assertEqual(t, "schedules after a late pause", countRows(t, s, "schedules"), 0)
 }
 
 func testTickIsStoredOnce(t *testing.T, s *DB) {

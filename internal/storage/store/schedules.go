@@ -19,13 +19,38 @@ func (s Schedules) List() ([]domain.Schedule, error) {
 		coalesce((SELECT at FROM ticks WHERE schedule = name AND NOT manual ORDER BY at DESC LIMIT 1), 0) FROM schedules`)
 }
 
-// Save stores schedules, with any messages about them.
+const upsertSchedule = `INSERT INTO schedules (name, since, anchor, paused, definition) VALUES ($1, $2, $3, $4, $5) ON CONFLICT (name)
+	DO UPDATE SET since = excluded.since, anchor = excluded.anchor, paused = excluded.paused, definition = excluded.definition`
+
+func scheduleArgs(s domain.Schedule) []any {
+	return []any{s.Name, micros(s.Since), micros(s.Anchor), s.Paused, toJSON(s.ScheduleDefinition)}
+}
+
+// Add stores a schedule that has a Spec, unless another such schedule has its name. It removes the history of a
+// former config schedule with that name.
+func (s Schedules) Add(schedule domain.Schedule) (added bool, err error) {
+	return writeValue(s.conn, func(t *tx) (bool, error) {
+		t.lock("schedule " + schedule.Name)
+		old, err := orZero(scanJSON[domain.ScheduleDefinition](queryRow(t, `SELECT definition FROM schedules WHERE name = $1`, schedule.Name)))
+		if err != nil || old.Spec != nil {
+			return false, err
+		}
+		t.removeSchedule(schedule.Name)
+		t.exec(upsertSchedule, scheduleArgs(schedule)...)
+		return true, nil
+	})
+}
+
+// Save stores schedules, with any messages about them. It returns errs.ErrNotFound if one that has a Spec has been removed.
 func (s Schedules) Save(schedules []domain.Schedule, messages ...run.Message) error {
 	return s.write(func(t *tx) error {
 		for _, schedule := range schedules {
-			t.exec(`INSERT INTO schedules (name, since, anchor, paused, definition) VALUES ($1, $2, $3, $4, $5) ON CONFLICT (name)
-				DO UPDATE SET since = excluded.since, anchor = excluded.anchor, paused = excluded.paused, definition = excluded.definition`,
-				schedule.Name, micros(schedule.Since), micros(schedule.Anchor), schedule.Paused, toJSON(schedule.ScheduleDefinition))
+			if schedule.Spec == nil {
+				t.exec(upsertSchedule, scheduleArgs(schedule)...)
+			} else {
+				t.expect(errs.Refuse(errs.ErrNotFound, "schedule %s has just been removed", schedule.Name),
+					`UPDATE schedules SET since = $2, anchor = $3, paused = $4, definition = $5 WHERE name = $1`, scheduleArgs(schedule)...)
+			}
 			t.announce(ScheduleChanged, schedule.Name)
 		}
 		t.putMessages(messages)
@@ -44,13 +69,14 @@ func (s Schedules) Rewind(schedule domain.Schedule) error {
 
 // Remove removes a schedule with its ticks and sessions. Its runs stay.
 func (s Schedules) Remove(name string) error {
-	return s.write(func(t *tx) error {
-		t.exec(`DELETE FROM ticks WHERE schedule = $1`, name)
-		t.deleteSessions(domain.ScheduleConversation(name))
-		t.exec(`DELETE FROM schedules WHERE name = $1`, name)
-		t.announce(ScheduleChanged, name)
-		return nil
-	})
+	return s.write(func(t *tx) error { t.removeSchedule(name); return nil })
+}
+
+func (t *tx) removeSchedule(name string) {
+	t.exec(`DELETE FROM ticks WHERE schedule = $1`, name)
+	t.deleteSessions(domain.ScheduleConversation(name))
+	t.exec(`DELETE FROM schedules WHERE name = $1`, name)
+	t.announce(ScheduleChanged, name)
 }
 
 // RecordTick is a TxOp that stores the tick which starts its run.
