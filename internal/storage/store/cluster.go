@@ -71,7 +71,7 @@ func Join(j JoinOptions) (*Cluster, error) {
 		return nil, errors.Join(err, s.pg.close(), lock.Close())
 	}
 	context.AfterFunc(s.pg.ctx, pool.Close)
-	s.renewals = &postgresDB{pool: pool, ctx: s.pg.ctx}
+	s.renewals = &postgresDB{pool: pool, ctx: s.pg.ctx, queryTimeout: s.pg.queryTimeout}
 	return s, s.start(func(changes []Change) {
 		s.watchers.wake(changes)
 		j.Committed(changes)

@@ -22,7 +22,7 @@ import (
 const (
 	// schema holds Errand's tables, so that Errand can share a database with other programs.
 	schema = "errand"
-	// poolSize covers the writer, the signals and the readers.
+	// poolSize covers the writer and the readers.
 	poolSize       = 6
 	connectTimeout = 3 * time.Second
 	retryDelay     = 50 * time.Millisecond
@@ -37,9 +37,6 @@ var (
 	errQueryTimeout = errors.New("PostgreSQL took too long over a query; ask for less, or check its load")
 )
 
-// queryTimeout limits one query, which then fails.
-var queryTimeout = time.Minute
-
 // postgresDB implements database. It retries through outages until ctx ends, so that callers see no errors
 // that SQLite would not return.
 type postgresDB struct {
@@ -48,6 +45,8 @@ type postgresDB struct {
 	node   string
 	ctx    context.Context
 	cancel context.CancelCauseFunc
+	// queryTimeout limits one query, which then fails.
+	queryTimeout time.Duration
 	// commits counts the transactions that have been started.
 	commits int64
 }
@@ -70,7 +69,7 @@ func openPostgres(url, node string, idleTimeout time.Duration) (*postgresDB, err
 	session["default_transaction_isolation"], session["client_encoding"] = "read committed", "UTF8"
 	session["idle_in_transaction_session_timeout"] = strconv.FormatInt(idleTimeout.Milliseconds(), 10)
 
-	db := &postgresDB{node: node}
+	db := &postgresDB{node: node, queryTimeout: time.Minute}
 	if db.pool, err = pgxpool.NewWithConfig(context.Background(), config); err != nil {
 		return nil, err
 	}
@@ -97,7 +96,12 @@ func (db *postgresDB) migrate() error {
 	}
 	sqlDB := stdlib.OpenDBFromPool(db.pool)
 	defer sqlDB.Close()
-	return migrate(sqlDB, goose.DialectPostgres, "postgres")
+	err = migrate(sqlDB, goose.DialectPostgres, "postgres")
+	const raised = "P0001" // a migration has refused to run, and says why
+	if cause, ok := errors.AsType[*pgconn.PgError](err); ok && cause.Code == raised {
+		return fmt.Errorf("cannot upgrade the database: %s", cause.Message)
+	}
+	return err
 }
 
 // withGlobalLock calls do while holding a database-wide lock. It polls for the lock, because a concurrent
@@ -185,7 +189,7 @@ func (db *postgresDB) within(caller context.Context) querier {
 		defer cancel(nil)
 		defer context.AfterFunc(caller, func() { cancel(context.Cause(caller)) })()
 		return db.withRetry(ctx, func(ctx context.Context, conn *pgx.Conn) error {
-			timeout := time.AfterFunc(queryTimeout, func() { cancel(errQueryTimeout) })
+			timeout := time.AfterFunc(db.queryTimeout, func() { cancel(errQueryTimeout) })
 			defer timeout.Stop()
 			rows, _ := conn.Query(ctx, query, postgresArgs(args)...) // rows.Err returns the error
 			err := read(postgresRows{rows})

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -45,6 +46,10 @@ func TestPostgreSQL(t *testing.T) {
 		"a bot's values across nodes":            testBotValuesAcrossNodes,
 		"calls wait for the database":            testCallsWaitForTheDatabase,
 		"an import is complete and happens once": testImport,
+		"a slow query fails":                     testSlowQueryFails,
+		"a query ends with its caller":           testQueryEndsWithItsCaller,
+		"a lock has one node":                    testLocks,
+		"other nodes hear of commits":            testNotifications,
 		"a newer database is refused":            testNewerDatabaseIsRefused,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server, server.Database()) })
@@ -86,10 +91,11 @@ func testNodeNamesAreUnique(t *testing.T, _ *postgres.Server, url string) {
 func testEvictedNodeCannotWrite(t *testing.T, _ *postgres.Server, url string) {
 	frozen, other := joinCluster(t, url, "a"), joinCluster(t, url, "b")
 	inside, thaw, result := make(chan struct{}), make(chan struct{}), make(chan error)
+	enter := sync.OnceFunc(func() { close(inside) }) // the write is tried again after its connection is ended
 	go func() {
 		result <- frozen.write(func(t *tx) error {
 			_, err := t.recordKey("key", "run")
-			close(inside)
+			enter()
 			<-thaw
 			return err
 		})
@@ -107,7 +113,7 @@ func testInterruptedCommitHappensOnce(t *testing.T, server *postgres.Server, url
 	wire := server.StartProxy(url)
 	s := joinCluster(t, wire.URL, "a")
 	for _, arrives := range []bool{true, false} {
-		wire.CutAt("commit\x00", arrives)
+		wire.CutAt("COMMIT\x00", arrives)
 		must(t, s.Events.Add("run", trace.Event{Type: trace.Note}))
 		assertEqual(t, "it was cut", wire.HasCut(), true)
 	}
@@ -197,6 +203,76 @@ func testNewerDatabaseIsRefused(t *testing.T, _ *postgres.Server, url string) {
 	if _, err := Join(joinOptions(t, url, "b")); err == nil || !strings.Contains(err.Error(), "upgrade Errand") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func testSlowQueryFails(t *testing.T, _ *postgres.Server, url string) {
+	s := joinCluster(t, url, "a")
+	s.pg.queryTimeout = 50 * time.Millisecond
+	assertErrorIs(t, s.pg.exec(`SELECT pg_sleep(3600)`), errQueryTimeout)
+	if err := s.exec(`SELECT pg_sleep(3600)`); err == nil || !strings.Contains(err.Error(), "timeout") {
+		t.Errorf("a slow write: %v", err)
+	}
+	s.pg.queryTimeout = time.Minute
+	must(t, errors.Join(s.Inbox.Record("key"), s.Fault()))
+}
+
+func testQueryEndsWithItsCaller(t *testing.T, server *postgres.Server, url string) {
+	s := joinCluster(t, url, "a")
+	locker := mustGet(s.pg.dial())
+	defer locker.Close(t.Context())
+	mustGet(locker.Exec(t.Context(), `BEGIN; LOCK TABLE runs`))
+	awaitBlocked := func(count string) {
+		for server.SQL(url, `SELECT count(*) FROM pg_locks WHERE NOT granted`) != count {
+			time.Sleep(retryDelay) // the server has no signal to wait on
+		}
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	result := make(chan error)
+	go func() { _, err := s.Runs.List(ctx, RunFilter{Search: "text"}, "", 10); result <- err }()
+	awaitBlocked("1")
+	cancel()
+	assertErrorIs(t, <-result, context.Canceled)
+	awaitBlocked("0")
+}
+
+func testLocks(t *testing.T, _ *postgres.Server, url string) {
+	a, b := joinCluster(t, url, "a"), joinCluster(t, url, "b")
+	try := func(nodes ...*Cluster) (locked []bool) {
+		for _, s := range nodes {
+			locked = append(locked, mustGet(s.TryLock("bot")))
+		}
+		return locked
+	}
+	assertEqual(t, "at first", try(a, b, a), []bool{true, false, true})
+	must(t, b.Unlock("bot"))
+	must(t, b.endConnections(a.ID))
+	assertEqual(t, "after another node's unlock and a broken connection", try(b, a), []bool{false, true})
+	must(t, a.Unlock("bot"))
+	assertEqual(t, "after an unlock", try(b, a), []bool{true, false})
+	expireLease(t, a, b)
+	must(t, a.EvictExpired())
+	assertEqual(t, "after an eviction", try(b, a), []bool{false, true})
+}
+
+func testNotifications(t *testing.T, _ *postgres.Server, url string) {
+	a, b := joinCluster(t, url, "a"), joinCluster(t, url, "b")
+	connected, heard := make(chan struct{}, 9), make(chan Change, 9)
+	go b.Listen(func() { connected <- struct{}{} }, func(c Change) { heard <- c })
+	<-connected
+
+	must(t, b.Apply(Change{QueueWoken, "its own"}))
+	assertErrorIs(t, a.write(func(t *tx) error { t.announce(QueueWoken, "rolled back"); return ErrStale }), ErrStale)
+	odd := Change{QueueWoken, "api/two words \x00\xff 好"}
+	must(t, a.Apply(odd))
+	assertEqual(t, "the first change", <-heard, odd)
+
+	must(t, a.endConnections(b.ID))
+	<-connected
+	changed, stop := b.Events.Watch("run")
+	defer stop()
+	must(t, a.Events.Add("run", trace.Event{Type: trace.Note}))
+	<-changed
+	assertEqual(t, "after a reconnect", <-heard, Change{Watched, "run"})
 }
 
 func TestEscapeRoundTrip(t *testing.T) {

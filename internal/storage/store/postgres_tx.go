@@ -19,7 +19,7 @@ func (db *postgresDB) transact(apply func(transaction) error) error {
 		defer t.rollBack()
 		t.exec(`BEGIN`)
 		// Two nodes may lock the same rows in opposite order. The lock timeout makes one of them retry.
-		t.exec(`SELECT set_config('lock_timeout', '100', TRUE), set_config('statement_timeout', $1, TRUE)`, fmt.Sprint(queryTimeout.Milliseconds()))
+		t.exec(`SELECT set_config('lock_timeout', '100', TRUE), set_config('statement_timeout', $1, TRUE)`, fmt.Sprint(db.queryTimeout.Milliseconds()))
 		if isRetry {
 			last, err := orZero(scanValue[int64](queryRow(t, `SELECT commits FROM writers WHERE node = $1 FOR UPDATE`, db.node)))
 			if err != nil || last == db.commits {

@@ -12,13 +12,13 @@ import (
 // pruneBatch is how many items one transaction removes, so that other commits do not wait long.
 const pruneBatch = 100
 
-// A pruneRule removes one kind of old item. Its queries may use the cutoff as :time, or as the run id :id.
+// A pruneRule removes one kind of old item. Its queries may use the cutoff as @time, or as the run id @id.
 type pruneRule struct {
 	// name is the kind of item, for the log.
 	name string
-	// find selects the keys of the old items, in order, after :key.
+	// find selects the keys of the old items, in order, after @key.
 	find string
-	// deletes run for each :key. If the first one deletes nothing, the others are skipped.
+	// deletes run for each @key. If the first one deletes nothing, the others are skipped.
 	deletes []string
 	// perConversation keeps the items of conversations that still have a run.
 	perConversation bool

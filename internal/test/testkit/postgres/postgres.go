@@ -68,6 +68,18 @@ func (s *Server) Database() string {
 	return s.url(name)
 }
 
+// SQL runs statements in the database at url. It returns their rows as lines, with | between the columns.
+func (s *Server) SQL(url, statements string) string {
+	s.t.Helper()
+	psql := s.command("psql", "--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1", url)
+	psql.Stdin = strings.NewReader(statements)
+	output, err := psql.CombinedOutput()
+	if err != nil {
+		s.t.Fatalf("psql: %v\n%s", err, output)
+	}
+	return strings.TrimSpace(string(output))
+}
+
 func (s *Server) url(database string) string {
 	return fmt.Sprintf("postgres://errand@%s/%s?sslmode=disable", s.Address, database)
 }
