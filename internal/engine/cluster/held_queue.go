@@ -54,23 +54,24 @@ func (q *Queues) drive(key, workflow string) (finished bool) {
 	}
 	defer q.workers.Done()
 
-	for h.stale.Store(true); ; {
+	for h.stale.Store(true); n.ctx.Err() == nil; {
 		closing := q.isClosed()
-		released, delay := h.step()
-		if released || closing {
+		released, delay, err := h.step()
+		switch {
+		case errors.Is(err, store.ErrQueueChanged):
+		case released || closing:
 			return released
-		}
-		var timeout <-chan time.Time
-		if delay > 0 {
-			timeout = time.After(delay)
-		}
-		select {
-		case <-h.woken:
-		case <-timeout:
-		case <-n.ctx.Done():
-			return false
+		case err != nil: // the store's Fault shows it
+			n.sleep(heartbeatInterval)
+		default:
+			select {
+			case <-h.woken:
+			case <-time.After(delay):
+			case <-n.ctx.Done():
+			}
 		}
 	}
+	return false
 }
 
 // hold registers a queue, unless the node is closed. If that takes the last worker, empty queues make room.
@@ -130,17 +131,19 @@ func (h *heldQueue) track(r run.Run) {
 }
 
 // step reads the queue's rows if they have changed, and releases the queue if it has nothing to do here. It
-// returns the time until the next step, or zero to wait for a change. Database errors show in the store's Fault.
-func (h *heldQueue) step() (released bool, delay time.Duration) {
+// returns the time until the next step, unless the queue is woken sooner.
+func (h *heldQueue) step() (released bool, delay time.Duration, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.stale.Swap(false) && h.read() != nil {
-		h.stale.Store(true)
-		return false, heartbeatInterval
+	if h.stale.Swap(false) {
+		if err := h.read(); err != nil {
+			h.stale.Store(true)
+			return false, 0, err
+		}
 	}
 	waiting, unloaded := h.Runner.Unload(h.runs)
 	if !unloaded {
-		return false, 0
+		return false, idleHoldTime, nil
 	}
 	h.runs = nil
 	if h.emptySince.IsZero() {
@@ -148,18 +151,18 @@ func (h *heldQueue) step() (released bool, delay time.Duration) {
 	}
 	left := idleHoldTime - time.Since(h.emptySince)
 	if waiting.Runs == 0 && left > 0 && store.IsConversation(h.key) && h.node.activeCtx.Err() == nil && !h.isFull() {
-		return false, left
+		return false, left, nil
 	}
-	if h.release(waiting) != nil {
-		h.wake(true)
-		return false, 0
+	if err := h.release(waiting); err != nil {
+		h.stale.Store(true)
+		return false, 0, err
 	}
 	h.Queues.mu.Lock()
 	defer h.Queues.mu.Unlock()
 	if h.held[h.key] == h { // the queue's next workflow may have started
 		delete(h.held, h.key)
 	}
-	return true, 0
+	return true, 0, nil
 }
 
 // read passes the queue's runs to the runner in order, and applies its commands.
@@ -212,10 +215,11 @@ func (h *heldQueue) release(w runner.Waiting) error {
 		r.Target = flowsPrefix + w.Agent
 		r.Parked = !slices.ContainsFunc(h.node.Peers(), func(p Peer) bool { return slices.Contains(p.Agents, w.Agent) })
 	}
-	if err := h.node.Store.Queues.Release(r); err != nil || !r.Parked {
-		return err
+	if r.Parked { // A command or a new run brings the queue back here, but the trace says it once for each step.
+		if isNew, _ := h.node.Store.Inbox.UseOnce(run.Key("absent", w.Run, w.Step)); isNew {
+			note := "waiting for a node that has the agent " + w.Agent + "; start one, or correct the agent's nodes"
+			_ = h.node.Store.Events.Add(w.Run, trace.Event{At: time.Now(), Type: trace.Note, Step: w.Step, Detail: trace.Detail{Text: note}}) // the run waits all the same
+		}
 	}
-	note := "waiting for a node that has the agent " + w.Agent + "; start one, or correct the agent's nodes"
-	_ = h.node.Store.Events.Add(w.Run, trace.Event{At: time.Now(), Type: trace.Note, Detail: trace.Detail{Text: note}}) // the queue is released
-	return nil
+	return h.node.Store.Queues.Release(r)
 }

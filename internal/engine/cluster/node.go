@@ -125,6 +125,7 @@ func (n *Node) Lost() <-chan struct{} { return n.ctx.Done() }
 // Drain passes on the scheduler, and makes the node take no new work.
 func (n *Node) Drain() {
 	n.deactivate()
+	n.workflows.stopListening()
 	_ = n.Store.StopServing() // if this fails, the lease expires soon
 	n.Queues.wakeAll(false)
 }

@@ -7,39 +7,31 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"errand/internal/channel"
 	"errand/internal/storage/store"
 )
 
 const (
 	leaderLock = "scheduler"
-	// reapInterval is how often the reaper looks for the work of lost nodes, even if it has seen none go.
-	reapInterval  = 10 * time.Second
+	// reapInterval is how often the reaper looks for lost workflows, even if it has seen no node go.
+	reapInterval  = 3 * time.Second
 	pruneInterval = time.Minute
 )
 
 // reconcileLoop calls reconcile at each heartbeat.
 func (n *Node) reconcileLoop() {
-	for known, wasFailing := []string(nil), false; n.sleep(heartbeatInterval); {
+	for known, wasFailing := []Peer(nil), false; n.sleep(heartbeatInterval); {
 		err := n.reconcile()
 		if err != nil && !wasFailing && n.ctx.Err() == nil {
 			n.log.Error("cannot look after the work of other nodes, and will keep trying", "error", err)
 		}
 		wasFailing = err != nil
-		if ids := n.peerIDs(); !slices.Equal(ids, known) { // a node that was alone has sent no notifications
-			known = ids
+		// A node that was alone has sent no notifications.
+		if peers := n.Peers(); !slices.EqualFunc(peers, known, func(a, b Peer) bool { return a.ID == b.ID }) {
+			known = peers
 			n.resync()
 		}
 	}
-}
-
-func (n *Node) peerIDs() (ids []string) {
-	for _, p := range n.Peers() {
-		ids = append(ids, p.ID)
-	}
-	return ids
 }
 
 // reconcile evicts the nodes whose leases have expired, and takes the locks that are free.
@@ -94,48 +86,41 @@ type reaper struct {
 }
 
 func (r *reaper) reap(context.Context) error {
-	alive, served, err := r.readAlive()
-	if err != nil {
-		return err
-	}
-	if err := r.Store.Queues.WakeDue(served, r.Queues.knownTargets()); err != nil || slices.Equal(alive, r.alive) && time.Since(r.searched) < reapInterval {
-		return err
-	}
-	running, err := r.workflows.running()
-	if err != nil {
-		return err
-	}
-	if alive, _, err = r.readAlive(); err != nil { // read again, because a node joins before it runs a workflow
-		return err
-	}
-	var resuming errgroup.Group
-	resuming.SetLimit(256) // so that they share commits
-	for workflow, node := range running {
-		if !slices.Contains(alive, node) {
-			resuming.Go(func() error {
-				target, err := r.Store.Queues.Reassign(workflow)
-				if err != nil {
-					return err
-				}
-				return r.workflows.resume(workflow, target)
-			})
-		}
-	}
-	if err = resuming.Wait(); err == nil {
-		r.alive, r.searched = alive, time.Now()
-	}
-	return err
-}
-
-// readAlive returns the ids of all nodes, and the DBOS queues that have a node.
-func (r *reaper) readAlive() (ids, served []string, err error) {
 	nodes, err := r.readNodes()
-	for _, node := range nodes {
-		ids = append(ids, node.ID)
+	if err != nil {
+		return err
 	}
-	served = []string{store.AnyNode}
+	alive, served := []string(nil), []string{store.AnyNode}
+	for _, node := range nodes {
+		alive = append(alive, node.ID)
+	}
 	for _, p := range r.Peers() {
 		served = append(append(served, store.OwnPrefix+p.Name), p.Targets...)
 	}
-	return ids, served, err
+	if !slices.Equal(alive, r.alive) || time.Since(r.searched) > reapInterval {
+		if err = r.resumeLost(alive); err == nil {
+			r.alive, r.searched = alive, time.Now()
+		}
+	}
+	return errors.Join(err, r.Store.Queues.WakeDue(served, r.Queues.knownTargets()))
+}
+
+// resumeLost resumes the workflows of nodes that are gone. It also resumes those that a node has claimed but never
+// started, which happens if its connection breaks during the claim. Reassign leaves out those that a node holds.
+func (r *reaper) resumeLost(alive []string) error {
+	claims, err := r.workflows.claims()
+	if err != nil {
+		return err
+	}
+	var suspects []string
+	for _, c := range claims {
+		if !slices.Contains(alive, c.node) || time.Since(c.at) > reapInterval {
+			suspects = append(suspects, c.workflow)
+		}
+	}
+	lost, err := r.Store.Queues.Reassign(suspects)
+	for target, ids := range lost {
+		err = errors.Join(err, r.workflows.resume(ids, target))
+	}
+	return err
 }

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -71,19 +70,26 @@ func (w *workflows) listen(limits map[string]int) error {
 
 func (w *workflows) launch() error { return dbos.Launch(w.dbos) }
 
-// running returns the id of the node that runs each workflow.
-func (w *workflows) running() (map[string]string, error) {
-	found, err := dbos.ListWorkflows(w.dbos, dbos.WithFilterStatus(dbos.WorkflowStatusPending), dbos.WithFilterLoadInput(false), dbos.WithFilterLoadOutput(false))
-	nodes := map[string]string{}
-	for _, workflow := range found {
-		nodes[workflow.ID] = workflow.ExecutorID
-	}
-	return nodes, err
+// stopListening makes this node take no more work, within a second. With no name, DBOS would listen to all queues.
+func (w *workflows) stopListening() { dbos.ListenQueues(w.dbos, "none") }
+
+// A claim says that DBOS has given a workflow to a node.
+type claim struct {
+	workflow, node string
+	at             time.Time
 }
 
-// resume puts a workflow back into a DBOS queue. With no target, it has been replaced and only needs to end.
-func (w *workflows) resume(id, target string) error {
-	_, err := dbos.ResumeWorkflows[bool](w.dbos, []string{id}, dbos.WithResumeQueue(cmp.Or(target, store.AnyNode)))
+func (w *workflows) claims() (claims []claim, err error) {
+	found, err := dbos.ListWorkflows(w.dbos, dbos.WithFilterStatus(dbos.WorkflowStatusPending), dbos.WithFilterLoadInput(false), dbos.WithFilterLoadOutput(false))
+	for _, workflow := range found {
+		claims = append(claims, claim{workflow.ID, workflow.ExecutorID, workflow.StartedAt})
+	}
+	return claims, err
+}
+
+// resume puts workflows back into a DBOS queue.
+func (w *workflows) resume(ids []string, target string) error {
+	_, err := dbos.ResumeWorkflows[bool](w.dbos, ids, dbos.WithResumeQueue(target))
 	return err
 }
 

@@ -33,8 +33,8 @@ type job struct {
 	storeFailed bool // the last commit failed
 	handedOver  bool // an attempt was left with its keeper
 	txOps       []store.TxOp
-	// remoteAgent is an agent that a ready step needs and that only other nodes have.
-	remoteAgent string
+	// remoteStep, if set, needs an agent that only other nodes have.
+	remoteStep run.ReadyStep
 	// authorized holds the settings under which the run's sender was last checked.
 	authorized *settings
 	// recheckAt is when to check again on something that the run waits for. It may be zero.

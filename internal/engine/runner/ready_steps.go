@@ -22,7 +22,7 @@ const (
 
 // dispatch starts the ready steps that have a slot. It reports whether any are left for the next commit.
 func (j *job) dispatch() (more bool) {
-	j.remoteAgent, j.recheckAt = "", time.Time{}
+	j.remoteStep, j.recheckAt = run.ReadyStep{}, time.Time{}
 	cfg := j.runner.settings.Load()
 	if !j.authorize(cfg) || !j.isFirstInQueue() || j.runner.draining.Load() {
 		return false
@@ -85,7 +85,7 @@ func (j *job) canStart(cfg *settings, ready run.ReadyStep) bool {
 			return false
 		}
 	case a.Remote:
-		j.remoteAgent = ready.Agent
+		j.remoteStep = ready
 		return false
 	default:
 		limit = a.Config.MaxTurns

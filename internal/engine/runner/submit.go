@@ -113,17 +113,23 @@ func firstAgent(r run.Run, f *flow.Flow) string {
 
 // createOnly stores a run that some process will Resume.
 func (r *Runner) createOnly(request Request, state *run.State) (id string, err error) {
+	var ahead []string
 	if state.Run.BlocksQueue() {
-		if ahead, err := r.Queue(request.Origin.Conversation); err != nil || len(ahead) >= MaxQueued {
+		if ahead, err = r.Queue(request.Origin.Conversation); err != nil || len(ahead) >= MaxQueued {
 			return "", cmp.Or(err, ErrQueueFull)
 		}
 	}
 	change, _ := state.Unsaved()
-	id, err = r.deps.Runs.Create(request.Key, change, request.TxOps...)
-	for i := 0; err == nil && id == state.Run.ID && i < len(change.Messages); i++ {
-		r.deps.Outbox.Post(change.Messages[i])
+	if id, err = r.deps.Runs.Create(request.Key, change, request.TxOps...); err != nil || id != state.Run.ID {
+		return id, err
 	}
-	return id, err
+	for _, message := range change.Messages {
+		r.deps.Outbox.Post(message)
+	}
+	if len(ahead) > 0 && request.Origin.ReplyTo != nil { // it may be long until a process has room for the queue
+		r.deps.Outbox.Preview(id, "", state.Env.Phrases.Queued)
+	}
+	return id, nil
 }
 
 func (r *Runner) createHere(request Request, state *run.State) (id string, err error) {

@@ -8,8 +8,8 @@ type Waiting struct {
 	Runs int
 	// Due is when the first of them must be resumed, or the zero time.
 	Due time.Time
-	// Agent, if set, is an agent that only other nodes have, and that Run needs.
-	Agent, Run string
+	// Agent, if set, is an agent that only other nodes have, and that a Step of Run needs.
+	Agent, Run, Step string
 }
 
 // Unload gives up the runs of one queue, given in their order, so that they cost nothing until Resume is
@@ -36,9 +36,11 @@ func (r *Runner) Unload(ids []string) (w Waiting, unloaded bool) {
 		switch {
 		case r.draining.Load():
 			due = time.Now()
-		case j.remoteAgent != "":
-			w.Agent, w.Run = j.remoteAgent, j.id
-		case len(j.state.Ready()) > 0 && j.recheckAt.IsZero() && (!isBlocked || j.queueEntry == nil):
+		case !j.recheckAt.IsZero(): // a new config may end this wait at any moment
+			return w, false
+		case j.remoteStep.Agent != "":
+			w.Agent, w.Run, w.Step = j.remoteStep.Agent, j.id, j.remoteStep.Path
+		case len(j.state.Ready()) > 0 && (!isBlocked || j.queueEntry == nil):
 			return w, false
 		}
 		if len(j.tickets) > 0 && !r.draining.Load() {

@@ -29,7 +29,8 @@ func homeOr(target string) string {
 	return `coalesce((SELECT '` + OwnPrefix + `' || name FROM nodes WHERE serving AND name = home), ` + target + `)`
 }
 
-// WakeQueue is a TxOp that makes a node read a queue again. If it is urgent, it does not wait for a free worker.
+// WakeQueue is a TxOp that makes a node read a queue again. It does not wait for an absent node and, if it is
+// urgent, not for a free worker.
 type WakeQueue struct {
 	Key, Target string
 	Urgent      bool
@@ -37,7 +38,7 @@ type WakeQueue struct {
 
 func (op WakeQueue) apply(t *tx, _ string) error {
 	t.exec(`INSERT INTO queues (key) VALUES ($1) ON CONFLICT (key) DO UPDATE SET version = queues.version + 1`, op.Key)
-	t.exec(enqueue(`parked = FALSE WHERE key = $2 AND (workflow = '' OR $3 AND node = '')`), op.Target, op.Key, op.Urgent)
+	t.exec(enqueue(`parked = FALSE WHERE key = $2 AND node = '' AND (workflow = '' OR parked OR $3)`), op.Target, op.Key, op.Urgent)
 	t.announce(QueueWoken, op.Key)
 	return nil
 }
@@ -60,7 +61,7 @@ func (op QueueUnchanged) apply(t *tx, _ string) error {
 // from, or "" if the workflow has been replaced or has a holder.
 func (s Queues) Start(key, workflow, name string) (target string, err error) {
 	return writeValue(s.node.conn, func(t *tx) (string, error) {
-		return orZero(scanValue[string](queryRow(t, `UPDATE queues SET node = $3, home = $4, wake = NULL
+		return orZero(scanValue[string](queryRow(t, `UPDATE queues SET node = $3, home = $4, wake = NULL, parked = FALSE
 			WHERE key = $1 AND workflow = $2 AND node = '' RETURNING target`, key, workflow, s.node.ID, name)))
 	})
 }
@@ -98,19 +99,31 @@ func (s Queues) Release(r QueueRelease) error {
 	})
 }
 
-// WakeDue gives a new workflow to each queue whose time has come, or whose workflow waits in a DBOS queue that
-// is not served. A parked one waits for as long as its DBOS queue is known.
+// WakeDue gives a new workflow to each queue whose time has come, whose node is gone although Reassign has been
+// called, or whose workflow waits in a DBOS queue that is not served. A parked one waits while its DBOS queue is known.
 func (s Queues) WakeDue(served, known []string) error {
-	return s.node.pg.exec(enqueue(`parked = FALSE, wake = NULL WHERE node = '' AND (wake <= $2 OR
-		workflow <> '' AND target <> ALL (CASE WHEN parked THEN $4::text[] ELSE $3::text[] END))`), AnyNode, micros(time.Now()), served, known)
+	return s.node.pg.exec(enqueue(`node = '', parked = FALSE, wake = NULL WHERE node NOT IN (SELECT id FROM nodes) AND (wake <= $2 OR
+		workflow <> '' AND (node <> '' OR target <> ALL (CASE WHEN parked THEN $4::text[] ELSE $3::text[] END)))`), AnyNode, micros(time.Now()), served, known)
 }
 
-// Reassign frees the queue of a workflow whose node is gone, and returns the DBOS queue to resume it in.
-func (s Queues) Reassign(workflow string) (target string, err error) {
-	return writeValue(s.node.conn, func(t *tx) (string, error) {
-		return orZero(scanValue[string](queryRow(t, `UPDATE queues SET node = '', target = `+homeOr(`CASE WHEN starts_with(target, $2) THEN $3 ELSE target END`)+`
-			WHERE workflow = $1 AND workflow <> '' AND node NOT IN (SELECT id FROM nodes) RETURNING target`, workflow, OwnPrefix, AnyNode)))
-	})
+// Reassign frees the queues of the workflows that no node holds, and returns those workflows by the DBOS queue to
+// resume them in. One that has been replaced only needs to end, on any node.
+func (s Queues) Reassign(workflows []string) (map[string][]string, error) {
+	found, err := list(s.node.pg, scanPair, `WITH freed AS (
+			UPDATE queues SET node = '', target = `+homeOr(`CASE WHEN starts_with(target, $2) THEN $3 ELSE target END`)+`
+			WHERE workflow = ANY ($1) AND workflow <> '' AND node NOT IN (SELECT id FROM nodes) RETURNING workflow, target)
+		SELECT workflow, target FROM freed UNION ALL
+		SELECT w, $3 FROM unnest($1) w WHERE w NOT IN (SELECT workflow FROM queues WHERE workflow <> '')`, workflows, OwnPrefix, AnyNode)
+	byTarget := map[string][]string{}
+	for _, pair := range found {
+		byTarget[pair[1]] = append(byTarget[pair[1]], pair[0])
+	}
+	return byTarget, err
+}
+
+func scanPair(from scanner) (pair [2]string, err error) {
+	err = from.Scan(&pair[0], &pair[1])
+	return pair, err
 }
 
 // Prune removes the rows that no longer matter. An idle conversation remembers its home for 90 days.
@@ -136,8 +149,7 @@ func (s Queues) AddCommand(id, key string, body any) error {
 
 // Commands lists the ids and the bodies of a queue's commands that have no result, oldest first.
 func (s Queues) Commands(key string) ([][2]string, error) {
-	return list(s.node.pg, func(from scanner) (c [2]string, err error) { err = from.Scan(&c[0], &c[1]); return c, err },
-		`SELECT id, body FROM commands WHERE queue = $1 AND result = '' ORDER BY id`, key)
+	return list(s.node.pg, scanPair, `SELECT id, body FROM commands WHERE queue = $1 AND result = '' ORDER BY id`, key)
 }
 
 // CommandResult is a TxOp that ends a command, and wakes those who watch its id.
