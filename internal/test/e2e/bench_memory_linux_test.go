@@ -3,9 +3,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
-	"io"
 	"os"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -61,16 +59,3 @@ func (s *server) residentBytes() float64 {
 }
 
 // metric returns the value of a metric that has no labels.
-func (s *server) metric(name string) float64 {
-	page, err := io.ReadAll(s.request("GET", "/metrics", "").Body)
-	check(s.t, err)
-	return s.numberAfter(string(page), "\n"+name+" ")
-}
-
-func (s *server) numberAfter(text, label string) (number float64) {
-	_, rest, _ := strings.Cut(text, label)
-	if _, err := fmt.Sscan(rest, &number); err != nil {
-		s.t.Fatalf("no number after %q in:\n%s", label, text)
-	}
-	return number
-}

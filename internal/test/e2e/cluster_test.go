@@ -65,7 +65,7 @@ func testAnyNodeServesAnyCall(t *testing.T, database string) {
 	wantEqual(t, "the last queued turn", b.awaitReply(waiting[5]), "5")
 	wantContains(t, a.awaitReply(a.startTurn("talk", "@@recall")), "say 0\n@@say 1\n@@say 2\n@@say 3\n@@say 4\n@@say 5\n")
 
-	// Only one node runs the schedules, so one of these two calls is forwarded to the other node.
+	// Only one node runs the schedules, but each of them can change one.
 	for i, n := range []node{a, b} {
 		other, name := []node{b, a}[i], "from-"+n.name
 		n.fixture.run(0, "--config", n.name+".yaml", "schedule", "add", name, "--cron", "0 9 * * *", "--zone", "Asia/Shanghai", "--agent", "echo", name)

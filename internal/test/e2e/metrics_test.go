@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -30,4 +31,18 @@ func TestMetrics(t *testing.T) {
 		`errand_run_duration_seconds_bucket{source="api",le="7200"} 2`, `errand_tokens_total{agent="bot",direction="input"} 7`,
 		`errand_runs_unfinished{status="waiting"} 1`, `errand_channel_connected{channel="chat"} 1`, `errand_health{state="ok"} 1`,
 		"\nerrand_database_bytes ", "# TYPE go_goroutines gauge")
+}
+
+func (s *server) metric(name string) float64 {
+	page, err := io.ReadAll(s.request("GET", "/metrics", "").Body)
+	check(s.t, err)
+	return s.numberAfter(string(page), "\n"+name+" ")
+}
+
+func (s *server) numberAfter(text, label string) (number float64) {
+	_, rest, _ := strings.Cut(text, label)
+	if _, err := fmt.Sscan(rest, &number); err != nil {
+		s.t.Fatalf("no number after %q in:\n%s", label, text)
+	}
+	return number
 }

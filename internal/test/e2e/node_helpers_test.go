@@ -24,6 +24,7 @@ func nodeConfig(name, database string) string {
 // serving.
 func (f *fixture) launchNode(name, database, config string) func() node {
 	f.write(name+".yaml", nodeConfig(name, database)+config)
+	f.t.Cleanup(func() { endKeepers(f.dataDir() + "-" + name) })
 	p := f.start("serve", "--json", "--config", name+".yaml")
 	return func() node { return node{f.awaitServer(p), name, f} }
 }
