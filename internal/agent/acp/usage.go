@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"time"
 
 	"errand/internal/agent"
 	"errand/internal/agent/tokens"
@@ -18,9 +17,6 @@ import (
 //
 // A replay must emit the same events in the same order. So the events depend only on the turn's lines and
 // its usageBaseline, and what Errand has to ask the agent for comes last.
-
-// usageQueryTimeout limits how long a turn waits when it asks an agent for its usage.
-const usageQueryTimeout = 10 * time.Second
 
 // A usageBaseline tells a turn's usage from that of the session's earlier turns.
 type usageBaseline struct {
@@ -167,8 +163,7 @@ func (t *turn) countResponse(ctx context.Context, r response) {
 	if errors.Is(context.Cause(ctx), agent.ErrShuttingDown) {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), usageQueryTimeout)
-	defer cancel()
+	ctx = context.WithoutCancel(ctx) // A cancelled turn counts too. The handshake timeout limits both queries.
 	switch {
 	case product == openCode && incomplete:
 		t.countOpenCodeMessages(ctx)
@@ -192,8 +187,6 @@ func (t *turn) finishUsage() {
 
 // restoredTotal returns the running total with which a restored session begins, or nil if it is unknown.
 func (p *peer) restoredTotal(ctx context.Context, sessionID string) *trace.Usage {
-	ctx, cancel := context.WithTimeout(ctx, usageQueryTimeout)
-	defer cancel()
 	switch p.product() {
 	case claude:
 		return p.claudeTotal(ctx, sessionID)
