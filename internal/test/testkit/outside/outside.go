@@ -29,6 +29,12 @@ func Node(t testing.TB) string {
 	return installedPath(t, "node", "bin", "node")
 }
 
+// Gitea returns the path of the Gitea binary. The git that it needs is in the same folder.
+func Gitea(t testing.TB) string {
+	t.Helper()
+	return installedPath(t, "gitea", "bin", "gitea")
+}
+
 // Shared returns the absolute path of the folder named shared beside the checkout.
 func Shared(t testing.TB) string {
 	t.Helper()
