@@ -105,9 +105,13 @@ func Start(options Options) (_ *App, err error) {
 	c := newComponents(options, d, redactor, adapterDeps{newHTTPClient(), procs, log}, app.server, tools)
 	app.StopRequested = c.stopRequested
 	app.onClose(func() { c.shutdown(app.endsChildren) })
+	if err := c.access.Reload(); err != nil {
+		return nil, err
+	}
 	if err := c.configure(cfg); err != nil {
 		return nil, err
 	}
+	c.tasks.Go(c.followRights)
 	if err := d.start(); err != nil {
 		return nil, err
 	}

@@ -77,6 +77,7 @@ func (n *clusterNode) start() error {
 	c, node := n.components, n.node
 	node.Queues.Runner, node.Scheduler, node.OnLease = c.runner, c.schedules, c.procs.ExtendLease
 	node.OnRunEnd = func(id string) { c.tools.OnRunEnd(run.Run{ID: id}) }
+	node.ReloadPeople = c.access.Reload
 	return node.Start()
 }
 

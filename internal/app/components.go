@@ -13,6 +13,7 @@ import (
 	"errand/internal/config"
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
+	"errand/internal/engine/budget"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
 	"errand/internal/host/browser"
@@ -42,6 +43,7 @@ type components struct {
 	flows       *flowrepo.Repo
 	files       *blob.Store
 	access      *access.Directory
+	budgets     *budget.Guard
 	chat        *chat.Service
 	schedules   *schedule.Scheduler
 	sandbox     *sandbox.Manager
@@ -81,14 +83,15 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	c.browser = browser.New(c.procs, log)
 	c.browser.Sandbox = c.sandbox.ForBrowser
 
-	c.access = access.New(db.Senders, db.Runs)
+	c.access = access.New(db.Senders, db.People, db.Runs)
+	c.budgets = budget.New(db.Spending, db.Inbox, c.access)
 	c.files = blob.New(filepath.Join(cfg.Data, blob.DirName), d.remoteFiles(), c.fetcher)
 
 	// The drafter and the tools start runs, so they are created after the runner, which reaches them through closures.
 	dispatcher := d.attach(c)
 	c.runner = runner.New(runner.Deps{
 		Runs: db.Runs, Events: db.Events, Inbox: db.Inbox, Conversations: db.Conversations,
-		Procs: c.procs, Sandbox: c.sandbox, Outbox: d, Dispatcher: dispatcher, Files: c.files, Access: c.access, Redactor: redactor, Log: log,
+		Procs: c.procs, Sandbox: c.sandbox, Outbox: d, Dispatcher: dispatcher, Files: c.files, Access: c.access, Budgets: c.budgets, Redactor: redactor, Log: log,
 		Program: c.flows.Program, Workspace: cfg.Workspace, Protected: c.protected,
 		Review: func(ctx context.Context, r run.Run, answer string) (any, error) {
 			return c.drafter.Review(ctx, r, answer)
@@ -136,7 +139,7 @@ func (c *components) handler(s *server) http.Handler {
 	return api.New(api.Deps{
 		Version: Version(), Auth: s.authenticator(cfg, c.db.Inbox.UseOnce), Stop: stop,
 		Runs: c.db.Runs, Events: c.db.Events, Deliveries: c.db.Deliveries, Inbox: c.db.Inbox, Conversations: c.db.Conversations, Schedules: c.db.Schedules,
-		Runner: c.runner, Flows: c.flows, Chat: c.chat, Files: c.files, Scheduler: c.schedules, Redactor: c.redactor,
+		Access: c.access, Budgets: c.budgets, Runner: c.runner, Flows: c.flows, Chat: c.chat, Files: c.files, Scheduler: c.schedules, Redactor: c.redactor,
 		Resend: c.deployment.Resend, Drafter: c.drafter,
 		Backup: func(ctx context.Context) (*backup.Backup, error) { return backup.Take(ctx, c.db, s.dataDir) },
 		Health: status.health, Status: status.report, Checkup: doctor.checkAll,
@@ -147,6 +150,19 @@ func (c *components) handler(s *server) http.Handler {
 			Agents: func() map[string]runner.Agent { return c.current().agents },
 		}),
 	})
+}
+
+// followRights makes the runs check their people after each change of rights, until shutdown.
+func (c *components) followRights() {
+	for changed := c.access.Changed(); ; {
+		select {
+		case <-changed:
+			changed = c.access.Changed()
+			c.runner.WakeAll()
+		case <-c.ctx.Done():
+			return
+		}
+	}
 }
 
 // configError returns the reason why the config file is not fully applied, or nil.

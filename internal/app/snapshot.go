@@ -52,7 +52,7 @@ func (c *components) configure(cfg *config.Config) error {
 	next := &snapshot{cfg, c.buildAgents(cfg, old), bots}
 
 	phrases := i18n.For(cfg.Language)
-	env := run.Env{Phrases: phrases, Resources: cfg.Resources, Admins: map[string][]string{}}
+	env := run.Env{Phrases: phrases, People: c.access, Resources: cfg.Resources, Admins: map[string][]string{}}
 	var routes []delivery.Route
 	receivers, accounts := map[string]*chat.Bot{}, map[string]string{}
 	for name, entry := range cfg.Channels {

@@ -38,8 +38,9 @@ type Binding struct {
 
 // A Usage counts one person's runs and tokens with one agent.
 type Usage struct {
-	Person string `json:"person" doc:"CHANNEL/SENDER, or owner."`
+	Person string `json:"person" doc:"A name, CHANNEL/SENDER, or owner."`
 	Agent  string `json:"agent"`
+	Day    string `json:"day,omitempty" doc:"As 2026-12-31, in the config's zone."`
 	Runs   int    `json:"runs"`
 	trace.Usage
 }

@@ -27,6 +27,10 @@ type Question struct {
 	Expires    time.Time       `json:"expires"`
 	Answer     json.RawMessage `json:"answer,omitempty"`
 	AnsweredBy string          `json:"answered_by,omitempty"`
+
+	For       string `json:"for,omitempty" doc:"Who the run is for."`
+	Prompt    string `json:"prompt,omitempty" doc:"The start of what they asked, or the name of the flow."`
+	CanAnswer bool   `json:"can_answer" doc:"Whether the caller may answer it."`
 }
 
 // An AnswerRequest answers a question.

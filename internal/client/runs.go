@@ -19,6 +19,7 @@ import (
 // A Run is one piece of work: a turn of an agent, or a flow.
 type Run struct {
 	ID     string          `json:"id"`
+	Person string          `json:"person" doc:"Who it is for: a name, CHANNEL/SENDER, or owner."`
 	Status string          `json:"status" enum:"queued,running,waiting,succeeded,failed,cancelled,interrupted"`
 	Output json.RawMessage `json:"output" doc:"Null until the run has succeeded, and in lists."`
 	Error  string          `json:"error"`

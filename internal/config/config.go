@@ -16,6 +16,8 @@ type Config struct {
 	Secrets []string
 
 	Listen string `yaml:"listen"`
+	// URL is where people open the workbench, for the links that Errand sends them. It may be empty.
+	URL string `yaml:"url"`
 	// Hosts lists extra host names that the server accepts, for example behind a proxy.
 	Hosts    []string `yaml:"hosts"`
 	Data     string   `yaml:"data"`
@@ -31,6 +33,8 @@ type Config struct {
 	Zone string `yaml:"zone"`
 	// Retention is how long finished runs are kept. Zero means forever.
 	Retention time.Duration `yaml:"retention"`
+	// AuditRetention is the same for the audit log.
+	AuditRetention time.Duration `yaml:"audit_retention"`
 	// MaxProcesses is the maximum number of agent processes that run at once.
 	MaxProcesses int    `yaml:"max_processes"`
 	Limits       Limits `yaml:"limits"`
@@ -38,6 +42,13 @@ type Config struct {
 	Handover time.Duration `yaml:"handover"`
 	// Sandbox holds the defaults for every child process.
 	Sandbox *Sandbox `yaml:"sandbox"`
+
+	People map[string]*Person `yaml:"people"`
+	SignIn SignIn             `yaml:"signin"`
+	// Offers lists the agents and flows that members may use outside chat. Empty means all.
+	Offers []string `yaml:"offers"`
+	// Approvers applies outside chat, and on a channel that has no setting of its own.
+	Approvers string `yaml:"approvers" oneof:"admins asker"`
 
 	Agents    map[string]*Agent     `yaml:"agents"`
 	Channels  map[string]*Channel   `yaml:"channels"`
@@ -85,6 +96,9 @@ type Agent struct {
 	// Repeatable says whether a turn may be sent again after a crash. Nil means the kind's default.
 	Repeatable  *bool  `yaml:"repeatable"`
 	OnInterrupt string `yaml:"on_interrupt" oneof:"recover stop"`
+	// Price applies if the agent reports no cost. Budget is for all people together.
+	Price  *Price `yaml:"price"`
+	Budget Budget `yaml:"budget"`
 	// Nodes lists the cluster nodes that run the agent. Empty means all nodes.
 	Nodes []string `yaml:"nodes"`
 
@@ -116,6 +130,10 @@ type Channel struct {
 	Offers []string `yaml:"offers"`
 	// Pairing sends a pairing code to unknown senders. If it is false, they are ignored.
 	Pairing bool `yaml:"pairing"`
+	// Approvers says who answers an agent's requests: the admins, or also whoever asked the agent.
+	Approvers string `yaml:"approvers" oneof:"admins asker"`
+	// Budget is for each sender who has none of their own.
+	Budget Budget `yaml:"budget"`
 	// DailyTurns is the maximum number of turns for each sender in a day. IdleReset is how long a conversation may
 	// be idle before it is reset. Zero means no limit.
 	DailyTurns int           `yaml:"daily_turns"`

@@ -106,6 +106,9 @@ func (d *decoder) decodeValue(p property, v reflect.Value) {
 	case *int64: // Sizes in bytes have this type. Counts are ints.
 		decodeScalar(d, p, yamlfile.ParseSize, func(n int64) { *target = n })
 		return
+	case *float64: // Amounts of money have this type.
+		decodeScalar(d, p, ParseAmount, func(n float64) { *target = n })
+		return
 	case *Secret:
 		if text, ok := d.decodeText(p); ok {
 			*target = Secret(strings.TrimSpace(text)) // Pasted secrets often have spaces around them.

@@ -38,7 +38,7 @@ func load(file string, kinds Kinds, oldPresetVariables map[string]bool) (*Config
 		file = findFile()
 	}
 	c := &Config{
-		Listen: "127.0.0.1:8700", Language: "en", MaxProcesses: 32, Handover: 2 * time.Minute, Lease: 10 * time.Second, Retention: 90 * 24 * time.Hour,
+		Listen: "127.0.0.1:8700", Language: "en", MaxProcesses: 32, AuditRetention: 365 * 24 * time.Hour, Handover: 2 * time.Minute, Lease: 10 * time.Second, Retention: 90 * 24 * time.Hour,
 		Limits: Limits{Files: 10 << 30}, Agents: map[string]*Agent{}, Channels: map[string]*Channel{}, presetVariables: map[string]bool{},
 	}
 	data, err := c.readFile(file)
@@ -129,6 +129,8 @@ func (d *decoder) checkConfig(c *Config) {
 	d.require(0 <= c.Handover && c.Handover <= 24*time.Hour, &c.Handover, "handover must be from 0s to 1d")
 	d.require(c.Limits.Files >= 1, &c.Limits.Files, "files must be more than zero, such as 10GiB")
 	d.require(c.Retention == 0 || c.Retention >= 24*time.Hour, &c.Retention, "retention must be at least 1d, or 0s to keep everything")
+	d.require(c.AuditRetention == 0 || c.AuditRetention >= 24*time.Hour, &c.AuditRetention, "audit_retention must be at least 1d, or 0s to keep everything")
+	d.checkPeople(c)
 	d.resolveResources(c.Resources)
 	d.checkSectionNames("agents")
 	d.checkSectionNames("channels")

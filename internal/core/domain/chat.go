@@ -47,6 +47,8 @@ type Binding struct {
 // A Usage counts one person's runs and tokens with one agent.
 type Usage struct {
 	Person, Agent string
-	Runs          int
+	// Day is set only if the usage is split by day.
+	Day  string
+	Runs int
 	trace.Usage
 }

@@ -26,9 +26,10 @@ type ScheduleDefinition struct {
 	Spec *config.Schedule `json:"spec,omitempty"`
 	// Timing is stored to detect changes. It is empty once the schedule is removed from the config.
 	Timing string `json:"timing,omitempty"`
-	// Owner is a sender's id on ReplyTo's channel. It is empty for the owner of this Errand.
-	Owner   string           `json:"owner,omitempty"`
-	ReplyTo *run.Destination `json:"reply_to,omitempty"`
+	// Owner and OwnerName are the Sender and the Name of its runs' origin.
+	Owner     string           `json:"owner,omitempty"`
+	OwnerName string           `json:"person,omitempty"`
+	ReplyTo   *run.Destination `json:"reply_to,omitempty"`
 }
 
 // ScheduleConversation returns the key of the conversation that holds a schedule's runs.

@@ -19,25 +19,31 @@ const (
 	UseAnyTarget Action = "use every agent and flow"
 	// RunFlowText is as powerful as a shell, because a flow can run any command.
 	RunFlowText Action = "run a flow that is not published"
-	// UseAPI covers the HTTP API, the web page, /v1, and the tools outside a turn.
+	// UseAPI covers signing in. Each route needs its own action too.
 	UseAPI Action = "use the API"
+	// ReadAllRuns covers everyone's runs, with their traces, questions and usage.
+	ReadAllRuns Action = "read other people's runs"
+	// Administer covers the server, people, tokens, budgets, flows' texts, and the tools outside a turn.
+	Administer Action = "do what only an owner may"
 )
 
-// requiredRole holds the least role for each action.
-var requiredRole = map[Action]Role{
-	StartRuns:         RoleMember,
-	UseAgentCommands:  RoleAdmin,
-	ApprovePairings:   RoleAdmin,
-	AnswerPermissions: RoleAdmin,
-	UseAnyTarget:      RoleOwner,
-	RunFlowText:       RoleOwner,
-	UseAPI:            RoleOwner,
+// rolesFor holds the roles that may take each action.
+var rolesFor = map[Action][]Role{
+	StartRuns:         {RoleOwner, RoleAdmin, RoleMember},
+	UseAgentCommands:  {RoleOwner, RoleAdmin},
+	ApprovePairings:   {RoleOwner, RoleAdmin},
+	AnswerPermissions: {RoleOwner, RoleAdmin},
+	UseAnyTarget:      {RoleOwner},
+	RunFlowText:       {RoleOwner},
+	UseAPI:            {RoleOwner, RoleAdmin, RoleMember, RoleViewer},
+	ReadAllRuns:       {RoleOwner, RoleViewer},
+	Administer:        {RoleOwner},
 }
 
 // Can reports whether p may take an action.
 func (p Principal) Can(action Action) bool {
-	required, known := requiredRole[action]
-	return known && p.Role >= required
+	// A sender with no name has no way to sign in.
+	return slices.Contains(rolesFor[action], p.Role) && (action != UseAPI || p.Owner || p.Profile != nil)
 }
 
 // Check is like Can, and returns a refusal if p may not.
@@ -56,15 +62,39 @@ func (p Principal) CheckStart(inNameOf Person) error {
 	return p.Check(StartRuns)
 }
 
-// CanManage reports whether p may see and change a run or a schedule that belongs to a person.
-func (p Principal) CanManage(of Person) bool {
-	return p.Role == RoleOwner || p.Role >= RoleMember && p.Person == of
+// Work says whose a run or a schedule is.
+type Work struct {
+	Of Person
+	// Channel is the one that the work reports to, if any. Group is the key of that chat, if it is a group.
+	Channel, Group string
 }
 
-// CanManageRun is like CanManage for a run that reports to a channel. The admins of that channel
-// may also manage the owner's runs there.
-func (p Principal) CanManageRun(of Person, channel string) bool {
-	return p.CanManage(of) || p.Role == RoleAdmin && of.Owner && channel == p.Channel
+// CanManage reports whether p may see and change some work. That is their own, and that of their group
+// chats. In chat, an admin may also manage the token holder's work on that channel.
+func (p Principal) CanManage(w Work) bool {
+	inGroup := w.Group != "" && p.Profile != nil && slices.Contains(p.Profile.Groups, w.Group)
+	return p.Role == RoleOwner || p.Can(StartRuns) && (p.Is(w.Of) || inGroup) || p.Role == RoleAdmin && w.Of.Owner && w.Channel == p.Channel
+}
+
+// CanSeeRun reports whether p may read a run.
+func (p Principal) CanSeeRun(w Work) bool { return p.Can(ReadAllRuns) || p.CanManage(w) }
+
+// A Scope selects the runs that CanSeeRun accepts, for a query.
+type Scope struct {
+	All    bool
+	People []Person
+	Groups []string
+}
+
+// Scope returns the runs that p may read through the API.
+func (p Principal) Scope() Scope {
+	switch {
+	case p.Can(ReadAllRuns):
+		return Scope{All: true}
+	case p.Can(StartRuns) && p.Profile != nil:
+		return Scope{People: p.Profile.IDs, Groups: p.Profile.Groups}
+	}
+	return Scope{}
 }
 
 // An Audience lists the senders on a channel who were asked a question.
@@ -73,15 +103,21 @@ type Audience struct {
 	Senders []string
 	// AsAdmins are those among Senders who were asked only because they were admins.
 	AsAdmins []string
+	// Asker, if set, may answer too, for as long as they may start runs.
+	Asker Person
 }
 
-// CanAnswer reports whether p may answer a question. A guest may, if they were asked. The owner always may.
+// CanAnswer reports whether p may answer a question. A guest may, if they were asked. An owner always may, and
+// a viewer never.
 func (p Principal) CanAnswer(asked Audience) bool {
-	if p.Role == RoleOwner {
-		return true
-	}
-	if slices.Contains(asked.AsAdmins, p.Sender) && !p.Can(AnswerPermissions) {
+	if p.Role == RoleNone || p.Role == RoleViewer {
 		return false
 	}
-	return p.Role >= RoleGuest && p.Channel == asked.Channel && slices.Contains(asked.Senders, p.Sender)
+	if p.Role == RoleOwner || p.Can(StartRuns) && p.Is(asked.Asker) {
+		return true
+	}
+	isAdmin := p.Role == RoleAdmin && p.Channel == asked.Channel || p.Profile != nil && slices.Contains(p.Profile.AdminOf, asked.Channel)
+	return slices.ContainsFunc(p.IDs(), func(id Person) bool {
+		return id.Sender != "" && id.Channel == asked.Channel && slices.Contains(asked.Senders, id.Sender) && (isAdmin || !slices.Contains(asked.AsAdmins, id.Sender))
+	})
 }

@@ -34,7 +34,7 @@ func TestTheZeroPrincipalMayDoNothing(t *testing.T) {
 		}
 	}
 	for _, person := range []Person{{}, Owner().Person} {
-		if nobody.CanManageRun(person, "") || nobody.CheckStart(person) == nil {
+		if nobody.CanManage(Work{Of: person, Channel: ""}) || nobody.CheckStart(person) == nil {
 			t.Errorf("nobody may act for %+v", person)
 		}
 	}
@@ -49,13 +49,13 @@ func TestTheZeroPrincipalMayDoNothing(t *testing.T) {
 func TestWhoManagesARun(t *testing.T) {
 	ann, ada := Principal{Person{Channel: "work", Sender: "ann"}, RoleMember}, Principal{Person{Channel: "work", Sender: "ada"}, RoleAdmin}
 	for name, c := range map[string]struct{ got, want bool }{
-		"a member, their own":             {ann.CanManageRun(ann.Person, "work"), true},
-		"a former member, their own":      {Principal{ann.Person, RoleGuest}.CanManageRun(ann.Person, "work"), false},
-		"a member, the owner's":           {ann.CanManageRun(Owner().Person, "work"), false},
-		"an admin, a member's":            {ada.CanManageRun(ann.Person, "work"), false},
-		"an admin, the owner's here":      {ada.CanManageRun(Owner().Person, "work"), true},
-		"an admin, the owner's elsewhere": {ada.CanManageRun(Owner().Person, "home"), false},
-		"the owner, a member's":           {Owner().CanManageRun(ann.Person, "work"), true},
+		"a member, their own":             {ann.CanManage(Work{Of: ann.Person, Channel: "work"}), true},
+		"a former member, their own":      {Principal{Person: ann.Person, Role: RoleGuest}.CanManage(Work{Of: ann.Person, Channel: "work"}), false},
+		"a member, the owner's":           {ann.CanManage(Work{Of: Owner().Person, Channel: "work"}), false},
+		"an admin, a member's":            {ada.CanManage(Work{Of: ann.Person, Channel: "work"}), false},
+		"an admin, the owner's here":      {ada.CanManage(Work{Of: Owner().Person, Channel: "work"}), true},
+		"an admin, the owner's elsewhere": {ada.CanManage(Work{Of: Owner().Person, Channel: "home"}), false},
+		"the owner, a member's":           {Owner().CanManage(Work{Of: ann.Person, Channel: "work"}), true},
 	} {
 		if c.got != c.want {
 			t.Errorf("%s: got %v", name, c.got)

@@ -34,9 +34,14 @@ func (a *AskPermission) apply(s *State) error {
 		return err
 	}
 	q := Question{Kind: Permission, Text: a.Title, Detail: a.Detail, Grant: a.Grant, Request: a.Request, To: s.Run.Origin.ReplyTo}
+	origin := s.Run.Origin
+	approvers, askerMay := s.Env.approvers(origin.Channel())
+	if askerMay && !origin.Person().Owner {
+		q.Asker = origin.Person().String()
+	}
 	if q.To != nil {
-		q.By = s.Env.Admins[q.To.Channel]
-		q.Forwarded = len(q.By) > 0 && !slices.Contains(q.By, cmp.Or(s.Run.Origin.Sender, q.To.Chat))
+		q.By = approvers
+		q.Forwarded = q.Asker == "" && len(q.By) > 0 && !slices.Contains(q.By, cmp.Or(origin.Sender, q.To.Chat))
 	}
 	a.ID = s.openQuestion(n, q, a.Timeout)
 	return nil

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"errand/internal/core/flow"
+	"errand/internal/core/identity"
 	"errand/internal/core/message"
 	"errand/internal/core/trace"
 	"errand/internal/text/markdown"
@@ -128,7 +129,7 @@ func (s *State) postQuestion(q *Question, agent string) {
 		howTo = phrases.HowToPermit
 		extras.Buttons = []message.Button{allow, {Label: phrases.AllowForRun, Value: allow.Value + " run"}, deny}
 	}
-	if len(q.By) == 0 {
+	if len(q.By) == 0 && q.Asker == "" {
 		howTo, extras = phrases.AnswerOutside, Extras{}
 	}
 	question := joinParagraphs(text, fmt.Sprintf(howTo, q.ID))
@@ -141,11 +142,28 @@ func (s *State) postQuestion(q *Question, agent string) {
 	} else {
 		s.post(q.To, joinParagraphs(text, phrases.AdminsAsked), Extras{})
 	}
-	onBehalf := fmt.Sprintf(phrases.OnBehalf, markdown.InlineCode(cmp.Or(s.Run.Origin.Sender, q.To.Chat)))
+	person := q.For
+	if s.Run.Origin.Person().Owner {
+		person = q.To.Chat
+	}
+	onBehalf := fmt.Sprintf(phrases.OnBehalf, markdown.InlineCode(person), markdown.InlineCode(q.Prompt))
 	for _, admin := range q.By {
 		direct := Destination{Channel: q.To.Channel, Account: q.To.Account, Address: message.Address{Chat: admin}}
 		s.post(&direct, joinParagraphs(onBehalf, question), extras)
 	}
+}
+
+// postVerdict tells the asker how a question that went to the admins has ended.
+func (s *State) postVerdict(q *Question) {
+	phrases, text := s.Env.Phrases, s.Env.Phrases.NobodyAnswered
+	by := markdown.InlineCode(s.Env.nameOf(identity.ParsePerson(q.AnsweredBy)))
+	switch q.Status {
+	case Allowed:
+		text = fmt.Sprintf(phrases.AllowedBy, by)
+	case Denied:
+		text = fmt.Sprintf(phrases.DeniedBy, by)
+	}
+	s.post(s.Run.Origin.ReplyTo, text, Extras{})
 }
 
 // escapeInvisible escapes the characters that could hide or reorder text in a permission request.

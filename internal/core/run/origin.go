@@ -16,8 +16,10 @@ type Origin struct {
 	// Internal marks a turn that Errand starts for its own use. The turn has no effects, so it is repeated
 	// after a crash. The runner's Review callback converts the answer into the run's output.
 	Internal bool `json:"reviewed,omitempty"`
-	// Sender is a sender's id on ReplyTo's channel. It is empty for the owner.
+	// Sender is a sender's id on ReplyTo's channel. Name is that of a person who did not come through a chat.
+	// Both are empty for the holder of the API token.
 	Sender string `json:"sender,omitempty"`
+	Name   string `json:"person,omitempty"`
 	// ReplyTo is nil for a run that has no chat.
 	ReplyTo *Destination `json:"reply_to,omitempty"`
 
@@ -39,13 +41,21 @@ type Origin struct {
 	NoSchedules bool `json:"adds_no_schedules,omitempty"`
 }
 
-// Person returns who the run is for. A stored run has no sender if it is the owner's. That is safe,
+// Person returns who the run is for. A stored run that names nobody is the token holder's. That is safe,
 // because a run is stored only if its principal is this person: see identity.Principal.CheckStart.
 func (o Origin) Person() identity.Person {
-	if o.Sender == "" {
-		return identity.Owner().Person
+	switch {
+	case o.Sender != "":
+		return identity.Person{Channel: o.Channel(), Sender: o.Sender}
+	case o.Name != "":
+		return identity.Person{Name: o.Name}
 	}
-	return identity.Person{Channel: o.Channel(), Sender: o.Sender}
+	return identity.Owner().Person
+}
+
+// Work returns whose the run is.
+func (o Origin) Work() identity.Work {
+	return identity.Work{Of: o.Person(), Channel: o.Channel(), Group: o.ReplyTo.GroupKey()}
 }
 
 // Channel returns the name of the channel that the run reports to, or "".
@@ -105,6 +115,14 @@ type Destination struct {
 }
 
 func (d Destination) String() string { return d.Channel + "/" + d.Chat }
+
+// GroupKey identifies a group chat. It is empty for a direct chat, and if d is nil.
+func (d *Destination) GroupKey() string {
+	if d == nil || !d.Group || d.Account == "" {
+		return ""
+	}
+	return Key(d.Account, d.Chat)
+}
 
 // SameChat reports whether two destinations are in the same chat. Either may be nil.
 func (d *Destination) SameChat(other *Destination) bool {

@@ -13,10 +13,14 @@ import (
 	"errand/internal/core/flow"
 	"errand/internal/core/identity"
 	"errand/internal/core/trace"
+	"errand/internal/text/redact"
 )
 
 // DefaultQuestionTimeout is how long an approve or ask step waits if it sets no timeout.
 const DefaultQuestionTimeout = 7 * 24 * time.Hour
+
+// maxQuotedPrompt is how much of the run's prompt a question shows, in bytes.
+const maxQuotedPrompt = 300
 
 // A Question is something that a run has asked a person. It changes only once, when it is closed.
 type Question struct {
@@ -38,6 +42,11 @@ type Question struct {
 	By []string     `json:"by,omitempty"`
 	// AsAdmins lists the senders in By who may answer only while they are admins.
 	AsAdmins []string `json:"as_admins,omitempty"`
+	// Asker is the run's person, if they may answer wherever they are.
+	Asker string `json:"asker,omitempty"`
+	// For is what the run's person is called, and Prompt is the start of what they asked, or the flow's name.
+	For    string `json:"for,omitempty"`
+	Prompt string `json:"prompt,omitempty"`
 	// Forwarded means that the question was also sent to the direct chat of each sender in By.
 	Forwarded bool `json:"forwarded,omitempty"`
 
@@ -72,10 +81,11 @@ const (
 
 // Audience returns the senders who were asked.
 func (q *Question) Audience() identity.Audience {
+	audience := identity.Audience{Asker: identity.ParsePerson(q.Asker)}
 	if q.To == nil {
-		return identity.Audience{}
+		return audience
 	}
-	audience := identity.Audience{Channel: q.To.Channel, Senders: q.By, AsAdmins: q.AsAdmins}
+	audience.Channel, audience.Senders, audience.AsAdmins = q.To.Channel, q.By, q.AsAdmins
 	if q.Kind == Permission {
 		audience.AsAdmins = q.By
 	}
@@ -113,6 +123,8 @@ func (s *State) askStep(n *node, spec flow.Question, q Question) (err error) {
 // addresses the person whose chat that is, and the channel's admins.
 func (s *State) setDefaultAudience(q *Question) {
 	switch origin := s.Run.Origin; {
+	case q.To == origin.ReplyTo && origin.Name != "":
+		q.Asker = origin.Name
 	case q.To == nil:
 	case q.To == origin.ReplyTo && origin.Sender != "":
 		q.By = []string{origin.Sender}
@@ -127,6 +139,7 @@ func (s *State) openQuestion(n *node, q Question, timeout time.Duration) (id str
 	s.Run.Metadata.Questions++
 	q.ID = fmt.Sprintf("%s-%d", s.Run.ID, s.Run.Metadata.Questions)
 	q.Run, q.Step, q.Status, q.Created, q.Expires = s.Run.ID, n.Path, Open, s.now, s.now.Add(timeout)
+	q.For, q.Prompt = s.Env.nameOf(s.Run.Origin.Person()), redact.Excerpt(cmp.Or(s.Run.Flow, s.Run.Prompt), maxQuotedPrompt)
 	s.questions[q.ID] = &q
 	n.questions = append(n.questions, &q)
 	n.Status = Waiting
@@ -223,6 +236,9 @@ func (s *State) closeQuestion(q *Question, status QuestionStatus, by string) {
 
 	n := s.nodes[q.Step]
 	n.questions = slices.DeleteFunc(n.questions, func(open *Question) bool { return open == q })
+	if q.Forwarded && n.Progress.InFlight && n.Progress.PendingOutcome == nil {
+		s.postVerdict(q)
+	}
 	if n.Progress.InFlight && len(n.questions) == 0 {
 		n.Status = Running
 		s.markDirty(n)

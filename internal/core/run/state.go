@@ -7,10 +7,12 @@
 package run
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
 	"errand/internal/core/flow"
+	"errand/internal/core/identity"
 	"errand/internal/core/trace"
 	"errand/internal/text/i18n"
 )
@@ -22,9 +24,34 @@ type Env struct {
 	Resources map[string]string
 	// Admins lists, for every channel, the senders who may answer a permission request there.
 	Admins map[string][]string
+	// People may be nil if nobody has a name.
+	People People
 	// Generations holds what to store with an attempt, by its agent or under "" for a command. It has an entry
 	// only for what runs with a keeper. See proc.Supervisor.Generation.
 	Generations map[string]string
+}
+
+// People tells a run about the people who have names. Its methods do no I/O.
+type People interface {
+	// NameOf returns what to call a person in a message.
+	NameOf(identity.Person) string
+	// Approvers returns the senders who answer an agent's requests on a channel, given its admins, and whether
+	// the asker may answer too. channel is empty for a run that has no chat.
+	Approvers(channel string, admins []string) (senders []string, asker bool)
+}
+
+func (e Env) nameOf(p identity.Person) string {
+	if e.People == nil {
+		return cmp.Or(p.Sender, p.String())
+	}
+	return e.People.NameOf(p)
+}
+
+func (e Env) approvers(channel string) (senders []string, asker bool) {
+	if e.People == nil {
+		return e.Admins[channel], false
+	}
+	return e.People.Approvers(channel, e.Admins[channel])
 }
 
 // A State is one run in memory. It is not safe for concurrent use.
@@ -78,7 +105,7 @@ func New(r Run, f *flow.Flow, env Env, now time.Time) *State {
 	r.Status, r.Created = Queued, now
 	s := newState(r, env)
 	s.now = now
-	received := trace.Detail{By: r.Origin.Sender, Kind: r.Origin.Source}
+	received := trace.Detail{By: cmp.Or(r.Origin.Sender, r.Origin.Name), Kind: r.Origin.Source}
 	if to := r.Origin.ReplyTo; to != nil {
 		received.To = to.String()
 	}

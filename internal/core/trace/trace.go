@@ -89,11 +89,17 @@ type PlanItem struct {
 type Usage struct {
 	InputTokens  int64 `json:"input_tokens"`  // all input, cached or not
 	OutputTokens int64 `json:"output_tokens"` // thinking included
-	// CostUSD is what the agent itself reported for this event. It is 0 if the agent reported none.
-	CostUSD float64 `json:"cost_usd,omitempty"`
+	// An adapter sets CostUSD only to what its agent reports. The runner adds the cost by the agent's price, and
+	// takes that back, with a negative amount, if the agent then reports its own.
+	CostUSD float64 `json:"cost_usd,omitempty" doc:"From the agent, or else from its price."`
+	// PricedTokens counts the input and output tokens that CostUSD covers.
+	PricedTokens int64 `json:"priced_tokens,omitempty" doc:"How many of the tokens cost_usd covers. The cost of the others is unknown."`
 }
 
 // Plus returns the sum of two counts.
 func (u Usage) Plus(more Usage) Usage {
-	return Usage{u.InputTokens + more.InputTokens, u.OutputTokens + more.OutputTokens, u.CostUSD + more.CostUSD}
+	return Usage{u.InputTokens + more.InputTokens, u.OutputTokens + more.OutputTokens, u.CostUSD + more.CostUSD, u.PricedTokens + more.PricedTokens}
 }
+
+// Tokens returns the number of input and output tokens.
+func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }

@@ -1,12 +1,12 @@
-// Package access finds out who a sender is and what they are offered. It combines the config with
-// the stored pairings and bindings. What each role may do is decided in package identity.
+// Package access finds out who someone is and what they are offered. It combines the config with the
+// stored people, pairings and bindings. What each role may do is decided in package identity.
 package access
 
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,29 +24,43 @@ var ErrNoChannel = errs.Refuse(errs.ErrBusy, "errand.yaml no longer has the chan
 // A Directory looks people up. It is safe for concurrent use after the first Configure.
 type Directory struct {
 	senders store.Senders
+	people  store.People
 	runs    store.Runs
 	state   atomic.Pointer[state]
+	// changing is held while the state is replaced.
+	changing sync.Mutex
+	// seen holds when it was last stored that a sender is in a group chat.
+	seen sync.Map
 }
 
 type state struct {
 	config *config.Config
 	// accounts holds each bot's account by its channel's name, and names is the reverse.
 	accounts, names map[string]string
+	stored          []domain.Person
+	// people holds each person under their name and under each of their senders.
+	people map[identity.Person]*person
+	// owners holds, by channel, the senders whose role is owner.
+	owners   map[string][]string
+	replaced chan struct{}
 }
 
 // New returns a Directory that must be configured before use.
-func New(senders store.Senders, runs store.Runs) *Directory {
-	return &Directory{senders: senders, runs: runs}
+func New(senders store.Senders, people store.People, runs store.Runs) *Directory {
+	d := &Directory{senders: senders, people: people, runs: runs}
+	d.apply(&config.Config{}, nil, nil)
+	return d
 }
 
 // Configure applies a config. accounts holds the bot's account for each of its channels.
 func (d *Directory) Configure(c *config.Config, accounts map[string]string) {
-	names := map[string]string{}
-	for name, account := range accounts {
-		names[account] = name
-	}
-	d.state.Store(&state{c, accounts, names})
+	d.changing.Lock()
+	defer d.changing.Unlock()
+	d.apply(c, accounts, d.state.Load().stored)
 }
+
+// Config returns the config that is in force.
+func (d *Directory) Config() *config.Config { return d.state.Load().config }
 
 // channel finds a chat's bot by its account, so that renaming a channel changes nothing.
 func (s *state) channel(chat *run.Destination) (account string, rules *config.Channel, err error) {
@@ -61,16 +75,35 @@ func (s *state) channel(chat *run.Destination) (account string, rules *config.Ch
 }
 
 // Principal returns the person of an origin, with their current role. The origin must come from a
-// stored run or schedule, or from a message with a sender: no sender means the owner.
+// stored run or schedule, or from a message with a sender: an origin that names nobody is the token holder's.
 func (d *Directory) Principal(origin run.Origin) (identity.Principal, error) {
-	if origin.Person().Owner {
+	current, who := d.state.Load(), origin.Person()
+	switch p := current.people[who]; {
+	case who.Owner:
 		return identity.Owner(), nil
+	case who.Name != "" && p == nil:
+		return identity.Principal{Person: who}, nil
+	case who.Name != "":
+		return p.principal(who), nil
 	}
-	account, rules, err := d.state.Load().channel(origin.ReplyTo)
+	account, rules, err := current.channel(origin.ReplyTo)
 	if err != nil {
 		return identity.Principal{}, err
 	}
 	principal := identity.Sender(origin.Channel(), origin.Sender, rules)
+	if p := current.people[identity.Person{Channel: current.names[account], Sender: origin.Sender}]; p != nil {
+		named := p.principal(who)
+		if named.Role == identity.RoleMember && principal.Role == identity.RoleAdmin {
+			named.Role = identity.RoleAdmin
+		}
+		if !named.Is(who) { // the channel has been renamed since
+			named.Profile.IDs = append(slices.Clip(named.Profile.IDs), who)
+		}
+		if group := origin.ReplyTo.GroupKey(); group != "" {
+			named.Profile.Groups = []string{group}
+		}
+		return named, nil
+	}
 	if principal.Role == identity.RoleGuest {
 		pairing, err := d.senders.Pairing(account, origin.Sender)
 		if err != nil {
@@ -97,8 +130,8 @@ func (d *Directory) Rights(principal identity.Principal, chat *run.Destination) 
 	current := d.state.Load()
 	rights := Rights{Principal: principal, Rules: &config.Channel{}, agents: current.config.Agents}
 	if chat == nil {
-		rights.unrestricted = principal.Can(identity.UseAnyTarget)
-		rights.Binding.Agent = defaultAgent(current.config)
+		rights.Rules.Offers, rights.unrestricted = current.offersOutsideChat(principal)
+		rights.Binding.Target = rights.defaultTarget()
 		return rights, nil
 	}
 	account, rules, err := current.channel(chat)
@@ -115,33 +148,45 @@ func (d *Directory) Rights(principal identity.Principal, chat *run.Destination) 
 	return rights, nil
 }
 
-// defaultAgent returns the first enabled agent by name. It returns echo only if there is no other.
-func defaultAgent(c *config.Config) (name string) {
-	for _, candidate := range slices.Sorted(maps.Keys(c.Agents)) {
-		if c.Agents[candidate].Enabled && (name == "" || name == "echo") {
-			name = candidate
+// offersOutsideChat returns the names that a principal is offered in the API, or else true for all.
+func (s *state) offersOutsideChat(principal identity.Principal) (names []string, all bool) {
+	p := s.people[principal.Person]
+	switch {
+	case principal.Can(identity.UseAnyTarget):
+		return nil, true
+	case p == nil || !principal.Can(identity.StartRuns):
+		return nil, false
+	case !p.Paired:
+		return s.config.Offers, len(s.config.Offers) == 0
+	}
+	for _, id := range p.profile.IDs {
+		if rules := s.config.Channels[id.Channel]; rules != nil {
+			names = append(append(names, cmp.Or(rules.Agent, rules.Flow)), rules.Offers...)
 		}
 	}
-	return name
+	return names, false
 }
 
 // RunsToday counts a person's runs since midnight in the config's zone.
 func (d *Directory) RunsToday(person identity.Person) (int, error) {
+	return d.runs.CountSince(person, d.midnight())
+}
+
+func (d *Directory) midnight() time.Time {
 	zone := d.state.Load().config.Location()
 	year, month, day := time.Now().In(zone).Date()
-	return d.runs.CountSince(person, time.Date(year, month, day, 0, 0, 0, 0, zone))
+	return time.Date(year, month, day, 0, 0, 0, 0, zone)
 }
 
 // ErrDailyLimit is the kind of the refusal for a sender who has used their channel's daily_turns.
 var ErrDailyLimit = fmt.Errorf("daily limit: %w", errs.ErrBusy)
 
-// CheckDailyLimit returns ErrDailyLimit if a sender may start no more runs today.
-func (d *Directory) CheckDailyLimit(r Rights) error {
-	if r.Owner || r.Rules.DailyTurns == 0 {
+// DailyLimit returns what a new run's commit needs so that it fails with ErrDailyLimit past its channel's daily_turns.
+func (d *Directory) DailyLimit(by identity.Principal, chat *run.Destination) []store.TxOp {
+	_, rules, err := d.state.Load().channel(chat)
+	if err != nil || rules.DailyTurns == 0 || by.Role == identity.RoleOwner {
 		return nil
 	}
-	if count, err := d.RunsToday(r.Person); err != nil || count < r.Rules.DailyTurns {
-		return err
-	}
-	return errs.Refuse(ErrDailyLimit, "%s has used all of today's %d turns", r.Person, r.Rules.DailyTurns)
+	refusal := errs.Refuse(ErrDailyLimit, "%s has used all of today's %d turns", by, rules.DailyTurns)
+	return []store.TxOp{store.LimitRuns{Person: by.Person, Since: d.midnight(), Max: rules.DailyTurns, Refusal: refusal}}
 }

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -30,6 +31,20 @@ func (r Rights) Target(name string) domain.Target {
 		return domain.Target{Agent: name}
 	}
 	return domain.Target{Flow: name}
+}
+
+// defaultTarget returns who answers outside chat: the first agent on offer. That is echo only if there is no other.
+func (r Rights) defaultTarget() (target domain.Target) {
+	names := r.Rules.Offers
+	if r.unrestricted {
+		names = slices.Sorted(maps.Keys(r.agents))
+	}
+	for _, name := range names {
+		if candidate := r.Target(name); candidate.Agent != "" && (target.Agent == "" || target.Agent == "echo") {
+			target = candidate
+		}
+	}
+	return target
 }
 
 // Offers reports whether the principal may pick a target.
@@ -81,13 +96,24 @@ func (r Rights) OfferedFlows(flows *flowrepo.Repo) (entries []flowrepo.Entry, er
 	return entries, err
 }
 
-// CheckStart returns a refusal unless the principal may start a run of the target now.
-func (d *Directory) CheckStart(r Rights, target domain.Target) error {
+// CheckTarget returns a refusal unless the principal may start a target.
+func (r Rights) CheckTarget(target domain.Target) error {
 	switch {
 	case !r.Can(identity.StartRuns):
-		return errs.Refuse(errs.ErrForbidden, "%s is no longer allowed on the channel", r.Person)
+		return errs.Refuse(errs.ErrForbidden, "%s is no longer allowed to start runs", r.Principal)
 	case !r.Offers(target):
-		return errs.Refuse(errs.ErrForbidden, "%s is no longer on offer to %s", target.Name(), r.Person)
+		return errs.Refuse(errs.ErrForbidden, "%s is not on offer to %s", target.Name(), r.Principal)
 	}
-	return d.CheckDailyLimit(r)
+	return nil
+}
+
+// PublishedFlows lists up to limit of the flows on offer whose names sort after the given one.
+func (r Rights) PublishedFlows(flows *flowrepo.Repo, after string, limit int) ([]flowrepo.Entry, error) {
+	if r.unrestricted {
+		return flows.List(after, limit)
+	}
+	entries, err := r.OfferedFlows(flows)
+	entries = slices.DeleteFunc(entries, func(e flowrepo.Entry) bool { return e.Flow.Name <= after })
+	slices.SortFunc(entries, func(a, b flowrepo.Entry) int { return cmp.Compare(a.Flow.Name, b.Flow.Name) })
+	return entries[:min(len(entries), limit)], err
 }

@@ -33,9 +33,10 @@ type Node struct {
 	Bots   *Bots
 	// These must be set before Start. OnLease learns until when the node's children may run, and OnRunEnd
 	// of each run that ends on another node.
-	Scheduler Scheduler
-	OnLease   func(until time.Time) error
-	OnRunEnd  func(id string)
+	Scheduler    Scheduler
+	OnLease      func(until time.Time) error
+	OnRunEnd     func(id string)
+	ReloadPeople func() error
 
 	name      string
 	serving   bool
@@ -101,6 +102,8 @@ func (n *Node) onChange(c store.Change) {
 		n.Scheduler.Reload()
 	case store.ScheduleFailed:
 		n.Scheduler.OnFailure(c.ID)
+	case store.PeopleChanged:
+		n.reloadPeople()
 	case store.RunEnded:
 		n.OnRunEnd(c.ID)
 	default:
@@ -113,7 +116,16 @@ func (n *Node) resync() {
 	n.Store.WakeAll()
 	n.Queues.wakeAll(true)
 	n.Bots.enqueue(store.Change{})
+	n.reloadPeople()
 	n.Scheduler.Reload()
+}
+
+// reloadPeople stops the node if it cannot know who has lost their rights.
+func (n *Node) reloadPeople() {
+	if err := n.ReloadPeople(); err != nil && n.ctx.Err() == nil {
+		n.log.Error("this node stops, because it cannot read the people", "error", err)
+		n.Store.Abandon()
+	}
 }
 
 // IsLeader reports whether this node runs the scheduler and the reaper.

@@ -139,7 +139,7 @@ func (f *fixture) start() {
 	f.store, err = store.Open(f.dir)
 	f.must(err)
 	f.outbox = delivery.New(f.store.Deliveries, discardLog, sameFile)
-	directory := access.New(f.store.Senders, f.store.Runs)
+	directory := access.New(f.store.Senders, f.store.People, f.store.Runs)
 	directory.Configure(&config.Config{Channels: map[string]*config.Channel{"bot": allowEveryone}}, map[string]string{"bot": f.on.adapter(f.client).Account()})
 	procs, err := proc.Open(filepath.Join(f.dir, proc.DirName), 0)
 	f.must(err)

@@ -36,6 +36,7 @@ type attempt struct {
 
 	stop   context.CancelCauseFunc
 	replay replay
+	budget *budgetClaim
 	// timeout limits the whole attempt. idleTimeout limits the time between two events from the agent.
 	timeout, idleTimeout pausableTimer
 	historyOps           []store.TxOp
@@ -55,7 +56,7 @@ func (j *job) startAttempt(task run.Task) {
 	ctx, stop := context.WithCancelCause(parent)
 	j.running[task.Path] = stop
 	a := &attempt{job: j, deps: j.deps, task: task, run: j.state.Run, isTurn: j.state.Run.Flow == "", stop: stop}
-	a.canOutlive = parent == j.runner.keptCtx
+	a.canOutlive, a.budget = parent == j.runner.keptCtx, &j.tickets[task.Path].budget
 	go func() {
 		defer j.runner.attempts.Done()
 		defer stop(nil)
@@ -139,8 +140,8 @@ func (a *attempt) workDir(fallback string) (string, error) {
 	return dir, nil
 }
 
-// record adds an event to the run's trace, until the attempt reaches maxTrace.
-func (a *attempt) record(kind trace.Type, detail trace.Detail) {
+// record adds an event to the run's trace, until the attempt reaches maxTrace. It reports whether it did.
+func (a *attempt) record(kind trace.Type, detail trace.Detail) bool {
 	a.mu.Lock()
 	before := a.tracedBytes
 	a.tracedBytes += len(detail.Text) + len(detail.Input) + len(detail.Result)
@@ -152,13 +153,16 @@ func (a *attempt) record(kind trace.Type, detail trace.Detail) {
 
 	if overLimit && kind != trace.TokensUsed {
 		if before > maxTrace {
-			return
+			return false
 		}
 		kind, detail = trace.Note, trace.Detail{Text: fmt.Sprintf("the trace of this attempt ends here, at its limit of %d MiB", maxTrace>>20)}
 	}
-	if detail, isNew := a.replay.unseen(kind, detail); isNew && !a.isHandedOver() {
-		a.job.events.add(a.task.Path, kind, detail, a.flushDelay)
+	detail, isNew := a.replay.unseen(kind, detail)
+	if !isNew || a.isHandedOver() {
+		return false
 	}
+	a.job.events.add(a.task.Path, kind, detail, a.flushDelay)
+	return true
 }
 
 func (a *attempt) note(format string, args ...any) {

@@ -35,8 +35,8 @@ type job struct {
 	txOps       []store.TxOp
 	// remoteStep, if set, needs an agent that only other nodes have.
 	remoteStep run.ReadyStep
-	// authorized holds the settings under which the run's sender was last checked.
-	authorized *settings
+	// authorized is closed when the run's person must be checked again. It is nil before the first check.
+	authorized <-chan struct{}
 	// recheckAt is when to check again on something that the run waits for. It may be zero.
 	recheckAt time.Time
 	// waitingFor names the agent or channel that the trace last reported as missing.
@@ -104,7 +104,7 @@ func (j *job) commit() error {
 	j.joinQueue(&j.state.Run)
 	more := j.dispatch()
 	if change, changed := j.state.Unsaved(); changed {
-		if err := j.deps.Runs.Commit(change, j.txOps...); err != nil {
+		if err := j.deps.Runs.Commit(change, append(j.deps.Budgets.Charges(change), j.txOps...)...); err != nil {
 			return j.commitFailed(err)
 		}
 		j.afterCommit(change)
@@ -212,6 +212,7 @@ func earlier(a, b time.Time) time.Time {
 func (j *job) releaseUsedTickets() {
 	for _, t := range j.usedTickets {
 		j.runner.slots.release(t)
+		t.budget.turn.End(t.budget.answered)
 	}
 	j.usedTickets = j.usedTickets[:0]
 }

@@ -48,15 +48,21 @@ func (j *job) dispatch() (more bool) {
 	return false
 }
 
-// authorize cancels the run if its sender has lost access. It checks once for each config. It returns false
-// if the run must wait, and true if it may proceed, which includes being cancelled.
+// authorize cancels the run if its person has lost the right to it. It checks again after each change of rights.
+// It returns false if the run must wait, and true if it may proceed, which includes being cancelled.
 func (j *job) authorize(cfg *settings) bool {
-	origin := j.state.Run.Origin
-	if j.authorized == cfg || origin.Sender == "" {
+	r := &j.state.Run
+	origin := r.Origin
+	if origin.Person().Owner {
+		return true
+	}
+	changed := j.deps.Access.Changed()
+	if j.authorized == changed {
 		return true
 	}
 	principal, err := j.deps.Access.Principal(origin)
-	allowed := principal.Can(identity.StartRuns)
+	needsOwner := r.Flow != "" && r.Version == 0 || origin.Schedule != nil && origin.Schedule.OnlyIf != nil
+	allowed := principal.Can(identity.StartRuns) && (!needsOwner || principal.Can(identity.RunFlowText))
 	switch {
 	case errors.Is(err, access.ErrNoChannel):
 		allowed = j.runner.hasPeers // another node's config may have the channel
@@ -69,9 +75,9 @@ func (j *job) authorize(cfg *settings) bool {
 	}
 	if !allowed {
 		// This fails only if the run has just ended.
-		_ = j.state.Apply(run.Cancel{By: "errand.yaml, which no longer allows " + origin.Person().String()}, time.Now())
+		_ = j.state.Apply(run.Cancel{By: "Errand, which no longer allows " + origin.Person().String()}, time.Now())
 	}
-	j.authorized = cfg
+	j.authorized = changed
 	return true
 }
 
@@ -96,7 +102,12 @@ func (j *job) canStart(cfg *settings, ready run.ReadyStep) bool {
 		if len(j.tickets) >= j.state.Concurrency() {
 			return false
 		}
+		claim, ok := j.claimBudget(ready.Agent)
+		if !ok {
+			return false
+		}
 		t = j.runner.slots.request(ready.Agent, limit, ready.Suspect, j.wake)
+		t.budget = claim
 		j.tickets[ready.Path] = t
 	}
 	return t.granted.Load()
@@ -109,10 +120,14 @@ func (j *job) waitFor(cfg *settings, missing string) bool {
 		return false
 	}
 	j.recheckAt = deadline
-	if j.waitingFor != missing {
-		j.waitingFor = missing
-		text := fmt.Sprintf("errand.yaml has no %s; waiting up to %s for it to come back", missing, deadline.Sub(now).Round(time.Second))
+	j.noteWait(missing, fmt.Sprintf("errand.yaml has no %s; waiting up to %s for it to come back", missing, deadline.Sub(now).Round(time.Second)))
+	return true
+}
+
+// noteWait adds a note to the trace, unless the last one was about the same thing.
+func (j *job) noteWait(what, text string) {
+	if now := time.Now(); j.waitingFor != what {
+		j.waitingFor = what
 		_ = j.state.Apply(run.AddEvents{{At: now, Type: trace.Note, Detail: trace.Detail{Text: text}}}, now) // events are never refused
 	}
-	return true
 }

@@ -122,7 +122,11 @@ func (j *job) claim() (*run.State, error) {
 		}
 	}
 	for _, inFlight := range kept {
-		j.tickets[inFlight.Path] = r.slots.occupy(inFlight.Agent)
+		t := r.slots.occupy(inFlight.Agent)
+		if inFlight.Agent != "" {
+			t.budget.turn, _ = r.deps.Budgets.Begin(&state.Run, inFlight.Agent, nil) // its usage is stored in any case
+		}
+		j.tickets[inFlight.Path] = t
 	}
 	return state, state.Apply(run.Tick{}, time.Now())
 }

@@ -16,6 +16,7 @@ import (
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
+	"errand/internal/engine/budget"
 	"errand/internal/host/proc"
 	"errand/internal/host/sandbox"
 	"errand/internal/storage/blob"
@@ -34,6 +35,7 @@ type Deps struct {
 	Outbox        Outbox
 	Files         *blob.Store
 	Access        *access.Directory
+	Budgets       *budget.Guard
 	Redactor      *redact.Redactor
 	Log           *slog.Logger
 	// Program returns the flow that a run was started with.

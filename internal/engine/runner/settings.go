@@ -40,6 +40,14 @@ func (s *settings) next(agents map[string]Agent, env run.Env) *settings {
 	return next
 }
 
+// WakeAll makes every run check again whether its agent is there, and whether its person is still allowed. It does not wait.
+func (r *Runner) WakeAll() {
+	r.mu.Lock()
+	jobs := slices.Collect(maps.Values(r.jobs))
+	r.mu.Unlock()
+	go inParallel(len(jobs), func(i int) { jobs[i].wake() })
+}
+
 // Configure replaces the agents and the run environment. Calls must not overlap. The runner owns the
 // adapters: it closes a replaced or removed adapter after its turns have ended.
 func (r *Runner) Configure(agents map[string]Agent, env run.Env) {
@@ -63,11 +71,7 @@ func (r *Runner) Configure(agents map[string]Agent, env run.Env) {
 	r.settings.Store(next)
 	r.startMu.Unlock()
 
-	// A run may wait for an agent that is now back, or its sender may have been removed.
-	r.mu.Lock()
-	jobs := slices.Collect(maps.Values(r.jobs))
-	r.mu.Unlock()
-	go inParallel(len(jobs), func(i int) { jobs[i].wake() })
+	r.WakeAll()
 	for _, old := range replaced {
 		r.closingAgents.Go(func() {
 			old.turns.Wait()

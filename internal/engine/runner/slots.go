@@ -32,6 +32,8 @@ type ticket struct {
 	held    int
 	element *list.Element
 	wake    func()
+	// budget is held for as long as the ticket is.
+	budget budgetClaim
 }
 
 func newSlots() *slots { return &slots{pools: map[string]*pool{}, suspects: pool{limit: 1}} }

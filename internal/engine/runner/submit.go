@@ -84,6 +84,12 @@ func (r *Runner) submit(request Request) (id string, fresh bool, err error) {
 	if err != nil {
 		return "", false, err
 	}
+	if err := r.deps.Budgets.Check(record.Origin.Person(), record.Agent); err != nil {
+		return "", false, err
+	}
+	if !request.By.Owner {
+		request.TxOps = slices.Concat(request.TxOps, r.deps.Access.DailyLimit(request.By, record.Origin.ReplyTo))
+	}
 	record.ID = r.deps.Runs.NewID()
 	err = r.deps.Dispatcher.Place(record, firstAgent(record, request.Flow), func(here bool, op store.TxOp) (err error) {
 		placed, state := request, run.New(record, request.Flow, r.settings.Load().env, time.Now())

@@ -24,6 +24,9 @@ const (
 // runTurn sends the task's prompt to its agent, and returns the result.
 func (a *attempt) runTurn(ctx context.Context) run.Input {
 	spec := a.task.Turn
+	if a.budget.refusal != nil {
+		return a.failure(a.budget.refusal)
+	}
 	adapter, err := a.job.runner.acquireAgent(spec.Agent)
 	if err != nil {
 		return a.failure(err)
@@ -69,6 +72,10 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 	finish.Output = output
 	if err == nil && a.isTurn && a.run.Origin.ReplyTo != nil && !a.isHandedOver() {
 		finish.Reply = h.buildReply()
+	}
+	a.budget.answered = err == nil
+	if ctx.Err() == nil {
+		h.addBudgetNotice(&finish)
 	}
 	return finish
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"errand/internal/agent"
@@ -32,6 +33,9 @@ type turnHost struct {
 	lastAnswer string
 	// sessionLost means that the agent's earlier session could not be restored.
 	sessionLost bool
+	// reported is the usage from the agent, and charged is that with its cost. overBudget is set during budgetGrace.
+	reported, charged trace.Usage
+	overBudget        atomic.Bool
 	// tools are the running tool calls, oldest first.
 	tools []agent.ToolStarted
 }
@@ -93,7 +97,7 @@ func (h *turnHost) Observe(event agent.Event) {
 		}
 		h.record(trace.Plan, trace.Detail{Plan: plan})
 	case agent.Usage:
-		h.record(trace.TokensUsed, trace.Detail{Agent: h.task.Turn.Agent, Usage: new(trace.Usage(e))})
+		h.recordUsage(e)
 	case agent.Stage:
 		h.record(trace.Stage, trace.Detail{Text: h.sanitize(string(e))})
 	case agent.Note:

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"errand/internal/core/domain"
 	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/identity"
@@ -22,6 +24,11 @@ func (r *Runner) Validate(request Request) (run.Run, error) {
 	if err := request.By.CheckStart(request.Origin.Person()); err != nil {
 		return record, err
 	}
+	if !request.By.Can(identity.UseAnyTarget) {
+		if err := r.checkOffered(&request); err != nil {
+			return record, err
+		}
+	}
 	// Nobody can resend a schedule's tick, so its run is accepted and waits for a recently removed agent.
 	checkAgent := func(name string) error {
 		if request.Origin.Schedule != nil && time.Since(r.settings.Load().removed["agent "+name]) < removalGracePeriod {
@@ -30,8 +37,8 @@ func (r *Runner) Validate(request Request) (run.Run, error) {
 		return r.CheckAgent(name)
 	}
 	if f := request.Flow; f != nil {
-		if request.Version == 0 && !request.By.Can(identity.RunFlowText) {
-			return record, request.By.Check(identity.RunFlowText)
+		if err := checkPublished(request); err != nil {
+			return record, err
 		}
 		input, err := run.CheckInput(f, request.Input)
 		if err != nil {
@@ -62,6 +69,30 @@ func (r *Runner) Validate(request Request) (run.Run, error) {
 		record.Input = r.maskJSON(record.Input)
 	}
 	return record, err
+}
+
+// checkOffered refuses what is not on offer to someone who has signed in, and fills in their default agent. A
+// sender's request has been checked by its chat, which knows the conversation's choice.
+func (r *Runner) checkOffered(request *Request) error {
+	if request.By.Name == "" {
+		return nil
+	}
+	rights, err := r.deps.Access.Rights(request.By, nil)
+	if err != nil {
+		return err
+	}
+	if request.Flow != nil {
+		return cmp.Or(checkPublished(*request), rights.CheckTarget(domain.Target{Flow: request.Flow.Name}))
+	}
+	request.Agent = cmp.Or(request.Agent, rights.Binding.Agent)
+	return rights.CheckTarget(domain.Target{Agent: request.Agent})
+}
+
+func checkPublished(request Request) error {
+	if request.Version == 0 {
+		return request.By.Check(identity.RunFlowText)
+	}
+	return nil
 }
 
 // checkRequirements refuses a flow if it or a sub-flow needs a missing agent or resource.

@@ -13,6 +13,8 @@ import (
 
 	"errand/internal/client"
 	"errand/internal/core/identity"
+	"errand/internal/engine/access"
+	"errand/internal/engine/budget"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
 	"errand/internal/server/auth"
@@ -38,6 +40,8 @@ type Deps struct {
 	Conversations store.Conversations
 	Schedules     store.Schedules
 
+	Access    *access.Directory
+	Budgets   *budget.Guard
 	Runner    *runner.Runner
 	Flows     *flowrepo.Repo
 	Drafter   *draft.Drafter
@@ -70,9 +74,9 @@ func New(deps Deps) http.Handler {
 	typed := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { build().ServeHTTP(w, r) })
 	private := auth.Require(identity.UseAPI, typed)
 	mux := http.NewServeMux()
-	mux.Handle("/mcp", deps.MCP)
-	mux.Handle("GET /metrics", auth.Require(identity.UseAPI, deps.Metrics))
-	mux.Handle("/v1/", auth.Require(identity.UseAPI, deps.Models))
+	mux.Handle("/mcp", auth.Require(identity.Administer, deps.MCP))
+	mux.Handle("GET /metrics", auth.Require(identity.ReadAllRuns, deps.Metrics))
+	mux.Handle("/v1/", auth.Require(identity.Administer, deps.Models))
 	mux.Handle(auth.HealthPath, typed)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		// Callbacks have no pattern, because the mux would then redirect the page /channels to /channels/.
@@ -101,6 +105,7 @@ func typedRoutes(deps *Deps) http.Handler {
 	config.Transformers = []huma.Transformer{shortenProblem}
 	mux := http.NewServeMux()
 	api := humago.New(mux, config)
+	api.UseMiddleware(enforceRules(api, deps))
 
 	runHandler{deps}.register(api)
 	timelineHandler{deps}.register(api)

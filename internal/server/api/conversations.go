@@ -10,6 +10,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"errand/internal/client"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/server/auth"
 	"errand/internal/source/chat"
@@ -18,11 +19,13 @@ import (
 // apiConversationKind is the first part of the key of each conversation that is held through the API.
 const apiConversationKind = "api"
 
-func conversationKey(name string) string { return run.Key(apiConversationKind, name) }
+func conversationKey(p identity.Principal, name string) string {
+	return p.KeyPrefix() + run.Key(apiConversationKind, name)
+}
 
 // conversationName is the reverse of conversationKey. It returns "" for other kinds of key.
-func conversationName(key string) (name string) {
-	if escaped, own := strings.CutPrefix(key, apiConversationKind+"/"); own {
+func conversationName(of identity.Person, key string) (name string) {
+	if escaped, own := strings.CutPrefix(key, of.KeyPrefix()+apiConversationKind+"/"); own {
 		name, _ = url.PathUnescape(escaped) // run.Key escaped the name, so this cannot fail.
 	}
 	return name
@@ -44,28 +47,34 @@ type ConversationParam struct {
 }
 
 func (h conversationHandler) list(ctx context.Context, in *PageParams) (*pageResponse[client.Conversation], error) {
-	rows, err := h.Runs.ListOwnerConversations(apiConversationKind, in.Cursor, in.Limit+1)
+	by := auth.Principal(ctx)
+	var rows []run.Run
+	var err error
+	if by.Can(identity.StartRuns) {
+		rows, err = h.Runs.ListConversations(by.Person, by.KeyPrefix()+apiConversationKind, in.Cursor, in.Limit+1)
+	}
 	listed := newPage(rows, in.Limit, func(r run.Run) client.Conversation {
 		key := cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)
 		target, failed := h.Chat.Target(auth.Principal(ctx), key)
 		err = cmp.Or(err, failed)
-		return client.Conversation{Name: conversationName(key), Answerer: target.Name(), Latest: new(toRun(r))}
+		return client.Conversation{Name: conversationName(by.Person, key), Answerer: target.Name(), Latest: new(h.toRun(r))}
 	}, func(r run.Run) string { return r.ID })
 	return listed, err
 }
 
 func (h conversationHandler) get(ctx context.Context, in *ConversationParam) (*response[client.Conversation], error) {
-	target, err := h.Chat.Target(auth.Principal(ctx), conversationKey(in.Name))
+	target, err := h.Chat.Target(auth.Principal(ctx), conversationKey(auth.Principal(ctx), in.Name))
 	return &response[client.Conversation]{client.Conversation{Name: in.Name, Answerer: target.Name()}}, err
 }
 
-func (h conversationHandler) listRuns(_ context.Context, in *struct {
+func (h conversationHandler) listRuns(ctx context.Context, in *struct {
 	ConversationParam
 	PageParams
 },
 ) (*pageResponse[client.Run], error) {
-	rows, err := h.Runs.ListOfOwner(conversationKey(in.Name), in.Cursor, in.Limit+1)
-	return newPage(rows, in.Limit, toRun, func(r run.Run) string { return r.ID }), err
+	by := auth.Principal(ctx)
+	rows, err := h.Runs.ListInConversation(by.Person, conversationKey(by, in.Name), in.Cursor, in.Limit+1)
+	return newPage(rows, in.Limit, h.toRun, func(r run.Run) string { return r.ID }), err
 }
 
 func (h conversationHandler) postMessage(ctx context.Context, in *struct {
@@ -75,13 +84,13 @@ func (h conversationHandler) postMessage(ctx context.Context, in *struct {
 },
 ) (*response[client.Outcome], error) {
 	outcome, err := h.Chat.Handle(auth.Principal(ctx), chat.Message{
-		Conversation: conversationKey(in.Name), Key: in.key("say", in.Name), Agent: in.Body.Agent, Text: in.Body.Text, Files: in.Body.Files,
+		Conversation: conversationKey(auth.Principal(ctx), in.Name), Key: in.key(ctx, "say", in.Name), Agent: in.Body.Agent, Text: in.Body.Text, Files: in.Body.Files,
 	})
 	out := client.Outcome{Reply: h.Redactor.String(outcome.Reply)}
 	if err == nil && outcome.Run != "" {
 		var r run.Run
 		r, err = h.Runs.Get(outcome.Run)
-		out.Run = new(toRun(r))
+		out.Run = new(h.toRun(r))
 	}
 	return &response[client.Outcome]{out}, err
 }

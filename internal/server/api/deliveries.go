@@ -86,7 +86,7 @@ func (h deliveryHandler) send(ctx context.Context, in *struct {
 },
 ) (*pageResponse[client.Delivery], error) {
 	const maxDeliveries = 1 + blob.MaxCount
-	id, err := h.Chat.Send(in.Body.To, in.Body.Text, in.Body.Files, in.key("send"))
+	id, err := h.Chat.Send(in.Body.To, in.Body.Text, in.Body.Files, in.key(ctx, "send"))
 	if err != nil {
 		return nil, err
 	}

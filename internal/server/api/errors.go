@@ -27,11 +27,7 @@ var notFoundHints = map[error]string{
 
 // toProblem converts a handler's error into an error response.
 func toProblem(err error) error {
-	for kind, hint := range notFoundHints {
-		if errors.Is(err, kind) {
-			err = fmt.Errorf("%w; %s", err, hint)
-		}
-	}
+	err = withHint(err)
 	faults, ok := errors.AsType[yamlfile.Faults](err)
 	if !ok {
 		return huma.NewError(httplimit.Status(err), err.Error())
@@ -63,4 +59,13 @@ func shortenProblem(_ huma.Context, _ string, response any) (any, error) {
 		size += len(encoded)
 	}
 	return problem, nil
+}
+
+func withHint(err error) error {
+	for kind, hint := range notFoundHints {
+		if errors.Is(err, kind) {
+			return fmt.Errorf("%w; %s", err, hint)
+		}
+	}
+	return err
 }

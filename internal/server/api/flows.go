@@ -9,6 +9,7 @@ import (
 
 	"errand/internal/client"
 	"errand/internal/engine/flowrepo"
+	"errand/internal/server/auth"
 )
 
 type flowHandler struct{ *Deps }
@@ -42,8 +43,12 @@ func (h flowHandler) publish(_ context.Context, in *draftInput) (*response[clien
 	return &response[client.Flow]{out}, nil
 }
 
-func (h flowHandler) list(_ context.Context, in *PageParams) (*pageResponse[client.Flow], error) {
-	entries, err := h.Flows.List(in.Cursor, in.Limit+1)
+func (h flowHandler) list(ctx context.Context, in *PageParams) (*pageResponse[client.Flow], error) {
+	rights, err := h.Access.Rights(auth.Principal(ctx), nil)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := rights.PublishedFlows(h.Flows, in.Cursor, in.Limit+1)
 	return newPage(entries, in.Limit, toFlow, func(e flowrepo.Entry) string { return e.Flow.Name }), err
 }
 

@@ -2,11 +2,13 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"strconv"
 
 	"errand/internal/client"
 	"errand/internal/core/errs"
 	"errand/internal/core/run"
+	"errand/internal/server/auth"
 )
 
 // PageParams are the query parameters of every list route.
@@ -73,9 +75,9 @@ type IdempotencyParam struct {
 
 // key returns the idempotency key with a prefix, so that different kinds of request cannot collide.
 // It returns "" if the request has no key.
-func (r IdempotencyParam) key(kind ...string) string {
+func (r IdempotencyParam) key(ctx context.Context, kind ...string) string {
 	if r.Key == "" {
 		return ""
 	}
-	return run.Key(append(kind, r.Key)...)
+	return auth.Principal(ctx).KeyPrefix() + run.Key(append(kind, r.Key)...)
 }

@@ -37,8 +37,9 @@ func (h runHandler) list(ctx context.Context, in *struct {
 	Search string `query:"search" maxLength:"200" doc:"Text in the id, person, schedule, agent, flow, error, or the prompt's first 2,000 characters."`
 },
 ) (*pageResponse[client.Run], error) {
-	rows, err := h.Runs.List(ctx, store.RunFilter{Status: run.Status(in.Status), Search: in.Search}, in.Cursor, in.Limit+1)
-	return newPage(rows, in.Limit, toRun, func(r run.Run) string { return r.ID }), err
+	filter := store.RunFilter{Scope: auth.Principal(ctx).Scope(), Status: run.Status(in.Status), Search: in.Search}
+	rows, err := h.Runs.List(ctx, filter, in.Cursor, in.Limit+1)
+	return newPage(rows, in.Limit, h.toRun, func(r run.Run) string { return r.ID }), err
 }
 
 func (h runHandler) get(_ context.Context, in *IDParam) (*response[client.Run], error) {
@@ -47,7 +48,7 @@ func (h runHandler) get(_ context.Context, in *IDParam) (*response[client.Run], 
 
 func (d *Deps) getRun(id string) (*response[client.Run], error) {
 	r, err := d.Runs.Get(id)
-	return &response[client.Run]{toRun(r)}, err
+	return &response[client.Run]{d.toRun(r)}, err
 }
 
 func (h runHandler) cancel(ctx context.Context, in *struct {
@@ -100,13 +101,13 @@ func (d *Deps) waitForStatus(ctx context.Context, id string, wanted func(run.Sta
 
 func endedOrInterrupted(status run.Status) bool { return status.Ended() || status == run.Interrupted }
 
-func toRun(r run.Run) client.Run {
+func (d *Deps) toRun(r run.Run) client.Run {
 	out := client.Run{
 		ID: r.ID, Status: string(r.Status), Output: r.Output, Error: r.Error,
 		Agent: r.Agent, Prompt: r.Prompt, Flow: r.Flow, Version: r.Version, Input: r.Input,
 		Source: r.Origin.Source, Sender: r.Origin.Sender, Created: r.Created, Started: r.Started, Ended: r.Ended,
-		Conversation: conversationName(cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)), Usage: r.Metadata.Usage,
-		Background: r.Origin.StartedIn != "",
+		Conversation: conversationName(r.Origin.Person(), cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)), Usage: r.Metadata.Usage,
+		Background: r.Origin.StartedIn != "", Person: d.Access.Name(r.Origin.Person()),
 	}
 	if r.Origin.Schedule != nil {
 		out.Schedule = r.Origin.Schedule.Name

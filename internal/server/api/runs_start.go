@@ -24,7 +24,7 @@ func (h runHandler) start(ctx context.Context, in *struct {
 	Body client.RunRequest
 },
 ) (*statusResponse[client.Run], error) {
-	id, isNew, err := h.submit(auth.Principal(ctx), in.Body, in.key("api"))
+	id, isNew, err := h.submit(auth.Principal(ctx), in.Body, in.key(ctx, "api"))
 	status := http.StatusCreated
 	if err == nil && !isNew {
 		status, err = http.StatusOK, h.checkRepeat(auth.Principal(ctx), in.Body, id)
@@ -36,7 +36,7 @@ func (h runHandler) start(ctx context.Context, in *struct {
 		h.waitForStatus(ctx, id, endedOrInterrupted)
 	}
 	r, err := h.Runs.Get(id)
-	return &statusResponse[client.Run]{status, toRun(r)}, err
+	return &statusResponse[client.Run]{status, h.toRun(r)}, err
 }
 
 // submit starts a run, or returns the run that the idempotency key has already started. The key is looked up
@@ -85,9 +85,9 @@ func (h runHandler) checkRepeat(by identity.Principal, body client.RunRequest, i
 
 // newRequest converts the body of POST /api/runs into a request for the runner.
 func (h runHandler) newRequest(by identity.Principal, body client.RunRequest) (request runner.Request, err error) {
-	request = runner.Request{By: by, Origin: run.Origin{Source: "api", AllowCommand: by.Can(identity.UseAgentCommands)}, Agent: body.Agent, Prompt: body.Prompt}
+	request = runner.Request{By: by, Origin: run.Origin{Source: "api", Name: by.Name, AllowCommand: by.Can(identity.UseAgentCommands)}, Agent: body.Agent, Prompt: body.Prompt}
 	if body.Conversation != "" {
-		request.Origin.Conversation = conversationKey(body.Conversation)
+		request.Origin.Conversation = conversationKey(by, body.Conversation)
 		conversation, err := h.Conversations.Get(request.Origin.Conversation)
 		if err != nil {
 			return request, err
@@ -105,6 +105,9 @@ func (h runHandler) newRequest(by identity.Principal, body client.RunRequest) (r
 
 	var entry flowrepo.Entry
 	if body.Draft != nil {
+		if err := by.Check(identity.RunFlowText); err != nil { // before the text is parsed or stored
+			return request, err
+		}
 		entry, err = h.Flows.Snapshot(body.Draft.File, body.Draft.Source)
 	} else {
 		entry, err = h.Flows.Find(body.Flow)
@@ -132,8 +135,9 @@ func (h runHandler) repeat(ctx context.Context, in *actionParams) (*response[cli
 	if r.Origin.Internal || len(r.Origin.Attachments) > 0 {
 		return nil, errs.Refuse(errs.ErrConflict, "run %s was given files or a document, so start it again from where it began", r.ID)
 	}
+	by := auth.Principal(ctx)
 	request := runner.Request{
-		Key: in.key("again", r.ID), By: auth.Principal(ctx), Origin: run.Origin{Source: "api", AllowCommand: r.Origin.AllowCommand},
+		Key: in.key(ctx, "again", r.ID), By: by, Origin: run.Origin{Source: "api", Name: by.Name, AllowCommand: r.Origin.AllowCommand && by.Can(identity.UseAgentCommands)},
 		Agent: r.Agent, Prompt: r.Prompt, Version: r.Version, Program: r.Program,
 	}
 	if r.Program != "" {

@@ -83,7 +83,8 @@ func (h scheduleHandler) add(ctx context.Context, in *struct{ Body client.Schedu
 			return nil, errs.Refuse(errs.ErrInvalid, "%s %v", field.key, err)
 		}
 	}
-	return h.respond(h.Scheduler.Add(auth.Principal(ctx), r.Name, spec, run.Origin{}))
+	by := auth.Principal(ctx)
+	return h.respond(h.Scheduler.Add(by, r.Name, spec, run.Origin{Name: by.Name}))
 }
 
 func (h scheduleHandler) remove(ctx context.Context, in *IDParam) (*struct{}, error) {
@@ -92,7 +93,7 @@ func (h scheduleHandler) remove(ctx context.Context, in *IDParam) (*struct{}, er
 }
 
 func (h scheduleHandler) run(ctx context.Context, in *actionParams) (*response[client.Run], error) {
-	id, err := h.Scheduler.RunNow(auth.Principal(ctx), in.ID, in.key("schedule", in.ID))
+	id, err := h.Scheduler.RunNow(auth.Principal(ctx), in.ID, in.key(ctx, "schedule", in.ID))
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +129,7 @@ func (h scheduleHandler) toSchedule(v schedule.View) (client.Schedule, error) {
 			Missed: spec.Missed, Grace: formatDuration(spec.Grace), Overlap: spec.Overlap, Session: spec.Session,
 			OnlyIf: slices.Clone(spec.OnlyIf), IdleTimeout: cmp.Or(formatDuration(spec.IdleTimeout), "0s"), MaySchedule: spec.MaySchedule,
 		},
-		Stored: v.Stored, Owner: v.Owner.String(), Status: "active", Reason: v.Paused, Next: append([]time.Time{}, v.Next...),
+		Stored: v.Stored, Owner: h.Access.Name(v.Owner), Status: "active", Reason: v.Paused, Next: append([]time.Time{}, v.Next...),
 	}
 	for key, value := range out.Input {
 		out.Input[key] = h.Redactor.String(value)

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -11,6 +12,7 @@ import (
 	"errand/internal/client"
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
+	"errand/internal/core/identity"
 	"errand/internal/server/auth"
 )
 
@@ -44,9 +46,19 @@ func (h statusHandler) health(context.Context, *struct{}) (*statusResponse[healt
 	return out, nil
 }
 
-func (h statusHandler) status(context.Context, *struct{}) (*response[client.Status], error) {
+func (h statusHandler) status(ctx context.Context, _ *struct{}) (*response[client.Status], error) {
+	by := auth.Principal(ctx)
 	status, err := h.Status()
-	return &response[client.Status]{status}, err
+	if err != nil || by.Can(identity.Administer) {
+		return &response[client.Status]{status}, err
+	}
+	// Other people learn whether Errand works and which agents they can use, and nothing about the machine.
+	rights, err := h.Access.Rights(by, nil)
+	return &response[client.Status]{client.Status{
+		Health: status.Health, Version: status.Version, Language: status.Language, Serving: status.Serving, Since: status.Since,
+		Agents:   slices.DeleteFunc(status.Agents, func(a client.AgentStatus) bool { return !rights.Offers(domain.Target{Agent: a.Name}) }),
+		Channels: []client.ChannelStatus{}, Runs: map[string]int{}, Deliveries: map[string]int{},
+	}}, err
 }
 
 func (h statusHandler) checkUp(ctx context.Context, in *struct{ Body *client.CheckupRequest }) (*response[client.Checkup], error) {
@@ -67,9 +79,14 @@ type UsageTotal client.Usage
 func (h statusHandler) listUsage(ctx context.Context, in *struct {
 	PageParams
 	Since time.Time `query:"since" doc:"Only runs received from this time on. By default, all."`
+	ByDay bool      `query:"by_day" doc:"Give each day its own totals."`
 },
 ) (*pageResponse[UsageTotal], error) {
-	all, err := h.Runs.Usage(ctx, in.Since)
+	var zone *time.Location
+	if in.ByDay {
+		zone = h.Access.Config().Location()
+	}
+	all, err := h.Runs.Usage(ctx, auth.Principal(ctx).Scope(), in.Since, zone, h.Access.Name)
 	return slicePage(all, err, in.PageParams, func(u domain.Usage) UsageTotal { return UsageTotal(u) })
 }
 

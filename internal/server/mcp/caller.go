@@ -36,14 +36,14 @@ func (s *Server) newCaller(r *http.Request) *caller {
 		if active, ok := s.turns.Load(token); ok {
 			c.turn = active.(*activeTurn)
 		}
-	} else if principal := auth.Principal(r.Context()); principal.Can(identity.UseAPI) {
+	} else if principal := auth.Principal(r.Context()); principal.Can(identity.Administer) {
 		c.principal, c.groups = principal, slices.AppendSeq(slices.Clone(config.ToolGroups), maps.Keys(s.config.Load().MCP))
 	}
 	return c
 }
 
 // isDirect reports whether a person calls the tools through the API, outside any turn.
-func (c *caller) isDirect() bool { return c.principal.Can(identity.UseAPI) }
+func (c *caller) isDirect() bool { return c.principal.Can(identity.Administer) }
 
 func (c *caller) hasGroup(groups ...string) bool {
 	return slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(c.groups, group) })

@@ -30,11 +30,11 @@ type scope struct {
 // scope looks up the caller's current rights.
 func (c *caller) scope() (*scope, error) {
 	if c.turn == nil {
-		if err := c.principal.Check(identity.UseAPI); err != nil {
+		if err := c.principal.Check(identity.Administer); err != nil {
 			return nil, err
 		}
 		rights, err := c.deps.Access.Rights(c.principal, nil)
-		return &scope{caller: c, rights: rights}, err
+		return &scope{caller: c, rights: rights, origin: run.Origin{Name: c.principal.Name}}, err
 	}
 	origin := c.turn.Run.Origin
 	rights, err := c.deps.Access.RightsOf(origin)
@@ -65,11 +65,11 @@ func (s *scope) startFlow(name string, input any) (string, error) {
 		return "", errs.Refuse(errs.ErrForbidden, "this run was itself started by a chain of %d runs, which is the limit", maxRunDepth)
 	}
 	entry, err := s.deps.Flows.Find(name)
-	if err = cmp.Or(err, s.deps.Access.CheckDailyLimit(s.rights)); err != nil {
+	if err != nil {
 		return "", err
 	}
 	origin := run.Origin{
-		Source: "tool", Sender: parent.Sender, ReplyTo: parent.ReplyTo, StartedIn: cmp.Or(parent.Conversation, parent.StartedIn),
+		Source: "tool", Sender: parent.Sender, Name: parent.Name, ReplyTo: parent.ReplyTo, StartedIn: cmp.Or(parent.Conversation, parent.StartedIn),
 		NoSchedules: parent.NoSchedules,
 	}
 	if s.turn != nil {
@@ -85,7 +85,7 @@ func (s *scope) startFlow(name string, input any) (string, error) {
 // conversation or thread.
 func (s *scope) seesRun(r run.Run) bool {
 	if s.turn == nil {
-		return s.rights.CanManage(r.Origin.Person())
+		return s.rights.CanManage(r.Origin.Work())
 	}
 	conversation := cmp.Or(s.origin.Conversation, s.origin.StartedIn)
 	here := s.origin.ReplyTo.SameThread(r.Origin.ReplyTo) || conversation != "" && conversation == cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)

@@ -99,7 +99,7 @@ func (s *scope) storeSchedule(spec config.Schedule) (schedule.View, error) {
 	case s.turn != nil && s.origin.ReplyTo == nil:
 		return schedule.View{}, errs.Refuse(errs.ErrInvalid, "this conversation is not in a chat, so a schedule would have nowhere to report; the person can use `errand schedule add`")
 	}
-	return s.deps.Schedules.Add(s.rights.Principal, strings.ToLower(rand.Text()[:8]), spec, run.Origin{Sender: s.origin.Sender, ReplyTo: s.origin.ReplyTo})
+	return s.deps.Schedules.Add(s.rights.Principal, strings.ToLower(rand.Text()[:8]), spec, run.Origin{Sender: s.origin.Sender, Name: s.origin.Name, ReplyTo: s.origin.ReplyTo})
 }
 
 func (s *scope) listSchedules(_ context.Context, _ struct{}) (string, error) {

@@ -211,7 +211,7 @@ func (f *fixture) streamed(stream reply) string {
 
 func (f *fixture) runs() []run.Run {
 	synctest.Wait()
-	runs, err := f.Runs.List(f.t.Context(), store.RunFilter{}, "", 100)
+	runs, err := f.Runs.List(f.t.Context(), store.RunFilter{Scope: identity.Owner().Scope()}, "", 100)
 	must(f.t, err)
 	return runs
 }

@@ -29,7 +29,7 @@ const (
 
 // startRun submits the run for a call, and returns its id.
 func (h *handler) startRun(c call, key string, txOps ...store.TxOp) (id string, err error) {
-	request := runner.Request{By: c.by, Key: key, TxOps: txOps, Origin: run.Origin{Source: "api"}}
+	request := runner.Request{By: c.by, Key: key, TxOps: txOps, Origin: run.Origin{Source: "api", Name: c.by.Name}}
 	if c.previous != "" {
 		h.chainMu.Lock()
 		defer h.chainMu.Unlock()
@@ -138,7 +138,7 @@ func (h *handler) continueFrom(c call, origin *run.Origin) (history string, err 
 func (h *handler) runsUpTo(last run.Run) ([]run.Run, error) {
 	runs, size := []run.Run{last}, 0
 	for before := last.ID; size <= runner.MaxPrompt; {
-		page, err := h.Runs.ListOfOwner(last.Origin.Conversation, before, runsPerRead)
+		page, err := h.Runs.ListInConversation(last.Origin.Person(), last.Origin.Conversation, before, runsPerRead)
 		if err != nil || len(page) == 0 {
 			slices.Reverse(runs)
 			return runs, err

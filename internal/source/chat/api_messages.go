@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"strings"
 
 	"errand/internal/channel"
@@ -40,6 +41,9 @@ func (s *Service) Handle(by identity.Principal, m Message) (Result, error) {
 		return Result{}, errs.Refuse(errs.ErrInvalid, "the message is empty")
 	}
 	if chosen := req.rights.Target(m.Agent); m.Agent != "" && chosen != req.conversation.Chosen {
+		if err = req.rights.CheckTarget(chosen); err != nil {
+			return Result{}, err
+		}
 		if err = s.checkTarget(chosen); err != nil {
 			return Result{}, s.checkTarget(domain.Target{Agent: m.Agent})
 		}
@@ -71,14 +75,14 @@ func (s *Service) Target(by identity.Principal, conversation string) (domain.Tar
 }
 
 func (s *Service) apiRequest(by identity.Principal, conversation string) (*request, error) {
-	if err := by.Check(identity.UseAPI); err != nil {
+	if err := cmp.Or(by.Check(identity.UseAPI), by.Check(identity.StartRuns)); err != nil {
 		return nil, err
 	}
 	rights, err := s.deps.Access.Rights(by, nil)
 	if err != nil {
 		return nil, err
 	}
-	return s.newRequest(rights, run.Origin{Source: "api", Conversation: conversation})
+	return s.newRequest(rights, run.Origin{Source: "api", Name: by.Name, Conversation: conversation})
 }
 
 // Send queues text and uploaded files for delivery to CHANNEL/CHAT. It returns the id prefix that the

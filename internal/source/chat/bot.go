@@ -92,6 +92,9 @@ func (b *Bot) handle(m channel.Message) error {
 	if !allowed && !namesQuestion {
 		return b.handleStranger(rights, to, key)
 	}
+	if err := b.deps.Access.SeenIn(rights.Principal, &to); err != nil {
+		return err
+	}
 	req, err := b.service.newRequest(rights, run.Origin{Source: "chat", Sender: m.Sender, ReplyTo: &to, Conversation: b.conversationKey(m, rights.Binding)})
 	if err != nil {
 		return err

@@ -80,7 +80,7 @@ func (req *request) findRun(id string) (r run.Run, found bool, err error) {
 	if r, err = req.Runs.Get(strings.ToLower(id)); errors.Is(err, errs.ErrNotFound) {
 		return r, false, nil
 	}
-	return r, err == nil && req.rights.CanManageRun(r.Origin.Person(), r.Origin.Channel()), err
+	return r, err == nil && req.rights.CanManage(r.Origin.Work()), err
 }
 
 // handleRetry resumes an interrupted run, or sends the prompt of an ended run again.

@@ -2,6 +2,7 @@ package chat
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strconv"
 	"time"
@@ -51,7 +52,7 @@ func (req *request) handleUsage(string) (Result, error) {
 	if req.inGroup() {
 		return reply(bullets(lines) + "\n\n" + req.phrases.AskInPrivate)
 	}
-	all, err := req.Runs.UsageOf(req.rights.Person, time.Now().Add(-usagePeriod))
+	all, err := req.Runs.Usage(context.Background(), identity.Scope{People: req.rights.IDs()}, time.Now().Add(-usagePeriod), nil, req.Access.Name)
 	for _, u := range all {
 		lines = append(lines, fmt.Sprintf(req.phrases.UsageLine, markdown.InlineCode(u.Agent), u.Runs, u.InputTokens, u.OutputTokens))
 	}
@@ -59,7 +60,9 @@ func (req *request) handleUsage(string) (Result, error) {
 }
 
 func (req *request) handleWhoami(string) (Result, error) {
-	if req.rights.Owner {
+	if req.bot == nil && !req.rights.Owner {
+		return reply(markdown.InlineCode(req.rights.String()))
+	} else if req.bot == nil {
 		return reply(req.phrases.YouAreOwner)
 	}
 	text := fmt.Sprintf(req.phrases.WhoAmI, markdown.InlineCode(req.origin.Sender), markdown.InlineCode(req.origin.ReplyTo.String()))

@@ -133,7 +133,7 @@ func (f *fixture) start() {
 		return flow.CheckEnv{Agents: map[string][]string{"main": {"read"}}, Channels: []string{"work", "home"}}
 	})
 	f.outbox = delivery.New(f.store.Deliveries, discardLog, func(file channel.File) (channel.File, error) { return f.files.Fetch(file) })
-	f.flows, f.access = flows, access.New(f.store.Senders, f.store.Runs)
+	f.flows, f.access = flows, access.New(f.store.Senders, f.store.People, f.store.Runs)
 	f.files = blob.New(filepath.Join(f.data, "files"), nil, func(account string) channel.Fetcher {
 		if account == f.home.link.Account() {
 			return f.home.link.Channel.(channel.Fetcher)
@@ -223,7 +223,7 @@ func (f *fixture) publish(name, source string) {
 
 // runs returns all runs, newest first.
 func (f *fixture) runs() []run.Run {
-	runs, err := f.store.Runs.List(f.t.Context(), store.RunFilter{}, "", 500)
+	runs, err := f.store.Runs.List(f.t.Context(), store.RunFilter{Scope: identity.Owner().Scope()}, "", 500)
 	f.must(err)
 	return runs
 }

@@ -10,6 +10,7 @@ import (
 	"errand/internal/channel"
 	"errand/internal/core/errs"
 	"errand/internal/engine/access"
+	"errand/internal/engine/budget"
 	"errand/internal/engine/runner"
 	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
@@ -81,14 +82,13 @@ func (req *request) startTurn(text string) (Result, error) {
 }
 
 func (req *request) submit(submission runner.Request) (Result, error) {
-	if err := req.Access.CheckDailyLimit(req.rights); errors.Is(err, access.ErrDailyLimit) {
-		return replyf(req.phrases.DailyLimit, req.rights.Rules.DailyTurns)
-	} else if err != nil {
-		return Result{}, err
-	}
 	submission.Key, submission.By = req.key, req.rights.Principal
 	id, isNew, err := req.Runner.Submit(submission)
-	switch {
+	switch exceeded, isOverBudget := errors.AsType[*budget.ExceededError](err); {
+	case isOverBudget:
+		return reply(req.phrases.Refused + "\n\n" + budget.Describe(exceeded.Limit, req.phrases))
+	case errors.Is(err, access.ErrDailyLimit):
+		return replyf(req.phrases.DailyLimit, req.rights.Rules.DailyTurns)
 	case errors.Is(err, runner.ErrQueueFull):
 		return replyf(req.phrases.QueueFull, runner.MaxQueued)
 	case err != nil || !isNew:

@@ -91,7 +91,7 @@ func (d *Drafter) Draft(ctx context.Context, by identity.Principal, request clie
 	if err != nil {
 		return "", err
 	}
-	turn := runner.Request{By: by, Origin: run.Origin{Source: sourceDraft, Internal: true}, Agent: author.Name, Context: t}
+	turn := runner.Request{By: by, Origin: run.Origin{Source: sourceDraft, Name: by.Name, Internal: true}, Agent: author.Name, Context: t}
 	t.Matching = !author.canWriteFlows()
 	if t.Matching {
 		turn.Prompt, t.Note = "Match against published capabilities: "+t.goal(), describeProblems(agents)
@@ -124,7 +124,7 @@ func (d *Drafter) Revise(ctx context.Context, by identity.Principal, name string
 	if !author.canWriteFlows() {
 		return "", errs.Refuse(errs.ErrInvalid, "%s", joinSentences("Revising needs a working agent other than echo; `errand doctor` checks those in errand.yaml.", describeProblems(agents)))
 	}
-	turn := runner.Request{By: by, Origin: run.Origin{Source: sourceRevise, Internal: true}, Agent: author.Name, Context: t}
+	turn := runner.Request{By: by, Origin: run.Origin{Source: sourceRevise, Name: by.Name, Internal: true}, Agent: author.Name, Context: t}
 	if request.Conversation != "" {
 		turn.Origin.Conversation = run.Key(sourceRevise, name, request.Conversation)
 	}

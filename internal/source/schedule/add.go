@@ -50,14 +50,14 @@ func (s *Scheduler) Add(by identity.Principal, name string, spec config.Schedule
 	if err := s.loadCurrent(); err != nil {
 		return View{}, err
 	}
-	row := domain.Schedule{Name: name, ScheduleDefinition: domain.ScheduleDefinition{Spec: &spec, Owner: origin.Sender}}
+	row := domain.Schedule{Name: name, ScheduleDefinition: domain.ScheduleDefinition{Spec: &spec, Owner: origin.Sender, OwnerName: origin.Name}}
 	if origin.ReplyTo != nil {
 		row.ReplyTo = new(*origin.ReplyTo)
 		row.ReplyTo.Reply = "" // A report is not a reply to any message.
 	}
 	e := newEntry(row, &spec, s.config.Location())
 	e.updateTiming(s.now())
-	if err := s.validateNew(e); err != nil {
+	if err := s.validateNew(e, by); err != nil {
 		return View{}, err
 	}
 	if added, err := s.deps.Schedules.Add(e.Schedule); !added { // Another node may have been faster.
@@ -74,7 +74,7 @@ func nameTaken(name string) error {
 }
 
 // validateNew checks a new entry. It also pins the agent and a one-off time against later config changes.
-func (s *Scheduler) validateNew(e *entry) error {
+func (s *Scheduler) validateNew(e *entry, by identity.Principal) error {
 	switch {
 	case s.entries[e.Name] != nil:
 		return nameTaken(e.Name)
@@ -83,8 +83,8 @@ func (s *Scheduler) validateNew(e *entry) error {
 	case e.next().IsZero():
 		return errs.Refuse(errs.ErrInvalid, "%s is in the past", e.timing.At.In(e.timing.Zone).Format(time.RFC3339))
 	}
-	if e.ReplyTo != nil {
-		if err := s.checkSenderLimits(e); err != nil {
+	if e.ReplyTo != nil || !by.Can(identity.Administer) {
+		if err := s.checkSenderLimits(e, by); err != nil {
 			return err
 		}
 	}
@@ -100,13 +100,13 @@ func (s *Scheduler) validateNew(e *entry) error {
 	return err
 }
 
-func (s *Scheduler) checkSenderLimits(e *entry) error {
+func (s *Scheduler) checkSenderLimits(e *entry, by identity.Principal) error {
 	if len(e.spec.OnlyIf) > 0 {
-		return errs.Refuse(errs.ErrForbidden, "a schedule from chat cannot have only_if, which runs a command")
+		return errs.Refuse(errs.ErrForbidden, "a schedule from chat, or a member's, cannot have only_if, which runs a command")
 	}
 	count := 0
 	for _, other := range s.entries {
-		if other.ReplyTo != nil && other.owner() == e.owner() && !other.finished() {
+		if (other.ReplyTo != nil || other.OwnerName != "") && by.Is(other.owner()) && !other.finished() {
 			count++
 		}
 	}
@@ -114,7 +114,7 @@ func (s *Scheduler) checkSenderLimits(e *entry) error {
 		return errs.Refuse(errs.ErrInvalid, "you have %d schedules, which is the limit; remove one", MaxPerSender)
 	}
 	if next := s.view(e).Next; len(next) > 2 && min(next[1].Sub(next[0]), next[2].Sub(next[1])) < MinInterval {
-		return errs.Refuse(errs.ErrInvalid, "a schedule from chat can run at most once a minute")
+		return errs.Refuse(errs.ErrInvalid, "a schedule from chat, or a member's, can run at most once a minute")
 	}
 	return nil
 }

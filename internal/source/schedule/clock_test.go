@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"errand/internal/core/domain"
+	"errand/internal/core/identity"
 	"errand/internal/storage/store"
 )
 
@@ -256,7 +257,7 @@ func TestUnstoredTickStartsNoRunAndIsRetried(t *testing.T) {
 		_, err = db.Exec(`CREATE TRIGGER full BEFORE INSERT ON ticks BEGIN SELECT raise(ABORT, 'the disk is full'); END`)
 		must(t, err)
 		f.advanceTo("09:00:10")
-		if runs, err := f.store.Runs.List(t.Context(), store.RunFilter{}, "", 10); len(runs) > 0 || err != nil {
+		if runs, err := f.store.Runs.List(t.Context(), store.RunFilter{Scope: identity.Owner().Scope()}, "", 10); len(runs) > 0 || err != nil {
 			t.Errorf("got %v, %v", runs, err)
 		}
 		_, err = db.Exec(`DROP TRIGGER full`)

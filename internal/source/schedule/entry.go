@@ -105,8 +105,11 @@ func (s *Scheduler) requeue(e *entry, at time.Time) {
 	}
 }
 
-func (e *entry) owner() identity.Person {
-	return run.Origin{Sender: e.Owner, ReplyTo: e.ReplyTo}.Person()
+func (e *entry) owner() identity.Person { return e.work().Of }
+
+// work has no Channel, because a channel's admins do not manage schedules.
+func (e *entry) work() identity.Work {
+	return identity.Work{Of: run.Origin{Sender: e.Owner, Name: e.OwnerName, ReplyTo: e.ReplyTo}.Person(), Group: e.ReplyTo.GroupKey()}
 }
 
 // finished reports whether an entry has no more scheduled times. A paused entry is not finished.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"errand/internal/config"
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
 	"errand/internal/core/identity"
@@ -149,7 +150,7 @@ func (s *Scheduler) start(e *entry, tick domain.Tick, key string) (id string, er
 func (s *Scheduler) request(e *entry) (request runner.Request, err error) {
 	spec := e.spec
 	request = runner.Request{Agent: spec.Agent, Prompt: spec.Prompt, Origin: run.Origin{
-		Source: "schedule", Sender: e.Owner, NoSchedules: !spec.MaySchedule,
+		Source: "schedule", Sender: e.Owner, Name: e.OwnerName, NoSchedules: !spec.MaySchedule,
 		Schedule: &run.ScheduleInfo{Name: e.Name, OnlyIf: spec.OnlyIf, KeepSession: spec.Session == "keep", IdleTimeout: spec.IdleTimeout},
 	}}
 	if spec.Overlap != "allow" {
@@ -158,7 +159,7 @@ func (s *Scheduler) request(e *entry) (request runner.Request, err error) {
 	if request.Origin.ReplyTo, err = s.replyTo(e); err != nil {
 		return request, err
 	}
-	request.By, err = s.authorize(request.Origin, domain.Target{Agent: spec.Agent, Flow: spec.Flow})
+	request.By, err = s.authorize(request.Origin, spec)
 	if err == nil && spec.Flow != "" {
 		err = request.UseFlow(s.deps.Flows, spec.Flow, spec.Input)
 	}
@@ -166,16 +167,24 @@ func (s *Scheduler) request(e *entry) (request runner.Request, err error) {
 }
 
 // authorize returns the principal of a schedule's owner. A sender must still be allowed to start the target.
-func (s *Scheduler) authorize(origin run.Origin, target domain.Target) (identity.Principal, error) {
+func (s *Scheduler) authorize(origin run.Origin, spec *config.Schedule) (identity.Principal, error) {
 	principal, err := s.deps.Access.Principal(origin)
 	if err != nil || principal.Can(identity.UseAnyTarget) {
 		return principal, err
+	}
+	switch {
+	case len(spec.OnlyIf) > 0:
+		return principal, principal.Check(identity.RunFlowText)
+	case spec.To != "" && !principal.Is(identity.ParsePerson(spec.To)):
+		return principal, errs.Refuse(errs.ErrForbidden, "only an owner's schedule can report to another person's chat; use one of your own ids")
+	case origin.Name != "":
+		return principal, nil // the runner checks what is on offer outside chat
 	}
 	rights, err := s.deps.Access.Rights(principal, origin.ReplyTo)
 	if err != nil {
 		return principal, err
 	}
-	return principal, s.deps.Access.CheckStart(rights, target)
+	return principal, rights.CheckTarget(domain.Target{Agent: spec.Agent, Flow: spec.Flow})
 }
 
 func (s *Scheduler) replyTo(e *entry) (*run.Destination, error) {

@@ -122,7 +122,7 @@ func (f *fixture) startWithoutWaiting() {
 	must(f.t, err)
 	log, db := slog.New(slog.DiscardHandler), f.store
 	f.flows = flowrepo.New(db.Flows, func() flow.CheckEnv { return flow.CheckEnv{} })
-	f.access = access.New(db.Senders, db.Runs)
+	f.access = access.New(db.Senders, db.People, db.Runs)
 	f.runner = f.newRunner(procs)
 	f.Scheduler = schedule.New(schedule.Deps{
 		Runs: db.Runs, Schedules: db.Schedules, Runner: f.runner, Flows: f.flows, Outbox: f, Log: log, Access: f.access, Now: f.now,

@@ -57,7 +57,7 @@ func (s *Scheduler) List(by identity.Principal, after string, limit int) (views 
 	err = s.loadCurrent()
 	var names []string
 	for name, e := range s.entries {
-		if name > after && by.CanManage(e.owner()) && (by.Owner || !e.finished()) {
+		if name > after && by.CanManage(e.work()) && (by.Sender == "" || !e.finished()) {
 			names = append(names, name)
 		}
 	}
@@ -76,7 +76,7 @@ func (s *Scheduler) withManagedEntry(by identity.Principal, name string, change 
 		return View{}, err
 	}
 	e := s.entries[name]
-	if e == nil || !by.CanManage(e.owner()) {
+	if e == nil || !by.CanManage(e.work()) {
 		return View{}, ErrNoSchedule
 	}
 	if err := change(e); err != nil {

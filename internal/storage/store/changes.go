@@ -20,6 +20,8 @@ const (
 	RunEnded             ChangeKind = "ended"
 	ScheduleChanged      ChangeKind = "schedule"
 	ScheduleFailed       ChangeKind = "failed"
+	// PeopleChanged names a person who was changed, or who has lost a token or a session.
+	PeopleChanged ChangeKind = "people"
 )
 
 func (t *tx) announce(kind ChangeKind, id string) { t.changes = append(t.changes, Change{kind, id}) }

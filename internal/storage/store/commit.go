@@ -24,10 +24,10 @@ func (s Runs) Create(key string, change run.Change, ops ...TxOp) (id string, err
 		if key != "" {
 			t.expect(errKeyUsed, insertKey, key, r.ID, micros(time.Now()))
 		}
-		t.exec(`INSERT INTO runs (`+runColumns+`, prompt, input, output, person, conversation)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)`,
+		t.exec(`INSERT INTO runs (`+runColumns+`, prompt, input, output, person, conversation, group_chat)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)`,
 			r.ID, r.Epoch, string(r.Status), micros(r.Created), micros(r.Started), micros(r.Ended), r.Agent, r.Flow, r.Version, r.Program,
-			toJSON(r.Origin), toJSON(r.Metadata), r.Error, r.Prompt, string(r.Input), string(r.Output), personColumn(r.Origin.Person()), conversationColumn(r.Origin))
+			toJSON(r.Origin), toJSON(r.Metadata), r.Error, r.Prompt, string(r.Input), string(r.Output), personColumn(r.Origin.Person()), conversationColumn(r.Origin), r.Origin.ReplyTo.GroupKey())
 		return t.putChange(change, ops)
 	})
 	if errors.Is(err, errKeyUsed) {

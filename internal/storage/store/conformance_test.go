@@ -152,7 +152,7 @@ func testListAndSearchRuns(t *testing.T, s *DB) {
 	} {
 		assertEqual(t, fmt.Sprint(filter), idsOf(s.Runs.List(t.Context(), filter, "", 10)), want)
 	}
-	older := mustGet(s.Runs.List(t.Context(), RunFilter{}, second, 10))
+	older := mustGet(s.Runs.List(t.Context(), RunFilter{Scope: identity.Owner().Scope()}, second, 10))
 	assertEqual(t, "characters of a listed prompt", len([]rune(older[0].Prompt)), 200)
 	assertEqual(t, "status", mustGet(s.Runs.Status(second)), run.Cancelled)
 	assertEqual(t, "steps", len(mustGet(s.Runs.Steps(second, -1, 10))), 0)
@@ -178,10 +178,10 @@ func testRunsByPerson(t *testing.T, s *DB) {
 	assertEqual(t, "last run", mustGet(s.Runs.Last(alice, "chat/1")).ID, ended)
 	assertEqual(t, "unfinished", idsOf(s.Runs.ListUnfinishedOf(alice)), []string{waiting})
 	assertEqual(t, "runs today", mustGet(s.Runs.CountSince(alice, since)), 2)
-	assertEqual(t, "usage", mustGet(s.Runs.Usage(t.Context(), since)), []domain.Usage{{Person: "owner", Agent: "echo", Runs: 4}, {Person: "phone/alice", Agent: "echo", Runs: 2}})
-	assertEqual(t, "one person's usage", len(mustGet(s.Runs.UsageOf(alice, since))), 1)
-	assertEqual(t, "a conversation", idsOf(s.Runs.ListOfOwner("api/a", "", 10)), []string{own[1], own[0]})
-	assertEqual(t, "conversations", idsOf(s.Runs.ListOwnerConversations("api", "", 10)), []string{own[2], own[1]})
+	assertEqual(t, "usage", mustGet(s.Runs.Usage(t.Context(), identity.Owner().Scope(), since, nil, identity.Person.String)), []domain.Usage{{Person: "owner", Agent: "echo", Runs: 4}, {Person: "phone/alice", Agent: "echo", Runs: 2}})
+	assertEqual(t, "one person's usage", len(mustGet(s.Runs.Usage(t.Context(), identity.Scope{People: []identity.Person{alice}}, since, nil, identity.Person.String))), 1)
+	assertEqual(t, "a conversation", idsOf(s.Runs.ListInConversation(identity.Owner().Person, "api/a", "", 10)), []string{own[1], own[0]})
+	assertEqual(t, "conversations", idsOf(s.Runs.ListConversations(identity.Owner().Person, "api", "", 10)), []string{own[2], own[1]})
 	origins, _, err := s.Runs.FilesInUse()
 	assertEqual(t, "origins", len(mustGet(origins, err)), 5)
 }

@@ -3,10 +3,13 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"math"
+	"slices"
 	"strings"
 	"unicode"
 
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 )
 
@@ -39,6 +42,16 @@ func getRun(from querier, id string) (run.Run, error) {
 	return r, runNotFound(id, err)
 }
 
+// NoRun returns the error for an id that does not exist.
+func NoRun(id string) error { return runNotFound(id, sql.ErrNoRows) }
+
+// NoQuestion is NoRun for a question.
+func NoQuestion(id string) error { return questionNotFound(id, sql.ErrNoRows) }
+
+func questionNotFound(id string, err error) error {
+	return notFound(err, ErrNoQuestion, "there is no question %q", id)
+}
+
 func runNotFound(id string, err error) error {
 	return notFound(err, ErrNoRun, "there is no run %q", id)
 }
@@ -52,8 +65,9 @@ func (s Runs) Status(id string) (run.Status, error) {
 // QueueOf returns the name of a run's queue: its conversation, or its id if it has no conversation.
 func QueueOf(r run.Run) string { return cmp.Or(conversationColumn(r.Origin), r.ID) }
 
-// A RunFilter selects runs. Empty fields match every run.
+// A RunFilter selects runs. An empty Scope matches none, and the other empty fields match all.
 type RunFilter struct {
+	Scope  identity.Scope
 	Status run.Status
 	// Search is a substring of the run's id, person, conversation, agent, flow, error or the start of its
 	// prompt. The case of ASCII letters is ignored.
@@ -73,16 +87,26 @@ func (s Runs) List(ctx context.Context, criteria RunFilter, before string, limit
 	var filter string // written so that it matches a partial index
 	switch status := criteria.Status; {
 	case status == "" || status == run.Succeeded:
-		filter = `$1 IN ('', status)`
+		filter = `$2 IN ('', status)`
 	case status.Ended():
-		filter = `ended <> 0 AND status <> 'succeeded' AND status = $1`
+		filter = `ended <> 0 AND status <> 'succeeded' AND status = $2`
 	default:
-		filter = `ended = 0 AND status = $1`
+		filter = `ended = 0 AND status = $2`
 	}
 	pattern := "%" + likeEscapes.Replace(strings.Map(lowerASCII, criteria.Search)) + "%"
-	return list(s.db.within(ctx), scanRun, selectRunSummaries+filter+` AND id < $2 AND ($3 = '' OR
-		lower(id || ' ' || person || ' ' || conversation || ' ' || agent || ' ' || flow || ' ' || error || ' ' || substr(prompt, 1, 2000)) LIKE $4 ESCAPE '!')
-		ORDER BY id DESC LIMIT $5`, string(criteria.Status), cmp.Or(before, maxSuffix), criteria.Search, pattern, limit)
+	var all []run.Run
+	for _, part := range scopeParts(criteria.Scope) {
+		found, err := list(s.db.within(ctx), scanRun, selectRunSummaries+part.filter+` AND `+filter+` AND id < $3 AND ($4 = '%%' OR
+			lower(id || ' ' || person || ' ' || conversation || ' ' || agent || ' ' || flow || ' ' || error || ' ' || substr(prompt, 1, 2000)) LIKE $4 ESCAPE '!')
+			ORDER BY id DESC LIMIT $5`, part.value, string(criteria.Status), cmp.Or(before, maxSuffix), pattern, limit)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	slices.SortFunc(all, func(a, b run.Run) int { return cmp.Compare(b.ID, a.ID) })
+	all = slices.CompactFunc(all, func(a, b run.Run) bool { return a.ID == b.ID })
+	return all[:min(len(all), limit)], nil
 }
 
 var likeEscapes = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
@@ -145,7 +169,7 @@ func (s Runs) FilesInUse() (origins []run.Origin, messages []run.Extras, err err
 // Question returns one question, open or closed, or ErrNoQuestion.
 func (s Runs) Question(id string) (run.Question, error) {
 	q, err := scanJSON[run.Question](queryRow(s.db, `SELECT body FROM questions WHERE id = $1`, id))
-	return q, notFound(err, ErrNoQuestion, "there is no question %q", id)
+	return q, questionNotFound(id, err)
 }
 
 // OpenQuestions lists up to limit open questions whose ids sort after the given one.

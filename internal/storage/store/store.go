@@ -45,6 +45,8 @@ type DB struct {
 	Conversations Conversations
 	Schedules     Schedules
 	Flows         Flows
+	People        People
+	Spending      Spending
 
 	*conn
 	lock *flock.Flock
@@ -68,6 +70,10 @@ type (
 	Schedules struct{ *conn }
 	// Flows stores the texts of flows, and their published versions.
 	Flows struct{ *conn }
+	// People stores the people who are not in the config, and who is in which group chat.
+	People struct{ *conn }
+	// Spending stores the daily totals that budgets are checked against.
+	Spending struct{ *conn }
 )
 
 // conn is the state that the stores share.
@@ -84,7 +90,7 @@ type conn struct {
 
 func newDB(db database, lock *flock.Flock) *DB {
 	c := &conn{db: db, watchers: watchers{byID: map[string]map[chan struct{}]struct{}{}}}
-	return &DB{Runs{c}, Events{c}, Deliveries{c}, Inbox{c}, Senders{c}, Conversations{c}, Schedules{c}, Flows{c}, c, lock}
+	return &DB{Runs{c}, Events{c}, Deliveries{c}, Inbox{c}, Senders{c}, Conversations{c}, Schedules{c}, Flows{c}, People{c}, Spending{c}, c, lock}
 }
 
 // Open locks the data directory, and opens and migrates its SQLite database.

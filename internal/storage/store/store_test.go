@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"errand/internal/core/flow"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 )
 
@@ -143,13 +144,13 @@ func TestFullScansRunOneAtATime(t *testing.T) {
 		done := mustGet(s.awaitScan(t.Context()))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		assertEqual(t, "a plain list", len(mustGet(s.Runs.List(ctx, RunFilter{Status: run.Failed}, "", 1))), 0)
-		_, err := s.Runs.List(ctx, RunFilter{Search: "rare"}, "", 1)
+		assertEqual(t, "a plain list", len(mustGet(s.Runs.List(ctx, RunFilter{Scope: identity.Owner().Scope(), Status: run.Failed}, "", 1))), 0)
+		_, err := s.Runs.List(ctx, RunFilter{Scope: identity.Owner().Scope(), Search: "rare"}, "", 1)
 		assertErrorIs(t, err, context.DeadlineExceeded)
-		_, err = s.Runs.Usage(ctx, time.Time{})
+		_, err = s.Runs.Usage(ctx, identity.Owner().Scope(), time.Time{}, nil, identity.Person.String)
 		assertErrorIs(t, err, context.DeadlineExceeded)
 		done()
-		assertEqual(t, "a search in its turn", len(mustGet(s.Runs.List(t.Context(), RunFilter{Search: "rare"}, "", 1))), 0)
+		assertEqual(t, "a search in its turn", len(mustGet(s.Runs.List(t.Context(), RunFilter{Scope: identity.Owner().Scope(), Search: "rare"}, "", 1))), 0)
 	})
 }
 

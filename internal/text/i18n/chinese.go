@@ -36,7 +36,12 @@ var chinese = Phrases{
 
 	AsksPermission:  "🔐 %s 请求授权：",
 	AdminsAsked:     "已请机器人的管理员审批。",
-	OnBehalf:        "来自 %s 的请求：",
+	OnBehalf:        "来自 %s 的请求（%s）：",
+	AllowedBy:       "%s 已允许。",
+	DeniedBy:        "%s 已拒绝。",
+	DailyBudget:     "%s 已用 %s，每日预算为 %s，将于 %s 重置。",
+	MonthlyBudget:   "%s 已用 %s，每月预算为 %s，将于 %s 重置。",
+	NobodyAnswered:  "没有管理员答复，已拒绝。",
 	HowToAllow:      "请回复 `/allow %[1]s` 或 `/deny %[1]s`。",
 	HowToPermit:     "请回复 `/allow %[1]s`、`/allow %[1]s run`（本次运行内都允许）或 `/deny %[1]s`。",
 	HowToAnswer:     "请回复 `/answer %s`，并在后面写上你的回答。",

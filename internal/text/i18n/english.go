@@ -36,7 +36,12 @@ var english = Phrases{
 
 	AsksPermission:  "🔐 %s asks for permission:",
 	AdminsAsked:     "The bot's admins have been asked.",
-	OnBehalf:        "For %s:",
+	OnBehalf:        "For %s, who asked %s:",
+	AllowedBy:       "%s allowed it.",
+	DeniedBy:        "%s denied it.",
+	DailyBudget:     "%s has used %s of a daily budget of %s. It resets at %s.",
+	MonthlyBudget:   "%s has used %s of a monthly budget of %s. It resets at %s.",
+	NobodyAnswered:  "No admin answered, so it is denied.",
 	HowToAllow:      "Reply `/allow %[1]s` or `/deny %[1]s`.",
 	HowToPermit:     "Reply `/allow %[1]s`, `/allow %[1]s run` (for the rest of this run) or `/deny %[1]s`.",
 	HowToAnswer:     "Reply `/answer %s` followed by your answer.",

@@ -42,27 +42,30 @@ type Phrases struct {
 	AdminsOnly  string
 
 	// Questions.
-	AsksPermission  string // agent
-	AdminsAsked     string
-	OnBehalf        string // sender id
-	HowToAllow      string // question id
-	HowToPermit     string // question id
-	HowToAnswer     string // question id
-	AnswerOutside   string // question id
-	QuestionCaption string // question id; plain text
-	Allow           string // a button
-	AllowForRun     string // a button
-	Deny            string // a button
-	Allowed         string
-	Denied          string
-	Answered        string
-	NotAnswered     string
-	NotYours        string
-	AlreadyAnswered string // person
-	Expired         string
-	NoQuestion      string
-	WhichQuestion   string
-	NeedQuestionID  string
+	AsksPermission             string // agent
+	AdminsAsked                string
+	OnBehalf                   string // person, prompt
+	AllowedBy, DeniedBy        string // person
+	NobodyAnswered             string
+	DailyBudget, MonthlyBudget string // person or agent, used, limit, time
+	HowToAllow                 string // question id
+	HowToPermit                string // question id
+	HowToAnswer                string // question id
+	AnswerOutside              string // question id
+	QuestionCaption            string // question id; plain text
+	Allow                      string // a button
+	AllowForRun                string // a button
+	Deny                       string // a button
+	Allowed                    string
+	Denied                     string
+	Answered                   string
+	NotAnswered                string
+	NotYours                   string
+	AlreadyAnswered            string // person
+	Expired                    string
+	NoQuestion                 string
+	WhichQuestion              string
+	NeedQuestionID             string
 
 	// Replies to commands.
 	ConversationReset string

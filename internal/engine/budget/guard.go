@@ -1,0 +1,156 @@
+package budget
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"errand/internal/config"
+	"errand/internal/core/domain"
+	"errand/internal/core/errs"
+	"errand/internal/core/identity"
+	"errand/internal/core/run"
+	"errand/internal/core/trace"
+	"errand/internal/engine/access"
+	"errand/internal/storage/store"
+)
+
+// A Guard checks work against the budgets. A nil Guard allows everything. It is safe for concurrent use.
+type Guard struct {
+	spending store.Spending
+	inbox    store.Inbox
+	access   *access.Directory
+
+	mu sync.Mutex
+	// running holds the turns of each account, and waiting what to call when one of them ends.
+	running map[string][]*Turn
+	waiting map[string]map[string]func()
+	// dearest holds what to expect of each agent's turns. It has no entry before the first has ended.
+	dearest map[string]domain.Amount
+}
+
+// New returns a Guard. The budgets come from the directory.
+func New(spending store.Spending, inbox store.Inbox, directory *access.Directory) *Guard {
+	return &Guard{
+		spending: spending, inbox: inbox, access: directory,
+		running: map[string][]*Turn{}, waiting: map[string]map[string]func(){}, dearest: map[string]domain.Amount{},
+	}
+}
+
+func (g *Guard) now() time.Time { return time.Now().In(g.access.Config().Location()) }
+
+// accounts returns the accounts with a budget that work counts against. agent may be empty.
+func (g *Guard) accounts(person identity.Person, agent string) []Account {
+	return slices.DeleteFunc([]Account{g.PersonAccount(person), g.AgentAccount(agent)}, func(a Account) bool { return a.budget == config.Budget{} })
+}
+
+// AgentAccount returns an agent's account, which may have no budget.
+func (g *Guard) AgentAccount(name string) Account {
+	return Account{Name: name, IsAgent: true, budget: cmp.Or(g.access.Config().Agents[name], &config.Agent{}).Budget}
+}
+
+// PersonAccount returns the account of a name or a sender, which may have no budget. Someone who has none of their
+// own has that of the channel that they write on. Outside chat it is that of the first of their channels with one.
+func (g *Guard) PersonAccount(who identity.Person) Account {
+	a := Account{Name: who.String(), ids: []identity.Person{who}}
+	p, isNamed := g.access.Find(who)
+	if isNamed {
+		a.Name, a.budget, a.ids = p.Name, p.Budget, []identity.Person{{Name: p.Name}}
+		for _, id := range p.IDs {
+			a.ids = append(a.ids, identity.ParsePerson(id))
+		}
+	}
+	for _, id := range a.ids {
+		rules := g.access.Config().Channels[id.Channel]
+		if rules != nil && a.budget == (config.Budget{}) && p.Role != "owner" && (who.Sender == "" || id == who) {
+			a.budget = rules.Budget
+		}
+	}
+	return a
+}
+
+// Limits returns an account's limits as they stand.
+func (g *Guard) Limits(a Account) ([]Limit, error) {
+	now := g.now()
+	day := now.Format(time.DateOnly)
+	var spent domain.Totals
+	raised, err := g.spending.Raised(a.String(), day)
+	if a.IsAgent && err == nil {
+		spent, err = g.spending.OfAgent(a.Name, day)
+	}
+	for _, id := range a.ids {
+		part, failed := g.spending.OfPerson(id, day)
+		spent, err = spent.Plus(part), errors.Join(err, failed)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read what %s has spent: %w", a, err)
+	}
+	return a.limits(spent, raised, now), nil
+}
+
+func (g *Guard) allLimits(accounts []Account) (all []Limit, err error) {
+	for _, a := range accounts {
+		limits, err := g.Limits(a)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, limits...)
+	}
+	return all, nil
+}
+
+// Check returns an *ExceededError if a person may start no new work, with an agent or, if that is empty, a flow.
+func (g *Guard) Check(person identity.Person, agent string) error {
+	if g == nil {
+		return nil
+	}
+	limits, err := g.allLimits(g.accounts(person, agent))
+	return cmp.Or(err, exceeded(limits))
+}
+
+func exceeded(limits []Limit) error {
+	if i := slices.IndexFunc(limits, func(l Limit) bool { return l.isReached(0) }); i >= 0 {
+		return &ExceededError{limits[i]}
+	}
+	return nil
+}
+
+// Raise adds to an account's limits for today and this month.
+func (g *Guard) Raise(by identity.Principal, a Account, amount domain.Amount) error {
+	if err := by.Check(identity.Administer); err != nil {
+		return err
+	}
+	limits := a.limits(domain.Totals{}, domain.Totals{}, g.now())
+	if !slices.ContainsFunc(limits, func(l Limit) bool { return l.of(amount) > 0 }) {
+		return errs.Refuse(errs.ErrInvalid, "%s has no budget in that unit, or the amount is not above zero", a)
+	}
+	err := g.spending.Raise(a.String(), g.now().Format(time.DateOnly), amount)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.wake(a.String())
+	return err
+}
+
+// Charges returns the writes that add the usage among a change's events to the totals.
+func (g *Guard) Charges(change run.Change) (ops []store.TxOp) {
+	for _, e := range change.Events {
+		if g != nil && e.Usage != nil {
+			day := e.At.In(g.access.Config().Location()).Format(time.DateOnly)
+			ops = append(ops, store.Spend{Person: change.Run.Origin.Person(), Day: day, Agent: e.Agent, Amount: amountOf(*e.Usage)})
+		}
+	}
+	return ops
+}
+
+func amountOf(u trace.Usage) domain.Amount { return domain.Amount{USD: u.CostUSD, Tokens: u.Tokens()} }
+
+// wake calls those who wait for an account. The caller holds g.mu.
+func (g *Guard) wake(account string) {
+	for _, wake := range g.waiting[account] {
+		go wake()
+	}
+	delete(g.waiting, account)
+}

@@ -1,0 +1,158 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"errand/internal/config"
+	"errand/internal/core/domain"
+	"errand/internal/core/identity"
+	"errand/internal/core/run"
+	"errand/internal/core/trace"
+)
+
+func personColumn(p identity.Person) string {
+	if p.Owner {
+		return ""
+	}
+	return p.String()
+}
+
+// personFilter returns a condition that lets a query use a partial index. Its parameter is personColumn(p).
+func personFilter(p identity.Person) string {
+	if p.Owner {
+		return `person = '' AND person = $1`
+	}
+	return `person <> '' AND person = $1`
+}
+
+// Last returns a person's latest run in a conversation. Its ID is empty if there is none.
+func (s Runs) Last(p identity.Person, conversation string) (run.Run, error) {
+	query := `SELECT id FROM runs WHERE ` + personFilter(p) + ` AND conversation <> '' AND conversation = $2 ORDER BY id DESC LIMIT 1`
+	id, err := orZero(scanValue[string](queryRow(s.db, query, personColumn(p), conversation)))
+	if id == "" {
+		return run.Run{}, err
+	}
+	return s.Get(id)
+}
+
+// ListUnfinishedOf lists summaries of a person's unfinished runs, oldest first.
+func (s Runs) ListUnfinishedOf(p identity.Person) ([]run.Run, error) {
+	return list(s.db, scanRun, selectRunSummaries+`ended = 0 AND person = $1 ORDER BY id`, personColumn(p))
+}
+
+// CountSince counts a person's runs since the given time.
+func (s Runs) CountSince(p identity.Person, since time.Time) (int, error) {
+	return scanValue[int](queryRow(s.db, `SELECT count(*) FROM runs WHERE `+personFilter(p)+` AND id >= $2`, personColumn(p), firstID(since)))
+}
+
+// conversationColumn returns the conversation under which a run is listed. Flows that the owner starts from
+// an API conversation are listed there too.
+func conversationColumn(origin run.Origin) string {
+	if origin.Source == "api" {
+		return cmp.Or(origin.Conversation, origin.StartedIn)
+	}
+	return origin.Conversation
+}
+
+// LimitRuns is a TxOp that fails with Refusal if its run makes more than Max of a person's since a time.
+type LimitRuns struct {
+	Person  identity.Person
+	Since   time.Time
+	Max     int
+	Refusal error
+}
+
+func (l LimitRuns) apply(t *tx, _ string) error {
+	t.lock("runs of " + l.Person.String())
+	t.expect(l.Refusal, `SELECT 1 WHERE (SELECT count(*) FROM runs WHERE `+personFilter(l.Person)+` AND id >= $2) <= $3`, personColumn(l.Person), firstID(l.Since), l.Max)
+	return nil
+}
+
+// ListInConversation lists up to limit of a person's full runs in a conversation with ids below before, newest first.
+func (s Runs) ListInConversation(p identity.Person, conversation, before string, limit int) ([]run.Run, error) {
+	return list(s.db, scanRun, `SELECT `+runColumns+`, prompt, input, output FROM runs WHERE `+personFilter(p)+`
+		AND conversation <> '' AND conversation = $2 AND id < $3 ORDER BY id DESC LIMIT $4`, personColumn(p), conversation, cmp.Or(before, maxSuffix), limit)
+}
+
+// ListConversations summarizes the latest run in each of a person's conversations whose key starts with prefix and a slash.
+func (s Runs) ListConversations(p identity.Person, prefix, before string, limit int) ([]run.Run, error) {
+	return list(s.db, scanRun, selectRunSummaries+`id IN (SELECT max(id) FROM runs WHERE `+personFilter(p)+`
+		AND conversation <> '' AND conversation >= $2 AND conversation < $3 GROUP BY conversation)
+		AND id < $4 ORDER BY id DESC LIMIT $5`, personColumn(p), prefix+"/", prefix+"0", cmp.Or(before, maxSuffix), limit)
+}
+
+// Origin returns only a run's origin, or ErrNoRun.
+func (s Runs) Origin(id string) (run.Origin, error) {
+	origin, err := scanJSON[run.Origin](queryRow(s.db, `SELECT origin FROM runs WHERE id = $1`, id))
+	return origin, runNotFound(id, err)
+}
+
+// A scopePart selects some of a scope's runs with an index. Its filter's parameter is $1.
+type scopePart struct{ filter, value string }
+
+func scopeParts(scope identity.Scope) (parts []scopePart) {
+	if scope.All {
+		return []scopePart{{`$1 = ''`, ""}}
+	}
+	for _, p := range scope.People {
+		parts = append(parts, scopePart{personFilter(p), personColumn(p)})
+	}
+	for _, group := range scope.Groups {
+		parts = append(parts, scopePart{`group_chat <> '' AND group_chat = $1`, group})
+	}
+	return parts
+}
+
+// Usage sums the runs since a time by person and agent, and by day if zone is set. A turn counts for its agent.
+// A flow counts for each agent that reported tokens in it. The scope's groups are ignored.
+func (s Runs) Usage(ctx context.Context, of identity.Scope, since time.Time, zone *time.Location, name func(identity.Person) string) ([]domain.Usage, error) {
+	if of.Groups = nil; of.All {
+		done, err := s.awaitScan(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+	}
+	sums := map[domain.Usage]domain.Usage{} // the keys have no counts
+	for _, part := range scopeParts(of) {
+		var partSums map[domain.Usage]domain.Usage
+		err := s.db.within(ctx).query(`SELECT person, agent, created, books FROM runs WHERE `+part.filter+` AND id >= $2`, []any{part.value, firstID(since)}, func(rows rowScanner) (err error) {
+			for partSums = maps.Clone(sums); err == nil && rows.Next(); {
+				err = addUsage(partSums, rows, zone, name)
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		sums = partSums
+	}
+	return slices.SortedFunc(maps.Values(sums), func(a, b domain.Usage) int {
+		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Person, b.Person), cmp.Compare(a.Agent, b.Agent))
+	}), nil
+}
+
+func addUsage(sums map[domain.Usage]domain.Usage, row scanner, zone *time.Location, name func(identity.Person) string) error {
+	var person, turnAgent string
+	var created time.Time
+	meta := run.Metadata{Usage: map[string]trace.Usage{}}
+	if err := row.Scan(&person, &turnAgent, asTime(&created), asJSON(&meta)); err != nil {
+		return err
+	}
+	if turnAgent != "" {
+		meta.Usage[turnAgent] = meta.Usage[turnAgent].Plus(trace.Usage{})
+	}
+	key := domain.Usage{Person: name(identity.ParsePerson(cmp.Or(person, config.OwnerName)))}
+	if zone != nil {
+		key.Day = created.In(zone).Format(time.DateOnly)
+	}
+	for agent, tokens := range meta.Usage {
+		key.Agent = agent
+		sums[key] = domain.Usage{Person: key.Person, Agent: agent, Day: key.Day, Runs: sums[key].Runs + 1, Usage: sums[key].Plus(tokens)}
+	}
+	return nil
+}
