@@ -28,7 +28,7 @@ func TestRolesComeFromTheChannelsRules(t *testing.T) {
 
 func TestTheZeroPrincipalMayDoNothing(t *testing.T) {
 	var nobody Principal
-	for action := range requiredRole {
+	for action := range rolesFor {
 		if nobody.Can(action) || !errors.Is(nobody.Check(action), errs.ErrForbidden) || !Owner().Can(action) {
 			t.Errorf("%s is decided wrongly", action)
 		}

@@ -146,11 +146,15 @@ func testTextRoundTrip(t *testing.T, s *DB) {
 func testListAndSearchRuns(t *testing.T, s *DB) {
 	first := createTurn(s, run.Run{Prompt: "100% Émile_said HELLO " + strings.Repeat("好", 300)}).Run.ID
 	second := createTurn(s, run.Run{Prompt: "hello"}, run.Cancel{}).Run.ID
-	for filter, want := range map[RunFilter][]string{
+	type criteria struct {
+		Status run.Status
+		Search string
+	}
+	for filter, want := range map[criteria][]string{
 		{}: {second, first}, {Status: run.Queued}: {first}, {Status: run.Cancelled}: {second}, {Status: run.Failed}: nil, {Status: run.Succeeded}: nil,
 		{Search: "hEllo"}: {second, first}, {Search: "0% Émile_"}: {first}, {Search: "h_llo"}: nil, {Search: "émile"}: nil,
 	} {
-		assertEqual(t, fmt.Sprint(filter), idsOf(s.Runs.List(t.Context(), filter, "", 10)), want)
+		assertEqual(t, fmt.Sprint(filter), idsOf(s.Runs.List(t.Context(), RunFilter{identity.Owner().Scope(), filter.Status, filter.Search}, "", 10)), want)
 	}
 	older := mustGet(s.Runs.List(t.Context(), RunFilter{Scope: identity.Owner().Scope()}, second, 10))
 	assertEqual(t, "characters of a listed prompt", len([]rune(older[0].Prompt)), 200)
