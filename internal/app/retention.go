@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"errand/internal/engine/access"
 )
 
 // retentionLoop removes expired data a minute after the start, and then daily.
@@ -29,7 +31,9 @@ func (c *components) removeExpired() (err error) {
 		var pruneErr error
 		removed, pruneErr = c.db.Prune(c.ctx, c.current().config.Retention)
 		removed["schedules"], err = c.schedules.Prune()
-		err = errors.Join(pruneErr, err)
+		ofPeople, peopleErr := c.db.PrunePeople(c.ctx, c.current().config.AuditRetention, access.GroupMemory)
+		maps.Copy(removed, ofPeople)
+		err = errors.Join(pruneErr, peopleErr, err)
 	}
 	origins, messages, filesErr := c.db.Runs.FilesInUse()
 	if filesErr == nil {

@@ -18,9 +18,9 @@ import (
 const (
 	// MaxStoredPeople limits the people who are not in the config.
 	MaxStoredPeople = 10_000
-	// Platforms do not say when someone leaves a group. So a person counts as in a group chat for groupMemory
+	// Platforms do not say when someone leaves a group. So a person counts as in a group chat for GroupMemory
 	// after their last message to the bot there, in at most maxGroups of them for each of their senders.
-	groupMemory = 14 * 24 * time.Hour
+	GroupMemory = 14 * 24 * time.Hour
 	maxGroups   = 50
 )
 
@@ -74,7 +74,7 @@ func (d *Directory) SignedIn(name string) (identity.Principal, error) {
 	}
 	principal := p.principal(identity.Person{Name: name})
 	for _, sender := range p.profile.IDs[1:] {
-		groups, err := d.people.Groups(sender, time.Now().Add(-groupMemory), maxGroups)
+		groups, err := d.people.Groups(sender, time.Now().Add(-GroupMemory), maxGroups)
 		if err != nil {
 			return identity.Principal{}, err
 		}

@@ -12,7 +12,7 @@ import (
 // pruneBatch is how many items one transaction removes, so that other commits do not wait long.
 const pruneBatch = 100
 
-// A pruneRule removes one kind of old item. Its queries may use the cutoff as @time, or as the run id @id.
+// A pruneRule removes one kind of old item. Its queries may use the cutoff as @time, as the run id @id or as the date @day.
 type pruneRule struct {
 	// name is the kind of item, for the log.
 	name string
@@ -94,7 +94,10 @@ type pruner struct {
 
 func (p *pruner) apply(ctx context.Context, rule pruneRule, cutoff time.Time) error {
 	args := func(key string) []any {
-		return []any{sql.Named("key", key), sql.Named("time", micros(cutoff)), sql.Named("id", firstID(cutoff)), sql.Named("limit", pruneBatch)}
+		return []any{
+			sql.Named("key", key), sql.Named("limit", pruneBatch),
+			sql.Named("time", micros(cutoff)), sql.Named("id", firstID(cutoff)), sql.Named("day", cutoff.Format(time.DateOnly)),
+		}
 	}
 	for after := ""; ctx.Err() == nil; {
 		keys, err := list(p.store.db, scanValue[string], rule.find+` LIMIT @limit`, args(after)...)

@@ -47,6 +47,7 @@ type DB struct {
 	Flows         Flows
 	People        People
 	Spending      Spending
+	Audit         Audit
 
 	*conn
 	lock *flock.Flock
@@ -74,6 +75,8 @@ type (
 	People struct{ *conn }
 	// Spending stores the daily totals that budgets are checked against.
 	Spending struct{ *conn }
+	// Audit stores the audit log.
+	Audit struct{ *conn }
 )
 
 // conn is the state that the stores share.
@@ -90,7 +93,7 @@ type conn struct {
 
 func newDB(db database, lock *flock.Flock) *DB {
 	c := &conn{db: db, watchers: watchers{byID: map[string]map[chan struct{}]struct{}{}}}
-	return &DB{Runs{c}, Events{c}, Deliveries{c}, Inbox{c}, Senders{c}, Conversations{c}, Schedules{c}, Flows{c}, People{c}, Spending{c}, c, lock}
+	return &DB{Runs{c}, Events{c}, Deliveries{c}, Inbox{c}, Senders{c}, Conversations{c}, Schedules{c}, Flows{c}, People{c}, Spending{c}, Audit{c}, c, lock}
 }
 
 // Open locks the data directory, and opens and migrates its SQLite database.
