@@ -63,8 +63,9 @@ func startChild(plan *Plan, out *output, proxy ProxyFunc) (_ *child, err error) 
 	if err := plan.Record.addKeeper(); err != nil {
 		return nil, fmt.Errorf("record the process: %w", err)
 	}
-	c := &child{input: input{pipe: stdin, limit: plan.Limits.Input}, stopRequests: make(chan time.Duration, 1), ended: make(chan struct{})}
-	c.stdout.file, c.stderr.file = stdout, stderr
+	c := &child{input: input{pipe: newStream(stdin), limit: plan.Limits.Input}, stopRequests: make(chan time.Duration, 1), ended: make(chan struct{})}
+	c.stdout.file, c.stdout.stream = stdout, newStream(stdout)
+	c.stderr.file, c.stderr.stream = stderr, newStream(stderr)
 	if c.process, err = spawn(plan.Command, files, plan.Record.Temp); err != nil {
 		return nil, err
 	}

@@ -1,13 +1,13 @@
 package keeper
 
 import (
-	"os"
+	"io"
 	"sync"
 )
 
 // An input writes to the child in order, without blocking the caller.
 type input struct {
-	pipe  *os.File
+	pipe  io.WriteCloser
 	limit int64
 
 	mu     sync.Mutex

@@ -28,7 +28,12 @@ type segment struct {
 }
 
 // append adds data. Call makeRoom first.
-func (j *journal) append(data []byte) { j.buffer = append(j.buffer, data...) }
+func (j *journal) append(data []byte) {
+	if j.buffer == nil {
+		j.buffer = make([]byte, 0, maxBuffered) // growing it would leave several times as much garbage
+	}
+	j.buffer = append(j.buffer, data...)
+}
 
 // makeRoom moves the buffer to a file, unless size more bytes fit in it. After an error, nothing is lost.
 func (j *journal) makeRoom(size int) error {

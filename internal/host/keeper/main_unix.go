@@ -3,8 +3,10 @@
 package keeper
 
 import (
+	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"strconv"
 	"syscall"
 
@@ -99,18 +101,38 @@ func acceptAll(listener *os.File, holds bool, accepted chan<- connection) {
 
 // A socket is a connection to Errand.
 type socket struct {
-	*os.File
+	io.ReadWriteCloser
+	file      *os.File
 	sendsHeld bool
+	// received counts the bytes since the last collection.
+	received int
 }
 
-func newSocket(fd int) *socket { return &socket{File: pollable(fd)} }
+func newSocket(fd int) *socket {
+	file := pollable(fd)
+	return &socket{ReadWriteCloser: newStream(file), file: file}
+}
+
+// collectAfter is how many bytes from Errand start a garbage collection. They are nearly all of a keeper's
+// garbage, of which Go by itself allows at least a megabyte.
+const collectAfter = 64 << 10
+
+func (s *socket) Read(buf []byte) (int, error) {
+	if s.received > collectAfter {
+		s.received = 0
+		go runtime.GC()
+	}
+	n, err := s.ReadWriteCloser.Read(buf)
+	s.received += n
+	return n, err
+}
 
 func (s *socket) sendVersion() error {
 	var rights []byte
 	if s.sendsHeld {
 		rights = syscall.UnixRights(fdHeld)
 	}
-	raw, err := s.SyscallConn()
+	raw, err := s.file.SyscallConn()
 	if err != nil {
 		return err
 	}

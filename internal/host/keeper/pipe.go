@@ -14,6 +14,7 @@ const drainTimeout = 250 * time.Millisecond
 // found keeps the writing end open.
 type outputPipe struct {
 	file     *os.File
+	stream   io.Reader
 	finished atomic.Bool
 }
 
@@ -23,7 +24,7 @@ func (o *outputPipe) Read(buf []byte) (int, error) {
 		if finished {
 			_ = o.file.SetReadDeadline(time.Now().Add(drainTimeout))
 		}
-		n, err := o.file.Read(buf)
+		n, err := o.stream.Read(buf)
 		switch {
 		case err == nil:
 			return n, nil

@@ -2,12 +2,12 @@ package keeper
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"errand/internal/host/sandbox/helper"
@@ -143,9 +143,9 @@ func JobInput(job, note string, input []byte) []byte {
 }
 
 func parseJobInput(payload []byte) (job, note string, input []byte) {
-	job, rest, _ := strings.Cut(string(payload), "\x00")
-	note, rest, _ = strings.Cut(rest, "\x00")
-	return strings.Clone(job), strings.Clone(note), payload[len(payload)-len(rest):]
+	name, rest, _ := bytes.Cut(payload, []byte{0})
+	text, input, _ := bytes.Cut(rest, []byte{0})
+	return string(name), string(text), input
 }
 
 // A Reader reads frames.

@@ -363,6 +363,16 @@ func TestLeaseEndsTheChildOfAnErrandThatDoesNotRead(t *testing.T) {
 	awaitExit(t, p.Pid())
 }
 
+func TestStopDuringEndlessOutput(t *testing.T) {
+	t.Parallel()
+	p := start(t, openAt(t, t.TempDir()), shell("exec yes"))
+	_, err := io.CopyN(io.Discard, p.Stdout(), 1<<20)
+	must(t, err)
+	if exit := p.Stop(); exit != (Exit{Code: -1, Status: "signal: terminated", Stopped: true}) {
+		t.Errorf("got %+v", exit)
+	}
+}
+
 // A machine that shuts down signals all processes, and the keeper may see the end of its child first.
 func TestChildThatIsSignalledWithItsKeeperCountsAsStopped(t *testing.T) {
 	t.Parallel()

@@ -34,14 +34,14 @@ func startKeeper(plan *keeper.Plan, held *os.File) (*link, error) {
 	}
 	defer keeperEnd.Close()
 
-	cmd := &exec.Cmd{
-		Path: program, Args: []string{keeper.Name}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-		// These keep its memory small. It also gets the variables that lead to Errand's own proxy.
-		Env:        Environ(map[string]string{"GOMAXPROCS": "1", "GOGC": "20"}),
-		ExtraFiles: []*os.File{keeperEnd, listener, cmp.Or(held, listener), cmp.Or(plan.Listener, listener)},
-	}
+	// These variables keep its memory small. It also gets those that lead to Errand's own proxy.
+	name, env := keeper.Name, map[string]string{"GOMAXPROCS": "1"}
 	if plan.Proxy != nil {
-		cmd.Args[0] = keeper.NameWithProxy
+		name, env["GOGC"] = keeper.NameWithProxy, "20"
+	}
+	cmd := &exec.Cmd{
+		Path: program, Args: []string{name}, Env: Environ(env), SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		ExtraFiles: []*os.File{keeperEnd, listener, cmp.Or(held, listener), cmp.Or(plan.Listener, listener)},
 	}
 	if err := StartCommand(cmd); err != nil {
 		conn.Close()
