@@ -32,7 +32,7 @@ func TestFaults(t *testing.T) {
 	const validAgent, validChannel = agent + "  command: x\n", channel + "  token: 1:x\n"
 	for _, c := range [][]string{
 		{"lisen: 1\nlanguage: fr\ncolour: red\nlanguage: en",
-			`1:1 did you mean "listen"?`, "2:11 choose from en, zh", "3:1 choose from agents, browser, channels, data", "4:1 already on line 2"},
+			`1:1 did you mean "listen"?`, "2:11 choose from en, zh", "3:1 choose from agents, approvers, audit_retention, browser", "4:1 already on line 2"},
 		{"- a", "1:1 not a list"},
 		{"hosts: [ok.example, 'https://a.example']", "1:8 no scheme, port or path"},
 		{"hosts: ['a.example:443']", "1:8 no scheme, port or path"},

@@ -16,6 +16,10 @@ import (
 // maxAttempts is how many crashes may happen during one step before a person must decide what to do.
 const maxAttempts = 3
 
+// maxFalseStarts is how many crashes before a step's command or prompt do not count towards maxAttempts. An agent
+// takes seconds to start, so those crashes rarely come from the step.
+const maxFalseStarts = 20
+
 // An InFlightAttempt is an attempt that had no result yet when the run was last stored.
 type InFlightAttempt struct {
 	Attempt
@@ -133,10 +137,10 @@ func (r Recover) apply(s *State) error {
 		p.Handle, r.Restorable = "", r.Restorable && !p.Resume
 	}
 	var plan string
+	if r.NotStarted && p.Attempts > 0 && p.FalseStarts < maxFalseStarts {
+		p.Attempts, p.FalseStarts = p.Attempts-1, p.FalseStarts+1
+	}
 	switch {
-	case r.NotStarted && n.agent() == "":
-		plan = "starting it, since it had not started"
-		p.Attempts = max(p.Attempts-1, 0) // only an agent does work before its start that could crash Errand
 	case p.Attempts >= maxAttempts:
 		s.interrupt(n, "Errand stopped during each of three attempts at this step")
 		return nil
@@ -145,6 +149,8 @@ func (r Recover) apply(s *State) error {
 	case (r.Stop || n.def.StopOnInterrupt) && !r.NotStarted:
 		s.interrupt(n, "Errand stopped during this step, and on_interrupt is stop")
 		return nil
+	case r.NotStarted && n.agent() == "":
+		plan = "starting it, since it had not started"
 	case r.Unprompted || r.NotStarted:
 		plan = "starting again, since the agent had not been prompted"
 	case n.repeatable(r.Repeatable):

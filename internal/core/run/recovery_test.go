@@ -92,6 +92,18 @@ func TestTheThirdAttemptIsSuspectAndTheLast(t *testing.T) {
 	fx.expect(run.Interrupted, "three attempts")
 }
 
+func TestCrashesBeforeThePromptHaveALimitOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	fx := start(t, turnWith(", on_interrupt: stop"))
+	for range 22 {
+		fx.crash(run.Recover{NotStarted: true})
+		fx.dispatchAll()
+	}
+	fx.expect(run.Running, "")
+	fx.crash(run.Recover{NotStarted: true})
+	fx.expect(run.Interrupted, "three attempts")
+}
+
 func TestResolve(t *testing.T) {
 	t.Parallel()
 	for action, want := range map[string]string{"retry": `"succeeded"`, "skip": `"skipped"`, "fail": `"failed"`} {

@@ -31,7 +31,7 @@ func (s *State) failOrRetry(n *node, f Finish) {
 
 func (n *node) resetAttempts() {
 	p := &n.Progress
-	p.Attempts, p.Session, p.Handle, p.Resume = 0, "", "", false
+	p.Attempts, p.FalseStarts, p.Session, p.Handle, p.Resume = 0, 0, "", "", false
 }
 
 // repeatable returns the step's repeatable setting, or the agent's setting if the step has none.

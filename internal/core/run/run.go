@@ -113,7 +113,9 @@ type Progress struct {
 	Dispatches int `json:"dispatches,omitempty"`
 	// Attempts counts the attempts of the current try, except those that a clean shutdown stopped.
 	Attempts int `json:"attempts,omitempty"`
-	Failures int `json:"failures,omitempty"`
+	// FalseStarts counts the attempts that were taken off Attempts because they had not begun.
+	FalseStarts int `json:"false_starts,omitempty"`
+	Failures    int `json:"failures,omitempty"`
 	// Session is the key of the agent's session. Handle identifies a turn that survives a restart of Errand.
 	Session string `json:"session,omitempty"`
 	Handle  string `json:"handle,omitempty"`

@@ -14,6 +14,7 @@ import (
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
 	"errand/internal/storage/store"
+	"errand/internal/text/printable"
 )
 
 const (
@@ -43,6 +44,7 @@ type attempt struct {
 
 	mu          sync.Mutex
 	tracedBytes int
+	lastOutput  string
 }
 
 func (j *job) startAttempt(task run.Task) {
@@ -111,7 +113,7 @@ func (a *attempt) isHandedOver() bool { return a.canOutlive && a.job.runner.hand
 
 // failure returns the result of an attempt that failed with err.
 func (a *attempt) failure(err error) run.Finish {
-	return run.Finish{Attempt: a.task.Attempt, Error: a.deps.Redactor.String(err.Error())}
+	return run.Finish{Attempt: a.task.Attempt, Error: a.deps.Redactor.String(printable.StripEscapes(err.Error()))}
 }
 
 // startTimeouts starts the attempt's timers. fallback applies if the step sets no timeout.
@@ -145,8 +147,11 @@ func (a *attempt) record(kind trace.Type, detail trace.Detail) bool {
 	a.mu.Lock()
 	before := a.tracedBytes
 	a.tracedBytes += len(detail.Text) + len(detail.Input) + len(detail.Result)
-	if !isStream(kind) {
+	if !isStream(kind) || kind == trace.Output && detail.Kind != a.lastOutput { // a switch of the stream starts an event
 		a.tracedBytes += 100 * (1 + len(detail.Plan) + len(detail.Paths))
+	}
+	if kind == trace.Output {
+		a.lastOutput = detail.Kind
 	}
 	overLimit := a.tracedBytes > maxTrace
 	a.mu.Unlock()

@@ -17,6 +17,7 @@ const maxProgressLine = 120
 type liveOutput struct {
 	attempt *attempt
 	stream  string
+	escapes printable.EscapeFilter
 	mask    *redact.Stream
 	tail    printable.Tail
 }
@@ -32,8 +33,8 @@ func (a *attempt) newLiveOutput(stream string) (_ io.Writer, flush func()) {
 }
 
 func (o *liveOutput) Write(text []byte) (int, error) {
-	// Without its NULs, a secret in UTF-16 that has no byte order mark is masked too.
-	o.show(o.mask.Write(strings.ReplaceAll(string(text), "\x00", "")))
+	// A color code in the middle of a secret would hide it from the mask, and so would the NULs of UTF-16.
+	o.show(o.mask.Write(o.escapes.Write(strings.ReplaceAll(string(text), "\x00", ""))))
 	return len(text), nil
 }
 
@@ -48,7 +49,6 @@ func (o *liveOutput) show(text string) {
 	}
 	o.tail.Add(text)
 	if line := o.tail.LastLine(); line != "" {
-		line = a.deps.Redactor.String(line) // a color code in the middle of a secret can have hidden it
 		a.deps.Outbox.Preview(a.job.id, "", a.task.Path+": "+redact.Excerpt(line, maxProgressLine))
 	}
 }

@@ -80,14 +80,14 @@ func (a *attempt) runCommand(ctx context.Context) run.Input {
 }
 
 func (a *attempt) commandResult(ctx context.Context, printed []byte, stderr *proc.Tail, exit proc.Exit, policy *sandbox.Policy) run.Finish {
-	stdout := a.deps.Redactor.String(decode.Output(printed))
+	stdout := a.mask(decode.Output(printed))
 	if !utf8.Valid(printed) && strings.Contains(stdout, "\uFFFD") {
 		a.note("the output is not UTF-8, so the bytes that do not fit read as U+FFFD")
 	}
 	if line, ended := strings.CutSuffix(stdout, "\n"); ended {
 		stdout = strings.TrimSuffix(line, "\r")
 	}
-	errorText := a.deps.Redactor.String(stderrText(stderr))
+	errorText := a.mask(stderrText(stderr))
 
 	output, mismatch := a.commandOutput(stdout)
 	err := context.Cause(ctx)

@@ -11,6 +11,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
+	"errand/internal/text/printable"
 	"errand/internal/text/redact"
 )
 
@@ -158,9 +159,20 @@ func (h *turnHost) takeAnswer() string {
 	return h.lastAnswer
 }
 
+// mask masks the secrets in a program's output. If a color code hides one, the result has no color codes.
+func (a *attempt) mask(text string) string {
+	text = a.deps.Redactor.String(text)
+	if plain := printable.StripEscapes(text); len(plain) < len(text) {
+		if masked := a.deps.Redactor.String(plain); masked != plain {
+			return masked
+		}
+	}
+	return text
+}
+
 // sanitize masks secrets in text and truncates it to maxDetail, with a note on how much was cut.
 func (a *attempt) sanitize(text string) string {
-	if text = a.deps.Redactor.String(text); len(text) <= maxDetail {
+	if text = a.mask(text); len(text) <= maxDetail {
 		return text
 	}
 	end := maxDetail

@@ -71,7 +71,8 @@ type Server struct {
 // New returns a Server that does no work until it is called.
 func New(deps Deps) *Server {
 	s := &Server{deps: deps}
-	s.prefix = strings.NewReplacer("-", "A", "_", "B").Replace(s.sign("prefix"))
+	// Streamed text that ends in a secret's first letter is held back, so that letter is a rare one.
+	s.prefix = "Q" + strings.NewReplacer("-", "A", "_", "B").Replace(s.sign("prefix"))
 	deps.Redactor.Add(s.prefix)
 	s.gateway.deps, s.runStates.deps = &s.deps, &s.deps
 	schemas := sdk.NewSchemaCache()

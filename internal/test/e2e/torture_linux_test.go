@@ -114,20 +114,18 @@ func (w *torture) checkChildren() {
 	for prompt, n := range prompts {
 		wantEqual(w.t, "prompts with "+prompt, n, 1)
 	}
-	attached, unprompted := 0, 0
+	attached := 0
 	for _, r := range append(w.runsFrom("api"), w.runsFrom("chat")...) {
 		if r.Agent == "bot" { // A model's turn has no keeper.
 			continue
 		}
 		var story strings.Builder
-		disturbed, gaveUp := false, false
+		disturbed := false
 		for _, e := range w.srv.events(r.ID) {
 			fmt.Fprintln(&story, e.At.Format(time.StampMilli), e.Type, e.Step, e.Text, e.Error)
 			switch {
 			case e.Type == trace.StepAttached:
 				attached++
-			case e.Type == trace.StepInterrupted && strings.Contains(e.Error, "three attempts") && !strings.HasSuffix(e.Step, ".mark"):
-				gaveUp = true // Each kill came before the prompt, or else the recovery would count as a disturbance.
 			case e.Type == trace.StepInterrupted, e.Type == trace.StepRecovered && !strings.Contains(e.Text, "had not"):
 				disturbed = true
 			}
@@ -135,13 +133,11 @@ func (w *torture) checkChildren() {
 		if disturbed {
 			w.t.Errorf("a step of %s was interrupted or repeated:\n%s", r.ID, &story)
 		}
-		if gaveUp {
-			unprompted++
-		} else if r.Source == "api" && r.Status == "succeeded" {
+		if r.Source == "api" && r.Status == "succeeded" {
 			wantEqual(w.t, "the trace of "+r.ID, w.srv.traceText(r.ID, trace.Output)+" "+w.srv.traceText(r.ID, trace.Text), "abab abab")
 		}
 	}
-	w.t.Logf("%d prompts to agents with a process, %d times attached to a child, and %d turns killed three times before their prompt", len(prompts), attached, unprompted)
+	w.t.Logf("%d prompts to agents with a process, and %d times attached to a child", len(prompts), attached)
 
 	w.srv.terminate()
 	w.awaitNoChildren()

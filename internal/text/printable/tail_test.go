@@ -33,3 +33,13 @@ func TestTailLeavesOutWhatAnErrorQuotes(t *testing.T) {
 		t.Errorf("got %q after %d lines", got, tail.Dropped())
 	}
 }
+
+func TestEscapeFilterGivesTheSameHoweverTheTextIsCut(t *testing.T) {
+	const text = "sk-\x1b[01;31m\x1b[Ksecret\x1b[m\x1b[K-1\r\n[1] done"
+	for cut := range len(text) {
+		var f EscapeFilter
+		if got := f.Write(text[:cut]) + f.Write(text[cut:]); got != "sk-secret-1\r\n[1] done" {
+			t.Errorf("cut at %d: %q", cut, got)
+		}
+	}
+}
