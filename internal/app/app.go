@@ -117,6 +117,7 @@ func Start(options Options) (_ *App, err error) {
 	}
 	app.HasNodes = len(d.nodes()) > 0
 	if options.Serve {
+		c.tasks.Go(c.revokeRemovedPeople)
 		c.tasks.Go(c.watchConfig)
 		c.tasks.Go(c.retentionLoop)
 		c.tasks.Go(func() { c.runner.ReleaseStaleJobs(c.ctx) })

@@ -19,6 +19,7 @@ import (
 	"errand/internal/host/browser"
 	"errand/internal/host/sandbox"
 	"errand/internal/server/api"
+	"errand/internal/server/auth"
 	"errand/internal/server/mcp"
 	"errand/internal/server/metrics"
 	"errand/internal/server/openaiapi"
@@ -43,6 +44,7 @@ type components struct {
 	flows       *flowrepo.Repo
 	files       *blob.Store
 	access      *access.Directory
+	credentials *auth.Credentials
 	budgets     *budget.Guard
 	chat        *chat.Service
 	schedules   *schedule.Scheduler
@@ -84,6 +86,7 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	c.browser.Sandbox = c.sandbox.ForBrowser
 
 	c.access = access.New(db.Senders, db.People, db.Runs)
+	c.credentials = &auth.Credentials{Token: s.address.Token, ServerURL: s.address.URL, Store: db.Credentials, Audit: db.Audit, Access: c.access}
 	c.budgets = budget.New(db.Spending, db.Inbox, c.access)
 	c.files = blob.New(filepath.Join(cfg.Data, blob.DirName), d.remoteFiles(), c.fetcher)
 
@@ -105,7 +108,7 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	c.chat = chat.New(chat.Deps{
 		Runs: db.Runs, Inbox: db.Inbox, Senders: db.Senders, Conversations: db.Conversations, Deliveries: db.Deliveries,
 		Access: c.access, Runner: c.runner, Flows: c.flows, Outbox: d, Files: c.files, Schedules: c.schedules, Redactor: redactor,
-		Shared: dispatcher != nil,
+		SignInLink: c.credentials.PersonLink, Shared: dispatcher != nil,
 	})
 	c.drafter = &draft.Drafter{
 		Runner: c.runner, Flows: c.flows, Drafts: flowrepo.NewFolder(cfg.Workspace), Files: c.files, Agents: c.draftAgents, Channels: c.channelNames,
@@ -125,7 +128,9 @@ func (c *components) handler(s *server) http.Handler {
 		current: c.current, configError: c.configError, agentLoad: c.runner.AgentLoad, deployment: c.deployment, db: c.db, redactor: c.redactor,
 		serving: c.serving, url: c.url, dataDir: s.dataDir, since: time.Now(),
 	}
+	provider := &auth.Provider{HTTP: c.http}
 	doctor := doctor{
+		provider: provider, redirectURL: c.credentials.RedirectURL,
 		current: c.current, configError: c.configError, probeMCP: c.tools.Probe, checkDatabase: c.db.Check, deployment: c.deployment,
 		agents: agentChecker{c.sandbox, c.procs}, dataDir: s.dataDir, flows: c.flows, redactor: c.redactor, log: c.log, databaseLocation: s.dataDir,
 	}
@@ -137,7 +142,7 @@ func (c *components) handler(s *server) http.Handler {
 		stop = sync.OnceFunc(func() { close(c.stopRequested) })
 	}
 	return api.New(api.Deps{
-		Version: Version(), Auth: s.authenticator(cfg, c.db.Inbox.UseOnce), Stop: stop,
+		Version: Version(), Auth: s.authenticator(cfg, c.credentials, provider, c.db.Inbox.UseOnce), Stop: stop,
 		Runs: c.db.Runs, Events: c.db.Events, Deliveries: c.db.Deliveries, Inbox: c.db.Inbox, Conversations: c.db.Conversations, Schedules: c.db.Schedules,
 		Access: c.access, Budgets: c.budgets, Runner: c.runner, Flows: c.flows, Chat: c.chat, Files: c.files, Scheduler: c.schedules, Redactor: c.redactor,
 		Resend: c.deployment.Resend, Drafter: c.drafter,
@@ -161,6 +166,31 @@ func (c *components) followRights() {
 			c.runner.WakeAll()
 		case <-c.ctx.Done():
 			return
+		}
+	}
+}
+
+// revokeRemovedPeople revokes the credentials of each person who leaves the config, until shutdown.
+func (c *components) revokeRemovedPeople() {
+	revoke := func(before *config.Config) {
+		if err := c.credentials.RevokeRemoved(before); err != nil {
+			c.log.Warn("cannot revoke the tokens of people who are no longer in the config; errand token list shows them", "error", err)
+		}
+	}
+	changed, before := c.access.Changed(), c.access.Config()
+	if before.Database == "" { // In a cluster, a name may be unknown only because another node has a newer config.
+		revoke(nil)
+	}
+	for {
+		select {
+		case <-changed:
+			changed = c.access.Changed()
+		case <-c.ctx.Done():
+			return
+		}
+		if now := c.access.Config(); now != before {
+			revoke(before)
+			before = now
 		}
 	}
 }

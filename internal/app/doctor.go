@@ -16,6 +16,7 @@ import (
 	"errand/internal/channel"
 	"errand/internal/client"
 	"errand/internal/engine/flowrepo"
+	"errand/internal/server/auth"
 	"errand/internal/text/redact"
 )
 
@@ -25,6 +26,8 @@ type doctor struct {
 	configError   func() error
 	checkDatabase func() error
 	probeMCP      func(ctx context.Context, name string) (string, error)
+	provider      *auth.Provider
+	redirectURL   func() string
 	agents        agentChecker
 	deployment    deploymentState
 	flows         *flowrepo.Repo
@@ -76,6 +79,12 @@ func (d doctor) checkAll(ctx context.Context, fix bool) client.Checkup {
 		start("mcp "+name, func() []agent.CheckResult {
 			detail, err := d.probeMCP(ctx, name)
 			return checkResult("connection", detail, err)
+		})
+	}
+	if settings := current.config.SignIn.OIDC; settings != nil {
+		start("signin", func() []agent.CheckResult {
+			detail := settings.Issuer + " answers; its application needs the redirect URL " + d.redirectURL()
+			return checkResult("provider", detail, d.provider.Client(settings).Check(ctx))
 		})
 	}
 	running.Wait()

@@ -57,9 +57,9 @@ func listen(options Options, d deployment) (s *server, err error) {
 	return s, nil
 }
 
-func (s *server) authenticator(cfg *config.Config, useOnce func(string) (bool, error)) auth.Authenticator {
-	return auth.Authenticator{
-		Token: s.address.Token, Hosts: cfg.Hosts, ListenHost: s.host, UseOnce: useOnce,
+func (s *server) authenticator(cfg *config.Config, credentials *auth.Credentials, provider *auth.Provider, useOnce func(string) (bool, error)) *auth.Authenticator {
+	return &auth.Authenticator{
+		Credentials: credentials, Provider: provider, Hosts: cfg.Hosts, ListenHost: s.host, UseOnce: useOnce,
 		AnyAddress: !s.listener.Addr().(*net.TCPAddr).IP.IsLoopback(),
 	}
 }

@@ -30,6 +30,8 @@ func backupCommand(in *invocation) *cobra.Command {
 			var result backupResult
 			if len(args) > 0 {
 				result.File = args[0]
+			} else if c.remote != nil {
+				return usagef("name the file for the backup of a server elsewhere")
 			} else {
 				result.File = filepath.Join(backupDir(c.config), time.Now().Format("errand-20060102-150405.zip"))
 			}

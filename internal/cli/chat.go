@@ -6,11 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/url"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -21,11 +18,6 @@ import (
 	"errand/internal/client/tui/reconnect"
 	"errand/internal/core/trace"
 	"errand/internal/engine/runner"
-)
-
-const (
-	tokenEnvVar   = "ERRAND_TOKEN"
-	maxTokenBytes = 4096
 )
 
 func chatCommand(in *invocation) *cobra.Command {
@@ -42,7 +34,9 @@ func chatCommand(in *invocation) *cobra.Command {
 		if *address == "" && *tokenFile == "" {
 			return in.withConnection(c.runLocal)(command, args)
 		}
-		return in.action(func(ctx context.Context, _ []string) error { return c.runRemote(ctx, *address, *tokenFile) })(command, args)
+		return in.action(func(ctx context.Context, _ []string) error {
+			return c.runRemote(ctx, cmp.Or(*address, in.remoteURL()), *tokenFile)
+		})(command, args)
 	}
 	return command
 }
@@ -59,7 +53,7 @@ func (c *chatSession) runLocal(ctx context.Context, server *connection, _ []stri
 	return c.start(ctx, server.Client, func(ctx context.Context) (*client.Client, error) {
 		switch {
 		case server.embedded != nil, server.connectExisting(ctx):
-		case server.servingHere:
+		case server.servingHere, server.remote != nil:
 			return nil, errors.New("no server answers")
 		default:
 			if err := server.dial(ctx, c.invocation); err != nil {
@@ -79,38 +73,6 @@ func (c *chatSession) runRemote(ctx context.Context, address, tokenFile string) 
 		return usageError{err}
 	}
 	return c.start(ctx, client.New(address, token), func(context.Context) (*client.Client, error) { return client.New(address, token), nil })
-}
-
-// checkServerURL checks the value of --url, before the token is read or sent.
-func checkServerURL(address string) error {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" || parsed.User != nil || strings.ContainsAny(address, "?#") {
-		return usagef("--url takes a server's address and nothing else, such as https://errand.example.com")
-	}
-	if !client.ProtectsToken(parsed) {
-		return usagef("http:// would send the token to %s unencrypted; use https://, or an SSH tunnel and http://127.0.0.1:PORT", parsed.Host)
-	}
-	return nil
-}
-
-func readToken(name string) (string, error) {
-	token := os.Getenv(tokenEnvVar)
-	if name != "" {
-		file, err := os.Open(name)
-		if err != nil {
-			return "", err
-		}
-		defer file.Close()
-		content, err := io.ReadAll(io.LimitReader(file, maxTokenBytes+1))
-		if err != nil {
-			return "", err
-		}
-		token = string(content)
-	}
-	if token = strings.TrimSpace(token); token == "" || len(token) > maxTokenBytes || strings.ContainsAny(token, "\r\n") {
-		return "", fmt.Errorf("--url needs the server's token, on one line, in %s or in the file given to --token-file", tokenEnvVar)
-	}
-	return token, nil
 }
 
 // start checks the server, the conversation's name and the agent, and then starts the chat. The checks come

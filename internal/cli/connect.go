@@ -27,6 +27,8 @@ type connection struct {
 	config *config.Config
 	// configErr is set if the config is invalid and was loaded only in part.
 	configErr error
+	// remote is set if ERRAND_URL names the server. The config is then empty.
+	remote *app.Address
 	// embedded is the server that this command started because none was running. It may be nil.
 	embedded *app.App
 	// servingHere means that the client talks to `errand serve`. serving means that `errand serve` runs here
@@ -46,6 +48,9 @@ func (in *invocation) withConnection(body func(ctx context.Context, c *connectio
 }
 
 func (in *invocation) connect(ctx context.Context) (*connection, error) {
+	if address := in.remoteURL(); address != "" {
+		return connectRemote(ctx, address)
+	}
 	cfg, err := in.loadConfig()
 	if err == nil {
 		c := &connection{config: cfg}
@@ -74,13 +79,21 @@ func (c *connection) dial(ctx context.Context, in *invocation) error {
 	})
 }
 
-// connectExisting connects to the address that is stored in the data directory, and reports whether a server
-// answered.
-func (c *connection) connectExisting(ctx context.Context) bool {
-	address, err := app.FindAddress(c.config)
-	if err != nil {
-		return false
+// address returns the remote server's address, or else the one that is stored in the data directory.
+func (c *connection) address() (app.Address, error) {
+	if c.remote != nil {
+		return *c.remote, nil
 	}
+	return app.FindAddress(c.config)
+}
+
+// connectExisting connects to a running server, and reports whether it answered.
+func (c *connection) connectExisting(ctx context.Context) bool {
+	address, err := c.address()
+	return err == nil && c.connectTo(ctx, address) == nil
+}
+
+func (c *connection) connectTo(ctx context.Context, address app.Address) error {
 	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 	defer cancel()
 	api := client.New(address.URL, address.Token)
@@ -88,7 +101,7 @@ func (c *connection) connectExisting(ctx context.Context) bool {
 	if err == nil {
 		c.Client, c.servingHere, c.serving = api, status.Serving, status.Serving || len(status.Nodes) > 0
 	}
-	return err == nil
+	return err
 }
 
 // retryWhileLocked calls try again while another process has locked the data directory, for up to

@@ -13,7 +13,7 @@ func mcpCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "mcp", Short: "Offer Errand's tools over MCP on standard input and output, with your rights", Args: cobra.NoArgs,
 		RunE: in.withConnection(func(ctx context.Context, c *connection, _ []string) error {
-			address, err := app.FindAddress(c.config)
+			address, err := c.address()
 			if err != nil {
 				return err
 			}

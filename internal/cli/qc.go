@@ -37,6 +37,9 @@ func qcRunCommand(in *invocation) *cobra.Command {
 	command := &cobra.Command{Use: "run PLAN", Short: "Run a plan's cases, and write verdicts, evidence and a report", Args: cobra.ExactArgs(1)}
 	out := command.Flags().String("out", "qc-results", "the `DIR` for the results, which replace those of an earlier run")
 	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) error {
+		if err := in.refuseRemote(); err != nil {
+			return err
+		}
 		if c.configErr != nil { // Secrets that could not be loaded would stay unmasked in the evidence.
 			return c.configErr
 		}

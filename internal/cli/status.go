@@ -25,7 +25,7 @@ func statusCommand(in *invocation) *cobra.Command {
 			}
 			return in.printResult(status, func() {
 				in.printStatus(status)
-				if address, err := app.FindAddress(c.config); err == nil && status.Serving {
+				if address, err := app.FindAddress(c.config); err == nil && status.Serving && c.remote == nil {
 					fmt.Fprintf(in.out, "\nOpen the workbench: %s\n", address.SignInLink())
 				}
 			})

@@ -28,6 +28,9 @@ func stopCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "stop", Short: "End the server, and all its agents and commands", Args: cobra.NoArgs,
 		RunE: in.action(func(ctx context.Context, _ []string) error {
+			if err := in.refuseRemote(); err != nil {
+				return err
+			}
 			cfg, configErr := in.loadConfig()
 			if invalid, ok := errors.AsType[*config.InvalidError](configErr); ok {
 				cfg = invalid.Partial // A bad edit must not prevent a stop.

@@ -62,6 +62,11 @@ func (p Principal) CheckStart(inNameOf Person) error {
 	return p.Check(StartRuns)
 }
 
+// CanManageCredentials reports whether p may make, list and revoke the tokens and sessions of the person with a name.
+func (p Principal) CanManageCredentials(name string) bool {
+	return p.Can(Administer) || p.Can(UseAPI) && p.Is(Person{Name: name})
+}
+
 // Work says whose a run or a schedule is.
 type Work struct {
 	Of Person

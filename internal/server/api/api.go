@@ -31,7 +31,7 @@ import (
 // Deps are the dependencies of the API.
 type Deps struct {
 	Version string
-	Auth    auth.Authenticator
+	Auth    *auth.Authenticator
 
 	Runs          store.Runs
 	Events        store.Events
@@ -117,6 +117,7 @@ func typedRoutes(deps *Deps) http.Handler {
 	peopleHandler{deps}.register(api)
 	conversationHandler{deps}.register(api)
 	scheduleHandler{deps}.register(api)
+	tokenHandler{deps}.register(api)
 	statusHandler{deps}.register(api)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		httplimit.WriteProblem(w, http.StatusNotFound, "there is no such route, or it takes another method; /api/openapi.json lists them")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -12,6 +13,7 @@ import (
 	"errand/internal/client"
 	"errand/internal/core/domain"
 	"errand/internal/storage/blob"
+	"errand/internal/text/redact"
 )
 
 // deliveryWaitTimeout limits how long a request with ?wait waits for its deliveries.
@@ -72,9 +74,13 @@ func (h deliveryHandler) resend(ctx context.Context, in *struct {
 	return h.get(ctx, &in.IDParam)
 }
 
+var tokenMask = sync.OnceValue(func() *redact.Redactor { return redact.New() })
+
+// toDelivery masks tokens, because a message can hold a sign-in link that only its recipient may have.
 func toDelivery(d domain.Delivery) client.Delivery {
+	mask := tokenMask()
 	return client.Delivery{
-		ID: d.ID, Run: d.Run, To: d.To.String(), Status: string(d.State), Text: d.Text, File: d.File != nil, Error: d.Error,
+		ID: d.ID, Run: d.Run, To: d.To.String(), Status: string(d.State), Text: mask.String(d.Text), File: d.File != nil, Error: mask.String(d.Error),
 		Created: d.Created, Ended: d.Ended,
 	}
 }

@@ -37,6 +37,8 @@ var rules = map[string]rule{
 	"addSchedule": members, "getSchedule": anyone, "listTicks": anyone,
 	"removeSchedule": anyone, "pauseSchedule": anyone, "resumeSchedule": anyone, "runSchedule": anyone,
 
+	"getMe": anyone, "listTokens": anyone, "createToken": anyone, "revokeToken": anyone,
+
 	"checkFlow": owners, "publishFlow": owners, "removeFlow": owners,
 	"listDrafts": owners, "getDraft": owners, "saveDraft": owners, "removeDraft": owners,
 	"startDraft": owners, "startRevision": owners, "getProposal": owners, "checkGrounding": owners,

@@ -1,16 +1,18 @@
 // Package auth authenticates HTTP requests. It checks the Host and Origin headers, and accepts the
-// API token or a browser's session.
+// API token, a person's token or a browser's session. It also signs browsers in and out.
 package auth
 
 import (
 	"context"
 	"crypto/subtle"
+	"errors"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 
+	"errand/internal/core/domain"
 	"errand/internal/core/identity"
 	"errand/internal/server/httplimit"
 )
@@ -21,12 +23,11 @@ const (
 	CallbackPath = "/channels/"
 )
 
-// An Authenticator decides which requests reach the server's routes.
+// An Authenticator decides which requests reach the server's routes, and for whom they act.
 type Authenticator struct {
-	// Token is the API token. It also signs sign-in links and sessions.
-	Token string
-	// Hosts are the accepted host names, besides localhost. Other names are refused, because a web
-	// page can point its own name at a loopback address.
+	*Credentials
+	// Hosts are the accepted host names, besides localhost and the host of the config's url. Other names
+	// are refused, because a web page can point its own name at a loopback address.
 	Hosts []string
 	// ListenHost is the host that the server listens on. Unlike with Hosts, a page on another port of
 	// this host counts as another site.
@@ -36,10 +37,12 @@ type Authenticator struct {
 	// UseOnce records a key, and reports whether the key is new. The record must survive a restart,
 	// and all nodes must share it.
 	UseOnce func(key string) (isNew bool, err error)
+	// Provider is the OpenID Connect provider of the config.
+	Provider *Provider
 }
 
 // Wrap returns a handler that serves /signin itself, and passes only accepted requests to next.
-func (a Authenticator) Wrap(next http.Handler) http.Handler {
+func (a *Authenticator) Wrap(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
@@ -48,27 +51,56 @@ func (a Authenticator) Wrap(next http.Handler) http.Handler {
 			httplimit.WriteProblem(w, http.StatusForbidden, "this server does not go by that name; add it under hosts in errand.yaml")
 		case !a.isAllowedOrigin(r):
 			httplimit.WriteProblem(w, http.StatusForbidden, "requests from other sites' pages are refused")
-		case r.URL.Path == signInPath:
-			a.handleSignIn(w, r)
-		case a.isOwner(r):
-			next.ServeHTTP(w, r.WithContext(WithPrincipal(r.Context(), identity.Owner())))
-		case a.needsNoPrincipal(r):
+		// These need no database, so that they also work when it is down.
+		case r.URL.Path == HealthPath || strings.HasPrefix(r.URL.Path, CallbackPath):
 			next.ServeHTTP(w, r)
 		default:
-			writeUnauthorized(w, r)
+			if err := a.serve(w, r, next); errors.Is(err, errNoCredential) {
+				a.writeUnauthorized(w, r)
+			} else if err != nil {
+				httplimit.WriteProblem(w, http.StatusServiceUnavailable, "the database cannot check or record this sign-in; errand status shows why")
+			}
 		}
 	})
 }
 
-func (a Authenticator) isOwner(r *http.Request) bool {
-	_, hasKey := a.checkSession(r)
-	return hasKey || a.hasAPIToken(r)
-}
-
-// needsNoPrincipal reports whether a request is public, is checked by its own route, or only loads the page.
-func (a Authenticator) needsNoPrincipal(r *http.Request) bool {
-	hasCookie, _ := a.checkSession(r)
-	return r.URL.Path == HealthPath || strings.HasPrefix(r.URL.Path, CallbackPath) || hasCookie && IsPage(r)
+// serve answers a request, unless it returns an error.
+func (a *Authenticator) serve(w http.ResponseWriter, r *http.Request, next http.Handler) error {
+	switch path := r.URL.Path; {
+	case path == signInPath && r.Method == http.MethodDelete:
+		return a.signOut(w, r)
+	case path == signInPath:
+		return a.handleLink(w, r)
+	case strings.HasPrefix(path, providerPath):
+		return a.handleProvider(w, r)
+	}
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	hasToken := strings.EqualFold(scheme, "Bearer")
+	if hasToken && subtle.ConstantTimeCompare([]byte(token), []byte(a.Token)) == 1 {
+		next.ServeHTTP(w, r.WithContext(WithPrincipal(r.Context(), identity.Owner())))
+		return nil
+	}
+	changed := a.Access.Changed() // This comes before the lookup, so that no change is missed.
+	caller, err := holder{}, errNoCredential
+	if hasToken {
+		caller, err = a.find(domain.CredentialToken, token)
+	}
+	// A proxy in front of the page may add a bearer token of its own.
+	if errors.Is(err, errNoCredential) {
+		caller, err = a.findSession(r)
+	}
+	switch {
+	case err != nil:
+		return err
+	case IsPage(r):
+		next.ServeHTTP(w, r)
+		return nil
+	case caller.Kind == domain.CredentialSession && !a.hasSessionKey(r):
+		return errNoCredential
+	}
+	a.markUsed(caller.Credential)
+	a.serveWhileValid(w, r, next, caller, changed)
+	return nil
 }
 
 // IsPage reports whether a request is for the workbench, which owns every path outside the other routes.
@@ -79,7 +111,7 @@ func IsPage(r *http.Request) bool {
 		!slices.Contains([]string{"api", "v1", "mcp", "metrics"}, first)
 }
 
-func (a Authenticator) isAllowedHost(hostPort string) bool {
+func (a *Authenticator) isAllowedHost(hostPort string) bool {
 	host := (&url.URL{Host: hostPort}).Hostname()
 	if address, err := netip.ParseAddr(host); err == nil && (a.AnyAddress || address.IsLoopback()) {
 		return true
@@ -87,21 +119,19 @@ func (a Authenticator) isAllowedHost(hostPort string) bool {
 	return strings.EqualFold(host, "localhost") || strings.EqualFold(host, a.ListenHost) || a.isListedHost(host)
 }
 
-func (a Authenticator) isListedHost(host string) bool {
+func (a *Authenticator) isListedHost(host string) bool {
+	if public, err := url.Parse(a.Access.Config().URL); err == nil && host != "" && strings.EqualFold(public.Hostname(), host) {
+		return true
+	}
 	return slices.ContainsFunc(a.Hosts, func(listed string) bool { return strings.EqualFold(listed, host) })
 }
 
-func (a Authenticator) isAllowedOrigin(r *http.Request) bool {
+func (a *Authenticator) isAllowedOrigin(r *http.Request) bool {
 	if len(r.Header.Values("Origin")) == 0 {
 		return true
 	}
 	origin, err := url.Parse(r.Header.Get("Origin"))
 	return err == nil && origin.Host != "" && (strings.EqualFold(origin.Host, r.Host) || a.isListedHost(origin.Hostname()))
-}
-
-func (a Authenticator) hasAPIToken(r *http.Request) bool {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(token), []byte(a.Token)) == 1
 }
 
 type principalKey struct{}

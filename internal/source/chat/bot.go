@@ -88,7 +88,7 @@ func (b *Bot) handle(m channel.Message) error {
 		return err
 	}
 	to, key := *b.destination(m), run.Key("chat", b.account, m.ReplyTo.Chat, m.ID)
-	allowed := rights.Can(identity.StartRuns)
+	allowed := rights.Can(identity.StartRuns) || cmd != nil && cmd.name == "web" && rights.Can(identity.UseAPI)
 	if !allowed && !namesQuestion {
 		return b.handleStranger(rights, to, key)
 	}
@@ -112,6 +112,8 @@ func (b *Bot) handle(m channel.Message) error {
 	switch {
 	case err != nil || result.Reply == "":
 		return err
+	case result.unmasked:
+		return b.service.postUnmasked(key, run.Message{To: to, Text: result.Reply})
 	case result.keyUsed:
 		key = ""
 	case !allowed && !b.strangers.allow("click "+m.Sender, maxNotices):

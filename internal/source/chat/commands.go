@@ -33,6 +33,7 @@ func commands() []command {
 		{name: "schedule", args: "[…]", handle: (*request).handleSchedule},
 		{name: "usage", handle: (*request).handleUsage},
 		{name: "whoami", handle: (*request).handleWhoami},
+		{name: "web", handle: (*request).handleWeb},
 		{name: "pair", args: "[CODE]", handle: (*request).handlePair},
 		{name: "help", handle: (*request).handleHelp},
 	}

@@ -40,6 +40,8 @@ type Result struct {
 	Run, Reply string
 	// keyUsed means that the message's key has already been stored, together with the message's effect.
 	keyUsed bool
+	// unmasked means that the Reply has a sign-in link, which must reach the chat whole.
+	unmasked bool
 }
 
 func replyf(format string, args ...any) (Result, error) {

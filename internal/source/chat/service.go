@@ -41,6 +41,8 @@ type Deps struct {
 	Files         *blob.Store
 	Schedules     *schedule.Scheduler
 	Redactor      *redact.Redactor
+	// SignInLink returns a link that signs a browser in as a person, and says for how long it works.
+	SignInLink func(name string) (string, time.Duration, error)
 	// Shared means that other nodes use the same database.
 	Shared bool
 }
@@ -95,9 +97,17 @@ func (s *Service) checkTarget(target domain.Target) error {
 
 // post stores messages that belong to no run and hands them to the outbox, unless the key is already known.
 func (s *Service) post(key string, messages ...run.Message) error {
+	for i := range messages {
+		messages[i].Text = s.deps.Redactor.String(messages[i].Text)
+	}
+	return s.postUnmasked(key, messages...)
+}
+
+// postUnmasked is like post, but leaves secrets in the text.
+func (s *Service) postUnmasked(key string, messages ...run.Message) error {
 	id := s.deps.Runs.NewID()
 	for i := range messages {
-		messages[i].ID, messages[i].Text = run.MessageID(id, i+1), s.deps.Redactor.String(messages[i].Text)
+		messages[i].ID = run.MessageID(id, i+1)
 	}
 	stored, err := s.deps.Deliveries.Create(key, messages...)
 	for i := 0; stored && err == nil && i < len(messages); i++ {

@@ -48,6 +48,7 @@ type DB struct {
 	People        People
 	Spending      Spending
 	Audit         Audit
+	Credentials   Credentials
 
 	*conn
 	lock *flock.Flock
@@ -93,7 +94,7 @@ type conn struct {
 
 func newDB(db database, lock *flock.Flock) *DB {
 	c := &conn{db: db, watchers: watchers{byID: map[string]map[chan struct{}]struct{}{}}}
-	return &DB{Runs{c}, Events{c}, Deliveries{c}, Inbox{c}, Senders{c}, Conversations{c}, Schedules{c}, Flows{c}, People{c}, Spending{c}, Audit{c}, c, lock}
+	return &DB{Runs{c}, Events{c}, Deliveries{c}, Inbox{c}, Senders{c}, Conversations{c}, Schedules{c}, Flows{c}, People{c}, Spending{c}, Audit{c}, Credentials{c}, c, lock}
 }
 
 // Open locks the data directory, and opens and migrates its SQLite database.

@@ -84,6 +84,10 @@ type Phrases struct {
 	NoFlows           string
 	TurnsToday        string // count
 	UsageLine         string // agent, runs, tokens in, tokens out
+	WebLink           string // name, minutes
+	WebNoURL          string
+	WebInPrivate      string
+	WebNeedsName      string // CHANNEL/SENDER
 	WhoAmI            string // sender id, CHANNEL/CHAT
 	YouAreAdmin       string
 	YouAreOwner       string
