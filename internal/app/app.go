@@ -111,7 +111,7 @@ func Start(options Options) (_ *App, err error) {
 	if err := c.configure(cfg); err != nil {
 		return nil, err
 	}
-	c.tasks.Go(c.followRights)
+	c.tasks.Go(func() { c.runner.FollowRights(c.ctx) })
 	if err := d.start(); err != nil {
 		return nil, err
 	}

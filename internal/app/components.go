@@ -93,7 +93,7 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	// The drafter and the tools start runs, so they are created after the runner, which reaches them through closures.
 	dispatcher := d.attach(c)
 	c.runner = runner.New(runner.Deps{
-		Runs: db.Runs, Events: db.Events, Inbox: db.Inbox, Conversations: db.Conversations,
+		Runs: db.Runs, Events: db.Events, Inbox: db.Inbox, Conversations: db.Conversations, Audit: db.Audit,
 		Procs: c.procs, Sandbox: c.sandbox, Outbox: d, Dispatcher: dispatcher, Files: c.files, Access: c.access, Budgets: c.budgets, Redactor: redactor, Log: log,
 		Program: c.flows.Program, Workspace: cfg.Workspace, Protected: c.protected,
 		Review: func(ctx context.Context, r run.Run, answer string) (any, error) {
@@ -103,12 +103,12 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 		OnEnd:     c.onRunEnd,
 	})
 	c.schedules = schedule.New(schedule.Deps{
-		Runs: db.Runs, Schedules: db.Schedules, Runner: c.runner, Flows: c.flows, Access: c.access, Outbox: d, Log: log, Now: time.Now, Shared: dispatcher != nil,
+		Runs: db.Runs, Schedules: db.Schedules, Audit: db.Audit, Runner: c.runner, Flows: c.flows, Access: c.access, Outbox: d, Log: log, Now: time.Now, Shared: dispatcher != nil,
 	})
 	c.chat = chat.New(chat.Deps{
 		Runs: db.Runs, Inbox: db.Inbox, Senders: db.Senders, Conversations: db.Conversations, Deliveries: db.Deliveries,
 		Access: c.access, Runner: c.runner, Flows: c.flows, Outbox: d, Files: c.files, Schedules: c.schedules, Redactor: redactor,
-		SignInLink: c.credentials.PersonLink, Shared: dispatcher != nil,
+		Audit: db.Audit, Budgets: c.budgets, SignInLink: c.credentials.PersonLink, Shared: dispatcher != nil,
 	})
 	c.drafter = &draft.Drafter{
 		Runner: c.runner, Flows: c.flows, Drafts: flowrepo.NewFolder(cfg.Workspace), Files: c.files, Agents: c.draftAgents, Channels: c.channelNames,
@@ -132,7 +132,7 @@ func (c *components) handler(s *server) http.Handler {
 	doctor := doctor{
 		provider: provider, redirectURL: c.credentials.RedirectURL,
 		current: c.current, configError: c.configError, probeMCP: c.tools.Probe, checkDatabase: c.db.Check, deployment: c.deployment,
-		agents: agentChecker{c.sandbox, c.procs}, dataDir: s.dataDir, flows: c.flows, redactor: c.redactor, log: c.log, databaseLocation: s.dataDir,
+		agents: agentChecker{c.sandbox, c.procs}, dataDir: s.dataDir, flows: c.flows, people: c.access.People, redactor: c.redactor, log: c.log, databaseLocation: s.dataDir,
 	}
 	if cfg.Database != "" {
 		doctor.databaseLocation = "PostgreSQL"
@@ -145,7 +145,7 @@ func (c *components) handler(s *server) http.Handler {
 		Version: Version(), Auth: s.authenticator(cfg, c.credentials, provider, c.db.Inbox.UseOnce), Stop: stop,
 		Runs: c.db.Runs, Events: c.db.Events, Deliveries: c.db.Deliveries, Inbox: c.db.Inbox, Conversations: c.db.Conversations, Schedules: c.db.Schedules,
 		Access: c.access, Budgets: c.budgets, Runner: c.runner, Flows: c.flows, Chat: c.chat, Files: c.files, Scheduler: c.schedules, Redactor: c.redactor,
-		Resend: c.deployment.Resend, Drafter: c.drafter,
+		Audit: c.db.Audit, Resend: c.deployment.Resend, Drafter: c.drafter,
 		Backup: func(ctx context.Context) (*backup.Backup, error) { return backup.Take(ctx, c.db, s.dataDir) },
 		Health: status.health, Status: status.report, Checkup: doctor.checkAll,
 		Metrics: c.metrics.Handler(status.report), MCP: c.tools, Page: web.Handler(), Callback: c.callback,
@@ -155,19 +155,6 @@ func (c *components) handler(s *server) http.Handler {
 			Agents: func() map[string]runner.Agent { return c.current().agents },
 		}),
 	})
-}
-
-// followRights makes the runs check their people after each change of rights, until shutdown.
-func (c *components) followRights() {
-	for changed := c.access.Changed(); ; {
-		select {
-		case <-changed:
-			changed = c.access.Changed()
-			c.runner.WakeAll()
-		case <-c.ctx.Done():
-			return
-		}
-	}
 }
 
 // revokeRemovedPeople revokes the credentials of each person who leaves the config, until shutdown.

@@ -15,6 +15,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/channel"
 	"errand/internal/client"
+	"errand/internal/core/domain"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/server/auth"
 	"errand/internal/text/redact"
@@ -31,6 +32,7 @@ type doctor struct {
 	agents        agentChecker
 	deployment    deploymentState
 	flows         *flowrepo.Repo
+	people        func() []domain.Person
 	redactor      *redact.Redactor
 	log           *slog.Logger
 	// databaseLocation is where the open database is, even if the config has been edited since the start.
@@ -110,7 +112,7 @@ func checkResult(name, detail string, err error) []agent.CheckResult {
 
 func (d doctor) checkConfig(current *snapshot) []agent.CheckResult {
 	results := checkResult("file", cmp.Or(current.config.File, "none, so the defaults hold; `errand init` writes one"), d.configError())
-	for _, warning := range configWarnings(current, d.flows) {
+	for _, warning := range configWarnings(current, d.flows, d.people()) {
 		results = append(results, agent.CheckResult{Name: "warning", OK: true, Detail: warning})
 	}
 	return results

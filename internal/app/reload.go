@@ -94,7 +94,8 @@ func looksComplete(before, after []byte) bool {
 // applyEdit applies cfg, and records which of its settings need a restart. first is the config that the server
 // started with.
 func (c *components) applyEdit(first, cfg *config.Config) error {
-	changed := !reflect.DeepEqual(cfg, c.current().config)
+	old := c.current().config
+	changed := !reflect.DeepEqual(cfg, old)
 	if changed {
 		if err := c.configure(cfg); err != nil {
 			return err
@@ -107,6 +108,9 @@ func (c *components) applyEdit(first, cfg *config.Config) error {
 	}
 	c.configProblem.Store(problem)
 	if changed {
+		if err := c.db.Audit.Add("errand.yaml", "config.reload", cfg.File, strings.Join(cfg.ChangedKeys(old), ", ")); err != nil {
+			c.log.Error("a reload of the config is missing from the audit log", "error", err)
+		}
 		c.log.Info("config reloaded")
 	}
 	return nil

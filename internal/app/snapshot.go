@@ -74,7 +74,7 @@ func (c *components) configure(cfg *config.Config) error {
 	c.applied.Store(next)
 	c.deployment.apply(next, routes)
 	if c.serving {
-		for _, warning := range configWarnings(next, c.flows) {
+		for _, warning := range configWarnings(next, c.flows, c.access.People()) {
 			c.log.Warn(warning)
 		}
 	}

@@ -1,118 +1,115 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"errand/internal/client"
-	"errand/internal/config/yamlfile"
+	"errand/internal/config"
 )
 
-func pairCommand(in *invocation) *cobra.Command {
-	return commandGroup("pair", "Let strangers use a bot, or stop them", &cobra.Command{
-		Use: "list", Short: "List who is paired, or waits to be", Args: cobra.NoArgs,
+func peopleCommand(in *invocation) *cobra.Command {
+	list := &cobra.Command{
+		Use: "list", Short: "List the people", Args: cobra.NoArgs,
 		RunE: in.withConnection(func(ctx context.Context, c *connection, _ []string) error {
-			return printAll(in, c.Pairings(ctx), "Nobody is paired, or waits to be.", []string{"WHO", "STATUS", "CODE", "WHEN"}, func(p client.Pairing) []string {
-				when := "until " + formatLocalTime(p.Expires)
-				if p.Code == "" {
-					when = fmt.Sprintf("since %s, by %s", formatLocalTime(p.Approved), p.ApprovedBy)
-				}
-				return []string{shorten(p.Channel+"/"+p.Sender, 120), p.Status, p.Code, when}
+			header := []string{"NAME", "ROLE", "FROM", "FULL NAME", "EMAIL", "IDS", "BUDGET"}
+			return printAll(in, c.People(ctx), "Nobody has a name yet. `errand people add NAME` adds a person.", header, func(p client.Person) []string {
+				return []string{p.Name, p.Role, personSource(p), shorten(p.FullName, 40), p.Email, shorten(strings.Join(p.IDs, " "), 120), strings.Join(p.Budget.Keys(), ", ")}
 			})
 		}),
-	}, &cobra.Command{
-		Use: "approve CODE", Short: "Let in the person who was given a code", Args: cobra.ExactArgs(1),
-		RunE: in.withConnection(func(ctx context.Context, c *connection, args []string) error {
-			p, err := c.Approve(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			return in.printResult(p, func() { fmt.Fprintf(in.out, "%s/%s may now use the bot.\n", p.Channel, p.Sender) })
-		}),
-	}, &cobra.Command{
-		Use: "revoke CHANNEL/SENDER", Short: "End a person's pairing, and stop their runs", Args: cobra.ExactArgs(1),
-		RunE: in.withConnection(func(ctx context.Context, c *connection, args []string) error {
-			channel, sender, _ := strings.Cut(args[0], "/")
-			if channel == "" || sender == "" {
-				return usagef("%q is not CHANNEL/SENDER; `errand pair list` shows them", args[0])
-			}
-			if err := c.Revoke(ctx, channel, sender); err != nil {
-				return err
-			}
-			return in.printDone("%s may no longer use the bot.", args[0])
-		}),
-	})
+	}
+	group := commandGroup("people", "List, add, change or remove people", list,
+		savePersonCommand(in, &cobra.Command{
+			Use: "add NAME", Short: "Store a new person", Example: "  errand people add ann --id work/1002 --email ann@example.com --daily-usd 5",
+		}, true),
+		savePersonCommand(in, &cobra.Command{
+			Use: "set NAME", Short: "Change what the flags name of a stored person", Example: "  errand people set ann --role viewer",
+		}, false),
+		&cobra.Command{
+			Use: "remove NAME", Short: "Remove a stored person, and stop their work", Args: cobra.ExactArgs(1),
+			RunE: in.withConnection(func(ctx context.Context, c *connection, args []string) error {
+				if err := c.RemovePerson(ctx, args[0]); err != nil {
+					return err
+				}
+				return in.printDone("%s is removed.", args[0])
+			}),
+		})
+	group.RunE = list.RunE
+	return group
 }
 
-func bindCommand(in *invocation) *cobra.Command {
-	command := &cobra.Command{
-		Use: "bind [CHANNEL --sender ID|--chat ID]", Short: "Say who answers a sender or a chat, or list the bindings", Args: cobra.MaximumNArgs(1),
-		Example: "  errand bind work --sender zhangsan --agent coder --session fixed\n  errand bind work --chat wr42 --flow triage\n  errand bind work --chat wr42 --remove",
+func personSource(p client.Person) string {
+	switch {
+	case p.Paired:
+		return "pairing"
+	case p.Stored:
+		return "stored"
 	}
-	var b client.Binding
+	return "errand.yaml"
+}
+
+// savePersonCommand completes the command that adds a person, or the one that changes a person.
+func savePersonCommand(in *invocation, command *cobra.Command, isNew bool) *cobra.Command {
+	var r client.PersonRequest
 	flags := command.Flags()
-	sender := flags.String("sender", "", "bind the person with this `ID`, wherever they write")
-	chat := flags.String("chat", "", "bind the chat with this `ID`, whoever writes")
-	flags.StringVar(&b.Agent, "agent", "", "the agent's `NAME`")
-	flags.StringVar(&b.Flow, "flow", "", "a published flow's `NAME`")
-	flags.StringVar(&b.Session, "session", "thread", "`WHICH` messages share a session: those of a thread, of a chat, or all (fixed)")
-	remove := flags.Bool("remove", false, "remove the binding")
-	command.MarkFlagsMutuallyExclusive("sender", "chat")
-	command.MarkFlagsMutuallyExclusive("agent", "flow", "remove")
-	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) (err error) {
-		b.Scope, b.ID = "sender", *sender
-		if *chat != "" {
-			b.Scope, b.ID = "chat", *chat
-		}
-		switch target := b.Agent + b.Flow; {
-		case len(args) == 0 && b.ID+target == "" && !*remove:
-			return printAll(in, c.Bindings(ctx), "No bindings.", []string{"CHANNEL", "WHO", "ANSWERED BY", "SESSION"}, func(b client.Binding) []string {
-				return []string{b.Channel, b.Scope + " " + shorten(b.ID, 120), formatTarget(b.Agent, b.Flow), b.Session}
-			})
-		case len(args) == 0 || b.ID == "" || target == "" && !*remove:
-			return usagef("give a channel, one of --sender and --chat, and one of --agent, --flow and --remove")
-		}
-		b.Channel = args[0]
-		if *remove {
-			if err = c.Unbind(ctx, b); err != nil {
-				return err
-			}
-			return in.printDone("The %s %s is no longer bound.", b.Scope, b.ID)
-		}
-		if b, err = c.Bind(ctx, b); err != nil {
+	flags.StringVar(&r.Role, "role", "", "the `ROLE`: owner, member or viewer (a new person is a member)")
+	flags.StringVar(&r.FullName, "full-name", "", "the `TEXT` that questions show as their name")
+	flags.StringVar(&r.Email, "email", "", "the `ADDRESS` with which they sign in at your provider")
+	flags.StringSliceVar(&r.IDs, "id", nil, "a `CHANNEL/SENDER` of theirs; repeat it to give them all")
+	flags.Var((*usdFlag)(&r.Budget.DailyUSD), "daily-usd", "their budget for a day, in USD; 0 is none")
+	flags.Var((*usdFlag)(&r.Budget.MonthlyUSD), "monthly-usd", "their budget for a month, in USD")
+	flags.IntVar(&r.Budget.DailyTokens, "daily-tokens", 0, "their budget for a day, in tokens")
+	flags.IntVar(&r.Budget.MonthlyTokens, "monthly-tokens", 0, "their budget for a month, in tokens")
+	command.Args = cobra.ExactArgs(1)
+	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) error {
+		people, err := client.Collect(c.People(ctx))
+		if err != nil {
 			return err
 		}
-		return in.printResult(b, func() {
-			fmt.Fprintf(in.out, "On %s, the %s %s is answered by %s.\n", b.Channel, b.Scope, b.ID, formatTarget(b.Agent, b.Flow))
-		})
-	})
-	return command
-}
-
-func formatTarget(agent, flow string) string {
-	return cmp.Or(withPrefix("flow ", flow), "agent "+agent)
-}
-
-func usageCommand(in *invocation) *cobra.Command {
-	command := &cobra.Command{Use: "usage", Short: "Add up runs and tokens by person and agent", Args: cobra.NoArgs}
-	since := command.Flags().String("since", "30d", "how far back: a `SPAN` such as 24h, or a date such as 2027-01-01")
-	command.RunE = in.withConnection(func(ctx context.Context, c *connection, _ []string) error {
-		from, err := time.ParseInLocation(time.DateOnly, *since, c.config.Location())
-		if span, spanErr := yamlfile.ParseDuration(*since); spanErr == nil {
-			from = time.Now().Add(-span)
-		} else if err != nil {
-			return usagef("--since %q is neither a span, such as 7d, nor a date, such as 2027-01-01", *since)
+		switch i := slices.IndexFunc(people, func(p client.Person) bool { return p.Name == args[0] }); {
+		case isNew && i >= 0:
+			return fmt.Errorf("there is already a person named %s; `errand people set` changes them", args[0])
+		case !isNew && i < 0:
+			return fmt.Errorf("there is no person named %s; `errand people` lists them", args[0])
+		case !isNew:
+			old := people[i]
+			keepUnless(flags.Changed("role"), &r.Role, old.Role)
+			keepUnless(flags.Changed("full-name"), &r.FullName, old.FullName)
+			keepUnless(flags.Changed("email"), &r.Email, old.Email)
+			keepUnless(flags.Changed("id"), &r.IDs, old.IDs)
+			keepUnless(flags.Changed("daily-usd"), &r.Budget.DailyUSD, old.Budget.DailyUSD)
+			keepUnless(flags.Changed("monthly-usd"), &r.Budget.MonthlyUSD, old.Budget.MonthlyUSD)
+			keepUnless(flags.Changed("daily-tokens"), &r.Budget.DailyTokens, old.Budget.DailyTokens)
+			keepUnless(flags.Changed("monthly-tokens"), &r.Budget.MonthlyTokens, old.Budget.MonthlyTokens)
 		}
-		header := []string{"PERSON", "AGENT", "RUNS", "TOKENS IN", "TOKENS OUT"}
-		return printAll(in, c.Usage(ctx, from), "No agent has been asked since "+formatLocalTime(from)+".", header, func(u client.Usage) []string {
-			return []string{shorten(u.Person, 120), u.Agent, strconv.Itoa(u.Runs), fmt.Sprint(u.InputTokens), fmt.Sprint(u.OutputTokens)}
-		})
+		p, err := c.SavePerson(ctx, args[0], r)
+		if err != nil {
+			return err
+		}
+		return in.printResult(p, func() { fmt.Fprintf(in.out, "%s is stored, with the role %s.\n", p.Name, p.Role) })
 	})
 	return command
+}
+
+func keepUnless[T any](changed bool, field *T, old T) {
+	if !changed {
+		*field = old
+	}
+}
+
+// A usdFlag takes an amount in the same forms as the config.
+type usdFlag float64
+
+func (f *usdFlag) String() string { return fmt.Sprint(float64(*f)) }
+
+func (*usdFlag) Type() string { return "AMOUNT" }
+
+func (f *usdFlag) Set(text string) error {
+	amount, err := config.ParseAmount(text)
+	*f = usdFlag(amount)
+	return err
 }

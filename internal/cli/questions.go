@@ -24,6 +24,9 @@ func questionsCommand(in *invocation) *cobra.Command {
 				}
 				for _, q := range open {
 					fmt.Fprintf(in.out, "%s  %s in step %s, until %s\n  %s\n", q.ID, q.Kind, q.Step, formatLocalTime(q.Expires), indent(questionText(q.Text, q.Detail), "  "))
+					if q.For != "" { // A question of an earlier release does not say.
+						fmt.Fprintf(in.out, "  For %s, who asked: %s\n", shorten(q.For, 120), shorten(q.Prompt, 200))
+					}
 					if q.Schema != nil {
 						fmt.Fprintf(in.out, "  The answer must fit: %s\n", q.Schema)
 					}

@@ -21,8 +21,8 @@ func runsCommand(in *invocation) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printPage(in, page, "No runs.", []string{"RUN", "STATUS", "RECEIVED", "FROM", "WHAT"}, func(r client.Run) []string {
-			return []string{r.ID, r.Status, formatLocalTime(r.Created), runSource(r), runTarget(r) + withPrefix(": ", shorten(r.Prompt, 50))}
+		return printPage(in, page, "No runs.", []string{"RUN", "STATUS", "RECEIVED", "FOR", "FROM", "WHAT"}, func(r client.Run) []string {
+			return []string{r.ID, r.Status, formatLocalTime(r.Created), shorten(r.Person, 40), runSource(r), runTarget(r) + withPrefix(": ", shorten(r.Prompt, 50))}
 		})
 	})
 	return command
@@ -87,7 +87,7 @@ func showCommand(in *invocation) *cobra.Command {
 }
 
 func (in *invocation) printRunDetails(r runDetails, timeline *timeline, noServer bool) {
-	fmt.Fprintf(in.out, "Run %s of %s: %s\nReceived %s\n", r.ID, runTarget(r.Run), r.Status, formatLocalTime(r.Created))
+	fmt.Fprintf(in.out, "Run %s of %s: %s\nReceived %s, for %s\n", r.ID, runTarget(r.Run), r.Status, formatLocalTime(r.Created), shorten(r.Person, 120))
 	if r.Flow == "" {
 		fmt.Fprintf(in.out, "Prompt: %s\n\n", indent(r.Prompt, "  "))
 	} else {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"errand/internal/core/trace"
+	"errand/internal/text/i18n"
 	"errand/internal/text/printable"
 )
 
@@ -72,7 +73,13 @@ func describeEvent(e trace.Event, stepStarts map[string]time.Time) string {
 	case trace.Permission:
 		return joinWords(e.Kind, "permission", e.Status, "by", e.By) + ": " + shorten(cmp.Or(e.Text, e.Input), 100)
 	case trace.TokensUsed:
-		return fmt.Sprintf("used %d tokens in, %d out", e.Usage.InputTokens, e.Usage.OutputTokens)
+		line := fmt.Sprintf("used %d tokens in, %d out", e.Usage.InputTokens, e.Usage.OutputTokens)
+		if cost := e.Usage.CostUSD; cost > 0 {
+			line += ", for " + i18n.USD(cost)
+		} else if cost < 0 {
+			line += "; the agent reports " + i18n.USD(-cost) + " less than its price gave"
+		}
+		return line
 	case trace.DeliveryDelayed:
 		return "message to " + e.To + " delayed: " + e.Error
 	case trace.DeliveryEnded:

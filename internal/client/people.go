@@ -5,77 +5,42 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
-	"time"
 
-	"errand/internal/core/trace"
+	"errand/internal/config"
 )
 
-// A Pairing is an unknown sender's request to use a bot. It is either waiting or approved.
-type Pairing struct {
-	Channel    string    `json:"channel"`
-	Sender     string    `json:"sender"`
-	Status     string    `json:"status" enum:"waiting,approved"`
-	Code       string    `json:"code,omitempty"`
-	Expires    time.Time `json:"expires,omitzero"`
-	Approved   time.Time `json:"approved,omitzero"`
-	ApprovedBy string    `json:"approved_by,omitempty"`
+// A Person is someone who uses Errand under one name.
+type Person struct {
+	Name     string        `json:"name"`
+	FullName string        `json:"full_name,omitempty"`
+	Email    string        `json:"email,omitempty"`
+	Role     string        `json:"role" enum:"owner,member,viewer"`
+	IDs      []string      `json:"ids" nullable:"false" doc:"Each is CHANNEL/SENDER."`
+	Budget   config.Budget `json:"budget,omitzero"`
+	Stored   bool          `json:"stored" doc:"False for a person in errand.yaml, who can be changed only there."`
+	Paired   bool          `json:"paired,omitempty" doc:"True if a pairing made the person. They are offered only what their channels offer."`
 }
 
-// An ApproveRequest approves the pairing that has the given code.
-type ApproveRequest struct {
-	Code string `json:"code" maxLength:"64"`
+// A PersonRequest holds all that can be set for a stored person. What it leaves out is cleared.
+type PersonRequest struct {
+	FullName string        `json:"full_name,omitempty"`
+	Email    string        `json:"email,omitempty" maxLength:"254"`
+	Role     string        `json:"role,omitempty" enum:"owner,member,viewer" doc:"By default, member."`
+	IDs      []string      `json:"ids,omitempty" doc:"Each is CHANNEL/SENDER."`
+	Budget   config.Budget `json:"budget,omitzero"`
 }
 
-// A Binding selects the agent or flow that answers a sender, or everyone in a chat.
-type Binding struct {
-	Channel string `json:"channel"`
-	Scope   string `json:"scope" enum:"sender,chat"`
-	ID      string `json:"id" maxLength:"256" doc:"The sender's or the chat's."`
-	Agent   string `json:"agent,omitempty"`
-	Flow    string `json:"flow,omitempty"`
-	Session string `json:"session,omitempty" enum:"thread,chat,fixed" default:"thread" doc:"One for each thread, one for each chat, or one for the whole binding."`
+// People yields everyone, by name.
+func (c *Client) People(ctx context.Context) iter.Seq2[Person, error] {
+	return listAll[Person](ctx, c, "/api/people")
 }
 
-// A Usage counts one person's runs and tokens with one agent.
-type Usage struct {
-	Person string `json:"person" doc:"A name, CHANNEL/SENDER, or owner."`
-	Agent  string `json:"agent"`
-	Day    string `json:"day,omitempty" doc:"As 2026-12-31, in the config's zone."`
-	Runs   int    `json:"runs"`
-	trace.Usage
+// SavePerson adds or replaces a stored person.
+func (c *Client) SavePerson(ctx context.Context, name string, r PersonRequest) (Person, error) {
+	return call[Person](ctx, c, http.MethodPut, "/api/people/"+url.PathEscape(name), r)
 }
 
-// Pairings yields all pairings, both approved and waiting.
-func (c *Client) Pairings(ctx context.Context) iter.Seq2[Pairing, error] {
-	return listAll[Pairing](ctx, c, "/api/pairings")
-}
-
-// Approve approves the pairing that has the given code.
-func (c *Client) Approve(ctx context.Context, code string) (Pairing, error) {
-	return call[Pairing](ctx, c, http.MethodPost, "/api/pairings", ApproveRequest{code})
-}
-
-// Revoke removes a sender's pairing, whether it is approved or waiting.
-func (c *Client) Revoke(ctx context.Context, channel, sender string) error {
-	return callDelete(ctx, c, "/api/pairings/"+url.PathEscape(channel)+"/"+url.PathEscape(sender))
-}
-
-// Bindings yields all bindings.
-func (c *Client) Bindings(ctx context.Context) iter.Seq2[Binding, error] {
-	return listAll[Binding](ctx, c, "/api/bindings")
-}
-
-// Bind stores a binding.
-func (c *Client) Bind(ctx context.Context, b Binding) (Binding, error) {
-	return call[Binding](ctx, c, http.MethodPost, "/api/bindings", b)
-}
-
-// Unbind removes the binding with b's channel, scope and id.
-func (c *Client) Unbind(ctx context.Context, b Binding) error {
-	return callDelete(ctx, c, "/api/bindings/"+url.PathEscape(b.Channel)+"/"+b.Scope+"/"+url.PathEscape(b.ID))
-}
-
-// Usage yields the runs and tokens since the given time, by person and agent.
-func (c *Client) Usage(ctx context.Context, since time.Time) iter.Seq2[Usage, error] {
-	return listAll[Usage](ctx, c, "/api/usage?since="+url.QueryEscape(since.Format(time.RFC3339)))
+// RemovePerson removes a stored person.
+func (c *Client) RemovePerson(ctx context.Context, name string) error {
+	return callDelete(ctx, c, "/api/people/"+url.PathEscape(name))
 }

@@ -61,6 +61,19 @@ type Budget struct {
 	MonthlyTokens int     `yaml:"monthly_tokens" json:"monthly_tokens,omitempty"`
 }
 
+// Keys lists the limits that are set, as the config writes them.
+func (b Budget) Keys() (keys []string) {
+	for i, limit := range []float64{b.DailyUSD, b.MonthlyUSD, float64(b.DailyTokens), float64(b.MonthlyTokens)} {
+		if limit > 0 {
+			keys = append(keys, []string{"daily_usd", "monthly_usd", "daily_tokens", "monthly_tokens"}[i]+": "+strconv.FormatFloat(limit, 'f', -1, 64))
+		}
+	}
+	return keys
+}
+
+// InUSD reports whether the budget limits money.
+func (b Budget) InUSD() bool { return b.DailyUSD > 0 || b.MonthlyUSD > 0 }
+
 // A Price is what a model costs, in USD for a million tokens.
 type Price struct {
 	Input  float64 `yaml:"input,required"`

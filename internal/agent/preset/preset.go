@@ -5,6 +5,7 @@ package preset
 import (
 	"cmp"
 	"crypto/rand"
+	"slices"
 	"sync"
 
 	"errand/internal/config"
@@ -22,6 +23,8 @@ type product struct {
 	// variables are the environment variables that are passed on: keys, settings folders and server URLs.
 	variables []string
 	state     config.PresetState
+	// reportsCost means that the product says what its turns cost.
+	reportsCost bool
 }
 
 // All returns the presets by name, for config.Kinds.
@@ -39,6 +42,11 @@ func All() map[string]config.Preset {
 		presets[p.name] = config.Preset{Entries: entries, Variables: p.variables, State: p.state}
 	}
 	return presets
+}
+
+// ReportsCost reports whether the agent of a preset is known to say what its turns cost.
+func ReportsCost(name string) bool {
+	return slices.ContainsFunc(products(), func(p product) bool { return p.name == name && p.reportsCost })
 }
 
 // serverPassword is generated once for each process, so that reloading the config does not look like a

@@ -5,7 +5,7 @@ import "errand/internal/config"
 // products lists the presets. The name of a preset is also the name of its program.
 func products() []product {
 	return []product{{
-		name: "claude", title: "Claude Code",
+		name: "claude", title: "Claude Code", reportsCost: true,
 		adapter: "claude-agent-acp", install: "npm install -g @agentclientprotocol/claude-agent-acp",
 		entry: `
 kind: acp
@@ -79,7 +79,7 @@ command: [gemini, --acp, --approval-mode, default]`,
 	}, {
 		// opencode offers each session the MCP servers of all sessions in the process. That is safe only
 		// because a turn with MCP servers is Isolated.
-		name: "opencode", title: "opencode",
+		name: "opencode", title: "opencode", reportsCost: true,
 		install: "npm install -g opencode-ai",
 		entry: `
 kind: acp

@@ -26,6 +26,8 @@ type Conversation struct {
 
 // A Pairing is an unknown sender's request to use a bot. Once Approved is set, it is their permission.
 type Pairing struct {
+	// Person is the sender's name, if they have one. It is not stored here.
+	Person string
 	Sender string
 	// ReplyTo is the chat in which the sender asked. It includes the bot's account.
 	ReplyTo run.Destination
@@ -48,7 +50,14 @@ type Binding struct {
 type Usage struct {
 	Person, Agent string
 	// Day is set only if the usage is split by day.
-	Day  string
-	Runs int
+	Day string
+	// UnpricedRuns counts the Runs whose cost is unknown, or known only in part.
+	Runs, UnpricedRuns int
 	trace.Usage
+}
+
+// Add returns u with the counts of more added.
+func (u Usage) Add(more Usage) Usage {
+	u.Runs, u.UnpricedRuns, u.Usage = u.Runs+more.Runs, u.UnpricedRuns+more.UnpricedRuns, u.Plus(more.Usage)
+	return u
 }

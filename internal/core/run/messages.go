@@ -133,6 +133,9 @@ func (s *State) postQuestion(q *Question, agent string) {
 		howTo, extras = phrases.AnswerOutside, Extras{}
 	}
 	question := joinParagraphs(text, fmt.Sprintf(howTo, q.ID))
+	if q.Kind == Permission && q.Asker != "" && q.To != nil && q.To.Group { // everyone there sees the buttons
+		question = joinParagraphs(text, fmt.Sprintf(phrases.AskerAnswers, markdown.InlineCode(q.For))+" "+fmt.Sprintf(howTo, q.ID))
+	}
 	if !q.Forwarded {
 		s.post(q.To, question, extras)
 		return
@@ -146,7 +149,7 @@ func (s *State) postQuestion(q *Question, agent string) {
 	if s.Run.Origin.Person().Owner {
 		person = q.To.Chat
 	}
-	onBehalf := fmt.Sprintf(phrases.OnBehalf, markdown.InlineCode(person), markdown.InlineCode(q.Prompt))
+	onBehalf := fmt.Sprintf(phrases.OnBehalf, markdown.InlineCode(person), markdown.InlineCode(escapeInvisible(q.Prompt)))
 	for _, admin := range q.By {
 		direct := Destination{Channel: q.To.Channel, Account: q.To.Account, Address: message.Address{Chat: admin}}
 		s.post(&direct, joinParagraphs(onBehalf, question), extras)

@@ -149,10 +149,7 @@ func (d *Directory) Save(by identity.Principal, p domain.Person) error {
 	if err := d.state.Load().checkStored(p); err != nil {
 		return err
 	}
-	if err := d.people.Save(p); err != nil {
-		return err
-	}
-	return d.reload()
+	return d.save(p)
 }
 
 func (s *state) checkStored(p domain.Person) error {

@@ -76,13 +76,10 @@ func (l Limit) isReached(more float64) bool { return l.Used+more >= l.Max*(1-1e-
 
 // Format writes a number in the limit's unit.
 func (l Limit) Format(n float64) string {
-	switch {
-	case l.InTokens:
+	if l.InTokens {
 		return fmt.Sprintf("%.0f tokens", n)
-	case n > 0 && n < 0.1:
-		return fmt.Sprintf("$%.4f", n)
 	}
-	return fmt.Sprintf("$%.2f", n)
+	return i18n.USD(n)
 }
 
 // ResetLayout is the layout in which Limit.Resets is shown.

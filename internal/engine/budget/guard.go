@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"errand/internal/config"
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
 	"errand/internal/core/identity"
@@ -41,36 +40,6 @@ func New(spending store.Spending, inbox store.Inbox, directory *access.Directory
 }
 
 func (g *Guard) now() time.Time { return time.Now().In(g.access.Config().Location()) }
-
-// accounts returns the accounts with a budget that work counts against. agent may be empty.
-func (g *Guard) accounts(person identity.Person, agent string) []Account {
-	return slices.DeleteFunc([]Account{g.PersonAccount(person), g.AgentAccount(agent)}, func(a Account) bool { return a.budget == config.Budget{} })
-}
-
-// AgentAccount returns an agent's account, which may have no budget.
-func (g *Guard) AgentAccount(name string) Account {
-	return Account{Name: name, IsAgent: true, budget: cmp.Or(g.access.Config().Agents[name], &config.Agent{}).Budget}
-}
-
-// PersonAccount returns the account of a name or a sender, which may have no budget. Someone who has none of their
-// own has that of the channel that they write on. Outside chat it is that of the first of their channels with one.
-func (g *Guard) PersonAccount(who identity.Person) Account {
-	a := Account{Name: who.String(), ids: []identity.Person{who}}
-	p, isNamed := g.access.Find(who)
-	if isNamed {
-		a.Name, a.budget, a.ids = p.Name, p.Budget, []identity.Person{{Name: p.Name}}
-		for _, id := range p.IDs {
-			a.ids = append(a.ids, identity.ParsePerson(id))
-		}
-	}
-	for _, id := range a.ids {
-		rules := g.access.Config().Channels[id.Channel]
-		if rules != nil && a.budget == (config.Budget{}) && p.Role != "owner" && (who.Sender == "" || id == who) {
-			a.budget = rules.Budget
-		}
-	}
-	return a
-}
 
 // Limits returns an account's limits as they stand.
 func (g *Guard) Limits(a Account) ([]Limit, error) {
@@ -118,16 +87,16 @@ func exceeded(limits []Limit) error {
 	return nil
 }
 
-// Raise adds to an account's limits for today and this month.
-func (g *Guard) Raise(by identity.Principal, a Account, amount domain.Amount) error {
+// Raise adds to an account's limits for today and this month. ops are committed with that.
+func (g *Guard) Raise(by identity.Principal, a Account, amount domain.Amount, ops ...store.TxOp) error {
 	if err := by.Check(identity.Administer); err != nil {
 		return err
 	}
 	limits := a.limits(domain.Totals{}, domain.Totals{}, g.now())
 	if !slices.ContainsFunc(limits, func(l Limit) bool { return l.of(amount) > 0 }) {
-		return errs.Refuse(errs.ErrInvalid, "%s has no budget in that unit, or the amount is not above zero", a)
+		return errs.Refuse(errs.ErrInvalid, "%s has no budget in that unit; write +5 for a budget in USD, or +500000 tokens for one in tokens", a)
 	}
-	err := g.spending.Raise(a.String(), g.now().Format(time.DateOnly), amount)
+	err := g.spending.Raise(a.String(), g.now().Format(time.DateOnly), amount, ops...)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.wake(a.String())

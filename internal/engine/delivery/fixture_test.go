@@ -145,7 +145,7 @@ func (f *fixture) start() {
 	f.must(err)
 	f.runner = runner.New(runner.Deps{
 		Procs: procs,
-		Runs:  f.store.Runs, Events: f.store.Events, Inbox: f.store.Inbox, Conversations: f.store.Conversations,
+		Runs:  f.store.Runs, Events: f.store.Events, Inbox: f.store.Inbox, Conversations: f.store.Conversations, Audit: f.store.Audit,
 		Access: directory, Outbox: f.outbox, Redactor: redact.New(), Log: discardLog, Workspace: f.dir,
 	})
 	settings := &config.Agent{Dir: f.dir, MaxTurns: 8, Timeout: 24 * time.Hour, OnInterrupt: "recover"}

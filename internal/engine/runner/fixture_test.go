@@ -14,6 +14,7 @@ import (
 	"errand/internal/core/flow"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/engine/access"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/host/proc"
 	"errand/internal/storage/store"
@@ -60,8 +61,9 @@ func newFixture(t testing.TB, dir string, coder agent.Agent) *fixture {
 	must(t, err)
 	f := &fixture{t: t, dir: dir, store: db, flows: flowrepo.New(db.Flows, func() flow.CheckEnv { return flow.CheckEnv{} })}
 	f.Runner = New(Deps{
-		Runs: db.Runs, Events: db.Events, Inbox: db.Inbox, Conversations: db.Conversations,
-		Procs: procs, Outbox: noOutbox{}, Redactor: redact.New(secret), Log: slog.New(slog.DiscardHandler),
+		Runs: db.Runs, Events: db.Events, Inbox: db.Inbox, Conversations: db.Conversations, Audit: db.Audit,
+		Access: access.New(db.Senders, db.People, db.Runs),
+		Procs:  procs, Outbox: noOutbox{}, Redactor: redact.New(secret), Log: slog.New(slog.DiscardHandler),
 		Program: f.flows.Program, Workspace: dir,
 	})
 	f.configure(coder)

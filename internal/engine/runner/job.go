@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -104,7 +105,7 @@ func (j *job) commit() error {
 	j.joinQueue(&j.state.Run)
 	more := j.dispatch()
 	if change, changed := j.state.Unsaved(); changed {
-		if err := j.deps.Runs.Commit(change, append(j.deps.Budgets.Charges(change), j.txOps...)...); err != nil {
+		if err := j.deps.Runs.Commit(change, slices.Concat(j.deps.Budgets.Charges(change), j.auditAnswers(change), j.txOps)...); err != nil {
 			return j.commitFailed(err)
 		}
 		j.afterCommit(change)

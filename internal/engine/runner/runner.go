@@ -30,6 +30,7 @@ type Deps struct {
 	Events        store.Events
 	Inbox         store.Inbox
 	Conversations store.Conversations
+	Audit         store.Audit
 	Procs         *proc.Supervisor
 	Sandbox       *sandbox.Manager
 	Outbox        Outbox

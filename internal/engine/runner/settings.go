@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -46,6 +47,19 @@ func (r *Runner) WakeAll() {
 	jobs := slices.Collect(maps.Values(r.jobs))
 	r.mu.Unlock()
 	go inParallel(len(jobs), func(i int) { jobs[i].wake() })
+}
+
+// FollowRights makes the runs check their people after each change of rights, until ctx ends.
+func (r *Runner) FollowRights(ctx context.Context) {
+	for changed := r.deps.Access.Changed(); ; {
+		select {
+		case <-changed:
+			changed = r.deps.Access.Changed()
+			r.WakeAll()
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // Configure replaces the agents and the run environment. Calls must not overlap. The runner owns the

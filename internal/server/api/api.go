@@ -39,6 +39,7 @@ type Deps struct {
 	Inbox         store.Inbox
 	Conversations store.Conversations
 	Schedules     store.Schedules
+	Audit         store.Audit
 
 	Access    *access.Directory
 	Budgets   *budget.Guard
@@ -105,7 +106,7 @@ func typedRoutes(deps *Deps) http.Handler {
 	config.Transformers = []huma.Transformer{shortenProblem}
 	mux := http.NewServeMux()
 	api := humago.New(mux, config)
-	api.UseMiddleware(enforceRules(api, deps))
+	api.UseMiddleware(enforceRules(api, deps), prepareAudit(deps))
 
 	runHandler{deps}.register(api)
 	timelineHandler{deps}.register(api)
@@ -115,6 +116,9 @@ func typedRoutes(deps *Deps) http.Handler {
 	draftingHandler{deps}.register(api)
 	deliveryHandler{deps}.register(api)
 	peopleHandler{deps}.register(api)
+	pairingHandler{deps}.register(api)
+	budgetHandler{deps}.register(api)
+	auditHandler{deps}.register(api)
 	conversationHandler{deps}.register(api)
 	scheduleHandler{deps}.register(api)
 	tokenHandler{deps}.register(api)
@@ -148,6 +152,9 @@ func route[In, Out any](api huma.API, id, method, path, summary string, handle f
 	}
 	huma.Register(api, operation, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, in)
+		if err == nil {
+			err = audit(ctx, out)
+		}
 		if err != nil {
 			return nil, toProblem(err)
 		}

@@ -7,66 +7,45 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"errand/internal/client"
+	"errand/internal/config"
 	"errand/internal/core/domain"
 	"errand/internal/core/identity"
 	"errand/internal/server/auth"
-	"errand/internal/source/chat"
 )
 
-// peopleHandler serves pairings and bindings.
 type peopleHandler struct{ *Deps }
 
 func (h peopleHandler) register(api huma.API) {
-	route(api, "listPairings", http.MethodGet, "/api/pairings", "List who is paired, or waits to be", h.listPairings)
-	route(api, "approvePairing", http.MethodPost, "/api/pairings", "Let in the stranger who has a code", h.approve)
-	route(api, "revokePairing", http.MethodDelete, "/api/pairings/{channel}/{id}", "End a sender's pairing, and stop their runs", h.revoke)
-	route(api, "listBindings", http.MethodGet, "/api/bindings", "List the bindings", h.listBindings)
-	route(api, "bind", http.MethodPost, "/api/bindings", "Say who answers a sender or a chat", h.bind)
-	route(api, "unbind", http.MethodDelete, "/api/bindings/{channel}/{scope}/{id}", "Remove a binding", h.unbind)
+	route(api, "listPeople", http.MethodGet, "/api/people", "List the people, from the config and stored", h.list)
+	route(api, "savePerson", http.MethodPut, "/api/people/{id}", "Add or replace a stored person", h.save)
+	route(api, "removePerson", http.MethodDelete, "/api/people/{id}", "Remove a stored person, and stop their work", h.remove)
 }
 
-func (h peopleHandler) listPairings(_ context.Context, in *PageParams) (*pageResponse[client.Pairing], error) {
-	all, err := h.Chat.Pairings()
-	return slicePage(all, err, *in, toPairing)
+func (h peopleHandler) list(_ context.Context, in *PageParams) (*pageResponse[client.Person], error) {
+	return slicePage(h.Access.People(), nil, *in, toPerson)
 }
 
-func (h peopleHandler) approve(ctx context.Context, in *struct{ Body client.ApproveRequest }) (*response[client.Pairing], error) {
-	p, err := h.Chat.Approve(auth.Principal(ctx), in.Body.Code)
-	return &response[client.Pairing]{toPairing(p)}, err
-}
-
-func (h peopleHandler) revoke(ctx context.Context, in *ChannelIDParams) (*struct{}, error) {
-	return nil, h.Chat.Revoke(auth.Principal(ctx), identity.Person{Channel: in.Channel, Sender: in.ID})
-}
-
-func toPairing(p domain.Pairing) client.Pairing {
-	out := client.Pairing{
-		Channel: p.ReplyTo.Channel, Sender: p.Sender, Status: "approved", Code: p.Code, Expires: p.Expires, Approved: p.Approved, ApprovedBy: p.ApprovedBy,
-	}
-	if p.Approved.IsZero() {
-		out.Status = "waiting"
-	}
-	return out
-}
-
-func (h peopleHandler) listBindings(_ context.Context, in *PageParams) (*pageResponse[client.Binding], error) {
-	all, err := h.Chat.Bindings()
-	return slicePage(all, err, *in, func(b chat.Binding) client.Binding {
-		return client.Binding{Channel: b.Channel, Scope: b.Scope, ID: b.ID, Agent: b.Agent, Flow: b.Flow, Session: b.Session}
-	})
-}
-
-func (h peopleHandler) bind(_ context.Context, in *struct{ Body client.Binding }) (*response[client.Binding], error) {
-	b := in.Body
-	return &response[client.Binding]{b}, h.Chat.Bind(chat.Binding{
-		Channel: b.Channel, Binding: domain.Binding{Scope: b.Scope, ID: b.ID, Target: domain.Target{Agent: b.Agent, Flow: b.Flow}, Session: b.Session},
-	})
-}
-
-func (h peopleHandler) unbind(_ context.Context, in *struct {
-	ChannelIDParams
-	Scope string `path:"scope" enum:"sender,chat"`
+func (h peopleHandler) save(ctx context.Context, in *struct {
+	IDParam
+	Body client.PersonRequest
 },
-) (*struct{}, error) {
-	return nil, h.Chat.Unbind(in.Channel, in.Scope, in.ID)
+) (*response[client.Person], error) {
+	id, r := identity.Person{Name: in.ID}, in.Body
+	p, _ := h.Access.Find(id) // How the person was admitted stays.
+	p.Name, p.Person = in.ID, config.Person{FullName: r.FullName, Email: r.Email, Role: r.Role, IDs: r.IDs, Budget: r.Budget}
+	if err := h.Access.Save(auth.Principal(ctx), p); err != nil {
+		return nil, err
+	}
+	p, _ = h.Access.Find(id)
+	return &response[client.Person]{toPerson(p)}, nil
+}
+
+func (h peopleHandler) remove(ctx context.Context, in *IDParam) (*struct{}, error) {
+	return nil, h.Access.Remove(auth.Principal(ctx), in.ID)
+}
+
+func toPerson(p domain.Person) client.Person {
+	return client.Person{
+		Name: p.Name, FullName: p.FullName, Email: p.Email, Role: p.Role, IDs: append([]string{}, p.IDs...), Budget: p.Budget, Stored: p.Stored, Paired: p.Paired,
+	}
 }

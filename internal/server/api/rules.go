@@ -44,6 +44,7 @@ var rules = map[string]rule{
 	"startDraft": owners, "startRevision": owners, "getProposal": owners, "checkGrounding": owners,
 	"sendMessage": owners, "listDeliveries": owners, "getDelivery": owners, "resendDelivery": owners,
 	"listPairings": owners, "approvePairing": owners, "revokePairing": owners, "listBindings": owners, "bind": owners, "unbind": owners,
+	"listPeople": owners, "savePerson": owners, "removePerson": owners, "listAudit": owners, "listBudgets": anyone,
 	"checkUp": owners, "stopServer": owners, "getBackup": owners,
 }
 

@@ -28,7 +28,7 @@ func (h statusHandler) register(api huma.API) {
 	route(api, "stopServer", http.MethodPost, "/api/stop", "End this server and all its agents and commands", h.stop, func(o *huma.Operation) {
 		o.DefaultStatus = http.StatusAccepted
 	})
-	route(api, "listUsage", http.MethodGet, "/api/usage", "Add up runs and tokens by person and agent", h.listUsage)
+	route(api, "listUsage", http.MethodGet, "/api/usage", "Add up runs, tokens and cost by person and agent", h.listUsage)
 	route(api, "getBackup", http.MethodGet, "/api/backup", "Download the database and the files, as they are at one moment", h.backup, func(o *huma.Operation) {
 		o.Responses = map[string]*huma.Response{"200": {Description: "A zip archive.", Content: map[string]*huma.MediaType{"application/zip": {}}}}
 	})
@@ -65,11 +65,11 @@ func (h statusHandler) checkUp(ctx context.Context, in *struct{ Body *client.Che
 	return &response[client.Checkup]{h.Checkup(ctx, in.Body != nil && in.Body.Fix)}, nil
 }
 
-func (h statusHandler) stop(context.Context, *struct{}) (*struct{}, error) {
+func (h statusHandler) stop(ctx context.Context, _ *struct{}) (*struct{}, error) {
 	if h.Stop == nil {
 		return nil, errs.Refuse(errs.ErrConflict, "`errand serve` is not running, but another errand command is; wait for that command, or end it with Ctrl-C")
 	}
-	h.Stop()
+	context.AfterFunc(ctx, h.Stop) // The audit log is written first.
 	return nil, nil
 }
 
@@ -92,12 +92,19 @@ func (h statusHandler) listUsage(ctx context.Context, in *struct {
 
 func (h statusHandler) backup(ctx context.Context, _ *struct{}) (*huma.StreamResponse, error) {
 	archive, err := h.Backup(context.WithoutCancel(ctx))
+	if err != nil {
+		return nil, err
+	}
+	keep := context.AfterFunc(ctx, func() { archive.Close() }) // Body is not called if the audit log fails.
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
+		if !keep() {
+			return
+		}
 		defer archive.Close()
 		_, w := humago.Unwrap(ctx)
 		w.Header().Set("Content-Type", "application/zip")
 		if archive.Write(w) != nil {
 			panic(http.ErrAbortHandler) // After a clean end, the client would take the archive as complete.
 		}
-	}}, err
+	}}, nil
 }

@@ -88,8 +88,9 @@ func (b *Bot) handle(m channel.Message) error {
 		return err
 	}
 	to, key := *b.destination(m), run.Key("chat", b.account, m.ReplyTo.Chat, m.ID)
-	allowed := rights.Can(identity.StartRuns) || cmd != nil && cmd.name == "web" && rights.Can(identity.UseAPI)
-	if !allowed && !namesQuestion {
+	isViewer := rights.Role == identity.RoleViewer
+	isKnown := isViewer || rights.Can(identity.StartRuns)
+	if !isKnown && !namesQuestion {
 		return b.handleStranger(rights, to, key)
 	}
 	if err := b.deps.Access.SeenIn(rights.Principal, &to); err != nil {
@@ -103,6 +104,8 @@ func (b *Bot) handle(m channel.Message) error {
 
 	var result Result
 	switch {
+	case isViewer && (cmd == nil || !cmd.forViewers):
+		result.Reply = req.phrases.ReadOnly
 	case m.Unsupported != "":
 		result.Reply = fmt.Sprintf(req.phrases.Unsupported, markdown.InlineCode(m.Unsupported))
 	case strings.TrimSpace(m.Text) == "" && m.Quote == "" && len(m.Attachments) == 0:
@@ -116,7 +119,7 @@ func (b *Bot) handle(m channel.Message) error {
 		return b.service.postUnmasked(key, run.Message{To: to, Text: result.Reply})
 	case result.keyUsed:
 		key = ""
-	case !allowed && !b.strangers.allow("click "+m.Sender, maxNotices):
+	case !isKnown && !b.strangers.allow("click "+m.Sender, maxNotices):
 		return b.ignore(key)
 	}
 	return b.service.post(key, run.Message{To: to, Text: result.Reply})

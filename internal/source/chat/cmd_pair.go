@@ -18,9 +18,12 @@ func (req *request) handlePair(code string) (Result, error) {
 		bots = req.service.botsByName()
 	}
 	if code != "" {
-		p, err := req.service.approve(bots, code, req.rights.Principal)
+		p, err := req.service.approve(bots, req.rights.Principal, code, "")
 		if errors.Is(err, errs.ErrNotFound) {
 			return reply(req.phrases.NoSuchCode)
+		}
+		if p.Person != "" {
+			return Result{Reply: fmt.Sprintf(req.phrases.PairedAs, markdown.InlineCode(p.Sender), markdown.InlineCode(p.Person))}, err
 		}
 		return Result{Reply: fmt.Sprintf(req.phrases.Paired, markdown.InlineCode(p.Sender))}, err
 	}

@@ -16,6 +16,8 @@ type command struct {
 	handle     func(req *request, args string) (Result, error)
 	// isAnswer marks the commands that answer a question.
 	isAnswer bool
+	// forViewers marks the commands that a viewer may use too.
+	forViewers bool
 }
 
 // commands returns all commands, for chats and for API conversations. The handlers are in the cmd_*.go files.
@@ -31,11 +33,12 @@ func commands() []command {
 		{name: "deny", args: "[ID]", handle: (*request).handleDeny, isAnswer: true},
 		{name: "answer", args: "[ID] TEXT", handle: (*request).handleAnswer, isAnswer: true},
 		{name: "schedule", args: "[…]", handle: (*request).handleSchedule},
-		{name: "usage", handle: (*request).handleUsage},
-		{name: "whoami", handle: (*request).handleWhoami},
-		{name: "web", handle: (*request).handleWeb},
+		{name: "usage", args: "[days|people]", handle: (*request).handleUsage, forViewers: true},
+		{name: "budget", args: "[NAME] [+AMOUNT]", handle: (*request).handleBudget},
+		{name: "whoami", handle: (*request).handleWhoami, forViewers: true},
+		{name: "web", handle: (*request).handleWeb, forViewers: true},
 		{name: "pair", args: "[CODE]", handle: (*request).handlePair},
-		{name: "help", handle: (*request).handleHelp},
+		{name: "help", handle: (*request).handleHelp, forViewers: true},
 	}
 }
 

@@ -23,6 +23,7 @@ import (
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
+	"errand/internal/engine/budget"
 	"errand/internal/engine/delivery"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
@@ -67,6 +68,7 @@ type fixture struct {
 	files     *blob.Store
 	flows     *flowrepo.Repo
 	access    *access.Directory
+	budgets   *budget.Guard
 	schedules *schedule.Scheduler
 	config    *config.Config
 	stop      func()
@@ -107,6 +109,8 @@ agents:
   hidden: {kind: fake, effects: [], repeatable: false}
   own: {kind: fake, dir: "chats/{{ conversation }}"}
   remote: {kind: fake}
+  paid: {kind: fake, max_turns: 100, price: {input: 1, output: 2}}
+  shared: {kind: fake, max_turns: 100, price: {input: 1, output: 2}, budget: {daily_usd: 10}}
 channels:
   work: {%s, agent: main, %s}
   home: {%s, agent: main, allow: [ann]}
@@ -134,6 +138,8 @@ func (f *fixture) start() {
 	})
 	f.outbox = delivery.New(f.store.Deliveries, discardLog, func(file channel.File) (channel.File, error) { return f.files.Fetch(file) })
 	f.flows, f.access = flows, access.New(f.store.Senders, f.store.People, f.store.Runs)
+	f.budgets = budget.New(f.store.Spending, f.store.Inbox, f.access)
+	f.must(f.access.Reload())
 	f.files = blob.New(filepath.Join(f.data, "files"), nil, func(account string) channel.Fetcher {
 		if account == f.home.link.Account() {
 			return f.home.link.Channel.(channel.Fetcher)
@@ -143,17 +149,18 @@ func (f *fixture) start() {
 	procs, err := proc.Open(filepath.Join(f.data, proc.DirName), 0)
 	f.must(err)
 	f.runner = runner.New(runner.Deps{
-		Procs: procs,
-		Runs:  f.store.Runs, Events: f.store.Events, Inbox: f.store.Inbox, Conversations: f.store.Conversations,
+		Procs: procs, Audit: f.store.Audit, Budgets: f.budgets,
+		Runs: f.store.Runs, Events: f.store.Events, Inbox: f.store.Inbox, Conversations: f.store.Conversations,
 		Outbox: f.outbox, Files: f.files, Access: f.access, Redactor: redactor, Log: discardLog, Program: flows.Program,
 		Workspace: f.workspace, Protected: []string{f.data, f.config.File, filepath.Join(f.workspace, ".env")},
 	})
 	f.schedules = schedule.New(schedule.Deps{
-		Runs: f.store.Runs, Schedules: f.store.Schedules, Runner: f.runner, Flows: flows, Outbox: f.outbox, Log: discardLog, Access: f.access, Now: time.Now,
+		Runs: f.store.Runs, Schedules: f.store.Schedules, Audit: f.store.Audit, Runner: f.runner, Flows: flows, Outbox: f.outbox, Log: discardLog, Access: f.access, Now: time.Now,
 	})
 	f.service = chat.New(chat.Deps{
 		Runs: f.store.Runs, Inbox: f.store.Inbox, Senders: f.store.Senders, Conversations: f.store.Conversations, Deliveries: f.store.Deliveries,
 		Access: f.access, Runner: f.runner, Flows: flows, Outbox: f.outbox, Files: f.files, Schedules: f.schedules, Redactor: redactor,
+		Audit: f.store.Audit, Budgets: f.budgets,
 	})
 	for name, p := range f.platforms() {
 		adapter := webhook.New(*f.config.Channels[name].Settings.(*webhook.Settings), p.client, discardLog)
@@ -165,6 +172,7 @@ func (f *fixture) start() {
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var listening sync.WaitGroup
+	listening.Go(func() { f.runner.FollowRights(ctx) })
 	for _, p := range f.platforms() {
 		listening.Go(func() { p.link.Run(ctx, p.bot) })
 		p.CallBack("http://errand.test/", memnet.Serve(f, p.link.Channel.(http.Handler)))
@@ -183,7 +191,7 @@ func (f *fixture) start() {
 
 func (f *fixture) configure() {
 	phrases := i18n.For(f.config.Language)
-	env, bots, agents := run.Env{Phrases: phrases, Admins: map[string][]string{}}, map[string]*chat.Bot{}, map[string]runner.Agent{}
+	env, bots, agents := run.Env{Phrases: phrases, People: f.access, Admins: map[string][]string{}}, map[string]*chat.Bot{}, map[string]runner.Agent{}
 	var routes []delivery.Route
 	for name, p := range f.platforms() {
 		rules := f.config.Channels[name]

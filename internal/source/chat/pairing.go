@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -69,7 +70,8 @@ func (s *Service) pairings(bots []*Bot) (all []domain.Pairing, err error) {
 			return nil, err
 		}
 		for _, p := range pairings {
-			p.ReplyTo.Channel = b.name
+			named, _ := s.deps.Access.Find(identity.Person{Channel: b.name, Sender: p.Sender})
+			p.ReplyTo.Channel, p.Person = b.name, named.Name
 			all = append(all, p)
 		}
 	}
@@ -79,47 +81,70 @@ func (s *Service) pairings(bots []*Bot) (all []domain.Pairing, err error) {
 // Pairings lists the approved and the pending pairings of all channels.
 func (s *Service) Pairings() ([]domain.Pairing, error) { return s.pairings(s.botsByName()) }
 
-// Approve approves the pairing request that has the given code.
-func (s *Service) Approve(by identity.Principal, code string) (domain.Pairing, error) {
-	return s.approve(s.botsByName(), code, by)
+// Approve approves the pairing request that has the given code. An owner's approval also stores a person, who
+// has the given name unless that is empty. An admin's does not, because a person can sign in.
+func (s *Service) Approve(by identity.Principal, code, name string) (domain.Pairing, error) {
+	return s.approve(s.botsByName(), by, code, name)
 }
 
 // codeNormalizer drops separators from a typed code, and replaces digits that people confuse with letters.
 // Codes never contain those digits.
 var codeNormalizer = strings.NewReplacer("0", "O", "1", "I", "8", "B", "-", "", " ", "", "`", "")
 
-func (s *Service) approve(bots []*Bot, code string, by identity.Principal) (domain.Pairing, error) {
+func (s *Service) approve(bots []*Bot, by identity.Principal, code, name string) (p domain.Pairing, err error) {
 	if err := by.Check(identity.ApprovePairings); err != nil {
-		return domain.Pairing{}, err
+		return p, err
 	}
 	pairings, err := s.pairings(bots)
-	for _, p := range pairings {
-		if p.Code == "" || p.Code != codeNormalizer.Replace(strings.ToUpper(code)) {
-			continue
-		}
-		p.Approved, p.ApprovedBy = time.Now(), by.String()
-		welcome := run.Message{ID: run.MessageID(s.deps.Runs.NewID(), 1), To: p.ReplyTo, Text: s.phrases().Welcome}
-		welcome.To.Reply = ""
-		var approved bool
-		if approved, err = s.deps.Senders.ApprovePairing(p, welcome); approved && err == nil {
-			s.deps.Outbox.Post(welcome)
-			p.Code, p.Expires = "", time.Time{}
-			return p, nil
-		}
+	noSuchCode := errs.Refuse(errs.ErrNotFound, "no request has the code %q; a code lasts an hour, and `errand pair list` shows those that wait", code)
+	i := slices.IndexFunc(pairings, func(p domain.Pairing) bool {
+		return p.Code != "" && p.Code == codeNormalizer.Replace(strings.ToUpper(code))
+	})
+	if i < 0 {
+		return p, cmp.Or(err, noSuchCode)
 	}
-	if err == nil {
-		err = errs.Refuse(errs.ErrNotFound, "no request has the code %q; a code lasts an hour, and `errand pair list` shows those that wait", code)
+	p = pairings[i]
+	p.Approved, p.ApprovedBy = time.Now(), by.String()
+	sender := identity.Person{Channel: p.ReplyTo.Channel, Sender: p.Sender}
+	welcome := run.Message{ID: run.MessageID(s.deps.Runs.NewID(), 1), To: p.ReplyTo, Text: s.phrases().Welcome}
+	welcome.To.Reply = ""
+	var approved bool
+	approve := func() (err error) {
+		if approved, err = s.deps.Senders.ApprovePairing(p, welcome); !approved {
+			err = cmp.Or(err, noSuchCode)
+		}
+		return err
 	}
-	return domain.Pairing{}, err
+	if name != "" || by.Can(identity.Administer) {
+		p.Person, err = s.deps.Access.Pair(by, sender, name, approve)
+	} else {
+		err = approve()
+	}
+	if !approved {
+		return domain.Pairing{}, err
+	}
+	s.deps.Outbox.Post(welcome)
+	p.Code, p.Expires = "", time.Time{}
+	return p, errors.Join(err, s.deps.Audit.Add(by.String(), "pairing.approve", sender.String(), p.Person))
 }
 
-// Revoke removes a sender's pairing or pairing request, and cancels the sender's unfinished runs.
+// Revoke removes a sender's pairing or pairing request, takes a paired id from its stored person, and cancels
+// the sender's unfinished runs.
 func (s *Service) Revoke(by identity.Principal, person identity.Person) error {
 	b, err := s.bot(person.Channel)
 	if err != nil {
 		return err
 	}
-	revoked, err := s.deps.Senders.RevokePairing(b.account, person.Sender)
+	pairing, err := s.deps.Senders.Pairing(b.account, person.Sender)
+	named, _ := s.deps.Access.Find(person)
+	if err == nil && !pairing.Approved.IsZero() {
+		err = s.deps.Access.Unpair(by, person)
+	}
+	if err == nil && pairing.Sender != "" {
+		if _, err = s.deps.Senders.RevokePairing(b.account, person.Sender); err == nil {
+			err = s.deps.Audit.Add(by.String(), "pairing.revoke", person.String(), named.Name)
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -127,9 +152,11 @@ func (s *Service) Revoke(by identity.Principal, person identity.Person) error {
 	switch {
 	case err != nil:
 		return err
+	case principal.Profile != nil:
+		return errs.Refuse(errs.ErrConflict, "%s is let in as %s; take the id from them with `errand people set`, or in errand.yaml", person, principal)
 	case principal.Can(identity.StartRuns):
 		return errs.Refuse(errs.ErrConflict, "%s is let in by allow or admins; change that in errand.yaml", person)
-	case !revoked:
+	case pairing.Sender == "":
 		return errs.Refuse(errs.ErrNotFound, "%s is not paired; `errand pair list` shows who is", person)
 	}
 	runs, err := s.deps.Runs.ListUnfinishedOf(person)

@@ -51,11 +51,11 @@ func TestCodeExpires(t *testing.T) {
 		advance(20 * time.Minute)
 		f.say(eve, "hello?").has("40 minutes", code)
 		advance(40 * time.Minute)
-		_, err := f.service.Approve(identity.Owner(), code)
+		_, err := f.service.Approve(identity.Owner(), code, "")
 		f.wantRefusal(err, errs.ErrNotFound)
 		f.say(ada, "/pair").is(en.NoPairings)
 
-		p, err := f.service.Approve(identity.Owner(), f.say(eve, "hello!").lacks(code).code())
+		p, err := f.service.Approve(identity.Owner(), f.say(eve, "hello!").lacks(code).code(), "")
 		f.must(err)
 		if p.Sender != eve || p.ApprovedBy != "owner" {
 			t.Errorf("approved %+v", p)
@@ -113,7 +113,7 @@ func TestMessagesSentBeforeApprovalStayIgnored(t *testing.T) {
 
 func TestRevoke(t *testing.T) {
 	withFixture(t, teamKeys, func(f *fixture) {
-		_, err := f.service.Approve(identity.Owner(), f.say(eve, "hello").code())
+		_, err := f.service.Approve(identity.Owner(), f.say(eve, "hello").code(), "")
 		f.must(err)
 		advance(time.Hour)
 		f.say(eve, "hang")

@@ -18,6 +18,7 @@ import (
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
+	"errand/internal/engine/budget"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
 	"errand/internal/source/schedule"
@@ -34,7 +35,9 @@ type Deps struct {
 	Senders       store.Senders
 	Conversations store.Conversations
 	Deliveries    store.Deliveries
+	Audit         store.Audit
 	Access        *access.Directory
+	Budgets       *budget.Guard
 	Runner        *runner.Runner
 	Flows         *flowrepo.Repo
 	Outbox        runner.Outbox

@@ -66,6 +66,7 @@ func (s *Scheduler) Add(by identity.Principal, name string, spec config.Schedule
 	s.entries[name] = e
 	s.requeue(e, e.next())
 	s.signal()
+	s.audit(by, "schedule.add", name)
 	return s.view(e), nil
 }
 

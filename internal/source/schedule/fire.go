@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"errand/internal/config"
@@ -12,6 +13,7 @@ import (
 	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/engine/budget"
 	"errand/internal/engine/runner"
 	"errand/internal/storage/store"
 	"errand/internal/text/markdown"
@@ -195,7 +197,7 @@ func (s *Scheduler) replyTo(e *entry) (*run.Destination, error) {
 }
 
 // recordRefusal stores a tick whose run could not start, and tells the chat. A tick that hit a limit counts
-// as skipped, not failed, and is reported only for a one-off schedule.
+// as skipped, not failed, and is reported only for a one-off schedule, or if it is the first to find a budget used up.
 func (s *Scheduler) recordRefusal(e *entry, tick domain.Tick, cause error) error {
 	phrases, name := s.env.Phrases, markdown.InlineCode(e.Name)
 	tick.Outcome, tick.Reason = domain.TickRefused, redact.New(s.config.Secrets...).String(cause.Error())
@@ -203,7 +205,7 @@ func (s *Scheduler) recordRefusal(e *entry, tick domain.Tick, cause error) error
 		tick.Outcome = domain.TickSkipped
 	}
 	var notice []run.Message
-	if !errors.Is(cause, errs.ErrForbidden) && (tick.Outcome == domain.TickRefused || !e.timing.At.IsZero()) {
+	if !errors.Is(cause, errs.ErrForbidden) && (tick.Outcome == domain.TickRefused || !e.timing.At.IsZero() || s.isFirstOverBudget(e, cause)) {
 		notice = s.notice(e, fmt.Sprintf(phrases.FromSchedule, name)+"\n\n"+phrases.Refused+"\n"+markdown.CodeBlock(tick.Reason))
 	}
 	if err := s.deps.Schedules.SaveTicks([]domain.Tick{tick}, notice...); err != nil {
@@ -216,6 +218,16 @@ func (s *Scheduler) recordRefusal(e *entry, tick domain.Tick, cause error) error
 		return s.pause(e, tick.Reason, s.notice(e, fmt.Sprintf(phrases.ScheduleForbidden, name)))
 	}
 	return nil
+}
+
+// isFirstOverBudget reports whether a budget is the cause, unless the last tick was skipped until the same reset.
+func (s *Scheduler) isFirstOverBudget(e *entry, cause error) bool {
+	exceeded, ok := errors.AsType[*budget.ExceededError](cause)
+	if !ok {
+		return false
+	}
+	last, _ := s.deps.Schedules.Ticks(e.Name, time.Time{}, 1) // After an error, the chat is told again.
+	return len(last) == 0 || last[0].Outcome != domain.TickSkipped || !strings.Contains(last[0].Reason, exceeded.Resets.Format(budget.ResetLayout))
 }
 
 // pauseIfFailing pauses an entry whose last maxFailures runs have all failed.

@@ -125,7 +125,8 @@ func (f *fixture) startWithoutWaiting() {
 	f.access = access.New(db.Senders, db.People, db.Runs)
 	f.runner = f.newRunner(procs)
 	f.Scheduler = schedule.New(schedule.Deps{
-		Runs: db.Runs, Schedules: db.Schedules, Runner: f.runner, Flows: f.flows, Outbox: f, Log: log, Access: f.access, Now: f.now,
+		Audit: db.Audit,
+		Runs:  db.Runs, Schedules: db.Schedules, Runner: f.runner, Flows: f.flows, Outbox: f, Log: log, Access: f.access, Now: f.now,
 	})
 	f.chat = chat.New(chat.Deps{Runs: db.Runs, Inbox: db.Inbox, Senders: db.Senders, Conversations: db.Conversations, Deliveries: db.Deliveries,
 		Access: f.access, Runner: f.runner, Flows: f.flows, Outbox: f, Schedules: f.Scheduler, Redactor: redact.New()})
@@ -147,7 +148,7 @@ func (f *fixture) startWithoutWaiting() {
 
 func (f *fixture) newRunner(procs *proc.Supervisor) *runner.Runner {
 	return runner.New(runner.Deps{
-		Runs: f.store.Runs, Events: f.store.Events, Inbox: f.store.Inbox, Conversations: f.store.Conversations,
+		Runs: f.store.Runs, Events: f.store.Events, Inbox: f.store.Inbox, Conversations: f.store.Conversations, Audit: f.store.Audit,
 		Procs: procs, Outbox: f, Files: blob.New(filepath.Join(f.data, "files"), nil, nil), Access: f.access, Redactor: redact.New(), Log: slog.New(slog.DiscardHandler),
 		Program: f.flows.Program, OnEnd: func(r run.Run) { f.OnRunEnd(r) }, Workspace: f.workspace,
 	})

@@ -89,6 +89,22 @@ func (s *Scheduler) withManagedEntry(by identity.Principal, name string, change 
 	return s.view(e), nil
 }
 
+// changeEntry is like withManagedEntry, and adds the action to the audit log.
+func (s *Scheduler) changeEntry(by identity.Principal, action, name string, change func(*entry) error) (View, error) {
+	view, err := s.withManagedEntry(by, name, change)
+	if err == nil {
+		s.audit(by, action, name)
+	}
+	return view, err
+}
+
+// audit only logs a failure, because the change has been stored.
+func (s *Scheduler) audit(by identity.Principal, action, name string) {
+	if err := s.deps.Audit.Add(by.String(), action, name, ""); err != nil {
+		s.deps.Log.Error("a change is missing from the audit log", "action", action, "schedule", name, "by", by.String(), "error", err)
+	}
+}
+
 // Get returns one schedule.
 func (s *Scheduler) Get(by identity.Principal, name string) (View, error) {
 	return s.withManagedEntry(by, name, func(*entry) error { return nil })
@@ -96,12 +112,12 @@ func (s *Scheduler) Get(by identity.Principal, name string) (View, error) {
 
 // Pause stops a schedule's ticks. It does not cancel a run that has already started.
 func (s *Scheduler) Pause(by identity.Principal, name string) (View, error) {
-	return s.withManagedEntry(by, name, func(e *entry) error { return s.pause(e, "paused by "+by.String(), nil) })
+	return s.changeEntry(by, "schedule.pause", name, func(e *entry) error { return s.pause(e, "paused by "+by.String(), nil) })
 }
 
 // Resume restarts a paused schedule from now. Ticks that fell within the pause are not run.
 func (s *Scheduler) Resume(by identity.Principal, name string) (View, error) {
-	return s.withManagedEntry(by, name, func(e *entry) error {
+	return s.changeEntry(by, "schedule.resume", name, func(e *entry) error {
 		if e.Paused == "" {
 			return nil
 		}
@@ -130,7 +146,7 @@ func (s *Scheduler) RunNow(by identity.Principal, name, key string) (id string, 
 
 // Remove removes a stored schedule, with its history.
 func (s *Scheduler) Remove(by identity.Principal, name string) (View, error) {
-	return s.withManagedEntry(by, name, s.remove)
+	return s.changeEntry(by, "schedule.remove", name, s.remove)
 }
 
 func (s *Scheduler) remove(e *entry) error {

@@ -38,6 +38,7 @@ const (
 type Deps struct {
 	Runs      store.Runs
 	Schedules store.Schedules
+	Audit     store.Audit
 	Runner    *runner.Runner
 	Flows     *flowrepo.Repo
 	Access    *access.Directory

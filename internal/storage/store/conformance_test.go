@@ -182,7 +182,9 @@ func testRunsByPerson(t *testing.T, s *DB) {
 	assertEqual(t, "last run", mustGet(s.Runs.Last(alice, "chat/1")).ID, ended)
 	assertEqual(t, "unfinished", idsOf(s.Runs.ListUnfinishedOf(alice)), []string{waiting})
 	assertEqual(t, "runs today", mustGet(s.Runs.CountSince(alice, since)), 2)
-	assertEqual(t, "usage", mustGet(s.Runs.Usage(t.Context(), identity.Owner().Scope(), since, nil, identity.Person.String)), []domain.Usage{{Person: "owner", Agent: "echo", Runs: 4}, {Person: "phone/alice", Agent: "echo", Runs: 2}})
+	assertEqual(t, "usage", mustGet(s.Runs.Usage(t.Context(), identity.Owner().Scope(), since, nil, identity.Person.String)), []domain.Usage{
+		{Person: "owner", Agent: "echo", Runs: 4, UnpricedRuns: 4}, {Person: "phone/alice", Agent: "echo", Runs: 2, UnpricedRuns: 2},
+	})
 	assertEqual(t, "one person's usage", len(mustGet(s.Runs.Usage(t.Context(), identity.Scope{People: []identity.Person{alice}}, since, nil, identity.Person.String))), 1)
 	assertEqual(t, "a conversation", idsOf(s.Runs.ListInConversation(identity.Owner().Person, "api/a", "", 10)), []string{own[1], own[0]})
 	assertEqual(t, "conversations", idsOf(s.Runs.ListConversations(identity.Owner().Person, "api", "", 10)), []string{own[2], own[1]})

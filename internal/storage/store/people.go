@@ -16,9 +16,11 @@ func (s People) List() ([]domain.Person, error) {
 	}, `SELECT name, definition FROM people ORDER BY name`)
 }
 
-// Save stores a person. A new person does not inherit the credentials of an earlier one with that name.
-func (s People) Save(p domain.Person) error {
+// Save stores a person. A new person does not inherit the credentials of an earlier one with that name. It
+// removes the pairings of the unpaired senders, given by account.
+func (s People) Save(p domain.Person, unpaired ...[2]string) error {
 	return s.write(func(t *tx) error {
+		t.deletePairings(unpaired)
 		t.exec(`DELETE FROM credentials WHERE person = $1 AND NOT EXISTS (SELECT 1 FROM people WHERE name = $1)`, p.Name)
 		t.exec(`INSERT INTO people (name, definition) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET definition = excluded.definition`, p.Name, toJSON(p))
 		t.announce(PeopleChanged, p.Name)
@@ -29,14 +31,18 @@ func (s People) Save(p domain.Person) error {
 // Remove removes a person with their credentials, and the pairings of their senders, given by account. Their runs stay.
 func (s People) Remove(name string, senders [][2]string) error {
 	return s.write(func(t *tx) error {
-		for _, sender := range senders {
-			t.exec(`DELETE FROM pairings WHERE account = $1 AND sender = $2`, sender[0], sender[1])
-		}
+		t.deletePairings(senders)
 		t.exec(`DELETE FROM credentials WHERE person = $1`, name)
 		t.exec(`DELETE FROM people WHERE name = $1`, name)
 		t.announce(PeopleChanged, name)
 		return nil
 	})
+}
+
+func (t *tx) deletePairings(senders [][2]string) {
+	for _, sender := range senders {
+		t.exec(`DELETE FROM pairings WHERE account = $1 AND sender = $2`, sender[0], sender[1])
+	}
 }
 
 // SeenInGroup records that a sender has just written in a group chat.

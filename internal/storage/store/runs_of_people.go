@@ -152,7 +152,12 @@ func addUsage(sums map[domain.Usage]domain.Usage, row scanner, zone *time.Locati
 	}
 	for agent, tokens := range meta.Usage {
 		key.Agent = agent
-		sums[key] = domain.Usage{Person: key.Person, Agent: agent, Day: key.Day, Runs: sums[key].Runs + 1, Usage: sums[key].Plus(tokens)}
+		one := key
+		one.Runs, one.Usage = 1, tokens
+		if tokens.PricedTokens < tokens.Tokens() || tokens == (trace.Usage{}) {
+			one.UnpricedRuns = 1
+		}
+		sums[key] = one.Add(sums[key])
 	}
 	return nil
 }

@@ -50,8 +50,22 @@ func (s Spending) totals(rows, key, day string) (totals domain.Totals, err error
 	return totals, err
 }
 
-// Raise adds to an account's budget for a day and its month.
-func (s Spending) Raise(account, day string, by domain.Amount) error {
-	return s.exec(`INSERT INTO raises (account, day, cost, tokens) VALUES ($1, $2, $3, $4) ON CONFLICT (account, day)
-		DO UPDATE SET cost = raises.cost + excluded.cost, tokens = raises.tokens + excluded.tokens`, account, day, toNano(by.USD), by.Tokens)
+// People lists the ids under which something was spent in a day's month.
+func (s Spending) People(day string) ([]identity.Person, error) {
+	return list(s.db, func(from scanner) (identity.Person, error) {
+		text, err := scanValue[string](from)
+		return identity.ParsePerson(text), err
+	}, `SELECT DISTINCT person FROM spending WHERE day >= $1 ORDER BY person`, day[:len("2006-01")])
+}
+
+// Raise adds to an account's budget for a day and its month. ops are committed with it.
+func (s Spending) Raise(account, day string, by domain.Amount, ops ...TxOp) error {
+	return s.write(func(t *tx) (err error) {
+		t.exec(`INSERT INTO raises (account, day, cost, tokens) VALUES ($1, $2, $3, $4) ON CONFLICT (account, day)
+			DO UPDATE SET cost = raises.cost + excluded.cost, tokens = raises.tokens + excluded.tokens`, account, day, toNano(by.USD), by.Tokens)
+		for i := 0; err == nil && i < len(ops); i++ {
+			err = ops[i].apply(t, "")
+		}
+		return err
+	})
 }

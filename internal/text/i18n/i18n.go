@@ -31,19 +31,23 @@ type Phrases struct {
 	NotStored     string
 	Refused       string
 	Merged        string
+	ReadOnly      string
 
 	// Pairing.
 	PairingCode string // sender id, code, minutes
 	Welcome     string
 	Paired      string // sender id
+	PairedAs    string // sender id, name
 	NoSuchCode  string
 	NoPairings  string
 	Pairings    string
 	AdminsOnly  string
+	OwnersOnly  string
 
 	// Questions.
 	AsksPermission             string // agent
 	AdminsAsked                string
+	AskerAnswers               string // person
 	OnBehalf                   string // person, prompt
 	AllowedBy, DeniedBy        string // person
 	NobodyAnswered             string
@@ -84,11 +88,20 @@ type Phrases struct {
 	NoFlows           string
 	TurnsToday        string // count
 	UsageLine         string // agent, runs, tokens in, tokens out
+	DayUsageLine      string // day, runs, tokens in, tokens out
+	UsageCost         string // cost; it ends a line of usage
+	CostUnknown       string // plain text
+	CostPartlyKnown   string // amount, unpriced runs, all runs; plain text
+	UsageHelp         string
+	BudgetHelp        string
+	BudgetRaised      string // person or agent, amount
+	NoBudget          string // person or agent
 	WebLink           string // name, minutes
 	WebNoURL          string
 	WebInPrivate      string
 	WebNeedsName      string // CHANNEL/SENDER
 	WhoAmI            string // sender id, CHANNEL/CHAT
+	YourName          string // name, role
 	YouAreAdmin       string
 	YouAreOwner       string
 	HelpFooter        string
@@ -105,8 +118,9 @@ type Phrases struct {
 	NoSuchSchedule     string
 	ScheduleHelp       string
 
-	// Commands has the help text of each command. Statuses translates the statuses of unfinished runs.
-	Commands, Statuses map[string]string
+	// Commands has the help text of each command. Statuses translates the statuses of unfinished runs, and Roles
+	// the roles of people.
+	Commands, Statuses, Roles map[string]string
 }
 
 // For returns the phrases of a language: Chinese for "zh", and otherwise English.

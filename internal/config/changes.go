@@ -1,0 +1,28 @@
+package config
+
+import (
+	"reflect"
+	"slices"
+)
+
+// ChangedKeys lists the top-level keys whose values differ from those of an earlier config. For a section, it
+// lists the entries, as in people.ann. It returns no values, so no secrets.
+func (c *Config) ChangedKeys(old *Config) (keys []string) {
+	before, after := reflect.ValueOf(*old), reflect.ValueOf(*c)
+	for i := range after.NumField() {
+		key, a, b := after.Type().Field(i).Tag.Get("yaml"), before.Field(i), after.Field(i)
+		switch {
+		case key == "":
+		case b.Kind() == reflect.Map:
+			for _, name := range slices.Concat(a.MapKeys(), b.MapKeys()) {
+				if x, y := a.MapIndex(name), b.MapIndex(name); !x.IsValid() || !y.IsValid() || !reflect.DeepEqual(x.Interface(), y.Interface()) {
+					keys = append(keys, key+"."+name.String())
+				}
+			}
+		case !reflect.DeepEqual(a.Interface(), b.Interface()):
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
