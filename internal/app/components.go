@@ -151,7 +151,7 @@ func (c *components) handler(s *server) http.Handler {
 		Metrics: c.metrics.Handler(status.report), MCP: c.tools, Page: web.Handler(), Callback: c.callback,
 		Models: openaiapi.Handler(openaiapi.Deps{
 			Runs: c.db.Runs, Events: c.db.Events, Inbox: c.db.Inbox, Conversations: c.db.Conversations, Published: c.db.Flows,
-			Runner: c.runner, Flows: c.flows, Files: c.files,
+			Access: c.access, Runner: c.runner, Flows: c.flows, Files: c.files,
 			Agents: func() map[string]runner.Agent { return c.current().agents },
 		}),
 	})

@@ -81,6 +81,11 @@ func (p Principal) CanManage(w Work) bool {
 	return p.Role == RoleOwner || p.Can(StartRuns) && (p.Is(w.Of) || inGroup) || p.Role == RoleAdmin && w.Of.Owner && w.Channel == p.Channel
 }
 
+// CanStartAs reports whether p may start another run of some work, which then uses its person's rights and budget.
+func (p Principal) CanStartAs(w Work) bool {
+	return p.Role == RoleOwner || p.Can(StartRuns) && p.Is(w.Of)
+}
+
 // CanSeeRun reports whether p may read a run.
 func (p Principal) CanSeeRun(w Work) bool { return p.Can(ReadAllRuns) || p.CanManage(w) }
 

@@ -47,7 +47,7 @@ func TestTheZeroPrincipalMayDoNothing(t *testing.T) {
 }
 
 func TestWhoManagesARun(t *testing.T) {
-	ann, ada := Principal{Person{Channel: "work", Sender: "ann"}, RoleMember}, Principal{Person{Channel: "work", Sender: "ada"}, RoleAdmin}
+	ann, ada := Principal{Person: Person{Channel: "work", Sender: "ann"}, Role: RoleMember}, Principal{Person: Person{Channel: "work", Sender: "ada"}, Role: RoleAdmin}
 	for name, c := range map[string]struct{ got, want bool }{
 		"a member, their own":             {ann.CanManage(Work{Of: ann.Person, Channel: "work"}), true},
 		"a former member, their own":      {Principal{Person: ann.Person, Role: RoleGuest}.CanManage(Work{Of: ann.Person, Channel: "work"}), false},

@@ -50,7 +50,8 @@ func (r Rights) defaultTarget() (target domain.Target) {
 // Offers reports whether the principal may pick a target.
 func (r Rights) Offers(target domain.Target) bool {
 	listed := slices.Contains(r.Rules.Offers, target.Name()) && r.Target(target.Name()) == target
-	return r.unrestricted || r.Can(identity.StartRuns) && (target == r.Binding.Target || listed)
+	isDefault := target == r.Binding.Target && target.Name() != ""
+	return r.unrestricted || r.Can(identity.StartRuns) && (isDefault || listed)
 }
 
 // maxListedFlows is how many published flows Offered lists for the owner.
@@ -101,6 +102,8 @@ func (r Rights) CheckTarget(target domain.Target) error {
 	switch {
 	case !r.Can(identity.StartRuns):
 		return errs.Refuse(errs.ErrForbidden, "%s is no longer allowed to start runs", r.Principal)
+	case !r.Offers(target) && target.Name() == "":
+		return errs.Refuse(errs.ErrForbidden, "no agent is on offer to %s; name a flow, or ask an owner to add an agent to offers", r.Principal)
 	case !r.Offers(target):
 		return errs.Refuse(errs.ErrForbidden, "%s is not on offer to %s", target.Name(), r.Principal)
 	}

@@ -61,8 +61,7 @@ func (j *job) authorize(cfg *settings) bool {
 		return true
 	}
 	principal, err := j.deps.Access.Principal(origin)
-	needsOwner := r.Flow != "" && r.Version == 0 || origin.Schedule != nil && origin.Schedule.OnlyIf != nil
-	allowed := principal.Can(identity.StartRuns) && (!needsOwner || principal.Can(identity.RunFlowText))
+	allowed := err == nil && j.deps.Access.CheckRun(principal, r) == nil
 	switch {
 	case errors.Is(err, access.ErrNoChannel):
 		allowed = j.runner.hasPeers // another node's config may have the channel
@@ -72,6 +71,8 @@ func (j *job) authorize(cfg *settings) bool {
 	case err != nil:
 		j.recheckAt = time.Now().Add(storeRetryDelay)
 		return false
+	case !principal.Can(identity.UseAgentCommands):
+		r.Origin.AllowCommand = false
 	}
 	if !allowed {
 		// This fails only if the run has just ended.

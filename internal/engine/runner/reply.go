@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/storage/blob"
 	"errand/internal/text/markdown"
@@ -87,7 +88,7 @@ func (h *turnHost) attach(reply *run.Reply, path string) error {
 		return err
 	}
 	defer file.Close()
-	_, stored, err := h.deps.Files.Put(filepath.Base(path), &secretGuard{from: file, mask: h.deps.Redactor.Stream()})
+	_, stored, err := h.deps.Files.Put(identity.Owner().Person, filepath.Base(path), &secretGuard{from: file, mask: h.deps.Redactor.Stream()})
 	if err == nil && !slices.Contains(reply.Files, stored) {
 		reply.Files = append(reply.Files, stored)
 	}

@@ -25,7 +25,7 @@ func (r *Runner) Validate(request Request) (run.Run, error) {
 		return record, err
 	}
 	if !request.By.Can(identity.UseAnyTarget) {
-		if err := r.checkOffered(&request); err != nil {
+		if err := r.checkRights(&request); err != nil {
 			return record, err
 		}
 	}
@@ -37,9 +37,6 @@ func (r *Runner) Validate(request Request) (run.Run, error) {
 		return r.CheckAgent(name)
 	}
 	if f := request.Flow; f != nil {
-		if err := checkPublished(request); err != nil {
-			return record, err
-		}
 		input, err := run.CheckInput(f, request.Input)
 		if err != nil {
 			return record, err
@@ -71,28 +68,26 @@ func (r *Runner) Validate(request Request) (run.Run, error) {
 	return record, err
 }
 
-// checkOffered refuses what is not on offer to someone who has signed in, and fills in their default agent. A
-// sender's request has been checked by its chat, which knows the conversation's choice.
-func (r *Runner) checkOffered(request *Request) error {
-	if request.By.Name == "" {
-		return nil
-	}
-	rights, err := r.deps.Access.Rights(request.By, nil)
-	if err != nil {
-		return err
-	}
+// checkRights refuses what the request's person may not start. Outside chat, it fills in their default agent.
+func (r *Runner) checkRights(request *Request) error {
+	record := run.Run{Origin: request.Origin, Version: request.Version}
 	if request.Flow != nil {
-		return cmp.Or(checkPublished(*request), rights.CheckTarget(domain.Target{Flow: request.Flow.Name}))
+		record.Flow = request.Flow.Name
 	}
-	request.Agent = cmp.Or(request.Agent, rights.Binding.Agent)
-	return rights.CheckTarget(domain.Target{Agent: request.Agent})
-}
-
-func checkPublished(request Request) error {
-	if request.Version == 0 {
-		return request.By.Check(identity.RunFlowText)
+	if request.By.Name != "" {
+		rights, err := r.deps.Access.Rights(request.By, nil)
+		if err != nil {
+			return err
+		}
+		if request.Flow == nil {
+			request.Agent = cmp.Or(request.Agent, rights.Binding.Agent)
+			record.Agent = request.Agent
+		}
+		if err := rights.CheckTarget(domain.Target{Agent: record.Agent, Flow: record.Flow}); err != nil {
+			return err
+		}
 	}
-	return nil
+	return r.deps.Access.CheckRun(request.By, &record)
 }
 
 // checkRequirements refuses a flow if it or a sub-flow needs a missing agent or resource.

@@ -77,7 +77,7 @@ func New(deps Deps) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", auth.Require(identity.Administer, deps.MCP))
 	mux.Handle("GET /metrics", auth.Require(identity.ReadAllRuns, deps.Metrics))
-	mux.Handle("/v1/", auth.Require(identity.Administer, deps.Models))
+	mux.Handle("/v1/", auth.Require(identity.StartRuns, deps.Models))
 	mux.Handle(auth.HealthPath, typed)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		// Callbacks have no pattern, because the mux would then redirect the page /channels to /channels/.

@@ -12,6 +12,7 @@ import (
 
 	"errand/internal/client"
 	"errand/internal/core/domain"
+	"errand/internal/server/auth"
 	"errand/internal/storage/blob"
 	"errand/internal/text/redact"
 )
@@ -92,7 +93,7 @@ func (h deliveryHandler) send(ctx context.Context, in *struct {
 },
 ) (*pageResponse[client.Delivery], error) {
 	const maxDeliveries = 1 + blob.MaxCount
-	id, err := h.Chat.Send(in.Body.To, in.Body.Text, in.Body.Files, in.key(ctx, "send"))
+	id, err := h.Chat.Send(auth.Principal(ctx).Person, in.Body.To, in.Body.Text, in.Body.Files, in.key(ctx, "send"))
 	if err != nil {
 		return nil, err
 	}
@@ -105,8 +106,8 @@ func (h deliveryHandler) send(ctx context.Context, in *struct {
 	return newPage(rows, maxDeliveries, toDelivery, nil), err
 }
 
-func (h deliveryHandler) upload(_ context.Context, in *uploadInput) (*response[client.File], error) {
-	id, file, err := h.Files.Put(in.Name, in.content)
+func (h deliveryHandler) upload(ctx context.Context, in *uploadInput) (*response[client.File], error) {
+	id, file, err := h.Files.Put(auth.Principal(ctx).Person, in.Name, in.content)
 	if err != nil {
 		return nil, fmt.Errorf("take the file %s: %w", in.Name, err)
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -109,7 +111,7 @@ func (h runHandler) newRequest(by identity.Principal, body client.RunRequest) (r
 			return request, err
 		}
 		entry, err = h.Flows.Snapshot(body.Draft.File, body.Draft.Source)
-	} else {
+	} else if err = seeFlow(h.Deps, by, body.Flow); err == nil { // before an error can describe the flow
 		entry, err = h.Flows.Find(body.Flow)
 	}
 	if err != nil {
@@ -140,6 +142,11 @@ func (h runHandler) repeat(ctx context.Context, in *actionParams) (*response[cli
 		Key: in.key(ctx, "again", r.ID), By: by, Origin: run.Origin{Source: "api", Name: by.Name, AllowCommand: r.Origin.AllowCommand && by.Can(identity.UseAgentCommands)},
 		Agent: r.Agent, Prompt: r.Prompt, Version: r.Version, Program: r.Program,
 	}
+	if r.Version > 0 && !by.Can(identity.RunFlowText) {
+		if err := h.checkStillPublished(r); err != nil {
+			return nil, err
+		}
+	}
 	if r.Program != "" {
 		if request.Flow, err = h.Flows.Program(r.Program); err == nil {
 			request.Input, err = flow.Decode(r.Input)
@@ -152,4 +159,13 @@ func (h runHandler) repeat(ctx context.Context, in *actionParams) (*response[cli
 		return nil, err
 	}
 	return h.get(ctx, &in.IDParam)
+}
+
+// checkStillPublished returns a refusal if the flow that a run was started with has been withdrawn.
+func (h runHandler) checkStillPublished(r run.Run) error {
+	entry, err := h.Flows.Find(fmt.Sprintf("%s@%d", r.Flow, r.Version))
+	if errors.Is(err, errs.ErrNotFound) || err == nil && entry.Program != r.Program {
+		return errs.Refuse(errs.ErrForbidden, "flow %s has been withdrawn since this run, so only an owner can run that version again", r.Flow)
+	}
+	return err
 }

@@ -15,6 +15,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"errand/internal/config"
+	"errand/internal/core/identity"
 	"errand/internal/engine/access"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
@@ -45,7 +46,7 @@ type Deps struct {
 	Flows     *flowrepo.Repo
 	Schedules *schedule.Scheduler
 	// Send posts a message to any chat. See chat.Service.Send.
-	Send     func(to, text string, fileIDs []string, key string) (id string, err error)
+	Send     func(by identity.Person, to, text string, fileIDs []string, key string) (id string, err error)
 	Browser  *browser.Browser
 	Procs    *proc.Supervisor
 	Sandbox  *sandbox.Manager

@@ -31,7 +31,7 @@ type askInput struct {
 func (c *caller) addChatTools(server *sdk.Server) {
 	if c.isDirect() {
 		addTool(server, "send", "Send a message to a chat.", func(_ context.Context, in directSendInput) (string, error) {
-			_, err := c.deps.Send(in.To, in.Text, nil, "")
+			_, err := c.deps.Send(c.principal.Person, in.To, in.Text, nil, "")
 			return "It is stored, and on its way.", err
 		})
 		return

@@ -5,14 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"errand/internal/core/errs"
+	"errand/internal/engine/budget"
 	"errand/internal/server/httplimit"
 )
 
 // An apiError is an error in the format of the OpenAI API.
 type apiError struct {
-	status  int
+	status int
+	// resets is when a budget that is used up starts again. It is zero for other errors.
+	resets  time.Time
 	Message string `json:"message"`
 	Type    string `json:"type"`
 	Param   string `json:"param,omitempty"`
@@ -42,8 +46,11 @@ func toAPIError(err error) *apiError {
 	if !known {
 		e = &apiError{status: http.StatusBadRequest, Message: err.Error()}
 	}
+	exceeded, isOverBudget := errors.AsType[*budget.ExceededError](err)
 	switch status := httplimit.Status(err); {
-	case status == http.StatusNotFound, status == http.StatusRequestEntityTooLarge, status == http.StatusRequestTimeout:
+	case isOverBudget:
+		e.status, e.Type, e.Code, e.resets = status, "insufficient_quota", "insufficient_quota", exceeded.Resets
+	case status == http.StatusForbidden, status == http.StatusNotFound, status == http.StatusRequestEntityTooLarge, status == http.StatusRequestTimeout:
 		e.status = status
 	case status == http.StatusTooManyRequests:
 		e.status, e.Type = status, "rate_limit_error"
@@ -62,4 +69,10 @@ func (e *apiError) body() any {
 	}{e}
 }
 
-func (e *apiError) write(w http.ResponseWriter) { writeJSON(w, e.status, e.body()) }
+func (e *apiError) write(w http.ResponseWriter) {
+	if !e.resets.IsZero() { // Clients would otherwise retry a 429 within seconds.
+		w.Header().Set("X-Should-Retry", "false")
+		w.Header().Set("Retry-After", e.resets.UTC().Format(http.TimeFormat))
+	}
+	writeJSON(w, e.status, e.body())
+}

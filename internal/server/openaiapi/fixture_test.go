@@ -18,6 +18,7 @@ import (
 	"errand/internal/core/flow"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/engine/access"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
 	"errand/internal/host/proc"
@@ -91,6 +92,7 @@ func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 		must(t, err)
 		f.Runs, f.Events, f.Inbox, f.Conversations, f.Published = db.Runs, db.Events, db.Inbox, db.Conversations, db.Flows
 		f.Flows = flowrepo.New(db.Flows, func() flow.CheckEnv { return flow.CheckEnv{} })
+		f.Access = access.New(db.Senders, db.People, db.Runs)
 		f.Files = blob.New(filepath.Join(dir, "files"), nil, nil)
 		procs, err := proc.Open(filepath.Join(dir, proc.DirName), 0)
 		must(t, err)

@@ -13,9 +13,12 @@ import (
 	"sync"
 	"time"
 
+	"errand/internal/core/domain"
 	"errand/internal/core/errs"
+	"errand/internal/engine/access"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
+	"errand/internal/server/auth"
 	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
 )
@@ -27,6 +30,7 @@ type Deps struct {
 	Inbox         store.Inbox
 	Conversations store.Conversations
 	Published     store.Flows
+	Access        *access.Directory
 	Runner        *runner.Runner
 	Flows         *flowrepo.Repo
 	Files         *blob.Store
@@ -78,17 +82,26 @@ func flowModel(id string, published time.Time) model {
 	return model{id, "model", published.Unix(), "flow"}
 }
 
-// listModels lists the agents and the flows. A flow that has the name of an agent is listed as NAME@VERSION.
-func (h *handler) listModels(w http.ResponseWriter, _ *http.Request) error {
+// listModels lists the agents and the flows on offer. A flow that has the name of an agent is listed as NAME@VERSION.
+func (h *handler) listModels(w http.ResponseWriter, r *http.Request) error {
+	rights, err := h.rightsOf(r)
+	if err != nil {
+		return err
+	}
 	flows, err := h.Published.List("", math.MaxInt32)
 	if err != nil {
 		return err
 	}
 	agents, all := h.Agents(), []model{}
 	for _, name := range slices.Sorted(maps.Keys(agents)) {
-		all = append(all, h.agentModel(name))
+		if rights.Offers(domain.Target{Agent: name}) {
+			all = append(all, h.agentModel(name))
+		}
 	}
 	for _, f := range flows {
+		if !rights.Offers(domain.Target{Flow: f.Name}) {
+			continue
+		}
 		if _, taken := agents[f.Name]; taken {
 			f.Name = fmt.Sprintf("%s@%d", f.Name, f.Number)
 		}
@@ -102,25 +115,39 @@ func (h *handler) listModels(w http.ResponseWriter, _ *http.Request) error {
 }
 
 func (h *handler) getModel(w http.ResponseWriter, r *http.Request) error {
+	rights, err := h.rightsOf(r)
+	if err != nil {
+		return err
+	}
 	id := r.PathValue("id")
-	if _, isAgent := h.Agents()[id]; isAgent {
+	if _, isAgent := h.findAgent(rights, id); isAgent {
 		writeJSON(w, http.StatusOK, h.agentModel(id))
 		return nil
 	}
-	entry, err := h.findFlow(id)
+	entry, err := h.findFlow(rights, id)
 	if err == nil {
 		writeJSON(w, http.StatusOK, flowModel(id, entry.Published))
 	}
 	return err
 }
 
-// findFlow returns the published flow for a model id that is not an agent's name.
-func (h *handler) findFlow(id string) (flowrepo.Entry, error) {
+func (h *handler) rightsOf(r *http.Request) (access.Rights, error) {
+	return h.Access.Rights(auth.Principal(r.Context()), nil)
+}
+
+// findAgent returns the agent for a model id, if it is on offer.
+func (h *handler) findAgent(rights access.Rights, id string) (runner.Agent, bool) {
+	agent, found := h.Agents()[id]
+	return agent, found && rights.Offers(domain.Target{Agent: id})
+}
+
+// findFlow returns the published flow for a model id that is not an agent's name, if it is on offer.
+func (h *handler) findFlow(rights access.Rights, id string) (flowrepo.Entry, error) {
 	entry, err := h.Flows.Find(id)
-	if errors.Is(err, errs.ErrNotFound) || errors.Is(err, errs.ErrInvalid) {
+	if errors.Is(err, errs.ErrNotFound) || errors.Is(err, errs.ErrInvalid) || err == nil && !rights.Offers(domain.Target{Flow: entry.Flow.Name}) {
 		err = &apiError{
 			status: http.StatusNotFound, Param: "model", Code: "model_not_found",
-			Message: fmt.Sprintf("%.100q is neither an enabled agent nor a published flow; GET /v1/models lists them", id),
+			Message: fmt.Sprintf("%.100q is neither an enabled agent nor a published flow that you can use; GET /v1/models lists them", id),
 		}
 	}
 	return entry, err

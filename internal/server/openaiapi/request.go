@@ -10,9 +10,8 @@ import (
 
 	"errand/internal/core/errs"
 	"errand/internal/core/flow"
-	"errand/internal/core/identity"
 	"errand/internal/core/run"
-	"errand/internal/server/auth"
+	"errand/internal/engine/access"
 	"errand/internal/server/httplimit"
 	"errand/internal/storage/store"
 )
@@ -36,7 +35,7 @@ type apiRequest interface {
 
 // A call is the content of a request, independent of its endpoint.
 type call struct {
-	by       identity.Principal
+	by       access.Rights
 	model    string
 	messages []message
 	// schema is nil unless the answer must be JSON.
@@ -117,7 +116,9 @@ func (h *handler) handleCall(w http.ResponseWriter, r *http.Request, req apiRequ
 	if err != nil {
 		return err
 	}
-	c.by = auth.Principal(r.Context())
+	if c.by, err = h.rightsOf(r); err != nil {
+		return err
+	}
 	key := r.Header.Get("Idempotency-Key")
 	id, err := h.startOnce(c, key, body)
 	if err != nil {
@@ -160,8 +161,8 @@ func (h *handler) startOnce(c call, key string, body []byte) (id string, err err
 		return "", invalidParam("", "an Idempotency-Key has at most %d characters", maxKey)
 	}
 	// A second key includes the body's hash, to tell a repeat from another request with the same key.
-	bodyKey := run.Key("models", key, fmt.Sprintf("%x", sha256.Sum256(body)))
-	key = run.Key("models", key)
+	bodyKey := c.by.KeyPrefix() + run.Key("models", key, fmt.Sprintf("%x", sha256.Sum256(body)))
+	key = c.by.KeyPrefix() + run.Key("models", key)
 	id, known, err := h.Inbox.Lookup(key)
 	if err == nil && !known {
 		id, err = h.startRun(c, key, store.RecordKey(bodyKey))

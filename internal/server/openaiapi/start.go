@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// A conversation's key starts with namedKind if the caller has named it, here or in /api. It starts with
-	// chainKind if the conversation is a chain of responses.
+	// After the person's prefix, a conversation's key has namedKind if the caller has named it, here or in /api.
+	// It has chainKind if the conversation is a chain of responses.
 	namedKind = "api"
 	chainKind = "responses"
 	// runsPerRead is how many whole runs are read at once.
@@ -29,12 +29,12 @@ const (
 
 // startRun submits the run for a call, and returns its id.
 func (h *handler) startRun(c call, key string, txOps ...store.TxOp) (id string, err error) {
-	request := runner.Request{By: c.by, Key: key, TxOps: txOps, Origin: run.Origin{Source: "api", Name: c.by.Name}}
+	request := runner.Request{By: c.by.Principal, Key: key, TxOps: txOps, Origin: run.Origin{Source: "api", Name: c.by.Name}}
 	if c.previous != "" {
 		h.chainMu.Lock()
 		defer h.chainMu.Unlock()
 	}
-	if agent, isAgent := h.Agents()[c.model]; isAgent {
+	if agent, isAgent := h.findAgent(c.by, c.model); isAgent {
 		traits := agent.Traits()
 		err = h.setAgent(&request, c, traits.NeedsHistory || traits.OpensSessions)
 	} else {
@@ -49,7 +49,7 @@ func (h *handler) startRun(c call, key string, txOps ...store.TxOp) (id string, 
 // setFlow fills in a request to run a flow, which gets only the latest message. A JSON object becomes the
 // input, unless the flow accepts only text. Any other message becomes the input's text field.
 func (h *handler) setFlow(request *runner.Request, c call) error {
-	entry, err := h.findFlow(c.model)
+	entry, err := h.findFlow(c.by, c.model)
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (h *handler) setAgent(request *runner.Request, c call, keepsHistory bool) (
 	origin, before := &request.Origin, ""
 	switch {
 	case c.conversation != "":
-		origin.Conversation = run.Key(namedKind, c.conversation)
+		origin.Conversation = c.by.KeyPrefix() + run.Key(namedKind, c.conversation)
 		var conversation domain.Conversation
 		conversation, err = h.Conversations.Get(origin.Conversation)
 		origin.Generation = conversation.Generation
@@ -88,7 +88,7 @@ func (h *handler) setAgent(request *runner.Request, c call, keepsHistory bool) (
 		return err
 	}
 	if origin.Conversation == "" && keepsHistory && c.continuable {
-		origin.Conversation = run.Key(chainKind, h.Runs.NewID())
+		origin.Conversation = c.by.KeyPrefix() + run.Key(chainKind, h.Runs.NewID())
 	}
 	request.Agent, request.Prompt = c.model, buildPrompt(before, c.messages, c.schema)
 	if _, err := h.Runner.Validate(*request); err != nil { // Validate before storing any file.
@@ -96,7 +96,7 @@ func (h *handler) setAgent(request *runner.Request, c call, keepsHistory bool) (
 	}
 	for _, m := range c.messages {
 		for _, upload := range m.files {
-			id, file, err := h.Files.Put(upload.name, bytes.NewReader(upload.data))
+			id, file, err := h.Files.Put(c.by.Person, upload.name, bytes.NewReader(upload.data))
 			if err != nil {
 				return fmt.Errorf("keep file %.100q: %w", upload.name, err)
 			}
@@ -110,16 +110,16 @@ func (h *handler) setAgent(request *runner.Request, c call, keepsHistory bool) (
 // agent's session. Otherwise it returns a transcript up to that response, and adds its attachments to origin.
 func (h *handler) continueFrom(c call, origin *run.Origin) (history string, err error) {
 	previous, err := h.Runs.Get(c.previous)
-	if errors.Is(err, errs.ErrNotFound) || err == nil && previous.Status != run.Succeeded {
+	if errors.Is(err, errs.ErrNotFound) || err == nil && (previous.Status != run.Succeeded || previous.Origin.Person() != c.by.Person) {
 		return "", &apiError{
 			status: http.StatusBadRequest, Param: "previous_response_id", Code: "previous_response_not_found",
-			Message: "previous_response_id must be the id of a response that has completed",
+			Message: "previous_response_id must be the id of a response of yours that has completed",
 		}
 	}
 	if err != nil {
 		return "", err
 	}
-	if conversation := previous.Origin.Conversation; strings.HasPrefix(conversation, chainKind+"/") && previous.Agent == c.model {
+	if conversation := previous.Origin.Conversation; strings.HasPrefix(conversation, c.by.KeyPrefix()+chainKind+"/") && previous.Agent == c.model {
 		if latest, err := h.Runs.Last(c.by.Person, conversation); err != nil || latest.ID == previous.ID {
 			origin.Conversation = conversation
 			return "", err

@@ -31,7 +31,7 @@ func (s *Service) Handle(by identity.Principal, m Message) (Result, error) {
 		return Result{}, err
 	}
 	for _, id := range m.Files {
-		file, err := s.deps.Files.Get(id)
+		file, err := s.deps.Files.Get(by.Person, id)
 		if err != nil {
 			return Result{}, err
 		}
@@ -44,8 +44,11 @@ func (s *Service) Handle(by identity.Principal, m Message) (Result, error) {
 		if err = req.rights.CheckTarget(chosen); err != nil {
 			return Result{}, err
 		}
-		if err = s.checkTarget(chosen); err != nil {
-			return Result{}, s.checkTarget(domain.Target{Agent: m.Agent})
+		if err = s.checkTarget(chosen); err != nil && by.Can(identity.UseAnyTarget) {
+			err = s.checkTarget(domain.Target{Agent: m.Agent}) // This error lists every agent.
+		}
+		if err != nil {
+			return Result{}, err
 		}
 		if err = s.deps.Conversations.Choose(m.Conversation, chosen); err != nil {
 			return Result{}, err
@@ -85,9 +88,9 @@ func (s *Service) apiRequest(by identity.Principal, conversation string) (*reque
 	return s.newRequest(rights, run.Origin{Source: "api", Name: by.Name, Conversation: conversation})
 }
 
-// Send queues text and uploaded files for delivery to CHANNEL/CHAT. It returns the id prefix that the
+// Send queues text and a person's uploads for delivery to CHANNEL/CHAT. It returns the id prefix that the
 // deliveries share. If the idempotency key has been used before, it queues nothing.
-func (s *Service) Send(to, text string, fileIDs []string, key string) (id string, err error) {
+func (s *Service) Send(by identity.Person, to, text string, fileIDs []string, key string) (id string, err error) {
 	if key != "" { // A repeated request gets its result even if the channel or the uploads have been removed.
 		if first, known, err := s.deps.Inbox.Lookup(key); known || err != nil {
 			id, _, _ = strings.Cut(first, "-")
@@ -112,7 +115,7 @@ func (s *Service) Send(to, text string, fileIDs []string, key string) (id string
 		messages = append(messages, run.Message{To: destination, Text: text})
 	}
 	for _, id := range fileIDs {
-		file, err := s.deps.Files.Get(id)
+		file, err := s.deps.Files.Get(by, id)
 		if err != nil {
 			return "", err
 		}

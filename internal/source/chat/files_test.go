@@ -119,12 +119,12 @@ func TestAgentSendsFiles(t *testing.T) {
 func TestSend(t *testing.T) {
 	withFixture(t, teamKeys, func(f *fixture) {
 		f.say(ann, "hello")
-		file, _, err := f.files.Put("log.txt", strings.NewReader("lines"))
+		file, _, err := f.files.Put(identity.Owner().Person, "log.txt", strings.NewReader("lines"))
 		f.must(err)
 		var ids []string
 		f.after(ann, func() {
 			for range 2 {
-				id, err := f.service.Send("work/ann", "Built with "+webhooktest.Secret, []string{file}, "key")
+				id, err := f.service.Send(identity.Owner().Person, "work/ann", "Built with "+webhooktest.Secret, []string{file}, "key")
 				f.must(err)
 				ids = append(ids, id)
 			}
@@ -144,7 +144,7 @@ func TestSend(t *testing.T) {
 			{"work/ann", "x", []string{"../kept/" + file}, errs.ErrNotFound},
 			{"work/ann", strings.Repeat("x", 65*webhooktest.MaxSize), nil, errs.ErrTooLarge},
 		} {
-			_, err := f.service.Send(c.to, c.text, c.files, "")
+			_, err := f.service.Send(identity.Owner().Person, c.to, c.text, c.files, "")
 			f.wantRefusal(err, c.kind)
 		}
 

@@ -73,7 +73,7 @@ func HasProposal(r run.Run) bool {
 
 // Draft starts a run that proposes a new flow, and returns its id.
 func (d *Drafter) Draft(ctx context.Context, by identity.Principal, request client.DraftRequest) (id string, err error) {
-	t, err := d.newTask(request.Goal, request.Document)
+	t, err := d.newTask(by.Person, request.Goal, request.Document)
 	if err != nil {
 		return "", err
 	}
@@ -104,7 +104,7 @@ func (d *Drafter) Draft(ctx context.Context, by identity.Principal, request clie
 
 // Revise starts a run that answers a question about a draft or proposes a change to it, and returns its id.
 func (d *Drafter) Revise(ctx context.Context, by identity.Principal, name string, request client.ReviseRequest) (id string, err error) {
-	t, err := d.newTask(request.Request, request.Document)
+	t, err := d.newTask(by.Person, request.Request, request.Document)
 	if err != nil {
 		return "", err
 	}
@@ -126,7 +126,7 @@ func (d *Drafter) Revise(ctx context.Context, by identity.Principal, name string
 	}
 	turn := runner.Request{By: by, Origin: run.Origin{Source: sourceRevise, Name: by.Name, Internal: true}, Agent: author.Name, Context: t}
 	if request.Conversation != "" {
-		turn.Origin.Conversation = run.Key(sourceRevise, name, request.Conversation)
+		turn.Origin.Conversation = by.KeyPrefix() + run.Key(sourceRevise, name, request.Conversation)
 	}
 	if turn.Prompt, err = d.prompt(sourceRevise, t, agents); err != nil {
 		return "", err
@@ -139,13 +139,13 @@ func (d *Drafter) Revise(ctx context.Context, by identity.Principal, name string
 	return id, err
 }
 
-func (d *Drafter) newTask(request string, input *client.Document) (t *task, err error) {
+func (d *Drafter) newTask(by identity.Person, request string, input *client.Document) (t *task, err error) {
 	if len(request) > MaxRequestSize {
 		return nil, errs.Refuse(errs.ErrTooLarge, "the request is over the limit of %d KiB; give a long text as a document", MaxRequestSize>>10)
 	}
 	t = &task{Request: strings.TrimSpace(request)}
 	if input != nil {
-		t.Document, err = d.readDocument(*input)
+		t.Document, err = d.readDocument(by, *input)
 	}
 	return t, err
 }
@@ -157,14 +157,14 @@ func (t *task) goal() string {
 	return t.Request
 }
 
-func (d *Drafter) readDocument(input client.Document) (*document.Document, error) {
+func (d *Drafter) readDocument(by identity.Person, input client.Document) (*document.Document, error) {
 	if (input.Upload == "") == (len(input.Files) == 0) {
 		return nil, errs.Refuse(errs.ErrInvalid, "a document needs one of upload and files")
 	}
 	if input.Upload == "" {
 		return document.FromTexts(input.Files)
 	}
-	upload, err := d.Files.Get(input.Upload)
+	upload, err := d.Files.Get(by, input.Upload)
 	if err != nil {
 		return nil, err
 	}

@@ -114,10 +114,17 @@ func (s *Scheduler) checkSenderLimits(e *entry, by identity.Principal) error {
 	if count >= MaxPerSender {
 		return errs.Refuse(errs.ErrInvalid, "you have %d schedules, which is the limit; remove one", MaxPerSender)
 	}
-	if next := s.view(e).Next; len(next) > 2 && min(next[1].Sub(next[0]), next[2].Sub(next[1])) < MinInterval {
+	if s.isTooFrequent(e) {
 		return errs.Refuse(errs.ErrInvalid, "a schedule from chat, or a member's, can run at most once a minute")
 	}
 	return nil
+}
+
+func (s *Scheduler) isTooFrequent(e *entry) bool {
+	unpaused := *e
+	unpaused.Paused = ""
+	next := s.view(&unpaused).Next
+	return len(next) > 2 && min(next[1].Sub(next[0]), next[2].Sub(next[1])) < MinInterval
 }
 
 // ParseTiming returns a schedule that has only its timing. kind is "in", "at", "every" or "cron". If

@@ -69,7 +69,14 @@ func (e *entry) lapsed() bool {
 	return e.Paused == "" && e.timing.At.After(e.LastTick) && !e.timing.At.After(e.Since)
 }
 
-func (e *entry) conversation() string { return domain.ScheduleConversation(e.Name) }
+// conversation includes the person's name. Anyone can reuse the name of a removed schedule, and must not get
+// its folder or its session.
+func (e *entry) conversation() string {
+	if e.OwnerName == "" {
+		return domain.ScheduleConversation(e.Name)
+	}
+	return domain.ScheduleConversation(e.Name) + "/" + run.Key("person", e.OwnerName)
+}
 
 // A queue is a min-heap of entries, ordered by wakeAt.
 type queue []*entry

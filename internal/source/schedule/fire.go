@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"errand/internal/config"
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
 	"errand/internal/core/identity"
@@ -161,32 +160,39 @@ func (s *Scheduler) request(e *entry) (request runner.Request, err error) {
 	if request.Origin.ReplyTo, err = s.replyTo(e); err != nil {
 		return request, err
 	}
-	request.By, err = s.authorize(request.Origin, spec)
+	request.By, err = s.authorize(e, request.Origin)
 	if err == nil && spec.Flow != "" {
 		err = request.UseFlow(s.deps.Flows, spec.Flow, spec.Input)
 	}
 	return request, err
 }
 
-// authorize returns the principal of a schedule's owner. A sender must still be allowed to start the target.
-func (s *Scheduler) authorize(origin run.Origin, spec *config.Schedule) (identity.Principal, error) {
+// authorize returns the principal of a schedule's owner, who must still be allowed to start the target. The
+// runner checks the rest.
+func (s *Scheduler) authorize(e *entry, origin run.Origin) (identity.Principal, error) {
 	principal, err := s.deps.Access.Principal(origin)
 	if err != nil || principal.Can(identity.UseAnyTarget) {
 		return principal, err
 	}
-	switch {
-	case len(spec.OnlyIf) > 0:
-		return principal, principal.Check(identity.RunFlowText)
-	case spec.To != "" && !principal.Is(identity.ParsePerson(spec.To)):
-		return principal, errs.Refuse(errs.ErrForbidden, "only an owner's schedule can report to another person's chat; use one of your own ids")
-	case origin.Name != "":
-		return principal, nil // the runner checks what is on offer outside chat
+	chat, target := origin.ReplyTo, domain.Target{Agent: e.spec.Agent}
+	target.Flow, _, _ = strings.Cut(e.spec.Flow, "@")
+	if origin.Name != "" {
+		chat = nil // The schedule was not made in a chat, so no channel's offers apply.
 	}
-	rights, err := s.deps.Access.Rights(principal, origin.ReplyTo)
+	rights, err := s.deps.Access.Rights(principal, chat)
 	if err != nil {
 		return principal, err
 	}
-	return principal, rights.CheckTarget(domain.Target{Agent: spec.Agent, Flow: spec.Flow})
+	if target.Name() == "" {
+		target.Agent = rights.Binding.Agent
+	}
+	if err := rights.CheckTarget(target); err != nil {
+		return principal, err
+	}
+	if origin.Name != "" && s.isTooFrequent(e) {
+		return principal, errs.Refuse(errs.ErrForbidden, "only an owner's schedule can run more than once a minute")
+	}
+	return principal, nil
 }
 
 func (s *Scheduler) replyTo(e *entry) (*run.Destination, error) {

@@ -49,8 +49,8 @@ func (s *Scheduler) view(e *entry) View {
 	return v
 }
 
-// List returns up to limit schedules whose names sort after the given name, in order. The owner sees all
-// schedules. A sender sees only their own unfinished schedules.
+// List returns up to limit schedules whose names sort after the given name, in order. It lists those
+// that the principal may manage. In chat, it leaves out the finished ones.
 func (s *Scheduler) List(by identity.Principal, after string, limit int) (views []View, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -138,6 +138,9 @@ func (s *Scheduler) Resume(by identity.Principal, name string) (View, error) {
 // RunNow starts a schedule's run, even during a pause, and returns its id. key is an optional idempotency key.
 func (s *Scheduler) RunNow(by identity.Principal, name, key string) (id string, err error) {
 	_, err = s.withManagedEntry(by, name, func(e *entry) (err error) {
+		if !by.CanStartAs(e.work()) {
+			return errs.Refuse(errs.ErrForbidden, "schedule %s uses another person's rights and budget, so only they or an owner can run it by hand", name)
+		}
 		id, err = s.start(e, domain.Tick{Schedule: name, At: s.now(), Manual: true}, key)
 		return err
 	})

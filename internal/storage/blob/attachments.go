@@ -33,7 +33,7 @@ func (s *Store) ChatFolder(origin run.Origin) string {
 
 func (s *Store) attachmentFolder(origin run.Origin, attachment channel.Attachment) string {
 	if origin.ReplyTo == nil {
-		return filepath.Join(s.dir, uploadGroup, attachment.Ref)
+		return filepath.Join(s.uploadFolder(origin.Person()), attachment.Ref)
 	}
 	return filepath.Join(s.ChatFolder(origin), digest(attachment.Ref))
 }
@@ -64,7 +64,7 @@ func (s *Store) Attachments(ctx context.Context, origin run.Origin) ([]agent.Fil
 
 func (s *Store) attachment(ctx context.Context, origin run.Origin, attachment channel.Attachment) (channel.File, error) {
 	if origin.ReplyTo == nil {
-		return s.Get(attachment.Ref)
+		return s.Get(origin.Person(), attachment.Ref)
 	}
 	folder := s.attachmentFolder(origin, attachment)
 	download := s.downloads.DoChan(folder, func() (any, error) {

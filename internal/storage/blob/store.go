@@ -1,7 +1,8 @@
 // Package blob stores the files that come from chats and go to them, in the data directory.
 //
 // Each file has a folder of its own, so that it keeps its name. The path is GROUP/ID/NAME, where the
-// group is a hash of the chat for a download, and "kept" for any other file.
+// group is a hash of the chat for a download, a hash of the name for a person's upload, and "kept" for any
+// other file.
 package blob
 
 import (
@@ -24,6 +25,7 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/core/errs"
+	"errand/internal/core/identity"
 	"errand/internal/host/durable"
 )
 
@@ -81,11 +83,20 @@ func (s *Store) Close() {
 	s.wg.Wait()
 }
 
-// Put stores a copy of content, and returns its id. The same name and content are stored once, under one id.
-func (s *Store) Put(name string, content io.Reader) (id string, file channel.File, err error) {
+// uploadFolder returns the folder with a person's files.
+func (s *Store) uploadFolder(of identity.Person) string {
+	if of.Owner {
+		return filepath.Join(s.dir, uploadGroup)
+	}
+	return filepath.Join(s.dir, digest("uploads of "+of.String()))
+}
+
+// Put stores a copy of content for a person, and returns its id, which works only for them. The same name and
+// content are stored once, under one id.
+func (s *Store) Put(of identity.Person, name string, content io.Reader) (id string, file channel.File, err error) {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q", name)
-	partial, err := s.writePartial(filepath.Join(s.dir, uploadGroup), &s.quota, func(w io.Writer) (string, error) {
+	partial, err := s.writePartial(s.uploadFolder(of), &s.quota, func(w io.Writer) (string, error) {
 		_, err := io.Copy(io.MultiWriter(w, hash), content)
 		return name, err
 	})
@@ -93,14 +104,14 @@ func (s *Store) Put(name string, content io.Reader) (id string, file channel.Fil
 		return "", file, err
 	}
 	id = strings.ToLower(base32.StdEncoding.EncodeToString(hash.Sum(nil)))[:26]
-	file, err = s.commitAndShare(partial, filepath.Join(s.dir, uploadGroup, id))
+	file, err = s.commitAndShare(partial, filepath.Join(s.uploadFolder(of), id))
 	return id, file, err
 }
 
-// Get returns a file by the id that Put gave it.
-func (s *Store) Get(id string) (channel.File, error) {
+// Get returns a person's file by the id that Put gave it.
+func (s *Store) Get(of identity.Person, id string) (channel.File, error) {
 	if idPattern.MatchString(id) {
-		if file, err := s.find(filepath.Join(s.dir, uploadGroup, id)); !errors.Is(err, fs.ErrNotExist) {
+		if file, err := s.find(filepath.Join(s.uploadFolder(of), id)); !errors.Is(err, fs.ErrNotExist) {
 			return file, err
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/core/errs"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 )
 
@@ -92,12 +93,12 @@ func TestDownload(t *testing.T) {
 
 func TestGetTakesOnlyItsOwnIDs(t *testing.T) {
 	s := newStore(t, nil)
-	id, _, err := s.Put("claims.png", strings.NewReader("\x00\x01"))
-	if file, failed := s.Get(id); err != nil || failed != nil || file.Name != "claims.png" || file.MediaType != "application/octet-stream" {
+	id, _, err := s.Put(identity.Owner().Person, "claims.png", strings.NewReader("\x00\x01"))
+	if file, failed := s.Get(identity.Owner().Person, id); err != nil || failed != nil || file.Name != "claims.png" || file.MediaType != "application/octet-stream" {
 		t.Errorf("got %+v, %v, %v", file, err, failed)
 	}
 	for _, other := range []string{"", ".", "../kept/" + id, "a/../" + id, "aaaa", strings.Repeat("a", 300)} {
-		if _, err := s.Get(other); !errors.Is(err, errs.ErrNotFound) {
+		if _, err := s.Get(identity.Owner().Person, other); !errors.Is(err, errs.ErrNotFound) {
 			t.Errorf("%q gave %v", other, err)
 		}
 	}
@@ -116,7 +117,7 @@ func TestPrune(t *testing.T) {
 	mustPrune(New(filepath.Join(s.dir, "not made yet"), nil, nil).Prune(nil, nil))
 	old, err := s.Attachments(t.Context(), withAttachment)
 	must(err)
-	_, recent, err := s.Put("recent", strings.NewReader("x"))
+	_, recent, err := s.Put(identity.Owner().Person, "recent", strings.NewReader("x"))
 	must(err)
 	age(filepath.Dir(old[0].Path), Retention+time.Minute)
 	age(filepath.Dir(recent.Path), Retention-time.Minute)
@@ -171,7 +172,7 @@ func TestTheTotalSizeIsLimited(t *testing.T) {
 		s := newStore(t, func(_ context.Context, w io.Writer) error { _, err := w.Write(make([]byte, 40)); return err })
 		s.SetLimit(100)
 		put := func(name string, size int) error {
-			_, _, err := s.Put(name, bytes.NewReader(make([]byte, size)))
+			_, _, err := s.Put(identity.Owner().Person, name, bytes.NewReader(make([]byte, size)))
 			return err
 		}
 		if err := errors.Join(put("a", 30), put("a", 30), put("a", 30), put("a", 30), put("b", 40)); err != nil {
@@ -189,7 +190,7 @@ func TestTheTotalSizeIsLimited(t *testing.T) {
 
 		restarted := New(s.dir, nil, nil)
 		restarted.SetLimit(100)
-		if _, _, err := restarted.Put("d", strings.NewReader("x")); !errors.Is(err, errs.ErrTooLarge) {
+		if _, _, err := restarted.Put(identity.Owner().Person, "d", strings.NewReader("x")); !errors.Is(err, errs.ErrTooLarge) {
 			t.Errorf("after a restart: got %v", err)
 		}
 	})
