@@ -88,8 +88,8 @@ func TestSenderManagesOwnSchedules(t *testing.T) {
 func TestRightsAreCheckedAtEachTick(t *testing.T) {
 	t.Parallel()
 	for name, edit := range map[string][2]string{
-		"no longer allowed":  {"allow: [ann, bob]", "allow: [ann]"},
-		"no longer on offer": {"kind: bot,", "kind: bot, agent: echo,"},
+		"no longer allowed": {"allow: [ann, bob]", "allow: [ann]"},
+		"not on offer":      {"kind: bot,", "kind: bot, agent: echo,"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withFixture(t, bubbleStart, baseConfig, func(t *testing.T, f *fixture) {

@@ -14,6 +14,7 @@ import (
 
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
+	"errand/internal/core/identity"
 	"errand/internal/core/trace"
 	"errand/internal/test/testkit/postgres"
 )
@@ -228,7 +229,10 @@ func testQueryEndsWithItsCaller(t *testing.T, server *postgres.Server, url strin
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	result := make(chan error)
-	go func() { _, err := s.Runs.List(ctx, RunFilter{Search: "text"}, "", 10); result <- err }()
+	go func() {
+		_, err := s.Runs.List(ctx, RunFilter{Scope: identity.Owner().Scope(), Search: "text"}, "", 10)
+		result <- err
+	}()
 	awaitBlocked("1")
 	cancel()
 	assertErrorIs(t, <-result, context.Canceled)
