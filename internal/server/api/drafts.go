@@ -110,7 +110,7 @@ func (h draftingHandler) proposal(_ context.Context, in *IDParam) (*response[cli
 	return &out, json.Unmarshal(r.Output, &out.Body)
 }
 
-func (h draftingHandler) checkGrounding(_ context.Context, in *struct{ Body client.GroundingRequest }) (*response[client.Grounding], error) {
-	grounding, err := h.Drafter.CheckQuotes(in.Body)
+func (h draftingHandler) checkGrounding(ctx context.Context, in *struct{ Body client.GroundingRequest }) (*response[client.Grounding], error) {
+	grounding, err := h.Drafter.CheckQuotes(auth.Principal(ctx).Person, in.Body)
 	return &response[client.Grounding]{grounding}, err
 }

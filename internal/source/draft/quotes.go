@@ -9,14 +9,15 @@ import (
 
 	"errand/internal/client"
 	"errand/internal/config/yamlfile"
+	"errand/internal/core/identity"
 	"errand/internal/source/document"
 	"errand/internal/text/redact"
 )
 
 // CheckQuotes searches a document for a draft's quotes. It returns an error if the document cannot be read or
 // the draft has faults. A quote that is not found is reported in the result.
-func (d *Drafter) CheckQuotes(request client.GroundingRequest) (client.Grounding, error) {
-	doc, err := d.readDocument(request.Document)
+func (d *Drafter) CheckQuotes(by identity.Person, request client.GroundingRequest) (client.Grounding, error) {
+	doc, err := d.readDocument(by, request.Document)
 	if err != nil {
 		return client.Grounding{}, err
 	}
