@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"errand/internal/client"
 	"errand/internal/server/auth"
 )
 
@@ -68,7 +69,7 @@ func TestBrowserNeedsCookieAndKey(t *testing.T) {
 		{"the cookie alone, for tools", "GET", "/mcp", cookie, "", 401},
 		{"the cookie alone, for models", "GET", "/v1/models", cookie, "", 401},
 		{"the cookie's proof as the key", "GET", "/api/runs", cookie, proof, 401},
-		{"a cookie with a later end", "GET", "/", name + "=" + pass[:len(pass)-42] + "9999999999" + proof, "", 401},
+		{"a changed cookie", "GET", "/", cookie + "A", "", 401},
 		{"a link's code as the cookie", "GET", "/", name + "=" + code, "", 401},
 		{"the cookie as a link's code", "GET", "/signin?code=" + pass, "", "", 401},
 		{"a link of another token", "GET", auth.SignInLink("", "another-token"), "", "", 401},
@@ -82,6 +83,9 @@ func TestBrowserNeedsCookieAndKey(t *testing.T) {
 	wantEqual(t, "signing out from another port", response.StatusCode, http.StatusForbidden)
 	response, _ = srv.browserRequest("DELETE", "/signin", "Cookie", cookie)
 	wantContains(t, response.Header.Get("Set-Cookie"), name+"=;", "Max-Age=0")
+	response, _ = srv.browserRequest("GET", "/api/runs", "Cookie", cookie, "X-Errand-Key", key)
+	wantEqual(t, "a copy of the session after signing out", response.StatusCode, http.StatusUnauthorized)
+	wantContains(t, srv.auditLog(), "owner session.start", "owner session.end")
 	response, _ = srv.browserRequest("GET", auth.SignInLink("", token), "X-Forwarded-Proto", "https")
 	wantContains(t, response.Header.Get("Set-Cookie"), "Secure")
 	_, page := srv.browserRequest("GET", "/inbox", "Accept", "text/html")
@@ -103,6 +107,7 @@ func TestBrowserStaysSignedInUntilTheTokenChanges(t *testing.T) {
 	wantEqual(t, "after a restart", restart(), http.StatusOK)
 	f.write("errand.yaml", strings.Replace(f.read("errand.yaml"), token, "another-token", 1))
 	wantEqual(t, "with another token", restart(), http.StatusUnauthorized)
+	wantEqual(t, "the listed sessions", len(runJSON[client.Page[client.Token]](f, 0, "token", "list").Items), 0)
 }
 
 func TestWorkbenchFiles(t *testing.T) {

@@ -55,6 +55,12 @@ func (s *Server) CreateTeam(organization, name string, usernames ...string) {
 	}
 }
 
+// RemoveMember takes a user out of an organization and all its teams.
+func (s *Server) RemoveMember(organization, username string) {
+	s.t.Helper()
+	s.call(http.MethodDelete, "/orgs/"+organization+"/members/"+username, struct{}{}, nil)
+}
+
 // CreateApplication registers an OAuth2 client that may be sent back to these URLs.
 func (s *Server) CreateApplication(name string, redirectURLs ...string) Application {
 	s.t.Helper()
