@@ -49,7 +49,7 @@ func TestWebCommandGivesALinkOfOnesOwn(t *testing.T) {
 		wantEqual(t, "a viewer's link", decodeBody[client.Me](t, srv.requestIn(srv.sessionOf(response), "GET", "/api/me", ""), 200).Role, "viewer")
 		chat.Say(userBob, "/web")
 		wantContains(t, toJSON(chat.awaitText(userBob, "You need a name")), "chat/"+userBob)
-		chat.Post(channeltest.Post{Chat: chat.Group(), User: userAlice, Text: "/web", Mention: true})
+		chat.Post(channeltest.Post{Chat: chat.Group(), User: userAlice, Text: "/web"})
 		wantAbsent(t, toJSON(chat.awaitText(chat.Group(), "for you alone")), "/signin")
 	})
 }
