@@ -138,10 +138,10 @@ func testHome(f *fixture) {
 	f.must(f.a.Queues.Release(store.QueueRelease{QueueUnchanged: f.hold(), Stays: true}))
 	f.must(f.b.Queues.Prune())
 	f.wake()
-	f.must(f.reaper.reap(f.Context()))
+	f.must(f.reaper.reap())
 	f.wantEnqueued("while the home serves", store.OwnPrefix+"a")
 	f.must(f.a.StopServing())
-	f.must(f.reaper.reap(f.Context()))
+	f.must(f.reaper.reap())
 	f.wantEnqueued("after it has stopped", store.AnyNode)
 }
 
@@ -151,7 +151,7 @@ func testWakeWhenDue(f *fixture) {
 		want string
 	}{{time.Hour, ""}, {-time.Second, "ENQUEUED in " + store.AnyNode}} {
 		f.must(f.a.Queues.Release(store.QueueRelease{QueueUnchanged: f.hold(), Wake: time.Now().Add(c.in)}))
-		f.must(errors.Join(f.b.Queues.Prune(), f.reaper.reap(f.Context())))
+		f.must(errors.Join(f.b.Queues.Prune(), f.reaper.reap()))
 		_, state := f.workflow()
 		f.want("due in "+c.in.String(), state, c.want)
 	}
@@ -173,7 +173,7 @@ func testParked(f *fixture) {
 }
 
 func testResume(f *fixture) {
-	reap := func() { f.reaper.searched = time.Time{}; f.must(f.reaper.reap(f.Context())) }
+	reap := func() { f.reaper.searched = time.Time{}; f.must(f.reaper.reap()) }
 	f.must(f.b.RenewLease(Status{Targets: []string{turns}}))
 	f.wake()
 	id := f.claim(f.a)

@@ -18,20 +18,30 @@ const (
 	pruneInterval = time.Minute
 )
 
-// reconcileLoop calls reconcile at each heartbeat.
-func (n *Node) reconcileLoop() {
-	for known, wasFailing := []Peer(nil), false; n.sleep(heartbeatInterval); {
-		err := n.reconcile()
-		if err != nil && !wasFailing && n.ctx.Err() == nil {
-			n.log.Error("cannot look after the work of other nodes, and will keep trying", "error", err)
+// repeat calls do at each interval, until ctx is done. It logs only the first error in a row.
+func (n *Node) repeat(ctx context.Context, interval time.Duration, do func() error) {
+	for more, wasFailing := true, false; more; more = channel.Sleep(ctx, interval) {
+		err := do()
+		if err != nil && !wasFailing && ctx.Err() == nil {
+			n.log.Error("cannot look after the cluster's work, and will keep trying", "error", err)
 		}
 		wasFailing = err != nil
+	}
+}
+
+// reconcileLoop calls reconcile at each heartbeat.
+func (n *Node) reconcileLoop() {
+	var known []Peer
+	n.sleep(heartbeatInterval) // so that the first resync also finds the commits that were under way at the start
+	n.repeat(n.ctx, heartbeatInterval, func() error {
+		err := n.reconcile()
 		// A node that was alone has sent no notifications.
 		if peers := n.Peers(); !slices.EqualFunc(peers, known, func(a, b Peer) bool { return a.ID == b.ID }) {
 			known = peers
 			n.resync()
 		}
-	}
+		return err
+	})
 }
 
 // reconcile evicts the nodes whose leases have expired, and takes the locks that are free.
@@ -57,20 +67,10 @@ func (n *Node) reconcile() error {
 // lead does what only one node may do, until this node drains.
 func (n *Node) lead() {
 	var work sync.WaitGroup
-	repeat := func(interval time.Duration, do func(context.Context) error) {
-		for more, wasFailing := true, false; more; more = channel.Sleep(n.activeCtx, interval) {
-			err := do(n.activeCtx)
-			if err != nil && !wasFailing && n.activeCtx.Err() == nil {
-				n.log.Error("cannot look after the queues, and will keep trying", "error", err)
-			}
-			wasFailing = err != nil
-		}
-	}
 	r := &reaper{Node: n}
-	work.Go(func() { repeat(heartbeatInterval, r.reap) })
-	work.Go(func() {
-		repeat(pruneInterval, func(ctx context.Context) error { return errors.Join(n.workflows.prune(ctx), n.Store.Queues.Prune()) })
-	})
+	work.Go(func() { n.repeat(n.activeCtx, heartbeatInterval, r.reap) })
+	work.Go(func() { n.repeat(n.activeCtx, pruneInterval, func() error { return n.workflows.prune(n.activeCtx) }) })
+	work.Go(func() { n.repeat(n.activeCtx, pruneInterval, n.Store.Queues.Prune) })
 	n.Scheduler.Run(n.activeCtx)
 	work.Wait()
 	n.isLeader.Store(false)
@@ -85,7 +85,7 @@ type reaper struct {
 	searched time.Time
 }
 
-func (r *reaper) reap(context.Context) error {
+func (r *reaper) reap() error {
 	nodes, err := r.readNodes()
 	if err != nil {
 		return err

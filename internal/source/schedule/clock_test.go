@@ -102,6 +102,17 @@ func TestSkipPolicySkipsTickJustBeforeStartup(t *testing.T) {
 	})
 }
 
+func TestSkipPolicyRunsTickDuringTakeover(t *testing.T) {
+	withFixture(t, "2026-05-04 08:30", jobConfig(`cron: "@hourly", missed: skip, prompt: a`), func(_ *testing.T, f *fixture) {
+		f.takeover = make(chan struct{})
+		f.killUntil("08:45")
+		f.advanceTo("09:00:10")
+		close(f.takeover)
+		f.advanceTo("09:01")
+		f.wantHistory("job", "09:00 succeeded")
+	})
+}
+
 func TestLongDowntimeIsCountedAndBounded(t *testing.T) {
 	withFixture(t, "2026-05-04 00:00", jobConfig("every: 1m, missed: all, prompt: a"), func(t *testing.T, f *fixture) {
 		f.killUntil("2026-06-03 00:00:30")

@@ -58,6 +58,8 @@ type fixture struct {
 	agent     *scriptedAgent
 	// clockOffset is how far the wall clock is ahead of the timers' clock.
 	clockOffset atomic.Int64
+	// takeover, if set, makes the next start that of a node which fires only once this is closed.
+	takeover chan struct{}
 
 	store  *store.DB
 	runner *runner.Runner
@@ -125,8 +127,8 @@ func (f *fixture) startWithoutWaiting() {
 	f.access = access.New(db.Senders, db.People, db.Runs)
 	f.runner = f.newRunner(procs)
 	f.Scheduler = schedule.New(schedule.Deps{
-		Audit: db.Audit,
-		Runs:  db.Runs, Schedules: db.Schedules, Runner: f.runner, Flows: f.flows, Outbox: f, Log: log, Access: f.access, Now: f.now,
+		Runs: db.Runs, Schedules: db.Schedules, Runner: f.runner, Flows: f.flows, Outbox: f, Log: log, Access: f.access, Now: f.now,
+		Audit: db.Audit, Shared: f.takeover != nil,
 	})
 	f.chat = chat.New(chat.Deps{Runs: db.Runs, Inbox: db.Inbox, Senders: db.Senders, Conversations: db.Conversations, Deliveries: db.Deliveries,
 		Access: f.access, Runner: f.runner, Flows: f.flows, Outbox: f, Schedules: f.Scheduler, Redactor: redact.New()})
@@ -136,7 +138,12 @@ func (f *fixture) startWithoutWaiting() {
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var ticking sync.WaitGroup
-	ticking.Go(func() { f.Run(ctx) })
+	ticking.Go(func() {
+		if f.takeover != nil {
+			<-f.takeover
+		}
+		f.Run(ctx)
+	})
 	f.stop = sync.OnceFunc(func() {
 		cancel()
 		ticking.Wait()
