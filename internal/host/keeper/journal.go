@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// maxBuffered is how much of a journal stays in memory. Most turns need no more.
-	maxBuffered = 128 << 10
+	// maxBuffered is how much of a journal stays in memory. It is more than the largest frame.
+	maxBuffered = 64 << 10
 	// segmentSize is the size of a journal's files. A file is freed when no job needs any of it.
 	segmentSize = 8 << 20
 )

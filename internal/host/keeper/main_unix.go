@@ -29,7 +29,10 @@ const (
 )
 
 // SideIn and SideOut are how a child's arguments name its side pipes.
-const SideIn, SideOut = "3", "4"
+const (
+	SideIn  = "3"
+	SideOut = "4"
+)
 
 func init() { MainIfNamed(Name, nil) }
 

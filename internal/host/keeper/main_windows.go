@@ -11,7 +11,10 @@ import (
 )
 
 // SideIn and SideOut are how a child's arguments name its side pipes. The keeper replaces them with handles.
-const SideIn, SideOut = "<side in>", "<side out>"
+const (
+	SideIn  = "<side in>"
+	SideOut = "<side out>"
+)
 
 // Serve runs a keeper inside Errand's process, because Windows ends Errand's children with Errand in any case.
 func Serve(to io.ReadWriteCloser) {

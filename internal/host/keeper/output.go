@@ -42,7 +42,7 @@ type job struct {
 }
 
 func newOutput(filePrefix string, limit int64) *output {
-	o := &output{limit: limit, journal: journal{filePrefix: filePrefix}}
+	o := &output{limit: limit, journal: journal{filePrefix: filePrefix}, frame: make([]byte, 0, headerSize+maxChunk)}
 	o.changed.L = &o.sendMu
 	return o
 }

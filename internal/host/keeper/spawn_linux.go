@@ -3,6 +3,7 @@ package keeper
 import (
 	"errors"
 	"os"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 
@@ -14,6 +15,7 @@ func spawn(command Command, files []*os.File, temp string) (p process, err error
 	if err := errors.Join(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)); err != nil {
 		return p, err
 	}
+	defer scheduleAsBatch() // not before the start, because the child would inherit it
 	if command.Sandbox == nil {
 		if p.pid, err = startPlain(command, files); err != nil {
 			return p, err
@@ -29,4 +31,19 @@ func spawn(command Command, files []*os.File, temp string) (p process, err error
 		return p, err
 	}
 	return process{confined.Pid, childTree(confined.Pid, temp), reap(confined.Pid, confined.ProgramStatus), confined.Listeners}, nil
+}
+
+// scheduleAsBatch stops the keeper from interrupting another process each time it wakes. On a free core it still
+// runs at once. On a busy machine it then passes on several lines at a time, which takes far less work.
+func scheduleAsBatch() {
+	attr, err := unix.SchedGetAttr(0, 0)
+	if err != nil || attr.Policy != unix.SCHED_NORMAL {
+		return
+	}
+	attr.Policy = unix.SCHED_BATCH
+	threads, _ := os.ReadDir("/proc/self/task")
+	for _, thread := range threads {
+		id, _ := strconv.Atoi(thread.Name())
+		_ = unix.SchedSetAttr(id, attr, 0) // the keeper works without it
+	}
 }

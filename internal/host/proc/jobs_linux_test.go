@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -48,7 +49,7 @@ func TestChildWaitsForErrandWhenItsOutputCannotBeKept(t *testing.T) {
 				before := last
 				time.Sleep(50 * time.Millisecond)
 				last = bytesWritten(p.Pid())
-				return last > 128<<10 && last == before
+				return last > 64<<10 && last == before
 			})
 
 			s = openAt(t, s.dir)
@@ -107,5 +108,16 @@ func TestNoDescriptorIsLeft(t *testing.T) {
 	}
 	if first, second := restart(), restart(); second > first {
 		t.Errorf("%d descriptors became %d", first, second)
+	}
+}
+
+func TestChildKeepsErrandsScheduling(t *testing.T) {
+	t.Parallel()
+	p := start(t, openSupervisor(t, 0), shell("cat"))
+	own, errOwn := unix.SchedGetAttr(0, 0)
+	child, errChild := unix.SchedGetAttr(p.Pid(), 0)
+	must(t, errors.Join(errOwn, errChild))
+	if child.Policy != own.Policy {
+		t.Errorf("the child has the policy %d, and Errand %d", child.Policy, own.Policy)
 	}
 }
