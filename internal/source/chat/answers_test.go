@@ -40,13 +40,13 @@ func TestPermissionIsForwardedToAdmins(t *testing.T) {
 		f.say(ada, "hello")
 		f.say(bob, "hello")
 		f.say(ann, "exec make").has("make", en.AdminsAsked).lacks("/allow")
-		id := f.chat(ada).has("For `ann`:", "make").question()
+		id := f.chat(ada).has("For `ann`, who asked `exec make`:", "make").question()
 		f.say(ann, "/allow").is(en.NoQuestion)
 		f.say(ann, "/allow "+id).is(en.NotYours)
 		f.home.say(ann, "/allow "+id).is(en.NotYours) // She is the admin only of home.
 		f.sayInGroup(ada, "/allow").is(en.NoQuestion)
 
-		f.after(ann, func() { f.say(ada, "/allow").is(en.Allowed) }).is("allowed [true]")
+		f.after(ann, func() { f.say(ada, "/allow").is(en.Allowed) }).is("`ada` allowed it.", "allowed [true]")
 		f.click(bob, bob, f.last(bob), en.Deny).has("`work/ada` has already answered")
 
 		f.sayInGroup(ann, "exec make").has(en.AdminsAsked)

@@ -179,7 +179,7 @@ func TestDailyTurnsAndUsage(t *testing.T) {
 			f.say(ann, text).is(fmt.Sprintf(en.DailyLimit, 2))
 		}
 		f.say(bob, "one").is("main#1: one")
-		f.say(ann, "/usage").is("- Turns today: 2 / 2\n- `main` in 30 days: 2 runs, 200 tokens in, 14 out")
+		f.say(ann, "/usage").is("- Turns today: 2 / 2\n- `main` in 30 days: 2 runs, 200 tokens in, 14 out, cost unknown")
 
 		midnight := time.Date(2000, 1, 2, 0, 0, 0, 0, f.config.Location())
 		advance(time.Until(midnight) - settleTime)

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -42,6 +44,10 @@ func (p fakeAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host) (e
 	p.turnLog.mu.Lock()
 	p.turnLog.turns = append(p.turnLog.turns, turn)
 	p.turnLog.mu.Unlock()
+	if handled, err := spend(ctx, turn.Prompt, host); handled {
+		host.Observe(agent.Text("spent"))
+		return err
+	}
 	host.Observe(agent.Usage{InputTokens: 100, OutputTokens: 7})
 
 	answer := fmt.Sprintf("%s#%d: %s", p.name, len(turn.History)+1, turn.Prompt)
@@ -81,6 +87,31 @@ func (p fakeAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host) (e
 		host.Observe(agent.Text(answer))
 	}
 	return err
+}
+
+// spend handles the prompts that choose their usage. Their number counts millions of input tokens, or USD for bill.
+func spend(ctx context.Context, prompt string, host agent.Host) (handled bool, err error) {
+	verb, rest, _ := strings.Cut(prompt, " ")
+	number, _ := strconv.ParseFloat(rest, 64)
+	const million = 1_000_000
+	switch verb {
+	case "silent":
+	case "slowspend":
+		err = sleep(ctx, time.Minute)
+		fallthrough
+	case "spend":
+		host.Observe(agent.Usage{InputTokens: int64(math.Round(number * million))})
+	case "bill": // The cost comes after the tokens.
+		host.Observe(agent.Usage{InputTokens: million})
+		host.Observe(agent.Usage{CostUSD: number})
+	case "drip":
+		for err = sleep(ctx, time.Minute); err == nil; err = sleep(ctx, time.Minute) {
+			host.Observe(agent.Usage{InputTokens: million})
+		}
+	default:
+		return false, nil
+	}
+	return true, err
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -35,6 +35,7 @@ var conformance = map[string]func(*testing.T, *DB){
 	"pairings and bindings":           testPairingsAndBindings,
 	"flows have versions":             testFlowVersions,
 	"a tick is stored once":           testTickIsStoredOnce,
+	"the audit log and its pruning":   testAuditAndPrunePeople,
 	"a bot's values":                  testBotValues,
 	"what is old is pruned":           testPrune,
 	"a schedule's name is taken once": testScheduleIsAddedOnce,
