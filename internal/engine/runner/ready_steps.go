@@ -103,15 +103,20 @@ func (j *job) canStart(cfg *settings, ready run.ReadyStep) bool {
 		if len(j.tickets) >= j.state.Concurrency() {
 			return false
 		}
-		claim, ok := j.claimBudget(ready.Agent)
-		if !ok {
-			return false
-		}
 		t = j.runner.slots.request(ready.Agent, limit, ready.Suspect, j.wake)
-		t.budget = claim
 		j.tickets[ready.Path] = t
 	}
-	return t.granted.Load()
+	if !t.granted.Load() {
+		return false
+	}
+	// The budget is claimed last, because much may be spent during the wait for a slot.
+	if !t.budget.isMade {
+		if t.budget = j.claimBudget(ready.Agent); !t.budget.isMade {
+			delete(j.tickets, ready.Path)
+			j.runner.slots.release(t)
+		}
+	}
+	return t.budget.isMade
 }
 
 // waitFor reports whether the run should keep waiting for a missing agent or channel.

@@ -123,6 +123,7 @@ func (j *job) claim() (*run.State, error) {
 	}
 	for _, inFlight := range kept {
 		t := r.slots.occupy(inFlight.Agent)
+		t.budget.isMade = true
 		if inFlight.Agent != "" {
 			t.budget.turn, _ = r.deps.Budgets.Begin(&state.Run, inFlight.Agent, nil) // its usage is stored in any case
 		}

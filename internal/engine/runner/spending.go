@@ -15,26 +15,28 @@ import (
 // turn ends, and its answer has then been paid for.
 const budgetGrace = time.Second
 
-// claimBudget returns false if a turn must wait for its budget. If the budget is used up, the claim has that
+// claimBudget returns the zero claim if a turn must wait for its budget. If the budget is used up, the claim has that
 // refusal, and the turn fails with it.
-func (j *job) claimBudget(agentName string) (c budgetClaim, ok bool) {
+func (j *job) claimBudget(agentName string) budgetClaim {
+	c := budgetClaim{isMade: true}
 	if agentName == "" {
-		return c, true
+		return c
 	}
 	c.turn, c.refusal = j.deps.Budgets.Begin(&j.state.Run, agentName, j.wake)
 	_, isExceeded := errors.AsType[*budget.ExceededError](c.refusal)
 	switch {
 	case c.refusal == nil || isExceeded:
-		return c, true
+		return c
 	case errors.Is(c.refusal, budget.ErrWait):
 		j.noteWait("a budget", c.refusal.Error())
 	default:
 		j.recheckAt = time.Now().Add(storeRetryDelay)
 	}
-	return c, false
+	return budgetClaim{}
 }
 
 type budgetClaim struct {
+	isMade  bool
 	turn    *budget.Turn
 	refusal error
 	// answered is set if the agent has answered.

@@ -232,6 +232,18 @@ func TestManyTurnsAtOncePassABudgetByAtMostOne(t *testing.T) {
 	}
 }
 
+func TestCheapTurnsLetAtMostMaxTurnsPassABudget(t *testing.T) {
+	withBudget(t, "daily_tokens: 10000000", func(f *fixture) {
+		f.home.say(ann, "hello") // From this turn, the next ones are expected to use 107 tokens.
+		f.must(errors.Join(f.submitAtOnce("main", func(int) string { return "slowspend 3" })...))
+		turns := len(f.turnLog.all()) - 1
+		f.Logf("%d of 50 turns of 3,000,000 tokens ran on a budget of 10,000,000", turns)
+		if limit := 3 + f.config.Agents["main"].MaxTurns; turns > limit {
+			f.Errorf("%d turns ran, want at most %d", turns, limit)
+		}
+	})
+}
+
 func TestTurnsRunTogetherFarFromALimit(t *testing.T) {
 	withBudget(t, "daily_usd: 1000", func(f *fixture) {
 		start := time.Now()
