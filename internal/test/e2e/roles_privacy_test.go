@@ -144,7 +144,8 @@ func (p *plantedThings) commands(f *rolesFixture) (commands []string) {
 	for format, values := range map[string][]string{
 		"/stop %s": p.runs, "/retry %s": p.runs, "/allow %s": p.questions, "/deny %s": p.questions, "/answer %s yes": p.questions,
 		"/schedule run %s": p.schedules, "/schedule pause %s": p.schedules, "/schedule resume %s": p.schedules, "/schedule remove %s": p.schedules,
-		"/agent %s": {"hidden", "payroll", "model"}, "/run %s": {"payroll", "copy hi"}, "/usage %s": {"people"}, "/budget %s": {"bob"},
+		"/agent %s": {"hidden", "payroll", "model"}, "/run %s": {"payroll", "copy hi"}, "/usage %s": {"people"},
+		"/schedule %s": {"every 9h hi"}, "/budget %s": {"bob"},
 	} {
 		for _, value := range values {
 			commands = append(commands, fmt.Sprintf(format, value))

@@ -93,7 +93,7 @@ var routeCases = map[string]routeCase{
 	"POST /api/messages":               {"", `{"to": "chat/1001", "text": "hi"}`, forOwners(201)},
 	"GET /api/deliveries":              {statuses: forOwners(200)},
 	"GET /api/deliveries/{id}":         {"{delivery}", "", forOwners(200)},
-	"POST /api/deliveries/{id}/resend": {"{delivery}", "", forOwners(409)}, // It has arrived.
+	"POST /api/deliveries/{id}/resend": {"{delivery}", "", forOwners(200)},
 
 	"GET /api/pairings":                           {statuses: forOwners(200)},
 	"POST /api/pairings":                          {"", `{"code": "{code}"}`, forOwners(200)},
@@ -187,9 +187,11 @@ func (f *rolesFixture) newThing(kind, number string) string {
 			return name + "?revision=" + file.Revision
 		}
 	case "{proposal}":
+		f.holder.publish(name, `{description: Copy a text., steps: [{id: a, agent: echo, prompt: hi}]}`)
 		return f.holder.create("POST /api/flow-drafts?wait=true", `{"goal": "Copy a text.", "agent": "echo"}`)
 	case "{delivery}":
-		return decodeBody[client.Page[client.Delivery]](f.t, f.request("POST", "/api/messages?wait=true", `{"to": "chat/1001", "text": "hi"}`), 201).Items[0].ID
+		// The platform does not know this chat, so the delivery is dead.
+		return decodeBody[client.Page[client.Delivery]](f.t, f.request("POST", "/api/messages?wait=true", `{"to": "chat/9", "text": "hi"}`), 201).Items[0].ID
 	case "{code}", "{stranger}":
 		f.chat.Say(number, "hello")
 		if greeting := f.chat.awaitText(number, "not on this bot's list")[0].Text; kind == "{code}" {
