@@ -36,12 +36,15 @@ func (c *Credentials) admit(id oidc.Identity, roleOfGroup map[string]string) (na
 	for _, p := range c.Access.People() {
 		if p.Subject == subject {
 			stored = p
-		} else if id.EmailVerified && sameEmail(p.Email, id.Email) {
+		} else if id.EmailVerified && sameEmail(p.Email, id.Email) && (withEmail.Name == "" || p.Subject == "") {
 			withEmail = p
 		}
 	}
 	if stored.Name != "" && role == "" {
 		if err := c.Access.Remove(identity.Owner(), stored.Name); err != nil {
+			return "", err
+		}
+		if err := c.Audit.Add(stored.Name, "person.remove", stored.Name, "the provider's groups give no role"); err != nil {
 			return "", err
 		}
 	}
@@ -64,7 +67,10 @@ func (c *Credentials) admit(id oidc.Identity, roleOfGroup map[string]string) (na
 		}
 	}
 	stored.Role = role
-	return stored.Name, c.Access.Save(identity.Owner(), stored)
+	if err := c.Access.Save(identity.Owner(), stored); err != nil {
+		return "", err
+	}
+	return stored.Name, c.Audit.Add(stored.Name, "person.save", stored.Name, role+", from the provider's groups")
 }
 
 // sameEmail ignores the case of ASCII letters only. Unicode would also take the Kelvin sign for a k, so that

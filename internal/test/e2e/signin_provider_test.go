@@ -98,7 +98,8 @@ func TestProviderGroupsGiveAndTakeRoles(t *testing.T) {
 	wantContains(t, page, "none of your groups has a role")
 	wantEqual(t, "the earlier session", s.requestIn(session, "GET", "/api/me", "").StatusCode, 401)
 	wantEqual(t, "the earlier token", s.requestWith(issued, "GET", "/api/me", "").StatusCode, 401)
-	wantContains(t, s.auditLog(), first.Name+" session.start", "session.refuse other@example.com")
+	wantContains(t, s.auditLog(), first.Name+" session.start", "session.refuse other@example.com",
+		"person.save "+first.Name+" member", "person.remove "+first.Name)
 
 	// The provider's error is shown as text.
 	browser := s.newClient()
