@@ -12,11 +12,16 @@ import (
 // or only waits. Workflows are enqueued through DBOS's SQL function, in the transaction that needs them.
 type Queues struct{ node *Cluster }
 
-// The workflow's name and version in DBOS. It has no steps to replay, so every release can run it.
-const WorkflowName, WorkflowVersion = "queue", "2"
-
-// The DBOS queue that every node listens to, and the start of the name of each node's own.
-const AnyNode, OwnPrefix = "any", "node "
+const (
+	// WorkflowName is the workflow's name in DBOS.
+	WorkflowName = "queue"
+	// WorkflowVersion need not change with a release, because the workflow has no steps to replay.
+	WorkflowVersion = "2"
+	// AnyNode is the DBOS queue that every node listens to.
+	AnyNode = "any"
+	// OwnPrefix starts the name of each node's own DBOS queue.
+	OwnPrefix = "node "
+)
 
 // enqueue returns a statement that gives the queues which match a condition a new workflow. It goes to the
 // queue's home if that node is serving, and else to the DBOS queue $1.
