@@ -70,7 +70,8 @@ func TestPeopleBudgetsAndAudit(t *testing.T) {
 	f.run(0, "answer", waiting.ID+"-1", "allow")
 	f.run(0, "flow", "remove", "gate")
 	f.run(1, "flow", "remove", "missing")
-	wantEqual(t, "saving a draft", srv.request("PUT", "/api/drafts/plan", `{"source": "private", "revision": ""}`).StatusCode, http.StatusOK)
+	draft := decodeBody[client.DraftFile](t, srv.request("PUT", "/api/drafts/plan", `{"source": "private", "revision": ""}`), http.StatusOK)
+	srv.request("DELETE", "/api/drafts/plan?revision="+draft.Revision, "")
 	f.run(0, "bind", "chat", "--sender", userBob, "--agent", "echo")
 	f.run(0, "bind", "chat", "--sender", userBob, "--remove")
 	f.run(0, "schedule", "add", "daily", "--every", "24h", "a private prompt")
@@ -83,7 +84,7 @@ func TestPeopleBudgetsAndAudit(t *testing.T) {
 	log := f.columns("audit")
 	wantContains(t, log, "owner person.save ann member, daily_usd: 2", "owner pairing.approve chat/6666 ann", "olga budget.raise ann +$5.00",
 		"owner flow.publish gate version 1", "owner question.answer "+waiting.ID+"-1 approve: allowed, in a run of ann", "owner flow.remove gate",
-		"owner draft.save plan", "owner binding.save chat/sender/1002 answered by echo", "owner binding.remove chat/sender/1002",
+		"owner draft.save plan", "owner draft.remove plan", "owner binding.save chat/sender/1002 answered by echo", "owner binding.remove chat/sender/1002",
 		"owner schedule.add daily", "owner backup.download", "owner person.remove ann", "errand.yaml config.reload", "people.vera", "owner server.stop")
 	wantAbsent(t, log, "private", "missing", annToken, "agents.bot", "channels.chat")
 	newest := runJSON[client.Page[client.AuditEntry]](f, 0, "audit", "--limit", "1")

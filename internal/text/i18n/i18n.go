@@ -45,31 +45,30 @@ type Phrases struct {
 	OwnersOnly  string
 
 	// Questions.
-	AsksPermission             string // agent
-	AdminsAsked                string
-	AskerAnswers               string // person
-	OnBehalf                   string // person, prompt
-	AllowedBy, DeniedBy        string // person
-	NobodyAnswered             string
-	DailyBudget, MonthlyBudget string // person or agent, used, limit, time
-	HowToAllow                 string // question id
-	HowToPermit                string // question id
-	HowToAnswer                string // question id
-	AnswerOutside              string // question id
-	QuestionCaption            string // question id; plain text
-	Allow                      string // a button
-	AllowForRun                string // a button
-	Deny                       string // a button
-	Allowed                    string
-	Denied                     string
-	Answered                   string
-	NotAnswered                string
-	NotYours                   string
-	AlreadyAnswered            string // person
-	Expired                    string
-	NoQuestion                 string
-	WhichQuestion              string
-	NeedQuestionID             string
+	AsksPermission      string // agent
+	AdminsAsked         string
+	AskerAnswers        string // person
+	OnBehalf            string // person, prompt
+	AllowedBy, DeniedBy string // person
+	NobodyAnswered      string
+	HowToAllow          string // question id
+	HowToPermit         string // question id
+	HowToAnswer         string // question id
+	AnswerOutside       string // question id
+	QuestionCaption     string // question id; plain text
+	Allow               string // a button
+	AllowForRun         string // a button
+	Deny                string // a button
+	Allowed             string
+	Denied              string
+	Answered            string
+	NotAnswered         string
+	NotYours            string
+	AlreadyAnswered     string // person
+	Expired             string
+	NoQuestion          string
+	WhichQuestion       string
+	NeedQuestionID      string
 
 	// Replies to commands.
 	ConversationReset string
@@ -86,16 +85,6 @@ type Phrases struct {
 	NotAvailable      string // name
 	FlowChoices       string
 	NoFlows           string
-	TurnsToday        string // count
-	UsageLine         string // agent, runs, tokens in, tokens out
-	DayUsageLine      string // day, runs, tokens in, tokens out
-	UsageCost         string // cost; it ends a line of usage
-	CostUnknown       string // plain text
-	CostPartlyKnown   string // amount, unpriced runs, all runs; plain text
-	UsageHelp         string
-	BudgetHelp        string
-	BudgetRaised      string // person or agent, amount
-	NoBudget          string // person or agent
 	WebLink           string // name, minutes
 	WebNoURL          string
 	WebInPrivate      string
@@ -105,6 +94,19 @@ type Phrases struct {
 	YouAreAdmin       string
 	YouAreOwner       string
 	HelpFooter        string
+
+	// Usage and budgets.
+	TurnsToday                 string // count
+	UsageLine                  string // agent, runs, tokens in, tokens out
+	DayUsageLine               string // day, runs, tokens in, tokens out
+	UsageCost                  string // cost; it ends a line of usage
+	CostUnknown                string // plain text
+	CostPartlyKnown            string // amount, unpriced runs, all runs; plain text
+	UsageHelp                  string
+	DailyBudget, MonthlyBudget string // person or agent, used, limit, time
+	NoBudget                   string // person or agent
+	BudgetRaised               string // person or agent, amount
+	BudgetHelp                 string
 
 	// Schedules.
 	FromSchedule       string // name
