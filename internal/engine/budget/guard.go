@@ -27,7 +27,7 @@ type Guard struct {
 	// running holds the turns of each account, and waiting what to call when one of them ends.
 	running map[string][]*Turn
 	waiting map[string]map[string]func()
-	// dearest holds what to expect of each agent's turns. It has no entry before the first has ended.
+	// dearest holds what to expect of each agent's turns, if any has ended. It is nil until the first Begin.
 	dearest map[string]domain.Amount
 }
 
@@ -35,7 +35,7 @@ type Guard struct {
 func New(spending store.Spending, inbox store.Inbox, directory *access.Directory) *Guard {
 	return &Guard{
 		spending: spending, inbox: inbox, access: directory,
-		running: map[string][]*Turn{}, waiting: map[string]map[string]func(){}, dearest: map[string]domain.Amount{},
+		running: map[string][]*Turn{}, waiting: map[string]map[string]func(){},
 	}
 }
 

@@ -11,6 +11,9 @@ import (
 	"errand/internal/core/trace"
 )
 
+// recentRuns is how many stored runs show what to expect of a turn after a start.
+const recentRuns = 200
+
 // ErrWait means that the budget does not cover another turn beside those that are running.
 var ErrWait = errors.New("waiting for other turns to end, because together they could pass a budget")
 
@@ -37,6 +40,13 @@ func (g *Guard) Begin(r *run.Run, agent string, wake func()) (*Turn, error) {
 	}
 	g.mu.Lock() // held during the read, so that a turn which ends meanwhile is counted in one way or the other
 	defer g.mu.Unlock()
+	if g.dearest == nil {
+		dearest, err := g.spending.DearestTurns(recentRuns)
+		if err != nil {
+			return nil, fmt.Errorf("read what the latest turns have cost: %w", err)
+		}
+		g.dearest = dearest
+	}
 	var err error
 	if t.limits, err = g.allLimits(t.accounts); err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
+	"errand/internal/engine/budget"
 	"errand/internal/engine/runner"
 	"errand/internal/source/chat"
 )
@@ -281,5 +282,19 @@ func TestStoredPersonsBudgetAppliesAtOnce(t *testing.T) {
 		f.edit(teamKeys, "language: zh")
 		f.say(bob, "/budget").has("`bob` 已用 107 tokens", tomorrow)
 		f.say(bob, "/usage").has("费用：未知")
+	})
+}
+
+func TestCostOfATurnIsKnownAfterARestart(t *testing.T) {
+	withBudget(t, "daily_usd: 10", func(f *fixture) {
+		f.say(ann, "hello")
+		f.must(errors.Join(f.submitAtOnce("paid", func(int) string { return "slowspend 0.1" })...))
+
+		restarted := budget.New(f.store.Spending, f.store.Inbox, f.access)
+		for i, r := range f.runs()[:2] {
+			if turn, err := restarted.Begin(&r, "paid", func() {}); turn == nil {
+				t.Errorf("turn %d may not start: %v", i+1, err)
+			}
+		}
 	})
 }

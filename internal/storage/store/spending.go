@@ -5,6 +5,7 @@ import (
 
 	"errand/internal/core/domain"
 	"errand/internal/core/identity"
+	"errand/internal/core/run"
 )
 
 // nano converts USD to the unit that is stored, in which sums are exact.
@@ -68,4 +69,17 @@ func (s Spending) Raise(account, day string, by domain.Amount, ops ...TxOp) erro
 		}
 		return err
 	})
+}
+
+// DearestTurns returns, by agent, the most that a turn has cost among the latest runs.
+func (s Spending) DearestTurns(runs int) (map[string]domain.Amount, error) {
+	recent, err := list(s.db, scanJSON[run.Metadata], `SELECT books FROM (SELECT books, flow, status FROM runs ORDER BY id DESC LIMIT $1) latest
+		WHERE flow = '' AND status = 'succeeded'`, runs)
+	dearest := map[string]domain.Amount{}
+	for _, meta := range recent {
+		for agent, usage := range meta.Usage {
+			dearest[agent] = domain.Amount{USD: max(dearest[agent].USD, usage.CostUSD), Tokens: max(dearest[agent].Tokens, usage.Tokens())}
+		}
+	}
+	return dearest, err
 }
