@@ -22,6 +22,9 @@ test("a first visit shows the agents' health, runs the sample and leads to a cha
   await page.getByText("app_token: ${SLACK_APP_TOKEN}").waitFor();
 
   await page.getByRole("link", { name: "Agents" }).click();
+  await page.getByRole("region", { name: "Installation" }).waitFor();
+  await checkAccessibility(page);
+  await page.getByRole("link", { name: "Usage" }).click();
   await page.getByText("No agent has worked in this period.").waitFor();
   await checkAccessibility(page);
 });
@@ -29,7 +32,7 @@ test("a first visit shows the agents' health, runs the sample and leads to a cha
 test("language and theme are chosen by keyboard and kept, and a person can sign out", async (t) => {
   const { page, server, expectError } = await open(t);
   await page.getByRole("button", { name: "Settings" }).press("Enter");
-  for (const key of ["ArrowDown", "ArrowDown", "Enter", "Enter", "End", "ArrowUp", "Enter"]) await page.keyboard.press(key);
+  for (const key of ["ArrowDown", "ArrowDown", "Enter", "Enter", "End", "Enter"]) await page.keyboard.press(key);
 
   // A link with a wrong key does not end the session.
   expectError(/401/);
@@ -37,8 +40,7 @@ test("language and theme are chosen by keyboard and kept, and a person can sign 
   await page.getByRole("heading", { name: "未找到" }).waitFor();
   assert.deepEqual(await page.evaluate(() => [document.documentElement.lang, getComputedStyle(document.body).colorScheme]), ["zh-CN", "dark"]);
 
-  await page.getByRole("button", { name: "设置" }).click();
-  await page.getByRole("menuitem", { name: "退出登录" }).click();
+  await page.getByRole("button", { name: "退出登录" }).click();
   await page.getByText("errand status").waitFor();
   assert.equal((await page.reload())?.status(), 401);
   await checkAccessibility(page);

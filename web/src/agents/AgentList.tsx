@@ -1,11 +1,12 @@
-import { useStatus } from "../api";
+import { useCan, useStatus } from "../api";
 import { Icon, LinkButton, QueryView } from "../ui";
 import { Findings, HealthBadge } from "./Health";
 import { useStrings } from "./strings";
 
-/** Lists the agents with their health. With `problemsOnly`, the checks that passed are hidden. */
+/** Lists the agents, and for an owner their health. With `problemsOnly`, the checks that passed are hidden. */
 export function AgentList({ problemsOnly }: { problemsOnly?: boolean }) {
   const t = useStrings();
+  const isOwner = useCan("administer");
   return (
     <QueryView query={useStatus()}>
       {({ agents }) => (
@@ -15,10 +16,10 @@ export function AgentList({ problemsOnly }: { problemsOnly?: boolean }) {
               <div className="row">
                 <span className="resource-icon"><Icon name="agent" /></span>
                 <span className="grow"><strong>{name}</strong> <span className="minor">{[kind !== name && kind, busy + waiting > 0 && t.load(busy, waiting)].filter(Boolean).join(" · ")}</span></span>
-                <HealthBadge part={`agent ${name}`} />
+                {isOwner && <HealthBadge part={`agent ${name}`} />}
                 <LinkButton small to={`/chat?agent=${encodeURIComponent(name)}`} aria-label={t.chatWith(name)}>{t.chat}</LinkButton>
               </div>
-              <Findings filter={({ part, ok }) => part === `agent ${name}` && !(problemsOnly && ok)} />
+              {isOwner && <Findings filter={({ part, ok }) => part === `agent ${name}` && !(problemsOnly && ok)} />}
             </li>
           ))}
         </ul>

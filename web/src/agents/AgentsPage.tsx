@@ -3,7 +3,6 @@ import { Card, Code, ErrorNotice, Page } from "../ui";
 import { AgentList } from "./AgentList";
 import { CheckButtons, Findings } from "./Health";
 import { useStrings } from "./strings";
-import { Usage } from "./Usage";
 import { useCheckup } from "./useCheckup";
 
 const example = `agents:
@@ -21,7 +20,6 @@ export function AgentsPage() {
     <Page title={t.agents} actions={<CheckButtons of="agent" />}>
       <ErrorNotice error={useCheckup().error} />
       <div className="card"><AgentList /></div>
-      <Usage />
       <div className="halves">
         <Card title={t.add}>
           <p className="muted">{t.addHint}</p>

@@ -1,6 +1,6 @@
 import { commonStrings } from "../lib/strings";
 import type { paths } from "./schema.gen";
-import { connection, keyHeader } from "./session";
+import { keyHeader, reportConnection } from "./session";
 import type { Page, Schemas } from "./types";
 
 /** An error response from the server. The status is 0 if the server could not be reached. */
@@ -48,11 +48,11 @@ export async function request(method: string, route: string, { path, query = {},
 
   const response = await fetch(url, { method, headers, signal, body: isBlob ? body : JSON.stringify(body) }).catch(() => {
     signal?.throwIfAborted();
-    connection.set("down");
+    reportConnection("down");
     throw new ApiError(0, commonStrings().unreachable);
   });
   // A reverse proxy returns 502, 503 or 504 when the server behind it is down.
-  connection.set(response.status === 401 ? "signed-out" : response.status >= 502 && response.status <= 504 ? "down" : "up");
+  reportConnection(response.status === 401 ? "signed-out" : response.status >= 502 && response.status <= 504 ? "down" : "up");
   if (response.ok) return response;
   const problem = (await response.json().catch(() => ({}))) as Schemas["ErrorModel"];
   throw new ApiError(response.status, problem.detail ?? `HTTP ${response.status}`, problem.errors);

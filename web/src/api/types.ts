@@ -2,6 +2,8 @@ import type { components } from "./schema.gen";
 
 export type Schemas = components["schemas"];
 
+export type Me = Schemas["Me"];
+export type Budget = Schemas["BudgetLimit"];
 export type Run = Schemas["Run"];
 export type Step = Schemas["Step"];
 export type TraceEvent = Schemas["Event"];

@@ -55,7 +55,7 @@ export interface Pages<T> extends Query<T[]> {
 }
 
 /** Loads a paginated list, one more page on each call of `more`. A reload fetches all loaded pages again. */
-export function usePages<T>(key: string, fetchPage: (cursor: string, signal: AbortSignal) => Promise<Page<T>>, refreshMs?: number): Pages<T> {
+export function usePages<T>(key: string | null, fetchPage: (cursor: string, signal: AbortSignal) => Promise<Page<T>>, refreshMs?: number): Pages<T> {
   const pageCount = useRef(1);
   async function load(signal: AbortSignal) {
     let pages = await fetchPage("", signal);

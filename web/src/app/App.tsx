@@ -2,12 +2,13 @@ import "./app.css";
 import { Suspense, useEffect, useRef } from "react";
 import { api, useQuery, useStatus } from "../api";
 import { connection } from "../api/session";
+import { MeContext } from "../api/useMe";
 import { StatusContext } from "../api/useStatus";
 import { InboxContext, usePollInbox } from "../inbox/useInbox";
 import { serverLanguage } from "../lib/i18n";
 import { pathSegments, usePath, useTitle } from "../lib/router";
 import { useStore } from "../lib/store";
-import { Button, Code, Loading, Notice } from "../ui";
+import { Code, Loading, Notice, QueryView } from "../ui";
 import { Toasts } from "../ui/Toasts";
 import { ErrorBoundary } from "./ErrorBoundary";
 import logo from "./logo.svg";
@@ -16,7 +17,13 @@ import { Sidebar } from "./Sidebar";
 import { useStrings } from "./strings";
 
 export function App() {
-  return useStore(connection) === "signed-out" ? <SignedOut /> : <AppShell />;
+  return useStore(connection) === "signed-out" ? <SignedOut /> : <SignedIn />;
+}
+
+/** Loads the person first, because their role decides which requests the page may make. A new role starts the page afresh. */
+function SignedIn() {
+  const query = useQuery("me", (signal) => api.get("/api/me", { signal }), 10_000);
+  return <QueryView query={query}>{(me) => <MeContext value={me}><AppShell key={`${me.name} ${me.role}`} /></MeContext>}</QueryView>;
 }
 
 function AppShell() {
@@ -78,8 +85,9 @@ function SignedOut() {
       <img src={logo} alt="Errand" width={32} height={32} />
       <h1>{t.signedOut}</h1>
       <p className="muted">{t.signInAgain}</p>
+      <p className="muted">{t.ownerSignIn}</p>
       <Code value="errand status" />
-      <Button onClick={() => location.reload()}>{t.signedIn}</Button>
+      <a className="button plain" href="/signin">{t.signIn}</a>
     </main>
   );
 }

@@ -10,15 +10,24 @@ import { RunPage } from "../runs/RunPage";
 import { RunsPage } from "../runs/RunsPage";
 import { SchedulePage } from "../schedules/SchedulePage";
 import { SchedulesPage } from "../schedules/SchedulesPage";
-import { EmptyState, LinkButton, Page } from "../ui";
+import { EmptyState, LinkButton, Page, Restricted } from "../ui";
+import { UsagePage } from "../usage/UsagePage";
+import { sections } from "./sections";
 import { useStrings } from "./strings";
 
 const FlowsPage = lazy(async () => ({ default: (await import("../flows")).FlowsPage }));
 
 export function Routes() {
-  const [section, id] = pathSegments(usePath());
-  switch (section) {
-    case undefined:
+  const t = useStrings();
+  const [first = "home", id] = pathSegments(usePath());
+  const section = sections.find(({ name }) => name === first);
+  if (!section) return <NotFound />;
+  return <Restricted title={t[section.name]} needs={section.needs}><Section name={section.name} id={id} /></Restricted>;
+}
+
+function Section({ name, id }: { name: (typeof sections)[number]["name"]; id?: string }) {
+  switch (name) {
+    case "home":
       return <HomePage />;
     case "chat":
       return <ChatPage name={id} />;
@@ -30,12 +39,12 @@ export function Routes() {
       return <FlowsPage />;
     case "schedules":
       return id ? <SchedulePage key={id} name={id} /> : <SchedulesPage />;
+    case "usage":
+      return <UsagePage />;
     case "agents":
       return <AgentsPage />;
     case "channels": // The paths below /channels are the platforms' callbacks, not pages.
       return <ChannelsPage />;
-    default:
-      return <NotFound />;
   }
 }
 

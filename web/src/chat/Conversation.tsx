@@ -1,10 +1,11 @@
 import { useRef, useState } from "react";
-import { api, ignoreStatus, isSettled, type Run, type Schemas, useAction, usePages, useQuery, useStatus } from "../api";
+import { api, ignoreStatus, isSettled, type Run, type Schemas, useAction, useCan, useMe, usePages, useQuery, useStatus } from "../api";
 import { useParam } from "../lib/router";
 import { useCommonStrings } from "../lib/strings";
 import { Markdown } from "../markdown/Markdown";
 import { Prompt } from "../runs/Prompt";
 import { Button, EmptyState, QueryView, Select, ShowMore } from "../ui";
+import { BudgetNotice, useBudgets } from "../usage/Budgets";
 import { Composer } from "./Composer";
 import { useStrings } from "./strings";
 import { Turn } from "./Turn";
@@ -33,6 +34,9 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
   const [agentParam, setAgentParam] = useParam("agent");
   const answerer = agentParam || (conversation.data?.answerer ?? "");
   const agents = useStatus().data?.agents.map((agent) => agent.name) ?? [];
+  const [me, isOwner] = [useMe(), useCan("administer")];
+  const budgets = useBudgets();
+  const budgetsInForce = budgets.data?.filter(({ kind, account }) => account === (kind === "agent" ? answerer : me.name)) ?? [];
 
   const stored = history.data?.map((run): Exchange => ({ key: run.id, run })) ?? [];
   const exchanges = [...new Map([...sent, ...stored].map((item) => [item.key, item])).values()].sort((a, b) => (a.key < b.key ? -1 : 1));
@@ -43,6 +47,7 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
   function handleRunChange(run?: Run) {
     if (run) setSent((items) => items.map((item) => (item.key === run.id ? { ...item, run } : item)));
     history.reload();
+    budgets.reload();
     onChange();
   }
 
@@ -62,13 +67,14 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
     for (const id of stoppable.toReversed()) handleRunChange(await api.post("/api/runs/{id}/cancel", { path: { id } }).catch(ignoreStatus(409)));
   });
 
+  const hint = !answerer ? t.noAgentHint : answerer === "echo" && isOwner ? t.echoHint : t.greetingHint;
   return (
     <div className="conversation">
       <div ref={log} className="chat-log" role="log" aria-label={t.messages} aria-busy={activeIds.length > 0} tabIndex={0}>
         <QueryView query={history}>
           {() =>
             exchanges.length === 0 ? (
-              answerer && <EmptyState icon="chat" title={t.greeting(answerer)}>{answerer === "echo" ? t.echoHint : t.greetingHint}</EmptyState>
+              conversation.data && <EmptyState icon="chat" title={answerer ? t.greeting(answerer) : t.noAgent}>{hint}</EmptyState>
             ) : (
               <div className="chat-column">
                 <ShowMore label={t.earlier} onClick={history.more} />
@@ -84,6 +90,7 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
           }
         </QueryView>
       </div>
+      <div className="chat-budget" aria-live="polite"><BudgetNotice budgets={budgetsInForce} /></div>
       <Composer placeholder={t.placeholder(answerer)} onSend={send}>
         <Select hideLabel label={common.agent} value={answerer} onChange={setAgentParam} options={[...new Set([...agents, answerer])].filter(Boolean)} />
         <span className="grow" />

@@ -1,8 +1,8 @@
 import "./flows.css";
 import { useState } from "react";
-import { api, useQuery } from "../api";
+import { api, useCan, useQuery } from "../api";
 import { href, pathSegments, useParam, usePath } from "../lib/router";
-import { ErrorState, Loading, Page } from "../ui";
+import { ErrorState, Loading, Page, Restricted } from "../ui";
 import { DraftPage } from "./drafting/DraftPage";
 import { Editor } from "./editor/Editor";
 import { readCatalogue } from "./library/catalogue";
@@ -15,16 +15,18 @@ import { useStrings } from "./library/strings";
  * shows a version.
  */
 export function FlowsPage() {
+  const t = useStrings();
   const [, name] = pathSegments(usePath());
   const [drafting] = useParam("draft");
   if (name) return <FlowPage key={name} name={name} />;
-  return drafting ? <DraftPage /> : <FlowList />;
+  return drafting ? <Restricted title={t.draftIt} needs="administer"><DraftPage /></Restricted> : <FlowList />;
 }
 
 function FlowPage({ name }: { name: string }) {
   const t = useStrings();
+  const isOwner = useCan("administer");
   const { data, error, reload } = useQuery(name, async (signal) => {
-    const catalogue = await readCatalogue(signal);
+    const catalogue = await readCatalogue(isOwner, signal);
     const options = { path: { id: name }, signal };
     if (catalogue.drafts.some((draft) => draft.name === name)) return { ...catalogue, draft: await api.get("/api/drafts/{id}", options) };
     return { ...catalogue, published: await api.get("/api/flows/{id}", options) };

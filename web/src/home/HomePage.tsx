@@ -1,6 +1,6 @@
 import "./home.css";
 import { AgentList } from "../agents/AgentList";
-import { api, useAction, useQuery, useStatus } from "../api";
+import { api, useAction, useCan, useQuery, useStatus } from "../api";
 import { ChannelList } from "../channels/ChannelList";
 import { useInbox } from "../inbox/useInbox";
 import { href, Link, navigate } from "../lib/router";
@@ -11,23 +11,40 @@ import { useStrings } from "./strings";
 
 export function HomePage() {
   const t = useStrings();
-  const status = useStatus().data;
+  const [isOwner, canStart] = [useCan("administer"), useCan("start")];
+  const hasAgents = !!useStatus().data?.agents.length;
   const { count } = useInbox();
   const recent = useQuery("recent", (signal) => api.get("/api/runs", { query: { limit: 5 }, signal }), 10_000).data?.items ?? [];
-  const runSample = useAction(async () => {
-    const { id } = await api.post("/api/runs", { body: { draft: { file: "sample.yaml", source: sample } } });
-    navigate(href("runs", id));
-  });
-  const details = (to: string, label = t.manage) => <LinkButton small variant="ghost" to={to}>{label}</LinkButton>;
-
   return (
     <Page title={t.home}>
       <div className="welcome">
         <h2>{t.welcome}</h2>
-        <p className="muted">{t.pitch}</p>
+        <p className="muted">{canStart ? t.pitch : t.viewerPitch}</p>
       </div>
       {count > 0 && <Notice tone="warn" action={<Link to="/inbox">{t.openInbox}</Link>}>{t.waiting(count)}</Notice>}
-      <Card flush title={t.agents} actions={details("/agents")}>
+      {isOwner ? <Installation /> : canStart && hasAgents && <Card flush title={t.agents}><AgentList /></Card>}
+      {recent.length > 0 && (
+        <Card flush title={t.recent} actions={cardLink("/runs", t.allRuns)}>
+          <ul className="run-list">{recent.map((run) => <RunRow key={run.id} run={run} />)}</ul>
+        </Card>
+      )}
+    </Page>
+  );
+}
+
+const cardLink = (to: string, label: string) => <LinkButton small variant="ghost" to={to}>{label}</LinkButton>;
+
+/** The owner's part of the page: the agents' health, the sample flow and the channels. */
+function Installation() {
+  const t = useStrings();
+  const status = useStatus().data;
+  const runSample = useAction(async () => {
+    const { id } = await api.post("/api/runs", { body: { draft: { file: "sample.yaml", source: sample } } });
+    navigate(href("runs", id));
+  });
+  return (
+    <>
+      <Card flush title={t.agents} actions={cardLink("/agents", t.manage)}>
         <AgentList problemsOnly />
         {status?.agents.every(({ kind }) => kind === "echo") && <p className="card-foot minor">{t.onlyEcho} <Link to="/agents">{t.addAgent}</Link></p>}
       </Card>
@@ -40,7 +57,7 @@ export function HomePage() {
           </div>
         </Card>
         {status?.channels.length ? (
-          <Card flush title={t.channels} actions={details("/channels")}><ChannelList channels={status.channels} /></Card>
+          <Card flush title={t.channels} actions={cardLink("/channels", t.manage)}><ChannelList channels={status.channels} /></Card>
         ) : (
           <Card title={t.connect}>
             <p className="muted">{t.connectHint}</p>
@@ -48,11 +65,6 @@ export function HomePage() {
           </Card>
         )}
       </div>
-      {recent.length > 0 && (
-        <Card flush title={t.recent} actions={details("/runs", t.allRuns)}>
-          <ul className="run-list">{recent.map((run) => <RunRow key={run.id} run={run} />)}</ul>
-        </Card>
-      )}
-    </Page>
+    </>
   );
 }

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { api, usePages, useQuery } from "../api";
+import { api, type Question, useCan, usePages, useQuery } from "../api";
 import { href, Link } from "../lib/router";
 import { DeliveryItem } from "../runs/DeliveryItem";
 import { agentOrFlowName } from "../runs/describe";
@@ -12,22 +12,26 @@ import { useInbox } from "./useInbox";
 
 export function InboxPage() {
   const t = useStrings();
+  const isOwner = useCan("administer");
   const { questions, pairings, interrupted, count, reload } = useInbox();
-  const deliveries = usePages("deliveries", (cursor, signal) => api.get("/api/deliveries", { query: { cursor, limit: 20 }, signal }), 10_000);
+  const deliveries = usePages(isOwner ? "deliveries" : null, (cursor, signal) => api.get("/api/deliveries", { query: { cursor, limit: 20 }, signal }), 10_000);
   // A question does not name its agent or flow, so the names come from the list of waiting runs.
   const waiting = useQuery(questions.data?.at(-1)?.id ?? null, (signal) => api.get("/api/runs", { query: { status: "waiting", limit: 200 }, signal }));
   const runNames = new Map(waiting.data?.items.map((run) => [run.id, agentOrFlowName(run)]));
-  const unloaded = [questions, pairings, interrupted, deliveries].filter((query) => !query.data);
+  const unloaded = [questions, interrupted, ...(isOwner ? [pairings, deliveries] : [])].filter((query) => !query.data);
   const error = unloaded.find((query) => query.error)?.error;
+  const isEmpty = unloaded.length === 0 && count === 0 && !questions.data?.length && !deliveries.data?.length;
+
+  function questionItem(question: Question) {
+    // A member can be asked about a run that they may not open.
+    const runName = runNames.get(question.run) ?? (isOwner && t.openRun);
+    return <li key={question.id}><QuestionCard question={question} about={runName && <Link to={href("runs", question.run)}>{runName}</Link>} /></li>;
+  }
 
   return (
     <Page title={t.inbox}>
       <Section title={t.questions} more={questions.more}>
-        {questions.data?.map((question) => (
-          <li key={question.id}>
-            <QuestionCard question={question} about={<Link to={href("runs", question.run)}>{runNames.get(question.run) ?? t.openRun}</Link>} />
-          </li>
-        ))}
+        {questions.data?.map(questionItem)}
       </Section>
       <Section title={t.pairings}>
         {pairings.data?.filter(({ status }) => status === "waiting").map((pairing) => <PairingRequest key={pairing.code} pairing={pairing} />)}
@@ -39,7 +43,7 @@ export function InboxPage() {
         {deliveries.data?.map((delivery) => <DeliveryItem linked key={delivery.id} delivery={delivery} onResent={deliveries.reload} />)}
       </Section>
       {error ? <ErrorState error={error} onRetry={reload} /> : unloaded.length > 0 && <Loading />}
-      {unloaded.length === 0 && count === 0 && deliveries.data?.length === 0 && <EmptyState icon="inbox" title={t.none}>{t.noneHint}</EmptyState>}
+      {isEmpty && <EmptyState icon="inbox" title={t.none}>{isOwner ? t.noneHint : t.memberHint}</EmptyState>}
     </Page>
   );
 }

@@ -1,17 +1,18 @@
 import "./inbox.css";
 import { type ReactNode, useState } from "react";
 import { type Action, api, type Question, useAction } from "../api";
-import { Badge, Button, Code, ErrorNotice, TextArea, Time } from "../ui";
+import { Badge, Button, Code, ErrorNotice, Notice, TextArea, Time } from "../ui";
 import { useStrings } from "./strings";
 import { useInbox } from "./useInbox";
 
 type AnswerAction = Action<[answer: unknown]>;
 
-/** An open question with its answer controls. The question is shown as plain text, so that markup cannot hide part of it. */
+/** An open question, with its answer controls if the person may answer. It is plain text, so that markup cannot hide part of it. */
 export function QuestionCard({ question, about }: { question: Question; about?: ReactNode }) {
   const t = useStrings();
   const inbox = useInbox();
-  const { id, kind, text, detail } = question;
+  const { id, kind, text, detail, prompt, to = "", by } = question;
+  const asked = by?.map((sender) => `${to.split("/")[0]}/${sender}`) ?? [];
   const answerAction = useAction((answer: unknown) => api.post("/api/questions/{id}", { path: { id }, body: { answer } }).finally(inbox.reload), { inline: true });
   return (
     <div className="question stack" role="group" aria-label={t.kinds[kind]}>
@@ -20,9 +21,12 @@ export function QuestionCard({ question, about }: { question: Question; about?: 
         <span className="grow">{about} {question.step !== "turn" && <code>{question.step}</code>}</span>
         <span>{t.expires} <Time at={question.expires} /></span>
       </div>
+      {question.for && <p className="minor verbatim"><strong>{t.for(question.for)}</strong>{prompt && ` · ${prompt}`}</p>}
       <p className="verbatim">{text}</p>
       {detail && <Code value={detail} />}
-      {kind === "ask" ? (
+      {!question.can_answer ? (
+        <Notice tone="neutral">{t.notYours(asked)}</Notice>
+      ) : kind === "ask" ? (
         <AnswerForm schema={question.schema} answerAction={answerAction} />
       ) : (
         <div className="answers">

@@ -18,6 +18,11 @@ export const useCommonStrings = defineStrings(
     flow: "Flow",
     status: "Status",
     actions: "Actions",
+    home: "Home",
+    roles: { owner: "Owner", member: "Member", viewer: "Viewer" },
+    forOwners: "This page is for owners",
+    forMembers: "This page is for owners and members",
+    signedInAs: (name: string, role: string) => `You are signed in as ${name}, a ${role.toLowerCase()}.`,
   },
   {
     cancel: "取消",
@@ -35,6 +40,11 @@ export const useCommonStrings = defineStrings(
     flow: "流程",
     status: "状态",
     actions: "操作",
+    home: "首页",
+    roles: { owner: "所有者", member: "成员", viewer: "查看者" },
+    forOwners: "此页面仅供所有者使用",
+    forMembers: "此页面仅供所有者和成员使用",
+    signedInAs: (name, role) => `你当前以 ${name} 的身份登录，角色是${role}。`,
   },
 );
 

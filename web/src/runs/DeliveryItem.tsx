@@ -1,4 +1,4 @@
-import { api, type Delivery, useAction } from "../api";
+import { api, type Delivery, useAction, useCan } from "../api";
 import { href, Link } from "../lib/router";
 import { Button, Icon, StatusBadge, Time } from "../ui";
 import { useStrings } from "./strings";
@@ -8,6 +8,7 @@ export function DeliveryItem({ delivery, linked, onResent }: { delivery: Deliver
   const t = useStrings();
   const { id, status, to, text, file, error, run } = delivery;
   const resend = useAction(() => api.post("/api/deliveries/{id}/resend", { path: { id } }).then(onResent));
+  const isOwner = useCan("administer");
   const unconfirmed = status === "unknown" || status === "held";
   return (
     <li className="delivery">
@@ -20,9 +21,9 @@ export function DeliveryItem({ delivery, linked, onResent }: { delivery: Deliver
         </div>
         <p className="row muted">{file && <Icon name="file" />}<span className="truncate">{text.slice(0, 300)}</span></p>
         {error && <p className="run-error">{error}</p>}
-        {unconfirmed && <p className="minor">{t.resendHint}</p>}
+        {isOwner && unconfirmed && <p className="minor">{t.resendHint}</p>}
       </div>
-      {(unconfirmed || status === "dead") && <Button icon="repeat" pending={resend.pending} onClick={resend.run}>{t.resend}</Button>}
+      {isOwner && (unconfirmed || status === "dead") && <Button icon="repeat" pending={resend.pending} onClick={resend.run}>{t.resend}</Button>}
     </li>
   );
 }

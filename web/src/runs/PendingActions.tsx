@@ -1,5 +1,5 @@
 import { useEffect } from "react";
-import { api, type Run, useAction, useQuery } from "../api";
+import { api, type Run, useAction, useCan, useQuery } from "../api";
 import { QuestionCard } from "../inbox/QuestionCard";
 import { useInbox } from "../inbox/useInbox";
 import { Button, ErrorNotice, Notice } from "../ui";
@@ -32,6 +32,7 @@ function OpenQuestion({ id }: { id: string }) {
 function InterruptedStep({ id, step, reason, onResolved }: { id: string; step: string; reason: string; onResolved: () => void }) {
   const t = useStrings();
   const inbox = useInbox();
+  const canStart = useCan("start");
   const resolve = useAction(async (action: keyof typeof t.resolutions) => {
     await api.post("/api/runs/{id}/resolve", { path: { id }, body: { step, action } });
     onResolved();
@@ -40,12 +41,14 @@ function InterruptedStep({ id, step, reason, onResolved }: { id: string; step: s
   return (
     <div className="pending-action stack">
       <div>
-        <strong>{t.interrupted(step)}</strong>
+        <strong>{canStart ? t.interrupted(step) : t.cutOff(step)}</strong>
         <p className="minor verbatim">{reason}</p>
       </div>
-      <div className="row wrap">
-        {(["retry", "skip", "fail"] as const).map((action) => <Button key={action} onClick={() => resolve.run(action)}>{t.resolutions[action]}</Button>)}
-      </div>
+      {canStart && (
+        <div className="row wrap">
+          {(["retry", "skip", "fail"] as const).map((action) => <Button key={action} onClick={() => resolve.run(action)}>{t.resolutions[action]}</Button>)}
+        </div>
+      )}
     </div>
   );
 }

@@ -1,10 +1,12 @@
 import "./runs.css";
 import { lazy, Suspense, useMemo, useState } from "react";
-import { api, type Delivery, isSettled, type Run, useAction, useQuery } from "../api";
+import { api, type Delivery, isSettled, type Run, useAction, useCan, useMe, useQuery } from "../api";
 import { href, Link, navigate, useParam } from "../lib/router";
 import { useCommonStrings } from "../lib/strings";
 import { Output } from "../markdown/Markdown";
 import { Button, Code, DescriptionList, Duration, Loading, Page, QueryView, ShowMore, StatusBadge, Time } from "../ui";
+import { addUp } from "../usage/amounts";
+import { Cost } from "../usage/Cost";
 import { DeliveryItem } from "./DeliveryItem";
 import { agentOrFlowName, useDescribeOrigin } from "./describe";
 import { type Entry, toSteps } from "./entries";
@@ -19,6 +21,7 @@ import { useLiveRun } from "./useLiveRun";
 export function RunPage({ id }: { id: string }) {
   const t = useStrings();
   const { state, entries, eventCount, lastEventAt } = useLiveRun(id);
+  const canStart = useCan("start");
   const [event, setEvent] = useParam("event");
   const selected = event ? entries.find((entry) => entry.seq === Number(event)) : undefined;
   const select = (entry?: Entry) => setEvent(entry ? String(entry.seq) : "");
@@ -31,7 +34,7 @@ export function RunPage({ id }: { id: string }) {
       title={loadedRun ? agentOrFlowName(loadedRun) : t.run}
       parent={{ to: "/runs", label: t.runs }}
       badge={<span role="status">{loadedRun && <StatusBadge status={loadedRun.status} />}</span>}
-      actions={loadedRun && <Actions run={loadedRun} stopping={entries.some((entry) => entry.type === "run.stopping")} onChange={state.reload} />}
+      actions={canStart && loadedRun && <Actions run={loadedRun} stopping={entries.some((entry) => entry.type === "run.stopping")} onChange={state.reload} />}
     >
       <QueryView query={state}>
         {({ run, deliveries }) => (
@@ -85,14 +88,16 @@ function Deliveries({ deliveries, onResent }: { deliveries: Delivery[]; onResent
 
 function Actions({ run, stopping, onChange }: { run: Run; stopping: boolean; onChange: () => void }) {
   const t = useStrings();
+  const isOwner = useCan("administer");
   const path = { id: run.id };
   const stop = (force: boolean) => api.post("/api/runs/{id}/cancel", { path, body: { force } }).then(onChange);
   const cancel = useAction(() => stop(false));
   const force = useAction(() => stop(true));
   const runAgain = useAction(async () => navigate(href("runs", (await api.post("/api/runs/{id}/again", { path })).id)));
 
-  // A run that had files or a document cannot be repeated, because those are not stored with the run.
-  const repeatable = !run.files && run.source !== "draft" && run.source !== "revise";
+  // A run that had files or a document cannot be repeated, because those are not stored with the run. Only an
+  // owner may run a flow that is not published.
+  const repeatable = !run.files && run.source !== "draft" && run.source !== "revise" && (isOwner || !run.flow || !!run.version);
   if (run.ended) return repeatable && <Button icon="repeat" title={t.againHint} pending={runAgain.pending} onClick={runAgain.run}>{t.again}</Button>;
   return (
     <>
@@ -119,19 +124,23 @@ function RunSummary({ run }: { run: Run }) {
   const t = useStrings();
   const common = useCommonStrings();
   const origin = useDescribeOrigin()(run);
-  const originHref = run.schedule ? href("schedules", run.schedule) : run.conversation && href("chat", run.conversation);
+  const [me, canStart] = [useMe(), useCan("start")];
+  // Each person has their own names for conversations, so another person's name would open the wrong one.
+  const originHref = canStart && (run.schedule ? href("schedules", run.schedule) : run.conversation && run.person === me.name && href("chat", run.conversation));
   const usage = Object.values(run.usage ?? {});
-  const sum = (field: "input_tokens" | "output_tokens") => usage.reduce((total, agentUsage) => total + agentUsage[field], 0);
+  const total = addUp(usage);
   return (
     <DescriptionList
       className="run-summary"
       rows={[
-        [t.startedBy, originHref ? <Link to={originHref}>{origin}</Link> : origin],
+        [t.person, run.person],
+        [t.startedFrom, originHref ? <Link to={originHref}>{origin}</Link> : origin],
         [common.flow, run.flow && (run.version ? `${run.flow}@${run.version}` : `${run.flow} (${t.draft})`)],
         [t.received, <Time exact at={run.created} />],
         [t.inQueue, <Duration from={run.created} to={run.started ?? run.ended} />],
         [t.duration, run.started && run.status !== "interrupted" && <Duration from={run.started} to={run.ended} />],
-        [t.tokens, usage.length > 0 && t.inOut(sum("input_tokens"), sum("output_tokens"))],
+        [t.tokens, total.input + total.output > 0 && t.inOut(total.input, total.output)],
+        [t.cost, (usage.length > 0 || (run.agent && run.ended)) && <Cost total={total} />],
         ["ID", <code>{run.id}</code>],
       ]}
     />

@@ -22,7 +22,7 @@ export const RunRow = memo(function RunRow({ run, index }: { run: Run; index?: n
           <span className="row minor">
             <Icon name={run.flow ? "flow" : "agent"} size={13} />
             <span className="truncate">
-              {run.flow ? (run.version ? `v${run.version}` : t.draft) : run.agent} · {origin(run)}
+              {run.flow ? (run.version ? `v${run.version}` : t.draft) : run.agent} · {run.person}{run.source !== "api" && ` · ${origin(run)}`}
               {run.error && <span className="run-error"> · {run.error.slice(0, 200)}</span>}
             </span>
           </span>

@@ -1,5 +1,5 @@
 import { useEffect, useEffectEvent, useRef, useState } from "react";
-import { api, type Page as ListPage, type Run, useQuery } from "../api";
+import { api, type Page as ListPage, type Run, useCan, useQuery } from "../api";
 import { navigate, useParam } from "../lib/router";
 import { useCommonStrings } from "../lib/strings";
 import { Button, EmptyState, ErrorState, LinkButton, Loading, Page, QueryView, Select, TextField, useStatusName } from "../ui";
@@ -47,6 +47,7 @@ function useDebounced(text: string): string {
 
 function Results({ filter }: { filter: Filter }) {
   const t = useStrings();
+  const canStart = useCan("start");
   // While the user is scrolled down, the list is frozen so that rows do not move. A search is never polled, because it
   // may scan every run.
   const [frozen, setFrozen] = useState<ListPage<Run>>();
@@ -55,7 +56,7 @@ function Results({ filter }: { filter: Filter }) {
     filter.search || filter.status ? (
       <EmptyState icon="search" title={t.noMatch} action={<Button onClick={() => navigate("/runs")}>{t.clear}</Button>} />
     ) : (
-      <EmptyState icon="list" title={t.none} action={<LinkButton variant="primary" to="/chat">{t.startChat}</LinkButton>}>{t.noneHint}</EmptyState>
+      <EmptyState icon="list" title={t.none} action={canStart && <LinkButton variant="primary" to="/chat">{t.startChat}</LinkButton>}>{t.noneHint}</EmptyState>
     );
   return <QueryView query={newest}>{(page) => (page.items.length > 0 ? <Rows filter={filter} loaded={frozen ?? page} onFreeze={setFrozen} /> : empty)}</QueryView>;
 }

@@ -7,13 +7,10 @@ import { useStrings } from "./strings";
 /** Returns the name of the run's flow or agent. */
 export const agentOrFlowName = (run: Run) => run.flow ?? run.agent ?? run.id;
 
-/** Returns a function that describes who or what started a run. */
+/** Returns a function that describes where a run was started. */
 export function useDescribeOrigin(): (run: Run) => string {
   const t = useStrings();
-  return ({ source, schedule, sender, chat }) => {
-    if (sender && !schedule) return chat ? `${chat.split("/")[0]}/${sender}` : sender;
-    return joinParts(t.sources[source] ?? source, schedule);
-  };
+  return ({ source, schedule, chat }) => joinParts(t.sources[source] ?? source, schedule ?? chat?.split("/")[0]);
 }
 
 const joinParts = (...parts: (string | false | undefined)[]) => parts.filter(Boolean).map((part) => withoutControls(String(part).slice(0, 200))).join(" · ");

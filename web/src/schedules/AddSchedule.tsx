@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { api, type Flow, type Schemas } from "../api";
+import { api, type Flow, type Schemas, useCan, useMe } from "../api";
 import { href, navigate } from "../lib/router";
 import { FormDialog, optionsOf, Select, Tabs, TextArea, TextField, useForm } from "../ui";
 import { type Target, TargetSelect, useDefaultTarget } from "../ui/TargetSelect";
@@ -15,6 +15,8 @@ export function AddSchedule({ onClose }: { onClose: () => void }) {
   const [kind, setKind] = useState<(typeof kinds)[number]>("cron");
   const [input, setInput] = useState<Record<string, string>>({});
   const { form, field } = useForm({ ...defaults, zone: Intl.DateTimeFormat().resolvedOptions().timeZone });
+  const isOwner = useCan("administer");
+  const { ids } = useMe();
   const inputs = inputsOf(target.flow);
 
   async function add() {
@@ -42,7 +44,8 @@ export function AddSchedule({ onClose }: { onClose: () => void }) {
       <TargetSelect label={t.target} value={target} onChange={setTarget} />
       {!target.flow && <TextArea required label={t.prompt} {...field("prompt")} />}
       {inputs.map(({ key, ...rest }) => <TextField key={key} label={key} {...rest} value={input[key] ?? ""} onChange={(value) => setInput({ ...input, [key]: value })} />)}
-      <TextField mono label={t.to} hint={t.toHint} {...field("to")} />
+      {isOwner && <TextField mono label={t.to} hint={t.toHint} {...field("to")} />}
+      {!isOwner && ids.length > 0 && <Select label={t.to} options={[{ value: "", label: t.noChat }, ...ids]} {...field("to")} />}
       <details>
         <summary className="minor">{t.options}</summary>
         <div className="columns">

@@ -1,4 +1,4 @@
-import { api, type Schedule, useAction, usePages, useQuery } from "../api";
+import { api, type Schedule, useAction, useCan, useMe, usePages, useQuery } from "../api";
 import { href, Link, navigate } from "../lib/router";
 import { useCommonStrings } from "../lib/strings";
 import { Button, Card, Code, DescriptionList, Notice, Page, QueryView, RemoveButton, ShowMore, StatusBadge, Time } from "../ui";
@@ -10,6 +10,7 @@ export function SchedulePage({ name }: { name: string }) {
   const path = { id: name };
   const query = useQuery(name, (signal) => api.get("/api/schedules/{id}", { path, signal }), 10_000);
   const loaded = query.data;
+  const [me, isOwner] = [useMe(), useCan("administer")];
   const paused = loaded?.status === "paused";
   const toggle = useAction(() => api.post(paused ? "/api/schedules/{id}/resume" : "/api/schedules/{id}/pause", { path }).then(query.reload));
   const runNow = useAction(async () => navigate(href("runs", (await api.post("/api/schedules/{id}/run", { path })).id)));
@@ -19,7 +20,7 @@ export function SchedulePage({ name }: { name: string }) {
     <>
       {loaded.stored && <RemoveButton label={t.remove(name)} onRemove={remove}>{t.removeHint}</RemoveButton>}
       {loaded.status !== "done" && <Button icon={paused ? "play" : "pause"} pending={toggle.pending} onClick={toggle.run}>{paused ? t.resume : t.pause}</Button>}
-      <Button variant="primary" icon="play" pending={runNow.pending} onClick={runNow.run}>{t.runNow}</Button>
+      {(isOwner || loaded.owner === me.name) && <Button variant="primary" icon="play" pending={runNow.pending} onClick={runNow.run}>{t.runNow}</Button>}
     </>
   );
   return (

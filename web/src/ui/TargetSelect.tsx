@@ -7,9 +7,10 @@ export type Target = { agent: string; flow?: undefined } | { agent?: undefined; 
 
 const valueOf = (target: Target) => (target.flow ? `flow:${target.flow.name}` : `agent:${target.agent}`);
 
-/** Returns the first agent other than echo, or echo if there is no other agent. */
+/** Returns the first agent other than echo, or else echo. The name is empty if the person is offered no agent. */
 export function useDefaultTarget(): Target {
-  return { agent: useStatus().data?.agents.find((agent) => agent.name !== "echo")?.name ?? "echo" };
+  const agents = useStatus().data?.agents ?? [];
+  return { agent: (agents.find(({ name }) => name !== "echo") ?? agents[0])?.name ?? "" };
 }
 
 /** A select box for an agent or a published flow. */
@@ -18,11 +19,14 @@ export function TargetSelect({ label, value, onChange }: { label: string; value:
   const agents = useStatus().data?.agents ?? [];
   const flows = useQuery("flows", (signal) => fetchAll((query) => api.get("/api/flows", { query, signal }))).data ?? [];
   const targets: Target[] = [...agents.map(({ name }) => ({ agent: name })), ...flows.map((flow) => ({ flow }))];
+  const options = targets.map((target) => ({ value: valueOf(target), label: target.flow ? `${common.flow}: ${target.flow.name}` : target.agent }));
+  const isEmpty = value.agent === "";
   return (
     <Select
+      required
       label={label}
-      value={valueOf(value)}
-      options={targets.map((target) => ({ value: valueOf(target), label: target.flow ? `${common.flow}: ${target.flow.name}` : target.agent }))}
+      value={isEmpty ? "" : valueOf(value)}
+      options={isEmpty ? ["", ...options] : options}
       onChange={(picked) => onChange(targets.find((target) => valueOf(target) === picked) ?? value)}
     />
   );

@@ -6,6 +6,7 @@ export { Checkbox, isComposing, type Option, optionsOf, Select, TextArea, TextFi
 export { Icon, type IconName } from "./Icon";
 export { Menu, type MenuItem } from "./Menu";
 export { Card, DescriptionList, Page } from "./Page";
+export { Restricted } from "./Restricted";
 export { EmptyState, ErrorNotice, ErrorState, Loading, Notice, QueryView } from "./States";
 export { Tabs } from "./Tabs";
 export { Duration, Time } from "./Time";

@@ -11,9 +11,9 @@ export type ScriptAction =
 
 /**
  * Returns a workspace whose agent `coder` performs the first script whose key occurs in the prompt. Callers can append
- * more agents to the config.
+ * more agents to the config. `settings` are more keys of the agent.
  */
-export function withCoder(scripts: Record<string, ScriptAction[]>): Required<Workspace> {
+export function withCoder(scripts: Record<string, ScriptAction[]>, settings: object = {}): Required<Workspace> {
   const command = [process.execPath, fileURLToPath(new URL("scripted-agent.ts", import.meta.url))];
-  return { config: `agents:\n  coder: ${JSON.stringify({ kind: "acp", dir: "agent", command })}\n`, files: { "agent/script.json": JSON.stringify(scripts) } };
+  return { config: `agents:\n  coder: ${JSON.stringify({ kind: "acp", dir: "agent", command, ...settings })}\n`, files: { "agent/script.json": JSON.stringify(scripts) } };
 }

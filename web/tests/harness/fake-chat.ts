@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { createHmac, randomUUID } from "node:crypto";
-import { once } from "node:events";
+import { EventEmitter, once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
@@ -9,7 +9,7 @@ import type { Server } from "./server.ts";
 const secret = Buffer.from("the secret of a test's chat");
 
 /** A fake chat platform on loopback. It is connected as the webhook channel `team`, which allows the sender ann. */
-export class FakeChat {
+export class FakeChat extends EventEmitter<{ shown: [text: string] }> {
   /** Returns the HTTP status for the next delivered message. */
   answer: () => number | Promise<number> = () => 204;
   /** The texts of the messages that were accepted. */
@@ -19,7 +19,10 @@ export class FakeChat {
     void json(request).then(async (body) => {
       const { text } = (body as { data: { text?: string } }).data;
       const status = text ? await this.answer() : 204;
-      if (text && status === 204) this.shown.push(text);
+      if (text && status === 204) {
+        this.shown.push(text);
+        this.emit("shown", text);
+      }
       response.writeHead(status).end(status === 204 ? undefined : '{"detail": "the chat is closed"}');
     });
   });

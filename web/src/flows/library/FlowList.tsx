@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { useQuery } from "../../api";
+import { useCan, useQuery } from "../../api";
 import { href, Link, useParam } from "../../lib/router";
 import { Badge, Button, Card, EmptyState, LinkButton, Page, QueryView, TextField, Time } from "../../ui";
 import { type Catalogue, readCatalogue, versionName } from "./catalogue";
@@ -8,11 +8,12 @@ import { useStrings } from "./strings";
 
 export function FlowList() {
   const t = useStrings();
-  const query = useQuery("flows", readCatalogue);
+  const isOwner = useCan("administer");
+  const query = useQuery("flows", (signal) => readCatalogue(isOwner, signal));
   const [search, setSearch] = useParam("search");
   const [naming, setNaming] = useState(false);
   const matchesSearch = (...texts: string[]) => texts.some((text) => text.toLowerCase().includes(search.trim().toLowerCase()));
-  const actions = (
+  const actions = isOwner && (
     <>
       <LinkButton icon="spark" to="/flows?draft=new">{t.draftIt}</LinkButton>
       <Button variant="primary" icon="plus" onClick={() => setNaming(true)}>{t.newFlow}</Button>
@@ -23,11 +24,11 @@ export function FlowList() {
       <QueryView query={query}>
         {({ drafts, library }) =>
           drafts.length + library.length === 0 ? (
-            <EmptyState icon="flow" title={t.noFlows}>{t.noFlowsAbout}</EmptyState>
+            <EmptyState icon="flow" title={t.noFlows}>{isOwner ? t.noFlowsAbout : t.noneOffered}</EmptyState>
           ) : (
             <>
               <TextField type="search" label={t.search} placeholder={t.search} hideLabel value={search} onChange={setSearch} />
-              <Drafts drafts={drafts.filter(({ name }) => matchesSearch(name))} library={library} empty={search ? t.noMatch : t.noDrafts} />
+              {isOwner && <Drafts drafts={drafts.filter(({ name }) => matchesSearch(name))} library={library} empty={search ? t.noMatch : t.noDrafts} />}
               <Library library={library.filter(({ name, description }) => matchesSearch(name, description))} empty={search ? t.noMatch : t.noLibrary} />
             </>
           )

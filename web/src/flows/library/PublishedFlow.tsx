@@ -1,5 +1,5 @@
 import { useMemo, useState } from "react";
-import { api, type Flow as Published, type Step } from "../../api";
+import { api, type Flow as Published, type Step, useCan } from "../../api";
 import { href, navigate, useParam } from "../../lib/router";
 import { useCommonStrings } from "../../lib/strings";
 import { Badge, Button, Code, FormDialog, LinkButton, Menu, Page, Tabs } from "../../ui";
@@ -21,6 +21,7 @@ export function PublishedFlow({ published, drafts, library }: Catalogue & { publ
   const t = useStrings();
   const editorStrings = useEditorStrings();
   const common = useCommonStrings();
+  const isOwner = useCan("administer");
   const { name, version = 0, source = "", description } = published;
   const flow = useMemo(() => readFlow(source), [source]);
   const [viewParam, setView] = useParam("view");
@@ -35,7 +36,7 @@ export function PublishedFlow({ published, drafts, library }: Catalogue & { publ
     await api.delete("/api/flows/{id}", { path: { id: name } });
     navigate(href("flows"));
   }
-  const actions = (
+  const actions = isOwner && (
     <>
       {drafts.some((draft) => draft.name === name) ? (
         <LinkButton icon="edit" to={href("flows", name)}>{t.openDraft}</LinkButton>

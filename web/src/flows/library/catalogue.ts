@@ -6,8 +6,12 @@ export interface Catalogue {
   library: Published[];
 }
 
-export async function readCatalogue(signal: AbortSignal): Promise<Catalogue> {
-  const [drafts, library] = await Promise.all([fetchAll((query) => api.get("/api/drafts", { query, signal })), fetchAll((query) => api.get("/api/flows", { query, signal }))]);
+/** Reads the published flows, and for an owner the drafts. */
+export async function readCatalogue(isOwner: boolean, signal: AbortSignal): Promise<Catalogue> {
+  const [drafts, library] = await Promise.all([
+    isOwner ? fetchAll((query) => api.get("/api/drafts", { query, signal })) : [],
+    fetchAll((query) => api.get("/api/flows", { query, signal })),
+  ]);
   return { drafts, library };
 }
 
