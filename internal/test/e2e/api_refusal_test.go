@@ -50,6 +50,9 @@ func listOperations(srv *server) []apiOperation {
 		{"GET", "/signin", []string{"code"}, nil},
 	}
 	for path, methods := range doc.Paths {
+		if path == "/api/stop" { // It takes no input, and would end the server.
+			continue
+		}
 		for method, described := range methods {
 			op := apiOperation{method: strings.ToUpper(method), path: path}
 			for _, p := range described.Parameters {
@@ -163,9 +166,12 @@ func TestTooManyJSONValuesAreRefusedBeforeDecoding(t *testing.T) {
 	t.Parallel()
 	srv := newFixture(t, "").serve()
 	huge := arrayOfOnes(1_000_001)
+	// A route's rule comes before its body, so the run and the question must exist.
+	id := srv.startDraft("steps: [{id: a, ask: Well}]")
+	realIDs := strings.NewReplacer("runs/{id}", "runs/"+id, "questions/{id}", "questions/"+srv.awaitQuestion(id, 1).ID)
 	for _, op := range listOperations(srv) {
 		if op.fields != nil && !strings.HasPrefix(op.path, "/channels/") {
-			wantContains(t, wantShortRefusal(t, srv, op.method, op.path, fmt.Sprintf(`{%q:%s}`, op.fields[0], huge)), "JSON values")
+			wantContains(t, wantShortRefusal(t, srv, op.method, realIDs.Replace(op.path), fmt.Sprintf(`{%q:%s}`, op.fields[0], huge)), "JSON values")
 		}
 	}
 	many := arrayOfOnes(100_000)

@@ -201,10 +201,12 @@ func TestAMemberNeverGetsPrivateText(t *testing.T) {
 	}
 
 	random.Shuffle(len(commands), func(i, j int) { commands[i], commands[j] = commands[j], commands[i] })
-	for _, command := range append(commands, "/agent bot", planted.toolCalls()+"@@say finished") {
+	for _, command := range append(commands, "/agent bot", planted.toolCalls()+"@@say the-last-word") {
 		f.chat.Say(userAlice, command)
 	}
-	inspect("her chat", toJSON(f.chat.awaitText(userAlice, "finished")))
+	bubbles := toJSON(f.chat.awaitText(userAlice, "the-last-word"))
+	inspect("her chat", bubbles)
+	wantContains(t, bubbles, english.NoSuchRun, english.NotYours, "this conversation has no run")
 	viaAPI := f.ann.create("POST /api/runs", toJSON(client.RunRequest{Agent: "bot", Conversation: "main", Prompt: planted.toolCalls()}))
 	wantContains(t, f.awaitReply(viaAPI), "There are 2 flows", "this conversation has no run")
 
