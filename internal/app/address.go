@@ -37,8 +37,7 @@ func FindAddress(cfg *config.Config) (address Address, err error) {
 	return address, err
 }
 
-// loadOrCreateToken returns the token stored in the data directory, and creates one if there is none.
-// loadOrCreateSecret returns the secret in a file of the data directory.
+// loadOrCreateSecret returns the secret in a file of the data directory, and creates one if there is none.
 func loadOrCreateSecret(dataDir, name string) (string, error) {
 	content, err := os.ReadFile(filepath.Join(dataDir, name))
 	if secret := strings.TrimSpace(string(content)); secret != "" || err != nil && !errors.Is(err, fs.ErrNotExist) {

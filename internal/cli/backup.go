@@ -28,11 +28,12 @@ func backupCommand(in *invocation) *cobra.Command {
 			"Without FILE, the archive goes to ~/.local/share/errand/backups, away from the folders that agents work in.",
 		RunE: interruptible(in.withConnection(func(ctx context.Context, c *connection, args []string) (err error) {
 			var result backupResult
-			if len(args) > 0 {
+			switch {
+			case len(args) > 0:
 				result.File = args[0]
-			} else if c.remote != nil {
+			case c.remote != nil:
 				return usagef("name the file for the backup of a server elsewhere")
-			} else {
+			default:
 				result.File = filepath.Join(backupDir(c.config), time.Now().Format("errand-20060102-150405.zip"))
 			}
 			err = createFile(result.File, func(w io.Writer) (err error) {

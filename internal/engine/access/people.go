@@ -18,10 +18,11 @@ import (
 const (
 	// MaxStoredPeople limits the people who are not in the config.
 	MaxStoredPeople = 10_000
-	// Platforms do not say when someone leaves a group. So a person counts as in a group chat for GroupMemory
-	// after their last message to the bot there, in at most maxGroups of them for each of their senders.
+	// GroupMemory is how long a person counts as in a group chat after their last message to the bot there.
+	// Platforms do not say when someone leaves a group.
 	GroupMemory = 14 * 24 * time.Hour
-	maxGroups   = 50
+	// maxGroups limits the groups that are remembered for one sender.
+	maxGroups = 50
 )
 
 // ErrNoPerson means that nobody has a name.

@@ -172,7 +172,7 @@ func TestDayAndMonthRollOverInTheZone(t *testing.T) {
 func TestScheduleOverBudget(t *testing.T) {
 	withBudget(t, "daily_usd: 2", func(f *fixture) {
 		f.say(ann, "/schedule every 1h spend 1")
-		ctx, cancel := context.WithCancel(f.T.Context())
+		ctx, cancel := context.WithCancel(f.Context())
 		var firing sync.WaitGroup
 		firing.Go(func() { f.schedules.Run(ctx) })
 		defer firing.Wait()

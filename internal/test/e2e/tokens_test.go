@@ -146,7 +146,7 @@ func TestOpenRequestsEndWithTheirAccess(t *testing.T) {
 
 	pollUntil(t, "the removed person's tokens are revoked", func() bool { return strings.Contains(srv.auditLog(), "token.revoke vic") })
 	f.writeConfig(tokenHolders)
-	pollUntil(t, "the people are back", func() bool { return srv.requestWith(olga, "GET", "/api/runs/"+run, "").StatusCode == 200 })
+	pollUntil(t, "the people are back", func() bool { return srv.requestWith(olga, "GET", "/api/runs/"+run, "").StatusCode == http.StatusOK })
 	wantEqual(t, "the token of an earlier person with that name", srv.requestWith(vic, "GET", "/api/me", "").StatusCode, 401)
 
 	srv.answer(question, "yes")
