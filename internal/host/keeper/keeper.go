@@ -17,6 +17,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"errand/internal/host/sandbox/helper"
 )
 
 // A connection links a keeper to one Errand.
@@ -42,6 +44,7 @@ func start(conn connection, frames *Reader, proxy ProxyFunc) *keeper {
 	if err != nil || json.Unmarshal(payload, &k.plan) != nil {
 		return nil
 	}
+	k.plan = k.plan.Convert(helper.Unescape)
 	k.output = newOutput(k.plan.Record.File, k.plan.Limits.Output)
 	if k.plan.Job != "" {
 		k.output.addNote(k.plan.Job, "")

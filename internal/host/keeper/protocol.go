@@ -69,6 +69,18 @@ type Plan struct {
 	Limits Limits
 }
 
+// Convert returns a copy of the plan in which all paths, arguments and variables are converted. See helper.Escape.
+func (p Plan) Convert(convert func(string) string) Plan {
+	for _, path := range []*string{&p.Path, &p.Dir, &p.LeaseFile, &p.Record.File, &p.Record.Temp} {
+		*path = convert(*path)
+	}
+	p.Args, p.Env = helper.ConvertAll(p.Args, convert), helper.ConvertAll(p.Env, convert)
+	if p.Sandbox != nil {
+		p.Sandbox = new(p.Sandbox.Convert(convert))
+	}
+	return p
+}
+
 // Limits say how many bytes a keeper holds.
 type Limits struct {
 	// Input is how much may wait for a child that does not read it. Past it, the child is ended.

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"errand/internal/host/keeper"
+	"errand/internal/host/sandbox/helper"
 )
 
 // recordPrefix starts the name of a record's file, and of the process's temporary folder.
@@ -64,7 +65,7 @@ func (p *Process) launch(program string, spec Spec, env map[string]string) (err 
 	if p.link, err = startKeeper(&plan, s.held); err != nil {
 		return fmt.Errorf("start its keeper: %w", err)
 	}
-	_ = p.link.send(keeper.JSONFrame(keeper.KindPlan, plan)) // greet reports a keeper that is gone
+	_ = p.link.send(keeper.JSONFrame(keeper.KindPlan, plan.Convert(helper.Escape))) // greet reports a keeper that is gone
 	if p.hello, err = p.link.greet(); err != nil {
 		err = fmt.Errorf("its keeper did not answer: %w", err)
 		s.clearAway(readRecord(p.record.File), spec.Job != "")

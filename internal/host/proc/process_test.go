@@ -62,6 +62,15 @@ func TestOneShotCommand(t *testing.T) {
 	}
 }
 
+func TestArgumentsThatAreNotUTF8(t *testing.T) {
+	t.Parallel()
+	const latin1 = "caf\xe9 \"\\xe9\""
+	p := start(t, openSupervisor(t, 0), Spec{Argv: []string{"printf", "%s", latin1}})
+	if out := readAll(t, p); out != latin1 {
+		t.Errorf("got %q, want %q", out, latin1)
+	}
+}
+
 func TestStop(t *testing.T) {
 	t.Parallel()
 	// The first script starts no child, because a child that is signalled before its exec would delay the

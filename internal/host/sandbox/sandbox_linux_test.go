@@ -29,6 +29,19 @@ func TestReadAndWriteWidenTheSandbox(t *testing.T) {
 	}
 }
 
+func TestPathsAndScriptsThatAreNotUTF8(t *testing.T) {
+	for _, m := range []mode{namespaces, landlock} {
+		t.Run(m.String(), func(t *testing.T) {
+			f := newFixture(t, m)
+			f.dir += "/caf\xe9"
+			must(t, os.Mkdir(f.dir, 0o700))
+			f.mustRun(f.policy(), "echo x >th\xe9")
+			_, err := os.Stat(f.dir + "/th\xe9")
+			must(t, err)
+		})
+	}
+}
+
 func TestAKeyInACommandDoesNotOpenItsFolder(t *testing.T) {
 	f := newFixture(t, landlock)
 	key := f.env["HOME"] + "/.ssh/named"

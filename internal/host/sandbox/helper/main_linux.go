@@ -32,6 +32,7 @@ func run(socket *os.File) error {
 	if err := json.NewDecoder(socket).Decode(&plan); err != nil {
 		return fmt.Errorf("read the plan: %w", err)
 	}
+	plan = plan.Convert(Unescape)
 	if plan.Namespaces {
 		return runAsInit(plan, socket)
 	}

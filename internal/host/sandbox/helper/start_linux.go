@@ -84,7 +84,7 @@ func processAttr(plan Plan) *syscall.SysProcAttr {
 func (p *Process) handshake(plan Plan) error {
 	fd := int(p.socket.Fd())
 	// No newline follows the plan. The helper might not read it, and closing a socket with unread data resets it.
-	encoded, _ := json.Marshal(plan) // a Plan always encodes
+	encoded, _ := json.Marshal(plan.Convert(Escape)) // a Plan always encodes
 	_, err := p.socket.Write(encoded)
 	if err = errors.Join(err, unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &unix.Timeval{Sec: startTimeout})); err != nil {
 		return err
