@@ -95,6 +95,6 @@ func (h conversationHandler) postMessage(ctx context.Context, in *struct {
 	return &response[client.Outcome]{out}, err
 }
 
-func (h conversationHandler) listCommands(_ context.Context, in *PageParams) (*pageResponse[client.Command], error) {
-	return slicePage(h.Chat.Commands(), nil, *in, func(c client.Command) client.Command { return c })
+func (h conversationHandler) listCommands(ctx context.Context, in *PageParams) (*pageResponse[client.Command], error) {
+	return slicePage(h.Chat.Commands(auth.Principal(ctx)), nil, *in, func(c client.Command) client.Command { return c })
 }

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"errand/internal/client"
+	"errand/internal/core/identity"
 	"errand/internal/text/redact"
 )
 
@@ -16,8 +17,8 @@ type command struct {
 	handle     func(req *request, args string) (Result, error)
 	// isAnswer marks the commands that answer a question.
 	isAnswer bool
-	// forViewers marks the commands that a viewer may use too.
-	forViewers bool
+	// forViewers marks the commands that a viewer may use too, and forAdmins those that a member cannot use.
+	forViewers, forAdmins bool
 }
 
 // commands returns all commands, for chats and for API conversations. The handlers are in the cmd_*.go files.
@@ -37,14 +38,17 @@ func commands() []command {
 		{name: "budget", args: "[NAME] [+AMOUNT]", handle: (*request).handleBudget},
 		{name: "whoami", handle: (*request).handleWhoami, forViewers: true},
 		{name: "web", handle: (*request).handleWeb, forViewers: true},
-		{name: "pair", args: "[CODE]", handle: (*request).handlePair},
+		{name: "pair", args: "[CODE]", handle: (*request).handlePair, forAdmins: true},
 		{name: "help", handle: (*request).handleHelp, forViewers: true},
 	}
 }
 
-// Commands describes all commands, in the config's language.
-func (s *Service) Commands() (all []client.Command) {
+// Commands describes the commands that someone may use, in the config's language.
+func (s *Service) Commands(by identity.Principal) (all []client.Command) {
 	for _, cmd := range commands() {
+		if by.Role == identity.RoleViewer && !cmd.forViewers || cmd.forAdmins && !by.Can(identity.ApprovePairings) {
+			continue
+		}
 		all = append(all, client.Command{Name: cmd.name, Args: cmd.args, Help: s.phrases().Commands[cmd.name]})
 	}
 	return all
@@ -79,7 +83,7 @@ func cutWord(text string) (word, rest string) {
 
 func (req *request) handleHelp(string) (Result, error) {
 	var lines []string
-	for _, cmd := range req.service.Commands() {
+	for _, cmd := range req.service.Commands(req.rights.Principal) {
 		lines = append(lines, fmt.Sprintf("`/%s`: %s", strings.TrimSpace(cmd.Name+" "+cmd.Args), cmd.Help))
 	}
 	return reply(bullets(lines) + "\n\n" + req.phrases.HelpFooter)

@@ -2,9 +2,11 @@ package chat_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/text/i18n"
 )
@@ -22,8 +24,11 @@ func TestCommandsAnswerWhileTheAgentHangs(t *testing.T) {
 		f.say(ann, "!whoami").is("Your id is `ann`, and this chat is `work/ann`.")
 		f.say(ada, "／WhoAmI").has(en.YouAreAdmin)
 		f.say(ann, "/retry").is(en.StillRunning)
-		help := f.say(ann, "/start").has(en.HelpFooter)
-		for _, command := range f.service.Commands() {
+		if help := f.say(ann, "/help"); strings.Contains(help.text, "/pair") {
+			t.Errorf("a member's help offers /pair: %s", help.text)
+		}
+		help := f.say(ada, "/start").has(en.HelpFooter)
+		for _, command := range f.service.Commands(identity.Owner()) {
 			help.has("`/"+command.Name, command.Help)
 			if command.Help == "" {
 				t.Errorf("/%s has no help", command.Name)
