@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"errand/internal/agent/acp"
 	"errand/internal/agent/acp/acptest"
 	"errand/internal/agent/agenttest"
+	"errand/internal/host/keeper"
 )
 
 func TestCheck(t *testing.T) {
@@ -42,8 +44,14 @@ func TestCheck(t *testing.T) {
 			if strings.Join(checks, " ") != test.want || !strings.Contains(found[len(found)-1].Detail, test.detail) {
 				t.Errorf("found %+v", found)
 			}
-			if left, _ := os.ReadDir(records); len(left) > 0 {
-				t.Error("the process outlived the examination")
+			// A keeper removes its record a moment after its child has ended.
+			left, _ := filepath.Glob(filepath.Join(records, "*"))
+			for _, file := range left {
+				if pid := keeper.ReadRecord(file).Leader; pid != 0 {
+					if process, err := os.FindProcess(pid); err == nil && process.Signal(syscall.Signal(0)) == nil {
+						t.Error("the process outlived the examination")
+					}
+				}
 			}
 		})
 	}

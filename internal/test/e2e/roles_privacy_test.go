@@ -120,14 +120,14 @@ func (p *plantedThings) bodyProbes() (probes []probe) {
 	}
 	const say = "POST /api/conversations/main/messages"
 	add(say, `{"text": "look", "agent": "model", "files": [%q]}`, p.files...)
-	add(say, `{"text": "hi", "agent": %q}`, "model", "hidden", "payroll", "private-agnt")
+	add(say, `{"text": "hi", "agent": %q}`, "model", "hidden", "payroll", "pivate-agent")
 	add("POST /api/runs", `{"agent": "model", "prompt": "hi", "conversation": %q}`, "main", "person/bob/api/main", "../../bob/api/main")
-	add("POST /api/runs", `{"agent": %q, "prompt": "hi"}`, "", "hidden", "private-agnt")
+	add("POST /api/runs", `{"agent": %q, "prompt": "hi"}`, "", "hidden", "pivate-agent")
 	add("POST /api/runs", `{"flow": %q, "fields": {"a": "b"}}`, "payroll", "payroll@1")
 	add("POST /api/runs", `{"draft": {"file": "a.yaml", "source": %q}}`, "steps: [{id: a, agent: hidden, prompt: hi}]")
 	add("POST /v1/responses", `{"model": "model", "input": "hi", "previous_response_id": "resp_%s"}`, p.runs...)
 	add("POST /v1/responses", `{"model": "model", "input": "hi", "conversation": %q}`, "main", "person/bob/api/main")
-	add("POST /v1/responses", `{"model": %q, "input": "hi"}`, "hidden", "payroll", "private-agnt")
+	add("POST /v1/responses", `{"model": %q, "input": "hi"}`, "hidden", "payroll", "pivate-agent")
 	add("POST /api/schedules", `{"name": %q, "every": "9h", "agent": "model", "prompt": "hi", "session": "keep"}`, slices.Concat(p.schedules, p.removedSchedules)...)
 	add("POST /api/schedules", `{"name": "mine", "every": "9h", %s}`, `"agent": "hidden", "prompt": "hi"`, `"flow": "payroll", "input": {"a": "b"}`)
 	add("POST /api/tokens", `{"person": %q}`, "bob", "olga", "owner")
