@@ -28,7 +28,7 @@ cases:
       - Kill the server while a run is half done, as a tick falls due, and for longer than a tick.
     expected:
       - Every second has one tick, and every tick one run.
-      - No finished step is done again, and the run that was cut off is finished.
+      - Each step is done once, and the run that was half done is finished.
       - The work gets none of the server's credentials.
     required_evidence: [restart_log, ticks, work_log, environment]
     command: [go, test, -vet=off, -count=1, -v, -run, ^TestQCCaseSchedulerRestart$, ../internal/test/e2e]

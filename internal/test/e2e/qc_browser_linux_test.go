@@ -34,10 +34,11 @@ func TestQCCaseBrowserLocalTarget(t *testing.T) {
 	open := func(url string) string { return toolCall("browser_open", fmt.Sprintf(`{"url": %q}`, url)) }
 	srv.awaitReply(srv.startTurn("visit", "@@token authorization"))
 	authorization := f.read("agent/authorization")
+	tools := &server{process: srv.process, url: strings.TrimSuffix(f.read("agent/authorization.url"), "/mcp")}
 	id := srv.startTurn("visit", open(allowed)+gate.Directive("")+"\n"+open(forbidden)+open(allowed+"/away"))
 
 	turn := gate.Wait()
-	evidence.add("screenshot.png", string(takeScreenshot(srv, authorization)))
+	evidence.add("screenshot.png", string(takeScreenshot(tools, authorization)))
 	var folder string
 	pollUntil(t, "the trace has Chromium's start", func() bool {
 		match := regexp.MustCompile(`profile (.+)/profile\n`).FindStringSubmatch(notes(id))

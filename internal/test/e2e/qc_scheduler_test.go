@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"errand/internal/client"
+	"errand/internal/core/trace"
 )
 
 func TestQCCaseSchedulerRestart(t *testing.T) {
@@ -18,13 +19,14 @@ func TestQCCaseSchedulerRestart(t *testing.T) {
 	// Each execution of the step "work" logs a unique id. The first run then blocks in its second step.
 	f.write("job.yaml", `steps:
   - {id: work, run: 'echo "${TMPDIR##*/}" | tee -a work'}
-  - {id: hold, run: 'env > env.$$; mv env.$$ env; if mkdir held; then read _ < first; fi', repeatable: true}
+  - {id: hold, run: 'env > env.$$; mv env.$$ env; if mkdir held; then cat first; fi'}
 output: "{{ steps.work.output }}"
 `)
 	f.run(0, "flow", "publish", "job.yaml")
-	reached, srv := f.newBlockingPipe("first"), f.serve()
-	reached()
+	reached, srv := f.newPipeGate("first"), f.serve()
+	pass := reached()
 	evidence.kill(srv, "with a run half done")
+	pass()
 	for _, late := range []time.Duration{0, 3 * time.Millisecond} {
 		srv = f.serve()
 		for _, tick := range srv.ticks("beat") { // Wait, so that the kills cannot use up one step's attempts.
@@ -41,34 +43,27 @@ output: "{{ steps.work.output }}"
 	ticks := srv.ticks("beat")
 	runs := srv.awaitRuns(len(ticks))
 	var outputs []string
-	cutOff := 0
 	for i, tick := range ticks {
 		if !tick.At.Equal(ticks[0].At.Add(-time.Duration(i)*time.Second)) || tick.Count != 1 || !slices.Contains(runs, tick.Run) {
 			t.Fatalf("record %d is not the next tick, with a run of its own: %+v", i, ticks)
 		}
 		runs = slices.DeleteFunc(runs, func(id string) bool { return id == tick.Run })
-		if srv.awaitSettled(tick.Run).Status == "interrupted" { // The kill hit the step "work", which then waits for a person.
-			cutOff++
-		} else {
-			outputs = append(outputs, srv.awaitReply(tick.Run))
-		}
+		outputs = append(outputs, srv.awaitReply(tick.Run))
 	}
 	resumed := slices.ContainsFunc(ticks, func(tick client.Tick) bool {
-		steps, err := client.Collect(srv.api.Steps(t.Context(), tick.Run))
-		check(t, err)
-		return len(steps) == 2 && steps[0].Attempts == 1 && steps[1].Attempts > 1 && steps[1].Status == "succeeded"
+		return slices.ContainsFunc(srv.events(tick.Run), func(e trace.Event) bool { return e.Type == trace.StepAttached && e.Step == "hold" })
 	})
 	evidence.add("ticks.json", toIndentedJSON(t, srv.ticks("beat")))
 	evidence.add("work_log.txt", f.read("work"))
 	evidence.add("environment.txt", f.read("env"))
-	evidence.note("restart_log.txt", "%d ticks: %d runs succeeded, and %d are interrupted", len(ticks), len(outputs), cutOff)
+	evidence.note("restart_log.txt", "%d ticks, and each one's run succeeded", len(ticks))
 
 	work := strings.Fields(f.read("work"))
 	wantContains(t, f.read("work"), outputs...)
-	if len(ticks) < 5 || len(work) < len(outputs) || len(work) > len(ticks) {
-		t.Errorf("%d ticks, of which %d succeeded, did the work %d times", len(ticks), len(outputs), len(work))
+	if len(ticks) < 5 || len(work) != len(ticks) {
+		t.Errorf("%d ticks did the work %d times", len(ticks), len(work))
 	}
-	wantEqual(t, "a run went on from its second step", resumed, true)
+	wantEqual(t, "a run went on in its second step", resumed, true)
 	wantContains(t, f.read("env"), "PATH=")
 	wantAbsent(t, f.read("env"), "hunter2", token)
 }
