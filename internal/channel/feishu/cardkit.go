@@ -12,14 +12,13 @@ import (
 // maxClockSkew is how far this machine's clock may be behind Feishu's clock.
 const maxClockSkew = 24 * time.Hour
 
-// nextSequence returns a sequence number that is higher than that of every earlier update to the card, also
-// across restarts. The number is the message's age in milliseconds, read after the clock has ticked. It stays
-// below 2³¹ for the card's lifetime.
-func (s streamedMessage) nextSequence() int64 {
-	for began := time.Now().UnixMilli(); time.Now().UnixMilli() == began; {
-		time.Sleep(time.Millisecond)
-	}
-	return time.Now().Add(maxClockSkew).UnixMilli() - s.createdMillis
+// reserveSequences returns the first of two sequence numbers for one frame. They are higher than those of every
+// earlier frame, also across restarts: a number is the message's age in milliseconds, which stays below 2³¹ for the
+// card's lifetime. The clock is read only once, so a node that froze during a frame cannot overwrite a later frame.
+func (s streamedMessage) reserveSequences() (first int64) {
+	began := time.Now()
+	time.Sleep(2 * time.Millisecond) // so that the next frame's numbers are higher
+	return began.Add(maxClockSkew).UnixMilli() - s.createdMillis
 }
 
 type cardSource struct {
@@ -72,14 +71,13 @@ func (c *Channel) findCard(ctx context.Context, message string) (id string, err 
 	}{message})
 }
 
-func (c *Channel) closeCard(ctx context.Context, streamed streamedMessage, rendered renderedMessage) error {
+func (c *Channel) closeCard(ctx context.Context, streamed streamedMessage, rendered renderedMessage, sequence int64) error {
 	settings := struct {
 		Config cardConfig `json:"config"`
 	}{rendered.config(false)}
-	return c.updateCard(ctx, streamed, http.MethodPatch, "/settings", cardUpdate{Settings: channel.EncodeJSON(settings)})
+	return c.updateCard(ctx, streamed, http.MethodPatch, "/settings", cardUpdate{Settings: channel.EncodeJSON(settings), Sequence: sequence})
 }
 
 func (c *Channel) updateCard(ctx context.Context, streamed streamedMessage, method, route string, params cardUpdate) error {
-	params.Sequence = streamed.nextSequence()
 	return c.callCardKit(ctx, method, "/"+streamed.cardID+route, params, nil)
 }

@@ -120,18 +120,21 @@ func (c *Channel) updateStream(ctx context.Context, streamed streamedMessage, re
 		}{rendered.card(false)}
 		return c.api.call(ctx, http.MethodPatch, "/im/v1/messages/"+streamed.messageID, edit, nil)
 	}
+	sequence := streamed.reserveSequences()
 	if !done && !rendered.plain {
 		// Feishu rejects this call once the card's stream has timed out, but the card can still be replaced.
-		err := c.updateCard(ctx, streamed, http.MethodPut, "/elements/"+textElementID+"/content", cardUpdate{Content: rendered.text})
+		err := c.updateCard(ctx, streamed, http.MethodPut, "/elements/"+textElementID+"/content", cardUpdate{Content: rendered.text, Sequence: sequence})
 		if !channel.IsRefusal(err, channel.Rejected) {
 			return err
 		}
+		sequence++
 	}
-	if err := c.updateCard(ctx, streamed, http.MethodPut, "", cardUpdate{Card: cardSource{"card_json", rendered.card(!done)}}); err != nil || !done {
+	whole := cardUpdate{Card: cardSource{"card_json", rendered.card(!done)}, Sequence: sequence}
+	if err := c.updateCard(ctx, streamed, http.MethodPut, "", whole); err != nil || !done {
 		return err
 	}
 	// The answer is already shown. If the stream cannot be closed, Feishu closes it after a timeout.
-	if err := c.closeCard(ctx, streamed, rendered); !channel.IsPermanent(err) {
+	if err := c.closeCard(ctx, streamed, rendered, sequence+1); !channel.IsPermanent(err) {
 		return channel.AsUnknownOutcome(err)
 	}
 	return nil

@@ -55,6 +55,32 @@ func TestSequenceRisesAcrossRestarts(t *testing.T) {
 	})
 }
 
+func TestDraftOfAFrozenNodeDoesNotReplaceTheAnswer(t *testing.T) {
+	run(t, feishutest.Options{}, func(f *fixture) {
+		frame, frozen := f.startStream(), f.bot
+		draft := *frame
+		draft.Markdown = "A draft"
+		f.override = func(_ http.ResponseWriter, r *http.Request) bool {
+			if strings.HasSuffix(r.URL.Path, "/content") {
+				time.Sleep(2 * time.Second)
+			}
+			return false
+		}
+		thawed := make(chan error)
+		go func() {
+			_, err := frozen.Stream(f.Context(), draft)
+			thawed <- err
+		}()
+		time.Sleep(time.Second)
+		f.newBot()
+		must(f, f.stream(frame, "The answer.", true))
+		if err := <-thawed; err == nil {
+			f.Error("the late draft was accepted")
+		}
+		f.wantShown("The answer.")
+	})
+}
+
 func TestCardIsUpdatedAfterStreamTimeout(t *testing.T) {
 	run(t, feishutest.Options{}, func(f *fixture) {
 		frame := f.startStream()
