@@ -32,7 +32,7 @@ func TestChildWaitsForErrandWhenItsOutputCannotBeKept(t *testing.T) {
 			t.Parallel()
 			s := openAt(t, t.TempDir())
 			if cause == "limit" {
-				s.keeperLimits.Output = 128 << 10
+				s.keeperLimits.Output = 512 << 10 // more than a socket holds, so the keeper first sees that Errand has left
 			}
 			wait, open := newGate(t)
 			p := startJob(t, s, wait+"; exec seq 200000")

@@ -117,7 +117,7 @@ func TestTerminalReconnectsAfterAServerCrash(t *testing.T) {
 func TestChatAndTerminalHaveTheSameCommands(t *testing.T) {
 	t.Parallel()
 	chat := fakeTelegram(t)
-	f := newFixture(t, chat.channelConfig(""))
+	f := newFixture(t, chat.channelConfig("admins: ["+userAlice+"]"))
 	f.serveHealthy()
 	c := openConsole(f)
 
