@@ -42,6 +42,8 @@ func TestThreeNodesUnderFaults(t *testing.T) {
 	w.injectFault("a freeze", "keyless", func(n node) {
 		n.signal(syscall.SIGSTOP)
 		t.Cleanup(func() { n.signal(syscall.SIGCONT) })
+		// Feishu would keep sending some events to the frozen node's socket, and repeat them only after 15 seconds.
+		w.platforms["keyed"].Drop()
 	})
 	resumed := w.nodes[0]
 	resumed.signal(syscall.SIGCONT)
