@@ -1,7 +1,7 @@
 // Package budget limits what people and agents spend.
 //
 // What a turn costs is known only afterwards. So a turn starts only if the budget also covers the turns that are
-// running, each counted as the agent's dearest recent turn. Near a limit, turns therefore run one at a time, and
+// running, each counted as the agent's costliest recent turn. Near a limit, turns therefore run one at a time, and
 // the limit is passed by about one turn on each node.
 package budget
 
@@ -19,6 +19,9 @@ import (
 
 // noticeShare is how much of a limit is used when its notice comes.
 const noticeShare = 0.8
+
+// tolerance allows for the rounding of sums of money.
+const tolerance = 1e-9
 
 // An Account is what one budget applies to: a person, or an agent.
 type Account struct {
@@ -71,8 +74,7 @@ func (l Limit) of(amount domain.Amount) float64 {
 	return amount.USD
 }
 
-// isReached allows for the rounding of sums of money.
-func (l Limit) isReached(more float64) bool { return l.Used+more >= l.Max*(1-1e-9) }
+func (l Limit) isReached(more float64) bool { return l.Used+more >= l.Max*(1-tolerance) }
 
 // Format writes a number in the limit's unit.
 func (l Limit) Format(n float64) string {

@@ -27,8 +27,8 @@ type Guard struct {
 	// running holds the turns of each account, and waiting what to call when one of them ends.
 	running map[string][]*Turn
 	waiting map[string]map[string]func()
-	// dearest holds what to expect of each agent's turns, if any has ended. It is nil until the first Begin.
-	dearest map[string]domain.Amount
+	// costliest holds what to expect of each agent's turns, if any has ended. It is nil until the first Begin.
+	costliest map[string]domain.Amount
 }
 
 // New returns a Guard. The budgets come from the directory.

@@ -40,12 +40,12 @@ func (g *Guard) Begin(r *run.Run, agent string, wake func()) (*Turn, error) {
 	}
 	g.mu.Lock() // held during the read, so that a turn which ends meanwhile is counted in one way or the other
 	defer g.mu.Unlock()
-	if g.dearest == nil {
-		dearest, err := g.spending.DearestTurns(recentRuns)
+	if g.costliest == nil {
+		costliest, err := g.spending.CostliestTurns(recentRuns)
 		if err != nil {
 			return nil, fmt.Errorf("read what the latest turns have cost: %w", err)
 		}
-		g.dearest = dearest
+		g.costliest = costliest
 	}
 	var err error
 	if t.limits, err = g.allLimits(t.accounts); err != nil {
@@ -74,11 +74,11 @@ func (g *Guard) Begin(r *run.Run, agent string, wake func()) (*Turn, error) {
 func (g *Guard) covers(l Limit) bool {
 	var expected float64
 	for _, other := range g.running[l.Account.String()] {
-		dearest, known := g.dearest[other.agent]
+		costliest, known := g.costliest[other.agent]
 		if !known {
 			return false
 		}
-		expected += max(l.of(dearest), l.of(other.spent))
+		expected += max(l.of(costliest), l.of(other.spent))
 	}
 	return !l.isReached(expected)
 }
@@ -133,7 +133,7 @@ func (t *Turn) Notices() (due []Limit) {
 	limits := slices.Clone(t.limits)
 	t.guard.mu.Unlock()
 	for _, l := range limits {
-		if l.Used < l.Max*noticeShare*(1-1e-9) {
+		if l.Used < l.Max*noticeShare*(1-tolerance) {
 			continue
 		}
 		key := run.Key("budget", l.Account.String(), l.Resets.Format(time.DateOnly), fmt.Sprint(l.Monthly, l.InTokens, l.Max))
@@ -154,9 +154,9 @@ func (t *Turn) End(ran bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if ran || t.spent != (domain.Amount{}) {
-		const decay = 0.9 // so that one dear turn is forgotten in time
-		last := g.dearest[t.agent]
-		g.dearest[t.agent] = domain.Amount{USD: max(t.spent.USD, last.USD*decay), Tokens: max(t.spent.Tokens, int64(float64(last.Tokens)*decay))}
+		const decay = 0.9 // so that one expensive turn is forgotten in time
+		last := g.costliest[t.agent]
+		g.costliest[t.agent] = domain.Amount{USD: max(t.spent.USD, last.USD*decay), Tokens: max(t.spent.Tokens, int64(float64(last.Tokens)*decay))}
 	}
 	for _, a := range t.accounts {
 		key := a.String()

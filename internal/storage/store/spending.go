@@ -71,15 +71,15 @@ func (s Spending) Raise(account, day string, by domain.Amount, ops ...TxOp) erro
 	})
 }
 
-// DearestTurns returns, by agent, the most that a turn has cost among the latest runs.
-func (s Spending) DearestTurns(runs int) (map[string]domain.Amount, error) {
+// CostliestTurns returns, by agent, the most that a turn has cost among the latest runs.
+func (s Spending) CostliestTurns(runs int) (map[string]domain.Amount, error) {
 	recent, err := list(s.db, scanJSON[run.Metadata], `SELECT books FROM (SELECT books, flow, status FROM runs ORDER BY id DESC LIMIT $1) latest
 		WHERE flow = '' AND status = 'succeeded'`, runs)
-	dearest := map[string]domain.Amount{}
+	costliest := map[string]domain.Amount{}
 	for _, meta := range recent {
 		for agent, usage := range meta.Usage {
-			dearest[agent] = domain.Amount{USD: max(dearest[agent].USD, usage.CostUSD), Tokens: max(dearest[agent].Tokens, usage.Tokens())}
+			costliest[agent] = domain.Amount{USD: max(costliest[agent].USD, usage.CostUSD), Tokens: max(costliest[agent].Tokens, usage.Tokens())}
 		}
 	}
-	return dearest, err
+	return costliest, err
 }
