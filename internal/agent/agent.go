@@ -134,7 +134,10 @@ type Host interface {
 	// from the back end can call it. A fast back end is then slowed down, and no event is dropped.
 	Observe(Event)
 
-	// Permit reports whether the agent may do one action. It may wait for a person, so do not call it from
-	// the goroutine that reads from the back end. It returns false as soon as ctx is done.
-	Permit(ctx context.Context, request Permission) bool
+	// Permit decides whether the agent may do one action. It may wait for a person, so do not call it from
+	// the goroutine that reads from the back end. It denies the request as soon as ctx is done.
+	Permit(ctx context.Context, request Permission) Verdict
+	// Ask puts a question to a person, and waits like Permit. It returns an error if ctx is done first, or if
+	// the question cannot be asked.
+	Ask(ctx context.Context, question Question) (Answer, error)
 }

@@ -8,6 +8,9 @@ type Event interface{ event() }
 // Text is the next chunk of output. Text after the last tool call is the answer; earlier text is narration.
 type Text string
 
+// MessageStarted means that the Text that follows is a new message, and does not continue the last one.
+type MessageStarted struct{}
+
 // Thought is the next chunk of the agent's reasoning.
 type Thought string
 
@@ -46,15 +49,16 @@ type Note string
 // Progress means that the agent is still working, for example that a tool has printed more output.
 type Progress struct{}
 
-func (Progress) event()    {}
-func (Text) event()        {}
-func (Thought) event()     {}
-func (Plan) event()        {}
-func (ToolStarted) event() {}
-func (ToolEnded) event()   {}
-func (Usage) event()       {}
-func (Stage) event()       {}
-func (Note) event()        {}
+func (Progress) event()       {}
+func (MessageStarted) event() {}
+func (Text) event()           {}
+func (Thought) event()        {}
+func (Plan) event()           {}
+func (ToolStarted) event()    {}
+func (ToolEnded) event()      {}
+func (Usage) event()          {}
+func (Stage) event()          {}
+func (Note) event()           {}
 
 // An Effect is a category of action, which permissions are based on.
 type Effect string
@@ -66,22 +70,3 @@ const (
 	Command Effect = "command"
 	Network Effect = "network"
 )
-
-// A Permission is an agent's request to use a tool.
-type Permission struct {
-	// ID, if set, is the same when the request is reported again after Turn.Attach.
-	ID string
-	// Given is set if the agent already has its answer from an earlier Errand. The host then only records it.
-	Given *bool
-
-	Title string
-	// Effect comes from a field of the protocol, never from the title. It is empty if the back end does not
-	// report it. No config grants a request with an empty Effect.
-	Effect Effect
-	// Paths are all the files that the call names. They are absolute, or relative to Turn.Dir.
-	Paths []string
-	// Command is the exact command line, if the back end reports it.
-	Command string
-	// Input is the call's raw arguments, usually JSON.
-	Input string
-}

@@ -53,7 +53,7 @@ func (t *turn) requestPermission(id json.RawMessage, request *permissionParams) 
 	}
 	if isAnswered {
 		permission.Given = &given
-		if !t.host.Permit(t.permitCtx, permission) {
+		if !t.host.Permit(t.permitCtx, permission).Allowed {
 			t.lastDenied = title
 		}
 		return true
@@ -62,7 +62,7 @@ func (t *turn) requestPermission(id json.RawMessage, request *permissionParams) 
 	t.openPermits++
 	t.permitGroup.Go(func() {
 		var allowed bool
-		if err := agent.CatchPanic(func() error { allowed = t.host.Permit(t.permitCtx, permission); return nil }); err != nil {
+		if err := agent.CatchPanic(func() error { allowed = t.host.Permit(t.permitCtx, permission).Allowed; return nil }); err != nil {
 			t.abort(err)
 		}
 		t.mu.Lock()

@@ -11,12 +11,13 @@ import (
 	"errand/internal/core/trace"
 )
 
-// A Host records one turn. The zero value accepts sessions and denies permissions. The hooks are optional,
-// and run after the call has been recorded.
+// A Host records one turn. The zero value accepts sessions, denies permissions and declines questions. The
+// hooks are optional, and run after the call has been recorded.
 type Host struct {
 	OnSession func(agent.Session) error
 	OnEvent   func(agent.Event)
 	OnPermit  func(context.Context, agent.Permission) bool
+	OnAsk     func(context.Context, agent.Question) agent.Answer
 
 	observing sync.Mutex // held during Observe, to detect concurrent calls
 
@@ -25,6 +26,7 @@ type Host struct {
 	sessions    []agent.Session
 	handles     []string
 	permissions []agent.Permission
+	questions   []agent.Question
 	ended       bool
 	violation   string
 }
@@ -75,10 +77,22 @@ func (h *Host) Observe(event agent.Event) {
 }
 
 // Permit implements agent.Host.
-func (h *Host) Permit(ctx context.Context, request agent.Permission) bool {
+func (h *Host) Permit(ctx context.Context, request agent.Permission) agent.Verdict {
 	record(h, &h.permissions, request)
-	return h.OnPermit != nil && h.OnPermit(ctx, request)
+	return agent.Verdict{Allowed: h.OnPermit != nil && h.OnPermit(ctx, request)}
 }
+
+// Ask implements agent.Host.
+func (h *Host) Ask(ctx context.Context, question agent.Question) (agent.Answer, error) {
+	record(h, &h.questions, question)
+	if h.OnAsk == nil {
+		return agent.Answer{Declined: true}, nil
+	}
+	return h.OnAsk(ctx, question), context.Cause(ctx)
+}
+
+// Questions returns the agent's questions.
+func (h *Host) Questions() []agent.Question { return snapshot(h, &h.questions) }
 
 // Events returns the events so far.
 func (h *Host) Events() []agent.Event { return snapshot(h, &h.events) }

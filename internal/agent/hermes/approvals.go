@@ -83,7 +83,7 @@ func (a *approvals) permit(ctx context.Context, request approvalRequest) bool {
 		return false
 	}
 	title := cmp.Or(request.Description, "run a command")
-	return ctx.Err() == nil && a.host.Permit(ctx, agent.Permission{Title: title, Effect: agent.Command, Command: request.Command})
+	return ctx.Err() == nil && a.host.Permit(ctx, agent.Permission{Title: title, Effect: agent.Command, Command: request.Command}).Allowed
 }
 
 func (a *approvals) answer(ctx context.Context, run string, answer approvalAnswer) {

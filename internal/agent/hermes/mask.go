@@ -49,7 +49,7 @@ func (h *maskingHost) Observe(event agent.Event) {
 	}
 }
 
-func (h *maskingHost) Permit(ctx context.Context, request agent.Permission) bool {
+func (h *maskingHost) Permit(ctx context.Context, request agent.Permission) agent.Verdict {
 	request.Title, request.Command = h.secrets.String(request.Title), h.secrets.String(request.Command)
 	return h.Host.Permit(ctx, request)
 }

@@ -8,13 +8,14 @@ import (
 	"strings"
 
 	"errand/internal/agent"
+	"errand/internal/core/flow"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
 	"errand/internal/engine/policy"
 )
 
 // Permit allows or denies a request according to the policy, or asks a person if the policy says so.
-func (h *turnHost) Permit(ctx context.Context, request agent.Permission) bool {
+func (h *turnHost) Permit(ctx context.Context, request agent.Permission) agent.Verdict {
 	rules := h.policy()
 	asked := trace.Detail{
 		Text: h.sanitize(request.Title), Kind: string(request.Effect),
@@ -39,7 +40,18 @@ func (h *turnHost) Permit(ctx context.Context, request agent.Permission) bool {
 		asked.Status = string(run.Allowed)
 	}
 	h.record(trace.Permission, asked)
-	return allowed
+	return agent.Verdict{Allowed: allowed}
+}
+
+// Ask puts an agent's question to the person that the run is for.
+func (h *turnHost) Ask(ctx context.Context, question agent.Question) (agent.Answer, error) {
+	input := &run.AskPerson{Attempt: h.task.Attempt, Request: question.ID, Text: h.sanitize(question.Text), Timeout: h.adapter.Config.PermissionTimeout}
+	closed, err := h.askAndWait(ctx, input.Request, input, &input.ID)
+	if err != nil || closed.Status != run.Answered {
+		return agent.Answer{Declined: true}, err
+	}
+	answer, err := flow.Decode(closed.Answer)
+	return agent.Answer{Text: flow.Text(answer)}, err
 }
 
 func (h *turnHost) policy() policy.Policy {

@@ -164,7 +164,7 @@ func TestRestartAttachesToRunningTurn(t *testing.T) {
 func TestTimeoutPausesDuringQuestion(t *testing.T) {
 	withFakeClock(t, func(t *testing.T) {
 		f := newFixture(t, t.TempDir(), &fakeAgent{run: func(ctx context.Context, _ agent.Turn, host agent.Host) error {
-			host.Observe(agent.Text(fmt.Sprint(host.Permit(ctx, agent.Permission{Effect: agent.Network}))))
+			host.Observe(agent.Text(fmt.Sprint(host.Permit(ctx, agent.Permission{Effect: agent.Network}).Allowed)))
 			<-ctx.Done()
 			return context.Cause(ctx)
 		}})

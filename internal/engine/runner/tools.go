@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"errand/internal/agent"
 	"errand/internal/config"
-	"errand/internal/core/flow"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
 	"errand/internal/engine/policy"
@@ -98,15 +98,9 @@ func (t *Turn) Send(text string, paths []string) error {
 
 // Ask sends a question to the person that the run is for, and returns the answer.
 func (t *Turn) Ask(ctx context.Context, text string) (string, error) {
-	h := t.host
-	question := &run.AskPerson{Attempt: h.task.Attempt, Request: toolRequest("", text), Text: h.sanitize(text), Timeout: h.adapter.Config.PermissionTimeout}
-	closed, err := h.askAndWait(ctx, question.Request, question, &question.ID)
-	if err != nil {
-		return "", err
+	answer, err := t.host.Ask(ctx, agent.Question{ID: toolRequest("", text), Text: text})
+	if err == nil && answer.Declined {
+		return "", fmt.Errorf("nobody answered within %s", t.host.adapter.Config.PermissionTimeout)
 	}
-	if closed.Status != run.Answered {
-		return "", fmt.Errorf("nobody answered within %s", question.Timeout)
-	}
-	answer, err := flow.Decode(closed.Answer)
-	return flow.Text(answer), err
+	return answer.Text, err
 }

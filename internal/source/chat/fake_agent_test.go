@@ -68,7 +68,7 @@ func (p fakeAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host) (e
 	case "exec": // The commands are separated by "then".
 		var allowed []bool
 		for command := range strings.SplitSeq(rest, " then ") {
-			allowed = append(allowed, host.Permit(ctx, agent.Permission{Title: "Shell", Effect: agent.Command, Command: command}))
+			allowed = append(allowed, host.Permit(ctx, agent.Permission{Title: "Shell", Effect: agent.Command, Command: command}).Allowed)
 		}
 		answer, err = fmt.Sprint("allowed ", allowed), context.Cause(ctx)
 	case "read": // This reads the given path, or else the attachments.
@@ -77,7 +77,7 @@ func (p fakeAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host) (e
 			turn.Files = []agent.File{{Name: "it", Path: rest}}
 		}
 		for _, file := range turn.Files {
-			if host.Permit(ctx, agent.Permission{Title: "Read", Effect: agent.Read, Paths: []string{file.Path}}) {
+			if host.Permit(ctx, agent.Permission{Title: "Read", Effect: agent.Read, Paths: []string{file.Path}}).Allowed {
 				content, _ := os.ReadFile(file.Path)
 				answer += fmt.Sprintf(" %s (%s): %q", file.Name, file.MediaType, content)
 			}

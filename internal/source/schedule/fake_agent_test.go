@@ -67,7 +67,7 @@ func (s *scriptedAgent) Run(ctx context.Context, turn agent.Turn, host agent.Hos
 		case word == "think":
 			host.Observe(agent.Thought("hmm"))
 		case word == "ask":
-			answer = fmt.Sprint("allowed: ", host.Permit(ctx, agent.Permission{Title: "deploy", Effect: agent.Command, Command: "make deploy"}))
+			answer = fmt.Sprint("allowed: ", host.Permit(ctx, agent.Permission{Title: "deploy", Effect: agent.Command, Command: "make deploy"}).Allowed)
 		case word == "fail":
 			return fmt.Errorf("out of credit in %s", turn.Key)
 		}
