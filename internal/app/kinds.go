@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"time"
 
+	"errand/internal/host/httpproxy"
+
 	"errand/internal/agent"
 	"errand/internal/agent/acp"
 	"errand/internal/agent/command"
@@ -88,10 +90,11 @@ func defaultsOf[Adapter any](kinds map[string]kind[Adapter]) map[string]func() a
 }
 
 // newHTTPClient returns the client for all outbound traffic. Like Go's default client, it respects
-// HTTPS_PROXY, NO_PROXY and SSL_CERT_FILE. It has no timeout, because streams are long and each caller sets
+// the proxy variables and SSL_CERT_FILE. It has no timeout, because streams are long and each caller sets
 // its own.
 func newHTTPClient() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.Proxy = httpproxy.FromEnvironment
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 1024, 512
 	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second}
 	return &http.Client{Transport: transport}

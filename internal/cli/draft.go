@@ -142,13 +142,12 @@ func (p *proposal) apply(ctx context.Context, c *connection) error {
 // proposal.
 func (in *invocation) runProposal(ctx context.Context, c *connection, command *cobra.Command, start func(*client.Document) (client.Run, error)) (*proposal, error) {
 	var doc *client.Document
-	var leftOut []client.LeftOutFile
 	if from := command.Flag("from"); from.Changed {
 		local, err := in.readDocument(from.Value.String())
 		if err != nil {
 			return nil, err
 		}
-		doc, leftOut = &client.Document{Files: local.Files}, local.LeftOut
+		doc = &client.Document{Files: local.Files, LeftOut: local.LeftOut}
 	}
 	started, err := start(doc)
 	if err != nil {
@@ -163,11 +162,7 @@ func (in *invocation) runProposal(ctx context.Context, c *connection, command *c
 	if f.run.Status != "succeeded" {
 		return nil, f.report()
 	}
-	p, err := c.loadProposal(ctx, started.ID)
-	if p.Grounding != nil {
-		p.Grounding.LeftOut = leftOut // The server never received these files.
-	}
-	return p, err
+	return c.loadProposal(ctx, started.ID)
 }
 
 // confirm asks a yes-or-no question on the terminal. Without a terminal, the answer is no.

@@ -31,11 +31,10 @@ func (in *invocation) checkGrounding(ctx context.Context, c *connection, draft c
 	if err != nil {
 		return err
 	}
-	grounding, err := c.CheckGrounding(ctx, client.GroundingRequest{Draft: draft, Document: client.Document{Files: doc.Files}})
+	grounding, err := c.CheckGrounding(ctx, client.GroundingRequest{Draft: draft, Document: client.Document{Files: doc.Files, LeftOut: doc.LeftOut}})
 	if err != nil {
 		return err
 	}
-	grounding.LeftOut = doc.LeftOut // The server never received these files.
 	problem := &client.Problem{Status: http.StatusUnprocessableEntity}
 	for _, quote := range grounding.Quotes {
 		if quote.Problem != "" {

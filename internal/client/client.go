@@ -14,6 +14,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"errand/internal/host/httpproxy"
 )
 
 // A Client talks to one server. It is safe for concurrent use.
@@ -24,7 +26,7 @@ type Client struct {
 
 // New returns a client for the server at a base URL. The client keeps connections open until Close.
 func New(url, token string) *Client {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment}
+	transport := &http.Transport{Proxy: httpproxy.FromEnvironment}
 	return &Client{url: strings.TrimSuffix(url, "/"), token: token, http: &http.Client{Transport: transport, CheckRedirect: checkRedirect}}
 }
 

@@ -8,8 +8,9 @@ import (
 
 // A Document is a written procedure. It is given either as an upload or as text files.
 type Document struct {
-	Upload string         `json:"upload,omitempty" doc:"The id of an upload: one text file, or a zip of them."`
-	Files  []DocumentFile `json:"files,omitempty" doc:"Instead of an upload."`
+	Upload  string         `json:"upload,omitempty" doc:"The id of an upload: one text file, or a zip of them."`
+	Files   []DocumentFile `json:"files,omitempty" doc:"Instead of an upload."`
+	LeftOut []LeftOutFile  `json:"left_out,omitempty" doc:"With files: the bundle's other files, which the agent knows only by name."`
 }
 
 // A DocumentFile is one text file of a Document.

@@ -68,7 +68,9 @@ func (s *Schedule) Check(report func(key, problem string)) {
 
 // Timing returns the timing of a valid schedule. It uses defaultZone if the schedule has no zone.
 func (s *Schedule) Timing(defaultZone *time.Location) cron.Timing {
-	return s.parseTiming(defaultZone, func(string, string) {})
+	stored := *s
+	stored.Cron = strings.ReplaceAll(s.Cron, "?", "*") // A stored schedule may have numbered days with "?", which Check refuses.
+	return stored.parseTiming(defaultZone, func(string, string) {})
 }
 
 func (s *Schedule) parseTiming(defaultZone *time.Location, report func(key, problem string)) (t cron.Timing) {

@@ -28,6 +28,8 @@ const (
 type Expression struct {
 	seconds, minutes, hours, days, months, weekdays bitSet
 
+	relative relativeDays
+
 	eitherDay bool // A date must match days or weekdays, not both.
 	fixedHour bool
 }
@@ -113,12 +115,13 @@ func (e *Expression) daysIn(first time.Time) bitSet {
 		return 0
 	}
 	const sixWeeks = 1 | 1<<7 | 1<<14 | 1<<21 | 1<<28 | 1<<35
-	byWeekday := e.weekdays * sixWeeks >> first.Weekday() << 1
+	byDay, byWeekday := e.relative.in(first)
+	byDay, byWeekday = byDay|e.days, byWeekday|e.weekdays*sixWeeks>>first.Weekday()<<1
 	inMonth := bitRange(1, first.AddDate(0, 1, -1).Day(), 1)
 	if e.eitherDay {
-		return (e.days | byWeekday) & inMonth
+		return (byDay | byWeekday) & inMonth
 	}
-	return e.days & byWeekday & inMonth
+	return byDay & byWeekday & inMonth
 }
 
 // nextInDay returns the first match at or after the given time of day, in seconds since midnight.

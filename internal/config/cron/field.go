@@ -42,13 +42,21 @@ var fields = [...]field{
 // minNameLength is the shortest accepted abbreviation of a month or a weekday.
 const minNameLength = 3
 
-// parse returns the set of values that a field's text lists. The set is never empty.
-func (f *field) parse(text string) (bitSet, error) {
+// parse returns the set of values that a field's text lists. It offers each item to addRelative first, unless
+// that is nil.
+func (f *field) parse(text string, addRelative func(item string) (bool, error)) (bitSet, error) {
 	if f.isDay && text == "?" {
 		text = "*"
 	}
 	var values bitSet
 	for item := range strings.SplitSeq(text, ",") {
+		if addRelative != nil {
+			if added, err := addRelative(item); err != nil {
+				return 0, err
+			} else if added {
+				continue
+			}
+		}
 		bounds, stepText, hasStep := strings.Cut(item, "/")
 		low, high, err := f.parseRange(bounds, hasStep)
 		if err != nil {
@@ -117,11 +125,8 @@ func (f *field) parseValue(text string) (int, error) {
 	if f.names != nil {
 		choices += fmt.Sprintf(" or a name from %s to %s", f.names[0][:minNameLength], f.names[len(f.names)-1][:minNameLength])
 	}
-	switch {
-	case text == "":
+	if text == "" {
 		return 0, errors.New("a value is missing: give " + choices)
-	case f.isDay && isQuartzSyntax(text):
-		return 0, errors.New("L, W and # are not supported: give " + choices)
 	}
 	return 0, fmt.Errorf("%q is not %s", text, choices)
 }
@@ -142,10 +147,4 @@ func (f *field) parseStep(text string) (int, error) {
 func parseNumber(text string) (int, bool) {
 	n, err := strconv.ParseUint(text, 10, 31)
 	return int(n), err == nil
-}
-
-// isQuartzSyntax reports whether text uses the Quartz scheduler's L, W or # syntax for days.
-func isQuartzSyntax(text string) bool {
-	letters := strings.ToUpper(strings.TrimLeft(text, "0123456789"))
-	return letters == "L" || letters == "W" || letters == "LW" || strings.Contains(text, "#")
 }

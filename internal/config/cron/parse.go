@@ -20,7 +20,8 @@ const example = `as in "0 9 * * mon-fri"`
 //
 // A field is a list of values, ranges and stars, each with an optional step. Months and weekdays may be names, and
 // both 0 and 7 mean Sunday. If either day field starts with a star, a date must match both day fields. Otherwise
-// it must match one of them. An expression that can never fire is an error.
+// it must match one of them. The day of month may also be L (the last), L-2, 15W (the nearest workday) or LW, and
+// the day of week MON#2 (the second Monday) or MON#L. An expression that can never fire is an error.
 //
 // The parser is written by hand because netresearch/go-cron v0.15.1 refuses "Monday" and "*/60", reads the weekday
 // "1/2" differently, and accepts 11 of the 40 invalid expressions in our tests.
@@ -39,9 +40,13 @@ func Parse(expression string) (*Expression, error) {
 		texts = slices.Insert(texts, 0, "0")
 	}
 
+	if texts[dayField] == "?" && hasNumberedDay(texts[weekdayField]) {
+		return nil, fmt.Errorf(`day of week %q: name the days, as in MON-FRI, because "?" comes from Quartz, where 1 is Sunday and not Monday`, texts[weekdayField])
+	}
 	e := new(Expression)
+	addRelative := [len(fields)]func(string) (bool, error){dayField: e.relative.addDay, weekdayField: e.relative.addWeekday}
 	for i, values := range []*bitSet{&e.seconds, &e.minutes, &e.hours, &e.days, &e.months, &e.weekdays} {
-		if *values, err = fields[i].parse(texts[i]); err != nil {
+		if *values, err = fields[i].parse(texts[i], addRelative[i]); err != nil {
 			return nil, fmt.Errorf("%s %q: %w%s", fields[i].name, texts[i], err, hint)
 		}
 	}
@@ -99,12 +104,10 @@ func isPartialField(text string) bool { return strings.Trim(text, ",-/") != text
 
 func isWildcard(text string) bool { return text[0] == '*' || text == "?" }
 
-// canFire reports whether any date matches. It ignores weekdays, because every date falls on each in some year.
+// canFire reports whether any date matches. Every kind of year occurs within 28 years.
 func (e *Expression) canFire() bool {
-	const leapYear = 2000
-	for month := time.January; month <= time.December; month++ {
-		length := time.Date(leapYear, month+1, 0, 0, 0, 0, 0, time.UTC).Day()
-		if e.months.has(int(month)) && (e.eitherDay || e.days.first() <= length) {
+	for month := range 28 * 12 {
+		if e.daysIn(time.Date(2000, time.Month(month+1), 1, 0, 0, 0, 0, time.UTC)) != 0 {
 			return true
 		}
 	}

@@ -17,6 +17,16 @@ import (
 // SilentAnswer is what a scheduled run answers when it has nothing to report.
 const SilentAnswer = "[SILENT]"
 
+// isSilent reports whether an answer is SilentAnswer as models write it: in any letter case, in emphasis, code or
+// quotes, or as the last line after a short remark.
+func isSilent(answer string) bool {
+	const decoration, maxRemark = " \t\r\n*_`\"'“”.。", 200
+	answer = strings.Trim(answer, decoration)
+	start := strings.LastIndexByte(answer, '\n') + 1
+	marker := strings.ToUpper(strings.Trim(answer[start:], decoration))
+	return start <= maxRemark && (marker == SilentAnswer || marker == "【SILENT】") || answer == "SILENT"
+}
+
 // A Message is what a run sends to a chat. A live message has no text yet: it shows the run's progress until
 // a later Message with the same ID closes it.
 type Message struct {
@@ -194,7 +204,7 @@ func (s *State) withScheduleName(notice string) string {
 func (s *State) postOutcome() {
 	meta, to := &s.Run.Metadata, s.Run.Origin.ReplyTo
 	if s.Run.Origin.Schedule != nil && s.Run.Status == Succeeded {
-		meta.Silent = meta.Silent || strings.TrimSpace(chatText(s.Run.Output)) == SilentAnswer
+		meta.Silent = meta.Silent || isSilent(chatText(s.Run.Output))
 	}
 	if to == nil || meta.Silent {
 		return

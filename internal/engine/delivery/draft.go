@@ -102,6 +102,8 @@ func (m *pendingMessage) markDirty() {
 func (m *pendingMessage) draftText(preview runUpdate) (text, body string) {
 	r := m.queue.route
 	if !isBlank(preview.text) {
+		shown := min(len(preview.text), r.MaxSize*utf8.UTFMax) // The rest cannot fit, so it is not parsed.
+		preview.text = markdown.FormulasAsCode(preview.text[:shown]) + preview.text[shown:]
 		first, complete := markdown.FirstPart(preview.text, r.MaxSize-footerSize, r.Size)
 		text, body = first, first
 		if !complete {

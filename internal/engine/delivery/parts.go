@@ -20,7 +20,7 @@ const (
 func Fits(text string, limits channel.Limits) bool { return len(splitText(text, limits)) <= MaxParts }
 
 func splitText(text string, limits channel.Limits) []string {
-	return markdown.Split(text, limits.MaxSize-repeatLabelSize, limits.Size)
+	return markdown.Split(markdown.FormulasAsCode(text), limits.MaxSize-repeatLabelSize, limits.Size)
 }
 
 // A part is one of the platform messages that a delivery is split into.

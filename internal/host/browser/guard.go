@@ -66,7 +66,7 @@ type guard struct {
 }
 
 func newGuard() *guard {
-	g := &guard{lookup: net.DefaultResolver.LookupNetIP, upstream: http.ProxyFromEnvironment}
+	g := &guard{lookup: net.DefaultResolver.LookupNetIP, upstream: httpproxy.FromEnvironment}
 	g.rules.Store(&rules{})
 	g.dialTransport = &http.Transport{DisableKeepAlives: true, ForceAttemptHTTP2: true, MaxResponseHeaderBytes: 1 << 20, TLSHandshakeTimeout: callTimeout}
 	g.httpProxyTransport = &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: 1 << 20, TLSHandshakeTimeout: callTimeout}

@@ -17,7 +17,7 @@ import (
 )
 
 // ErrBadUpstream omits the proxy's URL, which may contain a password.
-var ErrBadUpstream = errors.New("HTTPS_PROXY and HTTP_PROXY must be http, https or socks5 URLs")
+var ErrBadUpstream = errors.New("HTTPS_PROXY, HTTP_PROXY and ALL_PROXY must be http, https or socks5 URLs")
 
 // DialUpstream connects to HOST:PORT through the environment's proxy.
 func DialUpstream(ctx context.Context, upstream *url.URL, address string) (conn net.Conn, err error) {

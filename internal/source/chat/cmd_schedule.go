@@ -137,6 +137,9 @@ func cutTime(kind, args string) (when, rest string) {
 	usual := 1
 	if first, _ := cutWord(args); kind == "cron" && !strings.Contains(first, "@") {
 		usual = 5
+		if hasSeconds(strings.Fields(args)) {
+			usual = 6
+		}
 	}
 	var words []string
 	for left := args; len(words) < maxWords && left != ""; {
@@ -150,12 +153,15 @@ func cutTime(kind, args string) (when, rest string) {
 	return when, rest
 }
 
+// hasSeconds reports whether the fourth cron field can only be a day of month, so that there are six fields.
+func hasSeconds(fields []string) bool { return len(fields) >= 6 && fields[3] == "?" }
+
 func isValidTime(kind, when string) bool {
 	var err error
 	switch kind {
 	case "cron":
 		// A prompt may start with a number or a weekday, so a sixth field needs cron punctuation.
-		if fields := strings.Fields(when); len(fields) == 6 && !strings.ContainsAny(fields[5], "*?-,/") {
+		if fields := strings.Fields(when); len(fields) == 6 && !hasSeconds(fields) && !strings.ContainsAny(fields[5], "*?-,/#") {
 			return false
 		}
 		_, err = cron.Parse(when)

@@ -4,6 +4,7 @@ package document
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -29,12 +30,19 @@ type Document struct {
 	LeftOut []client.LeftOutFile  `json:"left_out,omitempty"`
 }
 
-// FromTexts builds a document from files in memory, with the same rules as for a bundle.
-func FromTexts(files []client.DocumentFile) (*Document, error) {
-	if len(files) > MaxEntries {
+// FromTexts builds a document from files in memory, with the same rules as for a bundle. leftOut names the files
+// that the caller has not read.
+func FromTexts(files []client.DocumentFile, leftOut ...client.LeftOutFile) (*Document, error) {
+	if len(files)+len(leftOut) > MaxEntries {
 		return nil, tooManyEntries("the document")
 	}
 	var b builder
+	for _, file := range leftOut {
+		if _, err := cleanName(file.Name); err != nil {
+			return nil, err
+		}
+		b.LeftOut = append(b.LeftOut, client.LeftOutFile{Name: file.Name, Reason: fmt.Sprintf("%.100s", file.Reason)})
+	}
 	for _, file := range files {
 		name, err := cleanName(file.Name)
 		if err == nil && (len(files) == 1 || !b.exclude(name)) {
@@ -50,6 +58,8 @@ func FromTexts(files []client.DocumentFile) (*Document, error) {
 // A builder collects the files of a bundle and enforces the limits.
 type builder struct {
 	Document
+	// optional holds the text files that are not prose. See addOptional.
+	optional           []client.DocumentFile
 	textSize, unpacked int64
 }
 
@@ -100,11 +110,14 @@ func (b *builder) exclude(name string) bool {
 func (b *builder) add(name string, data []byte, required bool) error {
 	text, err := decodeText(data)
 	switch {
-	case err != nil && !required && !hasTextExtension(name):
+	case err != nil && !required && !hasExtension(name, proseExtensions):
 		b.LeftOut = append(b.LeftOut, client.LeftOutFile{Name: name, Reason: "it is not UTF-8 text"})
 		return nil
 	case err != nil:
 		return errs.Refuse(errs.ErrInvalid, "%s cannot be read: %v", name, err)
+	case !required && !hasExtension(name, proseExtensions):
+		b.optional = append(b.optional, client.DocumentFile{Name: name, Text: text})
+		return nil
 	}
 	b.textSize += int64(len(text))
 	if b.textSize > MaxText {
@@ -114,12 +127,9 @@ func (b *builder) add(name string, data []byte, required bool) error {
 	return nil
 }
 
-func hasTextExtension(name string) bool {
-	return slices.Contains([]string{".md", ".mdx", ".markdown", ".txt"}, strings.ToLower(path.Ext(name)))
-}
-
 // build sorts the files and returns the document. Errors refer to the document by label.
 func (b *builder) build(label string) (*Document, error) {
+	b.addOptional()
 	if !slices.ContainsFunc(b.Files, func(f client.DocumentFile) bool { return strings.TrimSpace(f.Text) != "" }) {
 		return nil, errs.Refuse(errs.ErrInvalid, "%s holds no text", label)
 	}

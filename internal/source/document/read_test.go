@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -158,6 +159,27 @@ func TestPathsOutsideTheBundleAreRefused(t *testing.T) {
 		t.Skip(err)
 	}
 	wantRefusal(t, dir, errs.ErrInvalid, "more.md is a link")
+}
+
+func TestSkillWithSchemas(t *testing.T) {
+	files := []string{"SKILL.md", "Run pack.py", "scripts/pack.py", "print()", "scripts/vendor.js", strings.Repeat("x", MaxText)}
+	want := []client.LeftOutFile{{Name: "scripts/vendor.js", Reason: "there is no room for it"}}
+	for i := range 40 {
+		name := fmt.Sprintf("schemas/%02d.xsd", i)
+		files, want = append(files, name, strings.Repeat("<xs:element/>\n", 4000)), slices.Insert(want, i, client.LeftOutFile{Name: name, Reason: "it is data"})
+	}
+	for _, path := range []string{writeFolder(t, files...), writeZip(t, nil, files...)} {
+		doc := must(Read(path))
+		if len(doc.Files) != 2 || doc.Files[1].Name != "scripts/pack.py" || !slices.Equal(doc.LeftOut, want) {
+			t.Errorf("%d files were read, and these were left out: %v", len(doc.Files), doc.LeftOut)
+		}
+		if sent := must(FromTexts(doc.Files, doc.LeftOut...)); !reflect.DeepEqual(sent, doc) {
+			t.Errorf("the server got %+v", sent.LeftOut)
+		}
+	}
+	if doc := must(Read(writeFolder(t, "SKILL.md", "Answer like this", "example.json", "{}"))); len(doc.Files) != 2 {
+		t.Errorf("a small example was left out: %v", doc.LeftOut)
+	}
 }
 
 func TestBundleLimits(t *testing.T) {

@@ -26,7 +26,7 @@ func Uncovered(file client.DocumentFile, spans []client.Span) []client.Section {
 }
 
 func sections(file client.DocumentFile) (all []client.Section) {
-	isMarkdown := hasTextExtension(file.Name) || path.Ext(file.Name) == ""
+	isMarkdown := hasExtension(file.Name, proseExtensions) || path.Ext(file.Name) == ""
 	lines := slices.Collect(strings.Lines(file.Text))
 	number := 0
 	if isMarkdown {

@@ -162,7 +162,7 @@ func (d *Drafter) readDocument(by identity.Person, input client.Document) (*docu
 		return nil, errs.Refuse(errs.ErrInvalid, "a document needs one of upload and files")
 	}
 	if input.Upload == "" {
-		return document.FromTexts(input.Files)
+		return document.FromTexts(input.Files, input.LeftOut...)
 	}
 	upload, err := d.Files.Get(by, input.Upload)
 	if err != nil {

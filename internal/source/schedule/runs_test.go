@@ -84,9 +84,12 @@ func TestPermission(t *testing.T) {
 	})
 }
 
-func TestOnlyTheExactMarkerIsSilent(t *testing.T) {
+func TestSilentMarker(t *testing.T) {
 	cases := map[string]string{}
-	for answer, outcome := range map[string]string{"[SILENT]": "silent", ` [SILENT]\n`: "silent", "[silent]": "succeeded", "[SILENT] but": "succeeded"} {
+	for answer, outcome := range map[string]string{
+		"[SILENT]": "silent", ` [SILENT]\n`: "silent", "**`[silent]`**.": "silent", `No commits.\n\n[SILENT]`: "silent",
+		"It is not [SILENT]": "succeeded", "[SILENT] but": "succeeded",
+	} {
 		cases[`prompt: "`+answer+`"`], cases[`flow: say, input: {text: "`+answer+`"}`] = outcome, outcome
 	}
 	withFixture(t, "2026-05-04 08:59", hourlyJobs(cases, "to: work/ann"), func(t *testing.T, f *fixture) {
@@ -95,7 +98,7 @@ func TestOnlyTheExactMarkerIsSilent(t *testing.T) {
 		for keys, outcome := range cases {
 			f.wantHistory(nameOf(keys), "09:00 "+outcome)
 		}
-		if messages := slices.Sorted(slices.Values(f.takeMessages("ann"))); !slices.Equal(messages, []string{"[SILENT] but", "[SILENT] but", "[silent]", "[silent]"}) {
+		if messages := slices.Sorted(slices.Values(f.takeMessages("ann"))); !slices.Equal(messages, []string{"It is not [SILENT]", "It is not [SILENT]", "[SILENT] but", "[SILENT] but"}) {
 			t.Errorf("Ann was sent %q", messages)
 		}
 	})

@@ -36,13 +36,22 @@ func TestChannelsThroughAProxy(t *testing.T) {
 	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
 		t.Skip("this system verifies certificates itself, without SSL_CERT_FILE")
 	}
+	for _, variable := range []string{"HTTPS_PROXY", "ALL_PROXY"} {
+		t.Run(variable, func(t *testing.T) {
+			t.Parallel()
+			testChannelsThroughAProxy(t, variable)
+		})
+	}
+}
+
+func testChannelsThroughAProxy(t *testing.T, variable string) {
 	corporate := proxy.Start(t)
 	phone := chatPlatform{telegramtest.New(), t, telegramKeys("https://telegram.test")}
 	work := chatPlatform{wecomtest.New(wecomtest.Options{}), t, weComKeys("wss://wecom.test")}
 	corporate.Serve("telegram.test", phone.Platform)
 	corporate.Serve("wecom.test", work.Platform)
 	f := newFixture(t, "channels:\n  phone: "+phone.channelEntry("")+"\n  work: "+work.channelEntry("")+"\n")
-	f.env = append(f.env, corporate.Env()...)
+	f.env = append(append(f.env, corporate.Env()...), "HTTPS_PROXY=", "https_proxy=", variable+"="+corporate.URL)
 	f.serveHealthy()
 
 	for _, chat := range []chatPlatform{phone, work} {

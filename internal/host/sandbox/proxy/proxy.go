@@ -59,7 +59,7 @@ func Serve(config json.RawMessage, files []*os.File, notify func(text string)) e
 func (c Config) serveProxy(listener net.Listener, notify func(text string)) {
 	discard := log.New(io.Discard, "", 0)
 	plain := &httputil.ReverseProxy{
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableCompression: true, IdleConnTimeout: time.Minute},
+		Transport:     &http.Transport{Proxy: httpproxy.FromEnvironment, DisableCompression: true, IdleConnTimeout: time.Minute},
 		FlushInterval: -1, ErrorLog: discard,
 		// Without this, ReverseProxy drops the query parameters that it cannot parse.
 		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
@@ -116,7 +116,7 @@ func (c Config) allows(address string) bool {
 func dial(ctx context.Context, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	upstream, err := http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: address}})
+	upstream, err := httpproxy.FromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: address}})
 	switch {
 	case err != nil:
 		return nil, httpproxy.ErrBadUpstream
