@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 
+	"errand/internal/core/setting"
 	"errand/internal/host/sandbox"
 )
 
@@ -56,11 +57,17 @@ type Turn struct {
 	MustRestore bool
 	// Job names the prompt for the keeper of the back end's process, if it has one. The caller releases it.
 	Job string
-	// Attach is a handle from Host.TurnAccepted, or a Job of an earlier Errand. If it is set, the agent does
-	// not send Prompt. It reports that earlier turn from its start, or returns ErrTurnLost.
+	// Attach is a handle from Host.TurnAccepted or SessionHost.LateOutput, or a Job of an earlier Errand. If it is
+	// set, the agent does not send Prompt. It reports that earlier turn from its start, or returns ErrTurnLost.
 	Attach string
 	// Isolated means that the turn must not share a process with other keys.
 	Isolated bool
+	// SessionHost is nil unless the session belongs to a conversation.
+	SessionHost SessionHost
+	// Settings override those in the agent's config. They are set only for an Adjuster.
+	Settings setting.Values
+	// Instructions apply to the whole session. They become part of the system prompt where that is possible.
+	Instructions string
 
 	// Dir is the absolute path of the working folder, which must exist.
 	Dir string

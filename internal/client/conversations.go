@@ -29,9 +29,10 @@ type Outcome struct {
 
 // A Command describes a slash command. The same commands work in a Message and in chat.
 type Command struct {
-	Name string `json:"name"`
-	Args string `json:"args,omitempty"`
-	Help string `json:"help"`
+	Name  string `json:"name"`
+	Args  string `json:"args,omitempty"`
+	Help  string `json:"help"`
+	Agent string `json:"agent,omitempty" doc:"Set if it is this agent's own command, and not Errand's."`
 }
 
 func conversationPath(name, rest string) string {

@@ -82,6 +82,8 @@ type Agent struct {
 	Effects  []string     `yaml:"effects"`
 	Commands CommandRules `yaml:"commands"`
 	Sandbox  *Sandbox     `yaml:"sandbox"`
+	// Instructions reach the agent in every session.
+	Instructions string `yaml:"instructions"`
 	// AgentCommands names the agent's own slash commands that everyone may use. The names have no slash.
 	AgentCommands []string `yaml:"agent_commands"`
 	// Tools lists the built-in tool groups and the MCP servers that the agent may use. ToolRules match the names
@@ -138,7 +140,7 @@ type Channel struct {
 	// be idle before it is reset. Zero means no limit.
 	DailyTurns int           `yaml:"daily_turns"`
 	IdleReset  time.Duration `yaml:"idle_reset"`
-	Busy       string        `yaml:"busy" oneof:"queue interrupt merge"`
+	Busy       string        `yaml:"busy" oneof:"queue interrupt merge steer"`
 	SendRate   string        `yaml:"send_rate" oneof:"platform unlimited"`
 	OnUnknown  string        `yaml:"on_unknown" oneof:"repeat hold"`
 

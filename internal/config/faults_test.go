@@ -68,7 +68,7 @@ func TestFaults(t *testing.T) {
 		{validAgent + "  dir: x/{{ sender }}\n  timeout: 0s", "5:8 {{ conversation }}", "6:12 longer than zero"},
 		{"agents:\n a: {kind: program, command: &c '${T_EMPTY}', enabled: no}\n b: {kind: program, command: *c}", "2:33 is empty"},
 		{channel, `2:2 needs the key "token"`},
-		{validChannel + "  busy: wait\n  daily_turns: -1\n  idle_reset: 12", "5:9 choose from interrupt, merge, queue", "6:16 negative", "7:15 needs a unit"},
+		{validChannel + "  busy: wait\n  daily_turns: -1\n  idle_reset: 12", "5:9 choose from interrupt, merge, queue, steer", "6:16 negative", "7:15 needs a unit"},
 		{channel + "  token: ${T_EMPTY}", "4:10 but ${T_EMPTY} is"},
 		{channel + "  token: ${T_UNSET}", "4:10 not set"},
 		{channel + "  token: hunter22\n  url: ftp://u:hunter23@h\n  pace: {burst: -1}",

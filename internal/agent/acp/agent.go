@@ -8,6 +8,9 @@ package acp
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
 	"sync"
 
 	"errand/internal/agent"
@@ -21,6 +24,8 @@ type Agent struct {
 	peerGroup sync.WaitGroup // counts the running peers
 
 	closing chan struct{}
+	// latePrefix starts the handles of this Agent's late output.
+	latePrefix string
 
 	mu       sync.Mutex
 	closed   bool
@@ -36,7 +41,7 @@ var _ agent.Agent = (*Agent)(nil)
 // New returns an agent for validated settings. No process starts until the first turn.
 func New(settings Settings, procs *proc.Supervisor) *Agent {
 	return &Agent{
-		settings: settings, procs: procs, closing: make(chan struct{}),
+		settings: settings, procs: procs, closing: make(chan struct{}), latePrefix: latePrefix + rand.Text() + "/",
 		shared: map[string]*peer{}, peers: map[*peer]struct{}{}, sessions: map[string]*session{}, keptTurns: map[string]*keptTurn{},
 	}
 }
@@ -48,9 +53,21 @@ func (*Agent) Traits() agent.Traits {
 
 // Run implements agent.Agent.
 func (a *Agent) Run(ctx context.Context, request agent.Turn, host agent.Host) error {
-	if request.Attach != "" {
-		return a.attach(ctx, request, host) // even if ctx is done, because the turn must then be cancelled
+	switch { // Attach even if ctx is done, because the turn must then be cancelled.
+	case strings.HasPrefix(request.Attach, latePrefix):
+		return a.followLate(ctx, request, host)
+	case request.Attach != "":
+		return a.attach(ctx, request, host)
 	}
+	err := a.prompt(ctx, request, host)
+	if errors.Is(err, errSessionDead) {
+		host.Observe(agent.Note(agent.Truncate("Starting the agent again, after this error: " + err.Error())))
+		err = a.prompt(ctx, request, host)
+	}
+	return err
+}
+
+func (a *Agent) prompt(ctx context.Context, request agent.Turn, host agent.Host) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -79,6 +96,7 @@ func (a *Agent) Release(key string) {
 		a.mu.Unlock()
 		return
 	}
+	a.setHeld(s, false)
 	if a.isOnlySession(s) {
 		a.retire(s.peer)
 	}

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"errand/internal/agent"
+	"errand/internal/core/setting"
 	"errand/internal/host/proc"
 )
 
@@ -29,21 +31,26 @@ type promptNote struct {
 	StoredID  string           `json:"stored"`
 	Info      initializeResult `json:"info"`
 	Dedicated bool             `json:"dedicated,omitempty"`
-	// Fingerprint is equal for two sessions with the same settings, sandbox, folder and tools.
+	// Fingerprint is equal for two sessions with the same settings, sandbox, folder, tools and instructions.
 	Fingerprint string        `json:"fingerprint"`
 	Baseline    usageBaseline `json:"usage"`
+	// OptionIDs and Replaced are the session's, and Mode is the one in which the turn began.
+	OptionIDs setting.Values `json:"option_ids,omitzero"`
+	Replaced  setting.Values `json:"replaced,omitzero"`
+	Mode      string         `json:"mode,omitempty"`
 }
 
+// describePrompt returns the note for a prompt. The caller holds s.mu.
 func (s *session) describePrompt(requestID int64) *promptNote {
 	p := s.peer
 	if s.fingerprint == "" {
 		s.fingerprint = s.fingerprintWith(p.sandbox.FullKey())
 	}
-	return &promptNote{requestID, s.id, s.storedID, p.info, p.dedicated, s.fingerprint, s.baseline}
+	return &promptNote{requestID, s.id, s.storedID, p.info, p.dedicated, s.fingerprint, s.baseline, s.optionIDs, s.controls.Replaced, s.startMode}
 }
 
 func (s *session) fingerprintWith(sandboxKey string) string {
-	all, _ := json.Marshal([]any{s.peer.settings, sandboxKey, s.dir, s.servers}) // all of these can be encoded
+	all, _ := json.Marshal([]any{s.peer.settings, sandboxKey, s.dir, s.servers, s.instructions}) // all of these can be encoded
 	return fmt.Sprintf("%.16x", sha256.Sum256(all))
 }
 
@@ -58,8 +65,13 @@ func (a *Agent) attach(ctx context.Context, request agent.Turn, host agent.Host)
 		s.peer.broken.Store(true) // the agent may still be writing to the session
 		return agent.ErrTurnLost
 	}
+	s.loadControls(request.SessionHost)
+	s.host, s.optionIDs, s.controls.Replaced = request.SessionHost, k.OptionIDs, k.Replaced
+	s.startMode, s.modeRequired = cmp.Or(k.Mode, s.peer.requiredMode(request)), s.peer.requiredMode(request) != ""
+	s.peer.addSession(s.id, s)
 	return s.runTurn(ctx, request, host, func(t *turn) error {
 		t.earlierAnswers = k.answers
+		s.prompted.Store(t)
 		return k.resume(t)
 	})
 }
@@ -82,8 +94,8 @@ func (a *Agent) takeKeptTurn(request agent.Turn) (*keptTurn, *session) {
 	delete(a.keptTurns, request.Attach)
 
 	p := k.replay.peer
-	s := &session{key: request.Key, dir: request.Dir, peer: p, servers: mcpServers(request), id: k.SessionID, storedID: k.StoredID, busy: true}
-	s.baseline = k.Baseline
+	s := a.newSession(request, p)
+	s.id, s.storedID, s.baseline = k.SessionID, k.StoredID, k.Baseline
 	if s.fingerprint = s.fingerprintWith(request.Sandbox.FullKey()); s.fingerprint != k.Fingerprint {
 		a.retire(p) // the config has changed, so later turns need a new process
 	}

@@ -24,6 +24,7 @@ func (a *Agent) Check(ctx context.Context, options agent.CheckOptions) []agent.C
 	if err != nil {
 		return []agent.CheckResult{failed("handshake", err)}
 	}
+	defer a.Release(s.key)
 	defer a.releaseSession(s)
 	p := s.peer
 
@@ -40,9 +41,8 @@ func (a *Agent) Check(ctx context.Context, options agent.CheckOptions) []agent.C
 	}
 	results := []agent.CheckResult{installed, {Name: "handshake", OK: true, Detail: p.describe()}}
 
-	id, err := s.create(ctx)
-	if err == nil {
-		err = cmp.Or(p.setMode(ctx, id), p.checkLogin(ctx))
+	if s.id, err = s.create(ctx); err == nil {
+		err = cmp.Or(s.adjust(ctx, agent.Turn{}, func(agent.Event) {}), p.checkLogin(ctx))
 	}
 	switch {
 	case isAuthRequired(err):

@@ -121,8 +121,22 @@ func readLines(from io.Reader, handle func(line []byte)) error {
 }
 
 func (c *conn) handle(line []byte) {
-	var m incomingMessage
-	unmarshalUpdate(line, &m) // Invalid JSON leaves m empty. A field of an unexpected type stays empty.
+	m := decodeMessage(line)
+	if s := c.peer.findSession(m.Params.SessionID); s != nil {
+		s.receive(m, line)
+	} else {
+		c.dispatch(m, line)
+	}
+}
+
+// decodeMessage returns an empty message for invalid JSON. A field of an unexpected type stays empty.
+func decodeMessage(line []byte) *incomingMessage {
+	m := new(incomingMessage)
+	unmarshalUpdate(line, m)
+	return m
+}
+
+func (c *conn) dispatch(m *incomingMessage, line []byte) {
 	switch {
 	case m.Method != "" && m.ID != nil:
 		c.peer.handleRequest(m.ID, m.Method, line)

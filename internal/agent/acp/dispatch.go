@@ -4,12 +4,52 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	"errand/internal/agent"
 )
 
-// This file passes the agent's notifications and requests to the turn that they belong to. Messages that
-// belong to no turn are dropped.
+// This file passes the agent's notifications and requests to the session and the turn that they belong to.
+// Messages that belong to no turn are dropped, unless they are late output.
+
+func (p *peer) addSession(id string, s *session) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sessions[id] = s
+}
+
+func (p *peer) findSession(id string) *session {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.sessions[id]
+}
+
+func (p *peer) forgetSession(s *session) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	maps.DeleteFunc(p.sessions, func(_ string, other *session) bool { return other == s })
+}
+
+// receive handles a notification or a request that names the session.
+func (s *session) receive(m *incomingMessage, line []byte) {
+	if m.Method == methodDrain {
+		s.answerDrain(m.ID)
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.updateWorking()
+	t := s.peer.markActive(m.Params.SessionID)
+	s.trackControls(&m.Params.Update)
+	s.trackActivity(&m.Params.Message.claudeActivity, t != nil)
+	if t == nil && s.keepLate(m, line) {
+		return
+	}
+	s.peer.conn.dispatch(m, line)
+	if t != nil && s.late != nil && s.late.turn == t {
+		s.advanceLate(m)
+	}
+}
 
 func (p *peer) register(sessionID string, t *turn) error {
 	p.mu.Lock()

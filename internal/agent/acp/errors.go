@@ -47,9 +47,17 @@ func (p *peer) wrapError(action string, err error) error {
 		action, p.name(), err, offer)
 }
 
-func isAuthRequired(err error) bool {
+func isAuthRequired(err error) bool { return hasCode(err, codeAuthRequired) }
+
+func hasCode(err error, code int) bool {
 	rpcErr, ok := errors.AsType[*rpcError](err)
-	return ok && rpcErr.Code == codeAuthRequired
+	return ok && rpcErr.Code == code
+}
+
+// isRefusal reports whether the agent has answered a request with an error.
+func isRefusal(err error) bool {
+	_, ok := errors.AsType[*rpcError](err)
+	return ok
 }
 
 // stopReasonError returns an error for every stop reason except the normal end of a turn.

@@ -2,42 +2,53 @@ package acp
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
+	"math"
 
 	"errand/internal/agent"
 )
 
+// modeRanks orders the known modes by how much an agent may do in them without asking.
+var modeRanks = map[string]int{
+	"": 0, "default": 0, "read-only": 0, "plan": 0, "build": 0,
+	"acceptEdits": 1, "autoEdit": 1, "auto-edit": 1, "workspace-write": 1,
+	"auto": 2, "agent": 2,
+	"yolo": 3, "bypassPermissions": 3, "full-access": 3, "agent-full-access": 3,
+}
+
+// asksLess reports whether an agent may ask for less in a mode than in another. An unknown mode always may.
+func asksLess(mode, than string) bool {
+	rank, known := modeRanks[mode]
+	if !known {
+		rank = math.MaxInt
+	}
+	return mode != than && rank > modeRanks[than]
+}
+
 // isAskingMode reports whether a mode lets an agent change nothing without asking.
-func isAskingMode(mode string) bool {
-	return mode == "default" || mode == "read-only" || mode == "plan"
+func isAskingMode(mode string) bool { return !asksLess(mode, "") }
+
+// AsksLess implements agent.ModeChecker.
+func (a *Agent) AsksLess(mode string) bool { return asksLess(mode, a.settings.Mode) }
+
+// requiredMode returns the mode that a turn must start in, or "" if the agent may choose.
+func (p *peer) requiredMode(turn agent.Turn) string {
+	return cmp.Or(turn.Settings.Mode, p.settings.Mode, askingModes[p.product()])
 }
 
-// mode returns the mode that sessions must be in, or "" if the agent may choose.
-func (p *peer) mode() string { return cmp.Or(p.settings.Mode, askingModes[p.product()]) }
-
-// setMode puts a session into the required mode. It is called before every prompt, because an
-// agent's settings, a restored transcript or an earlier turn may all have chosen another mode.
-func (p *peer) setMode(ctx context.Context, sessionID string) error {
-	mode := p.mode()
-	if mode == "" {
-		return nil
-	}
-	err := p.call(ctx, "session/set_mode", setModeParams{SessionID: sessionID, ModeID: mode}, nil)
-	if rpcErr, ok := errors.AsType[*rpcError](err); ok && rpcErr.Code == codeMethodNotFound {
-		err = p.call(ctx, "session/set_config_option", setOptionParams{SessionID: sessionID, ConfigID: "mode", Value: mode}, nil)
-	}
-	if err != nil {
-		return fmt.Errorf("put %s into the mode %q: %w; update the program, or set mode to one that it has", p.name(), mode, err)
-	}
-	return nil
-}
-
-// modeChanged stops the turn if the agent has gone from an asking mode to a mode that does not ask.
+// modeChanged stops the turn if the agent has switched to a mode that asks less than both the turn's mode and
+// the config's. The caller holds session.mu and t.mu.
 func (t *turn) modeChanged(mode string) {
-	if p := t.session.peer; isAskingMode(p.mode()) && !isAskingMode(mode) {
-		t.abort(fmt.Errorf("%s switched to the mode %q, in which it may act without asking, so the turn was stopped; the next turn starts in the mode %q",
-			p.name(), agent.Truncate(mode), p.mode()))
+	s := t.session
+	_, known := modeRanks[mode]
+	switch {
+	case mode == s.startMode:
+	case asksLess(mode, s.startMode) && asksLess(mode, s.peer.settings.Mode) && (known || s.modeRequired):
+		s.controls.Replaced.Mode = cmp.Or(s.controls.Replaced.Mode, s.startMode)
+		s.publishControls()
+		t.abort(fmt.Errorf("%s switched to the mode %q, in which it may act without asking, so the turn was stopped; an admin can choose that mode with /mode",
+			s.peer.name(), agent.Truncate(mode)))
+	default:
+		t.host.Observe(agent.ModeChanged(mode))
 	}
 }

@@ -31,7 +31,7 @@ func TestARefusedModeFailsTheTurnBeforeThePrompt(t *testing.T) {
 	t.Parallel()
 	c := newChat(t, newAgent(t, asClaude(acptest.NoModes)), "a")
 	for range 2 {
-		agenttest.WantError(t, c.fail("@@crash"), agent.ErrNotStarted, `into the mode "default"`)
+		agenttest.WantError(t, c.fail("@@crash"), agent.ErrNotStarted, `the mode "default"`)
 	}
 }
 
@@ -47,7 +47,13 @@ func TestAConfiguredModeIsUsed(t *testing.T) {
 	t.Parallel()
 	settings := asClaude()
 	settings.Mode = "acceptEdits"
-	newChat(t, newAgent(t, settings), "a").expect("@@mode @@mode auto", "acceptEdits")
+	c := newChat(t, newAgent(t, settings), "a")
+	c.expect("@@mode @@mode default", "acceptEdits")
+	agenttest.WantError(t, c.fail("@@mode auto @@hang"), nil, `switched to the mode "auto"`)
+	c.Settings.Mode = "plan"
+	c.expect("@@mode @@mode acceptEdits", "plan")
+	c.Settings.Mode = "auto"
+	c.expect("@@mode @@mode default @@mode auto", "auto")
 }
 
 func TestACommandIsSentAsTextUnlessItIsAllowed(t *testing.T) {

@@ -27,6 +27,7 @@ type peer struct {
 	dir       string // the working folder of the process
 	sandbox   *sandbox.Policy
 	rulesDir  string // a temporary folder with permission rules, or ""
+	asks      bool   // the process starts with the rules that make it ask
 
 	ctx  context.Context // done when the process must stop
 	stop context.CancelCauseFunc
@@ -47,9 +48,10 @@ type peer struct {
 	exit proc.Exit
 	err  error
 
-	mu      sync.Mutex
-	turns   map[string]*turn         // by session id
-	closing map[string]chan struct{} // sessions with an unanswered session/close
+	mu       sync.Mutex
+	sessions map[string]*session      // by id
+	turns    map[string]*turn         // by session id
+	closing  map[string]chan struct{} // sessions with an unanswered session/close
 }
 
 func newPeer(settings *Settings, procs *proc.Supervisor, dir string, policy *sandbox.Policy, dedicated bool) *peer {
@@ -62,6 +64,7 @@ func newPeer(settings *Settings, procs *proc.Supervisor, dir string, policy *san
 		activeTurns: 1,
 		ready:       make(chan struct{}),
 		done:        make(chan struct{}),
+		sessions:    map[string]*session{},
 		turns:       map[string]*turn{},
 		closing:     map[string]chan struct{}{},
 	}
@@ -146,9 +149,17 @@ func (p *peer) handshake() error {
 
 // call sends a request and waits for the response, for at most the handshake timeout.
 func (p *peer) call(ctx context.Context, method string, params, result any) error {
+	return p.callWith(ctx, method, params, result, func(response) {})
+}
+
+// callWith is like call. The read loop also calls onResponse, before it handles any later message.
+func (p *peer) callWith(ctx context.Context, method string, params, result any, onResponse func(response)) error {
 	responses := make(chan response, 1)
 	// A write error is ignored, because the exit of the process or the timeout gives a better message.
-	_ = p.conn.request(method, params, func(r response) { responses <- r })
+	_ = p.conn.request(method, params, func(r response) {
+		onResponse(r)
+		responses <- r
+	})
 	timeout := time.NewTimer(p.settings.HandshakeTimeout)
 	defer timeout.Stop()
 	select {

@@ -2,7 +2,6 @@ package acp
 
 import (
 	"errors"
-	"reflect"
 	"time"
 
 	"errand/internal/agent"
@@ -22,12 +21,17 @@ func (a *Agent) acquireSession(turn agent.Turn) (*session, error) {
 		return nil, proc.ErrClosed
 	}
 	dedicated := turn.Isolated || a.settings.Process == PerConversation || !turn.Sandbox.IsShareable()
-	servers := mcpServers(turn)
+	if rulesArePerProcess(a.settings.Product) && a.settings.asks(turn) != isAskingMode(a.settings.Mode) {
+		dedicated = true
+	}
+	var previous *peer
 	if s := a.sessions[turn.Key]; s != nil {
-		sameSession := s.storedID == turn.Session && s.dir == turn.Dir && reflect.DeepEqual(s.servers, servers)
-		if sameSession && s.peer.sandbox.Serves(turn.Sandbox) && (s.peer.dedicated || !dedicated) && a.acquirePeer(s.peer) {
+		if s.serves(turn) && (s.peer.dedicated || !dedicated) && a.acquirePeer(s.peer) {
 			s.busy = true
 			return s, nil
+		}
+		if previous = s.peer; dedicated && s.storedID == turn.Session && previous.info.AgentCapabilities.Session.Close == nil {
+			a.retire(previous) // It would keep an outdated copy of the session.
 		}
 		a.removeSession(s)
 	}
@@ -39,9 +43,22 @@ func (a *Agent) acquireSession(turn agent.Turn) (*session, error) {
 	if dedicated || p == nil || !a.acquirePeer(p) {
 		p = a.startPeer(turn, dedicated)
 	}
-	s := &session{key: turn.Key, dir: turn.Dir, peer: p, servers: servers, busy: true}
-	a.sessions[s.key] = s
+	s := a.newSession(turn, p)
+	a.sessions[s.key], s.previous = s, previous
 	return s, nil
+}
+
+// acquireIdleSession returns a key's open session, even if its process takes no more prompts. It may return nil.
+func (a *Agent) acquireIdleSession(key string) *session {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s := a.sessions[key]
+	if s == nil || s.busy || a.closed {
+		return nil
+	}
+	s.busy = true
+	a.countTurn(s.peer)
+	return s
 }
 
 // releaseSession ends a turn's use of its session and process. If that stops the process, it waits for the
@@ -50,21 +67,35 @@ func (a *Agent) releaseSession(s *session) {
 	p := s.peer
 	a.mu.Lock()
 	s.busy = false
-	p.activeTurns--
-	if p.retired || p.broken.Load() || p.activeTurns == 0 && p.process == nil {
+	if p.broken.Load() {
 		a.retire(p)
 	}
-	if s.id == "" || p.retired {
+	if s.id == "" || p.broken.Load() || p.retired && !s.working.Load() {
 		a.removeSession(s)
 	} else {
-		s.idle.reset(a.settings.KeepAlive, func() { a.expireSession(s) })
+		a.keepIdle(s)
 	}
-	if p.activeTurns == 0 && !p.retired {
+	a.releasePeer(p)
+	a.mu.Unlock()
+	p.waitIfStopped()
+}
+
+// countTurn counts one more active turn on p, even if p takes no more prompts. The caller holds a.mu.
+func (a *Agent) countTurn(p *peer) {
+	if !a.acquirePeer(p) {
+		p.activeTurns++
+	}
+}
+
+// releasePeer counts one active turn less on p. The caller holds a.mu.
+func (a *Agent) releasePeer(p *peer) {
+	p.activeTurns--
+	if p.retired || p.activeTurns == 0 && p.process == nil {
+		a.retire(p)
+	} else if p.activeTurns == 0 {
 		p.process.Idle()
 		p.idle.reset(a.settings.KeepAlive, func() { a.expirePeer(p) })
 	}
-	a.mu.Unlock()
-	p.waitIfStopped()
 }
 
 func (a *Agent) expireSession(s *session) {
@@ -86,7 +117,7 @@ func (a *Agent) expirePeer(p *peer) {
 // startPeer starts a peer and counts one active turn on it. The caller holds a.mu.
 func (a *Agent) startPeer(turn agent.Turn, dedicated bool) *peer {
 	p := newPeer(&a.settings, a.procs, turn.Dir, turn.Sandbox.WithProgram(a.settings.Command), dedicated)
-	a.peers[p] = struct{}{}
+	a.peers[p], p.asks = struct{}{}, a.settings.asks(turn)
 	if !dedicated {
 		a.shared[p.sandbox.Key()] = p
 	}
@@ -101,14 +132,14 @@ func (a *Agent) startPeer(turn agent.Turn, dedicated bool) *peer {
 	return p
 }
 
-// removePeer removes a peer whose process has exited, together with its idle sessions.
+// removePeer removes a peer whose process has exited, together with its sessions, unless they have late output.
 func (a *Agent) removePeer(p *peer) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.retire(p)
 	delete(a.peers, p)
 	for _, s := range a.sessions {
-		if s.peer == p && !s.busy {
+		if s.peer == p && !s.busy && !s.working.Load() {
 			a.removeSession(s)
 		}
 	}
@@ -154,10 +185,12 @@ func (a *Agent) removeSession(s *session) {
 	}
 	delete(a.sessions, s.key)
 	s.idle.stop()
+	s.peer.forgetSession(s)
+	defer a.setHeld(s, false)
 	switch {
 	case s.peer.dedicated:
 		a.retire(s.peer)
-	case s.id != "" && !s.peer.retired:
+	case s.id != "" && (!s.peer.retired || s.held):
 		s.peer.closeSession(s.id, s.storedID)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"errand/internal/agent"
 	"errand/internal/host/proc"
 )
 
@@ -39,20 +40,28 @@ func (p *peer) product() string {
 	return ""
 }
 
+// asks reports whether a turn needs the rules that make its agent ask.
+func (s *Settings) asks(turn agent.Turn) bool {
+	return isAskingMode(cmp.Or(turn.Settings.Mode, s.Mode))
+}
+
+// rulesArePerProcess reports whether a product gets those rules when it starts. Claude Code gets them when a
+// session opens.
+func rulesArePerProcess(product string) bool { return product == gemini || product == qwen }
+
 // launchSpec returns how to start the agent so that allow rules in its own settings do not skip
 // Errand's rules.
 func (p *peer) launchSpec() (spec proc.Spec, err error) {
 	spec = proc.Spec{Argv: p.settings.Command, Dir: p.dir, Env: map[string]string{}, Sandbox: p.sandbox}
 	maps.Copy(spec.Env, p.settings.Env)
-	ask := isAskingMode(cmp.Or(p.settings.Mode, "default"))
 	switch {
 	case p.settings.Product == openCode:
 		err = p.setOpenCodeRules(spec)
-	case p.settings.Product == gemini && ask:
+	case p.settings.Product == gemini && p.asks:
 		// The flag replaces tools.allowed in the user's settings. No tool has this name.
 		spec.Argv = append(slices.Clip(spec.Argv), "--allowed-tools=none")
-	case p.settings.Product == qwen && (ask || p.sandbox != nil):
-		err = p.setQwenDefaults(spec.Env, ask)
+	case p.settings.Product == qwen && (p.asks || p.sandbox != nil):
+		err = p.setQwenDefaults(spec.Env, p.asks)
 		spec.Sandbox = p.sandbox.WithRead(p.rulesDir)
 	}
 	return spec, err
@@ -84,7 +93,7 @@ func (p *peer) setQwenDefaults(env map[string]string, ask bool) (err error) {
 }
 
 // claudeOptions returns the _meta with which a session of Claude Code is opened. It subscribes to
-// the SDK's messages that have the usage and the current transcript. In an asking mode it also adds ask
+// the SDK's messages about usage, the transcript and background work. In an asking mode it also adds ask
 // rules. They outrank the user's allow rules and Claude's own list of harmless commands, but not the
 // user's deny rules.
 func claudeOptions(ask bool) json.RawMessage {
@@ -93,7 +102,9 @@ func claudeOptions(ask bool) json.RawMessage {
 		options = `{"settings": {"sandbox": {"autoAllowBashIfSandboxed": false}, "permissions": {"ask": [
 			"Bash", "PowerShell", "Monitor", "Read", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch"]}}}`
 	}
-	return json.RawMessage(`{"claudeCode": {"emitRawSDKMessages": [{"type": "assistant"}, {"type": "result"}], "options": ` + options + `}}`)
+	const messages = `[{"type": "assistant"}, {"type": "result"},
+		{"type": "system", "subtype": "session_state_changed"}, {"type": "system", "subtype": "background_tasks_changed"}]`
+	return json.RawMessage(`{"claudeCode": {"emitRawSDKMessages": ` + messages + `, "options": ` + options + `}}`)
 }
 
 // query runs a short command in the agent's folder and environment, and decodes the JSON that it prints.

@@ -15,6 +15,7 @@ const (
 	codeAuthRequired   = -32000
 	codeMethodNotFound = -32601
 	codeInvalidParams  = -32602
+	codeInternalError  = -32603
 )
 
 type initializeParams struct {
@@ -46,14 +47,20 @@ type initializeResult struct {
 			HTTP bool `json:"http"`
 		} `json:"mcpCapabilities"`
 		Session struct {
-			Resume *struct{} `json:"resume"`
-			Close  *struct{} `json:"close"`
+			Resume       *struct{} `json:"resume"`
+			Close        *struct{} `json:"close"`
+			SystemPrompt *struct{} `json:"systemPrompt"`
 		} `json:"sessionCapabilities"`
 	} `json:"agentCapabilities"`
 	AuthMethods []struct {
 		Name        string `json:"name"`
 		Description string `json:"description"`
 	} `json:"authMethods"`
+	Meta struct {
+		Steering struct {
+			Supported bool `json:"supported"`
+		} `json:"steering"`
+	} `json:"_meta"`
 }
 
 func (r *initializeResult) canRestore() bool {
@@ -61,10 +68,21 @@ func (r *initializeResult) canRestore() bool {
 }
 
 type sessionParams struct {
-	SessionID  string          `json:"sessionId,omitempty"`
-	Cwd        string          `json:"cwd"`
-	MCPServers []mcpServer     `json:"mcpServers"`
-	Meta       json.RawMessage `json:"_meta,omitempty"`
+	SessionID    string          `json:"sessionId,omitempty"`
+	Cwd          string          `json:"cwd"`
+	MCPServers   []mcpServer     `json:"mcpServers"`
+	SystemPrompt *systemPrompt   `json:"systemPrompt,omitempty"`
+	Meta         json.RawMessage `json:"_meta,omitempty"`
+}
+
+type systemPrompt struct {
+	Mode    string         `json:"mode"`
+	Content []contentBlock `json:"content"`
+}
+
+type setModelParams struct {
+	SessionID string `json:"sessionId"`
+	ModelID   string `json:"modelId"`
 }
 
 type setModeParams struct {
@@ -125,11 +143,9 @@ type update struct {
 		Content string `json:"content"`
 		Status  string `json:"status"`
 	} `json:"entries"`
-	CurrentModeID string `json:"currentModeId"`
-	ConfigOptions []struct {
-		ID           string          `json:"id"`
-		CurrentValue json.RawMessage `json:"currentValue"`
-	} `json:"configOptions"`
+	CurrentModeID     string             `json:"currentModeId"`
+	ConfigOptions     []configOption     `json:"configOptions"`
+	AvailableCommands []availableCommand `json:"availableCommands"`
 	// Description is the body of a notice.
 	Description string `json:"description"`
 	Meta        struct {

@@ -12,6 +12,9 @@ import (
 
 // This file handles behaviour that is specific to one agent.
 
+// geminiModePrefix starts the text in which Gemini CLI announces a change of mode.
+const geminiModePrefix = "[MODE_UPDATE] "
+
 // codexMeta is Codex's addition to a session_info_update.
 type codexMeta struct {
 	Codex struct {

@@ -4,9 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"errand/internal/agent"
+	"errand/internal/core/setting"
 	"errand/internal/core/trace"
 )
 
@@ -17,31 +21,86 @@ const replayIdleTime = 200 * time.Millisecond
 // A session is the ACP session of one key in one process. While busy is true, only the running turn uses it.
 // At other times Agent.mu guards it.
 type session struct {
+	agent    *Agent
 	key, dir string
 	peer     *peer
 	// servers are the MCP servers that the session was opened with. ACP cannot change them later.
 	servers []mcpServer
-	id      string // empty until it is open
+	// The session was also opened with these instructions, and with or without the rules that make it ask.
+	instructions string
+	asks         bool
+	// previous is the process that had the key's session before, if any.
+	previous *peer
+	id       string // empty until it is open
 	// storedID restores the session. It differs from id after Claude Code's /clear.
 	storedID string
 	// fingerprint is set at the first prompt.
 	fingerprint string
 	baseline    usageBaseline
-	busy        bool
-	idle        idleTimer
+	// toldInstructions are those that an earlier prompt has carried.
+	toldInstructions string
+	// silentFailures counts the prompts in a row that failed with no output.
+	silentFailures int
+	// held means that the session's own work counts as an active turn of its process.
+	busy, held bool
+	idle       idleTimer
+
+	prompted atomic.Pointer[turn] // the running turn, once its prompt is sent
+	working  atomic.Bool          // the session has work of its own
+
+	// The read loop also uses the fields below. It holds mu while it handles a message of the session.
+	mu                  sync.Mutex
+	host                agent.SessionHost
+	controls, published agent.Controls
+	optionIDs           setting.Values // the ids of the config options
+	// startMode is the mode in which the last turn began. modeRequired means that Errand chose it.
+	startMode    string
+	modeRequired bool
+	// listens means that the last turn has ended normally.
+	listens bool
+	late    *lateOutput
+	// These come from Claude Code. awake means that it has started a turn by itself.
+	reportsState, hasTasks, awake bool
 }
 
-// prepare opens the session if necessary, and sets its mode.
+// errSessionDead marks an error before the prompt, after which a new process may do better.
+var errSessionDead = errors.New("the session no longer works")
+
+// newSession returns a busy session that is not open yet.
+func (a *Agent) newSession(turn agent.Turn, p *peer) *session {
+	return &session{
+		agent: a, key: turn.Key, dir: turn.Dir, peer: p, busy: true,
+		servers: mcpServers(turn), instructions: turn.Instructions, asks: a.settings.asks(turn),
+	}
+}
+
+// serves reports whether an open session can run a turn without being opened again.
+func (s *session) serves(turn agent.Turn) bool {
+	p := s.peer
+	hasRules := p.product() == claude || rulesArePerProcess(p.settings.Product)
+	return s.storedID == turn.Session && s.dir == turn.Dir && reflect.DeepEqual(s.servers, mcpServers(turn)) && p.sandbox.Serves(turn.Sandbox) &&
+		(s.asks == p.settings.asks(turn) || !hasRules) && (s.instructions == turn.Instructions || !p.takesSystemPrompt())
+}
+
+func (p *peer) takesSystemPrompt() bool { return p.info.AgentCapabilities.Session.SystemPrompt != nil }
+
+// prepare opens the session if necessary, and gives it the turn's settings.
 func (s *session) prepare(ctx context.Context, turn agent.Turn, host agent.Host) error {
-	if s.id == "" {
+	wasOpen := s.id != ""
+	if !wasOpen {
 		if err := s.open(ctx, turn, host); err != nil {
 			return err
 		}
 	}
-	if err := s.peer.setMode(ctx, s.id); err != nil {
-		return agent.Mark(err, agent.ErrNotStarted)
+	err := s.adjust(ctx, turn, host.Observe)
+	if err == nil {
+		return nil
 	}
-	return nil
+	if wasOpen && hasCode(err, codeInternalError) && s.peer.info.canRestore() {
+		s.peer.broken.Store(true)
+		err = agent.Mark(err, errSessionDead)
+	}
+	return agent.Mark(err, agent.ErrNotStarted)
 }
 
 // open restores the turn's session, or else starts a new one.
@@ -68,12 +127,14 @@ func (s *session) open(ctx context.Context, turn agent.Turn, host agent.Host) er
 		if p.info.canRestore() {
 			host.Observe(agent.Stage("restoring the session"))
 		}
+		s.loadControls(turn.SessionHost)
 		if restoreErr = s.restore(ctx, turn.Session); restoreErr == nil {
 			s.id, s.storedID = turn.Session, turn.Session
 			s.baseline.Total = p.restoredTotal(ctx, s.id)
 			return nil
 		}
-		if _, refused := errors.AsType[*rpcError](restoreErr); !refused && !errors.Is(restoreErr, errCannotRestore) {
+		p.forgetSession(s)
+		if !isRefusal(restoreErr) && !errors.Is(restoreErr, errCannotRestore) {
 			p.broken.Store(true) // The replay could still arrive during a later turn.
 			return agent.Mark(p.wrapError("restore a session of", restoreErr), agent.ErrNotStarted)
 		}
@@ -118,7 +179,14 @@ var (
 
 func (s *session) create(ctx context.Context) (string, error) {
 	var created sessionRef
-	if err := s.peer.call(ctx, "session/new", s.params(""), &created); err != nil {
+	onResponse := func(r response) {
+		s.takeState(r, func(state *sessionState) {
+			if s.controls = (agent.Controls{}); state.SessionID != "" {
+				s.peer.addSession(state.SessionID, s)
+			}
+		})
+	}
+	if err := s.peer.callWith(ctx, "session/new", s.params(""), &created, onResponse); err != nil {
 		if isAuthRequired(err) {
 			s.peer.broken.Store(true) // Some agents read their credentials only at startup.
 		}
@@ -132,13 +200,18 @@ func (s *session) create(ctx context.Context) (string, error) {
 
 func (s *session) restore(ctx context.Context, id string) error {
 	p := s.peer
+	if previous := s.previous; previous != nil && previous != p { // It may still be writing the session's files.
+		previous.waitIfStopped()
+		_ = previous.waitForClose(ctx, id) // The restore may work in any case.
+	}
+	s.previous = nil
 	if err := p.waitForClose(ctx, id); err != nil {
 		return err
 	}
+	p.addSession(id, s)
 	capabilities, err := p.info.AgentCapabilities, errCannotRestore
 	if capabilities.Session.Resume != nil {
-		err = p.call(ctx, "session/resume", s.params(id), nil)
-		if _, refused := errors.AsType[*rpcError](err); !refused {
+		if err = s.reopen(ctx, "session/resume", id); !isRefusal(err) {
 			return err
 		}
 	}
@@ -148,6 +221,12 @@ func (s *session) restore(ctx context.Context, id string) error {
 	return err
 }
 
+func (s *session) reopen(ctx context.Context, method, id string) error {
+	return s.peer.callWith(ctx, method, s.params(id), nil, func(r response) {
+		s.takeState(r, func(*sessionState) { s.controls.Current = setting.Values{} })
+	})
+}
+
 // load sends session/load and discards the history that the agent replays.
 func (s *session) load(ctx context.Context, id string) error {
 	p, discard := s.peer, &turn{finished: true}
@@ -155,7 +234,7 @@ func (s *session) load(ctx context.Context, id string) error {
 		return err
 	}
 	defer p.unregister(id, discard)
-	if err := p.call(ctx, "session/load", s.params(id), nil); err != nil {
+	if err := s.reopen(ctx, "session/load", id); err != nil {
 		return err
 	}
 	discard.active.Store(false)
@@ -175,7 +254,10 @@ func (s *session) load(ctx context.Context, id string) error {
 func (s *session) params(id string) sessionParams {
 	params := sessionParams{SessionID: id, Cwd: s.dir, MCPServers: s.servers}
 	if s.peer.product() == claude {
-		params.Meta = claudeOptions(isAskingMode(s.peer.mode()))
+		params.Meta = claudeOptions(s.asks)
+	}
+	if s.instructions != "" && s.peer.takesSystemPrompt() {
+		params.SystemPrompt = &systemPrompt{Mode: "append", Content: []contentBlock{{Type: "text", Text: s.instructions}}}
 	}
 	return params
 }

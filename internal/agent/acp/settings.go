@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"errand/internal/config"
+	"errand/internal/core/setting"
 )
 
 // The values of Settings.Process.
@@ -23,17 +24,19 @@ type Settings struct {
 	Install string `yaml:"install"`
 	// Product names the agent, so that Errand can make it ask for permission. Presets set it.
 	Product string `yaml:"product" oneof:"claude codex gemini opencode qwen"`
-	// Mode is the agent's mode for every turn. The default is the product's mode that asks.
-	Mode string `yaml:"mode"`
+	// Values apply unless a turn has its own. The default mode is the product's mode that asks.
+	setting.Values
 	// Process is Shared or PerConversation.
 	Process string `yaml:"process" oneof:"shared per_conversation"`
-	// HandshakeTimeout limits the handshake, and each request that opens a session or sets its mode.
+	// HandshakeTimeout limits the handshake, and each request that opens a session or changes a setting.
 	HandshakeTimeout time.Duration `yaml:"handshake_timeout"`
 	// IdleTimeout fails a turn that has no activity for this long. Waiting for a permission counts as
 	// activity.
 	IdleTimeout time.Duration `yaml:"idle_timeout"`
 	// KeepAlive is how long an unused process or session is kept.
 	KeepAlive time.Duration `yaml:"keep_alive"`
+	// BackgroundTimeout is how long a session is kept after its last turn if it has background work.
+	BackgroundTimeout time.Duration `yaml:"background_timeout"`
 }
 
 var _ config.Checker = (*Settings)(nil)
@@ -41,10 +44,11 @@ var _ config.Checker = (*Settings)(nil)
 // Defaults returns the default settings.
 func Defaults() *Settings {
 	return &Settings{
-		Process:          Shared,
-		HandshakeTimeout: time.Minute,
-		IdleTimeout:      10 * time.Minute,
-		KeepAlive:        30 * time.Minute,
+		Process:           Shared,
+		HandshakeTimeout:  time.Minute,
+		IdleTimeout:       10 * time.Minute,
+		KeepAlive:         30 * time.Minute,
+		BackgroundTimeout: 4 * time.Hour,
 	}
 }
 
@@ -61,6 +65,7 @@ func (s *Settings) Check(fault func(key, problem string)) {
 	positive("handshake_timeout", s.HandshakeTimeout)
 	positive("idle_timeout", s.IdleTimeout)
 	positive("keep_alive", s.KeepAlive)
+	positive("background_timeout", s.BackgroundTimeout)
 }
 
 // ProgramName implements config.ProgramNamer. Product also names a program that starts through a wrapper.

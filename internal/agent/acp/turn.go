@@ -25,11 +25,15 @@ type turn struct {
 	session     *session
 	host        agent.Host
 	errandTools *agent.Tools
-	job         string
-	responses   chan response
+	// instructions are those that the agent has once it has answered the prompt.
+	instructions string
+	job          string
+	responses    chan response
+	steering     chan string // a message that the agent can ask for
 	// earlierAnswers holds, by request id, whether an earlier Errand allowed a request. It is nil for a new turn.
 	earlierAnswers map[string]bool
-	active         atomic.Bool             // a message arrived since the last idle check
+	active         atomic.Bool // a message arrived since the last idle check
+	cancelled      atomic.Bool
 	abort          context.CancelCauseFunc // cancels the turn with an error
 	transcriptID   atomic.Pointer[string]  // reported by Claude Code
 
@@ -39,6 +43,7 @@ type turn struct {
 
 	mu           sync.Mutex // held during Host.Observe
 	finished     bool       // the host must get no more events
+	hasOutput    bool       // the agent has said or thought something
 	tools        map[string]*toolState
 	openPermits  int    // permission requests that the host has not answered
 	lastDenied   string // the title of the last denied request
@@ -50,7 +55,7 @@ type turn struct {
 func (s *session) runTurn(ctx context.Context, request agent.Turn, host agent.Host, begin func(*turn) error) error {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	t := &turn{abort: abort, session: s, host: host, errandTools: request.Tools, job: request.Job, responses: make(chan response, 1)}
+	t := &turn{abort: abort, session: s, host: host, errandTools: request.Tools, job: request.Job, responses: make(chan response, 1), steering: make(chan string)}
 	// This context does not end with ctx, so that the agent gets session/cancel before the cancelled answers.
 	t.permitCtx, t.cancelPermits = context.WithCancel(context.WithoutCancel(ctx))
 	err := func() error {
@@ -65,25 +70,62 @@ func (s *session) runTurn(ctx context.Context, request agent.Turn, host agent.Ho
 
 func (t *turn) prompt(request agent.Turn) error {
 	s, p := t.session, t.session.peer
+	if request.AllowCommand {
+		s.toldInstructions = "" // A command must start its prompt, and may make the agent forget them.
+	} else if !p.takesSystemPrompt() && s.toldInstructions != request.Instructions {
+		request.Prompt = agent.InstructionsBlock(request.Instructions) + request.Prompt
+	}
 	blocks, err := promptBlocks(request, p.info.AgentCapabilities.Prompt.Image)
 	if err != nil {
 		return agent.Mark(err, agent.ErrNotStarted)
 	}
-	if err := p.register(s.id, t); err != nil {
+	id := p.conn.nextID(t.onResponse)
+	note, err := t.register(id)
+	if err != nil {
 		return agent.Mark(p.wrapError("prompt", err), agent.ErrNotStarted)
 	}
-	s.baseline.SentAt = time.Now().UnixMilli()
-	id := p.conn.nextID(t.onResponse)
 	message := newRequest(id, "session/prompt", promptParams{SessionID: s.id, Prompt: blocks})
-	if err := p.conn.sendForJob(message, t.job, &jobNote{Prompt: s.describePrompt(id)}); err != nil {
+	if err := p.conn.sendForJob(message, t.job, &jobNote{Prompt: note}); err != nil {
 		p.broken.Store(true)
 		return agent.Mark(p.wrapError("prompt", fmt.Errorf("%w; the next turn starts it again", err)), agent.ErrNotStarted)
+	}
+	s.prompted.Store(t)
+	if !request.AllowCommand {
+		t.instructions = request.Instructions
 	}
 	return nil
 }
 
+// register makes t the turn of its session, and returns the note for its prompt. The turn takes over any late
+// output, because the rest of that could not be told from the answer.
+func (t *turn) register(requestID int64) (*promptNote, error) {
+	s := t.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.peer.register(s.id, t); err != nil {
+		return nil, err
+	}
+	s.peer.addSession(s.id, s) // Some agents use one id for all sessions.
+	s.baseline.SentAt = time.Now().UnixMilli()
+	note := s.describePrompt(requestID)
+	if s.late != nil {
+		s.replayLate()
+		s.forgetLate()
+		t.observe(agent.MessageStarted{})
+	}
+	return note, nil
+}
+
 // onResponse runs in the read loop, so later messages cannot reach the turn.
 func (t *turn) onResponse(r response) {
+	t.session.mu.Lock()
+	defer t.session.mu.Unlock()
+	t.end(r)
+}
+
+// end gives the turn its response. The caller holds session.mu.
+func (t *turn) end(r response) {
+	t.session.listens = r.Error == nil && !t.cancelled.Load()
 	t.session.peer.unregister(t.session.id, t)
 	t.responses <- r
 }
@@ -139,15 +181,32 @@ func (t *turn) handleResult(ctx context.Context, r response) error {
 	case isAuthRequired(err):
 		p.broken.Store(true) // Some agents read their credentials only at startup.
 		return agent.Mark(p.wrapError("prompt", err), t.authErrorKind())
+	case t.isSessionDead(err):
+		p.broken.Store(true)
+		return p.wrapError("prompt", fmt.Errorf("%w; the next turn starts it again", err))
 	case err != nil:
 		return p.wrapError("prompt", err)
 	}
+	t.session.toldInstructions, t.session.silentFailures = t.instructions, 0
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.codexFailure.failed {
 		return p.wrapError("prompt", t.codexFailure.err())
 	}
 	return stopReasonError(result.StopReason, t.lastDenied)
+}
+
+// isSessionDead reports whether the result of a prompt calls for a new process. A process that is stuck gives the
+// same error as a model that has failed, so a session that cannot be restored gets a second chance.
+func (t *turn) isSessionDead(err error) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := t.session
+	if !hasCode(err, codeInternalError) || t.hasOutput || len(t.tools) > 0 {
+		return false
+	}
+	s.silentFailures++
+	return s.peer.info.canRestore() || s.silentFailures > 1
 }
 
 // authErrorKind classifies a login error. The login may have expired after the agent had already used a tool.
@@ -164,6 +223,7 @@ func (t *turn) authErrorKind() error {
 // its process gets no new turns, and is stopped after its last running turn.
 func (t *turn) cancel(ctx context.Context) {
 	p := t.session.peer
+	t.cancelled.Store(true)
 	_ = p.conn.sendForJob(cancelMessage(t.session.id), t.job, &jobNote{Cancelled: true}) // as for conn.respond, an error is ignored
 	t.cancelPermits()
 	select {
@@ -182,7 +242,17 @@ func cancelMessage(sessionID string) outgoingMessage {
 
 // finish ends the turn, and waits until no goroutine can call the host.
 func (t *turn) finish() {
-	t.session.peer.unregister(t.session.id, t)
+	s := t.session
+	s.prompted.Store(nil)
+	s.mu.Lock()
+	if s.peer.markActive(s.id) == t { // It has had no response.
+		s.peer.unregister(s.id, t)
+		s.listens = false
+	}
+	if s.late != nil && s.late.turn == t {
+		s.forgetLate()
+	}
+	s.mu.Unlock()
 	t.mu.Lock()
 	t.finished = true
 	t.finishUsage()
@@ -203,8 +273,8 @@ func (t *turn) observe(event agent.Event) {
 // holds t.mu.
 func (t *turn) emit(event agent.Event) {
 	text, isText := event.(agent.Text)
-	// Gemini CLI announces a change of mode as text.
-	if mode, ok := strings.CutPrefix(string(text), "[MODE_UPDATE] "); ok && t.session.peer.product() == gemini {
+	t.hasOutput = true
+	if mode, ok := strings.CutPrefix(string(text), geminiModePrefix); ok && t.session.peer.product() == gemini {
 		t.modeChanged(mode)
 	} else if !isText || !t.codexFailure.capture(string(text)) {
 		t.host.Observe(event)

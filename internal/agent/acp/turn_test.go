@@ -157,7 +157,7 @@ func TestSettingsCheck(t *testing.T) {
 	fault := func(key, _ string) { faults = append(faults, key) }
 	acp.Defaults().Check(fault)
 	(&acp.Settings{Process: "own", IdleTimeout: -1}).Check(fault)
-	if want := []string{"process", "handshake_timeout", "idle_timeout", "keep_alive"}; !slices.Equal(faults, want) {
+	if want := []string{"process", "handshake_timeout", "idle_timeout", "keep_alive", "background_timeout"}; !slices.Equal(faults, want) {
 		t.Errorf("got faults in %q, want %q", faults, want)
 	}
 }

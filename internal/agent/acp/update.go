@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"errand/internal/agent"
+	"errand/internal/core/setting"
 	"errand/internal/core/trace"
 )
 
@@ -31,7 +32,7 @@ func (t *turn) handleUpdate(u *update) {
 		t.modeChanged(u.CurrentModeID)
 	case "config_option_update":
 		for _, option := range u.ConfigOptions {
-			if option.ID == "mode" {
+			if option.settingName() == setting.Mode {
 				t.modeChanged(rawText(option.CurrentValue))
 			}
 		}

@@ -66,14 +66,16 @@ func (c *tokenCounts) usage(product string) trace.Usage {
 // usageUpdate has the fields of a usage_update.
 type usageUpdate struct {
 	Used int64 `json:"used"`
+	Size int64 `json:"size"`
 	Cost *struct {
 		Amount   float64 `json:"amount"`
 		Currency string  `json:"currency"`
 	} `json:"cost"`
 }
 
-// claudeMessage is an assistant message or a result of Claude Code's SDK.
+// claudeMessage is a message of Claude Code's SDK.
 type claudeMessage struct {
+	claudeActivity
 	Type         string `json:"type"`
 	TranscriptID string `json:"session_id"`
 	Message      struct {
@@ -99,6 +101,9 @@ func (t *turn) countChunk(u *update) {
 // countUpdate counts a usage_update. The caller holds t.mu.
 func (t *turn) countUpdate(u *usageUpdate) {
 	t.usage.contextSum += u.Used
+	if u.Used > 0 {
+		t.host.Observe(agent.ContextUsed{Tokens: u.Used, Size: u.Size})
+	}
 	// Claude Code's results have the same cost, and also come after a command such as /compact.
 	if u.Cost == nil || u.Cost.Currency != "USD" || t.session.peer.product() == claude {
 		return

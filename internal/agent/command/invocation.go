@@ -20,7 +20,11 @@ const (
 // invocation returns the command line and the standard input for a turn.
 func (a *Agent) invocation(turn agent.Turn) (argv []string, input string, err error) {
 	argv = slices.Concat(a.settings.Command, a.settings.EffectArgs.forEffects(turn.Effects))
-	prompt := a.escape(buildPrompt(turn), turn)
+	prompt := buildPrompt(turn)
+	if !turn.AllowCommand || a.product() == Text { // A command must start its prompt.
+		prompt = agent.InstructionsBlock(turn.Instructions) + prompt
+	}
+	prompt = a.escape(prompt, turn)
 	if a.settings.Prompt != AsArgument {
 		return argv, prompt, nil
 	}

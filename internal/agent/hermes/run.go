@@ -33,9 +33,10 @@ type run struct {
 }
 
 type runRequest struct {
-	Input   string `json:"input"`
-	Model   string `json:"model,omitempty"`
-	Session string `json:"session_id"`
+	Input        string `json:"input"`
+	Model        string `json:"model,omitempty"`
+	Session      string `json:"session_id"`
+	Instructions string `json:"instructions,omitempty"`
 	// History is required by releases that do not load a session's history. The other releases accept it too.
 	History []openai.Message `json:"conversation_history,omitempty"`
 }
@@ -64,7 +65,7 @@ func (r *run) execute(ctx context.Context, req openai.Request, session string) e
 	var accepted struct {
 		ID string `json:"run_id"`
 	}
-	if err := r.api.Post(ctx, "/runs", runRequest{req.Prompt, req.Model, session, openai.Messages(req.History)}, &accepted, r.host); err != nil {
+	if err := r.api.Post(ctx, "/runs", runRequest{req.Prompt, req.Model, session, req.System, openai.Messages(req.History)}, &accepted, r.host); err != nil {
 		return err
 	}
 	if r.id = accepted.ID; r.id == "" {

@@ -16,11 +16,20 @@ import (
 	"errand/internal/agent"
 	"errand/internal/agent/command"
 	"errand/internal/agent/openai"
+	"errand/internal/core/setting"
 	"errand/internal/host/proc"
 )
 
 // maxPromptLength is how many characters Hermes keeps of a message in the chat and Responses APIs.
 const maxPromptLength = 65_536
+
+// Adjustable implements agent.Adjuster. HERMES_BRIDGE_COMMAND takes no model.
+func (a *Agent) Adjustable() ([]setting.Name, setting.Values) {
+	if a.bridge != nil {
+		return nil, setting.Values{}
+	}
+	return []setting.Name{setting.Model}, setting.Values{Model: a.settings.Model}
+}
 
 // send chooses the API for a turn, and runs the turn with it.
 func (a *Agent) send(ctx context.Context, conn *connection, turn agent.Turn, host agent.Host) error {
@@ -50,7 +59,8 @@ func (a *Agent) send(ctx context.Context, conn *connection, turn agent.Turn, hos
 // buildRequest returns a turn's request, and the API to send it with. A local Hermes gets the paths of files,
 // and a remote one gets their text in the prompt. Images are sent as content if the API supports that.
 func (a *Agent) buildRequest(conn *connection, turn agent.Turn) (req openai.Request, dialect string, err error) {
-	req, dialect = openai.Request{Model: a.settings.Model, History: turn.History, Prompt: turn.Prompt}, conn.api
+	req = openai.Request{Model: cmp.Or(turn.Settings.Model, a.settings.Model), System: turn.Instructions, History: turn.History, Prompt: turn.Prompt}
+	dialect = conn.api
 	var content, onDisk []agent.File
 	for _, file := range turn.Files {
 		if conn.local && (dialect == Runs || !openai.IsImage(file)) {

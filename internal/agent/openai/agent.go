@@ -5,11 +5,14 @@
 package openai
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 
 	"errand/internal/agent"
+	"errand/internal/core/setting"
 )
 
 var errClosed = agent.Mark(errors.New("ask the model: the agent was closed"), agent.ErrCutOff)
@@ -31,6 +34,11 @@ func New(settings Settings, httpClient *http.Client) *Agent {
 // Traits implements agent.Agent.
 func (*Agent) Traits() agent.Traits { return agent.Traits{Repeatable: true, NeedsHistory: true} }
 
+// Adjustable implements agent.Adjuster.
+func (a *Agent) Adjustable() ([]setting.Name, setting.Values) {
+	return []setting.Name{setting.Model, setting.Effort}, setting.Values{Model: a.settings.Model, Effort: a.settings.Effort}
+}
+
 // Run implements agent.Agent.
 func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
 	return a.calls.Run(ctx, func(ctx context.Context, _ context.CancelCauseFunc) error { return a.ask(ctx, turn, host) })
@@ -43,7 +51,10 @@ func (a *Agent) ask(ctx context.Context, turn agent.Turn, host agent.Host) error
 	case turn.MustRestore:
 		return agent.ErrSessionLost
 	}
-	req := Request{Model: a.settings.Model, System: a.settings.System, History: turn.History, Prompt: turn.Prompt}
+	req := Request{
+		Model: cmp.Or(turn.Settings.Model, a.settings.Model), Effort: cmp.Or(turn.Settings.Effort, a.settings.Effort),
+		System: strings.Trim(a.settings.System+"\n\n"+turn.Instructions, "\n"), History: turn.History, Prompt: turn.Prompt,
+	}
 	if err := req.Attach(turn.Files); err != nil {
 		return err
 	}

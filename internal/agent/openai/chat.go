@@ -22,6 +22,7 @@ type chatRequest struct {
 	Messages      []Message     `json:"messages"`
 	Stream        bool          `json:"stream"`
 	StreamOptions streamOptions `json:"stream_options,omitzero"`
+	Effort        string        `json:"reasoning_effort,omitempty"`
 }
 
 type streamOptions struct {
@@ -38,7 +39,7 @@ type chatPart struct {
 
 // Chat sends a request as a chat completion, and reports the answer to host. It fails like agent.Agent.Run.
 func (c *Client) Chat(ctx context.Context, req Request, host agent.Host) error {
-	request := chatRequest{req.Model, chatMessages(req), true, streamOptions{!c.noStreamOptions.Load()}}
+	request := chatRequest{req.Model, chatMessages(req), true, streamOptions{!c.noStreamOptions.Load()}, req.Effort}
 	r, err := c.open(ctx, call{route: chatRoute, body: request, host: host})
 	if request.StreamOptions.IncludeUsage && refusesStreamOptions(err) {
 		c.noStreamOptions.Store(true)

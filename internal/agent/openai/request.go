@@ -20,9 +20,9 @@ const (
 
 // A Request is the input for a model, in either dialect.
 type Request struct {
-	Model, System string
-	History       []agent.Exchange
-	Prompt        string
+	Model, Effort, System string
+	History               []agent.Exchange
+	Prompt                string
 
 	// Store asks the server to keep the response, so that a later request can set Previous instead of
 	// History. Only the Responses dialect supports these two fields.

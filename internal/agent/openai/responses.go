@@ -17,12 +17,17 @@ import (
 const responsesRoute = "/responses"
 
 type responsesRequest struct {
-	Model        string    `json:"model"`
-	Instructions string    `json:"instructions,omitempty"`
-	Input        []Message `json:"input"`
-	Previous     string    `json:"previous_response_id,omitempty"`
-	Store        bool      `json:"store"`
-	Stream       bool      `json:"stream"`
+	Model        string           `json:"model"`
+	Instructions string           `json:"instructions,omitempty"`
+	Input        []Message        `json:"input"`
+	Previous     string           `json:"previous_response_id,omitempty"`
+	Store        bool             `json:"store"`
+	Stream       bool             `json:"stream"`
+	Reasoning    reasoningOptions `json:"reasoning,omitzero"`
+}
+
+type reasoningOptions struct {
+	Effort string `json:"effort"`
 }
 
 type inputPart struct {
@@ -34,7 +39,7 @@ type inputPart struct {
 // Respond sends a request in the Responses dialect, reports the answer to host, and returns the response's
 // id. It returns the same errors as agent.Agent.Run.
 func (c *Client) Respond(ctx context.Context, req Request, host agent.Host) (id string, err error) {
-	request := responsesRequest{req.Model, req.System, responsesInput(req), req.Previous, req.Store, true}
+	request := responsesRequest{req.Model, req.System, responsesInput(req), req.Previous, req.Store, true, reasoningOptions{req.Effort}}
 	r, err := c.open(ctx, call{route: responsesRoute, body: request, host: host})
 	if err != nil {
 		return "", err

@@ -23,6 +23,8 @@ type Settings struct {
 	Key   config.Secret `yaml:"key"`
 	// API names the dialect.
 	API string `yaml:"api" oneof:"chat responses"`
+	// Effort is the model's reasoning effort, such as low or high. By default none is sent.
+	Effort string `yaml:"effort"`
 	// System is the system prompt, if any.
 	System string `yaml:"system"`
 	// IdleTimeout fails a turn if the server sends nothing for this long.

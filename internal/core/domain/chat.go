@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"errand/internal/core/run"
+	"errand/internal/core/setting"
 	"errand/internal/core/trace"
 )
 
@@ -22,6 +23,8 @@ type Conversation struct {
 	Chosen Target
 	// LastRun is the id that store.SetLastRun recorded most recently in this generation.
 	LastRun string
+	// Settings holds what people have chosen with /model, /effort and /mode, by agent.
+	Settings map[string]setting.Values
 }
 
 // A Pairing is an unknown sender's request to use a bot. Once Approved is set, it is their permission.

@@ -1,5 +1,7 @@
 package flow
 
+import "errand/internal/core/setting"
+
 // An Action is what a step does. It is a pointer to one of the types in this file. A *Value or *Schema field is
 // nil if the step omits that key.
 type Action any
@@ -11,6 +13,8 @@ type Agent struct {
 	Schema      *Schema
 	// Effects restricts the agent's configured effects. Nil keeps them all, and an empty list grants none.
 	Effects []string
+	// Settings override those of the agent.
+	Settings setting.Values
 	// Session is the id of the step whose agent session this step continues. It is an earlier step, or this step
 	// itself to continue the previous loop pass. Continued is true if any step's Session names this step.
 	Session   string

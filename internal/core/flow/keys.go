@@ -21,7 +21,7 @@ var (
 
 	// kindKeys lists the keys that each kind of step accepts, besides commonKeys and the kind's own key.
 	kindKeys = map[string][]string{
-		"agent":    append([]string{"prompt", "dir", "schema", "effects", "session", "sandbox", "timeout"}, retryKeys...),
+		"agent":    append([]string{"prompt", "dir", "schema", "effects", "model", "effort", "mode", "session", "sandbox", "timeout"}, retryKeys...),
 		"run":      append([]string{"env", "dir", "stdin", "schema", "sandbox", "timeout"}, retryKeys...),
 		"set":      {"repeatable"},
 		"branch":   append([]string{"judge", "prompt", "timeout"}, retryKeys...),

@@ -7,6 +7,7 @@ import (
 
 	"errand/internal/config"
 	"errand/internal/config/yamlfile"
+	"errand/internal/core/setting"
 )
 
 func (p *parser) parseAgent(n *node, where exprContext) *Agent {
@@ -16,6 +17,9 @@ func (p *parser) parseAgent(n *node, where exprContext) *Agent {
 		Dir:     p.parseRequiredText(n.Get("dir"), "dir", where),
 		Schema:  p.parseSchema(n.Get("schema"), "schema"),
 		Session: p.parseWord(n.Get("session"), "session"),
+	}
+	for _, name := range setting.Names() {
+		turn.Settings.Set(name, p.parseWord(n.Get(string(name)), string(name)))
 	}
 	if list := n.Get("effects"); list != nil && list.Kind == yamlfile.Scalar {
 		p.addFault(list, "effects must be a list; write it in brackets with ordinary commas, as in [read, write]")

@@ -15,6 +15,8 @@ const (
 	UseAgentCommands  Action = "use an agent's own commands"
 	ApprovePairings   Action = "approve pairings"
 	AnswerPermissions Action = "answer an agent's requests for permission"
+	// LoosenAgents covers a mode that asks less than the config allows, and a model that the agent does not list.
+	LoosenAgents Action = "let an agent ask less"
 	// UseAnyTarget covers agents and flows that no channel offers.
 	UseAnyTarget Action = "use every agent and flow"
 	// RunFlowText is as powerful as a shell, because a flow can run any command.
@@ -31,6 +33,7 @@ const (
 var rolesFor = map[Action][]Role{
 	StartRuns:         {RoleOwner, RoleAdmin, RoleMember},
 	UseAgentCommands:  {RoleOwner, RoleAdmin},
+	LoosenAgents:      {RoleOwner, RoleAdmin},
 	ApprovePairings:   {RoleOwner, RoleAdmin},
 	AnswerPermissions: {RoleOwner, RoleAdmin},
 	UseAnyTarget:      {RoleOwner},

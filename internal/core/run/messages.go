@@ -66,7 +66,7 @@ func (s *State) nextMessageID() string {
 
 // openReply opens a live message in the run's chat, unless one is already open.
 func (s *State) openReply() {
-	if to := s.Run.Origin.ReplyTo; to != nil && s.Run.Metadata.Reply == "" && s.Run.Origin.Schedule == nil {
+	if to := s.Run.Origin.ReplyTo; to != nil && s.Run.Metadata.Reply == "" && s.Run.Origin.Schedule == nil && s.Run.Origin.LateOutput == "" {
 		s.Run.Metadata.Reply = s.nextMessageID()
 		s.change.Messages = append(s.change.Messages, Message{ID: s.Run.Metadata.Reply, Run: s.Run.ID, To: *to, Live: true})
 	}
@@ -205,6 +205,9 @@ func (s *State) postOutcome() {
 	meta, to := &s.Run.Metadata, s.Run.Origin.ReplyTo
 	if s.Run.Origin.Schedule != nil && s.Run.Status == Succeeded {
 		meta.Silent = meta.Silent || isSilent(chatText(s.Run.Output))
+	}
+	if s.Run.Origin.LateOutput != "" && s.Run.Status == Succeeded {
+		meta.Silent = chatText(s.Run.Output) == ""
 	}
 	if to == nil || meta.Silent {
 		return

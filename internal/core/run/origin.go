@@ -8,6 +8,7 @@ import (
 	"errand/internal/core/errs"
 	"errand/internal/core/identity"
 	"errand/internal/core/message"
+	"errand/internal/core/setting"
 )
 
 // An Origin says where a run came from and who it is for.
@@ -24,12 +25,17 @@ type Origin struct {
 	ReplyTo *Destination `json:"reply_to,omitempty"`
 
 	// Conversation is the key of the run's queue and of its agent's session. It may be empty. Generation
-	// counts how often the conversation has been reset.
+	// tells the conversation's sessions apart: each reset starts a new one.
 	Conversation string `json:"conversation,omitempty"`
 	Generation   int    `json:"generation,omitempty"`
 	// StartedIn is the conversation that started a run which does not wait in that conversation's queue.
 	StartedIn string `json:"started_in,omitempty"`
-	// AllowCommand means that an admin typed the prompt, so it may be one of the agent's own commands.
+	// Settings are the conversation's, by agent. They apply to a single turn, and not to a flow.
+	Settings map[string]setting.Values `json:"settings,omitempty"`
+	// LateOutput is set if the agent began the turn by itself. It is the agent's handle for that turn.
+	LateOutput string `json:"late_output,omitempty"`
+	// AllowCommand means that an admin typed the prompt. So it may be one of the agent's own commands, and may
+	// run in a mode that asks less than the config allows.
 	AllowCommand bool `json:"allow_command,omitempty"`
 	// Attachments are the files that go with a turn's prompt.
 	Attachments []message.Attachment `json:"attachments,omitempty"`
@@ -93,7 +99,8 @@ func (r *Run) BlocksQueue() bool {
 // AgentKey returns the key by which an agent knows a conversation. A reset does not change it.
 func AgentKey(conversation, agent string) string { return conversation + "/" + agent }
 
-func (o Origin) sessionKey(agent string) string {
+// SessionKey returns the key under which the conversation's current session with an agent is stored.
+func (o Origin) SessionKey(agent string) string {
 	return fmt.Sprintf("%s/%d", AgentKey(o.Conversation, agent), o.Generation)
 }
 

@@ -58,7 +58,7 @@ func (s *State) guardEnded(n *node, f Finish) {
 type Amend struct{ Text string }
 
 func (a Amend) apply(s *State) error {
-	if s.root.Status != Queued || s.Run.Flow != "" {
+	if s.root.Status != Queued || s.Run.Flow != "" || s.Run.Origin.LateOutput != "" {
 		return errs.Refuse(errs.ErrConflict, "run %s is not a turn that waits in line", s.Run.ID)
 	}
 	s.Run.Prompt = joinParagraphs(s.Run.Prompt, a.Text)

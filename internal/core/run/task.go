@@ -7,6 +7,7 @@ import (
 
 	"errand/internal/config"
 	"errand/internal/core/flow"
+	"errand/internal/core/setting"
 )
 
 // An Attempt identifies one execution of a step's command or turn.
@@ -37,6 +38,8 @@ type Turn struct {
 	Agent, Prompt string
 	// Effects, unless nil, restrict the effects that the agent's config allows.
 	Effects []string
+	// Settings are the step's, or the conversation's.
+	Settings setting.Values
 	// Session is the session's key in the store, and Key is its key in the agent. Continuable means that a
 	// later turn may continue the session. Shared means that the session belongs to a conversation, and
 	// outlives the run.
@@ -84,6 +87,7 @@ func (s *State) newTask(n *node) (Task, error) {
 	case *flow.Agent:
 		task.Dir, task.Schema = e.evalText(action.Dir), action.Schema
 		task.Turn = &Turn{Prompt: e.evalText(action.Prompt), Effects: action.Effects, Continuable: action.Continued || action.Session != ""}
+		task.Turn.Settings = action.Settings
 	case *flow.Branch:
 		task.Turn = &Turn{Prompt: e.judgePrompt(action), Effects: []string{"read"}}
 		if e.err == nil {
@@ -94,7 +98,8 @@ func (s *State) newTask(n *node) (Task, error) {
 	turn.Agent, turn.Resume, turn.Attach = n.agent(), p.Resume, p.Handle
 	turn.Shared = s.Run.SharesSession()
 	if turn.Shared {
-		turn.Continuable, turn.Key, p.Session = true, AgentKey(s.Run.Origin.Conversation, turn.Agent), s.Run.Origin.sessionKey(turn.Agent)
+		turn.Continuable, turn.Key, p.Session = true, AgentKey(s.Run.Origin.Conversation, turn.Agent), s.Run.Origin.SessionKey(turn.Agent)
+		turn.Settings = s.Run.Origin.Settings[turn.Agent]
 	} else if p.Session == "" {
 		p.Session = cmp.Or(e.continuedSession(), fmt.Sprintf("%s/%s/%d", s.Run.ID, n.Path, p.Dispatches))
 	}

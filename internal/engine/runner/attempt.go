@@ -41,6 +41,8 @@ type attempt struct {
 	// timeout limits the whole attempt. idleTimeout limits the time between two events from the agent.
 	timeout, idleTimeout pausableTimer
 	historyOps           []store.TxOp
+	// session is set for a turn in a conversation's session.
+	session *sessionHost
 
 	mu          sync.Mutex
 	tracedBytes int
@@ -72,6 +74,7 @@ func (j *job) finishAttempt(a *attempt, result run.Input) {
 	defer j.mu.Unlock()
 	delete(j.running, a.task.Path)
 	j.markTicketUsed(a.task.Path)
+	j.steering = steering{closed: a.isHandedOver()} // The prompt of a next attempt has the pending messages.
 	if suspend, ok := result.(run.Suspend); ok && suspend.Kept {
 		j.handedOver = true
 	} else {

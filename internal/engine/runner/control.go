@@ -18,6 +18,7 @@ type Command struct {
 	Cancel  *run.Cancel
 	Resolve *run.Resolve
 	Amend   *run.Amend
+	Steer   *run.Steer
 	Answer  *run.Answer
 	// Value is the Answer's value as JSON.
 	Value json.RawMessage
@@ -88,5 +89,9 @@ func (r *Runner) Apply(c Command, ops ...store.TxOp) error {
 	if c.Resolve != nil {
 		j.awaitStoppedAttempts()
 	}
-	return j.apply(c.input(), append(ops, store.RecordKey(c.Key))...)
+	ops = append(ops, store.RecordKey(c.Key))
+	if c.Steer != nil {
+		return j.steer(*c.Steer, ops)
+	}
+	return j.apply(c.input(), ops...)
 }

@@ -26,7 +26,7 @@ func (a *attempt) promptUntilValid(ctx context.Context, adapter *Agent, h *turnH
 		if a.task.Kept && (prompts == 1 || a.deps.Procs.HasJob(turn.Job)) {
 			turn.Attach = turn.Job
 		}
-		err := adapter.Run(ctx, *turn, h)
+		err := h.prompt(ctx, turn)
 		answer := h.takeAnswer()
 		if err = cmp.Or(err, h.overflow); err != nil {
 			if answer == "" || h.overflow != nil || checked {

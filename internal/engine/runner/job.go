@@ -54,6 +54,7 @@ type job struct {
 	questionWaiters map[string]chan<- run.Question
 	// sessions holds, by session key, the agents whose sessions must be released when the run ends.
 	sessions map[string]*Agent
+	steering steering
 }
 
 func (r *Runner) newJob(id string) *job {

@@ -40,6 +40,9 @@ func (r *Runner) releaseKeeperJobs(runID string, a run.Attempt) {
 	for n := 1; n <= maxPrompts; n++ {
 		r.deps.Procs.Release(keeperJob(runID, a, n))
 	}
+	for n := firstSteeredPrompt; r.deps.Procs.HasJob(keeperJob(runID, a, n)); n++ {
+		r.deps.Procs.Release(keeperJob(runID, a, n))
+	}
 }
 
 // hasKeeper reports whether the commands, or the turns of an agent, run in a process of Errand's.

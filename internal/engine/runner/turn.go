@@ -70,6 +70,10 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 		a.historyOps = nil
 	}
 	finish.Output = output
+	if err == nil && a.isTurn && turn.AllowCommand && isBlank(h.lastAnswer) {
+		finish.Output = jsonString(a.job.runner.settings.Load().env.Phrases.Done)
+	}
+	h.recordSession()
 	if err == nil && a.isTurn && a.run.Origin.ReplyTo != nil && !a.isHandedOver() {
 		finish.Reply = h.buildReply()
 	}
@@ -142,5 +146,6 @@ func (a *attempt) prepareTurn(adapter *Agent) (turn agent.Turn, err error) {
 			return turn, fmt.Errorf("read the conversation's history: %w", err)
 		}
 	}
-	return turn, nil
+	err = a.addControls(&turn, adapter)
+	return turn, err
 }

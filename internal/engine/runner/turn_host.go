@@ -37,6 +37,9 @@ type turnHost struct {
 	// reported is the usage from the agent, and charged is that with its cost. overBudget is set during budgetGrace.
 	reported, charged trace.Usage
 	overBudget        atomic.Bool
+	// contextUsed is the agent's last report. newMode is set if it has switched to another mode.
+	contextUsed agent.ContextUsed
+	newMode     agent.ModeChanged
 	// tools are the running tool calls, oldest first.
 	tools []agent.ToolStarted
 }
@@ -99,6 +102,10 @@ func (h *turnHost) Observe(event agent.Event) {
 		h.record(trace.Plan, trace.Detail{Plan: plan})
 	case agent.Usage:
 		h.recordUsage(e)
+	case agent.ContextUsed:
+		h.contextUsed = e
+	case agent.ModeChanged:
+		h.newMode = e
 	case agent.Stage:
 		h.record(trace.Stage, trace.Detail{Text: h.sanitize(string(e))})
 	case agent.Note:

@@ -95,6 +95,16 @@ func (h conversationHandler) postMessage(ctx context.Context, in *struct {
 	return &response[client.Outcome]{out}, err
 }
 
-func (h conversationHandler) listCommands(ctx context.Context, in *PageParams) (*pageResponse[client.Command], error) {
-	return slicePage(h.Chat.Commands(auth.Principal(ctx)), nil, *in, func(c client.Command) client.Command { return c })
+func (h conversationHandler) listCommands(ctx context.Context, in *struct {
+	Conversation string `query:"conversation" maxLength:"200" doc:"Adds the own commands of this conversation's agent."`
+	Agent        string `query:"agent" maxLength:"200" doc:"Takes the place of the conversation's agent."`
+	PageParams
+},
+) (_ *pageResponse[client.Command], err error) {
+	by := auth.Principal(ctx)
+	commands := h.Chat.Commands(by)
+	if in.Conversation != "" {
+		commands, err = h.Chat.CommandsIn(by, conversationKey(by, in.Conversation), in.Agent)
+	}
+	return slicePage(commands, err, in.PageParams, func(c client.Command) client.Command { return c })
 }

@@ -94,7 +94,7 @@ func (h runHandler) newRequest(by identity.Principal, body client.RunRequest) (r
 		if err != nil {
 			return request, err
 		}
-		request.Origin.Generation = conversation.Generation
+		request.Origin.Generation, request.Origin.Settings = conversation.Generation, conversation.Settings
 	}
 	isFlow := body.Flow != "" || body.Draft != nil
 	switch {

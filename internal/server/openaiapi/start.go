@@ -80,7 +80,7 @@ func (h *handler) setAgent(request *runner.Request, c call, keepsHistory bool) (
 		origin.Conversation = c.by.KeyPrefix() + run.Key(namedKind, c.conversation)
 		var conversation domain.Conversation
 		conversation, err = h.Conversations.Get(origin.Conversation)
-		origin.Generation = conversation.Generation
+		origin.Generation, origin.Settings = conversation.Generation, conversation.Settings
 	case c.previous != "":
 		before, err = h.continueFrom(c, origin)
 	}

@@ -26,11 +26,16 @@ func (req *request) handleAgent(name string) (Result, error) {
 	if err := req.service.checkTarget(chosen); err != nil {
 		return Result{}, err
 	}
+	err = req.chooseTarget(chosen)
+	return Result{Reply: req.describeTarget()}, err
+}
+
+func (req *request) chooseTarget(chosen domain.Target) error {
 	req.conversation.Chosen = chosen
 	if chosen == req.rights.Binding.Target && req.bot != nil {
 		req.conversation.Chosen = domain.Target{} // The conversation follows the config and the bindings again.
 	}
-	return Result{Reply: req.describeTarget()}, req.Conversations.Choose(req.origin.Conversation, req.conversation.Chosen)
+	return req.Conversations.Choose(req.origin.Conversation, req.conversation.Chosen)
 }
 
 // findTarget prefers an exact match of the name, and otherwise ignores case.

@@ -112,7 +112,7 @@ func (req *request) handleRetry(id string) (Result, error) {
 // originalText returns the message text that started a run, if there was any.
 func originalText(r run.Run) (text string, ok bool) {
 	if r.Flow == "" {
-		return r.Prompt, r.Prompt != ""
+		return r.Prompt, r.Prompt != "" && r.Origin.LateOutput == ""
 	}
 	var input struct{ Text string }
 	_ = json.Unmarshal(r.Input, &input) // An input of another shape has no text.

@@ -14,9 +14,15 @@ import (
 const maxListed = 20
 
 func (req *request) handleStatus(string) (Result, error) {
+	head := req.describeTarget()
+	if lines, err := req.describeSession(); err != nil {
+		return Result{}, err
+	} else if len(lines) > 0 {
+		head += "\n\n" + bullets(lines)
+	}
 	runs, err := req.unfinishedRuns()
 	if err != nil || len(runs) == 0 {
-		return Result{Reply: req.describeTarget() + "\n\n" + req.phrases.NothingRunning}, err
+		return Result{Reply: head + "\n\n" + req.phrases.NothingRunning}, err
 	}
 	var lines []string
 	for _, r := range runs[:min(len(runs), maxListed)] {
@@ -26,7 +32,7 @@ func (req *request) handleStatus(string) (Result, error) {
 	if len(runs) > maxListed {
 		lines = append(lines, fmt.Sprintf("… +%d", len(runs)-maxListed))
 	}
-	return reply(req.describeTarget() + "\n\n" + bullets(lines))
+	return reply(head + "\n\n" + req.phrases.UnfinishedRuns + "\n\n" + bullets(lines))
 }
 
 func (req *request) describeTarget() string {

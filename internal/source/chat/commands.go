@@ -8,6 +8,7 @@ import (
 
 	"errand/internal/client"
 	"errand/internal/core/identity"
+	"errand/internal/core/setting"
 	"errand/internal/text/redact"
 )
 
@@ -26,8 +27,14 @@ func commands() []command {
 	return []command{
 		{name: "new", handle: (*request).handleNew},
 		{name: "stop", args: "[RUN]", handle: (*request).handleStop},
+		{name: "steer", args: "TEXT", handle: (*request).handleSteer},
 		{name: "status", handle: (*request).handleStatus},
 		{name: "agent", args: "[NAME]", handle: (*request).handleAgent},
+		{name: "model", args: "[NAME]", handle: settingHandler(setting.Model)},
+		{name: "effort", args: "[LEVEL]", handle: settingHandler(setting.Effort)},
+		{name: "mode", args: "[NAME]", handle: settingHandler(setting.Mode)},
+		{name: "sessions", handle: (*request).handleSessions},
+		{name: "resume", args: "NUMBER", handle: (*request).handleResume},
 		{name: "run", args: "[FLOW KEY=VALUE …]", handle: (*request).handleRun},
 		{name: "retry", args: "[RUN]", handle: (*request).handleRetry},
 		{name: "allow", args: "[ID] [run]", handle: (*request).handleAllow, isAnswer: true},
@@ -86,7 +93,8 @@ func (req *request) handleHelp(string) (Result, error) {
 	for _, cmd := range req.service.Commands(req.rights.Principal) {
 		lines = append(lines, fmt.Sprintf("`/%s`: %s", strings.TrimSpace(cmd.Name+" "+cmd.Args), cmd.Help))
 	}
-	return reply(bullets(lines) + "\n\n" + req.phrases.HelpFooter)
+	own, err := req.describeAgentCommands()
+	return Result{Reply: bullets(lines) + own + "\n\n" + req.phrases.HelpFooter}, err
 }
 
 func bullets(lines []string) string { return "- " + strings.Join(lines, "\n- ") }

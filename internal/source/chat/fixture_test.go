@@ -106,6 +106,7 @@ zone: Asia/Shanghai
 agents:
   main: {kind: fake, timeout: 2d, agent_commands: [compact]}
   spare: {kind: fake}
+  writer: {kind: fake, instructions: Be brief., agent_commands: [compact]}
   hidden: {kind: fake, effects: [], repeatable: false}
   own: {kind: fake, dir: "chats/{{ conversation }}"}
   remote: {kind: fake}
@@ -134,7 +135,7 @@ func (f *fixture) start() {
 	f.must(err)
 	redactor := redact.New(f.config.Secrets...)
 	flows := flowrepo.New(f.store.Flows, func() flow.CheckEnv {
-		return flow.CheckEnv{Agents: map[string][]string{"main": {"read"}}, Channels: []string{"work", "home"}}
+		return flow.CheckEnv{Agents: map[string][]string{"main": {"read"}, "writer": {"read"}}, Channels: []string{"work", "home"}}
 	})
 	f.outbox = delivery.New(f.store.Deliveries, discardLog, func(file channel.File) (channel.File, error) { return f.files.Fetch(file) })
 	f.flows, f.access = flows, access.New(f.store.Senders, f.store.People, f.store.Runs)
@@ -201,6 +202,7 @@ func (f *fixture) configure() {
 	for name, entry := range f.config.Agents {
 		agents[name] = runner.Agent{Agent: fakeAgent{name, f.turnLog}, Config: entry}
 	}
+	agents["writer"] = runner.Agent{Agent: codingAgent{fakeAgent{"writer", f.turnLog}}, Config: f.config.Agents["writer"]}
 	f.access.Configure(f.config, map[string]string{"work": f.link.Account(), "home": f.home.link.Account()})
 	f.runner.Configure(agents, env)
 	f.outbox.SetRoutes(routes)

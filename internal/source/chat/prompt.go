@@ -38,8 +38,11 @@ func (req *request) handlePrompt(text string) (Result, error) {
 	if strings.TrimSpace(text) == "" {
 		text = emptyTextPrompt
 	}
-	if quote := strings.TrimSpace(req.quote); quote != "" {
-		text = "> " + lineBreak.ReplaceAllString(quote, "\n> ") + "\n\n" + text
+	text = req.withQuote(text)
+	if req.rights.Rules.Busy == "steer" {
+		if result, steered, err := req.steer(queue, text); steered || err != nil {
+			return result, err
+		}
 	}
 	if req.rights.Rules.Busy == "merge" && len(queue) > 1 {
 		if result, merged, err := req.merge(queue[len(queue)-1], text); merged || err != nil {
@@ -51,6 +54,14 @@ func (req *request) handlePrompt(text string) (Result, error) {
 		err = req.cancelOwnRuns(queue)
 	}
 	return result, err
+}
+
+// withQuote puts the text that the message quotes before its own.
+func (req *request) withQuote(text string) string {
+	if quote := strings.TrimSpace(req.quote); quote != "" {
+		return "> " + lineBreak.ReplaceAllString(quote, "\n> ") + "\n\n" + text
+	}
+	return text
 }
 
 // startTurn submits the conversation's next run.
@@ -112,10 +123,11 @@ func (req *request) resetIfIdle() error {
 
 // resetConversation makes the conversation's later turns start in new agent sessions.
 func (req *request) resetConversation() error {
-	if err := req.Conversations.Reset(req.origin.Conversation); err != nil {
+	generation, err := req.Conversations.Reset(req.origin.Conversation)
+	if err != nil {
 		return err
 	}
-	req.origin.Generation++
+	req.origin.Generation = generation
 	req.Runner.Release(req.origin.Conversation)
 	return nil
 }

@@ -56,6 +56,7 @@ func (s *Service) newRequest(rights access.Rights, origin run.Origin) (*request,
 		return nil, err
 	}
 	origin.Generation, origin.AllowCommand = conversation.Generation, rights.Can(identity.UseAgentCommands)
+	origin.Settings = conversation.Settings
 	current := s.settings.Load()
 	return &request{
 		Deps: &s.deps, service: s, phrases: current.phrases, zone: current.zone,

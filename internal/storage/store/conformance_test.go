@@ -31,6 +31,7 @@ var conformance = map[string]func(*testing.T, *DB){
 	"delivery lifecycle":              testDeliveryLifecycle,
 	"questions":                       testQuestions,
 	"conversations":                   testConversations,
+	"sessions":                        testSessions,
 	"history is bounded":              testHistoryLimits,
 	"pairings and bindings":           testPairingsAndBindings,
 	"flows have versions":             testFlowVersions,
@@ -242,9 +243,9 @@ func testConversations(t *testing.T, s *DB) {
 	must(t, s.Conversations.Choose("chat/1", domain.Target{Agent: "echo"}))
 	id := mustGet(s.Runs.Create("", newChange(s.Runs.NewID()), SetLastRun("chat/1")))
 	assertEqual(t, "conversation", mustGet(s.Conversations.Get("chat/1")), domain.Conversation{Chosen: domain.Target{Agent: "echo"}, LastRun: id})
-	must(t, s.Conversations.Reset("chat/1"))
+	mustGet(s.Conversations.Reset("chat/1"))
 	assertEqual(t, "after a reset", mustGet(s.Conversations.Get("chat/1")), domain.Conversation{Generation: 1, Chosen: domain.Target{Agent: "echo"}})
-	for key, want := range map[string]agent.Session{"chat/1/echo": {}, "chat/10/echo": session, "chat/1-/echo": session} {
+	for key, want := range map[string]agent.Session{"chat/1/echo": session, "chat/2/echo": {}, "chat/10/echo": session, "chat/1-/echo": session} {
 		assertEqual(t, key, mustGet(s.Conversations.Session(key)), want)
 	}
 }

@@ -26,6 +26,9 @@ type pruneRule struct {
 
 const belongsToRun = `id > @key AND id < @key || '` + maxSuffix + `'`
 
+// isOldSession selects the sessions that a conversation has left, and has not used since the cutoff.
+const isOldSession = `used < @time AND EXISTS (SELECT 1 FROM conversations c WHERE c.key = sessions.conversation AND c.generation <> sessions.generation)`
+
 var inboxRule = pruneRule{
 	name:    "message_ids",
 	find:    `SELECT key FROM inbox WHERE key > @key AND at < @time ORDER BY key`,
@@ -59,9 +62,16 @@ var retentionRules = []pruneRule{{
 	deletes: []string{`DELETE FROM ticks WHERE schedule = @key AND at < @time
 		AND (manual OR at < (SELECT max(at) FROM ticks WHERE schedule = @key AND NOT manual))`},
 }, {
+	name: "earlier_sessions",
+	find: `SELECT key FROM sessions WHERE key > @key AND ` + isOldSession + ` ORDER BY key`,
+	deletes: []string{
+		`DELETE FROM sessions WHERE key = @key AND ` + isOldSession,
+		`DELETE FROM history WHERE session = @key`, `DELETE FROM controls WHERE key = @key`,
+	},
+}, {
 	name: "sessions", perConversation: true,
 	find:    `SELECT key FROM sessions WHERE key > @key ORDER BY key`,
-	deletes: []string{`DELETE FROM sessions WHERE key = @key`},
+	deletes: []string{`DELETE FROM sessions WHERE key = @key`, `DELETE FROM controls WHERE key = @key`},
 }, {
 	name: "histories", perConversation: true,
 	find:    `SELECT DISTINCT session FROM history WHERE session > @key ORDER BY session`,

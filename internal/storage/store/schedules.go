@@ -74,7 +74,9 @@ func (s Schedules) Remove(name string) error {
 
 func (t *tx) removeSchedule(name string) {
 	t.exec(`DELETE FROM ticks WHERE schedule = $1`, name)
-	t.deleteSessions(domain.ScheduleConversation(name))
+	conversation := domain.ScheduleConversation(name)
+	t.deleteSessions(conversation)
+	t.exec(`DELETE FROM controls WHERE key >= $1 AND key < $2`, conversation+"/", conversation+"0")
 	t.exec(`DELETE FROM schedules WHERE name = $1`, name)
 	t.announce(ScheduleChanged, name)
 }

@@ -95,6 +95,33 @@ type Phrases struct {
 	YouAreOwner       string
 	HelpFooter        string
 
+	// An agent's session. The maps have an entry for each setting.
+	Steered          string
+	SteeredElsewhere string
+	SteerHelp        string
+	LatePrompt       string // plain text
+	AgentsOwnChoice  string
+	SettingChanged   string
+	SettingChoices   string // command
+	OptionsUnlisted  string // agent, command
+	ModelsUnlisted   string // agent
+	ForAdmins        string // follows a mode
+	ModeForAdmins    string // mode
+	ModeAsksLess     string
+	AgentCommands    string // agent
+	NoSessions       string
+	CurrentSession   string
+	HowToResume      string
+	NoSuchSession    string
+	Resumed          string // number, title
+	CannotRemember   string // agent
+	SessionIs        string // number, title
+	ContextIs        string // tokens
+	UnfinishedRuns   string
+	CostIs           string            // cost
+	SettingIs        map[string]string // value
+	NoSuchSetting    map[string]string // agent or flow
+
 	// Usage and budgets.
 	TurnsToday                 string // count
 	UsageLine                  string // agent, runs, tokens in, tokens out

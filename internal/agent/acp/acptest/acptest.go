@@ -37,6 +37,10 @@
 //	@@tools              say the names of that server's tools
 //	@@token FILE         say its Authorization header, and write that to FILE, and its URL to FILE.url
 //	@@mode [MODE]        switch to a mode and announce it; or, with no argument, say the current mode
+//	@@settings           say the model, the effort and the mode
+//	@@after SCRIPT       run these directives after the turn has ended
+//	@@background SCRIPT  the same, as a background task of Claude Code
+//	@@break              answer all later prompts with an internal error, until the process ends
 //	@@usage IN OUT       report these tokens at the end
 //	@@next SCRIPT        run these directives for the session's next prompt, if that has none
 //	@@cost CENTS CODE    report the session's running cost, in the currency with this code
@@ -83,6 +87,8 @@ const (
 	Images Option = "images"
 	// NoModes leaves out session/set_mode. Otherwise a session opens in the mode "auto", and accepts any mode.
 	NoModes Option = "no-modes"
+	// Controls offers the models big and small, the efforts low and high, modes and commands.
+	Controls Option = "controls"
 	// LoggedOut refuses to open sessions, with the error for a missing login.
 	LoggedOut Option = "logged-out"
 )

@@ -20,9 +20,10 @@ type message struct {
 	ID      json.RawMessage `json:"id"`
 	Method  string          `json:"method"`
 	Params  struct {
-		ProtocolVersion int         `json:"protocolVersion"`
-		SessionID       string      `json:"sessionId"`
-		ModeID          string      `json:"modeId"`
+		ProtocolVersion int    `json:"protocolVersion"`
+		SessionID       string `json:"sessionId"`
+		ModeID          string `json:"modeId"`
+		ConfigID, Value string
 		Cwd             string      `json:"cwd"`
 		MCPServers      []mcpServer `json:"mcpServers"`
 		Prompt          []block
@@ -57,6 +58,7 @@ func (b block) text() string {
 type server struct {
 	initialized bool
 	stalled     atomic.Bool
+	broken      atomic.Bool
 	writing     sync.Mutex
 
 	mu       sync.Mutex
@@ -120,7 +122,13 @@ func (s *server) handle(m message) {
 		}
 		s.session(m).mode = m.Params.ModeID
 		s.send(resultResponse(m, object{}))
+	case "session/set_config_option":
+		s.setOption(m)
 	case "session/prompt":
+		if s.broken.Load() {
+			s.send(errorResponse(m, -32603, "Internal error"))
+			return
+		}
 		s.prompt(m)
 	case "session/cancel":
 		if cancel := s.session(m).cancel; cancel != nil {

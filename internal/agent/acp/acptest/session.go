@@ -13,8 +13,14 @@ import (
 type session struct {
 	id, file, mode string
 	servers        []mcpServer
-	history        []exchange
 	cancel         context.CancelFunc // set during a turn
+	transcript
+}
+
+// A transcript is what a session's file holds.
+type transcript struct {
+	History []exchange
+	Options map[string]string
 }
 
 type exchange struct{ Prompt, Answer string }
@@ -41,9 +47,13 @@ func (s *server) open(m message) {
 	opened := &session{id: id, mode: "auto", servers: m.Params.MCPServers, file: filepath.Join(m.Params.Cwd, ".acptest", filepath.Base(id)+".json")}
 
 	if m.Method == "session/new" {
+		opened.Options = map[string]string{"model": "big", "thinking": "low"}
 		opened.save()
 		s.sessions[id] = opened
-		s.send(resultResponse(m, object{"sessionId": id}))
+		state := opened.state()
+		state["sessionId"] = id
+		s.send(resultResponse(m, state))
+		s.announceCommands(id)
 		return
 	}
 	data, err := os.ReadFile(opened.file)
@@ -51,9 +61,9 @@ func (s *server) open(m message) {
 		s.send(errorResponse(m, -32002, "Session not found"))
 		return
 	}
-	check(json.Unmarshal(data, &opened.history))
+	check(json.Unmarshal(data, &opened.transcript))
 	s.sessions[id] = opened
-	switch done := resultResponse(m, object{}); {
+	switch done := resultResponse(m, opened.state()); {
 	case m.Method == "session/resume":
 		s.send(done)
 	case hasOption(LateReplay):
@@ -65,7 +75,7 @@ func (s *server) open(m message) {
 
 func (s *session) replay() []object {
 	var updates []object
-	for _, old := range s.history {
+	for _, old := range s.History {
 		updates = append(updates,
 			update(s.id, "user_message_chunk", textContent(old.Prompt)),
 			update(s.id, "agent_message_chunk", textContent(old.Answer)))
@@ -75,7 +85,7 @@ func (s *session) replay() []object {
 
 // save replaces the file atomically, because tests may kill the agent at any moment.
 func (s *session) save() {
-	data, err := json.Marshal(s.history)
+	data, err := json.Marshal(s.transcript)
 	check(err)
 	tempFile := s.file + "." + rand.Text()
 	check(os.MkdirAll(filepath.Dir(s.file), 0o700))
@@ -87,10 +97,10 @@ func (s *session) save() {
 func Prompts(dir string) (prompts []string) {
 	files, _ := filepath.Glob(filepath.Join(dir, ".acptest", "*.json"))
 	for _, file := range files {
-		var history []exchange
+		var saved transcript
 		data, _ := os.ReadFile(file)
-		_ = json.Unmarshal(data, &history) // save replaces a file whole
-		for _, old := range history {
+		_ = json.Unmarshal(data, &saved) // save replaces a file whole
+		for _, old := range saved.History {
 			prompts = append(prompts, old.Prompt)
 		}
 	}
@@ -108,19 +118,22 @@ func (s *server) prompt(m message) {
 
 	ctx, cancel := context.WithCancel(context.Background())
 	t := &turn{server: s, request: m, sessionID: busy.id, servers: busy.servers, cancelled: ctx.Done()}
-	for _, old := range busy.history {
+	for _, old := range busy.History {
 		t.earlier = append(t.earlier, old.Prompt)
 	}
 	busy.cancel = cancel
-	busy.history = append(busy.history, exchange{Prompt: prompt.String()})
+	busy.History = append(busy.History, exchange{Prompt: prompt.String()})
 	busy.save()
 	go func() {
 		end := t.run(prompt.String())
 		s.mu.Lock()
 		busy.cancel = nil
-		busy.history[len(busy.history)-1].Answer = t.said.String()
+		busy.History[len(busy.History)-1].Answer = t.said.String()
 		busy.save()
 		s.mu.Unlock()
 		s.send(end)
+		if t.after != nil {
+			t.after()
+		}
 	}()
 }

@@ -22,6 +22,7 @@ type turn struct {
 	tools   int
 	retries bool
 	usage   object
+	after   func() // runs after the turn
 }
 
 // run runs the prompt's directives, and returns the response to session/prompt.
@@ -101,6 +102,12 @@ func (t *turn) runDirective(d directive) object {
 		t.update("usage_update", object{"used": 1, "size": 100, "cost": object{"amount": float64(d.number(0)) / 100, "currency": d.arg(1)}})
 	case "mode":
 		t.switchMode(d.arg(0))
+	case "settings":
+		t.saySettings()
+	case "after", "background":
+		t.runLater(d.arg(0), d.name == "background")
+	case "break":
+		t.broken.Store(true)
 	case "recall":
 		t.say(strings.Join(t.earlier, "\n"))
 	case "env":
