@@ -132,6 +132,7 @@ func (d doctor) checkRemoteAgent(name string, nodes []string) []agent.CheckResul
 func (d doctor) checkBot(ctx context.Context, link *channel.Link) []agent.CheckResult {
 	prober, canProbe := link.Channel.(channel.Prober)
 	_, takesCallbacks := link.Channel.(http.Handler)
+	_, isForge := link.Channel.(channel.Forge) // Its connection is up even if some repositories cannot be read.
 	health, node := d.deployment.botHealth(link)
 	if node == "" {
 		health = link.Health()
@@ -139,7 +140,7 @@ func (d doctor) checkBot(ctx context.Context, link *channel.Link) []agent.CheckR
 	switch {
 	case health.Problem != "":
 		return []agent.CheckResult{{Name: "connection", Detail: health.Problem}}
-	case health.Connected && (!takesCallbacks || !canProbe):
+	case health.Connected && (!takesCallbacks && !isForge || !canProbe):
 		return checkResult("connection", "connected since "+health.Since.Format(time.DateTime), nil)
 	case !canProbe:
 		return checkResult("connection", "not checked; `errand serve` connects it", nil)

@@ -17,6 +17,7 @@ import (
 	"errand/internal/channel"
 	"errand/internal/channel/discord"
 	"errand/internal/channel/feishu"
+	"errand/internal/channel/forge"
 	"errand/internal/channel/slack"
 	"errand/internal/channel/telegram"
 	"errand/internal/channel/webhook"
@@ -63,6 +64,9 @@ var agentKinds = map[string]kind[agent.Agent]{
 var channelKinds = map[string]kind[channel.Channel]{
 	"discord":  channelKind(discord.Defaults, discord.New),
 	"feishu":   channelKind(feishu.Defaults, feishu.New),
+	"gitea":    channelKind(forge.GiteaDefaults, forge.NewGitea),
+	"github":   channelKind(forge.GitHubDefaults, forge.NewGitHub),
+	"gitlab":   channelKind(forge.GitLabDefaults, forge.NewGitLab),
 	"slack":    channelKind(slack.Defaults, slack.New),
 	"telegram": channelKind(telegram.Defaults, telegram.New),
 	"webhook":  channelKind(webhook.Defaults, webhook.New),

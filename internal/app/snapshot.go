@@ -6,8 +6,11 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 
 	"errand/internal/agent"
 	"errand/internal/channel"
@@ -58,8 +61,11 @@ func (c *components) configure(cfg *config.Config) error {
 	for name, entry := range cfg.Channels {
 		env.Admins[name], receivers[name] = identity.Admins(entry), bots[name].chat
 		accounts[name] = bots[name].link.Account()
+		if bots[name].link.Limits().Public {
+			env.PublicChannels = append(env.PublicChannels, name)
+		}
 		routes = append(routes, delivery.Route{
-			Name: name, Link: bots[name].link, Phrases: phrases, Placeholder: entry.Placeholder,
+			Name: name, Link: bots[name].link, Phrases: phrases, Placeholder: entry.Placeholder, PrivateFolders: privateFolders(cfg),
 			NoRateLimit: entry.SendRate == "unlimited", HoldUnconfirmed: entry.OnUnknown == "hold",
 		})
 	}
@@ -79,6 +85,18 @@ func (c *components) configure(cfg *config.Config) error {
 		}
 	}
 	return nil
+}
+
+// privateFolders returns the folders that say where Errand and its agents are on this machine, the longest first.
+func privateFolders(cfg *config.Config) []string {
+	home, _ := os.UserHomeDir() // Without a home there is nothing to hide.
+	folders := []string{cfg.Data, cfg.Workspace, home}
+	for _, entry := range cfg.Agents {
+		dir, _, _ := strings.Cut(entry.Dir, config.ConversationPlaceholder)
+		folders = append(folders, filepath.Clean(dir))
+	}
+	slices.SortFunc(folders, func(a, b string) int { return len(b) - len(a) })
+	return folders
 }
 
 func (c *components) buildAgents(cfg *config.Config, old *snapshot) map[string]runner.Agent {

@@ -24,6 +24,12 @@ type Message struct {
 	Forwarded *Forward
 	// Ambient marks a message in a group that neither mentions the bot nor replies to it.
 	Ambient bool
+	// TakesCommands means that an Ambient message counts if it is one of Errand's commands.
+	TakesCommands bool
+	// Edited marks a message that was changed before Errand first saw it, perhaps by someone other than Sender.
+	Edited bool
+	// Discussion is set if the chat is a page whose earlier texts the agent needs.
+	Discussion *Discussion
 	// Attachments includes the attachments of the quoted message.
 	Attachments []Attachment
 	// Unsupported names a kind of content that the adapter cannot read, such as "location".

@@ -38,6 +38,10 @@ type Limits struct {
 	StreamsNeedReply bool
 	// SendsOverConnection means that messages are sent over the connection that Listen opens.
 	SendsOverConnection bool
+
+	// Public means that anyone may be able to read and write in every chat, and that there are no direct chats.
+	// Strangers then get no reply, and messages leave out errors, local paths and what an agent asks permission for.
+	Public bool
 }
 
 // ButtonSupport says which messages can have buttons.

@@ -146,6 +146,10 @@ func (s *State) postQuestion(q *Question, agent string) {
 	if q.Kind == Permission && q.Asker != "" && q.To != nil && q.To.Group { // everyone there sees the buttons
 		question = joinParagraphs(text, fmt.Sprintf(phrases.AskerAnswers, markdown.InlineCode(q.For))+" "+fmt.Sprintf(howTo, q.ID))
 	}
+	if q.Kind == Permission && s.Env.IsPublic(q.To) {
+		s.postPublicPermission(q, agent, question, extras)
+		return
+	}
 	if !q.Forwarded {
 		s.post(q.To, question, extras)
 		return
@@ -217,6 +221,8 @@ func (s *State) postOutcome() {
 	switch {
 	case s.Run.Status == Cancelled:
 		reply.Text = s.withScheduleName(phrases.Cancelled)
+	case s.Run.Status == Failed && s.Env.IsPublic(to):
+		reply.Text = s.withScheduleName(fmt.Sprintf(phrases.FailedInPublic, s.Run.ID))
 	case s.Run.Status == Failed:
 		reply.Text = s.withScheduleName(fmt.Sprintf(phrases.Failed, s.Run.ID)) + "\n" + markdown.CodeBlock(s.Run.Error)
 		if last := s.root.lastChild(); isTurn && last != nil && last.agent() != "" {

@@ -24,6 +24,8 @@ type Env struct {
 	Resources map[string]string
 	// Admins lists, for every channel, the senders who may answer a permission request there.
 	Admins map[string][]string
+	// PublicChannels lists the channels whose chats anyone may be able to read.
+	PublicChannels []string
 	// People may be nil if nobody has a name.
 	People People
 	// Generations holds what to store with an attempt, by its agent or under "" for a command. It has an entry
@@ -35,6 +37,8 @@ type Env struct {
 type People interface {
 	// NameOf returns what to call a person in a message.
 	NameOf(identity.Person) string
+	// IDsOf returns all ids of the person who has this one, or nil if they have no name.
+	IDsOf(identity.Person) []identity.Person
 	// Approvers returns the senders who answer an agent's requests on a channel, given its admins, and whether
 	// the asker may answer too. channel is empty for a run that has no chat.
 	Approvers(channel string, admins []string) (senders []string, asker bool)

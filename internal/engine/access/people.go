@@ -128,6 +128,14 @@ func (d *Directory) NameOf(id identity.Person) string {
 	return cmp.Or(p.FullName, p.Name, id.Sender, id.String())
 }
 
+// IDsOf implements run.People.
+func (d *Directory) IDsOf(id identity.Person) []identity.Person {
+	if p := d.state.Load().people[id]; p != nil {
+		return p.profile.IDs
+	}
+	return nil
+}
+
 // Approvers implements run.People. It adds the owners who have an id on the channel, and leaves out viewers.
 func (d *Directory) Approvers(channel string, admins []string) (senders []string, asker bool) {
 	s := d.state.Load()

@@ -39,6 +39,8 @@ type Route struct {
 	NoRateLimit bool
 	// HoldUnconfirmed leaves an unconfirmed message for a person to check, instead of repeating it.
 	HoldUnconfirmed bool
+	// PrivateFolders are left out of the paths in a public chat's messages. An inner folder comes first.
+	PrivateFolders []string
 }
 
 // activeRoute is a Route with its platform's limits and the state that all its chats share.

@@ -42,7 +42,11 @@ func (m *pendingMessage) split() {
 		return
 	}
 	r := m.queue.route
-	texts := splitText(m.Text, r.Limits)
+	text := m.Text
+	if r.Public {
+		text = hideFolders(text, r.PrivateFolders)
+	}
+	texts := splitText(text, r.Limits)
 	if len(texts) > MaxParts {
 		texts = append(texts[:MaxParts-1], fmt.Sprintf(r.Phrases.TooManyParts, m.Run))
 	}

@@ -80,7 +80,7 @@ func (b *Bot) handle(m channel.Message) error {
 	cmd, args := parseCommand(m.Text)
 	id, _ := cutQuestionID(args)
 	namesQuestion := cmd != nil && cmd.isAnswer && id != ""
-	if m.Sender == "" || m.Ambient && !namesQuestion {
+	if m.Sender == "" || m.Ambient && !namesQuestion && (cmd == nil || !m.TakesCommands) {
 		return nil
 	}
 	rights, err := b.rightsOf(m)
@@ -100,17 +100,21 @@ func (b *Bot) handle(m channel.Message) error {
 	if err != nil {
 		return err
 	}
-	req.bot, req.key, req.quote, req.origin.Attachments = b, key, m.Quote, m.Attachments
+	req.bot, req.message, req.key, req.quote, req.origin.Attachments = b, m, key, m.Quote, m.Attachments
 
 	var result Result
 	switch {
 	case isViewer && (cmd == nil || !cmd.forViewers):
 		result.Reply = req.phrases.ReadOnly
+	case m.Edited:
+		result.Reply = req.phrases.Edited
 	case m.Unsupported != "":
 		result.Reply = fmt.Sprintf(req.phrases.Unsupported, markdown.InlineCode(m.Unsupported))
 	case strings.TrimSpace(m.Text) == "" && m.Quote == "" && len(m.Attachments) == 0:
 	default:
-		result, err = req.handle(m.Text)
+		if result, err = req.handle(m.Text); result.Run != "" {
+			b.acknowledge(m)
+		}
 	}
 	switch {
 	case err != nil || result.Reply == "":
@@ -119,7 +123,7 @@ func (b *Bot) handle(m channel.Message) error {
 		return b.service.postUnmasked(key, run.Message{To: to, Text: result.Reply})
 	case result.keyUsed:
 		key = ""
-	case !isKnown && !b.strangers.allow("click "+m.Sender, maxNotices):
+	case !isKnown && (b.isPublic() || !b.strangers.allow("click "+m.Sender, maxNotices)):
 		return b.ignore(key)
 	}
 	return b.service.post(key, run.Message{To: to, Text: result.Reply})
@@ -129,6 +133,8 @@ func (b *Bot) handle(m channel.Message) error {
 func (b *Bot) rightsOf(m channel.Message) (access.Rights, error) {
 	return b.deps.Access.RightsOf(run.Origin{Sender: m.Sender, ReplyTo: b.destination(m)})
 }
+
+func (b *Bot) isPublic() bool { return b.channel.Limits().Public }
 
 func (b *Bot) destination(m channel.Message) *run.Destination {
 	return &run.Destination{Channel: b.name, Account: b.account, Address: m.ReplyTo}
@@ -168,6 +174,9 @@ func (b *Bot) reportStoreFailure(ctx context.Context, m channel.Message, cause e
 		return
 	}
 	b.log.Error("cannot store a message, and will keep trying", "chat", m.ReplyTo.Chat, "error", cause)
+	if b.isPublic() {
+		return
+	}
 	text := b.service.phrases().NotStored + "\n" + markdown.CodeBlock(cause.Error())
 	if _, err := b.channel.Send(ctx, channel.Post{To: m.ReplyTo, Key: b.deps.Runs.NewID(), Content: channel.Content{Markdown: text}}); err != nil {
 		b.log.Error("cannot tell the chat either", "chat", m.ReplyTo.Chat, "error", err)

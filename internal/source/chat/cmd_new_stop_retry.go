@@ -24,6 +24,9 @@ func (req *request) handleNew(args string) (Result, error) {
 	}
 	req.conversation.LastRun = ""
 	if err == nil && args != "" {
+		if args, err = req.withDiscussion(args); err != nil {
+			return Result{}, err
+		}
 		return req.startTurn(args)
 	}
 	return Result{Reply: req.phrases.ConversationReset}, err

@@ -36,7 +36,7 @@ func (b *Bot) handleStranger(stranger access.Rights, to run.Destination, key str
 	log := b.log.With("sender", sender, "chat", to.Chat)
 	pairing, err := b.deps.Senders.Pairing(b.account, sender)
 	waiting := pairing.Code != ""
-	if err == nil && !waiting && stranger.Rules.Pairing {
+	if err == nil && !waiting && stranger.Rules.Pairing && !b.isPublic() {
 		pairing = domain.Pairing{Sender: sender, ReplyTo: to, Code: rand.Text()[:codeLength], Expires: time.Now().Add(codeLifetime)}
 		waiting, err = b.deps.Senders.RequestPairing(pairing, maxPairingRequests)
 	}

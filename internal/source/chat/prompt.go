@@ -44,6 +44,9 @@ func (req *request) handlePrompt(text string) (Result, error) {
 			return result, err
 		}
 	}
+	if text, err = req.withDiscussion(text); err != nil {
+		return Result{}, err
+	}
 	if req.rights.Rules.Busy == "merge" && len(queue) > 1 {
 		if result, merged, err := req.merge(queue[len(queue)-1], text); merged || err != nil {
 			return result, err
@@ -59,7 +62,7 @@ func (req *request) handlePrompt(text string) (Result, error) {
 // withQuote puts the text that the message quotes before its own.
 func (req *request) withQuote(text string) string {
 	if quote := strings.TrimSpace(req.quote); quote != "" {
-		return "> " + lineBreak.ReplaceAllString(quote, "\n> ") + "\n\n" + text
+		return blockQuote(quote) + "\n\n" + text
 	}
 	return text
 }
@@ -96,6 +99,8 @@ func (req *request) submit(submission runner.Request) (Result, error) {
 	submission.Key, submission.By = req.key, req.rights.Principal
 	id, isNew, err := req.Runner.Submit(submission)
 	switch exceeded, isOverBudget := errors.AsType[*budget.ExceededError](err); {
+	case isOverBudget && req.bot != nil && req.bot.isPublic():
+		return reply(req.phrases.BudgetUsedUp)
 	case isOverBudget:
 		return reply(req.phrases.Refused + "\n\n" + budget.Describe(exceeded.Limit, req.phrases))
 	case errors.Is(err, access.ErrDailyLimit):

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"errand/internal/channel"
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
 	"errand/internal/core/identity"
@@ -25,8 +26,9 @@ type request struct {
 
 	// rights are the sender's rights in this chat.
 	rights access.Rights
-	// bot is nil for a message from the API.
-	bot *Bot
+	// bot is nil, and message is empty, for a message from the API.
+	bot     *Bot
+	message channel.Message
 	// origin becomes the origin of any run that the message starts.
 	origin       run.Origin
 	conversation domain.Conversation

@@ -27,6 +27,11 @@ var chinese = Phrases{
 	Merged:        "已并入你正在排队的那条消息。",
 	ReadOnly:      "你是观察者，只能查看运行记录。所有者可以更改你的角色。",
 
+	FailedInPublic: "⚠️ 没有完成。原因不在公开场合显示，请查看 Errand 的网页，或运行 `errand show %s`。",
+	AsksInPublic:   "🔐 %s 请求许可。请求内容不在公开场合显示，请查看 Errand 的网页，或运行 `errand show %s`。",
+	BudgetUsedUp:   "⚠️ 预算已用完，所以没有开始。可在私聊中发送 `/budget`，或在 Errand 的网页上查看。",
+	Edited:         "这条内容发出后被修改过，所以我没有处理。请重新写一条评论。",
+
 	PairingCode: "你（%[1]s）还不在这个机器人的名单中。请在 %[3]d 分钟内把配对码交给管理员：`%[2]s`",
 	Welcome:     "你已通过审核。请重新发送消息，或发送 `/help`。",
 	Paired:      "%s 现在可以使用这个机器人了。",

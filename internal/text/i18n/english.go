@@ -27,6 +27,11 @@ var english = Phrases{
 	Merged:        "Added to your message that is waiting.",
 	ReadOnly:      "You are a viewer, so you can only read runs. An owner can change your role.",
 
+	FailedInPublic: "⚠️ This did not finish. The reason is not shown in public: see Errand's web page, or `errand show %s`.",
+	AsksInPublic:   "🔐 %s asks for permission. The request is not shown in public: read it on Errand's web page, or with `errand show %s`.",
+	BudgetUsedUp:   "⚠️ A budget is used up, so this was not started. `/budget` in a direct chat, or Errand's web page, shows which.",
+	Edited:         "This was changed after it was written, so I did not act on it. Please write it again as a new comment.",
+
 	PairingCode: "You (%[1]s) are not on this bot's list yet. Give this code to one of its admins within %[3]d minutes: `%[2]s`",
 	Welcome:     "You are approved. Send your message again, or `/help`.",
 	Paired:      "%s may now use this bot.",

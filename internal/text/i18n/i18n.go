@@ -33,6 +33,12 @@ type Phrases struct {
 	Merged        string
 	ReadOnly      string
 
+	// Public chats.
+	FailedInPublic string // run id
+	AsksInPublic   string // agent, run id
+	BudgetUsedUp   string
+	Edited         string
+
 	// Pairing.
 	PairingCode string // sender id, code, minutes
 	Welcome     string

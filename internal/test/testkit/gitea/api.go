@@ -76,11 +76,16 @@ func (s *Server) CreateApplication(name string, redirectURLs ...string) Applicat
 // call sends a request to the API as the administrator, and decodes the answer into result unless that is nil.
 func (s *Server) call(method, path string, body, result any) {
 	s.t.Helper()
+	s.callAs("token "+s.adminToken, method, path, body, result)
+}
+
+func (s *Server) callAs(authorization, method, path string, body, result any) {
+	s.t.Helper()
 	encoded, err := json.Marshal(body)
 	s.check(err)
 	request, err := http.NewRequestWithContext(s.t.Context(), method, s.URL+"/api/v1"+path, bytes.NewReader(encoded))
 	s.check(err)
-	request.Header.Set("Authorization", "token "+s.adminToken)
+	request.Header.Set("Authorization", authorization)
 	request.Header.Set("Content-Type", "application/json")
 	response, err := (&http.Client{Timeout: time.Minute}).Do(request)
 	s.check(err)

@@ -1,0 +1,122 @@
+package forge_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"errand/internal/channel"
+	"errand/internal/channel/forge"
+	"errand/internal/channel/forge/forgetest"
+	"errand/internal/test/testkit/memnet"
+	"errand/internal/test/testkit/outside"
+)
+
+// hook sends the hook for a pull request that a user has opened, or for their comment on it.
+func (f *fixture) hook(secret, user string, number int, isComment bool) int {
+	event, format := "pull_request", `{"action":"opened","pull_request":{"number":%d},"sender":{"login":%q},"repository":{"full_name":"Ann/shop"}}`
+	switch {
+	case f.pullSign == "!" && isComment:
+		event, format = "", `{"object_kind":"note","merge_request":{"iid":%d},"user":{"username":%q},"project":{"path_with_namespace":"Ann/shop"}}`
+	case f.pullSign == "!":
+		event, format = "", `{"object_kind":"merge_request","object_attributes":{"iid":%d,"action":"open"},"user":{"username":%q},"project":{"path_with_namespace":"Ann/shop"}}`
+	case isComment:
+		event, format = "issue_comment", `{"action":"created","issue":{"number":%d},"sender":{"login":%q},"repository":{"full_name":"Ann/shop"}}`
+	}
+	return sendHook(f.channel, secret, event, fmt.Appendf(nil, format, number, user))
+}
+
+func TestAHookBringsACommentAtOnceAndThePollDoesNotRepeatIt(t *testing.T) {
+	onFakes(t, func(f *fixture) {
+		number, _ := f.openPull(issue{Author: "ann", Title: "A change"})
+		f.fake.Add(number, comment{Author: "ann", Body: mention + " look"})
+		want(f, "status with a wrong secret", f.hook("another-secret", "ann", number, true), http.StatusUnauthorized)
+		synctest.Wait()
+		want(f, "messages and events after that", f.inbox.Unseen()+len(f.events), 0)
+
+		sent := time.Now()
+		want(f, "status", f.hook(hookSecret, "ann", number, true), http.StatusAccepted)
+		want(f, "the text", f.inbox.NextMessage().Text, "look")
+		want(f, "the delay", time.Since(sent), 0)
+		f.wantSilence()
+	})
+}
+
+func TestAnEventIsTheSameByHookAndByPolling(t *testing.T) {
+	onFakes(t, func(f *fixture) {
+		number, chat := f.openPull(issue{Author: "eve", Title: "A change"})
+		polled := f.events.next(f.T)
+		f.hook(hookSecret, "eve", number, false)
+		hooked := f.events.next(f.T)
+		want(f, "the polled event", fmt.Sprint(polled.ID, polled.Name, polled.Chat, polled.Sender), fmt.Sprint(hooked.ID, hooked.Name, chat, "eve"))
+		want(f, "its payload has the branch", strings.Contains(string(polled.Payload), `"topic"`), true)
+
+		f.hook(hookSecret, forgetest.Bot, number, true)
+		f.fake.EndBuild(forgetest.Build{ID: 41, Branch: "topic", Failed: true})
+		polled = f.events.next(f.T)
+		if f.pullSign == "!" {
+			sendHook(f.channel, hookSecret, "", []byte(`{"object_kind":"pipeline","object_attributes":{"id":41,"status":"failed"},"project":{"path_with_namespace":"ann/shop"}}`))
+		} else {
+			sendHook(f.channel, hookSecret, "workflow_run", []byte(`{"action":"completed","workflow_run":{"id":41,"run_attempt":1},"repository":{"full_name":"ann/shop"}}`))
+		}
+		want(f, "the build's id", polled.ID, f.events.next(f.T).ID)
+		f.wantSilence()
+		want(f, "further events", len(f.events), 0)
+	})
+}
+
+// TestGitHubsPublishedPayloads sends each example payload of each event, as JSON and as a form.
+func TestGitHubsPublishedPayloads(t *testing.T) {
+	t.Parallel()
+	index, err := os.ReadFile(filepath.Join(outside.NodeModules(t), "@octokit/webhooks-examples/api.github.com/index.json"))
+	must(t, err)
+	var events []struct {
+		Name     string
+		Examples []json.RawMessage
+	}
+	must(t, json.Unmarshal(index, &events))
+	s := settings("http://forge.test")
+	s.Repos = []string{"Codertocat/Hello-World"}
+	ch, log := forge.NewGitHub(forge.GitHubSettings{Settings: s}, memnet.Serve(t, forgetest.NewGitHub()), discardLog), make(eventLog, 1)
+	ch.(channel.EventSource).SetEventReceiver(log)
+
+	passed := map[string]int{}
+	for _, event := range events {
+		for i, payload := range event.Examples {
+			var p struct {
+				Repository struct {
+					FullName string `json:"full_name"`
+				}
+				Sender struct{ Login string }
+				Issue  struct{ Number int }
+				Pull   struct{ Number int } `json:"pull_request"`
+			}
+			must(t, json.Unmarshal(payload, &p))
+			body := []byte(payload)
+			if i%2 == 1 {
+				body = []byte("payload=" + url.QueryEscape(string(payload)))
+			}
+			want(t, event.Name+": status", sendHook(ch, hookSecret, event.Name, body), http.StatusAccepted)
+			want(t, event.Name+": it is passed on", len(log) == 1, p.Repository.FullName == s.Repos[0])
+			if len(log) == 0 {
+				continue
+			}
+			e := <-log
+			passed[e.Name]++
+			want(t, event.Name+": payload", string(e.Payload), string(payload))
+			if number := p.Issue.Number + p.Pull.Number; number > 0 {
+				want(t, event.Name+": chat and sender", e.Chat+" "+e.Sender, fmt.Sprint("codertocat/hello-world#", number, " ", p.Sender.Login))
+			}
+		}
+	}
+	for _, name := range []string{"issues", "issue_comment", "pull_request", "pull_request_review", "pull_request_review_comment", "workflow_run", "push"} {
+		want(t, name+" has examples", passed[name] > 0, true)
+	}
+}
