@@ -27,6 +27,7 @@ import (
 	"errand/internal/source/chat"
 	"errand/internal/source/draft"
 	"errand/internal/source/schedule"
+	"errand/internal/source/trigger"
 	"errand/internal/storage/backup"
 	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
@@ -48,6 +49,7 @@ type components struct {
 	budgets     *budget.Guard
 	chat        *chat.Service
 	schedules   *schedule.Scheduler
+	triggers    *trigger.Service
 	sandbox     *sandbox.Manager
 	browser     *browser.Browser
 	tools       *mcp.Server
@@ -105,6 +107,7 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	c.schedules = schedule.New(schedule.Deps{
 		Runs: db.Runs, Schedules: db.Schedules, Audit: db.Audit, Runner: c.runner, Flows: c.flows, Access: c.access, Outbox: d, Log: log, Now: time.Now, Shared: dispatcher != nil,
 	})
+	c.triggers = trigger.New(trigger.Deps{Inbox: db.Inbox, Runner: c.runner, Flows: c.flows, Access: c.access, Redactor: redactor, Log: log})
 	c.chat = chat.New(chat.Deps{
 		Runs: db.Runs, Inbox: db.Inbox, Senders: db.Senders, Conversations: db.Conversations, Deliveries: db.Deliveries,
 		Access: c.access, Runner: c.runner, Flows: c.flows, Outbox: d, Files: c.files, Schedules: c.schedules, Redactor: redactor,
@@ -145,7 +148,7 @@ func (c *components) handler(s *server) http.Handler {
 		Version: Version(), Auth: s.authenticator(cfg, c.credentials, provider, c.db.Inbox.UseOnce), Stop: stop,
 		Runs: c.db.Runs, Events: c.db.Events, Deliveries: c.db.Deliveries, Inbox: c.db.Inbox, Conversations: c.db.Conversations, Schedules: c.db.Schedules,
 		Access: c.access, Budgets: c.budgets, Runner: c.runner, Flows: c.flows, Chat: c.chat, Files: c.files, Scheduler: c.schedules, Redactor: c.redactor,
-		Audit: c.db.Audit, Resend: c.deployment.Resend, Drafter: c.drafter,
+		Audit: c.db.Audit, Resend: c.deployment.Resend, Drafter: c.drafter, Triggers: c.triggers,
 		Backup: func(ctx context.Context) (*backup.Backup, error) { return backup.Take(ctx, c.db, s.dataDir) },
 		Health: status.health, Status: status.report, Checkup: doctor.checkAll,
 		Metrics: c.metrics.Handler(status.report), MCP: c.tools, Page: web.Handler(), Callback: c.callback,

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"errand/internal/host/httpproxy"
+	"errand/internal/source/trigger"
 
 	"errand/internal/agent"
 	"errand/internal/agent/acp"
@@ -82,7 +83,7 @@ func ReloadConfig(old *config.Config) (*config.Config, error) {
 }
 
 func configKinds() config.Kinds {
-	return config.Kinds{Agents: defaultsOf(agentKinds), Channels: defaultsOf(channelKinds), Presets: preset.All(), Discover: preset.Discover}
+	return config.Kinds{Agents: defaultsOf(agentKinds), Channels: defaultsOf(channelKinds), Presets: preset.All(), Discover: preset.Discover, CheckTrigger: trigger.Check}
 }
 
 func defaultsOf[Adapter any](kinds map[string]kind[Adapter]) map[string]func() any {

@@ -77,6 +77,7 @@ func (c *components) configure(cfg *config.Config) error {
 	c.runner.Configure(next.agents, env)
 	c.chat.Configure(cfg, receivers)
 	c.schedules.Configure(cfg, env)
+	c.triggers.Configure(cfg, env, adaptersOf[channel.EventSource](bots))
 	c.applied.Store(next)
 	c.deployment.apply(next, routes)
 	if c.serving {
@@ -135,6 +136,9 @@ func (c *components) buildBots(cfg *config.Config, old *snapshot) (map[string]*b
 			deps := c.adapterDeps
 			deps.log = c.log.With("channel", name)
 			adapter := channelKinds[entry.Kind].build(entry.Settings, deps)
+			if source, ok := adapter.(channel.EventSource); ok {
+				source.SetEventReceiver(c.triggers.Receiver(name))
+			}
 			b = &bot{link: channel.NewLink(adapter, deps.log), chat: c.chat.NewBot(name, adapter, deps.log)}
 		}
 		account := b.link.Account()
@@ -144,6 +148,17 @@ func (c *components) buildBots(cfg *config.Config, old *snapshot) (map[string]*b
 		bots[name], byAccount[account] = b, name
 	}
 	return bots, nil
+}
+
+// adaptersOf returns the adapters that have an optional interface, by the names of their channels.
+func adaptersOf[Interface any](bots map[string]*bot) map[string]Interface {
+	adapters := map[string]Interface{}
+	for name, b := range bots {
+		if adapter, ok := b.link.Channel.(Interface); ok {
+			adapters[name] = adapter
+		}
+	}
+	return adapters
 }
 
 // callback returns the handler for HTTP callbacks to a channel, or nil if the channel takes none.

@@ -65,6 +65,12 @@ func configWarnings(current *snapshot, flows *flowrepo.Repo, people []domain.Per
 	for name, entry := range current.config.Schedules {
 		needFlow("schedule", name, entry.Flow)
 	}
+	for name, entry := range current.config.Triggers {
+		needFlow("trigger", name, entry.Flow)
+		if entry.As != "" && !slices.ContainsFunc(people, func(p domain.Person) bool { return p.Name == entry.As }) {
+			warn("trigger %s acts as %q, who is not among the people", name, entry.As)
+		}
+	}
 	slices.Sort(warnings)
 	return warnings
 }

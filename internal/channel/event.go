@@ -19,6 +19,8 @@ type Event struct {
 type EventSource interface {
 	// SetEventReceiver is called once, before Listen.
 	SetEventReceiver(EventReceiver)
+	// ParseEvent reads a saved payload. It does no I/O.
+	ParseEvent(name string, payload []byte) (Event, error)
 }
 
 // An EventReceiver takes the events of one channel. It is safe for concurrent use.

@@ -4,9 +4,6 @@ import "context"
 
 // A Forge is a Channel whose chats are the issues and pull requests of git repositories.
 type Forge interface {
-	// Repository returns the name of the repository with this git URL. It fails unless that is one of the
-	// channel's. It does no I/O.
-	Repository(gitURL string) (string, error)
 	// Credentials returns what git needs to fetch from a repository and push to it over HTTP. The password may
 	// expire after a few minutes.
 	Credentials(ctx context.Context, repository string) (user, password string, err error)

@@ -18,8 +18,6 @@ import (
 const (
 	// MaxHookSize is the size limit of a hook's body, in bytes.
 	MaxHookSize = 4 << 20
-	// MinHookSecret is the minimum length of a hook's secret.
-	MinHookSecret = 8
 
 	hookReadTimeout = 30 * time.Second
 	// maxHookAge is how far a signed timestamp may be from this machine's clock.
@@ -31,8 +29,8 @@ var errBadSignature = errors.New("the secret or the signature does not match; ch
 // A Hook is a POST whose sender has shown that it knows a secret.
 type Hook struct {
 	Payload []byte
-	// SignedID is the id of the delivery, if the signature covers it.
-	SignedID string
+	// OnlyPayloadSigned means that the headers may not be the sender's, and that the request may be old.
+	OnlyPayloadSigned bool
 }
 
 // ReadHook reads and verifies a request. The request has the secret as a bearer token, or is signed in the header
@@ -62,11 +60,12 @@ func ReadHook(w http.ResponseWriter, r *http.Request, secret string) (hook Hook,
 	switch {
 	case knowsSecret:
 	case hubSignature != "":
+		hook.OnlyPayloadSigned = true
 		if want := "sha256=" + hex.EncodeToString(sign([]byte(secret), "", body)); !hmac.Equal([]byte(hubSignature), []byte(want)) {
 			err = errBadSignature
 		}
 	default:
-		hook.SignedID, err = verifyStandardWebhook(r.Header, body, secret)
+		err = verifyStandardWebhook(r.Header, body, secret)
 	}
 	if err != nil {
 		return Hook{}, http.StatusUnauthorized, err
@@ -79,11 +78,11 @@ func ReadHook(w http.ResponseWriter, r *http.Request, secret string) (hook Hook,
 	return hook, http.StatusOK, nil
 }
 
-func verifyStandardWebhook(header http.Header, body []byte, secret string) (id string, err error) {
+func verifyStandardWebhook(header http.Header, body []byte, secret string) error {
 	id, timestamp := header.Get("Webhook-Id"), header.Get("Webhook-Timestamp")
 	seconds, err := strconv.ParseInt(timestamp, 10, 64)
 	if err != nil || id == "" || time.Since(time.Unix(seconds, 0)).Abs() > maxHookAge {
-		return "", errors.New("webhook-signature needs webhook-id, and a webhook-timestamp within 5 minutes of now; check the clock")
+		return errors.New("webhook-signature needs webhook-id, and a webhook-timestamp within 5 minutes of now; check the clock")
 	}
 	key := []byte(secret)
 	if encoded, isEncoded := strings.CutPrefix(secret, "whsec_"); isEncoded {
@@ -94,10 +93,10 @@ func verifyStandardWebhook(header http.Header, body []byte, secret string) (id s
 	want := "v1," + base64.StdEncoding.EncodeToString(sign(key, id+"."+timestamp+".", body))
 	for signature := range strings.FieldsSeq(header.Get("Webhook-Signature")) {
 		if hmac.Equal([]byte(signature), []byte(want)) {
-			return id, nil
+			return nil
 		}
 	}
-	return "", errBadSignature
+	return errBadSignature
 }
 
 func sign(key []byte, prefix string, body []byte) []byte {

@@ -53,6 +53,7 @@ type Config struct {
 	Agents    map[string]*Agent     `yaml:"agents"`
 	Channels  map[string]*Channel   `yaml:"channels"`
 	Schedules map[string]*Schedule  `yaml:"schedules"`
+	Triggers  map[string]*Trigger   `yaml:"triggers"`
 	MCP       map[string]*MCPServer `yaml:"mcp"`
 	Browser   Browser               `yaml:"browser"`
 	// Resources maps the names that flows declare to absolute folder paths or to secret values.
@@ -158,6 +159,8 @@ type Kinds struct {
 	Presets map[string]Preset
 	// Discover returns the config text to use if there is no file. It may be nil.
 	Discover func() string
+	// CheckTrigger reports the keys of a trigger whose expressions are invalid. It may be nil.
+	CheckTrigger func(t *Trigger, report func(key, problem string))
 }
 
 // A Checker is a settings struct that validates itself after it is decoded. Check calls report for each key with

@@ -94,6 +94,12 @@ func (d *decoder) decodeValue(p property, v reflect.Value) {
 	case *Schedule:
 		d.decodeSchedule(p, target)
 		return
+	case *Trigger:
+		d.decodeTrigger(p, target)
+		return
+	case *JSON:
+		*target = d.decodeJSON(p)
+		return
 	case *FlowInputs:
 		*target = d.decodeFlowInputs(p)
 		return

@@ -143,6 +143,7 @@ func (d *decoder) checkConfig(c *Config) {
 	candidates := d.resolveAgents(c)
 	d.resolveChannels(c, candidates)
 	d.resolveSchedules(c, candidates)
+	d.resolveTriggers(c, candidates)
 }
 
 // Reload reads a running server's config again. Unlike Load, it refuses a file that has become empty, and a .env

@@ -126,15 +126,20 @@ func (d *decoder) resolveSchedules(c *Config, candidates []string) {
 		if s.Flow == "" && s.Prompt != "" && !d.failed[e.Value] && !d.failed[d.root.Get("agents")] {
 			d.resolveAgentName(propertyOf(e), "schedule", &s.Agent, c.Agents, candidates)
 		}
-		switch name, chat, _ := strings.Cut(s.To, "/"); {
-		case s.To == "":
-		case chat == "":
-			d.failField(&s.To, "to must be CHANNEL/CHAT; /whoami in a chat shows it")
-		case len(c.Channels) == 0:
-			d.failField(&s.To, "unknown channel %q; add it under channels", name)
-		case c.Channels[name] == nil:
-			d.failField(&s.To, "unknown channel %q; %s", name, yamlfile.Suggest(name, slices.Sorted(maps.Keys(c.Channels))))
-		}
+		d.checkChat(c, &s.To)
+	}
+}
+
+// checkChat checks an address, which may be empty.
+func (d *decoder) checkChat(c *Config, to *string) {
+	switch name, chat, _ := strings.Cut(*to, "/"); {
+	case *to == "":
+	case chat == "":
+		d.failField(to, "to must be CHANNEL/CHAT; /whoami in a chat shows it")
+	case len(c.Channels) == 0:
+		d.failField(to, "unknown channel %q; add it under channels", name)
+	case c.Channels[name] == nil:
+		d.failField(to, "unknown channel %q; %s", name, yamlfile.Suggest(name, slices.Sorted(maps.Keys(c.Channels))))
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +13,8 @@ import (
 
 // An eventAPI gives a forge's events. Those that polling finds have the main fields of the hook's payload.
 type eventAPI interface {
-	parseEvent(header http.Header, payload []byte) (event, error)
+	// parseEvent reads a hook's payload. name is from the header, and a forge may have it in the payload instead.
+	parseEvent(name string, payload []byte) (event, error)
 	// openedEvent returns the event for a new issue or pull request.
 	openedEvent(ctx context.Context, i issue) (event, error)
 	// buildEvents returns the events for the builds that have ended since a time.
@@ -33,6 +33,23 @@ type event struct {
 	isComment bool
 }
 
+func (e event) export() channel.Event {
+	out := channel.Event{ID: e.repo + " " + e.name + " " + e.id, Name: e.name, Payload: e.payload, Sender: e.sender}
+	if e.id == "" { // The id of a delivery is no key, because the signature does not cover it.
+		out.ID += fmt.Sprintf("%.16x", sha256.Sum256(e.payload))
+	}
+	if e.issue.number > 0 {
+		out.Chat = e.issue.String()
+	}
+	return out
+}
+
+// ParseEvent implements channel.EventSource.
+func (c *Channel) ParseEvent(name string, payload []byte) (channel.Event, error) {
+	e, err := c.api.parseEvent(name, payload)
+	return e.export(), err
+}
+
 type noEvents struct{}
 
 func (noEvents) Wants(string) bool                                 { return false }
@@ -43,16 +60,10 @@ func (c *Channel) SetEventReceiver(receiver channel.EventReceiver) { c.events = 
 
 // pass hands an event to the receiver. It drops the bot's own comments, which could otherwise start a loop.
 func (c *Channel) pass(ctx context.Context, e event) error {
-	if !slices.Contains(c.repos, e.repo) || !c.events.Wants(e.name) {
+	if !slices.Contains(c.repos, e.repo) {
 		return nil
 	}
-	out := channel.Event{ID: e.repo + " " + e.name + " " + e.id, Name: e.name, Payload: e.payload, Sender: e.sender}
-	if e.id == "" { // The id of a delivery is no key, because the signature does not cover it.
-		out.ID += fmt.Sprintf("%.16x", sha256.Sum256(e.payload))
-	}
-	if e.issue.number > 0 {
-		out.Chat = e.issue.String()
-	}
+	out := e.export()
 	if e.sender != "" {
 		login, err := c.api.login(ctx)
 		switch isOwn := strings.EqualFold(e.sender, login); {

@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -68,7 +67,6 @@ type Channel struct {
 	api     api
 	client  *client
 	account string
-	site    *url.URL
 	// repos are in lower case, as in the names of chats.
 	repos  []string
 	poll   time.Duration
@@ -81,8 +79,8 @@ type Channel struct {
 }
 
 func newChannel(kind string, s Settings, a api, t traits, client *client, log *slog.Logger) channel.Channel {
-	c := &Channel{traits: t, api: a, client: client, site: s.site(), poll: s.Poll, secret: string(s.Secret), log: log, events: noEvents{}}
-	c.account = kind + ":" + strings.ToLower(c.site.Host)
+	c := &Channel{traits: t, api: a, client: client, poll: s.Poll, secret: string(s.Secret), log: log, events: noEvents{}}
+	c.account = kind + ":" + strings.ToLower(s.site().Host)
 	if s.Account != "" {
 		c.account += ":" + s.Account
 	}

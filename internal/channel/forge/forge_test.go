@@ -67,13 +67,13 @@ func TestABranchGetsOnePullRequest(t *testing.T) {
 
 func TestTheTokenGoesOnlyToTheChannelsOwnRepositories(t *testing.T) {
 	t.Parallel()
-	ch := forge.NewGitea(settings("https://git.example.com/code/api/v1"), memnet.Serve(t, forgetest.NewGitea()), discardLog).(channel.Forge)
+	s := settings("https://git.example.com/code/api/v1")
 	for gitURL, name := range map[string]string{
 		"https://git.example.com/code/Ann/shop.git": "ann/shop", "https://GIT.example.com/code/ann/shop/": "ann/shop",
 		"http://git.example.com/code/ann/shop": "", "https://other.example.com/code/ann/shop": "", "https://git.example.com/code/ann/other": "",
 		"git@git.example.com:ann/shop.git": "", "/srv/ann/shop": "",
 	} {
-		got, err := ch.Repository(gitURL)
+		got, err := s.Repository(gitURL)
 		want(t, gitURL, fmt.Sprint(got, " ", err == nil), fmt.Sprint(name, " ", name != ""))
 	}
 }

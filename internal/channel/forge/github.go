@@ -205,7 +205,7 @@ func (a *github) buildEvents(ctx context.Context, repo string, since time.Time) 
 			continue
 		}
 		payload := restPayload{Action: "completed", Run: run.Raw, Repository: restRepository{repo}, Sender: run.Value.Actor}
-		e, err := parseRESTEvent("workflow_run", []byte(channel.EncodeJSON(payload)))
+		e, err := a.parseEvent("workflow_run", []byte(channel.EncodeJSON(payload)))
 		if err != nil {
 			return nil, fmt.Errorf("read a build: %w", err)
 		}

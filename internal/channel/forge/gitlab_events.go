@@ -39,7 +39,7 @@ type gitlabAttributes struct {
 	Status string `json:"status,omitempty"`
 }
 
-func (*gitlab) parseEvent(_ http.Header, payload []byte) (event, error) {
+func (*gitlab) parseEvent(_ string, payload []byte) (event, error) {
 	var p struct {
 		gitlabPayload
 		Issue gitlabAttributes `json:"issue"`

@@ -55,7 +55,7 @@ func (c hookedChannel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), status)
 		return
 	}
-	e, err := c.api.parseEvent(r.Header, hook.Payload)
+	e, err := c.api.parseEvent(r.Header.Get("X-GitHub-Event"), hook.Payload) // Gitea and Forgejo send this header too.
 	if err != nil {
 		http.Error(w, "the body is not the JSON of an event", http.StatusBadRequest)
 		return

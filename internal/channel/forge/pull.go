@@ -3,8 +3,6 @@ package forge
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -23,18 +21,6 @@ type pullAPI interface {
 	openPulls(ctx context.Context, repo, branch string) ([]channel.Pull, error)
 	createPull(ctx context.Context, p channel.Proposal, body string) (channel.Pull, error)
 	renamePull(ctx context.Context, r ref, title string) error
-}
-
-// Repository implements channel.Forge. The URL must be on the forge itself, because git sends it the token.
-func (c *Channel) Repository(gitURL string) (string, error) {
-	u, err := url.Parse(gitURL)
-	if err == nil && u.Scheme == c.site.Scheme && strings.EqualFold(u.Host, c.site.Host) {
-		path := strings.TrimPrefix(strings.ToLower(u.Path), strings.ToLower(c.site.Path))
-		if repo := strings.TrimSuffix(strings.Trim(path, "/"), ".git"); slices.Contains(c.repos, repo) {
-			return repo, nil
-		}
-	}
-	return "", fmt.Errorf("repo must be the URL of one of the channel's repos, such as %s/%s.git", c.site, c.repos[0])
 }
 
 // Credentials implements channel.Forge.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"strconv"
 	"strings"
 
@@ -33,12 +32,7 @@ type restName struct {
 	Login string `json:"login"`
 }
 
-// parseEvent reads GitHub's header, which Gitea and Forgejo send too.
-func (a *restAPI) parseEvent(header http.Header, payload []byte) (event, error) {
-	return parseRESTEvent(cmp.Or(header.Get("X-GitHub-Event"), header.Get("X-Gitea-Event")), payload)
-}
-
-func parseRESTEvent(name string, payload []byte) (event, error) {
+func (*restAPI) parseEvent(name string, payload []byte) (event, error) {
 	var p struct {
 		Action     string
 		Repository restRepository
@@ -78,5 +72,5 @@ func (a *restAPI) openedEvent(ctx context.Context, i issue) (event, error) {
 			return event{}, err
 		}
 	}
-	return parseRESTEvent(name, []byte(channel.EncodeJSON(p)))
+	return a.parseEvent(name, []byte(channel.EncodeJSON(p)))
 }

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
-	"errand/internal/channel"
 	"errand/internal/config"
 )
 
@@ -51,8 +51,8 @@ func (s *Settings) checkShared(fault func(key, problem string)) {
 	if len(s.Repos) > maxRepos {
 		fault("repos", fmt.Sprintf("a channel can have at most %d", maxRepos))
 	}
-	if s.Secret != "" && len(s.Secret) < channel.MinHookSecret {
-		fault("secret", fmt.Sprintf("must have at least %d characters; make one with: openssl rand -hex 20", channel.MinHookSecret))
+	if s.Secret != "" && len(s.Secret) < config.MinHookSecret {
+		fault("secret", fmt.Sprintf("must have at least %d characters; make one with: openssl rand -hex 20", config.MinHookSecret))
 	}
 	if s.Poll < time.Second || s.Poll > time.Hour {
 		fault("poll", "must be from 1s to 1h; even with hooks, polling finds what they miss")
@@ -70,4 +70,18 @@ func (s *Settings) site() *url.URL {
 		u.Host = "github.com"
 	}
 	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: strings.TrimRight(path, "/")}
+}
+
+// Repository implements config.ForgeSettings. The URL must be on the forge itself, because git sends it the token.
+func (s *Settings) Repository(gitURL string) (string, error) {
+	site := s.site()
+	u, err := url.Parse(gitURL)
+	if err == nil && u.Scheme == site.Scheme && strings.EqualFold(u.Host, site.Host) && u.User == nil {
+		path, isBelow := strings.CutPrefix(strings.ToLower(u.Path), strings.ToLower(site.Path)+"/")
+		repo := strings.TrimSuffix(strings.TrimRight(path, "/"), ".git")
+		if isBelow && slices.ContainsFunc(s.Repos, func(listed string) bool { return strings.EqualFold(listed, repo) }) {
+			return repo, nil
+		}
+	}
+	return "", fmt.Errorf("must be the URL of one of the channel's repos, in the form %s/OWNER/REPO.git", site)
 }

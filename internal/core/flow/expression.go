@@ -106,6 +106,9 @@ func (e *expression) newError(reason string) error {
 	if e.readsSecret {
 		reason = "it failed, and the reason is withheld because it reads a secret"
 	}
+	if e.line == 0 { // It is not in a flow.
+		return fmt.Errorf("%s: %s", quoteSource(e.source), reason)
+	}
 	return fmt.Errorf("line %d: %s: %s", e.line, quoteSource(e.source), reason)
 }
 

@@ -36,7 +36,7 @@ func (a *AskPermission) apply(s *State) error {
 	q := Question{Kind: Permission, Text: a.Title, Detail: a.Detail, Grant: a.Grant, Request: a.Request, To: s.Run.Origin.ReplyTo}
 	origin := s.Run.Origin
 	approvers, askerMay := s.Env.approvers(origin.Channel())
-	if askerMay && !origin.Person().Owner {
+	if askerMay && !origin.Person().Owner && origin.Person().Trigger() == "" {
 		q.Asker = origin.Person().String()
 	}
 	if q.To != nil {

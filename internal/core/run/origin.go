@@ -41,6 +41,8 @@ type Origin struct {
 	Attachments []message.Attachment `json:"attachments,omitempty"`
 
 	Schedule *ScheduleInfo `json:"schedule,omitempty"`
+	// Trigger names the trigger that started the run, or its first ancestor. The config then chose the chat.
+	Trigger string `json:"trigger,omitempty"`
 	// Parents are the runs whose agents started this run through tools, oldest ancestor first.
 	Parents []string `json:"parents,omitempty"`
 	// NoSchedules forbids the run's tools to add schedules. Runs that those tools start inherit it.

@@ -123,12 +123,15 @@ func (s *State) askStep(n *node, spec flow.Question, q Question) (err error) {
 // addresses the person whose chat that is, and the channel's admins.
 func (s *State) setDefaultAudience(q *Question) {
 	switch origin := s.Run.Origin; {
-	case q.To == origin.ReplyTo && origin.Name != "":
+	case q.To == origin.ReplyTo && origin.Name != "" && (origin.Trigger == "" || q.To == nil):
 		q.Asker = origin.Name
 	case q.To == nil:
 	case q.To == origin.ReplyTo && origin.Sender != "":
 		q.By = []string{origin.Sender}
 	default:
+		if origin.Trigger != "" && origin.Person().Trigger() == "" {
+			q.Asker = origin.Name
+		}
 		admins := s.Env.Admins[q.To.Channel]
 		q.By = append([]string{q.To.Chat}, admins...)
 		q.AsAdmins = slices.DeleteFunc(slices.Clone(admins), func(admin string) bool { return admin == q.To.Chat })

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -81,6 +82,8 @@ func (d *Directory) Principal(origin run.Origin) (identity.Principal, error) {
 	switch p := current.people[who]; {
 	case who.Owner:
 		return identity.Owner(), nil
+	case current.config.Triggers[who.Trigger()] != nil:
+		return identity.Principal{Person: who, Role: identity.RoleMember}, nil
 	case who.Name != "" && p == nil:
 		return identity.Principal{Person: who}, nil
 	case who.Name != "":
@@ -151,9 +154,12 @@ func (d *Directory) Rights(principal identity.Principal, chat *run.Destination) 
 // offersOutsideChat returns the names that a principal is offered in the API, or else true for all.
 func (s *state) offersOutsideChat(principal identity.Principal) (names []string, all bool) {
 	p := s.people[principal.Person]
-	switch {
+	switch trigger := s.config.Triggers[principal.Trigger()]; {
 	case principal.Can(identity.UseAnyTarget):
 		return nil, true
+	case trigger != nil:
+		flow, _, _ := strings.Cut(trigger.Flow, "@")
+		return []string{cmp.Or(flow, trigger.Agent)}, false
 	case p == nil || !principal.Can(identity.StartRuns):
 		return nil, false
 	case !p.Paired:

@@ -23,7 +23,7 @@ func (d *Directory) CheckRun(p identity.Principal, r *run.Run) error {
 		return p.Check(identity.Administer)
 	case origin.Sender != "":
 		return nil // A chat has checked the target, because it knows the conversation's choice.
-	case origin.ReplyTo != nil && !p.Is(identity.Person{Channel: origin.ReplyTo.Channel, Sender: origin.ReplyTo.Chat}):
+	case origin.ReplyTo != nil && origin.Trigger == "" && !p.Is(identity.Person{Channel: origin.ReplyTo.Channel, Sender: origin.ReplyTo.Chat}):
 		return errs.Refuse(errs.ErrForbidden, "only an owner's work can report to another person's chat; use one of your own ids")
 	}
 	rights, err := d.Rights(p, nil)

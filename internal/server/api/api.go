@@ -22,6 +22,7 @@ import (
 	"errand/internal/source/chat"
 	"errand/internal/source/draft"
 	"errand/internal/source/schedule"
+	"errand/internal/source/trigger"
 	"errand/internal/storage/backup"
 	"errand/internal/storage/blob"
 	"errand/internal/storage/store"
@@ -49,6 +50,7 @@ type Deps struct {
 	Chat      *chat.Service
 	Files     *blob.Store
 	Scheduler *schedule.Scheduler
+	Triggers  *trigger.Service
 	Redactor  *redact.Redactor
 
 	// Health returns the Health field of Status, without any I/O.
@@ -79,6 +81,7 @@ func New(deps Deps) http.Handler {
 	mux.Handle("GET /metrics", auth.Require(identity.ReadAllRuns, deps.Metrics))
 	mux.Handle("/v1/", auth.Require(identity.StartRuns, deps.Models))
 	mux.Handle(auth.HealthPath, typed)
+	mux.HandleFunc("POST "+auth.TriggerPath+"{name}", triggerHandler{&deps}.post)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		// Callbacks have no pattern, because the mux would then redirect the page /channels to /channels/.
 		switch name, isCallback := strings.CutPrefix(r.URL.Path, auth.CallbackPath); {
@@ -121,6 +124,7 @@ func typedRoutes(deps *Deps) http.Handler {
 	auditHandler{deps}.register(api)
 	conversationHandler{deps}.register(api)
 	scheduleHandler{deps}.register(api)
+	triggerHandler{deps}.register(api)
 	tokenHandler{deps}.register(api)
 	statusHandler{deps}.register(api)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {

@@ -45,6 +45,7 @@ var rules = map[string]rule{
 	"sendMessage": owners, "listDeliveries": owners, "getDelivery": owners, "resendDelivery": owners,
 	"listPairings": owners, "approvePairing": owners, "revokePairing": owners, "listBindings": owners, "bind": owners, "unbind": owners,
 	"listPeople": owners, "savePerson": owners, "removePerson": owners, "listAudit": owners, "listBudgets": anyone,
+	"listTriggers": owners, "listFirings": owners, "testTrigger": owners,
 	"checkUp": owners, "stopServer": owners, "getBackup": owners,
 }
 

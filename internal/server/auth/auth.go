@@ -17,10 +17,12 @@ import (
 	"errand/internal/server/httplimit"
 )
 
-// These paths need no token. Each channel under CallbackPath checks its platform's signature.
+// These paths need no token. Each channel under CallbackPath checks its platform's signature, and each
+// trigger under TriggerPath its secret.
 const (
 	HealthPath   = "/healthz"
 	CallbackPath = "/channels/"
+	TriggerPath  = "/triggers/"
 )
 
 // An Authenticator decides which requests reach the server's routes, and for whom they act.
@@ -52,7 +54,8 @@ func (a *Authenticator) Wrap(next http.Handler) http.Handler {
 		case !a.isAllowedOrigin(r):
 			httplimit.WriteProblem(w, http.StatusForbidden, "requests from other sites' pages are refused")
 		// These need no database, so that they also work when it is down.
-		case r.URL.Path == HealthPath || strings.HasPrefix(r.URL.Path, CallbackPath):
+		case r.URL.Path == HealthPath || strings.HasPrefix(r.URL.Path, CallbackPath),
+			r.Method == http.MethodPost && strings.HasPrefix(r.URL.Path, TriggerPath):
 			next.ServeHTTP(w, r)
 		default:
 			if err := a.serve(w, r, next); errors.Is(err, errNoCredential) {

@@ -37,6 +37,7 @@ var conformance = map[string]func(*testing.T, *DB){
 	"flows have versions":             testFlowVersions,
 	"a tick is stored once":           testTickIsStoredOnce,
 	"the audit log and its pruning":   testAuditAndPrunePeople,
+	"a trigger's history":             testFirings,
 	"a bot's values":                  testBotValues,
 	"what is old is pruned":           testPrune,
 	"a schedule's name is taken once": testScheduleIsAddedOnce,

@@ -48,7 +48,8 @@ func newRolesFixture(t *testing.T) *rolesFixture {
 	hidden := openaitest.Start(t, openaitest.Sequence(openaitest.Say("private-answer-of-hidden")))
 	srv := newFixture(t, botConfig(acpEntry("tools: [ask, flow, run, schedule, send]"))+
 		"  model: "+modelEntry(model, "")+"\n  hidden: "+modelEntry(hidden, "")+"\n  private-agent: {kind: echo}\n"+
-		chat.channelConfig("agent: model, offers: [bot, gate, copy]")+rolesConfig).serveHealthy()
+		chat.channelConfig("agent: model, offers: [bot, gate, copy]")+rolesConfig+
+		"triggers: {alert: {secret: a-trigger-secret, agent: model, prompt: hi}}\n").serveHealthy()
 	f := &rolesFixture{server: srv, t: t, chat: chat, nobody: actor{srv, "nobody", ""}, holder: actor{srv, "owner", "Bearer " + token}}
 	f.ann, f.bob, f.vic, f.olga = srv.actAs("ann"), srv.actAs("bob"), srv.actAs("vic"), srv.actAs("olga")
 	for name, source := range rolesFlows {

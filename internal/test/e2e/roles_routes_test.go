@@ -65,6 +65,10 @@ var routeCases = map[string]routeCase{
 	"POST /api/conversations/{id}/messages": {"main", `{"text": "/status"}`, forMembers(200)},
 	"POST /api/files":                       {"", "content", forMembers(201)},
 
+	"GET /api/triggers":              {statuses: forOwners(200)},
+	"GET /api/triggers/{id}/history": {"alert", "", forOwners(200)},
+	"POST /api/triggers/{id}/test":   {"alert", `{"payload": "{}"}`, forOwners(200)},
+
 	"GET /api/schedules":              {statuses: forEveryone(200)},
 	"POST /api/schedules":             {"", `{"name": "{name}", "every": "9h", "agent": "model", "prompt": "hi"}`, forMembers(201)},
 	"GET /api/schedules/{id}":         {"{schedule}", "", useSchedule},

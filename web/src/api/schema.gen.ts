@@ -914,6 +914,57 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/triggers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the triggers */
+        get: operations["listTriggers"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/triggers/{id}/history": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a trigger's events and what came of each, newest first */
+        get: operations["listFirings"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/triggers/{id}/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Say what a trigger would do with a payload */
+        post: operations["testTrigger"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/usage": {
         parameters: {
             query?: never;
@@ -1049,6 +1100,8 @@ export interface components {
             fix?: boolean;
         };
         Command: {
+            /** @description Set if it is this agent's own command, and not Errand's. */
+            agent?: string;
             args?: string;
             help: string;
             name: string;
@@ -1079,6 +1132,8 @@ export interface components {
         Document: {
             /** @description Instead of an upload. */
             files?: components["schemas"]["DocumentFile"][] | null;
+            /** @description With files: the bundle's other files, which the agent knows only by name. */
+            left_out?: components["schemas"]["LeftOutFile"][] | null;
             /** @description The id of an upload: one text file, or a zip of them. */
             upload?: string;
         };
@@ -1202,6 +1257,15 @@ export interface components {
             ok: boolean;
             /** @description config, storage, agent NAME, channel NAME or mcp NAME. */
             part: string;
+        };
+        Firing: {
+            /** Format: date-time */
+            at?: string;
+            event: string;
+            /** @enum {string} */
+            outcome: "started" | "skipped" | "repeated" | "limited" | "failed";
+            reason?: string;
+            run?: string;
         };
         Flow: {
             /** @description Whether it is one agent step. */
@@ -1350,6 +1414,11 @@ export interface components {
             /** @description The cursor of the next page, or empty after the last. */
             next: string;
         };
+        PageFiring: {
+            items: components["schemas"]["Firing"][];
+            /** @description The cursor of the next page, or empty after the last. */
+            next: string;
+        };
         PageFlow: {
             items: components["schemas"]["Flow"][];
             /** @description The cursor of the next page, or empty after the last. */
@@ -1392,6 +1461,11 @@ export interface components {
         };
         PageToken: {
             items: components["schemas"]["Token"][];
+            /** @description The cursor of the next page, or empty after the last. */
+            next: string;
+        };
+        PageTrigger: {
+            items: components["schemas"]["Trigger"][];
             /** @description The cursor of the next page, or empty after the last. */
             next: string;
         };
@@ -1795,6 +1869,36 @@ export interface components {
             /** @description By default yourself. Only an owner may name another person. */
             person?: string;
         };
+        Trigger: {
+            agent?: string;
+            events?: string[] | null;
+            flow?: string;
+            /** @description The channel whose events count. Without it, the trigger takes POSTs. */
+            from?: string;
+            last?: components["schemas"]["Firing"];
+            name: string;
+        };
+        TriggerPlan: {
+            agent?: string;
+            /** Format: date-time */
+            at?: string;
+            event: string;
+            flow?: string;
+            input?: unknown;
+            /** @enum {string} */
+            outcome: "started" | "skipped" | "repeated" | "limited" | "failed";
+            person?: string;
+            prompt?: string;
+            reason?: string;
+            run?: string;
+            to?: string;
+        };
+        TriggerTest: {
+            /** @description The event's name. The default is the trigger's first. */
+            event?: string;
+            /** @description The text of the event's JSON. */
+            payload: string;
+        };
         Usage: {
             /**
              * Format: double
@@ -2084,6 +2188,10 @@ export interface operations {
     listCommands: {
         parameters: {
             query?: {
+                /** @description Adds the own commands of this conversation's agent. */
+                conversation?: string;
+                /** @description Takes the place of the conversation's agent. */
+                agent?: string;
                 /** @description The next of the page before. */
                 cursor?: string;
                 limit?: number;
@@ -3986,6 +4094,109 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    listTriggers: {
+        parameters: {
+            query?: {
+                /** @description The next of the page before. */
+                cursor?: string;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageTrigger"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    listFirings: {
+        parameters: {
+            query?: {
+                /** @description The next of the page before. */
+                cursor?: string;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageFiring"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    testTrigger: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TriggerTest"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TriggerPlan"];
+                };
             };
             /** @description Error */
             default: {
