@@ -14,6 +14,7 @@ import (
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
 	"errand/internal/engine/budget"
+	"errand/internal/engine/checkout"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
 	"errand/internal/host/browser"
@@ -51,6 +52,7 @@ type components struct {
 	schedules   *schedule.Scheduler
 	triggers    *trigger.Service
 	sandbox     *sandbox.Manager
+	checkouts   *checkout.Manager
 	browser     *browser.Browser
 	tools       *mcp.Server
 	toolsServer *toolsServer
@@ -90,6 +92,9 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	c.access = access.New(db.Senders, db.People, db.Runs)
 	c.credentials = &auth.Credentials{Token: s.address.Token, ServerURL: s.address.URL, Store: db.Credentials, Audit: db.Audit, Access: c.access}
 	c.budgets = budget.New(db.Spending, db.Inbox, c.access)
+	c.checkouts = checkout.New(checkout.Deps{
+		Dir: filepath.Join(cfg.Data, checkout.DirName), Store: db.Checkouts, Runs: db.Runs, Procs: c.procs, Sandbox: c.sandbox, Find: c.access.Find, Log: log,
+	})
 	c.files = blob.New(filepath.Join(cfg.Data, blob.DirName), d.remoteFiles(), c.fetcher)
 
 	// The drafter and the tools start runs, so they are created after the runner, which reaches them through closures.
@@ -97,7 +102,7 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	c.runner = runner.New(runner.Deps{
 		Runs: db.Runs, Events: db.Events, Inbox: db.Inbox, Conversations: db.Conversations, Audit: db.Audit,
 		Procs: c.procs, Sandbox: c.sandbox, Outbox: d, Dispatcher: dispatcher, Files: c.files, Access: c.access, Budgets: c.budgets, Redactor: redactor, Log: log,
-		Program: c.flows.Program, Workspace: cfg.Workspace, Protected: c.protected,
+		Checkouts: c.checkouts, Program: c.flows.Program, Workspace: cfg.Workspace, Protected: c.protected,
 		Review: func(ctx context.Context, r run.Run, answer string) (any, error) {
 			return c.drafter.Review(ctx, r, answer)
 		},
@@ -111,7 +116,7 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	c.chat = chat.New(chat.Deps{
 		Runs: db.Runs, Inbox: db.Inbox, Senders: db.Senders, Conversations: db.Conversations, Deliveries: db.Deliveries,
 		Access: c.access, Runner: c.runner, Flows: c.flows, Outbox: d, Files: c.files, Schedules: c.schedules, Redactor: redactor,
-		Audit: db.Audit, Budgets: c.budgets, SignInLink: c.credentials.PersonLink, Shared: dispatcher != nil,
+		Audit: db.Audit, Budgets: c.budgets, Checkouts: c.checkouts, SignInLink: c.credentials.PersonLink, Shared: dispatcher != nil,
 	})
 	c.drafter = &draft.Drafter{
 		Runner: c.runner, Flows: c.flows, Drafts: flowrepo.NewFolder(cfg.Workspace), Files: c.files, Agents: c.draftAgents, Channels: c.channelNames,
@@ -134,7 +139,7 @@ func (c *components) handler(s *server) http.Handler {
 	provider := &auth.Provider{HTTP: c.http}
 	doctor := doctor{
 		provider: provider, redirectURL: c.credentials.RedirectURL,
-		current: c.current, configError: c.configError, probeMCP: c.tools.Probe, checkDatabase: c.db.Check, deployment: c.deployment,
+		current: c.current, configError: c.configError, probeMCP: c.tools.Probe, probeProject: c.checkouts.Probe, checkDatabase: c.db.Check, deployment: c.deployment,
 		agents: agentChecker{c.sandbox, c.procs}, dataDir: s.dataDir, flows: c.flows, people: c.access.People, redactor: c.redactor, log: c.log, databaseLocation: s.dataDir,
 	}
 	if cfg.Database != "" {
@@ -148,7 +153,7 @@ func (c *components) handler(s *server) http.Handler {
 		Version: Version(), Auth: s.authenticator(cfg, c.credentials, provider, c.db.Inbox.UseOnce), Stop: stop,
 		Runs: c.db.Runs, Events: c.db.Events, Deliveries: c.db.Deliveries, Inbox: c.db.Inbox, Conversations: c.db.Conversations, Schedules: c.db.Schedules,
 		Access: c.access, Budgets: c.budgets, Runner: c.runner, Flows: c.flows, Chat: c.chat, Files: c.files, Scheduler: c.schedules, Redactor: c.redactor,
-		Audit: c.db.Audit, Resend: c.deployment.Resend, Drafter: c.drafter, Triggers: c.triggers,
+		Audit: c.db.Audit, Checkouts: c.checkouts, Resend: c.deployment.Resend, Drafter: c.drafter, Triggers: c.triggers,
 		Backup: func(ctx context.Context) (*backup.Backup, error) { return backup.Take(ctx, c.db, s.dataDir) },
 		Health: status.health, Status: status.report, Checkup: doctor.checkAll,
 		Metrics: c.metrics.Handler(status.report), MCP: c.tools, Page: web.Handler(), Callback: c.callback,

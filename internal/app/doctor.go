@@ -27,6 +27,7 @@ type doctor struct {
 	configError   func() error
 	checkDatabase func() error
 	probeMCP      func(ctx context.Context, name string) (string, error)
+	probeProject  func(ctx context.Context, name string) (string, error)
 	provider      *auth.Provider
 	redirectURL   func() string
 	agents        agentChecker
@@ -81,6 +82,12 @@ func (d doctor) checkAll(ctx context.Context, fix bool) client.Checkup {
 		start("mcp "+name, func() []agent.CheckResult {
 			detail, err := d.probeMCP(ctx, name)
 			return checkResult("connection", detail, err)
+		})
+	}
+	for _, name := range slices.Sorted(maps.Keys(current.config.Projects)) {
+		start("project "+name, func() []agent.CheckResult {
+			detail, err := d.probeProject(ctx, name)
+			return checkResult("repository", detail, err)
 		})
 	}
 	if settings := current.config.SignIn.OIDC; settings != nil {

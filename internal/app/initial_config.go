@@ -7,18 +7,17 @@ import "errand/internal/agent/preset"
 const InitialDir = "work"
 
 // InitialConfig returns the config text that `errand init` writes, and the names of the agents in it.
-func InitialConfig() (text string, agents []string) {
+func InitialConfig(project InitialProject) (text string, agents []string) {
 	found := preset.Find()
 	for _, installed := range found {
 		agents = append(agents, installed.Name)
 	}
-	return configHead + preset.YAML(found, InitialDir) + agentExamples + channelExamples, append(agents, "echo")
+	return configHead + preset.YAML(found, InitialDir) + agentExamples + project.yaml() + channelExamples, append(agents, "echo")
 }
 
 const configHead = `# Errand's config. Every key is optional, and an edit applies while errand serve runs.
 # ${NAME} comes from the environment, or from a file named .env beside this one.
-# Each agent runs in a sandbox, and can change only its dir. Point dir at your project, and keep this
-# file outside it.
+# Each agent runs in a sandbox. It can change only its conversation's checkout of a project, or else its dir.
 
 `
 

@@ -40,7 +40,9 @@ func (c *components) removeExpired() (err error) {
 		removed["files"], filesErr = c.files.Prune(origins, messages)
 	}
 
-	var homesErr error
+	var foldersErr, checkoutsErr, homesErr error
+	removed["checkouts"], checkoutsErr = c.checkouts.Expire(c.ctx, c.current().config.Retention)
+	removed["checkout_folders"], foldersErr = c.checkouts.Prune(c.ctx, false)
 	removed["sandbox_homes"], homesErr = c.sandbox.Prune(c.current().config.Retention)
 
 	var counts []any
@@ -52,5 +54,5 @@ func (c *components) removeExpired() (err error) {
 	if len(counts) > 0 {
 		c.log.Info("retention removed old data", counts...)
 	}
-	return errors.Join(err, filesErr, homesErr)
+	return errors.Join(err, filesErr, checkoutsErr, foldersErr, homesErr)
 }

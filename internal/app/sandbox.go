@@ -10,7 +10,9 @@ import (
 	"errand/internal/agent/preset"
 	"errand/internal/config"
 	"errand/internal/config/yamlfile"
+	"errand/internal/engine/checkout"
 	"errand/internal/engine/runner"
+	"errand/internal/host/proc"
 	"errand/internal/host/sandbox"
 	"errand/internal/storage/backup"
 )
@@ -44,16 +46,28 @@ func OpenSandbox(c *config.Config, handler slog.Handler) *sandbox.Manager {
 	return manager
 }
 
-// AgentSandbox returns the folder and the sandbox that an agent's turns get. It fails if the agent is
-// not confined, so that nobody mistakes an unconfined command for a confined one.
-func AgentSandbox(c *config.Config, name string, handler slog.Handler) (dir string, policy *sandbox.Policy, err error) {
-	entry := c.Agents[name]
-	if entry == nil || !entry.Enabled {
-		return "", nil, fmt.Errorf("there is no enabled agent %q; %s", name, yamlfile.Suggest(name, slices.Collect(maps.Keys(c.Agents))))
+// AgentSandbox returns the folder and the sandbox that an agent's turns get. In a checkout, if one is named, it adds
+// the agent's variables. It fails if the agent is not confined, so that nobody mistakes an unconfined command for a
+// confined one.
+func AgentSandbox(c *config.Config, name, checkoutID string, handler slog.Handler) (spec proc.Spec, err error) {
+	if c.Agents[name] == nil || !c.Agents[name].Enabled {
+		return spec, fmt.Errorf("there is no enabled agent %q; %s", name, yamlfile.Suggest(name, slices.Collect(maps.Keys(c.Agents))))
 	}
-	options, err := agentChecker{sandbox: OpenSandbox(c, handler)}.options(name, entry)
+	entry := *c.Agents[name]
+	var readable []string
+	if checkoutID != "" {
+		if entry.Dir, err = checkout.FindDir(c, checkoutID); err != nil {
+			return spec, err
+		}
+		readable, spec.Env = checkout.Readable(entry.Dir), map[string]string{}
+		if settings, ok := entry.Settings.(config.ProgramNamer); ok {
+			maps.Copy(spec.Env, settings.ProgramEnv())
+		}
+	}
+	options, err := agentChecker{sandbox: OpenSandbox(c, handler)}.options(name, &entry)
 	if err == nil && options.Sandbox == nil {
 		err = fmt.Errorf("agent %s has no sandbox: it starts no process on this machine, or its sandbox is off", name)
 	}
-	return options.Dir, options.Sandbox, err
+	spec.Dir, spec.Sandbox = options.Dir, options.Sandbox.WithRead(readable...)
+	return spec, err
 }

@@ -49,6 +49,7 @@ func (c *components) shutdown(endChildren bool) {
 	c.tools.Close()
 	c.browser.Close()
 	c.files.Close()
+	c.checkouts.Close()
 	c.http.CloseIdleConnections()
 }
 

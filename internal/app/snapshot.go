@@ -73,6 +73,7 @@ func (c *components) configure(cfg *config.Config) error {
 	c.sandbox.Configure(cfg, sandboxOptions(c.protected, next.agents, c.toolsServer.url()))
 	c.browser.Configure(cfg.Browser, c.port)
 	c.files.SetLimit(cfg.Limits.Files)
+	c.checkouts.Configure(cfg)
 	c.tools.Configure(cfg)
 	c.runner.Configure(next.agents, env)
 	c.chat.Configure(cfg, receivers)

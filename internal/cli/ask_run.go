@@ -22,7 +22,8 @@ func askCommand(in *invocation) *cobra.Command {
 	}
 	var request client.RunRequest
 	command.Flags().StringVar(&request.Agent, "agent", "", "the agent's `NAME` (default: the only one besides echo)")
-	command.Flags().StringVar(&request.Conversation, "conversation", "", "a `NAME` under which the agent remembers earlier prompts")
+	command.Flags().StringVar(&request.Conversation, "conversation", "", "a `NAME` under which the agent remembers earlier prompts, or a chat's CHANNEL/CHAT")
+	command.Flags().StringVar(&request.Project, "project", "", projectFlagHelp)
 	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) (err error) {
 		if request.Prompt, err = readText(args); err != nil {
 			return err

@@ -27,7 +27,8 @@ func chatCommand(in *invocation) *cobra.Command {
 	}
 	c := &chatSession{invocation: in}
 	command.Flags().StringVar(&c.agent, "agent", "", "the `NAME` of the agent that answers")
-	command.Flags().StringVar(&c.conversation, "conversation", "", "the `NAME` of a conversation to reopen or begin (default: a new one)")
+	command.Flags().StringVar(&c.conversation, "conversation", "", "the `NAME` of a conversation to reopen or begin, or a chat's CHANNEL/CHAT (default: a new one)")
+	command.Flags().StringVar(&c.project, "project", "", projectFlagHelp)
 	address := command.Flags().String("url", "", "the `URL` of a server elsewhere, whose token is in "+tokenEnvVar)
 	tokenFile := command.Flags().String("token-file", "", "with --url, a `FILE` that holds the token")
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -44,7 +45,7 @@ func chatCommand(in *invocation) *cobra.Command {
 // A chatSession is one run of `errand chat`.
 type chatSession struct {
 	*invocation
-	agent, conversation string
+	agent, project, conversation string
 }
 
 // runLocal chats through the server that owns the data directory. If `errand serve` stops, runLocal waits for
@@ -81,10 +82,10 @@ func (c *chatSession) start(ctx context.Context, api *client.Client, dial reconn
 	c.conversation = cmp.Or(c.conversation, tui.NewConversationName())
 	conn := reconnect.New(api, dial)
 	defer conn.Close()
-	if c.agent == "" {
+	if c.agent == "" && c.project == "" {
 		_, err = api.Conversation(ctx, c.conversation)
 	} else {
-		_, err = api.PostMessage(ctx, c.conversation, client.Message{Text: "/agent", Agent: c.agent})
+		_, err = api.PostMessage(ctx, c.conversation, client.Message{Text: "/agent", Agent: c.agent, Project: c.project})
 	}
 	if err != nil {
 		return err

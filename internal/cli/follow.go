@@ -179,6 +179,12 @@ func (f *follower) showEvent(ctx context.Context, e trace.Event) {
 		}
 	case trace.Output, trace.RunReceived, trace.RunStarted, trace.RunStopping, trace.RunEnded, trace.Thought, trace.Session, trace.TokensUsed, trace.Plan, trace.DeliveryEnded:
 		return
+	case trace.Checkout:
+		return
+	case trace.Diff:
+		if isTurn || e.Kind != "" { // The result has it.
+			return
+		}
 	case trace.ToolEnded:
 		if e.Status != "failed" {
 			return
@@ -211,6 +217,9 @@ func (f *follower) report() error {
 		}
 	})
 	f.progress.endLine()
+	if r.Changes != "" && !f.json {
+		fmt.Fprintf(f.progress, "%s (errand diff %s)\n", r.Changes, r.ID)
+	}
 	switch r.Status {
 	case "failed":
 		fmt.Fprintf(f.progress, "errand: run %s failed: %s\n", r.ID, r.Error)

@@ -21,7 +21,8 @@ func initCommand(in *invocation) *cobra.Command {
 		Use: "init", Short: "Write an errand.yaml with the agents that are installed", Args: cobra.NoArgs,
 		RunE: interruptible(in.action(func(context.Context, []string) error {
 			file := cmp.Or(in.configFile, "errand.yaml")
-			text, agents := app.InitialConfig()
+			project := app.FindProject(filepath.Dir(file))
+			text, agents := app.InitialConfig(project)
 			if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 				return err
 			}
@@ -47,7 +48,11 @@ func initCommand(in *invocation) *cobra.Command {
 				Agents []string `json:"agents"`
 			}{file, agents}, func() {
 				fmt.Fprintf(in.out, "Wrote %s.\n", file)
-				fmt.Fprintf(in.progress, "Agents can change only the folder %s. To give one a project, set its dir.\n", dir)
+				if project.Name != "" {
+					fmt.Fprintf(in.progress, "This repository is the project %s. Each conversation gets a checkout of its own, so your files are never touched.\n", project.Name)
+				} else {
+					fmt.Fprintf(in.progress, "Agents can change only the folder %s. To give them a git repository, add it under projects.\n", dir)
+				}
 				fmt.Fprintf(in.progress, "Next: `errand doctor`, then `errand ask --agent %s hello`. Add a channel, and run `errand serve`.\n", agents[0])
 			})
 		})),

@@ -24,21 +24,25 @@ profile errand %q flags=(unconfined) {
 `
 
 func sandboxCommand(in *invocation) *cobra.Command {
-	var printProfile bool
+	var printProfile, isInside bool
+	var checkoutID string
 	command := &cobra.Command{
 		Use: "sandbox AGENT -- COMMAND…", Short: "Run a command in an agent's sandbox, to see what the agent can reach",
 		Args: func(command *cobra.Command, args []string) error {
 			if printProfile {
 				return cobra.NoArgs(command, args)
 			}
-			if len(args) < 2 {
+			if len(args) < 2 && !isInside {
 				return errors.New("name an agent and a command, as in `errand sandbox AGENT -- ls`")
 			}
 			return nil
 		},
 		RunE: interruptible(in.action(func(ctx context.Context, args []string) error {
+			if isInside {
+				return hostTerminal(args)
+			}
 			if !printProfile {
-				return in.runInSandbox(ctx, args[0], args[1:])
+				return in.runInSandbox(ctx, args[0], checkoutID, args[1:])
 			}
 			program, err := os.Executable()
 			if err == nil {
@@ -48,35 +52,54 @@ func sandboxCommand(in *invocation) *cobra.Command {
 		})),
 	}
 	command.Flags().BoolVar(&printProfile, "apparmor", false, "print an AppArmor profile that lets Errand use namespaces")
+	command.Flags().StringVar(&checkoutID, "checkout", "", "work in the checkout with this `ID`, with the agent's variables and a terminal")
+	command.Flags().BoolVar(&isInside, "host-terminal", false, "")
+	command.Flags().Lookup("host-terminal").Hidden = true
 	return command
 }
 
 // runInSandbox passes on the command's input, output and exit code.
-func (in *invocation) runInSandbox(ctx context.Context, agent string, argv []string) error {
+func (in *invocation) runInSandbox(ctx context.Context, agent, checkoutID string, argv []string) error {
 	cfg, err := in.loadConfig()
 	if err != nil {
 		return err
 	}
-	dir, policy, err := app.AgentSandbox(cfg, agent, slog.DiscardHandler)
+	spec, err := app.AgentSandbox(cfg, agent, checkoutID, slog.DiscardHandler)
 	if err != nil {
 		return err
+	}
+	spec.Argv, spec.Stderr = argv, in.progress
+	var out io.Writer = in.out
+	isInteractive := checkoutID != "" && hasTerminal()
+	if isInteractive {
+		if spec, err = withTerminal(spec); err != nil {
+			return err
+		}
+		out = os.Stdout
 	}
 	procs, err := proc.OpenShared(filepath.Join(cfg.Data, proc.DirName))
 	if err != nil {
 		return err
 	}
 	defer procs.Close()
-	process, err := procs.Start(ctx, proc.Spec{Argv: argv, Dir: dir, Sandbox: policy, Stderr: in.progress})
+	process, err := procs.Start(ctx, spec)
 	if err != nil {
 		return err
+	}
+	restore := func() {}
+	if isInteractive {
+		if restore, err = shareTerminal(ctx, process.Stdin()); err != nil {
+			return err
+		}
 	}
 	defer context.AfterFunc(ctx, func() { process.Stop() })()
 	go func() {
 		_, _ = io.Copy(process.Stdin(), os.Stdin) // a command need not read its input
 		process.Stdin().Close()
 	}()
-	_, _ = io.Copy(in.out, process.Stdout()) // a read fails only after Stop
-	exit := process.Wait()
+	_, _ = io.Copy(out, process.Stdout()) // a read fails only after Stop
+	exit, policy := process.Wait(), spec.Sandbox
+	restore()
 	for _, note := range policy.Notes() {
 		fmt.Fprintln(in.progress, "errand:", note)
 	}

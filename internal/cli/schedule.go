@@ -110,6 +110,7 @@ func addScheduleCommand(in *invocation) *cobra.Command {
 	flags.StringVar(&r.Session, "session", "", "`WHICH` session each run gets: fresh (default) or keep")
 	onlyIf := flags.String("only-if", "", "a `COMMAND` that runs first, and skips the run by exiting with 1")
 	flags.StringVar(&r.IdleTimeout, "idle-timeout", "", "the `SPAN` of silence that ends a turn (default 10m)")
+	flags.StringVar(&r.Project, "project", "", "the `NAME` of the project that the prompt works on")
 	flags.BoolVar(&r.MaySchedule, "may-schedule", false, "let its agent's tools add schedules")
 	command.MarkFlagsOneRequired("cron", "every", "at")
 	command.MarkFlagsMutuallyExclusive("cron", "every", "at")

@@ -80,6 +80,11 @@ func describeEvent(e trace.Event, stepStarts map[string]time.Time) string {
 			line += "; the agent reports " + i18n.USD(-cost) + " less than its price gave"
 		}
 		return line
+	case trace.Checkout:
+		return "works on " + e.Text
+	case trace.Diff:
+		verb := map[string]string{trace.DiffTotal: "in all: ", trace.DiffUndo: "taken back: "}[e.Kind]
+		return verb + e.Text + ": " + shorten(strings.Join(e.Paths, " "), 200)
 	case trace.DeliveryDelayed:
 		return "message to " + e.To + " delayed: " + e.Error
 	case trace.DeliveryEnded:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -14,7 +15,7 @@ import (
 )
 
 func usageCommand(in *invocation) *cobra.Command {
-	command := &cobra.Command{Use: "usage", Short: "Add up runs, tokens and cost by person and agent", Args: cobra.NoArgs}
+	command := &cobra.Command{Use: "usage", Short: "Add up runs, tokens and cost by person, agent and project", Args: cobra.NoArgs}
 	since := command.Flags().String("since", "30d", "how far back: a `SPAN` such as 24h, or a date such as 2027-01-01")
 	byDay := command.Flags().Bool("by-day", false, "give each day its own totals")
 	command.RunE = in.withConnection(func(ctx context.Context, c *connection, _ []string) error {
@@ -28,10 +29,10 @@ func usageCommand(in *invocation) *cobra.Command {
 		if *byDay {
 			firstColumn = 0
 		}
-		header := []string{"DAY", "PERSON", "AGENT", "RUNS", "TOKENS IN", "TOKENS OUT", "COST"}[firstColumn:]
+		header := []string{"DAY", "PERSON", "AGENT", "PROJECT", "RUNS", "TOKENS IN", "TOKENS OUT", "COST"}[firstColumn:]
 		return printAll(in, c.Usage(ctx, from, *byDay), "No agent has been asked since "+formatLocalTime(from)+".", header, func(u client.Usage) []string {
 			cost := i18n.For("en").Cost(u.CostUSD, u.Runs, u.UnpricedRuns)
-			return []string{u.Day, shorten(u.Person, 120), u.Agent, strconv.Itoa(u.Runs), fmt.Sprint(u.InputTokens), fmt.Sprint(u.OutputTokens), cost}[firstColumn:]
+			return []string{u.Day, shorten(u.Person, 120), u.Agent, cmp.Or(u.Project, "-"), strconv.Itoa(u.Runs), fmt.Sprint(u.InputTokens), fmt.Sprint(u.OutputTokens), cost}[firstColumn:]
 		})
 	})
 	return command

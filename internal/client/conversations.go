@@ -16,9 +16,10 @@ type Conversation struct {
 
 // A Message is what a person types in a conversation: a prompt, an answer to a question, or a command.
 type Message struct {
-	Text  string   `json:"text,omitempty"`
-	Agent string   `json:"agent,omitempty" doc:"Who answers, from this message on."`
-	Files []string `json:"files,omitempty" doc:"The ids of uploads."`
+	Text    string   `json:"text,omitempty"`
+	Agent   string   `json:"agent,omitempty" doc:"Who answers, from this message on."`
+	Files   []string `json:"files,omitempty" doc:"The ids of uploads."`
+	Project string   `json:"project,omitempty" doc:"What to work on, from this message on, or none. Another project starts a new session."`
 }
 
 // An Outcome is the result of posting a Message.

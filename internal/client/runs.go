@@ -32,6 +32,9 @@ type Run struct {
 
 	Files []string `json:"files,omitempty" doc:"The names of the prompt's attachments, where known."`
 
+	Project string `json:"project,omitempty" doc:"What it has worked on."`
+	Changes string `json:"changes,omitempty" doc:"What a turn has changed in its checkout, as in: 3 files, +40 −7."`
+
 	Source       string `json:"source" doc:"What started the run, such as chat, schedule or api."`
 	Schedule     string `json:"schedule,omitempty"`
 	Conversation string `json:"conversation,omitempty" doc:"Its name, for a run that was started in one through the API."`
@@ -80,7 +83,8 @@ type Step struct {
 type RunRequest struct {
 	Agent        string `json:"agent,omitempty" doc:"By default the only agent besides echo, or echo if there is none."`
 	Prompt       string `json:"prompt,omitempty"`
-	Conversation string `json:"conversation,omitempty" maxLength:"200" doc:"Turns with the same name go in order, and the agent remembers them."`
+	Conversation string `json:"conversation,omitempty" maxLength:"200" doc:"Turns with the same name go in order, and the agent remembers them. CHANNEL/CHAT is that chat's conversation."`
+	Project      string `json:"project,omitempty" doc:"What the turn works on, or none. By default, the conversation's project, or else the config's."`
 
 	Flow   string            `json:"flow,omitempty" doc:"NAME or NAME@VERSION."`
 	Draft  *Draft            `json:"draft,omitempty"`

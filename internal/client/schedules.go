@@ -17,11 +17,12 @@ type ScheduleRequest struct {
 	At    string `json:"at,omitempty"`
 	Zone  string `json:"zone,omitempty"`
 
-	Agent  string            `json:"agent,omitempty"`
-	Prompt string            `json:"prompt,omitempty"`
-	Flow   string            `json:"flow,omitempty"`
-	Input  map[string]string `json:"input,omitempty" doc:"Values as typed, converted by the flow's input schema."`
-	To     string            `json:"to,omitempty" doc:"CHANNEL/CHAT."`
+	Agent   string            `json:"agent,omitempty"`
+	Prompt  string            `json:"prompt,omitempty"`
+	Flow    string            `json:"flow,omitempty"`
+	Input   map[string]string `json:"input,omitempty" doc:"Values as typed, converted by the flow's input schema."`
+	To      string            `json:"to,omitempty" doc:"CHANNEL/CHAT."`
+	Project string            `json:"project,omitempty" doc:"What the prompt works on."`
 
 	Missed      string   `json:"missed,omitempty" enum:"once,skip,all"`
 	Grace       string   `json:"grace,omitempty"`

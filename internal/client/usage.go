@@ -14,6 +14,7 @@ import (
 type Usage struct {
 	Person       string `json:"person" doc:"A name, CHANNEL/SENDER, or owner."`
 	Agent        string `json:"agent"`
+	Project      string `json:"project,omitempty"`
 	Day          string `json:"day,omitempty" doc:"As 2026-12-31, in the config's zone."`
 	Runs         int    `json:"runs"`
 	UnpricedRuns int    `json:"unpriced_runs,omitempty" doc:"How many of the runs have a cost that is unknown, or known only in part."`

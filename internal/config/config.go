@@ -45,10 +45,14 @@ type Config struct {
 
 	People map[string]*Person `yaml:"people"`
 	SignIn SignIn             `yaml:"signin"`
-	// Offers lists the agents and flows that members may use outside chat. Empty means all.
+	// Offers lists the agents, flows and projects that members may use outside chat. Empty means all.
 	Offers []string `yaml:"offers"`
 	// Approvers applies outside chat, and on a channel that has no setting of its own.
 	Approvers string `yaml:"approvers" oneof:"admins asker"`
+
+	// Project is what conversations work on, unless their channel names another. It may be empty.
+	Project  string              `yaml:"project"`
+	Projects map[string]*Project `yaml:"projects"`
 
 	Agents    map[string]*Agent     `yaml:"agents"`
 	Channels  map[string]*Channel   `yaml:"channels"`
@@ -129,7 +133,9 @@ type Channel struct {
 	Allow       []string `yaml:"allow"`
 	Admins      []string `yaml:"admins"`
 	Placeholder string   `yaml:"placeholder"`
-	// Offers lists the other agents and flows that people in this channel may choose.
+	// Project is what the channel's conversations work on. It is empty for none.
+	Project string `yaml:"project"`
+	// Offers lists the other agents, flows and projects that people in this channel may choose.
 	Offers []string `yaml:"offers"`
 	// Pairing sends a pairing code to unknown senders. If it is false, they are ignored.
 	Pairing bool `yaml:"pairing"`

@@ -91,6 +91,9 @@ func (d *decoder) decodeValue(p property, v reflect.Value) {
 	case *Channel:
 		d.decodeChannel(p, target)
 		return
+	case *Project:
+		d.decodeProject(p, target)
+		return
 	case *Schedule:
 		d.decodeSchedule(p, target)
 		return

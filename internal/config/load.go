@@ -144,6 +144,7 @@ func (d *decoder) checkConfig(c *Config) {
 	d.resolveChannels(c, candidates)
 	d.resolveSchedules(c, candidates)
 	d.resolveTriggers(c, candidates)
+	d.resolveProjects(c)
 }
 
 // Reload reads a running server's config again. Unlike Load, it refuses a file that has become empty, and a .env

@@ -141,4 +141,6 @@ type PresetState struct {
 type ProgramNamer interface {
 	// ProgramName returns the name of the program, without its folder.
 	ProgramName() string
+	// ProgramEnv returns the variables that the config gives the program.
+	ProgramEnv() Env
 }

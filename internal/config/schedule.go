@@ -30,6 +30,8 @@ type Schedule struct {
 	Flow   string     `yaml:"flow" json:"flow,omitempty"`
 	Input  FlowInputs `yaml:"input" json:"input,omitempty"`
 	To     string     `yaml:"to" json:"to,omitempty"`
+	// Project is what the prompt works on. A flow names its own.
+	Project string `yaml:"project" json:"project,omitempty"`
 
 	Missed string `yaml:"missed" json:"missed" oneof:"once skip all"`
 	// Grace is how late a missed run may still start. Zero means no limit.
@@ -57,6 +59,8 @@ func (s *Schedule) Check(report func(key, problem string)) {
 		report("prompt", "prompt is needed, or else a flow")
 	case s.Flow == "" && len(s.Input) > 0:
 		report("input", "input is only for a flow")
+	case s.Flow != "" && s.Project != "":
+		report("project", "project is only for a prompt; a flow names its project in its own file")
 	}
 	if s.Session == "keep" && (s.Flow != "" || s.Overlap == "allow") {
 		report("session", "a session can be kept only for a prompt whose runs do not overlap")

@@ -70,3 +70,6 @@ func (s *Settings) Check(fault func(key, problem string)) {
 
 // ProgramName implements config.ProgramNamer. Product also names a program that starts through a wrapper.
 func (s *Settings) ProgramName() string { return cmp.Or(s.Product, filepath.Base(s.Command[0])) }
+
+// ProgramEnv implements config.ProgramNamer.
+func (s *Settings) ProgramEnv() config.Env { return s.Env }

@@ -83,3 +83,6 @@ func (s *Settings) Check(fault func(key, problem string)) {
 
 // ProgramName implements config.ProgramNamer.
 func (s *Settings) ProgramName() string { return filepath.Base(s.Command[0]) }
+
+// ProgramEnv implements config.ProgramNamer.
+func (s *Settings) ProgramEnv() config.Env { return s.Env }

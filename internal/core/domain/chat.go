@@ -21,6 +21,8 @@ type Conversation struct {
 	Generation int
 	// Chosen is the target that somebody picked with /agent. It is empty by default.
 	Chosen Target
+	// Project is what somebody picked with /project: a name, or config.NoProject. It is empty by default.
+	Project string
 	// LastRun is the id that store.SetLastRun recorded most recently in this generation.
 	LastRun string
 	// Settings holds what people have chosen with /model, /effort and /mode, by agent.
@@ -49,9 +51,9 @@ type Binding struct {
 	Session string
 }
 
-// A Usage counts one person's runs and tokens with one agent.
+// A Usage counts one person's runs and tokens with one agent, on one project or on none.
 type Usage struct {
-	Person, Agent string
+	Person, Agent, Project string
 	// Day is set only if the usage is split by day.
 	Day string
 	// UnpricedRuns counts the Runs whose cost is unknown, or known only in part.

@@ -2,7 +2,7 @@ package flow
 
 import "errand/internal/core/setting"
 
-// An Action is what a step does. It is a pointer to one of the types in this file. A *Value or *Schema field is
+// An Action is what a step does. It is a pointer to a Git or to one of the types in this file. A *Value or *Schema field is
 // nil if the step omits that key.
 type Action any
 
@@ -68,7 +68,9 @@ type For struct {
 	As                  string
 	Concurrency         int
 	ContinueOnItemError bool
-	Steps, Finally      []*Step
+	// CheckoutEach gives each pass a checkout of its own.
+	CheckoutEach   bool
+	Steps, Finally []*Step
 	// MinPassSteps is the minimum that one successful pass counts towards Limits.Steps, including the pass itself.
 	MinPassSteps int
 }

@@ -126,6 +126,8 @@ func (p *parser) outputReferenceProblem(subject string, target *Step, path []any
 		schema = action.Schema
 	case *Ask:
 		schema = action.Schema
+	case *Git:
+		return missingFieldProblem(subject, gitOutput().shape(), path)
 	case *Use:
 		if action.Flow == nil {
 			return ""

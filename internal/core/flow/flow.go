@@ -14,8 +14,10 @@ type Flow struct {
 	Description string
 	// Inputs and Outputs are the schemas of the flow's input and result. Either may be nil.
 	Inputs, Outputs *Schema
-	Resources       map[string]ResourceKind
-	Limits          Limits
+	// Project is what the steps work on, in one checkout. It may be empty.
+	Project   string
+	Resources map[string]ResourceKind
+	Limits    Limits
 
 	Steps   []*Step
 	Finally []*Step
@@ -92,7 +94,10 @@ type Source struct {
 
 // OneTurn returns the flow for a chat message. It has one agent step, and the prompt is not treated as a template.
 func OneTurn(agent, prompt string) *Flow {
-	step := &Step{ID: "turn", Kind: "agent", Action: &Agent{Name: agent, Prompt: Literal(prompt)}}
+	return oneStep(&Step{ID: "turn", Kind: "agent", Action: &Agent{Name: agent, Prompt: Literal(prompt)}})
+}
+
+func oneStep(step *Step) *Flow {
 	return &Flow{
 		Limits: Limits{Concurrency: 1, Steps: DefaultSteps},
 		Steps:  []*Step{step},

@@ -11,7 +11,7 @@ import (
 
 // The keys of the flow format. format.schema.json lists the same keys for editors.
 var (
-	flowKeys   = []string{"name", "description", "inputs", "outputs", "resources", "limits", "steps", "finally", "output"}
+	flowKeys   = []string{"name", "description", "inputs", "outputs", "project", "resources", "limits", "steps", "finally", "output"}
 	limitKeys  = []string{"concurrency", "steps"}
 	routeKeys  = []string{"case", "if", "when", "steps", "source"}
 	sourceKeys = []string{"file", "quote"}
@@ -26,11 +26,12 @@ var (
 		"set":      {"repeatable"},
 		"branch":   append([]string{"judge", "prompt", "timeout"}, retryKeys...),
 		"parallel": {"join", "timeout"},
-		"for":      {"steps", "as", "concurrency", "on_item_error", "finally", "timeout"},
+		"for":      {"steps", "as", "concurrency", "on_item_error", "checkout", "finally", "timeout"},
 		"until":    {"steps", "max", "timeout"},
 		"approve":  {"to", "by", "timeout"},
 		"ask":      {"to", "by", "schema", "timeout"},
 		"send":     {"to"},
+		"git":      {"message", "retry", "backoff"},
 		"use":      {"with", "timeout"},
 		"end":      {},
 	}

@@ -127,6 +127,7 @@ func (p *parser) parseFlow(n *node) {
 		p.addFault(n.Get("inputs"), "inputs must be the schema of an object, with a property for each input")
 	}
 	f.Outputs = p.parseSchema(n.Get("outputs"), "outputs")
+	f.Project = p.parseProject(n.Get("project"))
 	f.Resources = p.parseResources(n.Get("resources"))
 	if limits := n.Get("limits"); p.expectMap(limits, "limits", limitKeys) {
 		f.Limits.Concurrency = p.parseNumber(limits, "concurrency", 1, MaxConcurrency, DefaultConcurrency)

@@ -81,6 +81,7 @@ func (p *parser) parseFor(n *node, step *Step) *For {
 		As:                  p.parseItemName(n.Get("as")),
 		Concurrency:         p.parseNumber(n, "concurrency", 1, MaxConcurrency, 1),
 		ContinueOnItemError: p.parseChoice(n.Get("on_item_error"), "on_item_error", "fail", "continue") == "continue",
+		CheckoutEach:        p.parseCheckoutEach(n),
 		Steps:               p.parseBody(p.requireKey(n, "a for step", "steps"), "steps", listPosition{parent: step}),
 		Finally:             p.parseSteps(n.Get("finally"), "finally", listPosition{parent: step, finally: true}),
 	}

@@ -137,6 +137,8 @@ func (p *parser) parseAction(n *node, step *Step) Action {
 		return &Ask{p.parseQuestion(n, "ask", where), p.parseSchema(n.Get("schema"), "schema")}
 	case "send":
 		return &Send{Text: p.parseRequiredText(n.Get("send"), "send", where), To: p.parseAddress(n.Get("to"), where)}
+	case "git":
+		return p.parseGit(n, where)
 	case "use":
 		return p.parseUse(n, where)
 	case "end":

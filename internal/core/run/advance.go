@@ -199,6 +199,9 @@ func (s *State) end(n *node, outcome Outcome) {
 	s.setDue(n, time.Time{})
 	s.closeStepQuestions(n)
 	delete(s.leaves, n)
+	if s.ownsCheckout(n) {
+		s.change.EndedCheckouts = append(s.change.EndedCheckouts, s.checkoutOf(n))
+	}
 	ended := trace.Detail{Status: string(n.Status), Error: n.Error}
 
 	if n == s.root {

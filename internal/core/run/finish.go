@@ -24,10 +24,15 @@ type Finish struct {
 	ExitCode *int
 	// Reply is the chat's version of the answer. It is set only if the run is a single turn.
 	Reply *Reply
+	// Footer ends a single turn's last message, however the turn has ended.
+	Footer string
 }
 
 func (f Finish) apply(s *State) error {
 	n, err := s.endAttempt(f.Attempt)
+	if err == nil {
+		s.footer = f.Footer
+	}
 	if err != nil || n.Progress.PendingOutcome != nil {
 		return err
 	}

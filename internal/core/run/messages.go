@@ -238,6 +238,9 @@ func (s *State) postOutcome() {
 	if meta.Reply != "" {
 		reply.Text = cmp.Or(reply.Text, phrases.Done)
 	}
+	if s.footer != "" {
+		reply.Text = joinParagraphs(reply.Text, s.footer)
+	}
 	s.postReply(reply)
 }
 

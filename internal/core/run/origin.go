@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"errand/internal/core/errs"
+	"errand/internal/core/flow"
 	"errand/internal/core/identity"
 	"errand/internal/core/message"
 	"errand/internal/core/setting"
@@ -37,6 +38,11 @@ type Origin struct {
 	// AllowCommand means that an admin typed the prompt. So it may be one of the agent's own commands, and may
 	// run in a mode that asks less than the config allows.
 	AllowCommand bool `json:"allow_command,omitempty"`
+	// Project is what a turn works on. A flow names its own.
+	Project string `json:"project,omitempty"`
+	// Git is set if the run has no agent, and is a command for the conversation's checkout, as /push is.
+	Git flow.GitOperation `json:"git,omitempty"`
+
 	// Attachments are the files that go with a turn's prompt.
 	Attachments []message.Attachment `json:"attachments,omitempty"`
 

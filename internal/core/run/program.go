@@ -2,6 +2,7 @@ package run
 
 import (
 	"maps"
+	"strings"
 	"time"
 
 	"errand/internal/core/errs"
@@ -17,8 +18,12 @@ const (
 
 // program returns the run's flow: f, or a single turn if f is nil. A schedule's only_if becomes the first step.
 func (r *Run) program(f *flow.Flow) *flow.Flow {
+	if operation := r.Origin.Git; operation != "" {
+		return flow.OneGitStep(operation, strings.TrimPrefix(r.Prompt, "/"+string(operation)))
+	}
 	if f == nil {
 		f = flow.OneTurn(r.Agent, r.Prompt)
+		f.Project = r.Origin.Project
 		if r.Origin.Internal {
 			f.Steps[0].Repeatable, f.Steps[0].Action.(*flow.Agent).Effects = new(true), []string{}
 		}
@@ -58,7 +63,7 @@ func (s *State) guardEnded(n *node, f Finish) {
 type Amend struct{ Text string }
 
 func (a Amend) apply(s *State) error {
-	if s.root.Status != Queued || s.Run.Flow != "" || s.Run.Origin.LateOutput != "" {
+	if s.root.Status != Queued || s.Run.Agent == "" || s.Run.Origin.LateOutput != "" {
 		return errs.Refuse(errs.ErrConflict, "run %s is not a turn that waits in line", s.Run.ID)
 	}
 	s.Run.Prompt = joinParagraphs(s.Run.Prompt, a.Text)

@@ -63,6 +63,9 @@ type Metadata struct {
 	SkipFinally bool `json:"forced,omitempty"`
 	// Silent means that a scheduled run has ended with nothing to report.
 	Silent bool `json:"silent,omitempty"`
+	// Project is the first one that a step has worked on. Changes sums up what a single turn has changed there.
+	Project string `json:"project,omitempty"`
+	Changes string `json:"changes,omitempty"`
 	// Usage is the number of tokens used so far, by agent.
 	Usage map[string]trace.Usage `json:"usage,omitempty"`
 }

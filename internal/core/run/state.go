@@ -80,6 +80,7 @@ type State struct {
 	change     Change
 	runChanged bool
 	reply      *Reply
+	footer     string
 }
 
 // An Input is an event that changes a run. Only this package implements it.
@@ -101,6 +102,8 @@ type Change struct {
 	// Starts are the tasks to start after the commit. Aborts are the paths of the tasks to stop.
 	Starts []Task
 	Aborts []string
+	// EndedCheckouts are those that no later step needs.
+	EndedCheckouts []Checkout
 }
 
 // New returns the state of a new run. f is nil for a single turn. The run starts when its first ready step,
@@ -199,6 +202,9 @@ type AddEvents []trace.Event
 func (events AddEvents) apply(s *State) error {
 	s.change.Events = append(s.change.Events, events...)
 	for _, e := range events {
+		if e.Type == trace.Diff && e.Kind == "" && s.Run.Flow == "" {
+			s.Run.Metadata.Changes, s.runChanged = e.Text, true
+		}
 		if e.Usage != nil {
 			usage := map[string]trace.Usage{} // copied, because an earlier Change may still refer to the old map
 			maps.Copy(usage, s.Run.Metadata.Usage)

@@ -16,7 +16,7 @@ type Attempt struct {
 	Serial int
 }
 
-// A Task is the Turn or Command of an Attempt, with all expressions evaluated. It may contain secrets, and is
+// A Task is the Turn, Command or Git of an Attempt, with all expressions evaluated. It may contain secrets, and is
 // never stored. The runner answers each Task with a Finish, a Recover or a Suspend.
 type Task struct {
 	Attempt
@@ -29,8 +29,12 @@ type Task struct {
 	// Kept means that the attempt began before a restart, and has gone on with its keeper.
 	Kept bool
 
+	// Checkout is where the task works, if its Project is set.
+	Checkout Checkout
+
 	Turn    *Turn
 	Command *Command
+	Git     *Git
 }
 
 // A Turn is a prompt for an agent.
@@ -73,7 +77,12 @@ func (e *evaluator) evalText(value *flow.Value) string {
 func (s *State) newTask(n *node) (Task, error) {
 	e := &evaluator{scope: scope{s, n}}
 	task := Task{Attempt: Attempt{n.Path, n.Progress.Dispatches}, Sandbox: n.def.Sandbox, Timeout: n.def.Timeout}
+	task.Checkout = s.checkoutOf(n)
+	s.Run.Metadata.Project = cmp.Or(s.Run.Metadata.Project, task.Checkout.Project)
 	switch action := n.def.Action.(type) {
+	case *flow.Git:
+		task.Git = &Git{action.Operation, e.evalText(action.Message)}
+		return task, e.err
 	case *flow.Run:
 		task.Dir, task.Schema = e.evalText(action.Dir), action.Schema
 		task.Command = &Command{Script: action.Script, Stdin: e.evalText(action.Stdin), Env: map[string]string{}}

@@ -57,6 +57,20 @@ const (
 // Output is the next piece of what the command of a run step has printed.
 const Output Type = "output"
 
+// Events of a step that works in a checkout. The ID of both is the checkout's.
+const (
+	Checkout Type = "checkout"
+	// Diff is what the step has changed, unless it has a Kind. Its Text is a summary, its Result is the start of the
+	// patch, and its Input has the ids of the two trees, as FROM..TO.
+	Diff Type = "diff"
+)
+
+// The kinds of a Diff that is not a step's own change.
+const (
+	DiffTotal = "total" // the checkout's whole change
+	DiffUndo  = "undo"  // it has no patch
+)
+
 // Events of an agent during a step.
 const (
 	Stage       Type = "stage"

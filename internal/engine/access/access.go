@@ -131,10 +131,14 @@ func (d *Directory) RightsOf(origin run.Origin) (Rights, error) {
 // Rights returns what a principal is offered in a chat. chat is nil for the API.
 func (d *Directory) Rights(principal identity.Principal, chat *run.Destination) (Rights, error) {
 	current := d.state.Load()
-	rights := Rights{Principal: principal, Rules: &config.Channel{}, agents: current.config.Agents}
+	rights := Rights{Principal: principal, Rules: &config.Channel{}, agents: current.config.Agents, projects: current.config.Projects}
 	if chat == nil {
 		rights.Rules.Offers, rights.unrestricted = current.offersOutsideChat(principal)
 		rights.Binding.Target = rights.defaultTarget()
+		// Somebody whom a pairing has let in gets no more than their channels offer.
+		if p := current.people[principal.Person]; p == nil || !p.Paired || rights.offersProject(current.config.Project) {
+			rights.Rules.Project = current.config.Project
+		}
 		return rights, nil
 	}
 	account, rules, err := current.channel(chat)
@@ -168,6 +172,9 @@ func (s *state) offersOutsideChat(principal identity.Principal) (names []string,
 	for _, id := range p.profile.IDs {
 		if rules := s.config.Channels[id.Channel]; rules != nil {
 			names = append(append(names, cmp.Or(rules.Agent, rules.Flow)), rules.Offers...)
+			if rules.Project != "" {
+				names = append(names, rules.Project)
+			}
 		}
 	}
 	return names, false

@@ -15,12 +15,13 @@ import (
 // Rights are a principal's role and choices in one chat, or in the API.
 type Rights struct {
 	identity.Principal
-	// Rules are the channel's. They are empty in the API.
+	// Rules are the channel's. In the API they have only Offers and Project.
 	Rules *config.Channel
 	// Binding holds the default target. Its ID is empty if no stored binding applies.
 	Binding domain.Binding
 
-	agents map[string]*config.Agent
+	agents   map[string]*config.Agent
+	projects map[string]*config.Project
 	// unrestricted means that every agent and flow is offered.
 	unrestricted bool
 }
@@ -74,7 +75,8 @@ func (r Rights) Offered(flows *flowrepo.Repo) (targets []domain.Target, err erro
 		targets = append(targets, r.Binding.Target)
 	}
 	for _, name := range names {
-		if target := r.Target(name); !slices.Contains(targets, target) {
+		isProject := !r.unrestricted && (r.projects[name] != nil || name == config.NoProject)
+		if target := r.Target(name); !isProject && !slices.Contains(targets, target) {
 			targets = append(targets, target)
 		}
 	}

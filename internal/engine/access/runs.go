@@ -12,6 +12,11 @@ import (
 // before a run is stored, and again after each change of rights.
 func (d *Directory) CheckRun(p identity.Principal, r *run.Run) error {
 	origin := r.Origin
+	if origin.Project != "" && r.Flow == "" && !p.Can(identity.Administer) {
+		if err := d.checkProject(p, origin); err != nil {
+			return err
+		}
+	}
 	switch {
 	case p.Can(identity.Administer):
 		return nil
@@ -21,7 +26,7 @@ func (d *Directory) CheckRun(p identity.Principal, r *run.Run) error {
 		return p.Check(identity.RunFlowText)
 	case origin.Internal:
 		return p.Check(identity.Administer)
-	case origin.Sender != "":
+	case origin.Sender != "", origin.Git != "":
 		return nil // A chat has checked the target, because it knows the conversation's choice.
 	case origin.ReplyTo != nil && origin.Trigger == "" && !p.Is(identity.Person{Channel: origin.ReplyTo.Channel, Sender: origin.ReplyTo.Chat}):
 		return errs.Refuse(errs.ErrForbidden, "only an owner's work can report to another person's chat; use one of your own ids")

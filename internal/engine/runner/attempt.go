@@ -13,6 +13,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
+	"errand/internal/engine/checkout"
 	"errand/internal/storage/store"
 	"errand/internal/text/printable"
 )
@@ -38,6 +39,9 @@ type attempt struct {
 	stop   context.CancelCauseFunc
 	replay replay
 	budget *budgetClaim
+	// checkout is nil unless the attempt works in one. gaveNotices means that its prompt has the checkout's notices.
+	checkout    *checkout.Use
+	gaveNotices bool
 	// timeout limits the whole attempt. idleTimeout limits the time between two events from the agent.
 	timeout, idleTimeout pausableTimer
 	historyOps           []store.TxOp
@@ -96,11 +100,15 @@ func (a *attempt) execute(ctx context.Context) run.Input {
 		a.loadReplay(ctx)
 	}
 	var result run.Input
-	if a.task.Turn != nil {
+	switch {
+	case a.task.Turn != nil:
 		result = a.runTurn(ctx)
-	} else {
+	case a.task.Git != nil:
+		result = a.runGit(ctx)
+	default:
 		result = a.runCommand(ctx)
 	}
+	result = a.endCheckout(ctx, result)
 	if a.isHandedOver() {
 		return run.Suspend{Attempt: a.task.Attempt, Kept: true}
 	}
@@ -133,11 +141,15 @@ func (a *attempt) startTimeouts(fallback time.Duration) {
 	}
 }
 
-// workDir returns the absolute path of the step's folder, or of fallback if the step sets none.
+// workDir returns the absolute path of the step's folder. The default is its checkout, or else fallback.
 func (a *attempt) workDir(fallback string) (string, error) {
+	base := a.deps.Workspace
+	if a.checkout != nil {
+		base, fallback = a.checkout.Dir, a.checkout.Dir
+	}
 	dir := cmp.Or(a.task.Dir, fallback)
 	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(a.deps.Workspace, dir)
+		dir = filepath.Join(base, dir)
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return "", fmt.Errorf("dir %s is not a folder; make it, or correct the setting", dir)

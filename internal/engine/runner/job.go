@@ -162,6 +162,9 @@ func (j *job) afterCommit(change run.Change) {
 			go j.wake() // another of this run's steps may have been waiting for the ticket
 		}
 	}
+	for _, ended := range change.EndedCheckouts {
+		j.deps.Checkouts.Finish(ended.Key, ended.Project)
+	}
 	for _, q := range change.Questions {
 		if answer := j.questionWaiters[q.ID]; answer != nil && q.Status != run.Open {
 			answer <- q

@@ -57,7 +57,7 @@ func (h *turnHost) Ask(ctx context.Context, question agent.Question) (agent.Answ
 func (h *turnHost) policy() policy.Policy {
 	rules := policy.Policy{
 		Effects: h.turn.Effects, Commands: h.adapter.Config.Commands, Dir: h.turn.Dir,
-		Protected: h.deps.Protected, DirTemplates: h.job.runner.settings.Load().dirTemplates,
+		Protected: h.protected(h.turn.Dir), DirTemplates: h.job.runner.settings.Load().dirTemplates,
 	}
 	for _, file := range h.turn.Files {
 		rules.Attachments = append(rules.Attachments, file.Path)

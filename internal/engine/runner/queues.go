@@ -67,13 +67,17 @@ func (r *Runner) Release(conversation string) { r.deps.Dispatcher.Release(conver
 func (r *Runner) ReleaseLocal(conversation string) {
 	release := &queueEntry{conversation: conversation}
 	release.wake = func() {
-		for name, a := range r.settings.Load().agents {
-			a.Release(run.AgentKey(conversation, name))
-		}
+		r.releaseAgents(conversation)
 		r.queues.leave(release)
 	}
 	if _, first := r.queues.join(release); first {
 		go release.wake()
+	}
+}
+
+func (r *Runner) releaseAgents(conversation string) {
+	for name, a := range r.settings.Load().agents {
+		a.Release(run.AgentKey(conversation, name))
 	}
 }
 

@@ -39,11 +39,15 @@ func (a *attempt) commandSpec() (spec proc.Spec, err error) {
 	// PATH may lead into an agent's folder. Start reports a program that is missing.
 	program, _ := proc.Find(spec.Argv[0], spec.Dir, spec.Env)
 	spec.Sandbox, err = a.deps.Sandbox.ForStep(spec.Dir, cmp.Or(program, spec.Argv[0]), a.task.Sandbox)
+	spec.Sandbox = a.withCheckoutReads(spec.Sandbox, spec.Dir)
 	return spec, err
 }
 
 // runCommand runs the program of a run step, or attaches to it, and waits for it to exit.
 func (a *attempt) runCommand(ctx context.Context) run.Input {
+	if err := a.beginCheckout(ctx); err != nil {
+		return a.failure(err)
+	}
 	stderr := proc.NewTail(maxStderr, a.deps.Redactor)
 	liveStdout, flushStdout := a.newLiveOutput("stdout")
 	liveStderr, flushStderr := a.newLiveOutput("stderr")

@@ -17,6 +17,7 @@ import (
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
 	"errand/internal/engine/budget"
+	"errand/internal/engine/checkout"
 	"errand/internal/host/proc"
 	"errand/internal/host/sandbox"
 	"errand/internal/storage/blob"
@@ -37,6 +38,7 @@ type Deps struct {
 	Files         *blob.Store
 	Access        *access.Directory
 	Budgets       *budget.Guard
+	Checkouts     *checkout.Manager
 	Redactor      *redact.Redactor
 	Log           *slog.Logger
 	// Program returns the flow that a run was started with.

@@ -12,8 +12,12 @@ import (
 
 // agentSandbox returns the sandbox of a turn. It can read the files that were sent in its conversation.
 func (a *attempt) agentSandbox(turn agent.Turn) (*sandbox.Policy, error) {
-	policy, err := a.deps.Sandbox.ForAgent(a.task.Turn.Agent, turn.Dir, a.task.Sandbox)
-	if policy == nil {
+	dir := turn.Dir
+	if a.isInCheckout(dir) {
+		dir = a.checkout.Dir
+	}
+	policy, err := a.deps.Sandbox.ForAgent(a.task.Turn.Agent, dir, a.task.Sandbox)
+	if policy = a.withCheckoutReads(policy, dir); policy == nil {
 		return nil, err
 	}
 	if a.run.Origin.ReplyTo != nil {

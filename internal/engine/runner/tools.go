@@ -20,7 +20,7 @@ import (
 // openTools gives the turn its agent's tools. A step that restricts the agent's effects gets none, because a
 // tool could start a run without that restriction.
 func (h *turnHost) openTools() (done func()) {
-	if len(h.adapter.Config.Tools) == 0 || !h.adapter.Traits().TakesTools || h.task.Turn.Effects != nil {
+	if len(h.adapter.Config.Tools) == 0 && h.checkout == nil || !h.adapter.Traits().TakesTools || h.task.Turn.Effects != nil {
 		return func() {}
 	}
 	// Some agents offer each session the tools of all sessions in the same process.

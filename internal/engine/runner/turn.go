@@ -32,6 +32,13 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 		return a.failure(err)
 	}
 	defer adapter.turns.Done()
+	if adapter.Traits().StartsProcesses {
+		if err := a.beginCheckout(ctx); err != nil {
+			return a.failure(err)
+		}
+	} else if project := a.task.Checkout.Project; project != "" {
+		a.note("agent %s runs no process on this machine, so it does not work in a checkout of %s", spec.Agent, project)
+	}
 	turn, err := a.prepareTurn(adapter)
 	if err == nil && a.isTurn && len(a.run.Origin.Attachments) > 0 {
 		turn.Files, err = a.deps.Files.Attachments(ctx, a.run.Origin)
@@ -123,8 +130,12 @@ func (a *attempt) prepareTurn(adapter *Agent) (turn agent.Turn, err error) {
 		turn.AllowCommand = a.isTurn && a.run.Origin.AllowCommand || slices.Contains(adapter.Config.AgentCommands, name)
 	}
 
+	if !turn.AllowCommand {
+		turn.Prompt = a.withNotices(turn.Prompt)
+	}
+
 	dir := a.deps.Sandbox.AgentDir(spec.Agent, adapter.Config.Dir)
-	if a.task.Dir == "" && strings.Contains(dir, config.ConversationPlaceholder) {
+	if a.task.Dir == "" && a.checkout == nil && strings.Contains(dir, config.ConversationPlaceholder) {
 		dir = policy.ConversationDir(dir, cmp.Or(a.run.Origin.Conversation, a.job.id))
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return turn, fmt.Errorf("make the conversation's folder: %w", err)

@@ -56,6 +56,12 @@ func (r *Runner) Validate(request Request) (run.Run, error) {
 	case strings.TrimSpace(request.Prompt) == "":
 		return record, errs.Refuse(errs.ErrInvalid, "the prompt is empty")
 	}
+	if project := request.Origin.Project; project != "" {
+		record.Prompt = r.deps.Redactor.String(request.Prompt)
+		if err := r.deps.Checkouts.CheckProject(project); err != nil || request.Origin.Git != "" {
+			return record, err
+		}
+	}
 	name, err := r.chooseAgent(request.Agent)
 	if err == nil {
 		err = checkAgent(name)
@@ -74,7 +80,7 @@ func (r *Runner) checkRights(request *Request) error {
 	if request.Flow != nil {
 		record.Flow = request.Flow.Name
 	}
-	if request.By.Name != "" {
+	if request.By.Name != "" && request.Origin.Git == "" {
 		rights, err := r.deps.Access.Rights(request.By, nil)
 		if err != nil {
 			return err
@@ -96,6 +102,11 @@ func (r *Runner) checkRequirements(f *flow.Flow, checkAgent func(name string) er
 		return nil
 	}
 	checked[f] = true
+	if f.Project != "" {
+		if err := r.deps.Checkouts.CheckProject(f.Project); err != nil {
+			return fmt.Errorf("flow %s: %w", f.Name, err)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(f.Resources)) {
 		value := r.settings.Load().env.Resources[name]
 		if value == "" {

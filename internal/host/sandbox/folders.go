@@ -89,7 +89,7 @@ func (m *Manager) Prune(retention time.Duration) (removed int, err error) {
 		for _, entry := range entries {
 			info, infoErr := entry.Info()
 			if infoErr == nil && entry.IsDir() && (gone || retention > 0 && time.Since(info.ModTime()) > retention) {
-				err = errors.Join(err, removeAll(filepath.Join(filepath.Dir(record), entry.Name())))
+				err = errors.Join(err, RemoveAll(filepath.Join(filepath.Dir(record), entry.Name())))
 				removed++
 			}
 		}
@@ -100,8 +100,11 @@ func (m *Manager) Prune(retention time.Duration) (removed int, err error) {
 	return removed, err
 }
 
-// removeAll also removes read-only folders, such as those in Go's module cache.
-func removeAll(dir string) error {
+// RemoveAll removes a folder that a child has written, with any read-only folders in it, such as Go's module cache.
+func RemoveAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err

@@ -23,8 +23,8 @@ type Policy struct {
 	dir      string
 	settings config.Sandbox
 	preset   config.PresetState
-	// read holds further paths that Errand itself grants.
-	read []string
+	// read and write hold further paths that Errand itself grants.
+	read, write []string
 	// programs are files whose whole installation can be read.
 	programs    []string
 	attachments []string

@@ -74,7 +74,7 @@ func (p *Policy) view(program, temp string, env environment) (v *view, err error
 	}
 
 	b := viewBuilder{view: v, manager: p.manager}
-	b.grant(helper.Write, p.dir, temp, v.home)
+	b.grant(helper.Write, append([]string{p.dir, temp, v.home}, p.write...)...)
 	b.grant(helper.Read, systemPaths...)
 	b.grant(helper.Read, slices.Concat(p.read, p.attachments)...)
 	for _, variable := range slices.Concat(certificateVariables, p.preset.FileVariables) {

@@ -15,6 +15,7 @@ import (
 	"errand/internal/core/identity"
 	"errand/internal/engine/access"
 	"errand/internal/engine/budget"
+	"errand/internal/engine/checkout"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
 	"errand/internal/server/auth"
@@ -48,6 +49,7 @@ type Deps struct {
 	Flows     *flowrepo.Repo
 	Drafter   *draft.Drafter
 	Chat      *chat.Service
+	Checkouts *checkout.Manager
 	Files     *blob.Store
 	Scheduler *schedule.Scheduler
 	Triggers  *trigger.Service
@@ -113,6 +115,7 @@ func typedRoutes(deps *Deps) http.Handler {
 
 	runHandler{deps}.register(api)
 	timelineHandler{deps}.register(api)
+	checkoutHandler{deps}.register(api)
 	questionHandler{deps}.register(api)
 	flowHandler{deps}.register(api)
 	draftHandler{deps}.register(api)

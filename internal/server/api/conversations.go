@@ -19,11 +19,18 @@ import (
 // apiConversationKind is the first part of the key of each conversation that is held through the API.
 const apiConversationKind = "api"
 
-func conversationKey(p identity.Principal, name string) string {
-	return p.KeyPrefix() + run.Key(apiConversationKind, name)
+// findConversation returns the conversation of a chat if name is its address, and else the person's own with that name.
+func (d *Deps) findConversation(p identity.Principal, name string) (chat.Conversation, error) {
+	switch in, err := d.Chat.FindChat(p, name); {
+	case err != nil || name == "":
+		return chat.Conversation{}, err
+	case in != nil:
+		return chat.Conversation{Key: in.Conversation, Chat: in}, nil
+	}
+	return chat.Conversation{Key: p.KeyPrefix() + run.Key(apiConversationKind, name)}, nil
 }
 
-// conversationName is the reverse of conversationKey. It returns "" for other kinds of key.
+// conversationName returns the name of a person's own conversation, or "" for other kinds of key.
 func conversationName(of identity.Person, key string) (name string) {
 	if escaped, own := strings.CutPrefix(key, of.KeyPrefix()+apiConversationKind+"/"); own {
 		name, _ = url.PathUnescape(escaped) // run.Key escaped the name, so this cannot fail.
@@ -55,7 +62,7 @@ func (h conversationHandler) list(ctx context.Context, in *PageParams) (*pageRes
 	}
 	listed := newPage(rows, in.Limit, func(r run.Run) client.Conversation {
 		key := cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)
-		target, failed := h.Chat.Target(auth.Principal(ctx), key)
+		target, failed := h.Chat.Target(by, chat.Conversation{Key: key})
 		err = cmp.Or(err, failed)
 		return client.Conversation{Name: conversationName(by.Person, key), Answerer: target.Name(), Latest: new(h.toRun(r))}
 	}, func(r run.Run) string { return r.ID })
@@ -63,7 +70,11 @@ func (h conversationHandler) list(ctx context.Context, in *PageParams) (*pageRes
 }
 
 func (h conversationHandler) get(ctx context.Context, in *ConversationParam) (*response[client.Conversation], error) {
-	target, err := h.Chat.Target(auth.Principal(ctx), conversationKey(auth.Principal(ctx), in.Name))
+	conversation, err := h.findConversation(auth.Principal(ctx), in.Name)
+	if err != nil {
+		return nil, err
+	}
+	target, err := h.Chat.Target(auth.Principal(ctx), conversation)
 	return &response[client.Conversation]{client.Conversation{Name: in.Name, Answerer: target.Name()}}, err
 }
 
@@ -73,7 +84,17 @@ func (h conversationHandler) listRuns(ctx context.Context, in *struct {
 },
 ) (*pageResponse[client.Run], error) {
 	by := auth.Principal(ctx)
-	rows, err := h.Runs.ListInConversation(by.Person, conversationKey(by, in.Name), in.Cursor, in.Limit+1)
+	conversation, err := h.findConversation(by, in.Name)
+	if err != nil {
+		return nil, err
+	}
+	scope := identity.Scope{People: []identity.Person{by.Person}}
+	if inChat := conversation.Chat; inChat != nil && inChat.ReplyTo.Group {
+		scope.Groups = []string{inChat.ReplyTo.GroupKey()}
+	} else if inChat != nil {
+		scope.People = append(scope.People, inChat.Person())
+	}
+	rows, err := h.Runs.ListInConversation(scope, conversation.Key, in.Cursor, in.Limit+1)
 	return newPage(rows, in.Limit, h.toRun, func(r run.Run) string { return r.ID }), err
 }
 
@@ -83,8 +104,12 @@ func (h conversationHandler) postMessage(ctx context.Context, in *struct {
 	Body client.Message
 },
 ) (*response[client.Outcome], error) {
+	conversation, err := h.findConversation(auth.Principal(ctx), in.Name)
+	if err != nil {
+		return nil, err
+	}
 	outcome, err := h.Chat.Handle(auth.Principal(ctx), chat.Message{
-		Conversation: conversationKey(auth.Principal(ctx), in.Name), Key: in.key(ctx, "say", in.Name), Agent: in.Body.Agent, Text: in.Body.Text, Files: in.Body.Files,
+		Conversation: conversation.Key, Chat: conversation.Chat, Project: in.Body.Project, Key: in.key(ctx, "say", in.Name), Agent: in.Body.Agent, Text: in.Body.Text, Files: in.Body.Files,
 	})
 	out := client.Outcome{Reply: h.Redactor.String(outcome.Reply)}
 	if err == nil && outcome.Run != "" {
@@ -104,7 +129,10 @@ func (h conversationHandler) listCommands(ctx context.Context, in *struct {
 	by := auth.Principal(ctx)
 	commands := h.Chat.Commands(by)
 	if in.Conversation != "" {
-		commands, err = h.Chat.CommandsIn(by, conversationKey(by, in.Conversation), in.Agent)
+		var conversation chat.Conversation
+		if conversation, err = h.findConversation(by, in.Conversation); err == nil {
+			commands, err = h.Chat.CommandsIn(by, conversation, in.Agent)
+		}
 	}
 	return slicePage(commands, err, in.PageParams, func(c client.Command) client.Command { return c })
 }

@@ -107,7 +107,8 @@ func (d *Deps) toRun(r run.Run) client.Run {
 		Agent: r.Agent, Prompt: r.Prompt, Flow: r.Flow, Version: r.Version, Input: r.Input,
 		Source: r.Origin.Source, Sender: r.Origin.Sender, Created: r.Created, Started: r.Started, Ended: r.Ended,
 		Conversation: conversationName(r.Origin.Person(), cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)), Usage: r.Metadata.Usage,
-		Background: r.Origin.StartedIn != "", Person: d.Access.Name(r.Origin.Person()),
+		Background: r.Origin.StartedIn != "" && r.Origin.Git == "", Person: d.Access.Name(r.Origin.Person()),
+		Project: r.Metadata.Project, Changes: r.Metadata.Changes,
 	}
 	if r.Origin.Schedule != nil {
 		out.Schedule = r.Origin.Schedule.Name

@@ -88,21 +88,20 @@ func (h runHandler) checkRepeat(by identity.Principal, body client.RunRequest, i
 // newRequest converts the body of POST /api/runs into a request for the runner.
 func (h runHandler) newRequest(by identity.Principal, body client.RunRequest) (request runner.Request, err error) {
 	request = runner.Request{By: by, Origin: run.Origin{Source: "api", Name: by.Name, AllowCommand: by.Can(identity.UseAgentCommands)}, Agent: body.Agent, Prompt: body.Prompt}
-	if body.Conversation != "" {
-		request.Origin.Conversation = conversationKey(by, body.Conversation)
-		conversation, err := h.Conversations.Get(request.Origin.Conversation)
-		if err != nil {
-			return request, err
-		}
-		request.Origin.Generation, request.Origin.Settings = conversation.Generation, conversation.Settings
-	}
 	isFlow := body.Flow != "" || body.Draft != nil
 	switch {
 	case isFlow && (body.Agent != "" || body.Prompt != "" || body.Flow != "" && body.Draft != nil),
 		!isFlow && (body.Input != nil || body.Fields != nil), body.Input != nil && body.Fields != nil:
 		return request, errs.Refuse(errs.ErrInvalid, "give agent and prompt, or else one of flow and draft with one of input and fields")
-	case !isFlow:
-		return request, nil
+	case isFlow && body.Project != "":
+		return request, errs.Refuse(errs.ErrInvalid, "project is only for a prompt; a flow names its project in its own file")
+	}
+	conversation, err := h.findConversation(by, body.Conversation)
+	if err == nil {
+		err = h.Chat.Join(&request, conversation, body.Project, isFlow)
+	}
+	if err != nil || !isFlow {
+		return request, err
 	}
 
 	var entry flowrepo.Entry
@@ -137,11 +136,15 @@ func (h runHandler) repeat(ctx context.Context, in *actionParams) (*response[cli
 	if r.Origin.Internal || len(r.Origin.Attachments) > 0 {
 		return nil, errs.Refuse(errs.ErrConflict, "run %s was given files or a document, so start it again from where it began", r.ID)
 	}
+	if r.Origin.Git != "" {
+		return nil, errs.Refuse(errs.ErrConflict, "run %s is a command for its conversation's checkout, so send it there again", r.ID)
+	}
 	by := auth.Principal(ctx)
 	request := runner.Request{
 		Key: in.key(ctx, "again", r.ID), By: by, Origin: run.Origin{Source: "api", Name: by.Name, AllowCommand: r.Origin.AllowCommand && by.Can(identity.UseAgentCommands)},
 		Agent: r.Agent, Prompt: r.Prompt, Version: r.Version, Program: r.Program,
 	}
+	request.Origin.Project = r.Origin.Project
 	if r.Version > 0 && !by.Can(identity.RunFlowText) {
 		if err := h.checkStillPublished(r); err != nil {
 			return nil, err

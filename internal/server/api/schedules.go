@@ -64,7 +64,7 @@ func (h scheduleHandler) respond(view schedule.View, err error) (*response[clien
 func (h scheduleHandler) add(ctx context.Context, in *struct{ Body client.ScheduleRequest }) (*response[client.Schedule], error) {
 	r, defaults := in.Body, config.DefaultSchedule()
 	spec := config.Schedule{
-		Cron: r.Cron, At: r.At, Zone: r.Zone, Agent: r.Agent, Prompt: r.Prompt, Flow: r.Flow, Input: r.Input, To: r.To,
+		Cron: r.Cron, At: r.At, Zone: r.Zone, Agent: r.Agent, Prompt: r.Prompt, Flow: r.Flow, Input: r.Input, To: r.To, Project: r.Project,
 		Missed: cmp.Or(r.Missed, defaults.Missed), Overlap: cmp.Or(r.Overlap, defaults.Overlap), Session: cmp.Or(r.Session, defaults.Session),
 		IdleTimeout: defaults.IdleTimeout, MaySchedule: r.MaySchedule,
 	}
@@ -128,6 +128,7 @@ func (h scheduleHandler) toSchedule(v schedule.View) (client.Schedule, error) {
 			Agent: spec.Agent, Prompt: h.Redactor.String(spec.Prompt), Flow: spec.Flow, Input: maps.Clone(spec.Input),
 			Missed: spec.Missed, Grace: formatDuration(spec.Grace), Overlap: spec.Overlap, Session: spec.Session,
 			OnlyIf: slices.Clone(spec.OnlyIf), IdleTimeout: cmp.Or(formatDuration(spec.IdleTimeout), "0s"), MaySchedule: spec.MaySchedule,
+			Project: spec.Project,
 		},
 		Stored: v.Stored, Owner: h.Access.Name(v.Owner), Status: "active", Reason: v.Paused, Next: append([]time.Time{}, v.Next...),
 	}

@@ -66,6 +66,7 @@ func (c *caller) newMCPServer(schemas *sdk.SchemaCache) *sdk.Server {
 	c.addScheduleTools(server)
 	c.addFlowTools(server)
 	c.addWebTools(server)
+	c.addCheckoutTools(server)
 	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 			if call, ok := request.(*sdk.CallToolRequest); ok && call.Params != nil {

@@ -41,7 +41,8 @@ func (s *Server) OpenTools(turn *runner.Turn) (*agent.Tools, func()) {
 		URL: s.deps.URL + Path, Token: token, Busy: func() bool { return active.callCount.Load() > 0 },
 		Has: func(tool string) bool {
 			group, _, _ := strings.Cut(tool, "_")
-			return slices.Contains(groups, group) || group == "run" && slices.Contains(groups, "flow")
+			return slices.Contains(groups, group) || group == "run" && slices.Contains(groups, "flow") ||
+				turn.HasCheckout() && slices.Contains(checkoutTools, tool)
 		},
 	}
 	return tools, func() {

@@ -13,6 +13,7 @@ import (
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
 	"errand/internal/core/flow"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/runner"
 	"errand/internal/storage/store"
@@ -138,7 +139,7 @@ func (h *handler) continueFrom(c call, origin *run.Origin) (history string, err 
 func (h *handler) runsUpTo(last run.Run) ([]run.Run, error) {
 	runs, size := []run.Run{last}, 0
 	for before := last.ID; size <= runner.MaxPrompt; {
-		page, err := h.Runs.ListInConversation(last.Origin.Person(), last.Origin.Conversation, before, runsPerRead)
+		page, err := h.Runs.ListInConversation(identity.Scope{People: []identity.Person{last.Origin.Person()}}, last.Origin.Conversation, before, runsPerRead)
 		if err != nil || len(page) == 0 {
 			slices.Reverse(runs)
 			return runs, err

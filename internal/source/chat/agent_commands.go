@@ -16,7 +16,7 @@ const maxDescribed = 10
 
 // CommandsIn describes the commands that someone may use in an API conversation: Errand's, and then its agent's.
 // If agentName is set, it takes the place of the conversation's agent.
-func (s *Service) CommandsIn(by identity.Principal, conversation, agentName string) ([]client.Command, error) {
+func (s *Service) CommandsIn(by identity.Principal, conversation Conversation, agentName string) ([]client.Command, error) {
 	if !by.Can(identity.StartRuns) {
 		return s.Commands(by), nil
 	}

@@ -14,19 +14,27 @@ import (
 	"errand/internal/storage/blob"
 )
 
+// A Conversation is one that the API takes part in.
+type Conversation struct {
+	Key string
+	// Chat comes from FindChat, if the conversation is a chat's. Its agent and project are then the defaults.
+	Chat *run.Origin
+}
+
 // A Message is a message that arrives through the API instead of a channel.
 type Message struct {
-	// Conversation is the conversation's key. Key is an optional idempotency key.
+	// Conversation and Chat are the fields of a Conversation. Key is an optional idempotency key.
 	Conversation, Key string
-	// Agent, if set, selects the agent or flow for this message and later ones.
-	Agent, Text string
+	Chat              *run.Origin
+	// Agent and Project, if set, select the agent or flow, and the project, for this message and later ones.
+	Agent, Project, Text string
 	// Files are the ids of uploaded files.
 	Files []string
 }
 
 // Handle handles an API message in the same way as a chat message, including commands.
 func (s *Service) Handle(by identity.Principal, m Message) (Result, error) {
-	req, err := s.apiRequest(by, m.Conversation)
+	req, err := s.apiRequest(by, Conversation{m.Conversation, m.Chat})
 	if err != nil {
 		return Result{}, err
 	}
@@ -55,6 +63,9 @@ func (s *Service) Handle(by identity.Principal, m Message) (Result, error) {
 		}
 		req.conversation.Chosen = chosen
 	}
+	if err := req.useProject(m.Project); err != nil {
+		return Result{}, err
+	}
 	req.key = m.Key
 	result, err := req.handle(m.Text)
 	cmd, _ := parseCommand(m.Text)
@@ -69,7 +80,7 @@ func (s *Service) Handle(by identity.Principal, m Message) (Result, error) {
 }
 
 // Target returns the agent or flow that answers in an API conversation.
-func (s *Service) Target(by identity.Principal, conversation string) (domain.Target, error) {
+func (s *Service) Target(by identity.Principal, conversation Conversation) (domain.Target, error) {
 	req, err := s.apiRequest(by, conversation)
 	if err != nil {
 		return domain.Target{}, err
@@ -77,7 +88,24 @@ func (s *Service) Target(by identity.Principal, conversation string) (domain.Tar
 	return req.target(), nil
 }
 
-func (s *Service) apiRequest(by identity.Principal, conversation string) (*request, error) {
+// Join puts a run that the API starts into a conversation, whose Key may be empty. A turn gets the named project, or
+// else the conversation's. In a chat's conversation, it gets that chat's agent unless it names one.
+func (s *Service) Join(submission *runner.Request, conversation Conversation, project string, isFlow bool) error {
+	req, err := s.apiRequest(submission.By, conversation)
+	if err == nil {
+		err = req.useProject(project)
+	}
+	if err != nil {
+		return err
+	}
+	submission.Origin = req.origin
+	if conversation.Chat != nil && !isFlow {
+		submission.Agent = cmp.Or(submission.Agent, req.target().Agent)
+	}
+	return nil
+}
+
+func (s *Service) apiRequest(by identity.Principal, conversation Conversation) (*request, error) {
 	if err := cmp.Or(by.Check(identity.UseAPI), by.Check(identity.StartRuns)); err != nil {
 		return nil, err
 	}
@@ -85,7 +113,14 @@ func (s *Service) apiRequest(by identity.Principal, conversation string) (*reque
 	if err != nil {
 		return nil, err
 	}
-	return s.newRequest(rights, run.Origin{Source: "api", Name: by.Name, Conversation: conversation})
+	if conversation.Chat != nil {
+		inChat, err := s.deps.Access.RightsOf(*conversation.Chat)
+		if err != nil {
+			return nil, err
+		}
+		rights.Binding, rights.Rules.Project = inChat.Binding, inChat.Rules.Project
+	}
+	return s.newRequest(rights, run.Origin{Source: "api", Name: by.Name, Conversation: conversation.Key})
 }
 
 // Send queues text and a person's uploads for delivery to CHANNEL/CHAT. It returns the id prefix that the

@@ -105,6 +105,10 @@ func (req *request) handleRetry(id string) (Result, error) {
 		return reply(req.phrases.StillRunning)
 	case !isMessage || last.Origin.Conversation != req.origin.Conversation || !req.canShow(last.Origin.ReplyTo):
 		return reply(req.phrases.NothingToRetry)
+	case last.Origin.Git != "" && last.Status == run.Succeeded: // a second /undo would take back more
+		return reply(req.phrases.NothingToRetry)
+	case last.Origin.Git != "":
+		return req.handle(text)
 	default:
 		req.origin.Attachments = last.Origin.Attachments
 		req.origin.AllowCommand = req.origin.AllowCommand && last.Origin.AllowCommand // The original text may not have been trusted.

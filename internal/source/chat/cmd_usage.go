@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"errand/internal/config"
 	"errand/internal/core/domain"
 	"errand/internal/core/identity"
 	"errand/internal/text/markdown"
@@ -44,6 +45,8 @@ func (req *request) handleUsage(args string) (Result, error) {
 	case "":
 	case "days":
 		format, keyOf = req.phrases.DayUsageLine, func(u domain.Usage) string { return u.Day }
+	case "projects":
+		keyOf = func(u domain.Usage) string { return cmp.Or(u.Project, config.NoProject) }
 	case "people":
 		if !req.rights.Can(identity.ReadAllRuns) {
 			return reply(req.phrases.OwnersOnly)

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"errand/internal/client"
+	"errand/internal/core/flow"
 	"errand/internal/core/identity"
 	"errand/internal/core/setting"
 	"errand/internal/text/redact"
@@ -35,13 +36,17 @@ func commands() []command {
 		{name: "mode", args: "[NAME]", handle: settingHandler(setting.Mode)},
 		{name: "sessions", handle: (*request).handleSessions},
 		{name: "resume", args: "NUMBER", handle: (*request).handleResume},
+		{name: "project", args: "[NAME]", handle: (*request).handleProject},
+		{name: "diff", handle: gitCommand(flow.GitDiff)},
+		{name: "undo", handle: gitCommand(flow.GitUndo)},
+		{name: "push", args: "[MESSAGE]", handle: gitCommand(flow.GitPush)},
 		{name: "run", args: "[FLOW KEY=VALUE …]", handle: (*request).handleRun},
 		{name: "retry", args: "[RUN]", handle: (*request).handleRetry},
 		{name: "allow", args: "[ID] [run]", handle: (*request).handleAllow, isAnswer: true},
 		{name: "deny", args: "[ID]", handle: (*request).handleDeny, isAnswer: true},
 		{name: "answer", args: "[ID] TEXT", handle: (*request).handleAnswer, isAnswer: true},
 		{name: "schedule", args: "[…]", handle: (*request).handleSchedule},
-		{name: "usage", args: "[days|people]", handle: (*request).handleUsage, forViewers: true},
+		{name: "usage", args: "[days|projects|people]", handle: (*request).handleUsage, forViewers: true},
 		{name: "budget", args: "[NAME] [+AMOUNT]", handle: (*request).handleBudget},
 		{name: "whoami", handle: (*request).handleWhoami, forViewers: true},
 		{name: "web", handle: (*request).handleWeb, forViewers: true},

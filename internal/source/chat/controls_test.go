@@ -111,7 +111,7 @@ func TestAnAgentsCommandsAreListedForThoseWhoMayUseThem(t *testing.T) {
 		f.sayInGroup(ann, "/compact").is(en.Done)
 		f.sayInGroup(ann, "/help").has("The commands of `writer`", "`/compact`: Make room").lacks("logout")
 		f.sayInGroup(ada, "/help").has("`/compact`", "`/logout`").lacks("Hidden")
-		all, err := f.service.CommandsIn(identity.Owner(), "api/new", "writer")
+		all, err := f.service.CommandsIn(identity.Owner(), chat.Conversation{Key: "api/new"}, "writer")
 		if last := all[len(all)-1]; err != nil || last.Name != "logout" || last.Agent != "writer" {
 			t.Errorf("the menu ends with %+v, %v", last, err)
 		}

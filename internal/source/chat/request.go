@@ -59,6 +59,7 @@ func (s *Service) newRequest(rights access.Rights, origin run.Origin) (*request,
 	}
 	origin.Generation, origin.AllowCommand = conversation.Generation, rights.Can(identity.UseAgentCommands)
 	origin.Settings = conversation.Settings
+	origin.Project = rights.Project(conversation.Project)
 	current := s.settings.Load()
 	return &request{
 		Deps: &s.deps, service: s, phrases: current.phrases, zone: current.zone,

@@ -19,6 +19,7 @@ import (
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
 	"errand/internal/engine/budget"
+	"errand/internal/engine/checkout"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
 	"errand/internal/source/schedule"
@@ -39,6 +40,7 @@ type Deps struct {
 	Access        *access.Directory
 	Budgets       *budget.Guard
 	Runner        *runner.Runner
+	Checkouts     *checkout.Manager
 	Flows         *flowrepo.Repo
 	Outbox        runner.Outbox
 	Files         *blob.Store

@@ -133,12 +133,12 @@ func (e *element) changed(before *element) bool {
 
 // The order in which keys are written: flowOrder at the top level, and keyOrder in steps, routes and sources.
 var (
-	flowOrder = []string{"name", "description", "inputs", "outputs", "resources", "limits", "steps", "output", "finally"}
+	flowOrder = []string{"name", "description", "inputs", "outputs", "project", "resources", "limits", "steps", "output", "finally"}
 	keyOrder  = []string{
 		"id", "case", "description", "source", "file", "quote",
-		"agent", "run", "set", "for", "until", "approve", "ask", "send", "use", "end", "judge", "join", "if", "when",
-		"as", "with", "session", "dir", "env", "stdin", "prompt", "to", "by", "schema", "effects", "sandbox",
-		"max", "concurrency", "timeout", "retry", "backoff", "repeatable", "on_interrupt", "on_error", "on_item_error",
+		"agent", "run", "set", "for", "until", "approve", "ask", "send", "git", "use", "end", "judge", "join", "if", "when",
+		"as", "with", "session", "dir", "env", "stdin", "prompt", "message", "to", "by", "schema", "effects", "sandbox",
+		"max", "concurrency", "timeout", "retry", "backoff", "repeatable", "on_interrupt", "on_error", "on_item_error", "checkout",
 		"branch", "parallel", "steps", "finally",
 	}
 )

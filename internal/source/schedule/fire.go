@@ -151,7 +151,7 @@ func (s *Scheduler) start(e *entry, tick domain.Tick, key string) (id string, er
 func (s *Scheduler) request(e *entry) (request runner.Request, err error) {
 	spec := e.spec
 	request = runner.Request{Agent: spec.Agent, Prompt: spec.Prompt, Origin: run.Origin{
-		Source: "schedule", Sender: e.Owner, Name: e.OwnerName, NoSchedules: !spec.MaySchedule,
+		Source: "schedule", Sender: e.Owner, Name: e.OwnerName, NoSchedules: !spec.MaySchedule, Project: spec.Project,
 		Schedule: &run.ScheduleInfo{Name: e.Name, OnlyIf: spec.OnlyIf, KeepSession: spec.Session == "keep", IdleTimeout: spec.IdleTimeout},
 	}}
 	if spec.Overlap != "allow" {

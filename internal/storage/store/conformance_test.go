@@ -189,7 +189,7 @@ func testRunsByPerson(t *testing.T, s *DB) {
 		{Person: "owner", Agent: "echo", Runs: 4, UnpricedRuns: 4}, {Person: "phone/alice", Agent: "echo", Runs: 2, UnpricedRuns: 2},
 	})
 	assertEqual(t, "one person's usage", len(mustGet(s.Runs.Usage(t.Context(), identity.Scope{People: []identity.Person{alice}}, since, nil, identity.Person.String))), 1)
-	assertEqual(t, "a conversation", idsOf(s.Runs.ListInConversation(identity.Owner().Person, "api/a", "", 10)), []string{own[1], own[0]})
+	assertEqual(t, "a conversation", idsOf(s.Runs.ListInConversation(identity.Scope{People: []identity.Person{identity.Owner().Person}}, "api/a", "", 10)), []string{own[1], own[0]})
 	assertEqual(t, "conversations", idsOf(s.Runs.ListConversations(identity.Owner().Person, "api", "", 10)), []string{own[2], own[1]})
 	origins, _, err := s.Runs.FilesInUse()
 	assertEqual(t, "origins", len(mustGet(origins, err)), 5)

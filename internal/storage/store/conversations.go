@@ -10,8 +10,8 @@ import (
 
 // Get returns a conversation, or the zero value if none is stored.
 func (s Conversations) Get(key string) (c domain.Conversation, err error) {
-	err = queryRow(s.db, `SELECT generation, agent, flow, last_run, settings FROM conversations WHERE key = $1`, key).
-		Scan(&c.Generation, &c.Chosen.Agent, &c.Chosen.Flow, &c.LastRun, asJSON(&c.Settings))
+	err = queryRow(s.db, `SELECT generation, agent, flow, last_run, project, settings FROM conversations WHERE key = $1`, key).
+		Scan(&c.Generation, &c.Chosen.Agent, &c.Chosen.Flow, &c.LastRun, &c.Project, asJSON(&c.Settings))
 	if len(c.Settings) == 0 {
 		c.Settings = nil
 	}
@@ -24,6 +24,12 @@ const upsertConversation = `INSERT INTO conversations (key, generation, agent, f
 // Choose stores the agent or flow that answers in a conversation.
 func (s Conversations) Choose(key string, chosen domain.Target) error {
 	return s.exec(upsertConversation+`agent = excluded.agent, flow = excluded.flow`, key, 0, chosen.Agent, chosen.Flow, "", micros(time.Now()))
+}
+
+// ChooseProject stores the project that a conversation works on.
+func (s Conversations) ChooseProject(key, project string) error {
+	return s.exec(`INSERT INTO conversations (key, generation, agent, flow, last_run, changed, project) VALUES ($1, 0, '', '', '', $2, $3)
+		ON CONFLICT (key) DO UPDATE SET changed = excluded.changed, project = excluded.project`, key, micros(time.Now()), project)
 }
 
 // SetLastRun is a TxOp that records its run as the LastRun of the conversation with this key.

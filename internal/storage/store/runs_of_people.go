@@ -3,6 +3,8 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -72,10 +74,19 @@ func (l LimitRuns) apply(t *tx, _ string) error {
 	return nil
 }
 
-// ListInConversation lists up to limit of a person's full runs in a conversation with ids below before, newest first.
-func (s Runs) ListInConversation(p identity.Person, conversation, before string, limit int) ([]run.Run, error) {
-	return list(s.db, scanRun, `SELECT `+runColumns+`, prompt, input, output FROM runs WHERE `+personFilter(p)+`
-		AND conversation <> '' AND conversation = $2 AND id < $3 ORDER BY id DESC LIMIT $4`, personColumn(p), conversation, cmp.Or(before, maxSuffix), limit)
+// ListInConversation lists up to limit of a scope's full runs in a conversation with ids below before, newest first.
+func (s Runs) ListInConversation(scope identity.Scope, conversation, before string, limit int) (all []run.Run, err error) {
+	for _, part := range scopeParts(scope) {
+		runs, err := list(s.db, scanRun, `SELECT `+runColumns+`, prompt, input, output FROM runs WHERE `+part.filter+`
+			AND conversation <> '' AND conversation = $2 AND id < $3 ORDER BY id DESC LIMIT $4`, part.value, conversation, cmp.Or(before, maxSuffix), limit)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, runs...)
+	}
+	slices.SortFunc(all, func(a, b run.Run) int { return cmp.Compare(b.ID, a.ID) })
+	all = slices.CompactFunc(all, func(a, b run.Run) bool { return a.ID == b.ID })
+	return all[:min(len(all), limit)], nil
 }
 
 // ListConversations summarizes the latest run in each of a person's conversations whose key starts with prefix and a slash.
@@ -107,7 +118,7 @@ func scopeParts(scope identity.Scope) (parts []scopePart) {
 	return parts
 }
 
-// Usage sums the runs since a time by person and agent, and by day if zone is set. A turn counts for its agent.
+// Usage sums the runs since a time by person, agent and project, and by day if zone is set. A turn counts for its agent.
 // A flow counts for each agent that reported tokens in it. The scope's groups are ignored.
 func (s Runs) Usage(ctx context.Context, of identity.Scope, since time.Time, zone *time.Location, name func(identity.Person) string) ([]domain.Usage, error) {
 	if of.Groups = nil; of.All {
@@ -132,7 +143,7 @@ func (s Runs) Usage(ctx context.Context, of identity.Scope, since time.Time, zon
 		sums = partSums
 	}
 	return slices.SortedFunc(maps.Values(sums), func(a, b domain.Usage) int {
-		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Person, b.Person), cmp.Compare(a.Agent, b.Agent))
+		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Person, b.Person), cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Project, b.Project))
 	}), nil
 }
 
@@ -146,7 +157,7 @@ func addUsage(sums map[domain.Usage]domain.Usage, row scanner, zone *time.Locati
 	if turnAgent != "" {
 		meta.Usage[turnAgent] = meta.Usage[turnAgent].Plus(trace.Usage{})
 	}
-	key := domain.Usage{Person: name(identity.ParsePerson(cmp.Or(person, config.OwnerName)))}
+	key := domain.Usage{Person: name(identity.ParsePerson(cmp.Or(person, config.OwnerName))), Project: meta.Project}
 	if zone != nil {
 		key.Day = created.In(zone).Format(time.DateOnly)
 	}
@@ -160,4 +171,15 @@ func addUsage(sums map[domain.Usage]domain.Usage, row scanner, zone *time.Locati
 		sums[key] = one.Add(sums[key])
 	}
 	return nil
+}
+
+// LatestInChat returns the origin of a sender's latest run in their direct chat, or else of the latest run in a
+// group chat. It is the zero value if there is none.
+func (s Runs) LatestInChat(sender identity.Person, group string) (run.Origin, error) {
+	const latest = ` AND person <> '' AND conversation <> '' ORDER BY id DESC LIMIT 1`
+	origin, err := scanJSON[run.Origin](queryRow(s.db, `SELECT origin FROM runs WHERE person = $1 AND group_chat = ''`+latest, sender.String()))
+	if errors.Is(err, sql.ErrNoRows) {
+		origin, err = scanJSON[run.Origin](queryRow(s.db, `SELECT origin FROM runs WHERE group_chat <> '' AND group_chat = $1`+latest, group))
+	}
+	return orZero(origin, err)
 }

@@ -49,6 +49,7 @@ type DB struct {
 	Spending      Spending
 	Audit         Audit
 	Credentials   Credentials
+	Checkouts     Checkouts
 
 	*conn
 	lock *flock.Flock
@@ -94,7 +95,7 @@ type conn struct {
 
 func newDB(db database, lock *flock.Flock) *DB {
 	c := &conn{db: db, watchers: watchers{byID: map[string]map[chan struct{}]struct{}{}}}
-	return &DB{Runs{c}, Events{c}, Deliveries{c}, Inbox{c}, Senders{c}, Conversations{c}, Schedules{c}, Flows{c}, People{c}, Spending{c}, Audit{c}, Credentials{c}, c, lock}
+	return &DB{Runs{c}, Events{c}, Deliveries{c}, Inbox{c}, Senders{c}, Conversations{c}, Schedules{c}, Flows{c}, People{c}, Spending{c}, Audit{c}, Credentials{c}, Checkouts{c}, c, lock}
 }
 
 // Open locks the data directory, and opens and migrates its SQLite database.

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"errand/internal/client"
@@ -36,27 +38,57 @@ func TestExampleReviewWithAConfinedAgent(t *testing.T) {
 	}
 }
 
-func TestExampleFixIssuesPushesOutsideTheAgentsFolder(t *testing.T) {
+// addTracker adds a fake GitHub CLI that lists four issues.
+func (f *fixture) addTracker() {
+	f.write("../bin/gh", `#!/bin/sh
+[ "$GH_TOKEN $*" = "token-of-the-tracker issue list --repo=team/shop --label=bug --limit=10 --json=number,title,body" ] || exit 4
+echo '[{"number": 1, "title": "A $(typo)", "body": ""}, {"number": 2, "title": "B", "body": ""},
+	{"number": 3, "title": "C", "body": ""}, {"number": 4, "title": "D", "body": ""}]'`)
+	f.shell("chmod +x ../bin/gh")
+	f.env = append(f.env, "PATH="+filepath.Join(f.dir, "../bin")+":/usr/bin:/bin")
+}
+
+func TestExampleFixIssues(t *testing.T) {
 	t.Parallel()
+	// Issue 1 needs two attempts. The fix for issue 2 is denied. Issue 3 never passes its test. Triage skips issue 4.
+	const script = `case "$(cat)" in
+		*"Fix issue 1"*"fix.txt: No such file"*) echo 1 > fix.txt;;
+		*"Fix issue 2"*) echo 2 > fix.txt;;
+		*"Fix issue"*) ;;
+		*) echo '{"easy": [1, 2, 3, 99]}'; exit;;
+		esac; echo Done.`
 	for _, tier := range linuxTiers {
 		t.Run(string(tier), func(t *testing.T) {
-			const script = `if grep -q "Fix issue"; then echo fixed > fix.txt; echo Done.; else echo '{"easy": [1]}'; fi`
-			f := newRepository(t, scriptCoder("../agent", script)+"resources: {repo: ., GH_TOKEN: token-of-the-tracker}")
+			f := newRepository(t, scriptCoder("../agent", script)+"projects: {shop: {repo: .}}\nresources: {GH_TOKEN: token-of-the-tracker}")
 			f.addTracker()
-			// A clone has no hooks, and a confined step could not write this file.
-			f.write(".git/hooks/pre-push", "#!/bin/sh\npwd > ../pushed-from\n")
-			f.shell("chmod +x .git/hooks/pre-push")
 			srv := f.awaitServer(f.startInTier(tier, "serve", "--json"))
 			test := fmt.Sprintf("test=cat fix.txt && ! cat %s/errand.yaml", f.dir)
-			id := runJSON[client.Run](f, 0, "run", examplePath(t, "fix-issues"), "--input", test, "--detach").ID
+			id := runJSON[client.Run](f, 0, "run", examplePath(t, "fix-issues"), "--input", "repo=team/shop", "--input", test, "--detach").ID
 
-			question := srv.awaitQuestion(id, 1)
-			srv.answer(question, "allow")
-			wantOutput(t, srv.awaitSettled(id), `{"left": [2, 3, 4], "pushed": [1]}`)
-			wantEqual(t, "the push's folder", f.read("../pushed-from"), f.dir+"\n")
-			wantEqual(t, "the pushed file", f.shell("git -C ../origin show fix-1:fix.txt"), "fixed\n")
-			wantContains(t, question.Text, f.shell("printf %s $(git -C ../origin rev-parse fix-1)"))
-			f.wantNoClone()
+			first, second := srv.awaitQuestion(id, 1), srv.awaitQuestion(id, 2)
+			if strings.Contains(first.Text, "#2") {
+				first, second = second, first
+			}
+			wantContains(t, first.Text, "#1", "1 file, +1 −0: fix.txt")
+			wantEqual(t, "pushed before any answer", f.shell("git branch --list 'errand/*'"), "")
+			srv.answer(first, "allow")
+			srv.answer(second, "deny")
+			ended := srv.awaitSettled(id)
+			branch := f.shell("printf %s $(git branch --list 'errand/*')")
+			wantOutput(t, ended, `{"pushed": [{"branch": "`+branch+`", "issue": 1}]}`)
+			wantEqual(t, "the commit", f.shell("git log --format='%an: %s' main.."+branch+"; git show "+branch+":fix.txt"), "Author A: Fix #1: A $(typo)\n1\n")
+
+			// The denied fix is kept, and the checkouts with no change are gone.
+			pollUntil(t, "two checkouts with no folder", func() bool {
+				left := runJSON[client.Page[client.Checkout]](f, 0, "checkouts").Items
+				return len(left) == 2 && left[0].Dir+left[1].Dir == "" && left[0].Unpushed != left[1].Unpushed
+			})
+			patch, _ := f.run(0, "diff", id, "--step", "each[1]")
+			wantContains(t, patch, "+2\n")
+			wantAbsent(t, patch, "+1\n")
+			_, refusal := f.run(1, "open", id)
+			wantContains(t, refusal, "several checkouts")
+			wantEqual(t, "the denied fix", f.shell("cat "+runJSON[client.OpenedCheckout](f, 0, "open", id, "--step", "each[1]").Dir+"/fix.txt"), "2\n")
 		})
 	}
 }

@@ -5,7 +5,6 @@ package e2e
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -77,51 +76,6 @@ func TestExampleReview(t *testing.T) {
 	p.awaitOutput(p.stderr, "Pass greet anyway? Its tests failed")
 	f.run(0, "answer", id+"-1", "deny")
 	wantEqual(t, "exit code", p.wait(), 1)
-	f.wantNoClone()
-}
-
-// addTracker adds a remote named origin, and a fake GitHub CLI that lists four issues.
-func (f *fixture) addTracker() {
-	f.write("../bin/gh", `#!/bin/sh
-[ "$GH_TOKEN $*" = "token-of-the-tracker issue list --label=bug --limit=10 --json=number,title,body" ] || exit 4
-echo '[{"number": 1, "title": "A $(typo)", "body": ""}, {"number": 2, "title": "B", "body": ""},
-	{"number": 3, "title": "C", "body": ""}, {"number": 4, "title": "D", "body": ""}]'`)
-	f.shell("chmod +x ../bin/gh; git init -q --bare ../origin; git remote add origin \"$PWD/../origin\"")
-	f.env = append(f.env, "PATH="+filepath.Join(f.dir, "../bin")+":/usr/bin:/bin")
-}
-
-func TestExampleFixIssues(t *testing.T) {
-	t.Parallel()
-	// Issue 1 needs two attempts. The fix for issue 2 is denied. Issue 3 never passes its test. Triage skips
-	// issue 4.
-	task := regexp.MustCompile(`Fix issue (\d).* in (\S+) and`)
-	model := openaitest.Start(t, func(r openaitest.Request) openaitest.Reply {
-		match := task.FindStringSubmatch(r.Prompt())
-		if match == nil {
-			return openaitest.Say(`{"easy": [1, 2, 3, 99]}`)
-		}
-		if match[1] == "2" || match[1] == "1" && len(r.Earlier()) == 1 && strings.Contains(r.Prompt(), "fix.txt: No such file") {
-			if err := os.WriteFile(filepath.Join(match[2], "fix.txt"), []byte(match[1]), 0o644); err != nil {
-				t.Error(err)
-			}
-		}
-		return openaitest.Say("Done.")
-	})
-	f := newRepository(t, "agents: {coder: "+modelEntry(model, "effects: [read, write]")+"}\nresources: {repo: ., GH_TOKEN: token-of-the-tracker}")
-	f.addTracker()
-	srv := f.serve()
-	id := runJSON[client.Run](f, 0, "run", examplePath(t, "fix-issues"), "--input", "test=cat fix.txt", "--detach").ID
-
-	first, second := srv.awaitQuestion(id, 1), srv.awaitQuestion(id, 2)
-	if strings.Contains(first.Text, "#2") {
-		first, second = second, first
-	}
-	wantContains(t, first.Text, "#1", "fix.txt")
-	wantEqual(t, "pushed before any answer", f.shell("git -C ../origin branch"), "")
-	srv.answer(first, "allow")
-	srv.answer(second, "deny")
-	wantOutput(t, srv.awaitSettled(id), `{"left": [2, 3, 4], "pushed": [1]}`)
-	wantEqual(t, "pushed", f.shell("git -C ../origin branch --format='%(refname:short) %(subject)'"), "fix-1 Fix #1: A $(typo)\n")
 	f.wantNoClone()
 }
 

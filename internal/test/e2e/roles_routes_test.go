@@ -51,6 +51,10 @@ var routeCases = map[string]routeCase{
 	"GET /api/runs/{id}/trace":      {"{run}", "", readRun},
 	"GET /api/runs/{id}/events":     {"{run}", "", readRun},
 	"GET /api/runs/{id}/deliveries": {"{run}", "", readRun},
+	"GET /api/runs/{id}/diff":       {"{run}", "", readRun},
+	"POST /api/runs/{id}/open":      {"{run}", "", forOwners(404)}, // The run has no checkout.
+	"GET /api/checkouts":            {statuses: forOwners(200)},
+	"POST /api/checkouts/prune":     {statuses: forOwners(200)},
 	"POST /api/runs/{id}/cancel":    {"{run}", "{}", [4]int{403, 404, 200, 200}},
 	"POST /api/runs/{id}/again":     {"{run}", "", [4]int{403, 404, 201, 201}},
 	"POST /api/runs/{id}/resolve":   {"{run}", `{"action": "skip"}`, [4]int{403, 404, 409, 409}}, // The run is not interrupted.

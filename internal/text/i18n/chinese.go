@@ -124,7 +124,7 @@ var chinese = Phrases{
 	UsageCost:       "，费用：%s",
 	CostUnknown:     "未知",
 	CostPartlyKnown: "至少 %s（%d/%d 次运行的费用未知）",
-	UsageHelp:       "`/usage` 按智能体统计，`/usage days` 按日期统计，`/usage people` 按成员统计。",
+	UsageHelp:       "`/usage` 按智能体统计，`/usage days` 按日期统计，`/usage projects` 按项目统计，`/usage people` 按成员统计。",
 	DailyBudget:     "%s 已用 %s，每日预算为 %s，将于 %s 重置。",
 	MonthlyBudget:   "%s 已用 %s，每月预算为 %s，将于 %s 重置。",
 	NoBudget:        "%s 没有预算限制。",
@@ -142,6 +142,8 @@ var chinese = Phrases{
 	NoSuchSchedule:     "你没有这个名称的定时任务。发送 `/schedule` 可查看列表。",
 	ScheduleHelp:       "- `/schedule in 20m 内容`\n- `/schedule at 09:00 内容`，或 `at 2027-01-04 09:00`\n- `/schedule every 2h 内容`\n- `/schedule cron 0 9 * * 1-5 内容`\n- `/schedule pause|resume|run|remove 名称`\n\n时间后面可以加上时区，例如 `Asia/Shanghai`。",
 
+	Checkout: chineseCheckout,
+
 	Commands: map[string]string{
 		"new":      "开始新的会话，智能体不再记得之前的内容",
 		"stop":     "停止你在这里的任务，或指定的任务",
@@ -154,6 +156,10 @@ var chinese = Phrases{
 		"sessions": "列出这个对话的会话",
 		"resume":   "回到之前的会话",
 		"run":      "列出流程，或运行其中一个",
+		"project":  "查看或选择要处理的项目",
+		"diff":     "查看此对话的全部改动",
+		"undo":     "撤销上一轮的改动",
+		"push":     "提交改动并推送分支",
 		"retry":    "重新发送你的上一条消息",
 		"allow":    "同意一个请求",
 		"deny":     "拒绝一个请求",

@@ -124,7 +124,7 @@ var english = Phrases{
 	UsageCost:       ", cost %s",
 	CostUnknown:     "unknown",
 	CostPartlyKnown: "at least %s (unknown for %d of %d runs)",
-	UsageHelp:       "`/usage` is by agent, `/usage days` by day, and `/usage people` by person.",
+	UsageHelp:       "`/usage` is by agent, `/usage days` by day, `/usage projects` by project, and `/usage people` by person.",
 	DailyBudget:     "%s has used %s of a daily budget of %s. It resets at %s.",
 	MonthlyBudget:   "%s has used %s of a monthly budget of %s. It resets at %s.",
 	NoBudget:        "%s has no budget.",
@@ -142,6 +142,8 @@ var english = Phrases{
 	NoSuchSchedule:     "You have no schedule of that name. `/schedule` lists yours.",
 	ScheduleHelp:       "- `/schedule in 20m PROMPT`\n- `/schedule at 09:00 PROMPT`, or `at 2027-01-04 09:00`\n- `/schedule every 2h PROMPT`\n- `/schedule cron 0 9 * * 1-5 PROMPT`\n- `/schedule pause|resume|run|remove NAME`\n\nA zone, such as `Asia/Shanghai`, may follow the time.",
 
+	Checkout: englishCheckout,
+
 	Commands: map[string]string{
 		"new":      "Start afresh, in a new session",
 		"stop":     "Stop your turn here, or the run that you name",
@@ -154,6 +156,10 @@ var english = Phrases{
 		"sessions": "List this conversation's sessions",
 		"resume":   "Return to an earlier session",
 		"run":      "List the flows, or run one",
+		"project":  "Show or choose the project to work on",
+		"diff":     "Show all that this conversation has changed",
+		"undo":     "Take back the last turn's changes",
+		"push":     "Commit the changes, and push the branch",
 		"retry":    "Send your last message again",
 		"allow":    "Say yes to a question",
 		"deny":     "Say no to a question",

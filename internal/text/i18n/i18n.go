@@ -153,6 +153,8 @@ type Phrases struct {
 	NoSuchSchedule     string
 	ScheduleHelp       string
 
+	Checkout CheckoutPhrases
+
 	// Commands has the help text of each command. Statuses translates the statuses of unfinished runs, and Roles
 	// the roles of people.
 	Commands, Statuses, Roles map[string]string

@@ -31,6 +31,9 @@ func CodeBlock(text string) string {
 	return fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
 }
 
+// DiffBlock is like CodeBlock, and marks the text as a patch.
+func DiffBlock(text string) string { return strings.Replace(CodeBlock(text), "\n", "diff\n", 1) }
+
 // InlineCode returns a short text as inline code. It collapses white space and replaces backticks with
 // apostrophes.
 func InlineCode(text string) string {

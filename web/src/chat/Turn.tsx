@@ -11,7 +11,7 @@ import { useLiveRun } from "../runs/useLiveRun";
 import { Button, Duration, Icon, StatusBadge } from "../ui";
 import { useStrings } from "./strings";
 
-const shownTypes = new Set(["text", "thought", "plan", "tool.started", "tool.ended", "message", "note", "question.asked", "step.recovered"]);
+const shownTypes = new Set(["text", "thought", "plan", "tool.started", "tool.ended", "message", "note", "diff", "question.asked", "step.recovered"]);
 /** The largest number of entries shown for one turn. The run's page shows all of them. */
 const maxEntries = 200;
 
@@ -27,7 +27,8 @@ export function Turn({ initialRun, streaming, onChange }: { initialRun: Run; str
 
   const succeeded = run.status === "succeeded";
   const activity = entries.filter((entry) => shownTypes.has(entry.type) && !(entry.type === "question.asked" && entry.open)).slice(-maxEntries);
-  if (succeeded && !run.flow && activity.at(-1)?.type === "text") activity.pop();
+  const answer = activity.findLastIndex((entry) => entry.type !== "diff" && entry.type !== "note");
+  if (succeeded && !run.flow && activity[answer]?.type === "text") activity.splice(answer, 1);
   const collapsible = succeeded || (!!run.ended && (expanded || entries.length === 0));
 
   return (
@@ -44,6 +45,7 @@ export function Turn({ initialRun, streaming, onChange }: { initialRun: Run; str
       {!run.ended && <LiveOutput entries={entries} />}
       <PendingActions run={run} entries={run.ended ? [] : entries} onChange={state.reload} />
       {succeeded && run.output !== null && <Output value={run.output} />}
+      {run.changes && <p className="minor">{run.changes}</p>}
     </div>
   );
 }

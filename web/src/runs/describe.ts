@@ -5,7 +5,7 @@ import { lastLine, withoutControls } from "./printed";
 import { useStrings } from "./strings";
 
 /** Returns the name of the run's flow or agent. */
-export const agentOrFlowName = (run: Run) => run.flow ?? run.agent ?? run.id;
+export const agentOrFlowName = (run: Run) => run.flow ?? run.agent ?? run.project ?? run.id;
 
 /** Returns a function that describes where a run was started. */
 export function useDescribeOrigin(): (run: Run) => string {
@@ -29,6 +29,8 @@ const icons: Record<string, IconName> = {
   plan: "list",
   message: "send",
   session: "agent",
+  checkout: "branch",
+  diff: "edit",
 };
 
 export interface Description {

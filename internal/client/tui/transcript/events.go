@@ -68,6 +68,13 @@ func (turn *Turn) applyAgentEvent(e trace.Event) {
 		turn.showTool(e)
 	case trace.Stage:
 		turn.Activity = cells.Preview(e.Text)
+	case trace.Diff:
+		if e.Kind == "" {
+			changes := newFold("", e.Text)
+			changes.preview = cells.Preview(strings.Join(e.Paths, " "))
+			changes.setBody(e.Result)
+			turn.add(changes)
+		}
 	case trace.Note:
 		turn.AddNote("", e.Text)
 	case trace.Permission:

@@ -2,6 +2,7 @@ name: every-key
 description: Uses each key of the format.
 inputs: {type: object, properties: {files: {type: array, items: {type: string}}}}
 outputs: {type: string}
+project: shop
 resources: {repo: folder, TOKEN: secret}
 limits: {concurrency: 4, steps: 1000}
 steps:
@@ -17,11 +18,13 @@ steps:
     repeatable: false
     on_interrupt: stop
     timeout: 10m
+  - {id: ship, git: push, message: "{{ steps.plan.output }}", retry: 1}
   - id: each
     for: input.files
     as: file
     concurrency: 3
     on_item_error: continue
+    checkout: each
     steps:
       - id: fix
         until: steps.test.exit_code == 0 && index > 0

@@ -4,7 +4,7 @@ import type { Part, Step } from "../model/tree.ts";
 export type PartKind = Step["kind"] | Exclude<Part["type"], "step">;
 
 const icons: Record<PartKind, IconName> = {
-  agent: "agent", run: "terminal", for: "list", until: "repeat", approve: "person", ask: "question", send: "chat", use: "flow", end: "stop", unknown: "alert",
+  agent: "agent", run: "terminal", for: "list", until: "repeat", approve: "person", ask: "question", send: "chat", git: "branch", use: "flow", end: "stop", unknown: "alert",
   set: "set", branch: "branch", parallel: "parallel", route: "route", lane: "lane",
 };
 

@@ -4,7 +4,7 @@ export const useStrings = defineStrings(
   {
     kinds: {
       agent: "Agent", run: "Command", set: "Value", branch: "Branch", parallel: "Parallel", for: "For each", until: "Repeat until",
-      approve: "Approval", ask: "Question", send: "Message", use: "Sub-flow", end: "End", unknown: "Unknown step", route: "Route", lane: "Lane",
+      approve: "Approval", ask: "Question", send: "Message", git: "Git", use: "Sub-flow", end: "End", unknown: "Unknown step", route: "Route", lane: "Lane",
     },
     canvas: "Flow canvas",
     keysToRead: "The arrow keys move between steps, and Enter selects one. Plus, minus and 0 zoom and fit.",
@@ -38,7 +38,7 @@ export const useStrings = defineStrings(
   {
     kinds: {
       agent: "智能体", run: "命令", set: "取值", branch: "分支", parallel: "并行", for: "逐项处理", until: "重复直到",
-      approve: "审批", ask: "提问", send: "消息", use: "子流程", end: "结束", unknown: "未知步骤", route: "路线", lane: "并行线",
+      approve: "审批", ask: "提问", send: "消息", git: "Git", use: "子流程", end: "结束", unknown: "未知步骤", route: "路线", lane: "并行线",
     },
     canvas: "流程画布",
     keysToRead: "用方向键在步骤间移动，按回车选中。加号、减号缩放，0 适应窗口。",

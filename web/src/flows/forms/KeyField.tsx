@@ -22,9 +22,9 @@ const fieldPair = (...names: Key[]) => function FieldPair({ at, label }: FieldPr
 
 const controls: Record<Key, (props: FieldProps) => ReactNode> = {
   id: IdField, lane: LaneNameField, agent: AgentField, judge: JudgeField, session: SessionField, use: SubFlowField, with: WithField, run: CommandField, effects: EffectsField, by: ListField,
-  prompt: prose, approve: prose, ask: prose, send: prose,
+  prompt: prose, approve: prose, ask: prose, send: prose, message: prose,
   if: expression, until: expression, stdin: expression,
-  name: line, case: line, as: line, to: line, dir: line, timeout: line, backoff: line, file: line,
+  name: line, case: line, as: line, to: line, dir: line, timeout: line, backoff: line, file: line, project: line,
   max: number, concurrency: number, steps: number, retry: number,
   set: value, end: value, for: value, output: value,
   inputs: schema, outputs: schema, schema,
@@ -36,6 +36,8 @@ const controls: Record<Key, (props: FieldProps) => ReactNode> = {
   resources: (props) => <MapField {...props} sample="name" choices={["folder", "secret"]} />,
   sandbox: (props) => <YamlField {...props} />,
   join: (props) => <EnumField {...props} defaultValue="all" choices={["any"]} />,
+  git: (props) => <EnumField {...props} choices={["diff", "undo", "push"]} />,
+  checkout: (props) => <EnumField {...props} defaultValue="shared" choices={["each"]} />,
   on_interrupt: (props) => <EnumField {...props} defaultValue="recover" choices={["stop"]} />,
   repeatable: (props) => <EnumField {...props} choices={["true", "false"]} />,
 };

@@ -28,7 +28,7 @@ function kindKeys(part: Step): Partial<Keys> {
     case "parallel":
       return { common: ["join"], advanced: ["timeout"] };
     case "for":
-      return { required: ["for"], common: ["as", "concurrency", "on_item_error"], advanced: ["timeout"] };
+      return { required: ["for"], common: ["as", "concurrency", "on_item_error"], advanced: ["checkout", "timeout"] };
     case "until":
       return { required: ["until", "max"], advanced: ["timeout"] };
     case "approve":
@@ -37,6 +37,8 @@ function kindKeys(part: Step): Partial<Keys> {
       return { required: ["ask"], advanced: ["schema", "to", "by", "timeout"] };
     case "send":
       return { required: ["send"], common: ["to"] };
+    case "git":
+      return { required: ["git"], common: ["message"], advanced: ["retry", "backoff"] };
     case "use":
       return { required: ["use"], common: ["with"], advanced: ["timeout"] };
     case "end":
@@ -48,7 +50,7 @@ function kindKeys(part: Step): Partial<Keys> {
 
 /** Returns the keys of a part's form. Without a part, it returns the flow's top-level keys. */
 export function keysOf(part?: Part): Keys {
-  if (!part) return { required: [], common: ["description", "inputs", "output"], advanced: ["name", "outputs", "resources", "limits"] };
+  if (!part) return { required: [], common: ["description", "inputs", "output"], advanced: ["name", "outputs", "project", "resources", "limits"] };
   if (part.type === "lane") return { required: ["lane"], common: [], advanced: [] };
   if (part.type !== "step") return { required: ["case"], common: [part.parent.fields.has("judge") ? "when" : "if"], advanced: ["source"] };
   const { required = [], common = [], advanced = [] } = kindKeys(part);

@@ -3,7 +3,7 @@
 import { fieldsOf, listOf, parse, startsWith, textOf } from "../yaml/document.ts";
 import type { Data, Fields, Path } from "../yaml/document.ts";
 
-export const kinds = ["agent", "run", "set", "branch", "parallel", "for", "until", "approve", "ask", "send", "use", "end"] as const;
+export const kinds = ["agent", "run", "set", "branch", "parallel", "for", "until", "approve", "ask", "send", "git", "use", "end"] as const;
 export type Kind = (typeof kinds)[number];
 
 interface PartBase {

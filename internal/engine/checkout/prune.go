@@ -1,0 +1,152 @@
+package checkout
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"errand/internal/core/errs"
+	"errand/internal/host/sandbox"
+)
+
+// Finish removes, in the background, the folder of a checkout whose run or pass has ended. If the checkout was never
+// changed, nothing of it stays.
+func (m *Manager) Finish(key, project string) {
+	m.background.Go(func() {
+		err := m.withExisting(context.Background(), ID(key, project), func(c *checkout) error {
+			if c.Current.Commit == c.Start.Commit && c.Working.Run == "" {
+				return c.delete()
+			}
+			return c.saveAndRemoveFiles(context.Background())
+		})
+		if err != nil && !errors.Is(err, ErrNoCheckout) {
+			m.deps.Log.Warn("cannot remove the checkout of an ended run", "project", project, "error", err)
+		}
+	})
+}
+
+// saveAndRemoveFiles keeps the latest state as a ref, and only then removes the files.
+func (c *checkout) saveAndRemoveFiles(ctx context.Context) error {
+	if err := c.sync(ctx); err != nil {
+		return err
+	}
+	if c.saved().HasPack(c.Current.Commit) {
+		if err := c.saved().Keep(c.Current.Commit); err != nil {
+			return err
+		}
+	}
+	return c.removeFiles()
+}
+
+func (c *checkout) delete() error {
+	if err := c.m.deps.Store.Delete(c.Checkout); err != nil {
+		return err
+	}
+	return sandbox.RemoveAll(c.root())
+}
+
+func (c *checkout) isInUse() bool {
+	status, err := c.m.deps.Runs.Status(c.LastRun)
+	return c.m.locks.addUsers(c.ID, 0) > 0 || !status.Ended() && !errors.Is(err, errs.ErrNotFound)
+}
+
+// A folder is the place of one checkout on this node.
+type folder struct {
+	id, root string
+	// used is zero unless the folder is complete.
+	used time.Time
+}
+
+// folders lists the places of a project's checkouts, the latest used first.
+func (m *Manager) folders(project string) (all []folder) {
+	entries, _ := os.ReadDir(filepath.Join(m.deps.Dir, project)) // a project may have none
+	for _, entry := range entries {
+		f := folder{id: entry.Name(), root: filepath.Join(m.deps.Dir, project, entry.Name())}
+		if info, err := os.Stat(filepath.Join(f.root, markerName)); err == nil {
+			f.used = info.ModTime()
+		}
+		if entry.IsDir() && f.id != sourceName {
+			all = append(all, f)
+		}
+	}
+	slices.SortFunc(all, func(a, b folder) int { return b.used.Compare(a.used) })
+	return all
+}
+
+// trim removes the files of a project's checkouts beyond its max_checkouts.
+func (m *Manager) trim(name string) {
+	project, err := m.project(name)
+	if err != nil {
+		return
+	}
+	for i, f := range m.folders(name) {
+		if i < project.MaxCheckouts || f.used.IsZero() {
+			continue
+		}
+		if _, err := m.removeIfIdle(context.Background(), f); err != nil {
+			m.deps.Log.Warn("cannot remove a checkout beyond max_checkouts", "project", name, "error", err)
+		}
+	}
+}
+
+// removeIfIdle removes a checkout's files, or the whole folder if its checkout does not exist.
+func (m *Manager) removeIfIdle(ctx context.Context, f folder) (removed bool, err error) {
+	err = m.with(ctx, f.id, func(c *checkout) error {
+		if c.Version == 0 {
+			return sandbox.RemoveAll(f.root)
+		}
+		if files, _ := os.ReadDir(c.dir()); len(files) == 0 || c.isInUse() {
+			return nil
+		}
+		removed = true
+		return c.saveAndRemoveFiles(ctx)
+	})
+	return removed && err == nil, err
+}
+
+// Prune removes the files of the checkouts that have been idle for their project's keep, or of all idle ones.
+// Their work comes back with the next use. It returns how many it removed.
+func (m *Manager) Prune(ctx context.Context, all bool) (count int, err error) {
+	entries, _ := os.ReadDir(m.deps.Dir) // there may be no project
+	for _, entry := range entries {
+		var keep time.Duration
+		if project, missing := m.project(entry.Name()); missing == nil && !all {
+			keep = project.Keep
+		}
+		for _, f := range m.folders(entry.Name()) {
+			if time.Since(f.used) < keep {
+				continue
+			}
+			removed, failure := m.removeIfIdle(ctx, f)
+			if err = errors.Join(err, failure); removed {
+				count++
+			}
+		}
+	}
+	return count, err
+}
+
+// Expire deletes the checkouts that nobody has used for the retention time, unless that is zero. It returns how
+// many it deleted.
+func (m *Manager) Expire(ctx context.Context, retention time.Duration) (count int, err error) {
+	const pageSize = 100
+	cutoff := time.Now().Add(-retention)
+	for after, more := "", retention > 0; more && err == nil; {
+		page, listErr := m.deps.Store.List(after, cutoff, pageSize)
+		more, err = len(page) == pageSize, listErr
+		for _, stored := range page {
+			after = stored.ID
+			err = errors.Join(err, m.with(ctx, stored.ID, func(c *checkout) error {
+				if c.Version != stored.Version || c.isInUse() {
+					return nil
+				}
+				count++
+				return c.delete()
+			}))
+		}
+	}
+	return count, err
+}

@@ -1,0 +1,46 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// HasCheckout reports whether the turn works in a checkout. Only then may Diff, Undo and Push be called.
+func (t *Turn) HasCheckout() bool { return t.host.checkout != nil }
+
+// Diff describes the checkout's whole change.
+func (t *Turn) Diff(ctx context.Context) (string, error) {
+	h := t.host
+	total, err := h.deps.Checkouts.Diff(ctx, h.checkout.ID, maxTracedPatch)
+	patch, isCut := h.maskPatch(total.Diff, maxTracedPatch)
+	if isCut {
+		patch += "(The rest is left out. Use git diff for single files.)"
+	}
+	return fmt.Sprintf("%s on %s\n\n%s", h.summary(total.Diff), total.Branch, patch), err
+}
+
+// Undo takes back the changes of this turn so far, or else those of the last turn that had any.
+func (t *Turn) Undo(ctx context.Context) (string, error) {
+	result, err := t.host.undo(ctx, true)
+	return result.reply.Text, err
+}
+
+// Push commits the checkout's changes, shows them to a person, and pushes that very commit if they allow it.
+func (t *Turn) Push(ctx context.Context, message string) (string, error) {
+	h := t.host
+	push, err := h.checkout.PreparePush(ctx, message, maxAttachedPatch)
+	if err != nil {
+		return "", err
+	}
+	patch, isCut := h.maskPatch(push.Diff, maxAttachedPatch)
+	if isCut {
+		return "", errors.New("the change is too large to show for approval; ask the person to send /push")
+	}
+	title := fmt.Sprintf("git push %s %s (%s)", h.checkout.Project, push.Branch, h.summary(push.Diff))
+	if !h.askPermission(ctx, toolRequest("push", push.Commit), title, patch, "push "+push.Commit) {
+		return "", errors.New("the push was not allowed; the changes are committed in the checkout")
+	}
+	result, err := h.push(ctx, push)
+	return result.reply.Text, err
+}

@@ -1,0 +1,31 @@
+package mcp
+
+import (
+	"context"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// checkoutTools are offered to every turn that has a checkout, whatever its agent's config lists.
+var checkoutTools = []string{"checkout_diff", "checkout_undo", "checkout_push"}
+
+type pushInput struct {
+	Message string `json:"message,omitempty" jsonschema:"The commit message for what is not committed yet."`
+}
+
+func (c *caller) addCheckoutTools(server *sdk.Server) {
+	if c.turn == nil || !c.turn.HasCheckout() {
+		return
+	}
+	addTool(server, "checkout_diff", "Show all that this checkout has changed since its base, new files included.",
+		func(ctx context.Context, _ struct{}) (string, error) { return c.turn.Diff(ctx) })
+	addTool(server, "checkout_undo", "Take back the changes and commits of this turn so far, or else those of the last turn that had any.",
+		func(ctx context.Context, _ struct{}) (string, error) { return c.turn.Undo(ctx) })
+	addTool(server, "checkout_push", "Commit all changes and push this checkout's branch, once a person allows it. git push does not work here.",
+		func(ctx context.Context, in pushInput) (string, error) {
+			if err := c.useQuota("questions", maxQuestions); err != nil {
+				return "", err
+			}
+			return c.turn.Push(ctx, in.Message)
+		})
+}
