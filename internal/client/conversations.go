@@ -60,7 +60,12 @@ func (c *Client) PostMessage(ctx context.Context, name string, message Message) 
 	return call[Outcome](ctx, c, http.MethodPost, conversationPath(name, "/messages"), message)
 }
 
-// Commands yields all slash commands.
+// CommandsIn yields the slash commands of a conversation, with those of its agent. agent may name another one.
+func (c *Client) CommandsIn(ctx context.Context, conversation, agent string) iter.Seq2[Command, error] {
+	return listAll[Command](ctx, c, "/api/commands?"+url.Values{"conversation": {conversation}, "agent": {agent}}.Encode())
+}
+
+// Commands yields Errand's own slash commands.
 func (c *Client) Commands(ctx context.Context) iter.Seq2[Command, error] {
 	return listAll[Command](ctx, c, "/api/commands")
 }

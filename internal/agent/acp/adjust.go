@@ -61,8 +61,9 @@ func (s *session) adjustOne(ctx context.Context, name setting.Name, value string
 		return nil
 	}
 	err := s.setOption(ctx, name, optionID, target)
-	// The agent's own choice may no longer exist, for example an effort of another model.
-	if err != nil && (value != "" || name == setting.Mode || !isRefusal(err) && !errors.Is(err, errNotOffered)) {
+	// The agent's own choice may be gone: an effort of another model, or a model that Codex does not list.
+	isGone := value == "" && name != setting.Mode && (isRefusal(err) || errors.Is(err, errNotOffered))
+	if err != nil && !isGone {
 		return s.peer.settingError(name, target, controls.Options[name], err)
 	}
 	s.mu.Lock()
@@ -71,6 +72,10 @@ func (s *session) adjustOne(ctx context.Context, name setting.Name, value string
 		s.controls.Replaced.Set(name, "")
 	} else {
 		s.controls.Replaced.Set(name, cmp.Or(replaced, current))
+	}
+	if isGone && name == setting.Model {
+		return fmt.Errorf("%s cannot return to the model %q in this session; start a new one with /new, or send the message again to go on with %q",
+			s.peer.name(), target, current)
 	}
 	return nil
 }

@@ -25,18 +25,21 @@ type composer struct {
 	editor.Editor
 	attachments attachments
 	commands    []client.Command
+	// loadCommands asks for the commands of the open conversation, which change with its agent's session.
+	loadCommands func()
 	// completions lists the completions of the word at the cursor.
 	completions menu
 }
 
 func newComposer(s *session, options Options) *composer {
-	c := &composer{session: s, attachments: attachments{dir: cmp.Or(options.Dir, ".")}}
-	request(s.ctx, s, func(api *client.Client) ([]client.Command, error) { return client.Collect(api.Commands(s.ctx)) },
-		func(commands []client.Command) {
-			c.commands = commands
-			c.updateCompletions()
-		})
-	return c
+	return &composer{session: s, attachments: attachments{dir: cmp.Or(options.Dir, ".")}}
+}
+
+func (c *composer) setCommands(commands []client.Command) {
+	if !slices.Equal(commands, c.commands) {
+		c.commands = commands
+		c.updateCompletions()
+	}
 }
 
 // handleKey reports whether the composer used the key. The Enter key that sends a message is left to the
@@ -57,7 +60,9 @@ func (c *composer) handleKey(key tea.KeyPressMsg) bool {
 		c.attachments.attach(c.Word(), c.showError)
 		c.insert(" ")
 	case key.Text != "":
-		c.insert(key.Text)
+		if c.insert(key.Text); c.Text() == "/" {
+			c.loadCommands()
+		}
 	case !c.HandleKey(name):
 		return false
 	case name != "backspace": // Moving the cursor or browsing the history closes the completions.

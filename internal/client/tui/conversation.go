@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -14,6 +15,12 @@ import (
 
 // historyPageSize is how many turns are fetched at a time.
 const historyPageSize = 50
+
+// Every newRunsInterval, the latest newRunsPageSize runs are checked for those that were started elsewhere.
+const (
+	newRunsInterval = 2 * time.Second
+	newRunsPageSize = 5
+)
 
 // A conversation is a runView that the user can send messages to. Its history is loaded page by page as the
 // user scrolls up.
@@ -29,8 +36,8 @@ type conversation struct {
 	// nextCursor selects the next older page, if hasMore is set. loadAll loads pages until the first turn.
 	nextCursor                string
 	hasMore, loading, loadAll bool
-	// hasRuns means that the conversation has at least one run.
-	hasRuns bool
+	// shown holds the ids of the runs in the transcript.
+	shown map[string]bool
 	// outbox holds the messages that the server has not accepted yet. The first one is being sent.
 	outbox []*outgoingMessage
 }
@@ -47,9 +54,34 @@ type outgoingMessage struct {
 // openConversation opens a conversation. If answerer is empty, the conversation keeps its current answerer.
 func openConversation(s *session, composer *composer, name, answerer string) *conversation {
 	c := &conversation{runView: newRunView(s), composer: composer, name: name, answerer: answerer, answererPending: answerer != ""}
+	c.shown, composer.loadCommands = map[string]bool{}, c.loadCommands
 	c.loadAnswerer()
+	c.loadCommands()
 	c.loadPage()
 	return c
+}
+
+func (c *conversation) loadCommands() {
+	answerer := c.answerer
+	request(c.ctx, c.session, func(api *client.Client) ([]client.Command, error) {
+		return client.Collect(api.CommandsIn(c.ctx, c.name, answerer))
+	}, c.composer.setCommands)
+}
+
+// watchNewRuns shows the runs that start without a message from here: from a chat, or by the agent itself.
+func (c *conversation) watchNewRuns() {
+	c.after(newRunsInterval, func() {
+		requestWithError(c.ctx, c.session, func(api *client.Client) (client.Page[client.Run], error) {
+			return api.History(c.ctx, c.name, "", newRunsPageSize)
+		}, func(page client.Page[client.Run], _ error) { // After an error the page is empty.
+			for _, run := range slices.Backward(page.Items) {
+				if !c.shown[run.ID] && len(c.outbox) == 0 { // It may belong to a message in the outbox.
+					c.showRun(c.Append(transcript.Prompt(run)), run)
+				}
+			}
+			c.watchNewRuns()
+		})
+	})
 }
 
 // loadAnswerer asks the server which agent or flow answers.
@@ -80,6 +112,9 @@ func (c *conversation) loadPage() {
 			c.showError(err)
 			return
 		}
+		if cursor == "" {
+			c.watchNewRuns()
+		}
 		c.showPage(page)
 		c.sendNext()
 	})
@@ -88,16 +123,8 @@ func (c *conversation) loadPage() {
 func (c *conversation) showPage(page client.Page[client.Run]) {
 	var prompts []string
 	for _, run := range page.Items {
-		turn := c.Prepend(transcript.Prompt(run))
-		turn.Run, c.hasRuns = run, true
+		c.showRun(c.Prepend(transcript.Prompt(run)), run)
 		prompts = append(prompts, run.Prompt)
-		turn.AddFiles(run.Files)
-		if run.Settled() && run.Status != "interrupted" {
-			turn.Finish(run)
-		} else {
-			c.follow(turn)
-			c.warnIfStalled(turn)
-		}
 	}
 	slices.Reverse(prompts)
 	if c.nextCursor == "" {
@@ -106,6 +133,17 @@ func (c *conversation) showPage(page client.Page[client.Run]) {
 	c.nextCursor, c.hasMore = page.Next, page.Next != ""
 	if c.loadAll {
 		c.ScrollToStart()
+	}
+}
+
+func (c *conversation) showRun(turn *transcript.Turn, run client.Run) {
+	turn.Run, c.shown[run.ID] = run, true
+	turn.AddFiles(run.Files)
+	if run.Settled() && run.Status != "interrupted" {
+		turn.Finish(run)
+	} else {
+		c.follow(turn)
+		c.warnIfStalled(turn)
 	}
 }
 
@@ -173,7 +211,7 @@ func (c *conversation) handleSent(outgoing *outgoingMessage, outcome client.Outc
 		c.followInterrupted()
 		return
 	}
-	outgoing.turn.Run, c.hasRuns = *outcome.Run, true
+	outgoing.turn.Run, c.shown[outcome.Run.ID] = *outcome.Run, true
 	c.follow(outgoing.turn)
 	if outgoing.stopWhenStarted && !outcome.Run.Background {
 		c.stop(outgoing.turn)
@@ -213,7 +251,7 @@ func (c *conversation) interrupt() bool {
 func (c *conversation) title() string { return cmp.Or(c.answerer, "…") + " · " + c.name }
 
 func (c *conversation) result() (result Result) {
-	if c.hasRuns {
+	if len(c.shown) > 0 {
 		result.Conversation = c.name
 	}
 	for _, turn := range c.active {

@@ -30,6 +30,20 @@ func TestOneKeyAnswersAQuestion(t *testing.T) {
 	ui.WaitFor("\n❯ any\n")
 }
 
+func TestTheAgentsCommandsSteeringAndLateWords(t *testing.T) {
+	ui := newFixture(t).openUI(uiOptions{})
+	ui.send(`@@say Started @@after "@@say Built"`)
+	ui.WaitFor("\nStarted\n", "❯ (The agent went on by itself.)\n\nBuilt\n", idle)
+	ui.Type("/comp")
+	ui.WaitFor("/compact FOCUS", "Make room")
+	ui.Type("\x03")
+
+	ui.send("@@say Working @@hang")
+	ui.WaitFor("\nWorking\n")
+	ui.send("/steer turn left")
+	ui.WaitFor("Passed on to the turn")
+}
+
 func TestEscStopsTheTurn(t *testing.T) {
 	s := newFixture(t)
 	ui := s.openUI(uiOptions{})

@@ -50,7 +50,7 @@ func newFixture(t *testing.T) *fixture {
 	t.Parallel()
 	s := &fixture{t: t, dir: t.TempDir()}
 	check(t, os.Mkdir(filepath.Join(s.dir, "agent"), 0o755))
-	command, _ := json.Marshal(acptest.Command())
+	command, _ := json.Marshal(acptest.Command(acptest.Controls))
 	config, err := app.LoadConfig(s.write("errand.yaml", fmt.Sprintf(
 		"data: data\nagents:\n  bot: {kind: acp, dir: agent, command: %s, env: {GORACE: atexit_sleep_ms=0}, handshake_timeout: 1m}\n", command)))
 	check(t, err)

@@ -48,14 +48,20 @@ func (req *request) session() (*agentSession, error) {
 // value returns what a setting will be in the next turn, or "" if that is unknown.
 func (s *agentSession) value(name setting.Name) string {
 	_, configured := s.Adjustable()
-	return cmp.Or(s.chosen.Get(name), configured.Get(name), s.controls.Replaced.Get(name), s.controls.Current.Get(name))
+	values := s.chosen.Or(configured)
+	if _, known := s.options(name); known {
+		values = values.Or(s.controls.Replaced).Or(s.controls.Current)
+	}
+	return values.Get(name)
 }
 
 // options returns the values that a setting can have, and whether the agent has reported them.
 func (s *agentSession) options(name setting.Name) (options []agent.Option, known bool) {
-	model, _ := agent.FindOption(s.controls.Options[setting.Model], s.value(setting.Model))
-	if name == setting.Effort && model.ID != "" && model.ID != s.controls.Current.Model {
-		return nil, false // Each model has its own efforts.
+	if name == setting.Effort { // Each model has its own.
+		next := s.value(setting.Model)
+		if model, _ := agent.FindOption(s.controls.Options[setting.Model], next); cmp.Or(model.ID, next) != s.controls.Current.Model {
+			return nil, false
+		}
 	}
 	return s.controls.Options[name], s.reported
 }

@@ -5,6 +5,8 @@ import { useStrings } from "./strings";
 
 interface Props {
   placeholder: string;
+  /** The conversation and the agent whose commands are offered. */
+  target: { conversation: string; agent: string };
   /** Sends a message. `key` is the idempotency key, which stays the same when a failed message is sent again. */
   onSend: (message: Schemas["Message"], key: string) => Promise<void>;
   /** Extra controls beside the Send button. */
@@ -12,7 +14,7 @@ interface Props {
 }
 
 /** The message box. It keeps the text and the attachments until the server has accepted them. */
-export function Composer({ placeholder, onSend, children }: Props) {
+export function Composer({ placeholder, target, onSend, children }: Props) {
   const t = useStrings();
   const listId = useId();
   const fileInput = useRef<HTMLInputElement>(null);
@@ -21,8 +23,8 @@ export function Composer({ placeholder, onSend, children }: Props) {
   const [highlight, setHighlight] = useState(0);
   const lastAttempt = useRef<{ text: string; files: File[]; key: string }>(null);
 
-  const commands = useQuery("commands", (signal) => fetchAll((query) => api.get("/api/commands", { query, signal }))).data ?? [];
-  const suggestions = highlight >= 0 && /^\/\w*$/.test(text) ? commands.filter(({ name }) => `/${name}`.startsWith(text)) : [];
+  const commands = useQuery(`commands ${target.agent}`, (signal) => fetchAll((page) => api.get("/api/commands", { query: { ...page, ...target }, signal })));
+  const suggestions = highlight >= 0 && /^\/\S*$/.test(text) ? (commands.data ?? []).filter(({ name }) => `/${name}`.startsWith(text)) : [];
   const choice = suggestions[highlight];
 
   const send = useAction(async () => {
@@ -36,6 +38,8 @@ export function Composer({ placeholder, onSend, children }: Props) {
   }, { inline: true });
 
   function updateText(next: string) {
+    // An agent lists its commands only once it has a session.
+    if (next.startsWith("/") && !text.startsWith("/")) commands.reload();
     setText(next);
     setHighlight(0);
   }

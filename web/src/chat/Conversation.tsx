@@ -1,4 +1,4 @@
-import { useRef, useState } from "react";
+import { useEffect, useRef, useState } from "react";
 import { api, ignoreStatus, isSettled, type Run, type Schemas, useAction, useCan, useMe, usePages, useQuery, useStatus } from "../api";
 import { useParam } from "../lib/router";
 import { useCommonStrings } from "../lib/strings";
@@ -12,6 +12,8 @@ import { Turn } from "./Turn";
 
 /** A browser opens at most six connections to a server, and each run's event stream uses one. */
 const maxStreams = 3;
+/** How often to look for a run that started without a message from this page: in a chat, or by the agent itself. */
+const newRunsIntervalMs = 3000;
 
 /** A message with its run or reply. Exchanges are sorted by key, which is the run's id if there is a run. */
 interface Exchange {
@@ -28,6 +30,12 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
   const log = useRef<HTMLDivElement>(null);
   const conversation = useQuery(name, (signal) => api.get("/api/conversations/{id}", { path, signal }));
   const history = usePages(name, (cursor, signal) => api.get("/api/conversations/{id}/runs", { path, query: { cursor, limit: 20 }, signal }));
+  const latestId = useQuery(name, async (signal) => (await api.get("/api/conversations/{id}/runs", { path, query: { limit: 1 }, signal })).items[0]?.id, newRunsIntervalMs).data;
+  const isBehind = latestId !== undefined && history.data?.some(({ id }) => id === latestId) === false;
+  const reloadHistory = history.reload;
+  useEffect(() => {
+    if (isBehind) reloadHistory();
+  }, [isBehind, latestId, reloadHistory]);
   // The messages sent from this page. They are kept here because the server's history has no commands or replies to
   // them.
   const [sent, setSent] = useState<Exchange[]>([]);
@@ -91,7 +99,7 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
         </QueryView>
       </div>
       <div className="chat-budget" aria-live="polite"><BudgetNotice budgets={budgetsInForce} /></div>
-      <Composer placeholder={t.placeholder(answerer)} onSend={send}>
+      <Composer placeholder={t.placeholder(answerer)} target={{ conversation: name, agent: agentParam }} onSend={send}>
         <Select hideLabel label={common.agent} value={answerer} onChange={setAgentParam} options={[...new Set([...agents, answerer])].filter(Boolean)} />
         <span className="grow" />
         {stoppable.length > 0 && <Button icon="stop" pending={stop.pending} onClick={stop.run}>{t.stop}</Button>}

@@ -27,7 +27,7 @@ const openCodeConfig = `{
       "options": {"baseURL": %q, "apiKey": "dummy"},
       "models": {"scripted": {
         "tool_call": true, "limit": {"context": 128000, "output": 4096}, "cost": {"input": 1, "cache_read": 1, "output": 10}
-      }}
+      }, "other": {"tool_call": true, "variants": {"high": {"reasoningEffort": "high"}}, "limit": {"context": 128000, "output": 4096}}}
     }
   }
 }`
