@@ -65,6 +65,20 @@ test("Stop cancels the turn, and not a flow that was started in the chat", async
   assert.deepEqual((await list<Run>(server, "/api/runs")).map((run) => run.status), ["cancelled", "cancelled", "waiting"]);
 });
 
+test("a chat offers the agent's commands, and shows what it says after its turn", async (t) => {
+  const { page } = await open(t, withCoder({ build: [{ offer: "code-review" }, { say: "Started." }, { later: "The build passed." }], review: [] }));
+  await page.getByRole("link", { name: "Chat with coder" }).click();
+  await say(page, "build it");
+  const log = page.getByRole("log");
+  await log.getByText("The build passed.").waitFor();
+
+  const box = page.getByRole("textbox", { name: "Message" });
+  await box.fill("/code-");
+  await page.getByRole("option", { name: "/code-review" }).click();
+  await box.press("Enter");
+  await log.getByText("Done.").waitFor();
+});
+
 test("a chat takes files and commands, and keeps a message that was not sent", async (t) => {
   // The prompt ends with the paths of its files.
   const { page, server, expectError } = await open(t, { config: `agents:\n  reader: {kind: command, dir: agent, command: [sh, -c, "cat $(grep -o '/[^ ]*notes.txt')"]}\n` });

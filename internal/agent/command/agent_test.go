@@ -33,6 +33,7 @@ func TestStdinGetsExactlyThePrompt(t *testing.T) {
 	if newAgent(t, program("args")).Traits() != (agent.Traits{StartsProcesses: true, HasFiles: true, NeverAsks: true}) {
 		t.Error("by default a program has no history, and is not safe to repeat")
 	}
+	expect(t, program("cat"), agent.Turn{Prompt: "hi", Instructions: "Be brief.\n"}, "<instructions>\nBe brief.\n</instructions>\n\nhi")
 	long := strings.Repeat("more than a pipe holds ", 50_000)
 	expect(t, program("cat"), agent.Turn{Prompt: long}, long)
 	expect(t, program("deaf"), agent.Turn{Prompt: long}, "")

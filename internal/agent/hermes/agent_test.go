@@ -11,6 +11,7 @@ import (
 	"errand/internal/agent/agenttest"
 	"errand/internal/agent/hermes"
 	"errand/internal/agent/hermes/hermestest"
+	"errand/internal/core/setting"
 )
 
 var everyAPI = []string{hermes.Runs, hermes.Responses, hermes.Chat}
@@ -49,6 +50,19 @@ func TestConformance(t *testing.T) {
 				return newAgent(t, remote(hermestest.Start(t, hermestest.Options{Release: test.release, Script: conformanceReply}).URL, test.api))
 			}})
 		})
+	}
+}
+
+func TestATurnsModelAndInstructionsAreSent(t *testing.T) {
+	t.Parallel()
+	for _, api := range everyAPI {
+		server := hermestest.Start(t, hermestest.Options{Script: func(r hermestest.Request) hermestest.Reply {
+			return hermestest.Reply{Chunks: []string{r.Model + ": " + r.Instructions}}
+		}})
+		turn := agent.Turn{Prompt: "hi", Instructions: "Be brief.", Settings: setting.Values{Model: "other"}}
+		if host, err := runTurn(t.Context(), t, newAgent(t, remote(server.URL, api)), turn); err != nil || host.Text() != "other: Be brief." {
+			t.Errorf("%s: %q, %v", api, host.Text(), err)
+		}
 	}
 }
 

@@ -142,6 +142,7 @@ func TestRevisionNeedsQuotesOnlyForChangedSteps(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	d := newDrafter(t, "inner", "steps: [{id: a, run: ls}, {id: b, agent: coder, prompt: Go., effects: [write]}]",
 		"outer", "steps: [{id: a, use: inner}]", "sign", "steps: [{id: a, approve: Sure}]",
+		"loose", "steps: [{id: a, agent: reader, prompt: Go., mode: yolo}]",
 		"open", "steps: [{id: a, agent: reader, prompt: Go., sandbox: off}]")
 	const source = `steps:
   - {id: look, agent: coder, prompt: Look., effects: [read]}
@@ -174,6 +175,9 @@ func TestWarnings(t *testing.T) {
 		`"test": [{"id": "test", "run": "make"}]`:                                             "command: Step test" + sandbox,
 		`"list": [{"id": "see", "agent": "reader", "prompt": "See.", "sandbox": "off"}]`:      "effects: Step see" + sandbox,
 		`"list": [{"id": "sub", "use": "open"}]`:                                              "effects: Step sub uses open, which changes an agent's sandbox.",
+
+		`"list": [{"id": "see", "agent": "reader", "prompt": "See.", "mode": "yolo"}]`: "effects: Step see changes the mode of the agent reader, which decides what it does without asking.",
+		`"list": [{"id": "sub", "use": "loose"}]`:                                      "effects: Step sub uses loose, which changes an agent's mode.",
 
 		`"route": [], "signed": []`: "approval: Step gate asked for approval, and that is removed." +
 			"approval: Step signed asked for approval, and that is removed.",

@@ -32,6 +32,7 @@ func (d *Drafter) warnings(before, after []*element) []client.Warning {
 			c.checkSandbox("command", previous, e)
 		case e.Get("agent") != nil:
 			c.checkEffects(previous, e)
+			c.checkMode(previous, e)
 			c.checkSandbox("effects", previous, e)
 		case e.Get("use") != nil && e.differs(previous, "use", "with"):
 			c.checkSubflow(e)
@@ -62,6 +63,13 @@ func (c *comparison) checkCommand(previous, e *element) {
 func (c *comparison) checkSandbox(kind string, previous, e *element) {
 	if (previous.get("sandbox") != nil || e.Get("sandbox") != nil) && e.differs(previous, "sandbox") {
 		c.warn(kind, e, "changes its sandbox, which limits the files and hosts that it can reach.")
+	}
+}
+
+// checkMode also warns about another agent in the same mode, and about a mode that is removed.
+func (c *comparison) checkMode(previous, e *element) {
+	if (previous.get("mode") != nil || e.Get("mode") != nil) && e.differs(previous, "mode", "agent") {
+		c.warn("effects", e, "changes the mode of the agent %s, which decides what it does without asking.", e.TextOf("agent"))
 	}
 }
 
@@ -104,6 +112,9 @@ func (c *comparison) checkSubflow(e *element) {
 	if summary.setsSandbox {
 		c.warn("effects", e, "uses %s, which changes an agent's sandbox.", e.TextOf("use"))
 	}
+	if summary.setsMode {
+		c.warn("effects", e, "uses %s, which changes an agent's mode.", e.TextOf("use"))
+	}
 	if effects := without(summary.effects, "read"); len(effects) > 0 {
 		c.warn("effects", e, "uses %s, which grants its agents, unasked: %s.", e.TextOf("use"), strings.Join(effects, ", "))
 	}
@@ -111,8 +122,8 @@ func (c *comparison) checkSubflow(e *element) {
 
 // A subflowSummary says what a sub-flow does, including the flows that it uses.
 type subflowSummary struct {
-	runsCommands, asksApproval, setsSandbox bool
-	effects                                 []string
+	runsCommands, asksApproval, setsSandbox, setsMode bool
+	effects                                           []string
 }
 
 func (c *comparison) summarizeSubflow(e *element) (found subflowSummary) {
@@ -131,6 +142,7 @@ func (c *comparison) summarizeSubflow(e *element) (found subflowSummary) {
 				found.asksApproval = true
 			case *flow.Agent:
 				found.setsSandbox = found.setsSandbox || step.Sandbox != nil
+				found.setsMode = found.setsMode || action.Settings.Mode != ""
 				effects := action.Effects
 				if effects == nil {
 					effects = c.granted[action.Name]

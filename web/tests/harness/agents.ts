@@ -4,6 +4,10 @@ import type { Workspace } from "./server.ts";
 export type ScriptAction =
   | { say: string }
   | { think: string }
+  /** Lists one command of the agent's own. */
+  | { offer: string }
+  /** Says this shortly after the turn has ended. It must be the last action. */
+  | { later: string }
   /** A tool call. If it has a command, the agent asks for permission. `durationMs` is how long the call takes. */
   | { tool: string; result: string; command?: string; durationMs?: number }
   /** Waits until this file exists in the agent's folder. */

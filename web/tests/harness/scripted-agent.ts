@@ -27,6 +27,8 @@ async function perform(sessionId: string, action: ScriptAction): Promise<void> {
   const update = (sessionUpdate: string, rest: object) => send({ method: "session/update", params: { sessionId, update: { sessionUpdate, ...rest } } });
   const content = (text: string) => ({ content: { type: "text", text } });
   if ("say" in action) update("agent_message_chunk", content(action.say));
+  if ("offer" in action) update("available_commands_update", { availableCommands: [{ name: action.offer, description: "One of the agent's own" }] });
+  if ("later" in action) setTimeout(() => update("agent_message_chunk", content(action.later)), 100);
   if ("think" in action) update("agent_thought_chunk", content(action.think));
   if ("until" in action) while (!existsSync(action.until) && !cancelled.has(sessionId)) await sleep(10);
   if ("tool" in action) {

@@ -30,13 +30,14 @@ type run struct {
 
 func (s *Server) handleSubmit(w http.ResponseWriter, r *http.Request) {
 	var body struct {
-		Input   json.RawMessage
-		Model   string
-		Session string                  `json:"session_id"`
-		History []openaitest.RawMessage `json:"conversation_history"`
+		Input               json.RawMessage
+		Model, Instructions string
+		Session             string                  `json:"session_id"`
+		History             []openaitest.RawMessage `json:"conversation_history"`
 	}
 	decodeErr := openaitest.Decode(r, &body)
 	request, err := readTurn("runs", body.Model, append(body.History, openaitest.RawMessage{Role: "user", Content: body.Input}))
+	request.Instructions = body.Instructions
 	if request.Images != nil {
 		err = errors.New("a run would drop the images")
 	}

@@ -46,7 +46,7 @@ func Echo(request Request) Reply { return Reply{Chunks: []string{request.Prompt}
 // A Request is a turn that the server accepted.
 type Request struct {
 	// API is runs, responses or chat.
-	API, Prompt, Model string
+	API, Prompt, Model, Instructions string
 	// Earlier are the prompts that Hermes would have shown its model before this one.
 	Earlier []string
 	Images  []string

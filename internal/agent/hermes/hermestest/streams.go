@@ -18,7 +18,11 @@ func readTurn(api, model string, raw []openaitest.RawMessage) (Request, error) {
 		return Request{}, err
 	}
 	read := openaitest.Request{Messages: messages}
-	return Request{API: api, Model: model, Prompt: read.Prompt(), Earlier: read.Earlier(), Images: images}, nil
+	request := Request{API: api, Model: model, Prompt: read.Prompt(), Earlier: read.Earlier(), Images: images}
+	if messages[0].Role == "system" {
+		request.Instructions = messages[0].Content
+	}
+	return request, nil
 }
 
 // streamText sends the text that follows a reply's tools, for the chat and Responses APIs.
@@ -76,13 +80,14 @@ func (s *Server) handleChat(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) handleResponses(w http.ResponseWriter, r *http.Request) {
 	var body struct {
-		Model         string
-		Input         []openaitest.RawMessage
-		Store, Stream bool
-		Previous      string `json:"previous_response_id"`
+		Model, Instructions string
+		Input               []openaitest.RawMessage
+		Store, Stream       bool
+		Previous            string `json:"previous_response_id"`
 	}
 	decodeErr := openaitest.Decode(r, &body)
 	request, err := readTurn("responses", body.Model, body.Input)
+	request.Instructions = body.Instructions
 	if s.rejectMalformed(w, r, cmp.Or(decodeErr, err)) {
 		return
 	}

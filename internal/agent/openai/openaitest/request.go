@@ -14,17 +14,19 @@ type chatBody struct {
 	Model         string       `json:"model"`
 	Messages      []RawMessage `json:"messages"`
 	Stream        bool         `json:"stream"`
+	Effort        string       `json:"reasoning_effort"`
 	StreamOptions *struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
 }
 
 type responsesBody struct {
-	Model        string       `json:"model"`
-	Instructions string       `json:"instructions"`
-	Input        []RawMessage `json:"input"`
-	Store        bool         `json:"store"`
-	Stream       bool         `json:"stream"`
+	Model        string                  `json:"model"`
+	Instructions string                  `json:"instructions"`
+	Input        []RawMessage            `json:"input"`
+	Store        bool                    `json:"store"`
+	Reasoning    struct{ Effort string } `json:"reasoning"`
+	Stream       bool                    `json:"stream"`
 }
 
 // A RawMessage is a message as the client sent it. Its content is a string or an array of parts.

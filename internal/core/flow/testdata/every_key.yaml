@@ -13,6 +13,9 @@ steps:
     prompt: Plan.
     dir: "{{ resources.repo }}"
     effects: []
+    model: opus
+    effort: high
+    mode: plan
     retry: 2
     backoff: 5s
     repeatable: false

@@ -25,6 +25,7 @@ const controls: Record<Key, (props: FieldProps) => ReactNode> = {
   prompt: prose, approve: prose, ask: prose, send: prose, message: prose,
   if: expression, until: expression, stdin: expression,
   name: line, case: line, as: line, to: line, dir: line, timeout: line, backoff: line, file: line, project: line,
+  model: line, effort: line, mode: line,
   max: number, concurrency: number, steps: number, retry: number,
   set: value, end: value, for: value, output: value,
   inputs: schema, outputs: schema, schema,

@@ -18,7 +18,7 @@ const retryKeys: Key[] = ["retry", "backoff", "repeatable", "on_interrupt"];
 function kindKeys(part: Step): Partial<Keys> {
   switch (part.kind) {
     case "agent":
-      return { required: ["agent", "prompt"], common: ["schema"], advanced: ["dir", "effects", "session", "sandbox", "timeout", ...retryKeys] };
+      return { required: ["agent", "prompt"], common: ["schema"], advanced: ["model", "effort", "mode", "dir", "effects", "session", "sandbox", "timeout", ...retryKeys] };
     case "run":
       return { required: ["run"], common: ["env"], advanced: ["dir", "stdin", "schema", "sandbox", "timeout", ...retryKeys] };
     case "set":
