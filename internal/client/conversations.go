@@ -10,6 +10,7 @@ import (
 // A Conversation is a named series of messages that the API's caller has with an agent or flow.
 type Conversation struct {
 	Name     string `json:"name"`
+	InChat   bool   `json:"in_chat,omitempty" doc:"It is a chat's conversation, and its name is that chat's address."`
 	Answerer string `json:"answerer" doc:"The agent or flow that gets its next message."`
 	Latest   *Run   `json:"latest,omitempty" doc:"Its latest run, as lists have runs."`
 }

@@ -17,7 +17,7 @@ type Steer struct {
 func (steer *Steer) apply(s *State) error {
 	origin, n := s.Run.Origin, s.root.lastChild()
 	switch {
-	case s.Run.Flow != "" || origin.Schedule != nil || origin.Internal || origin.LateOutput != "":
+	case s.Run.Flow != "" || origin.Git != "" || origin.Schedule != nil || origin.Internal || origin.LateOutput != "":
 		return errs.Refuse(errs.ErrConflict, "run %s does not answer a message", s.Run.ID)
 	case s.root.Status == Queued:
 		return Amend{Text: steer.Text}.apply(s)

@@ -68,9 +68,10 @@ func (h *turnHost) recordSession() {
 	}
 	h.session.saveControls()
 	spec, origin := h.task.Turn, h.run.Origin
+	firstParagraph, _, _ := strings.Cut(strings.TrimSpace(h.run.Prompt), "\n\n")
 	added := store.AddTurn{
-		Key: spec.Session, Conversation: origin.Conversation, Generation: origin.Generation, Agent: spec.Agent,
-		Title: redact.Excerpt(h.run.Prompt, maxTitle), Used: time.Now(), Turns: 1,
+		Key: spec.Session, Conversation: origin.Conversation, Generation: origin.Generation, Agent: spec.Agent, Project: origin.Project,
+		Title: redact.Excerpt(firstParagraph, maxTitle), Used: time.Now(), Turns: 1,
 		CostUSD: h.charged.CostUSD, ContextTokens: h.contextUsed.Tokens, ContextSize: h.contextUsed.Size,
 	}
 	if h.charged.PricedTokens < h.charged.Tokens() {

@@ -49,7 +49,7 @@ func (s *sessionHost) saveControls() {
 	if next.Title = ""; s.ownFolder {
 		next.Commands = nil
 	}
-	if err := deps.Conversations.SaveControls(map[string]agent.Controls{s.key: own, store.NextSessionKey(s.agent, ""): next}); err != nil {
+	if err := deps.Conversations.SaveControls(map[string]agent.Controls{s.key: own, store.NextSessionKey(s.agent, s.origin.Project): next}); err != nil {
 		deps.Log.Warn("cannot store what an agent's session offers", "agent", s.agent, "error", err)
 	}
 }

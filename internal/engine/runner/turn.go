@@ -130,7 +130,7 @@ func (a *attempt) prepareTurn(adapter *Agent) (turn agent.Turn, err error) {
 		turn.AllowCommand = a.isTurn && a.run.Origin.AllowCommand || slices.Contains(adapter.Config.AgentCommands, name)
 	}
 
-	if !turn.AllowCommand {
+	if !turn.AllowCommand && a.run.Origin.LateOutput == "" {
 		turn.Prompt = a.withNotices(turn.Prompt)
 	}
 

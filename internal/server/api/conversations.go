@@ -3,8 +3,10 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -58,15 +60,31 @@ func (h conversationHandler) list(ctx context.Context, in *PageParams) (*pageRes
 	var rows []run.Run
 	var err error
 	if by.Can(identity.StartRuns) {
-		rows, err = h.Runs.ListConversations(by.Person, by.KeyPrefix()+apiConversationKind, in.Cursor, in.Limit+1)
+		own, errOwn := h.Runs.ListConversations(by.Person, by.KeyPrefix()+apiConversationKind, in.Cursor, in.Limit+1)
+		inChats, errChats := h.Chat.LatestInChats(by, in.Cursor, in.Limit+1)
+		rows, err = append(own, inChats...), errors.Join(errOwn, errChats)
+		slices.SortFunc(rows, func(a, b run.Run) int { return cmp.Compare(b.ID, a.ID) })
 	}
 	listed := newPage(rows, in.Limit, func(r run.Run) client.Conversation {
-		key := cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)
-		target, failed := h.Chat.Target(by, chat.Conversation{Key: key})
+		conversation, failed := h.describe(by, r)
 		err = cmp.Or(err, failed)
-		return client.Conversation{Name: conversationName(by.Person, key), Answerer: target.Name(), Latest: new(h.toRun(r))}
+		return conversation
 	}, func(r run.Run) string { return r.ID })
+	listed.Body.Items = slices.DeleteFunc(listed.Body.Items, func(c client.Conversation) bool { return c.Name == "" })
 	return listed, err
+}
+
+// describe returns the conversation of a run. Its name is empty if the person cannot open it.
+func (h conversationHandler) describe(by identity.Principal, latest run.Run) (_ client.Conversation, err error) {
+	conversation := chat.Conversation{Key: cmp.Or(latest.Origin.Conversation, latest.Origin.StartedIn)}
+	name := conversationName(by.Person, conversation.Key)
+	if name == "" {
+		if name, conversation.Chat, err = h.Chat.FindAddress(by, conversation.Key); name == "" {
+			return client.Conversation{}, err
+		}
+	}
+	target, err := h.Chat.Target(by, conversation)
+	return client.Conversation{Name: name, InChat: conversation.Chat != nil, Answerer: target.Name(), Latest: new(h.toRun(latest))}, err
 }
 
 func (h conversationHandler) get(ctx context.Context, in *ConversationParam) (*response[client.Conversation], error) {
@@ -75,7 +93,7 @@ func (h conversationHandler) get(ctx context.Context, in *ConversationParam) (*r
 		return nil, err
 	}
 	target, err := h.Chat.Target(auth.Principal(ctx), conversation)
-	return &response[client.Conversation]{client.Conversation{Name: in.Name, Answerer: target.Name()}}, err
+	return &response[client.Conversation]{client.Conversation{Name: in.Name, InChat: conversation.Chat != nil, Answerer: target.Name()}}, err
 }
 
 func (h conversationHandler) listRuns(ctx context.Context, in *struct {

@@ -1,11 +1,13 @@
 package chat
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"errand/internal/config"
 	"errand/internal/core/domain"
 	"errand/internal/core/setting"
 	"errand/internal/text/markdown"
@@ -43,6 +45,9 @@ func (req *request) handleSessions(string) (Result, error) {
 		if s.Agent != req.target().Agent {
 			details = append(details, markdown.InlineCode(s.Agent))
 		}
+		if s.Project != "" {
+			details = append(details, markdown.InlineCode(s.Project))
+		}
 		if s.Generation == req.origin.Generation {
 			details = append(details, req.phrases.CurrentSession)
 		}
@@ -51,7 +56,7 @@ func (req *request) handleSessions(string) (Result, error) {
 	return reply(bullets(lines) + "\n\n" + req.phrases.HowToResume)
 }
 
-// handleResume returns to an earlier session and its agent. Runs that have not ended stay in their own session.
+// handleResume returns to an earlier session, with its agent and its project. Runs that have not ended stay in their own session.
 func (req *request) handleResume(args string) (Result, error) {
 	if args == "" || !req.showsSessions() {
 		return req.handleSessions("")
@@ -68,6 +73,13 @@ func (req *request) handleResume(args string) (Result, error) {
 	if adapter == nil || target != req.target() && !req.rights.Offers(target) {
 		return replyf(req.phrases.NotAvailable, markdown.InlineCode(s.Agent))
 	}
+	var project string
+	if s.Project != req.origin.Project {
+		project = cmp.Or(s.Project, config.NoProject)
+		if !slices.Contains(req.rights.Projects(), project) {
+			return replyf(req.phrases.NotAvailable, markdown.InlineCode(project))
+		}
+	}
 	text := fmt.Sprintf(req.phrases.Resumed, number, asText(abbreviate(s.Title)))
 	if target != req.target() {
 		if err := req.chooseTarget(target); err != nil {
@@ -75,17 +87,27 @@ func (req *request) handleResume(args string) (Result, error) {
 		}
 		text += "\n\n" + req.describeTarget()
 	}
-	if s.Generation == req.origin.Generation {
+	if s.Generation == req.origin.Generation && project == "" {
 		return reply(text)
 	}
-	if err := req.Conversations.Resume(req.origin.Conversation, s.Generation); err != nil {
+	if err := req.Conversations.Resume(req.origin.Conversation, s.Generation, project); err != nil {
 		return Result{}, err
 	}
 	req.Runner.Release(req.origin.Conversation)
 	if !s.Restorable && !adapter.Traits().NeedsHistory {
 		text += "\n\n" + fmt.Sprintf(req.phrases.CannotRemember, markdown.InlineCode(s.Agent))
 	}
-	return reply(text)
+	req.origin.Generation, req.origin.Project = s.Generation, s.Project
+	return req.withProject(text)
+}
+
+// withProject returns a reply that names the conversation's project after some text, if there is one.
+func (req *request) withProject(text string) (Result, error) {
+	if req.origin.Project == "" {
+		return reply(text)
+	}
+	project, err := req.describeProject()
+	return Result{Reply: text + "\n\n" + project}, err
 }
 
 // describeSession returns the lines of /status about the current session. It leaves out what is unknown.
@@ -113,7 +135,7 @@ func (req *request) describeSession() (lines []string, err error) {
 		}
 		lines = append(lines, fmt.Sprintf(req.phrases.ContextIs, used))
 	}
-	if s.CostUSD > 0 || s.UnpricedTurns > 0 {
+	if isPublic := req.bot != nil && req.bot.isPublic(); !isPublic && (s.CostUSD > 0 || s.UnpricedTurns > 0) {
 		lines = append(lines, fmt.Sprintf(req.phrases.CostIs, req.phrases.Cost(s.CostUSD, s.Turns, s.UnpricedTurns)))
 	}
 	return lines, nil

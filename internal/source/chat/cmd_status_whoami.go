@@ -14,7 +14,11 @@ import (
 const maxListed = 20
 
 func (req *request) handleStatus(string) (Result, error) {
-	head := req.describeTarget()
+	described, err := req.withProject(req.describeTarget())
+	if err != nil {
+		return Result{}, err
+	}
+	head := described.Reply
 	if lines, err := req.describeSession(); err != nil {
 		return Result{}, err
 	} else if len(lines) > 0 {

@@ -63,6 +63,7 @@ type settings struct {
 	phrases *i18n.Phrases
 	zone    *time.Location
 	bots    map[string]*Bot
+	admins  []identity.Person // of all channels
 }
 
 // New returns a Service that must be configured before use.
@@ -75,7 +76,13 @@ func (s *Service) NewBot(name string, adapter channel.Channel, log *slog.Logger)
 
 // Configure applies a config. bots has one entry for each of its channels.
 func (s *Service) Configure(c *config.Config, bots map[string]*Bot) {
-	s.settings.Store(&settings{i18n.For(c.Language), c.Location(), bots})
+	var admins []identity.Person
+	for _, name := range slices.Sorted(maps.Keys(c.Channels)) {
+		for _, sender := range identity.Admins(c.Channels[name]) {
+			admins = append(admins, identity.Person{Channel: name, Sender: sender})
+		}
+	}
+	s.settings.Store(&settings{i18n.For(c.Language), c.Location(), bots, admins})
 }
 
 func (s *Service) phrases() *i18n.Phrases { return s.settings.Load().phrases }

@@ -37,7 +37,7 @@ func (req *request) session() (*agentSession, error) {
 	}
 	controls, err := req.Conversations.Controls(req.origin.SessionKey(name))
 	if controls == nil && err == nil {
-		controls, err = req.Conversations.Controls(store.NextSessionKey(name, ""))
+		controls, err = req.Conversations.Controls(store.NextSessionKey(name, req.origin.Project))
 	}
 	if s.reported = controls != nil; s.reported {
 		s.controls = *controls

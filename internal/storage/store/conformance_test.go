@@ -32,6 +32,7 @@ var conformance = map[string]func(*testing.T, *DB){
 	"questions":                       testQuestions,
 	"conversations":                   testConversations,
 	"sessions":                        testSessions,
+	"conversations in chats":          testChatConversations,
 	"history is bounded":              testHistoryLimits,
 	"pairings and bindings":           testPairingsAndBindings,
 	"flows have versions":             testFlowVersions,

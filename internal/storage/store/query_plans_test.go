@@ -69,6 +69,8 @@ func TestAMembersQueriesUseIndexes(t *testing.T) {
 	check("usage", err)
 	_, err = runs.ListConversations(ann, ann.KeyPrefix()+"api", "", 50)
 	check("conversations", err)
+	_, err = runs.ListChatConversations(scope.People, time.Now(), "", 50)
+	check("conversations in chats", err)
 	_, err = runs.ListInConversation(identity.Scope{People: []identity.Person{ann}}, ann.KeyPrefix()+"api/main", "", 50)
 	check("one conversation", err)
 }

@@ -5,8 +5,10 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"errand/internal/config"
@@ -94,6 +96,23 @@ func (s Runs) ListConversations(p identity.Person, prefix, before string, limit 
 	return list(s.db, scanRun, selectRunSummaries+`id IN (SELECT max(id) FROM runs WHERE `+personFilter(p)+`
 		AND conversation <> '' AND conversation >= $2 AND conversation < $3 GROUP BY conversation)
 		AND id < $4 ORDER BY id DESC LIMIT $5`, personColumn(p), prefix+"/", prefix+"0", cmp.Or(before, maxSuffix), limit)
+}
+
+// ListChatConversations is like ListConversations, for the conversations in chats in which any of some people has
+// had a run since a time.
+func (s Runs) ListChatConversations(people []identity.Person, since time.Time, before string, limit int) ([]run.Run, error) {
+	args := []any{firstID(since), cmp.Or(before, maxSuffix), limit}
+	var selects []string
+	for _, p := range people {
+		args = append(args, personColumn(p))
+		for _, kind := range []string{"chat", "sender"} {
+			selects = append(selects, fmt.Sprintf(`SELECT conversation, id FROM runs WHERE %s AND id >= $1
+				AND conversation <> '' AND conversation >= '%[2]s/' AND conversation < '%[2]s0'`,
+				strings.Replace(personFilter(p), "$1", fmt.Sprintf("$%d", len(args)), 1), kind))
+		}
+	}
+	return list(s.db, scanRun, selectRunSummaries+`id IN (SELECT max(id) FROM (`+strings.Join(selects, " UNION ALL ")+`) AS own GROUP BY conversation)
+		AND id < $2 ORDER BY id DESC LIMIT $3`, args...)
 }
 
 // Origin returns only a run's origin, or ErrNoRun.

@@ -79,11 +79,12 @@ func (t *tx) deleteOldSessions(conversation string) error {
 	return err
 }
 
-// Resume makes an earlier generation the current one of a conversation.
-func (s Conversations) Resume(key string, generation int) error {
+// Resume makes an earlier generation the current one of a conversation. It also chooses a project, unless that is empty.
+func (s Conversations) Resume(key string, generation int, project string) error {
 	return s.write(func(t *tx) error {
 		t.touchConversation(key)
-		t.exec(`UPDATE conversations SET highest_generation = `+highestGeneration+`, generation = $2, last_run = '' WHERE key = $1`, key, generation)
+		t.exec(`UPDATE conversations SET highest_generation = `+highestGeneration+`, generation = $2, last_run = '',
+			project = coalesce(nullif($3, ''), project) WHERE key = $1`, key, generation, project)
 		return nil
 	})
 }

@@ -7,8 +7,31 @@ import (
 
 	"errand/internal/agent"
 	"errand/internal/core/domain"
+	"errand/internal/core/identity"
+	"errand/internal/core/run"
 	"errand/internal/core/setting"
 )
+
+func testChatConversations(t *testing.T, s *DB) {
+	add := func(sender, conversation string) string {
+		change := newChange(s.Runs.NewID())
+		change.Run.Origin = run.Origin{Sender: sender, Conversation: conversation, ReplyTo: &run.Destination{Channel: "work"}}
+		return mustGet(s.Runs.Create("", change))
+	}
+	add("ann", "chat/bot/ann/")
+	fixed, continued := add("ann", "sender/bot/ann"), add("", "chat/bot/ann/")
+	add("bob", "chat/bot/bob/")
+	add("", "api/own")
+	listed := func(before string, since time.Time) (ids []string) {
+		for _, r := range mustGet(s.Runs.ListChatConversations([]identity.Person{{Owner: true}, {Channel: "work", Sender: "ann"}}, since, before, 10)) {
+			ids = append(ids, r.ID)
+		}
+		return ids
+	}
+	assertEqual(t, "first page", listed("", time.Now().Add(-time.Hour)), []string{continued, fixed})
+	assertEqual(t, "next page", listed(continued, time.Now().Add(-time.Hour)), []string{fixed})
+	assertEqual(t, "too old", len(listed("", time.Now().Add(time.Hour))), 0)
+}
 
 func testSessions(t *testing.T, s *DB) {
 	start := time.Now().Add(-48 * time.Hour).Truncate(time.Second)
@@ -30,7 +53,7 @@ func testSessions(t *testing.T, s *DB) {
 	assertEqual(t, "the agent's title", mustGet(s.Conversations.Sessions("chat/1"))[0].Title, "its own")
 
 	assertEqual(t, "next", mustGet(s.Conversations.Reset("chat/1")), 1)
-	must(t, s.Conversations.Resume("chat/1", 0))
+	must(t, s.Conversations.Resume("chat/1", 0, "shop"))
 	assertEqual(t, "resumed", mustGet(s.Conversations.Get("chat/1")).Generation, 0)
 	for generation := 2; generation < 2+MaxGenerations; generation++ {
 		assertEqual(t, "after the highest", mustGet(s.Conversations.Reset("chat/1")), generation)
@@ -42,7 +65,8 @@ func testSessions(t *testing.T, s *DB) {
 	assertEqual(t, "dropped", mustGet(s.Conversations.Controls("chat/1/echo/0")) == nil, true)
 	assertEqual(t, "another conversation", len(mustGet(s.Conversations.Sessions("chat/10"))), 1)
 
-	must(t, s.Conversations.Resume("chat/1", 5))
+	must(t, s.Conversations.Resume("chat/1", 5, ""))
+	assertEqual(t, "project", mustGet(s.Conversations.Get("chat/1")).Project, "shop")
 	assertEqual(t, "pruned", mustGet(s.Prune(t.Context(), time.Hour))["earlier_sessions"], MaxGenerations-1)
 
 	for _, change := range []SetSetting{{Name: setting.Model, Value: "big"}, {Name: setting.Mode, Value: "auto"}, {Name: setting.Mode, From: "plan"}} {

@@ -3,12 +3,16 @@
 package e2e
 
 import (
+	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"errand/internal/agent/acp/acptest"
+	"errand/internal/client"
 	"errand/internal/core/trace"
 )
 
@@ -24,6 +28,30 @@ func TestWordsAfterTheTurnReachTheChatOnce(t *testing.T) {
 		srv.awaitDelivered(srv.awaitRuns(3)...)
 		p.wantChat(userAlice, "Started.", "Built.", "Next.")
 	})
+}
+
+func TestAPersonsChatsAreAmongTheirConversations(t *testing.T) {
+	t.Parallel()
+	p := fakeTelegram(t)
+	f := newFixture(t, "people: {bob: {ids: [chat/"+userBob+"]}}\n"+p.channelConfig("admins: ["+userAlice+"]"))
+	srv := f.serveHealthy()
+	for i, user := range []string{userAlice, userBob} {
+		p.Say(user, "from "+user)
+		srv.awaitDelivered(srv.awaitRuns(i + 1)...)
+	}
+	srv.awaitReply(srv.say("desk", "hello").Run.ID)
+	listed := func(token string) (names []string) {
+		response := srv.request(http.MethodGet, "/api/conversations", "", "Authorization", "Bearer "+strings.TrimSpace(token))
+		for _, c := range decodeBody[client.Page[client.Conversation]](t, response, http.StatusOK).Items {
+			names = append(names, fmt.Sprint(c.Name, " ", c.InChat, " ", c.Latest.Prompt))
+		}
+		return names
+	}
+	bobs, _ := f.run(0, "token", "create", "bob")
+	wantEqual(t, "Bob's", toJSON(listed(bobs)), `["chat/1002 true from 1002"]`)
+	wantEqual(t, "the owner's", toJSON(listed(token)), `["desk false hello","chat/1001 true from 1001"]`)
+	srv.awaitReply(srv.say("chat/"+userAlice, "from the desk").Run.ID)
+	wantEqual(t, "after a message from the API", toJSON(listed(token)), `["chat/1001 true from the desk","desk false hello"]`)
 }
 
 func TestASteeredTurnGoesOnAfterARestart(t *testing.T) {

@@ -26,13 +26,13 @@ export function ChatPage({ name }: { name?: string }) {
       <div className="chat" data-list-open={listOpen}>
         <nav aria-label={t.conversations}>
           <QueryView query={conversations}>
-            {(items) => items.map(({ name: other, answerer, latest }) => (
+            {(items) => items.map(({ name: other, in_chat: inChat, answerer, latest }) => (
               <Link key={other} to={href("chat", other)} aria-current={other === name ? "page" : undefined} onClick={() => setListOpen(false)}>
                 <span className="row">
                   <span className="truncate grow">{latest?.prompt || other}</span>
                   {latest && latest.status !== "succeeded" && <StatusIcon status={latest.status} size={14} />}
                 </span>
-                <span className="minor truncate">{answerer}{latest && <> · <Time at={latest.created} /></>}</span>
+                <span className="minor truncate">{inChat && `${other} · `}{answerer}{latest && <> · <Time at={latest.created} /></>}</span>
               </Link>
             ))}
           </QueryView>
