@@ -28,7 +28,8 @@ func (s *session) trackActivity(m *claudeActivity, hasTurn bool) {
 	case "background_tasks_changed":
 		s.hasTasks = slices.ContainsFunc(m.Tasks, func(task claudeTask) bool { return !task.Ambient })
 	case "session_state_changed":
-		s.reportsState, s.awake = true, m.State != "idle" && !hasTurn
+		s.running = m.State != "idle"
+		s.awake = s.running && !hasTurn
 	}
 }
 

@@ -159,7 +159,7 @@ func (s *session) endIfSilent(late *lateOutput) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case s.late != late || s.reportsState:
+	case s.late != late || s.running: // The agent will report the end.
 	case late.turn.isWaiting():
 		late.silence.Reset(lateSilence)
 	default:

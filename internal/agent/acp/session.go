@@ -59,8 +59,8 @@ type session struct {
 	// listens means that the last turn has ended normally.
 	listens bool
 	late    *lateOutput
-	// These come from Claude Code. awake means that it has started a turn by itself.
-	reportsState, hasTasks, awake bool
+	// These come from Claude Code. awake means that it is running because it has started a turn by itself.
+	running, awake, hasTasks bool
 }
 
 // errSessionDead marks an error before the prompt, after which a new process may do better.

@@ -17,8 +17,8 @@ type Printer struct {
 	Settled  func(client.Run)
 }
 
-// RunLines sends each input line as a message. It reads the next line when the earlier runs have ended or one
-// of them asks a question. It returns when the input and all runs have ended.
+// RunLines sends each input line as a message. It sends the next line when the earlier runs have ended or one
+// of them asks a question, and /steer at once. It returns when the input and all runs have ended.
 func RunLines(ctx context.Context, conn *reconnect.Conn, conversation string, input *bufio.Scanner, printer Printer) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -34,9 +34,16 @@ func RunLines(ctx context.Context, conn *reconnect.Conn, conversation string, in
 			}
 		}
 	}()
+	var waiting string // the line that has been read, and not sent yet
 	for remaining := lines; remaining != nil || r.activeRuns > 0; {
+		if waiting != "" && (r.activeRuns == 0 || len(r.openQuestions) > 0 || strings.HasPrefix(waiting, "/steer ")) {
+			if err := r.send(ctx, waiting); err != nil {
+				return err
+			}
+			waiting = ""
+		}
 		next := remaining
-		if r.activeRuns > 0 && len(r.openQuestions) == 0 {
+		if waiting != "" {
 			next = nil
 		}
 		var err error
@@ -45,7 +52,7 @@ func RunLines(ctx context.Context, conn *reconnect.Conn, conversation string, in
 			if !more {
 				remaining = nil
 			} else if strings.TrimSpace(line) != "" {
-				err = r.send(ctx, line)
+				waiting = line
 			}
 		case update := <-r.updates:
 			err = update()

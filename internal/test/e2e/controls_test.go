@@ -77,3 +77,11 @@ func (f *fixture) exists(name string) bool {
 	_, err := os.Stat(filepath.Join(f.dir, name))
 	return err == nil
 }
+
+func TestSteeringWithNoTerminal(t *testing.T) {
+	t.Parallel()
+	// The agent answers only a prompt that has the second message.
+	f := newFixture(t, botConfig(`{kind: command, dir: agent, command: [sh, -c, "grep -o left || sleep 600"]}`))
+	stdout, _ := runChatLines(f, 0, "drive\n/steer turn left\nleft again\n")
+	wantEqual(t, "stdout", stdout, english.SteeredElsewhere+"\nleft\nleft\n")
+}

@@ -87,6 +87,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/checkouts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the checkouts */
+        get: operations["listCheckouts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/checkouts/prune": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Remove the folders of idle checkouts, and keep their work */
+        post: operations["pruneCheckouts"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/checkups": {
         parameters: {
             query?: never;
@@ -639,6 +673,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{id}/diff": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get what a run has changed in its checkout */
+        get: operations["getRunDiff"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/events": {
         parameters: {
             query?: never;
@@ -667,6 +718,23 @@ export interface paths {
         get: operations["getRunFlow"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{id}/open": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Bring back a run's checkout, and say how to go on there */
+        post: operations["openCheckout"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1091,6 +1159,20 @@ export interface components {
             /** Format: date-time */
             since: string;
         };
+        Checkout: {
+            branch: string;
+            /** @description Its folder on this node. Absent if the folder was removed, or is on another node. */
+            dir?: string;
+            id: string;
+            last_run: string;
+            /** @description Who used it first. */
+            person: string;
+            project: string;
+            /** @description True if it has files or commits that were not pushed. */
+            unpushed: boolean;
+            /** Format: date-time */
+            used: string;
+        };
         Checkup: {
             findings: components["schemas"]["Finding"][];
             ok: boolean;
@@ -1109,6 +1191,8 @@ export interface components {
         Conversation: {
             /** @description The agent or flow that gets its next message. */
             answerer: string;
+            /** @description It is a chat's conversation, and its name is that chat's address. */
+            in_chat?: boolean;
             /** @description Its latest run, as lists have runs. */
             latest?: components["schemas"]["Run"];
             name: string;
@@ -1327,6 +1411,8 @@ export interface components {
             agent?: string;
             /** @description The ids of uploads. */
             files?: string[] | null;
+            /** @description What to work on, from this message on, or none. Another project starts a new session. */
+            project?: string;
             text?: string;
         };
         NewToken: {
@@ -1368,6 +1454,24 @@ export interface components {
             url: string;
             version: string;
         };
+        OpenedCheckout: {
+            branch: string;
+            /** @description The name by which the API and errand chat go on with the conversation. */
+            conversation?: string;
+            /** @description Its folder on this node. Absent if the folder was removed, or is on another node. */
+            dir?: string;
+            id: string;
+            last_run: string;
+            /** @description Who used it first. */
+            person: string;
+            project: string;
+            /** @description A command, for the checkout's folder, that opens the agent's session in its own terminal. */
+            resume?: string[] | null;
+            /** @description True if it has files or commits that were not pushed. */
+            unpushed: boolean;
+            /** Format: date-time */
+            used: string;
+        };
         Outcome: {
             /** @description What Errand itself says to it, in Markdown. */
             reply?: string;
@@ -1386,6 +1490,11 @@ export interface components {
         };
         PageBudgetLimit: {
             items: components["schemas"]["BudgetLimit"][];
+            /** @description The cursor of the next page, or empty after the last. */
+            next: string;
+        };
+        PageCheckout: {
+            items: components["schemas"]["Checkout"][];
             /** @description The cursor of the next page, or empty after the last. */
             next: string;
         };
@@ -1541,6 +1650,10 @@ export interface components {
             /** @description What to look at before applying it. */
             warnings?: components["schemas"]["Warning"][] | null;
         };
+        PrunedCheckouts: {
+            /** Format: int64 */
+            removed: number;
+        };
         Question: {
             answer?: unknown;
             answered_by?: string;
@@ -1612,6 +1725,8 @@ export interface components {
             agent?: string;
             /** @description True if the run was started from a conversation, as by /run, and is not one of its turns. */
             background?: boolean;
+            /** @description What a turn has changed in its checkout, as in: 3 files, +40 −7. */
+            changes?: string;
             /** @description CHANNEL/CHAT. */
             chat?: string;
             /** @description Its name, for a run that was started in one through the API. */
@@ -1630,6 +1745,8 @@ export interface components {
             output: unknown;
             /** @description Who it is for: a name, CHANNEL/SENDER, or owner. */
             person: string;
+            /** @description What it has worked on. */
+            project?: string;
             /** @description In lists, its first 200 characters. */
             prompt?: string;
             schedule?: string;
@@ -1653,7 +1770,7 @@ export interface components {
         RunRequest: {
             /** @description By default the only agent besides echo, or echo if there is none. */
             agent?: string;
-            /** @description Turns with the same name go in order, and the agent remembers them. */
+            /** @description Turns with the same name go in order, and the agent remembers them. CHANNEL/CHAT is that chat's conversation. */
             conversation?: string;
             draft?: components["schemas"]["Draft"];
             /** @description Instead of input: values as typed, converted by the flow's input schema. */
@@ -1663,6 +1780,8 @@ export interface components {
             /** @description NAME or NAME@VERSION. */
             flow?: string;
             input?: unknown;
+            /** @description What the turn works on, or none. By default, the conversation's project, or else the config's. */
+            project?: string;
             prompt?: string;
         };
         SaveRequest: {
@@ -1696,6 +1815,8 @@ export interface components {
             overlap?: "skip" | "queue" | "allow";
             /** @description CHANNEL/SENDER, or owner. */
             owner: string;
+            /** @description What the prompt works on. */
+            project?: string;
             prompt?: string;
             /** @description Why it is paused. */
             reason?: string;
@@ -1730,6 +1851,8 @@ export interface components {
             only_if?: string[] | null;
             /** @enum {string} */
             overlap?: "skip" | "queue" | "allow";
+            /** @description What the prompt works on. */
+            project?: string;
             prompt?: string;
             /** @enum {string} */
             session?: "fresh" | "keep";
@@ -1935,6 +2058,7 @@ export interface components {
              * @description How many of the tokens cost_usd covers. The cost of the others is unknown.
              */
             priced_tokens?: number;
+            project?: string;
             /** Format: int64 */
             runs: number;
             /**
@@ -2139,6 +2263,68 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PageBudgetLimit"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    listCheckouts: {
+        parameters: {
+            query?: {
+                /** @description The next of the page before. */
+                cursor?: string;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageCheckout"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    pruneCheckouts: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PrunedCheckouts"];
                 };
             };
             /** @description Error */
@@ -3495,6 +3681,41 @@ export interface operations {
             };
         };
     };
+    getRunDiff: {
+        parameters: {
+            query?: {
+                /** @description Only this step and the steps inside it, such as each[2] for one pass. */
+                step?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description A patch for git apply. It is empty if nothing has changed. */
+            200: {
+                headers: {
+                    "Content-Type"?: string;
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/x-diff": string;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
     followRun: {
         parameters: {
             query?: {
@@ -3549,6 +3770,40 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Flow"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    openCheckout: {
+        parameters: {
+            query?: {
+                /** @description Only this step and the steps inside it, such as each[2] for one pass. */
+                step?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OpenedCheckout"];
                 };
             };
             /** @description Error */
