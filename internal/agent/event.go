@@ -5,11 +5,14 @@ import "errand/internal/core/trace"
 // An Event is something that happened during a turn: one of the types in this file.
 type Event interface{ event() }
 
-// Text is the next chunk of output. Text after the last tool call is the answer; earlier text is narration.
+// Text is the next chunk of output. trace.Answer says how the chunks make up the answer.
 type Text string
 
 // MessageStarted means that the Text that follows is a new message, and does not continue the last one.
 type MessageStarted struct{}
+
+// TextRetracted means that the turn's Text so far has turned out to be reasoning, and is no part of the answer.
+type TextRetracted struct{}
 
 // Thought is the next chunk of the agent's reasoning.
 type Thought string
@@ -51,6 +54,7 @@ type Progress struct{}
 
 func (Progress) event()       {}
 func (MessageStarted) event() {}
+func (TextRetracted) event()  {}
 func (Text) event()           {}
 func (Thought) event()        {}
 func (Plan) event()           {}

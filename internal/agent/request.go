@@ -1,5 +1,10 @@
 package agent
 
+import (
+	"cmp"
+	"strings"
+)
+
 // This file defines what an agent can ask of a person.
 
 // A Permission is an agent's request to use a tool.
@@ -58,4 +63,13 @@ type Answer struct {
 	Text    string
 	// Declined means that the person would not answer, or that nobody answered in time.
 	Declined bool
+}
+
+// Words returns an answer as text: the labels of its choices, or else the person's own words.
+func (q Question) Words(answer Answer) string {
+	var labels []string
+	for _, i := range answer.Choices {
+		labels = append(labels, q.Choices[i].Label)
+	}
+	return cmp.Or(strings.Join(labels, ", "), answer.Text)
 }

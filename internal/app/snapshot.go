@@ -64,6 +64,9 @@ func (c *components) configure(cfg *config.Config) error {
 		if bots[name].link.Limits().Public {
 			env.PublicChannels = append(env.PublicChannels, name)
 		}
+		if entry.Kind == "webhook" {
+			env.Webhooks = append(env.Webhooks, name)
+		}
 		routes = append(routes, delivery.Route{
 			Name: name, Link: bots[name].link, Phrases: phrases, Placeholder: entry.Placeholder, PrivateFolders: privateFolders(cfg),
 			NoRateLimit: entry.SendRate == "unlimited", HoldUnconfirmed: entry.OnUnknown == "hold",

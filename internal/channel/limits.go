@@ -23,6 +23,12 @@ type Limits struct {
 	Buttons ButtonSupport
 	MaxFile int64
 
+	// EditsSent means that a closing frame with the Ref of a finished message replaces its text and its buttons.
+	EditsSent bool
+	// FoldsQuotes means that the platform shows only the start of a quotation of LongQuote characters, until a
+	// person opens it.
+	FoldsQuotes bool
+
 	// KeyTTL is how long the platform remembers a Post's Key, counted from the first attempt. Within that
 	// time a retry shows no second copy. It is zero if the platform has no keys. KeyedFiles means that this
 	// also applies to a Post with a File.
@@ -43,6 +49,9 @@ type Limits struct {
 	// Strangers then get no reply, and messages leave out errors, local paths and what an agent asks permission for.
 	Public bool
 }
+
+// LongQuote is the length from which a quotation is folded, in characters.
+const LongQuote = 300
 
 // ButtonSupport says which messages can have buttons.
 type ButtonSupport int

@@ -1,5 +1,7 @@
 package channel
 
+import "errand/internal/core/message"
+
 // A Post is a new outgoing message. It has either Content or a File.
 type Post struct {
 	To Address
@@ -24,7 +26,7 @@ type Content struct {
 }
 
 // MaxButtons is the maximum number of buttons on one message.
-const MaxButtons = 5
+const MaxButtons = message.MaxButtons
 
 // A Frame is one update of a bubble, with the bubble's whole text so far. Its Key identifies the bubble. It
 // never has a File.

@@ -134,7 +134,7 @@ func (c *chatSession) runLineMode(ctx context.Context, conn *reconnect.Conn) err
 			if q.Kind == "ask" {
 				hint = "/answer TEXT"
 			}
-			fmt.Fprintf(c.progress, "? %s\n  Waiting for %s, or `errand answer %s`\n", indent(questionText(q.Text, q.Input), "    "), hint, q.ID)
+			fmt.Fprintf(c.progress, "? %s\n  Waiting for %s, or `errand answer %s`\n", indent(questionText(q.Text, q.Input, q.Choices), "    "), hint, q.ID)
 		},
 		Settled: func(r client.Run) {
 			failures = append(failures, (&follower{invocation: c.invocation, run: r}).report())

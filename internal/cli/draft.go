@@ -176,7 +176,8 @@ func (in *invocation) confirm(ctx context.Context, question string) bool {
 	select {
 	case line := <-keys.line():
 		in.progress.markLineEnded()
-		return parseDecision(line) == "allow"
+		decision, _ := parseDecision(line)
+		return decision == "allow"
 	case <-in.interrupts:
 	case <-ctx.Done():
 	}

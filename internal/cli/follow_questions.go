@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"errand/internal/client"
 	"errand/internal/core/trace"
 )
 
@@ -31,10 +32,12 @@ func (f *follower) printAnswerHint(q trace.Event) {
 func (f *follower) printQuestion(q trace.Event) {
 	f.out.endLine()
 	f.progress.eraseLine()
-	fmt.Fprintln(f.progress, "?", indent(questionText(q.Text, q.Input), "    "))
+	fmt.Fprintln(f.progress, "?", indent(questionText(q.Text, q.Input, q.Choices), "    "))
 }
 
-func questionText(text, detail string) string { return strings.TrimSpace(text + "\n" + detail) }
+func questionText(text, detail string, choices trace.Choices) string {
+	return strings.TrimSpace(text + "\n" + detail + strings.Join(choices.Lines(), "\n"))
+}
 
 // askNext asks the first open question. Input that was typed earlier is discarded, so it cannot answer the
 // question.
@@ -42,7 +45,7 @@ func (f *follower) askNext(ctx context.Context) {
 	q := f.questions[0]
 	f.keyboard.startRead()
 	f.printQuestion(q)
-	if q.Kind == "ask" {
+	if q.Kind == "ask" && q.Choices == nil {
 		if stored, err := f.api.Question(ctx, q.ID); err == nil {
 			fmt.Fprint(f.progress, labeledLine("takes", summarizeSchema(stored.Schema)))
 		}
@@ -55,6 +58,11 @@ func (f *follower) askNext(ctx context.Context) {
 func (f *follower) prompt() {
 	q := f.questions[0]
 	choices := map[string]string{"approve": "[y]es or [n]o", "permission": "[y]es, for this [r]un, or [n]o", "ask": "your answer"}[q.Kind]
+	if q.Multiple {
+		choices = "one or more numbers"
+	} else if q.Choices != nil {
+		choices = "a number, or " + choices
+	}
 	if f.run.Flow != "" {
 		choices = q.Step + ": " + choices
 	}
@@ -77,12 +85,11 @@ func (f *follower) handleLine(ctx context.Context, line string, more bool) {
 	f.progress.markLineEnded()
 	q := f.questions[0]
 	valid := strings.TrimSpace(line) != ""
-	if q.Kind != "ask" {
-		line = parseDecision(line)
-		valid = line == "allow" || line == "deny" || line == "allow_run" && q.Kind == "permission"
+	if decision, _ := parseDecision(line); q.Kind != "ask" {
+		valid = decision == "allow" || decision == "deny" || decision == "allow_run" && q.Kind == "permission"
 	}
 	if valid {
-		_, err := f.api.Answer(ctx, q.ID, line)
+		_, err := sendAnswer(ctx, f.api.Client, q.ID, q.Kind, line)
 		if err == nil {
 			f.removeQuestion(ctx, q.ID)
 			return
@@ -93,17 +100,32 @@ func (f *follower) handleLine(ctx context.Context, line string, more bool) {
 	f.prompt()
 }
 
-// parseDecision expands short answers such as "y" and "n". It returns other text unchanged.
-func parseDecision(typed string) string {
-	switch strings.ToLower(strings.TrimSpace(typed)) {
-	case "y", "yes", "allow":
-		return "allow"
-	case "r", "run", "allow_run":
-		return "allow_run"
-	case "n", "no", "deny":
-		return "deny"
+// sendAnswer answers a question of the given kind with a typed line.
+func sendAnswer(ctx context.Context, api *client.Client, id, kind, typed string) (client.Question, error) {
+	decision, reason := parseDecision(typed)
+	switch {
+	case decision == "deny" && (kind != "ask" || strings.HasPrefix(typed, "/")):
+		return api.Refuse(ctx, id, kind, reason)
+	case kind == "ask":
+		return api.Answer(ctx, id, typed)
 	}
-	return typed
+	return api.Answer(ctx, id, decision)
+}
+
+// parseDecision expands short answers such as "y" and "n". A reason may follow a denial. It returns other text
+// unchanged.
+func parseDecision(typed string) (decision, reason string) {
+	word, rest, _ := strings.Cut(strings.TrimSpace(typed), " ")
+	switch word = strings.ToLower(word); {
+	case slices.Contains([]string{"n", "no", "deny", "/deny"}, strings.TrimRight(word, ",:")):
+		return "deny", strings.TrimSpace(rest)
+	case rest != "":
+	case word == "y", word == "yes", word == "allow":
+		return "allow", ""
+	case word == "r", word == "run", word == "allow_run":
+		return "allow_run", ""
+	}
+	return typed, ""
 }
 
 // questionIndex returns a question's index in f.questions, or -1.

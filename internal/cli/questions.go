@@ -23,11 +23,11 @@ func questionsCommand(in *invocation) *cobra.Command {
 					fmt.Fprintln(in.progress, "Nothing waits for an answer.")
 				}
 				for _, q := range open {
-					fmt.Fprintf(in.out, "%s  %s in step %s, until %s\n  %s\n", q.ID, q.Kind, q.Step, formatLocalTime(q.Expires), indent(questionText(q.Text, q.Detail), "  "))
+					fmt.Fprintf(in.out, "%s  %s in step %s, until %s\n  %s\n", q.ID, q.Kind, q.Step, formatLocalTime(q.Expires), indent(questionText(q.Text, q.Detail, q.Choices), "  "))
 					if q.For != "" { // A question of an earlier release does not say.
 						fmt.Fprintf(in.out, "  For %s, who asked: %s\n", shorten(q.For, 120), shorten(q.Prompt, 200))
 					}
-					if q.Schema != nil {
+					if q.Schema != nil && q.Choices == nil {
 						fmt.Fprintf(in.out, "  The answer must fit: %s\n", q.Schema)
 					}
 				}
@@ -39,18 +39,16 @@ func questionsCommand(in *invocation) *cobra.Command {
 func answerCommand(in *invocation) *cobra.Command {
 	return &cobra.Command{
 		Use: "answer ID allow|deny|TEXT", Short: "Answer a question", Args: cobra.MinimumNArgs(2),
-		Long: "Answer a question. A tool permission also takes allow_run, which allows similar requests for the rest of the run.",
+		Long: "Answer a question. A tool permission also takes allow_run, which allows similar requests for the rest of the run. " +
+			"Words after deny are the reason, which the agent is told. A choice is picked by its number or label. " +
+			"The answer /deny declines an agent's question.",
 		RunE: in.withConnection(func(ctx context.Context, c *connection, args []string) error {
 			q, err := c.Question(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			text := strings.Join(args[1:], " ")
-			if q.Kind != "ask" {
-				text = parseDecision(text)
-			}
 			return in.updateRun(ctx, c, q.Run, func() (err error) {
-				q, err = c.Answer(ctx, q.ID, text)
+				q, err = sendAnswer(ctx, c.Client, q.ID, q.Kind, strings.Join(args[1:], " "))
 				return err
 			}, func(r client.Run) error {
 				return in.printResult(q, func() { fmt.Fprintf(in.out, "Question %s is %s. Run %s is now %s.\n", q.ID, q.Status, r.ID, r.Status) })

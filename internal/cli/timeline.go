@@ -49,9 +49,9 @@ func describeEvent(e trace.Event, stepStarts map[string]time.Time) string {
 	case trace.StepResolved:
 		return "resolved by " + e.By + ": " + e.Text
 	case trace.QuestionAsked:
-		return "question " + e.ID + ": " + questionText(e.Text, e.Input)
+		return "question " + e.ID + ": " + questionText(e.Text, e.Input, e.Choices)
 	case trace.QuestionClosed:
-		return joinWords("question", e.ID, e.Status, withPrefix("by ", e.By))
+		return joinWords("question", e.ID, e.Status, withPrefix("by ", e.By)) + withPrefix(": ", e.Result)
 	case trace.Message:
 		return "message" + withPrefix(" to ", e.To) + ": " + e.Text
 	case trace.Text:

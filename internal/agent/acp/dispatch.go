@@ -95,17 +95,29 @@ func (p *peer) handleNotification(method string, params *updateParams) {
 }
 
 func (p *peer) handleRequest(id json.RawMessage, method string, line []byte) {
-	if method != "session/request_permission" {
+	// Unlike an update, a request is refused if any part of it cannot be decoded.
+	var err error
+	switch method {
+	case "session/request_permission":
+		var message struct{ Params permissionParams }
+		if err = json.Unmarshal(line, &message); err != nil {
+			break
+		}
+		if t := p.markActive(message.Params.SessionID); t == nil || !t.requestPermission(bytes.Clone(id), &message.Params) {
+			p.conn.respond(id, permissionResult{Outcome: cancelled()})
+		}
+	case "elicitation/create":
+		var message struct{ Params elicitationParams }
+		if err = json.Unmarshal(line, &message); err != nil {
+			break
+		}
+		if t := p.markActive(message.Params.SessionID); t == nil || !t.elicit(bytes.Clone(id), &message.Params) {
+			p.conn.respond(id, elicitationResult{Action: "cancel"})
+		}
+	default:
 		p.conn.respondError(id, codeMethodNotFound, "Method not found")
-		return
 	}
-	// Unlike an update, a permission request is refused if any part of it cannot be decoded.
-	var message struct{ Params permissionParams }
-	if err := json.Unmarshal(line, &message); err != nil {
+	if err != nil {
 		p.conn.respondError(id, codeInvalidParams, err.Error())
-		return
-	}
-	if t := p.markActive(message.Params.SessionID); t == nil || !t.requestPermission(bytes.Clone(id), &message.Params) {
-		p.conn.respond(id, permissionResult{Outcome: cancelled()})
 	}
 }

@@ -20,21 +20,20 @@ func (t *turn) requestPermission(id json.RawMessage, request *permissionParams) 
 		return false
 	}
 	call := t.trackTool(&request.ToolCall.toolCall)
+	if len(request.ToolCall.Meta.Questions) > 0 && t.session.peer.product() == qwen {
+		t.askQwenQuestions(id, request)
+		return true
+	}
 	permission := agent.Permission{
-		ID:    t.job + " " + string(id),
-		Title: call.title, Effect: call.effect(), Paths: call.pathList(), Input: call.input,
-		Command: cmp.Or(call.command, geminiCommand(t.session.peer.info.AgentInfo, &request.ToolCall.toolCall)),
+		ID:    t.requestID(id),
+		Title: call.title, Effect: call.effect(), Paths: call.pathList(), Input: call.input, Edits: call.edits, Plan: call.planText(),
+		Command: cmp.Or(codexCommand(t.session.peer.product(), call), call.command, geminiCommand(t.session.peer.info.AgentInfo, &request.ToolCall.toolCall)),
 	}
 	title := cmp.Or(call.title, "a tool")
 	allow, reject := request.selectOption("allow_once"), request.selectOption("reject_once")
-
 	given, isAnswered := t.earlierAnswers[string(id)]
-	answer := func(o permissionOutcome) {
-		if !isAnswered { // as for conn.respond, an error is ignored
-			message := outgoingMessage{ID: id, Result: permissionResult{Outcome: o}}
-			_ = t.session.peer.conn.sendForJob(message, t.job, &jobNote{Answered: string(id), Allowed: o == allow})
-		}
-	}
+	answer := func(o permissionOutcome) { t.answer(id, permissionResult{Outcome: o}, o == allow) }
+
 	var reason string
 	switch {
 	case allow == cancelled():
@@ -59,16 +58,8 @@ func (t *turn) requestPermission(id json.RawMessage, request *permissionParams) 
 		return true
 	}
 
-	t.openPermits++
-	t.permitGroup.Go(func() {
-		var allowed bool
-		if err := agent.CatchPanic(func() error { allowed = t.host.Permit(t.permitCtx, permission).Allowed; return nil }); err != nil {
-			t.abort(err)
-		}
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.openPermits--
-		t.active.Store(true)
+	var allowed bool
+	t.waitForHost(func() { allowed = t.host.Permit(t.permitCtx, permission).Allowed }, func() {
 		switch {
 		case t.permitCtx.Err() != nil:
 			answer(cancelled())
@@ -82,11 +73,37 @@ func (t *turn) requestPermission(id json.RawMessage, request *permissionParams) 
 	return true
 }
 
+// requestID identifies a request also after a restart.
+func (t *turn) requestID(id json.RawMessage) string { return t.job + " " + string(id) }
+
+// waitForHost calls wait in a new goroutine, and then done with t.mu held. The caller holds t.mu.
+func (t *turn) waitForHost(wait, done func()) {
+	t.openPermits++
+	t.permitGroup.Go(func() {
+		if err := agent.CatchPanic(func() error { wait(); return nil }); err != nil {
+			t.abort(err)
+		}
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.openPermits--
+		t.active.Store(true)
+		done()
+	})
+}
+
+// answer responds to a request, unless an earlier Errand has done so. As for conn.respond, an error is ignored.
+func (t *turn) answer(id json.RawMessage, result any, allowed bool) {
+	if _, isAnswered := t.earlierAnswers[string(id)]; !isAnswered {
+		_ = t.session.peer.conn.sendForJob(outgoingMessage{ID: id, Result: result}, t.job, &jobNote{Answered: string(id), Allowed: allowed})
+	}
+}
+
 // selectOption selects the option of the given kind, or cancels if there is none. It goes by kind because ids
 // and their order differ between agents.
 func (r *permissionParams) selectOption(kind string) permissionOutcome {
 	for _, option := range r.Options {
-		if option.Kind == kind {
+		// With this option, Qwen Code would leave its plan for an earlier mode, which may ask for nothing.
+		if option.Kind == kind && option.OptionID != "restore_previous" {
 			return permissionOutcome{Outcome: "selected", OptionID: option.OptionID}
 		}
 	}

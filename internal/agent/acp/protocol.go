@@ -26,6 +26,9 @@ type initializeParams struct {
 			// With notices enabled, an agent sends its warnings separately from its answer.
 			Notices struct{} `json:"notices"`
 		} `json:"session"`
+		Elicitation struct {
+			Form struct{} `json:"form"`
+		} `json:"elicitation"`
 	} `json:"clientCapabilities"`
 	ClientInfo implementation `json:"clientInfo"`
 }
@@ -170,14 +173,20 @@ type toolCall struct {
 
 type toolContent struct {
 	Content contentBlock `json:"content"`
-	Path    string       `json:"path"` // set for a diff
+	// These are set for a diff. OldText is nil if the agent writes the whole file.
+	Path    string  `json:"path"`
+	OldText *string `json:"oldText"`
+	NewText *string `json:"newText"`
 }
 
 type permissionParams struct {
 	SessionID string `json:"sessionId"`
 	ToolCall  struct {
 		toolCall
-		Meta geminiMeta `json:"_meta"`
+		Meta struct {
+			geminiMeta
+			qwenMeta
+		} `json:"_meta"`
 	} `json:"toolCall"`
 	Meta struct {
 		ForMCP bool `json:"is_mcp_tool_approval"` // from Codex
@@ -190,6 +199,8 @@ type permissionParams struct {
 
 type permissionResult struct {
 	Outcome permissionOutcome `json:"outcome"`
+	// Answers are for Qwen Code, by the index of the question.
+	Answers map[string]string `json:"answers,omitempty"`
 }
 
 type permissionOutcome struct {

@@ -66,6 +66,35 @@ func geminiCommand(from implementation, call *toolCall) string {
 	return ""
 }
 
+// codexCommand returns the command line of a request from Codex if Codex has quoted all of it as one word, which
+// it does for a line with both kinds of quotes. The title then has the line itself.
+func codexCommand(product string, call *toolState) string {
+	if product != codex || call.kind != "execute" {
+		return ""
+	}
+	var word strings.Builder
+	var quote byte
+	for i, line := 0, call.command; i < len(line); i++ {
+		switch c := line[i]; {
+		case quote == 0 && c == ' ':
+			return ""
+		case quote == 0 && (c == '\'' || c == '"'):
+			quote = c
+		case c == quote:
+			quote = 0
+		case c == '\\' && quote != '\'' && i+1 < len(line):
+			i++
+			word.WriteByte(line[i])
+		default:
+			word.WriteByte(c)
+		}
+	}
+	if word.String() != call.title {
+		return ""
+	}
+	return call.title
+}
+
 // geminiMeta is Gemini CLI's addition to a tool call.
 type geminiMeta struct {
 	Gemini struct {

@@ -53,6 +53,10 @@ func (r *replay) add(job proc.Job) *keptTurn {
 		r.peer.broken.Store(true) // it may still be working on that turn
 		return nil
 	}
+	for _, earlier := range r.turns {
+		// Only a turn that has confirmed its cancel is followed by another. So it can be replayed to its end.
+		earlier.cancelled = earlier.cancelled && earlier.SessionID != k.SessionID
+	}
 	r.turns, r.lastStart = append(r.turns, k), k.start
 	return k
 }

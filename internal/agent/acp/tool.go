@@ -14,7 +14,8 @@ import (
 type toolState struct {
 	title, kind    string
 	input, command string
-	result         string
+	result, plan   string
+	edits          []agent.Edit
 	paths          map[string]bool
 	ended          bool
 }
@@ -30,19 +31,37 @@ func (t *toolState) merge(change *toolCall) {
 	if err := json.Unmarshal(change.RawInput, &input); len(input) > 0 || err != nil && len(change.RawInput) > 0 {
 		t.input = string(change.RawInput)
 		t.command = cmp.Or(commandLine(input["command"]), commandLine(input["cmd"]), t.command)
+		t.plan, _ = input["plan"].(string)
 		t.findPaths("", input)
 	}
 
 	var parts []toolContent
 	_ = json.Unmarshal(change.Content, &parts)
 	var texts []string
+	var edits []agent.Edit
 	for _, part := range parts {
 		t.addPath(part.Path)
+		if part.Path != "" && part.NewText != nil {
+			old := *cmp.Or(part.OldText, new(""))
+			edits = append(edits, agent.Edit{Path: part.Path, Old: old, New: *part.NewText, Created: old == ""})
+		}
 		if part.Content.Text != "" {
 			texts = append(texts, part.Content.Text)
 		}
 	}
+	if edits != nil {
+		t.edits = edits
+	}
 	t.result = cmp.Or(strings.Join(texts, "\n"), rawText(change.RawOutput), t.result)
+}
+
+// planText returns the plan of a call that leaves the mode for planning. Any other tool may have an argument with
+// the same name.
+func (t *toolState) planText() string {
+	if t.kind != "switch_mode" {
+		return ""
+	}
+	return t.plan
 }
 
 func (t *toolState) addPath(path string) {

@@ -47,6 +47,7 @@ type turn struct {
 	tools        map[string]*toolState
 	openPermits  int    // permission requests that the host has not answered
 	lastDenied   string // the title of the last denied request
+	messageID    string // of the last text
 	codexFailure codexFailure
 	usage        turnUsage
 }

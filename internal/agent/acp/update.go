@@ -20,6 +20,12 @@ func (t *turn) handleUpdate(u *update) {
 	case updateMessage, updateThought:
 		t.countChunk(u)
 		if event := chunkEvent(u); event != nil {
+			if _, isText := event.(agent.Text); isText && u.MessageID != "" && u.MessageID != t.messageID {
+				if t.messageID != "" {
+					t.host.Observe(agent.MessageStarted{})
+				}
+				t.messageID = u.MessageID
+			}
 			t.emit(event)
 		}
 	case "usage_update":

@@ -41,7 +41,7 @@ func (h *maskingHost) Observe(event agent.Event) {
 		h.Host.Observe(e)
 	case agent.Note:
 		h.Host.Observe(agent.Note(hide(string(e))))
-	case agent.Usage:
+	case agent.Usage, agent.MessageStarted:
 		h.emit(h.thought.Flush(), h.text.Flush())
 		h.Host.Observe(e)
 	default:

@@ -46,7 +46,7 @@ func outline(host *agenttest.Host, err error) string {
 func TestRecordings(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(outside.Shared(t), "data", "hermes")
-	const fine, refused = `All done\.\[{20 10 0 0}\] asked=`, ` asked=0 .*reports: HTTP 400: mock refuses.*`
+	const fine, refused = `All done\.\[{20 10 0 0 0 0}\] asked=`, ` asked=0 .*reports: HTTP 400: mock refuses.*`
 	base := replay{"health": "200 health.json", "models": "200 models.json", "capabilities": "200 capabilities.json"}
 	used := []replay{base}
 	for name, test := range map[string]struct {

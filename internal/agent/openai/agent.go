@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -28,6 +29,7 @@ type Agent struct {
 // off long answers. It should keep one idle connection for each concurrent turn.
 func New(settings Settings, httpClient *http.Client) *Agent {
 	client := NewClient(settings.URL, string(settings.Key), settings.IdleTimeout, httpClient)
+	client.repeatable = true
 	return &Agent{client: client, settings: settings, calls: agent.NewCalls()}
 }
 
@@ -58,6 +60,22 @@ func (a *Agent) ask(ctx context.Context, turn agent.Turn, host agent.Host) error
 	if err := req.Attach(turn.Files); err != nil {
 		return err
 	}
+	for {
+		filter := &thinkFilter{Host: host, mayStartInside: !strings.Contains(req.Prompt, "think>")}
+		err := a.send(ctx, req, filter)
+		filter.flush()
+		if isOverflow(err) && !filter.spoke && len(req.History) > 0 {
+			req.History = withoutOldest(req.History)
+			continue
+		}
+		if left := len(turn.History) - len(req.History); left > 0 {
+			host.Observe(agent.Note(fmt.Sprintf("the model's context is full, so the oldest %d of %d earlier exchanges were left out", left, len(turn.History))))
+		}
+		return err
+	}
+}
+
+func (a *Agent) send(ctx context.Context, req Request, host agent.Host) error {
 	if a.settings.API == Responses {
 		_, err := a.client.Respond(ctx, req, host)
 		return err

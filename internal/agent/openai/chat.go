@@ -88,6 +88,7 @@ type chatChunk struct {
 	Choices [1]struct {
 		Delta        chatContent     `json:"delta"`
 		Message      chatContent     `json:"message"`
+		Text         string          `json:"text"` // from the older API for completions
 		FinishReason string          `json:"finish_reason"`
 		Error        json.RawMessage `json:"error"`
 	} `json:"choices"`
@@ -152,7 +153,12 @@ func (a *chatReader) readStream(r *response, events *eventReader) error {
 
 func (a *chatReader) handle(data []byte) error {
 	a.chunk = chatChunk{}
-	if err := json.Unmarshal(data, &a.chunk); err != nil {
+	// A field of an unexpected type is ignored, unless the answer may be in it.
+	err := json.Unmarshal(data, &a.chunk)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" && wrong.Field != "choices" && !strings.HasSuffix(wrong.Field, ".content") {
+		err = nil
+	}
+	if err != nil {
 		return a.client.cutOffError(fmt.Errorf("the server sent something that is not a chat completion: %s", data))
 	}
 	choice := &a.chunk.Choices[0]
@@ -163,14 +169,16 @@ func (a *chatReader) handle(data []byte) error {
 	if thought := cmp.Or(part.ReasoningContent, part.Reasoning, part.Content.thought); thought != "" {
 		a.host.Observe(agent.Thought(thought))
 	}
-	if text := cmp.Or(part.Content.text, part.Refusal); text != "" {
+	if text := cmp.Or(part.Content.text, part.Refusal, choice.Text); text != "" {
 		a.hasText = true
 		a.host.Observe(agent.Text(text))
 	}
 	if used := a.chunk.Usage.convert(); used != (trace.Usage{}) {
 		a.usage = used
 	}
-	a.finish = cmp.Or(a.finish, choice.FinishReason)
+	if reason := strings.ToLower(choice.FinishReason); reason != "null" && reason != "none" {
+		a.finish = cmp.Or(a.finish, reason)
+	}
 	for _, reported := range []json.RawMessage{a.chunk.Error, choice.Error} {
 		if isSet(reported) {
 			return a.client.serverError(reported)
@@ -182,7 +190,7 @@ func (a *chatReader) handle(data []byte) error {
 // finishError returns an error if the server ended the answer for an abnormal reason.
 func (a *chatReader) finishError() error {
 	switch a.finish {
-	case "stop":
+	case "stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "normal":
 		return nil
 	case "":
 		if !a.hasText {

@@ -44,11 +44,16 @@ func TestAnswersOfOtherServers(t *testing.T) {
 		body string
 		want []agent.Event
 	}{
-		"no end mark":             {hi + finish("stop"), []agent.Event{said}},
-		"no finish reason":        {hi + done, []agent.Event{said, agent.Note("the server ended the answer without saying why")}},
-		"byte order mark":         {"\uFEFF" + hi + end, []agent.Event{said}},
-		"noise":                   {": ping\n\nevent: status\ndata: warming up\n\ndata:\n\n" + data(`{"choices":[]}`) + hi + end, []agent.Event{said}},
-		"text after the end mark": {hi + end + hi, []agent.Event{said}},
+		"no blank lines":           {strings.TrimSpace(strings.ReplaceAll(hi+end, "\n\n", "\n")), []agent.Event{said}},
+		"no last line break":       {hi + strings.TrimSpace(finish("stop")), []agent.Event{said}},
+		"other words for the end":  {finish("null") + hi + finish("EOS") + done, []agent.Event{said}},
+		"text in place of a delta": {data(`{"choices":[{"text":"hi"}]}`) + end, []agent.Event{said}},
+		"fields of other types":    {data(`{"choices":[{"delta":{"reasoning":{},"content":"hi"}}],"usage":[]}`) + end, []agent.Event{said}},
+		"no end mark":              {hi + finish("stop"), []agent.Event{said}},
+		"no finish reason":         {hi + done, []agent.Event{said, agent.Note("the server ended the answer without saying why")}},
+		"byte order mark":          {"\uFEFF" + hi + end, []agent.Event{said}},
+		"noise":                    {": ping\n\nevent: status\ndata: warming up\n\ndata:\n\n" + data(`{"choices":[]}`) + hi + end, []agent.Event{said}},
+		"text after the end mark":  {hi + end + hi, []agent.Event{said}},
 		"nulls": {
 			data(`{"choices":[{"delta":{"content":null},"finish_reason":null}],"usage":null,"error":null}`) + hi + end,
 			[]agent.Event{said},

@@ -10,18 +10,11 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"errand/internal/agent"
-)
-
-// A request is retried at most maxRetries times, and only if Retry-After is at most maxRetryWait.
-const (
-	maxRetries   = 3
-	maxRetryWait = time.Minute
 )
 
 // A Client sends requests to one server. It is safe for concurrent use.
@@ -33,11 +26,15 @@ type Client struct {
 	header      http.Header
 	// noStreamOptions is set after the server has refused stream_options, which requests token counts.
 	noStreamOptions *atomic.Bool
+	// noPhase is set while the server's messages have no phase, or it refuses one.
+	noPhase *atomic.Bool
+	// repeatable means that a request has no effect but its answer, so that it may be sent again after any failure.
+	repeatable bool
 }
 
 // NewClient returns a client for the API at base. A request fails if the server is silent for the idle time.
 func NewClient(base, key string, idle time.Duration, client *http.Client) *Client {
-	c := &Client{baseURL: base, key: key, idleTimeout: idle, httpClient: *client, header: http.Header{}, noStreamOptions: new(atomic.Bool)}
+	c := &Client{baseURL: base, key: key, idleTimeout: idle, httpClient: *client, header: http.Header{}, noStreamOptions: new(atomic.Bool), noPhase: new(atomic.Bool)}
 	// Following a redirect would turn the POST into a GET, or send the prompt to another server.
 	c.httpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	c.header.Set("Accept", "text/event-stream, application/json")
@@ -96,11 +93,11 @@ func (c *Client) open(ctx context.Context, spec call) (*response, error) {
 		}
 		refused := c.newStatusError(r, target)
 		r.close()
-		wait, asked := retryAfter(r)
+		wait, limit := c.retryDelay(r, retries)
 		switch {
-		case !asked || spec.host == nil:
+		case limit == 0 || spec.host == nil || isOverflow(refused):
 			return nil, refused
-		case retries == maxRetries:
+		case retries >= limit:
 			return nil, fmt.Errorf("%w (asked %d times)", refused, retries+1)
 		case wait > maxRetryWait:
 			return nil, fmt.Errorf("%w (it asks for a wait of %v)", refused, wait)
@@ -137,19 +134,6 @@ func (c *Client) send(ctx context.Context, target *url.URL, body []byte) (*respo
 	default:
 		return nil, c.unreachableError(err)
 	}
-}
-
-// retryAfter returns the delay that a busy server requests. The header may hold seconds or a date.
-func retryAfter(r *response) (wait time.Duration, asked bool) {
-	if r.status != http.StatusTooManyRequests && r.status != http.StatusServiceUnavailable {
-		return 0, false
-	}
-	value := r.header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
-		return time.Duration(min(seconds, 1e9) * float64(time.Second)), true
-	}
-	date, err := http.ParseTime(value)
-	return max(time.Until(date), 0).Round(time.Millisecond), err == nil
 }
 
 // postGracePeriod is how long a Post that was already sent may continue after its context ends.

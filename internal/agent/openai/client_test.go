@@ -102,6 +102,7 @@ func TestRefusals(t *testing.T) {
 		{504, "<html>a proxy's page</html>", agent.ErrCutOff, "504: Gateway Timeout;"},
 	} {
 		_, err := ask(t, inMemory(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Retry-After-Ms", "0")
 			if test.status == http.StatusMovedPermanently {
 				w.Header().Set("Location", "/elsewhere?token=t")
 			}
@@ -143,13 +144,12 @@ func TestRetryAfter(t *testing.T) {
 		took   time.Duration
 		says   string
 	}{
-		"seconds":   {openaitest.Sequence(busy(429, "7"), busy(503, "0.5"), ok), 2, 7500 * time.Millisecond, ""},
-		"date":      {openaitest.Sequence(busy(503, "Sat, 01 Jan 2000 00:00:30 GMT"), ok), 1, 30 * time.Second, ""},
-		"for ever":  {openaitest.Sequence(busy(429, "1")), 3, 3 * time.Second, "asked 4 times"},
-		"too long":  {openaitest.Sequence(busy(429, "3600"), ok), 0, 0, "a wait of 1h"},
-		"absurd":    {openaitest.Sequence(busy(429, "1e300"), ok), 0, 0, "a wait of"},
-		"not asked": {openaitest.Sequence(busy(429, ""), ok), 0, 0, "slow down"},
-		"not busy":  {openaitest.Sequence(busy(400, "1"), ok), 0, 0, "slow down"},
+		"seconds":  {openaitest.Sequence(busy(429, "7"), busy(503, "0.5"), ok), 2, 7500 * time.Millisecond, ""},
+		"date":     {openaitest.Sequence(busy(503, "Sat, 01 Jan 2000 00:00:30 GMT"), ok), 1, 30 * time.Second, ""},
+		"for ever": {openaitest.Sequence(busy(429, "1")), 3, 3 * time.Second, "asked 4 times"},
+		"too long": {openaitest.Sequence(busy(429, "3600"), ok), 0, 0, "a wait of 1h"},
+		"absurd":   {openaitest.Sequence(busy(429, "1e300"), ok), 0, 0, "a wait of"},
+		"not busy": {openaitest.Sequence(busy(400, "1"), ok), 0, 0, "slow down"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -62,7 +62,12 @@ func (c *Client) newStatusError(r *response, target *url.URL) error {
 	if message == "" || message[0] == '<' {
 		message = cmp.Or(http.StatusText(r.status), "no explanation")
 	}
-	return &statusError{r.status, c.quote(withoutSecrets(target)), message, c.advice(r, target)}
+	refused := &statusError{r.status, c.quote(withoutSecrets(target)), message, c.advice(r, target)}
+	if r.status == http.StatusRequestEntityTooLarge || r.status != http.StatusTooManyRequests && mentionsOverflow(body) {
+		refused.advice = "send a shorter message, or give the model a larger context"
+		return agent.Mark(refused, errOverflow)
+	}
+	return refused
 }
 
 func (c *Client) advice(r *response, target *url.URL) string {
@@ -100,13 +105,17 @@ func (c *Client) unreachableError(err error) error {
 
 // serverError describes an error that the server reported inside an answer.
 func (c *Client) serverError(reported []byte) error {
-	return fmt.Errorf("ask the model: the server reports: %s", c.quote(errorMessage(reported)))
+	err := fmt.Errorf("ask the model: the server reports: %s", c.quote(errorMessage(reported)))
+	if mentionsOverflow(reported) {
+		return agent.Mark(err, errOverflow)
+	}
+	return err
 }
 
 // incompleteError describes why the model stopped early. It knows the reasons of both dialects.
 func (c *Client) incompleteError(reason string) error {
 	switch reason {
-	case "length", "max_output_tokens":
+	case "length", "max_output_tokens", "max_tokens":
 		return errors.New("the answer is incomplete: the model reached its token limit; ask for less, or start a new conversation")
 	case "content_filter":
 		return errors.New("the answer is incomplete: the server's content filter stopped it; reword the prompt")

@@ -39,10 +39,14 @@ type itemRef struct {
 type output struct {
 	host agent.Host
 
-	streamedIDs         map[string]bool
-	streamedIndexes     map[int]bool
-	commentary          map[string]bool // ids of progress messages, which are not part of the answer
-	hasText, hasThought bool
+	streamedIDs     map[string]bool
+	streamedIndexes map[int]bool
+	commentary      map[string]bool // ids of progress messages
+	// comment is the progress message that is held back. See endCommentary.
+	comment strings.Builder
+	// hasPhase means that the server labels its messages. afterMessage means that the next text begins another one.
+	hasPhase, afterMessage bool
+	hasText, hasThought    bool
 
 	calls map[string]*toolCall
 	last  *toolCall // the latest tool call, if no text has followed it
@@ -61,12 +65,33 @@ func newOutput(host agent.Host) *output {
 }
 
 func (o *output) emitTextDelta(at itemRef, delta string) {
-	if o.commentary[at.id] {
-		o.emitThoughtDelta(at, delta)
-		return
-	}
 	o.markStreamed(at)
-	o.emitText(delta)
+	if o.commentary[at.id] {
+		o.addCommentary(delta)
+	} else {
+		o.emitText(delta)
+	}
+}
+
+func (o *output) addCommentary(text string) {
+	if o.comment.WriteString(text); o.comment.Len() > maxEventSize {
+		o.endCommentary(false)
+	}
+}
+
+// endCommentary emits a progress message. Before a tool call it is text, as any agent's words there are. Directly
+// before the answer it only leads up to that, and is a thought.
+func (o *output) endCommentary(beforeTool bool) {
+	text := o.comment.String()
+	o.comment.Reset()
+	o.hasThought = o.hasThought || text != ""
+	switch {
+	case text == "":
+	case beforeTool:
+		o.host.Observe(agent.Text(text))
+	default:
+		o.host.Observe(agent.Thought(text))
+	}
 }
 
 func (o *output) emitThoughtDelta(at itemRef, delta string) {
@@ -83,7 +108,11 @@ func (o *output) markStreamed(at itemRef) {
 
 func (o *output) emitText(text string) {
 	if text != "" {
-		o.hasText, o.last = true, nil
+		o.endCommentary(false)
+		if o.afterMessage && o.hasText {
+			o.host.Observe(agent.MessageStarted{})
+		}
+		o.hasText, o.last, o.afterMessage = true, nil, false
 		o.host.Observe(agent.Text(text))
 	}
 }
@@ -96,6 +125,7 @@ func (o *output) emitThought(text string) {
 }
 
 func (o *output) handleItemAdded(i item) {
+	o.hasPhase = o.hasPhase || i.Phase != ""
 	switch {
 	case i.Phase == "commentary":
 		o.commentary[i.ID] = true
@@ -110,6 +140,7 @@ func (o *output) handleItemAdded(i item) {
 }
 
 func (o *output) handleItemDone(i item, index *int) {
+	defer func() { o.afterMessage = o.afterMessage || i.Type == "message" }()
 	switch {
 	case i.isResult(), i.isCall() && i.CallID == "": // The call of a hosted tool includes its result.
 		o.endCall(i)
@@ -122,7 +153,7 @@ func (o *output) handleItemDone(i item, index *int) {
 		var body content
 		_ = json.Unmarshal(i.Content, &body) // A message without content has no text.
 		if i.Phase == "commentary" {
-			o.emitThought(body.text)
+			o.addCommentary(body.text)
 		} else {
 			o.emitText(body.text)
 		}
@@ -131,9 +162,10 @@ func (o *output) handleItemDone(i item, index *int) {
 
 // emitRemaining emits the items that appear only in the final response.
 func (o *output) emitRemaining(items []item) {
-	hasText, thought := o.hasText, o.hasThought
+	hasText, thought := o.hasText, o.hasThought || o.comment.Len() > 0
 	clear(o.streamedIDs)
 	for _, i := range items {
+		o.hasPhase = o.hasPhase || i.Phase != ""
 		isThought := i.Type == "reasoning" || i.Phase == "commentary"
 		if isThought && thought || !isThought && i.Type == "message" && hasText {
 			continue
@@ -152,7 +184,8 @@ func (o *output) startCall(i item) *toolCall {
 	if call == nil {
 		title := cmp.Or(i.Name, strings.TrimSuffix(strings.TrimSuffix(i.Type, "_output"), "_call"))
 		call = &toolCall{ToolStarted: agent.ToolStarted{ID: id, Title: title, Input: input}}
-		o.calls[id], o.last = call, call
+		o.endCommentary(true)
+		o.calls[id], o.last, o.afterMessage = call, call, false
 		o.host.Observe(call.ToolStarted)
 	}
 	call.Input = cmp.Or(input, call.Input)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 
 	"errand/internal/agent"
@@ -19,7 +20,7 @@ const responsesRoute = "/responses"
 type responsesRequest struct {
 	Model        string           `json:"model"`
 	Instructions string           `json:"instructions,omitempty"`
-	Input        []Message        `json:"input"`
+	Input        []inputMessage        `json:"input"`
 	Previous     string           `json:"previous_response_id,omitempty"`
 	Store        bool             `json:"store"`
 	Stream       bool             `json:"stream"`
@@ -28,6 +29,11 @@ type responsesRequest struct {
 
 type reasoningOptions struct {
 	Effort string `json:"effort"`
+}
+
+type inputMessage struct {
+	Message
+	Phase string `json:"phase,omitempty"`
 }
 
 type inputPart struct {
@@ -39,14 +45,31 @@ type inputPart struct {
 // Respond sends a request in the Responses dialect, reports the answer to host, and returns the response's
 // id. It returns the same errors as agent.Agent.Run.
 func (c *Client) Respond(ctx context.Context, req Request, host agent.Host) (id string, err error) {
-	request := responsesRequest{req.Model, req.System, responsesInput(req), req.Previous, req.Store, true, reasoningOptions{req.Effort}}
+	request := responsesRequest{req.Model, req.System, nil, req.Previous, req.Store, true, reasoningOptions{req.Effort}}
+	// A model that labels its messages expects the labels back. A history holds only final answers.
+	sentPhase := false
+	for _, message := range responsesInput(req) {
+		item := inputMessage{Message: message}
+		if message.Role == "assistant" && !c.noPhase.Load() {
+			item.Phase, sentPhase = "final_answer", true
+		}
+		request.Input = append(request.Input, item)
+	}
 	r, err := c.open(ctx, call{route: responsesRoute, body: request, host: host})
+	if status := Status(err); sentPhase && !isOverflow(err) && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity) {
+		c.noPhase.Store(true)
+		return c.Respond(ctx, req, host)
+	}
 	if err != nil {
 		return "", err
 	}
 	defer r.close()
 	answer := responsesReader{client: c, onEvent: req.OnEvent, output: newOutput(host)}
 	err = c.readAnswer(r, answer.handleDocument, answer.readStream)
+	answer.output.endCommentary(false)
+	if err == nil {
+		c.noPhase.Store(!answer.output.hasPhase)
+	}
 	return answer.id, err
 }
 
@@ -174,6 +197,7 @@ func (a *responsesReader) end(o finalResponse) error {
 	if !failed { // A failed response may repeat its error as a message.
 		a.output.emitRemaining(o.Output)
 	}
+	a.output.endCommentary(false)
 	new(tokens.Counter).Total(a.output.host, o.Usage.convert())
 	switch {
 	case isSet(o.Error):

@@ -50,12 +50,21 @@ func TestResponsesOfOtherServers(t *testing.T) {
 			"event: ping\ndata: pong\n\n" + data(`{"type":"response.new","delta":{},"item":7}`) + finished(`{"type":"new","name":{}}`) + delta + completed,
 			[]agent.Event{said},
 		},
-		"a large event":           {strings.Replace(delta, "hi", large, 1) + completed, []agent.Event{agent.Text(large)}},
-		"no deltas":               {finished(message) + data(`{"type":"response.completed","response":{"output":[`+message+`]}}`), []agent.Event{said}},
-		"nothing but the end":     {data(`{"type":"response.completed","response":{"output":[` + call + "," + result + "," + message + `]}}`), []agent.Event{started, ended, said}},
-		"ids that change":         {delta + finished(strings.Replace(message, `"m"`, `"n"`, 1)) + completed, []agent.Event{said}},
-		"a call told of thrice":   {round + delta + data(`{"type":"response.completed","response":{"output":[`+call+","+result+`]}}`), []agent.Event{started, ended, said}},
-		"a call id used again":    {round + round + completed, []agent.Event{started, ended, started, ended}},
+		"a large event":         {strings.Replace(delta, "hi", large, 1) + completed, []agent.Event{agent.Text(large)}},
+		"no deltas":             {finished(message) + data(`{"type":"response.completed","response":{"output":[`+message+`]}}`), []agent.Event{said}},
+		"nothing but the end":   {data(`{"type":"response.completed","response":{"output":[` + call + "," + result + "," + message + `]}}`), []agent.Event{started, ended, said}},
+		"ids that change":       {delta + finished(strings.Replace(message, `"m"`, `"n"`, 1)) + completed, []agent.Event{said}},
+		"a call told of thrice": {round + delta + data(`{"type":"response.completed","response":{"output":[`+call+","+result+`]}}`), []agent.Event{started, ended, said}},
+		"a call id used again":  {round + round + completed, []agent.Event{started, ended, started, ended}},
+		"commentary before a tool is text": {
+			added(`{"type":"message","id":"m","phase":"commentary"}`) + delta + added(`{"type":"web_search_call","id":"w"}`) +
+				data(`{"type":"response.output_item.done","item":{"type":"web_search_call","id":"w"}}`) + completed,
+			[]agent.Event{agent.Text("hi"), agent.ToolStarted{ID: "w", Title: "web_search"}, agent.ToolEnded{ID: "w", Title: "web_search"}},
+		},
+		"two messages": {
+			delta + data(`{"type":"response.output_item.done","item":{"type":"message","id":"m"}}`) + delta + completed,
+			[]agent.Event{agent.Text("hi"), agent.MessageStarted{}, agent.Text("hi")},
+		},
 		"commentary is no answer": {added(`{"type":"message","id":"m","phase":"commentary"}`) + delta + completed, []agent.Event{agent.Thought("hi")}},
 		"a result with no call": {
 			finished(`{"type":"function_call_output","call_id":"sub","output":{"ok":true}}`) + completed,

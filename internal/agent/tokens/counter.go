@@ -43,6 +43,7 @@ func (c *Counter) Request(host agent.Host, id string, used trace.Usage) {
 func (c *Counter) Total(host agent.Host, total trace.Usage) {
 	total = trace.Usage{
 		InputTokens: min(total.InputTokens, maxTokens), OutputTokens: min(total.OutputTokens, maxTokens), CostUSD: min(total.CostUSD, maxCostUSD),
+		CachedTokens: min(total.CachedTokens, maxTokens), CacheWriteTokens: min(total.CacheWriteTokens, maxTokens),
 	}
 	if more := Excess(total, c.emitted); more != (trace.Usage{}) {
 		c.emitted = c.emitted.Plus(more)
@@ -54,9 +55,11 @@ func (c *Counter) Total(host agent.Host, total trace.Usage) {
 func Excess(u, base trace.Usage) trace.Usage {
 	const precision = 1e9 // Anything smaller is an error of floating-point sums.
 	return trace.Usage{
-		InputTokens:  max(u.InputTokens, base.InputTokens) - base.InputTokens,
-		OutputTokens: max(u.OutputTokens, base.OutputTokens) - base.OutputTokens,
-		CostUSD:      math.Round(max(u.CostUSD-base.CostUSD, 0)*precision) / precision,
+		InputTokens:      max(u.InputTokens, base.InputTokens) - base.InputTokens,
+		OutputTokens:     max(u.OutputTokens, base.OutputTokens) - base.OutputTokens,
+		CachedTokens:     max(u.CachedTokens, base.CachedTokens) - base.CachedTokens,
+		CacheWriteTokens: max(u.CacheWriteTokens, base.CacheWriteTokens) - base.CacheWriteTokens,
+		CostUSD:          math.Round(max(u.CostUSD-base.CostUSD, 0)*precision) / precision,
 	}
 }
 

@@ -40,6 +40,7 @@ func Run(t *testing.T, subject Subject) {
 		"inbound files":                       testInboundFiles,
 		"catching up":                         testCatchUp,
 		"buttons":                             testButtons,
+		"editing a finished message":          testEditsSent,
 		"outbound files":                      testOutboundFiles,
 		"a key gives one copy":                testKeyedSend,
 		"a key gives one bubble":              testKeyedBubble,

@@ -2,6 +2,7 @@ package channeltest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -62,6 +63,38 @@ func testButtons(f *fixture) {
 	}
 	f.must(f.send(to, "Noted."))
 	f.wantTexts(group, append(want, "Noted.")...)
+}
+
+func testEditsSent(f *fixture) {
+	if !f.channel.Limits().EditsSent {
+		f.Skip("the platform cannot edit a finished message")
+	}
+	streamer, group := f.channel.(channel.Streamer), f.platform.Group()
+	to := f.wantMessage(f.platform.Post(Post{User: user, Chat: group, Text: "ask us"})).ReplyTo
+	var refs []string
+	for _, withDraft := range []bool{false, true} {
+		frame := channel.Frame{Post: f.post(to, "Let me see"), Body: "Let me see"}
+		if withDraft {
+			receipt, err := streamer.Stream(f.Context(), frame)
+			f.must(err)
+			frame.Ref = receipt.Ref
+		}
+		frame.Done, frame.Body, frame.Markdown, frame.Buttons = true, "May I?", "May I?", []channel.Button{{Label: "Yes", Value: "/allow 1"}}
+		receipt, err := streamer.Stream(f.Context(), frame)
+		f.must(err)
+		refs = append(refs, cmp.Or(frame.Ref, receipt.Ref))
+	}
+	f.restart(func() {})
+	for _, ref := range refs {
+		_, err := streamer.Stream(f.Context(), channel.Frame{Post: f.post(to, "Allowed."), Ref: ref, Body: "Allowed.", Done: true})
+		f.must(err)
+	}
+	f.wantTexts(group, "Allowed.", "Allowed.")
+	for _, bubble := range f.platform.Bubbles(group) {
+		if len(bubble.Buttons) > 0 {
+			f.Errorf("the buttons %q are left", bubble.Buttons)
+		}
+	}
 }
 
 type fullDisk struct{}

@@ -90,6 +90,7 @@ var limits = channel.Limits{
 	FrameInterval:      editInterval,
 	GroupFrameInterval: editInterval,
 	Buttons:            channel.ButtonsInline,
+	EditsSent:          true,
 	MaxFile:            10 << 20,
 	KeyTTL:             2 * time.Minute, // Discord keeps a nonce for "a few minutes"
 	KeyedFiles:         true,

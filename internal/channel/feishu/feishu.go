@@ -75,6 +75,7 @@ var limits = channel.Limits{
 	FrameInterval:      500 * time.Millisecond,
 	GroupFrameInterval: 500 * time.Millisecond,
 	Buttons:            channel.ButtonsInline,
+	EditsSent:          true,
 	MaxFile:            maxFileBytes,
 	KeyTTL:             55 * time.Minute, // Feishu remembers a uuid for one hour.
 	KeyedFiles:         true,

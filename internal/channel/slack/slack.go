@@ -105,6 +105,7 @@ var limits = channel.Limits{
 	GroupFrameInterval: 2 * time.Second,
 	ProgressDelay:      stallTimeout,
 	Buttons:            channel.ButtonsInline,
+	EditsSent:          true,
 	MaxFile:            maxFileBytes,
 	KeyTTL:             keyLifetime,
 }

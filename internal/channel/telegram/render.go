@@ -44,6 +44,10 @@ func render(content channel.Content) (text string, entities []entity) {
 		text, spans = content.Markdown, nil
 	}
 	for _, span := range spans {
+		if span.Style == markdown.Quote && span.End-span.Start >= channel.LongQuote {
+			entities = append(entities, entity{Type: "expandable_blockquote", Offset: span.Start, Length: span.End - span.Start})
+			continue
+		}
 		if span.End > span.Start && (span.Style != markdown.Link || isWebLink(span.URL)) {
 			entities = append(entities, entity{entityTypes[span.Style], span.Start, span.End - span.Start, span.URL, span.Language})
 		}

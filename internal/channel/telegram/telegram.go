@@ -75,6 +75,8 @@ var limits = channel.Limits{
 	FrameInterval:      time.Second,
 	GroupFrameInterval: 3 * time.Second,
 	Buttons:            channel.ButtonsInline,
+	EditsSent:          true,
+	FoldsQuotes:        true,
 	MaxFile:            maxUpload,
 }
 

@@ -16,10 +16,10 @@ import (
 func TestOneKeyAnswersAQuestion(t *testing.T) {
 	ui := newFixture(t).openUI(uiOptions{})
 	for i, c := range []struct{ draft, hint, key, outcome string }{
-		{"", "[y] yes", "y", "✓ Asked: edit 0.txt  allowed\n\nallow_once"},
-		{"", "[n] no", "n", "✗ Asked: edit 1.txt  denied\n\nreject_once"},
-		{"", "[r] for this run", "r", "✓ Asked: edit 2.txt  allowed"},
-		{"a", "[alt+n] no", "ny\x1bn", "✗ Asked: edit 3.txt  denied"},
+		{"", "[y] yes", "y", "✓ Asked: edit 0.txt  allowed by owner\n\nallow_once"},
+		{"", "[n] no", "n", "✗ Asked: edit 1.txt  denied by owner\n\nreject_once"},
+		{"", "[r] for this run", "r", "✓ Asked: edit 2.txt  allowed by owner"},
+		{"a", "[alt+n] no", "ny\x1bn", "✗ Asked: edit 3.txt  denied by owner"},
 	} {
 		ui.send(fmt.Sprintf("@@ask edit path=%d.txt", i))
 		ui.Type(c.draft)

@@ -108,6 +108,10 @@ func (p *questionPrompt) choices(hasDraft bool) (line cells.Line) {
 	switch {
 	case !p.ready:
 		return append(line, cells.Muted.Span("…"))
+	case p.question.Multiple:
+		return append(line, cells.Muted.Span("type one or more numbers"))
+	case p.question.HasChoices:
+		return append(line, cells.Muted.Span("type a number, or your answer"))
 	case p.wantsText() && p.schema != "":
 		return append(line, cells.Muted.Span("type an answer that fits "+cells.Preview(p.schema)))
 	case p.wantsText():
@@ -122,6 +126,9 @@ func (p *questionPrompt) choices(hasDraft bool) (line cells.Line) {
 			key = "alt+" + key
 		}
 		line = append(line, (cells.Warning | cells.Bold).Span("["+key+"]"), cells.Plain.Span(" "+meaning+"  "))
+	}
+	if p.question.Kind == "permission" {
+		line = append(line, cells.Muted.Span("/deny REASON"))
 	}
 	return line
 }

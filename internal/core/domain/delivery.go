@@ -49,6 +49,9 @@ type DeliveryProgress struct {
 	// FileRefused says why a notice is sent instead of the file.
 	FileRefused string `json:"file_refused,omitempty"`
 
+	// SentRef is the Ref of the last finished part of a message with a Footer.
+	SentRef string `json:"sent_ref,omitempty"`
+
 	// Part counts the parts of the text that are finished.
 	Part int `json:"part,omitempty"`
 	// Idle means that no attempt to send the current part is running or unconfirmed.

@@ -22,10 +22,13 @@ type Attachment struct {
 	Size      int64  `json:"size,omitempty"`
 }
 
+// MaxButtons is how many buttons one message can have, and MaxLabel how many characters a button's label.
+const MaxButtons, MaxLabel = 5, 20
+
 // A Button is shown with a message. Each click arrives as a new message from the person who clicked,
 // in the button's chat and thread.
 type Button struct {
-	// Label is plain text of at most 20 characters. Value is at most 64 bytes of ASCII.
+	// Label is plain text of at most MaxLabel characters. Value is at most 64 bytes of ASCII.
 	Label string `json:"label"`
 	Value string `json:"value"`
 }

@@ -1,11 +1,11 @@
 package run
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"errand/internal/core/errs"
+	"errand/internal/core/message"
 	"errand/internal/core/trace"
 )
 
@@ -23,7 +23,12 @@ func (s *State) activeStep(a Attempt) (*node, error) {
 type AskPermission struct {
 	Attempt
 	Title, Detail, Grant, Request string
-	Timeout                       time.Duration
+	Format                        trace.Format
+	// Whole is the stored file for a Detail that needs one: see DetailFile. Without it, a chat gets all of the text.
+	Whole *message.File
+	// Said is what the agent has said before, and the chat does not have yet.
+	Said    Reply
+	Timeout time.Duration
 
 	ID string
 }
@@ -33,25 +38,22 @@ func (a *AskPermission) apply(s *State) error {
 	if err != nil || slices.Contains(s.Run.Metadata.Grants, a.Grant) {
 		return err
 	}
-	q := Question{Kind: Permission, Text: a.Title, Detail: a.Detail, Grant: a.Grant, Request: a.Request, To: s.Run.Origin.ReplyTo}
-	origin := s.Run.Origin
-	approvers, askerMay := s.Env.approvers(origin.Channel())
-	if askerMay && !origin.Person().Owner && origin.Person().Trigger() == "" {
-		q.Asker = origin.Person().String()
-	}
-	if q.To != nil {
-		q.By = approvers
-		q.Forwarded = q.Asker == "" && len(q.By) > 0 && !slices.Contains(q.By, cmp.Or(origin.Sender, q.To.Chat))
-	}
-	a.ID = s.openQuestion(n, q, a.Timeout)
+	q := Question{Kind: Permission, Text: a.Title, Detail: a.Detail, Format: a.Format, Grant: a.Grant, Request: a.Request}
+	s.addressPermission(&q)
+	s.postReply(a.Said)
+	a.ID = s.openQuestion(n, q, a.Timeout, a.Whole)
 	return nil
 }
 
 // AskPerson sends an agent's question to the person that the run is for, and sets ID to the question's id.
 type AskPerson struct {
 	Attempt
-	Text, Request string
-	Timeout       time.Duration
+	Text, Request      string
+	Choices            trace.Choices
+	Multiple, FreeText bool
+	// Said is as in AskPermission.
+	Said    Reply
+	Timeout time.Duration
 
 	ID string
 }
@@ -59,9 +61,13 @@ type AskPerson struct {
 func (a *AskPerson) apply(s *State) error {
 	n, err := s.activeStep(a.Attempt)
 	if err == nil {
-		q := Question{Kind: InputRequest, Text: a.Text, Request: a.Request, To: s.Run.Origin.ReplyTo}
-		s.setDefaultAudience(&q)
-		a.ID = s.openQuestion(n, q, a.Timeout)
+		q := Question{
+			Kind: InputRequest, FromAgent: true, Text: a.Text, Request: a.Request, To: s.agentChat(),
+			Choices: a.Choices, Multiple: a.Multiple, FreeText: a.FreeText,
+		}
+		s.setDefaultAudience(&q, q.To != s.Run.Origin.ReplyTo)
+		s.postReply(a.Said)
+		a.ID = s.openQuestion(n, q, a.Timeout, nil)
 	}
 	return err
 }

@@ -107,6 +107,7 @@ func (s *State) runInline(n *node) error {
 		question := Question{Kind: InputRequest}
 		if action.Schema != nil {
 			question.Schema = action.Schema.JSON
+			s.setChoices(&question, action.Schema)
 		}
 		return s.askStep(n, action.Question, question)
 	}

@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"errand/internal/core/flow"
-	"errand/internal/core/identity"
 	"errand/internal/core/message"
 	"errand/internal/core/trace"
 	"errand/internal/text/markdown"
@@ -34,7 +32,7 @@ type Message struct {
 	Run  string
 	To   Destination
 	Live bool
-	// Text is the file's name if File is set.
+	// Text is the file's name if File is set, unless OrText is set too.
 	Text string
 	Extras
 }
@@ -45,12 +43,24 @@ type Extras struct {
 	// Caption is the line of text that goes with the buttons if they must be sent separately.
 	Caption string        `json:"caption,omitempty"`
 	File    *message.File `json:"file,omitempty"`
+	// OrText means that the message's text is sent if the platform does not take the File, or cannot do the
+	// edit of Replaces.
+	OrText bool `json:"or_text,omitempty"`
+	// Folded is the length of the start of the text that a platform may fold away.
+	Folded int `json:"folded,omitempty"`
+	// Footer is the end of a question's text, which says how to answer.
+	Footer string `json:"footer,omitempty"`
+	// Replaces is the id of a message with a Footer. This message's text takes the place of that Footer and of the
+	// buttons.
+	Replaces string `json:"replaces,omitempty"`
 }
 
 // A Reply is a turn's answer as it is sent to the chat, if that differs from the turn's output.
 type Reply struct {
 	Text  string
 	Files []message.File
+	// Folded is as in Extras. It covers what the agent said before its last tool call.
+	Folded int
 }
 
 // MessageID returns the id of a run's nth message. The ids sort in the order of n.
@@ -124,78 +134,6 @@ func (s *State) send(n *node, action *flow.Send) error {
 	return nil
 }
 
-// postQuestion sends a question. It offers the answers both as buttons and as commands to type.
-func (s *State) postQuestion(q *Question, agent string) {
-	phrases := s.Env.Phrases
-	allow := message.Button{Label: phrases.Allow, Value: "/allow " + q.ID}
-	deny := message.Button{Label: phrases.Deny, Value: "/deny " + q.ID}
-	text, howTo := q.Text, phrases.HowToAllow
-	extras := Extras{Buttons: []message.Button{allow, deny}, Caption: fmt.Sprintf(phrases.QuestionCaption, q.ID)}
-	switch q.Kind {
-	case InputRequest:
-		howTo, extras = phrases.HowToAnswer, Extras{}
-	case Permission:
-		text = fmt.Sprintf(phrases.AsksPermission, agent) + "\n" + markdown.CodeBlock(escapeInvisible(strings.TrimSpace(q.Text+"\n"+q.Detail)))
-		howTo = phrases.HowToPermit
-		extras.Buttons = []message.Button{allow, {Label: phrases.AllowForRun, Value: allow.Value + " run"}, deny}
-	}
-	if len(q.By) == 0 && q.Asker == "" {
-		howTo, extras = phrases.AnswerOutside, Extras{}
-	}
-	question := joinParagraphs(text, fmt.Sprintf(howTo, q.ID))
-	if q.Kind == Permission && q.Asker != "" && q.To != nil && q.To.Group { // everyone there sees the buttons
-		question = joinParagraphs(text, fmt.Sprintf(phrases.AskerAnswers, markdown.InlineCode(q.For))+" "+fmt.Sprintf(howTo, q.ID))
-	}
-	if q.Kind == Permission && s.Env.IsPublic(q.To) {
-		s.postPublicPermission(q, agent, question, extras)
-		return
-	}
-	if !q.Forwarded {
-		s.post(q.To, question, extras)
-		return
-	}
-	if q.To.Group { // an admin may be in the group, and some bots cannot start a direct chat
-		s.post(q.To, joinParagraphs(text, phrases.AdminsAsked+" "+fmt.Sprintf(howTo, q.ID)), extras)
-	} else {
-		s.post(q.To, joinParagraphs(text, phrases.AdminsAsked), Extras{})
-	}
-	person := q.For
-	if s.Run.Origin.Person().Owner {
-		person = q.To.Chat
-	}
-	onBehalf := fmt.Sprintf(phrases.OnBehalf, markdown.InlineCode(person), markdown.InlineCode(escapeInvisible(q.Prompt)))
-	for _, admin := range q.By {
-		direct := Destination{Channel: q.To.Channel, Account: q.To.Account, Address: message.Address{Chat: admin}}
-		s.post(&direct, joinParagraphs(onBehalf, question), extras)
-	}
-}
-
-// postVerdict tells the asker how a question that went to the admins has ended.
-func (s *State) postVerdict(q *Question) {
-	phrases, text := s.Env.Phrases, s.Env.Phrases.NobodyAnswered
-	by := markdown.InlineCode(s.Env.nameOf(identity.ParsePerson(q.AnsweredBy)))
-	switch q.Status {
-	case Allowed:
-		text = fmt.Sprintf(phrases.AllowedBy, by)
-	case Denied:
-		text = fmt.Sprintf(phrases.DeniedBy, by)
-	}
-	s.post(s.Run.Origin.ReplyTo, text, Extras{})
-}
-
-// escapeInvisible escapes the characters that could hide or reorder text in a permission request.
-func escapeInvisible(text string) string {
-	var shown strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
-			shown.WriteRune(r)
-		} else {
-			shown.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return shown.String()
-}
-
 // withScheduleName puts the schedule's name above a notice, if a schedule started the run.
 func (s *State) withScheduleName(notice string) string {
 	if schedule := s.Run.Origin.Schedule; schedule != nil {
@@ -249,7 +187,7 @@ func (s *State) postOutcome() {
 func (s *State) postReply(reply Reply) {
 	to := s.Run.Origin.ReplyTo
 	if reply.Text != "" {
-		s.post(to, reply.Text, Extras{})
+		s.post(to, reply.Text, Extras{Folded: reply.Folded})
 	}
 	for _, file := range reply.Files {
 		s.post(to, file.Name, Extras{File: &file})

@@ -16,7 +16,7 @@ func (e Env) IsPublic(to *Destination) bool {
 
 // postPublicPermission tells a public chat that a permission is asked for, but not which. Those who may answer get
 // the whole question in their direct chat on another channel, if they have one.
-func (s *State) postPublicPermission(q *Question, agent, question string, extras Extras) {
+func (s *State) postPublicPermission(q *Question, agent string, question questionText) {
 	phrases := s.Env.Phrases
 	howTo := phrases.HowToPermit
 	if len(q.By) == 0 && q.Asker == "" {
@@ -24,8 +24,9 @@ func (s *State) postPublicPermission(q *Question, agent, question string, extras
 	}
 	s.post(q.To, joinParagraphs(fmt.Sprintf(phrases.AsksInPublic, agent, s.Run.ID), fmt.Sprintf(howTo, q.ID)), Extras{})
 	onBehalf := fmt.Sprintf(phrases.OnBehalf, markdown.InlineCode(q.For), markdown.InlineCode(q.To.String()))
+	question.body = joinParagraphs(onBehalf, question.body)
 	for _, id := range s.Env.privateIDs(q) {
-		s.post(&Destination{Channel: id.Channel, Address: message.Address{Chat: id.Sender}}, joinParagraphs(onBehalf, question), extras)
+		s.showQuestion(q, &Destination{Channel: id.Channel, Address: message.Address{Chat: id.Sender}}, question)
 	}
 }
 

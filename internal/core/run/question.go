@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"errand/internal/core/errs"
-	"errand/internal/core/flow"
 	"errand/internal/core/identity"
+	"errand/internal/core/message"
 	"errand/internal/core/trace"
 	"errand/internal/text/redact"
 )
@@ -33,8 +30,15 @@ type Question struct {
 	Text string `json:"text"`
 	// Detail is exactly what a permission would allow. Requests with the same Grant can be allowed together.
 	Detail string          `json:"detail,omitempty"`
+	Format trace.Format    `json:"format,omitempty"`
 	Grant  string          `json:"grant,omitempty"`
 	Schema json.RawMessage `json:"schema,omitempty"`
+	// Multiple allows more than one of the Choices. FreeText allows other words in place of them.
+	Choices  trace.Choices `json:"choices,omitempty"`
+	Multiple bool          `json:"multiple,omitempty"`
+	FreeText bool          `json:"free_text,omitempty"`
+	// FromAgent marks an input request that a person may decline.
+	FromAgent bool `json:"from_agent,omitempty"`
 	// Request identifies what an agent asked, so that the agent gets this question's answer after a restart.
 	Request string `json:"request,omitempty"`
 	// By lists the senders on To's channel who may answer. The owner may always answer.
@@ -48,12 +52,16 @@ type Question struct {
 	For    string `json:"for,omitempty"`
 	Prompt string `json:"prompt,omitempty"`
 	// Forwarded means that the question was also sent to the direct chat of each sender in By.
-	Forwarded bool `json:"forwarded,omitempty"`
+	Forwarded bool   `json:"forwarded,omitempty"`
+	Posts     []Post `json:"posts,omitempty"`
 
 	Created    time.Time       `json:"created"`
 	Expires    time.Time       `json:"expires"`
 	Answer     json.RawMessage `json:"answer,omitempty"`
 	AnsweredBy string          `json:"answered_by,omitempty"`
+	// Picked holds the indexes of the Choices in the Answer. Reason says why a person denied or declined.
+	Picked []int  `json:"picked,omitempty"`
+	Reason string `json:"reason,omitempty"`
 }
 
 // A QuestionKind says what a Question asks for.
@@ -92,53 +100,8 @@ func (q *Question) Audience() identity.Audience {
 	return audience
 }
 
-// askStep opens the question of an approve or ask step.
-func (s *State) askStep(n *node, spec flow.Question, q Question) (err error) {
-	exprScope := scope{s, n}
-	if q.Text, err = exprScope.evalText(spec.Text); err != nil {
-		return err
-	}
-	if q.To, err = s.destination(exprScope, spec.To); err != nil {
-		return err
-	}
-	by, err := spec.By.Eval(exprScope)
-	if err != nil {
-		return err
-	}
-	switch senders, isList := by.([]any); {
-	case isList:
-		for _, sender := range senders {
-			q.By = append(q.By, flow.Text(sender))
-		}
-	case spec.By != nil:
-		q.By = []string{flow.Text(by)}
-	default:
-		s.setDefaultAudience(&q)
-	}
-	s.openQuestion(n, q, cmp.Or(n.def.Timeout, DefaultQuestionTimeout))
-	return nil
-}
-
-// setDefaultAudience addresses a question to the person who started the run. In another chat, it
-// addresses the person whose chat that is, and the channel's admins.
-func (s *State) setDefaultAudience(q *Question) {
-	switch origin := s.Run.Origin; {
-	case q.To == origin.ReplyTo && origin.Name != "" && (origin.Trigger == "" || q.To == nil):
-		q.Asker = origin.Name
-	case q.To == nil:
-	case q.To == origin.ReplyTo && origin.Sender != "":
-		q.By = []string{origin.Sender}
-	default:
-		if origin.Trigger != "" && origin.Person().Trigger() == "" {
-			q.Asker = origin.Name
-		}
-		admins := s.Env.Admins[q.To.Channel]
-		q.By = append([]string{q.To.Chat}, admins...)
-		q.AsAdmins = slices.DeleteFunc(slices.Clone(admins), func(admin string) bool { return admin == q.To.Chat })
-	}
-}
-
-func (s *State) openQuestion(n *node, q Question, timeout time.Duration) (id string) {
+// openQuestion asks a question. whole is the file with a long Detail, or nil.
+func (s *State) openQuestion(n *node, q Question, timeout time.Duration, whole *message.File) (id string) {
 	s.Run.Metadata.Questions++
 	q.ID = fmt.Sprintf("%s-%d", s.Run.ID, s.Run.Metadata.Questions)
 	q.Run, q.Step, q.Status, q.Created, q.Expires = s.Run.ID, n.Path, Open, s.now, s.now.Add(timeout)
@@ -147,74 +110,12 @@ func (s *State) openQuestion(n *node, q Question, timeout time.Duration) (id str
 	n.questions = append(n.questions, &q)
 	n.Status = Waiting
 	s.markDirty(n)
+	s.postQuestion(&q, n.agent(), whole)
 	s.change.Questions = append(s.change.Questions, q)
-	s.record(trace.QuestionAsked, n.Path, trace.Detail{ID: q.ID, Kind: string(q.Kind), Text: q.Text, Input: q.Detail})
-	s.postQuestion(&q, n.agent())
+	s.record(trace.QuestionAsked, n.Path, trace.Detail{
+		ID: q.ID, Kind: string(q.Kind), Text: q.Text, Input: q.Detail, Format: q.Format, Choices: q.Choices, Multiple: q.Multiple,
+	})
 	return q.ID
-}
-
-// Answer answers a question with "allow" or "deny", "allow_run" for a permission, or a value for an ask step.
-type Answer struct {
-	Question string
-	Value    any
-	By       identity.Principal
-}
-
-func (a Answer) apply(s *State) error {
-	q := s.questions[a.Question]
-	switch {
-	case q == nil || !q.Expires.After(s.now):
-		return errs.Refuse(errs.ErrConflict, "question %s is no longer open", a.Question)
-	case !a.By.CanAnswer(q.Audience()):
-		return errs.Refuse(errs.ErrForbidden, "question %s is not yours to answer", q.ID)
-	}
-	n := s.nodes[q.Step]
-	if ask, ok := n.def.Action.(*flow.Ask); ok {
-		return a.answerAskStep(s, q, n, ask.Schema)
-	}
-	if q.Kind == InputRequest { // asked by an agent, not by an ask step
-		q.Answer = success(flow.Text(a.Value)).Output
-		s.closeQuestion(q, Answered, a.By.String())
-		return nil
-	}
-
-	word := strings.ToLower(strings.TrimSpace(flow.Text(a.Value)))
-	forRun := word == "allow_run" && q.Kind == Permission
-	if word != "allow" && word != "deny" && !forRun {
-		return errs.Refuse(errs.ErrInvalid, "question %s takes allow or deny, not %s", q.ID, excerpt(a.Value))
-	}
-	status, outcome := Allowed, success(true)
-	if word == "deny" {
-		status, outcome = Denied, failure("denied by %s", a.By)
-	}
-	q.Answer = success(word).Output
-	s.closeQuestion(q, status, a.By.String())
-	if q.Kind == Approval {
-		s.end(n, outcome)
-	} else if forRun {
-		s.Run.Metadata.Grants = append(s.Run.Metadata.Grants, q.Grant)
-		for _, id := range slices.Sorted(maps.Keys(s.questions)) {
-			if other := s.questions[id]; other.Kind == Permission && other.Grant == q.Grant {
-				s.closeQuestion(other, Allowed, a.By.String())
-			}
-		}
-	}
-	return nil
-}
-
-func (a Answer) answerAskStep(s *State, q *Question, n *node, schema *flow.Schema) error {
-	value, err := a.Value, schema.Check(a.Value)
-	if text, typed := value.(string); typed && err != nil {
-		value, err = schema.FromText(text)
-	}
-	if err != nil {
-		return errs.Refuse(errs.ErrInvalid, "the answer does not fit: %v", err)
-	}
-	outcome := success(value)
-	q.Answer = outcome.Output
-	s.closeQuestion(q, Answered, a.By.String())
-	s.end(n, outcome)
-	return nil
 }
 
 func (s *State) expireQuestion(q *Question) {
@@ -235,13 +136,11 @@ func (s *State) closeQuestion(q *Question, status QuestionStatus, by string) {
 	q.Status, q.AnsweredBy = status, by
 	delete(s.questions, q.ID)
 	s.change.Questions = append(s.change.Questions, *q)
-	s.record(trace.QuestionClosed, q.Step, trace.Detail{ID: q.ID, Status: string(status), By: by})
+	s.record(trace.QuestionClosed, q.Step, trace.Detail{ID: q.ID, Status: string(status), By: by, Result: cmp.Or(q.Reason, q.labels(q.Picked))})
 
 	n := s.nodes[q.Step]
 	n.questions = slices.DeleteFunc(n.questions, func(open *Question) bool { return open == q })
-	if q.Forwarded && n.Progress.InFlight && n.Progress.PendingOutcome == nil {
-		s.postVerdict(q)
-	}
+	s.postClosed(q, n.Progress.InFlight && n.Progress.PendingOutcome == nil)
 	if n.Progress.InFlight && len(n.questions) == 0 {
 		n.Status = Running
 		s.markDirty(n)

@@ -133,7 +133,7 @@ steps:
 		first, _, _ := strings.Cut(m.Text, "\n")
 		got = append(got, m.ID+" "+m.To.Chat+" "+first)
 	}
-	const want = "r-m1 team |r-m1 team Go on?|r-m2 team |r-m3 bob Elsewhere|r-m2 team The end"
+	const want = "r-m1 team |r-m1 team Go on?|r-m1e team ✅ `owner` allowed it.|r-m2 team |r-m3 bob Elsewhere|r-m2 team The end"
 	if strings.Join(got, "|") != want {
 		t.Errorf("got %q", got)
 	}

@@ -57,6 +57,8 @@ type Metadata struct {
 	Questions int `json:"questions,omitempty"`
 	// Reply is the id of the live message that shows the run's progress, if one is open.
 	Reply string `json:"reply,omitempty"`
+	// AskedIn is the last chat, other than its own, in which the run has asked a person.
+	AskedIn *Destination `json:"asked_in,omitempty"`
 	// Grants are the permissions that a person allowed for the whole run.
 	Grants []string `json:"grants,omitempty"`
 	// SkipFinally means that finally steps do not run, for example after a forced cancel.

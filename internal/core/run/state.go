@@ -26,6 +26,8 @@ type Env struct {
 	Admins map[string][]string
 	// PublicChannels lists the channels whose chats anyone may be able to read.
 	PublicChannels []string
+	// Webhooks lists the channels whose senders may be programs, which answer no questions.
+	Webhooks []string
 	// People may be nil if nobody has a name.
 	People People
 	// Generations holds what to store with an attempt, by its agent or under "" for a command. It has an entry

@@ -25,10 +25,15 @@ type Detail struct {
 	To      string `json:"to,omitempty" doc:"CHANNEL/CHAT."`
 
 	Input  string     `json:"input,omitempty" doc:"A tool's arguments."`
-	Result string     `json:"result,omitempty" doc:"What a tool gave back."`
+	Result string     `json:"result,omitempty" doc:"What a tool gave back. For a closed question: the picked choices, or the reason for a denial."`
 	Paths  []string   `json:"paths,omitempty"`
 	Plan   []PlanItem `json:"plan,omitempty"`
-	Usage  *Usage     `json:"usage,omitempty"`
+
+	Format   Format  `json:"format,omitempty" enum:"diff,markdown,command" doc:"How to show a question's input."`
+	Choices  Choices `json:"choices,omitempty"`
+	Multiple bool    `json:"multiple,omitempty" doc:"Whether an answer may name several choices."`
+
+	Usage *Usage `json:"usage,omitempty"`
 }
 
 // A Type says what happened. Readers must ignore types that they do not know.
@@ -85,6 +90,8 @@ const (
 	Permission Type = "permission"
 	TokensUsed Type = "usage"
 	Note       Type = "note"
+	// TextRetracted means that the attempt's Text so far was reasoning. A Thought follows with the same words.
+	TextRetracted Type = "text.retracted"
 )
 
 // Events of the delivery of a run's messages. They may come after RunEnded.
@@ -103,6 +110,9 @@ type PlanItem struct {
 type Usage struct {
 	InputTokens  int64 `json:"input_tokens"`  // all input, cached or not
 	OutputTokens int64 `json:"output_tokens"` // thinking included
+	// These are parts of InputTokens. They are zero if the agent does not report them.
+	CachedTokens     int64 `json:"cached_tokens,omitempty" doc:"The input that was read from a cache."`
+	CacheWriteTokens int64 `json:"cache_write_tokens,omitempty" doc:"The input that was written to a cache."`
 	// An adapter sets CostUSD only to what its agent reports. The runner adds the cost by the agent's price, and
 	// takes that back, with a negative amount, if the agent then reports its own.
 	CostUSD float64 `json:"cost_usd,omitempty" doc:"From the agent, or else from its price."`
@@ -112,7 +122,11 @@ type Usage struct {
 
 // Plus returns the sum of two counts.
 func (u Usage) Plus(more Usage) Usage {
-	return Usage{u.InputTokens + more.InputTokens, u.OutputTokens + more.OutputTokens, u.CostUSD + more.CostUSD, u.PricedTokens + more.PricedTokens}
+	return Usage{
+		u.InputTokens + more.InputTokens, u.OutputTokens + more.OutputTokens,
+		u.CachedTokens + more.CachedTokens, u.CacheWriteTokens + more.CacheWriteTokens,
+		u.CostUSD + more.CostUSD, u.PricedTokens + more.PricedTokens,
+	}
 }
 
 // Tokens returns the number of input and output tokens.

@@ -90,7 +90,7 @@ func (m *pendingMessage) openedAt() time.Time { return cmp.Or(m.Progress.OpenedA
 // save stores the progress if it has changed, and the events. If that fails, the message backs off and save
 // returns false.
 func (m *pendingMessage) save(events ...trace.Event) bool {
-	if m.Progress == m.savedProgress && len(events) == 0 {
+	if m.Progress == m.savedProgress && len(events) == 0 && m.Ended.IsZero() {
 		return true
 	}
 	o := m.queue.outbox

@@ -21,6 +21,7 @@ import (
 type Store interface {
 	// ListPending lists the unfinished deliveries, in the order in which they became due.
 	ListPending() ([]domain.Delivery, error)
+	Get(id string) (domain.Delivery, error)
 	// Save stores a delivery's progress and state, and adds the events to its run's trace.
 	Save(d domain.Delivery, events ...trace.Event) error
 	// Reopen makes a failed delivery due again.

@@ -2,6 +2,8 @@ package delivery
 
 import (
 	"fmt"
+	"strings"
+	"unicode/utf8"
 
 	"errand/internal/channel"
 	"errand/internal/text/markdown"
@@ -38,11 +40,12 @@ func (m *pendingMessage) split() {
 		return
 	}
 	if m.File != nil {
-		m.parts = []part{m.filePart()}
-		return
+		if m.parts = []part{m.filePart()}; m.Progress.FileRefused == "" || !m.OrText {
+			return
+		}
 	}
 	r := m.queue.route
-	text := m.Text
+	text := m.foldedText()
 	if r.Public {
 		text = hideFolders(text, r.PrivateFolders)
 	}
@@ -61,6 +64,14 @@ func (m *pendingMessage) split() {
 	case r.Buttons == channel.ButtonsSeparate:
 		m.parts = append(m.parts, part{text: m.Caption, buttons: m.Buttons, standalone: true})
 	}
+}
+
+// foldedText makes a quotation of a long start that may be folded, if the platform folds long quotations.
+func (m *pendingMessage) foldedText() string {
+	if !m.queue.route.FoldsQuotes || m.Folded > len(m.Text) || utf8.RuneCountInString(m.Text[:m.Folded]) < channel.LongQuote {
+		return m.Text
+	}
+	return "> " + strings.ReplaceAll(strings.TrimSpace(m.Text[:m.Folded]), "\n", "\n> ") + "\n\n" + m.Text[m.Folded:]
 }
 
 // filePart returns the part that sends the file, or a notice if the platform does not accept the file.

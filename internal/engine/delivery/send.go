@@ -18,6 +18,8 @@ func (m *pendingMessage) sendNext() {
 	switch {
 	case !m.Ended.IsZero(): // The final state could not be stored last time.
 		m.finish(m.State, m.Error)
+	case m.Replaces != "" && (r.EditsSent || !m.OrText):
+		m.sendReplacement()
 	case p.Part >= len(m.parts):
 		m.finishAfterLastPart()
 	case expires && !time.Now().Before(expiry), p.Rotating:
@@ -87,10 +89,13 @@ func (m *pendingMessage) sendNewMessage(content channel.Content) (attempted bool
 	if !m.reserveSend(m.hasKey() && !m.textUnconfirmed) || !m.save() {
 		return false, nil
 	}
-	_, err = m.queue.route.Link.Send(m.queue.outbox.ctx, channel.Post{
+	receipt, err := m.queue.route.Link.Send(m.queue.outbox.ctx, channel.Post{
 		To: m.To.Address, Key: fmt.Sprintf("%s-p%d", m.ID, m.Progress.Bubble), Retry: m.textUnconfirmed || m.Progress.PossibleCopies > 0,
 		Content: content, File: m.file(),
 	})
+	if err == nil && m.Footer != "" {
+		m.Progress.Ref = receipt.Ref // finishPart keeps it
+	}
 	m.recordOutcome(err)
 	return true, err
 }
@@ -98,11 +103,15 @@ func (m *pendingMessage) sendNewMessage(content channel.Content) (attempted bool
 // finishPart moves to the next part. unknownReason is set if the part may have been shown twice or not at all.
 func (m *pendingMessage) finishPart(unknownReason string) {
 	p := &m.Progress
+	var sentRef string
+	if m.Footer != "" && m.queue.route.EditsSent {
+		sentRef = p.Ref
+	}
 	m.textUnconfirmed = false
 	m.dropBubble()
 	*p = domain.DeliveryProgress{
 		Part: p.Part + 1, Idle: true, UnknownReason: cmp.Or(p.UnknownReason, unknownReason),
-		Bubble: p.Bubble, NoBubbles: p.NoBubbles, FileRefused: p.FileRefused,
+		Bubble: p.Bubble, NoBubbles: p.NoBubbles, FileRefused: p.FileRefused, SentRef: sentRef,
 	}
 	m.failures, m.Error = 0, ""
 	if p.Part < len(m.parts) {
@@ -114,7 +123,7 @@ func (m *pendingMessage) finishPart(unknownReason string) {
 
 func (m *pendingMessage) finishAfterLastPart() {
 	switch p := &m.Progress; {
-	case p.FileRefused != "":
+	case p.FileRefused != "" && !m.OrText:
 		m.finish(domain.DeliveryDead, p.FileRefused)
 	case p.UnknownReason != "":
 		m.finish(domain.DeliveryUnknown, p.UnknownReason)
@@ -126,7 +135,11 @@ func (m *pendingMessage) finishAfterLastPart() {
 // finish stores the delivery's final state. The message stays in its queue until that has succeeded.
 func (m *pendingMessage) finish(state domain.DeliveryState, reason string) {
 	m.State, m.Error, m.Ended = state, reason, time.Now()
-	if !m.save(m.newEvent(trace.DeliveryEnded, state, reason)) {
+	var events []trace.Event
+	if m.Replaces == "" || m.OrText {
+		events = append(events, m.newEvent(trace.DeliveryEnded, state, reason))
+	}
+	if !m.save(events...) {
 		return
 	}
 	if state != domain.DeliveryAccepted {

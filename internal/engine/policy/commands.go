@@ -32,8 +32,13 @@ func allowsLine(rules config.CommandRules, line string) bool {
 	if len(rules.Allow)+len(rules.Ask)+len(rules.Deny) == 0 {
 		return true
 	}
-	if strings.ContainsAny(line, shellOperators) || matchesLine(rules.Ask, line) {
+	if matchesLine(rules.Ask, line) {
 		return false
+	}
+	if strings.ContainsAny(line, shellOperators) {
+		if line = withoutMessages(line); strings.ContainsAny(line, shellOperators) {
+			return false
+		}
 	}
 	calls := parseCalls(line)
 	if len(calls) != 1 || strings.ContainsAny(calls[0][0], "*?[") { // a glob can name any program
@@ -73,11 +78,8 @@ func matchesCall(patterns, words []string) bool {
 // parseCalls returns the words of each command in a script, including the commands inside
 // substitutions and functions. It returns nothing if the script does not parse.
 func parseCalls(script string) (calls [][]string) {
-	if len(script) > maxLine || strings.Count(script, "(")+strings.Count(script, "{") > maxBrackets {
-		return nil
-	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-	if err != nil {
+	file := parse(script)
+	if file == nil {
 		return nil
 	}
 	for node := range syntax.Preorder(file) {
@@ -95,6 +97,18 @@ func parseCalls(script string) (calls [][]string) {
 		}
 	}
 	return calls
+}
+
+// parse returns nil for a script that is too large, or not valid.
+func parse(script string) *syntax.File {
+	if len(script) > maxLine || strings.Count(script, "(")+strings.Count(script, "{") > maxBrackets {
+		return nil
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return nil
+	}
+	return file
 }
 
 // unquote returns a word without its quotes and backslashes. Each expansion becomes "$_".

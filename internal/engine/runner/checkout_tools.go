@@ -1,9 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+
+	"errand/internal/core/trace"
 )
 
 // HasCheckout reports whether the turn works in a checkout. Only then may Diff, Undo and Push be called.
@@ -38,8 +41,8 @@ func (t *Turn) Push(ctx context.Context, message string) (string, error) {
 		return "", errors.New("the change is too large to show for approval; ask the person to send /push")
 	}
 	title := fmt.Sprintf("git push %s %s (%s)", h.checkout.Project, push.Branch, h.summary(push.Diff))
-	if !h.askPermission(ctx, toolRequest("push", push.Commit), title, patch, "push "+push.Commit) {
-		return "", errors.New("the push was not allowed; the changes are committed in the checkout")
+	if verdict := h.askPermission(ctx, toolRequest("push", push.Commit), "push "+push.Commit, description{title, patch, trace.DiffFormat}); !verdict.Allowed {
+		return "", fmt.Errorf("the push was not allowed (%s); the changes are committed in the checkout", cmp.Or(verdict.Reason, "no reason was given"))
 	}
 	result, err := h.push(ctx, push)
 	return result.reply.Text, err

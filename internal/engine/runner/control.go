@@ -2,6 +2,7 @@ package runner
 
 import (
 	"encoding/json"
+	"strings"
 
 	"errand/internal/core/errs"
 	"errand/internal/core/flow"
@@ -66,10 +67,10 @@ func (r *Runner) Answer(answer run.Answer, key string) error {
 		return errs.Refuse(errs.ErrConflict, "question %s has expired: its time ran out, or its step or agent has stopped", q.ID)
 	}
 	raw, err := flow.Encode(answer.Value)
-	if err != nil || len(raw) > MaxPrompt {
+	if err != nil || len(raw)+len(answer.Reason) > MaxPrompt {
 		return errs.Refuse(errs.ErrTooLarge, "the answer is over the limit of %d KiB", MaxPrompt>>10)
 	}
-	answer.Value = nil
+	answer.Value, answer.Reason = nil, r.deps.Redactor.String(strings.TrimSpace(answer.Reason))
 	return r.send(Command{Run: q.Run, Key: key, Answer: &answer, Value: r.maskJSON(raw)})
 }
 

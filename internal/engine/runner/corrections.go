@@ -27,7 +27,7 @@ func (a *attempt) promptUntilValid(ctx context.Context, adapter *Agent, h *turnH
 			turn.Attach = turn.Job
 		}
 		err := h.prompt(ctx, turn)
-		answer := h.takeAnswer()
+		answer := h.output(checked)
 		if err = cmp.Or(err, h.overflow); err != nil {
 			if answer == "" || h.overflow != nil || checked {
 				return nil, err
@@ -52,6 +52,8 @@ func (a *attempt) promptUntilValid(ctx context.Context, adapter *Agent, h *turnH
 			return nil, fmt.Errorf("asked %d times, and still %w", maxPrompts, mismatch)
 		}
 		a.note("asking again, since %v", mismatch)
+		h.answer.reset()
+		h.tools = nil
 		turn.Prompt, turn.Attach, turn.MustRestore = fmt.Sprintf(correctionPrompt, mismatch), "", false
 		if traits.NeedsHistory {
 			turn.History = append(turn.History, exchange)

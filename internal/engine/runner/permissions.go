@@ -5,10 +5,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
 	"errand/internal/agent"
-	"errand/internal/core/flow"
+	"errand/internal/core/identity"
+	"errand/internal/core/message"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
 	"errand/internal/engine/policy"
@@ -21,37 +23,33 @@ func (h *turnHost) Permit(ctx context.Context, request agent.Permission) agent.V
 		Text: h.sanitize(request.Title), Kind: string(request.Effect),
 		Input: h.sanitize(cmp.Or(request.Command, request.Input)), Paths: h.sanitizeAll(request.Paths),
 	}
-	var allowed bool
+	var verdict agent.Verdict
 	switch decision := rules.Decide(request); {
 	case decision == policy.Allow:
-		allowed, asked.By = true, "effects"
+		verdict.Allowed, asked.By = true, "effects"
 	case decision == policy.Deny:
 		asked.By = "commands.deny"
 	case h.run.Origin.Internal:
 		asked.By = "effects"
 	case request.Given != nil:
 		asked.By = "question"
+		if h.replay.takeQuestion(request.ID) != "" {
+			_, markSent := h.answer.unsent()
+			markSent()
+		}
 	default:
-		allowed, asked.By = h.askPermission(ctx, request.ID, asked.Text, permissionDetail(asked, request), rules.GrantKey(request)), "question"
+		verdict, asked.By = h.askPermission(ctx, request.ID, rules.GrantKey(request), h.describe(request)), "question"
 	}
-	allowed = *cmp.Or(request.Given, &allowed)
+	verdict.Allowed = *cmp.Or(request.Given, &verdict.Allowed)
 	asked.Status = string(run.Denied)
-	if allowed {
+	if verdict.Allowed {
 		asked.Status = string(run.Allowed)
 	}
 	h.record(trace.Permission, asked)
-	return agent.Verdict{Allowed: allowed}
-}
-
-// Ask puts an agent's question to the person that the run is for.
-func (h *turnHost) Ask(ctx context.Context, question agent.Question) (agent.Answer, error) {
-	input := &run.AskPerson{Attempt: h.task.Attempt, Request: question.ID, Text: h.sanitize(question.Text), Timeout: h.adapter.Config.PermissionTimeout}
-	closed, err := h.askAndWait(ctx, input.Request, input, &input.ID)
-	if err != nil || closed.Status != run.Answered {
-		return agent.Answer{Declined: true}, err
+	if verdict.Reason != "" {
+		h.stopForReason(ctx, fmt.Sprintf(deniedPrompt, agent.Truncate(asked.Text), verdict.Reason))
 	}
-	answer, err := flow.Decode(closed.Answer)
-	return agent.Answer{Text: flow.Text(answer)}, err
+	return verdict
 }
 
 func (h *turnHost) policy() policy.Policy {
@@ -68,59 +66,45 @@ func (h *turnHost) policy() policy.Policy {
 	return rules
 }
 
-// permissionDetail returns what a person is shown: the command line, or else the paths and the arguments.
-func permissionDetail(masked trace.Detail, request agent.Permission) string {
-	if request.Command != "" {
-		return masked.Input
-	}
-	return strings.TrimSpace(strings.Join(masked.Paths, "\n") + "\n" + masked.Input)
-}
-
 // askPermission asks a person, unless a request with the same grantKey is already allowed for the run.
-func (h *turnHost) askPermission(ctx context.Context, request, title, detail, grantKey string) bool {
-	question := &run.AskPermission{
-		Attempt: h.task.Attempt, Request: request, Title: title, Detail: detail, Timeout: h.adapter.Config.PermissionTimeout,
-		Grant: fmt.Sprintf("%s %x", h.task.Turn.Agent, sha256.Sum256([]byte(grantKey))),
+func (h *turnHost) askPermission(ctx context.Context, request, grantKey string, shown description) agent.Verdict {
+	grant := fmt.Sprintf("%s %x", h.task.Turn.Agent, sha256.Sum256([]byte(grantKey)))
+	if h.job.isGranted(grant) {
+		return agent.Verdict{Allowed: true}
 	}
-	closed, err := h.askAndWait(ctx, request, question, &question.ID)
-	return err == nil && (question.ID == "" || closed.Status == run.Allowed)
+	if len(shown.detail) > run.MaxDetail {
+		reason := fmt.Sprintf("it is over %d MiB, which is more than a person is asked to review; do it in smaller parts", run.MaxDetail>>20)
+		h.note("Denied %q unasked: %s.", shown.title, reason)
+		if h.toldLimit.Swap(true) { // no person slows down an agent that tries again and again
+			reason = ""
+		}
+		return agent.Verdict{Reason: reason}
+	}
+	question := &run.AskPermission{
+		Attempt: h.task.Attempt, Request: request, Grant: grant, Timeout: h.adapter.Config.PermissionTimeout,
+		Title: shown.title, Detail: shown.detail, Format: shown.format, Whole: h.storeWhole(shown),
+	}
+	closed, err := h.askAndWait(ctx, request, question, &question.ID, &question.Said)
+	return agent.Verdict{Allowed: err == nil && (question.ID == "" || closed.Status == run.Allowed), Reason: closed.Reason}
 }
 
-// askAndWait applies an input that may open a question and set *id. It waits until that question is closed,
-// and returns it. If the request had opened a question before a restart, that question takes the place of a new
-// one. The attempt's timeouts are paused during the wait.
-func (h *turnHost) askAndWait(ctx context.Context, request string, input run.Input, id *string) (run.Question, error) {
-	defer h.timeout.pause()()
-	defer h.idleTimeout.pause()()
-	j, closed := h.job, make(chan run.Question, 1)
-
+func (j *job) isGranted(grant string) bool {
 	j.mu.Lock()
-	var refusal error
-	if *id = h.replay.takeQuestion(request); *id == "" {
-		refusal = j.applyInput(input)
-	} else if q, err := h.deps.Runs.Question(*id); err != nil || q.Status != run.Open {
-		j.mu.Unlock()
-		return q, err
-	}
-	if *id != "" {
-		if j.questionWaiters == nil {
-			j.questionWaiters = map[string]chan<- run.Question{}
-		}
-		j.questionWaiters[*id] = closed
-	}
-	_ = j.commit() // if the commit fails, the question is sent after the retry
-	j.mu.Unlock()
+	defer j.mu.Unlock()
+	return slices.Contains(j.state.Run.Metadata.Grants, grant)
+}
 
-	if *id == "" {
-		return run.Question{}, refusal
+// storeWhole stores a request that is too long for a chat as a file. It returns nil if no file is needed, or if
+// that fails. The chat then gets all of the text.
+func (h *turnHost) storeWhole(shown description) *message.File {
+	name, content := run.DetailFile(shown.format, shown.detail)
+	if name == "" || h.isTurn && h.run.Origin.ReplyTo == nil {
+		return nil
 	}
-	select {
-	case q := <-closed:
-		return q, nil
-	case <-ctx.Done():
-		if !h.isHandedOver() {
-			_ = j.apply(run.Withdraw{Question: *id})
-		}
-		return run.Question{}, context.Cause(ctx)
+	_, file, err := h.deps.Files.Put(identity.Owner().Person, name, strings.NewReader(content))
+	if err != nil {
+		h.note("%s is sent as text: %v", name, err)
+		return nil
 	}
+	return &file
 }

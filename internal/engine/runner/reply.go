@@ -22,13 +22,36 @@ const maxEmbeds = 5 * blob.MaxCount
 
 var errTooManyFiles = fmt.Errorf("an answer can have at most %d files", blob.MaxCount)
 
-// buildReply stores copies of the local files that the answer embeds, and replaces each embed with the file's
-// name. In a cluster it adds a notice if the session was lost. It returns nil for an unchanged answer.
+// buildReply returns the part of the answer that the chat does not have yet. In a cluster it adds a notice if the
+// session was lost. It returns nil if the chat gets the answer unchanged.
 func (h *turnHost) buildReply() *run.Reply {
+	whole, last, unsent := h.answer.read()
+	phrases := h.job.runner.settings.Load().env.Phrases
+	if strings.TrimSpace(last) == run.SilentAnswer {
+		return nil
+	}
+	if strings.TrimSpace(unsent) == "" && whole != unsent {
+		unsent = phrases.NoAnswer
+	}
+	reply := h.replyOf(unsent)
+	if h.sessionLost && h.job.runner.hasPeers && h.run.Origin.Schedule == nil {
+		reply.Text = phrases.MemoryLost + "\n\n" + reply.Text
+	}
+	if earlier, found := strings.CutSuffix(reply.Text, last); found && len(unsent) > len(last) {
+		reply.Folded = len(earlier)
+	}
+	if reply.Text == whole && reply.Folded == 0 {
+		return nil
+	}
+	return &reply
+}
+
+// replyOf stores copies of the local files that a text embeds, and replaces each embed with the file's name.
+func (h *turnHost) replyOf(text string) run.Reply {
 	var reply run.Reply
 	results := map[string]error{} // by path, so that a file is read only once
 	phrases := h.job.runner.settings.Load().env.Phrases
-	reply.Text = markdown.ReplaceEmbeds(h.lastAnswer, func(target string) (string, bool) {
+	reply.Text = markdown.ReplaceEmbeds(text, func(target string) (string, bool) {
 		path, local := localPath(target, h.turn.Dir)
 		if !local || !h.adapter.Traits().HasFiles {
 			return "", false
@@ -47,13 +70,7 @@ func (h *turnHost) buildReply() *run.Reply {
 		}
 		return "📎 " + name, true
 	})
-	if h.sessionLost && h.job.runner.hasPeers && h.run.Origin.Schedule == nil {
-		reply.Text = phrases.MemoryLost + "\n\n" + reply.Text
-	}
-	if reply.Text == h.lastAnswer {
-		return nil
-	}
-	return &reply
+	return reply
 }
 
 // localPath parses an embed's target, which may be percent-encoded or a file URL. A target that starts with

@@ -88,7 +88,7 @@ func (h *turnHost) addBudgetNotice(finish *run.Finish) {
 	case notice == "" || h.run.Origin.ReplyTo == nil || h.job.runner.settings.Load().env.IsPublic(h.run.Origin.ReplyTo):
 	case h.isTurn && finish.Error == "" && h.run.Origin.Schedule == nil:
 		if finish.Reply == nil {
-			finish.Reply = &run.Reply{Text: h.lastAnswer}
+			finish.Reply = &run.Reply{Text: h.output(false)}
 		}
 		finish.Reply.Text = strings.TrimSpace(finish.Reply.Text + notice)
 	default:

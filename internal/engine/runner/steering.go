@@ -60,38 +60,45 @@ func (j *job) steer(input run.Steer, ops []store.TxOp) error {
 	return j.commit()
 }
 
-// prompt sends a prompt to the agent. If a message comes that the agent cannot take during the turn, prompt
-// stops the turn and goes on with that message in the same session.
+// prompt sends a prompt to the agent. If a message comes that the agent cannot take during the turn, or the
+// reason for a denial, prompt stops the turn and goes on with that text in the same session.
 func (h *turnHost) prompt(ctx context.Context, turn *agent.Turn) error {
-	if handle := h.run.Origin.LateOutput; handle != "" {
-		return h.followLateOutput(ctx, handle)
-	}
-	if !h.task.Turn.Shared {
-		return h.adapter.Run(ctx, *turn, h)
-	}
-	request := turn.Prompt
-	for n, added := firstSteeredPrompt, ""; ; {
-		err := h.runSteerable(ctx, *turn)
-		next := keeperJob(h.job.id, h.task.Attempt, n)
+	request, lateOutput := turn.Prompt, h.run.Origin.LateOutput
+	for added := ""; ; lateOutput = "" {
+		reason, err := h.reasons.during(ctx, func(ctx context.Context) error {
+			switch {
+			case lateOutput != "":
+				return h.followLateOutput(ctx, lateOutput)
+			case !h.task.Turn.Shared:
+				return h.adapter.Run(ctx, *turn, h)
+			}
+			return h.runSteerable(ctx, *turn)
+		})
+		next := keeperJob(h.job.id, h.task.Attempt, firstSteeredPrompt+h.steeredJobs)
 		if h.task.Kept && turn.Attach != "" && ctx.Err() == nil && h.deps.Procs.HasJob(next) { // An earlier Errand has gone on.
 			turn.Job, turn.Attach = next, next
-			n++
+			h.steeredJobs++
 			h.Observe(agent.MessageStarted{})
 			continue
 		}
-		text := h.job.takeSteering()
+		text := reason
+		if h.task.Turn.Shared && lateOutput == "" {
+			text = strings.TrimSpace(reason + "\n\n" + h.job.takeSteering())
+		}
 		if text == "" || ctx.Err() != nil || err != nil && !errors.Is(err, errSteered) {
 			return err
 		}
 		if added += "\n\n" + text; h.deps.Procs.HasJob(turn.Job) {
 			turn.Job = next
-			n++
+			h.steeredJobs++
 		}
 		turn.Prompt, turn.Attach, turn.AllowCommand = request+added, "", false
 		if !h.adapter.Traits().Repeatable {
 			turn.Prompt = fmt.Sprintf(steeredPrompt, request, strings.TrimSpace(added))
 		}
-		h.note("the agent could not take the message during its turn, so it is prompted again")
+		if reason == "" {
+			h.note("the agent could not take the message during its turn, so it is prompted again")
+		}
 		h.Observe(agent.MessageStarted{})
 		h.tools = nil
 	}

@@ -54,12 +54,20 @@ func (t *Turn) RecordCall(tool, input, result string, status run.Status) {
 	h.record(trace.Call, trace.Detail{Text: h.sanitize(tool), Input: h.sanitize(input), Result: h.sanitize(result), Status: string(status)})
 }
 
-// Permit reports whether a tool call is allowed. It asks a person if the rules say so.
-func (t *Turn) Permit(ctx context.Context, rules config.CommandRules, tool, input string) bool {
-	h := t.host
+// Permit returns an error for the agent unless a tool call is allowed. It asks a person if the rules say so.
+func (t *Turn) Permit(ctx context.Context, rules config.CommandRules, tool, input string) error {
 	decision := policy.DecideTool(rules, tool)
-	return decision == policy.Allow ||
-		decision == policy.Ask && h.askPermission(ctx, toolRequest(tool, input), h.sanitize(tool), h.sanitize(input), "tool "+tool)
+	verdict := agent.Verdict{Allowed: decision == policy.Allow}
+	if decision == policy.Ask {
+		verdict = t.host.askPermission(ctx, toolRequest(tool, input), "tool "+tool, t.host.describe(agent.Permission{Title: tool, Input: input}))
+	}
+	switch {
+	case verdict.Allowed:
+		return nil
+	case verdict.Reason != "":
+		return fmt.Errorf("the call to %s was not allowed: %s", tool, verdict.Reason)
+	}
+	return fmt.Errorf("the call to %s was not allowed", tool)
 }
 
 const toolRequestPrefix = "tool:"
@@ -96,11 +104,20 @@ func (t *Turn) Send(text string, paths []string) error {
 	return h.job.apply(run.SendMessage{Attempt: h.task.Attempt, Reply: reply})
 }
 
-// Ask sends a question to the person that the run is for, and returns the answer.
-func (t *Turn) Ask(ctx context.Context, text string) (string, error) {
-	answer, err := t.host.Ask(ctx, agent.Question{ID: toolRequest("", text), Text: text})
-	if err == nil && answer.Declined {
-		return "", fmt.Errorf("nobody answered within %s", t.host.adapter.Config.PermissionTimeout)
+// Ask sends a question to the person that the run is for, and returns their words or the choices that they picked.
+func (t *Turn) Ask(ctx context.Context, text string, choices []string, multiple bool) (string, error) {
+	question := agent.Question{ID: toolRequest(strings.Join(choices, "\x00"), text), Text: text, Multiple: multiple && len(choices) > 0, FreeText: true}
+	for _, label := range choices {
+		question.Choices = append(question.Choices, agent.Choice{Label: label})
 	}
-	return answer.Text, err
+	answer, reason, err := t.host.ask(ctx, question)
+	switch {
+	case err != nil:
+		return "", err
+	case reason != "":
+		return "", fmt.Errorf("the person declined to answer: %s", reason)
+	case answer.Declined:
+		return "", fmt.Errorf("nobody answered within %s, or the person declined to", t.host.adapter.Config.PermissionTimeout)
+	}
+	return question.Words(answer), nil
 }

@@ -77,7 +77,7 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 		a.historyOps = nil
 	}
 	finish.Output = output
-	if err == nil && a.isTurn && turn.AllowCommand && isBlank(h.lastAnswer) {
+	if err == nil && a.isTurn && turn.AllowCommand && isBlank(h.output(false)) {
 		finish.Output = jsonString(a.job.runner.settings.Load().env.Phrases.Done)
 	}
 	h.recordSession()

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
+	"sync"
 	"sync/atomic"
 	"unicode/utf8"
 
@@ -26,12 +26,17 @@ type turnHost struct {
 	turn    *agent.Turn
 
 	textMask, thoughtMask *redact.Stream
-	// answer is the text after the last tool call. Until new text arrives, it is the text before that call.
-	answer    strings.Builder
+	answer                turnAnswer
+	// afterTool means that no text has come since the last tool call.
 	afterTool bool
 	overflow  error
-	// lastAnswer is the answer to the last finished prompt.
-	lastAnswer string
+	reasons   reasons
+	// toldLimit means that the agent has been told that a request was too large.
+	toldLimit atomic.Bool
+	// steeredJobs counts the keeper jobs of the prompts that went on after a message or a reason.
+	steeredJobs int
+	// askMu is held while a question is opened.
+	askMu sync.Mutex
 	// sessionLost means that the agent's earlier session could not be restored.
 	sessionLost bool
 	// reported is the usage from the agent, and charged is that with its cost. overBudget is set during budgetGrace.
@@ -71,11 +76,16 @@ func (h *turnHost) Observe(event agent.Event) {
 	switch e := event.(type) {
 	case agent.Text:
 		h.addText(h.textMask.Write(string(e)))
+	case agent.MessageStarted:
+		h.startMessage()
+	case agent.TextRetracted:
+		h.flush()
+		h.answer.reset()
+		h.record(trace.TextRetracted, trace.Detail{})
 	case agent.Thought:
 		h.addThought(h.thoughtMask.Write(string(e)))
 	case agent.ToolStarted:
-		h.flush()
-		h.afterTool = true
+		h.startTool()
 		e.Title = h.sanitize(e.Title)
 		h.tools = append(h.tools, e)
 		h.record(trace.ToolStarted, trace.Detail{ID: e.ID, Text: e.Title, Input: h.sanitize(e.Input), Paths: h.sanitizeAll(e.Paths)})
@@ -113,27 +123,6 @@ func (h *turnHost) Observe(event agent.Event) {
 	}
 }
 
-func (h *turnHost) addText(text string) {
-	if text == "" || h.overflow != nil {
-		return
-	}
-	h.record(trace.Text, trace.Detail{Text: text})
-	if h.afterTool {
-		if strings.TrimSpace(text) == "" {
-			return
-		}
-		h.answer.Reset()
-		h.afterTool, text = false, strings.TrimLeft(text, "\r\n")
-	}
-	if h.answer.Len()+len(text) > run.MaxOutput {
-		h.overflow = fmt.Errorf("the answer is over the limit of %d MiB; have the agent write it to a file", run.MaxOutput>>20)
-		h.stop(h.overflow)
-		return
-	}
-	h.answer.WriteString(text)
-	h.preview()
-}
-
 func (h *turnHost) addThought(text string) {
 	if text != "" {
 		h.record(trace.Thought, trace.Detail{Text: text})
@@ -154,16 +143,8 @@ func (h *turnHost) preview() {
 	if len(h.tools) > 0 {
 		activity = h.tools[len(h.tools)-1].Title
 	}
-	h.deps.Outbox.Preview(h.job.id, h.answer.String(), activity)
-}
-
-// takeAnswer returns the answer to the prompt that just finished, and resets the host for the next prompt.
-func (h *turnHost) takeAnswer() string {
-	h.flush()
-	h.lastAnswer = h.answer.String()
-	h.answer.Reset()
-	h.afterTool, h.tools = false, nil
-	return h.lastAnswer
+	_, _, unsent := h.answer.read()
+	h.deps.Outbox.Preview(h.job.id, unsent, activity)
 }
 
 // mask masks the secrets in a program's output. If a color code hides one, the result has no color codes.

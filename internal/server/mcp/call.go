@@ -48,9 +48,9 @@ func (c *caller) handleCall(ctx context.Context, call *sdk.CallToolRequest, buil
 	if _, err := c.scope(); err != nil { // The run's person may have lost their rights.
 		return errorResult(err)
 	}
-	if !c.turn.Permit(ctx, c.rules, name, input) {
+	if err := c.turn.Permit(ctx, c.rules, name, input); err != nil {
 		c.turn.RecordCall(name, input, "", run.Status(run.Denied))
-		return errorResult(fmt.Errorf("the call to %s was not allowed", name))
+		return errorResult(err)
 	}
 	result, status := c.execute(ctx, call, builtIn), run.Succeeded
 	if result.IsError {

@@ -25,7 +25,9 @@ type directSendInput struct {
 }
 
 type askInput struct {
-	Question string `json:"question" jsonschema:"Markdown."`
+	Question string   `json:"question" jsonschema:"Markdown."`
+	Choices  []string `json:"choices,omitempty" jsonschema:"Short answers to offer as buttons. The person can still answer in their own words."`
+	Multiple bool     `json:"multiple,omitempty" jsonschema:"Whether the person may pick several choices."`
 }
 
 func (c *caller) addChatTools(server *sdk.Server) {
@@ -62,5 +64,5 @@ func (c *caller) ask(ctx context.Context, in askInput) (string, error) {
 	if err := c.useQuota("questions", maxQuestions); err != nil {
 		return "", err
 	}
-	return c.turn.Ask(ctx, in.Question)
+	return c.turn.Ask(ctx, in.Question, in.Choices, in.Multiple)
 }

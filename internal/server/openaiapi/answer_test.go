@@ -17,8 +17,10 @@ func TestCommentaryIsSeparatedFromTheAnswer(t *testing.T) {
 		for _, c := range []struct{ script, answer, streamed, phases string }{
 			{"It |1s|is.", "It is.", "It is.", "final_answer"},
 			{"tool|1s|It is.", "It is.", "It is.", "final_answer"},
-			{`Look.|tool| |1s|\nIt |1s|is.`, "It is.", "Look.\n\nIt is.", "commentary final_answer"},
-			{"One.|tool|Two.|tool|Three.", "Three.", "One.\n\nTwo.\n\nThree.", "commentary commentary final_answer"},
+			{`Let me look.|tool| |1s|\nIt |1s|is.`, "It is.", "Let me look.\n\nIt is.", "commentary final_answer"},
+			{"Looking.|tool|Reading.|tool|Three.", "Three.", "Looking.\n\nReading.\n\nThree.", "commentary commentary final_answer"},
+			{"Looking.|tool|It drops a table.|tool|Done.", "It drops a table.\n\nDone.", "Looking.\n\nIt drops a table.\n\nDone.", "commentary final_answer"},
+			{"It drops a table.|tool|Looking.|tool|Done.", "It drops a table.\n\nDone.", "It drops a table.\n\nLooking.\n\nDone.", "final_answer"},
 			{`Done.|tool|\n`, "Done.", "Done.", "final_answer"},
 			{"tool|", "", "", "final_answer"},
 		} {

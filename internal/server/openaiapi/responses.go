@@ -98,7 +98,8 @@ type responseUsage struct {
 	Output       int64 `json:"output_tokens"`
 	Total        int64 `json:"total_tokens"`
 	InputDetails struct {
-		Cached int64 `json:"cached_tokens"`
+		Cached     int64 `json:"cached_tokens"`
+		CacheWrite int64 `json:"cache_write_tokens"`
 	} `json:"input_tokens_details"`
 	OutputDetails struct {
 		Reasoning int64 `json:"reasoning_tokens"`
@@ -118,6 +119,7 @@ func (q *responsesRequest) completed(r run.Run, index int, answer string) respon
 	whole, sum := q.inProgress(r), totalUsage(r)
 	whole.Status, whole.Output = "completed", []outputMessage{newMessage(r.ID, index).done("final_answer", answer)}
 	whole.Usage = &responseUsage{Input: sum.InputTokens, Output: sum.OutputTokens, Total: sum.InputTokens + sum.OutputTokens}
+	whole.Usage.InputDetails.Cached, whole.Usage.InputDetails.CacheWrite = sum.CachedTokens, sum.CacheWriteTokens
 	return whole
 }
 

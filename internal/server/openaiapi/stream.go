@@ -61,50 +61,60 @@ func (h *handler) streamAnswer(ctx context.Context, out *sseWriter, req apiReque
 	return err == nil
 }
 
-// A textRelay streams an agent's text as it arrives. A later tool call or a retry can show that the text so
-// far was only commentary.
+// A textRelay streams an agent's text as it arrives. Later events can show that the text so far was only
+// commentary: the announcement of a tool call, reasoning, or an attempt that failed.
 type textRelay struct {
 	out streamWriter
-	// text is the answer if the turn ends now. superseded means that any further text replaces it.
-	text       strings.Builder
+	// answer is the answer if the turn ends now. superseded means that any further text replaces it.
+	answer     trace.Answer
 	superseded bool
 }
 
 func (r *textRelay) handleEvent(event trace.Event) {
 	switch event.Type {
-	case trace.ToolStarted, trace.StepStarted:
-		r.superseded = r.text.Len() > 0
+	case trace.ToolStarted:
+		r.answer.StartTool()
+	case trace.StepStarted, trace.TextRetracted:
+		r.superseded = r.answer.String() != ""
 	case trace.Text:
 		r.writeText(event.Text)
 	}
 }
 
 func (r *textRelay) writeText(piece string) {
-	if r.superseded {
+	superseded := r.superseded
+	if superseded {
 		if strings.TrimSpace(piece) == "" {
 			return
 		}
-		r.out.writeText("\n\n")
-		r.out.endCommentary()
-		r.text.Reset()
-		r.superseded, piece = false, strings.TrimLeft(piece, "\r\n")
+		r.answer, r.superseded, piece = trace.Answer{}, false, strings.TrimLeft(piece, "\r\n")
 	}
-	if piece != "" {
-		r.text.WriteString(piece)
-		r.out.writeText(piece)
+	added, replaced := r.answer.Add(piece)
+	if superseded || replaced {
+		r.out.writeText("\n\n")
+	}
+	// An announcement that follows a part of the answer stays in that message, because sent text cannot be moved.
+	if superseded || replaced && added == r.answer.String() {
+		r.out.endCommentary()
+	}
+	if added != "" {
+		r.out.writeText(added)
 	}
 }
 
 // writeRemainder streams the part of the answer that was missing from the trace.
 func (r *textRelay) writeRemainder(answer string) {
-	if r.text.Len() == 0 {
+	sent := r.answer.String()
+	if sent == "" {
 		r.writeText(answer)
 		return
 	}
 	trim := func(text string) string { return strings.TrimLeftFunc(text, unicode.IsSpace) }
-	rest, isPrefix := strings.CutPrefix(trim(answer), trim(r.text.String()))
-	r.superseded = !isPrefix
-	r.writeText(rest)
+	rest, isPrefix := strings.CutPrefix(trim(answer), trim(sent))
+	r.superseded = !isPrefix && !strings.HasSuffix(answer, r.answer.Last())
+	if isPrefix || r.superseded {
+		r.writeText(rest)
+	}
 }
 
 // An sseWriter writes server-sent events. A write error is reported by the next flush.

@@ -18,7 +18,7 @@ func TestPermission(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			withFixture(t, teamKeys+", offers: [worker]", func(f *fixture) {
 				f.publish("worker", `steps: [{id: work, agent: main, prompt: "{{ input.text }}"}]`)
-				f.say(ada, prefix+"exec make clean then make clean").has("main asks for permission", "```\nShell\nmake clean\n```")
+				f.say(ada, prefix+"exec make clean then make clean").has("main asks for permission", "`Shell`\n\n```sh\nmake clean\n```")
 				if asked := f.last(ada); asked.Open || len(asked.Buttons) != 3 {
 					t.Fatalf("the question is %s, with the buttons %v", asked, asked.Buttons)
 				}
@@ -46,7 +46,7 @@ func TestPermissionIsForwardedToAdmins(t *testing.T) {
 		f.home.say(ann, "/allow "+id).is(en.NotYours) // She is the admin only of home.
 		f.sayInGroup(ada, "/allow").is(en.NoQuestion)
 
-		f.after(ann, func() { f.say(ada, "/allow").is(en.Allowed) }).is("`ada` allowed it.", "allowed [true]")
+		f.after(ann, func() { f.say(ada, "/allow").is(en.Allowed) }).is("✅ `ada` allowed it.", "allowed [true]")
 		f.click(bob, bob, f.last(bob), en.Deny).has("`work/ada` has already answered")
 
 		f.sayInGroup(ann, "exec make").has(en.AdminsAsked)
@@ -66,7 +66,7 @@ func TestPermissionWithNoAdmins(t *testing.T) {
 
 func TestQuestionShowsExactlyWhatWouldRun(t *testing.T) {
 	withFixture(t, teamKeys, func(f *fixture) {
-		f.say(ada, "exec echo ```\r\x1b[2K @all \u202egnp.sh").has("````\nShell\necho ```" + `\r\x1b[2K @all \u202egnp.sh` + "\n````")
+		f.say(ada, "exec echo ```\r\x1b[2K @all \u202egnp.sh").has("````sh\necho ```" + `\r\x1b[2K @all \u202egnp.sh` + "\n````")
 	})
 }
 

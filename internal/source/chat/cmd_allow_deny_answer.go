@@ -14,7 +14,23 @@ import (
 	"errand/internal/text/markdown"
 )
 
-var questionIDPattern = regexp.MustCompile(`\b[0-9a-z]{16}-[0-9]+\b`)
+var (
+	questionIDPattern = regexp.MustCompile(`\b[0-9a-z]{16}-[0-9]+\b`)
+	mistypedID        = regexp.MustCompile(`^[0-9][0-9A-Za-z]{11,}(-[0-9]*)?(\s|$)`)
+)
+
+// A response is what a person has said to a question.
+type response struct {
+	// decision is "allow", "allow_run" or "deny". It is empty for an answer to an input request.
+	decision string
+	// text is that answer, or the reason for a denial.
+	text string
+}
+
+// fits reports whether a response is of the kind that a question takes.
+func (r response) fits(q run.Question) bool {
+	return (r.decision == "") == (q.Kind == run.InputRequest) || r.decision == "deny" && q.FromAgent
+}
 
 // cutQuestionID splits a leading question id from args. If there is none, id is empty and rest is args.
 func cutQuestionID(args string) (id, rest string) {
@@ -40,28 +56,31 @@ func (req *request) handleAllow(args string) (Result, error) {
 	id, rest := cutQuestionID(args)
 	switch strings.ToLower(rest) {
 	case "":
-		return req.findAndAnswer(id, "allow", false)
+		return req.findAndAnswer(id, response{decision: "allow"})
 	case "run":
-		return req.findAndAnswer(id, "allow_run", false)
+		return req.findAndAnswer(id, response{decision: "allow_run"})
 	}
 	return reply(req.phrases.NoQuestion)
 }
 
+// handleDeny implements /deny. A first word that looks like a mistyped id is not taken as a reason.
 func (req *request) handleDeny(args string) (Result, error) {
-	if id, rest := cutQuestionID(args); id != "" || rest == "" {
-		return req.findAndAnswer(id, "deny", false)
+	id, reason := cutQuestionID(args)
+	if id == "" && mistypedID.MatchString(reason) {
+		return reply(req.phrases.NoQuestion)
 	}
-	return reply(req.phrases.NoQuestion)
+	return req.findAndAnswer(id, response{decision: "deny", text: reason})
 }
 
 func (req *request) handleAnswer(args string) (Result, error) {
 	id, text := cutQuestionID(args)
-	return req.findAndAnswer(id, text, true)
+	return req.findAndAnswer(id, response{text: text})
 }
 
 // findAndAnswer answers the question with the given id, or else the quoted question, or else the only open question
-// of the right kind in this chat. isText is true for /answer, and false for /allow and /deny.
-func (req *request) findAndAnswer(id, value string, isText bool) (Result, error) {
+// of the right kind in this chat.
+func (req *request) findAndAnswer(id string, r response) (Result, error) {
+	named := id != ""
 	if id = cmp.Or(id, req.quotedQuestion()); id != "" {
 		q, err := req.Runs.Question(id)
 		if errors.Is(err, errs.ErrNotFound) {
@@ -69,22 +88,34 @@ func (req *request) findAndAnswer(id, value string, isText bool) (Result, error)
 		} else if err != nil {
 			return Result{}, err
 		}
-		return req.answerQuestion(q, value, isText)
+		result, err := req.answerQuestion(q, r)
+		if result.keyUsed && named && req.seesEdit(q, r) {
+			result.Reply = ""
+		}
+		return result, err
 	}
 	asked, err := req.openQuestions()
-	asked = slices.DeleteFunc(asked, func(q run.Question) bool { return isText != (q.Kind == run.InputRequest) })
+	asked = slices.DeleteFunc(asked, func(q run.Question) bool { return !r.fits(q) })
 	switch {
 	case err != nil || len(asked) == 0:
 		return Result{Reply: req.phrases.NoQuestion}, err
 	case len(asked) > 1:
 		return reply(req.phrases.WhichQuestion)
 	}
-	if !isText && value != "deny" {
+	if strings.HasPrefix(r.decision, "allow") {
 		if late, err := req.followsExpired(asked[0]); late || err != nil {
 			return Result{Reply: req.phrases.NeedQuestionID}, err
 		}
 	}
-	return req.answerQuestion(asked[0], value, isText)
+	return req.answerQuestion(asked[0], r)
+}
+
+// seesEdit reports whether a response with an id is what a button sends, and the question's message in this chat
+// will show it. A reply would then only repeat that.
+func (req *request) seesEdit(q run.Question, r response) bool {
+	isButton := r.text == "" || r.decision == "" && q.Choices.Find(r.text) >= 0
+	return isButton && req.bot != nil && req.bot.channel.Limits().EditsSent &&
+		slices.ContainsFunc(q.Posts, func(post run.Post) bool { return req.origin.ReplyTo.SameThread(&post.To) })
 }
 
 // followsExpired reports whether the run's previous question has expired. If so, an /allow without an id may have
@@ -148,17 +179,24 @@ func (req *request) questionAnsweredBy(text string, queue []string) (*run.Questi
 }
 
 // answerQuestion submits the sender's answer, or replies with the reason why it was not accepted.
-func (req *request) answerQuestion(q run.Question, value string, isText bool) (Result, error) {
+func (req *request) answerQuestion(q run.Question, r response) (Result, error) {
+	answer := run.Answer{Question: q.ID, By: req.rights.Principal}
 	switch wantsText := q.Kind == run.InputRequest; {
 	case !req.rights.CanAnswer(q.Audience()):
 		return reply(req.phrases.NotYours)
 	case q.Status != run.Open:
-	case wantsText && (!isText || value == ""):
+	case wantsText && (!r.fits(q) || r == response{}):
 		return replyf(req.phrases.HowToAnswer, q.ID)
-	case !wantsText && isText:
+	case !r.fits(q):
 		return replyf(req.phrases.HowToAllow, q.ID)
+	case r.decision == "":
+		answer.Value = r.text
+	case wantsText:
+		answer.Reason = r.text
+	default:
+		answer.Value, answer.Reason = r.decision, r.text
 	}
-	err := req.Runner.Answer(run.Answer{Question: q.ID, Value: value, By: req.rights.Principal}, req.key)
+	err := req.Runner.Answer(answer, req.key)
 	switch {
 	case errors.Is(err, errs.ErrConflict):
 		if q, err = req.Runs.Question(q.ID); err == nil && q.AnsweredBy != "" {
@@ -167,10 +205,32 @@ func (req *request) answerQuestion(q run.Question, value string, isText bool) (R
 		return Result{Reply: req.phrases.Expired}, err
 	case errs.IsRefusal(err):
 		return reply(req.phrases.NotAnswered + "\n" + markdown.CodeBlock(err.Error()))
-	case q.Kind == run.InputRequest:
+	case r.decision == "":
 		return Result{Reply: req.phrases.Answered, keyUsed: true}, err
-	case value == "deny":
+	case q.Kind == run.InputRequest:
+		return Result{Reply: req.phrases.Skipped, keyUsed: true}, err
+	case r.decision == "deny":
 		return Result{Reply: req.phrases.Denied, keyUsed: true}, err
 	}
 	return Result{Reply: req.phrases.Allowed, keyUsed: true}, err
+}
+
+// noteOpenQuestion adds a notice to the result of a message that waits behind a question. Otherwise its sender
+// may think that they have answered.
+func (req *request) noteOpenQuestion(result Result, queue []string) Result {
+	if len(queue) == 0 || result.Run == "" && !result.keyUsed {
+		return result
+	}
+	open, _ := req.Runs.OpenQuestionsOf(queue[0]) // The message is stored, so an error only costs the notice.
+	if len(open) == 0 {
+		return result
+	}
+	notice := req.phrases.WaitsForAnswer
+	if q := open[0]; req.rights.CanAnswer(q.Audience()) && q.Kind == run.InputRequest {
+		notice += " " + fmt.Sprintf(req.phrases.HowToAnswer, q.ID)
+	} else if req.rights.CanAnswer(q.Audience()) {
+		notice += " " + fmt.Sprintf(req.phrases.HowToAllow, q.ID)
+	}
+	result.Reply, result.keyUsed = strings.TrimSpace(result.Reply+" "+notice), true
+	return result
 }

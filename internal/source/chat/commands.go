@@ -43,7 +43,7 @@ func commands() []command {
 		{name: "run", args: "[FLOW KEY=VALUE …]", handle: (*request).handleRun},
 		{name: "retry", args: "[RUN]", handle: (*request).handleRetry},
 		{name: "allow", args: "[ID] [run]", handle: (*request).handleAllow, isAnswer: true},
-		{name: "deny", args: "[ID]", handle: (*request).handleDeny, isAnswer: true},
+		{name: "deny", args: "[ID] [REASON]", handle: (*request).handleDeny, isAnswer: true},
 		{name: "answer", args: "[ID] TEXT", handle: (*request).handleAnswer, isAnswer: true},
 		{name: "schedule", args: "[…]", handle: (*request).handleSchedule},
 		{name: "usage", args: "[days|projects|people]", handle: (*request).handleUsage, forViewers: true},

@@ -2,6 +2,7 @@ package chat_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -51,6 +52,9 @@ func (p fakeAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host) (e
 	host.Observe(agent.Usage{InputTokens: 100, OutputTokens: 7})
 
 	answer := fmt.Sprintf("%s#%d: %s", p.name, len(turn.History)+1, turn.Prompt)
+	if _, reason, found := strings.Cut(turn.Prompt, "\n\nYour request "); found {
+		turn.Prompt = "say heard " + reason
+	}
 	switch verb, rest, _ := strings.Cut(turn.Prompt, " "); verb {
 	case "slow":
 		err = sleep(ctx, time.Minute)
@@ -65,6 +69,8 @@ func (p fakeAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host) (e
 		err = sleep(ctx, time.Minute)
 		host.Observe(agent.ToolEnded{ID: "1"})
 		answer = "used it"
+	case "script":
+		answer, err = "", runScript(ctx, rest, host)
 	case "exec": // The commands are separated by "then".
 		var allowed []bool
 		for command := range strings.SplitSeq(rest, " then ") {
@@ -121,4 +127,38 @@ func sleep(ctx context.Context, d time.Duration) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+}
+
+// runScript does the steps of a prompt, which are separated by "|".
+func runScript(ctx context.Context, script string, host agent.Host) error {
+	for step := range strings.SplitSeq(script, "|") {
+		var request agent.Permission
+		var question agent.Question
+		switch kind, rest, _ := strings.Cut(step, " "); kind {
+		case "tool":
+			host.Observe(agent.ToolStarted{ID: "1", Title: "a tool"})
+		case "next":
+			host.Observe(agent.MessageStarted{})
+		case "permit":
+			host.Observe(agent.ToolStarted{ID: "1", Title: "a tool"})
+			if err := json.Unmarshal([]byte(rest), &request); err != nil {
+				return err
+			}
+			host.Permit(ctx, request)
+		case "huge":
+			host.Permit(ctx, agent.Permission{Title: "Write", Input: strings.Repeat("x", 2<<20)})
+		case "ask":
+			if err := json.Unmarshal([]byte(rest), &question); err != nil {
+				return err
+			}
+			answer, _ := host.Ask(ctx, question)
+			host.Observe(agent.Text(fmt.Sprintf("got %q, declined %v", question.Words(answer), answer.Declined)))
+		default:
+			host.Observe(agent.Text(step))
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+	return nil
 }

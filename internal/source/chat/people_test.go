@@ -165,7 +165,7 @@ func TestAdminIsAskedInThePersonsName(t *testing.T) {
 		f.say(ada, "/whoami").has("You are `ada`, a member.", en.YouAreAdmin)
 		f.say(ann, "exec make")
 		f.chat(ada).has("For `Ann Lee`, who asked `exec make`:")
-		f.after(ann, func() { f.say(ada, "/deny") }).is("`Ada King` denied it.", "allowed [false]")
+		f.after(ann, func() { f.say(ada, "/deny") }).is("🚫 `Ada King` denied it.", "allowed [false]")
 		f.say(ann, "exec make")
 		f.after(ann, func() { advance(15 * time.Minute) }).is(en.NobodyAnswered, "allowed [false]")
 	})

@@ -33,7 +33,7 @@ func (req *request) handlePrompt(text string) (Result, error) {
 		if repeat, repeatErr := req.isRepeat(); err != nil || repeat || repeatErr != nil {
 			return Result{}, errors.Join(err, repeatErr)
 		}
-		return req.answerQuestion(*q, text, true)
+		return req.answerQuestion(*q, response{text: text})
 	}
 	if strings.TrimSpace(text) == "" {
 		text = emptyTextPrompt
@@ -49,14 +49,14 @@ func (req *request) handlePrompt(text string) (Result, error) {
 	}
 	if req.rights.Rules.Busy == "merge" && len(queue) > 1 {
 		if result, merged, err := req.merge(queue[len(queue)-1], text); merged || err != nil {
-			return result, err
+			return req.noteOpenQuestion(result, queue), err
 		}
 	}
 	result, err := req.startTurn(text)
 	if err == nil && result.Run != "" && req.rights.Rules.Busy == "interrupt" {
-		err = req.cancelOwnRuns(queue)
+		return result, req.cancelOwnRuns(queue)
 	}
-	return result, err
+	return req.noteOpenQuestion(result, queue), err
 }
 
 // withQuote puts the text that the message quotes before its own.

@@ -242,7 +242,9 @@ func (f *fixture) advanceTo(at string) {
 func (f *fixture) Post(m run.Message) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.sent = append(f.sent, m)
+	if m.Replaces == "" {
+		f.sent = append(f.sent, m)
+	}
 }
 
 // Preview implements runner.Outbox.
@@ -271,7 +273,8 @@ func (f *fixture) wantMessages(chat string, parts ...string) {
 
 type fakeChannel struct{ channel.Channel }
 
-func (fakeChannel) Account() string { return "bot:1" }
+func (fakeChannel) Account() string        { return "bot:1" }
+func (fakeChannel) Limits() channel.Limits { return channel.Limits{} }
 
 // say sends a message from a person in their direct chat, and returns the replies.
 func (f *fixture) say(sender, text string) string {

@@ -98,10 +98,11 @@ func (s Deliveries) ListPending() ([]domain.Delivery, error) {
 	return list(s.db, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE ended = 0 ORDER BY due, id`)
 }
 
-// ListOfRun lists up to limit of a run's deliveries whose ids sort after the given one.
+// ListOfRun lists up to limit of a run's deliveries whose ids sort after the given one. It leaves out those that
+// only edit an earlier message.
 func (s Deliveries) ListOfRun(runID, after string, limit int) ([]domain.Delivery, error) {
-	return list(s.db, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE id > $1 AND id < $2 ORDER BY id LIMIT $3`,
-		max(runID, after), runID+maxSuffix, limit)
+	return list(s.db, scanDelivery, `SELECT `+deliveryColumns+` FROM deliveries WHERE id > $1 AND id < $2 AND id NOT LIKE $3 ORDER BY id LIMIT $4`,
+		max(runID, after), runID+maxSuffix, "%-%"+run.ReplacementSuffix, limit)
 }
 
 // Save stores a delivery's progress and error, and its state if it has ended. It appends the events to the

@@ -61,7 +61,8 @@ func TestPermissionInAChatTurn(t *testing.T) {
 	say(admin, "/allow "+first.ID)
 	chat.awaitText(group, "chat/"+admin+" has already answered")
 	say(admin, "/allow")
-	chat.awaitText(group, srv.awaitReply(id))
+	wantEqual(t, "the answer", srv.awaitReply(id), "reject_once \n\nallow_once")
+	chat.awaitText(group, "allow_once")
 	wantEqual(t, "the options chosen", srv.traceText(id, trace.Text), "reject_once allow_once")
 }
 

@@ -56,6 +56,20 @@ type Phrases struct {
 	AskerAnswers        string // person
 	OnBehalf            string // person, prompt
 	AllowedBy, DeniedBy string // person
+	AllowedForRunBy     string // person
+	DeniedBecause       string // person, reason
+	AnsweredBy          string // person
+	SkippedBy           string // person
+	PickedBy            string // person, choices
+	NoLongerOpen        string
+	HasPlan             string // agent
+	MoreInFile          string // lines not shown, file
+	HowToPick           string // question id
+	HowToPickSeveral    string // question id
+	OrOwnWords          string // it follows HowToPick or HowToPickSeveral
+	Yes, No             string // buttons
+	Skipped             string
+	WaitsForAnswer      string
 	NobodyAnswered      string
 	HowToAllow          string // question id
 	HowToPermit         string // question id

@@ -59,3 +59,12 @@ func (d *document) mapOutsideCode(edit func(string) string) string {
 	out.WriteString(edit(d.src[done:]))
 	return out.String()
 }
+
+// ShowAll turns off the links and link definitions of a text that a person must read in full, because a renderer
+// hides their targets. They stay as they were typed.
+func ShowAll(src string) string {
+	if !strings.Contains(src, "](") && !strings.Contains(src, "]:") {
+		return src
+	}
+	return MapOutsideCode(src, strings.NewReplacer("](", "]"+ZeroWidthSpace+"(", "]:", "]"+ZeroWidthSpace+":").Replace)
+}

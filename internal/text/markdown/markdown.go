@@ -22,13 +22,16 @@ func UTF16Len(s string) int {
 }
 
 // CodeBlock returns a fenced code block that shows text unchanged.
-func CodeBlock(text string) string {
+func CodeBlock(text string) string { return CodeBlockIn("", text) }
+
+// CodeBlockIn is like CodeBlock, and names the language of the text.
+func CodeBlockIn(language, text string) string {
 	longest := 2
 	for backticks := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '`' }) {
 		longest = max(longest, len(backticks))
 	}
 	fence := strings.Repeat("`", longest+1)
-	return fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
+	return fence + language + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
 }
 
 // DiffBlock is like CodeBlock, and marks the text as a patch.

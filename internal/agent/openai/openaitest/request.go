@@ -33,6 +33,7 @@ type responsesBody struct {
 type RawMessage struct {
 	Role    string          `json:"role"`
 	Content json.RawMessage `json:"content"`
+	Phase string `json:"phase"`
 }
 
 // Decode decodes a request's JSON body. An unknown field is an error.
@@ -83,6 +84,8 @@ func ReadMessages(raw []RawMessage, responses bool) (messages []Message, images 
 		switch {
 		case err != nil:
 			return nil, nil, err
+		case message.Phase != "" && (!responses || message.Role != "assistant"):
+			return nil, nil, errors.New("only an assistant's message in a response has a phase")
 		case i == 0 && message.Role == "system":
 		case message.Role != want || text == "" && attached == nil:
 			return nil, nil, fmt.Errorf("got %s, want a message from %s with content", message, want)

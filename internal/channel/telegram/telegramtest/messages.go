@@ -61,7 +61,7 @@ func (s *Server) show(p params, edit bool) response {
 	return succeed(m)
 }
 
-var entityTypes = []string{"bold", "italic", "underline", "strikethrough", "spoiler", "code", "pre", "text_link", "blockquote"}
+var entityTypes = []string{"bold", "italic", "underline", "strikethrough", "spoiler", "code", "pre", "text_link", "blockquote", "expandable_blockquote"}
 
 // validate returns Telegram's error description for an invalid message, or "".
 func (p params) validate() string {

@@ -8,6 +8,7 @@ import (
 	"errand/internal/client/tui/cells"
 	"errand/internal/client/tui/mdview"
 	"errand/internal/core/trace"
+	"errand/internal/text/markdown"
 )
 
 // A tool is the fold of one tool call, with the call's arguments.
@@ -27,7 +28,7 @@ func (turn *Turn) Apply(e trace.Event) {
 	case e.Type == trace.QuestionAsked:
 		turn.addQuestion(e)
 	case e.Type == trace.QuestionClosed:
-		turn.closeQuestion(e.ID, e.Status)
+		turn.closeQuestion(e)
 	case turn.Run.Flow != "":
 		turn.applyFlowEvent(e)
 	default:
@@ -40,13 +41,20 @@ func (turn *Turn) addQuestion(e trace.Event) {
 	if text != e.Input && !strings.HasSuffix(text, " "+e.Input) { // The title may already end with the command.
 		text = strings.TrimSpace(text + "\n" + e.Input)
 	}
-	q := &Question{ID: e.ID, Kind: e.Kind, Text: mdview.Verbatim(text, cells.Plain)}
+	text = strings.Join(append([]string{text}, e.Choices.Lines()...), "\n")
+	q := &Question{ID: e.ID, Kind: e.Kind, Text: mdview.Verbatim(text, cells.Plain), HasChoices: e.Choices != nil, Multiple: e.Multiple}
+	switch e.Format {
+	case trace.DiffFormat:
+		q.Text = mdview.Markdown(markdown.CodeBlockIn("diff", text))
+	case trace.MarkdownFormat:
+		q.Text = mdview.Markdown(markdown.ShowAll(text))
+	}
 	if s := turn.steps[e.Step]; s != nil && e.Kind != "permission" { // The question is shown in its step's fold.
 		s.status, s.question, q.fold = "waiting", text, &fold{}
 		s.preview = cells.Preview(e.Text)
 		s.addLine(text)
 	} else {
-		q.fold = newFold("waiting", "Asked: "+e.Text)
+		q.fold = newFold("waiting", "Asked: "+cells.Preview(cmp.Or(e.Text, e.Input)))
 		q.fold.setBody(text)
 		turn.add(q.fold)
 	}
@@ -81,7 +89,7 @@ func (turn *Turn) applyAgentEvent(e trace.Event) {
 		if e.Status == "denied" && e.By != "question" {
 			turn.AddNote(e.Status, "Refused by "+e.By+": "+cmp.Or(e.Text, e.Input))
 		}
-	case trace.StepStarted:
+	case trace.StepStarted, trace.TextRetracted:
 		turn.discardAttempt()
 	case trace.StepRetrying:
 		turn.AddNote("", e.Text+", after: "+e.Error)

@@ -9,6 +9,7 @@ import (
 	"errand/internal/client"
 	"errand/internal/client/tui/cells"
 	"errand/internal/client/tui/mdview"
+	"errand/internal/core/trace"
 	"errand/internal/text/markdown"
 )
 
@@ -81,7 +82,7 @@ func (turn *Turn) Finish(r client.Run) {
 	turn.endTools()
 	switch output := outputMarkdown(r.Output); {
 	case output != "" && len(turn.attemptTexts) > 0:
-		if last := turn.attemptTexts[len(turn.attemptTexts)-1]; last.Source() != output {
+		if last := turn.attemptTexts[len(turn.attemptTexts)-1]; !strings.HasSuffix(output, last.Source()) {
 			*last = mdview.Document{}
 			last.Append(output)
 		}
@@ -111,8 +112,7 @@ func outputMarkdown(output json.RawMessage) string {
 	if text == "" || output[0] == '"' {
 		return text
 	}
-	fence, rest, _ := strings.Cut(markdown.CodeBlock(text), "\n")
-	return fence + "json\n" + rest
+	return markdown.CodeBlockIn("json", text)
 }
 
 // A Question is an open question of a run.
@@ -121,12 +121,19 @@ type Question struct {
 	// Text holds the question, followed by the details of what would be allowed.
 	Text *mdview.Document
 
+	// HasChoices means that Text ends with numbered choices. Multiple allows several of them.
+	HasChoices, Multiple bool
+
 	fold *fold
 }
 
-func (turn *Turn) closeQuestion(id, status string) {
-	if i := slices.IndexFunc(turn.Questions, func(q *Question) bool { return q.ID == id }); i >= 0 {
-		turn.Questions[i].fold.status, turn.Questions[i].fold.detail = status, status
+func (turn *Turn) closeQuestion(e trace.Event) {
+	if i := slices.IndexFunc(turn.Questions, func(q *Question) bool { return q.ID == e.ID }); i >= 0 {
+		closed := turn.Questions[i].fold
+		closed.status, closed.detail, closed.preview = e.Status, e.Status, cells.Preview(e.Result)
+		if e.By != "" {
+			closed.detail += " by " + cells.Preview(e.By)
+		}
 		turn.Questions = slices.Delete(turn.Questions, i, i+1)
 	}
 }

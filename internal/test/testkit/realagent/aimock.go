@@ -39,6 +39,11 @@ type Fixture struct {
 	ReadPath string
 	// Tool is like WritePath, for one of Errand's tools, with Arguments as JSON.
 	Tool, Arguments string
+	// Calls is like WritePath, for any of the agent's own tools. It holds the arguments as JSON by the tool's name.
+	// The model calls the one that the agent offers.
+	Calls map[string]string
+	// Preamble is what the model says before it calls a tool.
+	Preamble string
 
 	// Answer is streamed eight characters at a time, after Reasoning.
 	Answer, Reasoning string

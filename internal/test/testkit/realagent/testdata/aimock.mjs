@@ -48,7 +48,7 @@ function translate(fixture) {
   }
   const call = (name, input) => ({
     match: { ...match, toolName: name, hasToolResult: false },
-    response: { toolCalls: [{ name, arguments: JSON.stringify(input) }] },
+    response: { content: fixture.Preamble || undefined, toolCalls: [{ name, arguments: JSON.stringify(input) }] },
   });
   const calls = [
     ...Object.entries(fixture.WritePath ? writeTools : {}).map(([name, pathKey]) =>
@@ -59,6 +59,7 @@ function translate(fixture) {
     ),
     ...(fixture.ReadPath ? [call("Read", { file_path: fixture.ReadPath })] : []),
     ...(fixture.Tool ? mcpPrefixes : []).map((prefix) => call(prefix + fixture.Tool, JSON.parse(fixture.Arguments))),
+    ...Object.entries(fixture.Calls ?? {}).map(([name, input]) => call(name, JSON.parse(input))),
   ];
   const answer = {
     match,
