@@ -10,6 +10,7 @@ import (
 
 	"errand/internal/agent"
 	"errand/internal/agent/preset"
+	"errand/internal/channel"
 	"errand/internal/config"
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
@@ -94,6 +95,7 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	c.budgets = budget.New(db.Spending, db.Inbox, c.access)
 	c.checkouts = checkout.New(checkout.Deps{
 		Dir: filepath.Join(cfg.Data, checkout.DirName), Store: db.Checkouts, Runs: db.Runs, Procs: c.procs, Sandbox: c.sandbox, Find: c.access.Find, Log: log,
+		Forge: func(name string) channel.Forge { return adaptersOf[channel.Forge](c.current().bots)[name] },
 	})
 	c.files = blob.New(filepath.Join(cfg.Data, blob.DirName), d.remoteFiles(), c.fetcher)
 

@@ -17,6 +17,7 @@ import (
 	"errand/internal/config"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/engine/checkout"
 	"errand/internal/engine/delivery"
 	"errand/internal/engine/runner"
 	"errand/internal/source/chat"
@@ -95,7 +96,7 @@ func (c *components) configure(cfg *config.Config) error {
 // privateFolders returns the folders that say where Errand and its agents are on this machine, the longest first.
 func privateFolders(cfg *config.Config) []string {
 	home, _ := os.UserHomeDir() // Without a home there is nothing to hide.
-	folders := []string{cfg.Data, cfg.Workspace, home}
+	folders := []string{checkout.DirPattern(cfg), cfg.Data, cfg.Workspace, home}
 	for _, entry := range cfg.Agents {
 		dir, _, _ := strings.Cut(entry.Dir, config.ConversationPlaceholder)
 		folders = append(folders, filepath.Clean(dir))

@@ -59,6 +59,9 @@ func configWarnings(current *snapshot, flows *flowrepo.Repo, people []domain.Per
 		if len(entry.Allow)+len(entry.Admins) == 0 && !hasPeople[name] {
 			warn("channel %s has nobody under allow or admins; write to the bot, and add the id that it answers with", name)
 		}
+		if _, isForge := entry.Settings.(config.ForgeSettings); isForge && entry.Project != "" && current.config.Projects[entry.Project].Forge != name {
+			warn("channel %s works on project %s, which lacks forge: %[1]s, so /pr fails and pull requests are not checked out", name, entry.Project)
+		}
 		needFlow("channel", name, entry.Flow)
 		needOffers("channel "+name, entry.Offers)
 	}

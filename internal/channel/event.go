@@ -9,8 +9,8 @@ type Event struct {
 	// Name is the platform's name for this kind of event, and Payload is its JSON.
 	Name    string
 	Payload []byte
-	// Chat is the chat that the event is about, if any.
-	Chat string
+	// Repository and Chat are what the event is about. Either may be empty.
+	Repository, Chat string
 	// Sender is who caused the event. It is set only for the kinds of event that a stranger can cause.
 	Sender string
 }

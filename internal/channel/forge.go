@@ -4,9 +4,9 @@ import "context"
 
 // A Forge is a Channel whose chats are the issues and pull requests of git repositories.
 type Forge interface {
-	// Credentials returns what git needs to fetch from a repository and push to it over HTTP. The password may
-	// expire after a few minutes.
-	Credentials(ctx context.Context, repository string) (user, password string, err error)
+	// GitRemote returns what git needs to fetch from a repository and push to it. The password may expire after
+	// a few minutes.
+	GitRemote(ctx context.Context, repository string) (url, user, password string, err error)
 	// Pull returns the pull request that a chat is. It returns nil if the chat is an issue, or is not in the repository.
 	Pull(ctx context.Context, repository, chat string) (*Pull, error)
 	// Propose opens a pull request for a branch, or updates the branch's open one. It is safe to repeat.

@@ -23,6 +23,9 @@ type Project struct {
 	Repo string `yaml:"repo,required"`
 	// Base is the branch that checkouts start from. Empty means the repository's own.
 	Base string `yaml:"base"`
+	// Forge names the channel that has the repository, and ForgeRepo is the repository's name there. Both may be empty.
+	Forge     string `yaml:"forge"`
+	ForgeRepo string
 	// Setup is a shell script that runs once in each new checkout, with the settings in Sandbox.
 	Setup        string        `yaml:"setup"`
 	SetupTimeout time.Duration `yaml:"setup_timeout"`
@@ -110,4 +113,12 @@ func (d *decoder) resolveProjects(c *Config) {
 	for _, schedule := range c.Schedules {
 		resolve(&schedule.Project, "")
 	}
+	for _, trigger := range c.Triggers {
+		if strings.EqualFold(trigger.Project, NoProject) {
+			trigger.Project = NoProject
+		} else {
+			resolve(&trigger.Project, "")
+		}
+	}
+	d.resolveForges(c)
 }

@@ -3,9 +3,7 @@ package config
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"strings"
 
 	"errand/internal/config/yamlfile"
@@ -18,7 +16,7 @@ const (
 	defaultHourlyRuns, maxHourlyRuns = 60, 10_000
 )
 
-// A Trigger turns outside events into runs. If, Prompt, To and the texts in Input are templates or expressions.
+// A Trigger turns outside events into runs. If, Prompt, To, Base and the texts in Input are templates or expressions.
 type Trigger struct {
 	// From is the channel whose events count. Without it, the events are the POSTs that have the Secret.
 	From   string   `yaml:"from"`
@@ -33,6 +31,10 @@ type Trigger struct {
 	Flow   string `yaml:"flow"`
 	Input  JSON   `yaml:"input"`
 	To     string `yaml:"to"`
+
+	// Project is for a prompt. Empty means that of the channel From. Base replaces the base of the run's checkouts.
+	Project string `yaml:"project"`
+	Base    string `yaml:"base"`
 
 	// As names the person that the runs are for. It may be empty.
 	As         string `yaml:"as"`
@@ -59,6 +61,8 @@ func (t *Trigger) Check(report func(key, problem string)) {
 		report("flow", "a trigger starts either a flow or an agent's prompt; keep one")
 	case t.Flow == "" && !hasPrompt:
 		report("prompt", "prompt is needed, or else a flow")
+	case t.Flow != "" && t.Project != "":
+		report("project", "a flow names its own project; remove this key")
 	case t.Flow == "" && t.Input != "":
 		report("input", "input is only for a flow")
 	}
@@ -87,17 +91,12 @@ func (d *decoder) decodeJSON(p property) JSON {
 // resolveTriggers checks what each trigger names, and its expressions.
 func (d *decoder) resolveTriggers(c *Config, candidates []string) {
 	d.checkSectionNames("triggers")
-	channels := slices.Sorted(maps.Keys(c.Channels))
 	for _, e := range d.root.EntriesOf("triggers") {
 		t := c.Triggers[e.Key.Text]
 		if t.Flow == "" && t.Prompt != "" && !d.failed[e.Value] && !d.failed[d.root.Get("agents")] {
 			d.resolveAgentName(propertyOf(e), "trigger", &t.Agent, c.Agents, candidates)
 		}
-		if from := c.Channels[t.From]; from == nil {
-			d.require(t.From == "", &t.From, "unknown channel %q; %s", t.From, yamlfile.Suggest(t.From, channels))
-		} else if from.Settings != nil {
-			d.require(isForge(from), &t.From, "channel %q has no events; from takes a forge", t.From)
-		}
+		d.findForge(c, &t.From)
 		if !strings.HasPrefix(t.To, "{{") {
 			d.checkChat(c, &t.To)
 		}
@@ -105,15 +104,4 @@ func (d *decoder) resolveTriggers(c *Config, candidates []string) {
 			d.kinds.CheckTrigger(t, func(key, problem string) { d.failValue(e.Value.Get(key), "%s: %s", key, problem) })
 		}
 	}
-}
-
-// ForgeSettings is implemented by the settings of the channels that are forges.
-type ForgeSettings interface {
-	// Repository returns the name of the repository with this git URL. It fails unless that is one of the channel's.
-	Repository(gitURL string) (string, error)
-}
-
-func isForge(c *Channel) bool {
-	_, ok := c.Settings.(ForgeSettings)
-	return ok
 }

@@ -34,7 +34,7 @@ type event struct {
 }
 
 func (e event) export() channel.Event {
-	out := channel.Event{ID: e.repo + " " + e.name + " " + e.id, Name: e.name, Payload: e.payload, Sender: e.sender}
+	out := channel.Event{ID: e.repo + " " + e.name + " " + e.id, Name: e.name, Payload: e.payload, Repository: e.repo, Sender: e.sender}
 	if e.id == "" { // The id of a delivery is no key, because the signature does not cover it.
 		out.ID += fmt.Sprintf("%.16x", sha256.Sum256(e.payload))
 	}

@@ -31,7 +31,6 @@ type api interface {
 	login(ctx context.Context) (string, error)
 	// canPush fails if the bot cannot read the repository.
 	canPush(ctx context.Context, repo string) (bool, error)
-	credentials(ctx context.Context, repo string) (user, password string, err error)
 
 	// changedIssues lists the issues and pull requests that have changed since a time.
 	changedIssues(ctx context.Context, repo string, since time.Time) ([]issue, error)
@@ -64,9 +63,9 @@ type traits struct {
 // A Channel is one bot on one forge. It implements channel.Channel, Prober, Acknowledger, EventSource and Forge.
 type Channel struct {
 	traits
-	api     api
-	client  *client
-	account string
+	api           api
+	client        *client
+	account, site string
 	// repos are in lower case, as in the names of chats.
 	repos  []string
 	poll   time.Duration
@@ -79,7 +78,7 @@ type Channel struct {
 }
 
 func newChannel(kind string, s Settings, a api, t traits, client *client, log *slog.Logger) channel.Channel {
-	c := &Channel{traits: t, api: a, client: client, poll: s.Poll, secret: string(s.Secret), log: log, events: noEvents{}}
+	c := &Channel{traits: t, api: a, client: client, site: s.site().String(), poll: s.Poll, secret: string(s.Secret), log: log, events: noEvents{}}
 	c.account = kind + ":" + strings.ToLower(s.site().Host)
 	if s.Account != "" {
 		c.account += ":" + s.Account

@@ -65,13 +65,13 @@ func TestABranchGetsOnePullRequest(t *testing.T) {
 	})
 }
 
-func TestTheTokenGoesOnlyToTheChannelsOwnRepositories(t *testing.T) {
+func TestWhichURLsAreTheChannelsRepositories(t *testing.T) {
 	t.Parallel()
 	s := settings("https://git.example.com/code/api/v1")
 	for gitURL, name := range map[string]string{
 		"https://git.example.com/code/Ann/shop.git": "ann/shop", "https://GIT.example.com/code/ann/shop/": "ann/shop",
-		"http://git.example.com/code/ann/shop": "", "https://other.example.com/code/ann/shop": "", "https://git.example.com/code/ann/other": "",
-		"git@git.example.com:ann/shop.git": "", "/srv/ann/shop": "",
+		"git@git.example.com:ann/shop.git": "ann/shop", "ssh://git@git.example.com:2222/ann/shop": "ann/shop",
+		"https://other.example.com/code/ann/shop": "", "https://git.example.com/code/ann/other": "", "/srv/ann/shop": "",
 	} {
 		got, err := s.Repository(gitURL)
 		want(t, gitURL, fmt.Sprint(got, " ", err == nil), fmt.Sprint(name, " ", name != ""))

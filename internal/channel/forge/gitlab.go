@@ -99,11 +99,6 @@ func (a *gitlab) canPush(ctx context.Context, repo string) (bool, error) {
 	return max(project.Permissions["project_access"].Level, project.Permissions["group_access"].Level) >= developer, err
 }
 
-func (a *gitlab) credentials(ctx context.Context, repo string) (user, password string, err error) {
-	password, err = a.token(ctx, repo)
-	return "oauth2", password, err
-}
-
 // changedIssues needs only one of the two lists, because a project can turn off its issues or its merge requests.
 func (a *gitlab) changedIssues(ctx context.Context, repo string, since time.Time) (issues []issue, err error) {
 	var turnedOff error

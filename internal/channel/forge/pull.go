@@ -23,9 +23,10 @@ type pullAPI interface {
 	renamePull(ctx context.Context, r ref, title string) error
 }
 
-// Credentials implements channel.Forge.
-func (c *Channel) Credentials(ctx context.Context, repository string) (user, password string, err error) {
-	return c.api.credentials(ctx, repository)
+// GitRemote implements channel.Forge. With a token as the password, every forge takes any user's name.
+func (c *Channel) GitRemote(ctx context.Context, repository string) (url, user, password string, err error) {
+	password, err = c.client.token(ctx, repository)
+	return c.site + "/" + repository + ".git", "x-access-token", password, err
 }
 
 // Pull implements channel.Forge.

@@ -101,11 +101,6 @@ func (a *restAPI) canPush(ctx context.Context, repo string) (bool, error) {
 	return found.Permissions.Push, err
 }
 
-func (a *restAPI) credentials(ctx context.Context, repo string) (user, password string, err error) {
-	password, err = a.token(ctx, repo)
-	return "x-access-token", password, err
-}
-
 func (a *restAPI) changedIssues(ctx context.Context, repo string, since time.Time) (issues []issue, err error) {
 	r := restGet(repo, "/issues?state=all&sort=updated&since=%s&%s", formatTime(since), a.pageQuery)
 	r.isPolled = true

@@ -72,16 +72,17 @@ func (s *Settings) site() *url.URL {
 	return &url.URL{Scheme: u.Scheme, Host: u.Host, Path: strings.TrimRight(path, "/")}
 }
 
-// Repository implements config.ForgeSettings. The URL must be on the forge itself, because git sends it the token.
+// Repository implements config.ForgeSettings. The URL may be for SSH too.
 func (s *Settings) Repository(gitURL string) (string, error) {
 	site := s.site()
-	u, err := url.Parse(gitURL)
-	if err == nil && u.Scheme == site.Scheme && strings.EqualFold(u.Host, site.Host) && u.User == nil {
-		path, isBelow := strings.CutPrefix(strings.ToLower(u.Path), strings.ToLower(site.Path)+"/")
-		repo := strings.TrimSuffix(strings.TrimRight(path, "/"), ".git")
-		if isBelow && slices.ContainsFunc(s.Repos, func(listed string) bool { return strings.EqualFold(listed, repo) }) {
+	if !strings.Contains(gitURL, "://") {
+		gitURL = "ssh://" + strings.Replace(gitURL, ":", "/", 1)
+	}
+	if u, err := url.Parse(strings.ToLower(gitURL)); err == nil && strings.EqualFold(u.Hostname(), site.Hostname()) {
+		repo := strings.TrimSuffix(strings.Trim(strings.TrimPrefix(u.Path, strings.ToLower(site.Path)+"/"), "/"), ".git")
+		if slices.ContainsFunc(s.Repos, func(listed string) bool { return strings.EqualFold(listed, repo) }) {
 			return repo, nil
 		}
 	}
-	return "", fmt.Errorf("must be the URL of one of the channel's repos, in the form %s/OWNER/REPO.git", site)
+	return "", fmt.Errorf("the URL of one of that channel's repos, in the form %s/OWNER/REPO.git", site)
 }

@@ -17,6 +17,8 @@ type Checkout struct {
 	// Base is the branch that it started from. It is empty if the repository had no commit.
 	Base    string `json:"base"`
 	UsesLFS bool   `json:"lfs,omitempty"`
+	// Pull is set if the checkout is for an open pull request.
+	Pull FollowedPull `json:"pull,omitzero"`
 	// Copy identifies the folder that is up to date. Any other, such as an older one on another node, is made again.
 	Copy string `json:"copy"`
 
@@ -47,6 +49,13 @@ type Checkout struct {
 func (c Checkout) HasUnpushedWork() bool {
 	isAt := func(tree, head string) bool { return c.Current.Tree == tree && c.Current.Head == head }
 	return !isAt(c.Start.Tree, c.Start.Head) && !isAt(c.PushedTree, c.Pushed)
+}
+
+// A FollowedPull is a pull request as its checkout last saw it.
+type FollowedPull struct {
+	// Tip is its last commit. The checkout of a fork's pull request does not have that commit's files.
+	Tip      string `json:"tip"`
+	FromFork bool   `json:"fork,omitempty"`
 }
 
 // A Snapshot is the state of a checkout, as ids of git objects.

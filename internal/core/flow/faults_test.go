@@ -58,7 +58,7 @@ var faultCases = []struct{ file, want string }{
 	{"steps: [{id: a, ‸agnet: coder, prompt: x}]", `did you mean "agent"`},
 	{"steps: [{id: a, agent: coder, ‸promt: x}]", `did you mean "prompt"`},
 	{"steps: [‸{id: a, agent: ‸codr}]", `needs "prompt"|did you mean "coder"`},
-	{"steps: [{id: a, set: 1, ‸run: x, ‸retry: 1, ‸if: x, ‸timeout: 1s}]", "one thing|only to agent, branch, run|on a route|does not apply"},
+	{"steps: [{id: a, set: 1, ‸run: x, ‸retry: 1, ‸if: x, ‸timeout: 1s}]", "one thing|only to agent, branch, git, run|on a route|does not apply"},
 	{"steps: [{id: a, run: x, retry: ‸101, timeout: ‸10, on_error: ‸ignore, repeatable: ‸maybe}]", "0 to 100|unit|choose from|true or false"},
 	{"steps: [{id: a, run: x, ‸backoff: 1s, timeout: ‸0s}]", "add retry|more than zero"},
 	{"steps: [{id: a, agent: coder, prompt: x, effects: [read, ‸write, ‸wirte]}]", "never widen|did you mean"},

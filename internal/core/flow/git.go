@@ -10,7 +10,7 @@ import (
 // Git works on the checkout of its flow's project.
 type Git struct {
 	Operation GitOperation
-	// Message is for the commit that a push makes of the uncommitted changes.
+	// Message is for the commit that a push makes of the uncommitted changes. It is a pull request's title too.
 	Message *Value
 }
 
@@ -22,7 +22,12 @@ const (
 	GitDiff GitOperation = "diff"
 	GitUndo GitOperation = "undo"
 	GitPush GitOperation = "push"
+	// GitPull pushes, and opens a pull request.
+	GitPull GitOperation = "pr"
 )
+
+// Pushes reports whether the operation commits and pushes, and so takes a message.
+func (o GitOperation) Pushes() bool { return o == GitPush || o == GitPull }
 
 // OneGitStep returns the flow for a chat command such as /push.
 func OneGitStep(operation GitOperation, message string) *Flow {
@@ -38,12 +43,12 @@ func (p *parser) parseProject(n *node) string {
 }
 
 func (p *parser) parseGit(n *node, where exprContext) *Git {
-	action := &Git{Operation: GitOperation(p.parseChoice(n.Get("git"), "git", string(GitDiff), string(GitUndo), string(GitPush)))}
+	action := &Git{Operation: GitOperation(p.parseChoice(n.Get("git"), "git", string(GitDiff), string(GitUndo), string(GitPush), string(GitPull)))}
 	if p.flow.Project == "" {
 		p.addFault(keyNode(n, "git"), "a git step needs a checkout; give the flow a project")
 	}
-	if message := n.Get("message"); message != nil && action.Operation != GitPush {
-		p.addFault(keyNode(n, "message"), "message is only for git: push")
+	if message := n.Get("message"); message != nil && !action.Operation.Pushes() {
+		p.addFault(keyNode(n, "message"), "message is only for git: push and git: pr")
 	} else if message != nil {
 		action.Message = p.parseRequiredText(message, "message", where)
 	}
@@ -63,7 +68,7 @@ func (p *parser) parseCheckoutEach(n *node) bool {
 // gitOutput describes the output of a Git step.
 var gitOutput = sync.OnceValue(func() *Schema {
 	schema, _ := NewSchema([]byte(`{"type": "object", "properties": {
-		"branch": {"type": "string"}, "commit": {"type": "string"}, "summary": {"type": "string"}, "patch": {"type": "string"},
+		"branch": {"type": "string"}, "commit": {"type": "string"}, "url": {"type": "string"}, "summary": {"type": "string"}, "patch": {"type": "string"},
 		"files": {"type": "array", "items": {"type": "string"}}, "added": {"type": "integer"}, "deleted": {"type": "integer"}}}`)) // it is valid
 	return schema
 })

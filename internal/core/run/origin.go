@@ -49,6 +49,10 @@ type Origin struct {
 	Schedule *ScheduleInfo `json:"schedule,omitempty"`
 	// Trigger names the trigger that started the run, or its first ancestor. The config then chose the chat.
 	Trigger string `json:"trigger,omitempty"`
+	// Issue is the address of the issue or pull request that a trigger's event is about. Base, if set, is the
+	// branch that the run's checkouts start from.
+	Issue string `json:"issue,omitempty"`
+	Base  string `json:"base,omitempty"`
 	// Parents are the runs whose agents started this run through tools, oldest ancestor first.
 	Parents []string `json:"parents,omitempty"`
 	// NoSchedules forbids the run's tools to add schedules. Runs that those tools start inherit it.
@@ -70,6 +74,14 @@ func (o Origin) Person() identity.Person {
 // Work returns whose the run is.
 func (o Origin) Work() identity.Work {
 	return identity.Work{Of: o.Person(), Channel: o.Channel(), Group: o.ReplyTo.GroupKey()}
+}
+
+// Subject returns the address of the chat that the work is about, or "".
+func (o Origin) Subject() string {
+	if o.Issue == "" && o.ReplyTo != nil {
+		return o.ReplyTo.String()
+	}
+	return o.Issue
 }
 
 // Channel returns the name of the channel that the run reports to, or "".

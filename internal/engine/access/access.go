@@ -146,6 +146,10 @@ func (d *Directory) Rights(principal identity.Principal, chat *run.Destination) 
 		return Rights{}, err
 	}
 	rights.Rules = rules
+	if project := current.config.ProjectOf(current.names[account], chat.Chat); project != rules.Project {
+		rights.Rules = new(*rules)
+		rights.Rules.Project = project
+	}
 	if rights.Binding, err = d.senders.Binding(account, chat.Chat, principal.Sender); err != nil {
 		return Rights{}, err
 	}

@@ -12,7 +12,7 @@ import (
 // before a run is stored, and again after each change of rights.
 func (d *Directory) CheckRun(p identity.Principal, r *run.Run) error {
 	origin := r.Origin
-	if origin.Project != "" && r.Flow == "" && !p.Can(identity.Administer) {
+	if origin.Project != "" && r.Flow == "" && origin.Trigger == "" && !p.Can(identity.Administer) {
 		if err := d.checkProject(p, origin); err != nil {
 			return err
 		}

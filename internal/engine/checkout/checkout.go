@@ -27,6 +27,8 @@ type checkout struct {
 	domain.Checkout
 	m        *Manager
 	progress func(text string)
+	// request is set while a step begins.
+	request Request
 	// notes are for the person, in their language.
 	notes []string
 	// pack has the objects of Stored, until they are saved.

@@ -2,6 +2,7 @@ package checkout
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,13 +20,16 @@ import (
 // create makes a new checkout. The marker and the row come last, so an interrupted one leaves only an unused folder.
 func (c *checkout) create(ctx context.Context, author git.Author) (err error) {
 	c.progress(fmt.Sprintf(c.m.phrases().Fetching, c.Project))
-	if err := c.m.fetch(ctx, c.Project); err != nil {
+	start, err := c.findStart(ctx)
+	if err != nil {
 		return err
 	}
-	if c.Base, c.Start, err = c.m.findBase(ctx, c.Project); err != nil {
-		return err
+	c.Base, c.Start, c.Pull, c.Branch = start.base, start.snapshot, start.pull, cmp.Or(start.branch, newBranch(c.Person))
+	if c.Pull.FromFork {
+		if err := c.showFork(ctx); err != nil {
+			return err
+		}
 	}
-	c.Branch = newBranch(c.Person)
 	c.Start.Ref = "refs/heads/" + c.Branch
 	c.Current, c.Stored = c.Start, c.Start
 	defer func() {

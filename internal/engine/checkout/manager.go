@@ -22,6 +22,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"errand/internal/channel"
 	"errand/internal/config"
 	"errand/internal/config/yamlfile"
 	"errand/internal/core/domain"
@@ -46,7 +47,9 @@ type Deps struct {
 	Sandbox *sandbox.Manager
 	// Find returns the person who has an id, if they have a name.
 	Find func(identity.Person) (domain.Person, bool)
-	Log  *slog.Logger
+	// Forge returns the channel with a name, or nil unless that is a forge.
+	Forge func(name string) channel.Forge
+	Log   *slog.Logger
 }
 
 // A Manager owns the checkouts on this node. It is safe for concurrent use after the first Configure.

@@ -65,6 +65,9 @@ func (m *Manager) Open(ctx context.Context, id string, by identity.Person) (info
 	return info, err
 }
 
+// DirPattern matches the folder of every checkout. Each star stands for one name.
+func DirPattern(c *config.Config) string { return filepath.Join(c.Data, DirName, "*", "*", "*") }
+
 // FindDir returns the folder of a checkout, for a command that runs without a server.
 func FindDir(c *config.Config, id string) (string, error) {
 	for project := range c.Projects {

@@ -24,6 +24,8 @@ type Push struct {
 	git.Diff
 	// tree is the Tree of the snapshot that has Commit.
 	tree string
+	// subject is the first line of Commit's message.
+	subject string
 }
 
 // PreparePush commits what is not committed, and returns what Push would send, with up to maxPatch bytes of its patch.
@@ -33,6 +35,9 @@ func (u *Use) PreparePush(ctx context.Context, message string, maxPatch int) (pu
 		return push, errs.Refuse(errs.ErrTooLarge, "the commit message is over the limit of %d KiB", MaxMessage>>10)
 	}
 	err = u.with(ctx, func(c *checkout) error {
+		if c.Pull.FromFork { // The forge's builds would run what came from the fork with the repository's secrets.
+			return errForkPush
+		}
 		if err := c.commit(ctx, strings.TrimSpace(message)); err != nil {
 			return err
 		}
@@ -47,6 +52,9 @@ func (u *Use) PreparePush(ctx context.Context, message string, maxPatch int) (pu
 			return errs.Refuse(errs.ErrConflict, "nothing was pushed, because the checkout shares no history with %s; send /undo, or /new to start again", c.Base)
 		}
 		if push.Diff, err = c.saved().Diff(ctx, cmp.Or(from, git.EmptyTree), push.Commit, maxPatch); err != nil {
+			return err
+		}
+		if push.subject, err = c.saved().Subject(ctx, push.Commit); err != nil {
 			return err
 		}
 		return c.checkLFS(ctx, push)
@@ -100,7 +108,10 @@ func (u *Use) Push(ctx context.Context, push Push) error {
 			return err
 		}
 		if tip != push.Commit {
-			remote := c.m.remote(project)
+			remote, err := c.m.remote(ctx, project)
+			if err != nil {
+				return err
+			}
 			if project.IsFolder() {
 				if remote.Sandbox, err = c.m.deps.Sandbox.ForStep(project.Repo, "git", nil); err != nil {
 					return err

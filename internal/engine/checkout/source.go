@@ -3,12 +3,12 @@ package checkout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"errand/internal/config"
 	"errand/internal/config/yamlfile"
 	"errand/internal/core/domain"
 	"errand/internal/host/git"
@@ -24,15 +24,12 @@ func (m *Manager) source(project string) git.Repo {
 	return git.Repo{Procs: m.deps.Procs, Dir: filepath.Join(m.deps.Dir, project, sourceName)}
 }
 
-// remote returns where a project is fetched from and pushed to.
-func (m *Manager) remote(project *config.Project) git.Remote { return git.Remote{URL: project.Repo} }
-
 func withNetworkTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, networkTimeout, fmt.Errorf("git took more than %s", networkTimeout))
 }
 
-// fetch brings a project's source up to date. Callers that wait at the same time share one fetch.
-func (m *Manager) fetch(ctx context.Context, name string) error {
+// fetch brings a project's source up to date, and gets any further refs. Callers that wait at the same time share one fetch.
+func (m *Manager) fetch(ctx context.Context, name string, refs ...string) error {
 	asked := time.Now()
 	project, err := m.project(name)
 	if err != nil {
@@ -43,24 +40,28 @@ func (m *Manager) fetch(ctx context.Context, name string) error {
 		return err
 	}
 	defer unlock()
-	if last, found := m.fetched.Load(name); found && last.(time.Time).After(asked) {
+	if last, found := m.fetched.Load(name); found && last.(time.Time).After(asked) && len(refs) == 0 {
 		return nil
 	}
 
 	ctx, cancel := withNetworkTimeout(ctx)
 	defer cancel()
 	started, source := time.Now(), m.source(name)
-	if err = source.Init(); err == nil {
-		err = source.Fetch(ctx, m.remote(project))
+	remote, err := m.remote(ctx, project)
+	if err = errors.Join(err, source.Init()); err == nil {
+		err = source.Fetch(ctx, remote, refs...)
 	}
 	if err != nil {
-		return fetchError(name, err)
+		return fetchError(name, project.Forge != "", err)
 	}
 	m.fetched.Store(name, started)
 	return nil
 }
 
-func fetchError(project string, err error) error {
+func fetchError(project string, hasForge bool, err error) error {
+	if hasForge {
+		return fmt.Errorf("fetch project %s: %w\nCheck that its forge's token may read the repository's code", project, err)
+	}
 	return fmt.Errorf("fetch project %s: %w\nCheck projects.%[1]s.repo in errand.yaml, and that `git ls-remote` can read it as Errand's user", project, err)
 }
 
@@ -75,8 +76,12 @@ func (m *Manager) findBase(ctx context.Context, name string) (base string, start
 	if base = project.Base; base == "" {
 		ctx, cancel := withNetworkTimeout(ctx)
 		defer cancel()
-		if base, err = source.DefaultBranch(ctx, m.remote(project)); err != nil {
-			return "", start, fetchError(name, err)
+		remote, err := m.remote(ctx, project)
+		if err == nil {
+			base, err = source.DefaultBranch(ctx, remote)
+		}
+		if err != nil {
+			return "", start, fetchError(name, project.Forge != "", err)
 		}
 	}
 	if start.Commit, start.Tree, err = source.Branch(ctx, base); err != nil || start.Commit != "" {

@@ -20,6 +20,9 @@ type Request struct {
 	Key, Project string
 	Step         domain.StepID
 	Person       identity.Person
+	// Issue is the address of the chat that the work is about, which may be a pull request. Base replaces the project's
+	// base. Both may be empty.
+	Issue, Base string
 	// Progress is told of slow work, in the person's language.
 	Progress func(text string)
 	// Release ends the processes that idle in the checkout. It is called before the folder is made again.
@@ -32,6 +35,9 @@ type Use struct {
 	ID, Project, Dir, Branch string
 	// Notes are for the person, and Notices for the agent.
 	Notes, Notices []string
+	// HasForge means that the project has a forge, and IsOnForge that the work is about one of its chats. IsForPull and
+	// IsForFork mean that this is an open pull request, and one from a fork.
+	HasForge, IsOnForge, IsForPull, IsForFork bool
 
 	m       *Manager
 	request Request
@@ -39,12 +45,20 @@ type Use struct {
 
 // Begin makes the checkout if necessary, and notes its state. The caller must call End or Leave.
 func (m *Manager) Begin(ctx context.Context, request Request) (*Use, error) {
-	if err := m.CheckProject(request.Project); err != nil {
+	project, err := m.project(request.Project)
+	if err != nil {
 		return nil, err
 	}
 	u := &Use{ID: ID(request.Key, request.Project), Project: request.Project, m: m, request: request}
-	err := m.with(ctx, u.ID, func(c *checkout) error {
-		c.progress = request.Progress
+	u.HasForge, u.IsOnForge = project.Forge != "", issueChat(project, request.Issue) != ""
+	err = m.with(ctx, u.ID, func(c *checkout) error {
+		c.progress, c.request = request.Progress, request
+		// A run keeps the state that it began with.
+		if c.Pull.Tip != "" && u.IsOnForge && c.LastRun != request.Step.Run && m.locks.addUsers(c.ID, 0) == 0 {
+			if err := c.followPull(ctx); err != nil {
+				return err
+			}
+		}
 		name, author := m.author(ctx, request.Person)
 		c.Project, c.Person, c.LastRun, c.Used = request.Project, cmp.Or(c.Person, name), request.Step.Run, time.Now()
 		// After a restart, what is found is the step's own work.
@@ -52,7 +66,7 @@ func (m *Manager) Begin(ctx context.Context, request Request) (*Use, error) {
 		if err := c.prepare(ctx, author, request.Release); err != nil {
 			return err
 		}
-		if project, _ := m.project(c.Project); mayHaveEdits || c.Version == 1 && project != nil && project.Setup != "" {
+		if mayHaveEdits || c.Version == 1 && project.Setup != "" {
 			// This must not stop the step, which may be what repairs the checkout. End reports the error.
 			_, _ = c.record(ctx, c.Working)
 		}
@@ -61,6 +75,7 @@ func (m *Manager) Begin(ctx context.Context, request Request) (*Use, error) {
 			return err
 		}
 		m.locks.addUsers(c.ID, 1)
+		u.IsForPull, u.IsForFork = c.Pull.Tip != "", c.Pull.FromFork
 		u.Dir, u.Branch, u.Notes, u.Notices = c.dir(), c.Branch, c.notes, c.Notices
 		return nil
 	})
@@ -92,6 +107,8 @@ func (c *checkout) prepare(ctx context.Context, author git.Author, release func(
 type Result struct {
 	git.Diff
 	Notes []string
+	// IsUnpushed means that the checkout now has work that its repository lacks.
+	IsUnpushed bool
 }
 
 // End records what the step has changed, with up to maxPatch bytes of the patch. wasTold means that an agent has had
@@ -118,7 +135,7 @@ func (u *Use) End(ctx context.Context, maxPatch int, wasTold bool) (result Resul
 		if last := len(c.Changes) - 1; last >= 0 && c.Changes[last].By == u.request.Step {
 			result.Diff, err = c.saved().Diff(ctx, c.Changes[last].Before.Tree, c.Changes[last].After.Tree, maxPatch)
 		}
-		if leftOut != "" {
+		if result.IsUnpushed = c.HasUnpushedWork(); leftOut != "" {
 			result.Notes = []string{u.m.phrases().LeftOut + "\n" + markdown.CodeBlock(leftOut)}
 		}
 		return err

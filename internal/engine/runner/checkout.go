@@ -37,6 +37,7 @@ func (a *attempt) beginCheckout(ctx context.Context) (err error) {
 	var wasSlow bool
 	a.checkout, err = a.deps.Checkouts.Begin(ctx, checkout.Request{
 		Key: wanted.Key, Project: wanted.Project, Step: domain.StepID{Run: a.job.id, Path: a.task.Path}, Person: a.run.Origin.Person(),
+		Issue: a.run.Origin.Subject(), Base: a.run.Origin.Base,
 		Progress: func(text string) {
 			wasSlow = true
 			a.record(trace.Stage, trace.Detail{Text: text})
@@ -73,7 +74,10 @@ func (a *attempt) endCheckout(ctx context.Context, result run.Input) run.Input {
 	}
 	changed, err := a.checkout.End(context.WithoutCancel(ctx), maxTracedPatch, a.gaveNotices && finish.Error == "")
 	lines := slices.Concat(a.checkout.Notes, changed.Notes)
-	if err != nil {
+	if err != nil && a.isPublic() {
+		a.note("%v", err)
+		lines = append(lines, a.checkoutPhrases().NotRecorded+" "+markdown.InlineCode("errand show "+a.job.id))
+	} else if err != nil {
 		lines = append(lines, a.checkoutPhrases().NotRecorded+"\n"+markdown.CodeBlock(err.Error()))
 	}
 	for _, line := range lines {
@@ -82,12 +86,23 @@ func (a *attempt) endCheckout(ctx context.Context, result run.Input) run.Input {
 	if len(changed.Files) > 0 {
 		a.recordDiff(a.checkout.ID, "", changed.Diff)
 		lines = append(lines, a.summary(changed.Diff))
+		if hint := a.pushHint(); hint != "" && changed.IsUnpushed {
+			lines = append(lines, hint)
+		}
 	}
 	if a.isTurn {
 		finish.Footer = a.deps.Redactor.String(strings.Join(lines, "\n\n"))
 	}
 	return finish
 }
+
+// isPublic reports whether anyone may be able to read the run's chat.
+func (a *attempt) isPublic() bool {
+	return a.job.runner.settings.Load().env.IsPublic(a.run.Origin.ReplyTo)
+}
+
+// isForFork reports whether the attempt is about a pull request from a fork.
+func (a *attempt) isForFork() bool { return a.checkout != nil && a.checkout.IsForFork }
 
 func (a *attempt) checkoutPhrases() *i18n.CheckoutPhrases {
 	return &a.job.runner.settings.Load().env.Phrases.Checkout

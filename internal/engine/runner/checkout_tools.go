@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"errand/internal/core/trace"
+	"errand/internal/engine/checkout"
 )
 
 // HasCheckout reports whether the turn works in a checkout. Only then may Diff, Undo and Push be called.
@@ -33,17 +34,25 @@ func (t *Turn) Undo(ctx context.Context) (string, error) {
 func (t *Turn) Push(ctx context.Context, message string) (string, error) {
 	h := t.host
 	push, err := h.checkout.PreparePush(ctx, message, maxAttachedPatch)
+	if err == nil {
+		err = h.askToPush(ctx, push, "git push")
+	}
 	if err != nil {
 		return "", err
 	}
-	patch, isCut := h.maskPatch(push.Diff, maxAttachedPatch)
-	if isCut {
-		return "", errors.New("the change is too large to show for approval; ask the person to send /push")
-	}
-	title := fmt.Sprintf("git push %s %s (%s)", h.checkout.Project, push.Branch, h.summary(push.Diff))
-	if verdict := h.askPermission(ctx, toolRequest("push", push.Commit), "push "+push.Commit, description{title, patch, trace.DiffFormat}); !verdict.Allowed {
-		return "", fmt.Errorf("the push was not allowed (%s); the changes are committed in the checkout", cmp.Or(verdict.Reason, "no reason was given"))
-	}
 	result, err := h.push(ctx, push)
 	return result.reply.Text, err
+}
+
+// askToPush returns an error unless a person allows the action for this very commit.
+func (h *turnHost) askToPush(ctx context.Context, push checkout.Push, action string) error {
+	patch, isCut := h.maskPatch(push.Diff, maxAttachedPatch)
+	if isCut {
+		return errors.New("the change is too large to show for approval; ask the person to send /push")
+	}
+	title := h.sanitize(fmt.Sprintf("%s %s %s (%s)", action, h.checkout.Project, push.Branch, h.summary(push.Diff)))
+	if verdict := h.askPermission(ctx, toolRequest(action, push.Commit), action+" "+push.Commit, description{title, patch, trace.DiffFormat}); !verdict.Allowed {
+		return fmt.Errorf("the push was not allowed (%s); the changes are committed in the checkout", cmp.Or(verdict.Reason, "no reason was given"))
+	}
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
@@ -27,14 +28,15 @@ const (
 // A gitResult is the result of a git step, for a flow and for a person.
 type gitResult struct {
 	git.Diff
-	branch, commit string
-	reply          run.Reply
+	branch, commit, url string
+	reply               run.Reply
 }
 
 // gitOutput is the output of a git step in a flow.
 type gitOutput struct {
 	Branch  string   `json:"branch"`
 	Commit  string   `json:"commit"`
+	URL     string   `json:"url"`
 	Summary string   `json:"summary"`
 	Files   []string `json:"files"`
 	Added   int      `json:"added"`
@@ -42,7 +44,7 @@ type gitOutput struct {
 	Patch   string   `json:"patch"`
 }
 
-// runGit runs a git step, or a chat's /diff, /undo or /push.
+// runGit runs a git step, or a chat's /diff, /undo, /push or /pr.
 func (a *attempt) runGit(ctx context.Context) run.Input {
 	result, err := a.gitOperation(ctx)
 	phrases, finish := a.checkoutPhrases(), run.Finish{Attempt: a.task.Attempt}
@@ -51,6 +53,8 @@ func (a *attempt) runGit(ctx context.Context) run.Input {
 		result.reply.Text = phrases.NothingToUndo
 	case a.isTurn && errors.Is(err, checkout.ErrNothingToPush):
 		result.reply.Text = phrases.NothingToPush
+	case a.isTurn && a.isPublic() && errs.IsRefusal(err): // a failure's reason would not be shown there
+		result.reply.Text = a.job.runner.settings.Load().env.Phrases.Refused + "\n" + markdown.CodeBlock(err.Error())
 	case err != nil:
 		return a.failure(err)
 	}
@@ -61,7 +65,7 @@ func (a *attempt) runGit(ctx context.Context) run.Input {
 	}
 	patch, _ := a.maskPatch(result.Diff, maxOutputPatch)
 	finish.Output, _ = flow.Encode(gitOutput{ // this type always encodes
-		Branch: result.branch, Commit: result.commit, Summary: a.summary(result.Diff),
+		Branch: result.branch, Commit: result.commit, URL: result.url, Summary: a.summary(result.Diff),
 		Files: append([]string{}, a.sanitizeAll(result.Paths())...), Added: result.Added, Deleted: result.Deleted, Patch: patch,
 	})
 	return finish
@@ -71,6 +75,11 @@ func (a *attempt) gitOperation(ctx context.Context) (gitResult, error) {
 	id := checkout.ID(a.task.Checkout.Key, a.task.Checkout.Project)
 	operation := a.task.Git.Operation
 	if operation == flow.GitDiff {
+		if !a.isTurn && a.run.Origin.Issue != "" { // a pull request has a change before any step has run
+			if err := a.beginCheckout(ctx); err != nil {
+				return gitResult{}, err
+			}
+		}
 		return a.showDiff(ctx, id)
 	}
 	// A checkout that does not exist is not made only to find it unchanged.
@@ -87,6 +96,13 @@ func (a *attempt) gitOperation(ctx context.Context) (gitResult, error) {
 	}
 	if operation == flow.GitUndo {
 		return a.undo(ctx, false)
+	}
+	if operation == flow.GitPull {
+		push, err := a.checkout.PreparePull(ctx, a.task.Git.Message, maxOutputPatch)
+		if err != nil {
+			return gitResult{}, err
+		}
+		return a.openPull(ctx, push, a.task.Git.Message)
 	}
 	push, err := a.checkout.PreparePush(ctx, a.task.Git.Message, maxOutputPatch)
 	if err != nil {
@@ -116,7 +132,7 @@ func (a *attempt) showDiff(ctx context.Context, id string) (gitResult, error) {
 		return result, nil
 	}
 	result.reply.Text = heading + a.listFiles(total.Files)
-	if !inChat {
+	if !inChat || a.isPublic() { // a forge takes no files
 		result.reply.Text += "\n\n" + fmt.Sprintf(phrases.DiffInFull, a.job.id)
 		return result, nil
 	}

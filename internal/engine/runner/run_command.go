@@ -47,6 +47,8 @@ func (a *attempt) commandSpec() (spec proc.Spec, err error) {
 func (a *attempt) runCommand(ctx context.Context) run.Input {
 	if err := a.beginCheckout(ctx); err != nil {
 		return a.failure(err)
+	} else if a.isForFork() {
+		return a.failure(errForkCommand)
 	}
 	stderr := proc.NewTail(maxStderr, a.deps.Redactor)
 	liveStdout, flushStdout := a.newLiveOutput("stdout")

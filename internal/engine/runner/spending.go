@@ -85,7 +85,7 @@ func (h *turnHost) budgetNotice() (notice string) {
 func (h *turnHost) addBudgetNotice(finish *run.Finish) {
 	notice := h.budgetNotice()
 	switch {
-	case notice == "" || h.run.Origin.ReplyTo == nil || h.job.runner.settings.Load().env.IsPublic(h.run.Origin.ReplyTo):
+	case notice == "" || h.run.Origin.ReplyTo == nil || h.isPublic():
 	case h.isTurn && finish.Error == "" && h.run.Origin.Schedule == nil:
 		if finish.Reply == nil {
 			finish.Reply = &run.Reply{Text: h.output(false)}

@@ -117,6 +117,9 @@ func (a *attempt) prepareTurn(adapter *Agent) (turn agent.Turn, err error) {
 			turn.Effects = append(turn.Effects, agent.Effect(effect))
 		}
 	}
+	if a.isForFork() && !traits.NeverAsks { // a command could run the fork's code with the agent's own keys
+		turn.Effects = slices.DeleteFunc(turn.Effects, func(effect agent.Effect) bool { return effect == agent.Command })
+	}
 	if rules := adapter.Config.Commands; traits.NeverAsks && slices.Contains(turn.Effects, agent.Command) && len(rules.Allow)+len(rules.Ask)+len(rules.Deny) > 0 {
 		return turn, errors.New("the agent never asks before it runs a command, so its commands patterns cannot hold; use kind: acp, or remove the patterns or the command effect")
 	}

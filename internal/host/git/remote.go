@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"encoding/base64"
 	"os"
 	"strconv"
 	"strings"
@@ -14,6 +15,8 @@ import (
 type Remote struct {
 	// URL may be a folder. It may hold a password, so it is never an argument or part of a file.
 	URL string
+	// User and Password, if set, take the place of the user's own credentials for an HTTP URL.
+	User, Password string
 	// Sandbox confines a push to a folder whose hooks an agent could have written.
 	Sandbox *sandbox.Policy
 }
@@ -43,6 +46,12 @@ func (r Repo) remoteCommand(remote Remote, args ...string) command {
 		{"remote." + remoteName + ".url", remote.URL},
 		{"http.lowSpeedLimit", "1"}, {"http.lowSpeedTime", "60"}, // a server that has gone silent
 	}
+	if remote.Password != "" {
+		header := "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(remote.User+":"+remote.Password))
+		settings = append(settings, []struct{ key, value string }{
+			{"credential.helper", ""}, {"http.followRedirects", "false"}, {"http." + remote.URL + ".extraHeader", header},
+		}...)
+	}
 	c.env["GIT_CONFIG_COUNT"] = strconv.Itoa(len(settings))
 	for i, s := range settings {
 		c.env["GIT_CONFIG_KEY_"+strconv.Itoa(i)], c.env["GIT_CONFIG_VALUE_"+strconv.Itoa(i)] = s.key, s.value
@@ -50,10 +59,13 @@ func (r Repo) remoteCommand(remote Remote, args ...string) command {
 	return c
 }
 
-// Fetch makes the repository's branches and tags those of the remote. Calls must not overlap.
-func (r Repo) Fetch(ctx context.Context, from Remote) error {
+// Fetch makes the repository's branches and tags those of the remote, and the given refs too. Calls must not overlap.
+func (r Repo) Fetch(ctx context.Context, from Remote, refs ...string) error {
 	fetch := r.remoteCommand(from, "fetch", "--quiet", "--prune", "--update-shallow", "--no-write-fetch-head", "--no-recurse-submodules",
 		remoteName, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+	for _, ref := range refs {
+		fetch.argv = append(fetch.argv, "+"+ref+":"+ref)
+	}
 	_, err := fetch.output(ctx, r.Procs)
 	if err != nil && ctx.Err() == nil && r.removeLocks() {
 		_, err = fetch.output(ctx, r.Procs)

@@ -93,6 +93,16 @@ func (r Repo) Branches(ctx context.Context) ([]string, error) {
 	return strings.Fields(out), err
 }
 
+// Resolve returns the commit that a full ref, such as refs/pull/1/head, names.
+func (r Repo) Resolve(ctx context.Context, ref string) (string, error) {
+	return r.output(ctx, "rev-parse", "--verify", ref+"^{commit}")
+}
+
+// Subject returns the first line of a commit's message.
+func (r Repo) Subject(ctx context.Context, commit string) (string, error) {
+	return r.output(ctx, "log", "-1", "--format=%s", commit)
+}
+
 // Has reports whether the repository has an object.
 func (r Repo) Has(ctx context.Context, id string) bool {
 	_, err := r.output(ctx, "cat-file", "-e", id)

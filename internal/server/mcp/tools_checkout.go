@@ -7,7 +7,11 @@ import (
 )
 
 // checkoutTools are offered to every turn that has a checkout, whatever its agent's config lists.
-var checkoutTools = []string{"checkout_diff", "checkout_undo", "checkout_push"}
+var checkoutTools = []string{"checkout_diff", "checkout_undo", "checkout_push", "checkout_pr"}
+
+type pullInput struct {
+	Title string `json:"title,omitempty" jsonschema:"The title, which is also the commit message for what is not committed yet."`
+}
 
 type pushInput struct {
 	Message string `json:"message,omitempty" jsonschema:"The commit message for what is not committed yet."`
@@ -27,5 +31,15 @@ func (c *caller) addCheckoutTools(server *sdk.Server) {
 				return "", err
 			}
 			return c.turn.Push(ctx, in.Message)
+		})
+	if !c.turn.HasForge() {
+		return
+	}
+	addTool(server, "checkout_pr", "Commit all changes, push them, and open or update this branch's pull request, once a person allows it.",
+		func(ctx context.Context, in pullInput) (string, error) {
+			if err := c.useQuota("questions", maxQuestions); err != nil {
+				return "", err
+			}
+			return c.turn.OpenPull(ctx, in.Title)
 		})
 }

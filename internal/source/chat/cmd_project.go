@@ -80,14 +80,14 @@ func (req *request) describeProjects(choices []string) string {
 	return "\n\n" + fmt.Sprintf(req.phrases.Checkout.Choices, strings.Join(names, ", "))
 }
 
-// gitCommand returns the handler of /diff, /undo or /push. Each is a run, so that it happens where the checkout is,
+// gitCommand returns the handler of /diff, /undo, /push or /pr. Each is a run, so that it happens where the checkout is,
 // once, and with a trace.
 func gitCommand(operation flow.GitOperation) func(*request, string) (Result, error) {
 	return func(req *request, args string) (Result, error) {
 		switch {
 		case req.origin.Project == "":
 			return reply(req.phrases.Checkout.NoProject + req.describeProjects(req.rights.Projects()))
-		case args != "" && operation != flow.GitPush:
+		case args != "" && !operation.Pushes():
 			return replyf(req.phrases.Checkout.NoArguments, operation)
 		}
 		submission := runner.Request{Origin: req.origin, Prompt: strings.TrimSpace(fmt.Sprintf("/%s %s", operation, args))}

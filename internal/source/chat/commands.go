@@ -40,6 +40,7 @@ func commands() []command {
 		{name: "diff", handle: gitCommand(flow.GitDiff)},
 		{name: "undo", handle: gitCommand(flow.GitUndo)},
 		{name: "push", args: "[MESSAGE]", handle: gitCommand(flow.GitPush)},
+		{name: "pr", args: "[TITLE]", handle: gitCommand(flow.GitPull)},
 		{name: "run", args: "[FLOW KEY=VALUE …]", handle: (*request).handleRun},
 		{name: "retry", args: "[RUN]", handle: (*request).handleRetry},
 		{name: "allow", args: "[ID] [run]", handle: (*request).handleAllow, isAnswer: true},

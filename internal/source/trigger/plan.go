@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"errand/internal/channel"
+	"errand/internal/config"
 	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/identity"
@@ -47,6 +48,10 @@ func (s *Service) plan(t *trigger, e channel.Event, payload any) (request runner
 	if request, err = s.render(t, scope); err != nil {
 		return request, err
 	}
+	request.Origin.Issue = chat
+	if t.Flow == "" {
+		request.Origin.Project = s.project(t, e)
+	}
 	if isStranger && t.Flow == "" {
 		request.Prompt += fmt.Sprintf(strangerNote, e.Sender)
 	}
@@ -54,6 +59,14 @@ func (s *Service) plan(t *trigger, e channel.Event, payload any) (request runner
 		err = errs.Refuse(errs.ErrForbidden, "as: %s is no person who may start runs; `errand people` lists them", t.As)
 	}
 	return request, err
+}
+
+// project returns the project that a trigger's agent works on, or "".
+func (s *Service) project(t *trigger, e channel.Event) string {
+	if t.Project == config.NoProject {
+		return ""
+	}
+	return cmp.Or(t.Project, s.deps.Access.Config().ProjectOf(t.From, e.Repository))
 }
 
 func (s *Service) isStranger(t *trigger, e channel.Event) (bool, error) {
@@ -69,11 +82,14 @@ func (s *Service) render(t *trigger, scope flow.Variables) (request runner.Reque
 	prompt, promptErr := t.prompt.Eval(scope)
 	input, inputErr := t.input.Eval(scope)
 	to, toErr := t.to.Eval(scope)
-	if err := errors.Join(promptErr, inputErr, toErr); err != nil {
+	base, baseErr := t.base.Eval(scope)
+	if err := errors.Join(promptErr, inputErr, toErr, baseErr); err != nil {
 		return request, errs.Refuse(errs.ErrInvalid, "%v", err)
+	} else if t.Base != "" && flow.Text(base) == "" {
+		return request, errs.Refuse(errs.ErrInvalid, "base is empty for this event")
 	}
 	request = runner.Request{Agent: t.Agent, Prompt: flow.Text(prompt), Origin: run.Origin{
-		Source: "trigger", Trigger: t.name, Name: cmp.Or(t.As, identity.TriggerPerson(t.name).Name), NoSchedules: true,
+		Source: "trigger", Trigger: t.name, Name: cmp.Or(t.As, identity.TriggerPerson(t.name).Name), NoSchedules: true, Base: flow.Text(base),
 	}}
 	if t.To != "" {
 		if request.Origin.ReplyTo, err = s.settings.Load().env.Destination(flow.Text(to)); err != nil {

@@ -45,8 +45,8 @@ type settings struct {
 // A trigger is an entry of the config, with its expressions compiled. Those that it lacks are nil.
 type trigger struct {
 	*config.Trigger
-	name                         string
-	condition, prompt, input, to *flow.Value
+	name                               string
+	condition, prompt, input, to, base *flow.Value
 }
 
 // New returns a Service that must be configured before use.
@@ -72,7 +72,7 @@ func compile(entry *config.Trigger, report func(key, problem string)) *trigger {
 	for key, template := range map[string]struct {
 		data any
 		into **flow.Value
-	}{"prompt": {entry.Prompt, &t.prompt}, "input": {input, &t.input}, "to": {entry.To, &t.to}} {
+	}{"prompt": {entry.Prompt, &t.prompt}, "input": {input, &t.input}, "to": {entry.To, &t.to}, "base": {entry.Base, &t.base}} {
 		if *template.into, err = names.Template(template.data); err != nil {
 			report(key, err.Error())
 		}

@@ -159,5 +159,5 @@ triggers:
   a: {secret: short, prompt: "{{ evnt.x }}", if: "event.x ==", to: nowhere/1}
   b: {from: phone, prompt: hi}`)
 	_, problems := f.run(2, "trigger", "list")
-	wantContains(t, problems, "at least 8 characters", `prompt: unknown name "evnt"`, "if: invalid expression", `unknown channel "nowhere"`, "event is needed", "has no events")
+	wantContains(t, problems, "at least 8 characters", `prompt: unknown name "evnt"`, "if: invalid expression", `unknown channel "nowhere"`, "event is needed", "is no forge")
 }

@@ -32,6 +32,9 @@ type CheckoutPhrases struct {
 	Pushed        string // branch, commit, summary
 	NothingToPush string
 
+	PullRequest               string // URL
+	HowToPropose, HowToRevise string
+
 	Current        string // project
 	OnBranch       string // branch
 	NoProject      string
@@ -81,6 +84,10 @@ var englishCheckout = CheckoutPhrases{
 	Pushed:        "Pushed %s at %s: %s.",
 	NothingToPush: "There is nothing to push.",
 
+	PullRequest:  "Pull request: %s",
+	HowToPropose: "Nothing is pushed yet. `/diff` shows the change, and `/pr` makes it a pull request.",
+	HowToRevise:  "Nothing is pushed yet. `/diff` shows the change, and `/push` adds it to this pull request.",
+
 	Current:        "This conversation works on %s.",
 	OnBranch:       "Its branch is %s.",
 	NoProject:      "This conversation has no project.",
@@ -121,6 +128,10 @@ var chineseCheckout = CheckoutPhrases{
 
 	Pushed:        "已推送 %s（%s）：%s。",
 	NothingToPush: "没有可推送的改动。",
+
+	PullRequest:  "合并请求：%s",
+	HowToPropose: "改动尚未推送。`/diff` 可查看改动，`/pr` 可发起合并请求。",
+	HowToRevise:  "改动尚未推送。`/diff` 可查看改动，`/push` 可将其加入此合并请求。",
 
 	Current:        "此对话的项目是 %s。",
 	OnBranch:       "分支是 %s。",

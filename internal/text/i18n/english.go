@@ -175,6 +175,7 @@ var english = Phrases{
 		"diff":     "Show all that this conversation has changed",
 		"undo":     "Take back the last turn's changes",
 		"push":     "Commit the changes, and push the branch",
+		"pr":       "Push the changes, and open or update their pull request",
 		"retry":    "Send your last message again",
 		"allow":    "Say yes to a question",
 		"deny":     "Say no to a question, and tell the agent why",

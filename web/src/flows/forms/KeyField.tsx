@@ -37,7 +37,7 @@ const controls: Record<Key, (props: FieldProps) => ReactNode> = {
   resources: (props) => <MapField {...props} sample="name" choices={["folder", "secret"]} />,
   sandbox: (props) => <YamlField {...props} />,
   join: (props) => <EnumField {...props} defaultValue="all" choices={["any"]} />,
-  git: (props) => <EnumField {...props} choices={["diff", "undo", "push"]} />,
+  git: (props) => <EnumField {...props} choices={["diff", "undo", "push", "pr"]} />,
   checkout: (props) => <EnumField {...props} defaultValue="shared" choices={["each"]} />,
   on_interrupt: (props) => <EnumField {...props} defaultValue="recover" choices={["stop"]} />,
   repeatable: (props) => <EnumField {...props} choices={["true", "false"]} />,

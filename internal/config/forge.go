@@ -1,0 +1,55 @@
+package config
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"errand/internal/config/yamlfile"
+)
+
+// ForgeSettings is implemented by the settings of the channels that are forges.
+type ForgeSettings interface {
+	// Repository returns the name of the repository with this git URL, in lower case. Unless that is one of the
+	// channel's, the error says what the URL must be.
+	Repository(gitURL string) (string, error)
+}
+
+// findForge returns the settings of the forge that a field names. It returns nil after a fault, and for an empty field.
+func (d *decoder) findForge(c *Config, name *string) ForgeSettings {
+	channel := c.Channels[*name]
+	if channel == nil {
+		d.require(*name == "", name, "unknown channel %q; %s", *name, yamlfile.Suggest(*name, slices.Sorted(maps.Keys(c.Channels))))
+		return nil
+	}
+	forge, isForge := channel.Settings.(ForgeSettings)
+	d.require(isForge || channel.Settings == nil, name, "channel %q is no forge; name one of kind github, gitlab or gitea", *name)
+	return forge
+}
+
+// ProjectOf returns the default project for a chat on a channel, or "". On a forge, chat may be just a repository, and the
+// default is the project on offer that has the chat's repository, if there is one.
+func (c *Config) ProjectOf(channel, chat string) string {
+	rules := c.Channels[channel]
+	if rules == nil {
+		return ""
+	}
+	repo, _, _ := strings.Cut(strings.Replace(chat, "!", "#", 1), "#")
+	for _, name := range append([]string{rules.Project}, rules.Offers...) {
+		if project := c.Projects[name]; project != nil && project.Forge == channel && project.ForgeRepo == repo {
+			return name
+		}
+	}
+	return rules.Project
+}
+
+// resolveForges finds each project's repository on its forge.
+func (d *decoder) resolveForges(c *Config) {
+	for _, project := range c.Projects {
+		if forge := d.findForge(c, &project.Forge); forge != nil {
+			var err error
+			project.ForgeRepo, err = forge.Repository(project.Repo)
+			d.require(err == nil, &project.Repo, "with forge: %s, repo must be %v", project.Forge, err)
+		}
+	}
+}
