@@ -17,6 +17,9 @@ type Adjuster interface {
 	Adjustable() ([]setting.Name, setting.Values)
 }
 
+// ErrBadSetting marks the failure of a turn whose settings the back end does not offer.
+var ErrBadSetting = errors.New("the agent has no such setting")
+
 // A ModeChecker is an Adjuster that has modes.
 type ModeChecker interface {
 	// AsksLess reports whether the agent asks for less in a mode than in the mode that its config sets.

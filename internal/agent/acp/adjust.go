@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"errand/internal/agent"
@@ -14,7 +15,7 @@ import (
 
 // This file gives a session the model, the effort and the mode of a turn.
 
-var errNotOffered = errors.New("it offers no such setting")
+var errNotOffered = errors.New("it offers no choice")
 
 // Adjustable implements agent.Adjuster.
 func (a *Agent) Adjustable() ([]setting.Name, setting.Values) {
@@ -74,8 +75,8 @@ func (s *session) adjustOne(ctx context.Context, name setting.Name, value string
 		s.controls.Replaced.Set(name, cmp.Or(replaced, current))
 	}
 	if isGone && name == setting.Model {
-		return fmt.Errorf("%s cannot return to the model %q in this session; start a new one with /new, or send the message again to go on with %q",
-			s.peer.name(), target, current)
+		return agent.Mark(fmt.Errorf("it cannot return to the model %q in this session; start a new one with /new, or send the message again to go on with %q",
+			target, current), agent.ErrBadSetting)
 	}
 	return nil
 }
@@ -115,15 +116,20 @@ func (s *session) takeState(r response, first func(*sessionState)) {
 	s.mergeState(&state)
 }
 
+// settingError explains a setting that failed. It quotes the agent only if the value is not plainly wrong.
 func (p *peer) settingError(name setting.Name, value string, options []agent.Option, err error) error {
 	const maxNamed = 20
 	var ids []string
 	for _, option := range options[:min(len(options), maxNamed)] {
 		ids = append(ids, option.ID)
 	}
-	advice := "update the program, or leave the " + string(name) + " unset"
-	if len(ids) > 0 {
-		advice = "choose one of " + strings.Join(ids, ", ")
+	switch isListed := slices.ContainsFunc(options, func(o agent.Option) bool { return o.ID == value }); {
+	case errors.Is(err, errNotOffered):
+		err = fmt.Errorf("%w of %s, so it cannot use %q; send /%[2]s reset, or remove the key %[2]s from the step or the config", err, name, value)
+	case isRefusal(err) && len(ids) > 0 && !isListed:
+		err = fmt.Errorf("it has no %s %q; choose one of %s", name, value, strings.Join(ids, ", "))
+	default:
+		return fmt.Errorf("give %s the %s %q: %w; update the program, or choose another %[2]s", p.name(), name, value, err)
 	}
-	return fmt.Errorf("give %s the %s %q: %w; %s", p.name(), name, value, err, advice)
+	return agent.Mark(err, agent.ErrBadSetting)
 }

@@ -58,7 +58,7 @@ func TestSettingsApplyAndAreTakenBackAlsoAfterARestart(t *testing.T) {
 	}
 
 	c.Settings = setting.Values{Model: "huge"}
-	agenttest.WantError(t, c.fail("@@crash"), agent.ErrNotStarted, `the model "huge"`, "one of big, small")
+	agenttest.WantError(t, c.fail("@@crash"), agent.ErrNotStarted, `no model "huge"`, "one of big, small")
 	c.Settings = setting.Values{Model: "the small one", Mode: "plan"} // This model has no efforts.
 	c.expect("@@settings", "small high plan")
 
@@ -71,7 +71,7 @@ func TestAnAgentWithoutModelsSaysSo(t *testing.T) {
 	t.Parallel()
 	c := newChat(t, newAgent(t, fakeSettings()), "a")
 	c.Settings.Model = "big"
-	agenttest.WantError(t, c.fail("@@crash"), agent.ErrNotStarted, "offers no such setting")
+	agenttest.WantError(t, c.fail("@@crash"), agent.ErrNotStarted, "offers no choice of model")
 }
 
 func TestAnUnknownAgentMayNotSwitchToAModeThatIsKnownToAskLess(t *testing.T) {

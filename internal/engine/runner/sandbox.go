@@ -49,7 +49,7 @@ func (a *attempt) noteSandbox(policy *sandbox.Policy) {
 
 // explain adds the sandbox's limits to the error of a child, unless Errand stopped the child itself.
 func explain(ctx context.Context, policy *sandbox.Policy, err error) error {
-	if ctx.Err() != nil || errors.Is(err, exec.ErrNotFound) {
+	if ctx.Err() != nil || errors.Is(err, exec.ErrNotFound) || errors.Is(err, agent.ErrBadSetting) {
 		return err
 	}
 	return policy.Explain(err)

@@ -135,3 +135,44 @@ func controlRealAgent(t *testing.T, product string, c realControls) {
 	wantSent("The end", "PINEAPPLE")
 	wantEqual(t, "the chosen model after its reset", strings.Contains(lastRequest("The end"), c.sent), false)
 }
+
+func TestRealClaudePlansAndReportsOnABackgroundCommand(t *testing.T) {
+	t.Parallel()
+	outside.NodeModules(t)
+	if !outside.Isolate(t) {
+		return
+	}
+	model := realagent.Aimock(t,
+		realagent.Fixture{Prompt: "task-notification", Command: "touch shipped", Answer: "The build passed, and is shipped."},
+		realagent.Fixture{Prompt: "Plan it", Calls: map[string]string{"ExitPlanMode": `{"plan": "Build, then ship."}`}, Answer: "Planned."},
+		realagent.Fixture{Prompt: "Build it", Answer: "It builds.", Calls: map[string]string{
+			"Bash": `{"command": "sh build.sh", "description": "Builds", "run_in_background": true}`,
+		}},
+		realagent.Fixture{Answer: "Noted."},
+	).Meter()
+	p := fakeTelegram(t)
+	f := newFixture(t, botConfig(claudePreset(t, model.URL, `dir: agent, keep_alive: 1ms, effects: [read, command], commands: {ask: ["touch *"]}`))+p.channelConfig("admins: ["+userAlice+"]"))
+	f.write("agent/build.sh", "until [ -e built ]; do sleep 0.1; done")
+	srv := f.serveHealthy()
+	run := func(n int, allow bool, want string) {
+		t.Helper()
+		id := srv.awaitRuns(n)[n-1]
+		if allow {
+			p.Say(userAlice, "/allow "+srv.awaitEventType(id, trace.QuestionAsked, "turn").ID)
+		}
+		wantContains(t, srv.awaitReply(id), want)
+		srv.awaitDelivered(id)
+	}
+
+	p.Say(userAlice, "/mode plan")
+	p.Say(userAlice, "Plan it.")
+	run(1, true, "Planned.")
+	p.Say(userAlice, "Build it.")
+	run(2, false, "It builds.")
+	f.write("agent/built", "")
+	run(3, true, "is shipped.")
+	wantEqual(t, "the reports", len(bubblesWith(p.Bubbles(userAlice), "The build passed")), 1)
+	wantEqual(t, "the command that the report asked for", f.exists("agent/shipped"), true)
+	p.Say(userAlice, "/status")
+	wantContains(t, bubblesWith(p.awaitText(userAlice, "Session 1"), "Session 1")[0].Text, "Mode: default", "Context: 1k", "Cost: $")
+}
