@@ -21,6 +21,14 @@ func (r *Refusal) Unwrap() error { return r.Err }
 // Refuse returns a Refusal without a RetryAfter.
 func Refuse(reason Reason, err error) error { return &Refusal{Reason: reason, Err: err} }
 
+// QuotaAdvice ends the message of an error that says that a platform's monthly quota is spent.
+const QuotaAdvice = "; the account has used up this month's API calls, so upgrade its plan or wait for next month, and set stream: false to make them last"
+
+// RefuseForQuota returns the Refusal for a spent quota. It is retried slowly, because an upgrade ends it at once.
+func RefuseForQuota(err error) error {
+	return &Refusal{Reason: Unavailable, RetryAfter: 5 * time.Minute, Err: err}
+}
+
 // A Reason tells the caller what to do after a Refusal.
 type Reason int
 
@@ -60,6 +68,9 @@ func IsRefusal(err error, reasons ...Reason) bool {
 
 // IsPermanent reports whether err is a Refusal that repeating the same call would cause again.
 func IsPermanent(err error) bool { return IsRefusal(err) && !IsRefusal(err, Unavailable) }
+
+// CannotDelete reports whether a request to delete a bubble was refused, and not just put off. See Frame.Discard.
+func CannotDelete(err error) bool { return IsRefusal(err) && RetryAfter(err) == 0 }
 
 // IsServerError reports whether err is or wraps a ServerError.
 func IsServerError(err error) bool {

@@ -3,10 +3,14 @@ package channel
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 // MaxAttachment is the size limit for a file received from a chat, in bytes.
 const MaxAttachment = 50 << 20
+
+// MaxEditAge is how long after a message an edit of it is still passed on.
+const MaxEditAge = 24 * time.Hour
 
 // A Message is a message from a person to the bot, or a click on a Button.
 type Message struct {
@@ -14,11 +18,18 @@ type Message struct {
 	ID      string
 	Sender  string
 	ReplyTo Address
+	// SenderName is the name that the sender has chosen, if it is known. It is needed only in a group.
+	SenderName string
+	// Edits is the ID of an earlier message, if this is its new version. Each version has an ID of its own.
+	Edits string
 	// Text is the message without the platform's escapes and without the mention of the bot. For a click it
 	// is the button's Value.
 	Text string
-	// Quote is the text of the message that this one quotes or replies to.
-	Quote string
+	// Heard is the platform's transcript of a voice message, which is then not among the Attachments.
+	Heard string
+	// Quote is the text of the message that this one quotes or replies to. QuoteAuthor is the name of its writer,
+	// if that is known and is not the bot.
+	Quote, QuoteAuthor string
 	// Forwarded is set if the platform marks Text as somebody else's message, passed on by Sender. Such
 	// text is shown to the agent as a quotation, and is never a command or an answer.
 	Forwarded *Forward
@@ -32,7 +43,7 @@ type Message struct {
 	Discussion *Discussion
 	// Attachments includes the attachments of the quoted message.
 	Attachments []Attachment
-	// Unsupported names a kind of content that the adapter cannot read, such as "location".
+	// Unsupported names a kind of content that the adapter cannot read, such as "story".
 	Unsupported string
 }
 
@@ -67,6 +78,27 @@ func (m *Message) AddForwarded(forwarded ...Quotation) {
 func (m *Message) AddQuote(quoted ...Quotation) {
 	m.Quote = strings.TrimSpace(m.Quote + "\n\n" + joinQuotations(quoted, true))
 }
+
+// AsQuoted marks the voice messages among attachments as someone else's, and returns attachments.
+func AsQuoted(attachments []Attachment) []Attachment {
+	for i := range attachments {
+		attachments[i].Quoted = attachments[i].Voice
+	}
+	return attachments
+}
+
+// Describe returns the text that stands for content such as a sticker or a location, as in "[Sticker: 👍]".
+func Describe(kind string, details ...string) string {
+	if details = slices.DeleteFunc(details, isEmpty); len(details) == 0 {
+		return "[" + kind + "]"
+	}
+	return "[" + kind + ": " + strings.Join(details, "; ") + "]"
+}
+
+// JoinLines joins the lines that are not empty.
+func JoinLines(lines ...string) string { return strings.Join(slices.DeleteFunc(lines, isEmpty), "\n") }
+
+func isEmpty(text string) bool { return text == "" }
 
 func joinQuotations(quotations []Quotation, withAuthors bool) string {
 	var texts []string

@@ -15,6 +15,13 @@ type Limits struct {
 	// FrameInterval and GroupFrameInterval are the minimum time between two drafts in a direct chat and in a
 	// group.
 	FrameInterval, GroupFrameInterval time.Duration
+	// Metered means that free accounts have a monthly quota of calls, which frames count towards.
+	Metered bool
+	// SilentEdits means that only a new message notifies people, and a frame for an existing bubble does not.
+	SilentEdits bool
+	// PasteLimit is the length at which the platform's apps cut a person's text into several messages, in UTF-16
+	// units. It is zero if they do not.
+	PasteLimit int
 	// ProgressDelay is set if the platform may hide a frame's progress line until the frame is sent again
 	// after this delay.
 	ProgressDelay time.Duration

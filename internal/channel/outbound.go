@@ -39,6 +39,8 @@ type Frame struct {
 	Body string
 	// Done closes the bubble.
 	Done bool
+	// Discard, with Done, asks to delete the bubble. If that is not possible, the frame is shown as usual.
+	Discard bool
 }
 
 // A Receipt confirms that the platform accepted a message or a frame.

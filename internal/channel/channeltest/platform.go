@@ -65,8 +65,12 @@ type Post struct {
 	// Ambient omits the mention of the bot that a group post normally has. If the real platform would not
 	// deliver such a post, the fake does not either.
 	Ambient bool
+	// ForwardedFrom makes the post a forward of this user's message.
+	ForwardedFrom string
 	// File is sent as a picture if its MediaType is an image type.
 	File *File
+	// Spoken makes File a voice message, with these words for a platform that transcribes it.
+	Spoken string
 }
 
 // A File is a file sent to the bot or by the bot.

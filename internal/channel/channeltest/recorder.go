@@ -139,6 +139,13 @@ func (r *Recorder) Show(chat string, bubble Bubble, frame Frame) {
 	})
 }
 
+// Remove deletes a bubble from the chat. Fakes call it.
+func (r *Recorder) Remove(chat, id string) {
+	r.update(func() {
+		r.bubbles[chat] = slices.DeleteFunc(r.bubbles[chat], func(b Bubble) bool { return b.ID == id })
+	})
+}
+
 func (r *Recorder) update(apply func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

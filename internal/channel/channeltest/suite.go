@@ -21,6 +21,9 @@ type Subject struct {
 	Secret, WrongSecret string
 	// CatchesUp means that messages sent while the bot was down arrive after it restarts.
 	CatchesUp bool
+	// Names, Forwards and Voice say whether the platform tells senders' names, marks forwarded texts, and has voice
+	// messages.
+	Names, Forwards, Voice bool
 	// Skip maps the name of each test that does not apply to this platform to the reason.
 	Skip map[string]string
 }
@@ -38,6 +41,11 @@ func Run(t *testing.T, subject Subject) {
 		"inbound group":                       testInboundGroup,
 		"inbound quote":                       testInboundQuote,
 		"inbound files":                       testInboundFiles,
+		"sender names":                        testSenderNames,
+		"forwarded":                           testForwarded,
+		"edited":                              testEdited,
+		"voice":                               testVoice,
+		"discard a bubble":                    testDiscard,
 		"catching up":                         testCatchUp,
 		"buttons":                             testButtons,
 		"editing a finished message":          testEditsSent,

@@ -27,7 +27,8 @@ func subject(messageContent bool) channeltest.Subject {
 		},
 		Secret:      discordtest.Token,
 		WrongSecret: wrongToken,
-		CatchesUp:   true,
+		Names:       true, Forwards: true, Voice: true,
+		CatchesUp: true,
 	}
 }
 

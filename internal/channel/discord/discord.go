@@ -89,6 +89,7 @@ var limits = channel.Limits{
 	},
 	FrameInterval:      editInterval,
 	GroupFrameInterval: editInterval,
+	SilentEdits:        true,
 	Buttons:            channel.ButtonsInline,
 	EditsSent:          true,
 	MaxFile:            10 << 20,

@@ -22,6 +22,8 @@ type attachment struct {
 	MediaType string `json:"content_type"`
 	Size      int64  `json:"size"`
 	URL       string `json:"url"`
+	// Waveform is set only for a voice message.
+	Waveform string `json:"waveform"`
 }
 
 // A fileRef is the content of an Attachment's Ref. The URL expires, so the ids are kept to fetch a new URL.
@@ -42,14 +44,16 @@ func (m *message) files() []attachment {
 }
 
 func (m *message) attachments() (attachments []channel.Attachment) {
-	for _, a := range m.files() {
+	for i, a := range m.files() {
 		name := a.Filename
 		if a.Title != "" {
 			extension := path.Ext(name)
 			name = strings.TrimSuffix(a.Title, extension) + extension
 		}
 		ref := channel.EncodeJSON(fileRef{m.ChannelID, m.ID, a.ID, a.URL})
-		attachments = append(attachments, channel.Attachment{Ref: ref, Name: name, MediaType: a.MediaType, Size: a.Size})
+		isOwn := i < len(m.Attachments)
+		isVoice := a.Waveform != "" || isOwn && m.Flags&voiceFlag != 0
+		attachments = append(attachments, channel.Attachment{Ref: ref, Name: name, MediaType: a.MediaType, Size: a.Size, Voice: isVoice, Quoted: isVoice && !isOwn})
 	}
 	return attachments
 }

@@ -197,6 +197,10 @@ func (l *listener) addEvent(ctx context.Context, b *batch, event frame) error {
 		if m := l.decodeMessage(event.Data); m != nil {
 			return l.addMessage(ctx, b, m)
 		}
+	case "MESSAGE_UPDATE": // This also comes when Discord adds a link's preview, without an edit's time.
+		if m := l.decodeMessage(event.Data); m != nil && !m.Edited.IsZero() && m.Edited.Sub(m.Created) <= channel.MaxEditAge {
+			return l.addEdit(ctx, b, m)
+		}
 	case "INTERACTION_CREATE":
 		return l.addClick(ctx, b, event.Data)
 	}
@@ -213,6 +217,18 @@ func (l *listener) addMessage(ctx context.Context, b *batch, m *message) (err er
 	b.handled = append(b.handled, m)
 	inbound, err := l.convertMessage(ctx, m)
 	b.inbound = append(b.inbound, inbound...)
+	return err
+}
+
+func (l *listener) addEdit(ctx context.Context, b *batch, m *message) (err error) {
+	if m.botRole, err = l.mentionedBotRole(ctx, m); err != nil {
+		return err
+	}
+	inbound, err := l.convertMessage(ctx, m)
+	for _, in := range inbound {
+		in.ID, in.Edits = fmt.Sprintf("%s-%d", in.ID, m.Edited.UnixMilli()), in.ID
+		b.inbound = append(b.inbound, in)
+	}
 	return err
 }
 

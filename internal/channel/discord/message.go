@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"errand/internal/channel"
 )
@@ -17,9 +18,10 @@ const (
 )
 
 type user struct {
-	ID   snowflake `json:"id"`
-	Name string    `json:"username"`
-	Bot  bool      `json:"bot"`
+	ID          snowflake `json:"id"`
+	Name        string    `json:"username"`
+	Bot         bool      `json:"bot"`
+	DisplayName string    `json:"global_name"`
 }
 
 type message struct {
@@ -34,8 +36,13 @@ type message struct {
 	Content     string       `json:"content"`
 	Mentions    []user       `json:"mentions"`
 	Attachments []attachment `json:"attachments"`
-	Stickers    []struct{}   `json:"sticker_items"`
-	Poll        *struct{}    `json:"poll"`
+	Flags       int          `json:"flags"`
+	Created     time.Time    `json:"timestamp"`
+	Edited      time.Time    `json:"edited_timestamp"`
+	Member      struct {
+		Nickname string `json:"nick"`
+	} `json:"member"`
+	cards
 
 	MentionedRoles []snowflake `json:"mention_roles"`
 	botRole        snowflake   // the bot's own role, if it is mentioned
@@ -52,7 +59,7 @@ func (m *message) parent() *message { return cmp.Or(m.RepliesTo, &message{}) }
 // forwarded returns the text of the messages that m forwards. Discord does not name their authors.
 func (m *message) forwarded(bot snowflake) (quotations []channel.Quotation) {
 	for _, snapshot := range m.Forwards {
-		quotations = append(quotations, channel.Quotation{Text: snapshot.Message.text(bot)})
+		quotations = append(quotations, channel.Quotation{Text: snapshot.Message.quotation(bot)})
 	}
 	return quotations
 }
@@ -78,10 +85,14 @@ func (c *Channel) convertMessage(ctx context.Context, m *message) ([]channel.Mes
 	in := channel.Message{
 		ID:          m.ID.String(),
 		Sender:      m.Author.ID.String(),
-		Text:        m.text(c.botID),
-		Quote:       m.parent().text(c.botID),
+		SenderName:  m.authorName(),
+		Text:        m.content(c.botID),
+		Quote:       m.parent().quotation(c.botID),
 		Ambient:     !m.isAddressedTo(c.botID),
 		Attachments: m.attachments(),
+	}
+	if m.parent().Author.ID != c.botID {
+		in.QuoteAuthor = m.parent().authorName()
 	}
 	in.AddQuote(m.parent().forwarded(c.botID)...)
 	in.AddForwarded(m.forwarded(c.botID)...)
@@ -90,10 +101,6 @@ func (c *Channel) convertMessage(ctx context.Context, m *message) ([]channel.Mes
 	case in.Ambient && (withheld || c.intents&contentIntent == 0): // History may include content even without the intent.
 		return nil, nil
 	case in.Text != "":
-	case len(m.Stickers) > 0:
-		in.Unsupported = "sticker"
-	case m.Poll != nil:
-		in.Unsupported = "poll"
 	case withheld && m.botRole != 0:
 		in.Unsupported = "mention of the bot's role, not of the bot"
 	case withheld:
@@ -127,7 +134,7 @@ func (m *message) text(bot snowflake) string {
 	}
 	names := map[snowflake]string{}
 	for _, u := range m.Mentions {
-		names[u.ID] = u.Name
+		names[u.ID] = cmp.Or(u.DisplayName, u.Name)
 	}
 	return strings.TrimSpace(tagPattern.ReplaceAllStringFunc(text, func(tag string) string {
 		parts := tagPattern.FindStringSubmatch(tag)

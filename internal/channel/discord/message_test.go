@@ -31,8 +31,6 @@ func TestMessageConversion(t *testing.T) {
 			{userID + `"content":"ask <@BOT> or <@7> <a:wave:9>, not <@8>","mentions":[{"id":"7","username":"ada"}]`,
 				&channel.Message{Text: "ask or @ada :wave:, not <@8>"}},
 			{userID + `"content":"a \\* b"`, &channel.Message{Text: `a \* b`}},
-			{userID + `"sticker_items":[{"id":"1"}]`, &channel.Message{Unsupported: "sticker"}},
-			{userID + `"poll":{"answers":[]}`, &channel.Message{Unsupported: "poll"}},
 			{userID + `"message_snapshots":[{"message":{"content":"forwarded"}}]`, &channel.Message{Text: "forwarded", Forwarded: &channel.Forward{}}},
 			{userID + `"content":"why?","message_snapshots":[{"message":{"content":"/stop"}}]`, &channel.Message{Text: "why?", Quote: "/stop"}},
 			{userID + `"type":19,"content":"why?","referenced_message":{"message_snapshots":[{"message":{"content":"/stop"}}]}`,

@@ -84,9 +84,14 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 		return channel.Receipt{}, err
 	}
 	out, id := newOutgoingMessage(frame.Content), parseSnowflake(frame.Ref)
-	if frame.Ref == "" {
+	switch {
+	case frame.Ref == "":
 		id, err = c.startStream(ctx, target, frame, out)
-	} else {
+	case frame.Discard:
+		if err = c.api.call(ctx, http.MethodDelete, target.channelPath()+"/messages/"+id.String(), nil, nil); channel.CannotDelete(err) {
+			err = c.editMessage(ctx, target, id, out)
+		}
+	default:
 		err = c.editMessage(ctx, target, id, out)
 	}
 	if err != nil {

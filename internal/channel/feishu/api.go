@@ -12,8 +12,6 @@ import (
 
 const (
 	callTimeout = 15 * time.Second
-	// tokenRenewalMargin is how long before its expiry a token is renewed.
-	tokenRenewalMargin = 5 * time.Minute
 	// apiPrefix is the prefix of every route, except the route for the long connection.
 	apiPrefix = "/open-apis"
 )
@@ -22,14 +20,7 @@ const (
 type apiClient struct {
 	httpClient             channel.HTTPClient
 	baseURL, appID, secret string
-	// token holds the current token and also works as a lock: it is empty while a caller reads or renews the
-	// token.
-	token chan token
-}
-
-type token struct {
-	value   string
-	renewAt time.Time
+	tokens                 channel.TokenCache
 }
 
 // call makes one request, and decodes the response into result unless that is nil. The error is a Refusal
@@ -73,7 +64,7 @@ func (a *apiClient) responseError(response channel.Response) error {
 func (a *apiClient) withToken(ctx context.Context, attempt func(bearer string) error) (err error) {
 	var value string
 	for range 2 {
-		if value, err = a.validToken(ctx, value); err != nil {
+		if value, err = a.tokens.Get(ctx, value, a.logIn); err != nil {
 			return channel.Refuse(channel.Unavailable, fmt.Errorf("log in with app_id and app_secret: %w", err))
 		}
 		if err = attempt("Bearer " + value); !hasCode(err, codeBadToken) {
@@ -83,18 +74,8 @@ func (a *apiClient) withToken(ctx context.Context, attempt func(bearer string) e
 	return err
 }
 
-// validToken returns the tenant token. It renews the token first if it is about to expire or equals rejected.
-func (a *apiClient) validToken(ctx context.Context, rejected string) (string, error) {
-	var current token
-	select {
-	case current = <-a.token:
-		defer func() { a.token <- current }()
-	case <-ctx.Done():
-		return "", ctx.Err()
-	}
-	if current.value != rejected && time.Now().Before(current.renewAt) {
-		return current.value, nil
-	}
+// logIn returns a new tenant token and its lifetime.
+func (a *apiClient) logIn(ctx context.Context) (string, time.Duration, error) {
 	credentials := struct {
 		ID     string `json:"app_id"`
 		Secret string `json:"app_secret"`
@@ -103,9 +84,6 @@ func (a *apiClient) validToken(ctx context.Context, rejected string) (string, er
 		Token   string `json:"tenant_access_token"`
 		Seconds int32  `json:"expire"`
 	}
-	if err := a.do(ctx, apiPrefix+"/auth/v3/tenant_access_token/internal", channel.Request{JSON: credentials}, &response); err != nil {
-		return "", err
-	}
-	current = token{response.Token, time.Now().Add(time.Duration(response.Seconds)*time.Second - tokenRenewalMargin)}
-	return current.value, nil
+	err := a.do(ctx, apiPrefix+"/auth/v3/tenant_access_token/internal", channel.Request{JSON: credentials}, &response)
+	return response.Token, time.Duration(response.Seconds) * time.Second, err
 }

@@ -15,7 +15,8 @@ func subject(options feishutest.Options) channeltest.Subject {
 		NewChannel:  func(url, secret string, client *http.Client) channel.Channel { return newChannel(url, secret, client) },
 		Secret:      feishutest.AppSecret,
 		WrongSecret: "feishu-revoked-5Gm1Py0Ue2Ka7Wf4",
-		CatchesUp:   true,
+		Names:       true, Voice: true,
+		CatchesUp: true,
 	}
 }
 

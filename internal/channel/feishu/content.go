@@ -28,16 +28,17 @@ type contentReader struct {
 	messageID   string
 	mentions    mentions
 	lines       []string
+	heard       string
 	attachments []channel.Attachment
 }
 
-// readContent returns a message with only Text, Attachments and Unsupported set.
+// readContent returns a message with only Text, Heard, Attachments and Unsupported set.
 func readContent(messageID, kind, content string, mentioned mentions, botID string) channel.Message {
 	r := contentReader{messageID: messageID, mentions: mentioned}
 	r.read(kind, []byte(content))
 	text := strings.Join(r.lines, "\n")
-	m := channel.Message{Text: strings.TrimSpace(mentioned.replacer(botID).Replace(text)), Attachments: r.attachments}
-	if text == "" && len(m.Attachments) == 0 {
+	m := channel.Message{Text: strings.TrimSpace(mentioned.replacer(botID).Replace(text)), Heard: r.heard, Attachments: r.attachments}
+	if text+m.Heard == "" && len(m.Attachments) == 0 {
 		m.Unsupported = fmt.Sprintf("%.32s", cmp.Or(kind, "message"))
 	}
 	return m
@@ -47,7 +48,27 @@ func readContent(messageID, kind, content string, mentioned mentions, botID stri
 // hide the rest.
 func (r *contentReader) read(kind string, content []byte) {
 	switch kind {
-	case "text", "image", "file", "audio", "media":
+	case "audio":
+		var whole struct {
+			contentPart
+			Heard string `json:"speech_to_text"`
+		}
+		_ = json.Unmarshal(content, &whole)
+		if r.heard = whole.Heard; r.heard == "" && whole.FileKey != "" {
+			r.attachments = append(r.attachments, channel.Attachment{Ref: resourceRef("file", r.messageID, whole.FileKey), Voice: true})
+		}
+	case "location":
+		var place struct{ Name, Latitude, Longitude string }
+		_ = json.Unmarshal(content, &place)
+		r.addText(channel.Describe("Location", place.Name, "latitude "+place.Latitude+", longitude "+place.Longitude))
+	case "vote":
+		var poll struct {
+			Topic   string
+			Options []string
+		}
+		_ = json.Unmarshal(content, &poll)
+		r.addText(channel.Describe("Poll", append([]string{poll.Topic}, poll.Options...)...))
+	case "text", "image", "file", "media":
 		var whole contentPart
 		_ = json.Unmarshal(content, &whole)
 		r.addLine(whole)

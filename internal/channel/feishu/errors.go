@@ -40,6 +40,7 @@ const (
 	codeStaleSequence      = 300317
 	codeAppRateLimited     = 99991400
 	codeIPDenied           = 99991401
+	codeQuotaSpent         = 99991403
 	codeBadToken           = 99991663
 	codeNoPermission       = 99991672
 	codeTooManyConnections = 1000040350
@@ -57,6 +58,7 @@ var adviceByCode = map[int]string{
 	codeBadCredentials:     credentialsAdvice,
 	codeUnknownApp:         credentialsAdvice,
 	codeBadSecret:          credentialsAdvice,
+	codeQuotaSpent:         channel.QuotaAdvice,
 	codeNoBot:              "; add the Bot feature to the app and publish a version",
 	codeNoPermission:       "; grant the app that permission and publish a version",
 	codeNotInGroup:         "; add the bot to the group",
@@ -74,6 +76,8 @@ func (e apiError) classify(response channel.Response) error {
 	switch e.code {
 	case codeSendInProgress, codeCardKitFailed:
 		return e
+	case codeQuotaSpent:
+		return channel.RefuseForQuota(e)
 	case codeChatRateLimited, codeAppRateLimited, codeClickInProgress, codeBadToken, codeNoPermission, codeNoBot, codeIPDenied:
 		refusal.Reason = channel.Unavailable
 	case codeBadParameter, codeBadCard, codeBadCardContent, codeCardCreateFailed, codeBadImage,

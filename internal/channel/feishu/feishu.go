@@ -46,6 +46,7 @@ type Channel struct {
 
 	queue          *queue.Queue // outlives each connection
 	cardKitWarning sync.Once
+	names          channel.NameCache
 }
 
 // New returns a Channel that connects through client. It does no I/O.
@@ -55,9 +56,7 @@ func New(settings Settings, client *http.Client, log *slog.Logger) *Channel {
 		baseURL:    strings.TrimRight(settings.URL, "/"),
 		appID:      settings.AppID,
 		secret:     string(settings.AppSecret),
-		token:      make(chan token, 1),
 	}
-	api.token <- token{}
 	return &Channel{api: api, client: client, log: log, queue: queue.New("Feishu", log)}
 }
 
@@ -74,6 +73,8 @@ var limits = channel.Limits{
 	},
 	FrameInterval:      500 * time.Millisecond,
 	GroupFrameInterval: 500 * time.Millisecond,
+	Metered:            true,
+	SilentEdits:        true,
 	Buttons:            channel.ButtonsInline,
 	EditsSent:          true,
 	MaxFile:            maxFileBytes,

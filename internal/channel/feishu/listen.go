@@ -21,7 +21,7 @@ type listener struct {
 // Listen implements channel.Channel. Feishu redelivers unacknowledged events, but minutes or hours later
 // and out of order. So each message also stays in the queue until inbox stores it, also between calls.
 func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
-	bot, err := c.fetchBotInfo(ctx)
+	bot, err := c.identify(ctx, inbox)
 	if err != nil {
 		return err
 	}
@@ -49,6 +49,24 @@ func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 			c.log.Warn("skipped a frame from Feishu", "error", err)
 		}
 	}
+}
+
+// identify looks up the bot, and keeps its id as the bookmark. When the month's calls are used up, events still
+// arrive, so the bookmark then takes the place of the lookup.
+func (c *Channel) identify(ctx context.Context, inbox channel.Inbox) (botInfo, error) {
+	stored, err := inbox.Bookmark()
+	if err != nil {
+		return botInfo{}, fmt.Errorf("read the bookmark: %w", err)
+	}
+	bot, err := c.fetchBotInfo(ctx)
+	if hasCode(err, codeQuotaSpent) {
+		c.log.Warn("messages are received, but cannot be answered", "error", err)
+		return botInfo{OpenID: stored}, nil
+	}
+	if err == nil && bot.OpenID != stored {
+		_ = inbox.SetBookmark(bot.OpenID) // The next connection tries again.
+	}
+	return bot, err
 }
 
 func (l *listener) handleFrame(ctx context.Context, data []byte) error {
@@ -89,7 +107,7 @@ func (l *listener) handleEvent(ctx context.Context, lastFrame frame, payload []b
 		ack = ackClick
 	}
 	entry := queue.Entry{Message: &in.Message, ExtraBytes: frameSize, OnStored: func() { l.conn.acknowledge(lastFrame, arrived, ack) }}
-	if in.parentID == "" && !in.isMerged {
+	if in.parentID == "" && !in.isMerged && !in.needsName() {
 		l.queue.Add(entry)
 		return nil
 	}

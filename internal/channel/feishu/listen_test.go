@@ -163,7 +163,7 @@ func TestDialErrorHidesTicket(t *testing.T) {
 				}
 				return endpoint(w, r)
 			}
-			if err := f.bot.Listen(f.Context(), nil).Error(); !strings.Contains(err, want) || strings.Contains(err, "hush") {
+			if err := f.bot.Listen(f.Context(), channeltest.Listen(f, newChannel(fakeURL, "wrong", f.client))).Error(); !strings.Contains(err, want) || strings.Contains(err, "hush") {
 				f.Errorf("%s gave %s", url, err)
 			}
 			synctest.Wait()

@@ -89,7 +89,10 @@ var contents = []struct {
 }{
 	{"text", `{"text":"@_user_1 ask @_user_10, or @_all"}`, channel.Message{Text: "ask @李雷, or @all"}},
 	{"text", `{"text":"@_user_1"}`, channel.Message{}},
-	{"audio", `{"file_key":"file_1","duration":2000}`, channel.Message{Attachments: []channel.Attachment{{Ref: "file/om_1/file_1"}}}},
+	{"audio", `{"file_key":"file_1","duration":2000}`, channel.Message{Attachments: []channel.Attachment{{Ref: "file/om_1/file_1", Voice: true}}}},
+	{"audio", `{"file_key":"file_1","speech_to_text":"你好"}`, channel.Message{Heard: "你好"}},
+	{"location", `{"name":"西湖","longitude":"120.1","latitude":"30.2"}`, channel.Message{Text: "[Location: 西湖; latitude 30.2, longitude 120.1]"}},
+	{"vote", `{"topic":"When?","options":["Now","Later"]}`, channel.Message{Text: "[Poll: When?; Now; Later]"}},
 	{"media", `{"file_key":"file_1","image_key":"img_1","file_name":"a.mp4"}`, channel.Message{Attachments: []channel.Attachment{{Ref: "file/om_1/file_1", Name: "a.mp4"}}}},
 	{"sticker", `{"file_key":"file_1"}`, channel.Message{Unsupported: "sticker"}},
 	{"merge_forward", `Merged and Forwarded Message`, channel.Message{Unsupported: "merge_forward"}},

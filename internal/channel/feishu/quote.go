@@ -29,8 +29,8 @@ type fetchedMessage struct {
 	MergedInto string `json:"upper_message_id"`
 }
 
-// addReferencedMessages fetches the messages that in forwards or replies to, because the event holds only
-// an id. If that fails, in goes to the inbox without them.
+// addReferencedMessages fetches the messages that in forwards or replies to, and its sender's name, because the
+// event holds only ids. If that fails, in goes to the inbox without them.
 func (l *listener) addReferencedMessages(ctx context.Context, in *inboundMessage) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
@@ -44,6 +44,22 @@ func (l *listener) addReferencedMessages(ctx context.Context, in *inboundMessage
 			l.log.Warn("a message goes on without the one that it quotes", "message", in.ID, "error", err)
 		}
 	}
+	if in.needsName() {
+		in.SenderName = l.nameOf(ctx, in.Sender)
+	}
+}
+
+func (in *inboundMessage) needsName() bool { return in.ReplyTo.Group && !in.Ambient && !in.isClick }
+
+// nameOf returns a person's name, or "" if the app may not read it.
+func (c *Channel) nameOf(ctx context.Context, id string) string {
+	return c.names.Get(ctx, id, func(ctx context.Context) (string, error) {
+		var response struct {
+			Data struct{ User struct{ Name string } }
+		}
+		err := c.api.call(ctx, http.MethodGet, "/contact/v3/users/"+id+"?user_id_type=open_id", nil, &response)
+		return response.Data.User.Name, err
+	})
 }
 
 // addForwarded fills in the content of a merged forward. Until that succeeds, the message is Unsupported.
@@ -71,9 +87,9 @@ func (l *listener) addQuote(ctx context.Context, in *inboundMessage) error {
 		return nil
 	}
 	quoted := readContent(in.parentID, parent.Type, parent.Body.Content, parent.Mentions, l.bot.OpenID)
-	in.Quote = strings.ReplaceAll(quoted.Text, markdown.ZeroWidthSpace, "")
+	in.Quote = strings.ReplaceAll(quoted.Text+quoted.Heard, markdown.ZeroWidthSpace, "")
 	in.AddQuote(l.mergedMessages(items)...)
-	in.Attachments = append(in.Attachments, quoted.Attachments...)
+	in.Attachments = append(in.Attachments, channel.AsQuoted(quoted.Attachments)...)
 	return nil
 }
 

@@ -24,6 +24,7 @@ func TestConformance(t *testing.T) {
 		NewChannel:  func(url, token string, client *http.Client) channel.Channel { return newBot(url, token, client) },
 		Secret:      slacktest.BotToken,
 		WrongSecret: "xoxb-fake-revoked_08c6f2a49e71",
-		CatchesUp:   true,
+		Names:       true, Forwards: true, Voice: true,
+		CatchesUp: true,
 	})
 }

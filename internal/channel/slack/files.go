@@ -21,6 +21,14 @@ type file struct {
 	// External marks a link to another service, such as Google Drive.
 	External bool   `json:"is_external"`
 	URL      string `json:"url_private"`
+	// A voice message has the Subtype slack_audio, and may have a transcript or the start of one.
+	Subtype       string
+	Transcription struct {
+		Preview struct {
+			Content string
+			HasMore bool `json:"has_more"`
+		}
+	}
 }
 
 // upload shares a file in three steps. Only the last step shows anything in the chat.

@@ -158,6 +158,14 @@ func (l *listener) handleEnvelopes(ctx context.Context, conn *connection, batch 
 // mention can arrive from three sources: a message event, an app_mention event and history. The inbox drops
 // repeats from the same source.
 func (l *listener) appendMessage(ctx context.Context, messages []channel.Message, m *message, source string) []channel.Message {
+	if after := m.edited(l.bot.User); after != nil {
+		out := l.toNamedMessage(ctx, *after)
+		out.ID, out.Edits = after.TS+"-"+after.Edited.TS, after.TS
+		if !out.Ambient && after.isReply() {
+			l.quoteParent(ctx, &out, after)
+		}
+		return append(messages, out)
+	}
 	id := messageID{m.Channel, m.TS}
 	if first, ok := l.seen[id]; ok && first != source || !m.isFromPerson(l.bot.User) {
 		return messages
@@ -167,7 +175,7 @@ func (l *listener) appendMessage(ctx context.Context, messages []channel.Message
 		l.newest = at
 	}
 
-	out := m.toMessage(l.bot)
+	out := l.toNamedMessage(ctx, *m)
 	if thread := (messageID{m.Channel, m.replyThread()}); !out.Ambient && thread.ts != "" && !l.joinedThreads[thread] {
 		addToCache(l.joinedThreads, thread, true)
 		if m.isReply() {
@@ -206,6 +214,6 @@ func (l *listener) quoteParent(ctx context.Context, out *channel.Message, m *mes
 		}
 	}
 	files, _ := toAttachments(parent.Files)
-	out.Attachments = append(out.Attachments, files...)
+	out.Attachments = append(out.Attachments, channel.AsQuoted(files)...)
 	out.AddQuote(channel.Quotation{Text: parent.fullText(l.bot.User)})
 }

@@ -20,7 +20,7 @@ func TestDocumentedManifestHasAllScopes(t *testing.T) {
 	var manifest struct {
 		OAuth struct{ Scopes struct{ Bot []string } } `yaml:"oauth_config"`
 	}
-	if err := yaml.Unmarshal([]byte(text), &manifest); err != nil || !slices.Equal(manifest.OAuth.Scopes.Bot, scopes) {
+	if err := yaml.Unmarshal([]byte(text), &manifest); err != nil || !slices.Equal(manifest.OAuth.Scopes.Bot, append(scopes, namesScope)) {
 		t.Errorf("the manifest has %q (%v), want %q", manifest.OAuth.Scopes.Bot, err, scopes)
 	}
 }

@@ -17,11 +17,15 @@ type message struct {
 	User, Team, Text           string
 	UserTeam                   string `json:"user_team"`
 	BotID                      string `json:"bot_id"`
-	Edited                     *struct{}
+	Edited                     *struct{ TS string }
 	Blocks                     []blockNode
 	Files                      []file
 	Attachments                []attachment
 	Metadata                   metadata
+
+	// These are the two versions of a message, in an event with the Subtype message_changed.
+	Changed  *message `json:"message"`
+	Previous *message `json:"previous_message"`
 
 	Thread     string `json:"thread_ts"`
 	ParentUser string `json:"parent_user_id"`
@@ -41,6 +45,8 @@ type attachment struct {
 	AuthorID              string `json:"author_id"`
 	Title, Text, Fallback string
 	Files                 []file
+	// Blocks holds a table that a person has pasted.
+	Blocks []blockNode
 }
 
 // isFromPerson reports whether a person wrote m. It is false for edits, notices and messages from bots.
@@ -48,6 +54,18 @@ func (m *message) isFromPerson(self string) bool {
 	return m.User != "" && m.User != self && m.User != slackbot && m.BotID == "" && !parseTimestamp(m.TS).IsZero() &&
 		slices.Contains([]string{"", "file_share", "thread_broadcast", "me_message"}, m.Subtype) &&
 		(m.Type != "app_mention" || m.Edited == nil)
+}
+
+// edited returns the new version of a person's message if m reports an edit of its text, and otherwise nil. Slack
+// reports a link's preview and a new reply in the same way.
+func (m *message) edited(self string) *message {
+	after := m.Changed
+	if m.Subtype != "message_changed" || after == nil || after.Edited == nil || !after.isFromPerson(self) ||
+		m.Previous != nil && m.Previous.Text == after.Text || parseTimestamp(after.Edited.TS).Sub(parseTimestamp(after.TS)) > channel.MaxEditAge {
+		return nil
+	}
+	after.Channel = m.Channel
+	return after
 }
 
 func (m *message) isReply() bool { return m.Thread != "" && m.Thread != m.TS }
@@ -77,12 +95,19 @@ func (m *message) toMessage(self *botInfo) channel.Message {
 		Ambient: !m.isAddressedTo(self.User),
 	}
 	out.Attachments, out.Unsupported = toAttachments(m.Files)
+	if len(m.Files) == 1 && !m.Files[0].Transcription.Preview.HasMore && len(out.Attachments) == 1 && out.Attachments[0].Voice {
+		if out.Heard = m.Files[0].Transcription.Preview.Content; out.Heard != "" {
+			out.Attachments = nil
+		}
+	}
 	var shared []channel.Quotation
 	for _, a := range m.Attachments {
 		if a.Shared || a.Linked {
 			files, _ := toAttachments(a.Files)
-			out.Attachments = append(out.Attachments, files...)
+			out.Attachments = append(out.Attachments, channel.AsQuoted(files)...)
 			shared = append(shared, channel.Quotation{Author: cmp.Or(a.AuthorName, a.AuthorID), Text: plainText(a.Text, self.User)})
+		} else if len(a.Blocks) > 0 && a.Blocks[0].Type == "table" {
+			out.Text = channel.JoinLines(out.Text, blockText(a.Blocks))
 		}
 	}
 	out.AddForwarded(shared...)
@@ -110,7 +135,7 @@ func toAttachments(files []file) (list []channel.Attachment, unsupported string)
 		case f.External:
 			unsupported = "file from another service"
 		default:
-			list = append(list, channel.Attachment{Ref: f.ID, Name: f.Name, MediaType: f.Mimetype, Size: f.Size})
+			list = append(list, channel.Attachment{Ref: f.ID, Name: f.Name, MediaType: f.Mimetype, Size: f.Size, Voice: f.Subtype == "slack_audio"})
 		}
 	}
 	return list, unsupported

@@ -69,6 +69,7 @@ func parseAppID(token string) string {
 // A Channel is one app's bot in one workspace. It implements channel.Channel, channel.Streamer,
 // channel.Fetcher and channel.Prober.
 type Channel struct {
+	names          channel.NameCache
 	appID          string
 	botAPI, appAPI *apiClient
 	client         *http.Client
@@ -103,6 +104,8 @@ var limits = channel.Limits{
 	},
 	FrameInterval:      2 * time.Second,
 	GroupFrameInterval: 2 * time.Second,
+	SilentEdits:        true,
+	PasteLimit:         4000,
 	ProgressDelay:      stallTimeout,
 	Buttons:            channel.ButtonsInline,
 	EditsSent:          true,
@@ -153,5 +156,9 @@ func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
 	if self.scopes != "" && len(missing) > 0 {
 		return "", fmt.Errorf("the bot lacks %s; add that under OAuth & Permissions and install the app again", strings.Join(missing, ", "))
 	}
-	return fmt.Sprintf("both tokens are accepted, for %.80q in %.80q", self.Name, self.Workspace), nil
+	confirmed = fmt.Sprintf("both tokens are accepted, for %.80q in %.80q", self.Name, self.Workspace)
+	if self.scopes != "" && !slices.Contains(granted, namesScope) {
+		confirmed += "; people appear by their ids, since the bot lacks " + namesScope
+	}
+	return confirmed, nil
 }

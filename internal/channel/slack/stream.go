@@ -88,6 +88,11 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 		return c.startStream(ctx, frame)
 	}
 	msg := parseRef(frame.Ref)
+	if frame.Discard {
+		if err := c.botAPI.call(ctx, "chat.delete", params{"channel": msg.conversation, "ts": msg.ts}, nil); !channel.CannotDelete(err) {
+			return msg.receipt(), err
+		}
+	}
 	if msg.native {
 		if shown, err := c.updateStream(ctx, msg, frame); shown || err != nil {
 			return msg.receipt(), err

@@ -53,7 +53,7 @@ func (t *albumTracker) ready(events []event, polled time.Time) []event {
 // mergeAlbumPart adds a part to an album. The album keeps the id of its first part.
 func mergeAlbumPart(album, part *channel.Message) {
 	album.Text = strings.TrimSpace(album.Text + "\n\n" + part.Text)
-	album.Quote = cmp.Or(album.Quote, part.Quote)
+	album.Quote, album.QuoteAuthor = cmp.Or(album.Quote, part.Quote), cmp.Or(album.QuoteAuthor, part.QuoteAuthor)
 	album.Forwarded = cmp.Or(album.Forwarded, part.Forwarded)
 	album.Ambient = album.Ambient && part.Ambient
 	for _, a := range part.Attachments {

@@ -70,6 +70,8 @@ type apiError struct {
 	Description string `json:"description"`
 	Parameters  struct {
 		RetryAfter int `json:"retry_after"`
+		// NewChat is the id of the supergroup that a group has become.
+		NewChat int64 `json:"migrate_to_chat_id"`
 	} `json:"parameters"`
 }
 
@@ -103,7 +105,7 @@ func (e apiError) classify() error {
 	case e.Code == http.StatusForbidden, e.Code == http.StatusRequestEntityTooLarge:
 	case e.Code != http.StatusBadRequest:
 		reason = channel.Unavailable
-	case e.mentions("message to edit not found", "message can't be edited", "message_id_invalid"):
+	case e.mentions("message to edit not found", "message can't be edited", "message_id_invalid", "upgraded to a supergroup"):
 		reason = channel.BubbleGone
 	case e.mentions("message to be replied not found"):
 		reason = channel.ReplyGone

@@ -21,6 +21,7 @@ func TestConformance(t *testing.T) {
 		},
 		Secret:      telegramtest.Token,
 		WrongSecret: "7001:AAF-revoked_08c6f2a49e71",
-		CatchesUp:   true,
+		Names:       true, Forwards: true, Voice: true,
+		CatchesUp: true,
 	})
 }

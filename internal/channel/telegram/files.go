@@ -75,8 +75,9 @@ type media struct {
 	Document, Voice, Audio, Video *remoteFile
 	VideoNote                     *remoteFile `json:"video_note"`
 
-	Sticker, Location, Contact, Poll, Dice, Story, Checklist present
-	RichMessage                                              present `json:"rich_message"`
+	card
+	Story       present
+	RichMessage present `json:"rich_message"`
 }
 
 type remoteFile struct {
@@ -91,7 +92,7 @@ type remoteFile struct {
 func (m *media) attachments() (found []channel.Attachment) {
 	add := func(f *remoteFile, defaultType string) {
 		if f != nil && f.ID != "" {
-			found = append(found, channel.Attachment{Ref: f.ID, Name: f.Name, MediaType: cmp.Or(f.MediaType, defaultType), Size: f.Size})
+			found = append(found, channel.Attachment{Ref: f.ID, Name: f.Name, MediaType: cmp.Or(f.MediaType, defaultType), Size: f.Size, Voice: f == m.Voice})
 		}
 	}
 	if len(m.Photo) > 0 {
@@ -107,16 +108,11 @@ func (m *media) attachments() (found []channel.Attachment) {
 }
 
 func (m *media) unsupported() string {
-	for _, kind := range [...]struct {
-		present present
-		name    string
-	}{
-		{m.Sticker, "sticker"}, {m.Location, "location"}, {m.Contact, "contact"}, {m.Poll, "poll"}, {m.Dice, "dice"},
-		{m.Story, "story"}, {m.Checklist, "checklist"}, {m.RichMessage, "rich message"},
-	} {
-		if kind.present {
-			return kind.name
-		}
+	if m.Story {
+		return "story"
+	}
+	if m.RichMessage {
+		return "rich message"
 	}
 	return ""
 }

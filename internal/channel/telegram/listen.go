@@ -35,13 +35,17 @@ func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 	if err != nil {
 		return err
 	}
+	groups, err := loadFirstIDs(inbox)
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	var answering sync.WaitGroup
 	defer answering.Wait()
 	defer cancel()
 
 	var albums albumTracker
-	next := pollRequest{Limit: maxBatch, Allowed: []string{"message", "callback_query"}} // The first poll returns immediately.
+	next := pollRequest{Limit: maxBatch, Allowed: []string{"message", "edited_message", "callback_query"}} // The first poll returns immediately.
 	for {
 		began := time.Now()
 		updates, err := callAndRetry[[]json.RawMessage](ctx, c, "getUpdates", next, time.Duration(next.TimeoutSeconds)*time.Second+pollGrace)
@@ -56,6 +60,9 @@ func (c *Channel) Listen(ctx context.Context, inbox channel.Inbox) error {
 
 		events := parseUpdates(updates, bot, c.log)
 		ready := albums.ready(events, began)
+		if err := groups.apply(inbox, ready); err != nil {
+			return err
+		}
 		b := c.makeBatch(ready)
 		if err := channel.Store(ctx, inbox, b.messages); err != nil {
 			return err

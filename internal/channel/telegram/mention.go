@@ -21,9 +21,9 @@ const (
 	anotherBot
 )
 
-// stripBotMention removes the bot's name from text, and reports the addressee. A command at the start of the
-// text decides the addressee. A command without a bot name is meant for every bot, including this one.
-func stripBotMention(text string, entities []incomingEntity, bot user) (string, addressee) {
+// readText removes the bot's name from text, optionally adds Markdown, and reports the addressee. A command at the
+// start of the text decides the addressee. A command without a bot name is meant for every bot, including this one.
+func readText(text string, entities []incomingEntity, bot user, withMarkup bool) (string, addressee) {
 	if len(entities) == 0 {
 		return text, noAddressee
 	}
@@ -31,11 +31,17 @@ func stripBotMention(text string, entities []incomingEntity, bot user) (string, 
 	var kept []uint16
 	done := 0
 	for _, m := range entities {
-		if m.Type != "mention" && m.Type != "text_mention" && m.Type != "bot_command" ||
-			m.Offset < done || m.Length <= 0 || m.Length > len(units)-m.Offset {
+		if m.Offset < done || m.Length <= 0 || m.Length > len(units)-m.Offset {
 			continue
 		}
 		start, end := m.Offset, m.Offset+m.Length
+		if before, after := m.markup(); withMarkup && before != "" {
+			kept = append(append(kept, units[done:start]...), utf16.Encode([]rune(before))...)
+			kept, done = append(append(kept, units[start:end]...), utf16.Encode([]rune(after))...), end
+		}
+		if m.Type != "mention" && m.Type != "text_mention" && m.Type != "bot_command" {
+			continue
+		}
 		at := slices.Index(units[start:end], '@')
 		named := at >= 0 && strings.EqualFold(string(utf16.Decode(units[start+at+1:end])), bot.Username)
 		switch {

@@ -1,10 +1,12 @@
 package telegram
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"errand/internal/channel"
@@ -75,7 +77,19 @@ func toReceipt(message sendResult, err error) (channel.Receipt, error) {
 }
 
 // Send implements channel.Channel.
-func (c *Channel) Send(ctx context.Context, post channel.Post) (channel.Receipt, error) {
+func (c *Channel) Send(ctx context.Context, post channel.Post) (receipt channel.Receipt, err error) {
+	err = c.migrations.send(post.To.Chat, func(chat string) (err error) {
+		moved := post
+		moved.To.Chat = chat
+		if receipt, err = c.send(ctx, moved); err == nil && chat != post.To.Chat {
+			receipt.Ref += "@" + chat
+		}
+		return err
+	})
+	return receipt, err
+}
+
+func (c *Channel) send(ctx context.Context, post channel.Post) (channel.Receipt, error) {
 	if post.File != nil {
 		return toReceipt(c.sendFile(ctx, post.To, post.File))
 	}
@@ -89,13 +103,26 @@ func (c *Channel) Stream(ctx context.Context, frame channel.Frame) (channel.Rece
 	if frame.Ref == "" {
 		return c.Send(ctx, frame.Post)
 	}
-	out := newSendRequest(frame.To.Chat, frame.Content)
-	out.MessageID = json.Number(frame.Ref)
+	// The Ref names the chat if that has a new id. An older bubble stays in the group, where its id is valid.
+	id, chat, _ := strings.Cut(frame.Ref, "@")
+	chat = cmp.Or(chat, frame.To.Chat)
+	if frame.Discard {
+		if _, err := call[present](ctx, c.api, "deleteMessage", deleteRequest{chat, json.Number(id)}, sendTimeout); !channel.CannotDelete(err) {
+			return channel.Receipt{}, err
+		}
+	}
+	out := newSendRequest(chat, frame.Content)
+	out.MessageID = json.Number(id)
 	_, err := call[present](ctx, c.api, "editMessageText", out, sendTimeout)
 	if err != nil && !errorMentions(err, "message is not modified") {
 		return channel.Receipt{}, err
 	}
 	return channel.Receipt{Ref: frame.Ref}, nil
+}
+
+type deleteRequest struct {
+	ChatID    string      `json:"chat_id"`
+	MessageID json.Number `json:"message_id"`
 }
 
 // Ping implements channel.Pinger. Telegram rejects a message that has no text or file.

@@ -49,6 +49,8 @@ type Channel struct {
 	botID string
 	api   api
 	log   *slog.Logger
+
+	migrations migrations
 }
 
 // New returns a Channel that connects through client. It does no I/O.
@@ -74,6 +76,8 @@ var limits = channel.Limits{
 	},
 	FrameInterval:      time.Second,
 	GroupFrameInterval: 3 * time.Second,
+	SilentEdits:        true,
+	PasteLimit:         maxText,
 	Buttons:            channel.ButtonsInline,
 	EditsSent:          true,
 	FoldsQuotes:        true,

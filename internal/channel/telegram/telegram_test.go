@@ -274,3 +274,37 @@ func TestCheck(t *testing.T) {
 		t.Errorf("faults in %q: %v", keys, err)
 	}
 }
+
+func TestGroupKeepsItsIDWhenItBecomesASupergroup(t *testing.T) {
+	runConnected(t, func(t *testing.T, f fixture) {
+		const user, group, supergroup = "1001", "-50", "-10050"
+		f.Post(channeltest.Post{User: user, Chat: group, Text: "before"})
+		before := f.inbox.NextMessage()
+		f.Upgrade(group, supergroup)
+		f.Post(channeltest.Post{User: user, Chat: supergroup, Text: "after"})
+		if after := f.inbox.NextMessage(); after.ReplyTo.Chat != group || after.ID == before.ID {
+			t.Errorf("got %+v after %+v", after, before)
+		}
+
+		bot := newBot(t, f.Server, io.Discard)
+		inbox := f.inbox.Restart(bot, func() {})
+		f.Post(channeltest.Post{User: user, Chat: supergroup, Text: "after a restart"})
+		for m := inbox.NextMessage(); ; m = inbox.NextMessage() {
+			if m.ReplyTo.Chat != group {
+				t.Errorf("got %+v", m)
+			}
+			if m.Text == "after a restart" {
+				break
+			}
+		}
+		frame := channel.Frame{Post: channel.Post{To: channel.Address{Chat: group}, Content: channel.Content{Markdown: "A schedule's"}}}
+		receipt, err := bot.Stream(t.Context(), frame)
+		must(t, err)
+		frame.Ref, frame.Markdown = receipt.Ref, "A schedule's result"
+		_, err = newBot(t, f.Server, io.Discard).Stream(t.Context(), frame)
+		must(t, err)
+		if bubbles := f.Bubbles(supergroup); len(bubbles) != 1 || bubbles[0].Text != frame.Markdown {
+			t.Errorf("the supergroup shows %s", bubbles)
+		}
+	})
+}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"strconv"
-	"strings"
 
 	"errand/internal/channel"
 )
@@ -14,6 +13,7 @@ import (
 type update struct {
 	ID      *int64   `json:"update_id"`
 	Message *message `json:"message"`
+	Edited  *message `json:"edited_message"`
 	Click   *struct {
 		ID      string  `json:"id"`
 		From    user    `json:"from"`
@@ -46,6 +46,12 @@ type message struct {
 	ThreadID   int64  `json:"message_thread_id"`
 	InTopic    bool   `json:"is_topic_message"`
 	AlbumID    string `json:"media_group_id"`
+	// These times are in Unix seconds.
+	Date     int64 `json:"date"`
+	EditDate int64 `json:"edit_date"`
+	// A group announces that it has become a supergroup, and so does the supergroup.
+	MigratedTo   int64 `json:"migrate_to_chat_id"`
+	MigratedFrom int64 `json:"migrate_from_chat_id"`
 
 	Text            string           `json:"text"`
 	Entities        []incomingEntity `json:"entities"`
@@ -71,8 +77,12 @@ type event struct {
 	message *channel.Message
 	// albumID is set if the message is part of an album, and queryID if it is a button click.
 	albumID, queryID string
+	migration        migration
 	err              error
 }
+
+// A migration holds a group's id, and its id as a supergroup.
+type migration struct{ from, to string }
 
 func parseUpdates(updates []json.RawMessage, bot user, log *slog.Logger) []event {
 	events := make([]event, len(updates))
@@ -86,6 +96,8 @@ func parseUpdates(updates []json.RawMessage, bot user, log *slog.Logger) []event
 			events[i].err = errors.New("it has no id")
 		case u.Message != nil:
 			channel.GuardEvent(log, func() { events[i] = u.Message.toEvent(bot) })
+		case u.Edited != nil:
+			channel.GuardEvent(log, func() { events[i] = u.editEvent(bot) })
 		case u.Click != nil:
 			channel.GuardEvent(log, func() { events[i] = u.clickEvent() })
 		}
@@ -94,6 +106,17 @@ func parseUpdates(updates []json.RawMessage, bot user, log *slog.Logger) []event
 		}
 	}
 	return events
+}
+
+func (u *update) editEvent(bot user) event {
+	in := u.Edited
+	e := in.toEvent(bot)
+	// A live location, which has no text, is edited each time that it moves.
+	if e.message == nil || in.Text+in.Caption == "" || in.EditDate-in.Date > int64(channel.MaxEditAge.Seconds()) {
+		return event{err: e.err}
+	}
+	e.message.ID, e.message.Edits = "edit-"+formatID(*u.ID), e.message.ID
+	return event{message: e.message}
 }
 
 func (u *update) clickEvent() event {
@@ -107,19 +130,20 @@ func (u *update) clickEvent() event {
 }
 
 func (in *message) toEvent(bot user) event {
+	if in.MigratedTo != 0 || in.MigratedFrom != 0 {
+		return event{migration: migration{formatID(cmp.Or(in.MigratedFrom, in.Chat.ID)), formatID(cmp.Or(in.MigratedTo, in.Chat.ID))}}
+	}
 	sender := cmp.Or(in.SenderChat.ID, in.From.ID)
 	if in.ID == 0 || in.Chat.ID == 0 || sender == 0 {
 		return event{err: errors.New("a message lacks its id, chat or sender")}
 	}
 	m := &channel.Message{
-		ID: formatID(in.ID), Sender: formatID(sender), ReplyTo: in.address(),
+		ID: formatID(in.ID), Sender: formatID(sender), SenderName: in.authorName(), ReplyTo: in.address(),
 		Attachments: in.attachments(), Unsupported: in.unsupported(), Forwarded: in.forward(),
 	}
-	text, entities := in.Text, in.Entities
-	if text == "" {
-		text, entities = in.Caption, in.CaptionEntities
-	}
-	isNotice := text == "" && len(m.Attachments) == 0 && m.Unsupported == "" // An example is the notice about a new member.
+	var to addressee
+	m.Text, to = in.content(bot)
+	isNotice := m.Text+in.Text+in.Caption == "" && len(m.Attachments) == 0 && m.Unsupported == "" // An example is the notice about a new member.
 	if isNotice || in.From.IsBot && in.SenderChat.ID == 0 {
 		return event{}
 	}
@@ -129,11 +153,15 @@ func (in *message) toEvent(bot user) event {
 	if quoted == nil || bool(quoted.OpensTopic) {
 		quoted = &message{media: in.ExternalReply}
 	}
-	m.Quote = cmp.Or(in.Quote.Text, quoted.Text, quoted.Caption)
-	m.Attachments = append(m.Attachments, quoted.attachments()...)
+	m.Quote, _ = quoted.content(bot)
+	m.Quote = cmp.Or(in.Quote.Text, m.Quote)
+	if origin := quoted.forward(); origin != nil {
+		m.QuoteAuthor = origin.Author
+	} else if quoted.From.ID != bot.ID {
+		m.QuoteAuthor = quoted.authorName()
+	}
+	m.Attachments = append(m.Attachments, channel.AsQuoted(quoted.attachments())...)
 
-	var to addressee
-	m.Text, to = stripBotMention(text, entities, bot)
 	m.Ambient = m.ReplyTo.Group && (to == anotherBot || to == noAddressee && quoted.From.ID != bot.ID)
 
 	e := event{message: m}
@@ -142,6 +170,8 @@ func (in *message) toEvent(bot user) event {
 	}
 	return e
 }
+
+func (in *message) authorName() string { return cmp.Or(in.SenderChat.Title, in.From.name()) }
 
 func (in *message) address() channel.Address {
 	to := channel.Address{Chat: formatID(in.Chat.ID), Group: in.Chat.Type != "private", Reply: formatID(in.ID)}
@@ -178,7 +208,7 @@ func (f forwardFields) forward() *channel.Forward {
 		return nil
 	}
 	origin := cmp.Or(f.Origin, &forwardOrigin{User: f.ForwardUser, Name: f.ForwardName, Channel: f.ForwardChat})
-	author := cmp.Or(strings.TrimSpace(origin.User.FirstName+" "+origin.User.LastName), origin.Name, origin.Group.Title, origin.Channel.Title)
+	author := cmp.Or(origin.User.name(), origin.Name, origin.Group.Title, origin.Channel.Title)
 	if author == "" && origin.User.ID != 0 {
 		author = formatID(origin.User.ID)
 	}

@@ -74,14 +74,26 @@ func TestContent(t *testing.T) {
 	for fields, want := range map[string]*channel.Message{
 		`"photo":[{"file_id":"b","width":800,"height":600,"file_size":9},{"file_id":"a","width":90,"height":60}]`: file(channel.Attachment{Ref: "b", MediaType: "image/jpeg", Size: 9}),
 
-		`"voice":{"file_id":"v"}`:      file(channel.Attachment{Ref: "v", MediaType: "audio/ogg"}),
+		`"voice":{"file_id":"v"}`:      file(channel.Attachment{Ref: "v", MediaType: "audio/ogg", Voice: true}),
 		`"video":{"file_id":"v"}`:      file(channel.Attachment{Ref: "v", MediaType: "video/mp4"}),
 		`"video_note":{"file_id":"v"}`: file(channel.Attachment{Ref: "v", MediaType: "video/mp4"}),
 
 		`"audio":{"file_id":"a","file_name":"a.mp3","mime_type":"audio/mpeg"}`: file(channel.Attachment{Ref: "a", Name: "a.mp3", MediaType: "audio/mpeg"}),
 		`"animation":{"file_id":"g"},"document":{"file_id":"g"}`:               file(channel.Attachment{Ref: "g"}),
 
-		`"sticker":{"file_id":"s"}`:                 {Unsupported: "sticker"},
+		`"story":{}`: {Unsupported: "story"},
+		`"sticker":{"file_id":"s","emoji":"👍"}`:                                    {Text: "[Sticker: 👍]"},
+		`"location":{"latitude":52.5,"longitude":13.4},"venue":{"title":"Office"}`: {Text: "[Location: Office; latitude 52.5, longitude 13.4]"},
+		`"contact":{"first_name":"Eve","phone_number":"+1555"}`:                    {Text: "[Contact: Eve; +1555]"},
+		`"poll":{"question":"When?","options":[{"text":"Now"},{"text":"Later"}]}`:  {Text: "[Poll: When?; Now; Later]"},
+
+		`"text":"🙂 this not that","entities":[{"type":"text_link","offset":3,"length":4,"url":"https://a.test"},{"type":"strikethrough","offset":8,"length":3}]`: {Text: "🙂 [this](https://a.test) ~~not~~ that"},
+		`"text":"a := 1","entities":[{"type":"pre","length":6,"language":"go"}]`:                                                                                 {Text: "```go\na := 1\n```"},
+		`"text":"/allow","entities":[{"type":"pre","length":6}]`:                                                                                                 {Text: "/allow"},
+
+		`"text":"hi","reply_to_message":{"from":{"id":3,"first_name":"Eve"},"voice":{"file_id":"v"}}`: {
+			Text: "hi", QuoteAuthor: "Eve", Attachments: []channel.Attachment{{Ref: "v", MediaType: "audio/ogg", Voice: true, Quoted: true}},
+		},
 		`"from":{"id":3,"is_bot":true},"text":"hi"`: nil,
 
 		`"pinned_message":{},"reply_to_message":{"text":"pinned"}`:                        nil,
@@ -119,6 +131,15 @@ func FuzzUpdates(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEditsThatAreNotPassedOn(t *testing.T) {
+	t.Parallel()
+	for _, fields := range []string{`"location":{},"date":1,"edit_date":2`, `"text":"old","date":1,"edit_date":90000`} {
+		if e := parseUpdates([]json.RawMessage{[]byte(`{"update_id":1,"edited_message":{` + inGroup + fields + `}}`)}, testBot, nil)[0]; e != (event{offset: 2}) {
+			t.Errorf("%s gave %+v", fields, e)
+		}
+	}
 }
 
 func TestForwarded(t *testing.T) {

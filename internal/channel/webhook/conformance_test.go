@@ -31,6 +31,7 @@ func TestConformance(t *testing.T) {
 		},
 		Secret:      webhooktest.Secret,
 		WrongSecret: wrongSecret,
-		CatchesUp:   true,
+		Names:       true, Forwards: true, Voice: true,
+		CatchesUp: true,
 	})
 }

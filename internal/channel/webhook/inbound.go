@@ -36,6 +36,9 @@ const typeReceived = "message.received"
 type receivedData struct {
 	ID          string       `json:"id"`
 	Sender      string       `json:"sender"`
+	SenderName  string       `json:"sender_name"`
+	Edits       string       `json:"edits"`
+	Transcript  string       `json:"transcript"`
 	Group       string       `json:"group"`
 	Thread      string       `json:"thread"`
 	Context     string       `json:"context"`
@@ -57,6 +60,7 @@ type attachment struct {
 	Name      string `json:"name"`
 	MediaType string `json:"media_type"`
 	Size      int64  `json:"size"`
+	Voice     bool   `json:"voice"`
 }
 
 // parseMessage parses a request body from the bridge at base. Its errors are written for the bridge's author.
@@ -89,6 +93,7 @@ var jsonKinds = [...]string{
 func (r *receivedData) check(base *url.URL) error {
 	for _, field := range [...]struct{ name, problem string }{
 		{"id", checkID(r.ID)}, {"sender", checkID(r.Sender)}, {"group", checkID(r.Group)}, {"thread", checkID(r.Thread)},
+		{"edits", checkID(r.Edits)}, {"sender_name", checkLength(r.SenderName, maxLabel)},
 		{"context", checkLength(r.Context, maxContext)}, {"unsupported", checkLength(r.Unsupported, maxLabel)},
 	} {
 		if field.problem != "" {
@@ -100,8 +105,10 @@ func (r *receivedData) check(base *url.URL) error {
 		return errors.New("data.id and data.sender are required")
 	case r.Group == r.Sender:
 		return errors.New("data.group must differ from data.sender; leave it out for a direct chat")
-	case r.Text == "" && r.Quote == "" && len(r.Attachments) == 0 && r.Unsupported == "":
-		return errors.New("data needs one of text, quote, attachments and unsupported")
+	case r.Edits == r.ID:
+		return errors.New("data.edits must differ from data.id; each version of a message has its own id")
+	case r.Text+r.Transcript == "" && r.Quote == "" && len(r.Attachments) == 0 && r.Unsupported == "":
+		return errors.New("data needs one of text, transcript, quote, attachments and unsupported")
 	case r.Forwarded != nil && checkID(r.Forwarded.Author) != "":
 		return errors.New("data.forwarded.author " + checkID(r.Forwarded.Author))
 	case len(r.Attachments) > maxAttachments:
@@ -135,11 +142,11 @@ func checkLength(s string, limit int) (problem string) {
 func (r *receivedData) message() channel.Message {
 	m := channel.Message{
 		ID: r.ID, Sender: r.Sender, Text: r.Text, Quote: r.Quote, Ambient: r.Ambient && r.Group != "", Unsupported: r.Unsupported,
-		Forwarded: (*channel.Forward)(r.Forwarded),
-		ReplyTo:   channel.Address{Chat: cmp.Or(r.Group, r.Sender), Thread: r.Thread, Group: r.Group != "", Reply: cmp.Or(r.Context, r.ID)},
+		Forwarded: (*channel.Forward)(r.Forwarded), SenderName: r.SenderName, Edits: r.Edits, Heard: r.Transcript,
+		ReplyTo: channel.Address{Chat: cmp.Or(r.Group, r.Sender), Thread: r.Thread, Group: r.Group != "", Reply: cmp.Or(r.Context, r.Edits, r.ID)},
 	}
 	for _, a := range r.Attachments {
-		m.Attachments = append(m.Attachments, channel.Attachment{Ref: a.URL, Name: a.Name, MediaType: a.MediaType, Size: a.Size})
+		m.Attachments = append(m.Attachments, channel.Attachment{Ref: a.URL, Name: a.Name, MediaType: a.MediaType, Size: a.Size, Voice: a.Voice})
 	}
 	return m
 }

@@ -28,6 +28,7 @@ func TestConformance(t *testing.T) {
 		},
 		Secret:      wecomtest.Secret,
 		WrongSecret: wrongSecret,
+		Voice:       true,
 	})
 }
 
@@ -44,6 +45,7 @@ func TestCallbackConformance(t *testing.T) {
 		},
 		Secret:      wecomtest.Token,
 		WrongSecret: wrongSecret,
+		Voice:       true,
 		Skip: map[string]string{
 			"a key gives one bubble": "a pulled draft has no receipt to withhold; see TestRestartBeforeTheFirstResponse",
 			"bad credentials":        "a response URL takes no credential; see TestOnlySignedCallbacksAreAccepted",

@@ -30,6 +30,9 @@ func (c *callback) toMessage(reply string) (channel.Message, error) {
 	}
 
 	m.Text, m.Unsupported = c.extract(&m.Attachments)
+	if c.MsgType == "voice" {
+		m.Text, m.Heard = "", m.Text
+	}
 	if c.Quote != nil {
 		m.Quote, _ = c.Quote.extract(&m.Attachments) // A quote of an unsupported type is ignored.
 	}

@@ -34,7 +34,7 @@ func TestContent(t *testing.T) {
 			text("why?") + `,"quote":{"msgtype":"location"}`:                             {text: "why?"},
 		} {
 			f.Inject(`{"cmd":"aibot_msg_callback","headers":{"req_id":"r"},"body":{"msgid":"m","from":{"userid":"u"},` + body + `}}`)
-			if m := f.inbox.NextMessage(); (read{m.Text, m.Quote, m.Unsupported, len(m.Attachments)}) != want || m.ReplyTo.Reply != "r" {
+			if m := f.inbox.NextMessage(); (read{m.Text + m.Heard, m.Quote, m.Unsupported, len(m.Attachments)}) != want || m.ReplyTo.Reply != "r" {
 				t.Errorf("%s gave %+v", body, m)
 			}
 		}

@@ -104,6 +104,7 @@ var commonLimits = channel.Limits{
 	FrameInterval:      400 * time.Millisecond,
 	GroupFrameInterval: 400 * time.Millisecond,
 	StreamTTL:          5 * time.Minute, // WeCom allows six minutes.
+	PasteLimit:         4000,
 	KeyedStreams:       true,
 	StreamsNeedReply:   true,
 }

@@ -20,6 +20,9 @@ type Attachment struct {
 	Name      string `json:"name,omitempty"`
 	MediaType string `json:"media_type,omitempty"`
 	Size      int64  `json:"size,omitempty"`
+	// Voice marks a voice message. Quoted means that it is someone else's, which the sender quoted or forwarded.
+	Voice  bool `json:"voice,omitempty"`
+	Quoted bool `json:"quoted,omitempty"`
 }
 
 // MaxButtons is how many buttons one message can have, and MaxLabel how many characters a button's label.

@@ -3,6 +3,7 @@
 package markdown
 
 import (
+	"regexp"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -42,6 +43,17 @@ func DiffBlock(text string) string { return strings.Replace(CodeBlock(text), "\n
 func InlineCode(text string) string {
 	return "`" + strings.Join(strings.Fields(strings.ReplaceAll(text, "`", "'")), " ") + "`"
 }
+
+var (
+	lineBreak    = regexp.MustCompile(`\r\n|[\n\r\v\f\x{85}\x{2028}\x{2029}]`)
+	inlineMarkup = regexp.MustCompile("[\\\\`*_~\\[]")
+)
+
+// BlockQuote returns text as a quotation, which no kind of line break in it can end.
+func BlockQuote(text string) string { return "> " + lineBreak.ReplaceAllString(text, "\n> ") }
+
+// Escape returns the rest of a line with its inline markup made literal.
+func Escape(text string) string { return inlineMarkup.ReplaceAllString(text, `\$0`) }
 
 func isBlank(s string) bool { return strings.TrimSpace(s) == "" }
 

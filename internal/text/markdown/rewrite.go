@@ -60,3 +60,21 @@ func (d *document) hasTableRule(paragraph ast.Node) bool {
 	}
 	return false
 }
+
+// MarkLineBreaks puts mark at the end of each line that is not the last of its paragraph. It is for platforms that
+// would join those lines.
+func MarkLineBreaks(src, mark string) string {
+	if !strings.Contains(src, "\n") {
+		return src
+	}
+	var out strings.Builder
+	done := 0
+	walk(parse(src).root, func(n ast.Node) bool {
+		if text, ok := n.(*ast.Text); ok && text.SoftLineBreak() && text.Segment.Stop >= done {
+			out.WriteString(src[done:text.Segment.Stop] + mark)
+			done = text.Segment.Stop
+		}
+		return n.Kind() != ast.KindCodeSpan
+	})
+	return out.String() + src[done:]
+}

@@ -20,6 +20,19 @@ func TestImagesAsLinks(t *testing.T) {
 	}
 }
 
+func TestMarkLineBreaks(t *testing.T) {
+	for src, want := range map[string]string{
+		"a\nb\n\nc":                "a<br>\nb\n\nc",
+		"- **a**\n  b\n- c":        "- **a**<br>\n  b\n- c",
+		"```\na\nb\n```\n`c\nd`":   "```\na\nb\n```\n`c\nd`",
+		"| a |\n|-|\n| b |\n# c\n": "| a |\n|-|\n| b |\n# c\n",
+	} {
+		if got := MarkLineBreaks(src, "<br>"); got != want {
+			t.Errorf("%q became %q, want %q", src, got, want)
+		}
+	}
+}
+
 func TestCountTables(t *testing.T) {
 	const table = "| a | b |\n|---|:-:|\n| 1 | 2 |\n"
 	for src, want := range map[string]int{

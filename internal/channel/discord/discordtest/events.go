@@ -45,8 +45,27 @@ func (s *Server) Post(p channeltest.Post) channeltest.Post {
 	if p.File != nil {
 		m.file = s.storeFile(*p.File)
 	}
+	if p.Spoken != "" {
+		m.Flags = 1 << 13
+	}
+	if p.ForwardedFrom != "" {
+		m.Forwards = make([]snapshot, 1)
+		m.Forwards[0].Message.Content, m.Content = p.Text, ""
+	}
 	p.ID = s.add(r, m).ID
 	return p
+}
+
+// Edit implements channeltest.Editor.
+func (s *Server) Edit(p channeltest.Post) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	m := s.messages[p.ID]
+	m.Content, m.Edited = p.Text, new(time.Now())
+	if len(m.Mentions) > 0 {
+		m.Content = "<@" + Bot + "> " + p.Text
+	}
+	s.publishMessage("MESSAGE_UPDATE", m)
 }
 
 // Reply posts a user's reply to one of the bot's messages. mention says whether the reply mentions the bot,

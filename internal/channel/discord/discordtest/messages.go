@@ -76,10 +76,11 @@ func (d *messageParams) valid() bool {
 	return len(utf16.Encode([]rune(d.Content))) <= maxContent && len(d.Nonce) <= maxNonce
 }
 
-// writeMessage handles a request that sends or edits a message.
+// writeMessage handles a request that sends, edits or deletes a message.
 func (s *Server) writeMessage(e request, r *chatChannel) response {
 	var d messageParams
 	switch {
+	case e.Method == http.MethodDelete:
 	case !d.read(e) || !d.valid():
 		return invalidForm
 	case d.file == nil && strings.TrimSpace(d.Content) == "":
@@ -149,6 +150,11 @@ func (s *Server) edit(e request, r *chatChannel, d messageParams) response {
 		return unknownMessage
 	case m.Author != botUser:
 		return fail(http.StatusForbidden, 50005, "Cannot edit a message authored by another user")
+	case e.Method == http.MethodDelete:
+		delete(s.messages, m.ID)
+		r.history = slices.DeleteFunc(r.history, func(other *message) bool { return other == m })
+		s.Remove(r.chat, m.ID)
+		return response{status: http.StatusNoContent}
 	}
 	m.Content = d.Content
 	if d.Components != nil {

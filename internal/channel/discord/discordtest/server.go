@@ -86,17 +86,18 @@ func New() *Server {
 	}
 	s.findOrAddChannel(groupID, "")
 	for pattern, handle := range map[string]func(request) response{
-		"GET /api/v10/gateway/bot":                          s.getGateway,
-		"GET /api/v10/users/@me":                            func(request) response { return succeed(botUser) },
-		"GET /api/v10/oauth2/applications/@me":              s.getApplication,
-		"POST /api/v10/users/@me/channels":                  s.openDirect,
-		"GET /api/v10/guilds/{guild}/roles":                 getRoles,
-		"GET /api/v10/channels/{room}":                      s.withChannel(s.getChannel),
-		"GET /api/v10/channels/{room}/messages":             s.withChannel(s.getHistory),
-		"GET /api/v10/channels/{room}/messages/{message}":   s.withChannel(s.getMessage),
-		"POST /api/v10/channels/{room}/messages":            s.withChannel(s.writeMessage),
-		"PATCH /api/v10/channels/{room}/messages/{message}": s.withChannel(s.writeMessage),
-		"POST /api/v10/interactions/{id}/{token}/callback":  s.answerClick,
+		"GET /api/v10/gateway/bot":                           s.getGateway,
+		"GET /api/v10/users/@me":                             func(request) response { return succeed(botUser) },
+		"GET /api/v10/oauth2/applications/@me":               s.getApplication,
+		"POST /api/v10/users/@me/channels":                   s.openDirect,
+		"GET /api/v10/guilds/{guild}/roles":                  getRoles,
+		"GET /api/v10/channels/{room}":                       s.withChannel(s.getChannel),
+		"GET /api/v10/channels/{room}/messages":              s.withChannel(s.getHistory),
+		"GET /api/v10/channels/{room}/messages/{message}":    s.withChannel(s.getMessage),
+		"POST /api/v10/channels/{room}/messages":             s.withChannel(s.writeMessage),
+		"PATCH /api/v10/channels/{room}/messages/{message}":  s.withChannel(s.writeMessage),
+		"DELETE /api/v10/channels/{room}/messages/{message}": s.withChannel(s.writeMessage),
+		"POST /api/v10/interactions/{id}/{token}/callback":   s.answerClick,
 		"/": func(request) response { return fail(http.StatusNotFound, 0, "404: Not Found") },
 	} {
 		s.routes.Handle(pattern, s.endpoint(handle))

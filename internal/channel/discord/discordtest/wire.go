@@ -8,17 +8,21 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/channel/channeltest"
 )
 
 type user struct {
-	ID   string `json:"id"`
-	Name string `json:"username"`
-	Bot  bool   `json:"bot,omitempty"`
+	ID          string `json:"id"`
+	Name        string `json:"username"`
+	Bot         bool   `json:"bot,omitempty"`
+	DisplayName string `json:"global_name,omitempty"`
 }
 
-var botUser = user{Bot, "errand", true}
+var botUser = user{ID: Bot, Name: "errand", Bot: true}
 
-func person(id string) user { return user{ID: id, Name: "user" + id} }
+func person(id string) user {
+	return user{ID: id, Name: "user" + id, DisplayName: channeltest.NameOf(id)}
+}
 
 type message struct {
 	ID          string       `json:"id"`
@@ -33,9 +37,18 @@ type message struct {
 	Components  []component  `json:"components"`
 	RepliesTo   *message     `json:"referenced_message,omitempty"`
 	Time        time.Time    `json:"timestamp"`
+	Edited      *time.Time   `json:"edited_timestamp"`
+	Flags       int          `json:"flags"`
+	Forwards    []snapshot   `json:"message_snapshots,omitempty"`
 
 	channel *chatChannel
 	file    *file
+}
+
+type snapshot struct {
+	Message struct {
+		Content string `json:"content"`
+	} `json:"message"`
 }
 
 type attachment struct {

@@ -92,6 +92,9 @@ func (s *Server) addMessage(p channeltest.Post) *message {
 		m.kind, content = "text", object{"text": botKey + p.Text}
 	case p.File == nil:
 		m.kind, content = "text", object{"text": p.Text}
+	case p.Spoken != "":
+		m.key = s.newID("file_v3_")
+		m.kind, content = "audio", object{"file_key": m.key, "duration": 2000}
 	case strings.HasPrefix(p.File.MediaType, "image/"):
 		m.key = s.newID("img_v3_")
 		m.kind, content = "image", object{"image_key": m.key}

@@ -48,6 +48,7 @@ var (
 	missingToken    = response{code: 99991661, msg: "Missing access token for authorization."}
 	badToken        = response{code: 99991663, msg: "Invalid access token for authorization."}
 	noCardKit       = response{code: 99991672, msg: "Access denied. One of the following scopes is required: [cardkit:card:write]."}
+	quotaSpent      = response{code: 99991403, msg: "This month's API call quota has been exceeded", status: http.StatusTooManyRequests}
 	appRateLimited  = response{code: 99991400, msg: "request trigger frequency limit", status: http.StatusTooManyRequests}
 	badParameter    = response{code: 230001, msg: "Your request contains an invalid request parameter."}
 	notInGroup      = response{code: 230002, msg: "The bot can not be outside the group."}

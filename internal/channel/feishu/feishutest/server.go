@@ -61,13 +61,14 @@ type Server struct {
 	options Options
 	routes  *http.ServeMux
 
-	mu      sync.Mutex
-	serial  int
-	dropped chan struct{}        // closed and replaced by Drop
-	tokens  map[string]time.Time // the expiry time of each token
-	tickets map[string]bool
-	conns   []*conn
-	pending []*event
+	mu           sync.Mutex
+	serial       int
+	isQuotaSpent bool
+	dropped      chan struct{}        // closed and replaced by Drop
+	tokens       map[string]time.Time // the expiry time of each token
+	tickets      map[string]bool
+	conns        []*conn
+	pending      []*event
 
 	groups   map[string]bool
 	messages map[string]*message
@@ -90,6 +91,7 @@ func New(options Options) *Server {
 		"POST /callback/ws/endpoint":                                      s.issueEndpoint,
 		"POST /open-apis/auth/v3/tenant_access_token/internal":            s.issueToken,
 		"GET /open-apis/bot/v3/info":                                      s.botInfo,
+		"GET /open-apis/contact/v3/users/{id}":                            s.userInfo,
 		"POST /open-apis/im/v1/messages":                                  s.createMessage,
 		"POST /open-apis/im/v1/messages/{id}/reply":                       s.replyTo,
 		"GET /open-apis/im/v1/messages/{id}":                              s.getMessage,
@@ -156,6 +158,8 @@ func (s *Server) authorize(r *http.Request) response {
 		return missingToken
 	case !time.Now().Before(s.tokens[token]):
 		return badToken
+	case s.isQuotaSpent:
+		return quotaSpent
 	case s.options.NoCardKit && strings.HasPrefix(path, "/open-apis/cardkit/"):
 		return noCardKit
 	}
@@ -207,6 +211,17 @@ func (s *Server) issueToken(r *request) response {
 
 func (s *Server) botInfo(*request) response {
 	return response{topLevel: object{"bot": object{"app_name": "Errand", "open_id": BotID}}}
+}
+
+func (s *Server) userInfo(r *request) response {
+	return response{data: object{"user": object{"open_id": r.PathValue("id"), "name": channeltest.NameOf(r.PathValue("id"))}}}
+}
+
+// SpendQuota sets whether the month's API calls are used up. Logging in and the long connection still work.
+func (s *Server) SpendQuota(spent bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.isQuotaSpent = spent
 }
 
 // ExpireTokens makes every token invalid before its expiry time.

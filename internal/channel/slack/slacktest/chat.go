@@ -2,6 +2,7 @@ package slacktest
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"errand/internal/channel"
@@ -140,6 +141,25 @@ func (s *Server) updateMessage(e request, open bool, next func(*message) (displa
 			s.publish(object{"type": "message", "subtype": "message_changed", "channel": c.id, "ts": s.newTS(), "message": m.toJSON(false)})
 		}
 		return success(object{"channel": c.id, "ts": m.ts})
+	})
+}
+
+func (s *Server) deleteMessage(e request) response {
+	c := s.conversations[e.Get("channel")]
+	if c == nil {
+		return failure("channel_not_found")
+	}
+	m := c.find(e.Get("ts"))
+	if m == nil || m.user != BotUser {
+		return failure("message_not_found")
+	}
+	return s.intercept(e, c, channeltest.Call{Bubble: m.ts}, func() response {
+		isIt := func(other *message) bool { return other == m }
+		if c.messages, m.streaming = slices.DeleteFunc(c.messages, isIt), false; m.parent != nil {
+			m.parent.replies = slices.DeleteFunc(m.parent.replies, isIt)
+		}
+		s.Remove(c.chat, m.ts)
+		return success(nil)
 	})
 }
 

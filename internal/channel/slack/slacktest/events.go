@@ -27,6 +27,9 @@ func (s *Server) Post(p channeltest.Post) channeltest.Post {
 	p.Chat = cmp.Or(p.Chat, p.User)
 	c := s.conversation(p.Chat)
 	m := &message{thread: p.Thread, user: p.User, text: escaper.Replace(p.Text), shared: escaper.Replace(p.Quote)}
+	if m.isVoice = p.Spoken != ""; p.ForwardedFrom != "" {
+		m.text, m.shared, m.sharedFrom = "", m.text, channeltest.NameOf(p.ForwardedFrom)
+	}
 	if !c.isDirect() && !p.Ambient {
 		m.text = strings.TrimSpace("<@" + BotUser + "> " + m.text)
 	}
@@ -36,6 +39,23 @@ func (s *Server) Post(p channeltest.Post) channeltest.Post {
 	p.ID = s.add(c, m).ts
 	s.publishMessage(c, m)
 	return p
+}
+
+// Edit implements channeltest.Editor. A second event follows, as it does when Slack adds a link's preview.
+func (s *Server) Edit(p channeltest.Post) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.conversation(p.Chat)
+	m := c.find(p.ID)
+	before := m.toJSON(false)
+	if m.text = escaper.Replace(p.Text); !c.isDirect() && !p.Ambient {
+		m.text = "<@" + BotUser + "> " + m.text
+	}
+	after := m.toJSON(false)
+	after["edited"] = object{"user": m.user, "ts": s.newTS()}
+	for _, previous := range []object{before, after} {
+		s.publish(object{"type": "message", "subtype": "message_changed", "channel": c.id, "ts": s.newTS(), "message": after, "previous_message": previous})
+	}
 }
 
 // Repeat implements channeltest.Platform.

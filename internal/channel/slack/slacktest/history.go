@@ -36,7 +36,8 @@ func compareTS(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a
 
 type message struct {
 	ts, thread, user, text string
-	shared                 string // the text of a message that it shares
+	shared, sharedFrom     string // the text and the author's name of a message that it shares
+	isVoice                bool
 	file                   *file
 	parent                 *message
 	replies                []*message
@@ -94,10 +95,14 @@ func (m *message) toJSON(withMetadata bool) object {
 		out["metadata"] = m.metadata
 	}
 	if m.file != nil {
-		out["files"] = []object{m.file.toJSON("https://files.slack.invalid")}
+		file := m.file.toJSON("https://files.slack.invalid")
+		if m.isVoice {
+			file["subtype"], file["transcription"] = "slack_audio", object{"status": "none"}
+		}
+		out["files"] = []object{file}
 	}
 	if m.shared != "" {
-		out["attachments"] = []object{{"is_share": true, "is_msg_unfurl": true, "ts": "900000000.000100", "text": m.shared}}
+		out["attachments"] = []object{{"is_share": true, "is_msg_unfurl": true, "ts": "900000000.000100", "text": m.shared, "author_name": m.sharedFrom}}
 	}
 	if m.thread != "" {
 		out["thread_ts"] = m.thread

@@ -65,7 +65,7 @@ func New() *Server {
 		throttles: map[string]int{}, called: map[string][]time.Time{}, tickets: map[string]bool{},
 		unacked: map[string]*delivery{}, dropped: make(chan struct{}),
 		scopes: strings.Fields(`app_mentions:read channels:history channels:read chat:write files:read files:write
-			groups:history groups:read im:history im:read im:write mpim:history mpim:read`),
+			groups:history groups:read im:history im:read im:write mpim:history mpim:read users:read`),
 	}
 	s.conversation(s.Group())
 	return s
@@ -155,6 +155,8 @@ var methods = map[string]method{
 	"apps.connections.open":        {"", (*Server).openConnection},
 	"auth.test":                    {"", (*Server).authTest},
 	"chat.appendStream":            {"chat:write", (*Server).appendStream},
+	"chat.delete":                  {"chat:write", (*Server).deleteMessage},
+	"users.info":                   {"users:read", (*Server).userInfo},
 	"chat.postMessage":             {"chat:write", (*Server).postMessage},
 	"chat.startStream":             {"chat:write", (*Server).startStream},
 	"chat.stopStream":              {"chat:write", (*Server).stopStream},
@@ -230,6 +232,10 @@ func (s *Server) withoutLock(do func()) {
 	s.mu.Unlock()
 	defer s.mu.Lock()
 	do()
+}
+
+func (*Server) userInfo(e request) response {
+	return success(object{"user": object{"id": e.Get("user"), "profile": object{"display_name": "", "real_name": channeltest.NameOf(e.Get("user"))}}})
 }
 
 func (*Server) authTest(request) response {

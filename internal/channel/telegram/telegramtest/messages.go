@@ -1,6 +1,7 @@
 package telegramtest
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -18,7 +19,7 @@ const (
 	maxButtonData = 64   // in bytes
 )
 
-// handleMessage handles a valid request to send or edit a message.
+// handleMessage handles a valid request to send, edit or delete a message.
 func (s *Server) handleMessage(e request, edit bool) response {
 	fault := s.RecordCall(channeltest.Call{Chat: e.ChatID.String(), Bubble: e.MessageID.String(), Text: e.Text})
 	var result response
@@ -42,6 +43,16 @@ func (s *Server) show(p params, edit bool) response {
 	switch {
 	case c == nil:
 		return badRequest("chat not found")
+	case c.supergroup != "":
+		moved := badRequest("group chat was upgraded to a supergroup chat")
+		moved.Parameters.NewChat = json.Number(c.supergroup)
+		return moved
+	case p.isDelete && c.sent[id] == "":
+		return badRequest("message to delete not found")
+	case p.isDelete:
+		delete(c.sent, id)
+		s.Remove(chatID, id)
+		return succeed(true)
 	case !edit:
 		if wait := s.Admit(chatID, c.group); wait > 0 {
 			return tooManyRequests(wait)

@@ -56,9 +56,11 @@ type Server struct {
 }
 
 type chat struct {
-	group  bool
-	lastID int
-	sent   map[string]string // This maps the id of each bot message to its text, entities and buttons.
+	group bool
+	// supergroup is the group's new id, once it has been upgraded.
+	supergroup string
+	lastID     int
+	sent       map[string]string // This maps the id of each bot message to its text, entities and buttons.
 }
 
 // New returns a Server with no chats.
@@ -139,6 +141,9 @@ func (s *Server) call(method string, e request) response {
 		return s.getUpdates(e)
 	case "getFile":
 		return s.getFile(e.FileID)
+	case "deleteMessage":
+		e.isDelete = true
+		return s.handleMessage(e, true)
 	case "answerCallbackQuery":
 		return s.answerClick(e.QueryID)
 	case "sendMessage", "editMessageText":

@@ -18,11 +18,12 @@ const (
 // Inject queues an update whose message field is the given JSON.
 func (s *Server) Inject(message string) { s.enqueue(update{Message: json.RawMessage(message)}) }
 
-// enqueue queues an update. It drops a click if the bot's last allowed_updates excluded clicks.
+// enqueue queues an update. It drops a click or an edit that the bot's last allowed_updates excluded.
 func (s *Server) enqueue(u update) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if u.Click != nil && len(s.allowed) > 0 && !slices.Contains(s.allowed, "callback_query") {
+	excludes := func(kind string) bool { return len(s.allowed) > 0 && !slices.Contains(s.allowed, kind) }
+	if u.Click != nil && excludes("callback_query") || u.Edited != nil && excludes("edited_message") {
 		return
 	}
 	u.ID = s.nextUpdate

@@ -3,6 +3,7 @@ package telegramtest
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -32,17 +33,35 @@ func (s *Server) PostInAlbum(album string, p channeltest.Post) channeltest.Post 
 	}
 	p.ID = s.chats[p.Chat].newID()
 	s.mu.Unlock()
-	s.deliver(album, p)
+	s.enqueue(update{Message: s.encode(album, p, false)})
 	return p
 }
 
 // Repeat implements channeltest.Platform.
-func (s *Server) Repeat(p channeltest.Post) { s.deliver("", p) }
+func (s *Server) Repeat(p channeltest.Post) { s.enqueue(update{Message: s.encode("", p, false)}) }
 
-func (s *Server) deliver(album string, p channeltest.Post) {
+// Edit implements channeltest.Editor.
+func (s *Server) Edit(p channeltest.Post) { s.enqueue(update{Edited: s.encode("", p, true)}) }
+
+// Upgrade turns a group into a supergroup with a new id.
+func (s *Server) Upgrade(group, supergroup string) {
+	s.mu.Lock()
+	s.chats[group].supergroup, s.chats[supergroup] = supergroup, &chat{group: true, sent: map[string]string{}}
+	s.mu.Unlock()
+	s.Inject(fmt.Sprintf(`{"message_id":9000,"from":{"id":1},"chat":{"id":%s,"type":"group"},"migrate_to_chat_id":%s}`, group, supergroup))
+}
+
+func (s *Server) encode(album string, p channeltest.Post, edited bool) json.RawMessage {
 	group := p.Chat != p.User
 	m := newMessage(p.ID, p.Chat, group)
 	m.From.ID, m.ThreadID, m.InTopic, m.Album = json.Number(p.User), json.Number(p.Thread), p.Thread != "", album
+	m.From.Name = channeltest.NameOf(p.User)
+	if edited {
+		m.EditDate = m.Date
+	}
+	if p.ForwardedFrom != "" {
+		m.Origin = &origin{"user", userOrChat{ID: json.Number(p.ForwardedFrom), Name: channeltest.NameOf(p.ForwardedFrom)}}
+	}
 	switch {
 	case p.Quote != "":
 		m.RepliedTo = &message{ID: "900000", Date: m.Date, Chat: m.Chat, From: userOrChat{ID: "900001"}, Text: p.Quote}
@@ -55,11 +74,15 @@ func (s *Server) deliver(album string, p channeltest.Post) {
 		m.Caption, m.CaptionEntities = text, entities
 		s.attach(&m, p.File)
 	}
+	if p.Spoken != "" {
+		m.Voice, m.Document = m.Document, nil
+		m.Voice.Name = ""
+	}
 	data, err := json.Marshal(m)
 	if err != nil {
 		panic("telegramtest: users, chats and threads must be numbers: " + err.Error())
 	}
-	s.Inject(string(data))
+	return data
 }
 
 var command = regexp.MustCompile(`^(/\w+(?:@\w+)?)(?:\s|$)`)

@@ -35,7 +35,8 @@ type params struct {
 		} `json:"inline_keyboard"`
 	} `json:"reply_markup"`
 
-	upload *channeltest.File
+	upload   *channeltest.File
+	isDelete bool
 }
 
 type entity struct {
@@ -51,6 +52,7 @@ type userOrChat struct {
 	Type     string      `json:"type,omitempty"`
 	IsBot    bool        `json:"is_bot,omitempty"`
 	Username string      `json:"username,omitempty"`
+	Name     string      `json:"first_name,omitempty"`
 }
 
 type file struct {
@@ -79,6 +81,14 @@ type message struct {
 	CaptionEntities []entity    `json:"caption_entities,omitempty"`
 	Photo           []file      `json:"photo,omitempty"`
 	Document        *file       `json:"document,omitempty"`
+	Voice           *file       `json:"voice,omitempty"`
+	Origin          *origin     `json:"forward_origin,omitempty"`
+	EditDate        int64       `json:"edit_date,omitempty"`
+}
+
+type origin struct {
+	Type string     `json:"type"`
+	User userOrChat `json:"sender_user"`
 }
 
 type click struct {
@@ -93,6 +103,7 @@ type click struct {
 type update struct {
 	ID      int64           `json:"update_id"`
 	Message json.RawMessage `json:"message,omitempty"`
+	Edited  json.RawMessage `json:"edited_message,omitempty"`
 	Click   *click          `json:"callback_query,omitempty"`
 }
 
@@ -102,7 +113,8 @@ type response struct {
 	Code        int    `json:"error_code,omitempty"`
 	Description string `json:"description,omitempty"`
 	Parameters  struct {
-		RetryAfter int `json:"retry_after"`
+		RetryAfter int         `json:"retry_after,omitempty"`
+		NewChat    json.Number `json:"migrate_to_chat_id,omitempty"`
 	} `json:"parameters,omitzero"`
 }
 

@@ -23,6 +23,9 @@ const (
 type message struct {
 	ID          string       `json:"id"`
 	Sender      string       `json:"sender"`
+	SenderName  string       `json:"sender_name"`
+	Edits       string       `json:"edits,omitempty"`
+	Forwarded   *forward     `json:"forwarded,omitempty"`
 	Group       string       `json:"group,omitempty"`
 	Thread      string       `json:"thread,omitempty"`
 	Text        string       `json:"text,omitempty"`
@@ -36,6 +39,11 @@ type attachment struct {
 	Name      string `json:"name"`
 	MediaType string `json:"media_type"`
 	Size      int    `json:"size"`
+	Voice     bool   `json:"voice,omitempty"`
+}
+
+type forward struct {
+	Author string `json:"author"`
 }
 
 type queuedEvent struct {
@@ -71,16 +79,27 @@ func (b *Bridge) Click(user, chat string, bubble channeltest.Bubble, label strin
 }
 
 // Repeat implements channeltest.Platform.
-func (b *Bridge) Repeat(p channeltest.Post) {
+func (b *Bridge) Repeat(p channeltest.Post) { b.deliver(p, false) }
+
+// Edit implements channeltest.Editor.
+func (b *Bridge) Edit(p channeltest.Post) { b.deliver(p, true) }
+
+func (b *Bridge) deliver(p channeltest.Post, edited bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	m := message{ID: p.ID, Sender: p.User, Thread: p.Thread, Text: p.Text, Quote: p.Quote, Ambient: p.Ambient}
+	if m.SenderName = channeltest.NameOf(p.User); edited {
+		m.ID, m.Edits = b.newID(), p.ID
+	}
+	if p.ForwardedFrom != "" {
+		m.Forwarded = &forward{channeltest.NameOf(p.ForwardedFrom)}
+	}
 	if p.Chat != p.User {
 		m.Group = p.Chat
 	}
 	if f := p.File; f != nil {
 		url := "/files?message=" + p.ID
-		b.files[url], m.Attachments = f, []attachment{{url, f.Name, f.MediaType, len(f.Data)}}
+		b.files[url], m.Attachments = f, []attachment{{url, f.Name, f.MediaType, len(f.Data), p.Spoken != ""}}
 	}
 	body, _ := json.Marshal(struct { // Encoding strings and integers cannot fail.
 		Type string  `json:"type"`

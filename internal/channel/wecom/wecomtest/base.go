@@ -79,6 +79,8 @@ func (s *baseServer) callbackBody(p channeltest.Post, origin string, key []byte)
 		return b
 	}
 	switch file := s.publishFile(p.File, origin, key); {
+	case p.Spoken != "":
+		b.part = part{MsgType: "voice", Voice: &content{p.Spoken}}
 	case p.Text == "":
 		b.part = file
 	case file.Image != nil:

@@ -96,6 +96,7 @@ type mixed struct {
 type part struct {
 	MsgType string   `json:"msgtype"`
 	Text    *content `json:"text,omitempty"`
+	Voice   *content `json:"voice,omitempty"`
 	Image   *media   `json:"image,omitempty"`
 	File    *media   `json:"file,omitempty"`
 	Video   *media   `json:"video,omitempty"`
