@@ -19,7 +19,7 @@ import (
 var layers = []string{"cli", "app", "server", "source", "engine", "storage", "client", "agent", "channel", "host", "core", "config", "text"}
 
 // vendors may be named only in their adapters, in app and in presets.
-var vendors = regexp.MustCompile(`(?i)wecom|telegram|feishu|slack|discord|hermes|opencode|gemini|codex|claude|qwen|openai\b`)
+var vendors = regexp.MustCompile(`(?i)wecom|dingtalk|telegram|feishu|slack|discord|hermes|opencode|gemini|codex|claude|qwen|openai\b`)
 
 // impure matches what the state machine may not use: I/O, the clock, randomness and goroutines.
 var impure = regexp.MustCompile(`"(os|io|net|log|sync|context|math/rand|crypto/rand|database)["/]|time\.(Now|Since|Until|After|Sleep|New|Tick)\w*\(|\n\s*go `)

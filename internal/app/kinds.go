@@ -16,6 +16,7 @@ import (
 	"errand/internal/agent/openai"
 	"errand/internal/agent/preset"
 	"errand/internal/channel"
+	"errand/internal/channel/dingtalk"
 	"errand/internal/channel/discord"
 	"errand/internal/channel/feishu"
 	"errand/internal/channel/forge"
@@ -63,6 +64,7 @@ var agentKinds = map[string]kind[agent.Agent]{
 }
 
 var channelKinds = map[string]kind[channel.Channel]{
+	"dingtalk": channelKind(dingtalk.Defaults, dingtalk.New),
 	"discord":  channelKind(discord.Defaults, discord.New),
 	"feishu":   channelKind(feishu.Defaults, feishu.New),
 	"gitea":    channelKind(forge.GiteaDefaults, forge.NewGitea),

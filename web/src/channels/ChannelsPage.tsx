@@ -72,6 +72,7 @@ const credentials = {
   discord: { token: "DISCORD_TOKEN" },
   feishu: { app_id: "FEISHU_APP_ID", app_secret: "FEISHU_APP_SECRET" },
   wecom: { bot_id: "WECOM_BOT_ID", secret: "WECOM_SECRET" },
+  dingtalk: { client_id: "DINGTALK_CLIENT_ID", client_secret: "DINGTALK_CLIENT_SECRET" },
 };
 const kinds = Object.keys(credentials) as (keyof typeof credentials)[];
 
